@@ -1,0 +1,53 @@
+export const LOG_LEVELS = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** As in pino: a message with `%s` values, after an optional error or object of fields. */
+export interface LogMethod {
+  (message: string, ...values: unknown[]): void;
+  (fieldsOrError: unknown, message?: string, ...values: unknown[]): void;
+}
+
+export interface Logger {
+  readonly trace: LogMethod;
+  readonly debug: LogMethod;
+  readonly info: LogMethod;
+  readonly warn: LogMethod;
+  readonly error: LogMethod;
+  readonly fatal: LogMethod;
+  /** Cheap enough for a hot path. */
+  isLevelEnabled(level: "trace" | "debug" | "info" | "warn" | "error" | "fatal"): boolean;
+}
+
+export interface LogEntry {
+  /** Milliseconds since 1970. */
+  readonly time: number;
+  readonly level: LogLevel;
+  readonly logger: string;
+  readonly bundle: { readonly id: number; readonly name: string; readonly version: string };
+  readonly message: string;
+  /** With TypeScript lines. */
+  readonly stack?: string;
+  readonly fields?: Readonly<Record<string, unknown>>;
+  /** Written through `console`, so the local shell shows it too. */
+  readonly console?: boolean;
+}
+
+export interface LogAdmin {
+  logger(name: string): Logger;
+  /** The memory buffer, oldest first. */
+  entries(): LogEntry[];
+  subscribe(listener: (entry: LogEntry) => void): () => void;
+  clear(): void;
+  /** The line in Karaf's layout, with its stack trace below. */
+  format(entry: LogEntry): string;
+  /** The levels that are set, with `ROOT`. */
+  levels(): Record<string, LogLevel>;
+  /** The level in force, inherited or its own. */
+  levelOf(logger: string): LogLevel;
+  /** Acts at once and is saved in `etc/log.cfg`. */
+  setLevel(logger: string, level: LogLevel | "DEFAULT"): Promise<void>;
+  /** Hides passwords in URLs and `key=value` text, and every secret that configuration has delivered. */
+  mask(text: string): string;
+  /** A stack trace with TypeScript lines. */
+  stackOf(error: unknown): string;
+}

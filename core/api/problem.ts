@@ -1,0 +1,82 @@
+import { closest, distance } from "fastest-levenshtein";
+
+/** Where in a user's file something stands. Lines and columns count from 1. */
+export interface Place {
+  readonly file: string;
+  readonly line?: number;
+  readonly column?: number;
+}
+
+export interface ProblemDetails {
+  /** The root cause, in one line. */
+  readonly message: string;
+  readonly at?: Place;
+  /** What to do next. */
+  readonly hint?: string;
+  /** How the cause was reached, one step a line. */
+  readonly chain?: readonly string[];
+  readonly severity?: "error" | "warning";
+  readonly cause?: unknown;
+}
+
+/** An error with a code, a place and a remedy. Recognise one with `isProblem`, never with `instanceof`. */
+export class Problem extends Error {
+  override readonly name: string = "Problem";
+  readonly code: string;
+  readonly at: Place | undefined;
+  readonly hint: string | undefined;
+  readonly chain: readonly string[];
+  readonly severity: "error" | "warning";
+
+  constructor(code: string, details: ProblemDetails) {
+    super(details.message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.at = details.at;
+    this.hint = details.hint;
+    this.chain = details.chain ?? [];
+    this.severity = details.severity ?? "error";
+  }
+}
+
+/**
+ * Thrown from `prepare` or `start` when something is missing that may yet arrive. The bundle shows as Waiting with
+ * this reason, and is tried again whenever a bundle, service or configuration appears.
+ */
+export class Unmet extends Problem {
+  override readonly name: string = "Unmet";
+}
+
+export function isProblem(error: unknown): error is Problem {
+  return isUnmet(error) || (error as Error | undefined)?.name === "Problem";
+}
+
+export function isUnmet(error: unknown): error is Unmet {
+  return (error as Error | undefined)?.name === "Unmet";
+}
+
+/** The text of anything thrown. A refused connection to `localhost` has its causes in `errors` and no message. */
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
+  const message = (error as Error | undefined)?.message;
+  return typeof message === "string" && message !== "" ? message : String(error);
+}
+
+export function formatPlace(at: Place): string {
+  return [at.file, at.line, at.line === undefined ? undefined : at.column].filter((part) => part !== undefined).join(":");
+}
+
+/** What a person reads: place and cause, then the chain, then the remedy. */
+export function explain(error: unknown): string {
+  if (!isProblem(error)) return messageOf(error);
+  const head = `${error.at ? `${formatPlace(error.at)}: ` : ""}${error.message} [${error.code}]`;
+  return [head, ...error.chain, ...(error.hint ? [error.hint] : [])].join("\n  ");
+}
+
+/** `Did you mean "delay"?` when one of the names is close to the word. */
+export function didYouMean(word: string, names: Iterable<string>): string | undefined {
+  const byLowerCase = new Map([...names].map((name) => [name.toLowerCase(), name]));
+  if (byLowerCase.size === 0 || word.length > 200) return undefined;
+  const best = closest(word.toLowerCase(), [...byLowerCase.keys()]);
+  const near = distance(word.toLowerCase(), best) <= Math.max(2, Math.floor(word.length / 3));
+  return near ? `Did you mean "${byLowerCase.get(best)}"?` : undefined;
+}

@@ -1,0 +1,16 @@
+import { Properties } from "properties-file/parser";
+import type { Place } from "./problem.ts";
+
+export interface Property {
+  readonly value: string;
+  readonly at: Place;
+}
+
+/** Reads Java properties syntax. The last of two equal keys wins, and unescaped spaces at a line's end are dropped. */
+export function parseProperties(source: string, file: string): Map<string, Property> {
+  const entries = new Properties(source).getProperties().map(({ key, value, escapedValue, startingLineNumber }): [string, Property] => {
+    const padding = /(?<!\\)[ \t]+$/.exec(escapedValue)?.[0].length ?? 0;
+    return [key, { value: value.slice(0, value.length - padding), at: { file, line: startingLineNumber, column: 1 } }];
+  });
+  return new Map(entries);
+}

@@ -1,0 +1,101 @@
+import { createRequire } from "node:module";
+import type { SaxesParser } from "saxes";
+import { Problem, type Place } from "./problem.ts";
+
+export interface XmlAttribute {
+  /** The local name. */
+  readonly name: string;
+  readonly prefix: string;
+  readonly namespace: string;
+  readonly value: string;
+}
+
+/** An element of a definition file, with its place. */
+export interface XmlElement {
+  /** The local name. */
+  readonly name: string;
+  readonly prefix: string;
+  readonly namespace: string;
+  /** The prefixes in scope; the default namespace is under "". */
+  readonly namespaces: Readonly<Record<string, string>>;
+  /** By qualified name, without namespace declarations. */
+  readonly attributes: ReadonlyMap<string, XmlAttribute>;
+  readonly children: XmlElement[];
+  /** Text and child elements in document order. */
+  readonly content: (string | XmlElement)[];
+  /** Its own text and CDATA, untrimmed. */
+  text: string;
+  readonly at: Required<Place>;
+}
+
+const MAX_DEPTH = 200;
+const MARKUP_OR_BARE_AMPERSAND = /<!--[^]*?(?:-->|$)|<!\[CDATA\[[^]*?(?:\]\]>|$)|<\?[^]*?(?:\?>|$)|&(?![\w#.:-]+;)/g;
+
+/** Turns rising offsets into places in one pass over the text. */
+function placer(source: string, file: string): (offset: number) => Required<Place> {
+  let line = 1;
+  let lineStart = 0;
+  let scanned = 0;
+  return (offset) => {
+    for (; scanned < offset; scanned++) {
+      if (source[scanned] === "\n" || (source[scanned] === "\r" && source[scanned + 1] !== "\n")) [line, lineStart] = [line + 1, scanned + 1];
+    }
+    return { file, line, column: offset - lineStart + 1 };
+  };
+}
+
+// The parser would report a bare "&" only at the next ";", which may be pages later.
+function refuseBareAmpersand(source: string, file: string): void {
+  for (const match of source.matchAll(MARKUP_OR_BARE_AMPERSAND)) {
+    if (match[0] !== "&") continue;
+    throw new Problem("XML_MALFORMED", { at: placer(source, file)(match.index), message: 'A bare "&" is not allowed in XML.', hint: 'Write "&amp;" in its place.' });
+  }
+}
+
+/** Parses a definition file. It reads no external entity and expands no declared one. */
+export function parseXml(source: string, file: string): XmlElement {
+  refuseBareAmpersand(source, file);
+  const saxes = createRequire(import.meta.url)("saxes") as { SaxesParser: typeof SaxesParser };
+  const parser = new saxes.SaxesParser({ xmlns: true });
+  const placeOf = placer(source, file);
+  // People leave a blank line above the declaration.
+  const skipped = source.length - source.trimStart().length;
+  const open: XmlElement[] = [];
+  let root: XmlElement | undefined;
+  let tagStart = 0;
+  const addText = (chunk: string): void => {
+    const parent = open.at(-1);
+    if (!parent) return;
+    parent.text += chunk;
+    parent.content.push(chunk);
+  };
+  parser.on("error", (error) => {
+    const cause = error.message.replace(/^\d+:\d+: /, "");
+    const inside = open.at(-1);
+    const hint = inside && `The innermost open element is <${inside.name}>, from line ${inside.at.line}.`;
+    throw new Problem("XML_MALFORMED", { at: placer(source, file)(Math.max(0, skipped + parser.position - 1)), message: `The XML is not well-formed: ${cause}`, hint });
+  });
+  parser.on("opentagstart", () => (tagStart = source.lastIndexOf("<", skipped + parser.position - 1)));
+  parser.on("opentag", (tag) => {
+    const parent = open.at(-1);
+    const at = placeOf(tagStart);
+    if (open.length >= MAX_DEPTH) throw new Problem("XML_MALFORMED", { at, message: `Elements are nested more than ${MAX_DEPTH} deep.` });
+    const written = Object.values(tag.attributes).filter(({ name, prefix }) => name !== "xmlns" && prefix !== "xmlns");
+    const attributes = new Map(written.map(({ name, local, prefix, uri, value }) => [name, { name: local, prefix, namespace: uri, value }]));
+    const namespaces = { ...parent?.namespaces, ...tag.ns };
+    const element: XmlElement = { name: tag.local, prefix: tag.prefix, namespace: tag.uri, namespaces, attributes, children: [], content: [], text: "", at };
+    parent?.children.push(element);
+    parent?.content.push(element);
+    root ??= element;
+    open.push(element);
+  });
+  parser.on("closetag", (tag) => {
+    const ending = source.slice(source.lastIndexOf("<", skipped + parser.position - 1), skipped + parser.position);
+    // The parser closes the open element before it reports a mismatch; keep it for the hint.
+    if (tag.isSelfClosing || ending.slice(2, -1).trim() === tag.name) open.pop();
+  });
+  parser.on("text", addText);
+  parser.on("cdata", addText);
+  parser.write(source.slice(skipped)).close();
+  return root!;
+}

@@ -1,0 +1,29 @@
+// `npm run bench -- WORD…` runs each `*.bench.ts` whose name holds one of the words, or all of them.
+// A benchmark's default export is an async generator of rows:
+//   { name, unit, ours, peer?: { name, value }, lowerIsBetter?, target?: { ratio } | { value } }
+// `target.ratio` is how many times better than the peer ours should be.
+import { readdirSync } from "node:fs";
+
+const words = process.argv.slice(2);
+const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+
+function describeRow({ name, unit, ours, peer, lowerIsBetter, target }) {
+  const advantage = (other) => (lowerIsBetter ? other / ours : ours / other);
+  const goal = target?.ratio ? `${figure(target.ratio)}×` : target && `${figure(target.value)} ${unit}`;
+  const met = target && (target.ratio ? advantage(peer.value) >= target.ratio : advantage(target.value) >= 1);
+  const comparison = peer ? [`${peer.name}: ${figure(peer.value)}`, `${figure(advantage(peer.value))}×`] : ["", ""];
+  return `| ${[name, `${figure(ours)} ${unit}`, ...comparison, target ? `${goal}, ${met ? "met" : "**missed**"}` : ""].join(" | ")} |`;
+}
+
+for (const file of readdirSync(import.meta.dirname).filter((name) => name.endsWith(".bench.ts"))) {
+  if (words.length > 0 && !words.some((word) => file.includes(word))) continue;
+  console.log(`\n${file}\n| Workload | Ours | Peer | Advantage | Target |\n|---|---|---|---|---|`);
+  try {
+    const { default: rows } = await import(`./${file}`);
+    for await (const row of rows()) console.log(describeRow(row));
+  } catch (error) {
+    console.error(error);
+    process.exitCode = 1;
+  }
+}
+process.exit();
