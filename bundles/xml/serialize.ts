@@ -1,0 +1,61 @@
+import { Problem } from "caravanserai";
+import type { XmlNode } from "./node.ts";
+
+const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;" };
+const SPECIAL_IN_TEXT = /[&<>]|[^\t\n -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
+const SPECIAL_IN_ATTRIBUTE = /[&<>"]|[^ -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
+
+function escapeCharacter(character: string): string {
+  const escaped = ESCAPES[character];
+  if (escaped) return escaped;
+  const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+  throw new Problem("XML_MALFORMED", { message: `XML cannot hold the character U+${code}.`, hint: "Remove it, or encode the value as base64." });
+}
+
+export function escapeText(text: string): string {
+  return text.replace(SPECIAL_IN_TEXT, escapeCharacter);
+}
+
+export function escapeAttribute(text: string): string {
+  return text.replace(SPECIAL_IN_ATTRIBUTE, escapeCharacter);
+}
+
+type Prefixes = Readonly<Record<string, string>>;
+
+function writeElement(element: XmlNode, outer: Prefixes, declared: Prefixes | undefined): string {
+  let scope = outer;
+  let tag = element.qualifiedName;
+  const declare = (prefix: string, namespace: string): void => {
+    if (prefix === "xml" || (scope[prefix] ?? "") === namespace) return;
+    scope = { ...scope, [prefix]: namespace };
+    tag += ` xmlns${prefix && ":"}${prefix}="${escapeAttribute(namespace)}"`;
+  };
+  if (declared) for (const prefix in declared) declare(prefix, prefix === element.prefix ? element.namespace : declared[prefix]!);
+  declare(element.prefix, element.namespace);
+  for (const { prefix, namespace } of element.attributes) if (prefix !== "") declare(prefix, namespace);
+  for (const attribute of element.attributes) tag += ` ${attribute.qualifiedName}="${escapeAttribute(attribute.value)}"`;
+  if (element.children.length === 0) return `<${tag}/>`;
+  let content = "";
+  for (const child of element.children) content += write(child, scope);
+  return `<${tag}>${content}</${element.qualifiedName}>`;
+}
+
+function write(node: XmlNode, scope: Prefixes): string {
+  switch (node.kind) {
+    case "element":
+      return writeElement(node, scope, node.declarations);
+    case "document":
+      return node.children.map((child) => write(child, scope)).join("");
+    case "comment":
+      return `<!--${node.value}-->`;
+    case "instruction":
+      return `<?${node.name}${node.value && " "}${node.value}?>`;
+    default:
+      return escapeText(node.value);
+  }
+}
+
+/** Well-formed XML with no declaration. An element takes along the prefixes that are in scope where it stands. */
+export function serialize(node: XmlNode): string {
+  return node.kind === "element" ? writeElement(node, {}, node.namespaces) : write(node, {});
+}

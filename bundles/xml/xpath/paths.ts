@@ -1,0 +1,103 @@
+import type { XmlNode } from "../node.ts";
+import { AXES, REVERSE_AXES, type Axis } from "./axes.ts";
+import { CORE_FUNCTIONS } from "./functions.ts";
+import type { NodeTest, Step, Syntax } from "./syntax.ts";
+import { asBoolean, inDocumentOrder, type XPathValue } from "./values.ts";
+
+export type Evaluate<C> = (node: XmlNode, position: number, size: number, context: C) => XPathValue;
+export type Select<C> = (nodes: readonly XmlNode[], context: C) => readonly XmlNode[];
+
+export interface Compiler<C> {
+  compile(syntax: Syntax): Evaluate<C>;
+  namespaceOf(prefix: string): string;
+}
+
+function readsPosition(syntax: Syntax): boolean {
+  if (syntax.type === "binary") return readsPosition(syntax.left) || readsPosition(syntax.right);
+  if (syntax.type === "call") return syntax.name.local === "position" || syntax.name.local === "last" || syntax.args.some(readsPosition);
+  if (syntax.type === "filter") return readsPosition(syntax.of);
+  return syntax.type === "path" && typeof syntax.from === "object" && readsPosition(syntax.from);
+}
+
+/** Whether a predicate can tell one position from another: it reads it, or may give a number. */
+function isPositional(predicate: Syntax): boolean {
+  if (readsPosition(predicate) || predicate.type === "variable") return true;
+  if (predicate.type === "literal") return typeof predicate.value === "number";
+  if (predicate.type === "call") return predicate.name.prefix !== "" || (CORE_FUNCTIONS.get(predicate.name.local)?.returns ?? "number") === "number";
+  return predicate.type === "binary" && ["+", "-", "*", "div", "mod"].includes(predicate.operator);
+}
+
+/** `//x` is one walk over the descendants, unless a predicate counts the children of each. */
+function fuseDescendants(steps: readonly Step[]): Step[] {
+  const fused: Step[] = [];
+  for (const step of steps) {
+    const before = fused.at(-1);
+    const followsSlashes = before?.axis === "descendant-or-self" && before.test.type === "node" && before.predicates.length === 0;
+    if (followsSlashes && step.axis === "child" && !step.predicates.some(isPositional)) fused[fused.length - 1] = { ...step, axis: "descendant" };
+    else fused.push(step);
+  }
+  return fused;
+}
+
+function compileTest<C>(test: NodeTest, axis: Axis, compiler: Compiler<C>): (node: XmlNode) => boolean {
+  if (test.type === "node") return () => true;
+  if (test.type !== "name") return (node) => node.kind === test.type && (test.target === undefined || node.name === test.target);
+  const kind = axis === "attribute" || axis === "namespace" ? axis : "element";
+  const { local, prefix } = test;
+  const namespace = prefix === "" ? "" : compiler.namespaceOf(prefix);
+  if (local !== "*") return (node) => node.name === local && node.kind === kind && node.namespace === namespace;
+  return prefix === "" ? (node) => node.kind === kind : (node) => node.kind === kind && node.namespace === namespace;
+}
+
+export function compilePredicates<C>(predicates: readonly Syntax[], compiler: Compiler<C>): Select<C> {
+  const compiled = predicates.map((predicate) => compiler.compile(predicate));
+  return (nodes, context) => {
+    for (const evaluate of compiled) {
+      nodes = nodes.filter((node, index, all) => {
+        const value = evaluate(node, index + 1, all.length, context);
+        return typeof value === "number" ? value === index + 1 : asBoolean(value);
+      });
+    }
+    return nodes;
+  };
+}
+
+function compileStep<C>({ axis, test, predicates }: Step, compiler: Compiler<C>): Select<C> {
+  const matches = compileTest(test, axis, compiler);
+  const walk = AXES[axis];
+  const reverse = REVERSE_AXES.has(axis);
+  const filter = predicates.length > 0 ? compilePredicates(predicates, compiler) : undefined;
+  // following-sibling::x[1] must not walk the whole axis.
+  const enough = predicates[0]?.type === "literal" && typeof predicates[0].value === "number" ? predicates[0].value : Infinity;
+  return (nodes, context) => {
+    const selected: XmlNode[] = [];
+    for (const from of nodes) {
+      const found = filter || reverse ? [] : selected;
+      walk(from, (node) => matches(node) && found.push(node) >= enough);
+      if (found === selected) continue;
+      const kept = filter ? filter(found, context) : found;
+      for (const node of reverse ? kept.toReversed() : kept) selected.push(node);
+    }
+    return selected;
+  };
+}
+
+/** `single` says that the steps start from one node. */
+export function compileSteps<C>(steps: readonly Step[], single: boolean, compiler: Compiler<C>): Select<C> {
+  // Steps downwards from nodes of which none holds another keep document order, so most paths never sort.
+  let unnested = single;
+  const compiled = fuseDescendants(steps).map((step) => {
+    const downwards = step.axis === "child" || step.axis.startsWith("descendant");
+    const ordered = step.axis === "attribute" || step.axis === "self" || (downwards && unnested);
+    unnested &&= step.axis === "child" || step.axis === "attribute" || step.axis === "self";
+    return { select: compileStep(step, compiler), ordered };
+  });
+  return (nodes, context) => {
+    for (const { select, ordered } of compiled) {
+      const sorted = ordered || nodes.length < 2;
+      nodes = select(nodes, context);
+      if (!sorted) nodes = inDocumentOrder(nodes);
+    }
+    return nodes;
+  };
+}
