@@ -1,0 +1,67 @@
+import type { Place } from "caravanserai";
+import type { Destination } from "./destination.ts";
+
+export type Protocol = "openwire" | "stomp" | "mqtt" | "amqp" | "sqs";
+
+export interface TransportConnector {
+  readonly name: string;
+  /** With placeholders filled. */
+  readonly uri: string;
+  /** `ws://` and `wss://` give `["stomp", "mqtt"]`, told apart by the subprotocol; every other scheme gives one. */
+  readonly protocols: readonly Protocol[];
+  readonly secure: boolean;
+  readonly webSocket: boolean;
+  /** Without an IPv6 address's brackets. */
+  readonly host: string;
+  readonly port: number;
+  /** `maximumConnections`. */
+  readonly maxConnections: number;
+  /** `wireFormat.maxFrameSize`. */
+  readonly maxFrameSize: number;
+  readonly needClientAuth: boolean;
+  readonly wantClientAuth: boolean;
+  /** The rest of the URI's query. Whoever opens the connector warns of those that it does not use. */
+  readonly options: Readonly<Record<string, string>>;
+  readonly at: Place;
+}
+
+/** Paths are absolute. */
+export interface SslContext {
+  readonly keyStore: string | undefined;
+  readonly keyStorePassword: string | undefined;
+  readonly keyStoreKeyPassword: string | undefined;
+  readonly keyStoreType: string | undefined;
+  readonly trustStore: string | undefined;
+  readonly trustStorePassword: string | undefined;
+  readonly trustStoreType: string | undefined;
+  readonly at: Place;
+}
+
+/** The roles that have each right; `*` is everyone. A `tempDestinationAuthorizationEntry` gives two, for both temporary kinds, named `>`. */
+export interface AuthorizationEntry {
+  readonly destination: Destination;
+  readonly read: readonly string[];
+  readonly write: readonly string[];
+  readonly admin: readonly string[];
+}
+
+/** From `simpleAuthenticationPlugin`. */
+export interface ConfiguredUser {
+  readonly name: string;
+  readonly password: string;
+  readonly roles: readonly string[];
+}
+
+/** What protocols need of `etc/activemq-broker.xml`. */
+export interface BrokerConfiguration {
+  readonly brokerName: string;
+  readonly connectors: readonly TransportConnector[];
+  readonly sslContext: SslContext | undefined;
+  /** Absent without an `authorizationPlugin`. */
+  readonly authorization: readonly AuthorizationEntry[] | undefined;
+  readonly users: readonly ConfiguredUser[];
+  /** An authentication plugin is present, so a login is needed even while no account exists. */
+  readonly loginRequired: boolean;
+  /** Who a client without a login is, where `anonymousAccessAllowed`. */
+  readonly anonymous: Omit<ConfiguredUser, "password"> | undefined;
+}

@@ -1,0 +1,5 @@
+export type * from "./api/admin.ts";
+export type * from "./api/configuration.ts";
+export * from "./api/destination.ts";
+export * from "./api/message.ts";
+export * from "./api/session.ts";
