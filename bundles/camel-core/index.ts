@@ -1,0 +1,11 @@
+// The route engine, and the interfaces by which other bundles extend it.
+export * from "./model/shapes.ts";
+export * from "./prepare.ts";
+export * from "./spi/admin.ts";
+export * from "./spi/component.ts";
+export * from "./spi/extensions.ts";
+export type * from "./spi/front-end.ts";
+export type * from "./spi/site.ts";
+export * from "./values/body.ts";
+export * from "./values/exceptions.ts";
+export * from "./values/text.ts";

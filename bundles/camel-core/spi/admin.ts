@@ -1,0 +1,148 @@
+import { serviceKey, type Place, type ServiceKey } from "caravanserai";
+import type { RouteDefinition } from "caravanserai/routes";
+
+export type RouteState = "Started" | "Suspended" | "Stopped";
+
+export interface Statistics {
+  readonly total: number;
+  readonly completed: number;
+  readonly failed: number;
+  /** Failures that an error handler dealt with. */
+  readonly handled: number;
+  readonly redeliveries: number;
+  readonly inflight: number;
+  /** Milliseconds, over the exchanges that passed while timing was on. */
+  readonly timing?: Timing;
+}
+
+export interface Timing {
+  readonly count: number;
+  readonly min: number;
+  readonly mean: number;
+  readonly max: number;
+  readonly last: number;
+}
+
+export interface StepInfo {
+  readonly id: string;
+  readonly kind: string;
+  /** Such as `to[mock:out]`, with secrets masked. */
+  readonly label: string;
+  readonly at: Place | undefined;
+  readonly total: number;
+  readonly failed: number;
+  readonly timing?: Timing;
+  readonly steps: readonly StepInfo[];
+}
+
+export interface RouteInfo {
+  readonly id: string;
+  readonly contextId: string;
+  readonly bundleId: number;
+  readonly description: string;
+  /** With secrets masked. */
+  readonly from: string;
+  readonly at: Place | undefined;
+  readonly state: RouteState;
+  /** Why its source is paused. */
+  readonly outage: string | undefined;
+  /** Milliseconds since 1970. */
+  readonly startedAt: number | undefined;
+  readonly statistics: Statistics;
+}
+
+export interface ContextInfo {
+  readonly id: string;
+  readonly bundleId: number;
+  readonly state: RouteState;
+  readonly startedAt: number;
+  readonly routes: number;
+  readonly statistics: Statistics;
+  readonly endpoints: readonly string[];
+}
+
+/** An exchange at one step. Values are text, cut to a limit, with credentials masked; an unread body stays unread. */
+export interface Snapshot {
+  readonly time: number;
+  readonly contextId: string;
+  readonly routeId: string;
+  readonly stepId: string;
+  readonly label: string;
+  readonly at: Place | undefined;
+  readonly exchangeId: string;
+  readonly correlationId: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string | null;
+  readonly bodyType: string;
+  readonly error?: string;
+}
+
+export interface Failure extends Snapshot {
+  readonly error: string;
+  readonly errorType: string;
+  readonly stack: string | undefined;
+  readonly outcome: "failed" | "dead-lettered";
+}
+
+export interface InflightInfo {
+  readonly exchangeId: string;
+  readonly contextId: string;
+  readonly fromRouteId: string;
+  readonly routeId: string;
+  readonly stepId: string;
+  readonly elapsed: number;
+}
+
+export type RouteEvent =
+  | { readonly type: "dead-letter" | "exchange-failed"; readonly failure: Failure }
+  | { readonly type: "route-paused" | "route-resumed"; readonly contextId: string; readonly routeId: string; readonly reason: string };
+
+/** Exact ids; one that is left out matches all. */
+export interface RouteSelector {
+  readonly contextId?: string;
+  readonly routeId?: string;
+}
+
+export interface Request {
+  readonly body?: unknown;
+  readonly headers?: Readonly<Record<string, unknown>>;
+  readonly properties?: Readonly<Record<string, unknown>>;
+}
+
+export interface Reply {
+  readonly body: unknown;
+  readonly headers: Record<string, unknown>;
+}
+
+export interface CamelAdmin {
+  contexts(): ContextInfo[];
+  routes(selector?: RouteSelector): RouteInfo[];
+  /** Of the first route that matches: its steps with their counts, and its definition with placeholders unfilled. */
+  detail(selector: RouteSelector): { readonly steps: readonly StepInfo[]; readonly definition: RouteDefinition } | undefined;
+  /** `stop` drains first. It lasts until the bundle starts again. */
+  control(action: "start" | "stop" | "suspend" | "resume", selector: RouteSelector): Promise<void>;
+  resetStatistics(selector?: RouteSelector): void;
+  /** Times routes and steps until the returned function is called. */
+  time(): () => void;
+  inflight(selector?: RouteSelector): InflightInfo[];
+  /** Tells of each exchange as it enters a route (`stepId` is `from`) and after each step, also across redeploys, until ended. */
+  trace(selector: RouteSelector, listener: (snapshot: Snapshot) => void): () => void;
+  /** The latest, oldest first. */
+  failures(selector?: RouteSelector): Failure[];
+  /** Sends to any endpoint, as the context would (by default one that knows the endpoint). Rejects on failure. */
+  send(uri: string, request: Request, how?: { readonly contextId?: string; readonly pattern?: "InOnly" | "InOut" }): Promise<Reply>;
+  onEvent(listener: (event: RouteEvent) => void): () => void;
+}
+
+export const CamelAdmin: ServiceKey<CamelAdmin> = serviceKey("camel.Admin");
+
+/** What the test kit calls. */
+export interface CamelTesting {
+  request(uri: string, request?: Request): Promise<Reply>;
+  mock(name: string): { readonly received: Reply[] };
+  /** Messages for endpoints that match (exactly, by a trailing `*` or as a regular expression) go to the mock instead. */
+  replaceEndpoint(uriPattern: string, mockName: string): void;
+  forget(bundleId: number): void;
+}
+
+export const CamelTesting: ServiceKey<CamelTesting> = serviceKey("camel.Testing");

@@ -1,0 +1,91 @@
+import { serviceKey, type Options, type ServiceKey, type Services, type Values } from "caravanserai";
+import type { ContextDefinition, Exchange, RouteDefinition } from "caravanserai/routes";
+import type { Awaitable, PreparingSite, Processor, RunningSite } from "./site.ts";
+
+export interface Endpoint<O extends Options = Options> {
+  /** With placeholders filled, so it may hold secrets. */
+  readonly uri: string;
+  /** With secrets masked, for messages. */
+  readonly label: string;
+  /** As written: one of the component's schemes, or the id of a bean. */
+  readonly scheme: string;
+  /** Between the scheme (and a `//` after it) and the options. Not decoded. */
+  readonly path: string;
+  readonly options: Values<O>;
+  /** The options that were written, by their described names. */
+  readonly written: ReadonlySet<string>;
+  /** For a `lenient` component, the options that it does not describe, decoded. */
+  readonly extra: readonly (readonly [name: string, value: string])[];
+  /** Whether the scheme is the id of a bean: a configured component. */
+  readonly configured: boolean;
+  /** That bean, once the bundle starts. */
+  readonly configuration: unknown;
+  /** It was computed from a message (`toD`, `recipientList`), so `prepare` has not seen it. */
+  readonly dynamic: boolean;
+  readonly data: unknown;
+}
+
+/** How a unit of work ended. Only `failed` counts against a message's tries; after `outage` and `aborted`, give it back uncounted. */
+export interface Outcome {
+  readonly status: "done" | "failed" | "outage" | "aborted";
+  readonly error?: unknown;
+}
+
+/** The way into a route. */
+export interface Inlet extends RunningSite {
+  /**
+   * Routes an exchange from `createExchange`, and never throws. When it returns, or its promise resolves, the reply is in
+   * `x` or the failure in `x.exception`, and the consumer is free for the next message. `settle` is called once, when the
+   * unit of work has ended: before that, unless a step has taken a hold. A drain waits for it, and for a promise that it returns.
+   */
+  run(x: Exchange, settle?: (outcome: Outcome) => unknown): Promise<void> | undefined;
+  /** Shows in `bundle:diag` that the source itself cannot be reached, until it is cleared with `undefined`. */
+  outage(reason: string | undefined): void;
+}
+
+/** A source. It takes no message before `resume`, which is also its first start. What it acquires belongs in `inlet.scope`. */
+export interface Consumer {
+  /** A message that is not settled comes again, so an outage pauses this source and passes by the error handlers. */
+  readonly redelivers?: boolean;
+  resume(): unknown;
+  /** Call `run` no more. New work should wait rather than fail. `suspend` is an operator's, and may last. */
+  pause(reason: "drain" | "suspend" | "outage"): unknown;
+  /** Waits for work of its own that `run` does not know of, such as a scan or a reply being written. */
+  drain?(deadline: AbortSignal): unknown;
+  /** For `serai run --once`: it has yet to make its first or a further finite round. */
+  busy?(): boolean;
+}
+
+/** Takes one message for `pollEnrich`, or none within the time (negative: no limit). Settle it through `into.unit.add`. */
+export type Poller = (into: Exchange, timeoutMs: number, signal: AbortSignal) => Awaitable<Exchange | undefined>;
+
+export interface Component<O extends Options = Options> {
+  readonly schemes: readonly string[];
+  readonly summary: string;
+  /** Such as `file:folder`. */
+  readonly syntax?: string;
+  /** A `consumer.` prefix is dropped and `RAW(…)` is unwrapped before they are read. */
+  readonly options: O;
+  /** Passes unknown options on in `extra` instead of refusing them. */
+  readonly lenient?: boolean;
+  /** Where the options start, when the path may hold a `?` of its own; -1 for none. */
+  optionsStart?(uri: string): number;
+  /** Checks what the options' description cannot, and asks for beans and services. Acquire nothing. */
+  prepare?(endpoint: Endpoint<O>, site: PreparingSite, role: "consume" | "produce" | "poll"): unknown;
+  consume?(endpoint: Endpoint<O>, inlet: Inlet): Awaitable<Consumer>;
+  produce?(endpoint: Endpoint<O>, site: RunningSite): Awaitable<Processor>;
+  poll?(endpoint: Endpoint<O>, site: RunningSite): Awaitable<Poller>;
+  /** The `rest` component only: the routes that serve a context's REST definitions, whose placeholders are filled. */
+  restRoutes?(context: ContextDefinition): readonly RouteDefinition[];
+}
+
+export function component<const O extends Options>(description: Component<O>): Component {
+  return description as unknown as Component;
+}
+
+/** Found by the property `scheme`. Its feature declares `scheme:NAME`. */
+export const Component: ServiceKey<Component> = serviceKey("camel.Component");
+
+export function registerComponent(services: Services, description: Component): void {
+  for (const scheme of description.schemes) services.register(Component, description, { scheme });
+}

@@ -1,0 +1,99 @@
+import { serviceKey, type BundleContext, type Options, type Place, type ServiceKey, type Services, type Values } from "caravanserai";
+import type { Exchange, Expression, Step } from "caravanserai/routes";
+import type { Awaitable, Evaluator, Predicate, PreparingSite, Processor, RunningSite, Site } from "./site.ts";
+
+export interface LanguageSource<O extends Options = Options> {
+  /** Trimmed, with placeholders filled and a `resource:` loaded. */
+  readonly text: string;
+  readonly options: Values<O>;
+  /** The engine converts the value to it afterwards. */
+  readonly resultType: string | undefined;
+  readonly namespaces: Readonly<Record<string, string>>;
+  /** `parts` when it is split: return an array, or an iterable, or an async iterable (of `Batch`es, for speed). */
+  readonly use: "value" | "parts";
+  readonly definition: Expression;
+}
+
+/** Both functions run at `prepare` too, so they acquire nothing. `trim`, `resultType` and `id` are the engine's options. */
+export interface Language<O extends Options = Options> {
+  readonly names: readonly string[];
+  readonly summary: string;
+  readonly options: O;
+  expression(source: LanguageSource<O>, site: Site): Awaitable<Evaluator>;
+  /** Without it, the expression's value is tested by Camel's rules. */
+  predicate?(source: LanguageSource<O>, site: Site): Awaitable<Predicate>;
+}
+
+/** Each returns the new body, or a promise of it. A returned `Readable` is kept so that it can be read again. */
+export interface Codec {
+  marshal?(x: Exchange): unknown;
+  unmarshal?(x: Exchange): unknown;
+}
+
+export interface DataFormat<O extends Options = Options> {
+  readonly names: readonly string[];
+  readonly summary: string;
+  readonly options: O;
+  prepare?(options: Values<O>, site: PreparingSite): unknown;
+  create(options: Values<O>, site: RunningSite): Awaitable<Codec>;
+}
+
+export interface StepSite extends RunningSite {
+  /**
+   * Compiles children of the step (they must be among its `steps`, at any depth) into a processor that never throws: a
+   * failure is left in `x.exception`. With `handlers: false` the route's error handlers do not see it, as inside `doTry`.
+   */
+  steps(steps: readonly Step[], how?: { readonly handlers?: boolean }): Promise<Processor>;
+}
+
+/** A kind of step that another bundle adds. At `prepare` the engine checks its options, expressions and children by itself. */
+export interface StepKind<O extends Options = Options> {
+  readonly names: readonly string[];
+  readonly summary: string;
+  readonly options: O;
+  prepare?(step: Step, options: Values<O>, site: PreparingSite): unknown;
+  create(step: Step, options: Values<O>, site: StepSite): Awaitable<Processor>;
+}
+
+export interface LibraryBean {
+  readonly id: string;
+  readonly className: string;
+  readonly at: Place | undefined;
+  /** Text with placeholders filled, or other beans. */
+  readonly properties: Readonly<Record<string, unknown>>;
+  readonly arguments: readonly unknown[];
+}
+
+/** Stands in for well-known Java classes, such as data sources and connection factories. */
+export interface LibraryClass {
+  /** Full class names. */
+  readonly names: readonly string[];
+  readonly summary: string;
+  /** Beans of this class are configured components: their id is a scheme, served by the component of this scheme. */
+  readonly scheme?: string;
+  /** Called when the bundle that defines the bean starts. */
+  create(bean: LibraryBean, ctx: BundleContext): unknown;
+}
+
+export function language<const O extends Options>(description: Language<O>): Language {
+  return description as unknown as Language;
+}
+
+export function dataFormat<const O extends Options>(description: DataFormat<O>): DataFormat {
+  return description as unknown as DataFormat;
+}
+
+export function stepKind<const O extends Options>(description: StepKind<O>): StepKind {
+  return description as unknown as StepKind;
+}
+
+// Each is found by the property `name`. Features declare `language:NAME`, `dataformat:NAME`, `step:NAME` and `class:NAME`.
+export const Language: ServiceKey<Language> = serviceKey("camel.Language");
+export const DataFormat: ServiceKey<DataFormat> = serviceKey("camel.DataFormat");
+export const StepKind: ServiceKey<StepKind> = serviceKey("camel.StepKind");
+export const LibraryClass: ServiceKey<LibraryClass> = serviceKey("camel.LibraryClass");
+
+/** Registers a language, data format, step kind or library class under each of its names. */
+export function registerNamed<T extends { readonly names: readonly string[] }>(services: Services, key: ServiceKey<T>, description: T): void {
+  for (const name of description.names) services.register(key, description, { name });
+}

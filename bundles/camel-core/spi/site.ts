@@ -1,0 +1,58 @@
+import type { BundleContext, Home, Logger, Need, Place, Problem, Scope } from "caravanserai";
+import type { Exchange, Expression } from "caravanserai/routes";
+
+export type Awaitable<T> = T | Promise<T>;
+
+/** Does one step's work on the exchange. It returns a promise only when it waits, and fails by throwing or rejecting. */
+export type Processor = (x: Exchange) => unknown;
+/** May return a promise. */
+export type Evaluator = (x: Exchange) => unknown;
+export type Predicate = (x: Exchange) => Awaitable<boolean>;
+
+/**
+ * The place in a route that is being compiled. Routes are compiled twice: once at `prepare`, only to find problems and
+ * needs, and once at `start`. Ask for the same beans and services both times, and call their getters only after `prepare`.
+ */
+export interface Site {
+  readonly at: Place | undefined;
+  readonly contextId: string;
+  readonly routeId: string;
+  /** The same in every revision in which the step keeps its id, or its position among steps of its kind. */
+  readonly stepId: string;
+  readonly home: Home;
+  readonly log: Logger;
+  /** Compiles a Simple template. One that is a lone function gives that function's value, unconverted. */
+  simple(text: string): (x: Exchange) => unknown;
+  simplePredicate(text: string): (x: Exchange) => boolean;
+  expression(definition: Expression): Promise<Evaluator>;
+  predicate(definition: Expression): Promise<Predicate>;
+  /** `name`, `#name`, `#bean:name` or `#class:NAME`: a bean of the context, else a service, for which the bundle waits. */
+  bean<T = unknown>(reference: string): Promise<() => T>;
+  hasBean(id: string): boolean;
+  /** Makes the route's bundle need a service. */
+  need<T>(need: Need<T>): () => T;
+  /** Installs the shipped feature with this capability, at `prepare`. False when none has it. */
+  provide(capability: string): Promise<boolean>;
+  /** The path of `classpath:x` or a bare `x` (in the bundle, else below the home) or `file:x`. Throws `Unmet` REFERENCE_MISSING. */
+  resource(uri: string): string;
+  /** The value of a `{{placeholder}}`. */
+  property(key: string): string | undefined;
+  /** For warnings. An error may simply be thrown: it gets the site's place. */
+  report(problem: Problem): void;
+}
+
+/** A site in a bundle that is starting. */
+export interface RunningSite extends Site {
+  /** The context of the bundle that holds the route. */
+  readonly ctx: BundleContext;
+  /** A consumer's is closed when its route stops; any other when the bundle stops. */
+  readonly scope: Scope;
+  /** Sends to another endpoint, such as one for rejected rows. Name it at `prepare` too, with `checkEndpoint`. */
+  producer(uri: string): Promise<Processor>;
+  createExchange(body?: unknown): Exchange;
+}
+
+export interface PreparingSite extends Site {
+  /** Checks an endpoint that `RunningSite.producer` will be asked for, and installs its component. */
+  checkEndpoint(uri: string): Promise<void>;
+}

@@ -1,0 +1,79 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream, readFileSync } from "node:fs";
+import { open, rm, type FileHandle } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import type { Exchange } from "caravanserai/routes";
+
+const MAX_STREAM_IN_MEMORY = 4 * 1024 * 1024;
+
+/** Content that is read only when a step asks for it, and as often as steps ask. */
+export interface LazyBody {
+  readonly lazy: true;
+  /** What traces show in its place. */
+  readonly label: string;
+  readonly size?: number;
+  readonly charset?: string;
+  /** Set when the content is exactly this local file, which can then be copied without being read. */
+  readonly path?: string;
+  bytes(): Buffer;
+  stream(): Readable;
+}
+
+export function isLazyBody(value: unknown): value is LazyBody {
+  return typeof value === "object" && value !== null && (value as LazyBody).lazy === true && typeof (value as LazyBody).stream === "function";
+}
+
+export function fileBody(path: string, details: { readonly size?: number; readonly charset?: string } = {}): LazyBody {
+  return { lazy: true, label: `file ${path}`, path, ...details, bytes: () => readFileSync(path), stream: () => createReadStream(path, { highWaterMark: 256 * 1024 }) };
+}
+
+/** A stream of bytes, as opposed to one of objects. */
+export function isByteStream(value: unknown): value is Readable {
+  return typeof (value as Readable | undefined)?.pipe === "function" && (value as Readable).readableObjectMode === false;
+}
+
+/** Makes a body of bytes that can be read only once: a Buffer, or past 4 MB a temporary file that lasts as long as the unit of work. */
+export async function keepStream(source: AsyncIterable<Uint8Array | string>, x: Exchange): Promise<Buffer | LazyBody> {
+  const path = join(tmpdir(), `serai-body-${randomUUID()}`);
+  const remove = (): Promise<void> => rm(path, { force: true });
+  let chunks: Uint8Array[] = [];
+  let size = 0;
+  let written = 0;
+  let file: FileHandle | undefined;
+  try {
+    for await (const chunk of source) {
+      const bytes = typeof chunk === "string" ? Buffer.from(chunk) : chunk;
+      chunks.push(bytes);
+      size += bytes.length;
+      if (size - written <= MAX_STREAM_IN_MEMORY) continue;
+      file ??= await open(path, "wx", 0o600);
+      await file.appendFile(Buffer.concat(chunks));
+      [chunks, written] = [[], size];
+    }
+    if (!file) return Buffer.concat(chunks);
+    await file.appendFile(Buffer.concat(chunks));
+  } catch (error) {
+    await remove();
+    throw error;
+  } finally {
+    await file?.close();
+  }
+  (x.unit as Exchange["unit"] & { afterwards(action: () => unknown): void }).afterwards(remove);
+  return fileBody(path, { size });
+}
+
+/** Several items of an async iterable at once, so that `split` pays for one promise and not for one each. */
+export class Batch<T = unknown> {
+  readonly isBatch = true;
+  readonly items: readonly T[];
+
+  constructor(items: readonly T[]) {
+    this.items = items;
+  }
+}
+
+export function isBatch(value: unknown): value is Batch {
+  return (value as Batch | undefined)?.isBatch === true;
+}

@@ -1,0 +1,114 @@
+import { messageOf } from "caravanserai";
+
+const SUBCLASSES: Readonly<Record<string, string>> = {
+  "java.lang.Throwable": "java.lang.Exception java.lang.Error",
+  "java.lang.Error": "java.lang.AssertionError java.lang.OutOfMemoryError java.lang.StackOverflowError",
+  "java.lang.Exception": `java.lang.RuntimeException java.io.IOException java.sql.SQLException java.lang.InterruptedException java.text.ParseException
+    java.util.concurrent.TimeoutException java.util.concurrent.ExecutionException org.apache.camel.CamelException javax.jms.JMSException
+    org.xml.sax.SAXException java.lang.ReflectiveOperationException java.security.GeneralSecurityException java.net.URISyntaxException
+    java.lang.CloneNotSupportedException`,
+  "java.lang.ReflectiveOperationException": `java.lang.ClassNotFoundException java.lang.IllegalAccessException java.lang.NoSuchMethodException
+    java.lang.NoSuchFieldException java.lang.InstantiationException`,
+  "java.lang.RuntimeException": `java.lang.IllegalArgumentException java.lang.IllegalStateException java.lang.NullPointerException
+    java.lang.ArithmeticException java.lang.UnsupportedOperationException java.lang.IndexOutOfBoundsException java.lang.ClassCastException
+    java.lang.SecurityException java.util.NoSuchElementException java.util.ConcurrentModificationException java.io.UncheckedIOException
+    java.util.concurrent.RejectedExecutionException org.apache.camel.RuntimeCamelException org.springframework.dao.DataAccessException
+    java.time.DateTimeException`,
+  "java.lang.IllegalArgumentException": "java.lang.NumberFormatException java.util.regex.PatternSyntaxException",
+  "java.lang.IllegalStateException": "java.util.concurrent.CancellationException",
+  "java.lang.IndexOutOfBoundsException": "java.lang.ArrayIndexOutOfBoundsException java.lang.StringIndexOutOfBoundsException",
+  "java.io.IOException": `java.io.FileNotFoundException java.io.EOFException java.io.InterruptedIOException java.net.SocketException
+    java.net.UnknownHostException java.net.MalformedURLException java.io.UnsupportedEncodingException java.nio.charset.CharacterCodingException
+    javax.net.ssl.SSLException com.fasterxml.jackson.core.JsonProcessingException java.util.zip.ZipException`,
+  "java.io.InterruptedIOException": "java.net.SocketTimeoutException",
+  "java.net.SocketException": "java.net.ConnectException java.net.BindException java.net.NoRouteToHostException",
+  "com.fasterxml.jackson.core.JsonProcessingException": "com.fasterxml.jackson.core.JsonParseException",
+  "org.xml.sax.SAXException": "org.xml.sax.SAXParseException",
+  "java.sql.SQLException": "java.sql.SQLIntegrityConstraintViolationException java.sql.SQLSyntaxErrorException java.sql.SQLDataException",
+  "org.apache.camel.CamelException": "org.apache.camel.CamelExchangeException org.apache.camel.http.base.HttpOperationFailedException",
+  "org.apache.camel.CamelExchangeException": `org.apache.camel.ValidationException org.apache.camel.ExchangeTimedOutException
+    org.apache.camel.RollbackExchangeException org.apache.camel.InvalidPayloadException org.apache.camel.NoSuchHeaderException
+    org.apache.camel.component.direct.DirectConsumerNotAvailableException org.apache.camel.component.seda.SedaConsumerNotAvailableException
+    org.apache.camel.processor.aggregate.ClosedCorrelationKeyException org.apache.camel.processor.resequencer.MessageRejectedException`,
+  "org.apache.camel.ValidationException": `org.apache.camel.support.processor.PredicateValidationException
+    org.apache.camel.support.processor.validation.SchemaValidationException org.apache.camel.component.jsonvalidator.JsonValidationException`,
+  "org.apache.camel.RuntimeCamelException": `org.apache.camel.TypeConversionException org.apache.camel.NoSuchEndpointException
+    org.apache.camel.ResolveEndpointFailedException org.apache.camel.CamelExecutionException org.apache.camel.NoSuchBeanException
+    org.apache.camel.component.file.GenericFileOperationFailedException org.apache.camel.component.bean.MethodNotFoundException`,
+  "java.util.concurrent.RejectedExecutionException": "org.apache.camel.processor.ThrottlerRejectedExecutionException",
+};
+
+const BY_NODE_CODE: Readonly<Record<string, string>> = {
+  ECONNREFUSED: "ConnectException", ECONNRESET: "SocketException", EPIPE: "SocketException", EHOSTUNREACH: "NoRouteToHostException",
+  ETIMEDOUT: "SocketTimeoutException", ENOTFOUND: "UnknownHostException", EAI_AGAIN: "UnknownHostException", ENOENT: "FileNotFoundException",
+  ERR_ENCODING_INVALID_ENCODED_DATA: "CharacterCodingException",
+};
+
+/** Classes are compared without their package, which differs between Camel's versions. */
+export function simpleName(className: string): string {
+  return className.slice(className.lastIndexOf(".") + 1);
+}
+
+const KNOWN = new Map<string, { readonly name: string; readonly parent?: string }>([["Throwable", { name: "java.lang.Throwable" }]]);
+for (const [parent, children] of Object.entries(SUBCLASSES)) {
+  for (const name of children.split(/\s+/)) KNOWN.set(simpleName(name), { name, parent: simpleName(parent) });
+}
+
+export type JavaError = Error & { readonly javaClass: string };
+
+/** An error that `onException` and `doCatch` know by a Java class name. An unknown class extends `Exception`. */
+export function javaError(className: string, message: string, cause?: unknown): JavaError {
+  const error = new Error(message, cause === undefined ? undefined : { cause });
+  return Object.assign(error, { name: simpleName(className), javaClass: KNOWN.get(className)?.name ?? className });
+}
+
+/** The simple names of an error's class and its superclasses, closest first. */
+export function classesOf(error: unknown): string[] {
+  const { javaClass, code, syscall, name } = Object(error) as Partial<JavaError & NodeJS.ErrnoException>;
+  const own = new Set<string>();
+  if (javaClass === undefined && error instanceof Error) {
+    own.add(name!);
+    for (let type = Object.getPrototypeOf(error) as object; type !== Error.prototype; type = Object.getPrototypeOf(type) as object) own.add(type.constructor.name);
+    own.delete("Error");
+  }
+  const standIn = BY_NODE_CODE[code ?? ""] ?? (syscall ? "IOException" : [...own].find((candidate) => KNOWN.has(candidate))) ?? "RuntimeException";
+  let next: string | undefined = javaClass === undefined ? standIn : simpleName(javaClass);
+  for (; next !== undefined; next = KNOWN.has(next) ? KNOWN.get(next)!.parent : "Exception") own.add(next);
+  return [...own];
+}
+
+export function isInstance(error: unknown, className: string): boolean {
+  return classesOf(error).includes(simpleName(className));
+}
+
+export interface FieldError {
+  readonly path: string;
+  readonly message: string;
+}
+
+/** The message is at fault, and its sender may be told why: an HTTP caller gets 400 with the `fields`. */
+export function validationError(message: string, fields: readonly FieldError[] = [], className = "ValidationException"): JavaError & { readonly fields: readonly FieldError[] } {
+  return Object.assign(javaError(className, message), { fields });
+}
+
+export function isValidationError(error: unknown): error is JavaError & { readonly fields: readonly FieldError[] } {
+  return Array.isArray((error as { fields?: unknown } | undefined)?.fields) && isInstance(error, "ValidationException");
+}
+
+/** A database, broker or back end cannot be reached: no fault of the message. Recognise one with `isOutage`. */
+export class Outage extends Error {
+  override readonly name = "Outage";
+  readonly javaClass = "java.net.ConnectException";
+  /** Resolves if it can be reached again. Without one, the next message is the probe. */
+  readonly probe: (() => Promise<unknown>) | undefined;
+
+  /** `subject` completes "… cannot be reached". */
+  constructor(subject: string, cause: unknown, probe?: () => Promise<unknown>) {
+    super(`${subject} cannot be reached: ${messageOf(cause)}`, { cause });
+    this.probe = probe;
+  }
+}
+
+export function isOutage(error: unknown): error is Outage {
+  return (error as Error | undefined)?.name === "Outage";
+}
