@@ -17,8 +17,8 @@ export interface XPathSettings<C> {
   readonly namespaces?: Readonly<Record<string, string>>;
   readonly at?: Place;
   variable?(name: XPathNames): ((context: C) => XPathValue) | undefined;
-  /** Asked for every function that XPath itself lacks. */
-  function?(name: XPathNames, argumentCount: number): XPathFunction<C> | undefined;
+  /** Asked for every function that XPath itself lacks. `literals` has an item for each argument: its value if it is a literal. */
+  function?(name: XPathNames, literals: readonly (string | number | undefined)[]): XPathFunction<C> | undefined;
 }
 
 export interface XPath<C> {
@@ -97,7 +97,7 @@ class ExpressionCompiler<C> implements Compiler<C> {
       this.readsDocument ||= name.local === "id" || name.local === "lang";
       return (node, position, size, context) => core.call(args.map((arg) => arg(node, position, size, context)), node, position, size);
     }
-    const custom = this.#settings.function?.(this.#names(name), given.length);
+    const custom = this.#settings.function?.(this.#names(name), given.map((arg) => (arg.type === "literal" ? arg.value : undefined)));
     if (!custom) throw new Error(`there is no function ${written(name)}()`, { cause: didYouMean(name.local, CORE_FUNCTIONS.keys()) });
     return (node, position, size, context) => custom(context, args.map((arg) => arg(node, position, size, context)), node);
   }
