@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import { command, flag, Problem, text, writeFileAtomic, type Command, type Container } from "../../core/api/index.ts";
+import { FILES } from "../session/completion.ts";
+import { resolvePath } from "../session/files.ts";
+import { table, toJson } from "../session/views.ts";
+import { BundleSelection, label } from "./selection.ts";
+
+export function devCommands(container: Container): Command[] {
+  const select = new BundleSelection(container);
+  return [
+    command({
+      name: "bundle:dynamic-import",
+      aliases: ["dev:dynamic-import"],
+      summary: "Switches whether a bundle may import any installed package without declaring it. Restarts the bundle.",
+      arguments: { bundle: select.one },
+      options: { enable: flag({ doc: "Switches it on.", short: "e" }), disable: flag({ doc: "Switches it off.", short: "d" }) },
+      async run({ bundle, enable, disable }) {
+        if (enable && disable) throw new Problem("OPTION_INVALID", { message: "Give either --enable or --disable." });
+        const { id, name, dynamicImport, wires } = select.single(bundle);
+        const enabled = enable || (!disable && !dynamicImport);
+        if (enabled !== dynamicImport) await container.bundles.setDynamicImport(id, enabled);
+        return { id, name, enabled, wired: wires.filter(({ kind, provider }) => kind === "dynamic" && provider).map((wire) => wire.name) };
+      },
+      render: ({ id, name, enabled, wired }) => [
+        `${enabled ? "Enabling" : "Disabling"} dynamic imports on bundle ${name} [${id}]`,
+        ...(!enabled && wired.length > 0 ? [`It had imported: ${wired.join(", ")}`] : []),
+      ].join("\n"),
+    }),
+    command({
+      name: "bundle:watch",
+      aliases: ["dev:watch"],
+      summary: "Updates file: bundles whenever their files are saved, and lists the watched ones.",
+      arguments: { bundles: select.any },
+      options: {
+        remove: flag({ doc: "Stops watching these bundles." }),
+        stop: flag({ doc: "Stops watching all." }),
+        list: flag({ doc: "Only lists the watched bundles." }),
+      },
+      async run({ bundles, remove, stop, list }) {
+        const watched = (): ReturnType<BundleSelection["all"]> => container.bundles.list().filter((bundle) => bundle.watched);
+        const chosen = stop ? watched() : list || bundles.length === 0 ? [] : select.all(bundles);
+        for (const { id } of chosen) await container.bundles.setWatched(id, !remove && !stop);
+        return watched().map(({ id, name, location }) => ({ id, name, location }));
+      },
+      render: (rows) => (rows.length > 0 ? table(rows) : "No bundle is watched."),
+    }),
+    command({
+      name: "dev:dump-create",
+      aliases: ["dev:create-dump"],
+      summary: "Writes bundles, features, services, configuration and the recent log to one JSON file, with secrets masked.",
+      arguments: { file: text({ doc: "Where to write it; in data/ by default.", complete: FILES }) },
+      run({ file }, { cwd }) {
+        const time = new Date().toISOString();
+        const path = file === undefined ? join(container.home.data, `dump-${time.replaceAll(":", "")}.json`) : resolvePath(cwd, file);
+        const dump = {
+          time, version: container.version, node: process.versions, memory: process.memoryUsage(),
+          bundles: container.bundles.list(), features: container.features.list(), deploy: container.deploy.files(), configuration: container.config.list(),
+          services: container.services.references().map(({ names, bundleId }) => ({ names, provider: label(container.bundles.get(bundleId)!) })),
+          log: container.log.entries().map((entry) => container.log.format(entry)),
+        };
+        writeFileAtomic(path, toJson(dump, (value) => container.log.mask(value), 2), 0o600);
+        return path;
+      },
+    }),
+  ];
+}

@@ -1,0 +1,95 @@
+import { relative } from "node:path";
+import { command, explain, type BundleInfo, type Command, type Container, type Problem } from "../../core/api/index.ts";
+import { table, underlined } from "../session/views.ts";
+import { BundleSelection, label } from "./selection.ts";
+
+/** The state of a bundle, or of a file that did not become one, with every reason. */
+export interface Diagnosis extends Partial<Pick<BundleInfo, "id" | "update" | "conditions" | "refreshable">> {
+  readonly name: string;
+  readonly state: string;
+  readonly problems: readonly Problem[];
+}
+
+function ofBundle({ id, name, state, problems, update, conditions, refreshable }: BundleInfo): Diagnosis {
+  return { id, name, state, problems, update, conditions, refreshable };
+}
+
+function inTrouble({ state, problems, update, conditions = [] }: Diagnosis): boolean {
+  return ["Waiting", "Failure", "Starting"].includes(state) || problems.length > 0 || update !== undefined || conditions.length > 0;
+}
+
+function ofFiles(container: Container): Diagnosis[] {
+  const shownByBundle = (id: number | undefined): boolean => {
+    const bundle = id === undefined ? undefined : container.bundles.get(id);
+    return bundle !== undefined && inTrouble(bundle);
+  };
+  const deployed = container.deploy.files().filter(({ state, bundleId }) => state !== "deployed" && !shownByBundle(bundleId));
+  const refused = container.config.list().flatMap(({ file, problem }) => (problem ? [{ file, problem }] : []));
+  return [
+    ...deployed.map(({ name, state, problems }) => ({ name, state: state === "failed" ? "Failure" : "Waiting", problems })),
+    ...refused.map(({ file, problem }) => ({ name: file.startsWith("/") ? relative(container.home.root, file) : file, state: "Failure", problems: [problem] })),
+  ];
+}
+
+/** Everything in the container that is not as it should be. */
+export function troubles(container: Container): Diagnosis[] {
+  return [...container.bundles.list().map(ofBundle).filter(inTrouble), ...ofFiles(container)];
+}
+
+export function renderDiagnosis({ id, name, state, problems, update, conditions = [], refreshable }: Diagnosis): string {
+  return [
+    underlined(id === undefined ? name : label({ id, name })),
+    `Status: ${state}`,
+    ...problems.map(explain),
+    ...(update ? [`An update is ${update.state}, and the previous revision stays in force:`, ...update.problems.map(explain)] : []),
+    ...conditions.map(({ kind, topic, reason }) => `${kind === "outage" ? "Outage" : "Note"} (${topic}): ${reason}`),
+    ...(refreshable ? [`"bundle:refresh ${id}" would wire it differently.`] : []),
+  ].join("\n");
+}
+
+/** Those of the bundles that a successful command has left waiting. */
+export function attention(container: Container, ids: readonly number[]): Diagnosis[] {
+  return ids.flatMap((id) => container.bundles.get(id) ?? []).filter(({ state, update }) => state === "Waiting" || update?.state === "pending").map(ofBundle);
+}
+
+export function renderAttention(waiting: readonly Diagnosis[]): string {
+  return waiting.map(({ id, name, state, problems, update }) => {
+    const [subject, reasons] = state === "Waiting" ? ["", problems] : ["The update of ", update!.problems];
+    return `${subject}${label({ id: id!, name })} is waiting: ${reasons.map(explain).join("\n")}`;
+  }).join("\n");
+}
+
+export function diagnosisCommands(container: Container): Command[] {
+  const select = new BundleSelection(container);
+  return [
+    command({
+      name: "bundle:diag",
+      aliases: ["osgi:diag"],
+      summary: "Says why bundles and files are waiting, failed or not up to date; without arguments, all of those.",
+      role: "viewer",
+      arguments: { bundles: select.any },
+      run({ bundles }) {
+        const files = ofFiles(container);
+        const named = (word: string): Diagnosis[] => {
+          const file = files.filter(({ name }) => name === word);
+          return file.length > 0 ? file : select.all([word]).map(ofBundle);
+        };
+        return bundles.length === 0 ? troubles(container) : bundles.flatMap(named);
+      },
+      render: (found) => found.map(renderDiagnosis).join("\n\n"),
+    }),
+    command({
+      name: "deploy:list",
+      summary: "Lists the files in deploy/ and what became of each.",
+      role: "viewer",
+      run: () => container.deploy.files(),
+      render: (files) => table(files.map((file) => ({ ...file, reason: file.problems[0]?.message })), ["name", "state", "bundleId", "reason"]),
+    }),
+    command({
+      name: "deploy:sync",
+      summary: "Takes up changes in etc/ and deploy/ now, and waits for them.",
+      role: "operator",
+      run: () => container.deploy.sync(),
+    }),
+  ];
+}

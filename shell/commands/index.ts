@@ -1,0 +1,26 @@
+import type { Command } from "../../core/api/index.ts";
+import type { ShellHost } from "../session/session.ts";
+import { bundleChangeCommands } from "./bundle-changes.ts";
+import { bundleViewCommands } from "./bundle-views.ts";
+import { configCommands } from "./config.ts";
+import { devCommands } from "./dev.ts";
+import { diagnosisCommands } from "./diagnosis.ts";
+import { featureCommands } from "./features.ts";
+import { logCommands } from "./log.ts";
+import { repositoryCommands } from "./repositories.ts";
+import { serviceCommands } from "./services.ts";
+import { systemCommands } from "./system.ts";
+import { textCommands } from "./text.ts";
+import { wiringCommands } from "./wiring.ts";
+
+const AREAS = [
+  bundleViewCommands, bundleChangeCommands, diagnosisCommands, wiringCommands, devCommands,
+  featureCommands, repositoryCommands, serviceCommands, configCommands, logCommands,
+];
+const byHost = new WeakMap<ShellHost, readonly Command[]>();
+
+/** The commands that every session of one container shares. */
+export function containerCommands(host: ShellHost): readonly Command[] {
+  if (!byHost.has(host)) byHost.set(host, [...AREAS.flatMap((area) => area(host.container)), ...systemCommands(host), ...textCommands]);
+  return byHost.get(host)!;
+}

@@ -1,0 +1,112 @@
+import { choice, command, integer, list, LOG_LEVELS, text, type Command, type Container, type LogAdmin, type LogEntry, type LogLevel } from "../../core/api/index.ts";
+import { unlessAborted } from "../session/streams.ts";
+import { table } from "../session/views.ts";
+
+/** How far a slow reader of `log:tail` may fall behind. */
+const TAIL_BACKLOG = 10_000;
+
+interface Query {
+  readonly logger: string | undefined;
+  readonly level: LogLevel;
+  readonly entries: number | undefined;
+}
+
+function matches({ logger, level }: Omit<Query, "entries">): (entry: LogEntry) => boolean {
+  return (entry) => LOG_LEVELS.indexOf(entry.level) >= LOG_LEVELS.indexOf(level) && (logger === undefined || entry.logger.includes(logger));
+}
+
+function recent(log: LogAdmin, query: Query): LogEntry[] {
+  const found = log.entries().filter(matches(query));
+  return found.slice(Math.max(0, found.length - (query.entries ?? Infinity)));
+}
+
+async function* follow(log: LogAdmin, query: Query, signal: AbortSignal): AsyncGenerator<LogEntry> {
+  const wanted = matches(query);
+  const backlog = recent(log, query);
+  let skipped = 0;
+  let wake = (): void => undefined;
+  const unsubscribe = log.subscribe((entry) => {
+    if (!wanted(entry)) return;
+    if (backlog.length < TAIL_BACKLOG) backlog.push(entry);
+    else skipped++;
+    wake();
+  });
+  try {
+    for (;;) {
+      if (backlog.length === 0) await unlessAborted(new Promise<void>((resolve) => (wake = resolve)), signal);
+      const batch = backlog.splice(0);
+      if (skipped > 0) batch.push({ ...batch.at(-1)!, level: "WARN", stack: undefined, message: `log:tail fell behind and skipped ${skipped} entries; the log file has them.` });
+      skipped = 0;
+      yield* batch;
+    }
+  } finally {
+    unsubscribe();
+  }
+}
+
+export function logCommands({ log }: Container): Command[] {
+  const complete = (): string[] => [...Object.keys(log.levels()), ...log.entries().map(({ logger }) => logger)];
+  const logger = text({ doc: "Only loggers whose names hold this.", complete });
+  const reading = {
+    role: "viewer",
+    arguments: { logger },
+    options: {
+      entries: integer({ doc: "Only the last so many entries.", short: "n", min: 0 }),
+      level: choice(LOG_LEVELS, { doc: "The lowest level to show.", short: "l", default: "TRACE" }),
+    },
+  } as const;
+  return [
+    command({
+      ...reading,
+      name: "log:display",
+      summary: "Shows the recent log, from memory.",
+      run: (query) => recent(log, query),
+      render: (entries) => entries.map((entry) => log.format(entry).trimEnd()).join("\n"),
+    }),
+    command({
+      ...reading,
+      name: "log:tail",
+      summary: "Shows the recent log, and follows it until Ctrl-C.",
+      run: (query, { signal }) => follow(log, query, signal),
+      render: (entry) => log.format(entry),
+    }),
+    command({
+      name: "log:exception-display",
+      aliases: ["log:display-exception"],
+      summary: "Shows the latest entry that has a stack trace.",
+      role: "viewer",
+      arguments: { logger },
+      run: (values) => log.entries().filter(matches({ ...values, level: "TRACE" })).findLast(({ stack }) => stack),
+      render: (entry) => (entry ? log.format(entry) : ""),
+    }),
+    command({
+      name: "log:set",
+      summary: "Sets a logger's level, at once and for good.",
+      role: "operator",
+      arguments: {
+        level: choice([...LOG_LEVELS, "DEFAULT"], { doc: "The level; DEFAULT inherits it again.", required: true }),
+        logger: text({ doc: "The logger, and those below it.", default: "ROOT", complete }),
+      },
+      run: (values) => log.setLevel(values.logger, values.level),
+    }),
+    command({
+      name: "log:get",
+      summary: "Shows the levels that are set, or the one in force for a logger.",
+      role: "viewer",
+      arguments: { logger: text({ doc: "The logger.", default: "ALL", complete }) },
+      run: (values) => values.logger === "ALL"
+        ? Object.entries(log.levels()).map(([name, level]) => ({ logger: name, level }))
+        : [{ logger: values.logger, level: log.levelOf(values.logger) }],
+      render: (rows, values) => (values.logger === "ALL" ? table(rows) : rows[0]!.level),
+    }),
+    command({ name: "log:clear", summary: "Empties the log in memory. The file keeps it.", role: "operator", run: () => log.clear() }),
+    command({
+      name: "log:log",
+      summary: "Writes an entry to the log.",
+      role: "operator",
+      arguments: { message: list({ doc: "The text.", required: true }) },
+      options: { level: choice(["trace", "debug", "info", "warn", "error", "fatal"], { doc: "Its level.", short: "l", default: "info" }) },
+      run: ({ message, level }) => log.logger("serai.shell")[level]("%s", message.join(" ")),
+    }),
+  ];
+}

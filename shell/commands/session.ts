@@ -1,0 +1,74 @@
+import { command, list, Problem, text, type Command } from "../../core/api/index.ts";
+import { FILES } from "../session/completion.ts";
+import { fileLines } from "../session/files.ts";
+import { MAX_NESTING } from "../session/grammar.ts";
+import { describeCommand, renderHelp, twoColumns } from "../session/help.ts";
+import { interpret } from "../session/interpreter.ts";
+import type { Session } from "../session/session.ts";
+import { collect } from "../session/streams.ts";
+
+/** The commands that act on the session itself. */
+export function sessionCommands(session: Session): Command[] {
+  let sourcing = 0;
+  return [
+    command({
+      name: "shell:help",
+      summary: "Lists the commands, or describes one.",
+      role: "viewer",
+      arguments: { topic: text({ doc: "A command, or a scope such as bundle.", complete: () => session.catalog.names }) },
+      run({ topic }) {
+        const { catalog } = session;
+        const scope = topic === undefined ? "" : `${topic.replace(/:\*?$/, "")}:`;
+        const listed = catalog.commands.filter(({ name, aliases = [] }) => [name, ...aliases].some((known) => known.startsWith(scope)));
+        return listed.length > 0 ? listed.map(describeCommand) : describeCommand(catalog.resolve([topic!]).command);
+      },
+      render: (help) => (Array.isArray(help) ? twoColumns(help.map(({ name, summary }) => [name, summary])) : renderHelp(help)),
+    }),
+    command({
+      name: "shell:source",
+      summary: "Runs a script, and stops at its first failure.",
+      arguments: {
+        file: text({ doc: "The script.", required: true, complete: FILES }),
+        words: list({ doc: "Its $1, $2 and so on; all together are $args." }),
+      },
+      async *run({ file, words }, { cwd, signal, progress }) {
+        const source = (await collect(fileLines(cwd, file))).join("\n");
+        const parameters = new Map([["args", words.join(" ")], ...[file, ...words].map((word, index) => [String(index), word] as const)]);
+        if (sourcing >= MAX_NESTING) throw new Problem("SHELL_SYNTAX", { at: { file }, message: `Scripts call each other more than ${MAX_NESTING} deep.` });
+        sourcing++;
+        try {
+          yield* interpret(session, source, { signal, progress, parameters }, file);
+        } finally {
+          sourcing--;
+        }
+      },
+    }),
+    command({
+      name: "shell:history",
+      summary: "Lists the lines typed at the prompt.",
+      role: "viewer",
+      run: () => session.history.toReversed().map((line) => session.container.log.mask(line)),
+      render: (lines) => lines.map((line, index) => `${String(index + 1).padStart(4)}  ${line}`).join("\n"),
+    }),
+    command({
+      name: "shell:variables",
+      aliases: ["shell:env"],
+      summary: "Lists the session's variables.",
+      role: "viewer",
+      run: () => Object.fromEntries(session.variables),
+    }),
+    command({
+      name: "shell:whoami",
+      summary: "Shows the caller's name and role.",
+      role: "viewer",
+      run: () => ({ name: session.caller.name, role: session.caller.role }),
+    }),
+    command({
+      name: "shell:logout",
+      aliases: ["shell:exit", "shell:quit"],
+      summary: "Leaves the shell. A container that runs in this terminal stops with it.",
+      role: "viewer",
+      run: () => void (session.leaving = true),
+    }),
+  ];
+}

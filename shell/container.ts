@@ -1,0 +1,63 @@
+import { Shell, type Caller, type ShellSession } from "../core/api/index.ts";
+import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
+import { openKernel } from "../core/kernel.ts";
+import type { Session, ShellHost } from "./session/session.ts";
+
+/** A kernel with its shell. The shell's code is loaded when somebody first uses it. */
+export interface HostedContainer {
+  readonly kernel: Kernel;
+  /** Boots, or frees the home again and rejects. */
+  boot(): Promise<void>;
+  /** Settles with the boot, and never rejects. */
+  readonly booted: Promise<void>;
+  readonly ready: boolean;
+  /** A session for the owner of the home, who is an admin. */
+  ownerSession(cwd: string): Promise<Session>;
+}
+
+export async function openContainer(options: ContainerOptions, restart?: () => void): Promise<HostedContainer> {
+  const kernel = await openKernel(options);
+  const host: ShellHost = { container: kernel, startedAt: Date.now(), restart };
+  const openSession = async (caller: Caller, cwd: string, local: boolean): Promise<Session> => {
+    const { Session } = await import("./session/session.ts");
+    return new Session(host, caller, cwd, local);
+  };
+  let ready = false;
+  let endBoot: () => void;
+  const hosted: HostedContainer = {
+    kernel,
+    booted: new Promise((resolve) => (endBoot = resolve)),
+    get ready() {
+      return ready;
+    },
+    async boot() {
+      try {
+        await kernel.boot();
+        ready = true;
+      } catch (error) {
+        await kernel.stop();
+        throw error;
+      } finally {
+        endBoot();
+      }
+    },
+    ownerSession: (cwd) => openSession({ name: "local", role: "admin" }, cwd, true),
+  };
+  kernel.services.register(Shell, { open: (caller, cwd = kernel.home.base) => onFirstUse(() => openSession(caller, cwd, false)) });
+  kernel.acceptControl((socket) => {
+    socket.on("error", () => socket.destroy());
+    import("./control/server.ts").then(({ serveControl }) => serveControl(socket, hosted)).catch(() => socket.destroy());
+  });
+  return hosted;
+}
+
+function onFirstUse(open: () => Promise<ShellSession>): ShellSession {
+  let opened: Promise<ShellSession> | undefined;
+  const session = (): Promise<ShellSession> => (opened ??= open());
+  return {
+    execute: async (line, output) => (await session()).execute(line, output),
+    invoke: async (words, signal) => (await session()).invoke(words, signal),
+    complete: async (line) => (await session()).complete(line),
+    interact: async (input, output, terminal) => (await session()).interact(input, output, terminal),
+  };
+}

@@ -1,0 +1,67 @@
+import { cpSync, existsSync, readdirSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { explain, formatPlace, Problem } from "../../core/api/index.ts";
+import type { CheckedFile } from "../../core/kernel-api.ts";
+import { openKernel } from "../../core/kernel.ts";
+import { makeThrowawayHome, removeHome } from "../throwaway.ts";
+
+const DEFINITION_IN_ETC = /\.cfg$|^activemq.*\.xml$/;
+
+function isHome(folder: string): boolean {
+  return existsSync(join(folder, "deploy")) || existsSync(join(folder, "etc/features.cfg"));
+}
+
+function filesOfHome(home: string): string[] {
+  const visible = (part: string): string[] => (existsSync(join(home, part)) ? readdirSync(join(home, part)).filter((name) => !/^\.|(~|\.tmp|\.swp|\.bak)$/.test(name)) : []);
+  const paths = [...visible("etc").filter((name) => DEFINITION_IN_ETC.test(name)).map((name) => join("etc", name)), ...visible("deploy").map((name) => join("deploy", name))];
+  return paths.map((path) => relative(".", join(home, path)));
+}
+
+/** `serai check`: prepares the files as one set in a throwaway home, and starts none. Without files, checks the whole home. */
+export async function check(files: readonly string[], home: string, json: boolean): Promise<number> {
+  if (files.length === 0 && !isHome(home)) {
+    throw new Problem("FILE_UNUSABLE", { message: `${home} is not a home: it has no deploy/ folder.`, hint: "Name the files to check, or a home." });
+  }
+  const given = files.length > 0 ? files : [home];
+  const homes = given.filter(isHome);
+  const { results, mask } = await checkInThrowaway(given.flatMap((path) => (isHome(path) ? filesOfHome(path) : [path])), homes[0]);
+  const problems = results.flatMap((result) => result.problems);
+  const errors = problems.filter(({ severity }) => severity === "error").length;
+  if (json) {
+    const report = results.map(({ file, problems: found }) => ({ file, problems: found.map((problem) => problemRecord(file, problem, mask)) }));
+    process.stdout.write(`${JSON.stringify(report, undefined, 2)}\n`);
+  } else {
+    const lines = results.flatMap(({ file, problems: found }) => found.map((problem) => `${problem.severity}: ${problem.at ? "" : `${file}: `}${mask(explain(problem))}`));
+    const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+    process.stdout.write(`${[...lines, `${count(results.length, "file")}, ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`].join("\n")}\n`);
+  }
+  return errors > 0 ? 1 : 0;
+}
+
+function problemRecord(file: string, { code, severity, at, message, hint }: Problem, mask: (text: string) => string): object {
+  // In a folder or an archive, the line belongs to a file inside it.
+  const inside = at && !resolve(file).endsWith(at.file.replace(/^(\.\.?\/)+/, "")) ? `${formatPlace(at)}: ` : "";
+  return { code, severity, line: at?.line ?? null, column: at?.column ?? null, message: mask(inside + message), hint: hint && mask(hint) };
+}
+
+async function checkInThrowaway(files: readonly string[], checkedHome: string | undefined): Promise<{ results: CheckedFile[]; mask: (text: string) => string }> {
+  const home = makeThrowawayHome();
+  try {
+    // Secrets and resources come along; definitions are only checked, since the throwaway would run what stands in its etc/.
+    const etc = checkedHome && join(checkedHome, "etc");
+    if (etc && existsSync(etc)) cpSync(etc, join(home, "etc"), { recursive: true, filter: (path) => !DEFINITION_IN_ETC.test(relative(etc, path)) });
+    const kernel = await openKernel({ home, base: resolve(checkedHome ?? "."), watch: false, ownsProcess: true, config: { features: { featuresBoot: "" } } });
+    try {
+      await kernel.boot();
+      const present = files.filter((file) => existsSync(file));
+      const checked = await kernel.check(present.map((file) => resolve(file)));
+      const absent = [new Problem("FILE_UNUSABLE", { message: "There is no such file or folder." })];
+      const problemsOf = (file: string): readonly Problem[] => checked.find((result) => resolve(result.file) === resolve(file))?.problems ?? absent;
+      return { results: files.map((file) => ({ file, problems: problemsOf(file) })), mask: (text) => kernel.log.mask(text) };
+    } finally {
+      await kernel.stop();
+    }
+  } finally {
+    removeHome(home);
+  }
+}

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Problem, Workload, type Container } from "../../core/api/index.ts";
+import { renderDiagnosis, troubles } from "../commands/diagnosis.ts";
+import { openContainer } from "../container.ts";
+import { makeThrowawayHome, portlessFeatures, removeHome } from "../throwaway.ts";
+import { onStopSignal, printLog } from "./host.ts";
+
+const POLL_MS = 15;
+/** Work that passes from one engine to another is busy in neither for a moment. */
+const IDLE_POLLS = 3;
+
+/** `serai run`: the files in a throwaway home, with relative paths starting in the current folder. */
+export async function run(files: readonly string[], once: boolean): Promise<number> {
+  const missing = files.find((file) => !existsSync(file));
+  if (missing !== undefined) throw new Problem("FILE_UNUSABLE", { message: `Cannot read ${missing}: there is no such file or folder.` });
+  const home = makeThrowawayHome();
+  let undelivered = 0;
+  try {
+    const container = await openContainer({
+      home,
+      base: process.cwd(),
+      artifacts: files.map((file) => resolve(file)),
+      watch: !once,
+      ownsProcess: true,
+      config: { features: { featuresBoot: portlessFeatures().join(",") } },
+    });
+    const { kernel } = container;
+    let failed = 0;
+    let interrupted = false;
+    // An engine is asked as it leaves, when it has drained and its counts are final.
+    kernel.services.track(Workload, {
+      removed(workload) {
+        failed += workload.failed();
+        undelivered += workload.undelivered();
+      },
+    });
+    onStopSignal(() => {
+      interrupted = true;
+      void kernel.stop();
+    });
+    printLog(kernel);
+    await container.boot();
+    if (!once) return await kernel.stopped.then(() => 0);
+    await untilIdle(kernel, () => interrupted);
+    const broken = troubles(kernel).filter(({ state }) => state === "Failure" || state === "Waiting");
+    await kernel.stop();
+    for (const trouble of broken) process.stderr.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n`);
+    if (failed > 0) process.stderr.write(`${failed} ${failed === 1 ? "unit" : "units"} of work failed; the log above says why.\n`);
+    return interrupted ? 130 : broken.length + failed > 0 ? 1 : 0;
+  } finally {
+    if (undelivered === 0) removeHome(home);
+    else process.stderr.write(`The home is kept, as it holds ${undelivered} undelivered ${undelivered === 1 ? "message" : "messages"}: ${home}\n`);
+  }
+}
+
+async function untilIdle(container: Container, interrupted: () => boolean): Promise<void> {
+  const busy = (): boolean =>
+    container.services.references(Workload).some(({ service }) => service.busy()) || container.bundles.list().some(({ state }) => state === "Starting");
+  for (let idle = 0; idle < IDLE_POLLS && !interrupted(); idle = busy() ? 0 : idle + 1) await sleep(POLL_MS);
+}

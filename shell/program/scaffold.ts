@@ -1,0 +1,70 @@
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { Problem } from "../../core/api/index.ts";
+import { product } from "../../core/product.ts";
+
+const ACTIVATOR = `import type { BundleContext } from "caravanserai";
+
+export interface Greeter {
+  greet(name: string): string;
+}
+
+export function start(ctx: BundleContext): void {
+  const greeter: Greeter = { greet: (name) => \`Hello \${name}\` };
+  ctx.services.register("example.Greeter", greeter);
+  ctx.log.info("started");
+}
+`;
+
+const test = (name: string): string => `import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { startContainer } from "caravanserai/testing";
+
+test("${name} greets", async (t) => {
+  const box = await startContainer({ artifacts: [fileURLToPath(new URL("..", import.meta.url))] });
+  t.after(() => box.stop());
+  assert.equal(await box.exec("bundle:diag"), "");
+  assert.equal(box.container.services.get("example.Greeter").greet("Ada"), "Hello Ada");
+});
+`;
+
+function projectFiles(name: string): Record<string, string> {
+  const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
+  return {
+    "package.json": json({
+      name,
+      version: "0.1.0",
+      type: "module",
+      bundle: { activator: "./index.ts" },
+      files: ["**/*.ts", "!test"],
+      scripts: { start: "serai run .", test: "node --test", typecheck: "tsc" },
+      devDependencies: { "@types/node": "^20.19.0", caravanserai: `^${product.version}`, typescript: "^7.1.0" },
+    }),
+    "tsconfig.json": json({
+      compilerOptions: { strict: true, target: "es2023", module: "nodenext", types: ["node"], noEmit: true, allowImportingTsExtensions: true, skipLibCheck: true },
+    }),
+    "index.ts": ACTIVATOR,
+    "test/bundle.test.js": test(name),
+    ".gitignore": "node_modules\n*.tgz\n",
+  };
+}
+
+/** `serai new`: a bundle project with types and a test. */
+export function scaffold(folder: string): number {
+  const name = basename(resolve(folder));
+  if (!/^[a-z\d][a-z\d._-]*$/.test(name)) {
+    throw new Problem("OPTION_INVALID", { message: `"${name}" cannot name a package.`, hint: "Use lower-case letters, digits, dots and hyphens." });
+  }
+  if (existsSync(folder) && readdirSync(folder).length > 0) throw new Problem("FILE_UNUSABLE", { message: `${folder} exists and is not empty.`, hint: "Choose another name." });
+  for (const [path, content] of Object.entries(projectFiles(name))) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  process.stdout.write(`Created ${folder}. In it, after "npm install":
+  npm test     tests the bundle in a container of its own
+  npm start    runs it, and reloads it on each save
+  npm pack     makes the .tgz to copy into a home's deploy/
+`);
+  return 0;
+}

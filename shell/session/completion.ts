@@ -1,0 +1,60 @@
+import { readdirSync } from "node:fs";
+import type { Command, Option } from "../../core/api/index.ts";
+import { hasRole } from "./access.ts";
+import { longName, optionsOf, spellingsOf } from "./arguments.ts";
+import { resolvePath } from "./files.ts";
+import type { Session } from "./session.ts";
+
+/** As an option's `complete`, it stands for the files below the caller's folder. */
+export const FILES = (): string[] => [];
+
+// Unlike the grammar, this must make sense of a line that is not finished.
+const TOKEN = /&&|\$\(|[;|\n]|>>?|<|(?:"[^"]*"?|'[^']*'?|\\.|[^\s;|<>"'])+/g;
+
+export function complete(session: Session, line: string): [string[], string] {
+  const tokens = [...line.matchAll(TOKEN)];
+  const last = tokens.at(-1);
+  const unfinished = last && last.index + last[0].length === line.length && !/^(&&|\$\(|[;|\n<>])/.test(last[0]);
+  const word = unfinished ? tokens.pop()![0] : "";
+  const texts = tokens.map(([text]) => text);
+  const before = texts.slice(texts.findLastIndex((text) => /^(&&|\$\(|[;|\n])$/.test(text)) + 1);
+  const candidates = [...new Set(candidatesAfter(session, before, word))];
+  const exact = candidates.filter((candidate) => candidate.startsWith(word));
+  return [(exact.length > 0 ? exact : candidates.filter((candidate) => candidate.toLowerCase().startsWith(word.toLowerCase()))).sort(), word];
+}
+
+function candidatesAfter(session: Session, before: readonly string[], word: string): Iterable<string> {
+  if (before.length === 0) return session.catalog.names;
+  try {
+    if (/^[<>]/.test(before.at(-1)!)) return files(session, word);
+    const { command, words } = session.catalog.resolve(before);
+    if (!hasRole(session.caller, command.role ?? "admin")) return [];
+    if (word.startsWith("-")) return Object.keys(optionsOf(command)).map((key) => `--${longName(key)}`);
+    const option = optionAt(command, words);
+    return option?.complete === FILES ? files(session, word) : [...(option?.complete?.() ?? option?.choices ?? [])];
+  } catch {
+    // An unknown command or an unreadable folder has no candidates.
+    return [];
+  }
+}
+
+/** The option or argument that the next word would fill. */
+function optionAt(command: Command, words: readonly string[]): Option | undefined {
+  const spellings = spellingsOf(optionsOf(command));
+  let awaited: Option | undefined;
+  let position = 0;
+  for (const word of words) {
+    const option = !awaited && word.startsWith("-") ? spellings.get(word.replace(/^--?/, ""))?.option : undefined;
+    if (!awaited && !word.startsWith("-")) position++;
+    awaited = option?.kind === "flag" ? undefined : option;
+  }
+  const slots = Object.values(command.arguments ?? {});
+  return awaited ?? slots[position] ?? (slots.at(-1)?.kind === "list" ? slots.at(-1) : undefined);
+}
+
+function files(session: Session, word: string): string[] {
+  if (!hasRole(session.caller, "admin")) return [];
+  const [, scheme = "", folder = ""] = /^(file:)?(.*\/)?/.exec(word)!;
+  const entries = readdirSync(resolvePath(session.cwd, folder.replaceAll("\\ ", " ")), { withFileTypes: true });
+  return entries.map((entry) => `${scheme}${folder}${entry.name.replaceAll(" ", "\\ ")}${entry.isDirectory() ? "/" : ""}`);
+}

@@ -1,0 +1,160 @@
+import { Problem } from "../../core/api/index.ts";
+
+export type Piece = string | { readonly variable: string } | { readonly script: Script };
+export type Word = readonly Piece[];
+
+export interface Pipeline {
+  /** Runs only if what came before succeeded (`&&`) or failed (`||`). */
+  readonly condition?: "&&" | "||";
+  /** Set for `name = value`; the one stage then holds the value. */
+  readonly assigns?: string;
+  readonly stages: readonly (readonly Word[])[];
+  readonly from?: Word;
+  readonly to?: { readonly file: Word; readonly append: boolean };
+  readonly line: number;
+}
+
+export type Script = readonly Pipeline[];
+
+export const MAX_NESTING = 20;
+const BLANKS = /(?:[ \t\r\uFEFF\u00A0]|\\\r?\n)*(?:#[^\n]*)?/y;
+const WORD_END = /[ \t\r\n\u00A0;|<>)]|&&|$/y;
+const PLAIN = /[^ \t\r\n\u00A0;|<>()&'"\\$]+/y;
+const VARIABLE = /\$(?:\{([^}\n]*)\}|([A-Za-z_]\w*|\d+))/y;
+const ASSIGNMENT = /([A-Za-z_]\w*)[ \t]*=/y;
+// Karaf's `(scope:name …)`. Any other bracket is text, so that LDAP filters need no quotes.
+const BRACKETED_COMMAND = /\((?=[a-z][\w-]*:[a-z][\w-]*[ \t)])/iy;
+
+export function parse(source: string, file = "input"): Script {
+  return new Reader(source, file).script(0);
+}
+
+/** Writes a word so that the grammar reads it back unchanged. */
+export function quote(word: string): string {
+  return /^[\w@%+:,./*^~[\]-][\w@%+:,./*^~[\]=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+class Reader {
+  readonly #source: string;
+  readonly #file: string;
+  #offset = 0;
+  #line = 1;
+  #linesCountedTo = 0;
+
+  constructor(source: string, file: string) {
+    this.#source = source;
+    this.#file = file;
+  }
+
+  /** Reads to the end, or when nested to the closing bracket. */
+  script(depth: number): Script {
+    const opened = this.#offset - 1;
+    if (depth > MAX_NESTING) this.#fail(`Commands are nested more than ${MAX_NESTING} deep.`);
+    const pipelines: Pipeline[] = [];
+    for (;;) {
+      this.#take(BLANKS);
+      if (this.#take(/[;\n]/y)) continue;
+      if (this.#offset === this.#source.length) return depth === 0 ? pipelines : this.#fail('This "(" is never closed.', opened);
+      if (this.#sees(/\)/y) && depth === 0) this.#fail('This ")" closes nothing.');
+      if (this.#take(/\)/y)) return pipelines;
+      let condition: Pipeline["condition"];
+      do {
+        pipelines.push(this.#pipeline(depth, condition));
+        condition = this.#take(/(&&|\|\|)\s*/y)?.[1] as Pipeline["condition"];
+      } while (condition);
+    }
+  }
+
+  #pipeline(depth: number, condition: Pipeline["condition"]): Pipeline {
+    const line = this.#lineAt(this.#offset);
+    const assigns = this.#take(ASSIGNMENT)?.[1];
+    if (assigns !== undefined) {
+      const value = this.#word(depth) ?? [];
+      this.#take(BLANKS);
+      if (!this.#sees(/[;\n)]|&&|\|\||$/y)) this.#fail("A variable takes one word. Quote a longer text, or write $(command) for a command's output.");
+      return { condition, assigns, stages: [[value]], line };
+    }
+    const stages: Word[][] = [];
+    let from: Pipeline["from"];
+    let to: Pipeline["to"];
+    do {
+      if (to) this.#fail("Output that goes to a file cannot go into a pipe too.");
+      const words: Word[] = [];
+      for (;;) {
+        const word = this.#word(depth);
+        const arrow = word ? undefined : this.#take(/>>|>|</y)?.[0];
+        if (word) words.push(word);
+        else if (!arrow) break;
+        else if (this.#sees(/&/y)) this.#fail("Errors cannot be redirected: they end the line and go to standard error.");
+        else if (arrow === "<" ? from || stages.length > 0 : to) this.#fail(`"${arrow}" may stand once, at the ${arrow === "<" ? "first" : "last"} command. Quote it to pass it as text.`);
+        else if (arrow === "<") from = this.#word(depth) ?? this.#fail('A file name must follow "<".');
+        else to = { file: this.#word(depth) ?? this.#fail(`A file name must follow "${arrow}".`), append: arrow === ">>" };
+      }
+      stages.push(words.length > 0 ? words : this.#fail("A command is missing here."));
+    } while (this.#take(/\|(?!\|)\s*/y));
+    return { condition, stages, from, to, line };
+  }
+
+  #word(depth: number): Word | undefined {
+    this.#take(BLANKS);
+    if (this.#sees(WORD_END)) return undefined;
+    if (this.#sees(/&(\s|$)/y)) this.#fail('Commands cannot run in the background. Quote "&" to pass it as text.');
+    const pieces: Piece[] = this.#take(BRACKETED_COMMAND) ? [{ script: this.script(depth + 1) }] : [];
+    while (!this.#sees(WORD_END)) {
+      const start = this.#offset;
+      if (this.#take(/'/y)) pieces.push(this.#take(/([^']*)'/y)?.[1] ?? this.#fail("This quote is never closed.", start));
+      else if (this.#take(/"/y)) pieces.push(...this.#doubleQuoted(depth, start));
+      else if (this.#sees(/\(/y)) pieces.push(this.#bracketed());
+      else if (!this.#take(/\\\r?\n/y)) pieces.push(this.#take(PLAIN)?.[0] ?? this.#expansion(depth) ?? this.#take(/\\?([^])/y)![1]!);
+    }
+    return pieces;
+  }
+
+  #doubleQuoted(depth: number, opened: number): Piece[] {
+    const pieces: Piece[] = [];
+    while (!this.#take(/"/y)) {
+      // Any other backslash stays, for regular expressions.
+      const piece = this.#expansion(depth) ?? this.#take(/\\(["\\$])/y)?.[1] ?? this.#take(/[^][^"\\$]*/y)?.[0];
+      pieces.push(piece ?? this.#fail("This quote is never closed.", opened));
+    }
+    return pieces;
+  }
+
+  #expansion(depth: number): Piece | undefined {
+    if (this.#take(/\$\(/y)) return { script: this.script(depth + 1) };
+    const match = this.#take(VARIABLE);
+    return match && { variable: match[1] ?? match[2]! };
+  }
+
+  #bracketed(): string {
+    const start = this.#offset;
+    let open = 0;
+    do {
+      const token = this.#take(/\\.|./y)?.[0] ?? this.#fail('This "(" is never closed.', start);
+      open += token === "(" ? 1 : token === ")" ? -1 : 0;
+    } while (open > 0);
+    return this.#source.slice(start, this.#offset);
+  }
+
+  #sees(pattern: RegExp): boolean {
+    pattern.lastIndex = this.#offset;
+    return pattern.test(this.#source);
+  }
+
+  #take(pattern: RegExp): RegExpExecArray | undefined {
+    pattern.lastIndex = this.#offset;
+    const match = pattern.exec(this.#source) ?? undefined;
+    if (match) this.#offset = pattern.lastIndex;
+    return match;
+  }
+
+  #lineAt(offset: number): number {
+    for (; this.#linesCountedTo < offset; this.#linesCountedTo++) if (this.#source[this.#linesCountedTo] === "\n") this.#line++;
+    return this.#line;
+  }
+
+  #fail(message: string, offset = this.#offset): never {
+    const lines = this.#source.slice(0, offset).split("\n");
+    throw new Problem("SHELL_SYNTAX", { at: { file: this.#file, line: lines.length, column: lines.at(-1)!.length + 1 }, message });
+  }
+}

@@ -1,0 +1,91 @@
+import type { FileHandle } from "node:fs/promises";
+import { isProblem, messageOf, Problem } from "../../core/api/index.ts";
+import { fileLines, openFile } from "./files.ts";
+import { parse, type Pipeline, type Script, type Word } from "./grammar.ts";
+import type { Session } from "./session.ts";
+import { collect, linesOf, untilAborted } from "./streams.ts";
+
+export interface RunContext {
+  readonly signal: AbortSignal;
+  readonly progress: (step: string) => void;
+  /** `$1`, `$2` and `$args` of a script. */
+  readonly parameters?: ReadonlyMap<string, string>;
+}
+
+/** Runs a line or a script, and yields what it prints as blocks of whole lines, each without its last line break. */
+export function interpret(session: Session, source: string, context: RunContext, file?: string): AsyncGenerator<string> {
+  const name = file ?? (source.trim().includes("\n") ? "the script" : undefined);
+  return runScript(session, parse(source, file), context, name);
+}
+
+async function* runScript(session: Session, script: Script, context: RunContext, name?: string): AsyncGenerator<string> {
+  let failure: { error: unknown; line: number } | undefined;
+  for (const pipeline of script) {
+    if (session.leaving || (failure && !pipeline.condition)) break;
+    if (pipeline.condition === (failure ? "&&" : "||")) continue;
+    try {
+      yield* runPipeline(session, pipeline, context);
+      failure = undefined;
+    } catch (error) {
+      context.signal.throwIfAborted();
+      failure = { error, line: pipeline.line };
+    }
+  }
+  if (failure) throw name === undefined ? failure.error : stoppedAt(failure.error, `Stopped at line ${failure.line} of ${name}.`);
+}
+
+function stoppedAt(error: unknown, step: string): Problem {
+  const known = isProblem(error) ? error : undefined;
+  const chain = [...new Set([...(known?.chain ?? []), step])];
+  return new Problem(known?.code ?? "COMMAND_FAILED", { message: messageOf(error), at: known?.at, hint: known?.hint, chain, cause: error });
+}
+
+async function* runPipeline(session: Session, { assigns, stages, from, to }: Pipeline, outer: RunContext): AsyncGenerator<string> {
+  outer.signal.throwIfAborted();
+  if (assigns !== undefined) return void session.variables.set(assigns, await expand(session, stages[0]![0]!, outer));
+  // Ends the earlier commands when a later one, such as `head`, has had enough.
+  const finished = new AbortController();
+  const context = { ...outer, signal: AbortSignal.any([outer.signal, finished.signal]) };
+  let target: FileHandle | undefined;
+  try {
+    // A mistake anywhere in the pipeline is found before any of it runs.
+    const calls = [];
+    for (const words of stages) {
+      const expanded = [];
+      for (const word of words) expanded.push(await expand(session, word, context));
+      calls.push(session.prepare(expanded));
+    }
+    const redirect = async (arrow: string, word: Word): Promise<string> => {
+      const path = await expand(session, word, context);
+      session.authorize("admin", "Redirection", [arrow, path]);
+      return path;
+    };
+    let output: AsyncIterable<string> | undefined = from && fileLines(session.cwd, await redirect("<", from));
+    const path = to && (await redirect(to.append ? ">>" : ">", to.file));
+    for (const call of calls) output = await call.print(context, output && linesOf(output));
+    // The file is emptied only when there is output, so that a failed command leaves it alone.
+    const opened = async (): Promise<FileHandle> => (target ??= await openFile(session.cwd, path!, to!.append ? "a" : "w"));
+    for await (const block of untilAborted(output!, context.signal)) {
+      if (to) await (await opened()).appendFile(`${block}\n`);
+      else yield block;
+    }
+    if (to) await opened();
+  } finally {
+    finished.abort();
+    await target?.close();
+  }
+}
+
+async function expand(session: Session, word: Word, context: RunContext): Promise<string> {
+  let text = "";
+  for (const piece of word) {
+    if (typeof piece === "string") text += piece;
+    else if ("script" in piece) text += (await collect(runScript(session, piece.script, context))).join("\n");
+    else text += context.parameters?.get(piece.variable) ?? session.variables.get(piece.variable) ?? refuseVariable(piece.variable);
+  }
+  return text;
+}
+
+function refuseVariable(name: string): never {
+  throw new Problem("VARIABLE_UNKNOWN", { message: `The variable "${name}" is not set.`, hint: `To pass a placeholder on as it is, put single quotes around it: '\${${name}}'.` });
+}

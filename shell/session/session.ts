@@ -1,0 +1,148 @@
+import type { Readable, Writable } from "node:stream";
+import { Command, explain, isProblem, messageOf, Problem, type Caller, type Container, type Invocation, type Role, type ShellOutput, type ShellSession } from "../../core/api/index.ts";
+import { containerCommands } from "../commands/index.ts";
+import { sessionCommands } from "../commands/session.ts";
+import { requireRole, withoutSecrets } from "./access.ts";
+import { readCommandLine } from "./arguments.ts";
+import { Catalog } from "./catalog.ts";
+import { complete } from "./completion.ts";
+import { quote } from "./grammar.ts";
+import { describeCommand, renderHelp, type CommandHelp } from "./help.ts";
+import { interpret, type RunContext } from "./interpreter.ts";
+import { isStream, mapStream, unlessAborted } from "./streams.ts";
+import { defaultView, forScreen, toJson, withPlainTables } from "./views.ts";
+
+export interface ShellHost {
+  readonly container: Container;
+  readonly startedAt: number;
+  /** Asks for a new container once this one has stopped. Only the `serai` program can. */
+  readonly restart?: () => void;
+}
+
+/** A command with its words checked and its caller allowed. */
+export interface PreparedCall {
+  data(context: RunContext): Promise<unknown>;
+  print(context: RunContext, input: AsyncIterable<string> | undefined): Promise<AsyncIterable<string>>;
+}
+
+export class Session implements ShellSession {
+  readonly container: Container;
+  readonly caller: Caller;
+  readonly cwd: string;
+  /** Whether the caller sits at the container's own machine, and so sees what bundles write to the console. */
+  readonly local: boolean;
+  readonly variables = new Map<string, string>();
+  /** Newest first. */
+  history: string[] = [];
+  /** Set by `logout`. */
+  leaving = false;
+  /** Set when a command was given a secret, so that the line stays out of the history file. */
+  sawSecret = false;
+  /** How many lines failed at the prompt. */
+  failures = 0;
+  readonly #state = new Map<string, unknown>();
+  readonly #builtIn: readonly Command[];
+
+  constructor(host: ShellHost, caller: Caller, cwd: string, local: boolean) {
+    this.container = host.container;
+    this.caller = caller;
+    this.cwd = cwd;
+    this.local = local;
+    this.#builtIn = [...sessionCommands(this), ...containerCommands(host)];
+    for (const [name, folder] of Object.entries(host.container.home)) this.variables.set(`serai.${name === "root" ? "home" : name}`, folder as string);
+    this.variables.set("USER", caller.name);
+  }
+
+  get catalog(): Catalog {
+    return new Catalog([...this.#builtIn, ...this.container.services.references(Command).map(({ service }) => service)]);
+  }
+
+  async execute(line: string, output: ShellOutput): Promise<void> {
+    const signal = output.signal ?? new AbortController().signal;
+    this.leaving = false;
+    try {
+      for await (const block of interpret(this, line, { signal, progress: (step) => output.progress?.(forScreen(this.#mask(step), false)) })) {
+        await unlessAborted(output.write(`${forScreen(block, output.colour ?? false)}\n`), signal);
+      }
+    } catch (error) {
+      if (!signal.aborted) throw this.#masked(error);
+    }
+  }
+
+  async invoke(words: readonly string[], signal = new AbortController().signal): Promise<unknown> {
+    try {
+      return await this.prepare(words).data({ signal, progress: () => undefined });
+    } catch (error) {
+      throw this.#masked(error);
+    }
+  }
+
+  async complete(line: string): Promise<[string[], string]> {
+    return complete(this, line);
+  }
+
+  async interact(input: Readable, output: Writable & { columns?: number }, terminal: boolean): Promise<void> {
+    const { interact } = await import("./terminal.ts");
+    await interact(this, input, output, terminal);
+  }
+
+  /** Refuses a caller below the role. Whatever needs more than a viewer is a change, and is logged with its caller. */
+  authorize(role: Role, what: string, words: readonly string[], secrets: readonly string[] = []): void {
+    const shown = withoutSecrets(this.container, words, secrets);
+    this.sawSecret ||= shown.some((word, index) => word !== words[index]);
+    if (role === "viewer") return;
+    const audit = this.container.log.logger("serai.audit");
+    const line = shown.map(quote).join(" ");
+    try {
+      requireRole(this.caller, role, what);
+    } catch (error) {
+      audit.warn("%s was refused: %s", this.caller.name, line);
+      throw error;
+    }
+    audit.info("%s ran: %s", this.caller.name, line);
+  }
+
+  prepare(typed: readonly string[]): PreparedCall {
+    const { command, name, words } = this.catalog.resolve(typed);
+    const line = readCommandLine(command, name, words);
+    const { help, json, noFormat } = line.view;
+    const values = help ? {} : line.values();
+    if (!help) this.authorize(command.role ?? "admin", name, [name, ...words], line.secrets);
+    // The text tools pass on what the caller typed or what was masked before them.
+    const mask = command.name.startsWith("shell:") && this.#builtIn.includes(command) ? (text: string): string => text : this.#mask;
+    const invocation = ({ signal, progress }: RunContext, input?: AsyncIterable<string>): Invocation => (
+      { name, caller: this.caller, cwd: this.cwd, session: this.#state, signal, progress, input }
+    );
+    const run = async (call: Invocation): Promise<unknown> => (help ? describeCommand(command) : unlessAborted(command.run(values, call), call.signal));
+    return {
+      data: async (context) => {
+        const result = await run(invocation(context));
+        const plain = (item: unknown): unknown => (item === undefined ? undefined : JSON.parse(toJson(item, mask)));
+        return isStream(result) ? mapStream(result, plain) : plain(result);
+      },
+      print: async (context, input) => {
+        const call = invocation(context, input);
+        const result = await run(call);
+        const streams = isStream(result);
+        const show = (item: unknown): string => {
+          if (json) return toJson(item, mask, streams ? undefined : 2);
+          const render = (): string => (help ? renderHelp(item as CommandHelp) : (command.render?.(item, values, call) ?? defaultView(item)));
+          return mask(noFormat ? withPlainTables(render) : render()).replace(/\n$/, "");
+        };
+        return streams ? mapStream(result, show) : mapStream([show(result)].filter(Boolean), String);
+      },
+    };
+  }
+
+  readonly #mask = (text: string): string => this.container.log.mask(text);
+
+  #masked(error: unknown): Problem {
+    if (!isProblem(error)) {
+      this.container.log.logger("serai.shell").debug(error, "A command failed.");
+      return new Problem("COMMAND_FAILED", { message: this.#mask(messageOf(error)), cause: error });
+    }
+    if (this.#mask(explain(error)) === explain(error)) return error;
+    const { code, at, message, hint, chain } = error;
+    return new Problem(code, { at: at && { ...at, file: this.#mask(at.file) }, message: this.#mask(message), hint: hint && this.#mask(hint), chain: chain.map(this.#mask) });
+  }
+}

@@ -1,0 +1,155 @@
+import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { explain, isProblem, serviceKey, Shell, type Container, type DeployedFile } from "../core/api/index.ts";
+import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
+import { openContainer } from "./container.ts";
+import { makeThrowawayHome, portlessFeatures, removeHome } from "./throwaway.ts";
+
+type Content = string | Uint8Array;
+
+export interface TestMessage {
+  readonly body: unknown;
+  readonly headers: Record<string, unknown>;
+}
+
+export interface TestRequest {
+  readonly body?: unknown;
+  readonly headers?: Readonly<Record<string, unknown>>;
+  readonly properties?: Readonly<Record<string, unknown>>;
+}
+
+export interface Mock {
+  readonly received: readonly TestMessage[];
+}
+
+export interface TestOptions extends Pick<ContainerOptions, "base" | "safe" | "strict" | "config" | "artifacts"> {
+  /** Runs in this folder, which is kept afterwards. By default the home is temporary. */
+  readonly home?: string;
+  /** Starts with a copy of this home's `etc/` and `deploy/`, but not with its boot features. */
+  readonly copyOf?: string;
+  /** Files to write into `etc/` before the boot. */
+  readonly etc?: Readonly<Record<string, Content>>;
+  /** The boot features; `camel-core` and `activemq-broker` by default. */
+  readonly features?: readonly string[];
+  /** Endpoint URIs, with `*` for any text, and the name of the mock that takes each one's place. */
+  readonly mocks?: Readonly<Record<string, string>>;
+  /** Watches `deploy/` and `etc/`; off by default. */
+  readonly watch?: boolean;
+}
+
+export interface TestContainer {
+  /** The home's folder. */
+  readonly home: string;
+  readonly container: Container;
+  /** Deploys a file, or a folder of files by relative path. Resolves when it is active, and rejects with the diagnosis. */
+  deploy(name: string, content: Content | Readonly<Record<string, Content>>): Promise<DeployedFile>;
+  /** Also forgets what its mocks received. */
+  undeploy(name: string): Promise<void>;
+  request(uri: string, message?: TestRequest): Promise<TestMessage>;
+  mock(name: string): Mock;
+  /** Puts a mock in place of the matching endpoints of routes that are deployed from now on. */
+  replaceEndpoint(uriPattern: string, mockName: string): void;
+  /** The text that the shell prints, without the last line break. */
+  exec(line: string): Promise<string>;
+  /** Rejects if a bundle left a timer or a server behind. */
+  stop(): Promise<void>;
+}
+
+interface RouteTesting extends Pick<TestContainer, "request" | "mock" | "replaceEndpoint"> {
+  forget(bundleId: number): void;
+}
+
+const RouteTesting = serviceKey<RouteTesting>("camel.Testing");
+
+export async function startContainer(options: TestOptions = {}): Promise<TestContainer> {
+  const home = options.home === undefined ? makeThrowawayHome() : resolve(options.home);
+  const discard = (): void => (options.home === undefined ? removeHome(home) : undefined);
+  try {
+    const { base, safe, strict, artifacts, watch = false } = options;
+    const hosted = await openContainer({ home, base, safe, strict, artifacts, watch, config: furnish(home, options) });
+    const box = testContainer(hosted.kernel, new Map(Object.entries(options.mocks ?? {})), discard);
+    await hosted.boot();
+    return box;
+  } catch (error) {
+    discard();
+    throw isProblem(error) ? diagnosis([error]) : error;
+  }
+}
+
+/** Writes the home's files, and returns the configuration that stands over them. */
+function furnish(home: string, { copyOf, etc = {}, features, config }: TestOptions): ContainerOptions["config"] {
+  if (copyOf !== undefined) {
+    const parts = ["etc", "deploy"].filter((part) => existsSync(join(copyOf, part)));
+    if (parts.length === 0) throw new Error(`${copyOf} is not a home: it has neither etc/ nor deploy/.`);
+    for (const part of parts) cpSync(join(copyOf, part), join(home, part), { recursive: true, dereference: true });
+  }
+  const write = (name: string, content: Content): void => {
+    mkdirSync(dirname(join(home, "etc", name)), { recursive: true });
+    writeFileSync(join(home, "etc", name), content);
+  };
+  for (const [name, content] of Object.entries(etc)) write(name, content);
+  const featuresBoot = (features ?? portlessFeatures()).join(", ");
+  if (!existsSync(join(home, "etc/features.cfg"))) write("features.cfg", `featuresBoot = ${featuresBoot}\nfeaturesRepositories =\n`);
+  else if (features || (copyOf !== undefined && !etc["features.cfg"])) return { ...config, features: { featuresBoot, ...config?.features } };
+  return config;
+}
+
+function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () => void): TestContainer {
+  let engine: RouteTesting | undefined;
+  kernel.services.track(RouteTesting, {
+    added(service) {
+      engine = service;
+      for (const [pattern, name] of mocks) service.replaceEndpoint(pattern, name);
+    },
+    removed(service) {
+      if (engine === service) engine = undefined;
+    },
+  });
+  const noEngine = (): Error => new Error('The route engine is not running. Start the container with the feature "camel-core".');
+  const session = kernel.services.get(Shell)!.open({ name: "test", role: "admin" });
+  let stopping: Promise<void> | undefined;
+  const stop = async (): Promise<void> => {
+    await kernel.stop().finally(discard);
+    const leaks = kernel.leaks();
+    if (leaks.length > 0) throw new Error(["Bundles leaked:", ...leaks].join("\n  "));
+  };
+  return {
+    home: kernel.home.root,
+    container: kernel,
+    async deploy(name, content) {
+      const file = await kernel.deploy.put(name, content);
+      if (file.state !== "deployed") throw diagnosis(file.problems, `${name} ${file.state === "waiting" ? "is waiting" : "failed"}.`);
+      return file;
+    },
+    async undeploy(name) {
+      const bundleId = kernel.deploy.files().find((file) => file.name === name)?.bundleId;
+      await kernel.deploy.remove(name);
+      if (bundleId !== undefined) engine?.forget(bundleId);
+    },
+    request: (uri, message = {}) => (engine ? engine.request(uri, message) : Promise.reject(noEngine())),
+    mock(name) {
+      if (!engine) throw noEngine();
+      return engine.mock(name);
+    },
+    replaceEndpoint(uriPattern, mockName) {
+      mocks.set(uriPattern, mockName);
+      engine?.replaceEndpoint(uriPattern, mockName);
+    },
+    async exec(line) {
+      let printed = "";
+      await session.execute(line, { write: (text) => void (printed += text) }).catch((error: unknown) => {
+        throw diagnosis([error]);
+      });
+      return printed.replace(/\n$/, "");
+    },
+    stop: () => (stopping ??= stop()),
+  };
+}
+
+/** Test runners print only an error's message, so it holds the places and remedies too. */
+function diagnosis(errors: readonly unknown[], fallback = ""): Error {
+  const problems = errors.filter(isProblem);
+  const first = problems.find(({ severity }) => severity === "error") ?? problems[0];
+  const error = new Error(errors.map(explain).join("\n") || fallback, { cause: errors[0] });
+  return Object.assign(error, { code: first?.code, at: first?.at, hint: first?.hint, problems });
+}
