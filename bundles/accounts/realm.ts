@@ -1,0 +1,99 @@
+import { didYouMean, messageOf, parseProperties, Problem, type RawConfig } from "caravanserai";
+import type { Supplement } from "./api.ts";
+import { isHash } from "./passwords.ts";
+import { EFFECTS, parseRule, type Effect, type Rule } from "./rights.ts";
+
+export const PID = "users";
+export const FILE = "etc/users.cfg";
+export const USER_FIELDS = ["password", "roles", "groups", "publicKeys", "accessKeyId", "secretAccessKey", ...EFFECTS] as const;
+const FIELDS: Record<string, readonly string[]> = { user: USER_FIELDS, group: ["roles"], role: EFFECTS };
+const PUBLIC_KEY = /^((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+={0,2})(?:\s.*)?$/;
+
+export interface User {
+  readonly name: string;
+  /** A hash, or the password itself. */
+  password?: string;
+  roles: string[];
+  groups: string[];
+  /** In base64. */
+  publicKeys: string[];
+  accessKeyId?: string;
+  secretAccessKey?: string;
+  /** From a `Supplement`, where a role named admin is a role like any other. */
+  readonly supplementary?: boolean;
+}
+
+/** What `etc/users.cfg` says. */
+export interface Realm {
+  readonly users: Map<string, User>;
+  /** The roles of each group. */
+  readonly groups: Map<string, string[]>;
+  readonly rules: Rule[];
+  /** Only what is granted is allowed, even if nothing is. */
+  readonly restricted?: boolean;
+}
+
+export function splitList(written: string | undefined): string[] {
+  return (written ?? "").split(/[,\n]/).map((item) => item.trim()).filter(Boolean);
+}
+
+/** The type and the key of a line such as those of `authorized_keys`. */
+export function parsePublicKey(line: string): [type: string, key: string] {
+  const match = PUBLIC_KEY.exec(line.trim());
+  if (!match) throw new Error("An SSH public key looks like: ssh-ed25519 AAAA… (the line in the .pub file).");
+  return [match[1]!, match[2]!];
+}
+
+function setField(user: User, field: string, value: string): void {
+  if (field === "roles" || field === "groups") user[field] = splitList(value);
+  else if (field === "publicKeys") user.publicKeys = splitList(value).map((line) => parsePublicKey(line)[1]);
+  else if (field === "password" && value.startsWith("scrypt:") && !isHash(value)) throw new Error("The hash is damaged. Make a new one with jaas:hash.");
+  else user[field as "password" | "accessKeyId" | "secretAccessKey"] = value || undefined;
+}
+
+function addEntry(realm: Realm, key: string, value: string): void {
+  const [, kind = "", name = "", written = ""] = /^(user|group|role)\.(.+)\.([^.]+)$/i.exec(key) ?? [];
+  const section = kind.toLowerCase();
+  const fields = FIELDS[section];
+  if (!fields) throw new Error("Keys are user.NAME.FIELD, group.NAME.roles, role.NAME.RIGHT or include. An account is: user.alice.password = …");
+  const field = fields.find((candidate) => candidate.toLowerCase() === written.toLowerCase());
+  if (!field) throw new Error(`A ${section} has no "${written}". ${didYouMean(written, fields) ?? `It has ${fields.join(", ")}.`}`);
+  if (section === "user" && !realm.users.has(name)) realm.users.set(name, { name, roles: [], groups: [], publicKeys: [] });
+  if (EFFECTS.includes(field as Effect)) realm.rules.push(...splitList(value).map((pattern) => parseRule(`${section}.${name}`, field as Effect, pattern)));
+  else if (section === "group") realm.groups.set(name, splitList(value));
+  else setField(realm.users.get(name)!, field, value);
+}
+
+/** `include` holds further lines, so that a whole realm can come from one secret. The file's own lines win. */
+export function readRealm({ include = "", ...own }: RawConfig): Realm {
+  const included = [...parseProperties(include, FILE)].map(([key, { value }]) => [key, value] as const);
+  const realm: Realm = { users: new Map(), groups: new Map(), rules: [] };
+  const refuse = (message: string): Problem => new Problem("ACCOUNT_INVALID", { at: { file: FILE }, message });
+  for (const [key, value] of new Map([...included, ...Object.entries(own)])) {
+    try {
+      addEntry(realm, key, value);
+    } catch (error) {
+      // A malformed line of a secret may be a password.
+      throw refuse(`${Object.hasOwn(own, key) ? `"${key}"` : 'A line of "include"'}: ${messageOf(error)}`);
+    }
+  }
+  const owners = new Map<string, string>();
+  for (const { name, accessKeyId, secretAccessKey } of realm.users.values()) {
+    if (!accessKeyId !== !secretAccessKey) throw refuse(`"${name}" needs both accessKeyId and secretAccessKey, or neither.`);
+    if (accessKeyId && owners.has(accessKeyId)) throw refuse(`"${name}" and "${owners.get(accessKeyId)}" have the same accessKeyId.`);
+    if (accessKeyId) owners.set(accessKeyId, name);
+  }
+  return realm;
+}
+
+export function rolesOf(realm: Realm, user: User): string[] {
+  return [...new Set([...user.roles, ...user.groups.flatMap((group) => realm.groups.get(group) ?? [])])];
+}
+
+/** An account of the realm hides one of the same name. */
+export function supplementRealm(realm: Realm, { users, grants }: Supplement): Realm {
+  const added = users.map(({ name, password, roles }): [string, User] => [name, { name, password, roles: [...roles], groups: [], publicKeys: [], supplementary: true }]);
+  const rules = (grants ?? []).map(({ role, action, target }): Rule => (
+    { holder: `role.${role}`, effect: action, pattern: target.name, kind: target.kind, segments: target.name.split(".") }));
+  return { users: new Map([...added, ...realm.users]), groups: realm.groups, rules: [...realm.rules, ...rules], restricted: grants !== undefined };
+}

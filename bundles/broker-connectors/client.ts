@@ -1,0 +1,98 @@
+import type { Socket } from "node:net";
+import { explain, isProblem, Problem, type Logger } from "caravanserai";
+import type { Identity } from "caravanserai/accounts";
+import { signInRefused, type Admission } from "./admission.ts";
+import type { Credentials, Peer, Protocol, Wire } from "./api.ts";
+import type { Settings } from "./settings.ts";
+
+const FRAME_SIZE_BEFORE_SIGN_IN = 1024 * 1024;
+const LINGER_MS = 2000;
+
+export interface ClientHome {
+  readonly name: string;
+  readonly settings: Settings;
+  readonly admission: Admission;
+  readonly log: Logger;
+}
+
+export function remoteOf(socket: Socket): string {
+  return `${socket.remoteFamily === "IPv6" ? `[${socket.remoteAddress}]` : socket.remoteAddress}:${socket.remotePort}`;
+}
+
+/** One accepted socket, from before any TLS or HTTP handshake until it has closed. */
+export class Client implements Peer {
+  readonly since = Date.now();
+  readonly remote: string;
+  readonly connector: string;
+  readonly options: Settings;
+  readonly log: Logger;
+  maxFrameSize: number;
+  identity: Identity | undefined;
+  protocol: Protocol | undefined;
+  wire: Wire | undefined;
+  readonly #home: ClientHome;
+  readonly #socket: Socket;
+  readonly #address: string;
+  #anonymous = false;
+  #leaving = false;
+  #deadline: NodeJS.Timeout;
+
+  constructor(home: ClientHome, socket: Socket) {
+    this.#home = home;
+    this.#socket = socket;
+    this.#address = socket.remoteAddress ?? "";
+    this.remote = remoteOf(socket);
+    this.connector = home.name;
+    this.options = home.settings;
+    this.log = home.log;
+    this.maxFrameSize = Math.min(FRAME_SIZE_BEFORE_SIGN_IN, home.settings.maxFrameSize);
+    const { handshakeTimeout } = home.settings;
+    const late = (): void => this.close(new Problem("CLIENT_SILENT", { message: `The client did not sign in within ${handshakeTimeout} ms.` }));
+    this.#deadline = setTimeout(late, handshakeTimeout).unref();
+    socket.on("close", () => clearTimeout(this.#deadline));
+  }
+
+  async admit(credentials: Credentials): Promise<Identity> {
+    const { admission, settings } = this.#home;
+    const identity = await admission.identify(settings, this.#address, credentials);
+    if (this.#leaving) throw signInRefused("The connection closed while the client was signing in.");
+    clearTimeout(this.#deadline);
+    this.maxFrameSize = this.options.maxFrameSize;
+    this.#anonymous = identity === undefined;
+    return (this.identity = identity ?? admission.anonymous());
+  }
+
+  /** After an edit of the accounts or of the connector. */
+  recheck(): void {
+    const { admission, settings } = this.#home;
+    if (this.#anonymous && !admission.admitsAnonymous(settings, this.#address)) this.close(signInRefused("This broker now needs a user name and password."));
+    else if (this.identity?.valid === false) this.close(signInRefused("The account was deleted, or its password was changed."));
+  }
+
+  close(cause: unknown): void {
+    if (this.wire) return this.wire.close(cause);
+    this.#report(cause);
+    this.destroy();
+  }
+
+  /** Gives the client a moment to read our last frames. */
+  linger(cause: unknown): void {
+    this.#report(cause);
+    clearTimeout(this.#deadline);
+    if (!this.#socket.destroyed) this.#deadline = setTimeout(() => this.destroy(), LINGER_MS).unref();
+  }
+
+  destroy(): void {
+    this.#socket.destroy();
+  }
+
+  #report(cause: unknown): void {
+    if (this.#leaving) return;
+    this.#leaving = true;
+    const which = `Connector "${this.connector}" closed the connection from ${this.remote}`;
+    if (cause === undefined) this.log.debug("%s", which);
+    else if (!isProblem(cause)) this.log.error(cause, "%s", which);
+    // The message may quote the client, who must not be able to forge log lines.
+    else this.log[cause.code === "CONNECTOR_CLOSED" ? "debug" : "warn"]("%s: %s", which, explain(cause).replaceAll(/\p{Cc}+ */gu, " ").slice(0, 1000));
+  }
+}

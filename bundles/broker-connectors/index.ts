@@ -1,0 +1,31 @@
+import { Command, type Bound, type BundleContext } from "caravanserai";
+import { Accounts } from "caravanserai/accounts";
+import { Broker } from "caravanserai/activemq-broker";
+import { Admission } from "./admission.ts";
+import { Connectors, Protocol } from "./api.ts";
+import { connectorCommands } from "./commands.ts";
+import { Switchboard } from "./switchboard.ts";
+
+export { actingAs } from "./admission.ts";
+export * from "./api.ts";
+
+export const needs = { broker: Broker, accounts: Accounts } as const;
+
+export async function start(ctx: BundleContext, { broker, accounts }: Bound<typeof needs>): Promise<void> {
+  const admission = new Admission(accounts.supplemented());
+  ctx.onStop(() => admission.accounts.close());
+  const switchboard = new Switchboard(ctx, admission);
+  ctx.scope.own("connectors", () => switchboard.apply({ connectors: [], sslContext: undefined }));
+  let running = false;
+  ctx.onStop(await broker.watchConfiguration(async (configuration) => {
+    // A faulty edit is refused. At a start there is nothing to go back to, so the sound connectors open and the others say why not.
+    if (running) await switchboard.check(configuration);
+    admission.configure(configuration);
+    await switchboard.apply(configuration);
+  }));
+  running = true;
+  ctx.onStop(admission.accounts.onChange(() => void switchboard.refresh()));
+  ctx.services.track(Protocol, { added: (protocol) => switchboard.add(protocol), removed: (protocol) => switchboard.remove(protocol) });
+  ctx.services.register(Connectors, switchboard);
+  for (const description of connectorCommands(switchboard)) ctx.services.register(Command, description);
+}

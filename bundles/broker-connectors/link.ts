@@ -1,0 +1,84 @@
+import type { Socket } from "node:net";
+import type { FramePart } from "./api.ts";
+
+const COPY_BELOW = 16 * 1024;
+const FLUSH_AT = 64 * 1024;
+
+/** What a wire needs of its transport. */
+export interface Link {
+  /** About how many bytes were written that the system has not taken yet. */
+  readonly backlog: number;
+  write(head: FramePart, body: FramePart | undefined, tail: FramePart | undefined): void;
+  flush(): void;
+  pause(): void;
+  resume(): void;
+  /** Flushes, and says goodbye. */
+  end(): void;
+  listen(data: (chunk: Buffer) => void, ended: () => void): void;
+}
+
+/** Joins the small parts of a turn into one buffer. */
+export class SocketLink implements Link {
+  readonly #socket: Socket;
+  #parts: FramePart[] = [];
+  #size = 0;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+  }
+
+  get backlog(): number {
+    return this.#socket.writableLength;
+  }
+
+  write(head: FramePart, body: FramePart | undefined, tail: FramePart | undefined): void {
+    this.#add(head);
+    if (body !== undefined) this.#add(body);
+    if (tail !== undefined) this.#add(tail);
+    if (this.#size >= FLUSH_AT) this.flush();
+  }
+
+  #add(part: FramePart): void {
+    if (part.length < COPY_BELOW) {
+      this.#parts.push(part);
+      this.#size += typeof part === "string" ? Buffer.byteLength(part) : part.length;
+      return;
+    }
+    this.flush();
+    if (this.#socket.writable) this.#socket.write(part);
+  }
+
+  flush(): void {
+    if (this.#parts.length === 0) return;
+    const joined = Buffer.allocUnsafe(this.#size);
+    let offset = 0;
+    for (const part of this.#parts) {
+      if (typeof part === "string") {
+        offset += joined.write(part, offset);
+      } else {
+        joined.set(part, offset);
+        offset += part.length;
+      }
+    }
+    this.#parts = [];
+    this.#size = 0;
+    if (this.#socket.writable) this.#socket.write(joined);
+  }
+
+  pause(): void {
+    this.#socket.pause();
+  }
+
+  resume(): void {
+    this.#socket.resume();
+  }
+
+  end(): void {
+    this.flush();
+    this.#socket.end();
+  }
+
+  listen(data: (chunk: Buffer) => void, ended: () => void): void {
+    this.#socket.on("data", data).on("end", ended).on("close", ended);
+  }
+}

@@ -1,0 +1,183 @@
+import type { Duplex } from "node:stream";
+import { Problem } from "caravanserai";
+import type { Identity } from "caravanserai/accounts";
+import type { Credentials, FramePart, Protocol, Wire, WireHandler } from "./api.ts";
+import type { Client } from "./client.ts";
+import { Inbox } from "./inbox.ts";
+import type { Link } from "./link.ts";
+
+const FULL_AT = 1024 * 1024;
+/** A client that keeps asking without reading the answers is not read from past this backlog. */
+const CHOKED_AT = 16 * 1024 * 1024;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export function frameTooLarge(limit: number, admitted: boolean): Problem {
+  const hint = admitted ? "Raise wireFormat.maxFrameSize in the connector's URI." : "Is the client speaking this connector's protocol, with or without TLS as configured?";
+  return new Problem("FRAME_TOO_LARGE", { message: `A frame is larger than the limit of ${limit} bytes${admitted ? "" : " that holds before signing in"}.`, hint });
+}
+
+/** Cuts what arrives into frames, and batches what leaves. */
+export class FramedWire implements Wire {
+  open = true;
+  full = false;
+  readonly remote: string;
+  readonly connector: string;
+  readonly options: Readonly<Record<string, unknown>>;
+  readonly #client: Client;
+  readonly #link: Link;
+  readonly #inbox = new Inbox();
+  readonly #handler: WireHandler;
+  #pauses = 0;
+  #reading = false;
+  #ended = false;
+  #closing = false;
+  #choked = false;
+  #flushDue = false;
+  #heard = false;
+  #silence: NodeJS.Timeout | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
+
+  constructor(client: Client, socket: Duplex, link: Link, protocol: Protocol) {
+    this.#client = client;
+    this.#link = link;
+    this.remote = client.remote;
+    this.connector = client.connector;
+    this.options = client.options;
+    this.#handler = protocol.accept!(this);
+    client.protocol = protocol;
+    link.listen((chunk) => this.#receive(chunk), () => this.#end());
+    socket.on("drain", () => this.#drain());
+  }
+
+  get maxFrameSize(): number {
+    return this.#client.maxFrameSize;
+  }
+
+  admit(credentials: Credentials): Promise<Identity> {
+    return this.#client.admit(credentials);
+  }
+
+  write(head: FramePart, body?: FramePart, tail?: FramePart): void {
+    if (!this.open) return;
+    this.#link.write(head, body, tail);
+    const { backlog } = this.#link;
+    if (backlog >= FULL_AT) this.full = true;
+    if (backlog >= CHOKED_AT && !this.#choked) {
+      this.#choked = true;
+      this.pause();
+    }
+    if (this.#flushDue) return;
+    this.#flushDue = true;
+    setImmediate(this.#flush);
+  }
+
+  pause(): void {
+    if (this.#pauses++ === 0 && this.open) this.#link.pause();
+  }
+
+  resume(): void {
+    if (--this.#pauses > 0 || !this.open) return;
+    this.#link.resume();
+    this.#silence?.refresh();
+    this.#readFrames();
+  }
+
+  hold(step: Promise<unknown>): void {
+    this.pause();
+    step.then(() => this.resume(), (error: unknown) => this.close(error));
+  }
+
+  keepAlive({ readMs = 0, writeMs = 0, beat }: Parameters<Wire["keepAlive"]>[0]): void {
+    clearTimeout(this.#silence);
+    clearTimeout(this.#heartbeat);
+    const after = (ms: number, action: () => void): NodeJS.Timeout | undefined =>
+      (ms > 0 && this.open ? setTimeout(action, Math.min(ms, LONGEST_TIMER_MS)).unref() : undefined);
+    this.#silence = after(readMs, () => this.#checkSilence(readMs));
+    this.#heartbeat = beat && after(writeMs, beat);
+  }
+
+  close(cause?: unknown): void {
+    if (this.#closing) return;
+    this.#closing = true;
+    if (cause !== undefined) this.#guard(() => this.#handler.refuse?.(cause));
+    this.open = false;
+    this.keepAlive({});
+    this.#inbox.clear();
+    this.#link.end();
+    // What still arrives is read and dropped: closing with unread input would reset the connection and lose our last words.
+    this.#link.resume();
+    this.#client.linger(cause);
+    this.#guard(() => this.#handler.closed((cause as Problem | undefined)?.code === "CONNECTOR_CLOSED"));
+  }
+
+  readonly #flush = (): void => {
+    this.#flushDue = false;
+    if (!this.open) return;
+    this.#link.flush();
+    this.#heartbeat?.refresh();
+  };
+
+  #receive(chunk: Buffer): void {
+    if (!this.open) return;
+    this.#heard = true;
+    this.#silence?.refresh();
+    this.#inbox.add(chunk);
+    this.#readFrames();
+  }
+
+  #readFrames(): void {
+    if (this.#reading) return;
+    this.#reading = true;
+    const inbox = this.#inbox;
+    try {
+      while (this.#pauses === 0 && this.open && inbox.size >= inbox.needed) {
+        const { start } = inbox;
+        const end = this.#handler.read(inbox.buffer, start);
+        if (end < 0 && -end > this.maxFrameSize) throw frameTooLarge(this.maxFrameSize, this.#client.identity !== undefined);
+        inbox.needed = end < 0 ? Math.max(-end, inbox.size + 1) : 1;
+        if (end >= 0) inbox.start = end;
+      }
+      if (inbox.size === 0) inbox.clear();
+    } catch (error) {
+      this.close(error);
+    }
+    this.#reading = false;
+    if (this.#ended && this.#pauses === 0) this.close();
+  }
+
+  #end(): void {
+    this.#ended = true;
+    if (this.#choked) this.#unchoke();
+    this.#readFrames();
+  }
+
+  #drain(): void {
+    if (this.#choked) this.#unchoke();
+    if (!this.full || !this.open) return;
+    this.full = false;
+    this.#guard(() => this.#handler.drained?.());
+  }
+
+  #unchoke(): void {
+    this.#choked = false;
+    this.resume();
+  }
+
+  // Timers run before sockets are polled, so after a stall of our own the client's bytes may only be waiting.
+  #checkSilence(readMs: number): void {
+    this.#heard = false;
+    setImmediate(() => {
+      if (this.#heard || this.#pauses > (this.#choked ? 1 : 0)) this.#silence?.refresh();
+      else this.close(new Problem("CLIENT_SILENT", { message: `Nothing was heard from the client for ${readMs} ms, though it promised to keep the connection alive.` }));
+    });
+  }
+
+  #guard(action: () => void): void {
+    try {
+      action();
+    } catch (error) {
+      if (this.#closing) this.#client.log.error(error, "Closing the connection from %s failed", this.remote);
+      else this.close(error);
+    }
+  }
+}
