@@ -1,0 +1,120 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { HttpCall } from "./api.ts";
+import { isRefusal, MAX_BODY, readBody } from "./body.ts";
+import type { Mount } from "./mount.ts";
+import { comesFromDrainingWork } from "./own-calls.ts";
+import { PathPattern, splitTarget, WHOLE_PATH, type PathMatch } from "./paths.ts";
+import { replyText } from "./reply.ts";
+
+const MAX_HELD = 10_000;
+/** A drain and a start may each take 30 s. */
+const MAX_HOLD_MS = 65_000;
+
+type Call = { -readonly [K in keyof HttpCall]: HttpCall[K] } & { unread: boolean };
+
+/** Finds the mount for each request of one listener, and holds the request while that mount is away. */
+export class Dispatcher {
+  #mounts: readonly Mount[] = [];
+  #byLiteralPath = new Map<string, Mount[]>();
+  readonly #held = new Map<Call, NodeJS.Timeout>();
+
+  get mounts(): readonly Mount[] {
+    return this.#mounts;
+  }
+
+  set mounts(mounts: readonly Mount[]) {
+    const takesAll = (mount: Mount): number => Number(!mount.spec.methods);
+    this.#mounts = mounts.toSorted((a, b) => PathPattern.compare(a.pattern, b.pattern) || takesAll(a) - takesAll(b));
+    this.#byLiteralPath = new Map();
+    for (const mount of this.#mounts) {
+      const { literal } = mount.pattern;
+      if (literal !== undefined) this.#byLiteralPath.set(literal, [...(this.#byLiteralPath.get(literal) ?? []), mount]);
+    }
+    this.release();
+  }
+
+  readonly receive = (request: IncomingMessage, response: ServerResponse): void => {
+    const { headers } = request;
+    const unread = headers["transfer-encoding"] !== undefined || (headers["content-length"] ?? "0") !== "0";
+    try {
+      const [path, query] = splitTarget(request.url!);
+      this.#dispatch({ request, response, path, query, params: WHOLE_PATH.params, rest: "", body: undefined, unread });
+    } catch {
+      replyText(response, 400, "The request's path is malformed.");
+    }
+  };
+
+  /** Looks again at every request that waits. */
+  release(): void {
+    for (const [call, timer] of [...this.#held]) {
+      clearTimeout(timer);
+      this.#held.delete(call);
+      if (!call.request.socket.destroyed) this.#dispatch(call);
+    }
+  }
+
+  /** Answers those that wait, for a listener that closes. */
+  turnAway(): void {
+    for (const call of [...this.#held.keys()]) this.#unavailable(call);
+  }
+
+  #dispatch(call: Call): void {
+    const method = call.request.method!;
+    let mount: Mount | undefined;
+    try {
+      mount = this.#find(call, method) ?? (method === "HEAD" ? this.#find(call, "GET") : undefined);
+      if (!mount) return this.#refuse(call);
+    } catch {
+      return replyText(call.response, 400, "The request's path has a broken percent escape.");
+    }
+    if (mount.state === "refusing") return this.#unavailable(call);
+    if (mount.state !== "open" && !(mount.state === "paused" && comesFromDrainingWork(call.request))) return this.#hold(call);
+    // The body is read before the handler is chosen for good, so that a slow upload holds up no drain.
+    if (call.unread) this.#read(call, mount.spec.maxBody ?? MAX_BODY);
+    else mount.serve(call);
+  }
+
+  #find(call: Call, method: string): Mount | undefined {
+    const literals = this.#byLiteralPath.get(call.path);
+    for (const mount of literals ?? []) if (mount.accepts(method)) return this.#matched(call, mount, WHOLE_PATH);
+    for (const mount of this.#mounts) {
+      const match = mount.accepts(method) && mount.pattern.match(call.path);
+      if (match) return this.#matched(call, mount, match);
+    }
+    return undefined;
+  }
+
+  #matched(call: Call, mount: Mount, { params, rest }: PathMatch): Mount {
+    call.params = params;
+    call.rest = rest;
+    return mount;
+  }
+
+  #read(call: Call, limit: number): void {
+    const read = (body: Buffer | undefined): void => {
+      call.body = body;
+      call.unread = false;
+      this.#dispatch(call);
+    };
+    readBody(call.request, limit, read, (error) => {
+      if (isRefusal(error)) replyText(call.response, error.status, error.message);
+    });
+  }
+
+  #refuse({ path, response }: Call): void {
+    const allowed = new Set(this.#mounts.filter((mount) => mount.pattern.match(path)).flatMap((mount) => mount.spec.methods ?? []));
+    if (allowed.size === 0) replyText(response, 404, "Not Found");
+    else replyText(response, 405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
+  }
+
+  #hold(call: Call): void {
+    if (this.#held.size >= MAX_HELD) this.#unavailable(call);
+    else this.#held.set(call, setTimeout(() => this.#unavailable(call), MAX_HOLD_MS).unref());
+  }
+
+  #unavailable(call: Call): void {
+    clearTimeout(this.#held.get(call));
+    this.#held.delete(call);
+    replyText(call.response, 503, "Service Unavailable", { "Retry-After": "1" });
+  }
+}

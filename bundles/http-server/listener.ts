@@ -1,0 +1,84 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { Server as SecureServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { isDeepStrictEqual } from "node:util";
+import { messageOf, Problem, type Logger } from "caravanserai";
+import type { MountSpec } from "./api.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+import type { TlsMaterial } from "./tls.ts";
+
+/** Longer than the minute for which load balancers keep an idle connection, so that they never write to a closed one. */
+const KEEP_ALIVE_MS = 65_000;
+const CLOSE_GRACE_MS = 3000;
+const BACKLOG = 4096;
+
+const LISTEN_HINTS: Readonly<Record<string, string>> = {
+  EADDRINUSE: "Another program uses the port. Stop it, or choose another port.",
+  EACCES: "Ports below 1024 need privileges. Choose a higher one.",
+};
+
+export function bindAddress(host: string): string {
+  return host.toLowerCase() === "localhost" ? "127.0.0.1" : host.replaceAll(/^\[|\]$/g, "");
+}
+
+/** One listening socket. */
+export class Listener {
+  readonly address: string;
+  readonly wantedPort: number;
+  readonly port: number;
+  readonly dispatcher: Dispatcher;
+  readonly #server: Server | SecureServer;
+  #tls: TlsMaterial | undefined;
+
+  private constructor(spec: MountSpec, server: Server | SecureServer, dispatcher: Dispatcher) {
+    this.address = bindAddress(spec.host);
+    this.wantedPort = spec.port;
+    this.port = (server.address() as AddressInfo).port;
+    this.dispatcher = dispatcher;
+    this.#server = server;
+    this.#tls = spec.tls;
+  }
+
+  static async open(spec: MountSpec, dispatcher: Dispatcher, log: Logger): Promise<Listener> {
+    const { host, port, tls, at } = spec;
+    const server = tls ? (await import("node:https")).createServer({ ...tls, requestCert: tls.ca !== undefined }) : createServer();
+    server.keepAliveTimeout = KEEP_ALIVE_MS;
+    server.on("request", dispatcher.receive);
+    try {
+      await once(server.listen({ host: bindAddress(host), port, backlog: BACKLOG }), "listening");
+    } catch (error) {
+      const hint = LISTEN_HINTS[(error as NodeJS.ErrnoException).code ?? ""] ?? "Name an address of this machine, or 0.0.0.0 for all of them.";
+      throw new Problem("HTTP_LISTEN", { at, message: `Cannot listen on ${host}:${port}: ${messageOf(error)}.`, hint, cause: error });
+    }
+    server.on("error", (error) => log.error(error, "The listener on %s:%d failed to accept a connection", host, port));
+    return new Listener(spec, server, dispatcher);
+  }
+
+  get origin(): string {
+    return `${this.#tls ? "https" : "http"}://${this.address.includes(":") ? `[${this.address}]` : this.address}:${this.port}`;
+  }
+
+  hasTls(tls: TlsMaterial | undefined): boolean {
+    return isDeepStrictEqual(this.#tls, tls);
+  }
+
+  /** Whether `renew` is enough to go over to this identity: connections accepted so far must still be good. */
+  canRenew(tls: TlsMaterial | undefined): tls is TlsMaterial {
+    return tls !== undefined && this.#tls !== undefined && isDeepStrictEqual(tls.ca, this.#tls.ca);
+  }
+
+  renew(tls: TlsMaterial): void {
+    (this.#server as SecureServer).setSecureContext(tls);
+    this.#tls = tls;
+  }
+
+  /** Frees the port at once, and resolves when the last replies are out. */
+  async close(): Promise<void> {
+    this.dispatcher.turnAway();
+    const cutOff = Date.now() + CLOSE_GRACE_MS;
+    const sweep = setInterval(() => (Date.now() < cutOff ? this.#server.closeIdleConnections() : this.#server.closeAllConnections()), 20);
+    await new Promise((resolve) => this.#server.close(resolve));
+    clearInterval(sweep);
+  }
+}

@@ -1,0 +1,114 @@
+import { Problem, type Logger } from "caravanserai";
+import type { HttpServer, Mounted, MountInfo, MountOwner, MountSpec } from "./api.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { bindAddress, Listener } from "./listener.ts";
+import { Mount, type MountState } from "./mount.ts";
+
+const WILDCARDS = new Set(["0.0.0.0", "::"]);
+
+function liveMounts(listener: Listener): Mount[] {
+  return listener.dispatcher.mounts.filter(({ state }) => state !== "vacated");
+}
+
+function conflict(spec: MountSpec, what: string, holder: Mount, hint: string): Problem {
+  return new Problem("HTTP_CONFLICT", { at: spec.at, message: `${what} by ${holder.spec.label} of bundle ${holder.owner.bundle.name}.`, hint });
+}
+
+/** Opens a listener for its first mount, and closes it once a change has ended without any. */
+export class Listeners implements HttpServer {
+  readonly #log: Logger;
+  readonly #open = new Set<Listener>();
+  readonly #closing = new Set<Promise<void>>();
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  mount(owner: MountOwner, spec: MountSpec): Promise<Mounted> {
+    const mounted = this.#turn.then(async () => this.#attach(await this.#listenerFor(spec), new Mount(owner, spec)));
+    this.#turn = mounted.catch(() => undefined);
+    return mounted;
+  }
+
+  list(): MountInfo[] {
+    return [...this.#open].flatMap((listener) => liveMounts(listener).map(({ spec, state, owner }) => ({
+      url: listener.origin + (spec.prefix ? spec.path.replace(/\/?$/, "/*") : spec.path),
+      methods: spec.methods?.join(",") ?? "*",
+      state,
+      bundle: owner.bundle.name,
+      label: spec.label,
+    })));
+  }
+
+  async close(): Promise<void> {
+    for (const listener of this.#open) this.#close(listener);
+    await Promise.all(this.#closing);
+  }
+
+  async #listenerFor(spec: MountSpec): Promise<Listener> {
+    const address = bindAddress(spec.host);
+    for (const listener of this.#open) {
+      if (listener.wantedPort !== spec.port) continue;
+      const same = listener.address === address;
+      if (same && listener.hasTls(spec.tls)) return listener;
+      if (!same && (spec.port === 0 || !(WILDCARDS.has(address) || WILDCARDS.has(listener.address)))) continue;
+      const [holder] = liveMounts(listener);
+      if (holder) {
+        const hint = `Everything on one port needs the same ${same ? "TLS settings" : "host"}. Make them equal, or choose another port.`;
+        throw conflict(spec, `Port ${spec.port} is in use as ${listener.origin}`, holder, hint);
+      }
+      if (same && listener.canRenew(spec.tls)) {
+        listener.renew(spec.tls);
+        return listener;
+      }
+      this.#close(listener);
+    }
+    const listener = await Listener.open(spec, new Dispatcher(), this.#log);
+    this.#open.add(listener);
+    this.#log.info("Listening on %s", listener.origin);
+    return listener;
+  }
+
+  #attach(listener: Listener, mount: Mount): Mounted {
+    const { dispatcher } = listener;
+    const { owner, spec } = mount;
+    const holder = liveMounts(listener).find((other) => other.collidesWith(mount) && !(other.spec.shared && spec.shared));
+    if (holder) throw conflict(spec, `${listener.origin}${spec.path} is already served`, holder, "Give one of them another path, method or port.");
+    const enter = (state: MountState): void => {
+      if (mount.state === "vacated") return;
+      mount.state = state;
+      dispatcher.release();
+    };
+    const replaced = dispatcher.mounts.filter((other) => other.state === "vacated" && other.collidesWith(mount));
+    if (replaced.length > 0) {
+      mount.state = "arriving";
+      owner.afterChange(() => mount.state === "arriving" && enter("open"));
+    }
+    dispatcher.mounts = [...dispatcher.mounts.filter((other) => !replaced.includes(other)), mount];
+    const unmount = owner.scope.own(`HTTP path ${spec.path}`, () => {
+      mount.state = "vacated";
+      owner.afterChange(() => this.#remove(listener, mount));
+    });
+    return {
+      port: listener.port,
+      pause: () => enter("paused"),
+      refuse: () => enter("refusing"),
+      resume: () => enter("open"),
+      drain: (deadline) => mount.drain(deadline),
+      unmount: () => void unmount(),
+    };
+  }
+
+  #remove(listener: Listener, mount: Mount): void {
+    const remaining = listener.dispatcher.mounts.filter((other) => other !== mount);
+    if (remaining.length === 0) this.#close(listener);
+    listener.dispatcher.mounts = remaining;
+  }
+
+  #close(listener: Listener): void {
+    if (!this.#open.delete(listener)) return;
+    const closing = listener.close().then(() => void this.#closing.delete(closing));
+    this.#closing.add(closing);
+  }
+}

@@ -1,0 +1,44 @@
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { messageOf, Problem, text, type Place, type Values } from "caravanserai";
+
+/** Describes one side's identity and whom it trusts. Spread it into a component's or a configuration's options. */
+export const tlsOptions = {
+  certificate: text({ doc: "PEM file with this side's certificate and its chain.", aliases: ["cert"] }),
+  privateKey: text({ doc: "PEM file with the certificate's key, unless the certificate's file holds it.", aliases: ["key"] }),
+  keyStore: text({ doc: "PKCS #12 file with certificate and key, in place of the PEM files.", aliases: ["keyStoreFile"] }),
+  keyPassword: text({ doc: "Password of the key or the key store.", secret: true, aliases: ["keyStorePassword", "passphrase"] }),
+  trust: text({ doc: "PEM file of the authorities that the other side's certificate must come from. A server then demands one.", aliases: ["ca"] }),
+};
+
+export interface TlsMaterial {
+  readonly cert?: Buffer;
+  readonly key?: Buffer;
+  readonly pfx?: Buffer;
+  readonly passphrase?: string;
+  readonly ca?: Buffer;
+}
+
+const JKS_MAGIC = "feedfeed";
+
+/** Reads the files, relative to `base`, and proves that they fit together. Gives nothing when none is named. */
+export async function loadTls(values: Values<typeof tlsOptions>, base: string, at?: Place): Promise<TlsMaterial | undefined> {
+  const { certificate, privateKey, keyStore, keyPassword, trust } = values;
+  if (!certificate && !privateKey && !keyStore && !trust) return undefined;
+  const read = (path: string | undefined): Buffer | undefined => (path ? readFileSync(resolve(base, path)) : undefined);
+  try {
+    const material = { cert: read(certificate), key: read(privateKey ?? certificate), pfx: read(keyStore), passphrase: keyPassword, ca: read(trust) };
+    if (material.pfx?.toString("hex", 0, 4) === JKS_MAGIC) throw new Error("it is a JKS store; convert it with keytool -importkeystore -deststoretype pkcs12");
+    if (material.ca && !material.ca.includes("-----BEGIN ")) throw new Error(`${trust} holds no PEM certificate`);
+    (await import("node:tls")).createSecureContext(material);
+    return material;
+  } catch (error) {
+    const files = [certificate, privateKey, keyStore, trust].filter(Boolean).join(", ");
+    const hint = "Check the paths and the password, and that the key belongs to the certificate.";
+    throw new Problem("TLS_INVALID", { at, message: `Cannot use ${files} for TLS: ${messageOf(error)}.`, hint, cause: error });
+  }
+}
+
+export function hasIdentity(material: TlsMaterial | undefined): material is TlsMaterial {
+  return material?.cert !== undefined || material?.pfx !== undefined;
+}
