@@ -1,1 +1,29 @@
+import { join } from "node:path";
+import { explain, type BundleContext } from "caravanserai";
+import { Journal } from "./api.ts";
+import { Disk } from "./disk.ts";
+import { FileJournal } from "./store.ts";
+
 export * from "./api.ts";
+
+export function start(ctx: BundleContext): void {
+  const showDamage = (): void => {
+    const files = journal.damagedFiles();
+    ctx.setCondition("damage", files.length === 0 ? undefined : `Damaged data was set aside in ${files.slice(0, 5).join(", ")}`, "note");
+  };
+  const journal = new FileJournal(new Disk(join(ctx.home.data, "journal")), {
+    damaged(_store, problem) {
+      ctx.log[problem.severity === "error" ? "error" : "warn"]("%s", explain(problem));
+      showDamage();
+    },
+    stalled(store, problem) {
+      if (problem) ctx.log.error("%s", explain(problem));
+      else ctx.log.info("The store %s is being written again.", store);
+      ctx.setCondition(`store ${store}`, problem?.message);
+    },
+    fault: (store, error) => ctx.log.error(error, "Unexpected failure in the store %s", store),
+  });
+  ctx.scope.own("journal", () => journal.close());
+  showDamage();
+  ctx.services.register(Journal, journal);
+}

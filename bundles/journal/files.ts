@@ -1,0 +1,96 @@
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, Problem, writeFileAtomic } from "caravanserai";
+
+const MAX_OPEN_FILES = 16;
+const READ_AHEAD = 64 << 10;
+
+interface OpenFile {
+  readonly descriptor: number;
+  block: Buffer;
+  blockStart: number;
+}
+
+/** A store's segment files, for reading. */
+export class SegmentFiles {
+  readonly folder: string;
+  readonly #open = new Map<number, OpenFile>();
+  #scratch = Buffer.alloc(0);
+
+  constructor(folder: string) {
+    this.folder = folder;
+  }
+
+  path(segment: number): string {
+    return join(this.folder, `${String(segment).padStart(10, "0")}.log`);
+  }
+
+  list(): number[] {
+    const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
+    return names.filter((name) => /^\d{10}\.log$/.test(name)).sort().map((name) => Number.parseInt(name, 10));
+  }
+
+  /** The whole file, in a buffer that the next call reuses. */
+  content(segment: number): Buffer {
+    const descriptor = openSync(this.path(segment), "r");
+    try {
+      const { size } = fstatSync(descriptor);
+      if (size > this.#scratch.length) this.#scratch = Buffer.allocUnsafeSlow(Math.ceil(size * 1.1));
+      return fill(descriptor, this.#scratch.subarray(0, size), 0);
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  /** Shorter than asked for if the file is. Reads that follow one another are served from one block. */
+  read(segment: number, offset: number, length: number): Buffer {
+    const file = this.#file(segment);
+    const blockEnd = file.blockStart + file.block.length;
+    if (offset < file.blockStart || offset + length > blockEnd) {
+      const sequential = offset >= file.blockStart && offset < blockEnd + READ_AHEAD / 4;
+      const block = fill(file.descriptor, Buffer.allocUnsafe(sequential ? Math.max(length, READ_AHEAD) : length), offset);
+      if (length > READ_AHEAD) return block;
+      file.block = block;
+      file.blockStart = offset;
+    }
+    return file.block.subarray(offset - file.blockStart, offset - file.blockStart + length);
+  }
+
+  /** Keeps a copy of damaged bytes, and returns the problem to report. */
+  setAside(segment: number, offset: number, bytes: Buffer, what: string, severity: "error" | "warning"): Problem {
+    const copy = join(this.folder, "damaged", `${String(segment).padStart(10, "0")}-${offset}.${severity === "error" ? "damaged" : "tail"}`);
+    let hint = `They are kept in ${copy}; delete that file once you have looked into it.`;
+    try {
+      writeFileAtomic(copy, bytes, 0o600);
+    } catch (error) {
+      hint = `They could not be copied aside: ${messageOf(error)}`;
+    }
+    return new Problem("JOURNAL_DAMAGED", { at: { file: this.path(segment) }, message: `${bytes.length} bytes at offset ${offset} ${what}.`, hint, severity });
+  }
+
+  release(segment: number): void {
+    const file = this.#open.get(segment);
+    if (file) closeSync(file.descriptor);
+    this.#open.delete(segment);
+  }
+
+  releaseAll(): void {
+    for (const segment of this.#open.keys()) this.release(segment);
+    this.#scratch = Buffer.alloc(0);
+  }
+
+  #file(segment: number): OpenFile {
+    let file = this.#open.get(segment);
+    if (file) return file;
+    if (this.#open.size >= MAX_OPEN_FILES) this.release(this.#open.keys().next().value!);
+    file = { descriptor: openSync(this.path(segment), "r"), block: Buffer.alloc(0), blockStart: 0 };
+    this.#open.set(segment, file);
+    return file;
+  }
+}
+
+function fill(descriptor: number, target: Buffer, position: number): Buffer {
+  let filled = 0;
+  for (let count = 1; count > 0 && filled < target.length; filled += count) count = readSync(descriptor, target, filled, target.length - filled, position + filled);
+  return target.subarray(0, filled);
+}

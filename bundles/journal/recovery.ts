@@ -1,0 +1,60 @@
+import { truncateSync } from "node:fs";
+import { flushPath, type Problem } from "caravanserai";
+import type { SegmentFiles } from "./files.ts";
+import { ADD, ADD_HEADER, FRAME_HEADER, frameLength, MARK_LENGTH, nextFrame, readSegmentHeader, REMOVE, REMOVE_LENGTH, SEGMENT_HEADER } from "./format.ts";
+import type { Ledger, Segment } from "./ledger.ts";
+
+const LOST = "are damaged, and what they held is lost or comes again";
+const TORN = "are the end of a write that a crash cut short, and were taken off";
+
+/** Replays a store's files into the ledger. Damage is set aside and reported, and reading goes on after it. */
+export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: Problem) => void): void {
+  const numbers = files.list();
+  let previous: Segment | undefined;
+  for (const number of numbers) {
+    const content = files.content(number);
+    const segment = ledger.addSegment(number);
+    const previousLength = readSegmentHeader(content, files.path(number));
+    if (previous?.number === number - 1 && previousLength !== undefined && previous.size < previousLength) {
+      previous.damaged = true;
+      report(files.setAside(previous.number, previous.size, Buffer.alloc(previousLength - previous.size), "are missing, and what they held is lost or comes again", "error"));
+    }
+    segment.size = content.length;
+    for (let offset = previousLength === undefined ? 0 : SEGMENT_HEADER; offset < content.length; ) {
+      const length = frameLength(content, number, offset);
+      const end = length > 0 ? offset + length : nextFrame(content, number, offset);
+      if (length > 0) replay(content, offset + FRAME_HEADER, end, segment, ledger);
+      else if (end === content.length && number === numbers.at(-1)) {
+        report(files.setAside(number, offset, content.subarray(offset), TORN, "warning"));
+        truncateSync(files.path(number), (segment.size = offset));
+      } else {
+        segment.damaged = true;
+        report(files.setAside(number, offset, content.subarray(offset, end), LOST, "error"));
+      }
+      offset = end;
+    }
+    previous = segment;
+  }
+  files.releaseAll();
+  // A killed process may have left writes that are readable but not yet on disk, and we are about to act on them.
+  if (previous) [files.path(previous.number), files.folder].forEach(flushPath);
+}
+
+function replay(content: Buffer, start: number, end: number, segment: Segment, ledger: Ledger): void {
+  for (let at = start; at < end; ) {
+    const operation = content[at];
+    const id = content.readUIntLE(at + 1, 6);
+    const second = content.readUInt32LE(at + 7);
+    if (operation === ADD) {
+      const length = content.readUInt32LE(at + 15);
+      ledger.added(segment, id, at, length, second, content.readUInt32LE(at + 11));
+      at += ADD_HEADER + length;
+    } else if (operation === REMOVE) {
+      ledger.removed(segment, id, second);
+      at += REMOVE_LENGTH;
+    } else {
+      ledger.marked(segment, id, second, content.readUInt32LE(at + 11));
+      at += MARK_LENGTH;
+    }
+  }
+}

@@ -1,0 +1,158 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Problem } from "caravanserai";
+import type { DurableMap, Flushed, Journal, Store } from "./api.ts";
+import { Collector } from "./collector.ts";
+import type { Disk } from "./disk.ts";
+import { checksum } from "./format.ts";
+import { Log } from "./log.ts";
+import { MAP_TAG, Maps } from "./maps.ts";
+import { LENGTH, MARKING, TAG } from "./record-index.ts";
+
+const SEGMENT_BYTES = 16 << 20;
+
+export interface JournalEvents {
+  damaged(store: string, problem: Problem): void;
+  stalled(store: string, problem: Problem | undefined): void;
+  fault(store: string, error: unknown): void;
+}
+
+/** Safe on a file system that ignores letter case, and never `.`, `..` or too long. */
+function folderName(name: string): string {
+  if (/^[a-z0-9][a-z0-9._-]{0,99}$/.test(name)) return name;
+  return `${name.toLowerCase().replaceAll(/[^a-z0-9_-]+/g, "-").slice(0, 100)}~${checksum(Buffer.from(name)).toString(16)}`;
+}
+
+class OpenStore {
+  readonly log: Log;
+  readonly maps: Maps;
+  readonly #collector: Collector;
+
+  constructor(name: string, disk: Disk, segmentBytes: number, events: JournalEvents) {
+    const fault = (error: unknown): void => events.fault(name, error);
+    this.log = new Log(join(disk.folder, folderName(name)), disk, segmentBytes, {
+      written: () => this.#collector.consider(),
+      stalled: (problem) => events.stalled(name, problem),
+      damaged: (problem) => events.damaged(name, problem),
+      fault,
+    });
+    this.maps = new Maps(this.log);
+    this.#collector = new Collector(this.log, disk, segmentBytes, fault);
+    this.makeRoom();
+  }
+
+  makeRoom(): void {
+    this.log.ledger.freed = Infinity;
+    this.#collector.consider();
+  }
+
+  async close(): Promise<void> {
+    const stopped = this.#collector.stop();
+    await this.log.writer.close().finally(() => stopped.then(() => this.log.files.releaseAll()));
+  }
+}
+
+class StoreHandle implements Store {
+  readonly #store: OpenStore;
+  readonly #log: Log;
+  readonly #disk: Disk;
+
+  constructor(store: OpenStore, disk: Disk) {
+    this.#store = store;
+    this.#log = store.log;
+    this.#disk = disk;
+  }
+
+  get liveBytes(): number {
+    return this.#log.ledger.liveBytes;
+  }
+
+  get diskBytes(): number {
+    return [...this.#log.ledger.segments.values()].reduce((sum, { size }) => sum + size, 0);
+  }
+
+  get unflushedBytes(): number {
+    return this.#log.writer.unflushedBytes;
+  }
+
+  map<T>(name: string): DurableMap<T> {
+    return this.#store.maps.get(name);
+  }
+
+  add(tag: number, bytes: Uint8Array, mark = 0): number {
+    if (tag === MAP_TAG || tag >>> 0 !== tag || mark >>> 0 !== mark) throw new RangeError("A record's tag and mark are 32-bit numbers, and its tag is at least 1.");
+    return this.#log.add(this.#log.ledger.nextId, tag, bytes, mark);
+  }
+
+  read(id: number): Buffer {
+    return this.#log.read(id);
+  }
+
+  setMark(id: number, mark: number): void {
+    const holder = this.#log.holder(id);
+    if (holder !== 0) this.#log.mark(id, holder, mark >>> 0);
+  }
+
+  remove(id: number): void {
+    const holder = this.#log.holder(id);
+    if (holder !== 0) this.#log.remove(id, holder);
+  }
+
+  forEach(visit: (id: number, tag: number, mark: number, length: number) => void): void {
+    this.#log.ledger.index.forEach((id, page, slot) => {
+      if (page[slot + TAG] !== MAP_TAG) visit(id, page[slot + TAG]!, page[slot + MARKING]!, page[slot + LENGTH]!);
+    });
+  }
+
+  flush(done: Flushed): void {
+    this.#log.writer.flush(done);
+  }
+
+  flushed(): Promise<void> {
+    return new Promise((resolve, reject) => this.flush((error) => (error ? reject(error) : resolve())));
+  }
+
+  hasRoom(bytes: number): boolean {
+    if (this.#disk.hasRoom(bytes)) return true;
+    this.#store.makeRoom();
+    return false;
+  }
+
+  async close(): Promise<void> {
+    // On a full disk the flush may wait for ever; the journal tries once more when it closes.
+    if (!this.#disk.short) await this.flushed();
+  }
+}
+
+/** A store is read once and then stays open until the journal closes, so two revisions of a bundle never race for its files. */
+export class FileJournal implements Journal {
+  readonly #disk: Disk;
+  readonly #events: JournalEvents;
+  readonly #segmentBytes: number;
+  readonly #stores = new Map<string, OpenStore>();
+
+  constructor(disk: Disk, events: JournalEvents, segmentBytes = SEGMENT_BYTES) {
+    this.#disk = disk;
+    this.#events = events;
+    this.#segmentBytes = segmentBytes;
+  }
+
+  open(name: string): Store {
+    let store = this.#stores.get(name);
+    if (!store) this.#stores.set(name, (store = new OpenStore(name, this.#disk, this.#segmentBytes, this.#events)));
+    return new StoreHandle(store, this.#disk);
+  }
+
+  /** The copies of damage, other than torn tails, that nobody has deleted yet. */
+  damagedFiles(): string[] {
+    if (!existsSync(this.#disk.folder)) return [];
+    const folders = readdirSync(this.#disk.folder).map((store) => join(this.#disk.folder, store, "damaged")).filter((folder) => existsSync(folder));
+    return folders.flatMap((folder) => readdirSync(folder).filter((name) => name.endsWith(".damaged")).map((name) => join(folder, name)));
+  }
+
+  async close(): Promise<void> {
+    const outcomes = await Promise.allSettled([...this.#stores.values()].map((store) => store.close()));
+    this.#stores.clear();
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+}
