@@ -34,6 +34,8 @@ export interface Wire extends Peer {
   /** Stops calls of `WireHandler.read` at once. Each needs its own `resume`. */
   pause(): void;
   resume(): void;
+  /** A pause that does not count up: on when `Connection.send` returns false, and off in `onWritable`. */
+  throttle(on: boolean): void;
   /** Pauses until the step has settled, and closes the connection if it fails. */
   hold(step: Promise<unknown>): void;
   /** Closes after `readMs` of silence, and calls `beat` whenever nothing was written for `writeMs`. 0 turns either off. */

@@ -32,6 +32,7 @@ export class FramedWire implements Wire {
   #ended = false;
   #closing = false;
   #choked = false;
+  #throttled = false;
   #flushDue = false;
   #heard = false;
   #silence: NodeJS.Timeout | undefined;
@@ -80,6 +81,13 @@ export class FramedWire implements Wire {
     this.#link.resume();
     this.#silence?.refresh();
     this.#readFrames();
+  }
+
+  throttle(on: boolean): void {
+    if (on === this.#throttled) return;
+    this.#throttled = on;
+    if (on) this.pause();
+    else this.resume();
   }
 
   hold(step: Promise<unknown>): void {
