@@ -1,5 +1,6 @@
 // The route engine, and the interfaces by which other bundles extend it.
 export * from "./model/shapes.ts";
+export * from "./placeholders.ts";
 export * from "./prepare.ts";
 export * from "./spi/admin.ts";
 export * from "./spi/component.ts";

@@ -1,0 +1,73 @@
+import { Problem, Unmet, type Place, type PrepareContext, type RawConfig } from "caravanserai";
+
+export type PropertyLookup = (key: string) => string | undefined;
+
+const INNERMOST = /\{\{((?:(?!\{\{|\}\})[^])+)\}\}/g;
+const SYSTEM_NAMES: Readonly<Record<string, "root" | "etc" | "data">> = { home: "root", base: "root", etc: "etc", data: "data" };
+
+/** The PID of `etc/BUNDLE.cfg`, which fills the placeholders of a bundle's routes. */
+export function bundlePid(ctx: PrepareContext): string {
+  return ctx.bundle.name.replace(/^@/, "").replaceAll("/", ".");
+}
+
+export function bundleProperties(ctx: PrepareContext): RawConfig {
+  return ctx.config.get(bundlePid(ctx));
+}
+
+/** What Java would find among the system properties: `serai.home`, `karaf.etc` and the like. */
+export function systemProperty(key: string, ctx: PrepareContext): string | undefined {
+  if (key === "user.dir") return ctx.home.base;
+  const folder = SYSTEM_NAMES[/^(?:serai|karaf|servicemix)\.(\w+)$/.exec(key)?.[1] ?? ""];
+  return typeof folder === "string" ? ctx.home[folder] : undefined;
+}
+
+export function missingProperty(key: string, written: string, ctx: PrepareContext, at: Place | undefined, pid = bundlePid(ctx)): Unmet {
+  const variable = /^env[:.](.+)/.exec(key)?.[1];
+  const hint = variable ? `Set the environment variable ${variable}, or give a default.` : `Set "${key}" in etc/${pid}.cfg, or give a default.`;
+  return new Unmet("REFERENCE_MISSING", { at, message: `The placeholder ${written} has no value.`, hint });
+}
+
+/** Splits `key:default`, where the key may start with a function such as `env:`. */
+export function splitPlaceholder(content: string): [key: string, fallback: string | undefined] {
+  const [, key, fallback] = /^((?:(?:env|sys|secret):)?[^:]*)(?::([^]*))?$/.exec(content)!;
+  return [key!.trim(), fallback];
+}
+
+export function placeholderValue(key: string, lookup: PropertyLookup, ctx: PrepareContext): string | undefined {
+  if (key.startsWith("secret:")) return ctx.config.expand(`\${${key}}`);
+  if (/^env[:.]/.test(key)) {
+    const name = key.slice(4);
+    return lookup(key) ?? process.env[name] ?? process.env[name.toUpperCase().replaceAll(/[.-]/g, "_")];
+  }
+  const name = key.replace(/^sys:/, "");
+  return lookup(name) ?? systemProperty(name, ctx);
+}
+
+/** Fills `{{key}}`, `{{key:default}}`, `{{?optional}}`, `{{!negated}}`, `{{env:NAME}}` and `{{secret:NAME}}`, also nested and within values. */
+export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: PrepareContext, at: Place | undefined): string {
+  const fill = (template: string, through: readonly string[]): string => {
+    const filled = template.replaceAll(INNERMOST, (written, content: string) => {
+      // The closing braces of JSON are no placeholder, and neither is "{{" before a quote.
+      if (/^\s*["']/.test(content)) return written;
+      const mark = /^[?!]/.exec(content)?.[0] ?? "";
+      const [key, fallback] = splitPlaceholder(content.slice(mark.length));
+      if (through.includes(key)) throw new Problem("DEFINITION_INVALID", { at, message: `The placeholder ${written} refers to itself.`, chain: [[...through, key].join(" -> ")] });
+      const value = placeholderValue(key, lookup, ctx) ?? fallback;
+      if (value === undefined && mark === "?") return "\0";
+      if (value === undefined) throw missingProperty(key, written, ctx, at);
+      const whole = /^(env|secret):/.test(key) ? value.replaceAll("{{", "{\u0001{") : fill(value, [...through, key]);
+      return mark === "!" ? String(whole.trim().toLowerCase() !== "true") : whole;
+    });
+    return filled === template ? filled : fill(filled, through);
+  };
+  const filled = fill(text, []).replaceAll("{\u0001{", "{{");
+  return filled.includes("\0") ? withoutUnsetOptions(filled) : filled;
+}
+
+/** An optional placeholder with no value takes its URI option with it. */
+function withoutUnsetOptions(uri: string): string {
+  const start = uri.indexOf("?");
+  if (start < 0) return uri.replaceAll("\0", "");
+  const kept = uri.slice(start + 1).split("&").filter((option) => !option.endsWith("=\0"));
+  return (uri.slice(0, start) + (kept.length > 0 ? `?${kept.join("&")}` : "")).replaceAll("\0", "");
+}
