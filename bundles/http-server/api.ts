@@ -33,6 +33,8 @@ export interface MountSpec {
   readonly maxBody?: number;
   /** Several mounts may ask for the same requests; the oldest serves them. */
   readonly shared?: boolean;
+  /** Requests wait until the first `resume`. */
+  readonly paused?: boolean;
   /** Names the mount in errors and listings. */
   readonly label: string;
   readonly at?: Place;

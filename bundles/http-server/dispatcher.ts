@@ -68,7 +68,8 @@ export class Dispatcher {
       return replyText(call.response, 400, "The request's path has a broken percent escape.");
     }
     if (mount.state === "refusing") return this.#unavailable(call);
-    if (mount.state !== "open" && !(mount.state === "paused" && comesFromDrainingWork(call.request))) return this.#hold(call);
+    const passes = mount.state === "open" || (mount.state === "paused" && comesFromDrainingWork(call.request));
+    if (!passes || mount.provisional) return this.#hold(call);
     // The body is read before the handler is chosen for good, so that a slow upload holds up no drain.
     if (call.unread) this.#read(call, mount.spec.maxBody ?? MAX_BODY);
     else mount.serve(call);

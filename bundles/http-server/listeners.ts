@@ -82,8 +82,11 @@ export class Listeners implements HttpServer {
     };
     const replaced = dispatcher.mounts.filter((other) => other.state === "vacated" && other.collidesWith(mount));
     if (replaced.length > 0) {
-      mount.state = "arriving";
-      owner.afterChange(() => mount.state === "arriving" && enter("open"));
+      mount.provisional = true;
+      owner.afterChange(() => {
+        mount.provisional = false;
+        dispatcher.release();
+      });
     }
     dispatcher.mounts = [...dispatcher.mounts.filter((other) => !replaced.includes(other)), mount];
     const unmount = owner.scope.own(`HTTP path ${spec.path}`, () => {

@@ -3,21 +3,24 @@ import { isRefusal } from "./body.ts";
 import { PathPattern } from "./paths.ts";
 import { replyText } from "./reply.ts";
 
-/** `arriving` has replaced a mount in a change that may yet go back; `vacated` keeps the place of one until the change ends. */
-export type MountState = "open" | "paused" | "refusing" | "arriving" | "vacated";
+/** A `new` mount has never been open. A `vacated` one keeps its place until the change ends. */
+export type MountState = "new" | "open" | "paused" | "refusing" | "vacated";
 
 /** One handler on a listener, and the calls that it has in flight. */
 export class Mount {
   readonly owner: MountOwner;
   readonly spec: MountSpec;
   readonly pattern: PathPattern;
-  state: MountState = "open";
+  state: MountState;
+  /** It has replaced a mount in a change that may yet go back. */
+  provisional = false;
   #inFlight = 0;
   #whenIdle: (() => void)[] = [];
 
   constructor(owner: MountOwner, spec: MountSpec) {
     this.owner = owner;
     this.spec = spec;
+    this.state = spec.paused ? "new" : "open";
     this.pattern = new PathPattern(spec.path, spec.prefix ?? false);
   }
 

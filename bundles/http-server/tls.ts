@@ -4,11 +4,11 @@ import { messageOf, Problem, text, type Place, type Values } from "caravanserai"
 
 /** Describes one side's identity and whom it trusts. Spread it into a component's or a configuration's options. */
 export const tlsOptions = {
-  certificate: text({ doc: "PEM file with this side's certificate and its chain.", aliases: ["cert"] }),
-  privateKey: text({ doc: "PEM file with the certificate's key, unless the certificate's file holds it.", aliases: ["key"] }),
+  certificate: text({ doc: "PEM file with this side's certificate and its chain." }),
+  privateKey: text({ doc: "PEM file with the certificate's key, unless the certificate's file holds it." }),
   keyStore: text({ doc: "PKCS #12 file with certificate and key, in place of the PEM files.", aliases: ["keyStoreFile"] }),
-  keyPassword: text({ doc: "Password of the key or the key store.", secret: true, aliases: ["keyStorePassword", "passphrase"] }),
-  trust: text({ doc: "PEM file of the authorities that the other side's certificate must come from. A server then demands one.", aliases: ["ca"] }),
+  keyPassword: text({ doc: "Password of the key or the key store.", secret: true, aliases: ["keyStorePassword"] }),
+  trust: text({ doc: "PEM file of the authorities that the other side's certificate must come from. A server then demands one." }),
 };
 
 export interface TlsMaterial {

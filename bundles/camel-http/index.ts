@@ -1,0 +1,28 @@
+import type { BundleContext } from "caravanserai";
+import { component, registerComponent } from "caravanserai/camel-core";
+import { closeSharedConnections } from "./client.ts";
+import { clientOptions } from "./options.ts";
+import { prepareCall, produceCall } from "./producer.ts";
+
+export * from "./bodies.ts";
+export { HttpCallFailure, originOf, type HttpClient, type HttpReply, type HttpRequest, type Origin } from "./client.ts";
+export * from "./clients.ts";
+export * from "./headers.ts";
+export * from "./options.ts";
+export * from "./producer.ts";
+export { encodeLoosely, joinPaths, targetOf, type Target } from "./target.ts";
+
+const http = component({
+  schemes: ["http", "https", "http4", "https4"],
+  summary: "Calls an HTTP back end. Options that are not listed become the query.",
+  syntax: "http://host:port/path",
+  options: clientOptions,
+  lenient: true,
+  prepare: prepareCall,
+  produce: produceCall,
+});
+
+export function start(ctx: BundleContext): void {
+  ctx.onStop(closeSharedConnections);
+  registerComponent(ctx.services, http);
+}

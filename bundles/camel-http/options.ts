@@ -1,0 +1,74 @@
+import { didYouMean, duration, flag, Problem, size, text, type Values } from "caravanserai";
+import type { Endpoint, Site } from "caravanserai/camel-core";
+import { loadTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
+
+const NO_EFFECT = "Accepted for Camel's sake; it changes nothing here.";
+
+export const secureOptions = {
+  ...tlsOptions,
+  sslContextParameters: text({ doc: "A bean or service with the TLS options as its properties.", aliases: ["sslContextParametersRef"] }),
+};
+
+export const clientOptions = {
+  httpMethod: text({ doc: "The method. Otherwise the header CamelHttpMethod, else POST if there is a body, else GET." }),
+  bridgeEndpoint: flag({ doc: "Acts as a proxy: passes on the caller's method, remaining path, query, headers and credentials." }),
+  throwExceptionOnFailure: flag({ doc: "Fails the exchange when the status is not an OK one.", default: true }),
+  okStatusCodeRange: text({ doc: "The OK statuses, such as 200-299,304.", default: "200-299" }),
+  followRedirects: flag({ doc: "Follows up to 5 redirects. Credentials go to the first host only." }),
+  connectTimeout: duration({ doc: "How long to try to connect.", default: "10s", aliases: ["httpClient.connectTimeout", "connectionTimeout"] }),
+  responseTimeout: duration({
+    doc: "How long to wait for the whole reply; 0 for ever.",
+    default: "60s",
+    aliases: ["socketTimeout", "soTimeout", "requestTimeout", "httpClient.socketTimeout", "httpClient.soTimeout", "httpClient.responseTimeout", "httpClient.timeout"],
+  }),
+  maxResponseSize: size({ doc: "A larger reply fails the exchange.", default: "256mb" }),
+  authUsername: text({ doc: "The user for HTTP Basic." }),
+  authPassword: text({ doc: "The password of authUsername.", secret: true }),
+  authBearerToken: text({ doc: "A token to send as Authorization: Bearer.", secret: true, aliases: ["bearerToken"] }),
+  authMethod: text({ doc: "Basic or Bearer. It follows from the credentials, which always go with the first request." }),
+  authenticationPreemptive: flag({ doc: NO_EFFECT }),
+  connectionClose: flag({ doc: "Closes the connection after each call." }),
+  skipRequestHeaders: flag({ doc: "Sends none of the message's headers but Content-Type." }),
+  skipResponseHeaders: flag({ doc: "Takes none of the reply's headers but Content-Type." }),
+  copyHeaders: flag({ doc: "Keeps the message's headers beside those of the reply.", default: true }),
+  preserveHostHeader: flag({ doc: "Sends the message's Host header in place of the back end's name." }),
+  getWithBody: flag({ doc: "Sends the body with a GET too." }),
+  deleteWithBody: flag({ doc: "Sends the body with a DELETE too." }),
+  ignoreResponseBody: flag({ doc: "Leaves the body empty." }),
+  disableStreamCache: flag({ doc: NO_EFFECT }),
+  chunked: flag({ doc: NO_EFFECT }),
+  maxTotalConnections: text({ doc: NO_EFFECT, aliases: ["connectionsPerRoute", "connectionRequestTimeout", "httpClient.connectionRequestTimeout"] }),
+  ...secureOptions,
+};
+
+export type ClientEndpoint = Endpoint<typeof clientOptions>;
+
+/** Camel's options that are not built. Left alone they would be sent to the back end as parameters. */
+const UNSUPPORTED = /^(httpClient|httpBinding|proxy(Auth|Host|Port)|auth(Domain|Host|MethodPriority)|oauth2|cookie(Handler|Store)|headerFilterStrategy|x509|transferException|urlRewrite)/;
+const MIN_TELLING_NAME = 10;
+
+/** Any other name is a query parameter, unless it is plainly meant as an option. */
+export function checkClientOptions({ extra, options, scheme }: ClientEndpoint): void {
+  for (const [name] of extra) {
+    const hint = name.length >= MIN_TELLING_NAME ? didYouMean(name, Object.keys(clientOptions).filter((known) => Math.abs(known.length - name.length) < 2)) : undefined;
+    if (!hint && !UNSUPPORTED.test(name)) continue;
+    const remedy = "If it is a query parameter, put it in the header CamelHttpQuery.";
+    throw new Problem("OPTION_UNKNOWN", { message: `${scheme}: has no option "${name}".`, hint: hint ? `${hint} ${remedy}` : remedy });
+  }
+  if (!/^(basic|bearer)$/i.test(options.authMethod ?? "basic")) {
+    throw new Problem("OPTION_INVALID", { message: `"authMethod" of ${scheme}: must be Basic or Bearer, not "${options.authMethod}".` });
+  }
+}
+
+type SecureValues = Values<typeof secureOptions>;
+
+/** Checks the TLS options at `prepare`, as far as that can be done before beans exist. */
+export async function checkTls(options: SecureValues, site: Site): Promise<void> {
+  if (options.sslContextParameters) await site.bean(options.sslContextParameters);
+  await loadTls(options, site.home.base, site.at);
+}
+
+export async function tlsOf(options: SecureValues, site: Site): Promise<TlsMaterial | undefined> {
+  const bean = options.sslContextParameters && (await site.bean<Values<typeof tlsOptions>>(options.sslContextParameters))();
+  return loadTls(bean || options, site.home.base, site.at);
+}

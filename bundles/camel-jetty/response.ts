@@ -1,0 +1,71 @@
+import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { pipeline } from "node:stream/promises";
+import { messageOf } from "caravanserai";
+import { classesOf, isLazyBody, isOutage, isValidationError } from "caravanserai/camel-core";
+import { contentTypeOf, outgoingHeaders, Source, wireBody, type HeaderKind, type WireBody } from "caravanserai/camel-http";
+import { replyText } from "caravanserai/http-server";
+import type { Exchange } from "caravanserai/routes";
+
+/** A browser would run a script in a reply of most other types, so the caller does not get to choose those. */
+const ECHOED_TYPE = /^(application\/([\w.-]+\+)?json|(application|text)\/xml|application\/soap\+xml|text\/csv|image\/(png|jpeg|gif)|application\/pdf)\s*(;|$)/i;
+const UNREADABLE_BODY = ["JsonParseException", "SAXParseException", "CharacterCodingException"];
+const STATUS_BY_CLASS = new Map([
+  ["SocketTimeoutException", [504, "Gateway Timeout"] as const],
+  ["ExchangeTimedOutException", [504, "Gateway Timeout"] as const],
+  ["ThrottlerRejectedExecutionException", [429, "Too Many Requests"] as const],
+]);
+
+function leaves(_kind: HeaderKind, source: string | undefined): boolean {
+  return source === undefined || source === Source.backEnd;
+}
+
+export function statusOf(x: Exchange): number {
+  const empty = x.body === null || x.body === undefined;
+  const written = x.headers.get("CamelHttpResponseCode");
+  if (written === undefined || written === null) return empty ? 204 : 200;
+  const status = Number(written);
+  if (!Number.isInteger(status) || status < 200 || status > 599) throw new Error(`The header CamelHttpResponseCode must be a status from 200 to 599, not "${written}".`);
+  // The route has made a body since a back end answered without one.
+  return status === 204 && !empty && x.headers.sourceOf("CamelHttpResponseCode") === Source.backEnd ? 200 : status;
+}
+
+/** The type that the route or a back end has set, else the endpoint's, else the caller's if that is harmless. */
+export function replyTypeOf(x: Exchange, produces: string | undefined): string | undefined {
+  const contentType = contentTypeOf(x.headers);
+  if (contentType === undefined) return produces;
+  if (x.headers.sourceOf("Content-Type") !== Source.caller) return contentType;
+  return produces ?? (ECHOED_TYPE.test(contentType) ? contentType : undefined);
+}
+
+/** Returns a promise while a file is being streamed. */
+export function sendReply(response: ServerResponse, status: number, headers: OutgoingHttpHeaders, body: WireBody | undefined): Promise<void> | undefined {
+  if (body === undefined && status !== 204 && status !== 304 && response.req.method !== "HEAD") headers["Content-Length"] = 0;
+  response.writeHead(status, headers);
+  if (!isLazyBody(body)) return void response.end(body);
+  return pipeline(body.stream(), response).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error;
+  });
+}
+
+/** Of the message's headers, only those that the route or a back end has set go back. */
+export function sendMessage(response: ServerResponse, x: Exchange, produces: string | undefined): Promise<void> | undefined {
+  const status = statusOf(x);
+  const headers = outgoingHeaders(x.headers, leaves);
+  return sendReply(response, status, headers, status === 204 || status === 304 ? undefined : wireBody(x.body, replyTypeOf(x, produces), headers));
+}
+
+export function sendInvalid(response: ServerResponse, error: string, fields: readonly unknown[]): void {
+  const headers = {};
+  void sendReply(response, 400, headers, wireBody({ error, fields }, undefined, headers));
+}
+
+/** Tells the caller what is its own fault; for the rest it gets the id under which the log has the cause. */
+export function sendFailure(response: ServerResponse, x: Exchange, bodyIsCallers: boolean, muted: boolean): void {
+  const error = x.exception;
+  if (isValidationError(error)) return sendInvalid(response, error.message, error.fields);
+  const classes = classesOf(error);
+  if (bodyIsCallers && UNREADABLE_BODY.some((name) => classes.includes(name))) return sendInvalid(response, messageOf(error), []);
+  if (isOutage(error)) return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": "5" });
+  const [status, text] = classes.map((name) => STATUS_BY_CLASS.get(name)).find(Boolean) ?? [500, "Internal Server Error"];
+  replyText(response, status, `${muted ? text : messageOf(error)} (exchange ${x.id})`);
+}

@@ -1,0 +1,63 @@
+import { readOptions, type Values } from "caravanserai";
+import type { ContextDefinition, RestConfigurationDefinition, RestVerbDefinition, RouteDefinition } from "caravanserai/routes";
+import { serverOptions, type HttpDefaults } from "../options.ts";
+import type { HttpService } from "../service.ts";
+import { openApiRoute } from "./open-api.ts";
+import { configurationOptions, paramOptions, readElement, restOptions, verbOptions, type Param } from "./options.ts";
+
+/** One verb of the REST DSL, with everything that it inherits. */
+export interface Operation {
+  readonly service: HttpService;
+  readonly verb: RestVerbDefinition;
+  readonly values: Values<typeof verbOptions>;
+  readonly params: readonly Param[];
+  /** Without the context path. */
+  readonly path: string;
+  readonly indent: number | undefined;
+}
+
+/** Pools and buffers of the Java servers. */
+const TUNING = /threads|buffersize|^workerCount$/i;
+
+function joinSegments(...paths: string[]): string {
+  return `/${paths.flatMap((path) => path.split("/")).filter(Boolean).join("/")}`;
+}
+
+export function operationOf(verb: RestVerbDefinition, base: string, around: RestConfigurationDefinition[], defaults: HttpDefaults): Operation {
+  const [configuration = {}] = around;
+  const { scheme, host = defaults.host, port, contextPath } = readElement(configurationOptions, "restConfiguration", configuration);
+  const values = readElement(verbOptions, verb.method, verb, around);
+  const { componentProperty, endpointProperty, consumerProperty, corsHeaders, dataFormatProperty } = configuration.properties ?? {};
+  const written = Object.entries({ ...componentProperty, ...endpointProperty, ...consumerProperty }).filter(([name]) => !TUNING.test(name));
+  const given = readOptions(serverOptions, written, { subject: "The REST server", at: configuration.at });
+  const options = {
+    ...given,
+    httpMethodRestrict: [verb.method],
+    enableCORS: given.enableCORS || values.enableCORS,
+    consumes: values.clientRequestValidation ? values.consumes : [],
+    produces: values.produces,
+  };
+  const secure = scheme ? scheme === "https" : port === undefined && Boolean(defaults.certificate ?? defaults.keyStore);
+  const path = joinSegments(base, values.path);
+  const service = { secure, host, port: port ?? defaults.port, path: joinSegments(contextPath, path), options, defaults, corsHeaders };
+  const params = (verb.params ?? []).map((param) => readElement(paramOptions, "param", param));
+  const pretty = Object.entries(dataFormatProperty ?? {}).some(([name, value]) => name.endsWith("prettyPrint") && value === "true");
+  return { service, verb, values, params, path, indent: pretty ? 2 : undefined };
+}
+
+function routeOf(operation: Operation): RouteDefinition {
+  const { verb, values, service } = operation;
+  const from = { uri: `rest:${verb.method}:${service.path}`, at: verb.at, data: operation };
+  return { id: values.routeId ?? verb.id, description: verb.description, at: verb.at, from: [from], steps: verb.steps };
+}
+
+export function restRoutes(context: ContextDefinition, defaults: HttpDefaults): RouteDefinition[] {
+  const configuration = context.restConfiguration ?? {};
+  const operations = (context.rests ?? []).flatMap((rest) => {
+    const { path } = readElement(restOptions, "rest", rest);
+    return rest.verbs.map((verb) => operationOf(verb, path, [configuration, rest], defaults)).filter(({ values }) => !values.disabled);
+  });
+  const { apiContextPath } = readElement(configurationOptions, "restConfiguration", configuration);
+  const description = apiContextPath === undefined ? [] : [operationOf(openApiRoute(apiContextPath, operations, configuration), "", [configuration], defaults)];
+  return [...operations, ...description].map(routeOf);
+}

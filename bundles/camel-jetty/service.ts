@@ -1,0 +1,128 @@
+import { Problem } from "caravanserai";
+import { isLazyBody, type Awaitable, type Consumer, type Inlet, type PreparingSite } from "caravanserai/camel-core";
+import { checkTls, tlsOf } from "caravanserai/camel-http";
+import { hasIdentity, HttpRefusal, HttpServer, loadTls, replyText, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
+import type { Exchange } from "caravanserai/routes";
+import { guardOf, type Identity } from "./auth.ts";
+import { corsOf } from "./cors.ts";
+import { firstFitting } from "./media-types.ts";
+import type { HttpDefaults, ServerValues } from "./options.ts";
+import { takeRequest } from "./request.ts";
+import { sendFailure, sendMessage } from "./response.ts";
+
+/** What a route serves, whichever way it was written. */
+export interface HttpService {
+  readonly secure: boolean;
+  readonly host: string;
+  readonly port: number;
+  readonly path: string;
+  readonly options: ServerValues;
+  readonly defaults: HttpDefaults;
+  readonly corsHeaders?: Readonly<Record<string, string>>;
+}
+
+/** The REST DSL's work around a route. */
+export interface Binding {
+  /** CamelHttpPath is the request's path after this many characters. */
+  readonly contextLength: number;
+  /** Returns false when it has answered the request itself. */
+  before(x: Exchange, call: HttpCall): Awaitable<boolean>;
+  after(x: Exchange, call: HttpCall): Awaitable<void>;
+}
+
+export async function prepareService({ secure, options, defaults }: HttpService, site: PreparingSite): Promise<void> {
+  site.need(HttpServer);
+  await guardOf(options, site.home.base, site.log, site.at);
+  await checkTls(options, site);
+  const hasOwn = Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore);
+  if (!secure && (hasOwn || options.trust)) throw new Problem("TLS_INVALID", { message: "It has TLS options, but its address is plain http.", hint: "Write https:// in the address." });
+  if (!secure || hasOwn || defaults.certificate || defaults.keyStore) return;
+  throw new Problem("TLS_INVALID", { message: "An https address needs a certificate.", hint: 'Set "certificate" and "privateKey", or "keyStore", on the endpoint or in etc/http.cfg.' });
+}
+
+async function identityOf({ options, defaults }: HttpService, inlet: Inlet): Promise<MountSpec["tls"]> {
+  const own = await tlsOf(options, inlet);
+  if (hasIdentity(own)) return own;
+  const shared = await loadTls({ ...defaults, trust: options.trust ?? defaults.trust }, inlet.home.base, inlet.at);
+  if (hasIdentity(shared)) return shared;
+  throw new Problem("TLS_INVALID", { message: `"${options.sslContextParameters}" names no certificate.` });
+}
+
+function exchanger({ options }: HttpService, inlet: Inlet, binding: Binding | undefined): (call: HttpCall, identity?: Identity) => Awaitable<void> {
+  const { produces, continuationTimeout, muteException } = options;
+  const reply = (call: HttpCall, x: Exchange, received: unknown): Awaitable<void> => {
+    const { response, request } = call;
+    if (response.headersSent) return;
+    if (x.unit.aborted) return replyText(response, 503, "Service Unavailable");
+    if (x.exception) return sendFailure(response, x, x.body === received, muteException);
+    const type = produces.length > 1 ? (firstFitting(produces, request.headers.accept ?? "*/*") ?? produces[0]) : produces[0];
+    const binds = binding?.after(x, call);
+    return binds ? binds.then(() => sendMessage(response, x, type)) : sendMessage(response, x, type);
+  };
+  const run = (call: HttpCall, x: Exchange): Awaitable<void> => {
+    const received = x.body;
+    // A file that is the reply may be moved or removed once the unit of work is over.
+    const running = inlet.run(x, ({ status }) => (status === "done" && isLazyBody(x.body) ? reply(call, x, received) : undefined));
+    if (!running) return reply(call, x, received);
+    const giveUp = (): void => void (call.response.headersSent || replyText(call.response, 504, `Gateway Timeout (exchange ${x.id})`));
+    const timer = continuationTimeout > 0 ? setTimeout(giveUp, continuationTimeout).unref() : undefined;
+    return running.then(() => {
+      clearTimeout(timer);
+      return reply(call, x, received);
+    });
+  };
+  const bind = (call: HttpCall, x: Exchange): Awaitable<void> => {
+    const admitted = binding?.before(x, call) ?? true;
+    if (typeof admitted !== "boolean") return admitted.then((goesOn) => (goesOn ? run(call, x) : undefined));
+    return admitted ? run(call, x) : undefined;
+  };
+  return (call, identity) => {
+    const x = inlet.createExchange();
+    const reading = takeRequest(x, call, binding ? call.path.slice(binding.contextLength) : call.rest, identity);
+    return reading ? reading.then(() => bind(call, x)) : bind(call, x);
+  };
+}
+
+async function handlerOf(service: HttpService, inlet: Inlet, binding: Binding | undefined): Promise<MountSpec["handle"]> {
+  const { consumes } = service.options;
+  const guard = await guardOf(service.options, inlet.home.base, inlet.log, inlet.at);
+  const exchange = exchanger(service, inlet, binding);
+  const admit = (call: HttpCall, identity?: Identity): Awaitable<void> => {
+    if (guard && !identity) return replyText(call.response, 401, "Unauthorized", { "WWW-Authenticate": guard.challenges });
+    if (call.body && consumes.length > 0 && !firstFitting(consumes, call.request.headers["content-type"] ?? "*/*")) {
+      throw new HttpRefusal(415, `The content type must be ${consumes.join(" or ")}.`);
+    }
+    return exchange(call, identity);
+  };
+  if (!guard) return admit;
+  return (call) => {
+    const identity = guard.identify(call.request.headers);
+    return identity instanceof Promise ? identity.then((known) => admit(call, known)) : admit(call, identity);
+  };
+}
+
+/** A source that waits at its listener during a drain, and answers 503 while an operator has suspended it. */
+export function consumerOf(mounts: readonly Mounted[]): Consumer {
+  return {
+    resume: () => mounts.forEach((mount) => mount.resume()),
+    pause: (reason) => mounts.forEach((mount) => (reason === "drain" ? mount.pause() : mount.refuse())),
+    drain: (deadline) => Promise.all(mounts.map((mount) => mount.drain(deadline))),
+  };
+}
+
+export async function serve(service: HttpService, inlet: Inlet, binding?: Binding): Promise<Consumer> {
+  const { host, port, path, options } = service;
+  const server = inlet.need(HttpServer)();
+  const owner = { bundle: inlet.ctx.bundle, log: inlet.log, scope: inlet.scope, afterChange: (action: () => unknown) => inlet.ctx.afterChange(action) };
+  const methods = options.httpMethodRestrict.length > 0 ? options.httpMethodRestrict.map((method) => method.toUpperCase()) : undefined;
+  const tls = service.secure ? await identityOf(service, inlet) : undefined;
+  const place = { host, port, path, tls, prefix: options.matchOnUriPrefix, maxBody: options.maxRequestSize, label: `route ${inlet.routeId}`, at: inlet.at, paused: true };
+  const cors = options.enableCORS ? corsOf(options.corsOrigins, service.corsHeaders ?? {}) : undefined;
+  const handle = await handlerOf(service, inlet, binding);
+  const shared = methods?.join() === "OPTIONS";
+  const mounts = [await server.mount(owner, { ...place, methods, shared, handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle })];
+  if (cors && methods && !methods.includes("OPTIONS")) {
+    mounts.push(await server.mount(owner, { ...place, methods: ["OPTIONS"], shared: true, handle: (call) => void (cors(call) || call.response.writeHead(204).end()) }));
+  }
+  return consumerOf(mounts);
+}
