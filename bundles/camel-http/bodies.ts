@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { OutgoingHttpHeaders } from "node:http";
 import { isLazyBody, toText, type LazyBody } from "caravanserai/camel-core";
+import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 
 const CHARSET = /;\s*charset="?([^";\s]+)"?/i;
@@ -26,15 +27,6 @@ export function takeBody(x: Exchange, bytes: Buffer | undefined, contentType: st
 
 export type WireBody = string | Uint8Array | LazyBody;
 
-export function toJson(value: unknown, indent?: number): string {
-  const plain = (_key: string, item: unknown): unknown => {
-    if (item instanceof Map) return Object.fromEntries(item);
-    if (item instanceof Set) return [...item];
-    return typeof item === "bigint" ? String(item) : item;
-  };
-  return JSON.stringify(value, plain, indent);
-}
-
 export function isData(value: unknown): value is object {
   if (typeof value !== "object" || value === null || isLazyBody(value) || Symbol.asyncIterator in value) return false;
   return Array.isArray(value) || value.toString === Object.prototype.toString || value.toString === undefined;
@@ -58,7 +50,7 @@ export function wireBody(body: unknown, contentType: string | undefined, headers
     const fields = body instanceof Map ? [...(body as Map<unknown, unknown>)] : Object.entries(body);
     text = new URLSearchParams(fields.map(([name, value]): [string, string] => [toText(name), toText(value)])).toString();
   } else {
-    text = toJson(body);
+    text = stringifyJson(body);
     if (!contentType?.includes("json")) contentType = "application/json";
   }
   const charset = charsetOf(contentType);

@@ -64,7 +64,9 @@ function exchanger({ options }: HttpService, inlet: Inlet, binding: Binding | un
     // A file that is the reply may be moved or removed once the unit of work is over.
     const running = inlet.run(x, ({ status }) => (status === "done" && isLazyBody(x.body) ? reply(call, x, received) : undefined));
     if (!running) return reply(call, x, received);
-    const giveUp = (): void => void (call.response.headersSent || replyText(call.response, 504, `Gateway Timeout (exchange ${x.id})`));
+    const giveUp = (): void => {
+      if (!call.response.headersSent) replyText(call.response, 504, `Gateway Timeout (exchange ${x.id})`);
+    };
     const timer = continuationTimeout > 0 ? setTimeout(giveUp, continuationTimeout).unref() : undefined;
     return running.then(() => {
       clearTimeout(timer);
@@ -122,7 +124,10 @@ export async function serve(service: HttpService, inlet: Inlet, binding?: Bindin
   const shared = methods?.join() === "OPTIONS";
   const mounts = [await server.mount(owner, { ...place, methods, shared, handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle })];
   if (cors && methods && !methods.includes("OPTIONS")) {
-    mounts.push(await server.mount(owner, { ...place, methods: ["OPTIONS"], shared: true, handle: (call) => void (cors(call) || call.response.writeHead(204).end()) }));
+    const preflight = (call: HttpCall): void => {
+      if (!cors(call)) call.response.writeHead(204).end();
+    };
+    mounts.push(await server.mount(owner, { ...place, methods: ["OPTIONS"], shared: true, handle: preflight }));
   }
   return consumerOf(mounts);
 }

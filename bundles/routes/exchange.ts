@@ -6,6 +6,9 @@ export interface Headers extends Iterable<[name: string, value: unknown]> {
   get(name: string): unknown;
   has(name: string): boolean;
   set(name: string, value: unknown): void;
+  /** Like `set`, and remembers where the value came from, such as an HTTP caller, until it is set again. Copies keep it. */
+  setFrom(source: string, name: string, value: unknown): void;
+  sourceOf(name: string): string | undefined;
   delete(name: string): boolean;
   clear(): void;
   keys(): string[];

@@ -1,7 +1,8 @@
 import { messageOf, readOptions } from "caravanserai";
 import { DataFormat, isLazyBody, simpleName, toText, type Codec, type FieldError, type RunningSite, type Site } from "caravanserai/camel-core";
-import { contentTypeOf, FORM, isData, Source, toJson } from "caravanserai/camel-http";
+import { contentTypeOf, FORM, isData, Source } from "caravanserai/camel-http";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
+import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { firstFitting } from "../media-types.ts";
 import { sendInvalid, statusOf } from "../response.ts";
@@ -70,7 +71,7 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
       if (xml && (bindingMode === "xml" || type.includes("xml"))) return readXml(x).catch((error: unknown) => refuseBody(call, error));
       try {
         const isOther = FORM.test(type) ? !JSON_DOCUMENT.test(x.text()) : bindingMode === "auto" && !type.includes("json");
-        if (!isOther) x.body = x.json();
+        if (!isOther) x.body = parseJson(x.text());
         return true;
       } catch (error) {
         return refuseBody(call, error);
@@ -84,7 +85,7 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
       const chosen = x.headers.sourceOf("Content-Type") === undefined ? contentTypeOf(x.headers) : undefined;
       const type = chosen ?? firstFitting(offered, call.request.headers.accept ?? "*/*") ?? offered[0]!;
       x.headers.set("Content-Type", type);
-      if (type.includes("json") && !(typeof body === "string" && JSON_DOCUMENT.test(body))) x.body = toJson(body, indent);
+      if (type.includes("json") && !(typeof body === "string" && JSON_DOCUMENT.test(body))) x.body = stringifyJson(body, indent);
       else if (xml && type.includes("xml") && isData(body)) return Promise.resolve(xml.marshal!(x)).then((written) => void (x.body = written));
     },
   };
