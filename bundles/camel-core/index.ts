@@ -9,4 +9,5 @@ export type * from "./spi/front-end.ts";
 export type * from "./spi/site.ts";
 export * from "./values/body.ts";
 export * from "./values/exceptions.ts";
+export * from "./values/reading.ts";
 export * from "./values/text.ts";

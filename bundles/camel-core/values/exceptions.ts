@@ -92,7 +92,8 @@ export function validationError(message: string, fields: readonly FieldError[] =
 }
 
 export function isValidationError(error: unknown): error is JavaError & { readonly fields: readonly FieldError[] } {
-  return Array.isArray((error as { fields?: unknown } | undefined)?.fields) && isInstance(error, "ValidationException");
+  const { fields, code } = Object(error) as { fields?: unknown; code?: unknown };
+  return Array.isArray(fields) && (isInstance(error, "ValidationException") || String(code).endsWith("_MALFORMED"));
 }
 
 /** A database, broker or back end cannot be reached: no fault of the message. Recognise one with `isOutage`. */
