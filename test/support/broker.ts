@@ -1,5 +1,10 @@
+import { execFile, execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import { startContainer } from "caravanserai/testing";
-import { until } from "./index.ts";
+import { accepts, startProcess } from "../interop/peers/process.ts";
+import { freePort, seraiProgram, temporaryFolder, until } from "./index.ts";
 
 /** `connectors` maps a name to a scheme, or to a scheme and its options such as `stomp?maxFrameSize=1kb`; or to a whole URI. */
 export function brokerXml(connectors, inside = "") {
@@ -12,8 +17,8 @@ export function brokerXml(connectors, inside = "") {
  * A container whose broker has these connectors on free ports: `startBroker({ features: ["broker-stomp"], connectors: { stomp: "stomp" } })`.
  * `inside` is more XML for the broker element. The result is the test kit's box with `ports` by connector name, `broker` and `connectors`.
  */
-export async function startBroker({ features, connectors, inside = "", files = {} }) {
-  const box = await startContainer({ features, files: { "etc/activemq-broker.xml": brokerXml(connectors, inside), ...files } });
+export async function startBroker({ features, connectors, inside = "", etc = {}, ...rest }) {
+  const box = await startContainer({ features, etc: { "activemq-broker.xml": brokerXml(connectors, inside), ...etc }, ...rest });
   const service = (name) => box.container.services.get(name);
   await (await until(() => service("serai.broker.Connectors"), "the connectors")).settled();
   return Object.defineProperties(box, {
@@ -21,4 +26,31 @@ export async function startBroker({ features, connectors, inside = "", files = {
     connectors: { get: () => service("serai.broker.Connectors") },
     ports: { get: () => Object.fromEntries(box.connectors.list().map(({ name, port }) => [name, port])) },
   });
+}
+
+/** The same as a `serai server` process, which can be killed: `connectors` maps a name to a scheme. `start` runs it again on the same home. */
+export async function startBrokerProcess({ features, connectors, inside = "", nodeOptions = [] }) {
+  const ports = {};
+  for (const name of Object.keys(connectors)) ports[name] = await freePort();
+  const uris = Object.fromEntries(Object.entries(connectors).map(([name, scheme]) => [name, scheme.replace(/^[^?]+/, `$&://127.0.0.1:${ports[name]}`)]));
+  const home = temporaryFolder({ "etc/activemq-broker.xml": brokerXml(uris, inside), "etc/features.cfg": `featuresBoot = ${features.join(", ")}\n` });
+  const ready = async () => (await Promise.all(Object.values(ports).map(accepts))).every(Boolean);
+  const server = {
+    home,
+    ports,
+    start: async () => Object.assign(server, await startProcess(process.execPath, [...nodeOptions, seraiProgram, "server", "--home", home], { ready })),
+    exec: async (line) => (await promisify(execFile)(process.execPath, [seraiProgram, "client", "--home", home, line])).stdout,
+  };
+  return server.start();
+}
+
+/** A self-signed key for localhost: `pem` is the path of key and certificate in one file, `cert` and `key` are their texts. */
+export function makeCertificate(name = "localhost") {
+  const folder = temporaryFolder();
+  const [keyFile, certFile, pem] = ["key.pem", "cert.pem", "both.pem"].map((file) => join(folder, file));
+  const subject = ["-subj", `/CN=${name}`, "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"];
+  execFileSync("openssl", ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2", ...subject, "-keyout", keyFile, "-out", certFile], { stdio: "ignore" });
+  const [key, cert] = [keyFile, certFile].map((file) => readFileSync(file, "utf8"));
+  writeFileSync(pem, key + cert);
+  return { folder, pem, keyFile, certFile, key, cert };
 }
