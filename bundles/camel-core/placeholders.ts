@@ -44,7 +44,7 @@ export function placeholderValue(key: string, lookup: PropertyLookup, ctx: Prepa
 }
 
 /** Fills `{{key}}`, `{{key:default}}`, `{{?optional}}`, `{{!negated}}`, `{{env:NAME}}` and `{{secret:NAME}}`, also nested and within values. */
-export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: PrepareContext, at: Place | undefined): string {
+export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: PrepareContext, at: Place | undefined, pid?: string): string {
   const fill = (template: string, through: readonly string[]): string => {
     const filled = template.replaceAll(INNERMOST, (written, content: string) => {
       // The closing braces of JSON are no placeholder, and neither is "{{" before a quote.
@@ -54,7 +54,7 @@ export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: Prep
       if (through.includes(key)) throw new Problem("DEFINITION_INVALID", { at, message: `The placeholder ${written} refers to itself.`, chain: [[...through, key].join(" -> ")] });
       const value = placeholderValue(key, lookup, ctx) ?? fallback;
       if (value === undefined && mark === "?") return "\0";
-      if (value === undefined) throw missingProperty(key, written, ctx, at);
+      if (value === undefined) throw missingProperty(key, written, ctx, at, pid);
       const whole = /^(env|secret):/.test(key) ? value.replaceAll("{{", "{\u0001{") : fill(value, [...through, key]);
       return mark === "!" ? String(whole.trim().toLowerCase() !== "true") : whole;
     });

@@ -1,0 +1,89 @@
+import { dirname } from "node:path";
+import { isProblem, type BundleSource, type PrepareContext } from "caravanserai";
+import { CAMEL_BEANS, FRAGMENTS, GROUPS, NAMED, ROUTING, UNSUPPORTED, WITHOUT_EFFECT } from "./elements.ts";
+import { allowAttributes, invalid, noEffect, refuseText, required, unknownElement, unsupported, type Node, type Report } from "./node.ts";
+import { Properties } from "./properties.ts";
+import { bundleResource, findResources, missingResource, type Resource } from "./resources.ts";
+
+/** One way of writing route files. */
+export interface Syntax {
+  readonly name: string;
+  /** Throws a problem that ends the reading of this file, and reports those that do not. */
+  parse(text: string, file: string, report: Report): Node;
+}
+
+/** A top-level element, and the file that it stands in. */
+export interface Definition {
+  readonly node: Node;
+  readonly origin: Resource;
+}
+
+export const SERVICE_ELEMENTS = ["service", "reference", "reference-list"];
+export const PLACEHOLDER_ELEMENTS = ["propertyPlaceholder", "property-placeholder", "cm-properties"];
+const CONTAINERS = ["beans", "blueprint", "camel", ...GROUPS];
+const TOP_LEVEL = [
+  "camelContext", "bean", "alias", "import", "list", "set", "map", "properties",
+  ...SERVICE_ELEMENTS, ...PLACEHOLDER_ELEMENTS, ...ROUTING, ...NAMED, ...CAMEL_BEANS, ...FRAGMENTS.values(), ...CONTAINERS,
+];
+const OUR_NAMESPACES = new RegExp(
+  "^$|^https?://(camel\\.apache\\.org/schema/(spring|blueprint|xml-io)|activemq\\.apache\\.org/camel/schema/spring|www\\.osgi\\.org/xmlns/blueprint" +
+    "|aries\\.apache\\.org/blueprint/xmlns/blueprint-(cm|ext)|www\\.springframework\\.org/schema/(beans|context|util|osgi)|www\\.eclipse\\.org/gemini/blueprint)",
+);
+const DEFAULTS = ["default-init-method", "default-destroy-method"];
+
+/** The top-level elements of these files, with those of the files that they import in their place. */
+export function readDefinitions(files: ReadonlyMap<string, Syntax>, source: BundleSource, ctx: PrepareContext, report: Report): Definition[] {
+  const seen = new Set<string>();
+
+  const readFile = (origin: Resource, syntax: Syntax): Definition[] => {
+    if (seen.has(origin.path)) return [];
+    seen.add(origin.path);
+    try {
+      const root = syntax.parse(origin.text(), origin.file, report);
+      return flatten(root, { ...root, name: "A route file" }, origin, syntax);
+    } catch (error) {
+      if (!isProblem(error)) throw error;
+      report(error);
+      return [];
+    }
+  };
+
+  const readImport = (node: Node, origin: Resource, syntax: Syntax): Definition[] => {
+    allowAttributes(node, ["resource"], report);
+    const location = required(new Properties(ctx).expandAttributes(node, report), report, "resource");
+    if (location === undefined) return [];
+    const found = findResources(location, origin, source, ctx);
+    if (found.length === 0 && !location.includes("*")) report(missingResource(location, node.at));
+    return found.flatMap((resource) => {
+      const imported = readFile(resource, syntax);
+      const runsAlone = !resource.inBundle && dirname(resource.path) === ctx.home.deploy;
+      if (!runsAlone || !imported.some(({ node: { name } }) => ["camelContext", "routeContext", "route"].includes(name))) return imported;
+      report(invalid(node.at, `"${location}" is deployed by itself, so its routes would run twice.`, "Put both files in one folder's META-INF/spring/."));
+      return [];
+    });
+  };
+
+  const flatten = (node: Node, parent: Node, origin: Resource, syntax: Syntax): Definition[] => {
+    const known = OUR_NAMESPACES.test(node.namespace) && TOP_LEVEL.includes(node.name);
+    if (!known) return refuse(node, parent, report);
+    if (node.name === "import") return readImport(node, origin, syntax);
+    if (!CONTAINERS.includes(node.name)) return [{ node: node.name === "bean" ? withDefaults(node, parent) : node, origin }];
+    if (node.attributes.profile !== undefined) report(unsupported(node.at, "A Spring profile", "Put what differs between sites in placeholders."));
+    refuseText(node, report);
+    return node.children.flatMap((child) => flatten(child, node, origin, syntax));
+  };
+
+  return [...files].flatMap(([path, syntax]) => readFile(bundleResource(source, path), syntax));
+}
+
+function withDefaults(bean: Node, parent: Node): Node {
+  return { ...bean, attributes: { ...Object.fromEntries(Object.entries(parent.attributes).filter(([name]) => DEFAULTS.includes(name))), ...bean.attributes } };
+}
+
+function refuse(node: Node, parent: Node, report: Report): [] {
+  if (WITHOUT_EFFECT.has(node.name)) report(noEffect(node.at, `"${node.name}"`, WITHOUT_EFFECT.get(node.name)!));
+  else if (UNSUPPORTED.has(node.name)) report(unsupported(node.at, `"${node.name}"`, UNSUPPORTED.get(node.name)));
+  else if (!OUR_NAMESPACES.test(node.namespace)) report(unsupported(node.at, `"${node.name}" of ${node.namespace}`));
+  else if (node.name !== "description") report(unknownElement(node, parent, TOP_LEVEL));
+  return [];
+}

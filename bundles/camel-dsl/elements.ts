@@ -1,0 +1,83 @@
+import { STEP_SHAPES, type StepShape } from "caravanserai/camel-core";
+
+// The elements of route files, for XML and YAML alike. What a step may hold is the engine's STEP_SHAPES.
+
+export function shapeOf(kind: string): StepShape | undefined {
+  return Object.hasOwn(STEP_SHAPES, kind) ? STEP_SHAPES[kind as keyof typeof STEP_SHAPES] : undefined;
+}
+
+export const STEP_KINDS: readonly string[] = Object.keys(STEP_SHAPES);
+
+/** Every language that Camel has an element for, shipped or not. Any other is written `<language language="NAME">`. */
+export const LANGUAGES: readonly string[] = [
+  "simple", "constant", "header", "exchangeProperty", "property", "variable", "method", "tokenize", "ref", "xpath", "jsonpath", "language",
+  "xtokenize", "xquery", "csimple", "groovy", "mvel", "ognl", "spel", "el", "javaScript", "js", "jq", "joor", "java", "python", "ruby", "php",
+  "jxpath", "sql", "terser", "hl7terser", "datasonnet", "wasm", "vtdxml",
+];
+
+export const HANDLERS: readonly string[] = ["onException", "onCompletion", "intercept", "interceptFrom", "interceptSendToEndpoint"];
+
+export const REST_VERBS: readonly string[] = ["get", "post", "put", "delete", "patch", "head", "options", "verb"];
+
+export const REST_PROPERTIES: readonly string[] = ["componentProperty", "endpointProperty", "consumerProperty", "dataFormatProperty", "apiProperty", "corsHeaders"];
+
+/** By element in Camel 3 and 4, and by `type` in Camel 2. */
+export const ERROR_HANDLER_TYPES: ReadonlyMap<string, "default" | "deadLetter" | "none"> = new Map([
+  ["defaultErrorHandler", "default"], ["deadLetterChannel", "deadLetter"], ["noErrorHandler", "none"], ["loggingErrorHandler", "default"],
+  ["transactionErrorHandler", "default"], ["springTransactionErrorHandler", "default"], ["jtaTransactionErrorHandler", "default"],
+]);
+
+/** Elements that only gather others. */
+export const GROUPS: readonly string[] = ["routes", "rests", "routeTemplates", "templatedRoutes", "routeConfigurations"];
+
+/** Elements that stand aside until a context names them, by the element that does. */
+export const FRAGMENTS: ReadonlyMap<string, string> = new Map([
+  ["routeContextRef", "routeContext"], ["restContextRef", "restContext"],
+  ["routeTemplateContextRef", "routeTemplateContext"], ["routeConfigurationContextRef", "routeConfigurationContext"],
+]);
+
+/** What runs or shapes routes. Outside a `camelContext` these form the bundle's own context. */
+export const ROUTING: readonly string[] = ["route", "rest", "restConfiguration", "routeTemplate", "templatedRoute", "routeConfiguration", ...HANDLERS];
+
+/** Definitions that routes name by id. Outside a `camelContext` every context sees them. */
+export const NAMED: readonly string[] = ["endpoint", "errorHandler", "redeliveryPolicyProfile", "dataFormats"];
+
+/** Camel's elements that define a bean. */
+export const CAMEL_BEANS: readonly string[] = ["threadPool", "threadPoolProfile", "template", "fluentTemplate", "sslContextParameters", "keyStoreParameters"];
+
+const NO_SCANNING = "nothing is found by annotations, so declare each bean";
+
+/** Elements that are accepted with a warning, and why they do nothing. */
+export const WITHOUT_EFFECT: ReadonlyMap<string, string> = new Map([
+  ["jmxAgent", "there is no JMX; the camel:* commands show the statistics"],
+  ["streamCaching", "a body can always be read again"],
+  ["properties", "these options tune Java's engine"],
+  ["globalOptions", "these options tune Java's engine"],
+  ["contextScan", "name each route builder with routeBuilder or package"],
+  ["beanPostProcessor", NO_SCANNING],
+  ["consumerTemplate", "use pollEnrich in a route"],
+  ["annotation-config", NO_SCANNING],
+  ["component-scan", NO_SCANNING],
+  ["annotation-driven", NO_SCANNING],
+  ["mbean-export", "there is no JMX"],
+  ["mbean-server", "there is no JMX"],
+  ["type-converters", "property values are converted by the type of the field"],
+  ["broker", "the container's one broker is configured in etc/activemq-broker.xml"],
+]);
+
+/** Camel's own elements that are refused, and what to do instead. */
+export const UNSUPPORTED: ReadonlyMap<string, string> = new Map([
+  ["proxy", "Define a template and call its requestBody from the bean."],
+  ["export", "Write a route from that endpoint to the bean."],
+  ["transformers", "Convert the body with a step."],
+  ["validators", "Use the validate step."],
+  ["defaultServiceCallConfiguration", "Call the service with an http: endpoint."],
+  ["serviceCallConfiguration", "Call the service with an http: endpoint."],
+  ["defaultHystrixConfiguration", "Use an error handler, or a failover loadBalance."],
+  ["hystrixConfiguration", "Use an error handler, or a failover loadBalance."],
+  ["resilience4jConfiguration", "Use an error handler, or a failover loadBalance."],
+]);
+
+export const CONTEXT_ELEMENTS: readonly string[] = [
+  ...ROUTING, ...NAMED, ...GROUPS, ...CAMEL_BEANS, ...FRAGMENTS.keys(), "propertyPlaceholder", "package", "packageScan", "routeBuilder", "bean",
+];

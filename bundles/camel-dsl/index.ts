@@ -1,0 +1,6 @@
+// What route files have in common, whatever their syntax: elements, beans, placeholders and imports.
+export * from "./elements.ts";
+export type { Node } from "./node.ts";
+export * from "./part.ts";
+export type { Syntax } from "./documents.ts";
+export * from "./uri.ts";

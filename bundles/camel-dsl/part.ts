@@ -1,0 +1,76 @@
+import { formatPlace, type BundleSource, type Part, type PrepareContext, type PreparedPart, type Problem } from "caravanserai";
+import { prepareContexts } from "caravanserai/camel-core";
+import { mergeShares } from "caravanserai/routes";
+import { readBeans } from "./beans/definitions.ts";
+import { BeanFactory } from "./beans/factory.ts";
+import type { BeanFile, Value } from "./beans/model.ts";
+import { Modules, namedModules } from "./beans/modules.ts";
+import { takeShares } from "./beans/shares.ts";
+import { Wiring } from "./beans/wiring.ts";
+import { readDefinitions, type Syntax } from "./documents.ts";
+import { childrenNamed } from "./node.ts";
+import { PropertySources } from "./property-sources.ts";
+import { readContexts } from "./read/contexts.ts";
+
+/** A bundle's XML and YAML files share their beans and their context, though each syntax has its own deployer. */
+const filesBySource = new WeakMap<BundleSource, Map<string, Syntax>>();
+
+/** The part that runs these route files, together with any that another syntax has found in the same bundle. */
+export function routeFilesPart(source: BundleSource, paths: readonly string[], syntax: Syntax): Part {
+  const files = filesBySource.get(source) ?? new Map<string, Syntax>();
+  filesBySource.set(source, files);
+  for (const path of paths) files.set(path, syntax);
+  const modules = (): string[] => namedModules(source.files, source.files.filter((path) => /\.(xml|ya?ml|properties)$/i.test(path)).map((path) => source.text(path)));
+  const named = source.lone ? [] : modules();
+  return {
+    modules: named,
+    prepare: (ctx) => ([...files.values()][0]!.name === syntax.name ? prepareFiles(files, source, new Modules(named, ctx), ctx) : { start: () => undefined }),
+  };
+}
+
+async function prepareFiles(files: ReadonlyMap<string, Syntax>, source: BundleSource, modules: Modules, ctx: PrepareContext): Promise<PreparedPart> {
+  const report = onceEach(ctx);
+  const definitions = readDefinitions(files, source, ctx, report);
+  const nodes = definitions.map(({ node }) => node);
+  const sources = new PropertySources(definitions, source, ctx, report);
+  const { properties } = sources;
+  const written = readBeans(definitions, sources, report);
+  const { shares, remaining } = takeShares(written.named, report);
+  const classOf = (id: string): string | undefined => classOfValue(written.named.get(id), written);
+  const contexts = await readContexts({ nodes, properties, report, common: mergeShares(shares), builders: (node) => modules.routes(node, classOf, report) });
+
+  // A route builder's bean only points at its module.
+  for (const builder of nodes.flatMap((node) => childrenNamed(node, "routeBuilder"))) remaining.delete(builder.attributes.ref ?? "");
+  const beans: BeanFile = { ...written, named: remaining };
+  const wiring = new Wiring(modules, ctx, report);
+  await wiring.wire(beans);
+  const schemeOf = (id: string): string | undefined => {
+    const binding = wiring.bindings.get(classOf(id) ?? "");
+    return binding?.kind === "library" ? binding.scheme : undefined;
+  };
+
+  const prepared = await prepareContexts(ctx, contexts, {
+    fill: properties.fill,
+    property: properties.get,
+    beans: new Map([...remaining.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }])),
+    requireClass: async (className, at) => void (await wiring.bind(className, at)),
+    needs: wiring.needs,
+    start: (running, services) => new BeanFactory(beans, wiring.bindings, running, services).start(),
+  });
+  return { needs: prepared.needs, start: (running, services) => prepared.start(running, services), crossCheck: () => [...wiring.unmet(), ...(prepared.crossCheck?.() ?? [])] };
+}
+
+function classOfValue(value: Value | undefined, file: BeanFile): string | undefined {
+  const target = value?.kind === "ref" ? file.named.get(value.id) : value;
+  return target?.kind === "bean" ? target.bean.className : undefined;
+}
+
+/** Templates, parents and shared configurations are read once for each use. */
+function onceEach(ctx: PrepareContext): (problem: Problem) => void {
+  const seen = new Set<string>();
+  return (problem) => {
+    const key = `${problem.at && formatPlace(problem.at)} ${problem.message}`;
+    if (!seen.has(key)) ctx.report(problem);
+    seen.add(key);
+  };
+}

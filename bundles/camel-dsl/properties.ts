@@ -1,0 +1,80 @@
+import { isProblem, type Place, type PrepareContext } from "caravanserai";
+import { bundleProperties, fillPlaceholders, missingProperty, placeholderValue, splitPlaceholder } from "caravanserai/camel-core";
+import { invalid, type Node, type Report } from "./node.ts";
+
+// Where "${…}" may be either a placeholder or Simple, these are Simple unless a property has that very name.
+const SIMPLE = /^((in|out)\.)?(body\w*|headers?|headerAs|exchange\w*|exception|property|variables?|id|routeId|camelId|random|uuid|date|file|properties|bean|ref|sys|sysenv|null)\b/;
+
+/** The values of a bundle's placeholders. One table serves Camel's `{{key}}` and the container's `${key}`. */
+export class Properties {
+  readonly #ctx: PrepareContext;
+  readonly #overrides: ReadonlyMap<string, string>;
+  readonly #values = new Map<string, string>();
+  readonly #delimiters = new Map([["${", "}"]]);
+  /** The configuration that a hint for a missing value names. */
+  pid: string | undefined;
+
+  constructor(ctx: PrepareContext) {
+    this.#ctx = ctx;
+    this.#overrides = new Map(Object.entries(bundleProperties(ctx)));
+  }
+
+  /** Later values stand over earlier ones. */
+  add(values: Iterable<readonly [string, string]>): void {
+    for (const [key, value] of values) this.#values.set(key, value);
+  }
+
+  addDelimiters(prefix = "${", suffix = "}"): void {
+    this.#delimiters.set(prefix, suffix);
+  }
+
+  readonly #written = (key: string): string | undefined => this.#overrides.get(key) ?? this.#values.get(key);
+
+  readonly get = (key: string): string | undefined => {
+    const value = this.#written(key);
+    return value === undefined ? undefined : this.#expand(value, undefined, [key], true);
+  };
+
+  readonly fill = (text: string, at: Place | undefined): string => fillPlaceholders(text, this.get, this.#ctx, at, this.pid);
+
+  /** Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and stays as it is. */
+  expand(text: string, at: Place, report: Report): string {
+    try {
+      return this.#expand(text, at, [], false);
+    } catch (error) {
+      if (!isProblem(error)) throw error;
+      report(error);
+      return text;
+    }
+  }
+
+  expandAttributes(node: Node, report: Report, deep = false): Node {
+    const attributes = Object.fromEntries(Object.entries(node.attributes).map(([name, value]) => [name, this.expand(value, node.at, report)]));
+    return { ...node, attributes, children: deep ? node.children.map((child) => this.expandAttributes(child, report, true)) : node.children };
+  }
+
+  #expand(text: string, at: Place | undefined, through: readonly string[], lenient: boolean): string {
+    let result = text;
+    for (const [prefix, suffix] of this.#delimiters) {
+      // From the last opening backwards, so that inner placeholders come first and values are not scanned twice.
+      for (let start = result.lastIndexOf(prefix); start >= 0; start = start === 0 ? -1 : result.lastIndexOf(prefix, start - 1)) {
+        const end = result.indexOf(suffix, start + prefix.length);
+        if (end < 0) continue;
+        const written = result.slice(start, end + suffix.length);
+        result = result.slice(0, start) + this.#valueOf(written, result.slice(start + prefix.length, end), at, through, lenient) + result.slice(end + suffix.length);
+      }
+    }
+    return result;
+  }
+
+  #valueOf(written: string, content: string, at: Place | undefined, through: readonly string[], lenient: boolean): string {
+    const [key, fallback] = splitPlaceholder(content);
+    if (SIMPLE.test(content) && !/^(file|date|bean|ref|properties|sys)\./.test(content) && this.#written(content) === undefined) return written;
+    if (through.includes(key)) throw invalid(at ?? { file: "placeholders" }, `The placeholder ${written} refers to itself.`, [...through, key].join(" -> "));
+    const own = this.#written(key);
+    const value = own === undefined ? placeholderValue(key, this.#written, this.#ctx) ?? process.env[key] : this.#expand(own, at, [...through, key], lenient);
+    if (value !== undefined || fallback !== undefined) return value ?? fallback!.replace(/^-(?!\d+$)/, "");
+    if (lenient) return written;
+    throw missingProperty(key, written, this.#ctx, at, this.pid);
+  }
+}

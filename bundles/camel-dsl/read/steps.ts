@@ -1,0 +1,72 @@
+import type { StepShape } from "caravanserai/camel-core";
+import type { Configured, DataFormatDefinition, Expression, Step } from "caravanserai/routes";
+import { LANGUAGES, shapeOf, STEP_KINDS } from "../elements.ts";
+import { allowChildren, descriptionOf, invalid, optionsOf, refuseText, splitList, unknownElement, type Node, type Report } from "../node.ts";
+import { nearest, readDataFormat, readExpression, readWrapped, STRAY_EXPRESSION } from "./expressions.ts";
+
+interface Draft {
+  expression?: Expression;
+  expressions?: Record<string, Expression>;
+  steps?: Step[];
+  parts?: Record<string, Configured>;
+  exceptions?: string[];
+  dataFormat?: DataFormatDefinition;
+}
+
+export function readStep(node: Node, report: Report): Step {
+  const shape = shapeOf(node.name);
+  const draft: Draft = shape?.steps ? { steps: [] } : {};
+  if (shape) refuseText(node, report, shape.expression && STRAY_EXPRESSION);
+  for (const child of node.children.filter(({ name }) => name !== "description")) {
+    if (shape) readChild(child, node, shape, draft, report);
+    else readChildOfOtherKind(child, draft, report);
+  }
+  return { kind: node.name, id: node.attributes.id, description: descriptionOf(node), options: optionsOf(node), at: node.at, ...draft };
+}
+
+/** The children that are no steps. */
+function ownElements(shape: StepShape): string[] {
+  return [...(shape.expressions ?? []), ...(shape.parts ?? []), ...(shape.exceptions ? ["exception"] : []), ...(shape.expression ? LANGUAGES : [])];
+}
+
+function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, report: Report): void {
+  const name = child.name === "when" && parent.name.startsWith("intercept") ? "onWhen" : child.name;
+  const once = (present: unknown, what: string): void => {
+    if (present) report(invalid(child.at, `"${parent.name}" takes one ${what}, and "${name}" is a second.`));
+  };
+  if (shape.dataFormat) {
+    once(draft.dataFormat, "data format");
+    draft.dataFormat = readDataFormat(child, report);
+  } else if (shape.expression && LANGUAGES.includes(name)) {
+    once(draft.expression, "expression");
+    draft.expression = readExpression(child, report);
+  } else if (shape.expressions?.includes(name)) {
+    once(draft.expressions?.[name], name);
+    (draft.expressions ??= {})[name] = readWrapped(child, report);
+  } else if (shape.exceptions && name === "exception") {
+    (draft.exceptions ??= []).push(...splitList(child.text));
+  } else if (shape.parts?.includes(name)) {
+    once(draft.parts?.[name], name);
+    (draft.parts ??= {})[name] = { options: optionsOf(child), at: child.at };
+    const lifted = parent.name === "loadBalance" ? ["exception", "correlationExpression"] : [];
+    for (const inner of allowChildren(child, lifted, report)) readChild(inner, child, shape, draft, report);
+  } else {
+    const own = ownElements(shape);
+    const allowed = shape.steps ? [...own, ...STEP_KINDS] : own;
+    const meant = nearest(name, allowed);
+    const mistyped = meant !== undefined && own.includes(meant);
+    // A step of an unknown kind may be one that a bundle adds, so it is the engine's to judge.
+    if (shape.steps && !mistyped) return void draft.steps!.push(readStep(child, report));
+    report(unknownElement(child, parent, allowed));
+    if (mistyped) readChild({ ...child, name: meant }, parent, shape, draft, report);
+  }
+}
+
+function readChildOfOtherKind(child: Node, draft: Draft, report: Report): void {
+  if (LANGUAGES.includes(child.name)) draft.expression = readExpression(child, report);
+  else if (shapeOf(child.name)) (draft.steps ??= []).push(readStep(child, report));
+  else if (child.name === "exception") (draft.exceptions ??= []).push(...splitList(child.text));
+  else if (child.children.length === 1 && LANGUAGES.includes(child.children[0]!.name)) (draft.expressions ??= {})[child.name] = readWrapped(child, report);
+  else if (child.children.length > 0) (draft.steps ??= []).push(readStep(child, report));
+  else (draft.parts ??= {})[child.name] = { options: optionsOf(child), at: child.at };
+}
