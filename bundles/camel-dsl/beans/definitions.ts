@@ -47,7 +47,7 @@ export function readBeans(definitions: readonly Definition[], sources: PropertyS
     else if (name === "reference" || name === "reference-list" || (["list", "set"].includes(name) && node.namespace.includes("osgi"))) importService(node);
     else if (["list", "set", "map"].includes(name)) define(attributes.id, reader.value(node), node);
     else if (name === "service") exports.push(readExport(properties.expandAttributes(node, report), reader, report));
-    else if (CAMEL_BEANS.includes(name)) define(required(node, report, "id"), camelBean(properties.expandAttributes(node, report, true), reader), node);
+    else if (CAMEL_BEANS.includes(name)) define(required(node, report, "id"), camelBean(properties.expandAttributes(node, report, true), reader, report), node);
   }
   return { named, imports, exports };
 }
@@ -94,15 +94,15 @@ function readExport(node: Node, reader: ValueReader, report: Report): ServiceExp
   };
 }
 
-/** Camel's own elements become tables of their attributes and children; a template is a library class. */
-function camelBean(node: Node, reader: ValueReader): Value {
-  if (node.name.toLowerCase().endsWith("template")) {
-    const shorthand: Record<string, string> = node.attributes.defaultEndpoint === undefined ? {} : { "p:defaultEndpoint": node.attributes.defaultEndpoint };
-    return { kind: "bean", bean: reader.bean({ ...node, attributes: { class: "org.apache.camel.ProducerTemplate", ...shorthand } }, node.attributes.id) };
+/** Camel's own elements become tables of their settings; a template is a library class. */
+function camelBean(node: Node, reader: ValueReader, report: Report): Value {
+  const { name, attributes: { id, defaultEndpoint } } = node;
+  if (name === "template" || name === "fluentTemplate") {
+    const attributes = { class: "org.apache.camel.ProducerTemplate", ...(defaultEndpoint && { "p:defaultEndpoint": defaultEndpoint }) };
+    return { kind: "bean", bean: reader.bean({ ...node, attributes }, id) };
   }
-  const tableOf = (element: Node): Record<string, unknown> => ({
-    ...optionsOf(element),
-    ...Object.fromEntries(element.children.map((child) => [child.name, child.text.trim() || tableOf(child)])),
-  });
-  return { kind: "data", data: tableOf(node) };
+  if (name !== "sslContextParameters") return { kind: "data", data: optionsOf(node) };
+  allowChildren(node, ["keyManagers", "trustManagers"], report);
+  const [keys, trust] = ["keyManagers", "trustManagers"].map((managers) => childrenNamed(node, managers).flatMap((held) => childrenNamed(held, "keyStore"))[0]?.attributes);
+  return { kind: "data", data: { keyStore: keys?.resource, keyPassword: keys?.password, trust: trust?.resource } };
 }

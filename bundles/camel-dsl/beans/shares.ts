@@ -46,7 +46,7 @@ export function takeShares(named: ReadonlyMap<string, Value>, report: Report): {
     const inline = policy?.kind === "bean" ? policy.bean : undefined;
     if (inline && !POLICY_CLASSES.includes(camelClass(inline))) report(invalid(inline.at, `"redeliveryPolicy" takes Camel's RedeliveryPolicy, not ${inline.className}.`));
     const { options, at } = configured(bean, ...TRANSACTION_PROPERTIES, ...(inline ? ["redeliveryPolicy"] : []));
-    const { deadLetterRef, failureProcessorRef, ...rest } = options!;
+    const { deadLetterRef, failureProcessorRef, ...rest }: Record<string, unknown> = options!;
     if (failureProcessorRef !== undefined) rest.onPrepareFailureRef = failureProcessorRef;
     if (deadLetterRef !== undefined) rest.deadLetterUri = `ref:${deadLetterRef}`;
     if (bean.arguments[0]) rest.deadLetterUri = plain(bean.arguments[0]);
