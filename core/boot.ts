@@ -1,0 +1,51 @@
+import { isUnmet, type Problem } from "./api/index.ts";
+import type { DeployFolder } from "./deploy/deploy-folder.ts";
+import type { Features } from "./features/features.ts";
+import { finishesWithin } from "./lifecycle/deadline.ts";
+import type { Runtime } from "./lifecycle/runtime.ts";
+import { settle } from "./lifecycle/starting.ts";
+import { applyChange, summarise } from "./lifecycle/transaction.ts";
+import { fallBackToGood } from "./lifecycle/updates.ts";
+
+/** How long readiness waits for bundles that are slow to start. */
+const SLOW_START_MS = 5000;
+
+/** Leaves only what `deploy/` and `etc/` will ask for again. Bundles' data stays. */
+async function forgetManualChanges(runtime: Runtime): Promise<void> {
+  const bundles = [...runtime.bundles.values()];
+  const { repositories, requests } = runtime.ledger;
+  await applyChange(runtime, {
+    remove: bundles.filter(({ record }) => record.origin === "manual").map(({ id }) => id),
+    put: bundles.filter(({ record }) => record.origin !== "manual").map(({ record }) => ({ ...record, started: record.started || record.origin === "deploy", good: undefined, held: undefined })),
+    ledger: { startLevel: 100, seen: {}, repositories: repositories.filter(({ origin }) => origin !== "user"), requests: requests.filter(({ origin }) => origin !== "user") },
+    force: true,
+  });
+}
+
+function standingProblems(runtime: Runtime, features: Features, folder: DeployFolder): Problem[] {
+  const ofBundles = [...runtime.bundles.values()].flatMap((bundle) => [...bundle.slot.problems, ...(runtime.describe(bundle).update?.problems ?? [])]);
+  const ofFiles = [...folder.reconciler.failures.values(), ...runtime.config.refused.values()].map(({ problem }) => problem);
+  return [...new Set([...features.bootProblems, ...ofFiles, ...ofBundles])].filter(({ severity }) => severity === "error");
+}
+
+/** Reconciles everything before any code runs, so the outcome does not depend on what changed while the container was down. */
+export async function boot(runtime: Runtime, features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<void> {
+  const { host, options } = runtime;
+  await folder.reconcileNow(folder.scanner.configPaths());
+  await followOwnConfig();
+  if (options.strict) await host.transact(() => forgetManualChanges(runtime));
+  await features.followBootConfig();
+  await host.transact(() => features.align());
+  await folder.reconcileNow();
+  await host.transact(async () => {
+    runtime.admits = "shipped";
+    await settle(runtime);
+    runtime.admits = options.safe ? "shipped" : "all";
+    await settle(runtime, { awaited: ({ record }) => record.good !== undefined && record.good !== record.revision });
+    await fallBackToGood(runtime);
+  });
+  if (options.strict) await folder.startsEnded();
+  else await finishesWithin(SLOW_START_MS, folder.startsEnded());
+  const problems = options.strict ? standingProblems(runtime, features, folder) : [];
+  if (problems.length > 0) throw summarise(problems.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right))));
+}

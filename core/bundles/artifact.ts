@@ -1,0 +1,93 @@
+// A file or folder as the user left it, before it is stored as a revision.
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, statSync, type Stats } from "node:fs";
+import { basename, join, relative } from "node:path";
+import { Problem } from "../api/index.ts";
+import { findPackage } from "../loader/specifiers.ts";
+import type { Settings } from "../settings.ts";
+
+export interface Artifact {
+  readonly path: string;
+  readonly kind: "file" | "folder" | "archive";
+  /** By path within the bundle. */
+  readonly files: ReadonlyMap<string, { readonly path: string; readonly stats: Stats }>;
+  /** Differs whenever the content may. */
+  readonly signature: string;
+  readonly changedAt: number;
+  readonly size: number;
+}
+
+export const isScript = (path: string): boolean => /\.[cm]?[jt]s$/.test(path) && !/\.d\.[cm]?ts$/.test(path);
+
+/** Hidden files, and what editors, browsers and copy programs leave beside the real one. */
+export const isTemporary = (name: string): boolean => /^[.#]|^~\$|~$|\.(tmp|temp|part|partial|filepart|crdownload|swp|swx|bak|orig)$|^(4913|Thumbs\.db|desktop\.ini)$|___jb_\w+___$|^sed\w{6}$/i.test(name);
+
+export function tooLarge(file: string, { maxBundleSize, maxBundleFiles }: Settings): Problem {
+  return new Problem("BUNDLE_TOO_LARGE", {
+    at: { file },
+    message: `A bundle may hold ${maxBundleSize} bytes in ${maxBundleFiles} files, and this one holds more.`,
+    hint: "Raise maxBundleSize or maxBundleFiles in etc/serai.cfg.",
+  });
+}
+
+export function refuseJava(location: string): never {
+  throw new Problem("LOCATION_UNSUPPORTED", {
+    message: `${location} is a Java artifact, and this container runs JavaScript.`,
+    hint: "Use npm:NAME@RANGE, a .tgz made by npm pack, a folder, or a .ts or .js file. Camel XML from a jar runs as it is: copy it into deploy/.",
+  });
+}
+
+function declared(folder: string, keys: readonly string[]): string[] {
+  try {
+    const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8").trim()) as Record<string, object | undefined>;
+    return keys.flatMap((key) => Object.keys(manifest[key] ?? {}));
+  } catch {
+    // A bundle's own manifest is reported when it is read in earnest.
+    return [];
+  }
+}
+
+/** The installed packages that the bundle needs to run, so not its development tools. `missing` are those it lacks. */
+export function dependencyFolders(root: string): { found: string[]; missing: string[] } {
+  const folders = new Set([root]);
+  const missing: string[] = [];
+  const outside = ["caravanserai", ...declared(root, ["peerDependencies"])];
+  for (const folder of folders) {
+    const optional = declared(folder, ["optionalDependencies"]);
+    for (const name of [...declared(folder, ["dependencies"]), ...optional].filter((dependency) => !outside.includes(dependency))) {
+      const found = findPackage(root, folder, name);
+      if (found) folders.add(found);
+      else if (folder === root && !optional.includes(name)) missing.push(name);
+    }
+  }
+  return { found: [...folders].slice(1), missing };
+}
+
+export function scanArtifact(path: string, settings: Settings): Artifact {
+  const files = new Map<string, { path: string; stats: Stats }>();
+  let [size, changedAt] = [0, 0];
+  const visit = (entry: string, above: readonly number[]): void => {
+    const stats = statSync(entry, { throwIfNoEntry: entry === path });
+    if (!stats || above.includes(stats.ino)) return;
+    changedAt = Math.max(changedAt, stats.ctimeMs);
+    if (stats.isDirectory()) {
+      for (const name of readdirSync(entry).sort()) if (name !== "node_modules" && !isTemporary(name)) visit(join(entry, name), [...above, stats.ino]);
+    } else if (stats.isFile()) {
+      files.set(relative(path, entry) || basename(path), { path: entry, stats });
+      if ((size += stats.size) > settings.maxBundleSize || files.size > settings.maxBundleFiles) throw tooLarge(path, settings);
+    }
+  };
+  if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file or folder ${path}.` });
+  visit(path, []);
+  const kind = statSync(path).isDirectory() ? "folder" : /\.(tgz|tar\.gz)$/i.test(path) ? "archive" : "file";
+  if (kind === "folder") for (const folder of dependencyFolders(path).found) visit(folder, []);
+  const signature = [...files].map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":")).join("\n");
+  return { path, kind, files, signature, changedAt, size };
+}
+
+/** The id that the content has as a revision. An archive's own name does not count, since its manifest names the bundle. */
+export function contentId({ kind, files, path }: Artifact): string {
+  const hash = createHash("sha256").update(kind === "folder" && !files.has("package.json") ? basename(path) : "");
+  for (const [name, file] of files) hash.update(`${kind === "archive" ? "" : name}\0${file.stats.size}\0`).update(readFileSync(file.path));
+  return `${kind === "file" ? "file" : "package"}-${hash.digest("hex").slice(0, 24)}`;
+}

@@ -1,0 +1,116 @@
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { flushPath, Problem, writeFileAtomic, type ChangeOptions, type Home } from "../api/index.ts";
+import type { Settings } from "../settings.ts";
+import { contentId, dependencyFolders, scanArtifact, type Artifact } from "./artifact.ts";
+import { displayLocation, download, isRemote, pathOfLocation } from "./locations.ts";
+import { filesBelow, readRevision, shippedRevision, type Revision } from "./revision.ts";
+
+type Progress = ChangeOptions["progress"];
+
+/** Keeps each revision in `data/revisions/ID`, with its dependencies, for as long as a bundle refers to it. */
+export class RevisionStore {
+  readonly cacheFolder: string;
+  readonly #folder: string;
+  readonly #read = new Map<string, Revision>();
+  #holds = 0;
+
+  constructor(readonly home: Home, readonly settings: () => Settings) {
+    this.#folder = join(home.data, "revisions");
+    this.cacheFolder = join(home.data, "cache", "compiled");
+    // Without it, a package.json above the home would decide how a lone .js file is read.
+    if (!existsSync(join(this.#folder, "package.json"))) writeFileAtomic(join(this.#folder, "package.json"), "{}");
+  }
+
+  get(id: string, location: string): Revision {
+    if (!this.#read.has(id)) this.#read.set(id, id.startsWith("serai:") ? shippedRevision(id) : readRevision(id, join(this.#folder, id), displayLocation(location)));
+    return this.#read.get(id)!;
+  }
+
+  /** While `action` runs nothing is swept, so what it fetches is still there when its change has its turn. */
+  async hold<T>(action: () => Promise<T>): Promise<T> {
+    this.#holds++;
+    try {
+      return await action();
+    } finally {
+      this.#holds--;
+    }
+  }
+
+  sweep(inUse: ReadonlySet<string | undefined>): void {
+    if (this.#holds > 0) return;
+    for (const id of readdirSync(this.#folder).filter((name) => name !== "package.json" && !inUse.has(name))) {
+      this.#read.delete(id);
+      // Renamed first, so that a crash cannot leave half a revision under its id.
+      const doomed = join(this.#folder, `.${id}`);
+      renameSync(join(this.#folder, id), doomed);
+      for (const folder of [doomed, join(this.cacheFolder, id)]) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+
+  /** Calls `use` with the location's content as a local file or folder. */
+  async withLocalCopy<T>(location: string, progress: Progress, use: (path: string) => T | Promise<T>): Promise<T> {
+    const local = pathOfLocation(this.home, location);
+    if (local !== undefined) return use(local);
+    progress?.(`Fetching ${displayLocation(location)}`);
+    return this.#inScratch(async (scratch) => {
+      if (isRemote(location)) return use(await download(location, scratch, this.settings()));
+      return use(await (await import("./npm.ts")).packFromRegistry(location.slice("npm:".length), scratch));
+    });
+  }
+
+  async fetch(location: string, progress?: Progress): Promise<Revision> {
+    if (location.startsWith("serai:")) return this.get(location, location);
+    return this.withLocalCopy(location, progress, (path) => {
+      const artifact = scanArtifact(path, this.settings());
+      return this.store(artifact, contentId(artifact), location, progress);
+    });
+  }
+
+  async store(artifact: Artifact, id: string, location: string, progress?: Progress): Promise<Revision> {
+    const target = join(this.#folder, id);
+    if (existsSync(target)) return this.get(id, location);
+    await this.#inScratch(async (scratch) => {
+      const shown = displayLocation(location);
+      const root = await this.#unpack(artifact, join(scratch, "content"), shown);
+      if (scanArtifact(artifact.path, this.settings()).signature !== artifact.signature) {
+        throw new Problem("LOCATION_UNREADABLE", { at: { file: shown }, message: "It changed while it was being read." });
+      }
+      const { name, loneFile } = readRevision(id, root, shown);
+      if (!loneFile && dependencyFolders(root).missing.length > 0) {
+        progress?.(`Fetching the dependencies of ${name}`);
+        await (await import("./npm.ts")).installDependencies(root, `the dependencies of ${name}`);
+      }
+      const files = filesBelow(root, undefined).map((path) => join(root, path));
+      for (const path of new Set([...files, ...files.map(dirname)])) flushPath(path);
+      if (!existsSync(target)) renameSync(root, target);
+      flushPath(this.#folder);
+    });
+    return this.get(id, location);
+  }
+
+  async #unpack(artifact: Artifact, folder: string, shown: string): Promise<string> {
+    mkdirSync(folder);
+    const root = artifact.kind === "archive" ? await (await import("./archive.ts")).unpackArchive(artifact.path, folder, shown, this.settings()) : folder;
+    for (const [name, { path }] of artifact.kind === "archive" ? [] : artifact.files) {
+      mkdirSync(dirname(join(root, name)), { recursive: true });
+      copyFileSync(path, join(root, name));
+    }
+    if (artifact.kind !== "file" && !existsSync(join(root, "package.json"))) {
+      const activator = ["index.ts", "index.js"].find((name) => existsSync(join(root, name)));
+      writeFileSync(join(root, "package.json"), JSON.stringify({ name: basename(artifact.path).replace(/\.(tgz|tar\.gz)$/i, ""), bundle: { activator } }));
+    }
+    return root;
+  }
+
+  #inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
+    return this.hold(async () => {
+      const scratch = mkdtempSync(join(this.#folder, "scratch-"));
+      try {
+        return await use(scratch);
+      } finally {
+        rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+      }
+    });
+  }
+}

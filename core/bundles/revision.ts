@@ -1,0 +1,64 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { decodeText, Problem, type BundleSource } from "../api/index.ts";
+import { product } from "../product.ts";
+import { isScript } from "./artifact.ts";
+import { displayLocation } from "./locations.ts";
+import { readManifest, type Manifest } from "./manifest.ts";
+
+/** One stored, unchanging version of a bundle's files. */
+export interface Revision extends Manifest {
+  readonly id: string;
+  readonly root: string;
+  /** The name of the file, if it was deployed alone. */
+  readonly loneFile: string | undefined;
+  readonly shipped: boolean;
+}
+
+export function shippedRevision(location: string): Revision {
+  const root = join(product.root, "dist", "bundles", location.slice("serai:".length));
+  if (!/^serai:[\w-]+$/.test(location) || !existsSync(root)) throw new Problem("LOCATION_UNREADABLE", { message: `This version ships no bundle ${location}.` });
+  return { ...readManifest(readFileSync(join(root, "package.json")), location, location), id: location, root, loneFile: undefined, shipped: true };
+}
+
+export function readRevision(id: string, root: string, shownAs: string): Revision {
+  if (id.startsWith("file-")) {
+    const loneFile = readdirSync(root)[0]!;
+    const activator = isScript(loneFile) ? loneFile : undefined;
+    const name = activator ? loneFile.replace(/\.\w+$/, "") : loneFile;
+    return { id, root, loneFile, activator, name, version: "0.0.0", description: "", peers: new Map(), manifest: {}, shipped: false };
+  }
+  const manifest = readManifest(readFileSync(join(root, "package.json")), `${shownAs}/package.json`, id);
+  if (manifest.activator !== undefined && !existsSync(join(root, manifest.activator))) {
+    throw new Problem("MANIFEST_INVALID", {
+      at: { file: `${shownAs}/package.json` },
+      message: `The activator ${manifest.activator} is not in the package.`,
+      hint: 'Correct "bundle.activator", or add the file to "files" before npm pack.',
+    });
+  }
+  return { ...manifest, id, root, loneFile: undefined, shipped: false };
+}
+
+/** Sorted paths below `root`. */
+export function filesBelow(root: string, skipped: string | undefined, folder = ""): string[] {
+  return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {
+    if (entry.name === skipped) return [];
+    return entry.isDirectory() ? filesBelow(root, skipped, join(folder, entry.name)) : entry.isFile() ? [join(folder, entry.name)] : [];
+  }).sort();
+}
+
+export function sourceOf({ root, loneFile, shipped }: Revision, location: string): BundleSource {
+  let files: string[] | undefined;
+  const shown = displayLocation(location);
+  const display = (path: string): string => (path === loneFile ? shown : `${shown}/${path}`);
+  const bytes = (path: string): Buffer => readFileSync(join(root, path));
+  return {
+    lone: loneFile !== undefined,
+    get files() {
+      return (files ??= shipped ? [] : filesBelow(root, "node_modules"));
+    },
+    bytes,
+    display,
+    text: (path) => decodeText(bytes(path), display(path)),
+  };
+}

@@ -1,0 +1,83 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { didYouMean, isInside, Problem, type Home, type Place } from "../api/index.ts";
+
+export interface Surroundings {
+  readonly home: Home;
+  readonly onSecret: (value: string) => void;
+}
+
+const MAX_DEPTH = 50;
+const MAX_LENGTH = 1 << 20;
+
+function homeVariables({ root, etc, data }: Home): Map<string, string> {
+  const folders = Object.entries({ home: root, base: root, etc, data });
+  return new Map(["serai", "karaf"].flatMap((prefix) => folders.map(([name, path]) => [`${prefix}.${name}`, path] as const)));
+}
+
+function readSecret(name: string, { home, onSecret }: Surroundings): string | undefined {
+  const folders = process.env.SERAI_SECRETS ? [process.env.SERAI_SECRETS] : [join(home.etc, "secrets"), home.etc];
+  const folder = folders.find((candidate) => isInside(candidate, join(candidate, name)) && existsSync(join(candidate, name)));
+  if (folder === undefined || name === "") return undefined;
+  const secret = readFileSync(join(folder, name), "utf8").replace(/\r?\n$/, "");
+  onSecret(secret);
+  return secret;
+}
+
+/** The index of the bracket that closes the one at `open`. */
+function closingOf(template: string, open: number): number {
+  const [opener, closer] = template[open] === "{" ? "{}" : "[]";
+  for (let index = open, depth = 0; index < template.length; index++) {
+    if (template[index] === opener) depth++;
+    else if (template[index] === closer && --depth === 0) return index;
+  }
+  return -1;
+}
+
+/** Fills `${name}`, `${name:-default}`, `${name:+other}` and `$[env:X;default=d]`. A backslash before `$` keeps it as text. */
+export function expandPlaceholders(template: string, variables: ReadonlyMap<string, string>, around: Surroundings, at?: Place): string {
+  const refuse = (message: string, hint?: string): never => {
+    throw new Problem("PLACEHOLDER_INVALID", { at, message, hint });
+  };
+  const known = new Map<string, string>();
+  const valueOf = (name: string, trail: readonly string[]): string | undefined => {
+    if (name.startsWith("env:")) return process.env[name.slice(4)];
+    if (name.startsWith("secret:")) return readSecret(name.slice(7), around);
+    const written = variables.get(name);
+    if (written === undefined) return homeVariables(around.home).get(name);
+    if (trail.includes(name)) refuse(`The placeholders form a cycle: ${[...trail, name].join(" → ")}.`);
+    if (!known.has(name)) known.set(name, expand(written, [...trail, name]));
+    return known.get(name);
+  };
+  const fill = (inner: string, trail: readonly string[]): string => {
+    const [, written = inner, operator, other = ""] = /^((?:\$\{[^}]*\}|[^$])*?)(:-|:\+|;default=)([^]*)$/.exec(inner) ?? [];
+    const name = expand(written, [...trail, ""]).trim();
+    const value = valueOf(name, trail);
+    if (operator === ":+") return value ? expand(other, [...trail, ""]) : "";
+    if (operator) return value || expand(other, [...trail, ""]);
+    const remedy = name.startsWith("env:") ? "Set that environment variable" : name.startsWith("secret:") ? `Put it in etc/secrets/${name.slice(7)}` : "Define it";
+    return value ?? refuse(`The placeholder \${${name}} has no value.`, didYouMean(name, variables.keys()) ?? `${remedy}, or give a default: \${${name}:-value}`);
+  };
+  const expand = (text: string, trail: readonly string[]): string => {
+    if (trail.length > MAX_DEPTH) refuse(`Placeholders are nested more than ${MAX_DEPTH} deep.`);
+    const opening = /\\?\$(?:\{|\[(?=env:|secret:))/g;
+    let result = "";
+    let position = 0;
+    for (let match; (match = opening.exec(text)); opening.lastIndex = position) {
+      const open = opening.lastIndex - 1;
+      result += text.slice(position, match.index);
+      if (match[0].startsWith("\\")) {
+        [result, position] = [result + match[0].slice(1), open + 1];
+        continue;
+      }
+      const close = closingOf(text, open);
+      if (close < 0) refuse("A placeholder is never closed.", "In a .cfg file, write \\\\${ for the text itself.");
+      const inner = text.slice(open + 1, close);
+      result += fill(text[open] === "[" ? inner.replace(/;type=[^;]*/, "") : inner, trail);
+      position = close + 1;
+      if (result.length > MAX_LENGTH) refuse("A value grows past 1 MB when its placeholders are filled.");
+    }
+    return result + text.slice(position);
+  };
+  return expand(template, []);
+}

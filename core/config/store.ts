@@ -1,0 +1,95 @@
+import { existsSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { decodeText, isProblem, parseProperties, readOptions, Unmet } from "../api/index.ts";
+import type { ConfigDescription, Home, Options, Problem, Property, RawConfig, Values } from "../api/index.ts";
+import { portablePath } from "../home/layout.ts";
+import { isSecretKey, type Masker } from "../log/mask.ts";
+import { asProblem } from "../loader/stacks.ts";
+import { expandPlaceholders, type Surroundings } from "./placeholders.ts";
+
+/** One `.cfg` file as it was read. */
+export interface ConfigFile {
+  readonly path: string;
+  readonly written: ReadonlyMap<string, Property>;
+  readonly values: RawConfig;
+  readonly problem?: Problem;
+}
+
+export const isConfigFile = (path: string): boolean => /\.cfg$/i.test(path);
+export const pidOf = (path: string): string => basename(path).slice(0, -".cfg".length);
+
+export function sameValues(left: ConfigFile | undefined, right: ConfigFile | undefined): boolean {
+  const entries = (file: ConfigFile | undefined): string => JSON.stringify(file && [file.problem?.message, Object.entries(file.values).sort(([a], [b]) => a.localeCompare(b))]);
+  return entries(left) === entries(right);
+}
+
+/** The configuration in force. The files are the only stored copy. */
+export class ConfigStore {
+  readonly files = new Map<string, ConfigFile>();
+  /** Edits that are on file but not in force. */
+  readonly refused = new Map<string, ConfigFile & { readonly problem: Problem }>();
+  readonly #around: Surroundings;
+
+  constructor(readonly home: Home, readonly masker: Masker, readonly overrides: Readonly<Record<string, RawConfig>> = {}) {
+    this.#around = { home, onSecret: (secret) => masker.remember(secret) };
+  }
+
+  pathOf(pid: string): string {
+    return (this.refused.get(pid) ?? this.files.get(pid))?.path ?? join(this.home.etc, `${pid}.cfg`);
+  }
+
+  pids(): string[] {
+    return [...new Set([...this.files.keys(), ...Object.keys(this.overrides)])].sort();
+  }
+
+  /** Reads a file without putting it in force. */
+  read(path: string): ConfigFile | undefined {
+    if (!existsSync(path)) return undefined;
+    const file = portablePath(this.home, path);
+    let written = new Map<string, Property>();
+    try {
+      written = parseProperties(decodeText(readFileSync(path), file), file);
+      const variables = new Map([...written].map(([key, { value }]) => [key, value]));
+      const values = Object.fromEntries([...written].map(([key, { value, at }]) => [key, expandPlaceholders(value, variables, this.#around, at)]));
+      for (const [key, value] of Object.entries(values)) if (isSecretKey(key)) this.masker.remember(value);
+      return { path, written, values };
+    } catch (error) {
+      return { path, written, values: {}, problem: asProblem(error, "CONFIG_INVALID", `${file} cannot be read`) };
+    }
+  }
+
+  put(pid: string, file: ConfigFile | undefined): void {
+    if (file) this.files.set(pid, file);
+    else this.files.delete(pid);
+  }
+
+  expand(template: string, variables: RawConfig = {}): string {
+    return expandPlaceholders(template, new Map(Object.entries(variables)), this.#around);
+  }
+
+  raw(pid: string): RawConfig {
+    const file = this.files.get(pid);
+    if (file?.problem) throw file.problem;
+    return { ...file?.values, ...this.overrides[pid] };
+  }
+
+  typed<O extends Options>(description: ConfigDescription<O>, pid = description.pid): Values<O> {
+    const file = portablePath(this.home, this.pathOf(pid));
+    const others: Record<string, string> = {};
+    try {
+      const values = readOptions(description.options, Object.entries(this.raw(pid)), {
+        subject: file,
+        at: (key) => this.files.get(pid)?.written.get(key)?.at ?? { file },
+        onUnknown: description.open ? (key, value) => (others[key] = value) : undefined,
+      });
+      for (const [key, { secret }] of Object.entries(description.options)) if (secret && typeof values[key] === "string") this.masker.remember(values[key]);
+      return { ...others, ...values };
+    } catch (error) {
+      throw isProblem(error) && error.code === "OPTION_MISSING" ? new Unmet(error.code, error) : error;
+    }
+  }
+
+  values(subject: ConfigDescription | string): RawConfig | Values<Options> {
+    return typeof subject === "string" ? this.raw(subject) : this.typed(subject);
+  }
+}

@@ -1,0 +1,137 @@
+import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import type { FSWatcher } from "chokidar";
+import { isInside, isUnmet, Problem, writeFileAtomic, type DeployAdmin, type DeployedFile } from "../api/index.ts";
+import type { Features } from "../features/features.ts";
+import type { Runtime } from "../lifecycle/runtime.ts";
+import { Reconciler } from "./reconciler.ts";
+import { locationOfPath, Scanner } from "./scanner.ts";
+
+/** Editors and scripts delete a file and write it anew, and that must not count as an uninstall. */
+const DELETION_GRACE_MS = 200;
+
+/** Watches the files, and reconciles one scan at a time. */
+export class DeployFolder implements DeployAdmin {
+  readonly scanner: Scanner;
+  readonly reconciler: Reconciler;
+  #passes: Promise<unknown> = Promise.resolve();
+  #missingSince = new Map<string, number>();
+  #watcher: FSWatcher | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(readonly runtime: Runtime, features: Features) {
+    this.scanner = new Scanner(runtime);
+    this.reconciler = new Reconciler(runtime, features);
+  }
+
+  files(): DeployedFile[] {
+    return this.scanner.deployPaths().map((path) => this.#describe(path));
+  }
+
+  /** Takes the files as they are now, finished or not. */
+  reconcileNow(paths?: string[]): Promise<void> {
+    return this.#inTurn(() => this.reconciler.reconcile(this.scanner.scan(0, paths), () => paths === undefined));
+  }
+
+  async sync(): Promise<void> {
+    await this.reconcileNow();
+    await this.startsEnded();
+  }
+
+  async startsEnded(): Promise<void> {
+    const starting = (): Promise<void>[] => [...this.runtime.bundles.values()].flatMap(({ activation }) => (activation?.phase === "Starting" ? [activation.settled] : []));
+    while (starting().length > 0) {
+      await Promise.all(starting());
+      await this.runtime.queue.run(async () => undefined);
+    }
+  }
+
+  async put(name: string, content: Parameters<DeployAdmin["put"]>[1]): Promise<DeployedFile> {
+    const path = this.#pathOf(name);
+    await this.#inTurn(async () => {
+      if (typeof content === "string" || content instanceof Uint8Array) return writeFileAtomic(path, content);
+      const scratch = mkdtempSync(join(dirname(path), ".put-"));
+      try {
+        for (const [file, text] of Object.entries(content)) writeFileAtomic(this.#pathOf(file, scratch), text);
+        rmSync(path, { recursive: true, force: true });
+        renameSync(scratch, path);
+      } finally {
+        rmSync(scratch, { recursive: true, force: true });
+      }
+    });
+    await this.sync();
+    return this.#describe(join(this.runtime.home.deploy, name.split("/")[0]!));
+  }
+
+  async remove(name: string): Promise<void> {
+    rmSync(this.#pathOf(name), { recursive: true });
+    await this.sync();
+  }
+
+  /** Starts watching, or takes in the paths that have been added since. */
+  async watch(): Promise<void> {
+    const { home, options, log } = this.runtime;
+    const paths = [home.etc, home.deploy, ...(options.artifacts ?? []).map((path) => resolve(path)), ...this.scanner.followedPaths().filter((path) => !isInside(home.etc, path))];
+    const { watch } = await import("chokidar");
+    if (this.#closed) return;
+    if (this.#watcher) return void this.#watcher.add(paths);
+    const ignored = (path: string): boolean => [".git", "node_modules"].includes(basename(path));
+    this.#watcher = watch(paths, { ignoreInitial: true, atomic: false, ignored });
+    // Raw events too, since chokidar drops a change that follows another within 50 ms.
+    for (const event of ["all", "raw", "ready"] as const) this.#watcher.on(event, () => this.#scanSoon());
+    this.#watcher.on("error", (error) => log.error(error, "deploy/ and etc/ cannot be watched"));
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearTimeout(this.#timer);
+    await this.#watcher?.close();
+  }
+
+  #inTurn(pass: () => Promise<void>): Promise<void> {
+    const result = this.#passes.then(pass);
+    this.#passes = result.catch(() => undefined);
+    return result;
+  }
+
+  #scanSoon(): void {
+    if (this.#timer || this.#closed) return;
+    const { quietPeriod } = this.runtime.settings;
+    this.#timer = setTimeout(() => {
+      this.#inTurn(() => this.#scanQuietFiles(quietPeriod)).catch((error: unknown) => this.runtime.log.error(error, "deploy/ cannot be read"));
+    }, quietPeriod + 2);
+  }
+
+  async #scanQuietFiles(quietPeriod: number): Promise<void> {
+    this.#timer = undefined;
+    if (this.#closed) return;
+    // Somebody may have removed the folder itself.
+    mkdirSync(this.runtime.home.deploy, { recursive: true });
+    const scan = this.scanner.scan(quietPeriod);
+    const [earlier, now] = [this.#missingSince, performance.now()];
+    this.#missingSince = new Map();
+    await this.reconciler.reconcile(scan, (location) => {
+      const since = earlier.get(location) ?? now;
+      const gone = now - since >= Math.max(DELETION_GRACE_MS, quietPeriod);
+      if (!gone) this.#missingSince.set(location, since);
+      return gone;
+    });
+    if (scan.unsettled || this.#missingSince.size > 0) this.#scanSoon();
+  }
+
+  #pathOf(name: string, folder = this.runtime.home.deploy): string {
+    const path = join(folder, name);
+    if (path !== folder && isInside(folder, path) && !name.startsWith("/")) return path;
+    throw new Problem("LOCATION_UNSUPPORTED", { message: `"${name}" is not a name within deploy/.` });
+  }
+
+  #describe(path: string): DeployedFile {
+    const location = locationOfPath(this.runtime, path);
+    const bundle = this.reconciler.bundleAt(location);
+    const info = bundle && this.runtime.describe(bundle);
+    const failure = this.reconciler.failures.get(location)?.problem;
+    const problems = failure ? [failure] : bundle?.record.held ? info!.update!.problems : (info?.problems ?? []);
+    return { name: basename(path), bundleId: bundle?.id, problems, state: problems.length === 0 ? "deployed" : problems.every(isUnmet) ? "waiting" : "failed" };
+  }
+}

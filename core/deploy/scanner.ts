@@ -1,0 +1,85 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { isInside, type Problem } from "../api/index.ts";
+import { contentId, isTemporary, scanArtifact, type Artifact } from "../bundles/artifact.ts";
+import { normalLocation, pathOfLocation } from "../bundles/locations.ts";
+import { isConfigFile } from "../config/store.ts";
+import { looksLikeDescriptor } from "../features/descriptor.ts";
+import { portablePath } from "../home/layout.ts";
+import type { Runtime } from "../lifecycle/runtime.ts";
+import { asProblem } from "../loader/stacks.ts";
+
+export interface Found {
+  readonly path: string;
+  readonly location: string;
+  readonly kind: "bundle" | "descriptor" | "config";
+  /** Of its content; for a file that cannot be read, of the reason. */
+  readonly id: string;
+  readonly artifact?: Artifact;
+  readonly problem?: Problem;
+}
+
+export interface Scan {
+  /** Those that have stopped changing. */
+  readonly ready: Found[];
+  /** The locations of all that are there, also the empty and the unfinished. */
+  readonly present: Set<string>;
+  readonly unsettled: boolean;
+}
+
+const listed = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder).sort().filter((name) => !isTemporary(name)).map((name) => join(folder, name)) : []);
+
+export const locationOfPath = (runtime: Runtime, path: string): string => `file:${portablePath(runtime.home, path)}`;
+
+/** Finds what `deploy/`, `etc/` and the watched locations hold. A file is hashed again only when it may have changed. */
+export class Scanner {
+  #known = new Map<string, Found>();
+
+  constructor(readonly runtime: Runtime) {}
+
+  configPaths(): string[] {
+    return listed(this.runtime.home.etc).filter(isConfigFile);
+  }
+
+  /** What is deployed by being there. */
+  deployPaths(): string[] {
+    const { home, options } = this.runtime;
+    const inDeploy = listed(home.deploy).filter((path) => !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path)));
+    return options.safe ? [] : [...inDeploy, ...(options.artifacts ?? []).map((path) => resolve(path)).filter(existsSync)];
+  }
+
+  /** Bundles that were installed some other way, and follow their files. */
+  followedPaths(): string[] {
+    const { home, bundles } = this.runtime;
+    return [...bundles.values()].flatMap(({ record, watched }) => {
+      const path = record.origin === "deploy" ? undefined : pathOfLocation(home, record.location);
+      return path !== undefined && (watched || isInside(home.etc, path)) && existsSync(path) ? [path] : [];
+    });
+  }
+
+  scan(quietMs: number, paths = [...this.configPaths(), ...this.deployPaths(), ...this.followedPaths()]): Scan {
+    const all = [...new Set(paths)].map((path) => this.#read(path, quietMs) ?? path);
+    const found = all.filter((entry) => typeof entry !== "string");
+    this.#known = new Map(found.map((entry) => [entry.path, entry]));
+    // An empty file is one that is about to be written.
+    const ready = found.filter(({ artifact, kind }) => artifact?.size !== 0 || kind === "config");
+    return { ready, present: new Set(paths.map((path) => locationOfPath(this.runtime, path))), unsettled: found.length < all.length };
+  }
+
+  #read(path: string, quietMs: number): Found | undefined {
+    const location = locationOfPath(this.runtime, path);
+    try {
+      normalLocation(this.runtime.home, location);
+      const artifact = scanArtifact(path, this.runtime.settings);
+      const known = this.#known.get(path);
+      if (known?.artifact?.signature === artifact.signature) return known;
+      if (Math.abs(Date.now() - artifact.changedAt) < quietMs) return undefined;
+      const isDescriptor = artifact.kind === "file" && /\.(xml|json)$/i.test(path) && looksLikeDescriptor(readFileSync(path, "utf8"), path);
+      const kind = artifact.kind === "file" && isConfigFile(path) ? "config" : isDescriptor ? "descriptor" : "bundle";
+      return { path, location, kind, artifact, id: contentId(artifact) };
+    } catch (error) {
+      const problem = asProblem(error, "LOCATION_UNREADABLE", `${portablePath(this.runtime.home, path)} cannot be read`);
+      return { path, location, kind: "bundle", id: problem.message, problem };
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { decodeText, isProblem, Problem, type ChangeOptions, type Place } from "../api/index.ts";
+import { displayLocation, normalLocation, pathOfLocation } from "../bundles/locations.ts";
+import type { Runtime } from "../lifecycle/runtime.ts";
+import { product } from "../product.ts";
+import { parseDescriptor, type Descriptor, type Repository } from "./descriptor.ts";
+
+let shipped: Repository[] | undefined;
+
+/** Read from the product and never stored, so that a new version of it brings its own. */
+export function shippedRepositories(): Repository[] {
+  const folder = join(product.root, "features");
+  return (shipped ??= (existsSync(folder) ? readdirSync(folder) : []).filter((name) => name.endsWith(".json")).map((name) => {
+    const descriptor = parseDescriptor(readFileSync(join(folder, name), "utf8"), `serai:features/${name}`, `features/${name}`);
+    return { ...descriptor, origin: "shipped", features: descriptor.features.map((feature) => ({ ...feature, version: product.version })) };
+  }));
+}
+
+/** Adds the place in the descriptor to a problem that has none of its own. */
+export function placed(error: unknown, at: Place | undefined, reasons: readonly string[] = []): unknown {
+  if (!isProblem(error)) return error;
+  return new Problem(error.code, { message: error.message, hint: error.hint, cause: error.cause, at: error.at ?? at, chain: [...error.chain, ...reasons] });
+}
+
+/** A location in a descriptor may hold placeholders, and is relative to the descriptor, or failing that to the home. */
+export function locationIn(runtime: Runtime, descriptor: Pick<Descriptor, "location">, written: string, at?: Place): string {
+  const { home } = runtime;
+  try {
+    const expanded = runtime.config.expand(written);
+    const path = pathOfLocation(home, descriptor.location);
+    const beside = normalLocation(home, expanded, path === undefined ? descriptor.location : dirname(path));
+    const fromHome = normalLocation(home, expanded);
+    const exists = (location: string): boolean => existsSync(pathOfLocation(home, location) ?? "");
+    return path !== undefined && !exists(beside) && exists(fromHome) ? fromHome : beside;
+  } catch (error) {
+    throw placed(error, at);
+  }
+}
+
+export function readBytes(runtime: Runtime, location: string, progress?: ChangeOptions["progress"]): Promise<Buffer> {
+  return runtime.revisions.withLocalCopy(location, progress, (path) => {
+    if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file ${displayLocation(location)}.` });
+    return readFileSync(path);
+  });
+}
+
+/** The descriptor first, then those that it names. */
+export async function fetchRepositories(runtime: Runtime, location: string, origin: string, progress?: ChangeOptions["progress"]): Promise<Repository[]> {
+  const found: Repository[] = [];
+  const locations = new Set([location]);
+  for (const next of locations) {
+    const file = displayLocation(next);
+    const descriptor = parseDescriptor(decodeText(await readBytes(runtime, next, progress), file), next, file);
+    const repositories = descriptor.repositories.map((nested) => locationIn(runtime, descriptor, nested, { file }));
+    for (const nested of repositories) locations.add(nested);
+    found.push({ ...descriptor, repositories, origin: next === location ? origin : "nested" });
+  }
+  return found;
+}
+
+/** Puts fresh descriptors in place of stored ones, and drops the nested ones that nothing names any more. */
+export function mergeRepositories(stored: readonly Repository[], fresh: readonly Repository[], removed: readonly string[] = []): Repository[] {
+  const byLocation = new Map(stored.map((repository) => [repository.location, removed.includes(repository.location) ? { ...repository, origin: "nested" } : repository]));
+  for (const repository of fresh) {
+    const origin = repository.origin === "nested" ? (byLocation.get(repository.location)?.origin ?? "nested") : repository.origin;
+    byLocation.set(repository.location, { ...repository, origin });
+  }
+  const reachable = new Set([...byLocation.values()].filter(({ origin }) => origin !== "nested"));
+  for (const { repositories } of reachable) for (const location of repositories) if (byLocation.has(location)) reachable.add(byLocation.get(location)!);
+  return [...reachable];
+}

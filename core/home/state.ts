@@ -1,0 +1,87 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { isUnmet, messageOf, Problem, Unmet, writeFileAtomic, type Home, type ProblemDetails } from "../api/index.ts";
+import type { Repository } from "../features/descriptor.ts";
+
+const FORMAT = 1;
+
+export interface StoredProblem extends Omit<ProblemDetails, "cause"> {
+  readonly code: string;
+  readonly unmet: boolean;
+}
+
+export interface BundleRecord {
+  readonly id: number;
+  readonly location: string;
+  readonly origin: "manual" | "deploy" | "feature";
+  /** Listed by a shipped feature, so it runs in safe mode too. */
+  readonly shipped?: boolean;
+  readonly revision: string;
+  /** The target of a rollback. */
+  readonly previous?: string;
+  /** The last revision that was seen to run. */
+  readonly good?: string;
+  /** A newer revision that does not run: pending if all its problems are unmet needs, else refused. */
+  readonly held?: { readonly revision?: string; readonly problems: readonly StoredProblem[] };
+  readonly level: number;
+  readonly started: boolean;
+  readonly dynamicImport?: boolean;
+  readonly dataName: string;
+  /** The locations under which features list it. */
+  readonly listedAs?: readonly string[];
+  /** Shipped features that were installed for it. */
+  readonly features?: readonly string[];
+}
+
+export interface FeatureRequest {
+  readonly name: string;
+  readonly range: string;
+  /** `user`, `boot`, or the location of the descriptor in `deploy/` that made it. */
+  readonly origin: string;
+}
+
+export interface Ledger {
+  readonly startLevel: number;
+  readonly repositories: readonly Repository[];
+  readonly requests: readonly FeatureRequest[];
+  /** The content last acted on, by location: whatever came of it holds until the content changes. */
+  readonly seen: Readonly<Record<string, string>>;
+}
+
+export interface StoredState extends Ledger {
+  /** Counts writes, so that recovery can tell whether a change was committed. */
+  readonly generation: number;
+  readonly nextId: number;
+  readonly bundles: readonly BundleRecord[];
+}
+
+export const EMPTY_STATE: StoredState = { generation: 0, nextId: 1, startLevel: 100, bundles: [], repositories: [], requests: [], seen: {} };
+
+export function readState(home: Home): StoredState {
+  const file = join(home.data, "state.json");
+  if (!existsSync(file)) return EMPTY_STATE;
+  try {
+    const { format, ...state } = JSON.parse(readFileSync(file, "utf8")) as StoredState & { format: unknown };
+    if (format !== FORMAT) throw new Error(`it has format ${format}, and this version reads format ${FORMAT}`);
+    return state;
+  } catch (error) {
+    throw new Problem("STATE_UNREADABLE", {
+      at: { file },
+      message: `The stored state cannot be read: ${messageOf(error)}.`,
+      hint: "Use the version that wrote it, or restore it from a backup. If you move it away, deploy/ and etc/ are installed anew.",
+    });
+  }
+}
+
+export function writeState(home: Home, state: StoredState): void {
+  writeFileAtomic(join(home.data, "state.json"), JSON.stringify({ format: FORMAT, ...state }, undefined, 1), 0o600);
+}
+
+export function storeProblem(problem: Problem): StoredProblem {
+  const { code, message, at, hint, chain, severity } = problem;
+  return { code, message, at, hint, chain, severity, unmet: isUnmet(problem) };
+}
+
+export function reviveProblem(stored: StoredProblem): Problem {
+  return new (stored.unmet ? Unmet : Problem)(stored.code, stored);
+}

@@ -1,0 +1,21 @@
+import { extname } from "node:path";
+import { parseXml, type BundleSource, type XmlElement } from "../api/index.ts";
+
+const MAX_FOLDER_DEPTH = 4;
+
+/** The root element of a lone XML file. A malformed one is refused here, whoever would have read it. */
+export function loneXmlRoot(source: BundleSource): XmlElement | undefined {
+  const [file = ""] = source.files;
+  return source.lone && /\.xml$/i.test(file) ? parseXml(source.text(file), source.display(file)) : undefined;
+}
+
+/** The capabilities that a deployer of these files would declare. */
+export function kindsOfFiles(source: BundleSource, root: XmlElement | undefined): string[] {
+  if (root) return [`xmlns:${root.namespace}`, `xml:${root.name}`, "extension:.xml"];
+  if (source.lone) return [`extension:${extname(source.files[0]!).toLowerCase()}`];
+  const folders = source.files.filter((file) => !/\.([cm]?[jt]s|map|md)$/.test(file)).flatMap((file) => {
+    const steps = file.split("/").slice(0, -1).slice(0, MAX_FOLDER_DEPTH);
+    return steps.map((_, index) => `folder:${steps.slice(0, index + 1).join("/")}`);
+  });
+  return [...new Set(folders)];
+}

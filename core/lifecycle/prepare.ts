@@ -1,0 +1,107 @@
+// Everything that can be checked before a revision starts.
+import { Deployer, Extender, isUnmet, Problem, Unmet } from "../api/index.ts";
+import type { Activator, Part, PrepareContext, PreparedPart, ServiceReference, XmlElement } from "../api/index.ts";
+import { configReader } from "../config/watchers.ts";
+import type { Exports } from "../loader/namespaces.ts";
+import { runAs } from "../loader/process-guard.ts";
+import { asProblem } from "../loader/stacks.ts";
+import type { Slot } from "./bundle.ts";
+import { kindsOfFiles, loneXmlRoot } from "./capabilities.ts";
+import { commonContext } from "./context.ts";
+import { withDeadline } from "./deadline.ts";
+import type { Runtime } from "./runtime.ts";
+
+function activatorPart(activator: Activator, file: string): Part[] {
+  const wrong = (["prepare", "start", "stop"] as const).find((hook) => activator[hook] !== undefined && typeof activator[hook] !== "function");
+  if (wrong) throw new Problem("ACTIVATOR_INVALID", { at: { file }, message: `The export "${wrong}" must be a function.` });
+  if (!activator.start && !activator.stop && !activator.prepare && !activator.needs) return [];
+  const start: PreparedPart["start"] = async (ctx, services) => {
+    await activator.start?.(ctx, services);
+    if (activator.stop) ctx.onStop(() => activator.stop!(ctx));
+  };
+  return [{
+    async prepare(ctx) {
+      await activator.prepare?.(ctx);
+      return { needs: activator.needs, start };
+    },
+  }];
+}
+
+/** CommonJS and `export default { start }` put the hooks one level down. */
+function hooksOf(exports: Exports): Exports {
+  const inner = exports.default as Exports | undefined;
+  return typeof inner === "object" && inner?.start && !exports.start ? { ...exports, ...inner } : exports;
+}
+
+function unrecognised(slot: Slot, root: XmlElement | undefined): Unmet {
+  const file = slot.source.display(slot.revision.loneFile!);
+  const kind = root ? `XML with the root <${root.name}>${root.namespace && ` in ${root.namespace}`}` : "this kind of file";
+  return new Unmet("DEPLOYER_MISSING", {
+    at: root?.at ?? { file },
+    message: `No deployer reads ${kind}.`,
+    hint: "It is deployed once a bundle offers a deployer for it. Files that routes use belong with them in one folder.",
+    // Other files may be there for a person, or for another bundle to read.
+    severity: /\.(xml|ya?ml|zip)$/i.test(file) && root?.name !== "schema" ? "error" : "warning",
+  });
+}
+
+async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[]): Promise<Part[]> {
+  const { load, revision, source } = slot;
+  const provide = (capabilities: string[]): Promise<unknown> => runtime.host.provide(slot, capabilities);
+  const parts: Part[] = [];
+  const take = (part: Part, maker: ServiceReference): void => {
+    parts.push(part);
+    makers.push(maker);
+  };
+  if (!revision.shipped && !(source.lone && revision.activator)) {
+    const root = loneXmlRoot(source);
+    await provide(kindsOfFiles(source, root));
+    for (const deployer of runtime.registry.references(Deployer)) {
+      const part = await deployer.service.read(source);
+      if (part) take(part, deployer);
+    }
+    if (source.lone && parts.length === 0) throw unrecognised(slot, root);
+  }
+  const shippedImports = await load.compile(parts.flatMap(({ modules }) => modules ?? []));
+  if (!revision.shipped) await provide(shippedImports.map((name) => `bundle:${name}`));
+  load.wiring.link();
+  if (revision.activator === undefined) return parts;
+  if (!revision.shipped) await runtime.watchdog.start(runtime.settings.blockedThreshold);
+  const exports = hooksOf(await load.module(revision.activator));
+  if (!revision.shipped) await provide(Object.keys(exports).map((name) => `export:${name}`));
+  for (const extender of revision.shipped ? [] : runtime.registry.references(Extender)) {
+    const value = exports[extender.service.exportName];
+    if (value !== undefined) take(extender.service.read(value, source), extender);
+  }
+  return [...activatorPart(exports, source.display(revision.activator)), ...parts];
+}
+
+/** Sets `slot.prepared` unless something stands in the way. Returns all that was found, warnings too. */
+export async function prepare(runtime: Runtime, slot: Slot, checking = false): Promise<Problem[]> {
+  const found: Problem[] = [];
+  const makers: ServiceReference[] = [];
+  const parts: PreparedPart[] = [];
+  const ctx: PrepareContext = {
+    ...commonContext(runtime, slot),
+    checking,
+    services: { get: (name, filter) => runtime.registry.references(name, filter)[0]?.service, references: (name, filter) => runtime.registry.references(name, filter) },
+    config: configReader(runtime.config, slot.reads),
+    report: (problem) => void found.push(problem),
+    provide: (capabilities) => runtime.host.provide(slot, capabilities),
+    module: (path) => slot.load.module(path),
+  };
+  const prepareAll = async (): Promise<void> => {
+    for (const part of await readParts(runtime, slot, makers)) parts.push(await part.prepare(ctx));
+  };
+  try {
+    await withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, runAs(slot.load, runtime.settings.traceErrors, prepareAll));
+  } catch (error) {
+    const problem = asProblem(error, "START_FAILED", `${slot.title} could not be loaded`);
+    if (!found.includes(problem)) found.push(problem);
+  }
+  const blocking = found.filter((problem) => problem.severity === "error" || isUnmet(problem));
+  slot.problems = blocking.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right)));
+  slot.prepared = blocking.length === 0 || checking ? { parts, makers } : undefined;
+  for (const warning of found) if (!blocking.includes(warning)) slot.log.warn(warning);
+  return found;
+}

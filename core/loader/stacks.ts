@@ -1,0 +1,81 @@
+// Each evaluated revision has a script name of its own, by which a stack frame leads back to its bundle and its source.
+import { SourceMap, type SourceMapPayload } from "node:module";
+import { isProblem, messageOf, Problem, type Place } from "../api/index.ts";
+import type { Strays } from "./strays.ts";
+
+export interface CodeOwner {
+  /** The folder of its CommonJS files. */
+  readonly root: string;
+  readonly shipped: boolean;
+  /** Absent for a library, which acts for whoever calls it. */
+  readonly strays: Strays | undefined;
+  readonly crash: (error: unknown) => void;
+  display(path: string): string;
+  sourceMap(): string | undefined;
+}
+
+const SCRIPT_FRAME = /(serai-bundle:[^\s()]*?#\d+):(\d+):(\d+)/g;
+const owners = new Map<string, CodeOwner>();
+const parsedMaps = new WeakMap<CodeOwner, SourceMap>();
+let serial = 0;
+
+export function nameScript(bundleName: string): string {
+  return `serai-bundle:${encodeURI(bundleName).replaceAll(/[()#]/g, "_")}#${++serial}`;
+}
+
+export function setOwner(script: string, owner: CodeOwner | undefined): void {
+  if (owner) owners.set(script, owner);
+  else owners.delete(script);
+}
+
+export function ownerOfScript(script: string): CodeOwner | undefined {
+  return owners.get(script);
+}
+
+export function ownerOfFrame(frame: string): CodeOwner | undefined {
+  const [script] = frame.matchAll(SCRIPT_FRAME);
+  if (script) return owners.get(script[1]!);
+  return frame.includes("/revisions/") ? [...owners.values()].findLast(({ root }) => frame.includes(`${root}/`)) : undefined;
+}
+
+export function framesOf(error: unknown): string[] {
+  const stack = (error as Error | undefined)?.stack;
+  return typeof stack === "string" ? stack.split("\n").filter((line) => line.startsWith("    at ")) : [];
+}
+
+export function sourcePlace(script: string, line: number, column: number): Required<Place> | undefined {
+  const owner = owners.get(script);
+  const payload = owner && !parsedMaps.has(owner) ? owner.sourceMap() : undefined;
+  if (owner && payload) parsedMaps.set(owner, new SourceMap(JSON.parse(payload) as SourceMapPayload));
+  const entry = owner && parsedMaps.get(owner)?.findEntry(line - 1, column - 1);
+  if (!owner || !entry || !("originalSource" in entry) || entry.originalSource === undefined) return undefined;
+  return { file: owner.display(entry.originalSource), line: entry.originalLine + 1, column: entry.originalColumn + 1 };
+}
+
+/** With TypeScript lines, and the causes below. */
+export function stackOf(error: unknown, depth = 0): string {
+  const { stack, cause } = (error ?? {}) as Error;
+  const own = (typeof stack === "string" ? stack : messageOf(error)).replaceAll(SCRIPT_FRAME, (frame, script: string, line: string, column: string) => {
+    const place = sourcePlace(script, Number(line), Number(column));
+    return place ? `${place.file}:${place.line}:${place.column}` : frame;
+  });
+  return cause === undefined || depth >= 5 ? own : `${own}\nCaused by: ${stackOf(cause, depth + 1)}`;
+}
+
+/** The innermost line of a user's bundle that the error passed through. */
+function placeOf(error: unknown): Place | undefined {
+  for (const [, script, line, column] of framesOf(error).join("\n").matchAll(SCRIPT_FRAME)) {
+    const place = owners.get(script!)?.shipped ? undefined : sourcePlace(script!, Number(line), Number(column));
+    if (place && !place.file.includes("serai-host:")) return place;
+  }
+  return undefined;
+}
+
+/** Holds only text, so that it keeps no old revision alive and reads the same once that is gone. */
+export function asProblem(error: unknown, code: string, activity: string): Problem {
+  if (isProblem(error)) return error;
+  const cause = framesOf(error).length > 0 ? { message: messageOf(error), stack: stackOf(error) } : undefined;
+  const problem = new Problem(code, { message: `${activity}: ${messageOf(error)}`, at: placeOf(error), cause });
+  problem.stack = problem.message;
+  return problem;
+}

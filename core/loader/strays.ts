@@ -1,0 +1,87 @@
+// Timers and servers that a bundle makes without asking its scope. They are noted, so that a stop can end them.
+import type { Server, Socket } from "node:net";
+import { promisify } from "node:util";
+
+type Callback = (...values: unknown[]) => unknown;
+type Timer = NodeJS.Timeout & { _destroyed?: boolean };
+
+/** The bundle whose timer callback is running. */
+export let runningTimerOf: ((error: unknown) => void) | undefined;
+
+export class Strays {
+  /** While set, `listen` calls wait here: the revision that still runs may hold the port. */
+  postponed: (() => void)[] | undefined;
+  readonly #timers = new Map<Timer, "interval" | "timeout">();
+  readonly #servers = new Map<Server, Set<Socket>>();
+  #pruneAt = 1024;
+
+  /** They stand in for the globals of the same names in the bundle's code. */
+  readonly timerFunctions = {
+    setTimeout: Object.assign((callback: Callback, delay?: number, ...values: unknown[]) => {
+      const timer: Timer = setTimeout(() => {
+        this.#timers.delete(timer);
+        this.#run(callback, timer, values);
+      }, delay);
+      return this.#note(timer, "timeout");
+    }, { [promisify.custom]: promisify(setTimeout) }),
+    setInterval: (callback: Callback, delay?: number, ...values: unknown[]): Timer => {
+      const timer: Timer = setInterval(() => this.#run(callback, timer, values), delay);
+      return this.#note(timer, "interval");
+    },
+    clearTimeout: (timer: Timer): void => this.#forget(timer),
+    clearInterval: (timer: Timer): void => this.#forget(timer),
+  };
+
+  constructor(readonly crash: (error: unknown) => void) {}
+
+  noteServer(server: Server): void {
+    if (this.#servers.has(server)) return;
+    const sockets = new Set<Socket>();
+    const noteSocket = (socket: Socket): unknown => sockets.add(socket.once("close", () => sockets.delete(socket)));
+    this.#servers.set(server, sockets);
+    server.on("connection", noteSocket).once("close", () => this.#servers.delete(server.off("connection", noteSocket)));
+  }
+
+  /** Ends them all, and describes those that would have kept working. */
+  clear(): { readonly any: boolean; readonly left: string[] } {
+    const timers = [...this.#timers].filter(([timer]) => !timer._destroyed);
+    const left = timers.filter(([timer, kind]) => kind === "interval" || timer.hasRef()).map(([, kind]): string => (kind === "interval" ? "an interval timer" : "a timeout"));
+    for (const [timer] of timers) clearTimeout(timer);
+    for (const [server, sockets] of this.#servers) {
+      const address = server.address();
+      if (address) left.push(`a server on ${typeof address === "string" ? address : `port ${address.port}`}`);
+      server.close(() => undefined);
+      for (const socket of sockets) socket.destroy();
+    }
+    this.#timers.clear();
+    this.#servers.clear();
+    return { any: timers.length + left.length > 0, left };
+  }
+
+  #run(callback: Callback, timer: Timer, values: unknown[]): void {
+    runningTimerOf = this.crash;
+    try {
+      const result = callback.apply(timer, values);
+      if (result instanceof Promise) result.catch(this.crash);
+    } catch (error) {
+      this.crash(error);
+    } finally {
+      runningTimerOf = undefined;
+    }
+  }
+
+  #note(timer: Timer, kind: "interval" | "timeout"): Timer {
+    // A timer can also be ended by its own close(), unseen here.
+    if (this.#timers.size >= this.#pruneAt) {
+      for (const old of this.#timers.keys()) if (old._destroyed) this.#timers.delete(old);
+      this.#pruneAt = Math.max(1024, 2 * this.#timers.size);
+    }
+    this.#timers.set(timer, kind);
+    return timer;
+  }
+
+  #forget(timer: Timer): void {
+    this.#timers.delete(timer);
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,52 @@
+import { join } from "node:path";
+import type { Worker } from "node:worker_threads";
+import { formatPlace, type Logger } from "../api/index.ts";
+import { product } from "../product.ts";
+import { sourcePlace } from "./stacks.ts";
+
+export interface WatchdogData {
+  /** Counts up while the main thread turns. */
+  readonly pulse: Int32Array;
+  readonly thresholdMs: number;
+  readonly logFile: string;
+}
+
+export interface Blockage {
+  readonly bundle: string;
+  readonly script: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+const PULSE_MS = 500;
+
+/** Names the bundle that holds the thread. The watching thread costs memory, so it starts with the first user's script. */
+export class Watchdog {
+  #worker: Promise<Worker> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(readonly log: Logger, readonly logFile: string) {}
+
+  async start(thresholdMs: number): Promise<void> {
+    if (thresholdMs > 0) await (this.#worker ??= this.#launch(thresholdMs));
+  }
+
+  async stop(): Promise<void> {
+    await (await this.#worker)?.terminate();
+    clearInterval(this.#timer);
+  }
+
+  async #launch(thresholdMs: number): Promise<Worker> {
+    const { Worker } = await import("node:worker_threads");
+    const workerData: WatchdogData = { pulse: new Int32Array(new SharedArrayBuffer(4)), thresholdMs, logFile: this.logFile };
+    this.#timer = setInterval(() => Atomics.add(workerData.pulse, 0, 1), Math.min(PULSE_MS, thresholdMs / 4)).unref();
+    const worker = new Worker(join(product.root, "dist", "watchdog-thread.js"), { workerData, execArgv: [] });
+    worker.on("error", (error) => this.log.warn(error, "Blocked threads are no longer watched for"));
+    worker.on("message", ({ bundle, script, line, column }: Blockage) => {
+      const place = sourcePlace(script, line, column);
+      this.log.warn(`The bundle ${bundle} blocked the thread for more than ${thresholdMs} ms${place ? `, at ${formatPlace(place)}` : ""}.`);
+    });
+    worker.unref();
+    return worker;
+  }
+}

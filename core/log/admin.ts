@@ -1,0 +1,22 @@
+import { Problem, type ConfigAdmin, type LogAdmin } from "../api/index.ts";
+import { stackOf } from "../loader/stacks.ts";
+import type { Log } from "./log.ts";
+
+export function logAdmin(logs: Log, config: ConfigAdmin): LogAdmin {
+  return {
+    stackOf: (error) => logs.masker.mask(stackOf(error)),
+    logger: (name) => logs.logger(name),
+    entries: () => logs.entries(),
+    subscribe: (listener) => logs.subscribe(listener),
+    clear: () => logs.clear(),
+    format: (entry) => logs.format(entry),
+    levels: () => logs.levels(),
+    levelOf: (logger) => logs.levelOf(logger),
+    mask: (text) => logs.masker.mask(text),
+    async setLevel(logger, level) {
+      const isRoot = logger.toUpperCase() === "ROOT";
+      if (isRoot && level === "DEFAULT") throw new Problem("OPTION_INVALID", { message: "ROOT has no level to inherit, so it cannot be set to DEFAULT." });
+      await config.set("log", { [isRoot ? "level" : `level.${logger}`]: level === "DEFAULT" ? undefined : level });
+    },
+  };
+}

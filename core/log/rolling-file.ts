@@ -1,0 +1,39 @@
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, renameSync, writeSync } from "node:fs";
+import { dirname } from "node:path";
+
+/** Writes synchronously, so that the last lines before a crash are on file. */
+export class RollingFile {
+  limits = { maxFileSize: Infinity, maxFiles: 1 };
+  #descriptor: number | undefined;
+  #size = 0;
+
+  constructor(readonly path: string) {}
+
+  write(line: string): void {
+    try {
+      if (this.#size >= this.limits.maxFileSize) this.#roll();
+      if (this.#descriptor === undefined) {
+        mkdirSync(dirname(this.path), { recursive: true });
+        this.#descriptor = openSync(this.path, "a");
+        this.#size = fstatSync(this.#descriptor).size;
+      }
+      this.#size += writeSync(this.#descriptor, `${line}\n`);
+    } catch {
+      // A full disk must not fail the work that was being logged. The memory buffer still has the entry.
+    }
+  }
+
+  close(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+    this.#size = 0;
+  }
+
+  #roll(): void {
+    this.close();
+    for (let age = this.limits.maxFiles; age >= 1; age--) {
+      const newer = age === 1 ? this.path : `${this.path}.${age - 1}`;
+      if (existsSync(newer)) renameSync(newer, `${this.path}.${age}`);
+    }
+  }
+}
