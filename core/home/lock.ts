@@ -77,8 +77,9 @@ export async function claimHome(home: string): Promise<HomeLock | undefined> {
   await withShortPath(folder, (shortPath) => new Promise<void>((listening, reject) => server.once("error", reject).listen(join(shortPath, socketName), listening)));
   const release = (): void => {
     server.close();
-    for (const socket of sockets) socket.unref();
     rmSync(join(folder, socketName), { force: true });
+    // Last, since a client takes the end of its connection to mean that the home is free.
+    setImmediate(() => sockets.forEach((socket) => socket.end().unref()));
   };
   const mine = await takeNextLock(folder, socketName);
   if (mine === undefined) return void release();
