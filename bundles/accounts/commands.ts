@@ -108,7 +108,7 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
       arguments: { user },
       run: ({ user: name }, call) => edit(call, `delete user ${name}`, (draft) => {
         const keys = USER_FIELDS.map((field) => draft.userKey(name, field));
-        if (keys.every((key) => draft.get(key) === undefined)) throw invalid(`"${name}" comes from the "include" of ${FILE}.`, "Delete it there.");
+        if (keys.some((key) => directory.realm.included.has(key))) throw invalid(`"${name}" comes from the "include" of ${FILE}.`, "Delete it there.");
         for (const key of keys) draft.set(key, undefined);
       }),
     }),
@@ -167,6 +167,7 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
     }),
     command({
       name: "jaas:access-key-create", summary: "Makes an account's AWS-style access key, in place of any earlier one, and shows it once.",
+      revealsSecret: true,
       arguments: { user },
       async run(values, call) {
         const key = { accessKeyId: `SERAI${randomBytes(8).toString("hex").slice(1).toUpperCase()}`, secretAccessKey: randomBytes(30).toString("base64url") };

@@ -19,11 +19,12 @@ export class Draft {
   }
 
   get(key: string): string | undefined {
-    return Object.hasOwn(this.changes, key) ? this.changes[key] : this.#ctx.container.config.written(PID, key);
+    return Object.hasOwn(this.changes, key) ? this.changes[key] : (this.#ctx.container.config.written(PID, key) ?? this.#directory.realm.included.get(key));
   }
 
   set(key: string, value: string | undefined): void {
-    this.changes[key] = value;
+    // An included line cannot be removed, only overridden.
+    this.changes[key] = value ?? (this.#directory.realm.included.has(key) ? "" : undefined);
   }
 
   add(key: string, items: readonly string[]): void {

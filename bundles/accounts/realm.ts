@@ -29,6 +29,8 @@ export interface Realm {
   /** The roles of each group. */
   readonly groups: Map<string, string[]>;
   readonly rules: Rule[];
+  /** The lines that come from `include`. */
+  readonly included: ReadonlyMap<string, string>;
   /** Only what is granted is allowed, even if nothing is. */
   readonly restricted?: boolean;
 }
@@ -67,7 +69,7 @@ function addEntry(realm: Realm, key: string, value: string): void {
 /** `include` holds further lines, so that a whole realm can come from one secret. The file's own lines win. */
 export function readRealm({ include = "", ...own }: RawConfig): Realm {
   const included = [...parseProperties(include, FILE)].map(([key, { value }]) => [key, value] as const);
-  const realm: Realm = { users: new Map(), groups: new Map(), rules: [] };
+  const realm: Realm = { users: new Map(), groups: new Map(), rules: [], included: new Map(included) };
   const refuse = (message: string): Problem => new Problem("ACCOUNT_INVALID", { at: { file: FILE }, message });
   for (const [key, value] of new Map([...included, ...Object.entries(own)])) {
     try {
@@ -95,5 +97,5 @@ export function supplementRealm(realm: Realm, { users, grants }: Supplement): Re
   const added = users.map(({ name, password, roles }): [string, User] => [name, { name, password, roles: [...roles], groups: [], publicKeys: [], supplementary: true }]);
   const rules = (grants ?? []).map(({ role, action, target }): Rule => (
     { holder: `role.${role}`, effect: action, pattern: target.name, kind: target.kind, segments: target.name.split(".") }));
-  return { users: new Map([...added, ...realm.users]), groups: realm.groups, rules: [...realm.rules, ...rules], restricted: grants !== undefined };
+  return { ...realm, users: new Map([...added, ...realm.users]), rules: [...realm.rules, ...rules], restricted: grants !== undefined };
 }

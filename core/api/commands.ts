@@ -36,6 +36,8 @@ export interface Command<O extends Options = Options, A extends Options = Option
   readonly summary: string;
   /** The least role that may run it; `admin` by default. Only commands that change nothing are for viewers. */
   readonly role?: Role;
+  /** Its purpose is to show a new secret, so its result is not masked. */
+  readonly revealsSecret?: boolean;
   /** In order. */
   readonly arguments?: A;
   readonly options?: O;

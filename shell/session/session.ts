@@ -109,7 +109,7 @@ export class Session implements ShellSession {
     const values = help ? {} : line.values();
     if (!help) this.authorize(command.role ?? "admin", name, [name, ...words], line.secrets);
     // The text tools pass on what the caller typed or what was masked before them.
-    const mask = command.name.startsWith("shell:") && this.#builtIn.includes(command) ? (text: string): string => text : this.#mask;
+    const mask = command.revealsSecret || (command.name.startsWith("shell:") && this.#builtIn.includes(command)) ? (text: string): string => text : this.#mask;
     const invocation = ({ signal, progress }: RunContext, input?: AsyncIterable<string>): Invocation => (
       { name, caller: this.caller, cwd: this.cwd, session: this.#state, signal, progress, input }
     );
