@@ -1,0 +1,114 @@
+import { readFile } from "node:fs/promises";
+import { basename, resolve } from "node:path";
+import { command, duration, flag, integer, list, Problem, text, type BundleContext, type Command } from "caravanserai";
+import { toText, type CamelAdmin, type Failure, type Snapshot } from "caravanserai/camel-core";
+import { contextArgument, routeArgument, selectContexts, selectorOf, selectRoutes } from "./select.ts";
+import { follow } from "./trace.ts";
+import { snapshotLines } from "./views.ts";
+
+function readHeaders(words: readonly string[]): Record<string, string> {
+  return Object.fromEntries(words.map((word) => {
+    const [, name, value] = /^([^=\s]+)=([^]*)$/.exec(word) ?? [];
+    if (name !== undefined) return [name, value!];
+    throw new Problem("OPTION_INVALID", { message: `A header is written NAME=VALUE, not "${word}".`, hint: "Put quotes around a body that holds spaces." });
+  }));
+}
+
+function mentions({ headers, body, error, correlationId, exchangeId }: Snapshot, word: string | undefined): boolean {
+  return word === undefined || [body, error, correlationId, exchangeId, ...Object.values(headers)].some((value) => value?.includes(word));
+}
+
+function renderFailure(failure: Failure, verbose: boolean): string {
+  const { time, routeId, stepId, outcome, exchangeId, errorType, error, stack } = failure;
+  if (!verbose) return `${new Date(time).toISOString()} ${routeId}/${stepId} ${exchangeId} ${outcome}: ${errorType}: ${error.split("\n")[0]}`;
+  return [...snapshotLines(failure), `  Outcome: ${outcome}`, ...(stack ? [stack.replaceAll(/^/gm, "  ")] : [])].join("\n");
+}
+
+export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] {
+  const scope = { route: routeArgument(admin, {}), context: contextArgument(admin) };
+  const grep = text({ doc: "Only exchanges with this text in their id, body, headers or error.", short: "g" });
+  return [
+    command({
+      name: "camel:context-inflight",
+      aliases: ["camel:inflight"],
+      summary: "Lists the exchanges that are in flight, and the step that each is at.",
+      role: "viewer",
+      arguments: { context: scope.context, route: scope.route },
+      options: { limit: integer({ doc: "At most this many.", short: "l", min: 1 }), sort: flag({ doc: "The longest running first.", short: "s" }) },
+      run({ limit, sort, ...names }) {
+        const routes = selectRoutes(admin, names);
+        const rows = admin.inflight().filter(({ contextId, routeId, fromRouteId }) => routes.some((route) => route.contextId === contextId && [routeId, fromRouteId].includes(route.id)));
+        return (sort ? rows.toSorted((one, other) => other.elapsed - one.elapsed) : rows).slice(0, limit).map((row) => {
+          return { exchangeId: row.exchangeId, fromRoute: row.fromRouteId, context: row.contextId, route: row.routeId, node: row.stepId, elapsedMs: Math.round(row.elapsed) };
+        });
+      },
+    }),
+    command({
+      name: "camel:send",
+      summary: "Sends a message to an endpoint and shows the reply.",
+      arguments: {
+        uri: text({ doc: "The endpoint, such as direct:orders.", required: true, complete: () => admin.contexts().flatMap(({ endpoints }) => endpoints) }),
+        body: text({ doc: "The body. Leave it out with --file, or after a pipe." }),
+        headers: list({ doc: "Headers, each as NAME=VALUE." }),
+      },
+      options: {
+        file: text({ doc: "Sends this file's content, with its name in CamelFileName.", short: "f" }),
+        oneWay: flag({ doc: "Asks for no reply. This is the default for queues; see --reply.", short: "o" }),
+        reply: flag({ doc: "Waits for a reply from a queue too.", short: "r" }),
+        context: text({ ...contextArgument(admin), doc: "Sends as this context would, with its beans and placeholders.", short: "c" }),
+        verbose: flag({ doc: "Shows the reply's headers too.", short: "v" }),
+      },
+      async run({ uri, body, headers, file, oneWay, reply, context }, call) {
+        const piped: string[] = [];
+        for await (const line of call.input ?? []) piped.push(line);
+        const content = file === undefined ? (call.input && piped.join("\n")) : await readFile(resolve(call.cwd, file));
+        const given = readHeaders(content === undefined || body === undefined ? headers : [body, ...headers]);
+        const pattern = oneWay || (!reply && /^(jms|activemq|amqp|rabbitmq|mqtt|paho|seda|vm):/.test(uri)) ? "InOnly" : "InOut";
+        const contextId = context === undefined ? undefined : selectContexts(admin, context)[0]!.id;
+        const answer = await admin.send(uri, { body: content ?? body, headers: { ...(file && { CamelFileName: basename(file) }), ...given } }, { contextId, pattern });
+        const texts = Object.entries(answer.headers).map(([name, value]) => [name, toText(value)] as const);
+        return { pattern, body: answer.body === undefined || answer.body === null ? null : toText(answer.body), headers: Object.fromEntries(texts) };
+      },
+      render({ pattern, body, headers }, { uri, verbose }) {
+        if (pattern === "InOnly") return `Sent to ${uri}`;
+        return [...(verbose ? [...Object.entries(headers).map(([name, value]) => `${name}: ${value}`), ""] : []), body ?? ""].join("\n");
+      },
+    }),
+    command({
+      name: "camel:trace",
+      summary: "Shows each step's headers and body as messages pass, until Ctrl-C.",
+      role: "operator",
+      arguments: scope,
+      options: { count: integer({ doc: "Ends after so many steps.", short: "n", min: 1 }), for: duration({ doc: "Ends after this time." }), grep },
+      run(values, call) {
+        const selectors = values.route === undefined && values.context === undefined ? [{}] : selectRoutes(admin, values).map(selectorOf);
+        const signal = AbortSignal.any([call.signal, ctx.signal, ...(values.for === undefined ? [] : [AbortSignal.timeout(values.for)])]);
+        return limited(follow(admin, selectors, (snapshot) => mentions(snapshot, values.grep), signal), values.count);
+      },
+      render: (traced) => [...(traced.skipped ? [`(${traced.skipped} steps passed unseen)`] : []), ...snapshotLines(traced)].join("\n"),
+    }),
+    command({
+      name: "camel:failures",
+      aliases: ["camel:failure-list"],
+      summary: "Lists the latest exchanges that failed or were dead-lettered.",
+      role: "operator",
+      arguments: scope,
+      options: { count: integer({ doc: "Only the last so many.", short: "n", min: 1, default: 20 }), verbose: flag({ doc: "With headers, body and stack trace.", short: "v" }), grep },
+      run(values) {
+        // A failure outlives its route, so a name is not checked against those that run.
+        const failures = admin.failures({ routeId: values.route, contextId: values.context }).filter((failure) => mentions(failure, values.grep));
+        if (failures.length === 0) selectRoutes(admin, values);
+        return failures.slice(-values.count);
+      },
+      render: (failures, { verbose }) => failures.map((failure) => renderFailure(failure, verbose)).join(verbose ? "\n\n" : "\n") || "No exchange has failed.",
+    }),
+  ];
+}
+
+async function* limited<Item>(items: AsyncIterable<Item>, count = Infinity): AsyncGenerator<Item> {
+  let left = count;
+  for await (const item of items) {
+    yield item;
+    if (--left === 0) return;
+  }
+}

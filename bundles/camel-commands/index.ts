@@ -1,0 +1,11 @@
+import { Command, type Bound, type BundleContext } from "caravanserai";
+import { CamelAdmin } from "caravanserai/camel-core";
+import { contextCommands } from "./contexts.ts";
+import { exchangeCommands } from "./exchanges.ts";
+import { routeCommands } from "./routes.ts";
+
+export const needs = { admin: CamelAdmin } as const;
+
+export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void {
+  for (const described of [...contextCommands(admin), ...routeCommands(admin, ctx), ...exchangeCommands(admin, ctx)]) ctx.services.register(Command, described);
+}

@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { command, duration, formatPlace, type BundleContext, type Command } from "caravanserai";
+import type { CamelAdmin, RouteInfo, StepInfo } from "caravanserai/camel-core";
+import { ACTIONS, contextArgument, routeArgument, selectNamed, selectorOf, selectRoutes, summaryOf } from "./select.ts";
+import { counts, statisticsLines, stepLines, uptime } from "./views.ts";
+
+type Described = RouteInfo & { readonly steps: readonly StepInfo[] };
+
+function renderRoutes(routes: readonly Described[]): string {
+  return routes.map(({ id, contextId, description, from, at, state, outage, startedAt, statistics, steps }) => [
+    `Route ${id} of ${contextId}`,
+    ...(description ? [description] : []),
+    `From: ${from}`,
+    ...(at ? [`Defined: ${formatPlace(at)}`] : []),
+    `Status: ${state}`,
+    ...(outage ? [`Paused: ${outage}`] : []),
+    `Uptime: ${uptime(startedAt)}`,
+    ...statisticsLines(statistics),
+    ...stepLines(steps),
+  ].join("\n  ")).join("\n\n");
+}
+
+export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] {
+  const named = { route: routeArgument(admin, { required: true }), context: contextArgument(admin) };
+  const describe = (routes: readonly RouteInfo[]): Described[] => routes.map((route) => ({ ...route, steps: admin.detail(selectorOf(route))?.steps ?? [] }));
+  return [
+    command({
+      name: "camel:route-list",
+      aliases: ["camel:list-routes"],
+      summary: "Lists the routes with their state and counts.",
+      role: "viewer",
+      arguments: { context: contextArgument(admin) },
+      run: ({ context }) => selectRoutes(admin, { context }).map(({ contextId, id, state, outage, statistics, startedAt, from }) => {
+        return { context: contextId, route: id, status: state, ...counts(statistics), uptime: uptime(startedAt), from, ...(outage && { paused: outage }) };
+      }),
+    }),
+    command({
+      name: "camel:route-info",
+      aliases: ["camel:info-route"],
+      summary: "Shows a route's state and statistics, step by step.",
+      role: "viewer",
+      arguments: named,
+      run: (names) => describe(selectRoutes(admin, names)),
+      render: renderRoutes,
+    }),
+    command({
+      name: "camel:route-profile",
+      summary: "Times a route's steps for a while, then shows its statistics.",
+      role: "viewer",
+      arguments: named,
+      options: { for: duration({ doc: "How long to measure; Ctrl-C ends it early.", default: "5s" }) },
+      async run(values, call) {
+        selectRoutes(admin, values);
+        const stopTiming = admin.time();
+        try {
+          await sleep(values.for, undefined, { signal: AbortSignal.any([call.signal, ctx.signal]) }).catch(() => undefined);
+          return describe(selectRoutes(admin, values));
+        } finally {
+          stopTiming();
+        }
+      },
+      render: renderRoutes,
+    }),
+    command({
+      name: "camel:route-show",
+      aliases: ["camel:show-route"],
+      summary: "Shows a route as Camel XML, however it was written.",
+      role: "viewer",
+      arguments: named,
+      async run(names) {
+        const { routeXml } = await import("./route-xml.ts");
+        return selectRoutes(admin, names).map((route) => {
+          return { context: route.contextId, route: route.id, xml: routeXml({ ...admin.detail(selectorOf(route))!.definition, id: route.id }, ctx.container.log.mask) };
+        });
+      },
+      render: (routes) => routes.map(({ xml }) => xml).join("\n\n"),
+    }),
+    ...ACTIONS.map((action) => command({
+      name: `camel:route-${action[0]}`,
+      aliases: [`camel:${action[0]}-route`],
+      summary: summaryOf(action, "a route"),
+      role: "operator",
+      arguments: named,
+      async run(names) {
+        for (const route of selectNamed(admin, names)) await admin.control(action[0], selectorOf(route));
+      },
+    })),
+    command({
+      name: "camel:route-reset-stats",
+      aliases: ["camel:reset-stats"],
+      summary: "Sets the statistics of a route, a context or all routes to zero.",
+      role: "operator",
+      arguments: { route: routeArgument(admin, {}), context: contextArgument(admin) },
+      run({ route, context }) {
+        // In Camel the one argument is a context.
+        const isContext = context === undefined && admin.contexts().some(({ id }) => id === route) && admin.routes({ routeId: route }).length === 0;
+        for (const selected of selectRoutes(admin, isContext ? { context: route } : { route, context })) admin.resetStatistics(selectorOf(selected));
+      },
+    }),
+  ];
+}
