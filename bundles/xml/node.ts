@@ -74,13 +74,13 @@ export class XmlNode {
   /** Rises in document order. */
   get order(): number {
     if (this.kind === "namespace") return this.parent!.order + 0.5;
-    if (this.placedAt !== revision) this.root.place(0);
+    if (this.placedAt !== revision) XmlNode.place(this.root, 0);
     return this.orderInTree;
   }
 
   /** Its position among its parent's children. */
   get index(): number {
-    if (this.placedAt !== revision) this.root.place(0);
+    if (this.placedAt !== revision) XmlNode.place(this.root, 0);
     return this.indexInParent;
   }
 
@@ -176,12 +176,12 @@ export class XmlNode {
     return nodes;
   }
 
-  private place(index: number): void {
-    this.placedAt = revision;
-    this.orderInTree = nextOrder++;
-    this.indexInParent = index;
-    for (const attribute of this.attributes) attribute.place(0);
-    this.children.forEach((child, position) => child.place(position));
+  private static place(node: XmlNode, index: number): void {
+    node.placedAt = revision;
+    node.orderInTree = nextOrder++;
+    node.indexInParent = index;
+    node.attributes.forEach(XmlNode.place);
+    node.children.forEach(XmlNode.place);
   }
 }
 

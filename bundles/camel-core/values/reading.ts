@@ -58,3 +58,10 @@ export function textChunks(x: Exchange, charset = statedCharset(x)): AsyncIterab
   const open = (): AsyncIterable<Buffer> => (isLazyBody(body) ? body.stream() : whole(Buffer.from(body.buffer, body.byteOffset, body.length)));
   return { [Symbol.asyncIterator]: () => decodeStream(open, name, charset)[Symbol.asyncIterator]() };
 }
+
+/** A language's `source` option: `header:NAME`, `property:NAME`, `variable:NAME` or a header's bare name. Undefined for the body. */
+export function sourceReader(source: string | undefined): { readonly name: string; read(x: Exchange): unknown } | undefined {
+  if (source === undefined || source === "body") return undefined;
+  const [, kind = "header", name = ""] = /^(?:(header|property|exchangeProperty|variable):)?(.*)$/s.exec(source)!;
+  return { name: `${kind} ${name}`, read: (x) => (kind === "header" ? x.headers : kind === "variable" ? x.variables : x.properties).get(name) };
+}

@@ -1,0 +1,73 @@
+import { pipeline, Readable, type Transform } from "node:stream";
+import { createDeflate, createGunzip, createGzip, createInflate, type ZlibOptions } from "node:zlib";
+import { flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
+import { bodyName, DataFormat, dataFormat, malformed, registerNamed } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+
+function refuse(x: Exchange, message: string, hint?: string): unknown {
+  return malformed(new Problem("ENCODING_MALFORMED", { at: { file: bodyName(x) }, message, hint }), "java.io.IOException");
+}
+
+const base64 = dataFormat({
+  names: ["base64"],
+  summary: "Bytes as base64 text.",
+  options: {
+    lineLength: integer({ default: 76, doc: "The length of written lines; 0 for one line with no ending." }),
+    lineSeparator: text({ default: "\\r\\n", doc: "Ends each written line." }),
+    urlSafe: flag({ doc: "Writes `-` and `_` for `+` and `/`, and no padding. Both alphabets are always read." }),
+  },
+  create({ lineLength, lineSeparator, urlSafe }) {
+    const separator = lineSeparator.replaceAll("\\r", "\r").replaceAll("\\n", "\n");
+    const line = lineLength < 4 ? undefined : new RegExp(`.{1,${lineLength - (lineLength % 4)}}`, "g");
+    return {
+      marshal(x) {
+        const encoded = x.bytes().toString(urlSafe ? "base64url" : "base64");
+        return line ? encoded.replace(line, (part) => part + separator) : encoded;
+      },
+      unmarshal(x) {
+        // Node would skip what is not base64, and stop at the first padding.
+        const encoded = x.text().replaceAll(/\s+/g, "").replace(/={1,2}$/, "");
+        const stray = /[^\w+/-]/.exec(encoded);
+        if (stray) throw refuse(x, `The text is not base64: it holds "${stray[0]}".`);
+        if (encoded.length % 4 === 1) throw refuse(x, "The base64 text is cut short.");
+        return Buffer.from(encoded, "base64");
+      },
+    };
+  },
+});
+
+/** A failure of either stream shows when the result is read. */
+const through = (x: Exchange, transform: Transform): Readable => pipeline(x.stream(), transform, () => undefined);
+
+async function* expand(x: Exchange, transform: Transform, format: string, limit: number): AsyncIterable<Buffer> {
+  let total = 0;
+  try {
+    for await (const chunk of through(x, transform) as AsyncIterable<Buffer>) {
+      if ((total += chunk.length) > limit) throw refuse(x, `The ${format} data expands to more than ${limit} bytes.`, 'Raise "maxDecompressedSize" if that is meant.');
+      yield chunk;
+    }
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code?.startsWith("Z_") ? refuse(x, `The body is not whole ${format} data: ${messageOf(error)}.`) : error;
+  }
+}
+
+function compression(names: string[], format: string, compress: (how: ZlibOptions) => Transform, decompress: (how: ZlibOptions) => Transform): DataFormat {
+  return dataFormat({
+    names,
+    summary: `Bytes compressed as ${format}, streamed.`,
+    options: {
+      compressionLevel: integer({ default: -1, min: -1, max: 9, doc: "From 0 (none) to 9 (smallest); -1 is zlib's choice." }),
+      maxDecompressedSize: size({ default: "1gb", doc: "Data that expands past this is refused." }),
+    },
+    create: ({ compressionLevel, maxDecompressedSize }) => ({
+      marshal: (x) => through(x, compress({ level: compressionLevel })),
+      unmarshal: (x) => Readable.from(expand(x, decompress({ chunkSize: 64 * 1024 }), format, maxDecompressedSize), { objectMode: false }),
+    }),
+  });
+}
+
+export function start(ctx: BundleContext): void {
+  const gzip = compression(["gzipDeflater", "gzip"], "gzip", createGzip, createGunzip);
+  const deflate = compression(["zipDeflater", "zip"], "zlib", createDeflate, createInflate);
+  for (const description of [base64, gzip, deflate]) registerNamed(ctx.services, DataFormat, description);
+}

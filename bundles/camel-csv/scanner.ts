@@ -1,0 +1,138 @@
+// General CSV parsers take one kind of line ending a file, count no lines, and let one stray quote swallow the rows
+// behind it. Rejecting a single row with its line needs all three, so records are cut here.
+
+export interface Dialect {
+  readonly delimiter: string;
+  /** Undefined when quotes are data. */
+  readonly quote: string | undefined;
+  readonly escape: string | undefined;
+  readonly comment: string | undefined;
+}
+
+export interface CsvRecord {
+  readonly fields: string[];
+  /** Where it starts, from 1. */
+  readonly line: number;
+  /** As it stands in the file. */
+  readonly text: string;
+  /** Why it cannot be read. */
+  readonly fault?: string;
+}
+
+export const MAX_RECORD_LENGTH = 4 * 1024 * 1024;
+const UNCLOSED = "a quote is opened and never closed";
+const UNESCAPED: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
+const LINE_BREAKS = /\r\n?|\n/g;
+
+/** Finds the next place of a mark, and searches again only once that place is passed. */
+class Finder {
+  readonly #text: string;
+  readonly #mark: string | undefined;
+  #found = -1;
+
+  constructor(text: string, mark: string | undefined) {
+    this.#text = text;
+    this.#mark = mark;
+  }
+
+  /** The text's length when there is none. */
+  from(position: number): number {
+    if (this.#found >= position) return this.#found;
+    const index = this.#mark === undefined ? -1 : this.#text.indexOf(this.#mark, position);
+    return (this.#found = index < 0 ? this.#text.length : index);
+  }
+}
+
+/** Cuts text that arrives in pieces into records. After a faulty record it goes on at the next line. */
+export class Scanner {
+  readonly #dialect: Dialect;
+  #rest = "";
+  #line: number;
+
+  constructor(dialect: Dialect, firstLine = 1) {
+    this.#dialect = dialect;
+    this.#line = firstLine;
+  }
+
+  /** The line of a record that has grown past the limit without ending. */
+  get overlongLine(): number | undefined {
+    return this.#rest.length > MAX_RECORD_LENGTH ? this.#line : undefined;
+  }
+
+  push(chunk: string, last: boolean): CsvRecord[] {
+    const text = this.#rest + chunk;
+    const { delimiter, quote, escape, comment } = this.#dialect;
+    const [feeds, returns, quotes, escapes] = ["\n", "\r", quote, escape].map((mark) => new Finder(text, mark)) as [Finder, Finder, Finder, Finder];
+    // A final CR may be half of a CRLF.
+    const complete = (end: number): boolean => last || end < text.length - (text[end] === "\r" ? 1 : 0);
+    const records: CsvRecord[] = [];
+    let start = 0;
+    while (start < text.length) {
+      let end = Math.min(feeds.from(start), returns.from(start));
+      if (!complete(end)) break;
+      const line = this.#line;
+      if (comment !== undefined && text.startsWith(comment, start)) {
+        // A comment is no record.
+      } else if (quotes.from(start) >= end && escapes.from(start) >= end) {
+        const plain = text.slice(start, end);
+        records.push({ fields: plain.split(delimiter), line, text: plain });
+      } else {
+        const fields: string[] = [];
+        const outcome = this.#readFields(text, start, fields);
+        if (typeof outcome === "number" ? !complete(outcome) : outcome === UNCLOSED && !last && text.length - start <= MAX_RECORD_LENGTH) break;
+        if (typeof outcome === "string") records.push({ fields: [], line, text: text.slice(start, end), fault: outcome });
+        else {
+          records.push({ fields, line, text: text.slice(start, outcome) });
+          if (outcome > end) this.#line += text.slice(start, outcome).match(LINE_BREAKS)!.length;
+          end = outcome;
+        }
+      }
+      this.#line++;
+      start = end + (text[end] === "\r" && text[end + 1] === "\n" ? 2 : 1);
+    }
+    this.#rest = text.slice(start);
+    return records;
+  }
+
+  /** Gives where the record ends, or its fault. */
+  #readFields(text: string, start: number, fields: string[]): number | string {
+    const { delimiter, quote, escape } = this.#dialect;
+    const quoteCode = quote?.charCodeAt(0) ?? -1;
+    const escapeCode = escape?.charCodeAt(0) ?? -1;
+    const delimiterCode = delimiter.charCodeAt(0);
+    const skipSpaces = (from: number): number => {
+      while (text.charCodeAt(from) === 32 && delimiterCode !== 32) from++;
+      return from;
+    };
+    const endsField = (at: number): boolean => {
+      const code = text.charCodeAt(at);
+      return at >= text.length || code === 10 || code === 13 || (code === delimiterCode && text.startsWith(delimiter, at));
+    };
+    for (let at = start; ; at += delimiter.length) {
+      const opening = skipSpaces(at);
+      const quoted = text.charCodeAt(opening) === quoteCode;
+      if (quoted) at = opening + 1;
+      let value = "";
+      let from = at;
+      for (; quoted ? at < text.length : !endsField(at); at++) {
+        const code = text.charCodeAt(at);
+        const closing = quoted && code === quoteCode;
+        if (closing && text.charCodeAt(at + 1) !== quoteCode) break;
+        if (!closing && (code !== escapeCode || at + 1 === text.length)) continue;
+        const next = text[at + 1]!;
+        const meant = UNESCAPED[next] ?? ([quote, escape, delimiter[0], "\r", "\n"].includes(next) ? next : undefined);
+        if (meant === undefined) continue;
+        value += text.slice(from, at++) + meant;
+        from = at + 1;
+      }
+      fields.push(value + text.slice(from, at));
+      if (quoted) {
+        if (at >= text.length) return UNCLOSED;
+        at = skipSpaces(at + 1);
+        // Half of a long delimiter may end the piece.
+        if (!endsField(at)) return delimiter.startsWith(text.slice(at)) ? UNCLOSED : `text follows the closing quote of field ${fields.length}`;
+      }
+      if (!text.startsWith(delimiter, at)) return at;
+    }
+  }
+}

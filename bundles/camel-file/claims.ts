@@ -1,0 +1,156 @@
+// A file is claimed by making NAME.camelLock beside it, which only one process can do. The marker names its owner and is
+// renewed while the work lasts, so that the claim of a process that died can be told from a live one.
+import { createHash, randomUUID } from "node:crypto";
+import { readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import { basename, dirname, join } from "node:path/posix";
+import type { Scope } from "caravanserai";
+import type { FileOptions } from "./options.ts";
+import { codeOf, ifMissing, type Store } from "./store.ts";
+
+export const MARKER_ENDING = ".camelLock";
+const LONGEST_NAME = 220;
+
+/** Where a file stands while it is worked on, if `preMove` took it from its place. */
+export interface Move {
+  readonly from: string;
+  readonly to: string;
+}
+
+interface Owner {
+  readonly version: 1;
+  readonly machine: string;
+  readonly pid: number;
+  readonly started: number;
+  readonly claim: string;
+  readonly move?: Move;
+}
+
+/** Process ids mean something only among those who share a host and a namespace. */
+const machine = process.platform === "linux" ? `${hostname()} ${readlinkSync("/proc/self/ns/pid")}` : hostname();
+const heldInContainer = new Set<string>();
+
+function markerFor(path: string): string {
+  const name = basename(path);
+  return join(dirname(path), (Buffer.byteLength(name) > LONGEST_NAME ? createHash("sha256").update(name).digest("hex") : name) + MARKER_ENDING);
+}
+
+function parseOwner(note: string): Partial<Owner> {
+  try {
+    return Object(JSON.parse(note)) as Partial<Owner>;
+  } catch {
+    // Camel's own markers are empty.
+    return {};
+  }
+}
+
+function hasDied({ machine: where, pid, started }: Partial<Owner>): boolean {
+  if (where !== machine || !Number.isInteger(pid) || pid! <= 0) return false;
+  if (pid === process.pid) return started !== performance.timeOrigin;
+  try {
+    return !process.kill(pid!, 0);
+  } catch (error) {
+    return codeOf(error) === "ESRCH";
+  }
+}
+
+export class Claims {
+  closed = false;
+  readonly #store: Store;
+  readonly #options: FileOptions;
+  readonly #usesMarkers: boolean;
+  readonly #held = new Set<string>();
+  /** Since when each marker of another's has been seen as it is. */
+  #watched = new Map<string, { readonly state: string; readonly since: number }>();
+
+  constructor(store: Store, options: FileOptions, scope: Scope) {
+    this.#store = store;
+    this.#options = options;
+    this.#usesMarkers = options.readLockMarkerFile && options.readLock !== "none" && !options.noop;
+    if (!this.#usesMarkers) return;
+    const renewal = setInterval(() => {
+      for (const path of this.#held) store.setModified(markerFor(path), Date.now()).catch(() => undefined);
+    }, Math.min(options.readLockOrphanAge / 6, 10_000));
+    scope.own("file claims", () => clearInterval(renewal));
+  }
+
+  isHeld(path: string): boolean {
+    return this.#held.has(path) || (!this.#options.noop && heldInContainer.has(this.#store.prefix + path));
+  }
+
+  /** False when another has the file. An error also leaves it unclaimed. */
+  async take(path: string, move?: Move): Promise<boolean> {
+    if (this.isHeld(path)) return false;
+    this.#note(path, true);
+    let taken = false;
+    try {
+      return (taken = !this.#usesMarkers || (await this.#mark(markerFor(path), move)));
+    } finally {
+      if (!taken) this.#note(path, false);
+    }
+  }
+
+  async release(path: string): Promise<void> {
+    if (this.#usesMarkers) await this.#store.remove(markerFor(path));
+    this.#note(path, false);
+  }
+
+  /** Gives up what is still held. A marker that records a move stays, so that whoever breaks it puts the file back. */
+  async close(): Promise<void> {
+    this.closed = true;
+    for (const path of [...this.#held]) {
+      if (this.#options.preMove === undefined) await this.release(path).catch(() => undefined);
+      this.#note(path, false);
+    }
+  }
+
+  /** Breaks those of a scan's markers whose owner is gone, and has `restore` put back what that owner had moved. True if it broke any. */
+  async breakOrphans(markers: readonly string[], restore: (move: Move) => Promise<void>): Promise<boolean> {
+    if (!this.#usesMarkers || !this.#options.readLockDeleteOrphanLockFiles) return false;
+    let broken = false;
+    const before = this.#watched;
+    this.#watched = new Map();
+    for (const marker of markers) {
+      if (this.isHeld(marker.slice(0, -MARKER_ENDING.length))) continue;
+      const seen = await this.#look(marker);
+      if (!seen) continue;
+      const watched = before.get(marker)?.state === seen.state ? before.get(marker)! : { state: seen.state, since: performance.now() };
+      this.#watched.set(marker, watched);
+      if (!hasDied(seen.owner) && performance.now() - watched.since < this.#options.readLockOrphanAge) continue;
+      // Two may find the same orphan. Only the one who claims the marker itself may remove it, and only if it is still that orphan.
+      if (!(await this.#mark(markerFor(marker)))) continue;
+      try {
+        if ((await this.#look(marker))?.state !== seen.state) continue;
+        const { move } = seen.owner;
+        if (typeof move?.from === "string" && typeof move.to === "string" && markerFor(move.from) === marker) await restore(move);
+        await this.#store.remove(marker);
+        broken = true;
+      } finally {
+        await this.#store.remove(markerFor(marker));
+      }
+    }
+    return broken;
+  }
+
+  #note(path: string, held: boolean): void {
+    const change = held ? "add" : "delete";
+    this.#held[change](path);
+    if (!this.#options.noop) heldInContainer[change](this.#store.prefix + path);
+  }
+
+  async #look(marker: string): Promise<{ owner: Partial<Owner>; state: string } | undefined> {
+    const [note, info] = await Promise.all([this.#store.readNote(marker).catch(ifMissing), this.#store.stat(marker)]);
+    return note === undefined || !info ? undefined : { owner: parseOwner(note), state: `${info.modified} ${note}` };
+  }
+
+  async #mark(marker: string, move?: Move): Promise<boolean> {
+    const owner: Owner = { version: 1, machine, pid: process.pid, started: performance.timeOrigin, claim: randomUUID(), move };
+    try {
+      await this.#store.create(marker, Buffer.from(JSON.stringify(owner)), { flush: move !== undefined });
+      return true;
+    } catch (error) {
+      if (codeOf(error) === "EEXIST") return false;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { Problem } from "caravanserai";
+import { component, type Component, type Endpoint, type RunningSite, type Site } from "caravanserai/camel-core";
+import { consumeFolder, pollFolder, scanSchedule } from "./consumer.ts";
+import { Inbox } from "./inbox.ts";
+import { isTemplate } from "./names.ts";
+import type { FileOptions, fileOptions } from "./options.ts";
+import { planReading, refuseOption } from "./plan.ts";
+import { planWriting } from "./producer.ts";
+import type { Folder } from "./store.ts";
+
+export interface FolderKind<O extends typeof fileOptions> extends Pick<Component<O>, "schemes" | "summary" | "syntax" | "options"> {
+  /** Checks what is particular to this store. */
+  check?(endpoint: Endpoint<O>, site: Site): unknown;
+  /** What it acquires belongs in the site's scope. It does not wait for a connection. */
+  open(endpoint: Endpoint<O>, site: RunningSite): Folder;
+}
+
+/** A component that reads and writes files as `file:` does, on any store. */
+export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O>): Component {
+  const optionsOf = (endpoint: Endpoint<O>): FileOptions => endpoint.options as FileOptions;
+
+  function open(endpoint: Endpoint<O>, site: RunningSite): Folder {
+    if (endpoint.dynamic && optionsOf(endpoint).jailStartingDirectory && endpoint.path.split("/").includes("..")) {
+      const hint = "Put the part that varies in fileName, or set jailStartingDirectory=false.";
+      throw new Problem("FILE_NAME_REFUSED", { message: `A folder that is computed from a message may not hold "..": ${endpoint.label}`, hint });
+    }
+    return kind.open(endpoint, site);
+  }
+
+  async function openInbox(endpoint: Endpoint<O>, site: RunningSite): Promise<Inbox> {
+    const plan = await planReading(optionsOf(endpoint), endpoint.written, site);
+    return new Inbox(open(endpoint, site), endpoint.label, optionsOf(endpoint), plan, site);
+  }
+
+  return component<O>({
+    schemes: kind.schemes,
+    summary: kind.summary,
+    syntax: kind.syntax,
+    options: kind.options,
+    async prepare(endpoint, site, role) {
+      if (endpoint.path === "") refuseOption(`${endpoint.label} names no folder.`, `Write it as ${kind.syntax}.`);
+      if (isTemplate(endpoint.path)) refuseOption(`The folder of ${endpoint.label} cannot hold \${…}.`, "Put the part that varies in fileName.");
+      await kind.check?.(endpoint, site);
+      if (role === "produce") return planWriting(optionsOf(endpoint), site);
+      await planReading(optionsOf(endpoint), endpoint.written, site);
+      return scanSchedule(optionsOf(endpoint), endpoint.written);
+    },
+    async consume(endpoint, inlet) {
+      const schedule = await scanSchedule(optionsOf(endpoint), endpoint.written);
+      return consumeFolder(await openInbox(endpoint, inlet), schedule, endpoint.label, inlet);
+    },
+    poll: async (endpoint, site) => pollFolder(await openInbox(endpoint, site)),
+    async produce(endpoint, site) {
+      const write = await planWriting(optionsOf(endpoint), site);
+      const folder = open(endpoint, site);
+      return (x) => write(folder, x);
+    },
+  });
+}

@@ -1,0 +1,22 @@
+import type { BundleContext } from "caravanserai";
+import { registerComponent } from "caravanserai/camel-core";
+import { registerCommands } from "./commands.ts";
+import { folderComponent } from "./component.ts";
+import { localFolder } from "./local.ts";
+import { fileOptions } from "./options.ts";
+
+export { folderComponent } from "./component.ts";
+export { fileOptions } from "./options.ts";
+export { codeOf, ifMissing, type Content, type Entry, type FileInfo, type Folder, type Store } from "./store.ts";
+
+export function start(ctx: BundleContext): void {
+  const file = folderComponent({
+    schemes: ["file"],
+    summary: "Reads the files that arrive in a folder, and writes files.",
+    syntax: "file:folder",
+    options: fileOptions,
+    open: ({ path }, site) => localFolder(site.home, path),
+  });
+  registerComponent(ctx.services, file);
+  registerCommands(ctx.services);
+}

@@ -1,0 +1,103 @@
+import { randomUUID } from "node:crypto";
+import { constants, type Dirent } from "node:fs";
+import { chmod, copyFile, link, mkdir, open, readdir, realpath, rename, stat, unlink, utimes, writeFile, type FileHandle } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import type { Home } from "caravanserai";
+import { fileBody } from "caravanserai/camel-core";
+import { codeOf, ifMissing, type Content, type Entry, type Folder, type Store } from "./store.ts";
+
+const MAX_NOTE = 64 * 1024;
+const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW;
+const NO_HARD_LINKS = new Set(["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"]);
+
+const kindOf = (entry: Dirent): Entry["kind"] => (entry.isFile() ? "file" : entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "other");
+const dataOf = (content: Content): Buffer | AsyncIterable<Uint8Array> => (Buffer.isBuffer(content) ? content : content.stream());
+
+async function withFile<T>(path: string, flags: string | number, use: (file: FileHandle) => Promise<T>): Promise<T> {
+  const file = await open(path, flags);
+  try {
+    return await use(file);
+  } finally {
+    await file.close();
+  }
+}
+
+async function renameWithin(from: string, to: string, replace: boolean): Promise<void> {
+  if (replace) return rename(from, to);
+  try {
+    // Unlike a rename, a link fails if the name is taken.
+    await link(from, to);
+  } catch (error) {
+    if (!NO_HARD_LINKS.has(codeOf(error)!)) throw error;
+    if (await local.stat(to)) throw Object.assign(new Error(`${to} exists`), { code: "EEXIST" });
+    return rename(from, to);
+  }
+  await unlink(from);
+}
+
+async function renameAcrossDisks(from: string, to: string, replace: boolean): Promise<void> {
+  const temporary = join(dirname(to), `.${randomUUID()}.tmp`);
+  try {
+    await copyFile(from, temporary);
+    await local.setModified(temporary, (await stat(from)).mtimeMs);
+    await local.flush(temporary);
+    await renameWithin(temporary, to, replace);
+  } finally {
+    await local.remove(temporary);
+  }
+  await local.flush(dirname(to));
+  await unlink(from);
+}
+
+const local: Store = {
+  prefix: "",
+  list: async (folder) => (await readdir(folder, { withFileTypes: true })).map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
+  async stat(path) {
+    const found = await stat(path).catch(ifMissing);
+    return found && { isFile: found.isFile(), size: found.size, modified: found.mtimeMs, touched: found.ctimeMs };
+  },
+  realPath: (path) => realpath(path),
+  async makeFolder(path, mode) {
+    await mkdir(path, { recursive: true, mode });
+  },
+  async create(path, content, { flush, mode } = {}) {
+    if (!Buffer.isBuffer(content) && content.path !== undefined) {
+      await copyFile(content.path, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      if (flush) await local.flush(path);
+      if (mode !== undefined) await chmod(path, mode);
+      return;
+    }
+    await withFile(path, "wx", async (file) => {
+      if (mode !== undefined) await file.chmod(mode);
+      await writeFile(file, dataOf(content));
+      if (flush) await file.sync();
+    });
+  },
+  append: (path, content, mode) =>
+    withFile(path, APPEND, async (file) => {
+      const { size } = await file.stat();
+      if (size === 0 && mode !== undefined) await file.chmod(mode);
+      try {
+        await writeFile(file, dataOf(content));
+      } catch (error) {
+        await (size === 0 ? unlink(path) : file.truncate(size));
+        throw error;
+      }
+    }),
+  flush: (path) => withFile(path, "r", (file) => file.sync()),
+  rename: (from, to, replace) =>
+    renameWithin(from, to, replace).catch((error: unknown) => (codeOf(error) === "EXDEV" ? renameAcrossDisks(from, to, replace) : Promise.reject(error))),
+  remove: (path) => unlink(path).catch(ifMissing),
+  setModified: (path, time) => utimes(path, time / 1000, time / 1000),
+  readNote: (path) =>
+    withFile(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK, async (file) => {
+      const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_NOTE));
+      return buffer.toString("utf8", 0, bytesRead);
+    }),
+  body: (path, { size }, charset) => fileBody(path, { size, charset }),
+};
+
+export function localFolder(home: Home, path: string): Folder {
+  const root = resolve(home.base, path);
+  return { store: local, root: () => Promise.resolve(root) };
+}

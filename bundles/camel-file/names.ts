@@ -1,0 +1,106 @@
+import { basename, dirname, join, relative, resolve } from "node:path/posix";
+import { Problem } from "caravanserai";
+import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { ifMissing, type FileInfo, type Store } from "./store.ts";
+
+/** A file below an endpoint's folder. Filter and sorter beans receive these. */
+export interface FoundFile extends FileInfo {
+  readonly root: string;
+  readonly path: string;
+  /** Its path from the root. */
+  readonly name: string;
+}
+
+export const isTemplate = (text: string): boolean => /\$(?:simple)?\{/.test(text);
+export const isInside = (folder: string, path: string): boolean => path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+
+export function fileAt(root: string, path: string, info: FileInfo): FoundFile {
+  return { ...info, root, path, name: relative(root, path) };
+}
+
+export function setFileHeaders(x: Exchange, file: FoundFile, flatten = false): Exchange {
+  const { headers } = x;
+  const nameOnly = basename(file.name);
+  headers.set("CamelFileName", flatten ? nameOnly : file.name);
+  headers.set("CamelFileNameOnly", nameOnly);
+  headers.set("CamelFileNameConsumed", file.name);
+  headers.set("CamelFileRelativePath", file.name);
+  headers.set("CamelFilePath", file.path);
+  headers.set("CamelFileAbsolutePath", file.path);
+  headers.set("CamelFileAbsolute", true);
+  headers.set("CamelFileParent", dirname(file.path));
+  headers.set("CamelFileLength", file.size);
+  headers.set("CamelFileLastModified", Math.floor(file.modified));
+  return x;
+}
+
+/** An exchange for evaluating `${file:…}` before there is a message. */
+export const describe = (file: FoundFile, site: RunningSite): Exchange => setFileHeaders(site.createExchange(null), file);
+
+export function leavesFolder(name: string, folder: string): Problem {
+  return new Problem("FILE_NAME_REFUSED", { message: `The name ${JSON.stringify(name)} does not lead to a file inside ${folder}.` });
+}
+
+/** Whether the path, as far as it exists, stays in the folder once links are followed. */
+export async function staysInside(store: Store, root: string, path: string): Promise<boolean> {
+  if (path === root) return true;
+  const real = await store.realPath(path).catch(ifMissing);
+  return real === undefined ? staysInside(store, root, dirname(path)) : isInside(await store.realPath(root), `${real}/`);
+}
+
+/** The value of `move` and its kin: a folder beside the file, or a template for a name from the root. */
+export class Destination {
+  readonly #written: string;
+  readonly #template: ((x: Exchange) => unknown) | undefined;
+
+  constructor(written: string, site: Site) {
+    this.#written = written;
+    this.#template = isTemplate(written) ? site.simple(written) : undefined;
+  }
+
+  /** The folder that the route's author spelled out. Values from a message cannot lead out of it and the root. */
+  baseFor(root: string, parent: string): string {
+    if (!this.#template) return resolve(parent, this.#written);
+    const fixed = this.#written.replace(/^\$(?:simple)?\{file:parent\}/, () => parent).split(/\$(?:simple)?\{/)[0]!;
+    return resolve(root, fixed.slice(0, fixed.lastIndexOf("/") + 1));
+  }
+
+  allows(file: Pick<FoundFile, "root" | "path">, target: string): boolean {
+    return target === resolve(target) && (isInside(file.root, target) || isInside(this.baseFor(file.root, dirname(file.path)), target));
+  }
+
+  /** `x` lends its other headers to the template. */
+  pathFor(file: FoundFile, x: Exchange): string {
+    if (!this.#template) return join(this.baseFor(file.root, dirname(file.path)), basename(file.path));
+    const name = toText(this.#template(setFileHeaders(x.copy(), file)));
+    const target = resolve(file.root, name);
+    if (!this.allows(file, target)) throw leavesFolder(name, file.root);
+    return target;
+  }
+}
+
+/** Moves a file and loses none: one that has the name already gets its own time added to its name. */
+export async function moveKeepingBoth(store: Store, from: string, to: string): Promise<void> {
+  if (from === to) return;
+  const [older] = await Promise.all([store.stat(to), store.makeFolder(dirname(to))]);
+  if (older?.isFile) {
+    const aside = `${to}.${new Date(older.modified).toISOString().replaceAll(/[-:.]/g, "")}`;
+    let copy = 0;
+    while (await store.stat(aside + (copy || ""))) copy++;
+    await store.rename(to, aside + (copy || ""), false);
+  }
+  await store.rename(from, to, true);
+}
+
+/** The file that says that another is complete. Camel allows two functions in its name, and no others. */
+export function doneFileFor(pattern: string, path: string): string {
+  const name = basename(path);
+  const filled = pattern.replaceAll(/\$(?:simple)?\{file:(?:only)?name(\.noext)?\}/g, (_all, noext) => (noext ? name.replace(/(?<=.)\.[^.]*$/, "") : name));
+  return join(dirname(path), filled);
+}
+
+export function isDoneFile(pattern: string, name: string): boolean {
+  const [start, ...rest] = pattern.split(/\$(?:simple)?\{[^}]*\}/);
+  return rest.length === 0 ? name === pattern : name.startsWith(start!) && name.endsWith(rest.at(-1)!);
+}

@@ -1,0 +1,86 @@
+import { Problem } from "caravanserai";
+import { decoderFor, toText, type Awaitable, type Site } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { Destination, doneFileFor, isTemplate } from "./names.ts";
+import type { FileOptions } from "./options.ts";
+import { compileSelection, type Selection } from "./selection.ts";
+
+export interface Repository {
+  contains(key: string): Awaitable<boolean>;
+  add(key: string): unknown;
+  confirm?(key: string): unknown;
+}
+
+/** A reading endpoint's options, checked and compiled. */
+export interface ReadingPlan {
+  readonly selection: Selection;
+  readonly move: Destination | undefined;
+  readonly preMove: Destination | undefined;
+  readonly moveFailed: Destination | undefined;
+  readonly destinations: readonly Destination[];
+  readonly idempotent: boolean;
+  readonly key: ((x: Exchange) => string) | undefined;
+  readonly repository: (() => Repository) | undefined;
+}
+
+export function refuseOption(message: string, hint?: string): never {
+  throw new Problem("OPTION_INVALID", { message, hint });
+}
+
+export function checkDoneFileName(pattern: string | undefined): void {
+  if (pattern === undefined || (!isTemplate(doneFileFor(pattern, "name")) && !pattern.includes("/") && doneFileFor(pattern, "a.b") !== "a.b")) return;
+  refuseOption(`"doneFileName" must name another file in the same folder, not "${pattern}".`, "It may hold ${file:name} or ${file:name.noext}.");
+}
+
+function checkReadable(charset: string | undefined): void {
+  try {
+    decoderFor(charset);
+  } catch {
+    refuseOption(`Text cannot be read in the charset "${charset}".`, "Use a name such as UTF-8, UTF-16, ISO-8859-1 or windows-1252.");
+  }
+}
+
+export async function planReading(options: FileOptions, written: ReadonlySet<string>, site: Site): Promise<ReadingPlan> {
+  const endings = [options.noop && "noop", options.delete && "delete", options.move !== undefined && "move"].filter(Boolean);
+  if (endings.length > 1) refuseOption(`"${endings[0]}" and "${endings[1]}" both say what becomes of a finished file.`, "Keep one of them.");
+  checkDoneFileName(options.doneFileName);
+  checkReadable(options.charset);
+  const [move, preMove, moveFailed] = [options.noop || options.delete ? undefined : (options.move ?? ".camel"), options.preMove, options.moveFailed]
+    .map((place) => (place === undefined ? undefined : new Destination(place, site)));
+  const key = options.idempotentKey === undefined ? undefined : site.simple(options.idempotentKey);
+  const repository = options.idempotentRepository === undefined ? undefined : await site.bean<Repository>(options.idempotentRepository);
+  return {
+    selection: await compileSelection(options, site),
+    move,
+    preMove,
+    moveFailed,
+    destinations: [move, preMove, moveFailed].filter((destination) => destination !== undefined),
+    idempotent: written.has("idempotent") ? options.idempotent : options.noop || key !== undefined || repository !== undefined,
+    key: key && ((x) => toText(key(x))),
+    repository,
+  };
+}
+
+const REMEMBERED_KEYS = 100_000;
+
+/** Forgets only the keys of files that are gone, so a folder of any size is never read round and round. */
+export class RememberedKeys implements Repository {
+  readonly #lastSeen = new Map<string, number>();
+  #scan = 0;
+
+  contains(key: string): boolean {
+    return this.#lastSeen.has(key) && Boolean(this.#lastSeen.set(key, this.#scan));
+  }
+
+  add(key: string): void {
+    this.#lastSeen.set(key, this.#scan);
+  }
+
+  endScan(): void {
+    for (const [key, scan] of this.#lastSeen) {
+      if (this.#lastSeen.size <= REMEMBERED_KEYS) break;
+      if (scan < this.#scan) this.#lastSeen.delete(key);
+    }
+    this.#scan++;
+  }
+}

@@ -1,0 +1,126 @@
+import { randomUUID } from "node:crypto";
+import { basename, dirname, join, resolve } from "node:path/posix";
+import { Outage, toText, type Site } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { contentMaker, notWritten } from "./content.ts";
+import { Destination, doneFileFor, fileAt, isInside, isTemplate, leavesFolder, moveKeepingBoth, staysInside } from "./names.ts";
+import type { FileOptions } from "./options.ts";
+import { checkDoneFileName, refuseOption } from "./plan.ts";
+import { codeOf, ifMissing, type Content, type Folder, type Store } from "./store.ts";
+
+const DISK_FAULTS = new Set(["ENOSPC", "EDQUOT", "EROFS", "EIO", "ESTALE"]);
+const UNFLUSHED = Symbol("paths to flush");
+const NOTHING = Buffer.alloc(0);
+const lastWriteTo = new Map<string, Promise<unknown>>();
+
+/** Writes to one name follow each other, so that appends never interleave. */
+function inTurn(name: string, write: () => Promise<void>): Promise<void> {
+  const mine = lastWriteTo.get(name)?.then(write, write) ?? write();
+  lastWriteTo.set(name, mine);
+  return mine.finally(() => lastWriteTo.get(name) === mine && lastWriteTo.delete(name));
+}
+
+/** Once for each path, just before the source is settled, so that a split into a million appends pays for one flush. */
+function flushAtCommit(x: Exchange, store: Store, path: string): void {
+  const paths = (x.unit.resources.get(UNFLUSHED) as Set<string> | undefined) ?? new Set<string>();
+  if (paths.has(store.prefix + path)) return;
+  x.unit.resources.set(UNFLUSHED, paths.add(store.prefix + path));
+  x.unit.add({ commit: () => store.flush(path).catch(ifMissing) });
+}
+
+function modeOf(option: string, written: string | undefined): number | undefined {
+  if (written !== undefined && !/^0?[0-7]{3}$/.test(written)) refuseOption(`"${option}" must be three octal digits such as 640, not "${written}".`);
+  return written === undefined ? undefined : parseInt(written, 8);
+}
+
+/** Checks a writing endpoint's options, and gives the function that writes a message into a folder. */
+export async function planWriting(options: FileOptions, site: Site): Promise<(folder: Folder, x: Exchange) => Promise<void>> {
+  const { fileExist, forceWrites } = options;
+  if ((fileExist === "Move") !== (options.moveExisting !== undefined)) refuseOption('"fileExist=Move" and "moveExisting" go together.');
+  if (fileExist === "Append" && (options.tempPrefix ?? options.tempFileName) !== undefined) refuseOption('"fileExist=Append" writes in place, and takes no temporary name.');
+  checkDoneFileName(options.doneFileName);
+  const [mode, folderMode] = [modeOf("chmod", options.chmod), modeOf("chmodDirectory", options.chmodDirectory)];
+  const template = (text: string | undefined): ((x: Exchange) => unknown) | undefined => (text === undefined ? undefined : isTemplate(text) ? site.simple(text) : () => text);
+  const [fileName, tempFileName] = [template(options.fileName), template(options.tempFileName)];
+  const moveExisting = options.moveExisting === undefined ? undefined : new Destination(options.moveExisting, site);
+  const contentOf = await contentMaker(options);
+
+  function nameOf(x: Exchange): string {
+    const overruling = x.headers.get("CamelOverruleFileName");
+    x.headers.delete("CamelOverruleFileName");
+    const name = toText(overruling ?? (fileName ? (fileName(x) ?? "") : (x.headers.get("CamelFileName") ?? `ID-${randomUUID()}`)));
+    return options.flatten ? basename(name) : name;
+  }
+
+  async function pathOf(store: Store, root: string, name: string): Promise<string> {
+    const path = resolve(root, name);
+    const isName = name !== "" && !name.endsWith("/") && !name.includes("\0");
+    if (isName && (!options.jailStartingDirectory || (isInside(root, path) && (await staysInside(store, root, dirname(path)))))) return path;
+    throw leavesFolder(name, store.prefix + root);
+  }
+
+  /** Most writes find their folder there, so it is made only after one has missed it. */
+  async function inFolder(store: Store, path: string, write: () => Promise<void>): Promise<void> {
+    try {
+      await write();
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw error;
+      if (!options.autoCreate) throw notWritten(`The folder ${store.prefix}${dirname(path)} does not exist, and autoCreate is off.`);
+      await store.makeFolder(dirname(path), folderMode);
+      await write();
+    }
+  }
+
+  function temporaryFor(root: string, path: string, x: Exchange): string {
+    if (options.tempPrefix !== undefined) return resolve(dirname(path), options.tempPrefix + basename(path));
+    if (!tempFileName) return join(dirname(path), `.${randomUUID()}.tmp`);
+    const named = x.copy();
+    named.headers.set("CamelFileName", basename(path));
+    named.headers.set("CamelFileNameOnly", basename(path));
+    const name = toText(tempFileName(named));
+    const temporary = resolve(dirname(path), name);
+    if (temporary !== path && (isInside(root, temporary) || new Destination(options.tempFileName!, site).allows({ root: dirname(path), path }, temporary))) return temporary;
+    throw leavesFolder(name, root);
+  }
+
+  async function replace(store: Store, root: string, path: string, content: Content, x: Exchange): Promise<void> {
+    const temporary = temporaryFor(root, path, x);
+    const keepsOld = fileExist === "Fail" || fileExist === "Ignore";
+    try {
+      // A process that died may have left a file under a name that is not random.
+      if ((options.tempPrefix ?? options.tempFileName) !== undefined) await store.remove(temporary);
+      await inFolder(store, temporary, () => store.create(temporary, content, { flush: forceWrites, mode }));
+      const modified = Number(x.headers.get("CamelFileLastModified") ?? NaN);
+      if (options.keepLastModified && Number.isFinite(modified)) await store.setModified(temporary, modified);
+      const old = moveExisting && (await store.stat(path));
+      if (old) await moveKeepingBoth(store, path, moveExisting.pathFor(fileAt(root, path, old), x));
+      await inFolder(store, path, () => store.rename(temporary, path, !keepsOld));
+    } catch (error) {
+      await store.remove(temporary).catch(() => undefined);
+      if (!keepsOld || codeOf(error) !== "EEXIST") throw error;
+      if (fileExist === "Fail") throw notWritten(`${store.prefix}${path} exists already, and fileExist is Fail.`);
+    }
+  }
+
+  async function write(store: Store, root: string, path: string, x: Exchange): Promise<void> {
+    if (fileExist === "Ignore" && (await store.stat(path))) return;
+    const content = contentOf(x, store.prefix + path);
+    await (fileExist === "Append" ? inFolder(store, path, () => store.append(path, content, mode)) : replace(store, root, path, content, x));
+    if (options.doneFileName !== undefined) await store.append(doneFileFor(options.doneFileName, path), NOTHING, mode);
+    if (!forceWrites) return;
+    if (fileExist === "Append") flushAtCommit(x, store, path);
+    flushAtCommit(x, store, dirname(path));
+  }
+
+  return async (folder, x) => {
+    const { store } = folder;
+    const root = await folder.root();
+    const path = await pathOf(store, root, nameOf(x));
+    try {
+      await inTurn(store.prefix + path, () => write(store, root, path, x));
+    } catch (error) {
+      throw DISK_FAULTS.has(codeOf(error)!) ? new Outage(`The disk of ${root}`, error) : error;
+    }
+    x.headers.set("CamelFileNameProduced", path);
+  };
+}

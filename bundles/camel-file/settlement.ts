@@ -1,0 +1,117 @@
+import { explain, messageOf } from "caravanserai";
+import { isValidationError, type Outcome } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import type { Inbox } from "./inbox.ts";
+import { doneFileFor, moveKeepingBoth, type FoundFile } from "./names.ts";
+import { versionOf } from "./store.ts";
+
+/** What becomes of a claimed file once its work has ended. A step that the store refuses is tried again at each scan. */
+export class Settlement {
+  /** Where the file is now. */
+  place: string;
+  obstacle: string | undefined;
+  readonly #inbox: Inbox;
+  readonly #file: FoundFile;
+  readonly #x: Exchange;
+  readonly #label: string;
+  #steps: (() => unknown)[] = [];
+
+  constructor(inbox: Inbox, file: FoundFile, x: Exchange) {
+    this.#inbox = inbox;
+    this.#file = file;
+    this.#x = x;
+    this.#label = inbox.store.prefix + file.path;
+    this.place = file.path;
+  }
+
+  settle({ status, error }: Outcome): Promise<void> {
+    // After a drain's deadline the claim has been given up, and the file may be another's by now.
+    if (this.#inbox.claims.closed) return Promise.resolve();
+    const ending = status === "done" ? () => this.#finish() : status === "failed" ? this.#afterFailure(error) : () => this.#putBack();
+    this.#steps = [ending, () => this.#inbox.claims.release(this.#file.path)];
+    return this.retry();
+  }
+
+  async retry(): Promise<void> {
+    const inbox = this.#inbox;
+    const wasStuck = inbox.unfinished.delete(this.#file.path);
+    try {
+      for (; this.#steps.length > 0; this.#steps.shift()) await this.#steps[0]!();
+    } catch (error) {
+      this.obstacle = `${this.#label} has been read, but cannot be put away: ${messageOf(error)}`;
+      if (!wasStuck) inbox.site.log.error("%s", this.obstacle);
+      inbox.unfinished.set(this.#file.path, this);
+    }
+    if (this.obstacle !== undefined) inbox.showUnfinished();
+  }
+
+  /** False when a step took the file away, or its writer went on: then what is there now has not been read. */
+  async #isAsRead(): Promise<boolean> {
+    const now = await this.#inbox.store.stat(this.place);
+    if (!now) return false;
+    if (versionOf(now) === versionOf(this.#file)) return true;
+    this.#inbox.site.log.warn("%s changed while it was read, and will be read again. Raise readLockCheckInterval, or use doneFileName.", this.#label);
+    await this.#putBack();
+    return false;
+  }
+
+  async #finish(): Promise<void> {
+    const { store, options, plan, repository, readiness } = this.#inbox;
+    if (!(await this.#isAsRead())) return;
+    if (plan.idempotent) {
+      const key = this.#inbox.keyOf(this.#file);
+      await repository.add(key);
+      await repository.confirm?.(key);
+    }
+    if (options.delete) await store.remove(this.place);
+    else if (plan.move) await moveKeepingBoth(store, this.place, plan.move.pathFor(this.#file, this.#x));
+    if (!options.noop || plan.idempotent) readiness.forget(this.#file.path);
+    if (!options.noop) this.#steps.splice(1, 0, () => this.#removeDoneFile());
+  }
+
+  async #removeDoneFile(): Promise<void> {
+    const { store, options, awaitingDone } = this.#inbox;
+    if (options.doneFileName === undefined) return;
+    const done = doneFileFor(options.doneFileName, this.#file.path);
+    awaitingDone.get(done)?.delete(this.#file.path);
+    if (!awaitingDone.get(done)?.size) await store.remove(done);
+  }
+
+  async #putBack(): Promise<void> {
+    const { store } = this.#inbox;
+    if (this.place === this.#file.path || !(await store.stat(this.place))) return;
+    await moveKeepingBoth(store, this.place, this.#file.path);
+    this.place = this.#file.path;
+  }
+
+  #afterFailure(error: unknown): () => Promise<void> {
+    const { store, options, plan, parking, readiness, site } = this.#inbox;
+    const sighting = readiness.of(this.#file);
+    const attempts = ++sighting.attempts;
+    const reason = explain(error).replaceAll(/\n\s*/g, " ");
+    return async () => {
+      if (!(await this.#isAsRead())) return;
+      if (plan.moveFailed) {
+        await moveKeepingBoth(store, this.place, plan.moveFailed.pathFor(this.#file, this.#x));
+        readiness.forget(this.#file.path);
+        return void this.#steps.splice(1, 0, () => this.#removeDoneFile());
+      }
+      // Content that is malformed or invalid will be so next time too.
+      if (attempts < options.maxAttempts && !isValidationError(error)) {
+        await this.#putBack();
+        return site.log.warn("%s failed on try %d of %d, and is tried again in %d ms: %s", this.#label, attempts, options.maxAttempts, readiness.backOff(sighting), reason);
+      }
+      let id: string;
+      if (options.noop) {
+        await this.#putBack();
+        sighting.retryAt = Infinity;
+        id = parking.parkInPlace(this.#file, attempts, reason, () => Object.assign(sighting, { attempts: 0, retryAt: 0 }));
+      } else {
+        id = await parking.park(this.#file, this.place, attempts, reason);
+        readiness.forget(this.#file.path);
+      }
+      site.log.error("%s is parked: %s Once that is mended, run: file:replay %s", this.#label, reason, id);
+      await this.#inbox.recount();
+    };
+  }
+}

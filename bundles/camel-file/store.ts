@@ -1,0 +1,67 @@
+import type { Readable } from "node:stream";
+import type { LazyBody } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+
+export interface FileInfo {
+  readonly isFile: boolean;
+  readonly size: number;
+  /** Milliseconds since 1970. */
+  readonly modified: number;
+  /** When it was last written to or replaced, where the store knows: a copy cannot set this back. */
+  readonly touched?: number;
+}
+
+export interface Entry {
+  readonly name: string;
+  readonly kind: "file" | "folder" | "link" | "other";
+  /** Given where a listing brings it for nothing. */
+  readonly info?: FileInfo;
+}
+
+export type Content = Buffer | { readonly path?: string; stream(): Readable | AsyncIterable<Uint8Array> };
+
+/**
+ * What the file logic needs of a file system. Paths are absolute and use `/`. Errors carry Node's codes `ENOENT` and `EEXIST`;
+ * a store that cannot be reached throws an `Outage`.
+ */
+export interface Store {
+  /** Put before a path, it names the file to people and among all stores. */
+  readonly prefix: string;
+  list(folder: string): Promise<Entry[]>;
+  /** Follows links. Undefined when nothing is there. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  realPath(path: string): Promise<string>;
+  /** With its parents. */
+  makeFolder(path: string, mode?: number): Promise<void>;
+  /** Fails if the file exists. */
+  create(path: string, content: Content, how?: { readonly flush?: boolean; readonly mode?: number }): Promise<void>;
+  /** All of the content or none. */
+  append(path: string, content: Content, mode?: number): Promise<void>;
+  /** Makes a file's content, or a folder's entries, survive a power cut. */
+  flush(path: string): Promise<void>;
+  rename(from: string, to: string, replace: boolean): Promise<void>;
+  /** A file that is gone already is no error. */
+  remove(path: string): Promise<void>;
+  setModified(path: string, time: number): Promise<void>;
+  /** The start of a small file of our own. */
+  readNote(path: string): Promise<string>;
+  body(path: string, info: FileInfo, charset: string | undefined, x: Exchange): LazyBody | null | Promise<LazyBody | null>;
+}
+
+/** The folder that an endpoint names. */
+export interface Folder {
+  readonly store: Store;
+  /** Its absolute path, which a remote store must connect to learn. */
+  root(): Promise<string>;
+}
+
+export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
+
+/** For `catch`: something that is not there gives undefined. */
+export function ifMissing(error: unknown): undefined {
+  if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+  throw error;
+}
+
+/** Tells one content of a file from the next, and survives a rename. */
+export const versionOf = ({ size, modified }: FileInfo): string => `${size}:${modified}`;

@@ -1,0 +1,73 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { choice, duration, flag, integer, list, Problem, text } from "caravanserai";
+import type { Endpoint, Site } from "caravanserai/camel-core";
+import { fileOptions } from "caravanserai/camel-file";
+
+const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
+const ALWAYS_RECONNECTS = "Accepted for Camel's sake: a server that cannot be reached is an outage, and is tried until it answers.";
+
+export const sftpOptions = {
+  ...fileOptions,
+  username: text({ doc: "The account, unless it stands before the host." }),
+  password: text({ secret: true, doc: "Its password." }),
+  privateKeyFile: text({ aliases: ["privateKeyUri"], doc: "The file of its private key." }),
+  privateKeyPassphrase: text({ secret: true, aliases: ["privateKeyFilePassphrase"], doc: "Unlocks that key." }),
+  knownHostsFile: text({ aliases: ["knownHostsUri"], doc: "The servers' keys, in OpenSSH's format. By default `~/.ssh/known_hosts`." }),
+  useUserKnownHostsFile: flag({ default: true, doc: "Reads `~/.ssh/known_hosts` when no other file is named." }),
+  hostKeyFingerprint: list({ doc: "The server's key as `SHA256:…`, in place of a known hosts file." }),
+  strictHostKeyChecking: choice(["yes", "no"], { default: "yes", doc: "`no` trusts any server that is not known under another key." }),
+  connectTimeout: duration({ default: "10s", doc: "How long connecting and logging in may take." }),
+  serverAliveInterval: duration({ default: "15s", doc: "How often a quiet server is asked whether it is still there." }),
+  serverAliveCountMax: integer({ default: 3, min: 1, doc: "How many of those may go unanswered." }),
+  timeout: duration({ default: "60s", aliases: ["soTimeout"], doc: "How long one request may go unanswered." }),
+  disconnect: flag({ doc: "Closes the connection as soon as it is idle, and not after five minutes." }),
+  download: flag({ default: true, doc: "Fetches each file's content. Without it a message has only the headers." }),
+  binary: flag({ doc: "Accepted for Camel's sake: SFTP never changes content." }),
+  passiveMode: flag({ doc: NO_EFFECT }),
+  stepwise: flag({ doc: NO_EFFECT }),
+  streamDownload: flag({ doc: "Accepted for Camel's sake: a large file always goes through a temporary file." }),
+  localWorkDirectory: text({ doc: "Accepted for Camel's sake: the system's temporary folder is used." }),
+  separator: text({ doc: NO_EFFECT }),
+  fastExistsCheck: flag({ doc: NO_EFFECT }),
+  jschLoggingLevel: text({ doc: NO_EFFECT }),
+  preferredAuthentications: text({ doc: "Accepted for Camel's sake: the password and the key are both tried." }),
+  maximumReconnectAttempts: integer({ doc: ALWAYS_RECONNECTS }),
+  reconnectDelay: duration({ doc: ALWAYS_RECONNECTS }),
+  throwExceptionOnConnectFailed: flag({ doc: ALWAYS_RECONNECTS }),
+};
+
+export interface Server {
+  readonly host: string;
+  readonly port: number;
+  readonly username: string;
+  readonly password: string | undefined;
+  /** From the account's home, unless it starts with a slash. */
+  readonly folder: string;
+  readonly label: string;
+  readonly privateKeyFile: string | undefined;
+  readonly knownHostsFile: string | undefined;
+  readonly options: Endpoint<typeof sftpOptions>["options"];
+}
+
+export function serverOf({ path, options, label }: Endpoint<typeof sftpOptions>, site: Site): Server {
+  const [, user, password, host, port = "22", folder = ""] = /^(?:([^/:]*)(?::([^/]*))?@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(.*))?$/is.exec(path) ?? [];
+  if (host === undefined || Number(port) > 65_535) throw new Problem("OPTION_INVALID", { message: `${label} is not of the form sftp://user@host:port/folder.` });
+  const username = options.username ?? (user && decodeURIComponent(user));
+  if (!username || (options.password ?? password ?? options.privateKeyFile) === undefined) {
+    throw new Problem("OPTION_MISSING", { message: `${label} needs "username", and "password" or "privateKeyFile".` });
+  }
+  const local = (file: string | undefined): string | undefined =>
+    file?.startsWith("classpath:") ? site.resource(file) : file && resolve(site.home.base, file.replace(/^file:/, "").replace(/^~(?=\/)/, homedir()));
+  return {
+    host: host.replaceAll(/[[\]]/g, ""),
+    port: Number(port),
+    username,
+    password: options.password ?? (password && decodeURIComponent(password)),
+    folder,
+    label: `sftp://${username}@${host}:${port}`,
+    privateKeyFile: local(options.privateKeyFile),
+    knownHostsFile: local(options.knownHostsFile) ?? (options.useUserKnownHostsFile ? join(homedir(), ".ssh/known_hosts") : undefined),
+    options,
+  };
+}

@@ -1,0 +1,55 @@
+import { Readable } from "node:stream";
+import { choice, flag, text, type BundleContext } from "caravanserai";
+import { DataFormat, dataFormat, isBatch, isLazyBody, registerNamed } from "caravanserai/camel-core";
+import { stringifyJson } from "caravanserai/json";
+
+const NO_CLASSES = "Accepted for Camel's sake: the result is plain objects and lists.";
+
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null).map(([key, item]) => [key, withoutNulls(item)]));
+}
+
+async function* streamList(items: AsyncIterable<unknown>, write: (value: unknown) => string): AsyncIterable<Buffer> {
+  let before = "[";
+  for await (const next of items) {
+    const batch = isBatch(next) ? next.items : [next];
+    if (batch.length === 0) continue;
+    yield Buffer.from(before + batch.map(write).join(","));
+    before = ",";
+  }
+  yield Buffer.from(before === "[" ? "[]" : "]");
+}
+
+const json = dataFormat({
+  names: ["json", "jackson", "gson"],
+  summary: "JSON, with every digit of its numbers kept.",
+  options: {
+    prettyPrint: flag({ doc: "Indents what it writes." }),
+    include: choice(["ALWAYS", "NON_NULL"], { default: "ALWAYS", doc: "`NON_NULL` leaves out keys whose value is null." }),
+    contentTypeHeader: flag({ default: true, doc: "Sets `Content-Type` on writing." }),
+    library: choice(["Jackson", "Gson", "Fastjson", "Johnzon", "Jsonb", "XStream"], { doc: "Accepted for Camel's sake: all give the same JSON." }),
+    unmarshalType: text({ aliases: ["unmarshalTypeName"], doc: NO_CLASSES }),
+    collectionType: text({ aliases: ["collectionTypeName"], doc: NO_CLASSES }),
+    useList: flag({ doc: NO_CLASSES }),
+    allowUnmarshallType: flag({ doc: NO_CLASSES }),
+    allowJmsType: flag({ doc: NO_CLASSES }),
+  },
+  create(options) {
+    const write = (value: unknown): string => stringifyJson(options.include === "NON_NULL" ? withoutNulls(value) : value, options.prettyPrint ? 2 : undefined);
+    return {
+      marshal(x) {
+        const { body } = x;
+        if (options.contentTypeHeader) x.headers.set("Content-Type", "application/json");
+        if (typeof body !== "object" || body === null || !(Symbol.asyncIterator in body)) return write(isLazyBody(body) ? x.text() : body);
+        return Readable.from(streamList(body as AsyncIterable<unknown>, write), { objectMode: false });
+      },
+      unmarshal: (x) => x.json(),
+    };
+  },
+});
+
+export function start(ctx: BundleContext): void {
+  registerNamed(ctx.services, DataFormat, json);
+}

@@ -1,0 +1,65 @@
+import { readFileSync } from "node:fs";
+import { messageOf, Problem, type BundleContext } from "caravanserai";
+import { component, Outage, registerComponent, type Endpoint } from "caravanserai/camel-core";
+import { composeMail } from "./message.ts";
+import { mailOptions } from "./options.ts";
+
+/** Nodemailer's codes for failures that no other message would escape. */
+const SERVER_FAULTS = new Set(["ECONNECTION", "ETIMEDOUT", "ESOCKET", "EDNS", "ETLS", "EPROTOCOL", "EAUTH", "ENOAUTH"]);
+const SERVICE_NOT_AVAILABLE = 421;
+
+function serverOf({ scheme, path, label }: Endpoint<typeof mailOptions>): { user: string | undefined; host: string; port: number } {
+  const [, user, host, port] = /^(?:([^/:]*)@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?\/?$/i.exec(path) ?? [];
+  if (host === undefined || Number(port) > 65_535) throw new Problem("OPTION_INVALID", { message: `${label} is not of the form ${scheme}://user@host:port.` });
+  return { user: user && decodeURIComponent(user), host: host.replaceAll(/[[\]]/g, ""), port: Number(port ?? (scheme === "smtps" ? 465 : 25)) };
+}
+
+const smtp = component({
+  schemes: ["smtp", "smtps"],
+  summary: "Sends the body as a mail.",
+  syntax: "smtp://user@host:port",
+  options: mailOptions,
+  prepare(endpoint, site) {
+    serverOf(endpoint);
+    if (endpoint.options.caFile !== undefined) site.resource(endpoint.options.caFile);
+  },
+  async produce(endpoint, site) {
+    const { options, written } = endpoint;
+    const { host, port, user } = serverOf(endpoint);
+    const { createTransport } = await import("nodemailer");
+    const isLocal = /^(localhost|127(\.\d+){3}|::1)$/.test(host);
+    const transport = createTransport({
+      pool: true,
+      host,
+      port,
+      secure: endpoint.scheme === "smtps",
+      requireTLS: written.has("starttls") ? options.starttls : options.password !== undefined && !isLocal,
+      ignoreTLS: written.has("starttls") && !options.starttls,
+      auth: options.password === undefined ? undefined : { user: options.username ?? user, pass: options.password },
+      tls: options.caFile === undefined ? undefined : { ca: readFileSync(site.resource(options.caFile)) },
+      connectionTimeout: options.connectionTimeout,
+      greetingTimeout: options.connectionTimeout,
+      maxConnections: options.maxConnections,
+      maxRequeues: 1,
+      disableFileAccess: true,
+      disableUrlAccess: true,
+    });
+    site.scope.own(`connections to ${host}`, () => transport.close());
+    return async (x) => {
+      const sent = await transport.sendMail(composeMail(x, options)).catch((error: Error & { code?: string; responseCode?: number }) => {
+        const isServers = SERVER_FAULTS.has(error.code ?? "") || error.responseCode === SERVICE_NOT_AVAILABLE || "syscall" in error;
+        if (isServers) throw new Outage(`The mail server ${host}:${port}`, error, () => transport.verify());
+        throw new Problem("MAIL_REFUSED", { message: `The mail is not sent: ${messageOf(error)}`, cause: error });
+      });
+      x.headers.set("CamelMailMessageId", sent.messageId);
+      if (sent.rejected.length === 0) return;
+      // Failing would send it to the others twice.
+      x.headers.set("CamelMailRejected", sent.rejected);
+      site.log.warn("The mail %s went to some recipients only: %s refused %s", sent.messageId, host, sent.rejected.join(", "));
+    };
+  },
+});
+
+export function start(ctx: BundleContext): void {
+  registerComponent(ctx.services, smtp);
+}

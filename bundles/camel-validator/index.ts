@@ -1,0 +1,83 @@
+import { flag, text, type BundleContext } from "caravanserai";
+import { bodyName, component, registerComponent, sourceReader, toText, validationError, type FieldError } from "caravanserai/camel-core";
+import { xmlText } from "caravanserai/camel-xpath";
+import { parseJson } from "caravanserai/json";
+import type { Exchange } from "caravanserai/routes";
+import { compileJsonSchema } from "./json-schema.ts";
+import { compileXsd } from "./xsd.ts";
+
+export { compileJsonSchema } from "./json-schema.ts";
+export { compileXsd, type Xsd } from "./xsd.ts";
+
+const MAX_FIELDS = 100;
+const FIELDS_IN_MESSAGE = 5;
+
+const options = {
+  headerName: text({ doc: "Validates this header instead of the body." }),
+  failOnNullBody: flag({ default: true, doc: "A message with no body fails." }),
+  failOnNullHeader: flag({ default: true, doc: "With `headerName`, a message without that header fails." }),
+  contentCache: flag({ default: true, doc: "Accepted for Camel's sake: the schema is read when the route starts." }),
+};
+
+interface Check {
+  readonly schema: string;
+  readonly className: string;
+  ofBody(x: Exchange): readonly FieldError[];
+  ofValue(value: unknown, name: string): readonly FieldError[];
+}
+
+function validating(settings: { headerName: string | undefined; failOnNullBody: boolean; failOnNullHeader: boolean }, check: Check): (x: Exchange) => void {
+  const source = sourceReader(settings.headerName);
+  return (x) => {
+    const value = source ? source.read(x) : x.body;
+    const name = source?.name ?? bodyName(x);
+    const isMissing = value === null || value === undefined;
+    if (isMissing && !(source ? settings.failOnNullHeader : settings.failOnNullBody)) return;
+    const fields = isMissing ? [{ path: "", message: "is missing" }] : source ? check.ofValue(value, name) : check.ofBody(x);
+    if (fields.length === 0) return;
+    const listed = fields.slice(0, FIELDS_IN_MESSAGE).map(({ path, message }) => `${path || name} ${message}`);
+    const more = fields.length > FIELDS_IN_MESSAGE ? `; and ${fields.length - FIELDS_IN_MESSAGE} more` : "";
+    throw validationError(`The ${source || name === "body" ? name : `file ${name}`} does not fit ${check.schema}: ${listed.join("; ")}${more}`, fields.slice(0, MAX_FIELDS), check.className);
+  };
+}
+
+const schemaName = (path: string): string => path.split(/[/:]/).at(-1)!;
+
+const jsonValidator = component({
+  schemes: ["json-validator"],
+  summary: "Fails a message whose JSON does not fit a JSON Schema, and names the fields.",
+  syntax: "json-validator:schema.json",
+  options,
+  prepare: ({ path }, site) => compileJsonSchema(site.resource(path)),
+  async produce({ path, options: settings }, site) {
+    const check = await compileJsonSchema(site.resource(path));
+    return validating(settings, {
+      schema: schemaName(path),
+      className: "org.apache.camel.component.jsonvalidator.JsonValidationException",
+      ofBody: (x) => check(x.json()),
+      ofValue: (value, name) => check(typeof value === "string" ? parseJson(value, name) : value),
+    });
+  },
+});
+
+const xsdValidator = component({
+  schemes: ["validator"],
+  summary: "Fails a message whose XML does not fit an XML Schema (XSD 1.0), and names the elements.",
+  syntax: "validator:schema.xsd",
+  options: { ...options, useSharedSchema: flag({ default: true, doc: "Accepted for Camel's sake; it has no effect." }) },
+  prepare: async ({ path }, site) => (await compileXsd({ path: site.resource(path) })).dispose(),
+  async produce({ path, options: settings }, site) {
+    const xsd = await compileXsd({ path: site.resource(path) });
+    site.scope.own(`schema ${path}`, () => xsd.dispose());
+    return validating(settings, {
+      schema: schemaName(path),
+      className: "org.apache.camel.support.processor.validation.SchemaValidationException",
+      ofBody: (x) => xsd.check(xmlText(x)),
+      ofValue: (value) => xsd.check(toText(value)),
+    });
+  },
+});
+
+export function start(ctx: BundleContext): void {
+  for (const description of [jsonValidator, xsdValidator]) registerComponent(ctx.services, description);
+}

@@ -1,0 +1,45 @@
+import { Problem } from "caravanserai";
+import { bodyName, decodeText, isLazyBody, malformed, statedCharset, toText, undecodable } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { declaredEncoding, isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
+
+/** A tree takes about fifteen times the memory of its text. */
+const MAX_DOCUMENT = 64 * 1024 * 1024;
+
+export const asXmlFault = (error: unknown): unknown => malformed(error, "org.xml.sax.SAXParseException");
+
+function refuseOverlong(size: number | undefined, x: Exchange): void {
+  if (size === undefined || size <= MAX_DOCUMENT) return;
+  const hint = "Split it with xtokenize, which streams, and query the parts.";
+  throw asXmlFault(new Problem("XML_MALFORMED", { at: { file: bodyName(x) }, message: "The XML is larger than 64 MB, the most that is held as one document.", hint }));
+}
+
+/** The body's text. Bytes are in the charset that the route states, else in the one that the document declares. */
+export function xmlText(x: Exchange): string {
+  const { body } = x;
+  const isBytes = isLazyBody(body) || body instanceof Uint8Array;
+  refuseOverlong(isLazyBody(body) ? body.size : (body as string | Uint8Array | undefined)?.length, x);
+  if (!isBytes) return toText(body);
+  const bytes = x.bytes();
+  const charset = statedCharset(x) ?? declaredEncoding(bytes);
+  try {
+    return decodeText(bytes, charset);
+  } catch (error) {
+    throw undecodable(error, bodyName(x), charset);
+  }
+}
+
+export function parseText(text: string, name: string): XmlNode {
+  try {
+    return parseDocument(text, name);
+  } catch (error) {
+    throw asXmlFault(error);
+  }
+}
+
+const parseBody = (x: Exchange): XmlNode => parseText(xmlText(x), bodyName(x));
+
+/** The body as a document, parsed once. Steps share it, so clone it before changing it. */
+export function documentOf(x: Exchange): XmlNode {
+  return isXmlNode(x.body) ? x.body : x.parsed("xml", parseBody);
+}

@@ -1,0 +1,121 @@
+import { choice, flag, text } from "caravanserai";
+import { language, simpleName, sourceReader, toText, type LanguageSource, type Site } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { asBoolean, asNumber, asString, compileXPath, isXmlNode, XmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
+import { documentOf, parseText } from "./body.ts";
+
+const CAMEL = "http://camel.apache.org/xml/";
+const CAMEL_PREFIXES = { in: `${CAMEL}in/`, out: `${CAMEL}out/`, function: `${CAMEL}function/`, env: `${CAMEL}variables/environment-variables` };
+const NO_DOCUMENT = new XmlNode("document");
+const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
+
+const options = {
+  source: text({ aliases: ["headerName"], doc: "Queries `header:NAME`, `property:NAME` or `variable:NAME` instead of the body. A bare name is a header." }),
+  resultQName: choice(["NODESET", "NODE", "STRING", "NUMBER", "BOOLEAN"], { doc: "The XPath type of the result." }),
+  documentType: text({ aliases: ["documentTypeName"], doc: NO_EFFECT }),
+  saxon: flag({ doc: "Accepted for Camel's sake: the language is XPath 1.0 with a few functions of 2.0." }),
+  logNamespaces: flag({ doc: NO_EFFECT }),
+  threadSafety: flag({ doc: NO_EFFECT }),
+  preCompile: flag({ default: true, doc: NO_EFFECT }),
+};
+
+/** Several selected nodes. As text they follow each other, as in Camel; a split takes them one by one. */
+class NodeList {
+  readonly #texts: readonly string[];
+
+  constructor(nodes: readonly XmlNode[]) {
+    this.#texts = nodes.map(String);
+  }
+
+  [Symbol.iterator](): Iterator<string> {
+    return this.#texts.values();
+  }
+
+  toString(): string {
+    return this.#texts.join("");
+  }
+
+  toJSON(): readonly string[] {
+    return this.#texts;
+  }
+}
+
+function asValue(value: unknown): XPathValue {
+  if (typeof value === "number" || typeof value === "boolean") return value;
+  return isXmlNode(value) ? [value] : toText(value);
+}
+
+const isMessage = ({ namespace }: XPathNames): boolean => namespace === CAMEL_PREFIXES.in || namespace === CAMEL_PREFIXES.out;
+
+function variable(name: XPathNames): ((x: Exchange) => XPathValue) | undefined {
+  const { local } = name;
+  if (name.namespace === CAMEL_PREFIXES.env) return () => process.env[local] ?? "";
+  if (isMessage(name)) return (x) => (local === "body" && !x.headers.has(local) ? x.text() : asValue(x.headers.get(local)));
+  if (name.prefix !== "") return undefined;
+  // What is missing equals nothing, not even an empty attribute.
+  return (x) => {
+    const value = x.headers.get(local) ?? x.properties.get(local) ?? x.variables.get(local) ?? (local === "body" ? x.text() : undefined);
+    return value === undefined || value === null ? [] : asValue(value);
+  };
+}
+
+function camelFunction(name: XPathNames, literals: readonly unknown[], site: Site): XPathFunction<Exchange> | undefined {
+  const { local } = name;
+  if (isMessage(name) || name.prefix === "") {
+    if (local === "header" && literals.length === 1) return (x, [header]) => asValue(x.headers.get(asString(header!)));
+    if (local === "body" && literals.length === 0) return (x) => x.text();
+  }
+  if ((name.namespace !== CAMEL_PREFIXES.function && name.prefix !== "") || (local !== "simple" && local !== "properties")) return undefined;
+  const [argument] = literals;
+  // Text from a message must never become an expression, or pick a secret.
+  if (literals.length !== 1 || typeof argument !== "string") throw new Error(`${local}() takes one quoted text`);
+  if (local === "properties") return () => site.property(argument) ?? "";
+  const evaluate = site.simple(argument);
+  return (x) => asValue(evaluate(x));
+}
+
+function documentReader(written: string | undefined): (x: Exchange) => XmlNode {
+  const source = sourceReader(written);
+  if (!source) return documentOf;
+  return (x) => {
+    const value = source.read(x);
+    return isXmlNode(value) ? value : parseText(toText(value), source.name);
+  };
+}
+
+function compile(source: LanguageSource<typeof options>, site: Site): (x: Exchange) => XPathValue {
+  const compiled = compileXPath<Exchange>(source.text, {
+    namespaces: { ...CAMEL_PREFIXES, ...source.namespaces },
+    at: source.definition.at ?? site.at,
+    variable,
+    function: (name, literals) => camelFunction(name, literals, site),
+  });
+  const read = compiled.readsDocument ? documentReader(source.options.source) : () => NO_DOCUMENT;
+  return (x) => compiled.evaluate(read(x), x);
+}
+
+function converter({ resultType, use, options: { resultQName } }: LanguageSource<typeof options>): (value: XPathValue) => unknown {
+  const type = simpleName(resultQName ?? resultType ?? "NodeSet").toLowerCase();
+  if (type === "boolean") return asBoolean;
+  if (resultQName === "NUMBER") return asNumber;
+  if (use === "parts" && type !== "string") return (value) => (typeof value === "object" ? value.map(String) : value);
+  if (type === "list" || type === "arraylist") return (value) => (typeof value === "object" ? value.map(String) : [value]);
+  if (["node", "element", "document"].includes(type)) return (value) => (typeof value === "object" ? (value[0]?.toString() ?? null) : value);
+  // A whole number is converted from its text, so a long one keeps its digits.
+  if (type !== "nodeset" && type !== "nodelist") return type === "string" ? asString : (value) => asString(value).trim() || null;
+  return (value) => (typeof value !== "object" ? value : value.length > 1 ? new NodeList(value) : (value[0]?.toString() ?? ""));
+}
+
+export const xpath = language({
+  names: ["xpath"],
+  summary: "XPath 1.0 on an XML body.",
+  options,
+  expression(source, site) {
+    const [evaluate, convert] = [compile(source, site), converter(source)];
+    return (x) => convert(evaluate(x));
+  },
+  predicate(source, site) {
+    const evaluate = compile(source, site);
+    return (x) => asBoolean(evaluate(x));
+  },
+});

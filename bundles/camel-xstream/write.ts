@@ -1,0 +1,103 @@
+import { Readable } from "node:stream";
+import { Problem } from "caravanserai";
+import { isBatch, isLazyBody, toText } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { escapeText } from "caravanserai/xml";
+
+const NAME_START = "A-Za-z_\\u00C0-\\u00D6\\u00D8-\\u00F6\\u00F8-\\u02FF\\u0370-\\u037D\\u037F-\\u1FFF\\u2070-\\u218F\\u2C00-\\u2FEF\\u3001-\\uD7FF";
+const NOT_IN_NAME = new RegExp(`[^\\u0300-\\u036F${NAME_START}\\d.-]+`, "gu");
+const STARTS_NAME = new RegExp(`^[${NAME_START}]`, "u");
+
+/** `newline` comes before each element: empty, or a line break and the indent. */
+type Write = (value: unknown, newline: string) => string;
+
+export interface Style {
+  readonly declaration: string;
+  readonly listName: string;
+  readonly item: Write;
+  /** A body that is not a list. */
+  readonly whole: Write;
+}
+
+/** A heading such as `Unit price (€)` becomes `Unit_price`. */
+function elementName(key: string): string {
+  const name = key.split(NOT_IN_NAME).filter(Boolean).join("_");
+  return STARTS_NAME.test(name) ? name : `_${name}`;
+}
+
+export function checkName(name: string | undefined): void {
+  if (name !== undefined && elementName(name) !== name) throw new Problem("OPTION_INVALID", { message: `"${name}" cannot name an XML element.` });
+}
+
+function entriesOf(value: unknown): [unknown, unknown][] | undefined {
+  if (value instanceof Map) return [...(value as Map<unknown, unknown>)];
+  const hasOwnText = typeof value !== "object" || value === null || (typeof value.toString === "function" && value.toString !== Object.prototype.toString);
+  return hasOwnText ? undefined : Object.entries(value);
+}
+
+function leaf(name: string, value: unknown, newline: string): string {
+  const text = value instanceof Date ? value.toISOString() : value instanceof Uint8Array ? Buffer.from(value).toString("base64") : toText(value);
+  return text === "" ? `${newline}<${name}/>` : `${newline}<${name}>${escapeText(text)}</${name}>`;
+}
+
+function parent<T>(name: string, children: readonly T[], newline: string, write: (child: T, newline: string) => string): string {
+  const inner = newline && `${newline}  `;
+  let content = "";
+  for (const child of children) content += write(child, inner);
+  return content === "" ? `${newline}<${name}/>` : `${newline}<${name}>${content}${newline}</${name}>`;
+}
+
+/** Keys name the elements. A list under a key repeats that key's element. */
+export function namedStyle(rootName: string | undefined, itemName: string): Style {
+  const knownNames = new Map<unknown, string>();
+  const nameOf = (key: unknown): string => {
+    if (knownNames.size > 10_000) knownNames.clear();
+    return knownNames.get(key) ?? knownNames.set(key, elementName(toText(key))).get(key)!;
+  };
+  function write(name: string, value: unknown, newline: string): string {
+    if (Array.isArray(value)) return parent(name, value, newline, (item, inner) => write("item", item, inner));
+    const entries = entriesOf(value);
+    if (!entries) return leaf(name, value, newline);
+    const used = new Set<string>();
+    return parent(name, entries, newline, ([key, item], inner) => {
+      if (key === "") return escapeText(toText(item));
+      // "Price (€)" and "Price ($)" must stay apart.
+      let child = nameOf(key);
+      for (let copy = 2; used.has(child); copy++) child = `${nameOf(key)}_${copy}`;
+      used.add(child);
+      return Array.isArray(item) ? item.map((each) => write(child, each, inner)).join("") : write(child, item, inner);
+    });
+  }
+  return { declaration: "", listName: rootName ?? "rows", item: (value, newline) => write(itemName, value, newline), whole: (value, newline) => write(rootName ?? itemName, value, newline) };
+}
+
+function javaName(value: unknown): string {
+  if (value === null || value === undefined) return "null";
+  if (typeof value === "number") return !Number.isSafeInteger(value) ? "double" : (value | 0) === value ? "int" : "long";
+  if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? "long" : "big-int";
+  return typeof value === "boolean" ? "boolean" : value instanceof Uint8Array ? "byte-array" : "string";
+}
+
+const writeXStream: Write = (value, newline) => {
+  if (Array.isArray(value)) return parent("list", value, newline, writeXStream);
+  const entries = entriesOf(value);
+  return entries ? parent("map", entries, newline, (entry, inner) => parent("entry", entry, inner, writeXStream)) : leaf(javaName(value), value, newline);
+};
+
+export const xstreamStyle: Style = { declaration: "<?xml version='1.0' encoding='UTF-8'?>", listName: "list", item: writeXStream, whole: writeXStream };
+
+export function marshalWith(style: Style, how: { readonly prettyPrint: boolean; readonly contentTypeHeader: boolean }): (x: Exchange) => unknown {
+  const newline = how.prettyPrint ? "\n" : "";
+  const declared = (xml: string): string => (style.declaration + xml).trimStart();
+  async function* stream(items: AsyncIterable<unknown>): AsyncIterable<Buffer> {
+    yield Buffer.from(declared(`${newline}<${style.listName}>`));
+    for await (const next of items) yield Buffer.from((isBatch(next) ? next.items : [next]).map((item) => style.item(item, newline && "\n  ")).join(""));
+    yield Buffer.from(`${newline}</${style.listName}>`);
+  }
+  return (x) => {
+    const body = isLazyBody(x.body) ? x.text() : x.body;
+    if (how.contentTypeHeader) x.headers.set("Content-Type", "application/xml");
+    if (typeof body === "object" && body !== null && Symbol.asyncIterator in body) return Readable.from(stream(body as AsyncIterable<unknown>), { objectMode: false });
+    return declared(Array.isArray(body) ? parent(style.listName, body, newline, style.item) : style.whole(body, newline));
+  };
+}
