@@ -87,7 +87,7 @@ class ContainerKernel implements Kernel {
   }
 
   setStartLevel(level: number): Promise<void> {
-    return this.#transact(async () => void (await applyChange(this.#runtime, { ledger: { startLevel: checkLevel(level) } })));
+    return this.#transact(() => applyChange(this.#runtime, { ledger: { startLevel: checkLevel(level) } }));
   }
 
   onBundleEvent(listener: (event: BundleEvent) => void): () => void {

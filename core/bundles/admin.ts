@@ -27,7 +27,7 @@ export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): Bundle
     if (!bundles.has(id)) throw new Problem("BUNDLE_UNKNOWN", { message, hint: id === 0 ? "To stop it, run system:shutdown." : "bundle:list shows the ids." });
     return bundles.get(id)!;
   };
-  const change = (build: () => Change): Promise<void> => host.transact(async () => void (await applyChange(runtime, build())));
+  const change = (build: () => Change): Promise<void> => host.transact(() => applyChange(runtime, build()));
   const amended = (ids: readonly number[], fields: Partial<BundleRecord>): BundleRecord[] => ids.map((id) => ({ ...find(id).record, ...fields }));
 
   /** Outside the queue, so that a slow start holds up only its caller. */

@@ -38,7 +38,7 @@ export function configAdmin(runtime: Runtime): ConfigAdmin {
     descriptions,
     list: () => [...new Set([...config.files.keys(), ...config.refused.keys()])].sort().map(infoOf),
     written: (pid, key) => config.read(config.pathOf(checkPid(pid)))?.written.get(key)?.value,
-    set: (pid, changes) => host.transact(async () => void (await applyChange(runtime, { files: new Map([await editedFile(runtime, pid, changes)]) }))),
+    set: (pid, changes) => host.transact(async () => applyChange(runtime, { files: new Map([await editedFile(runtime, pid, changes)]) })),
     delete: (pid) => host.transact(async () => {
       const path = config.pathOf(checkPid(pid));
       if (!existsSync(path)) throw new Problem("CONFIG_INVALID", { message: `There is no configuration ${pid}.`, hint: "config:list shows them." });

@@ -9,7 +9,7 @@ export function editProperties(source: string, changes: Readonly<Record<string, 
     const lines = edited === "" ? [] : edited.replace(/(\r\n|\r|\n)$/, "").split(/\r\n|\r|\n/);
     const nodes = new Properties(edited).getPropertyNodes(key).reverse();
     const [effective] = nodes;
-    const written = value === undefined ? undefined : escapeValue(value).replace(/ $/, "\\u0020");
+    const written = value === undefined ? undefined : escapeValue(value).replace(/^\\ $| $/, "\\u0020");
     if (written === undefined) {
       for (const node of nodes) lines.splice(node.startingLineNumber - 1, node.rawLines.length);
     } else if (effective) {

@@ -13,7 +13,7 @@ export interface ConfigWatcher {
   check(pid: string): void;
   /** The services that go when this PID's values are applied. */
   servicesOf(pid: string): Iterable<ServiceReference>;
-  apply(pid: string): Promise<void>;
+  apply(pid: string): Promise<unknown>;
 }
 
 /** What a revision has read, by PID. */
@@ -63,7 +63,7 @@ export class ConfigWatchers {
 
   async #watch(user: ConfigUser, subject: ConfigDescription | string, listener: (values: unknown) => unknown): Promise<void> {
     const [pid, description] = split(subject);
-    const apply = async (): Promise<void> => void (await listener(this.store.values(subject)));
+    const apply = async (): Promise<unknown> => listener(this.store.values(subject));
     user.watched.add(pid);
     this.#add(user.scope, {
       bundleId: user.bundleId, description, factory: false, apply,

@@ -39,7 +39,8 @@ export class Reconciler {
         this.#changes++;
       } catch (error) {
         const problem = asProblem(error, "CHANGE_FAILED", "It could not be deployed");
-        if (this.failures.get(found.location)?.problem.message !== problem.message) this.runtime.log.warn(problem, `${displayLocation(found.location)} is not in force`);
+        const told = [this.failures.get(found.location)?.problem, this.bundleAt(found.location)?.record.held?.problems[0]];
+        if (!told.some((old) => old?.message === problem.message)) this.runtime.log.warn(problem, `${displayLocation(found.location)} is not in force`);
         this.failures.set(found.location, { id: found.id, problem });
       }
     };

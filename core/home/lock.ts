@@ -82,7 +82,10 @@ export async function claimHome(home: string): Promise<HomeLock | undefined> {
     setImmediate(() => sockets.forEach((socket) => socket.end().unref()));
   };
   const mine = await takeNextLock(folder, socketName);
-  if (mine === undefined) return void release();
+  if (mine === undefined) {
+    release();
+    return undefined;
+  }
   for (const name of readdirSync(folder).filter((entry) => entry.startsWith("lock.") && Number(entry.slice(5)) < mine)) {
     rmSync(join(folder, readlinkSync(join(folder, name))), { force: true });
     rmSync(join(folder, name), { force: true });

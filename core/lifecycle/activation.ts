@@ -45,7 +45,7 @@ export class Activation {
   async run(kind: "pause" | "drain" | "resume", deadline = this.aborter.signal): Promise<void> {
     const hooks = kind === "resume" ? this.hooks.resume : [...this.hooks[kind]].reverse();
     for (const hook of hooks) {
-      await this.#asHook(async () => void (await hook(deadline))).catch((error: unknown) => this.slot.log.error(error, `Its ${kind} hook failed`));
+      await this.#asHook(() => hook(deadline)).catch((error: unknown) => this.slot.log.error(error, `Its ${kind} hook failed`));
     }
   }
 
@@ -65,7 +65,7 @@ export class Activation {
     return any;
   }
 
-  async #asHook(action: () => Promise<void>): Promise<void> {
+  async #asHook(action: () => unknown): Promise<void> {
     this.bundle.hooks++;
     try {
       await runAs(this.slot.load, this.runtime.settings.traceErrors, action);

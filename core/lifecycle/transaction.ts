@@ -56,7 +56,7 @@ class Transaction {
     this.#ran = new Set([...runtime.bundles.values()].filter(({ active }) => active));
   }
 
-  async run(): Promise<number[]> {
+  async run(): Promise<void> {
     const { runtime, change } = this;
     try {
       beginFileChanges(runtime.home, change.files ?? new Map(), runtime.generation);
@@ -72,7 +72,6 @@ class Transaction {
       this.#verify(staging, mustStart);
       if (runtime.admits !== "none" || change.files?.size) runtime.persist(Boolean(change.files?.size));
       for (const pid of pids) runtime.config.refused.delete(pid);
-      return staging.added.map(({ record }) => record.id);
     } catch (error) {
       const problem = asProblem(error, "CHANGE_FAILED", "The change could not be made");
       await this.#goBack();
@@ -204,7 +203,7 @@ class Transaction {
   }
 }
 
-/** Makes the whole change or none of it. Returns the ids of the added bundles. Call it only inside `transact`. */
-export function applyChange(runtime: Runtime, change: Change): Promise<number[]> {
+/** Makes the whole change or none of it. Call it only inside `transact`. */
+export function applyChange(runtime: Runtime, change: Change): Promise<void> {
   return new Transaction(runtime, change).run();
 }

@@ -27,6 +27,8 @@ export async function updateBundle(runtime: Runtime, bundle: Bundle, record: Bun
   try {
     await applyChange(runtime, { ...rest, put: [withRevision(record, revision)] });
   } catch (error) {
+    // Another pending update may have been waiting for this one.
+    if (bundle.record.held?.revision !== revision && isUnmet(error)) runtime.epoch++;
     hold(bundle, revision, error as Problem);
     throw error;
   }
