@@ -33,7 +33,7 @@ function objection(file: string, specifier: string): string | undefined {
 const sources = ["core", "shell", "bundles"].filter((top) => existsSync(join(root, top))).flatMap((top) => filesBelow(root, "node_modules", top));
 for (const file of sources.filter((path) => path.endsWith(".ts"))) {
   // Template literals hold the code that `serai new` writes, which is not this file's.
-  const code = readFileSync(join(root, file), "utf8").replaceAll(/= `\\?\n[^]*?(?<!\\)`;/g, "");
+  const code = readFileSync(join(root, file), "utf8").replaceAll(/ `(\\?\n)?import [^]*?(?<!\\)`/g, "");
   for (const [, fixed, computed] of code.matchAll(IMPORT)) {
     const reason = objection(file, (fixed ?? computed)!);
     if (reason === undefined) continue;

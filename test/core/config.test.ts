@@ -90,7 +90,7 @@ describe("configuration", () => {
   });
 
   it("reads back whatever the shell writes", () => {
-    const text = (minLength) => fc.string({ minLength, unit: fc.constantFrom(..."ab =:#!\\\n\t€") });
+    const text = (minLength) => fc.string({ minLength, unit: fc.constantFrom(..."ab =:#!\\\n\t€".split("")) });
     fc.assert(fc.property(text(1), text(0), (key, value) => {
       const read = parseProperties(editProperties("# note\nfirst = 1\\\n  2", { [key]: value }), "x.cfg");
       expect([read.get("first").value, read.get(key)?.value]).to.deep.equal(["12", value]);

@@ -72,7 +72,7 @@ describe("LDAP filters", () => {
   }
 
   it("matches escaped text exactly, and meets any text with a result or a clear error", () => {
-    const text = fc.string({ unit: fc.constantFrom(..."()&|!=~<>*\\ ab") });
+    const text = fc.string({ unit: fc.constantFrom(..."()&|!=~<>*\\ ab".split("")) });
     fc.assert(fc.property(text, text, (value, other) => {
       expect(parseFilter(`(k=${escapeFilter(value)})`)({ k: other })).to.equal(value === other);
       try {
