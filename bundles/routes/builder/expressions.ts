@@ -10,8 +10,10 @@ export interface Typed<T = unknown> extends Expression {
 /** A function of the exchange, or an expression. */
 export type Computed<T, Body> = ExchangeFunction<T | PromiseLike<T>, Body> | Typed<T>;
 
+export type Plain = string | number | boolean | null;
+
 /** Plain text, numbers and booleans are constants: Simple has to be asked for with `simple()`. */
-export type Source<T, Body> = Computed<T, Body> | (T & (string | number | boolean | null));
+export type Source<T, Body> = Computed<T, Body> | (T & Plain);
 
 export type Condition<Body> = Computed<unknown, Body>;
 

@@ -1,9 +1,10 @@
 import type { Exchange, ExchangeFunction } from "../exchange.ts";
 import type { Draft, DraftStep } from "./draft.ts";
-import { toExpression, type Computed, type Condition, type Source } from "./expressions.ts";
+import { toExpression, type Computed, type Condition, type Plain, type Source } from "./expressions.ts";
 import type { FormatName, FormatOptions, LogLevel, Schema } from "./options.ts";
 import type { Steps } from "./steps.ts";
 
+type Widened<Value> = Value extends string ? string : Value extends number ? number : Value extends boolean ? boolean : Value;
 interface Conversions { String: string; "byte[]": Buffer; Integer: number; Long: number; Double: number; Boolean: boolean }
 type Rows<Options> = Options extends { useMaps: true } | { useOrderedMaps: true } ? Record<string, string> : string[];
 type Unmarshalled<Name, Options> = Name extends "csv" ? (Options extends { lazyLoad: true } ? AsyncIterable<Rows<Options>> : Rows<Options>[]) : unknown;
@@ -41,11 +42,15 @@ export class MessageSteps<Body, Open> {
     return this.retyped();
   }
 
-  setBody<Next>(value: Source<Next, Body>): Steps<Next, Open> {
+  setBody<Value extends Plain>(value: Value): Steps<Widened<Value>, Open>;
+  setBody<Next>(value: Computed<Next, Body>): Steps<Next, Open>;
+  setBody(value: unknown): unknown {
     return this.add({ kind: "setBody", expression: toExpression(value) });
   }
 
-  transform<Next>(value: Source<Next, Body>): Steps<Next, Open> {
+  transform<Value extends Plain>(value: Value): Steps<Widened<Value>, Open>;
+  transform<Next>(value: Computed<Next, Body>): Steps<Next, Open>;
+  transform(value: unknown): unknown {
     return this.add({ kind: "transform", expression: toExpression(value) });
   }
 

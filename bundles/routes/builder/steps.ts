@@ -21,7 +21,7 @@ type Choosing<Entry, Others, Outer> = Block<"choice", Entry, Others, Outer>;
 type Plain<Others, Outer> = Block<"plain", never, Others, Outer>;
 type Apart<After, Outer> = Block<"apart", never, After, Outer>;
 type Part<Whole> = unknown extends Whole ? unknown : Whole extends string ? string : Whole extends Iterable<infer Item> | AsyncIterable<infer Item> ? Item : unknown;
-type Merged<Options, Otherwise> = Options extends { aggregationStrategy: Strategy } ? unknown : Otherwise;
+type Merging = { readonly aggregationStrategy: Strategy };
 
 /** What a builder's steps become. */
 export interface Owner {
@@ -84,15 +84,16 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
   }
 
   /** Runs the block for each part: of the body, or of what the expression gives. Afterwards the message is as it was, unless a strategy merges the parts. */
-  split<Whole = Body, const Options extends FanOutOptions = Record<never, never>>(
-    parts?: Computed<Whole, Body>,
-    options?: Options,
-  ): Steps<Part<Whole>, Apart<Merged<Options, Body>, Open>> {
+  split<Whole = Body>(parts: Computed<Whole, Body> | undefined, options: FanOutOptions & Merging): Steps<Part<Whole>, Apart<unknown, Open>>;
+  split<Whole = Body>(parts?: Computed<Whole, Body>, options?: FanOutOptions): Steps<Part<Whole>, Apart<Body, Open>>;
+  split(parts?: Computed<unknown, Body>, options?: FanOutOptions): unknown {
     return this.#open({ kind: "split", expression: toExpression(parts ?? { language: "simple", text: "${body}" }), options: settings(options) });
   }
 
   /** Gathers the messages with the same key. The block gets each completed group. */
-  aggregate<const Options extends AggregateOptions<Body>>(key: Computed<unknown, Body> | string, options: Options): Steps<Merged<Options, Body[]>, Apart<Body, Open>> {
+  aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body> & Merging): Steps<unknown, Apart<Body, Open>>;
+  aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body>): Steps<Body[], Apart<Body, Open>>;
+  aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body>): unknown {
     const { completionSize, completionTimeout, completionPredicate, ...rest } = options;
     const limits = Object.entries({ completionSize, completionTimeout });
     const isComputed = (value: unknown): boolean => typeof value === "function" || typeof value === "object";
