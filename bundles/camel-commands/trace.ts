@@ -13,9 +13,9 @@ export async function* follow(admin: CamelAdmin, selectors: readonly RouteSelect
   const onAbort = (): void => wake();
   const take = (snapshot: Snapshot): void => {
     if (!wanted(snapshot)) return;
-    if (waiting.length >= BACKLOG) return void skipped++;
-    waiting.push(skipped > 0 ? { ...snapshot, skipped } : snapshot);
-    skipped = 0;
+    const full = waiting.length >= BACKLOG;
+    if (!full) waiting.push(skipped > 0 ? { ...snapshot, skipped } : snapshot);
+    skipped = full ? skipped + 1 : 0;
     wake();
   };
   const endings = selectors.map((selector) => admin.trace(selector, take));

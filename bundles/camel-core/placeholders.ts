@@ -7,7 +7,7 @@ const SYSTEM_NAMES: Readonly<Record<string, "root" | "etc" | "data">> = { home: 
 
 /** The PID of `etc/BUNDLE.cfg`, which fills the placeholders of a bundle's routes. */
 export function bundlePid(ctx: PrepareContext): string {
-  return ctx.bundle.name.replace(/^@/, "").replaceAll("/", ".");
+  return ctx.bundle.name.replace(/^@|\.(xml|ya?ml)$/gi, "").replaceAll("/", ".");
 }
 
 export function bundleProperties(ctx: PrepareContext): RawConfig {

@@ -26,9 +26,11 @@ const TOP_LEVEL = [
   ...SERVICE_ELEMENTS, ...PLACEHOLDER_ELEMENTS, ...ROUTING, ...NAMED, ...CAMEL_BEANS, ...FRAGMENTS.values(), ...CONTAINERS,
 ];
 const OUR_NAMESPACES = new RegExp(
-  "^$|^https?://(camel\\.apache\\.org/schema/(spring|blueprint|xml-io)|activemq\\.apache\\.org/camel/schema/spring|www\\.osgi\\.org/xmlns/blueprint" +
+  "^$|^https?://(camel\\.apache\\.org/schema/(spring|blueprint|xml-io)$|activemq\\.apache\\.org/camel/schema/spring|www\\.osgi\\.org/xmlns/blueprint" +
     "|aries\\.apache\\.org/blueprint/xmlns/blueprint-(cm|ext)|www\\.springframework\\.org/schema/(beans|context|util|osgi)|www\\.eclipse\\.org/gemini/blueprint)",
 );
+const ACTIVEMQ = "http://activemq.apache.org/schema/core";
+const ACTIVEMQ_CLASSES = new Map([["connectionFactory", "ActiveMQConnectionFactory"], ["xaConnectionFactory", "ActiveMQXAConnectionFactory"]]);
 const DEFAULTS = ["default-init-method", "default-destroy-method"];
 
 /** The top-level elements of these files, with those of the files that they import in their place. */
@@ -64,6 +66,7 @@ export function readDefinitions(files: ReadonlyMap<string, Syntax>, source: Bund
   };
 
   const flatten = (node: Node, parent: Node, origin: Resource, syntax: Syntax): Definition[] => {
+    if (node.namespace === ACTIVEMQ && ACTIVEMQ_CLASSES.has(node.name)) return [{ node: activeMqBean(node), origin }];
     const known = OUR_NAMESPACES.test(node.namespace) && TOP_LEVEL.includes(node.name);
     if (!known) return refuse(node, parent, report);
     if (node.name === "import") return readImport(node, origin, syntax);
@@ -78,6 +81,12 @@ export function readDefinitions(files: ReadonlyMap<string, Syntax>, source: Bund
 
 function withDefaults(bean: Node, parent: Node): Node {
   return { ...bean, attributes: { ...Object.fromEntries(Object.entries(parent.attributes).filter(([name]) => DEFAULTS.includes(name))), ...bean.attributes } };
+}
+
+/** ActiveMQ's own short form of a bean, whose attributes are its properties. */
+function activeMqBean(node: Node): Node {
+  const attributes = Object.entries(node.attributes).map(([name, value]) => [name === "id" ? name : `p:${name}`, value] as const);
+  return { ...node, name: "bean", attributes: { ...Object.fromEntries(attributes), class: `org.apache.activemq.${ACTIVEMQ_CLASSES.get(node.name)}` } };
 }
 
 function refuse(node: Node, parent: Node, report: Report): [] {

@@ -53,7 +53,7 @@ async function prepareFiles(files: ReadonlyMap<string, Syntax>, source: BundleSo
     fill: properties.fill,
     property: properties.get,
     beans: new Map([...remaining.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }])),
-    requireClass: async (className, at) => void (await wiring.bind(className, at)),
+    requireClass: (className, at) => wiring.bind(className, at).then(() => undefined),
     needs: wiring.needs,
     start: (running, services) => new BeanFactory(beans, wiring.bindings, running, services).start(),
   });

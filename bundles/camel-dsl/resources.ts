@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, posix, relative, resolve } from "node:path";
-import { Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { decodeText, Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
 
 export interface Resource {
   /** The name to show in problems. */
@@ -35,12 +35,12 @@ export function findResources(location: string, from: Resource, source: BundleSo
     }
   }
   const { base, etc, root } = ctx.home;
-  const neighbours = from.inBundle && !source.lone ? [] : [dirname(from.inBundle ? resolve(root, from.file) : from.path), dirname(resolve(from.file))];
+  const neighbours = from.inBundle && !source.lone ? [] : [dirname(from.inBundle ? resolve(root, from.file) : from.path)];
   const folders = scheme === "file" ? [base] : [...neighbours, base, etc];
   const found = folders.map((folder) => resolve(folder, path)).find((candidate) => existsSync(candidate) && statSync(candidate).isFile());
   if (found === undefined) return [];
   const shown = relative(base, found);
-  return [{ file: shown.startsWith("..") ? found : shown, path: found, inBundle: false, text: () => new TextDecoder().decode(readFileSync(found)) }];
+  return [{ file: shown.startsWith("..") ? found : shown, path: found, inBundle: false, text: () => decodeText(readFileSync(found), found) }];
 }
 
 export function missingResource(location: string, at: Place): Unmet {

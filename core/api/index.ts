@@ -13,3 +13,4 @@ export * from "./scope.ts";
 export * from "./services.ts";
 export * from "./shell.ts";
 export * from "./xml.ts";
+export { callerPlace } from "../loader/stacks.ts";

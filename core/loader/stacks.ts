@@ -71,6 +71,20 @@ function placeOf(error: unknown): Place | undefined {
   return undefined;
 }
 
+/** The line of a user's bundle from which this call came. The source map is read only when someone looks at the place. */
+export function callerPlace(): Place | undefined {
+  const frame = [...(new Error().stack ?? "").matchAll(SCRIPT_FRAME)].find(([, script]) => owners.get(script!)?.shipped === false);
+  if (!frame) return undefined;
+  const [script, line, column] = [frame[1]!, Number(frame[2]), Number(frame[3])];
+  let found: Place | undefined;
+  const place = (): Place => (found ??= sourcePlace(script, line, column) ?? { file: script });
+  return {
+    get file() { return place().file; },
+    get line() { return place().line; },
+    get column() { return place().column; },
+  };
+}
+
 /** Holds only text, so that it keeps no old revision alive and reads the same once that is gone. */
 export function asProblem(error: unknown, code: string, activity: string): Problem {
   if (isProblem(error)) return error;

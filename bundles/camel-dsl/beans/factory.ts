@@ -114,15 +114,17 @@ export class BeanFactory implements Beans {
     }
   }
 
-  async #assign(target: Target, name: string, value: Value, bean: BeanDefinition): Promise<void> {
+  async #assign(target: Target, name: string, value: Value, bean: BeanDefinition): Promise<unknown> {
+    const [, outer, inner] = /^([^.]+)\.(.+)$/.exec(name) ?? [];
+    if (outer !== undefined) return this.#assign((target[outer] ??= {}) as Target, inner!, value, bean);
     const setter = target[`set${name.charAt(0).toUpperCase()}${name.slice(1)}`];
     const made = await this.#value(value, target[name]);
-    if (typeof setter === "function") return void (await setter.call(target, made));
+    if (typeof setter === "function") return setter.call(target, made) as unknown;
     // A field that is only declared does not exist yet, so a name is refused only when it looks like a slip.
     const fields = membersOf(target).map((member) => member.replace(/^set([A-Z])/, (_whole, letter: string) => letter.toLowerCase()));
     const hint = name in target || name.length < 4 ? undefined : didYouMean(name, fields);
     if (hint) throw new Problem("OPTION_UNKNOWN", { at: "at" in value ? value.at : bean.at, message: `${bean.className} has no property "${name}".`, hint });
-    target[name] = made;
+    return (target[name] = made);
   }
 
   async #tellListeners({ service, filter, listeners, at }: ServiceImport): Promise<void> {

@@ -1,12 +1,12 @@
 import { isProblem, Problem, type Place } from "caravanserai";
-import { allowAttributes, allowChildren, childrenNamed, invalid, required, unsupported, type Node, type Report } from "../node.ts";
+import { allowAttributes, allowChildren, childrenNamed, invalid, noEffect, required, unsupported, type Node, type Report } from "../node.ts";
 import type { Properties } from "../properties.ts";
 import type { BeanDefinition, Value } from "./model.ts";
 
 const VALUE_ELEMENTS = ["value", "ref", "idref", "bean", "list", "array", "set", "map", "props", "properties", "null", "reference"];
 const BEAN_ATTRIBUTES = [
   "id", "name", "class", "parent", "abstract", "scope", "singleton", "depends-on", "init-method", "destroy-method", "factory-method", "factory-bean", "factory-ref",
-  "default-init-method", "default-destroy-method", "lazy-init", "activation", "primary", "autowire-candidate",
+  "default-init-method", "default-destroy-method", "lazy-init", "activation", "primary", "autowire-candidate", "autowire",
   "type", "initMethod", "destroyMethod", "factoryMethod", "factoryBean",
 ];
 
@@ -34,6 +34,7 @@ export class ValueReader {
     const node = this.#withParent(written, []);
     const shorthand = Object.entries(node.attributes).filter(([name]) => /^[pc]:/.test(name));
     allowAttributes(node, [...BEAN_ATTRIBUTES, ...shorthand.map(([name]) => name)], this.#report);
+    if (/^(by|constructor)/.test(node.attributes.autowire ?? "")) this.#report(noEffect(node.at, '"autowire"', "each property has to be written out"));
     const attribute = (...names: string[]): string | undefined => {
       const value = names.map((name) => node.attributes[name]).find(Boolean);
       return value === undefined ? undefined : this.#sources.properties.expand(value, node.at, this.#report).trim();

@@ -1,3 +1,4 @@
+import { callerPlace } from "caravanserai";
 import type { Configured, Expression, Settings, Step } from "../model.ts";
 import { toExpression } from "./expressions.ts";
 import type { ErrorClass, ErrorHandlerOptions, ExceptionOptions } from "./options.ts";
@@ -37,7 +38,7 @@ export class Draft {
 
   add(step: DraftStep): void {
     if (this.#open.at(-1)?.kind === "choice" && step.kind !== "when" && step.kind !== "otherwise") throw new Error(`${step.kind}() must follow when() or otherwise().`);
-    this.last = { ...step, options: settings(step.options) };
+    this.last = { ...step, options: settings(step.options), at: callerPlace() };
     (this.#open.at(-1)?.steps ?? this.steps).push(this.last);
   }
 

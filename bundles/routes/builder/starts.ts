@@ -1,3 +1,4 @@
+import { callerPlace } from "caravanserai";
 import type { ContextShare, ErrorHandlerDefinition } from "../model.ts";
 import { exceptionStep, expressions, handlerSettings, settings, type DraftStep } from "./draft.ts";
 import type { Condition } from "./expressions.ts";
@@ -9,17 +10,19 @@ import { Steps, type Owner } from "./steps.ts";
 /** Starts a route at an endpoint. */
 export function from<Body = unknown>(uri: string, options: RouteOptions = {}): Steps<Body> {
   const route: NonNullable<Owner["route"]> = { ...options };
+  const at = callerPlace();
   return new Steps({
     route,
     share(steps) {
       const { id, description, errorHandler, ...rest } = route;
-      return { routes: [{ id, description, errorHandler, options: settings(rest), from: [{ uri }], steps }] };
+      return { routes: [{ id, description, errorHandler, options: settings(rest), from: [{ uri, at }], steps, at }] };
     },
   });
 }
 
 function handler(step: DraftStep): Steps {
-  return new Steps({ share: (steps) => ({ handlers: [{ ...step, options: settings(step.options), steps }] }) });
+  const at = callerPlace();
+  return new Steps({ share: (steps) => ({ handlers: [{ ...step, options: settings(step.options), steps, at }] }) });
 }
 
 /** Deals with these failures in all the module's routes. */
@@ -51,12 +54,12 @@ export function interceptSendToEndpoint(
 /** Tries again as the options say, then sends the message to this endpoint and counts it as handled. */
 export function deadLetterChannel(deadLetterUri: string, options: ErrorHandlerOptions = {}): ErrorHandlerDefinition {
   const parted = handlerSettings(options);
-  return { ...parted, type: "deadLetter", options: { deadLetterUri, ...parted.options } };
+  return { ...parted, type: "deadLetter", options: { deadLetterUri, ...parted.options }, at: callerPlace() };
 }
 
 /** Tries again as the options say, then fails back to the source. */
 export function defaultErrorHandler(options: ErrorHandlerOptions = {}): ErrorHandlerDefinition {
-  return { ...handlerSettings(options), type: "default" };
+  return { ...handlerSettings(options), type: "default", at: callerPlace() };
 }
 
 /** Leaves failures to the calling route. */
