@@ -8,6 +8,7 @@ import { Switchboard } from "./switchboard.ts";
 
 export { actingAs } from "./admission.ts";
 export * from "./api.ts";
+export { Inbox } from "./inbox.ts";
 
 export const needs = { broker: Broker, accounts: Accounts } as const;
 

@@ -1,0 +1,124 @@
+// Between an exchange and a message: Camel's headers.
+import { createMessage, formatDestination, NO_PROPERTIES, plainValue, type Destination, type Message, type Value } from "caravanserai/activemq-broker";
+import type { Outgoing } from "caravanserai/jms-client";
+import type { Exchange } from "caravanserai/routes";
+import { isSimple, readBody, retyped, writeBody } from "./bodies.ts";
+import type { Settings } from "./options.ts";
+
+/** In a unit of work's resources: the message that started it. */
+export const SOURCE_MESSAGE = "jms.message";
+
+/** Other Camel* headers steer components, which no sender of a message may do. These only describe a file. */
+const FILE_HEADERS = /^CamelFile(Name|NameOnly|NameConsumed|Length|LastModified|Path|RelativePath|AbsolutePath|Parent)$/i;
+const INTERNAL = /^(Camel|org\.apache\.camel)/i;
+const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
+const MOST_NAMES = 1000;
+
+/** Remembers a function of header names, which repeat from one message to the next. */
+function remembered(compute: (name: string) => string | null): (name: string) => string | null {
+  const known = new Map<string, string | null>();
+  return (name) => {
+    let result = known.get(name);
+    if (result === undefined) {
+      if (known.size >= MOST_NAMES) known.clear();
+      known.set(name, (result = compute(name)));
+    }
+    return result;
+  };
+}
+
+function textOf(value: unknown): string | undefined {
+  return value === undefined || value === null ? undefined : String(value);
+}
+
+export class Binding {
+  readonly #settings: Settings;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  #allowed(name: string): boolean {
+    const lower = name.toLowerCase();
+    return this.#settings.allowAdditionalHeaders.some((pattern) => (pattern.endsWith("*") ? lower.startsWith(pattern.slice(0, -1).toLowerCase()) : lower === pattern.toLowerCase()));
+  }
+
+  #travels(name: string): boolean {
+    return !INTERNAL.test(name) || FILE_HEADERS.test(name) || this.#allowed(name);
+  }
+
+  readonly #propertyName = remembered((header) => {
+    if (NO_PROPERTY.test(header) || !this.#travels(header)) return null;
+    return this.#settings.jmsKeyFormatStrategy === "passthrough" ? header : header.replaceAll(".", "_DOT_").replaceAll("-", "_HYPHEN_");
+  });
+
+  readonly #headerName = remembered((property) => {
+    const header = this.#settings.jmsKeyFormatStrategy === "passthrough" ? property : property.replaceAll("_DOT_", ".").replaceAll("_HYPHEN_", "-");
+    // A schedule has been served, and would delay or repeat whatever the route sends next.
+    return this.#travels(header) && !/^(AMQ_SCHEDULED_|scheduledJobId$)/.test(header) ? header : null;
+  });
+
+  read(x: Exchange, message: Message, delivery?: { readonly count: number; readonly redelivered: boolean }): void {
+    const { headers } = x;
+    x.body = readBody(message.body, this.#settings);
+    // A reply brings the request's headers back. Left alone, they keep their origin and are not echoed to an HTTP caller.
+    const update = (name: string | null, value: unknown): void => {
+      if (name !== null && value !== undefined && (delivery || headers.get(name) !== value)) headers.set(name, value);
+    };
+    for (const [name, value] of message.properties) update(this.#headerName(name), plainValue(value));
+    update("Content-Type", message.contentType);
+    if (!delivery && message.contentType === undefined) headers.delete("Content-Type");
+    headers.set("JMSMessageID", message.id);
+    headers.set("JMSDestination", formatDestination(message.destination));
+    headers.set("JMSDeliveryMode", message.persistent ? 2 : 1);
+    headers.set("JMSPriority", message.priority);
+    headers.set("JMSTimestamp", message.timestamp);
+    headers.set("JMSExpiration", message.expiration);
+    headers.set("JMSRedelivered", delivery?.redelivered ?? false);
+    update("JMSXDeliveryCount", delivery?.count);
+    update("JMSCorrelationID", message.correlationId);
+    update("JMSReplyTo", message.replyTo && formatDestination(message.replyTo));
+    update("JMSType", message.type);
+    update("JMSXGroupID", message.groupId);
+    update("JMSXGroupSeq", message.groupSequence || undefined);
+    update("JMSXUserID", message.userId);
+  }
+
+  /** The reply address is the caller's to set. */
+  write(x: Exchange, destination: Destination): Outgoing {
+    const settings = this.#settings;
+    const { headers } = x;
+    const original = x.unit.resources.get(SOURCE_MESSAGE) as Message | undefined;
+    const contentType = textOf(headers.get("Content-Type"));
+    const body = writeBody(x, settings, contentType, original?.body);
+    const now = Date.now();
+    const message = createMessage(destination, body, { timestamp: settings.disableTimeStampsByDefault || !settings.messageTimestampEnabled ? 0 : now });
+    message.properties = this.#propertiesOf(x, original);
+    message.contentType = body.kind === "text" || body.kind === "bytes" ? contentType : undefined;
+    message.correlationId = textOf(headers.get("JMSCorrelationID"));
+    message.type = textOf(headers.get("JMSType"));
+    message.groupId = textOf(headers.get("JMSXGroupID"));
+    message.groupSequence = Number(headers.get("JMSXGroupSeq") ?? 0) | 0;
+    message.persistent = settings.deliveryMode === undefined ? settings.deliveryPersistent : settings.deliveryMode === 2;
+    message.priority = settings.priority;
+    if (settings.timeToLive > 0 && !settings.disableTimeToLive) message.expiration = now + settings.timeToLive;
+    if (settings.deliveryDelay > 0) message.deliveryTime = now + settings.deliveryDelay;
+    if (settings.preserveMessageQos) {
+      message.priority = Math.max(0, Math.min(9, Number(headers.get("JMSPriority") ?? message.priority) | 0));
+      if (headers.has("JMSDeliveryMode")) message.persistent = !/^(1|NON_PERSISTENT)$/i.test(String(headers.get("JMSDeliveryMode")));
+      if (!settings.disableTimeToLive) message.expiration = Number(headers.get("JMSExpiration")) || message.expiration;
+    }
+    return { message, compress: settings.useCompression };
+  }
+
+  #propertiesOf({ headers }: Exchange, original: Message | undefined): ReadonlyMap<string, Value> {
+    let properties: Map<string, Value> | undefined;
+    for (const [header, value] of headers) {
+      const name = this.#propertyName(header);
+      const simple = value instanceof Date ? value.toJSON() : value;
+      if (name === null || !isSimple(simple) || (headers.sourceOf(header) === "credential" && !this.#allowed(header))) continue;
+      (properties ??= new Map()).set(name, retyped(simple, original?.properties.get(name)));
+    }
+    return properties ?? NO_PROPERTIES;
+  }
+}

@@ -1,0 +1,100 @@
+// Between an exchange's body and a message's.
+import { isUtf8 } from "node:buffer";
+import { messageOf } from "caravanserai";
+import { isTextType, NO_BODY, plainValue, type Body, type Value } from "caravanserai/activemq-broker";
+import { isLazyBody, javaError } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import type { Settings } from "./options.ts";
+
+function badFormat(message: string, cause?: unknown): Error {
+  return javaError("javax.jms.JMSException", message, cause);
+}
+
+export function isSimple(value: unknown): value is string | number | boolean | bigint {
+  const type = typeof value;
+  return type === "string" || type === "number" || type === "boolean" || type === "bigint";
+}
+
+/** JavaScript has one kind of number, so a value that passes through a route unchanged takes its Java type from the original. */
+export function retyped(value: Value, original: Value | undefined): Value {
+  return original !== undefined && original !== value && plainValue(original) === value ? original : value;
+}
+
+function toItem(value: unknown): Value | undefined {
+  return value === null || isSimple(value) ? value : Buffer.isBuffer(value) ? Buffer.from(value) : undefined;
+}
+
+/** Nothing unless JMS can hold every key and value. */
+function toMap(body: unknown, original: Body | undefined): Body | undefined {
+  const entries: Iterable<[unknown, unknown]> | undefined = body instanceof Map ? body : Object.getPrototypeOf(body ?? 0) === Object.prototype ? Object.entries(body!) : undefined;
+  if (!entries) return undefined;
+  const data = new Map<string, Value>();
+  for (const [key, value] of entries) {
+    const item = toItem(value);
+    if (typeof key !== "string" || item === undefined) return undefined;
+    data.set(key, original?.kind === "map" ? retyped(item, original.data.get(key)) : item);
+  }
+  return { kind: "map", data };
+}
+
+function toStream(body: unknown, original: Body | undefined): Body | undefined {
+  const items = Array.isArray(body) ? body.map(toItem) : [undefined];
+  if (items.includes(undefined)) return undefined;
+  return { kind: "stream", data: (items as Value[]).map((item, index) => (original?.kind === "stream" ? retyped(item, original.data[index]) : item)) };
+}
+
+function toValue(body: unknown, settings: Settings): Body {
+  if (settings.objectMessageSerializationDefered) return { kind: "value", data: body };
+  try {
+    return { kind: "value", data: structuredClone(body) };
+  } catch (error) {
+    throw badFormat(`The body cannot be sent as a message: ${messageOf(error)} Marshal it first.`, error);
+  }
+}
+
+function toForcedType(x: Exchange, type: string, settings: Settings, original: Body | undefined): Body {
+  const kind = type.toLowerCase();
+  if (kind === "text") return { kind, data: x.text() };
+  if (kind === "bytes") return { kind, data: settings.copyMessageOnSend ? Buffer.from(x.bytes()) : x.bytes() };
+  const body = kind === "object" ? toValue(x.body, settings) : kind === "map" ? toMap(x.body, original) : kind === "stream" ? toStream(x.body, original) : undefined;
+  if (!body) throw badFormat(`The body cannot be sent as a ${type} message.`);
+  return body;
+}
+
+/** `original` is the body of the message that started the exchange, if one did. */
+export function writeBody(x: Exchange, settings: Settings, contentType: string | undefined, original: Body | undefined): Body {
+  const { body } = x;
+  if (body === undefined || body === null) {
+    if (settings.allowNullBody) return NO_BODY;
+    throw badFormat("The body is null, and allowNullBody is false.");
+  }
+  const type = (x.headers.get("CamelJmsMessageType") as string | undefined) ?? settings.jmsMessageType;
+  if (type !== undefined) return toForcedType(x, type, settings, original);
+  if (typeof body === "string") return { kind: "text", data: body };
+  if (typeof body !== "object") return toValue(body, settings);
+  if (body instanceof Uint8Array || isLazyBody(body)) {
+    const data = body instanceof Uint8Array && settings.copyMessageOnSend ? Buffer.from(body) : x.bytes();
+    if (original?.kind === "object" && original.data.equals(data)) return original;
+    // Only UTF-8 travels as bytes with nothing to say how to read it.
+    const charset = isLazyBody(body) ? body.charset : undefined;
+    if (charset !== undefined && !/^utf-?8$/i.test(charset)) return { kind: "text", data: x.text() };
+    return { kind: isTextType(contentType) && isUtf8(data) ? "text" : "bytes", data };
+  }
+  const isXml = (item: unknown): boolean => typeof item === "object" && item !== null && "qualifiedName" in item && "children" in item;
+  if (isXml(body) || (Array.isArray(body) && isXml(body[0]))) return { kind: "text", data: x.text() };
+  if (Symbol.asyncIterator in body) throw badFormat("The body is a stream of items. Split it, or marshal it, first.");
+  if (settings.objectMessageSerializationDefered) return toValue(body, settings);
+  return toMap(body, original) ?? (original?.kind === "stream" ? toStream(body, original) : undefined) ?? toValue(body, settings);
+}
+
+/** The message is shared with other consumers and later tries, so the route gets its own copy. */
+export function readBody(body: Body, settings: Settings): unknown {
+  switch (body.kind) {
+    case "none": return null;
+    case "text": return body.data.toString();
+    case "map":
+    case "stream": return plainValue(body.data);
+    case "value": return settings.objectMessageSerializationDefered ? body.data : structuredClone(body.data);
+    default: return settings.copyMessageOnSend ? Buffer.from(body.data) : body.data;
+  }
+}

@@ -1,0 +1,70 @@
+import { component, type Component, type RunningSite } from "caravanserai/camel-core";
+import { abilitiesToReceive, type Ability, type JmsClient, type Link, type ReceiveOptions } from "caravanserai/jms-client";
+import { loneFactory, settingsOf } from "./beans.ts";
+import { consume } from "./consumer.ts";
+import { OPTIONS, type Settings } from "./options.ts";
+import { poll } from "./poller.ts";
+import { keepsReplyAddress, produce } from "./producer.ts";
+import { addressOf, checkUndescribed, destinationOf, mergeSettings, receiveOptionsOf, type DefaultBroker, type JmsEndpoint } from "./settings.ts";
+
+function abilitiesToSend(settings: Settings): Ability[] {
+  const oneWay = settings.exchangePattern === "InOnly" || settings.disableReplyTo || keepsReplyAddress(settings);
+  const sharesReplyQueue = settings.replyTo !== undefined && settings.replyToType !== "Exclusive" && !oneWay;
+  return [...(sharesReplyQueue ? ["selector" as const] : []), ...(settings.deliveryDelay > 0 ? ["delay" as const] : [])];
+}
+
+export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Component {
+  async function settingsFor(endpoint: JmsEndpoint, site: RunningSite): Promise<Settings> {
+    const { connectionFactory, brokerURL } = endpoint.options;
+    const own = endpoint.configured ? settingsOf(endpoint.configuration, `The bean ${endpoint.scheme}`) : [];
+    const named = connectionFactory === undefined ? undefined : (await site.bean(connectionFactory))();
+    if (named !== undefined) return mergeSettings(endpoint, [...own, ...settingsOf(named, '"connectionFactory"')], fallback);
+    const hasBroker = brokerURL !== undefined || own.some(([name]) => name.toLowerCase() === "brokerurl");
+    return mergeSettings(endpoint, [...((hasBroker ? undefined : loneFactory(site.ctx))?.written ?? []), ...own], fallback);
+  }
+
+  async function open(settings: Settings, site: RunningSite, options?: ReceiveOptions): Promise<Link> {
+    const link = client.open(addressOf(settings, options), site);
+    if (settings.testConnectionOnStartup) await link.ready();
+    return link;
+  }
+
+  return component({
+    schemes: ["jms", "activemq", "amq"],
+    summary: "Consumes from and sends to queues and topics, on the embedded broker, ActiveMQ or RabbitMQ.",
+    syntax: "jms:[queue:|topic:]name",
+    options: OPTIONS,
+    lenient: true,
+
+    async prepare(endpoint, site, role) {
+      checkUndescribed(endpoint.extra.map(([name]) => name), `${endpoint.scheme}:`, site.at, (warning) => site.report(warning));
+      const { connectionFactory, brokerURL, replyTo } = endpoint.options;
+      if (connectionFactory !== undefined) await site.bean(connectionFactory);
+      for (const name of [endpoint.path, replyTo]) if (name !== undefined) destinationOf(name);
+      const settings = mergeSettings(endpoint, [], fallback);
+      const abilities = role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));
+      // Beans exist only once the bundle starts, and the broker that they name is checked then.
+      if (brokerURL !== undefined) for (const ability of abilities) client.require(brokerURL, ability);
+    },
+
+    async consume(endpoint, inlet) {
+      const settings = await settingsFor(endpoint, inlet);
+      const options = receiveOptionsOf(endpoint.path, settings);
+      return consume(await open(settings, inlet, options), options, settings, inlet);
+    },
+
+    async poll(endpoint, site) {
+      const settings = await settingsFor(endpoint, site);
+      const options = receiveOptionsOf(endpoint.path, settings);
+      return poll(await open(settings, site, options), options, settings, site);
+    },
+
+    async produce(endpoint, site) {
+      if (endpoint.dynamic) checkUndescribed(endpoint.extra.map(([name]) => name), `${endpoint.scheme}:`, site.at, () => undefined);
+      const settings = await settingsFor(endpoint, site);
+      const link = await open(settings, site);
+      for (const ability of abilitiesToSend(settings)) link.require(ability);
+      return produce(link, destinationOf(endpoint.path), settings);
+    },
+  });
+}

@@ -1,0 +1,21 @@
+import type { Bound, BundleContext, PrepareContext } from "caravanserai";
+import { LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
+import { JmsClient, parseBrokerUrl } from "caravanserai/jms-client";
+import { JmsBean, LIBRARY_CLASSES } from "./beans.ts";
+import { jmsComponent } from "./component.ts";
+import { DEFAULT_BROKER } from "./options.ts";
+
+export { OUTBOX, type Outbox } from "./transaction.ts";
+
+export const needs = { client: JmsClient } as const;
+
+export function prepare(ctx: PrepareContext): void {
+  parseBrokerUrl(ctx.config.get(DEFAULT_BROKER).brokerURL);
+}
+
+export function start(ctx: BundleContext, { client }: Bound<typeof needs>): void {
+  registerComponent(ctx.services, jmsComponent(client, ctx.config.get(DEFAULT_BROKER)));
+  for (const description of LIBRARY_CLASSES) registerNamed(ctx.services, LibraryClass, description);
+  // What a Blueprint <reference> finds in ServiceMix: the container's own broker.
+  ctx.services.register(["javax.jms.ConnectionFactory", "jakarta.jms.ConnectionFactory"], new JmsBean([]));
+}

@@ -1,0 +1,72 @@
+import { formatDestination, type Destination } from "caravanserai/activemq-broker";
+import { javaError, type Processor } from "caravanserai/camel-core";
+import type { Link, Outgoing } from "caravanserai/jms-client";
+import type { Exchange } from "caravanserai/routes";
+import { Binding } from "./binding.ts";
+import type { Settings } from "./options.ts";
+import { destinationOf } from "./settings.ts";
+import { OUTBOX, PendingSends, type Outbox } from "./transaction.ts";
+
+/** Past this many unconfirmed sends, `useAsyncSend` waits too. */
+const MOST_UNCONFIRMED = 1000;
+
+export function keepsReplyAddress(settings: Settings): boolean {
+  return !settings.disableReplyTo && (settings.preserveMessageQos || settings.explicitQosEnabled);
+}
+
+export function produce(link: Link, destination: Destination, settings: Settings): Processor {
+  const binding = new Binding(settings);
+  const replyTo = settings.replyTo === undefined ? undefined : destinationOf(settings.replyTo);
+  let unconfirmed = 0;
+
+  function targetOf({ headers }: Exchange): Destination {
+    const name = headers.get("CamelJmsDestinationName") ?? headers.get("CamelJmsDestination");
+    if (name === undefined || name === null) return destination;
+    // It is meant for this send alone.
+    headers.delete("CamelJmsDestinationName");
+    headers.delete("CamelJmsDestination");
+    return destinationOf(String(name), destination.kind);
+  }
+
+  async function request(x: Exchange, outgoing: Outgoing): Promise<void> {
+    const { message } = outgoing;
+    const timeout = Number(x.headers.get("CamelJmsRequestTimeout") ?? settings.requestTimeout);
+    const { correlationId } = message;
+    if (message.expiration === 0 && timeout > 0 && !settings.disableTimeToLive) message.expiration = Date.now() + timeout;
+    const how = { timeout, replyTo, exclusive: settings.replyToType === "Exclusive", byMessageId: settings.useMessageIDAsCorrelationID };
+    const reply = await link.request(outgoing, how);
+    if (!reply) throw javaError("org.apache.camel.ExchangeTimedOutException", `No reply from ${formatDestination(message.destination)} within ${timeout} ms.`);
+    binding.read(x, reply);
+    if (correlationId !== undefined) x.headers.set("JMSCorrelationID", correlationId);
+  }
+
+  function sendWithoutWaiting(x: Exchange, sent: Promise<void>): void {
+    const release = x.unit.hold();
+    const done = (error?: unknown): void => {
+      unconfirmed--;
+      release(error);
+    };
+    unconfirmed++;
+    sent.then(() => done(), done);
+  }
+
+  function send(x: Exchange, outgoing: Outgoing): Promise<void> | void {
+    const pending = PendingSends.of(x, link);
+    if (pending) return pending.add(outgoing);
+    const sent = link.send(outgoing);
+    return settings.useAsyncSend && unconfirmed < MOST_UNCONFIRMED ? sendWithoutWaiting(x, sent) : sent;
+  }
+
+  return (x) => {
+    const outgoing = binding.write(x, targetOf(x));
+    const { message } = outgoing;
+    if ((settings.exchangePattern ?? x.pattern) === "InOut" && !settings.disableReplyTo) return request(x, outgoing);
+    if (keepsReplyAddress(settings)) {
+      const header = x.headers.get("JMSReplyTo");
+      message.replyTo = header ? destinationOf(String(header)) : replyTo;
+    }
+    if (settings.includeSentJMSMessageID) x.headers.set("JMSMessageID", (message.id = link.nextId()));
+    const outbox = x.unit.resources.get(OUTBOX) as Outbox | undefined;
+    return outbox ? Promise.resolve(outbox(x, link, outgoing)).then((taken) => (taken ? undefined : send(x, outgoing))) : send(x, outgoing);
+  };
+}

@@ -1,0 +1,86 @@
+// An endpoint's settings come from its URI, then its beans, then the jms.* options of the broker URL, then etc/jms.cfg.
+import { didYouMean, Problem, readOptions, type Place, type Values } from "caravanserai";
+import { composite, isQueue, parseDestination, type Destination, type DestinationKind } from "caravanserai/activemq-broker";
+import type { Endpoint } from "caravanserai/camel-core";
+import { parseBrokerUrl, type BrokerAddress, type ReceiveOptions, type RedeliveryPolicy } from "caravanserai/jms-client";
+import { OPTIONS, WITHOUT_EFFECT, type DEFAULT_BROKER, type Settings } from "./options.ts";
+
+export type JmsEndpoint = Endpoint<typeof OPTIONS>;
+export type DefaultBroker = Values<typeof DEFAULT_BROKER.options>;
+export type Written = readonly (readonly [name: string, value: string])[];
+
+const ASYNC_CONCURRENCY = 100;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Refuses unknown names, and tells `warn` of those that have no effect here. */
+export function checkUndescribed(names: readonly string[], subject: string, at: Place | undefined, warn: (problem: Problem) => void): void {
+  const unknown = names.find((name) => !WITHOUT_EFFECT.has(name.toLowerCase()));
+  if (unknown) throw new Problem("OPTION_UNKNOWN", { at, message: `${subject} has no option "${unknown}".`, hint: didYouMean(unknown, Object.keys(OPTIONS)) });
+  if (names.length > 0) warn(new Problem("OPTION_IGNORED", { at, severity: "warning", message: `${subject}: ${names.join(", ")} has no effect here.` }));
+}
+
+export function optionsInUrl(url: string): Written {
+  return parseBrokerUrl(url).options.filter(([name]) => name.startsWith("jms.")).map(([name, value]) => [name.slice("jms.".length), value]);
+}
+
+export function mergeSettings(endpoint: JmsEndpoint, beans: Written, fallback: DefaultBroker): Settings {
+  const how = { subject: `${endpoint.scheme}:`, onUnknown: () => undefined };
+  const own = Object.fromEntries([...endpoint.written].map((name) => [name, endpoint.options[name as keyof Settings]]));
+  const namedUrl = endpoint.options.brokerURL ?? readOptions(OPTIONS, beans, how).brokerURL;
+  // The default broker's login is for that broker alone.
+  const defaults = namedUrl === undefined ? (Object.entries(fallback).filter(([, value]) => value !== undefined) as Written) : [];
+  return { ...readOptions(OPTIONS, [...defaults, ...optionsInUrl(namedUrl ?? fallback.brokerURL), ...beans], how), ...own };
+}
+
+/** Reads `name`, `queue:name`, `topic:name` and `topic://name`, or a comma list of them. */
+export function destinationOf(path: string, kind: DestinationKind = "queue"): Destination {
+  if (path.startsWith("temp:")) {
+    throw new Problem("DESTINATION_INVALID", { message: `"${path}": a temporary destination cannot be named.`, hint: "A request gets its temporary reply queue by itself." });
+  }
+  const [, prefix, name] = /^(?:(queue|topic):\/*)?(.*)$/s.exec(path)!;
+  const parsed = parseDestination(name!, (prefix as DestinationKind | undefined) ?? kind);
+  return parsed.members ? composite(parsed.members.map((member) => destinationOf(member.name, member.kind))) : parsed;
+}
+
+export function addressOf(settings: Settings, options?: ReceiveOptions): BrokerAddress {
+  const ownName = options?.subscription && !options.subscription.shared ? options.subscription.name : undefined;
+  return { url: settings.brokerURL!, user: settings.username, password: settings.password, clientId: settings.clientId ?? ownName };
+}
+
+function redeliveryOf(settings: Settings): RedeliveryPolicy | undefined {
+  const maximum = settings["redeliveryPolicy.maximumRedeliveries"];
+  const first = settings["redeliveryPolicy.initialRedeliveryDelay"];
+  const later = settings["redeliveryPolicy.redeliveryDelay"];
+  const growing = settings["redeliveryPolicy.useExponentialBackOff"];
+  if (maximum === undefined && first === undefined && later === undefined && !growing) return undefined;
+  const cap = settings["redeliveryPolicy.maximumRedeliveryDelay"];
+  const delay = (failures: number): number => {
+    if (failures === 1) return first ?? later ?? 1000;
+    if (!growing) return later ?? 1000;
+    return Math.min((first || later || 1000) * settings["redeliveryPolicy.backOffMultiplier"] ** (failures - 1), cap < 0 ? LONGEST_TIMER_MS : cap);
+  };
+  return { maximum: maximum ?? 6, delay };
+}
+
+export function receiveOptionsOf(path: string, settings: Settings): ReceiveOptions {
+  const destination = destinationOf(path);
+  const durable = settings.durableSubscriptionName !== undefined || settings.subscriptionDurable;
+  const name = settings.durableSubscriptionName ?? settings.subscriptionName;
+  const named = durable || settings.subscriptionShared;
+  if (named && name === undefined) throw new Problem("OPTION_MISSING", { message: 'A durable or shared subscription needs "subscriptionName".' });
+  if (settings.durableSubscriptionName !== undefined && isQueue(destination)) {
+    throw new Problem("OPTION_INVALID", { message: `"durableSubscriptionName" is for topics, and ${destination.name} is a queue.`, hint: `Write topic:${destination.name}.` });
+  }
+  return {
+    destination,
+    selector: settings.selector || undefined,
+    subscription: named && !isQueue(destination) ? { name: name!, durable, shared: settings.subscriptionShared } : undefined,
+    concurrency: Math.max(settings.concurrentConsumers, settings.maxConcurrentConsumers ?? 0, settings.asyncConsumer ? ASYNC_CONCURRENCY : 0),
+    prefetch: settings.prefetch,
+    exclusive: settings.exclusiveConsumer,
+    priority: settings.consumerPriority,
+    retroactive: settings.useRetroactiveConsumer,
+    noLocal: settings.pubSubNoLocal,
+    redelivery: redeliveryOf(settings),
+  };
+}

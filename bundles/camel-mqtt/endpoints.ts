@@ -1,0 +1,130 @@
+import { createHash, randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { Problem, type BundleContext } from "caravanserai";
+import { createMessage, queue, type Message } from "caravanserai/activemq-broker";
+import type { Consumer, Inlet, Processor, RunningSite } from "caravanserai/camel-core";
+import { refuse, type JmsClient, type Received } from "caravanserai/jms-client";
+import type { Exchange } from "caravanserai/routes";
+import type { IClientOptions } from "mqtt";
+import { MqttConnection } from "./connection.ts";
+import { checkTopic, filtersOf, qosOf, serverOf, versionOf, type Qos, type Settings } from "./options.ts";
+
+const TRACE_CONTEXT = ["traceparent", "tracestate"];
+
+export interface Target {
+  readonly scheme: string;
+  readonly path: string;
+  readonly settings: Settings;
+}
+
+function fill(x: Exchange, { destination, properties, extras, contentType }: Message, { count, redelivered }: Received): void {
+  const { headers } = x;
+  for (const [name, value] of properties) if (!/^(Camel|org\.apache\.camel)/i.test(name)) headers.set(name, value);
+  if (contentType !== undefined) headers.set("Content-Type", contentType);
+  headers.set("CamelMqttTopic", destination.name);
+  headers.set("CamelMQTTSubscribeTopic", destination.name);
+  headers.set("CamelMqttQoS", extras!.get("mqtt.qos"));
+  headers.set("CamelMqttRetained", extras!.get("mqtt.retained"));
+  headers.set("CamelMqttRedelivered", redelivered);
+  headers.set("CamelMqttDeliveryCount", count);
+}
+
+export class Endpoints {
+  readonly #ctx: BundleContext;
+  readonly #jms: JmsClient;
+  readonly #connections = new Map<string, { readonly connection: MqttConnection; readonly fingerprint: string }>();
+
+  constructor(ctx: BundleContext, jms: JmsClient) {
+    this.#ctx = ctx;
+    this.#jms = jms;
+    ctx.onStop(() => Promise.all([...this.#connections.values()].map(({ connection }) => connection.close())));
+  }
+
+  async consume(target: Target, inlet: Inlet): Promise<Consumer> {
+    const { path, settings } = target;
+    const filters = filtersOf(path, settings);
+    const deadLetters = this.#jms.open({ url: "vm://localhost" }, inlet);
+    let connection: MqttConnection;
+    // Routes of one bundle on the same topics are told apart by their order.
+    for (let twin = 0; ; twin++) {
+      const digest = createHash("sha256").update(JSON.stringify([hostname(), inlet.home.root, inlet.ctx.bundle.name, filters, twin])).digest("hex");
+      connection = await this.#open(target, settings.clientId ?? `serai${digest.slice(0, 18)}`, inlet);
+      if (!connection.intake.taker) break;
+      if (settings.clientId !== undefined) throw new Problem("CLIENT_ID_IN_USE", { message: `Another route consumes with the MQTT client id "${settings.clientId}".` });
+    }
+    const { intake } = connection;
+    intake.taker = {
+      take(received) {
+        const x = inlet.createExchange(Buffer.from(received.message.body.data as Buffer));
+        fill(x, received.message, received);
+        const running = inlet.run(x, ({ status, error }) => (status === "done" ? received.ack() : refuse(received, error, status)));
+        if (running) void running.then(() => received.hold());
+        else received.hold();
+      },
+      bury({ destination, body, properties, contentType }, cause) {
+        const marked = new Map(properties).set("dlqDeliveryFailureCause", cause).set("mqttTopic", destination.name).set("mqttBroker", connection.label);
+        return deadLetters.send({ message: createMessage(queue("ActiveMQ.DLQ"), body, { properties: marked, contentType }) });
+      },
+    };
+    inlet.scope.own("MQTT consumer", () => {
+      intake.backlog.pause();
+      intake.taker = undefined;
+    });
+    await connection.want(filters, Math.min(qosOf(settings.qos), 1) as Qos);
+    return { redelivers: true, resume: () => intake.backlog.resume(), pause: () => intake.backlog.pause() };
+  }
+
+  async produce(target: Target, site: RunningSite): Promise<Processor> {
+    const { path, settings, scheme } = target;
+    const connection = await this.#open(target, settings.clientId, site);
+    const withProperties = versionOf(settings, scheme) === 5;
+    const usualQos = qosOf(settings.qos);
+    return (x) => {
+      const { headers } = x;
+      const topic = String(headers.get("CamelPahoOverrideTopic") ?? headers.get("CamelMQTTPublishTopic") ?? settings.publishTopicName ?? path);
+      const qos = headers.has("CamelPahoMsgQos") ? qosOf(headers.get("CamelPahoMsgQos")) : usualQos;
+      const retain = String(headers.get("CamelPahoMsgRetained") ?? settings.retained) === "true";
+      const trace = withProperties ? TRACE_CONTEXT.filter((name) => headers.has(name)).map((name) => [name, String(headers.get(name))] as const) : [];
+      return connection.publish(checkTopic(topic), Buffer.from(x.bytes()), { qos, retain, properties: trace.length > 0 ? { userProperties: Object.fromEntries(trace) } : undefined });
+    };
+  }
+
+  /** Without a client id it is for sending only, and keeps no session. */
+  async #open({ scheme, settings }: Target, clientId: string | undefined, site: RunningSite): Promise<MqttConnection> {
+    const server = serverOf(settings);
+    const clean = settings.cleanSession || clientId === undefined;
+    const protocolVersion = versionOf(settings, scheme);
+    const options: IClientOptions = {
+      clean, protocolVersion, protocolId: protocolVersion === 3 ? "MQIsdp" : "MQTT",
+      username: settings.userName, password: settings.password, keepalive: settings.keepAliveInterval, connectTimeout: settings.connectionTimeout * 1000,
+      properties: protocolVersion === 5 && !clean ? { sessionExpiryInterval: settings.sessionExpiryInterval } : undefined,
+      will: settings.willTopic === undefined ? undefined
+        : { topic: checkTopic(settings.willTopic), payload: Buffer.from(settings.willPayload), qos: settings.willQos as Qos, retain: settings.willRetained },
+    };
+    const fingerprint = JSON.stringify([server, options]);
+    const key = clientId === undefined ? fingerprint : `${server.host} ${clientId}`;
+    // Two connections with one client id would cut each other off in turn.
+    const rival = this.#connections.get(key);
+    if (rival && rival.fingerprint !== fingerprint) {
+      if (rival.connection.holders.size > 0) throw new Problem("CLIENT_ID_IN_USE", { message: `Another endpoint uses the MQTT client id "${clientId}" with other connection options.` });
+      await this.#closeUnused(key, rival.connection);
+    }
+    const connection = this.#connections.get(key)?.connection
+      ?? new MqttConnection(server, { ...options, clientId: clientId ?? `serai${randomBytes(9).toString("hex")}` }, this.#ctx.log);
+    const holder = { ctx: site.ctx, scope: site.scope };
+    this.#connections.set(key, { connection, fingerprint });
+    connection.holders.add(holder);
+    connection.showState();
+    site.scope.own(`connection to ${connection.label}`, () => {
+      connection.holders.delete(holder);
+      site.ctx.setCondition(connection.label, undefined);
+      connection.showState();
+      this.#ctx.afterChange(() => this.#closeUnused(key, connection));
+    });
+    return connection;
+  }
+
+  async #closeUnused(key: string, connection: MqttConnection): Promise<void> {
+    if (connection.holders.size === 0 && this.#connections.get(key)?.connection === connection && this.#connections.delete(key)) await connection.close();
+  }
+}

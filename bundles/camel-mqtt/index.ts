@@ -1,0 +1,42 @@
+import { readOptions, type Bound, type BundleContext } from "caravanserai";
+import { component, LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
+import { JmsClient } from "caravanserai/jms-client";
+import type { Endpoints, Target } from "./endpoints.ts";
+import { checkTopic, filtersOf, OPTIONS, serverOf, type MqttEndpoint, type Settings } from "./options.ts";
+
+export const needs = { jms: JmsClient } as const;
+
+/** The URI's options go before those of a component bean. */
+function targetOf({ scheme, path, options, written, configuration }: MqttEndpoint): Target {
+  const own = Object.fromEntries([...written].map((name) => [name, options[name as keyof Settings]]));
+  return { scheme, path, settings: { ...options, ...(configuration as Settings | undefined), ...own } };
+}
+
+export function start(ctx: BundleContext, { jms }: Bound<typeof needs>): void {
+  let loading: Promise<Endpoints> | undefined;
+  const endpoints = (): Promise<Endpoints> => (loading ??= import("./endpoints.ts").then(({ Endpoints }) => new Endpoints(ctx, jms)));
+
+  registerComponent(ctx.services, component({
+    schemes: ["mqtt", "paho", "paho-mqtt5"],
+    summary: "Subscribes and publishes as a client of an MQTT broker.",
+    syntax: "paho:topic",
+    options: OPTIONS,
+    prepare({ path, options }, _site, role) {
+      serverOf(options);
+      if (role === "produce") checkTopic(options.publishTopicName ?? path);
+      else filtersOf(path, options);
+    },
+    consume: async (endpoint, inlet) => (await endpoints()).consume(targetOf(endpoint), inlet),
+    produce: async (endpoint, site) => (await endpoints()).produce(targetOf(endpoint), site),
+  }));
+
+  for (const [name, mqttVersion] of [["org.apache.camel.component.paho.PahoComponent", "4"], ["org.apache.camel.component.paho.mqtt5.PahoMqtt5Component", "5"]] as const) {
+    registerNamed(ctx.services, LibraryClass, {
+      names: [name],
+      summary: "An MQTT component with settings of its own; its id is a scheme.",
+      scheme: "paho",
+      create: ({ id, at, properties }) =>
+        readOptions(OPTIONS, Object.entries({ mqttVersion, ...properties }).map(([key, value]) => [key, String(value)] as const), { subject: `The bean ${id}`, at }),
+    } satisfies LibraryClass);
+  }
+}

@@ -1,0 +1,121 @@
+import { messageOf, serviceKey, type BundleContext, type Scope, type ServiceKey } from "caravanserai";
+import type { Destination, Message, SubscriptionName } from "caravanserai/activemq-broker";
+import { isOutage, type Outcome } from "caravanserai/camel-core";
+
+export interface BrokerAddress {
+  /** `vm://…`, `tcp://…`, `ssl://…`, `failover:(…)`, `amqp://…` or `amqps://…`. */
+  readonly url: string;
+  readonly user?: string;
+  readonly password?: string;
+  readonly clientId?: string;
+}
+
+/** What not every broker can do. */
+export type Ability = "selector" | "sharedSubscription" | "retroactive" | "noLocal" | "delay" | "wildcardQueue" | "compositeConsumer";
+
+export interface RedeliveryPolicy {
+  /** -1 is for ever. */
+  readonly maximum: number;
+  /** The wait after this many failures, in milliseconds. */
+  delay(failures: number): number;
+}
+
+export interface ReceiveOptions {
+  readonly destination: Destination;
+  readonly selector?: string;
+  readonly subscription?: SubscriptionName;
+  /** The most messages that are out at once, neither settled nor held. Those of one group never are. */
+  readonly concurrency: number;
+  /** How many an outside broker sends ahead. */
+  readonly prefetch?: number;
+  readonly exclusive?: boolean;
+  readonly priority?: number;
+  readonly retroactive?: boolean;
+  readonly noLocal?: boolean;
+  /** Without one, the embedded broker's own applies; on an outside broker, 6 more tries a second apart. */
+  readonly redelivery?: RedeliveryPolicy;
+}
+
+/** Settle it once. After its connection is lost these do nothing, and the message comes again. */
+export interface Received {
+  readonly message: Message;
+  /** 1, plus the failures so far. */
+  readonly count: number;
+  readonly redelivered: boolean;
+  ack(): void;
+  /** It comes again after a delay, or becomes a dead letter once its tries are used up. */
+  fail(cause: string): void;
+  /** It comes again, with no try used up. */
+  giveBack(): void;
+  /** Lets the next message come while this one is unsettled. */
+  hold(): void;
+}
+
+/** Only a failure of the message itself uses up a try. */
+export function refuse(received: Received, error: unknown, status: Outcome["status"] = isOutage(error) ? "outage" : "failed"): void {
+  if (status === "failed") received.fail(messageOf(error));
+  else received.giveBack();
+}
+
+export interface Outgoing {
+  readonly message: Message;
+  /** On the way to an outside broker. */
+  readonly compress?: boolean;
+}
+
+/** Starts paused. It outlasts lost connections. */
+export interface Subscription {
+  resume(): void;
+  /** When `lasting`, what an outside broker has sent ahead goes back to its queue, for other consumers. */
+  pause(lasting?: boolean): void;
+}
+
+export interface RequestOptions {
+  readonly timeout: number;
+  /** A temporary queue by default. */
+  readonly replyTo?: Destination;
+  /** Nobody else reads `replyTo`, so replies need no selector. */
+  readonly exclusive?: boolean;
+  /** The reply names the request's message id rather than its correlation id. */
+  readonly byMessageId?: boolean;
+}
+
+/** Who uses a link: an outage shows in this bundle's `bundle:diag`, and closing the scope lets go. */
+export interface Holder {
+  readonly ctx: BundleContext;
+  readonly scope: Scope;
+}
+
+/**
+ * A shared connection that comes back by itself. While the broker cannot be reached or is full, calls reject with an `Outage`;
+ * what it refuses is a `Problem`.
+ */
+export interface Link {
+  /** The URL without login or options. */
+  readonly label: string;
+  /** Throws `BROKER_UNSUPPORTED`. */
+  require(ability: Ability): void;
+  /** For a message whose id must be known before it is sent. */
+  nextId(): string;
+  /** Resolves once connected. */
+  ready(): Promise<unknown>;
+  /** Resolves once the broker has the message safe. Messages leave in the order of the calls. An empty id is filled in at once. */
+  send(outgoing: Outgoing): Promise<void>;
+  /** Sends, and acknowledges `received`, as one transaction. If it rejects, `received` is still to be settled. */
+  commit(outgoing: readonly Outgoing[], received?: Received): Promise<void>;
+  /** Sets the message's reply address, sends it, and gives the reply, or nothing after the time-out. */
+  request(outgoing: Outgoing, options: RequestOptions): Promise<Message | undefined>;
+  /** A bundle's next revision takes over an equal subscription, so a topic loses nothing in a redeploy. */
+  subscribe(options: ReceiveOptions, holder: Holder, onMessage: (received: Received) => void): Promise<Subscription>;
+}
+
+export interface JmsClient {
+  /** Equal addresses share one connection, which outlives a redeploy. It throws only for a URL that it cannot read. */
+  open(address: BrokerAddress, holder: Holder): Link;
+  /** Throws `BROKER_UNSUPPORTED`, without connecting. */
+  require(url: string, ability: Ability): void;
+  /** An open link by its label, for whoever stored messages to send them later. */
+  find(label: string): Link | undefined;
+}
+
+export const JmsClient: ServiceKey<JmsClient> = serviceKey("serai.JmsClient");

@@ -1,0 +1,78 @@
+// Connections to brokers, the embedded one and outside ones, behind one interface.
+import type { Bound, BundleContext } from "caravanserai";
+import { Broker } from "caravanserai/activemq-broker";
+import { Connectors } from "caravanserai/broker-connectors";
+import { parseBrokerUrl, requireAbility, type BrokerUrl } from "./address.ts";
+import { JmsClient, type BrokerAddress, type Holder } from "./api.ts";
+import { ReconnectingLink } from "./link.ts";
+import { ownConnector, refuseToGuess } from "./own-connector.ts";
+import type { Session, SessionEvents } from "./provider.ts";
+import { connectEmbedded } from "./providers/embedded.ts";
+
+export * from "./address.ts";
+export * from "./api.ts";
+export { Backlog } from "./backlog.ts";
+
+export const needs = { broker: { service: Broker, optional: true } } as const;
+
+async function connectOutside(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
+  const { connect } = url.kind === "rabbitmq" ? await import("./providers/rabbitmq.ts") : await import("./providers/activemq.ts");
+  const failures: unknown[] = [];
+  for (const server of url.servers) {
+    let connected = false;
+    try {
+      const session = await connect(server, address, { blocked: events.blocked, lost: (cause) => connected && events.lost(cause) });
+      connected = true;
+      return session;
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  throw new AggregateError(failures);
+}
+
+export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void {
+  const links = new Map<string, ReconnectingLink>();
+  ctx.onStop(() => Promise.all([...links.values()].map((link) => link.close())));
+
+  async function connect(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
+    if (url.kind !== "embedded") {
+      const connector = broker && ownConnector(url, broker);
+      if (!connector) return connectOutside(url, address, events);
+      await refuseToGuess(connector, ctx.services.get(Connectors));
+    }
+    if (!broker) throw new Error("The embedded broker is not running. See bundle:diag.");
+    return connectEmbedded(broker, address.clientId, events);
+  }
+
+  function asServed(url: BrokerUrl): BrokerUrl {
+    return url.kind !== "embedded" && broker && ownConnector(url, broker) ? { ...url, kind: "embedded" } : url;
+  }
+
+  function open(address: BrokerAddress, { ctx: owner, scope }: Holder): ReconnectingLink {
+    const parsed = parseBrokerUrl(address.url);
+    const url = asServed(parsed);
+    const inProcess = url.kind === "embedded";
+    const key = JSON.stringify([parsed.kind === "embedded" || parsed.servers.map(String), !inProcess && [address.user, address.password], address.clientId]);
+    const link = links.get(key) ?? new ReconnectingLink(url, ctx, (events) => connect(parsed, address, events));
+    const holder = { ctx: owner, scope };
+    links.set(key, link);
+    link.holders.add(holder);
+    link.showState();
+    scope.own(`connection to ${link.label}`, () => {
+      link.holders.delete(holder);
+      owner.setCondition(link.label, undefined);
+      link.showState();
+      ctx.afterChange(async () => {
+        if (link.holders.size === 0 && links.get(key) === link && links.delete(key)) await link.close();
+      });
+    });
+    return link;
+  }
+
+  ctx.services.register(JmsClient, {
+    open,
+    require: (url, ability) => requireAbility(asServed(parseBrokerUrl(url)), ability),
+    find: (label) => [...links.values()].find((link) => link.label === label),
+  });
+}

@@ -1,0 +1,41 @@
+import { hostname, networkInterfaces } from "node:os";
+import type { Broker, TransportConnector } from "caravanserai/activemq-broker";
+import type { Connectors } from "caravanserai/broker-connectors";
+import type { BrokerUrl } from "./address.ts";
+
+const EVERYWHERE = new Set(["0.0.0.0", "::"]);
+const LOOPBACK = new Set(["localhost", "127.0.0.1", "::1"]);
+const DEFAULT_PORTS: Readonly<Record<string, number>> = { "amqp:": 5672, "amqps:": 5671 };
+
+export function hostOf(server: URL): string {
+  return server.hostname.replace(/^\[(.*)]$/, "$1").toLowerCase();
+}
+
+export function portOf(server: URL): number {
+  return Number(server.port) || (DEFAULT_PORTS[server.protocol] ?? 61616);
+}
+
+function reaches(host: string, listening: string): boolean {
+  if (host === listening.toLowerCase()) return true;
+  if (LOOPBACK.has(host) || EVERYWHERE.has(host)) return LOOPBACK.has(listening) || EVERYWHERE.has(listening);
+  const addresses = (): string[] => Object.values(networkInterfaces()).flatMap((list) => list ?? []).map(({ address }) => address);
+  return EVERYWHERE.has(listening) && (host === hostname().toLowerCase() || addresses().includes(host));
+}
+
+/** The connector of the embedded broker that a URL names, unless it names other servers too. */
+export function ownConnector(url: BrokerUrl, broker: Broker): TransportConnector | undefined {
+  const protocol = url.kind === "rabbitmq" ? "amqp" : "openwire";
+  const named = url.servers.map((server) => broker.configuration.connectors.find(
+    (connector) => connector.protocols.includes(protocol) && connector.port === portOf(server) && reaches(hostOf(server), connector.host),
+  ));
+  return named.includes(undefined) ? undefined : named[0];
+}
+
+/** When another program has the connector's port, the URL could mean either broker. */
+export async function refuseToGuess({ name, port }: TransportConnector, connectors: Connectors | undefined): Promise<void> {
+  await connectors?.settled();
+  const state = connectors?.list().find((connector) => connector.name === name);
+  if (state?.state !== "blocked" || !state.reason.includes("in use by another program")) return;
+  throw new Error(`It names the embedded broker's connector "${name}", but another program holds port ${port}. For the embedded broker, `
+    + "free the port or write vm://localhost; for the other program, change that connector in etc/activemq-broker.xml.");
+}

@@ -1,0 +1,136 @@
+import { isProblem, messageOf, type BundleContext } from "caravanserai";
+import { formatDestination, isQueue } from "caravanserai/activemq-broker";
+import type { Holder, Received, ReceiveOptions, Subscription } from "./api.ts";
+import type { Receiver, Session } from "./provider.ts";
+
+const REOPEN_MS = 1000;
+const IDLE_CHECK_MS = 100;
+
+/** Keeps one receiver open on whatever session there is. */
+class Standing implements Subscription {
+  readonly key: string;
+  readonly options: ReceiveOptions;
+  /** Absent between two revisions of its bundle. */
+  user: { readonly holder: Holder; readonly onMessage: (received: Received) => void } | undefined;
+  #session: Session | undefined;
+  #receiver: Receiver | undefined;
+  #state: "running" | "paused" | "resting" = "paused";
+  #timer: NodeJS.Timeout | undefined;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(key: string, options: ReceiveOptions) {
+    this.key = key;
+    this.options = options;
+  }
+
+  resume(): void {
+    this.#state = "running";
+    if (this.#receiver) this.#receiver.resume();
+    else this.keepOpen(this.#session);
+  }
+
+  pause(lasting = false): void {
+    this.#state = lasting && isQueue(this.options.destination) ? "resting" : "paused";
+    this.#receiver?.pause();
+    this.#restWhenIdle();
+  }
+
+  /** Rejects with what the broker refuses. */
+  open(session: Session | undefined): Promise<void> {
+    if (session !== this.#session) this.#drop();
+    this.#session = session;
+    const opened = this.#turn.then(async () => {
+      if (!session || session !== this.#session || this.#receiver || this.#state === "resting") return;
+      const ended = (cause: unknown): void => this.#reopenLater(session, cause);
+      const receiver = await session.receive(this.options, (received) => (this.user ? this.user.onMessage(received) : received.giveBack()), ended);
+      if (session !== this.#session) return receiver.close();
+      this.#receiver = receiver;
+      this.show(undefined);
+      if (this.#state === "running") receiver.resume();
+    });
+    this.#turn = opened.catch(() => undefined);
+    return opened;
+  }
+
+  keepOpen(session: Session | undefined): void {
+    this.open(session).catch((cause: unknown) => this.#reopenLater(session, cause));
+  }
+
+  async close(): Promise<void> {
+    await this.open(undefined);
+  }
+
+  show(cause: unknown): void {
+    const name = formatDestination(this.options.destination);
+    this.user?.holder.ctx.setCondition(name, cause === undefined ? undefined : `Cannot consume from ${name}: ${messageOf(cause)}`);
+  }
+
+  #restWhenIdle(): void {
+    if (this.#state !== "resting" || !this.#receiver) return;
+    if (this.#receiver.idle) return this.#drop();
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#restWhenIdle(), IDLE_CHECK_MS);
+  }
+
+  #drop(): void {
+    clearTimeout(this.#timer);
+    // A receiver whose connection has failed has nothing left to give back.
+    this.#turn = Promise.allSettled([this.#turn, this.#receiver?.close()]);
+    this.#receiver = undefined;
+  }
+
+  #reopenLater(session: Session | undefined, cause: unknown): void {
+    if (session !== this.#session) return;
+    this.#drop();
+    this.show(cause);
+    this.#timer = setTimeout(() => this.keepOpen(this.#session), REOPEN_MS);
+  }
+}
+
+/** The subscriptions of one link. */
+export class Subscriptions {
+  readonly #ctx: BundleContext;
+  readonly #all = new Set<Standing>();
+  #session: Session | undefined;
+
+  constructor(ctx: BundleContext) {
+    this.#ctx = ctx;
+  }
+
+  attach(session: Session | undefined): void {
+    this.#session = session;
+    for (const standing of this.#all) standing.keepOpen(session);
+  }
+
+  async add(options: ReceiveOptions, holder: Holder, onMessage: (received: Received) => void): Promise<Subscription> {
+    const key = JSON.stringify([holder.ctx.bundle.name, options, options.redelivery && [1, 2, 9].map((failures) => options.redelivery!.delay(failures))]);
+    const parked = [...this.#all].filter(({ user }) => !user);
+    const standing = parked.find((candidate) => candidate.key === key) ?? new Standing(key, options);
+    standing.user = { holder, onMessage };
+    // What the last revision had prefetched, or a subscription name that it used, must be free first.
+    const rivals = parked.filter((old) => !old.user && (options.subscription ? old.options.subscription?.name === options.subscription.name
+      : isQueue(options.destination) && old.options.destination.name === options.destination.name));
+    await Promise.all(rivals.map((rival) => this.#remove(rival)));
+    this.#all.add(standing);
+    holder.scope.own(`consumer of ${formatDestination(options.destination)}`, () => {
+      standing.pause();
+      standing.show(undefined);
+      standing.user = undefined;
+      this.#ctx.afterChange(() => (standing.user ? undefined : this.#remove(standing)));
+    });
+    await standing.open(this.#session).catch((error: unknown) => {
+      if (isProblem(error) && error.code !== "DESTINATION_IN_USE") throw error;
+      standing.keepOpen(this.#session);
+    });
+    return standing;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#all].map((standing) => this.#remove(standing)));
+  }
+
+  #remove(standing: Standing): Promise<void> {
+    this.#all.delete(standing);
+    return standing.close();
+  }
+}
