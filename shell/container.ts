@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import { Shell, type Caller, type ShellSession } from "../core/api/index.ts";
 import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
 import { openKernel } from "../core/kernel.ts";
@@ -44,8 +45,11 @@ export async function openContainer(options: ContainerOptions, restart?: () => v
     ownerSession: (cwd) => openSession({ name: "local", role: "admin" }, cwd, true),
   };
   kernel.services.register(Shell, { open: (caller, cwd = kernel.home.base) => onFirstUse(() => openSession(caller, cwd, false)) });
+  const clients = new Set<Socket>();
+  // One turn later, so that `serai stop` still gets its answer.
+  void kernel.stopped.then(() => setImmediate(() => clients.forEach((socket) => socket.destroySoon())));
   kernel.acceptControl((socket) => {
-    socket.on("error", () => socket.destroy());
+    clients.add(socket.on("close", () => clients.delete(socket)));
     import("./control/server.ts").then(({ serveControl }) => serveControl(socket, hosted)).catch(() => socket.destroy());
   });
   return hosted;

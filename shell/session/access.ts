@@ -1,7 +1,7 @@
 import { Problem, type Caller, type Container, type Role } from "../../core/api/index.ts";
 
 const ROLES: readonly Role[] = ["viewer", "operator", "admin"];
-const HIDDEN = "*****";
+const HIDDEN = "********";
 
 export function hasRole(caller: Caller, role: Role): boolean {
   return ROLES.includes(role) && ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
