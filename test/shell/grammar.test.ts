@@ -37,7 +37,7 @@ describe("the shell's grammar", () => {
 
   it("refuses nesting past the limit", () => expect(() => parse("a $(".repeat(100_000))).to.throw("nested more than 20 deep"));
 
-  const awkward = fc.string({ unit: fc.oneof(fc.constantFrom(..."'\"\\$(){}|&;<>#= \n\r\ta1:"), fc.string({ unit: "grapheme", maxLength: 1 })) });
+  const awkward = fc.string({ unit: fc.oneof(fc.constantFrom(..."'\"\\$(){}|&;<>#= \n\r\ta1:".split("")), fc.string({ unit: "grapheme", maxLength: 1 })) });
 
   it("reads back any quoted words", () => {
     fc.assert(fc.property(fc.array(awkward, { minLength: 1 }), (words) => {
