@@ -31,7 +31,7 @@ export interface TestOptions extends Pick<ContainerOptions, "base" | "safe" | "s
   readonly etc?: Readonly<Record<string, Content>>;
   /** The boot features; `camel-core` and `activemq-broker` by default. */
   readonly features?: readonly string[];
-  /** Endpoint URIs, with `*` for any text, and the name of the mock that takes each one's place. */
+  /** Endpoint patterns (exact, with a trailing `*`, or a regular expression), and the name of the mock that takes each one's place. */
   readonly mocks?: Readonly<Record<string, string>>;
   /** Watches `deploy/` and `etc/`; off by default. */
   readonly watch?: boolean;

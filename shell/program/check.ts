@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { explain, formatPlace, Problem } from "../../core/api/index.ts";
+import { isTemporary } from "../../core/bundles/artifact.ts";
 import type { CheckedFile } from "../../core/kernel-api.ts";
 import { openKernel } from "../../core/kernel.ts";
 import { makeThrowawayHome, removeHome } from "../throwaway.ts";
@@ -12,7 +13,7 @@ function isHome(folder: string): boolean {
 }
 
 function filesOfHome(home: string): string[] {
-  const visible = (part: string): string[] => (existsSync(join(home, part)) ? readdirSync(join(home, part)).filter((name) => !/^\.|(~|\.tmp|\.swp|\.bak)$/.test(name)) : []);
+  const visible = (part: string): string[] => (existsSync(join(home, part)) ? readdirSync(join(home, part)).filter((name) => !isTemporary(name)) : []);
   const paths = [...visible("etc").filter((name) => DEFINITION_IN_ETC.test(name)).map((name) => join("etc", name)), ...visible("deploy").map((name) => join("deploy", name))];
   return paths.map((path) => relative(".", join(home, path)));
 }

@@ -23,9 +23,8 @@ export async function foreground(options: ContainerOptions & { readonly home: st
     const keys = Object.assign(stdin.pipe(new PassThrough()), { setRawMode: (raw: boolean) => stdin.setRawMode(raw) });
     void kernel.stopped.then(() => {
       stdin.unpipe(keys);
-      keys.destroy(new Error("The container has stopped."));
+      keys.destroy();
     });
-    keys.on("error", () => undefined);
     await session.interact(keys, stdout, terminal);
     failures += session.failures;
     await kernel.stop();

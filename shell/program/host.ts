@@ -34,7 +34,10 @@ export async function host(options: ContainerOptions, use: (container: HostedCon
     again = false;
     current = await openContainer({ ...options, ownsProcess: true }, () => (again = true));
     if (signalled) return current.kernel.stop();
-    await use(current);
+    await use(current).catch((error: unknown) => {
+      // A signal during the boot cuts it short, which is no failure.
+      if (!signalled) throw error;
+    });
     await current.kernel.stopped;
   }
 }

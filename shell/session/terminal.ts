@@ -71,7 +71,7 @@ export async function interact(session: Session, input: Readable, output: Writab
     if (terminal) running?.abort();
   });
   output.on("close", hangUp).on("error", hangUp);
-  input.on("error", hangUp);
+  input.on("error", hangUp).on("close", () => input.readableEnded || hangUp());
   const unsubscribe = session.local ? session.container.log.subscribe(showConsole) : undefined;
   const lines = on(editor, "line", { close: ["close"] }) as AsyncIterable<[string]>;
   try {
@@ -87,6 +87,9 @@ export async function interact(session: Session, input: Readable, output: Writab
       prompt();
     }
     if (terminal && output.writable) write("");
+  } catch (error) {
+    // A broken connection is one way of leaving.
+    if (error !== input.errored) throw error;
   } finally {
     unsubscribe?.();
     output.off("close", hangUp);

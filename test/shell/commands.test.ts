@@ -136,7 +136,7 @@ describe("the container's commands", () => {
     expect(await box.exec("log:list")).to.match(/ROOT +\| INFO/);
     expect(await box.exec("log:log -l warn 100%s sure; ld -n 1")).to.match(/^[^\n]*WARN .*100%s sure$/);
     box.container.log.logger("shop").error(new Error("boom"), "It broke.");
-    expect(await box.exec("lde")).to.match(/It broke[^]*boom[^]*\n +at /);
+    expect(await box.exec("lde")).to.match(/It broke[^]*boom[^]*\n\s+at /);
     const tail = box.exec("log:tail -n 0 shop | grep later | head -n 1");
     const writer = setInterval(() => box.container.log.logger("shop").info("later"), 10);
     expect(await tail.finally(() => clearInterval(writer))).to.match(/later$/);

@@ -5,7 +5,7 @@ import { temporaryFolder, until } from "../../support/index.ts";
 /** A real terminal with `sh` in it, on a tmux server of its own. */
 export function openTerminal(cwd) {
   const socket = join(temporaryFolder(), "tmux");
-  const tmux = (...words) => execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...words], { encoding: "utf8", env: { ...process.env, NO_COLOR: undefined } });
+  const tmux = (...words) => execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...words], { encoding: "utf8", stdio: "pipe", env: { ...process.env, NO_COLOR: undefined } });
   tmux("new-session", "-d", "-x", "220", "-y", "60", "-c", cwd, "env PS1='sh> ' sh");
   const screen = (...flags) => tmux("capture-pane", "-p", "-J", "-S", "-", ...flags).replaceAll(/ +$/gm, "").trimEnd();
   const terminal = {
