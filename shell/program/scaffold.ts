@@ -24,7 +24,7 @@ import { startContainer } from "caravanserai/testing";
 test("${name} greets", async (t) => {
   const box = await startContainer({ artifacts: [fileURLToPath(new URL("..", import.meta.url))] });
   t.after(() => box.stop());
-  assert.equal(await box.exec("bundle:diag"), "");
+  assert.match(await box.exec("bundle:diag ${name}"), /Status: Active/);
   assert.equal(box.container.services.get("example.Greeter").greet("Ada"), "Hello Ada");
 });
 `;
