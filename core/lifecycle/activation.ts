@@ -42,7 +42,7 @@ export class Activation {
   }
 
   /** Runs one kind of hook, newest first, so that what was started last and calls the rest goes first. */
-  async run(kind: "pause" | "drain" | "resume", deadline = this.aborter.signal): Promise<void> {
+  async run(kind: "pause" | "drain" | "resume", deadline: AbortSignal = this.aborter.signal): Promise<void> {
     const hooks = kind === "resume" ? this.hooks.resume : [...this.hooks[kind]].reverse();
     for (const hook of hooks) {
       await this.#asHook(() => hook(deadline)).catch((error: unknown) => this.slot.log.error(error, `Its ${kind} hook failed`));

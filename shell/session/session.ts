@@ -69,7 +69,7 @@ export class Session implements ShellSession {
     }
   }
 
-  async invoke(words: readonly string[], signal = new AbortController().signal): Promise<unknown> {
+  async invoke(words: readonly string[], signal: AbortSignal = new AbortController().signal): Promise<unknown> {
     try {
       return await this.prepare(words).data({ signal, progress: () => undefined });
     } catch (error) {
