@@ -1,6 +1,7 @@
-import { command, didYouMean, flag, Problem, text, type Command, type ConfigInfo, type Container, type Invocation, explain } from "../../core/api/index.ts";
+import { command, didYouMean, explain, flag, Problem, text, type Command, type ConfigInfo, type Container, type Invocation } from "../../core/api/index.ts";
 import { describeOptions } from "../session/help.ts";
 import { table, underlined } from "../session/views.ts";
+import { matcher } from "./patterns.ts";
 
 type Changes = Record<string, string | undefined>;
 
@@ -23,11 +24,11 @@ function propertyLines(properties: Changes): string[] {
 }
 
 /** A PID, or Karaf's usual filter on `service.pid` or `service.factoryPid`, either with `*` for any text. */
-function matcher(query: string): (info: ConfigInfo) => boolean {
+function selector(query: string): (info: ConfigInfo) => boolean {
   const [, key = "pid", pattern = query] = /^\(service\.(pid|factoryPid)=([^()]*)\)$/i.exec(query) ?? [];
   if (pattern.startsWith("(")) throw new Problem("OPTION_INVALID", { message: `config:list takes a PID, (service.pid=…) or (service.factoryPid=…), not "${query}".` });
-  const expression = new RegExp(`^${pattern.replaceAll(/[^\w*]/g, "\\$&").replaceAll(/\*+/g, ".*")}$`);
-  return (info) => expression.test((key.toLowerCase() === "pid" ? info.pid : info.factoryPid) ?? "\n");
+  const match = matcher(`^${pattern.replaceAll(/[^\w*]/g, "\\$&").replaceAll(/\*+/g, ".*")}$`);
+  return (info) => match((key.toLowerCase() === "pid" ? info.pid : info.factoryPid) ?? "\n") !== null;
 }
 
 export function configCommands(container: Container): Command[] {
@@ -60,7 +61,7 @@ export function configCommands(container: Container): Command[] {
       role: "viewer",
       arguments: { query: text({ doc: "A PID or (service.pid=PID); * stands for any text.", default: "*", complete: pids }) },
       options: { short: flag({ doc: "Only the PIDs.", short: "s" }) },
-      run: ({ query }) => config.list().filter(matcher(query)),
+      run: ({ query }) => config.list().filter(selector(query)),
       render: (found, { short }) => found.flatMap((info) => (short ? [info.pid] : [
         "-".repeat(64),
         `Pid:            ${info.pid}`,

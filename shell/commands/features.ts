@@ -1,5 +1,6 @@
 import { command, didYouMean, flag, list, Problem, text, type Command, type Container, type FeatureInfo, type PlanStep } from "../../core/api/index.ts";
 import { table } from "../session/views.ts";
+import { attention, renderAttention } from "./diagnosis.ts";
 
 const planOptions = {
   simulate: flag({ doc: "Lists what would be done, and does nothing.", short: "t", aliases: ["dry-run"] }),
@@ -81,7 +82,11 @@ export function featureCommands(container: Container): Command[] {
         noAutoStart: flag({ doc: "Leaves the new bundles stopped.", short: "s" }),
       },
       run: ({ features, simulate, upgrade, noAutoStart }, { cwd, progress }) => admin.install(features, { dryRun: simulate, upgrade, start: !noAutoStart, cwd, progress }),
-      render: renderPlan,
+      render(steps, values) {
+        const added = admin.list().filter(({ name, version }) => !values.simulate && steps.some(({ subject }) => subject === `${name}/${version}`));
+        const waiting = attention(container, [...new Set(added.flatMap(({ bundleIds }) => bundleIds))]);
+        return [renderPlan(steps, values), renderAttention(waiting)].filter(Boolean).join("\n");
+      },
     }),
     command({
       name: "feature:uninstall",

@@ -1,4 +1,5 @@
 import { didYouMean, list, Problem, text, type BundleInfo, type Container, type Option } from "../../core/api/index.ts";
+import { matcher } from "./patterns.ts";
 
 /** Bundles below this start level are the container's own: lists leave them out, and only admins may change them. */
 export const SYSTEM_LEVEL = 50;
@@ -40,27 +41,18 @@ export class BundleSelection {
   #matching(word: string, bundles: readonly BundleInfo[]): BundleInfo[] {
     const [, low, high = low] = /^(\d+)(?:-(\d+))?$/.exec(word) ?? [];
     const deployed = this.#container.deploy.files().find(({ name }) => name === word);
-    const pattern = wholeName(word);
     const tests: ((bundle: BundleInfo) => boolean)[] = low
       ? [({ id }) => id >= Number(low) && id <= Number(high)]
       : [
           ({ name, version, location }) => [name, `${name}/${version}`, location].includes(word),
           ({ id }) => id === deployed?.bundleId,
           ({ name }) => name.endsWith(`/${word}`),
-          ({ id, name }) => id !== 0 && pattern?.test(name) === true,
+          ({ id, name }) => id !== 0 && matcher(word, "", (source) => `^(?:${source})$`)(name) !== null,
         ];
     const found = tests.map((test) => bundles.filter(test)).find((matches) => matches.length > 0);
     if (found) return found;
     const similar = low ? undefined : didYouMean(word, bundles.map(({ name }) => name));
     const hint = deployed ? `The file was not installed; "bundle:diag" says why.` : (similar ?? '"bundle:list -t 0" lists them all.');
     throw new Problem("BUNDLE_NOT_SELECTED", { message: `No bundle matches "${word}".`, hint });
-  }
-}
-
-function wholeName(source: string): RegExp | undefined {
-  try {
-    return new RegExp(`^(?:${source})$`);
-  } catch {
-    return undefined;
   }
 }

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, command, duration, flag, Problem, text, type Container, type ServiceReference } from "../../core/api/index.ts";
+import { isSecretKey } from "../../core/log/mask.ts";
+import { HIDDEN } from "../session/access.ts";
 import { cell, underlined } from "../session/views.ts";
 import { BundleSelection, label } from "./selection.ts";
 
@@ -29,10 +31,9 @@ export function serviceCommands(container: Container): Command[] {
     return references.filter(({ names }) => withCommands || !names.includes(Command.name)).map(({ id, names, properties, bundleId }) => ({
       id,
       names,
-      properties: Object.fromEntries(Object.entries(properties).filter(([key]) => key !== "objectClass").map(([key, value]) => {
-        const shown = cell(value);
-        return [key, container.log.mask(`${key}=${shown}`).slice(key.length + 1)];
-      })),
+      properties: Object.fromEntries(
+        Object.entries(properties).filter(([key]) => key !== "objectClass").map(([key, value]) => [key, isSecretKey(key) ? HIDDEN : cell(value)]),
+      ),
       provider: label(bundles.find((bundle) => bundle.id === bundleId) ?? { id: bundleId, name: "uninstalled" }),
       users: bundles.filter(({ usedServices }) => usedServices.includes(id)).map(label),
     }));

@@ -1,11 +1,10 @@
 import { command, list, Problem, text, type Command } from "../../core/api/index.ts";
 import { FILES } from "../session/completion.ts";
-import { fileLines } from "../session/files.ts";
+import { readScript } from "../session/files.ts";
 import { MAX_NESTING } from "../session/grammar.ts";
 import { describeCommand, renderHelp, twoColumns } from "../session/help.ts";
 import { interpret } from "../session/interpreter.ts";
 import type { Session } from "../session/session.ts";
-import { collect } from "../session/streams.ts";
 
 /** The commands that act on the session itself. */
 export function sessionCommands(session: Session): Command[] {
@@ -32,7 +31,7 @@ export function sessionCommands(session: Session): Command[] {
         words: list({ doc: "Its $1, $2 and so on; all together are $args." }),
       },
       async *run({ file, words }, { cwd, signal, progress }) {
-        const source = (await collect(fileLines(cwd, file))).join("\n");
+        const source = await readScript(cwd, file);
         const parameters = new Map([["args", words.join(" ")], ...[file, ...words].map((word, index) => [String(index), word] as const)]);
         if (sourcing >= MAX_NESTING) throw new Problem("SHELL_SYNTAX", { at: { file }, message: `Scripts call each other more than ${MAX_NESTING} deep.` });
         sourcing++;

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { command, duration, flag, integer, list, messageOf, Problem, text, type Command, type Invocation } from "../../core/api/index.ts";
+import { command, duration, flag, integer, list, Problem, text, type Command, type Invocation } from "../../core/api/index.ts";
 import { requireRole } from "../session/access.ts";
 import { FILES } from "../session/completion.ts";
 import { fileLines } from "../session/files.ts";
 import { collect, mapStream } from "../session/streams.ts";
+import { matcher } from "./patterns.ts";
 
 const files = list({ doc: "Files to read in place of a pipe; for admins.", complete: FILES });
 const lines = integer({ doc: "How many lines; -5 is short for -n 5.", short: "n", default: 10, min: 0 });
@@ -17,14 +18,6 @@ async function* inputOf(call: Invocation, paths: readonly string[]): AsyncGenera
 
 function withShortCount(count: number, words: readonly string[]): [count: number, paths: readonly string[]] {
   return /^-\d+$/.test(words[0] ?? "") ? [Number(words[0]!.slice(1)), words.slice(1)] : [count, words];
-}
-
-export function regularExpression(source: string, flags = ""): RegExp {
-  try {
-    return new RegExp(source, flags);
-  } catch (error) {
-    throw new Problem("OPTION_INVALID", { message: messageOf(error), hint: "Put a backslash before a bracket or a star that is meant as text." });
-  }
 }
 
 const grep = command({
@@ -48,11 +41,12 @@ const grep = command({
   },
   async *run(values, call) {
     const source = values.fixedStrings ? values.pattern.replaceAll(/[^\w\s]/g, "\\$&") : values.pattern;
-    const pattern = regularExpression(values.lineRegexp ? `^(?:${source})$` : values.wordRegexp ? `(?<!\\w)(?:${source})(?!\\w)` : source, values.ignoreCase ? "gi" : "g");
+    const enclose = (inner: string): string => (values.lineRegexp ? `^(?:${inner})$` : values.wordRegexp ? `(?<!\\w)(?:${inner})(?!\\w)` : inner);
+    const match = matcher(source, values.ignoreCase ? "gi" : "g", enclose);
     const before: string[] = [];
     let [number, matches, owed] = [0, 0, 0];
     for await (const line of inputOf(call, values.files)) {
-      const found = line.match(pattern);
+      const found = match(line);
       const matched = (found !== null) !== values.invertMatch;
       const prefix = values.lineNumber ? `${++number}${matched ? ":" : "-"}` : "";
       if (matched) matches++;
@@ -168,6 +162,6 @@ export const textCommands: readonly Command[] = [
     summary: "Waits.",
     role: "viewer",
     arguments: { time: duration({ doc: "How long, such as 2s; a bare number is milliseconds.", required: true }) },
-    run: ({ time }, { signal }) => sleep(time, undefined, { signal }),
+    run: ({ time }, { signal }) => sleep(Math.min(time, 2 ** 31 - 1), undefined, { signal }),
   }),
 ];

@@ -5,6 +5,7 @@ import { isTemporary } from "../../core/bundles/artifact.ts";
 import type { CheckedFile } from "../../core/kernel-api.ts";
 import { openKernel } from "../../core/kernel.ts";
 import { makeThrowawayHome, removeHome } from "../throwaway.ts";
+import { onStopSignal } from "./host.ts";
 
 const DEFINITION_IN_ETC = /\.cfg$|^activemq.*\.xml$/;
 
@@ -47,6 +48,10 @@ function problemRecord(file: string, { code, severity, at, message, hint }: Prob
 
 async function checkInThrowaway(files: readonly string[], checkedHome: string | undefined): Promise<{ results: CheckedFile[]; mask: (text: string) => string }> {
   const home = makeThrowawayHome();
+  onStopSignal(() => {
+    removeHome(home);
+    process.exit(130);
+  });
   try {
     // Secrets and resources come along; definitions are only checked, since the throwaway would run what stands in its etc/.
     const etc = checkedHome && join(checkedHome, "etc");

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import yargs from "yargs";
@@ -15,7 +14,7 @@ function homeOf({ home }: { home: string | undefined }): string {
 
 /** One word is a shell line. Several are a command and its arguments, which the caller's own shell has already split. */
 async function clientLine(words: readonly string[], file: string | undefined): Promise<string | undefined> {
-  if (file !== undefined) return readFileSync(file, "utf8");
+  if (file !== undefined) return (await import("../session/files.ts")).readScript(".", file);
   if (words.length > 1) return words.map((await import("../session/grammar.ts")).quote).join(" ");
   return words[0] ?? (process.stdin.isTTY ? undefined : text(process.stdin));
 }

@@ -1,7 +1,8 @@
 import { Problem, type Caller, type Container, type Role } from "../../core/api/index.ts";
+import { isSecretKey } from "../../core/log/mask.ts";
 
 const ROLES: readonly Role[] = ["viewer", "operator", "admin"];
-const HIDDEN = "********";
+export const HIDDEN = "********";
 
 export function hasRole(caller: Caller, role: Role): boolean {
   return ROLES.includes(role) && ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
@@ -15,9 +16,9 @@ export function requireRole(caller: Caller, role: Role, what: string): void {
 /** The words with secrets hidden: the described ones, those that the log would hide, and the value after a secret's key. */
 export function withoutSecrets(container: Container, words: readonly string[], secrets: readonly string[]): string[] {
   const secretKeys = container.config.descriptions().flatMap(({ options }) => Object.keys(options).filter((key) => options[key]!.secret));
-  const isSecretKey = (word = ""): boolean => /^\w[\w.-]*$/.test(word) && (secretKeys.includes(word) || !container.log.mask(`${word}=value`).endsWith("=value"));
+  const namesSecret = (word = ""): boolean => /^\w[\w.-]*$/.test(word) && (secretKeys.includes(word) || isSecretKey(word));
   return words.map((word, index) => {
-    if (isSecretKey(words[index - 1]) && !word.startsWith("${")) return HIDDEN;
+    if (namesSecret(words[index - 1]) && !/^\$\{[\w:.]+\}$/.test(word)) return HIDDEN;
     return container.log.mask(secrets.filter(Boolean).reduce((text, secret) => text.replaceAll(secret, HIDDEN), word));
   });
 }

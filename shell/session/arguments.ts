@@ -5,6 +5,7 @@ import { didYouMean, flag, Problem, readOptions, type Command, type Option, type
 export const VIEW_OPTIONS = {
   json: flag({ doc: "Prints the result as JSON; a stream as one object a line." }),
   noFormat: flag({ doc: "Prints a table as tab-separated rows, without its header." }),
+  color: flag({ doc: "Colours states and log levels on a terminal; --no-color does not.", default: true }),
   help: flag({ doc: "Describes the command." }),
 };
 

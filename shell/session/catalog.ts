@@ -10,6 +10,7 @@ const SHORTCUTS = new Map(Object.entries({
   cl: ["config:list"],
   man: ["shell:help"],
   halt: ["system:shutdown"],
+  "shell:info": ["system:info"],
   "log:list": ["log:get", "ALL"],
   "feature:upgrade": ["feature:install", "--upgrade"],
 }));

@@ -1,7 +1,7 @@
 import { open, type FileHandle } from "node:fs/promises";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { messageOf, Problem } from "../../core/api/index.ts";
+import { decodeText, messageOf, Problem } from "../../core/api/index.ts";
 
 export function resolvePath(cwd: string, path: string): string {
   return resolve(cwd, path.replace(/^~(?=\/|$)/, homedir()));
@@ -22,4 +22,9 @@ export async function* fileLines(cwd: string, path: string): AsyncGenerator<stri
   } finally {
     await file.close();
   }
+}
+
+export async function readScript(cwd: string, path: string): Promise<string> {
+  const file = await openFile(cwd, path, "r");
+  return decodeText(await file.readFile().finally(() => file.close()), path);
 }

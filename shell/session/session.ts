@@ -12,6 +12,9 @@ import { interpret, type RunContext } from "./interpreter.ts";
 import { isStream, mapStream, unlessAborted } from "./streams.ts";
 import { defaultView, forScreen, toJson, withPlainTables } from "./views.ts";
 
+/** Enough for a location, and keeps whole message bodies out of the log. */
+const LOGGED_WORD_LENGTH = 200;
+
 export interface ShellHost {
   readonly container: Container;
   readonly startedAt: number;
@@ -40,6 +43,8 @@ export class Session implements ShellSession {
   sawSecret = false;
   /** How many lines failed at the prompt. */
   failures = 0;
+  /** As the last command of the running pipeline wants it. */
+  #colourWanted = true;
   readonly #state = new Map<string, unknown>();
   readonly #builtIn: readonly Command[];
 
@@ -62,7 +67,7 @@ export class Session implements ShellSession {
     this.leaving = false;
     try {
       for await (const block of interpret(this, line, { signal, progress: (step) => output.progress?.(forScreen(this.#mask(step), false)) })) {
-        await unlessAborted(output.write(`${forScreen(block, output.colour ?? false)}\n`), signal);
+        await unlessAborted(output.write(`${forScreen(block, this.#colourWanted && output.colour === true)}\n`), signal);
       }
     } catch (error) {
       if (!signal.aborted) throw this.#masked(error);
@@ -92,7 +97,7 @@ export class Session implements ShellSession {
     this.sawSecret ||= shown.some((word, index) => word !== words[index]);
     if (role === "viewer") return;
     const audit = this.container.log.logger("serai.audit");
-    const line = shown.map(quote).join(" ");
+    const line = shown.map((word) => quote(word.length > LOGGED_WORD_LENGTH ? `${word.slice(0, LOGGED_WORD_LENGTH)}…` : word)).join(" ");
     try {
       requireRole(this.caller, role, what);
     } catch (error) {
@@ -105,7 +110,7 @@ export class Session implements ShellSession {
   prepare(typed: readonly string[]): PreparedCall {
     const { command, name, words } = this.catalog.resolve(typed);
     const line = readCommandLine(command, name, words);
-    const { help, json, noFormat } = line.view;
+    const { help, json, noFormat, color } = line.view;
     const values = help ? {} : line.values();
     if (!help) this.authorize(command.role ?? "admin", name, [name, ...words], line.secrets);
     // The text tools pass on what the caller typed or what was masked before them.
@@ -124,6 +129,7 @@ export class Session implements ShellSession {
         const call = invocation(context, input);
         const result = await run(call);
         const streams = isStream(result);
+        this.#colourWanted = color && !json && !noFormat;
         const show = (item: unknown): string => {
           if (json) return toJson(item, mask, streams ? undefined : 2);
           const render = (): string => (help ? renderHelp(item as CommandHelp) : (command.render?.(item, values, call) ?? defaultView(item)));

@@ -31,7 +31,7 @@ describe("a shell session", () => {
     add({ name: "demo:login", summary: "Changes.", role: "operator", options: { pin: text({ doc: "A secret.", secret: true }) }, run: (_, call) => call.progress("half way") });
     add({ name: "demo:hang", summary: "Never ends.", role: "viewer", run: () => new Promise(() => undefined) });
     add({ name: "other:rows", summary: "Throws.", role: "viewer", run: () => JSON.parse("{") });
-    writeFiles(box.home, { "fruit.txt": "pear 10\r\nApple 9\r\nfig 200\r\npear 10\r\ntrue 0\r\n" });
+    writeFiles(box.home, { "latin1.script": Buffer.from("echo café", "latin1"), "fruit.txt": "pear 10\r\nApple 9\r\nfig 200\r\npear 10\r\ntrue 0\r\n" });
   });
   after(() => box.stop());
 
@@ -47,6 +47,7 @@ describe("a shell session", () => {
     "grep -n -B 1 -A1 fig fruit.txt": "2-Apple 9\n3:fig 200\n4-pear 10",
     "grep -ow '\\d\\d' fruit.txt": "10\n10",
     "grep -xF 'fig 200' < fruit.txt": "fig 200",
+    "grep '(fi|ap)+g' fruit.txt": "fig 200",
     "grep plum fruit.txt": "",
     "head -2 fruit.txt | tail -n 1": "Apple 9",
     "sort -fu fruit.txt": "Apple 9\nfig 200\npear 10\ntrue 0",
@@ -80,6 +81,8 @@ describe("a shell session", () => {
     "echo ${env:PW}": "single quotes",
     "grep x": "has nothing to read",
     "echo a | grep '['": "Invalid regular expression",
+    "echo aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa! | grep '^(a+)+$'": "takes over 1000 ms",
+    "source latin1.script": "not UTF-8",
     "echo a | grep -q b": "No line matches",
     "cat absent.txt": "Cannot read absent.txt",
     "other:rows": "[COMMAND_FAILED]",
@@ -150,6 +153,7 @@ describe("a shell session", () => {
 
   it("colours states on a terminal only", async () => {
     expect(await run(open("viewer"), "la", { colour: true })).to.include("\u001B[32mActive");
+    expect(await run(open("viewer"), "la --no-color", { colour: true })).not.to.include("\u001B");
     expect(await run(open("viewer"), "la")).to.include("Active").and.not.to.include("\u001B");
   });
 

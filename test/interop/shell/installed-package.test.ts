@@ -77,7 +77,7 @@ describe("the installed package", function () {
       await shell("node_modules/.bin/serai");
 
       await shell("features:addUrl partners.xml");
-      expect(await shell("features:install partner-flow")).to.equal("");
+      expect(await shell("features:install partner-flow")).to.match(/partner-store \(\d+\) is waiting/);
       const [, storeId] = /^\[ *(\d+)\] \[Waiting/.exec(await shell("list | grep partner-store"));
       expect(await shell(`bundle:diag ${storeId}`)).to.include("dynamic-import");
       expect(await shell(`dev:dynamic-import ${storeId}`)).to.include("Enabling dynamic imports");
