@@ -14,7 +14,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { startContainer } from "caravanserai/testing";
 import { freePort, projectRoot, seraiProgram, temporaryFolder } from "../support/index.ts";
-import { bareHome, launchSerai, startServer } from "../support/serai.ts";
+import { bareHome, launchSerai, serai, startServer } from "../support/serai.ts";
 import { helloFlow, installNodeRed, startNodeRed } from "./node-red.ts";
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -50,6 +50,8 @@ async function launchOurs(home, port) {
   });
   await sleep(500);
   const memory = residentMb(server.child.pid);
+  const { stdout: diagnosis } = await serai(["client", "--home", home, "bundle:diag"]);
+  if (/Status: (Waiting|Failure)/.test(diagnosis)) throw new Error(`Not everything runs:\n${diagnosis}`);
   server.child.kill();
   await server.finished;
   return { time, memory };
