@@ -44,7 +44,9 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     await container.boot();
     if (!once) return await kernel.stopped.then(() => 0);
     await untilIdle(kernel, () => interrupted);
-    const broken = troubles(kernel).filter(({ state }) => state === "Failure" || state === "Waiting");
+    // The throwaway's own bundles matter only through the given files that wait for them.
+    const given = (id: number | undefined): boolean => id === undefined || !/^(serai:|file:etc\/)/.test(kernel.bundles.get(id)!.location);
+    const broken = troubles(kernel).filter(({ id, state }) => given(id) && (state === "Failure" || state === "Waiting"));
     await kernel.stop();
     for (const trouble of broken) process.stderr.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n`);
     if (failed > 0) process.stderr.write(`${failed} ${failed === 1 ? "unit" : "units"} of work failed; the log above says why.\n`);
