@@ -5,7 +5,7 @@ export type Protocol = "openwire" | "stomp" | "mqtt" | "amqp" | "sqs";
 
 export interface TransportConnector {
   readonly name: string;
-  /** With placeholders filled. */
+  /** With placeholders filled. Its query is for whoever opens the connector. */
   readonly uri: string;
   /** `ws://` and `wss://` give `["stomp", "mqtt"]`, told apart by the subprotocol; every other scheme gives one. */
   readonly protocols: readonly Protocol[];
@@ -14,20 +14,14 @@ export interface TransportConnector {
   /** Without an IPv6 address's brackets. */
   readonly host: string;
   readonly port: number;
-  /** `maximumConnections`. */
-  readonly maxConnections: number;
-  /** `wireFormat.maxFrameSize`. */
-  readonly maxFrameSize: number;
-  readonly needClientAuth: boolean;
-  readonly wantClientAuth: boolean;
-  /** The rest of the URI's query. Whoever opens the connector warns of those that it does not use. */
-  readonly options: Readonly<Record<string, string>>;
   readonly at: Place;
 }
 
 /** Paths are absolute. */
 export interface SslContext {
   readonly keyStore: string | undefined;
+  /** The PEM key beside a PEM `keyStore`. */
+  readonly keyFile: string | undefined;
   readonly keyStorePassword: string | undefined;
   readonly keyStoreKeyPassword: string | undefined;
   readonly keyStoreType: string | undefined;

@@ -28,8 +28,8 @@ export const Broker: ServiceKey<Broker> = serviceKey("serai.Broker");
 export type DeadLetterReason = "rejected" | "redeliveries" | "expired" | "overflow";
 export type DeadLetterRouter = (queue: string, message: Message, reason: DeadLetterReason) => readonly Message[] | undefined;
 
-/** `admin` is asked for when a destination would be made or removed. */
-export type Right = "read" | "write" | "admin";
+/** `create` is asked for when a send or a consumer would make a queue, and for a temporary destination; `admin` is for removing one. */
+export type Right = "read" | "write" | "create" | "admin";
 
 /** `routed` counts the queues and subscriptions that took a sent message. */
 export type Confirm = (error?: Problem, routed?: number) => void;
@@ -59,9 +59,10 @@ export interface Connection {
   /**
    * Never throws. `done` is called once the message is on disk, at once if it need not be, or with the refusal; always in
    * the order of sending. At a limit the send waits, then fails with `BROKER_FULL`. Without `done` a refusal is logged.
-   * False means that much is waiting: stop reading from the socket until `onWritable`.
+   * False means that much is waiting: stop reading from the socket until `onWritable`. `admitted` is called in the same run
+   * as the message is written, so that what it writes to `Broker.state` is atomic with it.
    */
-  send(message: Message, done?: Confirm): boolean;
+  send(message: Message, done?: Confirm, admitted?: () => void): boolean;
   /** `onMessage` is never called from inside a call to the broker. */
   consume(options: ConsumerOptions): Consumer;
   /** The messages of a queue in order, read lazily. It changes nothing. */
@@ -81,7 +82,7 @@ export interface Transaction {
   /** Throws a refusal at once. */
   send(message: Message): void;
   /** Calls back like `Connection.send`. If it fails, the transaction is rolled back with `redeliver`. */
-  commit(done: Confirm): void;
+  commit(done: Confirm, admitted?: () => void): void;
   /** Its acked messages are unsettled again with their consumers; with `redeliver` they are given back as failed instead. */
   rollback(redeliver?: boolean): void;
 }

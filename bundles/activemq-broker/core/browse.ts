@@ -1,0 +1,33 @@
+import { Problem } from "caravanserai";
+import { formatDestination, isQueue, type Destination } from "../api/destination.ts";
+import type { Message } from "../api/message.ts";
+import type { Selector } from "../selector/index.ts";
+import type { Entry } from "./backlog.ts";
+import type { Core } from "./core.ts";
+import type { Queue } from "./queue.ts";
+
+function queuesOf(core: Core, destination: Destination): Queue[] {
+  if (destination.members) return destination.members.flatMap((member) => queuesOf(core, member));
+  if (!isQueue(destination)) throw new Problem("DESTINATION_INVALID", { message: `Only a queue can be browsed, not ${formatDestination(destination)}.` });
+  if (destination.kind === "temp-queue") return [core.temporaries.existing(destination).queue!];
+  const queue = core.queues.byName.get(destination.name);
+  return queue ? [queue] : core.queues.matching(destination.name);
+}
+
+/** The entries that the queue holds now, or nothing for each that is passed over, so that the reader can take breaks. */
+export function* inspect(core: Core, queue: Queue, selector: Selector | undefined): Generator<[Entry, Message] | undefined, void> {
+  const newest = core.sequence;
+  for (const entry of queue.entries()) {
+    const message = entry.sequence <= newest && !(entry.expiration !== undefined && entry.expiration <= Date.now()) ? queue.load(entry) : undefined;
+    yield message && selector?.matches(message, entry.failures) !== false ? [entry, message] : undefined;
+  }
+}
+
+export function browse(core: Core, destination: Destination, selector: Selector | undefined): IterableIterator<Message> {
+  const queues = queuesOf(core, destination);
+  return (function* () {
+    for (const queue of queues) {
+      for (const found of inspect(core, queue, selector)) if (found) yield found[1];
+    }
+  })();
+}

@@ -1,0 +1,103 @@
+import { isWildcard, matchesName } from "../api/destination.ts";
+import type { Message } from "../api/message.ts";
+import type { Core } from "./core.ts";
+import { Fifo } from "./fifo.ts";
+import type { Recovery } from "./settings.ts";
+import { RETAINED_TAG } from "./storage.ts";
+
+interface Kept {
+  readonly message: Message;
+  readonly size: number;
+  readonly time: number;
+  readonly order: number;
+}
+
+interface Window {
+  readonly kept: Fifo<Kept>;
+  recovery: Recovery;
+  bytes: number;
+}
+
+function matching<T>(byName: ReadonlyMap<string, T>, pattern: string): [string, T][] {
+  if (isWildcard(pattern)) return [...byName].filter(([name]) => matchesName(pattern, name));
+  return byName.has(pattern) ? [[pattern, byName.get(pattern)!]] : [];
+}
+
+/** Topics' past: the retained message of each, on disk, and the recent ones that a recovery policy keeps, in memory. */
+export class History {
+  readonly #core: Core;
+  readonly #retained = new Map<string, number>();
+  /** The least recently used first. */
+  readonly #windows = new Map<string, Window>();
+  #windowBytes = 0;
+  #order = 0;
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  retainedTopics(): IterableIterator<string> {
+    return this.#retained.keys();
+  }
+
+  /** Without bytes, it clears the topic's retained message. */
+  retain(name: string, bytes: Buffer | undefined): void {
+    this.restoreRetained(name, bytes && this.#core.storage.store.add(RETAINED_TAG, bytes));
+  }
+
+  restoreRetained(name: string, record: number | undefined): void {
+    const earlier = this.#retained.get(name);
+    if (earlier !== undefined) this.#core.storage.store.remove(earlier);
+    if (record === undefined) this.#retained.delete(name);
+    else this.#retained.set(name, record);
+  }
+
+  *retained(pattern: string): Generator<Message, void> {
+    for (const [name, record] of matching(this.#retained, pattern)) {
+      const message = this.#core.storage.read(record);
+      if (!message || (message.expiration > 0 && message.expiration <= Date.now())) this.retain(name, undefined);
+      else yield message;
+    }
+  }
+
+  remember(message: Message, size: number, recovery: Recovery): void {
+    const { name } = message.destination;
+    const window = this.#windows.get(name) ?? { kept: new Fifo<Kept>(), recovery, bytes: 0 };
+    this.#windows.delete(name);
+    this.#windows.set(name, window);
+    window.recovery = recovery;
+    window.kept.push({ message, size, time: Date.now(), order: this.#order++ });
+    window.bytes += size;
+    this.#windowBytes += size;
+    this.#trim(window);
+    while (this.#windowBytes > this.#core.settings.limits.memory / 2) {
+      const [oldestName, oldest] = this.#windows.entries().next().value!;
+      if (oldest.kept.length > 0) this.#shift(oldest);
+      else this.#windows.delete(oldestName);
+    }
+  }
+
+  recent(pattern: string): Message[] {
+    const kept = matching(this.#windows, pattern).flatMap(([, window]) => this.#trim(window).kept.toArray());
+    return kept.sort((a, b) => a.order - b.order).map(({ message }) => message);
+  }
+
+  forget(name: string): void {
+    this.retain(name, undefined);
+    this.#windowBytes -= this.#windows.get(name)?.bytes ?? 0;
+    this.#windows.delete(name);
+  }
+
+  #trim(window: Window): Window {
+    const { kept, recovery } = window;
+    const earliest = Date.now() - recovery.age;
+    while (kept.length > 0 && (kept.length > recovery.count || window.bytes > recovery.bytes || kept.peek()!.time < earliest)) this.#shift(window);
+    return window;
+  }
+
+  #shift(window: Window): void {
+    const { size } = window.kept.shift()!;
+    window.bytes -= size;
+    this.#windowBytes -= size;
+  }
+}

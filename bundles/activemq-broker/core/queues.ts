@@ -1,0 +1,163 @@
+import { didYouMean, Problem } from "caravanserai";
+import type { DurableMap } from "caravanserai/journal";
+import type { QueueSettings } from "../api/admin.ts";
+import { isWildcard, matchesName, queue as queueNamed } from "../api/destination.ts";
+import { compileSelector, type Selector } from "../selector/index.ts";
+import type { QueueConsumer } from "./consumer.ts";
+import type { Core } from "./core.ts";
+import { Queue } from "./queue.ts";
+import type { VirtualTopic } from "./settings.ts";
+
+const MAX_REMEMBERED_SELECTORS = 1000;
+
+interface StoredQueue {
+  readonly tag: number;
+  readonly settings: QueueSettings;
+  readonly paused: boolean;
+  readonly selectors: readonly (string | undefined)[];
+}
+
+/** What follows a virtual topic's prefix in a queue's name, without the postfix; nothing if the queue is not one of its consumers'. */
+function virtualPart({ prefix, postfix }: VirtualTopic, name: string): string | undefined {
+  const count = prefix.split(".").length - 1;
+  const segments = name.split(".");
+  const head = segments.slice(0, count).join(".");
+  const lead = prefix.slice(prefix.lastIndexOf(".") + 1);
+  const rest = segments.slice(count).join(".");
+  if (segments.length <= count || isWildcard(head) || !matchesName(prefix.slice(0, Math.max(0, prefix.lastIndexOf("."))), head)) return undefined;
+  const tail = postfix.split(".").length - 1;
+  if (!rest.startsWith(lead) || (tail > 0 && !matchesName(postfix.slice(postfix.indexOf(".") + 1), segments.slice(-tail).join(".")))) return undefined;
+  const middle = segments.slice(count, segments.length - tail).join(".");
+  const ending = postfix.split(".")[0]!;
+  return middle.endsWith(ending) ? middle.slice(lead.length, middle.length - ending.length) : undefined;
+}
+
+/** The named queues, and what is stored about them. */
+export class Queues {
+  readonly #core: Core;
+  readonly #stored: DurableMap<StoredQueue>;
+  readonly #patternConsumers = new Set<QueueConsumer>();
+  readonly byName = new Map<string, Queue>();
+  /** Rises when a queue comes or goes, or the settings change. */
+  version = 0;
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.#stored = core.storage.store.map("queues");
+  }
+
+  restore(): void {
+    for (const [name, { tag, settings, paused, selectors }] of this.#stored.entries()) {
+      const queue = this.#add(name, tag, settings);
+      queue.paused = paused;
+      queue.selectors = selectors.map((text) => compileSelector(text));
+    }
+  }
+
+  existing(name: string): Queue {
+    const queue = this.byName.get(name);
+    if (queue) return queue;
+    throw new Problem("DESTINATION_UNKNOWN", { message: `There is no queue "${name}".`, hint: didYouMean(name, this.byName.keys()) ?? "activemq:queues lists them." });
+  }
+
+  obtain(name: string, settings: QueueSettings = {}): Queue {
+    let queue = this.byName.get(name);
+    if (queue) return queue;
+    queue = this.#add(name, settings.durable === false ? 0 : this.#core.nextTag++, settings);
+    this.save(queue);
+    return queue;
+  }
+
+  save({ destination, tag, settings, paused, selectors, deleted }: Queue): void {
+    if (tag !== 0 && !deleted) this.#stored.set(destination.name, { tag, settings, paused, selectors: selectors.map((selector) => selector?.text) });
+  }
+
+  delete(queue: Queue): void {
+    if (queue.deleted) return;
+    const { name } = queue.destination;
+    this.byName.delete(name);
+    this.#stored.delete(name);
+    this.version++;
+    this.destroy(queue, () => new Problem("DESTINATION_UNKNOWN", { message: `The queue "${name}" was deleted.` }));
+  }
+
+  /** Ends a queue of any kind, with its messages and consumers. */
+  destroy(queue: Queue, reason: () => Problem): void {
+    queue.deleted = true;
+    queue.clear();
+    for (const { consumer } of [...queue.feed.attachments]) consumer.evict(queue, reason());
+  }
+
+  /** Whether a consumer's name stands for one queue. A virtual topic's consumer may have wildcards in its queue's own name. */
+  isLiteral(name: string): boolean {
+    return !isWildcard(name) || this.byName.has(name) || this.#virtualTopicsOf(name).length > 0;
+  }
+
+  matching(pattern: string): Queue[] {
+    return [...this.byName.values()].filter(({ destination }) => matchesName(pattern, destination.name));
+  }
+
+  consumeFrom(name: string, consumer: QueueConsumer): void {
+    if (this.isLiteral(name)) {
+      const queue = this.obtain(name);
+      consumer.attach(queue);
+      return this.#rememberSelector(queue, consumer.selector);
+    }
+    consumer.patterns.push(name);
+    this.#patternConsumers.add(consumer);
+    for (const queue of this.matching(name)) consumer.attach(queue);
+  }
+
+  forgetPatterns(consumer: QueueConsumer): void {
+    this.#patternConsumers.delete(consumer);
+  }
+
+  /** The existing queues that get a copy of what is sent to this topic. */
+  fedBy(topic: string): { queue: Queue; selectorAware: boolean }[] {
+    const rules = this.#core.settings.virtualTopics.filter(({ name }) => matchesName(name, topic));
+    if (rules.length === 0) return [];
+    return [...this.byName.values()].flatMap((queue) => {
+      const rule = rules.find((candidate) => matchesName(virtualPart(candidate, queue.destination.name) ?? "\0", topic));
+      return rule ? [{ queue, selectorAware: rule.selectorAware }] : [];
+    });
+  }
+
+  configure(): void {
+    this.version++;
+    for (const queue of this.byName.values()) {
+      queue.configure();
+      for (const { consumer } of queue.feed.attachments) if (consumer.patterns.length === 0) this.#rememberSelector(queue, consumer.selector);
+    }
+  }
+
+  #virtualTopicsOf(name: string): VirtualTopic[] {
+    return this.#core.settings.virtualTopics.filter((rule) => {
+      const part = virtualPart(rule, name);
+      return part !== undefined && (matchesName(rule.name, part) || matchesName(part, rule.name));
+    });
+  }
+
+  /** A new selector joins those remembered, but replaces them when it comes from the only consumer: that one has changed its mind. */
+  #rememberSelector(queue: Queue, selector: Selector | undefined): void {
+    if (queue.selectors.some((known) => known?.text === selector?.text)) return;
+    if (!this.#virtualTopicsOf(queue.destination.name).some(({ selectorAware }) => selectorAware)) {
+      // What was remembered under earlier settings would be wrong if they came back.
+      if (queue.selectors.splice(0).length > 0) this.save(queue);
+      return;
+    }
+    queue.selectors = queue.feed.attachments.length === 1 ? [selector] : [...queue.selectors.slice(1 - MAX_REMEMBERED_SELECTORS), selector];
+    this.save(queue);
+  }
+
+  #add(name: string, tag: number, settings: QueueSettings): Queue {
+    const queue = new Queue(this.#core, queueNamed(name), tag);
+    queue.settings = settings;
+    queue.configure();
+    this.byName.set(name, queue);
+    this.version++;
+    for (const consumer of this.#patternConsumers) {
+      if (consumer.patterns.some((pattern) => matchesName(pattern, name))) consumer.attach(queue);
+    }
+    return queue;
+  }
+}

@@ -1,0 +1,51 @@
+import { Problem } from "caravanserai";
+import type { Core } from "./core.ts";
+import type { Queue } from "./queue.ts";
+import { DEAD_LETTER_QUEUE } from "./settings.ts";
+import { RETAINED_TAG, SCHEDULED_TAG, SHARED_BODY_TAG, SPILLED_TAG } from "./storage.ts";
+
+/** Of the broker's records and maps. The first write of a later format must store its number under this key. */
+const FORMAT = 1;
+
+/** Rebuilds the broker from its store. Bodies stay on disk. */
+export function restore(core: Core): void {
+  const { storage, queues, topics } = core;
+  const { store } = storage;
+  const format = store.map<number>("broker").get("format") ?? 1;
+  if (format > FORMAT) {
+    const message = `The broker's store has format ${format}, and this release reads up to ${FORMAT}.`;
+    throw new Problem("JOURNAL_FAILED", { message, hint: "Run the release that wrote it, or a later one." });
+  }
+  queues.restore();
+  topics.restore();
+  const owners = new Map<number, Queue>();
+  for (const queue of [...queues.byName.values(), ...[...topics.subscriptions].map((subscription) => subscription.queue)]) {
+    owners.set(queue.tag, queue);
+    core.nextTag = Math.max(core.nextTag, queue.tag + 1);
+  }
+  const bodies: number[] = [];
+  const orphans: [record: number, mark: number, length: number][] = [];
+  store.forEach((record, tag, mark, length) => {
+    const owner = owners.get(tag);
+    if (owner) owner.restore(storage.recovered(record, mark, length));
+    else if (tag === SHARED_BODY_TAG) bodies.push(record);
+    else if (tag === SPILLED_TAG) store.remove(record);
+    else if (tag === SCHEDULED_TAG) core.scheduler.restore(record);
+    else if (tag === RETAINED_TAG) topics.history.restoreRetained(storage.read(record)!.destination.name, record);
+    else {
+      core.nextTag = Math.max(core.nextTag, tag + 1);
+      orphans.push([record, mark, length]);
+    }
+  });
+  // Only damage leaves messages without their queue. They still say where they were going.
+  const adopters = new Set<Queue>();
+  for (const orphan of orphans) {
+    const entry = storage.recovered(...orphan);
+    const destination = storage.load(entry)?.destination;
+    const queue = queues.obtain(destination?.kind === "queue" ? destination.name : DEAD_LETTER_QUEUE.name);
+    queue.restore(entry);
+    adopters.add(queue);
+  }
+  for (const queue of adopters) queue.reorder((entry) => entry.record);
+  for (const body of bodies) if (!storage.isReferredTo(body)) store.remove(body);
+}

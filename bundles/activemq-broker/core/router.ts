@@ -1,0 +1,98 @@
+import { Problem } from "caravanserai";
+import { formatDestination, isWildcard, matchesName, type Destination } from "../api/destination.ts";
+import { createMessage, type Message } from "../api/message.ts";
+import type { BrokerConnection } from "./connection.ts";
+import type { Core } from "./core.ts";
+import { Plan } from "./plan.ts";
+import type { Queue } from "./queue.ts";
+import type { CompositeDestination } from "./settings.ts";
+import { admits, type ActiveFilter } from "./subscription.ts";
+
+const MAX_NAME_LENGTH = 65_535;
+
+export function checkName({ name }: Destination): void {
+  if (name.length > 0 && name.length <= MAX_NAME_LENGTH) return;
+  throw new Problem("DESTINATION_INVALID", { message: `A destination's name must have from 1 to ${MAX_NAME_LENGTH} characters.` });
+}
+
+function copyFor(destination: Destination, message: Message): Message {
+  const copy = createMessage(destination, message.body, message);
+  copy.originalDestination ??= message.destination;
+  return copy;
+}
+
+/** Works out where a message goes. It changes nothing, other than making a queue at its first use. */
+export class Router {
+  readonly #core: Core;
+  #sends = 0;
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  plan(): Plan {
+    return new Plan(this.#core);
+  }
+
+  /** `passed` holds the configured composites on the way here, so that a cycle among them ends. */
+  route(plan: Plan, message: Message, sender: BrokerConnection | undefined, passed?: readonly CompositeDestination[]): void {
+    const { destination } = message;
+    if (destination.members) {
+      const distinct = new Map(destination.members.map((member) => [formatDestination(member), member]));
+      for (const member of distinct.values()) this.route(plan, copyFor(member, message), sender, passed);
+      return;
+    }
+    const rule = this.#core.settings.composites.length > 0 ? this.#compositeOf(destination, passed) : undefined;
+    if (rule) {
+      for (const { destination: target, selector } of rule.targets) {
+        if (selector?.matches(message) !== false) this.route(plan, copyFor(target, message), sender, [...(passed ?? []), rule]);
+      }
+      if (rule.forwardOnly) return;
+    }
+    if (destination.kind === "queue") plan.place(this.#core.queues.byName.get(destination.name) ?? this.newQueue(destination), message);
+    else if (destination.kind === "topic") this.#publish(plan, message, sender);
+    else {
+      const { queue } = this.#core.temporaries.existing(destination);
+      if (queue) plan.place(queue, message);
+      else this.#fanOut(plan, this.#core.topics.filtersFor(destination), message, sender);
+    }
+  }
+
+  /** Whether a send to this name would make a queue. */
+  wouldCreate(destination: Destination): boolean {
+    return destination.kind === "queue" && !this.#core.queues.byName.has(destination.name) && !this.#compositeOf(destination, undefined)?.forwardOnly;
+  }
+
+  newQueue(destination: Destination): Queue {
+    checkName(destination);
+    if (isWildcard(destination.name)) {
+      throw new Problem("DESTINATION_INVALID", { message: `A message cannot be sent to the pattern ${formatDestination(destination)}.`, hint: "Name one queue." });
+    }
+    return this.#core.queues.obtain(destination.name);
+  }
+
+  #compositeOf({ kind, name }: Destination, passed: readonly CompositeDestination[] | undefined): CompositeDestination | undefined {
+    return this.#core.settings.composites.find((rule) => rule.destination.kind === kind && matchesName(rule.destination.name, name) && !passed?.includes(rule));
+  }
+
+  #publish(plan: Plan, message: Message, sender: BrokerConnection | undefined): void {
+    checkName(message.destination);
+    const topic = this.#core.topics.lookUp(message.destination);
+    plan.publish(topic, message);
+    this.#fanOut(plan, topic.filters, message, sender);
+    for (const { queue, selectorAware } of topic.virtualQueues) {
+      const wanted = !selectorAware || queue.selectors.length === 0 || queue.selectors.some((selector) => selector?.matches(message) !== false);
+      if (wanted) plan.place(queue, copyFor(queue.destination, message));
+    }
+  }
+
+  #fanOut(plan: Plan, filters: readonly ActiveFilter[], message: Message, sender: BrokerConnection | undefined): void {
+    const send = ++this.#sends;
+    for (const filter of filters) {
+      const { subscription } = filter;
+      if (subscription.lastRouted === send || (filter.written.noLocal && subscription.isLocal(sender)) || !admits(filter, message)) continue;
+      subscription.lastRouted = send;
+      plan.place(subscription.queue, message);
+    }
+  }
+}

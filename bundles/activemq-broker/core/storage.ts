@@ -1,0 +1,138 @@
+import { isProblem } from "caravanserai";
+import type { Store } from "caravanserai/journal";
+import type { Message } from "../api/message.ts";
+import { Entry, EXPIRES, REFERENCE, SPILLED } from "./backlog.ts";
+import { decodeMessage, MessageEncoder, storedExpiration } from "./codec.ts";
+
+/** The journal's tags. Each durable queue and subscription has one of its own, from `FIRST_QUEUE_TAG`. */
+export const SHARED_BODY_TAG = 1;
+export const SPILLED_TAG = 2;
+export const RETAINED_TAG = 3;
+export const SCHEDULED_TAG = 4;
+export const FIRST_QUEUE_TAG = 16;
+
+const CACHE_BYTES = 32 << 20;
+/** Makes the limit on spilled bytes bound the entries in memory as well. */
+const LEAST_SPILLED_BYTES = 1024;
+
+function markOf(message: Message): number {
+  return message.priority | (message.expiration > 0 ? EXPIRES : 0);
+}
+
+/** Where an entry's message is kept: in memory, in the journal, or both. */
+export class Storage {
+  readonly store: Store;
+  readonly encoder = new MessageEncoder();
+  /** By shared body, the entries that refer to it. */
+  readonly #references = new Map<number, number>();
+  readonly #bodies = new Map<number, number>();
+  #cachedBytes = 0;
+  temporaryBytes = 0;
+
+  constructor(store: Store) {
+    this.store = store;
+  }
+
+  inMemory(message: Message, size: number): Entry {
+    return this.#entry(0, message, size, markOf(message));
+  }
+
+  stored(tag: number, message: Message, bytes: Buffer, flags = 0): Entry {
+    const mark = markOf(message) | flags;
+    this.#cachedBytes += bytes.length;
+    return this.#entry(this.store.add(tag, bytes, mark), message, bytes.length, mark);
+  }
+
+  /** An entry for a body that was added under `SHARED_BODY_TAG`. */
+  referring(tag: number, message: Message, body: number, size: number): Entry {
+    const reference = Buffer.allocUnsafe(19).fill(1, 0, 1);
+    reference.writeDoubleLE(message.expiration, 1);
+    reference.writeUIntLE(body, 9, 6);
+    reference.writeUInt32LE(size, 15);
+    const mark = markOf(message) | REFERENCE;
+    this.#cachedBytes += size;
+    const entry = this.#entry(this.store.add(tag, reference, mark), message, size, mark);
+    this.#refer(entry.record, body);
+    return entry;
+  }
+
+  recovered(record: number, mark: number, length: number): Entry {
+    const entry = new Entry(record, undefined, length, mark);
+    if ((mark & (EXPIRES | REFERENCE)) === 0) return entry;
+    const bytes = this.store.read(record);
+    if (mark & EXPIRES) entry.expiration = storedExpiration(bytes);
+    if (mark & REFERENCE) {
+      entry.size = bytes.readUInt32LE(15);
+      this.#refer(record, bytes.readUIntLE(9, 6));
+    }
+    return entry;
+  }
+
+  isReferredTo(body: number): boolean {
+    return this.#references.has(body);
+  }
+
+  /** Leaves a stored entry's message to the journal, unless it is about to be delivered and the cache has room. */
+  trim(entry: Entry, dueSoon: boolean): void {
+    if (!entry.message || (dueSoon && this.#cachedBytes <= CACHE_BYTES)) return;
+    this.#cachedBytes -= entry.size;
+    entry.message = undefined;
+  }
+
+  /** Moves an entry from memory to the disk, until it is dropped or the process ends. */
+  spill(entry: Entry): void {
+    entry.record = this.store.add(SPILLED_TAG, this.encoder.encode(entry.message!));
+    entry.mark |= SPILLED;
+    entry.message = undefined;
+    this.temporaryBytes += Math.max(entry.size, LEAST_SPILLED_BYTES);
+    this.encoder.reset();
+  }
+
+  /** Nothing if its record is damaged, which the journal has reported. */
+  load(entry: Entry): Message | undefined {
+    return entry.message ?? this.read(entry.mark & REFERENCE ? this.#bodies.get(entry.record)! : entry.record);
+  }
+
+  read(record: number): Message | undefined {
+    try {
+      return decodeMessage(this.store.read(record));
+    } catch (error) {
+      if (isProblem(error) && error.code === "JOURNAL_DAMAGED") return undefined;
+      throw error;
+    }
+  }
+
+  setMark(entry: Entry, mark: number): void {
+    if (mark !== entry.mark && entry.record !== 0 && (mark & SPILLED) === 0) this.store.setMark(entry.record, mark);
+    entry.mark = mark;
+  }
+
+  drop(entry: Entry): void {
+    if (entry.record !== 0) {
+      this.trim(entry, false);
+      this.store.remove(entry.record);
+      if (entry.mark & SPILLED) this.temporaryBytes -= Math.max(entry.size, LEAST_SPILLED_BYTES);
+      if (entry.mark & REFERENCE) this.#forgetReference(entry.record);
+    }
+    entry.message = undefined;
+  }
+
+  #entry(record: number, message: Message, size: number, mark: number): Entry {
+    const entry = new Entry(record, message, size, mark);
+    if (message.expiration > 0) entry.expiration = message.expiration;
+    return entry;
+  }
+
+  #refer(record: number, body: number): void {
+    this.#bodies.set(record, body);
+    this.#references.set(body, (this.#references.get(body) ?? 0) + 1);
+  }
+
+  #forgetReference(record: number): void {
+    const body = this.#bodies.get(record)!;
+    const left = this.#references.get(body)! - 1;
+    this.#bodies.delete(record);
+    if (left > 0) this.#references.set(body, left);
+    else if (this.#references.delete(body)) this.store.remove(body);
+  }
+}

@@ -1,0 +1,65 @@
+import { Problem } from "caravanserai";
+import { formatDestination, isQueue, type Destination } from "../api/destination.ts";
+import type { ConsumerOptions, Filter } from "../api/session.ts";
+import { compileSelector } from "../selector/index.ts";
+import type { BrokerConnection } from "./connection.ts";
+import { QueueConsumer } from "./consumer.ts";
+import type { Core } from "./core.ts";
+import { bestMatch, DEFAULT_POLICY } from "./settings.ts";
+import { subscriptionKey, type Subscription } from "./subscription.ts";
+
+function signature(filters: readonly Filter[]): string {
+  return JSON.stringify(filters.map(({ destination, selector, noLocal }) => JSON.stringify([formatDestination(destination), selector?.trim() ?? "", noLocal === true])).sort());
+}
+
+/** Makes a consumer. Everything is checked before anything is changed. */
+export function subscribe(core: Core, connection: BrokerConnection, options: ConsumerOptions): QueueConsumer {
+  const { destination, selector, convertStrings, noLocal, hideDollar, data } = options;
+  const members = destination ? (destination.members ?? [destination]) : [];
+  const queues = members.filter(isQueue);
+  const filters = members.filter((member) => !isQueue(member)).map((member) => ({ destination: member, selector, convertStrings, noLocal, hideDollar, data }));
+  const compiled = compileSelector(selector, convertStrings);
+  for (const member of members) {
+    connection.mayRead(member);
+    if (member.kind === "queue" && core.queues.isLiteral(member.name) && !core.queues.byName.has(member.name)) connection.demand("create", member);
+  }
+  const existing = findSubscription(core, connection, options, members, filters);
+  const policy = (members[0] && bestMatch(core.settings.policies, members[0])) ?? DEFAULT_POLICY;
+  const consumer = new QueueConsumer(core, connection, options, compiled, options.prefetch ?? policy.prefetch);
+  for (const member of queues) {
+    if (member.kind === "queue") core.queues.consumeFrom(member.name, consumer);
+    else consumer.attach(core.temporaries.existing(member).queue!);
+  }
+  if (destination && filters.length === 0) return consumer;
+  const subscription = existing ?? core.topics.create(connection.clientId, options.subscription);
+  subscription.connection = connection;
+  consumer.subscription = subscription;
+  consumer.resumed = existing !== undefined;
+  consumer.attach(subscription.queue);
+  for (const filter of filters) {
+    if (!subscription.addFilter(filter) && (options.retroactive || policy.alwaysRetroactive)) subscription.catchUp(filter.destination, true);
+  }
+  return consumer;
+}
+
+/** The named subscription to resume. One that is asked for with other topics or another selector is deleted. */
+function findSubscription(core: Core, connection: BrokerConnection, options: ConsumerOptions, members: readonly Destination[], filters: readonly Filter[]): Subscription | undefined {
+  const name = options.subscription;
+  if (!name) return undefined;
+  if (!name.shared && connection.clientId === undefined) {
+    throw new Problem("DESTINATION_INVALID", { message: `The subscription "${name.name}" needs a connection with a client id.` });
+  }
+  const unfit = members.find(({ kind }) => kind !== "topic");
+  if (unfit) throw new Problem("DESTINATION_INVALID", { message: `A named subscription is to topics, not to ${formatDestination(unfit)}.` });
+  const existing = core.topics.named(subscriptionKey(name.shared ? undefined : connection.clientId, name.name));
+  if (!existing) return undefined;
+  const changed = existing.name!.durable !== name.durable || (members.length > 0 && signature(filters) !== signature(existing.filters.map(({ written }) => written)));
+  if (existing.queue.feed.attachments.length > 0 && (changed || !name.shared)) {
+    throw new Problem("DESTINATION_IN_USE", { message: `The subscription "${name.name}" already has a consumer.` });
+  }
+  // Whoever takes over a client id must not read, or discard, what only its earlier user may.
+  for (const { destination } of existing.filters) connection.demand("read", destination);
+  if (!changed) return existing;
+  core.topics.delete(existing);
+  return undefined;
+}

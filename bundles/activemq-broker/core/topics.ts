@@ -1,0 +1,121 @@
+import { Problem } from "caravanserai";
+import type { DurableMap } from "caravanserai/journal";
+import type { Destination } from "../api/destination.ts";
+import type { Filter, SubscriptionName } from "../api/session.ts";
+import type { Core } from "./core.ts";
+import { History } from "./history.ts";
+import { PatternTree } from "./pattern-tree.ts";
+import type { Queue } from "./queue.ts";
+import { bestMatch, type Recovery } from "./settings.ts";
+import { Subscription, type ActiveFilter } from "./subscription.ts";
+
+/** Topics are not objects that must exist, so only the most recent are remembered. */
+const MAX_KNOWN_TOPICS = 20_000;
+
+interface StoredSubscription {
+  readonly tag: number;
+  readonly clientId: string | undefined;
+  readonly name: SubscriptionName;
+  readonly filters: readonly Filter[];
+}
+
+/** A topic's count, and what a send to it needs, worked out again whenever subscriptions, queues or settings have changed. */
+export interface Topic {
+  enqueued: number;
+  version: number;
+  filters: readonly ActiveFilter[];
+  virtualVersion: number;
+  virtualQueues: readonly { readonly queue: Queue; readonly selectorAware: boolean }[];
+  recovery: Recovery | undefined;
+}
+
+export class Topics {
+  readonly #core: Core;
+  readonly #stored: DurableMap<StoredSubscription>;
+  readonly #trees = { topic: new PatternTree<ActiveFilter>(), temporary: new PatternTree<ActiveFilter>() };
+  readonly #named = new Map<string, Subscription>();
+  #version = 0;
+  readonly history: History;
+  readonly subscriptions = new Set<Subscription>();
+  readonly known = new Map<string, Topic>();
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.#stored = core.storage.store.map("subscriptions");
+    this.history = new History(core);
+  }
+
+  restore(): void {
+    for (const [, { tag, clientId, name, filters }] of this.#stored.entries()) {
+      const subscription = this.#register(new Subscription(this.#core, clientId, name, tag));
+      for (const filter of filters) subscription.addFilter(filter, false);
+    }
+  }
+
+  named(key: string): Subscription | undefined {
+    return this.#named.get(key);
+  }
+
+  create(clientId: string | undefined, name: SubscriptionName | undefined): Subscription {
+    const subscription = this.#register(new Subscription(this.#core, clientId, name, name?.durable ? this.#core.nextTag++ : 0));
+    this.save(subscription);
+    return subscription;
+  }
+
+  save({ key, name, clientId, queue: { tag }, filters }: Subscription): void {
+    if (name?.durable) this.#stored.set(key!, { tag, clientId, name, filters: filters.map(({ written }) => written) });
+  }
+
+  delete(subscription: Subscription): void {
+    if (!this.subscriptions.delete(subscription)) return;
+    for (const filter of subscription.filters.splice(0)) this.removeFilter(filter);
+    if (subscription.key !== undefined) {
+      this.#named.delete(subscription.key);
+      this.#stored.delete(subscription.key);
+    }
+    this.#core.queues.destroy(subscription.queue, () => new Problem("DESTINATION_UNKNOWN", { message: "The subscription was deleted." }));
+  }
+
+  addFilter(filter: ActiveFilter): void {
+    this.#tree(filter.destination).add(filter.destination.name, filter);
+    this.#version++;
+  }
+
+  removeFilter(filter: ActiveFilter): void {
+    this.#tree(filter.destination).delete(filter.destination.name, filter);
+    this.#version++;
+  }
+
+  filtersFor(destination: Destination): ActiveFilter[] {
+    return this.#tree(destination).match(destination.name);
+  }
+
+  lookUp(destination: Destination): Topic {
+    const { queues, settings } = this.#core;
+    let topic = this.known.get(destination.name);
+    if (!topic) {
+      if (this.known.size >= MAX_KNOWN_TOPICS) for (const name of [...this.known.keys()].slice(0, MAX_KNOWN_TOPICS / 10)) this.known.delete(name);
+      this.known.set(destination.name, (topic = { enqueued: 0, version: -1, filters: [], virtualVersion: -1, virtualQueues: [], recovery: undefined }));
+    }
+    if (topic.version !== this.#version) {
+      topic.version = this.#version;
+      topic.filters = this.filtersFor(destination);
+    }
+    if (topic.virtualVersion !== queues.version) {
+      topic.virtualVersion = queues.version;
+      topic.virtualQueues = queues.fedBy(destination.name);
+      topic.recovery = bestMatch(settings.policies, destination)?.recovery;
+    }
+    return topic;
+  }
+
+  #register(subscription: Subscription): Subscription {
+    this.subscriptions.add(subscription);
+    if (subscription.key !== undefined) this.#named.set(subscription.key, subscription);
+    return subscription;
+  }
+
+  #tree({ kind }: Destination): PatternTree<ActiveFilter> {
+    return kind === "topic" ? this.#trees.topic : this.#trees.temporary;
+  }
+}
