@@ -44,10 +44,9 @@ export class Router {
     }
     const rule = this.#core.settings.composites.length > 0 ? this.#compositeOf(destination, passed) : undefined;
     if (rule) {
-      for (const { destination: target, selector } of rule.targets) {
-        if (selector?.matches(message) !== false) this.route(plan, copyFor(target, message), sender, [...(passed ?? []), rule]);
-      }
-      if (rule.forwardOnly) return;
+      const targets = rule.targets.filter(({ selector }) => selector?.matches(message) !== false);
+      for (const target of targets) this.route(plan, copyFor(target.destination, message), sender, [...(passed ?? []), rule]);
+      if (rule.forwardOnly && !(rule.keepUnmatched && targets.length === 0)) return;
     }
     if (destination.kind === "queue") plan.place(this.#core.queues.byName.get(destination.name) ?? this.newQueue(destination), message);
     else if (destination.kind === "topic") this.#publish(plan, message, sender);

@@ -54,6 +54,8 @@ export interface VirtualTopic {
 export interface CompositeDestination {
   readonly destination: Destination;
   readonly forwardOnly: boolean;
+  /** The destination itself gets what no target does. */
+  readonly keepUnmatched: boolean;
   readonly targets: readonly { readonly destination: Destination; readonly selector: Selector | undefined }[];
 }
 

@@ -1,0 +1,66 @@
+import { basename } from "node:path";
+import { Command, Deployer, Problem, Workload, type Bound, type BundleContext, type BundleSource } from "caravanserai";
+import { Journal } from "caravanserai/journal";
+import { Broker } from "./api/session.ts";
+import { changeCommands } from "./commands/changes.ts";
+import { listingCommands } from "./commands/listings.ts";
+import { messageCommands } from "./commands/messages.ts";
+import { readBrokerFile } from "./config/file.ts";
+import { Core } from "./core/core.ts";
+import type { BrokerSettings } from "./core/settings.ts";
+
+const FILE_NAME = "activemq-broker.xml";
+const OWN_LOCATION = /[/:.]etc\}?\/activemq-broker\.xml$/;
+const IN_BUNDLE = /^(META-INF\/spring|OSGI-INF\/blueprint)\/[^/]+\.xml$/i;
+
+export const needs = { journal: Journal } as const;
+
+/** Looks only at names, so that a malformed broker file is still ours to report. */
+function brokerFile(source: BundleSource): string | undefined {
+  return source.files.find((path) => {
+    if (!(source.lone ? /\.xml$/i : IN_BUNDLE).test(path)) return false;
+    if (basename(path) === FILE_NAME) return true;
+    const text = source.bytes(path).toString().replaceAll(/<!--[^]*?(?:-->|$)/g, "");
+    return /<(?:[\w.-]+:)?broker[\s/>]/.test(text) && text.includes("//activemq.apache.org/schema/core");
+  });
+}
+
+/** The core starts with the first configuration, so that no message is routed without one, and then outlives every edit. */
+export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): void {
+  let core: Core | undefined;
+  let configured = false;
+  const open = (settings: BrokerSettings): Core => {
+    const blocked = (reason: string | undefined): void => ctx.setCondition("flow control", reason && `Sends are waiting because ${reason}.`, "note");
+    const opened = new Core(journal.open("broker"), settings, { log: ctx.log, blocked });
+    ctx.scope.own("broker", () => opened.close());
+    for (const description of [listingCommands, messageCommands, changeCommands].flatMap((commands) => commands(opened))) ctx.services.register(Command, description);
+    ctx.services.register(Workload, opened.workload);
+    ctx.services.register(Broker, opened);
+    return opened;
+  };
+  const apply = async (owner: BundleContext, settings: BrokerSettings, file: string): Promise<void> => {
+    if (!OWN_LOCATION.test(owner.container.bundles.get(owner.bundle.id)?.location ?? "")) {
+      throw new Problem("BROKER_CONFIG", { at: { file }, message: `A container has one broker, and etc/${FILE_NAME} configures it.`, hint: "Move this <broker> there." });
+    }
+    if (core) await core.configure(settings);
+    else core = open(settings);
+    configured = true;
+    owner.onStop(() => {
+      configured = false;
+      // An edit stops the old revision first; only a real stop closes the connectors.
+      owner.afterChange(() => (configured || core!.closed ? undefined : core!.configure({ ...core!.settings, connectors: [] })));
+    });
+  };
+  ctx.services.register(Deployer, {
+    read(source) {
+      const path = brokerFile(source);
+      if (path === undefined) return undefined;
+      return {
+        prepare(preparing) {
+          const settings = readBrokerFile(source.text(path), source.display(path), preparing);
+          return { start: (owner) => apply(owner, settings, source.display(path)) };
+        },
+      };
+    },
+  });
+}
