@@ -159,7 +159,10 @@ export class Feed {
 
   #offer(attachment: Attachment, entry: Entry): QueueDelivery | undefined {
     const queue = this.#queue;
-    if (entry.expiration !== undefined && entry.expiration <= Date.now()) return void queue.expire(entry);
+    if (entry.expiration !== undefined && entry.expiration <= Date.now()) {
+      queue.expire(entry);
+      return undefined;
+    }
     const message = queue.load(entry);
     if (!message || attachment.view.selector?.matches(message, entry.failures) === false) return undefined;
     if (message.groupId !== undefined) return this.#offerGrouped(attachment, entry, message, message.groupId);

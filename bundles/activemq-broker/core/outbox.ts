@@ -93,14 +93,16 @@ export class Outbox {
       }
     } catch (error) {
       plan.abandon();
-      return void this.#refuse(work, asProblem(error));
+      this.#refuse(work, asProblem(error));
+      return undefined;
     }
     plan.write();
     if (work.acks) for (const delivery of work.acks) delivery.consume();
     if (work.admitted) core.guard(work.admitted);
     if (!plan.durable && this.#unconfirmed === 0) {
       plan.release(true);
-      return void this.#confirm(work, undefined, plan.routed);
+      this.#confirm(work, undefined, plan.routed);
+      return undefined;
     }
     this.#unconfirmed++;
     core.flush((error) => {

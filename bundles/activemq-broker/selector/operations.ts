@@ -58,12 +58,12 @@ export function compare(comparator: Comparator, left: Value, right: Value): bool
   let a = magnitude(left);
   let b = magnitude(right);
   if (a === undefined || b === undefined) return false;
-  if (typeof a !== typeof b && !(isWhole(left) && isWhole(right))) [a, b] = [Number(a), Number(b)];
+  if (typeof a !== typeof b) [a, b] = isWhole(left) && isWhole(right) ? [BigInt(a), BigInt(b)] : [Number(a), Number(b)];
   switch (comparator) {
     case "=":
-      return a <= b && a >= b;
+      return a === b;
     case "<>":
-      return !(a <= b && a >= b);
+      return a !== b;
     case "<":
       return a < b;
     case "<=":
