@@ -67,8 +67,8 @@ export class Producers {
     const message = readMessage(wire, socket.maxFrameSize);
     const sequence = wire.messageId?.producerSequenceId ?? 0;
     if (producer !== undefined && resends.isRepeat(producer, sequence, message.persistent)) return broker.flush(done);
-    if (producer !== undefined) resends.note(producer, sequence, message.persistent);
-    if (!this.#connection.send(message, done)) socket.throttle(true);
+    const admitted = producer === undefined ? undefined : () => resends.note(producer, sequence, message.persistent);
+    if (!this.#connection.send(message, done, admitted)) socket.throttle(true);
   }
 
   #openWindow({ producerId, content, properties }: WireMessage): void {

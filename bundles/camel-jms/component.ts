@@ -1,3 +1,4 @@
+import { compileSelector } from "caravanserai/activemq-broker";
 import { component, type Component, type RunningSite } from "caravanserai/camel-core";
 import { abilitiesToReceive, type Ability, type JmsClient, type Link, type ReceiveOptions } from "caravanserai/jms-client";
 import { loneFactory, settingsOf } from "./beans.ts";
@@ -38,8 +39,9 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
 
     async prepare(endpoint, site, role) {
       checkUndescribed(endpoint.extra.map(([name]) => name), `${endpoint.scheme}:`, site.at, (warning) => site.report(warning));
-      const { connectionFactory, brokerURL, replyTo } = endpoint.options;
+      const { connectionFactory, brokerURL, replyTo, selector } = endpoint.options;
       if (connectionFactory !== undefined) await site.bean(connectionFactory);
+      if (selector) compileSelector(selector);
       for (const name of [endpoint.path, replyTo]) if (name !== undefined) destinationOf(name);
       const settings = mergeSettings(endpoint, [], fallback);
       const abilities = role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));

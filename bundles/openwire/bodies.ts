@@ -13,10 +13,11 @@ export const TYPE_OF_BODY = {
   none: "Message", text: "TextMessage", value: "TextMessage", bytes: "BytesMessage", map: "MapMessage", stream: "StreamMessage", object: "ObjectMessage",
 } as const satisfies Record<Body["kind"], WireMessage["type"]>;
 
-/** Compressed bytes follow their plain length; every other body is a bare zlib stream. */
+/** Compressed bytes follow their plain length, past which Java leaves padding. Every other body is a bare zlib stream. */
 function inflate(type: WireMessage["type"], content: Buffer, limit: number): Buffer {
   try {
-    return inflateSync(type === "BytesMessage" ? content.subarray(4) : content, { maxOutputLength: limit });
+    if (type !== "BytesMessage") return inflateSync(content, { maxOutputLength: limit });
+    return inflateSync(content.subarray(4), { maxOutputLength: limit }).subarray(0, content.readUInt32BE(0));
   } catch (error) {
     const tooLarge = (error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE";
     const reason = tooLarge ? `grows past the limit of ${limit} bytes` : `is damaged: ${messageOf(error)}`;
