@@ -1,9 +1,9 @@
 import type { FileHandle } from "node:fs/promises";
 import { isProblem, messageOf, Problem } from "../../core/api/index.ts";
-import { fileLines, openFile } from "./files.ts";
+import { fileLines, openForOutput } from "./files.ts";
 import { parse, type Pipeline, type Script, type Word } from "./grammar.ts";
 import type { Session } from "./session.ts";
-import { collect, linesOf, untilAborted } from "./streams.ts";
+import { BatchingWriter, collect, linesOf, untilAborted } from "./streams.ts";
 
 export interface RunContext {
   readonly signal: AbortSignal;
@@ -46,7 +46,6 @@ async function* runPipeline(session: Session, { assigns, stages, from, to }: Pip
   // Ends the earlier commands when a later one, such as `head`, has had enough.
   const finished = new AbortController();
   const context = { ...outer, signal: AbortSignal.any([outer.signal, finished.signal]) };
-  let target: FileHandle | undefined;
   try {
     // A mistake anywhere in the pipeline is found before any of it runs.
     const calls = [];
@@ -63,16 +62,26 @@ async function* runPipeline(session: Session, { assigns, stages, from, to }: Pip
     let output: AsyncIterable<string> | undefined = from && fileLines(session.cwd, await redirect("<", from));
     const path = to && (await redirect(to.append ? ">>" : ">", to.file));
     for (const call of calls) output = await call.print(context, output && linesOf(output));
-    // The file is emptied only when there is output, so that a failed command leaves it alone.
-    const opened = async (): Promise<FileHandle> => (target ??= await openFile(session.cwd, path!, to!.append ? "a" : "w"));
-    for await (const block of untilAborted(output!, context.signal)) {
-      if (to) await (await opened()).appendFile(`${block}\n`);
-      else yield block;
-    }
-    if (to) await opened();
+    const blocks = untilAborted(output!, context.signal);
+    if (to) await writeToFile(blocks, () => openForOutput(session.cwd, path!, to.append));
+    else yield* blocks;
   } finally {
     finished.abort();
-    await target?.close();
+  }
+}
+
+/** The file is emptied only when there is output or the command has succeeded, so that a failed one leaves it alone. */
+async function writeToFile(blocks: AsyncIterable<string>, open: () => Promise<FileHandle>): Promise<void> {
+  let file: FileHandle | undefined;
+  const writer = new BatchingWriter((text) => file!.appendFile(text));
+  try {
+    for await (const block of blocks) {
+      file ??= await open();
+      await writer.add(`${block}\n`);
+    }
+    file ??= await open();
+  } finally {
+    await writer.flush().finally(() => file?.close());
   }
 }
 

@@ -9,7 +9,7 @@ import { complete } from "./completion.ts";
 import { quote } from "./grammar.ts";
 import { describeCommand, renderHelp, type CommandHelp } from "./help.ts";
 import { interpret, type RunContext } from "./interpreter.ts";
-import { isStream, mapStream, unlessAborted } from "./streams.ts";
+import { BatchingWriter, isStream, mapStream, unlessAborted } from "./streams.ts";
 import { defaultView, forScreen, toJson, withPlainTables } from "./views.ts";
 
 /** Enough for a location, and keeps whole message bodies out of the log. */
@@ -64,10 +64,17 @@ export class Session implements ShellSession {
 
   async execute(line: string, output: ShellOutput): Promise<void> {
     const signal = output.signal ?? new AbortController().signal;
+    const writer = new BatchingWriter((text) => output.write(text));
+    const progress = (step: string): void => void writer.flush().then(() => output.progress?.(forScreen(this.#mask(step), false))).catch(() => undefined);
     this.leaving = false;
     try {
-      for await (const block of interpret(this, line, { signal, progress: (step) => output.progress?.(forScreen(this.#mask(step), false)) })) {
-        await unlessAborted(output.write(`${forScreen(block, this.#colourWanted && output.colour === true)}\n`), signal);
+      try {
+        for await (const block of interpret(this, line, { signal, progress })) {
+          const full = writer.add(`${forScreen(block, this.#colourWanted && output.colour === true)}\n`);
+          if (full) await unlessAborted(full, signal);
+        }
+      } finally {
+        await unlessAborted(writer.flush(), signal);
       }
     } catch (error) {
       if (!signal.aborted) throw this.#masked(error);

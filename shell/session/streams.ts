@@ -12,11 +12,21 @@ export function unlessAborted<T>(work: T | Promise<T>, signal: AbortSignal): Pro
   });
 }
 
+/** `unlessAborted` for each item, with one listener for them all. */
 export async function* untilAborted<T>(items: AsyncIterable<T>, signal: AbortSignal): AsyncGenerator<T> {
   const iterator = items[Symbol.asyncIterator]();
+  let interrupt: ((reason: unknown) => void) | undefined;
+  const abort = (): void => interrupt?.(signal.reason);
+  const next = (): Promise<IteratorResult<T>> => new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    interrupt = reject;
+    Promise.resolve(iterator.next()).then(resolve, reject);
+  });
+  signal.addEventListener("abort", abort);
   try {
-    for (let next; !(next = await unlessAborted(iterator.next(), signal)).done; ) yield next.value;
+    for (let item; !(item = await next()).done; ) yield item.value;
   } finally {
+    signal.removeEventListener("abort", abort);
     // Not awaited: a generator that is stuck in an await would never answer.
     void Promise.resolve(iterator.return?.()).catch(() => undefined);
   }
@@ -34,4 +44,34 @@ export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
   const all: T[] = [];
   for await (const item of items) all.push(item);
   return all;
+}
+
+const BATCH_LENGTH = 65_536;
+
+/** Gathers the text of one turn of the event loop into one write, so that a long output does not cost a system call a line. */
+export class BatchingWriter {
+  readonly #write: (text: string) => unknown;
+  #pending = "";
+  #unwritten = 0;
+  #written: Promise<unknown> = Promise.resolve();
+
+  constructor(write: (text: string) => unknown) {
+    this.#write = write;
+  }
+
+  /** Returns a promise when the producer should wait for the reader. */
+  add(text: string): Promise<unknown> | undefined {
+    if (this.#pending === "") setImmediate(() => void this.flush().catch(() => undefined));
+    this.#pending += text;
+    this.#unwritten += text.length;
+    return this.#unwritten < BATCH_LENGTH ? undefined : this.flush();
+  }
+
+  /** Resolves when all is written. Once a write has failed, every flush rejects. */
+  flush(): Promise<unknown> {
+    const text = this.#pending;
+    this.#pending = "";
+    if (text !== "") this.#written = this.#written.then(() => this.#write(text)).then(() => (this.#unwritten -= text.length));
+    return this.#written;
+  }
 }

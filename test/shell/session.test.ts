@@ -96,6 +96,12 @@ describe("a shell session", () => {
     expect(readFileSync(join(box.home, "keep.txt"), "utf8")).to.equal("kept\n");
   });
 
+  it("never cuts short a file that it is still reading", async () => {
+    writeFiles(box.home, { "both.txt": "b\na\n" });
+    expect((await rejection(box.exec("grep a both.txt > both.txt"))).message).to.include("also being read");
+    expect(await box.exec("sort both.txt > both.txt; cat both.txt")).to.equal("a\nb");
+  });
+
   it("runs scripts with arguments, and stops one that calls itself", async () => {
     writeFiles(box.home, { "greet.script": "# greets\r\necho $1 / $args\r\n", "loop.script": "source loop.script" });
     expect(await box.exec("source greet.script a b")).to.equal("a / a b");

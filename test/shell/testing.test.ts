@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { createContainer } from "caravanserai";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
+import { createContainer } from "../../dist/index.js";
 import { rejection, temporaryFolder } from "../support/index.ts";
 import { bareHome, serai } from "../support/serai.ts";
 
