@@ -17,7 +17,8 @@ export interface Pipeline {
 export type Script = readonly Pipeline[];
 
 export const MAX_NESTING = 20;
-const BLANKS = /(?:[ \t\r\uFEFF\u00A0]|\\\r?\n)*(?:#[^\n]*)?/y;
+export const LINE_BREAK = /\r\n?|\n/;
+const BLANKS = /(?:[ \t\uFEFF\u00A0]|\\(?:\r\n?|\n))*(?:#[^\r\n]*)?/y;
 const WORD_END = /[ \t\r\n\u00A0;|<>)]|&&|$/y;
 const PLAIN = /[^ \t\r\n\u00A0;|<>()&'"\\$]+/y;
 const VARIABLE = /\$(?:\{([^}\n]*)\}|([A-Za-z_]\w*|\d+))/y;
@@ -53,7 +54,7 @@ class Reader {
     const pipelines: Pipeline[] = [];
     for (;;) {
       this.#take(BLANKS);
-      if (this.#take(/[;\n]/y)) continue;
+      if (this.#take(/[;\r\n]/y)) continue;
       if (this.#offset === this.#source.length) return depth === 0 ? pipelines : this.#fail('This "(" is never closed.', opened);
       if (this.#sees(/\)/y) && depth === 0) this.#fail('This ")" closes nothing.');
       if (this.#take(/\)/y)) return pipelines;
@@ -71,7 +72,7 @@ class Reader {
     if (assigns !== undefined) {
       const value = this.#word(depth) ?? [];
       this.#take(BLANKS);
-      if (!this.#sees(/[;\n)]|&&|\|\||$/y)) this.#fail("A variable takes one word. Quote a longer text, or write $(command) for a command's output.");
+      if (!this.#sees(/[;\r\n)]|&&|\|\||$/y)) this.#fail("A variable takes one word. Quote a longer text, or write $(command) for a command's output.");
       return { condition, assigns, stages: [[value]], line };
     }
     const stages: Word[][] = [];
@@ -105,7 +106,7 @@ class Reader {
       if (this.#take(/'/y)) pieces.push(this.#take(/([^']*)'/y)?.[1] ?? this.#fail("This quote is never closed.", start));
       else if (this.#take(/"/y)) pieces.push(...this.#doubleQuoted(depth, start));
       else if (this.#sees(/\(/y)) pieces.push(this.#bracketed());
-      else if (!this.#take(/\\\r?\n/y)) pieces.push(this.#take(PLAIN)?.[0] ?? this.#expansion(depth) ?? this.#take(/\\?([^])/y)![1]!);
+      else if (!this.#take(/\\(?:\r\n?|\n)/y)) pieces.push(this.#take(PLAIN)?.[0] ?? this.#expansion(depth) ?? this.#take(/\\?([^])/y)![1]!);
     }
     return pieces;
   }
@@ -149,12 +150,13 @@ class Reader {
   }
 
   #lineAt(offset: number): number {
-    for (; this.#linesCountedTo < offset; this.#linesCountedTo++) if (this.#source[this.#linesCountedTo] === "\n") this.#line++;
+    this.#line += this.#source.slice(this.#linesCountedTo, offset).split(LINE_BREAK).length - 1;
+    this.#linesCountedTo = offset;
     return this.#line;
   }
 
   #fail(message: string, offset = this.#offset): never {
-    const lines = this.#source.slice(0, offset).split("\n");
+    const lines = this.#source.slice(0, offset).split(LINE_BREAK);
     throw new Problem("SHELL_SYNTAX", { at: { file: this.#file, line: lines.length, column: lines.at(-1)!.length + 1 }, message });
   }
 }

@@ -1,7 +1,7 @@
 import type { FileHandle } from "node:fs/promises";
 import { isProblem, messageOf, Problem } from "../../core/api/index.ts";
 import { fileLines, openForOutput } from "./files.ts";
-import { parse, type Pipeline, type Script, type Word } from "./grammar.ts";
+import { LINE_BREAK, parse, type Pipeline, type Script, type Word } from "./grammar.ts";
 import type { Session } from "./session.ts";
 import { BatchingWriter, collect, linesOf, untilAborted } from "./streams.ts";
 
@@ -14,7 +14,7 @@ export interface RunContext {
 
 /** Runs a line or a script, and yields what it prints as blocks of whole lines, each without its last line break. */
 export function interpret(session: Session, source: string, context: RunContext, file?: string): AsyncGenerator<string> {
-  const name = file ?? (source.trim().includes("\n") ? "the script" : undefined);
+  const name = file ?? (LINE_BREAK.test(source.trim()) ? "the script" : undefined);
   return runScript(session, parse(source, file), context, name);
 }
 

@@ -9,6 +9,7 @@ describe("the shell's grammar", () => {
   const cases = {
     "list |grep -i pg": [[["list"], ["grep", "-i", "pg"]]],
     "a;b\r\nc # no more": [[["a"]], [["b"]], [["c"]]],
+    "# old Mac\ra\rb": [[["a"]], [["b"]]],
     "\uFEFFa\u00A0b": [[["a", "b"]]],
     "a x#y '' \"\"": [[["a", "x#y", "", ""]]],
     "a 'x  $y' \"x  $y${z.z}\"": [[["a", "x  $y", "x  <y><z.z>"]]],
@@ -51,7 +52,7 @@ describe("the shell's grammar", () => {
         expect(parse(line)).to.be.an("array");
       } catch (error) {
         expect(error.code).to.equal("SHELL_SYNTAX");
-        expect(error.at.line).to.be.within(1, line.split("\n").length);
+        expect(error.at.line).to.be.within(1, line.split(/\r\n?|\n/).length);
       }
     }), { seed: 7, numRuns: 3000 });
   });
