@@ -18,7 +18,7 @@ export function actingAs(identity: Identity, peer: Peer): Pick<ConnectionOptions
   return {
     user: identity.name,
     remoteAddress: peer.remote,
-    authorise: (right: "read" | "write" | "admin" | "create", target) =>
+    authorise: (right, target) =>
       (right === "create" ? identity.may("write", target) || identity.may("read", target) || identity.may("admin", target) : identity.may(right, target)),
   };
 }

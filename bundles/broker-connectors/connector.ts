@@ -1,18 +1,19 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Server, type Socket } from "node:net";
 import { messageOf, Problem, type Logger } from "caravanserai";
+import type { TransportConnector } from "caravanserai/activemq-broker";
 import { isLoopback, type Admission } from "./admission.ts";
 import type { Protocol } from "./api.ts";
 import { Client, remoteOf, type ClientHome } from "./client.ts";
 import type { Doorway, Site } from "./doorway.ts";
-import type { Address, Settings } from "./settings.ts";
+import { schemeOf, type Settings } from "./settings.ts";
 
 const PROBE_IDLE_PEERS_AFTER_MS = 60_000;
 const BACKLOG = 4096;
 
 const closedProblem = (): Problem => new Problem("CONNECTOR_CLOSED", { message: "The broker is closing this connector." });
 
-function explainListenError(error: NodeJS.ErrnoException, { host, port }: Address): string {
+function explainListenError(error: NodeJS.ErrnoException, { host, port }: TransportConnector): string {
   if (error.code === "EADDRINUSE") return `Port ${port} is in use by another program. It is tried again every few seconds.`;
   if (error.code === "EACCES") return `This user may not listen on port ${port}.`;
   if (error.code === "EADDRNOTAVAIL" || error.syscall === "getaddrinfo") return `${host} is not an address of this machine.`;
@@ -22,7 +23,7 @@ function explainListenError(error: NodeJS.ErrnoException, { host, port }: Addres
 /** One address that is listened on. Its settings can change while it stays open. */
 export class Connector implements ClientHome, Site {
   readonly clients = new Map<string, Client>();
-  readonly address: Address;
+  readonly address: TransportConnector;
   readonly admission: Admission;
   readonly log: Logger;
   name!: string;
@@ -33,7 +34,7 @@ export class Connector implements ClientHome, Site {
   #server: Server | undefined;
   #lastFullWarning = 0;
 
-  constructor(address: Address, admission: Admission, log: Logger) {
+  constructor(address: TransportConnector, admission: Admission, log: Logger) {
     this.address = address;
     this.admission = admission;
     this.log = log;
@@ -56,7 +57,7 @@ export class Connector implements ClientHome, Site {
   }
 
   async open(): Promise<void> {
-    const { scheme, host, port } = this.address;
+    const { host, port } = this.address;
     if (!this.admission.accounts.exist && !isLoopback(host)) {
       this.blocked = `No account exists, so it will not listen on ${host}, where anyone could get in. Add one with jaas:user-add, or listen on 127.0.0.1.`;
       return this.close();
@@ -73,7 +74,7 @@ export class Connector implements ClientHome, Site {
     }
     this.#server = server.on("error", (error) => this.log.error(error, 'Connector "%s" could not accept a client', this.name));
     this.blocked = undefined;
-    this.log.info('Connector "%s" is listening on %s://%s:%d', this.name, scheme, host, this.port);
+    this.log.info('Connector "%s" is listening on %s://%s:%d', this.name, schemeOf(this.address), host, this.port);
   }
 
   /** Ends the connections of one protocol now, while its bundle can still say goodbye. */

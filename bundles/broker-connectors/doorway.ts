@@ -1,11 +1,11 @@
 import type { Socket } from "node:net";
-import type { Logger } from "caravanserai";
-import type { SslContext } from "caravanserai/activemq-broker";
+import { Problem, type Logger } from "caravanserai";
+import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
 import type { Admission } from "./admission.ts";
 import type { Protocol, Transport } from "./api.ts";
 import type { Client } from "./client.ts";
 import { SocketLink } from "./link.ts";
-import type { Definition, Settings } from "./settings.ts";
+import { schemeOf, type Settings } from "./settings.ts";
 import { FramedWire } from "./wire.ts";
 
 /** Takes an accepted socket through its handshakes to its protocol. */
@@ -24,13 +24,18 @@ export interface Service {
   readonly protocols: readonly Protocol[];
 }
 
-export function serviceFor(scheme: string, registered: readonly Protocol[]): Service | undefined {
-  if (scheme === "ws" || scheme === "wss") {
+export function serviceFor(definition: TransportConnector, registered: readonly Protocol[]): Service | undefined {
+  if (definition.webSocket) {
     const protocols = registered.filter((protocol) => protocol.webSocket);
-    return protocols.length > 0 ? { transport: scheme, protocols } : undefined;
+    return protocols.length > 0 ? { transport: definition.secure ? "wss" : "ws", protocols } : undefined;
   }
+  const scheme = schemeOf(definition);
   const protocol = registered.find(({ schemes }) => Object.hasOwn(schemes, scheme));
-  return protocol && { transport: protocol.schemes[scheme]!, protocols: [protocol] };
+  if (protocol) return { transport: protocol.schemes[scheme]!, protocols: [protocol] };
+  const [base = ""] = scheme.split("+");
+  const known = registered.flatMap(({ schemes }) => Object.keys(schemes)).filter((other) => other.split("+")[0] === base);
+  if (known.length === 0) return undefined;
+  throw new Problem("CONNECTOR_INVALID", { at: definition.at, message: `There is no scheme "${scheme}".`, hint: `Write one of ${known.join(", ")}.` });
 }
 
 function plainDoorway(site: Site, protocol: Protocol): Doorway {
@@ -42,7 +47,7 @@ function plainDoorway(site: Site, protocol: Protocol): Doorway {
 }
 
 /** TLS, HTTP and WebSocket are loaded only by a connector that uses them. */
-export async function buildDoorway(site: Site, definition: Definition, service: Service, settings: Settings, keys: SslContext | undefined): Promise<Doorway> {
+export async function buildDoorway(site: Site, definition: TransportConnector, service: Service, settings: Settings, keys: SslContext | undefined): Promise<Doorway> {
   const { transport, protocols } = service;
   let doorway = plainDoorway(site, protocols[0]!);
   if (transport.startsWith("http")) doorway = (await import("./web.ts")).httpDoorway(site, settings, protocols[0]!);

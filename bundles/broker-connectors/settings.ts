@@ -1,4 +1,5 @@
-import { duration, flag, integer, list, Problem, readOptions, size, type Options, type Place, type Values } from "caravanserai";
+import { duration, flag, integer, list, Problem, readOptions, size, type Options, type Values } from "caravanserai";
+import type { TransportConnector } from "caravanserai/activemq-broker";
 
 export const connectorOptions = {
   maximumConnections: integer({ default: 10_000, min: 1, aliases: ["transport.maximumConnections"], doc: "Further clients are turned away." }),
@@ -15,34 +16,15 @@ export const connectorOptions = {
 
 export type Settings = Values<typeof connectorOptions> & Readonly<Record<string, unknown>>;
 
-export interface Definition {
-  readonly name: string;
-  readonly uri: string;
-  readonly at?: Place;
-}
-
-export interface Address {
-  readonly scheme: string;
-  readonly host: string;
-  readonly port: number;
-  readonly query: URLSearchParams;
-}
-
 /** ActiveMQ's many options for tuning Java's sockets and marshalling. */
 const JAVA_TUNING = /^((wireFormat|transport|socket|websocket)\.|(wantClientAuth|trace|soTimeout|socketBufferSize|ioBufferSize|backlog|tcpNoDelay|keepAlive|daemon)$)/i;
 
-export function addressOf({ name, uri, at }: Definition): Address {
-  const url = URL.parse(uri.trim());
-  // The URL parser drops the default ports of the schemes that it knows.
-  const port = /^[^/]*\/\/[^/?]*:(\d+)([/?]|$)/.exec(uri.trim())?.[1];
-  if (!url?.hostname || port === undefined) {
-    throw new Problem("CONNECTOR_INVALID", { at, message: `The URI of connector "${name}" is not of the form scheme://host:port.`, hint: "For example: stomp://127.0.0.1:61613" });
-  }
-  return { scheme: url.protocol.slice(0, -1), host: url.hostname.replaceAll(/[[\]]/g, "").toLowerCase(), port: Number(port), query: url.searchParams };
+export function schemeOf({ uri }: TransportConnector): string {
+  return uri.slice(0, uri.indexOf(":")).toLowerCase();
 }
 
 /** Also returns the names of the options that mean nothing here. */
-export function readSettings(definition: Definition, protocolOptions: Options): [settings: Settings, ignored: string[]] {
+export function readSettings(definition: TransportConnector, protocolOptions: Options): [settings: Settings, ignored: string[]] {
   const options = { ...protocolOptions, ...connectorOptions };
   const how = { subject: `connector "${definition.name}"`, at: definition.at };
   const ignored: string[] = [];
@@ -50,7 +32,7 @@ export function readSettings(definition: Definition, protocolOptions: Options): 
     if (JAVA_TUNING.test(name)) ignored.push(name);
     else readOptions(options, [[name, value]], how);
   };
-  const settings = readOptions(options, addressOf(definition).query, { ...how, onUnknown });
+  const settings = readOptions(options, new URLSearchParams(/\?.*/s.exec(definition.uri)?.[0]), { ...how, onUnknown });
   if (settings.handshakeTimeout > 0 && settings.handshakeTimeout < 2 ** 31) return [settings, ignored];
   throw new Problem("CONNECTOR_INVALID", { at: definition.at, message: `The handshakeTimeout of ${how.subject} must be between 1 ms and 24 days.` });
 }

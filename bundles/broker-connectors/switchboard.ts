@@ -1,26 +1,21 @@
-import { didYouMean, explain, Problem, type BundleContext } from "caravanserai";
-import type { SslContext } from "caravanserai/activemq-broker";
+import { explain, type BundleContext } from "caravanserai";
+import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
 import type { Admission } from "./admission.ts";
 import type { ConnectorInfo, Connectors, Protocol } from "./api.ts";
 import type { Client } from "./client.ts";
 import { Connector } from "./connector.ts";
 import { buildDoorway, serviceFor, type Doorway } from "./doorway.ts";
-import { addressOf, readSettings, type Address, type Definition, type Settings } from "./settings.ts";
+import { readSettings, schemeOf, type Settings } from "./settings.ts";
 
 const RETRY_MS = 2000;
-const FEATURES = new Map(Object.entries({
-  tcp: "broker-openwire", nio: "broker-openwire", auto: "broker-openwire", ssl: "broker-openwire", stomp: "broker-stomp", mqtt: "broker-mqtt",
-  amqp: "broker-amqp", sqs: "broker-sqs", ws: "broker-stomp or broker-mqtt", wss: "broker-stomp or broker-mqtt",
-}));
 
 export interface Layout {
-  readonly connectors: readonly Definition[];
+  readonly connectors: readonly TransportConnector[];
   readonly sslContext: SslContext | undefined;
 }
 
 interface Planned {
-  readonly definition: Definition;
-  readonly address: Address;
+  readonly definition: TransportConnector;
   readonly uri: string;
   /** Equal keys keep their listener and its clients through an edit. */
   readonly key: string;
@@ -29,12 +24,10 @@ interface Planned {
   problem?: unknown;
 }
 
-function stateOf({ address, connector, ready, problem }: Planned): Pick<ConnectorInfo, "state" | "reason"> {
+function stateOf({ definition, connector, ready, problem }: Planned): Pick<ConnectorInfo, "state" | "reason"> {
   if (problem) return { state: "blocked", reason: explain(problem) };
   if (ready) return connector!.blocked ? { state: "blocked", reason: connector!.blocked } : { state: "open", reason: "" };
-  const feature = FEATURES.get(address.scheme.split("+")[0]!);
-  if (feature) return { state: "idle", reason: `Opens once the feature ${feature} is installed.` };
-  return { state: "blocked", reason: `No installed protocol has the scheme "${address.scheme}". ${didYouMean(address.scheme, FEATURES.keys()) ?? ""}`.trim() };
+  return { state: "idle", reason: `Opens once the feature ${definition.protocols.map((protocol) => `broker-${protocol}`).join(" or ")} is installed.` };
 }
 
 /** Keeps the open connectors in step with the configuration, the installed protocols and the accounts. */
@@ -55,9 +48,8 @@ export class Switchboard implements Connectors {
 
   list(): ConnectorInfo[] {
     return this.#current.map((planned) => {
-      const { definition, address, uri, connector } = planned;
-      const port = connector?.port ?? address.port;
-      return { name: definition.name, uri, host: address.host, port, ...stateOf(planned), connections: connector?.clients.size ?? 0 };
+      const { definition: { name, host, port }, uri, connector } = planned;
+      return { name, uri, host, port: connector?.port ?? port, ...stateOf(planned), connections: connector?.clients.size ?? 0 };
     });
   }
 
@@ -99,16 +91,14 @@ export class Switchboard implements Connectors {
   async #plan({ connectors, sslContext }: Layout): Promise<Planned[]> {
     const plan: Planned[] = [];
     for (const definition of connectors) {
-      const address = addressOf(definition);
-      const uri = `${address.scheme}://${address.host.includes(":") ? `[${address.host}]` : address.host}:${address.port}`;
-      const planned: Planned = { definition, address, uri, key: address.port === 0 ? `${uri} ${definition.name}` : uri };
-      const rival = plan.find((other) => address.port !== 0 && other.address.port === address.port && other.address.host === address.host);
-      const service = serviceFor(address.scheme, this.#protocols);
+      const { name, host, port } = definition;
+      const uri = `${schemeOf(definition)}://${host.includes(":") ? `[${host}]` : host}:${port}`;
+      const planned: Planned = { definition, uri, key: port === 0 ? `${uri} ${name}` : uri };
       plan.push(planned);
       try {
-        if (rival) throw new Problem("CONNECTOR_INVALID", { at: definition.at, message: `Connectors "${rival.definition.name}" and "${definition.name}" have the same port.` });
+        const service = serviceFor(definition, this.#protocols);
         if (!service) continue;
-        planned.connector = this.#current.find(({ key }) => key === planned.key)?.connector ?? new Connector(address, this.#admission, this.#ctx.log);
+        planned.connector = this.#current.find(({ key }) => key === planned.key)?.connector ?? new Connector(definition, this.#admission, this.#ctx.log);
         const [settings, ignored] = readSettings(definition, Object.fromEntries(service.protocols.flatMap(({ options }) => Object.entries(options ?? {}))));
         planned.ready = { settings, ignored, doorway: await buildDoorway(planned.connector, definition, service, settings, sslContext) };
       } catch (error) {

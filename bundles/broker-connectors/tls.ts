@@ -2,11 +2,9 @@ import { readFileSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { createSecureContext, createServer, type SecureContextOptions, type SecureVersion } from "node:tls";
 import { messageOf, Problem } from "caravanserai";
-import type { SslContext } from "caravanserai/activemq-broker";
+import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
 import type { Doorway, Site } from "./doorway.ts";
-import type { Definition, Settings } from "./settings.ts";
-
-type KeyMaterial = SslContext & { readonly keyFile?: string };
+import type { Settings } from "./settings.ts";
 
 const VERSIONS: readonly SecureVersion[] = ["TLSv1.2", "TLSv1.3"];
 const JAVA_STORES = ["feedfeed", "cececece"];
@@ -18,7 +16,7 @@ function readStore(path: string | undefined): Buffer | undefined {
   throw new Error(`${path} is a Java key store. Convert it: keytool -importkeystore -srckeystore FILE -destkeystore broker.p12 -deststoretype PKCS12`);
 }
 
-function contextOptions(material: KeyMaterial, settings: Settings): SecureContextOptions {
+function contextOptions(material: SslContext, settings: Settings): SecureContextOptions {
   const store = readStore(material.keyStore);
   const ca = readStore(material.trustStore);
   const versions = VERSIONS.filter((version) => settings.enabledProtocols.length === 0 || settings.enabledProtocols.includes(version));
@@ -40,13 +38,13 @@ function contextOptions(material: KeyMaterial, settings: Settings): SecureContex
 }
 
 /** Changes when one of the files is replaced. */
-function stampOf(material: KeyMaterial): string {
+function stampOf(material: SslContext): string {
   const paths = [material.keyStore, material.keyFile, material.trustStore].filter((path) => path !== undefined);
   return paths.map((path) => statSync(path, { throwIfNoEntry: false })?.ctimeMs).join();
 }
 
 /** Puts TLS in front of a doorway. Renewed files are picked up by the next connection. */
-export function behindTls(inner: Doorway, site: Site, definition: Definition, settings: Settings, material: KeyMaterial | undefined): Doorway {
+export function behindTls(inner: Doorway, site: Site, definition: TransportConnector, settings: Settings, material: SslContext | undefined): Doorway {
   const read = (): SecureContextOptions => {
     try {
       if (!material) throw new Error("The broker has no <sslContext>.");

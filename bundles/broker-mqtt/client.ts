@@ -113,17 +113,16 @@ export class MqttClient implements WireHandler {
     const will = willOf(packet, identity);
     const clientId = packet.clientId || `serai-${randomUUID()}`;
     const acting = actingAs(identity, wire);
-    this.#sessions.evict(clientId);
+    this.#sessions.claim(clientId, identity);
     const connection = this.#broker.connect({
       protocol: "mqtt", clientId, ...acting,
       // The subscriptions check each filter and each message themselves.
       authorise: (right, destination) => right === "read" || acting.authorise!(right, destination),
       onWritable: () => wire.throttle(false),
-      onBlocked: (reason) => (this.#inbound.blocked = reason !== undefined),
       onClosed: (reason) => wire.close(reason),
     });
     const expiry = version === 5 ? (properties.sessionExpiry ?? 0) : cleanStart ? 0 : NEVER_EXPIRES;
-    const [session, present] = this.#sessions.join(clientId, wire, cleanStart, { expiry, will });
+    const [session, present] = this.#sessions.join(clientId, wire, cleanStart, { user: identity.name, expiry, will });
     const line = (this.#line = { wire, broker: this.#broker, connection, session, version });
     const options = wire.options as Values<typeof mqttOptions>;
     this.#inbound = new Inbound(line, options.receiveMaximum);

@@ -25,8 +25,6 @@ export function whenStored({ wire, broker, session }: Line, step: () => void): v
 
 /** The messages that a client publishes. */
 export class Inbound {
-  /** Sends are waiting at one of the broker's limits. */
-  blocked = false;
   readonly #line: Line;
   readonly #receiveMaximum: number;
   readonly #aliases = new Map<number, string>();
@@ -76,38 +74,30 @@ export class Inbound {
     return known;
   }
 
-  #send(message: Message, done: Confirm): void {
+  #send(message: Message, done: Confirm, admitted?: () => void): void {
     this.#sending++;
     const writable = this.#line.connection.send(message, (error) => {
       done(error);
       if (--this.#sending === 0) this.#whenSent?.();
-    });
+    }, admitted);
     if (!writable) this.#line.wire.throttle(true);
   }
 
   #publishOnce(message: Message, id: number): void {
-    const { session, version } = this.#line;
+    const { broker, session, version } = this.#line;
     const { received } = session;
     if (this.#unconfirmed.has(id)) return;
     if (received.has(id)) return whenStored(this.#line, () => this.#answer(2, id));
     if (version === 5 && received.size >= this.#receiveMaximum) {
       throw violation(Reason.receiveMaximumExceeded, `More than the receiveMaximum of ${this.#receiveMaximum} QoS 2 messages are unreleased.`);
     }
-    let stored = !session.durable;
-    received.set(id, 0);
     this.#unconfirmed.add(id);
-    this.#send(message, (error) => {
+    const done: Confirm = (error) => {
       this.#unconfirmed.delete(id);
-      if (error) received.delete(id);
-      if (error || stored) return this.#answer(2, id, error);
-      stored = true;
-      received.keep(id, 0);
-      whenStored(this.#line, () => this.#answer(2, id));
-    });
-    // Stored in one step with its message; never before it, which a crash would turn into a loss.
-    if (stored || this.blocked || !received.has(id)) return;
-    stored = true;
-    received.keep(id, 0);
+      this.#answer(2, id, error);
+    };
+    // The identifier is stored in one step with its message: a crash between the two would lose or repeat it.
+    this.#send(message, (error) => (error || !session.durable ? done(error) : broker.flush(done)), () => received[session.durable ? "keep" : "set"](id, 0));
   }
 
   /** Where the protocol has no way to refuse one message, the connection closes, so that nothing is lost in silence. */

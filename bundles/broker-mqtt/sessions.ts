@@ -1,7 +1,9 @@
 import { explain, Problem, type Logger } from "caravanserai";
+import type { Identity } from "caravanserai/accounts";
 import { createMessage, type Broker, type Connection, type Message } from "caravanserai/activemq-broker";
 import type { Wire } from "caravanserai/broker-connectors";
 import type { DurableMap } from "caravanserai/journal";
+import { FORMAT, PacketIds, type StoredId } from "./packet-ids.ts";
 import type { Qos } from "./packets.ts";
 import { Reason, violation } from "./reasons.ts";
 
@@ -10,7 +12,6 @@ export const NEVER_EXPIRES = 0xffffffff;
 export const SUBSCRIPTION = "mqtt";
 /** In `Session.sent`, in place of a delivery's key once the client has the message. */
 export const RELEASED = -1;
-const FORMAT = 1;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** What a client was granted for one topic filter. */
@@ -22,6 +23,7 @@ export interface Grant {
 
 export interface SessionRecord {
   readonly format: number;
+  user: string;
   /** In seconds. */
   expiry: number;
   /** Absent while it is connected. */
@@ -29,40 +31,6 @@ export interface SessionRecord {
   will: { readonly message: Message; readonly delay: number } | undefined;
   /** By filter as written, with `$share/`. */
   readonly shares: Map<string, Grant>;
-}
-
-type StoredId = readonly [format: number, clientId: string, id: number, value: number];
-
-/** Packet identifiers in use. Those of QoS 2 must outlive a crash, or a message would arrive twice. */
-export class PacketIds extends Map<number, number> {
-  readonly #stored: DurableMap<StoredId>;
-  readonly #clientId: string;
-  readonly #kept = new Set<number>();
-
-  constructor(stored: DurableMap<StoredId>, clientId: string) {
-    super();
-    this.#stored = stored;
-    this.#clientId = clientId;
-  }
-
-  restore(id: number, value: number): void {
-    this.#kept.add(id);
-    this.set(id, value);
-  }
-
-  keep(id: number, value: number): void {
-    this.restore(id, value);
-    this.#stored.set(`${id} ${this.#clientId}`, [FORMAT, this.#clientId, id, value]);
-  }
-
-  override delete(id: number): boolean {
-    if (this.#kept.size > 0 && this.#kept.delete(id)) this.#stored.delete(`${id} ${this.#clientId}`);
-    return super.delete(id);
-  }
-
-  override clear(): void {
-    for (const id of this.keys()) this.delete(id);
-  }
 }
 
 export interface Session {
@@ -107,12 +75,19 @@ export class Sessions {
     for (const session of [...this.#sessions.values()]) this.leave(session);
   }
 
-  /** Closes the connection that has this client id now. */
-  evict(clientId: string): void {
-    this.#sessions.get(clientId)?.wire?.close(violation(Reason.takenOver, "Another connection took over this client id.", "CLIENT_ID_IN_USE"));
+  /** Closes the connection that has this client id now. Another account must not take, or discard, messages that it may not read. */
+  claim(clientId: string, identity: Identity): void {
+    const session = this.#sessions.get(clientId);
+    if (session && session.record.user !== identity.name) {
+      const subscriptions = this.#broker.admin.subscriptions().filter((one) => one.clientId === clientId || session.record.shares.has(one.name ?? ""));
+      if (subscriptions.some(({ filters }) => filters.some(({ destination }) => !identity.mayPartly("read", destination)))) {
+        throw new Problem("ACCESS_DENIED", { message: `This client id has a session of another account, with topics that "${identity.name}" may not read.` });
+      }
+    }
+    session?.wire?.close(violation(Reason.takenOver, "Another connection took over this client id.", "CLIENT_ID_IN_USE"));
   }
 
-  join(clientId: string, wire: Wire, cleanStart: boolean, fresh: Pick<SessionRecord, "expiry" | "will">): [session: Session, present: boolean] {
+  join(clientId: string, wire: Wire, cleanStart: boolean, fresh: Pick<SessionRecord, "user" | "expiry" | "will">): [session: Session, present: boolean] {
     const previous = this.#sessions.get(clientId);
     if (previous && cleanStart) this.#end(previous);
     const present = previous !== undefined && !cleanStart;

@@ -9,6 +9,7 @@ import { SUBSCRIPTION, type Grant, type Sessions } from "./sessions.ts";
 import { parseFilter } from "./topics.ts";
 
 const MOST_FILTERS = 10_000;
+const MOST_REMEMBERED_TOPICS = 1000;
 const RETAIN_HANDLING = ["always", "if-new", "never"] as const;
 
 /** A session's topic filters. Its own share one subscription in the broker, so messages keep their order and arrive once. */
@@ -18,6 +19,7 @@ export class Subscriptions {
   readonly #outbound: Outbound;
   readonly #identity: Identity;
   readonly #shared = new Map<string, Consumer>();
+  readonly #grantsByTopic = new Map<string, readonly Grant[]>();
   #own: Consumer | undefined;
 
   constructor(line: Line, sessions: Sessions, outbound: Outbound, identity: Identity) {
@@ -45,6 +47,7 @@ export class Subscriptions {
     if (!this.#identity[shared ? "may" : "mayPartly"]("read", destination)) return Reason.notAuthorised;
     if (this.#shared.size + (this.#own?.filters.length ?? 0) >= MOST_FILTERS) return Reason.quotaExceeded;
     const grant: Grant = { qos, retainAsPublished, id };
+    this.#grantsByTopic.clear();
     try {
       if (shared) {
         this.#joinShare(filter);
@@ -62,6 +65,7 @@ export class Subscriptions {
   unsubscribe(filter: string): number {
     const parsed = parseFilter(filter);
     if (!parsed) return Reason.badFilter;
+    this.#grantsByTopic.clear();
     const member = this.#shared.get(filter);
     if (!member) return !parsed.shared && this.#own?.removeFilter(parsed.destination) ? Reason.success : Reason.noSubscription;
     this.#shared.delete(filter);
@@ -84,10 +88,16 @@ export class Subscriptions {
   }
 
   #deliver(delivery: Delivery): void {
-    const filters = delivery.matchingFilters();
-    // A wildcard may take in topics that are denied, and a session may have been begun by another account.
-    if (filters.length === 0 || !this.#identity.may("read", delivery.message.destination)) delivery.ack();
-    else this.#outbound.deliver(delivery, filters.map(({ data }) => data as Grant));
+    const { destination } = delivery.message;
+    let grants = this.#grantsByTopic.get(destination.name);
+    if (!grants) {
+      if (this.#grantsByTopic.size >= MOST_REMEMBERED_TOPICS) this.#grantsByTopic.clear();
+      grants = delivery.matchingFilters().map(({ data }) => data as Grant);
+      this.#grantsByTopic.set(destination.name, grants);
+    }
+    // A wildcard may take in topics that are denied.
+    if (grants.length === 0 || !this.#identity.may("read", destination)) delivery.ack();
+    else this.#outbound.deliver(delivery, grants);
   }
 
   #joinShare(filter: string): void {

@@ -8,7 +8,7 @@ import { freePort, seraiProgram, temporaryFolder, until } from "./index.ts";
 
 /** `connectors` maps a name to a scheme, or to a scheme and its options such as `stomp?maxFrameSize=1kb`; or to a whole URI. */
 export function brokerXml(connectors, inside = "") {
-  const uriOf = (written) => (written.includes("://") ? written : written.replace(/^[^?]+/, "$&://127.0.0.1:0")).replaceAll("&", "&amp;");
+  const uriOf = (written) => (/^[\w+]+:/.test(written) ? written : written.replace(/^[^?]+/, "$&://127.0.0.1:0")).replaceAll("&", "&amp;");
   const lines = Object.entries(connectors).map(([name, written]) => `<transportConnector name="${name}" uri="${uriOf(written)}"/>`);
   return `<broker xmlns="http://activemq.apache.org/schema/core">\n${inside}\n<transportConnectors>\n${lines.join("\n")}\n</transportConnectors>\n</broker>\n`;
 }
