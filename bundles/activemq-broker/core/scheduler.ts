@@ -36,7 +36,7 @@ export class Scheduler {
   readonly #pending = new Map<string, Pending>();
   readonly #counts = new Map<string, number>();
   #cron: typeof Cron | undefined;
-  #loading: Promise<void> | undefined;
+  #loading = false;
 
   constructor(core: Core) {
     this.#core = core;
@@ -170,7 +170,8 @@ export class Scheduler {
   }
 
   #hasCron(): boolean {
-    this.#loading ??= import("croner").then((library) => void (this.#cron = library.Cron), this.#core.fault);
+    if (!this.#loading) import("croner").then((library) => (this.#cron = library.Cron), this.#core.fault);
+    this.#loading = true;
     return this.#cron !== undefined;
   }
 }
