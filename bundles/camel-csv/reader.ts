@@ -1,5 +1,5 @@
 import { messageOf, Problem } from "caravanserai";
-import { chooseDelimiter, countTitleRows, isBlank } from "./layout.ts";
+import { chooseDelimiter, countTitleRows, isBlank, isSpaced } from "./layout.ts";
 import { marksOf, nullText, statedDelimiter, statedNames, type CsvOptions } from "./options.ts";
 import { MAX_RECORD_LENGTH, Scanner, type CsvRecord } from "./scanner.ts";
 
@@ -74,7 +74,8 @@ export class CsvReader {
       const [hintLine = "", hinted] = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text) ?? [];
       const marks = marksOf(this.#options);
       try {
-        this.#scanner = new Scanner({ ...marks, delimiter: hinted ?? chooseDelimiter(text, marks, statedDelimiter(this.#options)) }, hinted ? 2 : 1);
+        const delimiter = hinted ?? chooseDelimiter(text, marks, statedDelimiter(this.#options));
+        this.#scanner = new Scanner({ ...marks, delimiter, spaced: this.#awaitsHeader && isSpaced(text, delimiter) }, hinted ? 2 : 1);
       } catch (error) {
         throw this.problem(undefined, messageOf(error), 'Set "delimiter" to the one that the file uses.');
       }
@@ -95,8 +96,11 @@ export class CsvReader {
     const stated = this.names;
     if (stated) {
       // When the file has the stated columns, their names count and not their order.
-      const sameColumns = stated.every((name) => found.some((other) => folded(other) === folded(name)));
-      if (sameColumns) this.names = found.map((other) => stated.find((name) => folded(name) === folded(other)) ?? other);
+      const places = stated.map((name) => found.findIndex((other) => folded(other) === folded(name)));
+      if (!places.includes(-1)) this.names = found.map((other, index) => stated[places.indexOf(index)] ?? other);
+      else if (this.#options.useMaps && places.some((place, index) => place >= 0 && place !== index)) {
+        throw this.problem(line, `the header lacks "${stated[places.indexOf(-1)]}", and its other columns are not in the stated order`);
+      }
     } else this.names = found.map((name, index) => name || (this.#options.allowMissingColumnNames ? `column${index + 1}` : ""));
     if (found.length > 1) this.#headerText = text;
     const twice = this.names!.find((name, index, all) => name !== "" && all.indexOf(name) < index);

@@ -7,6 +7,8 @@ export interface Dialect {
   readonly quote: string | undefined;
   readonly escape: string | undefined;
   readonly comment: string | undefined;
+  /** A space after a delimiter belongs to it. */
+  readonly spaced?: boolean;
 }
 
 export interface CsvRecord {
@@ -61,7 +63,7 @@ export class Scanner {
 
   push(chunk: string, last: boolean): CsvRecord[] {
     const text = this.#rest + chunk;
-    const { delimiter, quote, escape, comment } = this.#dialect;
+    const { delimiter, quote, escape, comment, spaced } = this.#dialect;
     const [feeds, returns, quotes, escapes] = ["\n", "\r", quote, escape].map((mark) => new Finder(text, mark)) as [Finder, Finder, Finder, Finder];
     // A final CR may be half of a CRLF.
     const complete = (end: number): boolean => last || end < text.length - (text[end] === "\r" ? 1 : 0);
@@ -71,12 +73,11 @@ export class Scanner {
       let end = Math.min(feeds.from(start), returns.from(start));
       if (!complete(end)) break;
       const line = this.#line;
-      if (comment !== undefined && text.startsWith(comment, start)) {
-        // A comment is no record.
-      } else if (quotes.from(start) >= end && escapes.from(start) >= end) {
+      const isComment = comment !== undefined && text.startsWith(comment, start);
+      if (!isComment && !spaced && quotes.from(start) >= end && escapes.from(start) >= end) {
         const plain = text.slice(start, end);
         records.push({ fields: plain.split(delimiter), line, text: plain });
-      } else {
+      } else if (!isComment) {
         const fields: string[] = [];
         const outcome = this.#readFields(text, start, fields);
         if (typeof outcome === "number" ? !complete(outcome) : outcome === UNCLOSED && !last && text.length - start <= MAX_RECORD_LENGTH) break;
@@ -96,7 +97,7 @@ export class Scanner {
 
   /** Gives where the record ends, or its fault. */
   #readFields(text: string, start: number, fields: string[]): number | string {
-    const { delimiter, quote, escape } = this.#dialect;
+    const { delimiter, quote, escape, spaced } = this.#dialect;
     const quoteCode = quote?.charCodeAt(0) ?? -1;
     const escapeCode = escape?.charCodeAt(0) ?? -1;
     const delimiterCode = delimiter.charCodeAt(0);
@@ -112,6 +113,7 @@ export class Scanner {
       const opening = skipSpaces(at);
       const quoted = text.charCodeAt(opening) === quoteCode;
       if (quoted) at = opening + 1;
+      else if (spaced && at > start && opening > at) at++;
       let value = "";
       let from = at;
       for (; quoted ? at < text.length : !endsField(at); at++) {

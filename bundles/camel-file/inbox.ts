@@ -3,7 +3,7 @@ import { isOutage, type Outcome, type RunningSite } from "caravanserai/camel-cor
 import type { Exchange } from "caravanserai/routes";
 import { Claims, type Move } from "./claims.ts";
 import { parkingPlaces, type ParkingPlace } from "./commands.ts";
-import { describe, doneFileFor, isInside, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
+import { describe, doneFileFor, isBelow, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { Parking } from "./parking.ts";
 import { RememberedKeys, type ReadingPlan, type Repository } from "./plan.ts";
@@ -172,7 +172,7 @@ export class Inbox implements ParkingPlace {
 
   /** Anybody who can write to the folder can write a marker, so what it says is checked. */
   async #restore(root: string, { from, to }: Move): Promise<void> {
-    if (!isInside(root, from) || !this.plan.preMove?.allows({ root, path: from }, to) || !(await this.store.stat(to))) return;
+    if (!isBelow(root, from) || !this.plan.preMove?.allows({ root, path: from }, to) || !(await this.store.stat(to))) return;
     await moveKeepingBoth(this.store, to, from);
     this.site.log.warn("%s was being read when its process ended, and is put back", this.store.prefix + from);
   }

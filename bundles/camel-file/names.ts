@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative, resolve } from "node:path/posix";
-import { Problem } from "caravanserai";
+import { isInside, Problem } from "caravanserai";
 import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { ifMissing, type FileInfo, type Store } from "./store.ts";
@@ -13,7 +13,7 @@ export interface FoundFile extends FileInfo {
 }
 
 export const isTemplate = (text: string): boolean => /\$(?:simple)?\{/.test(text);
-export const isInside = (folder: string, path: string): boolean => path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+export const isBelow = (folder: string, path: string): boolean => path !== folder && isInside(folder, path);
 
 export function fileAt(root: string, path: string, info: FileInfo): FoundFile {
   return { ...info, root, path, name: relative(root, path) };
@@ -46,7 +46,7 @@ export function leavesFolder(name: string, folder: string): Problem {
 export async function staysInside(store: Store, root: string, path: string): Promise<boolean> {
   if (path === root) return true;
   const real = await store.realPath(path).catch(ifMissing);
-  return real === undefined ? staysInside(store, root, dirname(path)) : isInside(await store.realPath(root), `${real}/`);
+  return real === undefined ? staysInside(store, root, dirname(path)) : isInside(await store.realPath(root), real);
 }
 
 /** The value of `move` and its kin: a folder beside the file, or a template for a name from the root. */
@@ -67,7 +67,7 @@ export class Destination {
   }
 
   allows(file: Pick<FoundFile, "root" | "path">, target: string): boolean {
-    return target === resolve(target) && (isInside(file.root, target) || isInside(this.baseFor(file.root, dirname(file.path)), target));
+    return target === resolve(target) && (isBelow(file.root, target) || isBelow(this.baseFor(file.root, dirname(file.path)), target));
   }
 
   /** `x` lends its other headers to the template. */

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
-import { isInside, leavesFolder, type FoundFile } from "./names.ts";
+import { isBelow, leavesFolder, type FoundFile } from "./names.ts";
 import { codeOf, ifMissing, type Folder } from "./store.ts";
 
 const PARKED = ".parked";
@@ -88,7 +88,7 @@ export class Parking {
       this.#inPlace.delete(path);
       return inPlace.retry();
     }
-    if (!isInside(root, path)) throw leavesFolder(name, root);
+    if (!isBelow(root, path)) throw leavesFolder(name, root);
     await store.makeFolder(dirname(path));
     await store.rename(placeOf(root, id, name), path, false).catch((error: unknown) => {
       throw codeOf(error) === "EEXIST" ? new Error(`A newer ${name} is waiting in ${store.prefix}${root}. Replay ${id} once that one is finished.`) : error;

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path/posix";
 import { Outage, toText, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
-import { Destination, doneFileFor, fileAt, isInside, isTemplate, leavesFolder, moveKeepingBoth, staysInside } from "./names.ts";
+import { Destination, doneFileFor, fileAt, isBelow, isTemplate, leavesFolder, moveKeepingBoth, staysInside } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { checkDoneFileName, refuseOption } from "./plan.ts";
 import { codeOf, ifMissing, type Content, type Folder, type Store } from "./store.ts";
@@ -55,7 +55,7 @@ export async function planWriting(options: FileOptions, site: Site): Promise<(fo
   async function pathOf(store: Store, root: string, name: string): Promise<string> {
     const path = resolve(root, name);
     const isName = name !== "" && !name.endsWith("/") && !name.includes("\0");
-    if (isName && (!options.jailStartingDirectory || (isInside(root, path) && (await staysInside(store, root, dirname(path)))))) return path;
+    if (isName && (!options.jailStartingDirectory || (isBelow(root, path) && (await staysInside(store, root, dirname(path)))))) return path;
     throw leavesFolder(name, store.prefix + root);
   }
 
@@ -79,7 +79,7 @@ export async function planWriting(options: FileOptions, site: Site): Promise<(fo
     named.headers.set("CamelFileNameOnly", basename(path));
     const name = toText(tempFileName(named));
     const temporary = resolve(dirname(path), name);
-    if (temporary !== path && (isInside(root, temporary) || new Destination(options.tempFileName!, site).allows({ root: dirname(path), path }, temporary))) return temporary;
+    if (temporary !== path && (isBelow(root, temporary) || new Destination(options.tempFileName!, site).allows({ root: dirname(path), path }, temporary))) return temporary;
     throw leavesFolder(name, root);
   }
 

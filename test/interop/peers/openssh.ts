@@ -1,0 +1,51 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
+import { accepts, startProcess } from "./process.ts";
+
+/**
+ * An OpenSSH server of its own on a free loopback port. It lets the present user in by a new key, for SFTP only, starting in `root`.
+ * `login` holds the options that an `sftp:` endpoint needs. `stop` also ends open sessions, and `start` brings it back.
+ */
+export async function startOpenSsh() {
+  const [port, folder, root] = [await freePort(), temporaryFolder(), temporaryFolder()];
+  const user = userInfo().username;
+  const keygen = (name, type) => {
+    execFileSync("ssh-keygen", ["-q", "-t", type, "-N", "", "-f", join(folder, name)]);
+    return readFileSync(join(folder, `${name}.pub`), "utf8");
+  };
+  const [hostKey, otherHostKey, userKey] = [keygen("host", "ed25519"), keygen("host-ecdsa", "ecdsa"), keygen("user", "ed25519")];
+  const settings = [
+    `ListenAddress 127.0.0.1:${port}`, `HostKey ${folder}/host`, `HostKey ${folder}/host-ecdsa`, `AuthorizedKeysFile ${folder}/authorized_keys`, "PidFile none",
+    "StrictModes no", "UsePAM no", "PasswordAuthentication no", "KbdInteractiveAuthentication no", "DisableForwarding yes",
+    "Subsystem sftp internal-sftp", `ForceCommand internal-sftp -d ${root}`,
+  ];
+  writeFiles(folder, { sshd_config: `${settings.join("\n")}\n`, authorized_keys: userKey, known_hosts: `[127.0.0.1]:${port} ${hostKey}` });
+  // Run by root, sshd wants the folder that its service would have made.
+  if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true });
+  let server;
+  const start = async () => {
+    server = await startProcess("/usr/sbin/sshd", ["-D", "-e", "-f", join(folder, "sshd_config")], { ready: () => accepts(port) });
+  };
+  const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+  const endBelow = (pid) => {
+    try {
+      for (const child of childrenOf(pid)) {
+        endBelow(child);
+        process.kill(child, "SIGKILL");
+      }
+    } catch {
+      // The session has ended by itself.
+    }
+  };
+  const stop = async () => {
+    endBelow(server.pid);
+    await server.stop();
+  };
+  await start();
+  const privateKeyFile = join(folder, "user");
+  const login = `privateKeyFile=${privateKeyFile}&knownHostsFile=${folder}/known_hosts`;
+  return { port, root, user, url: `sftp://${user}@127.0.0.1:${port}`, login, privateKeyFile, hostKey, otherHostKey, userKey, start, stop };
+}
