@@ -11,3 +11,7 @@ export * from "./values/body.ts";
 export * from "./values/exceptions.ts";
 export * from "./values/reading.ts";
 export * from "./values/text.ts";
+export * from "./activator.ts";
+export { builtInClass } from "./beans/built-in-classes.ts";
+export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";
+export type { IdempotentRepository } from "./state/keys.ts";

@@ -1,13 +1,26 @@
-import { Problem, type PrepareContext, type PreparedPart } from "caravanserai";
+import type { PrepareContext, PreparedPart } from "caravanserai";
 import type { ContextDefinition } from "caravanserai/routes";
+import { Build } from "./compile/build.ts";
+import { compileContext } from "./compile/context.ts";
+import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
 
 /** Checks contexts that share an environment, reporting every problem through `ctx`, and returns the part that runs them. */
-export function prepareContexts(_ctx: PrepareContext, _contexts: readonly ContextDefinition[], _environment: Environment = {}): Promise<PreparedPart> {
-  return Promise.reject(new Problem("ROUTE_INVALID", { message: "This build cannot run routes." }));
+export async function prepareContexts(ctx: PrepareContext, contexts: readonly ContextDefinition[], environment: Environment = {}): Promise<PreparedPart> {
+  const check = new Build(ctx, environment);
+  check.need(CamelAdmin);
+  for (const context of contexts) await compileContext(check, context);
+  return runner(contexts, environment, { ...environment.needs, ...check.needs });
 }
 
-/** The engine's own classes: aggregation strategies and memory repositories. Returns how to make a bean of that class. */
-export function builtInClass(_className: string): ((properties: Readonly<Record<string, unknown>>) => unknown) | undefined {
-  return undefined;
+// Apart from the check, so that what the check compiled is not kept alive.
+function runner(contexts: readonly ContextDefinition[], environment: Environment, needs: PreparedPart["needs"]): PreparedPart {
+  return {
+    needs,
+    async start(ctx, services) {
+      const build = new Build({ ctx, services, beans: await environment.start?.(ctx, services) }, environment);
+      for (const context of contexts) await compileContext(build, context);
+      await build.deployment.start(ctx);
+    },
+  };
 }

@@ -31,6 +31,8 @@ export interface UnitOfWork {
   /** For what steps share while the unit lasts, such as an open transaction. */
   readonly resources: Map<unknown, unknown>;
   add(synchronization: Synchronization): void;
+  /** Frees something once the source is settled, whatever the outcome. */
+  afterwards(action: () => unknown): void;
   /** Keeps the source unsettled, but not the reply waiting, until the returned function is called. Passing it an error fails the unit. */
   hold(): (error?: unknown) => void;
 }

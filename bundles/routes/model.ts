@@ -34,7 +34,7 @@ export interface DataFormatDefinition extends Configured {
 export type BuiltInStepKind =
   | "to" | "toD" | "inOnly" | "inOut" | "wireTap" | "enrich" | "pollEnrich" | "poll" | "recipientList" | "routingSlip" | "dynamicRouter"
   | "choice" | "when" | "otherwise" | "filter" | "pipeline" | "step" | "multicast" | "split" | "aggregate" | "loadBalance" | "loop"
-  | "delay" | "throttle" | "threads" | "resequence" | "idempotentConsumer" | "claimCheck" | "validate" | "sort" | "script"
+  | "delay" | "throttle" | "threads" | "sample" | "resequence" | "idempotentConsumer" | "claimCheck" | "validate" | "sort" | "script"
   | "setBody" | "transform" | "convertBodyTo" | "convertHeaderTo" | "convertVariableTo" | "setExchangePattern" | "marshal" | "unmarshal"
   | "setHeader" | "setHeaders" | "removeHeader" | "removeHeaders" | "setProperty" | "removeProperty" | "removeProperties"
   | "setVariable" | "setVariables" | "removeVariable" | "log" | "bean" | "process" | "stop" | "throwException" | "rollback"

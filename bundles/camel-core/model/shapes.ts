@@ -20,7 +20,7 @@ const VALUE = { expression: "required" } as const;
 const BLOCK = { steps: true } as const;
 const GUARDED = { steps: true, expressions: ["onWhen"] } as const;
 const SEND = { shorthand: "uri" } as const;
-const BALANCERS = ["roundRobin", "random", "weighted", "sticky", "failover", "topic"];
+const BALANCERS = ["roundRobin", "random", "weighted", "sticky", "failover", "topic", "custom"];
 
 /** A sticky balancer's `correlationExpression` goes in the step's `expressions`. An intercept's old `when` is its `onWhen`. */
 export const STEP_SHAPES: Readonly<Record<BuiltInStepKind, StepShape>> = {
@@ -35,7 +35,7 @@ export const STEP_SHAPES: Readonly<Record<BuiltInStepKind, StepShape>> = {
     expressions: ["correlationExpression", "completionPredicate", "completionSizeExpression", "completionTimeoutExpression", "completionSize", "completionTimeout"],
   },
   loadBalance: { ...BLOCK, exceptions: true, expressions: ["correlationExpression"], parts: [...BALANCERS, ...BALANCERS.map((name) => `${name}LoadBalancer`)] },
-  delay: { ...VALUE, ...BLOCK }, throttle: { expression: "optional", ...BLOCK, expressions: ["correlationExpression"] }, threads: BLOCK,
+  delay: { ...VALUE, ...BLOCK }, throttle: { expression: "optional", ...BLOCK, expressions: ["correlationExpression"] }, threads: BLOCK, sample: BLOCK,
   resequence: { ...VALUE, ...BLOCK, parts: ["batchConfig", "streamConfig", "batch-config", "stream-config"] },
   idempotentConsumer: { ...VALUE, ...BLOCK }, claimCheck: {}, validate: { expression: "optional" }, sort: { expression: "optional" }, script: VALUE,
   setBody: VALUE, transform: VALUE, convertBodyTo: { shorthand: "type" }, convertHeaderTo: {}, convertVariableTo: {},

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream, readFileSync } from "node:fs";
+import { createReadStream, openSync, readFileSync } from "node:fs";
 import { open, rm, type FileHandle } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -26,7 +26,9 @@ export function isLazyBody(value: unknown): value is LazyBody {
 }
 
 export function fileBody(path: string, details: { readonly size?: number; readonly charset?: string } = {}): LazyBody {
-  return { lazy: true, label: `file ${path}`, path, ...details, bytes: () => readFileSync(path), stream: () => createReadStream(path, { highWaterMark: 256 * 1024 }) };
+  // Opened at once, so that the stream outlives a move or removal of the file.
+  const stream = (): Readable => createReadStream(path, { fd: openSync(path, "r"), highWaterMark: 256 * 1024 });
+  return { lazy: true, label: `file ${path}`, path, ...details, bytes: () => readFileSync(path), stream };
 }
 
 /** A stream of bytes, as opposed to one of objects. */
@@ -60,7 +62,7 @@ export async function keepStream(source: AsyncIterable<Uint8Array | string>, x: 
   } finally {
     await file?.close();
   }
-  (x.unit as Exchange["unit"] & { afterwards(action: () => unknown): void }).afterwards(remove);
+  x.unit.afterwards(remove);
   return fileBody(path, { size });
 }
 

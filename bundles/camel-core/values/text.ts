@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { isLazyBody } from "./body.ts";
 
 const LATIN_1 = /^(iso[-_]?8859[-_]?1|latin-?1)$/i;
@@ -13,6 +14,13 @@ const utf8 = decoderFor();
 
 export function decodeText(bytes: Uint8Array, charset?: string): string {
   return (charset === undefined ? utf8 : decoderFor(charset)).decode(bytes);
+}
+
+/** A body that outlives its source: unread content is read, as text if it is text. */
+export function materialize(body: unknown): unknown {
+  if (!isLazyBody(body)) return body;
+  const bytes = body.bytes();
+  return body.charset !== undefined || isUtf8(bytes) ? decodeText(bytes, body.charset) : bytes;
 }
 
 /** A number that Java would hold as a Double, so that a whole one prints as `3.0`. */

@@ -1,0 +1,86 @@
+import { deployments } from "../runtime/deployment.ts";
+import type { Route } from "../runtime/route.ts";
+import type { StepNode } from "../runtime/step-node.ts";
+import { selects, watch } from "../runtime/watch.ts";
+import type { CamelAdmin, ContextInfo, InflightInfo, RouteInfo, RouteSelector, Statistics, StepInfo } from "../spi/admin.ts";
+import type { Gateway } from "./gateway.ts";
+
+function routesOf(selector: RouteSelector | undefined): Route[] {
+  return [...deployments].flatMap(({ routes }) => routes).filter(({ contextId, id }) => selects(selector, contextId, id));
+}
+
+function statisticsOf(routes: readonly Route[]): Statistics {
+  const sum = (read: (route: Route) => number): number => routes.reduce((total, route) => total + read(route), 0);
+  const timing = routes.length === 1 ? routes[0]!.root.stopwatch?.read() : undefined;
+  return {
+    total: sum(({ root }) => root.total), completed: sum((route) => route.completed), failed: sum(({ root }) => root.failed),
+    handled: sum((route) => route.handled), redeliveries: sum((route) => route.redeliveries), inflight: sum((route) => route.inflight), ...(timing && { timing }),
+  };
+}
+
+function routeInfo(route: Route): RouteInfo {
+  const { id, contextId, definition, state, outage, startedAt, root } = route;
+  return {
+    id, contextId, state, outage, startedAt, bundleId: route.deployment.bundle.id, description: definition.description ?? "",
+    from: root.label.slice("from[".length, -1), at: definition.at, statistics: statisticsOf([route]),
+  };
+}
+
+function stepInfo({ id, kind, label, at, total, failed, stopwatch, children }: StepNode): StepInfo {
+  return { id, kind, label, at, total, failed, ...(stopwatch && { timing: stopwatch.read() }), steps: children.map(stepInfo) };
+}
+
+function contexts(): ContextInfo[] {
+  return [...deployments].flatMap(({ bundle, contexts: all, routes, startedAt }) => all.map(({ id, endpoints }): ContextInfo => {
+    const own = routes.filter(({ contextId }) => contextId === id);
+    const state = own.length === 0 ? "Started" : (["Started", "Suspended"] as const).find((wanted) => own.some((route) => route.state === wanted));
+    return { id, bundleId: bundle.id, state: state ?? "Stopped", startedAt, routes: own.length, statistics: statisticsOf(own), endpoints: [...endpoints] };
+  }));
+}
+
+function inflight(selector?: RouteSelector): InflightInfo[] {
+  const byExchange = new Map<string, InflightInfo>();
+  for (const { x, route, since } of [...deployments].flatMap(({ work }) => [...work])) {
+    const { contextId, id } = x.step?.route ?? route;
+    if (byExchange.has(x.id) || (!selects(selector, contextId, id) && !selects(selector, route.contextId, route.id))) continue;
+    byExchange.set(x.id, { exchangeId: x.id, contextId, fromRouteId: (x.fromRoute ?? route).id, routeId: id, stepId: x.step?.id ?? "from", elapsed: Date.now() - since });
+  }
+  return [...byExchange.values()];
+}
+
+function reset(node: StepNode): void {
+  Object.assign(node, { total: 0, failed: 0, stopwatch: undefined });
+  node.children.forEach(reset);
+}
+
+/** Adds a watcher, and returns the function that takes it away. */
+function watching<T>(set: Set<T>, watcher: T): () => void {
+  set.add(watcher);
+  watch.refresh();
+  return () => {
+    set.delete(watcher);
+    watch.refresh();
+  };
+}
+
+export function createAdmin(gateway: Gateway): CamelAdmin {
+  return {
+    contexts, inflight,
+    routes: (selector) => routesOf(selector).map(routeInfo),
+    detail: (selector) => routesOf(selector).slice(0, 1).map(({ root, definition }) => ({ steps: root.children.map(stepInfo), definition }))[0],
+    async control(action, selector) {
+      const routes = routesOf(selector).sort((first, second) => first.startupOrder - second.startupOrder);
+      // Routes with sources of their own stop first, while those that they call still run.
+      const isCalled = (route: Route): number => Number(/^from\[(?:direct|seda|vm)/.test(route.root.label));
+      for (const route of action === "stop" ? routes.reverse().sort((first, second) => isCalled(first) - isCalled(second)) : routes) await route.control(action);
+    },
+    resetStatistics(selector) {
+      for (const route of routesOf(selector)) reset(Object.assign(route, { completed: 0, handled: 0, redeliveries: 0 }).root);
+    },
+    time: () => watching(watch.timers, {}),
+    trace: (selector, listener) => watching(watch.tracers, { selector, listener }),
+    onEvent: (listener) => watching(watch.listeners, listener),
+    failures: (selector) => watch.failures.filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
+    send: (uri, request, how) => gateway.send(uri, request, how?.pattern, how?.contextId),
+  };
+}

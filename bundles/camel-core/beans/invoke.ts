@@ -1,0 +1,116 @@
+import { didYouMean } from "caravanserai";
+import type { Expression } from "caravanserai/routes";
+import { routeInvalid } from "../compile/build.ts";
+import type { RouteSite } from "../compile/site.ts";
+import { andThen, awaitable, type Wait } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import type { Action } from "../runtime/step-node.ts";
+import { compileArgument } from "../simple/navigation.ts";
+import { Nested, splitArguments, unquote } from "../simple/syntax.ts";
+import { hasFunction } from "../simple/template.ts";
+import type { BeanParameters, ParameterSource } from "../spi/front-end.ts";
+import { isByteStream, keepStream } from "../values/body.ts";
+import { converterFor } from "../values/convert.ts";
+import { materialize } from "../values/text.ts";
+
+type Method = (...values: unknown[]) => unknown;
+
+const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action>> = {
+  body: (x) => materialize(x.body), text: (x) => x.text(), bytes: (x) => x.bytes(), json: (x) => x.json(), exchange: (x) => x,
+  headers: (x) => x.headers.toObject(), properties: (x) => Object.fromEntries(x.properties), exception: (x) => x.exception ?? x.property("CamelExceptionCaught"),
+};
+
+/** Sets what a user's code returned as the body. A stream is kept so that it can be read again. */
+export function setBody(x: Message, value: unknown): Wait {
+  if (typeof value === "object" && value !== null) {
+    if (value instanceof Promise) return value.then((settled) => setBody(x, settled));
+    if (isByteStream(value)) return keepStream(value, x).then((kept) => void (x.body = kept));
+  }
+  x.body = value ?? null;
+  return undefined;
+}
+
+export function methodNames(bean: object): string[] {
+  const names = new Set<string>();
+  for (let layer: object | null = bean; layer && layer !== Object.prototype && layer !== Function.prototype; layer = Object.getPrototypeOf(layer) as object | null) {
+    for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(layer))) if (typeof value === "function" && name !== "constructor") names.add(name);
+  }
+  return [...names];
+}
+
+function chooseMethod(bean: unknown, label: string, name: string | undefined): [name: string, method: Method] {
+  if (typeof bean === "function" && name === undefined) return ["", bean as Method];
+  const names = methodNames(Object(bean) as object);
+  const candidates = names.includes("process") ? ["process"] : names.filter((candidate) => !/^(?:_|(?:[gs]et|is)[A-Z]|(?:toString|init|destroy)$)/.test(candidate));
+  const chosen = name ?? (names.length === 1 ? names[0] : candidates.length === 1 ? candidates[0] : undefined);
+  if (chosen === undefined) throw routeInvalid(`It is not clear which method of ${label} to call.`, `Name one with method=: ${names.join(", ") || "it has none"}.`);
+  if (!names.includes(chosen)) throw routeInvalid(`${label} has no method "${chosen}".`, didYouMean(chosen, names) ?? `It has: ${names.join(", ")}.`);
+  return [chosen, (bean as Record<string, Method>)[chosen]!];
+}
+
+async function declaredParameter(site: RouteSite, source: ParameterSource): Promise<Action> {
+  if (typeof source === "string") {
+    if (Object.hasOwn(WHOLE_PARAMETERS, source)) return WHOLE_PARAMETERS[source];
+    throw routeInvalid(`"${source}" is not a source of parameters.`, didYouMean(source, Object.keys(WHOLE_PARAMETERS)));
+  }
+  const { namespaces, resultType, ...rest } = source as { namespaces?: Expression["namespaces"]; resultType?: string };
+  const [language = "", text] = Object.entries(rest as Record<string, string>)[0] ?? [];
+  return site.expression({ language, text, namespaces, options: { resultType: resultType ?? (language === "xpath" ? "String" : undefined) } });
+}
+
+/** `*` and type names leave a parameter to the method's own declaration. */
+function writtenParameter(site: RouteSite, written: string): Action | undefined {
+  const value = written.replace(/^[\w.[\]]+\.class\s+/, "");
+  if (hasFunction(value)) return site.simple(unquote(value));
+  return value === "*" || value.endsWith(".class") || converterFor(value) ? undefined : compileArgument(value, new Nested());
+}
+
+async function bind(site: RouteSite, bean: unknown, label: string, name: string | undefined, written: readonly (Action | undefined)[] | undefined): Promise<Action> {
+  const [chosen, method] = chooseMethod(bean, label, name);
+  const holder = bean as { parameters?: BeanParameters; constructor?: { parameters?: BeanParameters } };
+  const declared = (holder.parameters ?? holder.constructor?.parameters)?.[chosen];
+  if (chosen === "process" && !declared && !written) return (x) => andThen(awaitable(method.call(bean, x)), () => undefined);
+  const usual: ParameterSource[] = method.length === 0 ? [] : ["body", "exchange"];
+  const defaults = await Promise.all((declared ?? usual).map((source) => declaredParameter(site, source)));
+  const reads = written?.map((read, index) => read ?? defaults[index] ?? (() => undefined)) ?? defaults;
+  return (x) => {
+    const values = reads.map((read) => read(x));
+    return values.some((value) => value instanceof Promise) ? Promise.all(values).then((settled) => method.apply(bean, settled)) : awaitable(method.apply(bean, values));
+  };
+}
+
+/** Calls a bean's method, such as `price` or `price(${body}, 'EUR')`, and gives its result. */
+export async function beanCall(site: RouteSite, reference: string, methodText: string | undefined): Promise<Action> {
+  const [, name, parameters] = /^\s*([^(\s]+)\s*(?:\(([^]*)\))?\s*$/.exec(methodText ?? "") ?? [];
+  if (methodText && !name) throw routeInvalid(`"${methodText}" is not a method, with or without parameters.`);
+  const written = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => writtenParameter(site, parameter));
+  const bean = await site.bean(reference);
+  // Only the instance, made at start, shows whether its parameters need these; they load nothing until used.
+  for (const language of ["xpath", "jsonpath"]) await site.provide(`language:${language}`);
+  return site.running ? bind(site, bean(), reference.startsWith("#object:") ? "the bean" : `"${reference}"`, name, written) : () => undefined;
+}
+
+/** As `beanCall`, with the result as the new body unless there is none. */
+export async function beanStep(site: RouteSite, reference: string, method: string | undefined): Promise<Action> {
+  const call = await beanCall(site, reference, method);
+  return (x) => andThen(call(x), (result) => (result === undefined || result === x ? undefined : setBody(x, result)));
+}
+
+/** Runs a function on the exchange. If it leaves a stream as the body, that is kept. */
+export function processorOf(run: (x: Message) => unknown): Action {
+  return (x) => {
+    const result = run(x);
+    if (result === undefined && typeof x.body !== "object") return undefined;
+    return andThen(awaitable(result), () => (isByteStream(x.body) ? setBody(x, x.body) : undefined));
+  };
+}
+
+/** A bean that takes the exchange: a function, or an object with `process`. */
+export async function beanProcessor(site: RouteSite, reference: string | undefined): Promise<Action | undefined> {
+  if (reference === undefined) return undefined;
+  const bean = await site.bean(reference);
+  if (!site.running) return () => undefined;
+  const instance = bean();
+  const [, method] = chooseMethod(instance, `"${reference}"`, undefined);
+  return processorOf(method.bind(instance));
+}

@@ -1,0 +1,118 @@
+import { escapeFilter, formatPlace, isProblem, isUnmet, messageOf, Problem, Unmet } from "caravanserai";
+import type { BundleContext, Need, NeedDetails, Place, PrepareContext, ServiceKey } from "caravanserai";
+import { Deployment } from "../runtime/deployment.ts";
+import type { Beans, Environment } from "../spi/front-end.ts";
+
+export function routeInvalid(message: string, hint?: string, at?: Place): Problem {
+  return new Problem("ROUTE_INVALID", { message, hint, at });
+}
+
+/** Gives whatever was thrown a place, and a code if it has none. */
+export function placed(error: unknown, at: Place | undefined, code = "ROUTE_INVALID"): Problem {
+  if (!isProblem(error)) return new Problem(code, { at, message: messageOf(error), cause: error });
+  if (error.at) return error;
+  const { message, hint, chain, severity, cause } = error;
+  return new (isUnmet(error) ? Unmet : Problem)(error.code, { at, message, hint, chain, severity, cause });
+}
+
+function detailsOf<T>(need: Need<T>): NeedDetails<T> {
+  return typeof need === "object" && "service" in need ? need : { service: need };
+}
+
+export interface Running {
+  readonly ctx: BundleContext;
+  readonly services: Readonly<Record<string, unknown>>;
+  readonly beans: Beans | undefined;
+}
+
+/** One pass over a bundle's contexts: at `prepare` to find their problems and needs, at `start` to make what runs. */
+export class Build {
+  readonly ctx: PrepareContext | BundleContext;
+  readonly environment: Environment;
+  readonly running: Running | undefined;
+  readonly deployment: Deployment;
+  readonly needs: Record<string, Need> = {};
+  /** Where a placeholder could not be filled: what else is wrong there follows from that. */
+  readonly unfilled = new Set<Place | undefined>();
+  readonly #objects: unknown[] = [];
+  readonly #provided = new Map<string, boolean>();
+  readonly #reported = new Set<string>();
+  readonly #pending: Promise<unknown>[] = [];
+
+  constructor(phase: PrepareContext | Running, environment: Environment) {
+    this.running = "report" in phase ? undefined : phase;
+    this.ctx = "report" in phase ? phase : phase.ctx;
+    this.environment = environment;
+    this.deployment = new Deployment(this.ctx.bundle);
+  }
+
+  /** At `prepare` a problem is recorded and the check goes on. At `start` an error ends it. */
+  report(error: unknown, at: Place | undefined): void {
+    const problem = placed(error, at);
+    if (!("report" in this.ctx)) {
+      if (problem.severity === "error") throw problem;
+      return;
+    }
+    const identity = `${problem.at && formatPlace(problem.at)} ${problem.message}`;
+    if (this.#reported.has(identity) || (at && this.unfilled.has(at))) return;
+    this.#reported.add(identity);
+    this.ctx.report(problem);
+  }
+
+  /** Runs one piece of the compilation, so that its failure does not hide those of the others. */
+  async guard<T>(at: Place | undefined, compile: () => T | Promise<T>): Promise<T | undefined> {
+    try {
+      const result = await compile();
+      if (this.#pending.length > 0) await Promise.all(this.#pending.splice(0));
+      return result;
+    } catch (error) {
+      this.#pending.length = 0;
+      this.report(error, at);
+      return undefined;
+    }
+  }
+
+  /** For synchronous compilers: the getter works once the enclosing `guard` has ended. */
+  later<T>(promise: Promise<T>): () => T {
+    let value: T;
+    const settled = promise.then((result) => (value = result));
+    settled.catch(() => undefined);
+    this.#pending.push(settled);
+    return () => value;
+  }
+
+  async provide(capability: string): Promise<boolean> {
+    if (!("provide" in this.ctx)) return true;
+    if (!this.#provided.has(capability)) this.#provided.set(capability, (await this.ctx.provide([capability])).length === 0);
+    return this.#provided.get(capability)!;
+  }
+
+  need<T>(need: Need<T>): () => T {
+    const { service, filter, optional, many } = detailsOf(need);
+    const key = ["route", typeof service === "string" ? service : service.name, filter, optional && "optional", many && "many"].filter(Boolean).join(" ");
+    if (!this.running) this.needs[key] = need;
+    return () => (this.running?.services[key] ?? this.ctx.services.get(service, filter)) as T;
+  }
+
+  /** A component, language, data format or step kind of another bundle, whose feature is installed if need be. */
+  async extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined> {
+    const filter = `(${kind === "scheme" ? "scheme" : "name"}=${escapeFilter(name)})`;
+    await this.provide(`${kind}:${name}`);
+    const offered = this.ctx.services.references(key, filter)[0];
+    return offered && this.need({ service: key, filter })();
+  }
+
+  /** The names that extensions of a kind are offered under, for "did you mean". */
+  offered(key: ServiceKey<unknown>): string[] {
+    return this.ctx.services.references(key).map(({ properties }) => String(properties.scheme ?? properties.name));
+  }
+
+  /** Lets an object from TypeScript stand where the name of a bean would. */
+  nameObject(object: unknown): string {
+    return `#object:${this.#objects.push(object) - 1}`;
+  }
+
+  namedObject(reference: string): unknown {
+    return reference.startsWith("#object:") ? this.#objects[Number(reference.slice("#object:".length))] : undefined;
+  }
+}

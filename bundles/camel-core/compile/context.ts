@@ -1,0 +1,116 @@
+import { flag, integer, text, type Place } from "caravanserai";
+import type { ContextDefinition, RouteDefinition, Step } from "caravanserai/routes";
+import { compileErrorHandler } from "../errors/compile.ts";
+import type { Message } from "../runtime/message.ts";
+import { Route } from "../runtime/route.ts";
+import { watch } from "../runtime/watch.ts";
+import { routeInvalid, type Build } from "./build.ts";
+import { findComponent, unknownScheme } from "./endpoints.ts";
+import { compileCompletion, compileIntercepts } from "./intercepts.ts";
+import { ProducerCache } from "./producers.ts";
+import { fillDefinition, readSettings } from "./settings.ts";
+import { RouteSite, type ContextScope } from "./site.ts";
+import { compileSource } from "./sources.ts";
+import { enterStep } from "./steps.ts";
+
+const HANDLER_KINDS = new Set(["onException", "onCompletion", "intercept", "interceptFrom", "interceptSendToEndpoint"]);
+const SHARED_OPTIONS = {
+  autoStartup: flag({ doc: "Starts with the bundle.", default: true }),
+  errorHandlerRef: text({ doc: "The id of an error handler." }),
+  // Bodies can always be read again, a stop always drains, and camel:trace needs no switch.
+  streamCache: text({ doc: "Always on.", aliases: ["streamCaching"] }),
+  shutdownRoute: text({ doc: "A stop always lets work in flight finish." }),
+  shutdownRunningTask: text({ doc: "A stop always lets work in flight finish." }),
+  trace: flag({ doc: "Tracing is turned on at run time, with camel:trace." }),
+};
+const ROUTE_OPTIONS = {
+  ...SHARED_OPTIONS,
+  startupOrder: integer({ doc: "Routes with lower numbers start first.", default: 1000 }),
+  group: text({ doc: "A name for related routes." }),
+};
+const INERT = ["messageHistory", "logMask", "delayer", "handleFault", "routePolicy", "nodePrefixId"];
+const CONTEXT_INERT = [
+  ...INERT, "useMDCLogging", "mdcLoggingKeysPattern", "useBreadcrumb", "allowUseOriginalMessage", "managementNamePattern", "threadNamePattern",
+  "useBlueprintPropertyResolver", "runtimeEndpointRegistryEnabled", "typeConverterStatisticsEnabled", "lazyLoadTypeConverters", "loadTypeConverters",
+  "typeConverterExists", "typeConverterExistsLoggingLevel", "logExhaustedMessageBody", "useDataType", "backlogTrace", "tracePattern", "debug",
+  "depends-on", "dependsOn", "shutdownEager", "registerEndpointIdsFromRoute", "startupSummaryLevel", "sourceLocationEnabled",
+];
+
+const routeNumbers = new Map<string, number>();
+
+/** A route with no id is numbered across the container, and keeps its number through a redeploy. */
+function numberedId(identity: string): string {
+  if (!routeNumbers.has(identity)) routeNumbers.set(identity, routeNumbers.size + 1);
+  return `route${routeNumbers.get(identity)}`;
+}
+
+/** The site of a route's `from`. */
+export function routeSite(build: Build, context: ContextScope, id: string, definition: RouteDefinition, filled = definition): RouteSite {
+  const from = filled.from.map(({ uri }) => watch.mask(uri.trim())).join(", ");
+  const route = new Route(build.deployment, { id, contextId: context.id, definition, from, log: build.ctx.logger(id) });
+  route.ctx = build.running?.ctx;
+  const routeKey = filled.id ?? from.split("?")[0]!;
+  return new RouteSite({ build, context, route, node: route.root, at: definition.at, routeKey, counts: new Map(), visited: new Set() });
+}
+
+async function compileRoute(bare: RouteSite, definition: RouteDefinition, inherited: { autoStartup: boolean; errorHandlerRef: string | undefined }): Promise<void> {
+  const { build, route, frame: { context } } = bare;
+  const options = await build.guard(bare.at, () => readSettings(build, definition, ROUTE_OPTIONS, { subject: "<route>", inert: INERT }));
+  route.autoStartup = inherited.autoStartup && options?.autoStartup !== false;
+  route.startupOrder = options?.startupOrder ?? route.startupOrder;
+  const ofKind = (steps: readonly Step[] | undefined, kind: string): Step[] => steps?.filter((step) => step.kind.startsWith(kind) && HANDLER_KINDS.has(step.kind)) ?? [];
+  const [own, shared] = [definition.steps, context.definition.handlers];
+  const handler = await compileErrorHandler(bare, {
+    definition: definition.errorHandler ?? (options?.errorHandlerRef ? undefined : context.definition.errorHandler),
+    reference: options?.errorHandlerRef ?? inherited.errorHandlerRef,
+    clauses: [ofKind(own, "onException"), ofKind(shared, "onException")],
+  });
+  const handled = bare.with({ handler });
+  const { interceptFrom, ...intercepts } = await compileIntercepts(handled, [...ofKind(shared, "intercept"), ...ofKind(own, "intercept")]);
+  const completions: ((x: Message) => unknown)[] = [];
+  for (const step of ofKind(ofKind(own, "onCompletion").length > 0 ? own : shared, "onCompletion")) {
+    const site = enterStep(handled, step);
+    const completion = await build.guard(site.at, () => compileCompletion(site, step));
+    if (completion) completions.unshift(shared?.includes(step) ? onlyForSource(route, completion) : completion);
+  }
+  const flow = await handled.with(intercepts).flow(own.filter(({ kind }) => !HANDLER_KINDS.has(kind)));
+  route.flow = completions.length === 0 ? flow : (x) => {
+    if (!x.completing) for (const completion of completions) if (!x.willRun(completion)) x.onFinish(completion);
+    return flow(x);
+  };
+  if (definition.from.length === 0) build.report(routeInvalid("The route has no <from>."), bare.at);
+  for (const from of definition.from) await build.guard(from.at ?? bare.at, () => compileSource(bare, from, interceptFrom));
+}
+
+/** A context's `onCompletion` runs once for an exchange, however many routes that passes through. */
+function onlyForSource(route: Route, completion: (x: Message) => unknown): (x: Message) => unknown {
+  return (x) => (x.fromRoute === route || x.fromRoute?.contextId !== route.contextId ? completion(x) : undefined);
+}
+
+async function restRoutes(site: RouteSite, definition: ContextDefinition, at: Place | undefined): Promise<readonly RouteDefinition[]> {
+  const routes = await site.build.guard(at, async () => {
+    const component = await findComponent(site, "rest");
+    if (!component?.restRoutes) throw unknownScheme(site, "rest");
+    return component.restRoutes(definition);
+  });
+  return routes ?? [];
+}
+
+/** Adds a context's routes to the build's deployment. */
+export async function compileContext(build: Build, written: ContextDefinition): Promise<void> {
+  const definition = fillDefinition(build, written);
+  const context: ContextScope = { id: definition.id ?? build.ctx.bundle.name, definition, endpoints: new Set() };
+  const options = await build.guard(definition.at, () => readSettings(build, definition, SHARED_OPTIONS, { subject: "<camelContext>", inert: CONTEXT_INERT }));
+  const outsider = routeSite(build, context, context.id, { from: [], steps: [], at: definition.at }).with({ outsider: true });
+  const rests = definition.rests?.length ? await restRoutes(outsider, definition, definition.rests[0]!.at) : [];
+  const ids = new Set<string>();
+  for (const [index, filled] of [...definition.routes, ...rests].entries()) {
+    const id = filled.id ?? numberedId(`${build.ctx.bundle.name}/${context.id}/${build.deployment.routes.length}`);
+    if (filled.id !== undefined && ids.has(id)) build.report(routeInvalid(`Two routes have the id "${id}".`), filled.at);
+    if (filled.id !== undefined) ids.add(id);
+    const site = routeSite(build, context, id, written.routes[index] ?? filled, filled);
+    build.deployment.routes.push(site.route);
+    await compileRoute(site, filled, { autoStartup: options?.autoStartup !== false, errorHandlerRef: options?.errorHandlerRef });
+  }
+  build.deployment.contexts.push({ id: context.id, endpoints: context.endpoints, producers: new ProducerCache(outsider) });
+}

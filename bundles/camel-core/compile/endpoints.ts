@@ -1,0 +1,102 @@
+import { didYouMean, readOptions, Unmet } from "caravanserai";
+import { COMPONENTS } from "../components/index.ts";
+import { watch } from "../runtime/watch.ts";
+import { Component, type Endpoint } from "../spi/component.ts";
+import { routeInvalid } from "./build.ts";
+import { warnInert } from "./settings.ts";
+import type { RouteSite } from "./site.ts";
+
+export type Role = "consume" | "produce" | "poll";
+
+export interface Resolved {
+  readonly component: Component;
+  readonly endpoint: Endpoint;
+  /** The option `exchangePattern`, which every endpoint has. */
+  readonly pattern: "InOnly" | "InOut" | undefined;
+}
+
+const BUILT_IN = new Map(COMPONENTS.flatMap((component) => component.schemes.map((scheme) => [scheme, component] as const)));
+/** Camel gives these to every endpoint. */
+const UNIVERSAL = new Set(["synchronous", "lazystartproducer", "bridgeerrorhandler", "exceptionhandler", "basicpropertybinding"]);
+const OPTION = /([^&=]+)(?:=\s*(?:RAW\(([^]*?)\)\s*(?=&|$)|RAW\{([^]*?)\}\s*(?=&|$)|([^&]*)))?/g;
+const VERBS = { consume: "be a route's source", produce: "be sent to", poll: "be polled" };
+
+export function schemeOf(uri: string): string | undefined {
+  return /^([\w+.-]+):/.exec(uri)?.[1];
+}
+
+/** A `%` that starts no escape stands for itself. */
+function decode(text: string): string {
+  return text.trim().replaceAll("+", " ").replaceAll(/(?:%[0-9a-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
+}
+
+/** Follows `ref:id`, or a bare id, to the context's endpoint of that id. */
+export function dereference(site: RouteSite, written: string): string {
+  const endpoints = site.frame.context.definition.endpoints ?? {};
+  const seen = new Set<string>();
+  let uri = written.trim();
+  while (schemeOf(uri) === undefined || schemeOf(uri) === "ref") {
+    const id = uri.replace(/^ref:(?:\/\/)?/, "");
+    if (seen.has(id)) throw routeInvalid(`The endpoint "${id}" refers to itself.`);
+    if (!Object.hasOwn(endpoints, id)) {
+      const hint = didYouMean(id, Object.keys(endpoints)) ?? "An endpoint is written as scheme:name, or defined with <endpoint>.";
+      throw new Unmet("REFERENCE_MISSING", { message: `No endpoint "${watch.mask(id)}" is defined.`, hint });
+    }
+    seen.add(id);
+    uri = endpoints[id]!.uri.trim();
+  }
+  return uri;
+}
+
+/** The component behind a scheme or behind a bean that is a configured component. */
+export async function findComponent(site: RouteSite, scheme: string): Promise<Component | undefined> {
+  const served = site.build.environment.beans?.get(scheme)?.scheme ?? scheme;
+  return BUILT_IN.get(served) ?? site.build.extension(Component, "scheme", served);
+}
+
+export function unknownScheme(site: RouteSite, scheme: string): Unmet {
+  const known = didYouMean(scheme, [...BUILT_IN.keys(), ...site.build.offered(Component)]);
+  const hint = known ?? (site.running ? "Install its feature with feature:install." : "Deploy a bundle that registers a component for it.");
+  return new Unmet("COMPONENT_UNKNOWN", { message: `No component serves "${scheme}:".`, hint });
+}
+
+function describe(site: RouteSite, component: Component, uri: string, how: { dynamic: boolean; data: unknown }): Resolved {
+  const scheme = schemeOf(uri)!;
+  const start = component.optionsStart?.(uri) ?? uri.indexOf("?");
+  const names = new Map(Object.entries(component.options).flatMap(([key, { aliases = [] }]) => [key, ...aliases].map((name) => [name.toLowerCase(), key] as const)));
+  const subject = `${scheme}:`;
+  const pairs: [string, string][] = [];
+  const extra: [string, string][] = [];
+  let pattern: Resolved["pattern"];
+  let label = uri;
+  for (const [whole, written = "", raw, braced, plain = ""] of start < 0 ? [] : uri.slice(start + 1).matchAll(OPTION)) {
+    const bare = decode(written).replace(/^consumer\./, "");
+    const [key, value] = [names.get(bare.toLowerCase()), raw ?? braced ?? decode(plain)];
+    if (key !== undefined && component.options[key]!.secret) label = label.replace(whole, `${written}=***`);
+    if (key !== undefined) pairs.push([key, value]);
+    else if (bare === "exchangePattern") pattern = value === "InOnly" ? "InOnly" : "InOut";
+    else if (UNIVERSAL.has(bare.toLowerCase())) warnInert(site.build, site, subject, bare);
+    else if (bare !== "") (component.lenient ? extra : pairs).push([decode(written), value]);
+  }
+  const configured = site.build.environment.beans?.get(scheme)?.scheme !== undefined;
+  const endpoint: Endpoint = {
+    uri, scheme, extra, configured, ...how, label: watch.mask(label), written: new Set(pairs.map(([key]) => key)),
+    path: uri.slice(scheme.length + 1, start < 0 ? undefined : start).replace(/^\/\//, "").trim(),
+    options: readOptions(component.options, pairs, { subject, at: site.at }),
+    configuration: configured ? site.build.running?.beans?.get(scheme) : undefined,
+  };
+  return { component, endpoint, pattern };
+}
+
+export async function resolveEndpoint(site: RouteSite, written: string, role: Role, how: { dynamic?: boolean; data?: unknown } = {}): Promise<Resolved> {
+  const uri = dereference(site, written);
+  const scheme = schemeOf(uri)!;
+  const component = await findComponent(site, scheme);
+  if (!component) throw unknownScheme(site, scheme);
+  if (!component[role]) throw routeInvalid(`A ${scheme}: endpoint cannot ${VERBS[role]}.`);
+  const resolved = describe(site, component, uri, { dynamic: how.dynamic === true, data: how.data });
+  // The engine's own components also use this hook, at start, to make themselves known before any route runs.
+  if (!site.running || BUILT_IN.has(scheme)) await component.prepare?.(resolved.endpoint, site, role);
+  if (!how.dynamic) site.frame.context.endpoints.add(resolved.endpoint.label);
+  return resolved;
+}

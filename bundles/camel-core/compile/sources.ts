@@ -1,0 +1,67 @@
+import type { Scope } from "caravanserai";
+import type { Exchange, FromDefinition } from "caravanserai/routes";
+import { replacedSources, replacementFor } from "../components/mock.ts";
+import { admit, type Settle } from "../runtime/admission.ts";
+import { after, type Wait } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import type { Flow } from "../runtime/step-node.ts";
+import { watch } from "../runtime/watch.ts";
+import type { Consumer, Inlet } from "../spi/component.ts";
+import { placed } from "./build.ts";
+import { dereference, resolveEndpoint } from "./endpoints.ts";
+import { RouteSite, type Frame } from "./site.ts";
+
+/** One source's way into its route. */
+export class RouteInlet extends RouteSite implements Inlet {
+  /** Takes an exchange through the route within the unit of work that it already has. */
+  readonly enter: Flow;
+  redelivers = false;
+  pattern: Message["pattern"] | undefined;
+
+  constructor(frame: Frame, enter: Flow) {
+    super(frame);
+    this.enter = enter;
+  }
+
+  run(exchange: Exchange, settle?: Settle): Wait {
+    const x = exchange as Message;
+    const { route } = this;
+    if (this.pattern) x.pattern = this.pattern;
+    if (!this.redelivers) return admit(x, route, this.enter, settle);
+    x.unit.redelivers = true;
+    return admit(x, route, this.enter, (outcome) => {
+      route.settled(outcome);
+      return settle?.(outcome);
+    });
+  }
+
+  outage(reason: string | undefined): void {
+    this.ctx.setCondition(`source of route ${this.routeId}`, reason && watch.mask(reason));
+  }
+}
+
+/** `before` gives the steps that intercept a source, if any do. */
+export async function compileSource(outer: RouteSite, from: FromDefinition, before: (uri: string) => Flow | undefined): Promise<void> {
+  const { route } = outer;
+  const frame = { ...outer.frame, at: from.at ?? outer.at };
+  const uri = dereference(outer, from.uri);
+  const intercept = before(uri);
+  const enter: Flow = intercept ? (x) => route.call(x, (entered) => after(intercept(entered), () => (entered.halted ? undefined : route.flow(entered)))) : (x) => route.call(x);
+  if (replacementFor(uri)) {
+    if (outer.running) replacedSources.add(outer.scope, uri, new RouteInlet(frame, enter));
+    return;
+  }
+  const { component, endpoint, pattern } = await resolveEndpoint(new RouteInlet(frame, enter), uri, "consume", { data: from.data });
+  route.sources.push(async (scope: Scope): Promise<Consumer> => {
+    const inlet = new RouteInlet({ ...frame, scope }, enter);
+    scope.own("condition", () => inlet.outage(undefined));
+    try {
+      const consumer = await component.consume!(endpoint, inlet);
+      inlet.redelivers = consumer.redelivers === true;
+      inlet.pattern = pattern;
+      return consumer;
+    } catch (error) {
+      throw placed(error, frame.at, "ROUTE_START_FAILED");
+    }
+  });
+}

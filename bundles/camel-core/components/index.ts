@@ -1,0 +1,28 @@
+import { text } from "caravanserai";
+import { beanStep } from "../beans/invoke.ts";
+import type { RouteSite } from "../compile/site.ts";
+import { component, type Component } from "../spi/component.ts";
+import type { Processor } from "../spi/site.ts";
+import { direct } from "./direct.ts";
+import { log } from "./log.ts";
+import { mock } from "./mock.ts";
+import { seda } from "./seda.ts";
+
+const bean = component({
+  schemes: ["bean", "class"],
+  summary: "Calls a method of a bean or a service. What it returns becomes the body.",
+  syntax: "bean:name",
+  options: {
+    method: text({ doc: "The method, with or without parameters; needed if the bean has several." }),
+    scope: text({ doc: "One instance serves all messages.", aliases: ["cache"] }),
+  },
+  async prepare(endpoint, site) {
+    if (!(site as RouteSite).running) await this.produce!(endpoint, site as RouteSite);
+  },
+  produce: ({ scheme, path, options }, site) => beanStep(site as RouteSite, scheme === "class" ? `#class:${path}` : path, options.method) as Promise<Processor>,
+});
+
+/** The engine follows these itself; the description is for listings. */
+const ref = component({ schemes: ["ref"], summary: "Stands for the context's endpoint of that id.", syntax: "ref:id", options: {} });
+
+export const COMPONENTS: readonly Component[] = [direct, seda, log, mock, bean, ref];

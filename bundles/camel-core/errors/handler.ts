@@ -1,0 +1,151 @@
+import { setImmediate as breathe } from "node:timers/promises";
+import { messageOf } from "caravanserai";
+import type { Message, SavedMessage } from "../runtime/message.ts";
+import type { Route } from "../runtime/route.ts";
+import { attempt, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
+import { watch } from "../runtime/watch.ts";
+import type { Predicate } from "../spi/site.ts";
+import { isInstance, isOutage } from "../values/exceptions.ts";
+import { closestCatcher, type Catcher } from "./matching.ts";
+import { allowedTries, pauseBefore, type Policy } from "./policy.ts";
+
+const REDELIVERY_HEADERS = ["CamelRedelivered", "CamelRedeliveryCounter", "CamelRedeliveryMaxCounter"];
+
+/** What both an error handler and an `onException` may say. */
+export interface Treatment {
+  readonly policy: Policy;
+  readonly retryWhile?: Predicate | undefined;
+  readonly onRedelivery?: Action | undefined;
+  readonly onExceptionOccurred?: Action | undefined;
+  /** `message` restores the body and the headers, `body` only the body. */
+  readonly original?: "message" | "body" | undefined;
+}
+
+export interface Clause extends Treatment, Catcher {
+  readonly node: StepNode;
+  readonly handled: Predicate | undefined;
+  readonly continued: Predicate | undefined;
+  readonly flow: Flow | undefined;
+}
+
+export interface HandlerSettings extends Treatment {
+  /** The route's own, then the context's. */
+  readonly clauses: readonly (readonly Clause[])[];
+  readonly deadLetter?: Action | undefined;
+  readonly onPrepareFailure?: Action | undefined;
+  /** Whether a failure of the dead letter channel itself is swallowed. Unless it is written, only where no source would deliver again. */
+  readonly swallowsNewFailure?: boolean | undefined;
+}
+
+/** Tries a failing step again, then hands the exchange to an `onException` or to the dead letter channel. */
+export class ErrorHandler {
+  readonly retries: boolean;
+  readonly #route: Route;
+  readonly #settings: HandlerSettings;
+  readonly #idle: boolean;
+
+  constructor(route: Route, settings: HandlerSettings) {
+    this.#route = route;
+    this.#settings = settings;
+    this.retries = [settings, ...settings.clauses.flat()].some(({ policy, retryWhile }) => allowedTries(policy) !== 0 || retryWhile !== undefined);
+    this.#idle = !this.retries && settings.clauses.flat().length === 0 && !settings.deadLetter && !settings.onPrepareFailure && !settings.onExceptionOccurred;
+  }
+
+  /** An outage is no fault of the message: a source that can deliver it again takes it back untouched. */
+  #passesBy(x: Message): boolean {
+    return x.unit.aborted || (x.unit.redelivers && isOutage(x.exception)) || x.handling?.includes(this) === true;
+  }
+
+  handle(x: Message, action: Action, saved: SavedMessage | undefined): Promise<void> | undefined {
+    if (this.#idle || this.#passesBy(x)) {
+      this.#noteFailure(x);
+      x.exhausted = true;
+      return undefined;
+    }
+    return this.#treat(x, action, saved).catch((error: unknown) => x.fail(error)).then(() => void (x.exhausted = x.exception !== undefined));
+  }
+
+  #noteFailure(x: Message): void {
+    x.properties.set("CamelExceptionCaught", x.exception).set("CamelFailureRouteId", this.#route.id);
+    if (x.toEndpoint !== undefined) x.properties.set("CamelFailureEndpoint", x.toEndpoint);
+  }
+
+  async #treat(x: Message, action: Action, saved: SavedMessage | undefined): Promise<void> {
+    const settings = this.#settings;
+    const node = x.failedAt;
+    for (let tries = 1; x.exception !== undefined && !x.exhausted && !this.#passesBy(x); tries++) {
+      this.#noteFailure(x);
+      const clause = await closestCatcher(settings.clauses, x.exception, x);
+      const { policy } = clause ?? settings;
+      await (clause?.onExceptionOccurred ?? settings.onExceptionOccurred)?.(x);
+      if (!(await this.#mayRetry(x, policy, clause?.retryWhile ?? settings.retryWhile, tries))) return this.#giveUp(x, clause, policy, tries - 1);
+      const pause = Number(x.headers.get("CamelRedeliveryDelay") ?? pauseBefore(policy, tries));
+      this.#logRetry(x, policy, tries, pause);
+      await (pause > 0 ? this.#route.deployment.sleep(pause) : breathe());
+      if (saved) x.restore(saved);
+      markRedelivery(x, policy, tries);
+      x.recover();
+      this.#route.redeliveries++;
+      await attempt((retried) => Promise.resolve((clause?.onRedelivery ?? settings.onRedelivery)?.(retried)).then(() => action(retried)), x);
+      if (x.exception !== undefined) x.failedAt ??= node;
+    }
+  }
+
+  async #mayRetry(x: Message, policy: Policy, retryWhile: Predicate | undefined, tries: number): Promise<boolean> {
+    if (isInstance(x.exception, "RollbackExchangeException") || (this.#route.deployment.paused && !policy.allowRedeliveryWhileStopping)) return false;
+    if (!retryWhile) return allowedTries(policy) < 0 || tries <= allowedTries(policy);
+    markRedelivery(x, policy, tries);
+    return retryWhile(x);
+  }
+
+  #logRetry(x: Message, { logRetryAttempted, retryAttemptedLogLevel: level }: Policy, tries: number, pause: number): void {
+    if (!logRetryAttempted || level === "OFF") return;
+    const message = `Exchange ${x.correlationId} failed at ${x.failedAt?.label}: ${messageOf(x.exception)}. Try ${tries} follows in ${Math.round(pause)} ms.`;
+    this.#route.log[level.toLowerCase() as Lowercase<typeof level>]("%s", watch.mask(message));
+  }
+
+  async #giveUp(x: Message, clause: Clause | undefined, policy: Policy, retried: number): Promise<void> {
+    const settings = this.#settings;
+    const { exception: error, failedAt } = x;
+    const deadLetter = clause?.flow ? undefined : settings.deadLetter;
+    x.recover();
+    const continued = (await clause?.continued?.(x)) === true;
+    const handled = !continued && (deadLetter !== undefined || (await clause?.handled?.(x)) === true);
+    if (handled || continued) for (const name of REDELIVERY_HEADERS) x.headers.delete(name);
+    else markRedelivery(x, policy, retried);
+    const original = clause?.original ?? settings.original;
+    if (original && x.original && (clause?.flow || deadLetter)) x.restore(original === "body" ? { body: x.original.body, headers: x.headers } : x.original);
+    if (clause) clause.node.total++;
+    const outer = x.handling;
+    x.handling = [...(outer ?? []), this];
+    await attempt(async () => {
+      await settings.onPrepareFailure?.(x);
+      await (clause?.flow ?? (continued ? undefined : deadLetter))?.(x);
+    }, x);
+    x.handling = outer;
+    if (x.exception !== undefined) {
+      const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? !x.unit.redelivers);
+      this.#route.log.warn("%s", watch.mask(`While handling "${messageOf(error)}", exchange ${x.correlationId} failed again: ${messageOf(x.exception)}`));
+      if (!swallowed) return;
+      x.recover();
+      watch.recordFailure(x, failedAt ?? this.#route.root, error, "failed");
+    } else if (deadLetter && !continued) {
+      watch.recordFailure(x, failedAt ?? this.#route.root, error, "dead-lettered");
+    }
+    x.properties.set("CamelExceptionCaught", error);
+    if (handled || continued) {
+      this.#route.handled++;
+      if (handled) x.stopped = x.handled = true;
+      if (handled ? policy.logHandled : policy.logContinued) this.#route.log.warn("%s", watch.mask(`Exchange ${x.correlationId}: handled "${messageOf(error)}".`));
+    } else {
+      x.exception = error;
+      x.failedAt = failedAt;
+    }
+  }
+}
+
+function markRedelivery(x: Message, policy: Policy, count: number): void {
+  x.headers.set("CamelRedelivered", count > 0);
+  x.headers.set("CamelRedeliveryCounter", count);
+  if (allowedTries(policy) > 0) x.headers.set("CamelRedeliveryMaxCounter", allowedTries(policy));
+}

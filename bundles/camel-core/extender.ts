@@ -1,0 +1,28 @@
+import { Problem, type Extender } from "caravanserai";
+import { mergeShares, type ContextShare } from "caravanserai/routes";
+import { bundleProperties, fillPlaceholders, placeholderValue } from "./placeholders.ts";
+import { prepareContexts } from "./prepare.ts";
+
+function isShare(item: unknown): item is ContextShare {
+  return typeof (item as Partial<ContextShare> | undefined)?.toContext === "function";
+}
+
+/** Runs a module's `routes` export as one context. Its placeholders come from `etc/BUNDLE.cfg`. */
+export const routesExtender: Extender = {
+  exportName: "routes",
+  read: (value, source) => ({
+    prepare(ctx) {
+      const items = [value].flat(Infinity);
+      const at = { file: source.display(source.files.find((file) => /\.[cm]?[jt]s$/.test(file)) ?? "") };
+      if (!items.every(isShare)) {
+        throw new Problem("ROUTE_INVALID", { at, message: 'The export "routes" holds something that is no route.', hint: 'Write: export const routes = [from("direct:a").log("…")];' });
+      }
+      const properties = bundleProperties(ctx);
+      const lookup = (key: string): string | undefined => (Object.hasOwn(properties, key) ? properties[key] : undefined);
+      return prepareContexts(ctx, [{ at, ...mergeShares(items.map((item) => item.toContext())) }], {
+        fill: (text, place) => fillPlaceholders(text, lookup, ctx, place),
+        property: (key) => placeholderValue(key, lookup, ctx),
+      });
+    },
+  }),
+};

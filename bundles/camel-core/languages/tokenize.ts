@@ -1,0 +1,136 @@
+import { flag, text, type Values } from "caravanserai";
+import type { Exchange } from "caravanserai/routes";
+import type { RouteSite } from "../compile/site.ts";
+import { invalid } from "../simple/syntax.ts";
+import { hasFunction } from "../simple/template.ts";
+import { language } from "../spi/extensions.ts";
+import { Batch, isLazyBody } from "../values/body.ts";
+import { escapeRegExp, javaRegExp } from "../values/patterns.ts";
+import { textChunks } from "../values/reading.ts";
+import { toText } from "../values/text.ts";
+
+const MAX_PART_CHARACTERS = 64 * 1024 * 1024;
+
+const OPTIONS = {
+  token: text({ doc: "What separates the parts, such as \\n; with endToken or xml, what starts one.", required: true }),
+  endToken: text({ doc: "What ends a part." }),
+  includeTokens: flag({ doc: "Keeps token and endToken in each part." }),
+  regex: flag({ doc: "The token is a regular expression." }),
+  xml: flag({ doc: "The token is the name of an XML element." }),
+  inheritNamespaceTagName: text({ doc: "XML parts always keep the namespaces in scope." }),
+  headerName: text({ doc: "Cuts this header instead of the body.", aliases: ["source"] }),
+  group: text({ doc: "Joins this many parts into one." }),
+  groupDelimiter: text({ doc: "What joins a group; the token by default." }),
+  skipFirst: flag({ doc: "Leaves out the first part, such as a header row." }),
+};
+
+/** Takes text piece by piece and gives the parts that are complete. */
+type Cutter = (chunk: string, last: boolean) => string[];
+
+function refuseEndless(rest: string): void {
+  if (rest.length > MAX_PART_CHARACTERS) throw new RangeError("A part is longer than 64 MB. Check that the token is the one that the content uses.");
+}
+
+/** As Java's Scanner: a separator at the very start or end makes no empty part. */
+function separated(separator: string | RegExp): Cutter {
+  let rest = "";
+  let first = true;
+  return (chunk, last) => {
+    const whole = rest + chunk;
+    const parts: string[] = typeof separator === "string" ? whole.split(separator) : [];
+    if (typeof separator !== "string") {
+      let start = 0;
+      for (const match of whole.matchAll(separator)) {
+        // A match that touches the end may go on in the next piece.
+        if (!last && match.index + match[0].length === whole.length) break;
+        parts.push(whole.slice(start, match.index));
+        start = match.index + match[0].length;
+      }
+      parts.push(whole.slice(start));
+    }
+    rest = parts.pop()!;
+    if (first && parts[0] === "") parts.shift();
+    first &&= rest === whole;
+    if (last && rest !== "") parts.push(rest);
+    if (!last) refuseEndless(rest);
+    return parts;
+  };
+}
+
+function enclosed(start: string, end: string, includeTokens: boolean): Cutter {
+  const pair = new RegExp(`${escapeRegExp(start)}([^]*?)${escapeRegExp(end)}`, "g");
+  let rest = "";
+  return (chunk) => {
+    const whole = rest + chunk;
+    const matches = [...whole.slice(0, whole.lastIndexOf(end) + end.length).matchAll(pair)];
+    rest = whole.slice(matches.length > 0 ? matches.at(-1)!.index + matches.at(-1)![0].length : 0);
+    refuseEndless(rest);
+    return matches.map((match) => match[includeTokens ? 0 : 1]!);
+  };
+}
+
+function grouped(cut: Cutter, size: number, delimiter: string, skipFirst: boolean): Cutter {
+  let waiting: string[] = [];
+  let skip = skipFirst;
+  return (chunk, last) => {
+    const parts = cut(chunk, last);
+    if (skip && parts.shift() !== undefined) skip = false;
+    if (size === 1) return parts;
+    const all = waiting.concat(parts);
+    const groups = Array.from({ length: (last ? Math.ceil : Math.floor)(all.length / size) }, (_group, index) => all.slice(index * size, (index + 1) * size).join(delimiter));
+    waiting = all.slice(groups.length * size);
+    return groups;
+  };
+}
+
+/** Camel reads any token as a regular expression. Here one that would match nothing at all, such as `|`, is plain text. */
+function separatorOf(token: string, regex: boolean): string | RegExp {
+  if (!regex && (token.length === 1 || !/[\\[|+*?]/.test(token))) return token;
+  try {
+    const expression = javaRegExp(token, { flags: "g" });
+    return "".match(expression) ? token : expression;
+  } catch (error) {
+    if (regex) throw error;
+    return token;
+  }
+}
+
+async function* streamed(x: Exchange, cut: Cutter): AsyncGenerator<Batch<string>> {
+  for await (const chunk of textChunks(x)) yield new Batch(cut(chunk, false));
+  yield new Batch(cut("", true));
+}
+
+function cutterFactory(options: Values<typeof OPTIONS>, site: RouteSite): (x: Exchange) => Cutter {
+  const template = (written: string): ((x: Exchange) => string) => {
+    const read = site.simple(written);
+    return (x) => toText(read(x));
+  };
+  const [token, size] = [template(options.token), template(options.group ?? "1")];
+  const endToken = options.endToken === undefined ? undefined : template(options.endToken);
+  const delimiter = options.groupDelimiter === undefined ? (endToken ? () => "" : token) : template(options.groupDelimiter);
+  const fixed = hasFunction(options.token) ? undefined : separatorOf(token(site.createExchange()), options.regex);
+  return (x) => {
+    if (!/^[1-9]\d*$/.test(size(x))) throw invalid(`group must be a whole number from 1, not "${size(x)}".`);
+    const cut = endToken ? enclosed(token(x), endToken(x), options.includeTokens) : separated(fixed ?? separatorOf(token(x), options.regex));
+    return grouped(cut, Number(size(x)), delimiter(x), options.skipFirst);
+  };
+}
+
+export const tokenize = language({
+  names: ["tokenize"],
+  summary: "Cuts text into parts. A file is read as a stream.",
+  options: OPTIONS,
+  expression({ options, use, namespaces }, outer) {
+    const site = outer as RouteSite;
+    if (options.token === "") throw invalid("The token is empty.");
+    if (options.xml) {
+      return site.expression({ language: "xtokenize", text: `//${options.token.replaceAll(/^<|\/?>$/g, "")}`, namespaces, options: { group: options.group } }, use);
+    }
+    const cutterFor = cutterFactory(options, site);
+    const header = options.headerName?.replace(/^header:/, "");
+    return (x) => {
+      if (header !== undefined) return cutterFor(x)(toText(x.headers.get(header)), true);
+      return use === "parts" && isLazyBody(x.body) ? streamed(x, cutterFor(x)) : cutterFor(x)(x.text(), true);
+    };
+  },
+});

@@ -1,0 +1,239 @@
+import { messageOf } from "caravanserai";
+import type { Strategy } from "../beans/strategies.ts";
+import type { RouteSite } from "../compile/site.ts";
+import { admit } from "../runtime/admission.ts";
+import { after, andThen, type Wait } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import { attempt, type Flow } from "../runtime/step-node.ts";
+import { Unit } from "../runtime/unit.ts";
+import type { Outcome } from "../spi/component.ts";
+import type { Awaitable } from "../spi/site.ts";
+import { decodeMessage, encodeMessage, type AggregationRepository } from "../state/aggregations.ts";
+import { GroupLedger, handedOver, newGroup, type Group } from "../state/groups.ts";
+import { javaError } from "../values/exceptions.ts";
+import { isTrue, materialize } from "../values/text.ts";
+import type { AggregateOptions } from "./aggregate.ts";
+
+const RETRY_PAUSE_MS = 5000;
+const MAX_TRIES = 4;
+
+export interface Completion {
+  /** Why a group of this size is complete, judged by this exchange. */
+  reason(x: Message, size: number): Awaitable<string | undefined>;
+  timeout(x: Message): Awaitable<number | undefined>;
+}
+
+export interface AggregatorSettings {
+  readonly options: AggregateOptions;
+  readonly strategy: Strategy;
+  readonly completion: Completion;
+  readonly flow: Flow;
+  /** None when groups are kept only in memory. */
+  readonly repository: AggregationRepository | undefined;
+}
+
+/** Takes a property or a header by which a route or a strategy asks for completion. */
+export function takeSignal(x: Message, name: string): boolean {
+  const asked = isTrue(x.property(name) ?? x.headers.get(name));
+  if (asked && !x.properties.delete(name)) x.headers.delete(name);
+  return asked;
+}
+
+/** One `aggregate` step's groups, from their first message until their steps have succeeded. */
+export class Aggregator {
+  readonly #site: RouteSite;
+  readonly #settings: AggregatorSettings;
+  readonly #name: string;
+  readonly #ledger: GroupLedger | undefined;
+  readonly #open = new Map<string, Group>();
+  /** Complete, but not yet sent with success. */
+  readonly #complete = new Set<Group>();
+  readonly #closedKeys = new Set<string>();
+  /** What fell due during a pause. */
+  readonly #postponed: (() => unknown)[] = [];
+  #merging: Promise<unknown> | undefined;
+  #batchCount = 0;
+
+  constructor(site: RouteSite, settings: AggregatorSettings) {
+    this.#site = site;
+    this.#settings = settings;
+    this.#name = `${site.deployment.bundle.name}/${site.stepId}`;
+    this.#ledger = settings.repository && new GroupLedger(settings.repository, this.#name);
+  }
+
+  async start(): Promise<void> {
+    const { deployment, scope } = this.#site;
+    const { completionInterval, forceCompletionOnStop } = this.#settings.options;
+    const completeAll = (reason: string): void => void andThen(this.#inTurn(() => this.#completeAll(reason)), (groups) => this.#sendAll(groups));
+    const interval = completionInterval ? setInterval(() => deployment.paused || completeAll("interval"), completionInterval) : undefined;
+    scope.own("aggregation", () => this.#stop(interval));
+    deployment.resumers.push(() => this.#postponed.splice(0).forEach((action) => action()));
+    deployment.busyChecks.push(() => [...this.#open.values(), ...this.#complete].some((group) => group.timer !== undefined || (interval !== undefined && !group.completedBy)));
+    deployment.backlogs.push(() => [...this.#open.values(), ...this.#complete].reduce((sum, { size }) => sum + size, 0));
+    if (forceCompletionOnStop) deployment.flushers.push(() => void this.#sendAll(this.#completeAll("force")));
+    await this.#restore();
+  }
+
+  async #stop(interval: NodeJS.Timeout | undefined): Promise<void> {
+    const groups = [...this.#complete, ...this.#open.values()];
+    clearInterval(interval);
+    for (const group of groups) clearTimeout(group.timer);
+    if (this.#ledger) await this.#ledger.writeAll();
+    else handedOver.put(this.#site.deployment.bundle.id, this.#name, groups);
+  }
+
+  /** Takes over the groups of the revision or the process before. */
+  async #restore(): Promise<void> {
+    for (const group of handedOver.take(this.#site.deployment.bundle.id, this.#name)) {
+      group.timer = undefined;
+      if (group.completedBy) this.#complete.add(group);
+      else this.#keepOpen(group, await this.#settings.completion.timeout(group.result!));
+    }
+    for (const inputs of (await this.#ledger?.load()) ?? []) {
+      const group = newGroup(inputs[0]!.key, inputs[0]!.group);
+      const earlier = this.#open.get(group.key);
+      if (earlier) this.#close(earlier, "timeout");
+      let verdict: Verdict = {};
+      for (const input of inputs) verdict = await this.#merge(group, Object.assign(decodeMessage(input.message), { route: this.#site.route }));
+      group.nextIndex = inputs.at(-1)!.index + 1;
+      if (verdict.reason) this.#close(group, verdict.reason);
+      else this.#keepOpen(group, verdict.timeout);
+    }
+    const due = [...this.#complete];
+    for (const group of due) group.tries = 0;
+    this.#postponed.push(() => this.#sendAll(due));
+  }
+
+  /** A strategy that waits must not be overtaken by the next message. */
+  #inTurn<T>(work: () => Awaitable<T>): Awaitable<T> {
+    const result = this.#merging ? this.#merging.then(work) : work();
+    if (!(result instanceof Promise)) return result;
+    const merging: Promise<unknown> = result.catch(() => undefined).then(() => this.#merging === merging && (this.#merging = undefined));
+    this.#merging = merging;
+    return result;
+  }
+
+  add(x: Message, key: string): Wait {
+    const input = x.copy();
+    input.body = materialize(input.body);
+    for (const name of ["CamelRedelivered", "CamelRedeliveryCounter", "CamelRedeliveryMaxCounter"]) input.headers.delete(name);
+    return after(undefined, () => andThen(this.#inTurn(() => this.#take(x, input, key)), (groups) => {
+      const sending = this.#sendAll(groups);
+      return this.#settings.options.parallelProcessing ? undefined : sending;
+    }));
+  }
+
+  /** Returns the groups that this message completes. */
+  #take(x: Message, input: Message, key: string): Awaitable<Group[]> {
+    const { options } = this.#settings;
+    if (this.#closedKeys.has(key)) throw javaError("ClosedCorrelationKeyException", `The correlation key "${key}" has been closed.`);
+    if (takeSignal(x, "CamelAggregationCompleteAllGroups")) return this.#completeAll("force");
+    const completesAll = takeSignal(input, "CamelAggregationCompleteAllGroupsInclusive");
+    const known = this.#open.get(key);
+    const group = known ?? newGroup(key);
+    const stored = this.#ledger && encodeMessage(input);
+    const accept = ({ reason, timeout }: Verdict): Group[] => {
+      const others = !known && options.completionOnNewCorrelationGroup ? this.#completeAll("force") : [];
+      if (stored) this.#ledger!.add(group, stored, x.unit);
+      if (reason) return [...others, this.#close(group, reason)];
+      this.#keepOpen(group, timeout);
+      const batchEnds = options.completionFromBatchConsumer && ++this.#batchCount >= Number(x.property("CamelBatchSize") ?? Infinity);
+      if (batchEnds) this.#batchCount = 0;
+      return batchEnds || completesAll ? [...others, ...this.#completeAll(batchEnds ? "consumer" : "force")] : others;
+    };
+    if (!options.discardOnAggregationFailure) return andThen(this.#merge(group, input), accept);
+    return (async () => this.#merge(group, input))().then(accept, () => {
+      this.#forget(this.#close(group, "failure"));
+      return [];
+    });
+  }
+
+  #merge(group: Group, input: Message): Awaitable<Verdict> {
+    const { strategy, completion, options } = this.#settings;
+    const size = group.size + 1;
+    const judge = (x: Message): Awaitable<Verdict> => {
+      x.properties.set("CamelAggregatedSize", size);
+      return andThen(completion.reason(x, size), (reason) => andThen(completion.timeout(x), (timeout) => ({ reason, timeout })));
+    };
+    return andThen(options.eagerCheckCompletion ? judge(input) : undefined, (early) => andThen(strategy.aggregate(group.result, input), (result) => {
+      if (!result) throw javaError("CamelExchangeException", "The aggregation strategy returned nothing. It must return one of the exchanges.");
+      group.result = result;
+      group.size = size;
+      return early ?? judge(result);
+    }));
+  }
+
+  #later(group: Group, milliseconds: number, action: () => unknown): void {
+    clearTimeout(group.timer);
+    const timer = (group.timer = setTimeout(() => {
+      const run = (): unknown => this.#inTurn(() => group.timer === timer && void action());
+      if (this.#site.deployment.paused) this.#postponed.push(run);
+      else run();
+    }, milliseconds));
+  }
+
+  #keepOpen(group: Group, timeout: number | undefined): void {
+    this.#open.set(group.key, group);
+    if (!timeout || timeout < 0) return;
+    this.#later(group, timeout, () => {
+      this.#close(group, "timeout");
+      return this.#settings.options.discardOnCompletionTimeout ? this.#forget(group) : this.#send(group);
+    });
+  }
+
+  #close(group: Group, reason: string): Group {
+    const limit = this.#settings.options.closeCorrelationKeyOnCompletion;
+    clearTimeout(group.timer);
+    group.timer = undefined;
+    group.completedBy = reason;
+    this.#open.delete(group.key);
+    this.#complete.add(group);
+    if (limit !== undefined) this.#closedKeys.add(group.key);
+    if (limit && limit > 0 && this.#closedKeys.size > limit) this.#closedKeys.delete(this.#closedKeys.values().next().value!);
+    return group;
+  }
+
+  #completeAll(reason: string): Group[] {
+    return [...this.#open.values()].map((group) => this.#close(group, reason));
+  }
+
+  #forget(group: Group): unknown {
+    this.#complete.delete(group);
+    return this.#ledger?.remove(group);
+  }
+
+  #sendAll(groups: readonly Group[]): Wait {
+    return groups.reduce<Wait>((wait, group) => after(wait, () => this.#send(group)), undefined);
+  }
+
+  /** The group's steps are a unit of work of their own, whose source is the repository. */
+  #send(group: Group): Wait {
+    const { route, deployment } = this.#site;
+    const { strategy, flow } = this.#settings;
+    const output = group.result!.copy(Object.assign(new Unit(), { redelivers: true }));
+    group.timer = undefined;
+    Object.assign(output, { route, visit: { deployment, outer: undefined }, original: undefined });
+    output.properties.set("CamelAggregatedSize", group.size).set("CamelAggregatedCompletedBy", group.completedBy).set("CamelAggregatedCorrelationKey", group.key);
+    const steps: Flow = (x) => after(attempt(() => strategy.onCompletion?.(x), x), () => {
+      if (deployment.keepsOriginals) x.original = x.save();
+      return x.halted ? undefined : flow(x);
+    });
+    return admit(output, route, steps, (outcome) => this.#sent(group, outcome));
+  }
+
+  #sent(group: Group, outcome: Outcome): unknown {
+    const { ctx, route, node, scope } = this.#site;
+    const topic = `${node.id} of route ${route.id}`;
+    if (scope.closed) return undefined;
+    route.settled(outcome);
+    if (outcome.status === "done") return this.#forget(group);
+    if (outcome.status !== "failed" || ++group.tries < MAX_TRIES) return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
+    const parked = [...this.#complete].filter(({ tries }) => tries >= MAX_TRIES).length;
+    return ctx.setCondition(topic, `${parked} complete groups failed ${MAX_TRIES} times, the last with: ${messageOf(outcome.error)} Restart the bundle to try them again.`, "note");
+  }
+}
+
+interface Verdict {
+  readonly reason?: string | undefined;
+  readonly timeout?: number | undefined;
+}

@@ -1,0 +1,140 @@
+import { choice, duration, flag, text } from "caravanserai";
+import type { Expression, Step } from "caravanserai/routes";
+import { STRATEGY_OPTIONS, strategyOf, type Strategy } from "../beans/strategies.ts";
+import { routeInvalid } from "../compile/build.ts";
+import { resolveEndpoint } from "../compile/endpoints.ts";
+import { EndpointCache, ProducerCache, provideSchemes } from "../compile/producers.ts";
+import type { RouteSite } from "../compile/site.ts";
+import { expressionOf } from "../compile/steps.ts";
+import { after, andThen, type Wait } from "../runtime/flow.ts";
+import type { Message, SavedMessage } from "../runtime/message.ts";
+import { attempt, type Action } from "../runtime/step-node.ts";
+import { compileUriTemplate, hasFunction } from "../simple/template.ts";
+import type { Poller } from "../spi/component.ts";
+import type { Awaitable } from "../spi/site.ts";
+import { nameMatcher } from "../values/patterns.ts";
+import { toText } from "../values/text.ts";
+import { pattern, type Pattern, type Patterns } from "./pattern.ts";
+import { COMPUTED, COMPUTED_INERT, VARIABLE_OPTIONS, withVariables } from "./sending.ts";
+
+const OPTIONS = {
+  ...STRATEGY_OPTIONS, ...COMPUTED, ...VARIABLE_OPTIONS,
+  uri: text({ doc: "The endpoint, in place of an expression." }),
+  ref: text({ doc: "The id of an endpoint." }),
+  aggregateOnException: flag({ doc: "Calls the strategy after a failure too." }),
+};
+
+/** The endpoint, if it is the same for every message, or else how to compute it. */
+async function targetOf(site: RouteSite, step: Step, { uri, ref }: { uri: string | undefined; ref: string | undefined }): Promise<string | ((x: Message) => Awaitable<string>)> {
+  const written = uri ?? (ref && `ref:${ref}`);
+  const expression: Expression = written ? { language: "simple", text: written } : expressionOf(step);
+  const source = (expression.text ?? toText(expression.value)).trim();
+  if (expression.language === "constant" || (expression.language === "simple" && !hasFunction(source))) return source;
+  if (expression.language === "simple") return provideSchemes(site, source, true).then(() => compileUriTemplate(source, site.simpleHost));
+  const evaluate = await site.expression(expression);
+  return (x) => andThen(evaluate(x), (value) => toText(value).trim());
+}
+
+function merge(x: Message, resource: Message | undefined, strategy: Strategy): Wait {
+  return after(undefined, () => andThen(strategy.aggregate(x, resource!), (result) => after(result && strategy.onCompletion?.(result), () => x.adopt(result ?? x))));
+}
+
+const enrich = pattern({
+  options: OPTIONS,
+  inert: [...COMPUTED_INERT, "shareUnitOfWork"],
+  async compile(step, options, site) {
+    const [target, strategy] = [await targetOf(site, step, options), await strategyOf(site, options)];
+    const producers = new ProducerCache(site, options.cacheSize);
+    const lenient = options.ignoreInvalidEndpoints;
+    const send: Action = typeof target === "string" && !lenient
+      ? await site.producer(target)
+      : (x) => andThen(typeof target === "string" ? target : target(x), (uri) => (uri === "" ? undefined : producers.send(uri, x, lenient)));
+    return withVariables((x) => {
+      const resource = Object.assign(x.copy(), { pattern: "InOut" as const });
+      return after(attempt(send, resource), () => {
+        resource.handOver(x);
+        const failed = resource.exception !== undefined;
+        return strategy && (options.aggregateOnException || (!failed && !resource.handled)) ? merge(x, resource, strategy) : x.adopt(resource);
+      });
+    }, options);
+  },
+});
+
+async function pollerOf(site: RouteSite, uri: string, dynamic: boolean): Promise<Poller> {
+  const { component, endpoint } = await resolveEndpoint(site, uri, "poll", { dynamic });
+  return site.running ? component.poll!(endpoint, site) : () => undefined;
+}
+
+function polling(defaultTimeout: number): Pattern {
+  return pattern({
+    options: { ...OPTIONS, timeout: duration({ doc: "How long to wait for a message; 0 not at all, -1 without limit.", default: defaultTimeout }) },
+    inert: COMPUTED_INERT,
+    async compile(step, options, site) {
+      const [target, strategy] = [await targetOf(site, step, options), await strategyOf(site, options)];
+      const fixed = typeof target === "string" ? await pollerOf(site, target, false) : undefined;
+      const pollers = new EndpointCache(site, (inner, uri) => pollerOf(inner, uri, true), options.cacheSize);
+      const take = async (x: Message, poll: Poller): Promise<void> => {
+        const found = (await poll(x, options.timeout, site.deployment.signal)) as Message | undefined;
+        if (strategy) return merge(x, found, strategy);
+        x.body = found?.body ?? null;
+        if (found) x.headers.merge(found.headers);
+      };
+      return withVariables(async (x) => {
+        if (typeof target === "string") return take(x, fixed!);
+        const uri = await target(x);
+        if (await pollers.check(uri, options.ignoreInvalidEndpoints)) await pollers.use(uri, x, (poll) => take(x, poll));
+      }, options);
+    },
+  });
+}
+
+/** Merges the parts of a stored message that a filter such as `body,header:user*,-header:x` lets through. */
+function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage) => void {
+  const rules = (filter ?? "").split(",").map((rule) => rule.trim()).filter(Boolean);
+  const selector = (sign: string): { body: boolean; header: (name: string) => boolean; any: boolean } => {
+    const named = rules.flatMap((rule) => {
+      const [, written = "", what = "", names] = /^(--|[+-]?)(body|headers?|attachments)(?::(.+))?$/.exec(rule) ?? [];
+      if (!what) throw routeInvalid(`"${rule}" is not a claimCheck filter.`, "Use body, headers or header:PATTERN, with +, - or -- before it.");
+      return (written || "+") === sign ? [{ what, matches: nameMatcher(names ?? "*") }] : [];
+    });
+    return { any: named.length > 0, body: named.some(({ what }) => what === "body"), header: (name) => named.some(({ what, matches }) => what.startsWith("header") && matches(name)) };
+  };
+  const [included, excluded, removed] = [selector("+"), selector("-"), selector("--")];
+  return (x, claimed) => {
+    if ((included.body || !included.any) && !excluded.body) x.body = claimed.body;
+    x.headers.merge(claimed.headers, (name) => (included.header(name) || !included.any) && !excluded.header(name));
+    if (removed.body) x.body = null;
+    for (const name of x.headers.keys()) if (removed.header(name)) x.headers.delete(name);
+  };
+}
+
+interface Cloakroom {
+  readonly byKey: ReadonlyMap<string, Message>;
+  readonly stack: readonly Message[];
+}
+
+const claimCheck = pattern({
+  options: {
+    ...STRATEGY_OPTIONS,
+    operation: choice(["Get", "GetAndRemove", "Set", "Push", "Pop"], { doc: "Stores the message, or merges a stored one back.", required: true }),
+    key: text({ doc: "The name to store it under, in Simple." }),
+    filter: text({ doc: "What to merge back, such as body or header:user*." }),
+  },
+  async compile(_step, options, site) {
+    const { operation } = options;
+    if (options.key === undefined && operation !== "Push" && operation !== "Pop") throw routeInvalid(`The operation ${operation} needs a key.`);
+    const [keyOf, strategy, claim] = [site.simple(options.key ?? ""), await strategyOf(site, options), claimer(options.filter)];
+    return (x) => {
+      // Never changed in place, since copies of the exchange share it.
+      const { byKey, stack } = (x.property("CamelClaimCheckRepository") as Cloakroom | undefined) ?? { byKey: new Map<string, Message>(), stack: [] };
+      const [key, stored] = [toText(keyOf(x)), new Map(byKey)];
+      const claimed = operation === "Pop" ? stack.at(-1) : operation.startsWith("Get") ? byKey.get(key) : undefined;
+      if (operation === "Set") stored.set(key, x.copy());
+      if (operation === "GetAndRemove") stored.delete(key);
+      x.properties.set("CamelClaimCheckRepository", { byKey: stored, stack: operation === "Push" ? [...stack, x.copy()] : operation === "Pop" ? stack.slice(0, -1) : stack });
+      return claimed && (strategy ? merge(x, claimed, strategy) : claim(x, claimed));
+    };
+  },
+});
+
+export const PATTERNS: Patterns = { enrich, pollEnrich: polling(-1), poll: polling(20_000), claimCheck };

@@ -1,0 +1,145 @@
+import { useOriginal, type Strategy } from "../beans/strategies.ts";
+import { holdFor, reportFailure } from "../runtime/admission.ts";
+import { after, andThen, Waiters, type Wait } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import type { Route } from "../runtime/route.ts";
+import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
+import { isOutage } from "../values/exceptions.ts";
+
+export interface FanOutSettings {
+  readonly route: Route;
+  /** Without one, the exchange keeps its own message. */
+  readonly strategy: Strategy | undefined;
+  /** 1 for one after another. */
+  readonly concurrency: number;
+  /** Merges results as they come, not in the order of sending. */
+  readonly streaming: boolean;
+  readonly stopOnException: boolean;
+  /** A branch's handled failure counts as the whole exchange's. */
+  readonly shareUnitOfWork: boolean;
+  readonly timeout: number;
+  readonly prepare: Action | undefined;
+}
+
+/** Sends copies of one exchange down branches, and gathers what comes back. */
+export class FanOut {
+  /** No further branch is to be sent. */
+  over = false;
+  readonly #x: Message;
+  readonly #settings: FanOutSettings;
+  readonly #strategy: Strategy | undefined;
+  readonly #deadline: number;
+  #result: Message | undefined;
+  /** The first branch whose failure the exchange will end with. */
+  #failed: Message | undefined;
+  #stoppedBy: Message | undefined;
+  #sent = 0;
+  #merged = 0;
+  /** With the hold of each that has outlasted the timeout. */
+  #running: Map<Message, (() => void) | undefined> | undefined;
+  #finished: Map<number, Message> | undefined;
+  #progress: Waiters | undefined;
+  #merging: Wait;
+
+  constructor(x: Message, settings: FanOutSettings) {
+    this.#x = x;
+    this.#settings = settings;
+    this.#strategy = settings.strategy === useOriginal ? undefined : settings.strategy;
+    this.#deadline = settings.timeout > 0 && settings.concurrency > 1 ? Date.now() + settings.timeout : Infinity;
+  }
+
+  /** Returns a promise when the next branch must wait. */
+  send(branch: Message, flow: Flow): Wait {
+    if (this.#settings.shareUnitOfWork) branch.original = this.#x.original;
+    else if (this.#settings.route.deployment.keepsOriginals) branch.original = branch.save();
+    if (this.#settings.concurrency > 1) return this.#sendBeside(branch, flow);
+    const wait = this.#run(branch, flow);
+    return wait === undefined ? this.#merge(branch) : wait.then(() => this.#merge(branch));
+  }
+
+  #run(branch: Message, flow: Flow): Wait {
+    const { prepare } = this.#settings;
+    const wait = prepare ? after(attempt(prepare, branch), () => (branch.halted ? undefined : flow(branch))) : flow(branch);
+    return wait === undefined ? branch.finish() : wait.then(() => branch.finish());
+  }
+
+  #merge(branch: Message): Wait {
+    if (this.#strategy === undefined) return this.#judge(branch);
+    // The strategy sees a failure first, and may clear it.
+    return after(attempt(() => andThen(this.#strategy!.aggregate(this.#result, branch), (result) => void (this.#result = result ?? undefined)), branch), () => this.#judge(branch));
+  }
+
+  #judge(branch: Message): undefined {
+    if (branch.exception === undefined && !branch.handled) return;
+    const { stopOnException, shareUnitOfWork, route } = this.#settings;
+    if (branch.exception === undefined) {
+      if (stopOnException || shareUnitOfWork) this.#stoppedBy ??= branch;
+    } else if (this.#failed) {
+      reportFailure(branch, route);
+    } else {
+      this.#failed = branch;
+    }
+    // During an outage every other branch would fail too, and the source will deliver the whole message again.
+    const interrupted = branch.unit.aborted || (branch.unit.redelivers && isOutage(branch.exception));
+    if (interrupted && branch.exception !== undefined) this.#failed = branch;
+    this.over ||= stopOnException || interrupted;
+  }
+
+  #sendBeside(branch: Message, flow: Flow): Wait {
+    const running = (this.#running ??= new Map<Message, (() => void) | undefined>());
+    const finished = (this.#finished ??= new Map<number, Message>());
+    const progress = (this.#progress ??= new Waiters());
+    const { streaming, concurrency } = this.#settings;
+    const position = this.#sent++;
+    running.set(branch, undefined);
+    void after(this.#run(branch, flow), () => {
+      const release = running.get(branch);
+      running.delete(branch);
+      if (release) {
+        reportFailure(branch, this.#settings.route);
+        return release();
+      }
+      finished.set(streaming || !this.#strategy ? this.#merged + finished.size : position, branch);
+      return this.#mergeFinished();
+    });
+    const hasRoom = (): boolean => running.size < concurrency;
+    return hasRoom() ? undefined : progress.until(hasRoom, this.#timeLeft()).then((room) => void (this.over ||= !room));
+  }
+
+  #mergeFinished(): void {
+    for (let next = this.#finished!.get(this.#merged); next && !this.#merging; next = this.#finished!.get(this.#merged)) {
+      this.#finished!.delete(this.#merged++);
+      this.#merging = this.#merge(next)?.then(() => {
+        this.#merging = undefined;
+        this.#mergeFinished();
+      });
+    }
+    this.#progress!.wake();
+  }
+
+  #timeLeft(): number {
+    return this.#deadline === Infinity ? -1 : Math.max(0, this.#deadline - Date.now());
+  }
+
+  async #awaitBranches(): Promise<void> {
+    await this.#progress!.until(() => this.#merged === this.#sent && !this.#merging, this.#timeLeft());
+    // Past the timeout the exchange goes on without the late ones, but its source waits for them.
+    for (const late of this.#running!.keys()) this.#running!.set(late, holdFor(late, this.#settings.route));
+    while (this.#merging) await this.#merging;
+    for (const [, branch] of [...this.#finished!].sort(([first], [second]) => first - second)) await this.#merge(branch);
+  }
+
+  /** Waits for the branches, and makes their result the exchange's. */
+  end(): Wait {
+    return after(this.#merged < this.#sent || this.#merging ? this.#awaitBranches() : undefined, () => {
+      const [x, result] = [this.#x, this.#result];
+      const { stopOnException } = this.#settings;
+      return after(result && this.#strategy?.onCompletion?.(result), () => {
+        if (this.#stoppedBy && stopOnException) x.adopt(this.#stoppedBy);
+        else if (result && !(this.#failed && stopOnException)) x.adopt(result);
+        const decisive = this.#failed ?? this.#stoppedBy;
+        if (decisive) x.adoptState(decisive);
+      });
+    });
+  }
+}

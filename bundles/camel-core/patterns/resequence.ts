@@ -1,0 +1,129 @@
+import { duration, flag, integer, type Values } from "caravanserai";
+import { readSettings } from "../compile/settings.ts";
+import type { RouteSite } from "../compile/site.ts";
+import { expressionOf } from "../compile/steps.ts";
+import { holdFor, runDetached } from "../runtime/admission.ts";
+import { andThen } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import type { Flow } from "../runtime/step-node.ts";
+import { compare } from "../values/compare.ts";
+import { isNothing } from "../values/convert.ts";
+import { javaError } from "../values/exceptions.ts";
+import { toCount } from "./control.ts";
+import { pattern, type Patterns } from "./pattern.ts";
+
+const INVALID = { ignoreInvalidExchanges: flag({ doc: "Drops a message that has no place in the order." }) };
+const BATCH = {
+  ...INVALID,
+  batchSize: integer({ doc: "Sorts and sends when this many have come.", default: 100, min: 1 }),
+  batchTimeout: duration({ doc: "Or this long after the first.", default: "1s" }),
+  allowDuplicates: flag({ doc: "Keeps messages with equal keys." }),
+  reverse: flag({ doc: "Sends the highest first." }),
+};
+const STREAM = {
+  ...INVALID,
+  capacity: integer({ doc: "The most messages that may wait.", default: 1000, min: 1 }),
+  timeout: duration({ doc: "How long a message waits for those before it.", default: "1s" }),
+  rejectOld: flag({ doc: "Fails a message that comes after a later one was sent." }),
+};
+
+interface Held {
+  readonly x: Message;
+  readonly key: unknown;
+  readonly since: number;
+  readonly release: (error?: unknown) => void;
+}
+
+/** Holds messages, with their sources unsettled, and sends them on one at a time. */
+abstract class Resequencer {
+  protected waiting: Held[] = [];
+  readonly #site: RouteSite;
+  readonly #flow: Flow;
+  #sending: Promise<void> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(site: RouteSite, flow: Flow) {
+    this.#site = site;
+    this.#flow = flow;
+    site.deployment.flushers.push(() => this.review(true));
+    if (site.running) site.scope.own("resequencer", () => clearTimeout(this.#timer));
+  }
+
+  /** Sends what is due, or everything, and gives the time at which to look again. */
+  protected abstract sendDue(everything: boolean): number | undefined;
+
+  protected review(everything = false): void {
+    clearTimeout(this.#timer);
+    const next = this.sendDue(everything);
+    // During a drain, what is still coming in gets a moment to be sorted with the rest.
+    const draining = this.#site.deployment.paused;
+    if (next !== undefined) this.#timer = setTimeout(() => this.review(draining), draining ? 10 : Math.max(1, next - performance.now()));
+  }
+
+  add(x: Message, key: unknown): void {
+    const copy = x.copy();
+    this.waiting.push({ x: copy, key, since: performance.now(), release: holdFor(copy, this.#site.route) });
+    this.review();
+  }
+
+  protected send({ x, release }: Held): void {
+    this.#sending = this.#sending.then(() => runDetached(x, this.#site.route, this.#flow)).then(() => release(x.exception), release);
+  }
+}
+
+class BatchResequencer extends Resequencer {
+  options!: Values<typeof BATCH>;
+
+  protected sendDue(everything: boolean): number | undefined {
+    const { batchSize, batchTimeout, allowDuplicates, reverse } = this.options;
+    if (this.waiting.length === 0) return undefined;
+    const due = this.waiting[0]!.since + batchTimeout;
+    if (!everything && this.waiting.length < batchSize && performance.now() < due) return due;
+    const sorted = this.waiting.splice(0).sort((first, second) => (reverse ? -1 : 1) * compare(first.key, second.key));
+    for (const [index, held] of sorted.entries()) {
+      if (allowDuplicates || index === 0 || compare(held.key, sorted[index - 1]!.key) !== 0) this.send(held);
+      else held.release();
+    }
+    return undefined;
+  }
+}
+
+class StreamResequencer extends Resequencer {
+  options!: Values<typeof STREAM>;
+  #last: number | undefined;
+
+  override add(x: Message, value: unknown): void {
+    const key = toCount(value)!;
+    if (this.options.rejectOld && this.#last !== undefined && key < this.#last) throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
+    if (!this.waiting.some((held) => held.key === key)) super.add(x, key);
+  }
+
+  protected sendDue(everything: boolean): number | undefined {
+    this.waiting.sort((first, second) => compare(first.key, second.key));
+    for (let first = this.waiting[0]; first; first = this.waiting[0]) {
+      const due = first.since + this.options.timeout;
+      const follows = this.#last !== undefined && first.key === this.#last + 1;
+      if (!everything && !follows && this.waiting.length < this.options.capacity && performance.now() < due) return due;
+      this.#last = first.key as number;
+      this.send(this.waiting.shift()!);
+    }
+    return undefined;
+  }
+}
+
+const resequence = pattern({
+  options: {},
+  async compile(step, _options, site) {
+    const [keyOf, flow] = [await site.expression(expressionOf(step)), await site.flow(step.steps)];
+    const stream = step.parts?.streamConfig ?? step.parts?.["stream-config"];
+    const resequencer = stream
+      ? Object.assign(new StreamResequencer(site, flow), { options: readSettings(site.build, stream, STREAM, { subject: "<streamConfig>", inert: ["deliveryAttemptInterval"] }) })
+      : Object.assign(new BatchResequencer(site, flow), { options: readSettings(site.build, step.parts?.batchConfig ?? step.parts?.["batch-config"], BATCH, { subject: "<batchConfig>" }) });
+    return (x) => andThen(keyOf(x), (key) => {
+      if (!isNothing(key)) resequencer.add(x, key);
+      else if (!resequencer.options.ignoreInvalidExchanges) throw javaError("CamelExchangeException", "The message has no key to be ordered by.");
+    });
+  },
+});
+
+export const PATTERNS: Patterns = { resequence };

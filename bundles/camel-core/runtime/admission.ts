@@ -1,0 +1,96 @@
+import type { Outcome } from "../spi/component.ts";
+import { isOutage } from "../values/exceptions.ts";
+import { after, type Wait } from "./flow.ts";
+import type { Message } from "./message.ts";
+import type { Route } from "./route.ts";
+import type { Flow } from "./step-node.ts";
+import { DONE } from "./unit.ts";
+import { watch } from "./watch.ts";
+
+export type Settle = (outcome: Outcome) => unknown;
+
+export const tally = { failedUnits: 0 };
+
+/** Logs and keeps the failure that an exchange has ended with. An outage that pauses the source is told of there instead. */
+export function reportFailure(x: Message, route: Route | undefined): void {
+  const node = x.failedAt ?? route?.root;
+  if (x.exception === undefined || !node || x.unit.aborted || (isOutage(x.exception) && x.unit.redelivers)) return;
+  watch.recordFailure(x, node, x.exception, "failed");
+}
+
+function warner(x: Message): (error: unknown) => void {
+  return (error) => x.route?.log.warn(error, "Finishing exchange %s failed", x.id);
+}
+
+async function conclude(x: Message, route: Route | undefined, steps: Wait, settle: Settle | undefined, reply: () => void): Promise<void> {
+  const { unit } = x;
+  const owner = route ?? x.fromRoute;
+  const end = owner?.deployment.begin(x, owner);
+  try {
+    if (steps) {
+      // As a hold, so that a drain's deadline ends the unit even while a step hangs.
+      const release = unit.hold();
+      unit.routing = true;
+      void steps.catch((error: unknown) => x.fail(error)).then(() => {
+        reportFailure(x, route);
+        unit.routing = false;
+        release(x.exception);
+        if (unit.holds > 0) reply();
+      });
+    } else {
+      reportFailure(x, route);
+      if (unit.holds > 0) reply();
+    }
+    const outcome = await unit.end(steps ? undefined : x.exception, warner(x));
+    if (outcome.status === "aborted") x.exception ??= new Error("The work was cut off at the deadline of a drain.");
+    else if (unit.refusedCommit) {
+      x.fail(outcome.error);
+      reportFailure(x, route);
+    }
+    if (outcome.status === "failed") tally.failedUnits++;
+    const settling = settle?.(outcome);
+    reply();
+    await settling;
+  } catch (error) {
+    warner(x)(error);
+  } finally {
+    reply();
+    unit.cleanUp(warner(x));
+    end?.();
+  }
+}
+
+function settleAtOnce(x: Message, route: Route | undefined, settle: Settle): void {
+  try {
+    const settling = settle(DONE);
+    if (settling instanceof Promise) void settling.catch(warner(x)).finally(route?.deployment.begin(x, route));
+  } catch (error) {
+    warner(x)(error);
+  }
+}
+
+/** Runs a new unit of work. The promise, if there is one, resolves when the reply is ready; `settle` is told when the unit has ended. */
+export function admit(x: Message, route: Route | undefined, flow: Flow, settle?: Settle): Wait {
+  watch.refresh();
+  const wait = flow(x);
+  const steps = wait === undefined ? x.finish() : after(wait, () => x.finish());
+  if (steps !== undefined || x.exception !== undefined || !x.unit.plain) return new Promise((reply) => void conclude(x, route, steps, settle, reply));
+  if (settle) settleAtOnce(x, route, settle);
+  return undefined;
+}
+
+/** Keeps the source unsettled, and a drain waiting, while a copy goes its own way. Pass the function the copy's failure, if it should count. */
+export function holdFor(copy: Message, route: Route): (error?: unknown) => void {
+  const release = copy.unit.hold();
+  const end = route.deployment.begin(copy, route);
+  return (error) => {
+    release(error);
+    end();
+  };
+}
+
+/** Takes a copy through steps of its own to its end. */
+export function runDetached(copy: Message, route: Route, flow: Flow): Wait {
+  if (copy.unit.aborted) return undefined;
+  return after(flow(copy), () => after(copy.finish(), () => reportFailure(copy, route)));
+}

@@ -1,0 +1,145 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { BundleContext, BundleIdentity } from "caravanserai";
+import type { ProducerCache } from "../compile/producers.ts";
+import { Waiters } from "./flow.ts";
+import type { Message } from "./message.ts";
+import type { Route } from "./route.ts";
+
+/** The running deployments. */
+export const deployments = new Set<Deployment>();
+/** Woken whenever a route or a deployment changes state. */
+export const routeChanges = new Waiters();
+const workEnds = new Waiters();
+
+export interface RunningContext {
+  readonly id: string;
+  /** The endpoints that its routes name, with secrets masked. */
+  readonly endpoints: Set<string>;
+  /** Sends to any endpoint, as one of its routes would. */
+  readonly producers: ProducerCache;
+}
+
+export interface Work {
+  readonly x: Message;
+  readonly route: Route;
+  readonly since: number;
+}
+
+/** The routes of one revision of a bundle, and their work in flight. */
+export class Deployment {
+  readonly bundle: BundleIdentity;
+  readonly contexts: RunningContext[] = [];
+  readonly routes: Route[] = [];
+  /** Only work that waits is listed: nobody can look while the rest runs. */
+  readonly work = new Set<Work>();
+  /** Run when every route is compiled, before any source starts. */
+  readonly starters: (() => unknown)[] = [];
+  /** Run when a drain begins, to let go of messages that steps are holding. */
+  readonly flushers: (() => void)[] = [];
+  /** Run when a pause ends without a stop. */
+  readonly resumers: (() => void)[] = [];
+  /** Each says whether a step has work ahead that no exchange stands for. */
+  readonly busyChecks: (() => boolean)[] = [];
+  /** Each gives the number of stored messages that a step has not passed on. */
+  readonly backlogs: (() => number)[] = [];
+  /** The names that its in-memory sources take, such as `direct:a`. */
+  readonly claimed = new Set<string>();
+  readonly startedAt = Date.now();
+  /** Some handler asks for the message as it arrived. */
+  keepsOriginals = false;
+  /** From the start too, until all is ready. */
+  paused = true;
+  #cutOff = Deployment.#controller();
+
+  constructor(bundle: BundleIdentity) {
+    this.bundle = bundle;
+  }
+
+  static #controller(): AbortController {
+    const controller = new AbortController();
+    setMaxListeners(0, controller.signal);
+    return controller;
+  }
+
+  /** Aborted when work in flight is abandoned. */
+  get signal(): AbortSignal {
+    return this.#cutOff.signal;
+  }
+
+  sleep(milliseconds: number): Promise<void> {
+    return sleep(milliseconds, undefined, { signal: this.signal });
+  }
+
+  /** Makes a drain wait, until the returned function is called. */
+  begin(x: Message, route: Route): () => void {
+    const work = { x, route, since: Date.now() };
+    this.work.add(work);
+    return () => {
+      this.work.delete(work);
+      workEnds.wake();
+    };
+  }
+
+  /** During a pause only work that a paused bundle has already admitted may enter; the rest waits for the next revision. */
+  admits(x: Message): boolean {
+    if (!this.paused) return true;
+    for (let visit = x.visit; visit; visit = visit.outer) if (visit.deployment.paused) return true;
+    return false;
+  }
+
+  async start(ctx: BundleContext): Promise<void> {
+    ctx.onStop(() => {
+      this.#abandonWork();
+      deployments.delete(this);
+      routeChanges.wake();
+    });
+    for (const starter of this.starters) await starter();
+    deployments.add(this);
+    const ordered = this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder);
+    for (const route of ordered) if (route.autoStartup) await route.open();
+    ctx.onPause(() => this.#pause());
+    ctx.onDrain((deadline) => this.#drain(deadline));
+    ctx.onResume(() => this.#resume());
+    await this.#resume();
+  }
+
+  async #pause(): Promise<void> {
+    this.paused = true;
+    await Promise.all(this.routes.map((route) => route.adjust()));
+  }
+
+  async #resume(): Promise<void> {
+    this.paused = false;
+    for (const resumer of this.resumers) resumer();
+    for (const route of this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder)) await route.adjust();
+    routeChanges.wake();
+  }
+
+  async #drain(deadline: AbortSignal): Promise<void> {
+    // Bundles in the same change may still call this one, so it waits for their work too.
+    const pausedOnes = (): Deployment[] => [...deployments].filter((deployment) => deployment.paused);
+    for (const flush of pausedOnes().flatMap((deployment) => deployment.flushers)) flush();
+    const idle = (): Promise<unknown> => workEnds.until(() => pausedOnes().every((deployment) => deployment.work.size === 0), -1, deadline);
+    const cutOff = (): void => this.#abandonWork();
+    deadline.addEventListener("abort", cutOff);
+    await Promise.all([idle(), ...this.routes.map((route) => route.drainSources(deadline))]);
+    await idle();
+    deadline.removeEventListener("abort", cutOff);
+  }
+
+  /** Waits for one route's work, and abandons what is left at the deadline. */
+  async drainRoute(route: Route, deadline: AbortSignal): Promise<void> {
+    const itsWork = (): Work[] => [...this.work].filter((work) => work.route === route);
+    await Promise.all([workEnds.until(() => itsWork().length === 0, -1, deadline), route.drainSources(deadline)]);
+    if (deadline.aborted) for (const { x } of itsWork()) x.unit.abort();
+  }
+
+  #abandonWork(): void {
+    for (const { x } of this.work) x.unit.abort();
+    this.work.clear();
+    this.#cutOff.abort();
+    this.#cutOff = Deployment.#controller();
+    workEnds.wake();
+  }
+}

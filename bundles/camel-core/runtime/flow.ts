@@ -1,0 +1,70 @@
+import { setImmediate as breathe } from "node:timers/promises";
+import type { Awaitable } from "../spi/site.ts";
+
+/** Undefined when the work is already done: the synchronous path. */
+export type Wait = Promise<void> | undefined;
+
+/** A long synchronous loop lets timers and sockets have a turn this often. */
+const ROUNDS_BETWEEN_BREATHS = 4096;
+
+export function andThen<T, R>(value: Awaitable<T>, next: (value: T) => Awaitable<R>): Awaitable<R> {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
+
+/** Runs `next` once `wait` is over, at once if it is no promise. */
+export function after(wait: unknown, next: () => unknown): Wait {
+  const result = wait instanceof Promise ? wait.then(next) : next();
+  return result instanceof Promise ? (result as Promise<void>) : undefined;
+}
+
+/** Users' code may return any thenable. */
+export function awaitable(value: unknown): unknown {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function" ? Promise.resolve(value) : value;
+}
+
+async function keepRepeating(first: Awaitable<boolean>, round: () => Awaitable<boolean>): Promise<void> {
+  for (let more = first, count = 0; more === true || (more !== false && (await more)); more = round()) {
+    if (count++ % ROUNDS_BETWEEN_BREATHS === 0 && (more === true || count > 1)) await breathe();
+  }
+}
+
+/** Calls `round` until it gives false. */
+export function repeat(round: () => Awaitable<boolean>): Wait {
+  for (let count = 0; count < ROUNDS_BETWEEN_BREATHS; count++) {
+    const more = round();
+    if (more === false) return undefined;
+    if (more !== true) return keepRepeating(more, round);
+  }
+  return keepRepeating(true, round);
+}
+
+/** Lets work wait for a condition that others announce. */
+export class Waiters {
+  readonly #waiting = new Set<() => void>();
+
+  wake(): void {
+    if (this.#waiting.size > 0) for (const check of [...this.#waiting]) check();
+  }
+
+  /** Resolves with the first value that `attempt` gives, or undefined after the time (negative: no limit) or an abort. */
+  until<T>(attempt: () => T | undefined | false, timeoutMs: number, signal?: AbortSignal): Promise<T | undefined> {
+    return new Promise((resolve) => {
+      const end = (value?: T): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", giveUp);
+        this.#waiting.delete(check);
+        resolve(value);
+      };
+      const giveUp = (): void => end();
+      const check = (): void => {
+        const value = this.#waiting.has(check) && attempt();
+        if (value !== undefined && value !== false) end(value);
+      };
+      const timer = timeoutMs < 0 ? undefined : setTimeout(giveUp, timeoutMs);
+      signal?.addEventListener("abort", giveUp);
+      this.#waiting.add(check);
+      if (signal?.aborted) giveUp();
+      else check();
+    });
+  }
+}

@@ -1,0 +1,259 @@
+import { Readable } from "node:stream";
+import { parseJson } from "caravanserai/json";
+import type { Exchange } from "caravanserai/routes";
+import { isLazyBody } from "../values/body.ts";
+import { bodyName, malformed, statedCharset, undecodable } from "../values/reading.ts";
+import { toBytes, toText } from "../values/text.ts";
+import type { Deployment } from "./deployment.ts";
+import { andThen, repeat, type Wait } from "./flow.ts";
+import { HeaderMap } from "./headers.ts";
+import type { Route } from "./route.ts";
+import { attempt, type StepNode } from "./step-node.ts";
+import { Unit } from "./unit.ts";
+
+const ID_PREFIX = Math.random().toString(16).slice(2, 12).toUpperCase();
+const SPLIT_PROPERTIES = ["CamelSplitIndex", "CamelSplitSize", "CamelSplitComplete"];
+let lastSerial = 0;
+
+/** The bundles that an exchange has entered and not left, innermost first. */
+export interface Visit {
+  readonly deployment: Deployment;
+  readonly outer: Visit | undefined;
+}
+
+export interface SavedMessage {
+  readonly body: unknown;
+  readonly headers: HeaderMap;
+}
+
+interface Parsed {
+  readonly kind: string;
+  readonly body: unknown;
+  readonly value: unknown;
+}
+
+function decodeBody(x: Exchange): string {
+  try {
+    return toText(x.body, statedCharset(x));
+  } catch (error) {
+    throw undecodable(error, bodyName(x), statedCharset(x));
+  }
+}
+
+function parseBody(x: Exchange): unknown {
+  try {
+    return parseJson(x.text(), bodyName(x));
+  } catch (error) {
+    throw malformed(error, "JsonParseException");
+  }
+}
+
+/** The engine's exchange. What most routes never touch is made on first use. */
+export class Message implements Exchange {
+  body: unknown;
+  readonly headers = new HeaderMap();
+  unit: Unit;
+  pattern: "InOnly" | "InOut" = "InOnly";
+  exception: unknown;
+  /** No further step runs: by `stop`, or because a handler has dealt with a failure. */
+  stopped = false;
+  handled = false;
+  /** The failure has been through an error handler, so those of calling routes leave it alone. */
+  exhausted = false;
+  /** It runs an `onCompletion`, which must not set off another. */
+  completing = false;
+  /** The error handlers whose own steps it is in. */
+  handling: readonly unknown[] | undefined;
+  route: Route | undefined;
+  fromRoute: Route | undefined;
+  step: StepNode | undefined;
+  failedAt: StepNode | undefined;
+  visit: Visit | undefined;
+  toEndpoint: string | undefined;
+  original: SavedMessage | undefined;
+  #serial = ++lastSerial;
+  #rootSerial = this.#serial;
+  #properties: Map<string, unknown> | undefined;
+  #variables: Map<string, unknown> | undefined;
+  /** For a part of a split, where its properties and variables come from if they are ever asked for. */
+  #whole: Message | undefined;
+  #index = 0;
+  #size: number | undefined;
+  #parsed: Parsed[] | undefined;
+  #finishers: ((x: Message) => unknown)[] | undefined;
+
+  constructor(body: unknown = null, unit = new Unit()) {
+    this.body = body;
+    this.unit = unit;
+  }
+
+  get id(): string {
+    return `${ID_PREFIX}-${this.#serial}`;
+  }
+
+  get correlationId(): string {
+    return `${ID_PREFIX}-${this.#rootSerial}`;
+  }
+
+  get isCopy(): boolean {
+    return this.#serial !== this.#rootSerial;
+  }
+
+  get routeId(): string | undefined {
+    return this.route?.id;
+  }
+
+  get halted(): boolean {
+    return this.exception !== undefined || this.stopped;
+  }
+
+  get properties(): Map<string, unknown> {
+    if (this.#properties) return this.#properties;
+    const properties = (this.#properties = new Map(this.#whole?.properties));
+    if (this.#whole) {
+      properties.set("CamelSplitIndex", this.#index).set("CamelSplitComplete", this.#index + 1 === this.#size);
+      if (this.#size === undefined) properties.delete("CamelSplitSize");
+      else properties.set("CamelSplitSize", this.#size);
+    }
+    return properties;
+  }
+
+  get variables(): Map<string, unknown> {
+    return (this.#variables ??= new Map(this.#whole?.variables));
+  }
+
+  property(name: string): unknown {
+    return this.#properties || this.#whole ? this.properties.get(name) : undefined;
+  }
+
+  text(): string {
+    const body = this.body;
+    if (typeof body === "string") return body;
+    return body instanceof Uint8Array || isLazyBody(body) ? this.parsed("text", decodeBody) : toText(body);
+  }
+
+  bytes(): Buffer {
+    return toBytes(this.body);
+  }
+
+  stream(): Readable {
+    return isLazyBody(this.body) ? this.body.stream() : Readable.from([this.bytes()], { objectMode: false });
+  }
+
+  json<T = unknown>(): T {
+    const unparsed = typeof this.body === "string" || this.body instanceof Uint8Array || isLazyBody(this.body);
+    return (unparsed ? this.parsed("json", parseBody) : this.body) as T;
+  }
+
+  parsed<T>(kind: string, parse: (x: Exchange) => T, dispose?: (value: T) => void): T {
+    const known = this.#parsed?.find((entry) => entry.kind === kind && entry.body === this.body);
+    if (known) return known.value as T;
+    const value = parse(this);
+    this.#parsed = [...(this.#parsed?.filter((entry) => entry.body === this.body) ?? []), { kind, body: this.body, value }];
+    if (dispose) {
+      this.onFinish(() => {
+        this.#parsed = undefined;
+        dispose(value);
+      });
+    }
+    return value;
+  }
+
+  stop(): void {
+    this.stopped = true;
+  }
+
+  fail(error: unknown): void {
+    this.exception = error ?? new Error("A step failed without giving a reason.");
+    this.exhausted = false;
+  }
+
+  /** Forgets a failure that has been dealt with. */
+  recover(): void {
+    this.exception = this.failedAt = undefined;
+    this.exhausted = false;
+  }
+
+  #derive(body: unknown, unit: Unit): Message {
+    const copy = new Message(body, unit);
+    copy.headers.become(this.headers);
+    copy.pattern = this.pattern;
+    copy.route = this.route;
+    copy.fromRoute = this.fromRoute;
+    copy.step = this.step;
+    copy.visit = this.visit;
+    copy.completing = this.completing;
+    copy.handling = this.handling;
+    copy.#rootSerial = this.#rootSerial;
+    return copy;
+  }
+
+  copy(unit = this.unit): Message {
+    const copy = this.#derive(this.body, unit);
+    if (this.#properties || this.#whole) copy.#properties = new Map(this.properties);
+    if (this.#variables || this.#whole) copy.#variables = new Map(this.variables);
+    copy.original = this.original;
+    return copy;
+  }
+
+  /** One part of a split. `size` is unknown before the last part of a stream. */
+  part(body: unknown, index: number, size: number | undefined): Message {
+    const part = this.#derive(body, this.unit);
+    part.#whole = this;
+    part.#index = index;
+    part.#size = size;
+    return part;
+  }
+
+  save(): SavedMessage {
+    return { body: this.body, headers: new HeaderMap().become(this.headers) };
+  }
+
+  restore(saved: SavedMessage): void {
+    this.body = saved.body;
+    this.headers.become(saved.headers);
+  }
+
+  /** Takes over how another exchange ended. */
+  adoptState(result: Message): void {
+    this.exception = result.exception;
+    this.exhausted = result.exhausted;
+    this.failedAt = result.failedAt;
+    this.stopped = result.stopped;
+    this.handled = result.handled;
+    const caught = result.property("CamelExceptionCaught");
+    if (caught !== undefined) this.properties.set("CamelExceptionCaught", caught);
+  }
+
+  /** Takes over the result of a copy, but keeps its own place in a split. */
+  adopt(result: Message): void {
+    if (result === this) return;
+    this.restore(result);
+    this.adoptState(result);
+    for (const [name, value] of result.properties) if (!SPLIT_PROPERTIES.includes(name)) this.properties.set(name, value);
+    for (const [name, value] of result.variables) this.variables.set(name, value);
+  }
+
+  /** Runs, newest first, when this exchange (not its whole unit) has been through its last step. */
+  onFinish(action: (x: Message) => unknown): void {
+    (this.#finishers ??= []).push(action);
+  }
+
+  willRun(action: (x: Message) => unknown): boolean {
+    return this.#finishers?.includes(action) === true;
+  }
+
+  /** Hands its finishers to the exchange that goes on in its place. */
+  handOver(successor: Message): void {
+    for (const action of this.#finishers?.splice(0) ?? []) successor.onFinish(action);
+  }
+
+  finish(): Wait {
+    const finishers = this.#finishers;
+    if (!finishers) return undefined;
+    return repeat(() => {
+      const finisher = finishers.pop();
+      return finisher !== undefined && andThen(attempt(finisher, this), () => true);
+    });
+  }
+}

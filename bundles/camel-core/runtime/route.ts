@@ -1,0 +1,190 @@
+import { messageOf, type BundleContext, type Logger, type Scope } from "caravanserai";
+import type { RouteDefinition } from "caravanserai/routes";
+import type { RouteState } from "../spi/admin.ts";
+import type { Consumer, Outcome } from "../spi/component.ts";
+import { isOutage, type Outage } from "../values/exceptions.ts";
+import { routeChanges, type Deployment } from "./deployment.ts";
+import { after, type Wait } from "./flow.ts";
+import type { Message } from "./message.ts";
+import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
+import { watch } from "./watch.ts";
+
+const DRAIN_DEADLINE_MS = 30_000;
+const FIRST_OUTAGE_PAUSE_MS = 500;
+const LONGEST_OUTAGE_PAUSE_MS = 10_000;
+
+export interface RouteIdentity {
+  readonly id: string;
+  readonly contextId: string;
+  /** With placeholders unfilled. */
+  readonly definition: RouteDefinition;
+  readonly from: string;
+  readonly log: Logger;
+}
+
+/** A compiled route: its steps, its counts, and the state of its sources. */
+export class Route {
+  readonly deployment: Deployment;
+  readonly id: string;
+  readonly contextId: string;
+  readonly definition: RouteDefinition;
+  readonly log: Logger;
+  /** Stands for `from`; the steps are its children. */
+  readonly root: StepNode;
+  readonly variables = new Map<string, unknown>();
+  readonly sources: ((scope: Scope) => Promise<Consumer>)[] = [];
+  flow: Flow = () => undefined;
+  ctx: BundleContext | undefined;
+  autoStartup = true;
+  startupOrder = 1000;
+  state: RouteState = "Stopped";
+  startedAt: number | undefined;
+  outage: string | undefined;
+  handled = 0;
+  redeliveries = 0;
+  completed = 0;
+  inflight = 0;
+  #scope: Scope | undefined;
+  #consumers: Consumer[] = [];
+  #pausedFor: "drain" | "suspend" | "outage" | undefined = "drain";
+  #adjusting: Promise<unknown> = Promise.resolve();
+  #outagePause = 0;
+  #outageTimer: NodeJS.Timeout | undefined;
+
+  constructor(deployment: Deployment, { id, contextId, definition, from, log }: RouteIdentity) {
+    this.deployment = deployment;
+    this.id = id;
+    this.contextId = contextId;
+    this.definition = definition;
+    this.log = log;
+    this.root = new StepNode(this, "from", "from", `from[${from}]`, definition.from[0]?.at ?? definition.at);
+  }
+
+  /** Takes an exchange through the steps. */
+  call(x: Message, flow = this.flow): Wait {
+    const { route: caller, visit } = x;
+    const crossing = visit?.deployment !== this.deployment;
+    if (crossing) x.visit = { deployment: this.deployment, outer: visit };
+    if (this.deployment.keepsOriginals) x.original ??= x.save();
+    x.route = this;
+    x.fromRoute ??= this;
+    this.root.total++;
+    const wait = watch.on ? this.#watched(x, flow) : flow(x);
+    if (wait === undefined) return this.#leave(x, caller, visit);
+    const end = crossing ? this.deployment.begin(x, this) : undefined;
+    this.inflight++;
+    return wait.then(() => {
+      this.inflight--;
+      this.#leave(x, caller, visit);
+      end?.();
+    });
+  }
+
+  #watched(x: Message, flow: Flow): Wait {
+    const started = performance.now();
+    watch.show(x, this.root);
+    return after(flow(x), () => (this.root.stopwatch ??= new Stopwatch()).record(performance.now() - started));
+  }
+
+  #leave(x: Message, caller: Route | undefined, visit: Message["visit"]): undefined {
+    if (x.exception === undefined) this.completed++;
+    else this.root.failed++;
+    x.route = caller ?? this;
+    x.visit = visit;
+  }
+
+  busy(): boolean {
+    return this.state === "Started" && this.#consumers.some((consumer) => consumer.busy?.() === true);
+  }
+
+  /** Creates the sources, paused. */
+  async open(): Promise<void> {
+    const scope = (this.#scope = this.ctx!.scope.child(`route ${this.id}`));
+    scope.own("outage timer", () => clearTimeout(this.#outageTimer));
+    this.#pausedFor = "drain";
+    this.#consumers = [];
+    try {
+      for (const create of this.sources) this.#consumers.push(await create(scope));
+    } catch (error) {
+      this.#consumers = [];
+      await scope.close();
+      throw error;
+    }
+    this.state = "Started";
+    this.startedAt = Date.now();
+  }
+
+  /** Brings the sources in line with the route's state, the bundle's, and any outage. */
+  adjust(): Promise<void> {
+    const adjusted = this.#adjusting.then(async () => {
+      const held = this.state === "Suspended" ? "suspend" : this.deployment.paused || this.state === "Stopped" ? "drain" : undefined;
+      const reason = held ?? (this.#outageTimer ? "outage" : undefined);
+      const before = this.#pausedFor;
+      this.#pausedFor = reason;
+      if (this.#scope?.closed !== false || (reason === undefined) === (before === undefined)) return;
+      for (const consumer of this.#consumers) await (reason ? consumer.pause(reason) : consumer.resume());
+    });
+    this.#adjusting = adjusted.catch(() => undefined);
+    return adjusted;
+  }
+
+  async drainSources(deadline: AbortSignal): Promise<void> {
+    await Promise.all(this.#consumers.map(async (consumer) => consumer.drain?.(deadline)));
+  }
+
+  async control(action: "start" | "stop" | "suspend" | "resume"): Promise<void> {
+    if (this.state === "Stopped") {
+      if (action !== "start") return;
+      await this.open();
+    } else if (action === "stop") {
+      await this.#stop();
+    } else {
+      this.state = action === "suspend" ? "Suspended" : "Started";
+    }
+    await this.adjust();
+    routeChanges.wake();
+  }
+
+  async #stop(): Promise<void> {
+    this.state = "Stopped";
+    await this.adjust();
+    await this.deployment.drainRoute(this, AbortSignal.timeout(DRAIN_DEADLINE_MS));
+    await this.#scope?.close();
+    this.#consumers = [];
+    this.startedAt = this.#outageTimer = undefined;
+    this.#showOutage(undefined);
+  }
+
+  /** Learns from how one of its sources' messages ended. */
+  settled({ status, error }: Outcome): void {
+    if (status === "outage" && isOutage(error)) this.#pauseFor(error);
+    else if (this.outage !== undefined && status !== "aborted" && !this.#outageTimer) this.#showOutage(undefined);
+  }
+
+  #showOutage(reason: string | undefined): void {
+    const before = this.outage;
+    this.outage = reason;
+    this.ctx!.setCondition(`route ${this.id}`, reason);
+    if (reason === undefined) this.#outagePause = 0;
+    if ((before === undefined) === (reason === undefined)) return;
+    if (reason) this.log.warn("Route %s is paused: %s", this.id, reason);
+    else this.log.info("Route %s is running again", this.id);
+    watch.announce({ type: reason ? "route-paused" : "route-resumed", contextId: this.contextId, routeId: this.id, reason: reason ?? before! });
+  }
+
+  #pauseFor(outage: Outage): void {
+    if (this.#outageTimer || this.#scope?.closed !== false) return;
+    const adjust = (): void => void this.adjust().catch((error: unknown) => this.log.error(error, "Route %s could not pause or resume", this.id));
+    const tryAgain = async (): Promise<void> => {
+      const reachable = await outage.probe?.().then(() => true, () => false);
+      this.#outageTimer = undefined;
+      if (reachable === false) return this.#pauseFor(outage);
+      if (reachable) this.#showOutage(undefined);
+      adjust();
+    };
+    this.#showOutage(watch.mask(messageOf(outage)));
+    this.#outagePause = Math.min(LONGEST_OUTAGE_PAUSE_MS, this.#outagePause * 2 || FIRST_OUTAGE_PAUSE_MS);
+    this.#outageTimer = setTimeout(() => void tryAgain(), this.#outagePause);
+    adjust();
+  }
+}

@@ -1,0 +1,134 @@
+import type { Place } from "caravanserai";
+import type { ErrorHandler } from "../errors/handler.ts";
+import type { Timing } from "../spi/admin.ts";
+import { after, type Wait } from "./flow.ts";
+import type { Message, SavedMessage } from "./message.ts";
+import type { Route } from "./route.ts";
+import { watch } from "./watch.ts";
+
+/** A step's work. It may throw or reject, or leave a failure in `x.exception`. */
+export type Action = (x: Message) => unknown;
+/** Compiled steps. They never throw: a failure is left in `x.exception`. */
+export type Flow = (x: Message) => Wait;
+
+export class Stopwatch {
+  count = 0;
+  #min = Infinity;
+  #max = 0;
+  #sum = 0;
+  #last = 0;
+
+  record(elapsed: number): void {
+    this.count++;
+    this.#min = Math.min(this.#min, elapsed);
+    this.#max = Math.max(this.#max, elapsed);
+    this.#sum += this.#last = elapsed;
+  }
+
+  read(): Timing {
+    return { count: this.count, min: this.#min, mean: this.#sum / this.count, max: this.#max, last: this.#last };
+  }
+}
+
+/** Runs an action, turning what it throws into the exchange's failure. */
+export function attempt(action: Action, x: Message): Wait {
+  try {
+    const result = action(x);
+    if (result instanceof Promise) return result.then(ignore, (error: unknown) => x.fail(error));
+  } catch (error) {
+    x.fail(error);
+  }
+  return undefined;
+}
+
+function ignore(): void {}
+
+/** One compiled step: it counts, hands failures to the error handler, and shows itself to whoever watches. */
+export class StepNode {
+  readonly route: Route;
+  readonly id: string;
+  readonly kind: string;
+  readonly label: string;
+  readonly at: Place | undefined;
+  readonly children: StepNode[] = [];
+  action: Action = ignore;
+  handler: ErrorHandler | undefined;
+  /** The handler may try the step again, from the message as it was. */
+  retries = false;
+  total = 0;
+  failed = 0;
+  stopwatch: Stopwatch | undefined;
+
+  constructor(route: Route, id: string, kind: string, label: string, at: Place | undefined) {
+    this.route = route;
+    this.id = id;
+    this.kind = kind;
+    this.label = label;
+    this.at = at;
+  }
+
+  run(x: Message): Wait {
+    this.total++;
+    x.step = this;
+    return watch.on ? this.#watched(x) : this.perform(this.action, x);
+  }
+
+  /** Runs an action under this step's error handler. */
+  perform(action: Action, x: Message): Wait {
+    const saved = this.retries ? x.save() : undefined;
+    try {
+      const result = action(x);
+      if (result !== undefined && result instanceof Promise) return this.#await(result, action, x, saved);
+    } catch (error) {
+      x.fail(error);
+    }
+    return x.exception === undefined ? undefined : this.#failed(action, x, saved);
+  }
+
+  #await(result: Promise<unknown>, action: Action, x: Message, saved: SavedMessage | undefined): Promise<void> {
+    const check = (): Wait => {
+      if (x.unit.aborted) x.exception ??= new Error("The work was cut off at the deadline of a drain.");
+      return x.exception === undefined ? undefined : this.#failed(action, x, saved);
+    };
+    return result.then(check, (error: unknown) => {
+      x.fail(error);
+      return check();
+    });
+  }
+
+  #failed(action: Action, x: Message, saved: SavedMessage | undefined): Wait {
+    this.failed++;
+    x.failedAt ??= this;
+    return x.exhausted ? undefined : this.handler?.handle(x, action, saved);
+  }
+
+  #watched(x: Message): Wait {
+    const started = performance.now();
+    // A block shows before its children do.
+    if (this.children.length > 0) watch.show(x, this);
+    return after(this.perform(this.action, x), () => {
+      (this.stopwatch ??= new Stopwatch()).record(performance.now() - started);
+      if (this.children.length === 0) watch.show(x, this);
+    });
+  }
+}
+
+/** Steps in a row, until one fails or stops the exchange. */
+export function pipeline(nodes: readonly StepNode[]): Flow {
+  const resume = async (wait: Promise<void>, x: Message, next: number): Promise<void> => {
+    await wait;
+    for (let index = next; index < nodes.length && !x.halted; index++) {
+      const pending = nodes[index]!.run(x);
+      if (pending) await pending;
+    }
+  };
+  const last = nodes.length - 1;
+  return (x) => {
+    for (let index = 0; index <= last; index++) {
+      const wait = nodes[index]!.run(x);
+      if (wait !== undefined) return index === last ? wait : resume(wait, x, index + 1);
+      if (x.exception !== undefined || x.stopped) break;
+    }
+    return undefined;
+  };
+}

@@ -1,0 +1,95 @@
+import type { Synchronization, UnitOfWork } from "caravanserai/routes";
+import type { Outcome } from "../spi/component.ts";
+import { isOutage } from "../values/exceptions.ts";
+
+export const DONE: Outcome = { status: "done" };
+const ABORTED: Outcome = { status: "aborted" };
+
+export function outcomeOf(error: unknown): Outcome {
+  return error === undefined ? DONE : { status: isOutage(error) ? "outage" : "failed", error };
+}
+
+export class Unit implements UnitOfWork {
+  redelivers = false;
+  aborted = false;
+  holds = 0;
+  /** One of the holds is the first exchange's own, while it waits on its way. */
+  routing = false;
+  refusedCommit = false;
+  /** Nothing has been added or held, so it can end without a promise. */
+  plain = true;
+  #resources: Map<unknown, unknown> | undefined;
+  #synchronizations: Synchronization[] | undefined;
+  #last: Synchronization[] | undefined;
+  #cleanUps: (() => unknown)[] | undefined;
+  #error: unknown;
+  #wake: (() => void) | undefined;
+
+  get heldBySteps(): boolean {
+    return this.holds > Number(this.routing);
+  }
+
+  get resources(): Map<unknown, unknown> {
+    return (this.#resources ??= new Map());
+  }
+
+  add(synchronization: Synchronization): void {
+    this.plain = false;
+    (this.#synchronizations ??= []).push(synchronization);
+  }
+
+  /** Commits only after all that `add` was given, whenever that was. */
+  addLast(synchronization: Synchronization): void {
+    this.plain = false;
+    (this.#last ??= []).push(synchronization);
+  }
+
+  afterwards(action: () => unknown): void {
+    this.plain = false;
+    (this.#cleanUps ??= []).push(action);
+  }
+
+  hold(): (error?: unknown) => void {
+    let held = true;
+    this.plain = false;
+    this.holds++;
+    return (error) => {
+      if (!held) return;
+      held = false;
+      this.#error ??= error;
+      if (--this.holds === 0) this.#wake?.();
+    };
+  }
+
+  abort(): void {
+    this.aborted = true;
+    this.#wake?.();
+  }
+
+  /** Waits for the holds, then commits or rolls back. `warn` gets what a rollback throws. */
+  async end(failure: unknown, warn: (error: unknown) => void): Promise<Outcome> {
+    if (this.holds > 0 && !this.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
+    const pending = [...(this.#synchronizations ?? []), ...(this.#last ?? [])];
+    let error = failure ?? this.#error;
+    let committed = 0;
+    try {
+      for (; error === undefined && !this.aborted && committed < pending.length; committed++) await pending[committed]!.commit?.();
+    } catch (refusal) {
+      error = refusal;
+      this.refusedCommit = true;
+    }
+    for (const synchronization of pending.slice(committed)) {
+      try {
+        await synchronization.rollback?.(error);
+      } catch (problem) {
+        warn(problem);
+      }
+    }
+    return this.aborted ? ABORTED : outcomeOf(error);
+  }
+
+  /** A turn later, so that whoever replies has opened what it needs. */
+  cleanUp(warn: (error: unknown) => void): void {
+    for (const action of this.#cleanUps?.splice(0) ?? []) setImmediate(() => void Promise.resolve().then(action).catch(warn));
+  }
+}

@@ -1,0 +1,41 @@
+import type { Message } from "./message.ts";
+
+const globals = new Map<string, Map<string, unknown>>();
+
+/** Where a variable lives, and under which name: `global:` ones in the context, `route:` ones in a route, the rest in the exchange. */
+export function variableSlot(x: Message, name: string): [store: Map<string, unknown>, key: string] {
+  const route = x.route;
+  if (route && name.startsWith("global:")) {
+    const owner = `${route.deployment.bundle.id}/${route.contextId}`;
+    if (!globals.has(owner)) globals.set(owner, new Map());
+    return [globals.get(owner)!, name.slice("global:".length)];
+  }
+  if (route && name.startsWith("route:")) {
+    const [key = "", routeId = route.id] = name.split(":").slice(1).reverse();
+    return [(route.deployment.routes.find(({ id }) => id === routeId) ?? route).variables, key];
+  }
+  return [x.variables, name];
+}
+
+export function readVariable(x: Message, name: string): unknown {
+  const [store, key] = variableSlot(x, name);
+  return store.get(key);
+}
+
+export function writeVariable(x: Message, name: string, value: unknown): void {
+  const [store, key] = variableSlot(x, name);
+  if (value === null || value === undefined) store.delete(key);
+  else store.set(key, value);
+}
+
+/** Some of Camel's properties are worked out only when they are read. */
+export function readProperty(x: Message, name: string): unknown {
+  const value = x.property(name);
+  if (value !== undefined) return value;
+  if (name === "CamelToEndpoint") return x.toEndpoint;
+  return name === "CamelCorrelationId" && x.isCopy ? x.correlationId : undefined;
+}
+
+export function forgetVariables(bundleId: number): void {
+  for (const owner of globals.keys()) if (owner.startsWith(`${bundleId}/`)) globals.delete(owner);
+}

@@ -1,0 +1,103 @@
+import { messageOf, type Logger } from "caravanserai";
+import type { Failure, RouteEvent, RouteSelector, Snapshot } from "../spi/admin.ts";
+import { isLazyBody } from "../values/body.ts";
+import { isNothing, isPlainObject, typesOf } from "../values/convert.ts";
+import { classesOf, simpleName } from "../values/exceptions.ts";
+import { isAsyncIterable } from "../values/items.ts";
+import { toText } from "../values/text.ts";
+import type { Message } from "./message.ts";
+import type { StepNode } from "./step-node.ts";
+
+const MAX_SHOWN_CHARACTERS = 8192;
+const MAX_FAILURES = 100;
+const CREDENTIAL = /authorization|cookie|password|passphrase|secret|token|api[-_]?key/i;
+
+function jsonOf(value: unknown): string {
+  try {
+    return JSON.stringify(value, (_key, item: unknown) => (typeof item === "bigint" ? String(item) : item));
+  } catch (error) {
+    return `[${messageOf(error)}]`;
+  }
+}
+
+/** A value for people to look at. It reads no file and consumes no stream. */
+export function preview(value: unknown, limit = MAX_SHOWN_CHARACTERS): string {
+  if (isLazyBody(value)) return `[${value.label}]`;
+  if (isAsyncIterable(value)) return "[a stream of items]";
+  const structured = Array.isArray(value) || isPlainObject(value);
+  const text = value instanceof Uint8Array ? Buffer.from(value.subarray(0, limit + 1)).toString() : structured ? jsonOf(value) : toText(value);
+  return text.length > limit ? `${text.slice(0, limit)}…` : text;
+}
+
+export function previewEntries(entries: Iterable<readonly [string, unknown]>): Record<string, string> {
+  return Object.fromEntries(Array.from(entries, ([name, value]) => [name, CREDENTIAL.test(name) ? "***" : watch.mask(preview(value))]));
+}
+
+export function typeName(body: unknown): string {
+  return isNothing(body) ? "null" : simpleName(typesOf(body)[0]!);
+}
+
+export function selects(selector: RouteSelector | undefined, contextId: string, routeId: string): boolean {
+  return (selector?.contextId ?? contextId) === contextId && (selector?.routeId ?? routeId) === routeId;
+}
+
+function snapshot(x: Message, { route, id, label, at }: StepNode): Snapshot {
+  return {
+    time: Date.now(), contextId: route.contextId, routeId: route.id, stepId: id, label, at, exchangeId: x.id, correlationId: x.correlationId,
+    headers: previewEntries(x.headers), body: isNothing(x.body) ? null : watch.mask(preview(x.body)), bodyType: typeName(x.body),
+    ...(x.exception === undefined ? {} : { error: watch.mask(messageOf(x.exception)) }),
+  };
+}
+
+/** Who is looking at the routes, and what there is to see afterwards. */
+class Watch {
+  /** Steps are timed and shown only while this is set. */
+  on = false;
+  readonly timers = new Set<object>();
+  stepLog: Logger | undefined;
+  mask = (text: string): string => text;
+  stackOf = (error: unknown): string | undefined => (error as Error).stack;
+  readonly tracers = new Set<{ readonly selector: RouteSelector; readonly listener: (snapshot: Snapshot) => void }>();
+  readonly listeners = new Set<(event: RouteEvent) => void>();
+  readonly failures: Failure[] = [];
+
+  /** Called for each new exchange, since a log level may change at any time. */
+  refresh(): void {
+    this.on = this.timers.size > 0 || this.tracers.size > 0 || this.stepLog?.isLevelEnabled("trace") === true;
+  }
+
+  #tell<T>(listener: (news: T) => void, news: T): void {
+    try {
+      listener(news);
+    } catch (error) {
+      this.stepLog?.warn(error, "A listener to the routes failed");
+    }
+  }
+
+  show(x: Message, node: StepNode): void {
+    const { contextId, id } = node.route;
+    let taken: Snapshot | undefined;
+    for (const { selector, listener } of this.tracers) if (selects(selector, contextId, id)) this.#tell(listener, (taken ??= snapshot(x, node)));
+    if (!this.stepLog?.isLevelEnabled("trace")) return;
+    const { headers, body, error } = taken ?? snapshot(x, node);
+    this.stepLog.trace("%s", `${x.id} ${id} >>> ${node.label} Headers: ${toText(headers)}, Body: ${body}${error ? `, Exception: ${error}` : ""}`);
+  }
+
+  announce(event: RouteEvent): void {
+    for (const listener of this.listeners) this.#tell(listener, event);
+  }
+
+  /** Logs a failure with its route, step and correlation id, and keeps it. */
+  recordFailure(x: Message, node: StepNode, error: unknown, outcome: Failure["outcome"]): void {
+    const text = this.mask(messageOf(error));
+    const failure = { ...snapshot(x, node), error: text, errorType: classesOf(error)[0]!, stack: this.stackOf(error), outcome };
+    if (this.failures.push(failure) > MAX_FAILURES) this.failures.shift();
+    const place = node.at ? ` (${node.at.file}:${node.at.line ?? 1})` : "";
+    const message = `Route ${failure.routeId} failed at ${node.id} ${node.label}${place}, correlation id ${x.correlationId}: ${text}`;
+    if (outcome === "failed") node.route.log.error(error instanceof Error ? error : {}, "%s", message);
+    else node.route.log.warn("%s", `${message} The message went to the dead letter channel.`);
+    this.announce({ type: outcome === "failed" ? "exchange-failed" : "dead-letter", failure });
+  }
+}
+
+export const watch = new Watch();

@@ -1,0 +1,148 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { didYouMean, messageOf, Unmet } from "caravanserai";
+import { headerKey } from "../runtime/headers.ts";
+import type { Message } from "../runtime/message.ts";
+import { readProperty, readVariable } from "../runtime/variables.ts";
+import { converterFor, isNothing, typesOf } from "../values/convert.ts";
+import { javaError } from "../values/exceptions.ts";
+import { CALLS } from "./calls.ts";
+import { dateFunction, fileFunction } from "./file-and-date.ts";
+import { compileArgument, navigate } from "./navigation.ts";
+import { compilePredicate } from "./predicate.ts";
+import { invalid, splitArguments, unquote, type Nested, type Read, type SimpleHost } from "./syntax.ts";
+
+type Lookup = (x: Message, name: string) => unknown;
+type Rule = readonly [RegExp, (groups: readonly string[], nested: Nested, host: SimpleHost) => Read];
+
+const readHeader: Lookup = (x, name) => x.headers.get(name);
+const LOOKUPS: Readonly<Record<string, Lookup>> = { header: readHeader, exchangeProperty: readProperty, property: readProperty, variable: readVariable };
+const failure: Read = (x) => x.exception ?? x.property("CamelExceptionCaught");
+const SYSTEM_PROPERTIES: Readonly<Record<string, string | undefined>> = {
+  "line.separator": "\n", "file.separator": "/", "path.separator": ":", "user.home": process.env.HOME, "user.name": process.env.USER,
+};
+
+const WORDS = new Map<string, Read>(Object.entries<Read>({
+  null: () => null, id: (x) => x.id, exchangeId: (x) => x.id, uuid: () => randomUUID(), hostname, threadName: () => "main", threadId: () => 1,
+  routeId: (x) => x.routeId, fromRouteId: (x) => x.fromRoute?.id, stepId: (x) => x.property("CamelStepId"),
+  routeGroup: (x) => x.route?.definition.options?.group, messageTimestamp: (x) => x.headers.get("CamelMessageTimestamp") ?? 0,
+  bodyOneLine: (x) => (isNothing(x.body) ? null : x.text().replaceAll(/\r?\n/g, "")), originalBody: (x) => x.original?.body,
+  bodyType: (x) => (isNothing(x.body) ? null : typesOf(x.body)[0]),
+  prettyBody: (x) => (typeof x.body === "object" || /^\s*[[{]/.test(x.text()) ? JSON.stringify(x.json(), undefined, 2) : x.text()),
+  header: (x) => x.headers.toObject(), headers: (x) => x.headers.toObject(), "in.headers": (x) => x.headers.toObject(),
+  "headers.size": (x) => x.headers.size, "headers.size()": (x) => x.headers.size,
+  variables: (x) => Object.fromEntries(x.variables), "variables.size": (x) => x.variables.size, "variables.size()": (x) => x.variables.size,
+  "exception.message": (x) => (isNothing(failure(x)) ? null : failure(x) instanceof Error ? (failure(x) as Error).message : messageOf(failure(x))),
+  "exception.stacktrace": (x) => (failure(x) as Error | undefined)?.stack,
+}));
+
+/** The whole text is tried as a name first, since names may hold dots; then its first part, with the rest as a path. */
+function named(lookup: Lookup, written: string, nested: Nested): Read {
+  const [, bracketed, plain, path = ""] = /^(?:\[([^\]]*)\]|([^.[?]+))([^]*)$/.exec(written) ?? [];
+  const first = bracketed === undefined ? plain : unquote(bracketed);
+  if (!first) throw invalid(`A name is missing in "${written}".`);
+  const byName = (name: string): Read => {
+    if (lookup === readHeader && nested.isFixed(name)) {
+      const key = headerKey(name);
+      return (x) => x.headers.read(key);
+    }
+    const read = nested.text(name);
+    return (x) => lookup(x, read(x));
+  };
+  if (path === "") return byName(first);
+  const [whole, byPath] = [byName(written), navigate(byName(first), path, nested)];
+  return (x) => whole(x) ?? byPath(x);
+}
+
+function converted(read: Read, type: string): Read {
+  const convert = converterFor(unquote(type.trim()));
+  if (convert) return (x) => convert(read(x), x.property("CamelCharsetName") as string | undefined);
+  // One of the user's own classes: TypeScript has nothing to convert.
+  if (type.includes(".") && !type.trim().startsWith("java.")) return read;
+  throw invalid(`"${type}" is not a known type.`);
+}
+
+const mandatoryBody: Read = (x) => {
+  if (isNothing(x.body)) throw javaError("InvalidPayloadException", "The message has no body.");
+  return x.body;
+};
+
+function placeholder([key = "", fallback]: readonly string[], nested: Nested, host: SimpleHost): Read {
+  const value = nested.derive(key, (name) => {
+    const found = host.property(name) ?? fallback;
+    if (found === undefined) throw new Unmet("REFERENCE_MISSING", { message: `No property "${name}" is set.` });
+    return found;
+  });
+  return (x) => (value(x) === fallback ? nested.text(fallback)(x) : value(x));
+}
+
+function beanCall([written = ""]: readonly string[], nested: Nested, host: SimpleHost): Read {
+  const [, bean = "", method] = /^([^]+?)(?:\?method=|::)([^]+)$/.exec(written) ?? /^([^.]+)(?:\.([^]+))?$/.exec(written) ?? [];
+  if (method === undefined || /^\w+$/.test(method)) return host.laterCall(bean, method);
+  return navigate(host.laterBean(bean), `.${method}`, nested);
+}
+
+function choose([written = ""]: readonly string[], nested: Nested, host: SimpleHost): Read {
+  const [condition, yes, no] = splitArguments(written);
+  if (no === undefined) throw invalid("iif() takes a predicate and two values.");
+  const test = compilePredicate(condition!.replaceAll(/\uE000\d+\uE001/g, (mark) => `\${${mark}}`), { ...host, outer: nested });
+  const [whenTrue, whenFalse] = [compileArgument(yes!, nested), compileArgument(no, nested)];
+  return (x) => (test(x) ? whenTrue(x) : whenFalse(x));
+}
+
+function environment([name = ""]: readonly string[], nested: Nested): Read {
+  return nested.derive(name, (key) => process.env[key] ?? process.env[key.toUpperCase().replaceAll(/[-.]/g, "_")]);
+}
+
+function exchangeView(x: Message): unknown {
+  const message = { body: x.body, headers: x.headers.toObject(), messageId: x.id, getHeader: (name: string) => x.headers.get(name) };
+  return {
+    exchangeId: x.id, pattern: x.pattern, fromRouteId: x.fromRoute?.id, exception: x.exception, failed: x.exception !== undefined, in: message, message,
+    properties: x.properties, getProperty: (name: string) => readProperty(x, name), context: { name: x.route?.contextId },
+  };
+}
+
+const PATH = String.raw`((?:[.[?][^]*)?)$`;
+const RULES: readonly Rule[] = [
+  [new RegExp(String.raw`^(?:in\.|out\.)?body${PATH}`), ([path], nested) => navigate((x) => x.body, path!, nested)],
+  [new RegExp(String.raw`^bodyAs\(([^)]+)\)${PATH}`), ([type, path], nested) => navigate(converted((x) => x.body, type!), path!, nested)],
+  [new RegExp(String.raw`^mandatoryBodyAs\(([^)]+)\)${PATH}`), ([type, path], nested) => navigate(converted(mandatoryBody, type!), path!, nested)],
+  [
+    new RegExp(String.raw`^(header|exchangeProperty|variable)As\(([^,)]+),([^)]+)\)${PATH}`),
+    ([kind, name, type, path], nested) => navigate(converted(named(LOOKUPS[kind!]!, `[${name!.trim()}]`, nested), type!), path!, nested),
+  ],
+  [/^(?:in\.|out\.)?(header|exchangeProperty|property|variable)s?(?:[.:?]|(?=\[))([^]+)$/, ([kind, name], nested) => named(LOOKUPS[kind!]!, name!, nested)],
+  [new RegExp(`^exception${PATH}`), ([path], nested) => navigate(failure, path!, nested)],
+  [new RegExp(`^exchange${PATH}`), ([path], nested) => navigate(exchangeView, path!, nested)],
+  [/^(?:camelId|camelContext\.(?:name|getName\(\)|getName))$/, (_groups, _nested, host) => () => host.contextId],
+  [/^file:(.+)$/, ([part]) => fileFunction(part!)],
+  [/^date:([^:]+)(?::([^]+))?$/, ([command, pattern], nested) => dateFunction(command!, pattern, undefined, nested)],
+  [/^date-with-timezone:([^:]+):((?:GMT|UTC)[+-]\d+:\d\d|[^:]+):([^]+)$/, ([command, zone, pattern], nested) => dateFunction(command!, pattern, zone, nested)],
+  [/^(?:sysenv|env)[.:](.+)$/, environment],
+  [/^sys\.(.+)$/, ([name], nested, host) => nested.derive(name!, (key) => host.property(key) ?? SYSTEM_PROPERTIES[key])],
+  [/^properties:([^:]+)(?::([^]*))?$/, placeholder],
+  [/^propertiesExist:(!?)(.+)$/, ([negated, key], nested, host) => nested.derive(key!, (name) => (host.property(name) === undefined) === (negated === "!"))],
+  [/^ref:(.+)$/, ([name], _nested, host) => host.laterBean(name!)],
+  [/^bean:([^]+)$/, beanCall],
+  [/^iif\(([^]*)\)$/, choose],
+  [/^(xpath|jsonpath)\(([^]+?)(?:,\s*([A-Za-z.]+))?\)$/, ([language, text, type], _nested, host) => host.laterExpression(language!, text!, type)],
+  [/^messageHistory(?:\(\w*\))?$/, () => (x) => `${x.routeId} at ${(x.failedAt ?? x.step)?.label}`],
+];
+
+const NAMES = [...WORDS.keys(), ...CALLS.keys(), "body", "bodyAs", "headerAs", "exchangeProperty", "variable", "exception", "date", "file", "properties", "bean"];
+
+/** Compiles what stands between `${` and `}`. */
+export function compileFunction(written: string, nested: Nested, host: SimpleHost): Read {
+  const known = WORDS.get(written) ?? host.outer?.value(written);
+  if (known) return known;
+  for (const [pattern, compile] of RULES) {
+    const match = pattern.exec(written);
+    if (match) return compile(match.slice(1), nested, host);
+  }
+  const [, name = "", parameters = ""] = /^(\w+)(?:\(([^]*)\))?$/.exec(written) ?? [];
+  const call = CALLS.get(name);
+  if (!call) throw invalid(`Simple has no function "\${${written}}".`, didYouMean(/^\w*/.exec(written.trim())![0], NAMES));
+  const values = splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
+  if (values.length < call.takes[0] || values.length > call.takes[1]) throw invalid(`${name}() cannot take ${values.length} arguments.`);
+  return (x) => call.run(values.map((value) => value(x)), x.body);
+}

@@ -1,0 +1,80 @@
+import { isLazyBody } from "../values/body.ts";
+import { double, isNothing, typesOf, WHOLE_NUMBER, wholeNumber } from "../values/convert.ts";
+import { javaError } from "../values/exceptions.ts";
+import { toText } from "../values/text.ts";
+import type { Message } from "../runtime/message.ts";
+import { javaMethod, lookUp } from "./java-methods.ts";
+import { invalid, splitArguments, unquote, type Nested, type Read } from "./syntax.ts";
+
+type Hop = (target: unknown, x: Message, nullSafe: boolean) => unknown;
+
+const SEGMENT = /(\?)?(?:\.?\[('[^']*'|"[^"]*"|[^\]]*)\]|\.([^.[\]()?\s]+)(?:\(((?:'[^']*'|"[^"]*"|\([^()]*\)|[^()])*)\))?)/y;
+/** What JavaScript gives every object is no part of a message. */
+const HIDDEN = /^(?:constructor|prototype|__.*)$/;
+
+/** An argument of a call: quoted text, a number, a boolean, null or a nested function. */
+export function compileArgument(written: string, nested: Nested): Read {
+  const inner = nested.value(written);
+  if (inner) return inner;
+  if (!/^(?:-?\d+(?:\.\d+)?|true|false|null)$/.test(written)) return nested.text(unquote(written));
+  const value: unknown = WHOLE_NUMBER.test(written) ? wholeNumber(written) : written.includes(".") ? double(Number(written)) : JSON.parse(written);
+  return () => value;
+}
+
+function indexHop(readKey: Read<string>): Hop {
+  return (target, x, nullSafe) => {
+    const key = readKey(x);
+    if (typeof target !== "object") throw javaError("IndexOutOfBoundsException", `[${key}] needs a list or a map, not a ${typesOf(target)[0]}.`);
+    if (!Array.isArray(target)) return lookUp(target!, key);
+    const fromEnd = /^last(?:\s*-\s*(\d+))?$/.exec(key);
+    const index = fromEnd ? target.length - 1 - Number(fromEnd[1] ?? 0) : WHOLE_NUMBER.test(key) ? Number(key) : -1;
+    if (nullSafe || (index >= 0 && index < target.length)) return target[index] as unknown;
+    throw javaError("IndexOutOfBoundsException", `[${key}] is not in a list of ${target.length}.`);
+  };
+}
+
+function memberHop(readName: Read<string>, parameters: readonly Read[] | undefined): Hop {
+  return (source, x) => {
+    const name = readName(x);
+    const target = isLazyBody(source) || (source instanceof Uint8Array && name !== "length") ? toText(source) : source;
+    const values = parameters?.map((parameter) => parameter(x)) ?? [];
+    const capital = name.charAt(0).toUpperCase() + name.slice(1);
+    const names = [name, `get${capital}`, `is${capital}`];
+    const isRecord = typeof target === "object" && !Array.isArray(target);
+    const field = name.replace(/^(?:get|is)([A-Z])/, (_prefix, initial: string) => initial.toLowerCase());
+    if (isRecord && !parameters && lookUp(target!, name) !== undefined && typeof lookUp(target!, name) !== "function") return lookUp(target!, name);
+    const method = javaMethod(target, names);
+    if (method) return method(target, ...values);
+    const found = isRecord && [...names, field].find((candidate) => !HIDDEN.test(candidate) && candidate in target!);
+    if (found) {
+      const member = (target as Record<string, unknown>)[found];
+      return typeof member === "function" ? (member.apply(target, values) as unknown) : member;
+    }
+    // A field that JSON leaves out is null, as it would be in a Java object.
+    if (isRecord && !parameters) return null;
+    throw javaError("MethodNotFoundException", `A ${typesOf(target)[0]} has no method "${name}".`);
+  };
+}
+
+/** Follows a path such as `[tags][0]`, `.substring(0, 4)` or `?.town` from a value. A null start gives null. */
+export function navigate(start: Read, path: string, nested: Nested): Read {
+  if (path === "") return start;
+  const hops: { readonly hop: Hop; readonly nullSafe: boolean; readonly written: string }[] = [];
+  for (let position = 0; position < path.length; position += hops.at(-1)!.written.length) {
+    SEGMENT.lastIndex = position;
+    const [written, safe, key, name, parameters] = SEGMENT.exec(path) ?? [];
+    if (written === undefined) throw invalid(`The path "${path}" cannot be read from "${path.slice(position)}" on.`);
+    const values = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
+    hops.push({ hop: key === undefined ? memberHop(nested.text(name!), values) : indexHop(nested.text(unquote(key))), nullSafe: safe !== undefined, written });
+  }
+  return (x) => {
+    let value = start(x);
+    if (isNothing(value)) return null;
+    for (const { hop, nullSafe, written } of hops) {
+      if (!isNothing(value)) value = hop(value, x, nullSafe);
+      else if (nullSafe) return null;
+      else throw javaError("RuntimeCamelException", `The value before "${written}" in "${path}" is null. Write ?. before it to allow that.`);
+    }
+    return value;
+  };
+}

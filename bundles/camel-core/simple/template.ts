@@ -1,0 +1,96 @@
+import { converterFor, isNothing } from "../values/convert.ts";
+import { javaError } from "../values/exceptions.ts";
+import { toText } from "../values/text.ts";
+import { compileFunction } from "./functions.ts";
+import { invalid, Nested, type Read, type SimpleHost } from "./syntax.ts";
+
+const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", r: "\r", "}": "}" };
+const FUNCTION_START = /\$(?:simple)?\{/y;
+const INCREMENT = /(\+\+|--)(?=\s|$)/y;
+const toLong = converterFor("Long")!;
+
+export type Part = string | Read;
+
+export function matchAt(pattern: RegExp, source: string, position: number): RegExpExecArray | null {
+  pattern.lastIndex = position;
+  return pattern.exec(source);
+}
+
+export function hasFunction(text: string): boolean {
+  return /\$(?:simple)?\{/.test(text);
+}
+
+/** Reads text and functions up to `closer`, or to the end. Returns them and the position after. */
+export function readParts(source: string, start: number, closer: string | undefined, host: SimpleHost): [Part[], number] {
+  const parts: Part[] = [];
+  let text = "";
+  let position = start;
+  while (position < source.length && source[position] !== closer) {
+    const escaped = source[position] === "\\" ? ESCAPES[source[position + 1] ?? ""] : undefined;
+    const found = source[position] === "$" ? readFunction(source, position, host) : undefined;
+    if (found) {
+      parts.push(text, found[0]);
+      [text, position] = ["", found[1]];
+    } else {
+      text += escaped ?? source[position];
+      position += escaped ? 2 : 1;
+    }
+  }
+  if (closer !== undefined && position >= source.length) throw invalid(`A closing ${closer} is missing in the Simple text "${source}".`);
+  return [[...parts, text].filter((part) => part !== ""), position + 1];
+}
+
+/** Reads `${…}`, with a `++` or `--` after it, if one starts here. */
+export function readFunction(source: string, start: number, host: SimpleHost): [Read, number] | undefined {
+  const opening = matchAt(FUNCTION_START, source, start);
+  if (!opening) return undefined;
+  const [parts, end] = readParts(source, start + opening[0].length, "}", host);
+  const nested = new Nested();
+  const read = compileFunction(parts.map((part) => (typeof part === "string" ? part : nested.mark(part))).join(""), nested, host);
+  const operator = matchAt(INCREMENT, source, end)?.[1];
+  if (!operator) return [read, end];
+  const increment: Read = (x) => {
+    const value = read(x);
+    if (isNothing(value)) throw javaError("CamelExchangeException", `${operator} needs a number, but ${source.slice(start, end)} is null.`);
+    const number = toLong(value) as number | bigint;
+    const result = typeof number === "bigint" ? number + (operator === "++" ? 1n : -1n) : number + (operator === "++" ? 1 : -1);
+    return typeof value === "string" ? String(result) : result;
+  };
+  return [increment, end + 2];
+}
+
+/** Always text, in which null prints as nothing. */
+export function joinParts(parts: readonly Part[]): Read<string> {
+  return (x) => {
+    let text = "";
+    for (const part of parts) {
+      const value = typeof part === "string" ? part : part(x);
+      text += typeof value === "string" ? value : value === x.body ? x.text() : toText(value);
+    }
+    return text;
+  };
+}
+
+export function compileTemplate(source: string, host: SimpleHost): Read {
+  const [parts] = readParts(source, 0, undefined, host);
+  const [only = ""] = parts;
+  if (parts.length > 1) return joinParts(parts);
+  return typeof only === "string" ? () => only : (x) => only(x) ?? null;
+}
+
+/** A template for an endpoint. A function that stands in an option's value is encoded, so that it cannot add options. */
+export function compileUriTemplate(source: string, host: SimpleHost): Read<string> {
+  let written = "";
+  return joinParts(readParts(source, 0, undefined, host)[0].map((part): Part => {
+    if (typeof part === "string") written += part;
+    else if (/\?(?:.*&)?[\w.-]+=(?!RAW[({])[^&]*$/.test(written)) return (x) => encodeURIComponent(toText(part(x)));
+    return part;
+  }));
+}
+
+const BARE_FUNCTION = /^(?:(?:in\.)?body|(?:(?:in\.)?headers?|property|exchangeProperty)\.[\w.-]+|exception\.(?:message|stacktrace)|file:(?:only)?name[\w.]*|date:now:\S+)$/;
+
+/** Camel 2 evaluated a text that is one bare function, such as `header.x`. */
+export function withBareFunction(text: string): string {
+  return BARE_FUNCTION.test(text) ? `\${${text}}` : text;
+}

@@ -1,0 +1,76 @@
+import { deserialize, serialize } from "node:v8";
+import { messageOf } from "caravanserai";
+import { Message } from "../runtime/message.ts";
+import type { Awaitable } from "../spi/site.ts";
+import { routeStore } from "./store.ts";
+
+/** One message of a group. A group is rebuilt by merging its messages again, so that each costs one small write. */
+export interface StoredInput {
+  readonly group: string;
+  readonly index: number;
+  /** The correlation key. */
+  readonly key: string;
+  readonly message: Uint8Array;
+}
+
+/** Where an `aggregate` keeps its open groups. `step` names the step, the same in every revision. */
+export interface AggregationRepository {
+  /** In any order. Groups' ids sort by age. */
+  load(step: string): Awaitable<Iterable<StoredInput>>;
+  /** Resolves once the inputs are safe. */
+  add(step: string, inputs: readonly StoredInput[]): unknown;
+  /** Removes a whole group of this many inputs, some of which may never have been added. */
+  remove(step: string, group: string, size: number): unknown;
+}
+
+/** Stands for Camel's memory repository: groups last through a redeploy, but not through a restart. */
+export const IN_MEMORY = { inMemory: true } as const;
+
+const mapOf = (step: string): string => `aggregate/1 ${step}`;
+
+export const journalAggregations: AggregationRepository = {
+  load: (step) => Array.from(routeStore().map<StoredInput>(mapOf(step)).entries(), ([, input]) => input),
+  add(step, inputs) {
+    const store = routeStore();
+    if (!store.hasRoom(inputs.reduce((sum, { message }) => sum + message.length, 0))) throw new Error("The disk has no room for the aggregation.");
+    for (const input of inputs) store.map(mapOf(step)).set(`${input.group}/${input.index}`, input);
+    return store.flushed();
+  },
+  remove(step, group, size) {
+    const map = routeStore().map(mapOf(step));
+    for (let index = 0; index < size; index++) map.delete(`${group}/${index}`);
+  },
+};
+
+type Encoded = [body: unknown, headers: [string, unknown, string | undefined][], properties: [string, unknown][], variables: [string, unknown][]];
+
+function isStorable([, value]: readonly [string, unknown, ...unknown[]]): boolean {
+  try {
+    return serialize(value).length > 0;
+  } catch {
+    return false;
+  }
+}
+
+/** Headers and properties that are live objects, such as functions, are left out. */
+export function encodeMessage(x: Message): Buffer {
+  const headers = Array.from(x.headers, ([name, value]): Encoded[1][number] => [name, value, x.headers.sourceOf(name)]);
+  try {
+    return serialize([x.body, headers, [...x.properties], [...x.variables]] satisfies Encoded);
+  } catch (error) {
+    if (!isStorable(["body", x.body])) throw new TypeError(`The body cannot be stored (${messageOf(error)}). Convert it, or name a memory repository.`);
+    return serialize([x.body, headers.filter(isStorable), [...x.properties].filter(isStorable), [...x.variables].filter(isStorable)] satisfies Encoded);
+  }
+}
+
+export function decodeMessage(bytes: Uint8Array): Message {
+  const [body, headers, properties, variables] = deserialize(bytes) as Encoded;
+  const x = new Message(body);
+  for (const [name, value, source] of headers) {
+    if (source === undefined) x.headers.set(name, value);
+    else x.headers.setFrom(source, name, value);
+  }
+  for (const [name, value] of properties) x.properties.set(name, value);
+  for (const [name, value] of variables) x.variables.set(name, value);
+  return x;
+}

@@ -1,0 +1,80 @@
+import type { DurableMap } from "caravanserai/journal";
+import type { Exchange } from "caravanserai/routes";
+import type { Awaitable } from "../spi/site.ts";
+import { routeStore } from "./store.ts";
+
+const MAX_STORED_KEYS = 1_000_000;
+
+/** Remembers which messages have been seen. A database's can write through the exchange's transaction. */
+export interface IdempotentRepository {
+  /** Reserves a key. False if it is reserved or confirmed already. */
+  add(key: string, x?: Exchange): Awaitable<boolean>;
+  contains(key: string, x?: Exchange): Awaitable<boolean>;
+  /** The work has succeeded. Resolves once the key is safe. */
+  confirm?(key: string, x?: Exchange): unknown;
+  remove(key: string, x?: Exchange): unknown;
+}
+
+/** Keeps the most recently seen keys. */
+export class MemoryKeys implements IdempotentRepository {
+  readonly #keys = new Set<string>();
+  readonly #capacity: number;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  add(key: string): boolean {
+    const known = this.#keys.delete(key);
+    this.#keys.add(key);
+    if (this.#keys.size > this.#capacity) this.#keys.delete(this.#keys.values().next().value!);
+    return !known;
+  }
+
+  contains(key: string): boolean {
+    return this.#keys.has(key);
+  }
+
+  remove(key: string): void {
+    this.#keys.delete(key);
+  }
+}
+
+/** Keys of work in flight, by repository. They outlive a redeploy but not a crash, after which that work is done again. */
+const reserved = new Set<string>();
+
+/** Format 1: a map from each key to the time of its confirmation. */
+export class JournalKeys implements IdempotentRepository {
+  readonly #name: string;
+
+  constructor(name: string) {
+    this.#name = `idempotent/1 ${name}`;
+  }
+
+  get #stored(): DurableMap<number> {
+    return routeStore().map(this.#name);
+  }
+
+  contains(key: string): boolean {
+    return reserved.has(`${this.#name}\n${key}`) || this.#stored.has(key);
+  }
+
+  add(key: string): boolean {
+    if (this.contains(key)) return false;
+    reserved.add(`${this.#name}\n${key}`);
+    return true;
+  }
+
+  confirm(key: string): Promise<void> {
+    const stored = this.#stored;
+    reserved.delete(`${this.#name}\n${key}`);
+    stored.set(key, Date.now());
+    if (stored.size > MAX_STORED_KEYS) stored.delete(stored.keys().next().value as string);
+    return routeStore().flushed();
+  }
+
+  remove(key: string): void {
+    reserved.delete(`${this.#name}\n${key}`);
+    this.#stored.delete(key);
+  }
+}
