@@ -36,14 +36,14 @@ function weighted({ nodes, options }: Setup): Action {
   if (shares.length !== nodes.length || !shares.every((share) => Number.isInteger(share) && share >= 0) || !shares.some(Boolean)) {
     throw routeInvalid(`distributionRatio must give a whole number for each of the ${nodes.length} branches, not "${distributionRatio}".`);
   }
-  const next = rotation(nodes.length);
+  let next = rotation(nodes.length);
   let left: number[] = [];
   const atRandom = (): number => {
     let draw = Math.random() * left.reduce((sum, share) => sum + share, 0);
     return left.findIndex((share) => (draw -= share) < 0);
   };
   return (x) => {
-    if (!left.some(Boolean)) left = [...shares];
+    if (!left.some(Boolean)) [left, next] = [[...shares], rotation(nodes.length)];
     let index = roundRobin ? next() : atRandom();
     while (!left[index]) index = next();
     left[index]!--;

@@ -54,6 +54,7 @@ function objectText(value: object, charset: string | undefined): string {
 export function toText(value: unknown, charset?: string): string {
   if (typeof value === "string") return value;
   if (value === null || value === undefined) return "";
+  if (typeof value === "number" && !Number.isInteger(value)) return doubleText(value);
   return typeof value === "object" ? objectText(value, charset) : String(value);
 }
 
