@@ -22,14 +22,14 @@ async function forgetManualChanges(runtime: Runtime): Promise<void> {
   });
 }
 
-function standingProblems(runtime: Runtime, features: Features, folder: DeployFolder): Problem[] {
+export function standingProblems(runtime: Runtime, features: Features, folder: DeployFolder): Problem[] {
   const ofBundles = [...runtime.bundles.values()].flatMap((bundle) => [...bundle.slot.problems, ...(runtime.describe(bundle).update?.problems ?? [])]);
   const ofFiles = [...folder.reconciler.failures.values(), ...runtime.config.refused.values()].map(({ problem }) => problem);
   return [...new Set([...features.bootProblems, ...ofFiles, ...ofBundles])].filter(({ severity }) => severity === "error");
 }
 
-/** Reconciles everything before any code runs, so the outcome does not depend on what changed while the container was down. */
-export async function boot(runtime: Runtime, features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<void> {
+/** Runs no bundle's code, so the outcome does not depend on what changed while the container was down. */
+export async function installHome(runtime: Runtime, features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<void> {
   const { host, options } = runtime;
   await folder.reconcileNow(folder.scanner.configPaths());
   await followOwnConfig();
@@ -37,6 +37,12 @@ export async function boot(runtime: Runtime, features: Features, folder: DeployF
   await features.followBootConfig();
   await host.transact(() => features.align());
   await folder.reconcileNow();
+}
+
+export async function boot(runtime: Runtime, features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<void> {
+  const { host, options } = runtime;
+  await installHome(runtime, features, folder, followOwnConfig);
+  runtime.revisions.prebuilt = undefined;
   await host.transact(async () => {
     runtime.admits = "shipped";
     await settle(runtime);

@@ -6,6 +6,8 @@ export interface ContainerOptions {
   readonly home?: string;
   /** Where users' relative paths start; the home by default. */
   readonly base?: string;
+  /** An existing folder that takes `data/`, so that the home's own is neither claimed nor touched. */
+  readonly scratch?: string;
   /** Starts shipped bundles only, and leaves `deploy/` alone. */
   readonly safe?: boolean;
   /** Forgets what was installed by hand, and fails the boot unless all that `deploy/` and `etc/` hold runs. */
@@ -35,6 +37,8 @@ export interface Kernel extends Container {
   acceptControl(handler: (socket: Socket) => void): void;
   /** Prepares files or folders as one set, and starts none. `.cfg` files among them configure the others. */
   check(paths: readonly string[]): Promise<CheckedFile[]>;
+  /** In place of `boot`, with a `scratch` folder: fetches and compiles what the home holds into its `prebuilt/`. Returns what stands in the way. */
+  build(): Promise<readonly Problem[]>;
   /** The timers and servers that bundles left behind when they stopped. */
   leaks(): string[];
 }

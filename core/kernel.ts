@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import { Problem, Scope } from "./api/index.ts";
-import type { BundleAdmin, BundleEvent, ConfigAdmin, FeatureAdmin, Home, LogAdmin, Services } from "./api/index.ts";
+import type { BundleAdmin, BundleEvent, ConfigAdmin, FeatureAdmin, Home, LogAdmin, ServiceEvent, Services } from "./api/index.ts";
 import { boot } from "./boot.ts";
 import { bundleAdmin, checkLevel } from "./bundles/admin.ts";
 import { configAdmin } from "./config/admin.ts";
@@ -13,7 +13,7 @@ import { claimHome, type HomeLock } from "./home/lock.ts";
 import type { CheckedFile, ContainerOptions, Kernel } from "./kernel-api.ts";
 import { handleCrash } from "./lifecycle/crashes.ts";
 import { Runtime } from "./lifecycle/runtime.ts";
-import { requestSettle, settle } from "./lifecycle/starting.ts";
+import { settle } from "./lifecycle/starting.ts";
 import { pauseAndDrain, stopBundles, withDependents } from "./lifecycle/stopping.ts";
 import { applyChange } from "./lifecycle/transaction.ts";
 import { retryPendingUpdates } from "./lifecycle/updates.ts";
@@ -59,7 +59,7 @@ class ContainerKernel implements Kernel {
     this.features = featureAdmin(this.#features);
     this.config = configAdmin(runtime);
     this.log = logAdmin(runtime.logs, this.config);
-    runtime.registry.listen(undefined, () => this.#noticeServiceChange());
+    runtime.registry.listen(undefined, (event) => this.#noticeServiceChange(event));
     if (options.ownsProcess) process.on("uncaughtException", (error) => runtime.log.error(error, "An uncaught error that no bundle could be named for; traceErrors in etc/serai.cfg finds it"));
   }
 
@@ -76,6 +76,10 @@ class ContainerKernel implements Kernel {
 
   async check(paths: readonly string[]): Promise<CheckedFile[]> {
     return (await import("./check.ts")).checkFiles(this.#features, paths);
+  }
+
+  async build(): Promise<readonly Problem[]> {
+    return (await import("./build-home.ts")).buildHome(this.#features, this.deploy, () => this.#followOwnConfig());
   }
 
   leaks(): string[] {
@@ -157,15 +161,14 @@ class ContainerKernel implements Kernel {
   }
 
   /** A service may come or go at any time, not only while its bundle starts or stops. */
-  #noticeServiceChange(): void {
+  #noticeServiceChange({ reference }: ServiceEvent): void {
     const runtime = this.#runtime;
-    if (this.#settleRequested || [...runtime.bundles.values()].some(({ hooks }) => hooks > 0 && runtime.queue.running)) return;
+    // The end of a start or a stop is followed up anyway.
+    if (runtime.bundles.get(reference.bundleId)?.active === false) return;
+    runtime.epoch++;
+    if (this.#settleRequested) return;
     this.#settleRequested = true;
-    queueMicrotask(() => {
-      this.#settleRequested = false;
-      runtime.epoch++;
-      requestSettle(runtime);
-    });
+    this.#transact(async () => (this.#settleRequested = false)).catch((error: unknown) => runtime.log.debug(error));
   }
 
   #transact<T>(change: () => Promise<T>): Promise<T> {
@@ -193,8 +196,8 @@ class ContainerKernel implements Kernel {
 
 /** Claims the home. Nothing runs until `boot`. */
 export async function openKernel(options: ContainerOptions = {}): Promise<Kernel> {
-  const home = makeHome(options.home ?? process.cwd(), options.base);
-  const lock = await claimHome(home.root);
+  const home = makeHome(options.home ?? process.cwd(), options.base, options.scratch);
+  const lock = await claimHome(options.scratch ?? home.root);
   if (!lock) throw new Problem("HOME_IN_USE", { message: `A container is already running in ${home.root}.`, hint: "Run serai to attach to it, or serai stop." });
   try {
     furnishHome(home);

@@ -4,6 +4,7 @@ import { flushPath, Problem, writeFileAtomic, type ChangeOptions, type Home } fr
 import type { Settings } from "../settings.ts";
 import { contentId, dependencyFolders, scanArtifact, type Artifact } from "./artifact.ts";
 import { displayLocation, download, isRemote, pathOfLocation } from "./locations.ts";
+import { Prebuilt } from "./prebuilt.ts";
 import { filesBelow, readRevision, shippedRevision, type Revision } from "./revision.ts";
 
 type Progress = ChangeOptions["progress"];
@@ -11,19 +12,22 @@ type Progress = ChangeOptions["progress"];
 /** Keeps each revision in `data/revisions/ID`, with its dependencies, for as long as a bundle refers to it. */
 export class RevisionStore {
   readonly cacheFolder: string;
-  readonly #folder: string;
+  readonly folder: string;
+  /** Consulted until the boot has installed everything; after that a fetch is meant to get what is current. */
+  prebuilt: Prebuilt | undefined;
   readonly #read = new Map<string, Revision>();
   #holds = 0;
 
   constructor(readonly home: Home, readonly settings: () => Settings) {
-    this.#folder = join(home.data, "revisions");
+    this.folder = join(home.data, "revisions");
+    this.prebuilt = new Prebuilt(home);
     this.cacheFolder = join(home.data, "cache", "compiled");
     // Without it, a package.json above the home would decide how a lone .js file is read.
-    if (!existsSync(join(this.#folder, "package.json"))) writeFileAtomic(join(this.#folder, "package.json"), "{}");
+    if (!existsSync(join(this.folder, "package.json"))) writeFileAtomic(join(this.folder, "package.json"), "{}");
   }
 
   get(id: string, location: string): Revision {
-    if (!this.#read.has(id)) this.#read.set(id, id.startsWith("serai:") ? shippedRevision(id) : readRevision(id, join(this.#folder, id), displayLocation(location)));
+    if (!this.#read.has(id)) this.#read.set(id, id.startsWith("serai:") ? shippedRevision(id) : readRevision(id, join(this.folder, id), displayLocation(location)));
     return this.#read.get(id)!;
   }
 
@@ -39,11 +43,11 @@ export class RevisionStore {
 
   sweep(inUse: ReadonlySet<string | undefined>): void {
     if (this.#holds > 0) return;
-    for (const id of readdirSync(this.#folder).filter((name) => name !== "package.json" && !inUse.has(name))) {
+    for (const id of readdirSync(this.folder).filter((name) => name !== "package.json" && !inUse.has(name))) {
       this.#read.delete(id);
       // Renamed first, so that a crash cannot leave half a revision under its id.
-      const doomed = join(this.#folder, `.${id}`);
-      renameSync(join(this.#folder, id), doomed);
+      const doomed = join(this.folder, `.${id}`);
+      renameSync(join(this.folder, id), doomed);
       for (const folder of [doomed, join(this.cacheFolder, id)]) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
     }
   }
@@ -52,10 +56,13 @@ export class RevisionStore {
   async withLocalCopy<T>(location: string, progress: Progress, use: (path: string) => T | Promise<T>): Promise<T> {
     const local = pathOfLocation(this.home, location);
     if (local !== undefined) return use(local);
+    const kept = this.prebuilt?.download(location);
+    if (kept !== undefined) return use(kept);
     progress?.(`Fetching ${displayLocation(location)}`);
     return this.#inScratch(async (scratch) => {
-      if (isRemote(location)) return use(await download(location, scratch, this.settings()));
-      return use(await (await import("./npm.ts")).packFromRegistry(location.slice("npm:".length), scratch));
+      const path = isRemote(location) ? await download(location, scratch, this.settings()) : await (await import("./npm.ts")).packFromRegistry(location.slice("npm:".length), scratch);
+      this.prebuilt?.keepDownload(location, path);
+      return use(path);
     });
   }
 
@@ -68,11 +75,11 @@ export class RevisionStore {
   }
 
   async store(artifact: Artifact, id: string, location: string, progress?: Progress): Promise<Revision> {
-    const target = join(this.#folder, id);
+    const target = join(this.folder, id);
     if (existsSync(target)) return this.get(id, location);
     await this.#inScratch(async (scratch) => {
       const shown = displayLocation(location);
-      const root = await this.#unpack(artifact, join(scratch, "content"), shown);
+      const root = this.prebuilt?.restore(id, join(scratch, "content"), this.cacheFolder) ?? await this.#unpack(artifact, join(scratch, "content"), shown);
       if (scanArtifact(artifact.path, this.settings()).signature !== artifact.signature) {
         throw new Problem("LOCATION_UNREADABLE", { at: { file: shown }, message: "It changed while it was being read." });
       }
@@ -84,7 +91,7 @@ export class RevisionStore {
       const files = filesBelow(root, undefined).map((path) => join(root, path));
       for (const path of new Set([...files, ...files.map(dirname)])) flushPath(path);
       if (!existsSync(target)) renameSync(root, target);
-      flushPath(this.#folder);
+      flushPath(this.folder);
     });
     return this.get(id, location);
   }
@@ -105,7 +112,7 @@ export class RevisionStore {
 
   #inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
     return this.hold(async () => {
-      const scratch = mkdtempSync(join(this.#folder, "scratch-"));
+      const scratch = mkdtempSync(join(this.folder, "scratch-"));
       try {
         return await use(scratch);
       } finally {

@@ -39,5 +39,6 @@ export function satisfies(version: string, range: string): boolean {
 }
 
 export function highest<T extends { readonly version: string }>(candidates: readonly T[], range: string): T | undefined {
-  return candidates.filter(({ version }) => satisfies(version, range)).sort((left, right) => semver().rcompare(left.version, right.version))[0];
+  const newestFirst = (left: T, right: T): number => (left.version === right.version ? 0 : semver().rcompare(left.version, right.version));
+  return candidates.filter(({ version }) => satisfies(version, range)).sort(newestFirst)[0];
 }

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { decodeText, isProblem, parseProperties, readOptions, Unmet } from "../api/index.ts";
 import type { ConfigDescription, Home, Options, Problem, Property, RawConfig, Values } from "../api/index.ts";
 import { portablePath } from "../home/layout.ts";
@@ -19,8 +20,7 @@ export const isConfigFile = (path: string): boolean => /\.cfg$/i.test(path);
 export const pidOf = (path: string): string => basename(path).slice(0, -".cfg".length);
 
 export function sameValues(left: ConfigFile | undefined, right: ConfigFile | undefined): boolean {
-  const entries = (file: ConfigFile | undefined): string => JSON.stringify(file && [file.problem?.message, Object.entries(file.values).sort(([a], [b]) => a.localeCompare(b))]);
-  return entries(left) === entries(right);
+  return left?.problem?.message === right?.problem?.message && isDeepStrictEqual(left?.values, right?.values);
 }
 
 /** The configuration in force. The files are the only stored copy. */

@@ -29,6 +29,10 @@ export interface Scan {
 
 const listed = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder).sort().filter((name) => !isTemporary(name)).map((name) => join(folder, name)) : []);
 
+export function deployableFiles(folder: string): string[] {
+  return listed(folder).filter((path) => !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path)));
+}
+
 export const locationOfPath = (runtime: Runtime, path: string): string => `file:${portablePath(runtime.home, path)}`;
 
 /** Finds what `deploy/`, `etc/` and the watched locations hold. A file is hashed again only when it may have changed. */
@@ -44,8 +48,7 @@ export class Scanner {
   /** What is deployed by being there. */
   deployPaths(): string[] {
     const { home, options } = this.runtime;
-    const inDeploy = listed(home.deploy).filter((path) => !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path)));
-    return options.safe ? [] : [...inDeploy, ...(options.artifacts ?? []).map((path) => resolve(path)).filter(existsSync)];
+    return options.safe ? [] : [...deployableFiles(home.deploy), ...(options.artifacts ?? []).map((path) => resolve(path)).filter(existsSync)];
   }
 
   /** Bundles that were installed some other way, and follow their files. */

@@ -11,7 +11,7 @@ import { featuresConfig } from "../settings.ts";
 import { parseReference, type Repository } from "./descriptor.ts";
 import { Planner, selectFeatures, type Wish } from "./planner.ts";
 import { fetchRepositories, mergeRepositories, shippedRepositories } from "./repositories.ts";
-import { offersOf, type Offer, type Selected } from "./solver.ts";
+import { offersOf, solve, type Offer, type Selected } from "./solver.ts";
 
 export const sameRequest = (left: FeatureRequest, right: FeatureRequest): boolean => left.name === right.name && left.range === right.range;
 
@@ -32,6 +32,13 @@ export class Features {
     const offered = new Set(this.offers().map(({ name }) => name));
     const { repositories, requests } = this.runtime.ledger;
     return selectFeatures(this.runtime, { repositories, requests: requests.filter(({ name }) => offered.has(name)) });
+  }
+
+  /** The shipped bundles that may be installed on demand, which open no port of their own. */
+  onDemandLocations(): Set<string> {
+    const shipped = offersOf(shippedRepositories());
+    const selected = solve(shipped, shipped.filter(({ capabilities }) => capabilities.length > 0).map(({ name }) => ({ name, range: "*" })));
+    return new Set(selected.flatMap(({ feature }) => feature.bundles.map(({ location }) => location)));
   }
 
   /** Fetches, then makes the change in its turn. `wishOf` is asked both times, since the ledger may change in between. */

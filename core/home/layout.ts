@@ -3,10 +3,10 @@ import { join, relative, resolve } from "node:path";
 import { isInside, writeFileAtomic, type Home } from "../api/index.ts";
 import { product } from "../product.ts";
 
-export function makeHome(folder: string, base?: string): Home {
+export function makeHome(folder: string, base?: string, scratch?: string): Home {
   mkdirSync(folder, { recursive: true });
   const root = realpathSync(folder);
-  return { root, etc: join(root, "etc"), deploy: join(root, "deploy"), data: join(root, "data"), base: resolve(base ?? root) };
+  return { root, etc: join(root, "etc"), deploy: join(root, "deploy"), data: join(scratch ? realpathSync(scratch) : root, "data"), base: resolve(base ?? root) };
 }
 
 /** Creates what is missing, and keeps what is there. */

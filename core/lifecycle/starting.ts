@@ -20,7 +20,7 @@ export interface SettleOptions {
   readonly onlyShipped?: boolean;
 }
 
-export function requestSettle(runtime: Runtime): void {
+function requestSettle(runtime: Runtime): void {
   runtime.host.transact(async () => undefined).catch((error: unknown) => runtime.log.debug(error));
 }
 

@@ -1,7 +1,7 @@
 const MASK = "********";
 const SECRET_WORDS = String.raw`passw(?:or)?d|passphrase|secret(?:[-_.]?(?:access)?key)?|token|api[-_.]?keys?|credentials?|private[-_.]?key`;
 const SECRET_KEY = new RegExp(`(?:${SECRET_WORDS}|(?:^|[-_.])(?:pass|pwd?))$`, "i");
-const SECRET_ASSIGNMENT = new RegExp(String.raw`((?:${SECRET_WORDS})"?\s?(?:=\s?|:\s?(?=")))(?:RAW\([^)]*\)|"[^"]*"|[^\s&;,"')]+)`, "gi");
+const SECRET_ASSIGNMENT = new RegExp(String.raw`((?:${SECRET_WORDS})"?\s?(?:=\s?|:\s?(?=")))(?!\s?\$[{[](?:env|secret):[\w.-]+[}\]])(?:RAW\([^)]*\)|"[^"]*"|[^\s&;,"')]+)`, "gi");
 const URL_PASSWORD = /(:\/\/[^\s/:@]*:)[^\s/]*@/g;
 // Shorter values would blank out ordinary words.
 const SHORTEST_SECRET = 6;
