@@ -4,7 +4,7 @@ import yargs from "yargs";
 import { didYouMean } from "../../core/api/problem.ts";
 import { product } from "../../core/product.ts";
 
-const COMMANDS = ["server", "start", "stop", "status", "client", "run", "check", "new"];
+const COMMANDS = ["server", "start", "stop", "status", "client", "run", "check", "build", "new"];
 const safe = { type: "boolean", describe: "Boot without users' bundles" } as const;
 const strict = { type: "boolean", describe: "Run exactly what deploy/ and etc/ hold, or exit non-zero" } as const;
 
@@ -50,6 +50,8 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     .command("check [files..]", "Validate files, or a whole home, without running them",
       (call) => call.positional("files", { type: "string", array: true }).option("json", { type: "boolean", default: false, describe: "Print the problems as JSON" }),
       does(async (given) => (await import("./check.ts")).check(given.files ?? [], homeOf(given), given.json)))
+    .command("build", "Fetch and compile the home ahead of time, so that an image boots offline", (call) => call,
+      does(async (given) => (await import("./build.ts")).build(homeOf(given))))
     .command("new <name>", "Create a bundle project with types and a test", (call) => call.positional("name", { type: "string", demandOption: true }),
       does(async ({ name }) => (await import("./scaffold.ts")).scaffold(name)))
     .strict()
