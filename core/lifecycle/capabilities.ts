@@ -11,7 +11,7 @@ export function loneXmlRoot(source: BundleSource): XmlElement | undefined {
 
 /** The capabilities that a deployer of these files would declare. */
 export function kindsOfFiles(source: BundleSource, root: XmlElement | undefined): string[] {
-  if (root) return [`xmlns:${root.namespace}`, `xml:${root.name}`, "extension:.xml"];
+  if (root) return [`xmlns:${root.namespace}`, `xml:${root.name}`, ...root.children.map(({ name }) => `xml:${root.name}/${name}`), "extension:.xml"];
   if (source.lone) return [`extension:${extname(source.files[0]!).toLowerCase()}`];
   const folders = source.files.filter((file) => !/\.([cm]?[jt]s|map|md)$/.test(file)).flatMap((file) => {
     const steps = file.split("/").slice(0, -1).slice(0, MAX_FOLDER_DEPTH);
