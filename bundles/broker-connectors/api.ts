@@ -29,7 +29,7 @@ export interface Wire extends Peer {
   readonly open: boolean;
   /** The client reads too slowly. Send it no more messages until `WireHandler.drained`. */
   readonly full: boolean;
-  /** Writes one frame; text goes as UTF-8. All frames of a turn leave in one system call, so never change a part afterwards. */
+  /** Writes one frame; text goes as UTF-8. Frames leave together, later in the turn, so never change a part afterwards. */
   write(head: FramePart, body?: FramePart, tail?: FramePart): void;
   /** Stops calls of `WireHandler.read` at once. Each needs its own `resume`. */
   pause(): void;

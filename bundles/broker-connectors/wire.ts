@@ -69,7 +69,9 @@ export class FramedWire implements Wire {
     }
     if (this.#flushDue) return;
     this.#flushDue = true;
-    setImmediate(this.#flush);
+    // A turn's first answers leave at once, so that the client works while we do. Whatever follows shares one more write.
+    process.nextTick(this.#flush);
+    setImmediate(this.#endTurn);
   }
 
   pause(): void {
@@ -119,9 +121,12 @@ export class FramedWire implements Wire {
   }
 
   readonly #flush = (): void => {
+    if (this.open) this.#link.flush();
+  };
+
+  readonly #endTurn = (): void => {
     this.#flushDue = false;
-    if (!this.open) return;
-    this.#link.flush();
+    this.#flush();
     this.#heartbeat?.refresh();
   };
 

@@ -14,7 +14,7 @@ export function mqttSocket(port, protocolVersion = 4, socket = connect({ port, h
       if (!client.packets.some(wanted)) throw new Error(`Closed before a ${cmd} packet: ${JSON.stringify(client.packets.at(-1))}`);
       return client.packets.splice(client.packets.findIndex(wanted), 1)[0];
     },
-    async subscribe(topic, qos = 1, options = {}, properties = undefined) {
+    async subscribe(topic, qos = 1, options = {}, properties) {
       client.write({ cmd: "subscribe", messageId: ++lastId, subscriptions: [{ topic, qos, ...options }], properties });
       return (await client.next("suback")).granted[0];
     },
@@ -50,7 +50,7 @@ export function mqttSocket(port, protocolVersion = 4, socket = connect({ port, h
 
 let clients = 0;
 
-export async function mqttClient(port, { protocolVersion = 4, ...fields } = {}, socket = undefined) {
+export async function mqttClient(port, { protocolVersion = 4, ...fields } = {}, socket) {
   const client = mqttSocket(port, protocolVersion, socket);
   client.write({ cmd: "connect", protocolId: protocolVersion === 3 ? "MQIsdp" : "MQTT", protocolVersion, clientId: `client-${clients++}`, clean: true, ...fields });
   client.connack = await client.next("connack");

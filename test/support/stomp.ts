@@ -61,7 +61,7 @@ export function stompSocket(port, socket = connect({ port, host: "127.0.0.1", no
   return client;
 }
 
-export async function stompClient(port, headers = {}, socket = undefined) {
+export async function stompClient(port, headers = {}, socket) {
   const client = stompSocket(port, socket);
   client.write("CONNECT", { "accept-version": "1.2", host: "localhost", ...headers });
   client.connected = (await client.next("CONNECTED")).headers;
