@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import { isLazyBody, javaError, textChunks, toText } from "caravanserai/camel-core";
+import { isLazyBody, statedCharset, textChunks, toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import type { FileOptions } from "./options.ts";
 import { refuseOption } from "./plan.ts";
@@ -10,6 +10,13 @@ interface Encoder {
   end(): Buffer | undefined;
 }
 
+/** iconv-lite takes these names as browsers do, for the Windows charsets that extend them. Their code pages are the real ones. */
+const STRICT_CODE_PAGES: readonly (readonly [RegExp, string])[] = [
+  [/^(iso.?8859.?1|latin.?1|l1|8859_1|cp819|ibm819)$/i, "cp28591"],
+  [/^(us.?)?ascii$/i, "cp20127"],
+  [/^(iso.?8859.?9|latin.?5)$/i, "cp28599"],
+  [/^(iso.?8859.?11|tis.?620)$/i, "cp28601"],
+];
 const isUtf8 = (charset: string): boolean => /^utf-?8$/i.test(charset);
 const UTF8_ENCODER: Encoder = { write: (text) => Buffer.from(text), end: () => undefined };
 
@@ -17,20 +24,19 @@ async function encoderMaker({ charset, charsetUnmappable }: FileOptions): Promis
   if (charset === undefined || isUtf8(charset)) return () => UTF8_ENCODER;
   const { default: iconv } = await import("iconv-lite");
   if (!iconv.encodingExists(charset)) refuseOption(`Text cannot be written in the charset "${String(charset)}".`, "Use a name such as UTF-8, ISO-8859-1 or windows-1252.");
+  const encoding = STRICT_CODE_PAGES.find(([names]) => names.test(charset))?.[1] ?? charset;
   return (name) => {
     const invalidCharHandler = (character: string): string => {
       if (charsetUnmappable !== "REPORT") return charsetUnmappable === "REPLACE" ? "?" : "";
       const code = `U+${character.codePointAt(0)!.toString(16).toUpperCase().padStart(4, "0")}`;
       const hint = "Write in another charset, or set charsetUnmappable=REPLACE to write ? in its place.";
-      const problem = new Problem("FILE_NOT_WRITTEN", { message: `${name} is not written: ${charset} has no "${character}" (${code}).`, hint });
-      throw Object.assign(problem, { javaClass: "java.nio.charset.CharacterCodingException" });
+      throw notWritten(`${name} is not written: ${charset} has no "${character}" (${code}).`, hint, "java.nio.charset.CharacterCodingException");
     };
-    return iconv.getEncoder(charset, { invalidCharHandler }) as Encoder;
+    return iconv.getEncoder(encoding, { invalidCharHandler }) as Encoder;
   };
 }
 
-export function notWritten(message: string, hint?: string): Error {
-  const { javaClass } = javaError("GenericFileOperationFailedException", message);
+export function notWritten(message: string, hint?: string, javaClass = "org.apache.camel.component.file.GenericFileOperationFailedException"): Error {
   return Object.assign(new Problem("FILE_NOT_WRITTEN", { message, hint }), { javaClass });
 }
 
@@ -54,7 +60,7 @@ export async function contentMaker(options: FileOptions): Promise<(x: Exchange, 
     const { body } = x;
     if ((body === null || body === undefined) && !options.allowNullBody) throw notWritten(`${name} is not written: the message has no body.`, "Set allowNullBody=true for an empty file.");
     if (!isLazyBody(body) && !(body instanceof Uint8Array)) return finish(makeEncoder(name), toText(body));
-    const own = (isLazyBody(body) ? body.charset : undefined) ?? toText(x.properties.get("CamelCharsetName") ?? "utf-8");
+    const own = statedCharset(x) ?? "utf-8";
     if (options.charset !== undefined && options.charset.toLowerCase() !== own.toLowerCase()) return { stream: () => recode(x, makeEncoder(name)) };
     if (ending !== "") return { stream: () => withEnding(x.stream(), makeEncoder(name)) };
     return isLazyBody(body) ? body : x.bytes();

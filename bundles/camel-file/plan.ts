@@ -1,15 +1,11 @@
 import { Problem } from "caravanserai";
-import { decoderFor, toText, type Awaitable, type Site } from "caravanserai/camel-core";
+import { decoderFor, toText, type IdempotentRepository, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { Destination, doneFileFor, isTemplate } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { compileSelection, type Selection } from "./selection.ts";
 
-export interface Repository {
-  contains(key: string): Awaitable<boolean>;
-  add(key: string): unknown;
-  confirm?(key: string): unknown;
-}
+export type Repository = Omit<IdempotentRepository, "remove">;
 
 /** A reading endpoint's options, checked and compiled. */
 export interface ReadingPlan {
@@ -72,8 +68,10 @@ export class RememberedKeys implements Repository {
     return this.#lastSeen.has(key) && Boolean(this.#lastSeen.set(key, this.#scan));
   }
 
-  add(key: string): void {
+  add(key: string): boolean {
+    const isNew = !this.#lastSeen.has(key);
     this.#lastSeen.set(key, this.#scan);
+    return isNew;
   }
 
   endScan(): void {

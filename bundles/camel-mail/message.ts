@@ -8,7 +8,8 @@ import type { MailOptions } from "./options.ts";
 /** Only the headers that are named here reach the mail, and an endpoint's own options win over them. */
 export function composeMail(x: Exchange, options: MailOptions): SendMailOptions {
   const header = (name: string): string | undefined => {
-    const value = x.headers.get(name);
+    // One that an HTTP caller or a back end sent counts only once the route has set it itself.
+    const value = x.headers.sourceOf(name) === undefined ? x.headers.get(name) : undefined;
     return value === undefined || value === null ? undefined : Array.isArray(value) ? value.map((item) => toText(item)).join(", ") : toText(value);
   };
   const either = (own: string | undefined, name: string): string | undefined => (options.headersOverride ? (header(name) ?? own) : (own ?? header(name)));

@@ -10,7 +10,7 @@ export const mailOptions = {
   contentType: text({ doc: "`text/html` for a body in HTML. Without it the header `contentType`, else plain text." }),
   alternativeBodyHeader: text({ default: "CamelMailAlternativeBody", doc: "The header that holds a plain text to send beside HTML." }),
   attachBody: flag({ doc: "Sends the body as an attachment named after `CamelFileName`. The text is then the alternative body." }),
-  headersOverride: flag({ doc: "Lets a message's headers win over these options, as in Camel. Unsafe where callers set headers." }),
+  headersOverride: flag({ doc: "Lets a message's headers win over these options, as in Camel." }),
   username: text({ doc: "The account, unless it stands before the host." }),
   password: text({ secret: true, doc: "Its password. It is sent only over TLS, or to this machine." }),
   starttls: flag({

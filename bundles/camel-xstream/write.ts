@@ -4,9 +4,9 @@ import { isBatch, isLazyBody, toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { escapeText } from "caravanserai/xml";
 
-const NAME_START = "A-Za-z_\\u00C0-\\u00D6\\u00D8-\\u00F6\\u00F8-\\u02FF\\u0370-\\u037D\\u037F-\\u1FFF\\u2070-\\u218F\\u2C00-\\u2FEF\\u3001-\\uD7FF";
-const NOT_IN_NAME = new RegExp(`[^\\u0300-\\u036F${NAME_START}\\d.-]+`, "gu");
-const STARTS_NAME = new RegExp(`^[${NAME_START}]`, "u");
+// Letters, less the three that XML's names exclude.
+const NOT_IN_NAME = /(?:[^\p{L}\p{M}\d_.-]|[ªµº])+/u;
+const STARTS_NAME = /^[\p{L}_]/u;
 
 /** `newline` comes before each element: empty, or a line break and the indent. */
 type Write = (value: unknown, newline: string) => string;

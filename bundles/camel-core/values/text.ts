@@ -13,7 +13,10 @@ export function decoderFor(charset = "utf-8"): { decode(bytes?: Uint8Array, how?
 const utf8 = decoderFor();
 
 export function decodeText(bytes: Uint8Array, charset?: string): string {
-  return (charset === undefined ? utf8 : decoderFor(charset)).decode(bytes);
+  if (charset === undefined) return utf8.decode(bytes);
+  // Node 20 and 22 read Windows-1252 as Latin-1, and so lose "€", unless they are streaming.
+  const decoder = decoderFor(charset);
+  return decoder.decode(bytes, { stream: true }) + decoder.decode();
 }
 
 /** A body that outlives its source: unread content is read, as text if it is text. */
