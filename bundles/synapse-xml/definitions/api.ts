@@ -1,0 +1,107 @@
+import { choice, list, type XmlElement } from "caravanserai";
+import { escapeRegExp, type Processor } from "caravanserai/camel-core";
+import { replyText, type HttpCall } from "caravanserai/http-server";
+import type { RouteDefinition, Step } from "caravanserai/routes";
+import { flowStep } from "../flow/entry.ts";
+import type { HttpSource } from "../flow/http-source.ts";
+import { compile, step } from "../flow/steps.ts";
+import { CALL } from "../message/slots.ts";
+import { attributesOf, childrenOf, invalid, unsupported, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText } from "../read/values.ts";
+import { readSequences, SEQUENCE_ELEMENTS, sequenceAttributes } from "./proxy.ts";
+
+type Variables = readonly (readonly [name: string, value: string])[];
+
+interface Resource {
+  /** All when empty. */
+  readonly methods: readonly string[];
+  readonly protocols: readonly string[];
+  /** Lower goes first: literal paths, then templates, then wildcards. */
+  readonly rank: number;
+  match(call: HttpCall): Variables | undefined;
+  readonly flow: Step;
+}
+
+function decode(text: string): string {
+  return new URLSearchParams(`v=${text.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get("v")!;
+}
+
+/** Reads `/orders/{id}`, `/files/{+path}`, `/a/*`, `*.json`, `/find?q={term}` and `/find{?a,b}`. */
+function matcherOf(written: string): Resource["match"] {
+  const [, path = "", query = "", optional = ""] = /^(.*?)(?:\?([^{].*?)|\{\?(.*)\})?$/s.exec(written)!;
+  const names: string[] = [];
+  const pattern = path.replace(/^(?![/*])/, "/").replace(/\/$/, "").split(/(\{[^}]+\}|\/?\*)/).map((piece, index) => {
+    if (index % 2 === 0) return escapeRegExp(encodeURI(piece));
+    if (piece.endsWith("*")) return piece === "*" ? ".*" : "(?:/.*)?";
+    names.push(piece.replaceAll(/^\{\+?|\}$/g, ""));
+    return piece.startsWith("{+") ? "(.+)" : "([^/]+)";
+  });
+  const shape = new RegExp(`^${pattern.join("")}/?$`);
+  const demanded = [...new URLSearchParams(query)];
+  return ({ rest, query: given }) => {
+    const values = shape.exec(rest);
+    if (!values) return undefined;
+    const variables = names.map((name, index) => [name, decode(values[index + 1]!)] as const);
+    if (query === "" && optional === "") return variables;
+    const parameters = new URLSearchParams(given);
+    if (!demanded.every(([key, value]) => (value.startsWith("{") ? parameters.has(key) : parameters.get(key) === value))) return undefined;
+    const wanted = [...demanded.filter(([, value]) => value.startsWith("{")).map(([key, value]) => [key, value.slice(1, -1)]), ...optional.split(",").map((key) => [key, key])];
+    return [...variables, ...wanted.filter(([key]) => parameters.has(key!)).map(([key, name]) => [name!, parameters.get(key!)!] as const)];
+  };
+}
+
+function readResource(element: XmlElement, reading: Reading): Resource {
+  const written = attributesOf(element, {
+    ...sequenceAttributes, methods: optionalText, protocol: optionalText, "uri-template": optionalText, "url-mapping": { ...optionalText, aliases: ["url-pattern"] },
+    "binds-to": list({ doc: "" }),
+  });
+  const words = (text: string | undefined): string[] => text?.split(/[\s,]+/).filter(Boolean) ?? [];
+  const path = written["uri-template"] ?? written["url-mapping"] ?? "/*";
+  const flow = flowStep(element, `${written.methods ?? ""} ${path}`.trim(), readSequences(element, written, childrenOf(element, ...SEQUENCE_ELEMENTS), reading));
+  const rank = path.includes("*") ? 2000 - path.length : path.includes("?") ? -1 : path.split("{").length - 1;
+  return { methods: words(written.methods?.toUpperCase()), protocols: words(written.protocol?.toLowerCase()), rank, match: matcherOf(path), flow };
+}
+
+function dispatcher(resources: readonly (Resource & { readonly run: Processor })[], name: string, context: string): Processor {
+  return (x) => {
+    const call = CALL.get(x)!;
+    const protocol = "encrypted" in call.request.socket ? "https" : "http";
+    const allowed = new Set<string>();
+    for (const { methods, protocols, match, run } of resources) {
+      const variables = (protocols.length === 0 || protocols.includes(protocol)) && match(call);
+      if (!variables) continue;
+      for (const method of methods) allowed.add(method);
+      if (methods.length > 0 && !methods.includes(call.request.method!)) continue;
+      x.properties.set("SYNAPSE_REST_API", name).set("REST_API_CONTEXT", context).set("REST_SUB_REQUEST_PATH", call.rest);
+      for (const [variable, value] of variables) x.properties.set(variable.startsWith("uri.var.") ? variable : `uri.var.${variable}`, value);
+      return run(x);
+    }
+    return allowed.size === 0 ? replyText(call.response, 404, "Not Found") : replyText(call.response, 405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
+  };
+}
+
+export function readApi(element: XmlElement, reading: Reading, id: string): RouteDefinition {
+  const written = attributesOf(element, {
+    name: requiredText("The API's name."), context: requiredText("The path that it answers under."), version: optionalText,
+    "version-type": choice(["url", "context", "none"], { doc: "", default: "url" }), transports: optionalText, publishSwagger: optionalText,
+  });
+  const { name, version } = written;
+  const children = childrenOf(element, "resource", "handlers");
+  const handler = children.handlers.flatMap((each) => each.children)[0];
+  if (handler) throw unsupported(handler, "Do its work in the resources' sequences, with a class mediator.");
+  if (!written.context.startsWith("/")) throw invalid(element, `The context "${written.context}" must start with a slash.`);
+  if (written.publishSwagger) reading.warn(element, "publishSwagger has no effect here.");
+  const versioned = written["version-type"] === "url" ? `${written.context}/${version}` : written.context.replace("{version}", version ?? "");
+  const context = version === undefined ? written.context : versioned;
+  const resources = children.resource.flatMap((child) => reading.guard(child, () => readResource(child, reading)) ?? []).sort((a, b) => a.rank - b.rank);
+  const dispatch = step(element, name, {
+    steps: resources.map(({ flow }) => flow),
+    async create(site) {
+      const compiled: (Resource & { run: Processor })[] = [];
+      for (const resource of resources) compiled.push({ ...resource, run: await compile(site, resource.flow) });
+      return dispatcher(compiled, name, context);
+    },
+  });
+  const data: HttpSource = { paths: [context], transports: written.transports?.split(/[\s,]+/) };
+  return { id, at: element.at, from: [{ uri: `synapse:${encodeURI(context)}`, at: element.at, data }], steps: [dispatch] };
+}

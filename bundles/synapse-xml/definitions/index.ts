@@ -1,0 +1,98 @@
+// The definitions at the top of Synapse files. Each that does work becomes a route.
+import { didYouMean, Unmet, type XmlElement } from "caravanserai";
+import type { RouteDefinition, Step } from "caravanserai/routes";
+import { parseDocument, type XmlNode } from "caravanserai/xml";
+import { duplicate, keyOf, uriOf, type Definition, type Kind } from "../directory.ts";
+import { readEndpoint } from "../endpoints/endpoint.ts";
+import { reference } from "../flow/calls.ts";
+import { flowStep } from "../flow/entry.ts";
+import type { HttpSource } from "../flow/http-source.ts";
+import { MEDIATORS } from "../mediators/index.ts";
+import { readSequence, templateParameters } from "../mediators/sequences.ts";
+import { inlineValue } from "../message/inline.ts";
+import { attribute, attributesOf, childrenOf, invalid, readDocument, required, significantChildren, unsupported, type Reading } from "../read/reading.ts";
+import { optionalText } from "../read/values.ts";
+import { readApi } from "./api.ts";
+import { readProcessor } from "./processors.ts";
+import { parametersOf, readProxy } from "./proxy.ts";
+import { readStore } from "./stores.ts";
+import { readTask } from "./task.ts";
+
+const KINDS: readonly string[] = ["sequence", "endpoint", "template", "localEntry", "messageStore", "proxy", "api", "task", "messageProcessor"] satisfies Kind[];
+
+function entryValue(element: XmlElement, reading: Reading): XmlNode | string {
+  const { src } = attributesOf(element, { key: optionalText, src: optionalText });
+  if (src === undefined) return inlineValue(element);
+  const path = reading.findFile(src);
+  if (!path) throw new Unmet("REFERENCE_MISSING", { at: element.at, message: `The file ${src} is missing.`, hint: "Put it in the bundle's folder, or below the home." });
+  const text = readDocument(path);
+  return text.trimStart().startsWith("<") ? parseDocument(text.trimStart(), src).elements[0]! : text;
+}
+
+function routesOf(definition: Definition, reading: Reading): (RouteDefinition | undefined)[] {
+  const { kind, name, element, at } = definition;
+  const id = `${kind}-${name}`;
+  const called = (...steps: Step[]): RouteDefinition => ({ id, at, from: [{ uri: uriOf(kind, name), at }], steps });
+  switch (kind) {
+    case "proxy": return [readProxy(element, reading)];
+    case "api": return [readApi(element, reading, id)];
+    case "task": return [readTask(element, reading, id)];
+    case "messageProcessor": return [readProcessor(element, reading, id)];
+    case "messageStore": return [called(readStore(element, reading))];
+    case "endpoint": return [called(readEndpoint(element, reading))];
+    case "sequence": return [called(readSequence(element, reading)), name === "main" ? mainRoute(element, reading) : undefined];
+    case "localEntry":
+      definition.value = entryValue(element, reading);
+      return [];
+    case "template": {
+      const { parameter, sequence, endpoint } = childrenOf(element, "parameter", "sequence", "endpoint");
+      return endpoint.length > 0 ? [] : [called(templateParameters(element, parameter), readSequence(required(element, "sequence", sequence), reading))];
+    }
+  }
+}
+
+/** `main` takes the requests that no proxy or API takes, and the replies to what it sends. */
+function mainRoute(element: XmlElement, reading: Reading): RouteDefinition {
+  const { at } = element;
+  const data: HttpSource = { paths: ["/"] };
+  const flow = flowStep(element, "main", { request: [reference("sequence", "main", element, reading)], out: reference("sequence", "main", element, reading) });
+  return { id: "main", at, from: [{ uri: "synapse:/", at, data }], steps: [flow] };
+}
+
+function isLooseMediator(element: XmlElement): boolean {
+  return element.name === "sequence" ? attribute(element, "key") !== undefined : MEDIATORS.has(element.name);
+}
+
+/** In Synapse 1.x, mediators directly inside `definitions` are the sequence `main`. */
+function topLevelOf(root: XmlElement): XmlElement[] {
+  if (root.name !== "definitions") return [root];
+  const children = significantChildren(root);
+  const loose = children.filter(isLooseMediator);
+  const attributes = new Map([["name", { name: "name", prefix: "", namespace: "", value: "main" }]]);
+  return [...children.filter((child) => !isLooseMediator(child)), ...(loose.length > 0 ? [{ ...root, name: "sequence", attributes, children: loose }] : [])];
+}
+
+function define(element: XmlElement, reading: Reading): void {
+  if (element.name === "registry") {
+    reading.registryRoot = parametersOf(childrenOf(element, "parameter").parameter).root?.replace(/^file:(\/\/)?/, "");
+    return;
+  }
+  if (element.name === "taskManager") return reading.warn(element, "<taskManager> has no effect: tasks are timer routes.");
+  if (!KINDS.includes(element.name)) throw unsupported(element, didYouMean(element.name, KINDS));
+  const kind = element.name as Kind;
+  const nameAttribute = kind === "localEntry" ? "key" : "name";
+  const written = attribute(element, nameAttribute);
+  if (!written) throw invalid(element, `<${kind}> needs "${nameAttribute}".`);
+  const version = kind === "api" ? attribute(element, "version") : undefined;
+  const definition = { kind, name: version ? `${written}-${version}` : written, at: element.at, element };
+  const first = reading.defines.get(keyOf(kind, definition.name));
+  if (first) throw duplicate(definition, first);
+  reading.defines.set(keyOf(kind, definition.name), definition);
+}
+
+/** Takes note of all names first, so that their order does not matter. */
+export function readDefinitions(roots: readonly XmlElement[], reading: Reading): RouteDefinition[] {
+  for (const element of roots.flatMap(topLevelOf)) reading.guard(element, () => define(element, reading));
+  const routes = [...reading.defines.values()].flatMap((definition) => reading.guard(definition.element, () => routesOf(definition, reading)) ?? []);
+  return routes.filter((route) => route !== undefined);
+}

@@ -1,0 +1,88 @@
+// Message processors are the consumers of a store's queue.
+import { flag, integer, readOptions, type Values, type XmlElement } from "caravanserai";
+import { CamelAdmin, isOutage, toText, type Processor } from "caravanserai/camel-core";
+import type { Exchange, RouteDefinition, Step } from "caravanserai/routes";
+import { DELIVERY } from "../endpoints/delivery.ts";
+import { callerOf, reference } from "../flow/calls.ts";
+import { flowStep } from "../flow/entry.ts";
+import { attempt } from "../flow/flow.ts";
+import { compileOptional, step } from "../flow/steps.ts";
+import { BACK_END_STATUS } from "../message/slots.ts";
+import { attributesOf, childrenOf, invalid, unsupported, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText } from "../read/values.ts";
+import { parametersOf } from "./proxy.ts";
+import { queueUri, restore } from "./stores.ts";
+
+const processorParameters = {
+  sequence: optionalText,
+  targetEndpoint: { ...optionalText, aliases: ["target.endpoint"] },
+  "max.deliver.attempts": integer({ doc: "", aliases: ["max.delivery.attempts"] }),
+  "retry.interval": integer({ doc: "", default: 1000, min: 0, aliases: ["client.retry.interval"] }),
+  "max.deliver.drop": { ...optionalText, aliases: ["max.delivery.drop"] },
+  "non.retry.status.codes": optionalText,
+  "message.processor.reply.sequence": optionalText,
+  "message.processor.fault.sequence": optionalText,
+  "message.processor.deactivate.sequence": optionalText,
+  "is.active": flag({ doc: "", default: true }),
+};
+
+type ProcessorSettings = Values<typeof processorParameters>;
+
+function forwardStep(element: XmlElement, settings: ProcessorSettings, stopsAfter: number | undefined, reading: Reading): Step {
+  const sequence = (name: string | undefined): Step | undefined => (name ? reference("sequence", name, element, reading) : undefined);
+  const endpoint = settings.targetEndpoint === undefined ? undefined : reference("endpoint", settings.targetEndpoint, element, reading);
+  const others = (["reply", "fault", "deactivate"] as const).map((name) => sequence(settings[`message.processor.${name}.sequence`]));
+  const settledBy = new Set(settings["non.retry.status.codes"]?.split(/[\s,]+/).map(Number));
+  return step(element, "forward", {
+    steps: [endpoint, ...others],
+    async create(site) {
+      const callEndpoint = callerOf(site, "endpoint");
+      const deliver: Processor = (await compileOptional(site, endpoint)) ?? ((x) => callEndpoint(x, toText(x.properties.get("target.endpoint"))));
+      const [onReply, onFault, onDeactivate] = [await compileOptional(site, others[0]), await compileOptional(site, others[1]), await compileOptional(site, others[2])];
+      const aside = (run: Processor | undefined, x: Exchange): unknown => run && attempt(run, x.copy());
+      let failures = 0;
+      return async (x) => {
+        const sent = x.copy();
+        DELIVERY.set(sent, { oneWay: !onReply, bridging: false, needsSuccess: true });
+        await attempt(deliver, sent);
+        const error = sent.exception as { statusCode?: number; message?: string } | undefined;
+        if (error === undefined || settledBy.has(error.statusCode ?? 0)) {
+          failures = 0;
+          return error === undefined && BACK_END_STATUS.get(sent) !== 202 ? aside(onReply, sent) : undefined;
+        }
+        if (isOutage(error)) throw error;
+        x.properties.set("ERROR_MESSAGE", error.message);
+        await aside(onFault, x);
+        if (stopsAfter === undefined || ++failures < stopsAfter) throw error;
+        failures = 0;
+        await aside(onDeactivate, x);
+        site.log.warn("%s has stopped after %d tries of one message, which stays first in its store. Go on with camel:route-resume %s.", site.routeId, stopsAfter, site.routeId);
+        await site.ctx.services.get(CamelAdmin)?.control("suspend", { contextId: site.contextId, routeId: site.routeId });
+        throw error;
+      };
+    },
+  });
+}
+
+export function readProcessor(element: XmlElement, reading: Reading, id: string): RouteDefinition | undefined {
+  const written = attributesOf(element, { name: requiredText("Its name."), class: requiredText("Its class."), messageStore: requiredText("The store to take from."), targetEndpoint: optionalText });
+  const forwards = written.class.endsWith("ScheduledMessageForwardingProcessor");
+  if (!forwards && !written.class.endsWith(".SamplingProcessor")) throw unsupported(element, "There are the forwarding and the sampling processor.", `The processor ${written.class}`);
+  const ignored: string[] = [];
+  const given = Object.entries({ ...parametersOf(childrenOf(element, "parameter").parameter), ...(written.targetEndpoint ? { targetEndpoint: written.targetEndpoint } : {}) });
+  const settings = readOptions(processorParameters, given.filter(([, value]) => value !== ""), { subject: written.name, at: element.at, onUnknown: (name) => ignored.push(name) });
+  if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here: messages are taken as soon as they are stored.`);
+  if (!forwards && settings.sequence === undefined) throw invalid(element, 'A sampling processor needs the parameter "sequence".');
+  const attempts = (settings["max.deliver.attempts"] ?? 0) > 0 ? settings["max.deliver.attempts"] : undefined;
+  const stopsAfter = forwards && !/^(true|enabled)$/i.test(settings["max.deliver.drop"] ?? "") ? attempts : undefined;
+  const work = forwards ? forwardStep(element, settings, stopsAfter, reading) : reference("sequence", settings.sequence!, element, reading);
+  const definition = reading.lookUp("messageStore", written.messageStore, element);
+  if (!definition) return undefined;
+  const uri = queueUri(definition.element, reading, {
+    "redeliveryPolicy.maximumRedeliveries": stopsAfter === undefined ? attempts && attempts - 1 : -1,
+    "redeliveryPolicy.redeliveryDelay": settings["retry.interval"],
+    disableReplyTo: "true",
+  });
+  const steps = [step(element, "restore", restore), flowStep(element, written.name, { request: [work], unguarded: forwards })];
+  return { id, at: element.at, options: settings["is.active"] ? undefined : { autoStartup: "false" }, from: [{ uri, at: element.at }], steps };
+}

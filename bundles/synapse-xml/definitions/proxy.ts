@@ -1,0 +1,92 @@
+import { flag, Problem, type XmlElement } from "caravanserai";
+import type { FromDefinition, RouteDefinition, Step } from "caravanserai/routes";
+import { uriOf } from "../directory.ts";
+import { readEndpoint } from "../endpoints/endpoint.ts";
+import { reference } from "../flow/calls.ts";
+import { flowStep, type FlowSteps } from "../flow/entry.ts";
+import type { HttpSource } from "../flow/http-source.ts";
+import { step } from "../flow/steps.ts";
+import { consumerUri, resolveAddress } from "../jms/uris.ts";
+import { sendStep } from "../mediators/sending.ts";
+import { namedOrInline } from "../mediators/sequences.ts";
+import { CALL } from "../message/slots.ts";
+import { attribute, attributesOf, childrenOf, invalid, required, single, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText } from "../read/values.ts";
+import { readWsdl } from "./wsdl.ts";
+
+const TRANSPORTS = new Set(["http", "https", "jms", "local"]);
+
+export const sequenceAttributes = { inSequence: optionalText, outSequence: optionalText, faultSequence: optionalText };
+export const SEQUENCE_ELEMENTS = ["inSequence", "outSequence", "faultSequence"] as const;
+type SequenceName = (typeof SEQUENCE_ELEMENTS)[number];
+
+/** The three sequences of a proxy's target or an API's resource. */
+export function readSequences(parent: XmlElement, named: Record<SequenceName, string | undefined>, inline: Record<SequenceName, XmlElement[]>, reading: Reading): FlowSteps {
+  // Editors leave an empty element for each sequence that is not used.
+  const isUsed = ({ children, attributes }: XmlElement): boolean => children.length > 0 || attributes.has("key");
+  const [request, out, fault] = SEQUENCE_ELEMENTS.map((name) => namedOrInline(parent, named[name], inline[name].filter(isUsed), reading));
+  return { request: request ? [request] : [], out, fault };
+}
+
+function readTarget(element: XmlElement, reading: Reading): FlowSteps {
+  const named = attributesOf(element, { ...sequenceAttributes, endpoint: optionalText });
+  const children = childrenOf(element, ...SEQUENCE_ELEMENTS, "endpoint");
+  const inline = single(children.endpoint);
+  const sequences = readSequences(element, named, children, reading);
+  if (!inline && named.endpoint === undefined) {
+    if (sequences.request.length === 0) throw invalid(element, "<target> needs an inSequence or an endpoint.");
+    return sequences;
+  }
+  const endpoint = inline ? readEndpoint(inline, reading) : reference("endpoint", named.endpoint!, element, reading);
+  return { ...sequences, request: [...sequences.request, sendStep(element, endpoint, undefined, true)] };
+}
+
+export function parametersOf(elements: readonly XmlElement[]): Record<string, string> {
+  return Object.fromEntries(elements.map((element) => {
+    const { name, value } = attributesOf(element, { name: requiredText("The parameter's name."), value: optionalText, locked: optionalText, expression: optionalText });
+    return [name, value ?? element.text.trim()];
+  }));
+}
+
+/** Gives a queue's message its content type: by the parameter's text or `rules`, else by the message, else by the kind of its body. */
+function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): Step {
+  const rules = parameter?.children[0]?.children ?? [];
+  const fixed = rules.length === 0 ? parameter?.text.trim() : undefined;
+  return step(parameter ?? proxy, "content type", (x) => {
+    if (CALL.get(x) || !x.headers.has("JMSMessageID")) return;
+    const kind = typeof x.body === "string" ? "textMessage" : "bytesMessage";
+    const ruled = rules.map(({ name, text }) => (name === "jmsProperty" ? x.headers.get(text.trim()) : name === kind || name === "default" ? text.trim() : undefined));
+    const fallback = kind === "textMessage" ? "text/plain" : "application/octet-stream";
+    x.headers.set("Content-Type", fixed || (ruled.find((type) => type !== undefined) ?? x.headers.get("Content-Type") ?? fallback));
+  });
+}
+
+export function readProxy(element: XmlElement, reading: Reading): RouteDefinition {
+  const written = attributesOf(element, {
+    name: requiredText("The proxy's name."), transports: optionalText, startOnLoad: flag({ doc: "", default: true }), serviceGroup: optionalText,
+  });
+  const { name } = written;
+  const { at } = element;
+  const children = childrenOf(element, "target", "publishWSDL", "parameter");
+  const listed = written.transports?.toLowerCase().split(/[\s,]+/).filter((transport) => transport !== "" && transport !== "all");
+  const transports = listed?.length ? listed : undefined;
+  for (const unknown of transports?.filter((transport) => !TRANSPORTS.has(transport)) ?? []) {
+    reading.ctx.report(new Problem("COMPONENT_UNKNOWN", { at, message: `There is no transport "${unknown}".`, hint: "A proxy is served over http, https and jms." }));
+  }
+  const parameters = parametersOf(children.parameter);
+  const from: FromDefinition[] = [];
+  const steps: Step[] = [];
+  if (transports?.some((transport) => transport.startsWith("http")) ?? true) {
+    const publication = single(children.publishWSDL);
+    const data: HttpSource = { paths: [`/services/${name}`, `/soap/${name}`], transports, wsdl: publication && readWsdl(publication, reading) };
+    from.push({ uri: `synapse:/services/${encodeURIComponent(name)}`, at, data });
+  }
+  if (transports?.includes("jms") ?? reading.naming.factories.has("default")) {
+    const address = reading.guard(element, () => resolveAddress(name, parameters, element, reading));
+    if (address) from.push({ uri: consumerUri(address, name), at });
+    steps.push(contentTypeStep(element, children.parameter.find((child) => attribute(child, "name") === "transport.jms.ContentType")));
+  } else if (children.parameter[0]) reading.warn(children.parameter[0], `${Object.keys(parameters).join(", ")} has no effect here.`);
+  from.push({ uri: uriOf("proxy", name), at });
+  steps.push(flowStep(element, name, readTarget(required(element, "target", children.target), reading)));
+  return { id: name, at, options: written.startOnLoad ? undefined : { autoStartup: "false" }, from, steps };
+}

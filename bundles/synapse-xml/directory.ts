@@ -1,0 +1,102 @@
+// What Synapse files define, across all bundles, so that they can refer to each other in any order.
+import { escapeFilter, Problem, serviceKey, type BundleContext, type NeedDetails, type Place, type ServiceKey, type XmlElement } from "caravanserai";
+import type { XmlNode } from "caravanserai/xml";
+
+export type Kind = "sequence" | "endpoint" | "template" | "localEntry" | "messageStore" | "proxy" | "api" | "task" | "messageProcessor";
+
+export interface Reference {
+  readonly kind: Kind;
+  readonly name: string;
+  readonly at: Place;
+}
+
+export interface Definition extends Reference {
+  readonly element: XmlElement;
+  /** A local entry's content. */
+  value?: XmlNode | string;
+}
+
+/** What one revision of a bundle defines, and what it expects of others. Both are by `keyOf`. */
+export interface Declaration {
+  readonly defines: ReadonlyMap<string, Definition>;
+  readonly wants: ReadonlyMap<string, Reference>;
+}
+
+/** A running definition. A bundle that refers to it needs this service, so it waits for it and is drained before it. */
+const DefinitionService: ServiceKey<Reference> = serviceKey("synapse.Definition");
+
+export function keyOf(kind: Kind, name: string): string {
+  return `${kind} ${name}`;
+}
+
+/** The endpoint of the route that a definition becomes. */
+export function uriOf(kind: Kind, name: string): string {
+  return `direct-vm:synapse.${kind}.${encodeURIComponent(name)}`;
+}
+
+export function needOf({ kind, name, at }: Reference): NeedDetails {
+  const hint = `${at.file}:${at.line} refers to the ${kind} "${name}". Deploy a Synapse file that defines it.`;
+  return { service: DefinitionService, filter: `(&(kind=${kind})(name=${escapeFilter(name)}))`, hint };
+}
+
+class Directory {
+  readonly #declared = new Map<number, Declaration>();
+  readonly #running = new Map<string, Definition>();
+
+  /** At `prepare`, whether or not the bundle can start yet. */
+  declare(bundleId: number, declaration: Declaration): void {
+    this.#declared.set(bundleId, declaration);
+  }
+
+  forget(bundleId: number): void {
+    this.#declared.delete(bundleId);
+  }
+
+  declared(kind: Kind, name: string, except?: number): Definition | undefined {
+    const key = keyOf(kind, name);
+    return [...this.#declared].find(([id, { defines }]) => id !== except && defines.has(key))?.[1].defines.get(key);
+  }
+
+  names(kind: Kind): string[] {
+    return [...this.#declared.values()].flatMap(({ defines }) => [...defines.values()].filter((each) => each.kind === kind).map(({ name }) => name));
+  }
+
+  /** Whether the bundle that defines `key` needs this bundle in turn, in which case neither may wait for the other. */
+  leadsBackTo(bundleId: number, key: string, seen = new Set<number>()): boolean {
+    const [id, declaration] = [...this.#declared].find(([, { defines }]) => defines.has(key)) ?? [];
+    if (id === undefined || seen.has(id)) return false;
+    return id === bundleId || [...declaration!.wants.keys()].some((wanted) => this.leadsBackTo(bundleId, wanted, seen.add(id)));
+  }
+
+  /** Makes the definitions available until the bundle stops. */
+  run(ctx: BundleContext, declaration: Declaration): void {
+    this.declare(ctx.bundle.id, declaration);
+    for (const [key, definition] of declaration.defines) {
+      const { kind, name, at } = definition;
+      const holder = ctx.services.get(DefinitionService, needOf(definition).filter);
+      if (holder) throw duplicate(definition, holder);
+      ctx.services.register(DefinitionService, { kind, name, at }, { kind, name });
+      this.#running.set(key, definition);
+      // Other bundles' flows may read it while this one is being swapped.
+      ctx.onStop(() => ctx.afterChange(() => this.#retire(ctx, key, definition)));
+    }
+  }
+
+  #retire(ctx: BundleContext, key: string, definition: Definition): void {
+    if (this.#running.get(key) === definition && !ctx.container.services.get(DefinitionService, needOf(definition).filter)) this.#running.delete(key);
+  }
+
+  isRunning(kind: Kind, name: string): boolean {
+    return this.#running.has(keyOf(kind, name));
+  }
+
+  entry(name: string): XmlNode | string | undefined {
+    return this.#running.get(keyOf("localEntry", name))?.value;
+  }
+}
+
+export function duplicate({ kind, name, at }: Reference, first: Reference): Problem {
+  return new Problem("SYNAPSE_INVALID", { at, message: `The ${kind} "${name}" is already defined at ${first.at.file}:${first.at.line}.`, hint: "Rename or remove one of them." });
+}
+
+export const directory = new Directory();

@@ -1,0 +1,141 @@
+// Endpoints with one address: `address`, `http` and `default`.
+import { randomUUID } from "node:crypto";
+import { choice, flag, Problem, type XmlElement } from "caravanserai";
+import type { Processor, StepSite } from "caravanserai/camel-core";
+import { basicAuthorization, targetOf, type Target } from "caravanserai/camel-http";
+import type { Exchange, Step } from "caravanserai/routes";
+import { XmlNode } from "caravanserai/xml";
+import { step, type Work } from "../flow/steps.ts";
+import { jmsSender } from "../jms/sender.ts";
+import { applyMessageType, convert } from "../message/convert.ts";
+import { actionOf, changeEnvelope, declareFormat, formatOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
+import { ADDRESSING } from "../message/properties.ts";
+import { ACTION, axis2, TO } from "../message/slots.ts";
+import { attributesOf, childrenOf, single, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText } from "../read/values.ts";
+import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type HealthRules } from "./health.ts";
+import { httpSender, type HttpEndpoint } from "./http.ts";
+import { compileUriTemplate } from "./uri-template.ts";
+
+const OLD_ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
+const common = { format: choice(["soap11", "soap12", "pox", "get", "rest"], { doc: "" }), optimize: optionalText, encoding: optionalText };
+
+interface Manner {
+  readonly format?: "soap11" | "soap12" | "pox" | "get" | "rest";
+  /** The namespace of WS-Addressing, if its headers are to be added. */
+  readonly addressing?: string;
+  readonly rules: HealthRules;
+}
+
+function addAddressing(x: Exchange, namespace: string, to: string): void {
+  const blocks = { To: to, MessageID: `urn:uuid:${randomUUID()}`, Action: actionOf(x) ?? "" };
+  changeEnvelope(x, (envelope) => {
+    const header = makeHeader(envelope);
+    for (const old of header.elements) if (old.namespace.endsWith("/addressing")) old.remove();
+    header.append(...Object.entries(blocks).map(([name, value]) => XmlNode.element(`wsa:${name}`, namespace, value)));
+  });
+}
+
+function shaperOf({ format, addressing }: Manner, addressOf: (x: Exchange) => string): HttpEndpoint["shape"] {
+  return (original) => {
+    if (!format && !addressing && axis2.get(original, "messageType") === undefined && ACTION.get(original) === undefined) return original;
+    const x = original.copy();
+    if (isSoap(format) || format === "pox") convert(x, format);
+    else if (!applyMessageType(x) && format === "rest" && isSoap(formatOf(x))) convert(x, "pox");
+    const present = formatOf(x);
+    if (!isSoap(present)) return x;
+    x.body = textOf(x);
+    declareFormat(x, present);
+    if (addressing) addAddressing(x, addressing, addressOf(x));
+    return x;
+  };
+}
+
+function isHttpAddress(address: string): boolean {
+  return /^https?:\/\//i.test(address) && URL.canParse(address);
+}
+
+function parseTarget(address: string): Target {
+  if (!isHttpAddress(address)) throw new Error(`"${address.split("?")[0]}" is not an HTTP address.`);
+  return targetOf(new URL(address));
+}
+
+function labelOf(address: string): string {
+  return address.split("?")[0]!.replace(/\/\/[^/]*@/, "//");
+}
+
+function httpWork(address: string | ((x: Exchange) => string), manner: Manner, settings: Partial<HttpEndpoint>): Work {
+  const fixed = typeof address === "string" && isHttpAddress(address) ? new URL(address) : undefined;
+  const fixedTarget = fixed && targetOf(fixed);
+  const addressOf = typeof address === "string" ? (): string => address : address;
+  const endpoint: HttpEndpoint = {
+    target: (x) => fixedTarget ?? parseTarget(addressOf(x)),
+    method: manner.format === "pox" ? "POST" : undefined,
+    appendsPostfix: true,
+    asQuery: manner.format === "get",
+    timeout: httpTimeoutOf(manner.rules),
+    authorization: fixed?.username ? basicAuthorization(decodeURIComponent(fixed.username), decodeURIComponent(fixed.password)) : undefined,
+    shape: shaperOf(manner, addressOf),
+    ...settings,
+  };
+  return { create: (site) => httpSender(endpoint, site) };
+}
+
+function suspendable(element: XmlElement, label: string, { rules }: Manner, work: Work): Step {
+  const create = async (site: StepSite): Promise<Processor> => withSuspension(await work.create(site), rules, label, site.log);
+  return step(element, label, { ...work, create });
+}
+
+function readManner(element: XmlElement, written: { format: Manner["format"]; optimize?: string; encoding?: string }, reading: Reading): Manner {
+  const children = childrenOf(element, ...HEALTH_ELEMENTS, "enableAddressing");
+  if (written.optimize) reading.warn(element, `optimize="${written.optimize}" has no effect: binary content stays inline, as base64.`);
+  if (written.encoding && !/^utf-?8$/i.test(written.encoding)) reading.warn(element, `encoding="${written.encoding}" has no effect: changed messages go as UTF-8.`);
+  const enabled = single(children.enableAddressing);
+  const { version, separateListener } = enabled ? attributesOf(enabled, { version: optionalText, separateListener: flag({ doc: "" }) }) : { version: undefined, separateListener: false };
+  if (separateListener) reading.warn(enabled!, "separateListener has no effect: the reply is expected on the request's connection.");
+  return { format: written.format, addressing: enabled && (version === "submission" ? OLD_ADDRESSING : ADDRESSING), rules: readHealthRules(children) };
+}
+
+function warnOfAddress(element: XmlElement, address: string, reading: Reading): void {
+  reading.warn(element, `"${labelOf(address)}" is not an HTTP address, so every message to it will fail.`, "SYNAPSE_INVALID", "Write it as http://host:port/path.");
+}
+
+export function addressStep(element: XmlElement, written: string, reading: Reading, manner: Manner = { rules: readHealthRules({}) }): Step {
+  const uri = written.trim().replace(/^\$SYSTEM:(\w+)$/, (_all, name: string) => reading.ctx.config.expand(`\${env:${name}}`));
+  const scheme = /^([a-z][\w+.-]*):/i.exec(uri)?.[1]?.toLowerCase();
+  if (scheme === "jms") return suspendable(element, labelOf(uri), manner, jmsSender(uri, manner.rules.timeout, shaperOf(manner, () => uri), element, reading));
+  if (scheme !== undefined && scheme !== "http" && scheme !== "https") {
+    throw new Problem("COMPONENT_UNKNOWN", { at: element.at, message: `There is no transport for ${scheme}: addresses.`, hint: "An address starts with http:, https: or jms:/." });
+  }
+  if (!isHttpAddress(uri)) warnOfAddress(element, uri, reading);
+  return suspendable(element, labelOf(uri), manner, httpWork(uri, manner, {}));
+}
+
+function addressInMessage(x: Exchange): string {
+  const address = TO.get(x);
+  if (address === undefined) throw new Error('There is no endpoint to send to. Give one, or set the address with <header name="To">.');
+  return address;
+}
+
+/** Sends to the address that a `header` mediator has set. */
+export function toAddressStep(element: XmlElement, manner: Manner = { rules: readHealthRules({}) }): Step {
+  return step(element, "to the address in To", httpWork(addressInMessage, manner, { appendsPostfix: false }));
+}
+
+export function readAddress(element: XmlElement, reading: Reading): Step {
+  const written = attributesOf(element, { uri: requiredText("The address."), ...common });
+  return addressStep(element, written.uri, reading, readManner(element, written, reading));
+}
+
+export function readDefault(element: XmlElement, reading: Reading): Step {
+  return toAddressStep(element, readManner(element, attributesOf(element, common), reading));
+}
+
+export function readHttp(element: XmlElement, reading: Reading): Step {
+  const written = attributesOf(element, { "uri-template": requiredText("The address, with {uri.var.NAME} for properties."), method: optionalText, ...common });
+  const template = written["uri-template"].trim();
+  const manner = readManner(element, written, reading);
+  if (!/^(legacy-encoding:)?(https?:\/\/|\{)/i.test(template)) warnOfAddress(element, template, reading);
+  const address = template.includes("{") ? compileUriTemplate(template) : template;
+  return suspendable(element, labelOf(template), manner, httpWork(address, manner, { method: written.method?.toUpperCase(), appendsPostfix: false }));
+}

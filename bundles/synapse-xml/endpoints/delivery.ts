@@ -1,0 +1,32 @@
+// An endpoint is a step that turns a request into its reply. If it fails, the request is as it was.
+import type { Exchange } from "caravanserai/routes";
+import { ACTION, axis2, FAULT, RESPONSE, Slot, TO } from "../message/slots.ts";
+
+/** Synapse's error codes. */
+export const ErrorCode = { cannotConnect: 101_503, timedOut: 101_504, connectionClosed: 101_505, noneReady: 303_000, suspended: 303_001 } as const;
+
+/** How the mediator wants its endpoint to send. */
+export interface Delivery {
+  readonly oneWay: boolean;
+  /** The caller's credentials go along, and the back end's come back. */
+  readonly bridging: boolean;
+  /** A status other than 2xx is a failure, not a reply. */
+  readonly needsSuccess: boolean;
+  /** A group has other members to try. */
+  readonly hasAlternative?: boolean;
+}
+
+export const DELIVERY = new Slot<Delivery>("Delivery");
+
+export function withCode<E extends Error>(error: E, errorCode: number): E {
+  return Object.assign(error, { errorCode });
+}
+
+/** Drops what belonged to the request alone. */
+export function becomeReply(x: Exchange): void {
+  axis2.replace(x, undefined);
+  RESPONSE.set(x, true);
+  FAULT.set(x, undefined);
+  TO.set(x, undefined);
+  ACTION.set(x, undefined);
+}

@@ -1,0 +1,66 @@
+import { flag, type XmlElement } from "caravanserai";
+import { isOutage, Outage, type Processor } from "caravanserai/camel-core";
+import type { Exchange, Step } from "caravanserai/routes";
+import { attempt, errorCodeOf } from "../flow/flow.ts";
+import { compile, step } from "../flow/steps.ts";
+import { attributesOf, childrenOf, invalid, unsupported } from "../read/reading.ts";
+import { optionalText } from "../read/values.ts";
+import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
+
+/** Gives the first member that answers, or nothing if the message itself has failed. */
+async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOver: boolean): Promise<Processor | undefined> {
+  const delivery = DELIVERY.get(x)!;
+  const failures: unknown[] = [];
+  let candidates = members;
+  // Members that are suspended only by default get their turn when no other is left.
+  for (const hasAlternative of delivery.hasAlternative ? [true] : [true, false]) {
+    const suspended: Processor[] = [];
+    for (const member of candidates) {
+      DELIVERY.set(x, { ...delivery, hasAlternative });
+      await attempt(member, x);
+      const error = x.exception;
+      const code = errorCodeOf(error);
+      if (error === undefined) return member;
+      if (code === undefined || (!failsOver && code !== ErrorCode.suspended)) return undefined;
+      x.exception = undefined;
+      if (code === ErrorCode.suspended) suspended.push(member);
+      else failures.push(error);
+    }
+    candidates = suspended;
+  }
+  const cause = failures.length > 0 ? new AggregateError(failures) : "all are suspended";
+  throw withCode(failures.every(isOutage) ? new Outage("Each endpoint of the group", cause) : new Error("No endpoint of the group has answered.", { cause }), ErrorCode.noneReady);
+}
+
+type Order = { readonly failsOver: boolean; readonly next: "first" | "same" | "following" };
+
+function group(element: XmlElement, read: (member: XmlElement) => Step, { failsOver, next }: Order): Step {
+  const steps = childrenOf(element, "endpoint").endpoint.map(read);
+  if (steps.length === 0) throw invalid(element, `<${element.name}> needs an <endpoint>.`);
+  return step(element, undefined, {
+    steps,
+    async create(site) {
+      const members: Processor[] = [];
+      for (const member of steps) members.push(await compile(site, member));
+      let start = 0;
+      return async (x) => {
+        const ordered = [...members.slice(start), ...members.slice(0, start)];
+        if (next === "following") start = (start + 1) % members.length;
+        const answered = await firstToAnswer(x, ordered, failsOver);
+        if (answered && next === "same") start = members.indexOf(answered);
+      };
+    },
+  });
+}
+
+export function readFailover(element: XmlElement, read: (member: XmlElement) => Step): Step {
+  const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }), buildMessage: flag({ doc: "" }) });
+  return group(element, read, { failsOver: true, next: dynamic ? "first" : "same" });
+}
+
+export function readLoadBalance(element: XmlElement, read: (member: XmlElement) => Step): Step {
+  const written = attributesOf(element, { algorithm: optionalText, policy: optionalText, failover: flag({ doc: "", default: true }), buildMessage: flag({ doc: "" }) });
+  const algorithm = written.algorithm ?? written.policy ?? "roundRobin";
+  if (!/(^|\.)roundRobin$/i.test(algorithm)) throw unsupported(element, "Members take turns (RoundRobin). List one twice to give it twice the share.", `The algorithm ${algorithm}`);
+  return group(element, read, { failsOver: written.failover, next: "following" });
+}

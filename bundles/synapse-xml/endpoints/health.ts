@@ -1,0 +1,87 @@
+import { choice, decimal, integer, list, messageOf, readOptions, type Logger, type Options, type Values, type XmlElement } from "caravanserai";
+import { Outage, type Processor } from "caravanserai/camel-core";
+import { errorCodeOf } from "../flow/flow.ts";
+import { single } from "../read/reading.ts";
+import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
+
+const DEFAULT_SUSPENSION_MS = 30_000;
+const DEFAULT_TIMEOUT_MS = 120_000;
+const ACTION_ONLY_TIMEOUT_MS = 30_000;
+const TIMEOUT_CODES = [ErrorCode.timedOut, ErrorCode.connectionClosed].map(String);
+
+export const HEALTH_ELEMENTS = ["timeout", "suspendOnFailure", "markForSuspension", "suspendDurationOnFailure"] as const;
+export type HealthElements = Record<(typeof HEALTH_ELEMENTS)[number], XmlElement[]>;
+
+export interface HealthRules {
+  readonly timeout: number | undefined;
+  /** Whether the file asks for suspension. Otherwise an endpoint is suspended only while another can take its place. */
+  readonly explicit: boolean;
+  readonly suspendingCodes: readonly string[];
+  readonly initialDuration: number;
+  readonly progressionFactor: number;
+  readonly maximumDuration: number;
+  readonly toleratedCodes: readonly string[];
+  readonly tolerated: number;
+}
+
+/** Synapse writes these settings as child elements. */
+function settingsOf<O extends Options>(children: readonly XmlElement[], options: O): Values<O> {
+  const element = single(children);
+  const written = (element?.children ?? []).filter(({ text }) => text.trim() !== "");
+  const at = (name: string): XmlElement["at"] | undefined => written.find((child) => child.name === name)?.at;
+  return readOptions(options, written.map(({ name, text }) => [name, text.trim()] as const), { subject: `<${element?.name}>`, at });
+}
+
+export function readHealthRules(children: Partial<HealthElements>): HealthRules {
+  const number = integer({ doc: "" });
+  const timeout = settingsOf(children.timeout ?? [], { duration: number, responseAction: choice(["fault", "discard", "never"], { doc: "", aliases: ["action"] }) });
+  const suspension = settingsOf(children.suspendOnFailure ?? [], {
+    errorCodes: list({ doc: "" }), initialDuration: number, progressionFactor: decimal({ doc: "", default: 1 }), maximumDuration: number,
+  });
+  const marking = settingsOf(children.markForSuspension ?? [], { errorCodes: list({ doc: "" }), retriesBeforeSuspension: number, retryDelay: number });
+  const seconds = Number(single(children.suspendDurationOnFailure ?? [])?.text ?? NaN);
+  const written = suspension.initialDuration ?? (Number.isNaN(seconds) ? -1 : seconds * 1000);
+  return {
+    timeout: timeout.duration || (timeout.responseAction && timeout.responseAction !== "never" ? ACTION_ONLY_TIMEOUT_MS : undefined),
+    explicit: written >= 0,
+    suspendingCodes: suspension.errorCodes,
+    initialDuration: written >= 0 ? written : DEFAULT_SUSPENSION_MS,
+    progressionFactor: Math.max(1, suspension.progressionFactor),
+    maximumDuration: suspension.maximumDuration === undefined || suspension.maximumDuration < 0 ? Infinity : suspension.maximumDuration,
+    toleratedCodes: marking.errorCodes.length > 0 ? marking.errorCodes : TIMEOUT_CODES,
+    tolerated: marking.retriesBeforeSuspension ?? 0,
+  };
+}
+
+export function httpTimeoutOf(rules: HealthRules): number {
+  return rules.timeout ?? DEFAULT_TIMEOUT_MS;
+}
+
+/** Keeps messages away from an endpoint for a while after it has failed. */
+export function withSuspension(send: Processor, rules: HealthRules, label: string, log: Logger): Processor {
+  let suspendedUntil = 0;
+  let lastDuration = 0;
+  let strikes = 0;
+  const noteFailure = (error: unknown): void => {
+    const code = errorCodeOf(error)?.toString();
+    if (code === undefined || Date.now() < suspendedUntil) return;
+    const marks = rules.toleratedCodes.includes(code);
+    const suspends = rules.suspendingCodes.length === 0 || rules.suspendingCodes.includes(code) || (marks && !rules.suspendingCodes.includes("-1"));
+    if (!suspends || (marks && ++strikes <= rules.tolerated)) return;
+    lastDuration = Math.min(rules.maximumDuration, lastDuration * rules.progressionFactor || rules.initialDuration);
+    suspendedUntil = Date.now() + lastDuration;
+    if (rules.explicit && lastDuration > 0) log.warn("The endpoint %s is suspended for %d ms: %s", label, lastDuration, messageOf(error));
+  };
+  return async (x) => {
+    if (suspendedUntil > 0 && Date.now() < suspendedUntil && (rules.explicit || DELIVERY.get(x)?.hasAlternative)) {
+      throw withCode(new Outage(`The endpoint ${label}`, "it is suspended after a failure"), ErrorCode.suspended);
+    }
+    try {
+      await send(x);
+      suspendedUntil = lastDuration = strikes = 0;
+    } catch (error) {
+      noteFailure(error);
+      throw error;
+    }
+  };
+}

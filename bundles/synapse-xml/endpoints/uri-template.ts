@@ -1,0 +1,31 @@
+import { toText } from "caravanserai/camel-core";
+import { encodeLoosely } from "caravanserai/camel-http";
+import type { Exchange } from "caravanserai/routes";
+import { SCOPES } from "../message/properties.ts";
+
+const readProperty = SCOPES.get("default")!;
+
+function expand(x: Exchange, operator: string, names: readonly string[], leading: boolean): string {
+  const values = names.map((name) => [name, readProperty(x, name)] as const).filter(([, value]) => value !== undefined);
+  if (operator === "?" || operator === "&") {
+    const pairs = values.map(([name, value]) => `${name.replace(/^(uri\.var|query\.param)\./, "")}=${encodeURIComponent(toText(value))}`);
+    return pairs.length === 0 ? "" : operator + pairs.join("&");
+  }
+  const text = values.map(([, value]) => (operator === "+" || leading ? encodeLoosely : encodeURIComponent)(toText(value))).join(",");
+  if (/(^|\/)(\.|%2e){2}($|\/)/i.test(text)) throw new Error(`The value of ${names.join(", ")} would leave the endpoint's path.`);
+  return text;
+}
+
+/**
+ * Fills `{name}`, `{+name}`, `{?a,b}` and `{&a}` from properties. A value stays one path segment or parameter, unless it has a `+`
+ * or is the start of the address.
+ */
+export function compileUriTemplate(template: string): (x: Exchange) => string {
+  const pieces = template.replace(/^legacy-encoding:/, "").split(/\{([^}]*)\}/);
+  const fillers = pieces.map((piece, index): ((x: Exchange) => string) => {
+    if (index % 2 === 0) return () => piece;
+    const [, operator, names] = /^([+?&]?)(.*)$/s.exec(piece)!;
+    return (x) => expand(x, operator!, names!.split(",").map((name) => name.trim()), index === 1 && pieces[0] === "");
+  });
+  return (x) => fillers.map((fill) => fill(x)).join("");
+}

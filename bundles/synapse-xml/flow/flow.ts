@@ -1,0 +1,112 @@
+// A flow is all that one request sets in motion. A send does not block in Synapse, so a flow has branches, and ends with the last.
+import { messageOf } from "caravanserai";
+import { isOutage, type Processor } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { applyMessageType, convert } from "../message/convert.ts";
+import { formatOf, isSoap, isXml, type Format } from "../message/envelope.ts";
+import { axis2, FAULT, isSet, REWRITTEN, Slot } from "../message/slots.ts";
+
+export interface Flow {
+  /** The form of the request. */
+  readonly format: Format;
+  /** Where replies go; without it, straight to the caller. */
+  readonly out: Processor | undefined;
+  /** Absent when nobody waits for a reply. */
+  readonly reply: ((x: Exchange) => void) | undefined;
+  /** It comes from a queue and nobody waits for a reply, so only a back end's 2xx settles it. */
+  readonly mustDeliver: boolean;
+  answered: boolean;
+  /** `FORCE_SC_ACCEPTED`: the caller gets 202 in place of a back end's reply. */
+  accepted: boolean;
+  failure: unknown;
+}
+
+export interface FaultHandler {
+  readonly run: Processor;
+  readonly outer: FaultHandler | undefined;
+}
+
+export const FLOW = new Slot<Flow>("Flow");
+/** The nearest first. A branch inherits those of the place where it began. */
+export const HANDLERS = new Slot<FaultHandler>("Handlers");
+/** A failure that stands unless the message is still handed on or answered: logging it and dropping it would lose it. */
+export const UNSETTLED = new Slot<unknown>("Unsettled");
+const BRANCHES = new Slot<Promise<void>[]>("Branches");
+
+export function flowOf(x: Exchange): Flow {
+  const flow = FLOW.get(x);
+  if (!flow) throw new Error("A Synapse sequence can only run inside a proxy, an API or a task.");
+  return flow;
+}
+
+export function errorCodeOf(error: unknown): number | undefined {
+  return (error as { errorCode?: number } | undefined)?.errorCode;
+}
+
+function fail(flow: Flow, error: unknown): void {
+  if (flow.failure === undefined || isOutage(error)) flow.failure = error;
+}
+
+/** Runs a processor to its end, leaving a failure in `x.exception` however it arose. */
+export async function attempt(work: Processor, x: Exchange): Promise<void> {
+  try {
+    await work(x);
+  } catch (error) {
+    x.exception = error;
+  }
+}
+
+/** Returns the exchange that the last handler worked on. */
+async function handleFault(failed: Exchange): Promise<Exchange> {
+  const error = failed.exception;
+  const handler = HANDLERS.get(failed);
+  UNSETTLED.set(failed, error);
+  if (!handler || failed.unit.aborted || (isOutage(error) && failed.unit.redelivers)) return failed;
+  const x = failed.copy();
+  HANDLERS.set(x, handler.outer);
+  const [message, cause] = [messageOf(error), (error as Error).cause];
+  x.properties.set("ERROR_CODE", errorCodeOf(error) ?? 0).set("ERROR_MESSAGE", message).set("ERROR_DETAIL", cause ? messageOf(cause) : message);
+  x.properties.set("ERROR_EXCEPTION", `${(error as Error).name}: ${message}`);
+  await attempt(handler.run, x);
+  return x.exception === undefined ? x : handleFault(x);
+}
+
+/** Runs a branch on an exchange of its own, with its fault handlers and every branch that it starts. It never rejects. */
+export async function runBranch(x: Exchange, work: Processor): Promise<void> {
+  const flow = flowOf(x);
+  const branches: Promise<void>[] = [];
+  BRANCHES.set(x, branches);
+  try {
+    await work(x);
+  } catch (error) {
+    x.exception = error;
+  }
+  const last = x.exception === undefined ? x : await handleFault(x);
+  const unsettled = UNSETTLED.get(last);
+  if (unsettled !== undefined) fail(flow, unsettled);
+  else if (x.unit.redelivers && isSet(axis2.get(last, "SET_ROLLBACK_ONLY"))) fail(flow, new Error("The flow has set SET_ROLLBACK_ONLY."));
+  for (const branch of branches) await branch;
+}
+
+/** Hands a copy of the message to a branch that runs beside this one, and that takes over what is unsettled. */
+export function branchOff(x: Exchange, work: Processor): void {
+  const copy = x.copy();
+  UNSETTLED.set(x, undefined);
+  BRANCHES.get(x)!.push(runBranch(copy, work));
+}
+
+/** Sends the message to the caller, unless it has its answer already. */
+export function answer(x: Exchange, forced: boolean): void {
+  const flow = flowOf(x);
+  if (!flow.reply || flow.answered || (flow.accepted && !forced && !FAULT.get(x))) return;
+  if (!applyMessageType(x) && REWRITTEN.get(x) && isXml(formatOf(x))) convert(x, isSoap(flow.format) ? flow.format : "pox");
+  flow.reply(x);
+  flow.answered = true;
+  UNSETTLED.set(x, undefined);
+}
+
+/** Takes a reply through the out-sequence. */
+export function sendBack(x: Exchange): unknown {
+  const { out } = flowOf(x);
+  return out ? out(x) : answer(x, false);
+}

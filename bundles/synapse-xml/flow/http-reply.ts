@@ -1,0 +1,57 @@
+import type { ServerResponse } from "node:http";
+import { classesOf, isOutage, isValidationError, type Outcome } from "caravanserai/camel-core";
+import { contentTypeOf, outgoingHeaders, sendReply, Source, wireBody, type HeaderKind } from "caravanserai/camel-http";
+import { replyText } from "caravanserai/http-server";
+import type { Exchange } from "caravanserai/routes";
+import { isSoap, newEnvelope, setBody } from "../message/envelope.ts";
+import { faultElement, soapCode } from "../message/faults.ts";
+import { axis2, BACK_END_STATUS, CALL, FAULT, isSet } from "../message/slots.ts";
+import { errorCodeOf, FLOW } from "./flow.ts";
+
+/** A caller who has its own body echoed does not get to have it run as a page. */
+const ACTIVE_TYPE = /html|svg|multipart/i;
+const TIMED_OUT = 101_504;
+
+function leaves(_kind: HeaderKind, source: string | undefined, name: string): boolean {
+  return (source === undefined || source === Source.backEnd) && name !== "SOAPAction";
+}
+
+function statusOf(x: Exchange, hasBody: boolean): number {
+  const written = axis2.get(x, "HTTP_SC");
+  if (written === undefined) {
+    const status = FAULT.get(x) ? 500 : (BACK_END_STATUS.get(x) ?? 200);
+    return status === 204 && hasBody ? 200 : status;
+  }
+  if (!/^[2-5]\d\d$/.test(String(written))) throw new Error(`HTTP_SC must be a status from 200 to 599, not "${written}".`);
+  return Number(written);
+}
+
+export function replyOverHttp(x: Exchange): void {
+  const { response } = CALL.get(x)!;
+  if (response.headersSent) return;
+  const content = isSet(axis2.get(x, "NO_ENTITY_BODY")) ? null : x.body;
+  const status = statusOf(x, content !== null);
+  const headers = outgoingHeaders(x.headers, leaves);
+  const type = (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers);
+  const harmless = x.headers.sourceOf("Content-Type") === Source.caller && ACTIVE_TYPE.test(type ?? "") ? undefined : type;
+  void sendReply(response, status, headers, status === 204 || status === 304 ? undefined : wireBody(content, harmless, headers));
+}
+
+function describe({ status, error }: Outcome): [status: number, text: string] {
+  if (isValidationError(error)) return [400, error.message];
+  if (status === "aborted" || isOutage(error)) return [503, "Service Unavailable"];
+  return errorCodeOf(error) === TIMED_OUT || classesOf(error).includes("ExchangeTimedOutException") ? [504, "Gateway Timeout"] : [500, "Internal Server Error"];
+}
+
+/** Answers a caller whom the flow has not answered: 202 if all its work is done or on disk, else an error without the cause. */
+export function concludeOverHttp(response: ServerResponse, x: Exchange, outcome: Outcome): void {
+  if (response.headersSent) return;
+  if (outcome.status === "done") return void sendReply(response, 202, {}, undefined);
+  const [status, text] = describe(outcome);
+  const reason = `${text} (exchange ${x.id})`;
+  const format = FLOW.get(x)?.format;
+  if (!isSoap(format)) return replyText(response, status, reason);
+  const headers = {};
+  setBody(x, newEnvelope(format, [faultElement(format, { code: soapCode(status === 400 ? "Sender" : "Receiver"), reason })]).toString(), format);
+  void sendReply(response, status, headers, wireBody(x.body, contentTypeOf(x.headers), headers));
+}

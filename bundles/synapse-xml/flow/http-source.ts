@@ -1,0 +1,72 @@
+// The `synapse:` component: the HTTP paths of a proxy or an API, on the listeners of the feature `synapse`.
+import { serviceKey, type ServiceKey } from "caravanserai";
+import { component, type Component, type Inlet } from "caravanserai/camel-core";
+import { callerSource, consumerOf, ownerOf, takeBody, takeHeaders } from "caravanserai/camel-http";
+import { HttpServer, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
+import { axis2, CALL } from "../message/slots.ts";
+import { concludeOverHttp } from "./http-reply.ts";
+
+export type SynapseListener = Pick<MountSpec, "host" | "port" | "tls" | "maxBody">;
+
+/** Where proxies and APIs listen. */
+export interface SynapseTransport {
+  readonly http: SynapseListener;
+  /** Absent until a certificate is configured. */
+  readonly https: SynapseListener | undefined;
+  /** Whom https back ends are trusted by, and the certificate that is shown to them. */
+  readonly backEndTls: MountSpec["tls"];
+}
+
+export const SynapseTransport: ServiceKey<SynapseTransport> = serviceKey("synapse.Transport");
+
+export interface HttpSource {
+  readonly paths: readonly string[];
+  /** Without a list, all that are configured. */
+  readonly transports?: readonly string[];
+  /** Makes the handler that answers `?wsdl`. */
+  readonly wsdl?: (inlet: Inlet) => MountSpec["handle"];
+}
+
+function handlerOf({ wsdl }: HttpSource, inlet: Inlet): MountSpec["handle"] {
+  const describe = wsdl?.(inlet);
+  return (call: HttpCall) => {
+    const { request, response, query, rest } = call;
+    if (describe && request.method === "GET" && query.toLowerCase() === "wsdl") return describe(call);
+    const x = inlet.createExchange();
+    x.pattern = "InOut";
+    takeBody(x, call.body, request.headers["content-type"]);
+    takeHeaders(request, x.headers, callerSource);
+    CALL.set(x, call);
+    axis2.replace(x, { HTTP_METHOD: request.method, REST_URL_POSTFIX: query === "" ? rest : `${rest}?${query}` });
+    void inlet.run(x, (outcome) => concludeOverHttp(response, x, outcome));
+  };
+}
+
+export const httpSource: Component = component({
+  schemes: ["synapse"],
+  summary: "The HTTP side of a Synapse proxy or API. It cannot be written in a route.",
+  options: {},
+  prepare(endpoint, site) {
+    if (!endpoint.data) throw new Error("synapse: endpoints are made from Synapse files only.");
+    site.need(HttpServer);
+  },
+  async consume(endpoint, inlet) {
+    const source = endpoint.data as HttpSource;
+    const transport = inlet.ctx.services.get(SynapseTransport)!;
+    const label = `route ${inlet.routeId}`;
+    const handle = handlerOf(source, inlet);
+    const mounts: Mounted[] = [];
+    for (const name of ["http", "https"] as const) {
+      const listener = source.transports?.includes(name) === false ? undefined : transport[name];
+      for (const path of listener ? source.paths : []) {
+        mounts.push(await inlet.need(HttpServer)().mount(ownerOf(inlet), { ...listener!, path, prefix: true, paused: true, label, at: inlet.at, handle }));
+      }
+    }
+    if (source.transports?.includes("https") && !transport.https) {
+      const note = 'It is not served over https until etc/synapse.cfg names a "certificate" or a "keyStore".';
+      inlet.ctx.setCondition(`${inlet.routeId} over https`, note, "note");
+      inlet.ctx.log.warn("%s: %s", inlet.routeId, note);
+    }
+    return consumerOf(mounts);
+  },
+});

@@ -1,0 +1,21 @@
+// Reads Synapse XML into the route model. It opens no port: that is the feature `synapse`.
+import { Deployer, type BundleContext } from "caravanserai";
+import { registerComponent, registerNamed, StepKind } from "caravanserai/camel-core";
+import { directory } from "./directory.ts";
+import { httpSource } from "./flow/http-source.ts";
+import { synapseStep } from "./flow/steps.ts";
+import { Jndi, jndiService, namingFilePart } from "./jms/files.ts";
+import { synapsePart } from "./part.ts";
+
+export { SynapseTransport, type SynapseListener } from "./flow/http-source.ts";
+export { Jndi, type JndiEntry } from "./jms/files.ts";
+export { bodyOf, changeEnvelope, envelopeOf, headerOf, makeHeader, newEnvelope, SOAP, versionOf, type SoapVersion } from "./message/envelope.ts";
+export { faultElement, soapCode } from "./message/faults.ts";
+
+export function start(ctx: BundleContext): void {
+  registerComponent(ctx.services, httpSource);
+  registerNamed(ctx.services, StepKind, synapseStep);
+  ctx.services.register(Jndi, jndiService(ctx));
+  ctx.services.register(Deployer, { read: (source) => namingFilePart(source) ?? synapsePart(source) });
+  ctx.onBundleEvent(({ type, bundle }) => type === "uninstalled" && directory.forget(bundle.id));
+}

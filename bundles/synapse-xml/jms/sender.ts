@@ -1,0 +1,59 @@
+import type { XmlElement } from "caravanserai";
+import { classesOf, isOutage } from "caravanserai/camel-core";
+import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
+import type { Exchange } from "caravanserai/routes";
+import { becomeReply, DELIVERY, ErrorCode, withCode } from "../endpoints/delivery.ts";
+import { attempt } from "../flow/flow.ts";
+import type { Work } from "../flow/steps.ts";
+import { BACK_END_STATUS, REWRITTEN } from "../message/slots.ts";
+import { invalid, type Reading } from "../read/reading.ts";
+import { jmsUri, replyQueueOf, resolveAddress } from "./uris.ts";
+
+const REPLY_TIMEOUT_MS = 30_000;
+
+/** A copy without what described the caller's connection, or what a back end has told us in confidence. */
+export function forQueue(x: Exchange): Exchange {
+  const copy = x.copy();
+  for (const name of x.headers.keys()) if (kindOf(name) === "connection" || x.headers.sourceOf(name) === Source.private) copy.headers.delete(name);
+  return copy;
+}
+
+function coded(error: unknown): unknown {
+  if (isOutage(error)) return withCode(error, ErrorCode.cannotConnect);
+  return classesOf(error).includes("ExchangeTimedOutException") ? withCode(error as Error, ErrorCode.timedOut) : error;
+}
+
+/** Sends to `jms:/NAME?key=value&…`, whose parameters are not percent-encoded. */
+export function jmsSender(written: string, timeout: number | undefined, shape: (x: Exchange) => Exchange, element: XmlElement, reading: Reading): Work {
+  const [, name = "", query = ""] = /^jms:\/*([^?]*)\??(.*)$/is.exec(written)!;
+  if (name === "") throw invalid(element, "The address names no destination.", "Write it as jms:/NAME.");
+  const pairs = query.split("&").filter((pair) => pair.trim() !== "").map((pair) => pair.split(/=(.*)/s, 2).map((part) => part.trim()));
+  const address = resolveAddress(name, Object.fromEntries(pairs.map(([key, value = ""]) => [key!, value])), element, reading);
+  const uri = jmsUri(address, { replyTo: replyQueueOf(address), requestTimeout: timeout ?? REPLY_TIMEOUT_MS });
+  const typeProperty = address.parameters["transport.jms.ContentTypeProperty"];
+  return {
+    prepare: (site) => site.checkEndpoint(uri),
+    async create(site) {
+      const produce = await site.producer(uri);
+      return async (x) => {
+        const { oneWay } = DELIVERY.get(x)!;
+        const shaped = shape(x);
+        const message = forQueue(shaped);
+        message.pattern = oneWay ? "InOnly" : "InOut";
+        if (typeProperty !== undefined) message.headers.set(typeProperty, contentTypeOf(message.headers));
+        await attempt(produce, message);
+        if (message.exception !== undefined) throw coded(message.exception);
+        if (oneWay) return;
+        x.body = message.body;
+        x.headers.clear();
+        for (const [header, value] of message.headers) if (message.headers.sourceOf(header) === undefined && !header.startsWith("JMS")) x.headers.setFrom(Source.backEnd, header, value);
+        // A reply of the request's own type leaves that header as the caller set it.
+        const type = (typeProperty === undefined ? undefined : message.headers.get(typeProperty)) ?? message.headers.get("Content-Type");
+        if (type !== undefined) x.headers.setFrom(Source.backEnd, "Content-Type", type);
+        if (shaped !== x) REWRITTEN.set(x, true);
+        becomeReply(x);
+        BACK_END_STATUS.set(x, undefined);
+      };
+    },
+  };
+}

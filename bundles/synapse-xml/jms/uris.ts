@@ -1,0 +1,51 @@
+// Synapse's JMS parameters as endpoints of the jms: component.
+import type { XmlElement } from "caravanserai";
+import { invalid, type Reading } from "../read/reading.ts";
+import { lookUpDestination, type NamedDestination, type NamingEnvironment, type Parameters } from "./naming.ts";
+
+const UNDERSTOOD = new RegExp(`^(java\\.naming\\.|queue\\.|topic\\.|transport\\.jms\\.(${[
+  "ConnectionFactory(JNDIName|Type)?", "(Reply)?Destination(Type)?", "ContentType(Property)?", "UserName", "Password", "MessageSelector",
+  "(Max)?ConcurrentConsumers", "SubscriptionDurable", "DurableSubscriber(Name|ClientID)", "Session(Transacted|Acknowledgement)",
+].join("|")})$)`);
+
+export type UriOptions = Readonly<Record<string, string | number | undefined>>;
+
+export interface JmsAddress extends NamingEnvironment {
+  readonly destination: NamedDestination;
+}
+
+/** Looks `name` up, unless the parameters name another destination. */
+export function resolveAddress(name: string, own: Parameters, element: XmlElement, reading: Reading): JmsAddress {
+  const ignored = Object.keys(own).filter((key) => !UNDERSTOOD.test(key));
+  if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
+  const environment = reading.naming.environment(own);
+  const { "transport.jms.DestinationType": type, "transport.jms.ConnectionFactoryType": factoryType } = environment.parameters;
+  const kind = (type ?? factoryType ?? "queue").toLowerCase();
+  if (kind !== "queue" && kind !== "topic") throw invalid(element, `transport.jms.DestinationType must be queue or topic, not "${kind}".`);
+  const written = own["transport.jms.Destination"] ?? name;
+  return { ...environment, destination: lookUpDestination(environment.parameters, written, kind) ?? { kind, name: written } };
+}
+
+export function replyQueueOf({ parameters }: JmsAddress): string | undefined {
+  const written = parameters["transport.jms.ReplyDestination"];
+  return written && (lookUpDestination(parameters, written, "queue")?.name ?? written);
+}
+
+export function jmsUri({ destination, login }: Pick<JmsAddress, "destination" | "login">, options: UriOptions = {}): string {
+  const written = Object.entries({ ...login, ...options }).filter(([, value]) => value !== undefined);
+  const query = written.map(([key, value]) => `${key}=${encodeURIComponent(value!)}`).join("&");
+  return `jms:${destination.kind}:${destination.name}${query && "?"}${query}`;
+}
+
+/** The source of a proxy. */
+export function consumerUri(address: JmsAddress, proxyName: string): string {
+  const setting = (name: string): string | undefined => address.parameters[`transport.jms.${name}`];
+  const durable = address.destination.kind === "topic" && setting("SubscriptionDurable") === "true";
+  return jmsUri(address, {
+    concurrentConsumers: setting("MaxConcurrentConsumers") ?? setting("ConcurrentConsumers"),
+    selector: setting("MessageSelector"),
+    replyTo: replyQueueOf(address),
+    durableSubscriptionName: durable ? (setting("DurableSubscriberName") ?? proxyName) : undefined,
+    clientId: durable ? setting("DurableSubscriberClientID") : undefined,
+  });
+}

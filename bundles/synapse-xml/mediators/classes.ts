@@ -1,0 +1,59 @@
+import { Problem, type XmlElement } from "caravanserai";
+import type { Awaitable, Processor } from "caravanserai/camel-core";
+import type { Exchange, Step } from "caravanserai/routes";
+import { step } from "../flow/steps.ts";
+import { compileExpression } from "../message/expressions.ts";
+import { inlineValue } from "../message/inline.ts";
+import { attributesOf, childrenOf, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText, valueAttributes } from "../read/values.ts";
+
+type Instance = Record<string, unknown>;
+
+function assign(instance: Instance, name: string, value: unknown): void {
+  const setter = instance[`set${name[0]!.toUpperCase()}${name.slice(1)}`];
+  const present = instance[name];
+  const converted = typeof value !== "string" ? value : typeof present === "number" ? Number(value) : typeof present === "boolean" ? value === "true" : value;
+  if (typeof setter === "function") setter.call(instance, converted);
+  else instance[name] = converted;
+}
+
+/** The step that calls `method` of a Java class's TypeScript stand-in: an export of the bundle, else a service of that name. */
+export function classStep(element: XmlElement, className: string, method: string, properties: readonly XmlElement[], reading: Reading): Step {
+  const settings = properties.map((child) => {
+    const { name, value, expression } = attributesOf(child, { name: requiredText("The field's name."), ...valueAttributes, type: optionalText });
+    return { name, value: value ?? inlineValue(child), computed: expression === undefined ? undefined : compileExpression(expression, child) };
+  });
+  const path = reading.modules.fileOf(className);
+  const hint = `Put ${className.split(".").at(-1)}.ts beside the XML in one folder, or register a service named ${className}.`;
+  if (!path) {
+    reading.needs[`class ${className}`] = { service: className, hint };
+    reading.lateChecks.push(() => new Problem("CLASS_MISSING", { at: element.at, message: `No TypeScript file stands for ${className}.`, hint }));
+  }
+  let exported: unknown;
+  return step(element, className, {
+    async prepare() {
+      if (path) exported = await reading.modules.exportOf(className, path, element.at);
+    },
+    async create({ ctx, scope }): Promise<Processor> {
+      const found = path ? exported : ctx.services.get(className);
+      const isClass = typeof found === "function" && typeof (found.prototype as Instance | undefined)?.[method] === "function";
+      const instance = (isClass ? new (found as new () => object)() : typeof found === "function" ? { [method]: found } : found) as Instance;
+      if (typeof instance[method] !== "function") throw new Problem("CLASS_MISSING", { at: element.at, message: `${className} has no method ${method}(exchange).` });
+      for (const { name, value, computed } of settings) if (!computed) assign(instance, name, value);
+      const invoke = (name: string, argument?: unknown): Awaitable<unknown> => (instance[name] as ((argument: unknown) => unknown) | undefined)?.call(instance, argument);
+      if (isClass) {
+        await invoke("init", ctx);
+        scope.own(className, () => invoke("destroy"));
+      }
+      return async (x: Exchange) => {
+        for (const { name, computed } of settings) if (computed) assign(instance, name, String(computed.value(x)));
+        if ((await invoke(method, x)) === false) x.stop();
+      };
+    },
+  });
+}
+
+export function classMediator(element: XmlElement, reading: Reading): Step {
+  const { name } = attributesOf(element, { name: requiredText("The class's name.") });
+  return classStep(element, name, "mediate", childrenOf(element, "property").property, reading);
+}

@@ -1,0 +1,16 @@
+import { store } from "../definitions/stores.ts";
+import type { MediatorReader } from "../read/reading.ts";
+import { aggregate } from "./aggregate.ts";
+import { checkingMediators } from "./checking.ts";
+import { classMediator } from "./classes.ts";
+import { enrich } from "./enrich.ts";
+import { payloadFactory } from "./payload-factory.ts";
+import { propertyMediators } from "./properties.ts";
+import { sendingMediators } from "./sending.ts";
+import { sequenceMediators } from "./sequences.ts";
+import { splittingMediators } from "./splitting.ts";
+
+export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(Object.entries({
+  ...sequenceMediators, ...sendingMediators, ...propertyMediators, ...checkingMediators, ...splittingMediators,
+  payloadFactory, enrich, aggregate, store, class: classMediator,
+}));

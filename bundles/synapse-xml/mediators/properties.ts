@@ -1,0 +1,143 @@
+// Mediators that set and show what travels beside the body.
+import { choice, integer, text, type XmlElement } from "caravanserai";
+import { toText } from "caravanserai/camel-core";
+import { parseJson, parseNumber } from "caravanserai/json";
+import type { Exchange, Step } from "caravanserai/routes";
+import { parseDocument, XmlNode } from "caravanserai/xml";
+import { flowOf } from "../flow/flow.ts";
+import { block, step } from "../flow/steps.ts";
+import { changeEnvelope, declareFormat, envelopeOf, formatOf, headerOf, isSoap, isXml, makeHeader, textOf } from "../message/envelope.ts";
+import { compileExpression, Fragment, nodesOf } from "../message/expressions.ts";
+import { inlineXml } from "../message/inline.ts";
+import { ADDRESSING, SCOPES } from "../message/properties.ts";
+import { ACTION, axis2, isResponse, isSet, TO } from "../message/slots.ts";
+import { attributesOf, childrenOf, invalid, type MediatorReader, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText, valueAttributes, valueSource, wholeMatch } from "../read/values.ts";
+
+const action = choice(["set", "remove"], { doc: "", default: "set" });
+const SCOPE_NAMES = ["default", "axis2", "axis2-client", "transport", "operation"] as const;
+const TYPES = ["STRING", "INTEGER", "LONG", "SHORT", "DOUBLE", "FLOAT", "BOOLEAN", "OM", "JSON"] as const;
+/** Each works in one scope only. */
+const CONTROLS = new Map([["OUT_ONLY", "default"], ["FORCE_SC_ACCEPTED", "axis2"], ["HTTP_SC", "axis2"], ["messageType", "axis2"], ["NO_ENTITY_BODY", "axis2"]]);
+const WS_ADDRESSING = new Set(["From", "ReplyTo", "FaultTo", "RelatesTo", "MessageID"]);
+
+function write(x: Exchange, scope: (typeof SCOPE_NAMES)[number], name: string, value: unknown): void {
+  if (scope === "operation") x.unit.resources.set(`synapse.operation.${name}`, value);
+  else if (scope === "default" || scope === "transport") {
+    const holder = scope === "default" ? x.properties : x.headers;
+    if (value === undefined) holder.delete(name);
+    else holder.set(name, scope === "default" || typeof value !== "object" ? value : toText(value));
+  } else if (name === "TRANSPORT_HEADERS") {
+    for (const header of x.headers.keys()) if (header.toLowerCase() !== "content-type") x.headers.delete(header);
+  } else {
+    axis2.set(x, name, value);
+    if (name === "FORCE_SC_ACCEPTED") flowOf(x).accepted = isSet(value);
+  }
+}
+
+function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
+  if (type === "STRING") return value;
+  const written = toText(value).trim();
+  if (type === "BOOLEAN") return isSet(written);
+  if (type === "OM") return written === "" ? undefined : parseDocument(written).elements[0];
+  if (type === "JSON") return parseJson(written) === undefined ? undefined : new Fragment("json", written);
+  const isNumber = (type === "DOUBLE" || type === "FLOAT" ? /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/).test(written);
+  if (!isNumber) throw new Error(`"${written}" is not a number of type ${type}.`);
+  return parseNumber(written.replace(/^\+|\.0$/g, ""));
+}
+
+function property(element: XmlElement, reading: Reading): Step {
+  const written = attributesOf(element, {
+    name: requiredText("The property's name."), action, ...valueAttributes, pattern: optionalText, group: integer({ doc: "", default: 0, min: 0 }),
+    scope: choice(SCOPE_NAMES, { doc: "", default: "default" }), type: choice(TYPES, { doc: "", default: "STRING" }),
+  });
+  const { name, scope, type, group, expression } = written;
+  const home = CONTROLS.get(name);
+  if (home && home !== scope) reading.warn(element, `${name} has no effect in the scope ${scope}.`, "OPTION_IGNORED", `Write scope="${home}".`);
+  if (written.action === "remove") return step(element, `remove ${name}`, (x) => write(x, scope, name, undefined));
+  const [inline] = inlineXml(element);
+  if (inline) return step(element, name, (x) => write(x, scope, name, inline.clone()));
+  if (type === "OM" && expression !== undefined) {
+    const compiled = compileExpression(expression, element);
+    return step(element, name, (x) => write(x, scope, name, nodesOf(compiled.select(x)).find(({ kind }) => kind === "element")?.clone() ?? typed(compiled.value(x), type)));
+  }
+  const source = valueSource(element, written);
+  const pattern = written.pattern === undefined ? undefined : wholeMatch(written.pattern, element);
+  return step(element, name, (x) => write(x, scope, name, typed(pattern ? (pattern.exec(String(source(x)))?.[group] ?? "") : source(x), type)));
+}
+
+function setAction(x: Exchange, value: string): void {
+  const format = formatOf(x);
+  ACTION.set(x, value.replaceAll('"', ""));
+  if (!isSoap(format)) return;
+  x.body = textOf(x);
+  declareFormat(x, format);
+}
+
+/** Replaces the SOAP header blocks of that name; with no `block` it removes them. */
+function setBlock(x: Exchange, name: string, namespace: string, replacement: XmlNode | undefined): void {
+  if (!replacement && !isSoap(formatOf(x))) return;
+  changeEnvelope(x, (envelope) => {
+    const isSame = (old: XmlNode): boolean => old.name === name && (old.namespace === namespace || (namespace === ADDRESSING && old.namespace.endsWith("/addressing")));
+    for (const old of headerOf(envelope)?.elements.filter(isSame) ?? []) old.remove();
+    if (replacement) makeHeader(envelope).append(replacement);
+  });
+}
+
+function header(element: XmlElement): Step {
+  const written = attributesOf(element, { name: optionalText, action, ...valueAttributes, scope: choice(["default", "transport"], { doc: "", default: "default" }) });
+  const blocks = inlineXml(element);
+  if (blocks.length > 0) return step(element, blocks[0]!.name, (x) => blocks.forEach((each) => setBlock(x, each.name, each.namespace, each.clone())));
+  const { name, scope } = written;
+  if (name === undefined) throw invalid(element, '<header> needs "name", or the header as XML inside it.');
+  const source = written.action === "remove" ? undefined : valueSource(element, written);
+  const valueOf = (x: Exchange): string | undefined => source && String(source(x));
+  if (scope === "transport") return step(element, name, (x) => write(x, scope, name, valueOf(x)));
+  if (name === "To") return step(element, name, (x) => TO.set(x, valueOf(x)));
+  if (name === "Action") return step(element, name, (x) => setAction(x, valueOf(x) ?? ""));
+  const [local, prefix] = name.split(":").reverse() as [string, string | undefined];
+  const namespace = prefix === undefined ? WS_ADDRESSING.has(name) && ADDRESSING : element.namespaces[prefix];
+  if (!namespace) throw invalid(element, `The SOAP header "${name}" needs a declared namespace prefix.`, 'For an HTTP header, write scope="transport".');
+  const contentOf = (value: string): XmlNode | string => (/^(From|ReplyTo|FaultTo)$/.test(name) ? XmlNode.element("wsa:Address", ADDRESSING, value) : value);
+  return step(element, name, (x) => setBlock(x, local, namespace, source && XmlNode.element(`${prefix ?? "wsa"}:${local}`, namespace, contentOf(valueOf(x)!))));
+}
+
+function summaryOf(x: Exchange): string[] {
+  const read = (name: string): string => toText(SCOPES.get("default")!(x, name));
+  const known = [["To", read("To")], ["SOAPAction", read("Action")], ["MessageID", read("MessageID")]].filter(([, value]) => value !== "");
+  return [...known.map((pair) => pair.join(": ")), `Direction: ${isResponse(x) ? "response" : "request"}`];
+}
+
+function contentOf(x: Exchange): string {
+  const format = formatOf(x);
+  if (format === "binary") return `Payload: ${x.bytes().length} bytes`;
+  return `${isXml(format) ? "Envelope" : "Payload"}: ${typeof x.body === "string" ? x.body : x.bytes().toString()}`;
+}
+
+function log(element: XmlElement): Step {
+  const { level, category, separator } = attributesOf(element, {
+    level: choice(["simple", "headers", "full", "custom"], { doc: "", default: "simple" }),
+    category: choice(["trace", "debug", "info", "warn", "error", "fatal"], { doc: "", default: "info" }),
+    separator: text({ doc: "", default: ", " }),
+  });
+  const pairs = childrenOf(element, "property").property.map((child) => {
+    const written = attributesOf(child, { name: requiredText("What the value is called in the log."), ...valueAttributes, scope: optionalText, type: optionalText });
+    const source = valueSource(child, written);
+    return (x: Exchange): string => `${written.name} = ${String(source(x))}`;
+  });
+  const blocksOf = (x: Exchange): string[] => (isSoap(formatOf(x)) ? headerOf(envelopeOf(x))?.elements ?? [] : []).map(({ name, text: value }) => `${name} : ${value}`);
+  return step(element, undefined, {
+    create(site) {
+      const logger = site.ctx.logger("org.apache.synapse.mediators.builtin.LogMediator");
+      return (x) => {
+        if (!logger.isLevelEnabled(category)) return;
+        const head = level === "custom" ? [] : level === "headers" ? blocksOf(x) : summaryOf(x);
+        logger[category]("%s", [...head, ...pairs.map((pair) => pair(x)), ...(level === "full" ? [contentOf(x)] : [])].join(separator));
+      };
+    },
+  });
+}
+
+export const propertyMediators: Record<string, MediatorReader> = {
+  property, header, log, propertyGroup: (element, reading) => block(element, reading.mediators(childrenOf(element, "property").property)),
+};

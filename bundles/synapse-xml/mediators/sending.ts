@@ -1,0 +1,181 @@
+// Mediators that move a message on, or back.
+import { flag, type XmlElement } from "caravanserai";
+import type { Processor } from "caravanserai/camel-core";
+import type { Exchange, Step } from "caravanserai/routes";
+import { addressStep, toAddressStep } from "../endpoints/address.ts";
+import { DELIVERY, type Delivery } from "../endpoints/delivery.ts";
+import { readEndpoint } from "../endpoints/endpoint.ts";
+import { reference } from "../flow/calls.ts";
+import { answer, attempt, branchOff, flowOf, sendBack, UNSETTLED } from "../flow/flow.ts";
+import { compile, compileOptional, step } from "../flow/steps.ts";
+import { bodyOf, changeEnvelope, declareFormat, formatOf, isSoap, newEnvelope, parseEnvelope, setEnvelope } from "../message/envelope.ts";
+import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
+import { ACTION, BACK_END_STATUS, FAULT, isResponse, isSet, RESPONSE, Slot, TO } from "../message/slots.ts";
+import { attributesOf, childrenOf, invalid, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import { optionalText } from "../read/values.ts";
+
+const LOOPED = new Slot<true>("Looped");
+
+function isOneWay(x: Exchange): boolean {
+  return isSet(x.properties.get("OUT_ONLY"));
+}
+
+/** Sends a copy, and returns it as the reply. */
+async function exchangeWith(endpoint: Processor, x: Exchange, delivery: Delivery): Promise<Exchange> {
+  const copy = x.copy();
+  DELIVERY.set(copy, delivery);
+  await attempt(endpoint, copy);
+  if (copy.exception !== undefined) throw copy.exception;
+  return copy;
+}
+
+/** Unlike Synapse's it waits, so that no 202 can overtake the message. */
+async function sendOneWay(endpoint: Processor, x: Exchange, bridging: boolean): Promise<void> {
+  await exchangeWith(endpoint, x, { oneWay: true, bridging, needsSuccess: true });
+  UNSETTLED.set(x, undefined);
+}
+
+/** `last` says that no step follows, so that the message itself can go in place of a copy. */
+export function sendStep(element: XmlElement, endpoint: Step | undefined, receive?: Step, last = false): Step {
+  const target = endpoint ?? toAddressStep(element);
+  return step(element, element.name === "send" ? undefined : "send", {
+    steps: [target, receive],
+    async create(site) {
+      const deliver = await compile(site, target);
+      const onReply = (await compileOptional(site, receive)) ?? sendBack;
+      const converse = async (x: Exchange): Promise<void> => {
+        DELIVERY.set(x, { oneWay: false, bridging: true, needsSuccess: flowOf(x).mustDeliver });
+        await deliver(x);
+        if (x.exception !== undefined) return;
+        UNSETTLED.set(x, undefined);
+        await onReply(x);
+      };
+      return (x) => {
+        if (!endpoint && (isResponse(x) || (FAULT.get(x) && !TO.get(x)))) return answer(x, false);
+        if (isOneWay(x)) return sendOneWay(deliver, x, true);
+        return last ? converse(x) : branchOff(x, converse);
+      };
+    },
+  });
+}
+
+function optionalEndpoint(children: readonly XmlElement[], reading: Reading): Step | undefined {
+  const element = single(children);
+  return element && readEndpoint(element, reading);
+}
+
+function send(element: XmlElement, reading: Reading): Step {
+  const { receive } = attributesOf(element, { receive: optionalText, buildmessage: flag({ doc: "" }) });
+  const endpoint = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading);
+  return sendStep(element, endpoint, receive === undefined ? undefined : reference("sequence", receive, element, reading));
+}
+
+/** A server error that the sequence does nothing about must not count as delivered. */
+function noteServerError(x: Exchange): void {
+  const status = BACK_END_STATUS.get(x) ?? 200;
+  UNSETTLED.set(x, status >= 500 || (status >= 300 && flowOf(x).mustDeliver) ? new Error(`The back end answered ${status}.`) : undefined);
+}
+
+function call(element: XmlElement, reading: Reading): Step {
+  attributesOf(element, { blocking: flag({ doc: "" }), initAxis2ClientOptions: flag({ doc: "" }) });
+  const target = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading) ?? toAddressStep(element);
+  return step(element, undefined, {
+    steps: [target],
+    async create(site) {
+      const deliver = await compile(site, target);
+      return async (x) => {
+        if (isOneWay(x)) return sendOneWay(deliver, x, false);
+        DELIVERY.set(x, { oneWay: false, bridging: false, needsSuccess: false });
+        await deliver(x);
+        if (x.exception === undefined) noteServerError(x);
+      };
+    },
+  });
+}
+
+interface Spot {
+  readonly expression: SynapseExpression | undefined;
+  readonly key: string | undefined;
+}
+
+function readSpot(children: readonly XmlElement[]): Spot | undefined {
+  const element = single(children);
+  if (!element) return undefined;
+  const { xpath, key } = attributesOf(element, { xpath: optionalText, key: optionalText, type: optionalText });
+  return xpath === undefined && key === undefined ? undefined : { expression: xpath === undefined ? undefined : compileExpression(xpath, element), key };
+}
+
+function calloutRequest(x: Exchange, source: Spot | undefined, action: string | undefined): Exchange {
+  const request = x.copy();
+  const format = formatOf(x);
+  if (action !== undefined) ACTION.set(request, action);
+  if (source) {
+    const [payload] = nodesOf(source.expression?.select(x) ?? [x.properties.get(source.key!)]);
+    if (!payload) throw new Error("The source of <callout> selects nothing.");
+    setEnvelope(request, newEnvelope(isSoap(format) ? format : "soap11", [payload.clone()]));
+  } else if (action !== undefined && isSoap(format)) declareFormat(request, format);
+  return request;
+}
+
+function placeReply(x: Exchange, reply: Exchange, target: Spot): void {
+  const [payload] = bodyOf(parseEnvelope(reply)).elements;
+  if (!target.expression) return void x.properties.set(target.key!, payload?.clone());
+  changeEnvelope(x, (envelope) => {
+    const [spot] = nodesOf(target.expression!.select(x, envelope));
+    if (!spot) throw new Error("The target of <callout> selects nothing.");
+    spot.replaceWith(payload ?? "");
+  });
+}
+
+function callout(element: XmlElement, reading: Reading): Step {
+  const { serviceURL, endpointKey, action } = attributesOf(element, {
+    serviceURL: optionalText, endpointKey: optionalText, action: optionalText, passHeaders: flag({ doc: "" }), initAxis2ClientOptions: flag({ doc: "" }),
+  });
+  const children = childrenOf(element, "source", "target", "endpoint", "configuration");
+  if (children.configuration[0]) reading.warn(children.configuration[0], "<configuration> has no effect: there is no Axis2 repository.");
+  const [source, target] = [readSpot(children.source), readSpot(children.target)];
+  if ([serviceURL, endpointKey, children.endpoint[0]].filter((given) => given !== undefined).length > 1) throw invalid(element, "<callout> names more than one endpoint.");
+  const named = serviceURL === undefined ? undefined : addressStep(element, serviceURL, reading);
+  const keyed = endpointKey === undefined ? undefined : reference("endpoint", endpointKey, element, reading);
+  const endpoint = named ?? keyed ?? optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
+  return step(element, undefined, {
+    steps: [endpoint],
+    async create(site) {
+      const deliver = await compile(site, endpoint);
+      return async (x) => {
+        const oneWay = isOneWay(x);
+        const reply = await exchangeWith(deliver, calloutRequest(x, source, action), { oneWay, bridging: false, needsSuccess: true });
+        UNSETTLED.set(x, undefined);
+        if (oneWay) return;
+        if (target) return placeReply(x, reply, target);
+        x.body = reply.body;
+        x.headers.set("Content-Type", reply.headers.get("Content-Type"));
+      };
+    },
+  });
+}
+
+function halting(before: (x: Exchange) => void): MediatorReader {
+  return (element) => {
+    attributesOf(element, {});
+    childrenOf(element);
+    return step(element, undefined, (x) => {
+      before(x);
+      x.stop();
+    });
+  };
+}
+
+function loopBack(x: Exchange): void {
+  // In the out-sequence it would never end.
+  if (LOOPED.get(x)) throw new Error("<loopback> is in the out-sequence already.");
+  branchOff(x, (reply) => {
+    RESPONSE.set(reply, true);
+    LOOPED.set(reply, true);
+    return sendBack(reply);
+  });
+}
+
+export const sendingMediators: Record<string, MediatorReader> = {
+  send, call, callout, drop: halting(() => undefined), respond: halting((x) => answer(x, true)), loopback: halting(loopBack),
+};

@@ -1,0 +1,152 @@
+// Mediators that run other mediators.
+import { flag, text, type XmlElement } from "caravanserai";
+import type { Exchange, Step } from "caravanserai/routes";
+import { reference } from "../flow/calls.ts";
+import { HANDLERS } from "../flow/flow.ts";
+import { block, compile, step } from "../flow/steps.ts";
+import { compileExpression, dynamicPart } from "../message/expressions.ts";
+import { isResponse, TEMPLATE_ARGUMENTS } from "../message/slots.ts";
+import { attributesOf, childrenOf, invalid, significantChildren, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText, wholeMatch } from "../read/values.ts";
+
+/** Runs `steps`, and `leave` after them unless they have failed or halted. */
+function around(element: XmlElement, detail: string | undefined, steps: readonly Step[], extra: Step | undefined, enter: Entering): Step {
+  return step(element, detail, {
+    steps: [...steps, extra],
+    async create(site) {
+      const run = await compile(site, ...steps);
+      const other = extra && (await compile(site, extra));
+      return async (x) => {
+        const leave = enter(x, other);
+        await run(x);
+        if (x.exception === undefined) leave();
+      };
+    },
+  });
+}
+
+type Entering = (x: Exchange, extra: ((x: Exchange) => unknown) | undefined) => () => void;
+
+export function withFaultHandler(element: XmlElement, steps: readonly Step[], onError: string | undefined, reading: Reading): Step {
+  if (onError === undefined) return block(element, steps);
+  return around(element, `onError=${onError}`, steps, reference("sequence", onError, element, reading), (x, run) => {
+    const outer = HANDLERS.get(x);
+    HANDLERS.set(x, { run: run!, outer });
+    return () => HANDLERS.set(x, outer);
+  });
+}
+
+/** Reads `sequence`, `inSequence` and the like: a reference by `key`, or mediators. */
+export function readSequence(element: XmlElement, reading: Reading): Step {
+  const { key, onError } = attributesOf(element, { key: optionalText, name: optionalText, onError: optionalText });
+  const children = significantChildren(element);
+  if (key === undefined) return withFaultHandler(element, reading.mediators(children), onError, reading);
+  if (children.length > 0) throw invalid(element, `<${element.name}> has both a key and mediators of its own.`);
+  return reference("sequence", key, element, reading);
+}
+
+/** A sequence that an attribute names or a child holds. */
+export function namedOrInline(parent: XmlElement, name: string | undefined, children: readonly XmlElement[], reading: Reading): Step | undefined {
+  const inline = single(children);
+  if (inline && name !== undefined) throw invalid(inline, `<${parent.name}> has both the attribute and the element ${inline.name}.`);
+  return name === undefined ? inline && readSequence(inline, reading) : reference("sequence", name, parent, reading);
+}
+
+/** Runs the first branch whose test passes; `subject` is worked out once for all of them. */
+function firstOf<T>(element: XmlElement, detail: string | undefined, subject: (x: Exchange) => T, branches: readonly Branch<T>[]): Step {
+  return step(element, detail, {
+    steps: branches.flatMap(({ steps }) => steps),
+    async create(site) {
+      const compiled: { passes: Branch<T>["passes"]; run: (x: Exchange) => unknown }[] = [];
+      for (const { passes, steps } of branches) compiled.push({ passes, run: await compile(site, ...steps) });
+      return (x) => {
+        const value = subject(x);
+        return compiled.find(({ passes }) => passes(value))?.run(x);
+      };
+    },
+  });
+}
+
+interface Branch<T> {
+  readonly passes: (subject: T) => boolean;
+  readonly steps: readonly Step[];
+}
+
+function direction(response: boolean): MediatorReader {
+  return (element, reading) => {
+    attributesOf(element, {});
+    return firstOf(element, undefined, isResponse, [{ passes: (is) => is === response, steps: reading.mediators(significantChildren(element)) }]);
+  };
+}
+
+function readBranch(element: XmlElement, reading: Reading): Step {
+  const { sequence } = attributesOf(element, { sequence: optionalText, ...(element.name === "case" ? { regex: optionalText } : {}) });
+  return sequence === undefined ? block(element, reading.mediators(significantChildren(element))) : reference("sequence", sequence, element, reading);
+}
+
+function filter(element: XmlElement, reading: Reading): Step {
+  const { xpath, source, regex } = attributesOf(element, { xpath: optionalText, source: optionalText, regex: optionalText });
+  const written = xpath ?? (regex === undefined ? undefined : source);
+  if (written === undefined) throw invalid(element, '<filter> needs "xpath", or "source" and "regex".');
+  const expression = compileExpression(written, element);
+  const pattern = xpath === undefined ? wholeMatch(regex!, element) : undefined;
+  const test = pattern ? (x: Exchange): boolean => pattern.test(String(expression.value(x))) : expression.test;
+  if (!element.children.some(({ name }) => name === "then" || name === "else")) {
+    return firstOf(element, written, test, [{ passes: Boolean, steps: reading.mediators(significantChildren(element)) }]);
+  }
+  const branches = Object.entries(childrenOf(element, "then", "else")).map(([name, children]) => {
+    const child = single(children);
+    return { passes: (passed: boolean) => passed === (name === "then"), steps: child ? [readBranch(child, reading)] : [] };
+  });
+  return firstOf(element, written, test, branches);
+}
+
+function switchOn(element: XmlElement, reading: Reading): Step {
+  const { source } = attributesOf(element, { source: requiredText("The expression whose value the cases are matched with.") });
+  const expression = compileExpression(source, element);
+  const children = childrenOf(element, "case", "default");
+  single(children.default);
+  const branches = [...children.case, ...children.default].map((child) => {
+    const regex = child.attributes.get("regex")?.value;
+    if (child.name === "case" && regex === undefined) throw invalid(child, '<case> needs "regex".');
+    const pattern = regex === undefined ? undefined : wholeMatch(regex, child);
+    return { passes: (value: string) => pattern?.test(value) ?? true, steps: [readBranch(child, reading)] };
+  });
+  return firstOf(element, source, (x) => String(expression.value(x)), branches);
+}
+
+function callTemplate(element: XmlElement, reading: Reading): Step {
+  const { target, onError } = attributesOf(element, { target: requiredText("The template's name."), onError: optionalText });
+  const parameters = childrenOf(element, "with-param")["with-param"].map((child) => {
+    const { name, value } = attributesOf(child, { name: requiredText("The parameter's name."), value: text({ doc: "", default: "" }) });
+    // In double braces, it is evaluated each time that the template reads it.
+    const deferred = /^\{\{[^]*\}\}$/.test(value);
+    return { name, value, deferred, expression: dynamicPart(deferred ? value.slice(1, -1) : value, child) };
+  });
+  const call = [reference("template", target, element, reading)];
+  return around(element, target, onError === undefined ? call : [withFaultHandler(element, call, onError, reading)], undefined, (x) => {
+    const outer = TEMPLATE_ARGUMENTS.get(x);
+    TEMPLATE_ARGUMENTS.set(x, new Map(parameters.map(({ name, value, deferred, expression }) => {
+      const now = expression && !deferred ? expression.value(x) : value;
+      return [name, deferred && expression ? expression.value : () => now];
+    })));
+    return () => TEMPLATE_ARGUMENTS.set(x, outer);
+  });
+}
+
+/** The step that gives a template's parameters their defaults. */
+export function templateParameters(template: XmlElement, elements: readonly XmlElement[]): Step {
+  const declared = elements.map((child) => attributesOf(child, { name: requiredText("The parameter's name."), defaultValue: optionalText, isMandatory: flag({ doc: "" }) }));
+  return step(template, "parameters", (x) => {
+    const given = new Map(TEMPLATE_ARGUMENTS.get(x));
+    for (const { name, defaultValue, isMandatory } of declared.filter((parameter) => !given.has(parameter.name))) {
+      if (isMandatory && defaultValue === undefined) throw new Error(`The template needs the parameter "${name}".`);
+      given.set(name, () => defaultValue);
+    }
+    TEMPLATE_ARGUMENTS.set(x, given);
+  });
+}
+
+export const sequenceMediators: Record<string, MediatorReader> = {
+  sequence: readSequence, in: direction(false), out: direction(true), filter, switch: switchOn, "call-template": callTemplate,
+};

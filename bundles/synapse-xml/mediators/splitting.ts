@@ -1,0 +1,131 @@
+// iterate and clone make parts, and aggregate joins the replies to them.
+import { flag, type XmlElement } from "caravanserai";
+import type { Processor } from "caravanserai/camel-core";
+import { stringifyJson } from "caravanserai/json";
+import type { Exchange, Step } from "caravanserai/routes";
+import { readEndpoint } from "../endpoints/endpoint.ts";
+import { reference } from "../flow/calls.ts";
+import { branchOff, runBranch, UNSETTLED } from "../flow/flow.ts";
+import { compile, step } from "../flow/steps.ts";
+import { formatOf, isSoap, newEnvelope, parseEnvelope, setBody, setEnvelope, versionOf } from "../message/envelope.ts";
+import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
+import { ACTION, Slot, TO } from "../message/slots.ts";
+import { attributesOf, childrenOf, invalid, required, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import { optionalText, requiredText } from "../read/values.ts";
+import { sendStep } from "./sending.ts";
+import { namedOrInline } from "./sequences.ts";
+
+const PARTS_AT_ONCE = 32;
+
+export interface Split {
+  readonly id: string | undefined;
+  readonly size: number;
+  /** Each runs once every part has ended. */
+  readonly endings: (() => unknown)[];
+}
+
+export interface PartOfSplit {
+  readonly split: Split;
+  readonly index: number;
+  readonly outer: PartOfSplit | undefined;
+}
+
+export const PART = new Slot<PartOfSplit>("Part");
+
+const splitAttributes = { id: optionalText, continueParent: flag({ doc: "" }), sequential: flag({ doc: "" }) };
+
+function readTarget(element: XmlElement, reading: Reading): Step {
+  const written = attributesOf(element, { sequence: optionalText, endpoint: optionalText, to: optionalText, soapAction: optionalText });
+  const children = childrenOf(element, "sequence", "endpoint");
+  const inline = single(children.endpoint);
+  const endpoint = written.endpoint === undefined ? inline && readEndpoint(inline, reading) : reference("endpoint", written.endpoint, element, reading);
+  const steps = [namedOrInline(element, written.sequence, children.sequence, reading), endpoint && sendStep(element, endpoint)].filter((each) => each !== undefined);
+  if (steps.length === 0) throw invalid(element, "<target> needs a sequence or an endpoint.");
+  return step(element, undefined, {
+    steps,
+    async create(site) {
+      const run = await compile(site, ...steps);
+      return (x) => {
+        if (written.to !== undefined) TO.set(x, written.to);
+        if (written.soapAction !== undefined) ACTION.set(x, written.soapAction);
+        return run(x);
+      };
+    },
+  });
+}
+
+async function runParts(x: Exchange, parts: readonly Processor[], id: string | undefined, sequential: boolean): Promise<void> {
+  const split: Split = { id, size: parts.length, endings: [] };
+  const waiting = parts.entries();
+  const work = async (): Promise<void> => {
+    for (const [index, run] of waiting) {
+      if (x.unit.aborted) return;
+      const part = x.copy();
+      PART.set(part, { split, index, outer: PART.get(x) });
+      await runBranch(part, run);
+    }
+  };
+  await Promise.all(Array.from({ length: sequential ? 1 : Math.min(parts.length, PARTS_AT_ONCE) }, work));
+  for (const ending of split.endings) await ending();
+  if (parts.length > 0) UNSETTLED.set(x, undefined);
+}
+
+function splitter(partsOf: (x: Exchange) => Processor[], how: { id: string | undefined; continueParent: boolean; sequential: boolean }): Processor {
+  return async (x) => {
+    const parts = partsOf(x);
+    if (how.continueParent && !how.sequential) return branchOff(x, (copy) => runParts(copy, parts, how.id, false));
+    await runParts(x, parts, how.id, how.sequential);
+    if (!how.continueParent) x.stop();
+  };
+}
+
+function bodiesOf(x: Exchange, expression: SynapseExpression, attachPath: SynapseExpression | undefined): ((part: Exchange) => void)[] {
+  if (expression.jsonPath !== undefined) return [expression.select(x) ?? []].flat().map((item) => (part) => setBody(part, stringifyJson(item), "json"));
+  const wasSoap = isSoap(formatOf(x));
+  const envelope = parseEnvelope(x);
+  const selected = nodesOf(expression.select(x, envelope));
+  const spot = attachPath && nodesOf(attachPath.select(x, envelope))[0];
+  if (attachPath && !spot && selected.length > 0) throw new Error("The attachPath of <iterate> selects nothing.");
+  if (!spot) return selected.map((node) => (part) => setEnvelope(part, newEnvelope(versionOf(envelope), [node.clone()]), wasSoap));
+  const items = selected.map((node) => node.clone());
+  for (const node of selected) node.remove();
+  return items.map((item) => (part) => {
+    spot.append(item);
+    setEnvelope(part, envelope, wasSoap);
+    item.remove();
+  });
+}
+
+function iterate(element: XmlElement, reading: Reading): Step {
+  const written = attributesOf(element, { ...splitAttributes, expression: requiredText("Selects the parts."), preservePayload: flag({ doc: "" }), attachPath: optionalText });
+  const expression = compileExpression(written.expression, element);
+  if (written.preservePayload && expression.jsonPath !== undefined) throw invalid(element, "preservePayload needs an XPath expression.", "XPath reads JSON too, as in //items.");
+  const attachPath = written.preservePayload ? compileExpression(written.attachPath ?? `(${written.expression})/..`, element) : undefined;
+  const target = readTarget(required(element, "target", childrenOf(element, "target").target), reading);
+  return step(element, written.expression, {
+    steps: [target],
+    async create(site) {
+      const run = await compile(site, target);
+      return splitter((x) => bodiesOf(x, expression, attachPath).map((fill) => (part) => {
+        fill(part);
+        return run(part);
+      }), written);
+    },
+  });
+}
+
+function clone(element: XmlElement, reading: Reading): Step {
+  const written = attributesOf(element, splitAttributes);
+  const targets = childrenOf(element, "target").target.map((target) => readTarget(target, reading));
+  if (targets.length === 0) throw invalid(element, "<clone> needs a <target>.");
+  return step(element, undefined, {
+    steps: targets,
+    async create(site) {
+      const runs: Processor[] = [];
+      for (const target of targets) runs.push(await compile(site, target));
+      return splitter(() => runs, written);
+    },
+  });
+}
+
+export const splittingMediators: Record<string, MediatorReader> = { iterate, clone };

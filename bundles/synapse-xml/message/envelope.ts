@@ -1,0 +1,177 @@
+// A body stays the bytes that arrived. Only a mediator that looks into it gets the SOAP envelope that Synapse wraps everything in.
+import { isProblem, messageOf } from "caravanserai";
+import { decodeText, validationError } from "caravanserai/camel-core";
+import { charsetOf, contentTypeOf, FORM } from "caravanserai/camel-http";
+import { parseJson, stringifyJson } from "caravanserai/json";
+import type { Exchange } from "caravanserai/routes";
+import { declaredEncoding, parseDocument, XmlNode } from "caravanserai/xml";
+import { appendAll, jsonToXml, xmlToJson } from "./json-xml.ts";
+import { ACTION, axis2, REWRITTEN } from "./slots.ts";
+
+export const SOAP = { soap11: "http://schemas.xmlsoap.org/soap/envelope/", soap12: "http://www.w3.org/2003/05/soap-envelope" } as const;
+export const PAYLOAD_NAMESPACE = "http://ws.apache.org/commons/ns/payload";
+
+export type SoapVersion = keyof typeof SOAP;
+export type Format = SoapVersion | "pox" | "json" | "form" | "text" | "binary" | "none";
+
+const CONTENT_TYPES: Readonly<Record<Exclude<Format, "none">, string>> = {
+  soap11: "text/xml; charset=UTF-8", soap12: "application/soap+xml; charset=UTF-8", pox: "application/xml; charset=UTF-8",
+  json: "application/json", form: "application/x-www-form-urlencoded", text: "text/plain; charset=UTF-8", binary: "application/octet-stream",
+};
+const ROOT_TAG = /<(?![?!])(?:[\w.-]+:)?([\w.-]+)([^>]*)/;
+const HEAD_LENGTH = 4096;
+
+export function isSoap(format: Format | undefined): format is SoapVersion {
+  return format === "soap11" || format === "soap12";
+}
+
+export function isXml(format: Format): boolean {
+  return format === "pox" || isSoap(format);
+}
+
+export function formatOfType(contentType: string): Exclude<Format, "none"> {
+  const type = contentType.split(";")[0]!.trim().toLowerCase();
+  if (type === "application/soap+xml") return "soap12";
+  if (type === "text/xml") return "soap11";
+  if (type.endsWith("xml")) return "pox";
+  if (type.endsWith("json")) return "json";
+  return FORM.test(type) ? "form" : type.startsWith("text/") ? "text" : "binary";
+}
+
+/** By the content type and the root tag, without parsing. */
+export function formatOf(x: Exchange): Format {
+  const { body } = x;
+  if (body === null || body === undefined || body === "") return "none";
+  const contentType = contentTypeOf(x.headers);
+  const declared = contentType === undefined ? undefined : formatOfType(contentType);
+  if (declared === "json" || declared === "text" || declared === "binary") return declared;
+  const head = typeof body === "string" ? body.slice(0, HEAD_LENGTH) : x.bytes().toString("latin1", 0, HEAD_LENGTH).replaceAll("\0", "");
+  // curl calls whatever it posts a form.
+  if ((declared === undefined || declared === "form") && !/^\W{0,3}\s*</.test(head)) return /^\s*[{[]/.test(head) ? "json" : (declared ?? "text");
+  const [, root, attributes = ""] = ROOT_TAG.exec(head.replaceAll(/<!--[^]*?-->/g, "")) ?? [];
+  if (root !== "Envelope") return "pox";
+  const mentioned = (["soap11", "soap12"] as const).filter((version) => attributes.includes(SOAP[version]));
+  return mentioned.find((version) => version === declared) ?? mentioned[0] ?? "pox";
+}
+
+export function newEnvelope(version: SoapVersion, content: readonly XmlNode[]): XmlNode {
+  const envelope = XmlNode.element("soapenv:Envelope", SOAP[version], appendAll(XmlNode.element("soapenv:Body", SOAP[version]), content));
+  XmlNode.document(envelope);
+  return envelope;
+}
+
+export function bodyOf(envelope: XmlNode): XmlNode {
+  const body = envelope.elements.find(({ name }) => name === "Body");
+  if (!body) throw validationError("The SOAP envelope has no Body.");
+  return body;
+}
+
+export function headerOf(envelope: XmlNode): XmlNode | undefined {
+  return envelope.elements.find(({ name }) => name === "Header");
+}
+
+export function makeHeader(envelope: XmlNode): XmlNode {
+  const header = headerOf(envelope) ?? new XmlNode("element", "Header", "", envelope.namespace, envelope.prefix);
+  if (!header.parent) envelope.replaceChildren(header, ...envelope.children);
+  return header;
+}
+
+/** A body that cannot be read is the message's own fault. */
+function reading<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    const place = isProblem(error) && error.at ? ` (line ${error.at.line}, column ${error.at.column})` : "";
+    throw validationError(messageOf(error) + place);
+  }
+}
+
+export function textOf(x: Exchange): string {
+  if (!(x.body instanceof Uint8Array)) return x.text();
+  return reading(() => decodeText(x.bytes(), charsetOf(contentTypeOf(x.headers)) ?? declaredEncoding(x.bytes())));
+}
+
+function payloadOf(x: Exchange, format: Format): XmlNode[] {
+  if (format === "none") return [];
+  if (format === "binary") return [XmlNode.element("binary", PAYLOAD_NAMESPACE, x.bytes().toString("base64"))];
+  const text = textOf(x);
+  if (format === "text") return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
+  if (format === "json") return [jsonToXml(reading(() => parseJson(text)))];
+  if (format !== "form") return reading(() => parseDocument(text)).elements;
+  return [appendAll(XmlNode.element("xformValues"), [...new URLSearchParams(text)].map(([name, value]) => new XmlNode("element", name).append(value)))];
+}
+
+/** An envelope of the caller's own, to change or take apart. */
+export function parseEnvelope(x: Exchange): XmlNode {
+  const format = formatOf(x);
+  const payload = payloadOf(x, format);
+  return isSoap(format) ? payload[0]! : newEnvelope("soap11", payload);
+}
+
+/** For reading only: it is parsed once. */
+export function envelopeOf(x: Exchange): XmlNode {
+  return x.parsed("synapse envelope", parseEnvelope);
+}
+
+export function jsonOf(x: Exchange): unknown {
+  return x.parsed("synapse json", () => {
+    if (formatOf(x) === "json") return reading(() => parseJson(textOf(x)));
+    const [payload] = bodyOf(envelopeOf(x)).elements;
+    return payload ? xmlToJson(payload) : {};
+  });
+}
+
+export function actionOf(x: Exchange): string | undefined {
+  const inType = /;\s*action="?([^";]*)/i.exec(contentTypeOf(x.headers) ?? "")?.[1];
+  return ACTION.get(x) ?? inType ?? (x.headers.get("SOAPAction") as string | undefined)?.replaceAll('"', "");
+}
+
+/** Writes the type of a body that has just been made, and the action in the place that this form has for it. */
+export function declareFormat(x: Exchange, format: Exclude<Format, "none">): void {
+  const action = actionOf(x);
+  ACTION.set(x, action);
+  x.headers.set("Content-Type", CONTENT_TYPES[format] + (format === "soap12" && action ? `; action="${action}"` : ""));
+  if (format === "soap11") x.headers.set("SOAPAction", `"${action ?? ""}"`);
+  else x.headers.delete("SOAPAction");
+}
+
+export function setBody(x: Exchange, body: string | Buffer | null, format: Format): void {
+  x.body = body;
+  x.properties.delete("CamelCharsetName");
+  REWRITTEN.set(x, true);
+  if (format !== "none") declareFormat(x, format);
+}
+
+/** The form that a lone payload has outside an envelope. */
+function bareFormat(payload: XmlNode | undefined): Format {
+  if (!payload) return "none";
+  if (payload.namespace === PAYLOAD_NAMESPACE) return payload.name === "binary" ? "binary" : "text";
+  return /^json(Object|Array|Value)$/.test(payload.name) ? "json" : payload.name === "xformValues" ? "form" : "pox";
+}
+
+/** Makes a payload the body, outside any envelope. */
+export function setPayload(x: Exchange, payload: XmlNode | undefined, format = bareFormat(payload)): void {
+  if (!payload) setBody(x, null, "none");
+  else if (format === "json") setBody(x, stringifyJson(xmlToJson(payload)), format);
+  else if (format === "form") setBody(x, new URLSearchParams(payload.elements.map(({ name, text }): [string, string] => [name, text])).toString(), format);
+  else if (format === "binary") setBody(x, Buffer.from(payload.text, "base64"), format);
+  else setBody(x, format === "text" && payload.namespace === PAYLOAD_NAMESPACE ? payload.text : payload.clone().toString(), format);
+}
+
+export function versionOf(envelope: XmlNode): SoapVersion {
+  return envelope.namespace === SOAP.soap12 ? "soap12" : "soap11";
+}
+
+/** Makes a changed envelope the body. A message that came without one keeps it only while it holds more than one payload. */
+export function setEnvelope(x: Exchange, envelope: XmlNode, wasSoap = isSoap(formatOf(x))): void {
+  const payloads = bodyOf(envelope).elements;
+  if (!wasSoap && payloads.length <= 1 && !headerOf(envelope)?.elements.length) return setPayload(x, payloads[0]);
+  if (!wasSoap && axis2.get(x, "messageType") === undefined) axis2.set(x, "messageType", "application/xml");
+  setBody(x, envelope.toString(), versionOf(envelope));
+}
+
+export function changeEnvelope(x: Exchange, change: (envelope: XmlNode) => void): void {
+  const envelope = parseEnvelope(x);
+  change(envelope);
+  setEnvelope(x, envelope);
+}

@@ -1,0 +1,145 @@
+import { didYouMean, isProblem, Problem, type XmlElement } from "caravanserai";
+import { toText } from "caravanserai/camel-core";
+import { compileJsonPath } from "caravanserai/camel-jsonpath";
+import { ExactNumber, stringifyJson } from "caravanserai/json";
+import type { Exchange } from "caravanserai/routes";
+import { asBoolean, asString, compileXPath, isXmlNode, XmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
+import { bodyOf, envelopeOf, headerOf, jsonOf, SOAP } from "./envelope.ts";
+import { formatDate, queryParameter, SCOPES } from "./properties.ts";
+
+const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
+const VARIABLE_SCOPES = new Map([["ctx", "default"], ["trp", "transport"], ["axis2", "axis2"], ["func", "func"]]);
+const NO_DOCUMENT = new XmlNode("document");
+
+/** A piece of a message that has structure. Unlike text, it is not escaped when it goes into a payload of its own kind. */
+export class Fragment {
+  readonly kind: "xml" | "json";
+  readonly text: string;
+
+  constructor(kind: "xml" | "json", text: string) {
+    this.kind = kind;
+    this.text = text;
+  }
+
+  toString(): string {
+    return this.text;
+  }
+}
+
+export type Value = string | Fragment;
+
+export interface SynapseExpression {
+  /** The path, if it is a `json-eval`. */
+  readonly jsonPath?: string;
+  /** As Synapse makes text: all matches joined, and an element without text of its own as XML. */
+  value(x: Exchange): Value;
+  test(x: Exchange): boolean;
+  /** What it selects: in `envelope` if one is given, and for `json-eval` a JSON value. */
+  select(x: Exchange, envelope?: XmlNode): unknown;
+}
+
+export function nodesOf(selected: unknown): readonly XmlNode[] {
+  return Array.isArray(selected) ? selected.filter(isXmlNode) : [];
+}
+
+function ownText(node: XmlNode): string {
+  return node.kind === "element" ? node.children.map((child) => (child.kind === "text" ? child.value : "")).join("") : node.text;
+}
+
+function valueOf(selected: XPathValue): Value {
+  if (typeof selected !== "object") return asString(selected);
+  const isStructure = (node: XmlNode): boolean => node.kind === "element" && node.elements.length > 0 && ownText(node).trim() === "";
+  const text = selected.map((node) => (isStructure(node) ? node.toString() : ownText(node))).join("");
+  return selected.length > 0 && selected.every(isStructure) ? new Fragment("xml", text) : text;
+}
+
+export function valueOfJson(selected: unknown): Value {
+  const isStructure = typeof selected === "object" && selected !== null && !(selected instanceof ExactNumber);
+  return isStructure ? new Fragment("json", stringifyJson(selected)) : toText(selected);
+}
+
+function toXPathValue(value: unknown): XPathValue {
+  if (isXmlNode(value)) return [value];
+  if (value === undefined || value === null) return [];
+  return typeof value === "boolean" || typeof value === "number" ? value : toText(value);
+}
+
+function variable({ prefix, local }: XPathNames): ((x: Exchange) => XPathValue) | undefined {
+  if (prefix === "" && local === "body") return (x) => [bodyOf(envelopeOf(x))];
+  if (prefix === "" && local === "header") return (x) => toXPathValue(headerOf(envelopeOf(x)));
+  if (prefix === "url") return (x) => queryParameter(x, local) ?? "";
+  const read = SCOPES.get(VARIABLE_SCOPES.get(prefix) ?? "");
+  return read && ((x) => toXPathValue(read(x, local) ?? ""));
+}
+
+function getProperty(x: Exchange, first: string, second: string | undefined): unknown {
+  if (second === undefined) return SCOPES.get("default")!(x, first);
+  return first === "SYSTEM_DATE" ? formatDate(second) : SCOPES.get(first)?.(x, second);
+}
+
+const TEXT_FUNCTIONS = new Map<string, (text: string, other: string) => XPathValue>(Object.entries({
+  base64Encode: (text) => Buffer.from(text).toString("base64"),
+  base64Decode: (text) => Buffer.from(text, "base64").toString(),
+  "url-encode": (text) => encodeURI(text),
+  "upper-case": (text) => text.toUpperCase(),
+  "lower-case": (text) => text.toLowerCase(),
+  "ends-with": (text, end) => text.endsWith(end),
+} satisfies Record<string, (text: string, other: string) => XPathValue>));
+
+function functionOf({ local }: XPathNames, literals: readonly (string | number | undefined)[]): XPathFunction<Exchange> | undefined {
+  const onText = TEXT_FUNCTIONS.get(local);
+  if (onText) return (_x, [text = "", other = ""]) => onText(asString(text), asString(other));
+  if (local !== "get-property") return undefined;
+  const [scope] = literals;
+  if (literals.length < 1 || literals.length > 2) throw new Error("get-property() takes a name, or a scope and a name");
+  if (literals.length === 2 && typeof scope === "string" && scope !== "SYSTEM_DATE" && !SCOPES.has(scope)) {
+    throw new Error(`there is no scope "${scope}"`, { cause: didYouMean(scope, SCOPES.keys()) });
+  }
+  return (x, [first, second]) => toXPathValue(getProperty(x, asString(first!), second === undefined ? undefined : asString(second)) ?? "");
+}
+
+/** The reader of an expression that is nothing but one property, whose value may be a `Fragment`. */
+function loneProperty(text: string): ((x: Exchange) => unknown) | undefined {
+  const [, prefix = "ctx", variableName, argument] = /^\s*(?:\$(ctx|func):([\w.-]+)|get-property\(\s*['"]([^'"]+)['"]\s*\))\s*$/.exec(text) ?? [];
+  const name = variableName ?? argument;
+  const read = SCOPES.get(VARIABLE_SCOPES.get(prefix)!)!;
+  return name === undefined ? undefined : (x) => read(x, name);
+}
+
+export function jsonExpression(path: string, { at }: XmlElement): SynapseExpression {
+  try {
+    const compiled = compileJsonPath(path.trim().replace(/^(?!\$)/, "$.").replace(/^\$\.$/, "$"));
+    const select = (x: Exchange): unknown => compiled.read(jsonOf(x));
+    const test = (x: Exchange): boolean => [select(x)].flat().some((item) => item !== undefined && item !== null && item !== false);
+    return { jsonPath: path.trim(), select, test, value: (x) => valueOfJson(select(x)) };
+  } catch (error) {
+    throw isProblem(error) ? new Problem(error.code, { at, message: error.message, hint: error.hint }) : error;
+  }
+}
+
+/** Compiles XPath against the envelope, or `json-eval(path)`, with the prefixes in scope on `element`. */
+export function compileExpression(text: string, element: XmlElement): SynapseExpression {
+  const jsonPath = JSON_EVAL.exec(text)?.[1];
+  if (jsonPath !== undefined) return jsonExpression(jsonPath, element);
+  const namespaces = { s11: SOAP.soap11, s12: SOAP.soap12, soapenv: SOAP.soap11, ...element.namespaces };
+  const xpath = compileXPath<Exchange>(text, { namespaces, at: element.at, variable, function: functionOf });
+  // `$body` must mean the body of the envelope that is being changed.
+  const rooted = compileXPath<Exchange>(text.replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`), { namespaces, variable, function: functionOf });
+  const select = (x: Exchange, envelope?: XmlNode): XPathValue => {
+    return envelope ? rooted.evaluate(envelope, x) : xpath.evaluate(xpath.readsDocument ? envelopeOf(x) : NO_DOCUMENT, x);
+  };
+  const property = loneProperty(text);
+  return {
+    select,
+    test: (x) => asBoolean(select(x)),
+    value(x) {
+      const held = property?.(x);
+      return held instanceof Fragment ? held : valueOf(select(x));
+    },
+  };
+}
+
+/** Reads an attribute that is literal unless it stands in braces, as in `key="{$ctx:name}"`. */
+export function dynamicPart(written: string, element: XmlElement): SynapseExpression | undefined {
+  return /^\{[^]*\}$/.test(written) && !/^\{\s*["}]/.test(written) ? compileExpression(written.slice(1, -1), element) : undefined;
+}

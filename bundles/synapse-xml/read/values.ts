@@ -1,0 +1,30 @@
+import { messageOf, text, type Values, type XmlElement } from "caravanserai";
+import { javaRegExp } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { compileExpression, type Value } from "../message/expressions.ts";
+import { invalid } from "./reading.ts";
+
+export const valueAttributes = { value: text({ doc: "A literal." }), expression: text({ doc: "XPath, or json-eval(path)." }) };
+
+/** Reads the `value` or the `expression` of an element. */
+export function valueSource(element: XmlElement, { value, expression }: Values<typeof valueAttributes>): (x: Exchange) => Value {
+  if (expression !== undefined) return compileExpression(expression, element).value;
+  if (value === undefined) throw invalid(element, `<${element.name}> needs "value" or "expression".`);
+  return () => value;
+}
+
+/** A Java regular expression that must match a whole value. */
+export function wholeMatch(pattern: string, element: XmlElement): RegExp {
+  try {
+    return javaRegExp(pattern, { whole: true });
+  } catch (error) {
+    throw invalid(element, `"${pattern}" is not a regular expression: ${messageOf(error)}`);
+  }
+}
+
+/** An attribute whose name says it all. */
+export const optionalText = text({ doc: "" });
+
+export function requiredText(doc: string): ReturnType<typeof text<{ doc: string; required: true }>> {
+  return text({ doc, required: true });
+}
