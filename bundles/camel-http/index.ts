@@ -10,6 +10,7 @@ export * from "./clients.ts";
 export * from "./headers.ts";
 export * from "./options.ts";
 export * from "./producer.ts";
+export * from "./serving.ts";
 export { encodeLoosely, joinPaths, targetOf, type Target } from "./target.ts";
 
 const http = component({

@@ -6,8 +6,6 @@ import { httpConfig } from "./options.ts";
 import { restComponent } from "./rest/component.ts";
 
 export type { Attachment } from "./request.ts";
-export { sendReply } from "./response.ts";
-export { consumerOf } from "./service.ts";
 
 export async function prepare(ctx: PrepareContext): Promise<void> {
   await loadTls(ctx.config.get(httpConfig), ctx.home.base, { file: "etc/http.cfg" });

@@ -1,5 +1,5 @@
 import type { TLSSocket } from "node:tls";
-import { FORM, INTERNAL_NAME, Source, takeBody, takeHeaders, type HeaderKind } from "caravanserai/camel-http";
+import { callerSource, FORM, INTERNAL_NAME, Source, takeBody, takeHeaders } from "caravanserai/camel-http";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import type { Exchange, Headers } from "caravanserai/routes";
 import type { Identity } from "./auth.ts";
@@ -14,10 +14,6 @@ export interface Attachment {
   readonly fileName: string;
   readonly contentType: string;
   readonly body: Buffer;
-}
-
-function callerSource(kind: HeaderKind): string {
-  return kind === "credential" ? Source.callersCredential : Source.caller;
 }
 
 /** A repeated parameter becomes a list. None replaces a request header, which a gateway in front may have vouched for. */

@@ -1,8 +1,7 @@
-import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
-import { pipeline } from "node:stream/promises";
+import type { ServerResponse } from "node:http";
 import { messageOf } from "caravanserai";
-import { classesOf, isLazyBody, isOutage, isValidationError } from "caravanserai/camel-core";
-import { contentTypeOf, outgoingHeaders, Source, wireBody, type HeaderKind, type WireBody } from "caravanserai/camel-http";
+import { classesOf, isOutage, isValidationError } from "caravanserai/camel-core";
+import { contentTypeOf, outgoingHeaders, sendReply, Source, wireBody, type HeaderKind } from "caravanserai/camel-http";
 import { replyText } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
 
@@ -35,16 +34,6 @@ export function replyTypeOf(x: Exchange, produces: string | undefined): string |
   if (contentType === undefined) return produces;
   if (x.headers.sourceOf("Content-Type") !== Source.caller) return contentType;
   return produces ?? (ECHOED_TYPE.test(contentType) ? contentType : undefined);
-}
-
-/** Returns a promise while a file is being streamed. */
-export function sendReply(response: ServerResponse, status: number, headers: OutgoingHttpHeaders, body: WireBody | undefined): Promise<void> | undefined {
-  if (body === undefined && status !== 204 && status !== 304 && response.req.method !== "HEAD") headers["Content-Length"] = 0;
-  response.writeHead(status, headers);
-  if (!isLazyBody(body)) return void response.end(body);
-  return pipeline(body.stream(), response).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error;
-  });
 }
 
 /** Of the message's headers, only those that the route or a back end has set go back. */

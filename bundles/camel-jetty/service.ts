@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import { isLazyBody, type Awaitable, type Consumer, type Inlet, type PreparingSite } from "caravanserai/camel-core";
-import { checkTls, tlsOf } from "caravanserai/camel-http";
-import { hasIdentity, HttpRefusal, HttpServer, loadTls, replyText, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
+import { checkTls, consumerOf, ownerOf, tlsOf } from "caravanserai/camel-http";
+import { hasIdentity, HttpRefusal, HttpServer, loadTls, replyText, type HttpCall, type MountSpec } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
 import { guardOf, type Identity } from "./auth.ts";
 import { corsOf } from "./cors.ts";
@@ -103,31 +103,21 @@ async function handlerOf(service: HttpService, inlet: Inlet, binding: Binding | 
   };
 }
 
-/** A source that waits at its listener during a drain, and answers 503 while an operator has suspended it. */
-export function consumerOf(mounts: readonly Mounted[]): Consumer {
-  return {
-    resume: () => mounts.forEach((mount) => mount.resume()),
-    pause: (reason) => mounts.forEach((mount) => (reason === "drain" ? mount.pause() : mount.refuse())),
-    drain: (deadline) => Promise.all(mounts.map((mount) => mount.drain(deadline))),
-  };
-}
-
 export async function serve(service: HttpService, inlet: Inlet, binding?: Binding): Promise<Consumer> {
   const { host, port, path, options } = service;
   const server = inlet.need(HttpServer)();
-  const owner = { bundle: inlet.ctx.bundle, log: inlet.log, scope: inlet.scope, afterChange: (action: () => unknown) => inlet.ctx.afterChange(action) };
   const methods = options.httpMethodRestrict.length > 0 ? options.httpMethodRestrict.map((method) => method.toUpperCase()) : undefined;
   const tls = service.secure ? await identityOf(service, inlet) : undefined;
   const place = { host, port, path, tls, prefix: options.matchOnUriPrefix, maxBody: options.maxRequestSize, label: `route ${inlet.routeId}`, at: inlet.at, paused: true };
   const cors = options.enableCORS ? corsOf(options.corsOrigins, service.corsHeaders ?? {}) : undefined;
   const handle = await handlerOf(service, inlet, binding);
   const shared = methods?.join() === "OPTIONS";
-  const mounts = [await server.mount(owner, { ...place, methods, shared, handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle })];
+  const mounts = [await server.mount(ownerOf(inlet), { ...place, methods, shared, handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle })];
   if (cors && methods && !methods.includes("OPTIONS")) {
     const preflight = (call: HttpCall): void => {
       if (!cors(call)) call.response.writeHead(204).end();
     };
-    mounts.push(await server.mount(owner, { ...place, methods: ["OPTIONS"], shared: true, handle: preflight }));
+    mounts.push(await server.mount(ownerOf(inlet), { ...place, methods: ["OPTIONS"], shared: true, handle: preflight }));
   }
   return consumerOf(mounts);
 }

@@ -109,7 +109,7 @@ function loneProperty(text: string): ((x: Exchange) => unknown) | undefined {
 export function jsonExpression(path: string, { at }: XmlElement): SynapseExpression {
   try {
     const compiled = compileJsonPath(path.trim().replace(/^(?!\$)/, "$.").replace(/^\$\.$/, "$"));
-    const select = (x: Exchange): unknown => compiled.read(jsonOf(x));
+    const select = (x: Exchange): unknown => compiled.read(jsonOf(x), undefined);
     const test = (x: Exchange): boolean => [select(x)].flat().some((item) => item !== undefined && item !== null && item !== false);
     return { jsonPath: path.trim(), select, test, value: (x) => valueOfJson(select(x)) };
   } catch (error) {

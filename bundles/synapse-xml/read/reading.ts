@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { didYouMean, isProblem, Problem, readOptions, type Need, type Options, type PrepareContext, type Values, type XmlElement } from "caravanserai";
 import { decodeText } from "caravanserai/camel-core";
 import type { Modules } from "caravanserai/camel-dsl";
@@ -52,6 +52,11 @@ export function required(parent: XmlElement, name: string, children: readonly Xm
   const child = single(children);
   if (!child) throw invalid(parent, `<${parent.name}> needs a <${name}>.`);
   return child;
+}
+
+export interface Resource {
+  readonly text: string;
+  readonly path?: string;
 }
 
 export type MediatorReader = (element: XmlElement, reading: Reading) => Step;
@@ -129,9 +134,9 @@ export class Reading {
   }
 
   /** A local entry, or a file of that name. The content can be asked for once the bundle starts. */
-  resource(key: string, element: XmlElement): () => { readonly text: string; readonly folder?: string } {
+  resource(key: string, element: XmlElement): () => Resource {
     const path = this.defines.has(keyOf("localEntry", key)) ? undefined : this.findFile(key);
-    if (path) return () => ({ text: readDocument(path), folder: dirname(path) });
+    if (path) return () => ({ text: readDocument(path), path });
     this.want("localEntry", key, element);
     return () => ({ text: String(directory.entry(key) ?? directory.declared("localEntry", key)?.value ?? "") });
   }

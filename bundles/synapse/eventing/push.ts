@@ -1,0 +1,46 @@
+import { randomUUID } from "node:crypto";
+import { isIPv4 } from "node:net";
+import { bodyBytes, bodyText, contentTypeOf, isTextType, type Message } from "caravanserai/activemq-broker";
+import { originOf, type HttpRequest } from "caravanserai/camel-http";
+import { bodyOf, PAYLOAD_NAMESPACE, SOAP, type SoapVersion } from "caravanserai/synapse-xml";
+import { parseDocument, XmlNode } from "caravanserai/xml";
+import { envelopeText, NOTIFY, PUBLISH_ACTION, wsa } from "./protocol.ts";
+
+export interface Sink {
+  readonly address: string;
+  readonly soap: SoapVersion;
+  /** The XML of the reference parameters that the subscriber wants back as headers. */
+  readonly references: readonly string[];
+}
+
+export function isAllowedSink({ hostname, host }: URL, allowed: readonly string[]): boolean {
+  if (hostname === "localhost" || hostname === "[::1]" || (isIPv4(hostname) && hostname.startsWith("127."))) return true;
+  const matches = (pattern: string, name: string): boolean => (pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
+  return allowed.some((pattern) => matches(pattern.toLowerCase(), hostname) || matches(pattern.toLowerCase(), host));
+}
+
+/** XML goes as it is. Whatever else another protocol has put on the topic goes in Synapse's wrappers. */
+function payloadOf(message: Message): XmlNode[] {
+  if (message.body.kind === "bytes" && !isTextType(contentTypeOf(message))) return [XmlNode.element("binary", PAYLOAD_NAMESPACE, bodyBytes(message.body).toString("base64"))];
+  const text = bodyText(message.body);
+  try {
+    const root = parseDocument(text).elements[0]!;
+    return root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace) ? bodyOf(root).elements : [root];
+  } catch {
+    return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
+  }
+}
+
+export function notificationOf(message: Message, { address, soap, references }: Sink): HttpRequest {
+  const url = new URL(address);
+  const blocks = [
+    wsa("To", address), wsa("Action", PUBLISH_ACTION), wsa("MessageID", `urn:uuid:${randomUUID()}`),
+    XmlNode.element("ns:topic", NOTIFY, message.destination.name.replaceAll(".", "/")),
+    ...references.map((xml) => parseDocument(xml).elements[0]!),
+  ];
+  const body = envelopeText(soap, blocks, payloadOf(message));
+  const described = soap === "soap11"
+    ? { "Content-Type": "text/xml; charset=UTF-8", SOAPAction: `"${PUBLISH_ACTION}"` }
+    : { "Content-Type": `application/soap+xml; charset=UTF-8; action="${PUBLISH_ACTION}"` };
+  return { origin: originOf(url), method: "POST", path: url.pathname + url.search, headers: { ...described, "Content-Length": Buffer.byteLength(body) }, body };
+}

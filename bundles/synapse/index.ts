@@ -1,0 +1,29 @@
+// The ports that Synapse proxies and APIs are served on, and the event broker.
+import { Problem, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
+import { Broker } from "caravanserai/activemq-broker";
+import { hasIdentity, HttpServer, loadTls } from "caravanserai/http-server";
+import { SynapseTransport } from "caravanserai/synapse-xml";
+import { synapseConfig } from "./config.ts";
+import { serveEventing } from "./eventing/service.ts";
+
+export const needs = { server: HttpServer, broker: Broker } as const;
+
+async function transportOf(ctx: BundleContext | PrepareContext): Promise<SynapseTransport> {
+  const values = ctx.config.get(synapseConfig);
+  const { host, port, httpsPort, maxRequestSize: maxBody } = values;
+  const at = { file: "etc/synapse.cfg" };
+  const tls = await loadTls(values, ctx.home.base, at);
+  if (tls && !hasIdentity(tls)) throw new Problem("TLS_INVALID", { at, message: '"trust" needs a "certificate" or a "keyStore".', hint: 'For back ends, set "backEndTrust".' });
+  const client = { certificate: undefined, privateKey: undefined, keyStore: values.backEndKeyStore, keyPassword: values.backEndKeyPassword, trust: values.backEndTrust };
+  return { http: { host, port, maxBody }, https: tls && { host, port: httpsPort, maxBody, tls }, backEndTls: await loadTls(client, ctx.home.base, at) };
+}
+
+export async function prepare(ctx: PrepareContext): Promise<void> {
+  await transportOf(ctx);
+}
+
+export async function start(ctx: BundleContext, { server, broker }: Bound<typeof needs>): Promise<void> {
+  const transport = await transportOf(ctx);
+  await serveEventing(ctx, server, broker, transport, ctx.config.get(synapseConfig).allowedSinks);
+  ctx.services.register(SynapseTransport, transport);
+}
