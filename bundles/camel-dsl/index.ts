@@ -1,4 +1,5 @@
 // What route files have in common, whatever their syntax: elements, beans, placeholders and imports.
+export { Modules, namedModules } from "./beans/modules.ts";
 export * from "./elements.ts";
 export type { Node } from "./node.ts";
 export * from "./part.ts";

@@ -2,6 +2,8 @@ import { extname } from "node:path";
 import { parseXml, type BundleSource, type XmlElement } from "../api/index.ts";
 
 const MAX_FOLDER_DEPTH = 4;
+const XML_HEAD = 8192;
+const NAMESPACE = /\sxmlns(?::[\w.-]+)?\s*=\s*["']([^"']+)/g;
 
 /** The root element of a lone XML file. A malformed one is refused here, whoever would have read it. */
 export function loneXmlRoot(source: BundleSource): XmlElement | undefined {
@@ -12,10 +14,11 @@ export function loneXmlRoot(source: BundleSource): XmlElement | undefined {
 /** The capabilities that a deployer of these files would declare. */
 export function kindsOfFiles(source: BundleSource, root: XmlElement | undefined): string[] {
   if (root) return [`xmlns:${root.namespace}`, `xml:${root.name}`, ...root.children.map(({ name }) => `xml:${root.name}/${name}`), "extension:.xml"];
-  if (source.lone) return [`extension:${extname(source.files[0]!).toLowerCase()}`];
+  if (source.lone) return [`extension:${extname(source.files[0]!).toLowerCase()}`, `file:${source.files[0]!.toLowerCase()}`];
   const folders = source.files.filter((file) => !/\.([cm]?[jt]s|map|md)$/.test(file)).flatMap((file) => {
     const steps = file.split("/").slice(0, -1).slice(0, MAX_FOLDER_DEPTH);
     return steps.map((_, index) => `folder:${steps.slice(0, index + 1).join("/")}`);
   });
-  return [...new Set(folders)];
+  const namespaces = source.files.filter((file) => /\.xml$/i.test(file)).flatMap((file) => [...source.bytes(file).toString("latin1", 0, XML_HEAD).matchAll(NAMESPACE)]);
+  return [...new Set([...folders, ...namespaces.map(([, uri]) => `folder-xmlns:${uri}`)])];
 }

@@ -21,7 +21,7 @@ const CONTENT_TYPES: Readonly<Record<Exclude<Format, "none">, string>> = {
 const ROOT_TAG = /<(?![?!])(?:[\w.-]+:)?([\w.-]+)([^>]*)/;
 const HEAD_LENGTH = 4096;
 
-export function isSoap(format: Format | undefined): format is SoapVersion {
+export function isSoap(format: string | undefined): format is SoapVersion {
   return format === "soap11" || format === "soap12";
 }
 
