@@ -29,7 +29,7 @@ export async function startBackEnd({ port = 0, answer = () => ({ body: "ok" }), 
     if (!request.complete) return;
     const seen = { method: request.method, url: request.url, headers: request.headers, bytes, text: bytes.toString(), socket: request.socket };
     backEnd.requests.push(seen);
-    const { status = 200, headers = {}, body } = await backEnd.answer(seen);
+    const { status = 200, headers = {}, body } = await Promise.resolve(backEnd.answer(seen));
     response.writeHead(status, headers).end(body);
   };
   const server = tls ? https.createServer(tls, handle) : http.createServer(handle);

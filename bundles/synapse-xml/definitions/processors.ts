@@ -15,6 +15,7 @@ import { queueUri, restore } from "./stores.ts";
 
 const processorParameters = {
   sequence: optionalText,
+  interval: integer({ doc: "", default: 1000, min: 0, aliases: ["sampling.interval"] }),
   targetEndpoint: { ...optionalText, aliases: ["target.endpoint"] },
   "max.deliver.attempts": integer({ doc: "", aliases: ["max.delivery.attempts"] }),
   "retry.interval": integer({ doc: "", default: 1000, min: 0, aliases: ["client.retry.interval"] }),
@@ -71,7 +72,7 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
   const ignored: string[] = [];
   const given = Object.entries({ ...parametersOf(childrenOf(element, "parameter").parameter), ...(written.targetEndpoint ? { targetEndpoint: written.targetEndpoint } : {}) });
   const settings = readOptions(processorParameters, given.filter(([, value]) => value !== ""), { subject: written.name, at: element.at, onUnknown: (name) => ignored.push(name) });
-  if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here: messages are taken as soon as they are stored.`);
+  if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
   if (!forwards && settings.sequence === undefined) throw invalid(element, 'A sampling processor needs the parameter "sequence".');
   const attempts = (settings["max.deliver.attempts"] ?? 0) > 0 ? settings["max.deliver.attempts"] : undefined;
   const stopsAfter = forwards && !/^(true|enabled)$/i.test(settings["max.deliver.drop"] ?? "") ? attempts : undefined;
@@ -83,6 +84,8 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
     "redeliveryPolicy.redeliveryDelay": settings["retry.interval"],
     disableReplyTo: "true",
   });
-  const steps = [step(element, "restore", restore), flowStep(element, written.name, { request: [work], unguarded: forwards })];
+  // A sampler is there to slow messages down. A forwarder sends each as soon as it is stored.
+  const pace = { kind: "throttle", at: element.at, expression: { language: "constant", text: "1" }, options: { timePeriodMillis: String(settings.interval) } };
+  const steps = [...(forwards || settings.interval === 0 ? [] : [pace]), step(element, "restore", restore), flowStep(element, written.name, { request: [work], unguarded: forwards })];
   return { id, at: element.at, options: settings["is.active"] ? undefined : { autoStartup: "false" }, from: [{ uri, at: element.at }], steps };
 }

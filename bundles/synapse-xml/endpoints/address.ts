@@ -127,6 +127,13 @@ export function readAddress(element: XmlElement, reading: Reading): Step {
   return addressStep(element, written.uri, reading, readManner(element, written, reading));
 }
 
+/** A server of a cluster, which gets the request at the path that the caller has used. */
+export function readMember(element: XmlElement): Step {
+  const { hostName, httpPort } = attributesOf(element, { hostName: requiredText("Its host."), httpPort: requiredText("Its port."), httpsPort: optionalText });
+  const [origin, manner] = [`http://${hostName}:${httpPort}`, { rules: readHealthRules({}) }];
+  return suspendable(element, origin, manner, httpWork(compileUriTemplate(`${origin}{+REST_FULL_REQUEST_PATH}`), manner, { appendsPostfix: false }));
+}
+
 export function readDefault(element: XmlElement, reading: Reading): Step {
   return toAddressStep(element, readManner(element, attributesOf(element, common), reading));
 }

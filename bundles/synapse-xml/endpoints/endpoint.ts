@@ -5,7 +5,7 @@ import { block } from "../flow/steps.ts";
 import { attribute, attributesOf, childrenOf, invalid, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readAddress, readDefault, readHttp } from "./address.ts";
-import { readFailover, readLoadBalance } from "./groups.ts";
+import { readFailover, readLoadBalance, WEIGHT } from "./groups.ts";
 
 function substitute(element: XmlElement, values: ReadonlyMap<string, string>): XmlElement {
   const fill = (text: string): string => text.replaceAll(/\$([A-Za-z_]\w*)/g, (all, name: string) => values.get(name) ?? all);
@@ -30,7 +30,8 @@ export function readEndpoint(element: XmlElement, reading: Reading): Step {
   if (key !== undefined) return reference("endpoint", key, element, reading);
   if (written.template !== undefined) return fromTemplate(element, written.template, reading);
   const { property, ...kinds } = childrenOf(element, "address", "http", "default", "failover", "loadbalance", "property");
-  if (property[0]) reading.warn(property[0], "An endpoint's <property> has no effect.", "OPTION_IGNORED", "Set it with the property mediator before the send.");
+  const idle = property.find((child) => attribute(child, "name") !== WEIGHT);
+  if (idle) reading.warn(idle, "An endpoint's <property> has no effect.", "OPTION_IGNORED", "Set it with the property mediator before the send.");
   const [only, second] = Object.values(kinds).flat();
   if (!only || second) throw invalid(second ?? element, "<endpoint> needs a key, or one of address, http, default, failover and loadbalance.");
   const readMember = (member: XmlElement): Step => readEndpoint(member, reading);

@@ -1,11 +1,14 @@
-import { flag, type XmlElement } from "caravanserai";
+import { flag, integer, type XmlElement } from "caravanserai";
 import { isOutage, Outage, type Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { attempt, errorCodeOf } from "../flow/flow.ts";
 import { compile, step } from "../flow/steps.ts";
-import { attributesOf, childrenOf, invalid, unsupported } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, invalid, unsupported } from "../read/reading.ts";
 import { optionalText } from "../read/values.ts";
+import { readMember } from "./address.ts";
 import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
+
+export const WEIGHT = "loadbalance.weight";
 
 /** Gives the first member that answers, or nothing if the message itself has failed. */
 async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOver: boolean): Promise<Processor | undefined> {
@@ -34,8 +37,8 @@ async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOv
 
 type Order = { readonly failsOver: boolean; readonly next: "first" | "same" | "following" };
 
-function group(element: XmlElement, read: (member: XmlElement) => Step, { failsOver, next }: Order): Step {
-  const steps = childrenOf(element, "endpoint").endpoint.map(read);
+/** A member with a weight of 3 starts three rounds in a row. */
+function group(element: XmlElement, steps: readonly Step[], { failsOver, next }: Order, weights = steps.map(() => 1)): Step {
   if (steps.length === 0) throw invalid(element, `<${element.name}> needs an <endpoint>.`);
   return step(element, undefined, {
     steps,
@@ -43,9 +46,10 @@ function group(element: XmlElement, read: (member: XmlElement) => Step, { failsO
       const members: Processor[] = [];
       for (const member of steps) members.push(await compile(site, member));
       let start = 0;
+      let turns = 0;
       return async (x) => {
         const ordered = [...members.slice(start), ...members.slice(0, start)];
-        if (next === "following") start = (start + 1) % members.length;
+        if (next === "following" && ++turns >= weights[start]!) [start, turns] = [(start + 1) % members.length, 0];
         const answered = await firstToAnswer(x, ordered, failsOver);
         if (answered && next === "same") start = members.indexOf(answered);
       };
@@ -55,12 +59,19 @@ function group(element: XmlElement, read: (member: XmlElement) => Step, { failsO
 
 export function readFailover(element: XmlElement, read: (member: XmlElement) => Step): Step {
   const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }), buildMessage: flag({ doc: "" }) });
-  return group(element, read, { failsOver: true, next: dynamic ? "first" : "same" });
+  return group(element, childrenOf(element, "endpoint").endpoint.map(read), { failsOver: true, next: dynamic ? "first" : "same" });
+}
+
+function weightOf(endpoint: XmlElement): number {
+  const property = endpoint.children.find((child) => attribute(child, "name") === WEIGHT);
+  return property ? attributesOf(property, { name: optionalText, value: integer({ doc: "The weight.", required: true, min: 1 }) }).value : 1;
 }
 
 export function readLoadBalance(element: XmlElement, read: (member: XmlElement) => Step): Step {
   const written = attributesOf(element, { algorithm: optionalText, policy: optionalText, failover: flag({ doc: "", default: true }), buildMessage: flag({ doc: "" }) });
   const algorithm = written.algorithm ?? written.policy ?? "roundRobin";
-  if (!/(^|\.)roundRobin$/i.test(algorithm)) throw unsupported(element, "Members take turns (RoundRobin). List one twice to give it twice the share.", `The algorithm ${algorithm}`);
-  return group(element, read, { failsOver: written.failover, next: "following" });
+  if (!/(^|\.)(weighted)?roundRobin$/i.test(algorithm)) throw unsupported(element, "There are RoundRobin and WeightedRoundRobin.", `The algorithm ${algorithm}`);
+  const { endpoint, member } = childrenOf(element, "endpoint", "member");
+  const weights = [...endpoint, ...member].map((each) => (/weighted/i.test(algorithm) ? weightOf(each) : 1));
+  return group(element, [...endpoint.map(read), ...member.map(readMember)], { failsOver: written.failover, next: "following" }, weights);
 }

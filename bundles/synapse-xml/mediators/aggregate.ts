@@ -1,4 +1,4 @@
-import { decimal, integer, type XmlElement } from "caravanserai";
+import { decimal, integer, text, type XmlElement } from "caravanserai";
 import type { Processor, RunningSite } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
@@ -139,7 +139,7 @@ export function aggregate(element: XmlElement, reading: Reading): Step {
   const children = childrenOf(element, "correlateOn", "completeCondition", "onComplete");
   const completion = required(element, "onComplete", children.onComplete);
   const { expression, sequence, enclosingElementProperty } = attributesOf(completion, {
-    expression: requiredText("Selects what each message adds."), sequence: optionalText, enclosingElementProperty: optionalText, aggregateElementType: optionalText,
+    expression: text({ doc: "", default: "$body/*[1]" }), sequence: optionalText, enclosingElementProperty: optionalText, aggregateElementType: optionalText,
   });
   const correlateOn = single(children.correlateOn);
   const correlation = correlateOn && compileExpression(attributesOf(correlateOn, { expression: requiredText("Its value names the group.") }).expression, correlateOn);

@@ -90,7 +90,8 @@ function changeJson(x: Exchange, path: string, action: Action, content: Content)
   const container = action === "child" ? member(parent, last) : parent;
   if (typeof container !== "object" || container === null) throw new Error(`The message has no object or list for ${path}.`);
   const value = asJson(content);
-  if (action === "remove") void (Array.isArray(container) ? container.splice(Number(last), 1) : Reflect.deleteProperty(container, last));
+  if (action === "remove" && Array.isArray(container)) container.splice(Number(last), 1);
+  else if (action === "remove") Reflect.deleteProperty(container, last);
   else if (action === "replace") Reflect.set(container, last, value);
   else if (Array.isArray(container)) container.push(value);
   else if (typeof value === "object" && !Array.isArray(value)) Object.assign(container, value);

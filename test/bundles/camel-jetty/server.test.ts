@@ -12,7 +12,9 @@ describe("the HTTP server", () => {
     box = await startContainer({ features: ["camel-core"], etc: { "http.cfg": `port = ${defaultPort}` } });
     base = `http://127.0.0.1:${await freePort()}`;
   });
-  afterEach(() => box.undeploy("in.xml"));
+  afterEach(async () => {
+    for (const { name } of box.container.deploy.files()) await box.undeploy(name);
+  });
   after(() => box.stop());
 
   it("makes headers of the request's headers, parameters and form fields", async () => {
@@ -69,7 +71,6 @@ describe("the HTTP server", () => {
     await box.deploy("orders", { "order.json": schema, "routes/in.xml": routesXml(routeXml(`jetty:${base}/in`, toXml("json-validator:order.json"))) });
     const invalid = await post(`${base}/in`, "application/json", '{"count":"many"}');
     const malformed = await post(`${base}/in`, "application/json", "{");
-    await box.undeploy("orders");
     expect([invalid.status, malformed.status]).to.eql([400, 400]);
     expect(JSON.stringify(JSON.parse(invalid.text).fields)).to.contain("sku").and.contain("count");
   });
