@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { Problem } from "caravanserai";
 import type { Identity, SupplementedAccounts } from "caravanserai/accounts";
-import type { BrokerConfiguration, ConnectionOptions } from "caravanserai/activemq-broker";
-import type { Credentials, Peer } from "./api.ts";
+import type { BrokerConfiguration } from "caravanserai/activemq-broker";
+import type { Credentials } from "./api.ts";
 import type { Settings } from "./settings.ts";
 
 export function isLoopback(host: string): boolean {
@@ -11,16 +11,6 @@ export function isLoopback(host: string): boolean {
 
 export function signInRefused(message: string): Problem {
   return new Problem("SIGN_IN_REFUSED", { message });
-}
-
-/** What `Broker.connect` should know of an admitted client. Whoever may read or write a destination may also bring it into being. */
-export function actingAs(identity: Identity, peer: Peer): Pick<ConnectionOptions, "user" | "remoteAddress" | "authorise"> {
-  return {
-    user: identity.name,
-    remoteAddress: peer.remote,
-    authorise: (right, target) =>
-      (right === "create" ? identity.may("write", target) || identity.may("read", target) || identity.may("admin", target) : identity.may(right, target)),
-  };
 }
 
 /** Decides who gets in, from the container's accounts and the plugins in the broker's file. */

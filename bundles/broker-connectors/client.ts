@@ -3,6 +3,7 @@ import { explain, isProblem, Problem, type Logger } from "caravanserai";
 import type { Identity } from "caravanserai/accounts";
 import { signInRefused, type Admission } from "./admission.ts";
 import type { Credentials, Peer, Protocol, Wire } from "./api.ts";
+import { revokedSource } from "./rights.ts";
 import type { Settings } from "./settings.ts";
 
 const FRAME_SIZE_BEFORE_SIGN_IN = 1024 * 1024;
@@ -65,8 +66,10 @@ export class Client implements Peer {
   /** After an edit of the accounts or of the connector. */
   recheck(): void {
     const { admission, settings } = this.#home;
+    const revoked = this.identity && revokedSource(this.identity);
     if (this.#anonymous && !admission.admitsAnonymous(settings, this.#address)) this.close(signInRefused("This broker now needs a user name and password."));
     else if (this.identity?.valid === false) this.close(signInRefused("The account was deleted, or its password was changed."));
+    else if (revoked) this.close(new Problem("ACCESS_DENIED", { message: `"${this.identity!.name}" may no longer read from ${revoked.kind}://${revoked.name}.` }));
   }
 
   close(cause: unknown): void {

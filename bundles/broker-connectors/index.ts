@@ -6,8 +6,8 @@ import { Connectors, Protocol } from "./api.ts";
 import { connectorCommands } from "./commands.ts";
 import { Switchboard } from "./switchboard.ts";
 
-export { actingAs } from "./admission.ts";
 export * from "./api.ts";
+export { actingAs } from "./rights.ts";
 export { Inbox } from "./inbox.ts";
 
 export const needs = { broker: Broker, accounts: Accounts } as const;

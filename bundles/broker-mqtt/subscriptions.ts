@@ -1,4 +1,4 @@
-import { isProblem } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
 import type { Identity } from "caravanserai/accounts";
 import type { Consumer, Delivery } from "caravanserai/activemq-broker";
 import type { Line } from "./inbound.ts";
@@ -108,7 +108,11 @@ export class Subscriptions {
       hideDollar: true,
       subscription: { name: filter, durable: true, shared: true },
       prefetch: MOST_IN_FLIGHT,
-      onMessage: (delivery) => this.#outbound.deliver(delivery, [session.record.shares.get(filter)!]),
+      onMessage: (delivery) => {
+        if (this.#identity.may("read", delivery.message.destination)) return this.#outbound.deliver(delivery, [session.record.shares.get(filter)!]);
+        delivery.release({ unseen: true });
+        wire.close(new Problem("ACCESS_DENIED", { message: `"${this.#identity.name}" may no longer read ${filter}.` }));
+      },
       onClosed: (reason) => wire.close(reason),
     });
     this.#shared.set(filter, consumer);

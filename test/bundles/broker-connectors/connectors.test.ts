@@ -92,6 +92,19 @@ describe("connectors", () => {
     }
   });
 
+  it("disconnects a consumer whose right is taken away", async () => {
+    await start({ stomp: "stomp", mqtt: "mqtt" }, { features: ["broker-stomp", "broker-mqtt"] });
+    const [losing, keeping, member] = [await stompClient(box.ports.stomp), await stompClient(box.ports.stomp), await mqttClient(box.ports.mqtt)];
+    await losing.request("SUBSCRIBE", { id: 1, destination: "pay.>" });
+    await keeping.request("SUBSCRIBE", { id: 1, destination: "orders" });
+    await member.subscribe("$share/g/pay/#");
+    await box.exec("jaas:right-add everyone deny pay.roll; activemq:send topic://pay.roll secret");
+    expect((await losing.failure()).text).to.include("may no longer read from queue://pay.>");
+    await member.gone();
+    expect(member.packets).to.deep.equal([]);
+    await keeping.end();
+  });
+
   it("honours ActiveMQ's authentication and authorization plugins, for the broker alone", async () => {
     const inside = `<plugins>
       <simpleAuthenticationPlugin><users><authenticationUser username="old" password="pw" groups="admin,senders"/></users></simpleAuthenticationPlugin>
