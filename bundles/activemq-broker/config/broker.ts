@@ -5,6 +5,8 @@ import { readAuthentication, readAuthorization, readConnectors, readSslContext }
 import { destinationsOf, membersOf, readPolicies, readRedeliveries, SCOPE } from "./policies.ts";
 import type { Tag } from "./tag.ts";
 
+const LOCAL_STORES = "kahaDB|mKahaDB|levelDB|amqPersistenceAdapter|kahaPersistenceAdapter|memoryPersistenceAdapter|journalPersistenceAdapterFactory";
+
 const BROKER = {
   brokerName: text({ default: "localhost", doc: "The name that clients see." }),
   persistent: flag({ default: true, doc: "With false, queues hold their messages only in memory." }),
@@ -26,8 +28,8 @@ export function readBroker(broker: Tag, home: Home): BrokerSettings {
   broker.idle("shutdownHooks|ioExceptionHandler|taskRunnerFactory|persistenceTaskRunnerFactory|services", "the container runs the broker");
   broker.idle("tempDataStore|jobSchedulerStore", "all is kept in data/journal");
   for (const adapter of broker.all("persistenceAdapter|persistenceFactory")) {
-    adapter.idle("kahaDB|mKahaDB|levelDB|amqPersistenceAdapter|kahaPersistenceAdapter|memoryPersistenceAdapter", "messages are kept in data/journal, and that store is not read");
-    refuseAny(adapter, "jdbcPersistenceAdapter|replicatedLevelDB|journalPersistenceAdapterFactory", "this broker shares its store with no other");
+    adapter.idle(LOCAL_STORES, "messages are kept in data/journal, and that store is not read");
+    refuseAny(adapter, "jdbcPersistenceAdapter|replicatedLevelDB", "this broker shares its store with no other");
   }
   for (const networks of broker.all("networkConnectors")) refuseAny(networks, "networkConnector|multicastNetworkConnector|ldapNetworkConnector", "this broker joins no network");
   for (const plugins of broker.all("plugins")) {
