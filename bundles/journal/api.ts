@@ -2,7 +2,7 @@ import { serviceKey, type Problem, type ServiceKey } from "caravanserai";
 
 /** Named stores under `data/journal/`. */
 export interface Journal {
-  /** Opens a store, or shares it with those who have it open. Any text is a name. Nothing is created before the first write. */
+  /** Opens a store, or shares it with those who have opened it. Any text is a name. Nothing is created before the first write. */
   open(name: string): Store;
 }
 
@@ -19,7 +19,7 @@ export interface Store {
   map<T = unknown>(name: string): DurableMap<T>;
   /** Copies the bytes and returns the record's id; ids rise. `tag` (from 1) and `mark` are 32-bit numbers that are kept in memory. */
   add(tag: number, bytes: Uint8Array, mark?: number): number;
-  /** The result must not be changed. */
+  /** The result must not be changed. A damaged record is reported, removed and thrown as `JOURNAL_DAMAGED`. */
   read(id: number): Buffer;
   setMark(id: number, mark: number): void;
   remove(id: number): void;

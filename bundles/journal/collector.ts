@@ -1,5 +1,4 @@
 import { open, rm } from "node:fs/promises";
-import { isProblem } from "caravanserai";
 import type { Disk } from "./disk.ts";
 import { MARK_LENGTH } from "./format.ts";
 import type { Segment } from "./ledger.ts";
@@ -68,6 +67,7 @@ export class Collector {
 
   async #collect(victim: Segment): Promise<void> {
     const log = this.#log;
+    victim.collecting = true;
     while (victim === log.writer.segment) {
       log.writer.rollWanted = true;
       // An empty frame begins the next segment.
@@ -84,7 +84,7 @@ export class Collector {
     // Deleting the file makes removals take effect, so the transactions that hold them must be on disk first.
     await this.#flushed();
     log.files.release(victim.number);
-    await rm(log.files.path(victim.number), { force: true });
+    for (const path of [log.files.summaryPath(victim.number), log.files.path(victim.number)]) await rm(path, { force: true });
     const folder = await open(log.files.folder, "r");
     await folder.sync().finally(() => folder.close());
     log.ledger.dropSegment(victim);
@@ -95,13 +95,7 @@ export class Collector {
     const log = this.#log;
     const live: number[] = [];
     if (victim.liveBytes > 0) log.ledger.index.forEach((id, page, slot) => page[slot + SEGMENT] === victim.number && live.push(id));
-    for (const id of live) {
-      try {
-        if (log.holder(id) === victim.number) yield log.carryForward(id, victim.number);
-      } catch (error) {
-        if (!isProblem(error)) throw error;
-      }
-    }
+    for (const id of live) if (log.holder(id) === victim.number) yield log.carryForward(id, victim.number);
     for (const [holder, ids] of victim.amends) {
       for (const id of new Set(ids)) {
         log.restate(id, holder);

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, existsSync, fstatSync, linkSync, mkdirSync, openSync, readdirSync, readSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { messageOf, Problem, writeFileAtomic } from "caravanserai";
+import { SEGMENT_HEADER } from "./format.ts";
 
 const MAX_OPEN_FILES = 16;
 const READ_AHEAD = 64 << 10;
@@ -23,6 +24,14 @@ export class SegmentFiles {
 
   path(segment: number): string {
     return join(this.folder, `${String(segment).padStart(10, "0")}.log`);
+  }
+
+  summaryPath(segment: number): string {
+    return this.path(segment).replace(/log$/, "summary");
+  }
+
+  header(segment: number): Buffer {
+    return fill(this.#file(segment).descriptor, Buffer.alloc(SEGMENT_HEADER), 0);
   }
 
   list(): number[] {
@@ -58,14 +67,15 @@ export class SegmentFiles {
 
   /** Keeps a copy of damaged bytes, and returns the problem to report. */
   setAside(segment: number, offset: number, bytes: Buffer, what: string, severity: "error" | "warning"): Problem {
-    const copy = join(this.folder, "damaged", `${String(segment).padStart(10, "0")}-${offset}.${severity === "error" ? "damaged" : "tail"}`);
-    let hint = `They are kept in ${copy}; delete that file once you have looked into it.`;
-    try {
-      writeFileAtomic(copy, bytes, 0o600);
-    } catch (error) {
-      hint = `They could not be copied aside: ${messageOf(error)}`;
-    }
+    const name = `${segment}-${offset}.${severity === "error" ? "damaged" : "tail"}`;
+    const hint = this.#keep(name, (copy) => writeFileAtomic(copy, bytes, 0o600));
     return new Problem("JOURNAL_DAMAGED", { at: { file: this.path(segment) }, message: `${bytes.length} bytes at offset ${offset} ${what}.`, hint, severity });
+  }
+
+  /** The same for a whole file, which takes no room until the journal is done with it. */
+  setAsideWhole(segment: number, what: string): Problem {
+    const hint = this.#keep(`${segment}.damaged`, (copy) => existsSync(copy) || linkSync(this.path(segment), copy));
+    return new Problem("JOURNAL_DAMAGED", { at: { file: this.path(segment) }, message: `${what}.`, hint });
   }
 
   release(segment: number): void {
@@ -76,7 +86,22 @@ export class SegmentFiles {
 
   releaseAll(): void {
     for (const segment of this.#open.keys()) this.release(segment);
+    this.releaseScratch();
+  }
+
+  releaseScratch(): void {
     this.#scratch = Buffer.alloc(0);
+  }
+
+  #keep(name: string, save: (copy: string) => unknown): string {
+    const copy = join(this.folder, "damaged", name);
+    try {
+      mkdirSync(dirname(copy), { recursive: true });
+      save(copy);
+      return `A copy is kept in ${copy}; delete it once you have looked into it.`;
+    } catch (error) {
+      return `No copy could be kept: ${messageOf(error)}`;
+    }
   }
 
   #file(segment: number): OpenFile {

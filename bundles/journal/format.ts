@@ -44,6 +44,10 @@ export function readSegmentHeader(content: Buffer, file: string): number | undef
   return content.readUInt32LE(12);
 }
 
+export function operationLength(content: Buffer, at: number): number {
+  return content[at] === ADD ? ADD_HEADER + content.readUInt32LE(at + 15) : content[at] === REMOVE ? REMOVE_LENGTH : MARK_LENGTH;
+}
+
 /** Ties a frame to its place, so that a frame inside a message's body is never taken for a real one. */
 function seal(segment: number, offset: number, length: number, sum: number): number {
   return (Math.imul(segment, 0x9e3779b1) ^ Math.imul(offset, 0x85ebca6b) ^ Math.imul(length, 0xc2b2ae35) ^ sum) >>> 0;

@@ -10,6 +10,11 @@ export class Segment {
   /** By older segment, the ids there that this one removes or marks. They must be said again if this one goes first. */
   readonly amends = new Map<number, number[]>();
   damaged = false;
+  collecting = false;
+  /** It was opened from its summary. */
+  summarised = false;
+  /** The surveyor has read it. */
+  surveyed = false;
 
   constructor(number: number) {
     this.number = number;

@@ -1,8 +1,8 @@
-import { Problem } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
 import type { Disk } from "./disk.ts";
 import { SegmentFiles } from "./files.ts";
 import { ADD, ADD_HEADER, checksum, MARK, MARK_LENGTH, REMOVE, REMOVE_LENGTH } from "./format.ts";
-import { Ledger } from "./ledger.ts";
+import { Ledger, type Segment } from "./ledger.ts";
 import { LENGTH, MARKING, OFFSET, SEGMENT, TAG } from "./record-index.ts";
 import { recover } from "./recovery.ts";
 import { Writer, type WriterEvents } from "./writer.ts";
@@ -53,7 +53,7 @@ export class Log {
     this.ledger.marked(this.writer.segment!, id, holder, mark);
   }
 
-  /** A record that has rotted since the store was opened is set aside, removed and reported. */
+  /** A damaged record is set aside, removed and reported. */
   read(id: number): Buffer {
     const { writer, files, ledger: { index } } = this;
     const slot = index.find(id);
@@ -67,19 +67,36 @@ export class Log {
     const stored = files.read(holder, offset + ADD_HEADER - 4, length + 4);
     const bytes = stored.subarray(4);
     if (stored.length === length + 4 && stored.readUInt32LE(0) === checksum(bytes)) return bytes;
-    const problem = files.setAside(holder, offset, bytes, "are damaged, and the record that they held is lost", "error");
-    // Recovery would drop the whole frame, so the record's intact neighbours move out now.
-    this.ledger.segments.get(holder)!.damaged = true;
-    this.ledger.freed = Infinity;
-    if (holder === writer.segment!.number) writer.rollWanted = true;
     this.remove(id, holder);
+    throw this.condemn(this.ledger.segments.get(holder)!, `The record of ${length} bytes at offset ${offset} is damaged, and lost`);
+  }
+
+  /** Nothing in place of a damaged record. */
+  readIntact(id: number): Buffer | undefined {
+    try {
+      return this.read(id);
+    } catch (error) {
+      if (isProblem(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Reports a damaged segment, and has its intact records moved out, since a full reading would drop their frames. */
+  condemn(segment: Segment, what: string): Problem {
+    const problem = this.files.setAsideWhole(segment.number, what);
+    segment.damaged = true;
+    this.ledger.freed = Infinity;
+    if (segment === this.writer.segment) this.writer.rollWanted = true;
     this.#events.damaged(problem);
-    throw problem;
+    // The collector looks after each flush.
+    this.writer.flush(() => undefined);
+    return problem;
   }
 
   /** Copies a record to the newest segment, under the same id. */
   carryForward(id: number, holder: number): number {
-    const bytes = this.read(id);
+    const bytes = this.readIntact(id);
+    if (!bytes) return 0;
     const slot = this.ledger.index.find(id);
     const { page } = this.ledger.index;
     const [tag, mark] = [page[slot + TAG]!, page[slot + MARKING]!];

@@ -25,8 +25,8 @@ class StoredMap<T> implements DurableMap<T> {
 
   get(key: string): T | undefined {
     const id = this.ids.get(key);
-    if (id === undefined) return undefined;
-    const record = this.#log.read(id);
+    const record = id === undefined ? undefined : this.#log.readIntact(id);
+    if (!record) return void this.ids.delete(key);
     return process.getBuiltinModule("node:v8").deserialize(Buffer.from(record.subarray(4 + record.readUInt32LE(0)))) as T;
   }
 
@@ -51,7 +51,8 @@ class StoredMap<T> implements DurableMap<T> {
 
   *entries(): IterableIterator<[string, T]> {
     for (const key of [...this.ids.keys()]) {
-      if (this.ids.has(key)) yield [key, this.get(key)!];
+      const value = this.get(key);
+      if (this.ids.has(key)) yield [key, value!];
     }
   }
 
@@ -68,8 +69,8 @@ export class Maps {
   constructor(log: Log) {
     this.#log = log;
     log.ledger.index.forEach((id, page, slot) => {
-      if (page[slot + TAG] !== MAP_TAG) return;
-      const record = log.read(id);
+      const record = page[slot + TAG] === MAP_TAG ? log.readIntact(id) : undefined;
+      if (!record) return;
       const [name, key] = JSON.parse(record.toString("utf8", 4, 4 + record.readUInt32LE(0))) as [string, string];
       const map = this.get(name);
       // An older value is still here only if damage took its removal.

@@ -3,6 +3,7 @@ import { flushPath, type Problem } from "caravanserai";
 import type { SegmentFiles } from "./files.ts";
 import { ADD, ADD_HEADER, FRAME_HEADER, frameLength, MARK_LENGTH, nextFrame, readSegmentHeader, REMOVE, REMOVE_LENGTH, SEGMENT_HEADER } from "./format.ts";
 import type { Ledger, Segment } from "./ledger.ts";
+import { readSummary } from "./summary.ts";
 
 const LOST = "are damaged, and what they held is lost or comes again";
 const TORN = "are the end of a write that a crash cut short, and were taken off";
@@ -12,14 +13,17 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
   const numbers = files.list();
   let previous: Segment | undefined;
   for (const number of numbers) {
-    const content = files.content(number);
+    const summary = number === numbers.at(-1) ? undefined : readSummary(files, number);
+    const content = summary ? Buffer.alloc(0) : files.content(number);
     const segment = ledger.addSegment(number);
-    const previousLength = readSegmentHeader(content, files.path(number));
+    const previousLength = summary ? summary.previousLength : readSegmentHeader(content, files.path(number));
     if (previous?.number === number - 1 && previousLength !== undefined && previous.size < previousLength) {
       previous.damaged = true;
       report(files.setAside(previous.number, previous.size, Buffer.alloc(previousLength - previous.size), "are missing, and what they held is lost or comes again", "error"));
     }
-    segment.size = content.length;
+    segment.size = summary?.size ?? content.length;
+    segment.summarised = summary !== undefined;
+    if (summary) replay(summary.operations, 0, summary.operations.length, segment, ledger);
     for (let offset = previousLength === undefined ? 0 : SEGMENT_HEADER; offset < content.length; ) {
       const length = frameLength(content, number, offset);
       const end = length > 0 ? offset + length : nextFrame(content, number, offset);
@@ -41,19 +45,20 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
 }
 
 function replay(content: Buffer, start: number, end: number, segment: Segment, ledger: Ledger): void {
+  const view = new DataView(content.buffer, content.byteOffset, content.length);
   for (let at = start; at < end; ) {
     const operation = content[at];
-    const id = content.readUIntLE(at + 1, 6);
-    const second = content.readUInt32LE(at + 7);
+    const id = view.getUint32(at + 1, true) + view.getUint16(at + 5, true) * 2 ** 32;
+    const second = view.getUint32(at + 7, true);
     if (operation === ADD) {
-      const length = content.readUInt32LE(at + 15);
-      ledger.added(segment, id, at, length, second, content.readUInt32LE(at + 11));
-      at += ADD_HEADER + length;
+      const length = view.getUint32(at + 15, true);
+      ledger.added(segment, id, segment.summarised ? view.getUint32(at + 19, true) : at, length, second, view.getUint32(at + 11, true));
+      at += segment.summarised ? ADD_HEADER : ADD_HEADER + length;
     } else if (operation === REMOVE) {
       ledger.removed(segment, id, second);
       at += REMOVE_LENGTH;
     } else {
-      ledger.marked(segment, id, second, content.readUInt32LE(at + 11));
+      ledger.marked(segment, id, second, view.getUint32(at + 11, true));
       at += MARK_LENGTH;
     }
   }

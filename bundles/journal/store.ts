@@ -8,8 +8,9 @@ import { checksum } from "./format.ts";
 import { Log } from "./log.ts";
 import { MAP_TAG, Maps } from "./maps.ts";
 import { LENGTH, MARKING, TAG } from "./record-index.ts";
+import { Surveyor } from "./surveyor.ts";
 
-const SEGMENT_BYTES = 16 << 20;
+const SEGMENT_BYTES = 8 << 20;
 
 export interface JournalEvents {
   damaged(store: string, problem: Problem): void;
@@ -27,17 +28,23 @@ class OpenStore {
   readonly log: Log;
   readonly maps: Maps;
   readonly #collector: Collector;
+  readonly #surveyor: Surveyor;
 
   constructor(name: string, disk: Disk, segmentBytes: number, events: JournalEvents) {
     const fault = (error: unknown): void => events.fault(name, error);
     this.log = new Log(join(disk.folder, folderName(name)), disk, segmentBytes, {
-      written: () => this.#collector.consider(),
+      written: () => {
+        this.#collector.consider();
+        this.#surveyor.consider();
+      },
       stalled: (problem) => events.stalled(name, problem),
       damaged: (problem) => events.damaged(name, problem),
       fault,
     });
     this.maps = new Maps(this.log);
     this.#collector = new Collector(this.log, disk, segmentBytes, fault);
+    this.#surveyor = new Surveyor(this.log, disk, fault);
+    this.#surveyor.consider();
     this.makeRoom();
   }
 
@@ -47,6 +54,7 @@ class OpenStore {
   }
 
   async close(): Promise<void> {
+    this.#surveyor.stop();
     const stopped = this.#collector.stop();
     await this.log.writer.close().finally(() => stopped.then(() => this.log.files.releaseAll()));
   }

@@ -39,6 +39,7 @@ const tasks = {
       const next = () => sent++ < amount && send(() => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
       for (let lane = 0; lane < 100; lane++) next();
     });
+    await sleep(1000);
     return {};
   },
   async drain() {

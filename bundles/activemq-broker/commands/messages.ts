@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, duration, flag, integer, list, messageOf, Problem, text, type Command, type Invocation } from "caravanserai";
 import { formatDestination, parseDestination } from "../api/destination.ts";
 import { bodyText, createMessage, isTextType, plainValue, type Body, type Message, type Value } from "../api/message.ts";
+import { failuresOf } from "../core/backlog.ts";
 import { inspect } from "../core/browse.ts";
 import type { Core } from "../core/core.ts";
 import { compileSelector } from "../selector/index.ts";
@@ -118,7 +119,7 @@ export function messageCommands(core: Core): Command[] {
         const shown: Record<string, unknown>[] = [];
         let seen = 0;
         for (const found of inspect(core, core.queues.existing(queueName(queue)), compileSelector(selector))) {
-          if (found && (id === undefined || found[1].id === id) && shown.push(describe(found[1], found[0].failures)) === limit) break;
+          if (found && (id === undefined || found[1].id === id) && shown.push(describe(found[1], failuresOf(found[0]))) === limit) break;
           if (++seen % 1000 === 0) await nextTurn(undefined, { signal });
         }
         return shown;
@@ -131,7 +132,7 @@ export function messageCommands(core: Core): Command[] {
       options: { ...CHOICE, limit: integer({ short: "n", default: 1, min: 1, max: 100_000, doc: "The most to take." }) },
       async run({ queue, ...choice }) {
         const taken: Record<string, unknown>[] = [];
-        await core.admin.take(queueName(queue), choice, (message, entry) => taken.push(describe(message, entry.failures)) > 0);
+        await core.admin.take(queueName(queue), choice, (message, entry) => taken.push(describe(message, failuresOf(entry))) > 0);
         return taken;
       },
       render: (messages) => render(messages, true),

@@ -20,9 +20,9 @@ export const SPILLED = 256;
 export const MAX_FAILURES = 0x3fff;
 
 /** One message's place in one queue. A backlog is a million of these, so each field costs 8 MB. */
-export class Entry {
-  sequence = 0;
-  status = READY;
+export interface Entry {
+  sequence: number;
+  status: number;
   /** Its id in the journal, or 0. */
   record: number;
   /** Absent while only the journal has it. */
@@ -30,25 +30,27 @@ export class Entry {
   size: number;
   mark: number;
   /** Unset, rather than 0, so that an entry without one holds no boxed number. */
-  expiration: number | undefined = undefined;
-  previous: Entry | undefined = undefined;
-  next: Entry | undefined = undefined;
+  expiration: number | undefined;
+  previous: Entry | undefined;
+  next: Entry | undefined;
+}
 
-  constructor(record: number, message: Message | undefined, size: number, mark: number) {
-    this.record = record;
-    this.message = message;
-    this.size = size;
-    this.mark = mark;
-  }
+export function newEntry(record: number, message: Message | undefined, size: number, mark: number): Entry {
+  return { sequence: 0, status: READY, record, message, size, mark, expiration: undefined, previous: undefined, next: undefined };
+}
 
-  get failures(): number {
-    return this.mark >> 16;
-  }
+/** A literal of its own, because V8 learns for each literal whether its objects live long, and then spares itself copying them. */
+export function recoveredEntry(record: number, size: number, mark: number): Entry {
+  return { sequence: 0, status: READY, record, message: undefined, size, mark, expiration: undefined, previous: undefined, next: undefined };
+}
+
+export function failuresOf({ mark }: Entry): number {
+  return mark >> 16;
 }
 
 /** Entries in their order of arrival. Those in flight stay in it, so one that comes back is in its place. */
 export class Lane {
-  readonly head = new Entry(0, undefined, 0, 0);
+  readonly head = newEntry(0, undefined, 0, 0);
   #tail = this.head;
 
   append(entry: Entry): void {

@@ -2,7 +2,7 @@ import { Problem } from "caravanserai";
 import { formatDestination, isQueue, type Destination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
 import type { Selector } from "../selector/index.ts";
-import type { Entry } from "./backlog.ts";
+import { failuresOf, type Entry } from "./backlog.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
 
@@ -19,7 +19,7 @@ export function* inspect(core: Core, queue: Queue, selector: Selector | undefine
   const newest = core.sequence;
   for (const entry of queue.entries()) {
     const message = entry.sequence <= newest && !(entry.expiration !== undefined && entry.expiration <= Date.now()) ? queue.load(entry) : undefined;
-    yield message && selector?.matches(message, entry.failures) !== false ? [entry, message] : undefined;
+    yield message && selector?.matches(message, failuresOf(entry)) !== false ? [entry, message] : undefined;
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Message } from "../api/message.ts";
 import type { Delivery, Filter, ReleaseOptions, Transaction } from "../api/session.ts";
-import { DELIVERED, GONE, IN_FLIGHT, MAX_FAILURES, RETAINED, type Entry } from "./backlog.ts";
+import { DELIVERED, failuresOf, GONE, IN_FLIGHT, MAX_FAILURES, RETAINED, type Entry } from "./backlog.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
 import type { Attachment, Group } from "./feed.ts";
@@ -37,7 +37,7 @@ export class QueueDelivery implements Delivery {
     this.order = ++consumer.delivered;
     this.redelivered = (entry.mark & DELIVERED) !== 0;
     this.firstOfGroup = firstOfGroup;
-    this.count = entry.failures + 1;
+    this.count = failuresOf(entry) + 1;
     queue.setStatus(entry, IN_FLIGHT);
     if (group) group.inFlight++;
     if (!consumer.autoAck) core.storage.setMark(entry, entry.mark | DELIVERED);
@@ -97,17 +97,17 @@ export class QueueDelivery implements Delivery {
     if (failed) {
       this.#countFailure();
       const { limit } = queue.redelivery;
-      const why = `Delivery failed ${entry.failures} ${entry.failures === 1 ? "time" : "times"}${cause === undefined ? "." : `: ${cause}`}`;
-      if (limit >= 0 && entry.failures > limit && this.#core.deadLetters.bury(queue, entry, this.message, "redeliveries", why)) return;
-    } else if (unseen && !this.redelivered && entry.failures === 0) this.#core.storage.setMark(entry, entry.mark & ~DELIVERED);
-    const wait = delay ?? (failed ? redeliveryDelay(queue.redelivery, entry.failures) : 0);
+      const why = `Delivery failed ${failuresOf(entry)} ${failuresOf(entry) === 1 ? "time" : "times"}${cause === undefined ? "." : `: ${cause}`}`;
+      if (limit >= 0 && failuresOf(entry) > limit && this.#core.deadLetters.bury(queue, entry, this.message, "redeliveries", why)) return;
+    } else if (unseen && !this.redelivered && failuresOf(entry) === 0) this.#core.storage.setMark(entry, entry.mark & ~DELIVERED);
+    const wait = delay ?? (failed ? redeliveryDelay(queue.redelivery, failuresOf(entry)) : 0);
     queue.feed.putBack(entry, this.#group, wait, failed === true && queue.settings.orderedRetry !== false);
   }
 
   #countFailure(): void {
     const { entry } = this;
-    if (entry.status !== GONE && entry.failures < MAX_FAILURES) this.#core.storage.setMark(entry, entry.mark + (1 << 16));
-    this.count = entry.failures + 1;
+    if (entry.status !== GONE && failuresOf(entry) < MAX_FAILURES) this.#core.storage.setMark(entry, entry.mark + (1 << 16));
+    this.count = failuresOf(entry) + 1;
   }
 
   /** False if its queue was deleted or emptied meanwhile. */

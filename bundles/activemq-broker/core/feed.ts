@@ -1,6 +1,6 @@
 import type { Message } from "../api/message.ts";
 import type { Selector } from "../selector/index.ts";
-import { after, DELAYED, READY, SET_ASIDE, type Entry } from "./backlog.ts";
+import { after, DELAYED, failuresOf, READY, SET_ASIDE, type Entry } from "./backlog.ts";
 import type { Alarm } from "./clock.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
@@ -164,7 +164,7 @@ export class Feed {
       return undefined;
     }
     const message = queue.load(entry);
-    if (!message || attachment.view.selector?.matches(message, entry.failures) === false) return undefined;
+    if (!message || attachment.view.selector?.matches(message, failuresOf(entry)) === false) return undefined;
     if (message.groupId !== undefined) return this.#offerGrouped(attachment, entry, message, message.groupId);
     return new QueueDelivery(this.#core, attachment, entry, message, undefined, false);
   }
@@ -177,7 +177,7 @@ export class Feed {
       groups.set(id, (group = { owner: undefined, inFlight: 0, delayed: 0 }));
     }
     const owner = this.#exclusive.length > 0 && group.owner !== attachment ? undefined : group.owner;
-    const ownersTurn = owner !== undefined && owner !== attachment && owner.view.selector?.matches(message, entry.failures) !== false;
+    const ownersTurn = owner !== undefined && owner !== attachment && owner.view.selector?.matches(message, failuresOf(entry)) !== false;
     if (group.delayed > 0 || ownersTurn) {
       entry.status = SET_ASIDE;
       (group.delayed > 0 ? (this.#parked ??= new Fifo()) : owner!.reserved).push(entry);

@@ -42,14 +42,12 @@ export class History {
 
   /** Without bytes, it clears the topic's retained message. */
   retain(name: string, bytes: Buffer | undefined): void {
-    this.restoreRetained(name, bytes && this.#core.storage.store.add(RETAINED_TAG, bytes));
+    this.#replace(name, bytes && this.#core.storage.store.add(RETAINED_TAG, bytes));
   }
 
-  restoreRetained(name: string, record: number | undefined): void {
-    const earlier = this.#retained.get(name);
-    if (earlier !== undefined) this.#core.storage.store.remove(earlier);
-    if (record === undefined) this.#retained.delete(name);
-    else this.#retained.set(name, record);
+  restore(record: number): void {
+    const message = this.#core.storage.read(record);
+    if (message) this.#replace(message.destination.name, record);
   }
 
   *retained(pattern: string): Generator<Message, void> {
@@ -86,6 +84,13 @@ export class History {
     this.retain(name, undefined);
     this.#windowBytes -= this.#windows.get(name)?.bytes ?? 0;
     this.#windows.delete(name);
+  }
+
+  #replace(name: string, record: number | undefined): void {
+    const earlier = this.#retained.get(name);
+    if (earlier !== undefined) this.#core.storage.store.remove(earlier);
+    if (record === undefined) this.#retained.delete(name);
+    else this.#retained.set(name, record);
   }
 
   #trim(window: Window): Window {

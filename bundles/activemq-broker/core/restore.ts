@@ -31,7 +31,7 @@ export function restore(core: Core): void {
     else if (tag === SHARED_BODY_TAG) bodies.push(record);
     else if (tag === SPILLED_TAG) store.remove(record);
     else if (tag === SCHEDULED_TAG) core.scheduler.restore(record);
-    else if (tag === RETAINED_TAG) topics.history.restoreRetained(storage.read(record)!.destination.name, record);
+    else if (tag === RETAINED_TAG) topics.history.restore(record);
     else {
       core.nextTag = Math.max(core.nextTag, tag + 1);
       orphans.push([record, mark, length]);

@@ -1,7 +1,7 @@
 import { isProblem } from "caravanserai";
 import type { Store } from "caravanserai/journal";
 import type { Message } from "../api/message.ts";
-import { Entry, EXPIRES, REFERENCE, SPILLED } from "./backlog.ts";
+import { EXPIRES, newEntry, recoveredEntry, REFERENCE, SPILLED, type Entry } from "./backlog.ts";
 import { decodeMessage, MessageEncoder, storedExpiration } from "./codec.ts";
 
 /** The journal's tags. Each durable queue and subscription has one of its own, from `FIRST_QUEUE_TAG`. */
@@ -57,9 +57,9 @@ export class Storage {
   }
 
   recovered(record: number, mark: number, length: number): Entry {
-    const entry = new Entry(record, undefined, length, mark);
-    if ((mark & (EXPIRES | REFERENCE)) === 0) return entry;
-    const bytes = this.store.read(record);
+    const entry = recoveredEntry(record, length, mark);
+    const bytes = mark & (EXPIRES | REFERENCE) ? this.#bytes(record) : undefined;
+    if (!bytes) return entry;
     if (mark & EXPIRES) entry.expiration = storedExpiration(bytes);
     if (mark & REFERENCE) {
       entry.size = bytes.readUInt32LE(15);
@@ -90,16 +90,12 @@ export class Storage {
 
   /** Nothing if its record is damaged, which the journal has reported. */
   load(entry: Entry): Message | undefined {
-    return entry.message ?? this.read(entry.mark & REFERENCE ? this.#bodies.get(entry.record)! : entry.record);
+    return entry.message ?? this.read(entry.mark & REFERENCE ? (this.#bodies.get(entry.record) ?? 0) : entry.record);
   }
 
   read(record: number): Message | undefined {
-    try {
-      return decodeMessage(this.store.read(record));
-    } catch (error) {
-      if (isProblem(error) && error.code === "JOURNAL_DAMAGED") return undefined;
-      throw error;
-    }
+    const bytes = this.#bytes(record);
+    return bytes && decodeMessage(bytes);
   }
 
   setMark(entry: Entry, mark: number): void {
@@ -117,8 +113,17 @@ export class Storage {
     entry.message = undefined;
   }
 
+  #bytes(record: number): Buffer | undefined {
+    try {
+      return this.store.read(record);
+    } catch (error) {
+      if (isProblem(error) && error.code === "JOURNAL_DAMAGED") return undefined;
+      throw error;
+    }
+  }
+
   #entry(record: number, message: Message, size: number, mark: number): Entry {
-    const entry = new Entry(record, message, size, mark);
+    const entry = newEntry(record, message, size, mark);
     if (message.expiration > 0) entry.expiration = message.expiration;
     return entry;
   }
@@ -129,7 +134,8 @@ export class Storage {
   }
 
   #forgetReference(record: number): void {
-    const body = this.#bodies.get(record)!;
+    const body = this.#bodies.get(record);
+    if (body === undefined) return;
     const left = this.#references.get(body)! - 1;
     this.#bodies.delete(record);
     if (left > 0) this.#references.set(body, left);

@@ -28,6 +28,20 @@ async function written(count, segmentBytes = 1 << 20) {
   return folder;
 }
 
+/** Three full segments with summaries; the third removes a record of the first. */
+async function summarised() {
+  const folder = await written(5, 400);
+  const { journal } = openJournal(folder, { segmentBytes: 400 });
+  const store = journal.open("s");
+  store.remove(1);
+  for (const half of "ab") store.add(1, Buffer.from(`5${half}`.padEnd(100)));
+  await store.flushed();
+  store.setMark(2, 1);
+  await until(() => existsSync(join(folder, "s/0000000003.summary")));
+  await journal.close();
+  return folder;
+}
+
 async function reopened(folder) {
   const { journal, damage } = openJournal(folder);
   const found = texts(journal.open("s"));
@@ -196,6 +210,27 @@ describe("the journal", () => {
     await until(() => !existsSync(join(folder, "s/0000000001.log")));
     await journal.close();
     expect((await reopened(folder)).found).to.eql(["0b", "1a", "1b"]);
+  });
+
+  it("opens full segments from their summaries, and from the files when a summary is wrong", async () => {
+    const folder = await summarised();
+    const whole = { found: ["0b", ...pairs([1, 2, 3, 4, 5])], damage: [] };
+    expect(await reopened(folder)).to.eql(whole);
+    edit(join(folder, "s/0000000001.summary"), (content) => (content[20] ^= 1));
+    cpSync(join(folder, "s/0000000003.summary"), join(folder, "s/0000000002.summary"));
+    expect(await reopened(folder)).to.eql(whole);
+  });
+
+  it("finds damage behind a summary without being asked to read it, and loses only that record", async () => {
+    const folder = await summarised();
+    edit(segmentFiles(folder, "s")[1], (content) => (content[content.indexOf("2b ")] ^= 1));
+    const { journal, damage } = openJournal(folder);
+    journal.open("s");
+    expect(damage).to.eql([]);
+    await until(() => !existsSync(join(folder, "s/0000000002.log")));
+    expect([damage.length, journal.damagedFiles().length]).to.eql([2, 1]);
+    await journal.close();
+    expect(await reopened(folder)).to.eql({ found: ["0b", "1a", "1b", "2a", ...pairs([3, 4, 5])], damage: [] });
   });
 
   it("refuses a later format and leaves it as it is", async () => {
