@@ -4,14 +4,15 @@ import type { Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { isSimple, readBody, retyped, writeBody } from "./bodies.ts";
 import type { Settings } from "./options.ts";
-
-/** In a unit of work's resources: the message that started it. */
-export const SOURCE_MESSAGE = "jms.message";
+import { sourceOf } from "./transaction.ts";
 
 /** Other Camel* headers steer components, which no sender of a message may do. These only describe a file. */
 const FILE_HEADERS = /^CamelFile(Name|NameOnly|NameConsumed|Length|LastModified|Path|RelativePath|AbsolutePath|Parent)$/i;
 const INTERNAL = /^(Camel|org\.apache\.camel)/i;
 const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
+/** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
+const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);
+const FROM_JMS = "jms";
 const MOST_NAMES = 1000;
 
 /** Remembers a function of header names, which repeat from one message to the next. */
@@ -65,30 +66,31 @@ export class Binding {
     const update = (name: string | null, value: unknown): void => {
       if (name !== null && value !== undefined && (delivery || headers.get(name) !== value)) headers.set(name, value);
     };
+    const describe = (name: string, value: unknown): void => (value === undefined ? undefined : headers.setFrom(FROM_JMS, name, value));
     for (const [name, value] of message.properties) update(this.#headerName(name), plainValue(value));
     update("Content-Type", message.contentType);
     if (!delivery && message.contentType === undefined) headers.delete("Content-Type");
-    headers.set("JMSMessageID", message.id);
-    headers.set("JMSDestination", formatDestination(message.destination));
-    headers.set("JMSDeliveryMode", message.persistent ? 2 : 1);
-    headers.set("JMSPriority", message.priority);
-    headers.set("JMSTimestamp", message.timestamp);
-    headers.set("JMSExpiration", message.expiration);
-    headers.set("JMSRedelivered", delivery?.redelivered ?? false);
-    update("JMSXDeliveryCount", delivery?.count);
-    update("JMSCorrelationID", message.correlationId);
-    update("JMSReplyTo", message.replyTo && formatDestination(message.replyTo));
-    update("JMSType", message.type);
-    update("JMSXGroupID", message.groupId);
-    update("JMSXGroupSeq", message.groupSequence || undefined);
-    update("JMSXUserID", message.userId);
+    describe("JMSMessageID", message.id);
+    describe("JMSDestination", formatDestination(message.destination));
+    describe("JMSDeliveryMode", message.persistent ? 2 : 1);
+    describe("JMSPriority", message.priority);
+    describe("JMSTimestamp", message.timestamp);
+    describe("JMSExpiration", message.expiration);
+    describe("JMSRedelivered", delivery?.redelivered ?? false);
+    describe("JMSXDeliveryCount", delivery?.count);
+    describe("JMSCorrelationID", message.correlationId);
+    describe("JMSReplyTo", message.replyTo && formatDestination(message.replyTo));
+    describe("JMSType", message.type);
+    describe("JMSXGroupID", message.groupId);
+    describe("JMSXGroupSeq", message.groupSequence || undefined);
+    describe("JMSXUserID", message.userId);
   }
 
   /** The reply address is the caller's to set. */
   write(x: Exchange, destination: Destination): Outgoing {
     const settings = this.#settings;
     const { headers } = x;
-    const original = x.unit.resources.get(SOURCE_MESSAGE) as Message | undefined;
+    const original = sourceOf(x.unit)?.jms;
     const contentType = textOf(headers.get("Content-Type"));
     const body = writeBody(x, settings, contentType, original?.body);
     const now = Date.now();
@@ -116,7 +118,7 @@ export class Binding {
     for (const [header, value] of headers) {
       const name = this.#propertyName(header);
       const simple = value instanceof Date ? value.toJSON() : value;
-      if (name === null || !isSimple(simple) || (headers.sourceOf(header) === "credential" && !this.#allowed(header))) continue;
+      if (name === null || !isSimple(simple) || (CREDENTIALS.has(headers.sourceOf(header)) && !this.#allowed(header))) continue;
       (properties ??= new Map()).set(name, retyped(simple, original?.properties.get(name)));
     }
     return properties ?? NO_PROPERTIES;

@@ -3,10 +3,10 @@ import { formatDestination, isTemporary, type Destination, type Message } from "
 import type { Consumer, Inlet, Outcome } from "caravanserai/camel-core";
 import { refuse, type Link, type Outgoing, type Received, type ReceiveOptions } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
-import { Binding, SOURCE_MESSAGE } from "./binding.ts";
+import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
 import { destinationOf } from "./settings.ts";
-import { PendingSends } from "./transaction.ts";
+import { PendingSends, type JmsSource } from "./transaction.ts";
 
 export async function consume(link: Link, options: ReceiveOptions, settings: Settings, inlet: Inlet): Promise<Consumer> {
   const binding = new Binding(settings);
@@ -44,29 +44,23 @@ export async function consume(link: Link, options: ReceiveOptions, settings: Set
     } catch (error) {
       return refuse(received, error);
     }
-    x.unit.resources.set(SOURCE_MESSAGE, message);
-    if (replyTo) x.pattern = "InOut";
-    const pending = settings.transacted ? new PendingSends(x, link) : undefined;
     let replying: Promise<void> | undefined;
     let settling = false;
-
-    async function finish(): Promise<void> {
-      // A temporary queue may be gone, which would fail the whole transaction; so its reply follows the commit.
-      if (pending && replyTo && !isTemporary(replyTo)) pending.add(replyOf(x, message, replyTo));
-      if (pending) await pending.commit(received);
-      if (replyTo && (!pending || isTemporary(replyTo))) await (replying ?? sendReply(x, message, replyTo));
-      if (!pending) received.ack();
-    }
+    // A temporary queue may be gone, which would fail the whole transaction; so its reply follows the commit.
+    const finalSends = (): Outgoing[] => (replyTo && !isTemporary(replyTo) ? [replyOf(x, message, replyTo)] : []);
+    const source: JmsSource = { jms: message, link, received, finalSends, committed: false };
+    x.unit.source = source;
+    if (replyTo) x.pattern = "InOut";
+    if (settings.transacted) new PendingSends(x.unit, link);
 
     function settle({ status, error }: Outcome): unknown {
       settling = true;
-      if (status !== "done") {
-        pending?.rollback();
-        return refuse(received, error, status);
-      }
-      if (!pending && !replyTo) return received.ack();
-      return finish().catch((failure: unknown) => {
-        inlet.log.warn("Message %s was routed, but its %s failed: %s", message.id, pending ? "commit" : "reply", messageOf(failure));
+      // The engine pauses too, but only after this message could have come again.
+      if (status === "outage") subscription.pause();
+      if (status !== "done") return refuse(received, error, status);
+      if (!replyTo || (source.committed && !isTemporary(replyTo))) return received.ack();
+      return (replying ?? sendReply(x, message, replyTo)).then(() => received.ack(), (failure: unknown) => {
+        inlet.log.warn("Message %s was routed, but its reply failed: %s", message.id, messageOf(failure));
         refuse(received, failure);
       });
     }
@@ -74,7 +68,7 @@ export async function consume(link: Link, options: ReceiveOptions, settings: Set
     // A step has taken a hold: the reply need not wait for it, and neither need the next message.
     function routed(): void {
       if (settling || x.exception !== undefined) return;
-      if (replyTo && !pending) (replying = sendReply(x, message, replyTo)).catch(() => undefined);
+      if (replyTo && !PendingSends.of(x.unit, link)) (replying = sendReply(x, message, replyTo)).catch(() => undefined);
       received.hold();
     }
 

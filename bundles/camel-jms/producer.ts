@@ -51,7 +51,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
   }
 
   function send(x: Exchange, outgoing: Outgoing): Promise<void> | void {
-    const pending = PendingSends.of(x, link);
+    const pending = PendingSends.of(x.unit, link);
     if (pending) return pending.add(outgoing);
     const sent = link.send(outgoing);
     return settings.useAsyncSend && unconfirmed < MOST_UNCONFIRMED ? sendWithoutWaiting(x, sent) : sent;

@@ -1,5 +1,7 @@
+import type { Message } from "caravanserai/activemq-broker";
+import { TRANSACTED } from "caravanserai/camel-core";
 import type { Link, Outgoing, Received } from "caravanserai/jms-client";
-import type { Exchange } from "caravanserai/routes";
+import type { Exchange, Synchronization, UnitOfWork } from "caravanserai/routes";
 
 /**
  * In a unit of work's resources, a step may leave an `Outbox`. It is offered each one-way send first, and returns true (or a
@@ -8,30 +10,57 @@ import type { Exchange } from "caravanserai/routes";
 export const OUTBOX = "jms.outbox";
 export type Outbox = (x: Exchange, link: Link, outgoing: Outgoing) => boolean | Promise<boolean>;
 
-/** Sends to one broker that wait for the end of their unit of work. The broker sees them only at commit. */
-export class PendingSends {
+/** The `source` of a unit of work that a message started. */
+export interface JmsSource {
+  readonly jms: Message;
+  readonly link: Link;
+  readonly received: Received;
+  /** What else its transaction is to send: the reply. */
+  finalSends(): Outgoing[];
+  /** A transaction has acknowledged it. */
+  committed: boolean;
+}
+
+export function sourceOf({ source }: UnitOfWork): JmsSource | undefined {
+  return (source as Partial<JmsSource> | undefined)?.jms ? (source as JmsSource) : undefined;
+}
+
+/**
+ * Sends to one broker that wait for the end of their unit of work, and its source's acknowledgement if that came from there.
+ * They commit after a database and before an idempotent consumer's key, so a crash between two commits repeats work and loses none.
+ */
+export class PendingSends implements Synchronization {
   readonly #link: Link;
+  readonly #source: JmsSource | undefined;
   readonly #sends: Outgoing[] = [];
   #open = true;
 
-  /** Found in the unit's resources under its link. */
-  constructor(x: Exchange, link: Link) {
-    this.#link = link;
-    x.unit.resources.set(link.label, this);
+  constructor(unit: UnitOfWork, link: Link) {
+    const source = sourceOf(unit);
+    this.#source = source?.link.label === link.label ? source : undefined;
+    this.#link = this.#source?.link ?? link;
+    unit.resources.set(link.label, this);
+    unit.addLast(this);
   }
 
-  static of(x: Exchange, link: Link): PendingSends | undefined {
-    const pending = x.unit.resources.get(link.label) as PendingSends | undefined;
-    return pending && pending.#open ? pending : undefined;
+  /** Nothing unless the unit of work is transacted. */
+  static of(unit: UnitOfWork, link: Link): PendingSends | undefined {
+    const pending = unit.resources.get(link.label) as PendingSends | undefined;
+    if (pending) return pending.#open ? pending : undefined;
+    return unit.resources.has(TRANSACTED) ? new PendingSends(unit, link) : undefined;
   }
 
   add(outgoing: Outgoing): void {
     this.#sends.push(outgoing);
   }
 
-  commit(received?: Received): Promise<void> | void {
+  async commit(): Promise<void> {
+    const source = this.#source;
+    const sends = [...this.#sends, ...(source?.finalSends() ?? [])];
     this.#open = false;
-    return this.#sends.length === 0 ? received?.ack() : this.#link.commit(this.#sends, received);
+    if (sends.length === 0) return;
+    await this.#link.commit(sends, source?.received);
+    if (source) source.committed = true;
   }
 
   rollback(): void {

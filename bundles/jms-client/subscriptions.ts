@@ -109,7 +109,7 @@ export class Subscriptions {
     standing.user = { holder, onMessage };
     // What the last revision had prefetched, or a subscription name that it used, must be free first.
     const rivals = parked.filter((old) => !old.user && (options.subscription ? old.options.subscription?.name === options.subscription.name
-      : isQueue(options.destination) && old.options.destination.name === options.destination.name));
+      : isQueue(options.destination) && formatDestination(old.options.destination) === formatDestination(options.destination)));
     await Promise.all(rivals.map((rival) => this.#remove(rival)));
     this.#all.add(standing);
     holder.scope.own(`consumer of ${formatDestination(options.destination)}`, () => {

@@ -30,7 +30,11 @@ export interface UnitOfWork {
   readonly aborted: boolean;
   /** For what steps share while the unit lasts, such as an open transaction. */
   readonly resources: Map<unknown, unknown>;
+  /** What the consumer that started it leaves for producers of its own kind. */
+  source: unknown;
   add(synchronization: Synchronization): void;
+  /** Commits only after all that `add` was given, whenever that was. */
+  addLast(synchronization: Synchronization): void;
   /** Frees something once the source is settled, whatever the outcome. */
   afterwards(action: () => unknown): void;
   /** Keeps the source unsettled, but not the reply waiting, until the returned function is called. Passing it an error fails the unit. */

@@ -9,6 +9,7 @@ import type { Message } from "../runtime/message.ts";
 import type { Flow, StepNode } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
 import { converterFor } from "../values/convert.ts";
+import { TRANSACTED } from "../spi/extensions.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 
 interface Branch {
@@ -114,7 +115,13 @@ export const CONTROL: Patterns = {
   transacted: pattern({
     options: { ref: text({ doc: "A transaction policy." }) },
     replaceable: true,
-    compile: (step, _options, site) => site.flow(step.steps),
+    async compile(step, _options, site) {
+      const flow = await site.flow(step.steps);
+      return (x) => {
+        x.unit.resources.set(TRANSACTED, true);
+        return flow(x);
+      };
+    },
   }),
   stop: pattern({ options: {}, compile: () => (x) => x.stop() }),
   setExchangePattern: pattern({

@@ -12,6 +12,7 @@ export function outcomeOf(error: unknown): Outcome {
 export class Unit implements UnitOfWork {
   redelivers = false;
   aborted = false;
+  source: unknown;
   holds = 0;
   /** One of the holds is the first exchange's own, while it waits on its way. */
   routing = false;
@@ -38,7 +39,6 @@ export class Unit implements UnitOfWork {
     (this.#synchronizations ??= []).push(synchronization);
   }
 
-  /** Commits only after all that `add` was given, whenever that was. */
   addLast(synchronization: Synchronization): void {
     this.plain = false;
     (this.#last ??= []).push(synchronization);

@@ -38,6 +38,9 @@ export interface DataFormat<O extends Options = Options> {
   create(options: Values<O>, site: RunningSite): Awaitable<Codec>;
 }
 
+/** A `transacted` step leaves this key in the unit of work's resources, so that later sends wait for its end. */
+export const TRANSACTED = "camel.transacted";
+
 export interface StepSite extends RunningSite {
   /**
    * Compiles children of the step (they must be among its `steps`, at any depth) into a processor that never throws: a

@@ -78,13 +78,18 @@ export function connectEmbedded(broker: Broker, clientId: string | undefined, ev
       const transaction = connection.begin();
       try {
         for (const { message } of outgoing) transaction.send(message);
-        if (received && !delivered?.delivery.ack(transaction)) throw new Error("The message has gone back to its queue.");
       } catch (error) {
         transaction.rollback();
         throw error;
       }
-      await confirmed((done) => transaction.commit(done));
-      if (received instanceof Attempt) received.finish();
+      try {
+        if (received && !delivered?.delivery.ack(transaction)) throw new Error("The message has gone back to its queue.");
+        await confirmed((done) => transaction.commit(done));
+      } finally {
+        // After a failed commit the broker itself gives the message back.
+        transaction.rollback();
+        if (received instanceof Attempt) received.finish();
+      }
     },
     receive: async (options, onMessage, ended) => receive(connection, options, onMessage, ended),
     createTemporaryQueue: async () => connection.createTemporary("temp-queue"),
