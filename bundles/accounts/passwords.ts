@@ -1,6 +1,6 @@
 import { createHmac, randomBytes, scrypt, timingSafeEqual } from "node:crypto";
 
-const HASH = /^scrypt:(1[0-7]):([\w-]{22}):([\w-]{43})$/;
+const HASH = /^scrypt\.(1[0-7])\.([\w-]{22})\.([\w-]{43})$/;
 const COST = 14;
 const processKey = randomBytes(32);
 let turn: Promise<unknown> = Promise.resolve();
@@ -19,10 +19,10 @@ export function isHash(stored: string): boolean {
   return HASH.test(stored);
 }
 
-/** `scrypt:COST:SALT:KEY`, with the cost as a power of two. */
+/** `scrypt.COST.SALT.KEY`, with the cost as a power of two. */
 export async function hashPassword(password: string): Promise<string> {
   const salt = randomBytes(16);
-  return `scrypt:${COST}:${salt.toString("base64url")}:${(await derive(password, salt, COST)).toString("base64url")}`;
+  return `scrypt.${COST}.${salt.toString("base64url")}.${(await derive(password, salt, COST)).toString("base64url")}`;
 }
 
 const fingerprint = (password: string): Buffer => createHmac("sha256", processKey).update(password.normalize("NFC")).digest();

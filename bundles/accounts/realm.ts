@@ -49,7 +49,7 @@ export function parsePublicKey(line: string): [type: string, key: string] {
 function setField(user: User, field: string, value: string): void {
   if (field === "roles" || field === "groups") user[field] = splitList(value);
   else if (field === "publicKeys") user.publicKeys = splitList(value).map((line) => parsePublicKey(line)[1]);
-  else if (field === "password" && value.startsWith("scrypt:") && !isHash(value)) throw new Error("The hash is damaged. Make a new one with jaas:hash.");
+  else if (field === "password" && value.startsWith("scrypt.") && !isHash(value)) throw new Error("The hash is damaged. Make a new one with jaas:hash.");
   else user[field as "password" | "accessKeyId" | "secretAccessKey"] = value || undefined;
 }
 
@@ -57,7 +57,7 @@ function addEntry(realm: Realm, key: string, value: string): void {
   const [, kind = "", name = "", written = ""] = /^(user|group|role)\.(.+)\.([^.]+)$/i.exec(key) ?? [];
   const section = kind.toLowerCase();
   const fields = FIELDS[section];
-  if (!fields) throw new Error("Keys are user.NAME.FIELD, group.NAME.roles, role.NAME.RIGHT or include. An account is: user.alice.password = …");
+  if (!fields) throw new Error("Keys are user.NAME.password, user.NAME.roles, group.NAME.roles, role.NAME.read and the like; see docs/accounts.md.");
   const field = fields.find((candidate) => candidate.toLowerCase() === written.toLowerCase());
   if (!field) throw new Error(`A ${section} has no "${written}". ${didYouMean(written, fields) ?? `It has ${fields.join(", ")}.`}`);
   if (section === "user" && !realm.users.has(name)) realm.users.set(name, { name, roles: [], groups: [], publicKeys: [] });

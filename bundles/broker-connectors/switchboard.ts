@@ -134,6 +134,7 @@ export class Switchboard implements Connectors {
       gone.delete(topic);
       if (this.#conditions.get(topic) === text) continue;
       this.#conditions.set(topic, text);
+      this.#ctx.log.warn('Connector "%s": %s', planned.definition.name, text);
       this.#ctx.setCondition(topic, text, state === "blocked" ? "outage" : "note");
     }
     for (const topic of gone) {

@@ -61,7 +61,7 @@ describe("connectors", () => {
     await once(rival, "listening");
     const { port } = rival.address();
     await start({ stomp: `stomp://127.0.0.1:${port}` });
-    expect(await box.exec("bundle:diag")).to.include(`Port ${port} is in use by another program`);
+    for (const line of ["bundle:diag", "log:display"]) expect(await box.exec(line)).to.include(`Port ${port} is in use by another program`);
     rival.close();
     await until(() => conditions().length === 0);
     await stompClient(port);
