@@ -1,17 +1,20 @@
 import { randomUUID } from "node:crypto";
-import { constants, type Dirent } from "node:fs";
+import { appendFile, closeSync, constants, fchmodSync, fstatSync, ftruncateSync, openSync, unlinkSync, writeFileSync, type Dirent } from "node:fs";
 import { chmod, copyFile, link, mkdir, open, readdir, realpath, rename, stat, unlink, utimes, writeFile, type FileHandle } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { promisify } from "node:util";
 import type { Home } from "caravanserai";
 import { fileBody } from "caravanserai/camel-core";
 import { codeOf, ifMissing, type Content, type Entry, type Folder, type Store } from "./store.ts";
 
 const MAX_NOTE = 64 * 1024;
-const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW;
+const SMALL_WRITE = 64 * 1024;
+const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 const NO_HARD_LINKS = new Set(["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"]);
 
+const appendTo = promisify(appendFile);
 const kindOf = (entry: Dirent): Entry["kind"] => (entry.isFile() ? "file" : entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "other");
-const dataOf = (content: Content): Buffer | AsyncIterable<Uint8Array> => (Buffer.isBuffer(content) ? content : content.stream());
 
 async function withFile<T>(path: string, flags: string | number, use: (file: FileHandle) => Promise<T>): Promise<T> {
   const file = await open(path, flags);
@@ -49,6 +52,26 @@ async function renameAcrossDisks(from: string, to: string, replace: boolean): Pr
   await unlink(from);
 }
 
+/** A line is appended without the thread pool, whose four round trips would cost many times the write. */
+async function append(path: string, content: Content, mode: number | undefined): Promise<void> {
+  const descriptor = openSync(path, APPEND);
+  try {
+    const { size } = fstatSync(descriptor);
+    if (size === 0 && mode !== undefined) fchmodSync(descriptor, mode);
+    try {
+      if (Buffer.isBuffer(content) && content.length <= SMALL_WRITE) writeFileSync(descriptor, content);
+      else for await (const chunk of Buffer.isBuffer(content) ? [content] : content.stream()) await appendTo(descriptor, chunk as Uint8Array);
+    } catch (error) {
+      if (size === 0) unlinkSync(path);
+      else ftruncateSync(descriptor, size);
+      throw error;
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+  await nextTurn();
+}
+
 const local: Store = {
   prefix: "",
   list: async (folder) => (await readdir(folder, { withFileTypes: true })).map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
@@ -69,21 +92,11 @@ const local: Store = {
     }
     await withFile(path, "wx", async (file) => {
       if (mode !== undefined) await file.chmod(mode);
-      await writeFile(file, dataOf(content));
+      await writeFile(file, Buffer.isBuffer(content) ? content : content.stream());
       if (flush) await file.sync();
     });
   },
-  append: (path, content, mode) =>
-    withFile(path, APPEND, async (file) => {
-      const { size } = await file.stat();
-      if (size === 0 && mode !== undefined) await file.chmod(mode);
-      try {
-        await writeFile(file, dataOf(content));
-      } catch (error) {
-        await (size === 0 ? unlink(path) : file.truncate(size));
-        throw error;
-      }
-    }),
+  append,
   flush: (path) => withFile(path, "r", (file) => file.sync()),
   rename: (from, to, replace) =>
     renameWithin(from, to, replace).catch((error: unknown) => (codeOf(error) === "EXDEV" ? renameAcrossDisks(from, to, replace) : Promise.reject(error))),
