@@ -49,16 +49,20 @@ export class Transactions {
     const open = this.#open.get(number);
     if (operation === TRANSACTION.begin) {
       if (this.#open.size >= MOST_OPEN) throw new Problem("LIMIT_EXCEEDED", { message: `A connection may have ${MOST_OPEN} transactions open.` });
-      if (!open) this.#open.set(number, { transaction: this.#connection.begin(), onRollback: [] });
+      if (!open) this.#open.set(number, { transaction: this.#connection.begin(true), onRollback: [] });
       return answer();
     }
     if (operation !== TRANSACTION.commit && operation !== TRANSACTION.rollback) throw unsupported("two-phase commit");
     this.#open.delete(number);
+    const restore = (): void => open?.onRollback.forEach((action) => action());
     if (operation === TRANSACTION.commit && open && open.failure === undefined) {
-      return open.transaction.commit((error) => answer(error && rolledBack(error.message)));
+      return open.transaction.commit((error) => {
+        if (error) restore();
+        answer(error && rolledBack(error.message));
+      });
     }
     open?.transaction.rollback();
-    for (const restore of open?.onRollback ?? []) restore();
+    restore();
     answer(operation === TRANSACTION.rollback ? undefined : rolledBack(open ? messageOf(open.failure) : "it is not open on this connection."));
   }
 }

@@ -9,7 +9,7 @@ import { keepsReplyAddress, produce } from "./producer.ts";
 import { addressOf, checkUndescribed, destinationOf, mergeSettings, receiveOptionsOf, type DefaultBroker, type JmsEndpoint } from "./settings.ts";
 
 function abilitiesToSend(settings: Settings): Ability[] {
-  const oneWay = settings.exchangePattern === "InOnly" || settings.disableReplyTo || keepsReplyAddress(settings);
+  const oneWay = settings.disableReplyTo || keepsReplyAddress(settings);
   const sharesReplyQueue = settings.replyTo !== undefined && settings.replyToType !== "Exclusive" && !oneWay;
   return [...(sharesReplyQueue ? ["selector" as const] : []), ...(settings.deliveryDelay > 0 ? ["delay" as const] : [])];
 }

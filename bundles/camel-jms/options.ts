@@ -40,7 +40,6 @@ const CONSUMING = {
 };
 
 const REPLYING = {
-  exchangePattern: choice(["InOnly", "InOut"], { doc: "Whether a send waits for a reply. By default it does if the exchange's own sender waits for one." }),
   replyTo: text({ doc: "Where a consumer sends its reply, in place of JMSReplyTo; where a producer expects one, in place of a temporary queue." }),
   replyToType: choice(["Temporary", "Shared", "Exclusive"], { doc: "Exclusive promises that nobody else reads the replyTo queue, so that no selector is needed." }),
   disableReplyTo: flag({ doc: "A consumer sends no reply, and a producer waits for none." }),

@@ -60,7 +60,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
   return (x) => {
     const outgoing = binding.write(x, targetOf(x));
     const { message } = outgoing;
-    if ((settings.exchangePattern ?? x.pattern) === "InOut" && !settings.disableReplyTo) return request(x, outgoing);
+    if (x.pattern === "InOut" && !settings.disableReplyTo) return request(x, outgoing);
     if (keepsReplyAddress(settings)) {
       const header = x.headers.get("JMSReplyTo");
       message.replyTo = header ? destinationOf(String(header)) : replyTo;

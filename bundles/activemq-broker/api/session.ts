@@ -67,7 +67,8 @@ export interface Connection {
   consume(options: ConsumerOptions): Consumer;
   /** The messages of a queue in order, read lazily. It changes nothing. */
   browse(destination: Destination, selector?: string, convertStrings?: boolean): IterableIterator<Message>;
-  begin(): Transaction;
+  /** With `keepsAcks`, a failed commit leaves the acked messages unsettled with their consumers, as a plain `rollback` does. */
+  begin(keepsAcks?: boolean): Transaction;
   /** It ends with the connection, and only this connection may consume from it. */
   createTemporary(kind: "temp-queue" | "temp-topic", name?: string): Destination;
   deleteTemporary(destination: Destination): void;

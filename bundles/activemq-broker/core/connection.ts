@@ -72,9 +72,9 @@ export class BrokerConnection implements Connection {
     return browse(this.#core, destination, compileSelector(selector, convertStrings));
   }
 
-  begin(): Transaction {
+  begin(keepsAcks = false): Transaction {
     this.#checkOpen();
-    const transaction = new BrokerTransaction(this.#core, this);
+    const transaction = new BrokerTransaction(this.#core, this, keepsAcks);
     this.transactions.add(transaction);
     return transaction;
   }

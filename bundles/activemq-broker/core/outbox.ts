@@ -16,6 +16,7 @@ const RETRY_MS = 20;
 export interface Work {
   readonly messages: readonly Message[];
   readonly acks: readonly QueueDelivery[] | undefined;
+  readonly keepsAcks?: boolean;
   readonly done: Confirm | undefined;
   readonly admitted: (() => void) | undefined;
   /** Known before it reached the outbox. */
@@ -113,7 +114,10 @@ export class Outbox {
   }
 
   #refuse(work: Work, problem: Problem): void {
-    if (work.acks) for (const delivery of work.acks) delivery.giveBack({ failed: problem.code !== "BROKER_FULL" && problem.code !== "BROKER_CLOSED", cause: problem.message });
+    for (const delivery of work.acks ?? []) {
+      if (work.keepsAcks) delivery.consumer.takeBack(delivery);
+      else delivery.giveBack({ failed: problem.code !== "BROKER_FULL" && problem.code !== "BROKER_CLOSED", cause: problem.message });
+    }
     if (this.#unconfirmed === 0) return this.#confirm(work, problem, 0);
     this.#unconfirmed++;
     this.#core.flush(() => this.#flushed(work, problem, 0));

@@ -13,10 +13,12 @@ export class BrokerTransaction implements Transaction {
   readonly #connection: BrokerConnection;
   readonly #messages: Message[] = [];
   readonly #acks: QueueDelivery[] = [];
+  readonly #keepsAcks: boolean;
   #bytes = 0;
   #ended = false;
 
-  constructor(core: Core, connection: BrokerConnection) {
+  constructor(core: Core, connection: BrokerConnection, keepsAcks: boolean) {
+    this.#keepsAcks = keepsAcks;
     this.#core = core;
     this.#connection = connection;
   }
@@ -38,7 +40,7 @@ export class BrokerTransaction implements Transaction {
 
   commit(done: Confirm, admitted?: () => void): void {
     const work = this.#end() ? { messages: this.#messages, acks: this.#acks, refusal: undefined } : { messages: [], acks: undefined, refusal: ended() };
-    this.#connection.outbox.submit({ messages: work.messages, acks: work.acks, done, admitted, refusal: work.refusal });
+    this.#connection.outbox.submit({ messages: work.messages, acks: work.acks, done, admitted, refusal: work.refusal, keepsAcks: this.#keepsAcks });
   }
 
   rollback(redeliver = false): void {

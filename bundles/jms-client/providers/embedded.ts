@@ -1,43 +1,84 @@
-import { isQueue, type Broker, type Confirm, type Connection, type Consumer, type Delivery, type Message } from "caravanserai/activemq-broker";
+import {
+  isQueue, type Broker, type Confirm, type Connection, type Consumer, type ConsumerOptions, type Delivery, type Message, type Transaction,
+} from "caravanserai/activemq-broker";
 import type { Received, ReceiveOptions } from "../api.ts";
 import { Attempt, Backlog, type Prefetched } from "../backlog.ts";
 import type { Receiver, Session, SessionEvents } from "../provider.ts";
 
+/** One consumer, and how many messages it may have out. */
+class Lane {
+  readonly consumer: Consumer;
+  #width: number;
+
+  constructor(connection: Connection, options: ConsumerOptions & { readonly prefetch: number }, take: (delivered: Delivered) => void) {
+    this.#width = options.prefetch;
+    this.consumer = connection.consume({ ...options, onMessage: (delivery) => take(new Delivered(this, delivery)) });
+  }
+
+  widen(by: number): void {
+    this.consumer.setPrefetch((this.#width += by));
+  }
+}
+
 class Delivered implements Received, Prefetched {
-  readonly delivery: Delivery;
   readonly message: Message;
   readonly count: number;
   readonly redelivered: boolean;
+  readonly #lane: Lane;
+  readonly #delivery: Delivery;
+  #held = false;
+  #narrowed = false;
 
-  constructor(delivery: Delivery) {
-    this.delivery = delivery;
+  constructor(lane: Lane, delivery: Delivery) {
+    this.#lane = lane;
+    this.#delivery = delivery;
     this.message = delivery.message;
     this.count = delivery.count;
     this.redelivered = delivery.redelivered;
   }
 
+  /** The broker frees its place at once. That stays closed until the message is settled, since the commit may yet fail. */
+  ackWithin(transaction: Transaction): boolean {
+    if (!this.#held && !this.#narrowed) {
+      this.#narrowed = true;
+      this.#lane.widen(-1);
+    }
+    return this.#delivery.ack(transaction);
+  }
+
   ack(): void {
-    this.delivery.ack();
+    this.#delivery.ack();
+    this.#vacate();
   }
 
   fail(cause: string): void {
-    this.delivery.release({ failed: true, cause });
+    this.#delivery.release({ failed: true, cause });
+    this.#vacate();
   }
 
   giveBack(): void {
-    this.delivery.release();
-  }
-
-  hold(): void {
-    this.delivery.hold();
-  }
-
-  countFailure(): void {
-    this.delivery.countFailure();
+    this.#delivery.release();
+    this.#vacate();
   }
 
   deadLetter(cause: string): void {
-    this.delivery.reject(cause);
+    this.#delivery.reject(cause);
+    this.#vacate();
+  }
+
+  hold(): void {
+    this.#held = true;
+    this.#delivery.hold();
+    this.#vacate();
+  }
+
+  countFailure(): void {
+    this.#delivery.countFailure();
+  }
+
+  #vacate(): void {
+    if (this.#narrowed) this.#lane.widen(1);
+    this.#narrowed = false;
   }
 }
 
@@ -50,11 +91,11 @@ function receive(connection: Connection, options: ReceiveOptions, onMessage: (re
   const close = (): void => consumers.forEach((consumer) => consumer.close());
   // A policy of the client's own overrides the broker's, so the retries happen on this side.
   const backlog = options.redelivery && new Backlog(options, onMessage, close);
-  const take = backlog ? (delivery: Delivery) => backlog.add(new Delivered(delivery)) : (delivery: Delivery) => onMessage(new Delivered(delivery));
+  const take = backlog ? (delivered: Delivered) => backlog.add(delivered) : onMessage;
   // On a queue each lane is a consumer of its own, which keeps message groups apart. On a topic that would multiply the messages.
   const lanes = isQueue(options.destination) ? options.concurrency : 1;
   while (consumers.length < lanes) {
-    const consumer = connection.consume({ ...options, prefetch: options.concurrency / lanes, onMessage: take, onClosed });
+    const { consumer } = new Lane(connection, { ...options, prefetch: options.concurrency / lanes, onClosed }, take);
     if (!backlog) consumer.pause();
     consumers.push(consumer);
   }
@@ -75,21 +116,16 @@ export function connectEmbedded(broker: Broker, clientId: string | undefined, ev
     send: ({ message }) => confirmed((done) => connection.send(message, done)),
     async commit(outgoing, received) {
       const delivered = (received instanceof Attempt ? received.prefetched : received) as Delivered | undefined;
-      const transaction = connection.begin();
+      const transaction = connection.begin(true);
       try {
         for (const { message } of outgoing) transaction.send(message);
+        if (received && !delivered?.ackWithin(transaction)) throw new Error("The message has gone back to its queue.");
       } catch (error) {
         transaction.rollback();
         throw error;
       }
-      try {
-        if (received && !delivered?.delivery.ack(transaction)) throw new Error("The message has gone back to its queue.");
-        await confirmed((done) => transaction.commit(done));
-      } finally {
-        // After a failed commit the broker itself gives the message back.
-        transaction.rollback();
-        if (received instanceof Attempt) received.finish();
-      }
+      await confirmed((done) => transaction.commit(done));
+      received?.ack();
     },
     receive: async (options, onMessage, ended) => receive(connection, options, onMessage, ended),
     createTemporaryQueue: async () => connection.createTemporary("temp-queue"),
