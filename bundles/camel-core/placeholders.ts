@@ -2,7 +2,7 @@ import { Problem, Unmet, type Place, type PrepareContext, type RawConfig } from 
 
 export type PropertyLookup = (key: string) => string | undefined;
 
-const INNERMOST = /\{\{((?:(?!\{\{|\}\})[^])+)\}\}/g;
+const INNERMOST = /\{\{(?!\{)((?:(?!\{\{|\}\})[^])+)\}\}/g;
 const SYSTEM_NAMES: Readonly<Record<string, "root" | "etc" | "data">> = { home: "root", base: "root", etc: "etc", data: "data" };
 
 /** The PID of `etc/BUNDLE.cfg`, which fills the placeholders of a bundle's routes. */

@@ -5,6 +5,8 @@ import { invalid, type Node, type Report } from "./node.ts";
 // Where "${…}" may be either a placeholder or Simple, these are Simple unless a property has that very name.
 const SIMPLE = /^((in|out)\.)?(body\w*|headers?|headerAs|exchange\w*|exception|property|variables?|id|routeId|camelId|random|uuid|date|file|properties|bean|ref|sys|sysenv|null)\b/;
 
+type Missing = (key: string, written: string) => string;
+
 /** The values of a bundle's placeholders. One table serves Camel's `{{key}}` and the container's `${key}`. */
 export class Properties {
   readonly #ctx: PrepareContext;
@@ -32,15 +34,18 @@ export class Properties {
 
   readonly get = (key: string): string | undefined => {
     const value = this.#written(key);
-    return value === undefined ? undefined : this.#expand(value, undefined, [key], true);
+    return value === undefined ? undefined : this.#expand(value, undefined, [key], (_key, written) => written);
   };
 
   readonly fill = (text: string, at: Place | undefined): string => fillPlaceholders(text, this.get, this.#ctx, at, this.pid);
 
-  /** Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and stays as it is. */
+  /** Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and becomes `{{key}}`, which the engine knows to be unfilled. */
   expand(text: string, at: Place, report: Report): string {
     try {
-      return this.#expand(text, at, [], false);
+      return this.#expand(text, at, [], (key, written) => {
+        report(missingProperty(key, written, this.#ctx, at, this.pid));
+        return `{{${key}}}`;
+      });
     } catch (error) {
       if (!isProblem(error)) throw error;
       report(error);
@@ -53,7 +58,7 @@ export class Properties {
     return { ...node, attributes, children: deep ? node.children.map((child) => this.expandAttributes(child, report, true)) : node.children };
   }
 
-  #expand(text: string, at: Place | undefined, through: readonly string[], lenient: boolean): string {
+  #expand(text: string, at: Place | undefined, through: readonly string[], missing: Missing): string {
     let result = text;
     for (const [prefix, suffix] of this.#delimiters) {
       // From the last opening backwards, so that inner placeholders come first and values are not scanned twice.
@@ -61,20 +66,19 @@ export class Properties {
         const end = result.indexOf(suffix, start + prefix.length);
         if (end < 0) continue;
         const written = result.slice(start, end + suffix.length);
-        result = result.slice(0, start) + this.#valueOf(written, result.slice(start + prefix.length, end), at, through, lenient) + result.slice(end + suffix.length);
+        result = result.slice(0, start) + this.#valueOf(written, result.slice(start + prefix.length, end), at, through, missing) + result.slice(end + suffix.length);
       }
     }
     return result;
   }
 
-  #valueOf(written: string, content: string, at: Place | undefined, through: readonly string[], lenient: boolean): string {
+  #valueOf(written: string, content: string, at: Place | undefined, through: readonly string[], missing: Missing): string {
     const [key, fallback] = splitPlaceholder(content);
     if (SIMPLE.test(content) && !/^(file|date|bean|ref|properties|sys)\./.test(content) && this.#written(content) === undefined) return written;
     if (through.includes(key)) throw invalid(at ?? { file: "placeholders" }, `The placeholder ${written} refers to itself.`, [...through, key].join(" -> "));
     const own = this.#written(key);
-    const value = own === undefined ? placeholderValue(key, this.#written, this.#ctx) ?? process.env[key] : this.#expand(own, at, [...through, key], lenient);
+    const value = own === undefined ? placeholderValue(key, this.#written, this.#ctx) ?? process.env[key] : this.#expand(own, at, [...through, key], missing);
     if (value !== undefined || fallback !== undefined) return value ?? fallback!.replace(/^-(?!\d+$)/, "");
-    if (lenient) return written;
-    throw missingProperty(key, written, this.#ctx, at, this.pid);
+    return missing(key, written);
   }
 }

@@ -32,6 +32,8 @@ export class Wiring {
 
   async wire(file: BeanFile): Promise<void> {
     for (const { id, service, filter, optional, many, at } of file.imports) {
+      // Such a reference only waits for a part of Camel, which is installed here when a route uses it.
+      if (/^org\.apache\.camel\.spi\.\w+Resolver$/.test(service)) continue;
       await this.#ctx.provide([`service:${service}`]);
       const message = `No service ${service}${filter ? ` matches ${filter}` : " is registered"}.`;
       this.#need(`reference ${id}`, { service, filter, optional, many }, new Unmet("REFERENCE_MISSING", { at, message, hint: "Deploy the bundle that exports it." }));
