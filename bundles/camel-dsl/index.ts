@@ -5,3 +5,4 @@ export type { Node } from "./node.ts";
 export * from "./part.ts";
 export type { Syntax } from "./documents.ts";
 export * from "./uri.ts";
+export { nearest } from "./read/expressions.ts";

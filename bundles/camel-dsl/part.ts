@@ -20,8 +20,9 @@ export function routeFilesPart(source: BundleSource, paths: readonly string[], s
   const files = filesBySource.get(source) ?? new Map<string, Syntax>();
   filesBySource.set(source, files);
   for (const path of paths) files.set(path, syntax);
-  const modules = (): string[] => namedModules(source.files, source.files.filter((path) => /\.(xml|ya?ml|properties)$/i.test(path)).map((path) => source.text(path)));
-  const named = source.lone ? [] : modules();
+  // Imported files count too, and any may be in another encoding: names are ASCII, so it is enough to drop UTF-16's zeros.
+  const texts = source.lone ? [] : source.files.filter((path) => /\.(xml|ya?ml|properties)$/i.test(path)).map((path) => source.bytes(path).toString("latin1").replaceAll("\0", ""));
+  const named = namedModules(source.files, texts);
   return {
     modules: named,
     prepare: (ctx) => ([...files.values()][0]!.name === syntax.name ? prepareFiles(files, source, new Modules(named, ctx), ctx) : { start: () => undefined }),

@@ -1,6 +1,6 @@
 import { didYouMean, Problem, type Place } from "caravanserai";
-import { HANDLERS, LANGUAGES, REST_VERBS, shapeOf, type Node } from "caravanserai/camel-dsl";
-import { endpointUri } from "./endpoints.ts";
+import { HANDLERS, LANGUAGES, nearest, REST_VERBS, shapeOf, type Node } from "caravanserai/camel-dsl";
+import { camelCase, endpointUri } from "./endpoints.ts";
 import type { Entry, Item, Table } from "./parse.ts";
 
 type Report = (problem: Problem) => void;
@@ -12,10 +12,6 @@ const TOP_LEVEL = [
 const SHORTHANDS = new Map([["from", "uri"], ["deadLetterChannel", "deadLetterUri"], ["refErrorHandler", "ref"], ["custom", "ref"], ["method", "ref"], ["tokenize", "token"]]);
 /** What `parameters` are called in XML, where they are not options of an endpoint. */
 const PARAMETER_ELEMENTS = new Map([["routeTemplate", "templateParameter"], ["templatedRoute", "parameter"]]);
-
-function camelCase(key: string): string {
-  return key.replaceAll(/-([a-z])/g, (_whole, letter: string) => letter.toUpperCase());
-}
 
 function node(name: string, at: Place, rest: Partial<Node> = {}): Node {
   return { name, at, namespace: "", attributes: {}, children: [], text: "", ...rest };
@@ -82,6 +78,7 @@ class Reader {
     const steps: Node[] = [];
     let text = "";
     let parameters: Map<string, string> | undefined;
+    const mistyped = mistypedLanguage(name, table);
     for (const entry of table.entries) {
       const key = camelCase(entry.key);
       const { value } = entry;
@@ -89,7 +86,7 @@ class Reader {
       else if (key === "parameters" && !PARAMETER_ELEMENTS.has(name)) parameters = this.#parameters(value);
       else if (key === "expression" && value.kind === "scalar" && LANGUAGES.includes(name)) text = value.text;
       else if (key === "expression" && value.kind === "table") children.push(...this.#table("when", value, entry.at).children);
-      else if (value.kind === "scalar" && !isElement(name, key, value.text)) attributes[key] = value.text;
+      else if (value.kind === "scalar" && entry !== mistyped && !isElement(name, key, value.text)) attributes[key] = value.text;
       else children.push(...this.#children(name, { ...entry, key }));
     }
     if (parameters) attributes.uri = endpointUri(attributes.uri ?? "", parameters);
@@ -136,6 +133,12 @@ function beanValue({ key, value, at }: Entry, label: string): Node {
     ? node("properties", at, { children: value.entries.map((entry) => beanValue(entry, "key")) })
     : node("list", at, { children: value.items.map((item) => beanValue({ key, value: item, at: item.at }, "key")) });
   return node("property", at, { attributes: { [label]: key }, children: [nested] });
+}
+
+/** Where an expression is missing, a key that is close to a language's name is a slip in that, and no unknown option. */
+function mistypedLanguage(parent: string, { entries }: Table): Entry | undefined {
+  if (shapeOf(parent)?.expression !== "required" || entries.some(({ key }) => key === "expression" || LANGUAGES.includes(camelCase(key)))) return undefined;
+  return entries.find(({ key }) => key.length > 4 && key !== "steps" && nearest(key, LANGUAGES));
 }
 
 /** Whether a key with a plain value is an element in XML, and not an attribute. */

@@ -20,8 +20,14 @@ const PATHS: Readonly<Record<string, string>> = {
   "smtp smtps": "host:port",
 };
 
+export function camelCase(key: string): string {
+  return key.replaceAll(/-([a-z])/g, (_whole, letter: string) => letter.toUpperCase());
+}
+
 /** One URI from a `uri` and its `parameters`. */
-export function endpointUri(uri: string, parameters: ReadonlyMap<string, string>): string {
+export function endpointUri(uri: string, written: ReadonlyMap<string, string>): string {
+  // An HTTP client's parameters may be the query, whose names are the server's.
+  const parameters = /^(https?4?|\{\{)/.test(uri) ? written : new Map([...written].map(([name, value]) => [camelCase(name), value]));
   const scheme = /^([\w-]+):?$/.exec(uri)?.[1];
   const syntax = Object.entries(PATHS).find(([schemes]) => schemes.split(" ").includes(scheme ?? ""))?.[1];
   if (syntax === undefined) return withParameters(uri, [...parameters]);

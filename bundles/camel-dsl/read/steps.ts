@@ -13,7 +13,9 @@ interface Draft {
   dataFormat?: DataFormatDefinition;
 }
 
-export function readStep(node: Node, report: Report): Step {
+export function readStep(written: Node, report: Report): Step {
+  // Camel 2 kept a second message for the reply.
+  const node = written.name === "setOutHeader" ? { ...written, name: "setHeader" } : written;
   const shape = shapeOf(node.name);
   const draft: Draft = shape?.steps ? { steps: [] } : {};
   if (shape) refuseText(node, report, shape.expression && STRAY_EXPRESSION);

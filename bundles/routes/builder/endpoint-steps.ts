@@ -72,8 +72,8 @@ export class EndpointSteps<Body, Open> extends MessageSteps<Body, Open> {
   }
 
   /** Runs the rest of the route for so many messages at once. */
-  threads(poolSize: Count, options?: { readonly maxQueueSize?: Count }): Steps<Body, Open> {
-    return this.add({ kind: "threads", options: { poolSize, ...options } });
+  threads(poolSize: Count): Steps<Body, Open> {
+    return this.add({ kind: "threads", options: { poolSize } });
   }
 
   /** The rest of the route is one transaction, committed before the source is settled. */

@@ -84,8 +84,6 @@ export interface RedeliveryPolicy {
   readonly useCollisionAvoidance?: boolean;
   readonly delayPattern?: string;
   readonly retryAttemptedLogLevel?: LogLevel;
-  readonly retriesExhaustedLogLevel?: LogLevel;
-  readonly logStackTrace?: boolean;
 }
 
 export interface ErrorHandlerOptions extends RedeliveryPolicy {

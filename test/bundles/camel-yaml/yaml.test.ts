@@ -15,7 +15,7 @@ describe("Camel YAML", () => {
 
   const files = {
     "a route": "- route:\n    id: r\n    from:\n      uri: direct:in\n      steps:\n        - setBody: { simple: 'Hi ${body}' }",
-    "kebab-case, with steps beside from": "- route:\n    from: direct:in\n    steps:\n      - set-body: { simple: 'Hi ${body}' }",
+    "kebab-case, with steps beside from": "- route:\n    from: direct:in\n    steps:\n      - to: { uri: 'log:a', parameters: { show-body-type: false } }\n      - set-body: { simple: 'Hi ${body}' }",
     "an editor's long forms": "- route:\n    from:\n      uri: direct\n      parameters: { name: in }\n      steps:\n        - setBody: { expression: { simple: { expression: 'Hi ${body}' } } }",
     "several documents and an alias": `---\n---\n${withSteps("\n- &same { transform: { simple: '${body}' } }\n- *same\n- setBody: { simple: 'Hi ${body}' }")}`,
     "a template": `- routeTemplate:\n    id: t\n    parameters: [ { name: word } ]\n    from: { uri: "direct:in", steps: [ { setBody: { simple: "{{word}} \${body}" } } ] }

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
@@ -118,5 +119,22 @@ describe("the route builder's types", () => {
     const folder = temporaryFolder({ "tsconfig.json": JSON.stringify(settings) });
     const { stdout, status } = spawnSync(join(projectRoot, "node_modules/.bin/tsc"), ["-p", folder], { encoding: "utf8" });
     expect({ stdout, status }).to.deep.equal({ stdout: "", status: 0 });
+  });
+});
+
+describe("the manual's routes", () => {
+  const example = (page, language) => new RegExp("```" + language + "\\n([^]*?)```").exec(readFileSync(join(projectRoot, "docs", page), "utf8"))[1];
+
+  it("run as they are printed", async () => {
+    const box = await startContainer();
+    try {
+      await box.deploy("greet.xml", example("route-files.md", "xml"));
+      await box.deploy("sort.yaml", example("route-files.md", "yaml"));
+      await box.deploy("orders.ts", example("typescript-routes.md", "ts"));
+      expect(await box.exec("camel:send direct:greet Ann; camel:send direct:sort urgent")).to.equal("Hello Ann\nexpress");
+      expect((await box.request("direct:orders", { body: { id: "A1", total: 2000 } })).body).to.equal("A1: review");
+    } finally {
+      await box.stop();
+    }
   });
 });
