@@ -1,7 +1,7 @@
-import { cpSync, existsSync, readdirSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { cpSync, existsSync } from "node:fs";
+import { basename, join, relative, resolve } from "node:path";
 import { explain, formatPlace, Problem } from "../../core/api/index.ts";
-import { isTemporary } from "../../core/bundles/artifact.ts";
+import { deployableFiles } from "../../core/deploy/scanner.ts";
 import type { CheckedFile } from "../../core/kernel-api.ts";
 import { openKernel } from "../../core/kernel.ts";
 import { makeThrowawayHome, removeHome } from "../throwaway.ts";
@@ -14,9 +14,8 @@ function isHome(folder: string): boolean {
 }
 
 function filesOfHome(home: string): string[] {
-  const visible = (part: string): string[] => (existsSync(join(home, part)) ? readdirSync(join(home, part)).filter((name) => !isTemporary(name)) : []);
-  const paths = [...visible("etc").filter((name) => DEFINITION_IN_ETC.test(name)).map((name) => join("etc", name)), ...visible("deploy").map((name) => join("deploy", name))];
-  return paths.map((path) => relative(".", join(home, path)));
+  const definitions = deployableFiles(join(home, "etc")).filter((path) => DEFINITION_IN_ETC.test(basename(path)));
+  return [...definitions, ...deployableFiles(join(home, "deploy"))].map((path) => relative(".", path));
 }
 
 /** `serai check`: prepares the files as one set in a throwaway home, and starts none. Without files, checks the whole home. */
