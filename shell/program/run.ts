@@ -16,7 +16,7 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
   const missing = files.find((file) => !existsSync(file));
   if (missing !== undefined) throw new Problem("FILE_UNUSABLE", { message: `Cannot read ${missing}: there is no such file or folder.` });
   const home = makeThrowawayHome();
-  let undelivered = 0;
+  let tally: Tally | undefined;
   try {
     const container = await openContainer({
       home,
@@ -27,15 +27,8 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
       config: { features: { featuresBoot: portlessFeatures().join(",") } },
     });
     const { kernel } = container;
-    let failed = 0;
+    tally = tallyOf(kernel);
     let interrupted = false;
-    // An engine is asked as it leaves, when it has drained and its counts are final.
-    kernel.services.track(Workload, {
-      removed(workload) {
-        failed += workload.failed();
-        undelivered += workload.undelivered();
-      },
-    });
     onStopSignal(() => {
       interrupted = true;
       void kernel.stop();
@@ -48,13 +41,33 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     const given = (id: number | undefined): boolean => id === undefined || !/^(serai:|file:etc\/)/.test(kernel.bundles.get(id)!.location);
     const broken = troubles(kernel).filter(({ id, state }) => given(id) && (state === "Failure" || state === "Waiting"));
     await kernel.stop();
+    const { failed } = tally;
     for (const trouble of broken) process.stderr.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n`);
     if (failed > 0) process.stderr.write(`${failed} ${failed === 1 ? "unit" : "units"} of work failed; the log above says why.\n`);
     return interrupted ? 130 : broken.length + failed > 0 ? 1 : 0;
   } finally {
+    const undelivered = tally?.undelivered ?? 0;
     if (undelivered === 0) removeHome(home);
     else process.stderr.write(`The home is kept, as it holds ${undelivered} undelivered ${undelivered === 1 ? "message" : "messages"}: ${home}\n`);
   }
+}
+
+interface Tally {
+  failed: number;
+  undelivered: number;
+}
+
+/** Counts as each bundle stops, when it has drained: an engine forgets a route's backlog along with the route. */
+function tallyOf(container: Container): Tally {
+  const tally = { failed: 0, undelivered: 0 };
+  container.onBundleEvent(({ type }) => {
+    // What stopped before was a reload, not the end.
+    if (type === "started") tally.undelivered = 0;
+    if (type !== "stopping") return;
+    const total = (count: keyof Tally): number => container.services.references(Workload).reduce((sum, { service }) => sum + service[count](), 0);
+    for (const count of ["failed", "undelivered"] as const) tally[count] = Math.max(tally[count], total(count));
+  });
+  return tally;
 }
 
 async function untilIdle(container: Container, interrupted: () => boolean): Promise<void> {

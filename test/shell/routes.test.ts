@@ -35,6 +35,18 @@ describe("route files", () => {
     expect(failed.stdout).to.include("no good");
   });
 
+  const holders = {
+    "an open aggregation": '<aggregate completionSize="5"><correlationExpression><constant>a</constant></correlationExpression><to uri="log:done"/></aggregate>',
+    "a queued message": '<to uri="activemq:queue:nobody.reads"/>',
+  };
+  for (const [what, steps] of Object.entries(holders)) {
+    it(`keep their throwaway home for ${what}`, async () => {
+      const [cwd, TMPDIR] = [temporaryFolder({ "hold.xml": route("timer:once?repeatCount=1&amp;delay=0", `<setBody><constant>x</constant></setBody>${steps}`) }), temporaryFolder()];
+      const { code, stderr } = await serai(["run", "--once", "hold.xml"], { cwd, env: { TMPDIR } });
+      expect([code, stderr]).to.deep.equal([0, `The home is kept, as it holds 1 undelivered message: ${join(TMPDIR, readdirSync(TMPDIR)[0])}\n`]);
+    });
+  }
+
   it("are checked, with the place of each problem", async () => {
     const cwd = temporaryFolder({ "odd.xml": route("direct:in", '<to uri="pigeon:loft"/>') });
     const { code, stdout } = await serai(["check", "--json", "odd.xml"], { cwd });
