@@ -36,7 +36,7 @@ describe("route files", () => {
   });
 
   const holders = {
-    "an open aggregation": '<aggregate completionSize="5"><correlationExpression><constant>a</constant></correlationExpression><to uri="log:done"/></aggregate>',
+    "an open aggregation": '<aggregate completionSize="5" aggregationStrategy="#class:GroupedBodyAggregationStrategy"><correlationExpression><constant>a</constant></correlationExpression><to uri="log:done"/></aggregate>',
     "a queued message": '<to uri="activemq:queue:nobody.reads"/>',
   };
   for (const [what, steps] of Object.entries(holders)) {

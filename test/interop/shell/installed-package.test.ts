@@ -9,7 +9,9 @@ import { startPostgres } from "../peers/postgres.ts";
 import { openTerminal } from "../peers/tmux.ts";
 import { intakeBundle, storeBundle } from "./partner-flow.ts";
 
-const run = (cwd, program, ...words) => promisify(execFile)(program, words, { cwd, maxBuffer: 2 ** 26 });
+const run = (cwd, program, ...words) => promisify(execFile)(program, words, { cwd, maxBuffer: 2 ** 26 }).catch((error) => {
+  throw new Error(`${error.message}${error.stdout}`);
+});
 const npm = (cwd, ...words) => run(cwd, "npm", ...words, "--no-audit", "--no-fund", "--prefer-offline");
 
 async function pack(cwd, ...words) {
@@ -112,6 +114,13 @@ describe("the installed package", function () {
       expect(await storedBy(5)).to.equal("1.1.0");
       expect(await shell("log:get partner-intake; feature:status partner-flow")).to.equal("TRACE\nStarted");
       await shell("logout");
+
+      // The shipped bundles and the types came along too.
+      writeFiles(home, { "tick.ts": 'import { from } from "caravanserai/routes";\nexport const routes = [from("timer:t?repeatCount=1&delay=0").log("tick tock")];' });
+      expect((await run(home, "node_modules/.bin/serai", "run", "--once", "tick.ts")).stdout).to.include("tick tock");
+      await run(home, "node_modules/.bin/serai", "new", "orders");
+      copyFileSync(join(home, "tick.ts"), join(home, "orders/tick.ts"));
+      await run(join(home, "orders"), join(projectRoot, "node_modules/.bin/tsc"), "--typeRoots", join(projectRoot, "node_modules/@types"));
       rmSync(home, { recursive: true });
     });
   }
