@@ -1,0 +1,131 @@
+import { expect } from "chai";
+import { brokerXml } from "../../support/broker.ts";
+import { post, routesXml, routeXml, startBackEnd, toXml } from "../../support/http.ts";
+import { freePort, rejection, until } from "../../support/index.ts";
+import { address, definitions, inSequence, ONE_WAY, proxy, startSynapse, textOf } from "../../support/synapse.ts";
+
+const FORWARDER = "org.apache.synapse.message.processors.forward.ScheduledMessageForwardingProcessor";
+const QUICK_RETRIES = `<plugins><redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><defaultEntry>
+  <redeliveryPolicy maximumRedeliveries="2" initialRedeliveryDelay="10" redeliveryDelay="10"/></defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin></plugins>`;
+const parameters = (values) => Object.entries(values).map(([name, value]) => `<parameter name="${name}">${value}</parameter>`).join("");
+
+describe("Synapse over queues", () => {
+  let box, backEnd, amqpPort;
+  const deploy = (...parts) => box.deploy("synapse.xml", definitions(...parts));
+  const send = (name, body, type = "text/plain") => post(`${box.base}/services/${name}`, type, body);
+  const texts = () => backEnd.requests.map(({ text }) => text);
+  before(async () => {
+    amqpPort = await freePort();
+    box = await startSynapse({ etc: { "activemq-broker.xml": brokerXml({ amqp: `amqp://127.0.0.1:${amqpPort}` }, QUICK_RETRIES) } });
+  });
+  beforeEach(async () => (backEnd = await startBackEnd()));
+  afterEach(() => box.clear().finally(backEnd.stop));
+  after(() => box.stop());
+
+  describe("with a Qpid jndi.properties", () => {
+    const uri = "jms:/myqueue?transport.jms.ConnectionFactoryJNDIName=QueueConnectionFactory"
+      + "&java.naming.factory.initial=org.apache.qpid.jndi.PropertiesFileInitialContextFactory&java.naming.provider.url=resources/jndi.properties";
+    const xml = definitions(proxy("testJMS", `\n${address(uri)}\n${inSequence(`${ONE_WAY}<property name="FORCE_SC_ACCEPTED" value="true" scope="axis2"/>`)}`, "https jms http"));
+    const jndi = () => `connectionfactory.QueueConnectionFactory = \\\r\n\r\namqp://admin:admin@client/host?brokerlist='tcp://localhost:${amqpPort}'\r\n`
+      + "destination.myqueue=jmsdestinationqueue; {create:always}\r\n";
+
+    it("queues six posts under the alias's real name, in process", async () => {
+      expect((await rejection(box.deploy("testJMS.xml", xml))).message).to.contain("resources/jndi.properties is missing");
+      await box.deploy("jndi.properties", jndi());
+      for (let count = 0; count < 6; count++) expect(await send("testJMS/a", "x".repeat(65))).to.include({ status: 202, text: "" });
+      expect(box.queue("jmsdestinationqueue")).to.include({ depth: 6, bytes: 390 });
+      expect(await box.exec("activemq:dstat")).to.match(/jmsdestinationqueue\D+6\b/);
+      await box.request("jms:testJMS?exchangePattern=InOnly", { body: "from its own queue" });
+      await until(() => box.queue("jmsdestinationqueue").depth === 7);
+    });
+
+    it("names the place and the remedy of a bare ampersand", async () => {
+      const error = await rejection(box.deploy("testJMS.xml", xml.replaceAll("&amp;", "&")));
+      expect(error.at).to.include({ line: 3, column: '<endpoint><address uri="'.length + uri.indexOf("&") + 1 });
+      expect(error.message).to.contain('"&amp;"');
+    });
+
+    it("offers the names to bundles", async () => {
+      await box.deploy("jndi.properties", `${jndi()}topic.news = shop.news`);
+      const names = box.container.services.get("synapse.Jndi");
+      expect(names.lookup("QueueConnectionFactory")).to.include({ kind: "connectionFactory", brokerURL: `amqp://localhost:${amqpPort}/host`, username: "admin" });
+      expect([names.lookup("news").kind, names.lookup("news").name, names.lookup("other")]).to.eql(["topic", "shop.news", undefined]);
+      await box.deploy("route.xml", routesXml(routeXml("direct:in", toXml("jms:viaFactory?connectionFactory=#QueueConnectionFactory&exchangePattern=InOnly"))));
+      await box.request("direct:in", { body: "a" });
+      expect(box.queue("viaFactory").depth).to.equal(1);
+    });
+  });
+
+  it("follows the names of an axis2.xml and a jndi.properties that come later, or change", async () => {
+    await deploy(proxy("In", inSequence(ONE_WAY) + address("jms:/alias")), `<proxy name="Everywhere"><target>${address(backEnd.url)}</target></proxy>`);
+    await box.deploy("axis2.xml", `<axisconfig><transportReceiver name="jms"><parameter name="default">${parameters({ "java.naming.provider.url": "vm://localhost" })}</parameter></transportReceiver></axisconfig>`);
+    await box.deploy("jndi.properties", "queue.alias = parked");
+    await send("In", "first");
+    await box.deploy("jndi.properties", "queue.alias = Everywhere");
+    await send("In", "second");
+    await until(() => texts().includes("second"));
+    expect(box.queue("parked").depth).to.equal(1);
+  });
+
+  it("waits for a reply over JMS", async () => {
+    await deploy(proxy("In", address("jms:/Quotes")), proxy("Quotes", inSequence(`${textOf("//sku", "$trp:Content-Type")}<respond/>`), "jms"));
+    expect(await send("In", "<sku>tea</sku>", "application/xml")).to.include({ status: 200, text: "tea|application/xml" });
+  });
+
+  it("settles a message only after the back end's 2xx, whatever the fault sequence drops", async () => {
+    backEnd.answer = ({ text }) => ({ status: text === "poison" || (text === "flaky" && texts().length === 1) ? 500 : 200 });
+    await deploy(proxy("In", inSequence(ONE_WAY) + address("jms:/Out")), proxy("Out", `${address(backEnd.url)}<outSequence><send/></outSequence><faultSequence><drop/></faultSequence>`, "jms"));
+    for (const body of ["flaky", "poison", "last"]) await send("In", body);
+    await until(() => texts().includes("last"));
+    expect(texts()).to.eql(["flaky", "flaky", "poison", "poison", "poison", "last"]);
+    expect(box.queue("ActiveMQ.DLQ").depth).to.equal(1);
+  });
+
+  it("settles a message that the fault sequence has stored", async () => {
+    backEnd.answer = () => ({ status: 400 });
+    await deploy(proxy("Parker", `${address(backEnd.url)}<faultSequence><store messageStore="refused"/></faultSequence>`, "jms"), '<messageStore name="refused"/>');
+    await box.request("jms:Parker?exchangePattern=InOnly", { body: "a" });
+    await until(() => box.queue("refused")?.depth === 1 && box.queue("Parker").depth === 0);
+    expect(texts()).to.eql(["a"]);
+  });
+
+  it("forwards stored messages with their properties, and pauses while the back end is down", async () => {
+    await backEnd.stop();
+    await deploy(
+      proxy("In", inSequence('<property name="target.endpoint" value="e"/><property name="uri.var.shop" expression="$url:shop"/><store messageStore="s"/>')),
+      `<messageStore name="s"/><messageProcessor name="p" class="${FORWARDER}" messageStore="s">${parameters({ "max.deliver.attempts": 1 })}</messageProcessor>`,
+      `<endpoint name="e"><http uri-template="${backEnd.url}/{uri.var.shop}"/></endpoint>`,
+    );
+    for (const shop of ["north", "south"]) expect((await send(`In?shop=${shop}`, `{"to":"${shop}"}`, "application/json")).status).to.equal(202);
+    await until(async () => (await box.exec("bundle:diag")).includes("cannot be reached"));
+    backEnd = await startBackEnd({ port: backEnd.port });
+    await until(() => box.queue("s").depth === 0);
+    expect(backEnd.requests.map(({ url, text, headers }) => [url, text, headers["content-type"], headers.synapsestate])).to.eql([
+      ["/north", '{"to":"north"}', "application/json", undefined], ["/south", '{"to":"south"}', "application/json", undefined],
+    ]);
+  });
+
+  it("stops a processor after its attempts, with the message still first", async () => {
+    backEnd.answer = () => ({ status: 500 });
+    await deploy(
+      proxy("In", inSequence('<store messageStore="held"/>')), '<messageStore name="held"/>', address(backEnd.url).replace("<endpoint", '<endpoint name="e"'),
+      `<messageProcessor name="p" class="${FORWARDER}" messageStore="held" targetEndpoint="e">${parameters({ "max.delivery.attempts": 2, "client.retry.interval": 10 })}</messageProcessor>`,
+    );
+    for (const body of ["a", "b"]) await send("In", body);
+    await until(async () => /messageProcessor-p\W+Suspended/.test(await box.exec("camel:route-list")));
+    backEnd.answer = () => ({});
+    await box.exec("camel:route-resume messageProcessor-p");
+    await until(() => box.queue("held").depth === 0);
+    expect(texts()).to.eql(["a", "a", "a", "b"]);
+  });
+
+  it("samples a store into a sequence", async () => {
+    await deploy(
+      proxy("In", inSequence('<store messageStore="sampled"/>')), '<messageStore name="sampled"/>', `<sequence name="s"><send>${address(backEnd.url)}</send></sequence>`,
+      `<messageProcessor name="p" class="org.apache.synapse.message.processors.sampler.SamplingProcessor" messageStore="sampled">${parameters({ sequence: "s", interval: 20 })}</messageProcessor>`,
+    );
+    for (const body of ["a", "b"]) await send("In", body);
+    await until(() => box.queue("sampled").depth === 0);
+    expect(texts()).to.eql(["a", "b"]);
+  });
+});
