@@ -11,7 +11,7 @@ export * from "./headers.ts";
 export * from "./options.ts";
 export * from "./producer.ts";
 export * from "./serving.ts";
-export { encodeLoosely, joinPaths, targetOf, type Target } from "./target.ts";
+export { CLIMBS, encodeLoosely, joinPaths, targetOf, type Target } from "./target.ts";
 
 const http = component({
   schemes: ["http", "https", "http4", "https4"],

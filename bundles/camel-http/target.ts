@@ -13,7 +13,7 @@ export interface Target {
 }
 
 const UNENCODED = /[^\w!$&'()*+,./:;=@~%[\]?-]+/g;
-const CLIMBS = /(^|\/|%2f|%5c)(\.|%2e){2}($|\/|%2f|%5c|;)/i;
+export const CLIMBS = /(^|\/|%2f|%5c)(\.|%2e){2}($|\/|%2f|%5c|;)/i;
 
 export function targetOf(url: URL): Target {
   return { origin: originOf(url), path: url.pathname, query: url.search.slice(1) };

@@ -52,9 +52,10 @@ class Directory {
     this.#declared.delete(bundleId);
   }
 
-  declared(kind: Kind, name: string, except?: number): Definition | undefined {
+  /** The one that runs, else one that a bundle other than `except` has declared. */
+  find(kind: Kind, name: string, except?: number): Definition | undefined {
     const key = keyOf(kind, name);
-    return [...this.#declared].find(([id, { defines }]) => id !== except && defines.has(key))?.[1].defines.get(key);
+    return this.#running.get(key) ?? [...this.#declared].find(([id, { defines }]) => id !== except && defines.has(key))?.[1].defines.get(key);
   }
 
   names(kind: Kind): string[] {

@@ -19,7 +19,7 @@ function isSynapseFile(text: string): boolean {
 }
 
 function missing({ kind, name, at }: Reference): Problem | undefined {
-  if (directory.declared(kind, name)) return undefined;
+  if (directory.find(kind, name)) return undefined;
   return new Problem("REFERENCE_MISSING", { at, message: `No file defines the ${kind} "${name}".`, hint: didYouMean(name, directory.names(kind)) });
 }
 
@@ -46,6 +46,7 @@ async function prepareFiles(source: BundleSource, paths: readonly string[], modu
       directory.run(running, reading);
       return prepared.start(running, services);
     },
+    outdated: () => reading.outdated,
     crossCheck: () => [...[...reading.wants.values()].map(missing), ...reading.lateChecks.map((check) => check())].filter((problem) => problem !== undefined),
   };
 }

@@ -25,6 +25,8 @@ export interface PreparedPart {
   readonly needs?: Needs;
   /** Called again, without another `prepare`, when the change goes back to this revision. */
   start(ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown;
+  /** Asked before each start. True has the bundle prepared again, as when something outside it that `prepare` read has changed. */
+  outdated?(): boolean;
   /** Under `serai check`, called once every file of the set is prepared, for references across files. */
   crossCheck?(): Problem[];
 }

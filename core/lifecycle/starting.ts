@@ -75,7 +75,7 @@ async function runStart(runtime: Runtime, bundle: Bundle, activation: Activation
 async function tryStart(runtime: Runtime, bundle: Bundle, awaited: boolean): Promise<void> {
   const { slot } = bundle;
   const known = slot.problems;
-  if (!slot.prepared?.makers.every((maker) => runtime.registry.has(maker))) {
+  if (!slot.prepared?.makers.every((maker) => runtime.registry.has(maker)) || slot.prepared.parts.some((part) => part.outdated?.())) {
     bundle.preparing = true;
     bundle.hooks++;
     await prepare(runtime, slot);

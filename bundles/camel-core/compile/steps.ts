@@ -20,11 +20,11 @@ function expressionLabel({ language, text, options }: Expression): string {
   return `${language}{${(text?.trim() || [options?.token, options?.ref, options?.method].filter((part) => typeof part === "string").join(".")).replaceAll(/\s+/g, " ")}}`;
 }
 
-function labelOf({ kind, options = {}, expression, exceptions, dataFormat }: Step): string {
+function labelOf({ kind, options = {}, expression, exceptions, dataFormat, description }: Step): string {
   const named = ["uri", "name", "headerName", "propertyName", "ref", "beanType", "method", "message", "type", "pattern"].map((name) => options[name]);
   const details = [...named, expression && expressionLabel(expression), dataFormat?.name, ...(exceptions ?? [])].filter((part) => typeof part === "string");
-  const text = watch.mask(details.join(", "));
-  return details.length === 0 ? kind : `${kind}[${text.length > MAX_LABEL ? `${text.slice(0, MAX_LABEL)}…` : text}]`;
+  const text = watch.mask(details.join(", ") || (description ?? ""));
+  return text === "" ? kind : `${kind}[${text.length > MAX_LABEL ? `${text.slice(0, MAX_LABEL)}…` : text}]`;
 }
 
 /** Adds a step's node below the site's, and returns the site of that step. */

@@ -1,5 +1,5 @@
 import { toText } from "caravanserai/camel-core";
-import { encodeLoosely } from "caravanserai/camel-http";
+import { CLIMBS, encodeLoosely } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { SCOPES } from "../message/properties.ts";
 
@@ -11,9 +11,9 @@ function expand(x: Exchange, operator: string, names: readonly string[], leading
     const pairs = values.map(([name, value]) => `${name.replace(/^(uri\.var|query\.param)\./, "")}=${encodeURIComponent(toText(value))}`);
     return pairs.length === 0 ? "" : operator + pairs.join("&");
   }
-  const text = values.map(([, value]) => (operator === "+" || leading ? encodeLoosely : encodeURIComponent)(toText(value))).join(",");
-  if (/(^|\/)(\.|%2e){2}($|\/)/i.test(text)) throw new Error(`The value of ${names.join(", ")} would leave the endpoint's path.`);
-  return text;
+  // Some servers decode an escaped slash before they resolve dots.
+  if (values.some(([, value]) => CLIMBS.test(toText(value)))) throw new Error(`The value of ${names.join(", ")} would leave the endpoint's path.`);
+  return values.map(([, value]) => (operator === "+" || leading ? encodeLoosely : encodeURIComponent)(toText(value))).join(",");
 }
 
 /**

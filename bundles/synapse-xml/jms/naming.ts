@@ -88,6 +88,7 @@ export interface NamingEnvironment {
 export class Naming {
   readonly #home: Home;
   readonly #bundleRoot: string;
+  readonly #seen = new Map<string, string | undefined>();
 
   constructor(home: Home, bundleRoot: string) {
     this.#home = home;
@@ -99,12 +100,21 @@ export class Naming {
     return text === undefined ? new Map<string, Parameters>() : parseAxis2(text, AXIS2_FILE);
   }
 
+  get outdated(): boolean {
+    return [...this.#seen].some(([written, text]) => this.#load(written) !== text);
+  }
+
   #read(written: string): string | undefined {
+    return this.#seen.set(written, this.#load(written)).get(written);
+  }
+
+  #load(written: string): string | undefined {
     const path = written.replace(/^file:(\/\/)?/, "");
     const name = basename(path);
     const first = (...paths: string[]): string | undefined => paths.filter(existsSync).map((found) => readFileSync(found, "utf8").replace(/^\uFEFF/, ""))[0];
     const inBundle = first(join(this.#bundleRoot, path), join(this.#bundleRoot, name), join(this.#bundleRoot, "resources", name));
-    return inBundle ?? deployedNamingFiles.get(name)?.text ?? first(resolve(this.#home.base, path), join(this.#home.etc, name));
+    // At boot, one in deploy/ may not have been prepared yet.
+    return inBundle ?? deployedNamingFiles.get(name)?.text ?? first(join(this.#home.deploy, name), resolve(this.#home.base, path), join(this.#home.etc, name));
   }
 
   /** Adds to an address's or a proxy's own parameters those of its factory in axis2.xml, and the names of its JNDI file. */

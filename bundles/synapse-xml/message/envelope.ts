@@ -149,13 +149,20 @@ function bareFormat(payload: XmlNode | undefined): Format {
   return /^json(Object|Array|Value)$/.test(payload.name) ? "json" : payload.name === "xformValues" ? "form" : "pox";
 }
 
+/** A copy of a payload without the envelope's prefixes. Those that its names use are declared again when it is written. */
+export function detached(payload: XmlNode): XmlNode {
+  const copy = payload.clone();
+  copy.declarations = Object.fromEntries(Object.entries(copy.declarations ?? {}).filter(([, uri]) => uri !== SOAP.soap11 && uri !== SOAP.soap12));
+  return copy;
+}
+
 /** Makes a payload the body, outside any envelope. */
 export function setPayload(x: Exchange, payload: XmlNode | undefined, format = bareFormat(payload)): void {
   if (!payload) setBody(x, null, "none");
   else if (format === "json") setBody(x, stringifyJson(xmlToJson(payload)), format);
   else if (format === "form") setBody(x, new URLSearchParams(payload.elements.map(({ name, text }): [string, string] => [name, text])).toString(), format);
   else if (format === "binary") setBody(x, Buffer.from(payload.text, "base64"), format);
-  else setBody(x, format === "text" && payload.namespace === PAYLOAD_NAMESPACE ? payload.text : payload.clone().toString(), format);
+  else setBody(x, format === "text" && payload.namespace === PAYLOAD_NAMESPACE ? payload.text : detached(payload).toString(), format);
 }
 
 export function versionOf(envelope: XmlNode): SoapVersion {

@@ -73,6 +73,7 @@ export class Reading {
   /** Where a `<registry>` keeps its resources. */
   registryRoot: string | undefined;
   readonly #readers: ReadonlyMap<string, MediatorReader>;
+  readonly #borrowed: { kind: Kind; name: string; found: Definition | undefined }[] = [];
   #naming: Naming | undefined;
 
   constructor(ctx: PrepareContext, modules: Modules, readers: ReadonlyMap<string, MediatorReader>) {
@@ -87,6 +88,11 @@ export class Reading {
 
   get usesNaming(): boolean {
     return this.#naming !== undefined;
+  }
+
+  /** Whether a naming file or a definition of another bundle has changed since it was read. */
+  get outdated(): boolean {
+    return this.#naming?.outdated === true || this.#borrowed.some(({ kind, name, found }) => directory.find(kind, name, this.ctx.bundle.id) !== found);
   }
 
   /** Reports what `read` throws and goes on, so that one pass finds every problem. */
@@ -121,7 +127,11 @@ export class Reading {
   /** A definition of this bundle or another. When it is missing the bundle waits, and is read again once it is there. */
   lookUp(kind: Kind, name: string, element: XmlElement): Definition | undefined {
     this.want(kind, name, element);
-    return this.defines.get(keyOf(kind, name)) ?? directory.declared(kind, name, this.ctx.bundle.id);
+    const own = this.defines.get(keyOf(kind, name));
+    if (own) return own;
+    const found = directory.find(kind, name, this.ctx.bundle.id);
+    this.#borrowed.push({ kind, name, found });
+    return found;
   }
 
   /** The path of a `file:` address or a registry key: in the bundle, else below the home. */
@@ -138,7 +148,7 @@ export class Reading {
     const path = this.defines.has(keyOf("localEntry", key)) ? undefined : this.findFile(key);
     if (path) return () => ({ text: readDocument(path), path });
     this.want("localEntry", key, element);
-    return () => ({ text: String(directory.entry(key) ?? directory.declared("localEntry", key)?.value ?? "") });
+    return () => ({ text: String(directory.find("localEntry", key)?.value ?? "") });
   }
 }
 

@@ -2,7 +2,7 @@ import { Command, command, isProblem, messageOf, type BundleContext } from "cara
 import { createMessage, topic, type Broker } from "caravanserai/activemq-broker";
 import { charsetOf, clientFor, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall, type HttpServer } from "caravanserai/http-server";
-import { bodyOf, headerOf, SOAP, versionOf, type SoapVersion, type SynapseTransport } from "caravanserai/synapse-xml";
+import { bodyOf, detached, headerOf, SOAP, versionOf, type SoapVersion, type SynapseTransport } from "caravanserai/synapse-xml";
 import { declaredEncoding, parseDocument, type XmlNode } from "caravanserai/xml";
 import { EVENTING, EventingFault, expiresElement, expiryOf, faultText, find, operationOf, replyText, topicName, wsa, wse } from "./protocol.ts";
 import { Subscriptions } from "./subscriptions.ts";
@@ -57,7 +57,7 @@ async function manage(subscriptions: Subscriptions, operation: string, envelope:
 
 async function publish({ connection }: Subscriptions, written: string, payloads: readonly XmlNode[], { response }: HttpCall): Promise<void> {
   if (payloads.length !== 1) throw new HttpRefusal(400, "An event is one XML element.");
-  const message = createMessage(topic(topicName(written)), { kind: "text", data: payloads[0]!.clone().toString() }, { contentType: "application/xml" });
+  const message = createMessage(topic(topicName(written)), { kind: "text", data: detached(payloads[0]!).toString() }, { contentType: "application/xml" });
   const refusal = await new Promise((resolve) => connection.send(message, resolve));
   if (isProblem(refusal)) throw new HttpRefusal(refusal.code === "DESTINATION_INVALID" ? 400 : 503, refusal.message);
   void sendReply(response, 202, {}, undefined);

@@ -109,7 +109,7 @@ describe("Synapse mediators", () => {
     backEnd.answer = ({ text }) => ({ status: 201, headers: { "Content-Type": XML }, body: `<seen>${text.length}</seen>` });
     await deploy(`<callout serviceURL="${backEnd.url}/first"><source xpath="//m:line[1]"/><target xpath="//m:line[2]"/></callout>
       <call>${address(`${backEnd.url}/second`)}</call>${textOf("//seen", "$axis2:HTTP_SC")}`);
-    expect(await answer(ORDER, XML, "", { Authorization: "Bearer a" })).to.equal("82|201");
+    expect(await answer(ORDER, XML, "", { Authorization: "Bearer a" })).to.equal("80|201");
     expect(backEnd.requests.map(({ text, headers }) => [text, headers.authorization])).to.eql([
       ['<m:line xmlns:m="urn:shop">tea</m:line>', undefined], [ORDER.replace("<m:line>rice</m:line>", "<seen>39</seen>"), undefined],
     ]);

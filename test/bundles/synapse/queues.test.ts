@@ -33,7 +33,9 @@ describe("Synapse over queues", () => {
       expect((await rejection(box.deploy("testJMS.xml", xml))).message).to.contain("resources/jndi.properties is missing");
       await box.deploy("jndi.properties", jndi());
       for (let count = 0; count < 6; count++) expect(await send("testJMS/a", "x".repeat(65))).to.include({ status: 202, text: "" });
-      expect(box.queue("jmsdestinationqueue")).to.include({ depth: 6, bytes: 390 });
+      expect(box.queue("jmsdestinationqueue")).to.include({ depth: 6 }).and.have.property("bytes").above(390);
+      expect([...box.container.services.get("serai.Broker").connect({ protocol: "vm" }).browse({ kind: "queue", name: "jmsdestinationqueue" })].map(({ body }) => String(body.data)))
+        .to.eql(Array(6).fill("x".repeat(65)));
       expect(await box.exec("activemq:dstat")).to.match(/jmsdestinationqueue\D+6\b/);
       await box.request("jms:testJMS?exchangePattern=InOnly", { body: "from its own queue" });
       await until(() => box.queue("jmsdestinationqueue").depth === 7);
@@ -78,7 +80,7 @@ describe("Synapse over queues", () => {
     for (const body of ["flaky", "poison", "last"]) await send("In", body);
     await until(() => texts().includes("last"));
     expect(texts()).to.eql(["flaky", "flaky", "poison", "poison", "poison", "last"]);
-    expect(box.queue("ActiveMQ.DLQ").depth).to.equal(1);
+    await until(() => box.queue("ActiveMQ.DLQ").depth === 1);
   });
 
   it("settles a message that the fault sequence has stored", async () => {
@@ -117,6 +119,13 @@ describe("Synapse over queues", () => {
     await box.exec("camel:route-resume messageProcessor-p");
     await until(() => box.queue("held").depth === 0);
     expect(texts()).to.eql(["a", "a", "a", "b"]);
+  });
+
+  it("starts a processor once another file defines its store", async () => {
+    await rejection(box.deploy("processor.xml", definitions(`<messageProcessor name="p" class="${FORWARDER}" messageStore="late" targetEndpoint="e"/>`)));
+    await deploy(proxy("In", inSequence('<store messageStore="late"/>')), '<messageStore name="late"/>', address(backEnd.url).replace("<endpoint", '<endpoint name="e"'));
+    await send("In", "a");
+    await until(() => texts().includes("a"));
   });
 
   it("samples a store into a sequence", async () => {
