@@ -6,6 +6,7 @@ export * from "./spi/admin.ts";
 export * from "./spi/component.ts";
 export * from "./spi/extensions.ts";
 export type * from "./spi/front-end.ts";
+export * from "./spi/shared.ts";
 export type * from "./spi/site.ts";
 export * from "./values/body.ts";
 export { dateFormatter } from "./values/dates.ts";

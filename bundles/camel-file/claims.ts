@@ -5,11 +5,11 @@ import { readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path/posix";
 import type { Scope } from "caravanserai";
+import { LONGEST_STEM } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { codeOf, ifMissing, type Store } from "./store.ts";
 
 export const MARKER_ENDING = ".camelLock";
-const LONGEST_NAME = 220;
 
 /** Where a file stands while it is worked on, if `preMove` took it from its place. */
 export interface Move {
@@ -32,7 +32,7 @@ const heldInContainer = new Set<string>();
 
 function markerFor(path: string): string {
   const name = basename(path);
-  return join(dirname(path), (Buffer.byteLength(name) > LONGEST_NAME ? createHash("sha256").update(name).digest("hex") : name) + MARKER_ENDING);
+  return join(dirname(path), (Buffer.byteLength(name) > LONGEST_STEM ? createHash("sha256").update(name).digest("hex") : name) + MARKER_ENDING);
 }
 
 function parseOwner(note: string): Partial<Owner> {

@@ -15,21 +15,26 @@ export interface FolderKind<O extends typeof fileOptions> extends Pick<Component
   open(endpoint: Endpoint<O>, site: RunningSite): Folder;
 }
 
+/** What a message put into an endpoint must neither climb out of a folder nor be run as Simple. */
+function checkComputed({ dynamic, path, label }: Pick<Endpoint, "dynamic" | "path" | "label">, options: FileOptions): void {
+  if (!dynamic) return;
+  const refuse = (what: string, hint: string): never => {
+    throw new Problem("FILE_NAME_REFUSED", { message: `An endpoint that is computed from a message may not hold ${what}: ${label}`, hint });
+  };
+  if (options.jailStartingDirectory && path.split("/").includes("..")) refuse('".."', "Put the part that varies in fileName, or set jailStartingDirectory=false.");
+  const { fileName, tempFileName, move, preMove, moveFailed, moveExisting, idempotentKey, filterFile, filterDirectory } = options;
+  const templates = [fileName, tempFileName, move, preMove, moveFailed, moveExisting, idempotentKey, filterFile, filterDirectory];
+  if (templates.some((text) => text !== undefined && isTemplate(text))) refuse("${…}", "Fill it in where the endpoint is computed.");
+}
+
 /** A component that reads and writes files as `file:` does, on any store. */
 export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O>): Component {
   const optionsOf = (endpoint: Endpoint<O>): FileOptions => endpoint.options as FileOptions;
 
-  function open(endpoint: Endpoint<O>, site: RunningSite): Folder {
-    if (endpoint.dynamic && optionsOf(endpoint).jailStartingDirectory && endpoint.path.split("/").includes("..")) {
-      const hint = "Put the part that varies in fileName, or set jailStartingDirectory=false.";
-      throw new Problem("FILE_NAME_REFUSED", { message: `A folder that is computed from a message may not hold "..": ${endpoint.label}`, hint });
-    }
-    return kind.open(endpoint, site);
-  }
-
   async function openInbox(endpoint: Endpoint<O>, site: RunningSite): Promise<Inbox> {
+    checkComputed(endpoint, optionsOf(endpoint));
     const plan = await planReading(optionsOf(endpoint), endpoint.written, site);
-    return new Inbox(open(endpoint, site), endpoint.label, optionsOf(endpoint), plan, site);
+    return new Inbox(kind.open(endpoint, site), endpoint.label, optionsOf(endpoint), plan, site);
   }
 
   return component<O>({
@@ -51,8 +56,9 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     },
     poll: async (endpoint, site) => pollFolder(await openInbox(endpoint, site)),
     async produce(endpoint, site) {
+      checkComputed(endpoint, optionsOf(endpoint));
       const write = await planWriting(optionsOf(endpoint), site);
-      const folder = open(endpoint, site);
+      const folder = kind.open(endpoint, site);
       return (x) => write(folder, x);
     },
   });

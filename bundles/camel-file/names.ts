@@ -12,6 +12,9 @@ export interface FoundFile extends FileInfo {
   readonly name: string;
 }
 
+/** A name with room for an ending of ours, within the 255 bytes that file systems allow. */
+export const LONGEST_STEM = 220;
+
 export const isTemplate = (text: string): boolean => /\$(?:simple)?\{/.test(text);
 export const isBelow = (folder: string, path: string): boolean => path !== folder && isInside(folder, path);
 
@@ -85,7 +88,8 @@ export async function moveKeepingBoth(store: Store, from: string, to: string): P
   if (from === to) return;
   const [older] = await Promise.all([store.stat(to), store.makeFolder(dirname(to))]);
   if (older?.isFile) {
-    const aside = `${to}.${new Date(older.modified).toISOString().replaceAll(/[-:.]/g, "")}`;
+    const name = Buffer.byteLength(basename(to)) > LONGEST_STEM ? Array.from(basename(to)).slice(-55).join("") : basename(to);
+    const aside = `${join(dirname(to), name)}.${new Date(older.modified).toISOString().replaceAll(/[-:.]/g, "")}`;
     let copy = 0;
     while (await store.stat(aside + (copy || ""))) copy++;
     await store.rename(to, aside + (copy || ""), false);

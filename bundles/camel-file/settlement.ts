@@ -24,11 +24,10 @@ export class Settlement {
     this.place = file.path;
   }
 
-  settle({ status, error }: Outcome): Promise<void> {
+  settle(outcome: Outcome): Promise<void> {
     // After a drain's deadline the claim has been given up, and the file may be another's by now.
     if (this.#inbox.claims.closed) return Promise.resolve();
-    const ending = status === "done" ? () => this.#finish() : status === "failed" ? this.#afterFailure(error) : () => this.#putBack();
-    this.#steps = [ending, () => this.#inbox.claims.release(this.#file.path)];
+    this.#steps = [this.#endingFor(outcome), () => this.#inbox.claims.release(this.#file.path)];
     return this.retry();
   }
 
@@ -45,6 +44,20 @@ export class Settlement {
     if (this.obstacle !== undefined) inbox.showUnfinished();
   }
 
+  #endingFor({ status, error }: Outcome): () => Promise<void> {
+    if (status !== "done" && status !== "failed") return () => this.#putBack();
+    const { move, moveFailed } = this.#inbox.plan;
+    let target: string | undefined;
+    try {
+      target = (status === "done" ? move : moveFailed)?.pathFor(this.#file, this.#x);
+    } catch (refusal) {
+      // The name came from this message, so no further try would give a better one.
+      return this.#afterFailure(error ?? refusal, undefined, true);
+    }
+    // Content that is malformed or invalid will be so next time too.
+    return status === "done" ? () => this.#finish(target) : this.#afterFailure(error, target, isValidationError(error));
+  }
+
   /** False when a step took the file away, or its writer went on: then what is there now has not been read. */
   async #isAsRead(): Promise<boolean> {
     const now = await this.#inbox.store.stat(this.place);
@@ -55,7 +68,7 @@ export class Settlement {
     return false;
   }
 
-  async #finish(): Promise<void> {
+  async #finish(target: string | undefined): Promise<void> {
     const { store, options, plan, repository, readiness } = this.#inbox;
     if (!(await this.#isAsRead())) return;
     if (plan.idempotent) {
@@ -64,7 +77,7 @@ export class Settlement {
       await repository.confirm?.(key);
     }
     if (options.delete) await store.remove(this.place);
-    else if (plan.move) await moveKeepingBoth(store, this.place, plan.move.pathFor(this.#file, this.#x));
+    else if (target !== undefined) await moveKeepingBoth(store, this.place, target);
     if (!options.noop || plan.idempotent) readiness.forget(this.#file.path);
     if (!options.noop) this.#steps.splice(1, 0, () => this.#removeDoneFile());
   }
@@ -84,20 +97,20 @@ export class Settlement {
     this.place = this.#file.path;
   }
 
-  #afterFailure(error: unknown): () => Promise<void> {
-    const { store, options, plan, parking, readiness, site } = this.#inbox;
+  #afterFailure(error: unknown, target: string | undefined, hopeless: boolean): () => Promise<void> {
+    const { store, options, parking, readiness, site } = this.#inbox;
     const sighting = readiness.of(this.#file);
     const attempts = ++sighting.attempts;
     const reason = explain(error).replaceAll(/\n\s*/g, " ");
     return async () => {
       if (!(await this.#isAsRead())) return;
-      if (plan.moveFailed) {
-        await moveKeepingBoth(store, this.place, plan.moveFailed.pathFor(this.#file, this.#x));
+      if (target !== undefined) {
+        await moveKeepingBoth(store, this.place, target);
+        site.log.warn("%s failed, and is moved to %s: %s", this.#label, target, reason);
         readiness.forget(this.#file.path);
         return void this.#steps.splice(1, 0, () => this.#removeDoneFile());
       }
-      // Content that is malformed or invalid will be so next time too.
-      if (attempts < options.maxAttempts && !isValidationError(error)) {
+      if (attempts < options.maxAttempts && !hopeless) {
         await this.#putBack();
         return site.log.warn("%s failed on try %d of %d, and is tried again in %d ms: %s", this.#label, attempts, options.maxAttempts, readiness.backOff(sighting), reason);
       }
@@ -110,7 +123,7 @@ export class Settlement {
         id = await parking.park(this.#file, this.place, attempts, reason);
         readiness.forget(this.#file.path);
       }
-      site.log.error("%s is parked: %s Once that is mended, run: file:replay %s", this.#label, reason, id);
+      site.log.error('%s is parked until "file:replay %s": %s', this.#label, id, reason);
       await this.#inbox.recount();
     };
   }

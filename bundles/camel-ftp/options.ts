@@ -37,20 +37,24 @@ export const sftpOptions = {
   throwExceptionOnConnectFailed: flag({ doc: ALWAYS_RECONNECTS }),
 };
 
+const CONNECTION_OPTIONS = [
+  "privateKeyPassphrase", "hostKeyFingerprint", "strictHostKeyChecking", "connectTimeout", "serverAliveInterval", "serverAliveCountMax", "timeout", "disconnect",
+] as const;
+
+/** All that tells one connection from another. */
 export interface Server {
   readonly host: string;
   readonly port: number;
   readonly username: string;
   readonly password: string | undefined;
-  /** From the account's home, unless it starts with a slash. */
-  readonly folder: string;
   readonly label: string;
   readonly privateKeyFile: string | undefined;
   readonly knownHostsFile: string | undefined;
-  readonly options: Endpoint<typeof sftpOptions>["options"];
+  readonly options: Pick<Endpoint<typeof sftpOptions>["options"], (typeof CONNECTION_OPTIONS)[number]>;
 }
 
-export function serverOf({ path, options, label }: Endpoint<typeof sftpOptions>, site: Site): Server {
+/** The folder starts at the account's home, unless it starts with a slash. */
+export function targetOf({ path, options, label }: Endpoint<typeof sftpOptions>, site: Site): { server: Server; folder: string } {
   const [, user, password, host, port = "22", folder = ""] = /^(?:([^/:]*)(?::([^/]*))?@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(.*))?$/is.exec(path) ?? [];
   if (host === undefined || Number(port) > 65_535) throw new Problem("OPTION_INVALID", { message: `${label} is not of the form sftp://user@host:port/folder.` });
   const username = options.username ?? (user && decodeURIComponent(user));
@@ -59,15 +63,15 @@ export function serverOf({ path, options, label }: Endpoint<typeof sftpOptions>,
   }
   const local = (file: string | undefined): string | undefined =>
     file?.startsWith("classpath:") ? site.resource(file) : file && resolve(site.home.base, file.replace(/^file:/, "").replace(/^~(?=\/)/, homedir()));
-  return {
+  const server = {
     host: host.replaceAll(/[[\]]/g, ""),
     port: Number(port),
     username,
     password: options.password ?? (password && decodeURIComponent(password)),
-    folder,
     label: `sftp://${username}@${host}:${port}`,
     privateKeyFile: local(options.privateKeyFile),
     knownHostsFile: local(options.knownHostsFile) ?? (options.useUserKnownHostsFile ? join(homedir(), ".ssh/known_hosts") : undefined),
-    options,
+    options: Object.fromEntries(CONNECTION_OPTIONS.map((name) => [name, options[name]])) as Server["options"],
   };
+  return { server, folder };
 }

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { choice, flag, text, type BundleContext } from "caravanserai";
+import { choice, flag, list, text, type BundleContext } from "caravanserai";
 import { DataFormat, dataFormat, isBatch, isLazyBody, registerNamed } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 
@@ -35,9 +35,12 @@ const json = dataFormat({
     useList: flag({ doc: NO_CLASSES }),
     allowUnmarshallType: flag({ doc: NO_CLASSES }),
     allowJmsType: flag({ doc: NO_CLASSES }),
+    enableFeatures: list({ doc: "Of Jackson's features, `INDENT_OUTPUT` is `prettyPrint`. The others bind classes, and have no effect." }),
+    disableFeatures: list({ doc: NO_CLASSES }),
   },
   create(options) {
-    const write = (value: unknown): string => stringifyJson(options.include === "NON_NULL" ? withoutNulls(value) : value, options.prettyPrint ? 2 : undefined);
+    const indent = options.prettyPrint || options.enableFeatures.some((name) => name.endsWith("INDENT_OUTPUT")) ? 2 : undefined;
+    const write = (value: unknown): string => stringifyJson(options.include === "NON_NULL" ? withoutNulls(value) : value, indent);
     return {
       marshal(x) {
         const { body } = x;

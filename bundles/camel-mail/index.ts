@@ -1,12 +1,14 @@
 import { readFileSync } from "node:fs";
 import { messageOf, Problem, type BundleContext } from "caravanserai";
-import { component, Outage, registerComponent, type Endpoint } from "caravanserai/camel-core";
+import { component, Outage, registerComponent, Shared, type Endpoint } from "caravanserai/camel-core";
+import type { Mail, SMTPPoolOptions, SMTPPoolSentMessageInfo } from "nodemailer";
 import { composeMail } from "./message.ts";
 import { mailOptions } from "./options.ts";
 
 /** Nodemailer's codes for failures that no other message would escape. */
 const SERVER_FAULTS = new Set(["ECONNECTION", "ETIMEDOUT", "ESOCKET", "EDNS", "ETLS", "EPROTOCOL", "EAUTH", "ENOAUTH"]);
 const SERVICE_NOT_AVAILABLE = 421;
+const transports = new Shared<Mail<SMTPPoolSentMessageInfo, SMTPPoolOptions>>();
 
 function serverOf({ scheme, path, label }: Endpoint<typeof mailOptions>): { user: string | undefined; host: string; port: number } {
   const [, user, host, port] = /^(?:([^/:]*)@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?\/?$/i.exec(path) ?? [];
@@ -28,23 +30,23 @@ const smtp = component({
     const { host, port, user } = serverOf(endpoint);
     const { createTransport } = await import("nodemailer");
     const isLocal = /^(localhost|127(\.\d+){3}|::1)$/.test(host);
-    const transport = createTransport({
-      pool: true,
+    const settings = {
+      pool: true as const,
       host,
       port,
       secure: endpoint.scheme === "smtps",
       requireTLS: written.has("starttls") ? options.starttls : options.password !== undefined && !isLocal,
       ignoreTLS: written.has("starttls") && !options.starttls,
       auth: options.password === undefined ? undefined : { user: options.username ?? user, pass: options.password },
-      tls: options.caFile === undefined ? undefined : { ca: readFileSync(site.resource(options.caFile)) },
+      tls: options.caFile === undefined ? undefined : { ca: readFileSync(site.resource(options.caFile), "utf8") },
       connectionTimeout: options.connectionTimeout,
       greetingTimeout: options.connectionTimeout,
       maxConnections: options.maxConnections,
       maxRequeues: 1,
       disableFileAccess: true,
       disableUrlAccess: true,
-    });
-    site.scope.own(`connections to ${host}`, () => transport.close());
+    };
+    const transport = transports.use(site.scope, `connections to ${host}`, settings, () => createTransport(settings));
     return async (x) => {
       const sent = await transport.sendMail(composeMail(x, options)).catch((error: Error & { code?: string; responseCode?: number }) => {
         const isServers = SERVER_FAULTS.has(error.code ?? "") || error.responseCode === SERVICE_NOT_AVAILABLE || "syscall" in error;

@@ -86,18 +86,32 @@ const writeXStream: Write = (value, newline) => {
 
 export const xstreamStyle: Style = { declaration: "<?xml version='1.0' encoding='UTF-8'?>", listName: "list", item: writeXStream, whole: writeXStream };
 
-export function marshalWith(style: Style, how: { readonly prettyPrint: boolean; readonly contentTypeHeader: boolean }): (x: Exchange) => unknown {
+function without(value: unknown, keys: ReadonlySet<string> | undefined): unknown {
+  if (!keys?.size) return value;
+  if (Array.isArray(value)) return value.map((item) => without(item, keys));
+  const entries = entriesOf(value)?.filter(([key]) => !keys.has(toText(key)));
+  return entries ? new Map(entries.map(([key, item]) => [key, without(item, keys)])) : value;
+}
+
+interface Manner {
+  readonly prettyPrint: boolean;
+  readonly contentTypeHeader: boolean;
+}
+
+export function marshalWith(style: Style, how: Manner, omitted?: ReadonlySet<string>): (x: Exchange) => unknown {
   const newline = how.prettyPrint ? "\n" : "";
   const declared = (xml: string): string => (style.declaration + xml).trimStart();
   async function* stream(items: AsyncIterable<unknown>): AsyncIterable<Buffer> {
     yield Buffer.from(declared(`${newline}<${style.listName}>`));
-    for await (const next of items) yield Buffer.from((isBatch(next) ? next.items : [next]).map((item) => style.item(item, newline && "\n  ")).join(""));
+    const write = (item: unknown): string => style.item(without(item, omitted), newline && "\n  ");
+    for await (const next of items) yield Buffer.from((isBatch(next) ? next.items : [next]).map(write).join(""));
     yield Buffer.from(`${newline}</${style.listName}>`);
   }
   return (x) => {
     const body = isLazyBody(x.body) ? x.text() : x.body;
     if (how.contentTypeHeader) x.headers.set("Content-Type", "application/xml");
     if (typeof body === "object" && body !== null && Symbol.asyncIterator in body) return Readable.from(stream(body as AsyncIterable<unknown>), { objectMode: false });
-    return declared(Array.isArray(body) ? parent(style.listName, body, newline, style.item) : style.whole(body, newline));
+    const value = without(body, omitted);
+    return declared(Array.isArray(value) ? parent(style.listName, value, newline, style.item) : style.whole(value, newline));
   };
 }

@@ -36,6 +36,14 @@ describe("sftp: against OpenSSH", () => {
     expect([readFileSync(remote("out/t.txt"), "utf8"), readdirSync(remote("out"))]).to.deep.equal(["newer", ["a", "t.txt"]]);
   });
 
+  it("makes one connection for the endpoints that toD computes", async () => {
+    const send = await flows.through(to(at("many", "fileName=${body}")).replace("<to ", "<toD "));
+    const before = server.logins();
+    await Promise.all(Array.from({ length: 30 }, (_, index) => send(`${index}.txt`)));
+    expect(readdirSync(remote("many"))).to.have.length(30);
+    expect(server.logins() - before).to.equal(1);
+  });
+
   it("parks a failing file on the server, and replays it", async () => {
     writeFiles(server.root, { "rows/a.csv": Buffer.from("a,b\nGröße,2\n", "latin1") });
     const steps = `<unmarshal><csv useMaps="true"/></unmarshal>${to("mock:rows")}`;

@@ -7,7 +7,10 @@ const LATIN_1 = /^(iso[-_]?8859[-_]?1|latin-?1)$/i;
 export function decoderFor(charset = "utf-8"): { decode(bytes?: Uint8Array, how?: { stream: boolean }): string } {
   // TextDecoder takes this name to mean Windows-1252.
   if (LATIN_1.test(charset)) return { decode: (bytes) => (bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1") : "") };
-  return new TextDecoder(charset, { fatal: true });
+  if (!/^utf-?16$/i.test(charset)) return new TextDecoder(charset, { fatal: true });
+  // TextDecoder takes this name to mean little-endian, whatever the first bytes say.
+  let chosen: ReturnType<typeof decoderFor> | undefined;
+  return { decode: (bytes, how) => (chosen ??= decoderFor(bytes?.[0] === 0xfe || bytes?.[0] === 0 ? "utf-16be" : "utf-16le")).decode(bytes, how) };
 }
 
 const utf8 = decoderFor();

@@ -35,6 +35,41 @@ describe("reading files", () => {
     expect((await flows.received("out", 1))[0].body).to.equal("5€");
   });
 
+  it("reads UTF-16 in either byte order", async () => {
+    const little = Buffer.from("\uFEFFé", "utf16le");
+    flows.write({ "in/a.txt": little, "in/b.txt": Buffer.from(little).swap16() });
+    await read("charset=UTF-16");
+    await flows.received("out", 2);
+    expect(flows.bodies("out")).to.deep.equal(["é", "é"]);
+  });
+
+  it("takes any name as text, the longest too", async () => {
+    const odd = ["${env.HOME} 100%.txt", "é".repeat(127)];
+    await read("move=done/${file:name}");
+    for (const count of [2, 4]) {
+      flows.write(Object.fromEntries(odd.map((name) => [`in/${name}`, "x"])));
+      await until(() => flows.list("in/done").length === count);
+    }
+    expect(names().sort()).to.deep.equal([...odd, ...odd].sort());
+  });
+
+  it("parks a file whose content would move it out of the folder", async () => {
+    flows.write({ "in/a.txt": "../../escaped" });
+    await read("move=done/${body}");
+    await until(async () => (await flows.box.exec("file:parked")).includes("FILE_NAME_REFUSED"));
+    expect(flows.exists("escaped")).to.equal(false);
+  });
+
+  it("keeps a file readable for work that goes on after its route", async () => {
+    flows.write({ "in/a.txt": "a", "in/b.txt": "b" });
+    const gather = `<aggregate completionSize="2" aggregationStrategy="#class:org.apache.camel.processor.aggregate.GroupedBodyAggregationStrategy">
+      <correlationExpression><constant>all</constant></correlationExpression>${AS_TEXT}${to("mock:both")}</aggregate>`;
+    await flows.deploy(route(`file:in?${QUICK}&delete=true`, to("seda:later") + gather), route("seda:later", `<delay><constant>100</constant></delay>${AS_TEXT}${to("mock:out")}`));
+    await flows.received("out", 2);
+    await until(() => flows.list("in").length === 0);
+    expect([flows.bodies("out"), flows.bodies("both")]).to.deep.equal([["a", "b"], ["[a, b]"]]);
+  });
+
   it("reads a slow copy with an old time once, when it is whole", async () => {
     await read("readLockCheckInterval=600");
     mkdirSync(flows.path("in"), { recursive: true });

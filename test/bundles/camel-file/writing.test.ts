@@ -56,6 +56,9 @@ describe("writing files", () => {
     }
     const send = await flows.through('<toD uri="file:out/${header.customer}?fileName=a"/>');
     expect((await rejection(send("x", { customer: "../elsewhere" }))).message).to.contain('may not hold ".."');
+    const named = await flows.through('<toD uri="file:out?fileName=${header.name}"/>');
+    for (const name of ["${env.HOME}", "a&jailStartingDirectory=false&fileName=../elsewhere/a"]) await named("x", { name }).catch(() => undefined);
+    expect(flows.list("out").filter((name) => name !== "link" && !name.startsWith("a&"))).to.deep.equal([]);
     expect(flows.list("elsewhere")).to.deep.equal([]);
   });
 

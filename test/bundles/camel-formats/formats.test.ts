@@ -30,6 +30,11 @@ describe("data formats", () => {
     expect(flows.bodies("xml")[0]).to.contain("<list><list><string>a&lt;</string><string/></list><map><entry><string>n</string><int>1</int></entry>");
   });
 
+  it("leaves out the fields that xstream is told to omit", async () => {
+    const send = await flows.through(marshal('<xstream rootName="user"><omitFields><field key="com.acme.User" value="password, pin"/></omitFields></xstream>'));
+    expect((await send({ name: "Ana", password: "x", card: { pin: 1 } })).body).to.equal("<user><name>Ana</name><card/></user>");
+  });
+
   it("reads XML into objects without losing attributes, repeats or text", async () => {
     const send = await flows.through(unmarshal('<jacksonxml arrays="line"/>'));
     expect((await send('<o id="7"><line>a</line><tag>x</tag><tag>y</tag><price unit="EUR">007</price></o>')).body)

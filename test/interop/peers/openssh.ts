@@ -47,5 +47,6 @@ export async function startOpenSsh() {
   await start();
   const privateKeyFile = join(folder, "user");
   const login = `privateKeyFile=${privateKeyFile}&knownHostsFile=${folder}/known_hosts`;
-  return { port, root, user, url: `sftp://${user}@127.0.0.1:${port}`, login, privateKeyFile, hostKey, otherHostKey, userKey, start, stop };
+  const logins = () => server.output().split("Accepted publickey").length - 1;
+  return { logins, port, root, user, url: `sftp://${user}@127.0.0.1:${port}`, login, privateKeyFile, hostKey, otherHostKey, userKey, start, stop };
 }
