@@ -1,6 +1,6 @@
 import { command, text, type Command } from "caravanserai";
 import type { CamelAdmin } from "caravanserai/camel-core";
-import { ACTIONS, contextArgument, selectContexts, summaryOf } from "./select.ts";
+import { ACTIONS, contextArgument, selectContexts } from "./select.ts";
 import { counts, statisticsLines, uptime } from "./views.ts";
 
 export function contextCommands(admin: CamelAdmin): Command[] {
@@ -28,7 +28,7 @@ export function contextCommands(admin: CamelAdmin): Command[] {
     ...ACTIONS.map((action) => command({
       name: `camel:context-${action[0]}`,
       aliases: [`camel:${action[0]}-context`],
-      summary: summaryOf(action, "every route of a context"),
+      summary: `${action[1]} every route of a context.`,
       role: "operator",
       arguments: named,
       async run({ context }) {

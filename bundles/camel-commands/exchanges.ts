@@ -25,7 +25,7 @@ function renderFailure(failure: Failure, verbose: boolean): string {
 }
 
 export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] {
-  const scope = { route: routeArgument(admin, {}), context: contextArgument(admin) };
+  const scope = { route: routeArgument(admin), context: contextArgument(admin) };
   const grep = text({ doc: "Only exchanges with this text in their id, body, headers or error.", short: "g" });
   return [
     command({
@@ -37,9 +37,12 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
       options: { limit: integer({ doc: "At most this many.", short: "l", min: 1 }), sort: flag({ doc: "The longest running first.", short: "s" }) },
       run({ limit, sort, ...names }) {
         const routes = selectRoutes(admin, names);
-        const rows = admin.inflight().filter(({ contextId, routeId, fromRouteId }) => routes.some((route) => route.contextId === contextId && [routeId, fromRouteId].includes(route.id)));
+        const rows = admin.inflight().filter((row) => {
+          return routes.some(({ contextId, id }) => contextId === row.contextId && (id === row.routeId || id === row.fromRouteId));
+        });
         return (sort ? rows.toSorted((one, other) => other.elapsed - one.elapsed) : rows).slice(0, limit).map((row) => {
-          return { exchangeId: row.exchangeId, fromRoute: row.fromRouteId, context: row.contextId, route: row.routeId, node: row.stepId, elapsedMs: Math.round(row.elapsed) };
+          const { exchangeId, fromRouteId: fromRoute, contextId: context, routeId: route, stepId: node } = row;
+          return { exchangeId, fromRoute, context, route, node, elapsedMs: Math.round(row.elapsed) };
         });
       },
     }),
@@ -93,7 +96,11 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
       summary: "Lists the latest exchanges that failed or were dead-lettered.",
       role: "operator",
       arguments: scope,
-      options: { count: integer({ doc: "Only the last so many.", short: "n", min: 1, default: 20 }), verbose: flag({ doc: "With headers, body and stack trace.", short: "v" }), grep },
+      options: {
+        count: integer({ doc: "Only the last so many.", short: "n", min: 1, default: 20 }),
+        verbose: flag({ doc: "With headers, body and stack trace.", short: "v" }),
+        grep,
+      },
       run(values) {
         // A failure outlives its route, so a name is not checked against those that run.
         const failures = admin.failures({ routeId: values.route, contextId: values.context }).filter((failure) => mentions(failure, values.grep));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { command, duration, formatPlace, type BundleContext, type Command } from "caravanserai";
+import { command, duration, formatPlace, text, type BundleContext, type Command } from "caravanserai";
 import type { CamelAdmin, RouteInfo, StepInfo } from "caravanserai/camel-core";
-import { ACTIONS, contextArgument, routeArgument, selectNamed, selectorOf, selectRoutes, summaryOf } from "./select.ts";
+import { ACTIONS, contextArgument, routeArgument, selectNamed, selectorOf, selectRoutes } from "./select.ts";
 import { counts, statisticsLines, stepLines, uptime } from "./views.ts";
 
 type Described = RouteInfo & { readonly steps: readonly StepInfo[] };
@@ -21,7 +21,7 @@ function renderRoutes(routes: readonly Described[]): string {
 }
 
 export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] {
-  const named = { route: routeArgument(admin, { required: true }), context: contextArgument(admin) };
+  const named = { route: text({ ...routeArgument(admin), required: true }), context: contextArgument(admin) };
   const describe = (routes: readonly RouteInfo[]): Described[] => routes.map((route) => ({ ...route, steps: admin.detail(selectorOf(route))?.steps ?? [] }));
   return [
     command({
@@ -65,12 +65,13 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
       name: "camel:route-show",
       aliases: ["camel:show-route"],
       summary: "Shows a route as Camel XML, however it was written.",
-      role: "viewer",
+      role: "operator",
       arguments: named,
       async run(names) {
         const { routeXml } = await import("./route-xml.ts");
         return selectRoutes(admin, names).map((route) => {
-          return { context: route.contextId, route: route.id, xml: routeXml({ ...admin.detail(selectorOf(route))!.definition, id: route.id }, ctx.container.log.mask) };
+          const definition = { ...admin.detail(selectorOf(route))!.definition, id: route.id };
+          return { context: route.contextId, route: route.id, xml: routeXml(definition, ctx.container.log.mask) };
         });
       },
       render: (routes) => routes.map(({ xml }) => xml).join("\n\n"),
@@ -78,7 +79,7 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
     ...ACTIONS.map((action) => command({
       name: `camel:route-${action[0]}`,
       aliases: [`camel:${action[0]}-route`],
-      summary: summaryOf(action, "a route"),
+      summary: `${action[1]} a route.`,
       role: "operator",
       arguments: named,
       async run(names) {
@@ -90,7 +91,7 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
       aliases: ["camel:reset-stats"],
       summary: "Sets the statistics of a route, a context or all routes to zero.",
       role: "operator",
-      arguments: { route: routeArgument(admin, {}), context: contextArgument(admin) },
+      arguments: { route: routeArgument(admin), context: contextArgument(admin) },
       run({ route, context }) {
         // In Camel the one argument is a context.
         const isContext = context === undefined && admin.contexts().some(({ id }) => id === route) && admin.routes({ routeId: route }).length === 0;

@@ -8,13 +8,8 @@ export const ACTIONS = [
   ["resume", "Takes messages again for"],
 ] as const;
 
-/** As much of a command's summary as the action settles. */
-export function summaryOf(action: (typeof ACTIONS)[number], subject: string): string {
-  return `${action[1]} ${subject}.`;
-}
-
-export function routeArgument<const Settings extends { readonly required?: true }>(admin: CamelAdmin, settings: Settings): Option<Settings extends { required: true } ? string : string | undefined> {
-  return text({ doc: "The route's id; * stands for any text.", complete: () => admin.routes().map(({ id }) => id), ...settings }) as never;
+export function routeArgument(admin: CamelAdmin): Option<string | undefined> {
+  return text({ doc: "The route's id; * stands for any text.", complete: () => admin.routes().map(({ id }) => id) });
 }
 
 export function contextArgument(admin: CamelAdmin): Option<string | undefined> {
@@ -45,7 +40,7 @@ export function selectRoutes(admin: CamelAdmin, { route, context }: { readonly r
   return found(routes, swapped ? context : route, "route");
 }
 
-/** Routes that have no id of their own are numbered alike in every context, so a plain name may mean several. */
+/** Two contexts may use one id. A command that changes a route must know which is meant. */
 export function selectNamed(admin: CamelAdmin, names: { readonly route: string; readonly context?: string }): RouteInfo[] {
   const routes = selectRoutes(admin, names);
   if (routes.length === 1 || `${names.route}${names.context}`.includes("*")) return routes;

@@ -6,7 +6,12 @@ export type Traced = Snapshot & { readonly skipped?: number };
 const BACKLOG = 1000;
 
 /** Snapshots as they are taken. A slow reader never holds up the routes. */
-export async function* follow(admin: CamelAdmin, selectors: readonly RouteSelector[], wanted: (snapshot: Snapshot) => boolean, signal: AbortSignal): AsyncGenerator<Traced> {
+export async function* follow(
+  admin: CamelAdmin,
+  selectors: readonly RouteSelector[],
+  wanted: (snapshot: Snapshot) => boolean,
+  signal: AbortSignal,
+): AsyncGenerator<Traced> {
   const waiting: Traced[] = [];
   let skipped = 0;
   let wake = (): void => undefined;

@@ -47,11 +47,13 @@ export function placeholderValue(key: string, lookup: PropertyLookup, ctx: Prepa
 export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: PrepareContext, at: Place | undefined, pid?: string): string {
   const fill = (template: string, through: readonly string[]): string => {
     const filled = template.replaceAll(INNERMOST, (written, content: string) => {
-      // The closing braces of JSON are no placeholder, and neither is "{{" before a quote.
+      // Braces before a quote are data.
       if (/^\s*["']/.test(content)) return written;
       const mark = /^[?!]/.exec(content)?.[0] ?? "";
       const [key, fallback] = splitPlaceholder(content.slice(mark.length));
-      if (through.includes(key)) throw new Problem("DEFINITION_INVALID", { at, message: `The placeholder ${written} refers to itself.`, chain: [[...through, key].join(" -> ")] });
+      if (through.includes(key)) {
+        throw new Problem("DEFINITION_INVALID", { at, message: `The placeholder ${written} refers to itself.`, chain: [[...through, key].join(" -> ")] });
+      }
       const value = placeholderValue(key, lookup, ctx) ?? fallback;
       if (value === undefined && mark === "?") return "\0";
       if (value === undefined) throw missingProperty(key, written, ctx, at, pid);

@@ -21,7 +21,8 @@ export function routeFilesPart(source: BundleSource, paths: readonly string[], s
   filesBySource.set(source, files);
   for (const path of paths) files.set(path, syntax);
   // Imported files count too, and any may be in another encoding: names are ASCII, so it is enough to drop UTF-16's zeros.
-  const texts = source.lone ? [] : source.files.filter((path) => /\.(xml|ya?ml|properties)$/i.test(path)).map((path) => source.bytes(path).toString("latin1").replaceAll("\0", ""));
+  const naming = source.lone ? [] : source.files.filter((path) => /\.(xml|ya?ml|properties)$/i.test(path));
+  const texts = naming.map((path) => source.bytes(path).toString("latin1").replaceAll("\0", ""));
   const named = namedModules(source.files, texts);
   return {
     modules: named,
@@ -58,7 +59,7 @@ async function prepareFiles(files: ReadonlyMap<string, Syntax>, source: BundleSo
     needs: wiring.needs,
     start: (running, services) => new BeanFactory(beans, wiring.bindings, running, services).start(),
   });
-  return { needs: prepared.needs, start: (running, services) => prepared.start(running, services), crossCheck: () => [...wiring.unmet(), ...(prepared.crossCheck?.() ?? [])] };
+  return { ...prepared, crossCheck: () => [...wiring.unmet(), ...(prepared.crossCheck?.() ?? [])] };
 }
 
 function classOfValue(value: Value | undefined, file: BeanFile): string | undefined {

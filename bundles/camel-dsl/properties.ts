@@ -3,7 +3,7 @@ import { bundleProperties, fillPlaceholders, missingProperty, placeholderValue, 
 import { invalid, type Node, type Report } from "./node.ts";
 
 // Where "${…}" may be either a placeholder or Simple, these are Simple unless a property has that very name.
-const SIMPLE = /^((in|out)\.)?(body\w*|headers?|headerAs|exchange\w*|exception|property|variables?|id|routeId|camelId|random|uuid|date|file|properties|bean|ref|sys|sysenv|null)\b/;
+const SIMPLE = /^((in|out)\.)?(body(As)?|headers?|headerAs|exchange(Id|Property)?|exception|property|variables?|routeId|camelId)($|[.[(?])|^(date|file|properties|bean|ref):/;
 
 type Missing = (key: string, written: string) => string;
 
@@ -74,7 +74,7 @@ export class Properties {
 
   #valueOf(written: string, content: string, at: Place | undefined, through: readonly string[], missing: Missing): string {
     const [key, fallback] = splitPlaceholder(content);
-    if (SIMPLE.test(content) && !/^(file|date|bean|ref|properties|sys)\./.test(content) && this.#written(content) === undefined) return written;
+    if (SIMPLE.test(content) && this.#written(content) === undefined) return written;
     if (through.includes(key)) throw invalid(at ?? { file: "placeholders" }, `The placeholder ${written} refers to itself.`, [...through, key].join(" -> "));
     const own = this.#written(key);
     const value = own === undefined ? placeholderValue(key, this.#written, this.#ctx) ?? process.env[key] : this.#expand(own, at, [...through, key], missing);

@@ -35,9 +35,11 @@ export function findResources(location: string, from: Resource, source: BundleSo
     }
   }
   const { base, etc, root } = ctx.home;
-  const neighbours = from.inBundle && !source.lone ? [] : [dirname(from.inBundle ? resolve(root, from.file) : from.path)];
+  const folder = dirname(from.inBundle ? resolve(root, from.file) : from.path);
+  // A lone file may be named where it stands in a Java project, below the root of that project's resources.
+  const neighbours = from.inBundle && !source.lone ? [] : [folder, folder.replace(/\/(META-INF\/spring|OSGI-INF\/blueprint)$/, "")];
   const folders = scheme === "file" ? [base] : [...neighbours, base, etc];
-  const found = folders.map((folder) => resolve(folder, path)).find((candidate) => existsSync(candidate) && statSync(candidate).isFile());
+  const found = folders.map((start) => resolve(start, path)).find((candidate) => existsSync(candidate) && statSync(candidate).isFile());
   if (found === undefined) return [];
   const shown = relative(base, found);
   return [{ file: shown.startsWith("..") ? found : shown, path: found, inBundle: false, text: () => decodeText(readFileSync(found), found) }];

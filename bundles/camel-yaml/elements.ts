@@ -1,5 +1,5 @@
 import { didYouMean, Problem, type Place } from "caravanserai";
-import { HANDLERS, LANGUAGES, nearest, REST_VERBS, shapeOf, type Node } from "caravanserai/camel-dsl";
+import { HANDLERS, LANGUAGES, nearest, REST_VERBS, shapeOf, STEP_KINDS, type Node } from "caravanserai/camel-dsl";
 import { camelCase, endpointUri } from "./endpoints.ts";
 import type { Entry, Item, Table } from "./parse.ts";
 
@@ -9,7 +9,11 @@ const TOP_LEVEL = [
   "route", "from", "rest", "restConfiguration", "beans", "errorHandler", "routeConfiguration", "routeTemplate", "templatedRoute", "dataFormats", ...HANDLERS,
 ];
 /** The option that the short form sets, for elements that are no steps. */
-const SHORTHANDS = new Map([["from", "uri"], ["deadLetterChannel", "deadLetterUri"], ["refErrorHandler", "ref"], ["custom", "ref"], ["method", "ref"], ["tokenize", "token"]]);
+const SHORTHANDS = new Map([
+  ["from", "uri"], ["deadLetterChannel", "deadLetterUri"], ["refErrorHandler", "ref"], ["custom", "ref"], ["method", "ref"], ["tokenize", "token"],
+]);
+/** The elements that hold a named expression. */
+const WRAPPERS = STEP_KINDS.flatMap((kind) => shapeOf(kind)!.expressions ?? []);
 /** What `parameters` are called in XML, where they are not options of an endpoint. */
 const PARAMETER_ELEMENTS = new Map([["routeTemplate", "templateParameter"], ["templatedRoute", "parameter"]]);
 
@@ -96,7 +100,9 @@ class Reader {
 
   #children(parent: string, { key, value, at }: Entry): Node[] {
     if (key === "parameters") return itemsOf(value).map((item) => this.#element(PARAMETER_ELEMENTS.get(parent)!, item, item.at));
-    if (key === "namespace" && value.kind === "table") return [...this.#parameters(value)].map(([prefix, uri]) => node(key, at, { attributes: { key: prefix, value: uri } }));
+    if (key === "namespace" && value.kind === "table") {
+      return [...this.#parameters(value)].map(([prefix, uri]) => node(key, at, { attributes: { key: prefix, value: uri } }));
+    }
     if (parent === "setHeaders" || parent === "setVariables") return itemsOf(value).map((item) => this.#element(parent.slice(0, -1), item, item.at));
     if (value.kind !== "list" || key === "otherwise" || key === "doFinally") return [this.#element(key, value, at)];
     return value.items.map((item) => {
@@ -148,7 +154,7 @@ function isElement(parent: string, key: string, text: string): boolean {
   if (shape?.dataFormat) return key === "custom" || (text === "" && key !== "description");
   if (shape?.parts?.includes(key)) return true;
   if (shape?.expressions?.includes(key)) return !key.startsWith("completion") || key.endsWith("Expression") || key.endsWith("Predicate");
-  const takesExpression = shape ? shape.expression !== undefined && !(parent === "process" && key === "ref") : /^(on|retry)Wh|Expression$|Predicate$|^(handled|continued|body|completion\w+)$/.test(parent);
+  const takesExpression = shape ? shape.expression !== undefined && !(parent === "process" && key === "ref") : WRAPPERS.includes(parent);
   return takesExpression && LANGUAGES.includes(key);
 }
 

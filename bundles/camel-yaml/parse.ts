@@ -12,6 +12,19 @@ const MAX_DEPTH = 400;
 const MAX_ITEMS = 200_000;
 const QUOTING = 'Put quotes around a value that starts with "{{", "#" or "*", or holds ": ".';
 
+/** Whether this offset lies in a quoted or a block value, where any character may stand. */
+function insideText(yaml: typeof Yaml, documents: readonly Yaml.Document[], offset: number): boolean {
+  let inside = false;
+  for (const document of documents) {
+    yaml.visit(document, {
+      Scalar(_key, { type, range }) {
+        inside ||= type !== "PLAIN" && range![0] < offset && offset < range![1];
+      },
+    });
+  }
+  return inside;
+}
+
 /** The content of each document in the file. */
 export function parseYaml(yaml: typeof Yaml, text: string, file: string, report: (problem: Problem) => void): Item[] {
   const lineCounter = new yaml.LineCounter();
@@ -19,6 +32,12 @@ export function parseYaml(yaml: typeof Yaml, text: string, file: string, report:
   const documents = yaml.parseAllDocuments(text.replaceAll(/\r(?!\n)/g, "\n"), { lineCounter, schema: "failsafe", prettyErrors: false });
   const placeAt = (offset: number): Place => ({ file, line: lineCounter.linePos(offset).line, column: lineCounter.linePos(offset).col });
   const malformed = (at: Place, message: string, hint?: string): Problem => new Problem("YAML_MALFORMED", { at, message, hint });
+  // Text pasted from a web page: YAML would take these as part of a key or a value.
+  const pasted = /^[ -]*(?:[\w-]+:)?\u00A0|^```/m.exec(text);
+  if (pasted && !insideText(yaml, documents, pasted.index + pasted[0].length - 1)) {
+    const fence = pasted[0] === "```";
+    throw malformed(placeAt(pasted.index + pasted[0].length - 1), fence ? "A Markdown fence is not YAML." : "A no-break space stands where YAML needs a plain one.");
+  }
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) {
     const hint = error.code === "TAB_AS_INDENT" ? "Indent with spaces." : /IMPLICIT|UNEXPECTED_TOKEN/.test(error.code) ? QUOTING : undefined;
@@ -27,7 +46,9 @@ export function parseYaml(yaml: typeof Yaml, text: string, file: string, report:
   let count = 0;
   const convert = (node: unknown, document: Yaml.Document, outer: Place, depth: number): Item => {
     const at = yaml.isNode(node) && node.range ? placeAt(node.range[0]) : outer;
-    if (depth > MAX_DEPTH || ++count > MAX_ITEMS) throw malformed(at, `The file holds more than ${MAX_ITEMS} values or ${MAX_DEPTH} levels, once its aliases are expanded.`);
+    if (depth > MAX_DEPTH || ++count > MAX_ITEMS) {
+      throw malformed(at, `The file holds more than ${MAX_ITEMS} values or ${MAX_DEPTH} levels, once its aliases are expanded.`);
+    }
     if (yaml.isAlias(node)) {
       const target = node.resolve(document);
       if (!target) throw malformed(at, `There is no anchor "${node.source}".`, QUOTING);

@@ -131,7 +131,11 @@ export class BeanFactory implements Beans {
     for (const { bean, bind, unbind } of listeners) {
       const listener = await this.#value(bean);
       const [added, removed] = [bind, unbind].map((name) => (name === undefined ? undefined : method(listener, name, { id: "listener", at })));
-      this.#ctx.services.track(service, { filter, added: (found, { properties }) => added?.(found, properties), removed: (found, { properties }) => removed?.(found, properties) });
+      this.#ctx.services.track(service, {
+        filter,
+        added: (found, { properties }) => added?.(found, properties),
+        removed: (found, { properties }) => removed?.(found, properties),
+      });
     }
   }
 }

@@ -51,7 +51,9 @@ export class Modules {
   async routes(node: Node, classOf: (id: string) => string | undefined, report: Report): Promise<Share[]> {
     const builder = node.name === "routeBuilder" ? required(node, report, "ref") : undefined;
     const packages = (node.name === "package" ? [node] : childrenNamed(node, "package")).map(({ text }) => text.trim());
-    const paths = builder === undefined ? this.#paths.filter((path) => packages.some((name) => inPackage(path, name))) : [this.fileOf(classOf(builder) ?? builder) ?? []].flat();
+    const paths = builder === undefined
+      ? this.#paths.filter((path) => packages.some((name) => inPackage(path, name)))
+      : [this.fileOf(classOf(builder) ?? builder) ?? []].flat();
     const modules = await Promise.all(paths.map((path) => this.#ctx.module(path)));
     const shares = modules.flatMap(({ routes }) => [routes ?? []].flat() as ContextShare[]).map((item) => item.toContext());
     if (shares.length > 0) return shares;
@@ -60,7 +62,8 @@ export class Modules {
     } else {
       const className = classOf(builder);
       const message = className === undefined ? `There is no bean "${builder}".` : `No TypeScript file for ${className} exports "routes".`;
-      report(new Problem(className === undefined ? "REFERENCE_MISSING" : "CLASS_MISSING", { at: node.at, message, hint: 'Write the routes with "caravanserai/routes".' }));
+      const code = className === undefined ? "REFERENCE_MISSING" : "CLASS_MISSING";
+      report(new Problem(code, { at: node.at, message, hint: 'Write the routes with "caravanserai/routes".' }));
     }
     return [];
   }

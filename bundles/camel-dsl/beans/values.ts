@@ -51,7 +51,7 @@ export class ValueReader {
     for (const child of children) {
       if (child.name === "property") properties.set(required(child, this.#report, "name") ?? "", this.held(child));
       else if (child.name === "properties") for (const [key, value] of this.#camelEntries(child)) properties.set(key, value);
-      else if (child.name === "constructors") positional.push(...child.children.map((item): [string | undefined, Value] => [item.attributes.index, this.#camelValue(item)]));
+      else if (child.name === "constructors") for (const item of child.children) positional.push([item.attributes.index, this.#camelValue(item)]);
       else positional.push([child.attributes.index, this.held(child)]);
     }
     const className = attribute("class", "type")?.replace(/^#class:/, "");
@@ -110,7 +110,9 @@ export class ValueReader {
     const reference = /^#\{\s*@?([A-Za-z_]\w*)\s*\}$/.exec(written)?.[1];
     if (reference !== undefined) return { kind: "ref", id: reference, at };
     // Of Spring's expression language, only the look-ups that stand for a placeholder.
-    const plain = written.replaceAll(/#\{\s*(\w+)\[\s*'([^']+)'\s*\]\s*\}/g, (_whole, table: string, key: string) => `\${${table === "systemEnvironment" ? "env:" : ""}${key}}`);
+    const plain = written.replaceAll(/#\{\s*(\w+)\[\s*'([^']+)'\s*\]\s*\}/g, (_whole, table: string, key: string) => {
+      return `\${${table === "systemEnvironment" ? "env:" : ""}${key}}`;
+    });
     if (/(^|[^:])#\{.*\}/.test(plain)) this.#report(unsupported(at, `The Spring expression "${written}"`, "Use a ${placeholder}, or compute the value in the bean."));
     return { kind: "text", text: this.#sources.properties.expand(plain, at, this.#report), type, at };
   }

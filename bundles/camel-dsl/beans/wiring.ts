@@ -39,7 +39,11 @@ export class Wiring {
       this.#need(`reference ${id}`, { service, filter, optional, many }, new Unmet("REFERENCE_MISSING", { at, message, hint: "Deploy the bundle that exports it." }));
     }
     const ids = [...file.named.keys(), ...file.imports.map(({ id }) => id), ...CONTEXT_IDS];
-    const roots = [...file.named.values(), ...file.exports.flatMap(({ bean, properties }) => [bean, properties]), ...file.imports.flatMap(({ listeners }) => listeners.map(({ bean }) => bean))];
+    const roots = [
+      ...file.named.values(),
+      ...file.exports.flatMap(({ bean, properties }) => [bean, properties]),
+      ...file.imports.flatMap(({ listeners }) => listeners.map(({ bean }) => bean)),
+    ];
     for (const value of roots.flatMap((root) => [...walk(root)])) {
       if (value.kind === "bean") await this.#wireBean(value.bean);
       if (value.kind !== "ref" || ids.includes(value.id)) continue;
@@ -105,8 +109,11 @@ export class Wiring {
 
   /** Beans may refer to each other through properties, but none can be an argument of itself. */
   #refuseCycle(value: Value | undefined, through: readonly string[], file: BeanFile): void {
-    if (value?.kind === "ref" && value.id === through[0]) this.#report(invalid(value.at, `The bean "${value.id}" cannot be made before itself.`, [...through, value.id].join(" -> ")));
-    else if (value?.kind === "ref" && !through.includes(value.id)) this.#refuseCycle(file.named.get(value.id), [...through, value.id], file);
+    if (value?.kind === "ref") {
+      const path = [...through, value.id];
+      if (value.id === through[0]) this.#report(invalid(value.at, `The bean "${value.id}" cannot be made before itself.`, path.join(" -> ")));
+      else if (!through.includes(value.id)) this.#refuseCycle(file.named.get(value.id), path, file);
+    }
     if (value?.kind !== "bean") return;
     const early = this.bindings.get(value.bean.className ?? "")?.kind === "library" || value.bean.prototype ? value.bean : { ...value.bean, properties: new Map() };
     for (const inner of walk({ kind: "bean", bean: early })) if (inner.kind === "ref") this.#refuseCycle(inner, through, file);

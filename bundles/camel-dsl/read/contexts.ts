@@ -34,8 +34,10 @@ export async function readContexts(sources: ContextSources): Promise<ContextDefi
   const used = new Set<Node>();
   const members = (parent: Node): Node[] => parent.children.flatMap((child) => {
     if (GROUPS.includes(child.name)) return members(child);
-    if (FRAGMENTS.has(child.name)) return findFragment(child, fragments, report).flatMap((fragment) => (used.has(fragment) && parent === fragment ? [] : (used.add(fragment), members(fragment))));
-    return isMember(child, parent, report) ? [child] : [];
+    if (!FRAGMENTS.has(child.name) || parent.name !== "camelContext") return isMember(child, parent, report) ? [child] : [];
+    const found = findFragment(child, fragments, report);
+    for (const fragment of found) used.add(fragment);
+    return found.flatMap(members);
   });
   // An error handler with no id, as YAML has it, is the default of the routes beside it.
   const isShared = (node: Node): boolean => NAMED.includes(node.name) && (node.name !== "errorHandler" || node.attributes.id !== undefined);
@@ -55,10 +57,11 @@ export async function readContexts(sources: ContextSources): Promise<ContextDefi
 }
 
 function isMember(node: Node, parent: Node, report: Report): boolean {
-  if (CONTEXT_ELEMENTS.includes(node.name)) return true;
+  const allowed = parent.name === "camelContext" ? CONTEXT_ELEMENTS : [...ROUTING, ...NAMED];
+  if (allowed.includes(node.name)) return true;
   if (WITHOUT_EFFECT.has(node.name)) report(noEffect(node.at, `"${node.name}"`, WITHOUT_EFFECT.get(node.name)!));
   else if (UNSUPPORTED.has(node.name)) report(unsupported(node.at, `"${node.name}"`, UNSUPPORTED.get(node.name)));
-  else if (node.name !== "description") report(unknownElement(node, parent, CONTEXT_ELEMENTS));
+  else if (node.name !== "description") report(unknownElement(node, parent, allowed));
   return false;
 }
 
@@ -67,7 +70,8 @@ function findFragment(reference: Node, fragments: readonly Node[], report: Repor
   const id = required(reference, report, "ref");
   const found = fragments.filter(({ name, attributes }) => name === kind && attributes.id === id);
   const hint = didYouMean(id ?? "", fragments.map(({ attributes }) => attributes.id ?? "")) ?? "Import the file that defines it.";
-  if (id !== undefined && found.length === 0) report(new Problem("REFERENCE_MISSING", { at: reference.at, message: `There is no "${kind}" with the id "${id}".`, hint }));
+  const message = `There is no "${kind}" with the id "${id}".`;
+  if (id !== undefined && found.length === 0) report(new Problem("REFERENCE_MISSING", { at: reference.at, message, hint }));
   return found;
 }
 

@@ -34,7 +34,8 @@ export function expandTemplate(use: Node, templates: readonly Node[], report: Re
   if (!route) report(invalid(template.at, `The template "${name}" holds no route.`));
   const fill = (text: string): string => text.replaceAll(/\{\{\??([^{}:]+)(?::[^{}]*)?\}\}/g, (written, key: string) => values.get(key) ?? written);
   const { routeId, group } = use.attributes;
-  return (route ? [substitute(route, fill)] : []).map((made) => ({ ...made, attributes: { ...made.attributes, ...(routeId && { id: routeId }), ...(group && { group }) } }));
+  const own = { ...(routeId && { id: routeId }), ...(group && { group }) };
+  return (route ? [substitute(route, fill)] : []).map((made) => ({ ...made, attributes: { ...made.attributes, ...own } }));
 }
 
 /** A route with the handlers of the configurations that it names, or else of those that have no id. */

@@ -10,7 +10,9 @@ type Rows<Options> = Options extends { useMaps: true } | { useOrderedMaps: true 
 type Unmarshalled<Name, Options> = Name extends "csv" ? (Options extends { lazyLoad: true } ? AsyncIterable<Rows<Options>> : Rows<Options>[]) : unknown;
 type MethodOf<Bean> = { [Key in keyof Bean]: Bean[Key] extends (...values: never[]) => unknown ? Key : never }[keyof Bean] & string;
 /** A method that returns nothing leaves the body as it is. */
-type Returned<Method, Body> = Method extends (...values: never[]) => infer Result ? (undefined extends Awaited<Result> ? Body | Exclude<Awaited<Result>, void> : Awaited<Result>) : unknown;
+type Returned<Method, Body> = Method extends (...values: never[]) => infer Result
+  ? (undefined extends Awaited<Result> ? Body | Exclude<Awaited<Result>, void> : Awaited<Result>)
+  : unknown;
 
 /** The steps that read or change one message. */
 export class MessageSteps<Body, Open> {
@@ -104,7 +106,10 @@ export class MessageSteps<Body, Open> {
     return this.add({ kind: "marshal", dataFormat: { name, options } });
   }
 
-  unmarshal<const Name extends FormatName, const Options extends FormatOptions = Record<never, never>>(name: Name, options?: Options): Steps<Unmarshalled<Name, Options>, Open> {
+  unmarshal<const Name extends FormatName, const Options extends FormatOptions = Record<never, never>>(
+    name: Name,
+    options?: Options,
+  ): Steps<Unmarshalled<Name, Options>, Open> {
     return this.add({ kind: "unmarshal", dataFormat: { name, options } });
   }
 

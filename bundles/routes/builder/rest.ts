@@ -45,7 +45,8 @@ export class Rest implements ContextShare {
     const route = builder.toContext().routes![0]!;
     if (route.errorHandler) throw new Error("An operation has the module's error handler. For one of its own, send to a direct: route.");
     const described = params.map((param) => ({ options: settings(param) }));
-    this.#verbs.push({ method: method.toLowerCase(), id: route.id ?? id, description, params: described, options: settings({ path, ...options }), steps: route.steps, at: route.at });
+    const { steps, at } = route;
+    this.#verbs.push({ method: method.toLowerCase(), id: route.id ?? id, description, params: described, options: settings({ path, ...options }), steps, at });
     return this;
   }
 

@@ -68,7 +68,10 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
     return this.#open({ kind: "choice" });
   }
 
-  when<Entry, Others, Outer>(this: Steps<Body, Choosing<Entry, Others, Outer>>, condition: Condition<NoInfer<Entry>>): Steps<Entry, Choosing<Entry, Others | Body, Outer>> {
+  when<Entry, Others, Outer>(
+    this: Steps<Body, Choosing<Entry, Others, Outer>>,
+    condition: Condition<NoInfer<Entry>>,
+  ): Steps<Entry, Choosing<Entry, Others | Body, Outer>> {
     this.draft.branch("choice", { kind: "when", expression: toExpression(condition) });
     return this.retyped();
   }

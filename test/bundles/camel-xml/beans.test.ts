@@ -1,6 +1,6 @@
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { rejection, until } from "../../support/index.ts";
+import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { blueprint, context, placesOf, reply, route, spring } from "./files.ts";
 
 describe("beans in route files", () => {
@@ -91,6 +91,23 @@ describe("beans in route files", () => {
       "Greeter.ts": "export const Greeter = { word: '', greet(name: string) { return `${this.word} ${name}`; } };",
     });
     expect(await until(() => ask("Ann"))).to.equal("Bonjour Ann");
+  });
+
+  it("follows a service through its provider's update and a restart", async () => {
+    const home = temporaryFolder();
+    const provider = (word) => blueprint(`<service interface="acme.Word"><bean class="java.lang.String"><argument value="${word}"/></bean></service>`);
+    const word = async (running) => (await running.request("direct:in")).body;
+    const first = await startContainer({ home });
+    try {
+      await first.deploy("z.xml", provider("one"));
+      await first.deploy("a.xml", blueprint(`<reference id="w" interface="acme.Word"/>${context(route(reply("${ref:w}")))}`));
+      await first.deploy("z.xml", provider("two"));
+      expect(await word(first)).to.equal("two");
+    } finally {
+      await first.stop();
+    }
+    const second = await startContainer({ home });
+    expect(await word(second).finally(() => second.stop())).to.equal("two");
   });
 
   it("knows Java's exceptions and Camel's strategies, repositories and template by name", async () => {

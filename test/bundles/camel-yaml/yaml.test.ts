@@ -78,6 +78,13 @@ ${withSteps("\n- filter: { header: io, steps: [ { throwException: { exceptionTyp
     for (const words of ['"route"?', '"log"?', '"simple"?', 'Indent it under "setBody"', "Put quotes around"]) expect(error.message).to.include(words);
   });
 
+  it("names a no-break space after a key, and keeps one inside text", async () => {
+    const error = await rejection(box.deploy("pasted.yaml", withSteps("\n- log:\n    message:\u00A0hi")));
+    expect(error.message).to.include("pasted.yaml:5:").and.include("no-break space");
+    await box.deploy("pasted.yaml", withSteps("\n- setBody:\n    constant: |\n      Prix:\u00A012"));
+    expect(await ask()).to.equal("Prix:\u00A012");
+  });
+
   it("refuses malformed YAML, and aliases that grow without bound", async () => {
     expect(placesOf(await rejection(box.deploy("tab.yaml", "- from:\n\turi: direct:in")))).to.deep.equal(["2 YAML_MALFORMED"]);
     expect((await rejection(box.deploy("loop.yaml", "- from: &a\n    steps: [ *a ]"))).code).to.equal("YAML_MALFORMED");
