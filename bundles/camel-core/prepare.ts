@@ -10,13 +10,14 @@ export async function prepareContexts(ctx: PrepareContext, contexts: readonly Co
   const check = new Build(ctx, environment);
   check.need(CamelAdmin);
   for (const context of contexts) await compileContext(check, context);
-  return runner(contexts, environment, { ...environment.needs, ...check.needs });
+  return runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks);
 }
 
 // Apart from the check, so that what the check compiled is not kept alive.
-function runner(contexts: readonly ContextDefinition[], environment: Environment, needs: PreparedPart["needs"]): PreparedPart {
+function runner(contexts: readonly ContextDefinition[], environment: Environment, needs: PreparedPart["needs"], crossChecks: Build["crossChecks"]): PreparedPart {
   return {
     needs,
+    crossCheck: () => crossChecks.flatMap((check) => check() ?? []),
     async start(ctx, services) {
       const build = new Build({ ctx, services, beans: await environment.start?.(ctx, services) }, environment);
       for (const context of contexts) await compileContext(build, context);

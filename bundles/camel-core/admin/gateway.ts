@@ -40,6 +40,7 @@ export class Gateway {
   constructor(ctx: BundleContext) {
     const build = new Build({ ctx, services: {}, beans: undefined }, {});
     build.deployment.paused = false;
+    ctx.onStop(() => build.deployment.abandonWork());
     this.#ctx = ctx;
     this.#site = routeSite(build, { id: "", definition: { routes: [] }, endpoints: new Set() }, ctx.bundle.name, { from: [], steps: [] }).with({ outsider: true });
     this.#producers = new ProducerCache(this.#site);

@@ -34,6 +34,8 @@ export class Build {
   readonly needs: Record<string, Need> = {};
   /** Where a placeholder could not be filled: what else is wrong there follows from that. */
   readonly unfilled = new Set<Place | undefined>();
+  /** Run under `serai check` once every file is prepared. */
+  readonly crossChecks: (() => Problem | undefined)[] = [];
   readonly #objects: unknown[] = [];
   readonly #provided = new Map<string, boolean>();
   readonly #reported = new Set<string>();
@@ -44,6 +46,10 @@ export class Build {
     this.ctx = "report" in phase ? phase : phase.ctx;
     this.environment = environment;
     this.deployment = new Deployment(this.ctx.bundle);
+  }
+
+  get checking(): boolean {
+    return "checking" in this.ctx && this.ctx.checking;
   }
 
   /** At `prepare` a problem is recorded and the check goes on. At `start` an error ends it. */

@@ -5,7 +5,7 @@ import { after, andThen, repeat, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { endpointMatcher } from "../values/patterns.ts";
+import { canonicalUri, endpointMatcher } from "../values/patterns.ts";
 import { routeInvalid } from "./build.ts";
 import type { RouteSite } from "./site.ts";
 import { enterStep, stepOptions } from "./steps.ts";
@@ -57,7 +57,7 @@ async function sendIntercept(site: RouteSite, step: Step): Promise<(uri: string,
   const [matches, run] = [endpointMatcher(pattern), await guarded(site, step)];
   const afterwards = afterUri === undefined ? undefined : await site.producer(afterUri);
   return (uri, send) => !matches(uri) ? send : (x) => {
-    x.headers.set("CamelInterceptedEndpoint", uri.replace(/:(?!\/\/)/, "://").split("?")[0]);
+    x.headers.set("CamelInterceptedEndpoint", canonicalUri(uri).split("?")[0]);
     return andThen(run(x), (ran) => (x.halted ? undefined : after(ran && skip ? undefined : send(x), () => (ran && !x.halted ? afterwards?.(x) : undefined))));
   };
 }

@@ -6,6 +6,7 @@ import type { Action } from "../runtime/step-node.ts";
 import { watch } from "../runtime/watch.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { javaError } from "../values/exceptions.ts";
+import { canonicalUri } from "../values/patterns.ts";
 import { dereference, findComponent, resolveEndpoint, schemeOf, unknownScheme } from "./endpoints.ts";
 import type { RouteSite } from "./site.ts";
 
@@ -38,8 +39,9 @@ export async function staticProducer(site: RouteSite, written: string, dynamic =
   const { component, endpoint, pattern } = await resolveEndpoint(site, replacement ?? uri, "produce", { dynamic });
   if (!site.running) return () => undefined;
   const produce = await component.produce!(endpoint, site);
+  const canonical = canonicalUri(endpoint.label);
   const send = withPattern((x) => {
-    x.toEndpoint = endpoint.label;
+    x.toEndpoint = canonical;
     return produce(x);
   }, pattern);
   return site.frame.interceptSend?.(uri, send) ?? send;

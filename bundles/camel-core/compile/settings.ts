@@ -20,7 +20,7 @@ function textOf(value: unknown, build: Build): string {
 }
 
 export function warnInert(build: Build, { at }: Configured, subject: string, name: string): void {
-  build.report(new Problem("OPTION_IGNORED", { severity: "warning", message: `"${name}" of ${subject} has no effect here.`, hint: "It can be removed." }), at);
+  build.report(new Problem("NO_EFFECT", { severity: "warning", message: `"${name}" of ${subject} has no effect here.`, hint: "It can be removed." }), at);
 }
 
 /** Checks an element's attributes against their description. */

@@ -61,7 +61,7 @@ export async function compileSource(outer: RouteSite, from: FromDefinition, befo
       inlet.pattern = pattern;
       return consumer;
     } catch (error) {
-      throw placed(error, frame.at, "ROUTE_START_FAILED");
+      throw placed(error, frame.at, "START_FAILED");
     }
   });
 }

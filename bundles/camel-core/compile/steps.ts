@@ -69,7 +69,7 @@ async function actionOf(site: RouteSite, step: Step): Promise<Action> {
   }
   if (step.kind in STEP_SHAPES) throw routeInvalid(`<${step.kind}> belongs directly inside <${PARENTS[step.kind] ?? "route"}>.`);
   const hint = didYouMean(step.kind, [...Object.keys(STEP_SHAPES), ...site.build.offered(StepKind)]);
-  throw new Problem("STEP_UNKNOWN", { message: `There is no step "${step.kind}".`, hint });
+  throw new Problem("ELEMENT_UNKNOWN", { message: `There is no step "${step.kind}".`, hint });
 }
 
 /** Under `serai check`, a step that is wrong must not hide what is wrong inside it. */

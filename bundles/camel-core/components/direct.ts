@@ -1,4 +1,4 @@
-import { didYouMean, duration, flag } from "caravanserai";
+import { didYouMean, duration, flag, Problem } from "caravanserai";
 import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
@@ -7,11 +7,13 @@ import type { Message } from "../runtime/message.ts";
 import { component } from "../spi/component.ts";
 import { javaError } from "../values/exceptions.ts";
 
-const MAX_CALL_DEPTH = 200;
+const CALLS_PER_STACK = 100;
+const MAX_CALL_DEPTH = 10_000;
 
 const inlets = new Map<string, RouteInlet[]>();
 let changes = 0;
 let depth = 0;
+const stacksUsed = new WeakMap<object, number>();
 
 function register(name: string, inlet: RouteInlet): void {
   const change = (list: RouteInlet[]): void => {
@@ -26,7 +28,7 @@ function register(name: string, inlet: RouteInlet): void {
 /** The caller's own context comes first, then its bundle, then the one other bundle that has the name. */
 function find(name: string, caller: RouteSite): RouteInlet | undefined {
   const all = inlets.get(name) ?? [];
-  const own = all.filter(({ deployment }) => deployment === caller.deployment);
+  const own = all.filter(({ deployment }) => deployment.bundle.id === caller.deployment.bundle.id);
   if (own.length > 0 || all.length < 2) return own.find(({ contextId }) => contextId === caller.contextId) ?? own[0] ?? all[0];
   throw javaError("DirectConsumerNotAvailableException", `${name} is consumed in several bundles: ${all.map(({ deployment }) => deployment.bundle.name).join(", ")}.`);
 }
@@ -34,6 +36,25 @@ function find(name: string, caller: RouteSite): RouteInlet | undefined {
 function missing(name: string, inlet: RouteInlet | undefined): Error {
   const why = inlet ? `Its route ${inlet.routeId} is ${inlet.route.state.toLowerCase()}.` : (didYouMean(name, inlets.keys()) ?? "");
   return javaError("DirectConsumerNotAvailableException", `No consumers available on endpoint ${name}. ${why}`.trim());
+}
+
+/** Routes that call each other deeply go on from an empty stack, and those that never stop get a plain error. */
+async function enterOnNewStack(inlet: RouteInlet, x: Message, name: string): Promise<void> {
+  const used = (stacksUsed.get(x.unit) ?? 0) + 1;
+  if (used * CALLS_PER_STACK >= MAX_CALL_DEPTH) throw javaError("StackOverflowError", `Routes have called each other ${MAX_CALL_DEPTH} deep, last at ${name}.`);
+  stacksUsed.set(x.unit, used);
+  await Promise.resolve();
+  await inlet.enter(x);
+  stacksUsed.set(x.unit, stacksUsed.get(x.unit)! - 1);
+}
+
+/** What the files under `serai check` consume. */
+const checkedNames = new Set<string>();
+
+function checkLater(site: RouteSite, name: string): void {
+  site.build.crossChecks.push(() => checkedNames.has(name) ? undefined : new Problem("REFERENCE_MISSING", {
+    severity: "warning", at: site.at, message: `No route in these files consumes ${name}.`, hint: didYouMean(name, checkedNames),
+  }));
 }
 
 export const direct = component({
@@ -47,8 +68,9 @@ export const direct = component({
   },
   prepare({ scheme, path }, site, role) {
     if (path === "") throw routeInvalid(`${scheme}: needs a name.`);
-    if (role !== "consume") return;
     const [inlet, name] = [site as RouteInlet, `${scheme}:${path}`];
+    if (role !== "consume") return inlet.build.checking ? checkLater(inlet, name) : undefined;
+    if (inlet.build.checking) checkedNames.add(name);
     if (inlet.deployment.claimed.has(`${inlet.contextId} ${name}`)) throw routeInvalid(`Two routes consume ${name}.`, "Only one can; use multicast to reach several.");
     inlet.deployment.claimed.add(`${inlet.contextId} ${name}`);
     if (inlet.running) register(name, inlet);
@@ -87,8 +109,7 @@ export const direct = component({
       const x = exchange as Message;
       const inlet = ready(x);
       if (inlet === undefined) return waitFor(x);
-      // Routes that call each other without end must not overflow the stack inside the engine.
-      if (depth >= MAX_CALL_DEPTH) throw javaError("StackOverflowError", `Routes have called each other ${MAX_CALL_DEPTH} deep, last at ${name}.`);
+      if (depth >= CALLS_PER_STACK) return enterOnNewStack(inlet, x, name);
       depth++;
       try {
         return inlet.enter(x);

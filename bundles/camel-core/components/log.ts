@@ -74,7 +74,7 @@ function throughput(logger: Logger, options: Values<typeof OPTIONS>, site: Runni
     const timer = setInterval(() => (total > counted || !options.groupActiveOnly) && report(), options.groupInterval);
     site.scope.own("throughput log", () => clearInterval(timer));
   }
-  return () => void (++total % (options.groupSize ?? Infinity) === 0 && report());
+  return () => (++total % (options.groupSize ?? Infinity) === 0 ? report() : undefined);
 }
 
 export const log = component({

@@ -49,7 +49,9 @@ function enqueue(queue: SedaQueue, x: Message, site: RouteSite, options: Values<
   const senderId = site.deployment.bundle.id;
   const release = holdFor(copy, site.route);
   if (options.waitForTaskToComplete === "Never" || (options.waitForTaskToComplete === "IfReplyExpected" && x.pattern === "InOnly")) {
-    return void queue.add({ x: copy, senderId, awaited: false, done: (result) => release(result.exception) });
+    queue.add({ x: copy, senderId, awaited: false, done: (result) => release(result.exception) });
+    if (site.deployment.paused) letGoOfUnserved(senderId);
+    return undefined;
   }
   return new Promise((resolve, reject) => {
     let late = false;

@@ -6,7 +6,7 @@ import { hasFunction } from "../simple/template.ts";
 import { language } from "../spi/extensions.ts";
 import { Batch, isLazyBody } from "../values/body.ts";
 import { escapeRegExp, javaRegExp } from "../values/patterns.ts";
-import { textChunks } from "../values/reading.ts";
+import { sourceReader, textChunks } from "../values/reading.ts";
 import { toText } from "../values/text.ts";
 
 const MAX_PART_CHARACTERS = 64 * 1024 * 1024;
@@ -127,9 +127,9 @@ export const tokenize = language({
       return site.expression({ language: "xtokenize", text: `//${options.token.replaceAll(/^<|\/?>$/g, "")}`, namespaces, options: { group: options.group } }, use);
     }
     const cutterFor = cutterFactory(options, site);
-    const header = options.headerName?.replace(/^header:/, "");
+    const source = sourceReader(options.headerName);
     return (x) => {
-      if (header !== undefined) return cutterFor(x)(toText(x.headers.get(header)), true);
+      if (source) return cutterFor(x)(toText(source.read(x)), true);
       return use === "parts" && isLazyBody(x.body) ? streamed(x, cutterFor(x)) : cutterFor(x)(x.text(), true);
     };
   },

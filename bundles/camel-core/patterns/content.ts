@@ -29,17 +29,17 @@ import { pattern, type Pattern, type Patterns } from "./pattern.ts";
 interface Shelf {
   readonly oldName: string;
   read(x: Message, name: string): unknown;
-  write(x: Message, name: string, value: unknown): void;
+  write(x: Message, name: string, value: unknown): unknown;
   names(x: Message): string[];
 }
 
 const HEADERS: Shelf = {
   oldName: "headerName", read: (x, name) => x.headers.get(name), names: (x) => x.headers.keys(),
-  write: (x, name, value) => void (isNothing(value) ? x.headers.delete(name) : x.headers.set(name, value)),
+  write: (x, name, value) => (isNothing(value) ? x.headers.delete(name) : x.headers.set(name, value)),
 };
 const PROPERTIES: Shelf = {
   oldName: "propertyName", read: (x, name) => x.property(name), names: (x) => [...x.properties.keys()],
-  write: (x, name, value) => void (isNothing(value) ? x.properties.delete(name) : x.properties.set(name, value)),
+  write: (x, name, value) => (isNothing(value) ? x.properties.delete(name) : x.properties.set(name, value)),
 };
 const VARIABLES: Shelf = { oldName: "variableName", read: readVariable, write: writeVariable, names: (x) => [...x.variables.keys()] };
 
@@ -56,7 +56,7 @@ function setter(shelf: Shelf): Pattern {
     async compile(step, { name }, site) {
       const evaluate = await site.expression(expressionOf(step));
       const computedName = hasFunction(name) ? site.simple(name) : undefined;
-      const store = (x: Message, value: unknown): void => shelf.write(x, computedName ? toText(computedName(x)) : name, value);
+      const store = (x: Message, value: unknown): unknown => shelf.write(x, computedName ? toText(computedName(x)) : name, value);
       const key = shelf === HEADERS && !computedName ? headerKey(name) : undefined;
       return (x) => {
         const value = evaluate(x);

@@ -12,8 +12,9 @@ import { attempt, type Action } from "../runtime/step-node.ts";
 import { compileUriTemplate, hasFunction } from "../simple/template.ts";
 import type { Poller } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
+import { isLazyBody, keepStream, type LazyBody } from "../values/body.ts";
 import { nameMatcher } from "../values/patterns.ts";
-import { toText } from "../values/text.ts";
+import { materialize, toText } from "../values/text.ts";
 import { pattern, type Pattern, type Patterns } from "./pattern.ts";
 import { COMPUTED, COMPUTED_INERT, VARIABLE_OPTIONS, withVariables } from "./sending.ts";
 
@@ -60,6 +61,11 @@ const enrich = pattern({
   },
 });
 
+async function keepCopy(body: LazyBody, x: Message): Promise<unknown> {
+  const kept = await keepStream(body.stream(), x);
+  return isLazyBody(kept) ? { ...kept, charset: body.charset } : materialize({ ...body, bytes: () => kept });
+}
+
 async function pollerOf(site: RouteSite, uri: string, dynamic: boolean): Promise<Poller> {
   const { component, endpoint } = await resolveEndpoint(site, uri, "poll", { dynamic });
   return site.running ? component.poll!(endpoint, site) : () => undefined;
@@ -75,6 +81,8 @@ function polling(defaultTimeout: number): Pattern {
       const pollers = new EndpointCache(site, (inner, uri) => pollerOf(inner, uri, true), options.cacheSize);
       const take = async (x: Message, poll: Poller): Promise<void> => {
         const found = (await poll(x, options.timeout, site.deployment.signal)) as Message | undefined;
+        // A polled file is moved away before the reply is written.
+        if (found && isLazyBody(found.body) && x.pattern === "InOut") found.body = await keepCopy(found.body, x);
         if (strategy) return merge(x, found, strategy);
         x.body = found?.body ?? null;
         if (found) x.headers.merge(found.headers);

@@ -4,23 +4,38 @@ import { after, andThen } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { JournalKeys, type IdempotentRepository } from "../state/keys.ts";
 import { isNothing } from "../values/convert.ts";
-import { javaError } from "../values/exceptions.ts";
+import { isOutage, javaError } from "../values/exceptions.ts";
 import { toText } from "../values/text.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 
-const CONFIRMATIONS = Symbol("confirmations");
+/** One unit of work's keys. */
+class Reservations {
+  /** Each frees the key of an exchange that is still on its way. */
+  readonly open = new Set<() => unknown>();
+  readonly #confirming = new Set<Promise<unknown>>();
 
-/** Makes the unit wait, before its source is settled, for keys that are already on their way to the repository. */
-function awaitAtCommit(x: Message, confirming: unknown): void {
-  if (!(confirming instanceof Promise)) return;
-  let pending = x.unit.resources.get(CONFIRMATIONS) as Set<Promise<unknown>> | undefined;
-  if (!pending) {
-    const all = (pending = new Set());
-    x.unit.resources.set(CONFIRMATIONS, all);
-    x.unit.add({ commit: () => Promise.all(all) });
+  static of({ unit }: Message): Reservations {
+    const known = unit.resources.get(Reservations) as Reservations | undefined;
+    if (known) return known;
+    const created = new Reservations();
+    unit.resources.set(Reservations, created);
+    // A unit that a drain cuts off is delivered again at once, and must not be taken for a duplicate of itself.
+    unit.add({ commit: () => Promise.all(created.#confirming), rollback: () => created.#freeOpen() });
+    return created;
   }
-  pending.add(confirming);
-  confirming.then(() => pending.delete(confirming), () => undefined);
+
+  async #freeOpen(): Promise<void> {
+    const frees = [...this.open];
+    this.open.clear();
+    for (const free of frees) await free();
+  }
+
+  /** The source is settled only after this. */
+  awaitAtCommit(confirming: unknown): void {
+    if (!(confirming instanceof Promise)) return;
+    this.#confirming.add(confirming);
+    confirming.then(() => this.#confirming.delete(confirming), () => undefined);
+  }
 }
 
 const idempotentConsumer = pattern({
@@ -35,14 +50,15 @@ const idempotentConsumer = pattern({
     const [keyOf, flow] = [await site.expression(expressionOf(step)), await site.flow(step.steps)];
     const journalled = new JournalKeys(`${site.deployment.bundle.name}/${site.stepId}`);
     const repository = options.idempotentRepository ? await site.bean<IdempotentRepository>(options.idempotentRepository) : (): IdempotentRepository => journalled;
-    const conclude = (x: Message, key: string): unknown => {
-      const keys = repository();
+    const conclude = (x: Message, key: string, free: () => unknown): unknown => {
+      const [keys, reservations] = [repository(), Reservations.of(x)];
+      if (!reservations.open.delete(free)) return undefined;
       const confirm = (): unknown => after(options.eager ? undefined : keys.add(key, x), () => keys.confirm?.(key, x));
-      const undo = (): unknown => (options.removeOnFailure || x.unit.aborted ? keys.remove(key, x) : options.eager ? confirm() : undefined);
-      if (x.exception !== undefined || x.unit.aborted) return undo();
+      const undo = (error: unknown): unknown => (options.removeOnFailure || x.unit.aborted || isOutage(error) || !options.eager ? free() : confirm());
+      if (x.exception !== undefined || x.unit.aborted) return undo(x.exception);
       // While some of the work is held or uncommitted, a crash must not find the key. Otherwise a part's key outlasts a later part's failure.
-      const unfinished = x.unit.heldBySteps || x.unit.resources.size > Number(x.unit.resources.has(CONFIRMATIONS));
-      return unfinished ? x.unit.addLast({ commit: confirm, rollback: undo }) : awaitAtCommit(x, confirm());
+      const unfinished = x.unit.heldBySteps || x.unit.resources.size > 1;
+      return unfinished ? x.unit.addLast({ commit: confirm, rollback: undo }) : reservations.awaitAtCommit(confirm());
     };
     return (x) => andThen(keyOf(x), (value) => {
       if (isNothing(value)) throw javaError("CamelExchangeException", "The message has no key for idempotentConsumer.");
@@ -52,8 +68,10 @@ const idempotentConsumer = pattern({
           x.properties.set("CamelDuplicateMessage", true);
           return options.skipDuplicate ? undefined : flow(x);
         }
-        if (options.completionEager) return after(flow(x), () => conclude(x, key));
-        x.onFinish((finished) => conclude(finished, key));
+        const free = (): unknown => (options.eager ? repository().remove(key, x) : undefined);
+        Reservations.of(x).open.add(free);
+        if (options.completionEager) return after(flow(x), () => conclude(x, key, free));
+        x.onFinish((finished) => conclude(finished, key, free));
         return flow(x);
       });
     });

@@ -9,6 +9,7 @@ import type { Flow } from "../runtime/step-node.ts";
 import { compare } from "../values/compare.ts";
 import { isNothing } from "../values/convert.ts";
 import { javaError } from "../values/exceptions.ts";
+import { toText } from "../values/text.ts";
 import { toCount } from "./control.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 
@@ -66,6 +67,10 @@ abstract class Resequencer {
     this.review();
   }
 
+  protected dropDuplicate(key: unknown): void {
+    this.#site.log.warn("Route %s dropped a second message with the key %s at %s.", this.#site.routeId, toText(key), this.#site.node.id);
+  }
+
   protected send({ x, release }: Held): void {
     this.#sending = this.#sending.then(() => runDetached(x, this.#site.route, this.#flow)).then(() => release(x.exception), release);
   }
@@ -81,8 +86,12 @@ class BatchResequencer extends Resequencer {
     if (!everything && this.waiting.length < batchSize && performance.now() < due) return due;
     const sorted = this.waiting.splice(0).sort((first, second) => (reverse ? -1 : 1) * compare(first.key, second.key));
     for (const [index, held] of sorted.entries()) {
-      if (allowDuplicates || index === 0 || compare(held.key, sorted[index - 1]!.key) !== 0) this.send(held);
-      else held.release();
+      if (allowDuplicates || index === 0 || compare(held.key, sorted[index - 1]!.key) !== 0) {
+        this.send(held);
+      } else {
+        this.dropDuplicate(held.key);
+        held.release();
+      }
     }
     return undefined;
   }
@@ -95,7 +104,8 @@ class StreamResequencer extends Resequencer {
   override add(x: Message, value: unknown): void {
     const key = toCount(value)!;
     if (this.options.rejectOld && this.#last !== undefined && key < this.#last) throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
-    if (!this.waiting.some((held) => held.key === key)) super.add(x, key);
+    if (this.waiting.some((held) => held.key === key)) this.dropDuplicate(key);
+    else super.add(x, key);
   }
 
   protected sendDue(everything: boolean): number | undefined {

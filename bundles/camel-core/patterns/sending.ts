@@ -13,6 +13,7 @@ import { readVariable, writeVariable } from "../runtime/variables.ts";
 import { compileUriTemplate, hasFunction } from "../simple/template.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { itemsOf } from "../values/items.ts";
+import { canonicalUri } from "../values/patterns.ts";
 import { toText } from "../values/text.ts";
 import { EXCHANGE_PATTERNS } from "./control.ts";
 import { pattern, type Pattern, type Patterns } from "./pattern.ts";
@@ -133,7 +134,7 @@ function slip(repeats: boolean): Pattern {
         return repeat(() => {
           const uri = uris[index++];
           if (uri === undefined || x.halted) return false;
-          x.properties.set("CamelSlipEndpoint", uri);
+          x.properties.set("CamelSlipEndpoint", canonicalUri(uri));
           // Each endpoint is tried again by itself, not the whole slip.
           return andThen(site.node.perform((sent) => producers.send(uri, sent, options.ignoreInvalidEndpoints), x), () => true);
         });

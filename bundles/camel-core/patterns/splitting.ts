@@ -9,6 +9,7 @@ import type { Message } from "../runtime/message.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { isBatch } from "../values/body.ts";
 import { isAsyncIterable, itemsOf } from "../values/items.ts";
+import { canonicalUri } from "../values/patterns.ts";
 import { FanOut, type FanOutSettings } from "./fan-out.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 import { COMPUTED, endpointList, ON_PREPARE } from "./sending.ts";
@@ -138,7 +139,7 @@ const recipientList = pattern({
     const [list, settings] = [await endpointList(site, step, options.delimiter), await settingsOf(site, options, useLatest)];
     const producers = new ProducerCache(site, options.cacheSize);
     const recipient = (uri: string): Flow => (branch) => {
-      branch.properties.set("CamelRecipientListEndpoint", uri);
+      branch.properties.set("CamelRecipientListEndpoint", canonicalUri(uri));
       return site.node.perform((sent) => producers.send(uri, sent), branch);
     };
     // Every endpoint is made before any is sent to.

@@ -90,7 +90,7 @@ export class Deployment {
 
   async start(ctx: BundleContext): Promise<void> {
     ctx.onStop(() => {
-      this.#abandonWork();
+      this.abandonWork();
       deployments.delete(this);
       routeChanges.wake();
     });
@@ -121,7 +121,7 @@ export class Deployment {
     const pausedOnes = (): Deployment[] => [...deployments].filter((deployment) => deployment.paused);
     for (const flush of pausedOnes().flatMap((deployment) => deployment.flushers)) flush();
     const idle = (): Promise<unknown> => workEnds.until(() => pausedOnes().every((deployment) => deployment.work.size === 0), -1, deadline);
-    const cutOff = (): void => this.#abandonWork();
+    const cutOff = (): void => this.abandonWork();
     deadline.addEventListener("abort", cutOff);
     await Promise.all([idle(), ...this.routes.map((route) => route.drainSources(deadline))]);
     await idle();
@@ -135,7 +135,7 @@ export class Deployment {
     if (deadline.aborted) for (const { x } of itsWork()) x.unit.abort();
   }
 
-  #abandonWork(): void {
+  abandonWork(): void {
     for (const { x } of this.work) x.unit.abort();
     this.work.clear();
     this.#cutOff.abort();

@@ -15,9 +15,11 @@ import { invalid, splitArguments, unquote, type Nested, type Read, type SimpleHo
 type Lookup = (x: Message, name: string) => unknown;
 type Rule = readonly [RegExp, (groups: readonly string[], nested: Nested, host: SimpleHost) => Read];
 
-const readHeader: Lookup = (x, name) => x.headers.get(name);
+// Camel falls back on the property of that name, and older routes rely on it: ${header.CamelSplitIndex}.
+const readHeader: Lookup = (x, name) => x.headers.get(name) ?? x.property(name);
 const LOOKUPS: Readonly<Record<string, Lookup>> = { header: readHeader, exchangeProperty: readProperty, property: readProperty, variable: readVariable };
 const failure: Read = (x) => x.exception ?? x.property("CamelExceptionCaught");
+const allHeaders: Read = (x) => Object.fromEntries([...x.headers].sort(([first], [second]) => (first.toLowerCase() < second.toLowerCase() ? -1 : 1)));
 const SYSTEM_PROPERTIES: Readonly<Record<string, string | undefined>> = {
   "line.separator": "\n", "file.separator": "/", "path.separator": ":", "user.home": process.env.HOME, "user.name": process.env.USER,
 };
@@ -29,7 +31,7 @@ const WORDS = new Map<string, Read>(Object.entries<Read>({
   bodyOneLine: (x) => (isNothing(x.body) ? null : x.text().replaceAll(/\r?\n/g, "")), originalBody: (x) => x.original?.body,
   bodyType: (x) => (isNothing(x.body) ? null : typesOf(x.body)[0]),
   prettyBody: (x) => (typeof x.body === "object" || /^\s*[[{]/.test(x.text()) ? JSON.stringify(x.json(), undefined, 2) : x.text()),
-  header: (x) => x.headers.toObject(), headers: (x) => x.headers.toObject(), "in.headers": (x) => x.headers.toObject(),
+  headers: allHeaders, "in.headers": allHeaders,
   "headers.size": (x) => x.headers.size, "headers.size()": (x) => x.headers.size,
   variables: (x) => Object.fromEntries(x.variables), "variables.size": (x) => x.variables.size, "variables.size()": (x) => x.variables.size,
   "exception.message": (x) => (isNothing(failure(x)) ? null : failure(x) instanceof Error ? (failure(x) as Error).message : messageOf(failure(x))),
@@ -44,7 +46,7 @@ function named(lookup: Lookup, written: string, nested: Nested): Read {
   const byName = (name: string): Read => {
     if (lookup === readHeader && nested.isFixed(name)) {
       const key = headerKey(name);
-      return (x) => x.headers.read(key);
+      return (x) => x.headers.read(key) ?? x.property(name);
     }
     const read = nested.text(name);
     return (x) => lookup(x, read(x));

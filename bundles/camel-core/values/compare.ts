@@ -36,7 +36,7 @@ export function equals(leftValue: unknown, rightValue: unknown): boolean {
   if (typeof left === "string") return textEquals(left, right);
   if (typeof right === "string") return textEquals(right, left);
   const [leftNumber, rightNumber] = [numberOf(left), numberOf(right)];
-  if (leftNumber !== undefined && rightNumber !== undefined) return leftNumber <= rightNumber && leftNumber >= rightNumber;
+  if (leftNumber !== undefined && rightNumber !== undefined) return !Number.isNaN(Number(leftNumber) - Number(rightNumber)) && order(leftNumber, rightNumber) === 0;
   return left === right || (typeof left === "object" && typeof right === "object" && toText(left) === toText(right));
 }
 

@@ -38,6 +38,11 @@ export function nameMatcher(pattern: string): (name: string) => boolean {
   return (name) => name.toLowerCase() === lower || (lower.endsWith("*") && name.toLowerCase().startsWith(lower.slice(0, -1))) || expression?.test(name) === true;
 }
 
+/** An endpoint as Camel's headers and properties spell it: `mock://out`. */
+export function canonicalUri(uri: string): string {
+  return uri.replace(/:(?:\/\/)?/, "://");
+}
+
 /** `direct:a` and `direct://a?x=1` are one endpoint. */
 export function endpointMatcher(pattern: string): (uri: string) => boolean {
   const plain = (uri: string): string => uri.replace(/^([\w+.-]+):\/\//, "$1:");
