@@ -143,7 +143,7 @@ describe("delivery through routes", () => {
         for (const body of ["a", "b"]) await box.request("direct:in", { body });
         await box.deploy("a.xml", routesXml(route("direct:in", `<log message="moved"/>${aggregate(3, '<to uri="mock:new"/>', repository)}`)));
         await box.request("direct:in", { body: "c" });
-        await box.exec("bundle:restart a");
+        await box.exec("bundle:restart a.xml");
         for (const body of ["d", "e", "f"]) await box.request("direct:in", { body });
         expect([bodies(box, "old"), bodies(box, "new")]).to.deep.equal([[], ["abc", "def"]]);
       });
