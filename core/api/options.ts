@@ -114,11 +114,28 @@ export interface ReadOptions {
   readonly onUnknown?: (name: string, value: string) => void;
 }
 
+interface OptionIndex {
+  readonly described: readonly [string, Option][];
+  /** Keys by each lower-case spelling. */
+  readonly spellings: ReadonlyMap<string, string>;
+}
+
+// A thousand routes read the same few descriptions.
+const indexes = new WeakMap<Options, OptionIndex>();
+
+function indexOf(options: Options): OptionIndex {
+  if (!indexes.has(options)) {
+    const described = Object.entries(options);
+    const spellings = new Map(described.flatMap(([key, spec]) => [key, ...(spec.aliases ?? [])].map((name) => [name.toLowerCase(), key] as const)));
+    indexes.set(options, { described, spellings });
+  }
+  return indexes.get(options)!;
+}
+
 /** Checks and converts written values against their description. Names ignore letter case. */
 export function readOptions<O extends Options>(options: O, written: Iterable<readonly [string, string]>, how: ReadOptions): Values<O> {
   const place = (name: string): Place | undefined => (typeof how.at === "function" ? how.at(name) : how.at);
-  const described = Object.entries(options);
-  const spellings = new Map(described.flatMap(([key, spec]) => [key, ...(spec.aliases ?? [])].map((name) => [name.toLowerCase(), key] as const)));
+  const { described, spellings } = indexOf(options);
   const values: Record<string, unknown> = {};
   for (const [name, value] of written) {
     const key = spellings.get(name.toLowerCase());

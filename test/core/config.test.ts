@@ -89,6 +89,11 @@ describe("configuration", () => {
     expect(notes.at(-1)).to.deep.equal({ password: "made-up-word", folder: `${moved}/in`, size: "2", token: "plain-token" });
   });
 
+  it("takes pasted no-break spaces around a key or value as padding", () => {
+    const read = parseProperties("\u00a0a\u00a0=\u00a0one\u00a0two\u00a0\r\nb = 2", "x.cfg");
+    expect([...read].map(([key, { value }]) => [key, value])).to.deep.equal([["a", "one\u00a0two"], ["b", "2"]]);
+  });
+
   it("reads back whatever the shell writes", () => {
     const text = (minLength) => fc.string({ minLength, unit: fc.constantFrom(..."ab =:#!\\\n\t€".split("")) });
     fc.assert(fc.property(text(1), text(0), (key, value) => {
