@@ -3,16 +3,11 @@ import { choice, command, flag, integer, list, messageOf, Problem, text, type Co
 import type { Directory } from "./directory.ts";
 import type { Draft, Editor } from "./editor.ts";
 import { hashPassword } from "./passwords.ts";
-import { FILE, parsePublicKey, rolesOf, USER_FIELDS } from "./realm.ts";
+import { checkName, FILE, parsePublicKey, rolesOf, USER_FIELDS } from "./realm.ts";
 import { EFFECTS, parseRule } from "./rights.ts";
 
 const REALM = "karaf";
 const invalid = (message: string, hint?: string): Problem => new Problem("ACCOUNT_INVALID", { message, hint });
-
-function checkName(name: string): string {
-  if (/^[\p{L}\p{N}_][\p{L}\p{N}_.@+-]{0,127}$/u.test(name)) return name;
-  throw invalid(`"${name}" cannot be the name of an account, a group or a role.`, "Use up to 128 letters, digits and _ . @ + -");
-}
 
 function checked<T>(read: () => T): T {
   try {

@@ -39,6 +39,17 @@ export function splitList(written: string | undefined): string[] {
   return (written ?? "").split(/[,\n]/).map((item) => item.trim()).filter(Boolean);
 }
 
+export function checkName(name: string): string {
+  if (/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.@+-]{0,127}$/u.test(name)) return name;
+  const rule = "Use up to 128 letters, digits and _ . @ + -, with commas between names and no quotes or comment.";
+  throw new Problem("ACCOUNT_INVALID", { message: `"${name}" cannot be the name of an account, a group or a role. ${rule}` });
+}
+
+/** The shell's roles are known in any letter case. */
+function roleName(written: string): string {
+  return /^(viewer|operator|admin|everyone)$/i.test(written) ? written.toLowerCase() : checkName(written);
+}
+
 /** The type and the key of a line such as those of `authorized_keys`. */
 export function parsePublicKey(line: string): [type: string, key: string] {
   const match = PUBLIC_KEY.exec(line.trim());
@@ -47,22 +58,23 @@ export function parsePublicKey(line: string): [type: string, key: string] {
 }
 
 function setField(user: User, field: string, value: string): void {
-  if (field === "roles" || field === "groups") user[field] = splitList(value);
+  if (field === "roles" || field === "groups") user[field] = splitList(value).map(field === "roles" ? roleName : checkName);
   else if (field === "publicKeys") user.publicKeys = splitList(value).map((line) => parsePublicKey(line)[1]);
   else if (field === "password" && value.startsWith("scrypt.") && !isHash(value)) throw new Error("The hash is damaged. Make a new one with jaas:hash.");
   else user[field as "password" | "accessKeyId" | "secretAccessKey"] = value || undefined;
 }
 
 function addEntry(realm: Realm, key: string, value: string): void {
-  const [, kind = "", name = "", written = ""] = /^(user|group|role)\.(.+)\.([^.]+)$/i.exec(key) ?? [];
+  const [, kind = "", holder = "", written = ""] = /^(user|group|role)\.(.+)\.([^.]+)$/i.exec(key.trim()) ?? [];
   const section = kind.toLowerCase();
+  const name = section === "role" ? roleName(holder) : holder;
   const fields = FIELDS[section];
   if (!fields) throw new Error("Keys are user.NAME.password, user.NAME.roles, group.NAME.roles, role.NAME.read and the like; see docs/accounts.md.");
   const field = fields.find((candidate) => candidate.toLowerCase() === written.toLowerCase());
   if (!field) throw new Error(`A ${section} has no "${written}". ${didYouMean(written, fields) ?? `It has ${fields.join(", ")}.`}`);
   if (section === "user" && !realm.users.has(name)) realm.users.set(name, { name, roles: [], groups: [], publicKeys: [] });
   if (EFFECTS.includes(field as Effect)) realm.rules.push(...splitList(value).map((pattern) => parseRule(`${section}.${name}`, field as Effect, pattern)));
-  else if (section === "group") realm.groups.set(name, splitList(value));
+  else if (section === "group") realm.groups.set(name, splitList(value).map(roleName));
   else setField(realm.users.get(name)!, field, value);
 }
 
@@ -79,6 +91,9 @@ export function readRealm({ include = "", ...own }: RawConfig): Realm {
       throw refuse(`${Object.hasOwn(own, key) ? `"${key}"` : 'A line of "include"'}: ${messageOf(error)}`);
     }
   }
+  const spellings = new Map([...realm.users.keys()].map((name) => [name.toLowerCase(), name]));
+  const twin = [...realm.users.keys()].find((name) => spellings.get(name.toLowerCase()) !== name);
+  if (twin) throw refuse(`The accounts "${twin}" and "${spellings.get(twin.toLowerCase())}" differ only in letter case.`);
   const owners = new Map<string, string>();
   for (const { name, accessKeyId, secretAccessKey } of realm.users.values()) {
     if (!accessKeyId !== !secretAccessKey) throw refuse(`"${name}" needs both accessKeyId and secretAccessKey, or neither.`);

@@ -94,7 +94,14 @@ describe("accounts", () => {
   it("refuses a faulty edit and keeps the accounts", async () => {
     await start({ "users.cfg": "user.ana.password = pw\n" });
     expect((await rejection(box.container.config.set("users", { "user.ana.role": "admin" }))).message).to.include('Did you mean "roles"?');
+    const slips = [
+      ["role.everyone.deny", "payroll # not for all", "comment"], ["role.everyone.deny", '"payroll"', "quotes"], ["role.everyone.deny", "topic://vault/#", "MQTT"],
+      ["user.ana.roles", "admin operator", "commas"], ["user.Ana.roles", "admin", "letter case"],
+    ];
+    for (const [key, value, cause] of slips) expect((await rejection(box.container.config.set("users", { [key]: value }))).message).to.include(cause);
     expect((await signIn("ana", "pw")).roles).to.deep.equal([]);
+    await box.container.config.set("users", { "user.ana.roles": "Admin" });
+    expect((await signIn("ana", "pw")).role).to.equal("admin");
   });
 });
 

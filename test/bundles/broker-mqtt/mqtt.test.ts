@@ -4,6 +4,29 @@ import { temporaryFolder, until } from "../../support/index.ts";
 import { mqttClient, mqttSocket } from "../../support/mqtt.ts";
 import { stompClient } from "../../support/stomp.ts";
 
+describe("MQTT at the store's limit", () => {
+  it("refuses with a reason in version 5, disconnects an older client, and takes messages again once there is room", async () => {
+    const inside = '<systemUsage><systemUsage sendFailIfNoSpaceAfterTimeout="100"><storeUsage><storeUsage limit="1 mb"/></storeUsage></systemUsage></systemUsage>';
+    const box = await startBroker({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" }, inside });
+    try {
+      const away = () => mqttClient(box.ports.mqtt, { clientId: "away", clean: false });
+      const [subscriber, newer, older] = [await away(), await mqttClient(box.ports.mqtt, { protocolVersion: 5 }), await mqttClient(box.ports.mqtt)];
+      await subscriber.subscribe("full");
+      await subscriber.end();
+      const send = async (qos) => (await newer.publish("full", Buffer.alloc(300_000), { qos })).reasonCode;
+      expect([await send(1), await send(2), await send(1), await send(1), await send(2)]).to.deep.equal([0, 0, 0, 0x97, 0x97]);
+      older.write({ cmd: "publish", topic: "full", payload: Buffer.alloc(300_000), qos: 1, messageId: 1 });
+      await older.gone();
+      expect(older.packets).to.deep.equal([]);
+      const back = await away();
+      for (let count = 0; count < 3; count++) await back.receive();
+      await until(async () => (await send(2)) === 0);
+    } finally {
+      await box.stop();
+    }
+  });
+});
+
 describe("MQTT with accounts", () => {
   it("lets another account take over a client id only if it may read that session's topics", async () => {
     const users = ["old", "new", "other"].map((name) => `user.${name}.password = pw\nuser.${name}.read = ${name === "other" ? "b" : "a"}\n`).join("");
@@ -191,6 +214,20 @@ describe("MQTT", () => {
     expect(client.packets.map(({ payload }) => String(payload))).to.deep.equal(["1", "2"]);
     for (const text of ["1", "2", "3"]) expect((await client.receive()).text).to.equal(text);
     expect(await box.exec("activemq:browse ActiveMQ.DLQ --json")).to.include("packets of up to 100 bytes");
+  });
+
+  it("serves nineteen subscribers while the twentieth does not read", async () => {
+    const [publisher, ...clients] = await Promise.all(Array.from({ length: 21 }, () => open()));
+    const counts = clients.map(() => 0);
+    for (const [index, client] of clients.entries()) {
+      await client.subscribe("crowd", 0);
+      client.onPacket = () => ++counts[index];
+    }
+    clients[0].socket.pause();
+    for (let sent = 0; sent < 300; sent++) await publisher.publish("crowd", Buffer.alloc(40_000), { qos: 0 });
+    await until(() => counts.slice(1).every((count) => count === 300));
+    clients[0].socket.resume();
+    await until(() => counts[0] === 300);
   });
 
   it("holds denied topics back, also from a wildcard", async () => {
