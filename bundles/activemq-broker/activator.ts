@@ -21,7 +21,9 @@ function brokerFile(source: BundleSource): string | undefined {
     if (!(source.lone ? /\.xml$/i : IN_BUNDLE).test(path)) return false;
     if (basename(path) === FILE_NAME) return true;
     const text = source.bytes(path).toString().replaceAll(/<!--[^]*?(?:-->|$)/g, "");
-    return /<(?:[\w.-]+:)?broker[\s/>]/.test(text) && text.includes("//activemq.apache.org/schema/core");
+    const holds = (name: string): boolean => new RegExp(`<(?:[\\w.-]+:)?${name}[\\s/>]`).test(text);
+    // Beside routes, a <broker> is the route deployer's to warn of.
+    return holds("broker") && !holds("camelContext") && text.includes("//activemq.apache.org/schema/core");
   });
 }
 

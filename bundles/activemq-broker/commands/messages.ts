@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, duration, flag, integer, list, messageOf, Problem, text, type Command, type Invocation } from "caravanserai";
 import { formatDestination, parseDestination } from "../api/destination.ts";
 import { bodyText, createMessage, isTextType, plainValue, type Body, type Message, type Value } from "../api/message.ts";
-import { failuresOf } from "../core/backlog.ts";
+import { failuresOf } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
 import type { Core } from "../core/core.ts";
 import { compileSelector } from "../selector/index.ts";

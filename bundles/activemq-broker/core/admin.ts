@@ -4,7 +4,7 @@ import type { BrokerAdmin, BrokerUsage, Choice, ConnectionInfo, DestinationInfo,
 import { formatDestination, isTemporary, isWildcard, topic, type Destination } from "../api/destination.ts";
 import { createMessage, type Message } from "../api/message.ts";
 import { compileSelector } from "../selector/index.ts";
-import { IN_FLIGHT, type Entry } from "./backlog.ts";
+import { IN_FLIGHT, type Entry } from "./entry.ts";
 import { inspect } from "./browse.ts";
 import type { Core } from "./core.ts";
 import { brokerFull, type Plan } from "./plan.ts";

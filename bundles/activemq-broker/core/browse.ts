@@ -2,7 +2,7 @@ import { Problem } from "caravanserai";
 import { formatDestination, isQueue, type Destination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
 import type { Selector } from "../selector/index.ts";
-import { failuresOf, type Entry } from "./backlog.ts";
+import { failuresOf, type Entry } from "./entry.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
 

@@ -2,7 +2,7 @@ import { explain } from "caravanserai";
 import { formatDestination, parseDestination, type Destination } from "../api/destination.ts";
 import { createMessage, type Message, type Value } from "../api/message.ts";
 import type { DeadLetterReason, DeadLetterRouter } from "../api/session.ts";
-import type { Entry } from "./backlog.ts";
+import type { Entry } from "./entry.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
 

@@ -1,6 +1,6 @@
 import type { Message } from "../api/message.ts";
 import type { Delivery, Filter, ReleaseOptions, Transaction } from "../api/session.ts";
-import { DELIVERED, failuresOf, GONE, IN_FLIGHT, MAX_FAILURES, RETAINED, type Entry } from "./backlog.ts";
+import { DELIVERED, failuresOf, GONE, IN_FLIGHT, MAX_FAILURES, RETAINED, type Entry } from "./entry.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
 import type { Attachment, Group } from "./feed.ts";

@@ -1,6 +1,6 @@
 import type { Message } from "../api/message.ts";
 import type { Selector } from "../selector/index.ts";
-import { after, DELAYED, failuresOf, READY, SET_ASIDE, type Entry } from "./backlog.ts";
+import { DELAYED, failuresOf, READY, SET_ASIDE, type Entry } from "./entry.ts";
 import type { Alarm } from "./clock.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
@@ -121,7 +121,7 @@ export class Feed {
     const { cursors } = attachment.view;
     const { dispatcher } = this.#core;
     for (let lane = 0; lane < cursors.length; lane++) {
-      for (let entry; (entry = after(cursors[lane]!)); ) {
+      for (let entry; (entry = queue.lanes[lane]!.after(cursors[lane]!)); ) {
         if (entry.status === READY && rationed && dispatcher.ration-- <= 0) return undefined;
         cursors[lane] = entry;
         const delivery = entry.status === READY ? this.#offer(attachment, entry) : undefined;

@@ -1,6 +1,6 @@
 import { Problem } from "caravanserai";
 import { createMessage, type Message } from "../api/message.ts";
-import type { Entry } from "./backlog.ts";
+import type { Entry } from "./entry.ts";
 import { weigh } from "./codec.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";

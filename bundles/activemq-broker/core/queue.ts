@@ -2,10 +2,11 @@ import type { QueueSettings } from "../api/admin.ts";
 import type { Destination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
 import type { Selector } from "../selector/index.ts";
-import { after, DELAYED, GONE, IN_FLIGHT, Lane, PRIORITY_BITS, READY, SPILLED, type Entry } from "./backlog.ts";
+import { DELAYED, GONE, IN_FLIGHT, PRIORITY_BITS, READY, SPILLED, type Entry } from "./entry.ts";
 import type { Alarm } from "./clock.ts";
 import type { Core } from "./core.ts";
 import { Feed } from "./feed.ts";
+import { Lane } from "./lane.ts";
 import { bestMatch, DEFAULT_POLICY, DEFAULT_REDELIVERY, type Policy, type Redelivery } from "./settings.ts";
 import type { Subscription } from "./subscription.ts";
 
@@ -58,7 +59,7 @@ export class Queue {
   /** Looks its policy up again. */
   configure(): void {
     const { policies, redeliveries } = this.#core.settings;
-    const subject = this.subscription?.filters[0]?.destination ?? this.destination;
+    const subject = this.subscription?.subject ?? this.destination;
     const { maxRedeliveries, redeliveryDelay: delay } = this.settings;
     this.policy = bestMatch(policies, subject) ?? DEFAULT_POLICY;
     this.redelivery = bestMatch(redeliveries, subject) ?? DEFAULT_REDELIVERY;
@@ -74,7 +75,7 @@ export class Queue {
     this.lanes = Array.from({ length: laneCount }, () => new Lane());
     for (const [index, entry] of entries.entries()) {
       entry.sequence = sequences[index]!;
-      this.lanes[this.laneOf(entry)]!.append(entry);
+      this.lanes[this.laneOf(entry)]!.link(entry);
     }
     this.feed.restart();
   }
@@ -84,9 +85,9 @@ export class Queue {
   }
 
   /** In delivery order. The queue may change while this is read. */
-  *entries(): Generator<Entry, void> {
+  *entries(unpack = true): Generator<Entry, void> {
     for (const lane of this.lanes) {
-      for (let entry = lane.head.next; entry; entry = after(entry)) yield entry;
+      for (let entry = lane.after(lane.head, unpack); entry; entry = lane.after(entry, unpack)) yield entry;
     }
   }
 
@@ -180,16 +181,20 @@ export class Queue {
 
   #sweepExpired(): void {
     const now = (this.#sweptAt = Date.now());
-    let next = Infinity;
+    let next = Math.min(...this.lanes.map((lane) => lane.unpackExpired(now)));
     let count = 0;
     this.#sweep = undefined;
-    for (const entry of this.entries()) {
+    for (const entry of this.entries(false)) {
       if (entry.expiration === undefined || entry.status === IN_FLIGHT) continue;
       if (entry.expiration > now) next = Math.min(next, entry.expiration);
-      else if (count++ < EXPIRIES_PER_SWEEP) this.expire(entry);
-      else return void (this.#sweep = this.#core.clock.at(now + 1, () => this.#sweepExpired()));
+      else if (count++ < EXPIRIES_PER_SWEEP + this.depth / 500) this.expire(entry);
+      else {
+        next = now;
+        break;
+      }
     }
-    if (next < Infinity) this.watchExpiry(next);
+    if (next <= now) this.#sweep = this.#core.clock.at(now + 1, () => this.#sweepExpired());
+    else if (next < Infinity) this.watchExpiry(next);
   }
 
   #dropOverflow(): void {

@@ -1,7 +1,7 @@
 import { isProblem } from "caravanserai";
 import type { Store } from "caravanserai/journal";
 import type { Message } from "../api/message.ts";
-import { EXPIRES, newEntry, recoveredEntry, REFERENCE, SPILLED, type Entry } from "./backlog.ts";
+import { EXPIRES, newEntry, REFERENCE, SPILLED, type Entry } from "./entry.ts";
 import { decodeMessage, MessageEncoder, storedExpiration } from "./codec.ts";
 
 /** The journal's tags. Each durable queue and subscription has one of its own, from `FIRST_QUEUE_TAG`. */
@@ -57,7 +57,7 @@ export class Storage {
   }
 
   recovered(record: number, mark: number, length: number): Entry {
-    const entry = recoveredEntry(record, length, mark);
+    const entry = newEntry(record, undefined, length, mark);
     const bytes = mark & (EXPIRES | REFERENCE) ? this.#bytes(record) : undefined;
     if (!bytes) return entry;
     if (mark & EXPIRES) entry.expiration = storedExpiration(bytes);

@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import { isProblem, Problem } from "caravanserai";
 import { formatDestination, isQueue, matchesName, topic, type Destination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
 import type { Filter, SubscriptionName } from "../api/session.ts";
 import { compileSelector, type Selector } from "../selector/index.ts";
-import { RETAINED, type Entry } from "./backlog.ts";
+import { RETAINED, type Entry } from "./entry.ts";
 import { weigh } from "./codec.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
@@ -12,6 +13,8 @@ import { Queue } from "./queue.ts";
 /** What one subscriber may have waiting in memory before the rest goes to disk; less when all together have too much. */
 const MEMORY_SHARE = 4 << 20;
 const SMALL_MEMORY_SHARE = 64 << 10;
+/** Up to this many, trying each of its own filters is quicker than looking among everybody's. */
+const FEW_FILTERS = 16;
 
 export interface ActiveFilter {
   readonly subscription: Subscription;
@@ -32,13 +35,13 @@ export function admits({ written, destination, selector }: ActiveFilter, message
 /** A set of topic patterns, and the queue that collects what they match. */
 export class Subscription {
   readonly #core: Core;
+  readonly #filters = new Map<string, ActiveFilter>();
   readonly queue: Queue;
   readonly name: SubscriptionName | undefined;
   /** Absent for a shared one. */
   readonly clientId: string | undefined;
   /** Absent for one that has no name. */
   readonly key: string | undefined;
-  filters: ActiveFilter[] = [];
   connection: BrokerConnection | undefined;
   /** The last send that it matched, so that overlapping filters give one copy. */
   lastRouted = 0;
@@ -52,31 +55,42 @@ export class Subscription {
     this.queue.subscription = this;
   }
 
+  get filters(): ActiveFilter[] {
+    return [...this.#filters.values()];
+  }
+
+  /** The topic whose policy it follows. */
+  get subject(): Destination | undefined {
+    return this.#filters.values().next().value?.destination;
+  }
+
   addFilter(written: Filter, save = true): boolean {
     const { destination } = written;
-    if (isQueue(destination) || destination.members) {
+    if (isQueue(destination) || destination.members || (this.name && destination.kind !== "topic")) {
       throw new Problem("DESTINATION_INVALID", { message: `A subscription's filter names one topic, not ${formatDestination(destination)}.` });
     }
+    // Devices subscribe again at each reconnect, which should cost no write.
+    if (isDeepStrictEqual(this.#filters.get(formatDestination(destination))?.written, written)) return true;
     const filter = { subscription: this, written, destination, selector: compileSelector(written.selector, written.convertStrings) };
-    const replaced = this.removeFilter(destination, false);
-    this.filters.push(filter);
-    this.#core.topics.addFilter(filter);
-    if (this.filters.length === 1) this.queue.configure();
-    if (save) this.#core.topics.save(this);
+    const replaced = this.removeFilter(destination);
+    this.#core.topics.addFilter(filter, save);
+    this.#filters.set(formatDestination(destination), filter);
+    if (this.#filters.size === 1) this.queue.configure();
     return replaced;
   }
 
-  removeFilter({ kind, name }: Destination, save = true): boolean {
-    const index = this.filters.findIndex(({ destination }) => destination.kind === kind && destination.name === name);
-    if (index < 0) return false;
-    this.#core.topics.removeFilter(this.filters.splice(index, 1)[0]!);
-    if (save) this.#core.topics.save(this);
-    return true;
+  removeFilter(destination: Destination): boolean {
+    const filter = this.#filters.get(formatDestination(destination));
+    if (filter) this.#core.topics.removeFilter(filter);
+    return this.#filters.delete(formatDestination(destination));
   }
 
   matching(message: Message): Filter[] {
-    const { name } = message.destination;
-    return this.filters.filter((filter) => matchesName(filter.destination.name, name) && admits(filter, message)).map(({ written }) => written);
+    const { destination } = message;
+    const candidates = this.#filters.size > FEW_FILTERS
+      ? this.#core.topics.filtersFor(destination).filter(({ subscription }) => subscription === this)
+      : this.filters.filter((filter) => matchesName(filter.destination.name, destination.name));
+    return candidates.filter((filter) => admits(filter, message)).map(({ written }) => written);
   }
 
   isLocal(sender: BrokerConnection | undefined): boolean {
@@ -87,7 +101,7 @@ export class Subscription {
   catchUp(destination: Destination, history: boolean): void {
     const { topics, storage } = this.#core;
     const { queue } = this;
-    const filter = this.filters.find((candidate) => candidate.destination.name === destination.name)!;
+    const filter = this.#filters.get(formatDestination(destination))!;
     if (destination.kind !== "topic") return;
     const recent = history ? topics.history.recent(destination.name) : [];
     const recentIds = new Set(recent.map(({ id }) => id));
@@ -135,8 +149,7 @@ export class Subscription {
     if (!oldest) return false;
     this.queue.remove(oldest);
     this.queue.discarded++;
-    const topics = this.filters.slice(0, 3).map(({ destination }) => destination.name).join(", ");
-    this.#core.warnRarely("slow subscriber", `A subscriber to ${topics} is too slow, so its oldest messages are dropped; activemq:subscriptions counts them.`);
+    this.#core.warnRarely("slow subscriber", `A subscriber to ${this.subject?.name} is too slow, so its oldest messages are dropped; activemq:subscriptions counts them.`);
     return true;
   }
 }

@@ -16,7 +16,6 @@ interface StoredSubscription {
   readonly tag: number;
   readonly clientId: string | undefined;
   readonly name: SubscriptionName;
-  readonly filters: readonly Filter[];
 }
 
 /** A topic's count, and what a send to it needs, worked out again whenever subscriptions, queues or settings have changed. */
@@ -32,6 +31,8 @@ export interface Topic {
 export class Topics {
   readonly #core: Core;
   readonly #stored: DurableMap<StoredSubscription>;
+  /** Each under a key of its own, since a device may have thousands. */
+  readonly #storedFilters: DurableMap<[subscription: string, filter: Filter]>;
   readonly #trees = { topic: new PatternTree<ActiveFilter>(), temporary: new PatternTree<ActiveFilter>() };
   readonly #named = new Map<string, Subscription>();
   #version = 0;
@@ -42,13 +43,15 @@ export class Topics {
   constructor(core: Core) {
     this.#core = core;
     this.#stored = core.storage.store.map("subscriptions");
+    this.#storedFilters = core.storage.store.map("filters");
     this.history = new History(core);
   }
 
   restore(): void {
-    for (const [, { tag, clientId, name, filters }] of this.#stored.entries()) {
-      const subscription = this.#register(new Subscription(this.#core, clientId, name, tag));
-      for (const filter of filters) subscription.addFilter(filter, false);
+    for (const [, { tag, clientId, name }] of this.#stored.entries()) this.#register(new Subscription(this.#core, clientId, name, tag));
+    for (const [key, [owner, filter]] of this.#storedFilters.entries()) {
+      if (this.#named.has(owner)) this.#named.get(owner)!.addFilter(filter, false);
+      else this.#storedFilters.delete(key);
     }
   }
 
@@ -58,17 +61,13 @@ export class Topics {
 
   create(clientId: string | undefined, name: SubscriptionName | undefined): Subscription {
     const subscription = this.#register(new Subscription(this.#core, clientId, name, name?.durable ? this.#core.nextTag++ : 0));
-    this.save(subscription);
+    if (name?.durable) this.#stored.set(subscription.key!, { tag: subscription.queue.tag, clientId: subscription.clientId, name });
     return subscription;
-  }
-
-  save({ key, name, clientId, queue: { tag }, filters }: Subscription): void {
-    if (name?.durable) this.#stored.set(key!, { tag, clientId, name, filters: filters.map(({ written }) => written) });
   }
 
   delete(subscription: Subscription): void {
     if (!this.subscriptions.delete(subscription)) return;
-    for (const filter of subscription.filters.splice(0)) this.removeFilter(filter);
+    for (const { destination } of subscription.filters) subscription.removeFilter(destination);
     if (subscription.key !== undefined) {
       this.#named.delete(subscription.key);
       this.#stored.delete(subscription.key);
@@ -76,12 +75,15 @@ export class Topics {
     this.#core.queues.destroy(subscription.queue, () => new Problem("DESTINATION_UNKNOWN", { message: "The subscription was deleted." }));
   }
 
-  addFilter(filter: ActiveFilter): void {
+  addFilter(filter: ActiveFilter, save: boolean): void {
+    const { subscription, destination, written } = filter;
+    if (save && subscription.name?.durable) this.#storedFilters.set(subscription.key! + destination.name, [subscription.key!, written]);
     this.#tree(filter.destination).add(filter.destination.name, filter);
     this.#version++;
   }
 
   removeFilter(filter: ActiveFilter): void {
+    if (filter.subscription.name?.durable) this.#storedFilters.delete(filter.subscription.key! + filter.destination.name);
     this.#tree(filter.destination).delete(filter.destination.name, filter);
     this.#version++;
   }

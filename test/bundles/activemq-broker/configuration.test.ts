@@ -115,7 +115,7 @@ describe("etc/activemq-broker.xml", () => {
   it("is the only broker: another in deploy/ is told where to go, yet passes a check", async () => {
     const b = await startBroker();
     expect((await rejection(b.box.deploy("mine.xml", BLUEPRINT))).message).to.include("Move this <broker> there");
-    const folder = temporaryFolder({ "mine.xml": brokerXml() });
+    const folder = temporaryFolder({ "mine.xml": BLUEPRINT });
     expect(JSON.parse(execFileSync(process.execPath, [seraiProgram, "check", "--json", "mine.xml"], { cwd: folder }))[0].problems).to.eql([]);
   });
 });

@@ -58,6 +58,17 @@ describe("the broker's queues", () => {
     expect(await b.listen("q", { each: ack }).got(20_000)).to.eql(range(20_000));
   });
 
+  it("keep the order, priorities and expirations of a long backlog of mixed messages", async () => {
+    const b = await startBroker();
+    const soon = Date.now() + 300;
+    await Promise.all(range(12_000).map((text, n) => b.send("q", text, { persistent: n % 7 > 0, priority: n === 11_998 ? 9 : 4, expiration: n % 1000 === 999 ? soon : 0 })));
+    await until(() => b.info("q").expired === 12);
+    await b.edit(brokerXml(policies('<policyEntry queue="q" prioritizedMessages="true"/>')));
+    const rest = range(12_000).filter((_, n) => n % 1000 !== 999 && n !== 11_998);
+    expect(await b.listen("q", { each: ack }).got(11_988)).to.eql(["11998", ...rest]);
+    expect(b.broker.admin.usage().memoryBytes).to.equal(0);
+  });
+
   it("let timers run while a long backlog drains", async () => {
     const b = await startBroker();
     await b.sendAll("q", range(10_000), { persistent: false });

@@ -61,6 +61,19 @@ describe("the broker's topics", () => {
     expect(listener.deliveries[0].matchingFilters().map(({ data }) => data)).to.eql([0, 1]);
   });
 
+  it("store thousands of filters once, however often they are asked for again", async () => {
+    let b = await startBroker();
+    const { consumer } = b.client({ clientId: "c" }).listen(undefined, durable);
+    for (const name of [...range(3000), ...range(3000)]) consumer.addFilter({ destination: topic(name), data: { name } });
+    await b.idle();
+    expect(b.broker.admin.usage().diskBytes).to.be.below(3000 * 200);
+    b = await b.restart();
+    const listener = b.client({ clientId: "c" }).listen(undefined, durable);
+    await b.send("topic://2999", "x");
+    await listener.got(1);
+    expect(listener.deliveries[0].matchingFilters().map(({ data }) => data)).to.eql([{ name: "2999" }]);
+  });
+
   it("split a shared subscription among its consumers", async () => {
     const b = await startBroker();
     const pair = [b.client(), b.client()].map((client) => client.listen("topic://t", { subscription: { name: "s", durable: false, shared: true } }));
