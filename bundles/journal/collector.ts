@@ -8,7 +8,7 @@ import { SEGMENT } from "./record-index.ts";
 /** Copied between two flushes, so that compaction never holds up a send for long. */
 const STEP_BYTES = 256 << 10;
 
-/** Gives disk back: carries what still matters in a mostly dead segment forward, then deletes its file. */
+/** Gives disk back: carries what still matters in mostly dead segments forward, then deletes their files. */
 export class Collector {
   readonly #log: Log;
   readonly #disk: Disk;
@@ -29,9 +29,9 @@ export class Collector {
     const { ledger } = this.#log;
     if (this.#running || this.#stopped || ledger.freed <= (this.#disk.short ? 0 : this.#segmentBytes / 4)) return;
     ledger.freed = 0;
-    const victim = this.#choose();
-    if (!victim) return;
-    this.#running = this.#collect(victim).then(() => void (ledger.freed = Infinity), this.#fault).then(() => {
+    const victims = this.#choose();
+    if (victims.length === 0) return;
+    this.#running = this.#collect(victims).then(() => void (ledger.freed = Infinity), this.#fault).then(() => {
       this.#running = undefined;
       this.consider();
     });
@@ -42,40 +42,41 @@ export class Collector {
     await this.#running;
   }
 
-  #choose(): Segment | undefined {
+  /** Several at once when writers are ahead, the cheapest first. */
+  #choose(): Segment[] {
     const { ledger, writer } = this.#log;
     const { short } = this.#disk;
-    let best: Segment | undefined;
-    let bestCost = 0;
-    let garbage = 0;
-    for (const segment of ledger.segments.values()) {
-      const { cost, size } = segment;
-      if (segment.damaged && this.#affords(cost)) return segment;
-      if (cost > size / 2 || (segment === writer.segment && !(short && size > this.#segmentBytes / 64))) continue;
-      garbage += size - cost;
-      if (!best || cost * best.size < bestCost * size) [best, bestCost] = [segment, cost];
+    const candidates = [...ledger.segments.values()].map((segment) => ({ segment, cost: segment.cost, size: segment.size })).filter(({ segment, cost, size }) =>
+      segment.damaged || (cost <= size / 2 && (segment !== writer.segment || (short && size > this.#segmentBytes / 64))));
+    let garbage = candidates.reduce((sum, { cost, size }) => sum + size - cost, 0);
+    let copying = 0;
+    const victims: Segment[] = [];
+    for (const { segment, cost, size } of candidates.sort((a, b) => a.cost / (a.size + 1) - b.cost / (b.size + 1))) {
+      // A queue that is being drained empties its segments by itself, so copying waits until it pays.
+      const worthwhile = segment.damaged || cost <= size / 64 || short || garbage > 2 * this.#segmentBytes;
+      if (!worthwhile || (victims.length > 0 && copying + cost > this.#segmentBytes) || !this.#affords(copying + cost)) continue;
+      victims.push(segment);
+      copying += cost;
+      garbage -= size - cost;
     }
-    if (!best) return undefined;
-    // A queue that is being drained empties its segments by itself, so copying waits until it pays.
-    const worthwhile = bestCost <= best.size / 64 || short || garbage > 2 * this.#segmentBytes;
-    return worthwhile && this.#affords(bestCost) ? best : undefined;
+    return victims;
   }
 
   #affords(cost: number): boolean {
     return cost <= this.#disk.reserveBytes / 8 || this.#disk.hasRoom(cost);
   }
 
-  async #collect(victim: Segment): Promise<void> {
+  async #collect(victims: readonly Segment[]): Promise<void> {
     const log = this.#log;
-    victim.collecting = true;
-    while (victim === log.writer.segment) {
+    for (const victim of victims) victim.collecting = true;
+    while (log.writer.segment!.collecting) {
       log.writer.rollWanted = true;
       // An empty frame begins the next segment.
       log.writer.claim(0);
       await this.#flushed();
     }
     let copied = 0;
-    for (const bytes of this.#steps(victim)) {
+    for (const bytes of this.#steps(victims)) {
       if ((copied += bytes) < STEP_BYTES) continue;
       copied = 0;
       await this.#flushed();
@@ -83,20 +84,25 @@ export class Collector {
     }
     // Deleting the file makes removals take effect, so the transactions that hold them must be on disk first.
     await this.#flushed();
-    log.files.release(victim.number);
-    for (const path of [log.files.summaryPath(victim.number), log.files.path(victim.number)]) await rm(path, { force: true });
+    await Promise.all(victims.map(({ number }) => {
+      log.files.release(number);
+      return rm(log.files.summaryPath(number), { force: true }).then(() => rm(log.files.path(number), { force: true }));
+    }));
     const folder = await open(log.files.folder, "r");
     await folder.sync().finally(() => folder.close());
-    log.ledger.dropSegment(victim);
+    for (const victim of victims) log.ledger.dropSegment(victim);
   }
 
   /** Yields the bytes that each step wrote. */
-  *#steps(victim: Segment): Generator<number> {
+  *#steps(victims: readonly Segment[]): Generator<number> {
     const log = this.#log;
-    const live: number[] = [];
-    if (victim.liveBytes > 0) log.ledger.index.forEach((id, page, slot) => page[slot + SEGMENT] === victim.number && live.push(id));
-    for (const id of live) if (log.holder(id) === victim.number) yield log.carryForward(id, victim.number);
-    for (const [holder, ids] of victim.amends) {
+    const live = new Map(victims.filter(({ liveBytes }) => liveBytes > 0).map(({ number }) => [number, [] as number[]]));
+    if (live.size > 0) log.ledger.index.forEach((id, page, slot) => live.get(page[slot + SEGMENT]!)?.push(id));
+    for (const [holder, ids] of live) {
+      for (const id of ids) if (log.holder(id) === holder) yield log.carryForward(id, holder);
+    }
+    // Also for holders that go in this same round, since a crash may leave any of the files.
+    for (const [holder, ids] of victims.flatMap(({ amends }) => [...amends])) {
       for (const id of new Set(ids)) {
         log.restate(id, holder);
         yield MARK_LENGTH;

@@ -34,7 +34,7 @@ export async function survivesCrashes(rounds) {
     expect(first, `round ${round}: confirmed acks, and none invented`).to.be.within(before.taken, before.taking);
     expect(found.pinned).to.eql(Array.from({ length: Math.ceil(found.next / 1000) }, (_, index) => index * 1000));
     expect(found.damage).not.to.include("error");
-    expect(found.diskBytes).to.be.below(20e6);
+    expect(found.diskBytes, `round ${round}: compaction keeps up`).to.be.below(20e6);
     told.taking = Math.max(told.taking, before.taking);
     if (round % 3 > 0) appendFileSync(segmentFiles(folder, "broker").at(-1), Buffer.alloc(1 + ((round * 37) % 5000), round % 3 === 1 ? 0 : round));
   }
