@@ -39,7 +39,9 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     await untilIdle(kernel, () => interrupted);
     // The throwaway's own bundles matter only through the given files that wait for them.
     const given = (id: number | undefined): boolean => id === undefined || !/^(serai:|file:etc\/)/.test(kernel.bundles.get(id)!.location);
-    const broken = troubles(kernel).filter(({ id, state }) => given(id) && (state === "Failure" || state === "Waiting"));
+    const broken = troubles(kernel).filter(({ id, state, conditions = [] }) => (
+      conditions.some(({ kind }) => kind === "outage") || (given(id) && (state === "Failure" || state === "Waiting"))
+    ));
     await kernel.stop();
     const { failed } = tally;
     for (const trouble of broken) process.stderr.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n`);

@@ -145,6 +145,12 @@ describe("the serai program", () => {
       expect(broken.stderr).to.include("job.ts:1");
     });
 
+    it("exits non-zero when a source is cut off", async () => {
+      const { code, stderr } = await runOnce('export function start(ctx) { ctx.setCondition("partner", "It cannot be reached."); }');
+      expect(code).to.equal(1);
+      expect(stderr).to.include("Outage (partner): It cannot be reached.");
+    });
+
     it("keeps a home that holds undelivered messages", async () => {
       const { stderr, left } = await runOnce(worker("{ undelivered: () => 1 }"));
       expect(stderr).to.include(`1 undelivered message: ${left[0]}`);
