@@ -109,11 +109,13 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
     }),
     command({
       name: "jaas:role-add", aliases: ["jaas:roleadd"], summary: "Gives an account a role.", arguments: { user, role },
-      run: (values, call) => edit(call, `add role ${values.role} to ${values.user}`, (draft) => draft.add(draft.userKey(values.user, "roles"), [checkName(values.role)])),
+      run: (values, call) => edit(call, `add role ${values.role} to ${values.user}`,
+        (draft) => draft.add(draft.userKey(values.user, "roles"), [checkName(values.role)])),
     }),
     command({
       name: "jaas:role-delete", aliases: ["jaas:roledel"], summary: "Takes a role from an account.", arguments: { user, role },
-      run: (values, call) => edit(call, `take role ${values.role} from ${values.user}`, (draft) => removeItem(draft, draft.userKey(values.user, "roles"), values.role)),
+      run: (values, call) => edit(call, `take role ${values.role} from ${values.user}`,
+        (draft) => removeItem(draft, draft.userKey(values.user, "roles"), values.role)),
     }),
     command({
       name: "jaas:group-list", aliases: ["jaas:groups"], summary: "Lists the groups and their roles.",
@@ -132,15 +134,18 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
     }),
     command({
       name: "jaas:group-delete", aliases: ["jaas:groupdel"], summary: "Takes an account out of a group.", arguments: { user, group },
-      run: (values, call) => edit(call, `take ${values.user} from group ${values.group}`, (draft) => removeItem(draft, draft.userKey(values.user, "groups"), values.group)),
+      run: (values, call) => edit(call, `take ${values.user} from group ${values.group}`,
+        (draft) => removeItem(draft, draft.userKey(values.user, "groups"), values.group)),
     }),
     command({
       name: "jaas:group-role-add", aliases: ["jaas:grouproleadd"], summary: "Gives a group a role.", arguments: { group, role },
-      run: (values, call) => edit(call, `add role ${values.role} to group ${values.group}`, (draft) => draft.add(`group.${checkName(values.group)}.roles`, [checkName(values.role)])),
+      run: (values, call) => edit(call, `add role ${values.role} to group ${values.group}`,
+        (draft) => draft.add(`group.${checkName(values.group)}.roles`, [checkName(values.role)])),
     }),
     command({
       name: "jaas:group-role-delete", aliases: ["jaas:grouproledel"], summary: "Takes a role from a group.", arguments: { group, role },
-      run: (values, call) => edit(call, `take role ${values.role} from group ${values.group}`, (draft) => removeItem(draft, `group.${values.group}.roles`, values.role)),
+      run: (values, call) => edit(call, `take role ${values.role} from group ${values.group}`,
+        (draft) => removeItem(draft, `group.${values.group}.roles`, values.role)),
     }),
     command({
       name: "jaas:key-add", summary: "Lets an account sign in with an SSH public key.",

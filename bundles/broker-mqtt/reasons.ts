@@ -2,7 +2,7 @@ import { isProblem, Problem } from "caravanserai";
 
 /** MQTT 5's reason codes, as far as this broker uses them. */
 export const Reason = {
-  success: 0x00, withWill: 0x04, noSubscription: 0x11, unspecified: 0x80, malformed: 0x81, protocolError: 0x82, unsupportedVersion: 0x84,
+  success: 0x00, noSubscription: 0x11, unspecified: 0x80, malformed: 0x81, protocolError: 0x82, unsupportedVersion: 0x84,
   badClientId: 0x85, badLogin: 0x86, notAuthorised: 0x87, shuttingDown: 0x8b, badAuthenticationMethod: 0x8c, keepAliveTimeout: 0x8d,
   takenOver: 0x8e, badFilter: 0x8f, badTopic: 0x90, unknownPacketId: 0x92, receiveMaximumExceeded: 0x93, badTopicAlias: 0x94,
   tooLarge: 0x95, quotaExceeded: 0x97, badPayloadFormat: 0x99,

@@ -43,7 +43,8 @@ function unescapeHeader(text: string): string {
 }
 
 function unknownCommand(written: string): Problem {
-  return invalidFrame(`${quote(written)} is no STOMP command.`, "Is the client speaking STOMP, with or without TLS as configured, and is each content-length counted in bytes?");
+  const hint = "Is the client speaking STOMP, with or without TLS as configured, and is each content-length counted in bytes?";
+  return invalidFrame(`${quote(written)} is no STOMP command.`, hint);
 }
 
 /** Reads frames one at a time, and remembers how far it got in an incomplete one. */

@@ -172,7 +172,8 @@ export class StompSession implements WireHandler {
   // Closing over it would only redeliver everything else, so it is an error only where a receipt would tell a lie.
   #strayAck(command: string, id: string, receipt: string | undefined): void {
     if (this.#subscriptions.strayAcksExpected) return;
-    const problem = invalidFrame(`${command} names ${quote(id)}, which is no unsettled message of this connection.`, "Subscribe with ack:client or ack:client-individual, and settle each message once.");
+    const hint = "Subscribe with ack:client or ack:client-individual, and settle each message once.";
+    const problem = invalidFrame(`${command} names ${quote(id)}, which is no unsettled message of this connection.`, hint);
     if (receipt !== undefined) throw problem;
     if (!this.#warnedOfAck) this.#log.warn("STOMP client %s: %s %s", this.#wire.remote, problem.message, problem.hint);
     this.#warnedOfAck = true;
