@@ -80,19 +80,23 @@ async function bind(site: RouteSite, bean: unknown, label: string, name: string 
 }
 
 /** Calls a bean's method, such as `price` or `price(${body}, 'EUR')`, and gives its result. */
-export async function beanCall(site: RouteSite, reference: string, methodText: string | undefined): Promise<Action> {
+export async function beanCall(site: RouteSite, reference: string, methodText: string | undefined, spreadsBody = false): Promise<Action> {
   const [, name, parameters] = /^\s*([^(\s]+)\s*(?:\(([^]*)\))?\s*$/.exec(methodText ?? "") ?? [];
   if (methodText && !name) throw routeInvalid(`"${methodText}" is not a method, with or without parameters.`);
   const written = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => writtenParameter(site, parameter));
   const bean = await site.bean(reference);
   // Only the instance, made at start, shows whether its parameters need these; they load nothing until used.
   for (const language of ["xpath", "jsonpath"]) await site.provide(`language:${language}`);
-  return site.running ? bind(site, bean(), reference.startsWith("#object:") ? "the bean" : `"${reference}"`, name, written) : () => undefined;
+  if (!site.running) return () => undefined;
+  const label = reference.startsWith("#object:") ? "the bean" : `"${reference}"`;
+  if (!spreadsBody) return bind(site, bean(), label, name, written);
+  const [, method] = chooseMethod(bean(), label, name);
+  return (x) => awaitable(method.apply(bean(), [x.body].flat()));
 }
 
 /** As `beanCall`, with the result as the new body unless there is none. */
-export async function beanStep(site: RouteSite, reference: string, method: string | undefined): Promise<Action> {
-  const call = await beanCall(site, reference, method);
+export async function beanStep(site: RouteSite, reference: string, method: string | undefined, spreadsBody = false): Promise<Action> {
+  const call = await beanCall(site, reference, method, spreadsBody);
   return (x) => andThen(call(x), (result) => (result === undefined || result === x ? undefined : setBody(x, result)));
 }
 

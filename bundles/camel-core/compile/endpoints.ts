@@ -3,7 +3,7 @@ import { COMPONENTS } from "../components/index.ts";
 import { watch } from "../runtime/watch.ts";
 import { Component, type Endpoint } from "../spi/component.ts";
 import { routeInvalid } from "./build.ts";
-import { warnInert } from "./settings.ts";
+import { exchangePattern, warnInert } from "./settings.ts";
 import type { RouteSite } from "./site.ts";
 
 export type Role = "consume" | "produce" | "poll";
@@ -19,6 +19,7 @@ const BUILT_IN = new Map(COMPONENTS.flatMap((component) => component.schemes.map
 /** Camel gives these to every endpoint. */
 const UNIVERSAL = new Set(["synchronous", "lazystartproducer", "bridgeerrorhandler", "exceptionhandler", "basicpropertybinding"]);
 const OPTION = /([^&=]+)(?:=\s*(?:RAW\(([^]*?)\)\s*(?=&|$)|RAW\{([^]*?)\}\s*(?=&|$)|([^&]*)))?/g;
+const PATTERN = { exchangePattern: exchangePattern({ doc: "Whether a reply is asked for." }) };
 const VERBS = { consume: "be a route's source", produce: "be sent to", poll: "be polled" };
 
 export function schemeOf(uri: string): string | undefined {
@@ -74,7 +75,7 @@ function describe(site: RouteSite, component: Component, uri: string, how: { dyn
     const [key, value] = [names.get(bare.toLowerCase()), raw ?? braced ?? decode(plain)];
     if (key !== undefined && component.options[key]!.secret) label = label.replace(whole, `${written}=***`);
     if (key !== undefined) pairs.push([key, value]);
-    else if (bare === "exchangePattern") pattern = value === "InOnly" ? "InOnly" : "InOut";
+    else if (bare === "exchangePattern") pattern = readOptions(PATTERN, [[bare, value]], { subject, at: site.at }).exchangePattern;
     else if (UNIVERSAL.has(bare.toLowerCase())) warnInert(site.build, site, subject, bare);
     else if (bare !== "") (component.lenient ? extra : pairs).push([decode(written), value]);
   }

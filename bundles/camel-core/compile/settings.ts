@@ -1,4 +1,4 @@
-import { Problem, readOptions, type Options, type Values } from "caravanserai";
+import { choice, Problem, readOptions, type Options, type OptionSettings, type Values } from "caravanserai";
 import type { Configured } from "caravanserai/routes";
 import type { Build } from "./build.ts";
 
@@ -37,6 +37,12 @@ export function readSettings<O extends Options>(build: Build, source: Configured
 /** For the few attributes that are read before an element's kind is known. */
 export function isSetTo(source: Configured, name: string, value: boolean): boolean {
   return String(source.options?.[name]).trim().toLowerCase() === String(value);
+}
+
+/** `InOnly` or `InOut`, which Camel 2's other patterns come down to. */
+export function exchangePattern<const S extends OptionSettings>(settings: S): ReturnType<typeof choice<"InOnly" | "InOut", S>> {
+  const option = choice(["InOnly", "InOut"], settings);
+  return { ...option, parse: (written) => option.parse(written.replace(/^Robust|Optional/i, "")) };
 }
 
 const LEFT_ALONE = new Set(["at", "data", "namespaces"]);

@@ -13,6 +13,8 @@ import type { RouteSite } from "./site.ts";
 /** Without children of their own, these govern the steps that follow them. */
 const TAKE_THE_REST = new Set(["transacted", "policy", "threads", "resequence", "sample"]);
 const NEED_CHILDREN = new Set(["filter", "split", "aggregate", "idempotentConsumer", "multicast", "loadBalance", "loop"]);
+/** Camel 2 ran such files. */
+const HARMLESS_WHEN_EMPTY = new Set(["filter", "loop"]);
 const PARENTS: Readonly<Record<string, string>> = { when: "choice", otherwise: "choice", doCatch: "doTry", doFinally: "doTry" };
 const MAX_LABEL = 120;
 
@@ -63,7 +65,11 @@ async function actionOf(site: RouteSite, step: Step): Promise<Action> {
   const replacement = !pattern || pattern.replaceable ? await contributed(site, step) : undefined;
   if (replacement) return replacement;
   if (pattern) {
-    if (NEED_CHILDREN.has(step.kind) && !step.steps?.length) throw routeInvalid(`<${step.kind}> holds no steps.`, "The steps that it governs go inside it.");
+    if (NEED_CHILDREN.has(step.kind) && !step.steps?.length) {
+      const details = { message: `<${step.kind}> holds no steps.`, hint: "The steps that it governs go inside it." };
+      if (!HARMLESS_WHEN_EMPTY.has(step.kind)) throw new Problem("ROUTE_INVALID", details);
+      site.report(new Problem("NO_EFFECT", { ...details, severity: "warning" }));
+    }
     if (step.steps?.length && !STEP_SHAPES[step.kind as BuiltInStepKind].steps) throw routeInvalid(`<${step.kind}> cannot hold steps.`);
     return pattern.compile(step, stepOptions(site, step, pattern.options, pattern.inert), site);
   }

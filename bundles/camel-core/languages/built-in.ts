@@ -1,4 +1,4 @@
-import { text } from "caravanserai";
+import { flag, text } from "caravanserai";
 import { beanCall } from "../beans/invoke.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { andThen } from "../runtime/flow.ts";
@@ -54,6 +54,7 @@ export const BEAN_OPTIONS = {
   beanType: text({ doc: "A class to make the bean of." }),
   method: text({ doc: "The method, with or without parameters; needed if the bean has several." }),
   scope: text({ doc: "One instance serves all messages.", aliases: ["cache"] }),
+  multiParameterArray: flag({ doc: "Passes the items of a list body as the parameters." }),
   validate: text({ doc: "The method is always checked when the route starts." }),
 };
 
@@ -68,7 +69,7 @@ const method = language({
   options: BEAN_OPTIONS,
   expression({ text: written, options }, site) {
     const [, ref, name] = /^([^.?]+)(?:(?:\.|\?method=)([^]+))?$/.exec(written) ?? [];
-    return beanCall(site as RouteSite, beanReference({ ...options, ref: options.ref ?? ref }), options.method ?? name) as Promise<Evaluator>;
+    return beanCall(site as RouteSite, beanReference({ ...options, ref: options.ref ?? ref }), options.method ?? name, options.multiParameterArray) as Promise<Evaluator>;
   },
 });
 

@@ -184,7 +184,7 @@ export const CONTENT: Patterns = {
       return lineWriter(logName ? site.build.ctx.logger(logName) : site.log, loggingLevel, (x: Message) => toText(line(x)));
     },
   }),
-  bean: pattern({ options: BEAN_OPTIONS, compile: (_step, options, site) => beanStep(site, beanReference(options), options.method) }),
+  bean: pattern({ options: BEAN_OPTIONS, compile: (_step, options, site) => beanStep(site, beanReference(options), options.method, options.multiParameterArray) }),
   process: pattern({
     options: { ref: text({ doc: "A bean that takes the exchange." }) },
     async compile({ expression }, { ref }, site) {

@@ -1,7 +1,8 @@
-import { choice, flag, text } from "caravanserai";
+import { flag, text } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { routeInvalid } from "../compile/build.ts";
 import { finallyDo } from "../compile/producers.ts";
+import { exchangePattern } from "../compile/settings.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { enterStep, expressionOf, stepOptions } from "../compile/steps.ts";
 import { andThen, repeat, type Wait } from "../runtime/flow.ts";
@@ -18,7 +19,6 @@ interface Branch {
   readonly flow: Flow;
 }
 
-export const EXCHANGE_PATTERNS = ["InOnly", "InOut"] as const;
 export const toCount = converterFor("Long") as (value: unknown) => number | null;
 
 async function compileBranch(outer: RouteSite, step: Step): Promise<Branch> {
@@ -125,7 +125,7 @@ export const CONTROL: Patterns = {
   }),
   stop: pattern({ options: {}, compile: () => (x) => x.stop() }),
   setExchangePattern: pattern({
-    options: { pattern: choice(EXCHANGE_PATTERNS, { doc: "Whether later endpoints are asked for a reply.", required: true }) },
+    options: { pattern: exchangePattern({ doc: "Whether later endpoints are asked for a reply.", required: true }) },
     compile: (_step, options) => (x) => void (x.pattern = options.pattern),
   }),
 };

@@ -125,9 +125,10 @@ function schemaCheck(schema: unknown): Action {
 }
 
 const validate = pattern({
-  options: {},
+  options: { schema: text({ doc: "A JSON Schema or XSD file, in place of a predicate." }) },
   inert: ["predicateExceptionFactory"],
-  async compile(step, _options, site) {
+  async compile(step, { schema }, site) {
+    if (schema !== undefined) return site.producer(`${/\.xsd$/i.test(schema) ? "validator" : "json-validator"}:${schema}`);
     if (step.data !== undefined) return schemaCheck(step.data);
     const test = await site.predicate(expressionOf(step));
     const rule = step.expression!.text?.trim();

@@ -2,11 +2,17 @@ import { flag, text } from "caravanserai";
 import { expressionOf } from "../compile/steps.ts";
 import { after, andThen } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
+import { STORED_ELSEWHERE } from "../state/aggregations.ts";
 import { JournalKeys, type IdempotentRepository } from "../state/keys.ts";
 import { isNothing } from "../values/convert.ts";
 import { isOutage, javaError } from "../values/exceptions.ts";
 import { toText } from "../values/text.ts";
 import { pattern, type Patterns } from "./pattern.ts";
+
+/** A key may share the journal's transaction unless a group of the same unit is kept elsewhere. */
+function inJournalOnly({ unit }: Message): boolean {
+  return ![...unit.resources.values()].includes(STORED_ELSEWHERE);
+}
 
 /** One unit of work's keys. */
 class Reservations {
@@ -20,7 +26,7 @@ class Reservations {
     const created = new Reservations();
     unit.resources.set(Reservations, created);
     // A unit that a drain cuts off is delivered again at once, and must not be taken for a duplicate of itself.
-    unit.add({ commit: () => Promise.all(created.#confirming), rollback: () => created.#freeOpen() });
+    unit.add({ commit: () => Promise.all(created.#confirming), rollback: () => created.#freeOpen() }, "journal");
     return created;
   }
 
@@ -58,7 +64,7 @@ const idempotentConsumer = pattern({
       if (x.exception !== undefined || x.unit.aborted) return undo(x.exception);
       // While some of the work is held or uncommitted, a crash must not find the key. Otherwise a part's key outlasts a later part's failure.
       const unfinished = x.unit.heldBySteps || x.unit.resources.size > 1;
-      return unfinished ? x.unit.addLast({ commit: confirm, rollback: undo }) : reservations.awaitAtCommit(confirm());
+      return unfinished ? x.unit.add({ commit: confirm, rollback: undo }, keys instanceof JournalKeys && inJournalOnly(x) ? "journal" : "keys") : reservations.awaitAtCommit(confirm());
     };
     return (x) => andThen(keyOf(x), (value) => {
       if (isNothing(value)) throw javaError("CamelExchangeException", "The message has no key for idempotentConsumer.");

@@ -1,8 +1,9 @@
-import { choice, flag, integer, text, type Values } from "caravanserai";
+import { flag, integer, text, type Values } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { beanProcessor, setBody } from "../beans/invoke.ts";
 import { routeInvalid } from "../compile/build.ts";
 import { ProducerCache, provideSchemes, withPattern } from "../compile/producers.ts";
+import { exchangePattern } from "../compile/settings.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { holdFor, runDetached } from "../runtime/admission.ts";
@@ -15,7 +16,6 @@ import type { Awaitable } from "../spi/site.ts";
 import { itemsOf } from "../values/items.ts";
 import { canonicalUri } from "../values/patterns.ts";
 import { toText } from "../values/text.ts";
-import { EXCHANGE_PATTERNS } from "./control.ts";
 import { pattern, type Pattern, type Patterns } from "./pattern.ts";
 
 const MAX_TAPS_IN_FLIGHT = 1000;
@@ -28,7 +28,7 @@ const TARGET = {
   ...VARIABLE_OPTIONS,
   uri: text({ doc: "The endpoint." }),
   ref: text({ doc: "The id of an endpoint." }),
-  pattern: choice(EXCHANGE_PATTERNS, { doc: "Whether to ask for a reply." }),
+  pattern: exchangePattern({ doc: "Whether to ask for a reply." }),
 };
 export const COMPUTED = {
   cacheSize: integer({ doc: "How many computed endpoints are kept open." }),

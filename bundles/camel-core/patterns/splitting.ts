@@ -8,6 +8,7 @@ import { after, andThen, repeat, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { isBatch } from "../values/body.ts";
+import { isNothing } from "../values/convert.ts";
 import { isAsyncIterable, itemsOf } from "../values/items.ts";
 import { canonicalUri } from "../values/patterns.ts";
 import { FanOut, type FanOutSettings } from "./fan-out.ts";
@@ -104,7 +105,7 @@ const split = pattern({
     return (x) => andThen(evaluate(x), (value) => {
       if (options.delimiter === "single") return splitList(x, [value]);
       const lazy = isAsyncIterable(value) || typeof (value as Iterator<unknown> | undefined)?.next === "function";
-      if (!lazy) return splitList(x, itemsOf(value, options.delimiter === "false" ? undefined : options.delimiter));
+      if (!lazy) return splitList(x, itemsOf(value, options.delimiter === "false" ? undefined : options.delimiter).filter((item) => !isNothing(item)));
       const batches = batchesOf(value as Iterable<unknown>);
       return options.streaming ? splitStream(x, new FanOut(x, settings), flow, batches) : collect(batches).then((items) => splitList(x, items));
     });

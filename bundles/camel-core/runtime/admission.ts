@@ -41,7 +41,9 @@ async function conclude(x: Message, route: Route | undefined, steps: Wait, settl
       reportFailure(x, route);
       if (unit.holds > 0) reply();
     }
-    const outcome = await unit.end(steps ? undefined : x.exception, warner(x));
+    // A source that waits for no reply goes on meanwhile, so that its messages share flushes.
+    const flushing = (): void => (unit.redelivers && x.pattern === "InOnly" ? reply() : undefined);
+    const outcome = await unit.end(steps ? undefined : x.exception, warner(x), flushing);
     if (outcome.status === "aborted") x.exception ??= new Error("The work was cut off at the deadline of a drain.");
     else if (unit.refusedCommit) {
       x.fail(outcome.error);

@@ -9,6 +9,22 @@ export function outcomeOf(error: unknown): Outcome {
   return error === undefined ? DONE : { status: isOutage(error) ? "outage" : "failed", error };
 }
 
+/**
+ * The order of committing. The `journal` ones start together, which makes their writes one transaction with one flush.
+ * `keys` are idempotent keys in other repositories, which must not be safe before the work that they stand for.
+ */
+export type Phase = "first" | "last" | "journal" | "keys";
+
+function together(synchronizations: readonly Synchronization[], started: () => void): Synchronization[] {
+  const commit = (): Promise<unknown> => {
+    const flushes = synchronizations.map((synchronization) => synchronization.commit?.());
+    started();
+    return Promise.all(flushes);
+  };
+  const rollback = (error: unknown): Promise<unknown> => Promise.all(synchronizations.map(async (synchronization) => synchronization.rollback?.(error)));
+  return synchronizations.length === 0 ? [] : [{ commit, rollback }];
+}
+
 export class Unit implements UnitOfWork {
   redelivers = false;
   aborted = false;
@@ -20,8 +36,7 @@ export class Unit implements UnitOfWork {
   /** Nothing has been added or held, so it can end without a promise. */
   plain = true;
   #resources: Map<unknown, unknown> | undefined;
-  #synchronizations: Synchronization[] | undefined;
-  #last: Synchronization[] | undefined;
+  #phases: Record<Phase, Synchronization[]> | undefined;
   #cleanUps: (() => unknown)[] | undefined;
   #error: unknown;
   #wake: (() => void) | undefined;
@@ -34,14 +49,13 @@ export class Unit implements UnitOfWork {
     return (this.#resources ??= new Map());
   }
 
-  add(synchronization: Synchronization): void {
+  add(synchronization: Synchronization, phase: Phase = "first"): void {
     this.plain = false;
-    (this.#synchronizations ??= []).push(synchronization);
+    (this.#phases ??= { first: [], last: [], journal: [], keys: [] })[phase].push(synchronization);
   }
 
   addLast(synchronization: Synchronization): void {
-    this.plain = false;
-    (this.#last ??= []).push(synchronization);
+    this.add(synchronization, "last");
   }
 
   afterwards(action: () => unknown): void {
@@ -66,10 +80,11 @@ export class Unit implements UnitOfWork {
     this.#wake?.();
   }
 
-  /** Waits for the holds, then commits or rolls back. `warn` gets what a rollback throws. */
-  async end(failure: unknown, warn: (error: unknown) => void): Promise<Outcome> {
+  /** Waits for the holds, then commits or rolls back. `warn` gets what a rollback throws; `flushing` is told when only the disk is waited for. */
+  async end(failure: unknown, warn: (error: unknown) => void, flushing: () => void): Promise<Outcome> {
     if (this.holds > 0 && !this.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
-    const pending = [...(this.#synchronizations ?? []), ...(this.#last ?? [])];
+    const { first = [], last = [], journal = [], keys = [] } = this.#phases ?? {};
+    const pending = [...first, ...last, ...together(journal, flushing), ...keys];
     let error = failure ?? this.#error;
     let committed = 0;
     try {

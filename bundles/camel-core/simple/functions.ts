@@ -96,6 +96,12 @@ function environment([name = ""]: readonly string[], nested: Nested): Read {
   return nested.derive(name, (key) => process.env[key] ?? process.env[key.toUpperCase().replaceAll(/[-.]/g, "_")]);
 }
 
+/** `FILE_NAME` stands for `CamelFileName`, and `CONTENT_TYPE` for `Content-Type`. */
+function exchangeConstant(constant: string): string {
+  const words = constant.split("_").map((word) => word.charAt(0) + word.slice(1).toLowerCase());
+  return /^(?:CONTENT|TRANSFER)_/.test(constant) ? words.join("-") : `Camel${words.join("")}`;
+}
+
 function exchangeView(x: Message): unknown {
   const message = { body: x.body, headers: x.headers.toObject(), messageId: x.id, getHeader: (name: string) => x.headers.get(name) };
   return {
@@ -124,6 +130,7 @@ const RULES: readonly Rule[] = [
   [/^sys\.(.+)$/, ([name], nested, host) => nested.derive(name!, (key) => host.property(key) ?? SYSTEM_PROPERTIES[key])],
   [/^properties:([^:]+)(?::([^]*))?$/, placeholder],
   [/^propertiesExist:(!?)(.+)$/, ([negated, key], nested, host) => nested.derive(key!, (name) => (host.property(name) === undefined) === (negated === "!"))],
+  [/^type:(?:org\.apache\.camel\.)?Exchange\.([A-Z_]+)$/, ([constant]) => () => exchangeConstant(constant!)],
   [/^ref:(.+)$/, ([name], _nested, host) => host.laterBean(name!)],
   [/^bean:([^]+)$/, beanCall],
   [/^iif\(([^]*)\)$/, choose],

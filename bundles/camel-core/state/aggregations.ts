@@ -26,6 +26,9 @@ export interface AggregationRepository {
 /** Stands for Camel's memory repository: groups last through a redeploy, but not through a restart. */
 export const IN_MEMORY = { inMemory: true } as const;
 
+/** Among a unit's resources when it has fed a group whose repository is not the journal. */
+export const STORED_ELSEWHERE = Symbol("stored elsewhere");
+
 const mapOf = (step: string): string => `aggregate/1 ${step}`;
 
 export const journalAggregations: AggregationRepository = {
@@ -39,6 +42,7 @@ export const journalAggregations: AggregationRepository = {
   remove(step, group, size) {
     const map = routeStore().map(mapOf(step));
     for (let index = 0; index < size; index++) map.delete(`${group}/${index}`);
+    return routeStore().flushed();
   },
 };
 

@@ -1,6 +1,6 @@
 import type { Message } from "../runtime/message.ts";
 import type { Unit } from "../runtime/unit.ts";
-import type { AggregationRepository, StoredInput } from "./aggregations.ts";
+import { journalAggregations, STORED_ELSEWHERE, type AggregationRepository, type StoredInput } from "./aggregations.ts";
 
 export interface Group {
   readonly id: string;
@@ -67,8 +67,8 @@ export class GroupLedger {
     if (!ofUnit) {
       this.#unwritten.set(unit, (ofUnit = new Map()));
       // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
-      unit.add({ commit: () => this.#write(unit), rollback: () => (unit.redelivers ? this.#unwritten.delete(unit) : this.#write(unit)) });
-      unit.resources.set(this, true);
+      unit.add({ commit: () => this.#write(unit), rollback: () => (unit.redelivers ? this.#unwritten.delete(unit) : this.#write(unit)) }, "journal");
+      unit.resources.set(this, this.#repository === journalAggregations || STORED_ELSEWHERE);
     }
     const input = { group: group.id, index: group.nextIndex++, key: group.key, message };
     if (ofUnit.get(group)?.push(input) === undefined) ofUnit.set(group, [input]);
