@@ -1,0 +1,79 @@
+import { connect } from "amqplib";
+import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import { brokerContract } from "../../bundles/camel-jms/contract.ts";
+import { bodies, newProbe, received, routes, send, SENDER } from "../../bundles/camel-jms/support.ts";
+import { freePort, until } from "../../support/index.ts";
+import { startJavaClient } from "../openwire/client.ts";
+import { startActiveMq } from "../peers/activemq.ts";
+import { startRabbitMq } from "../peers/rabbitmq.ts";
+
+async function withContainer(url, action) {
+  newProbe();
+  const box = await startContainer({ etc: { "jms.cfg": `brokerURL = ${url}\n` } });
+  try {
+    await box.deploy("sender.xml", SENDER);
+    await action(box);
+  } finally {
+    await box.stop();
+  }
+}
+
+describe("jms: on ActiveMQ", () => {
+  let peer;
+  before(async () => (peer = await startActiveMq()));
+  describe("the contract", () => brokerContract(() => peer));
+  after(() => peer.kill());
+
+  it("finds the live member of a failover: URL, and relays Java's messages with their types", async () => {
+    const java = await startJavaClient();
+    await withContainer(`failover:(tcp://127.0.0.1:${await freePort()},${peer.url})?randomize=false`, async (box) => {
+      await box.deploy("flow.ts", routes('from("jms:java.in").to("jms:java.out?useCompression=true")'));
+      await java.run("Bodies.speak", peer.url, "java.in");
+      expect(await java.run("Bodies.listen", peer.url, "java.out", 3, "lane"))
+        .to.deep.equal(["ready", "text:größe 🐪 Integer:3", "bytes:610062 Integer:3", "map:{quantity=Long:7} Integer:3"]);
+    }).finally(java.kill);
+  });
+});
+
+describe("jms: on RabbitMQ", () => {
+  let peer;
+  before(async () => (peer = await startRabbitMq()));
+  describe("the contract", () => brokerContract(() => peer, { selectors: false }));
+  after(() => peer.end());
+
+  it("makes quorum queues, uses an operator's as it is, and answers a plain AMQP client", async () => {
+    const model = await connect(peer.url);
+    const channel = await model.createChannel();
+    await channel.assertQueue("classic", { durable: true });
+    await withContainer(peer.url, async (box) => {
+      await box.deploy("flow.ts", routes('from("jms:classic").to("mock:in").to("jms:made").setBody((x) => `${x.body}!`)'));
+      const replies = [];
+      await channel.consume("amq.rabbitmq.reply-to", (reply) => replies.push([String(reply.content), reply.properties.correlationId]), { noAck: true });
+      channel.sendToQueue("classic", Buffer.from("größe"), { contentType: "text/plain", headers: { lane: 3 }, replyTo: "amq.rabbitmq.reply-to", correlationId: "k" });
+      await until(() => replies.length > 0);
+      expect(replies).to.deep.equal([["größe!", "k"]]);
+      expect((await received(box, "in", 1))[0].headers).to.include({ lane: 3 });
+    });
+    channel.on("error", () => undefined);
+    expect(await channel.assertQueue("made", { durable: true }).catch(String)).to.include("inequivalent arg");
+    await model.close();
+  });
+
+  it("makes a deleted queue again, for its producer and its consumer", async () => {
+    const model = await connect(peer.url);
+    const channel = await model.createChannel();
+    await withContainer(peer.url, async (box) => {
+      await send(box, "jms:fragile", "gone");
+      await channel.deleteQueue("fragile");
+      await send(box, "jms:fragile", "a");
+      await box.deploy("flow.ts", routes('from("jms:fragile").to("mock:out")'));
+      await received(box, "out", 1);
+      await channel.deleteQueue("fragile");
+      await until(async () => (await box.exec("bundle:diag")).includes("RabbitMQ cancelled the consumer of fragile"));
+      await send(box, "jms:fragile", "b");
+      expect(await bodies(box, "out", 2)).to.deep.equal(["a", "b"]);
+    });
+    await model.close();
+  });
+});

@@ -1,0 +1,98 @@
+import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import { bodies, newProbe, numbers, received, routes, send, SENDER } from "../../bundles/camel-jms/support.ts";
+import { rejection, until } from "../../support/index.ts";
+import { startMosquitto } from "../peers/mosquitto.ts";
+
+describe("paho: and mqtt: on Mosquitto", () => {
+  let peer;
+  let box;
+  let probe;
+  const on = (uri) => `${uri}${uri.includes("?") ? "&" : "?"}brokerUrl=tcp://127.0.0.1:${peer.port}`;
+  const deploy = (...definitions) => box.deploy("flow.ts", routes(...definitions));
+  const reading = (uri) => `from("${on(uri)}").convertBodyTo("String")`;
+
+  before(async () => {
+    peer = await startMosquitto();
+    box = await startContainer();
+    await box.deploy("sender.xml", SENDER);
+    await box.exec("feature:install camel-mqtt");
+  });
+  beforeEach(() => void (probe = newProbe()));
+  afterEach(async () => {
+    probe.gate.resolve();
+    await box.undeploy("flow.ts");
+  });
+  after(async () => {
+    await box.stop();
+    await peer.stop();
+  });
+
+  it("subscribes and publishes, in both components' spellings and at each quality of service", async () => {
+    await deploy(
+      `${reading("paho:plant/+/heat")}.to("mqtt:any?host=tcp://127.0.0.1:${peer.port}&publishTopicName=plant/copy&qualityOfService=ExactlyOnce")`,
+      `${reading("mqtt:any?subscribeTopicNames=plant/copy,other/#")}.to("mock:out")`,
+    );
+    await peer.publish("plant/7/heat", "größe");
+    await received(box, "out", 1);
+    await send(box, on("paho:unused?qos=0"), "light", { CamelPahoOverrideTopic: "other/a/b" });
+    expect((await received(box, "out", 2)).map(({ body, headers }) => [body, headers.CamelMqttTopic, headers.CamelMqttQoS]))
+      .to.deep.equal([["größe", "plant/copy", 1], ["light", "other/a/b", 0]]);
+  });
+
+  it("passes trace context over MQTT 5, and retains", async () => {
+    const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+    await send(box, on("paho-mqtt5:state?retained=true"), "on", { traceparent });
+    await deploy(`${reading("paho-mqtt5:state")}.to("mock:out")`);
+    expect((await received(box, "out", 1))[0].headers).to.include({ traceparent, CamelMqttRetained: true });
+  });
+
+  it("acknowledges only after the route, and keeps what comes while it is away", async () => {
+    const failing = `${reading("paho:orders")}.to("mock:tries").rollback()`;
+    await deploy(failing);
+    await peer.publish("orders", "a");
+    await received(box, "tries", 1);
+    await box.undeploy("flow.ts");
+    await peer.publish("orders", "b");
+    await deploy(`${reading("paho:orders")}.to("mock:out")`);
+    expect(await bodies(box, "out", 2)).to.deep.equal(["a", "b"]);
+  });
+
+  it("loses nothing in a redeploy, even at QoS 0", async () => {
+    probe.seen = [];
+    const revision = (number) => deploy(`${reading("paho:busy?qos=0")}.setHeader("revision", ${number}).process((x) => void probe.seen.push(x.body))`);
+    await revision(0);
+    const sending = (async () => {
+      for (const text of numbers(100)) await send(box, on("paho:busy"), text);
+    })();
+    for (const number of [1, 2, 3]) await revision(number);
+    await sending;
+    await until(() => probe.seen.length >= 100);
+    expect(probe.seen).to.deep.equal(numbers(100));
+  });
+
+  it("parks a message that keeps failing in the embedded dead-letter queue", async () => {
+    await deploy(`${reading("paho:bad")}.filter((x) => x.body === "a").throwException("java.lang.Exception", "unreadable").end().to("mock:out")`, 'from("jms:ActiveMQ.DLQ").to("mock:dead")');
+    for (const text of ["a", "b"]) await peer.publish("bad", text);
+    expect(await bodies(box, "out", 1)).to.deep.equal(["b"]);
+    const [{ headers }] = await received(box, "dead", 1);
+    expect(headers.mqttTopic).to.equal("bad");
+    expect(headers.dlqDeliveryFailureCause).to.include("7 times").and.include("unreadable");
+  });
+
+  it("shows an outage, holds a queue's messages through it, and reconnects", async () => {
+    await deploy(`from("jms:outgoing").to("${on("paho:bridge")}")`, `${reading("paho:bridge")}.to("mock:out")`);
+    await peer.stop();
+    await until(async () => (await box.exec("bundle:diag")).includes(`The MQTT broker at mqtt://127.0.0.1:${peer.port} cannot be reached`));
+    await send(box, "jms:outgoing", "waited");
+    await peer.start();
+    expect(await bodies(box, "out", 1)).to.deep.equal(["waited"]);
+    await until(async () => !(await box.exec("bundle:diag")).includes("cannot be reached"));
+  });
+
+  it("refuses a bad filter, a wildcard to send to, and a client id used twice", async () => {
+    expect((await rejection(deploy(`${reading("paho:a/b+")}.stop()`))).message).to.include("not an MQTT topic filter");
+    expect((await rejection(deploy(`from("direct:x").to("${on("paho:a/+")}")`))).message).to.include("not a topic to send to");
+    expect((await rejection(deploy(`${reading("paho:a?clientId=me")}.stop()`, `${reading("paho:b?clientId=me")}.stop()`))).code).to.equal("CLIENT_ID_IN_USE");
+  });
+});
