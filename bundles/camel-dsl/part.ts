@@ -15,14 +15,19 @@ import { readContexts } from "./read/contexts.ts";
 /** A bundle's XML and YAML files share their beans and their context, though each syntax has its own deployer. */
 const filesBySource = new WeakMap<BundleSource, Map<string, Syntax>>();
 
+/** A file's text, good only for finding ASCII names in it. Unlike decoding, this cannot fail on a file that is not ours. */
+export function sniff(source: BundleSource, path: string): string {
+  return source.bytes(path).toString("latin1").replaceAll("\0", "");
+}
+
 /** The part that runs these route files, together with any that another syntax has found in the same bundle. */
 export function routeFilesPart(source: BundleSource, paths: readonly string[], syntax: Syntax): Part {
   const files = filesBySource.get(source) ?? new Map<string, Syntax>();
   filesBySource.set(source, files);
   for (const path of paths) files.set(path, syntax);
-  // Imported files count too, and any may be in another encoding: names are ASCII, so it is enough to drop UTF-16's zeros.
+  // Imported files count too.
   const naming = source.lone ? [] : source.files.filter((path) => /\.(xml|ya?ml|properties)$/i.test(path));
-  const texts = naming.map((path) => source.bytes(path).toString("latin1").replaceAll("\0", ""));
+  const texts = naming.map((path) => sniff(source, path));
   const named = namedModules(source.files, texts);
   return {
     modules: named,

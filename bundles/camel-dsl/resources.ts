@@ -29,7 +29,7 @@ export function findResources(location: string, from: Resource, source: BundleSo
   const path = scheme === "file" ? written!.replace(/^\/\/(?=.)/, "") : written!.replace(/^\/+/, "");
   if (scheme !== "file") {
     const beside = scheme === undefined && from.inBundle ? [posix.join(posix.dirname(from.path), path)] : [];
-    for (const pattern of [...beside, posix.normalize(path)].map(globToPattern)) {
+    for (const pattern of [...beside, posix.normalize(path), posix.join("src/main/resources", path)].map(globToPattern)) {
       const matches = source.files.filter((file) => pattern.test(file));
       if (matches.length > 0) return matches.map((file) => bundleResource(source, file));
     }

@@ -1,7 +1,7 @@
 import { Deployer, parseXml, type BundleContext, type BundleSource, type XmlAttribute, type XmlElement } from "caravanserai";
-import { routeFilesPart, type Node, type Syntax } from "caravanserai/camel-dsl";
+import { routeFilesPart, sniff, type Node, type Syntax } from "caravanserai/camel-dsl";
 
-const IN_BUNDLE = /^(META-INF\/spring\/[^/]+|OSGI-INF\/blueprint\/[^/]+|routes\/.+)\.xml$/i;
+const IN_BUNDLE = /^((src\/main\/resources\/)?(META-INF\/spring|OSGI-INF\/blueprint)\/[^/]+|routes\/.+)\.xml$/i;
 const ROOTS = /^(beans|blueprint|camel|camelContext|routes?|routeContext|rests?|restContext|routeTemplates?|templatedRoutes?|routeConfigurations?)$/;
 const SHORTHANDS: Readonly<Record<string, string>> = { "http://www.springframework.org/schema/p": "p:", "http://www.springframework.org/schema/c": "c:" };
 
@@ -27,8 +27,14 @@ function isRouteFile(text: string): boolean {
 }
 
 function routeFiles(source: BundleSource): string[] {
-  if (!source.lone) return source.files.filter((path) => IN_BUNDLE.test(path));
-  return source.files.filter((path) => /\.xml$/i.test(path) && isRouteFile(source.text(path)));
+  if (source.lone) return source.files.filter((path) => /\.xml$/i.test(path) && isRouteFile(source.text(path)));
+  const placed = source.files.filter((path) => IN_BUNDLE.test(path));
+  if (placed.length > 0) return placed;
+  // At a bundle's root any XML may stand, so only a file that plainly holds routes is taken.
+  return source.files.filter((path) => {
+    const text = /^[^/]+\.xml$/i.test(path) ? sniff(source, path) : "";
+    return isRouteFile(text) && /<(\w+:)?(camelContext|from\s[^>]*(uri|ref)|rest\s[^>]*path)\b/.test(text);
+  });
 }
 
 export function start(ctx: BundleContext): void {

@@ -1,12 +1,17 @@
-import { Deployer, type BundleContext } from "caravanserai";
-import { routeFilesPart } from "caravanserai/camel-dsl";
+import { Deployer, type BundleContext, type BundleSource } from "caravanserai";
+import { routeFilesPart, sniff } from "caravanserai/camel-dsl";
 import { toElements } from "./elements.ts";
 import { parseYaml } from "./parse.ts";
+
+/** At a bundle's root any YAML may stand, so only a file that plainly holds routes or beans is taken. */
+function holdsRoutes(source: BundleSource, path: string): boolean {
+  return !path.includes("/") && /^- +(route:|rest:|beans:|from:\s+(\{ *)?(id|uri|steps):)/m.test(sniff(source, path));
+}
 
 export function start(ctx: BundleContext): void {
   ctx.services.register(Deployer, {
     async read(source) {
-      const paths = source.files.filter((path) => /\.ya?ml$/i.test(path) && (source.lone || path.startsWith("routes/")));
+      const paths = source.files.filter((path) => /\.ya?ml$/i.test(path) && (source.lone || path.startsWith("routes/") || holdsRoutes(source, path)));
       if (paths.length === 0) return undefined;
       const library = await import("yaml");
       return routeFilesPart(source, paths, { name: "yaml", parse: (text, file, report) => toElements(parseYaml(library, text, file, report), file, report) });

@@ -48,6 +48,23 @@ describe("Camel XML", () => {
     expect(JSON.parse(await box.exec("camel:context-list --json"))).to.have.length(1);
   });
 
+  const layouts = {
+    "at a folder's root": { "app.xml": hello, "stops.xml": "<routes><route><from>Tabriz</from></route></routes>", "ci.yml": "- from: a" },
+    "in YAML at a folder's root": { "app.yaml": "- from:\n    uri: direct:in\n    steps: [ { setBody: { simple: 'Hello ${body}' } } ]" },
+    "in a Java project": { "src/main/resources/META-INF/spring/a.xml": spring('<import resource="classpath:b.xml"/>'), "src/main/resources/b.xml": hello },
+  };
+  for (const [layout, files] of Object.entries(layouts)) {
+    it(`finds routes ${layout}, with no feature installed`, async () => {
+      const bare = await startContainer({ features: [] });
+      try {
+        await bare.deploy("app", files);
+        expect((await bare.request("direct:in", { body: "you" })).body).to.equal("Hello you");
+      } finally {
+        await bare.stop();
+      }
+    });
+  }
+
   it("reports every problem with its line and the nearest name", async () => {
     const error = await rejection(box.deploy("bad.xml", [
       "<camelContext>",
