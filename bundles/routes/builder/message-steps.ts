@@ -5,6 +5,8 @@ import type { FormatName, FormatOptions, LogLevel, Schema } from "./options.ts";
 import type { Steps } from "./steps.ts";
 
 type Widened<Value> = Value extends string ? string : Value extends number ? number : Value extends boolean ? boolean : Value;
+/** A JSON Schema or an XSD, in the bundle or below the home. */
+type SchemaFile = `${string}.json` | `${string}.xsd`;
 interface Conversions { String: string; "byte[]": Buffer; Integer: number; Long: number; Double: number; Boolean: boolean }
 type Rows<Options> = Options extends { useMaps: true } | { useOrderedMaps: true } ? Record<string, string> : string[];
 type Unmarshalled<Name, Options> = Name extends "csv" ? (Options extends { lazyLoad: true } ? AsyncIterable<Rows<Options>> : Rows<Options>[]) : unknown;
@@ -115,8 +117,9 @@ export class MessageSteps<Body, Open> {
 
   /** With a Standard Schema, such as zod's, the body becomes the schema's output. An HTTP caller whose body fails gets 400 with the fields. */
   validate<Output>(schema: Schema<Output>): Steps<Output, Open>;
-  validate(condition: Condition<Body>): Steps<Body, Open>;
-  validate(check: Schema | Condition<Body>): unknown {
+  validate(check: SchemaFile | Condition<Body>): Steps<Body, Open>;
+  validate(check: SchemaFile | Schema | Condition<Body>): unknown {
+    if (typeof check === "string") return this.add({ kind: "validate", options: { schema: check } });
     return this.add("~standard" in check ? { kind: "validate", data: check } : { kind: "validate", expression: toExpression(check) });
   }
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { freePort, projectRoot, rejection, temporaryFolder, until } from "../../support/index.ts";
+import { freePort, projectRoot, rejection, temporaryFolder, until, writeFiles } from "../../support/index.ts";
 
 const IMPORTS = `import { body, constant, deadLetterChannel, defaultErrorHandler, errorHandler, from, header, intercept, interceptFrom, interceptSendToEndpoint,
   jsonpath, method, onCompletion, onException, rest, restConfiguration, simple, tokenize, variable, exchangeProperty, xpath } from "caravanserai/routes";
@@ -95,6 +95,13 @@ describe("the route builder", () => {
     expect(await (await fetch(`http://127.0.0.1:${port}/orders/7`)).text()).to.equal("order 7");
     expect(await (await post("12")).text()).to.equal("n=12");
     expect((await post("x")).status).to.equal(400);
+  });
+
+  it("validates against a schema file", async () => {
+    writeFiles(box.home, { "order.json": '{ "type": "object", "required": ["id"] }' });
+    await deploy('from("direct:in").validate("order.json")');
+    expect(await ask('{"id":1}')).to.equal('{"id":1}');
+    expect((await rejection(ask("{}"))).message).to.include("id");
   });
 
   it("names the TypeScript line of a step that is refused", async () => {
