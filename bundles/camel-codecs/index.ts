@@ -1,7 +1,8 @@
 import { pipeline, Readable, type Transform } from "node:stream";
 import { createDeflate, createGunzip, createGzip, createInflate, type ZlibOptions } from "node:zlib";
-import { flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
-import { bodyName, DataFormat, dataFormat, malformed, registerNamed } from "caravanserai/camel-core";
+import { choice, flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
+import { bodyName, DataFormat, dataFormat, malformed, registerNamed, textChunks } from "caravanserai/camel-core";
+import { encodeLast, encodersFor } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
 
 function refuse(x: Exchange, message: string, hint?: string): unknown {
@@ -36,6 +37,27 @@ const base64 = dataFormat({
   },
 });
 
+const string = dataFormat({
+  names: ["string"],
+  summary: "Text as the bytes of a charset.",
+  options: {
+    charset: text({ default: "UTF-8", doc: "Such as `windows-1252`." }),
+    charsetUnmappable: choice(["REPORT", "REPLACE", "IGNORE"], { default: "REPORT", doc: "A character that the charset lacks fails, becomes `?`, or is dropped." }),
+  },
+  prepare: ({ charset, charsetUnmappable }) => encodersFor(charset, charsetUnmappable),
+  async create({ charset, charsetUnmappable }) {
+    const makeEncoder = await encodersFor(charset, charsetUnmappable);
+    return {
+      marshal: (x) => encodeLast(makeEncoder(bodyName(x)), x.text()),
+      async unmarshal(x) {
+        let whole = "";
+        for await (const piece of textChunks(x, charset)) whole += piece;
+        return whole;
+      },
+    };
+  },
+});
+
 /** A failure of either stream shows when the result is read. */
 const through = (x: Exchange, transform: Transform): Readable => pipeline(x.stream(), transform, () => undefined);
 
@@ -43,7 +65,9 @@ async function* expand(x: Exchange, transform: Transform, format: string, limit:
   let total = 0;
   try {
     for await (const chunk of through(x, transform) as AsyncIterable<Buffer>) {
-      if ((total += chunk.length) > limit) throw refuse(x, `The ${format} data expands to more than ${limit} bytes.`, 'Raise "maxDecompressedSize" if that is meant.');
+      if ((total += chunk.length) > limit) {
+        throw refuse(x, `The ${format} data expands to more than ${limit} bytes.`, 'Raise "maxDecompressedSize" if that is meant.');
+      }
       yield chunk;
     }
   } catch (error) {
@@ -69,5 +93,5 @@ function compression(names: string[], format: string, compress: (how: ZlibOption
 export function start(ctx: BundleContext): void {
   const gzip = compression(["gzipDeflater", "gzip"], "gzip", createGzip, createGunzip);
   const deflate = compression(["zipDeflater", "zip"], "zlib", createDeflate, createInflate);
-  for (const description of [base64, gzip, deflate]) registerNamed(ctx.services, DataFormat, description);
+  for (const description of [base64, string, gzip, deflate]) registerNamed(ctx.services, DataFormat, description);
 }

@@ -12,6 +12,7 @@ export * from "./values/body.ts";
 export { dateFormatter } from "./values/dates.ts";
 export * from "./values/exceptions.ts";
 export { escapeRegExp, javaRegExp } from "./values/patterns.ts";
+export { isAsyncIterable } from "./values/items.ts";
 export * from "./values/reading.ts";
 export * from "./values/text.ts";
 export * from "./activator.ts";

@@ -50,7 +50,10 @@ export function marksOf(options: CsvOptions): Omit<Dialect, "delimiter"> {
   };
 }
 
-export const statedNames = (options: CsvOptions): readonly string[] | undefined => (options.headerDisabled || options.header.length === 0 ? undefined : options.header);
+export function statedNames({ header, headerDisabled }: CsvOptions): readonly string[] | undefined {
+  return headerDisabled || header.length === 0 ? undefined : header;
+}
+
 export const nullText = (options: CsvOptions): string | undefined => (options.nullStringDisabled ? undefined : options.nullString);
 
 export function checkOptions(options: CsvOptions): void {

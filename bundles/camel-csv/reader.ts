@@ -69,7 +69,9 @@ export class CsvReader {
       this.#start += chunk;
       if (!last && this.#start.length < FIRST_LOOK) return [];
       const text = this.#start.replace(/^\uFEFF/, "");
-      if (text.includes("\0")) throw this.problem(undefined, "it holds zero bytes", "Save it as CSV in UTF-8, or name its charset, such as charset=UTF-16.");
+      if (text.includes("\0")) {
+        throw this.problem(undefined, "it holds zero bytes", "Save it as CSV in UTF-8, or name its charset, such as charset=UTF-16.");
+      }
       // Excel's way to state the delimiter.
       const [hintLine = "", hinted] = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text) ?? [];
       const marks = marksOf(this.#options);
@@ -104,7 +106,9 @@ export class CsvReader {
     } else this.names = found.map((name, index) => name || (this.#options.allowMissingColumnNames ? `column${index + 1}` : ""));
     if (found.length > 1) this.#headerText = text;
     const twice = this.names!.find((name, index, all) => name !== "" && all.indexOf(name) < index);
-    if (twice !== undefined && this.#options.useMaps) throw this.problem(line, `the header names "${twice}" twice`, 'Rename one, or give the names in "header".');
+    if (twice !== undefined && this.#options.useMaps) {
+      throw this.problem(line, `the header names "${twice}" twice`, 'Rename one, or give the names in "header".');
+    }
   }
 
   #readRow({ fields, fault, line, text }: CsvRecord, batch: Reading): void {
@@ -128,7 +132,9 @@ export class CsvReader {
     const names = this.names!;
     const width = names.findLastIndex(Boolean) + 1;
     const unnamed = fields.findIndex((field, index) => !names[index] && field.trim() !== "");
-    if (fields.length < width || unnamed >= names.length) return `the row has ${fields.length} ${fields.length === 1 ? "field" : "fields"} and the header has ${width}`;
+    if (fields.length < width || unnamed >= names.length) {
+      return `the row has ${fields.length} ${fields.length === 1 ? "field" : "fields"} and the header has ${width}`;
+    }
     return unnamed < 0 ? undefined : `field ${unnamed + 1} has a value, and no name in the header`;
   }
 }

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { Problem } from "caravanserai";
-import { isBatch, isLazyBody, toText } from "caravanserai/camel-core";
+import { isAsyncIterable, isBatch, isLazyBody, toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { marksOf, nullText, statedDelimiter, statedNames, unescape, type CsvOptions } from "./options.ts";
 
@@ -41,7 +41,9 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
       return quote + (escape ? text.replaceAll(escape, () => escape + escape) : text).replaceAll(quote, () => quote + quote) + quote;
     }
     if (escape) return text.replace(special, (mark) => escape + (ESCAPED[mark] ?? mark));
-    if (text.includes(delimiter) || /[\r\n]/.test(text)) refuse(`The field ${JSON.stringify(text.slice(0, 80))} holds a delimiter or a line break.`, 'Turn quoting on, or set "escape".');
+    if (text.includes(delimiter) || /[\r\n]/.test(text)) {
+      refuse(`The field ${JSON.stringify(text.slice(0, 80))} holds a delimiter or a line break.`, 'Turn quoting on, or set "escape".');
+    }
     return text;
   };
 }
@@ -78,7 +80,7 @@ export function marshalCsv(options: CsvOptions): (x: Exchange) => unknown {
 
   return ({ body }) => {
     if (Array.isArray(body)) return tableWriter()(body.length === 0 || body.some((row) => Array.isArray(row) || isFields(row)) ? body : [body]);
-    if (typeof body === "object" && body !== null && Symbol.asyncIterator in body) return Readable.from(stream(body as AsyncIterable<unknown>), { objectMode: false });
+    if (isAsyncIterable(body)) return Readable.from(stream(body), { objectMode: false });
     if (isFields(body) && !isLazyBody(body)) return tableWriter()([body]);
     return refuse("CSV is written from a row or a list of rows, and the body is neither.", "Unmarshal it first.");
   };

@@ -21,7 +21,9 @@ function checkComputed({ dynamic, path, label }: Pick<Endpoint, "dynamic" | "pat
   const refuse = (what: string, hint: string): never => {
     throw new Problem("FILE_NAME_REFUSED", { message: `An endpoint that is computed from a message may not hold ${what}: ${label}`, hint });
   };
-  if (options.jailStartingDirectory && path.split("/").includes("..")) refuse('".."', "Put the part that varies in fileName, or set jailStartingDirectory=false.");
+  if (options.jailStartingDirectory && path.split("/").includes("..")) {
+    refuse('".."', "Put the part that varies in fileName, or set jailStartingDirectory=false.");
+  }
   const { fileName, tempFileName, move, preMove, moveFailed, moveExisting, idempotentKey, filterFile, filterDirectory } = options;
   const templates = [fileName, tempFileName, move, preMove, moveFailed, moveExisting, idempotentKey, filterFile, filterDirectory];
   if (templates.some((text) => text !== undefined && isTemplate(text))) refuse("${…}", "Fill it in where the endpoint is computed.");

@@ -106,7 +106,8 @@ export class Inbox implements ParkingPlace {
       if (!(await this.claims.take(file.path, moveTo === undefined ? undefined : { from: file.path, to: moveTo }))) return undefined;
     } catch (error) {
       if (isOutage(error)) throw error;
-      this.#showObstacles(new Map(this.#obstacles).set(file.path, `it cannot be claimed (${messageOf(error)}). Where nothing may be written, use noop=true or readLockMarkerFile=false.`));
+      const reason = `it cannot be claimed (${messageOf(error)}). Where nothing may be written, use noop=true or readLockMarkerFile=false.`;
+      this.#showObstacles(new Map(this.#obstacles).set(file.path, reason));
       return undefined;
     }
     if (this.#obstacles.has(file.path)) this.#showObstacles(new Map([...this.#obstacles].filter(([path]) => path !== file.path)));

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
-import { Outage, toText, type Site } from "caravanserai/camel-core";
+import { Outage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
 import { Destination, doneFileFor, fileAt, isBelow, isTemplate, leavesFolder, moveKeepingBoth, staysInside } from "./names.ts";
@@ -37,12 +37,14 @@ function modeOf(option: string, written: string | undefined): number | undefined
 export async function planWriting(options: FileOptions, site: Site): Promise<(folder: Folder, x: Exchange) => Promise<void>> {
   const { fileExist, forceWrites } = options;
   if ((fileExist === "Move") !== (options.moveExisting !== undefined)) refuseOption('"fileExist=Move" and "moveExisting" go together.');
-  if (fileExist === "Append" && (options.tempPrefix ?? options.tempFileName) !== undefined) refuseOption('"fileExist=Append" writes in place, and takes no temporary name.');
+  if (fileExist === "Append" && (options.tempPrefix ?? options.tempFileName) !== undefined) {
+    refuseOption('"fileExist=Append" writes in place, and takes no temporary name.');
+  }
   checkDoneFileName(options.doneFileName);
   const [mode, folderMode] = [modeOf("chmod", options.chmod), modeOf("chmodDirectory", options.chmodDirectory)];
-  const template = (text: string | undefined): ((x: Exchange) => unknown) | undefined => (text === undefined ? undefined : isTemplate(text) ? site.simple(text) : () => text);
+  const template = (text: string | undefined): Evaluator | undefined => (text === undefined ? undefined : isTemplate(text) ? site.simple(text) : () => text);
   const [fileName, tempFileName] = [template(options.fileName), template(options.tempFileName)];
-  const moveExisting = options.moveExisting === undefined ? undefined : new Destination(options.moveExisting, site);
+  const [moveExisting, temporaryPlace] = [options.moveExisting, options.tempFileName].map((place) => (place ? new Destination(place, site) : undefined));
   const contentOf = await contentMaker(options);
 
   function nameOf(x: Exchange): string {
@@ -79,7 +81,7 @@ export async function planWriting(options: FileOptions, site: Site): Promise<(fo
     named.headers.set("CamelFileNameOnly", basename(path));
     const name = toText(tempFileName(named));
     const temporary = resolve(dirname(path), name);
-    if (temporary !== path && (isBelow(root, temporary) || new Destination(options.tempFileName!, site).allows({ root: dirname(path), path }, temporary))) return temporary;
+    if (temporary !== path && (isBelow(root, temporary) || temporaryPlace!.allows({ root: dirname(path), path }, temporary))) return temporary;
     throw leavesFolder(name, root);
   }
 

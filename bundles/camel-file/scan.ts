@@ -44,7 +44,9 @@ export async function scanFolder(root: string, { store, options, selection, site
       return;
     }
     if (kind === "other" || depth < options.minDepth || !picks(path.slice(root.length).replace(/^\//, ""))) return;
-    if (kind === "link" && options.jailStartingDirectory && !(await staysInside(store, root, path))) throw new Error("it is a link that leads out of the folder");
+    if (kind === "link" && options.jailStartingDirectory && !(await staysInside(store, root, path))) {
+      throw new Error("it is a link that leads out of the folder");
+    }
     const found = (kind === "file" && info) || (await store.stat(path));
     if (!found && name.includes("\uFFFD")) throw new Error("its name is not in UTF-8");
     const file = found?.isFile && fileAt(root, path, found);

@@ -56,6 +56,7 @@ export async function compileSelection(options: FileOptions, site: Site): Promis
   const filter = options.filter === undefined ? undefined : await site.bean<Callable<"accept", [FoundFile], unknown>>(options.filter);
   const sorter = options.sorter === undefined ? undefined : await site.bean<Callable<"compare", [FoundFile, FoundFile], number>>(options.sorter);
   const keys = sortKeys(options.sortBy, site);
+  const byKeys = (a: unknown[], b: unknown[]): number => keys.reduce((order, { direction }, index) => order || direction * compare(a[index], b[index]), 0);
   const hasExtension = (name: string, extensions: readonly string[]): boolean =>
     extensions.some((extension) => name.toLowerCase().endsWith(`.${extension.toLowerCase().replace(/^\./, "")}`));
   return {
@@ -79,7 +80,7 @@ export async function compileSelection(options: FileOptions, site: Site): Promis
       if (bean) return files.sort((a, b) => (typeof bean === "function" ? bean(a, b) : bean.compare(a, b)));
       return files
         .map((file) => ({ file, values: options.shuffle ? [randomInt(2 ** 32)] : keys.map((key) => key.of(file, running)) }))
-        .sort((a, b) => keys.reduce((order, { direction }, index) => order || direction * compare(a.values[index], b.values[index]), 0) || compare(a.file.name, b.file.name))
+        .sort((a, b) => byKeys(a.values, b.values) || compare(a.file.name, b.file.name))
         .map(({ file }) => file);
     },
   };

@@ -112,7 +112,8 @@ export class Settlement {
       }
       if (attempts < options.maxAttempts && !hopeless) {
         await this.#putBack();
-        return site.log.warn("%s failed on try %d of %d, and is tried again in %d ms: %s", this.#label, attempts, options.maxAttempts, readiness.backOff(sighting), reason);
+        const wait = readiness.backOff(sighting);
+        return site.log.warn("%s failed on try %d of %d, and is tried again in %d ms: %s", this.#label, attempts, options.maxAttempts, wait, reason);
       }
       let id: string;
       if (options.noop) {

@@ -36,7 +36,8 @@ export class Connection {
       }));
       return await work((subject, request) => this.#ask(client, sftp, subject, request));
     } finally {
-      if (--this.#users === 0 && this.#client) this.#idle = setTimeout(() => this.#drop(this.#client), this.#server.options.disconnect ? BRIEF_IDLE_MS : IDLE_MS).unref();
+      const wait = this.#server.options.disconnect ? BRIEF_IDLE_MS : IDLE_MS;
+      if (--this.#users === 0 && this.#client) this.#idle = setTimeout(() => this.#drop(this.#client), wait).unref();
     }
   }
 

@@ -56,7 +56,9 @@ export interface Server {
 /** The folder starts at the account's home, unless it starts with a slash. */
 export function targetOf({ path, options, label }: Endpoint<typeof sftpOptions>, site: Site): { server: Server; folder: string } {
   const [, user, password, host, port = "22", folder = ""] = /^(?:([^/:]*)(?::([^/]*))?@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(.*))?$/is.exec(path) ?? [];
-  if (host === undefined || Number(port) > 65_535) throw new Problem("OPTION_INVALID", { message: `${label} is not of the form sftp://user@host:port/folder.` });
+  if (host === undefined || Number(port) > 65_535) {
+    throw new Problem("OPTION_INVALID", { message: `${label} is not of the form sftp://user@host:port/folder.` });
+  }
   const username = options.username ?? (user && decodeURIComponent(user));
   if (!username || (options.password ?? password ?? options.privateKeyFile) === undefined) {
     throw new Problem("OPTION_MISSING", { message: `${label} needs "username", and "password" or "privateKeyFile".` });

@@ -56,7 +56,8 @@ async function writeBlocks(ask: Ask, path: string, handle: Buffer, content: Cont
 
 export function sftpStore(connection: Connection, label: string, download: boolean): Store {
   const ask: Ask = (subject, request) => connection.use((inSession) => inSession(subject, request));
-  const sync = (inSession: Ask, path: string, handle: Buffer): Promise<void> => inSession(path, (sftp, done) => sftp.ext_openssh_fsync(handle, done)).catch(ifUnsupported);
+  const sync = (inSession: Ask, path: string, handle: Buffer): Promise<void> =>
+    inSession(path, (sftp, done) => sftp.ext_openssh_fsync(handle, done)).catch(ifUnsupported);
 
   /** SFTP has one status for every other failure, so a look tells whether the name was taken. */
   async function explainFailure(error: unknown, path: string): Promise<never> {
@@ -90,7 +91,10 @@ export function sftpStore(connection: Connection, label: string, download: boole
     async makeFolder(path, mode) {
       if (path === "/" || (await store.stat(path))) return;
       await store.makeFolder(dirname(path), mode);
-      await ask(path, (sftp, done) => sftp.mkdir(path, mode === undefined ? {} : { mode }, done)).catch(async (error: unknown) => (await store.stat(path)) ?? Promise.reject(error));
+      await ask(path, (sftp, done) => sftp.mkdir(path, mode === undefined ? {} : { mode }, done)).catch(async (error: unknown) => {
+        // Another may have made it meanwhile.
+        if (!(await store.stat(path))) throw error;
+      });
     },
     create: (path, content, { flush, mode } = {}) =>
       withFile(path, "wx", async (inSession, handle) => {

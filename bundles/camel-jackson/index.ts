@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { choice, flag, list, text, type BundleContext } from "caravanserai";
-import { DataFormat, dataFormat, isBatch, isLazyBody, registerNamed } from "caravanserai/camel-core";
+import { DataFormat, dataFormat, isAsyncIterable, isBatch, isLazyBody, registerNamed } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 
 const NO_CLASSES = "Accepted for Camel's sake: the result is plain objects and lists.";
@@ -45,8 +45,8 @@ const json = dataFormat({
       marshal(x) {
         const { body } = x;
         if (options.contentTypeHeader) x.headers.set("Content-Type", "application/json");
-        if (typeof body !== "object" || body === null || !(Symbol.asyncIterator in body)) return write(isLazyBody(body) ? x.text() : body);
-        return Readable.from(streamList(body as AsyncIterable<unknown>, write), { objectMode: false });
+        if (!isAsyncIterable(body)) return write(isLazyBody(body) ? x.text() : body);
+        return Readable.from(streamList(body, write), { objectMode: false });
       },
       unmarshal: (x) => x.json(),
     };

@@ -4,7 +4,8 @@ import { ExactNumber } from "caravanserai/json";
 export type Operator = (left: unknown, right: unknown) => boolean;
 
 export const isNumber = (value: unknown): boolean => typeof value === "number" || typeof value === "bigint" || value instanceof ExactNumber;
-export const isObject = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null && !Array.isArray(value) && !isNumber(value);
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value) && !isNumber(value);
 export const sizeOf = (value: unknown): number | undefined =>
   Array.isArray(value) || typeof value === "string" ? value.length : isObject(value) ? Object.keys(value).length : undefined;
 
@@ -31,7 +32,8 @@ const equal: Operator = (left, right) => {
 
 const identical: Operator = (left, right) => isNumber(left) === isNumber(right) && equal(left, right);
 const among: Operator = (item, list) => Array.isArray(list) && list.some((other) => equal(item, other));
-const onLists = (holds: (left: unknown[], right: unknown[]) => boolean): Operator => (left, right) => Array.isArray(left) && Array.isArray(right) && holds(left, right);
+const onLists = (holds: (left: unknown[], right: unknown[]) => boolean): Operator => (left, right) =>
+  Array.isArray(left) && Array.isArray(right) && holds(left, right);
 
 export const OPERATORS: Readonly<Record<string, Operator>> = {
   "==": equal,

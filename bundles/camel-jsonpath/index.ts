@@ -27,15 +27,20 @@ function expandEasy(written: string): string {
   return `${dot < 0 ? "$.." : `$.${easy[1]!.slice(0, dot)}`}[?(@.${easy[1]!.slice(dot + 1)} ${easy[2]})]`;
 }
 
+function asJson(value: unknown, name: string): unknown {
+  return Array.isArray(value) || (isObject(value) && !(value instanceof Uint8Array)) ? value : parseJson(toText(value), name);
+}
+
 function compile({ options: settings }: Source, written: string, site: Site): (x: Exchange) => unknown {
   const path = compileJsonPath<Exchange>(written, settings.allowSimple ? (template) => site.simple(template) : undefined);
   const lenient = settings.suppressExceptions || /SUPPRESS_EXCEPTIONS|DEFAULT_PATH_LEAF_TO_NULL/.test(settings.option ?? "");
   const wraps = path.definite && settings.option?.includes("ALWAYS_RETURN_LIST");
   const source = sourceReader(settings.source);
   return (x) => {
-    const held = source?.read(x);
-    const value = path.read(!source ? x.json() : Array.isArray(held) || (isObject(held) && !(held instanceof Uint8Array)) ? held : parseJson(toText(held), source.name), x);
-    if (value === undefined && !lenient) throw javaError("com.jayway.jsonpath.PathNotFoundException", `The JSON has nothing at ${written}. Set suppressExceptions if it may be missing.`);
+    const value = path.read(source ? asJson(source.read(x), source.name) : x.json(), x);
+    if (value === undefined && !lenient) {
+      throw javaError("com.jayway.jsonpath.PathNotFoundException", `The JSON has nothing at ${written}. Set suppressExceptions if it may be missing.`);
+    }
     return wraps ? (value === undefined ? [] : [value]) : (value ?? null);
   };
 }

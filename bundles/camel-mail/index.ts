@@ -12,7 +12,9 @@ const transports = new Shared<Mail<SMTPPoolSentMessageInfo, SMTPPoolOptions>>();
 
 function serverOf({ scheme, path, label }: Endpoint<typeof mailOptions>): { user: string | undefined; host: string; port: number } {
   const [, user, host, port] = /^(?:([^/:]*)@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?\/?$/i.exec(path) ?? [];
-  if (host === undefined || Number(port) > 65_535) throw new Problem("OPTION_INVALID", { message: `${label} is not of the form ${scheme}://user@host:port.` });
+  if (host === undefined || Number(port) > 65_535) {
+    throw new Problem("OPTION_INVALID", { message: `${label} is not of the form ${scheme}://user@host:port.` });
+  }
   return { user: user && decodeURIComponent(user), host: host.replaceAll(/[[\]]/g, ""), port: Number(port ?? (scheme === "smtps" ? 465 : 25)) };
 }
 

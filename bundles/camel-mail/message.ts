@@ -21,9 +21,13 @@ export function composeMail(x: Exchange, options: MailOptions): SendMailOptions 
   for (const [name, value] of Object.entries(addresses)) {
     if (value !== undefined && /[\r\n]/.test(value)) throw new Problem("MAIL_REFUSED", { message: `The mail's "${name}" holds a line break.` });
   }
-  if (!to && !cc && !bcc) throw new Problem("MAIL_REFUSED", { message: "The mail has no recipient.", hint: 'Set the option "to", or the header "To".' });
+  if (!to && !cc && !bcc) {
+    throw new Problem("MAIL_REFUSED", { message: "The mail has no recipient.", hint: 'Set the option "to", or the header "To".' });
+  }
   const mail = { ...addresses, subject: either(options.subject, "Subject")?.replaceAll(/[\r\n]+/g, " ") };
   const alternative = header(options.alternativeBodyHeader);
-  if (options.attachBody) return { ...mail, text: alternative ?? "", attachments: [{ filename: basename(header("CamelFileName") ?? "attachment"), content: x.bytes() }] };
+  if (options.attachBody) {
+    return { ...mail, text: alternative ?? "", attachments: [{ filename: basename(header("CamelFileName") ?? "attachment"), content: x.bytes() }] };
+  }
   return /^text\/html/i.test(either(options.contentType, "contentType") ?? "") ? { ...mail, html: x.text(), text: alternative } : { ...mail, text: x.text() };
 }

@@ -37,7 +37,8 @@ function validating(settings: { headerName: string | undefined; failOnNullBody: 
     if (fields.length === 0) return;
     const listed = fields.slice(0, FIELDS_IN_MESSAGE).map(({ path, message }) => `${path || name} ${message}`);
     const more = fields.length > FIELDS_IN_MESSAGE ? `; and ${fields.length - FIELDS_IN_MESSAGE} more` : "";
-    throw validationError(`The ${source || name === "body" ? name : `file ${name}`} does not fit ${check.schema}: ${listed.join("; ")}${more}`, fields.slice(0, MAX_FIELDS), check.className);
+    const subject = source || name === "body" ? name : `file ${name}`;
+    throw validationError(`The ${subject} does not fit ${check.schema}: ${listed.join("; ")}${more}`, fields.slice(0, MAX_FIELDS), check.className);
   };
 }
 

@@ -55,6 +55,7 @@ export async function compileJsonSchema(path: string): Promise<(value: unknown) 
     const validate = await ajv.compileAsync({ ...schema, $schema: undefined, [idKey]: id });
     return (value) => (validate(withDoubles(value)) ? [] : validate.errors!.map(fieldOf));
   } catch (error) {
-    throw isProblem(error) ? error : new Problem("SCHEMA_INVALID", { at: { file: path }, message: `The JSON Schema cannot be used: ${messageOf(error)}`, cause: error });
+    if (isProblem(error)) throw error;
+    throw new Problem("SCHEMA_INVALID", { at: { file: path }, message: `The JSON Schema cannot be used: ${messageOf(error)}`, cause: error });
   }
 }

@@ -22,7 +22,8 @@ export async function compileXsd(source: string | { readonly path: string }): Pr
   try {
     // libxml2 can open files only while a schema is compiled, and so never on behalf of a message.
     if (path !== undefined) xmlRegisterFsInputProviders();
-    schema = typeof source === "string" ? libxml.XmlDocument.fromString(source, { option }) : libxml.XmlDocument.fromBuffer(readFileSync(source.path), { option, url: path });
+    if (typeof source === "string") schema = libxml.XmlDocument.fromString(source, { option });
+    else schema = libxml.XmlDocument.fromBuffer(readFileSync(source.path), { option, url: path });
     const validator = libxml.XsdValidator.fromDoc(schema);
     return {
       check(xml) {

@@ -3,7 +3,7 @@ import { bodyName, decodeText, isLazyBody, malformed, statedCharset, toText, und
 import type { Exchange } from "caravanserai/routes";
 import { declaredEncoding, isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 
-/** A tree takes about fifteen times the memory of its text. */
+/** A tree takes up to thirty times the memory of its text. */
 const MAX_DOCUMENT = 64 * 1024 * 1024;
 
 export const asXmlFault = (error: unknown): unknown => malformed(error, "org.xml.sax.SAXParseException");
@@ -11,7 +11,8 @@ export const asXmlFault = (error: unknown): unknown => malformed(error, "org.xml
 function refuseOverlong(size: number | undefined, x: Exchange): void {
   if (size === undefined || size <= MAX_DOCUMENT) return;
   const hint = "Split it with xtokenize, which streams, and query the parts.";
-  throw asXmlFault(new Problem("XML_MALFORMED", { at: { file: bodyName(x) }, message: "The XML is larger than 64 MB, the most that is held as one document.", hint }));
+  const message = "The XML is larger than 64 MB, the most that is held as one document.";
+  throw asXmlFault(new Problem("XML_MALFORMED", { at: { file: bodyName(x) }, message, hint }));
 }
 
 /** The body's text. Bytes are in the charset that the route states, else in the one that the document declares. */

@@ -12,7 +12,7 @@ const PIECE = 32 * 1024;
 function nameMatcher(name: string, namespaces: Readonly<Record<string, string>>): Matcher {
   const [local, prefix = "*"] = name.split(":").reverse();
   const pattern = new RegExp(`^${local!.replaceAll(".", "\\.").replaceAll("*", ".*").replaceAll("?", ".")}$`, "u");
-  const inNamespace: Matcher = prefix === "*" ? () => true : prefix in namespaces ? (node) => node.namespace === namespaces[prefix] : (node) => node.prefix === prefix;
+  const inNamespace: Matcher = (node) => prefix === "*" || (prefix in namespaces ? node.namespace === namespaces[prefix] : node.prefix === prefix);
   return (node) => node.kind === "element" && pattern.test(node.name) && inNamespace(node);
 }
 
@@ -34,7 +34,8 @@ function pathMatcher(path: string, namespaces: Readonly<Record<string, string>>)
 /** The content inside copies of its ancestors, each with what stood before it there. */
 function wrapped(content: XmlNode[], parent: XmlNode, inner: XmlNode): string {
   if (parent.kind === "document") return content.join("");
-  const copy = XmlNode.element(parent.qualifiedName, parent.namespace, ...parent.children.filter((child) => child !== inner).map((child) => child.clone()), ...content);
+  const before = parent.children.filter((child) => child !== inner).map((child) => child.clone());
+  const copy = XmlNode.element(parent.qualifiedName, parent.namespace, ...before, ...content);
   for (const { qualifiedName, value, namespace } of parent.attributes) copy.setAttribute(qualifiedName, value, namespace);
   copy.declarations = parent.declarations;
   return wrapped([copy], parent.parent!, parent);
@@ -57,7 +58,10 @@ export const xtokenize = language({
   names: ["xtokenize"],
   summary: "Splits XML of any size at the elements on a path, without holding it in memory.",
   options: {
-    mode: choice(["i", "w", "u", "t"], { default: "i", doc: "A part is the element (`i`), the element inside its ancestors (`w`), its content (`u`) or its text (`t`)." }),
+    mode: choice(["i", "w", "u", "t"], {
+      default: "i",
+      doc: "A part is the element (`i`), the element inside its ancestors (`w`), its content (`u`) or its text (`t`).",
+    }),
     group: integer({ default: 1, min: 1, doc: "Puts this many elements in each part, inside a `group` element." }),
   },
   expression({ text, namespaces, use, options: { mode, group } }) {

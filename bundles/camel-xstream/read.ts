@@ -30,7 +30,9 @@ export function fromXStream(element: XmlNode): unknown {
   const text = element.text.trim();
   if (name === "null") return null;
   if (name === "boolean" && (text === "true" || text === "false")) return text === "true";
-  if (["int", "long", "short", "big-int"].includes(name) && /^-?\d{1,1000}$/.test(text)) return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
+  if (["int", "long", "short", "big-int"].includes(name) && /^-?\d{1,1000}$/.test(text)) {
+    return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
+  }
   if ((name === "double" || name === "float") && text !== "" && !Number.isNaN(Number(text))) return Number(text);
   return fromElement(element, NO_ARRAYS);
 }

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { Problem } from "caravanserai";
-import { isBatch, isLazyBody, toText } from "caravanserai/camel-core";
+import { isAsyncIterable, isBatch, isLazyBody, toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { escapeText } from "caravanserai/xml";
 
@@ -68,7 +68,12 @@ export function namedStyle(rootName: string | undefined, itemName: string): Styl
       return Array.isArray(item) ? item.map((each) => write(child, each, inner)).join("") : write(child, item, inner);
     });
   }
-  return { declaration: "", listName: rootName ?? "rows", item: (value, newline) => write(itemName, value, newline), whole: (value, newline) => write(rootName ?? itemName, value, newline) };
+  return {
+    declaration: "",
+    listName: rootName ?? "rows",
+    item: (value, newline) => write(itemName, value, newline),
+    whole: (value, newline) => write(rootName ?? itemName, value, newline),
+  };
 }
 
 function javaName(value: unknown): string {
@@ -110,7 +115,7 @@ export function marshalWith(style: Style, how: Manner, omitted?: ReadonlySet<str
   return (x) => {
     const body = isLazyBody(x.body) ? x.text() : x.body;
     if (how.contentTypeHeader) x.headers.set("Content-Type", "application/xml");
-    if (typeof body === "object" && body !== null && Symbol.asyncIterator in body) return Readable.from(stream(body as AsyncIterable<unknown>), { objectMode: false });
+    if (isAsyncIterable(body)) return Readable.from(stream(body), { objectMode: false });
     const value = without(body, omitted);
     return declared(Array.isArray(value) ? parent(style.listName, value, newline, style.item) : style.whole(value, newline));
   };

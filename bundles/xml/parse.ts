@@ -3,6 +3,8 @@ import { SaxesParser, type SaxesTagNS } from "saxes";
 import { XmlNode } from "./node.ts";
 
 const MAX_DEPTH = 1000;
+/** Small elements cost the most memory for their text; this many take about a gigabyte. */
+const MAX_ELEMENTS = 2_000_000;
 const XMLNS_NAMESPACE = "http://www.w3.org/2000/xmlns/";
 
 /**
@@ -24,6 +26,7 @@ export class TreeBuilder {
   readonly #parser = new RoomyParser({ xmlns: true });
   #open = new XmlNode("document");
   #depth = 0;
+  #elements = 0;
   #file = "";
   /** Line breaks skipped above the first tag, or -1 until that tag is seen. */
   #skippedLines = -1;
@@ -58,6 +61,7 @@ export class TreeBuilder {
     const document = this.#open;
     this.#open = new XmlNode("document");
     this.#skippedLines = -1;
+    this.#elements = 0;
     return document;
   }
 
@@ -69,6 +73,7 @@ export class TreeBuilder {
 
   #openElement(tag: SaxesTagNS): void {
     if (++this.#depth > MAX_DEPTH) this.#refuse(`Elements are nested more than ${MAX_DEPTH} deep.`);
+    if (!this.onElement && ++this.#elements > MAX_ELEMENTS) this.#refuse(`The XML has more than ${MAX_ELEMENTS} elements. Split it with xtokenize.`);
     const element = new XmlNode("element", tag.local, "", tag.uri, tag.prefix);
     let attributes: XmlNode[] | undefined;
     for (const name in tag.attributes) {

@@ -1,8 +1,9 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import ssh2 from "ssh2";
 import { QUICK, route, to, useFlows } from "../support/flows.ts";
 import { rejection, until, writeFiles } from "../support/index.ts";
 import { startOpenSsh } from "./peers/openssh.ts";
@@ -72,6 +73,31 @@ describe("sftp: against OpenSSH", () => {
   it("says that a login is refused, and shows no password", async () => {
     const send = await flows.through(to(`${server.url}/x?${server.login.split("&")[1]}&password=hunter22`));
     expect((await rejection(send("x"))).message).to.contain("refuses the login").and.not.contain("hunter22");
+  });
+
+  it("logs in by password, and replaces a file on a server that has no extensions", async () => {
+    // OpenSSH cannot be given a password without an account, so its SFTP program runs behind ssh2's server.
+    const key = ssh2.utils.generateKeyPairSync("ecdsa", { bits: 256 });
+    const plain = new ssh2.Server({ hostKeys: [key.private] }, (client) => {
+      client.on("error", () => undefined).on("authentication", (login) => (login.password === "p&ss word" ? login.accept() : login.reject(["password"])));
+      client.on("session", (accept) => accept().on("subsystem", (open) => {
+        const program = spawn("/usr/lib/openssh/sftp-server", ["-d", server.root, "-P", "posix-rename,fsync"]);
+        const channel = open();
+        channel.pipe(program.stdin);
+        program.stdout.pipe(channel);
+        client.on("close", () => program.kill());
+      }));
+    });
+    await new Promise((resolve) => plain.listen(0, "127.0.0.1", resolve));
+    try {
+      const { port } = plain.address();
+      flows.write({ known: `[127.0.0.1]:${port} ${key.public}` });
+      const send = await flows.through(to(`sftp://partner@127.0.0.1:${port}/plain?password=RAW(p&ss word)&knownHostsFile=known&fileName=a.txt`));
+      for (const body of ["old", "new"]) await send(body);
+      expect([readdirSync(remote("plain")), readFileSync(remote("plain/a.txt"), "utf8")]).to.deep.equal([["a.txt"], "new"]);
+    } finally {
+      plain.close();
+    }
   });
 
   it("waits out a server that goes away in mid-work, and loses nothing", async () => {

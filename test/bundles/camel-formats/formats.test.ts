@@ -54,6 +54,12 @@ describe("data formats", () => {
     expect(flows.bodies("text")[0]).to.match(/^[\w+/]{76}\r\n/);
   });
 
+  it("turns text into a charset's bytes and back", async () => {
+    const send = await flows.through(marshal('<string charset="windows-1252"/>') + to("mock:bytes") + unmarshal('<string charset="windows-1252"/>'));
+    expect((await send("€")).body).to.equal("€");
+    expect(flows.bodies("bytes")).to.deep.equal([Buffer.of(0x80)]);
+  });
+
   it("refuses damaged base64, and gzip that is cut short or expands too far", async () => {
     expect((await rejection((await flows.through(unmarshal("<base64/>")))("aGk=aGk="))).message).to.contain("not base64");
     const send = await flows.through(unmarshal('<gzip maxDecompressedSize="1mb"/>'));

@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { to, useFlows } from "../../support/flows.ts";
-import { rejection } from "../../support/index.ts";
+import { route, to, useFlows } from "../../support/flows.ts";
+import { freePort, rejection } from "../../support/index.ts";
 
 const xsd = (content) => `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">${content}</xs:schema>`;
 
@@ -34,9 +34,20 @@ describe("validators", () => {
     expect(fields).to.have.length(1);
     expect(fields[0].path).to.equal("/order/qty");
     expect(fields[0].message).to.contain("line 2").and.contain("'two'");
-    expect((await rejection(send("<order><qty>2</qty>"))).fields).to.not.be.empty;
+    expect((await rejection(send("<order><qty>2</qty>"))).fields[0].message).to.contain("order");
     // Were the entity read, the document would be valid.
     await rejection(send(`<!DOCTYPE order [<!ENTITY n SYSTEM "${flows.path("number.txt")}">]><order><qty>&n;</qty></order>`));
+  });
+
+  it("answers an HTTP caller 400 for a body that is invalid or malformed", async () => {
+    flows.write({ "need.json": '{"required":["id"]}' });
+    const url = `http://127.0.0.1:${await freePort()}/orders`;
+    await flows.deploy(route(`jetty:${url}`, to("json-validator:need.json")));
+    for (const [body, cause] of [["{}", "is required"], ["{", "not well-formed"]]) {
+      const reply = await fetch(url, { method: "POST", body, headers: { "Content-Type": "application/json" } });
+      expect(reply.status).to.equal(400);
+      expect(await reply.text()).to.contain(cause);
+    }
   });
 
   it("refuses a broken schema at deploy", async () => {

@@ -65,9 +65,10 @@ describe("XML documents", () => {
     expect(parseDocument("\uFEFF\n<?xml version='1.0'?><a>1<![CDATA[<2]]></a>").text).to.equal("1<2");
   });
 
-  it("reads no entity and bounds nesting", () => {
+  it("reads no entity and bounds nesting and size", () => {
     expect(() => parseDocument('<!DOCTYPE a [<!ENTITY e SYSTEM "beside.txt">]><a>&e;</a>')).to.throw("never read");
     expect(() => parseDocument("<a>".repeat(2000))).to.throw("nested more than 1000");
+    expect(() => parseDocument(`<r>${"<a/>".repeat(2_000_000)}</r>`)).to.throw("more than 2000000 elements");
   });
 
   it("can be changed and queried again, and stays well-formed", () => {
