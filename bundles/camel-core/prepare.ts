@@ -4,6 +4,7 @@ import { Build } from "./compile/build.ts";
 import { compileContext } from "./compile/context.ts";
 import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
+import { showStrandedGroups } from "./state/stranded.ts";
 
 /** Checks contexts that share an environment, reporting every problem through `ctx`, and returns the part that runs them. */
 export async function prepareContexts(ctx: PrepareContext, contexts: readonly ContextDefinition[], environment: Environment = {}): Promise<PreparedPart> {
@@ -22,6 +23,7 @@ function runner(contexts: readonly ContextDefinition[], environment: Environment
       const build = new Build({ ctx, services, beans: await environment.start?.(ctx, services) }, environment);
       for (const context of contexts) await compileContext(build, context);
       await build.deployment.start(ctx);
+      ctx.afterChange(() => showStrandedGroups(ctx));
     },
   };
 }

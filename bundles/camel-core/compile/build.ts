@@ -37,6 +37,7 @@ export class Build {
   /** Run under `serai check` once every file is prepared. */
   readonly crossChecks: (() => Problem | undefined)[] = [];
   readonly #objects: unknown[] = [];
+  readonly #keyCounts = new Map<string, number>();
   readonly #provided = new Map<string, boolean>();
   readonly #reported = new Set<string>();
   readonly #pending: Promise<unknown>[] = [];
@@ -111,6 +112,13 @@ export class Build {
   /** The names that extensions of a kind are offered under, for "did you mean". */
   offered(key: ServiceKey<unknown>): string[] {
     return this.ctx.services.references(key).map(({ properties }) => String(properties.scheme ?? properties.name));
+  }
+
+  /** Two routes on one topic, both without an id, must not share their stored state. */
+  uniqueKey(key: string): string {
+    const count = (this.#keyCounts.get(key) ?? 0) + 1;
+    this.#keyCounts.set(key, count);
+    return count === 1 ? key : `${key} #${count}`;
   }
 
   /** Lets an object from TypeScript stand where the name of a bean would. */

@@ -49,7 +49,7 @@ export function routeSite(build: Build, context: ContextScope, id: string, defin
   const from = filled.from.map(({ uri }) => watch.mask(uri.trim())).join(", ");
   const route = new Route(build.deployment, { id, contextId: context.id, definition, from, log: build.ctx.logger(id) });
   route.ctx = build.running?.ctx;
-  const routeKey = filled.id ?? from.split("?")[0]!;
+  const routeKey = build.uniqueKey(filled.id ?? from.split("?")[0]!);
   return new RouteSite({ build, context, route, node: route.root, at: definition.at, routeKey, counts: new Map(), visited: new Set() });
 }
 

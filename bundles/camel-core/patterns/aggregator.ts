@@ -8,7 +8,7 @@ import { attempt, type Flow } from "../runtime/step-node.ts";
 import { Unit } from "../runtime/unit.ts";
 import type { Outcome } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { decodeMessage, encodeMessage, type AggregationRepository } from "../state/aggregations.ts";
+import { decodeMessage, encodeMessage, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
 import { GroupLedger, handedOver, newGroup, type Group } from "../state/groups.ts";
 import { javaError } from "../values/exceptions.ts";
 import { isTrue, materialize } from "../values/text.ts";
@@ -66,6 +66,7 @@ export class Aggregator {
     const { completionInterval, forceCompletionOnStop } = this.#settings.options;
     const completeAll = (reason: string): void => void andThen(this.#inTurn(() => this.#completeAll(reason)), (groups) => this.#sendAll(groups));
     const interval = completionInterval ? setInterval(() => deployment.paused || completeAll("interval"), completionInterval) : undefined;
+    if (this.#settings.repository === journalAggregations) deployment.claimed.add(`groups of ${this.#name}`);
     scope.own("aggregation", () => this.#stop(interval));
     deployment.resumers.push(() => this.#postponed.splice(0).forEach((action) => action()));
     deployment.busyChecks.push(() => [...this.#open.values(), ...this.#complete].some((group) => group.timer !== undefined || (interval !== undefined && !group.completedBy)));

@@ -43,7 +43,7 @@ export class Deployment {
   readonly busyChecks: (() => boolean)[] = [];
   /** Each gives the number of stored messages that a step has not passed on. */
   readonly backlogs: (() => number)[] = [];
-  /** The names that its in-memory sources take, such as `direct:a`. */
+  /** The names that its routes take, of in-memory sources and of stored groups. */
   readonly claimed = new Set<string>();
   readonly startedAt = Date.now();
   /** Some handler asks for the message as it arrived. */

@@ -13,6 +13,8 @@ const DRAIN_DEADLINE_MS = 30_000;
 const FIRST_OUTAGE_PAUSE_MS = 500;
 const LONGEST_OUTAGE_PAUSE_MS = 10_000;
 
+type RouteAction = "start" | "stop" | "suspend" | "resume";
+
 export interface RouteIdentity {
   readonly id: string;
   readonly contextId: string;
@@ -48,6 +50,7 @@ export class Route {
   #consumers: Consumer[] = [];
   #pausedFor: "drain" | "suspend" | "outage" | undefined = "drain";
   #adjusting: Promise<unknown> = Promise.resolve();
+  #controlling: Promise<unknown> = Promise.resolve();
   #outagePause = 0;
   #outageTimer: NodeJS.Timeout | undefined;
 
@@ -132,7 +135,14 @@ export class Route {
     await Promise.all(this.#consumers.map(async (consumer) => consumer.drain?.(deadline)));
   }
 
-  async control(action: "start" | "stop" | "suspend" | "resume"): Promise<void> {
+  /** One after another: a start must not overtake a stop that is still draining. */
+  control(action: RouteAction): Promise<void> {
+    const done = this.#controlling.then(() => this.#apply(action));
+    this.#controlling = done.catch(() => undefined);
+    return done;
+  }
+
+  async #apply(action: RouteAction): Promise<void> {
     if (this.state === "Stopped") {
       if (action !== "start") return;
       await this.open();

@@ -1,5 +1,6 @@
 import { deserialize, serialize } from "node:v8";
 import { messageOf } from "caravanserai";
+import type { DurableMap } from "caravanserai/journal";
 import { Message } from "../runtime/message.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { routeStore } from "./store.ts";
@@ -31,11 +32,21 @@ export const STORED_ELSEWHERE = Symbol("stored elsewhere");
 
 const mapOf = (step: string): string => `aggregate/1 ${step}`;
 
+/** Every step that has ever stored a group. */
+const storingSteps = (): DurableMap<true> => routeStore().map("aggregate-steps/1");
+
+/** The steps whose names start so, with the number of messages that each has in the journal. */
+export function storedCounts(prefix: string): [step: string, count: number][] {
+  const steps = [...storingSteps().keys()].filter((step) => step.startsWith(prefix));
+  return steps.map((step): [string, number] => [step, routeStore().map(mapOf(step)).size]).filter(([, count]) => count > 0);
+}
+
 export const journalAggregations: AggregationRepository = {
   load: (step) => Array.from(routeStore().map<StoredInput>(mapOf(step)).entries(), ([, input]) => input),
   add(step, inputs) {
     const store = routeStore();
     if (!store.hasRoom(inputs.reduce((sum, { message }) => sum + message.length, 0))) throw new Error("The disk has no room for the aggregation.");
+    if (!storingSteps().has(step)) storingSteps().set(step, true);
     for (const input of inputs) store.map(mapOf(step)).set(`${input.group}/${input.index}`, input);
     return store.flushed();
   },

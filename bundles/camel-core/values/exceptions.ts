@@ -59,6 +59,8 @@ export type JavaError = Error & { readonly javaClass: string };
 /** An error that `onException` and `doCatch` know by a Java class name. An unknown class extends `Exception`. */
 export function javaError(className: string, message: string, cause?: unknown): JavaError {
   const error = new Error(message, cause === undefined ? undefined : { cause });
+  // The place that matters is the route's step. The engine's own frames would only bury it.
+  error.stack = `${simpleName(className)}: ${message}`;
   return Object.assign(error, { name: simpleName(className), javaClass: KNOWN.get(className)?.name ?? className });
 }
 

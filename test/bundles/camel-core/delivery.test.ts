@@ -157,6 +157,25 @@ describe("delivery through routes", () => {
       expect(bodies(box, "out")).to.deep.equal(["ab", "cd"]);
     });
 
+    it("tells of stored groups that a renamed step left behind, and hands them back under the old name", async () => {
+      const revision = (id) => routesXml(route("direct:in", aggregate(2, '<to uri="mock:out"/>').replace('id="group"', `id="${id}"`)));
+      await box.deploy("a.xml", revision("first"));
+      await box.request("direct:in", { body: "a" });
+      await box.deploy("a.xml", revision("second"));
+      await until(async () => (await box.exec("bundle:diag a.xml")).includes("1 of direct:in/first"));
+      await box.deploy("a.xml", revision("first"));
+      await box.request("direct:in", { body: "b" });
+      expect(bodies(box, "out")).to.deep.equal(["ab"]);
+      expect(await box.exec("bundle:diag a.xml")).not.to.contain("Stored messages");
+    });
+
+    it("keeps apart the keys of two routes that have one source and no ids", async () => {
+      const subscriber = route("seda:all?multipleConsumers=true", '<idempotentConsumer><simple>${body}</simple><to uri="mock:out"/></idempotentConsumer>');
+      await box.deploy("a.xml", routesXml(subscriber + subscriber));
+      for (const body of ["a", "a"]) await box.request("seda:all", { body });
+      expect(bodies(box, "out")).to.deep.equal(["a", "a"]);
+    });
+
     it("remembers the parts that succeeded when a split fails", async () => {
       const steps = '<split><tokenize token=","/><idempotentConsumer><simple>${body}</simple><to uri="rig:out"/><to uri="mock:out"/></idempotentConsumer></split>';
       await box.deploy("a.xml", routesXml(route("direct:in", steps)));
