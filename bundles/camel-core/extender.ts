@@ -15,7 +15,8 @@ export const routesExtender: Extender = {
       const items = [value].flat(Infinity);
       const at = { file: source.display(source.files.find((file) => /\.[cm]?[jt]s$/.test(file)) ?? "") };
       if (!items.every(isShare)) {
-        throw new Problem("ROUTE_INVALID", { at, message: 'The export "routes" holds something that is no route.', hint: 'Write: export const routes = [from("direct:a").log("…")];' });
+        const hint = 'Write: export const routes = [from("direct:a").log("…")];';
+        throw new Problem("ROUTE_INVALID", { at, message: 'The export "routes" holds something that is no route.', hint });
       }
       const properties = bundleProperties(ctx);
       const lookup = (key: string): string | undefined => (Object.hasOwn(properties, key) ? properties[key] : undefined);

@@ -1,6 +1,6 @@
 import { choice, flag, text } from "caravanserai";
 import type { Step } from "caravanserai/routes";
-import { holdFor, reportFailure, runDetached } from "../runtime/admission.ts";
+import { holdFor, outageOf, reportFailure, runDetached } from "../runtime/admission.ts";
 import { after, andThen, repeat, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
@@ -99,10 +99,11 @@ export async function compileCompletion(site: RouteSite, step: Step): Promise<(x
     if (options.useOriginalMessage && x.original) copy.restore(x.original);
     if (options.parallelProcessing) {
       const release = holdFor(copy, site.route);
-      return void after(runDetached(copy, site.route, flow), () => release());
+      return void after(runDetached(copy, site.route, flow), () => release(outageOf(copy)));
     }
     return after(flow(copy), () => after(copy.finish(), () => {
       if (options.mode === "BeforeConsumer" && copy.exception === undefined) x.restore(copy);
+      if (outageOf(copy)) x.fail(copy.exception);
       reportFailure(copy, site.route);
     }));
   };

@@ -50,7 +50,8 @@ export async function staticProducer(site: RouteSite, written: string, dynamic =
 /** Installs the components that a computed endpoint is seen to use, since none can be installed during an exchange. */
 export async function provideSchemes(site: RouteSite, template: string | undefined, required: boolean): Promise<void> {
   const fixed = schemeOf(template?.trim() ?? "");
-  if (fixed && required && fixed !== "ref" && fixed !== "language" && !replacementFor(template!.trim()) && !(await findComponent(site, fixed))) throw unknownScheme(site, fixed);
+  const mustExist = required && fixed !== undefined && fixed !== "language" && !replacementFor(template!.trim());
+  if (mustExist && !(await findComponent(site, fixed))) throw unknownScheme(site, fixed);
   for (const [, scheme] of template?.matchAll(/(?:^|[\s,;'"])([a-z][\w-]+):(?=\S)/g) ?? []) await findComponent(site, scheme!);
 }
 

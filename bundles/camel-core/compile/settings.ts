@@ -64,7 +64,8 @@ export function fillDefinition<T>(build: Build, definition: T, outer?: Configure
   const at = (definition as Configured).at ?? outer;
   const isText = (value: unknown): boolean => typeof value === "string" || (Array.isArray(value) && value.every(isText));
   // An option that is an object is a bean, which must keep its identity.
-  const fillOptions = (options: object): object => Object.fromEntries(Object.entries(options).map(([name, value]) => [name, isText(value) ? fillDefinition(build, value, at) : value]));
+  const fillOptions = (options: object): object =>
+    Object.fromEntries(Object.entries(options).map(([name, value]) => [name, isText(value) ? fillDefinition(build, value, at) : value]));
   return Object.fromEntries(Object.entries(definition).map(([key, value]: [string, unknown]) => {
     if (LEFT_ALONE.has(key) || (key === "value" && "language" in definition)) return [key, value];
     return [key, key === "options" && value ? fillOptions(value) : fillDefinition(build, value, at)];

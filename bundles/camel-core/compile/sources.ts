@@ -46,7 +46,8 @@ export async function compileSource(outer: RouteSite, from: FromDefinition, befo
   const frame = { ...outer.frame, at: from.at ?? outer.at };
   const uri = dereference(outer, from.uri);
   const intercept = before(uri);
-  const enter: Flow = intercept ? (x) => route.call(x, (entered) => after(intercept(entered), () => (entered.halted ? undefined : route.flow(entered)))) : (x) => route.call(x);
+  const intercepted: Flow | undefined = intercept && ((x) => after(intercept(x), () => (x.halted ? undefined : route.flow(x))));
+  const enter: Flow = (x) => route.call(x, intercepted);
   if (replacementFor(uri)) {
     if (outer.running) replacedSources.add(outer.scope, uri, new RouteInlet(frame, enter));
     return;

@@ -70,7 +70,9 @@ async function compileClause(site: RouteSite, step: Step, inherited: readonly (C
   if (step.expressions?.handled && step.expressions.continued) throw routeInvalid("<handled> and <continued> exclude each other.");
   const own = step.parts?.redeliveryPolicy;
   // A clause with steps and no policy of its own does not inherit the handler's tries.
-  const layers = options.redeliveryPolicyRef ? [namedPolicy(site, options.redeliveryPolicyRef), own] : [...inherited, own ?? (flow && { options: { maximumRedeliveries: 0 } })];
+  const layers = options.redeliveryPolicyRef
+    ? [namedPolicy(site, options.redeliveryPolicyRef), own]
+    : [...inherited, own ?? (flow && { options: { maximumRedeliveries: 0 } })];
   const common = await treatment(site, options, readPolicy(site, layers));
   return {
     ...common, flow, node: site.node, classes: classesCaught(step),
@@ -91,7 +93,8 @@ export interface HandlerSource {
 export async function compileErrorHandler(outer: RouteSite, source: HandlerSource): Promise<ErrorHandler | undefined> {
   const { build, frame: { context } } = outer;
   const { reference } = source;
-  const definition = source.definition ?? (await build.guard(outer.at, () => (reference ? named("error handler", reference, context.definition.errorHandlers) : undefined)));
+  const referred = (): ErrorHandlerDefinition | undefined => (reference ? named("error handler", reference, context.definition.errorHandlers) : undefined);
+  const definition = source.definition ?? (await build.guard(outer.at, referred));
   if (definition?.type === "none") return undefined;
   const site = outer.with({ at: definition?.at ?? outer.at });
   const layers: (Configured | undefined)[] = [];

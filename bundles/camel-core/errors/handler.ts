@@ -1,11 +1,12 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { messageOf } from "caravanserai";
+import { outageOf } from "../runtime/admission.ts";
 import type { Message, SavedMessage } from "../runtime/message.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { watch } from "../runtime/watch.ts";
 import type { Predicate } from "../spi/site.ts";
-import { isInstance, isOutage } from "../values/exceptions.ts";
+import { isInstance } from "../values/exceptions.ts";
 import { closestCatcher, type Catcher } from "./matching.ts";
 import { allowedTries, pauseBefore, type Policy } from "./policy.ts";
 
@@ -53,7 +54,7 @@ export class ErrorHandler {
 
   /** An outage is no fault of the message: a source that can deliver it again takes it back untouched. */
   #passesBy(x: Message): boolean {
-    return x.unit.aborted || (x.unit.redelivers && isOutage(x.exception)) || x.handling?.includes(this) === true;
+    return x.unit.aborted || outageOf(x) !== undefined || x.handling?.includes(this) === true;
   }
 
   handle(x: Message, action: Action, saved: SavedMessage | undefined): Promise<void> | undefined {

@@ -77,7 +77,8 @@ function grouped(cut: Cutter, size: number, delimiter: string, skipFirst: boolea
     if (skip && parts.shift() !== undefined) skip = false;
     if (size === 1) return parts;
     const all = waiting.concat(parts);
-    const groups = Array.from({ length: (last ? Math.ceil : Math.floor)(all.length / size) }, (_group, index) => all.slice(index * size, (index + 1) * size).join(delimiter));
+    const length = (last ? Math.ceil : Math.floor)(all.length / size);
+    const groups = Array.from({ length }, (_group, index) => all.slice(index * size, (index + 1) * size).join(delimiter));
     waiting = all.slice(groups.length * size);
     return groups;
   };

@@ -69,7 +69,8 @@ export class Aggregator {
     if (this.#settings.repository === journalAggregations) deployment.claimed.add(`groups of ${this.#name}`);
     scope.own("aggregation", () => this.#stop(interval));
     deployment.resumers.push(() => this.#postponed.splice(0).forEach((action) => action()));
-    deployment.busyChecks.push(() => [...this.#open.values(), ...this.#complete].some((group) => group.timer !== undefined || (interval !== undefined && !group.completedBy)));
+    const isDueLater = (group: Group): boolean => group.timer !== undefined || (interval !== undefined && !group.completedBy);
+    deployment.busyChecks.push(() => [...this.#open.values(), ...this.#complete].some(isDueLater));
     deployment.backlogs.push(() => [...this.#open.values(), ...this.#complete].reduce((sum, { size }) => sum + size, 0));
     if (forceCompletionOnStop) deployment.flushers.push(() => void this.#sendAll(this.#completeAll("force")));
     await this.#restore();
@@ -230,7 +231,8 @@ export class Aggregator {
     if (outcome.status === "done") return this.#forget(group);
     if (outcome.status !== "failed" || ++group.tries < MAX_TRIES) return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
     const parked = [...this.#complete].filter(({ tries }) => tries >= MAX_TRIES).length;
-    return ctx.setCondition(topic, `${parked} complete groups failed ${MAX_TRIES} times, the last with: ${messageOf(outcome.error)} Restart the bundle to try them again.`, "note");
+    const reason = `${parked} complete groups failed ${MAX_TRIES} times, the last with "${messageOf(outcome.error)}".`;
+    return ctx.setCondition(topic, `${reason} Restart the bundle to try them again.`, "note");
   }
 }
 

@@ -37,7 +37,8 @@ const choose = pattern({
   options: { precondition: flag({ doc: "The branch is still chosen for each message." }) },
   async compile({ steps = [] }, _options, site) {
     const branches: Branch[] = [];
-    for (const step of steps.toSorted((first, second) => Number(first.kind === "otherwise") - Number(second.kind === "otherwise"))) branches.push(await compileBranch(site, step));
+    const otherwiseLast = steps.toSorted((first, second) => Number(first.kind === "otherwise") - Number(second.kind === "otherwise"));
+    for (const step of otherwiseLast) branches.push(await compileBranch(site, step));
     if (branches.filter(({ test }) => !test).length > 1) throw routeInvalid("<choice> has more than one <otherwise>.");
     const from = (x: Message, first: number): Wait => {
       for (let index = first; index < branches.length; index++) {

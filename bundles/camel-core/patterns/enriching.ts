@@ -1,4 +1,4 @@
-import { choice, duration, flag, text } from "caravanserai";
+import { choice, duration, flag, text, type Values } from "caravanserai";
 import type { Expression, Step } from "caravanserai/routes";
 import { STRATEGY_OPTIONS, strategyOf, type Strategy } from "../beans/strategies.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -26,7 +26,7 @@ const OPTIONS = {
 };
 
 /** The endpoint, if it is the same for every message, or else how to compute it. */
-async function targetOf(site: RouteSite, step: Step, { uri, ref }: { uri: string | undefined; ref: string | undefined }): Promise<string | ((x: Message) => Awaitable<string>)> {
+async function targetOf(site: RouteSite, step: Step, { uri, ref }: Values<typeof OPTIONS>): Promise<string | ((x: Message) => Awaitable<string>)> {
   const written = uri ?? (ref && `ref:${ref}`);
   const expression: Expression = written ? { language: "simple", text: written } : expressionOf(step);
   const source = (expression.text ?? toText(expression.value)).trim();
@@ -105,7 +105,8 @@ function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage
       if (!what) throw routeInvalid(`"${rule}" is not a claimCheck filter.`, "Use body, headers or header:PATTERN, with +, - or -- before it.");
       return (written || "+") === sign ? [{ what, matches: nameMatcher(names ?? "*") }] : [];
     });
-    return { any: named.length > 0, body: named.some(({ what }) => what === "body"), header: (name) => named.some(({ what, matches }) => what.startsWith("header") && matches(name)) };
+    const header = (name: string): boolean => named.some(({ what, matches }) => what.startsWith("header") && matches(name));
+    return { any: named.length > 0, body: named.some(({ what }) => what === "body"), header };
   };
   const [included, excluded, removed] = [selector("+"), selector("-"), selector("--")];
   return (x, claimed) => {
@@ -139,7 +140,8 @@ const claimCheck = pattern({
       const claimed = operation === "Pop" ? stack.at(-1) : operation.startsWith("Get") ? byKey.get(key) : undefined;
       if (operation === "Set") stored.set(key, x.copy());
       if (operation === "GetAndRemove") stored.delete(key);
-      x.properties.set("CamelClaimCheckRepository", { byKey: stored, stack: operation === "Push" ? [...stack, x.copy()] : operation === "Pop" ? stack.slice(0, -1) : stack });
+      const stacked = operation === "Push" ? [...stack, x.copy()] : operation === "Pop" ? stack.slice(0, -1) : stack;
+      x.properties.set("CamelClaimCheckRepository", { byKey: stored, stack: stacked });
       return claimed && (strategy ? merge(x, claimed, strategy) : claim(x, claimed));
     };
   },

@@ -5,12 +5,13 @@ import type { RouteSite } from "../compile/site.ts";
 import { enterStep, expressionOf, stepOptions } from "../compile/steps.ts";
 import { classesCaught, namedPredicate } from "../errors/compile.ts";
 import { catchesClass, type Catcher } from "../errors/matching.ts";
+import { outageOf } from "../runtime/admission.ts";
 import { after, andThen, awaitable, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Action, Flow } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
 import { isLazyBody } from "../values/body.ts";
-import { isOutage, javaError, validationError } from "../values/exceptions.ts";
+import { javaError, validationError } from "../values/exceptions.ts";
 import { materialize, toText } from "../values/text.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 
@@ -35,7 +36,7 @@ async function catchFailure(x: Message, catches: readonly Catch[]): Promise<void
   // Only a clause that names a failure to connect catches an outage that the source can wait out.
   const takesOutage = ({ classes }: Catch): boolean => classes.some((name) => !/^(?:Throwable|Exception|RuntimeException)$/.test(name));
   for (const clause of catches) {
-    if (!catchesClass(clause.classes, error) || (isOutage(error) && x.unit.redelivers && !takesOutage(clause))) continue;
+    if (!catchesClass(clause.classes, error) || (outageOf(x) && !takesOutage(clause))) continue;
     if (clause.onWhen && !(await clause.onWhen(x))) continue;
     x.recover();
     x.properties.set("CamelExceptionCaught", error);

@@ -1,10 +1,9 @@
 import { useOriginal, type Strategy } from "../beans/strategies.ts";
-import { holdFor, reportFailure } from "../runtime/admission.ts";
+import { holdFor, outageOf, reportFailure } from "../runtime/admission.ts";
 import { after, andThen, Waiters, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
-import { isOutage } from "../values/exceptions.ts";
 
 export interface FanOutSettings {
   readonly route: Route;
@@ -36,7 +35,7 @@ export class FanOut {
   #sent = 0;
   #merged = 0;
   /** With the hold of each that has outlasted the timeout. */
-  #running: Map<Message, (() => void) | undefined> | undefined;
+  #running: Map<Message, ((error: unknown) => void) | undefined> | undefined;
   #finished: Map<number, Message> | undefined;
   #progress: Waiters | undefined;
   #merging: Wait;
@@ -66,7 +65,8 @@ export class FanOut {
   #merge(branch: Message): Wait {
     if (this.#strategy === undefined) return this.#judge(branch);
     // The strategy sees a failure first, and may clear it.
-    return after(attempt(() => andThen(this.#strategy!.aggregate(this.#result, branch), (result) => void (this.#result = result ?? undefined)), branch), () => this.#judge(branch));
+    const merge = (): unknown => andThen(this.#strategy!.aggregate(this.#result, branch), (result) => void (this.#result = result ?? undefined));
+    return after(attempt(merge, branch), () => this.#judge(branch));
   }
 
   #judge(branch: Message): undefined {
@@ -80,13 +80,13 @@ export class FanOut {
       this.#failed = branch;
     }
     // During an outage every other branch would fail too, and the source will deliver the whole message again.
-    const interrupted = branch.unit.aborted || (branch.unit.redelivers && isOutage(branch.exception));
+    const interrupted = branch.unit.aborted || outageOf(branch) !== undefined;
     if (interrupted && branch.exception !== undefined) this.#failed = branch;
     this.over ||= stopOnException || interrupted;
   }
 
   #sendBeside(branch: Message, flow: Flow): Wait {
-    const running = (this.#running ??= new Map<Message, (() => void) | undefined>());
+    const running = (this.#running ??= new Map<Message, ((error: unknown) => void) | undefined>());
     const finished = (this.#finished ??= new Map<number, Message>());
     const progress = (this.#progress ??= new Waiters());
     const { streaming, concurrency } = this.#settings;
@@ -97,7 +97,7 @@ export class FanOut {
       running.delete(branch);
       if (release) {
         reportFailure(branch, this.#settings.route);
-        return release();
+        return release(outageOf(branch));
       }
       finished.set(streaming || !this.#strategy ? this.#merged + finished.size : position, branch);
       return this.#mergeFinished();

@@ -64,7 +64,8 @@ const idempotentConsumer = pattern({
       if (x.exception !== undefined || x.unit.aborted) return undo(x.exception);
       // While some of the work is held or uncommitted, a crash must not find the key. Otherwise a part's key outlasts a later part's failure.
       const unfinished = x.unit.heldBySteps || x.unit.resources.size > 1;
-      return unfinished ? x.unit.add({ commit: confirm, rollback: undo }, keys instanceof JournalKeys && inJournalOnly(x) ? "journal" : "keys") : reservations.awaitAtCommit(confirm());
+      if (!unfinished) return reservations.awaitAtCommit(confirm());
+      return x.unit.add({ commit: confirm, rollback: undo }, keys instanceof JournalKeys && inJournalOnly(x) ? "journal" : "keys");
     };
     return (x) => andThen(keyOf(x), (value) => {
       if (isNothing(value)) throw javaError("CamelExchangeException", "The message has no key for idempotentConsumer.");

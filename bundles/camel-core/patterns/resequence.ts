@@ -103,7 +103,9 @@ class StreamResequencer extends Resequencer {
 
   override add(x: Message, value: unknown): void {
     const key = toCount(value)!;
-    if (this.options.rejectOld && this.#last !== undefined && key < this.#last) throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
+    if (this.options.rejectOld && this.#last !== undefined && key < this.#last) {
+      throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
+    }
     if (this.waiting.some((held) => held.key === key)) this.dropDuplicate(key);
     else super.add(x, key);
   }
@@ -126,9 +128,11 @@ const resequence = pattern({
   async compile(step, _options, site) {
     const [keyOf, flow] = [await site.expression(expressionOf(step)), await site.flow(step.steps)];
     const stream = step.parts?.streamConfig ?? step.parts?.["stream-config"];
+    const batch = step.parts?.batchConfig ?? step.parts?.["batch-config"];
+    const streamRules = { subject: "<streamConfig>", inert: ["deliveryAttemptInterval"] };
     const resequencer = stream
-      ? Object.assign(new StreamResequencer(site, flow), { options: readSettings(site.build, stream, STREAM, { subject: "<streamConfig>", inert: ["deliveryAttemptInterval"] }) })
-      : Object.assign(new BatchResequencer(site, flow), { options: readSettings(site.build, step.parts?.batchConfig ?? step.parts?.["batch-config"], BATCH, { subject: "<batchConfig>" }) });
+      ? Object.assign(new StreamResequencer(site, flow), { options: readSettings(site.build, stream, STREAM, streamRules) })
+      : Object.assign(new BatchResequencer(site, flow), { options: readSettings(site.build, batch, BATCH, { subject: "<batchConfig>" }) });
     return (x) => andThen(keyOf(x), (key) => {
       if (!isNothing(key)) resequencer.add(x, key);
       else if (!resequencer.options.ignoreInvalidExchanges) throw javaError("CamelExchangeException", "The message has no key to be ordered by.");

@@ -6,7 +6,7 @@ import { ProducerCache, provideSchemes, withPattern } from "../compile/producers
 import { exchangePattern } from "../compile/settings.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { expressionOf } from "../compile/steps.ts";
-import { holdFor, runDetached } from "../runtime/admission.ts";
+import { holdFor, outageOf, runDetached } from "../runtime/admission.ts";
 import { after, andThen, repeat, Waiters, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { attempt, type Action } from "../runtime/step-node.ts";
@@ -116,7 +116,7 @@ const wireTap = pattern({
       // The tap's failure is logged, and is no failure of the message.
       void after(runDetached(copy, site.route, (tapped) => site.node.perform(deliver, tapped)), () => {
         inFlight--;
-        release();
+        release(outageOf(copy));
         room.wake();
       });
     };

@@ -11,10 +11,15 @@ export type Settle = (outcome: Outcome) => unknown;
 
 export const tally = { failedUnits: 0 };
 
+/** An outage that the source will wait out. Even work whose own failure does not count must hand this on, or it would be lost unseen. */
+export function outageOf(x: Message): unknown {
+  return x.unit.redelivers && isOutage(x.exception) ? x.exception : undefined;
+}
+
 /** Logs and keeps the failure that an exchange has ended with. An outage that pauses the source is told of there instead. */
 export function reportFailure(x: Message, route: Route | undefined): void {
   const node = x.failedAt ?? route?.root;
-  if (x.exception === undefined || !node || x.unit.aborted || (isOutage(x.exception) && x.unit.redelivers)) return;
+  if (x.exception === undefined || !node || x.unit.aborted || outageOf(x)) return;
   watch.recordFailure(x, node, x.exception, "failed");
 }
 

@@ -53,7 +53,10 @@ export const CALLS = new Map<string, Call>(Object.entries<Call>({
       return Array.from({ length: Math.ceil(items.length / size) }, (_group, index) => items.slice(index * size, (index + 1) * size));
     },
   },
-  join: { takes: [0, 3], run: ([separator = ",", prefix = "", subject], body) => itemsOf(subject ?? body, ",").map((item) => toText(prefix) + toText(item)).join(toText(separator)) },
+  join: {
+    takes: [0, 3],
+    run: ([separator = ",", prefix = "", subject], body) => itemsOf(subject ?? body, ",").map((item) => toText(prefix) + toText(item)).join(toText(separator)),
+  },
   replace: {
     takes: [2, 3],
     run: ([from, to, subject], body) => {

@@ -88,7 +88,8 @@ export function compileUriTemplate(source: string, host: SimpleHost): Read<strin
   }));
 }
 
-const BARE_FUNCTION = /^(?:(?:in\.)?body|(?:(?:in\.)?headers?|property|exchangeProperty)\.[\w.-]+|exception\.(?:message|stacktrace)|file:(?:only)?name[\w.]*|date:now:\S+)$/;
+const BARE_FUNCTION =
+  /^(?:(?:in\.)?body|(?:(?:in\.)?headers?|property|exchangeProperty)\.[\w.-]+|exception\.(?:message|stacktrace)|file:(?:only)?name[\w.]*|date:now:\S+)$/;
 
 /** Camel 2 evaluated a text that is one bare function, such as `header.x`. */
 export function withBareFunction(text: string): string {

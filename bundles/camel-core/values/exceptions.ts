@@ -88,12 +88,14 @@ export interface FieldError {
   readonly message: string;
 }
 
+export type ValidationError = JavaError & { readonly fields: readonly FieldError[] };
+
 /** The message is at fault, and its sender may be told why: an HTTP caller gets 400 with the `fields`. */
-export function validationError(message: string, fields: readonly FieldError[] = [], className = "ValidationException"): JavaError & { readonly fields: readonly FieldError[] } {
+export function validationError(message: string, fields: readonly FieldError[] = [], className = "ValidationException"): ValidationError {
   return Object.assign(javaError(className, message), { fields });
 }
 
-export function isValidationError(error: unknown): error is JavaError & { readonly fields: readonly FieldError[] } {
+export function isValidationError(error: unknown): error is ValidationError {
   const { fields, code } = Object(error) as { fields?: unknown; code?: unknown };
   return Array.isArray(fields) && (isInstance(error, "ValidationException") || String(code).endsWith("_MALFORMED"));
 }

@@ -85,6 +85,16 @@ describe("delivery through routes", () => {
       await until(async () => !(await box.exec("bundle:diag")).includes("cannot be reached"));
     });
 
+    it("waits out an outage of a wire tap's endpoint, but not a failure of the tapped message", async () => {
+      await box.deploy("a.xml", routesXml(route("rig:in", '<wireTap uri="rig:audit"/>')));
+      rig.down = true;
+      feed("bad");
+      await until(() => rig.outcomes.length > 0);
+      rig.down = false;
+      await until(() => rig.outcomes.includes("bad done"));
+      expect(rig.outcomes[0]).to.equal("bad outage");
+    });
+
     it("lets a caller that cannot deliver again handle an outage as a ConnectException", async () => {
       const clause = '<onException><exception>java.io.IOException</exception><handled><constant>true</constant></handled><setBody><constant>later</constant></setBody></onException>';
       await box.deploy("a.xml", routesXml(route("direct:in", `${clause}<to uri="rig:out"/>`)));
