@@ -89,7 +89,7 @@ export function pollFolder(inbox: Inbox): Poller {
       for (const file of (await patientScan(inbox, signal, ({ ready }) => ready.length > 0)).ready) {
         const delivery = await inbox.take(file, () => !signal.aborted, into);
         if (!delivery) continue;
-        into.unit.add({
+        into.unit.addLast({
           commit: () => delivery.settle({ status: "done" }),
           rollback: (error) => delivery.settle({ status: into.unit.aborted || isOutage(error) ? "aborted" : "failed", error }),
         });

@@ -50,6 +50,15 @@ describe("validators", () => {
     }
   });
 
+  it("serves validate, by the schema's ending", async () => {
+    flows.write({ "id.json": '{"required":["id"]}', "a.xsd": xsd('<xs:element name="a" type="xs:int"/>') });
+    for (const [schema, valid, invalid] of [["id.json", '{"id":1}', "{}"], ["a.xsd", "<a>1</a>", "<a>x</a>"]]) {
+      const send = await flows.through(`<validate schema="${schema}"/>`);
+      expect((await send(valid)).body).to.equal(valid);
+      expect((await rejection(send(invalid))).fields).to.have.length(1);
+    }
+  });
+
   it("refuses a broken schema at deploy", async () => {
     flows.write({ "bad.xsd": xsd('<xs:element name="a" type="Nope"/>'), "bad.json": '{"type":"strnig"}' });
     expect((await rejection(flows.through(to("validator:bad.xsd")))).message).to.contain("Nope");
