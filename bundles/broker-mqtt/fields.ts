@@ -138,12 +138,12 @@ export function writeVarint(buffer: Buffer, value: number, start: number): numbe
   return at + 1;
 }
 
-export function checkFieldLength(length: number): number {
+function checkFieldLength(length: number): number {
   if (length <= 0xffff) return length;
   throw violation(Reason.tooLarge, "MQTT cannot carry a topic or property of more than 65,535 bytes.", "FRAME_TOO_LARGE");
 }
 
-function encodeField(type: FieldType, value: unknown): Buffer {
+export function encodeField(type: FieldType, value: unknown): Buffer {
   if (type === "pair") return Buffer.concat((value as string[]).map((text) => encodeField("text", text)));
   if (type === "text") return encodeField("binary", Buffer.from((value as string).replaceAll("\0", "\uFFFD")));
   if (type === "binary") return Buffer.concat([encodeField("short", checkFieldLength((value as Buffer).length)), value as Buffer]);

@@ -1,5 +1,6 @@
-import { checkFieldLength, encodeProperties, NO_PROPERTIES, Reader, varintSize, writeVarint, type Properties } from "./fields.ts";
+import { encodeField, encodeProperties, NO_PROPERTIES, Reader, varintSize, writeVarint, type Properties } from "./fields.ts";
 import { Reason, violation } from "./reasons.ts";
+import { remembering } from "./topics.ts";
 
 export const Type = {
   connect: 1, connack: 2, publish: 3, puback: 4, pubrec: 5, pubrel: 6, pubcomp: 7, subscribe: 8, suback: 9, unsubscribe: 10, unsuback: 11,
@@ -187,11 +188,11 @@ export class PacketReader {
   }
 }
 
-/** Any packet but PUBLISH. */
+/** Any packet but PUBLISH and its acknowledgements. */
 export function encodePacket(type: number, ...fields: readonly ArrayLike<number>[]): Buffer {
   const length = fields.reduce((sum, field) => sum + field.length, 0);
   const packet = Buffer.allocUnsafe(1 + varintSize(length) + length);
-  packet[0] = (type << 4) | (type === Type.pubrel ? 2 : 0);
+  packet[0] = type << 4;
   let at = writeVarint(packet, length, 1);
   for (const field of fields) {
     packet.set(field, at);
@@ -201,21 +202,30 @@ export function encodePacket(type: number, ...fields: readonly ArrayLike<number>
 }
 
 /** PUBACK, PUBREC, PUBREL or PUBCOMP. Only version 5 may have a reason. */
-export function encodeAck(type: number, id: number, reason = 0): Buffer {
-  return encodePacket(type, reason === 0 ? [id >> 8, id & 0xff] : [id >> 8, id & 0xff, reason]);
+export function encodeAck(type: number, id: number, reason = 0): Uint8Array {
+  const packet = new Uint8Array(reason === 0 ? 4 : 5);
+  packet[0] = (type << 4) | (type === Type.pubrel ? 2 : 0);
+  packet[1] = packet.length - 2;
+  packet[2] = id >> 8;
+  packet[3] = id;
+  if (reason !== 0) packet[4] = reason;
+  return packet;
 }
+
+const encodeTopic = remembering((topic: string) => encodeField("text", topic));
 
 /** All of a PUBLISH but its payload. */
 export function encodePublishHead({ topic, payload, qos, retain, properties }: Publication, id: number, duplicate: boolean, version: number): Buffer {
-  const topicLength = checkFieldLength(Buffer.byteLength(topic));
+  const name = encodeTopic(topic);
   const encoded = version === 5 ? encodeProperties(properties) : undefined;
-  const size = 2 + topicLength + (qos === 0 ? 0 : 2) + (encoded?.length ?? 0);
+  const size = name.length + (qos === 0 ? 0 : 2) + (encoded?.length ?? 0);
   const length = size + payload.length;
   if (length > LARGEST_PACKET) throw violation(Reason.tooLarge, "MQTT cannot carry a message of more than 256 MB.", "FRAME_TOO_LARGE");
   const head = Buffer.allocUnsafe(1 + varintSize(length) + size);
   head[0] = (Type.publish << 4) | (duplicate ? 8 : 0) | (qos << 1) | (retain ? 1 : 0);
-  let at = head.writeUInt16BE(topicLength, writeVarint(head, length, 1));
-  at += head.write(topic, at);
+  let at = writeVarint(head, length, 1);
+  head.set(name, at);
+  at += name.length;
   if (qos !== 0) at = head.writeUInt16BE(id, at);
   if (encoded) head.set(encoded, at);
   return head;

@@ -7,7 +7,7 @@ const swap = (character: string): string => SWAPPED[character]!;
 const OTHER_KIND = /^\$(queue|temp-queue|temp-topic)\/(.+)$/s;
 
 /** Remembers the last answer, since a client mostly keeps to one topic. */
-function remembering<K, V>(compute: (key: K) => V): (key: K) => V {
+export function remembering<K, V>(compute: (key: K) => V): (key: K) => V {
   let lastKey: K | undefined;
   let lastValue: V;
   return (key) => {

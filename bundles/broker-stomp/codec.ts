@@ -18,6 +18,7 @@ const UNESCAPED: Record<string, string> = { "\\\\": "\\", "\\n": "\n", "\\r": "\
 const ESCAPED: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", ":": "\\c", "\0": "\uFFFD" };
 // oxlint-disable no-control-regex
 const SPECIAL: Record<Version, RegExp> = { "1.0": /[\n\r\0]/g, "1.1": /[\\:\n\0]/g, "1.2": /[\\:\n\r\0]/g };
+const BEYOND_COLONS = /[\\\n\r\0]/;
 
 export function invalidFrame(message: string, hint?: string): Problem {
   return new Problem("FRAME_INVALID", { message, hint });
@@ -28,7 +29,9 @@ export function quote(written: string): string {
 }
 
 export function escapeHeader(text: string, version: Version): string {
-  return text.search(SPECIAL[version]) < 0 ? text : text.replace(SPECIAL[version], (special) => ESCAPED[special]!);
+  // Every message id has colons, and hardly anything has more.
+  if (!BEYOND_COLONS.test(text)) return version === "1.0" ? text : text.replaceAll(":", "\\c");
+  return text.replace(SPECIAL[version], (special) => ESCAPED[special]!);
 }
 
 export function headerLine(name: string, value: string, version: Version): string {

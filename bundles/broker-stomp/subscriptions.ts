@@ -102,9 +102,13 @@ export class Subscriptions {
 
   /** Forgets and returns what an ACK or NACK of this id settles. */
   take(id: string): Held[] {
-    const last = this.#held.get(id);
-    const earlier = last?.subscription.held;
-    if (!earlier) return this.#held.delete(id) ? [last!] : [];
+    const last = this.#held.get(id) ?? this.#heldMessage(id);
+    if (!last) return [];
+    const earlier = last.subscription.held;
+    if (!earlier) {
+      this.#held.delete(last.id);
+      return [last];
+    }
     const taken: Held[] = [];
     this.strayAcksExpected = true;
     for (const held of earlier) {
@@ -131,22 +135,28 @@ export class Subscriptions {
     }
   }
 
+  /** Many clients of 1.2 still ack by message-id. */
+  #heldMessage(id: string): Held | undefined {
+    for (const held of this.#held.values()) if (held.delivery.message.id === id) return held;
+    return undefined;
+  }
+
   #hold(held: Held): void {
     this.#held.set(held.id, held);
     held.subscription.held?.add(held);
   }
 
   #deliver(subscription: Subscription, delivery: Delivery): void {
-    let { id } = delivery.message;
+    let messageId = delivery.message.id;
     let lines = delivery.redelivered ? `redelivered:true\nJMSXDeliveryCount:${delivery.count}\n` : "";
     if (subscription.mode !== "auto") {
       const order = ++this.#delivered;
-      // Clients ack by message-id or by the ack header, whatever their version, so both are the same, and unique here.
-      if (this.#held.has(id)) id = `${id}-${order}`;
-      this.#hold({ id, order, delivery, subscription });
+      // Before 1.2 an ack names the message, so two unsettled copies of one must differ.
+      if (this.#version === "1.2") lines += `ack:${order}\n`;
+      else if (this.#held.has(messageId)) messageId += `-${order}`;
+      this.#hold({ id: this.#version === "1.2" ? String(order) : messageId, order, delivery, subscription });
     }
-    const escaped = escapeHeader(id, this.#version);
-    lines += subscription.mode !== "auto" && this.#version === "1.2" ? `message-id:${escaped}\nack:${escaped}\n` : `message-id:${escaped}\n`;
+    lines += `message-id:${escapeHeader(messageId, this.#version)}\n`;
     if (delivery.firstOfGroup) lines += "JMSXGroupFirstForConsumer:true\n";
     this.#write(subscription, lines, delivery.message);
     if (this.#wire.full) subscription.consumer!.pause();

@@ -61,7 +61,7 @@ describe("STOMP", () => {
     for (const [ack, rest] of [["client", ["3"]], ["client-individual", ["1", "3"]]]) {
       await fill(`/queue/${ack}`, ["1", "2", "3"]);
       const client = await subscriber(`/queue/${ack}`, { ack });
-      client.write("ACK", { id: (await client.take(3))[1].headers.ack });
+      client.write("ACK", { id: (await client.take(3))[1].headers[ack === "client" ? "ack" : "message-id"] });
       await client.end();
       const again = await (await subscriber(`/queue/${ack}`)).take(rest.length);
       expect([texts(again), again[0].headers.redelivered, depth(ack)]).to.deep.equal([rest, "true", 0]);
