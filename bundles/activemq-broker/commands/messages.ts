@@ -6,12 +6,14 @@ import { formatDestination, parseDestination } from "../api/destination.ts";
 import { bodyText, createMessage, isTextType, plainValue, type Body, type Message, type Value } from "../api/message.ts";
 import { failuresOf } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
+import { weigh } from "../core/codec.ts";
 import type { Core } from "../core/core.ts";
 import { compileSelector } from "../selector/index.ts";
 import { converted } from "../selector/operations.ts";
 import { queueArgument, queueName } from "./listings.ts";
 
 const SHOWN_BODY_LENGTH = 2000;
+const BATCH_BYTES = 256 << 10;
 
 export const CHOICE = {
   selector: text({ short: "s", aliases: ["msgsel"], doc: "Only messages that match this JMS selector." }),
@@ -101,8 +103,9 @@ export function messageCommands(core: Core): Command[] {
         call.signal.addEventListener("abort", () => connection.close(), { once: true });
         try {
           if (count === 1) return await send(message);
-          for (let sent = 0; sent < count; sent += 500) {
-            await Promise.all(Array.from({ length: Math.min(500, count - sent) }, () => send(createMessage(message.destination, message.body, message))));
+          const batch = Math.ceil(BATCH_BYTES / weigh(message));
+          for (let sent = 0; sent < count; sent += batch) {
+            await Promise.all(Array.from({ length: Math.min(batch, count - sent) }, () => send(createMessage(message.destination, message.body, message))));
             await nextTurn();
           }
           return `Sent ${count} messages.`;
