@@ -2,7 +2,7 @@
 import { explain, Problem, readOptions, type BundleContext } from "caravanserai";
 import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
 import { OPTIONS } from "./options.ts";
-import { checkUndescribed, optionsInUrl, type Written } from "./settings.ts";
+import { checkUndescribed, checkUrl, type Written } from "./settings.ts";
 
 const WRAPPED = new Set(["connectionFactory", "targetConnectionFactory", "configuration"]);
 const POLICIES = new Set(["redeliveryPolicy", "prefetchPolicy"]);
@@ -13,11 +13,6 @@ export class JmsBean {
   constructor(written: Written) {
     this.written = written;
   }
-
-  // Pools are declared with these as their init-method and destroy-method. Connections open and close with the endpoints.
-  start(): void {}
-
-  stop(): void {}
 }
 
 /** The connection factories of each bundle that no other factory wraps. */
@@ -55,8 +50,10 @@ function create(bean: LibraryBean, ctx: BundleContext): JmsBean {
   const undescribed = new Set<string>();
   const written = flatten(bean);
   const { brokerURL } = readOptions(OPTIONS, written, { ...how, onUnknown: (name) => undescribed.add(name) });
-  if (brokerURL !== undefined) readOptions(OPTIONS, optionsInUrl(brokerURL), { ...how, onUnknown: (name) => undescribed.add(name) });
-  checkUndescribed([...undescribed], how.subject, bean.at, (warning) => ctx.log.warn(explain(warning)));
+  const warn = (warning: Problem): void => ctx.log.warn(explain(warning));
+  const inherited = Object.keys(bean.properties).some((name) => WRAPPED.has(name));
+  if (brokerURL !== undefined && !inherited) checkUrl(brokerURL, bean.at, warn);
+  checkUndescribed([...undescribed], how.subject, bean.at, warn);
   return new JmsBean(written.filter(([name]) => !undescribed.has(name)));
 }
 
@@ -95,6 +92,17 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
     ],
     summary: "A broker's URL and login. Connections are always shared, so a pool only passes them on.",
     create: createFactory,
+  },
+  {
+    names: [
+      "org.apache.activemq.ActiveMQXAConnectionFactory", "org.apache.activemq.spring.ActiveMQXAConnectionFactory",
+      "org.apache.activemq.pool.XaPooledConnectionFactory", "org.apache.activemq.pool.JcaPooledConnectionFactory",
+    ],
+    summary: "The same, with local transactions in place of XA.",
+    create(bean, ctx) {
+      ctx.log.warn("The bean %s: there is no XA here. A database commits first and the broker second, so a crash between the two repeats the message.", bean.id);
+      return createFactory({ ...bean, properties: Object.fromEntries(Object.entries(bean.properties).filter(([name]) => name !== "name")) }, ctx);
+    },
   },
   {
     names: ["org.apache.activemq.RedeliveryPolicy", "org.apache.activemq.ActiveMQPrefetchPolicy"],

@@ -6,7 +6,7 @@ import { consume } from "./consumer.ts";
 import { OPTIONS, type Settings } from "./options.ts";
 import { poll } from "./poller.ts";
 import { keepsReplyAddress, produce } from "./producer.ts";
-import { addressOf, checkUndescribed, destinationOf, mergeSettings, receiveOptionsOf, type DefaultBroker, type JmsEndpoint } from "./settings.ts";
+import { addressOf, checkUndescribed, checkUrl, destinationOf, mergeSettings, receiveOptionsOf, type DefaultBroker, type JmsEndpoint } from "./settings.ts";
 
 function abilitiesToSend(settings: Settings): Ability[] {
   const oneWay = settings.disableReplyTo || keepsReplyAddress(settings);
@@ -41,6 +41,7 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
       checkUndescribed(endpoint.extra.map(([name]) => name), `${endpoint.scheme}:`, site.at, (warning) => site.report(warning));
       const { connectionFactory, brokerURL, replyTo, selector } = endpoint.options;
       if (connectionFactory !== undefined) await site.bean(connectionFactory);
+      if (brokerURL !== undefined) checkUrl(brokerURL, site.at, (warning) => site.report(warning));
       if (selector) compileSelector(selector);
       for (const name of [endpoint.path, replyTo]) if (name !== undefined) destinationOf(name);
       const settings = mergeSettings(endpoint, [], fallback);

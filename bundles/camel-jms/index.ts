@@ -1,16 +1,17 @@
 import type { Bound, BundleContext, PrepareContext } from "caravanserai";
 import { LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
-import { JmsClient, parseBrokerUrl } from "caravanserai/jms-client";
+import { JmsClient } from "caravanserai/jms-client";
 import { JmsBean, LIBRARY_CLASSES } from "./beans.ts";
 import { jmsComponent } from "./component.ts";
 import { DEFAULT_BROKER } from "./options.ts";
+import { checkUrl } from "./settings.ts";
 
 export { OUTBOX, type Outbox } from "./transaction.ts";
 
 export const needs = { client: JmsClient } as const;
 
 export function prepare(ctx: PrepareContext): void {
-  parseBrokerUrl(ctx.config.get(DEFAULT_BROKER).brokerURL);
+  checkUrl(ctx.config.get(DEFAULT_BROKER).brokerURL, { file: "etc/jms.cfg" }, (warning) => ctx.report(warning));
 }
 
 export function start(ctx: BundleContext, { client }: Bound<typeof needs>): void {

@@ -12,15 +12,30 @@ export type Written = readonly (readonly [name: string, value: string])[];
 const ASYNC_CONCURRENCY = 100;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+function withoutEffect(names: readonly string[], subject: string, at: Place | undefined): Problem {
+  return new Problem("OPTION_IGNORED", { at, severity: "warning", message: `${subject} sets what has no effect here: ${names.join(", ")}.` });
+}
+
 /** Refuses unknown names, and tells `warn` of those that have no effect here. */
 export function checkUndescribed(names: readonly string[], subject: string, at: Place | undefined, warn: (problem: Problem) => void): void {
   const unknown = names.find((name) => !WITHOUT_EFFECT.has(name.toLowerCase()));
   if (unknown) throw new Problem("OPTION_UNKNOWN", { at, message: `${subject} has no option "${unknown}".`, hint: didYouMean(unknown, Object.keys(OPTIONS)) });
-  if (names.length > 0) warn(new Problem("OPTION_IGNORED", { at, severity: "warning", message: `${subject}: ${names.join(", ")} has no effect here.` }));
+  if (names.length > 0) warn(withoutEffect(names, subject, at));
 }
 
-export function optionsInUrl(url: string): Written {
+function optionsInUrl(url: string): Written {
   return parseBrokerUrl(url).options.filter(([name]) => name.startsWith("jms.")).map(([name, value]) => [name.slice("jms.".length), value]);
+}
+
+export function checkUrl(url: string, at: Place | undefined, warn: (problem: Problem) => void): void {
+  const subject = "The broker URL";
+  const undescribed: string[] = [];
+  readOptions(OPTIONS, optionsInUrl(url), { subject, at, onUnknown: (name) => undescribed.push(name) });
+  checkUndescribed(undescribed, subject, at, warn);
+  const { kind, options } = parseBrokerUrl(url);
+  const used = kind === "rabbitmq" ? /^(jms\.|heartbeat$|frameMax$|channelMax$|locale$)/ : /^(jms\.|wireFormat\.maxInactivityDuration$)/;
+  const unused = options.map(([name]) => name).filter((name) => !used.test(name));
+  if (unused.length > 0) warn(withoutEffect(unused, subject, at));
 }
 
 export function mergeSettings(endpoint: JmsEndpoint, beans: Written, fallback: DefaultBroker): Settings {
