@@ -19,7 +19,7 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
     const previousLength = summary ? summary.previousLength : readSegmentHeader(content, files.path(number));
     if (previous?.number === number - 1 && previousLength !== undefined && previous.size < previousLength) {
       previous.damaged = true;
-      report(files.setAside(previous.number, previous.size, Buffer.alloc(previousLength - previous.size), "are missing, and what they held is lost or comes again", "error"));
+      report(files.setAsideWhole(previous.number, `Its last ${previousLength - previous.size} bytes are missing, and what they held is lost or comes again`));
     }
     segment.size = summary?.size ?? content.length;
     segment.summarised = summary !== undefined;

@@ -42,7 +42,8 @@ export function changeCommands(core: Core): Command[] {
         return { retried: await admin.retry(name, choice), left: left(name) };
       },
       render: ({ retried, left: rest }, { id, selector, limit }) => {
-        const stuck = rest > 0 && (id ?? selector ?? limit) === undefined ? " Those are in flight, new, or have no queue or subscription to return to; activemq:move takes them." : "";
+        const why = " Those are in flight, new, or have no queue or subscription to return to; activemq:move takes them.";
+        const stuck = rest > 0 && (id ?? selector ?? limit) === undefined ? why : "";
         return `Retried ${messages(retried)}; ${rest} left.${stuck}`;
       },
     }),

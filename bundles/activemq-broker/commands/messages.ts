@@ -40,7 +40,8 @@ function render(messages: readonly Record<string, unknown>[], full: boolean): st
     const lines = [...Object.entries(fields), ...Object.entries(properties as object).map(([name, value]) => [`  ${name}`, JSON.stringify(value)]), ["body", shown]];
     return lines.filter(([, value]) => value !== undefined).map(([name, value]) => `${name}: ${value}`).join("\n");
   });
-  return blocks.join("\n\n").replaceAll("\r\n", "\n").replaceAll(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`) || "No messages.";
+  const escaped = (control: string): string => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`;
+  return blocks.join("\n\n").replaceAll("\r\n", "\n").replaceAll(/[^\P{Cc}\n\t]/gu, escaped) || "No messages.";
 }
 
 /** `name=5` is a number and `name=true` a boolean, unless that would change how the value is spelt; quotes make it text. */
@@ -96,7 +97,8 @@ export function messageCommands(core: Core): Command[] {
         if (file !== undefined && call.caller.role !== "admin") throw new Problem("ACCESS_DENIED", { message: "Only an admin may send a file of this machine." });
         const message = createMessage(parseDestination(destination), await readBody(body, file, contentType, call), {
           properties: readProperties(property), persistent: !transient, priority, correlationId, type, groupId: group, contentType,
-          expiration: ttl ? Date.now() + delay + ttl : 0, deliveryTime: delay && Date.now() + delay, replyTo: replyTo === undefined ? undefined : parseDestination(replyTo),
+          expiration: ttl ? Date.now() + delay + ttl : 0, deliveryTime: delay && Date.now() + delay,
+          replyTo: replyTo === undefined ? undefined : parseDestination(replyTo),
         });
         const connection = core.connect({ protocol: "shell", user: call.caller.name });
         const send = (copy: Message): Promise<string> => new Promise((done, fail) => connection.send(copy, (error) => (error ? fail(error) : done(copy.id))));
@@ -117,7 +119,11 @@ export function messageCommands(core: Core): Command[] {
     command({
       name: "activemq:browse", aliases: ["jms:browse"], role: "operator", summary: "Shows a queue's messages without taking them.",
       arguments: { queue: queueArgument(core) },
-      options: { ...CHOICE, limit: integer({ short: "n", default: 100, min: 1, max: 100_000, doc: "The most to show." }), full: flag({ doc: "Shows long bodies whole." }) },
+      options: {
+        ...CHOICE,
+        limit: integer({ short: "n", default: 100, min: 1, max: 100_000, doc: "The most to show." }),
+        full: flag({ doc: "Shows long bodies whole." }),
+      },
       async run({ queue, selector, id, limit }, { signal }) {
         const shown: Record<string, unknown>[] = [];
         let seen = 0;

@@ -21,7 +21,8 @@ export function readConnectors(broker: Tag): TransportConnector[] {
     if (!match || Number(match[4]) > 65_535) tag.refuse(`The URI of connector "${name}" is not of the form scheme://host:port.`, "For example: stomp://127.0.0.1:61613");
     const [scheme, variant, host] = match!.slice(1, 4).map((part) => part.toLowerCase()) as [string, string, string];
     const port = Number(match![4]);
-    const protocols = PROTOCOLS.get(scheme) ?? tag.refuse(`The broker has no protocol "${scheme}".`, didYouMean(scheme, PROTOCOLS.keys()) ?? `It has ${[...PROTOCOLS.keys()].join(", ")}.`);
+    const protocols = PROTOCOLS.get(scheme)
+      ?? tag.refuse(`The broker has no protocol "${scheme}".`, didYouMean(scheme, PROTOCOLS.keys()) ?? `It has ${[...PROTOCOLS.keys()].join(", ")}.`);
     const address = host.replaceAll(/[[\]]/g, "");
     const twin = connectors.find((other) => other.name === name || (port !== 0 && other.port === port && other.host === address));
     if (twin) tag.refuse(`The connector of line ${twin.at.line} has the same ${twin.name === name ? "name" : "address"}.`);
@@ -40,7 +41,10 @@ export function readSslContext(broker: Tag, home: Home): SslContext | undefined 
   const file = text({ doc: "A file; a relative path starts at the home, and classpath: at etc/." });
   const type = text({ doc: "PKCS12 or PEM; the content decides." });
   const values = tag.values(
-    { keyStore: file, keyFile: file, keyStorePassword: secret, keyStoreKeyPassword: secret, keyStoreType: type, trustStore: file, trustStorePassword: secret, trustStoreType: type },
+    {
+      keyStore: file, keyFile: file, keyStorePassword: secret, keyStoreKeyPassword: secret, keyStoreType: type,
+      trustStore: file, trustStorePassword: secret, trustStoreType: type,
+    },
     ["protocol", "provider", "keyStoreAlgorithm", "trustStoreAlgorithm", "secureRandomAlgorithm"],
   );
   const path = (written: string | undefined): string | undefined => written && resolveLocation(written, home);
@@ -56,7 +60,9 @@ export function readAuthentication(broker: Tag): Pick<BrokerConfiguration, "user
   const simple = broker.one("plugins", "simpleAuthenticationPlugin");
   const jaas = broker.one("plugins", "jaasAuthenticationPlugin");
   const realm = jaas?.values({ configuration: text({ default: "karaf", doc: "The realm." }) }, ["discoverLoginConfig"]).configuration;
-  if (realm !== undefined && realm !== "karaf") jaas!.warn(`Logins are checked against the container's accounts, not the realm "${realm}".`, "Add them with jaas:user-add.");
+  if (realm !== undefined && realm !== "karaf") {
+    jaas!.warn(`Logins are checked against the container's accounts, not the realm "${realm}".`, "Add them with jaas:user-add.");
+  }
   const guest = simple?.values({
     anonymousAccessAllowed: flag({ doc: "Lets clients in without a login." }),
     anonymousUser: text({ default: "anonymous", doc: "Their name." }),
@@ -66,7 +72,9 @@ export function readAuthentication(broker: Tag): Pick<BrokerConfiguration, "user
     const { username, password, groups } = tag.values({
       username: text({ required: true, doc: "The login." }), password: text({ required: true, secret: true, doc: "The password." }), groups: list({ doc: "The roles." }),
     }, []);
-    if (/^ENC\(.*\)$/.test(password)) tag.refuse(`The password of "${username}" is encrypted with Jasypt.`, "Write ${secret:NAME}, and put the password in etc/secrets/NAME.");
+    if (/^ENC\(.*\)$/.test(password)) {
+      tag.refuse(`The password of "${username}" is encrypted with Jasypt.`, "Write ${secret:NAME}, and put the password in etc/secrets/NAME.");
+    }
     return { name: username, password, roles: groups };
   });
   const anonymous = guest?.anonymousAccessAllowed ? { name: guest.anonymousUser, roles: guest.anonymousGroup } : undefined;
@@ -77,7 +85,11 @@ export function readAuthorization(broker: Tag): AuthorizationEntry[] | undefined
   const plugin = broker.one("plugins", "authorizationPlugin");
   if (!plugin) return undefined;
   const map = plugin.one("map", "authorizationMap");
-  const rights = { read: list({ doc: "Roles that may consume." }), write: list({ doc: "Roles that may send." }), admin: list({ doc: "Roles that may create and remove." }) };
+  const rights = {
+    read: list({ doc: "Roles that may consume." }),
+    write: list({ doc: "Roles that may send." }),
+    admin: list({ doc: "Roles that may create and remove." }),
+  };
   const named = (map?.all("authorizationEntries", "authorizationEntry") ?? []).flatMap((tag) => {
     const { read, write, admin, ...scope } = tag.values({ ...SCOPE, ...rights }, ["groupClass"]);
     return scopeOf(tag, scope).map((destination) => ({ destination, read, write, admin }));

@@ -31,13 +31,16 @@ export function readBroker(broker: Tag, home: Home): BrokerSettings {
     adapter.idle(LOCAL_STORES, "messages are kept in data/journal, and that store is not read");
     refuseAny(adapter, "jdbcPersistenceAdapter|replicatedLevelDB", "this broker shares its store with no other");
   }
-  for (const networks of broker.all("networkConnectors")) refuseAny(networks, "networkConnector|multicastNetworkConnector|ldapNetworkConnector", "this broker joins no network");
+  for (const networks of broker.all("networkConnectors")) {
+    refuseAny(networks, "networkConnector|multicastNetworkConnector|ldapNetworkConnector", "this broker joins no network");
+  }
   for (const plugins of broker.all("plugins")) {
     plugins.idle("virtualSelectorCacheBrokerPlugin", "selectors are always remembered");
     plugins.idle("runtimeConfigurationPlugin", "every edit applies at once");
     plugins.idle("statisticsBrokerPlugin|loggingBrokerPlugin|connectionDotFilePlugin|destinationDotFilePlugin|traceBrokerPathPlugin", "use the activemq:* commands");
   }
-  const discardAll = broker.one("plugins", "discardingDLQBrokerPlugin")?.values({ dropAll: flag({ default: true, doc: "Discards every dead letter." }) }).dropAll ?? false;
+  const discarding = broker.one("plugins", "discardingDLQBrokerPlugin");
+  const discardAll = discarding?.values({ dropAll: flag({ default: true, doc: "Discards every dead letter." }) }).dropAll ?? false;
   const virtual = broker.all("destinationInterceptors", "virtualDestinationInterceptor", "virtualDestinations");
   return {
     brokerName: values.brokerName,
@@ -50,7 +53,9 @@ export function readBroker(broker: Tag, home: Home): BrokerSettings {
     limits: readLimits(broker.one("systemUsage", "systemUsage")),
     policies: readPolicies(broker, discardAll),
     redeliveries: readRedeliveries(broker.one("plugins", "redeliveryPlugin")),
-    virtualTopics: virtual.length === 0 && values.useVirtualTopics ? DEFAULT_SETTINGS.virtualTopics : virtual.flatMap((tag) => tag.all("virtualTopic").flatMap(readVirtualTopic)),
+    virtualTopics: virtual.length === 0 && values.useVirtualTopics
+      ? DEFAULT_SETTINGS.virtualTopics
+      : virtual.flatMap((tag) => tag.all("virtualTopic").flatMap(readVirtualTopic)),
     composites: virtual.flatMap((tag) => tag.all("compositeQueue|compositeTopic").map(readComposite)),
     destinations: broker.all("destinations", "queue|topic").flatMap(destinationsOf),
   };
@@ -108,6 +113,8 @@ function readComposite(tag: Tag): CompositeDestination {
     if (destinations.length === 0) target.refuse("<filteredDestination> needs a queue or a topic.");
     return destinations.map((destination) => ({ destination, selector }));
   });
-  if (targets.length === 0 && forwardOnly) tag.refuse(`<${tag.name}> forwards to nothing, so its messages would be lost.`, 'Add <forwardTo><queue physicalName="…"/></forwardTo>.');
+  if (targets.length === 0 && forwardOnly) {
+    tag.refuse(`<${tag.name}> forwards to nothing, so its messages would be lost.`, 'Add <forwardTo><queue physicalName="…"/></forwardTo>.');
+  }
   return { destination: { kind: tag.name === "compositeQueue" ? "queue" : "topic", name }, forwardOnly, keepUnmatched: sendWhenNotMatched, targets };
 }

@@ -18,7 +18,9 @@ function isPlaceholderSource(element: XmlElement): boolean {
 function placeholders(sources: readonly XmlElement[], { home, config, report }: Surroundings): (text: string) => string {
   const variables: Record<string, string> = { "broker-name": "amq-broker", data: home.data };
   for (const product of ["activemq", "karaf"]) {
-    for (const [name, path] of Object.entries({ home: home.root, base: home.root, conf: home.etc, etc: home.etc, data: home.data })) variables[`${product}.${name}`] = path;
+    for (const [name, path] of Object.entries({ home: home.root, base: home.root, conf: home.etc, etc: home.etc, data: home.data })) {
+      variables[`${product}.${name}`] = path;
+    }
   }
   const brackets = sources.some((source) => attribute(source, "placeholder-prefix") === "$[");
   const expand = (text: string): string => config.expand(brackets ? text.replaceAll(/\$\[([^\]]*)\]/g, "${$1}") : text, variables);

@@ -155,7 +155,8 @@ export function readRedeliveries(plugin: Tag | undefined): Patterned<Redelivery>
   const kept = flag({ default: true, doc: "Always on." });
   const switches = plugin?.values({ fallbackToDeadLetter: kept, sendToDlqIfMaxRetriesExceeded: kept }, []);
   if (switches && !(switches.fallbackToDeadLetter && switches.sendToDlqIfMaxRetriesExceeded)) {
-    plugin!.warn("Messages that use up their redeliveries become dead letters all the same.", "To drop them, give their policyEntry a <deadLetterStrategy> with <discarding/>.");
+    const hint = "To drop them, give their policyEntry a <deadLetterStrategy> with <discarding/>.";
+    plugin!.warn("Messages that use up their redeliveries become dead letters all the same.", hint);
   }
   return entriesOf(plugin?.one("redeliveryPolicyMap", "redeliveryPolicyMap"), "redeliveryPolicyEntries", "redeliveryPolicy", (tag, isDefault) => {
     const values = tag.values(REDELIVERY, ["preDispatchCheck"]);

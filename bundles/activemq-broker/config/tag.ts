@@ -37,7 +37,8 @@ export class Tag {
   values<const O extends Options>(options: O, idle?: readonly string[]): Values<O> {
     const subject = `<${this.name}>`;
     const known = new Set(Object.entries(options).flatMap(([name, { aliases = [] }]) => [name, ...aliases]).map((name) => name.toLowerCase()));
-    const attributes = [...this.#element.attributes.values()].filter(({ namespace, name }) => (namespace === "" || namespace === this.#element.namespace) && name !== "id");
+    const attributes = [...this.#element.attributes.values()]
+      .filter(({ namespace, name }) => (namespace === "" || namespace === this.#element.namespace) && name !== "id");
     const unused = attributes.map(({ name }) => name).filter((name) => !known.has(name.toLowerCase()));
     const slip = unused.find((name) => (idle ? !idle.includes(name) : !LOOK_ALIKES.test(name) && didYouMean(name, Object.keys(options)) !== undefined));
     this.#attributesRead = true;

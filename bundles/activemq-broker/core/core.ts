@@ -72,7 +72,8 @@ export class Core implements Broker {
   }
 
   readonly workload: Workload = {
-    busy: () => this.dispatcher.running || this.#allQueues().some(({ arriving, inFlight, delayed, feed }) => arriving + inFlight > 0 || (delayed > 0 && feed.attachments.length > 0)),
+    busy: () => this.dispatcher.running ||
+      this.#allQueues().some(({ arriving, inFlight, delayed, feed }) => arriving + inFlight > 0 || (delayed > 0 && feed.attachments.length > 0)),
     failed: () => this.deadLetters.failed,
     undelivered: () => this.#allQueues().reduce((count, { tag, depth, arriving }) => count + (tag === 0 ? 0 : depth + arriving), this.scheduler.size),
   };

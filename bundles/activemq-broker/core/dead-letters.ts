@@ -86,7 +86,8 @@ export class DeadLetters {
     const target: Destination | null | undefined = own === undefined ? (byPolicy ? policy.target(source) : null) : own;
     if (!target) return [];
     // A dead letter that fails again stays where it is, rather than start a chain of dead-letter queues.
-    if (own === undefined && message.properties.has(CAUSE) && message.originalDestination && policy.target(message.originalDestination)?.name === source.name) return undefined;
+    const earlier = message.properties.has(CAUSE) ? message.originalDestination : undefined;
+    if (own === undefined && earlier && policy.target(earlier)?.name === source.name) return undefined;
     if (target.kind === source.kind && target.name === source.name) return undefined;
     const properties = new Map(message.properties).set(CAUSE, cause.slice(0, MAX_CAUSE_LENGTH));
     if (message.expiration > 0) properties.set(ORIGINAL_EXPIRATION, BigInt(Math.trunc(message.expiration)));

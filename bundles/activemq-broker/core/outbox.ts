@@ -132,7 +132,7 @@ export class Outbox {
   #confirm({ done }: Work, error: Problem | undefined, routed: number): void {
     try {
       if (done) done(error, routed);
-      else if (error) this.#core.warnRarely(error.code, `A message from ${this.#connection.label} was refused, and its sender had asked for no answer: ${explain(error)}`);
+      else if (error) this.#core.warnRarely(error.code, `A message from ${this.#connection.label} was refused, and it had asked for no answer: ${explain(error)}`);
     } catch (thrown) {
       this.#core.fault(thrown);
     }

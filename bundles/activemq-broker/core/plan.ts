@@ -50,7 +50,8 @@ export class Plan {
   place(queue: Queue, sent: Message): void {
     const { ttl } = queue.settings;
     const deadline = ttl === undefined ? 0 : Date.now() + Math.max(ttl, 1);
-    const message = deadline > 0 && !(sent.expiration > 0 && sent.expiration < deadline) ? createMessage(sent.destination, sent.body, { ...sent, expiration: deadline }) : sent;
+    const sooner = deadline > 0 && !(sent.expiration > 0 && sent.expiration < deadline);
+    const message = sooner ? createMessage(sent.destination, sent.body, { ...sent, expiration: deadline }) : sent;
     const previous = this.#placements.at(-1);
     this.routed++;
     if (queue.tag === 0 || !message.persistent || !this.#core.settings.persistent) {
@@ -175,5 +176,6 @@ export class Plan {
 }
 
 export function brokerFull(reason: string): Problem {
-  return new Problem("BROKER_FULL", { message: `The broker cannot take the message: ${reason}.`, hint: "Consume or purge messages, or raise the limit; then send it again." });
+  const hint = "Consume or purge messages, or raise the limit; then send it again.";
+  return new Problem("BROKER_FULL", { message: `The broker cannot take the message: ${reason}.`, hint });
 }

@@ -9,7 +9,8 @@ import { bestMatch, DEFAULT_POLICY } from "./settings.ts";
 import { subscriptionKey, type Subscription } from "./subscription.ts";
 
 function signature(filters: readonly Filter[]): string {
-  return JSON.stringify(filters.map(({ destination, selector, noLocal }) => JSON.stringify([formatDestination(destination), selector?.trim() ?? "", noLocal === true])).sort());
+  const parts = filters.map(({ destination, selector, noLocal }) => [formatDestination(destination), selector?.trim() ?? "", noLocal === true]);
+  return parts.map((part) => JSON.stringify(part)).sort().join();
 }
 
 /** Makes a consumer. Everything is checked before anything is changed. */
@@ -43,7 +44,9 @@ export function subscribe(core: Core, connection: BrokerConnection, options: Con
 }
 
 /** The named subscription to resume. One that is asked for with other topics or another selector is deleted. */
-function findSubscription(core: Core, connection: BrokerConnection, options: ConsumerOptions, members: readonly Destination[], filters: readonly Filter[]): Subscription | undefined {
+function findSubscription(
+  core: Core, connection: BrokerConnection, options: ConsumerOptions, members: readonly Destination[], filters: readonly Filter[],
+): Subscription | undefined {
   const name = options.subscription;
   if (!name) return undefined;
   if (!name.shared && connection.clientId === undefined) {

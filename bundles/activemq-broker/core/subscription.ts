@@ -149,7 +149,8 @@ export class Subscription {
     if (!oldest) return false;
     this.queue.remove(oldest);
     this.queue.discarded++;
-    this.#core.warnRarely("slow subscriber", `A subscriber to ${this.subject?.name} is too slow, so its oldest messages are dropped; activemq:subscriptions counts them.`);
+    const warning = `A subscriber to ${this.subject?.name} is too slow, so its oldest messages are dropped; activemq:subscriptions counts them.`;
+    this.#core.warnRarely("slow subscriber", warning);
     return true;
   }
 }
