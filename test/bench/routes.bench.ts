@@ -1,9 +1,10 @@
-// The route engine, with statistics on, beside Node-RED's change, switch, change, template flow.
+// The route engine, with statistics on, beside Node-RED's change, switch, template flow.
 // Ours: one caller sends request-reply to direct:in through `box.request` and awaits each reply, which is checked. The route sets a
 // header, picks one of three lanes and fills a template; (a) picks by a header in Simple, (b) by XPath on a 1 KB order.
 // Node-RED: the same work on messages that circle inside its own process, 500 in flight, so that no socket is measured.
 // Each warms up for 2 s and is counted for 3 s. Camel 3.20 ran (a) at 6.5 and (b) at 0.13 times this Node-RED flow; the goal is twice that.
 import { startContainer } from "caravanserai/testing";
+import { temporaryFolder } from "../support/index.ts";
 import { startNodeRed } from "./node-red.ts";
 
 const TIERS = ["gold", "silver", "bronze"];
@@ -45,32 +46,39 @@ async function ourRate(xml, bodyOf, endingOf) {
   }
 }
 
-const change = (id, property, value, next) => ({ id, type: "change", rules: [{ t: "set", p: property, pt: "msg", to: value, tot: "str" }], wires: [[next]] });
-const DRIVER = `
-  const run = context.get("run") ?? { sent: 0 };
-  const next = () => ({ payload: "order-" + (run.sent % 3), tier: ${JSON.stringify(TIERS)}[run.sent++ % 3] });
-  if (msg.res) {
-    context.set("run", Object.assign(run, { sent: 0, done: 0, request: msg, began: Date.now(), milliseconds: Number(msg.req.query.ms) }));
-    return [Array.from({ length: 500 }, next), null];
-  }
-  if (!msg.payload.startsWith("bench/")) throw new Error("Wrong reply");
-  run.done++;
-  if (Date.now() - run.began < run.milliseconds) return [next(), null];
-  return run.done < run.sent ? null : [null, Object.assign(run.request, { payload: String(run.done * 1000 / (Date.now() - run.began)) })];`;
+// A node of our own feeds and checks the flow, since a function node would cost more than the flow itself.
+const DRIVER = `module.exports = (RED) => RED.nodes.registerType("driver", function (config) {
+  RED.nodes.createNode(this, config);
+  const tiers = ${JSON.stringify(TIERS)};
+  let sent, done, began, request;
+  const next = () => this.send([{ payload: "order-" + (sent % 3), tier: tiers[sent++ % 3] }, null]);
+  this.on("input", (msg) => {
+    if (msg.res) {
+      [sent, done, began, request] = [0, 0, Date.now(), msg];
+      while (sent < 500) next();
+      return;
+    }
+    if (!msg.payload.startsWith("bench/")) throw new Error("Wrong reply");
+    done++;
+    if (Date.now() - began < Number(request.req.query.ms)) next();
+    else if (done === sent) this.send([null, Object.assign(request, { payload: String((done * 1000) / (Date.now() - began)) })]);
+  });
+});`;
 
 async function nodeRedRate() {
+  const nodesDir = temporaryFolder({ "driver.js": DRIVER, "driver.html": '<script type="text/html" data-template-name="driver"></script>' });
+  const template = (id) => ({ id, type: "template", field: "payload", syntax: "mustache", template: `{{{source}}}/${id}: {{{payload}}}`, wires: [["driver"]] });
   const nodeRed = await startNodeRed([
     { id: "in", type: "http in", url: "/run", method: "get", wires: [["driver"]] },
-    { id: "driver", type: "function", func: DRIVER, outputs: 2, wires: [["source"], ["out"]] },
-    change("source", "source", "bench", "pick"),
+    { id: "driver", type: "driver", wires: [["source"], ["out"]] },
+    { id: "source", type: "change", rules: [{ t: "set", p: "source", pt: "msg", to: "bench", tot: "str" }], wires: [["pick"]] },
     {
       id: "pick", type: "switch", property: "tier", propertyType: "msg", checkall: "false", outputs: 3, wires: [["A"], ["B"], ["C"]],
       rules: [{ t: "eq", v: "gold", vt: "str" }, { t: "eq", v: "silver", vt: "str" }, { t: "else" }],
     },
-    ...["A", "B", "C"].map((name) => change(name, "lane", name, "text")),
-    { id: "text", type: "template", field: "payload", syntax: "mustache", template: "{{{source}}}/{{{lane}}}: {{{payload}}}", wires: [["driver"]] },
+    ...["A", "B", "C"].map(template),
     { id: "out", type: "http response", wires: [] },
-  ]);
+  ], { nodesDir });
   const rateOver = async (milliseconds) => Number(await (await fetch(`${nodeRed.url}/run?ms=${milliseconds}`)).text());
   try {
     await rateOver(WARM_UP_MS);

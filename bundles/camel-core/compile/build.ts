@@ -61,7 +61,7 @@ export class Build {
       return;
     }
     const identity = `${problem.at && formatPlace(problem.at)} ${problem.message}`;
-    if (this.#reported.has(identity) || (at && this.unfilled.has(at))) return;
+    if (this.#reported.has(identity) || this.unfilled.has(at) || this.unfilled.has(problem.at)) return;
     this.#reported.add(identity);
     this.ctx.report(problem);
   }

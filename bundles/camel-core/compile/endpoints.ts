@@ -43,6 +43,7 @@ export function dereference(site: RouteSite, written: string): string {
       const hint = didYouMean(id, Object.keys(endpoints)) ?? "An endpoint is written as scheme:name, or defined with <endpoint>.";
       throw new Unmet("REFERENCE_MISSING", { message: `No endpoint "${watch.mask(id)}" is defined.`, hint });
     }
+    if (site.build.unfilled.has(endpoints[id]!.at)) throw new Unmet("REFERENCE_MISSING", { message: `The endpoint "${id}" has a placeholder with no value.` });
     seen.add(id);
     uri = endpoints[id]!.uri.trim();
   }

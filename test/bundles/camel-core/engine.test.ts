@@ -32,6 +32,13 @@ describe("the route engine", () => {
     }
   });
 
+  it("only waits while an endpoint or a policy that steps refer to lacks a placeholder's value", async () => {
+    const named = '<endpoint id="e" uri="seda:a?size={{size}}"/><redeliveryPolicyProfile id="p" maximumRedeliveries="{{tries}}"/>';
+    const steps = '<onException redeliveryPolicyRef="p"><exception>java.lang.Exception</exception></onException><to uri="ref:e"/>';
+    const file = await shared.box.container.deploy.put("routes.xml", `<camelContext xmlns="http://camel.apache.org/schema/spring">${named}${route(steps)}</camelContext>`);
+    expect([file.state, ...new Set(file.problems.map(({ code }) => code))]).to.deep.equal(["waiting", "REFERENCE_MISSING"]);
+  });
+
   describe("evaluates Simple", () => {
     for (const [text, body, expected] of [
       ["header.k", "x", "v"], ["${in.header.k}-${property.none}", "x", "v-"], ["$simple{body}", "x", "x"],
