@@ -4,7 +4,7 @@ import { JmsClient } from "caravanserai/jms-client";
 import { JmsBean, LIBRARY_CLASSES } from "./beans.ts";
 import { jmsComponent } from "./component.ts";
 import { DEFAULT_BROKER } from "./options.ts";
-import { checkUrl } from "./settings.ts";
+import { asWritten, checkUrl } from "./settings.ts";
 
 export { OUTBOX, type Outbox } from "./transaction.ts";
 
@@ -15,8 +15,9 @@ export function prepare(ctx: PrepareContext): void {
 }
 
 export function start(ctx: BundleContext, { client }: Bound<typeof needs>): void {
-  registerComponent(ctx.services, jmsComponent(client, ctx.config.get(DEFAULT_BROKER)));
+  const fallback = ctx.config.get(DEFAULT_BROKER);
+  registerComponent(ctx.services, jmsComponent(client, fallback));
   for (const description of LIBRARY_CLASSES) registerNamed(ctx.services, LibraryClass, description);
-  // What a Blueprint <reference> finds in ServiceMix: the container's own broker.
-  ctx.services.register(["javax.jms.ConnectionFactory", "jakarta.jms.ConnectionFactory"], new JmsBean([]));
+  // What a Blueprint <reference> finds in ServiceMix: the container's default broker.
+  ctx.services.register(["javax.jms.ConnectionFactory", "jakarta.jms.ConnectionFactory"], new JmsBean(asWritten(fallback)));
 }

@@ -38,12 +38,16 @@ export function checkUrl(url: string, at: Place | undefined, warn: (problem: Pro
   if (unused.length > 0) warn(withoutEffect(unused, subject, at));
 }
 
+export function asWritten(broker: DefaultBroker): Written {
+  return Object.entries(broker).filter(([, value]) => value !== undefined) as Written;
+}
+
 export function mergeSettings(endpoint: JmsEndpoint, beans: Written, fallback: DefaultBroker): Settings {
   const how = { subject: `${endpoint.scheme}:`, onUnknown: () => undefined };
   const own = Object.fromEntries([...endpoint.written].map((name) => [name, endpoint.options[name as keyof Settings]]));
   const namedUrl = endpoint.options.brokerURL ?? readOptions(OPTIONS, beans, how).brokerURL;
   // The default broker's login is for that broker alone.
-  const defaults = namedUrl === undefined ? (Object.entries(fallback).filter(([, value]) => value !== undefined) as Written) : [];
+  const defaults = namedUrl === undefined ? asWritten(fallback) : [];
   return { ...readOptions(OPTIONS, [...defaults, ...optionsInUrl(namedUrl ?? fallback.brokerURL), ...beans], how), ...own };
 }
 

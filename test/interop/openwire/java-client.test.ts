@@ -82,6 +82,10 @@ describe("ActiveMQ's Java client", () => {
       expect(await java.run("Settling.countAcrossConsumers", url())).to.deep.equal(["a#1", "a#2", "a#3", "a#4", "[a#5, b#1]"]);
     });
 
+    it("ends a message that the client would retry for ever", async () => {
+      expect(await java.run("Settling.endlessRefusal", url())).to.deep.equal(["[bad#1, bad#2, bad#3, bad#4, bad#5, bad#6, bad#7, good#1] [bad]"]);
+    });
+
     it("keeps an idle connection alive", async () => {
       expect(await java.run("Destinations.keepAlive", url())).to.deep.equal(["nothing", "[awake]"]);
     });
@@ -117,6 +121,13 @@ describe("ActiveMQ's Java client", () => {
       expect(payloads).to.deep.equal(bodies);
       await Promise.all([stomp.end(), device.endAsync()]);
     });
+  });
+
+  it("is told when the store is full, and goes on once it has drained", async () => {
+    const inside = '<systemUsage><systemUsage sendFailIfNoSpaceAfterTimeout="500"><storeUsage><storeUsage limit="1 mb"/></storeUsage></systemUsage></systemUsage>';
+    const box = await startBroker({ features: ["broker-openwire"], connectors: { tcp: "tcp" }, inside });
+    const printed = await java.run("Settling.full", `tcp://127.0.0.1:${box.ports.tcp}`).finally(box.stop);
+    expect(printed).to.deep.equal(["ResourceAllocationException TransactionRolledBackException", "true", "[]"]);
   });
 
   it("is held to its account and rights", async () => {

@@ -113,6 +113,36 @@ public class Settling extends Client {
     say(new TreeSet<>(rest("count")));
   }
 
+  /** As Spring's listener container does without caching: a new consumer for each try, and no limit of its own. */
+  static void endlessRefusal() throws Exception {
+    Destination queue = fill("refused", "bad", "good");
+    Connection connection = connect("redeliveryPolicy.maximumRedeliveries=-1");
+    List<String> seen = new ArrayList<>();
+    while (!seen.contains("good#1") && seen.size() < 20) {
+      Session session = connection.createSession(true, Session.SESSION_TRANSACTED);
+      seen.add(counted(session.createConsumer(queue).receive(PATIENCE)));
+      session.close();
+    }
+    say(seen, take(auto(connection).createConsumer(new org.apache.activemq.command.ActiveMQQueue("ActiveMQ.DLQ")), 1));
+  }
+
+  /** Fills the store, alone and in a transaction, then drains it and sends again. */
+  static void full() throws Exception {
+    Session session = auto(connect());
+    Destination queue = session.createQueue("full");
+    String large = "x".repeat(100_000);
+    int sent = 0;
+    String outcome;
+    while ((outcome = refusal(() -> send(session, queue, large))).equals("accepted")) sent++;
+    Session transacted = connect().createSession(true, Session.SESSION_TRANSACTED);
+    send(transacted, queue, large, large);
+    say(outcome, refusal(transacted::commit));
+    MessageConsumer consumer = session.createConsumer(queue);
+    say(new HashSet<>(take(consumer, sent)).equals(Set.of(large)));
+    consumer.close();
+    say(rest("full"));
+  }
+
   static void expiry() throws Exception {
     Session session = auto(connect());
     Destination queue = session.createQueue("expiry");
