@@ -66,6 +66,7 @@ class ContainerKernel implements Kernel {
   async boot(): Promise<void> {
     const runtime = this.#runtime;
     await boot(runtime, this.#features, this.deploy, () => this.#followOwnConfig());
+    if (this.#stopping) return;
     if (runtime.options.watch !== false) await this.deploy.watch();
     runtime.log.info(`Caravanserai ${this.version} is ready${runtime.options.safe ? " in safe mode, without users' bundles" : ""}`);
   }

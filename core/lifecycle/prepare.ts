@@ -55,7 +55,8 @@ async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[
   };
   if (!revision.shipped && !(source.lone && revision.activator)) {
     const root = loneXmlRoot(source);
-    await provide(kindsOfFiles(source, root));
+    // A shipped feature brings the deployer for its own file, and must not be kept installed by that file.
+    if (!slot.record.shipped) await provide(kindsOfFiles(source, root));
     for (const deployer of runtime.registry.references(Deployer)) {
       const part = await deployer.service.read(source);
       if (part) take(part, deployer);

@@ -139,6 +139,15 @@ describe("features", () => {
     expect(notes).to.deep.equal(["start a"]);
   });
 
+  it("installs a shipped feature for the file that needs it, and removes it with the last one", async () => {
+    const box = await start();
+    const installed = () => box.container.features.list().filter((info) => info.installed).map(({ name }) => name);
+    await box.deploy("r.xml", `<routes><route><from uri="direct:in"/><to uri="activemq:queue:out"/></route></routes>`);
+    expect(installed()).to.include.members(["camel-xml", "camel-jms", "activemq-broker"]).and.not.include("broker-openwire");
+    await box.undeploy("r.xml");
+    expect([installed(), box.states()]).to.deep.equal([[], {}]);
+  });
+
   it("follows etc/features.cfg, and one bad entry keeps no other from running", async () => {
     const home = temporaryFolder({ "repo/f.xml": descriptor(feature("a", bundles("a.ts")), feature("b", bundles("b.ts"))), ...below("repo", scripts),
       "etc/features.cfg": "featuresRepositories = file:${karaf.base}/repo/f.xml\nfeaturesBoot = absent, \\\n  a" });
