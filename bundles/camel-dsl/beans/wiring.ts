@@ -89,7 +89,14 @@ export class Wiring {
   }
 
   #need(key: string, need: NeedDetails & { readonly service: string }, problem: Unmet): void {
-    if (need.optional || this.#ctx.services.get(need.service, need.filter) !== undefined) this.needs[key] = { ...need, hint: problem.hint };
+    let present: boolean;
+    try {
+      present = this.#ctx.services.get(need.service, need.filter) !== undefined;
+    } catch (error) {
+      if (!isProblem(error)) throw error;
+      return this.#report(Object.assign(error, { at: problem.at }));
+    }
+    if (need.optional || present) this.needs[key] = { ...need, hint: problem.hint };
     else if (this.#ctx.checking) this.#awaited.push({ service: need.service, problem });
     else this.#report(problem);
   }

@@ -131,6 +131,7 @@ describe("beans in route files", () => {
     "a mistyped reference": ['<bean id="thing" class="Thing"/>\n<bean class="Thing" p:next-ref="thnig"/>', "2 REFERENCE_MISSING", 'Did you mean "thing"?'],
     "a missing init method": ['\n<bean class="Thing" init-method="fial"/>', "2 DEFINITION_INVALID", 'Did you mean "fail"?'],
     "an init method that throws": ['\n<bean id="a" class="Thing" init-method="fail"/>', "2 BEAN_FAILED", "out of order"],
+    "a malformed filter": ['\n<osgi:reference id="a" interface="acme.A" filter="(a=1"/>', "2 FILTER_INVALID", "(a=1"],
     "an id used twice": ['<bean id="a" class="Thing"/>\n<bean id="a" class="Thing"/>', "2 DEFINITION_INVALID", "used twice"],
     "a file that lacks the export": ['\n<bean class="Other"/>', "2 CLASS_MISSING", 'Did you mean "Otter"?'],
   };

@@ -59,6 +59,11 @@ describe("placeholders and imports in route files", () => {
     expect(await until(ask)).to.equal("given");
   });
 
+  it("only waits when a named endpoint lacks a value", async () => {
+    const error = await rejection(box.deploy("sized.xml", spring(context(`<endpoint id="e" uri="seda:a?size=\${size}"/>${route('<to ref="e"/>')}`))));
+    expect([...new Set(error.problems.map(({ code }) => code))]).to.deep.equal(["REFERENCE_MISSING"]);
+  });
+
   it("refuses a placeholder that refers to itself", async () => {
     const error = await rejection(deploy(spring(says("{{a}}", file)), { "app.properties": "a={{b}}\nb={{a}}" }));
     expect(error.message).to.include("a -> b -> a");
