@@ -114,4 +114,9 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
     summary: "Makes the component that names it transacted.",
     create: () => new JmsBean([]),
   },
+  {
+    names: ["org.apache.activemq.jms.pool.GenericResourceManager"],
+    summary: "Recovers XA transactions, of which there are none here.",
+    create: () => new JmsBean([]),
+  },
 ];

@@ -92,4 +92,4 @@ export const WITHOUT_EFFECT = new Set(`acknowledgementMode acknowledgementModeNa
   maxConnections maximumActive maximumActiveSessionPerConnection idleTimeout expiryTimeout blockIfSessionPoolIsFull blockIfSessionPoolIsFullTimeout
   createConnectionOnStartup timeBetweenExpirationCheckMillis reconnectOnException sessionCacheSize cacheProducers cacheConsumers resourceName
   destination.consumer.dispatchAsync prefetchPolicy.topicPrefetch prefetchPolicy.durableTopicPrefetch prefetchPolicy.queueBrowserPrefetch
-  redeliveryPolicy.useCollisionAvoidance redeliveryPolicy.collisionAvoidancePercent`.toLowerCase().split(/\s+/));
+  errorHandlerLogStackTrace errorHandlerLoggingLevel redeliveryPolicy.useCollisionAvoidance redeliveryPolicy.collisionAvoidancePercent`.toLowerCase().split(/\s+/));

@@ -23,7 +23,8 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
     }
     const { content, options } = toAmqp(message, compress);
     const { members } = message.destination;
-    await (members ? Promise.all(members.map((member) => publisher.publish(member, content, options))) : publisher.publish(message.destination, content, options));
+    if (members) await Promise.all(members.map((member) => publisher.publish(member, content, { ...options })));
+    else await publisher.publish(message.destination, content, options);
   }
 
   async function receive(options: ReceiveOptions, onMessage: (received: Received) => void, ended: (cause: unknown) => void): Promise<Receiver> {
