@@ -9,7 +9,7 @@ import { compile } from "../core/loader/compile.ts";
 import { product } from "../core/product.ts";
 
 interface ShippedManifest {
-  readonly bundle?: { readonly activator?: string; readonly assets?: string[]; readonly workers?: string[]; readonly browser?: string[] };
+  readonly bundle?: { readonly activator?: string; readonly dynamicImport?: boolean; readonly assets?: string[]; readonly workers?: string[]; readonly browser?: string[] };
   readonly peerDependencies?: object;
   readonly dependencies?: object;
 }
@@ -41,13 +41,13 @@ async function buildContainer(): Promise<void> {
 async function buildBundle(name: string): Promise<void> {
   const [source, target] = [join(root, "bundles", name), join(dist, "bundles", name)];
   const manifest = JSON.parse(readFileSync(join(source, "package.json"), "utf8")) as ShippedManifest;
-  const { activator, assets = [], workers = [], browser = [] } = manifest.bundle ?? {};
+  const { activator, dynamicImport, assets = [], workers = [], browser = [] } = manifest.bundle ?? {};
   const { code, map, imports } = await compile({ root: source, entries: ["index.ts"], outside: new Set(), display: (path) => `bundles/${name}/${path}` });
   rmSync(target, { recursive: true, force: true });
   mkdirSync(target, { recursive: true });
   writeFileSync(join(target, "code.js"), code);
   writeFileSync(join(target, "code.js.map"), map);
-  writeFileSync(join(target, "package.json"), JSON.stringify({ ...manifest, version: product.version, bundle: { activator }, compiledImports: imports }, undefined, 2));
+  writeFileSync(join(target, "package.json"), JSON.stringify({ ...manifest, version: product.version, bundle: { activator, dynamicImport }, compiledImports: imports }, undefined, 2));
   for (const asset of assets) cpSync(join(source, asset), join(target, asset), { recursive: true });
   const flat = { outdir: target, entryNames: "[name]" };
   if (workers.length > 0) await build({ ...forNode, ...flat, entryPoints: workers.map((path) => join(source, path)) });

@@ -1,11 +1,12 @@
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
-import { javaError, type Processor } from "caravanserai/camel-core";
+import { javaError, OUTBOX, type Outbox, type Processor } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
+import { outboxEntry } from "./outbox.ts";
 import { destinationOf } from "./settings.ts";
-import { OUTBOX, PendingSends, type Outbox } from "./transaction.ts";
+import { PendingSends } from "./transaction.ts";
 
 /** Past this many unconfirmed sends, `useAsyncSend` waits too. */
 const MOST_UNCONFIRMED = 1000;
@@ -52,7 +53,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
 
   function send(x: Exchange, outgoing: Outgoing): Promise<void> | void {
     const pending = PendingSends.of(x.unit, link);
-    if (pending) return pending.add(outgoing);
+    if (pending) return pending.add(outgoing, x.transaction);
     const sent = link.send(outgoing);
     return settings.useAsyncSend && unconfirmed < MOST_UNCONFIRMED ? sendWithoutWaiting(x, sent) : sent;
   }
@@ -66,7 +67,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
       message.replyTo = header ? destinationOf(String(header)) : replyTo;
     }
     if (settings.includeSentJMSMessageID) x.headers.set("JMSMessageID", (message.id = link.nextId()));
-    const outbox = x.unit.resources.get(OUTBOX) as Outbox | undefined;
-    return outbox ? Promise.resolve(outbox(x, link, outgoing)).then((taken) => (taken ? undefined : send(x, outgoing))) : send(x, outgoing);
+    const outbox = x.transaction?.resources.get(OUTBOX) as Outbox | undefined;
+    return outbox ? outbox(outboxEntry(link, outgoing)) : send(x, outgoing);
   };
 }

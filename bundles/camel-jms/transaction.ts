@@ -1,14 +1,7 @@
 import type { Message } from "caravanserai/activemq-broker";
 import { TRANSACTED } from "caravanserai/camel-core";
 import type { Link, Outgoing, Received } from "caravanserai/jms-client";
-import type { Exchange, Synchronization, UnitOfWork } from "caravanserai/routes";
-
-/**
- * In a unit of work's resources, a step may leave an `Outbox`. It is offered each one-way send first, and returns true (or a
- * promise of it) when it has taken the message, to send it later on the link with that label.
- */
-export const OUTBOX = "jms.outbox";
-export type Outbox = (x: Exchange, link: Link, outgoing: Outgoing) => boolean | Promise<boolean>;
+import type { Synchronization, Transaction, UnitOfWork } from "caravanserai/routes";
 
 /** The `source` of a unit of work that a message started. */
 export interface JmsSource {
@@ -32,7 +25,7 @@ export function sourceOf({ source }: UnitOfWork): JmsSource | undefined {
 export class PendingSends implements Synchronization {
   readonly #link: Link;
   readonly #source: JmsSource | undefined;
-  readonly #sends: Outgoing[] = [];
+  readonly #sends = new Set<Outgoing>();
   #open = true;
 
   constructor(unit: UnitOfWork, link: Link) {
@@ -50,8 +43,10 @@ export class PendingSends implements Synchronization {
     return unit.resources.has(TRANSACTED) ? new PendingSends(unit, link) : undefined;
   }
 
-  add(outgoing: Outgoing): void {
-    this.#sends.push(outgoing);
+  /** It is dropped if `transaction` rolls back, even when the unit of work then ends well, as after a dead letter channel. */
+  add(outgoing: Outgoing, transaction: Transaction | undefined): void {
+    this.#sends.add(outgoing);
+    transaction?.add({ rollback: () => this.#sends.delete(outgoing) });
   }
 
   async commit(): Promise<void> {

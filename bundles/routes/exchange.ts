@@ -41,6 +41,14 @@ export interface UnitOfWork {
   hold(): (error?: unknown) => void;
 }
 
+/** What the steps of a `transacted` block make final together, before the source is settled. */
+export interface Transaction {
+  /** For what its steps share, such as a connection. */
+  readonly resources: Map<unknown, unknown>;
+  /** Members commit in the order of adding. If one fails, all are told to roll back. */
+  add(member: Synchronization): void;
+}
+
 /** One message on its way through routes. */
 export interface Exchange<Body = unknown> {
   /** Text, a Buffer, any value, or a handle on content that has not been read (a file). `text()` and the like read all of them. */
@@ -59,6 +67,8 @@ export interface Exchange<Body = unknown> {
   /** The route that it is in now. */
   readonly routeId: string | undefined;
   readonly unit: UnitOfWork;
+  /** The open transaction that it is in. Copies share it. */
+  readonly transaction: Transaction | undefined;
   /** The body as text; empty when there is none. Bytes are decoded by the property `CamelCharsetName`, else as UTF-8. */
   text(): string;
   bytes(): Buffer;

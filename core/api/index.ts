@@ -13,4 +13,5 @@ export * from "./scope.ts";
 export * from "./services.ts";
 export * from "./shell.ts";
 export * from "./xml.ts";
+export { claimFolder } from "../home/lock.ts";
 export { callerPlace } from "../loader/stacks.ts";

@@ -11,11 +11,13 @@ export interface Manifest {
   readonly version: string;
   readonly description: string;
   readonly activator: string | undefined;
+  /** It may import any installed library, as after `dev:dynamic-import`. */
+  readonly dynamicImport?: boolean;
   readonly peers: ReadonlyMap<string, Peer>;
   readonly manifest: Readonly<Record<string, unknown>>;
 }
 
-const BUNDLE_KEYS = ["activator"];
+const BUNDLE_KEYS = ["activator", "dynamicImport"];
 
 /** JSON, with the line of a mistake. Editors' comments and trailing commas are mistakes too, as they are to npm. */
 export function parseJson(text: string, file: string): unknown {
@@ -84,6 +86,7 @@ export function readManifest(bytes: Uint8Array, file: string, fallbackName: stri
     version: normalVersion(textOf(manifest, "version") ?? "0.0.0", at("version")),
     description: textOf(manifest, "description") ?? "",
     activator: textOf(bundle, "activator")?.replace(/^\.\//, ""),
+    dynamicImport: bundle.dynamicImport === true,
     peers: new Map(peers),
     manifest,
   };

@@ -36,7 +36,9 @@ const SHIPPED_START_LEVEL = 30;
 export function selectFeatures(runtime: Runtime, { repositories, requests }: Wish): Selected[] {
   const shipped = offersOf(shippedRepositories());
   const implied = new Set(runtime.slots().flatMap(({ record, features }) => [...(record.features ?? []), ...features]));
-  const forBundles = shipped.filter(({ name }) => implied.has(name)).map(({ name, version }) => ({ name, range: version }));
+  const configured = new Set(runtime.config.pids().map((pid) => `config:${pid.split("-")[0]}`));
+  const wanted = shipped.filter(({ name, capabilities }) => implied.has(name) || capabilities.some((capability) => configured.has(capability)));
+  const forBundles = wanted.map(({ name, version }) => ({ name, range: version }));
   return solve([...shipped, ...offersOf(repositories)], [...requests, ...forBundles]);
 }
 

@@ -62,8 +62,12 @@ async function takeNextLock(folder: string, socketName: string): Promise<number 
 }
 
 /** Returns nothing while another container runs in the home. */
-export async function claimHome(home: string): Promise<HomeLock | undefined> {
-  const folder = runFolder(home);
+export function claimHome(home: string): Promise<HomeLock | undefined> {
+  return claimFolder(runFolder(home));
+}
+
+/** A lock between processes that ends with its holder, kept in a folder of its own. Returns nothing while another has it. */
+export async function claimFolder(folder: string): Promise<HomeLock | undefined> {
   mkdirSync(folder, { recursive: true });
   chmodSync(folder, 0o700);
   const socketName = `${process.pid}-${Math.random().toString(36).slice(2, 10)}.sock`;

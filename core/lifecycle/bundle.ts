@@ -86,7 +86,7 @@ export class Bundle {
       location: record.location, revision: record.revision, previousVersion, level: record.level, started: this.startedForNow ?? record.started,
       state: this.state, problems, wires, refreshable: load.wiring.refreshable,
       library: prepared ? prepared.parts.length === 0 : revision.activator === undefined && revision.loneFile === undefined,
-      dynamicImport: record.dynamicImport ?? false,
+      dynamicImport: load.host.dynamicImport,
       watched: this.watched,
       update: held.length > 0 ? { state: record.held?.revision && held.every(isUnmet) ? "pending" : "refused", problems: held } : undefined,
       conditions: [...(this.activation?.conditions ?? [])].map(([topic, condition]) => ({ topic, ...condition })),

@@ -78,7 +78,7 @@ export class Runtime {
     const loggerName = revision.name.replace(SHIPPED_SCOPE, "caravanserai.");
     const fresh = (): Load => new Load(revision, {
       bundleId: record.id,
-      dynamicImport: record.dynamicImport ?? false,
+      dynamicImport: record.dynamicImport === true || revision.dynamicImport === true,
       source: sourceOf(revision, record.location),
       cacheFolder: this.revisions.cacheFolder,
       console: consoleFor(this.logs.logger(loggerName, identity, true)),

@@ -48,7 +48,7 @@ export class Strays {
     const left = timers.filter(([timer, kind]) => kind === "interval" || timer.hasRef()).map(([, kind]): string => (kind === "interval" ? "an interval timer" : "a timeout"));
     for (const [timer] of timers) clearTimeout(timer);
     for (const [server, sockets] of this.#servers) {
-      const address = server.address();
+      const address = server.listening && server.address();
       if (address) left.push(`a server on ${typeof address === "string" ? address : `port ${address.port}`}`);
       server.close(() => undefined);
       for (const socket of sockets) socket.destroy();

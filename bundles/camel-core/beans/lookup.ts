@@ -24,7 +24,7 @@ function serviceNamed(site: RouteSite, id: string): (() => unknown) | undefined 
   const { services } = site.build.ctx;
   if (services.references(id).length > 0) return site.need(id);
   const filter = `(|${NAMING_PROPERTIES.map((property) => `(${property}=${escapeFilter(id)})`).join("")})`;
-  const found = services.references(undefined, filter).find(({ names }) => !/^camel\.(?:Language|DataFormat|StepKind|LibraryClass)$/.test(names[0]!));
+  const found = services.references(undefined, filter).find(({ names }) => !/^camel\.(?:Language|DataFormat|StepKind|RepositoryKind|LibraryClass)$/.test(names[0]!));
   return found && site.need({ service: found.names[0]!, filter });
 }
 

@@ -162,6 +162,10 @@ export class RouteSite implements PreparingSite, StepSite {
     return this.build.environment.property?.(key);
   }
 
+  fill(text: string): string {
+    return this.build.environment.fill?.(text, this.at) ?? text;
+  }
+
   report(problem: Problem): void {
     this.build.report(problem, this.at);
   }

@@ -62,8 +62,8 @@ async function contributed(site: RouteSite, step: Step): Promise<Action | undefi
 
 async function actionOf(site: RouteSite, step: Step): Promise<Action> {
   const pattern = await findPattern(step.kind);
-  const replacement = !pattern || pattern.replaceable ? await contributed(site, step) : undefined;
-  if (replacement) return replacement;
+  const added = pattern ? undefined : await contributed(site, step);
+  if (added) return added;
   if (pattern) {
     if (NEED_CHILDREN.has(step.kind) && !step.steps?.length) {
       const details = { message: `<${step.kind}> holds no steps.`, hint: "The steps that it governs go inside it." };

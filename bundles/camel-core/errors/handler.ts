@@ -4,6 +4,7 @@ import { outageOf } from "../runtime/admission.ts";
 import type { Message, SavedMessage } from "../runtime/message.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
+import { abandonTransactions } from "../runtime/transaction.ts";
 import { watch } from "../runtime/watch.ts";
 import type { Predicate } from "../spi/site.ts";
 import { isInstance } from "../values/exceptions.ts";
@@ -117,6 +118,7 @@ export class ErrorHandler {
     const original = clause?.original ?? settings.original;
     if (original && x.original && (clause?.flow || deadLetter)) x.restore(original === "body" ? { body: x.original.body, headers: x.headers } : x.original);
     if (clause) clause.node.total++;
+    if (handled) await abandonTransactions(x, error);
     const outer = x.handling;
     x.handling = [...(outer ?? []), this];
     await attempt(async () => {

@@ -10,7 +10,6 @@ import type { Message } from "../runtime/message.ts";
 import type { Flow, StepNode } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
 import { converterFor } from "../values/convert.ts";
-import { TRANSACTED } from "../spi/extensions.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 
 interface Branch {
@@ -89,17 +88,8 @@ const loop = pattern({
   },
 });
 
-/** Wraps its steps in a bean's `around(x, proceed)`. */
-const policy = pattern({
-  options: { ref: text({ doc: "A bean with around(exchange, proceed).", required: true }) },
-  async compile(step, { ref }, site) {
-    const [bean, flow] = [await site.bean<{ around?(x: Message, proceed: () => Promise<void>): unknown }>(ref), await site.flow(step.steps)];
-    return (x) => (bean()?.around ? Promise.resolve(bean().around!(x, async () => flow(x))) : flow(x));
-  },
-});
-
 export const CONTROL: Patterns = {
-  choice: choose, filter, loop, policy,
+  choice: choose, filter, loop,
   pipeline: pattern({ options: {}, compile: (step, _options, site) => site.flow(step.steps) }),
   step: pattern({
     options: {},
@@ -109,18 +99,6 @@ export const CONTROL: Patterns = {
         const outer = x.property("CamelStepId");
         x.properties.set("CamelStepId", site.node.id);
         return finallyDo(flow, x, () => (outer === undefined ? x.properties.delete("CamelStepId") : x.properties.set("CamelStepId", outer)));
-      };
-    },
-  }),
-  // A source is settled last in any case. A database's feature adds its transaction by taking this step's place.
-  transacted: pattern({
-    options: { ref: text({ doc: "A transaction policy." }) },
-    replaceable: true,
-    async compile(step, _options, site) {
-      const flow = await site.flow(step.steps);
-      return (x) => {
-        x.unit.resources.set(TRANSACTED, true);
-        return flow(x);
       };
     },
   }),

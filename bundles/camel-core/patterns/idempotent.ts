@@ -1,7 +1,11 @@
 import { flag, text } from "caravanserai";
+import type { RouteSite } from "../compile/site.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { after, andThen } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
+import { attempt } from "../runtime/step-node.ts";
+import { inTransaction } from "../runtime/transaction.ts";
+import { RepositoryKind } from "../spi/extensions.ts";
 import { STORED_ELSEWHERE } from "../state/aggregations.ts";
 import { JournalKeys, type IdempotentRepository } from "../state/keys.ts";
 import { isNothing } from "../values/convert.ts";
@@ -44,9 +48,19 @@ class Reservations {
   }
 }
 
+async function repositoryOf(site: RouteSite, written: string | undefined): Promise<() => IdempotentRepository> {
+  const name = `${site.deployment.bundle.name}/${site.stepId}`;
+  const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
+  const kind = scheme === undefined ? undefined : await site.build.extension(RepositoryKind, "repository", scheme);
+  if (written && !kind) return site.bean<IdempotentRepository>(written);
+  if (kind && !site.running) await kind.prepare(where, site);
+  const keys = kind && site.running ? await kind.create(where, name, site) : new JournalKeys(name);
+  return () => keys;
+}
+
 const idempotentConsumer = pattern({
   options: {
-    idempotentRepository: text({ doc: "Where keys are kept; the journal by default.", aliases: ["messageIdRepositoryRef", "messageIdRepository"] }),
+    idempotentRepository: text({ doc: "Where keys are kept: a bean, or jdbc:DATASOURCE; the journal by default.", aliases: ["messageIdRepositoryRef", "messageIdRepository"] }),
     eager: flag({ doc: "Reserves the key before the steps run, so that a duplicate in flight is seen.", default: true }),
     completionEager: flag({ doc: "Confirms the key after its own steps, not when the exchange ends." }),
     skipDuplicate: flag({ doc: "Skips its steps for a duplicate. Otherwise it only sets the property CamelDuplicateMessage.", default: true }),
@@ -54,8 +68,7 @@ const idempotentConsumer = pattern({
   },
   async compile(step, options, site) {
     const [keyOf, flow] = [await site.expression(expressionOf(step)), await site.flow(step.steps)];
-    const journalled = new JournalKeys(`${site.deployment.bundle.name}/${site.stepId}`);
-    const repository = options.idempotentRepository ? await site.bean<IdempotentRepository>(options.idempotentRepository) : (): IdempotentRepository => journalled;
+    const repository = await repositoryOf(site, options.idempotentRepository);
     const conclude = (x: Message, key: string, free: () => unknown): unknown => {
       const [keys, reservations] = [repository(), Reservations.of(x)];
       if (!reservations.open.delete(free)) return undefined;
@@ -67,9 +80,25 @@ const idempotentConsumer = pattern({
       if (!unfinished) return reservations.awaitAtCommit(confirm());
       return x.unit.add({ commit: confirm, rollback: undo }, keys instanceof JournalKeys && inJournalOnly(x) ? "journal" : "keys");
     };
+    const runWithKey = async (x: Message, key: string): Promise<void> => {
+      const keys = repository();
+      if (!(await keys.add(key, x))) {
+        x.properties.set("CamelDuplicateMessage", true);
+        return options.skipDuplicate ? undefined : flow(x);
+      }
+      await flow(x);
+      if (!x.transaction || x.unit.aborted || isOutage(x.exception)) return;
+      // A failure may yet be caught inside a wider transaction.
+      if (x.exception !== undefined || x.handled) return void (await keys.remove(key, x));
+      if (!x.unit.unfinished) return;
+      // Work that a seda queue or an aggregator still holds would be lost in a crash, if the key were found after it.
+      await keys.remove(key, x);
+      x.unit.add({ commit: () => keys.add(key) }, "keys");
+    };
     return (x) => andThen(keyOf(x), (value) => {
       if (isNothing(value)) throw javaError("CamelExchangeException", "The message has no key for idempotentConsumer.");
       const key = toText(value);
+      if (repository().transactional) return inTransaction(x, () => attempt(() => runWithKey(x, key), x));
       return andThen(options.eager ? repository().add(key, x) : andThen(repository().contains(key, x), (known) => !known), (fresh) => {
         if (!fresh) {
           x.properties.set("CamelDuplicateMessage", true);

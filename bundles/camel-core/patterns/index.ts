@@ -12,6 +12,7 @@ const ON_DEMAND: readonly (readonly [kinds: readonly string[], load: () => Promi
   [["enrich", "pollEnrich", "poll", "claimCheck"], () => import("./enriching.ts")],
   [["loadBalance"], () => import("./balancing.ts")],
   [["delay", "throttle", "threads", "sample"], () => import("./pacing.ts")],
+  [["transacted", "policy"], () => import("./transacted.ts")],
   [["aggregate"], () => import("./aggregate.ts")],
   [["resequence"], () => import("./resequence.ts")],
   [["idempotentConsumer"], () => import("./idempotent.ts")],

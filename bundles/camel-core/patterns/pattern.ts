@@ -9,8 +9,6 @@ export interface Pattern<O extends Options = Options> {
   readonly options: O;
   /** Camel's options that mean nothing here. */
   readonly inert?: readonly string[];
-  /** Another bundle's `StepKind` of this name takes its place. */
-  readonly replaceable?: boolean;
   compile(step: Step, options: Values<O>, site: RouteSite): Awaitable<Action>;
 }
 

@@ -9,6 +9,7 @@ import { andThen, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
 import type { Route } from "./route.ts";
 import { attempt, type StepNode } from "./step-node.ts";
+import type { RouteTransaction } from "./transaction.ts";
 import { Unit } from "./unit.ts";
 
 const ID_PREFIX = Math.random().toString(16).slice(2, 12).toUpperCase();
@@ -64,6 +65,7 @@ export class Message implements Exchange {
   completing = false;
   /** The error handlers whose own steps it is in. */
   handling: readonly unknown[] | undefined;
+  enclosing: RouteTransaction | undefined;
   route: Route | undefined;
   fromRoute: Route | undefined;
   step: StepNode | undefined;
@@ -101,6 +103,13 @@ export class Message implements Exchange {
 
   get routeId(): string | undefined {
     return this.route?.id;
+  }
+
+  get transaction(): RouteTransaction | undefined {
+    const { enclosing } = this;
+    if (!enclosing?.open) return undefined;
+    enclosing.holdsHandlersWork ||= this.handling !== undefined && enclosing.owner !== this;
+    return enclosing;
   }
 
   get halted(): boolean {
@@ -184,6 +193,7 @@ export class Message implements Exchange {
     copy.visit = this.visit;
     copy.completing = this.completing;
     copy.handling = this.handling;
+    if (unit === this.unit) copy.enclosing = this.enclosing;
     copy.#rootSerial = this.#rootSerial;
     return copy;
   }

@@ -45,6 +45,11 @@ export class Unit implements UnitOfWork {
     return this.holds > Number(this.routing);
   }
 
+  /** Some of its work becomes safe only when it ends. */
+  get unfinished(): boolean {
+    return this.heldBySteps || (this.#phases?.journal.length ?? 0) > 0;
+  }
+
   get resources(): Map<unknown, unknown> {
     return (this.#resources ??= new Map());
   }

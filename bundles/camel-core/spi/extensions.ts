@@ -1,5 +1,6 @@
 import { serviceKey, type BundleContext, type Options, type Place, type ServiceKey, type Services, type Values } from "caravanserai";
 import type { Exchange, Expression, Step } from "caravanserai/routes";
+import type { IdempotentRepository } from "../state/keys.ts";
 import type { Awaitable, Evaluator, Predicate, PreparingSite, Processor, RunningSite, Site } from "./site.ts";
 
 export interface LanguageSource<O extends Options = Options> {
@@ -58,6 +59,14 @@ export interface StepKind<O extends Options = Options> {
   create(step: Step, options: Values<O>, site: StepSite): Awaitable<Processor>;
 }
 
+/** Serves `idempotentRepository="NAME:where"`. */
+export interface RepositoryKind {
+  readonly names: readonly string[];
+  prepare(where: string, site: PreparingSite): unknown;
+  /** `name` tells this step's keys from those of others. */
+  create(where: string, name: string, site: RunningSite): Awaitable<IdempotentRepository>;
+}
+
 export interface LibraryBean {
   readonly id: string;
   readonly className: string;
@@ -90,10 +99,11 @@ export function stepKind<const O extends Options>(description: StepKind<O>): Ste
   return description as unknown as StepKind;
 }
 
-// Each is found by the property `name`. Features declare `language:NAME`, `dataformat:NAME`, `step:NAME` and `class:NAME`.
+// Each is found by the property `name`. Features declare `language:NAME`, `dataformat:NAME`, `step:NAME`, `repository:NAME` and `class:NAME`.
 export const Language: ServiceKey<Language> = serviceKey("camel.Language");
 export const DataFormat: ServiceKey<DataFormat> = serviceKey("camel.DataFormat");
 export const StepKind: ServiceKey<StepKind> = serviceKey("camel.StepKind");
+export const RepositoryKind: ServiceKey<RepositoryKind> = serviceKey("camel.RepositoryKind");
 export const LibraryClass: ServiceKey<LibraryClass> = serviceKey("camel.LibraryClass");
 
 /** Registers a language, data format, step kind or library class under each of its names. */

@@ -37,6 +37,8 @@ export interface Site {
   resource(uri: string): string;
   /** The value of a `{{placeholder}}`. */
   property(key: string): string | undefined;
+  /** Fills the `{{placeholders}}` of a text that was read from a resource. */
+  fill(text: string): string;
   /** For warnings. An error may simply be thrown: it gets the site's place. */
   report(problem: Problem): void;
 }

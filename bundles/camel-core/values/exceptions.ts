@@ -24,6 +24,9 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
   "java.net.SocketException": "java.net.ConnectException java.net.BindException java.net.NoRouteToHostException",
   "com.fasterxml.jackson.core.JsonProcessingException": "com.fasterxml.jackson.core.JsonParseException",
   "org.xml.sax.SAXException": "org.xml.sax.SAXParseException",
+  "org.springframework.dao.DataAccessException": `org.springframework.dao.DataIntegrityViolationException org.springframework.jdbc.BadSqlGrammarException
+    org.springframework.jdbc.UncategorizedSQLException`,
+  "org.springframework.dao.DataIntegrityViolationException": "org.springframework.dao.DuplicateKeyException",
   "java.sql.SQLException": "java.sql.SQLIntegrityConstraintViolationException java.sql.SQLSyntaxErrorException java.sql.SQLDataException",
   "org.apache.camel.CamelException": "org.apache.camel.CamelExchangeException org.apache.camel.http.base.HttpOperationFailedException",
   "org.apache.camel.CamelExchangeException": `org.apache.camel.ValidationException org.apache.camel.ExchangeTimedOutException

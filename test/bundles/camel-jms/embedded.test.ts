@@ -64,7 +64,7 @@ describe("jms: on the embedded broker", () => {
       await send(box, "jms:once.in", "x", { key: 1 });
       await until(async () => (await box.exec("bundle:diag")).includes("once.out"), "the full queue to show");
       box.broker.admin.declareQueue("once.out", {});
-      await until(() => depth("once.in") === 0);
+      await until(() => depth("once.in") === 0 && depth("once.out") > 0);
       expect([depth("once.out"), box.mock("tries").received.at(-1).headers.JMSXDeliveryCount]).to.deep.equal([1, 1]);
     });
 

@@ -1,0 +1,62 @@
+import { text } from "caravanserai";
+import { finallyDo } from "../compile/producers.ts";
+import type { Wait } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import type { Flow } from "../runtime/step-node.ts";
+import { inNewTransaction, inTransaction } from "../runtime/transaction.ts";
+import { javaError } from "../values/exceptions.ts";
+import { pattern, type Patterns } from "./pattern.ts";
+
+/** A SpringTransactionPolicy, or a policy of the user's own. */
+interface Policy {
+  readonly propagationBehaviorName?: string;
+  readonly transactionManager?: unknown;
+  around?(x: Message, proceed: () => Promise<void>): unknown;
+}
+
+function outsideTransaction(x: Message, flow: Flow): unknown {
+  const outer = x.enclosing;
+  x.enclosing = undefined;
+  return finallyDo(flow, x, () => (x.enclosing = outer));
+}
+
+function refuse(reason: string): never {
+  throw javaError("org.springframework.transaction.IllegalTransactionStateException", reason);
+}
+
+const PROPAGATIONS: Readonly<Record<string, (x: Message, flow: Flow) => unknown>> = {
+  PROPAGATION_REQUIRED: inTransaction,
+  PROPAGATION_REQUIRES_NEW: inNewTransaction,
+  PROPAGATION_NOT_SUPPORTED: outsideTransaction,
+  PROPAGATION_SUPPORTS: (x, flow): Wait => flow(x),
+  PROPAGATION_MANDATORY: (x, flow) => (x.transaction ? flow(x) : refuse("These steps need a transaction, and there is none.")),
+  PROPAGATION_NEVER: (x, flow) => (x.transaction ? refuse("These steps must not run in a transaction.") : flow(x)),
+};
+
+function propagate(name: string | undefined, x: Message, flow: Flow): unknown {
+  return (PROPAGATIONS[name ?? "PROPAGATION_REQUIRED"] ?? refuse(`${name} is not supported.`))(x, flow);
+}
+
+const transacted = pattern({
+  options: { ref: text({ doc: "A transaction policy, or a propagation such as PROPAGATION_REQUIRES_NEW." }) },
+  async compile(step, { ref }, site) {
+    const flow = await site.flow(step.steps);
+    if (ref === undefined || (Object.hasOwn(PROPAGATIONS, ref) && !site.hasBean(ref))) return (x) => propagate(ref, x, flow);
+    const bean = await site.bean<Policy | undefined>(ref);
+    return (x) => propagate(bean()?.propagationBehaviorName, x, flow);
+  },
+});
+
+const policy = pattern({
+  options: { ref: text({ doc: "A transaction policy, or a bean with around(exchange, proceed).", required: true }) },
+  async compile(step, { ref }, site) {
+    const [bean, flow] = [await site.bean<Policy | undefined>(ref), await site.flow(step.steps)];
+    return (x) => {
+      const given = bean();
+      if (given?.around) return Promise.resolve(given.around(x, async () => flow(x)));
+      return given?.propagationBehaviorName ?? given?.transactionManager ? propagate(given?.propagationBehaviorName, x, flow) : flow(x);
+    };
+  },
+});
+
+export const PATTERNS: Patterns = { transacted, policy };

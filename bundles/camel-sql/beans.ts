@@ -1,0 +1,98 @@
+// Well-known classes of Spring, Camel and the pools.
+import { Problem, type BundleContext } from "caravanserai";
+import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
+import { DATA_SOURCE_OPTIONS, type DataSource, type DataSources } from "caravanserai/jdbc";
+import { DatabaseKeys } from "./repository.ts";
+import { selectOne } from "./results.ts";
+import { asDataSource, beanSources } from "./sources.ts";
+
+const KNOWN = new Set(Object.entries(DATA_SOURCE_OPTIONS).flatMap(([name, { aliases = [] }]) => [name, ...aliases]).map((name) => name.toLowerCase()));
+/** Tuning that this pool does by itself or does not need. */
+const TUNING = /^(?:initial|maxIdle|test|validation|timeBetween|numTests|pool|maxOpenPrepared|maxStatements|removeAbandoned|logAbandoned|maxLifetime|acquire|connectionTest|leak|jmx)/i;
+const VENDORS: readonly (readonly [RegExp, string])[] = [[/postgresql/, "postgres"], [/mysql|mariadb/, "mysql"]];
+
+function settingsOf({ id, at, className, properties, arguments: given }: LibraryBean, ctx: BundleContext): [string, string][] {
+  const positional = given.length === 4 ? ["driverClassName", "url", "user", "password"] : ["url", "user", "password"];
+  const fromArguments = given.flatMap((value, index): [string, unknown][] => (typeof value === "object" ? Object.entries(value ?? {}) : [[positional[index]!, value]]));
+  const { serverName = "localhost", portNumber, port = portNumber, databaseName, ...others } = { ...Object.fromEntries(fromArguments), ...properties } as Record<string, unknown>;
+  const written = Object.entries(others).filter(([, value]) => value !== null).map(([name, value]): [string, string] => [name, String(value)]);
+  const vendor = VENDORS.find(([pattern]) => pattern.test(className))?.[1];
+  if (vendor && !written.some(([name]) => /^url$/i.test(name))) {
+    written.push(["url", `${vendor}://${String(serverName)}${port ? `:${String(port)}` : ""}/${String(databaseName ?? "")}`]);
+  }
+  const idle = written.map(([name]) => name).filter((name) => !KNOWN.has(name.toLowerCase()) && TUNING.test(name));
+  if (idle.length > 0) ctx.log.warn(new Problem("NO_EFFECT", { at, severity: "warning", message: `In the bean ${id}, these have no effect: ${idle.join(", ")}.` }));
+  // DBCP writes "no limit" as a negative number.
+  return written.filter(([name, value]) => !idle.includes(name) && !(/^max(?:Active|Total)$/.test(name) && Number(value) <= 0));
+}
+
+function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource {
+  const { dataSource } = (properties.jdbcTemplate ?? given[0] ?? {}) as { dataSource?: unknown };
+  return asDataSource(properties.dataSource ?? dataSource ?? given[0], `The dataSource of the bean ${id}`);
+}
+
+/** The commonest of Spring's methods. Each returns a promise. */
+function jdbcTemplate(bean: LibraryBean): object {
+  const dataSource = sourceIn(bean);
+  const run = (sql: string, values: unknown[]): ReturnType<DataSource["query"]> => dataSource.query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
+  return {
+    dataSource,
+    execute: async (sql: string) => void (await run(sql, [])),
+    update: async (sql: string, ...values: unknown[]) => (await run(sql, values)).count,
+    batchUpdate: async (sql: string, rows: unknown[][]) => (await dataSource.batch(sql, rows)).count,
+    queryForList: async (sql: string, ...values: unknown[]) => (await run(sql, values)).rows,
+    queryForObject: async (sql: string, ...values: unknown[]) => selectOne(await run(sql, values)),
+  };
+}
+
+export function libraryClasses(sources: DataSources): LibraryClass[] {
+  return [
+    {
+      names: [
+        "org.apache.commons.dbcp.BasicDataSource", "org.apache.commons.dbcp2.BasicDataSource", "org.apache.tomcat.jdbc.pool.DataSource",
+        "org.springframework.jdbc.datasource.DriverManagerDataSource", "org.springframework.jdbc.datasource.SimpleDriverDataSource",
+        "org.springframework.jdbc.datasource.SingleConnectionDataSource", "com.zaxxer.hikari.HikariDataSource", "com.mchange.v2.c3p0.ComboPooledDataSource",
+        "org.postgresql.ds.PGSimpleDataSource", "org.postgresql.ds.PGPoolingDataSource", "org.mariadb.jdbc.MariaDbDataSource",
+        "com.mysql.jdbc.jdbc2.optional.MysqlDataSource", "com.mysql.cj.jdbc.MysqlDataSource",
+      ],
+      summary: "A pooled data source, with the keys of etc/datasource-NAME.cfg as its properties.",
+      async create(bean, ctx) {
+        const source = sources.open(bean.id, settingsOf(bean, ctx), { ctx, scope: ctx.scope });
+        await source.ready();
+        beanSources.set(ctx, (beanSources.get(ctx) ?? new Set<DataSource>()).add(source));
+        return source;
+      },
+    },
+    {
+      names: ["com.zaxxer.hikari.HikariConfig"],
+      summary: "The settings of a HikariDataSource.",
+      create: ({ properties }) => ({ ...properties }),
+    },
+    {
+      names: ["org.apache.camel.component.sql.SqlComponent"],
+      summary: "A sql: component with a data source of its own; its id is a scheme.",
+      scheme: "sql",
+      create({ id, properties: { dataSource, ...others } }) {
+        const [stray] = Object.keys(others);
+        if (stray) throw new Problem("OPTION_UNKNOWN", { message: `The bean ${id} has no property "${stray}".`, hint: "Set it on the endpoint." });
+        return { dataSource };
+      },
+    },
+    {
+      names: ["org.springframework.jdbc.datasource.DataSourceTransactionManager", "org.springframework.transaction.support.TransactionTemplate"],
+      summary: "Needed by Camel only: transacted covers every data source by itself.",
+      create: ({ properties }) => ({ ...properties }),
+    },
+    { names: ["org.springframework.jdbc.core.JdbcTemplate"], summary: "Statements for a bean: execute, update, queryForList and so on.", create: jdbcTemplate },
+    {
+      names: ["org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository"],
+      summary: "Idempotent keys that commit with the route's own rows, and an outbox for what it sends.",
+      create(bean, ctx) {
+        const { processorName = bean.arguments.findLast((value) => typeof value === "string") ?? bean.id, tableName } = bean.properties;
+        const stray = Object.keys(bean.properties).find((name) => !/^(?:dataSource|jdbcTemplate|transactionTemplate|processorName|tableName|create\w+)$/.test(name));
+        if (stray) throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${stray}".`, hint: "It has dataSource, processorName and tableName." });
+        return new DatabaseKeys(sourceIn(bean), ctx, String(processorName), tableName as string | undefined);
+      },
+    },
+  ];
+}

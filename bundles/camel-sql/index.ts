@@ -1,0 +1,17 @@
+import type { Bound, BundleContext } from "caravanserai";
+import { LibraryClass, registerComponent, registerNamed, RepositoryKind } from "caravanserai/camel-core";
+import { DataSources } from "caravanserai/jdbc";
+import { libraryClasses } from "./beans.ts";
+import { jdbc } from "./jdbc.ts";
+import { jdbcRepository } from "./repository.ts";
+import { sql } from "./sql.ts";
+
+export { databaseFor } from "./transactions.ts";
+
+export const needs = { sources: DataSources } as const;
+
+export function start(ctx: BundleContext, { sources }: Bound<typeof needs>): void {
+  for (const description of [sql, jdbc]) registerComponent(ctx.services, description);
+  registerNamed(ctx.services, RepositoryKind, jdbcRepository);
+  for (const description of libraryClasses(sources)) registerNamed(ctx.services, LibraryClass, description);
+}

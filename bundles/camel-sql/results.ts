@@ -1,0 +1,56 @@
+import { Batch, javaError } from "caravanserai/camel-core";
+import { codeOf, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
+import type { Exchange } from "caravanserai/routes";
+
+export const OUTPUT_TYPES = ["SelectList", "SelectOne", "StreamList"] as const;
+
+/** A row of one column stands for its value. */
+export function selectOne({ rows, columns = [] }: Result): unknown {
+  if (rows.length > 1) throw javaError("java.sql.SQLDataException", `SelectOne needs one row at most, but the query gave ${rows.length}.`);
+  return rows.length === 0 ? null : columns.length === 1 ? rows[0]![columns[0]!] : rows[0];
+}
+
+/** A body for `split`. The query runs now, so that it fails at its own step; its connection is freed with the unit of work at the latest. */
+export async function streamedRows(x: Exchange, rows: AsyncGenerator<Row[], void>): Promise<AsyncIterable<Batch<Row>>> {
+  const first = await rows.next();
+  x.unit.afterwards(() => rows.return());
+  return (async function* () {
+    try {
+      for (let next = first; !next.done; next = await rows.next()) yield new Batch(next.value);
+    } finally {
+      await rows.return();
+    }
+  })();
+}
+
+/** Has PostgreSQL give back the generated columns; other databases tell the key unasked. */
+export function returningKeys(sql: string, dialect: Dialect, columns: unknown): string {
+  const code = codeOf(sql);
+  if (dialect.family !== "postgres" || /\breturning\b/i.test(code) || !/^\s*(?:insert|update)\b/i.test(code)) return sql;
+  const names = columns === undefined || columns === null ? [] : Array.isArray(columns) ? columns.map(String) : String(columns).split(",");
+  const quoted = names.map((name) => name.trim()).map((name) => (/^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`));
+  return `${sql.replace(/;\s*$/, "")}\nreturning ${quoted.join(", ") || "*"}`;
+}
+
+export function generatedKeys({ rows, insertId }: Result): Row[] {
+  return insertId === undefined ? rows : [{ GENERATED_KEY: insertId }];
+}
+
+const SPRING_CLASSES: readonly (readonly [state: string, name: string])[] = [
+  ["23505", "dao.DuplicateKeyException"], ["23", "dao.DataIntegrityViolationException"], ["22", "dao.DataIntegrityViolationException"],
+  ["42", "jdbc.BadSqlGrammarException"], ["", "jdbc.UncategorizedSQLException"],
+];
+
+/** Camel's `sql:` fails with Spring's exceptions, whose cause is the SQLException; handlers may name either. */
+export function asSpringError(error: unknown): unknown {
+  const { sqlState, message } = error as Partial<SqlError>;
+  if (sqlState === undefined) return error;
+  const [, name] = SPRING_CLASSES.find(([state]) => sqlState.startsWith(state))!;
+  return Object.assign(javaError(`org.springframework.${name}`, message!, error), { sqlState });
+}
+
+/** A header that steers a statement, unless a caller from outside has sent it. */
+export function steering({ headers }: Exchange, name: string): unknown {
+  const value = headers.get(name);
+  return value === undefined || headers.sourceOf(name) !== undefined ? undefined : (value ?? undefined);
+}

@@ -1,0 +1,34 @@
+import { Problem } from "caravanserai";
+import { component, type RunningSite } from "caravanserai/camel-core";
+import type { DataSource } from "caravanserai/jdbc";
+import { mainStatement, OPTIONS, optionsStart, statementOf, type SqlEndpoint } from "./options.ts";
+import { produce } from "./producer.ts";
+import { rowMapper } from "./rows.ts";
+import { dataSourceOf, lookUp } from "./sources.ts";
+
+const AFTERWARDS = ["onConsume", "onConsumeFailed", "onConsumeBatchComplete"] as const;
+
+function sourceOf({ options, configuration }: SqlEndpoint, site: RunningSite): Promise<DataSource> {
+  return dataSourceOf(site, options.dataSource, (configuration as { dataSource?: unknown } | undefined)?.dataSource);
+}
+
+export const sql = component({
+  schemes: ["sql"],
+  summary: "Runs the statement in its URI with bound parameters, or polls a query.",
+  syntax: "sql:statement",
+  options: OPTIONS,
+  optionsStart,
+  async prepare(endpoint, site, role) {
+    const { options } = endpoint;
+    if (!options.useMessageBodyForSql) mainStatement(endpoint, site);
+    for (const name of AFTERWARDS.filter((candidate) => options[candidate] !== undefined)) {
+      statementOf(options[name]!, site, options);
+      if (role === "produce") site.report(new Problem("NO_EFFECT", { message: `"${name}" has no effect on a producer.`, severity: "warning" }));
+    }
+    await rowMapper(site, options);
+    await lookUp(site, options.dataSource);
+  },
+  produce: async (endpoint, site) => produce(endpoint, site, await sourceOf(endpoint, site)),
+  consume: async (endpoint, inlet) => (await import("./consumer.ts")).consume(endpoint, inlet, await sourceOf(endpoint, inlet)),
+  poll: async (endpoint, site) => (await import("./consumer.ts")).poller(endpoint, site, await sourceOf(endpoint, site)),
+});

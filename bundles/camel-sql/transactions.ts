@@ -1,0 +1,13 @@
+import type { DatabaseTransaction, DataSource, Queryable } from "caravanserai/jdbc";
+import type { Exchange } from "caravanserai/routes";
+
+/** Where an exchange's statements go: into its transaction on this data source if it is in `transacted`, else straight to the pool. */
+export function databaseFor({ transaction }: Pick<Exchange, "transaction">, source: DataSource): Queryable {
+  if (!transaction) return source;
+  const known = transaction.resources.get(source) as DatabaseTransaction | undefined;
+  if (known) return known;
+  const begun = source.begin();
+  transaction.resources.set(source, begun);
+  transaction.add(begun);
+  return begun;
+}

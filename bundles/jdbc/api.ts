@@ -1,0 +1,132 @@
+import { escapeFilter, serviceKey, type BundleContext, type NeedDetails, type Scope, type ServiceKey } from "caravanserai";
+
+export type Row = Record<string, unknown>;
+
+export interface Result {
+  readonly rows: Row[];
+  /** Absent when the statement gives no result set. */
+  readonly columns?: readonly string[];
+  /** The rows that were changed, or else selected. */
+  readonly count: number;
+  /** The first generated key, from a database that has no RETURNING. */
+  readonly insertId?: number | bigint;
+}
+
+/** Parameters are written `?`. A database that cannot be reached rejects with an `Outage`, any other failure with an `SqlError`. */
+export interface Queryable {
+  query(sql: string, parameters?: readonly unknown[]): Promise<Result>;
+  /** Runs the statement once for each list of parameters: all of them or none. */
+  batch(sql: string, rows: readonly (readonly unknown[])[]): Promise<Result>;
+  /** The rows of a query, some at a time. It holds a connection from the first `next` until the loop ends. */
+  stream(sql: string, parameters?: readonly unknown[], size?: number): AsyncGenerator<Row[], void>;
+}
+
+/** One connection, on which statements run in the order of the calls. */
+export interface Session extends Queryable {
+  /** Aborted when the connection is lost, and the locks that it held with it. */
+  readonly lost: AbortSignal;
+  /** Closes the connection, so that its settings and locks end. */
+  close(): void;
+}
+
+/** A statement that fails is undone alone, and the transaction goes on. Either ending gives the connection back. */
+export interface DatabaseTransaction extends Queryable {
+  commit(): Promise<void>;
+  rollback(): Promise<void>;
+}
+
+export interface PoolStatistics {
+  readonly active: number;
+  readonly idle: number;
+  readonly waiting: number;
+  readonly max: number;
+  readonly statements: number;
+  readonly failures: number;
+  /** Why the last try to connect failed. */
+  readonly outage: string | undefined;
+}
+
+export interface DataSource extends Queryable {
+  /** Without its login and options. */
+  readonly url: string;
+  /** Loads the driver without connecting. Call it in `start`: it throws `Unmet` while the driver is missing, so the bundle waits. */
+  ready(): Promise<Dialect>;
+  /** Takes a connection at its first statement. */
+  begin(): DatabaseTransaction;
+  /** Commits if `work` resolves, else rolls back. */
+  transaction<T>(work: (transaction: DatabaseTransaction) => Promise<T>): Promise<T>;
+  /** A connection of the caller's own, for advisory locks and the like. It counts against the pool's size. */
+  session(): Promise<Session>;
+  statistics(): PoolStatistics;
+}
+
+/** With the properties `name`, `osgi.jndi.service.name`, `dataSourceName` and `datasource.name`. */
+export const DataSource: ServiceKey<DataSource> = serviceKey("javax.sql.DataSource");
+
+/** For `needs`: the data source of `etc/datasource-NAME.cfg`. */
+export function dataSource(name: string): NeedDetails<DataSource> {
+  return { service: DataSource, filter: `(osgi.jndi.service.name=${escapeFilter(name)})`, hint: `Write etc/datasource-${name}.cfg, or run jdbc:ds-create.` };
+}
+
+export interface DataSources {
+  /**
+   * `written` holds the keys of a `datasource-NAME.cfg`, in any of their spellings. Equal settings share one pool, which
+   * outlives a redeploy of its holder. Nothing connects before the first statement.
+   */
+  open(name: string, written: Iterable<readonly [string, string]>, holder: { readonly ctx: BundleContext; readonly scope: Scope }): DataSource;
+  /** Every open one, also those of beans. */
+  list(): { readonly name: string; readonly bundle: string; readonly source: DataSource }[];
+}
+
+export const DataSources: ServiceKey<DataSources> = serviceKey("serai.DataSources");
+
+export interface ConnectionSettings {
+  /** Without `jdbc:`. */
+  readonly url: string;
+  readonly user: string | undefined;
+  readonly password: string | undefined;
+  readonly connectTimeout: number;
+  /** 0 for none. */
+  readonly queryTimeout: number;
+}
+
+/** It must take further statements while one runs, and answer them in order. */
+export interface Connection {
+  query(sql: string, parameters: readonly unknown[]): Promise<Result>;
+  /** Only for dialects without `cursors`. No other statement is sent meanwhile. */
+  stream?(sql: string, parameters: readonly unknown[], size: number): AsyncIterable<Row[]>;
+  /** Also while a statement runs. */
+  close(): unknown;
+}
+
+export interface Database {
+  /** `lost` is to be called when the connection ends by itself. */
+  connect(lost: (cause: unknown) => void): Promise<Connection>;
+  /** It has one connection at most. */
+  readonly single?: boolean;
+  close?(): unknown;
+}
+
+/** A kind of database. A bundle adds one by registering it. */
+export interface Dialect {
+  /** URL schemes, without `jdbc:`. */
+  readonly schemes: readonly string[];
+  /** Whose SQL it speaks: `postgres`, `mysql` or another. */
+  readonly family: string;
+  /** A failed statement spoils its transaction unless a savepoint guards it. */
+  readonly savepoints?: boolean;
+  /** It has DECLARE and FETCH. */
+  readonly cursors?: boolean;
+  /** A failed INSERT of several rows leaves none in any kind of table, so inserts of different callers may be joined. */
+  readonly atomicInserts?: boolean;
+  /** Selects `schema`, `name` and `type` of the user's tables. */
+  readonly tablesQuery?: string;
+  /** Loads the driver and checks the URL, but does not connect. Throws `Unmet` while the driver is missing. */
+  open(settings: ConnectionSettings, ignore: (urlOption: string) => void): Promise<Database>;
+  /** The SQLSTATE of a driver's error. Class 08 means that the database cannot be reached. */
+  stateOf(error: unknown): string;
+}
+
+export const Dialect: ServiceKey<Dialect> = serviceKey("serai.SqlDialect");
+
+export type SqlError = Error & { readonly sqlState: string };

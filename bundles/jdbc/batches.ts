@@ -1,0 +1,52 @@
+import type { Result } from "./api.ts";
+import type { Lease } from "./pool.ts";
+import { parameterCount, plainInsert } from "./sql-text.ts";
+
+export const MAX_ROWS_A_STATEMENT = 1000;
+export const MAX_PARAMETERS = 30_000;
+/** Well below MySQL's packet limit. */
+export const MAX_BYTES_A_STATEMENT = 1 << 20;
+const MAX_IN_FLIGHT = 500;
+
+export type Statement = readonly [sql: string, parameters: readonly unknown[]];
+
+export function weightOf(parameters: readonly unknown[]): number {
+  let weight = 0;
+  for (const value of parameters) weight += (value as { length?: number } | null | undefined)?.length ?? 8;
+  return weight;
+}
+
+/** A plain INSERT becomes a few statements of many rows; anything else stays one for each row. */
+export function statementsOf(sql: string, rows: readonly (readonly unknown[])[]): Statement[] {
+  const insert = plainInsert(sql);
+  const width = insert && parameterCount(insert.row);
+  // A row of the wrong length would shift every value after it.
+  if (!insert || rows.some((row) => row.length !== width)) return rows.map((row) => [sql, row]);
+  const most = Math.min(MAX_ROWS_A_STATEMENT, MAX_PARAMETERS / width!);
+  const statements: Statement[] = [];
+  for (let next = 0; next < rows.length; ) {
+    const values: unknown[] = [];
+    let count = 0;
+    for (let weight = 0; next < rows.length && count < most && weight < MAX_BYTES_A_STATEMENT; count++) {
+      const row = rows[next++]!;
+      weight += weightOf(row);
+      for (const value of row) values.push(value);
+    }
+    statements.push([`${insert.head} ${`${insert.row},`.repeat(count - 1)}${insert.row}`, values]);
+  }
+  return statements;
+}
+
+/** Sends statements without waiting for each answer, and adds up their results. The first failure is the one that is thrown. */
+export async function pipeline(lease: Lease, statements: readonly Statement[]): Promise<Result> {
+  const results: Result[] = [];
+  // Where a failure does not stop the statements behind it, they might run after the database has ended the transaction.
+  const window = lease.driver.dialect.savepoints ? MAX_IN_FLIGHT : 1;
+  for (let start = 0; start < statements.length; start += window) {
+    for (const outcome of await Promise.allSettled(statements.slice(start, start + window).map(([sql, parameters]) => lease.run(sql, parameters)))) {
+      if (outcome.status === "rejected") throw outcome.reason;
+      results.push(outcome.value);
+    }
+  }
+  return { ...results[0], rows: results.flatMap(({ rows }) => rows), count: results.reduce((sum, { count }) => sum + count, 0) };
+}

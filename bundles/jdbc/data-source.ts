@@ -1,0 +1,92 @@
+import type { DatabaseTransaction, DataSource, Dialect, PoolStatistics, Result, Row, Session } from "./api.ts";
+import { statementsOf } from "./batches.ts";
+import { JoinedInserts } from "./joined-inserts.ts";
+import type { Pool } from "./pool.ts";
+import { allAtOnce, PooledTransaction, ROWS_A_FETCH, sessionOn } from "./sessions.ts";
+import { parameterCount, plainInsert } from "./sql-text.ts";
+import { toParameter } from "./values.ts";
+
+/** These would leave a transaction open on a connection that the next caller gets. */
+const OPENS_TRANSACTION = /^\s*(?:begin|start\s+transaction)\b(?!\s+not\s+atomic)/i;
+
+export class PooledDataSource implements DataSource {
+  readonly url: string;
+  readonly #pool: Pool;
+  #inserts: JoinedInserts | undefined;
+
+  constructor(pool: Pool) {
+    this.#pool = pool;
+    this.url = pool.url;
+  }
+
+  async ready(): Promise<Dialect> {
+    const { dialect } = await this.#pool.driver();
+    if (dialect.atomicInserts && this.#pool.settings.joinInserts) this.#inserts ??= new JoinedInserts(this.#pool);
+    return dialect;
+  }
+
+  query(sql: string, parameters: readonly unknown[] = []): Promise<Result> {
+    const insert = this.#inserts && plainInsert(sql);
+    if (insert && parameters.length === (insert.row.includes("?") ? parameterCount(insert.row) : 0)) return this.#inserts!.insert(insert, parameters);
+    if (OPENS_TRANSACTION.test(sql)) return this.#pool.use((lease) => lease.run(sql, parameters).finally(() => lease.destroy()));
+    return this.#pool.use((lease) => lease.run(sql, parameters));
+  }
+
+  async batch(sql: string, rows: readonly (readonly unknown[])[]): Promise<Result> {
+    if (rows.length === 0) return { rows: [], count: 0 };
+    const statements = statementsOf(sql, rows);
+    if (statements.length === 1) return this.#pool.use((lease) => lease.run(...statements[0]!));
+    return this.transaction((transaction) => transaction.batch(sql, rows));
+  }
+
+  async *stream(sql: string, parameters: readonly unknown[] = [], size = ROWS_A_FETCH): AsyncGenerator<Row[], void> {
+    const { dialect } = await this.#pool.driver();
+    // Whoever reads the rows may need the only connection for a statement of their own.
+    if (this.statistics().max === 1) return yield* allAtOnce(this, sql, parameters);
+    if (!dialect.cursors) return yield* this.#streamByDriver(sql, parameters, size);
+    const transaction = this.begin();
+    try {
+      yield* transaction.stream(sql, parameters, size);
+      await transaction.commit();
+    } finally {
+      await transaction.rollback();
+    }
+  }
+
+  async *#streamByDriver(sql: string, parameters: readonly unknown[], size: number): AsyncGenerator<Row[], void> {
+    const lease = await this.#pool.acquire();
+    let finished = false;
+    try {
+      yield* lease.connection.stream?.(sql, parameters.map(toParameter), size) ?? [(await lease.connection.query(sql, parameters.map(toParameter))).rows];
+      finished = true;
+    } catch (error) {
+      throw lease.failure(error);
+    } finally {
+      if (finished) lease.release();
+      else lease.destroy();
+    }
+  }
+
+  begin(): DatabaseTransaction {
+    return new PooledTransaction(this.#pool);
+  }
+
+  async transaction<T>(work: (transaction: DatabaseTransaction) => Promise<T>): Promise<T> {
+    const transaction = this.begin();
+    try {
+      const result = await work(transaction);
+      await transaction.commit();
+      return result;
+    } finally {
+      await transaction.rollback();
+    }
+  }
+
+  async session(): Promise<Session> {
+    return sessionOn(await this.#pool.acquire());
+  }
+
+  statistics(): PoolStatistics {
+    return this.#pool.statistics();
+  }
+}

@@ -1,0 +1,67 @@
+// An embedded PostgreSQL. It blocks its thread, so it runs in a worker, and `pg` talks to that as to a socket.
+import { once } from "node:events";
+import { join } from "node:path";
+import { Duplex } from "node:stream";
+import { Worker } from "node:worker_threads";
+import { claimFolder } from "caravanserai";
+import type { Connection, Database, Dialect } from "../api.ts";
+import { connectClient, postgres } from "./postgres.ts";
+
+class WorkerSocket extends Duplex {
+  readonly #worker: Worker;
+
+  constructor(worker: Worker) {
+    super();
+    this.#worker = worker;
+    worker.on("message", (bytes: Uint8Array) => this.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)));
+    worker.on("error", (error) => this.destroy(error)).on("exit", () => this.destroy());
+  }
+
+  setNoDelay(): void {}
+
+  connect(): void {
+    process.nextTick(() => this.emit("connect"));
+  }
+
+  override _read(): void {}
+
+  override _writev(chunks: { chunk: Buffer }[], done: () => void): void {
+    // A copy, since a small Buffer is a view on a large one, all of which would be sent.
+    const bytes = new Uint8Array(Buffer.concat(chunks.map(({ chunk }) => chunk)));
+    this.#worker.postMessage(bytes, [bytes.buffer]);
+    done();
+  }
+}
+
+/** The database runs for as long as its one connection lasts. */
+class Embedded implements Database {
+  readonly single = true;
+  #ended: Promise<unknown> = Promise.resolve();
+
+  constructor(readonly folder: string, readonly script: string) {}
+
+  async connect(lost: (cause: unknown) => void): Promise<Connection> {
+    await this.#ended;
+    const lock = await claimFolder(join(this.folder, "lock"));
+    if (!lock) throw new Error("another process has it open");
+    const worker = new Worker(this.script, { workerData: this.folder, execArgv: [] });
+    const stop = (): void => worker.postMessage("stop");
+    this.#ended = new Promise((exited) => worker.once("exit", exited)).then(() => lock.release());
+    try {
+      await once(worker, "message");
+      const stream = new WorkerSocket(worker).once("close", stop);
+      return await connectClient({ user: "postgres", database: "postgres", ssl: false, stream: () => stream }, lost);
+    } catch (error) {
+      stop();
+      throw error;
+    }
+  }
+
+  close(): Promise<unknown> {
+    return this.#ended;
+  }
+}
+
+export function pglite(bundleRoot: string): Dialect {
+  return { ...postgres, schemes: ["pglite"], open: async ({ url }) => new Embedded(url.slice("pglite:".length), join(bundleRoot, "pglite-worker.js")) };
+}

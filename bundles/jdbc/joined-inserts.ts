@@ -1,0 +1,68 @@
+// Group commit: plain inserts that different callers make in one turn of the event loop become one statement and one flush.
+import { isOutage } from "caravanserai/camel-core";
+import type { Result } from "./api.ts";
+import { MAX_BYTES_A_STATEMENT, MAX_PARAMETERS, MAX_ROWS_A_STATEMENT, weightOf } from "./batches.ts";
+import type { Lease, Pool } from "./pool.ts";
+import type { PlainInsert } from "./sql-text.ts";
+
+interface Member {
+  readonly row: string;
+  readonly parameters: readonly unknown[];
+  readonly resolve: (result: Result | Promise<Result>) => void;
+}
+
+class Group {
+  readonly members: Member[] = [];
+  readonly parameters: unknown[] = [];
+  weight = 0;
+
+  get full(): boolean {
+    return this.members.length >= MAX_ROWS_A_STATEMENT || this.parameters.length >= MAX_PARAMETERS || this.weight >= MAX_BYTES_A_STATEMENT;
+  }
+}
+
+export class JoinedInserts {
+  readonly #pool: Pool;
+  readonly #open = new Map<string, Group>();
+
+  constructor(pool: Pool) {
+    this.#pool = pool;
+  }
+
+  insert({ head, row }: PlainInsert, parameters: readonly unknown[]): Promise<Result> {
+    const known = this.#open.get(head);
+    const group = known && !known.full ? known : this.#start(head);
+    group.weight += row.length + weightOf(parameters);
+    for (const value of parameters) group.parameters.push(value);
+    return new Promise((resolve) => group.members.push({ row, parameters, resolve }));
+  }
+
+  #start(head: string): Group {
+    const group = new Group();
+    const close = (): unknown => this.#open.get(head) === group && this.#open.delete(head);
+    const send = (lease: Lease): Promise<void> => {
+      close();
+      return this.#send(lease, head, group);
+    };
+    this.#open.set(head, group);
+    setImmediate(() => void this.#pool.use(send).catch((error: unknown) => {
+      close();
+      const failure = Promise.reject(error);
+      for (const { resolve } of group.members) resolve(failure);
+    }));
+    return group;
+  }
+
+  async #send(lease: Lease, head: string, { members, parameters }: Group): Promise<void> {
+    try {
+      const { count } = await lease.run(`${head} ${members.map(({ row }) => row).join(",")}`, parameters);
+      for (const { resolve } of members) resolve({ rows: [], count: Math.min(count, 1) });
+    } catch (error) {
+      if (members.length === 1 || isOutage(error)) throw error;
+      // Nothing was stored, so each is tried alone and only those at fault fail.
+      const tries = members.map((member) => lease.run(`${head} ${member.row}`, member.parameters));
+      await Promise.allSettled(tries);
+      for (const [index, { resolve }] of members.entries()) resolve(tries[index]!);
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { readOptions, Unmet, type BundleContext, type Scope } from "caravanserai";
+import { Dialect, type DataSource, type DataSources } from "./api.ts";
+import { PooledDataSource } from "./data-source.ts";
+import { Pool, type Driver } from "./pool.ts";
+import { normalUrl, OPTIONS, schemeOf, type Settings } from "./settings.ts";
+
+type Holder = Parameters<DataSources["open"]>[2];
+type Listed = ReturnType<DataSources["list"]>[number];
+
+interface Shared {
+  readonly pool: Pool;
+  readonly source: DataSource;
+  users: number;
+  dialect?: Dialect;
+}
+
+/** Every pool of the container. */
+export class Registry implements DataSources {
+  readonly #ctx: BundleContext;
+  readonly #pools = new Map<string, Shared>();
+  readonly #listed = new Set<Listed>();
+
+  constructor(ctx: BundleContext) {
+    this.#ctx = ctx;
+    ctx.onStop(() => Promise.all([...this.#pools.keys()].map((key) => this.#close(key))));
+    ctx.services.track(Dialect, {
+      removed: (dialect) => {
+        for (const shared of this.#pools.values()) if (shared.dialect === dialect) shared.pool.reload();
+      },
+    });
+  }
+
+  open(name: string, written: Iterable<readonly [string, string]>, holder: Holder): DataSource {
+    return this.hold(name, readOptions(OPTIONS, written, { subject: `The data source ${name}` }), holder.ctx.bundle.name, holder.scope);
+  }
+
+  hold(name: string, given: Settings, bundle: string, scope: Scope): DataSource {
+    const settings = { ...given, url: normalUrl(given.url, this.#ctx.home.base), dataSourceName: undefined, driverClassName: undefined };
+    // An embedded database can be opened only once.
+    const key = schemeOf(settings.url) === "pglite" ? settings.url : JSON.stringify(Object.entries(settings).sort(([a], [b]) => a.localeCompare(b)));
+    const shared = this.#pools.get(key) ?? this.#create(key, settings);
+    const listed = { name, bundle, source: shared.source };
+    shared.users++;
+    this.#listed.add(listed);
+    scope.own(`data source ${name}`, () => {
+      this.#listed.delete(listed);
+      shared.users--;
+      if (!this.#ctx.scope.closed) this.#ctx.afterChange(() => shared.users === 0 && this.#close(key));
+    });
+    return shared.source;
+  }
+
+  list(): Listed[] {
+    return [...this.#listed];
+  }
+
+  #create(key: string, settings: Settings): Shared {
+    const load = async (): Promise<Driver> => {
+      const dialect = (shared.dialect = this.#dialectFor(schemeOf(settings.url)));
+      const ignored: string[] = [];
+      const database = await dialect.open(settings, (option) => ignored.push(option));
+      if (ignored.length > 0) this.#ctx.log.warn("In the URL of %s, these options have no effect: %s", pool.url, ignored.join(", "));
+      return { dialect, database };
+    };
+    const pool = new Pool(settings, load);
+    const shared: Shared = { pool, source: new PooledDataSource(pool), users: 0 };
+    this.#pools.set(key, shared);
+    return shared;
+  }
+
+  #dialectFor(scheme: string): Dialect {
+    const dialect = this.#ctx.services.references(Dialect).find(({ service }) => service.schemes.includes(scheme));
+    if (dialect) return dialect.service;
+    throw new Unmet("DIALECT_MISSING", {
+      message: `No bundle knows the kind of database "${scheme}".`,
+      hint: "PostgreSQL, MySQL and MariaDB are built in, and pglite:FOLDER is an embedded database. A bundle can register a Dialect for another.",
+    });
+  }
+
+  async #close(key: string): Promise<void> {
+    const shared = this.#pools.get(key);
+    this.#pools.delete(key);
+    await shared?.pool.close();
+  }
+}

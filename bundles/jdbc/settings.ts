@@ -1,0 +1,70 @@
+import { resolve } from "node:path";
+import { configuration, duration, flag, integer, Problem, text, type Values } from "caravanserai";
+
+export const OPTIONS = {
+  url: text({
+    doc: "postgres://HOST/DATABASE, mysql://HOST/DATABASE or pglite:FOLDER; a JDBC URL works too.", required: true, aliases: ["jdbcUrl"],
+  }),
+  user: text({ doc: "The login, unless the URL has one.", aliases: ["username"] }),
+  password: text({ doc: "Its password.", secret: true }),
+  maxConnections: integer({
+    doc: "The most connections at once.", default: 10, min: 1, aliases: ["maxActive", "maxTotal", "maximumPoolSize", "maxPoolSize", "pool.maxTotal"],
+  }),
+  minConnections: integer({ doc: "How many stay open however long they are idle.", default: 0, min: 0, aliases: ["minIdle", "minimumIdle", "minPoolSize"] }),
+  idleTimeout: duration({ doc: "When an idle connection is closed.", default: "5m", aliases: ["minEvictableIdleTimeMillis"] }),
+  maxWait: duration({ doc: "How long to wait for a free connection; 0 for no limit.", default: "30s", aliases: ["maxWaitMillis", "connectionTimeout"] }),
+  connectTimeout: duration({ doc: "How long to wait for the database to accept a connection.", default: "10s" }),
+  queryTimeout: duration({ doc: "When the database cancels a statement; 0 for never.", default: 0 }),
+  joinInserts: flag({ doc: "Sends plain INSERTs that are made at the same moment as one statement (PostgreSQL).", default: true }),
+  dataSourceName: text({ doc: "Its name, if not the one in the file's name.", aliases: ["osgi.jndi.service.name"] }),
+  driverClassName: text({ doc: "Accepted from Java's settings; the URL decides the driver.", aliases: ["driverClass", "driver", "osgi.jdbc.driver.name"] }),
+};
+
+export type Settings = Values<typeof OPTIONS>;
+
+export const CONFIGURATION = configuration({ pid: "datasource", summary: "A pool of connections to a database.", options: OPTIONS });
+
+export function schemeOf(url: string): string {
+  return url.slice(0, url.indexOf(":")).toLowerCase();
+}
+
+/** Drops `jdbc:`, and makes an embedded database's folder absolute. */
+export function normalUrl(written: string, base: string): string {
+  const url = written.trim().replace(/^jdbc:/i, "");
+  if (!/^[a-z][\w+.-]*:./i.test(url)) {
+    throw new Problem("OPTION_INVALID", { message: "The url of a data source starts with the kind of database.", hint: OPTIONS.url.doc });
+  }
+  return schemeOf(url) === "pglite" ? `pglite:${resolve(base, url.replace(/^pglite:(?:\/\/)?/i, ""))}` : url;
+}
+
+export function withoutSecrets(url: string): string {
+  return url.replace(/\/\/[^/]*@/, "//").replace(/[?;][^]*/, "");
+}
+
+export interface ServerAddress {
+  readonly host: string;
+  readonly port: number | undefined;
+  readonly database: string | undefined;
+  readonly user: string | undefined;
+  readonly password: string | undefined;
+  readonly options: URLSearchParams;
+}
+
+export function serverAddress({ url, user, password }: Pick<Settings, "url" | "user" | "password">): ServerAddress {
+  // JDBC lets a local database be named alone.
+  const parsed = URL.parse(url.replace(/^([^:]+):(?!\/\/)\/?/, "$1://localhost/"));
+  if (!parsed || parsed.hostname.includes(",")) {
+    const hint = "Write SCHEME://HOST:PORT/DATABASE with one host, and give the login as user and password.";
+    throw new Problem("OPTION_INVALID", { message: `This ${schemeOf(url)} URL cannot be read.`, hint });
+  }
+  const part = (encoded: string): string | undefined => decodeURIComponent(encoded.replaceAll(/%(?![\da-f]{2})/gi, "%25")) || undefined;
+  const options = parsed.searchParams;
+  return {
+    host: part(parsed.hostname)?.replaceAll(/^\[|\]$/g, "") ?? "localhost",
+    port: Number(parsed.port) || undefined,
+    database: part(parsed.pathname.slice(1)),
+    user: user ?? part(parsed.username) ?? options.get("user") ?? undefined,
+    password: password ?? part(parsed.password) ?? options.get("password") ?? undefined,
+    options,
+  };
+}

@@ -1,0 +1,56 @@
+// Just enough reading of SQL to find parameters and plain inserts.
+const QUOTED = String.raw`\b[Ee]'(?:[^'\\]|\\[^]|'')*'|"[^"]*"|` + "`[^`]*`" + String.raw`|--[^\n]*|/\*[^]*?\*/|(?<![\w$])\$(?<tag>[A-Za-z_]*)\$[^]*?\$\k<tag>\$`;
+const STANDARD = new RegExp(`${QUOTED}|'[^']*'`, "g");
+const BACKSLASHED = new RegExp(String.raw`${QUOTED}|'(?:[^'\\]|\\[^])*'`, "g");
+
+/** The statement with its literals, quoted names and comments blanked out, and every position kept. */
+export function codeOf(sql: string): string {
+  const blank = (pattern: RegExp): string => sql.replaceAll(pattern, (quoted) => " ".repeat(quoted.length));
+  const code = blank(STANDARD);
+  // A quote is left over only where a backslash escapes one, as in MySQL.
+  return code.includes("'") ? blank(BACKSLASHED) : code;
+}
+
+const MAX_REMEMBERED = 500;
+const numberedForms = new Map<string, string>();
+
+/** Turns each `?` into `$1`, `$2`…, and `??` into the operator `?`. */
+export function numbered(sql: string): string {
+  let form = numberedForms.get(sql);
+  if (form !== undefined) return form;
+  const code = codeOf(sql);
+  let count = 0;
+  form = /\$\d/.test(code) ? sql : sql.replaceAll(/\?\??/g, (mark, at: number) => (code[at] !== "?" ? mark : mark === "??" ? "?" : `$${++count}`));
+  if (numberedForms.size >= MAX_REMEMBERED) numberedForms.clear();
+  numberedForms.set(sql, form);
+  return form;
+}
+
+/** An INSERT of one row of literals and parameters, to which more rows can be appended. */
+export interface PlainInsert {
+  /** Up to and with VALUES. */
+  readonly head: string;
+  readonly row: string;
+}
+
+const MAX_PLAIN_LENGTH = 16_384;
+const NAME = String.raw`(?:[\w.]|"[\w ]+"|` + "`[\\w ]+`)+";
+const ATOM = String.raw`(?:'[^'\\]*')+|\?|-?[\w.]+(?:\(\))?`;
+const VALUE = String.raw`(?:${ATOM}|cast\((?:${ATOM}) as \w+\))(?:::\w+)?`;
+const PLAIN_INSERT = new RegExp(
+  String.raw`^\s*(insert\s+into\s+${NAME}(?:\s*\(\s*${NAME}(?:\s*,\s*${NAME})*\s*\)\s*|\s+)values)\s*(\(\s*${VALUE}(?:\s*,\s*${VALUE})*\s*\))\s*(?:;\s*)?$`, "i");
+
+export function plainInsert(sql: string): PlainInsert | undefined {
+  const match = sql.length > MAX_PLAIN_LENGTH ? null : PLAIN_INSERT.exec(sql);
+  return match ? { head: match[1]!, row: match[2]! } : undefined;
+}
+
+export function parameterCount(sql: string): number {
+  return codeOf(sql).split("?").length - 1;
+}
+
+/** Whether it only reads, so that a cursor can run it. */
+export function isQuery(sql: string): boolean {
+  const code = codeOf(sql);
+  return /^[\s(]*(?:select|values|table|with)\b/i.test(code) && !/(?<!\bfor\s+(?:no\s+key\s+)?)\b(?:insert|update|delete|merge|into)\b/i.test(code);
+}

@@ -1,0 +1,241 @@
+// What every database must do alike. The embedded one runs these in `npm test`, real servers in the interop suite.
+import { expect } from "chai";
+import { rejection, until } from "./index.ts";
+
+export const escapeXml = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll('"', "&quot;");
+export const to = (uri) => `<to uri="${escapeXml(uri)}"/>`;
+export const route = (from, steps, attributes = "") => `<route ${attributes}><from uri="${escapeXml(from)}"/>${steps}</route>`;
+export const context = (routes, beans = "") => `<beans xmlns="http://www.springframework.org/schema/beans">${beans}
+<camelContext xmlns="http://camel.apache.org/schema/spring">${routes}</camelContext></beans>`;
+export const fail = '<throwException exceptionType="java.lang.IllegalStateException" message="on purpose"/>';
+export const sourceIn = (box, name = "db") => box.container.services.get("javax.sql.DataSource", `(name=${name})`);
+
+/** `current()` gives a container whose only data source is `db`, with a pool of five. */
+export function behavesLikeADatabase(current, family) {
+  let box;
+  const rows = async (sql) => (await sourceIn(box).query(sql)).rows;
+  const ids = async () => (await rows("select id from item order by id")).map(({ id }) => id);
+  const deploy = (routes, beans) => box.deploy("flow.xml", context(routes, beans));
+  const only = (uri) => deploy(route("direct:in", to(uri)));
+  const send = (body, headers) => box.request("direct:in", { body, headers });
+  const bodies = (name) => box.mock(name).received.map(({ body }) => body);
+  const fill = (count) => sourceIn(box).batch("insert into item (id, name) values (?, ?)", Array.from({ length: count }, (_, index) => [index + 1, `n${index + 1}`]));
+  const INSERT = "sql:insert into item (id, name) values (:#id, :#name)";
+
+  beforeEach(async () => {
+    box = current();
+    await rows("drop table if exists item");
+    await rows("create table item (id int primary key, name varchar(50), state varchar(10))");
+  });
+  afterEach(async () => {
+    await box.undeploy("flow.xml").catch(() => undefined);
+    await until(() => sourceIn(box).statistics().active === 0, "every connection is back");
+  });
+
+  describe("sql:", () => {
+    it("binds names from the body, then headers, and keeps text as text", async () => {
+      await only(INSERT);
+      const hostile = "x'); drop table item; -- \\ ? é😀";
+      const reply = await send({ ID: 1 }, { name: hostile, id: 9 });
+      expect(reply.headers.CamelSqlUpdateCount).to.equal(1);
+      expect(reply.body).to.deep.equal({ ID: 1 });
+      expect(await rows("select id, name from item")).to.deep.equal([{ id: 1, name: hostile }]);
+      expect((await rejection(send({ id: 2 }))).message).to.include('"name" is neither a key of the body');
+    });
+
+    it("binds positions from a list or a text, and leaves marks in literals alone", async () => {
+      await only("sql:insert into item (id, name, state) values (#, #, '#?:a')?dataSource=#db");
+      await send([1, "Ada"]);
+      await send("2, 'Lovelace, Ada'");
+      expect(await rows("select name, state from item order by id")).to.deep.equal([{ name: "Ada", state: "#?:a" }, { name: "Lovelace, Ada", state: "#?:a" }]);
+      expect((await rejection(send([3]))).message).to.include("2 positional parameters, but the body gives 1");
+    });
+
+    it("gives a list, one row, one value or a header", async () => {
+      await fill(2);
+      await deploy(route("direct:in", to("sql:select id, name from item order by id")) +
+        route("direct:one", to("sql:select id, name from item where id = :#${body}?outputType=SelectOne")) +
+        route("direct:value", to("sql:select count(*) from item where name like 'n%'?outputType=SelectOne&outputHeader=total")));
+      expect(await send()).to.deep.include({ body: [{ id: 1, name: "n1" }, { id: 2, name: "n2" }] }).and.to.nested.include({ "headers.CamelSqlRowCount": 2 });
+      expect((await box.request("direct:one", { body: 2 })).body).to.deep.equal({ id: 2, name: "n2" });
+      expect((await box.request("direct:one", { body: 3 })).body).to.equal(null);
+      expect(await box.request("direct:value", { body: "kept" })).to.nested.include({ body: "kept", "headers.total": 2 });
+    });
+
+    it("evaluates an expression for each row of a batch", async () => {
+      await only("sql:insert into item (id, name) values (:#${body[key]}, :#${body[label].toUpperCase()})?batch=true");
+      expect((await send([{ key: 1, label: "a" }, { key: 2, label: "b" }, { key: 3, label: "c" }])).headers.CamelSqlUpdateCount).to.equal(3);
+      expect(await rows("select id, name from item order by id")).to.deep.equal([{ id: 1, name: "A" }, { id: 2, name: "B" }, { id: 3, name: "C" }]);
+    });
+
+    it("stores all of a batch or none", async () => {
+      await deploy(route("direct:in", to(`${INSERT}?batch=true`)) + route("direct:update", to("sql:update item set id = :#next where id = :#id?batch=true")));
+      const many = Array.from({ length: 2500 }, (_, id) => ({ id, name: "x" }));
+      expect((await rejection(send([...many, many[0]]))).message).to.match(/duplicate/i);
+      expect(await ids()).to.deep.equal([]);
+      expect((await send(many.values())).headers.CamelSqlUpdateCount).to.equal(2500);
+      await rejection(box.request("direct:update", { body: [{ id: 0, next: -1 }, { id: 1, next: 2 }] }));
+      expect((await ids())[0]).to.equal(0);
+    });
+
+    it("expands each of two IN lists", async () => {
+      await fill(5);
+      await only("sql:select id from item where id in (:#in:ids) or name in (:#in:${header.names}) order by id");
+      expect((await send(null, { ids: [1, 2], names: "n3,n5,n9" })).body.map(({ id }) => id)).to.deep.equal([1, 2, 3, 5]);
+      expect((await send(null, { ids: [], names: ["n4"] })).body).to.deep.equal([{ id: 4 }]);
+    });
+
+    it("gives the connection back after each of 100 updates in streaming mode", async () => {
+      await fill(3);
+      await only("sql:update item set name = :#name?outputType=StreamList");
+      for (let round = 0; round < 100; round++) expect((await send({ name: `r${round}` })).headers.CamelSqlUpdateCount).to.equal(3);
+    });
+
+    it("streams rows into a split whose steps use the database too, and frees a stream that nobody reads", async () => {
+      await fill(250);
+      const query = to("sql:select id from item order by id?outputType=StreamList&fetchSize=100");
+      await deploy(route("direct:in", `${query}<split streaming="true"><simple>\${body}</simple>${to("sql:update item set state = 'seen' where id = :#id")}</split>`) +
+        route("direct:unread", `${query}<setBody><constant>x</constant></setBody>`));
+      await send();
+      for (let round = 0; round < 8; round++) await box.request("direct:unread");
+      expect(await rows("select count(*) as seen from item where state = 'seen'")).to.deep.equal([{ seen: 250 }]);
+    });
+
+    it("refuses :name at deploy, with the line and the fix", async () => {
+      const { message } = await rejection(only("sql:select * from item where name = :customer"));
+      expect(message).to.include("flow.xml:2").and.to.include("Write :#customer.");
+      await only(`sql:select ${family === "postgres" ? "'7'::int" : "7"} as n, '10:30' as t?outputType=SelectOne`);
+      expect((await send()).body).to.deep.equal({ n: 7, t: "10:30" });
+    });
+
+    it("keeps big integers, decimals, dates and bytes exact", async () => {
+      await rows("drop table if exists exact");
+      await rows(`create table exact (big bigint, price decimal(30,10), day date, moment ${family === "postgres" ? "timestamp, data bytea" : "datetime(6), data blob"})`);
+      await deploy(route("direct:in", to("sql:insert into exact values (:#big, :#price, :#day, :#moment, :#data)") + to("sql:select * from exact where big = :#big?outputType=SelectOne")));
+      const row = { big: 9007199254740993n, price: "12345678901234567890.0123456789", day: "2024-03-31", moment: "2024-03-31 02:30:00.123456", data: Buffer.from([0, 255, 39, 92]) };
+      await send({ ...row, big: 9007199254740992n });
+      expect((await send(row)).body).to.deep.equal(row);
+      expect((await rows("select * from exact order by big"))[1]).to.deep.equal(row);
+    });
+
+    it("tells generated keys", async () => {
+      await rows("drop table if exists keyed");
+      await rows("create table keyed (id serial, name varchar(9))");
+      await only("sql:insert into keyed (name) values (#)");
+      const { headers } = await send("a", { CamelSqlRetrieveGeneratedKeys: true, CamelSqlGeneratedColumns: "id" });
+      expect(headers.CamelSqlGeneratedKeyRows.map(Object.values)).to.deep.equal([[1]]);
+    });
+
+    it("fails only the faulty one of many inserts at once, with Spring's exception", async () => {
+      const caught = "<doCatch><exception>org.springframework.dao.DataIntegrityViolationException</exception><setBody><constant>refused</constant></setBody></doCatch>";
+      await deploy(route("direct:in", `<doTry>${to(INSERT)}<setBody><simple>\${header.CamelSqlUpdateCount}</simple></setBody>${caught}</doTry>`));
+      const replies = await Promise.all([1, 2, 2, 3, "x", 4].map((id) => send({ id, name: "n" })));
+      expect(replies.map(({ body }) => String(body)).sort()).to.deep.equal(["1", "1", "1", "1", "refused", "refused"]);
+      expect(await ids()).to.deep.equal([1, 2, 3, 4]);
+    });
+  });
+
+  describe("jdbc:", () => {
+    it("runs the body, with Camel's headers", async () => {
+      await only("jdbc:db?useHeadersAsParameters=true");
+      expect((await send("INSERT INTO item (id, name) VALUES ('1', 'it''s?')")).headers.CamelJdbcUpdateCount).to.equal(1);
+      const { body, headers } = await send("select id, name from item where id = :?wanted", { wanted: 1 });
+      expect(body).to.deep.equal([{ id: 1, name: "it's?" }]);
+      expect(headers).to.deep.include({ CamelJdbcRowCount: 1, CamelJdbcColumnNames: ["id", "name"] });
+      expect((await rejection(send("select nothing from item"))).message).to.include("nothing").and.to.include("SQLSTATE 42");
+    });
+  });
+
+  describe("the polling consumer", () => {
+    const POLL = "sql:select id from item where state is null order by id?initialDelay=0&delay=10&consumer.onConsume=update item set state = 'done' where id = :#id";
+    const failSecond = `<filter><simple>\${body[id]} == 2</simple>${fail}</filter>`;
+    const states = async () => (await rows("select state from item order by id")).map(({ state }) => state).join();
+
+    it("marks each row after it is routed", async () => {
+      await fill(3);
+      await deploy(route(`${POLL}&onConsumeFailed=update item set state = 'bad' where id = :#id&maxMessagesPerPoll=2`, failSecond + to("mock:out")));
+      await until(async () => (await states()) === "done,bad,done");
+      expect(bodies("out")).to.deep.equal([{ id: 1 }, { id: 3 }]);
+    });
+
+    it("undoes a failed row's writes, sets it aside after its tries, and goes on", async () => {
+      await fill(3);
+      const copy = to("sql:insert into item (id, state) values (10 + :#id, 'copy')");
+      await deploy(route(`${POLL}&transacted=true&maximumRedeliveries=2`, to("mock:tries") + copy + failSecond));
+      await until(async () => (await states()) === "done,,done,copy,copy");
+      expect(bodies("tries").map(({ id }) => id)).to.deep.equal([1, 2, 2, 2, 3]);
+      await until(async () => (await box.exec("bundle:diag flow.xml")).includes("1 of its rows kept failing"));
+    });
+  });
+
+  describe("transacted", () => {
+    const first = to("sql:insert into item (id) values (1)");
+
+    it("commits all or nothing", async () => {
+      await deploy(route("direct:in", `<transacted/>${first}${to(INSERT)}`));
+      await rejection(send({ id: 1, name: "again" }));
+      expect(await ids()).to.deep.equal([]);
+      await send({ id: 2, name: "new" });
+      expect(await ids()).to.deep.equal([1, 2]);
+    });
+
+    it("goes on after a statement's failure is caught", async () => {
+      const tried = `<doTry>${first}<doCatch><exception>java.sql.SQLException</exception></doCatch></doTry>`;
+      await deploy(route("direct:in", `<transacted/>${first}${tried}${tried}${to(INSERT)}`));
+      await send({ id: 2, name: "new" });
+      expect(await ids()).to.deep.equal([1, 2]);
+    });
+
+    it("undoes the rows and sends of a message that a handler ends, but keeps the handler's own", async () => {
+      const handler = `<onException><exception>java.lang.Exception</exception><handled><constant>true</constant></handled>${to(INSERT)}
+        <to uri="jms:undone" pattern="InOnly"/></onException>`;
+      await deploy(route("direct:in", `${handler}<transacted/>${first}<to uri="jms:undone" pattern="InOnly"/><setBody><constant>handler</constant></setBody>${fail}`) +
+        route("jms:undone", to("mock:out")));
+      await send("route", { id: 7, name: "error" });
+      expect(await ids()).to.deep.equal([7]);
+      await until(() => bodies("out").length > 0);
+      expect(bodies("out")).to.deep.equal(["handler"]);
+    });
+
+    it("gives each part of a split a transaction of its own", async () => {
+      await deploy(route("direct:in", `<split><simple>\${body}</simple>${to("direct:part")}</split>`) +
+        route("direct:part", `<transacted/>${to("sql:insert into item (id) values (#)")}<filter><simple>\${body} == 2</simple>${fail}</filter>`));
+      await rejection(send([1, 2, 3]));
+      expect(await ids()).to.deep.equal([1, 3]);
+    });
+  });
+
+  describe("idempotent keys in the database", () => {
+    const steps = `${to("sql:insert into item (id) values (:#n)")}<to uri="jms:stored" pattern="InOnly"/><filter><simple>\${header.fail}</simple>${fail}</filter>`;
+    const once = (repository) => route("direct:in", `<idempotentConsumer idempotentRepository="${repository}"><header>key</header>${steps}</idempotentConsumer>`) +
+      route("jms:stored", to("mock:out"));
+
+    it("commits the key, the row and the message together", async () => {
+      await deploy(once("jdbc:db"));
+      await rejection(send("failed", { key: "a", n: 1, fail: true }));
+      await Promise.all([2, 2, 2].map((n) => send("first", { key: "a", n })));
+      for (const [n, key] of [[3, "A"], [4, "a "], [5, "k".repeat(300)], [6, "k".repeat(300)]]) await send(key.slice(0, 2), { key, n });
+      expect(await ids()).to.deep.equal([2, 3, 4, 5]);
+      await until(async () => bodies("out").length === 4 && (await rows("select id from serai_outbox")).length === 0);
+      expect(bodies("out")).to.deep.equal(["first", "A", "a ", "kk"]);
+    });
+
+    it("knows Camel's JdbcMessageIdRepository and its table", async () => {
+      await deploy(once("keys"), `<bean id="keys" class="org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository">
+        <constructor-arg ref="db"/><constructor-arg value="orders"/></bean>`);
+      await send("x", { key: "b", n: 1 });
+      await send("x", { key: "b", n: 2 });
+      expect(await ids()).to.deep.equal([1]);
+      expect(await rows("select messageId as id from CAMEL_MESSAGEPROCESSED where processorName = 'orders'")).to.deep.equal([{ id: "b" }]);
+      await until(() => bodies("out").length === 1);
+    });
+  });
+
+  it("is at hand in the shell", async () => {
+    expect(await box.exec("jdbc:execute db \"insert into item (id, name) values (1, 'a, b')\"")).to.equal("1 row changed");
+    expect(JSON.parse(await box.exec('jdbc:query --json db "select id, name from item"'))).to.deep.equal([{ id: 1, name: "a, b" }]);
+    expect(await box.exec("jdbc:tables db")).to.include("item");
+    expect(await box.exec("jdbc:ds-list")).to.match(/db .*OK/);
+    expect(await box.exec("jdbc:ds-info db")).to.match(/PostgreSQL|MariaDB/);
+  });
+}
