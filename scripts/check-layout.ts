@@ -26,6 +26,8 @@ function objection(file: string, specifier: string): string | undefined {
   if (name.startsWith(SHIPPED_SCOPE)) return own && Object.hasOwn(own.peerDependencies ?? {}, name) ? undefined : `${home} does not declare it as a peer`;
   // What a page in the browser uses is compiled into it, so the product does not install it.
   if (file.startsWith(`${home}/web/`)) return undefined;
+  // The types of a library that it finds by dynamic import.
+  if (own?.bundle?.dynamicImport && Object.hasOwn(manifestOf(".").devDependencies ?? {}, name)) return undefined;
   if (own && !Object.hasOwn(own.dependencies ?? {}, name)) return `${home} does not declare it as a dependency`;
   return Object.hasOwn(manifestOf(".").dependencies ?? {}, name) ? undefined : "the product does not depend on it";
 }

@@ -37,7 +37,7 @@ function jdbcTemplate(bean: LibraryBean): object {
   const run = (sql: string, values: unknown[]): ReturnType<DataSource["query"]> => dataSource.query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
   return {
     dataSource,
-    execute: async (sql: string) => void (await run(sql, [])),
+    execute: (sql: string) => run(sql, []).then(() => undefined),
     update: async (sql: string, ...values: unknown[]) => (await run(sql, values)).count,
     batchUpdate: async (sql: string, rows: unknown[][]) => (await dataSource.batch(sql, rows)).count,
     queryForList: async (sql: string, ...values: unknown[]) => (await run(sql, values)).rows,

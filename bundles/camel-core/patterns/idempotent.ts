@@ -89,11 +89,11 @@ const idempotentConsumer = pattern({
       await flow(x);
       if (!x.transaction || x.unit.aborted || isOutage(x.exception)) return;
       // A failure may yet be caught inside a wider transaction.
-      if (x.exception !== undefined || x.handled) return void (await keys.remove(key, x));
-      if (!x.unit.unfinished) return;
+      const failed = x.exception !== undefined || x.handled;
       // Work that a seda queue or an aggregator still holds would be lost in a crash, if the key were found after it.
-      await keys.remove(key, x);
-      x.unit.add({ commit: () => keys.add(key) }, "keys");
+      const postponed = !failed && x.unit.unfinished;
+      if (failed || postponed) await keys.remove(key, x);
+      if (postponed) x.unit.add({ commit: () => keys.add(key) }, "keys");
     };
     return (x) => andThen(keyOf(x), (value) => {
       if (isNothing(value)) throw javaError("CamelExchangeException", "The message has no key for idempotentConsumer.");

@@ -20,7 +20,7 @@ function configOf(settings: ConnectionSettings, ignore: (option: string) => void
   const ca = options.has("serverSslCert") ? readFileSync(options.get("serverSslCert")!) : undefined;
   return {
     ...address,
-    ssl: mode.startsWith("disable") ? undefined : { ca, rejectUnauthorized: verifies, verifyIdentity: verifies && !/ca$/.test(mode) },
+    ssl: mode.startsWith("disable") ? undefined : { ca, rejectUnauthorized: verifies, verifyIdentity: verifies && !mode.endsWith("ca") },
     connectTimeout: settings.connectTimeout,
     charset: "utf8mb4",
     supportBigNumbers: true,
