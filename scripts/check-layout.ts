@@ -6,7 +6,7 @@ import { filesBelow } from "../core/bundles/revision.ts";
 import { SHIPPED_SCOPE, splitSpecifier } from "../core/loader/specifiers.ts";
 import { product } from "../core/product.ts";
 
-type Declared = Partial<Record<"dependencies" | "peerDependencies", object>>;
+type Declared = Partial<Record<"dependencies" | "devDependencies" | "peerDependencies", object>> & { bundle?: { dynamicImport?: boolean } };
 
 const root = process.argv[2] ?? product.root;
 const manifestOf = (folder: string): Declared => JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8")) as Declared;
