@@ -33,7 +33,20 @@ async function connectOutside(url: BrokerUrl, address: BrokerAddress, events: Se
 
 export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void {
   const links = new Map<string, ReconnectingLink>();
-  ctx.onStop(() => Promise.all([...links.values()].map((link) => link.close())));
+  const leaving = new Set<Promise<unknown>>();
+  ctx.onStop(async () => {
+    await Promise.all([...links].map(([key, link]) => close(key, link)));
+    await Promise.all(leaving);
+  });
+
+  /** A redeploy does not wait for an attempt on a host that never answers; a stop does. */
+  function close(key: string, link: ReconnectingLink): Promise<void> {
+    links.delete(key);
+    const closing = link.close();
+    const gone = Promise.allSettled([closing, link.gone()]).finally(() => leaving.delete(gone));
+    leaving.add(gone);
+    return closing;
+  }
 
   async function connect(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
     if (url.kind !== "embedded") {
@@ -64,7 +77,7 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
       owner.setCondition(link.label, undefined);
       link.showState();
       ctx.afterChange(async () => {
-        if (link.holders.size === 0 && links.get(key) === link && links.delete(key)) await link.close();
+        if (link.holders.size === 0 && links.get(key) === link) await close(key, link);
       });
     });
     return link;

@@ -89,6 +89,11 @@ export class ReconnectingLink implements Link {
     await live?.session.close();
   }
 
+  /** After `close`: resolves once an attempt that was under way has ended too. */
+  async gone(): Promise<void> {
+    await this.#attempt;
+  }
+
   #identify(message: Message): void {
     message.id ||= this.nextId();
   }

@@ -81,6 +81,14 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     expect([await bodies(box, "durable", 1), await bodies(box, "virtual", 1)]).to.deep.equal([["missed"], ["missed"]]);
   });
 
+  it("splits a shared subscription between routes, unless it is ActiveMQ's protocol", async () => {
+    const deploying = deploy(...[1, 2].map(() => 'from("jms:topic:work?subscriptionName=crew&subscriptionShared=true").to("mock:out")'));
+    if (broker().url.startsWith("tcp:")) return void expect((await rejection(deploying)).message).to.include("no shared subscriptions");
+    await deploying;
+    await sendAll("jms:topic:work", numbers(6));
+    expect(await bodies(box, "out", 6)).to.have.members(numbers(6));
+  });
+
   it("retries a failed message in its place, then makes it a dead letter with its cause", async () => {
     await sendAll("jms:failing", ["bad", "good"]);
     await deploy(

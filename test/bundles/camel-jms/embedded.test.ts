@@ -1,8 +1,10 @@
+import { execFile } from "node:child_process";
 import { createServer } from "node:net";
+import { promisify } from "node:util";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { brokerXml, startBroker } from "../../support/broker.ts";
-import { freePort, rejection, until } from "../../support/index.ts";
+import { brokerXml, makeCertificate, startBroker } from "../../support/broker.ts";
+import { freePort, rejection, seraiProgram, temporaryFolder, until } from "../../support/index.ts";
 import { brokerContract } from "./contract.ts";
 import { bodies, newProbe, received, routes, send, SENDER } from "./support.ts";
 
@@ -115,6 +117,15 @@ describe("jms: on the embedded broker", () => {
       expect(await bodies(box, "out", 2)).to.deep.equal(["before", "after!"]);
     });
 
+    it("offers a send to the unit of work's outbox", async () => {
+      probe.outbox = (_x, link, outgoing) => Boolean((probe.taken = { label: link.label, outgoing }));
+      await box.deploy("flow.ts", routes('from("direct:in").process((x) => void x.unit.resources.set("jms.outbox", probe.outbox)).to("jms:relayed")'));
+      await box.request("direct:in", { body: "x" });
+      expect(depth("relayed") ?? 0).to.equal(0);
+      await box.container.services.get("serai.JmsClient").find(probe.taken.label).send(probe.taken.outgoing);
+      expect(depth("relayed")).to.equal(1);
+    });
+
     it("gives a retroactive consumer the past", async () => {
       for (const body of ["old", "last"]) await send(box, "jms:topic:recent", body);
       await box.deploy("flow.ts", routes('from("jms:topic:recent?useRetroactiveConsumer=true").to("mock:out")'));
@@ -150,6 +161,21 @@ describe("jms: on the embedded broker", () => {
         expect((await rejection(box.deploy("flow.xml", spring("", `<from uri="${uri}"/><stop/>`)))).message).to.include(text).and.include("flow.xml:3:");
       }
     });
+  });
+
+  it("reaches a broker over TLS, but only one that it trusts", async () => {
+    const { pem, certFile } = makeCertificate();
+    const other = await startBroker({ features: ["broker-openwire"], connectors: { ssl: "ssl" }, inside: `<sslContext><sslContext keyStore="${pem}"/></sslContext>` });
+    const route = spring("", `<from uri="timer:once?repeatCount=1&amp;delay=0"/><to uri="jms:secure?brokerURL=ssl://127.0.0.1:${other.ports.ssl}"/>`);
+    const run = (env) => promisify(execFile)(process.execPath, [seraiProgram, "run", "--once", "flow.xml"], { cwd: temporaryFolder({ "flow.xml": route }), env });
+    try {
+      const { stdout, stderr } = await rejection(run(process.env));
+      expect(stdout + stderr).to.include("self-signed certificate");
+      await run({ ...process.env, NODE_EXTRA_CA_CERTS: certFile });
+      expect(other.broker.admin.destination({ kind: "queue", name: "secure" }).depth).to.equal(1);
+    } finally {
+      await other.stop();
+    }
   });
 
   it("waits, and says why, while another program holds the connector's port", async () => {

@@ -47,6 +47,17 @@ describe("paho: and mqtt: on Mosquitto", () => {
     expect((await received(box, "out", 1))[0].headers).to.include({ traceparent, CamelMqttRetained: true });
   });
 
+  it("takes its settings from a component bean", async () => {
+    await deploy(`${reading("paho:from/bean")}.to("mock:out")`);
+    await box.deploy("bean.xml", `<beans xmlns="http://www.springframework.org/schema/beans">
+      <bean id="plant" class="org.apache.camel.component.paho.PahoComponent"><property name="brokerUrl" value="${peer.url}"/></bean>
+      <camelContext xmlns="http://camel.apache.org/schema/spring"><route><from uri="direct:bean"/><to uri="plant:from/bean"/></route></camelContext>
+    </beans>`);
+    await box.request("direct:bean", { body: "x" });
+    await box.undeploy("bean.xml");
+    expect(await bodies(box, "out", 1)).to.deep.equal(["x"]);
+  });
+
   it("acknowledges only after the route, and keeps what comes while it is away", async () => {
     const failing = `${reading("paho:orders")}.to("mock:tries").rollback()`;
     await deploy(failing);

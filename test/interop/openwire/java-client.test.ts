@@ -31,6 +31,8 @@ const SCENARIOS = [
   ["Destinations.groups", ["[a:a1a2:true:false, b:b1b2:true:false]"]],
   ["Destinations.scheduled", ["later true"]],
   ["Destinations.producerWindow", ["true"]],
+  ["Destinations.priorityAndDestroy", ["[a, b] in use: JMSException", "[]"]],
+  ["Destinations.blob", ["file:/scans/7.pdf"]],
   ["Destinations.olderVersion", ["[a]"]],
 ];
 

@@ -146,6 +146,26 @@ public class Destinations extends Client {
     say(take(consumer, 1));
   }
 
+  static void priorityAndDestroy() throws Exception {
+    Connection connection = connect();
+    Session session = auto(connection);
+    MessageConsumer low = session.createConsumer(session.createQueue("ranked"));
+    MessageConsumer high = session.createConsumer(session.createQueue("ranked?consumer.priority=5"));
+    org.apache.activemq.command.ActiveMQDestination queue = (org.apache.activemq.command.ActiveMQDestination) fill("ranked", "a", "b", "c");
+    say(take(high, 2), "in use:", refusal(() -> ((ActiveMQConnection) connection).destroyDestination(queue)));
+    low.close();
+    high.close();
+    ((ActiveMQConnection) connection).destroyDestination(queue);
+    say(rest("ranked"));
+  }
+
+  static void blob() throws Exception {
+    org.apache.activemq.ActiveMQSession session = (org.apache.activemq.ActiveMQSession) auto(connect());
+    Destination queue = session.createQueue("blob");
+    session.createProducer(queue).send(session.createBlobMessage(new java.net.URL("file:/scans/7.pdf")));
+    say(((org.apache.activemq.BlobMessage) session.createConsumer(queue).receive(PATIENCE)).getURL());
+  }
+
   static void olderVersion() throws Exception {
     url += "?wireFormat.version=9";
     say(take(auto(connect()).createConsumer(fill("older", "a")), 1));
