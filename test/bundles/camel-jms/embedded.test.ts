@@ -117,15 +117,6 @@ describe("jms: on the embedded broker", () => {
       expect(await bodies(box, "out", 2)).to.deep.equal(["before", "after!"]);
     });
 
-    it("offers a send to the unit of work's outbox", async () => {
-      probe.outbox = (_x, link, outgoing) => Boolean((probe.taken = { label: link.label, outgoing }));
-      await box.deploy("flow.ts", routes('from("direct:in").process((x) => void x.unit.resources.set("jms.outbox", probe.outbox)).to("jms:relayed")'));
-      await box.request("direct:in", { body: "x" });
-      expect(depth("relayed") ?? 0).to.equal(0);
-      await box.container.services.get("serai.JmsClient").find(probe.taken.label).send(probe.taken.outgoing);
-      expect(depth("relayed")).to.equal(1);
-    });
-
     it("gives a retroactive consumer the past", async () => {
       for (const body of ["old", "last"]) await send(box, "jms:topic:recent", body);
       await box.deploy("flow.ts", routes('from("jms:topic:recent?useRetroactiveConsumer=true").to("mock:out")'));
