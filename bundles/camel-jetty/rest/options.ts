@@ -9,6 +9,7 @@ const inherited = {
   bindingMode: choice(BINDING_MODES, { doc: "Turns JSON or XML requests into objects, and the reply back; off by default." }),
   skipBindingOnErrorCode: flag({ doc: "Leaves a reply with a status from 300 as it is.", default: true }),
   clientRequestValidation: flag({ doc: "Refuses a request of the wrong type (415, 406), or without its required parameters (400)." }),
+  clientResponseValidation: flag({ doc: "Accepted for Camel's sake; replies are not checked." }),
   enableCORS: flag({ doc: "Lets pages of other origins call it." }),
   enableNoContentResponse: flag({ doc: "Answers 204 for an empty list or object." }),
 };

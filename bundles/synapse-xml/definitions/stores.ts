@@ -4,7 +4,7 @@ import { toText } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { isXmlNode, parseDocument } from "caravanserai/xml";
 import { reference } from "../flow/calls.ts";
-import { attempt, UNSETTLED } from "../flow/flow.ts";
+import { UNSETTLED } from "../flow/flow.ts";
 import { compile, step } from "../flow/steps.ts";
 import { forQueue } from "../jms/sender.ts";
 import { jmsUri, resolveAddress, type UriOptions } from "../jms/uris.ts";
@@ -77,11 +77,10 @@ export function readStore(element: XmlElement, reading: Reading): Step {
     async create(site) {
       const produce = await site.producer(uri);
       return async (x) => {
-        const message = forQueue(x);
+        const message = forQueue(x.copy());
         const state: State = { version: STATE_VERSION, properties: freeze(x.properties), axis2: freeze(Object.entries(axis2.all(x))), to: TO.get(x), action: ACTION.get(x) };
         message.headers.set(STATE, JSON.stringify(state));
-        await attempt(produce, message);
-        if (message.exception !== undefined) throw message.exception;
+        await produce(message);
         UNSETTLED.set(x, undefined);
       };
     },

@@ -1,4 +1,4 @@
-// An endpoint is a step that turns a request into its reply. If it fails, the request is as it was.
+// An endpoint is a step that turns a request into its reply. If it fails or is one-way, the request stays as it was.
 import type { Exchange } from "caravanserai/routes";
 import { ACTION, axis2, FAULT, RESPONSE, Slot, TO } from "../message/slots.ts";
 

@@ -40,20 +40,22 @@ function postfixOf(x: Exchange, endpoint: HttpEndpoint, soap: boolean): string {
   return payload ? `${payload.name}?${fields.toString()}` : toText(axis2.get(x, "REST_URL_POSTFIX"));
 }
 
-function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging }: Delivery): HttpRequest {
+function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWay }: Delivery): HttpRequest {
   const x = endpoint.shape(original);
   const { origin, path, query } = endpoint.target(x);
-  const soap = isSoap(formatOf(x));
+  const callersMethod = toText(axis2.get(x, "HTTP_METHOD") ?? "POST").toUpperCase();
+  // SOAP is always posted, and to the address itself. The body is looked at only where that makes a difference.
+  const soap = (callersMethod !== "POST" || Boolean(axis2.get(x, "REST_URL_POSTFIX"))) && isSoap(formatOf(x));
   const postfix = postfixOf(x, endpoint, soap);
   const mark = postfix.indexOf("?");
   const fullPath = joinPaths(path, mark < 0 ? postfix : postfix.slice(0, mark));
   const fullQuery = mark < 0 ? query : [query, encodeLoosely(postfix.slice(mark + 1))].filter(Boolean).join("&");
-  const method = endpoint.asQuery ? "GET" : (endpoint.method ?? (soap ? "POST" : toText(axis2.get(x, "HTTP_METHOD") ?? "POST").toUpperCase()));
+  const method = endpoint.asQuery ? "GET" : (endpoint.method ?? (soap ? "POST" : callersMethod));
   const headers = outgoingHeaders(x.headers, bridging ? leavesBridging : leavesCalling);
   if (endpoint.authorization) headers.authorization = endpoint.authorization;
   const bodiless = method === "GET" || method === "HEAD" || isSet(axis2.get(x, "NO_ENTITY_BODY"));
   const body = bodiless ? undefined : wireBody(x.body, (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers), headers);
-  if (x !== original) REWRITTEN.set(original, true);
+  if (x !== original && !oneWay) REWRITTEN.set(original, true);
   return { origin, method, path: fullQuery === "" ? fullPath : `${fullPath}?${fullQuery}`, headers, body };
 }
 

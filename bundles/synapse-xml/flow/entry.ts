@@ -1,9 +1,8 @@
 import type { XmlElement } from "caravanserai";
 import type { Processor } from "caravanserai/camel-core";
-import { kindOf, Source } from "caravanserai/camel-http";
+import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";
 import { directory } from "../directory.ts";
-import { formatOf } from "../message/envelope.ts";
 import { CALL } from "../message/slots.ts";
 import { callerOf } from "./calls.ts";
 import { FLOW, HANDLERS, runBranch, type Flow } from "./flow.ts";
@@ -20,7 +19,8 @@ export interface FlowSteps {
 }
 
 function newFlow(x: Exchange, out: Processor | undefined, reply: Flow["reply"]): Flow {
-  return { format: formatOf(x), out, reply, mustDeliver: x.unit.redelivers && !reply, answered: false, accepted: false, failure: undefined };
+  const mustDeliver = x.unit.redelivers && !reply;
+  return { body: x.body, contentType: contentTypeOf(x.headers), out, reply, mustDeliver, answered: false, accepted: false, failure: undefined };
 }
 
 /** A queue's consumer, or a route that calls a proxy, takes its reply from the exchange that it passed in. */

@@ -3,12 +3,13 @@ import { messageOf } from "caravanserai";
 import { isOutage, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { applyMessageType, convert } from "../message/convert.ts";
-import { formatOf, isSoap, isXml, type Format } from "../message/envelope.ts";
+import { formatOf, formatOfBody, isSoap, isXml, type SoapVersion } from "../message/envelope.ts";
 import { axis2, FAULT, isSet, REWRITTEN, Slot } from "../message/slots.ts";
 
 export interface Flow {
-  /** The form of the request. */
-  readonly format: Format;
+  /** The request as it came, whose form a reply may have to take. */
+  readonly body: unknown;
+  readonly contentType: string | undefined;
   /** Where replies go; without it, straight to the caller. */
   readonly out: Processor | undefined;
   /** Absent when nobody waits for a reply. */
@@ -37,6 +38,11 @@ export function flowOf(x: Exchange): Flow {
   const flow = FLOW.get(x);
   if (!flow) throw new Error("A Synapse sequence can only run inside a proxy, an API or a task.");
   return flow;
+}
+
+export function soapVersionOf({ body, contentType }: Flow): SoapVersion | undefined {
+  const format = formatOfBody(body, contentType);
+  return isSoap(format) ? format : undefined;
 }
 
 export function errorCodeOf(error: unknown): number | undefined {
@@ -99,7 +105,7 @@ export function branchOff(x: Exchange, work: Processor): void {
 export function answer(x: Exchange, forced: boolean): void {
   const flow = flowOf(x);
   if (!flow.reply || flow.answered || (flow.accepted && !forced && !FAULT.get(x))) return;
-  if (!applyMessageType(x) && REWRITTEN.get(x) && isXml(formatOf(x))) convert(x, isSoap(flow.format) ? flow.format : "pox");
+  if (!applyMessageType(x) && REWRITTEN.get(x) && isXml(formatOf(x))) convert(x, soapVersionOf(flow) ?? "pox");
   flow.reply(x);
   flow.answered = true;
   UNSETTLED.set(x, undefined);

@@ -3,10 +3,10 @@ import { classesOf, isOutage, isValidationError, type Outcome } from "caravanser
 import { contentTypeOf, outgoingHeaders, sendReply, Source, wireBody, type HeaderKind } from "caravanserai/camel-http";
 import { replyText } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
-import { isSoap, newEnvelope, setBody } from "../message/envelope.ts";
+import { newEnvelope, setBody } from "../message/envelope.ts";
 import { faultElement, soapCode } from "../message/faults.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isSet } from "../message/slots.ts";
-import { errorCodeOf, FLOW } from "./flow.ts";
+import { errorCodeOf, FLOW, soapVersionOf } from "./flow.ts";
 
 /** A caller who has its own body echoed does not get to have it run as a page. */
 const ACTIVE_TYPE = /html|svg|multipart/i;
@@ -49,8 +49,9 @@ export function concludeOverHttp(response: ServerResponse, x: Exchange, outcome:
   if (outcome.status === "done") return void sendReply(response, 202, {}, undefined);
   const [status, text] = describe(outcome);
   const reason = `${text} (exchange ${x.id})`;
-  const format = FLOW.get(x)?.format;
-  if (!isSoap(format)) return replyText(response, status, reason);
+  const flow = FLOW.get(x);
+  const format = flow && soapVersionOf(flow);
+  if (!format) return replyText(response, status, reason);
   const headers = {};
   setBody(x, newEnvelope(format, [faultElement(format, { code: soapCode(status === 400 ? "Sender" : "Receiver"), reason })]).toString(), format);
   void sendReply(response, status, headers, wireBody(x.body, contentTypeOf(x.headers), headers));

@@ -3,7 +3,6 @@ import { classesOf, isOutage } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { becomeReply, DELIVERY, ErrorCode, withCode } from "../endpoints/delivery.ts";
-import { attempt } from "../flow/flow.ts";
 import type { Work } from "../flow/steps.ts";
 import { BACK_END_STATUS, REWRITTEN } from "../message/slots.ts";
 import { invalid, type Reading } from "../read/reading.ts";
@@ -11,11 +10,10 @@ import { jmsUri, replyQueueOf, resolveAddress } from "./uris.ts";
 
 const REPLY_TIMEOUT_MS = 30_000;
 
-/** A copy without what described the caller's connection, or what a back end has told us in confidence. */
+/** Drops what described the caller's connection, and what a back end has told us in confidence. */
 export function forQueue(x: Exchange): Exchange {
-  const copy = x.copy();
-  for (const name of x.headers.keys()) if (kindOf(name) === "connection" || x.headers.sourceOf(name) === Source.private) copy.headers.delete(name);
-  return copy;
+  for (const name of x.headers.keys()) if (kindOf(name) === "connection" || x.headers.sourceOf(name) === Source.private) x.headers.delete(name);
+  return x;
 }
 
 function coded(error: unknown): unknown {
@@ -38,11 +36,14 @@ export function jmsSender(written: string, timeout: number | undefined, shape: (
       return async (x) => {
         const { oneWay } = DELIVERY.get(x)!;
         const shaped = shape(x);
-        const message = forQueue(shaped);
+        const message = forQueue(shaped.copy());
         message.pattern = oneWay ? "InOnly" : "InOut";
         if (typeProperty !== undefined) message.headers.set(typeProperty, contentTypeOf(message.headers));
-        await attempt(produce, message);
-        if (message.exception !== undefined) throw coded(message.exception);
+        try {
+          await produce(message);
+        } catch (error) {
+          throw coded(error);
+        }
         if (oneWay) return;
         x.body = message.body;
         x.headers.clear();

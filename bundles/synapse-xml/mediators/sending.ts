@@ -31,8 +31,9 @@ async function exchangeWith(endpoint: Processor, x: Exchange, delivery: Delivery
 
 /** Unlike Synapse's it waits, so that no 202 can overtake the message. */
 async function sendOneWay(endpoint: Processor, x: Exchange, bridging: boolean): Promise<void> {
-  await exchangeWith(endpoint, x, { oneWay: true, bridging, needsSuccess: true });
-  UNSETTLED.set(x, undefined);
+  DELIVERY.set(x, { oneWay: true, bridging, needsSuccess: true });
+  await endpoint(x);
+  if (x.exception === undefined) UNSETTLED.set(x, undefined);
 }
 
 /** `last` says that no step follows, so that the message itself can go in place of a copy. */

@@ -1,6 +1,6 @@
 // A body stays the bytes that arrived. Only a mediator that looks into it gets the SOAP envelope that Synapse wraps everything in.
 import { isProblem, messageOf } from "caravanserai";
-import { decodeText, validationError } from "caravanserai/camel-core";
+import { decodeText, toBytes, validationError } from "caravanserai/camel-core";
 import { charsetOf, contentTypeOf, FORM } from "caravanserai/camel-http";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
@@ -40,12 +40,14 @@ export function formatOfType(contentType: string): Exclude<Format, "none"> {
 
 /** By the content type and the root tag, without parsing. */
 export function formatOf(x: Exchange): Format {
-  const { body } = x;
+  return formatOfBody(x.body, contentTypeOf(x.headers));
+}
+
+export function formatOfBody(body: unknown, contentType: string | undefined): Format {
   if (body === null || body === undefined || body === "") return "none";
-  const contentType = contentTypeOf(x.headers);
   const declared = contentType === undefined ? undefined : formatOfType(contentType);
   if (declared === "json" || declared === "text" || declared === "binary") return declared;
-  const head = typeof body === "string" ? body.slice(0, HEAD_LENGTH) : x.bytes().toString("latin1", 0, HEAD_LENGTH).replaceAll("\0", "");
+  const head = typeof body === "string" ? body.slice(0, HEAD_LENGTH) : toBytes(body).toString("latin1", 0, HEAD_LENGTH).replaceAll("\0", "");
   // curl calls whatever it posts a form.
   if ((declared === undefined || declared === "form") && !/^\W{0,3}\s*</.test(head)) return /^\s*[{[]/.test(head) ? "json" : (declared ?? "text");
   const [, root, attributes = ""] = ROOT_TAG.exec(head.replaceAll(/<!--[^]*?-->/g, "")) ?? [];
