@@ -1,4 +1,4 @@
-import { Agent, request as plainRequest, type ClientRequest, type IncomingHttpHeaders, type OutgoingHttpHeaders } from "node:http";
+import { Agent, request as plainRequest, type IncomingHttpHeaders, type OutgoingHttpHeaders } from "node:http";
 import type { TLSSocket } from "node:tls";
 import { messageOf } from "caravanserai";
 import { isLazyBody } from "caravanserai/camel-core";
@@ -58,7 +58,7 @@ export interface ClientSettings {
   readonly responseTimeout: number;
   readonly maxResponseSize: number;
   readonly tls?: TlsMaterial;
-  /** Whether the sender's bundle is being drained. */
+  /** Whether the sender's bundle is being drained. Each client has a function of its own. */
   readonly draining: () => boolean;
 }
 
@@ -77,7 +77,6 @@ export function closeSharedConnections(): void {
 /** Sends requests over kept-alive connections, and reads each reply whole. */
 export class HttpClient {
   readonly #settings: ClientSettings;
-  readonly #open = new Set<ClientRequest>();
   #secure: Promise<Transport> | undefined;
 
   constructor(settings: ClientSettings) {
@@ -93,7 +92,7 @@ export class HttpClient {
 
   /** Abandons the calls that are under way. */
   async close(): Promise<void> {
-    for (const call of this.#open) call.destroy(new Error("the sender has stopped"));
+    for (const { call, draining } of ownCalls) if (draining === this.#settings.draining) call.destroy(new Error("the sender has stopped"));
     (await this.#secure)?.agent.destroy();
   }
 
@@ -102,13 +101,13 @@ export class HttpClient {
     const { origin, method, path, headers, body } = request;
     return new Promise((resolve, reject) => {
       const call = transport.request({ agent: transport.agent, hostname: origin.hostname, port: origin.port, method, path, headers });
+      const forget = ownCalls.add({ call, draining });
       let connected = call.reusedSocket;
       let answered = false;
       let timer: NodeJS.Timeout | undefined;
       const end = (): boolean => {
         clearTimeout(timer);
-        ownCalls.delete(call);
-        return this.#open.delete(call);
+        return forget();
       };
       const fail = (kind: HttpCallFailure["kind"], message: string, cause?: unknown): void => {
         if (!end()) return;
@@ -127,8 +126,6 @@ export class HttpClient {
         else if (connected) fail("broken", `The call to ${origin.name} broke off: ${messageOf(error)}`, error);
         else fail("unreachable", `Cannot reach ${origin.name}: ${messageOf(error)}`, error);
       };
-      this.#open.add(call);
-      ownCalls.set(call, draining);
       if (connected) awaitReply();
       else {
         if (connectTimeout > 0) timer = setTimeout(() => broken(new Error(`no connection within ${connectTimeout} ms`)), connectTimeout);

@@ -1,13 +1,14 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
+import { Roster } from "caravanserai";
 
 /**
  * Requests that this container has sent and that are still unanswered, each with a test of whether its sender is being
  * drained. Such a request is work already admitted: holding it at one of our own listeners would stall that drain.
  */
-export const ownCalls = new Map<ClientRequest, () => boolean>();
+export const ownCalls = new Roster<{ readonly call: ClientRequest; readonly draining: () => boolean }>();
 
 export function comesFromDrainingWork({ socket: accepted }: IncomingMessage): boolean {
-  for (const [{ socket }, draining] of ownCalls) {
+  for (const { call: { socket }, draining } of ownCalls) {
     if (socket?.localPort !== accepted.remotePort || socket?.remotePort !== accepted.localPort) continue;
     if (socket?.localAddress && accepted.remoteAddress?.endsWith(socket.localAddress)) return draining();
   }

@@ -9,6 +9,7 @@ export * from "./log.ts";
 export * from "./options.ts";
 export * from "./problem.ts";
 export * from "./properties.ts";
+export * from "./roster.ts";
 export * from "./scope.ts";
 export * from "./services.ts";
 export * from "./shell.ts";

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { BundleContext, BundleIdentity } from "caravanserai";
+import { Roster, type BundleContext, type BundleIdentity } from "caravanserai";
 import type { ProducerCache } from "../compile/producers.ts";
 import { Waiters } from "./flow.ts";
 import type { Message } from "./message.ts";
@@ -32,7 +32,7 @@ export class Deployment {
   readonly contexts: RunningContext[] = [];
   readonly routes: Route[] = [];
   /** Only work that waits is listed: nobody can look while the rest runs. */
-  readonly work = new Set<Work>();
+  readonly work = new Roster<Work>();
   /** Run when every route is compiled, before any source starts. */
   readonly starters: (() => unknown)[] = [];
   /** Run when a drain begins, to let go of messages that steps are holding. */
@@ -73,10 +73,9 @@ export class Deployment {
 
   /** Makes a drain wait, until the returned function is called. */
   begin(x: Message, route: Route): () => void {
-    const work = { x, route, since: Date.now() };
-    this.work.add(work);
+    const remove = this.work.add({ x, route, since: Date.now() });
     return () => {
-      this.work.delete(work);
+      remove();
       workEnds.wake();
     };
   }
