@@ -1,4 +1,4 @@
-import { Agent, request as plainRequest, type IncomingHttpHeaders, type OutgoingHttpHeaders } from "node:http";
+import { Agent, request as plainRequest, type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import type { TLSSocket } from "node:tls";
 import { messageOf } from "caravanserai";
 import { isLazyBody } from "caravanserai/camel-core";
@@ -103,7 +103,7 @@ export class HttpClient {
       const call = transport.request({ agent: transport.agent, hostname: origin.hostname, port: origin.port, method, path, headers });
       const forget = ownCalls.add({ call, draining });
       let connected = call.reusedSocket;
-      let answered = false;
+      let reply: IncomingMessage | undefined;
       let timer: NodeJS.Timeout | undefined;
       const end = (): boolean => {
         clearTimeout(timer);
@@ -121,7 +121,7 @@ export class HttpClient {
       };
       const broken = (error: NodeJS.ErrnoException): void => {
         // The server may close a pooled connection just as it is picked up again.
-        const stale = call.reusedSocket && !answered && error.code === "ECONNRESET" && IDEMPOTENT.has(method);
+        const stale = call.reusedSocket && !reply && error.code === "ECONNRESET" && IDEMPOTENT.has(method);
         if (stale && end()) resolve(this.#send(transport, request));
         else if (connected) fail("broken", `The call to ${origin.name} broke off: ${messageOf(error)}`, error);
         else fail("unreachable", `Cannot reach ${origin.name}: ${messageOf(error)}`, error);
@@ -131,11 +131,12 @@ export class HttpClient {
         if (connectTimeout > 0) timer = setTimeout(() => broken(new Error(`no connection within ${connectTimeout} ms`)), connectTimeout);
         call.once("socket", (socket) => (socket.connecting ? socket.once((socket as TLSSocket).encrypted ? "secureConnect" : "connect", awaitReply) : awaitReply()));
       }
-      call.on("error", broken).on("response", (reply) => {
-        answered = true;
-        readBody(reply, maxResponseSize, (bytes) => {
+      call.on("error", (error) => reply?.complete === true || broken(error));
+      call.on("response", (message) => {
+        reply = message;
+        readBody(message, maxResponseSize, (bytes) => {
           end();
-          resolve({ status: reply.statusCode!, statusText: reply.statusMessage ?? "", headers: reply.headers, rawHeaders: reply.rawHeaders, body: bytes });
+          resolve({ status: message.statusCode!, statusText: message.statusMessage ?? "", headers: message.headers, rawHeaders: message.rawHeaders, body: bytes });
         }, broken);
       });
       if (!isLazyBody(body)) return void call.end(body);

@@ -33,6 +33,21 @@ async function decompress(bytes: Buffer, encoding: string, limit: number): Promi
   });
 }
 
+let arrived: (() => void)[] = [];
+
+/**
+ * Goes on once every socket has been read in this turn. Messages then pass each stage together, and not one by one between
+ * system calls, which keeps that stage's code in the processor's cache.
+ */
+function afterReading(action: () => void): void {
+  if (arrived.push(action) > 1) return;
+  setImmediate(() => {
+    const actions = arrived;
+    arrived = [];
+    for (const each of actions) each();
+  });
+}
+
 /** Reads and uncompresses the body of a request or a response. An empty one gives `undefined`. */
 export function readBody(message: IncomingMessage, limit: number, done: (body: Buffer | undefined) => void, fail: (error: Error) => void): void {
   const chunks: Buffer[] = [];
@@ -44,15 +59,16 @@ export function readBody(message: IncomingMessage, limit: number, done: (body: B
     if (encoding === undefined || encoding === "identity") done(bytes);
     else decompress(bytes, encoding, limit).then(done, fail);
   };
+  const ended = (): void => afterReading(finish);
   const take = (chunk: Buffer): void => {
     size += chunk.length;
     chunks.push(chunk);
     if (size <= limit) return;
-    message.off("data", take).off("end", finish);
+    message.off("data", take).off("end", ended);
     chunks.length = 0;
     fail(tooLarge(limit));
   };
   message.on("error", fail);
   if (message.method && Number(message.headers["content-length"]) > limit) fail(tooLarge(limit));
-  else message.on("data", take).on("end", finish);
+  else message.on("data", take).on("end", ended);
 }

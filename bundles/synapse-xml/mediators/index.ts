@@ -3,6 +3,7 @@ import type { MediatorReader } from "../read/reading.ts";
 import { aggregate } from "./aggregate.ts";
 import { checkingMediators } from "./checking.ts";
 import { classMediator } from "./classes.ts";
+import { databaseMediators } from "./database.ts";
 import { enrich } from "./enrich.ts";
 import { payloadFactory } from "./payload-factory.ts";
 import { propertyMediators } from "./properties.ts";
@@ -11,6 +12,6 @@ import { sequenceMediators } from "./sequences.ts";
 import { splittingMediators } from "./splitting.ts";
 
 export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(Object.entries({
-  ...sequenceMediators, ...sendingMediators, ...propertyMediators, ...checkingMediators, ...splittingMediators,
+  ...sequenceMediators, ...sendingMediators, ...propertyMediators, ...checkingMediators, ...splittingMediators, ...databaseMediators,
   payloadFactory, enrich, aggregate, store, class: classMediator,
 }));
