@@ -7,7 +7,7 @@ import type { Headers } from "caravanserai/routes";
  */
 export type HeaderKind = "internal" | "connection" | "credential" | "steering" | "content-type" | "plain";
 
-export const INTERNAL_NAME = /^(camel|org\.apache\.camel|jms(replyto|destination|deliverymode|expiration)$)/i;
+export const INTERNAL_NAME = /^(camel|org\.apache\.camel|amq_scheduled_|jms(replyto|destination|deliverymode|expiration)$)/i;
 
 const KINDS: readonly (readonly [HeaderKind, RegExp])[] = [
   ["internal", INTERNAL_NAME],

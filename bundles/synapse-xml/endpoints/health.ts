@@ -72,16 +72,17 @@ export function withSuspension(send: Processor, rules: HealthRules, label: strin
     suspendedUntil = Date.now() + lastDuration;
     if (rules.explicit && lastDuration > 0) log.warn("The endpoint %s is suspended for %d ms: %s", label, lastDuration, messageOf(error));
   };
-  return async (x) => {
+  const succeeded = (): void => {
+    suspendedUntil = lastDuration = strikes = 0;
+  };
+  const failed = (error: unknown): never => {
+    noteFailure(error);
+    throw error;
+  };
+  return (x) => {
     if (suspendedUntil > 0 && Date.now() < suspendedUntil && (rules.explicit || DELIVERY.get(x)?.hasAlternative)) {
       throw withCode(new Outage(`The endpoint ${label}`, "it is suspended after a failure"), ErrorCode.suspended);
     }
-    try {
-      await send(x);
-      suspendedUntil = lastDuration = strikes = 0;
-    } catch (error) {
-      noteFailure(error);
-      throw error;
-    }
+    return Promise.resolve(send(x)).then(succeeded, failed);
   };
 }

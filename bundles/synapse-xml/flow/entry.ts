@@ -47,12 +47,13 @@ export function flowStep(element: XmlElement, detail: string | undefined, steps:
       const callSequence = callerOf(site, "sequence");
       const stockFault: Processor = (x) => directory.isRunning("sequence", "fault") && callSequence(x, "fault");
       const handler = steps.unguarded ? undefined : { run: (await compileOptional(site, steps.fault)) ?? stockFault, outer: undefined };
-      const run = async (x: Exchange, flow: Flow): Promise<void> => {
+      const run = (x: Exchange, flow: Flow): Promise<void> => {
         FLOW.set(x, flow);
         HANDLERS.set(x, handler);
-        await runBranch(x, request);
-        x.exception = undefined;
-        if (flow.failure !== undefined) throw flow.failure;
+        return runBranch(x, request).then(() => {
+          x.exception = undefined;
+          if (flow.failure !== undefined) throw flow.failure;
+        });
       };
       return (x) => (CALL.get(x) ? run(x, newFlow(x, out, replyOverHttp)) : runForSender(x, out, run));
     },

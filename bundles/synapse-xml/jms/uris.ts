@@ -1,5 +1,5 @@
 // Synapse's JMS parameters as endpoints of the jms: component.
-import type { XmlElement } from "caravanserai";
+import { isProblem, isUnmet, type XmlElement } from "caravanserai";
 import { invalid, type Reading } from "../read/reading.ts";
 import { lookUpDestination, type NamedDestination, type NamingEnvironment, type Parameters } from "./naming.ts";
 
@@ -14,11 +14,28 @@ export interface JmsAddress extends NamingEnvironment {
   readonly destination: NamedDestination;
 }
 
+/** Under `serai check` the naming file may be among those that are read later. */
+function environmentOf(own: Parameters, { at }: XmlElement, reading: Reading): NamingEnvironment {
+  try {
+    return reading.naming.environment(own);
+  } catch (error) {
+    if (!reading.ctx.checking || !isUnmet(error)) throw error;
+  }
+  reading.lateChecks.push(() => {
+    try {
+      return void reading.naming.environment(own);
+    } catch (error) {
+      return isProblem(error) ? Object.assign(error, { at }) : undefined;
+    }
+  });
+  return { parameters: own, login: {} };
+}
+
 /** Looks `name` up, unless the parameters name another destination. */
 export function resolveAddress(name: string, own: Parameters, element: XmlElement, reading: Reading): JmsAddress {
   const ignored = Object.keys(own).filter((key) => !UNDERSTOOD.test(key));
   if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
-  const environment = reading.naming.environment(own);
+  const environment = environmentOf(own, element, reading);
   const { "transport.jms.DestinationType": type, "transport.jms.ConnectionFactoryType": factoryType } = environment.parameters;
   const kind = (type ?? factoryType ?? "queue").toLowerCase();
   if (kind !== "queue" && kind !== "topic") throw invalid(element, `transport.jms.DestinationType must be queue or topic, not "${kind}".`);

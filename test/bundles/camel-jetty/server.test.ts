@@ -38,10 +38,10 @@ describe("the HTTP server", () => {
 
   it("lets a caller's Camel headers and parameters steer nothing", async () => {
     await serve(toXml("mock:in") + bodyXml("ok"));
-    const reply = await call(`${base}/in?CamelHttpResponseCode=302&camelfilename=x&X-User=root`, { headers: { CAMELSqlQuery: "drop", "X-User": "ann", JMSReplyTo: "queue:x" } });
+    const reply = await call(`${base}/in?CamelHttpResponseCode=302&camelfilename=x&X-User=root`, { headers: { CAMELSqlQuery: "drop", "X-User": "ann", JMSReplyTo: "queue:x", AMQ_SCHEDULED_REPEAT: "9" } });
     const { headers } = box.mock("in").received[0];
     expect([reply.status, headers["X-User"]]).to.eql([200, "ann"]);
-    expect(Object.keys(headers).filter((name) => /filename|sqlquery|responsecode|jms/i.test(name))).to.eql([]);
+    expect(Object.keys(headers).filter((name) => /filename|sqlquery|responsecode|jms|amq/i.test(name))).to.eql([]);
   });
 
   it("echoes nothing of the request, and sends what the route sets", async () => {

@@ -10,14 +10,15 @@ describe("serai check on Synapse files", () => {
   it("takes them as one set, and opens no port", async () => {
     const taken = await startBackEnd();
     const files = {
-      "proxy.xml": definitions(proxy("P", inSequence('<sequence key="s"/>') + address("jms:/out"), "http jms")),
+      "proxy.xml": definitions(proxy("P", inSequence('<sequence key="s"/>') + address("jms:/out?java.naming.provider.url=conf/jndi.properties"), "http jms")),
       "sequence.xml": `<sequence ${SYNAPSE} name="s"><log/></sequence>`,
+      "jndi.properties": "queue.out = orders",
       "synapse.cfg": `port = ${taken.port}`,
       "lacking.xml": definitions(proxy("Q", inSequence('\n<sequence key="t"/>\n<class name="a.B"/>\n<script/>'))),
     };
     const { stdout } = await serai(["check", "--json", ...Object.keys(files)], { cwd: temporaryFolder(files) }).finally(taken.stop);
     const found = JSON.parse(stdout).map(({ problems }) => problems.map(({ code, line }) => `${code} ${line}`).sort());
-    expect(found).to.eql([[], [], [], ["CLASS_MISSING 4", "REFERENCE_MISSING 3", "SYNAPSE_UNSUPPORTED 5"]]);
+    expect(found).to.eql([[], [], [], [], ["CLASS_MISSING 4", "REFERENCE_MISSING 3", "SYNAPSE_UNSUPPORTED 5"]]);
   });
 });
 
