@@ -28,7 +28,10 @@ export const deployedNamingFiles = new Map<string, { readonly text: string }>();
 export function parseJndi(text: string, file: string): Parameters {
   // Copied from a web page, a continued line often has a blank one after it.
   const mended = text.replaceAll(/\\[ \t]*\r?\n(?:[ \t]*\r?\n)*(?=[ \t]*\w+:\/\/)/g, (gap) => "\\\n".repeat(gap.split("\n").length - 1));
-  return Object.fromEntries([...parseProperties(mended, file)].map(([key, { value }]) => [key, value]));
+  return Object.fromEntries([...parseProperties(mended, file)].map(([key, { value, at }]) => {
+    if (value === "" && /^(queue|topic|destination|connectionfactory)\./i.test(key)) throw new Problem("SYNAPSE_INVALID", { at, message: `"${key}" has no value.` });
+    return [key, value.replace(/^"(.*)"$/s, "$1")];
+  }));
 }
 
 /** The connection factories of the JMS receiver and sender, by name. */

@@ -27,6 +27,15 @@ describe("the HTTP server", () => {
     });
   });
 
+  it("runs a Camel 2 bundle whose processor reads a parameter in another letter case", async () => {
+    await box.deploy("books", {
+      "META-INF/spring/context.xml": `<beans xmlns="http://www.springframework.org/schema/beans"><bean id="books" class="com.acme.books"/>
+        <camelContext xmlns="http://camel.apache.org/schema/spring">${routeXml(`jetty:${base}/in`, '<log message="${in.header.bookid}"/><process ref="books"/>')}</camelContext></beans>`,
+      "com/acme/books.ts": 'export class books { process(x) { x.body = `Book ${x.headers.get("bookid")}`; } }',
+    });
+    expect((await call(`${base}/in?bookId=91`)).text).to.equal("Book 91");
+  });
+
   it("reads a multipart form", async () => {
     await serve(bodyXml("${header.note}: ${exchangeProperty.CamelAttachments[0].fileName} ${exchangeProperty.CamelAttachments[0].body}"));
     const form = new FormData();

@@ -61,7 +61,8 @@ describe("Synapse over queues", () => {
   it("follows the names of an axis2.xml and a jndi.properties that come later, or change", async () => {
     await deploy(proxy("In", inSequence(ONE_WAY) + address("jms:/alias")), `<proxy name="Everywhere"><target>${address(backEnd.url)}</target></proxy>`);
     await box.deploy("axis2.xml", `<axisconfig><transportReceiver name="jms"><parameter name="default">${parameters({ "java.naming.provider.url": "vm://localhost" })}</parameter></transportReceiver></axisconfig>`);
-    await box.deploy("jndi.properties", "queue.alias = parked");
+    await box.deploy("jndi.properties", 'queue.alias = "parked"');
+    expect((await rejection(box.deploy("jndi.properties", "\nqueue.alias ="))).at.line).to.equal(2);
     await send("In", "first");
     await box.deploy("jndi.properties", "queue.alias = Everywhere");
     await send("In", "second");
