@@ -117,7 +117,8 @@ export class HttpClient {
       const awaitReply = (): void => {
         connected = true;
         clearTimeout(timer);
-        if (responseTimeout > 0) timer = setTimeout(() => fail("timeout", `${origin.name} did not answer within ${responseTimeout} ms.`), responseTimeout);
+        if (responseTimeout > 0)
+          timer = setTimeout(() => fail("timeout", `${origin.name} did not answer within ${responseTimeout} ms.`), responseTimeout);
       };
       const broken = (error: NodeJS.ErrnoException): void => {
         // The server may close a pooled connection just as it is picked up again.
@@ -129,15 +130,28 @@ export class HttpClient {
       if (connected) awaitReply();
       else {
         if (connectTimeout > 0) timer = setTimeout(() => broken(new Error(`no connection within ${connectTimeout} ms`)), connectTimeout);
-        call.once("socket", (socket) => (socket.connecting ? socket.once((socket as TLSSocket).encrypted ? "secureConnect" : "connect", awaitReply) : awaitReply()));
+        call.once("socket", (socket) =>
+          socket.connecting ? socket.once((socket as TLSSocket).encrypted ? "secureConnect" : "connect", awaitReply) : awaitReply(),
+        );
       }
       call.on("error", (error) => reply?.complete === true || broken(error));
       call.on("response", (message) => {
         reply = message;
-        readBody(message, maxResponseSize, (bytes) => {
-          end();
-          resolve({ status: message.statusCode!, statusText: message.statusMessage ?? "", headers: message.headers, rawHeaders: message.rawHeaders, body: bytes });
-        }, broken);
+        readBody(
+          message,
+          maxResponseSize,
+          (bytes) => {
+            end();
+            resolve({
+              status: message.statusCode!,
+              statusText: message.statusMessage ?? "",
+              headers: message.headers,
+              rawHeaders: message.rawHeaders,
+              body: bytes,
+            });
+          },
+          broken,
+        );
       });
       if (!isLazyBody(body)) return void call.end(body);
       const content = body.stream().on("error", (error) => fail("broken", `Cannot read ${body.label}: ${messageOf(error)}`, error));

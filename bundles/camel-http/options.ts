@@ -19,7 +19,15 @@ export const clientOptions = {
   responseTimeout: duration({
     doc: "How long to wait for the whole reply; 0 for ever.",
     default: "60s",
-    aliases: ["socketTimeout", "soTimeout", "requestTimeout", "httpClient.socketTimeout", "httpClient.soTimeout", "httpClient.responseTimeout", "httpClient.timeout"],
+    aliases: [
+      "socketTimeout",
+      "soTimeout",
+      "requestTimeout",
+      "httpClient.socketTimeout",
+      "httpClient.soTimeout",
+      "httpClient.responseTimeout",
+      "httpClient.timeout",
+    ],
   }),
   maxResponseSize: size({ doc: "A larger reply fails the exchange.", default: "256mb" }),
   authUsername: text({ doc: "The user for HTTP Basic." }),
@@ -44,13 +52,20 @@ export const clientOptions = {
 export type ClientEndpoint = Endpoint<typeof clientOptions>;
 
 /** Camel's options that are not built. Left alone they would be sent to the back end as parameters. */
-const UNSUPPORTED = /^(httpClient|httpBinding|proxy(Auth|Host|Port)|auth(Domain|Host|MethodPriority)|oauth2|cookie(Handler|Store)|headerFilterStrategy|x509|transferException|urlRewrite)/;
+const UNSUPPORTED =
+  /^(httpClient|httpBinding|proxy(Auth|Host|Port)|auth(Domain|Host|MethodPriority)|oauth2|cookie(Handler|Store)|headerFilterStrategy|x509|transferException|urlRewrite)/;
 const MIN_TELLING_NAME = 10;
 
 /** Any other name is a query parameter, unless it is plainly meant as an option. */
 export function checkClientOptions({ extra, options, scheme }: ClientEndpoint): void {
   for (const [name] of extra) {
-    const hint = name.length >= MIN_TELLING_NAME ? didYouMean(name, Object.keys(clientOptions).filter((known) => Math.abs(known.length - name.length) < 2)) : undefined;
+    const hint =
+      name.length >= MIN_TELLING_NAME
+        ? didYouMean(
+            name,
+            Object.keys(clientOptions).filter((known) => Math.abs(known.length - name.length) < 2),
+          )
+        : undefined;
     if (!hint && !UNSUPPORTED.test(name)) continue;
     const remedy = "If it is a query parameter, put it in the header CamelHttpQuery.";
     throw new Problem("OPTION_UNKNOWN", { message: `${scheme}: has no option "${name}".`, hint: hint ? `${hint} ${remedy}` : remedy });

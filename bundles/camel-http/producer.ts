@@ -25,7 +25,8 @@ function authorizationOf({ options }: ClientEndpoint, url: URL): string | undefi
 }
 
 function statusTest(ranges: string): (status: number) => boolean {
-  if (!/^\d{3}(-\d{3})?(, ?\d{3}(-\d{3})?)*$/.test(ranges)) throw new Problem("OPTION_INVALID", { message: `"okStatusCodeRange" must be like 200-299,304, not "${ranges}".` });
+  if (!/^\d{3}(-\d{3})?(, ?\d{3}(-\d{3})?)*$/.test(ranges))
+    throw new Problem("OPTION_INVALID", { message: `"okStatusCodeRange" must be like 200-299,304, not "${ranges}".` });
   const bounds = ranges.split(",").map((range) => range.split("-").map(Number));
   return (status) => bounds.some(([low, high = low]) => status >= low! && status <= high!);
 }
@@ -42,7 +43,14 @@ function statusFailure(request: HttpRequest, reply: HttpReply): Error {
   const uri = request.origin.name + request.path.split("?")[0]!;
   const error = javaError("HttpOperationFailedException", `HTTP operation failed invoking ${uri} with statusCode: ${reply.status}`);
   const { status: statusCode, statusText, headers: responseHeaders } = reply;
-  return Object.assign(error, { uri, statusCode, statusText, responseHeaders, responseBody: reply.body?.toString() ?? "", redirectLocation: responseHeaders.location });
+  return Object.assign(error, {
+    uri,
+    statusCode,
+    statusText,
+    responseHeaders,
+    responseBody: reply.body?.toString() ?? "",
+    redirectLocation: responseHeaders.location,
+  });
 }
 
 async function sendFollowing(client: HttpClient, request: HttpRequest, hops = 0): Promise<HttpReply> {
@@ -51,9 +59,16 @@ async function sendFollowing(client: HttpClient, request: HttpRequest, hops = 0)
   const url = new URL(reply.headers.location, request.origin.name + request.path);
   if (url.protocol !== "https:" && (request.origin.secure || url.protocol !== "http:")) return reply;
   const repeats = reply.status >= 307 || request.method === "HEAD";
-  const stays = (name: string): boolean => (url.origin === request.origin.name || !(kindOf(name) === "credential" || name === "Host")) && (repeats || !name.startsWith("Content-"));
+  const stays = (name: string): boolean =>
+    (url.origin === request.origin.name || !(kindOf(name) === "credential" || name === "Host")) && (repeats || !name.startsWith("Content-"));
   const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => stays(name)));
-  const next = { origin: originOf(url), path: url.pathname + url.search, headers, method: repeats ? request.method : "GET", body: repeats ? request.body : undefined };
+  const next = {
+    origin: originOf(url),
+    path: url.pathname + url.search,
+    headers,
+    method: repeats ? request.method : "GET",
+    body: repeats ? request.body : undefined,
+  };
   return sendFollowing(client, next, hops + 1);
 }
 

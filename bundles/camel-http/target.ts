@@ -22,7 +22,8 @@ export function targetOf(url: URL): Target {
 /** The address in `http://host/x`, `https4:host/x` or `jetty:http://host/x`. */
 export function addressOf({ scheme, path, extra, label }: ClientEndpoint): URL {
   const address = /^https?:\/\//i.test(path) ? path : `${scheme.startsWith("https") ? "https" : "http"}://${path}`;
-  if (!URL.canParse(address) || path.startsWith("/")) throw new Problem("OPTION_INVALID", { message: `${label} is not an HTTP address.`, hint: "Write it as http://host:port/path." });
+  if (!URL.canParse(address) || path.startsWith("/"))
+    throw new Problem("OPTION_INVALID", { message: `${label} is not an HTTP address.`, hint: "Write it as http://host:port/path." });
   const url = new URL(address);
   url.search = extra.map(([name, value]) => `${encodeURIComponent(name)}=${encodeURIComponent(value)}`).join("&");
   return url;
@@ -53,7 +54,8 @@ export function steer(fixed: Target, headers: Headers, bridging: boolean): Targe
   const rest = steering(headers, "CamelHttpPath", bridging);
   const query = steering(headers, "CamelHttpQuery", bridging);
   if (uri === "" && rest === "" && query === "") return fixed;
-  if (uri !== "" && !(/^https?:\/\//i.test(uri) && URL.canParse(uri))) throw javaError("java.net.MalformedURLException", "The header CamelHttpUri is not an HTTP address.");
+  if (uri !== "" && !(/^https?:\/\//i.test(uri) && URL.canParse(uri)))
+    throw javaError("java.net.MalformedURLException", "The header CamelHttpUri is not an HTTP address.");
   const base = uri === "" ? fixed : targetOf(new URL(uri));
   // A caller adds to the endpoint's own parameters; the route replaces them.
   const kept = query === "" || headers.sourceOf("CamelHttpQuery") === Source.caller ? base.query : "";

@@ -56,7 +56,8 @@ function findMistake(values: AuthValues): string | undefined {
   if (empty) return `"${empty}" is empty.`;
   if ((values.authUsername === undefined) !== (values.authPassword === undefined)) return '"authUsername" and "authPassword" go together.';
   if (keySources > 1) return 'Give only one of "jwtSecret", "jwtPublicKey" and "jwksUri".';
-  if (keySources === 0 && values.jwtIssuer.length + values.jwtAudience.length > 0) return 'Checking a JWT needs "jwtSecret", "jwtPublicKey" or "jwksUri".';
+  if (keySources === 0 && values.jwtIssuer.length + values.jwtAudience.length > 0)
+    return 'Checking a JWT needs "jwtSecret", "jwtPublicKey" or "jwksUri".';
   return undefined;
 }
 
@@ -86,20 +87,32 @@ async function jwtChecker(values: AuthValues, base: string, log: Logger): Promis
 export async function guardOf(values: AuthValues, base: string, log: Logger, at: Place | undefined): Promise<Guard | undefined> {
   const mistake = findMistake(values);
   if (mistake) throw new Problem("OPTION_INVALID", { at, message: mistake });
-  const isKey = values.apiKey && matcherOf(values.apiKey.split(",").map((key) => key.trim()).filter(Boolean));
+  const isKey =
+    values.apiKey &&
+    matcherOf(
+      values.apiKey
+        .split(",")
+        .map((key) => key.trim())
+        .filter(Boolean),
+    );
   const isLogin = values.authUsername && matcherOf([`${values.authUsername}:${values.authPassword}`]);
-  const checkJwt = (values.jwtSecret ?? values.jwtPublicKey ?? values.jwksUri) && await jwtChecker(values, base, log).catch((error: unknown) => {
-    throw new Problem("OPTION_INVALID", { at, message: `Cannot use "${values.jwtPublicKey ?? values.jwksUri}" to check JWTs: ${messageOf(error)}.` });
-  });
+  const checkJwt =
+    (values.jwtSecret ?? values.jwtPublicKey ?? values.jwksUri) &&
+    (await jwtChecker(values, base, log).catch((error: unknown) => {
+      throw new Problem("OPTION_INVALID", { at, message: `Cannot use "${values.jwtPublicKey ?? values.jwksUri}" to check JWTs: ${messageOf(error)}.` });
+    }));
   if (!isKey && !isLogin && !checkJwt) return undefined;
   const keyHeader = values.apiKeyHeader.toLowerCase();
   return {
-    challenges: [isLogin && 'Basic realm="serai", charset="UTF-8"', checkJwt && "Bearer", isKey && "ApiKey"].filter((challenge) => typeof challenge === "string"),
+    challenges: [isLogin && 'Basic realm="serai", charset="UTF-8"', checkJwt && "Bearer", isKey && "ApiKey"].filter(
+      (challenge) => typeof challenge === "string",
+    ),
     identify(headers) {
       const key = headers[keyHeader];
       if (isKey && typeof key === "string" && isKey(key)) return { header: keyHeader };
       const [scheme = "", credentials = ""] = headers.authorization?.split(/ +/) ?? [];
-      if (isLogin && scheme.toLowerCase() === "basic" && isLogin(Buffer.from(credentials, "base64"))) return { header: "authorization", user: values.authUsername };
+      if (isLogin && scheme.toLowerCase() === "basic" && isLogin(Buffer.from(credentials, "base64")))
+        return { header: "authorization", user: values.authUsername };
       return checkJwt && scheme.toLowerCase() === "bearer" ? checkJwt(credentials) : undefined;
     },
   };

@@ -18,7 +18,11 @@ function serviceOf(endpoint: Endpoint<typeof options>, defaults: HttpDefaults): 
     return { ...common, secure, host: defaults.host, port: defaults.port, path: path.replace(/^\/*/, "/") };
   }
   const [, protocol, host, port, pathname = "/"] = ADDRESS.exec(path.includes("://") ? path : `http://${path}`) ?? [];
-  if (!host || Number(port) > 65_535) throw new Problem("OPTION_INVALID", { message: `${label} is not an address to listen on.`, hint: `Write it as ${scheme}:http://localhost:8080/path.` });
+  if (!host || Number(port) > 65_535)
+    throw new Problem("OPTION_INVALID", {
+      message: `${label} is not an address to listen on.`,
+      hint: `Write it as ${scheme}:http://localhost:8080/path.`,
+    });
   const secure = protocol!.toLowerCase() === "https";
   return { ...common, secure, host, port: Number(port ?? (secure ? 443 : 80)), path: pathname };
 }
@@ -26,9 +30,11 @@ function serviceOf(endpoint: Endpoint<typeof options>, defaults: HttpDefaults): 
 function refuseStrangers({ scheme, extra, written }: Endpoint<typeof options>, role: "consume" | "produce"): void {
   const own = role === "consume" ? serverOptions : clientOptions;
   const misplaced = [...written].find((name) => !(name in own) && !HARMLESS.has(name));
-  if (misplaced) throw new Problem("OPTION_UNKNOWN", { message: `"${misplaced}" of ${scheme}: applies only in ${role === "consume" ? "a to" : "a from"}.` });
+  if (misplaced)
+    throw new Problem("OPTION_UNKNOWN", { message: `"${misplaced}" of ${scheme}: applies only in ${role === "consume" ? "a to" : "a from"}.` });
   const unknown = role === "consume" ? extra[0]?.[0] : undefined;
-  if (unknown !== undefined) throw new Problem("OPTION_UNKNOWN", { message: `${scheme}: has no option "${unknown}".`, hint: didYouMean(unknown, Object.keys(own)) });
+  if (unknown !== undefined)
+    throw new Problem("OPTION_UNKNOWN", { message: `${scheme}: has no option "${unknown}".`, hint: didYouMean(unknown, Object.keys(own)) });
 }
 
 export function jettyComponent(defaults: HttpDefaults): Component {

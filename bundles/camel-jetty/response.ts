@@ -6,7 +6,8 @@ import { replyText } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
 
 /** A browser would run a script in a reply of most other types, so the caller does not get to choose those. */
-const ECHOED_TYPE = /^(application\/([\w.-]+\+)?json|(application|text)\/xml|application\/soap\+xml|text\/csv|image\/(png|jpeg|gif)|application\/pdf)\s*(;|$)/i;
+const ECHOED_TYPE =
+  /^(application\/([\w.-]+\+)?json|(application|text)\/xml|application\/soap\+xml|text\/csv|image\/(png|jpeg|gif)|application\/pdf)\s*(;|$)/i;
 const UNREADABLE_BODY = ["JsonParseException", "SAXParseException", "CharacterCodingException"];
 const STATUS_BY_CLASS = new Map([
   ["SocketTimeoutException", [504, "Gateway Timeout"] as const],
@@ -23,7 +24,8 @@ export function statusOf(x: Exchange): number {
   const written = x.headers.get("CamelHttpResponseCode");
   if (written === undefined || written === null) return empty ? 204 : 200;
   const status = Number(written);
-  if (!Number.isInteger(status) || status < 200 || status > 599) throw new Error(`The header CamelHttpResponseCode must be a status from 200 to 599, not "${written}".`);
+  if (!Number.isInteger(status) || status < 200 || status > 599)
+    throw new Error(`The header CamelHttpResponseCode must be a status from 200 to 599, not "${written}".`);
   // The route has made a body since a back end answered without one.
   return status === 204 && !empty && x.headers.sourceOf("CamelHttpResponseCode") === Source.backEnd ? 200 : status;
 }

@@ -35,9 +35,13 @@ export async function prepareService({ secure, options, defaults }: HttpService,
   await guardOf(options, site.home.base, site.log, site.at);
   await checkTls(options, site);
   const hasOwn = Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore);
-  if (!secure && (hasOwn || options.trust)) throw new Problem("TLS_INVALID", { message: "It has TLS options, but its address is plain http.", hint: "Write https:// in the address." });
+  if (!secure && (hasOwn || options.trust))
+    throw new Problem("TLS_INVALID", { message: "It has TLS options, but its address is plain http.", hint: "Write https:// in the address." });
   if (!secure || hasOwn || defaults.certificate || defaults.keyStore) return;
-  throw new Problem("TLS_INVALID", { message: "An https address needs a certificate.", hint: 'Set "certificate" and "privateKey", or "keyStore", on the endpoint or in etc/http.cfg.' });
+  throw new Problem("TLS_INVALID", {
+    message: "An https address needs a certificate.",
+    hint: 'Set "certificate" and "privateKey", or "keyStore", on the endpoint or in etc/http.cfg.',
+  });
 }
 
 async function identityOf({ options, defaults }: HttpService, inlet: Inlet): Promise<MountSpec["tls"]> {
@@ -108,11 +112,23 @@ export async function serve(service: HttpService, inlet: Inlet, binding?: Bindin
   const server = inlet.need(HttpServer)();
   const methods = options.httpMethodRestrict.length > 0 ? options.httpMethodRestrict.map((method) => method.toUpperCase()) : undefined;
   const tls = service.secure ? await identityOf(service, inlet) : undefined;
-  const place = { host, port, path, tls, prefix: options.matchOnUriPrefix, maxBody: options.maxRequestSize, label: `route ${inlet.routeId}`, at: inlet.at, paused: true };
+  const place = {
+    host,
+    port,
+    path,
+    tls,
+    prefix: options.matchOnUriPrefix,
+    maxBody: options.maxRequestSize,
+    label: `route ${inlet.routeId}`,
+    at: inlet.at,
+    paused: true,
+  };
   const cors = options.enableCORS ? corsOf(options.corsOrigins, service.corsHeaders ?? {}) : undefined;
   const handle = await handlerOf(service, inlet, binding);
   const shared = methods?.join() === "OPTIONS";
-  const mounts = [await server.mount(ownerOf(inlet), { ...place, methods, shared, handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle })];
+  const mounts = [
+    await server.mount(ownerOf(inlet), { ...place, methods, shared, handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle }),
+  ];
   if (cors && methods && !methods.includes("OPTIONS")) {
     const preflight = (call: HttpCall): void => {
       if (!cors(call)) call.response.writeHead(204).end();

@@ -12,5 +12,8 @@ export function start(ctx: BundleContext): void {
   const listeners = new Listeners(ctx.log);
   ctx.onStop(() => listeners.close());
   ctx.services.register(HttpServer, listeners);
-  ctx.services.register(Command, command({ name: "http:list", summary: "Lists the HTTP paths that are served.", role: "viewer", run: () => listeners.list() }));
+  ctx.services.register(
+    Command,
+    command({ name: "http:list", summary: "Lists the HTTP paths that are served.", role: "viewer", run: () => listeners.list() }),
+  );
 }

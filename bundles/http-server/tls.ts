@@ -28,7 +28,8 @@ export async function loadTls(values: Values<typeof tlsOptions>, base: string, a
   const read = (path: string | undefined): Buffer | undefined => (path ? readFileSync(resolve(base, path)) : undefined);
   try {
     const material = { cert: read(certificate), key: read(privateKey ?? certificate), pfx: read(keyStore), passphrase: keyPassword, ca: read(trust) };
-    if (material.pfx?.toString("hex", 0, 4) === JKS_MAGIC) throw new Error("it is a JKS store; convert it with keytool -importkeystore -deststoretype pkcs12");
+    if (material.pfx?.toString("hex", 0, 4) === JKS_MAGIC)
+      throw new Error("it is a JKS store; convert it with keytool -importkeystore -deststoretype pkcs12");
     if (material.ca && !material.ca.includes("-----BEGIN ")) throw new Error(`${trust} holds no PEM certificate`);
     (await import("node:tls")).createSecureContext(material);
     return material;

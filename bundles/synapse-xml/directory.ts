@@ -97,7 +97,11 @@ class Directory {
 }
 
 export function duplicate({ kind, name, at }: Reference, first: Reference): Problem {
-  return new Problem("SYNAPSE_INVALID", { at, message: `The ${kind} "${name}" is already defined at ${first.at.file}:${first.at.line}.`, hint: "Rename or remove one of them." });
+  return new Problem("SYNAPSE_INVALID", {
+    at,
+    message: `The ${kind} "${name}" is already defined at ${first.at.file}:${first.at.line}.`,
+    hint: "Rename or remove one of them.",
+  });
 }
 
 export const directory = new Directory();

@@ -9,7 +9,19 @@ import { synapsePart } from "./part.ts";
 
 export { SynapseTransport, type SynapseListener } from "./flow/http-source.ts";
 export { Jndi, type JndiEntry } from "./jms/files.ts";
-export { bodyOf, changeEnvelope, detached, envelopeOf, headerOf, makeHeader, newEnvelope, PAYLOAD_NAMESPACE, SOAP, versionOf, type SoapVersion } from "./message/envelope.ts";
+export {
+  bodyOf,
+  changeEnvelope,
+  detached,
+  envelopeOf,
+  headerOf,
+  makeHeader,
+  newEnvelope,
+  PAYLOAD_NAMESPACE,
+  SOAP,
+  versionOf,
+  type SoapVersion,
+} from "./message/envelope.ts";
 export { faultElement, soapCode } from "./message/faults.ts";
 
 export function start(ctx: BundleContext): void {

@@ -13,8 +13,15 @@ async function transportOf(ctx: BundleContext | PrepareContext): Promise<Synapse
   const { host, port, httpsPort, maxRequestSize: maxBody } = values;
   const at = { file: "etc/synapse.cfg" };
   const tls = await loadTls(values, ctx.home.base, at);
-  if (tls && !hasIdentity(tls)) throw new Problem("TLS_INVALID", { at, message: '"trust" needs a "certificate" or a "keyStore".', hint: 'For back ends, set "backEndTrust".' });
-  const client = { certificate: undefined, privateKey: undefined, keyStore: values.backEndKeyStore, keyPassword: values.backEndKeyPassword, trust: values.backEndTrust };
+  if (tls && !hasIdentity(tls))
+    throw new Problem("TLS_INVALID", { at, message: '"trust" needs a "certificate" or a "keyStore".', hint: 'For back ends, set "backEndTrust".' });
+  const client = {
+    certificate: undefined,
+    privateKey: undefined,
+    keyStore: values.backEndKeyStore,
+    keyPassword: values.backEndKeyPassword,
+    trust: values.backEndTrust,
+  };
   return { http: { host, port, maxBody }, https: tls && { host, port: httpsPort, maxBody, tls }, backEndTls: await loadTls(client, ctx.home.base, at) };
 }
 

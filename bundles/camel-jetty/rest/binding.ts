@@ -11,14 +11,21 @@ import type { Operation } from "./operations.ts";
 import type { Param } from "./options.ts";
 
 const XML_FORMAT = "jacksonxml";
-const SHAPES = new Map([["integer", /^-?\d+$/], ["int", /^-?\d+$/], ["long", /^-?\d+$/], ["number", /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i], ["boolean", /^(true|false)$/i]]);
+const SHAPES = new Map([
+  ["integer", /^-?\d+$/],
+  ["int", /^-?\d+$/],
+  ["long", /^-?\d+$/],
+  ["number", /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i],
+  ["boolean", /^(true|false)$/i],
+]);
 const JSON_DOCUMENT = /^\s*(\{[^]*\}|\[[^]*\])\s*$/;
 
 function faultOf({ name, type, required, allowableValues, dataType }: Param, x: Exchange): FieldError[] {
   const value = type === "body" ? x.body : x.headers.get(name);
   if (value === undefined || value === null) return required ? [{ path: name, message: "is required" }] : [];
   const items = type === "body" ? [] : [value].flat().map((item) => toText(item));
-  if (allowableValues.length > 0 && items.some((item) => !allowableValues.includes(item))) return [{ path: name, message: `must be one of ${allowableValues.join(", ")}` }];
+  if (allowableValues.length > 0 && items.some((item) => !allowableValues.includes(item)))
+    return [{ path: name, message: `must be one of ${allowableValues.join(", ")}` }];
   return items.some((item) => SHAPES.get(dataType)?.test(item) === false) ? [{ path: name, message: `must be of type ${dataType}` }] : [];
 }
 
@@ -45,7 +52,8 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
   const { values, params, service, path, indent } = operation;
   const { bindingMode = "off", produces, clientRequestValidation } = values;
   const xml = await xmlCodecOf(operation, site);
-  const offered = produces.length > 0 ? produces : [...(bindingMode === "xml" ? [] : ["application/json"]), ...(xml ? ["application/xml", "text/xml"] : [])];
+  const offered =
+    produces.length > 0 ? produces : [...(bindingMode === "xml" ? [] : ["application/json"]), ...(xml ? ["application/xml", "text/xml"] : [])];
   const refuseBody = ({ response }: HttpCall, error: unknown): false => {
     sendInvalid(response, `The body cannot be read: ${messageOf(error)}`, []);
     return false;
@@ -58,9 +66,11 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
     contextLength: service.path.length - (path === "/" && service.path !== "/" ? 0 : path.length),
     before(x, call) {
       const { accept, "content-type": type = "" } = call.request.headers;
-      for (const { name, defaultValue } of params) if (defaultValue !== undefined && !x.headers.has(name)) x.headers.setFrom(Source.parameter, name, defaultValue);
+      for (const { name, defaultValue } of params)
+        if (defaultValue !== undefined && !x.headers.has(name)) x.headers.setFrom(Source.parameter, name, defaultValue);
       if (clientRequestValidation) {
-        if (accept && produces.length > 0 && !firstFitting(produces, accept)) throw new HttpRefusal(406, `The reply can only be ${produces.join(" or ")}.`);
+        if (accept && produces.length > 0 && !firstFitting(produces, accept))
+          throw new HttpRefusal(406, `The reply can only be ${produces.join(" or ")}.`);
         const faults = params.flatMap((param) => faultOf(param, x));
         if (faults.length > 0) {
           sendInvalid(call.response, "The request's parameters are not valid.", faults);

@@ -11,12 +11,22 @@ function describe({ verb, values, params, path }: Operation): object {
   const parameters = [
     ...inPath.map((name) => ({ name, in: "path", required: true, schema: { type: "string" } })),
     ...declared.map(({ name, type, required, description, dataType, defaultValue, allowableValues }) => {
-      const schema = { type: dataType.replace(/^(int|long)$/, "integer"), default: defaultValue, enum: allowableValues.length > 0 ? allowableValues : undefined };
+      const schema = {
+        type: dataType.replace(/^(int|long)$/, "integer"),
+        default: defaultValue,
+        enum: allowableValues.length > 0 ? allowableValues : undefined,
+      };
       return { name, in: type, required, description, schema };
     }),
   ];
   const requestBody = /^(post|put|patch)$/.test(verb.method) ? { content: contentOf(values.consumes) ?? { "*/*": {} } } : undefined;
-  return { operationId: verb.id, summary: verb.description, parameters, requestBody, responses: { 200: { description: "OK", content: contentOf(values.produces) } } };
+  return {
+    operationId: verb.id,
+    summary: verb.description,
+    parameters,
+    requestBody,
+    responses: { 200: { description: "OK", content: contentOf(values.produces) } },
+  };
 }
 
 /** The verb that serves an OpenAPI 3 description of the operations. */

@@ -20,7 +20,10 @@ export interface Operation {
 const TUNING = /threads|buffersize|^workerCount$/i;
 
 function joinSegments(...paths: string[]): string {
-  return `/${paths.flatMap((path) => path.split("/")).filter(Boolean).join("/")}`;
+  return `/${paths
+    .flatMap((path) => path.split("/"))
+    .filter(Boolean)
+    .join("/")}`;
 }
 
 export function operationOf(verb: RestVerbDefinition, base: string, around: RestConfigurationDefinition[], defaults: HttpDefaults): Operation {
@@ -58,6 +61,7 @@ export function restRoutes(context: ContextDefinition, defaults: HttpDefaults): 
     return rest.verbs.map((verb) => operationOf(verb, path, [configuration, rest], defaults)).filter(({ values }) => !values.disabled);
   });
   const { apiContextPath } = readElement(configurationOptions, "restConfiguration", configuration);
-  const description = apiContextPath === undefined ? [] : [operationOf(openApiRoute(apiContextPath, operations, configuration), "", [configuration], defaults)];
+  const description =
+    apiContextPath === undefined ? [] : [operationOf(openApiRoute(apiContextPath, operations, configuration), "", [configuration], defaults)];
   return [...operations, ...description].map(routeOf);
 }

@@ -31,7 +31,10 @@ export const configurationOptions = {
   port: integer({ doc: "The port to listen on; that of etc/http.cfg by default.", min: 0, max: 65_535 }),
   contextPath: text({ doc: "Goes before every path.", default: "" }),
   apiContextPath: text({ doc: "Serves an OpenAPI description of the services at this path." }),
-  apiHost: text({ doc: DESCRIBES, aliases: ["apiContextRouteId", "apiContextListing", "apiVendorExtension", "useXForwardHeaders", "inlineRoutes", "hostNameResolver"] }),
+  apiHost: text({
+    doc: DESCRIBES,
+    aliases: ["apiContextRouteId", "apiContextListing", "apiVendorExtension", "useXForwardHeaders", "inlineRoutes", "hostNameResolver"],
+  }),
   jsonDataFormat: text({ doc: "There is one reader each for JSON and XML, whatever is named.", aliases: ["xmlDataFormat"] }),
 };
 
@@ -58,11 +61,15 @@ export const paramOptions = {
 export type Param = Values<typeof paramOptions>;
 
 export function entriesOf(settings: Configured["options"]): [string, string][] {
-  return Object.entries(settings ?? {}).filter(([, value]) => value !== undefined).map(([name, value]) => [name, String(value)]);
+  return Object.entries(settings ?? {})
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => [name, String(value)]);
 }
 
 /** Reads an element's options over those that it inherits from the elements around it, outermost first. */
 export function readElement<O extends Options>(options: O, subject: string, element: Configured, around: readonly Configured[] = []): Values<O> {
-  const passedDown = around.flatMap((outer) => entriesOf(outer.options)).filter(([name]) => name in inherited || /^(consumes|produces|disabled)$/.test(name));
+  const passedDown = around
+    .flatMap((outer) => entriesOf(outer.options))
+    .filter(([name]) => name in inherited || /^(consumes|produces|disabled)$/.test(name));
   return readOptions(options, [...passedDown, ...entriesOf(element.options)], { subject, at: element.at });
 }

@@ -30,12 +30,16 @@ function decode(text: string): string {
 function matcherOf(written: string): Resource["match"] {
   const [, path = "", query = "", optional = ""] = /^(.*?)(?:\?([^{].*?)|\{\?(.*)\})?$/s.exec(written)!;
   const names: string[] = [];
-  const pattern = path.replace(/^(?![/*])/, "/").replace(/\/$/, "").split(/(\{[^}]+\}|\/?\*)/).map((piece, index) => {
-    if (index % 2 === 0) return escapeRegExp(encodeURI(piece));
-    if (piece.endsWith("*")) return piece === "*" ? ".*" : "(?:/.*)?";
-    names.push(piece.replaceAll(/^\{\+?|\}$/g, ""));
-    return piece.startsWith("{+") ? "(.+)" : "([^/]+)";
-  });
+  const pattern = path
+    .replace(/^(?![/*])/, "/")
+    .replace(/\/$/, "")
+    .split(/(\{[^}]+\}|\/?\*)/)
+    .map((piece, index) => {
+      if (index % 2 === 0) return escapeRegExp(encodeURI(piece));
+      if (piece.endsWith("*")) return piece === "*" ? ".*" : "(?:/.*)?";
+      names.push(piece.replaceAll(/^\{\+?|\}$/g, ""));
+      return piece.startsWith("{+") ? "(.+)" : "([^/]+)";
+    });
   const shape = new RegExp(`^${pattern.join("")}/?$`);
   const demanded = [...new URLSearchParams(query)];
   return ({ rest, query: given }) => {
@@ -45,19 +49,30 @@ function matcherOf(written: string): Resource["match"] {
     if (query === "" && optional === "") return variables;
     const parameters = new URLSearchParams(given);
     if (!demanded.every(([key, value]) => (value.startsWith("{") ? parameters.has(key) : parameters.get(key) === value))) return undefined;
-    const wanted = [...demanded.filter(([, value]) => value.startsWith("{")).map(([key, value]) => [key, value.slice(1, -1)]), ...optional.split(",").map((key) => [key, key])];
+    const wanted = [
+      ...demanded.filter(([, value]) => value.startsWith("{")).map(([key, value]) => [key, value.slice(1, -1)]),
+      ...optional.split(",").map((key) => [key, key]),
+    ];
     return [...variables, ...wanted.filter(([key]) => parameters.has(key!)).map(([key, name]) => [name!, parameters.get(key!)!] as const)];
   };
 }
 
 function readResource(element: XmlElement, reading: Reading): Resource {
   const written = attributesOf(element, {
-    ...sequenceAttributes, methods: optionalText, protocol: optionalText, "uri-template": optionalText, "url-mapping": { ...optionalText, aliases: ["url-pattern"] },
+    ...sequenceAttributes,
+    methods: optionalText,
+    protocol: optionalText,
+    "uri-template": optionalText,
+    "url-mapping": { ...optionalText, aliases: ["url-pattern"] },
     "binds-to": list({ doc: "" }),
   });
   const words = (text: string | undefined): string[] => text?.split(/[\s,]+/).filter(Boolean) ?? [];
   const path = written["uri-template"] ?? written["url-mapping"] ?? "/*";
-  const flow = flowStep(element, `${written.methods ?? ""} ${path}`.trim(), readSequences(element, written, childrenOf(element, ...SEQUENCE_ELEMENTS), reading));
+  const flow = flowStep(
+    element,
+    `${written.methods ?? ""} ${path}`.trim(),
+    readSequences(element, written, childrenOf(element, ...SEQUENCE_ELEMENTS), reading),
+  );
   const rank = path.includes("*") ? 2000 - path.length : path.includes("?") ? -1 : path.split("{").length - 1;
   return { methods: words(written.methods?.toUpperCase()), protocols: words(written.protocol?.toLowerCase()), rank, match: matcherOf(path), flow };
 }
@@ -76,14 +91,20 @@ function dispatcher(resources: readonly (Resource & { readonly run: Processor })
       for (const [variable, value] of variables) x.properties.set(variable.startsWith("uri.var.") ? variable : `uri.var.${variable}`, value);
       return run(x);
     }
-    return allowed.size === 0 ? replyText(call.response, 404, "Not Found") : replyText(call.response, 405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
+    return allowed.size === 0
+      ? replyText(call.response, 404, "Not Found")
+      : replyText(call.response, 405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
   };
 }
 
 export function readApi(element: XmlElement, reading: Reading, id: string): RouteDefinition {
   const written = attributesOf(element, {
-    name: requiredText("The API's name."), context: requiredText("The path that it answers under."), version: optionalText,
-    "version-type": choice(["url", "context", "none"], { doc: "", default: "url" }), transports: optionalText, publishSwagger: optionalText,
+    name: requiredText("The API's name."),
+    context: requiredText("The path that it answers under."),
+    version: optionalText,
+    "version-type": choice(["url", "context", "none"], { doc: "", default: "url" }),
+    transports: optionalText,
+    publishSwagger: optionalText,
   });
   const { name, version } = written;
   const children = childrenOf(element, "resource", "handlers");
@@ -93,7 +114,9 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
   if (written.publishSwagger) reading.warn(element, "publishSwagger has no effect here.");
   const versioned = written["version-type"] === "url" ? `${written.context}/${version}` : written.context.replace("{version}", version ?? "");
   const context = version === undefined ? written.context : versioned;
-  const resources = children.resource.flatMap((child) => reading.guard(child, () => readResource(child, reading)) ?? []).sort((a, b) => a.rank - b.rank);
+  const resources = children.resource
+    .flatMap((child) => reading.guard(child, () => readResource(child, reading)) ?? [])
+    .sort((a, b) => a.rank - b.rank);
   const dispatch = step(element, name, {
     steps: resources.map(({ flow }) => flow),
     async create(site) {

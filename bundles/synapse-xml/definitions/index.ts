@@ -10,7 +10,17 @@ import type { HttpSource } from "../flow/http-source.ts";
 import { MEDIATORS } from "../mediators/index.ts";
 import { readSequence, templateParameters } from "../mediators/sequences.ts";
 import { inlineValue } from "../message/inline.ts";
-import { attribute, attributesOf, childrenOf, invalid, readDocument, required, significantChildren, unsupported, type Reading } from "../read/reading.ts";
+import {
+  attribute,
+  attributesOf,
+  childrenOf,
+  invalid,
+  readDocument,
+  required,
+  significantChildren,
+  unsupported,
+  type Reading,
+} from "../read/reading.ts";
 import { optionalText } from "../read/values.ts";
 import { readApi } from "./api.ts";
 import { readProcessor } from "./processors.ts";
@@ -18,13 +28,28 @@ import { parametersOf, readProxy } from "./proxy.ts";
 import { readStore } from "./stores.ts";
 import { readTask } from "./task.ts";
 
-const KINDS: readonly string[] = ["sequence", "endpoint", "template", "localEntry", "messageStore", "proxy", "api", "task", "messageProcessor"] satisfies Kind[];
+const KINDS: readonly string[] = [
+  "sequence",
+  "endpoint",
+  "template",
+  "localEntry",
+  "messageStore",
+  "proxy",
+  "api",
+  "task",
+  "messageProcessor",
+] satisfies Kind[];
 
 function entryValue(element: XmlElement, reading: Reading): XmlNode | string {
   const { src } = attributesOf(element, { key: optionalText, src: optionalText });
   if (src === undefined) return inlineValue(element);
   const path = reading.findFile(src);
-  if (!path) throw new Unmet("REFERENCE_MISSING", { at: element.at, message: `The file ${src} is missing.`, hint: "Put it in the bundle's folder, or below the home." });
+  if (!path)
+    throw new Unmet("REFERENCE_MISSING", {
+      at: element.at,
+      message: `The file ${src} is missing.`,
+      hint: "Put it in the bundle's folder, or below the home.",
+    });
   const text = readDocument(path);
   return text.trimStart().startsWith("<") ? parseDocument(text.trimStart(), src).elements[0]! : text;
 }
@@ -34,19 +59,28 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
   const id = `${kind}-${name}`;
   const called = (...steps: Step[]): RouteDefinition => ({ id, at, from: [{ uri: uriOf(kind, name), at }], steps });
   switch (kind) {
-    case "proxy": return [readProxy(element, reading)];
-    case "api": return [readApi(element, reading, id)];
-    case "task": return [readTask(element, reading, id)];
-    case "messageProcessor": return [readProcessor(element, reading, id)];
-    case "messageStore": return [called(readStore(element, reading))];
-    case "endpoint": return [called(readEndpoint(element, reading))];
-    case "sequence": return [called(readSequence(element, reading)), name === "main" ? mainRoute(element, reading) : undefined];
+    case "proxy":
+      return [readProxy(element, reading)];
+    case "api":
+      return [readApi(element, reading, id)];
+    case "task":
+      return [readTask(element, reading, id)];
+    case "messageProcessor":
+      return [readProcessor(element, reading, id)];
+    case "messageStore":
+      return [called(readStore(element, reading))];
+    case "endpoint":
+      return [called(readEndpoint(element, reading))];
+    case "sequence":
+      return [called(readSequence(element, reading)), name === "main" ? mainRoute(element, reading) : undefined];
     case "localEntry":
       definition.value = entryValue(element, reading);
       return [];
     case "template": {
       const { parameter, sequence, endpoint } = childrenOf(element, "parameter", "sequence", "endpoint");
-      return endpoint.length > 0 ? [] : [called(templateParameters(element, parameter), readSequence(required(element, "sequence", sequence), reading))];
+      return endpoint.length > 0
+        ? []
+        : [called(templateParameters(element, parameter), readSequence(required(element, "sequence", sequence), reading))];
     }
   }
 }
@@ -55,7 +89,10 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
 function mainRoute(element: XmlElement, reading: Reading): RouteDefinition {
   const { at } = element;
   const data: HttpSource = { paths: ["/"] };
-  const flow = flowStep(element, "main", { request: [reference("sequence", "main", element, reading)], out: reference("sequence", "main", element, reading) });
+  const flow = flowStep(element, "main", {
+    request: [reference("sequence", "main", element, reading)],
+    out: reference("sequence", "main", element, reading),
+  });
   return { id: "main", at, from: [{ uri: "synapse:/", at, data }], steps: [flow] };
 }
 
@@ -69,7 +106,10 @@ function topLevelOf(root: XmlElement): XmlElement[] {
   const children = significantChildren(root);
   const loose = children.filter(isLooseMediator);
   const attributes = new Map([["name", { name: "name", prefix: "", namespace: "", value: "main" }]]);
-  return [...children.filter((child) => !isLooseMediator(child)), ...(loose.length > 0 ? [{ ...root, name: "sequence", attributes, children: loose }] : [])];
+  return [
+    ...children.filter((child) => !isLooseMediator(child)),
+    ...(loose.length > 0 ? [{ ...root, name: "sequence", attributes, children: loose }] : []),
+  ];
 }
 
 function define(element: XmlElement, reading: Reading): void {

@@ -39,7 +39,11 @@ function forwardStep(element: XmlElement, settings: ProcessorSettings, stopsAfte
     async create(site) {
       const callEndpoint = callerOf(site, "endpoint");
       const deliver: Processor = (await compileOptional(site, endpoint)) ?? ((x) => callEndpoint(x, toText(x.properties.get("target.endpoint"))));
-      const [onReply, onFault, onDeactivate] = [await compileOptional(site, others[0]), await compileOptional(site, others[1]), await compileOptional(site, others[2])];
+      const [onReply, onFault, onDeactivate] = [
+        await compileOptional(site, others[0]),
+        await compileOptional(site, others[1]),
+        await compileOptional(site, others[2]),
+      ];
       const aside = (run: Processor | undefined, x: Exchange): unknown => run && attempt(run, x.copy());
       let failures = 0;
       return async (x) => {
@@ -57,7 +61,12 @@ function forwardStep(element: XmlElement, settings: ProcessorSettings, stopsAfte
         if (stopsAfter === undefined || ++failures < stopsAfter) throw error;
         failures = 0;
         await aside(onDeactivate, x);
-        site.log.warn("%s has stopped after %d tries of one message, which stays first in its store. Go on with camel:route-resume %s.", site.routeId, stopsAfter, site.routeId);
+        site.log.warn(
+          "%s has stopped after %d tries of one message, which stays first in its store. Go on with camel:route-resume %s.",
+          site.routeId,
+          stopsAfter,
+          site.routeId,
+        );
         await site.ctx.services.get(CamelAdmin)?.control("suspend", { contextId: site.contextId, routeId: site.routeId });
         throw error;
       };
@@ -66,12 +75,25 @@ function forwardStep(element: XmlElement, settings: ProcessorSettings, stopsAfte
 }
 
 export function readProcessor(element: XmlElement, reading: Reading, id: string): RouteDefinition | undefined {
-  const written = attributesOf(element, { name: requiredText("Its name."), class: requiredText("Its class."), messageStore: requiredText("The store to take from."), targetEndpoint: optionalText });
+  const written = attributesOf(element, {
+    name: requiredText("Its name."),
+    class: requiredText("Its class."),
+    messageStore: requiredText("The store to take from."),
+    targetEndpoint: optionalText,
+  });
   const forwards = written.class.endsWith("ScheduledMessageForwardingProcessor");
-  if (!forwards && !written.class.endsWith(".SamplingProcessor")) throw unsupported(element, "There are the forwarding and the sampling processor.", `The processor ${written.class}`);
+  if (!forwards && !written.class.endsWith(".SamplingProcessor"))
+    throw unsupported(element, "There are the forwarding and the sampling processor.", `The processor ${written.class}`);
   const ignored: string[] = [];
-  const given = Object.entries({ ...parametersOf(childrenOf(element, "parameter").parameter), ...(written.targetEndpoint ? { targetEndpoint: written.targetEndpoint } : {}) });
-  const settings = readOptions(processorParameters, given.filter(([, value]) => value !== ""), { subject: written.name, at: element.at, onUnknown: (name) => ignored.push(name) });
+  const given = Object.entries({
+    ...parametersOf(childrenOf(element, "parameter").parameter),
+    ...(written.targetEndpoint ? { targetEndpoint: written.targetEndpoint } : {}),
+  });
+  const settings = readOptions(
+    processorParameters,
+    given.filter(([, value]) => value !== ""),
+    { subject: written.name, at: element.at, onUnknown: (name) => ignored.push(name) },
+  );
   if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
   if (!forwards && settings.sequence === undefined) throw invalid(element, 'A sampling processor needs the parameter "sequence".');
   const attempts = (settings["max.deliver.attempts"] ?? 0) > 0 ? settings["max.deliver.attempts"] : undefined;
@@ -85,7 +107,16 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
     disableReplyTo: "true",
   });
   // A sampler is there to slow messages down. A forwarder sends each as soon as it is stored.
-  const pace = { kind: "throttle", at: element.at, expression: { language: "constant", text: "1" }, options: { timePeriodMillis: String(settings.interval) } };
-  const steps = [...(forwards || settings.interval === 0 ? [] : [pace]), step(element, "restore", restore), flowStep(element, written.name, { request: [work], unguarded: forwards })];
+  const pace = {
+    kind: "throttle",
+    at: element.at,
+    expression: { language: "constant", text: "1" },
+    options: { timePeriodMillis: String(settings.interval) },
+  };
+  const steps = [
+    ...(forwards || settings.interval === 0 ? [] : [pace]),
+    step(element, "restore", restore),
+    flowStep(element, written.name, { request: [work], unguarded: forwards }),
+  ];
   return { id, at: element.at, options: settings["is.active"] ? undefined : { autoStartup: "false" }, from: [{ uri, at: element.at }], steps };
 }

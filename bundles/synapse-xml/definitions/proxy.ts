@@ -21,7 +21,12 @@ export const SEQUENCE_ELEMENTS = ["inSequence", "outSequence", "faultSequence"] 
 type SequenceName = (typeof SEQUENCE_ELEMENTS)[number];
 
 /** The three sequences of a proxy's target or an API's resource. */
-export function readSequences(parent: XmlElement, named: Record<SequenceName, string | undefined>, inline: Record<SequenceName, XmlElement[]>, reading: Reading): FlowSteps {
+export function readSequences(
+  parent: XmlElement,
+  named: Record<SequenceName, string | undefined>,
+  inline: Record<SequenceName, XmlElement[]>,
+  reading: Reading,
+): FlowSteps {
   // Editors leave an empty element for each sequence that is not used.
   const isUsed = ({ children, attributes }: XmlElement): boolean => children.length > 0 || attributes.has("key");
   const [request, out, fault] = SEQUENCE_ELEMENTS.map((name) => namedOrInline(parent, named[name], inline[name].filter(isUsed), reading));
@@ -42,10 +47,17 @@ function readTarget(element: XmlElement, reading: Reading): FlowSteps {
 }
 
 export function parametersOf(elements: readonly XmlElement[]): Record<string, string> {
-  return Object.fromEntries(elements.map((element) => {
-    const { name, value } = attributesOf(element, { name: requiredText("The parameter's name."), value: optionalText, locked: optionalText, expression: optionalText });
-    return [name, value ?? element.text.trim()];
-  }));
+  return Object.fromEntries(
+    elements.map((element) => {
+      const { name, value } = attributesOf(element, {
+        name: requiredText("The parameter's name."),
+        value: optionalText,
+        locked: optionalText,
+        expression: optionalText,
+      });
+      return [name, value ?? element.text.trim()];
+    }),
+  );
 }
 
 /** Gives a queue's message its content type: by the parameter's text or `rules`, else by the message, else by the kind of its body. */
@@ -55,7 +67,9 @@ function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): 
   return step(parameter ?? proxy, "content type", (x) => {
     if (CALL.get(x) || !x.headers.has("JMSMessageID")) return;
     const kind = typeof x.body === "string" ? "textMessage" : "bytesMessage";
-    const ruled = rules.map(({ name, text }) => (name === "jmsProperty" ? x.headers.get(text.trim()) : name === kind || name === "default" ? text.trim() : undefined));
+    const ruled = rules.map(({ name, text }) =>
+      name === "jmsProperty" ? x.headers.get(text.trim()) : name === kind || name === "default" ? text.trim() : undefined,
+    );
     const fallback = kind === "textMessage" ? "text/plain" : "application/octet-stream";
     x.headers.set("Content-Type", fixed || (ruled.find((type) => type !== undefined) ?? x.headers.get("Content-Type") ?? fallback));
   });
@@ -63,15 +77,23 @@ function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): 
 
 export function readProxy(element: XmlElement, reading: Reading): RouteDefinition {
   const written = attributesOf(element, {
-    name: requiredText("The proxy's name."), transports: optionalText, startOnLoad: flag({ doc: "", default: true }), serviceGroup: optionalText,
+    name: requiredText("The proxy's name."),
+    transports: optionalText,
+    startOnLoad: flag({ doc: "", default: true }),
+    serviceGroup: optionalText,
   });
   const { name } = written;
   const { at } = element;
   const children = childrenOf(element, "target", "publishWSDL", "parameter");
-  const listed = written.transports?.toLowerCase().split(/[\s,]+/).filter((transport) => transport !== "" && transport !== "all");
+  const listed = written.transports
+    ?.toLowerCase()
+    .split(/[\s,]+/)
+    .filter((transport) => transport !== "" && transport !== "all");
   const transports = listed?.length ? listed : undefined;
   for (const unknown of transports?.filter((transport) => !TRANSPORTS.has(transport)) ?? []) {
-    reading.ctx.report(new Problem("COMPONENT_UNKNOWN", { at, message: `There is no transport "${unknown}".`, hint: "A proxy is served over http, https and jms." }));
+    reading.ctx.report(
+      new Problem("COMPONENT_UNKNOWN", { at, message: `There is no transport "${unknown}".`, hint: "A proxy is served over http, https and jms." }),
+    );
   }
   const parameters = parametersOf(children.parameter);
   const from: FromDefinition[] = [];
@@ -84,7 +106,12 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   if (transports?.includes("jms") ?? reading.naming.factories.has("default")) {
     const address = reading.guard(element, () => resolveAddress(name, parameters, element, reading));
     if (address) from.push({ uri: consumerUri(address, name), at });
-    steps.push(contentTypeStep(element, children.parameter.find((child) => attribute(child, "name") === "transport.jms.ContentType")));
+    steps.push(
+      contentTypeStep(
+        element,
+        children.parameter.find((child) => attribute(child, "name") === "transport.jms.ContentType"),
+      ),
+    );
   } else if (children.parameter[0]) reading.warn(children.parameter[0], `${Object.keys(parameters).join(", ")} has no effect here.`);
   from.push({ uri: uriOf("proxy", name), at });
   steps.push(flowStep(element, name, readTarget(required(element, "target", children.target), reading)));

@@ -34,7 +34,9 @@ function freeze(values: Iterable<readonly [string, unknown]>): Record<string, St
     if (value instanceof Fragment) return { kind: value.kind, text: value.text };
     return typeof value === "number" || typeof value === "boolean" ? value : toText(value);
   };
-  return Object.fromEntries([...values].filter(([name, value]) => value !== undefined && !name.startsWith("Camel")).map(([name, value]) => [name, storedOf(value)]));
+  return Object.fromEntries(
+    [...values].filter(([name, value]) => value !== undefined && !name.startsWith("Camel")).map(([name, value]) => [name, storedOf(value)]),
+  );
 }
 
 function thaw(values: Record<string, Stored>): [string, unknown][] {
@@ -42,7 +44,9 @@ function thaw(values: Record<string, Stored>): [string, unknown][] {
     if (typeof stored !== "object") return stored;
     return "element" in stored ? parseDocument(stored.element).elements[0] : new Fragment(stored.kind, stored.text);
   };
-  return Object.entries(values).filter(([name]) => !name.startsWith("Camel")).map(([name, stored]) => [name, valueOf(stored)]);
+  return Object.entries(values)
+    .filter(([name]) => !name.startsWith("Camel"))
+    .map(([name, stored]) => [name, valueOf(stored)]);
 }
 
 export function restore(x: Exchange): void {
@@ -60,7 +64,12 @@ export function restore(x: Exchange): void {
 export function queueUri(definition: XmlElement, reading: Reading, options?: UriOptions): string {
   const { "store.jms.destination": destination, ...others } = parametersOf(childrenOf(definition, "parameter").parameter);
   const { "store.jms.connection.factory": factory, "store.jms.username": user, "store.jms.password": password } = others;
-  const naming = Object.entries({ ...others, "transport.jms.ConnectionFactoryJNDIName": factory, "transport.jms.UserName": user, "transport.jms.Password": password });
+  const naming = Object.entries({
+    ...others,
+    "transport.jms.ConnectionFactoryJNDIName": factory,
+    "transport.jms.UserName": user,
+    "transport.jms.Password": password,
+  });
   const own = Object.fromEntries(naming.filter(([name, value]) => value !== undefined && !name.startsWith("store."))) as Record<string, string>;
   const name = attribute(definition, "name")!;
   if (/Jms/i.test(attribute(definition, "class") ?? "")) return jmsUri(resolveAddress(destination ?? name, own, definition, reading), options);
@@ -70,7 +79,8 @@ export function queueUri(definition: XmlElement, reading: Reading, options?: Uri
 export function readStore(element: XmlElement, reading: Reading): Step {
   const { class: className = "" } = attributesOf(element, { name: requiredText("The store's name."), class: optionalText });
   if (/Resequenc/i.test(className)) throw unsupported(element, undefined, `The store ${className}`);
-  if (className !== "" && !/InMemory|Jms/i.test(className)) reading.warn(element, `${className} is not used: the store is a queue of the embedded broker.`);
+  if (className !== "" && !/InMemory|Jms/i.test(className))
+    reading.warn(element, `${className} is not used: the store is a queue of the embedded broker.`);
   const uri = queueUri(element, reading, { exchangePattern: "InOnly" });
   return step(element, attribute(element, "name"), {
     prepare: (site) => site.checkEndpoint(uri),
@@ -78,7 +88,13 @@ export function readStore(element: XmlElement, reading: Reading): Step {
       const produce = await site.producer(uri);
       return async (x) => {
         const message = forQueue(x.copy());
-        const state: State = { version: STATE_VERSION, properties: freeze(x.properties), axis2: freeze(Object.entries(axis2.all(x))), to: TO.get(x), action: ACTION.get(x) };
+        const state: State = {
+          version: STATE_VERSION,
+          properties: freeze(x.properties),
+          axis2: freeze(Object.entries(axis2.all(x))),
+          to: TO.get(x),
+          action: ACTION.get(x),
+        };
         message.headers.set(STATE, JSON.stringify(state));
         await produce(message);
         UNSETTLED.set(x, undefined);
@@ -89,6 +105,9 @@ export function readStore(element: XmlElement, reading: Reading): Step {
 
 export function store(element: XmlElement, reading: Reading): Step {
   const { messageStore, sequence } = attributesOf(element, { messageStore: requiredText("The store's name."), sequence: optionalText });
-  const steps = [...(sequence === undefined ? [] : [reference("sequence", sequence, element, reading)]), reference("messageStore", messageStore, element, reading)];
+  const steps = [
+    ...(sequence === undefined ? [] : [reference("sequence", sequence, element, reading)]),
+    reference("messageStore", messageStore, element, reading),
+  ];
   return step(element, messageStore, { steps, create: (site) => compile(site, ...steps) });
 }

@@ -1,4 +1,4 @@
-import { choice, decimal, flag, integer, readOptions, type XmlElement } from "caravanserai";
+import { choice, decimal, integer, readOptions, type XmlElement } from "caravanserai";
 import type { RouteDefinition, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
@@ -9,12 +9,17 @@ import { formatOf, isSoap } from "../message/envelope.ts";
 import { inlineValue } from "../message/inline.ts";
 import { ACTION, TO } from "../message/slots.ts";
 import { attribute, attributesOf, childrenOf, invalid, required, type Reading } from "../read/reading.ts";
-import { optionalText, requiredText } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 
 const INJECTOR = "org.apache.synapse.startup.tasks.MessageInjector";
 
 function triggerUri(trigger: XmlElement, name: string): string {
-  const { interval, count, once, cron } = attributesOf(trigger, { interval: decimal({ doc: "", min: 0 }), count: integer({ doc: "" }), once: flag({ doc: "" }), cron: optionalText });
+  const { interval, count, once, cron } = attributesOf(trigger, {
+    interval: decimal({ doc: "", min: 0 }),
+    count: integer({ doc: "" }),
+    once: optionalFlag,
+    cron: optionalText,
+  });
   if (cron !== undefined) return `quartz:${encodeURIComponent(name)}?cron=${encodeURIComponent(cron)}`;
   const times = once ? 1 : Math.max(0, count ?? 0);
   if (!interval && times !== 1) throw invalid(trigger, '<trigger> needs "interval" in seconds, "cron" or once="true".');
@@ -23,10 +28,19 @@ function triggerUri(trigger: XmlElement, name: string): string {
 
 function injectorSteps(task: XmlElement, properties: readonly XmlElement[], reading: Reading): Step[] {
   const written = properties.map((child) => [attribute(child, "name") ?? "", attribute(child, "value") ?? String(inlineValue(child))] as const);
-  const { message, to, soapAction, format, injectTo, sequenceName, proxyName } = readOptions({
-    message: optionalText, to: optionalText, soapAction: optionalText, format: choice(["soap11", "soap12", "pox", "get"], { doc: "" }),
-    injectTo: choice(["main", "sequence", "proxy"], { doc: "", default: "main" }), sequenceName: optionalText, proxyName: optionalText,
-  }, written, { subject: "MessageInjector", at: task.at });
+  const { message, to, soapAction, format, injectTo, sequenceName, proxyName } = readOptions(
+    {
+      message: optionalText,
+      to: optionalText,
+      soapAction: optionalText,
+      format: choice(["soap11", "soap12", "pox", "get"], { doc: "" }),
+      injectTo: choice(["main", "sequence", "proxy"], { doc: "", default: "main" }),
+      sequenceName: optionalText,
+      proxyName: optionalText,
+    },
+    written,
+    { subject: "MessageInjector", at: task.at },
+  );
   const compose = step(task, "message", (x) => {
     x.headers.clear();
     x.body = message ?? null;
@@ -43,7 +57,11 @@ function injectorSteps(task: XmlElement, properties: readonly XmlElement[], read
 }
 
 export function readTask(element: XmlElement, reading: Reading, id: string): RouteDefinition {
-  const { name, class: className = INJECTOR } = attributesOf(element, { name: requiredText("The task's name."), class: optionalText, group: optionalText });
+  const { name, class: className = INJECTOR } = attributesOf(element, {
+    name: requiredText("The task's name."),
+    class: optionalText,
+    group: optionalText,
+  });
   const { trigger, property } = childrenOf(element, "trigger", "property");
   const uri = triggerUri(required(element, "trigger", trigger), name);
   const steps = className === INJECTOR ? injectorSteps(element, property, reading) : [classStep(element, className, "execute", property, reading)];

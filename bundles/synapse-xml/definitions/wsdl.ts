@@ -1,11 +1,11 @@
-import { flag, type XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai";
 import { clientFor, originOf, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall } from "caravanserai/http-server";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
 import type { HttpSource } from "../flow/http-source.ts";
 import { inlineXml } from "../message/inline.ts";
 import { attribute, attributesOf, invalid, readDocument, type Reading } from "../read/reading.ts";
-import { optionalText } from "../read/values.ts";
+import { optionalFlag, optionalText } from "../read/values.ts";
 
 const FETCH_TIMEOUT_MS = 10_000;
 
@@ -21,21 +21,29 @@ function publish({ request, response, path, rest }: HttpCall, wsdl: string | und
   const host = request.headers.host ?? "localhost";
   relocate(document, `${"encrypted" in request.socket ? "https" : "http"}://${host}${path.slice(0, path.length - rest.length)}`);
   const headers = {};
-  void sendReply(response, 200, headers, wireBody(`<?xml version="1.0" encoding="UTF-8"?>\n${document.toString()}`, "text/xml; charset=UTF-8", headers));
+  void sendReply(
+    response,
+    200,
+    headers,
+    wireBody(`<?xml version="1.0" encoding="UTF-8"?>\n${document.toString()}`, "text/xml; charset=UTF-8", headers),
+  );
 }
 
 /** A back end's own WSDL is fetched when it is asked for, so that the proxy starts while the back end is down. */
 function remote(url: URL): HttpSource["wsdl"] {
-  return ({ ctx }) => async (call) => {
-    const client = clientFor(ctx, { connectTimeout: FETCH_TIMEOUT_MS, responseTimeout: FETCH_TIMEOUT_MS, maxResponseSize: MAX_BODY });
-    const reply = await client.send({ origin: originOf(url), method: "GET", path: url.pathname + url.search, headers: {}, body: undefined }).catch(() => undefined);
-    if (reply?.status !== 200) throw new HttpRefusal(502, "The back end has not given its WSDL.");
-    publish(call, reply.body?.toString());
-  };
+  return ({ ctx }) =>
+    async (call) => {
+      const client = clientFor(ctx, { connectTimeout: FETCH_TIMEOUT_MS, responseTimeout: FETCH_TIMEOUT_MS, maxResponseSize: MAX_BODY });
+      const reply = await client
+        .send({ origin: originOf(url), method: "GET", path: url.pathname + url.search, headers: {}, body: undefined })
+        .catch(() => undefined);
+      if (reply?.status !== 200) throw new HttpRefusal(502, "The back end has not given its WSDL.");
+      publish(call, reply.body?.toString());
+    };
 }
 
 export function readWsdl(element: XmlElement, reading: Reading): HttpSource["wsdl"] {
-  const { uri, key } = attributesOf(element, { uri: optionalText, key: optionalText, preservePolicy: flag({ doc: "" }) });
+  const { uri, key } = attributesOf(element, { uri: optionalText, key: optionalText, preservePolicy: optionalFlag });
   const resource = element.children.find(({ name }) => name === "resource");
   if (resource) reading.warn(resource, `The import ${attribute(resource, "location")} is not served; the WSDL keeps that location.`);
   if (uri !== undefined && /^https?:/i.test(uri) && URL.canParse(uri)) return remote(new URL(uri));
@@ -44,9 +52,20 @@ export function readWsdl(element: XmlElement, reading: Reading): HttpSource["wsd
     return () => (call) => publish(call, read().text);
   }
   const path = uri === undefined ? undefined : reading.findFile(uri);
-  const text = path === undefined ? inlineXml(element).find(({ name }) => name !== "resource")?.toString() : readDocument(path);
+  const text =
+    path === undefined
+      ? inlineXml(element)
+          .find(({ name }) => name !== "resource")
+          ?.toString()
+      : readDocument(path);
   if (uri === undefined && text === undefined) throw invalid(element, '<publishWSDL> needs "uri", "key" or the WSDL inside it.');
-  if (text === undefined) reading.warn(element, `The WSDL ${uri} is missing, so ?wsdl answers 404.`, "REFERENCE_MISSING", "Put it in the bundle's folder, or below the home.");
+  if (text === undefined)
+    reading.warn(
+      element,
+      `The WSDL ${uri} is missing, so ?wsdl answers 404.`,
+      "REFERENCE_MISSING",
+      "Put it in the bundle's folder, or below the home.",
+    );
   else parseDocument(text, uri);
   return () => (call) => publish(call, text);
 }

@@ -1,6 +1,6 @@
 // Endpoints with one address: `address`, `http` and `default`.
 import { randomUUID } from "node:crypto";
-import { choice, flag, Problem, type XmlElement } from "caravanserai";
+import { choice, Problem, type XmlElement } from "caravanserai";
 import type { Processor, StepSite } from "caravanserai/camel-core";
 import { basicAuthorization, targetOf, type Target } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";
@@ -12,7 +12,7 @@ import { actionOf, changeEnvelope, declareFormat, formatOf, isSoap, makeHeader, 
 import { ADDRESSING } from "../message/properties.ts";
 import { ACTION, axis2, TO } from "../message/slots.ts";
 import { attributesOf, childrenOf, single, type Reading } from "../read/reading.ts";
-import { optionalText, requiredText } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type HealthRules } from "./health.ts";
 import { httpSender, type HttpEndpoint } from "./http.ts";
 import { compileUriTemplate } from "./uri-template.ts";
@@ -89,23 +89,47 @@ function suspendable(element: XmlElement, label: string, { rules }: Manner, work
 function readManner(element: XmlElement, written: { format: Manner["format"]; optimize?: string; encoding?: string }, reading: Reading): Manner {
   const children = childrenOf(element, ...HEALTH_ELEMENTS, "enableAddressing");
   if (written.optimize) reading.warn(element, `optimize="${written.optimize}" has no effect: binary content stays inline, as base64.`);
-  if (written.encoding && !/^utf-?8$/i.test(written.encoding)) reading.warn(element, `encoding="${written.encoding}" has no effect: changed messages go as UTF-8.`);
+  if (written.encoding && !/^utf-?8$/i.test(written.encoding))
+    reading.warn(element, `encoding="${written.encoding}" has no effect: changed messages go as UTF-8.`);
   const enabled = single(children.enableAddressing);
-  const { version, separateListener } = enabled ? attributesOf(enabled, { version: optionalText, separateListener: flag({ doc: "" }) }) : { version: undefined, separateListener: false };
+  const { version, separateListener } = enabled
+    ? attributesOf(enabled, { version: optionalText, separateListener: optionalFlag })
+    : { version: undefined, separateListener: false };
   if (separateListener) reading.warn(enabled!, "separateListener has no effect: the reply is expected on the request's connection.");
   return { format: written.format, addressing: enabled && (version === "submission" ? OLD_ADDRESSING : ADDRESSING), rules: readHealthRules(children) };
 }
 
 function warnOfAddress(element: XmlElement, address: string, reading: Reading): void {
-  reading.warn(element, `"${labelOf(address)}" is not an HTTP address, so every message to it will fail.`, "SYNAPSE_INVALID", "Write it as http://host:port/path.");
+  reading.warn(
+    element,
+    `"${labelOf(address)}" is not an HTTP address, so every message to it will fail.`,
+    "SYNAPSE_INVALID",
+    "Write it as http://host:port/path.",
+  );
 }
 
 export function addressStep(element: XmlElement, written: string, reading: Reading, manner: Manner = { rules: readHealthRules({}) }): Step {
   const uri = written.trim().replace(/^\$SYSTEM:(\w+)$/, (_all, name: string) => reading.ctx.config.expand(`\${env:${name}}`));
   const scheme = /^([a-z][\w+.-]*):/i.exec(uri)?.[1]?.toLowerCase();
-  if (scheme === "jms") return suspendable(element, labelOf(uri), manner, jmsSender(uri, manner.rules.timeout, shaperOf(manner, () => uri), element, reading));
+  if (scheme === "jms")
+    return suspendable(
+      element,
+      labelOf(uri),
+      manner,
+      jmsSender(
+        uri,
+        manner.rules.timeout,
+        shaperOf(manner, () => uri),
+        element,
+        reading,
+      ),
+    );
   if (scheme !== undefined && scheme !== "http" && scheme !== "https") {
-    throw new Problem("COMPONENT_UNKNOWN", { at: element.at, message: `There is no transport for ${scheme}: addresses.`, hint: "An address starts with http:, https: or jms:/." });
+    throw new Problem("COMPONENT_UNKNOWN", {
+      at: element.at,
+      message: `There is no transport for ${scheme}: addresses.`,
+      hint: "An address starts with http:, https: or jms:/.",
+    });
   }
   if (!isHttpAddress(uri)) warnOfAddress(element, uri, reading);
   return suspendable(element, labelOf(uri), manner, httpWork(uri, manner, {}));
@@ -129,7 +153,11 @@ export function readAddress(element: XmlElement, reading: Reading): Step {
 
 /** A server of a cluster, which gets the request at the path that the caller has used. */
 export function readMember(element: XmlElement): Step {
-  const { hostName, httpPort } = attributesOf(element, { hostName: requiredText("Its host."), httpPort: requiredText("Its port."), httpsPort: optionalText });
+  const { hostName, httpPort } = attributesOf(element, {
+    hostName: requiredText("Its host."),
+    httpPort: requiredText("Its port."),
+    httpsPort: optionalText,
+  });
   const [origin, manner] = [`http://${hostName}:${httpPort}`, { rules: readHealthRules({}) }];
   return suspendable(element, origin, manner, httpWork(compileUriTemplate(`${origin}{+REST_FULL_REQUEST_PATH}`), manner, { appendsPostfix: false }));
 }
@@ -139,7 +167,11 @@ export function readDefault(element: XmlElement, reading: Reading): Step {
 }
 
 export function readHttp(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, { "uri-template": requiredText("The address, with {uri.var.NAME} for properties."), method: optionalText, ...common });
+  const written = attributesOf(element, {
+    "uri-template": requiredText("The address, with {uri.var.NAME} for properties."),
+    method: optionalText,
+    ...common,
+  });
   const template = written["uri-template"].trim();
   const manner = readManner(element, written, reading);
   if (!/^(legacy-encoding:)?(https?:\/\/|\{)/i.test(template)) warnOfAddress(element, template, reading);

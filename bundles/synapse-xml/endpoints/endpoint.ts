@@ -19,13 +19,21 @@ function fromTemplate(element: XmlElement, name: string, reading: Reading): Step
   if (!template) return block(element, []);
   const pattern = template.element.children.find((child) => child.name === "endpoint");
   if (!pattern || attribute(pattern, "template") !== undefined) throw invalid(element, `The template "${name}" holds no plain endpoint.`);
-  const given = childrenOf(element, "parameter").parameter.map((child) => attributesOf(child, { name: requiredText("Its name."), value: requiredText("Its value.") }));
+  const given = childrenOf(element, "parameter").parameter.map((child) =>
+    attributesOf(child, { name: requiredText("Its name."), value: requiredText("Its value.") }),
+  );
   const own = ["name", "uri"].map((key) => [key, attribute(element, key) ?? ""] as const);
   return readEndpoint(substitute(pattern, new Map([...own, ...given.map((each) => [each.name, each.value] as const)])), reading);
 }
 
 export function readEndpoint(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, { key: optionalText, "key-expression": optionalText, name: optionalText, template: optionalText, uri: optionalText });
+  const written = attributesOf(element, {
+    key: optionalText,
+    "key-expression": optionalText,
+    name: optionalText,
+    template: optionalText,
+    uri: optionalText,
+  });
   const key = written["key-expression"] === undefined ? written.key : `{${written["key-expression"]}}`;
   if (key !== undefined) return reference("endpoint", key, element, reading);
   if (written.template !== undefined) return fromTemplate(element, written.template, reading);

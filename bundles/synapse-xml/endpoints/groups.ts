@@ -4,7 +4,7 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { attempt, errorCodeOf } from "../flow/flow.ts";
 import { compile, step } from "../flow/steps.ts";
 import { attribute, attributesOf, childrenOf, invalid, unsupported } from "../read/reading.ts";
-import { optionalText } from "../read/values.ts";
+import { optionalFlag, optionalText } from "../read/values.ts";
 import { readMember } from "./address.ts";
 import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
 
@@ -32,7 +32,10 @@ async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOv
     candidates = suspended;
   }
   const cause = failures.length > 0 ? new AggregateError(failures) : "all are suspended";
-  throw withCode(failures.every(isOutage) ? new Outage("Each endpoint of the group", cause) : new Error("No endpoint of the group has answered.", { cause }), ErrorCode.noneReady);
+  throw withCode(
+    failures.every(isOutage) ? new Outage("Each endpoint of the group", cause) : new Error("No endpoint of the group has answered.", { cause }),
+    ErrorCode.noneReady,
+  );
 }
 
 type Order = { readonly failsOver: boolean; readonly next: "first" | "same" | "following" };
@@ -58,7 +61,7 @@ function group(element: XmlElement, steps: readonly Step[], { failsOver, next }:
 }
 
 export function readFailover(element: XmlElement, read: (member: XmlElement) => Step): Step {
-  const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }), buildMessage: flag({ doc: "" }) });
+  const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }), buildMessage: optionalFlag });
   return group(element, childrenOf(element, "endpoint").endpoint.map(read), { failsOver: true, next: dynamic ? "first" : "same" });
 }
 
@@ -68,9 +71,15 @@ function weightOf(endpoint: XmlElement): number {
 }
 
 export function readLoadBalance(element: XmlElement, read: (member: XmlElement) => Step): Step {
-  const written = attributesOf(element, { algorithm: optionalText, policy: optionalText, failover: flag({ doc: "", default: true }), buildMessage: flag({ doc: "" }) });
+  const written = attributesOf(element, {
+    algorithm: optionalText,
+    policy: optionalText,
+    failover: flag({ doc: "", default: true }),
+    buildMessage: optionalFlag,
+  });
   const algorithm = written.algorithm ?? written.policy ?? "roundRobin";
-  if (!/(^|\.)(weighted)?roundRobin$/i.test(algorithm)) throw unsupported(element, "There are RoundRobin and WeightedRoundRobin.", `The algorithm ${algorithm}`);
+  if (!/(^|\.)(weighted)?roundRobin$/i.test(algorithm))
+    throw unsupported(element, "There are RoundRobin and WeightedRoundRobin.", `The algorithm ${algorithm}`);
   const { endpoint, member } = childrenOf(element, "endpoint", "member");
   const weights = [...endpoint, ...member].map((each) => (/weighted/i.test(algorithm) ? weightOf(each) : 1));
   return group(element, [...endpoint.map(read), ...member.map(readMember)], { failsOver: written.failover, next: "following" }, weights);

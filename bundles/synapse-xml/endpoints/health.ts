@@ -29,14 +29,24 @@ function settingsOf<O extends Options>(children: readonly XmlElement[], options:
   const element = single(children);
   const written = (element?.children ?? []).filter(({ text }) => text.trim() !== "");
   const at = (name: string): XmlElement["at"] | undefined => written.find((child) => child.name === name)?.at;
-  return readOptions(options, written.map(({ name, text }) => [name, text.trim()] as const), { subject: `<${element?.name}>`, at });
+  return readOptions(
+    options,
+    written.map(({ name, text }) => [name, text.trim()] as const),
+    { subject: `<${element?.name}>`, at },
+  );
 }
 
 export function readHealthRules(children: Partial<HealthElements>): HealthRules {
   const number = integer({ doc: "" });
-  const timeout = settingsOf(children.timeout ?? [], { duration: number, responseAction: choice(["fault", "discard", "never"], { doc: "", aliases: ["action"] }) });
+  const timeout = settingsOf(children.timeout ?? [], {
+    duration: number,
+    responseAction: choice(["fault", "discard", "never"], { doc: "", aliases: ["action"] }),
+  });
   const suspension = settingsOf(children.suspendOnFailure ?? [], {
-    errorCodes: list({ doc: "" }), initialDuration: number, progressionFactor: decimal({ doc: "", default: 1 }), maximumDuration: number,
+    errorCodes: list({ doc: "" }),
+    initialDuration: number,
+    progressionFactor: decimal({ doc: "", default: 1 }),
+    maximumDuration: number,
   });
   const marking = settingsOf(children.markForSuspension ?? [], { errorCodes: list({ doc: "" }), retriesBeforeSuspension: number, retryDelay: number });
   const seconds = Number(single(children.suspendDurationOnFailure ?? [])?.text ?? NaN);

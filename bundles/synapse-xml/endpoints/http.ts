@@ -1,7 +1,19 @@
 import { javaError, Outage, toText, type Processor, type RunningSite } from "caravanserai/camel-core";
 import {
-  clientFor, contentTypeOf, encodeLoosely, joinPaths, outgoingHeaders, Source, takeBody, takeHeaders, wireBody,
-  type HeaderKind, type HttpCallFailure, type HttpReply, type HttpRequest, type Target,
+  clientFor,
+  contentTypeOf,
+  encodeLoosely,
+  joinPaths,
+  outgoingHeaders,
+  Source,
+  takeBody,
+  takeHeaders,
+  wireBody,
+  type HeaderKind,
+  type HttpCallFailure,
+  type HttpReply,
+  type HttpRequest,
+  type Target,
 } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { SynapseTransport } from "../flow/http-source.ts";
@@ -30,7 +42,8 @@ export interface HttpEndpoint {
 
 const leavesBridging = (_kind: HeaderKind, source: string | undefined): boolean => source !== Source.backEnd && source !== Source.private;
 const leavesCalling = (kind: HeaderKind, source: string | undefined): boolean => source === undefined || (source === Source.caller && kind === "plain");
-const bridgedSource = (kind: HeaderKind, name: string): string | undefined => (kind === "connection" || NOT_TAKEN.has(name) ? undefined : Source.backEnd);
+const bridgedSource = (kind: HeaderKind, name: string): string | undefined =>
+  kind === "connection" || NOT_TAKEN.has(name) ? undefined : Source.backEnd;
 const calledSource = (kind: HeaderKind, name: string): string | undefined => (kind === "credential" ? Source.private : bridgedSource(kind, name));
 
 function postfixOf(x: Exchange, endpoint: HttpEndpoint, soap: boolean): string {
@@ -86,7 +99,12 @@ function takeReply(x: Exchange, reply: HttpReply, bridging: boolean): void {
 
 export function httpSender(endpoint: HttpEndpoint, site: RunningSite): Processor {
   const tls = site.ctx.services.get(SynapseTransport)?.backEndTls;
-  const client = clientFor(site.ctx, { connectTimeout: Math.min(CONNECT_TIMEOUT_MS, endpoint.timeout), responseTimeout: endpoint.timeout, maxResponseSize: MAX_REPLY, tls });
+  const client = clientFor(site.ctx, {
+    connectTimeout: Math.min(CONNECT_TIMEOUT_MS, endpoint.timeout),
+    responseTimeout: endpoint.timeout,
+    maxResponseSize: MAX_REPLY,
+    tls,
+  });
   return async (x) => {
     const delivery = DELIVERY.get(x)!;
     const request = requestOf(x, endpoint, delivery);

@@ -40,7 +40,9 @@ export function replyOverHttp(x: Exchange): void {
 function describe({ status, error }: Outcome): [status: number, text: string] {
   if (isValidationError(error)) return [400, error.message];
   if (status === "aborted" || isOutage(error)) return [503, "Service Unavailable"];
-  return errorCodeOf(error) === TIMED_OUT || classesOf(error).includes("ExchangeTimedOutException") ? [504, "Gateway Timeout"] : [500, "Internal Server Error"];
+  return errorCodeOf(error) === TIMED_OUT || classesOf(error).includes("ExchangeTimedOutException")
+    ? [504, "Gateway Timeout"]
+    : [500, "Internal Server Error"];
 }
 
 /** Answers a caller whom the flow has not answered: 202 if all its work is done or on disk, else an error without the cause. */

@@ -28,19 +28,32 @@ export const deployedNamingFiles = new Map<string, { readonly text: string }>();
 export function parseJndi(text: string, file: string): Parameters {
   // Copied from a web page, a continued line often has a blank one after it.
   const mended = text.replaceAll(/\\[ \t]*\r?\n(?:[ \t]*\r?\n)*(?=[ \t]*\w+:\/\/)/g, (gap) => "\\\n".repeat(gap.split("\n").length - 1));
-  return Object.fromEntries([...parseProperties(mended, file)].map(([key, { value, at }]) => {
-    if (value === "" && /^(queue|topic|destination|connectionfactory)\./i.test(key)) throw new Problem("SYNAPSE_INVALID", { at, message: `"${key}" has no value.` });
-    return [key, value.replace(/^"(.*)"$/s, "$1")];
-  }));
+  return Object.fromEntries(
+    [...parseProperties(mended, file)].map(([key, { value, at }]) => {
+      if (value === "" && /^(queue|topic|destination|connectionfactory)\./i.test(key))
+        throw new Problem("SYNAPSE_INVALID", { at, message: `"${key}" has no value.` });
+      return [key, value.replace(/^"(.*)"$/s, "$1")];
+    }),
+  );
 }
 
 /** The connection factories of the JMS receiver and sender, by name. */
 export function parseAxis2(text: string, file: string): Map<string, Parameters> {
   const root = parseXml(text, file);
-  const sections = [root, ...root.children].filter(({ name, attributes }) => /^transport(Receiver|Sender)$/.test(name) && attributes.get("name")?.value === "jms");
-  return new Map(sections.flatMap(({ children }) => children).filter(({ children }) => children.length > 0).map(({ attributes, children }) => {
-    return [attributes.get("name")?.value ?? "", Object.fromEntries(children.map((child) => [child.attributes.get("name")?.value ?? "", child.text.trim()]))];
-  }));
+  const sections = [root, ...root.children].filter(
+    ({ name, attributes }) => /^transport(Receiver|Sender)$/.test(name) && attributes.get("name")?.value === "jms",
+  );
+  return new Map(
+    sections
+      .flatMap(({ children }) => children)
+      .filter(({ children }) => children.length > 0)
+      .map(({ attributes, children }) => {
+        return [
+          attributes.get("name")?.value ?? "",
+          Object.fromEntries(children.map((child) => [child.attributes.get("name")?.value ?? "", child.text.trim()])),
+        ];
+      }),
+  );
 }
 
 /** Reads Qpid's `amqp://user:password@client/host?brokerlist='tcp://host:5672'`, or a plain broker URL. */
@@ -60,8 +73,12 @@ export function loginOf(url: string, name: string): BrokerLogin {
 
 export function factoriesIn(names: Parameters): Map<string, BrokerLogin> {
   const provider = names[PROVIDER_URL] ?? "";
-  const listed = BROKER_URL.test(provider) ? (names.connectionFactoryNames ?? "ConnectionFactory, QueueConnectionFactory, TopicConnectionFactory").split(/[\s,]+/) : [];
-  const defined = Object.entries(names).filter(([key]) => /^connectionfactory\./i.test(key)).map(([key, url]) => [key.slice(key.indexOf(".") + 1), url] as const);
+  const listed = BROKER_URL.test(provider)
+    ? (names.connectionFactoryNames ?? "ConnectionFactory, QueueConnectionFactory, TopicConnectionFactory").split(/[\s,]+/)
+    : [];
+  const defined = Object.entries(names)
+    .filter(([key]) => /^connectionfactory\./i.test(key))
+    .map(([key, url]) => [key.slice(key.indexOf(".") + 1), url] as const);
   return new Map([...listed.map((name) => [name, provider] as const), ...defined].map(([name, url]) => [name, loginOf(url, name)]));
 }
 
@@ -114,10 +131,15 @@ export class Naming {
   #load(written: string): string | undefined {
     const path = written.replace(/^file:(\/\/)?/, "");
     const name = basename(path);
-    const first = (...paths: string[]): string | undefined => paths.filter(existsSync).map((found) => readFileSync(found, "utf8").replace(/^\uFEFF/, ""))[0];
+    const first = (...paths: string[]): string | undefined =>
+      paths.filter(existsSync).map((found) => readFileSync(found, "utf8").replace(/^\uFEFF/, ""))[0];
     const inBundle = first(join(this.#bundleRoot, path), join(this.#bundleRoot, name), join(this.#bundleRoot, "resources", name));
     // At boot, one in deploy/ may not have been prepared yet.
-    return inBundle ?? deployedNamingFiles.get(name)?.text ?? first(join(this.#home.deploy, name), resolve(this.#home.base, path), join(this.#home.etc, name));
+    return (
+      inBundle ??
+      deployedNamingFiles.get(name)?.text ??
+      first(join(this.#home.deploy, name), resolve(this.#home.base, path), join(this.#home.etc, name))
+    );
   }
 
   /** Adds to an address's or a proxy's own parameters those of its factory in axis2.xml, and the names of its JNDI file. */
@@ -133,7 +155,10 @@ export class Naming {
     const file = provider === undefined || BROKER_URL.test(provider) ? undefined : provider;
     const text = this.#read(file ?? JNDI_FILE);
     if (file !== undefined && text === undefined) {
-      throw new Unmet("REFERENCE_MISSING", { message: `The JNDI file ${file} is missing.`, hint: `Copy it into deploy/ as ${JNDI_FILE}, or put it at that path below the home.` });
+      throw new Unmet("REFERENCE_MISSING", {
+        message: `The JNDI file ${file} is missing.`,
+        hint: `Copy it into deploy/ as ${JNDI_FILE}, or put it at that path below the home.`,
+      });
     }
     const parameters = { ...parseJndi(text ?? "", file ?? JNDI_FILE), ...given };
     const { "transport.jms.UserName": username, "transport.jms.Password": password } = parameters;
@@ -147,6 +172,9 @@ export class Naming {
     if (BROKER_URL.test(provider)) return loginOf(provider, name ?? PROVIDER_URL);
     if (name === undefined) return known.get("QueueConnectionFactory") ?? [...known.values()][0];
     if (known.has(name) || (known.size === 0 && file === undefined)) return known.get(name);
-    throw new Unmet("REFERENCE_MISSING", { message: `${file ?? JNDI_FILE} has no connection factory "${name}".`, hint: didYouMean(name, known.keys()) });
+    throw new Unmet("REFERENCE_MISSING", {
+      message: `${file ?? JNDI_FILE} has no connection factory "${name}".`,
+      hint: didYouMean(name, known.keys()),
+    });
   }
 }

@@ -25,7 +25,10 @@ function coded(error: unknown): unknown {
 export function jmsSender(written: string, timeout: number | undefined, shape: (x: Exchange) => Exchange, element: XmlElement, reading: Reading): Work {
   const [, name = "", query = ""] = /^jms:\/*([^?]*)\??(.*)$/is.exec(written)!;
   if (name === "") throw invalid(element, "The address names no destination.", "Write it as jms:/NAME.");
-  const pairs = query.split("&").filter((pair) => pair.trim() !== "").map((pair) => pair.split(/=(.*)/s, 2).map((part) => part.trim()));
+  const pairs = query
+    .split("&")
+    .filter((pair) => pair.trim() !== "")
+    .map((pair) => pair.split(/=(.*)/s, 2).map((part) => part.trim()));
   const address = resolveAddress(name, Object.fromEntries(pairs.map(([key, value = ""]) => [key!, value])), element, reading);
   const uri = jmsUri(address, { replyTo: replyQueueOf(address), requestTimeout: timeout ?? REPLY_TIMEOUT_MS });
   const typeProperty = address.parameters["transport.jms.ContentTypeProperty"];
@@ -47,7 +50,8 @@ export function jmsSender(written: string, timeout: number | undefined, shape: (
         if (oneWay) return;
         x.body = message.body;
         x.headers.clear();
-        for (const [header, value] of message.headers) if (message.headers.sourceOf(header) === undefined && !header.startsWith("JMS")) x.headers.setFrom(Source.backEnd, header, value);
+        for (const [header, value] of message.headers)
+          if (message.headers.sourceOf(header) === undefined && !header.startsWith("JMS")) x.headers.setFrom(Source.backEnd, header, value);
         // A reply of the request's own type leaves that header as the caller set it.
         const type = (typeProperty === undefined ? undefined : message.headers.get(typeProperty)) ?? message.headers.get("Content-Type");
         if (type !== undefined) x.headers.setFrom(Source.backEnd, "Content-Type", type);

@@ -139,10 +139,14 @@ export function aggregate(element: XmlElement, reading: Reading): Step {
   const children = childrenOf(element, "correlateOn", "completeCondition", "onComplete");
   const completion = required(element, "onComplete", children.onComplete);
   const { expression, sequence, enclosingElementProperty } = attributesOf(completion, {
-    expression: text({ doc: "", default: "$body/*[1]" }), sequence: optionalText, enclosingElementProperty: optionalText, aggregateElementType: optionalText,
+    expression: text({ doc: "", default: "$body/*[1]" }),
+    sequence: optionalText,
+    enclosingElementProperty: optionalText,
+    aggregateElementType: optionalText,
   });
   const correlateOn = single(children.correlateOn);
-  const correlation = correlateOn && compileExpression(attributesOf(correlateOn, { expression: requiredText("Its value names the group.") }).expression, correlateOn);
+  const correlation =
+    correlateOn && compileExpression(attributesOf(correlateOn, { expression: requiredText("Its value names the group.") }).expression, correlateOn);
   const selection = compileExpression(expression, completion);
   const rules = { id, correlation, selection, enclosingProperty: enclosingElementProperty, ...readCompletion(single(children.completeCondition)) };
   const inline = reading.mediators(significantChildren(completion));

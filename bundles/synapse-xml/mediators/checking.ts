@@ -1,5 +1,5 @@
 // Mediators that judge a message, and that tell its sender so.
-import { choice, flag, type XmlElement } from "caravanserai";
+import { choice, type XmlElement } from "caravanserai";
 import { validationError, type FieldError } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { XmlNode } from "caravanserai/xml";
@@ -11,7 +11,7 @@ import { codeOf, faultElement, soapCode } from "../message/faults.ts";
 import { inlineXml } from "../message/inline.ts";
 import { FAULT, RESPONSE } from "../message/slots.ts";
 import { attributesOf, childrenOf, required, significantChildren, single, type MediatorReader, type Reading } from "../read/reading.ts";
-import { optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 import { schemaChecker } from "./schemas.ts";
 
 function textSource(element: XmlElement | undefined): ((x: Exchange) => string) | undefined {
@@ -22,7 +22,7 @@ function textSource(element: XmlElement | undefined): ((x: Exchange) => string) 
 }
 
 function makefault(element: XmlElement): Step {
-  const { version, response } = attributesOf(element, { version: choice(["soap11", "soap12", "pox"], { doc: "" }), response: flag({ doc: "" }) });
+  const { version, response } = attributesOf(element, { version: choice(["soap11", "soap12", "pox"], { doc: "" }), response: optionalFlag });
   const children = childrenOf(element, "code", "reason", "node", "role", "detail");
   const [codeElement, detailElement] = [single(children.code), single(children.detail)];
   const [code, reason, actor, detail] = [codeElement, single(children.reason), single(children.role), detailElement].map(textSource);
@@ -31,7 +31,12 @@ function makefault(element: XmlElement): Step {
     const format = formatOf(x);
     const form = version ?? (isSoap(format) ? format : "soap11");
     const details = detailXml.length > 0 ? detailXml.map((node) => node.clone()) : detail && [detail(x)];
-    const fault = { code: code ? codeOf(code(x), codeElement!.namespaces) : soapCode("Receiver"), reason: reason?.(x) ?? "", actor: actor?.(x), detail: details };
+    const fault = {
+      code: code ? codeOf(code(x), codeElement!.namespaces) : soapCode("Receiver"),
+      reason: reason?.(x) ?? "",
+      actor: actor?.(x),
+      detail: details,
+    };
     if (form === "pox") setPayload(x, XmlNode.element("Exception", "", ...(details ?? [fault.reason])));
     else setEnvelope(x, newEnvelope(form, [faultElement(form, fault)]), true);
     FAULT.set(x, true);
@@ -40,22 +45,32 @@ function makefault(element: XmlElement): Step {
 }
 
 function validate(element: XmlElement, reading: Reading): Step {
-  const { source } = attributesOf(element, { source: optionalText, "cache-schema": flag({ doc: "" }) });
+  const { source } = attributesOf(element, { source: optionalText, "cache-schema": optionalFlag });
   const children = childrenOf(element, "schema", "on-fail", "resource", "feature", "property");
-  for (const tuning of [...children.feature, ...children.property]) reading.warn(tuning, `<${tuning.name}> tunes Java's parser, and has no effect here.`);
+  for (const tuning of [...children.feature, ...children.property])
+    reading.warn(tuning, `<${tuning.name}> tunes Java's parser, and has no effect here.`);
   required(element, "schema", children.schema.slice(0, 1));
   const schemas = children.schema.map((child) => reading.resource(attributesOf(child, { key: requiredText("A local entry or a file.") }).key, child));
-  const resources = new Map(children.resource.map((child) => {
-    const { location, key } = attributesOf(child, { location: requiredText("The schemaLocation that it stands for."), key: requiredText("A local entry or a file.") });
-    return [location, reading.resource(key, child)];
-  }));
+  const resources = new Map(
+    children.resource.map((child) => {
+      const { location, key } = attributesOf(child, {
+        location: requiredText("The schemaLocation that it stands for."),
+        key: requiredText("A local entry or a file."),
+      });
+      return [location, reading.resource(key, child)];
+    }),
+  );
   const subject = source === undefined ? undefined : compileExpression(source, element);
   const failure = required(element, "on-fail", children["on-fail"]);
   const onFail = block(failure, reading.mediators(significantChildren(failure)));
   return step(element, undefined, {
     steps: [onFail],
     async create(site) {
-      const checker = await schemaChecker(schemas.map((read) => read()), new Map([...resources].map(([location, read]) => [location, read().text])), site);
+      const checker = await schemaChecker(
+        schemas.map((read) => read()),
+        new Map([...resources].map(([location, read]) => [location, read().text])),
+        site,
+      );
       const run = await compile(site, onFail);
       const faultsOf = (x: Exchange): readonly FieldError[] => {
         if (checker.kind === "json") return checker.check(subject ? subject.select(x) : jsonOf(x));

@@ -12,7 +12,8 @@ type Instance = Record<string, unknown>;
 function assign(instance: Instance, name: string, value: unknown): void {
   const setter = instance[`set${name[0]!.toUpperCase()}${name.slice(1)}`];
   const present = instance[name];
-  const converted = typeof value !== "string" ? value : typeof present === "number" ? Number(value) : typeof present === "boolean" ? value === "true" : value;
+  const converted =
+    typeof value !== "string" ? value : typeof present === "number" ? Number(value) : typeof present === "boolean" ? value === "true" : value;
   if (typeof setter === "function") setter.call(instance, converted);
   else instance[name] = converted;
 }
@@ -38,9 +39,11 @@ export function classStep(element: XmlElement, className: string, method: string
       const found = path ? exported : ctx.services.get(className);
       const isClass = typeof found === "function" && typeof (found.prototype as Instance | undefined)?.[method] === "function";
       const instance = (isClass ? new (found as new () => object)() : typeof found === "function" ? { [method]: found } : found) as Instance;
-      if (typeof instance[method] !== "function") throw new Problem("CLASS_MISSING", { at: element.at, message: `${className} has no method ${method}(exchange).` });
+      if (typeof instance[method] !== "function")
+        throw new Problem("CLASS_MISSING", { at: element.at, message: `${className} has no method ${method}(exchange).` });
       for (const { name, value, computed } of settings) if (!computed) assign(instance, name, value);
-      const invoke = (name: string, argument?: unknown): Awaitable<unknown> => (instance[name] as ((argument: unknown) => unknown) | undefined)?.call(instance, argument);
+      const invoke = (name: string, argument?: unknown): Awaitable<unknown> =>
+        (instance[name] as ((argument: unknown) => unknown) | undefined)?.call(instance, argument);
       if (isClass) {
         await invoke("init", ctx);
         scope.own(className, () => invoke("destroy"));

@@ -1,10 +1,10 @@
-import { escapeFilter, flag, readOptions, serviceKey, text, type XmlElement } from "caravanserai";
+import { escapeFilter, readOptions, serviceKey, text, type XmlElement } from "caravanserai";
 import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
 import type { Exchange, Step } from "caravanserai/routes";
 import { step } from "../flow/steps.ts";
 import { attribute, attributesOf, childrenOf, invalid, required, type MediatorReader, type Reading } from "../read/reading.ts";
-import { optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 
 // By name, since the feature jdbc is installed only once a file needs it.
 const DATA_SOURCE = serviceKey<DataSource>("javax.sql.DataSource");
@@ -22,9 +22,22 @@ type Opener = (site: Site) => (running: RunningSite) => DataSource;
 function readPool(connection: XmlElement, reading: Reading): Opener {
   const pool = required(connection, "pool", childrenOf(connection, "pool").pool);
   const tuning = pool.children.filter(({ name }) => name === "property");
-  if (tuning[0]) reading.warn(tuning[0], `${tuning.map((each) => attribute(each, "name")).join(", ")} has no effect here.`, "OPTION_IGNORED", "Tune a pool in etc/datasource-NAME.cfg.");
+  if (tuning[0])
+    reading.warn(
+      tuning[0],
+      `${tuning.map((each) => attribute(each, "name")).join(", ")} has no effect here.`,
+      "OPTION_IGNORED",
+      "Tune a pool in etc/datasource-NAME.cfg.",
+    );
   const written = pool.children.filter((child) => !tuning.includes(child)).map(({ name, text: value }) => [name, value.trim()] as const);
-  const described = { dsName: optionalText, icClass: optionalText, driver: optionalText, url: optionalText, user: optionalText, password: optionalText };
+  const described = {
+    dsName: optionalText,
+    icClass: optionalText,
+    driver: optionalText,
+    url: optionalText,
+    user: optionalText,
+    password: optionalText,
+  };
   const { dsName, url, user, password } = readOptions(described, written, { subject: "<pool>", at: pool.at });
   if (dsName !== undefined) {
     const bare = dsName.split("/").at(-1)!;
@@ -51,7 +64,9 @@ function readStatement(element: XmlElement): Statement {
       return isText ? value : value.trim() || null;
     };
   });
-  const results = children.result.map((child) => attributesOf(child, { name: requiredText("The property to set."), column: requiredText("The column's name, or its number from 1.") }));
+  const results = children.result.map((child) =>
+    attributesOf(child, { name: requiredText("The property to set."), column: requiredText("The column's name, or its number from 1.") }),
+  );
   return { sql: required(element, "sql", children.sql).text.trim(), parameters, results };
 }
 
@@ -67,13 +82,21 @@ function takeResults(x: Exchange, { results }: Statement, { rows: [row], columns
 
 function databaseMediator(element: XmlElement, reading: Reading): Step {
   const writes = element.name === "dbreport";
-  attributesOf(element, { useTransaction: flag({ doc: "" }) });
+  attributesOf(element, { useTransaction: optionalFlag });
   const children = childrenOf(element, "connection", "statement");
   const opener = readPool(required(element, "connection", children.connection), reading);
   const statements = children.statement.map(readStatement);
   if (statements.length === 0) throw invalid(element, `<${element.name}> needs a <statement>.`);
   const runAll = async (database: Queryable, x: Exchange): Promise<void> => {
-    for (const statement of statements) takeResults(x, statement, await database.query(statement.sql, statement.parameters.map((read) => read(x))));
+    for (const statement of statements)
+      takeResults(
+        x,
+        statement,
+        await database.query(
+          statement.sql,
+          statement.parameters.map((read) => read(x)),
+        ),
+      );
   };
   return step(element, undefined, {
     async prepare(site) {

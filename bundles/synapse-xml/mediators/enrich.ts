@@ -41,10 +41,14 @@ function copySelected(expression: SynapseExpression, x: Exchange): Content {
 function readSource(element: XmlElement, reading: Reading, removing: boolean): (x: Exchange) => Content {
   const { type, xpath, property, key, clone } = attributesOf(element, {
     type: choice(["custom", "envelope", "body", "property", "inline"], { doc: "", default: "custom" }),
-    xpath: optionalText, property: optionalText, key: optionalText, clone: flag({ doc: "", default: true }),
+    xpath: optionalText,
+    property: optionalText,
+    key: optionalText,
+    clone: flag({ doc: "", default: true }),
   });
   if (type === "envelope") return (x) => [envelopeOf(x).clone()];
-  if (type === "body") return (x) => (formatOf(x) === "json" ? new Fragment("json", textOf(x)) : bodyOf(envelopeOf(x)).elements.map((node) => node.clone()));
+  if (type === "body")
+    return (x) => (formatOf(x) === "json" ? new Fragment("json", textOf(x)) : bodyOf(envelopeOf(x)).elements.map((node) => node.clone()));
   if (type === "property") {
     const name = needed(property, element, "property");
     return (x) => contentOf(x.properties.get(name));
@@ -59,7 +63,8 @@ function readSource(element: XmlElement, reading: Reading, removing: boolean): (
   return (x) => {
     const content = removing ? "" : copySelected(expression, x);
     if (removing && expression.jsonPath !== undefined) changeJson(x, expression.jsonPath, "remove", "");
-    else if (removing || (!clone && Array.isArray(content))) changeEnvelope(x, (envelope) => nodesOf(expression.select(x, envelope)).forEach((node) => node.remove()));
+    else if (removing || (!clone && Array.isArray(content)))
+      changeEnvelope(x, (envelope) => nodesOf(expression.select(x, envelope)).forEach((node) => node.remove()));
     return content;
   };
 }
@@ -77,7 +82,8 @@ function place(spot: XmlNode | undefined, action: Action, content: Content): voi
   if (!spot) throw new Error("The target of <enrich> selects nothing.");
   if (action === "child") spot.append(...asNodes(content));
   else if (action === "sibling") spot.after(...asNodes(content));
-  else if (typeof content === "string" || spot.kind === "attribute") spot.text = Array.isArray(content) ? content.map(({ text }) => text).join("") : String(content);
+  else if (typeof content === "string" || spot.kind === "attribute")
+    spot.text = Array.isArray(content) ? content.map(({ text }) => text).join("") : String(content);
   else spot.replaceWith(...asNodes(content));
 }
 
@@ -85,7 +91,8 @@ function changeJson(x: Exchange, path: string, action: Action, content: Content)
   const root: Record<string, unknown> = { $: parseJson(stringifyJson(jsonOf(x))) };
   const names = ["$", ...(path.match(/[\w-]+/g) ?? [])];
   const last = names.pop()!;
-  const member = (holder: unknown, name: string): unknown => (Object.hasOwn(Object(holder) as object, name) ? (holder as Record<string, unknown>)[name] : undefined);
+  const member = (holder: unknown, name: string): unknown =>
+    Object.hasOwn(Object(holder) as object, name) ? (holder as Record<string, unknown>)[name] : undefined;
   const parent = names.reduce<unknown>(member, root);
   const container = action === "child" ? member(parent, last) : parent;
   if (typeof container !== "object" || container === null) throw new Error(`The message has no object or list for ${path}.`);
@@ -129,7 +136,8 @@ export function enrich(element: XmlElement, reading: Reading): Step {
   const { type, action, xpath, property } = attributesOf(target, {
     type: choice(["custom", "envelope", "body", "property"], { doc: "", default: "custom" }),
     action: choice(["replace", "child", "sibling", "remove"], { doc: "", default: "replace" }),
-    xpath: optionalText, property: optionalText,
+    xpath: optionalText,
+    property: optionalText,
   });
   const source = readSource(required(element, "source", children.source), reading, action === "remove");
   if (action === "remove") return step(element, action, source);

@@ -1,4 +1,4 @@
-import { choice, flag, messageOf, type XmlElement } from "caravanserai";
+import { choice, messageOf, type XmlElement } from "caravanserai";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { escapeAttribute, escapeText, parseDocument } from "caravanserai/xml";
@@ -9,7 +9,7 @@ import { inlineValue } from "../message/inline.ts";
 import { xmlToJson } from "../message/json-xml.ts";
 import { axis2 } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, required, single, type Reading } from "../read/reading.ts";
-import { optionalText, valueAttributes, valueSource } from "../read/values.ts";
+import { optionalFlag, optionalText, valueAttributes, valueSource } from "../read/values.ts";
 
 type MediaType = "xml" | "json" | "text";
 type Argument = { readonly value: (x: Exchange) => Value; readonly literal: boolean };
@@ -25,7 +25,8 @@ function isJson(text: string): boolean {
 
 /** Outside quotes a value is one JSON value, so it can never add members beside itself. */
 function asJsonValue(value: Value): string {
-  if (value instanceof Fragment) return value.kind === "json" ? value.text : stringifyJson(xmlToJson(parseDocument(`<jsonObject>${value.text}</jsonObject>`).elements[0]!));
+  if (value instanceof Fragment)
+    return value.kind === "json" ? value.text : stringifyJson(xmlToJson(parseDocument(`<jsonObject>${value.text}</jsonObject>`).elements[0]!));
   return value === "" ? "null" : isJson(value) ? value : JSON.stringify(value);
 }
 
@@ -46,7 +47,8 @@ function compileFormat(format: string, type: MediaType, args: readonly Argument[
   const writers = pieces.map((piece, position): ((values: readonly Value[]) => string) => {
     if (position % 2 === 0) return () => piece;
     const index = Number(piece) - 1;
-    if (!args[index]) throw invalid(element, `The format has $${piece}, but there ${args.length === 1 ? "is 1 argument" : `are ${args.length} arguments`}.`);
+    if (!args[index])
+      throw invalid(element, `The format has $${piece}, but there ${args.length === 1 ? "is 1 argument" : `are ${args.length} arguments`}.`);
     const write = writerAt(pieces.slice(0, position).join(""), type);
     return args[index].literal ? (values) => write(String(values[index]!)) : (values) => write(values[index]!);
   });
@@ -69,14 +71,21 @@ function setXml(x: Exchange, xml: string): void {
 }
 
 function readArgument(element: XmlElement): Argument {
-  const written = attributesOf(element, { ...valueAttributes, evaluator: choice(["xml", "json"], { doc: "" }), literal: flag({ doc: "" }), deepCheck: flag({ doc: "" }) });
+  const written = attributesOf(element, {
+    ...valueAttributes,
+    evaluator: choice(["xml", "json"], { doc: "" }),
+    literal: optionalFlag,
+    deepCheck: optionalFlag,
+  });
   const isBarePath = written.evaluator === "json" && written.expression !== undefined && !written.expression.includes("json-eval(");
   return { literal: written.literal, value: isBarePath ? jsonExpression(written.expression!, element).value : valueSource(element, written) };
 }
 
 export function payloadFactory(element: XmlElement, reading: Reading): Step {
   const { "media-type": type } = attributesOf(element, {
-    "media-type": choice(["xml", "json", "text"], { doc: "", default: "xml" }), "template-type": choice(["default"], { doc: "" }), escapeXmlChars: flag({ doc: "" }),
+    "media-type": choice(["xml", "json", "text"], { doc: "", default: "xml" }),
+    "template-type": choice(["default"], { doc: "" }),
+    escapeXmlChars: optionalFlag,
   });
   const children = childrenOf(element, "format", "args");
   const format = required(element, "format", children.format);

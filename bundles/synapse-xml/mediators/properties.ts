@@ -18,7 +18,13 @@ const action = choice(["set", "remove"], { doc: "", default: "set" });
 const SCOPE_NAMES = ["default", "axis2", "axis2-client", "transport", "operation"] as const;
 const TYPES = ["STRING", "INTEGER", "LONG", "SHORT", "DOUBLE", "FLOAT", "BOOLEAN", "OM", "JSON"] as const;
 /** Each works in one scope only. */
-const CONTROLS = new Map([["OUT_ONLY", "default"], ["FORCE_SC_ACCEPTED", "axis2"], ["HTTP_SC", "axis2"], ["messageType", "axis2"], ["NO_ENTITY_BODY", "axis2"]]);
+const CONTROLS = new Map([
+  ["OUT_ONLY", "default"],
+  ["FORCE_SC_ACCEPTED", "axis2"],
+  ["HTTP_SC", "axis2"],
+  ["messageType", "axis2"],
+  ["NO_ENTITY_BODY", "axis2"],
+]);
 const WS_ADDRESSING = new Set(["From", "ReplyTo", "FaultTo", "RelatesTo", "MessageID"]);
 
 function write(x: Exchange, scope: (typeof SCOPE_NAMES)[number], name: string, value: unknown): void {
@@ -48,8 +54,13 @@ function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
 
 function property(element: XmlElement, reading: Reading): Step {
   const written = attributesOf(element, {
-    name: requiredText("The property's name."), action, ...valueAttributes, pattern: optionalText, group: integer({ doc: "", default: 0, min: 0 }),
-    scope: choice(SCOPE_NAMES, { doc: "", default: "default" }), type: choice(TYPES, { doc: "", default: "STRING" }),
+    name: requiredText("The property's name."),
+    action,
+    ...valueAttributes,
+    pattern: optionalText,
+    group: integer({ doc: "", default: 0, min: 0 }),
+    scope: choice(SCOPE_NAMES, { doc: "", default: "default" }),
+    type: choice(TYPES, { doc: "", default: "STRING" }),
   });
   const { name, scope, type, group, expression } = written;
   const home = CONTROLS.get(name);
@@ -59,7 +70,16 @@ function property(element: XmlElement, reading: Reading): Step {
   if (inline) return step(element, name, (x) => write(x, scope, name, inline.clone()));
   if (type === "OM" && expression !== undefined) {
     const compiled = compileExpression(expression, element);
-    return step(element, name, (x) => write(x, scope, name, nodesOf(compiled.select(x)).find(({ kind }) => kind === "element")?.clone() ?? typed(compiled.value(x), type)));
+    return step(element, name, (x) =>
+      write(
+        x,
+        scope,
+        name,
+        nodesOf(compiled.select(x))
+          .find(({ kind }) => kind === "element")
+          ?.clone() ?? typed(compiled.value(x), type),
+      ),
+    );
   }
   const source = valueSource(element, written);
   const pattern = written.pattern === undefined ? undefined : wholeMatch(written.pattern, element);
@@ -78,14 +98,20 @@ function setAction(x: Exchange, value: string): void {
 function setBlock(x: Exchange, name: string, namespace: string, replacement: XmlNode | undefined): void {
   if (!replacement && !isSoap(formatOf(x))) return;
   changeEnvelope(x, (envelope) => {
-    const isSame = (old: XmlNode): boolean => old.name === name && (old.namespace === namespace || (namespace === ADDRESSING && old.namespace.endsWith("/addressing")));
+    const isSame = (old: XmlNode): boolean =>
+      old.name === name && (old.namespace === namespace || (namespace === ADDRESSING && old.namespace.endsWith("/addressing")));
     for (const old of headerOf(envelope)?.elements.filter(isSame) ?? []) old.remove();
     if (replacement) makeHeader(envelope).append(replacement);
   });
 }
 
 function header(element: XmlElement): Step {
-  const written = attributesOf(element, { name: optionalText, action, ...valueAttributes, scope: choice(["default", "transport"], { doc: "", default: "default" }) });
+  const written = attributesOf(element, {
+    name: optionalText,
+    action,
+    ...valueAttributes,
+    scope: choice(["default", "transport"], { doc: "", default: "default" }),
+  });
   const blocks = inlineXml(element);
   if (blocks.length > 0) return step(element, blocks[0]!.name, (x) => blocks.forEach((each) => setBlock(x, each.name, each.namespace, each.clone())));
   const { name, scope } = written;
@@ -97,14 +123,22 @@ function header(element: XmlElement): Step {
   if (name === "Action") return step(element, name, (x) => setAction(x, valueOf(x) ?? ""));
   const [local, prefix] = name.split(":").reverse() as [string, string | undefined];
   const namespace = prefix === undefined ? WS_ADDRESSING.has(name) && ADDRESSING : element.namespaces[prefix];
-  if (!namespace) throw invalid(element, `The SOAP header "${name}" needs a declared namespace prefix.`, 'For an HTTP header, write scope="transport".');
-  const contentOf = (value: string): XmlNode | string => (/^(From|ReplyTo|FaultTo)$/.test(name) ? XmlNode.element("wsa:Address", ADDRESSING, value) : value);
-  return step(element, name, (x) => setBlock(x, local, namespace, source && XmlNode.element(`${prefix ?? "wsa"}:${local}`, namespace, contentOf(valueOf(x)!))));
+  if (!namespace)
+    throw invalid(element, `The SOAP header "${name}" needs a declared namespace prefix.`, 'For an HTTP header, write scope="transport".');
+  const contentOf = (value: string): XmlNode | string =>
+    /^(From|ReplyTo|FaultTo)$/.test(name) ? XmlNode.element("wsa:Address", ADDRESSING, value) : value;
+  return step(element, name, (x) =>
+    setBlock(x, local, namespace, source && XmlNode.element(`${prefix ?? "wsa"}:${local}`, namespace, contentOf(valueOf(x)!))),
+  );
 }
 
 function summaryOf(x: Exchange): string[] {
   const read = (name: string): string => toText(SCOPES.get("default")!(x, name));
-  const known = [["To", read("To")], ["SOAPAction", read("Action")], ["MessageID", read("MessageID")]].filter(([, value]) => value !== "");
+  const known = [
+    ["To", read("To")],
+    ["SOAPAction", read("Action")],
+    ["MessageID", read("MessageID")],
+  ].filter(([, value]) => value !== "");
   return [...known.map((pair) => pair.join(": ")), `Direction: ${isResponse(x) ? "response" : "request"}`];
 }
 
@@ -121,11 +155,17 @@ function log(element: XmlElement): Step {
     separator: text({ doc: "", default: ", " }),
   });
   const pairs = childrenOf(element, "property").property.map((child) => {
-    const written = attributesOf(child, { name: requiredText("What the value is called in the log."), ...valueAttributes, scope: optionalText, type: optionalText });
+    const written = attributesOf(child, {
+      name: requiredText("What the value is called in the log."),
+      ...valueAttributes,
+      scope: optionalText,
+      type: optionalText,
+    });
     const source = valueSource(child, written);
     return (x: Exchange): string => `${written.name} = ${String(source(x))}`;
   });
-  const blocksOf = (x: Exchange): string[] => (isSoap(formatOf(x)) ? headerOf(envelopeOf(x))?.elements ?? [] : []).map(({ name, text: value }) => `${name} : ${value}`);
+  const blocksOf = (x: Exchange): string[] =>
+    (isSoap(formatOf(x)) ? (headerOf(envelopeOf(x))?.elements ?? []) : []).map(({ name, text: value }) => `${name} : ${value}`);
   return step(element, undefined, {
     create(site) {
       const logger = site.ctx.logger("org.apache.synapse.mediators.builtin.LogMediator");
@@ -139,5 +179,8 @@ function log(element: XmlElement): Step {
 }
 
 export const propertyMediators: Record<string, MediatorReader> = {
-  property, header, log, propertyGroup: (element, reading) => block(element, reading.mediators(childrenOf(element, "property").property)),
+  property,
+  header,
+  log,
+  propertyGroup: (element, reading) => block(element, reading.mediators(childrenOf(element, "property").property)),
 };

@@ -1,5 +1,5 @@
 // Mediators that move a message on, or back.
-import { flag, type XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai";
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { addressStep, toAddressStep } from "../endpoints/address.ts";
@@ -12,7 +12,7 @@ import { bodyOf, changeEnvelope, declareFormat, formatOf, isSoap, newEnvelope, p
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { ACTION, BACK_END_STATUS, FAULT, isResponse, isSet, RESPONSE, Slot, TO } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, single, type MediatorReader, type Reading } from "../read/reading.ts";
-import { optionalText } from "../read/values.ts";
+import { optionalFlag, optionalText } from "../read/values.ts";
 
 const LOOPED = new Slot<true>("Looped");
 
@@ -66,7 +66,7 @@ function optionalEndpoint(children: readonly XmlElement[], reading: Reading): St
 }
 
 function send(element: XmlElement, reading: Reading): Step {
-  const { receive } = attributesOf(element, { receive: optionalText, buildmessage: flag({ doc: "" }) });
+  const { receive } = attributesOf(element, { receive: optionalText, buildmessage: optionalFlag });
   const endpoint = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading);
   return sendStep(element, endpoint, receive === undefined ? undefined : reference("sequence", receive, element, reading));
 }
@@ -78,7 +78,7 @@ function noteServerError(x: Exchange): void {
 }
 
 function call(element: XmlElement, reading: Reading): Step {
-  attributesOf(element, { blocking: flag({ doc: "" }), initAxis2ClientOptions: flag({ doc: "" }) });
+  attributesOf(element, { blocking: optionalFlag, initAxis2ClientOptions: optionalFlag });
   const target = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading) ?? toAddressStep(element);
   return step(element, undefined, {
     steps: [target],
@@ -103,7 +103,9 @@ function readSpot(children: readonly XmlElement[]): Spot | undefined {
   const element = single(children);
   if (!element) return undefined;
   const { xpath, key } = attributesOf(element, { xpath: optionalText, key: optionalText, type: optionalText });
-  return xpath === undefined && key === undefined ? undefined : { expression: xpath === undefined ? undefined : compileExpression(xpath, element), key };
+  return xpath === undefined && key === undefined
+    ? undefined
+    : { expression: xpath === undefined ? undefined : compileExpression(xpath, element), key };
 }
 
 function calloutRequest(x: Exchange, source: Spot | undefined, action: string | undefined): Exchange {
@@ -130,12 +132,17 @@ function placeReply(x: Exchange, reply: Exchange, target: Spot): void {
 
 function callout(element: XmlElement, reading: Reading): Step {
   const { serviceURL, endpointKey, action } = attributesOf(element, {
-    serviceURL: optionalText, endpointKey: optionalText, action: optionalText, passHeaders: flag({ doc: "" }), initAxis2ClientOptions: flag({ doc: "" }),
+    serviceURL: optionalText,
+    endpointKey: optionalText,
+    action: optionalText,
+    passHeaders: optionalFlag,
+    initAxis2ClientOptions: optionalFlag,
   });
   const children = childrenOf(element, "source", "target", "endpoint", "configuration");
   if (children.configuration[0]) reading.warn(children.configuration[0], "<configuration> has no effect: there is no Axis2 repository.");
   const [source, target] = [readSpot(children.source), readSpot(children.target)];
-  if ([serviceURL, endpointKey, children.endpoint[0]].filter((given) => given !== undefined).length > 1) throw invalid(element, "<callout> names more than one endpoint.");
+  if ([serviceURL, endpointKey, children.endpoint[0]].filter((given) => given !== undefined).length > 1)
+    throw invalid(element, "<callout> names more than one endpoint.");
   const named = serviceURL === undefined ? undefined : addressStep(element, serviceURL, reading);
   const keyed = endpointKey === undefined ? undefined : reference("endpoint", endpointKey, element, reading);
   const endpoint = named ?? keyed ?? optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
@@ -178,5 +185,10 @@ function loopBack(x: Exchange): void {
 }
 
 export const sendingMediators: Record<string, MediatorReader> = {
-  send, call, callout, drop: halting(() => undefined), respond: halting((x) => answer(x, true)), loopback: halting(loopBack),
+  send,
+  call,
+  callout,
+  drop: halting(() => undefined),
+  respond: halting((x) => answer(x, true)),
+  loopback: halting(loopBack),
 };

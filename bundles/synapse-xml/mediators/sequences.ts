@@ -1,5 +1,5 @@
 // Mediators that run other mediators.
-import { flag, text, type XmlElement } from "caravanserai";
+import { text, type XmlElement } from "caravanserai";
 import type { Exchange, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { HANDLERS } from "../flow/flow.ts";
@@ -7,7 +7,7 @@ import { block, compile, step } from "../flow/steps.ts";
 import { compileExpression, dynamicPart } from "../message/expressions.ts";
 import { isResponse, TEMPLATE_ARGUMENTS } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, significantChildren, single, type MediatorReader, type Reading } from "../read/reading.ts";
-import { optionalText, requiredText, wholeMatch } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText, wholeMatch } from "../read/values.ts";
 
 /** Runs `steps`, and `leave` after them unless they have failed or halted. */
 function around(element: XmlElement, detail: string | undefined, steps: readonly Step[], extra: Step | undefined, enter: Entering): Step {
@@ -126,17 +126,24 @@ function callTemplate(element: XmlElement, reading: Reading): Step {
   const call = [reference("template", target, element, reading)];
   return around(element, target, onError === undefined ? call : [withFaultHandler(element, call, onError, reading)], undefined, (x) => {
     const outer = TEMPLATE_ARGUMENTS.get(x);
-    TEMPLATE_ARGUMENTS.set(x, new Map(parameters.map(({ name, value, deferred, expression }) => {
-      const now = expression && !deferred ? expression.value(x) : value;
-      return [name, deferred && expression ? expression.value : () => now];
-    })));
+    TEMPLATE_ARGUMENTS.set(
+      x,
+      new Map(
+        parameters.map(({ name, value, deferred, expression }) => {
+          const now = expression && !deferred ? expression.value(x) : value;
+          return [name, deferred && expression ? expression.value : () => now];
+        }),
+      ),
+    );
     return () => TEMPLATE_ARGUMENTS.set(x, outer);
   });
 }
 
 /** The step that gives a template's parameters their defaults. */
 export function templateParameters(template: XmlElement, elements: readonly XmlElement[]): Step {
-  const declared = elements.map((child) => attributesOf(child, { name: requiredText("The parameter's name."), defaultValue: optionalText, isMandatory: flag({ doc: "" }) }));
+  const declared = elements.map((child) =>
+    attributesOf(child, { name: requiredText("The parameter's name."), defaultValue: optionalText, isMandatory: optionalFlag }),
+  );
   return step(template, "parameters", (x) => {
     const given = new Map(TEMPLATE_ARGUMENTS.get(x));
     for (const { name, defaultValue, isMandatory } of declared.filter((parameter) => !given.has(parameter.name))) {
@@ -148,5 +155,10 @@ export function templateParameters(template: XmlElement, elements: readonly XmlE
 }
 
 export const sequenceMediators: Record<string, MediatorReader> = {
-  sequence: readSequence, in: direction(false), out: direction(true), filter, switch: switchOn, "call-template": callTemplate,
+  sequence: readSequence,
+  in: direction(false),
+  out: direction(true),
+  filter,
+  switch: switchOn,
+  "call-template": callTemplate,
 };

@@ -1,5 +1,5 @@
 // iterate and clone make parts, and aggregate joins the replies to them.
-import { flag, type XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai";
 import type { Processor } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
@@ -11,7 +11,7 @@ import { formatOf, isSoap, newEnvelope, parseEnvelope, setBody, setEnvelope, ver
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { ACTION, Slot, TO } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, required, single, type MediatorReader, type Reading } from "../read/reading.ts";
-import { optionalText, requiredText } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 import { sendStep } from "./sending.ts";
 import { namedOrInline } from "./sequences.ts";
 
@@ -32,14 +32,16 @@ export interface PartOfSplit {
 
 export const PART = new Slot<PartOfSplit>("Part");
 
-const splitAttributes = { id: optionalText, continueParent: flag({ doc: "" }), sequential: flag({ doc: "" }) };
+const splitAttributes = { id: optionalText, continueParent: optionalFlag, sequential: optionalFlag };
 
 function readTarget(element: XmlElement, reading: Reading): Step {
   const written = attributesOf(element, { sequence: optionalText, endpoint: optionalText, to: optionalText, soapAction: optionalText });
   const children = childrenOf(element, "sequence", "endpoint");
   const inline = single(children.endpoint);
   const endpoint = written.endpoint === undefined ? inline && readEndpoint(inline, reading) : reference("endpoint", written.endpoint, element, reading);
-  const steps = [namedOrInline(element, written.sequence, children.sequence, reading), endpoint && sendStep(element, endpoint)].filter((each) => each !== undefined);
+  const steps = [namedOrInline(element, written.sequence, children.sequence, reading), endpoint && sendStep(element, endpoint)].filter(
+    (each) => each !== undefined,
+  );
   if (steps.length === 0) throw invalid(element, "<target> needs a sequence or an endpoint.");
   return step(element, undefined, {
     steps,
@@ -97,19 +99,29 @@ function bodiesOf(x: Exchange, expression: SynapseExpression, attachPath: Synaps
 }
 
 function iterate(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, { ...splitAttributes, expression: requiredText("Selects the parts."), preservePayload: flag({ doc: "" }), attachPath: optionalText });
+  const written = attributesOf(element, {
+    ...splitAttributes,
+    expression: requiredText("Selects the parts."),
+    preservePayload: optionalFlag,
+    attachPath: optionalText,
+  });
   const expression = compileExpression(written.expression, element);
-  if (written.preservePayload && expression.jsonPath !== undefined) throw invalid(element, "preservePayload needs an XPath expression.", "XPath reads JSON too, as in //items.");
+  if (written.preservePayload && expression.jsonPath !== undefined)
+    throw invalid(element, "preservePayload needs an XPath expression.", "XPath reads JSON too, as in //items.");
   const attachPath = written.preservePayload ? compileExpression(written.attachPath ?? `(${written.expression})/..`, element) : undefined;
   const target = readTarget(required(element, "target", childrenOf(element, "target").target), reading);
   return step(element, written.expression, {
     steps: [target],
     async create(site) {
       const run = await compile(site, target);
-      return splitter((x) => bodiesOf(x, expression, attachPath).map((fill) => (part) => {
-        fill(part);
-        return run(part);
-      }), written);
+      return splitter(
+        (x) =>
+          bodiesOf(x, expression, attachPath).map((fill) => (part) => {
+            fill(part);
+            return run(part);
+          }),
+        written,
+      );
     },
   });
 }

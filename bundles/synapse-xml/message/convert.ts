@@ -1,6 +1,19 @@
 import type { Exchange } from "caravanserai/routes";
 import { XmlNode } from "caravanserai/xml";
-import { bodyOf, formatOf, formatOfType, headerOf, isSoap, makeHeader, newEnvelope, parseEnvelope, setBody, setPayload, SOAP, type Format } from "./envelope.ts";
+import {
+  bodyOf,
+  formatOf,
+  formatOfType,
+  headerOf,
+  isSoap,
+  makeHeader,
+  newEnvelope,
+  parseEnvelope,
+  setBody,
+  setPayload,
+  SOAP,
+  type Format,
+} from "./envelope.ts";
 import { faultElement, readFault } from "./faults.ts";
 import { appendAll } from "./json-xml.ts";
 import { axis2 } from "./slots.ts";
@@ -16,7 +29,10 @@ export function convert(x: Exchange, wanted: Format): void {
   const old = parseEnvelope(x);
   const payloads = bodyOf(old).elements;
   if (isSoap(wanted)) {
-    const envelope = newEnvelope(wanted, payloads.map((node) => (isFault(node, old) ? faultElement(wanted, readFault(node)) : node)));
+    const envelope = newEnvelope(
+      wanted,
+      payloads.map((node) => (isFault(node, old) ? faultElement(wanted, readFault(node)) : node)),
+    );
     const blocks = headerOf(old)?.elements ?? [];
     for (const attribute of blocks.flatMap((block) => block.attributes)) if (attribute.namespace === old.namespace) attribute.namespace = SOAP[wanted];
     if (blocks.length > 0) appendAll(makeHeader(envelope), blocks);

@@ -8,7 +8,12 @@ import { bodyOf, envelopeOf, headerOf, jsonOf, SOAP } from "./envelope.ts";
 import { formatDate, queryParameter, SCOPES } from "./properties.ts";
 
 const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
-const VARIABLE_SCOPES = new Map([["ctx", "default"], ["trp", "transport"], ["axis2", "axis2"], ["func", "func"]]);
+const VARIABLE_SCOPES = new Map([
+  ["ctx", "default"],
+  ["trp", "transport"],
+  ["axis2", "axis2"],
+  ["func", "func"],
+]);
 const NO_DOCUMENT = new XmlNode("document");
 
 /** A piece of a message that has structure. Unlike text, it is not escaped when it goes into a payload of its own kind. */
@@ -77,14 +82,16 @@ function getProperty(x: Exchange, first: string, second: string | undefined): un
   return first === "SYSTEM_DATE" ? formatDate(second) : SCOPES.get(first)?.(x, second);
 }
 
-const TEXT_FUNCTIONS = new Map<string, (text: string, other: string) => XPathValue>(Object.entries({
-  base64Encode: (text) => Buffer.from(text).toString("base64"),
-  base64Decode: (text) => Buffer.from(text, "base64").toString(),
-  "url-encode": (text) => encodeURI(text),
-  "upper-case": (text) => text.toUpperCase(),
-  "lower-case": (text) => text.toLowerCase(),
-  "ends-with": (text, end) => text.endsWith(end),
-} satisfies Record<string, (text: string, other: string) => XPathValue>));
+const TEXT_FUNCTIONS = new Map<string, (text: string, other: string) => XPathValue>(
+  Object.entries({
+    base64Encode: (text) => Buffer.from(text).toString("base64"),
+    base64Decode: (text) => Buffer.from(text, "base64").toString(),
+    "url-encode": (text) => encodeURI(text),
+    "upper-case": (text) => text.toUpperCase(),
+    "lower-case": (text) => text.toLowerCase(),
+    "ends-with": (text, end) => text.endsWith(end),
+  } satisfies Record<string, (text: string, other: string) => XPathValue>),
+);
 
 function functionOf({ local }: XPathNames, literals: readonly (string | number | undefined)[]): XPathFunction<Exchange> | undefined {
   const onText = TEXT_FUNCTIONS.get(local);
@@ -108,7 +115,12 @@ function loneProperty(text: string): ((x: Exchange) => unknown) | undefined {
 
 export function jsonExpression(path: string, { at }: XmlElement): SynapseExpression {
   try {
-    const compiled = compileJsonPath(path.trim().replace(/^(?!\$)/, "$.").replace(/^\$\.$/, "$"));
+    const compiled = compileJsonPath(
+      path
+        .trim()
+        .replace(/^(?!\$)/, "$.")
+        .replace(/^\$\.$/, "$"),
+    );
     const select = (x: Exchange): unknown => compiled.read(jsonOf(x), undefined);
     const test = (x: Exchange): boolean => [select(x)].flat().some((item) => item !== undefined && item !== null && item !== false);
     return { jsonPath: path.trim(), select, test, value: (x) => valueOfJson(select(x)) };
@@ -124,7 +136,10 @@ export function compileExpression(text: string, element: XmlElement): SynapseExp
   const namespaces = { s11: SOAP.soap11, s12: SOAP.soap12, soapenv: SOAP.soap11, ...element.namespaces };
   const xpath = compileXPath<Exchange>(text, { namespaces, at: element.at, variable, function: functionOf });
   // `$body` must mean the body of the envelope that is being changed.
-  const rooted = compileXPath<Exchange>(text.replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`), { namespaces, variable, function: functionOf });
+  const rooted = compileXPath<Exchange>(
+    text.replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`),
+    { namespaces, variable, function: functionOf },
+  );
   const select = (x: Exchange, envelope?: XmlNode): XPathValue => {
     return envelope ? rooted.evaluate(envelope, x) : xpath.evaluate(xpath.readsDocument ? envelopeOf(x) : NO_DOCUMENT, x);
   };

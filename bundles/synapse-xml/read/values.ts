@@ -1,4 +1,4 @@
-import { messageOf, text, type Values, type XmlElement } from "caravanserai";
+import { flag, messageOf, text, type Option, type Values, type XmlElement } from "caravanserai";
 import { javaRegExp } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { compileExpression, type Value } from "../message/expressions.ts";
@@ -22,9 +22,10 @@ export function wholeMatch(pattern: string, element: XmlElement): RegExp {
   }
 }
 
-/** An attribute whose name says it all. */
+// Attributes are Synapse's own, so only a required one needs words: they are the hint when it is missing.
 export const optionalText = text({ doc: "" });
+export const optionalFlag = flag({ doc: "" });
 
-export function requiredText(doc: string): ReturnType<typeof text<{ doc: string; required: true }>> {
+export function requiredText(doc: string): Option<string> {
   return text({ doc, required: true });
 }

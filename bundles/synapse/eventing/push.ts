@@ -21,7 +21,8 @@ export function isAllowedSink({ hostname, host }: URL, allowed: readonly string[
 
 /** XML goes as it is. Whatever else another protocol has put on the topic goes in Synapse's wrappers. */
 function payloadOf(message: Message): XmlNode[] {
-  if (message.body.kind === "bytes" && !isTextType(contentTypeOf(message))) return [XmlNode.element("binary", PAYLOAD_NAMESPACE, bodyBytes(message.body).toString("base64"))];
+  if (message.body.kind === "bytes" && !isTextType(contentTypeOf(message)))
+    return [XmlNode.element("binary", PAYLOAD_NAMESPACE, bodyBytes(message.body).toString("base64"))];
   const text = bodyText(message.body);
   try {
     const root = parseDocument(text).elements[0]!;
@@ -34,13 +35,22 @@ function payloadOf(message: Message): XmlNode[] {
 export function notificationOf(message: Message, { address, soap, references }: Sink): HttpRequest {
   const url = new URL(address);
   const blocks = [
-    wsa("To", address), wsa("Action", PUBLISH_ACTION), wsa("MessageID", `urn:uuid:${randomUUID()}`),
+    wsa("To", address),
+    wsa("Action", PUBLISH_ACTION),
+    wsa("MessageID", `urn:uuid:${randomUUID()}`),
     XmlNode.element("ns:topic", NOTIFY, message.destination.name.replaceAll(".", "/")),
     ...references.map((xml) => parseDocument(xml).elements[0]!),
   ];
   const body = envelopeText(soap, blocks, payloadOf(message));
-  const described = soap === "soap11"
-    ? { "Content-Type": "text/xml; charset=UTF-8", SOAPAction: `"${PUBLISH_ACTION}"` }
-    : { "Content-Type": `application/soap+xml; charset=UTF-8; action="${PUBLISH_ACTION}"` };
-  return { origin: originOf(url), method: "POST", path: url.pathname + url.search, headers: { ...described, "Content-Length": Buffer.byteLength(body) }, body };
+  const described =
+    soap === "soap11"
+      ? { "Content-Type": "text/xml; charset=UTF-8", SOAPAction: `"${PUBLISH_ACTION}"` }
+      : { "Content-Type": `application/soap+xml; charset=UTF-8; action="${PUBLISH_ACTION}"` };
+  return {
+    origin: originOf(url),
+    method: "POST",
+    path: url.pathname + url.search,
+    headers: { ...described, "Content-Length": Buffer.byteLength(body) },
+    body,
+  };
 }

@@ -18,7 +18,8 @@ function sendSoap({ response }: HttpCall, status: number, version: SoapVersion, 
 
 function readXml({ request, body = Buffer.alloc(0) }: HttpCall): XmlNode {
   try {
-    return parseDocument(new TextDecoder(charsetOf(request.headers["content-type"]) ?? declaredEncoding(body), { fatal: true }).decode(body)).elements[0]!;
+    return parseDocument(new TextDecoder(charsetOf(request.headers["content-type"]) ?? declaredEncoding(body), { fatal: true }).decode(body))
+      .elements[0]!;
   } catch (error) {
     throw new HttpRefusal(400, messageOf(error));
   }
@@ -29,25 +30,37 @@ async function subscribe(subscriptions: Subscriptions, envelope: XmlNode, call: 
   const [delivery, filter] = [find(request, "Delivery"), find(request, "Filter")];
   const notifyTo = find(delivery, "NotifyTo");
   const address = find(notifyTo, "Address")?.text.trim() ?? "";
-  if (!(delivery?.attribute("Mode") ?? "/Push").endsWith("/Push")) throw new EventingFault("DeliveryModeRequestedUnavailable", "Events can only be pushed.");
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) throw new EventingFault("InvalidMessage", "Delivery/NotifyTo/Address must be an HTTP address.");
-  if (new URL(address).pathname.includes("EventBrokerService")) throw new EventingFault("InvalidMessage", "An event broker cannot be a sink: its events would go round for ever.");
+  if (!(delivery?.attribute("Mode") ?? "/Push").endsWith("/Push"))
+    throw new EventingFault("DeliveryModeRequestedUnavailable", "Events can only be pushed.");
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address))
+    throw new EventingFault("InvalidMessage", "Delivery/NotifyTo/Address must be an HTTP address.");
+  if (new URL(address).pathname.includes("EventBrokerService"))
+    throw new EventingFault("InvalidMessage", "An event broker cannot be a sink: its events would go round for ever.");
   const name = topicName(filter?.text ?? "");
   if (name === "" || !/topic/i.test(filter!.attribute("Dialect") ?? "")) {
-    throw new EventingFault("FilteringRequestedUnavailable", "Filter must name a topic, with the Dialect http://synapse.apache.org/eventing/dialect/topicFilter.");
+    throw new EventingFault(
+      "FilteringRequestedUnavailable",
+      "Filter must name a topic, with the Dialect http://synapse.apache.org/eventing/dialect/topicFilter.",
+    );
   }
   const expiry = expiryOf(find(request, "Expires"));
   const references = ["ReferenceParameters", "ReferenceProperties"].flatMap((holder) => find(notifyTo, holder)?.elements ?? []).map(String);
   const id = await subscriptions.add(name, { address, soap: versionOf(envelope), references }, expiry);
   const manager = `${"encrypted" in call.request.socket ? "https" : "http"}://${call.request.headers.host}${PATH}`;
-  return wse("SubscribeResponse", wse("SubscriptionManager", wsa("Address", manager), wsa("ReferenceParameters", wse("Identifier", id))), expiresElement(expiry));
+  return wse(
+    "SubscribeResponse",
+    wse("SubscriptionManager", wsa("Address", manager), wsa("ReferenceParameters", wse("Identifier", id))),
+    expiresElement(expiry),
+  );
 }
 
 async function manage(subscriptions: Subscriptions, operation: string, envelope: XmlNode): Promise<XmlNode> {
   const id = find(headerOf(envelope), "Identifier")?.text.trim() ?? "";
   const subscription = subscriptions.get(id);
-  if (!/^(Renew|GetStatus|Unsubscribe)$/.test(operation)) throw new EventingFault("InvalidMessage", "The action is not Subscribe, Renew, GetStatus or Unsubscribe, and there is no topic header.");
-  if (!subscription) throw new EventingFault(operation === "Renew" ? "UnableToRenew" : "EventSourceUnableToProcess", "The header Identifier names no subscription.");
+  if (!/^(Renew|GetStatus|Unsubscribe)$/.test(operation))
+    throw new EventingFault("InvalidMessage", "The action is not Subscribe, Renew, GetStatus or Unsubscribe, and there is no topic header.");
+  if (!subscription)
+    throw new EventingFault(operation === "Renew" ? "UnableToRenew" : "EventSourceUnableToProcess", "The header Identifier names no subscription.");
   if (operation === "GetStatus") return wse("GetStatusResponse", expiresElement(subscription.expiry));
   if (operation === "Unsubscribe") return subscriptions.remove(id).then(() => wse("UnsubscribeResponse"));
   const expiry = expiryOf(find(bodyOf(envelope), "Renew", "Expires"));
@@ -57,7 +70,11 @@ async function manage(subscriptions: Subscriptions, operation: string, envelope:
 
 async function publish({ connection }: Subscriptions, written: string, payloads: readonly XmlNode[], { response }: HttpCall): Promise<void> {
   if (payloads.length !== 1) throw new HttpRefusal(400, "An event is one XML element.");
-  const message = createMessage(topic(topicName(written)), { kind: "text", data: detached(payloads[0]!).toString() }, { contentType: "application/xml" });
+  const message = createMessage(
+    topic(topicName(written)),
+    { kind: "text", data: detached(payloads[0]!).toString() },
+    { contentType: "application/xml" },
+  );
   const refusal = await new Promise((resolve) => connection.send(message, resolve));
   if (isProblem(refusal)) throw new HttpRefusal(refusal.code === "DESTINATION_INVALID" ? 400 : 503, refusal.message);
   void sendReply(response, 202, {}, undefined);
@@ -82,8 +99,19 @@ async function handle(subscriptions: Subscriptions, call: HttpCall): Promise<voi
   }
 }
 
-export async function serveEventing(ctx: BundleContext, server: HttpServer, broker: Broker, transport: SynapseTransport, allowedSinks: readonly string[]): Promise<void> {
-  const client = clientFor(ctx, { connectTimeout: SINK_TIMEOUT_MS, responseTimeout: SINK_TIMEOUT_MS, maxResponseSize: MAX_BODY, tls: transport.backEndTls });
+export async function serveEventing(
+  ctx: BundleContext,
+  server: HttpServer,
+  broker: Broker,
+  transport: SynapseTransport,
+  allowedSinks: readonly string[],
+): Promise<void> {
+  const client = clientFor(ctx, {
+    connectTimeout: SINK_TIMEOUT_MS,
+    responseTimeout: SINK_TIMEOUT_MS,
+    maxResponseSize: MAX_BODY,
+    tls: transport.backEndTls,
+  });
   const subscriptions = new Subscriptions(ctx, broker, client, allowedSinks);
   for (const listener of [transport.http, transport.https].filter((each) => each !== undefined)) {
     const spec = { ...listener, path: PATH, prefix: true, methods: ["POST"], label: "the event broker", at: { file: "etc/synapse.cfg" } };
@@ -92,10 +120,16 @@ export async function serveEventing(ctx: BundleContext, server: HttpServer, brok
     ctx.onDrain((deadline) => mount.drain(deadline));
     ctx.onResume(() => mount.resume());
   }
-  ctx.services.register(Command, command({
-    name: "synapse:subscriptions",
-    summary: "Lists the WS-Eventing subscriptions.",
-    role: "operator",
-    run: () => subscriptions.list().map(({ id, topic: name, sink, expiry }) => ({ id, topic: name, sink: sink.address, expires: expiresElement(expiry).text })),
-  }));
+  ctx.services.register(
+    Command,
+    command({
+      name: "synapse:subscriptions",
+      summary: "Lists the WS-Eventing subscriptions.",
+      role: "operator",
+      run: () =>
+        subscriptions
+          .list()
+          .map(({ id, topic: name, sink, expiry }) => ({ id, topic: name, sink: sink.address, expires: expiresElement(expiry).text })),
+    }),
+  );
 }

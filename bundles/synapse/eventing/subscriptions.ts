@@ -67,8 +67,10 @@ export class Subscriptions {
 
   async add(topicName: string, sink: Sink, expiry: number | undefined): Promise<string> {
     const url = new URL(sink.address);
-    if (!isAllowedSink(url, this.#allowed)) throw new EventingFault("EventSourceUnableToProcess", `Events may not go to ${url.host}. Add it to allowedSinks in etc/synapse.cfg.`);
-    if (this.#pushers.size >= MAX_SUBSCRIPTIONS) throw new EventingFault("EventSourceUnableToProcess", `There are ${MAX_SUBSCRIPTIONS} subscriptions already.`);
+    if (!isAllowedSink(url, this.#allowed))
+      throw new EventingFault("EventSourceUnableToProcess", `Events may not go to ${url.host}. Add it to allowedSinks in etc/synapse.cfg.`);
+    if (this.#pushers.size >= MAX_SUBSCRIPTIONS)
+      throw new EventingFault("EventSourceUnableToProcess", `There are ${MAX_SUBSCRIPTIONS} subscriptions already.`);
     const id = `urn:uuid:${randomUUID()}`;
     const subscription: Subscription = { format: FORMAT, topic: topicName, sink, expiry };
     this.#push(id, subscription);
