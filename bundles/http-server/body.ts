@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { afterReading } from "./turn.ts";
 
 export const MAX_BODY = 16 * 1024 * 1024;
 
@@ -30,21 +31,6 @@ async function decompress(bytes: Buffer, encoding: string, limit: number): Promi
       if (!error) resolve(plain);
       else reject(error.code === "ERR_BUFFER_TOO_LARGE" ? tooLarge(limit) : new HttpRefusal(400, `The body is not valid ${encoding}: ${error.message}.`));
     });
-  });
-}
-
-let arrived: (() => void)[] = [];
-
-/**
- * Goes on once every socket has been read in this turn. Messages then pass each stage together, and not one by one between
- * system calls, which keeps that stage's code in the processor's cache.
- */
-function afterReading(action: () => void): void {
-  if (arrived.push(action) > 1) return;
-  setImmediate(() => {
-    const actions = arrived;
-    arrived = [];
-    for (const each of actions) each();
   });
 }
 

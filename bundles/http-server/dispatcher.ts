@@ -5,6 +5,7 @@ import type { Mount } from "./mount.ts";
 import { comesFromDrainingWork } from "./own-calls.ts";
 import { PathPattern, splitTarget, WHOLE_PATH, type PathMatch } from "./paths.ts";
 import { replyText } from "./reply.ts";
+import { afterReading } from "./turn.ts";
 
 const MAX_HELD = 10_000;
 /** A drain and a start may each take 30 s. */
@@ -38,7 +39,9 @@ export class Dispatcher {
     const unread = headers["transfer-encoding"] !== undefined || (headers["content-length"] ?? "0") !== "0";
     try {
       const [path, query] = splitTarget(request.url!);
-      this.#dispatch({ request, response, path, query, params: WHOLE_PATH.params, rest: "", body: undefined, unread });
+      const call = { request, response, path, query, params: WHOLE_PATH.params, rest: "", body: undefined, unread };
+      if (unread) this.#dispatch(call);
+      else afterReading(() => this.#dispatch(call));
     } catch {
       replyText(response, 400, "The request's path is malformed.");
     }

@@ -1,7 +1,7 @@
 // The `synapse:` component: the HTTP paths of a proxy or an API, on the listeners of the feature `synapse`.
 import { serviceKey, type ServiceKey } from "caravanserai";
 import { component, type Component, type Inlet } from "caravanserai/camel-core";
-import { callerSource, consumerOf, ownerOf, takeBody, takeHeaders } from "caravanserai/camel-http";
+import { callerSource, consumerOf, ownerOf, takeBody, takeHeaders, type HeaderKind } from "caravanserai/camel-http";
 import { HttpServer, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
 import { axis2, CALL } from "../message/slots.ts";
 import { concludeOverHttp } from "./http-reply.ts";
@@ -27,6 +27,11 @@ export interface HttpSource {
   readonly wsdl?: (inlet: Inlet) => MountSpec["handle"];
 }
 
+/** What describes the caller's connection stays with the request, where `$trp` still finds it. */
+function sourceOf(kind: HeaderKind): string | undefined {
+  return kind === "connection" ? undefined : callerSource(kind);
+}
+
 function handlerOf({ wsdl }: HttpSource, inlet: Inlet): MountSpec["handle"] {
   const describe = wsdl?.(inlet);
   return (call: HttpCall) => {
@@ -35,7 +40,7 @@ function handlerOf({ wsdl }: HttpSource, inlet: Inlet): MountSpec["handle"] {
     const x = inlet.createExchange();
     x.pattern = "InOut";
     takeBody(x, call.body, request.headers["content-type"]);
-    takeHeaders(request, x.headers, callerSource);
+    takeHeaders(request, x.headers, sourceOf);
     CALL.set(x, call);
     axis2.replace(x, { HTTP_METHOD: request.method, REST_URL_POSTFIX: query === "" ? rest : `${rest}?${query}` });
     void inlet.run(x, (outcome) => concludeOverHttp(response, x, outcome));

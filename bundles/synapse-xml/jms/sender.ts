@@ -1,6 +1,6 @@
 import type { XmlElement } from "caravanserai";
 import { classesOf, isOutage } from "caravanserai/camel-core";
-import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
+import { contentTypeOf, Source } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { becomeReply, DELIVERY, ErrorCode, withCode } from "../endpoints/delivery.ts";
 import type { Work } from "../flow/steps.ts";
@@ -10,10 +10,12 @@ import { jmsUri, replyQueueOf, resolveAddress } from "./uris.ts";
 
 const REPLY_TIMEOUT_MS = 30_000;
 
-/** Drops what described the caller's connection, and what a back end has told us in confidence. */
+/** Drops what a back end has told us in confidence. */
 export function forQueue(x: Exchange): Exchange {
-  for (const name of x.headers.keys()) if (kindOf(name) === "connection" || x.headers.sourceOf(name) === Source.private) x.headers.delete(name);
-  return x;
+  if (BACK_END_STATUS.get(x) === undefined) return x;
+  const copy = x.copy();
+  for (const name of x.headers.keys()) if (x.headers.sourceOf(name) === Source.private) copy.headers.delete(name);
+  return copy;
 }
 
 function coded(error: unknown): unknown {
@@ -39,13 +41,16 @@ export function jmsSender(written: string, timeout: number | undefined, shape: (
       return async (x) => {
         const { oneWay } = DELIVERY.get(x)!;
         const shaped = shape(x);
-        const message = forQueue(shaped.copy());
+        const message = forQueue(oneWay ? shaped : shaped.copy());
+        const { pattern } = message;
         message.pattern = oneWay ? "InOnly" : "InOut";
         if (typeProperty !== undefined) message.headers.set(typeProperty, contentTypeOf(message.headers));
         try {
           await produce(message);
         } catch (error) {
           throw coded(error);
+        } finally {
+          message.pattern = pattern;
         }
         if (oneWay) return;
         x.body = message.body;

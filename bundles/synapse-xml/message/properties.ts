@@ -1,5 +1,5 @@
 import { dateFormatter } from "caravanserai/camel-core";
-import { contentTypeOf } from "caravanserai/camel-http";
+import { contentTypeOf, kindOf } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { directory } from "../directory.ts";
 import { actionOf, bodyOf, envelopeOf, formatOf, headerOf, isSoap, isXml } from "./envelope.ts";
@@ -75,7 +75,7 @@ export const SCOPES = new Map<string, Reader>(Object.entries({
   default: readDefault,
   axis2: readAxis2,
   "axis2-client": readAxis2,
-  transport: (x, name) => x.headers.get(name),
+  transport: (x, name) => x.headers.get(name) ?? (kindOf(name) === "connection" ? CALL.get(x)?.request.headers[name.toLowerCase()] : undefined),
   operation: (x, name) => x.unit.resources.get(`synapse.operation.${name}`),
   func: (x, name) => TEMPLATE_ARGUMENTS.get(x)?.get(name)?.(x),
   registry: (_x, name) => directory.entry(name),

@@ -21,10 +21,10 @@ describe("Synapse mediators", () => {
 
   it("evaluates XPath against the envelope, with Synapse's variables and functions", async () => {
     await deploy(`<property name="p" value="a-12" pattern="a-(\\d+)" group="1" type="INTEGER"/><property name="o" expression="//m:order" type="OM"/>
-      ${textOf("/m:order/@id", "$body/m:order/@id", "//m:line", "$ctx:p + 1", "$ctx:o/m:line[2]", "$trp:X-Shop", "$url:q", "$axis2:HTTP_METHOD",
+      ${textOf("/m:order/@id", "$body/m:order/@id", "//m:line", "$ctx:p + 1", "$ctx:o/m:line[2]", "$trp:X-Shop", "$trp:Host", "$url:q", "$axis2:HTTP_METHOD",
         "get-property('entry')", "get-property('transport', 'x-shop')", "get-property('To')", "fn:concat('a', get-property('none'))", "get-property('SYSTEM_DATE', 'yyyy')")}`,
     '<localEntry key="entry">stored</localEntry>');
-    expect(await answer(ORDER, XML, "?q=a+b", { "X-Shop": "north" })).to.equal(`|7|tearice|13|rice|north|a b|POST|stored|north|/services/P?q=a+b|a|${new Date().getFullYear()}`);
+    expect(await answer(ORDER, XML, "?q=a+b", { "X-Shop": "north" })).to.equal(`|7|tearice|13|rice|north|127.0.0.1:${box.port}|a b|POST|stored|north|/services/P?q=a+b|a|${new Date().getFullYear()}`);
   });
 
   it("reads JSON, text and forms", async () => {
