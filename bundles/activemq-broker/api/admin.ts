@@ -93,6 +93,8 @@ export interface Choice {
 export interface BrokerAdmin {
   destinations(): DestinationInfo[];
   destination(destination: Destination): DestinationInfo | undefined;
+  /** Whether a send to it would arrive without making a queue. Cheap enough for every message. */
+  reaches(destination: Destination): boolean;
   subscriptions(): SubscriptionInfo[];
   connections(): ConnectionInfo[];
   scheduled(): IterableIterator<ScheduledInfo>;

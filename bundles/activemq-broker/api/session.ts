@@ -21,10 +21,13 @@ export interface Broker {
   flush(done: Confirm): void;
   /** Lets a protocol route dead letters itself. A router returns nothing for a queue that is not its concern, and [] to discard. */
   routeDeadLetters(router: DeadLetterRouter): () => void;
+  /** Lets a protocol name queues that get a copy of a topic's message, in the same write. */
+  bindTopics(binder: TopicBinder): () => void;
 }
 
 export const Broker: ServiceKey<Broker> = serviceKey("serai.Broker");
 
+export type TopicBinder = (message: Message) => readonly Destination[];
 export type DeadLetterReason = "rejected" | "redeliveries" | "expired" | "overflow";
 export type DeadLetterRouter = (queue: string, message: Message, reason: DeadLetterReason) => readonly Message[] | undefined;
 

@@ -35,6 +35,11 @@ export class Admin implements BrokerAdmin {
     return (destination.kind === "queue" ? queues.byName : this.#topicNames()).has(destination.name) ? this.#describe(destination) : undefined;
   }
 
+  reaches(destination: Destination): boolean {
+    const { router, temporaries } = this.#core;
+    return isTemporary(destination) ? temporaries.all.has(formatDestination(destination)) : !router.wouldCreate(destination);
+  }
+
   subscriptions(): SubscriptionInfo[] {
     return [...this.#core.topics.subscriptions].map(({ clientId, name, filters, queue: { feed, depth, bytes, discarded } }) => ({
       clientId, name: name?.name, durable: name?.durable ?? false, shared: name?.shared ?? false, filters: filters.map(({ written }) => written),

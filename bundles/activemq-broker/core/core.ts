@@ -2,7 +2,7 @@ import { Problem, type Logger, type Workload } from "caravanserai";
 import type { DurableMap, Store } from "caravanserai/journal";
 import type { BrokerConfiguration } from "../api/configuration.ts";
 import type { Destination } from "../api/destination.ts";
-import type { Broker, Confirm, Connection, ConnectionOptions, DeadLetterRouter } from "../api/session.ts";
+import type { Broker, Confirm, Connection, ConnectionOptions, DeadLetterRouter, TopicBinder } from "../api/session.ts";
 import { Admin } from "./admin.ts";
 import { Clock } from "./clock.ts";
 import { BrokerConnection } from "./connection.ts";
@@ -128,6 +128,11 @@ export class Core implements Broker {
 
   flush(done: Confirm): void {
     this.storage.store.flush(done);
+  }
+
+  bindTopics(binder: TopicBinder): () => void {
+    this.router.binders.add(binder);
+    return () => this.router.binders.delete(binder);
   }
 
   routeDeadLetters(router: DeadLetterRouter): () => void {

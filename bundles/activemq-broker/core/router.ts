@@ -1,6 +1,7 @@
 import { Problem } from "caravanserai";
 import { formatDestination, isWildcard, matchesName, type Destination } from "../api/destination.ts";
 import { createMessage, type Message } from "../api/message.ts";
+import type { TopicBinder } from "../api/session.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import { Plan } from "./plan.ts";
@@ -25,6 +26,7 @@ function copyFor(destination: Destination, message: Message): Message {
 export class Router {
   readonly #core: Core;
   #sends = 0;
+  readonly binders = new Set<TopicBinder>();
 
   constructor(core: Core) {
     this.#core = core;
@@ -49,7 +51,7 @@ export class Router {
       if (rule.forwardOnly && !(rule.keepUnmatched && targets.length === 0)) return;
     }
     if (destination.kind === "queue") plan.place(this.#core.queues.byName.get(destination.name) ?? this.newQueue(destination), message);
-    else if (destination.kind === "topic") this.#publish(plan, message, sender);
+    else if (destination.kind === "topic") this.#publish(plan, message, sender, passed);
     else {
       const { queue } = this.#core.temporaries.existing(destination);
       if (queue) plan.place(queue, message);
@@ -74,7 +76,7 @@ export class Router {
     return this.#core.settings.composites.find((rule) => rule.destination.kind === kind && matchesName(rule.destination.name, name) && !passed?.includes(rule));
   }
 
-  #publish(plan: Plan, message: Message, sender: BrokerConnection | undefined): void {
+  #publish(plan: Plan, message: Message, sender: BrokerConnection | undefined, passed: readonly CompositeDestination[] | undefined): void {
     checkName(message.destination);
     const topic = this.#core.topics.lookUp(message.destination);
     plan.publish(topic, message);
@@ -83,6 +85,7 @@ export class Router {
       const wanted = !selectorAware || queue.selectors.length === 0 || queue.selectors.some((selector) => selector?.matches(message) !== false);
       if (wanted) plan.place(queue, copyFor(queue.destination, message));
     }
+    for (const binder of this.binders) for (const bound of binder(message)) this.route(plan, copyFor(bound, message), sender, passed);
   }
 
   #fanOut(plan: Plan, filters: readonly ActiveFilter[], message: Message, sender: BrokerConnection | undefined): void {

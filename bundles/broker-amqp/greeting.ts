@@ -1,0 +1,46 @@
+import type { Wire, WireHandler } from "caravanserai/broker-connectors";
+import { invalidFrame } from "./common.ts";
+import { ClassicConnection } from "./v091/connection.ts";
+import type { Topology } from "./v091/topology.ts";
+
+const [CLASSIC, SASL, QPID] = ["AMQP\0\0\x09\x01", "AMQP\x03\x01\0\0", "AMQP\x01\x01\0\x0a"];
+
+/** Reads a client's first eight bytes, and hands the connection to the version that they name. */
+export class Greeting implements WireHandler {
+  readonly #wire: Wire;
+  readonly #topology: Topology;
+  #version: WireHandler | undefined;
+
+  constructor(wire: Wire, topology: Topology) {
+    this.#wire = wire;
+    this.#topology = topology;
+  }
+
+  read(buffer: Buffer, start: number): number {
+    if (this.#version) return this.#version.read(buffer, start);
+    if (buffer.length - start < 8) return -8;
+    const header = buffer.toString("latin1", start, start + 8);
+    if (header === CLASSIC) this.#version = new ClassicConnection(this.#wire, this.#topology);
+    else this.#turnAway(header);
+    return start + 8;
+  }
+
+  drained(): void {
+    this.#version?.drained?.();
+  }
+
+  refuse(cause: unknown): void {
+    this.#version?.refuse?.(cause);
+  }
+
+  closed(orderly: boolean): void {
+    this.#version?.closed(orderly);
+  }
+
+  // The answer has room for one version. Qpid's 0-10 client falls back to the one that it is given.
+  #turnAway(header: string): never {
+    this.#wire.write(header.startsWith("AMQP") && header.slice(5, 7) === "\x01\0" && header !== QPID ? SASL : CLASSIC);
+    const asked = header === QPID ? "asked for AMQP 0-10" : `began with the bytes ${Buffer.from(header, "latin1").toString("hex")}`;
+    throw invalidFrame(`The client ${asked}. This connector speaks AMQP 0-9-1 and 1.0.`);
+  }
+}

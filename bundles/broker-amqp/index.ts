@@ -1,0 +1,21 @@
+import type { Bound, BundleContext } from "caravanserai";
+import { Broker } from "caravanserai/activemq-broker";
+import { Connectors, Protocol } from "caravanserai/broker-connectors";
+import { Greeting } from "./greeting.ts";
+import { deadLetterRouter } from "./v091/dead-letters.ts";
+import { Topology } from "./v091/topology.ts";
+
+export const needs = { broker: Broker, connectors: Connectors } as const;
+
+export async function start(ctx: BundleContext, { broker, connectors }: Bound<typeof needs>): Promise<void> {
+  const topology = new Topology(broker, ctx.log);
+  ctx.onStop(() => topology.close());
+  ctx.onStop(broker.routeDeadLetters(deadLetterRouter(topology)));
+  ctx.onStop(broker.bindTopics((message) => topology.boundToTopic(message)));
+  ctx.services.register(Protocol, {
+    name: "AMQP",
+    schemes: { amqp: "tcp", "amqp+nio": "tcp", "amqp+ssl": "tls", "amqp+nio+ssl": "tls" },
+    accept: (wire) => new Greeting(wire, topology),
+  });
+  await connectors.settled();
+}

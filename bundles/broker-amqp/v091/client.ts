@@ -1,0 +1,60 @@
+import { formatDestination, topic, type Connection, type ConnectionOptions, type Destination, type Right } from "caravanserai/activemq-broker";
+import type { Wire } from "caravanserai/broker-connectors";
+import { Sends } from "../common.ts";
+import { TOPIC_EXCHANGE } from "./messages.ts";
+import type { Fields, MethodName } from "./methods.ts";
+import { refusal } from "./replies.ts";
+import type { Topology } from "./topology.ts";
+import { BODY_FRAME, FRAME_END, FRAME_OVERHEAD, writer } from "./writer.ts";
+
+const END = Buffer.of(FRAME_END);
+const VERBS: Readonly<Record<Right, string>> = { read: "read from", write: "write to", create: "create", admin: "remove" };
+
+/** An exchange has the rights of the topic of its name, and `amq.topic` those of the topics that the key covers. */
+export function guardOf(exchange: string, key = "#"): Destination {
+  return topic(exchange === TOPIC_EXCHANGE ? key.replace(/(^|\.)#(\..*)?$/s, "$1>") || ">" : exchange);
+}
+
+/** What the channels of one signed-in connection share. */
+export class Client {
+  readonly wire: Wire;
+  readonly topology: Topology;
+  readonly connection: Connection;
+  readonly login: string | undefined;
+  readonly frameMax: number;
+  readonly sends = new Sends();
+  readonly #acting: Pick<ConnectionOptions, "user" | "authorise">;
+  hearsCancels = false;
+  /** Of the messages whose bodies are still arriving. */
+  arrivingBytes = 0;
+  consumers = 0;
+
+  constructor(wire: Wire, topology: Topology, options: ConnectionOptions, frameMax: number, login: string | undefined) {
+    this.wire = wire;
+    this.topology = topology;
+    this.frameMax = frameMax;
+    this.login = login;
+    this.#acting = options;
+    // A publisher needs the right to its exchange, which `demand` checks, and none to the queues behind that.
+    this.connection = topology.broker.connect({ ...options, authorise: (right, target) => right === "write" || options.authorise!(right, target) });
+  }
+
+  demand(right: Right, destination: Destination): void {
+    if (this.#acting.authorise!(right, destination)) return;
+    throw refusal("ACCESS_REFUSED", `The user '${this.#acting.user}' may not ${VERBS[right]} ${formatDestination(destination)}.`);
+  }
+
+  send<Name extends MethodName>(channel: number, name: Name, fields: Partial<Fields<Name>> = {}): void {
+    this.wire.write(writer.method(channel, name, fields).take());
+  }
+
+  sendContent<Name extends MethodName>(channel: number, name: Name, fields: Partial<Fields<Name>>, properties: Buffer, body: Buffer): void {
+    const most = this.frameMax - FRAME_OVERHEAD;
+    writer.method(channel, name, fields).contentHeader(channel, body.length, properties);
+    if (body.length === 0) this.wire.write(writer.take());
+    for (let at = 0; at < body.length; at += most) {
+      const part = body.length <= most ? body : body.subarray(at, at + most);
+      this.wire.write(writer.opening(BODY_FRAME, channel, part.length).take(), part, END);
+    }
+  }
+}

@@ -1,0 +1,140 @@
+import type { Problem } from "caravanserai";
+import { composite, NO_PROPERTIES, topic, type Destination, type Message } from "caravanserai/activemq-broker";
+import type { Channel } from "./channel.ts";
+import { guardOf, type Client } from "./client.ts";
+import { DIRECT_REPLY_TO } from "./consumers.ts";
+import { messageFrom, TOPIC_EXCHANGE, type Content } from "./messages.ts";
+import type { Fields, Properties } from "./methods.ts";
+import { Reader } from "./reader.ts";
+import { refusal } from "./replies.ts";
+import { BASIC_CLASS, writer } from "./writer.ts";
+
+type Publish = Fields<"basic.publish">;
+
+/** One channel's messages on their way in, from their frames to their confirms. */
+export class Publisher {
+  readonly #channel: Channel;
+  readonly #client: Client;
+  #publish: Publish | undefined;
+  #properties: Properties | undefined;
+  #encoded!: Buffer;
+  #body!: Buffer;
+  #filled = 0;
+  #published = 0;
+  /** The confirms up to this one leave as one frame. */
+  #due = 0;
+  confirms = false;
+
+  constructor(channel: Channel, client: Client) {
+    this.#channel = channel;
+    this.#client = client;
+  }
+
+  get midMessage(): boolean {
+    return this.#publish !== undefined;
+  }
+
+  begin(publish: Publish): void {
+    if (publish.immediate) throw refusal("NOT_IMPLEMENTED", "Publishing with immediate is not supported; give the message an expiration.");
+    this.#publish = publish;
+  }
+
+  header(buffer: Buffer, start: number, end: number): void {
+    const client = this.#client;
+    if (!this.#publish || this.#properties || end - start < 14 || buffer.readUInt16BE(start) !== BASIC_CLASS) {
+      throw refusal("UNEXPECTED_FRAME", "A content header must follow basic.publish.");
+    }
+    const size = buffer.readUInt32BE(start + 4) * 2 ** 32 + buffer.readUInt32BE(start + 8);
+    if (client.arrivingBytes + size > client.wire.maxFrameSize) {
+      throw refusal("PRECONDITION_FAILED", `A message of ${size} bytes is past the connector's maxFrameSize of ${client.wire.maxFrameSize} bytes.`);
+    }
+    this.#properties = new Reader(buffer, start + 12, end).properties();
+    this.#encoded = Buffer.allocUnsafe(end - start - 12);
+    buffer.copy(this.#encoded, 0, start + 12, end);
+    this.#body = Buffer.allocUnsafe(size);
+    this.#filled = 0;
+    client.arrivingBytes += size;
+    if (size === 0) this.#complete();
+  }
+
+  body(buffer: Buffer, start: number, end: number): void {
+    if (!this.#properties || this.#filled + end - start > this.#body.length) throw refusal("UNEXPECTED_FRAME", "A body frame has bytes that no content header announced.");
+    this.#filled += buffer.copy(this.#body, this.#filled, start, end);
+    if (this.#filled === this.#body.length) this.#complete();
+  }
+
+  abandon(): void {
+    if (this.#properties) this.#client.arrivingBytes -= this.#body.length;
+    this.#publish = undefined;
+    this.#properties = undefined;
+  }
+
+  readonly sendConfirms = (): void => {
+    if (this.#due > 0) this.#channel.send("basic.ack", { tag: this.#due, multiple: true });
+    this.#due = 0;
+  };
+
+  #complete(): void {
+    const client = this.#client;
+    const publish = this.#publish!;
+    const content = { properties: this.#properties!, encoded: this.#encoded, body: this.#body };
+    this.abandon();
+    const message = this.#route(publish, content);
+    const tag = this.confirms ? ++this.#published : 0;
+    if (!message) {
+      this.#unrouted(publish, content);
+      if (tag > 0) this.#channel.send("basic.ack", { tag });
+    } else if (this.#channel.transaction) this.#channel.transaction.send(message);
+    else {
+      client.sends.begin();
+      const writable = client.connection.send(message, (error, routed) => {
+        if (!error && routed === 0) this.#unrouted(publish, content);
+        this.#confirm(tag, error);
+        client.sends.end();
+      });
+      client.wire.throttle(!writable);
+    }
+  }
+
+  #route(publish: Publish, content: Content): Message | undefined {
+    const { topology, login } = this.#client;
+    const { exchange, key } = publish;
+    const { properties } = content;
+    if (exchange !== "" && topology.exchange(exchange).settings.internal) throw refusal("ACCESS_REFUSED", `The exchange '${exchange}' is internal.`);
+    if (properties.userId !== undefined && properties.userId !== login) {
+      throw refusal("PRECONDITION_FAILED", `The user-id is '${properties.userId}', but this connection signed in as '${login ?? ""}'.`);
+    }
+    const targets: readonly Destination[] = exchange === TOPIC_EXCHANGE && key !== "" ? [topic(key)] : topology.route(exchange, key, properties.headers ?? NO_PROPERTIES);
+    const named = exchange === "" ? targets[0] : guardOf(exchange, key);
+    if (named) this.#client.demand("write", named);
+    if (targets.length === 0) return undefined;
+    const direct = properties.replyTo === DIRECT_REPLY_TO;
+    if (direct) properties.replyTo = this.#channel.consumers.replyQueue();
+    const message = messageFrom(composite(targets), publish, direct ? { ...content, encoded: Buffer.from(writer.properties(properties).take()) } : content);
+    if (properties.replyTo) message.replyTo = topology.destination(properties.replyTo);
+    const { prioritized } = topology.queues;
+    if (properties.priority === undefined && prioritized.size > 0 && targets.some(({ name }) => prioritized.has(name))) message.priority = 0;
+    return message;
+  }
+
+  #unrouted({ exchange, key, mandatory }: Publish, { encoded, body }: Content): void {
+    const { id, open } = this.#channel;
+    if (mandatory && open) this.#client.sendContent(id, "basic.return", { code: 312, text: "NO_ROUTE", exchange, key }, encoded, body);
+    else if (exchange === "") {
+      this.#client.topology.warnOnce(`unrouted ${key}`, `A message for the queue ${key} was dropped, as there is no such queue. Declare it, or publish with mandatory.`);
+    }
+  }
+
+  #confirm(tag: number, error: Problem | undefined): void {
+    if (!error) {
+      if (tag > 0 && this.#due === 0) queueMicrotask(this.sendConfirms);
+      if (tag > 0) this.#due = tag;
+      return;
+    }
+    // Without confirms, closing the channel is the only way to tell.
+    if (tag === 0) return this.#channel.fail(error, "basic.publish");
+    this.sendConfirms();
+    this.#channel.send("basic.nack", { tag });
+    this.#client.topology.warnOnce(error.message, `An AMQP client got basic.nack. ${error.message}`);
+  }
+}
