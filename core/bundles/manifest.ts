@@ -74,8 +74,9 @@ export function readManifest(bytes: Uint8Array, file: string, fallbackName: stri
   const stray = Object.keys(bundle).find((key) => !BUNDLE_KEYS.includes(key));
   if (stray) refuse(stray, `"bundle" has no key "${stray}".`, didYouMean(stray, BUNDLE_KEYS));
   const [ranges, meta] = [recordOf("peerDependencies"), recordOf("peerDependenciesMeta")];
-  // Packages name the container as a peer for its types; it is always there.
-  const peers = [...new Set([...Object.keys(ranges), ...Object.keys(meta)])].filter((name) => name !== "caravanserai").map((name): [string, Peer] => {
+  // Packages name the container as a peer for its types; it is always there. Types alone are never loaded.
+  const loaded = (name: string): boolean => name !== "caravanserai" && !name.startsWith("@types/");
+  const peers = [...new Set([...Object.keys(ranges), ...Object.keys(meta)])].filter(loaded).map((name): [string, Peer] => {
     const range = textOf(ranges, name) ?? "*";
     normalRange(range, at(name));
     return [name, { range, optional: (meta[name] as Partial<Peer> | undefined)?.optional === true }];

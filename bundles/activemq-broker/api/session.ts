@@ -23,12 +23,15 @@ export interface Broker {
   routeDeadLetters(router: DeadLetterRouter): () => void;
   /** Lets a protocol name queues that get a copy of a topic's message, in the same write. */
   bindTopics(binder: TopicBinder): () => void;
+  /** Tells of each message that was given up after failing. The listener must not throw. */
+  onDeadLetter(listener: DeadLetterListener): () => void;
 }
 
 export const Broker: ServiceKey<Broker> = serviceKey("serai.Broker");
 
 export type TopicBinder = (message: Message) => readonly Destination[];
 export type DeadLetterReason = "rejected" | "redeliveries" | "expired" | "overflow";
+export type DeadLetterListener = (letter: Readonly<Record<"source" | "fate" | "messageId" | "cause", string>>) => void;
 export type DeadLetterRouter = (queue: string, message: Message, reason: DeadLetterReason) => readonly Message[] | undefined;
 
 /** `create` is asked for when a send or a consumer would make a queue, and for a temporary destination; `admin` is for removing one. */

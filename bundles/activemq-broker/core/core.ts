@@ -2,7 +2,7 @@ import { Problem, type Logger, type Workload } from "caravanserai";
 import type { DurableMap, Store } from "caravanserai/journal";
 import type { BrokerConfiguration } from "../api/configuration.ts";
 import type { Destination } from "../api/destination.ts";
-import type { Broker, Confirm, Connection, ConnectionOptions, DeadLetterRouter, TopicBinder } from "../api/session.ts";
+import type { Broker, Confirm, Connection, ConnectionOptions, DeadLetterListener, DeadLetterRouter, TopicBinder } from "../api/session.ts";
 import { Admin } from "./admin.ts";
 import { Clock } from "./clock.ts";
 import { BrokerConnection } from "./connection.ts";
@@ -133,6 +133,11 @@ export class Core implements Broker {
   bindTopics(binder: TopicBinder): () => void {
     this.router.binders.add(binder);
     return () => this.router.binders.delete(binder);
+  }
+
+  onDeadLetter(listener: DeadLetterListener): () => void {
+    this.deadLetters.listeners.add(listener);
+    return () => this.deadLetters.listeners.delete(listener);
   }
 
   routeDeadLetters(router: DeadLetterRouter): () => void {

@@ -1,7 +1,7 @@
 import { explain } from "caravanserai";
 import { formatDestination, parseDestination, type Destination } from "../api/destination.ts";
 import { createMessage, type Message, type Value } from "../api/message.ts";
-import type { DeadLetterReason, DeadLetterRouter } from "../api/session.ts";
+import type { DeadLetterListener, DeadLetterReason, DeadLetterRouter } from "../api/session.ts";
 import type { Entry } from "./entry.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
@@ -21,6 +21,7 @@ function without(map: ReadonlyMap<string, Value> | undefined, ...keys: string[])
 export class DeadLetters {
   readonly #core: Core;
   readonly routers = new Set<DeadLetterRouter>();
+  readonly listeners = new Set<DeadLetterListener>();
   /** Those that failed, as opposed to expiring. */
   failed = 0;
 
@@ -40,6 +41,7 @@ export class DeadLetters {
       for (const letter of letters ?? []) core.router.route(plan, letter, undefined);
       const fate = letters?.length ? `went to ${formatDestination(letters[0]!.destination)}` : "was discarded";
       if (failed) core.warnRarely(`dead letter ${source}`, `The message ${message.id} of ${source} ${fate}. ${cause}`);
+      if (failed) for (const listener of this.listeners) listener({ source, fate, messageId: message.id, cause });
     } catch (error) {
       plan.abandon();
       core.warnRarely("dead letter", `The message ${message.id} of ${source} cannot become a dead letter: ${explain(error)}`);

@@ -54,7 +54,7 @@ async function conclude(x: Message, route: Route | undefined, steps: Wait, settl
       x.fail(outcome.error);
       reportFailure(x, route);
     }
-    if (outcome.status === "failed") tally.failedUnits++;
+    if (outcome.status === "failed" || (outcome.status === "outage" && !unit.redelivers)) tally.failedUnits++;
     const settling = settle?.(outcome);
     reply();
     await settling;

@@ -99,7 +99,7 @@ export function mysql(ctx: BundleContext): Dialect {
       const driver = await ctx.import<typeof Mysql>("mysql2").catch((error: unknown) => {
         if (!isUnmet(error)) throw error;
         const hint = "Run: install npm:mysql2, or copy that package into deploy/.";
-        throw new Unmet("MODULE_NOT_FOUND", { message: "MySQL and MariaDB need the driver mysql2, and no bundle offers it.", hint, cause: error });
+        throw new Unmet("MODULE_NOT_FOUND", { message: "MySQL and MariaDB need the driver mysql2, and no bundle offers it.", hint, chain: error.message.startsWith("mysql2 ") ? [] : [error.message] });
       });
       return { connect: (lost) => connect(driver, config, settings.queryTimeout, lost) };
     },

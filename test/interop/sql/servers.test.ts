@@ -1,0 +1,89 @@
+import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import { rejection, until } from "../../support/index.ts";
+import { behavesLikeADatabase, context, route, sourceIn, to } from "../../support/sql.ts";
+import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
+import { startPostgres } from "../peers/postgres.ts";
+
+const SERVERS = [
+  { name: "PostgreSQL", family: "postgres", scheme: "postgresql", start: startPostgres, connection: "pg_backend_pid()" },
+  { name: "MariaDB", family: "mysql", scheme: "mysql", start: startMariaDb, connection: "connection_id()" },
+];
+
+for (const { name, family, scheme, start, connection } of SERVERS) {
+  describe(name, () => {
+    let server, box;
+    const jdbcUrl = () => `jdbc:${scheme}://127.0.0.1:${server.port}/${server.database}`;
+    const bean = (password = server.password, more = "") => `<bean id="pool" class="org.apache.commons.dbcp.BasicDataSource" destroy-method="close">
+      <property name="url" value="${jdbcUrl()}"/><property name="username" value="${server.user}"/><property name="password" value="${password}"/>${more}</bean>`;
+    const feeder = route("direct:in", '<to uri="jms:rows" pattern="InOnly"/>');
+    const depth = (queue) => box.container.services.get("serai.Broker").admin.destination({ kind: "queue", name: queue })?.depth ?? 0;
+
+    before(async () => {
+      server = await start();
+      box = await startContainer({ etc: { "datasource-db.cfg": `url = ${server.url}\nmaxConnections = 5\n` } });
+    });
+    after(async () => {
+      await box.stop();
+      await server.stop();
+    });
+
+    if (family === "mysql") {
+      it("waits for mysql2, says so, and runs once that is in deploy/", async () => {
+        expect((await rejection(box.deploy("waits.xml", context(route("direct:waits", to("sql:select 7?outputType=SelectOne")))))).message).to.include("install npm:mysql2");
+        expect(await box.exec("jdbc:ds-list")).to.match(/db .*Waiting.*mysql2/);
+        deployMysqlDriver(box.home);
+        await box.container.deploy.sync();
+        expect((await box.request("direct:waits")).body).to.equal(7);
+        await until(async () => !(await box.exec("bundle:diag")).includes("mysql2"));
+        await box.undeploy("waits.xml");
+      });
+    }
+
+    describe("like every database", () => behavesLikeADatabase(() => box, family));
+
+    describe("its pools", () => {
+      afterEach(() => box.undeploy("flow.xml"));
+
+      it("keeps a bean's connection through a redeploy, and closes it with the bundle", async () => {
+        const flow = (id) => context(route("direct:in", to(`sql:select ${connection}?outputType=SelectOne`), `id="${id}"`), bean());
+        await box.deploy("flow.xml", flow("one"));
+        const before = (await box.request("direct:in")).body;
+        const pool = box.container.services.get("serai.DataSources").list().find((listed) => listed.name === "pool").source;
+        await box.deploy("flow.xml", flow("two"));
+        expect((await box.request("direct:in")).body).to.equal(before);
+        await box.deploy("flow.xml", context(feeder));
+        await until(() => pool.statistics().idle === 0);
+      });
+
+      it("pauses the source during an outage, uses up no try, and goes on by itself", async () => {
+        await server.query("create table outage (n int)");
+        const handler = '<errorHandler id="park" type="DeadLetterChannel" deadLetterUri="mock:dead"/>';
+        const store = route("jms:rows?redeliveryPolicy.maximumRedeliveries=0", to("sql:insert into outage values (#)"), 'errorHandlerRef="park"');
+        await box.deploy("flow.xml", context(handler + feeder + store));
+        await sourceIn(box).query("select 1");
+        await server.stop();
+        for (const body of ["1", "bad", "2"]) await box.request("direct:in", { body });
+        await until(async () => (await box.exec("bundle:diag flow.xml")).includes("cannot be reached"));
+        expect(await box.exec("bundle:diag flow.xml")).not.to.include(server.password);
+        await server.start();
+        await until(() => depth("rows") === 0);
+        expect((await server.query("select n from outage order by n")).map(({ n }) => n)).to.deep.equal([1, 2]);
+        expect([box.mock("dead").received.map(({ body }) => body), depth("ActiveMQ.DLQ")]).to.deep.equal([["bad"], 0]);
+        expect(await box.exec("bundle:diag flow.xml")).not.to.include("cannot be reached");
+      });
+
+      it("takes a wrong password for an outage, and says which", async () => {
+        await box.deploy("flow.xml", context(route("direct:in", to("sql:select 1")), bean("mistaken")));
+        expect((await rejection(box.request("direct:in"))).message).to.match(/cannot be reached.*(password authentication failed|Access denied)/);
+      });
+
+      it("cancels a statement after queryTimeout, and keeps the connection", async () => {
+        const slow = family === "postgres" ? "pg_sleep(30)" : "count(*) from seq_1_to_9000000000 where seq % 7 = 9";
+        await box.deploy("flow.xml", context(route("direct:in", to("jdbc:pool")), bean(undefined, '<property name="queryTimeout" value="500ms"/>')));
+        expect((await rejection(box.request("direct:in", { body: `select ${slow}` }))).message).to.match(/statement timeout|max_statement_time/);
+        expect((await box.request("direct:in", { body: "select 1 as n" })).body).to.deep.equal([{ n: 1 }]);
+      });
+    });
+  });
+}
