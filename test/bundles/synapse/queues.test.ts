@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { amqpClient } from "../../support/amqp.ts";
 import { brokerXml } from "../../support/broker.ts";
 import { post, routesXml, routeXml, startBackEnd, toXml } from "../../support/http.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
@@ -29,16 +30,17 @@ describe("Synapse over queues", () => {
     const jndi = () => `connectionfactory.QueueConnectionFactory = \\\r\n\r\namqp://admin:admin@client/host?brokerlist='tcp://localhost:${amqpPort}'\r\n`
       + "destination.myqueue=jmsdestinationqueue; {create:always}\r\n";
 
-    it("queues six posts under the alias's real name, in process", async () => {
+    it("queues six posts under the alias's real name, in process, where an AMQP client reads them", async () => {
       expect((await rejection(box.deploy("testJMS.xml", xml))).message).to.contain("resources/jndi.properties is missing");
       await box.deploy("jndi.properties", jndi());
       for (let count = 0; count < 6; count++) expect(await send("testJMS/a", "x".repeat(65))).to.include({ status: 202, text: "" });
       expect(box.queue("jmsdestinationqueue")).to.include({ depth: 6 }).and.have.property("bytes").above(390);
-      expect([...box.container.services.get("serai.Broker").connect({ protocol: "vm" }).browse({ kind: "queue", name: "jmsdestinationqueue" })].map(({ body }) => String(body.data)))
-        .to.eql(Array(6).fill("x".repeat(65)));
       expect(await box.exec("activemq:dstat")).to.match(/jmsdestinationqueue\D+6\b/);
       await box.request("jms:testJMS?exchangePattern=InOnly", { body: "from its own queue" });
       await until(() => box.queue("jmsdestinationqueue").depth === 7);
+      await box.exec("feature:install broker-amqp");
+      const client = await until(() => amqpClient(amqpPort));
+      expect(await client.drain("jmsdestinationqueue").finally(() => client.model.close())).to.eql([...Array(6).fill("x".repeat(65)), "from its own queue"]);
     });
 
     it("names the place and the remedy of a bare ampersand", async () => {
