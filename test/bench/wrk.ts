@@ -28,5 +28,5 @@ export async function startBareServer(handler) {
   const child = spawn(process.execPath, ["-e", source], { stdio: ["ignore", "pipe", "inherit"] });
   process.on("exit", () => child.kill("SIGKILL"));
   await once(child.stdout, "data");
-  return { port, pid: child.pid, url: `http://127.0.0.1:${port}`, stop: () => child.kill() };
+  return { port, pid: child.pid, url: `http://127.0.0.1:${port}`, stop: async () => child.kill() };
 }
