@@ -41,6 +41,10 @@ export interface DestinationInfo {
   readonly deadLettered: number;
   readonly discarded: number;
   readonly paused: boolean;
+  /** Milliseconds since 1970. A topic has none. */
+  readonly createdAt: number | undefined;
+  /** When a message last came or went; absent if none has since the broker started. */
+  readonly updatedAt: number | undefined;
   readonly settings: QueueSettings;
 }
 

@@ -1,9 +1,19 @@
-import { command, text, type Command } from "caravanserai";
+import { command, flag, text, type Command } from "caravanserai";
 import type { DestinationInfo } from "../api/admin.ts";
 import { formatDestination, isQueue, matchesName } from "../api/destination.ts";
 import type { Core } from "../core/core.ts";
+import { DEAD_LETTER_QUEUE } from "../core/settings.ts";
 
 const pattern = text({ default: ">", doc: "Which names to list, such as orders.>" });
+
+const timeOf = (milliseconds: number | undefined): Date | undefined => (milliseconds === undefined ? undefined : new Date(milliseconds));
+
+function deadLetterQueues({ queues, topics }: Core): Set<string> {
+  const sources = [...queues.byName.values(), ...[...topics.subscriptions].map(({ queue }) => queue)];
+  const targets = sources.flatMap(({ settings, policy, subscription, destination }) => (
+    settings.deadLetter ?? policy.deadLetters.target(subscription?.subject ?? destination) ?? []));
+  return new Set([DEAD_LETTER_QUEUE, ...targets].filter(isQueue).map(({ name }) => name));
+}
 
 export function listingCommands(core: Core): Command[] {
   const { admin } = core;
@@ -15,10 +25,26 @@ export function listingCommands(core: Core): Command[] {
       name: "activemq:queues", aliases: ["activemq:list", "activemq:dstat", "jms:queues"], role: "viewer",
       summary: "Lists the queues, with their depth in messages and bytes.",
       arguments: { pattern },
-      run: (values) => listed(values.pattern, true).map((info) => {
-        const { depth, bytes, inFlight, scheduled, consumers, enqueued, dequeued, expired, deadLettered: dead, discarded, paused } = info;
-        return { name: nameOf(info), depth, bytes, inFlight, scheduled, consumers, enqueued, dequeued, expired, dead, discarded, state: paused ? "paused" : "active" };
-      }),
+      options: { long: flag({ short: "l", doc: "Adds when each was created and last took or gave a message, and whether dead letters go to it." }) },
+      run(values) {
+        const dead = values.long ? deadLetterQueues(core) : undefined;
+        return listed(values.pattern, true).map((info) => {
+          const { depth, bytes, inFlight, scheduled, consumers, enqueued, dequeued, expired, deadLettered, discarded, paused } = info;
+          const more = dead && { created: timeOf(info.createdAt), updated: timeOf(info.updatedAt), takesDeadLetters: dead.has(info.name) };
+          const counts = { enqueued, dequeued, expired, dead: deadLettered, discarded };
+          return { name: nameOf(info), depth, bytes, inFlight, scheduled, consumers, ...counts, state: paused ? "paused" : "active", ...more };
+        });
+      },
+    }),
+    command({
+      name: "activemq:consumers", role: "viewer", summary: "Lists the consumers of a queue.",
+      arguments: { queue: queueArgument(core) },
+      run(values) {
+        const attached = new Set(core.queues.existing(queueName(values.queue)).feed.attachments.map(({ consumer }) => consumer));
+        return [...core.connections].flatMap(({ options: { protocol, clientId, user, remoteAddress }, consumers }) => (
+          [...consumers].filter((consumer) => attached.has(consumer)).map(({ selector, delivered }) => (
+            { protocol, clientId, user, remoteAddress, selector: selector?.text, delivered }))));
+      },
     }),
     command({
       name: "activemq:topics", aliases: ["jms:topics"], role: "viewer",

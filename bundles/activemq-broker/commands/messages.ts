@@ -20,15 +20,16 @@ export const CHOICE = {
   id: text({ doc: "Only the message with this id." }),
 } as const;
 
-function describe(message: Message, failures: number): Record<string, unknown> {
+function describe(message: Message, failures: number, cut = Infinity): Record<string, unknown> {
   const { id, body, persistent, priority, timestamp, expiration, correlationId, replyTo, type, contentType, groupId, userId, originalDestination } = message;
   const time = (milliseconds: number): string | undefined => (milliseconds > 0 ? (new Date(milliseconds).toJSON() as string | null) ?? String(milliseconds) : undefined);
   const binary = (body.kind === "bytes" || body.kind === "object") && (body.data.includes(0) || !process.getBuiltinModule("node:buffer").isUtf8(body.data));
   const properties = JSON.parse(bodyText({ kind: "value", data: plainValue(message.properties) })) as unknown;
+  const whole = binary ? body.data.toString("base64") : bodyText(body);
   return {
     id, timestamp: time(timestamp), persistent, priority, expiration: time(expiration), failures, correlationId, type, contentType, groupId, userId,
     replyTo: replyTo && formatDestination(replyTo), originalDestination: originalDestination && formatDestination(originalDestination),
-    properties, bodyKind: body.kind, encoding: binary ? "base64" : undefined, body: binary ? body.data.toString("base64") : bodyText(body),
+    properties, bodyKind: body.kind, encoding: binary ? "base64" : undefined, bodyLength: whole.length > cut ? whole.length : undefined, body: whole.slice(0, cut),
   };
 }
 
@@ -122,13 +123,19 @@ export function messageCommands(core: Core): Command[] {
       options: {
         ...CHOICE,
         limit: integer({ short: "n", default: 100, min: 1, max: 100_000, doc: "The most to show." }),
+        skip: integer({ default: 0, min: 0, doc: "Leaves out the first so many, for the next page." }),
         full: flag({ doc: "Shows long bodies whole." }),
+        cut: integer({ min: 0, doc: "Cuts bodies to so many characters, in JSON too; bodyLength then gives the whole length." }),
       },
-      async run({ queue, selector, id, limit }, { signal }) {
+      async run({ queue, selector, id, limit, skip, cut }, { signal }) {
         const shown: Record<string, unknown>[] = [];
         let seen = 0;
-        for (const found of inspect(core, core.queues.existing(queueName(queue)), compileSelector(selector))) {
-          if (found && (id === undefined || found[1].id === id) && shown.push(describe(found[1], failuresOf(found[0]))) === limit) break;
+        const wanted = compileSelector(selector);
+        // Without a selector, what is skipped need not be read from disk.
+        let unshown = wanted ? skip : 0;
+        for (const found of inspect(core, core.queues.existing(queueName(queue)), wanted, skip - unshown)) {
+          const matches = found && (id === undefined || found[1].id === id) && unshown-- <= 0;
+          if (matches && shown.push(describe(found[1], failuresOf(found[0]), cut)) === limit) break;
           if (++seen % 1000 === 0) await nextTurn(undefined, { signal });
         }
         return shown;

@@ -189,6 +189,8 @@ export class Admin implements BrokerAdmin {
       deadLettered: sum((queue) => queue.deadLettered),
       discarded: sum((queue) => queue.discarded),
       paused: own?.paused ?? false,
+      createdAt: own?.createdAt,
+      updatedAt: parts.reduce((latest, queue) => Math.max(latest, queue.updatedAt), 0) || undefined,
       settings: own?.settings ?? {},
     };
   }

@@ -14,11 +14,13 @@ function queuesOf(core: Core, destination: Destination): Queue[] {
   return queue ? [queue] : core.queues.matching(destination.name);
 }
 
-/** The entries that the queue holds now, or nothing for each that is passed over, so that the reader can take breaks. */
-export function* inspect(core: Core, queue: Queue, selector: Selector | undefined): Generator<[Entry, Message] | undefined, void> {
+/** The entries that the queue holds now, or nothing for each that is passed over, so that the reader can take breaks. It does not read the first `skip`. */
+export function* inspect(core: Core, queue: Queue, selector: Selector | undefined, skip = 0): Generator<[Entry, Message] | undefined, void> {
   const newest = core.sequence;
+  let unread = skip;
   for (const entry of queue.entries()) {
-    const message = entry.sequence <= newest && !(entry.expiration !== undefined && entry.expiration <= Date.now()) ? queue.load(entry) : undefined;
+    const present = entry.sequence <= newest && !(entry.expiration !== undefined && entry.expiration <= Date.now());
+    const message = present && unread-- <= 0 ? queue.load(entry) : undefined;
     yield message && selector?.matches(message, failuresOf(entry)) !== false ? [entry, message] : undefined;
   }
 }

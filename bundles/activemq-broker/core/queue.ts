@@ -32,6 +32,9 @@ export class Queue {
   lanes = [new Lane()];
   paused = false;
   deleted = false;
+  createdAt = Date.now();
+  /** When a message last came or went, since the broker started. */
+  updatedAt = 0;
   depth = 0;
   bytes = 0;
   /** Of entries that only memory holds. */
@@ -97,6 +100,7 @@ export class Queue {
     if (entry.record !== 0) core.storage.trim(entry, this.bytes < NEAR_FRONT_BYTES && this.feed.attachments.length > 0);
     else if (this.subscription) this.subscription.makeRoom(entry);
     this.enqueued++;
+    this.updatedAt = Date.now();
     this.restore(entry);
     if (this.settings.overflow === "drop-oldest") this.#dropOverflow();
     this.feed.wake();
@@ -126,6 +130,7 @@ export class Queue {
     this.setStatus(entry, READY);
     this.lanes[this.laneOf(entry)]!.unlink(entry);
     this.depth--;
+    this.updatedAt = Date.now();
     this.bytes -= entry.size;
     if (entry.record === 0) this.#countMemory(-entry.size);
     this.#core.storage.drop(entry);

@@ -14,6 +14,7 @@ interface StoredQueue {
   readonly tag: number;
   readonly settings: QueueSettings;
   readonly paused: boolean;
+  readonly createdAt: number;
   readonly selectors: readonly (string | undefined)[];
 }
 
@@ -47,9 +48,10 @@ export class Queues {
   }
 
   restore(): void {
-    for (const [name, { tag, settings, paused, selectors }] of this.#stored.entries()) {
+    for (const [name, { tag, settings, paused, createdAt, selectors }] of this.#stored.entries()) {
       const queue = this.#add(name, tag, settings);
       queue.paused = paused;
+      queue.createdAt = createdAt;
       queue.selectors = selectors.map((text) => compileSelector(text));
     }
   }
@@ -68,8 +70,8 @@ export class Queues {
     return queue;
   }
 
-  save({ destination, tag, settings, paused, selectors, deleted }: Queue): void {
-    if (tag !== 0 && !deleted) this.#stored.set(destination.name, { tag, settings, paused, selectors: selectors.map((selector) => selector?.text) });
+  save({ destination, tag, settings, paused, createdAt, selectors, deleted }: Queue): void {
+    if (tag !== 0 && !deleted) this.#stored.set(destination.name, { tag, settings, paused, createdAt, selectors: selectors.map((selector) => selector?.text) });
   }
 
   delete(queue: Queue): void {
