@@ -1,10 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
-import { command, duration, flag, integer, list, Problem, text, type BundleContext, type Command } from "caravanserai";
+import { command, duration, flag, integer, list, messageOf, Problem, text, type BundleContext, type Command } from "caravanserai";
 import { toText, type CamelAdmin, type Failure, type Snapshot } from "caravanserai/camel-core";
-import { contextArgument, routeArgument, selectContexts, selectorOf, selectRoutes } from "./select.ts";
+import { contextArgument, routeArgument, selectContexts, selectNamed, selectorOf, selectRoutes } from "./select.ts";
 import { follow } from "./trace.ts";
 import { snapshotLines } from "./views.ts";
+
+const MAX_TESTED_STEPS = 1000;
 
 function readHeaders(words: readonly string[]): Record<string, string> {
   return Object.fromEntries(words.map((word) => {
@@ -76,6 +78,31 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
         if (pattern === "InOnly") return `Sent to ${uri}`;
         return [...(verbose ? [...Object.entries(headers).map(([name, value]) => `${name}: ${value}`), ""] : []), body ?? ""].join("\n");
       },
+    }),
+    command({
+      name: "camel:route-test",
+      summary: "Runs a message through a route, whatever its source, and shows each step. The steps act for real.",
+      arguments: {
+        route: text({ ...scope.route, required: true }),
+        body: text({ doc: "The body." }),
+        headers: list({ doc: "Headers, each as NAME=VALUE." }),
+      },
+      options: { context: text({ ...scope.context, short: "c" }) },
+      async run({ body, headers, ...names }) {
+        const routes = selectNamed(admin, names);
+        if (routes.length !== 1) throw new Problem("ROUTE_UNKNOWN", { message: `${routes.length} routes match "${names.route}".`, hint: "Name one." });
+        const steps: Snapshot[] = [];
+        let skipped = 0;
+        const keep = (snapshot: Snapshot): void => void (steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++);
+        const error = await admin.enter(selectorOf(routes[0]!), { body, headers: readHeaders(headers) }, keep).then(() => undefined, (failure: unknown) => {
+          if (steps.length === 0) throw failure;
+          return messageOf(failure);
+        });
+        return { steps, skipped, error };
+      },
+      render: ({ steps, skipped, error }) => (
+        [...steps.flatMap(snapshotLines), ...(skipped ? [`(${skipped} more steps)`] : []), error === undefined ? "Completed." : `Failed: ${error}`].join("\n")
+      ),
     }),
     command({
       name: "camel:trace",

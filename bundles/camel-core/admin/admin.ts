@@ -1,9 +1,10 @@
+import { Problem } from "caravanserai";
 import { deployments } from "../runtime/deployment.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
 import { selects, watch } from "../runtime/watch.ts";
 import type { CamelAdmin, ContextInfo, InflightInfo, RouteInfo, RouteSelector, Statistics, StepInfo } from "../spi/admin.ts";
-import type { Gateway } from "./gateway.ts";
+import { exchangeOf, run, type Gateway } from "./gateway.ts";
 
 function routesOf(selector: RouteSelector | undefined): Route[] {
   return [...deployments].flatMap(({ routes }) => routes).filter(({ contextId, id }) => selects(selector, contextId, id));
@@ -81,6 +82,19 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
     trace: (selector, listener) => watching(watch.tracers, { selector, listener }),
     onEvent: (listener) => watching(watch.listeners, listener),
     failures: (selector) => watch.failures.filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
+    async enter(selector, request, listener) {
+      const [route] = routesOf(selector);
+      if (route?.state !== "Started" || route.deployment.paused) {
+        throw new Problem("ROUTE_UNKNOWN", { message: `The route "${selector.routeId}" is not running.`, hint: "Start or resume it first." });
+      }
+      const x = exchangeOf(request, "InOut");
+      const end = watching(watch.tracers, { selector: {}, listener, correlationId: x.correlationId });
+      try {
+        return await run(x, (entering) => route.call(entering));
+      } finally {
+        end();
+      }
+    },
     send: (uri, request, how) => gateway.send(uri, request, how?.pattern, how?.contextId),
   };
 }

@@ -15,7 +15,7 @@ import { javaError } from "../values/exceptions.ts";
 const IN_MEMORY = /^(?:direct|direct-vm|seda|vm):/;
 const MAX_SHORTCUTS = 1000;
 
-function exchangeOf({ body, headers, properties }: Request, pattern: Message["pattern"]): Message {
+export function exchangeOf({ body, headers, properties }: Request, pattern: Message["pattern"]): Message {
   const x = new Message(body);
   x.pattern = pattern;
   for (const name in headers) x.headers.set(name, headers[name]);
@@ -23,7 +23,7 @@ function exchangeOf({ body, headers, properties }: Request, pattern: Message["pa
   return x;
 }
 
-function run(x: Message, flow: Flow): Promise<Reply> {
+export function run(x: Message, flow: Flow): Promise<Reply> {
   const wait = admit(x, undefined, flow);
   if (wait === undefined) return Promise.resolve(replyOf(x));
   return wait.then(() => (x.exception === undefined ? replyOf(x) : Promise.reject(x.exception)));

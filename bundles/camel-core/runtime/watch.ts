@@ -57,7 +57,7 @@ class Watch {
   stepLog: Logger | undefined;
   mask = (text: string): string => text;
   stackOf = (error: unknown): string | undefined => (error as Error).stack;
-  readonly tracers = new Set<{ readonly selector: RouteSelector; readonly listener: (snapshot: Snapshot) => void }>();
+  readonly tracers = new Set<{ readonly selector: RouteSelector; readonly correlationId?: string; readonly listener: (snapshot: Snapshot) => void }>();
   readonly listeners = new Set<(event: RouteEvent) => void>();
   readonly failures: Failure[] = [];
 
@@ -77,7 +77,9 @@ class Watch {
   show(x: Message, node: StepNode): void {
     const { contextId, id } = node.route;
     let taken: Snapshot | undefined;
-    for (const { selector, listener } of this.tracers) if (selects(selector, contextId, id)) this.#tell(listener, (taken ??= snapshot(x, node)));
+    for (const { selector, correlationId = x.correlationId, listener } of this.tracers) {
+      if (selects(selector, contextId, id) && correlationId === x.correlationId) this.#tell(listener, (taken ??= snapshot(x, node)));
+    }
     if (!this.stepLog?.isLevelEnabled("trace")) return;
     const { headers, body, error } = taken ?? snapshot(x, node);
     this.stepLog.trace("%s", `${x.id} ${id} >>> ${node.label} Headers: ${toText(headers)}, Body: ${body}${error ? `, Exception: ${error}` : ""}`);
