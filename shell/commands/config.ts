@@ -1,4 +1,4 @@
-import { command, didYouMean, explain, flag, Problem, text, type Command, type ConfigInfo, type Container, type Invocation } from "../../core/api/index.ts";
+import { command, didYouMean, explain, flag, list, Problem, text, type Command, type ConfigInfo, type Container, type Invocation } from "../../core/api/index.ts";
 import { describeOptions } from "../session/help.ts";
 import { table, underlined } from "../session/views.ts";
 import { matcher } from "./patterns.ts";
@@ -101,6 +101,17 @@ export function configCommands(container: Container): Command[] {
       arguments: { key, value },
       options: direct,
       run: (values, call) => change(values.pid, call, { [values.key]: values.value }),
+    }),
+    command({
+      name: "config:set",
+      summary: "Sets and removes several keys as one change. If it is refused, the file stays as it was.",
+      arguments: { pid, entries: list({ doc: "Keys and values in turn: KEY VALUE KEY VALUE.", complete: keys }) },
+      options: { remove: list({ doc: "Keys to remove.", short: "r", complete: keys }) },
+      run({ pid: target, entries, remove }) {
+        if (entries.length % 2 === 1) throw new Problem("OPTION_MISSING", { message: "Each key needs a value after it.", hint: "Write config:set PID KEY VALUE KEY VALUE." });
+        const pairs = entries.flatMap((word, index) => (index % 2 === 0 ? [[word, entries[index + 1]]] : []));
+        return config.set(target, Object.fromEntries([...remove.map((word) => [word, undefined]), ...pairs]) as Changes);
+      },
     }),
     command({
       name: "config:property-append",

@@ -3,6 +3,7 @@ import type { ShellHost } from "../session/session.ts";
 import { bundleChangeCommands } from "./bundle-changes.ts";
 import { bundleViewCommands } from "./bundle-views.ts";
 import { configCommands } from "./config.ts";
+import { deployCommands } from "./deploy.ts";
 import { devCommands } from "./dev.ts";
 import { diagnosisCommands } from "./diagnosis.ts";
 import { featureCommands } from "./features.ts";
@@ -14,7 +15,7 @@ import { textCommands } from "./text.ts";
 import { wiringCommands } from "./wiring.ts";
 
 const AREAS = [
-  bundleViewCommands, bundleChangeCommands, diagnosisCommands, wiringCommands, devCommands,
+  bundleViewCommands, bundleChangeCommands, diagnosisCommands, deployCommands, wiringCommands, devCommands,
   featureCommands, repositoryCommands, serviceCommands, configCommands, logCommands,
 ];
 const byHost = new WeakMap<ShellHost, readonly Command[]>();

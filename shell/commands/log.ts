@@ -9,10 +9,12 @@ interface Query {
   readonly logger: string | undefined;
   readonly level: LogLevel;
   readonly entries: number | undefined;
+  readonly grep?: string;
 }
 
-function matches({ logger, level }: Omit<Query, "entries">): (entry: LogEntry) => boolean {
-  return (entry) => LOG_LEVELS.indexOf(entry.level) >= LOG_LEVELS.indexOf(level) && (logger === undefined || entry.logger.includes(logger));
+function matches({ logger, level, grep }: Omit<Query, "entries">): (entry: LogEntry) => boolean {
+  const mentions = (entry: LogEntry): boolean => grep === undefined || `${entry.logger} ${entry.message}`.toLowerCase().includes(grep.toLowerCase());
+  return (entry) => LOG_LEVELS.indexOf(entry.level) >= LOG_LEVELS.indexOf(level) && (logger === undefined || entry.logger.includes(logger)) && mentions(entry);
 }
 
 function recent(log: LogAdmin, query: Query): LogEntry[] {
@@ -53,6 +55,7 @@ export function logCommands({ log }: Container): Command[] {
     options: {
       entries: integer({ doc: "Only the last so many entries.", short: "n", min: 0 }),
       level: choice(LOG_LEVELS, { doc: "The lowest level to show.", short: "l", default: "TRACE" }),
+      grep: text({ doc: "Only entries with this text in their message or logger, in any letter case.", short: "g" }),
     },
   } as const;
   return [
