@@ -29,8 +29,8 @@ export interface MountSpec {
   readonly prefix?: boolean;
   /** In upper case; all when absent. GET implies HEAD. */
   readonly methods?: readonly string[];
-  /** A larger request gets 413. `MAX_BODY` by default. */
-  readonly maxBody?: number;
+  /** A larger request gets 413. `MAX_BODY` by default; a function decides by the request's headers. */
+  readonly maxBody?: number | ((request: IncomingMessage) => number);
   /** Several mounts may ask for the same requests; the oldest serves them. */
   readonly shared?: boolean;
   /** Requests wait until the first `resume`. */

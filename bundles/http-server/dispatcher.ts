@@ -74,7 +74,8 @@ export class Dispatcher {
     const passes = mount.state === "open" || (mount.state === "paused" && comesFromDrainingWork(call.request));
     if (!passes || mount.provisional) return this.#hold(call);
     // The body is read before the handler is chosen for good, so that a slow upload holds up no drain.
-    if (call.unread) this.#read(call, mount.spec.maxBody ?? MAX_BODY);
+    const { maxBody = MAX_BODY } = mount.spec;
+    if (call.unread) this.#read(call, typeof maxBody === "number" ? maxBody : maxBody(call.request));
     else mount.serve(call);
   }
 

@@ -1,0 +1,55 @@
+// Serves the console's pages, and gives each signed-in browser a shell session.
+import type { IncomingMessage } from "node:http";
+import { hostname } from "node:os";
+import { Command, Shell, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
+import { Accounts } from "caravanserai/accounts";
+import { HttpServer, type HttpCall } from "caravanserai/http-server";
+import { ConsoleAddress } from "./api.ts";
+import { serveAsset } from "./assets.ts";
+import { Calls } from "./calls.ts";
+import { consoleCommands } from "./commands.ts";
+import { readSettings } from "./config.ts";
+import { checkProvenance, SAFETY_HEADERS } from "./guards.ts";
+import { Sessions } from "./sessions.ts";
+
+export * from "./api.ts";
+
+const SWEEP_MS = 60_000;
+
+export const needs = { server: HttpServer, accounts: Accounts, shell: Shell } as const;
+
+export async function prepare(ctx: PrepareContext): Promise<void> {
+  await readSettings(ctx);
+}
+
+export async function start(ctx: BundleContext, { server, accounts, shell }: Bound<typeof needs>): Promise<void> {
+  const configured = await readSettings(ctx);
+  const { host, port, tls } = configured;
+  const everywhere = host === "0.0.0.0" || host === "::";
+  const settings = { ...configured, allowedHosts: [...configured.allowedHosts, ...(everywhere ? [hostname()] : [])] };
+  const sessions = new Sessions(shell, settings, ctx.logger("serai.audit"));
+  const sweep = setInterval(() => sessions.list(), SWEEP_MS).unref();
+  ctx.onStop(() => clearInterval(sweep));
+  ctx.onStop(accounts.onChange(() => sessions.list()));
+  ctx.onStop(() => sessions.end());
+
+  const calls = new Calls(ctx, accounts, sessions);
+  const guarded = (serve: (call: HttpCall) => Promise<void>) => (call: HttpCall): Promise<void> => {
+    call.response.setHeaders(SAFETY_HEADERS);
+    checkProvenance(call.request, settings);
+    return serve(call);
+  };
+  const common = { host, port, tls, label: "the web console", at: { file: "etc/webconsole.cfg" } };
+  const maxBody = (request: IncomingMessage): number => calls.bodyLimit(request, settings.maxUploadSize);
+  await server.mount(ctx, { ...common, path: "/api/{name}", methods: ["POST"], maxBody, handle: guarded((call) => calls.answer(call)) });
+  const pages = await server.mount(ctx, { ...common, path: "/", prefix: true, methods: ["GET"], maxBody: 0, handle: guarded((call) => serveAsset(ctx, call)) });
+
+  const name = everywhere ? "localhost" : host.includes(":") ? `[${host}]` : host;
+  const url = settings.url?.href ?? `${tls ? "https" : "http"}://${name}:${pages.port}/`;
+  for (const description of consoleCommands(sessions, url)) ctx.services.register(Command, description);
+  ctx.services.register(ConsoleAddress, { host, port, tls });
+  if (url.startsWith("http:") && !/^(localhost|127\..*|::1)$/.test(host)) {
+    ctx.setCondition("TLS", 'Passwords cross the network in the clear. Set "certificate" in etc/webconsole.cfg.', "note");
+  }
+  ctx.log.info('The console is at %s; "webconsole:login" prints a link that signs in', url);
+}

@@ -1,0 +1,44 @@
+import type { VNode } from "preact";
+import { href } from "../address.ts";
+import type { ParkedFile, Queue } from "../data.ts";
+import { moment, plural } from "../format.ts";
+import { useCommand } from "../live.ts";
+import { Action } from "../parts/action.tsx";
+import { Failures } from "../parts/failures.tsx";
+import { Card, Empty, Loaded, Page } from "../parts/layout.tsx";
+import { Messages } from "../parts/messages.tsx";
+import { Table, type Column } from "../parts/table.tsx";
+import { announceChange } from "../server.ts";
+
+const FILE_COLUMNS: readonly Column<ParkedFile>[] = [
+  { title: "Parked", show: (file) => moment(file.parkedAt), kind: "muted" },
+  { title: "File", value: (file) => file.name },
+  { title: "Route", value: (file) => file.route },
+  { title: "Cause", value: (file) => file.reason, kind: "prose" },
+  { title: "Tries", value: (file) => file.attempts, kind: "number" },
+  { title: "", kind: "controls", show: (file) => <Action label="Replay" command="file:replay" words={["--", file.id]} done={() => `${file.name} will be read again.`} /> },
+];
+
+export function DeadLetters(): VNode {
+  const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
+  const parked = useCommand<ParkedFile[]>(["file:parked"], { every: 5000 }).data ?? [];
+  const filled = queues.data?.filter(({ takesDeadLetters, depth }) => takesDeadLetters && depth > 0) ?? [];
+  return (
+    <Page title="Dead letters" about="What could not be delivered, with its cause. Mend the cause, then retry.">
+      {filled.map((queue) => (
+        <Card key={queue.name} title={queue.name} actions={<a href={href("queues", "queue", queue.name)}>{plural(queue.depth, "message")}</a>}><Messages queue={queue} /></Card>
+      ))}
+      {filled.length === 0 && (
+        <Card>
+          <Loaded live={queues} feature="activemq-broker">
+            {() => <Empty icon="good" title="No dead letters">A message comes here once its redeliveries are used up.</Empty>}
+          </Loaded>
+        </Card>
+      )}
+      {parked.length > 0 && <Card title="Parked files"><Table rows={parked} rowKey={(file) => file.id} columns={FILE_COLUMNS} empty="" /></Card>}
+      <Card title="Latest failures in routes" actions={<button type="button" onClick={announceChange}>Refresh</button>}>
+        <Failures version={filled.reduce((sum, { depth }) => sum + depth, parked.length)} />
+      </Card>
+    </Page>
+  );
+}

@@ -1,0 +1,109 @@
+import type { VNode } from "preact";
+import { go, href } from "../address.ts";
+import type { Queue } from "../data.ts";
+import { bytes, count, moment, plural } from "../format.ts";
+import { useCommand } from "../live.ts";
+import { Action, Field } from "../parts/action.tsx";
+import { Card, Empty, Figures, Loaded, Page, State, Tabs } from "../parts/layout.tsx";
+import { Messages, Send } from "../parts/messages.tsx";
+import { columnsOf, Table, type AnyRow, type Column } from "../parts/table.tsx";
+
+export const NO_QUEUES = <Empty icon="queues" title="No queues yet">A queue appears with its first message or consumer.</Empty>;
+
+export const QUEUE_COLUMNS: readonly Column<Queue>[] = [
+  {
+    title: "Queue",
+    value: (row) => row.name,
+    show: (row) => <><a href={href("queues", "queue", row.name)}>{row.name}</a> {row.state === "paused" && <State is="paused" />}</>,
+    kind: "wide",
+  },
+  { title: "Messages", value: (row) => row.depth, kind: "number" },
+  { title: "Size", value: (row) => row.bytes, show: (row) => bytes(row.bytes), kind: "number" },
+  { title: "Consumers", value: (row) => row.consumers, kind: "number" },
+  { title: "In", value: (row) => row.enqueued, kind: "number" },
+  { title: "Out", value: (row) => row.dequeued, kind: "number" },
+  { title: "Dead", value: (row) => row.dead, kind: "alarm" },
+  { title: "Created", value: (row) => row.created, show: (row) => moment(row.created), kind: "muted" },
+  { title: "Updated", value: (row) => row.updated, show: (row) => moment(row.updated), kind: "muted" },
+];
+
+/** The broker's other listings: the command's last word, its title, and what to say when it is empty. */
+const LISTINGS = [
+  ["topics", "Topics", "A topic appears with its first message or subscriber."],
+  ["subscriptions", "Subscriptions", "Each subscriber to a topic is listed here, with what waits for it."],
+  ["scheduled", "Scheduled", "Messages that were sent with a delay wait here."],
+  ["connections", "Connections", "Clients that connect over the network are listed here."],
+] as const;
+
+function readable(column: Column<AnyRow>): Column<AnyRow> {
+  if (column.title === "Bytes") return { ...column, title: "Size", show: (row) => bytes(row.bytes as number) };
+  if (["Due", "Since", "Created", "Updated"].includes(column.title)) return { ...column, show: (row) => moment(column.value!(row) as string) };
+  return { ...column, title: { Depth: "Messages", Enqueued: "In" }[column.title] ?? column.title };
+}
+
+function QueueList({ tab }: { tab: string | undefined }): VNode {
+  const [name, title = "Queues", about] = LISTINGS.find(([one]) => one === tab) ?? [];
+  const listed = useCommand<Queue[] & AnyRow[]>(name ? [`activemq:${name}`] : ["activemq:queues", "--long"]);
+  const actions = listed.problem?.code !== "COMMAND_UNKNOWN" && (
+    <>
+      <Action label="Create" ask="Create a queue" command="activemq:create" words={(answers) => ["--", answers.name!.trim()]} done={() => "Created the queue."}>
+        <Field label="Name"><input name="name" required /></Field>
+      </Action>
+      <Send />
+    </>
+  );
+  return (
+    <Page title="Queues and topics" about="In, out and dead count from the broker’s start." actions={actions}>
+      <Card>
+        <Tabs current={title} tabs={[["Queues", href("queues")], ...LISTINGS.map(([one, label]) => [label, href("queues", one)] as const)]} />
+        <Loaded key={title} live={listed} feature={name === "connections" ? "broker-connectors" : "activemq-broker"}>
+          {(rows) => name
+            ? <Table<AnyRow> noun={name} rows={rows} columns={columnsOf(rows).map(readable)} empty={<Empty icon="queues" title="None at present">{about}</Empty>} />
+            : <Table<Queue> noun="queues" rows={rows} rowKey={(row) => row.name} columns={QUEUE_COLUMNS} empty={NO_QUEUES} />}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+function QueuePage({ name }: { name: string }): VNode {
+  const listed = useCommand<Queue[]>(["activemq:queues", "--long", "--", name.replace(/^temp-queue:\/\//, "")]);
+  const consumers = useCommand<AnyRow[]>(["activemq:consumers", "--", name]);
+  const queue = listed.data?.find((one) => one.name === name);
+  const [verb, past] = queue?.state === "paused" ? ["Resume", "Resumed"] : ["Pause", "Paused"];
+  const deleted = (): string => {
+    go("queues");
+    return `Deleted ${name}.`;
+  };
+  const actions = queue && (
+    <>
+      <Action label="Delete queue" look="danger" ask={`Delete ${name}?`} command="activemq:delete" words={["--force", "--", name]} done={deleted}>
+        <p>It has {plural(queue.depth + queue.scheduled, "message")} and {plural(queue.consumers, "consumer")}. This cannot be undone.</p>
+      </Action>
+      <Action label={verb} command={`activemq:${verb.toLowerCase()}`} words={["--", name]} done={() => `${past} ${name}.`} />
+      <Send to={name} />
+    </>
+  );
+  const about = queue && `Created ${moment(queue.created)}${queue.updated ? ` · updated ${moment(queue.updated)}` : ""}`;
+  const noConsumers = <Empty title="No consumers">Messages stay here until one comes.</Empty>;
+  return (
+    <Page title={name} parent={["Queues", href("queues")]} state={queue?.state} about={about} actions={actions}>
+      <Loaded live={listed} feature="activemq-broker">
+        {() => !queue ? <Card><Empty icon="queues" title="There is no such queue" /></Card> : (
+          <>
+            <Figures of={[
+              ["Messages", count(queue.depth)], ["Size", bytes(queue.bytes)], ["In flight", count(queue.inFlight)], ["Scheduled", count(queue.scheduled)],
+              ["In", count(queue.enqueued)], ["Out", count(queue.dequeued)], ["Expired", count(queue.expired)], ["Dead", count(queue.dead), queue.dead > 0],
+            ]} />
+            <Card title="Messages"><Messages queue={queue} /></Card>
+            <Card title="Consumers"><Loaded live={consumers}>{(rows) => <Table rows={rows} columns={columnsOf(rows)} empty={noConsumers} />}</Loaded></Card>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+export function Queues({ path: [tab, name] }: { path: string[] }): VNode {
+  return tab === "queue" && name ? <QueuePage key={name} name={name} /> : <QueueList tab={tab} />;
+}

@@ -1,0 +1,68 @@
+import type { VNode } from "preact";
+import type { RouteDetail, Step } from "../data.ts";
+import { count, detailsOf, milliseconds } from "../format.ts";
+
+/** Their children are alternatives, or copies, rather than a sequence. */
+const BRANCHING = new Set(["choice", "multicast", "loadBalance"]);
+/** These run only on some event, so no arrow leads to them. */
+const ASIDE = new Set(["onException", "onCompletion", "intercept", "interceptFrom", "interceptSendToEndpoint", "doCatch"]);
+const ENDPOINTS = new Set(["from", "to", "toD", "wireTap", "enrich", "pollEnrich"]);
+
+interface Marks {
+  /** The steps that the traced message passed. */
+  readonly passed: ReadonlySet<string>;
+  readonly current: string | undefined;
+}
+
+function Box({ step, marks }: { step: Step; marks: Marks }): VNode {
+  const { id, kind, label, at, total, failed, timing } = step;
+  const looks = ["step", ENDPOINTS.has(kind) && "endpoint", marks.passed.has(id) && "passed", marks.current === id && "current"];
+  return (
+    <div class={looks.filter(Boolean).join(" ")} data-step={id} title={[id, label, at && `${at.file}:${at.line ?? 1}`].filter(Boolean).join("\n")}>
+      <div>
+        <b>{kind}</b>
+        <span class="counts">
+          {timing && <span class="faint">{milliseconds(timing.mean)}</span>}
+          {failed > 0 && <span class="bad">{count(failed)} failed</span>}
+          <span class={`total ${total === 0 ? "faint" : ""}`}>{count(total)}</span>
+        </span>
+      </div>
+      {detailsOf(label) && <code>{detailsOf(label)}</code>}
+    </div>
+  );
+}
+
+/** A branch's own column already shows what belongs to it. */
+function unfolded(branch: Step): Step[] {
+  return ["when", "otherwise"].includes(branch.kind) ? [{ ...branch, steps: [] }, ...branch.steps] : [branch];
+}
+
+function Sequence({ steps, marks }: { steps: readonly Step[]; marks: Marks }): VNode {
+  return (
+    <ol class="sequence">
+      {steps.map((step) => (
+        <li class={ASIDE.has(step.kind) ? "aside" : ""}>
+          {step.steps.length === 0 ? <Box step={step} marks={marks} /> : (
+            <div class="block">
+              <Box step={step} marks={marks} />
+              {BRANCHING.has(step.kind)
+                ? <ul class="branches">{step.steps.map((branch) => <li><Sequence steps={unfolded(branch)} marks={marks} /></li>)}</ul>
+                : <Sequence steps={step.steps} marks={marks} />}
+            </div>
+          )}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+export function Diagram({ route, marks }: { route: RouteDetail; marks: Marks }): VNode {
+  const { from, at, statistics: { total }, steps } = route;
+  const source: Step = { id: "from", kind: "from", label: `from[${from}]`, at, total, failed: 0, steps: [] };
+  const aside = steps.filter(({ kind }) => ASIDE.has(kind));
+  return (
+    <div class="canvas" tabIndex={0} role="group" aria-label="Diagram">
+      <div class="diagram"><Sequence steps={[source, ...steps.filter((step) => !aside.includes(step)), ...aside]} marks={marks} /></div>
+    </div>
+  );
+}

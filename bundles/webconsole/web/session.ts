@@ -1,0 +1,15 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Role } from "./data.ts";
+
+const ROLES: readonly Role[] = ["viewer", "operator", "admin"];
+
+/** The caller's role, and the role that each command says it needs. */
+export const Rights = createContext<{ role: Role; needed: ReadonlyMap<string, Role> }>({ role: "viewer", needed: new Map() });
+
+/** Why the shell would refuse this command. It only spares the user a try: the shell decides. */
+export function useRefusal(command: string | undefined): string | undefined {
+  const { role, needed } = useContext(Rights);
+  const least = needed.get(command ?? "") ?? "viewer";
+  return ROLES.indexOf(role) < ROLES.indexOf(least) ? `Needs the role ${least}` : undefined;
+}
