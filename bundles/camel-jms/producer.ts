@@ -1,5 +1,5 @@
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
-import { javaError, OUTBOX, type Outbox, type Processor } from "caravanserai/camel-core";
+import { DEAD_LETTER_CAUSE, javaError, OUTBOX, type Outbox, type Processor } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { Binding } from "./binding.ts";
@@ -10,6 +10,7 @@ import { PendingSends } from "./transaction.ts";
 
 /** Past this many unconfirmed sends, `useAsyncSend` waits too. */
 const MOST_UNCONFIRMED = 1000;
+const MAX_CAUSE_LENGTH = 4000;
 
 export function keepsReplyAddress(settings: Settings): boolean {
   return !settings.disableReplyTo && (settings.preserveMessageQos || settings.explicitQosEnabled);
@@ -62,6 +63,8 @@ export function produce(link: Link, destination: Destination, settings: Settings
     const outgoing = binding.write(x, targetOf(x));
     const { message } = outgoing;
     if (x.pattern === "InOut" && !settings.disableReplyTo) return request(x, outgoing);
+    const cause = x.properties.get(DEAD_LETTER_CAUSE) as string | undefined;
+    if (cause !== undefined) message.properties = new Map(message.properties).set("dlqDeliveryFailureCause", cause.slice(0, MAX_CAUSE_LENGTH));
     if (keepsReplyAddress(settings)) {
       const header = x.headers.get("JMSReplyTo");
       message.replyTo = header ? destinationOf(String(header)) : replyTo;

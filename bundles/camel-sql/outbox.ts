@@ -4,20 +4,22 @@ import { hostname } from "node:os";
 import { messageOf, type BundleContext } from "caravanserai";
 import { isOutage, OutboxRelay, type Outbox, type OutboxEntry } from "caravanserai/camel-core";
 import type { DataSource } from "caravanserai/jdbc";
-import type { Exchange } from "caravanserai/routes";
+import type { Transaction } from "caravanserai/routes";
 import { tableMaker } from "./tables.ts";
-import { databaseFor } from "./transactions.ts";
+import { enlist } from "./transactions.ts";
 
 const TABLE = "serai_outbox";
 const FORMAT = 1;
+const INSERT = `insert into ${TABLE} (id, format, owner, created_at, target, message) values (?, ?, ?, ?, ?, ?)`;
 const SWEEP_EVERY_MS = 5000;
 /** Another container's messages are taken over once they are this old. */
 const ABANDONED_AFTER_MS = 60_000;
 const ROWS_A_SWEEP = 200;
-const DELETE_DELAY_MS = 5;
+const DELETE_DELAY_MS = 20;
 
 const PROCESS = randomUUID().slice(0, 18);
 let serial = 0;
+const idOf = (number: number): string => `${PROCESS}-${String(number).padStart(15, "0")}`;
 /** Ids that this process is about to send or to delete. */
 const underWay = new Set<string>();
 
@@ -41,27 +43,22 @@ export class DatabaseOutbox {
     const sweep = (): void => void (this.#sweeping ??= this.#sweep().catch((error: unknown) => this.#show(error)).finally(() => (this.#sweeping = undefined)));
     const timer = setInterval(sweep, SWEEP_EVERY_MS);
     ctx.afterChange(() => ctx.scope.closed || sweep());
-    ctx.onDrain(() => this.#deleting);
-    ctx.onStop(() => clearInterval(timer));
+    ctx.onStop(() => {
+      clearInterval(timer);
+      return this.#deleting;
+    });
   }
 
   /** The outbox of one transaction. */
-  of(x: Exchange): Outbox {
-    const transaction = x.transaction!;
+  of(transaction: Transaction): Outbox {
+    const database = enlist(transaction, this.#source);
     const entries = new Map<string, OutboxEntry>();
-    // After the database's own transaction, which the key has begun.
     transaction.add({ commit: () => this.#sendAll(entries), rollback: () => entries.forEach((_entry, id) => underWay.delete(id)) });
-    return async (entry) => {
-      const id = `${PROCESS}-${String(++serial).padStart(15, "0")}`;
+    return (entry) => {
+      const id = idOf(++serial);
+      database.atCommit(INSERT, [id, FORMAT, this.#owner, Date.now(), entry.target, entry.record]);
       underWay.add(id);
       entries.set(id, entry);
-      const row = [id, FORMAT, this.#owner, Date.now(), entry.target, entry.record];
-      const insert = `insert into ${TABLE} (id, format, owner, created_at, target, message) values (?, ?, ?, ?, ?, ?)`;
-      await databaseFor({ transaction }, this.#source).query(insert, row).catch((error: unknown) => {
-        entries.delete(id);
-        underWay.delete(id);
-        throw error;
-      });
     };
   }
 
@@ -102,7 +99,7 @@ export class DatabaseOutbox {
     const due = `select id, target, message from ${TABLE} where id > ? and format = ${FORMAT} and (owner = ? or created_at < ?) order by id limit ${ROWS_A_SWEEP}`;
     for (let last = ""; !this.#ctx.scope.closed; ) {
       // What is sent and deleted while the query runs must not be taken for left over.
-      const [before, newest] = [new Set(underWay), `${PROCESS}-${String(serial).padStart(15, "0")}`];
+      const [before, newest] = [new Set(underWay), idOf(serial)];
       const { rows } = await this.#source.query(due, [last, this.#owner, Date.now() - ABANDONED_AFTER_MS]);
       const isLeft = (id: string): boolean => !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);
       const left = (rows as { id: string; target: string; message: Buffer }[]).filter(({ id }) => isLeft(id));

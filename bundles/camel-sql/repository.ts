@@ -6,7 +6,7 @@ import type { DataSource, Queryable, SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { DatabaseOutbox } from "./outbox.ts";
 import { dataSourceOf, lookUp } from "./sources.ts";
-import { tableMaker } from "./tables.ts";
+import { onceItWorks, tableMaker } from "./tables.ts";
 import { databaseFor } from "./transactions.ts";
 
 /** The width of Camel's column. */
@@ -39,6 +39,7 @@ export class DatabaseKeys implements IdempotentRepository {
   readonly #table: string;
   readonly #outbox: DatabaseOutbox;
   readonly #ready: () => Promise<void>;
+  #skipsConflicts = false;
 
   constructor(source: DataSource, ctx: BundleContext, name: string, table = "CAMEL_MESSAGEPROCESSED") {
     if (!/^\w+(?:\.\w+)?$/.test(table)) throw new Problem("OPTION_INVALID", { message: `"${table}" is not the name of a table.` });
@@ -51,7 +52,13 @@ export class DatabaseKeys implements IdempotentRepository {
       return `processorName varchar(255)${exact} not null, messageId varchar(${LONGEST_KEY})${exact} not null,
         createdAt timestamp default current_timestamp, primary key (processorName, messageId)`;
     });
-    this.#ready = () => keys().then(this.#outbox.ready);
+    this.#ready = onceItWorks(async () => {
+      await keys();
+      await this.#outbox.ready();
+      // A table from an older Camel has no primary key.
+      const unique = "select 1 from pg_index where indrelid = ?::regclass and indisunique";
+      this.#skipsConflicts = (await source.ready()).family === "postgres" && (await source.query(unique, [table])).count > 0;
+    });
     // Now, since later a transaction may hold the only connection.
     ctx.afterChange(() => void (ctx.scope.closed || this.#ready().catch(() => undefined)));
   }
@@ -63,15 +70,14 @@ export class DatabaseKeys implements IdempotentRepository {
 
   /** A duplicate that is still in flight elsewhere makes this wait for that transaction's end. */
   async add(key: string, x?: Exchange): Promise<boolean> {
-    const [database, { family }] = [await this.#database(x), await this.#source.ready()];
+    const database = await this.#database(x);
     const values = [this.#name, stored(key)];
-    const into = `insert into ${this.#table} (processorName, messageId, createdAt)`;
-    // A table from an older Camel has no primary key.
-    const absent = `where not exists (select 1 from ${this.#table} where processorName = ? and messageId = ?)`;
-    if (x?.transaction && !x.transaction.resources.has(OUTBOX)) x.transaction.resources.set(OUTBOX, this.#outbox.of(x));
-    if (family === "postgres") return (await database.query(`${into} select ?, ?, current_timestamp ${absent} on conflict do nothing`, [...values, ...values])).count > 0;
+    const insert = `insert into ${this.#table} (processorName, messageId, createdAt) values (?, ?, current_timestamp)`;
+    const transaction = x?.transaction;
+    if (transaction && !transaction.resources.has(OUTBOX)) transaction.resources.set(OUTBOX, this.#outbox.of(transaction));
+    if (this.#skipsConflicts) return (await database.query(`${insert} on conflict do nothing`, values)).count > 0;
     if (await this.contains(key, x)) return false;
-    return database.query(`${into} values (?, ?, current_timestamp)`, values).then(() => true, (error: Partial<SqlError>) => {
+    return database.query(insert, values).then(() => true, (error: Partial<SqlError>) => {
       if (error.sqlState !== "23505") throw error;
       return false;
     });

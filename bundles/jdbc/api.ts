@@ -31,6 +31,8 @@ export interface Session extends Queryable {
 
 /** A statement that fails is undone alone, and the transaction goes on. Either ending gives the connection back. */
 export interface DatabaseTransaction extends Queryable {
+  /** Keeps a statement for the end, where it goes out with the commit and costs no round trip. If it fails, so does the commit. */
+  atCommit(sql: string, parameters: readonly unknown[]): void;
   commit(): Promise<void>;
   rollback(): Promise<void>;
 }

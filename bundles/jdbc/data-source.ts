@@ -1,3 +1,4 @@
+import { Problem } from "caravanserai";
 import type { DatabaseTransaction, DataSource, Dialect, PoolStatistics, Result, Row, Session } from "./api.ts";
 import { statementsOf } from "./batches.ts";
 import { JoinedInserts } from "./joined-inserts.ts";
@@ -6,7 +7,9 @@ import { allAtOnce, PooledTransaction, ROWS_A_FETCH, sessionOn } from "./session
 import { parameterCount, plainInsert } from "./sql-text.ts";
 import { toParameter } from "./values.ts";
 
-/** These would leave a transaction open on a connection that the next caller gets. */
+/** The statements around these would run on other connections, and commit regardless. */
+const STEERS_TRANSACTION = /^\s*(?:begin|start\s+transaction|rollback)(?:\s+(?:work|transaction))?[\s;]*$/i;
+/** A script that fails halfway would leave its transaction open for the next caller. */
 const OPENS_TRANSACTION = /^\s*(?:begin|start\s+transaction)\b(?!\s+not\s+atomic)/i;
 
 export class PooledDataSource implements DataSource {
@@ -28,6 +31,10 @@ export class PooledDataSource implements DataSource {
   query(sql: string, parameters: readonly unknown[] = []): Promise<Result> {
     const insert = this.#inserts && plainInsert(sql);
     if (insert && parameters.length === (insert.row.includes("?") ? parameterCount(insert.row) : 0)) return this.#inserts!.insert(insert, parameters);
+    if (STEERS_TRANSACTION.test(sql)) {
+      const hint = "Use transacted in a route, or transaction() in TypeScript.";
+      return Promise.reject(new Problem("SQL_INVALID", { message: `"${sql.trim()}" means nothing on a pool of connections.`, hint }));
+    }
     if (OPENS_TRANSACTION.test(sql)) return this.#pool.use((lease) => lease.run(sql, parameters).finally(() => lease.destroy()));
     return this.#pool.use((lease) => lease.run(sql, parameters));
   }

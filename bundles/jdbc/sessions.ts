@@ -1,12 +1,15 @@
 // Statements that share one connection: a session's, or a transaction's.
 import { isOutage } from "caravanserai/camel-core";
 import type { DatabaseTransaction, Queryable, Result, Row, Session, SqlError } from "./api.ts";
-import { pipeline, statementsOf } from "./batches.ts";
+import { pipeline, statementsOf, type Statement } from "./batches.ts";
 import type { Lease, Pool } from "./pool.ts";
 import { isQuery } from "./sql-text.ts";
+import { toParameter } from "./values.ts";
 
 export const ROWS_A_FETCH = 1000;
 const GUARD = "serai_statement";
+const BEGIN: Statement = ["begin", []];
+const COMMIT: Statement = ["commit", []];
 
 export async function* allAtOnce(from: Queryable, sql: string, parameters: readonly unknown[] | undefined): AsyncGenerator<Row[], void> {
   yield (await from.query(sql, parameters)).rows;
@@ -33,6 +36,7 @@ export class PooledTransaction implements DatabaseTransaction {
   /** Why the work so far is gone. */
   #doom: unknown;
   #cursors = 0;
+  readonly #last: Statement[] = [];
 
   constructor(pool: Pool) {
     this.#pool = pool;
@@ -58,10 +62,28 @@ export class PooledTransaction implements DatabaseTransaction {
     }
   }
 
+  atCommit(sql: string, parameters: readonly unknown[]): void {
+    if (this.#ended) throw new Error("The transaction has ended.");
+    this.#last.push([sql, parameters.map(toParameter)]);
+  }
+
   commit(): Promise<void> {
-    const committed = this.#inTurn(() => this.#end(this.#doom === undefined ? "commit" : "rollback"));
+    const committed = this.#inTurn(async () => {
+      try {
+        if (this.#doom !== undefined) throw this.#doom;
+        if (!this.#begun && this.#last.length === 0) return;
+        // In a pipeline the commit follows a failure too, but there it only rolls back.
+        await pipeline((this.#lease ??= await this.#pool.acquire()), [...(this.#begun ? [] : [BEGIN]), ...this.#last, COMMIT]);
+        this.#begun = false;
+      } catch (error) {
+        this.#begun = true;
+        throw error;
+      } finally {
+        await this.#release();
+      }
+    });
     this.#ended = true;
-    return committed.then(() => (this.#doom === undefined ? undefined : Promise.reject(this.#doom)));
+    return committed;
   }
 
   async rollback(): Promise<void> {
@@ -71,7 +93,7 @@ export class PooledTransaction implements DatabaseTransaction {
     // A statement that hangs must not hold up a drain. Hanging up rolls back too.
     if (this.#lease?.running) this.#lease.destroy();
     await this.#turn;
-    await this.#end("rollback").catch(() => undefined);
+    await this.#release();
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
@@ -81,14 +103,12 @@ export class PooledTransaction implements DatabaseTransaction {
     return result;
   }
 
-  async #end(how: "commit" | "rollback"): Promise<void> {
+  /** Rolls back what is still open. */
+  async #release(): Promise<void> {
     const lease = this.#lease;
     this.#lease = undefined;
-    try {
-      if (this.#begun) await lease?.run(how);
-    } finally {
-      lease?.release();
-    }
+    if (this.#begun) await lease?.run("rollback").catch((error: unknown) => lease.destroy(error));
+    lease?.release();
   }
 
   /** What must precede the work goes out with it, so it costs no round trip. */

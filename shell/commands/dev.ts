@@ -16,9 +16,11 @@ export function devCommands(container: Container): Command[] {
       options: { enable: flag({ doc: "Switches it on.", short: "e" }), disable: flag({ doc: "Switches it off.", short: "d" }) },
       async run({ bundle, enable, disable }) {
         if (enable && disable) throw new Problem("OPTION_INVALID", { message: "Give either --enable or --disable." });
-        const { id, name, dynamicImport, wires } = select.single(bundle);
-        const enabled = enable || (!disable && !dynamicImport);
-        if (enabled !== dynamicImport) await container.bundles.setDynamicImport(id, enabled);
+        const { id, name, dynamicImport, wires, manifest } = select.single(bundle);
+        const always = (manifest.bundle as { dynamicImport?: unknown } | undefined)?.dynamicImport === true;
+        if (always && disable) throw new Problem("OPTION_INVALID", { message: `The package.json of ${name} keeps its dynamic imports on.` });
+        const enabled = always || enable || (!disable && !dynamicImport);
+        if (!always && enabled !== dynamicImport) await container.bundles.setDynamicImport(id, enabled);
         return { id, name, enabled, wired: wires.filter(({ kind, provider }) => kind === "dynamic" && provider).map((wire) => wire.name) };
       },
       render: ({ id, name, enabled, wired }) => [

@@ -143,6 +143,7 @@ export function behavesLikeADatabase(current, family) {
       expect(body).to.deep.equal([{ id: 1, name: "it's?" }]);
       expect(headers).to.deep.include({ CamelJdbcRowCount: 1, CamelJdbcColumnNames: ["id", "name"] });
       expect((await rejection(send("select nothing from item"))).message).to.include("nothing").and.to.include("SQLSTATE 42");
+      expect((await rejection(send("BEGIN;"))).message).to.include("means nothing on a pool");
     });
   });
 
@@ -197,6 +198,12 @@ export function behavesLikeADatabase(current, family) {
       expect(bodies("out")).to.deep.equal(["handler"]);
     });
 
+    it("keeps what a step outside the transaction has written", async () => {
+      await deploy(route("direct:in", `<transacted/>${to("direct:audit")}${to(INSERT)}${fail}`) + route("direct:audit", `<transacted ref="PROPAGATION_REQUIRES_NEW"/>${first}`));
+      await rejection(send({ id: 2, name: "undone" }));
+      expect(await ids()).to.deep.equal([1]);
+    });
+
     it("gives each part of a split a transaction of its own", async () => {
       await deploy(route("direct:in", `<split><simple>\${body}</simple>${to("direct:part")}</split>`) +
         route("direct:part", `<transacted/>${to("sql:insert into item (id) values (#)")}<filter><simple>\${body} == 2</simple>${fail}</filter>`));
@@ -220,7 +227,22 @@ export function behavesLikeADatabase(current, family) {
       expect(bodies("out")).to.deep.equal(["first", "A", "a ", "kk"]);
     });
 
-    it("knows Camel's JdbcMessageIdRepository and its table", async () => {
+    it("stores no row when the outbox refuses the message", async () => {
+      await deploy(once("jdbc:db"));
+      await send("x", { key: "before", n: 1 });
+      await until(async () => bodies("out").length === 1 && (await rows("select id from serai_outbox")).length === 0);
+      await rows("alter table serai_outbox add constraint closed check (format = 0)");
+      await rejection(send("y", { key: "refused", n: 2 }));
+      await rows("alter table serai_outbox drop constraint closed");
+      expect(await ids()).to.deep.equal([1]);
+      await send("z", { key: "refused", n: 3 });
+      await until(() => bodies("out").length === 2);
+      expect(bodies("out")).to.deep.equal(["x", "z"]);
+    });
+
+    it("knows Camel's JdbcMessageIdRepository, and its old table without a primary key", async () => {
+      await rows("drop table if exists CAMEL_MESSAGEPROCESSED");
+      await rows("create table CAMEL_MESSAGEPROCESSED (processorName varchar(255), messageId varchar(100), createdAt timestamp)");
       await deploy(once("keys"), `<bean id="keys" class="org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository">
         <constructor-arg ref="db"/><constructor-arg value="orders"/></bean>`);
       await send("x", { key: "b", n: 1 });

@@ -6,6 +6,7 @@ import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { abandonTransactions } from "../runtime/transaction.ts";
 import { watch } from "../runtime/watch.ts";
+import { DEAD_LETTER_CAUSE } from "../spi/extensions.ts";
 import type { Predicate } from "../spi/site.ts";
 import { isInstance } from "../values/exceptions.ts";
 import { closestCatcher, type Catcher } from "./matching.ts";
@@ -119,6 +120,7 @@ export class ErrorHandler {
     if (original && x.original && (clause?.flow || deadLetter)) x.restore(original === "body" ? { body: x.original.body, headers: x.headers } : x.original);
     if (clause) clause.node.total++;
     if (handled) await abandonTransactions(x, error);
+    if (deadLetter && !continued) x.properties.set(DEAD_LETTER_CAUSE, watch.mask(messageOf(error)));
     const outer = x.handling;
     x.handling = [...(outer ?? []), this];
     await attempt(async () => {
@@ -126,6 +128,7 @@ export class ErrorHandler {
       await (clause?.flow ?? (continued ? undefined : deadLetter))?.(x);
     }, x);
     x.handling = outer;
+    x.properties.delete(DEAD_LETTER_CAUSE);
     if (x.exception !== undefined) {
       const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? !x.unit.redelivers);
       this.#route.log.warn("%s", watch.mask(`While handling "${messageOf(error)}", exchange ${x.correlationId} failed again: ${messageOf(x.exception)}`));

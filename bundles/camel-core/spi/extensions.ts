@@ -42,6 +42,9 @@ export interface DataFormat<O extends Options = Options> {
 /** A `transacted` step leaves this key in the unit of work's resources, so that later sends wait for its end. */
 export const TRANSACTED = "camel.transacted";
 
+/** The property that holds the failure, as masked text, while an exchange is sent to a dead letter channel. */
+export const DEAD_LETTER_CAUSE = "SeraiDeadLetterCause";
+
 export interface StepSite extends RunningSite {
   /**
    * Compiles children of the step (they must be among its `steps`, at any depth) into a processor that never throws: a

@@ -10,7 +10,7 @@ export interface OutboxEntry {
 }
 
 /** Stores a send in the exchange's transaction, and sends it after the commit. Producers look for it under `OUTBOX` in the transaction's resources. */
-export type Outbox = (entry: OutboxEntry) => Promise<void>;
+export type Outbox = (entry: OutboxEntry) => void;
 export const OUTBOX = "camel.outbox";
 
 /** Sends what was stored before a crash. It gives nothing while no connection of that name is open. */

@@ -25,6 +25,8 @@ describe("data sources", () => {
     await box.container.deploy.put("datasource-db.cfg", "url = jdbc:echo:anything\n");
     expect(await box.exec("jdbc:ds-list")).to.match(/db .*Waiting.*"echo"/);
     expect((await rejection(sent("sql:select :#n"))).message).to.include("DIALECT_MISSING");
+    expect(await box.exec("list")).to.include("jdbc");
+    expect(await box.exec("dev:dynamic-import @caravanserai/jdbc")).to.include("Enabling");
     await box.deploy("echo.ts", ECHO_DIALECT);
     expect((await box.request("direct:in", { body: { n: 1 } })).body).to.deep.equal([{ sql: "select ?", parameters: [1] }]);
   });

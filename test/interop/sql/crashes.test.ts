@@ -62,11 +62,16 @@ describe("the partner flow on PostgreSQL", () => {
     }
   });
 
-  it("dead-letters a malformed message with its cause, and the next goes through", async () => {
+  const CHANNEL = '<errorHandler id="park" type="DeadLetterChannel" deadLetterUri="activemq:ActiveMQ.DLQ"/>';
+  const PARKERS = {
+    "the broker": partnerRoute({ consumers: "1&redeliveryPolicy.maximumRedeliveries=0", once: true }),
+    "a dead letter channel": CHANNEL + partnerRoute({ consumers: 1, once: true, attributes: 'errorHandlerRef="park"' }),
+  };
+  for (const [parker, flow] of Object.entries(PARKERS)) it(`has ${parker} park a malformed message with its cause, and the next goes through`, async () => {
     const box = await startContainer({ etc: { "datasource-db.cfg": `url = ${postgres.url}\n` } });
     try {
       await box.deploy("feeder.xml", feeder);
-      await box.deploy("partners.xml", context(partnerRoute({ consumers: "1&redeliveryPolicy.maximumRedeliveries=0", once: true }) + route("activemq:ActiveMQ.DLQ", to("mock:dead"))));
+      await box.deploy("partners.xml", context(flow + route("activemq:ActiveMQ.DLQ", to("mock:dead"))));
       for (const body of ["<partner", report(1).replace("4387", "slow"), report(1)]) await box.request("direct:in", { body });
       await until(() => box.mock("dead").received.length === 2 && depthIn(box, "partnerReplyQueue") === 1);
       const [notXml, notNumber] = box.mock("dead").received.map(({ headers }) => headers.dlqDeliveryFailureCause);

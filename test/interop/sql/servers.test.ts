@@ -6,11 +6,11 @@ import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
 import { startPostgres } from "../peers/postgres.ts";
 
 const SERVERS = [
-  { name: "PostgreSQL", family: "postgres", scheme: "postgresql", start: startPostgres, connection: "pg_backend_pid()" },
-  { name: "MariaDB", family: "mysql", scheme: "mysql", start: startMariaDb, connection: "connection_id()" },
+  { name: "PostgreSQL", family: "postgres", scheme: "postgresql", start: startPostgres, connection: "pg_backend_pid()", sleep: "pg_sleep(20)" },
+  { name: "MariaDB", family: "mysql", scheme: "mysql", start: startMariaDb, connection: "connection_id()", sleep: "sleep(20)" },
 ];
 
-for (const { name, family, scheme, start, connection } of SERVERS) {
+for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
   describe(name, () => {
     let server, box;
     const jdbcUrl = () => `jdbc:${scheme}://127.0.0.1:${server.port}/${server.database}`;
@@ -71,6 +71,18 @@ for (const { name, family, scheme, start, connection } of SERVERS) {
         expect((await server.query("select n from outage order by n")).map(({ n }) => n)).to.deep.equal([1, 2]);
         expect([box.mock("dead").received.map(({ body }) => body), depth("ActiveMQ.DLQ")]).to.deep.equal([["bad"], 0]);
         expect(await box.exec("bundle:diag flow.xml")).not.to.include("cannot be reached");
+      });
+
+      it("rolls back and frees the connection of work that a drain cuts off", async () => {
+        await server.query("create table cut (n int)");
+        await box.exec("config:property-set -p serai drainTimeout 300ms");
+        await box.deploy("flow.xml", context(route("direct:in", `<transacted/>${to("sql:insert into cut values (1)")}${to(`sql:select ${sleep}`)}`)));
+        const before = sourceIn(box).statistics().statements;
+        const request = rejection(box.request("direct:in"));
+        await until(() => sourceIn(box).statistics().statements >= before + 3);
+        await box.deploy("flow.xml", context(feeder));
+        await request;
+        expect([sourceIn(box).statistics().active, await server.query("select n from cut")]).to.deep.equal([0, []]);
       });
 
       it("takes a wrong password for an outage, and says which", async () => {
