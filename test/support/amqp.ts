@@ -24,7 +24,8 @@ export async function amqpClient(url, options) {
     /** The reply code with which the broker closes a new channel after this action. */
     async refusal(action) {
       const known = errors.length;
-      await Promise.allSettled([action(await this.plainChannel())]);
+      const plain = await this.plainChannel();
+      await Promise.resolve(action(plain)).catch(() => undefined);
       return (await until(() => errors[known], "a refusal")).code;
     },
     close: () => model.close().catch(() => undefined),

@@ -14,7 +14,7 @@ function checkUnreserved(kind: string, name: string): void {
 
 export function declareExchange(client: Client, fields: Fields<"exchange.declare">): void {
   const { exchange: name, type, durable, autoDelete, internal } = fields;
-  if (fields.passive) return void (name === "" || client.topology.exchange(name));
+  if (fields.passive) return name === "" ? undefined : void client.topology.exchange(name);
   if (!EXCHANGE_TYPES.includes(type)) throw refusal("COMMAND_INVALID", `An exchange's type is one of ${EXCHANGE_TYPES.join(", ")}, not '${type}'.`);
   const alternate = valueText(fields.arguments.get("alternate-exchange") ?? "") || undefined;
   const settings = { type, durable, autoDelete, internal, alternate };
