@@ -1,29 +1,18 @@
 // Well-known classes of Spring, Camel and the pools.
 import { Problem, type BundleContext } from "caravanserai";
 import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
-import { DATA_SOURCE_OPTIONS, type DataSource, type DataSources } from "caravanserai/jdbc";
+import { fromJava, type DataSource, type DataSources } from "caravanserai/jdbc";
 import { DatabaseKeys } from "./repository.ts";
 import { selectOne } from "./results.ts";
 import { asDataSource, beanSources } from "./sources.ts";
 
-const KNOWN = new Set(Object.entries(DATA_SOURCE_OPTIONS).flatMap(([name, { aliases = [] }]) => [name, ...aliases]).map((name) => name.toLowerCase()));
-/** Tuning that this pool does by itself or does not need. */
-const TUNING = /^(?:initial|maxIdle|test|validation|timeBetween|numTests|pool|maxOpenPrepared|maxStatements|removeAbandoned|logAbandoned|maxLifetime|acquire|connectionTest|leak|jmx)/i;
-const VENDORS: readonly (readonly [RegExp, string])[] = [[/postgresql/, "postgres"], [/mysql|mariadb/, "mysql"]];
-
 function settingsOf({ id, at, className, properties, arguments: given }: LibraryBean, ctx: BundleContext): [string, string][] {
   const positional = given.length === 4 ? ["driverClassName", "url", "user", "password"] : ["url", "user", "password"];
   const fromArguments = given.flatMap((value, index): [string, unknown][] => (typeof value === "object" ? Object.entries(value ?? {}) : [[positional[index]!, value]]));
-  const { serverName = "localhost", portNumber, port = portNumber, databaseName, ...others } = { ...Object.fromEntries(fromArguments), ...properties } as Record<string, unknown>;
-  const written = Object.entries(others).filter(([, value]) => value !== null).map(([name, value]): [string, string] => [name, String(value)]);
-  const vendor = VENDORS.find(([pattern]) => pattern.test(className))?.[1];
-  if (vendor && !written.some(([name]) => /^url$/i.test(name))) {
-    written.push(["url", `${vendor}://${String(serverName)}${port ? `:${String(port)}` : ""}/${String(databaseName ?? "")}`]);
-  }
-  const idle = written.map(([name]) => name).filter((name) => !KNOWN.has(name.toLowerCase()) && TUNING.test(name));
-  if (idle.length > 0) ctx.log.warn(new Problem("NO_EFFECT", { at, severity: "warning", message: `In the bean ${id}, these have no effect: ${idle.join(", ")}.` }));
-  // DBCP writes "no limit" as a negative number.
-  return written.filter(([name, value]) => !idle.includes(name) && !(/^max(?:Active|Total)$/.test(name) && Number(value) <= 0));
+  const { written, ignored } = fromJava({ ...Object.fromEntries(fromArguments), ...properties }, className);
+  const message = `In the bean ${id}, these have no effect: ${ignored.join(", ")}.`;
+  if (ignored.length > 0) ctx.log.warn(new Problem("NO_EFFECT", { at, message, severity: "warning" }));
+  return written;
 }
 
 function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource {

@@ -1,5 +1,6 @@
+import { messageOf } from "caravanserai";
 import { isBatch, isTrue, javaError, toText, type Processor, type RunningSite } from "caravanserai/camel-core";
-import { isQuery, type DataSource, type Queryable, type Result, type Row } from "caravanserai/jdbc";
+import { isQuery, type DataSource, type Queryable, type Result, type Row, type SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { compile, mainStatement, type SqlEndpoint } from "./options.ts";
 import { asSpringError, generatedKeys, returningKeys, steering, streamedRows } from "./results.ts";
@@ -43,7 +44,19 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
   function runBatch(x: Exchange, statement: Statement, body: unknown, finish: (sql: string) => string): Promise<Result> {
     if (statement.text === undefined) throw javaError("java.sql.SQLException", "A batch cannot have an IN list, whose length may differ by row.");
     const sql = finish(statement.text);
-    const send = (to: Queryable, rows: readonly unknown[]): Promise<Result> => to.batch(sql, rows.map((row) => statement.bind(x, row, options.separator)[1]));
+    let sent = 0;
+    const send = async (to: Queryable, rows: readonly unknown[]): Promise<Result> => {
+      const values: unknown[][] = [];
+      try {
+        for (const row of rows) values.push(statement.bind(x, row, options.separator)[1]);
+        return await to.batch(sql, values);
+      } catch (error) {
+        const row = values.length < rows.length ? values.length : (error as SqlError).row;
+        throw row === undefined ? error : Object.assign(error as Error, { message: `Row ${sent + row + 1} of the batch: ${messageOf(error)}` });
+      } finally {
+        sent += rows.length;
+      }
+    };
     const several = typeof body === "object" && body !== null && !(body instanceof Map) && !(body instanceof Uint8Array);
     if (Array.isArray(body)) return send(databaseFor(x, source), body);
     if (!several || !(Symbol.asyncIterator in body || Symbol.iterator in body)) return send(databaseFor(x, source), body === null || body === undefined ? [] : [body]);

@@ -127,8 +127,15 @@ export interface Dialect {
   open(settings: ConnectionSettings, ignore: (urlOption: string) => void): Promise<Database>;
   /** The SQLSTATE of a driver's error. Class 08 means that the database cannot be reached. */
   stateOf(error: unknown): string;
+  /** What else an error tells. `parameter` and `row` count from 1 within the statement. */
+  detailsOf?(error: unknown): { readonly note?: string; readonly parameter?: number; readonly row?: number };
 }
 
 export const Dialect: ServiceKey<Dialect> = serviceKey("serai.SqlDialect");
 
-export type SqlError = Error & { readonly sqlState: string };
+export interface SqlError extends Error {
+  readonly sqlState: string;
+  readonly driverError: unknown;
+  /** The index of a batch's row at fault, when the database tells. */
+  row?: number;
+}

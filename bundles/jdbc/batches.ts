@@ -1,4 +1,4 @@
-import type { Result } from "./api.ts";
+import type { Result, SqlError } from "./api.ts";
 import type { Lease } from "./pool.ts";
 import { parameterCount, plainInsert } from "./sql-text.ts";
 
@@ -8,7 +8,8 @@ export const MAX_PARAMETERS = 30_000;
 export const MAX_BYTES_A_STATEMENT = 1 << 20;
 const MAX_IN_FLIGHT = 500;
 
-export type Statement = readonly [sql: string, parameters: readonly unknown[]];
+/** `rows` are those of a batch that it stands for. */
+export type Statement = readonly [sql: string, parameters: readonly unknown[], rows?: { readonly first: number; readonly count: number }];
 
 export function weightOf(parameters: readonly unknown[]): number {
   let weight = 0;
@@ -21,7 +22,7 @@ export function statementsOf(sql: string, rows: readonly (readonly unknown[])[])
   const insert = plainInsert(sql);
   const width = insert && parameterCount(insert.row);
   // A row of the wrong length would shift every value after it.
-  if (!insert || rows.some((row) => row.length !== width)) return rows.map((row) => [sql, row]);
+  if (!insert || rows.some((row) => row.length !== width)) return rows.map((row, first) => [sql, row, { first, count: 1 }]);
   const most = Math.min(MAX_ROWS_A_STATEMENT, MAX_PARAMETERS / width!);
   const statements: Statement[] = [];
   for (let next = 0; next < rows.length; ) {
@@ -32,9 +33,15 @@ export function statementsOf(sql: string, rows: readonly (readonly unknown[])[])
       weight += weightOf(row);
       for (const value of row) values.push(value);
     }
-    statements.push([`${insert.head} ${`${insert.row},`.repeat(count - 1)}${insert.row}`, values]);
+    statements.push([`${insert.head} ${`${insert.row},`.repeat(count - 1)}${insert.row}`, values, { first: next - count, count }]);
   }
   return statements;
+}
+
+function withRow(error: Partial<SqlError>, [, parameters, rows]: Statement, { driver }: Lease): unknown {
+  if (!rows || !/^2[23]/.test(error.sqlState ?? "")) return error;
+  const { parameter, row = parameter && Math.ceil((parameter * rows.count) / parameters.length) } = driver.dialect.detailsOf?.(error.driverError) ?? {};
+  return Object.assign(error, { row: rows.count === 1 ? rows.first : row && rows.first + row - 1 });
 }
 
 /** Sends statements without waiting for each answer, and adds up their results. The first failure is the one that is thrown. */
@@ -44,7 +51,7 @@ export async function pipeline(lease: Lease, statements: readonly Statement[]): 
   const window = lease.driver.dialect.savepoints ? MAX_IN_FLIGHT : 1;
   for (let start = 0; start < statements.length; start += window) {
     for (const outcome of await Promise.allSettled(statements.slice(start, start + window).map(([sql, parameters]) => lease.run(sql, parameters)))) {
-      if (outcome.status === "rejected") throw outcome.reason;
+      if (outcome.status === "rejected") throw withRow(outcome.reason as Partial<SqlError>, statements[results.length]!, lease);
       results.push(outcome.value);
     }
   }

@@ -1,6 +1,6 @@
 import { Problem } from "caravanserai";
 import type { DatabaseTransaction, DataSource, Dialect, PoolStatistics, Result, Row, Session } from "./api.ts";
-import { statementsOf } from "./batches.ts";
+import { pipeline, statementsOf } from "./batches.ts";
 import { JoinedInserts } from "./joined-inserts.ts";
 import type { Pool } from "./pool.ts";
 import { allAtOnce, PooledTransaction, ROWS_A_FETCH, sessionOn } from "./sessions.ts";
@@ -42,7 +42,7 @@ export class PooledDataSource implements DataSource {
   async batch(sql: string, rows: readonly (readonly unknown[])[]): Promise<Result> {
     if (rows.length === 0) return { rows: [], count: 0 };
     const statements = statementsOf(sql, rows);
-    if (statements.length === 1) return this.#pool.use((lease) => lease.run(...statements[0]!));
+    if (statements.length === 1) return this.#pool.use((lease) => pipeline(lease, statements));
     return this.transaction((transaction) => transaction.batch(sql, rows));
   }
 

@@ -1,15 +1,16 @@
 // Data sources: pooled connections to SQL databases, as services.
-import { Command, explain, isUnmet, type BundleContext } from "caravanserai";
+import { Command, explain, isUnmet, readOptions, type BundleContext, type FactoryInstance, type Options } from "caravanserai";
 import { DataSource, DataSources, Dialect } from "./api.ts";
 import { commands } from "./commands.ts";
 import { mysql } from "./dialects/mysql.ts";
 import { pglite } from "./dialects/pglite.ts";
 import { postgres } from "./dialects/postgres.ts";
+import { fromJava } from "./java-settings.ts";
 import { Registry } from "./registry.ts";
-import { CONFIGURATION } from "./settings.ts";
+import { CONFIGURATION, KARAF_CONFIGURATION, OPTIONS, type Settings } from "./settings.ts";
 
 export * from "./api.ts";
-export { OPTIONS as DATA_SOURCE_OPTIONS } from "./settings.ts";
+export { fromJava } from "./java-settings.ts";
 export { codeOf, isQuery } from "./sql-text.ts";
 
 export async function start(ctx: BundleContext): Promise<void> {
@@ -18,7 +19,7 @@ export async function start(ctx: BundleContext): Promise<void> {
   ctx.services.register(DataSources, registry);
   for (const description of commands(ctx, registry)) ctx.services.register(Command, description);
 
-  await ctx.config.factory(CONFIGURATION, async ({ name: fileName, values, scope, services }) => {
+  async function offer(values: Settings, { name: fileName, scope, services }: FactoryInstance<Options>): Promise<void> {
     const name = values.dataSourceName ?? fileName;
     const source = registry.hold(name, values, ctx.bundle.name, scope);
     const show = (reason: string | undefined): void => ctx.setCondition(`data source ${name}`, reason);
@@ -31,5 +32,13 @@ export async function start(ctx: BundleContext): Promise<void> {
     scope.own("a bundle listener", ctx.container.onBundleEvent(() => ctx.afterChange(lookForDriver)));
     // Registered even while it waits, so that those who need it can say what is missing.
     services.register([DataSource, name], source, { name, "osgi.jndi.service.name": name, dataSourceName: name, "datasource.name": name });
+  }
+
+  await ctx.config.factory(CONFIGURATION, (instance) => offer(instance.values, instance));
+  await ctx.config.factory(KARAF_CONFIGURATION, (instance) => {
+    const file = `${KARAF_CONFIGURATION.pid}-${instance.name}.cfg`;
+    const { written, ignored } = fromJava(instance.values, "");
+    if (ignored.length > 0) ctx.log.warn("In %s, these have no effect: %s", file, ignored.join(", "));
+    return offer(readOptions(OPTIONS, written, { subject: file, at: { file } }), instance);
   });
 }

@@ -44,7 +44,8 @@ export class Lease {
       return this.pool.unreachable(error);
     }
     const className = `java.sql.${CLASS_BY_STATE[sqlState.slice(0, 2)] ?? "SQLException"}`;
-    return Object.assign(javaError(className, `${messageOf(error)} (SQLSTATE ${sqlState})`), { sqlState, driverError: error });
+    const note = this.driver.dialect.detailsOf?.(error).note;
+    return Object.assign(javaError(className, `${messageOf(error)} (SQLSTATE ${sqlState})${note ? `. ${note}` : ""}`), { sqlState, driverError: error });
   }
 
   release(): void {

@@ -17,12 +17,16 @@ export const OPTIONS = {
   queryTimeout: duration({ doc: "When the database cancels a statement; 0 for never.", default: 0 }),
   joinInserts: flag({ doc: "Sends plain INSERTs that are made at the same moment as one statement (PostgreSQL).", default: true }),
   dataSourceName: text({ doc: "Its name, if not the one in the file's name.", aliases: ["osgi.jndi.service.name"] }),
-  driverClassName: text({ doc: "Accepted from Java's settings; the URL decides the driver.", aliases: ["driverClass", "driver", "osgi.jdbc.driver.name"] }),
+  driverClassName: text({
+    doc: "Accepted from Java's settings; the URL decides the driver.", aliases: ["driverClass", "driver", "osgi.jdbc.driver.name", "osgi.jdbc.driver.class"],
+  }),
 };
 
 export type Settings = Values<typeof OPTIONS>;
 
 export const CONFIGURATION = configuration({ pid: "datasource", summary: "A pool of connections to a database.", options: OPTIONS });
+
+export const KARAF_CONFIGURATION = configuration({ pid: "org.ops4j.datasource", summary: "A data source as Karaf writes it.", options: {}, open: true });
 
 export function schemeOf(url: string): string {
   return url.slice(0, url.indexOf(":")).toLowerCase();

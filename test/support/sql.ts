@@ -72,10 +72,28 @@ export function behavesLikeADatabase(current, family) {
       await deploy(route("direct:in", to(`${INSERT}?batch=true`)) + route("direct:update", to("sql:update item set id = :#next where id = :#id?batch=true")));
       const many = Array.from({ length: 2500 }, (_, id) => ({ id, name: "x" }));
       expect((await rejection(send([...many, many[0]]))).message).to.match(/duplicate/i);
+      expect((await rejection(send(many.with(1500, { id: "seven", name: "x" })))).message).to.match(/^Row 1501 of the batch: .*seven/);
+      expect((await rejection(send(many.with(2, { id: 2 })))).message).to.match(/^Row 3 of the batch: .*"name"/);
       expect(await ids()).to.deep.equal([]);
       expect((await send(many.values())).headers.CamelSqlUpdateCount).to.equal(2500);
       await rejection(box.request("direct:update", { body: [{ id: 0, next: -1 }, { id: 1, next: 2 }] }));
       expect((await ids())[0]).to.equal(0);
+    });
+
+    it("loads a CSV file as it is read", async () => {
+      await deploy(route("direct:in", `<unmarshal><csv useMaps="true" lazyLoad="true"/></unmarshal>${to(`${INSERT}?batch=true`)}`));
+      const csv = `Id,Name\r\n${Array.from({ length: 6000 }, (_, id) => `${id},"a, b"\r\n`).join("")}`;
+      expect((await rejection(send(`${csv}last,x`))).message).to.include("Row 6001 of the batch");
+      expect((await send(csv)).headers.CamelSqlUpdateCount).to.equal(6000);
+    });
+
+    it("serves toD and pollEnrich", async () => {
+      await fill(2);
+      const next = "sql:select id from item where state is null order by id?onConsume=update item set state = 'done' where id = :#id";
+      await deploy(route("direct:in", `<pollEnrich timeout="0"><constant>${next}</constant></pollEnrich>`) +
+        route("direct:count", '<toD uri="sql:select count(*) from ${header.table} where id > :#least?outputType=SelectOne&amp;dataSource=#db"/>'));
+      expect([(await send()).body, (await send()).body, (await send()).body]).to.deep.equal([{ id: 1 }, { id: 2 }, null]);
+      expect((await box.request("direct:count", { headers: { table: "item", least: 1 } })).body).to.equal(1);
     });
 
     it("expands each of two IN lists", async () => {

@@ -1,6 +1,6 @@
 // MySQL and MariaDB, through whichever bundle offers mysql2.
 import { readFileSync } from "node:fs";
-import { isUnmet, Unmet, type BundleContext } from "caravanserai";
+import { isUnmet, messageOf, Unmet, type BundleContext } from "caravanserai";
 import type * as Mysql from "mysql2";
 import type { Connection, ConnectionSettings, Dialect, Result, Row } from "../api.ts";
 import { serverAddress } from "../settings.ts";
@@ -103,6 +103,7 @@ export function mysql(ctx: BundleContext): Dialect {
       });
       return { connect: (lost) => connect(driver, config, settings.queryTimeout, lost) };
     },
+    detailsOf: (error) => ({ row: Number(/ at row (\d+)$/.exec(messageOf(error))?.[1]) || undefined }),
     stateOf(error) {
       const { fatal, errno = 0, sqlState } = error as Partial<Mysql.QueryError>;
       return fatal || UNAVAILABLE.has(errno) ? "08S01" : errno === DUPLICATE_KEY ? "23505" : (sqlState?.replace("08S01", "HY000") ?? "HY000");

@@ -102,6 +102,11 @@ export const postgres: Dialect = {
     const config = configOf(settings, ignore);
     return { connect: (lost) => connectClient(config, lost) };
   },
+  detailsOf(error) {
+    const { code, detail, where = "" } = error as Partial<pg.DatabaseError>;
+    // Other details quote whole rows.
+    return { note: code === "23505" || code === "23503" ? detail : undefined, parameter: Number(/portal.* \$(\d+)/.exec(where)?.[1]) || undefined };
+  },
   stateOf(error) {
     const { severity, code = "", syscall } = error as Partial<pg.DatabaseError & NodeJS.ErrnoException>;
     if (severity === undefined) return syscall === undefined ? "HY000" : "08006";

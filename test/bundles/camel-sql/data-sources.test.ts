@@ -43,6 +43,18 @@ describe("data sources", () => {
     expect(sourceIn(box, "orders")).to.equal(undefined);
   });
 
+  it("come from Karaf's files, and reach a Blueprint reference and its SqlComponent", async () => {
+    const port = await freePort();
+    await box.container.deploy.put("org.ops4j.datasource-x.cfg", `osgi.jdbc.driver.name = PostgreSQL JDBC Driver\nserverName = 127.0.0.1\nportNumber = ${port}
+      databaseName = shop\ndataSourceName = orders\nuser = app\npool = dbcp2\nxa = true\n`);
+    await box.deploy("flow.xml", `<blueprint xmlns="http://www.osgi.org/xmlns/blueprint/v1.0.0">
+      <reference id="source" interface="javax.sql.DataSource" filter="(datasource.name=orders)"/>
+      <reference id="manager" interface="org.springframework.transaction.PlatformTransactionManager"/>
+      <bean id="shop" class="org.apache.camel.component.sql.SqlComponent"><property name="dataSource" ref="source"/></bean>
+      <camelContext xmlns="http://camel.apache.org/schema/blueprint">${route("direct:in", to("shop:select 1"))}</camelContext></blueprint>`);
+    expect((await rejection(box.request("direct:in"))).message).to.include(`127.0.0.1:${port}/shop cannot be reached`);
+  });
+
   describe("and statements", () => {
     beforeEach(async () => {
       await box.deploy("echo.ts", ECHO_DIALECT);

@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from "node:child_process";
-import { chownSync, existsSync, readdirSync } from "node:fs";
+import { chmodSync, chownSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
@@ -21,13 +21,15 @@ function serverAccount() {
 
 /**
  * A PostgreSQL of its own on a free loopback port, with a password. `settings` are server settings; `fsync` is off unless they say otherwise.
- * `stop` and `start` make an outage on the same port and data; `query` gives rows, on a connection of its own each time.
+ * `files` are put beside its data folder. `stop` and `start` make an outage on the same port and data; `query` gives rows, on a connection of its own each time.
  */
-export async function startPostgres(settings = {}) {
+export async function startPostgres(settings = {}, files = {}) {
   const details = { host: "127.0.0.1", port: await freePort(), user: "serai", password: "pg-secret-7", database: "postgres" };
-  const folder = writeFiles(temporaryFolder(), { password: details.password });
+  const folder = writeFiles(temporaryFolder(), { ...files, password: details.password });
+  const own = ["password", ...Object.keys(files)].map((name) => join(folder, name));
+  for (const path of own) chmodSync(path, 0o600);
   const account = { ...serverAccount(), cwd: folder };
-  if (account.uid) for (const path of [folder, join(folder, "password")]) chownSync(path, account.uid, account.gid);
+  if (account.uid) for (const path of [folder, ...own]) chownSync(path, account.uid, account.gid);
   const data = join(folder, "data");
   const layout = ["-D", data, "-U", details.user, "--pwfile", join(folder, "password"), "-A", "scram-sha-256", "-E", "UTF8", "--locale", "C", "--no-sync"];
   await promisify(execFile)(program("initdb"), layout, account);

@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { rejection, until } from "../../support/index.ts";
+import { makeCertificate } from "../../support/broker.ts";
+import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { behavesLikeADatabase, context, route, sourceIn, to } from "../../support/sql.ts";
 import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
 import { startPostgres } from "../peers/postgres.ts";
@@ -9,6 +11,23 @@ const SERVERS = [
   { name: "PostgreSQL", family: "postgres", scheme: "postgresql", start: startPostgres, connection: "pg_backend_pid()", sleep: "pg_sleep(20)" },
   { name: "MariaDB", family: "mysql", scheme: "mysql", start: startMariaDb, connection: "connection_id()", sleep: "sleep(20)" },
 ];
+
+describe("PostgreSQL over TLS", () => {
+  it("checks the server's certificate", async () => {
+    const certificate = makeCertificate();
+    const server = await startPostgres({ ssl: "on", ssl_cert_file: "../server.crt", ssl_key_file: "../server.key" }, { "server.crt": certificate.cert, "server.key": certificate.key });
+    const url = `${server.url.replace("127.0.0.1", "localhost")}?sslmode=require`;
+    const ca = join(temporaryFolder({ "ca.crt": certificate.cert }), "ca.crt");
+    const box = await startContainer({ etc: { "datasource-db.cfg": `url = ${url}&sslrootcert=${ca}\n`, "datasource-stranger.cfg": `url = ${url}\n` } });
+    try {
+      expect((await sourceIn(box).query("select ssl from pg_stat_ssl where pid = pg_backend_pid()")).rows).to.deep.equal([{ ssl: true }]);
+      expect((await rejection(sourceIn(box, "stranger").query("select 1"))).message).to.match(/self.signed certificate/);
+    } finally {
+      await box.stop();
+      await server.stop();
+    }
+  });
+});
 
 for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
   describe(name, () => {
