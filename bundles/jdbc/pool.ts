@@ -2,8 +2,10 @@ import { messageOf } from "caravanserai";
 import { javaError, Outage } from "caravanserai/camel-core";
 import type { Connection, Database, Dialect, PoolStatistics, Result, SqlError } from "./api.ts";
 import { withoutSecrets, type Settings } from "./settings.ts";
+import { hangUpIfSilent } from "./silence.ts";
 import { toParameter } from "./values.ts";
 
+const SWEEP_EVERY_MS = 1000;
 const CLASS_BY_STATE: Readonly<Record<string, string>> = {
   22: "SQLDataException", 23: "SQLIntegrityConstraintViolationException", 42: "SQLSyntaxErrorException",
 };
@@ -19,13 +21,15 @@ export class Lease {
   connection!: Connection;
   idleSince = 0;
   running = 0;
+  /** When it last answered, or was first asked since. */
+  heardAt = 0;
 
   constructor(readonly pool: Pool, readonly driver: Driver) {}
 
   async run(sql: string, parameters: readonly unknown[] = []): Promise<Result> {
     const values = parameters.map(toParameter);
     this.pool.statements++;
-    this.running++;
+    if (this.running++ === 0) this.heardAt = Date.now();
     try {
       this.lost.signal.throwIfAborted();
       return await this.connection.query(sql, values);
@@ -33,6 +37,7 @@ export class Lease {
       throw this.failure(error);
     } finally {
       this.running--;
+      this.heardAt = Date.now();
     }
   }
 
@@ -40,8 +45,9 @@ export class Lease {
     const sqlState = this.driver.dialect.stateOf(error);
     this.pool.failures++;
     if (sqlState.startsWith("08") || this.lost.signal.aborted) {
-      this.destroy(error);
-      return this.pool.unreachable(error);
+      const cause: unknown = this.lost.signal.reason ?? error;
+      this.destroy(cause);
+      return this.pool.unreachable(cause);
     }
     const className = `java.sql.${CLASS_BY_STATE[sqlState.slice(0, 2)] ?? "SQLException"}`;
     const note = this.driver.dialect.detailsOf?.(error).note;
@@ -68,6 +74,7 @@ export class Pool {
   #max: number;
   #outage: string | undefined;
   #closed = false;
+  #checking: Promise<unknown> | undefined;
   readonly #all = new Set<Lease>();
   readonly #idle: Lease[] = [];
   readonly #waiting = new Set<(lease: Lease | Promise<Lease>) => void>();
@@ -77,7 +84,10 @@ export class Pool {
   constructor(readonly settings: Settings, readonly load: () => Promise<Driver>) {
     this.url = withoutSecrets(settings.url);
     this.#max = settings.maxConnections;
-    this.#sweeper = setInterval(() => this.#closeIdle(), Math.max(500, settings.idleTimeout / 4)).unref();
+    this.#sweeper = setInterval(() => {
+      this.#closeIdle();
+      this.#checking ??= hangUpIfSilent(this.#all, settings.connectTimeout || Infinity).then(() => (this.#checking = undefined));
+    }, SWEEP_EVERY_MS).unref();
   }
 
   driver(): Promise<Driver> {

@@ -51,18 +51,18 @@ function resultOf(answer: unknown, fields: Mysql.FieldPacket[] | undefined): Res
 
 async function connect(driver: typeof Mysql, config: Mysql.ConnectionOptions, queryTimeout: number, lost: (cause: unknown) => void): Promise<Connection> {
   const client = driver.createConnection(config).on("error", lost);
+  const running = new Set<() => void>();
   const query = (sql: string, parameters: readonly unknown[]): Promise<Result> => new Promise((resolve, reject) => {
-    const done = (error: unknown, answer: unknown, fields?: Mysql.FieldPacket[]): void => (error ? reject(error) : resolve(resultOf(answer, fields)));
     const cutOff = (): void => reject(Object.assign(new Error("The connection was closed."), { fatal: true }));
-    const settled: typeof done = (...outcome) => {
+    const settled = (error: unknown, answer: unknown, fields?: Mysql.FieldPacket[]): void => {
       running.delete(cutOff);
-      done(...outcome);
+      if (error) reject(error);
+      else resolve(resultOf(answer, fields));
     };
     running.add(cutOff);
     if (parameters.length === 0) client.query(sql, settled);
     else client.execute(sql, parameters as string[], settled);
   });
-  const running = new Set<() => void>();
   const { rows } = await query("select version() as version", []);
   const limit = String(rows[0]!.version).includes("MariaDB") ? `max_statement_time = ${queryTimeout / 1000}` : `max_execution_time = ${queryTimeout}`;
   if (queryTimeout > 0) await query(`set session ${limit}`, []);

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
@@ -102,6 +104,26 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
         await box.deploy("flow.xml", context(feeder));
         await request;
         expect([sourceIn(box).statistics().active, await server.query("select n from cut")]).to.deep.equal([0, []]);
+      });
+
+      it("tells a server that has fallen silent from a slow statement", async () => {
+        const sockets = [];
+        let silent = false;
+        const relay = createServer((near) => {
+          sockets.push(near.on("error", () => undefined));
+          if (!silent) sockets.push(near.pipe(connect(server.port, "127.0.0.1").on("error", () => undefined)).on("data", (bytes) => silent || near.write(bytes)));
+        });
+        await once(relay.listen(0, "127.0.0.1"), "listening");
+        try {
+          const beans = bean(undefined, '<property name="connectTimeout" value="1s"/>').replace(`:${server.port}/`, `:${relay.address().port}/`);
+          await box.deploy("flow.xml", context(route("direct:in", to("jdbc:pool")), beans));
+          await box.request("direct:in", { body: `select ${sleep.replace("20", "3.5")}` });
+          silent = true;
+          expect((await rejection(box.request("direct:in", { body: "select 1" }))).message).to.include("cannot be reached: it has stopped answering");
+        } finally {
+          relay.close();
+          for (const socket of sockets) socket.destroy();
+        }
       });
 
       it("takes a wrong password for an outage, and says which", async () => {
