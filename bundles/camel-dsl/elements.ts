@@ -52,6 +52,7 @@ export const WITHOUT_EFFECT: ReadonlyMap<string, string> = new Map([
   ["jmxAgent", "there is no JMX; the camel:* commands show the statistics"],
   ["streamCaching", "a body can always be read again"],
   ["properties", "these options tune Java's engine"],
+  ["routeController", "a source that cannot be reached is always paused and tried again"],
   ["globalOptions", "these options tune Java's engine"],
   ["contextScan", "name each route builder with routeBuilder or package"],
   ["beanPostProcessor", NO_SCANNING],

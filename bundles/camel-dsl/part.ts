@@ -61,6 +61,11 @@ async function prepareFiles(files: ReadonlyMap<string, Syntax>, source: BundleSo
     property: properties.get,
     beans: new Map([...remaining.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }])),
     requireClass: (className, at) => wiring.bind(className, at).then(() => undefined),
+    exportOf(name) {
+      const value = written.named.get(name);
+      const binding = wiring.bindings.get(value === undefined ? name : value.kind === "bean" && !value.bean.factoryMethod ? (value.bean.className ?? "") : "");
+      return binding?.kind === "export" ? binding.value : undefined;
+    },
     needs: wiring.needs,
     start: (running, services) => new BeanFactory(beans, wiring.bindings, running, services).start(),
   });

@@ -27,10 +27,8 @@ export const serverOptions = {
   enableCORS: flag({ doc: "Lets pages of other origins call it." }),
   corsOrigins: list({ doc: "With enableCORS, the only origins that may; all by default." }),
   muteException: flag({ doc: "When false, a 500 holds the failure's message. It never holds a stack trace.", default: true }),
-  useContinuation: flag({
-    doc: NO_EFFECT,
-    aliases: ["async", "sendServerVersion", "optionsEnabled", "sessionSupport", "enableMultipartFilter", "attachmentMultipartBinding"],
-  }),
+  useContinuation: flag({ doc: NO_EFFECT, aliases: ["async", "sendServerVersion", "optionsEnabled", "enableMultipartFilter", "attachmentMultipartBinding"] }),
+  sessionSupport: flag({ doc: "Accepted with a warning: no session is kept." }),
   servletName: text({ doc: NO_EFFECT }),
   ...authOptions,
   ...secureOptions,

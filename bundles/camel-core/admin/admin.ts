@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import { deployments } from "../runtime/deployment.ts";
+import { deployments, type GroupKeeper } from "../runtime/deployment.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
 import { selects, watch } from "../runtime/watch.ts";
@@ -31,12 +31,19 @@ function stepInfo({ id, kind, label, at, total, failed, stopwatch, children }: S
   return { id, kind, label, at, total, failed, ...(stopwatch && { timing: stopwatch.read() }), steps: children.map(stepInfo) };
 }
 
+/** A bundle's TypeScript routes and its loose XML or YAML routes are deployed apart, and are one context. */
 function contexts(): ContextInfo[] {
-  return [...deployments].flatMap(({ bundle, contexts: all, routes, startedAt }) => all.map(({ id, endpoints }): ContextInfo => {
-    const own = routes.filter(({ contextId }) => contextId === id);
-    const state = own.length === 0 ? "Started" : (["Started", "Suspended"] as const).find((wanted) => own.some((route) => route.state === wanted));
-    return { id, bundleId: bundle.id, state: state ?? "Stopped", startedAt, routes: own.length, statistics: statisticsOf(own), endpoints: [...endpoints] };
-  }));
+  const byName = new Map<string, ContextInfo>();
+  for (const { bundle, contexts: all, startedAt } of deployments) {
+    const routes = [...deployments].filter((other) => other.bundle.id === bundle.id).flatMap((other) => other.routes);
+    for (const { id, endpoints: named } of all) {
+      const own = routes.filter(({ contextId }) => contextId === id);
+      const state = own.length === 0 ? "Started" : (["Started", "Suspended"] as const).find((wanted) => own.some((route) => route.state === wanted));
+      const endpoints = [...new Set([...(byName.get(`${bundle.id}/${id}`)?.endpoints ?? []), ...named])];
+      byName.set(`${bundle.id}/${id}`, { id, bundleId: bundle.id, state: state ?? "Stopped", startedAt, routes: own.length, statistics: statisticsOf(own), endpoints });
+    }
+  }
+  return [...byName.values()];
 }
 
 function inflight(selector?: RouteSelector): InflightInfo[] {
@@ -47,6 +54,10 @@ function inflight(selector?: RouteSelector): InflightInfo[] {
     byExchange.set(x.id, { exchangeId: x.id, contextId, fromRouteId: (x.fromRoute ?? route).id, routeId: id, stepId: x.step?.id ?? "from", elapsed: Date.now() - since });
   }
   return [...byExchange.values()];
+}
+
+function groupKeepers(): GroupKeeper[] {
+  return [...deployments].flatMap((deployment) => deployment.groupKeepers);
 }
 
 function reset(node: StepNode): void {
@@ -94,6 +105,10 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
       } finally {
         end();
       }
+    },
+    groups: (selector) => groupKeepers().flatMap((keeper) => keeper.groups()).filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
+    async settleGroup(action, id) {
+      for (const keeper of groupKeepers()) await keeper.settle(action, id);
     },
     send: (uri, request, how) => gateway.send(uri, request, how?.pattern, how?.contextId),
   };

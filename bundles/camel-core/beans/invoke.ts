@@ -65,10 +65,23 @@ function writtenParameter(site: RouteSite, written: string): Action | undefined 
   return value === "*" || value.endsWith(".class") || converterFor(value) ? undefined : compileArgument(value, new Nested());
 }
 
+function parametersOf(beanOrClass: unknown): BeanParameters {
+  const holder = Object(beanOrClass) as { parameters?: BeanParameters; constructor?: { parameters?: BeanParameters } };
+  return holder.parameters ?? holder.constructor?.parameters ?? {};
+}
+
+/** Checks the parameters that a bean declares, which installs their languages. */
+async function prepareParameters(site: RouteSite, reference: string, name: string | undefined): Promise<void> {
+  const known = site.build.namedObject(reference) ?? site.build.environment.exportOf?.(reference.replace(/^#?(?:(?:class|type|bean):)?/, ""));
+  // What a service or a factory gives may declare anything. These load nothing until they are used.
+  if (known === undefined) for (const language of ["xpath", "jsonpath"]) await site.provide(`language:${language}`);
+  const declarations = Object.entries(parametersOf(known)).filter(([method, sources]) => (name ?? method) === method && Array.isArray(sources));
+  for (const source of declarations.flatMap(([, sources]) => sources)) await declaredParameter(site, source);
+}
+
 async function bind(site: RouteSite, bean: unknown, label: string, name: string | undefined, written: readonly (Action | undefined)[] | undefined): Promise<Action> {
   const [chosen, method] = chooseMethod(bean, label, name);
-  const holder = bean as { parameters?: BeanParameters; constructor?: { parameters?: BeanParameters } };
-  const declared = (holder.parameters ?? holder.constructor?.parameters)?.[chosen];
+  const declared = parametersOf(bean)[chosen];
   if (chosen === "process" && !declared && !written) return (x) => andThen(awaitable(method.call(bean, x)), () => undefined);
   const usual: ParameterSource[] = method.length === 0 ? [] : ["body", "exchange"];
   const defaults = await Promise.all((declared ?? usual).map((source) => declaredParameter(site, source)));
@@ -85,9 +98,7 @@ export async function beanCall(site: RouteSite, reference: string, methodText: s
   if (methodText && !name) throw routeInvalid(`"${methodText}" is not a method, with or without parameters.`);
   const written = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => writtenParameter(site, parameter));
   const bean = await site.bean(reference);
-  // Only the instance, made at start, shows whether its parameters need these; they load nothing until used.
-  for (const language of ["xpath", "jsonpath"]) await site.provide(`language:${language}`);
-  if (!site.running) return () => undefined;
+  if (!site.running) return prepareParameters(site, reference, name).then(() => () => undefined);
   const label = reference.startsWith("#object:") ? "the bean" : `"${reference}"`;
   if (!spreadsBody) return bind(site, bean(), label, name, written);
   const [, method] = chooseMethod(bean(), label, name);

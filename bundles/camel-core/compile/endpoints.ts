@@ -65,7 +65,8 @@ export function unknownScheme(site: RouteSite, scheme: string): Unmet {
 function describe(site: RouteSite, component: Component, uri: string, how: { dynamic: boolean; data: unknown }): Resolved {
   const scheme = schemeOf(uri)!;
   const start = component.optionsStart?.(uri) ?? uri.indexOf("?");
-  const names = new Map(Object.entries(component.options).flatMap(([key, { aliases = [] }]) => [key, ...aliases].map((name) => [name.toLowerCase(), key] as const)));
+  const spellings = start < 0 ? [] : Object.entries(component.options).flatMap(([key, { aliases = [] }]) => [key, ...aliases].map((name) => [name, key] as const));
+  const names = new Map(spellings.map(([name, key]) => [name.toLowerCase(), key]));
   const subject = `${scheme}:`;
   const pairs: [string, string][] = [];
   const extra: [string, string][] = [];

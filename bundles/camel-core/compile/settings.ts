@@ -66,8 +66,10 @@ export function fillDefinition<T>(build: Build, definition: T, outer?: Configure
   // An option that is an object is a bean, which must keep its identity.
   const fillOptions = (options: object): object =>
     Object.fromEntries(Object.entries(options).map(([name, value]) => [name, isText(value) ? fillDefinition(build, value, at) : value]));
-  return Object.fromEntries(Object.entries(definition).map(([key, value]: [string, unknown]) => {
-    if (LEFT_ALONE.has(key) || (key === "value" && "language" in definition)) return [key, value];
-    return [key, key === "options" && value ? fillOptions(value) : fillDefinition(build, value, at)];
-  })) as T;
+  const filled: Record<string, unknown> = { ...(definition as object) };
+  for (const [key, value] of Object.entries(filled)) {
+    if (!value || LEFT_ALONE.has(key) || (key === "value" && "language" in definition)) continue;
+    filled[key] = key === "options" ? fillOptions(value) : fillDefinition(build, value, at);
+  }
+  return filled as T;
 }

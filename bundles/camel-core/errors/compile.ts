@@ -1,4 +1,4 @@
-import { didYouMean, flag, text, Unmet, type Values } from "caravanserai";
+import { didYouMean, flag, readOptions, text, Unmet, type Values } from "caravanserai";
 import type { Configured, ErrorHandlerDefinition, Step } from "caravanserai/routes";
 import { beanProcessor } from "../beans/invoke.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -32,10 +32,14 @@ function named<T>(what: string, id: string, all: Readonly<Record<string, T>> = {
   throw new Unmet("REFERENCE_MISSING", { message: `No ${what} "${id}" is defined.`, hint: didYouMean(id, Object.keys(all)) });
 }
 
-function readPolicy(site: RouteSite, layers: readonly (Configured | undefined)[]): Policy {
+const DEFAULT_POLICY = readOptions(POLICY_OPTIONS, [], { subject: "<redeliveryPolicy>" });
+
+function readPolicy(site: RouteSite, written: readonly (Configured | undefined)[]): Policy {
+  const layers = written.filter((layer) => layer !== undefined);
+  if (layers.length === 0) return DEFAULT_POLICY;
   const rules = { subject: "<redeliveryPolicy>", inert: POLICY_INERT };
   for (const layer of layers) readSettings(site.build, layer, POLICY_OPTIONS, rules);
-  const options = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer?.options ?? {})));
+  const options = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.options ?? {})));
   return readSettings(site.build, { options }, POLICY_OPTIONS, { ...rules, elsewhere: POLICY_INERT.flatMap((name) => [name, `${name}Ref`]) });
 }
 

@@ -2,10 +2,13 @@ import { messageOf } from "caravanserai";
 import type { Strategy } from "../beans/strategies.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { admit } from "../runtime/admission.ts";
+import type { GroupKeeper } from "../runtime/deployment.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { attempt, type Flow } from "../runtime/step-node.ts";
 import { Unit } from "../runtime/unit.ts";
+import { watch } from "../runtime/watch.ts";
+import type { GroupInfo } from "../spi/admin.ts";
 import type { Outcome } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { decodeMessage, encodeMessage, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
@@ -40,7 +43,7 @@ export function takeSignal(x: Message, name: string): boolean {
 }
 
 /** One `aggregate` step's groups, from their first message until their steps have succeeded. */
-export class Aggregator {
+export class Aggregator implements GroupKeeper {
   readonly #site: RouteSite;
   readonly #settings: AggregatorSettings;
   readonly #name: string;
@@ -72,8 +75,30 @@ export class Aggregator {
     const isDueLater = (group: Group): boolean => group.timer !== undefined || (interval !== undefined && !group.completedBy);
     deployment.busyChecks.push(() => [...this.#open.values(), ...this.#complete].some(isDueLater));
     deployment.backlogs.push(() => [...this.#open.values(), ...this.#complete].reduce((sum, { size }) => sum + size, 0));
+    deployment.groupKeepers.push(this);
     if (forceCompletionOnStop) deployment.flushers.push(() => void this.#sendAll(this.#completeAll("force")));
     await this.#restore();
+  }
+
+  groups(): GroupInfo[] {
+    const { contextId, routeId, node } = this.#site;
+    return [...this.#complete, ...this.#open.values()].map((group) => {
+      const { id, key, size, tries, error } = group;
+      return { id, contextId, routeId, stepId: node.id, key: watch.mask(key), size, tries, error, state: stateOf(group) };
+    });
+  }
+
+  async settle(action: "replay" | "purge", id: string): Promise<void> {
+    const group = await this.#inTurn(() => {
+      const found = [...this.#complete, ...this.#open.values()].find((candidate) => candidate.id === id);
+      if (!found || stateOf(found) === "complete") return undefined;
+      if (this.#site.deployment.paused) throw new Error(`The bundle of route ${this.#site.routeId} is changing. Try again in a moment.`);
+      found.tries = 0;
+      return found.completedBy ? found : this.#close(found, "force");
+    });
+    if (!group) return;
+    this.#showParked();
+    await (action === "purge" ? this.#forget(group) : this.#send(group));
   }
 
   async #stop(interval: NodeJS.Timeout | undefined): Promise<void> {
@@ -224,16 +249,26 @@ export class Aggregator {
   }
 
   #sent(group: Group, outcome: Outcome): unknown {
-    const { ctx, route, node, scope } = this.#site;
-    const topic = `${node.id} of route ${route.id}`;
+    const { route, scope } = this.#site;
     if (scope.closed) return undefined;
     route.settled(outcome);
     if (outcome.status === "done") return this.#forget(group);
+    if (outcome.error !== undefined) group.error = watch.mask(messageOf(outcome.error));
     if (outcome.status !== "failed" || ++group.tries < MAX_TRIES) return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
-    const parked = [...this.#complete].filter(({ tries }) => tries >= MAX_TRIES).length;
-    const reason = `${parked} complete groups failed ${MAX_TRIES} times, the last with "${messageOf(outcome.error)}".`;
-    return ctx.setCondition(topic, `${reason} Restart the bundle to try them again.`, "note");
+    return this.#showParked();
   }
+
+  #showParked(): void {
+    const { ctx, route, node } = this.#site;
+    const parked = [...this.#complete].filter((group) => stateOf(group) === "parked");
+    const count = parked.length === 1 ? "1 group is" : `${parked.length} groups are`;
+    const reason = `${count} parked after ${MAX_TRIES} tries, the last with "${parked.at(-1)?.error}". camel:group-list shows them.`;
+    ctx.setCondition(`${node.id} of route ${route.id}`, parked.length > 0 ? reason : undefined, "note");
+  }
+}
+
+function stateOf({ completedBy, tries }: Group): GroupInfo["state"] {
+  return completedBy === undefined ? "open" : tries < MAX_TRIES ? "complete" : "parked";
 }
 
 interface Verdict {

@@ -1,4 +1,4 @@
-import { choice, didYouMean, flag, text, Unmet } from "caravanserai";
+import { choice, didYouMean, flag, messageOf, text, Unmet } from "caravanserai";
 import type { DataFormatDefinition, Step } from "caravanserai/routes";
 import { beanProcessor, beanStep, processorOf, setBody } from "../beans/invoke.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -19,11 +19,13 @@ import { DataFormat } from "../spi/extensions.ts";
 import { isLazyBody } from "../values/body.ts";
 import { compare } from "../values/compare.ts";
 import { isNothing } from "../values/convert.ts";
+import { isInstance, javaError } from "../values/exceptions.ts";
 import { itemsOf } from "../values/items.ts";
 import { nameMatcher } from "../values/patterns.ts";
 import { bodyName, statedCharset, undecodable } from "../values/reading.ts";
 import { decodeText, materialize, toText } from "../values/text.ts";
 import { pattern, type Pattern, type Patterns } from "./pattern.ts";
+import { VARIABLE_OPTIONS, withVariables } from "./sending.ts";
 
 /** Headers, properties or variables. Writing null removes. */
 interface Shelf {
@@ -121,11 +123,11 @@ function namedFormat(site: RouteSite, step: Step, ref: string | undefined): Data
 
 function coder(direction: "marshal" | "unmarshal"): Pattern {
   return pattern({
-    options: { ref: text({ doc: "The id of a data format." }), allowNullBody: flag({ doc: "Lets a message with no body pass." }) },
-    async compile(step, { ref, allowNullBody }, outer): Promise<Action> {
+    options: { ...VARIABLE_OPTIONS, ref: text({ doc: "The id of a data format." }), allowNullBody: flag({ doc: "Lets a message with no body pass." }) },
+    async compile(step, { ref, allowNullBody, ...variables }, outer): Promise<Action> {
       const definition = namedFormat(outer, step, ref);
       const site = outer.with({ at: definition.at ?? outer.at });
-      if (definition.name === "ref") return beanStep(site, toText(definition.options?.ref), direction);
+      if (definition.name === "ref") return withVariables(await beanStep(site, toText(definition.options?.ref), direction), variables);
       const format = await site.build.extension(DataFormat, "dataformat", definition.name);
       const hint = didYouMean(definition.name, site.build.offered(DataFormat));
       if (!format) throw new Unmet("COMPONENT_UNKNOWN", { at: site.at, message: `No feature has the data format "${definition.name}".`, hint });
@@ -133,7 +135,7 @@ function coder(direction: "marshal" | "unmarshal"): Pattern {
       if (!site.running) return andThen(format.prepare?.(options, site), () => () => undefined);
       const codec = await format.create(options, site);
       if (!codec[direction]) throw routeInvalid(`The data format "${definition.name}" cannot ${direction}.`);
-      return (x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, codec[direction]!(x)));
+      return withVariables((x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, codec[direction]!(x))), variables);
     },
   });
 }
@@ -146,6 +148,11 @@ const bodySetter = pattern({
   },
 });
 
+/** As in Java, texts sort as text even when they hold numbers. */
+function naturalOrder(first: unknown, second: unknown): number {
+  return typeof first === "string" && typeof second === "string" ? Number(first > second) - Number(first < second) : compare(first, second);
+}
+
 const several = pattern({ options: {}, compile: (step, _options, site) => site.flow(step.steps) });
 
 export const CONTENT: Patterns = {
@@ -157,7 +164,13 @@ export const CONTENT: Patterns = {
     options: CONVERSION,
     compile(_step, options) {
       const convert = conversion(options);
-      return (x) => void (x.body = convert(x.body, x));
+      return (x) => {
+        try {
+          x.body = convert(x.body, x);
+        } catch (error) {
+          throw isInstance(error, "TypeConversionException") ? javaError("InvalidPayloadException", messageOf(error), error) : error;
+        }
+      };
     },
   }),
   script: pattern({ options: {}, compile: (step, _options, site) => site.expression(expressionOf(step)) }),
@@ -165,7 +178,7 @@ export const CONTENT: Patterns = {
     options: { comparator: text({ doc: "A bean that compares two items.", aliases: ["comparatorRef"] }) },
     async compile(step, { comparator }, site) {
       const evaluate = step.expression ? await site.expression(step.expression) : (x: Message) => x.body;
-      const bean = comparator ? await site.bean<typeof compare | { compare: typeof compare }>(comparator) : () => compare;
+      const bean = comparator ? await site.bean<typeof compare | { compare: typeof compare }>(comparator) : () => naturalOrder;
       return (x) => andThen(evaluate(x), (value) => {
         const order = bean();
         x.body = itemsOf(value, ",").toSorted(typeof order === "function" ? order : order.compare.bind(order));

@@ -10,7 +10,7 @@ import { holdFor, outageOf, runDetached } from "../runtime/admission.ts";
 import { after, andThen, repeat, Waiters, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { attempt, type Action } from "../runtime/step-node.ts";
-import { readVariable, writeVariable } from "../runtime/variables.ts";
+import { readVariable, receiveInVariable } from "../runtime/variables.ts";
 import { compileUriTemplate, hasFunction } from "../simple/template.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { itemsOf } from "../values/items.ts";
@@ -49,7 +49,7 @@ export function withVariables(send: Action, { variableSend, variableReceive }: P
     if (variableSend !== undefined) x.body = readVariable(x, variableSend) ?? null;
     return after(attempt(send, x), () => {
       if (variableReceive === undefined) return;
-      if (x.exception === undefined) writeVariable(x, variableReceive, x.body);
+      if (x.exception === undefined) receiveInVariable(x, variableReceive);
       x.restore(saved);
     });
   };

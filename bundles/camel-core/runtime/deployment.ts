@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Roster, type BundleContext, type BundleIdentity } from "caravanserai";
 import type { ProducerCache } from "../compile/producers.ts";
+import type { GroupInfo } from "../spi/admin.ts";
 import { Waiters } from "./flow.ts";
 import type { Message } from "./message.ts";
 import type { Route } from "./route.ts";
@@ -26,6 +27,13 @@ export interface Work {
   readonly since: number;
 }
 
+/** An `aggregate` step, as an operator sees it. */
+export interface GroupKeeper {
+  groups(): GroupInfo[];
+  /** Does nothing for a group that it does not have. */
+  settle(action: "replay" | "purge", id: string): unknown;
+}
+
 /** The routes of one revision of a bundle, and their work in flight. */
 export class Deployment {
   readonly bundle: BundleIdentity;
@@ -43,6 +51,7 @@ export class Deployment {
   readonly busyChecks: (() => boolean)[] = [];
   /** Each gives the number of stored messages that a step has not passed on. */
   readonly backlogs: (() => number)[] = [];
+  readonly groupKeepers: GroupKeeper[] = [];
   /** The names that its routes take, of in-memory sources and of stored groups. */
   readonly claimed = new Set<string>();
   readonly startedAt = Date.now();

@@ -28,6 +28,12 @@ export function writeVariable(x: Message, name: string, value: unknown): void {
   else store.set(key, value);
 }
 
+/** Keeps a message's body in a variable, and each header in `header:VARIABLE.NAME`. */
+export function receiveInVariable(x: Message, name: string): void {
+  writeVariable(x, name, x.body);
+  for (const [header, value] of x.headers) x.variables.set(`header:${name}.${header}`, value);
+}
+
 /** Some of Camel's properties are worked out only when they are read. */
 export function readProperty(x: Message, name: string): unknown {
   const value = x.property(name);

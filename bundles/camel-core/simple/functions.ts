@@ -8,7 +8,7 @@ import { converterFor, isNothing, typesOf } from "../values/convert.ts";
 import { javaError } from "../values/exceptions.ts";
 import { CALLS } from "./calls.ts";
 import { dateFunction, fileFunction } from "./file-and-date.ts";
-import { compileArgument, navigate } from "./navigation.ts";
+import { compileArgument, exchangeView, navigate } from "./navigation.ts";
 import { compilePredicate } from "./predicate.ts";
 import { invalid, splitArguments, unquote, type Nested, type Read, type SimpleHost } from "./syntax.ts";
 
@@ -41,7 +41,7 @@ const WORDS = new Map<string, Read>(Object.entries<Read>({
 /** The whole text is tried as a name first, since names may hold dots; then its first part, with the rest as a path. */
 function named(lookup: Lookup, written: string, nested: Nested): Read {
   const [, bracketed, plain, path = ""] = /^(?:\[([^\]]*)\]|([^.[?]+))([^]*)$/.exec(written) ?? [];
-  const first = bracketed === undefined ? plain : unquote(bracketed);
+  const first = unquote(bracketed ?? plain ?? "");
   if (!first) throw invalid(`A name is missing in "${written}".`);
   const byName = (name: string): Read => {
     if (lookup === readHeader && nested.isFixed(name)) {
@@ -100,14 +100,6 @@ function environment([name = ""]: readonly string[], nested: Nested): Read {
 function exchangeConstant(constant: string): string {
   const words = constant.split("_").map((word) => word.charAt(0) + word.slice(1).toLowerCase());
   return /^(?:CONTENT|TRANSFER)_/.test(constant) ? words.join("-") : `Camel${words.join("")}`;
-}
-
-function exchangeView(x: Message): unknown {
-  const message = { body: x.body, headers: x.headers.toObject(), messageId: x.id, getHeader: (name: string) => x.headers.get(name) };
-  return {
-    exchangeId: x.id, pattern: x.pattern, fromRouteId: x.fromRoute?.id, exception: x.exception, failed: x.exception !== undefined, in: message, message,
-    properties: x.properties, getProperty: (name: string) => readProperty(x, name), context: { name: x.route?.contextId },
-  };
 }
 
 const PATH = String.raw`((?:[.[?][^]*)?)$`;

@@ -28,7 +28,22 @@ function split(text: string, pattern: unknown, limit: unknown = 0): string[] {
   return items;
 }
 
+/** Java writes `\$` and `$0` where JavaScript writes `$$` and `$&`. */
+function replacement(written: unknown): string {
+  return toText(written).replaceAll(/\\([^])|\$0/g, (_match, escaped?: string) => (escaped === undefined ? "$&" : escaped.replace("$", "$$$$")));
+}
+
+/** The difference of the first characters that differ, else of the lengths. */
+function compareText(text: string, other: string): number {
+  let index = 0;
+  while (index < text.length && text[index] === other[index]) index++;
+  return index < Math.min(text.length, other.length) ? text.charCodeAt(index) - other.charCodeAt(index) : text.length - other.length;
+}
+
 const STRING: Methods<string> = {
+  equals: (text, other) => text === other, contentEquals: (text, other) => text === toText(other), toCharArray: (text) => text.split(""),
+  compareTo: (text, other) => compareText(text, toText(other)),
+  compareToIgnoreCase: (text, other) => compareText(text.toLowerCase(), toText(other).toLowerCase()),
   length: (text) => text.length, isEmpty: (text) => text === "", isBlank: (text) => text.trim() === "",
   trim: (text) => text.trim(), strip: (text) => text.trim(), stripLeading: (text) => text.trimStart(), stripTrailing: (text) => text.trimEnd(),
   toUpperCase: (text) => text.toUpperCase(), toLowerCase: (text) => text.toLowerCase(), getBytes: toBytes, split,
@@ -37,14 +52,15 @@ const STRING: Methods<string> = {
     const end = within(whole(to), text.length, "StringIndexOutOfBoundsException");
     return text.slice(within(whole(from), end, "StringIndexOutOfBoundsException"), end);
   },
-  indexOf: (text, part, from = 0) => text.indexOf(toText(part), whole(from)), lastIndexOf: (text, part) => text.lastIndexOf(toText(part)),
+  indexOf: (text, part, from = 0) => text.indexOf(toText(part), whole(from)),
+  lastIndexOf: (text, part, from = text.length) => text.lastIndexOf(toText(part), whole(from)),
   contains: (text, part) => text.includes(toText(part)), concat: (text, more) => text + toText(more), repeat: (text, times) => text.repeat(whole(times)),
-  startsWith: (text, part) => text.startsWith(toText(part)), endsWith: (text, part) => text.endsWith(toText(part)),
+  startsWith: (text, part, from = 0) => text.startsWith(toText(part), whole(from)), endsWith: (text, part) => text.endsWith(toText(part)),
   equalsIgnoreCase: (text, other) => text.toLowerCase() === toText(other).toLowerCase(),
   matches: (text, pattern) => javaRegExp(toText(pattern), { whole: true }).test(text),
   replace: (text, part, by) => text.replaceAll(toText(part), () => toText(by)),
-  replaceAll: (text, pattern, by) => text.replaceAll(javaRegExp(toText(pattern), { flags: "g" }), toText(by).replaceAll("$0", "$$&")),
-  replaceFirst: (text, pattern, by) => text.replace(javaRegExp(toText(pattern)), toText(by).replaceAll("$0", "$$&")),
+  replaceAll: (text, pattern, by) => text.replaceAll(javaRegExp(toText(pattern), { flags: "g" }), replacement(by)),
+  replaceFirst: (text, pattern, by) => text.replace(javaRegExp(toText(pattern)), replacement(by)),
   hashCode: (text) => text.split("").reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) | 0, 0),
 };
 
@@ -53,6 +69,7 @@ const LIST: Methods<unknown[]> = {
   get: (list, index) => list[within(whole(index), list.length - 1, "IndexOutOfBoundsException")],
   getFirst: (list) => list[0], getLast: (list) => list.at(-1), subList: (list, from, to) => list.slice(whole(from), whole(to)),
   contains: (list, value) => list.some((item) => equals(item, value)), indexOf: (list, value) => list.findIndex((item) => equals(item, value)),
+  lastIndexOf: (list, value) => list.findLastIndex((item) => equals(item, value)), toArray: (list) => list,
   add: (list, value) => list.push(value) > 0,
 };
 
@@ -83,11 +100,15 @@ function methodsOf(target: unknown): Methods<never> {
   return target instanceof Map || isPlainObject(target) ? MAP : {};
 }
 
-/** The method that Java's String, List, Map or Number has under one of these names. */
-export function javaMethod(target: unknown, names: readonly string[]): ((target: unknown, ...values: unknown[]) => unknown) | undefined {
+/** The methods that have a second form, with one more argument than their function's `length` shows. */
+const OVERLOADED = new Set(["split", "substring", "indexOf", "lastIndexOf", "startsWith", "getBytes"]);
+
+/** The method that Java's String, List, Map or Number has under one of these names, for this many arguments. */
+export function javaMethod(target: unknown, names: readonly string[], count: number): ((target: unknown, ...values: unknown[]) => unknown) | undefined {
   for (const methods of [methodsOf(target), ANY]) {
     const name = names.find((candidate) => Object.hasOwn(methods, candidate));
-    if (name) return methods[name] as (target: unknown, ...values: unknown[]) => unknown;
+    const surplus = name === undefined ? -1 : count + 1 - methods[name]!.length;
+    if (surplus === 0 || (surplus === 1 && OVERLOADED.has(name!))) return methods[name!] as (target: unknown, ...values: unknown[]) => unknown;
   }
   return undefined;
 }

@@ -2,7 +2,8 @@ import { isLazyBody } from "../values/body.ts";
 import { double, isNothing, typesOf, WHOLE_NUMBER, wholeNumber } from "../values/convert.ts";
 import { javaError } from "../values/exceptions.ts";
 import { toText } from "../values/text.ts";
-import type { Message } from "../runtime/message.ts";
+import { Message } from "../runtime/message.ts";
+import { readProperty } from "../runtime/variables.ts";
 import { javaMethod, lookUp } from "./java-methods.ts";
 import { invalid, splitArguments, unquote, type Nested, type Read } from "./syntax.ts";
 
@@ -21,6 +22,15 @@ export function compileArgument(written: string, nested: Nested): Read {
   return () => value;
 }
 
+/** An exchange under the names that Camel's has. One also stands for its message, as the items of a group do. */
+export function exchangeView(x: Message): object {
+  const message = { body: x.body, headers: x.headers.toObject(), messageId: x.id, getHeader: (name: string) => x.headers.get(name) };
+  return {
+    ...message, in: message, message, exchangeId: x.id, pattern: x.pattern, fromRouteId: x.fromRoute?.id, exception: x.exception,
+    failed: x.exception !== undefined, properties: x.properties, getProperty: (name: string) => readProperty(x, name), context: { name: x.route?.contextId },
+  };
+}
+
 function indexHop(readKey: Read<string>): Hop {
   return (target, x, nullSafe) => {
     const key = readKey(x);
@@ -36,14 +46,15 @@ function indexHop(readKey: Read<string>): Hop {
 function memberHop(readName: Read<string>, parameters: readonly Read[] | undefined): Hop {
   return (source, x) => {
     const name = readName(x);
-    const target = isLazyBody(source) || (source instanceof Uint8Array && name !== "length") ? toText(source) : source;
+    const isContent = isLazyBody(source) || (source instanceof Uint8Array && name !== "length");
+    const target = isContent ? toText(source) : source instanceof Message ? exchangeView(source) : source;
     const values = parameters?.map((parameter) => parameter(x)) ?? [];
     const capital = name.charAt(0).toUpperCase() + name.slice(1);
     const names = [name, `get${capital}`, `is${capital}`];
     const isRecord = typeof target === "object" && !Array.isArray(target);
     const field = name.replace(/^(?:get|is)([A-Z])/, (_prefix, initial: string) => initial.toLowerCase());
     if (isRecord && !parameters && lookUp(target!, name) !== undefined && typeof lookUp(target!, name) !== "function") return lookUp(target!, name);
-    const method = javaMethod(target, names);
+    const method = javaMethod(target, names, values.length);
     if (method) return method(target, ...values);
     const found = isRecord && [...names, field].find((candidate) => !HIDDEN.test(candidate) && candidate in target!);
     if (found) {
@@ -52,7 +63,7 @@ function memberHop(readName: Read<string>, parameters: readonly Read[] | undefin
     }
     // A field that JSON leaves out is null, as it would be in a Java object.
     if (isRecord && !parameters) return null;
-    throw javaError("MethodNotFoundException", `A ${typesOf(target)[0]} has no method "${name}".`);
+    throw javaError("MethodNotFoundException", `A ${typesOf(target)[0]} has no method "${name}" for ${values.length} arguments.`);
   };
 }
 

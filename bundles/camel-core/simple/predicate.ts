@@ -66,7 +66,7 @@ const OPERATORS = new Map<string, Operator>([
   ...Object.entries(NEGATABLE).flatMap(([name, operator]): [string, Operator][] => [[name, operator], [`!${name}`, not(operator)], [`not ${name}`, not(operator)]]),
 ]);
 
-const LITERAL = /(?:-?\d+(\.\d+)?|true|false|null)(?=\s|$)/y;
+const LITERAL = /(?:-?(?:\d*(\.\d+)|\d+)|true|false|null)(?=\s|$)/y;
 const WORD = /\s+((?:not |starts |ends )?\S+)\s*/y;
 const LOGICAL = /\s+(&&|\|\||and|or)\s+/y;
 

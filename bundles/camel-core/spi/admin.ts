@@ -93,6 +93,22 @@ export interface InflightInfo {
   readonly elapsed: number;
 }
 
+/** A group of an `aggregate` whose steps have not succeeded yet. */
+export interface GroupInfo {
+  readonly id: string;
+  readonly contextId: string;
+  readonly routeId: string;
+  readonly stepId: string;
+  /** The correlation key. */
+  readonly key: string;
+  readonly size: number;
+  /** A `complete` one is in its steps, or waits for its next try. */
+  readonly state: "open" | "complete" | "parked";
+  readonly tries: number;
+  /** Why its steps last failed. */
+  readonly error: string | undefined;
+}
+
 export type RouteEvent =
   | { readonly type: "dead-letter" | "exchange-failed"; readonly failure: Failure }
   | { readonly type: "route-paused" | "route-resumed"; readonly contextId: string; readonly routeId: string; readonly reason: string };
@@ -129,6 +145,9 @@ export interface CamelAdmin {
   trace(selector: RouteSelector, listener: (snapshot: Snapshot) => void): () => void;
   /** The latest, oldest first. */
   failures(selector?: RouteSelector): Failure[];
+  groups(selector?: RouteSelector): GroupInfo[];
+  /** Sends a parked or open group through its steps now, or drops it. Resolves when that is over. */
+  settleGroup(action: "replay" | "purge", id: string): Promise<void>;
   /** Sends to any endpoint, as the context would (by default one that knows the endpoint). Rejects on failure. */
   send(uri: string, request: Request, how?: { readonly contextId?: string; readonly pattern?: "InOnly" | "InOut" }): Promise<Reply>;
   /** Runs a message through the first route that matches, as if its source had taken it, and tells of its steps in every route. */

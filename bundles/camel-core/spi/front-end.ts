@@ -17,6 +17,8 @@ export interface Environment {
   readonly beans?: ReadonlyMap<string, { readonly scheme?: string }>;
   /** A step names a class that the engine does not know (`beanType`, `#class:`). Throws CLASS_MISSING. */
   requireClass?(className: string, at: Place | undefined): Awaitable<void>;
+  /** The user's class, or object, behind a bean's id or a class name, where that is known before the beans are made. */
+  exportOf?(idOrClass: string): unknown;
   /** Read after the contexts are checked, so `requireClass` may add to it. */
   readonly needs?: Needs;
   /** Creates the beans, before the routes are compiled. */

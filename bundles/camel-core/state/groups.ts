@@ -12,6 +12,8 @@ export interface Group {
   completedBy: string | undefined;
   /** How often its steps have failed. */
   tries: number;
+  /** Why they last did. */
+  error?: string;
   timer: NodeJS.Timeout | undefined;
 }
 

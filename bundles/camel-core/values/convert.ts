@@ -67,6 +67,10 @@ function toDate(value: unknown): Date {
   return Number.isNaN(date.getTime()) ? refuse(value, "Date", "IllegalArgumentException") : date;
 }
 
+function toCharacter(value: unknown): string {
+  return toText(value).length === 1 ? toText(value) : refuse(value, "Character", "IllegalArgumentException");
+}
+
 function toList(value: unknown): unknown[] {
   return typeof value === "object" && !(value instanceof Uint8Array) && Symbol.iterator in value! ? Array.from(value as Iterable<unknown>) : [value];
 }
@@ -80,7 +84,8 @@ const map: Converter = (value) => (isPlainObject(value) || value instanceof Map 
 
 // XML stays text, which XPath parses once. A BigDecimal stays text too, so that it keeps every digit.
 const CONVERTERS = new Map<string, Converter>(Object.entries({
-  string: toText, charsequence: toText, stringbuilder: toText, stringbuffer: toText, document: toText, domsource: toText, node: toText,
+  character: toCharacter, char: toCharacter, string: toText, charsequence: toText, stringbuilder: toText, stringbuffer: toText,
+  document: toText, domsource: toText, node: toText,
   integer: int, int, long: whole("Long", 64), short: whole("Short", 16), byte: whole("Byte", 8), biginteger: whole("BigInteger", 4096),
   double: toDouble, float: toDouble, bigdecimal: exact, boolean: toBoolean, date: toDate,
   number: (value: unknown) => (WHOLE_NUMBER.test(toText(value)) ? wholeNumber(toText(value)) : toDouble(value)),

@@ -17,13 +17,17 @@ export function javaRegExp(pattern: string, how: { readonly whole?: boolean; rea
     const [quoted, sign, name, escaped, quantifier] = groups;
     if (quoted !== undefined) return escapeRegExp(quoted);
     if (quantifier !== undefined) return inClass ? match : quantifier;
+    // Java lets any sign be escaped; JavaScript's Unicode mode does not.
+    if (escaped !== undefined && /[ -/:-@[-`{-~]/.test(escaped)) return `\\x${escaped.charCodeAt(0).toString(16)}`;
     if (escaped !== undefined) return (!inClass && JAVA_ESCAPES[escaped]) || match;
     if (name === undefined) inClass = match === "[";
     else if (!POSIX_CLASSES[name]) flags.add("u");
     else return inClass ? POSIX_CLASSES[name] : `[${sign === "P" ? "^" : ""}${POSIX_CLASSES[name]}]`;
     return match;
   });
-  return new RegExp(how.whole ? `(?<![^])(?:${source})(?![^])` : source, [...flags].join(""));
+  // Compiled alone first, or the wrapper would close what the pattern left open.
+  const expression = new RegExp(source, [...flags].join(""));
+  return how.whole ? new RegExp(`(?<![^])(?:${source})(?![^])`, expression.flags) : expression;
 }
 
 /** Camel's matching of names and endpoints, in any letter case: exactly, by a trailing `*`, or as a regular expression. */

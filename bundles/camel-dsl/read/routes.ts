@@ -1,5 +1,5 @@
 import { didYouMean, Problem } from "caravanserai";
-import type { ErrorHandlerDefinition, FromDefinition, RouteDefinition } from "caravanserai/routes";
+import type { ErrorHandlerDefinition, FromDefinition, RouteDefinition, Step } from "caravanserai/routes";
 import { ERROR_HANDLER_TYPES } from "../elements.ts";
 import {
   allowAttributes, allowChildren, childrenNamed, descriptionOf, invalid, noEffect, optionsOf, refuseText, required, unknownElement, type Node, type Report,
@@ -30,13 +30,22 @@ export function readRoute(node: Node, report: Report): RouteDefinition {
     options: { ...optionsOf(node, "routeConfigurationId"), ...(reference && { errorHandlerRef: reference }) },
     at: node.at,
     from,
-    steps: children.filter(({ name }) => !ROUTE_ELEMENTS.includes(name)).map((child) => readStep(child, report)),
+    steps: [...children.flatMap(receivingSteps), ...children.filter(({ name }) => !ROUTE_ELEMENTS.includes(name)).map((child) => readStep(child, report))],
     errorHandler: handler && !reference ? readErrorHandler(handler, report) : undefined,
   };
 }
 
+/** `<from variableReceive>` moves the body that arrives into a variable. */
+function receivingSteps({ name, attributes: { variableReceive }, at }: Node): Step[] {
+  if (name !== "from" || variableReceive === undefined) return [];
+  return [
+    { kind: "setVariable", options: { name: variableReceive }, expression: { language: "simple", text: "${body}" }, at },
+    { kind: "setBody", expression: { language: "simple", text: "${null}" }, at },
+  ];
+}
+
 function readFrom(node: Node, report: Report): FromDefinition {
-  allowAttributes(node, ["uri", "ref", "id", "customId", "description", "note"], report);
+  allowAttributes(node, ["uri", "ref", "id", "customId", "description", "note", "variableReceive"], report);
   allowChildren(node, [], report);
   const { uri, ref, id } = node.attributes;
   return { uri: uri ?? (ref === undefined ? (required(node, report, "uri") ?? "direct:unnamed") : `ref:${ref}`), id, at: node.at };

@@ -52,6 +52,8 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
     (draft.parts ??= {})[name] = { options: optionsOf(child), at: child.at };
     const lifted = parent.name === "loadBalance" ? ["exception", "correlationExpression"] : [];
     for (const inner of allowChildren(child, lifted, report)) readChild(inner, child, shape, draft, report);
+  } else if (shape.steps && shapeOf(name)) {
+    draft.steps!.push(readStep(child, report));
   } else {
     const own = ownElements(shape);
     const allowed = shape.steps ? [...own, ...STEP_KINDS] : own;

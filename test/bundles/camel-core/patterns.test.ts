@@ -45,7 +45,7 @@ const CASES = [
   ["a claim check's filter", `${header("a", "old")}<claimCheck operation="Set" key="k"/>${header("a", "new")}${set("kept")}<claimCheck operation="Get" key="k" filter="header:a*"/>${set("${body} ${header.a}")}`, ["x"], ["kept old"]],
   ["a reply into a variable", `<setVariable name="q">${simple("ask")}</setVariable><to uri="direct:a" variableSend="q" variableReceive="r"/>${set("${body} ${variable.r}")}`, ["x"], ["x ask!"], [], sub("a", set("${body}!"))],
   ["validate", `<validate>${simple("${body} regex '\\d+'")}</validate>`, ["12", "1a"], ["12", FAILS]],
-  ["sort and sample", `<sample messageFrequency="2"/><sort>${simple("${body}")}</sort>`, ["b,a", "10,9"], ["b,a", ["9", "10"]]],
+  ["sort and sample", `<sample messageFrequency="2"/><sort>${simple("${body}")}</sort>`, ["b,a", "10,9"], ["b,a", ["10", "9"]]],
   ["doFinally after a failure that nothing catches", `<doTry>${fail()}<doCatch><exception>java.io.IOException</exception>${set("no")}</doCatch><doFinally>${OUT}</doFinally></doTry>`, ["x"], [FAILS], ["x"]],
   ["a called route's own handler inside doTry", `<doTry><to uri="direct:a"/><doCatch><exception>java.lang.Exception</exception>${set("caught")}</doCatch></doTry>${set("after")}`, ["x"], ["sorry"], [], sub("a", handled(set("sorry")) + fail())],
   ["a caller's handler and a called route's failure", `${handled(OUT)}<to uri="direct:a"/>`, ["x"], [FAILS], [], sub("a", fail())],

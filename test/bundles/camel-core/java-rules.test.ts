@@ -1,0 +1,62 @@
+import { expect } from "chai";
+import { rejection } from "../../support/index.ts";
+import { escapeXml, routesTs, routesXml, sharedContainer } from "./support.ts";
+
+const simple = (text) => `<setBody><simple>${escapeXml(text)}</simple></setBody>`;
+const test = (text) => `<setBody><simple resultType="Boolean">${escapeXml(text)}</simple></setBody>`;
+
+describe("Java's and Camel's finer rules", () => {
+  const shared = sharedContainer();
+  const through = async (steps, body, from = "") => {
+    await shared.box.deploy("a.xml", routesXml(`<route><from uri="direct:in" ${from}/>${steps}</route>`));
+    return (await shared.box.request("direct:in", { body, headers: { h: "H" } })).body;
+  };
+
+  for (const [steps, body, expected] of [
+    [simple("${body.equals('007')}"), "7", false], [simple("${body.compareTo('c')}"), "a", -2], [simple("${body.startsWith('b', 1)}"), "abc", true],
+    [simple("${body.replaceAll('(a)', '\\$$1$0')}"), "a", "$aa"], [simple("${header.'h'}"), "", "H"], [simple("${body.lastIndexOf('a', 1)}"), "aba", 0],
+    [test("${body} == .5"), 0.5, true], [test("${body} regex '\\p{L}+\\-\\_'"), "é-_", true],
+    ['<sort><tokenize token=","/></sort>', "b,10,9", ["10", "9", "b"]],
+    [`<split aggregationStrategy="#class:GroupedExchangeAggregationStrategy"><tokenize token=","/><log message="."/></split>${simple("${body[1].in.body}")}`, "a,b", "b"],
+    [`<marshal variableReceive="coded"><base64/></marshal>${simple("${body} ${variable.coded.trim()} ${variable.header:coded.h}")}`, "a", "a YQ== H"],
+    [`<doTry><convertBodyTo type="Integer"/><doCatch><exception>org.apache.camel.InvalidPayloadException</exception>${simple("caught")}</doCatch></doTry>`, "x", "caught"],
+  ]) {
+    it(steps, async () => expect(await through(steps, body)).to.deep.equal(expected));
+  }
+
+  it("refuses a method with the wrong number of arguments, and a regular expression that is left open", async () => {
+    expect((await rejection(through(simple("${body.substring()}"), "abc"))).message).to.contain('no method "substring" for 0 arguments');
+    expect((await rejection(through(test("${body} regex '['"), "a"))).message).to.contain("Invalid regular expression");
+  });
+
+  it("takes what arrives into a variable", async () => {
+    expect(await through(simple("[${body}] ${variable.v}"), "x", 'variableReceive="v"')).to.equal("[] x");
+  });
+
+  it("lists a bundle's TypeScript and XML routes as one context", async () => {
+    await shared.box.deploy("both", {
+      "package.json": JSON.stringify({ name: "both", version: "1.0.0", bundle: { activator: "./index.ts" } }),
+      "index.ts": routesTs('from("direct:a").log("a")'),
+      "routes/b.xml": routesXml('<route><from uri="direct:b"/><log message="b"/></route>'),
+    });
+    expect(JSON.parse(await shared.box.exec("camel:context-info both --json")).map(({ routes }) => routes)).to.deep.equal([2]);
+  });
+});
+
+describe("a bean's parameters", () => {
+  const shared = sharedContainer();
+  const deploy = (declaration) => shared.box.deploy("orders", {
+    "package.json": JSON.stringify({ name: "orders", version: "1.0.0" }),
+    "Orders.ts": `export class Orders { ${declaration} id(value) { return value; } }`,
+    "routes/a.xml": routesXml('<route><from uri="direct:in"/><bean beanType="com.acme.Orders"/></route>'),
+  });
+
+  it("install only the languages that they use, and are checked before the start", async () => {
+    await deploy("");
+    expect(await shared.box.exec("feature:list -i")).not.to.match(/xpath|jsonpath/);
+    await deploy('static parameters = { id: [{ xpath: "/order/@id" }] };');
+    expect((await shared.box.request("direct:in", { body: '<order id="7"/>' })).body).to.equal("7");
+    expect(await shared.box.exec("feature:list -i")).to.match(/xpath/).and.not.match(/jsonpath/);
+    expect((await rejection(deploy('static parameters = { id: [{ xpath: "/order/[" }] };'))).message).to.contain("a.xml:1").and.contain("XPath");
+  });
+});
