@@ -33,10 +33,10 @@ function checkComputed({ dynamic, path, label }: Pick<Endpoint, "dynamic" | "pat
 export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O>): Component {
   const optionsOf = (endpoint: Endpoint<O>): FileOptions => endpoint.options as FileOptions;
 
-  async function openInbox(endpoint: Endpoint<O>, site: RunningSite): Promise<Inbox> {
+  async function openInbox(endpoint: Endpoint<O>, site: RunningSite, role: "consume" | "poll"): Promise<Inbox> {
     checkComputed(endpoint, optionsOf(endpoint));
     const plan = await planReading(optionsOf(endpoint), endpoint.written, site);
-    return new Inbox(kind.open(endpoint, site), endpoint.label, optionsOf(endpoint), plan, site);
+    return new Inbox(kind.open(endpoint, site), endpoint.label, optionsOf(endpoint), plan, site, role);
   }
 
   return component<O>({
@@ -54,9 +54,9 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     },
     async consume(endpoint, inlet) {
       const schedule = await scanSchedule(optionsOf(endpoint), endpoint.written);
-      return consumeFolder(await openInbox(endpoint, inlet), schedule, endpoint.label, inlet);
+      return consumeFolder(await openInbox(endpoint, inlet, "consume"), schedule, endpoint.label, inlet);
     },
-    poll: async (endpoint, site) => pollFolder(await openInbox(endpoint, site)),
+    poll: async (endpoint, site) => pollFolder(await openInbox(endpoint, site, "poll")),
     async produce(endpoint, site) {
       checkComputed(endpoint, optionsOf(endpoint));
       const write = await planWriting(optionsOf(endpoint), site);

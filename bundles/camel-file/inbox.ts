@@ -3,10 +3,11 @@ import { isOutage, type Outcome, type RunningSite } from "caravanserai/camel-cor
 import type { Exchange } from "caravanserai/routes";
 import { Claims, type Move } from "./claims.ts";
 import { parkingPlaces, type ParkingPlace } from "./commands.ts";
-import { describe, doneFileFor, isBelow, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
+import { keeping, memoryFor, type Memory } from "./memory.ts";
+import { doneFileFor, isBelow, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { Parking } from "./parking.ts";
-import { RememberedKeys, type ReadingPlan, type Repository } from "./plan.ts";
+import type { ReadingPlan } from "./plan.ts";
 import { isUnchanged, Readiness } from "./readiness.ts";
 import { scanFolder } from "./scan.ts";
 import { Settlement } from "./settlement.ts";
@@ -33,28 +34,28 @@ export class Inbox implements ParkingPlace {
   readonly site: RunningSite;
   readonly claims: Claims;
   readonly readiness: Readiness;
+  readonly memory: Memory;
   /** Settlements that the store refused, by path. Their files stay claimed, and are not read again. */
   readonly unfinished = new Map<string, Settlement>();
   /** The files that each done file stands for. */
   awaitingDone = new Map<string, Set<string>>();
   readonly #folder: Folder;
   readonly #label: string;
-  readonly #ownKeys = new RememberedKeys();
   #obstacles = new Map<string, string>();
   #counted = false;
 
-  constructor(folder: Folder, label: string, options: FileOptions, plan: ReadingPlan, site: RunningSite) {
+  constructor(folder: Folder, label: string, options: FileOptions, plan: ReadingPlan, site: RunningSite, role: "consume" | "poll") {
     this.#folder = folder;
     this.#label = label.split("?")[0]!;
     this.store = folder.store;
     this.options = options;
     this.plan = plan;
     this.site = site;
-    this.parking = new Parking(folder, site.routeId);
+    const keep = keeping(role, site, this.#label);
+    this.parking = new Parking(folder, site.routeId, options.noop ? keep("files-parked/1") : undefined);
     this.claims = new Claims(folder.store, options, site.scope);
-    this.readiness = new Readiness(options, (path) => {
-      if (this.parking.forgetInPlace(path)) this.#counted = false;
-    });
+    this.readiness = new Readiness(options);
+    this.memory = memoryFor(plan, site, keep);
     parkingPlaces.add(this);
     site.scope.own(`inbox ${this.#label}`, async () => {
       parkingPlaces.delete(this);
@@ -62,14 +63,6 @@ export class Inbox implements ParkingPlace {
       await this.claims.close();
       for (const topic of ["parked", "left", "unfinished"]) this.#show(topic, undefined);
     });
-  }
-
-  get repository(): Repository {
-    return this.plan.repository?.() ?? this.#ownKeys;
-  }
-
-  keyOf(file: FoundFile): string {
-    return this.plan.key ? this.plan.key(describe(file, this.site)) : file.path;
   }
 
   async scan(): Promise<Round> {
@@ -88,6 +81,7 @@ export class Inbox implements ParkingPlace {
     const restored = await this.claims.breakOrphans(markers, (move) => this.#restore(root, move));
     const present = new Set(files.map(({ path }) => path));
     this.readiness.keepOnly((path) => present.has(path) || this.claims.isHeld(path));
+    if (this.parking.releaseChanged(files)) this.#counted = false;
     const round = await this.#sift(files, began);
     // A file that could not be claimed stays on show until it is.
     for (const { path } of round.ready) if (this.#obstacles.has(path)) obstacles.set(path, this.#obstacles.get(path)!);
@@ -113,7 +107,7 @@ export class Inbox implements ParkingPlace {
     if (this.#obstacles.has(file.path)) this.#showObstacles(new Map([...this.#obstacles].filter(([path]) => path !== file.path)));
     const settlement = new Settlement(this, file, x);
     try {
-      const fresh = isUnchanged(file, await store.stat(file.path)) && !(plan.idempotent && (await this.repository.contains(this.keyOf(file))));
+      const fresh = isUnchanged(file, await store.stat(file.path)) && !(await this.memory.knows(file));
       if (!fresh || !wanted()) {
         await settlement.settle({ status: "aborted" });
         return undefined;
@@ -155,7 +149,7 @@ export class Inbox implements ParkingPlace {
     const awaitingDone = new Map<string, Set<string>>();
     let nextIn = Infinity;
     for (const file of files) {
-      if (plan.idempotent && (await this.repository.contains(this.keyOf(file)))) continue;
+      if (this.parking.holdsInPlace(file) || (plan.idempotent && (await this.memory.knows(file)))) continue;
       const wait = this.readiness.waitFor(file, began);
       if (options.doneFileName !== undefined) {
         const done = doneFileFor(options.doneFileName, file.path);
@@ -166,7 +160,7 @@ export class Inbox implements ParkingPlace {
       if (wait === 0) ready.push(file);
       else nextIn = Math.min(nextIn, wait);
     }
-    this.#ownKeys.endScan();
+    this.memory.endScan?.();
     this.awaitingDone = awaitingDone;
     return { ready: plan.selection.sort(ready, this.site), nextIn };
   }

@@ -50,7 +50,7 @@ const choosing = {
   eagerMaxMessagesPerPoll: flag({ doc: "Accepted for Camel's sake: files are always sorted before the limit applies." }),
   idempotent: flag({ doc: "Takes no file whose key has been seen. It is on with `noop`." }),
   idempotentKey: text({ doc: "The key, in Simple, such as `${file:name}-${file:modified}`. By default the file's path." }),
-  idempotentRepository: text({ doc: "A bean that keeps the keys. By default they are kept in memory while the route runs." }),
+  idempotentRepository: text({ doc: "A bean that keeps the keys. By default the journal does." }),
 };
 
 const claiming = {

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
+import type { StepState } from "caravanserai/camel-core";
 import { isBelow, leavesFolder, type FoundFile } from "./names.ts";
-import { codeOf, ifMissing, type Folder } from "./store.ts";
+import { codeOf, ifMissing, versionOf, type Folder } from "./store.ts";
 
 const PARKED = ".parked";
 const NOTE_ENDING = ".json";
@@ -21,16 +22,20 @@ export interface ParkedFile {
 
 type Note = Omit<ParkedFile, "id" | "location"> & { readonly version: 1 };
 
+/** By path, each with the size and time of the file that failed. */
+type InPlace = StepState<{ readonly parked: ParkedFile; readonly content: string }>;
+
 /**
  * Files that have used up their tries. Each is kept as `.parked/ID-NAME` below its folder, with `.parked/ID.json` saying why,
- * so it outlives the route and the container. A route that may not move files parks them where they lie, until it stops.
+ * so it outlives the route and the container. A route that may not move files parks them where they lie, with notes in the journal.
  */
 export class Parking {
   readonly #folder: Folder;
   readonly #route: string;
-  readonly #inPlace = new Map<string, { readonly parked: ParkedFile; readonly retry: () => void }>();
+  readonly #inPlace: InPlace | undefined;
 
-  constructor(folder: Folder, route: string) {
+  constructor(folder: Folder, route: string, inPlace: InPlace | undefined) {
+    this.#inPlace = inPlace;
     this.#folder = folder;
     this.#route = route;
   }
@@ -39,6 +44,11 @@ export class Parking {
   async park(file: FoundFile, at: string, attempts: number, reason: string): Promise<string> {
     const { store } = this.#folder;
     const id = randomBytes(4).toString("hex");
+    if (this.#inPlace) {
+      this.#inPlace.map.set(file.path, { parked: shown(this.#note(file, attempts, reason), id, store.prefix + file.path), content: versionOf(file) });
+      await this.#inPlace.flushed();
+      return id;
+    }
     const notePath = join(file.root, PARKED, id + NOTE_ENDING);
     await store.makeFolder(dirname(notePath));
     await store.create(notePath, Buffer.from(`${JSON.stringify(this.#note(file, attempts, reason), null, 2)}\n`), { flush: true });
@@ -51,15 +61,18 @@ export class Parking {
     return id;
   }
 
-  parkInPlace(file: FoundFile, attempts: number, reason: string, retry: () => void): string {
-    const id = randomBytes(4).toString("hex");
-    this.#inPlace.set(file.path, { parked: shown(this.#note(file, attempts, reason), id, this.#folder.store.prefix + file.path), retry });
-    return id;
+  holdsInPlace(file: FoundFile): boolean {
+    return this.#inPlace?.map.has(file.path) === true;
   }
 
-  /** The file has changed or gone. */
-  forgetInPlace(path: string): boolean {
-    return this.#inPlace.delete(path);
+  /** Lets go of the files parked in place that have changed or gone. True if there were any. */
+  releaseChanged(present: readonly FoundFile[]): boolean {
+    const map = this.#inPlace?.map;
+    if (!map?.size) return false;
+    const contents = new Map(present.map((file) => [file.path, versionOf(file)]));
+    const changed = [...map.entries()].filter(([path, { content }]) => contents.get(path) !== content);
+    for (const [path] of changed) map.delete(path);
+    return changed.length > 0;
   }
 
   async list(): Promise<ParkedFile[]> {
@@ -67,7 +80,7 @@ export class Parking {
     const root = await this.#folder.root();
     const entries = (await store.list(join(root, PARKED)).catch(ifMissing)) ?? [];
     const present = new Set(entries.map(({ name }) => name));
-    const parked = [...this.#inPlace.values()].map((item) => item.parked);
+    const parked = [...(this.#inPlace?.map.entries() ?? [])].map(([, item]) => item.parked);
     for (const { name } of entries.filter((entry) => entry.kind === "file" && /^[\da-f]{8}\.json$/.test(entry.name))) {
       const id = name.slice(0, -NOTE_ENDING.length);
       const note = await store.readNote(join(root, PARKED, name)).then((text) => JSON.parse(text) as Note | null).catch(ifUnreadable);
@@ -83,10 +96,9 @@ export class Parking {
     const { store } = this.#folder;
     const root = await this.#folder.root();
     const path = resolve(root, name);
-    const inPlace = this.#inPlace.get(path);
-    if (inPlace?.parked.id === id) {
-      this.#inPlace.delete(path);
-      return inPlace.retry();
+    if (this.#inPlace?.map.get(path)?.parked.id === id) {
+      this.#inPlace.map.delete(path);
+      return this.#inPlace.flushed();
     }
     if (!isBelow(root, path)) throw leavesFolder(name, root);
     await store.makeFolder(dirname(path));

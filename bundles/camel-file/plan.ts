@@ -5,7 +5,7 @@ import { Destination, doneFileFor, isTemplate } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { compileSelection, type Selection } from "./selection.ts";
 
-export type Repository = Omit<IdempotentRepository, "remove">;
+type Repository = Omit<IdempotentRepository, "remove">;
 
 /** A reading endpoint's options, checked and compiled. */
 export interface ReadingPlan {
@@ -55,30 +55,4 @@ export async function planReading(options: FileOptions, written: ReadonlySet<str
     key: key && ((x) => toText(key(x))),
     repository,
   };
-}
-
-const REMEMBERED_KEYS = 100_000;
-
-/** Forgets only the keys of files that are gone, so a folder of any size is never read round and round. */
-export class RememberedKeys implements Repository {
-  readonly #lastSeen = new Map<string, number>();
-  #scan = 0;
-
-  contains(key: string): boolean {
-    return this.#lastSeen.has(key) && Boolean(this.#lastSeen.set(key, this.#scan));
-  }
-
-  add(key: string): boolean {
-    const isNew = !this.#lastSeen.has(key);
-    this.#lastSeen.set(key, this.#scan);
-    return isNew;
-  }
-
-  endScan(): void {
-    for (const [key, scan] of this.#lastSeen) {
-      if (this.#lastSeen.size <= REMEMBERED_KEYS) break;
-      if (scan < this.#scan) this.#lastSeen.delete(key);
-    }
-    this.#scan++;
-  }
 }

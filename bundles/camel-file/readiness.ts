@@ -11,7 +11,6 @@ export interface Sighting {
   /** When it was first seen as it is now. */
   since: number;
   attempts: number;
-  /** Infinity while it is parked where it lies. */
   retryAt: number;
 }
 
@@ -21,13 +20,10 @@ export const isUnchanged = (before: FileInfo, now: FileInfo | undefined): boolea
 /** Remembers files from scan to scan, to tell when each has stopped changing and when one that failed is due again. */
 export class Readiness {
   readonly #options: FileOptions;
-  readonly #onGone: (path: string) => void;
   readonly #sightings = new Map<string, Sighting>();
 
-  /** `onGone` hears of each file that has left, or whose content has been replaced. */
-  constructor(options: FileOptions, onGone: (path: string) => void) {
+  constructor(options: FileOptions) {
     this.#options = options;
-    this.#onGone = onGone;
   }
 
   /** `began` is when the scan began: only a look taken after the interval proves that a file lay still for it. */
@@ -42,7 +38,6 @@ export class Readiness {
   of(file: FoundFile): Sighting {
     let sighting = this.#sightings.get(file.path);
     if (sighting?.version === versionOf(file)) return sighting;
-    if (sighting) this.#onGone(file.path);
     sighting = { version: versionOf(file), touched: file.touched, since: performance.now(), attempts: 0, retryAt: 0 };
     this.#sightings.set(file.path, sighting);
     return sighting;
@@ -56,7 +51,7 @@ export class Readiness {
   }
 
   forget(path: string): void {
-    if (this.#sightings.delete(path)) this.#onGone(path);
+    this.#sightings.delete(path);
   }
 
   keepOnly(isPresent: (path: string) => boolean): void {

@@ -69,13 +69,9 @@ export class Settlement {
   }
 
   async #finish(target: string | undefined): Promise<void> {
-    const { store, options, plan, repository, readiness } = this.#inbox;
+    const { store, options, plan, memory, readiness } = this.#inbox;
     if (!(await this.#isAsRead())) return;
-    if (plan.idempotent) {
-      const key = this.#inbox.keyOf(this.#file);
-      await repository.add(key);
-      await repository.confirm?.(key);
-    }
+    await memory.note(this.#file);
     if (options.delete) await store.remove(this.place);
     else if (target !== undefined) await moveKeepingBoth(store, this.place, target);
     if (!options.noop || plan.idempotent) readiness.forget(this.#file.path);
@@ -115,15 +111,9 @@ export class Settlement {
         const wait = readiness.backOff(sighting);
         return site.log.warn("%s failed on try %d of %d, and is tried again in %d ms: %s", this.#label, attempts, options.maxAttempts, wait, reason);
       }
-      let id: string;
-      if (options.noop) {
-        await this.#putBack();
-        sighting.retryAt = Infinity;
-        id = parking.parkInPlace(this.#file, attempts, reason, () => Object.assign(sighting, { attempts: 0, retryAt: 0 }));
-      } else {
-        id = await parking.park(this.#file, this.place, attempts, reason);
-        readiness.forget(this.#file.path);
-      }
+      if (options.noop) await this.#putBack();
+      const id = await parking.park(this.#file, this.place, attempts, reason);
+      readiness.forget(this.#file.path);
       site.log.error('%s is parked until "file:replay %s": %s', this.#label, id, reason);
       await this.#inbox.recount();
     };

@@ -1,4 +1,5 @@
-import type { Journal, Store } from "caravanserai/journal";
+import type { DurableMap, Journal, Store } from "caravanserai/journal";
+import type { RunningSite } from "../spi/site.ts";
 
 let journal: Journal | undefined;
 let store: Store | undefined;
@@ -6,6 +7,17 @@ let store: Store | undefined;
 /** One store for all routes, so that their writes share flushes and keep their order. It is opened on first use. */
 export function routeStore(): Store {
   return (store ??= journal!.open("routes"));
+}
+
+export interface StepState<T> {
+  readonly map: DurableMap<T>;
+  /** Resolves once what has been changed is on disk. */
+  flushed(): Promise<void>;
+}
+
+/** What a step or a source remembers from one revision, and one start, to the next. `format` names the content and its version. */
+export function stepState<T>({ ctx, stepId }: RunningSite, format: string): StepState<T> {
+  return { map: routeStore().map<T>(`${format} ${ctx.bundle.name}/${stepId}`), flushed: () => routeStore().flushed() };
 }
 
 /** Returns the function that closes the store. */

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { QUICK, route, routesXml, to, useFlows } from "../../support/flows.ts";
-import { rejection, seraiProgram, temporaryFolder, until } from "../../support/index.ts";
+import { rejection, seraiProgram, temporaryFolder, until, writeFiles } from "../../support/index.ts";
 
 const AS_TEXT = '<convertBodyTo type="String"/>';
 const FAIL_IF_BAD = `<filter><simple>\${body} == 'bad'</simple>${to("mock:tried")}<throwException exceptionType="java.lang.IllegalStateException" message="No such customer"/></filter>`;
@@ -105,6 +105,43 @@ describe("reading files", () => {
     await until(() => names().includes("last.txt"));
     expect(names()).to.have.length(1101);
     expect(flows.list("in")).to.have.length(1101);
+  });
+
+  it("with noop, reads only what is new or changed after a redeploy or a restart, and keeps what it parked", async () => {
+    const home = temporaryFolder();
+    const xml = (steps) => routesXml(route(`file:in?${QUICK}&noop=true&maxAttempts=1`, AS_TEXT + steps + to("mock:out")));
+    writeFiles(home, { "in/a.txt": "a", "in/b.txt": "bad", "in/c.txt": "c" });
+    let box = await startContainer({ home });
+    const read = () => box.mock("out").received.map(({ body }) => body);
+    try {
+      await box.deploy("flow.xml", xml(FAIL_IF_BAD));
+      await until(() => read().includes("c"));
+      await box.deploy("flow.xml", xml(""));
+      writeFiles(home, { "in/d.txt": "d" });
+      await until(() => read().includes("d"));
+      expect(read()).to.deep.equal(["a", "c", "d"]);
+      await box.stop();
+      writeFiles(home, { "in/c.txt": "changed", "in/e.txt": "e" });
+      box = await startContainer({ home });
+      await until(() => read().includes("e"));
+      expect(await box.exec("file:replay --all")).to.equal("Replaying b.txt");
+      await until(() => read().includes("bad"));
+      expect(read()).to.deep.equal(["changed", "e", "bad"]);
+    } finally {
+      await box.stop();
+    }
+  });
+
+  it("with noop, gives a lookup table to each revision that polls for it or names a memory repository", async () => {
+    flows.write({ "in/rates.txt": "1.08" });
+    for (const revision of [1, 2]) {
+      await flows.deploy(
+        route(`file:in?${QUICK}&noop=true&idempotentRepository=#class:MemoryIdempotentRepository`, to(`mock:read${revision}`)),
+        route("direct:rates", '<pollEnrich><constant>file:in?noop=true&amp;readLock=none</constant></pollEnrich>'),
+      );
+      expect((await flows.box.request("direct:rates")).body).to.equal("1.08");
+      await flows.received(`read${revision}`, 1);
+    }
   });
 
   it("waits for a done file, and moves by a template", async () => {
