@@ -1,6 +1,6 @@
 import { Problem, type Extender } from "caravanserai";
 import { mergeShares, type ContextShare } from "caravanserai/routes";
-import { bundleProperties, fillPlaceholders, placeholderValue } from "./placeholders.ts";
+import { bundleProperties, configuredValue, fillPlaceholders, placeholderValue } from "./placeholders.ts";
 import { prepareContexts } from "./prepare.ts";
 
 function isShare(item: unknown): item is ContextShare {
@@ -19,7 +19,7 @@ export const routesExtender: Extender = {
         throw new Problem("ROUTE_INVALID", { at, message: 'The export "routes" holds something that is no route.', hint });
       }
       const properties = bundleProperties(ctx);
-      const lookup = (key: string): string | undefined => (Object.hasOwn(properties, key) ? properties[key] : undefined);
+      const lookup = (key: string): string | undefined => configuredValue(properties, key);
       return prepareContexts(ctx, [{ at, ...mergeShares(items.map((item) => item.toContext())) }], {
         fill: (text, place) => fillPlaceholders(text, lookup, ctx, place),
         property: (key) => placeholderValue(key, lookup, ctx),

@@ -14,6 +14,12 @@ export function bundleProperties(ctx: PrepareContext): RawConfig {
   return ctx.config.get(bundlePid(ctx));
 }
 
+/** As in OSGi, the keys of a configuration match in any letter case. */
+export function configuredValue(config: RawConfig, key: string): string | undefined {
+  const written = Object.hasOwn(config, key) ? key : Object.keys(config).find((other) => other.toLowerCase() === key.toLowerCase());
+  return written === undefined ? undefined : config[written];
+}
+
 /** What Java would find among the system properties: `serai.home`, `karaf.etc` and the like. */
 export function systemProperty(key: string, ctx: PrepareContext): string | undefined {
   if (key === "user.dir") return ctx.home.base;

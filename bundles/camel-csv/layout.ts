@@ -46,10 +46,10 @@ export function chooseDelimiter(start: string, dialect: Omit<Dialect, "delimiter
   return rival.delimiter;
 }
 
-/** Whether the file was typed with a space after every delimiter. */
+/** Whether the file was typed with a space after every delimiter that no quote follows. */
 export function isSpaced(start: string, delimiter: string): boolean {
-  const [, ...afterDelimiters] = start.slice(0, 4096).replaceAll(/"[^"]*"?/g, "q").split(delimiter);
-  return afterDelimiters.some((text) => text.startsWith(" ")) && afterDelimiters.every((text) => /^(\s|$)/.test(text));
+  const [, ...afterDelimiters] = start.slice(0, 4096).replaceAll(/"[^"]*"?/g, '"').split(delimiter);
+  return afterDelimiters.some((text) => text.startsWith(" ")) && afterDelimiters.every((text) => /^(\s|"|$)/.test(text));
 }
 
 /** How many records stand above the header: a title is a lone first cell, in words or set off by an empty row, above a row of names. */

@@ -1,5 +1,5 @@
 import type { Logger } from "caravanserai";
-import { Batch, bodyName, malformed, textChunks, type Processor } from "caravanserai/camel-core";
+import { Batch, bodyName, COLUMN_NAMES, malformed, textChunks, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import type { CsvOptions } from "./options.ts";
 import { CsvReader, type BadRow, type Row } from "./reader.ts";
@@ -25,6 +25,7 @@ export function unmarshalCsv(options: CsvOptions, log: Logger, reject: Processor
     const push = async (text: string, last: boolean): Promise<Batch<Row>> => {
       const { rows, bad } = reader.push(text, last);
       if (options.captureHeaderRecord && reader.names) x.headers.set("CamelCsvHeaderRecord", reader.names);
+      if (options.useMaps && reader.names && x.properties.get(COLUMN_NAMES) !== reader.names) x.properties.set(COLUMN_NAMES, reader.names);
       for (const row of bad) {
         if (!reject) throw reader.problem(row.line, row.reason, 'Mend the row, or set "rejectUri" to put such rows aside.');
         await sendAway(row, x, file);

@@ -1,5 +1,5 @@
-import { isProblem, type Place, type PrepareContext } from "caravanserai";
-import { bundleProperties, fillPlaceholders, missingProperty, placeholderValue, splitPlaceholder } from "caravanserai/camel-core";
+import { isProblem, type Place, type PrepareContext, type RawConfig } from "caravanserai";
+import { bundleProperties, configuredValue, fillPlaceholders, missingProperty, placeholderValue, splitPlaceholder } from "caravanserai/camel-core";
 import { invalid, type Node, type Report } from "./node.ts";
 
 // Where "${…}" may be either a placeholder or Simple, these are Simple unless a property has that very name.
@@ -10,7 +10,8 @@ type Missing = (key: string, written: string) => string;
 /** The values of a bundle's placeholders. One table serves Camel's `{{key}}` and the container's `${key}`. */
 export class Properties {
   readonly #ctx: PrepareContext;
-  readonly #overrides: ReadonlyMap<string, string>;
+  readonly #overrides: RawConfig;
+  readonly #configurations: RawConfig[] = [];
   readonly #values = new Map<string, string>();
   readonly #delimiters = new Map([["${", "}"]]);
   /** The configuration that a hint for a missing value names. */
@@ -18,7 +19,7 @@ export class Properties {
 
   constructor(ctx: PrepareContext) {
     this.#ctx = ctx;
-    this.#overrides = new Map(Object.entries(bundleProperties(ctx)));
+    this.#overrides = bundleProperties(ctx);
   }
 
   /** Later values stand over earlier ones. */
@@ -26,11 +27,19 @@ export class Properties {
     for (const [key, value] of values) this.#values.set(key, value);
   }
 
+  /** Makes its keys stand over defaults that are spelled in another letter case. */
+  noteConfiguration(config: RawConfig): void {
+    this.#configurations.unshift(config);
+  }
+
   addDelimiters(prefix = "${", suffix = "}"): void {
     this.#delimiters.set(prefix, suffix);
   }
 
-  readonly #written = (key: string): string | undefined => this.#overrides.get(key) ?? this.#values.get(key);
+  readonly #written = (key: string): string | undefined => {
+    const respelled = this.#configurations.some((config) => Object.hasOwn(config, key)) ? [] : this.#configurations;
+    return [this.#overrides, ...respelled].map((config) => configuredValue(config, key)).find((value) => value !== undefined) ?? this.#values.get(key);
+  };
 
   readonly get = (key: string): string | undefined => {
     const value = this.#written(key);

@@ -98,7 +98,9 @@ export class PropertySources {
   /** Read through the container, so that an edit of the file redeploys the bundle. */
   #ofConfiguration(pid: string): Values {
     this.properties.pid ??= pid;
-    return new Map(Object.entries(this.#ctx.config.get(pid)));
+    const config = this.#ctx.config.get(pid);
+    this.properties.noteConfiguration(config);
+    return new Map(Object.entries(config));
   }
 
   #ofLocation(written: string, ignoreMissing: boolean, at: Place, origin: Resource): Values {

@@ -14,13 +14,14 @@ import { headerKey } from "../runtime/headers.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { readVariable, writeVariable } from "../runtime/variables.ts";
+import { preview } from "../runtime/watch.ts";
 import { hasFunction } from "../simple/template.ts";
 import { DataFormat } from "../spi/extensions.ts";
 import { isLazyBody } from "../values/body.ts";
 import { compare } from "../values/compare.ts";
 import { isNothing } from "../values/convert.ts";
 import { isInstance, javaError } from "../values/exceptions.ts";
-import { itemsOf } from "../values/items.ts";
+import { isAsyncIterable, itemsOf } from "../values/items.ts";
 import { nameMatcher } from "../values/patterns.ts";
 import { bodyName, statedCharset, undecodable } from "../values/reading.ts";
 import { decodeText, materialize, toText } from "../values/text.ts";
@@ -45,7 +46,7 @@ const PROPERTIES: Shelf = {
 };
 const VARIABLES: Shelf = { oldName: "variableName", read: readVariable, write: writeVariable, names: (x) => [...x.variables.keys()] };
 
-const nameOption = (shelf: Shelf) => ({ name: text({ doc: "Its name.", required: true, aliases: [shelf.oldName] }) }) as const;
+const nameOption = (shelf: Shelf) => ({ name: text({ doc: "The name of the header, property or variable.", required: true, aliases: [shelf.oldName] }) }) as const;
 const CONVERSION = {
   type: text({ doc: "The Java type to convert to.", required: true }),
   charset: text({ doc: "The charset of bytes that become text." }),
@@ -194,7 +195,9 @@ export const CONTENT: Patterns = {
     inert: ["marker", "logger", "logLanguage"],
     compile(_step, { message, loggingLevel, logName }, site) {
       const line = site.simple(message);
-      return lineWriter(logName ? site.build.ctx.logger(logName) : site.log, loggingLevel, (x: Message) => toText(line(x)));
+      // A stream of items has no text, and that is no reason to fail the message.
+      const printable = (x: Message): Message => (isAsyncIterable(x.body) ? Object.assign(x.copy(), { body: preview(x.body) }) : x);
+      return lineWriter(logName ? site.build.ctx.logger(logName) : site.log, loggingLevel, (x: Message) => toText(line(printable(x))));
     },
   }),
   bean: pattern({ options: BEAN_OPTIONS, compile: (_step, options, site) => beanStep(site, beanReference(options), options.method, options.multiParameterArray) }),

@@ -106,6 +106,8 @@ const split = pattern({
       if (options.delimiter === "single") return splitList(x, [value]);
       const lazy = isAsyncIterable(value) || typeof (value as Iterator<unknown> | undefined)?.next === "function";
       if (!lazy) return splitList(x, itemsOf(value, options.delimiter === "false" ? undefined : options.delimiter).filter((item) => !isNothing(item)));
+      // A stream of items is no reply. Once they have been worked off, the caller gets an empty one.
+      if (x.pattern === "InOut" && x.body === value) x.onFinish((finished) => finished.body === value && (finished.body = null));
       const batches = batchesOf(value as Iterable<unknown>);
       return options.streaming ? splitStream(x, new FanOut(x, settings), flow, batches) : collect(batches).then((items) => splitList(x, items));
     });

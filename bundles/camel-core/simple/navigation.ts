@@ -1,6 +1,7 @@
 import { isLazyBody } from "../values/body.ts";
 import { double, isNothing, typesOf, WHOLE_NUMBER, wholeNumber } from "../values/convert.ts";
 import { javaError } from "../values/exceptions.ts";
+import { COLUMN_NAMES } from "../values/reading.ts";
 import { toText } from "../values/text.ts";
 import { Message } from "../runtime/message.ts";
 import { readProperty } from "../runtime/variables.ts";
@@ -31,11 +32,19 @@ export function exchangeView(x: Message): object {
   };
 }
 
+/** A partner's `SKU` column is the route's `sku`. */
+function fieldOf(record: object, key: string, x: Message): unknown {
+  const value = lookUp(record, key);
+  if (value !== undefined) return value;
+  const column = (x.property(COLUMN_NAMES) as readonly string[] | undefined)?.find((name) => name.toLowerCase() === key.toLowerCase());
+  return column === undefined ? undefined : lookUp(record, column);
+}
+
 function indexHop(readKey: Read<string>): Hop {
   return (target, x, nullSafe) => {
     const key = readKey(x);
     if (typeof target !== "object") throw javaError("IndexOutOfBoundsException", `[${key}] needs a list or a map, not a ${typesOf(target)[0]}.`);
-    if (!Array.isArray(target)) return lookUp(target!, key);
+    if (!Array.isArray(target)) return fieldOf(target!, key, x);
     const fromEnd = /^last(?:\s*-\s*(\d+))?$/.exec(key);
     const index = fromEnd ? target.length - 1 - Number(fromEnd[1] ?? 0) : WHOLE_NUMBER.test(key) ? Number(key) : -1;
     if (nullSafe || (index >= 0 && index < target.length)) return target[index] as unknown;
@@ -53,7 +62,8 @@ function memberHop(readName: Read<string>, parameters: readonly Read[] | undefin
     const names = [name, `get${capital}`, `is${capital}`];
     const isRecord = typeof target === "object" && !Array.isArray(target);
     const field = name.replace(/^(?:get|is)([A-Z])/, (_prefix, initial: string) => initial.toLowerCase());
-    if (isRecord && !parameters && lookUp(target!, name) !== undefined && typeof lookUp(target!, name) !== "function") return lookUp(target!, name);
+    const own = isRecord && !parameters ? fieldOf(target!, name, x) : undefined;
+    if (own !== undefined && typeof own !== "function") return own;
     const method = javaMethod(target, names, values.length);
     if (method) return method(target, ...values);
     const found = isRecord && [...names, field].find((candidate) => !HIDDEN.test(candidate) && candidate in target!);

@@ -4,6 +4,9 @@ import type { Exchange } from "caravanserai/routes";
 import { isLazyBody } from "./body.ts";
 import { decoderFor, toText } from "./text.ts";
 
+/** The property that holds the names of a table's columns. Simple finds those keys of a row in any letter case. */
+export const COLUMN_NAMES = "CamelColumnNames";
+
 /** What errors call the body: its file, if it came from one. */
 export function bodyName(x: Exchange): string {
   return toText(x.headers.get("CamelFileName") ?? "body");

@@ -16,6 +16,22 @@ describe("the csv data format", () => {
     expect((await send('1\t"Best" tea')).body).to.deep.equal([["1", '"Best" tea']]);
   });
 
+  for (const lazy of [true, false]) {
+    it(`gives Simple the columns of a typed file in any letter case (lazyLoad=${lazy})`, async () => {
+      const row = `<setBody><simple>\${body[sku]}|\${body.name}|\${body[other]}</simple></setBody>${to("mock:rows")}`;
+      const send = await flows.through(`<unmarshal><csv useMaps="true" lazyLoad="${lazy}"/></unmarshal><split streaming="true"><simple>\${body}</simple>${row}</split>`);
+      await send('SKU, Name\nA-1, Café\nB-2,"Tea, green"\n');
+      expect(flows.bodies("rows")).to.deep.equal(["A-1|Café|", "B-2|Tea, green|"]);
+    });
+  }
+
+  it("lets streamed rows be logged, and replies with no body once they are split", async () => {
+    const split = `<split streaming="true"><simple>\${body}</simple>${to("mock:rows")}</split>`;
+    const send = await flows.through(`<unmarshal><csv lazyLoad="true"/></unmarshal><log message="Got \${body}"/>${split}${split}`);
+    expect((await send("a,b")).body).to.equal(null);
+    expect(flows.bodies("rows")).to.deep.equal([["a", "b"], ["a", "b"]]);
+  });
+
   it("keeps formulas as text, and numbers as numbers", async () => {
     const send = await flows.through("<marshal><csv/></marshal>");
     expect((await send([["=1+2", "@SUM(A1)", "-2+3", "-2.5", -3, 2n ** 70n, null]])).body).to.equal("'=1+2,'@SUM(A1),'-2+3,-2.5,-3,1180591620717411303424,\r\n");

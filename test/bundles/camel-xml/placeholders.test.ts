@@ -35,6 +35,8 @@ describe("placeholders and imports in route files", () => {
     "Camel's bridge": [spring(configurer("org.apache.camel.spring.spi.BridgePropertyPlaceholderConfigurer") + says("{{word}}")), "hi"],
     "Spring DM's configuration": [spring(`<osgix:cm-properties id="c" persistent-id="site"><prop key="word">no</prop><prop key="more">x</prop></osgix:cm-properties>
       <context:property-placeholder properties-ref="c"/>${holding("${word} ${more}")}`), "hi x"],
+    "a .cfg key in another letter case, over its default": [spring(`<osgix:cm-properties id="c" persistent-id="site"><prop key="Word">no</prop></osgix:cm-properties>
+      <context:property-placeholder properties-ref="c"/>${holding("${Word}")}`), "hi"],
     "Blueprint's own delimiters": [blueprint(`<ext:property-placeholder placeholder-prefix="$[" placeholder-suffix="]">
       <ext:default-properties><ext:property name="word" value="hi"/></ext:default-properties></ext:property-placeholder>${holding("$[word]")}`), "hi"],
   };
