@@ -53,8 +53,12 @@ export function sendInvalid(response: ServerResponse, error: string, fields: rea
 /** Tells the caller what is its own fault; for the rest it gets the id under which the log has the cause. */
 export function sendFailure(response: ServerResponse, x: Exchange, bodyIsCallers: boolean, muted: boolean): void {
   const error = x.exception;
-  if (isValidationError(error)) return sendInvalid(response, error.message, error.fields);
   const classes = classesOf(error);
+  if (isValidationError(error)) {
+    // A rule's text may hold a secret, and what a back end answered is not the caller's to mend.
+    if (classes.includes("PredicateValidationException")) return sendInvalid(response, `The request is not valid (exchange ${x.id}).`, error.fields);
+    if (bodyIsCallers || x.headers.sourceOf("CamelHttpResponseCode") !== Source.backEnd) return sendInvalid(response, error.message, error.fields);
+  }
   if (bodyIsCallers && UNREADABLE_BODY.some((name) => classes.includes(name))) return sendInvalid(response, messageOf(error), []);
   if (isOutage(error)) return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": "5" });
   const [status, text] = classes.map((name) => STATUS_BY_CLASS.get(name)).find(Boolean) ?? [500, "Internal Server Error"];

@@ -125,6 +125,8 @@ function schemaCheck(schema: unknown): Action {
   });
 }
 
+const TESTED_FIELD = /\$\{(?:in\.)?(?:headers?[.:[]([\w-]+)|(body(?:\[\w+\])*))/g;
+
 const validate = pattern({
   options: { schema: text({ doc: "A JSON Schema or XSD file, in place of a predicate." }) },
   inert: ["predicateExceptionFactory"],
@@ -133,8 +135,10 @@ const validate = pattern({
     if (step.data !== undefined) return schemaCheck(step.data);
     const test = await site.predicate(expressionOf(step));
     const rule = step.expression!.text?.trim();
+    const tested = new Set(Array.from(rule?.matchAll(TESTED_FIELD) ?? [], ([, header, body]) => header ?? body!));
+    const fields = Array.from(tested, (path) => ({ path, message: "is tested by a rule that does not hold" }));
     return (x) => andThen(test(x), (holds) => {
-      if (!holds) throw validationError(`Validation failed for Predicate[${rule ?? site.node.id}].`, [], "PredicateValidationException");
+      if (!holds) throw validationError(`Validation failed for Predicate[${rule ?? site.node.id}].`, fields, "PredicateValidationException");
     });
   },
 });

@@ -11,7 +11,8 @@ import { after, andThen, repeat, Waiters, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { attempt, type Action } from "../runtime/step-node.ts";
 import { readVariable, receiveInVariable } from "../runtime/variables.ts";
-import { compileUriTemplate, hasFunction } from "../simple/template.ts";
+import { hasFunction } from "../simple/template.ts";
+import { compileUriTemplate } from "../simple/uri-template.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { itemsOf } from "../values/items.ts";
 import { canonicalUri } from "../values/patterns.ts";
@@ -70,9 +71,12 @@ export async function templatedSender(site: RouteSite, template: string, options
 /** The endpoints that a step's expression gives for a message. */
 export async function endpointList(site: RouteSite, step: Step, delimiter: string): Promise<(x: Message) => Awaitable<string[]>> {
   const expression = expressionOf(step);
-  const evaluate = await site.expression(expression, "parts");
+  const separator = delimiter === "false" ? undefined : delimiter;
+  const template = expression.language === "simple" ? (expression.text?.trim() ?? "") : "";
+  const namesScheme = hasFunction(template) && /\w:/.test(template.replaceAll(/\$(?:simple)?\{[^}]*\}/g, ""));
+  const evaluate = namesScheme ? compileUriTemplate(template, site.simpleHost, separator) : await site.expression(expression, "parts");
   if (expression.language === "constant" || expression.language === "simple") await provideSchemes(site, expression.text, false);
-  return (x) => andThen(evaluate(x), (value) => itemsOf(value, delimiter === "false" ? undefined : delimiter).map((item) => toText(item).trim()).filter(Boolean));
+  return (x) => andThen(evaluate(x), (value) => itemsOf(value, separator).map((item) => toText(item).trim()).filter(Boolean));
 }
 
 function sender(fixedPattern?: Message["pattern"]): Pattern {

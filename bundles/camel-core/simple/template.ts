@@ -78,16 +78,6 @@ export function compileTemplate(source: string, host: SimpleHost): Read {
   return typeof only === "string" ? () => only : (x) => only(x) ?? null;
 }
 
-/** A template for an endpoint. A function that stands in an option's value is encoded, so that it cannot add options. */
-export function compileUriTemplate(source: string, host: SimpleHost): Read<string> {
-  let written = "";
-  return joinParts(readParts(source, 0, undefined, host)[0].map((part): Part => {
-    if (typeof part === "string") written += part;
-    else if (/\?(?:.*&)?[\w.-]+=(?!RAW[({])[^&]*$/.test(written)) return (x) => encodeURIComponent(toText(part(x)));
-    return part;
-  }));
-}
-
 const BARE_FUNCTION =
   /^(?:(?:in\.)?body|(?:(?:in\.)?headers?|property|exchangeProperty)\.[\w.-]+|exception\.(?:message|stacktrace)|file:(?:only)?name[\w.]*|date:now:\S+)$/;
 

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
@@ -82,6 +84,32 @@ describe("the HTTP server", () => {
     const malformed = await post(`${base}/in`, "application/json", "{");
     expect([invalid.status, malformed.status]).to.eql([400, 400]);
     expect(JSON.stringify(JSON.parse(invalid.text).fields)).to.contain("sku").and.contain("count");
+  });
+
+  it("names the fields that a failed predicate tests, and never its text", async () => {
+    await serve("<validate><simple>${header.token} == 'hunter2'</simple></validate>");
+    const { status, text } = await call(`${base}/in?token=guess`);
+    expect([status, JSON.parse(text).fields.map(({ path }) => path)]).to.eql([400, ["token"]]);
+    expect(text).not.to.contain("hunter2");
+  });
+
+  it("does not blame the caller for a back end's malformed reply", async () => {
+    await box.deploy("back.xml", routesXml(routeXml(`jetty:${base}/back`, bodyXml("no JSON"))));
+    await serve(`${toXml(`${base}/back`)}<unmarshal><json/></unmarshal>`);
+    expect((await post(`${base}/in`, "application/json", "{}")).status).to.equal(500);
+  });
+
+  it("lets a caller's value add no option and no endpoint to a computed one", async () => {
+    const ask = async (name) => (await post(`${base}/in?n=${encodeURIComponent(name)}`, "text/plain", "x")).status;
+    for (const step of ['<toD uri="file:out/${header.n}"/>', "<recipientList><simple>mock:a,file:out/${header.n}</simple></recipientList>"]) {
+      await serve(step);
+      expect([await ask("plain"), await ask("?fileName=../escaped&jailStartingDirectory=false")]).to.eql([200, 500]);
+    }
+    expect(await ask("a,file:escaped")).to.equal(500);
+    expect(existsSync(join(box.home, "escaped"))).to.equal(false);
+    await box.deploy("back.xml", routesXml(routeXml(`jetty:${base}/back`, bodyXml("${header.CamelHttpMethod} ${header.CamelHttpQuery}"))));
+    await serve(`<toD uri="${base}/back?\${header.CamelHttpQuery}"/>`);
+    expect((await call(`${base}/in?a=1&httpMethod=DELETE`)).text).to.equal("GET a=1&httpMethod=DELETE");
   });
 
   it("answers 413 past the limit, however the body is sent", async () => {

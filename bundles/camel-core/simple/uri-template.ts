@@ -1,0 +1,52 @@
+import { javaError } from "../values/exceptions.ts";
+import { toText } from "../values/text.ts";
+import type { Read, SimpleHost } from "./syntax.ts";
+import { joinParts, readParts, type Part } from "./template.ts";
+
+const SCHEME = /^\s*[\w+.-]+:/;
+const HTTP = /^\s*(?:https?4?|jetty|undertow|netty4?-http):/;
+const IN_VALUE = /\?(?:.*&)?[\w.-]+=(RAW[({])?[^&]*$/;
+
+type Guard = (value: string) => string;
+
+function refusing(dangerous: (value: string) => boolean, what: string): Guard {
+  return (value) => {
+    if (!dangerous(value)) return value;
+    throw javaError("ResolveEndpointFailedException", `A value in a computed endpoint would ${what}. To allow that, compute the whole endpoint as one value.`);
+  };
+}
+
+/** A name that starts with an escape is a query parameter, and never one of the endpoint's options. */
+function escapingNames(startsName: boolean): Guard {
+  const escape = (initial: string): string => `%${initial.trim().charCodeAt(0).toString(16)}`;
+  // A value before this one may have ended with the question mark.
+  return (value) => value.replaceAll(startsName || /^[^/?]*=/.test(value) ? /(?<=^|[?&])\s*[a-z+]/gi : /(?<=[?&])\s*[a-z+]/gi, escape);
+}
+
+/** What keeps a function's value in the part of the endpoint where it is written. `before` is the endpoint's text up to there. */
+function guardAfter(before: string): Guard {
+  const inValue = IN_VALUE.exec(before);
+  if (inValue) return inValue[1] ? refusing((value) => /[)}]\s*&/.test(value), "add options") : encodeURIComponent;
+  if (HTTP.test(before)) return escapingNames(/[?&]$/.test(before));
+  // A statement may hold question marks of its own.
+  if (/^\s*sql:/.test(before)) return refusing((value) => /\?\s*[\w.]+=/.test(value), "add options");
+  return refusing((value) => !before.includes("?") && value.includes("?"), "add options");
+}
+
+/**
+ * A template for an endpoint, or for a list of them with a `delimiter`. Once a scheme is written, what a message holds can add
+ * neither options nor further endpoints.
+ */
+export function compileUriTemplate(source: string, host: SimpleHost, delimiter?: string): Read<string> {
+  let written = "";
+  const single = refusing((value) => delimiter !== undefined && value.includes(delimiter), "add an endpoint");
+  return joinParts(readParts(source, 0, undefined, host)[0].map((part): Part => {
+    if (typeof part === "string") {
+      written = delimiter === undefined ? written + part : (written + part).split(delimiter).at(-1)!;
+      return part;
+    }
+    if (!SCHEME.test(written) && !IN_VALUE.test(written)) return part;
+    const guard = guardAfter(written);
+    return (x) => single(guard(toText(part(x))));
+  }));
+}
