@@ -46,6 +46,7 @@ export function commands(ctx: BundleContext, sources: DataSources): Command[] {
       options: {
         url: OPTIONS.url, user: { ...OPTIONS.user, short: "u" }, password: { ...OPTIONS.password, short: "p" },
         maxConnections: integer({ doc: OPTIONS.maxConnections.doc, min: 1 }),
+        driver: text({ doc: OPTIONS.driverClassName.doc, aliases: ["dn", "dc", "driverName", "driverClass"] }),
       },
       async run({ name: given, url, user, password, maxConnections }) {
         if (!/^\w[\w.-]*$/.test(given)) throw new Problem("OPTION_INVALID", { message: "A data source's name holds letters, digits, _, . and - only." });

@@ -28,7 +28,12 @@ export function setProblems(runtime: Runtime, bundle: Bundle, problems: readonly
   const { slot } = bundle;
   slot.problems = problems;
   const news = problems.filter(({ message }) => !known.some((old) => old.message === message));
-  for (const problem of news) slot.log[!isUnmet(problem) ? "error" : runtime.admits === "all" ? "warn" : "debug"](problem);
+  for (const problem of news) {
+    const level = !isUnmet(problem) ? "error" : runtime.admits === "all" ? "warn" : "debug";
+    if (level !== "warn" || !slot.record.shipped) slot.log[level](problem);
+    // What a shipped bundle needs may be only a later one of the same change.
+    else runtime.queue.afterChange(async () => !bundle.activation && slot.problems.length > 0 && slot.log.warn(problem));
+  }
   if (news.length > 0) runtime.announce(slot.failed ? "failed" : "waiting", bundle);
 }
 

@@ -72,7 +72,10 @@ function splitWords(options: Options, name: string, words: readonly string[]): {
   const spellings = spellingsOf(options);
   // A flag takes no word, so that `grep -i true` looks for "true"; `--flag=false` becomes its negation.
   const narg = Object.fromEntries([...spellings].map(([spelling, { option }]) => [spelling, option.kind === "flag" ? 0 : 1]));
-  const settled = words.map((word) => {
+  const settled = words.map((word, index) => {
+    // Karaf writes some long options with one dash, as in `jdbc:ds-create -url`.
+    const isValue = words.slice(0, index).includes("--") || narg[words[index - 1]?.match(/^--?(.+)/)?.[1] ?? ""] === 1;
+    if (/^-\w\w+$/.test(word) && narg[word.slice(1)] === 1 && !isValue) return `-${word}`;
     const [, spelling = "", value] = /^--([^=]+)=(true|false)$/.exec(word) ?? [];
     return narg[spelling] === 0 ? `--${value === "true" ? spelling : `no-${longName(spellings.get(spelling)!.key)}`}` : word;
   });

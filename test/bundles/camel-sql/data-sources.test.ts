@@ -33,11 +33,12 @@ describe("data sources", () => {
 
   it("are made and deleted in the shell, and a route says which one it lacks", async () => {
     expect((await rejection(sent("jdbc:orders"))).message).to.include("etc/datasource-orders.cfg");
-    await box.exec(`jdbc:ds-create --url postgres://127.0.0.1:${await freePort()}/shop -u app -p top-secret orders`);
+    await box.exec(`jdbc:ds-create -dn PostgreSQL -url jdbc:postgresql://127.0.0.1:${await freePort()}/shop -u app -p top-secret orders`);
     expect(readFileSync(join(box.home, "etc/datasource-orders.cfg"), "utf8")).to.match(/password ?= ?top-secret/);
     expect(await box.exec("jdbc:ds-list")).to.match(/orders .*cannot be reached/).and.not.to.include("top-secret");
     expect((await rejection(box.request("direct:in", { body: "select 1" }))).message).to.include("cannot be reached");
     expect((await rejection(box.exec("jdbc:ds-create --url nonsense other"))).message).to.include("kind of database");
+    expect(await box.exec("log:display")).not.to.include("serai.DataSources");
     await box.undeploy("flow.xml");
     await box.exec("feature:install jdbc; jdbc:ds-delete orders");
     expect(sourceIn(box, "orders")).to.equal(undefined);
