@@ -27,7 +27,8 @@ const LOOK_EVERY_MS = 1000;
 function ofRoute(event: RouteEvent): ContainerEvent {
   if (!("failure" in event)) {
     const { type, contextId, routeId, reason } = event;
-    return { type, subject: routeId, route: `${contextId}/${routeId}`, summary: `Route ${routeId} ${type === "route-paused" ? "is paused" : "runs again"}`, cause: reason };
+    const summary = `Route ${routeId} ${type === "route-paused" ? "is paused" : "runs again"}`;
+    return { type, subject: routeId, route: `${contextId}/${routeId}`, summary, cause: reason };
   }
   const { contextId, routeId, label, at, correlationId, error } = event.failure;
   return {

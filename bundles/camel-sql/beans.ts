@@ -1,7 +1,7 @@
 // Well-known classes of Spring, Camel and the pools.
 import { Problem, type BundleContext } from "caravanserai";
 import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
-import { fromJava, type DataSource, type DataSources } from "caravanserai/jdbc";
+import { fromJava, type DataSource, type DataSources, type Result } from "caravanserai/jdbc";
 import { DatabaseKeys } from "./repository.ts";
 import { selectOne } from "./results.ts";
 import { asDataSource, beanSources } from "./sources.ts";
@@ -23,7 +23,7 @@ function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource
 /** The commonest of Spring's methods. Each returns a promise. */
 function jdbcTemplate(bean: LibraryBean): object {
   const dataSource = sourceIn(bean);
-  const run = (sql: string, values: unknown[]): ReturnType<DataSource["query"]> => dataSource.query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
+  const run = (sql: string, values: unknown[]): Promise<Result> => dataSource.query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
   return {
     dataSource,
     execute: (sql: string) => run(sql, []).then(() => undefined),
@@ -79,7 +79,8 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
       create(bean, ctx) {
         const { processorName = bean.arguments.findLast((value) => typeof value === "string") ?? bean.id, tableName } = bean.properties;
         const stray = Object.keys(bean.properties).find((name) => !/^(?:dataSource|jdbcTemplate|transactionTemplate|processorName|tableName|create\w+)$/.test(name));
-        if (stray) throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${stray}".`, hint: "It has dataSource, processorName and tableName." });
+        const hint = "It has dataSource, processorName and tableName.";
+        if (stray) throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${stray}".`, hint });
         return new DatabaseKeys(sourceIn(bean), ctx, String(processorName), tableName as string | undefined);
       },
     },

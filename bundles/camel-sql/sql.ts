@@ -30,5 +30,5 @@ export const sql = component({
   },
   produce: async (endpoint, site) => produce(endpoint, site, await sourceOf(endpoint, site)),
   consume: async (endpoint, inlet) => (await import("./consumer.ts")).consume(endpoint, inlet, await sourceOf(endpoint, inlet)),
-  poll: async (endpoint, site) => (await import("./consumer.ts")).poller(endpoint, site, await sourceOf(endpoint, site)),
+  poll: async (endpoint, site) => (await import("./polling.ts")).poller(endpoint, site, await sourceOf(endpoint, site)),
 });

@@ -3,7 +3,7 @@ import { OPTIONS } from "./settings.ts";
 
 const KNOWN = new Set(Object.entries(OPTIONS).flatMap(([name, { aliases = [] }]) => [name, ...aliases]).map((name) => name.toLowerCase()));
 /** Tuning that this pool does by itself or does not need. */
-const TUNING = /^(?:initial|maxIdle|test|validation|timeBetween|numTests|pool|max(?:OpenPrepared|Statements|Lifetime)|\w+Abandoned|acquire|connectionTest|leak|jmx|xa$|hikari\.)/i;
+const TUNING = /^(?:initial|(?:num|connection)?test|validation|timeBetween|pool|max(?:Idle|Open|Statements|Life)|\w+Abandoned|acquire|leak|jmx|xa$|hikari\.)/i;
 
 /** `vendor` is a class name, which tells the kind of database when there is no URL. Other unknown names stay, to be refused later. */
 export function fromJava(properties: Readonly<Record<string, unknown>>, vendor: string): { written: [string, string][]; ignored: string[] } {

@@ -19,7 +19,6 @@ export interface Driver {
 export class Lease {
   readonly lost = new AbortController();
   connection!: Connection;
-  idleSince = 0;
   running = 0;
   /** When it last answered, or was first asked since. */
   heardAt = 0;
@@ -74,7 +73,6 @@ export class Pool {
   #max: number;
   #outage: string | undefined;
   #closed = false;
-  #checking: Promise<unknown> | undefined;
   readonly #all = new Set<Lease>();
   readonly #idle: Lease[] = [];
   readonly #waiting = new Set<(lease: Lease | Promise<Lease>) => void>();
@@ -84,10 +82,7 @@ export class Pool {
   constructor(readonly settings: Settings, readonly load: () => Promise<Driver>) {
     this.url = withoutSecrets(settings.url);
     this.#max = settings.maxConnections;
-    this.#sweeper = setInterval(() => {
-      this.#closeIdle();
-      this.#checking ??= hangUpIfSilent(this.#all, settings.connectTimeout || Infinity).then(() => (this.#checking = undefined));
-    }, SWEEP_EVERY_MS).unref();
+    this.#sweeper = setTimeout(() => void this.#sweep(), SWEEP_EVERY_MS).unref();
   }
 
   driver(): Promise<Driver> {
@@ -132,7 +127,6 @@ export class Pool {
   takeBack(lease: Lease): void {
     const [next] = this.#waiting;
     if (next) return next(lease);
-    lease.idleSince = Date.now();
     this.#idle.push(lease);
   }
 
@@ -154,7 +148,7 @@ export class Pool {
   async close(): Promise<void> {
     const reason = new Error("its data source has been closed");
     this.#closed = true;
-    clearInterval(this.#sweeper);
+    clearTimeout(this.#sweeper);
     for (const waiter of this.#waiting) waiter(Promise.reject(this.unreachable(reason)));
     for (const lease of this.#all) lease.destroy(reason);
     await Promise.all(this.#closing);
@@ -200,8 +194,11 @@ export class Pool {
     });
   }
 
-  #closeIdle(): void {
-    const { minConnections, idleTimeout } = this.settings;
-    while (idleTimeout > 0 && this.#all.size > minConnections && this.#idle[0] && Date.now() - this.#idle[0].idleSince >= idleTimeout) this.#idle[0].destroy();
+  async #sweep(): Promise<void> {
+    const { minConnections, idleTimeout, connectTimeout } = this.settings;
+    const expired = this.#idle.filter(({ heardAt }) => idleTimeout > 0 && Date.now() - heardAt >= idleTimeout);
+    for (const lease of expired) if (this.#all.size > minConnections) lease.destroy();
+    await hangUpIfSilent(this.#all, connectTimeout || Infinity);
+    if (!this.#closed) this.#sweeper.refresh();
   }
 }

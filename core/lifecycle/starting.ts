@@ -32,7 +32,7 @@ export function setProblems(runtime: Runtime, bundle: Bundle, problems: readonly
     const level = !isUnmet(problem) ? "error" : runtime.admits === "all" ? "warn" : "debug";
     if (level !== "warn" || !slot.record.shipped) slot.log[level](problem);
     // What a shipped bundle needs may be only a later one of the same change.
-    else runtime.queue.afterChange(async () => !bundle.activation && slot.problems.length > 0 && slot.log.warn(problem));
+    else runtime.queue.afterChange(async () => (bundle.activation || slot.problems.length === 0 ? undefined : slot.log.warn(problem)));
   }
   if (news.length > 0) runtime.announce(slot.failed ? "failed" : "waiting", bundle);
 }

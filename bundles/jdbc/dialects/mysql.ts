@@ -99,7 +99,8 @@ export function mysql(ctx: BundleContext): Dialect {
       const driver = await ctx.import<typeof Mysql>("mysql2").catch((error: unknown) => {
         if (!isUnmet(error)) throw error;
         const hint = "Run: install npm:mysql2, or copy that package into deploy/.";
-        throw new Unmet("MODULE_NOT_FOUND", { message: "MySQL and MariaDB need the driver mysql2, and no bundle offers it.", hint, chain: error.message.startsWith("mysql2 ") ? [] : [error.message] });
+        const chain = error.message.startsWith("mysql2 ") ? [] : [error.message];
+        throw new Unmet("MODULE_NOT_FOUND", { message: "MySQL and MariaDB need the driver mysql2, and no bundle offers it.", hint, chain });
       });
       return { connect: (lost) => connect(driver, config, settings.queryTimeout, lost) };
     },

@@ -70,7 +70,9 @@ function tlsOf(options: URLSearchParams): ConnectionOptions | false {
   return { ca: file("sslrootcert"), cert: file("sslcert"), key: file("sslkey"), rejectUnauthorized: mode !== "no-verify", ...anyName };
 }
 
-const URL_OPTIONS = new Set(["user", "password", "ssl", "sslmode", "sslrootcert", "sslcert", "sslkey", "currentSchema", "options", "ApplicationName", "application_name"]);
+const URL_OPTIONS = new Set([
+  "user", "password", "ssl", "sslmode", "sslrootcert", "sslcert", "sslkey", "currentSchema", "options", "ApplicationName", "application_name",
+]);
 
 function configOf(settings: ConnectionSettings, ignore: (option: string) => void): pg.ClientConfig {
   const { options, password, ...address } = serverAddress(settings);
