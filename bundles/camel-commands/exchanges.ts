@@ -93,7 +93,7 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
         if (routes.length !== 1) throw new Problem("ROUTE_UNKNOWN", { message: `${routes.length} routes match "${names.route}".`, hint: "Name one." });
         const steps: Snapshot[] = [];
         let skipped = 0;
-        const keep = (snapshot: Snapshot): void => void (steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++);
+        const keep = (snapshot: Snapshot): unknown => (steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++);
         const error = await admin.enter(selectorOf(routes[0]!), { body, headers: readHeaders(headers) }, keep).then(() => undefined, (failure: unknown) => {
           if (steps.length === 0) throw failure;
           return messageOf(failure);

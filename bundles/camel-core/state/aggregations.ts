@@ -3,6 +3,7 @@ import { messageOf } from "caravanserai";
 import type { DurableMap } from "caravanserai/journal";
 import { Message } from "../runtime/message.ts";
 import type { Awaitable } from "../spi/site.ts";
+import { fromStorable, toStorable } from "./storable.ts";
 import { routeStore } from "./store.ts";
 
 /** One message of a group. A group is rebuilt by merging its messages again, so that each costs one small write. */
@@ -59,9 +60,11 @@ export const journalAggregations: AggregationRepository = {
 
 type Encoded = [body: unknown, headers: [string, unknown, string | undefined][], properties: [string, unknown][], variables: [string, unknown][]];
 
+const encode = (value: unknown): Buffer => serialize(toStorable(value));
+
 function isStorable([, value]: readonly [string, unknown, ...unknown[]]): boolean {
   try {
-    return serialize(value).length > 0;
+    return encode(value).length > 0;
   } catch {
     return false;
   }
@@ -71,15 +74,15 @@ function isStorable([, value]: readonly [string, unknown, ...unknown[]]): boolea
 export function encodeMessage(x: Message): Buffer {
   const headers = Array.from(x.headers, ([name, value]): Encoded[1][number] => [name, value, x.headers.sourceOf(name)]);
   try {
-    return serialize([x.body, headers, [...x.properties], [...x.variables]] satisfies Encoded);
+    return encode([x.body, headers, [...x.properties], [...x.variables]] satisfies Encoded);
   } catch (error) {
     if (!isStorable(["body", x.body])) throw new TypeError(`The body cannot be stored (${messageOf(error)}). Convert it, or name a memory repository.`);
-    return serialize([x.body, headers.filter(isStorable), [...x.properties].filter(isStorable), [...x.variables].filter(isStorable)] satisfies Encoded);
+    return encode([x.body, headers.filter(isStorable), [...x.properties].filter(isStorable), [...x.variables].filter(isStorable)] satisfies Encoded);
   }
 }
 
 export function decodeMessage(bytes: Uint8Array): Message {
-  const [body, headers, properties, variables] = deserialize(bytes) as Encoded;
+  const [body, headers, properties, variables] = fromStorable(deserialize(bytes)) as Encoded;
   const x = new Message(body);
   for (const [name, value, source] of headers) {
     if (source === undefined) x.headers.set(name, value);

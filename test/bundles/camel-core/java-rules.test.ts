@@ -33,6 +33,23 @@ describe("Java's and Camel's finer rules", () => {
     expect(await through(simple("[${body}] ${variable.v}"), "x", 'variableReceive="v"')).to.equal("[] x");
   });
 
+  it("hands exact numbers, XML nodes and CSV rows on to the next revision of an aggregate as they were", async () => {
+    const { box } = shared;
+    const xml = routesXml(`<route><from uri="direct:in"/>
+      <setHeader name="rate"><constant resultType="Double">3</constant></setHeader>
+      <setHeader name="nodes"><xpath headerName="xml">/r/v</xpath></setHeader>
+      <choice><when><header>csv</header><unmarshal><csv useMaps="true" ignoreHeaderCase="true"/></unmarshal></when><otherwise><unmarshal><json/></unmarshal></otherwise></choice>
+      <aggregate aggregationStrategy="#class:GroupedBodyAggregationStrategy" completionSize="3"><correlationExpression><constant>all</constant></correlationExpression>
+        <marshal><json/></marshal>${simple("${body} ${header.rate} ${header.nodes}")}<to uri="mock:out"/></aggregate></route>`);
+    const send = (body, csv = false) => box.request("direct:in", { body, headers: { csv, xml: "<r><v>1</v><v>2</v></r>" } });
+    await box.deploy("exact.xml", xml);
+    await send('{"amount":1234567890.1234567890123}');
+    await send("sku,qty\nA,1", true);
+    await box.exec("bundle:restart exact.xml");
+    await send("7");
+    expect(box.mock("out").received.map(({ body }) => body)).to.deep.equal(['[{"amount":1234567890.1234567890123},[{"sku":"A","qty":"1"}],7] 3.0 <v>1</v><v>2</v>']);
+  });
+
   it("lists a bundle's TypeScript and XML routes as one context", async () => {
     await shared.box.deploy("both", {
       "package.json": JSON.stringify({ name: "both", version: "1.0.0", bundle: { activator: "./index.ts" } }),

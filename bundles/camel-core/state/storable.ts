@@ -1,0 +1,29 @@
+import { ExactNumber } from "caravanserai/json";
+import { Double, isPlainObject } from "../values/convert.ts";
+
+/** A copy of plain data in which `change` has seen every other object. */
+function copyOf(value: unknown, change: (leaf: object) => unknown, copies = new Map<object, unknown>()): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (copies.has(value)) return copies.get(value);
+  const copy = Array.isArray(value) ? [...(value as unknown[])] : isPlainObject(value) ? { ...value } : undefined;
+  if (!copy) return change(value);
+  copies.set(value, copy);
+  for (const [key, item] of Object.entries(copy)) if (typeof item === "object") (copy as Record<string, unknown>)[key] = copyOf(item, change, copies);
+  return copy;
+}
+
+/**
+ * V8 stores an instance as its public fields. So an exact number is stored as a boxed String, a Double is a boxed Number already,
+ * and what has only a text to show, such as a list of XML nodes, is stored as that.
+ */
+export function toStorable(value: unknown): unknown {
+  return copyOf(value, (leaf) => {
+    if (leaf instanceof ExactNumber) return Object(leaf.toString()) as unknown;
+    const isOpaque = Object.prototype.toString.call(leaf) === "[object Object]" && Object.keys(leaf).length === 0 && leaf.toString !== Object.prototype.toString;
+    return isOpaque ? String(leaf) : leaf;
+  });
+}
+
+export function fromStorable(value: unknown): unknown {
+  return copyOf(value, (leaf) => (leaf instanceof String ? new ExactNumber(leaf.valueOf()) : leaf instanceof Number ? new Double(leaf.valueOf()) : leaf));
+}
