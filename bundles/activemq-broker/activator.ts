@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { Command, Deployer, Problem, Workload, type Bound, type BundleContext, type BundleSource } from "caravanserai";
+import { Command, Deployer, MetricSource, Problem, Workload, type Bound, type BundleContext, type BundleSource } from "caravanserai";
 import { Journal } from "caravanserai/journal";
 import { Broker } from "./api/session.ts";
 import { changeCommands } from "./commands/changes.ts";
@@ -8,6 +8,7 @@ import { messageCommands } from "./commands/messages.ts";
 import { readBrokerFile } from "./config/file.ts";
 import { Core } from "./core/core.ts";
 import type { BrokerSettings } from "./core/settings.ts";
+import { brokerMetrics } from "./metrics.ts";
 
 const FILE_NAME = "activemq-broker.xml";
 const OWN_LOCATION = /[/:.]etc\}?\/activemq-broker\.xml$/;
@@ -37,6 +38,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     ctx.scope.own("broker", () => opened.close());
     for (const description of [listingCommands, messageCommands, changeCommands].flatMap((commands) => commands(opened))) ctx.services.register(Command, description);
     ctx.services.register(Workload, opened.workload);
+    ctx.services.register(MetricSource, { collect: () => brokerMetrics(opened.admin) });
     ctx.services.register(Broker, opened);
     return opened;
   };

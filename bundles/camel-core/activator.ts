@@ -1,7 +1,8 @@
-import { Extender, Workload, type Bound, type BundleContext } from "caravanserai";
+import { Extender, MetricSource, Workload, type Bound, type BundleContext } from "caravanserai";
 import { Journal } from "caravanserai/journal";
 import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
+import { routeMetrics } from "./admin/metrics.ts";
 import { COMPONENTS } from "./components/index.ts";
 import { forgetMocks, mockNamed, replaceEndpoint } from "./components/mock.ts";
 import { forgetQueues } from "./components/seda-queue.ts";
@@ -38,6 +39,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   for (const description of LANGUAGES) registerNamed(services, Language, description);
   const gateway = new Gateway(ctx);
   services.register(Workload, workload);
+  services.register(MetricSource, routeMetrics);
   services.register(CamelAdmin, createAdmin(gateway));
   services.register(CamelTesting, { request: (uri, request = {}) => gateway.send(uri, request), mock: mockNamed, replaceEndpoint, forget: forgetMocks });
   services.register(Extender, routesExtender);

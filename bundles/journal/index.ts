@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { explain, type BundleContext } from "caravanserai";
+import { BackupSource, explain, type BundleContext } from "caravanserai";
 import { Journal } from "./api.ts";
 import { Disk } from "./disk.ts";
 import { FileJournal } from "./store.ts";
@@ -11,7 +11,8 @@ export function start(ctx: BundleContext): void {
     const files = journal.damagedFiles();
     ctx.setCondition("damage", files.length === 0 ? undefined : `Damaged data was set aside in ${files.slice(0, 5).join(", ")}`, "note");
   };
-  const journal = new FileJournal(new Disk(join(ctx.home.data, "journal")), {
+  const folder = join(ctx.home.data, "journal");
+  const journal = new FileJournal(new Disk(folder), {
     damaged(_store, problem) {
       ctx.log[problem.severity === "error" ? "error" : "warn"]("%s", explain(problem));
       showDamage();
@@ -26,4 +27,5 @@ export function start(ctx: BundleContext): void {
   ctx.scope.own("journal", () => journal.close());
   showDamage();
   ctx.services.register(Journal, journal);
+  ctx.services.register(BackupSource, { folder, copy: (into) => journal.snapshot(into) });
 }

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Problem } from "caravanserai";
+import { Problem } from "caravanserai";
 import type { DurableMap, Flushed, Journal, Store } from "./api.ts";
 import { Collector } from "./collector.ts";
 import type { Disk } from "./disk.ts";
@@ -8,6 +8,7 @@ import { checksum } from "./format.ts";
 import { Log } from "./log.ts";
 import { MAP_TAG, Maps } from "./maps.ts";
 import { LENGTH, MARKING, TAG } from "./record-index.ts";
+import { snapshotStores } from "./snapshot.ts";
 import { Surveyor } from "./surveyor.ts";
 
 const SEGMENT_BYTES = 8 << 20;
@@ -149,6 +150,13 @@ export class FileJournal implements Journal {
     let store = this.#stores.get(name);
     if (!store) this.#stores.set(name, (store = new OpenStore(name, this.#disk, this.#segmentBytes, this.#events)));
     return new StoreHandle(store, this.#disk);
+  }
+
+  /** Copies all stores as of one moment, which includes every earlier write. */
+  async snapshot(into: string): Promise<void> {
+    if (!this.#disk.hasRoom(0)) throw new Problem("JOURNAL_FAILED", { at: { file: this.#disk.folder }, message: "The disk is too full to copy the journal." });
+    await Promise.all([...this.#stores.values()].map((store) => new StoreHandle(store, this.#disk).flushed()));
+    snapshotStores(this.#disk.folder, into);
   }
 
   /** The copies of damage, other than torn tails, that nobody has deleted yet. */

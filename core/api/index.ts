@@ -6,6 +6,7 @@ export * from "./context.ts";
 export * from "./deployers.ts";
 export * from "./files.ts";
 export * from "./log.ts";
+export * from "./operations.ts";
 export * from "./options.ts";
 export * from "./problem.ts";
 export * from "./properties.ts";

@@ -1,5 +1,6 @@
 import type { Command } from "../../core/api/index.ts";
 import type { ShellHost } from "../session/session.ts";
+import { backupCommands } from "./backup.ts";
 import { bundleChangeCommands } from "./bundle-changes.ts";
 import { bundleViewCommands } from "./bundle-views.ts";
 import { configCommands } from "./config.ts";
@@ -16,7 +17,7 @@ import { wiringCommands } from "./wiring.ts";
 
 const AREAS = [
   bundleViewCommands, bundleChangeCommands, diagnosisCommands, deployCommands, wiringCommands, devCommands,
-  featureCommands, repositoryCommands, serviceCommands, configCommands, logCommands,
+  featureCommands, repositoryCommands, serviceCommands, configCommands, logCommands, backupCommands,
 ];
 const byHost = new WeakMap<ShellHost, readonly Command[]>();
 

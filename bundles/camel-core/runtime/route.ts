@@ -12,6 +12,12 @@ import { watch } from "./watch.ts";
 const DRAIN_DEADLINE_MS = 30_000;
 const FIRST_OUTAGE_PAUSE_MS = 500;
 const LONGEST_OUTAGE_PAUSE_MS = 10_000;
+/** Reading the clock would slow the quickest routes, so there one exchange is timed for every so much time, and stands for the others. */
+const TIMING_GAP_MS = 0.05;
+const LONGEST_TIMING_STRIDE = 64;
+
+/** Exchanges that no other route had called for. */
+export const traffic = { ended: 0, failed: 0, milliseconds: 0 };
 
 type RouteAction = "start" | "stop" | "suspend" | "resume";
 
@@ -46,6 +52,9 @@ export class Route {
   redeliveries = 0;
   completed = 0;
   inflight = 0;
+  milliseconds = 0;
+  #untimed = 0;
+  #timingStride = 1;
   #scope: Scope | undefined;
   #consumers: Consumer[] = [];
   #pausedFor: "drain" | "suspend" | "outage" | undefined = "drain";
@@ -72,13 +81,16 @@ export class Route {
     x.route = this;
     x.fromRoute ??= this;
     this.root.total++;
+    const standsFor = ++this.#untimed < this.#timingStride ? 0 : this.#untimed;
+    const started = standsFor === 0 ? 0 : performance.now();
+    if (standsFor > 0) this.#untimed = 0;
     const wait = watch.on ? this.#watched(x, flow) : flow(x);
-    if (wait === undefined) return this.#leave(x, caller, visit);
+    if (wait === undefined) return this.#leave(x, caller, visit, started, standsFor);
     const end = crossing ? this.deployment.begin(x, this) : undefined;
     this.inflight++;
     return wait.then(() => {
       this.inflight--;
-      this.#leave(x, caller, visit);
+      this.#leave(x, caller, visit, started, standsFor);
       end?.();
     });
   }
@@ -89,11 +101,22 @@ export class Route {
     return after(flow(x), () => (this.root.stopwatch ??= new Stopwatch()).record(performance.now() - started));
   }
 
-  #leave(x: Message, caller: Route | undefined, visit: Message["visit"]): undefined {
+  #leave(x: Message, caller: Route | undefined, visit: Message["visit"], started: number, standsFor: number): undefined {
+    if (standsFor > 0) this.#recordTime(performance.now() - started, standsFor, caller);
+    if (caller === undefined) {
+      traffic.ended++;
+      if (x.exception !== undefined) traffic.failed++;
+    }
     if (x.exception === undefined) this.completed++;
     else this.root.failed++;
     x.route = caller ?? this;
     x.visit = visit;
+  }
+
+  #recordTime(elapsed: number, standsFor: number, caller: Route | undefined): void {
+    this.milliseconds += elapsed * standsFor;
+    if (caller === undefined) traffic.milliseconds += elapsed * standsFor;
+    this.#timingStride = Math.ceil(Math.min(LONGEST_TIMING_STRIDE, TIMING_GAP_MS / elapsed));
   }
 
   busy(): boolean {
