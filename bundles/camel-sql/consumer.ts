@@ -12,6 +12,7 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
   const topic = `rows of route ${inlet.routeId}`;
   let paused = true;
   let polls = 0;
+  let lastProblem: string | undefined;
   let timer: NodeJS.Timeout | undefined;
   let polling: Promise<void> | undefined;
 
@@ -52,7 +53,7 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
   /** The next poll starts only when every row of this one is settled, since it would find the others again. */
   async function poll(): Promise<boolean> {
     const rows = await statements.select(inlet.createExchange(), options.maxMessagesPerPoll, (row) => failures.wanted(row));
-    inlet.outage(undefined);
+    inlet.outage((lastProblem = undefined));
     failures.prune();
     const groups = rows.length === 0 ? (options.routeEmptyResultSet ? [[]] : []) : options.useIterator ? rows.map((row) => [row]) : [rows];
     const settling: Promise<boolean>[] = [];
@@ -72,7 +73,6 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     return rows.length > 0 && outcomes.every(Boolean);
   }
 
-  let lastProblem: string | undefined;
   function report(error: unknown): boolean {
     if (messageOf(error) !== lastProblem) inlet.log.warn("Route %s cannot poll: %s", inlet.routeId, messageOf(error));
     inlet.outage((lastProblem = messageOf(error)));

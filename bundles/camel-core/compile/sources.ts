@@ -17,6 +17,7 @@ export class RouteInlet extends RouteSite implements Inlet {
   readonly enter: Flow;
   redelivers = false;
   pattern: Message["pattern"] | undefined;
+  #outage: string | undefined;
 
   constructor(frame: Frame, enter: Flow) {
     super(frame);
@@ -36,7 +37,11 @@ export class RouteInlet extends RouteSite implements Inlet {
   }
 
   outage(reason: string | undefined): void {
-    this.ctx.setCondition(`source of route ${this.routeId}`, reason && watch.mask(reason));
+    const [before, now] = [this.#outage, reason && watch.mask(reason)];
+    this.#outage = now;
+    this.ctx.setCondition(`source of route ${this.routeId}`, now);
+    if (!before === !now || this.scope.closed) return;
+    watch.announce({ type: now ? "route-paused" : "route-resumed", contextId: this.contextId, routeId: this.routeId, reason: now ?? before! });
   }
 }
 

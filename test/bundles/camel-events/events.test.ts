@@ -36,6 +36,8 @@ describe("event:", () => {
     await box.deploy("flow.xml", context(route("direct:in", '<to uri="jms:orders" pattern="InOnly"/>') + route("jms:orders", to("sql:select 1"), 'id="store"')));
     await box.request("direct:in", { body: "x" });
     expect((await first("route-paused")).body).to.include("Route store is paused").and.to.include("cannot be reached").and.not.to.include("top-secret");
+    await box.deploy("poll.xml", context(route("sql:select 1?initialDelay=0", to("mock:out"), 'id="poll"')));
+    await until(() => told().some(({ headers }) => headers.SeraiEventSummary === "Route poll is paused"));
   });
 
   it("tells once of a failed bundle and of a refused update, also across its own redeploy", async () => {
