@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Problem, Workload, type Container } from "../../core/api/index.ts";
 import { renderDiagnosis, troubles } from "../commands/diagnosis.ts";
@@ -10,6 +10,7 @@ import { onStopSignal, printLog } from "./host.ts";
 const POLL_MS = 15;
 /** Work that passes from one engine to another is busy in neither for a moment. */
 const IDLE_POLLS = 3;
+const BROKER_FILE = "activemq-broker.xml";
 
 /** `serai run`: the files in a throwaway home, with relative paths starting in the current folder. */
 export async function run(files: readonly string[], once: boolean): Promise<number> {
@@ -21,7 +22,7 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     const container = await openContainer({
       home,
       base: process.cwd(),
-      artifacts: files.map((file) => resolve(file)),
+      artifacts: withoutBrokerFile(files.map((file) => resolve(file)), home),
       watch: !once,
       ownsProcess: true,
       config: { features: { featuresBoot: portlessFeatures().join(",") } },
@@ -52,6 +53,15 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     if (undelivered === 0) removeHome(home);
     else process.stderr.write(`The home is kept, as it holds ${undelivered} undelivered ${undelivered === 1 ? "message" : "messages"}: ${home}\n`);
   }
+}
+
+/** A broker file is no bundle of its own: it takes the place of the home's. */
+function withoutBrokerFile(paths: readonly string[], home: string): readonly string[] {
+  const brokerFile = paths.find((path) => basename(path) === BROKER_FILE);
+  if (brokerFile === undefined) return paths;
+  mkdirSync(join(home, "etc"));
+  symlinkSync(brokerFile, join(home, "etc", BROKER_FILE));
+  return paths.filter((path) => path !== brokerFile);
 }
 
 interface Tally {
