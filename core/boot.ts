@@ -3,12 +3,14 @@ import type { DeployFolder } from "./deploy/deploy-folder.ts";
 import type { Features } from "./features/features.ts";
 import { finishesWithin } from "./lifecycle/deadline.ts";
 import type { Runtime } from "./lifecycle/runtime.ts";
-import { settle } from "./lifecycle/starting.ts";
+import { settle, startsEnded } from "./lifecycle/starting.ts";
 import { applyChange, summarise } from "./lifecycle/transaction.ts";
 import { fallBackToGood } from "./lifecycle/updates.ts";
 
 /** How long readiness waits for bundles that are slow to start. */
 const SLOW_START_MS = 5000;
+/** How long the other bundles wait for one whose dependencies are being fetched. */
+const SLOW_FETCH_MS = 15_000;
 
 /** Leaves only what `deploy/` and `etc/` will ask for again. Bundles' data stays. */
 async function forgetManualChanges(runtime: Runtime): Promise<void> {
@@ -16,7 +18,10 @@ async function forgetManualChanges(runtime: Runtime): Promise<void> {
   const { repositories, requests } = runtime.ledger;
   await applyChange(runtime, {
     remove: bundles.filter(({ record }) => record.origin === "manual").map(({ id }) => id),
-    put: bundles.filter(({ record }) => record.origin !== "manual").map(({ record }) => ({ ...record, started: record.started || record.origin === "deploy", good: undefined, held: undefined })),
+    put: bundles.filter(({ record }) => record.origin !== "manual").map(({ record }) => ({
+      ...record, started: record.started || record.origin === "deploy", good: undefined, held: undefined,
+      beneath: record.beneath?.origin === "manual" ? undefined : record.beneath,
+    })),
     ledger: { startLevel: 100, seen: {}, repositories: repositories.filter(({ origin }) => origin !== "user"), requests: requests.filter(({ origin }) => origin !== "user") },
     force: true,
   });
@@ -37,6 +42,9 @@ export async function installHome(runtime: Runtime, features: Features, folder: 
   await features.followBootConfig();
   await host.transact(() => features.align());
   await folder.reconcileNow();
+  // A scratch folder means a build.
+  if (options.strict || options.scratch) await folder.reconciler.fetches.ended();
+  else await finishesWithin(SLOW_FETCH_MS, folder.reconciler.fetches.ended());
 }
 
 export async function boot(runtime: Runtime, features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<void> {
@@ -50,8 +58,8 @@ export async function boot(runtime: Runtime, features: Features, folder: DeployF
     await settle(runtime, { awaited: ({ record }) => record.good !== undefined && record.good !== record.revision });
     await fallBackToGood(runtime);
   });
-  if (options.strict) await folder.startsEnded();
-  else await finishesWithin(SLOW_START_MS, folder.startsEnded());
+  if (options.strict) await startsEnded(runtime, () => true);
+  else await finishesWithin(SLOW_START_MS, startsEnded(runtime, () => true));
   const problems = options.strict ? standingProblems(runtime, features, folder) : [];
   if (problems.length > 0) throw summarise(problems.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right))));
 }

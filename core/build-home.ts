@@ -20,7 +20,7 @@ export function buildHome(features: Features, folder: DeployFolder, followOwnCon
     await runtime.queue.run(async () => {
       runtime.admits = "shipped";
       for (const { slot } of [...runtime.bundles.values()].filter(({ slot: { revision } }) => !revision.shipped)) {
-        if (!slot.record.shipped) await prepare(runtime, slot, true);
+        if (!slot.record.shipped) await prepare(runtime, slot, "check");
         revisions.prebuilt!.keepRevision(slot.revision.id, slot.revision.root, revisions.cacheFolder);
       }
     });

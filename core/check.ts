@@ -1,16 +1,20 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { Problem } from "./api/index.ts";
+import { Problem, readOptions, type ConfigDescription } from "./api/index.ts";
 import { DEFAULT_START_LEVEL } from "./bundles/admin.ts";
+import { normalLocation } from "./bundles/locations.ts";
 import { pidOf } from "./config/store.ts";
 import { Scanner, type Found } from "./deploy/scanner.ts";
-import { fetchRepositories } from "./features/repositories.ts";
-import { offersOf, solve } from "./features/solver.ts";
+import { bootReference, type Repository } from "./features/descriptor.ts";
+import { fetchRepositories, locationIn, shippedRepositories } from "./features/repositories.ts";
+import { offersOf, pick, solve, type Offer } from "./features/solver.ts";
 import type { Features } from "./features/features.ts";
 import type { CheckedFile } from "./kernel-api.ts";
 import { Bundle, type Slot } from "./lifecycle/bundle.ts";
 import { prepare } from "./lifecycle/prepare.ts";
 import type { Runtime } from "./lifecycle/runtime.ts";
 import { asProblem } from "./loader/stacks.ts";
+import { featuresConfig } from "./settings.ts";
 
 /** Prepares the files as one set, and starts none. Meant for a throwaway home. */
 export function checkFiles(features: Features, paths: readonly string[]): Promise<CheckedFile[]> {
@@ -37,21 +41,63 @@ export function checkFiles(features: Features, paths: readonly string[]): Promis
       if (file?.problem) throw file.problem;
     });
     await each("bundle", async (found) => slots.set(found.path, await enter(runtime, found)));
-    await each("bundle", async ({ path }) => problems.get(path)!.push(...(await prepare(runtime, slots.get(path)!, true))));
+    await each("bundle", async ({ path }) => problems.get(path)!.push(...(await prepare(runtime, slots.get(path)!, "check"))));
     await each("bundle", ({ path }) => problems.get(path)!.push(...(slots.get(path)!.prepared?.parts.flatMap((part) => part.crossCheck?.() ?? []) ?? [])));
-    await each("config", ({ path }) => runtime.configWatchers.of(pidOf(path)).forEach((watcher) => watcher.check(pidOf(path))));
-    const descriptors = new Map<string, Awaited<ReturnType<typeof fetchRepositories>>>();
+    let descriptions: ConfigDescription[] | undefined;
+    await each("config", async ({ path }) => {
+      const pid = pidOf(path);
+      for (const watcher of runtime.configWatchers.of(pid)) watcher.check(pid);
+      if (runtime.configWatchers.of(pid).some(({ bundleId }) => bundleId === 0)) return;
+      descriptions ??= await everyDescription(runtime);
+      for (const description of descriptions) {
+        if (description.factory ? pid.startsWith(`${description.pid}-`) : pid === description.pid) runtime.config.typed(description, pid);
+      }
+    });
+    const descriptors = new Map<string, Repository[]>();
     await each("descriptor", async ({ path, location }) => descriptors.set(path, await fetchRepositories(runtime, location, "user")));
     const offers = [...features.offers(), ...offersOf([...descriptors.values()].flat())];
     await each("descriptor", ({ path }) => solve(offers, descriptors.get(path)![0]!.features.map(({ name, version }) => ({ name, range: version }))));
+    await each("descriptor", ({ path }) => problems.get(path)!.push(...missingFiles(runtime, descriptors.get(path)![0]!)));
+    await each("config", ({ path }) => pidOf(path) === featuresConfig.pid && checkBootFeatures(runtime, offers));
     return paths.map((file) => ({ file, problems: problems.get(resolve(file)) ?? [new Problem("LOCATION_UNREADABLE", { at: { file }, message: "It is empty." })] }));
   }));
+}
+
+/** Evaluates the shipped bundles too, without starting them: a `.cfg` may be meant for a feature that is installed by name. */
+async function everyDescription(runtime: Runtime): Promise<ConfigDescription[]> {
+  const listed = offersOf(shippedRepositories()).flatMap(({ bundles }) => bundles.map(({ location }) => location));
+  const installed = new Set(runtime.slots().map(({ record }) => record.location));
+  for (const location of new Set(listed)) if (location.startsWith("serai:") && !installed.has(location)) place(runtime, location, location);
+  for (const { load } of runtime.slots()) if (load.shipped) await load.module("index.ts");
+  return runtime.slots().flatMap(({ load }) => [...load.configurations.values()]);
+}
+
+/** What would have to be fetched is taken on trust. */
+function missingFiles(runtime: Runtime, descriptor: Repository): Problem[] {
+  const { home } = runtime;
+  const contents = descriptor.features.flatMap((feature) => [feature, ...feature.conditionals]);
+  return contents.flatMap(({ bundles, configFiles }) => [...bundles, ...configFiles]).flatMap(({ location, at }) => {
+    // The throwaway home stands in for the base folder.
+    const candidates = [locationIn(runtime, descriptor, location, at), normalLocation(home, runtime.config.expand(location))];
+    const found = candidates.some((candidate) => !candidate.startsWith("file:") || existsSync(resolve(home.base, candidate.slice("file:".length))));
+    return found ? [] : [new Problem("LOCATION_UNREADABLE", { at, message: `There is no file or folder ${location}.` })];
+  });
+}
+
+function checkBootFeatures({ config }: Runtime, offers: readonly Offer[]): void {
+  const { values, written } = config.files.get(featuresConfig.pid)!;
+  const { featuresBoot, featuresRepositories } = readOptions(featuresConfig.options, Object.entries(values), { subject: "etc/features.cfg" });
+  if (featuresRepositories.length === 0) for (const entry of featuresBoot) pick(offers, { ...bootReference(entry), at: written.get("featuresBoot")?.at });
+}
+
+function place(runtime: Runtime, location: string, revision: string): Slot {
+  const slot = runtime.slotFor({ id: runtime.nextId++, location, revision, origin: "manual", level: DEFAULT_START_LEVEL, started: false, dataName: revision });
+  runtime.bundles.set(slot.record.id, new Bundle(slot.record.id, slot));
+  return slot;
 }
 
 /** Installed but not started, so that the others can import it. Files of one name may stand side by side here. */
 async function enter(runtime: Runtime, { artifact, id, location }: Found): Promise<Slot> {
   await runtime.revisions.store(artifact!, id, location);
-  const slot = runtime.slotFor({ id: runtime.nextId++, location, revision: id, origin: "manual", level: DEFAULT_START_LEVEL, started: false, dataName: id });
-  runtime.bundles.set(slot.record.id, new Bundle(slot.record.id, slot));
-  return slot;
+  return place(runtime, location, id);
 }

@@ -3,13 +3,13 @@ import { Accounts } from "./api.ts";
 import { jaasCommands } from "./commands.ts";
 import { Directory } from "./directory.ts";
 import { Editor } from "./editor.ts";
-import { PID, readRealm } from "./realm.ts";
+import { readRealm, REALM_CONFIG } from "./realm.ts";
 
 export * from "./api.ts";
 
 export async function start(ctx: BundleContext): Promise<void> {
   const directory = new Directory(ctx.log);
-  await ctx.config.watch(PID, (values) => directory.replace(readRealm(values)));
+  await ctx.config.watch(REALM_CONFIG, (values) => directory.replace(readRealm(values)));
   ctx.services.register(Accounts, directory);
   for (const description of jaasCommands(directory, new Editor(ctx, directory))) ctx.services.register(Command, description);
 }

@@ -1,4 +1,4 @@
-import { didYouMean, messageOf, parseProperties, Problem, type RawConfig } from "caravanserai";
+import { configuration, didYouMean, messageOf, parseProperties, Problem, type Place, type RawConfig } from "caravanserai";
 import type { Supplement } from "./api.ts";
 import { isHash } from "./passwords.ts";
 import { EFFECTS, parseRule, type Effect, type Rule } from "./rights.ts";
@@ -78,17 +78,19 @@ function addEntry(realm: Realm, key: string, value: string): void {
   else setField(realm.users.get(name)!, field, value);
 }
 
+export const REALM_CONFIG = configuration({ pid: PID, summary: "Accounts, groups and rights.", open: true, options: {}, check: readRealm });
+
 /** `include` holds further lines, so that a whole realm can come from one secret. The file's own lines win. */
-export function readRealm({ include = "", ...own }: RawConfig): Realm {
+export function readRealm({ include = "", ...own }: RawConfig, placeOf?: (key: string) => Place): Realm {
   const included = [...parseProperties(include, FILE)].map(([key, { value }]) => [key, value] as const);
   const realm: Realm = { users: new Map(), groups: new Map(), rules: [], included: new Map(included) };
-  const refuse = (message: string): Problem => new Problem("ACCOUNT_INVALID", { at: { file: FILE }, message });
+  const refuse = (message: string, key = ""): Problem => new Problem("ACCOUNT_INVALID", { at: placeOf?.(key) ?? { file: FILE }, message });
   for (const [key, value] of new Map([...included, ...Object.entries(own)])) {
     try {
       addEntry(realm, key, value);
     } catch (error) {
       // A malformed line of a secret may be a password.
-      throw refuse(`${Object.hasOwn(own, key) ? `"${key}"` : 'A line of "include"'}: ${messageOf(error)}`);
+      throw refuse(`${Object.hasOwn(own, key) ? `"${key}"` : 'A line of "include"'}: ${messageOf(error)}`, key);
     }
   }
   const spellings = new Map([...realm.users.keys()].map((name) => [name.toLowerCase(), name]));

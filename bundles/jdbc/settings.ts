@@ -24,7 +24,7 @@ export const OPTIONS = {
 
 export type Settings = Values<typeof OPTIONS>;
 
-export const CONFIGURATION = configuration({ pid: "datasource", summary: "A pool of connections to a database.", options: OPTIONS });
+export const CONFIGURATION = configuration({ pid: "datasource", factory: true, summary: "A pool of connections to a database.", options: OPTIONS });
 
 export const KARAF_CONFIGURATION = configuration({ pid: "org.ops4j.datasource", summary: "A data source as Karaf writes it.", options: {}, open: true });
 

@@ -1,4 +1,5 @@
 import type { Options, Values } from "./options.ts";
+import type { Place } from "./problem.ts";
 import type { Scope } from "./scope.ts";
 import type { Services } from "./services.ts";
 
@@ -9,6 +10,10 @@ export interface ConfigDescription<O extends Options = Options> {
   readonly options: O;
   /** Allows keys beyond `options`; they arrive as text. */
   readonly open?: boolean;
+  /** Says that it is meant for `Config.factory`, so that `serai check` finds its files. */
+  readonly factory?: boolean;
+  /** Throws for what the options alone cannot refuse. It runs under `serai check` too. */
+  check?(values: Values<O>, at: (key: string) => Place): unknown;
 }
 
 export function configuration<const O extends Options>(description: ConfigDescription<O>): ConfigDescription<O> {

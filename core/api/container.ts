@@ -61,6 +61,8 @@ export interface BundleEvent {
 
 export interface ChangeOptions {
   readonly progress?: (step: string) => void;
+  /** Gives up the fetching that comes before a change. */
+  readonly signal?: AbortSignal;
   /** Where relative `file:` locations start; the home by default. */
   readonly cwd?: string;
 }

@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { closest, distance } from "fastest-levenshtein";
 
 /** Where in a user's file something stands. Lines and columns count from 1. */
@@ -58,7 +59,8 @@ export function isUnmet(error: unknown): error is Unmet {
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
   const message = (error as Error | undefined)?.message;
-  return typeof message === "string" && message !== "" ? message : String(error);
+  if (typeof message === "string" && message !== "") return message;
+  return typeof error === "object" && !(error instanceof Error) ? inspect(error, { breakLength: Infinity }) : String(error);
 }
 
 export function formatPlace(at: Place): string {

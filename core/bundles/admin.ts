@@ -3,6 +3,7 @@ import type { BundleRecord } from "../home/state.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import type { Change } from "../lifecycle/staging.ts";
+import { startsEnded } from "../lifecycle/starting.ts";
 import { applyChange, summarise } from "../lifecycle/transaction.ts";
 import { hold, updateBundle } from "../lifecycle/updates.ts";
 import { CONTAINER_IDENTITY } from "../log/log.ts";
@@ -32,10 +33,8 @@ export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): Bundle
 
   /** Outside the queue, so that a slow start holds up only its caller. */
   const reportStarts = async (ids: readonly number[]): Promise<void> => {
-    for (const bundle of ids.flatMap((id) => bundles.get(id) ?? [])) {
-      await bundle.activation?.settled;
-      if (bundle.slot.failed) throw summarise(bundle.slot.problems);
-    }
+    await startsEnded(runtime, ({ id }) => ids.includes(id));
+    for (const { slot } of ids.flatMap((id) => bundles.get(id) ?? [])) if (slot.failed) throw summarise(slot.problems);
   };
   const setStarted = (ids: readonly number[], started: boolean, transient: boolean | undefined, restart: (bundle: Bundle) => boolean): Promise<void> => change(() => {
     const put = amended(ids, transient ? {} : { started });
@@ -47,11 +46,11 @@ export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): Bundle
     list: () => [CONTAINER_INFO, ...[...bundles.values()].sort((left, right) => left.id - right.id).map((bundle) => runtime.describe(bundle))],
     get: (id) => (id === 0 ? CONTAINER_INFO : bundles.has(id) ? runtime.describe(find(id)) : undefined),
 
-    install: (written, { start = false, level = DEFAULT_START_LEVEL, progress, cwd } = {}) => revisions.hold(async () => {
+    install: (written, { start = false, level = DEFAULT_START_LEVEL, cwd, ...fetching } = {}) => revisions.hold(async () => {
       const locations = written.map((location) => normalLocation(runtime.home, location, cwd));
       const installed = (location: string): Bundle | undefined => [...bundles.values()].find(({ record }) => record.location === location);
       const fetched = new Map<string, string>();
-      for (const location of locations) fetched.set(location, installed(location)?.record.revision ?? (await revisions.fetch(location, progress)).id);
+      for (const location of locations) fetched.set(location, installed(location)?.record.revision ?? (await revisions.fetch(location, fetching)).id);
       await change(() => ({
         add: [...fetched].filter(([location]) => !installed(location)).map(([location, revision]) => ({ location, revision, origin: "manual", level: checkLevel(level), started: start })),
         put: start ? amended([...fetched.keys()].flatMap((location) => installed(location)?.id ?? []), { started: true }) : [],
@@ -72,9 +71,9 @@ export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): Bundle
       await reportStarts(ids);
     },
 
-    update: (id, { location: written, progress, cwd } = {}) => revisions.hold(async () => {
+    update: (id, { location: written, cwd, ...fetching } = {}) => revisions.hold(async () => {
       const location = written === undefined ? find(id).record.location : normalLocation(runtime.home, written, cwd);
-      const revision = await revisions.fetch(location, progress).catch((error: Problem) => {
+      const revision = await revisions.fetch(location, fetching).catch((error: Problem) => {
         if (written === undefined) hold(find(id), undefined, error);
         throw error;
       });

@@ -57,7 +57,8 @@ export function dependencyFolders(root: string): { found: string[]; missing: str
     for (const name of [...declared(folder, ["dependencies"]), ...optional].filter((dependency) => !outside.includes(dependency))) {
       const found = findPackage(root, folder, name);
       if (found) folders.add(found);
-      else if (folder === root && !optional.includes(name)) missing.push(name);
+      // Optional ones, such as an addon's builds for each platform, count only while nothing has been installed.
+      else if (folder === root && !(optional.includes(name) && existsSync(join(root, "node_modules")))) missing.push(name);
     }
   }
   return { found: [...folders].slice(1), missing };

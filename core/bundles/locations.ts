@@ -34,12 +34,13 @@ export function displayLocation(location: string): string {
 }
 
 /** Saves a URL's content in `folder`, and returns the file's path. */
-export async function download(location: string, folder: string, settings: Settings): Promise<string> {
+export async function download(location: string, folder: string, settings: Settings, given: AbortSignal | undefined): Promise<string> {
   const shown = displayLocation(location);
   try {
     const { username, password, pathname } = new URL(location);
     const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
-    const response = await fetch(shown, { headers: username ? { authorization: `Basic ${login}` } : {}, signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS) });
+    const signal = AbortSignal.any([AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS), ...(given ? [given] : [])]);
+    const response = await fetch(shown, { headers: username ? { authorization: `Basic ${login}` } : {}, signal });
     if (!response.ok || !response.body) throw new Error(`the server answered ${response.status} ${response.statusText}`);
     const name = basename(decodeURIComponent(pathname));
     const path = join(folder, /\w\.[a-z]+$/i.test(name) ? name : "download.tgz");

@@ -7,7 +7,10 @@ import { displayLocation, download, isRemote, pathOfLocation } from "./locations
 import { Prebuilt } from "./prebuilt.ts";
 import { filesBelow, readRevision, shippedRevision, type Revision } from "./revision.ts";
 
-type Progress = ChangeOptions["progress"];
+export interface Fetching extends Pick<ChangeOptions, "signal"> {
+  /** Called before each use of the network, with the bundle's name once that is known. */
+  readonly progress?: (step: string, bundleName?: string) => void;
+}
 
 /** Keeps each revision in `data/revisions/ID`, with its dependencies, for as long as a bundle refers to it. */
 export class RevisionStore {
@@ -53,28 +56,30 @@ export class RevisionStore {
   }
 
   /** Calls `use` with the location's content as a local file or folder. */
-  async withLocalCopy<T>(location: string, progress: Progress, use: (path: string) => T | Promise<T>): Promise<T> {
+  async withLocalCopy<T>(location: string, { progress, signal }: Fetching, use: (path: string) => T | Promise<T>): Promise<T> {
     const local = pathOfLocation(this.home, location);
     if (local !== undefined) return use(local);
     const kept = this.prebuilt?.download(location);
     if (kept !== undefined) return use(kept);
     progress?.(`Fetching ${displayLocation(location)}`);
     return this.#inScratch(async (scratch) => {
-      const path = isRemote(location) ? await download(location, scratch, this.settings()) : await (await import("./npm.ts")).packFromRegistry(location.slice("npm:".length), scratch);
+      const path = isRemote(location)
+        ? await download(location, scratch, this.settings(), signal)
+        : await (await import("./npm.ts")).packFromRegistry(location.slice("npm:".length), scratch, signal);
       this.prebuilt?.keepDownload(location, path);
       return use(path);
     });
   }
 
-  async fetch(location: string, progress?: Progress): Promise<Revision> {
+  async fetch(location: string, fetching: Fetching): Promise<Revision> {
     if (location.startsWith("serai:")) return this.get(location, location);
-    return this.withLocalCopy(location, progress, (path) => {
+    return this.withLocalCopy(location, fetching, (path) => {
       const artifact = scanArtifact(path, this.settings());
-      return this.store(artifact, contentId(artifact), location, progress);
+      return this.store(artifact, contentId(artifact), location, fetching);
     });
   }
 
-  async store(artifact: Artifact, id: string, location: string, progress?: Progress): Promise<Revision> {
+  async store(artifact: Artifact, id: string, location: string, { progress, signal }: Fetching = {}): Promise<Revision> {
     const target = join(this.folder, id);
     if (existsSync(target)) return this.get(id, location);
     await this.#inScratch(async (scratch) => {
@@ -85,8 +90,8 @@ export class RevisionStore {
       }
       const { name, loneFile } = readRevision(id, root, shown);
       if (!loneFile && dependencyFolders(root).missing.length > 0) {
-        progress?.(`Fetching the dependencies of ${name}`);
-        await (await import("./npm.ts")).installDependencies(root, `the dependencies of ${name}`);
+        progress?.(`Fetching the dependencies of ${name}`, name);
+        await (await import("./npm.ts")).installDependencies(root, `the dependencies of ${name}`, signal);
       }
       const files = filesBelow(root, undefined).map((path) => join(root, path));
       for (const path of new Set([...files, ...files.map(dirname)])) flushPath(path);

@@ -39,6 +39,11 @@ export function readRevision(id: string, root: string, shownAs: string): Revisio
   return { ...manifest, id, root, loneFile: undefined, shipped: false };
 }
 
+/** Whether one takes the other's place rather than standing beside it. Only libraries are meant to run in two versions. */
+export function standsFor(left: Revision, right: Revision): boolean {
+  return left.name === right.name && (left.version === right.version || (left.activator !== undefined && right.activator !== undefined));
+}
+
 /** Sorted paths below `root`. */
 export function filesBelow(root: string, skipped: string | undefined, folder = ""): string[] {
   return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {

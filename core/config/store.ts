@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { decodeText, isProblem, parseProperties, readOptions, Unmet } from "../api/index.ts";
-import type { ConfigDescription, Home, Options, Problem, Property, RawConfig, Values } from "../api/index.ts";
+import type { ConfigDescription, Home, Options, Place, Problem, Property, RawConfig, Values } from "../api/index.ts";
 import { portablePath } from "../home/layout.ts";
 import { isSecretKey, type Masker } from "../log/mask.ts";
 import { asProblem } from "../loader/stacks.ts";
@@ -76,13 +76,15 @@ export class ConfigStore {
   typed<O extends Options>(description: ConfigDescription<O>, pid = description.pid): Values<O> {
     const file = portablePath(this.home, this.pathOf(pid));
     const others: Record<string, string> = {};
+    const at = (key: string): Place => this.files.get(pid)?.written.get(key)?.at ?? { file };
     try {
       const values = readOptions(description.options, Object.entries(this.raw(pid)), {
         subject: file,
-        at: (key) => this.files.get(pid)?.written.get(key)?.at ?? { file },
+        at,
         onUnknown: description.open ? (key, value) => (others[key] = value) : undefined,
       });
       for (const [key, { secret }] of Object.entries(description.options)) if (secret && typeof values[key] === "string") this.masker.remember(values[key]);
+      description.check?.({ ...others, ...values }, at);
       return { ...others, ...values };
     } catch (error) {
       throw isProblem(error) && error.code === "OPTION_MISSING" ? new Unmet(error.code, error) : error;

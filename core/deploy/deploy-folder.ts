@@ -1,11 +1,12 @@
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { FSWatcher } from "chokidar";
-import { isInside, isUnmet, Problem, writeFileAtomic, type DeployAdmin, type DeployedFile } from "../api/index.ts";
+import { isInside, isUnmet, Problem, Unmet, writeFileAtomic, type DeployAdmin, type DeployedFile } from "../api/index.ts";
 import type { Features } from "../features/features.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
+import { startsEnded } from "../lifecycle/starting.ts";
 import { Reconciler } from "./reconciler.ts";
-import { locationOfPath, Scanner } from "./scanner.ts";
+import { locationOfPath, Scanner, type Scan } from "./scanner.ts";
 
 /** Editors and scripts delete a file and write it anew, and that must not count as an uninstall. */
 const DELETION_GRACE_MS = 200;
@@ -15,6 +16,7 @@ export class DeployFolder implements DeployAdmin {
   readonly scanner: Scanner;
   readonly reconciler: Reconciler;
   #passes: Promise<unknown> = Promise.resolve();
+  #latestPass = async (): Promise<void> => undefined;
   #missingSince = new Map<string, number>();
   #watcher: FSWatcher | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -22,29 +24,22 @@ export class DeployFolder implements DeployAdmin {
 
   constructor(readonly runtime: Runtime, features: Features) {
     this.scanner = new Scanner(runtime);
-    this.reconciler = new Reconciler(runtime, features);
+    this.reconciler = new Reconciler(runtime, features, () => this.#inTurn(() => this.#latestPass()).catch((error: unknown) => runtime.log.error(error)));
   }
 
   files(): DeployedFile[] {
     return this.scanner.deployPaths().map((path) => this.#describe(path));
   }
 
-  /** Takes the files as they are now, finished or not. */
+  /** Takes the files as they are now, finished or not. Those that need the network go on in the background. */
   reconcileNow(paths?: string[]): Promise<void> {
-    return this.#inTurn(() => this.reconciler.reconcile(this.scanner.scan(0, paths), () => paths === undefined));
+    return this.#inTurn(() => this.#reconcile(this.scanner.scan(0, paths), () => paths === undefined));
   }
 
   async sync(): Promise<void> {
     await this.reconcileNow();
-    await this.startsEnded();
-  }
-
-  async startsEnded(): Promise<void> {
-    const starting = (): Promise<void>[] => [...this.runtime.bundles.values()].flatMap(({ activation }) => (activation?.phase === "Starting" ? [activation.settled] : []));
-    while (starting().length > 0) {
-      await Promise.all(starting());
-      await this.runtime.queue.run(async () => undefined);
-    }
+    await this.reconciler.fetches.ended();
+    await startsEnded(this.runtime, () => true);
   }
 
   async put(name: string, content: Parameters<DeployAdmin["put"]>[1]): Promise<DeployedFile> {
@@ -60,13 +55,12 @@ export class DeployFolder implements DeployAdmin {
         rmSync(scratch, { recursive: true, force: true });
       }
     });
-    await this.sync();
-    return this.#describe(join(this.runtime.home.deploy, name.split("/")[0]!));
+    return this.#syncFile(name);
   }
 
   async remove(name: string): Promise<void> {
     rmSync(this.#pathOf(name), { recursive: true });
-    await this.sync();
+    await this.#syncFile(name);
   }
 
   /** Starts watching, or takes in the paths that have been added since. */
@@ -86,7 +80,29 @@ export class DeployFolder implements DeployAdmin {
   async close(): Promise<void> {
     this.#closed = true;
     clearTimeout(this.#timer);
+    this.reconciler.fetches.abandon(() => true);
     await this.#watcher?.close();
+  }
+
+  /** Does not wait for other files' slow starts and fetches, unless this one may be waiting for them. */
+  async #syncFile(name: string): Promise<DeployedFile> {
+    const { runtime, reconciler } = this;
+    const path = join(runtime.home.deploy, name.split("/")[0]!);
+    const location = locationOfPath(runtime, path);
+    let earlier = new Set<unknown>();
+    await this.#inTurn(() => {
+      earlier = new Set([...runtime.bundles.values()].map(({ pendingStart }) => pendingStart));
+      return this.#reconcile(this.scanner.scan(0), () => true);
+    });
+    await reconciler.fetches.of(location)?.ended;
+    const waits = (): boolean => reconciler.bundleAt(location)?.state === "Waiting";
+    await startsEnded(runtime, ({ record, pendingStart }) => pendingStart !== undefined && (record.location === location || !earlier.has(pendingStart) || waits()));
+    return this.#describe(path);
+  }
+
+  #reconcile(scan: Scan, isGone: (location: string) => boolean): Promise<void> {
+    this.#latestPass = async () => (this.#closed ? undefined : this.reconciler.reconcile(scan, isGone));
+    return this.#latestPass();
   }
 
   #inTurn(pass: () => Promise<void>): Promise<void> {
@@ -111,7 +127,7 @@ export class DeployFolder implements DeployAdmin {
     const scan = this.scanner.scan(quietPeriod);
     const [earlier, now] = [this.#missingSince, performance.now()];
     this.#missingSince = new Map();
-    await this.reconciler.reconcile(scan, (location) => {
+    await this.#reconcile(scan, (location) => {
       const since = earlier.get(location) ?? now;
       const gone = now - since >= Math.max(DELETION_GRACE_MS, quietPeriod);
       if (!gone) this.#missingSince.set(location, since);
@@ -130,7 +146,8 @@ export class DeployFolder implements DeployAdmin {
     const location = locationOfPath(this.runtime, path);
     const bundle = this.reconciler.bundleAt(location);
     const info = bundle && this.runtime.describe(bundle);
-    const failure = this.reconciler.failures.get(location)?.problem;
+    const step = this.reconciler.fetches.of(location)?.step;
+    const failure = step ? new Unmet("FETCH_PENDING", { message: `${step}.` }) : this.reconciler.failures.get(location)?.problem;
     const problems = failure ? [failure] : bundle?.record.held ? info!.update!.problems : (info?.problems ?? []);
     return { name: basename(path), bundleId: bundle?.id, problems, state: problems.length === 0 ? "deployed" : problems.every(isUnmet) ? "waiting" : "failed" };
   }

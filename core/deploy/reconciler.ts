@@ -2,27 +2,42 @@
 import { Problem } from "../api/index.ts";
 import { DEFAULT_START_LEVEL } from "../bundles/admin.ts";
 import { displayLocation } from "../bundles/locations.ts";
-import type { Revision } from "../bundles/revision.ts";
+import type { Fetching } from "../bundles/revision-store.ts";
+import { standsFor, type Revision } from "../bundles/revision.ts";
 import { pidOf } from "../config/store.ts";
 import { withoutRepository } from "../features/admin.ts";
 import type { Features } from "../features/features.ts";
+import type { BundleRecord } from "../home/state.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { applyChange } from "../lifecycle/transaction.ts";
-import { hold, updateBundle } from "../lifecycle/updates.ts";
+import { hold, updateBundle, withRevision } from "../lifecycle/updates.ts";
 import { asProblem } from "../loader/stacks.ts";
+import { Fetches } from "./fetches.ts";
 import { locationOfPath, type Found, type Scan } from "./scanner.ts";
 
 /** What another file's arrival or removal may cure. */
 const CURABLE = new Set(["BUNDLE_DUPLICATE", "FEATURE_UNKNOWN", "LOCATION_UNREADABLE", "MODULE_NOT_FOUND", "PLACEHOLDER_INVALID", "CONFIG_DUPLICATE"]);
 
+interface Failure {
+  readonly id: string;
+  readonly signature: string | undefined;
+  readonly problem: Problem;
+}
+
 export class Reconciler {
   /** Files that became nothing, by location. They are tried again at each start. */
-  readonly failures = new Map<string, { readonly id: string; readonly problem: Problem }>();
+  readonly failures = new Map<string, Failure>();
+  readonly fetches: Fetches;
   readonly #configSeen = new Map<string, string>();
-  #changes = 0;
+  #present: ReadonlySet<string> = new Set();
+  /** Whether something has come or gone that may cure a failure. */
+  #changed = false;
 
-  constructor(readonly runtime: Runtime, readonly features: Features) {}
+  /** `reconcileAgain` repeats the latest pass in its turn. */
+  constructor(readonly runtime: Runtime, readonly features: Features, reconcileAgain: () => Promise<void>) {
+    this.fetches = new Fetches((step) => runtime.log.info(step), reconcileAgain);
+  }
 
   bundleAt(location: string): Bundle | undefined {
     return [...this.runtime.bundles.values()].find(({ record }) => record.location === location);
@@ -31,33 +46,43 @@ export class Reconciler {
   /** `isGone` says whether a file that is not there has been away long enough to count as deleted. */
   async reconcile({ ready, present }: Scan, isGone: (location: string) => boolean): Promise<void> {
     const gone = (location: string): boolean => !present.has(location) && isGone(location);
+    this.#present = present;
     for (const location of this.failures.keys()) if (!present.has(location)) this.failures.delete(location);
-    const attempt = async (found: Found): Promise<void> => {
-      try {
-        await (found.kind === "config" ? this.#configure(found, present) : found.kind === "descriptor" ? this.#describe(found) : this.#deploy(found, present));
-        this.failures.delete(found.location);
-        this.#changes++;
-      } catch (error) {
-        const problem = asProblem(error, "CHANGE_FAILED", "It could not be deployed");
-        const told = [this.failures.get(found.location)?.problem, this.bundleAt(found.location)?.record.held?.problems[0]];
-        if (!told.some((old) => old?.message === problem.message)) this.runtime.log.warn(problem, `${displayLocation(found.location)} is not in force`);
-        this.failures.set(found.location, { id: found.id, problem });
-      }
-    };
+    this.fetches.abandon((location, id) => !present.has(location) || ready.some((found) => found.location === location && found.id !== id));
     const order = ["config", "bundle", "descriptor"];
     const sorted = [...ready].sort((left, right) => order.indexOf(left.kind) - order.indexOf(right.kind));
-    let changes = this.#changes;
-    for (const found of sorted) if (this.#isNew(found)) await attempt(found);
+    for (const found of sorted) if (this.#isNew(found)) await this.#attempt(found);
     await this.#removeGone(gone);
-    while (changes !== this.#changes) {
-      changes = this.#changes;
-      for (const found of sorted) if (CURABLE.has(this.failures.get(found.location)?.problem.code ?? "")) await attempt(found);
+    while (this.#changed) {
+      this.#changed = false;
+      for (const found of sorted) if (CURABLE.has(this.failures.get(found.location)?.problem.code ?? "")) await this.#attempt(found);
     }
   }
 
-  #isNew({ location, id, kind }: Found): boolean {
-    const seen = kind === "config" ? this.#configSeen.get(location) : this.runtime.ledger.seen[location];
-    return this.failures.has(location) ? this.failures.get(location)!.id !== id : seen !== id;
+  async #attempt(found: Found): Promise<void> {
+    const { location, id, kind, artifact } = found;
+    if (this.fetches.of(location)) return;
+    await this.fetches.run(found, async (fetching) => {
+      try {
+        await (kind === "config" ? this.#configure(found) : kind === "descriptor" ? this.#describe(found, fetching) : this.#deploy(found, fetching));
+        this.failures.delete(location);
+        this.#changed = true;
+      } catch (error) {
+        if (fetching.signal.aborted) return;
+        const problem = asProblem(error, "CHANGE_FAILED", "It could not be deployed");
+        const told = [this.failures.get(location)?.problem, this.bundleAt(location)?.record.held?.problems[0]];
+        if (!told.some((old) => old?.message === problem.message)) this.runtime.log.warn(problem, `${displayLocation(location)} is not in force`);
+        this.failures.set(location, { id, signature: artifact?.signature, problem });
+      }
+    });
+  }
+
+  #isNew({ location, id, kind, artifact }: Found): boolean {
+    const failure = this.failures.get(location);
+    if (!failure) return (kind === "config" ? this.#configSeen.get(location) : this.runtime.ledger.seen[location]) !== id;
+    // The cause lay outside the file, so a touch asks for another try.
+    const { code } = failure.problem;
+    return failure.id !== id || (failure.signature !== artifact?.signature && (CURABLE.has(code) || code === "NPM_FAILED"));
   }
 
   #seenWith(location: string, id: string | undefined): Record<string, string> {
@@ -69,13 +94,13 @@ export class Reconciler {
     this.runtime.ledger = { ...this.runtime.ledger, seen: this.#seenWith(location, id) };
   }
 
-  #configure({ path, location, id }: Found, present: ReadonlySet<string>): Promise<void> {
+  #configure({ path, location, id }: Found): Promise<void> {
     const { runtime } = this;
     const { config } = runtime;
     const pid = pidOf(path);
     return runtime.host.transact(async () => {
       const other = config.pathOf(pid);
-      if (other !== path && present.has(locationOfPath(runtime, other)) && (config.files.has(pid) || config.refused.has(pid))) {
+      if (other !== path && this.#present.has(locationOfPath(runtime, other)) && (config.files.has(pid) || config.refused.has(pid))) {
         throw new Problem("CONFIG_DUPLICATE", { message: `${displayLocation(locationOfPath(runtime, other))} configures ${pid} already.`, hint: "Keep one of the two files." });
       }
       this.#configSeen.set(location, id);
@@ -91,18 +116,23 @@ export class Reconciler {
     });
   }
 
-  async #describe({ location, id }: Found): Promise<void> {
-    await this.features.addRepository(location, "deploy", { requestAs: location });
-    await this.runtime.host.transact(async () => this.#markSeen(location, id));
+  async #describe({ location, id }: Found, fetching: Fetching): Promise<void> {
+    await this.features.addRepository(location, "deploy", { ...fetching, requestAs: location });
+    await this.runtime.host.transact(async () => {
+      // Half written, it may have been taken for another kind of file.
+      const mistaken = this.bundleAt(location);
+      if (mistaken) await applyChange(this.runtime, { remove: [mistaken.id], force: true });
+      this.#markSeen(location, id);
+    });
   }
 
-  #deploy({ location, id, artifact, problem }: Found, present: ReadonlySet<string>): Promise<void> {
+  #deploy({ location, id, artifact, problem }: Found, fetching: Fetching): Promise<void> {
     const { runtime } = this;
-    const progress = (step: string): void => runtime.log.info(step);
     return runtime.revisions.hold(async () => {
-      const stored = problem ?? (await runtime.revisions.store(artifact!, id, location, progress).catch((error: unknown) => asProblem(error, "CHANGE_FAILED", "It could not be stored")));
+      const stored = problem ?? (await runtime.revisions.store(artifact!, id, location, fetching).catch((error: unknown) => asProblem(error, "CHANGE_FAILED", "It could not be stored")));
       await runtime.host.transact(async () => {
-        if (!(stored instanceof Error)) return this.#install(location, stored, present);
+        fetching.signal?.throwIfAborted();
+        if (!(stored instanceof Error)) return this.#install(location, stored);
         const bundle = this.bundleAt(location);
         if (!bundle) throw stored;
         hold(bundle, undefined, stored);
@@ -110,15 +140,23 @@ export class Reconciler {
         this.#markSeen(location, "");
         throw stored;
       });
+      // A descriptor stays in force over a broken file of its name, but not over another kind that works.
+      if (this.bundleAt(location)?.slot.problems.length === 0) await this.#dropDescriptors((other) => other === location);
     });
   }
 
-  async #install(location: string, revision: Revision, present: ReadonlySet<string>): Promise<void> {
+  /** The bundle that a new file updates, so that nothing is lost in between. */
+  #predecessorOf(revision: Revision): Bundle | undefined {
+    const namesakes = [...this.runtime.bundles.values()].filter(({ record, slot }) => slot.revision.name === revision.name && !record.shipped);
+    // app-1.1.tgz in place of app-1.0.tgz
+    return namesakes.find(({ record }) => record.origin === "deploy" && !this.#present.has(record.location))
+      ?? namesakes.find(({ record, slot }) => record.origin !== "deploy" && slot.revision.version === revision.version)
+      ?? namesakes.find(({ record, slot }) => record.origin === "feature" && standsFor(slot.revision, revision));
+  }
+
+  async #install(location: string, revision: Revision): Promise<void> {
     const { runtime } = this;
-    // app-1.1.tgz in place of app-1.0.tgz is an update, so nothing is lost in between.
-    const renamed = (): Bundle | undefined => [...runtime.bundles.values()].find(({ record, slot }) =>
-      record.origin === "deploy" && slot.revision.name === revision.name && !present.has(record.location));
-    const bundle = this.bundleAt(location) ?? renamed();
+    const bundle = this.bundleAt(location) ?? this.#predecessorOf(revision);
     const ledger = { seen: this.#seenWith(location, revision.id) };
     if (!bundle) {
       await applyChange(runtime, { add: [{ location, revision: revision.id, origin: "deploy", level: DEFAULT_START_LEVEL, started: true }], ledger });
@@ -126,28 +164,52 @@ export class Reconciler {
     }
     const changed = revision.id !== bundle.record.revision;
     if (changed) bundle.startedForNow = undefined;
-    const record = { ...bundle.record, location, started: bundle.record.started || (changed && bundle.record.origin === "deploy") };
+    const { location: oldLocation, origin, revision: oldRevision, started } = bundle.record;
+    const takesOver = origin !== "deploy" && oldLocation !== location;
+    const tie = takesOver ? { location, origin: "deploy" as const, beneath: { location: oldLocation, origin, revision: oldRevision } } : { location };
+    const record = { ...bundle.record, ...tie, started: started || takesOver || (changed && origin === "deploy") };
     await updateBundle(runtime, bundle, record, revision.id, { ledger }).catch((error: Problem) => {
-      bundle.slot.record = { ...bundle.record, location };
+      bundle.slot.record = { ...bundle.record, ...tie };
       this.#markSeen(location, error.code === "CHANGE_FAILED" ? "" : revision.id);
       if (error.code === "CHANGE_FAILED") throw error;
     });
   }
 
-  async #removeGone(gone: (location: string) => boolean): Promise<void> {
+  /** Returns how many there were. */
+  async #dropDescriptors(chosen: (location: string) => boolean): Promise<number> {
     const { runtime, features } = this;
-    const report = (error: unknown): void => runtime.log.error(error, "A deleted file could not be undeployed");
-    const descriptors = runtime.options.safe ? [] : runtime.ledger.repositories.filter(({ origin, location }) => origin === "deploy" && gone(location));
-    for (const { location } of descriptors) await features.change((now) => withoutRepository(features, now, location), { force: true }).catch(report);
-    const bundles = (): Bundle[] => (runtime.options.safe ? [] : [...runtime.bundles.values()].filter(({ record }) => record.origin === "deploy" && gone(record.location)));
+    const descriptors = runtime.ledger.repositories.filter(({ origin, location }) => origin === "deploy" && chosen(location));
+    for (const { location } of descriptors) {
+      await features.change((now) => withoutRepository(features, now, location), { force: true }).catch((error: unknown) => this.#reportRemoval(error));
+    }
+    return descriptors.length;
+  }
+
+  #reportRemoval(error: unknown): void {
+    this.runtime.log.error(error, "A deleted file could not be undeployed");
+  }
+
+  async #removeGone(gone: (location: string) => boolean): Promise<void> {
+    const { runtime } = this;
+    // Safe mode does not look at deploy/.
+    const undeployed = (location: string): boolean => !runtime.options.safe && gone(location);
+    const descriptors = await this.#dropDescriptors(undeployed);
+    const records = (): BundleRecord[] => [...runtime.bundles.values()]
+      .filter(({ record, slot }) => record.origin === "deploy" && undeployed(record.location) && !this.fetches.brings(slot.revision.name))
+      .map(({ record }) => record);
     const configs = [...runtime.config.files.values(), ...runtime.config.refused.values()].filter(({ path }) => gone(locationOfPath(runtime, path)));
-    const forgotten = runtime.options.safe ? [] : Object.keys(runtime.ledger.seen).filter(gone);
-    if (descriptors.length + bundles().length + configs.length + forgotten.length === 0) return;
-    this.#changes++;
+    const forgotten = Object.keys(runtime.ledger.seen).filter(undeployed);
+    if (descriptors + records().length + configs.length + forgotten.length === 0) return;
+    this.#changed = true;
     await runtime.host.transact(async () => {
       for (const { path } of configs) this.#configSeen.delete(locationOfPath(runtime, path));
-      const seen = Object.fromEntries(Object.entries(runtime.ledger.seen).filter(([location]) => !forgotten.includes(location)));
-      await applyChange(runtime, { remove: bundles().map(({ id }) => id), configFiles: configs.map(({ path }) => path), ledger: { seen }, force: true });
-    }).catch(report);
+      await applyChange(runtime, {
+        remove: records().filter(({ beneath }) => !beneath).map(({ id }) => id),
+        put: records().flatMap(({ beneath, ...record }) => (beneath ? [{ ...withRevision(record, beneath.revision), ...beneath, good: undefined }] : [])),
+        configFiles: configs.map(({ path }) => path),
+        ledger: { seen: Object.fromEntries(Object.entries(runtime.ledger.seen).filter(([location]) => !forgotten.includes(location))) },
+        force: true,
+      });
+    }).catch((error: unknown) => this.#reportRemoval(error));
   }
 }

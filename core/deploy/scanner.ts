@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { isInside, type Problem } from "../api/index.ts";
+import { isInside, parseProperties, type Problem } from "../api/index.ts";
 import { contentId, isTemporary, scanArtifact, type Artifact } from "../bundles/artifact.ts";
 import { normalLocation, pathOfLocation } from "../bundles/locations.ts";
-import { isConfigFile } from "../config/store.ts";
+import { isConfigFile, pidOf } from "../config/store.ts";
 import { looksLikeDescriptor } from "../features/descriptor.ts";
 import { portablePath } from "../home/layout.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
@@ -26,6 +26,9 @@ export interface Scan {
   readonly present: Set<string>;
   readonly unsettled: boolean;
 }
+
+/** Half a `.cfg` is a valid one, so a file that has lost its end gets this long to be finished. */
+const CUT_SHORT_MS = 2000;
 
 const listed = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder).sort().filter((name) => !isTemporary(name)).map((name) => join(folder, name)) : []);
 
@@ -69,6 +72,14 @@ export class Scanner {
     return { ready, present: new Set(paths.map((path) => locationOfPath(this.runtime, path))), unsettled: found.length < all.length };
   }
 
+  #looksCutShort(path: string): boolean {
+    const text = readFileSync(path, "utf8");
+    const now = parseProperties(text.trimStart(), path);
+    const lastKey = /[\r\n]$/.test(text) ? undefined : [...now.keys()].at(-1);
+    const isCut = (key: string, before: string): boolean => !now.has(key) || (key === lastKey && before !== now.get(key)!.value && before.startsWith(now.get(key)!.value));
+    return text === "" || [...(this.runtime.config.files.get(pidOf(path))?.written ?? [])].some(([key, { value }]) => isCut(key, value));
+  }
+
   #read(path: string, quietMs: number): Found | undefined {
     const location = locationOfPath(this.runtime, path);
     try {
@@ -76,7 +87,8 @@ export class Scanner {
       const artifact = scanArtifact(path, this.runtime.settings);
       const known = this.#known.get(path);
       if (known?.artifact?.signature === artifact.signature) return known;
-      if (Math.abs(Date.now() - artifact.changedAt) < quietMs) return undefined;
+      const age = Math.abs(Date.now() - artifact.changedAt);
+      if (age < quietMs || (quietMs > 0 && age < CUT_SHORT_MS && artifact.kind === "file" && isConfigFile(path) && this.#looksCutShort(path))) return undefined;
       const isDescriptor = artifact.kind === "file" && /\.(xml|json)$/i.test(path) && looksLikeDescriptor(readFileSync(path, "utf8"), path);
       const kind = artifact.kind === "file" && isConfigFile(path) ? "config" : isDescriptor ? "descriptor" : "bundle";
       return { path, location, kind, artifact, id: contentId(artifact) };

@@ -80,7 +80,7 @@ export function featureAdmin(features: Features): FeatureAdmin {
     },
     async refreshRepository(word, options = {}) {
       const chosen = word === undefined ? runtime.ledger.repositories.filter(({ origin }) => origin !== "nested") : [findRepository(word)];
-      const fresh = (await Promise.all(chosen.map(({ location, origin }) => fetchRepositories(runtime, location, origin, options.progress)))).flat();
+      const fresh = (await Promise.all(chosen.map(({ location, origin }) => fetchRepositories(runtime, location, origin, options)))).flat();
       // A version that the descriptor has replaced is upgraded, since its definition is gone.
       await features.change((now) => {
         const repositories = mergeRepositories(now.repositories, fresh);

@@ -102,6 +102,11 @@ export function parseReference(written: string, version?: string, at?: Place): F
   return { name, range, at };
 }
 
+/** Karaf groups boot features into stages with round brackets; here the order follows from what needs what. */
+export function bootReference(written: string): FeatureReference {
+  return parseReference(written.replaceAll(/^\(|\)$/g, "").trim());
+}
+
 function readReference(node: Node): FeatureReference {
   const { name, version } = read(node, { name: plain, version: plain, prerequisite: off, dependency: off });
   return parseReference(name ?? textOf(node), version, node.at);

@@ -8,7 +8,7 @@ import { settle } from "../lifecycle/starting.ts";
 import { applyChange, checkAdded } from "../lifecycle/transaction.ts";
 import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
 import { featuresConfig } from "../settings.ts";
-import { parseReference, type Repository } from "./descriptor.ts";
+import { bootReference, type Repository } from "./descriptor.ts";
 import { Planner, selectFeatures, type Wish } from "./planner.ts";
 import { fetchRepositories, mergeRepositories, shippedRepositories } from "./repositories.ts";
 import { offersOf, solve, type Offer, type Selected } from "./solver.ts";
@@ -47,6 +47,7 @@ export class Features {
     const planner = new Planner(runtime, options);
     return runtime.revisions.hold(async () => {
       await planner.plan(wishOf(runtime.ledger), this.installed());
+      options.signal?.throwIfAborted();
       return runtime.host.transact(() => this.#apply(planner, wishOf(runtime.ledger), options));
     });
   }
@@ -96,8 +97,7 @@ export class Features {
       const { featuresBoot, featuresRepositories } = runtime.config.typed(featuresConfig);
       const locations = featuresRepositories.map((location) => normalLocation(runtime.home, location));
       for (const location of locations) await attempt(() => this.addRepository(location, "boot"));
-      // Karaf groups boot features into stages with round brackets; here the order follows from what needs what.
-      const requests = featuresBoot.map((written) => ({ ...parseReference(written.replaceAll(/^\(|\)$/g, "").trim()), origin: "boot" }));
+      const requests = featuresBoot.map((written) => ({ ...bootReference(written), origin: "boot" }));
       const offered = new Set(this.offers().map(({ name }) => name));
       const kept = (now: Wish): FeatureRequest[] => now.requests.filter((old) => offered.has(old.name) && (old.origin !== "boot" || requests.some((request) => sameRequest(request, old))));
       for (const request of requests) {
@@ -114,7 +114,7 @@ export class Features {
   /** With `requestAs`, its features are requested too, in place of those that were requested under that origin. */
   async addRepository(location: string, origin: string, options: ChangeOptions & { readonly requestAs?: string } = {}): Promise<Repository> {
     const { requestAs } = options;
-    const fresh = await fetchRepositories(this.runtime, location, origin, options.progress);
+    const fresh = await fetchRepositories(this.runtime, location, origin, options);
     const requested = requestAs === undefined ? [] : fresh[0]!.features.filter(({ automatic }) => automatic || origin !== "deploy");
     await this.change((now) => ({
       repositories: mergeRepositories(now.repositories, fresh),

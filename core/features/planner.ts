@@ -1,7 +1,7 @@
 // Turns a wish for other repositories or requests into a change to the bundles.
 import type { ChangeOptions, PlanStep } from "../api/index.ts";
 import { DEFAULT_START_LEVEL } from "../bundles/admin.ts";
-import type { Revision } from "../bundles/revision.ts";
+import { standsFor, type Revision } from "../bundles/revision.ts";
 import { satisfies } from "../bundles/versions.ts";
 import { portablePath } from "../home/layout.ts";
 import type { BundleRecord, Ledger } from "../home/state.ts";
@@ -63,7 +63,7 @@ export class Planner {
       const shipped = feature.repository.origin === "shipped";
       for (const content of contents) {
         const fresh = !titlesBefore.includes(titleOf(feature)) || !contentsBefore.has(JSON.stringify([content.bundles, content.configs, content.configFiles]));
-        const read = (location: string): Promise<Buffer> => this.#once(`bytes ${location}`, () => readBytes(this.runtime, location, this.options.progress));
+        const read = (location: string): Promise<Buffer> => this.#once(`bytes ${location}`, () => readBytes(this.runtime, location, this.options));
         for (const [path, text] of fresh ? await filesOf(this.runtime, feature, content, read) : []) if (!files.has(path)) files.set(path, text);
         for (const bundle of content.bundles) {
           const location = locationIn(this.runtime, feature.repository, bundle.location, bundle.at);
@@ -88,19 +88,21 @@ export class Planner {
   }
 
   #revisionOf({ location, at, reasons }: Wanted): Promise<Revision> {
-    return this.#once(location, () => this.runtime.revisions.fetch(location, this.options.progress)).catch((error: unknown) => Promise.reject(placed(error, at, reasons)));
+    return this.#once(location, () => this.runtime.revisions.fetch(location, this.options)).catch((error: unknown) => Promise.reject(placed(error, at, reasons)));
   }
 
   async #bundleChanges(wanted: ReadonlyMap<string, Wanted>): Promise<Change> {
     const slots = this.runtime.slots();
-    const spare = new Set(slots.filter((slot) => slot.record.origin === "feature" && ![...wanted.keys()].some((location) => holds(slot, location))));
+    const isWanted = (slot: Slot): boolean => [...wanted.keys()].some((location) => holds(slot, location));
+    const spare = new Set(slots.filter((slot) => slot.record.origin === "feature" && !isWanted(slot)));
     const put = new Map<number, BundleRecord>();
     const add = new Map<string, NewRecord>();
+    for (const { record } of slots.filter((slot) => slot.record.beneath?.origin === "feature" && !isWanted(slot))) put.set(record.id, { ...record, beneath: undefined, listedAs: undefined });
     for (const bundle of wanted.values()) {
       const { location, level, shipped, fresh } = bundle;
       const holder = slots.find((slot) => holds(slot, location));
       // A file may have been rebuilt under its old name for the feature's new version.
-      if (holder && !(fresh && holder.record.origin === "feature" && location.startsWith("file:") && !shipped)) continue;
+      if (holder && !(fresh && (holder.record.beneath ?? holder.record).origin === "feature" && location.startsWith("file:") && !shipped)) continue;
       // Only an install fetches: a bundle that was supplied some other way and has gone is waited for.
       if (!holder && !fresh && !shipped) continue;
       const revision = await this.#revisionOf(bundle);
@@ -108,7 +110,10 @@ export class Planner {
       const replaced = holder ?? namesakes.find((slot) => spare.has(slot));
       const standIn = namesakes.find((slot) => !spare.has(slot) && slot !== holder && satisfies(slot.revision.version, bundle.dependency ? `^${revision.version}` : revision.version));
       const key = `${revision.name}/${revision.version}`;
-      if (standIn) {
+      const over = shipped ? undefined : namesakes.find((slot) => slot.record.origin === "deploy" && standsFor(slot.revision, revision));
+      if (over) {
+        put.set(over.record.id, { ...over.record, listedAs: [location], beneath: { location, origin: "feature", revision: revision.id } });
+      } else if (standIn) {
         const record = put.get(standIn.record.id) ?? standIn.record;
         put.set(record.id, { ...record, listedAs: [...(record.listedAs ?? []), location] });
       } else if (replaced) {

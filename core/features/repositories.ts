@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { decodeText, isProblem, Problem, type ChangeOptions, type Place } from "../api/index.ts";
+import { decodeText, isProblem, Problem, type Place } from "../api/index.ts";
 import { displayLocation, normalLocation, pathOfLocation } from "../bundles/locations.ts";
+import type { Fetching } from "../bundles/revision-store.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { product } from "../product.ts";
 import { parseDescriptor, type Descriptor, type Repository } from "./descriptor.ts";
@@ -38,20 +39,20 @@ export function locationIn(runtime: Runtime, descriptor: Pick<Descriptor, "locat
   }
 }
 
-export function readBytes(runtime: Runtime, location: string, progress?: ChangeOptions["progress"]): Promise<Buffer> {
-  return runtime.revisions.withLocalCopy(location, progress, (path) => {
+export function readBytes(runtime: Runtime, location: string, fetching: Fetching): Promise<Buffer> {
+  return runtime.revisions.withLocalCopy(location, fetching, (path) => {
     if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file ${displayLocation(location)}.` });
     return readFileSync(path);
   });
 }
 
 /** The descriptor first, then those that it names. */
-export async function fetchRepositories(runtime: Runtime, location: string, origin: string, progress?: ChangeOptions["progress"]): Promise<Repository[]> {
+export async function fetchRepositories(runtime: Runtime, location: string, origin: string, fetching: Fetching = {}): Promise<Repository[]> {
   const found: Repository[] = [];
   const locations = new Set([location]);
   for (const next of locations) {
     const file = displayLocation(next);
-    const descriptor = parseDescriptor(decodeText(await readBytes(runtime, next, progress), file), next, file);
+    const descriptor = parseDescriptor(decodeText(await readBytes(runtime, next, fetching), file), next, file);
     const repositories = descriptor.repositories.map((nested) => locationIn(runtime, descriptor, nested, { file }));
     for (const nested of repositories) locations.add(nested);
     found.push({ ...descriptor, repositories, origin: next === location ? origin : "nested" });

@@ -29,6 +29,8 @@ export interface BundleRecord {
   readonly dataName: string;
   /** The locations under which features list it. */
   readonly listedAs?: readonly string[];
+  /** What a file in `deploy/` stands over, and the bundle returns to when that file goes. */
+  readonly beneath?: Pick<BundleRecord, "location" | "origin" | "revision">;
   /** Shipped features that were installed for it. */
   readonly features?: readonly string[];
 }

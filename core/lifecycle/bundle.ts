@@ -4,6 +4,7 @@ import type { Revision } from "../bundles/revision.ts";
 import type { ConfigReads } from "../config/watchers.ts";
 import { reviveProblem, type BundleRecord } from "../home/state.ts";
 import type { Load } from "../loader/load.ts";
+import type { Exports } from "../loader/namespaces.ts";
 import type { Activation } from "./activation.ts";
 
 export interface Prepared {
@@ -20,6 +21,10 @@ export class Slot {
   problems: readonly Problem[] = [];
   /** The world as it was at the last attempt; a waiting slot is tried again only in a newer one. */
   triedAt = -1;
+  /** Its entry module's top-level `await`, which a `prepare` gave up waiting for and the next one takes up. */
+  evaluation: Promise<Exports> | undefined;
+  /** Set until that has ended. */
+  loading: Promise<void> | undefined;
   readonly reads: ConfigReads = new Map();
   readonly watchedPids = new Set<string>();
   /** Shipped features that were installed for it. */
@@ -69,9 +74,15 @@ export class Bundle {
     return this.activation?.phase === "Active";
   }
 
+  /** A start that goes on in the background. */
+  get pendingStart(): Promise<void> | undefined {
+    return this.activation?.phase === "Starting" ? this.activation.settled : this.slot.loading;
+  }
+
   get state(): BundleState {
-    const { problems, failed, load } = this.slot;
+    const { problems, failed, load, loading } = this.slot;
     if (this.activation) return this.activation.phase;
+    if (loading) return "Starting";
     if (failed) return "Failure";
     if (problems.some(({ severity }) => severity === "error")) return "Waiting";
     return load.wiring.linked && problems.length === 0 ? "Resolved" : "Installed";

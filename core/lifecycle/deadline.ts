@@ -1,5 +1,8 @@
 import { Problem } from "../api/index.ts";
 
+/** After this long a start goes on in the background, unless the change depends on how it ends. */
+export const PATIENCE_MS = 300;
+
 /** Whether the work settled in time. It rejects if the work does. */
 export async function finishesWithin(milliseconds: number, work: unknown): Promise<boolean> {
   let timer: NodeJS.Timeout | undefined;

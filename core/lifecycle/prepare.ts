@@ -8,8 +8,13 @@ import { asProblem } from "../loader/stacks.ts";
 import type { Slot } from "./bundle.ts";
 import { kindsOfFiles, loneXmlRoot } from "./capabilities.ts";
 import { commonContext } from "./context.ts";
-import { withDeadline } from "./deadline.ts";
+import { finishesWithin, PATIENCE_MS, withDeadline } from "./deadline.ts";
 import type { Runtime } from "./runtime.ts";
+
+/** Nothing depends on how a first start ends, so the queue does not wait for a slow one. */
+type Occasion = "change" | "first start" | "check";
+
+const NEAR_MISS = /^(?!start$|routes$)(start|routes?|activate)$/i;
 
 function activatorPart(activator: Activator, file: string): Part[] {
   const wrong = (["prepare", "start", "stop"] as const).find((hook) => activator[hook] !== undefined && typeof activator[hook] !== "function");
@@ -45,7 +50,17 @@ function unrecognised(slot: Slot, root: XmlElement | undefined): Unmet {
   });
 }
 
-async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[]): Promise<Part[]> {
+/** Returns nothing if it goes on in the background, as `slot.evaluation`. */
+async function evaluate(runtime: Runtime, slot: Slot, occasion: Occasion, earlier: Promise<Exports> | undefined): Promise<Exports | undefined> {
+  const evaluation = earlier ?? withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, slot.load.module(slot.revision.activator!));
+  if (occasion !== "first start" || (await finishesWithin(PATIENCE_MS, evaluation))) return hooksOf(await evaluation);
+  slot.evaluation = evaluation;
+  return undefined;
+}
+
+async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[], occasion: Occasion): Promise<Part[]> {
+  const { evaluation } = slot;
+  slot.evaluation = undefined;
   const { load, revision, source } = slot;
   const provide = (capabilities: string[]): Promise<unknown> => runtime.host.provide(slot, capabilities);
   const parts: Part[] = [];
@@ -68,17 +83,22 @@ async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[
   load.wiring.link();
   if (revision.activator === undefined) return parts;
   if (!revision.shipped) await runtime.watchdog.start(runtime.settings.blockedThreshold);
-  const exports = hooksOf(await load.module(revision.activator));
+  const exports = await evaluate(runtime, slot, occasion, evaluation);
+  if (!exports) return [];
   if (!revision.shipped) await provide(Object.keys(exports).map((name) => `export:${name}`));
   for (const extender of revision.shipped ? [] : runtime.registry.references(Extender)) {
     const value = exports[extender.service.exportName];
     if (value !== undefined) take(extender.service.read(value, source), extender);
   }
-  return [...activatorPart(exports, source.display(revision.activator)), ...parts];
+  parts.unshift(...activatorPart(exports, source.display(revision.activator)));
+  const misspelt = parts.length === 0 && Object.keys(exports).find((name) => NEAR_MISS.test(name));
+  if (misspelt) slot.log.warn(`${slot.title} exports "${misspelt}", which nothing runs. A bundle that runs exports "start" or "routes".`);
+  return parts;
 }
 
 /** Sets `slot.prepared` unless something stands in the way. Returns all that was found, warnings too. */
-export async function prepare(runtime: Runtime, slot: Slot, checking = false): Promise<Problem[]> {
+export async function prepare(runtime: Runtime, slot: Slot, occasion: Occasion): Promise<Problem[]> {
+  const checking = occasion === "check";
   const found: Problem[] = [];
   const makers: ServiceReference[] = [];
   const parts: PreparedPart[] = [];
@@ -92,7 +112,7 @@ export async function prepare(runtime: Runtime, slot: Slot, checking = false): P
     module: (path) => slot.load.module(path),
   };
   const prepareAll = async (): Promise<void> => {
-    for (const part of await readParts(runtime, slot, makers)) parts.push(await part.prepare(ctx));
+    for (const part of await readParts(runtime, slot, makers, occasion)) parts.push(await part.prepare(ctx));
   };
   try {
     await withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, runAs(slot.load, runtime.settings.traceErrors, prepareAll));
@@ -102,7 +122,7 @@ export async function prepare(runtime: Runtime, slot: Slot, checking = false): P
   }
   const blocking = found.filter((problem) => problem.severity === "error" || isUnmet(problem));
   slot.problems = blocking.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right)));
-  slot.prepared = blocking.length === 0 || checking ? { parts, makers } : undefined;
+  slot.prepared = (blocking.length === 0 && !slot.evaluation) || checking ? { parts, makers } : undefined;
   for (const warning of found) if (!blocking.includes(warning)) slot.log.warn(warning);
   return found;
 }

@@ -15,6 +15,7 @@ import { Registry } from "../services/registry.ts";
 import { containerConfig, type Settings } from "../settings.ts";
 import { Bundle, Slot } from "./bundle.ts";
 import { ChangeQueue } from "./queue.ts";
+import { importersOf } from "./stopping.ts";
 
 /** The parts above the life cycle, which it calls back. */
 export interface RuntimeHost {
@@ -83,9 +84,24 @@ export class Runtime {
       cacheFolder: this.revisions.cacheFolder,
       console: consoleFor(this.logs.logger(loggerName, identity, true)),
       providersOf: (name) => this.slots().filter((slot) => slot.revision.name === name).map((slot) => slot.load),
+      isRetired: (own) => this.#isRetired(own),
       crash: (crashed, error) => this.host.crash(crashed, error),
     });
     return new Slot(record, load ?? fresh(), this.logs.logger(loggerName, identity));
+  }
+
+  /** Its modules are evaluated anew at the next start. */
+  renewLoad(slot: Slot): void {
+    slot.load.dispose();
+    [slot.load, slot.prepared] = [this.slotFor(slot.record).load, undefined];
+  }
+
+  /** Whether a user's code has no business running any more. During a change it may be releasing what it held. */
+  #isRetired(load: Load): boolean {
+    if (load.shipped || this.queue.running) return false;
+    const bundle = this.bundles.get(load.host.bundleId);
+    if (load.disposed || !bundle) return true;
+    return !bundle.activation && (bundle.slot.failed || !this.shouldRun(bundle.record)) && importersOf(this, load).length === 0;
   }
 
   /** As they will be once the staged change is in place. */
@@ -120,7 +136,7 @@ export class Runtime {
   }
 
   sweepRevisions(): void {
-    const inUse = [...this.bundles.values()].flatMap(({ record }) => [record.revision, record.previous, record.good, record.held?.revision]);
+    const inUse = [...this.bundles.values()].flatMap(({ record }) => [record.revision, record.previous, record.good, record.held?.revision, record.beneath?.revision]);
     try {
       this.revisions.sweep(new Set(inUse));
     } catch (error) {

@@ -3,13 +3,11 @@ import { asProblem } from "../loader/stacks.ts";
 import { candidatesFor, isBroken, unmetNeeds } from "../services/needs.ts";
 import { Activation } from "./activation.ts";
 import type { Bundle, Slot } from "./bundle.ts";
-import { finishesWithin } from "./deadline.ts";
+import { finishesWithin, PATIENCE_MS } from "./deadline.ts";
 import { prepare } from "./prepare.ts";
 import type { Runtime } from "./runtime.ts";
 import { closeActivation, stopBundles, withDependents } from "./stopping.ts";
 
-/** After this long a start goes on in the background, unless the change depends on how it ends. */
-const PATIENCE_MS = 300;
 const MAX_RETRY_FACTOR = 30;
 
 export interface SettleOptions {
@@ -67,7 +65,7 @@ async function runStart(runtime: Runtime, bundle: Bundle, activation: Activation
     slot.log[slot.record.shipped ? "debug" : "info"](`Started ${slot.title}`);
     runtime.announce("started", bundle);
   } catch (error) {
-    const stoppedByHand = error === aborter.signal.reason && (error as Error).name === "AbortError";
+    const stoppedByHand = aborter.signal.aborted && error === aborter.signal.reason && (error as Error).name === "AbortError";
     const problem = asProblem(error, "START_FAILED", `${slot.title} failed to start`);
     await closeActivation(runtime, bundle);
     slot.triedAt = stoppedByHand ? -1 : runtime.epoch;
@@ -77,15 +75,32 @@ async function runStart(runtime: Runtime, bundle: Bundle, activation: Activation
   }
 }
 
+function resumeWhenEvaluated(runtime: Runtime, slot: Slot): void {
+  slot.loading = Promise.allSettled([slot.evaluation]).then(() => {
+    [slot.loading, slot.triedAt] = [undefined, -1];
+    requestSettle(runtime);
+  });
+}
+
+/** Resolves once none of the chosen bundles is on its way to Active. Await it outside the queue. */
+export async function startsEnded(runtime: Runtime, chosen: (bundle: Bundle) => boolean): Promise<void> {
+  const starts = (): Promise<void>[] => [...runtime.bundles.values()].filter(chosen).flatMap(({ pendingStart }) => pendingStart ?? []);
+  while (starts().length > 0) {
+    await Promise.race(starts());
+    await runtime.queue.run(async () => undefined);
+  }
+}
+
 async function tryStart(runtime: Runtime, bundle: Bundle, awaited: boolean): Promise<void> {
   const { slot } = bundle;
   const known = slot.problems;
   if (!slot.prepared?.makers.every((maker) => runtime.registry.has(maker)) || slot.prepared.parts.some((part) => part.outdated?.())) {
     bundle.preparing = true;
     bundle.hooks++;
-    await prepare(runtime, slot);
+    await prepare(runtime, slot, awaited || slot.record.shipped ? "change" : "first start");
     bundle.hooks--;
     bundle.preparing = false;
+    if (slot.evaluation) return resumeWhenEvaluated(runtime, slot);
     if (slot.prepared) runtime.announce("resolved", bundle);
   }
   slot.triedAt = runtime.epoch;
@@ -118,7 +133,7 @@ export async function settle(runtime: Runtime, { first = [], awaited, onlyShippe
     const stopped = await stopBundles(runtime, unwanted);
     for (const bundle of new Set([...first, ...stopped, ...all])) {
       const { slot, record } = bundle;
-      if (bundle.activation || bundle.preparing || runtime.bundles.get(bundle.id) !== bundle || (onlyShipped && !record.shipped)) continue;
+      if (bundle.activation || bundle.preparing || slot.loading || runtime.bundles.get(bundle.id) !== bundle || (onlyShipped && !record.shipped)) continue;
       if (!runtime.shouldRun(record) && !slot.failed) [slot.problems, slot.triedAt] = [[], -1];
       else if (!slot.failed && slot.triedAt !== runtime.epoch) await tryStart(runtime, bundle, awaited?.(bundle) ?? false);
     }

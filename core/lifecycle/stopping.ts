@@ -62,10 +62,7 @@ export async function closeActivation(runtime: Runtime, bundle: Bundle): Promise
   const leftStrays = await bundle.activation!.close();
   bundle.activation = undefined;
   // Its module state may still count on a timer or server that has just been ended.
-  if (leftStrays && importersOf(runtime, slot.load).length === 0) {
-    slot.load.dispose();
-    [slot.load, slot.prepared] = [runtime.slotFor(slot.record).load, undefined];
-  }
+  if (leftStrays && importersOf(runtime, slot.load).length === 0) runtime.renewLoad(slot);
 }
 
 /** Stops the bundles and their dependents. Returns those that ran, in the order in which to start them again. */

@@ -114,7 +114,7 @@ class Transaction {
     try {
       for (const [bundle, slot] of replacements.filter(([, { record }]) => runtime.shouldRun(record))) {
         if (slot.load !== bundle.slot.load && slot.load.strays) slot.load.strays.postponed = [];
-        await prepare(runtime, slot);
+        await prepare(runtime, slot, "change");
         // Another bundle of the same change may yet register what is missing.
         const problems = slot.prepared && slots.size === 1 ? unmetByParts(runtime, slot) : slot.problems;
         if (problems.length > 0) throw summarise(problems, change.reasons?.get(slot.record.location));
@@ -138,6 +138,8 @@ class Transaction {
     const replaced = [...slots].flatMap(([id, slot]) => (bundles.has(id) && bundles.get(id)!.slot !== slot ? [bundles.get(id)!] : []));
     const reconfigured = pids.flatMap((pid) => configWatchers.of(pid).flatMap((watcher) => [...watcher.servicesOf(pid)]));
     const stopped = await stopBundles(runtime, [...replaced, ...usersOf(runtime, reconfigured)]);
+    // A restart shares the load of the slot that it replaces, and the stop may have used that up.
+    for (const slot of slots.values()) if (slot?.load.disposed) runtime.renewLoad(slot);
     for (const [id, slot] of slots) this.#place(id, slot);
     for (const record of amended) {
       const { slot } = bundles.get(record.id)!;

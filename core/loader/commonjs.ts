@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { dirname } from "node:path";
 import { compileFunction } from "node:vm";
-import { findPackage, isBare, isCommonJs, resolveWithin, splitSpecifier } from "./specifiers.ts";
+import { markNamespace } from "./namespaces.ts";
+import { findPackage, hasModuleTwin, isBare, isCommonJs, resolveWithin, splitSpecifier } from "./specifiers.ts";
 
 export interface CommonJsHost {
   readonly root: string;
@@ -51,6 +52,9 @@ export class CommonJsLoader {
       if (path.endsWith(".json")) return (module.exports = JSON.parse(source.trim()));
       const body = compileBody("function (exports, require, module, __filename, __dirname) {", source.replace(/^#!/, "//"), path, this.host.globals);
       body.call(module.exports, module.exports, require, module, path, dirname(path));
+      // It stands in for its ES module form, so an import must get the same default export.
+      const exported = module.exports as { __esModule?: unknown } | undefined;
+      if (exported?.__esModule && "default" in exported && hasModuleTwin(path)) markNamespace(exported);
       return module.exports;
     } catch (error) {
       this.#modules.delete(path);

@@ -4,6 +4,7 @@ import { isBuiltin } from "node:module";
 import { dirname, extname, join, relative } from "node:path";
 import type { BuildFailure, Message, Plugin } from "esbuild";
 import { decodeText, isInside, Problem, type Place } from "../api/index.ts";
+import { withCycleSafeWaits } from "./cycles.ts";
 import { findPackage, isBare, isCommonJs, resolveWithin, splitSpecifier } from "./specifiers.ts";
 
 export interface CompileRequest {
@@ -95,7 +96,7 @@ export async function compile(request: CompileRequest): Promise<Compiled> {
     });
     const textOf = (suffix: string): string => outputFiles.find(({ path }) => path.endsWith(suffix))!.text;
     // Another bundle's exports are a namespace already: wrapping them again would hide their default export.
-    const code = textOf(".js").replace("var __toESM = ", "var __toESM = (mod, node) => __host.isNamespace(mod) ? mod : __wrapCommonJs(mod, node), __wrapCommonJs = ");
+    const code = withCycleSafeWaits(textOf(".js")).replace("var __toESM = ", "var __toESM = (mod, node) => __host.isNamespace(mod) ? mod : __wrapCommonJs(mod, node), __wrapCommonJs = ");
     return { code, map: textOf(".map"), imports: [...imports].map(([specifier, lazy]) => ({ specifier, lazy })) };
   } catch (error) {
     throw (error as BuildFailure).errors ? problemOf((error as BuildFailure).errors, request) : error;

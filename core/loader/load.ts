@@ -7,6 +7,7 @@ import { publicEntries, unlistedEntry } from "../bundles/entries.ts";
 import type { Revision } from "../bundles/revision.ts";
 import { codeOf, type Code } from "./code-cache.ts";
 import { CommonJsLoader, compileBody } from "./commonjs.ts";
+import { cycleSafeInitialiser } from "./cycles.ts";
 import { asNamespace, isNamespace, later, markNamespace, type Exports } from "./namespaces.ts";
 import { isCommonJs, SHIPPED_SCOPE, splitSpecifier } from "./specifiers.ts";
 import { nameScript, setOwner, type CodeOwner } from "./stacks.ts";
@@ -17,10 +18,9 @@ export interface LoadHost extends WiringRules {
   readonly source: api.BundleSource;
   readonly cacheFolder: string;
   readonly console: Console;
+  isRetired(load: Load): boolean;
   crash(load: Load, error: unknown): void;
 }
-
-const API = markNamespace({ ...api });
 
 /** One evaluation of a revision: its wires, its modules, and what they left running. */
 export class Load implements CodeOwner {
@@ -29,7 +29,14 @@ export class Load implements CodeOwner {
   readonly version: string;
   readonly shipped: boolean;
   readonly crash = (error: unknown): void => this.host.crash(this, error);
+  /** What its modules have described so far. */
+  readonly configurations = new Map<string, api.ConfigDescription>();
   strays: Strays | undefined;
+  disposed = false;
+  readonly #api = markNamespace({
+    ...api,
+    configuration: (description: api.ConfigDescription) => this.configurations.set(description.pid, description) && description,
+  });
   readonly #script: string;
   readonly #modules = new Map<string, Exports>();
   readonly #libraries = new Map<string, unknown>();
@@ -42,7 +49,7 @@ export class Load implements CodeOwner {
   constructor(readonly revision: Revision, readonly host: LoadHost) {
     ({ root: this.root, version: this.version, shipped: this.shipped } = revision);
     this.wiring = new Wiring(revision, host);
-    this.strays = revision.activator === undefined ? undefined : new Strays(this.crash);
+    this.strays = revision.activator === undefined ? undefined : this.#newStrays();
     this.#script = nameScript(revision.name);
   }
 
@@ -60,6 +67,7 @@ export class Load implements CodeOwner {
   }
 
   dispose(): void {
+    this.disposed = true;
     this.strays?.clear();
     setOwner(this.#script, undefined);
   }
@@ -68,7 +76,7 @@ export class Load implements CodeOwner {
   async compile(modules: readonly string[] = []): Promise<string[]> {
     const unknown = modules.filter((path) => !this.#extraEntries.has(path));
     for (const path of unknown) this.#extraEntries.add(path);
-    if (unknown.length > 0) this.strays ??= new Strays(this.crash);
+    if (unknown.length > 0) this.strays ??= this.#newStrays();
     if (!this.#code || unknown.length > 0) {
       const { activator, peers } = this.revision;
       const shared = [...this.#publicEntries.values()].filter((path) => this.#needsCompiler(path));
@@ -128,6 +136,10 @@ export class Load implements CodeOwner {
     return (this.#commonJs ??= new CommonJsLoader({ root: this.root, outside, globals: this.#globals, requireOutside: (specifier) => this.#require(specifier) }));
   }
 
+  #newStrays(): Strays {
+    return new Strays(this.crash, () => this.host.isRetired(this));
+  }
+
   #needsCompiler(path: string): boolean {
     return isScript(path) && (this.revision.activator !== undefined || this.shipped || !isCommonJs(join(this.root, path)));
   }
@@ -144,8 +156,9 @@ export class Load implements CodeOwner {
   }
 
   #require(specifier: string): unknown {
-    if (specifier === "caravanserai") return API;
+    if (specifier === "caravanserai") return this.#api;
     if (/^(node:)?timers$/.test(specifier)) return { ...process.getBuiltinModule("timers"), ...this.strays?.timerFunctions };
+    if (/^(node:)?timers\/promises$/.test(specifier) && this.strays && !this.shipped) return this.strays.promisedTimers;
     if (isBuiltin(specifier)) return process.getBuiltinModule(specifier);
     if (this.#isShippedLibrary(specifier)) return this.#libraries.get(specifier) ?? createRequire(import.meta.url)(specifier);
     const { name, subpath } = splitSpecifier(specifier);
@@ -164,8 +177,15 @@ export class Load implements CodeOwner {
       }
       const { name, subpath } = splitSpecifier(specifier);
       if (lazy && !this.wiring.wires.get(name)?.provider) continue;
-      const provider = this.wiring.providerOf(name);
-      const entry = provider.#entryFor(subpath);
+      let provider: Load;
+      let entry: string;
+      try {
+        provider = this.wiring.providerOf(name);
+        entry = provider.#entryFor(subpath);
+      } catch {
+        // It may belong to an entry that nobody imports. If it is used, it throws then.
+        continue;
+      }
       if (provider.#needsCompiler(entry) && !(lazy && (provider.shipped || trail.includes(provider)))) await provider.module(entry, trail);
     }
   }
@@ -175,6 +195,7 @@ export class Load implements CodeOwner {
     let loaders = {};
     const host = {
       isNamespace,
+      initialise: cycleSafeInitialiser(),
       publish: (published: object) => (loaders = published),
       require: (specifier: string) => this.#require(specifier),
       importLater: (specifier: string) => later(() => this.import(specifier)),

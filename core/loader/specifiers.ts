@@ -36,6 +36,13 @@ function packageType(folder: string): unknown {
   return dirname(folder) === folder ? undefined : packageType(dirname(folder));
 }
 
+/** Whether the file's package has an ES module form as well. */
+export function hasModuleTwin(path: string): boolean {
+  const [folder, manifest] = [dirname(path), join(dirname(path), "package.json")];
+  const { name, exports = "" } = existsSync(manifest) ? (JSON.parse(readFileSync(manifest, "utf8").trim()) as { name?: string; exports?: unknown }) : {};
+  return name === undefined && folder !== path ? hasModuleTwin(folder) : /"(import|require)":/.test(JSON.stringify(exports));
+}
+
 /** Whether a file can be run as it is, with no compiler. */
 export function isCommonJs(path: string): boolean {
   return !/\.(mjs|[cm]?ts|tsx)$/.test(path) && (!path.endsWith(".js") || packageType(dirname(path)) !== "module");

@@ -1,5 +1,6 @@
 // Timers and servers that a bundle makes without asking its scope. They are noted, so that a stop can end them.
 import type { Server, Socket } from "node:net";
+import promisedTimers from "node:timers/promises";
 import { promisify } from "node:util";
 
 type Callback = (...values: unknown[]) => unknown;
@@ -14,6 +15,7 @@ export class Strays {
   readonly #timers = new Map<Timer, "interval" | "timeout">();
   readonly #servers = new Map<Server, Set<Socket>>();
   #pruneAt = 1024;
+  #clears = 0;
 
   /** They stand in for the globals of the same names in the bundle's code. */
   readonly timerFunctions = {
@@ -23,7 +25,7 @@ export class Strays {
         this.#run(callback, timer, values);
       }, delay);
       return this.#note(timer, "timeout");
-    }, { [promisify.custom]: promisify(setTimeout) }),
+    }, { [promisify.custom]: (...values: Parameters<typeof promisedTimers.setTimeout>) => this.promisedTimers.setTimeout(...values) }),
     setInterval: (callback: Callback, delay?: number, ...values: unknown[]): Timer => {
       const timer: Timer = setInterval(() => this.#run(callback, timer, values), delay);
       return this.#note(timer, "interval");
@@ -32,7 +34,18 @@ export class Strays {
     clearInterval: (timer: Timer): void => this.#forget(timer),
   };
 
-  constructor(readonly crash: (error: unknown) => void) {}
+  /** Stands in for `node:timers/promises`, so that a loop around a sleep ends with its bundle. */
+  readonly promisedTimers = {
+    ...promisedTimers,
+    setTimeout: (...values: Parameters<typeof promisedTimers.setTimeout>): Promise<unknown> => {
+      const clears = this.#clears;
+      return promisedTimers.setTimeout(...values).then((value) => (clears === this.#clears && !this.isRetired() ? value : new Promise(() => undefined)));
+    },
+    setInterval: (...values: Parameters<typeof promisedTimers.setInterval>): AsyncIterable<unknown> => this.#untilCleared(promisedTimers.setInterval(...values)),
+  };
+
+  /** `isRetired` catches the timers that work in flight makes after the stop. */
+  constructor(readonly crash: (error: unknown) => void, readonly isRetired: () => boolean) {}
 
   noteServer(server: Server): void {
     if (this.#servers.has(server)) return;
@@ -53,12 +66,22 @@ export class Strays {
       server.close(() => undefined);
       for (const socket of sockets) socket.destroy();
     }
+    this.#clears++;
     this.#timers.clear();
     this.#servers.clear();
     return { any: timers.length + left.length > 0, left };
   }
 
+  async *#untilCleared(ticks: AsyncIterable<unknown>): AsyncIterable<unknown> {
+    const clears = this.#clears;
+    for await (const tick of ticks) {
+      if (clears !== this.#clears || this.isRetired()) return;
+      yield tick;
+    }
+  }
+
   #run(callback: Callback, timer: Timer, values: unknown[]): void {
+    if (this.isRetired()) return this.#forget(timer);
     runningTimerOf = this.crash;
     try {
       const result = callback.apply(timer, values);

@@ -92,7 +92,7 @@ export class Wiring {
       const versions = this.#others(name).map(({ version }) => version);
       const present = versions.length > 0 ? `only ${versions.join(", ")} is installed` : "no bundle of that name is installed";
       const specifier = range === "*" || /[[(]/.test(range) ? name : `${name}@${range}`;
-      const hint = name.startsWith(SHIPPED_SCOPE) ? "Install the feature that holds it; features:list shows them." : `Copy it into deploy/, or run: install npm:${specifier}`;
+      const hint = name.startsWith(SHIPPED_SCOPE) ? "Install the feature that holds it; features:list shows them." : `Copy it into deploy/, or run: install ${/[\s|<>]/.test(specifier) ? `"npm:${specifier}"` : `npm:${specifier}`}`;
       throw missing(`${name}${range === "*" ? "" : ` ${range}`} is needed by ${this.#title}, but ${present}.`, hint);
     }
     try {

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { pino as Pino } from "pino";
 import { choice, configuration, explain, integer, isProblem, LOG_LEVELS, messageOf, readOptions, size } from "../api/index.ts";
-import type { Home, LogEntry, Logger, LogLevel, LogMethod, Values } from "../api/index.ts";
+import type { Home, LogEntry, Logger, LogLevel, LogMethod, Place, Values } from "../api/index.ts";
 import { stackOf } from "../loader/stacks.ts";
 import { product } from "../product.ts";
 import { jsonLine, textLine } from "./layout.ts";
@@ -21,7 +21,14 @@ export const logConfig = configuration({
     maxFiles: integer({ default: 10, min: 1, doc: "How many rolled files are kept." }),
     bufferSize: integer({ default: 2000, min: 1, doc: "How many entries log:display can show." }),
   },
+  check: loggerLevels,
 });
+
+function loggerLevels(values: object, at?: (key: string) => Place): [string, LogLevel][] {
+  const others = Object.entries(values).filter(([key]) => !Object.hasOwn(logConfig.options, key)) as [string, string][];
+  const options = Object.fromEntries(others.filter(([key]) => key.startsWith("level.")).map(([key]) => [key, levelOption]));
+  return Object.entries(readOptions(options, others, { subject: "etc/log.cfg", at })).map(([key, level]) => [key.slice("level.".length), level]);
+}
 
 export const CONTAINER_IDENTITY: LogEntry["bundle"] = { id: 0, name: "caravanserai", version: product.version };
 const MAX_MESSAGE_LENGTH = 65_536;
@@ -43,10 +50,7 @@ export class Log {
   }
 
   configure(values: Values<typeof logConfig.options>): void {
-    const others = Object.entries(values).filter(([key]) => !Object.hasOwn(logConfig.options, key)) as [string, string][];
-    const levelOptions = Object.fromEntries(others.filter(([key]) => key.startsWith("level.")).map(([key]) => [key, levelOption]));
-    const levels = readOptions(levelOptions, others, { subject: "etc/log.cfg", at: { file: "etc/log.cfg" } });
-    this.#levels = new Map([["ROOT", values.level], ...Object.entries(levels).map(([key, level]) => [key.slice("level.".length), level] as const)]);
+    this.#levels = new Map([["ROOT", values.level], ...loggerLevels(values)]);
     this.#layout = values.format === "json" ? jsonLine : textLine;
     this.#bufferSize = values.bufferSize;
     this.file.limits = values;
@@ -94,13 +98,17 @@ export class Log {
   #read(call: unknown[]): Pick<LogEntry, "message" | "stack" | "fields"> {
     const [first] = call;
     if (call.length === 1 && typeof first === "string") return { message: this.#safe(first) };
+    // pino would drop the error in `log.error("It failed", error)`.
+    if (call.length === 2 && typeof first === "string" && !first.includes("%") && call[1] instanceof Error) return this.#read([call[1], first]);
     const error = first instanceof Error ? first : (first as { err?: unknown } | undefined)?.err;
     this.#pino ??= (createRequire(import.meta.url)("pino") as typeof Pino)(
       { base: null, timestamp: false, formatters: { level: () => ({ pinoLevel: 0 }) }, serializers: { err: () => undefined } },
       { write: (line) => (this.#serialised = line) },
     );
     this.#pino.info(...(call as [object, string]));
-    const hide = (key: string, value: unknown): unknown => (typeof value === "string" ? this.masker.maskValue(value, isSecretKey(key)) : value);
+    const hide = (key: string, value: unknown): unknown => (
+      typeof value === "string" || (typeof value === "number" && isSecretKey(key)) ? this.masker.maskValue(String(value), isSecretKey(key)) : value
+    );
     const { msg, pinoLevel: _, ...fields } = JSON.parse(this.#serialised, (key, value) => (key === "msg" ? value : hide(key, value))) as Record<string, unknown>;
     const stated = error === undefined || msg !== messageOf(error) ? String(msg ?? "") : "";
     const message = isProblem(error) || (error !== undefined && !stated) ? [stated, explain(error)].filter(Boolean).join(": ") : stated;

@@ -18,7 +18,7 @@ export class Masker {
   }
 
   mask(text: string): string {
-    let masked = text.replaceAll(URL_PASSWORD, `$1${MASK}@`).replaceAll(SECRET_ASSIGNMENT, `$1${MASK}`);
+    let masked = text.replaceAll(URL_PASSWORD, `$1${MASK}@`).replaceAll(SECRET_ASSIGNMENT, (all, key: string) => key + (all[key.length] === '"' ? `"${MASK}"` : MASK));
     for (const secret of this.#secrets) masked = masked.replaceAll(secret, MASK);
     return masked;
   }

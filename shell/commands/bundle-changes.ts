@@ -35,8 +35,8 @@ export function bundleChangeCommands(container: Container): Command[] {
       summary: "Installs bundles, all or none.",
       arguments: { locations: list({ doc: "Each a path, or a file:, http(s): or npm:name@range location.", required: true, complete: FILES }) },
       options: { start: flag({ doc: "Starts them too.", short: "s" }), startLevel: integer({ doc: "Their start level.", short: "l", min: 1 }), force },
-      async run({ locations, start, startLevel }, { cwd, progress }) {
-        const ids = await admin.install(locations, { start, level: startLevel, cwd, progress });
+      async run({ locations, start, startLevel }, { cwd, progress, signal }) {
+        const ids = await admin.install(locations, { start, level: startLevel, cwd, progress, signal });
         return { ids, attention: start ? attention(container, ids) : [] };
       },
       render: (result) => [`Bundle ID${result.ids.length > 1 ? "s" : ""}: ${result.ids.join(", ")}`, renderAttention(result.attention)].join("\n"),
@@ -72,9 +72,9 @@ export function bundleChangeCommands(container: Container): Command[] {
       summary: "Reads a bundle's location again. If the new revision does not start, the old one runs on.",
       arguments: { bundle: select.one, location: text({ doc: "Another location to read from now on.", complete: FILES }) },
       options: { refresh: flag({ doc: "Then refreshes every bundle that could be wired anew.", short: "r" }), force },
-      async run({ bundle, location, refresh }, { cwd, progress }) {
+      async run({ bundle, location, refresh }, { cwd, progress, signal }) {
         const { id } = select.single(bundle);
-        await admin.update(id, { location, cwd, progress });
+        await admin.update(id, { location, cwd, progress, signal });
         if (refresh) await admin.refresh();
         return attention(container, [id]);
       },

@@ -81,7 +81,7 @@ export function featureCommands(container: Container): Command[] {
         upgrade: flag({ doc: "Replaces the installed version.", short: "u" }),
         noAutoStart: flag({ doc: "Leaves the new bundles stopped.", short: "s" }),
       },
-      run: ({ features, simulate, upgrade, noAutoStart }, { cwd, progress }) => admin.install(features, { dryRun: simulate, upgrade, start: !noAutoStart, cwd, progress }),
+      run: ({ features, simulate, upgrade, noAutoStart }, { cwd, progress, signal }) => admin.install(features, { dryRun: simulate, upgrade, start: !noAutoStart, cwd, progress, signal }),
       render(steps, values) {
         const added = admin.list().filter(({ name, version }) => !values.simulate && steps.some(({ subject }) => subject === `${name}/${version}`));
         const waiting = attention(container, [...new Set(added.flatMap(({ bundleIds }) => bundleIds))]);

@@ -11,7 +11,7 @@ export function repositoryCommands({ features }: Container): Command[] {
       summary: "Registers a features descriptor.",
       arguments: { location: text({ doc: "A path, or a file: or http(s): location.", required: true, complete: FILES }) },
       options: { install: flag({ doc: "Installs all its features.", short: "i" }) },
-      run: ({ location, install }, { cwd, progress }) => features.addRepository(location, { install, cwd, progress }),
+      run: ({ location, install }, { cwd, progress, signal }) => features.addRepository(location, { install, cwd, progress, signal }),
       render: ({ name, location }) => `Added ${name} from ${location}`,
     }),
     command({
@@ -29,7 +29,7 @@ export function repositoryCommands({ features }: Container): Command[] {
       aliases: ["features:refreshUrl"],
       summary: "Reads features descriptors again.",
       arguments: { repository: text({ doc: "Its name or location; all by default.", complete }) },
-      run: ({ repository }, { cwd, progress }) => features.refreshRepository(repository, { cwd, progress }),
+      run: ({ repository }, { cwd, progress, signal }) => features.refreshRepository(repository, { cwd, progress, signal }),
     }),
     command({
       name: "feature:repo-remove",
