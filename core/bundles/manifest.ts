@@ -65,7 +65,7 @@ export function readManifest(bytes: Uint8Array, file: string, fallbackName: stri
   };
   if (!isRecord(manifest)) return refuse("", "A package.json holds one object.");
   const textOf = (owner: Record<string, unknown>, key: string): string | undefined =>
-    owner[key] === undefined || typeof owner[key] === "string" ? owner[key] : refuse(key, `"${key}" must be text.`);
+    owner[key] == null || typeof owner[key] === "string" ? (owner[key] ?? undefined) : refuse(key, `"${key}" must be text.`);
   const recordOf = (key: string): Record<string, unknown> => {
     const value = manifest[key] ?? {};
     return isRecord(value) ? value : refuse(key, `"${key}" must be an object.`);

@@ -146,8 +146,8 @@ export class DeployFolder implements DeployAdmin {
     const location = locationOfPath(this.runtime, path);
     const bundle = this.reconciler.bundleAt(location);
     const info = bundle && this.runtime.describe(bundle);
-    const step = this.reconciler.fetches.of(location)?.step;
-    const failure = step ? new Unmet("FETCH_PENDING", { message: `${step}.` }) : this.reconciler.failures.get(location)?.problem;
+    const step = this.reconciler.fetches.of(location)?.step ?? (this.scanner.isEmpty(path) ? "It is empty, and is read once it has content" : undefined);
+    const failure = step ? new Unmet("FILE_PENDING", { message: `${step}.`, severity: "warning" }) : this.reconciler.failures.get(location)?.problem;
     const problems = failure ? [failure] : bundle?.record.held ? info!.update!.problems : (info?.problems ?? []);
     return { name: basename(path), bundleId: bundle?.id, problems, state: problems.length === 0 ? "deployed" : problems.every(isUnmet) ? "waiting" : "failed" };
   }

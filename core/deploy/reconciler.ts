@@ -19,6 +19,10 @@ import { locationOfPath, type Found, type Scan } from "./scanner.ts";
 /** What another file's arrival or removal may cure. */
 const CURABLE = new Set(["BUNDLE_DUPLICATE", "FEATURE_UNKNOWN", "LOCATION_UNREADABLE", "MODULE_NOT_FOUND", "PLACEHOLDER_INVALID", "CONFIG_DUPLICATE"]);
 
+/** An update may want a port or a path that another file of the same release gives up a moment later. */
+const COLLISION = /_CONFLICT|_IN_USE|EADDRINUSE/;
+const SAME_RELEASE_MS = 5000;
+
 interface Failure {
   readonly id: string;
   readonly signature: string | undefined;
@@ -30,9 +34,13 @@ export class Reconciler {
   readonly failures = new Map<string, Failure>();
   readonly fetches: Fetches;
   readonly #configSeen = new Map<string, string>();
+  /** When an update collided, by location. */
+  readonly #collided = new Map<string, number>();
   #present: ReadonlySet<string> = new Set();
   /** Whether something has come or gone that may cure a failure. */
   #changed = false;
+  /** When a bundle was last updated or removed. */
+  #freedAt = 0;
 
   /** `reconcileAgain` repeats the latest pass in its turn. */
   constructor(readonly runtime: Runtime, readonly features: Features, reconcileAgain: () => Promise<void>) {
@@ -55,13 +63,20 @@ export class Reconciler {
     await this.#removeGone(gone);
     while (this.#changed) {
       this.#changed = false;
-      for (const found of sorted) if (CURABLE.has(this.failures.get(found.location)?.problem.code ?? "")) await this.#attempt(found);
+      for (const found of sorted) if (this.#mayBeCured(found.location)) await this.#attempt(found);
     }
+  }
+
+  #mayBeCured(location: string): boolean {
+    const collidedAt = this.#collided.get(location);
+    if (collidedAt === undefined) return CURABLE.has(this.failures.get(location)?.problem.code ?? "");
+    return this.#freedAt > collidedAt && this.#freedAt - collidedAt < SAME_RELEASE_MS;
   }
 
   async #attempt(found: Found): Promise<void> {
     const { location, id, kind, artifact } = found;
     if (this.fetches.of(location)) return;
+    this.#collided.delete(location);
     await this.fetches.run(found, async (fetching) => {
       try {
         await (kind === "config" ? this.#configure(found) : kind === "descriptor" ? this.#describe(found, fetching) : this.#deploy(found, fetching));
@@ -168,7 +183,8 @@ export class Reconciler {
     const takesOver = origin !== "deploy" && oldLocation !== location;
     const tie = takesOver ? { location, origin: "deploy" as const, beneath: { location: oldLocation, origin, revision: oldRevision } } : { location };
     const record = { ...bundle.record, ...tie, started: started || takesOver || (changed && origin === "deploy") };
-    await updateBundle(runtime, bundle, record, revision.id, { ledger }).catch((error: Problem) => {
+    await updateBundle(runtime, bundle, record, revision.id, { ledger }).then(() => (this.#freedAt = performance.now()), (error: Problem) => {
+      if (COLLISION.test(`${error.code} ${error.message}`)) this.#collided.set(location, performance.now());
       bundle.slot.record = { ...bundle.record, ...tie };
       this.#markSeen(location, error.code === "CHANGE_FAILED" ? "" : revision.id);
       if (error.code === "CHANGE_FAILED") throw error;
@@ -210,6 +226,7 @@ export class Reconciler {
         ledger: { seen: Object.fromEntries(Object.entries(runtime.ledger.seen).filter(([location]) => !forgotten.includes(location))) },
         force: true,
       });
+      this.#freedAt = performance.now();
     }).catch((error: unknown) => this.#reportRemoval(error));
   }
 }

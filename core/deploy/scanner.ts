@@ -67,9 +67,14 @@ export class Scanner {
     const all = [...new Set(paths)].map((path) => this.#read(path, quietMs) ?? path);
     const found = all.filter((entry) => typeof entry !== "string");
     this.#known = new Map(found.map((entry) => [entry.path, entry]));
-    // An empty file is one that is about to be written.
-    const ready = found.filter(({ artifact, kind }) => artifact?.size !== 0 || kind === "config");
+    const ready = found.filter(({ path }) => !this.isEmpty(path));
     return { ready, present: new Set(paths.map((path) => locationOfPath(this.runtime, path))), unsettled: found.length < all.length };
+  }
+
+  /** At the last scan. An empty file is one that is about to be written. */
+  isEmpty(path: string): boolean {
+    const found = this.#known.get(path);
+    return found?.artifact?.size === 0 && found.kind !== "config";
   }
 
   #looksCutShort(path: string): boolean {

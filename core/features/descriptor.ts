@@ -159,7 +159,8 @@ export function looksLikeDescriptor(source: string, file: string): boolean {
 }
 
 export function parseDescriptor(source: string, location: string, file: string): Descriptor {
-  const root = source.trimStart().startsWith("{") ? fromJson("features", parseJson(source, file), (word) => placeInJson(source, file, word)) : fromXml(parseXml(source, file));
+  const isJson = /\.json$/i.test(file) || source.trimStart().startsWith("{");
+  const root = isJson ? fromJson("features", parseJson(source, file), (word) => placeInJson(source, file, word)) : fromXml(parseXml(source, file));
   if (root.tag !== "features") throw new Problem("DESCRIPTOR_INVALID", { at: root.at, message: `A features descriptor has the root <features>, not <${root.tag}>.` });
   const { name } = read(root, { name: plain }, ["repository", "feature"]);
   const features = named(root, "feature").map(readFeature);

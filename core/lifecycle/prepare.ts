@@ -14,7 +14,7 @@ import type { Runtime } from "./runtime.ts";
 /** Nothing depends on how a first start ends, so the queue does not wait for a slow one. */
 type Occasion = "change" | "first start" | "check";
 
-const NEAR_MISS = /^(?!start$|routes$)(start|routes?|activate)$/i;
+const NEAR_MISS = /^(start|routes?|activate)$/i;
 
 function activatorPart(activator: Activator, file: string): Part[] {
   const wrong = (["prepare", "start", "stop"] as const).find((hook) => activator[hook] !== undefined && typeof activator[hook] !== "function");

@@ -119,7 +119,7 @@ export class Runtime {
     return [...this.bundles.values()].sort((left, right) => left.record.level - right.record.level || left.id - right.id);
   }
 
-  dataFolderOf(record: BundleRecord): string {
+  dataFolderOf(record: Pick<BundleRecord, "dataName">): string {
     return join(this.home.data, "bundles", record.dataName);
   }
 

@@ -1,4 +1,5 @@
 // Works out the slots that a change needs, without touching what runs.
+import { existsSync } from "node:fs";
 import { Problem, type PlanStep } from "../api/index.ts";
 import type { FileChanges } from "../home/file-changes.ts";
 import type { BundleRecord, Ledger } from "../home/state.ts";
@@ -82,7 +83,7 @@ export function stage(runtime: Runtime, change: Change, changedPids: readonly st
     const { name, version } = runtime.revisions.get(record.revision, record.location);
     // By name, so that a bundle that comes back finds its data. A version beside another has its own.
     const plain = name.replaceAll(/[^\w.@-]|^\./gu, (character) => (character === "/" ? "+" : `%${character.codePointAt(0)!.toString(16)}`));
-    const dataName = taken.has(plain) ? `${plain}@${version}` : plain;
+    const dataName = taken.has(plain) || existsSync(runtime.dataFolderOf({ dataName: `${plain}@${version}` })) ? `${plain}@${version}` : plain;
     taken.add(dataName);
     return runtime.slotFor({ ...record, id: runtime.nextId + index, dataName });
   });

@@ -141,6 +141,10 @@ class Transaction {
     // A restart shares the load of the slot that it replaces, and the stop may have used that up.
     for (const slot of slots.values()) if (slot?.load.disposed) runtime.renewLoad(slot);
     for (const [id, slot] of slots) this.#place(id, slot);
+    // What failed may have wanted a port or a name that has just been freed, as when a file is renamed.
+    if (replaced.some((bundle) => !bundles.has(bundle.id) && !bundle.record.shipped && this.#ran.has(bundle))) {
+      for (const { slot } of bundles.values()) if (slot.failed && slot.problems[0]!.code !== "BUNDLE_CRASHED") [slot.problems, slot.triedAt] = [[], -1];
+    }
     for (const record of amended) {
       const { slot } = bundles.get(record.id)!;
       this.#recordsBefore.set(slot, slot.record);

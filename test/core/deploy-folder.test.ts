@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { appendFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { appendFileSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { temporaryFolder, until, writeFiles } from "../support/index.ts";
+import { freePort, rejection, temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { app, noting, tarball, useContainers } from "./support.ts";
 
 const orders = (items) => (items.length === 0 ? [[]] : items.flatMap((item) => orders(items.filter((other) => other !== item)).map((rest) => [item, ...rest])));
@@ -61,6 +61,35 @@ describe("the deploy folder", () => {
     await until(() => notes.at(-1) === "two");
     writeFiles(box.home, { "etc/app.cfg": "end = !" });
     await until(() => notes.at(-1) === "two!");
+  });
+
+  const listening = (port) => `import { once } from "node:events"; import { createServer } from "node:net";
+    export async function start(ctx) { const server = createServer().listen(${port}, "127.0.0.1"); await once(server, "listening"); ctx.onStop(() => server.close()); }`;
+
+  it("hands a port on to the renamed file, and to an update that is read before the one that frees it", async () => {
+    const [first, second] = [await freePort(), await freePort()];
+    const box = await start({ etc: { "serai.cfg": "retryDelay = 1h" } });
+    await box.deploy("old.ts", listening(first));
+    await box.deploy("a.ts", listening(second));
+    renameSync(join(box.home, "deploy/old.ts"), join(box.home, "deploy/b.ts"));
+    await box.container.deploy.sync();
+    expect(box.states()).to.deep.equal({ a: "Active", b: "Active" });
+    writeFiles(box.home, { "deploy/a.ts": listening(first), "deploy/b.ts": noting("b") });
+    await box.container.deploy.sync();
+    expect(box.container.deploy.files().map(({ state }) => state)).to.deep.equal(["deployed", "deployed"]);
+  });
+
+  it("says that an empty file waits for its content", async () => {
+    expect((await rejection((await start()).deploy("a.xml", ""))).message).to.include("It is empty");
+  });
+
+  it("finds the data of a version that came beside another, when it comes back alone", async () => {
+    const box = await start();
+    const version = (number) => app("app", number, "export const start = (ctx) => note(ctx.dataFolder);");
+    for (const number of ["1.0.0", "2.0.0"]) await box.deploy(number, version(number));
+    for (const number of ["1.0.0", "2.0.0"]) await box.undeploy(number);
+    await box.deploy("2.0.0", version("2.0.0"));
+    expect(notes[2]).to.equal(notes[1]).and.not.to.equal(notes[0]);
   });
 
   const files = {
