@@ -36,9 +36,7 @@ export class Features {
 
   /** The shipped bundles that may be installed on demand, which open no port of their own. */
   onDemandLocations(): Set<string> {
-    const shipped = offersOf(shippedRepositories());
-    const selected = solve(shipped, shipped.filter(({ capabilities }) => capabilities.length > 0).map(({ name }) => ({ name, range: "*" })));
-    return new Set(selected.flatMap(({ feature }) => feature.bundles.map(({ location }) => location)));
+    return new Set(onDemandFeatures().flatMap(({ bundles }) => bundles.map(({ location }) => location)));
   }
 
   /** Fetches, then makes the change in its turn. `wishOf` is asked both times, since the ledger may change in between. */
@@ -59,7 +57,10 @@ export class Features {
     const news = needed.flatMap(([, feature]) => (feature && !slot.features.has(feature.name) ? [feature.name] : []));
     if (news.length > 0) {
       const before = this.installed();
-      const known = new Set(before.map(({ feature }) => feature.name));
+      // A feature that a configuration file has just asked for is selected before its bundles are there.
+      const present = new Set([...runtime.bundles.values()].map(({ record }) => record.location));
+      const known = new Set(before.filter(({ feature }) => feature.bundles.every(({ location }) => !location.startsWith("serai:") || present.has(location)))
+        .map(({ feature }) => feature.name));
       for (const name of news) slot.features.add(name);
       if (!news.every((name) => known.has(name))) {
         const { change } = await new Planner(runtime).plan(runtime.ledger, before);
@@ -138,10 +139,14 @@ export class Features {
   }
 }
 
-function featureFor(capability: string): Offer | undefined {
+/** Those with capabilities, and what they need. Any other may open a port. */
+function onDemandFeatures(): Offer[] {
   const shipped = offersOf(shippedRepositories());
-  if (!capability.startsWith("bundle:")) return shipped.find(({ capabilities }) => capabilities.includes(capability));
-  // A feature without capabilities may open a port, so an import alone does not install it.
+  return solve(shipped, shipped.filter(({ capabilities }) => capabilities.length > 0).map(({ name }) => ({ name, range: "*" }))).map(({ feature }) => feature);
+}
+
+function featureFor(capability: string): Offer | undefined {
+  if (!capability.startsWith("bundle:")) return offersOf(shippedRepositories()).find(({ capabilities }) => capabilities.includes(capability));
   const location = capability.replace(`bundle:${SHIPPED_SCOPE}`, "serai:");
-  return shipped.find(({ bundles, capabilities }) => capabilities.length > 0 && bundles.some((bundle) => bundle.location === location));
+  return onDemandFeatures().find(({ bundles }) => bundles.some((bundle) => bundle.location === location));
 }

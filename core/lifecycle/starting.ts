@@ -71,6 +71,8 @@ async function runStart(runtime: Runtime, bundle: Bundle, activation: Activation
     slot.triedAt = stoppedByHand ? -1 : runtime.epoch;
     if (stoppedByHand) return;
     setProblems(runtime, bundle, [problem], known);
+    // However long an outage lasts, its end should be noticed soon.
+    if ((error as Error | undefined)?.name === "Outage") bundle.retry.count = 0;
     if (slot.failed) retryLater(runtime, bundle);
   }
 }

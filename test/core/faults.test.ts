@@ -81,6 +81,14 @@ describe("faulty bundles", () => {
     expect(notes[4] - notes[3]).to.be.above(150);
   });
 
+  it("retries a start that met an outage at a steady pace", async () => {
+    const box = await start({ etc: { "serai.cfg": "retryDelay = 40ms" } });
+    const source = 'let tries = 0; export function start() { if (++tries < 30) throw Object.assign(new Error("down"), { name: "Outage" }); }';
+    await box.deploy("a.ts", source).catch(() => undefined);
+    // Doubling intervals would add up to more than the wait allows.
+    await until(() => box.bundle("a").state === "Active");
+  });
+
   it("names a bundle that never lets go of the thread", async () => {
     const home = quietHome({ "etc/serai.cfg": "blockedThreshold = 200ms", "deploy/spinner.ts": "export function start() { setTimeout(() => { for (;;); }, 10); }" });
     const server = spawnServer(home);
