@@ -7,6 +7,7 @@ import { follow } from "./trace.ts";
 import { snapshotLines } from "./views.ts";
 
 const MAX_TESTED_STEPS = 1000;
+const SOURCES_THAT_REPLY = /^(jetty|netty4?-http|undertow|servlet|platform-http|restlet|rest):/;
 
 function readHeaders(words: readonly string[]): Record<string, string> {
   return Object.fromEntries(words.map((word) => {
@@ -87,14 +88,19 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
         body: text({ doc: "The body." }),
         headers: list({ doc: "Headers, each as NAME=VALUE." }),
       },
-      options: { context: text({ ...scope.context, short: "c" }) },
-      async run({ body, headers, ...names }) {
+      options: {
+        context: text({ ...scope.context, short: "c" }),
+        reply: flag({ doc: "Asks for a reply, so queues are asked for one too. This is the default where the source is HTTP.", short: "r" }),
+      },
+      async run({ body, headers, reply, ...names }) {
         const routes = selectNamed(admin, names);
         if (routes.length !== 1) throw new Problem("ROUTE_UNKNOWN", { message: `${routes.length} routes match "${names.route}".`, hint: "Name one." });
         const steps: Snapshot[] = [];
         let skipped = 0;
-        const keep = (snapshot: Snapshot): unknown => (steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++);
-        const error = await admin.enter(selectorOf(routes[0]!), { body, headers: readHeaders(headers) }, keep).then(() => undefined, (failure: unknown) => {
+        const keep = (snapshot: Snapshot): void => void (steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++);
+        const pattern = reply || SOURCES_THAT_REPLY.test(routes[0]!.from) ? "InOut" : "InOnly";
+        const entered = admin.enter(selectorOf(routes[0]!), { body, headers: readHeaders(headers) }, pattern, keep);
+        const error = await entered.then(() => undefined, (failure: unknown) => {
           if (steps.length === 0) throw failure;
           return messageOf(failure);
         });

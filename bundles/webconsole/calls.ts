@@ -31,6 +31,8 @@ function refused(message: string, hint?: string): Problem {
   return new Problem("SIGN_IN_REFUSED", { message, hint });
 }
 
+const sessionEnded = (): Problem => refused("The session has ended. Sign in again.");
+
 /** Answers `POST /api/NAME`: sign-in, and the shell of each session. What a caller may do is the shell's to decide. */
 export class Calls {
   readonly #ctx: BundleContext;
@@ -55,7 +57,7 @@ export class Calls {
     try {
       if (params.name === "sign-in") return replyJson(response, { result: await this.#signIn(fields, request.socket.remoteAddress ?? "") });
       const session = this.#sessionOf(request);
-      if (!session) throw refused("The session has ended. Sign in again.");
+      if (!session) throw sessionEnded();
       session.running++;
       await this.#serve(params.name!, fields, session, response).finally(() => {
         session.running--;
@@ -121,11 +123,11 @@ export class Calls {
 /** `AbortSignal.any` would leave a trace of each request on the session's signal. */
 function abortedWith(ending: AbortSignal, response: ServerResponse): AbortSignal {
   const controller = new AbortController();
-  const abort = (): void => controller.abort();
-  ending.addEventListener("abort", abort);
+  const end = (): void => controller.abort(sessionEnded());
+  ending.addEventListener("abort", end);
   response.once("close", () => {
-    ending.removeEventListener("abort", abort);
-    abort();
+    ending.removeEventListener("abort", end);
+    controller.abort();
   });
   return controller.signal;
 }

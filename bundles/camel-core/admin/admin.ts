@@ -93,12 +93,12 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
     trace: (selector, listener) => watching(watch.tracers, { selector, listener }),
     onEvent: (listener) => watching(watch.listeners, listener),
     failures: (selector) => watch.failures.filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
-    async enter(selector, request, listener) {
+    async enter(selector, request, pattern, listener) {
       const [route] = routesOf(selector);
       if (route?.state !== "Started" || route.deployment.paused) {
         throw new Problem("ROUTE_UNKNOWN", { message: `The route "${selector.routeId}" is not running.`, hint: "Start or resume it first." });
       }
-      const x = exchangeOf(request, "InOut");
+      const x = exchangeOf(request, pattern);
       const end = watching(watch.tracers, { selector: {}, listener, correlationId: x.correlationId });
       try {
         return await run(x, (entering) => route.call(entering));

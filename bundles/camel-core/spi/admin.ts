@@ -151,7 +151,7 @@ export interface CamelAdmin {
   /** Sends to any endpoint, as the context would (by default one that knows the endpoint). Rejects on failure. */
   send(uri: string, request: Request, how?: { readonly contextId?: string; readonly pattern?: "InOnly" | "InOut" }): Promise<Reply>;
   /** Runs a message through the first route that matches, as if its source had taken it, and tells of its steps in every route. */
-  enter(selector: RouteSelector, request: Request, listener: (snapshot: Snapshot) => void): Promise<Reply>;
+  enter(selector: RouteSelector, request: Request, pattern: "InOnly" | "InOut", listener: (snapshot: Snapshot) => void): Promise<Reply>;
   onEvent(listener: (event: RouteEvent) => void): () => void;
 }
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { href } from "../address.ts";
-import type { ParkedFile, Queue } from "../data.ts";
+import type { ParkedFile, Queue, RouteRow } from "../data.ts";
 import { moment, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action } from "../parts/action.tsx";
@@ -8,7 +8,6 @@ import { Failures } from "../parts/failures.tsx";
 import { Card, Empty, Loaded, Page } from "../parts/layout.tsx";
 import { Messages } from "../parts/messages.tsx";
 import { Table, type Column } from "../parts/table.tsx";
-import { announceChange } from "../server.ts";
 
 const FILE_COLUMNS: readonly Column<ParkedFile>[] = [
   { title: "Parked", show: (file) => moment(file.parkedAt), kind: "muted" },
@@ -22,6 +21,7 @@ const FILE_COLUMNS: readonly Column<ParkedFile>[] = [
 export function DeadLetters(): VNode {
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
   const parked = useCommand<ParkedFile[]>(["file:parked"], { every: 5000 }).data ?? [];
+  const routes = useCommand<RouteRow[]>(["camel:route-list"], { every: 5000 }).data;
   const filled = queues.data?.filter(({ takesDeadLetters, depth }) => takesDeadLetters && depth > 0) ?? [];
   return (
     <Page title="Dead letters" about="What could not be delivered, with its cause. Mend the cause, then retry.">
@@ -36,9 +36,7 @@ export function DeadLetters(): VNode {
         </Card>
       )}
       {parked.length > 0 && <Card title="Parked files"><Table rows={parked} rowKey={(file) => file.id} columns={FILE_COLUMNS} empty="" /></Card>}
-      <Card title="Latest failures in routes" actions={<button type="button" onClick={announceChange}>Refresh</button>}>
-        <Failures version={filled.reduce((sum, { depth }) => sum + depth, parked.length)} />
-      </Card>
+      {routes && <Card title="Latest failures in routes"><Failures count={routes.reduce((sum, { failed }) => sum + failed, 0)} /></Card>}
     </Page>
   );
 }

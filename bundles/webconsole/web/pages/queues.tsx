@@ -14,7 +14,9 @@ export const QUEUE_COLUMNS: readonly Column<Queue>[] = [
   {
     title: "Queue",
     value: (row) => row.name,
-    show: (row) => <><a href={href("queues", "queue", row.name)}>{row.name}</a> {row.state === "paused" && <State is="paused" />}</>,
+    show: ({ name, state }) => name.startsWith("temp-queue://")
+      ? <span class="muted">{name}</span>
+      : <><a href={href("queues", "queue", name)}>{name}</a> {state === "paused" && <State is={state} />}</>,
     kind: "wide",
   },
   { title: "Messages", value: (row) => row.depth, kind: "number" },
@@ -67,7 +69,7 @@ function QueueList({ tab }: { tab: string | undefined }): VNode {
 }
 
 function QueuePage({ name }: { name: string }): VNode {
-  const listed = useCommand<Queue[]>(["activemq:queues", "--long", "--", name.replace(/^temp-queue:\/\//, "")]);
+  const listed = useCommand<Queue[]>(["activemq:queues", "--long", "--", name]);
   const consumers = useCommand<AnyRow[]>(["activemq:consumers", "--", name]);
   const queue = listed.data?.find((one) => one.name === name);
   const [verb, past] = queue?.state === "paused" ? ["Resume", "Resumed"] : ["Pause", "Paused"];

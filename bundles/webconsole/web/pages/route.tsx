@@ -39,7 +39,7 @@ function Workbench({ route, tab }: { route: RouteDetail; tab: string }): VNode {
         <Tabs current={TABS.get(tab)!} tabs={[...TABS].map(([name, title]) => [title, href("routes", contextId, id, name)])} />
         {tab === "test" && <TestMessage route={route} onFollow={follow} />}
         {tab === "trace" && <Tracer route={route} onFollow={follow} />}
-        {tab === "failures" && <Failures names={[id, contextId]} version={failed + handled} />}
+        {tab === "failures" && <Failures names={[id, contextId]} count={failed + handled} />}
         {tab === "source" && <Source names={[id, contextId]} />}
         {steps.length > 0 && <Journey steps={steps} index={index} onChoose={(next) => setFollowed({ tab, steps, index: next })} />}
       </Card>

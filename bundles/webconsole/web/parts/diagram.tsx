@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { RouteDetail, Step } from "../data.ts";
 import { count, detailsOf, milliseconds } from "../format.ts";
 
@@ -33,8 +34,10 @@ function Box({ step, marks }: { step: Step; marks: Marks }): VNode {
 }
 
 /** A branch's own column already shows what belongs to it. */
-function unfolded(branch: Step): Step[] {
-  return ["when", "otherwise"].includes(branch.kind) ? [{ ...branch, steps: [] }, ...branch.steps] : [branch];
+function Branch({ branch, marks }: { branch: Step; marks: Marks }): VNode {
+  const steps = ["when", "otherwise"].includes(branch.kind) ? [{ ...branch, steps: [] }, ...branch.steps] : [branch];
+  const taken = branch.steps.some(({ id }) => marks.passed.has(id));
+  return <li><Sequence steps={steps} marks={taken ? { ...marks, passed: new Set([...marks.passed, branch.id]) } : marks} /></li>;
 }
 
 function Sequence({ steps, marks }: { steps: readonly Step[]; marks: Marks }): VNode {
@@ -46,7 +49,7 @@ function Sequence({ steps, marks }: { steps: readonly Step[]; marks: Marks }): V
             <div class="block">
               <Box step={step} marks={marks} />
               {BRANCHING.has(step.kind)
-                ? <ul class="branches">{step.steps.map((branch) => <li><Sequence steps={unfolded(branch)} marks={marks} /></li>)}</ul>
+                ? <ul class="branches">{step.steps.map((branch) => <Branch branch={branch} marks={marks} />)}</ul>
                 : <Sequence steps={step.steps} marks={marks} />}
             </div>
           )}
@@ -60,8 +63,10 @@ export function Diagram({ route, marks }: { route: RouteDetail; marks: Marks }):
   const { from, at, statistics: { total }, steps } = route;
   const source: Step = { id: "from", kind: "from", label: `from[${from}]`, at, total, failed: 0, steps: [] };
   const aside = steps.filter(({ kind }) => ASIDE.has(kind));
+  const canvas = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => void (canvas.current!.scrollLeft = (canvas.current!.scrollWidth - canvas.current!.clientWidth) / 2), []);
   return (
-    <div class="canvas" tabIndex={0} role="group" aria-label="Diagram">
+    <div ref={canvas} class="canvas" tabIndex={0} role="group" aria-label="Diagram">
       <div class="diagram"><Sequence steps={[source, ...steps.filter((step) => !aside.includes(step)), ...aside]} marks={marks} /></div>
     </div>
   );

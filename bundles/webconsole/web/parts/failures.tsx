@@ -3,16 +3,20 @@ import { href } from "../address.ts";
 import type { Failure } from "../data.ts";
 import { moment } from "../format.ts";
 import { useReading } from "../live.ts";
+import { announceChange } from "../server.ts";
 import { useRefusal } from "../session.ts";
 import { SnapshotView } from "./journey.tsx";
 import { Empty, Loaded } from "./layout.tsx";
 
-/** The latest exchanges that failed, in one route or in all. They are read again when `version` changes. */
-export function Failures({ names = [], version }: { names?: readonly string[]; version: unknown }): VNode {
+const SHOWN_FAILURES = 20;
+
+/** The latest exchanges that failed, in one route or in all. The list follows `count` until it is full, and then holds still for its reader. */
+export function Failures({ names = [], count }: { names?: readonly string[]; count: number }): VNode {
   const refusal = useRefusal("camel:failures");
-  const failures = useReading<Failure[]>(refusal ? undefined : ["camel:failures", "--", ...names], version);
+  const words = ["camel:failures", `--count=${SHOWN_FAILURES}`, "--", ...names];
+  const failures = useReading<Failure[]>(refusal ? undefined : words, Math.min(count, SHOWN_FAILURES));
   if (refusal) return <Empty title="Failures are hidden">They hold messages, and reading those {refusal.toLowerCase()}.</Empty>;
-  return (
+  const list = (
     <Loaded live={failures} feature="camel-core">
       {(all) => all.length === 0 ? <Empty title="No exchange has failed" /> : all.toReversed().map((failure) => (
         <details class="message" key={`${failure.exchangeId} ${failure.time}`}>
@@ -29,4 +33,6 @@ export function Failures({ names = [], version }: { names?: readonly string[]; v
       ))}
     </Loaded>
   );
+  const refresh = <div class="toolbar"><span class="muted">The latest {SHOWN_FAILURES}</span><button type="button" class="end" onClick={announceChange}>Refresh</button></div>;
+  return <>{failures.data?.length === SHOWN_FAILURES && refresh}{list}</>;
 }

@@ -32,7 +32,8 @@ function Change({ before, after }: Omit<Difference, "name">): VNode {
 }
 
 export function SnapshotView({ step, earlier = step }: { step: Snapshot; earlier?: Snapshot }): VNode {
-  const headers = headersOf(step, earlier);
+  const changed = ({ before, after }: Difference): number => Number(before !== after);
+  const headers = headersOf(step, earlier).sort((one, other) => changed(other) - changed(one));
   return (
     <div class="snapshot">
       {step.error && <p class="alert bad">{step.error}</p>}

@@ -34,8 +34,8 @@ export function TestMessage({ route, onFollow }: Props): VNode {
   };
   return (
     <form class="padded" onSubmit={send}>
-      <Field label="Body"><textarea name="body" rows={3} spellcheck={false} /></Field>
-      <Field label="Headers"><textarea name="headers" rows={2} spellcheck={false} placeholder="name=value, one a line" /></Field>
+      <Field label="Body"><textarea name="body" rows={2} spellcheck={false} /></Field>
+      <Field label="Headers"><textarea name="headers" rows={1} spellcheck={false} placeholder="name=value, one a line" /></Field>
       <Alert problem={problem} />
       <div class="actions">
         <button class="primary" disabled={refusal !== undefined} aria-busy={busy} title={refusal}>Send and trace</button>
