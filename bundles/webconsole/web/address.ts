@@ -18,7 +18,7 @@ function segmentsNow(): string[] {
 }
 
 export function useAddress(): string[] {
-  const [, setHash] = useState(location.hash);
-  useEvent(window, "hashchange", () => setHash(location.hash));
+  const [, redraw] = useState({});
+  useEvent(window, "hashchange", () => redraw({}));
   return segmentsNow();
 }
