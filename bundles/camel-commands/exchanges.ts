@@ -97,7 +97,7 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
         if (routes.length !== 1) throw new Problem("ROUTE_UNKNOWN", { message: `${routes.length} routes match "${names.route}".`, hint: "Name one." });
         const steps: Snapshot[] = [];
         let skipped = 0;
-        const keep = (snapshot: Snapshot): void => void (steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++);
+        const keep = (snapshot: Snapshot): number => (steps.length < MAX_TESTED_STEPS ? steps.push(snapshot) : skipped++);
         const pattern = reply || SOURCES_THAT_REPLY.test(routes[0]!.from) ? "InOut" : "InOnly";
         const entered = admin.enter(selectorOf(routes[0]!), { body, headers: readHeaders(headers) }, pattern, keep);
         const error = await entered.then(() => undefined, (failure: unknown) => {
