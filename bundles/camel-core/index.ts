@@ -21,4 +21,5 @@ export { beginTransaction } from "./runtime/transaction.ts";
 export { builtInClass } from "./beans/built-in-classes.ts";
 export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";
 export type { IdempotentRepository } from "./state/keys.ts";
+export * from "./state/storable.ts";
 export { stepState, type StepState } from "./state/store.ts";

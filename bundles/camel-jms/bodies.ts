@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { messageOf } from "caravanserai";
 import { isTextType, NO_BODY, plainValue, type Body, type Value } from "caravanserai/activemq-broker";
-import { isLazyBody, javaError } from "caravanserai/camel-core";
+import { fromStorable, isLazyBody, javaError, toStorable } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import type { Settings } from "./options.ts";
 
@@ -46,7 +46,7 @@ function toStream(body: unknown, original: Body | undefined): Body | undefined {
 function toValue(body: unknown, settings: Settings): Body {
   if (settings.objectMessageSerializationDefered) return { kind: "value", data: body };
   try {
-    return { kind: "value", data: structuredClone(body) };
+    return { kind: "value", data: structuredClone(toStorable(body)) };
   } catch (error) {
     throw badFormat(`The body cannot be sent as a message: ${messageOf(error)} Marshal it first.`, error);
   }
@@ -94,7 +94,7 @@ export function readBody(body: Body, settings: Settings): unknown {
     case "text": return body.data.toString();
     case "map":
     case "stream": return plainValue(body.data);
-    case "value": return settings.objectMessageSerializationDefered ? body.data : structuredClone(body.data);
+    case "value": return settings.objectMessageSerializationDefered ? body.data : fromStorable(structuredClone(body.data));
     default: return settings.copyMessageOnSend ? Buffer.from(body.data) : body.data;
   }
 }

@@ -107,6 +107,14 @@ describe("jms: on the embedded broker", () => {
       expect(probe.shared).to.equal(probe.sent);
     });
 
+    it("keeps every digit of an object's numbers", async () => {
+      const json = '{"amount":1234567890.1234567890123,"lines":[9007199254740993]}';
+      await box.deploy("flow.ts", routes('from("direct:exact").unmarshal("json").to("jms:exact"), from("jms:exact").marshal("json").to("mock:exact")'));
+      await box.request("direct:exact", { body: json });
+      await until(() => box.mock("exact").received.length > 0);
+      expect(String(box.mock("exact").received[0].body)).to.equal(json);
+    });
+
     it("copies bytes unless told not to", async () => {
       for (const copy of [true, false]) {
         const body = Buffer.from("before");
