@@ -3,7 +3,7 @@ import { invalidFrame } from "./common.ts";
 import { ClassicConnection } from "./v091/connection.ts";
 import type { Topology } from "./v091/topology.ts";
 
-const [CLASSIC, SASL, QPID] = ["AMQP\0\0\x09\x01", "AMQP\x03\x01\0\0", "AMQP\x01\x01\0\x0a"];
+const [CLASSIC, PLAIN, SASL, QPID] = ["AMQP\0\0\x09\x01", "AMQP\0\x01\0\0", "AMQP\x03\x01\0\0", "AMQP\x01\x01\0\x0a"];
 
 /** Reads a client's first eight bytes, and hands the connection to the version that they name. */
 export class Greeting implements WireHandler {
@@ -21,6 +21,7 @@ export class Greeting implements WireHandler {
     if (buffer.length - start < 8) return -8;
     const header = buffer.toString("latin1", start, start + 8);
     if (header === CLASSIC) this.#version = new ClassicConnection(this.#wire, this.#topology);
+    else if (header === PLAIN || header === SASL) this.#wire.hold(this.#openModern(header === SASL));
     else this.#turnAway(header);
     return start + 8;
   }
@@ -35,6 +36,11 @@ export class Greeting implements WireHandler {
 
   closed(orderly: boolean): void {
     this.#version?.closed(orderly);
+  }
+
+  async #openModern(sasl: boolean): Promise<void> {
+    const { ModernConnection } = await import("./v10/connection.ts");
+    if (this.#wire.open) this.#version = new ModernConnection(this.#wire, this.#topology.broker, sasl);
   }
 
   // The answer has room for one version. Qpid's 0-10 client falls back to the one that it is given.

@@ -84,7 +84,7 @@ export async function mqttPair(port, { persistent }) {
 }
 
 /** Messages a second: sends for `ms` with `inFlight` unconfirmed, and counts until the last one is received and confirmed. */
-function measure(pair, inFlight, ms) {
+export function measure(pair, inFlight, ms) {
   const start = performance.now();
   let [sent, confirmed, received] = [0, 0, 0];
   return new Promise((resolve, reject) => {

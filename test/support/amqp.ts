@@ -1,4 +1,5 @@
 import { connect } from "amqplib";
+import rhea from "rhea";
 import { until } from "./index.ts";
 
 /** An amqplib connection with one confirm channel, and shorthands. `errors` collects what closed its channels. */
@@ -29,5 +30,37 @@ export async function amqpClient(url, options) {
       return (await until(() => errors[known], "a refusal")).code;
     },
     close: () => model.close().catch(() => undefined),
+  };
+}
+
+/** An AMQP 1.0 connection of rhea's. Its receivers collect into `messages` and settle nothing by themselves. */
+export async function rheaClient(port, options = {}) {
+  const container = rhea.create_container().on("error", () => undefined).on("disconnected", () => undefined);
+  const connection = container.connect({ host: "127.0.0.1", port, reconnect: false, tcp_no_delay: true, ...options });
+  const opened = (endpoint, kind) => new Promise((resolve, reject) => {
+    endpoint.on(`${kind}_error`, () => reject(endpoint.error)).on("disconnected", ({ error }) => reject(error ?? new Error("Disconnected")));
+    endpoint.on(`${kind}_open`, () => setImmediate(resolve, endpoint));
+  });
+  await opened(connection, "connection");
+  return {
+    connection,
+    async sender(target, more) {
+      const link = await opened(connection.open_sender({ target, ...more }), "sender");
+      const waiting = new Map();
+      for (const outcome of ["accepted", "rejected"]) link.on(outcome, ({ delivery }) => waiting.get(delivery)?.(delivery.remote_state.error));
+      const post = (message) => new Promise((resolve, reject) => waiting.set(link.send(message), (error) => (error ? reject(error) : resolve())));
+      return Object.assign(link, { post });
+    },
+    receiver(source, more) {
+      const link = Object.assign(connection.open_receiver({ source, autoaccept: false, ...more }), { messages: [] });
+      link.on("message", ({ message, delivery }) => link.messages.push(Object.assign(message, { delivery })));
+      link.next = () => until(() => link.messages.shift(), "an AMQP 1.0 message");
+      return opened(link, "receiver");
+    },
+    async close() {
+      if (!connection.is_open()) return;
+      connection.close();
+      await until(() => !connection.is_remote_open());
+    },
   };
 }

@@ -1,0 +1,60 @@
+// AMQP 0-9-1, ours and Debian's RabbitMQ (a durable classic queue), each in its own process, with amqplib over loopback: persistent 1 KB
+// messages from one producer with 100 unconfirmed to one consumer that acknowledges each, at most 1,000 between them. CPU is the broker's
+// user and system time. The median of five runs of 1 s in turns, after 2 s of warm-up.
+import { readFileSync } from "node:fs";
+import { startRabbitMq } from "../interop/peers/rabbitmq.ts";
+import { amqpClient } from "../support/amqp.ts";
+import { startBrokerProcess } from "../support/broker.ts";
+import { measure } from "./lean-clients.ts";
+
+const BODY = Buffer.alloc(1024, "x");
+const MICROSECONDS_A_TICK = 10_000;
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+function cpuTime(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
+  return (Number(user) + Number(system)) * MICROSECONDS_A_TICK;
+}
+
+async function contender(port, pid) {
+  const [producer, consumer] = [await amqpClient(port), await amqpClient(port)];
+  const confirmed = (error) => (error ? producer.model.emit("close") : pair.confirmed(1));
+  const pair = {
+    confirms: true, sockets: [producer.model, consumer.model], sent: 0, runs: [],
+    send(count) {
+      pair.sent += count;
+      for (let index = 0; index < count; index++) producer.channel.sendToQueue("bench", BODY, { persistent: true }, confirmed);
+    },
+    async run(ms) {
+      const [sent, cpu] = [pair.sent, cpuTime(pid)];
+      const rate = await measure(pair, 100, ms);
+      return { rate, cpu: (cpuTime(pid) - cpu) / (pair.sent - sent) };
+    },
+    close: () => Promise.all([producer.close(), consumer.close()]),
+  };
+  await consumer.channel.assertQueue("bench", { durable: true });
+  await consumer.channel.prefetch(1000);
+  await consumer.channel.consume("bench", (message) => {
+    consumer.channel.ack(message);
+    pair.received(1);
+  });
+  return pair;
+}
+
+export default async function* rows() {
+  const [server, rabbit] = await Promise.all([startBrokerProcess({ features: ["broker-amqp"], connectors: { amqp: "amqp" } }), startRabbitMq()]);
+  try {
+    const pairs = [await contender(server.ports.amqp, server.pid), await contender(rabbit.port, rabbit.pid)];
+    for (const pair of pairs) await pair.run(2000);
+    for (let run = 0; run < 5; run++) for (const pair of pairs) pair.runs.push(await pair.run(1000));
+    for (const pair of pairs) await pair.close();
+    const row = (figure) => {
+      const [ours, value] = pairs.map(({ runs }) => median(runs.map((run) => run[figure])));
+      return { ours, peer: { name: "RabbitMQ", value } };
+    };
+    yield { name: "AMQP 0-9-1, durable, 100 in flight", unit: "messages/s", ...row("rate"), target: { ratio: 1.5 } };
+    yield { name: "AMQP 0-9-1, durable, 100 in flight: the broker's CPU", unit: "µs/message", ...row("cpu"), lowerIsBetter: true, target: { ratio: 2 } };
+  } finally {
+    await Promise.all([server.stop(), rabbit.end()]);
+  }
+}
