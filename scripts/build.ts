@@ -51,7 +51,16 @@ async function buildBundle(name: string): Promise<void> {
   for (const asset of assets) cpSync(join(source, asset), join(target, asset), { recursive: true });
   const flat = { outdir: target, entryNames: "[name]" };
   if (workers.length > 0) await build({ ...forNode, ...flat, entryPoints: workers.map((path) => join(source, path)) });
-  if (browser.length > 0) await build({ ...flat, entryPoints: browser.map((path) => join(source, path)), bundle: true, format: "esm", minify: true, target: "es2022" });
+  if (browser.length > 0) await buildForBrowser(browser.map((path) => join(source, path)), target);
+}
+
+/** The libraries are compiled in, so their licences go beside the result. */
+async function buildForBrowser(entryPoints: string[], outdir: string): Promise<void> {
+  const forBrowser = { absWorkingDir: root, bundle: true, format: "esm", minify: true, target: "es2022", metafile: true } as const;
+  const { metafile } = await build({ ...forBrowser, entryPoints, outdir, entryNames: "[name]" });
+  const libraries = new Set(Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  const licences = [...libraries].map((folder) => `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(join(root, folder, "LICENSE"), "utf8")}`);
+  writeFileSync(join(outdir, "LICENSES.txt"), licences.join("\n\n"));
 }
 
 mkdirSync(join(dist, "bundles"), { recursive: true });

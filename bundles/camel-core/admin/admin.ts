@@ -23,6 +23,7 @@ function routeInfo(route: Route): RouteInfo {
   const { id, contextId, definition, state, outage, startedAt, root } = route;
   return {
     id, contextId, state, outage, startedAt, bundleId: route.deployment.bundle.id, description: definition.description ?? "",
+    meanMs: route.completed + root.failed > 0 ? route.milliseconds / (route.completed + root.failed) : undefined,
     from: root.label.slice("from[".length, -1), at: definition.at, statistics: statisticsOf([route]),
   };
 }
@@ -87,7 +88,7 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
       for (const route of action === "stop" ? routes.reverse().sort((first, second) => isCalled(first) - isCalled(second)) : routes) await route.control(action);
     },
     resetStatistics(selector) {
-      for (const route of routesOf(selector)) reset(Object.assign(route, { completed: 0, handled: 0, redeliveries: 0 }).root);
+      for (const route of routesOf(selector)) reset(Object.assign(route, { completed: 0, handled: 0, redeliveries: 0, milliseconds: 0 }).root);
     },
     time: () => watching(watch.timers, {}),
     trace: (selector, listener) => watching(watch.tracers, { selector, listener }),

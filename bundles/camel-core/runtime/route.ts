@@ -102,8 +102,9 @@ export class Route {
   }
 
   #leave(x: Message, caller: Route | undefined, visit: Message["visit"], started: number, standsFor: number): undefined {
-    if (standsFor > 0) this.#recordTime(performance.now() - started, standsFor, caller);
-    if (caller === undefined) {
+    const outermost = visit === undefined;
+    if (standsFor > 0) this.#recordTime(performance.now() - started, standsFor, outermost);
+    if (outermost) {
       traffic.ended++;
       if (x.exception !== undefined) traffic.failed++;
     }
@@ -113,9 +114,9 @@ export class Route {
     x.visit = visit;
   }
 
-  #recordTime(elapsed: number, standsFor: number, caller: Route | undefined): void {
+  #recordTime(elapsed: number, standsFor: number, outermost: boolean): void {
     this.milliseconds += elapsed * standsFor;
-    if (caller === undefined) traffic.milliseconds += elapsed * standsFor;
+    if (outermost) traffic.milliseconds += elapsed * standsFor;
     this.#timingStride = Math.ceil(Math.min(LONGEST_TIMING_STRIDE, TIMING_GAP_MS / elapsed));
   }
 

@@ -48,6 +48,8 @@ export interface RouteInfo {
   readonly outage: string | undefined;
   /** Milliseconds since 1970. */
   readonly startedAt: number | undefined;
+  /** The mean time of an exchange, from samples that are always taken. */
+  readonly meanMs: number | undefined;
   readonly statistics: Statistics;
 }
 

@@ -38,7 +38,8 @@ export interface RouteDetail {
   at?: Place;
   state: string;
   outage?: string;
-  statistics: Record<"total" | "completed" | "failed" | "handled" | "redeliveries" | "inflight", number> & { timing?: { mean: number } };
+  meanMs?: number;
+  statistics: Record<"total" | "completed" | "failed" | "handled" | "redeliveries" | "inflight", number>;
   steps: Step[];
 }
 

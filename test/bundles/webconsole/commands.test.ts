@@ -56,6 +56,22 @@ describe("the commands behind the console", () => {
     await box.undeploy("t.xml");
   });
 
+  it("counts each message of a real source once for the overview, and gives its route a mean time", async () => {
+    await box.deploy("m.xml", routesXml(
+      routeXml("jms:queue:measured", toXml("direct:inner") + toXml("mock:measured"), "outer"),
+      routeXml("direct:inner", "<delay><constant>5</constant></delay>"),
+    ));
+    const total = async () => (await result("metrics:list", "serai_exchanges_total"))[0].value;
+    const before = await total();
+    await box.exec("activemq:send -n 3 measured x");
+    const [{ meanMs }] = await until(async () => {
+      const routes = await result("camel:route-info", "outer");
+      return routes[0].statistics.completed === 3 && routes;
+    });
+    expect((await total()) - before).to.equal(3);
+    expect(meanMs).to.be.above(0);
+  });
+
   it("pages through a queue, with and without a selector", async () => {
     for (let index = 0; index < 7; index++) await box.exec(`activemq:send -p odd=${index % 2} paged message-${index}`);
     const bodies = async (...options) => (await result("activemq:browse", "paged", ...options)).map(({ body }) => body);

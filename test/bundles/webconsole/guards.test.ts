@@ -142,6 +142,23 @@ describe("the console's settings", () => {
     expect((await box.api("session", {}, { ...headers, Origin: `http://127.0.0.1:${box.port}` })).status).to.equal(403);
   });
 
+  it("is installed, edited through itself and uninstalled in a running container, with health on its port", async () => {
+    box = await startConsole({ features: [] });
+    await box.exec("feature:install webconsole");
+    expect((await call(`${box.url}health/live`)).status).to.equal(200);
+    const ada = await box.signIn("ada");
+    await ada.invoke("config:set", "webconsole", "allowedHosts", "ops.example");
+    await until(async () => (await call(box.url, { headers: { Host: "ops.example" } })).status === 200);
+    expect((await ada.api("session")).status).to.equal(401);
+    const { headers } = await box.signIn("ada");
+    const tail = await fetch(`${box.url}api/execute`, { method: "POST", headers: { ...headers, "Content-Type": "application/json" }, body: '{"line":"log:tail"}' });
+    const reader = tail.body.getReader();
+    expect(Buffer.from((await reader.read()).value).toString()).to.include("INFO");
+    await box.exec("feature:uninstall webconsole");
+    await until(async () => (await reader.read()).done);
+    await until(() => call(box.url).then(() => false, () => true));
+  });
+
   it("ends a session that lies idle", async () => {
     box = await startConsole({ settings: "idleTimeout = 50ms", features: ["webconsole"] });
     const ada = await box.signIn("ada");

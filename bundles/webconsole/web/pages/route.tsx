@@ -62,12 +62,12 @@ export function RoutePage({ context, id, tab = "" }: { context: string; id: stri
   return (
     <Page title={id} parent={["Routes", href("routes")]} state={route?.outage ? "Paused" : route?.state} about={about} actions={actions}>
       <Loaded live={{ ...found, data: route }} feature="camel-core">
-        {({ outage, statistics: { total, completed, failed, handled, redeliveries, inflight, timing } }) => (
+        {({ outage, meanMs, statistics: { total, completed, failed, handled, redeliveries, inflight } }) => (
           <>
             {outage && <p class="alert warn">{outage}</p>}
             <Figures of={[
               ["Total", count(total)], ["Completed", count(completed)], ["Failed", count(failed), failed > 0], ["Failures handled", count(handled)],
-              ["Redeliveries", count(redeliveries)], ["In flight", count(inflight)], ["Mean time", timing ? milliseconds(timing.mean) : "–"],
+              ["Redeliveries", count(redeliveries)], ["In flight", count(inflight)], ["Mean time", meanMs ? milliseconds(meanMs) : "–"],
             ]} />
             <Workbench route={route!} tab={TABS.has(tab) ? tab : "test"} />
           </>
