@@ -75,14 +75,13 @@ export function compare(comparator: Comparator, left: Value, right: Value): bool
   }
 }
 
-/** Whole numbers are worked as Java longs, so that 7 / 2 is 3. */
+/** Whole numbers are worked as Java longs, so that 7 / 2 is 3. Dividing by zero gives an infinity, as in ActiveMQ. */
 export function calculate(operator: Operator, left: Value, right: Value): Value {
   const a = magnitude(left);
   const b = magnitude(right);
   if (a === undefined || b === undefined) return null;
-  if (isWhole(left) && isWhole(right)) {
+  if (isWhole(left) && isWhole(right) && !(operator === "/" && Number(b) === 0)) {
     const [x, y] = [BigInt(a), BigInt(b)];
-    if (operator === "/" && y === 0n) return null;
     return BigInt.asIntN(64, operator === "+" ? x + y : operator === "-" ? x - y : operator === "*" ? x * y : x / y);
   }
   const [x, y] = [Number(a), Number(b)];

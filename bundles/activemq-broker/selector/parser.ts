@@ -4,7 +4,7 @@ import { numberLiteral, selectorProblem, tokenise, type Token } from "./tokens.t
 
 const MAX_DEPTH = 200;
 const COMPARATORS = ["=", "<>", "<", "<=", ">", ">="];
-const NOUNS = { boolean: "a condition", number: "a number", string: "text", name: "a property's name" };
+const NOUNS = { boolean: "a condition", number: "a number", string: "text", name: "a property's name", null: "NULL" };
 
 /** `name` is an identifier, whose type shows only in a message. */
 type Type = keyof typeof NOUNS;
@@ -57,13 +57,13 @@ export class SelectorParser {
 
   #expected(what: string): Error {
     const { kind, text, offset } = this.#next;
-    const hint = text === "NULL" && kind === "keyword" ? "Write IS NULL or IS NOT NULL." : undefined;
-    return selectorProblem(this.#source, offset, `expected ${what}, but found ${kind === "end" ? "the end" : kind === "string" ? `'${text}'` : text}`, hint);
+    return selectorProblem(this.#source, offset, `expected ${what}, but found ${kind === "end" ? "the end" : kind === "string" ? `'${text}'` : text}`);
   }
 
   #as(type: Type, { type: actual, evaluate, offset }: Expression): Evaluate {
-    if (actual !== type && actual !== "name") throw selectorProblem(this.#source, offset, `expected ${NOUNS[type]}, but found ${NOUNS[actual]}`);
-    return this.#convert && actual === "name" && type !== "name" ? (message, failures) => converted(evaluate(message, failures)) : evaluate;
+    const fits = actual === type || actual === "name" || (actual === "null" && type !== "name");
+    if (!fits) throw selectorProblem(this.#source, offset, `expected ${NOUNS[type]}, but found ${NOUNS[actual]}`);
+    return this.#convert && actual === "name" && (type === "number" || type === "boolean") ? (message, failures) => converted(evaluate(message, failures)) : evaluate;
   }
 
   #nested(parse: () => Expression): Expression {
@@ -90,16 +90,18 @@ export class SelectorParser {
     return { type: "boolean", offset, evaluate: negation(this.#as("boolean", this.#nested(() => this.#not()))) };
   }
 
-  #condition(): Expression {
-    const left = this.#sum();
+  /** As in ActiveMQ, a condition may be compared in its turn: `a > 1 = TRUE`. */
+  #condition(left = this.#sum()): Expression {
     const result = (evaluate: Evaluate): Expression => ({ type: "boolean", offset: left.offset, evaluate });
     const comparator = this.#take(...COMPARATORS) as Comparator | undefined;
-    if (comparator) return result(this.#comparison(comparator, left, this.#sum()));
+    if (comparator) {
+      const compared = result(this.#comparison(comparator, left, this.#sum()));
+      return this.#nested(() => this.#condition(compared));
+    }
     if (this.#take("IS")) {
       const wanted = !this.#take("NOT");
-      const read = this.#as("name", left);
       this.#need("NULL");
-      return result((message, failures) => (read(message, failures) === null) === wanted);
+      return result((message, failures) => (left.evaluate(message, failures) === null) === wanted);
     }
     const negated = this.#take("NOT") !== undefined;
     const word = this.#take("BETWEEN", "IN", "LIKE");
@@ -110,15 +112,20 @@ export class SelectorParser {
       this.#need("AND");
       return result(junction(negated, [low, this.#comparison(negated ? ">" : "<=", left, this.#sum())]));
     }
-    const read = this.#as("name", left);
+    const read = this.#as(word === "IN" ? "name" : "string", left);
     const accepts = word === "IN" ? this.#list() : this.#like();
     return result((message, failures) => {
       const value = read(message, failures);
-      return value === null ? null : (typeof value === "string" && accepts(value)) !== negated;
+      if (typeof value === "string") return accepts(value) !== negated;
+      // JMS leaves other types open, so these are ActiveMQ's answers.
+      return value === null || word === "IN" ? null : negated;
     });
   }
 
   #comparison(comparator: Comparator, left: Expression, right: Expression): Evaluate {
+    const nothing = [left, right].find(({ type }) => type === "null");
+    if (nothing) throw selectorProblem(this.#source, nothing.offset, "nothing compares with NULL", "Write IS NULL or IS NOT NULL.");
+    if (left.type === "boolean" && !this.#convert) this.#as("boolean", right);
     const ordering = comparator !== "=" && comparator !== "<>";
     const [a, b] = ordering ? [this.#as("number", left), this.#as("number", right)] : [left.evaluate, right.evaluate];
     if (ordering || !this.#convert) return (message, failures) => compare(comparator, a(message, failures), b(message, failures));
@@ -181,6 +188,7 @@ export class SelectorParser {
       return inner;
     }
     if (this.#take("TRUE", "FALSE")) return { type: "boolean", offset, evaluate: () => text === "TRUE" };
+    if (this.#take("NULL")) return { type: "null", offset, evaluate: () => null };
     if (kind !== "name" && kind !== "string") throw this.#expected("a name or a value");
     this.#position++;
     return { type: kind, offset, evaluate: kind === "name" ? identifier(text) : () => text };

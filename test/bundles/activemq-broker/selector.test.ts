@@ -32,11 +32,22 @@ describe("selectors", () => {
         "NOT qty = 8", "NOT city LIKE 'x%'", "qty / 2 = 3", "whole / 2 = 3.5", "tiny / 2 = 3", "qty / 2.0 = 3.5", "tenth = 0.1f", "0.5D = .5", "0x64L = 100", "größe = 1",
         "huge = 9007199254740993", "huge > 9007199254740992", "huge - 1 = 9007199254740992", "-9223372036854775808 < 0", "- - qty = 7", "face LIKE 'a_b'", "(qty > 1) = TRUE", " ",
       ],
-      false: ["NOT qty > 5", "gone = gone", "qty <> gone", "NOT (qty = gone)", "Market <> 100", "qty <> '7'", "city > alpha", "tenth = 0.1", "qty / 0 = 0", "NOT (qty / 0 = 0)"],
+      false: ["NOT qty > 5", "gone = gone", "qty <> gone", "NOT (qty = gone)", "Market <> 100", "qty <> '7'", "city > alpha", "tenth = 0.1"],
       error: ["qty % 2 = 1", "qty = 7 /* x */", "qty = 99999999999999999999", "city + 'x' = 'y'", "qty = NULL", "qty IN (7)", "qty + 1", "'a'", 'city = "Lisbon"', "1.2.3 = 1"],
     };
     for (const [wanted, selectors] of Object.entries(answers)) {
       for (const selector of selectors) expect(String(outcome(selector, properties)), selector).to.equal(wanted);
+    }
+  });
+
+  it("answer as ActiveMQ does where JMS is silent", () => {
+    const answers = {
+      true: ["NULL OR TRUE", "gone + 1 IS NULL", "'abc' LIKE 'a%'", "qty NOT LIKE '7'", "qty > 1 = TRUE", "qty / 0 > 1", "NOT (qty / 0 = 0)"],
+      false: ["NULL", "NOT NULL", "qty + NULL = 1", "qty IN ('7')", "qty NOT IN ('7')", "1 = TRUE"],
+      error: ["TRUE = 1", "NULL <> qty", "1 < qty < 9", "qty = 7 IS"],
+    };
+    for (const [wanted, selectors] of Object.entries(answers)) {
+      for (const selector of selectors) expect(String(outcome(selector, { qty: 7 })), selector).to.equal(wanted);
     }
   });
 
