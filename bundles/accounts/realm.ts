@@ -84,22 +84,23 @@ export const REALM_CONFIG = configuration({ pid: PID, summary: "Accounts, groups
 export function readRealm({ include = "", ...own }: RawConfig, placeOf?: (key: string) => Place): Realm {
   const included = [...parseProperties(include, FILE)].map(([key, { value }]) => [key, value] as const);
   const realm: Realm = { users: new Map(), groups: new Map(), rules: [], included: new Map(included) };
-  const refuse = (message: string, key = ""): Problem => new Problem("ACCOUNT_INVALID", { at: placeOf?.(key) ?? { file: FILE }, message });
+  const refuse = (key: string, message: string): Problem => new Problem("ACCOUNT_INVALID", { at: placeOf?.(key) ?? { file: FILE }, message });
   for (const [key, value] of new Map([...included, ...Object.entries(own)])) {
     try {
       addEntry(realm, key, value);
     } catch (error) {
       // A malformed line of a secret may be a password.
-      throw refuse(`${Object.hasOwn(own, key) ? `"${key}"` : 'A line of "include"'}: ${messageOf(error)}`, key);
+      throw Object.hasOwn(own, key) ? refuse(key, `"${key}": ${messageOf(error)}`) : refuse("include", `A line of "include": ${messageOf(error)}`);
     }
   }
+  const keyOf = (name: string, field = ""): string => Object.keys(own).find((key) => key.includes(`.${name}.`) && key.toLowerCase().endsWith(field)) ?? "include";
   const spellings = new Map([...realm.users.keys()].map((name) => [name.toLowerCase(), name]));
   const twin = [...realm.users.keys()].find((name) => spellings.get(name.toLowerCase()) !== name);
-  if (twin) throw refuse(`The accounts "${twin}" and "${spellings.get(twin.toLowerCase())}" differ only in letter case.`);
+  if (twin) throw refuse(keyOf(twin), `The accounts "${twin}" and "${spellings.get(twin.toLowerCase())}" differ only in letter case.`);
   const owners = new Map<string, string>();
   for (const { name, accessKeyId, secretAccessKey } of realm.users.values()) {
-    if (!accessKeyId !== !secretAccessKey) throw refuse(`"${name}" needs both accessKeyId and secretAccessKey, or neither.`);
-    if (accessKeyId && owners.has(accessKeyId)) throw refuse(`"${name}" and "${owners.get(accessKeyId)}" have the same accessKeyId.`);
+    if (!accessKeyId !== !secretAccessKey) throw refuse(keyOf(name, accessKeyId ? "id" : "key"), `"${name}" needs both accessKeyId and secretAccessKey, or neither.`);
+    if (accessKeyId && owners.has(accessKeyId)) throw refuse(keyOf(name, "id"), `"${name}" and "${owners.get(accessKeyId)}" have the same accessKeyId.`);
     if (accessKeyId) owners.set(accessKeyId, name);
   }
   return realm;

@@ -91,6 +91,13 @@ describe("accounts", () => {
     expect(await failure("jaas:right-add orders read orders*")).to.include("whole segment");
   });
 
+  it("names the line of a mistake", async () => {
+    await start({ "users.cfg": "# Accounts\nuser.ana.password = pw\n" });
+    for (const key of ["user.ana.role", "user.ana.accessKeyId", "include"]) {
+      expect((await rejection(box.container.config.set("users", { [key]: "x" }))).at).to.include({ file: "etc/users.cfg", line: 3 });
+    }
+  });
+
   it("refuses a faulty edit and keeps the accounts", async () => {
     await start({ "users.cfg": "user.ana.password = pw\n" });
     expect((await rejection(box.container.config.set("users", { "user.ana.role": "admin" }))).message).to.include('Did you mean "roles"?');
