@@ -1,8 +1,10 @@
 import { basename } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Command, Deployer, MetricSource, Problem, Workload, type Bound, type BundleContext, type BundleSource } from "caravanserai";
 import { Journal } from "caravanserai/journal";
 import { Broker } from "./api/session.ts";
 import { changeCommands } from "./commands/changes.ts";
+import { withKarafForms } from "./commands/karaf.ts";
 import { listingCommands } from "./commands/listings.ts";
 import { messageCommands } from "./commands/messages.ts";
 import { readBrokerFile } from "./config/file.ts";
@@ -36,7 +38,8 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     const blocked = (reason: string | undefined): void => ctx.setCondition("flow control", reason && `Sends are waiting because ${reason}.`, "note");
     const opened = new Core(journal.open("broker"), settings, { log: ctx.log, blocked });
     ctx.scope.own("broker", () => opened.close());
-    for (const description of [listingCommands, messageCommands, changeCommands].flatMap((commands) => commands(opened))) ctx.services.register(Command, description);
+    const commands = [listingCommands, messageCommands, changeCommands].flatMap((describe) => describe(opened));
+    for (const description of commands.flatMap(withKarafForms)) ctx.services.register(Command, description);
     ctx.services.register(Workload, opened.workload);
     ctx.services.register(MetricSource, { collect: () => brokerMetrics(opened.admin) });
     ctx.services.register(Broker, opened);
@@ -48,6 +51,8 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     }
     if (core) await core.configure(settings);
     else core = open(settings);
+    // The journal notes that the broker runs in the next turn, which must come before any consumer can crash.
+    await nextTurn();
     configured = true;
     owner.onStop(() => {
       configured = false;

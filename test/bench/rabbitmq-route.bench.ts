@@ -44,7 +44,7 @@ export default async function* rows() {
     let turn = Promise.resolve();
     await reading.prefetch(500);
     await reading.consume("in", (message) => void (turn = overlap ? move(message) : turn.then(() => move(message))));
-    return () => turn.then(() => reading.close()).then(() => own.close());
+    return () => turn.then(() => writing.waitForConfirms()).then(() => reading.close()).then(() => own.close());
   }
 
   try {

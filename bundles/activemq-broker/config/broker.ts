@@ -76,7 +76,7 @@ function readLimits(usage: Tag | undefined): Limits {
   const limit = size({ doc: "Such as 64 mb; 0 is no limit." });
   const limitOf = (name: string, fallback: number): number => (usage.one(name, name)?.values({ limit }).limit ?? fallback) || Infinity;
   const memory = usage.one("memoryUsage", "memoryUsage")?.values({ limit, percentOfJvmHeap: integer({ min: 1, max: 100, doc: "Of Node's heap limit." }) });
-  const share = memory?.percentOfJvmHeap && (process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit * memory.percentOfJvmHeap) / 100;
+  const share = memory?.percentOfJvmHeap && Math.floor(process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit / 100) * memory.percentOfJvmHeap;
   usage.idle("jobSchedulerUsage", "scheduled messages count towards storeUsage");
   return {
     memory: (memory?.limit ?? share ?? limits.memory) || Infinity,

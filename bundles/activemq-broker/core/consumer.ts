@@ -20,6 +20,8 @@ export class QueueConsumer implements Consumer {
   #filling = 0;
   #prefetch: number;
   #paused = false;
+  /** A delivery waits for the inquest, and later ones must not overtake it. */
+  #detained = false;
   readonly selector: Selector | undefined;
   readonly priority: number;
   readonly exclusive: boolean;
@@ -46,7 +48,7 @@ export class QueueConsumer implements Consumer {
   }
 
   get hungry(): boolean {
-    return this.#filling < this.#prefetch && this.credit > 0 && !this.#paused;
+    return this.#filling < this.#prefetch && this.credit > 0 && !this.#paused && !this.#detained;
   }
 
   get filters(): readonly Filter[] {
@@ -111,8 +113,20 @@ export class QueueConsumer implements Consumer {
   }
 
   push(delivery: QueueDelivery): void {
-    this.credit--;
     this.#accept(delivery);
+    const inProcess = this.#connection.options.remoteAddress === undefined;
+    if (!inProcess || this.autoAck || !this.#core.inquest.concerns(delivery)) return this.#handOver(delivery);
+    this.#detained = true;
+    this.#core.inquest.watch(delivery, () => {
+      this.#detained = false;
+      if (this.#paused || this.credit <= 0) delivery.release({ unseen: true });
+      if (!delivery.settled) this.#handOver(delivery);
+      this.#wake();
+    });
+  }
+
+  #handOver(delivery: QueueDelivery): void {
+    this.credit--;
     if (this.#options.onIdle) this.#core.dispatcher.reportIdle(this);
     try {
       this.#options.onMessage!(delivery);

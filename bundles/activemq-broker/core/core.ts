@@ -8,9 +8,10 @@ import { Clock } from "./clock.ts";
 import { BrokerConnection } from "./connection.ts";
 import { DeadLetters } from "./dead-letters.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { Inquest } from "./inquest.ts";
 import type { Queue } from "./queue.ts";
 import { Queues } from "./queues.ts";
-import { restore } from "./restore.ts";
+import { checkFormat, restore } from "./restore.ts";
 import { Router } from "./router.ts";
 import { Scheduler } from "./scheduler.ts";
 import type { BrokerSettings } from "./settings.ts";
@@ -45,6 +46,7 @@ export class Core implements Broker {
   readonly admin = new Admin(this);
   readonly connections = new Set<BrokerConnection>();
   readonly storage: Storage;
+  readonly inquest: Inquest;
   readonly queues: Queues;
   readonly topics: Topics;
   settings: BrokerSettings;
@@ -61,6 +63,8 @@ export class Core implements Broker {
     this.#surroundings = surroundings;
     this.settings = settings;
     this.storage = new Storage(store);
+    checkFormat(store);
+    this.inquest = new Inquest(this);
     this.queues = new Queues(this);
     this.topics = new Topics(this);
     restore(this);
@@ -149,6 +153,7 @@ export class Core implements Broker {
     this.closed = true;
     for (const connection of this.connections) connection.evict(new Problem("BROKER_CLOSED", { message: "The broker is stopping." }));
     this.clock.stop();
+    this.inquest.end();
     await this.storage.store.close();
   }
 

@@ -1,6 +1,6 @@
 import type { Message } from "../api/message.ts";
 import type { Delivery, Filter, ReleaseOptions, Transaction } from "../api/session.ts";
-import { DELIVERED, failuresOf, GONE, IN_FLIGHT, MAX_FAILURES, RETAINED, type Entry } from "./entry.ts";
+import { DELIVERED, failuresOf, GONE, IN_FLIGHT, MAX_FAILURES, ONE_FAILURE, RETAINED, STARTED, type Entry } from "./entry.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
 import type { Attachment, Group } from "./feed.ts";
@@ -77,6 +77,7 @@ export class QueueDelivery implements Delivery {
 
   hold(): void {
     this.consumer.stopCounting(this);
+    this.#core.inquest.stepAside(this);
   }
 
   countFailure(): void {
@@ -106,13 +107,14 @@ export class QueueDelivery implements Delivery {
 
   #countFailure(): void {
     const { entry } = this;
-    if (entry.status !== GONE && failuresOf(entry) < MAX_FAILURES) this.#core.storage.setMark(entry, entry.mark + (1 << 16));
+    if (entry.status !== GONE && failuresOf(entry) < MAX_FAILURES) this.#core.storage.setMark(entry, entry.mark + ONE_FAILURE);
     this.count = failuresOf(entry) + 1;
   }
 
   /** False if its queue was deleted or emptied meanwhile. */
   #end(): boolean {
     if (this.#group) this.#group.inFlight--;
+    if (this.entry.mark & STARTED) this.#core.inquest.acquit(this);
     return this.entry.status !== GONE;
   }
 }

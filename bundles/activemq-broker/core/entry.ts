@@ -17,6 +17,11 @@ export const EXPIRES = 64;
 export const REFERENCE = 128;
 /** On disk only to spare memory. */
 export const SPILLED = 256;
+/** After a crash: a consumer in this process has it now. */
+export const STARTED = 512;
+/** The process has died while it was started. */
+export const SUSPECT = 1024;
+export const ONE_FAILURE = 1 << 16;
 export const MAX_FAILURES = 0x3fff;
 
 /** One message's place in one queue. */

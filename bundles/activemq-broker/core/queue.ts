@@ -56,6 +56,7 @@ export class Queue {
     this.destination = destination;
     this.tag = tag;
     this.feed = new Feed(core, this);
+    if (tag !== 0) core.inquest.begin();
     this.configure();
   }
 

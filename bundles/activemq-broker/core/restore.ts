@@ -1,21 +1,25 @@
 import { Problem } from "caravanserai";
+import type { Store } from "caravanserai/journal";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
 import { DEAD_LETTER_QUEUE } from "./settings.ts";
-import { RETAINED_TAG, SCHEDULED_TAG, SHARED_BODY_TAG, SPILLED_TAG } from "./storage.ts";
+import { RETAINED_TAG, RUNNING_TAG, SCHEDULED_TAG, SHARED_BODY_TAG, SPILLED_TAG } from "./storage.ts";
 
 /** Of the broker's records and maps. The first write of a later format must store its number under this key. */
 const FORMAT = 1;
 
-/** Rebuilds the broker from its store. Bodies stay on disk. */
-export function restore(core: Core): void {
-  const { storage, queues, topics } = core;
-  const { store } = storage;
+export function checkFormat(store: Store): void {
   const format = store.map<number>("broker").get("format") ?? 1;
   if (format > FORMAT) {
     const message = `The broker's store has format ${format}, and this release reads up to ${FORMAT}.`;
     throw new Problem("JOURNAL_FAILED", { message, hint: "Run the release that wrote it, or a later one." });
   }
+}
+
+/** Rebuilds the broker from its store. Bodies stay on disk. */
+export function restore(core: Core): void {
+  const { storage, queues, topics } = core;
+  const { store } = storage;
   queues.restore();
   topics.restore();
   const owners = new Map<number, Queue>();
@@ -32,7 +36,7 @@ export function restore(core: Core): void {
     else if (tag === SPILLED_TAG) store.remove(record);
     else if (tag === SCHEDULED_TAG) core.scheduler.restore(record);
     else if (tag === RETAINED_TAG) topics.history.restore(record);
-    else {
+    else if (tag !== RUNNING_TAG) {
       core.nextTag = Math.max(core.nextTag, tag + 1);
       orphans.push([record, mark, length]);
     }

@@ -9,6 +9,8 @@ export const SHARED_BODY_TAG = 1;
 export const SPILLED_TAG = 2;
 export const RETAINED_TAG = 3;
 export const SCHEDULED_TAG = 4;
+/** An empty record that a clean stop removes. */
+export const RUNNING_TAG = 5;
 export const FIRST_QUEUE_TAG = 16;
 
 const CACHE_BYTES = 32 << 20;

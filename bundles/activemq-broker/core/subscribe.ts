@@ -13,6 +13,10 @@ function signature(filters: readonly Filter[]): string {
   return parts.map((part) => JSON.stringify(part)).sort().join();
 }
 
+function topicsOf(filters: readonly Pick<Filter, "destination">[]): string {
+  return signature(filters.map(({ destination }) => ({ destination })));
+}
+
 /** Makes a consumer. Everything is checked before anything is changed. */
 export function subscribe(core: Core, connection: BrokerConnection, options: ConsumerOptions): QueueConsumer {
   const { destination, selector, convertStrings, noLocal, hideDollar, data } = options;
@@ -62,7 +66,10 @@ function findSubscription(
   }
   // Whoever takes over a client id must not read, or discard, what only its earlier user may.
   for (const { destination } of existing.filters) connection.demand("read", destination);
-  if (!changed) return existing;
+  const sameTopics = topicsOf(filters) === topicsOf(existing.filters) && existing.name!.durable === name.durable;
+  if (!changed || (options.keepsMessages && sameTopics)) return existing;
+  const { depth } = existing.queue;
+  if (depth > 0) core.warnRarely(`emptied ${existing.key}`, `The subscription "${name.name}" has another topic or selector now, so its ${depth} messages were dropped.`);
   core.topics.delete(existing);
   return undefined;
 }

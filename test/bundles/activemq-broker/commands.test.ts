@@ -19,6 +19,22 @@ describe("the activemq: and jms: commands", () => {
     expect(await box.exec("jms:count orders")).to.equal("2");
   });
 
+  it("take Karaf's connection factory first, under jms:", async () => {
+    const { box, holds } = await startBroker();
+    await box.exec("jms:send /jms/test orders one");
+    await box.exec("echo two | jms:send jms/amq orders");
+    await box.exec("jms:send amq three");
+    expect(await box.exec("jms:count jms/amq orders")).to.equal("2");
+    expect(await box.exec("jms:count amq")).to.equal("1");
+    expect(await box.exec("jms:browse ConnectionFactory orders")).to.include("body: two");
+    await box.exec("jms:move amq orders amq");
+    expect(holds("amq")).to.eql(["three", "one", "two"]);
+    expect(JSON.parse(await box.exec("jms:queues jms/amq --json")).map(({ name }) => name)).to.eql(["amq", "orders"]);
+    expect(await box.exec("jms:info jms/amq")).to.include("localhost");
+    expect((await rejection(box.exec("jms:send orders hello world"))).message).to.include('"orders" is no connection factory');
+    expect((await rejection(box.exec("jms:count"))).message).to.include('needs "queue"');
+  });
+
   it("keep a body's control characters from the terminal", async () => {
     const b = await startBroker();
     await b.send("q", "a\u001b[2Jb");

@@ -1,7 +1,11 @@
+import { spawn } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "chai";
 import { startBrokerProcess } from "../../support/broker.ts";
-import { until, writeFiles } from "../../support/index.ts";
+import { seraiProgram, until, writeFiles } from "../../support/index.ts";
 import { stompClient } from "../../support/stomp.ts";
+import { redelivery } from "../activemq-broker/support.ts";
 import { numbers } from "./support.ts";
 
 const COUNT = 1500;
@@ -36,4 +40,46 @@ describe("a transacted route under kill -9", () => {
       await server.stop();
     }
   });
+});
+
+describe("a message whose route kills the process", () => {
+  const FLOW = `import { appendFileSync } from "node:fs";
+    import { from } from "caravanserai/routes";
+    const wait = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+    const handle = (x) => {
+      if (x.body === "poison") process.kill(process.pid, "SIGKILL");
+      appendFileSync("HOME/done", x.body + "#" + x.headers.get("JMSXDeliveryCount") + "\\n");
+    };
+    export const routes = [
+      from("jms:quick").process(handle),
+      from("jms:wide?concurrentConsumers=4").process(async (x) => { await wait(x.body === "poison" ? 20 : 60); handle(x); }),
+    ];`;
+
+  for (const queue of ["quick", "wide"]) it(`becomes a dead letter, and those beside it use up no try (${queue})`, async () => {
+    const server = await startBrokerProcess({ features: ["camel-core", "broker-stomp"], connectors: { stomp: "stomp" }, inside: redelivery('maximumRedeliveries="1"') });
+    const sender = await stompClient(server.ports.stomp);
+    for (const text of ["a", "b", "poison", "c", "d", "e"]) sender.write("SEND", { destination: `/queue/${queue}`, persistent: true }, text);
+    await sender.end();
+    await server.stop();
+    writeFiles(server.home, { "deploy/flow.ts": FLOW.replace("HOME", server.home) });
+    const done = () => [...new Set(existsSync(join(server.home, "done")) ? readFileSync(join(server.home, "done"), "utf8").trim().split("\n") : [])].sort((a, b) => a.localeCompare(b));
+    const settled = async () => done().length >= 5 && (await server.exec(`jms:count ${queue}`).catch(() => "")).trim() === "0";
+    let crashes = 0;
+    let child;
+    try {
+      for (; crashes < 8; crashes++) {
+        child = spawn(process.execPath, [seraiProgram, "server", "--home", server.home], { stdio: "ignore" });
+        await until(async () => child.signalCode !== null || (await settled()), "a crash, or an empty queue");
+        if (child.signalCode === null) break;
+      }
+      expect(crashes).to.equal(queue === "quick" ? 3 : 4);
+      expect(done()).to.deep.equal(["a#1", "b#1", "c#1", "d#1", "e#1"]);
+      const letters = JSON.parse(await server.exec("activemq:browse ActiveMQ.DLQ --json"));
+      expect(letters.map(({ body, properties }) => [body, properties.dlqDeliveryFailureCause])).to.deep.equal([
+        ["poison", "Delivery failed 2 times: the container died while it was being processed."],
+      ]);
+    } finally {
+      child.kill("SIGKILL");
+    }
+  }).timeout(90_000);
 });

@@ -1,0 +1,95 @@
+import type { Alarm } from "./clock.ts";
+import type { Core } from "./core.ts";
+import type { QueueDelivery } from "./delivery.ts";
+import { failuresOf, ONE_FAILURE, SPILLED, STARTED, SUSPECT } from "./entry.ts";
+import { Fifo } from "./fifo.ts";
+import type { Queue } from "./queue.ts";
+import { FIRST_QUEUE_TAG, RUNNING_TAG } from "./storage.ts";
+
+/** A crash loses the acks of at most a turn or two of the dispatcher, so its cause is this near the front of its queue. */
+const WATCHED_PER_QUEUE = 2000;
+/** A suspect may be waiting for another's reply, so the next one starts after this long all the same. */
+const ALONE_MS = 10_000;
+
+/**
+ * Finds the message whose consumer kills the process, at no cost to ordinary deliveries. After a crash, the first messages of each
+ * queue are marked on disk before a consumer in this process gets them. Those that are marked at the next crash are suspects, and
+ * run one at a time. A crash counts as a failure only of a message that it singles out.
+ */
+export class Inquest {
+  readonly #core: Core;
+  readonly #watched = new WeakMap<Queue, number>();
+  readonly #waitingSuspects = new Fifo<() => void>();
+  #alone: { readonly delivery: QueueDelivery; readonly alarm: Alarm } | undefined;
+  /** The newest record that was there at the crash; 0 after a clean stop. */
+  #lastSurvivor = 0;
+  /** The record under `RUNNING_TAG`, or 0. */
+  #running = 0;
+
+  /** Before the queues are restored, since it changes their marks. */
+  constructor(core: Core) {
+    this.#core = core;
+    this.#examineLastStop();
+  }
+
+  /** There is something to store messages for, so from now on a crash must show. */
+  begin(): void {
+    this.#running ||= this.#core.storage.store.add(RUNNING_TAG, Buffer.alloc(0));
+  }
+
+  end(): void {
+    this.#core.storage.store.remove(this.#running);
+  }
+
+  concerns({ entry: { record, mark }, queue }: QueueDelivery): boolean {
+    if (mark & SUSPECT) return true;
+    return record !== 0 && record <= this.#lastSurvivor && (mark & SPILLED) === 0 && (this.#watched.get(queue) ?? 0) < WATCHED_PER_QUEUE;
+  }
+
+  /** Calls `proceed` once, when the consumer may have the message or it has been settled meanwhile. */
+  watch(delivery: QueueDelivery, proceed: () => void): void {
+    const core = this.#core;
+    const { entry, queue } = delivery;
+    const suspect = (entry.mark & SUSPECT) !== 0;
+    const start = (): void => {
+      if (delivery.settled) return core.later(proceed);
+      if (suspect) this.#alone = { delivery, alarm: core.clock.at(Date.now() + ALONE_MS, () => this.stepAside(delivery)) };
+      core.storage.setMark(entry, entry.mark | STARTED);
+      core.flush(proceed);
+    };
+    const { limit } = queue.redelivery;
+    if (suspect && limit >= 0 && failuresOf(entry) > limit) delivery.reject(`Delivery failed ${failuresOf(entry)} times: the container died while it was being processed.`);
+    this.#watched.set(queue, (this.#watched.get(queue) ?? 0) + 1);
+    if (suspect && this.#alone && !delivery.settled) this.#waitingSuspects.push(start);
+    else start();
+  }
+
+  /** The process has outlived this delivery. */
+  acquit(delivery: QueueDelivery): void {
+    this.#core.storage.setMark(delivery.entry, delivery.entry.mark & ~STARTED);
+    this.stepAside(delivery);
+  }
+
+  /** Lets the next suspect start. */
+  stepAside(delivery: QueueDelivery): void {
+    if (this.#alone?.delivery !== delivery) return;
+    this.#alone.alarm.ring = undefined;
+    this.#alone = undefined;
+    for (let start; !this.#alone && (start = this.#waitingSuspects.shift()); ) start();
+  }
+
+  #examineLastStop(): void {
+    const { store } = this.#core.storage;
+    const started: { record: number; mark: number }[] = [];
+    let newest = 0;
+    store.forEach((record, tag, mark) => {
+      newest = record;
+      if (tag === RUNNING_TAG) this.#running = record;
+      else if (tag >= FIRST_QUEUE_TAG && mark & STARTED) started.push({ record, mark });
+    });
+    if (this.#running !== 0) this.#lastSurvivor = newest;
+    const candidates = started.length === 1 ? started : started.filter(({ mark }) => mark & SUSPECT);
+    const culprit = candidates.length === 1 ? candidates[0]!.record : undefined;
+    for (const { record, mark } of started) store.setMark(record, ((mark & ~STARTED) | SUSPECT) + (record === culprit ? ONE_FAILURE : 0));
+  }
+}
