@@ -84,6 +84,8 @@ export interface RequestOptions {
 export interface Holder {
   readonly ctx: BundleContext;
   readonly scope: Scope;
+  /** Tells a bundle's equal subscriptions apart in a redeploy. */
+  readonly routeId?: string;
 }
 
 /**

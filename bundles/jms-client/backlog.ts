@@ -1,6 +1,6 @@
 import type { Message } from "caravanserai/activemq-broker";
-import type { Received, ReceiveOptions, RedeliveryPolicy } from "./api.ts";
-import type { Receiver } from "./provider.ts";
+import type { Received, RedeliveryPolicy } from "./api.ts";
+import type { Pace, Receiver } from "./provider.ts";
 
 const DEFAULT_POLICY: RedeliveryPolicy = { maximum: 6, delay: () => 1000 };
 
@@ -96,7 +96,7 @@ export class Attempt implements Received {
 
 /** Hands out prefetched messages a few at a time, and retries a failed one in its place, as ActiveMQ's Java client does. */
 export class Backlog implements Receiver {
-  readonly policy: RedeliveryPolicy;
+  policy = DEFAULT_POLICY;
   closed = false;
   unsettled = 0;
   readonly #giveBackAll: () => Promise<void> | void;
@@ -104,16 +104,22 @@ export class Backlog implements Receiver {
   readonly #waiting: Entry[] = [];
   readonly #busyGroups = new Set<string | undefined>();
   readonly #timers = new Set<NodeJS.Timeout>();
-  #vacancies: number;
+  #concurrency = 0;
+  #vacancies = 0;
   #arrived = 0;
   #paused = true;
   #scheduled = false;
 
-  constructor({ concurrency, redelivery }: Pick<ReceiveOptions, "concurrency" | "redelivery">, onMessage: (received: Received) => void, giveBackAll: () => Promise<void> | void) {
+  constructor(pace: Pace, onMessage: (received: Received) => void, giveBackAll: () => Promise<void> | void) {
     this.#giveBackAll = giveBackAll;
-    this.policy = redelivery ?? DEFAULT_POLICY;
-    this.#vacancies = concurrency;
     this.#onMessage = onMessage;
+    this.retune(pace);
+  }
+
+  retune({ concurrency, redelivery = DEFAULT_POLICY }: Pace): void {
+    this.policy = redelivery;
+    this.#vacancies += concurrency - this.#concurrency;
+    this.#concurrency = concurrency;
   }
 
   get idle(): boolean {

@@ -52,7 +52,8 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
     if (url.kind !== "embedded") {
       const connector = broker && ownConnector(url, broker);
       if (!connector) return connectOutside(url, address, events);
-      await refuseToGuess(connector, ctx.services.get(Connectors));
+      await refuseToGuess(url, connector, ctx.services.get(Connectors));
+      ctx.log.info('%s is the connector "%s" of the embedded broker, so it is served in process.', url.label, connector.name);
     }
     if (!broker) throw new Error("The embedded broker is not running. See bundle:diag.");
     return connectEmbedded(broker, address.clientId, events);
@@ -64,10 +65,9 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
 
   function open(address: BrokerAddress, { ctx: owner, scope }: Holder): ReconnectingLink {
     const parsed = parseBrokerUrl(address.url);
-    const url = asServed(parsed);
-    const inProcess = url.kind === "embedded";
+    const inProcess = asServed(parsed).kind === "embedded";
     const key = JSON.stringify([parsed.kind === "embedded" || parsed.servers.map(String), !inProcess && [address.user, address.password], address.clientId]);
-    const link = links.get(key) ?? new ReconnectingLink(url, ctx, (events) => connect(parsed, address, events));
+    const link = links.get(key) ?? new ReconnectingLink(() => asServed(parsed), ctx, (events) => connect(parsed, address, events));
     const holder = { ctx: owner, scope };
     links.set(key, link);
     link.holders.add(holder);

@@ -16,7 +16,8 @@ const PASSING = new Set(["BROKER_FULL", "BROKER_CLOSED", "JOURNAL_FAILED"]);
 export class ReconnectingLink implements Link {
   readonly label: string;
   readonly holders = new Set<Holder>();
-  readonly #url: BrokerUrl;
+  /** An edit of the embedded broker's connectors can change which broker it names. */
+  readonly #url: () => BrokerUrl;
   readonly #ctx: BundleContext;
   readonly #connect: (events: SessionEvents) => Promise<Session>;
   readonly #subscriptions: Subscriptions;
@@ -29,17 +30,17 @@ export class ReconnectingLink implements Link {
   #retryDelay = FIRST_RETRY_MS;
   #closed = false;
 
-  constructor(url: BrokerUrl, ctx: BundleContext, connect: (events: SessionEvents) => Promise<Session>) {
-    this.label = url.label;
+  constructor(url: () => BrokerUrl, ctx: BundleContext, connect: (events: SessionEvents) => Promise<Session>) {
+    this.label = url().label;
     this.#url = url;
     this.#ctx = ctx;
     this.#connect = connect;
-    this.#subscriptions = new Subscriptions(ctx);
+    this.#subscriptions = new Subscriptions(ctx, (options) => abilitiesToReceive(options).forEach((ability) => this.require(ability)));
     this.#tryConnecting();
   }
 
   require(ability: Ability): void {
-    requireAbility(this.#url, ability);
+    requireAbility(this.#url(), ability);
   }
 
   nextId(): string {
@@ -68,7 +69,7 @@ export class ReconnectingLink implements Link {
   }
 
   async subscribe(options: ReceiveOptions, holder: Holder, onMessage: (received: Received) => void): Promise<Subscription> {
-    for (const ability of abilitiesToReceive(options)) this.require(ability);
+    this.#subscriptions.check(options);
     await this.#attempt;
     return this.#subscriptions.add(options, holder, onMessage);
   }

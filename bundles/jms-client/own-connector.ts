@@ -1,3 +1,4 @@
+import { connect } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import type { Broker, TransportConnector } from "caravanserai/activemq-broker";
 import type { Connectors } from "caravanserai/broker-connectors";
@@ -5,6 +6,7 @@ import type { BrokerUrl } from "./address.ts";
 
 const EVERYWHERE = new Set(["0.0.0.0", "::"]);
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "::1"]);
+const PROBE_MS = 2000;
 const DEFAULT_PORTS: Readonly<Record<string, number>> = { "amqp:": 5672, "amqps:": 5671 };
 
 export function hostOf(server: URL): string {
@@ -31,11 +33,25 @@ export function ownConnector(url: BrokerUrl, broker: Broker): TransportConnector
   return named.includes(undefined) ? undefined : named[0];
 }
 
-/** When another program has the connector's port, the URL could mean either broker. */
-export async function refuseToGuess({ name, port }: TransportConnector, connectors: Connectors | undefined): Promise<void> {
-  await connectors?.settled();
-  const state = connectors?.list().find((connector) => connector.name === name);
-  if (state?.state !== "blocked" || !state.reason.includes("in use by another program")) return;
+function accepts(server: URL): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect({ host: hostOf(server), port: portOf(server), timeout: PROBE_MS });
+    const answer = (accepted: boolean) => (): void => {
+      socket.destroy();
+      resolve(accepted);
+    };
+    socket.once("connect", answer(true)).once("timeout", answer(false)).once("error", answer(false));
+  });
+}
+
+/** When another program has the port of a connector that is not open, for whatever reason, the URL could mean either broker. */
+export async function refuseToGuess({ servers }: BrokerUrl, { name, port }: TransportConnector, connectors: Connectors | undefined): Promise<void> {
+  const isOpen = async (): Promise<boolean> => {
+    await connectors?.settled();
+    return connectors?.list().some((connector) => connector.name === name && connector.state === "open") ?? false;
+  };
+  // Asked twice, since it may have been our own connector that opened meanwhile and answered.
+  if ((await isOpen()) || !(await accepts(servers[0]!)) || (await isOpen())) return;
   throw new Error(`It names the embedded broker's connector "${name}", but another program holds port ${port}. For the embedded broker, `
     + "free the port or write vm://localhost; for the other program, change that connector in etc/activemq-broker.xml.");
 }

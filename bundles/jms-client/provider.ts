@@ -2,12 +2,16 @@
 import type { Destination } from "caravanserai/activemq-broker";
 import type { Outgoing, Received, ReceiveOptions } from "./api.ts";
 
+export type Pace = Pick<ReceiveOptions, "concurrency" | "redelivery">;
+
 /** Starts paused. */
 export interface Receiver {
   /** Every message that it handed out is settled. */
   readonly idle: boolean;
   pause(): void;
   resume(): void;
+  /** While paused, for a topic: changes its concurrency and its policy, and keeps the subscription. */
+  retune(options: Pace): void;
   /** Gives back what is unsettled. */
   close(): Promise<void> | void;
 }

@@ -6,21 +6,40 @@ import type { Receiver, Session } from "./provider.ts";
 const REOPEN_MS = 1000;
 const IDLE_CHECK_MS = 100;
 
+/** Throws if the broker cannot serve these options. */
+type Check = (options: ReceiveOptions) => void;
+
+/** A topic's messages would be lost with the old subscription, so a revision that only paces them otherwise takes it over too. */
+function identityOf(options: ReceiveOptions): unknown {
+  const { concurrency, prefetch, redelivery, ...choice } = options;
+  if (!isQueue(options.destination) && !options.subscription?.durable) return choice;
+  return [choice, concurrency, prefetch, redelivery && [redelivery.maximum, ...[1, 2, 9].map((failures) => redelivery.delay(failures))]];
+}
+
 /** Keeps one receiver open on whatever session there is. */
 class Standing implements Subscription {
   readonly key: string;
-  readonly options: ReceiveOptions;
+  readonly #check: Check;
+  options: ReceiveOptions;
   /** Absent between two revisions of its bundle. */
   user: { readonly holder: Holder; readonly onMessage: (received: Received) => void } | undefined;
+  routeId: string | undefined;
   #session: Session | undefined;
   #receiver: Receiver | undefined;
   #state: "running" | "paused" | "resting" = "paused";
   #timer: NodeJS.Timeout | undefined;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(key: string, options: ReceiveOptions) {
+  constructor(key: string, options: ReceiveOptions, check: Check) {
+    this.#check = check;
     this.key = key;
     this.options = options;
+  }
+
+  /** Between two revisions. */
+  retune(options: ReceiveOptions): void {
+    this.options = options;
+    this.#receiver?.retune(options);
   }
 
   resume(): void {
@@ -41,6 +60,7 @@ class Standing implements Subscription {
     this.#session = session;
     const opened = this.#turn.then(async () => {
       if (!session || session !== this.#session || this.#receiver || this.#state === "resting") return;
+      this.#check(this.options);
       const ended = (cause: unknown): void => this.#reopenLater(session, cause);
       const receiver = await session.receive(this.options, (received) => (this.user ? this.user.onMessage(received) : received.giveBack()), ended);
       if (session !== this.#session) return receiver.close();
@@ -90,10 +110,12 @@ class Standing implements Subscription {
 /** The subscriptions of one link. */
 export class Subscriptions {
   readonly #ctx: BundleContext;
+  readonly check: Check;
   readonly #all = new Set<Standing>();
   #session: Session | undefined;
 
-  constructor(ctx: BundleContext) {
+  constructor(ctx: BundleContext, check: Check) {
+    this.check = check;
     this.#ctx = ctx;
   }
 
@@ -103,9 +125,12 @@ export class Subscriptions {
   }
 
   async add(options: ReceiveOptions, holder: Holder, onMessage: (received: Received) => void): Promise<Subscription> {
-    const key = JSON.stringify([holder.ctx.bundle.name, options, options.redelivery && [1, 2, 9].map((failures) => options.redelivery!.delay(failures))]);
+    const key = JSON.stringify([holder.ctx.bundle.name, identityOf(options)]);
     const parked = [...this.#all].filter(({ user }) => !user);
-    const standing = parked.find((candidate) => candidate.key === key) ?? new Standing(key, options);
+    const equals = parked.filter((candidate) => candidate.key === key);
+    const standing = equals.find(({ routeId }) => routeId === holder.routeId) ?? equals[0] ?? new Standing(key, options, this.check);
+    standing.retune(options);
+    standing.routeId = holder.routeId;
     standing.user = { holder, onMessage };
     // What the last revision had prefetched, or a subscription name that it used, must be free first.
     const rivals = parked.filter((old) => !old.user && (options.subscription ? old.options.subscription?.name === options.subscription.name

@@ -3,7 +3,7 @@ import {
 } from "caravanserai/activemq-broker";
 import type { Received, ReceiveOptions } from "../api.ts";
 import { Attempt, Backlog, type Prefetched } from "../backlog.ts";
-import type { Receiver, Session, SessionEvents } from "../provider.ts";
+import type { Pace, Receiver, Session, SessionEvents } from "../provider.ts";
 
 /** One consumer, and how many messages it may have out. */
 class Lane {
@@ -12,7 +12,10 @@ class Lane {
 
   constructor(connection: Connection, options: ConsumerOptions & { readonly prefetch: number }, take: (delivered: Delivered) => void) {
     this.#width = options.prefetch;
-    this.consumer = connection.consume({ ...options, onMessage: (delivery) => take(new Delivered(this, delivery)) });
+    // An edited selector must not empty a durable subscription, so what it no longer wants is dropped as it comes.
+    const sifts = options.subscription?.durable === true && options.selector !== undefined;
+    const onMessage = (delivery: Delivery): unknown => (sifts && delivery.matchingFilters().length === 0 ? delivery.ack() : take(new Delivered(this, delivery)));
+    this.consumer = connection.consume({ ...options, keepsMessages: true, onMessage });
   }
 
   widen(by: number): void {
@@ -86,27 +89,51 @@ function confirmed(action: (done: Confirm) => void): Promise<void> {
   return new Promise((resolve, reject) => action((error) => (error ? reject(error) : resolve())));
 }
 
-function receive(connection: Connection, options: ReceiveOptions, onMessage: (received: Received) => void, onClosed: (cause: unknown) => void): Receiver {
-  const consumers: Consumer[] = [];
-  const close = (): void => consumers.forEach((consumer) => consumer.close());
-  // A policy of the client's own overrides the broker's, so the retries happen on this side.
-  const backlog = options.redelivery && new Backlog(options, onMessage, close);
-  const take = backlog ? (delivered: Delivered) => backlog.add(delivered) : onMessage;
-  // On a queue each lane is a consumer of its own, which keeps message groups apart. On a topic that would multiply the messages.
-  const lanes = isQueue(options.destination) ? options.concurrency : 1;
-  while (consumers.length < lanes) {
-    const { consumer } = new Lane(connection, { ...options, prefetch: options.concurrency / lanes, onClosed }, take);
-    if (!backlog) consumer.pause();
-    consumers.push(consumer);
+class EmbeddedReceiver implements Receiver {
+  readonly #lanes: Lane[] = [];
+  readonly #onMessage: (received: Received) => void;
+  #concurrency: number;
+  /** A policy of the client's own overrides the broker's, so the retries then happen on this side. */
+  #backlog: Backlog | undefined;
+
+  constructor(connection: Connection, options: ReceiveOptions, onMessage: (received: Received) => void, onClosed: (cause: unknown) => void) {
+    const take = (delivered: Delivered): void => (this.#backlog ? this.#backlog.add(delivered) : onMessage(delivered));
+    // On a queue each lane is a consumer of its own, which keeps message groups apart. On a topic that would multiply the messages.
+    const count = isQueue(options.destination) ? options.concurrency : 1;
+    this.#onMessage = onMessage;
+    this.#concurrency = options.concurrency;
+    while (this.#lanes.length < count) this.#lanes.push(new Lane(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take));
+    this.pause();
+    this.retune(options);
   }
-  return backlog ?? {
-    get idle() {
-      return consumers.every((consumer) => consumer.unsettled().length === 0);
-    },
-    pause: () => consumers.forEach((consumer) => consumer.pause()),
-    resume: () => consumers.forEach((consumer) => consumer.resume()),
-    close,
-  };
+
+  get idle(): boolean {
+    return this.#backlog?.idle ?? this.#lanes.every(({ consumer }) => consumer.unsettled().length === 0);
+  }
+
+  pause(): void {
+    this.#backlog?.pause();
+    for (const { consumer } of this.#lanes) consumer.pause();
+  }
+
+  resume(): void {
+    this.#backlog?.resume();
+    for (const { consumer } of this.#lanes) consumer.resume();
+  }
+
+  retune(pace: Pace): void {
+    this.#lanes[0]!.widen(pace.concurrency - this.#concurrency);
+    this.#concurrency = pace.concurrency;
+    if (this.#backlog && pace.redelivery) return this.#backlog.retune(pace);
+    void this.#backlog?.close();
+    const giveBackAll = (): void => this.#lanes.forEach(({ consumer }) => consumer.unsettled().forEach((delivery) => delivery.release()));
+    this.#backlog = pace.redelivery && new Backlog(pace, this.#onMessage, giveBackAll);
+  }
+
+  close(): void {
+    for (const { consumer } of this.#lanes) consumer.close();
+    void this.#backlog?.close();
+  }
 }
 
 /** Plain calls: nothing is serialised, and no login is needed. */
@@ -127,7 +154,7 @@ export function connectEmbedded(broker: Broker, clientId: string | undefined, ev
       await confirmed((done) => transaction.commit(done));
       received?.ack();
     },
-    receive: async (options, onMessage, ended) => receive(connection, options, onMessage, ended),
+    receive: async (options, onMessage, ended) => new EmbeddedReceiver(connection, options, onMessage, ended),
     createTemporaryQueue: async () => connection.createTemporary("temp-queue"),
     close: async () => connection.close(),
   };

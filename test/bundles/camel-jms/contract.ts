@@ -172,6 +172,21 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     expect([probe.queue, probe.topic]).to.deep.equal([once, once]);
   });
 
+  it("keeps a topic's backlog when a redeploy changes its concurrency or its retries", async () => {
+    probe.seen = [];
+    probe.running = 0;
+    const revision = (options, step) => deploy(`from("jms:topic:behind?${options}").process(async (x) => { ${step}; probe.seen.push(x.body); })`);
+    const slow = "await new Promise((resolve) => setTimeout(resolve, 100))";
+    await revision("concurrentConsumers=1", slow);
+    await sendAll("jms:topic:behind", numbers(100));
+    await revision(QUICK, slow);
+    await revision("concurrentConsumers=5", "probe.running++; await probe.gate.promise");
+    await until(() => probe.running === 5, "five at once");
+    probe.gate.resolve();
+    await until(() => probe.seen.length >= 100, "the whole backlog");
+    expect(probe.seen.toSorted((a, b) => a - b)).to.deep.equal(numbers(100));
+  });
+
   it("leaves a suspended route's messages to other consumers", async () => {
     await deploy('from("jms:shared").routeId("sleeper").to("mock:out")');
     await box.exec("camel:route-suspend sleeper");

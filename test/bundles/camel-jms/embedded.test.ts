@@ -54,6 +54,16 @@ describe("jms: on the embedded broker", () => {
       await until(() => depth("slow") === 0);
     });
 
+    it("keeps what a durable subscription has collected when its selector is edited", async () => {
+      const revision = (selector) => box.deploy("flow.ts", routes(`from("jms:topic:sizes?durableSubscriptionName=sizes&selector=${selector}").to("mock:out")`));
+      await revision("size > 1");
+      await box.undeploy("flow.ts");
+      for (const size of [1, 2, 3, 4]) await send(box, "jms:topic:sizes", String(size), { size });
+      await revision("size > 2");
+      expect(await bodies(box, "out", 2)).to.deep.equal(["3", "4"]);
+      await until(() => box.broker.admin.subscriptions().find(({ name }) => name === "sizes").depth === 0);
+    });
+
     it("leaves retries to the broker's own policy", async () => {
       await box.deploy("flow.ts", routes('from("jms:twice").to("mock:tries").filter((x) => !x.headers.get("JMSRedelivered")).rollback()'));
       for (const body of ["a", "b"]) await send(box, "jms:twice", body, {});
@@ -177,11 +187,11 @@ describe("jms: on the embedded broker", () => {
     }
   });
 
-  it("waits, and says why, while another program holds the connector's port", async () => {
+  for (const feature of ["broker-openwire", "activemq-broker"]) it(`waits, and says why, while another program holds the connector's port (${feature})`, async () => {
     const port = await freePort();
-    const squatter = createServer().listen(port, "127.0.0.1");
+    const squatter = createServer((socket) => socket.destroy()).listen(port, "127.0.0.1");
     const url = `tcp://127.0.0.1:${port}`;
-    const box = await startContainer({ features: ["camel-core", "broker-openwire"], etc: { "activemq-broker.xml": brokerXml({ openwire: url }) } });
+    const box = await startContainer({ features: ["camel-core", feature], etc: { "activemq-broker.xml": brokerXml({ openwire: url }) } });
     try {
       newProbe();
       await box.deploy("sender.xml", SENDER);
