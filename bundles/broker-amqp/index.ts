@@ -1,4 +1,4 @@
-import type { Bound, BundleContext } from "caravanserai";
+import { list, type Bound, type BundleContext } from "caravanserai";
 import { Broker } from "caravanserai/activemq-broker";
 import { Connectors, Protocol } from "caravanserai/broker-connectors";
 import { Greeting } from "./greeting.ts";
@@ -15,6 +15,7 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
   ctx.services.register(Protocol, {
     name: "AMQP",
     schemes: { amqp: "tcp", "amqp+nio": "tcp", "amqp+ssl": "tls", "amqp+nio+ssl": "tls" },
+    options: { virtualHosts: list({ doc: "Further names, without a slash, that AMQP 0-9-1 clients may give for the broker's one virtual host." }) },
     accept: (wire) => new Greeting(wire, topology),
   });
   await connectors.settled();

@@ -82,8 +82,7 @@ export class Channel {
         return this.#client.sends.pending ? this.#onceStored(method, get) : get();
       }
       case "channel.flow":
-        consumers.flowing = method.active;
-        consumers.regulate();
+        consumers.setFlowing(method.active);
         return this.send("channel.flow-ok", method);
       case "confirm.select":
         if (this.transaction) throw refusal("PRECONDITION_FAILED", "A channel with transactions cannot have confirms.");

@@ -120,11 +120,15 @@ export class ClassicConnection implements WireHandler {
     this.#send("channel.open-ok", {}, id);
   }
 
+  /** A goodbye is answered once what came before it is on disk, or was refused in so many words. */
+  async #finish(channels: readonly Channel[]): Promise<void> {
+    for (const { consumers } of channels) consumers.setFlowing(false);
+    await this.#client?.sends.settled(this.#topology.broker);
+    for (const channel of channels) channel.close();
+  }
+
   async #closeChannel(channel: Channel): Promise<void> {
-    channel.consumers.flowing = false;
-    channel.consumers.regulate();
-    await this.#client!.sends.settled(this.#topology.broker);
-    channel.close();
+    await this.#finish([channel]);
     this.#channels.delete(channel.id);
     this.#send("channel.close-ok", {}, channel.id);
   }
@@ -160,8 +164,10 @@ export class ClassicConnection implements WireHandler {
 
   #open(virtualHost: string): void {
     // Serving every name from the one set of queues would mix what their users meant to keep apart.
-    if (virtualHost !== "/" && virtualHost !== "") throw refusal("NOT_ALLOWED", `This broker has only the virtual host '/', not '${virtualHost}'.`);
     const wire = this.#wire;
+    if (!["", ...(wire.options.virtualHosts as string[])].includes(virtualHost.replace(/^\//, ""))) {
+      throw refusal("NOT_ALLOWED", `This broker has only the virtual host '/'. To let '${virtualHost}' mean it too, list it in the connector's virtualHosts.`);
+    }
     const onBlocked = (reason: string | undefined): void => {
       if (this.#capabilities.get("connection.blocked") === true) this.#send(reason === undefined ? "connection.unblocked" : "connection.blocked", { reason });
     };
@@ -175,8 +181,7 @@ export class ClassicConnection implements WireHandler {
   }
 
   async #leave(): Promise<void> {
-    for (const channel of this.#channels.values()) channel.close();
-    await this.#client?.sends.settled(this.#topology.broker);
+    await this.#finish([...this.#channels.values()]);
     this.#send("connection.close-ok");
     this.#wire.close();
   }

@@ -42,7 +42,7 @@ export class Consumers {
   #channelPrefetch = 0;
   #paused = false;
   #replies: Destination | undefined;
-  flowing = true;
+  #flowing = true;
 
   constructor(channel: Channel, client: Client) {
     this.#channel = channel;
@@ -53,6 +53,11 @@ export class Consumers {
     if (size !== 0) throw refusal("NOT_IMPLEMENTED", "A prefetch size is not supported; give a prefetch count.");
     if (global) this.#channelPrefetch = count;
     else this.#prefetch = count;
+    this.regulate();
+  }
+
+  setFlowing(flowing: boolean): void {
+    this.#flowing = flowing;
     this.regulate();
   }
 
@@ -120,7 +125,7 @@ export class Consumers {
   }
 
   regulate(): void {
-    const pause = this.#client.wire.full || !this.flowing || (this.#channelPrefetch > 0 && this.#held.size >= this.#channelPrefetch);
+    const pause = this.#client.wire.full || !this.#flowing || (this.#channelPrefetch > 0 && this.#held.size >= this.#channelPrefetch);
     if (pause === this.#paused) return;
     this.#paused = pause;
     for (const { consumer } of this.#byTag.values()) consumer[pause ? "pause" : "resume"]();

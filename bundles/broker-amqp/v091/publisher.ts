@@ -127,7 +127,8 @@ export class Publisher {
 
   #confirm(tag: number, error: Problem | undefined): void {
     if (!error) {
-      if (tag > 0 && this.#due === 0) queueMicrotask(this.sendConfirms);
+      // Before the deliveries, so that the publisher goes on while the broker writes those.
+      if (tag > 0 && this.#due === 0) process.nextTick(this.sendConfirms);
       if (tag > 0) this.#due = tag;
       return;
     }

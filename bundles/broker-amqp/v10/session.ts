@@ -90,7 +90,7 @@ export class Session {
   settle(id: number, refused: unknown): void {
     if (refused || this.#accepted?.last !== id - 1) this.#sendAccepted();
     if (refused) return this.#send("disposition", { receiver: true, first: id, settled: true, state: typedComposite("rejected", { error: errorOf(refused) }) });
-    if (!this.#accepted) queueMicrotask(() => this.#sendAccepted());
+    if (!this.#accepted) process.nextTick(() => this.#sendAccepted());
     (this.#accepted ??= { first: id, last: id }).last = id;
   }
 

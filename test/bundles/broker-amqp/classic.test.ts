@@ -7,7 +7,7 @@ import { behavesLikeRabbitMq } from "./like-rabbitmq.ts";
 
 describe("AMQP 0-9-1", () => {
   let box;
-  before(async () => (box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, inside: redelivery('initialRedeliveryDelay="1" redeliveryDelay="1"') })));
+  before(async () => (box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp?virtualHosts=shop" }, inside: redelivery('initialRedeliveryDelay="1" redeliveryDelay="1"') })));
   after(() => box.stop());
 
   describe("as RabbitMQ", () => behavesLikeRabbitMq(() => box.ports.amqp));
@@ -64,7 +64,24 @@ describe("AMQP 0-9-1", () => {
       await until(() => !box.broker.admin.destination({ kind: "queue", name: "brief" }));
     });
 
-    it("refuses another virtual host, rather than mix it with the one", async () => {
+    it("stops sending to a consumer that reads nothing, and goes on when it reads again", async () => {
+      const texts = Array.from({ length: 400 }, (_, index) => String(index).padEnd(100_000));
+      const { stream } = client.model.connection;
+      const [received, depth] = [[], () => box.broker.admin.destination({ kind: "queue", name: "slow" }).depth];
+      await client.channel.assertQueue("slow");
+      await client.channel.consume("slow", ({ content }) => received.push(String(content)), { noAck: true });
+      const readers = stream.listeners("readable");
+      stream.removeAllListeners("readable").pause();
+      await inside.sendAll("slow", texts);
+      await inside.send("elsewhere", "a turn later");
+      expect(depth()).to.be.above(100);
+      for (const reader of readers) stream.on("readable", reader);
+      await until(() => received.length === texts.length);
+      expect(received.map(Number)).to.eql(texts.map(Number));
+    });
+
+    it("refuses a virtual host that is not listed, rather than mix it with the one", async () => {
+      await (await amqpClient(`amqp://127.0.0.1:${box.ports.amqp}/shop`)).close();
       await rejection(amqpClient(`amqp://127.0.0.1:${box.ports.amqp}/tenant`));
     });
   });

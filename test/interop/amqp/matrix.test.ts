@@ -14,7 +14,13 @@ import { compileJava } from "../peers/activemq.ts";
 
 const [TEXT, BYTES] = ["größe 😀", Buffer.from("00ff800a", "hex")];
 const PROPERTIES = { city: "Zürich", count: 70_000, big: 2 ** 40, price: 1.5, urgent: true };
-const COUNT = 12;
+/** STOMP's other ways to send text: headers, body, and whether it arrives as text, in general and on SQS. */
+const STOMP_FORMS = {
+  bare: [{}, TEXT, true, true],
+  sized: [{ "content-length": Buffer.byteLength(TEXT) }, TEXT, false, true],
+  "with NUL": [{ "content-length": 3, "content-type": "text/plain" }, "a\0b", true, false],
+};
+const COUNT = 15;
 const ALL_TYPES = ["string", "number", "boolean"];
 
 const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
@@ -87,7 +93,7 @@ async function openClients(ports) {
     },
   };
   await sqs.createQueue({ QueueName: "in" });
-  return { clients, close: () => Promise.all([stomp.end(), classic.close(), modern.close(), device.endAsync()]).finally(() => sqs.destroy()) };
+  return { clients, stomp, close: () => Promise.all([stomp.end(), classic.close(), modern.close(), device.endAsync()]).finally(() => sqs.destroy()) };
 }
 
 describe("One message on every protocol", () => {
@@ -99,10 +105,15 @@ describe("One message on every protocol", () => {
       inside: virtual(`<compositeTopic name="in">${targets}</compositeTopic><compositeQueue name="in">${targets}</compositeQueue>`),
     });
     try {
-      const { clients, close } = await openClients(box.ports);
+      const { clients, stomp, close } = await openClients(box.ports);
       for (const [sender, { send }] of Object.entries(clients)) await send({ sender, ...PROPERTIES });
+      for (const [sender, [headers, body]] of Object.entries(STOMP_FORMS)) await stomp.request("SEND", { destination: "/topic/in", sender, ...headers }, body);
       for (const [receiver, { receive, types }] of Object.entries(clients)) {
         const messages = await receive();
+        for (const [sender, [, body, text, textOnSqs]] of Object.entries(STOMP_FORMS)) {
+          const expected = { text: receiver === "SQS" ? textOnSqs : text, hex: Buffer.from(body).toString("hex") };
+          expect(messages.find(({ properties }) => properties.sender === sender), `${sender} to ${receiver}`).to.include(expected);
+        }
         for (const [sender, from] of Object.entries(clients)) {
           const [text, bytes] = messages.filter(({ properties }) => properties.sender === sender);
           const expected = mapValues(PROPERTIES, (value) => (types.includes(typeof value) && from.types.includes(typeof value) ? value : String(value)));
