@@ -1,11 +1,12 @@
 // Data sources: pooled connections to SQL databases, as services.
-import { Command, explain, isUnmet, readOptions, type BundleContext, type FactoryInstance, type Options } from "caravanserai";
+import { Command, explain, isUnmet, MetricSource, readOptions, type BundleContext, type FactoryInstance, type Options } from "caravanserai";
 import { DataSource, DataSources, Dialect } from "./api.ts";
 import { commands } from "./commands.ts";
 import { mysql } from "./dialects/mysql.ts";
 import { pglite } from "./dialects/pglite.ts";
 import { postgres } from "./dialects/postgres.ts";
 import { fromJava } from "./java-settings.ts";
+import { poolMetrics } from "./operations.ts";
 import { Registry } from "./registry.ts";
 import { CONFIGURATION, KARAF_CONFIGURATION, OPTIONS, type Settings } from "./settings.ts";
 
@@ -17,6 +18,7 @@ export async function start(ctx: BundleContext): Promise<void> {
   for (const dialect of [postgres, pglite(ctx.bundle.root), mysql(ctx)]) ctx.services.register(Dialect, dialect);
   const registry = new Registry(ctx);
   ctx.services.register(DataSources, registry);
+  ctx.services.register(MetricSource, poolMetrics(registry));
   for (const description of commands(ctx, registry)) ctx.services.register(Command, description);
 
   async function offer(values: Settings, { name: fileName, scope, services }: FactoryInstance<Options>): Promise<void> {

@@ -1,6 +1,7 @@
-import { readOptions, Unmet, type BundleContext, type Scope } from "caravanserai";
+import { BackupSource, readOptions, Unmet, type BundleContext, type Scope, type ServiceRegistration } from "caravanserai";
 import { Dialect, type DataSource, type DataSources } from "./api.ts";
 import { PooledDataSource } from "./data-source.ts";
+import { embeddedBackup } from "./operations.ts";
 import { Pool, type Driver } from "./pool.ts";
 import { normalUrl, OPTIONS, schemeOf, type Settings } from "./settings.ts";
 
@@ -10,6 +11,7 @@ type Listed = ReturnType<DataSources["list"]>[number];
 interface Shared {
   readonly pool: Pool;
   readonly source: DataSource;
+  readonly backup: ServiceRegistration | undefined;
   users: number;
   dialect?: Dialect;
 }
@@ -63,7 +65,8 @@ export class Registry implements DataSources {
       return { dialect, database };
     };
     const pool = new Pool(settings, load);
-    const shared: Shared = { pool, source: new PooledDataSource(pool), users: 0 };
+    const backup = schemeOf(settings.url) === "pglite" ? this.#ctx.services.register(BackupSource, embeddedBackup(pool)) : undefined;
+    const shared: Shared = { backup, pool, source: new PooledDataSource(pool), users: 0 };
     this.#pools.set(key, shared);
     return shared;
   }
@@ -80,6 +83,7 @@ export class Registry implements DataSources {
   async #close(key: string): Promise<void> {
     const shared = this.#pools.get(key);
     this.#pools.delete(key);
+    shared?.backup?.unregister();
     await shared?.pool.close();
   }
 }

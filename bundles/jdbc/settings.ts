@@ -38,6 +38,7 @@ export function normalUrl(written: string, base: string): string {
   if (!/^[a-z][\w+.-]*:./i.test(url)) {
     throw new Problem("OPTION_INVALID", { message: "The url of a data source starts with the kind of database.", hint: OPTIONS.url.doc });
   }
+  if (/\s#/.test(url)) throw new Problem("OPTION_INVALID", { message: "The url of a data source ends in a comment.", hint: "Give the comment a line of its own." });
   return schemeOf(url) === "pglite" ? `pglite:${resolve(base, url.replace(/^pglite:(?:\/\/)?/i, ""))}` : url;
 }
 

@@ -1,5 +1,5 @@
 // Just enough reading of SQL to find parameters and plain inserts.
-const QUOTED = String.raw`\b[Ee]'(?:[^'\\]|\\[^]|'')*'|"[^"]*"|` + "`[^`]*`" + String.raw`|--[^\n]*|/\*[^]*?\*/|(?<![\w$])\$(?<tag>[A-Za-z_]*)\$[^]*?\$\k<tag>\$`;
+const QUOTED = String.raw`\b[Ee]'(?:[^'\\]|\\[^]|'')*'|"[^"]*"|` + "`[^`]*`" + String.raw`|--[^\n\r]*|/\*[^]*?\*/|(?<![\w$])\$(?<tag>[A-Za-z_]*)\$[^]*?\$\k<tag>\$`;
 const STANDARD = new RegExp(`${QUOTED}|'[^']*'`, "g");
 const BACKSLASHED = new RegExp(String.raw`${QUOTED}|'(?:[^'\\]|\\[^])*'`, "g");
 

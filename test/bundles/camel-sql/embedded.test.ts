@@ -1,4 +1,6 @@
 import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import { temporaryFolder } from "../../support/index.ts";
 import { behavesLikeADatabase, sourceIn } from "../../support/sql.ts";
 
 describe("the embedded database", function () {
@@ -11,4 +13,14 @@ describe("the embedded database", function () {
   after(() => box.stop());
 
   behavesLikeADatabase(() => box, "postgres");
+
+  it("gives a backup a copy that opens, and its pool's figures to the metrics", async () => {
+    const copy = temporaryFolder();
+    await sourceIn(box).query("create table saved as select 42 as n");
+    await box.container.services.get("serai.BackupSource").copy(copy);
+    await box.container.deploy.put("datasource-copy.cfg", `url = pglite:${copy}\n`);
+    expect((await sourceIn(box, "copy").query("select n from saved")).rows).to.deep.equal([{ n: 42 }]);
+    const metrics = box.container.services.references("serai.MetricSource").flatMap(({ service }) => service.collect());
+    expect(metrics.find(({ name }) => name === "serai_pool_statements_total").samples.find(({ labels }) => labels.pool === "copy").value).to.equal(1);
+  });
 });
