@@ -5,6 +5,8 @@ import { MAX_BYTES_A_STATEMENT, MAX_PARAMETERS, MAX_ROWS_A_STATEMENT, weightOf }
 import type { Lease, Pool } from "./pool.ts";
 import type { PlainInsert } from "./sql-text.ts";
 
+const FEWEST_TO_HALVE = 16;
+
 interface Member {
   readonly row: string;
   readonly parameters: readonly unknown[];
@@ -13,17 +15,18 @@ interface Member {
 
 class Group {
   readonly members: Member[] = [];
-  readonly parameters: unknown[] = [];
+  parameters = 0;
   weight = 0;
 
   get full(): boolean {
-    return this.members.length >= MAX_ROWS_A_STATEMENT || this.parameters.length >= MAX_PARAMETERS || this.weight >= MAX_BYTES_A_STATEMENT;
+    return this.members.length >= MAX_ROWS_A_STATEMENT || this.parameters >= MAX_PARAMETERS || this.weight >= MAX_BYTES_A_STATEMENT;
   }
 }
 
 export class JoinedInserts {
   readonly #pool: Pool;
   readonly #open = new Map<string, Group>();
+  #underWay = 0;
 
   constructor(pool: Pool) {
     this.#pool = pool;
@@ -33,27 +36,38 @@ export class JoinedInserts {
     const known = this.#open.get(head);
     const group = known && !known.full ? known : this.#start(head);
     group.weight += row.length + weightOf(parameters);
-    for (const value of parameters) group.parameters.push(value);
+    group.parameters += parameters.length;
     return new Promise((resolve) => group.members.push({ row, parameters, resolve }));
   }
 
   #start(head: string): Group {
     const group = new Group();
-    const close = (): unknown => this.#open.get(head) === group && this.#open.delete(head);
-    const send = (lease: Lease): Promise<void> => {
-      close();
-      return this.#send(lease, head, group);
-    };
     this.#open.set(head, group);
-    setImmediate(() => void this.#pool.use(send).catch((error: unknown) => {
-      close();
-      const failure = Promise.reject(error);
-      for (const { resolve } of group.members) resolve(failure);
-    }));
+    setImmediate(() => {
+      const { members } = group;
+      // Two halves take turns, so that the callers of one work while the database stores the other.
+      if (this.#underWay === 0 && members.length >= FEWEST_TO_HALVE) this.#dispatch(head, members.splice(0, members.length >> 1));
+      this.#dispatch(head, members, () => this.#open.get(head) === group && this.#open.delete(head));
+    });
     return group;
   }
 
-  async #send(lease: Lease, head: string, { members, parameters }: Group): Promise<void> {
+  /** Others may join `members` until a connection is free, when `close` is called. */
+  #dispatch(head: string, members: readonly Member[], close?: () => unknown): void {
+    this.#underWay++;
+    this.#pool.use((lease) => {
+      close?.();
+      return this.#send(lease, head, members);
+    }).catch((error: unknown) => {
+      close?.();
+      const failure = Promise.reject(error);
+      for (const { resolve } of members) resolve(failure);
+    }).finally(() => this.#underWay--);
+  }
+
+  async #send(lease: Lease, head: string, members: readonly Member[]): Promise<void> {
+    const parameters: unknown[] = [];
+    for (const member of members) for (const value of member.parameters) parameters.push(value);
     try {
       const { count } = await lease.run(`${head} ${members.map(({ row }) => row).join(",")}`, parameters);
       for (const { resolve } of members) resolve({ rows: [], count: Math.min(count, 1) });

@@ -80,6 +80,14 @@ export function behavesLikeADatabase(current, family) {
       expect((await ids())[0]).to.equal(0);
     });
 
+    it("keeps every kind of text and null in a large batch", async () => {
+      const names = [null, "", "plain", "aé😀", "é".repeat(50), "\\N'\t"];
+      const many = Array.from({ length: 300 }, (_, id) => ({ id, name: names[id % names.length] }));
+      await only(`${INSERT}?batch=true`);
+      await send(many);
+      expect(await rows("select id, name from item order by id")).to.deep.equal(many);
+    });
+
     it("loads a CSV file as it is read", async () => {
       await deploy(route("direct:in", `<unmarshal><csv useMaps="true" lazyLoad="true"/></unmarshal>${to(`${INSERT}?batch=true`)}`));
       const csv = `Id,Name\r\n${Array.from({ length: 6000 }, (_, id) => `${id},"a, b"\r\n`).join("")}`;
@@ -147,9 +155,10 @@ export function behavesLikeADatabase(current, family) {
     it("fails only the faulty one of many inserts at once, with Spring's exception", async () => {
       const caught = "<doCatch><exception>org.springframework.dao.DataIntegrityViolationException</exception><setBody><constant>refused</constant></setBody></doCatch>";
       await deploy(route("direct:in", `<doTry>${to(INSERT)}<setBody><simple>\${header.CamelSqlUpdateCount}</simple></setBody>${caught}</doTry>`));
-      const replies = await Promise.all([1, 2, 2, 3, "x", 4].map((id) => send({ id, name: "n" })));
-      expect(replies.map(({ body }) => String(body)).sort()).to.deep.equal(["1", "1", "1", "1", "refused", "refused"]);
-      expect(await ids()).to.deep.equal([1, 2, 3, 4]);
+      const good = Array.from({ length: 40 }, (_, id) => id);
+      const replies = await Promise.all([2, ...good, "x"].map((id) => send({ id, name: "n" })));
+      expect(replies.map(({ body }) => String(body)).sort()).to.deep.equal([...good.map(() => "1"), "refused", "refused"]);
+      expect(await ids()).to.deep.equal(good);
     });
   });
 

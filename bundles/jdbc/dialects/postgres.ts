@@ -6,6 +6,7 @@ import type { Connection, ConnectionSettings, Dialect, Result } from "../api.ts"
 import { serverAddress } from "../settings.ts";
 import { numbered } from "../sql-text.ts";
 import { exactInteger } from "../values.ts";
+import { bindMessage } from "./postgres-bind.ts";
 
 const BIGINT = 20;
 const TEXT_ARRAY = 1009;
@@ -36,10 +37,17 @@ export async function connectClient(config: pg.ClientConfig, lost: (cause: unkno
   const getTypeParser = (type: number): Parser => parserFor(types, type);
   const client = new Client({ ...config, pipeline: true, types: { getTypeParser } } as pg.ClientConfig);
   await client.on("error", lost).connect();
+  const { connection } = client;
+  const bind = connection.bind.bind(connection);
+  connection.bind = (what, more) => {
+    const message = bindMessage(what?.values ?? []);
+    if (message) connection.stream.write(message);
+    else bind(what, more);
+  };
   let running = 0;
   return {
     async query(sql, parameters) {
-      const { stream } = client.connection;
+      const { stream } = connection;
       // Statements of one tick leave in one write.
       if (stream.writableCorked === 0) {
         stream.cork();
@@ -53,7 +61,7 @@ export async function connectClient(config: pg.ClientConfig, lost: (cause: unkno
       }
     },
     close() {
-      const { stream } = client.connection;
+      const { stream } = connection;
       if (running === 0) void client.end().catch(() => undefined);
       // A server that has vanished never answers a goodbye.
       setImmediate(() => stream.destroy());

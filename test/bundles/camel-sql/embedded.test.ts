@@ -22,5 +22,6 @@ describe("the embedded database", function () {
     expect((await sourceIn(box, "copy").query("select n from saved")).rows).to.deep.equal([{ n: 42 }]);
     const metrics = box.container.services.references("serai.MetricSource").flatMap(({ service }) => service.collect());
     expect(metrics.find(({ name }) => name === "serai_pool_statements_total").samples.find(({ labels }) => labels.pool === "copy").value).to.equal(1);
+    await box.container.deploy.remove("datasource-copy.cfg");
   });
 });
