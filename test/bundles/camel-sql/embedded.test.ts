@@ -17,7 +17,7 @@ describe("the embedded database", function () {
   it("gives a backup a copy that opens, and its pool's figures to the metrics", async () => {
     const copy = temporaryFolder();
     await sourceIn(box).query("create table saved as select 42 as n");
-    await box.container.services.get("serai.BackupSource").copy(copy);
+    await box.container.services.references("serai.BackupSource").find(({ service }) => service.folder.endsWith("data/db")).service.copy(copy);
     await box.container.deploy.put("datasource-copy.cfg", `url = pglite:${copy}\n`);
     expect((await sourceIn(box, "copy").query("select n from saved")).rows).to.deep.equal([{ n: 42 }]);
     const metrics = box.container.services.references("serai.MetricSource").flatMap(({ service }) => service.collect());
