@@ -3,10 +3,11 @@ import { resolve } from "node:path";
 import { Problem, readOptions, type ConfigDescription } from "./api/index.ts";
 import { DEFAULT_START_LEVEL } from "./bundles/admin.ts";
 import { normalLocation } from "./bundles/locations.ts";
+import { shippedLocations } from "./bundles/revision.ts";
 import { pidOf } from "./config/store.ts";
 import { Scanner, type Found } from "./deploy/scanner.ts";
 import { bootReference, type Repository } from "./features/descriptor.ts";
-import { fetchRepositories, locationIn, shippedRepositories } from "./features/repositories.ts";
+import { fetchRepositories, locationIn } from "./features/repositories.ts";
 import { offersOf, pick, solve, type Offer } from "./features/solver.ts";
 import type { Features } from "./features/features.ts";
 import type { CheckedFile } from "./kernel-api.ts";
@@ -65,9 +66,8 @@ export function checkFiles(features: Features, paths: readonly string[]): Promis
 
 /** Evaluates the shipped bundles too, without starting them: a `.cfg` may be meant for a feature that is installed by name. */
 async function everyDescription(runtime: Runtime): Promise<ConfigDescription[]> {
-  const listed = offersOf(shippedRepositories()).flatMap(({ bundles }) => bundles.map(({ location }) => location));
   const installed = new Set(runtime.slots().map(({ record }) => record.location));
-  for (const location of new Set(listed)) if (location.startsWith("serai:") && !installed.has(location)) place(runtime, location, location);
+  for (const location of shippedLocations()) if (!installed.has(location)) place(runtime, location, location);
   for (const { load } of runtime.slots()) if (load.shipped) await load.module("index.ts");
   return runtime.slots().flatMap(({ load }) => [...load.configurations.values()]);
 }

@@ -15,8 +15,14 @@ export interface Revision extends Manifest {
   readonly shipped: boolean;
 }
 
+const SHIPPED_FOLDER = join(product.root, "dist", "bundles");
+
+export function shippedLocations(): string[] {
+  return readdirSync(SHIPPED_FOLDER).map((name) => `serai:${name}`);
+}
+
 export function shippedRevision(location: string): Revision {
-  const root = join(product.root, "dist", "bundles", location.slice("serai:".length));
+  const root = join(SHIPPED_FOLDER, location.slice("serai:".length));
   if (!/^serai:[\w-]+$/.test(location) || !existsSync(root)) throw new Problem("LOCATION_UNREADABLE", { message: `This version ships no bundle ${location}.` });
   return { ...readManifest(readFileSync(join(root, "package.json")), location, location), id: location, root, loneFile: undefined, shipped: true };
 }

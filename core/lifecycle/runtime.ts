@@ -127,7 +127,9 @@ export class Runtime {
     const { record, reads } = bundle.slot;
     const uses = (pid: string): boolean => reads.has(pid) || this.configWatchers.of(pid).some(({ bundleId }) => bundleId === bundle.id);
     const refusals = [...this.config.refused].filter(([pid]) => bundle.active && uses(pid)).map(([, { problem }]) => problem);
-    return bundle.info(record.previous && this.revisions.get(record.previous, record.location).version, refusals);
+    const info = bundle.info(record.previous && this.revisions.get(record.previous, record.location).version, refusals);
+    const reason = record.level > this.ledger.startLevel ? `Its start level is above the container's, ${this.ledger.startLevel}.` : this.options.safe && "Safe mode starts no user's bundle.";
+    return reason && info.started && !this.shouldRun(record) ? { ...info, conditions: [{ topic: "not started", kind: "note", reason }] } : info;
   }
 
   announce(type: BundleEvent["type"], bundle: Bundle): void {

@@ -90,6 +90,7 @@ export async function compile(request: CompileRequest): Promise<Compiled> {
       stdin: { contents: `__host.publish({ ${loaders.join(", ")} });`, resolveDir: root },
       absWorkingDir: root, outfile: join(root, "out.js"), write: false, logLevel: "silent",
       bundle: true, format: "esm", platform: "node", target: "node20", supported: { "dynamic-import": false },
+      define: { "process.exit": "__host.exit", "Promise.reject": "__host.reject" },
       sourcemap: "external", sourcesContent: false, tsconfigRaw: {}, keepNames: false, legalComments: "none",
       loader: { ".txt": "text", ".html": "text", ".sql": "text", ".xml": "text", ".xsd": "text" },
       plugins: [hostPlugin(request, imports)],

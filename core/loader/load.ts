@@ -9,6 +9,7 @@ import { codeOf, type Code } from "./code-cache.ts";
 import { CommonJsLoader, compileBody } from "./commonjs.ts";
 import { cycleSafeInitialiser } from "./cycles.ts";
 import { asNamespace, isNamespace, later, markNamespace, type Exports } from "./namespaces.ts";
+import { standIns } from "./process-guard.ts";
 import { isCommonJs, SHIPPED_SCOPE, splitSpecifier } from "./specifiers.ts";
 import { nameScript, setOwner, type CodeOwner } from "./stacks.ts";
 import { Strays } from "./strays.ts";
@@ -194,6 +195,7 @@ export class Load implements CodeOwner {
     await this.#preload(trail);
     let loaders = {};
     const host = {
+      ...standIns(this),
       isNamespace,
       initialise: cycleSafeInitialiser(),
       publish: (published: object) => (loaders = published),

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
-import { rejection, until } from "../support/index.ts";
+import { rejection, temporaryFolder, until } from "../support/index.ts";
 import { app, below, library, noting, useContainers } from "./support.ts";
 
 describe("unusual bundles", () => {
@@ -14,6 +14,22 @@ describe("unusual bundles", () => {
       expect(box.states()).to.deep.equal({ odd: "Failure", good: "Active" });
     });
   }
+
+  for (const fault of ["setImmediate(process.exit)", "void Promise.resolve().then(process.exit)", 'void Promise.reject("text")']) {
+    it(`is named for ${fault}, which leaves no line of it in the stack`, async () => {
+      const box = await start();
+      await box.deploy("odd.ts", `export function start() { setTimeout(() => { ${fault}; }, 1); }`).catch(() => undefined);
+      await until(() => box.bundle("odd").problems[0].code === "BUNDLE_CRASHED");
+    });
+  }
+
+  it("says why it does not run above the start level, or in safe mode", async () => {
+    const home = temporaryFolder({ "deploy/a.ts": noting("a") });
+    const box = await start({ home });
+    expect(await box.exec("system:start-level 50; diag a; system:start-level 100")).to.include("start level is above the container's, 50");
+    await box.stop();
+    expect(await (await start({ home, safe: true })).exec("diag a")).to.include("Safe mode");
+  });
 
   for (const line of ["restart ticker", "stop ticker; start ticker", "config:property-set -p ticker a 1"]) {
     it(`gets its module's timer back after ${line}`, async () => {
