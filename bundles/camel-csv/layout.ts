@@ -52,14 +52,21 @@ export function isSpaced(start: string, delimiter: string): boolean {
   return afterDelimiters.some((text) => text.startsWith(" ")) && afterDelimiters.every((text) => /^(\s|"|$)/.test(text));
 }
 
-/** How many records stand above the header: a title is a lone first cell, in words or set off by an empty row, above a row of names. */
-export function countTitleRows(records: readonly CsvRecord[]): number {
+const isNumeric = (field: string): boolean => /^[\d.,\s-]+$/.test(field);
+
+/**
+ * How many records stand above the header. A title is a lone first cell above a row of names. One word counts as a title only if an empty row
+ * sets it off, the names are the stated ones, or the row below them has a number.
+ */
+export function countTitleRows(records: readonly CsvRecord[], isStated: (name: string) => boolean): number {
   const header = records.findIndex(({ fields, fault }) => fault !== undefined || fields.slice(1).some((field) => field.trim() !== ""));
   if (header < 1) return 0;
   const above = records.slice(0, header);
-  const holdsNames = records[header]!.fields.every((field) => !/^[\d.,\s-]+$/.test(field));
+  const holdsNames = records[header]!.fields.every((field) => !isNumeric(field));
+  const below = records[header + 1]?.fields ?? [];
+  const isPlainlyHeader = records[header]!.fields.every(isStated) || (below.length === records[header]!.fields.length && below.some(isNumeric));
   const titles = above.filter((record) => !isBlank(record));
-  const setOff = isBlank(above.at(-1)!) || titles.every(({ fields }) => /\S\s+\S|^#/.test(fields[0]!));
+  const setOff = (above.length === 1 && isPlainlyHeader) || isBlank(above.at(-1)!) || titles.every(({ fields }) => /\S\s+\S|^#/.test(fields[0]!));
   // A lone name above other lone cells is the header of a one-column file.
   return holdsNames && setOff && titles.length <= 5 && records[header]!.fault === undefined ? header : 0;
 }

@@ -51,7 +51,8 @@ export class CsvReader {
   push(chunk: string, last: boolean): Reading {
     const batch: Reading = { rows: [], bad: [] };
     const records = this.#scan(chunk, last);
-    for (const record of this.#awaitsHeader ? records.slice(countTitleRows(records)) : records) {
+    const isStated = (name: string): boolean => this.names?.some((stated) => folded(stated) === folded(name)) ?? false;
+    for (const record of this.#awaitsHeader ? records.slice(countTitleRows(records, isStated)) : records) {
       if ((this.#options.ignoreEmptyLines || this.#awaitsHeader) && isBlank(record)) continue;
       if (this.#awaitsHeader) this.#readHeader(record);
       // Exports that were joined end to end repeat their header.

@@ -16,8 +16,11 @@ export interface ContainerEvent {
 }
 
 interface DeadLetterSource {
-  onDeadLetter(listener: (letter: { source: string; fate: string; messageId: string; cause: string }) => void): () => void;
+  onDeadLetter(listener: (letter: { source: string; fate: string; cause: string }, message: { id: string; properties: ReadonlyMap<string, unknown> }) => void): () => void;
 }
+
+/** The failure of a message with this header makes no event, or an alert that cannot be sent would breed more. */
+const MARK = "SeraiEventType";
 
 /** By name, so that the broker need not be installed. */
 const Broker = serviceKey<DeadLetterSource>("serai.Broker");
@@ -52,12 +55,15 @@ function failuresNow({ container }: BundleContext): ContainerEvent[] {
 }
 
 export function listen(ctx: BundleContext, admin: CamelAdmin, scope: Scope, types: ReadonlySet<string>, tell: (event: ContainerEvent) => void): void {
-  scope.own("route events", admin.onEvent((event) => types.has(event.type) && tell(ofRoute(event))));
+  scope.own("route events", admin.onEvent((event) => {
+    if (types.has(event.type) && !("failure" in event && MARK in event.failure.headers)) tell(ofRoute(event));
+  }));
   if (types.has("dead-letter")) {
     let stop: (() => void) | undefined;
     const added = (broker: DeadLetterSource): void => {
-      stop = broker.onDeadLetter(({ source, fate, messageId, cause }) => {
-        tell({ type: "dead-letter", subject: source, summary: `A message of ${source} ${fate}`, cause, details: [`Message id: ${messageId}`] });
+      stop = broker.onDeadLetter(({ source, fate, cause }, { id, properties }) => {
+        if (properties.has(MARK)) return;
+        tell({ type: "dead-letter", subject: source, summary: `A message of ${source} ${fate}`, cause, details: [`Message id: ${id}`] });
       });
     };
     scope.own("the broker", ctx.services.track(Broker, { added }));

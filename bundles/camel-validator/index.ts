@@ -38,7 +38,9 @@ function validating(settings: { headerName: string | undefined; failOnNullBody: 
     const listed = fields.slice(0, FIELDS_IN_MESSAGE).map(({ path, message }) => `${path || name} ${message}`);
     const more = fields.length > FIELDS_IN_MESSAGE ? `; and ${fields.length - FIELDS_IN_MESSAGE} more` : "";
     const subject = source || name === "body" ? name : `file ${name}`;
-    throw validationError(`The ${subject} does not fit ${check.schema}: ${listed.join("; ")}${more}`, fields.slice(0, MAX_FIELDS), check.className);
+    const index = x.properties.get("CamelSplitIndex");
+    const article = typeof index === "number" ? `Part ${index + 1} of the` : "The";
+    throw validationError(`${article} ${subject} does not fit ${check.schema}: ${listed.join("; ")}${more}`, fields.slice(0, MAX_FIELDS), check.className);
   };
 }
 

@@ -66,7 +66,7 @@ export interface NeedDetails<T = unknown> {
 export type Need<T = unknown> = ServiceName<T> | NeedDetails<T>;
 export type Needs = Readonly<Record<string, Need>>;
 
-type ServiceOf<N> = N extends { service: infer Key } ? ServiceOf<Key> : N extends ServiceKey<infer T> ? T : unknown;
+type ServiceOf<N> = N extends { service: ServiceName<infer T> } ? T : N extends ServiceKey<infer T> ? T : unknown;
 
 /** The second parameter of `start`: `Bound<typeof needs>`. Declare `needs` with `as const`. */
 export type Bound<N extends Needs> = {

@@ -111,7 +111,9 @@ export class Log {
     );
     const { msg, pinoLevel: _, ...fields } = JSON.parse(this.#serialised, (key, value) => (key === "msg" ? value : hide(key, value))) as Record<string, unknown>;
     const stated = error === undefined || msg !== messageOf(error) ? String(msg ?? "") : "";
-    const message = isProblem(error) || (error !== undefined && !stated) ? [stated, explain(error)].filter(Boolean).join(": ") : stated;
+    // A text that ends by quoting the problem would say it twice.
+    const lead = isProblem(error) && stated.endsWith(`: ${error.message}`) ? stated.slice(0, -error.message.length - 2) : stated;
+    const message = isProblem(error) || (error !== undefined && !stated) ? [lead, explain(error)].filter(Boolean).join(": ") : stated;
     const traced = isProblem(error) ? error.cause : error;
     const stack = traced === undefined ? undefined : this.#safe(stackOf(traced));
     return { message: this.#safe(message), stack, fields: Object.keys(fields).length > 0 ? fields : undefined };

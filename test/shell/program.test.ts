@@ -178,6 +178,13 @@ describe("the serai program", () => {
       expect(readdirSync(cwd)).to.deep.equal(["bad.ts", "good.ts"]);
     });
 
+    it("installs the shipped bundles that a file imports", async () => {
+      const source = `import { dataSource } from "caravanserai/jdbc"; import { parseJson } from "caravanserai/json";
+        export const needs = { db: dataSource("shop") }; export const start = () => parseJson("1");`;
+      const cwd = temporaryFolder({ "datasource-shop.cfg": "url = pglite:db", "shop.ts": source });
+      expect(await serai(["check", "datasource-shop.cfg", "shop.ts"], { cwd })).to.include({ code: 0, stdout: "2 files, 0 errors, 0 warnings.\n" });
+    });
+
     it("checks a whole home without touching it", async () => {
       const home = bareHome({ "deploy/talker.ts": talker("hello"), "etc/shop.cfg": "a = 1\nb = ${nowhere}\n", "etc/db.cfg": "password = ${secret:db}", "etc/db": "hunter2" });
       const { code, stdout } = await serai(["check", home]);

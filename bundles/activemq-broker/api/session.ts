@@ -31,7 +31,7 @@ export const Broker: ServiceKey<Broker> = serviceKey("serai.Broker");
 
 export type TopicBinder = (message: Message) => readonly Destination[];
 export type DeadLetterReason = "rejected" | "redeliveries" | "expired" | "overflow";
-export type DeadLetterListener = (letter: Readonly<Record<"source" | "fate" | "messageId" | "cause", string>>) => void;
+export type DeadLetterListener = (letter: Readonly<Record<"source" | "fate" | "cause", string>>, message: Message) => void;
 export type DeadLetterRouter = (queue: string, message: Message, reason: DeadLetterReason) => readonly Message[] | undefined;
 
 /** `create` is asked for when a send or a consumer would make a queue, and for a temporary destination; `admin` is for removing one. */

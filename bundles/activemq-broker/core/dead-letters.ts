@@ -41,7 +41,7 @@ export class DeadLetters {
       for (const letter of letters ?? []) core.router.route(plan, letter, undefined);
       const fate = letters?.length ? `went to ${formatDestination(letters[0]!.destination)}` : "was discarded";
       if (failed) core.warnRarely(`dead letter ${source}`, `The message ${message.id} of ${source} ${fate}. ${cause}`);
-      if (failed) for (const listener of this.listeners) listener({ source, fate, messageId: message.id, cause });
+      if (failed) for (const listener of this.listeners) listener({ source, fate, cause }, message);
     } catch (error) {
       plan.abandon();
       core.warnRarely("dead letter", `The message ${message.id} of ${source} cannot become a dead letter: ${explain(error)}`);

@@ -34,6 +34,7 @@ describe("reading CSV", () => {
       "id\tname\n1\tTea, green\n2\tSalt\n",
       "sep=|\nid|name\n1|Tea, green\n2|Salt\n",
       'Stock report, March\n\nid;name\n1;Tea, green\n2;Salt\n',
+      "Stock\nid;name\n1;Tea, green\n2;Salt\n",
       'Stock report,,\n,,\nid , name,\n1, "Tea, green",\n,,\n\n2,Salt,\n',
       'id,name\n1,"Tea, green"\nid,name\n2,Salt\n',
     ]) expect(maps(text), text).to.deep.equal({ rows: clean, bad: [] });
@@ -41,6 +42,7 @@ describe("reading CSV", () => {
 
   it("goes by name when the file has the stated columns in another order or case", () => {
     expect(maps("NAME,Id\nSalt,2", { header: "id,name", skipHeaderRecord: "true" }).rows).to.deep.equal([{ id: "2", name: "Salt" }]);
+    expect(maps("Stock\nNAME,Id\nSalt,s2", { header: "id,name", skipHeaderRecord: "true" }).rows).to.deep.equal([{ id: "s2", name: "Salt" }]);
     expect(() => maps("name,no\nSalt,2", { header: "id,name", skipHeaderRecord: "true" })).to.throw('the header lacks "id"');
     expect(maps("NAME\nSalt", { ignoreHeaderCase: "true" }).rows[0].name).to.equal("Salt");
   });

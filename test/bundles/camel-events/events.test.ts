@@ -50,6 +50,16 @@ describe("event:", () => {
     expect(told().slice(1).map(({ headers }) => headers.SeraiEventSummary)).to.deep.equal(["The update of bundle flow.xml was refused"]);
   });
 
+  it("breeds no events from an alert that fails behind a queue", async () => {
+    const mailer = route("jms:alerts?redeliveryPolicy.maximumRedeliveries=0", fail) + route("jms:ActiveMQ.DLQ", to("mock:dead"));
+    await box.deploy("flow.xml", context(route("event:*", to("mock:seen") + to("jms:alerts")) + mailer + route("direct:in", fail, 'id="orders"')));
+    for (let round = 1; round <= 2; round++) {
+      await rejection(box.request("direct:in"));
+      await until(() => box.mock("dead").received.length >= round);
+    }
+    expect(box.mock("seen").received.map(({ headers }) => headers.SeraiEventSubject)).to.deep.equal(["orders", "orders"]);
+  });
+
   it("does not feed a failing route its own failures, and refuses an unknown event", async () => {
     await box.deploy("flow.xml", context(route("event:exchange-failed", to("mock:seen") + fail) + route("direct:in", fail, 'id="orders"')));
     for (let round = 1; round <= 2; round++) {

@@ -1,6 +1,7 @@
 import { text } from "node:stream/consumers";
 import { expect } from "chai";
 import { SMTPServer } from "smtp-server";
+import { makeCertificate } from "../../support/broker.ts";
 import { QUICK, route, to, useFlows } from "../../support/flows.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
 
@@ -13,7 +14,7 @@ describe("smtp:", () => {
       authOptional: true, allowInsecureAuth: true, disabledCommands: ["STARTTLS"], disableReverseLookup: true, closeTimeout: 10, logger: false,
       onAuth: ({ username, password }, _session, done) => (password === "s3cret" ? done(null, { user: username }) : done(new Error("Wrong password"))),
       onRcptTo: ({ address }, _session, done) => done(address.startsWith("nobody") ? new Error("No such user") : undefined),
-      onData: (stream, { envelope, user }, done) => void text(stream).then((raw) => done(null, mails.push({ raw, user, to: envelope.rcptTo.map(({ address }) => address) }) && "ok")),
+      onData: (stream, { envelope, user, secure }, done) => void text(stream).then((raw) => done(null, mails.push({ raw, user, secure, to: envelope.rcptTo.map(({ address }) => address) }) && "ok")),
       ...settings,
     });
     server.on("error", () => undefined);
@@ -49,6 +50,16 @@ describe("smtp:", () => {
     await fetch(`${web}?cc=spy@other.test`, { method: "POST", body: "Hello", headers: { Bcc: "spy@other.test" } });
     expect(mails.map((mail) => mail.to)).to.deep.equal([["desk@shop.test"]]);
   });
+
+  for (const [scheme, settings] of [["smtps", { secure: true }], ["smtp", { disabledCommands: [] }]]) {
+    it(`logs in and sends over TLS with ${scheme}:`, async () => {
+      const { key, cert, certFile } = makeCertificate();
+      await listen({ key, cert, authOptional: false, allowInsecureAuth: false, ...settings });
+      await (await flows.through(to(`${scheme}://ops@127.0.0.1:${port}?password=s3cret&to=a@shop.test&caFile=${certFile}`)))("Sealed");
+      expect(mails.map(({ user, secure }) => [user, secure])).to.deep.equal([["ops", true]]);
+      expect(mails[0].raw).to.contain("Sealed");
+    });
+  }
 
   it("trusts no unknown certificate", async () => {
     await listen({ secure: true });
