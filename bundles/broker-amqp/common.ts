@@ -1,7 +1,7 @@
 // What both versions of AMQP need.
 import { isUtf8 } from "node:buffer";
 import { isProblem, Problem } from "caravanserai";
-import { isTextType, type Body, type Broker, type Message, type Value } from "caravanserai/activemq-broker";
+import { flushed, isTextType, type Body, type Broker, type Message, type Value } from "caravanserai/activemq-broker";
 
 export const LARGEST_FRAME = 131_072;
 export const MOST_CHANNELS = 2047;
@@ -44,10 +44,6 @@ export function isAmended({ properties }: Message): boolean {
 export function wholeOf(value: Value | undefined): number {
   const number = typeof value === "object" && value !== null && "value" in value ? value.value : typeof value === "bigint" ? Number(value) : value;
   return typeof number === "number" && Number.isSafeInteger(number) ? number : NaN;
-}
-
-export function flushed(broker: Broker): Promise<void> {
-  return new Promise((resolve, reject) => broker.flush((error) => (error ? reject(error) : resolve())));
 }
 
 /** Counts a connection's sends, so that it says goodbye only once they are all answered. */

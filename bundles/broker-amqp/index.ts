@@ -11,10 +11,11 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
   const topology = new Topology(broker, ctx.log);
   ctx.onStop(() => topology.close());
   ctx.onStop(broker.routeDeadLetters(deadLetterRouter(topology)));
+  // The other protocols have a later start level, or their first and last messages would miss the bound queues.
   ctx.onStop(broker.bindTopics((message) => topology.boundToTopic(message)));
   ctx.services.register(Protocol, {
     name: "AMQP",
-    schemes: { amqp: "tcp", "amqp+nio": "tcp", "amqp+ssl": "tls", "amqp+nio+ssl": "tls" },
+    schemes: { amqp: "tcp", "amqp+nio": "tcp", amqps: "tls", "amqp+ssl": "tls", "amqp+nio+ssl": "tls" },
     options: { virtualHosts: list({ doc: "Further names, without a slash, that AMQP 0-9-1 clients may give for the broker's one virtual host." }) },
     accept: (wire) => new Greeting(wire, topology),
   });

@@ -49,7 +49,3 @@ export function addressedQueue(call: Call, right: Right): DestinationInfo {
   const last = call.input.required("QueueUrl").split("/").findLast(Boolean) ?? "";
   return existingQueue(call, right, new URLSearchParams(`name=${last}`).get("name")!);
 }
-
-export function flushed({ broker }: Service): Promise<void> {
-  return new Promise((resolve, reject) => broker.flush((error) => (error ? reject(error) : resolve())));
-}

@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import { isProblem } from "caravanserai";
-import { createMessage, queue, type Connection, type DestinationInfo, type Value } from "caravanserai/activemq-broker";
+import { createMessage, flushed, queue, type Connection, type DestinationInfo, type Value } from "caravanserai/activemq-broker";
 import { attributesOf, isFifo, LARGEST_MESSAGE, LONGEST_DELAY, LONGEST_VISIBILITY, LONGEST_WAIT } from "./attributes.ts";
-import { addressedQueue, flushed, type Action, type Call } from "./call.ts";
+import { addressedQueue, type Action, type Call } from "./call.ts";
 import { describeFault, fault } from "./faults.ts";
 import type { Input } from "./input.ts";
 import { contentOf, md5, md5OfAttributes, readAttributes, receivedForm, sizeOf, SYSTEM } from "./messages.ts";
@@ -63,7 +63,7 @@ async function sending(call: Call, run: (step: Step, info: DestinationInfo) => P
 
 const remove: Step = async (call, { name }, entry) => {
   await call.receivers.delete(name, call.receivers.checkHandle(entry.required("ReceiptHandle")));
-  await flushed(call);
+  await flushed(call.broker);
   return {};
 };
 

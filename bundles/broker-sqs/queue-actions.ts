@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { queue, type DestinationInfo, type QueueSettings } from "caravanserai/activemq-broker";
+import { flushed, queue, type DestinationInfo, type QueueSettings } from "caravanserai/activemq-broker";
 import { attributesOf, isAttributeName, isFifo, withAttributes, type Attributes } from "./attributes.ts";
-import { addressedQueue, arnOf, demand, existingQueue, flushed, nameInArn, urlOf, type Action, type Call } from "./call.ts";
+import { addressedQueue, arnOf, demand, existingQueue, nameInArn, urlOf, type Action, type Call } from "./call.ts";
 import { fault } from "./faults.ts";
 
 const MOST_TAGS = 50;
@@ -19,7 +19,7 @@ function withTags(settings: QueueSettings, tags: Attributes): QueueSettings {
 
 async function save(call: Call, name: string, settings: QueueSettings): Promise<object> {
   call.broker.admin.declareQueue(name, settings);
-  await flushed(call);
+  await flushed(call.broker);
   return {};
 }
 
@@ -45,7 +45,7 @@ export const queueActions: Readonly<Record<string, Action>> = {
     // A route may have made the queue first; it then takes the attributes of its first CreateQueue.
     if (different) demand(call, "read", name);
     if (different) await save(call, name, withAttributes(call, name, existing.settings, attributes));
-    else await (existing ? flushed(call) : save(call, name, settings));
+    else await (existing ? flushed(call.broker) : save(call, name, settings));
     return { QueueUrl: urlOf(call, name) };
   },
 

@@ -29,6 +29,11 @@ export interface Broker {
 
 export const Broker: ServiceKey<Broker> = serviceKey("serai.Broker");
 
+/** `Broker.flush` as a promise. */
+export function flushed(broker: Broker): Promise<void> {
+  return new Promise((resolve, reject) => broker.flush((error) => (error ? reject(error) : resolve())));
+}
+
 export type TopicBinder = (message: Message) => readonly Destination[];
 export type DeadLetterReason = "rejected" | "redeliveries" | "expired" | "overflow";
 export type DeadLetterListener = (letter: Readonly<Record<"source" | "fate" | "cause", string>>, message: Message) => void;

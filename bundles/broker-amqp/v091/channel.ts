@@ -1,5 +1,5 @@
-import type { Transaction } from "caravanserai/activemq-broker";
-import { describe, flushed } from "../common.ts";
+import { flushed, type Transaction } from "caravanserai/activemq-broker";
+import { describe } from "../common.ts";
 import type { Client } from "./client.ts";
 import { Consumers, type Held } from "./consumers.ts";
 import { changeBinding, declareExchange, declareQueue, deleteExchange, deleteQueue, purgeQueue } from "./declarations.ts";

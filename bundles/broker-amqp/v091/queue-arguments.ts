@@ -66,6 +66,8 @@ export function settingsFor(declared: Declared): QueueSettings {
     maxLength,
     maxBytes,
     overflow: (maxLength ?? maxBytes) === undefined ? undefined : declared["x-overflow"] === "reject-publish" ? "refuse" : "drop-oldest",
+    // As in RabbitMQ, a message that was given back holds up no other.
+    orderedRetry: false,
     maxRedeliveries: declared["x-delivery-limit"],
     prioritized: declared["x-max-priority"] ? true : undefined,
     attributes: { amqp: declared },

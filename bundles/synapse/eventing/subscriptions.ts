@@ -1,7 +1,7 @@
 // Each subscription is a durable subscription of the broker, whose messages are pushed to the sink one by one.
 import { randomUUID } from "node:crypto";
 import { messageOf, Problem, type BundleContext } from "caravanserai";
-import { topic, type Broker, type Connection, type Consumer, type Delivery } from "caravanserai/activemq-broker";
+import { flushed, topic, type Broker, type Connection, type Consumer, type Delivery } from "caravanserai/activemq-broker";
 import type { HttpCallFailure, HttpClient } from "caravanserai/camel-http";
 import type { DurableMap } from "caravanserai/journal";
 import { EventingFault } from "./protocol.ts";
@@ -75,13 +75,13 @@ export class Subscriptions {
     const subscription: Subscription = { format: FORMAT, topic: topicName, sink, expiry };
     this.#push(id, subscription);
     this.#stored.set(id, subscription);
-    await this.#flushed();
+    await flushed(this.#broker);
     return id;
   }
 
   renew(id: string, expiry: number | undefined): Promise<void> {
     this.#stored.set(id, { ...this.#stored.get(id)!, expiry });
-    return this.#flushed();
+    return flushed(this.#broker);
   }
 
   remove(id: string): Promise<void> {
@@ -90,11 +90,7 @@ export class Subscriptions {
     this.connection.unsubscribe(id);
     this.#stored.delete(id);
     this.#ctx.setCondition(`event sink ${id}`, undefined);
-    return this.#flushed();
-  }
-
-  #flushed(): Promise<void> {
-    return new Promise((resolve, reject) => this.#broker.flush((error) => (error ? reject(error) : resolve())));
+    return flushed(this.#broker);
   }
 
   #sweep(): void {

@@ -111,11 +111,23 @@ describe("AMQP 0-9-1 in a broker of its own", () => {
     });
   }
 
+  it("goes on with other messages while a nacked one waits", async () => {
+    await start({ inside: redelivery('initialRedeliveryDelay="600000" redeliveryDelay="600000"') });
+    const client = await amqpClient(box.ports.amqp);
+    const seen = [];
+    await client.channel.assertQueue("work");
+    await client.channel.prefetch(1);
+    for (const text of ["a", "b"]) await client.publish("", "work", text);
+    await client.channel.consume("work", (message) => client.channel.nack(message, seen.push(String(message.content)) < 0));
+    expect(await until(() => seen.length === 2 && seen)).to.eql(["a", "b"]);
+    await client.close();
+  });
+
   it("checks passwords and rights, over TLS", async () => {
     const { pem, cert } = makeCertificate();
     const users = ["user.shop.password = pw", "user.shop.write = topic://orders", "user.desk.password = pw", "user.desk.read = queue://desk.>, topic://orders"];
     const etc = { "users.cfg": [...users, "user.desk.write = queue://desk.>"].join("\n") };
-    await start({ connectors: { amqp: "amqp+ssl" }, inside: `<sslContext><sslContext keyStore="file:${pem}"/></sslContext>`, etc });
+    await start({ connectors: { amqp: "amqps" }, inside: `<sslContext><sslContext keyStore="file:${pem}"/></sslContext>`, etc });
     const as = (login) => amqpClient(`amqps://${login}@127.0.0.1:${box.ports.amqp}`, { ca: [cert], servername: "localhost" });
     expect((await rejection(as("guest:guest"))).message).to.match(/403.*password is wrong/);
     const [shop, desk] = [await as("shop:pw"), await as("desk:pw")];

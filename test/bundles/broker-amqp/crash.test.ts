@@ -16,6 +16,16 @@ function load(state, lanes, send) {
 }
 
 describe("AMQP and SQS through kill -9", () => {
+  it("have their bindings back before another protocol's connector opens, and until it has closed", async () => {
+    const server = await startBrokerProcess({ features: ["broker-mqtt", "broker-amqp"], connectors: { mqtt: "mqtt", amqp: "amqp" } });
+    await server.stop("SIGKILL");
+    await server.start();
+    await until(() => server.output().includes("is ready"));
+    await server.stop();
+    const events = [...server.output().matchAll(/Connector "(\w+)" is (listening|closed)/g)].map(([, name, state]) => `${name} ${state}`);
+    expect(events).to.eql(["amqp listening", "mqtt listening", "mqtt closed", "amqp closed"]);
+  });
+
   it("lose nothing that was confirmed, halve no fan-out, and keep bindings and deduplication", async function () {
     this.timeout(30_000 + ROUNDS * 15_000);
     const server = await startBrokerProcess({ features: ["broker-amqp", "broker-sqs"], connectors: { amqp: "amqp", sqs: "sqs" } });
