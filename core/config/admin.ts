@@ -3,6 +3,7 @@ import { decodeText, Problem, type ConfigAdmin, type ConfigInfo } from "../api/i
 import { portablePath } from "../home/layout.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { applyChange } from "../lifecycle/transaction.ts";
+import { succeeds, updatesAwaiting } from "../lifecycle/updates.ts";
 import { isSecretKey } from "../log/mask.ts";
 
 /** A PID names a file, so it must not name a path. OSGi writes a factory's instance as `factory~name`. */
@@ -38,7 +39,12 @@ export function configAdmin(runtime: Runtime): ConfigAdmin {
     descriptions,
     list: () => [...new Set([...config.files.keys(), ...config.refused.keys()])].sort().map(infoOf),
     written: (pid, key) => config.read(config.pathOf(checkPid(pid)))?.written.get(key)?.value,
-    set: (pid, changes) => host.transact(async () => applyChange(runtime, { files: new Map([await editedFile(runtime, pid, changes)]) })),
+    set: (pid, changes) => host.transact(async () => {
+      const files = new Map([await editedFile(runtime, pid, changes)]);
+      // The key may be meant for a revision that waits for it.
+      const put = updatesAwaiting(runtime, checkPid(pid));
+      if (put.length === 0 || !(await succeeds(applyChange(runtime, { files, put })))) await applyChange(runtime, { files });
+    }),
     delete: (pid) => host.transact(async () => {
       const path = config.pathOf(checkPid(pid));
       if (!existsSync(path)) throw new Problem("CONFIG_INVALID", { message: `There is no configuration ${pid}.`, hint: "config:list shows them." });

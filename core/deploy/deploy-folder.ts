@@ -147,7 +147,7 @@ export class DeployFolder implements DeployAdmin {
     const bundle = this.reconciler.bundleAt(location);
     const info = bundle && this.runtime.describe(bundle);
     const step = this.reconciler.fetches.of(location)?.step ?? (this.scanner.isEmpty(path) ? "It is empty, and is read once it has content" : undefined);
-    const failure = step ? new Unmet("FILE_PENDING", { message: `${step}.`, severity: "warning" }) : this.reconciler.failures.get(location)?.problem;
+    const failure = step ? new Unmet("FILE_PENDING", { message: `${step}.`, severity: "warning" }) : this.reconciler.failureAt(location);
     const problems = failure ? [failure] : bundle?.record.held ? info!.update!.problems : (info?.problems ?? []);
     return { name: basename(path), bundleId: bundle?.id, problems, state: problems.length === 0 ? "deployed" : problems.every(isUnmet) ? "waiting" : "failed" };
   }

@@ -4,7 +4,7 @@ import { DEFAULT_START_LEVEL } from "../bundles/admin.ts";
 import { displayLocation } from "../bundles/locations.ts";
 import type { Fetching } from "../bundles/revision-store.ts";
 import { standsFor, type Revision } from "../bundles/revision.ts";
-import { pidOf } from "../config/store.ts";
+import { isConfigFile, pidOf } from "../config/store.ts";
 import { withoutRepository } from "../features/admin.ts";
 import type { Features } from "../features/features.ts";
 import type { BundleRecord } from "../home/state.ts";
@@ -49,6 +49,12 @@ export class Reconciler {
 
   bundleAt(location: string): Bundle | undefined {
     return [...this.runtime.bundles.values()].find(({ record }) => record.location === location);
+  }
+
+  failureAt(location: string): Problem | undefined {
+    const problem = this.failures.get(location)?.problem;
+    const takenSince = isConfigFile(location) && problem?.code !== "CONFIG_DUPLICATE" && !this.runtime.config.refused.has(pidOf(location));
+    return takenSince ? undefined : problem;
   }
 
   /** `isGone` says whether a file that is not there has been away long enough to count as deleted. */

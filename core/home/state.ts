@@ -21,7 +21,7 @@ export interface BundleRecord {
   readonly previous?: string;
   /** The last revision that was seen to run. */
   readonly good?: string;
-  /** A newer revision that does not run: pending if all its problems are unmet needs, else refused. */
+  /** A newer revision that does not run: pending if all its problems are unmet needs, else refused. `revision` is set if it is to be tried again. */
   readonly held?: { readonly revision?: string; readonly problems: readonly StoredProblem[] };
   readonly level: number;
   readonly started: boolean;

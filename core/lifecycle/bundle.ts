@@ -60,6 +60,8 @@ export class Bundle {
   startedForNow: boolean | undefined;
   watched = false;
   preparing = false;
+  /** Its held update is tried again only once this configuration has been edited. */
+  updateAwaitsPid: string | undefined;
   /** How many of its lifecycle hooks are running. */
   hooks = 0;
   readonly retry: { count: number; timer?: NodeJS.Timeout } = { count: 0 };

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { readOptions, type BundleEvent, type BundleInfo, type Container, type Home, type Logger } from "../api/index.ts";
+import { readOptions, type BundleEvent, type BundleInfo, type Container, type Home, type Logger, type Problem } from "../api/index.ts";
 import { RevisionStore } from "../bundles/revision-store.ts";
 import { sourceOf } from "../bundles/revision.ts";
 import { ConfigStore } from "../config/store.ts";
@@ -123,10 +123,15 @@ export class Runtime {
     return join(this.home.data, "bundles", record.dataName);
   }
 
+  /** The edits on file that this running bundle would have got. */
+  refusedConfigOf({ id, active, slot }: Bundle): { readonly path: string; readonly problem: Problem }[] {
+    const uses = (pid: string): boolean => slot.reads.has(pid) || this.configWatchers.of(pid).some(({ bundleId }) => bundleId === id);
+    return [...this.config.refused].filter(([pid]) => active && uses(pid)).map(([, file]) => file);
+  }
+
   describe(bundle: Bundle): BundleInfo {
-    const { record, reads } = bundle.slot;
-    const uses = (pid: string): boolean => reads.has(pid) || this.configWatchers.of(pid).some(({ bundleId }) => bundleId === bundle.id);
-    const refusals = [...this.config.refused].filter(([pid]) => bundle.active && uses(pid)).map(([, { problem }]) => problem);
+    const { record } = bundle;
+    const refusals = this.refusedConfigOf(bundle).map(({ problem }) => problem);
     const info = bundle.info(record.previous && this.revisions.get(record.previous, record.location).version, refusals);
     const reason = record.level > this.ledger.startLevel ? `Its start level is above the container's, ${this.ledger.startLevel}.` : this.options.safe && "Safe mode starts no user's bundle.";
     return reason && info.started && !this.shouldRun(record) ? { ...info, conditions: [{ topic: "not started", kind: "note", reason }] } : info;

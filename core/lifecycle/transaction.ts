@@ -85,8 +85,12 @@ class Transaction {
 
   /** Puts the edited files in force, and returns the PIDs whose values differ. */
   #readConfig(): string[] {
-    const { config, configWatchers } = this.runtime;
+    const { bundles, config, configWatchers } = this.runtime;
     const paths = [...(this.change.configFiles ?? []), ...[...(this.change.files?.keys() ?? [])].filter(isConfigFile)];
+    for (const bundle of [...bundles.values()].filter(({ updateAwaitsPid }) => paths.some((path) => pidOf(path) === updateAwaitsPid))) {
+      bundle.updateAwaitsPid = undefined;
+      this.runtime.epoch++;
+    }
     const pids = paths.filter((path) => {
       const [pid, file] = [pidOf(path), config.read(path)];
       if (file?.problem) throw file.problem;
@@ -96,7 +100,8 @@ class Transaction {
       if (sameValues(old, file)) config.refused.delete(pid);
       return !sameValues(old, file);
     }).map(pidOf);
-    if (!this.change.force) for (const pid of pids) for (const watcher of configWatchers.of(pid)) watcher.check(pid);
+    const isReplaced = (bundleId: number): boolean => this.change.put?.some(({ id, revision }) => id === bundleId && revision !== bundles.get(id)?.record.revision) ?? false;
+    if (!this.change.force) for (const pid of pids) for (const watcher of configWatchers.of(pid)) if (!isReplaced(watcher.bundleId)) watcher.check(pid);
     return pids;
   }
 

@@ -1,5 +1,6 @@
 // Moving a bundle to another revision, and remembering one that could not take over.
 import { isUnmet, type Problem } from "../api/index.ts";
+import { isConfigFile, pidOf } from "../config/store.ts";
 import { storeProblem, type BundleRecord } from "../home/state.ts";
 import type { Bundle } from "./bundle.ts";
 import type { Runtime } from "./runtime.ts";
@@ -19,13 +20,19 @@ export function hold(bundle: Bundle, revision: string | undefined, problem: Prob
   if (slot.record.held?.problems[0]?.message !== problem.message) {
     slot.log.warn(problem, pending ? `The update of ${slot.title} is pending` : `The update of ${slot.title} was refused, and it stays as it was`);
   }
-  slot.record = { ...slot.record, held: { revision: pending ? revision : undefined, problems: [storeProblem(problem)] } };
+  bundle.updateAwaitsPid = problem.at && isConfigFile(problem.at.file) ? pidOf(problem.at.file) : undefined;
+  slot.record = { ...slot.record, held: { revision: pending || bundle.updateAwaitsPid ? revision : undefined, problems: [storeProblem(problem)] } };
 }
+
+export const succeeds = (change: Promise<void>): Promise<boolean> => change.then(() => true, () => false);
 
 /** Rejects if the old revision stays, after noting why. */
 export async function updateBundle(runtime: Runtime, bundle: Bundle, record: BundleRecord, revision: string, rest: Change = {}): Promise<void> {
+  const change = { ...rest, put: [withRevision(record, revision)] };
+  // An edit that the old revision refused may have been written for the new one.
+  const configFiles = revision === record.revision ? [] : runtime.refusedConfigOf(bundle).map(({ path }) => path);
   try {
-    await applyChange(runtime, { ...rest, put: [withRevision(record, revision)] });
+    if (configFiles.length === 0 || !(await succeeds(applyChange(runtime, { ...change, configFiles })))) await applyChange(runtime, change);
   } catch (error) {
     // Another pending update may have been waiting for this one.
     if (bundle.record.held?.revision !== revision && isUnmet(error)) runtime.epoch++;
@@ -34,11 +41,17 @@ export async function updateBundle(runtime: Runtime, bundle: Bundle, record: Bun
   }
 }
 
+/** The records of the updates that an edit of this configuration may let through. */
+export function updatesAwaiting({ bundles }: Runtime, pid: string): BundleRecord[] {
+  return [...bundles.values()].flatMap(({ record, updateAwaitsPid }) => (record.held?.revision && updateAwaitsPid === pid ? [withRevision(record, record.held.revision)] : []));
+}
+
 /** Pending updates may be waiting for each other, so they are tried together before they are tried alone. */
 export async function retryPendingUpdates(runtime: Runtime): Promise<void> {
-  const pending = [...runtime.bundles.values()].filter(({ record }) => record.held?.revision !== undefined);
-  const together = (): Promise<unknown> => applyChange(runtime, { put: pending.map(({ record }) => withRevision(record, record.held!.revision!)) });
-  if (pending.length > 1 && (await together().then(() => true, () => false))) return;
+  // A try may get as far as stopping the old revision, so it needs a chance of success.
+  const pending = [...runtime.bundles.values()].filter(({ record, updateAwaitsPid }) => record.held?.revision !== undefined && updateAwaitsPid === undefined);
+  const together = (): Promise<void> => applyChange(runtime, { put: pending.map(({ record }) => withRevision(record, record.held!.revision!)) });
+  if (pending.length > 1 && (await succeeds(together()))) return;
   for (const bundle of pending) await updateBundle(runtime, bundle, bundle.record, bundle.record.held!.revision!).catch(() => undefined);
 }
 
