@@ -61,6 +61,11 @@ function toForcedType(x: Exchange, type: string, settings: Settings, original: B
   return body;
 }
 
+/** Bytes that pass through a route unchanged need no second copy: the route had its own, so nobody can change the original's. */
+function snapshot(bytes: Uint8Array, original: Body | undefined): Buffer {
+  return original?.kind === "bytes" && original.data !== bytes && original.data.equals(bytes) ? original.data : Buffer.from(bytes);
+}
+
 /** `original` is the body of the message that started the exchange, if one did. */
 export function writeBody(x: Exchange, settings: Settings, contentType: string | undefined, original: Body | undefined): Body {
   const { body } = x;
@@ -73,7 +78,7 @@ export function writeBody(x: Exchange, settings: Settings, contentType: string |
   if (typeof body === "string") return { kind: "text", data: body };
   if (typeof body !== "object") return toValue(body, settings);
   if (body instanceof Uint8Array || isLazyBody(body)) {
-    const data = body instanceof Uint8Array && settings.copyMessageOnSend ? Buffer.from(body) : x.bytes();
+    const data = body instanceof Uint8Array && settings.copyMessageOnSend ? snapshot(body, original) : x.bytes();
     if (original?.kind === "object" && original.data.equals(data)) return original;
     // Only UTF-8 travels as bytes with nothing to say how to read it.
     const charset = isLazyBody(body) ? body.charset : undefined;

@@ -51,6 +51,8 @@ export interface ConnectionOptions {
   readonly clientId?: string;
   /** Closes another connection with this client id, rather than be refused. */
   readonly takeOver?: boolean;
+  /** A send that waits at a limit holds up only later ones to the same destination. For a connection that many senders share. */
+  readonly independentSends?: boolean;
   readonly user?: string;
   readonly remoteAddress?: string;
   /** Asked for each send and consumer, and for each member of a composite. A refusal is `ACCESS_DENIED`. */

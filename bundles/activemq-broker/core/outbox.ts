@@ -1,4 +1,5 @@
 import { explain, isProblem, messageOf, Problem } from "caravanserai";
+import { formatDestination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
 import type { Confirm, ConnectionOptions } from "../api/session.ts";
 import { weigh } from "./codec.ts";
@@ -38,7 +39,8 @@ export class Outbox {
   readonly #core: Core;
   readonly #connection: BrokerConnection;
   readonly #options: ConnectionOptions;
-  readonly #waiting = new Fifo<Waiting>();
+  /** Sends that wait at a limit: in one line, or with `independentSends` in one for each destination. */
+  readonly #lines = new Map<string, Fifo<Waiting>>();
   #waitingBytes = 0;
   #attempting: Work | undefined;
   #unconfirmed = 0;
@@ -52,23 +54,32 @@ export class Outbox {
   }
 
   submit(work: Work): boolean {
-    const behindOthers = this.#waiting.length > 0;
+    const behindOthers = this.#lines.size > 0 && this.#lines.has(this.#lineOf(work));
     const obstacle = behindOthers ? undefined : this.#attempt(work, 0);
     if (obstacle || behindOthers) {
       const size = work.messages.reduce((sum, message) => sum + weigh(message), 0);
-      this.#waiting.push({ work, size, since: Date.now() });
+      const key = this.#lineOf(work);
+      const first = this.#lines.size === 0;
+      if (!this.#lines.has(key)) this.#lines.set(key, new Fifo());
+      this.#lines.get(key)!.push({ work, size, since: Date.now() });
       this.#waitingBytes += size;
-      if (obstacle) this.#wait(obstacle);
+      if (first) this.#wait(obstacle!);
     }
     this.#congested ||= this.#isFull();
     return !this.#congested;
   }
 
   close(reason: Problem): void {
-    for (let next; (next = this.#waiting.shift()); ) if (next.work !== this.#attempting) this.#refuse(next.work, reason);
+    for (const line of this.#lines.values()) {
+      for (let next; (next = line.shift()); ) if (next.work !== this.#attempting) this.#refuse(next.work, reason);
+    }
     this.#waitingBytes = 0;
     this.blocked = undefined;
     this.#core.setBlocked(this, undefined);
+  }
+
+  #lineOf({ messages }: Work): string {
+    return this.#options.independentSends ? [...new Set(messages.map(({ destination }) => formatDestination(destination)))].join() : "";
   }
 
   #isFull(): boolean {
@@ -145,16 +156,27 @@ export class Outbox {
 
   #retry(): void {
     let obstacle: Obstacle | undefined;
-    // The work stays first in line during its attempt, so that a send made from its callback goes behind the others.
-    for (let next; !obstacle && (next = this.#waiting.peek()); ) {
-      this.#attempting = next.work;
-      obstacle = this.#attempt(next.work, Date.now() - next.since);
-      this.#attempting = undefined;
-      if (!obstacle && this.#waiting.shift()) this.#waitingBytes -= next.size;
+    for (const [key, line] of this.#lines) {
+      const met = this.#advance(line);
+      if (!met) this.#lines.delete(key);
+      obstacle ??= met;
     }
     if (obstacle) this.#wait(obstacle);
     else this.#announce(undefined);
     if (this.#congested) this.#relieve();
+  }
+
+  /** Admits or refuses what it can, and returns what the rest waits for. */
+  #advance(line: Fifo<Waiting>): Obstacle | undefined {
+    let obstacle: Obstacle | undefined;
+    // The work stays first in line during its attempt, so that a send made from its callback goes behind the others.
+    for (let next; !obstacle && (next = line.peek()); ) {
+      this.#attempting = next.work;
+      obstacle = this.#attempt(next.work, Date.now() - next.since);
+      this.#attempting = undefined;
+      if (!obstacle && line.shift()) this.#waitingBytes -= next.size;
+    }
+    return obstacle;
   }
 
   #announce(reason: string | undefined): void {

@@ -27,6 +27,11 @@ export interface Obstacle {
 
 const megabytes = (bytes: number): string => `${Number((bytes / 2 ** 20).toPrecision(3))} MB`;
 
+/** One stuck queue must not stop another that is keeping up, such as one for replies. */
+function isKeepingUp({ depth, arriving, feed }: Queue): boolean {
+  return depth + arriving === 0 && feed.attachments.length > 0;
+}
+
 /**
  * One send or one transaction. All that can fail happens while it is built; `write` then makes every change in one run, which the
  * journal keeps atomic; and `release` shows the messages to consumers once they are on disk.
@@ -100,7 +105,7 @@ export class Plan {
   obstacle(): Obstacle | undefined {
     const { settings: { limits }, storage, memoryBytes, openTransactionBytes } = this.#core;
     if (this.#storeBytes > 0) {
-      if (storage.store.liveBytes - storage.temporaryBytes + this.#storeBytes > limits.store) {
+      if (storage.store.liveBytes - storage.temporaryBytes + this.#storeBytes > limits.store && !this.#drainsStore()) {
         return { reason: `the store has reached its limit of ${megabytes(limits.store)} (storeUsage)`, final: this.#storeBytes > limits.store };
       }
       if (!storage.store.hasRoom(this.#storeBytes)) return { reason: "the disk is full", final: false };
@@ -114,9 +119,7 @@ export class Plan {
         return { reason: `the queue ${name} is at its own limit`, final: true };
       }
       if (bytes) continue;
-      // One stuck queue must not stop another that is keeping up, such as one for replies.
-      const keepingUp = queue.depth + queue.arriving === 0 && queue.feed.attachments.length > 0 && this.#memoryBytes <= limits.memory;
-      if (overMemory && !keepingUp) {
+      if (overMemory && !(isKeepingUp(queue) && this.#memoryBytes <= limits.memory)) {
         return { reason: `messages that are not persistent fill the ${megabytes(limits.memory)} of memory (memoryUsage)`, final: this.#memoryBytes > limits.memory };
       }
       if (queue.memoryBytes > 0 && queue.memoryBytes + size > queue.policy.memoryLimit) {
@@ -168,6 +171,12 @@ export class Plan {
     const core = this.#core;
     this.write();
     core.flush((error) => this.release(!error));
+  }
+
+  /** A route that moves a backlog on acknowledges only after its send, so at the limit that send is the only way to make room. */
+  #drainsStore(): boolean {
+    const stored = this.#placements.filter(({ bytes }) => bytes);
+    return stored.length > 0 && stored.every(({ queue }) => isKeepingUp(queue)) && this.#storeBytes <= this.#core.settings.limits.store;
   }
 
   #countFor(queue: Queue): number {

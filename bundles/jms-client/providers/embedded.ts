@@ -138,7 +138,7 @@ class EmbeddedReceiver implements Receiver {
 
 /** Plain calls: nothing is serialised, and no login is needed. */
 export function connectEmbedded(broker: Broker, clientId: string | undefined, events: SessionEvents): Session {
-  const connection = broker.connect({ protocol: "vm", clientId, onBlocked: events.blocked, onClosed: events.lost });
+  const connection = broker.connect({ protocol: "vm", clientId, independentSends: true, onBlocked: events.blocked, onClosed: events.lost });
   return {
     send: ({ message }) => confirmed((done) => connection.send(message, done)),
     async commit(outgoing, received) {

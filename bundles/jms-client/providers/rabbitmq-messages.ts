@@ -35,7 +35,8 @@ export function toAmqp(original: Message, compress: boolean): { content: Buffer;
   if (message.originalDestination) headers.JMSOriginalDestination = formatDestination(message.originalDestination);
   const content = bodyBytes(message.body);
   const options: Options.Publish = {
-    headers,
+    // amqplib makes this object a prototype, which is slow.
+    headers: Object.keys(headers).length > 0 ? headers : undefined,
     persistent: message.persistent,
     priority: message.priority,
     messageId: message.id,

@@ -5,8 +5,9 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { brokerXml, makeCertificate, startBroker } from "../../support/broker.ts";
 import { freePort, rejection, seraiProgram, temporaryFolder, until } from "../../support/index.ts";
+import { usage } from "../activemq-broker/support.ts";
 import { brokerContract } from "./contract.ts";
-import { bodies, newProbe, received, routes, send, SENDER } from "./support.ts";
+import { bodies, newProbe, numbers, received, routes, send, SENDER } from "./support.ts";
 
 const spring = (beans, route) => `<beans xmlns="http://www.springframework.org/schema/beans">
   ${beans}
@@ -170,6 +171,23 @@ describe("jms: on the embedded broker", () => {
         expect((await rejection(box.deploy("flow.xml", spring("", `<from uri="${uri}"/><stop/>`)))).message).to.include(text).and.include("flow.xml:3:");
       }
     });
+  });
+
+  it("moves a backlog on when the store is full, while another route's send waits for room", async () => {
+    const box = await startBroker({ features: ["camel-core", "broker-connectors"], connectors: {}, inside: usage("1h", { storeUsage: "20 kb" }) });
+    try {
+      newProbe();
+      await box.deploy("sender.xml", SENDER);
+      const texts = numbers(40).map((text) => text.padEnd(2000));
+      const sending = Promise.all(texts.map((text) => send(box, "jms:in", text)));
+      await until(() => box.broker.admin.connections().some(({ blocked }) => blocked), "a waiting send");
+      await send(box, "jms:free?deliveryPersistent=false", "not held up");
+      await box.deploy("flow.ts", routes('from("jms:in").to("jms:next")', 'from("jms:next").to("mock:out")'));
+      expect(await bodies(box, "out", 40)).to.deep.equal(texts);
+      await sending;
+    } finally {
+      await box.stop();
+    }
   });
 
   it("reaches a broker over TLS, but only one that it trusts", async () => {
