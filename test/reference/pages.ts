@@ -18,10 +18,11 @@ function optionRows(options, spell = ({ name }) => name) {
 }
 
 const HEAD = ["Option", "Type", "Default", "Meaning"];
+const COMMON_OPTIONS = ["help", "json", "no-format", "color"];
 const optionTable = (options) => table(HEAD, optionRows(describeOptions(options, (name) => name)));
 
 function commandSection({ name, aliases, summary, role, arguments: given, options }) {
-  const own = options.filter((option) => !["help", "json"].includes(option.name));
+  const own = options.filter((option) => !COMMON_OPTIONS.includes(option.name));
   const rows = [...optionRows(given, (argument) => argument.name.toUpperCase()), ...optionRows(own, (option) => `${option.short ? `-${option.short}, ` : ""}--${option.name}`)];
   return [`## ${name}`, `${summary} Role: ${role}.${aliases.length > 0 ? ` Also: ${aliases.map(code).join(", ")}.` : ""}`, ...table(HEAD, rows)];
 }
@@ -38,10 +39,10 @@ export async function referencePages() {
     const patterns = await Promise.all(Object.keys(STEP_SHAPES).sort().map(async (kind) => [kind, optionTable((await findPattern(kind))?.options)]));
     const commands = sortedBy(JSON.parse(await box.exec("help --json")), ({ name }) => name);
     return {
-      "commands.md": page("Shell commands", "Every command also takes `--help` and `--json`.", commands.map(commandSection)),
+      "commands.md": page("Shell commands", "Every command also takes `--help`, `--json`, `--no-format` (tab-separated rows) and `--no-color`.", commands.map(commandSection)),
       "components.md": page("Components", named("camel.Component", "##")),
       "steps.md": page("Options of steps, languages and data formats",
-        "## Steps", patterns.filter(([, rows]) => rows.length > 0).map(([kind, rows]) => [`### ${kind}`, ...rows]),
+        "## Steps", patterns.filter(([, rows]) => rows.length > 0).map(([kind, rows]) => [`### ${kind}`, rows]),
         "## Languages", named("camel.Language", "###"), "## Data formats", named("camel.DataFormat", "###")),
       "configuration.md": page("Configuration keys", sortedBy(config.descriptions(), ({ pid }) => pid).map(({ pid, factory, summary, options }) =>
         [`## etc/${pid}${factory ? "-NAME" : ""}.cfg`, summary, ...optionTable(options)])),
