@@ -93,6 +93,26 @@ describe("SQS", () => {
     expect(bodies(await waiting)).to.eql(["a1", "a3", "a4"]);
   });
 
+  it("keeps each FIFO group in order while four workers fail now and then", async () => {
+    const QueueUrl = await create("busy.fifo", { FifoQueue: "true", ContentBasedDeduplication: "true" });
+    const groupOf = (text) => String((text * text) % 7);
+    for (let from = 0; from < 150; from += 10) await sqs.sendMessageBatch({ QueueUrl, Entries: entries(range(10, from), (text) => ({ MessageGroupId: groupOf(text) })) });
+    const done = [];
+    const work = async (MaxNumberOfMessages) => {
+      while (done.length < 150) {
+        const batch = await sqs.take(QueueUrl, { MaxNumberOfMessages });
+        const failing = batch.findIndex(({ Body, Attributes }) => Body % 11 === 0 && Attributes.ApproximateReceiveCount === "1");
+        const finished = batch.splice(0, failing < 0 ? batch.length : failing);
+        done.push(...bodies(finished));
+        if (finished.length > 0) await remove(QueueUrl, finished);
+        for (const message of batch) await reveal(QueueUrl, message);
+      }
+    };
+    await Promise.all([1, 2, 5, 10].map(work));
+    const byGroup = (texts) => texts.toSorted((a, b) => groupOf(a) - groupOf(b));
+    expect(byGroup(done)).to.eql(byGroup(range(150)));
+  });
+
   it("redrives after maxReceiveCount and back, and without a policy after the broker's limit", async () => {
     const dead = await create("dead");
     const SourceArn = (await attributes(dead)).QueueArn;
