@@ -38,7 +38,7 @@ async function pack(folder: string, file: string, signal: AbortSignal): Promise<
   const partial = join(dirname(file), `.${basename(file)}.${randomUUID()}.tmp`);
   try {
     // "./" keeps a name that starts with @ from being read as another archive.
-    const entries = create({ cwd: folder, strict: true }, (await readdir(folder)).map((name) => `./${name}`));
+    const entries = create({ cwd: folder, strict: true, portable: true }, (await readdir(folder)).map((name) => `./${name}`));
     await pipeline(entries, createGzip({ level: 1 }), createWriteStream(partial, { mode: 0o600 }), { signal });
     flushPath(partial);
     await rename(partial, file);
