@@ -5,7 +5,7 @@ import type { Features } from "./features/features.ts";
 import { prepare } from "./lifecycle/prepare.ts";
 
 /** What only the running image will have: its environment, its secrets, and what its bundles register. */
-const LEFT_TO_RUN_TIME = new Set(["PLACEHOLDER_INVALID", "OPTION_MISSING", "REFERENCE_MISSING"]);
+const LEFT_TO_RUN_TIME = new Set(["PLACEHOLDER_INVALID", "OPTION_MISSING", "REFERENCE_MISSING", "SERVICE_MISSING"]);
 
 /** Fetches and compiles all that the home holds, and starts no user's bundle. */
 export function buildHome(features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<Problem[]> {

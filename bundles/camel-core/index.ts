@@ -8,6 +8,7 @@ export * from "./spi/extensions.ts";
 export type * from "./spi/front-end.ts";
 export * from "./spi/outbox.ts";
 export * from "./spi/shared.ts";
+export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
 export * from "./values/body.ts";
 export { dateFormatter } from "./values/dates.ts";

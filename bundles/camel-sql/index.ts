@@ -6,6 +6,8 @@ import { jdbc } from "./jdbc.ts";
 import { jdbcRepository } from "./repository.ts";
 import { sql } from "./sql.ts";
 
+export { dataSourceOf, lookUp } from "./sources.ts";
+export { tableMaker } from "./tables.ts";
 export { databaseFor } from "./transactions.ts";
 
 export const needs = { sources: DataSources } as const;

@@ -15,6 +15,7 @@ import { compileTemplate } from "../simple/template.ts";
 import type { StepSite } from "../spi/extensions.ts";
 import type { Evaluator, Predicate, PreparingSite, Processor } from "../spi/site.ts";
 import type { Build } from "./build.ts";
+import { resolveEndpoint } from "./endpoints.ts";
 import { compileExpression, compileTest } from "./expressions.ts";
 import { staticProducer } from "./producers.ts";
 import { compileSteps } from "./steps.ts";
@@ -176,6 +177,10 @@ export class RouteSite implements PreparingSite, StepSite {
 
   async checkEndpoint(uri: string): Promise<void> {
     await this.producer(uri);
+  }
+
+  async checkSource(uri: string): Promise<void> {
+    await resolveEndpoint(this, uri, "consume");
   }
 
   createExchange(body?: unknown): Message {

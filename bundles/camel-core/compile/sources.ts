@@ -17,6 +17,7 @@ export class RouteInlet extends RouteSite implements Inlet {
   readonly enter: Flow;
   redelivers = false;
   pattern: Message["pattern"] | undefined;
+  admits: (() => boolean) | undefined;
   #outage: string | undefined;
 
   constructor(frame: Frame, enter: Flow) {
@@ -27,6 +28,7 @@ export class RouteInlet extends RouteSite implements Inlet {
   run(exchange: Exchange, settle?: Settle): Wait {
     const x = exchange as Message;
     const { route } = this;
+    if (this.admits?.() === false) return giveBack(x, settle).catch((error: unknown) => this.log.warn(error));
     if (this.pattern) x.pattern = this.pattern;
     if (!this.redelivers) return admit(x, route, this.enter, settle);
     x.unit.redelivers = true;
@@ -34,6 +36,14 @@ export class RouteInlet extends RouteSite implements Inlet {
       route.settled(outcome);
       return settle?.(outcome);
     });
+  }
+
+  source(uri: string): Promise<Opener> {
+    return opener(this.frame, this.enter, uri);
+  }
+
+  drainRoute(deadline: AbortSignal): Promise<void> {
+    return this.deployment.drainRoute(this.route, deadline);
   }
 
   outage(reason: string | undefined): void {
@@ -57,9 +67,16 @@ export async function compileSource(outer: RouteSite, from: FromDefinition, befo
     if (outer.running) replacedSources.add(outer.scope, uri, new RouteInlet(frame, enter));
     return;
   }
-  const { component, endpoint, pattern } = await resolveEndpoint(new RouteInlet(frame, enter), uri, "consume", { data: from.data });
-  route.sources.push(async (scope: Scope): Promise<Consumer> => {
+  route.sources.push(await opener(frame, enter, uri, from.data));
+}
+
+type Opener = (scope: Scope, admits?: () => boolean) => Promise<Consumer>;
+
+async function opener(frame: Frame, enter: Flow, uri: string, data?: unknown): Promise<Opener> {
+  const { component, endpoint, pattern } = await resolveEndpoint(new RouteInlet(frame, enter), uri, "consume", { data });
+  return async (scope, admits) => {
     const inlet = new RouteInlet({ ...frame, scope }, enter);
+    inlet.admits = admits;
     scope.own("condition", () => inlet.outage(undefined));
     try {
       const consumer = await component.consume!(endpoint, inlet);
@@ -69,5 +86,10 @@ export async function compileSource(outer: RouteSite, from: FromDefinition, befo
     } catch (error) {
       throw placed(error, frame.at, "START_FAILED");
     }
-  });
+  };
+}
+
+async function giveBack(x: Message, settle: Settle | undefined): Promise<void> {
+  x.exception = new Error("This container may no longer take the message.");
+  await settle?.({ status: "aborted" });
 }

@@ -5,18 +5,21 @@ import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { namedPredicate } from "../errors/compile.ts";
 import { andThen } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import { SharedInputsKind } from "../spi/shared-inputs.ts";
 import type { Evaluator } from "../spi/site.ts";
 import { journalAggregations, type IN_MEMORY, type AggregationRepository } from "../state/aggregations.ts";
 import { javaError } from "../values/exceptions.ts";
 import { toText } from "../values/text.ts";
-import { Aggregator, takeSignal, type Completion } from "./aggregator.ts";
+import { Aggregator, takeSignal, type AggregatorSettings, type Completion } from "./aggregator.ts";
 import { toCount } from "./control.ts";
 import { pattern, type Patterns } from "./pattern.ts";
+import { SharedAggregator } from "./shared-aggregator.ts";
 
 const OPTIONS = {
   ...STRATEGY_OPTIONS,
   groupExchanges: flag({ doc: "Collects the exchanges in a list, in place of a strategy." }),
-  aggregationRepository: text({ doc: "Where open groups are kept; the journal by default.", aliases: ["aggregationRepositoryRef"] }),
+  aggregationRepository: text({ doc: "Where open groups are kept: a bean, or jdbc:DATASOURCE for a cluster; the journal by default.", aliases: ["aggregationRepositoryRef"] }),
   completionSize: integer({ doc: "Completes a group of this many.", min: 0 }),
   completionTimeout: duration({ doc: "Completes a group that has had no message for this long." }),
   completionInterval: duration({ doc: "Completes all groups this often." }),
@@ -53,6 +56,26 @@ async function completionOf(site: RouteSite, step: Step, options: AggregateOptio
   };
 }
 
+/** None at `prepare`. */
+async function aggregatorOf(site: RouteSite, settings: Omit<AggregatorSettings, "repository">): Promise<{ add(x: Message, key: string): unknown } | undefined> {
+  const { aggregationRepository: written, completionFromBatchConsumer } = settings.options;
+  const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
+  const kind = scheme === undefined ? undefined : await site.build.extension(SharedInputsKind, "aggregation", scheme);
+  if (kind) {
+    if (completionFromBatchConsumer) throw routeInvalid("Shared groups cannot complete with one container's batch.", "Use completionSize or completionTimeout.");
+    if (!site.running) return void (await kind.prepare(where, site));
+    const shared = new SharedAggregator(site, settings);
+    site.onStart(() => shared.start(kind, where));
+    return shared;
+  }
+  const named = written ? await site.bean<AggregationRepository | typeof IN_MEMORY>(written) : undefined;
+  if (!site.running) return undefined;
+  const repository = named?.() ?? journalAggregations;
+  const aggregator = new Aggregator(site, { ...settings, repository: "inMemory" in repository ? undefined : repository });
+  site.onStart(() => aggregator.start());
+  return aggregator;
+}
+
 const aggregate = pattern({
   options: OPTIONS,
   inert: ["executorService", "timeoutCheckerExecutorService", "optimisticLocking", "aggregateController"],
@@ -63,11 +86,8 @@ const aggregate = pattern({
     const [keyOf, completion] = [await site.expression(correlation), await completionOf(site, step, options)];
     const strategy = (await strategyOf(site, options)) ?? (options.groupExchanges ? groupedExchanges : undefined);
     if (!strategy) throw routeInvalid("<aggregate> needs an aggregationStrategy.", "To collect the bodies, use #class:GroupedBodyAggregationStrategy.");
-    const named = options.aggregationRepository ? await site.bean<AggregationRepository | typeof IN_MEMORY>(options.aggregationRepository) : undefined;
-    if (!site.running) return () => undefined;
-    const repository = named?.() ?? journalAggregations;
-    const aggregator = new Aggregator(site, { options, strategy, completion, flow, repository: "inMemory" in repository ? undefined : repository });
-    site.onStart(() => aggregator.start());
+    const aggregator = await aggregatorOf(site, { options, strategy, completion, flow });
+    if (!aggregator) return () => undefined;
     return (x) => andThen(keyOf(x), (value) => {
       const key = toText(value);
       if (key.trim() !== "") return aggregator.add(x, key);

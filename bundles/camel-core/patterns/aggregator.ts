@@ -12,7 +12,7 @@ import type { GroupInfo } from "../spi/admin.ts";
 import type { Outcome } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { decodeMessage, encodeMessage, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
-import { GroupLedger, handedOver, newGroup, type Group } from "../state/groups.ts";
+import { GroupLedger, handedOver, newGroup, type Group, type Ledger } from "../state/groups.ts";
 import { javaError } from "../values/exceptions.ts";
 import { isTrue, materialize } from "../values/text.ts";
 import type { AggregateOptions } from "./aggregate.ts";
@@ -42,12 +42,20 @@ export function takeSignal(x: Message, name: string): boolean {
   return asked;
 }
 
+/** The copy of a message that goes into a group. */
+export function inputOf(x: Message): Message {
+  const input = x.copy();
+  input.body = materialize(input.body);
+  for (const name of ["CamelRedelivered", "CamelRedeliveryCounter", "CamelRedeliveryMaxCounter"]) input.headers.delete(name);
+  return input;
+}
+
 /** One `aggregate` step's groups, from their first message until their steps have succeeded. */
 export class Aggregator implements GroupKeeper {
   readonly #site: RouteSite;
   readonly #settings: AggregatorSettings;
   readonly #name: string;
-  readonly #ledger: GroupLedger | undefined;
+  readonly #ledger: Ledger | undefined;
   readonly #open = new Map<string, Group>();
   /** Complete, but not yet sent with success. */
   readonly #complete = new Set<Group>();
@@ -57,11 +65,11 @@ export class Aggregator implements GroupKeeper {
   #merging: Promise<unknown> | undefined;
   #batchCount = 0;
 
-  constructor(site: RouteSite, settings: AggregatorSettings) {
+  constructor(site: RouteSite, settings: AggregatorSettings, ledger?: Ledger) {
     this.#site = site;
     this.#settings = settings;
     this.#name = `${site.deployment.bundle.name}/${site.stepId}`;
-    this.#ledger = settings.repository && new GroupLedger(settings.repository, this.#name);
+    this.#ledger = ledger ?? (settings.repository && new GroupLedger(settings.repository, this.#name));
   }
 
   async start(): Promise<void> {
@@ -99,6 +107,17 @@ export class Aggregator implements GroupKeeper {
     if (!group) return;
     this.#showParked();
     await (action === "purge" ? this.#forget(group) : this.#send(group));
+  }
+
+  /** For another container to build them again from their stored messages. */
+  dropGroups(): void {
+    for (const group of [...this.#complete, ...this.#open.values()]) {
+      clearTimeout(group.timer);
+      group.timer = undefined;
+    }
+    this.#complete.clear();
+    this.#open.clear();
+    this.#showParked();
   }
 
   async #stop(interval: NodeJS.Timeout | undefined): Promise<void> {
@@ -141,9 +160,7 @@ export class Aggregator implements GroupKeeper {
   }
 
   add(x: Message, key: string): Wait {
-    const input = x.copy();
-    input.body = materialize(input.body);
-    for (const name of ["CamelRedelivered", "CamelRedeliveryCounter", "CamelRedeliveryMaxCounter"]) input.headers.delete(name);
+    const input = inputOf(x);
     return after(undefined, () => andThen(this.#inTurn(() => this.#take(x, input, key)), (groups) => {
       const sending = this.#sendAll(groups);
       return this.#settings.options.parallelProcessing ? undefined : sending;
@@ -235,6 +252,7 @@ export class Aggregator implements GroupKeeper {
 
   /** The group's steps are a unit of work of their own, whose source is the repository. */
   #send(group: Group): Wait {
+    if (!this.#complete.has(group)) return undefined;
     const { route, deployment } = this.#site;
     const { strategy, flow } = this.#settings;
     const output = group.result!.copy(Object.assign(new Unit(), { redelivers: true }));
@@ -253,6 +271,7 @@ export class Aggregator implements GroupKeeper {
     if (scope.closed) return undefined;
     route.settled(outcome);
     if (outcome.status === "done") return this.#forget(group);
+    if (!this.#complete.has(group)) return undefined;
     if (outcome.error !== undefined) group.error = watch.mask(messageOf(outcome.error));
     if (outcome.status !== "failed" || ++group.tries < MAX_TRIES) return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
     return this.#showParked();

@@ -1,4 +1,4 @@
-import { serviceKey, type Options, type ServiceKey, type Services, type Values } from "caravanserai";
+import { serviceKey, type Options, type Scope, type ServiceKey, type Services, type Values } from "caravanserai";
 import type { ContextDefinition, Exchange, RouteDefinition } from "caravanserai/routes";
 import type { Awaitable, PreparingSite, Processor, RunningSite } from "./site.ts";
 
@@ -41,6 +41,10 @@ export interface Inlet extends RunningSite {
   run(x: Exchange, settle?: (outcome: Outcome) => unknown): Promise<void> | undefined;
   /** Shows in `bundle:diag` that the source itself cannot be reached, until it is cleared with `undefined`. */
   outage(reason: string | undefined): void;
+  /** For a component that stands before another. Each call of the result makes that one's consumer; a message that `admits` refuses is given back. */
+  source(uri: string): Promise<(scope: Scope, admits: () => boolean) => Promise<Consumer>>;
+  /** Waits for the route's work in flight, and abandons it unsettled at the deadline. */
+  drainRoute(deadline: AbortSignal): Promise<void>;
 }
 
 /** A source. It takes no message before `resume`, which is also its first start. What it acquires belongs in `inlet.scope`. */

@@ -57,4 +57,6 @@ export interface RunningSite extends Site {
 export interface PreparingSite extends Site {
   /** Checks an endpoint that `RunningSite.producer` will be asked for, and installs its component. */
   checkEndpoint(uri: string): Promise<void>;
+  /** The same for one that `Inlet.source` will be asked for. */
+  checkSource(uri: string): Promise<void>;
 }

@@ -38,6 +38,8 @@ export const handedOver = {
   forget: (bundleId: number): boolean => inMemory.delete(bundleId),
 };
 
+export type Ledger = Pick<GroupLedger, "load" | "add" | "writeAll" | "remove">;
+
 /**
  * Writes a group's messages to its repository just before their sources are settled. Until then a crash brings them again
  * from there, and a group that completes first, as the parts of a split do, is never written at all.

@@ -1,0 +1,94 @@
+import { messageOf } from "caravanserai";
+import type { RouteSite } from "../compile/site.ts";
+import { Waiters } from "../runtime/flow.ts";
+import type { Message } from "../runtime/message.ts";
+import type { Unit } from "../runtime/unit.ts";
+import type { GroupMerger, SharedInput, SharedInputs, SharedInputsKind } from "../spi/shared-inputs.ts";
+import { decodeMessage, encodeMessage, STORED_ELSEWHERE } from "../state/aggregations.ts";
+import type { Group, Ledger } from "../state/groups.ts";
+import { Aggregator, inputOf, type AggregatorSettings } from "./aggregator.ts";
+
+/** An `aggregate` step that only stores its messages, and merges all containers' messages while it is fed them. */
+export class SharedAggregator implements GroupMerger {
+  readonly #site: RouteSite;
+  readonly #aggregator: Aggregator;
+  readonly #idsOf = new WeakMap<Group, string[]>();
+  /** The stored message that each unit being merged stands for, until a group has it. */
+  readonly #unclaimed = new Map<Unit, string>();
+  readonly #sending = new Set<Unit>();
+  readonly #sendEnds = new Waiters();
+  #inputs!: SharedInputs;
+  #refused = 0;
+
+  constructor(site: RouteSite, settings: Omit<AggregatorSettings, "repository">) {
+    const ledger: Ledger = {
+      load: async () => [],
+      writeAll: async () => undefined,
+      add: (group, _message, unit) => {
+        if (!this.#idsOf.has(group)) this.#idsOf.set(group, []);
+        this.#idsOf.get(group)!.push(this.#unclaimed.get(unit)!);
+        this.#unclaimed.delete(unit);
+      },
+      remove: (group) => this.#inputs.remove(this.#idsOf.get(group) ?? []),
+    };
+    const flow: AggregatorSettings["flow"] = (x) => {
+      const { unit } = x;
+      this.#sending.add(unit);
+      unit.afterwards(() => {
+        this.#sending.delete(unit);
+        this.#sendEnds.wake();
+      });
+      return settings.flow(x);
+    };
+    this.#site = site;
+    this.#aggregator = new Aggregator(site, { ...settings, flow, repository: undefined }, ledger);
+  }
+
+  get paused(): boolean {
+    return this.#site.deployment.paused;
+  }
+
+  async start(kind: SharedInputsKind, where: string): Promise<void> {
+    await this.#aggregator.start();
+    this.#inputs = await kind.create(where, `${this.#site.deployment.bundle.name}/${this.#site.stepId}`, this, this.#site);
+  }
+
+  add(x: Message, key: string): Promise<void> | undefined {
+    const input = { key, message: encodeMessage(inputOf(x)) };
+    if (x.transaction) return this.#inputs.addInTransaction(input, x);
+    const { unit } = x;
+    let stored: Promise<void> | undefined;
+    const store = (): Promise<void> => (stored ??= this.#inputs.add(input));
+    // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
+    unit.add({ commit: store, rollback: () => (unit.redelivers ? undefined : store()) }, "journal");
+    unit.resources.set(this, STORED_ELSEWHERE);
+    return undefined;
+  }
+
+  async merge(id: string, { key, message }: SharedInput): Promise<void> {
+    const { ctx, node, route } = this.#site;
+    let unit: Unit | undefined;
+    try {
+      const x = Object.assign(decodeMessage(message), { route });
+      this.#unclaimed.set((unit = x.unit), id);
+      await this.#aggregator.add(x, key);
+      // It only asked for completion, or was discarded.
+      if (this.#unclaimed.has(unit)) await this.#inputs.remove([id]);
+    } catch (error) {
+      route.log.error(error, "Route %s cannot merge the stored message %s", route.id, id);
+      const reason = `${++this.#refused} stored messages could not be merged, the last (id ${id}) with "${messageOf(error)}". A redeploy tries them again.`;
+      ctx.setCondition(`inputs of ${node.id} of route ${route.id}`, reason, "note");
+    } finally {
+      if (unit) this.#unclaimed.delete(unit);
+    }
+  }
+
+  async forget(deadline: AbortSignal): Promise<void> {
+    const { ctx, node, route } = this.#site;
+    this.#aggregator.dropGroups();
+    this.#refused = 0;
+    ctx.setCondition(`inputs of ${node.id} of route ${route.id}`, undefined);
+    await this.#sendEnds.until(() => this.#sending.size === 0, -1, deadline);
+    for (const unit of this.#sending) unit.abort();
+  }
+}

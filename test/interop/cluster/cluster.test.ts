@@ -1,0 +1,177 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import { routesXml, routeXml, toXml } from "../../support/http.ts";
+import { rejection, until } from "../../support/index.ts";
+import { startPostgres } from "../peers/postgres.ts";
+import { clusterEtc, startNode } from "./support.ts";
+
+describe("a cluster on PostgreSQL", () => {
+  let postgres;
+  const endings = [];
+  const join = async (node, url = postgres.url) => {
+    const box = await startContainer({ features: ["cluster"], etc: clusterEtc(node, url) });
+    endings.push(() => box.stop());
+    return box;
+  };
+  const nodesOf = async (box) => JSON.parse(await box.exec("cluster:node-list --json"));
+  const leaders = async (box) => (await nodesOf(box)).filter(({ leads }) => leads.length > 0).map(({ name }) => name).join();
+  before(async () => (postgres = await startPostgres()));
+  after(() => postgres.stop());
+  afterEach(async () => {
+    for (const end of endings.splice(0).reverse()) await end();
+    await postgres.query("drop table if exists serai_cluster_nodes, ticks, serai_aggregate_inputs");
+  });
+
+  describe("master:", () => {
+    // Each tick notes its start and its end in one list that all containers of this process share.
+    const ticking = (node, revision = 1) => `import { from } from "caravanserai/routes";
+      export const routes = [from("master:clock:timer:tick?delay=0&period=10").process(async () => {
+        process.emit("tick", "${node}", ${revision});
+        await new Promise((resolve) => setTimeout(resolve, 30));
+        process.emit("tick", "${node}", ${revision});
+      })];`;
+    const watchTicks = () => {
+      const ticks = { turns: [], revision: 0, count: 0 };
+      const note = (node, revision) => {
+        if (ticks.turns.at(-1) !== node) ticks.turns.push(node);
+        Object.assign(ticks, { revision, count: ticks.count + 1 });
+      };
+      process.on("tick", note);
+      endings.push(() => process.off("tick", note));
+      return ticks;
+    };
+    const pair = async (urlOfFirst) => {
+      const ticks = watchTicks();
+      const [a, b] = [await join("a", urlOfFirst), await join("b")];
+      await a.deploy("clock.ts", ticking("a"));
+      await until(() => ticks.count > 0);
+      await b.deploy("clock.ts", ticking("b"));
+      await until(async () => (await nodesOf(a)).filter(({ revisions }) => revisions.some(({ bundle }) => bundle === "clock")).length === 2);
+      return { a, b, ticks };
+    };
+
+    it("runs on one container, shows which, and passes on when that one stops its route", async () => {
+      const { a, b, ticks } = await pair();
+      expect(await b.exec("cluster:node-list")).to.match(/^a: up.*\n +leads +clock\n +runs +[^]*clock 0\.0\.0 \w{8} Active[^]*\nb \(this one\): up/);
+      expect(await b.exec("bundle:diag clock")).to.include("stands by for clock");
+      expect(ticks.turns).to.eql(["a"]);
+      await a.exec("bundle:stop clock");
+      await until(() => ticks.turns.length > 1);
+      await b.deploy("clock.ts", ticking("b", 2));
+      await until(() => ticks.revision === 2);
+      expect([ticks.turns, await leaders(a)]).to.eql([["a", "b"], "b"]);
+    });
+
+    it("stops a leader that is cut off, unaware that its lock is gone, before the next one starts", async () => {
+      const pairs = [];
+      let cut = false;
+      const relay = createServer((near) => {
+        const far = cut ? undefined : connect(postgres.port, "127.0.0.1").on("error", () => undefined);
+        pairs.push([near.on("error", () => undefined), far]);
+        far?.pipe(near).pipe(far);
+      });
+      await once(relay.listen(0, "127.0.0.1"), "listening");
+      endings.push(() => relay.close());
+      const { a, ticks } = await pair(postgres.url.replace(`:${postgres.port}/`, `:${relay.address().port}/`));
+      cut = true;
+      for (const [near, far] of pairs) {
+        near.unpipe();
+        far.unpipe().destroy();
+      }
+      await until(() => ticks.turns.length > 1);
+      expect(await a.exec("bundle:diag")).to.include("out of the cluster");
+      cut = false;
+      for (const [near] of pairs) near.destroy();
+      await until(async () => !(await a.exec("bundle:diag")).includes("out of the cluster"));
+      expect(ticks.turns).to.eql(["a", "b"]);
+    });
+
+    it("has no leader while the database is down, and one afterwards", async () => {
+      const { a, b, ticks } = await pair();
+      await postgres.stop();
+      for (const box of [a, b]) await until(async () => (await box.exec("bundle:diag clock")).includes("stands by"));
+      const { count } = ticks;
+      await postgres.start();
+      await until(() => ticks.count > count + 20);
+      expect(await leaders(a)).to.equal(ticks.turns.at(-1));
+      expect(ticks.turns.length).to.be.at.most(2);
+    });
+
+    it("passes on from a frozen process, which takes nothing more when it thaws, and from a killed one", async () => {
+      await postgres.query("create table ticks (id serial, node text)");
+      const route = (node) => routesXml(routeXml("master:clock:timer:tick?delay=0&period=200", toXml(`sql:insert into ticks (node) values ('${node}')?dataSource=#db`)));
+      const rows = async () => (await postgres.query("select node from ticks order by id")).map(({ node }) => node).join("");
+      const nodes = [];
+      for (const name of ["a", "b"]) {
+        nodes.push(await startNode(clusterEtc(name, postgres.url), { "clock.xml": route(name) }));
+        endings.push(nodes.at(-1).stop.bind(undefined, "SIGKILL"));
+        await until(rows);
+      }
+      const [a, b] = nodes;
+      const { length } = await rows();
+      await until(async () => (await rows()).length > length);
+      a.signal("SIGSTOP");
+      await until(async () => (await rows()).includes("b"));
+      expect((await b.nodes()).map(({ state }) => state)).to.eql(["lost", "up"]);
+      a.signal("SIGCONT");
+      await until(async () => (await b.nodes()).every(({ state }) => state === "up"));
+      // The one tick that the freeze may have caught in flight cannot be called back.
+      expect(await rows()).to.match(/^a+b+a?b*$/);
+      await b.stop("SIGKILL");
+      await until(async () => (await rows()).endsWith("aaa"));
+    });
+
+    it("says what is wrong with a route, or with the cluster's database", async () => {
+      const box = await startContainer({ features: ["camel-core"] });
+      endings.push(() => box.stop());
+      const refusal = async (uri) => (await rejection(box.deploy("clock.xml", routesXml(routeXml(uri, toXml("mock:out")))))).message;
+      expect(await refusal("master:timer")).to.include("needs a lock's name and an endpoint");
+      expect(await refusal("master:clock:timer:tick?perod=5")).to.include('Did you mean "period"?');
+      expect(await refusal("master:clock:timer:tick")).to.include("etc/datasource-cluster.cfg");
+      await box.container.config.set("datasource-cluster", { url: postgres.url });
+      await until(() => box.mock("out").received.length > 0);
+    });
+  });
+
+  describe("shared state", () => {
+    const aggregate = (completion) => `<aggregate aggregationRepository="jdbc:db" aggregationStrategy="#class:GroupedBodyAggregationStrategy" ${completion}>
+      <correlationExpression><header>order</header></correlationExpression>${toXml("mock:out")}</aggregate>`;
+    const deployOn = async (steps, ...names) => {
+      const boxes = [];
+      for (const name of names) {
+        boxes.push(await join(name));
+        await boxes.at(-1).deploy("orders.xml", routesXml(routeXml("direct:in", steps, "orders")));
+        await until(async () => (await leaders(boxes[0])) === names[0]);
+      }
+      return boxes;
+    };
+    const send = (box, order, body) => box.request("direct:in", { body, headers: { order } });
+    const groupsOf = (...boxes) => boxes.flatMap((box) => box.mock("out").received.map(({ body }) => body));
+    const stored = async () => (await postgres.query("select from serai_aggregate_inputs")).length;
+
+    it("merges what arrives at different containers, without the duplicates among it", async () => {
+      const steps = `<idempotentConsumer idempotentRepository="jdbc:db"><simple>\${body}</simple>${aggregate('completionSize="4"')}</idempotentConsumer>`;
+      const boxes = await deployOn(steps, "a", "b");
+      const orders = Array.from({ length: 50 }, (_, order) => [0, 1, 2, 3].map((line) => `${order}.${line}`));
+      await Promise.all(orders.map(async (lines, order) => {
+        for (const [index, line] of lines.entries()) await Promise.all(index === 1 ? boxes.map((box) => send(box, order, line)) : [send(boxes[index % 2], order, line)]);
+      }));
+      await until(async () => groupsOf(...boxes).length >= 50 && (await stored()) === 0);
+      expect(groupsOf(...boxes)).to.have.deep.members(orders);
+    });
+
+    it("hands open groups to the next leader, where they complete by size and by time", async () => {
+      const [a, b] = await deployOn(aggregate('completionSize="3" completionTimeout="4s"'), "a", "b");
+      await send(a, "full", 1);
+      await send(b, "full", 2);
+      await send(a, "short", Buffer.from([0, 255]));
+      await until(() => a.container.services.get("camel.Admin").groups().length === 2);
+      await a.stop();
+      await send(b, "full", 3);
+      await until(async () => groupsOf(b).length === 2 && (await stored()) === 0);
+      expect(groupsOf(b)).to.eql([[1, 2, 3], [Buffer.from([0, 255])]]);
+    });
+  });
+});
