@@ -28,7 +28,7 @@ function detailsOf({ version, bundles }: Container): NodeDetails {
 }
 
 function renderNode({ name, self, state, joined, version, leads, revisions }: NodeInfo): string {
-  const bundles = revisions.map((each) => `${each.bundle} ${each.version} ${each.revision.slice(0, 8)} ${each.state}`);
+  const bundles = revisions.map((each) => `${each.bundle} ${each.version} ${each.revision.slice(-8)} ${each.state}`);
   const lines = (title: string, items: readonly string[]): string[] => items.map((item, index) => `  ${(index === 0 ? title : "").padEnd(6)} ${item}`);
   return [`${name}${self ? " (this one)" : ""}: ${state}, version ${version}, joined ${joined}`, ...lines("leads", leads), ...lines("runs", bundles)].join("\n");
 }

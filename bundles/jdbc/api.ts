@@ -66,7 +66,7 @@ export interface DataSource extends Queryable {
 export const DataSource: ServiceKey<DataSource> = serviceKey("javax.sql.DataSource");
 
 /** For `needs`: the data source of `etc/datasource-NAME.cfg`. */
-export function dataSource(name: string): NeedDetails<DataSource> {
+export function dataSource(name: string): NeedDetails<DataSource> & { readonly service: ServiceKey<DataSource> } {
   return { service: DataSource, filter: `(osgi.jndi.service.name=${escapeFilter(name)})`, hint: `Write etc/datasource-${name}.cfg, or run jdbc:ds-create.` };
 }
 

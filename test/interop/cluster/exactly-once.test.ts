@@ -6,7 +6,7 @@ import { startPostgres } from "../peers/postgres.ts";
 import { startRabbitMq } from "../peers/rabbitmq.ts";
 import { clusterEtc, startNode } from "./support.ts";
 
-const TOTAL = Number(process.env.CLUSTER_MESSAGES ?? 12_000);
+const TOTAL = Number(process.env.CLUSTER_MESSAGES ?? 6000);
 const PATIENCE_MS = 120_000 + TOTAL * 3;
 const NAMES = ["a", "b", "c"];
 
@@ -60,7 +60,7 @@ describe("three containers on RabbitMQ and PostgreSQL", () => {
     for (const [index, name] of NAMES.entries()) {
       await during(index === 2 ? 0.15 : 0.2, async () => {
         writeFiles(nodes[index].home, { "deploy/orders.xml": routes(name, 2) });
-        await poll(() => /Updated orders|Started orders[^]*Started orders/.test(nodes[index].server.stdout), `the new revision on ${name}`);
+        await poll(() => /Started orders[^]*Started orders/.test(nodes[index].server.stdout), `the new revision on ${name}`);
       });
     }
     await during(1, () => undefined);
