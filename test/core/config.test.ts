@@ -127,6 +127,13 @@ describe("the log", () => {
     expect(file).to.include('stored {"order":7,"password":"********"}').and.include("failed\n\tError: boom").and.include("deploy/shop.ts:2:").and.include("a\n\tb\\x1b[2J");
   });
 
+  it("says a problem once when the text beside it ends by quoting it", async () => {
+    const box = await start();
+    await box.deploy("shop.ts", `import { Problem } from "caravanserai";
+      export function start(ctx) { ctx.log.error(new Problem("NO_EFFECT", { message: "It broke." }), "Order 7: It broke."); }`);
+    expect(readFileSync(join(box.home, "data/log/serai.log"), "utf8")).to.include("| Order 7: It broke. [NO_EFFECT]");
+  });
+
   it("rolls JSON lines without losing one", async () => {
     const box = await start({ etc: { "log.cfg": "format = json\nmaxFileSize = 10kb\nmaxFiles = 50\nbufferSize = 20" } });
     await box.deploy("a.ts", `export function start(ctx) { for (let n = 0; n < 500; n++) ctx.log.info({ n }, "line"); }`);

@@ -25,8 +25,13 @@ export function preview(value: unknown, limit = MAX_SHOWN_CHARACTERS): string {
   if (isLazyBody(value)) return `[${value.label}]`;
   if (isAsyncIterable(value)) return "[a stream of items]";
   const structured = Array.isArray(value) || isPlainObject(value);
-  const text = value instanceof Uint8Array ? Buffer.from(value.subarray(0, limit + 1)).toString() : structured ? jsonOf(value) : toText(value);
-  return text.length > limit ? `${text.slice(0, limit)}…` : text;
+  try {
+    const text = value instanceof Uint8Array ? Buffer.from(value.subarray(0, limit + 1)).toString() : structured ? jsonOf(value) : toText(value);
+    return text.length > limit ? `${text.slice(0, limit)}…` : text;
+  } catch (error) {
+    // Showing a message must not keep it from being settled.
+    return `[cannot be shown: ${messageOf(error)}]`;
+  }
 }
 
 export function previewEntries(entries: Iterable<readonly [string, unknown]>): Record<string, string> {

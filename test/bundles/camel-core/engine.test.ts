@@ -97,6 +97,12 @@ describe("the route engine", () => {
     expect([await ask("own"), await ask("wrapped")]).to.deep.equal(["stock", "io"]);
   });
 
+  it("reports a failure whose message holds a value that cannot be shown", async () => {
+    await deploy(route(`<delay><constant>1</constant></delay>${fail}`));
+    const unprintable = new (class { toString() { throw new Error("no text"); } })();
+    expect((await rejection(ask(unprintable, { due: new Date(NaN) }))).message).to.contain("boom");
+  });
+
   it("continues after a failure, and picks the closest class", async () => {
     const clause = (type, name) => `<onException><exception>java.lang.${type}</exception><continued><constant>true</constant></continued><to uri="mock:${name}"/></onException>`;
     await deploy(route(`${clause("Exception", "far")}${clause("RuntimeException", "near")}${fail}<setBody><simple>after \${exception.message}</simple></setBody>`));
