@@ -4,6 +4,7 @@ import type { DataSource, Row } from "caravanserai/jdbc";
 import { Failures } from "./failures.ts";
 import type { SqlEndpoint } from "./options.ts";
 import { statementsOf } from "./polling.ts";
+import { nameColumns } from "./results.ts";
 
 export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataSource): Promise<Consumer> {
   const { options } = endpoint;
@@ -23,6 +24,7 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     const transaction = options.transacted ? beginTransaction(x) : undefined;
     if (options.outputHeader === undefined) x.body = body;
     else x.headers.set(options.outputHeader, body);
+    nameColumns(x, rows[0]);
     x.headers.set("CamelSqlRowCount", rows.length);
 
     async function settle({ status, error }: Outcome): Promise<boolean> {

@@ -2,7 +2,7 @@ import { choice, flag, integer, text } from "caravanserai";
 import { component, isTrue, javaError } from "caravanserai/camel-core";
 import { isQuery, type Result } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
-import { generatedKeys, OUTPUT_TYPES, returningKeys, selectOne, steering, streamedRows } from "./results.ts";
+import { generatedKeys, nameColumns, OUTPUT_TYPES, returningKeys, selectOne, steering, streamedRows } from "./results.ts";
 import { dataSourceOf, lookUp } from "./sources.ts";
 import { Statement, type Bound } from "./statement.ts";
 import { databaseFor } from "./transactions.ts";
@@ -58,6 +58,7 @@ export const jdbc = component({
       if (wantsKeys || !result.columns) return x.headers.set("CamelJdbcUpdateCount", result.count);
       const rows = options.readSize > 0 ? result.rows.slice(0, options.readSize) : result.rows;
       x.body = options.outputType === "SelectOne" ? selectOne(result) : rows;
+      nameColumns(x, rows[0]);
       x.headers.set("CamelJdbcRowCount", rows.length);
       x.headers.set("CamelJdbcColumnNames", result.columns);
     }

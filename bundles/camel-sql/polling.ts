@@ -3,6 +3,7 @@ import { isOutage, javaError, type Poller, type RunningSite } from "caravanserai
 import type { DataSource, Row } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { mainStatement, statementOf, type SqlEndpoint } from "./options.ts";
+import { nameColumns } from "./results.ts";
 import { outputOf, rowMapper } from "./rows.ts";
 import type { Statement } from "./statement.ts";
 import { databaseFor } from "./transactions.ts";
@@ -60,6 +61,7 @@ export async function poller(endpoint: SqlEndpoint, site: RunningSite, source: D
       const rows = await statements.select(into, useIterator ? 1 : maxMessagesPerPoll);
       if (rows.length > 0) {
         const x = site.createExchange(statements.bodyOf(rows, !useIterator));
+        nameColumns(into, rows[0]);
         into.unit.addLast({ commit: () => statements.consumed(x, rows), rollback: (error) => !isOutage(error) && !into.unit.aborted && statements.failed(x, rows) });
         return x;
       }

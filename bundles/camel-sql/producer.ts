@@ -3,7 +3,7 @@ import { isBatch, isTrue, javaError, toText, type Processor, type RunningSite } 
 import { isQuery, type DataSource, type Queryable, type Result, type Row, type SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { compile, mainStatement, type SqlEndpoint } from "./options.ts";
-import { asSpringError, generatedKeys, returningKeys, steering, streamedRows } from "./results.ts";
+import { asSpringError, generatedKeys, nameColumns, returningKeys, steering, streamedRows } from "./results.ts";
 import { outputOf, rowMapper, type RowMapper } from "./rows.ts";
 import type { Statement } from "./statement.ts";
 import { databaseFor } from "./transactions.ts";
@@ -75,6 +75,7 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
       x.headers.set("CamelSqlGeneratedKeysRowCount", keys.length);
     }
     if (wantsKeys || options.batch || !result.columns) return x.headers.set("CamelSqlUpdateCount", result.count);
+    nameColumns(x, result.rows[0]);
     output(x, outputOf(result, options, map));
     x.headers.set("CamelSqlRowCount", result.rows.length);
   }

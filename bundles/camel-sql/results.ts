@@ -1,8 +1,13 @@
-import { Batch, javaError } from "caravanserai/camel-core";
+import { Batch, COLUMN_NAMES, javaError } from "caravanserai/camel-core";
 import { codeOf, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 
 export const OUTPUT_TYPES = ["SelectList", "SelectOne", "StreamList"] as const;
+
+/** Lets Simple find the columns of such rows in any letter case, as in Camel. */
+export function nameColumns({ properties }: Exchange, row: Row | undefined): void {
+  if (row) properties.set(COLUMN_NAMES, [...new Set([...((properties.get(COLUMN_NAMES) ?? []) as string[]), ...Object.keys(row)])]);
+}
 
 /** A row of one column stands for its value. */
 export function selectOne({ rows, columns = [] }: Result): unknown {
@@ -13,6 +18,7 @@ export function selectOne({ rows, columns = [] }: Result): unknown {
 /** A body for `split`. The query runs now, so that it fails at its own step; its connection is freed with the unit of work at the latest. */
 export async function streamedRows(x: Exchange, rows: AsyncGenerator<Row[], void>): Promise<AsyncIterable<Batch<Row>>> {
   const first = await rows.next();
+  nameColumns(x, first.value?.[0]);
   x.unit.afterwards(() => rows.return());
   return (async function* () {
     try {

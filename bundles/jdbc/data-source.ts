@@ -16,6 +16,7 @@ export class PooledDataSource implements DataSource {
   readonly url: string;
   readonly #pool: Pool;
   #inserts: JoinedInserts | undefined;
+  #streams = 0;
 
   constructor(pool: Pool) {
     this.#pool = pool;
@@ -24,12 +25,12 @@ export class PooledDataSource implements DataSource {
 
   async ready(): Promise<Dialect> {
     const { dialect } = await this.#pool.driver();
-    if (dialect.atomicInserts && this.#pool.settings.joinInserts) this.#inserts ??= new JoinedInserts(this.#pool);
+    if (dialect.atomicInserts) this.#inserts ??= new JoinedInserts(this.#pool);
     return dialect;
   }
 
   query(sql: string, parameters: readonly unknown[] = []): Promise<Result> {
-    const insert = this.#inserts && plainInsert(sql);
+    const insert = this.#inserts && this.#pool.settings.joinInserts && plainInsert(sql);
     if (insert && parameters.length === (insert.row.includes("?") ? parameterCount(insert.row) : 0)) return this.#inserts!.insert(insert, parameters);
     if (STEERS_TRANSACTION.test(sql)) {
       const hint = "Use transacted in a route, or transaction() in TypeScript.";
@@ -48,9 +49,17 @@ export class PooledDataSource implements DataSource {
 
   async *stream(sql: string, parameters: readonly unknown[] = [], size = ROWS_A_FETCH): AsyncGenerator<Row[], void> {
     const { dialect } = await this.#pool.driver();
-    // Whoever reads the rows may need the only connection for a statement of their own.
-    if (this.statistics().max === 1) return yield* allAtOnce(this, sql, parameters);
-    if (!dialect.cursors) return yield* this.#streamByDriver(sql, parameters, size);
+    // Whoever reads the rows may need a connection for statements of their own, so streams never hold the last one.
+    if (this.#streams + 1 >= this.statistics().max) return yield* allAtOnce(this, sql, parameters);
+    this.#streams++;
+    try {
+      yield* dialect.cursors ? this.#streamByCursor(sql, parameters, size) : this.#streamByDriver(sql, parameters, size);
+    } finally {
+      this.#streams--;
+    }
+  }
+
+  async *#streamByCursor(sql: string, parameters: readonly unknown[], size: number): AsyncGenerator<Row[], void> {
     const transaction = this.begin();
     try {
       yield* transaction.stream(sql, parameters, size);

@@ -79,7 +79,7 @@ export class Pool {
   readonly #closing = new Set<Promise<unknown>>();
   readonly #sweeper: NodeJS.Timeout;
 
-  constructor(readonly settings: Settings, readonly load: () => Promise<Driver>) {
+  constructor(public settings: Settings, readonly load: () => Promise<Driver>) {
     this.url = withoutSecrets(settings.url);
     this.#max = settings.maxConnections;
     this.#sweeper = setTimeout(() => void this.#sweep(), SWEEP_EVERY_MS).unref();

@@ -38,9 +38,10 @@ export class Registry implements DataSources {
 
   hold(name: string, given: Settings, bundle: string, scope: Scope): DataSource {
     const settings = { ...given, url: normalUrl(given.url, this.#ctx.home.base), dataSourceName: undefined, driverClassName: undefined };
-    // An embedded database can be opened only once.
+    // An embedded database can be opened only once, so its pool takes the latest settings.
     const key = schemeOf(settings.url) === "pglite" ? settings.url : JSON.stringify(Object.entries(settings).sort(([a], [b]) => a.localeCompare(b)));
     const shared = this.#pools.get(key) ?? this.#create(key, settings);
+    shared.pool.settings = settings;
     const listed = { name, bundle, source: shared.source };
     shared.users++;
     this.#listed.add(listed);

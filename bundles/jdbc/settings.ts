@@ -24,7 +24,21 @@ export const OPTIONS = {
 
 export type Settings = Values<typeof OPTIONS>;
 
-export const CONFIGURATION = configuration({ pid: "datasource", factory: true, summary: "A pool of connections to a database.", options: OPTIONS });
+export const CONFIGURATION = configuration({
+  pid: "datasource",
+  factory: true,
+  summary: "A pool of connections to a database.",
+  options: OPTIONS,
+  check(values, at) {
+    try {
+      const url = normalUrl(values.url, "/");
+      if (/^(postgres|postgresql|mysql|mariadb)$/.test(schemeOf(url))) serverAddress({ ...values, url });
+    } catch (error) {
+      const { code, message, hint } = error as Problem;
+      throw new Problem(code, { message, hint, at: at("url") });
+    }
+  },
+});
 
 export const KARAF_CONFIGURATION = configuration({ pid: "org.ops4j.datasource", summary: "A data source as Karaf writes it.", options: {}, open: true });
 

@@ -144,6 +144,33 @@ export function behavesLikeADatabase(current, family) {
       expect((await rows("select * from exact order by big"))[1]).to.deep.equal(row);
     });
 
+    it("binds integers exactly, and refuses an invalid date", async () => {
+      await only("sql:insert into item (id, name) values (:#id, :#name)");
+      for (const [id, name] of [1234567890123456, -9007199254740993n, 10n ** 30n + 1n].entries()) await send({ id, name });
+      expect((await rejection(send({ id: 9, name: new Date(NaN) }))).message).to.include("invalid Date");
+      expect((await rows("select name from item order by id")).map(({ name }) => name)).to.deep.equal(["1234567890123456", "-9007199254740993", `1${"0".repeat(29)}1`]);
+      const sum = await sourceIn(box).query("select 9007199254740992 + ? as n", [9007199254740993n]);
+      expect(sum.rows).to.deep.equal([{ n: 18014398509481985n }]);
+    });
+
+    it("gives Simple a row's columns in any letter case", async () => {
+      await fill(1);
+      const each = `<split><simple>\${body}</simple><setBody><simple>\${body[ID]} \${body.Name}</simple></setBody>${to("mock:out")}</split>`;
+      const queries = ["sql:select * from item", "sql:select * from item?outputType=StreamList", "jdbc:db"];
+      await deploy(queries.map((uri, index) => route(`direct:${index}`, to(uri) + each)).join("") + route("sql:select * from item?initialDelay=0&repeatCount=1&useIterator=false", each));
+      for (const index of queries.keys()) await box.request(`direct:${index}`, { body: "select * from item" });
+      await until(() => bodies("out").length === 4);
+      expect(bodies("out")).to.deep.equal(Array(4).fill("1 n1"));
+    });
+
+    it("serves more streams at once than the pool has connections, each with statements of its own", async () => {
+      await fill(200);
+      await deploy(route("direct:in", `${to("sql:select id from item?outputType=StreamList&fetchSize=2")}<split streaming="true"><simple>\${body}</simple>
+        <filter><simple>\${body[id]} == 1</simple>${to("sql:update item set state = 'seen' where id = :#id")}${to("mock:out")}</filter></split>`));
+      await Promise.all(Array.from({ length: 8 }, () => send()));
+      expect(bodies("out")).to.have.length(8);
+    });
+
     it("tells generated keys", async () => {
       await rows("drop table if exists keyed");
       await rows("create table keyed (id serial, name varchar(9))");

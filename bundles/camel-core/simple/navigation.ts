@@ -36,7 +36,8 @@ export function exchangeView(x: Message): object {
 function fieldOf(record: object, key: string, x: Message): unknown {
   const value = lookUp(record, key);
   if (value !== undefined) return value;
-  const column = (x.property(COLUMN_NAMES) as readonly string[] | undefined)?.find((name) => name.toLowerCase() === key.toLowerCase());
+  const columns = x.property(COLUMN_NAMES) as readonly string[] | undefined;
+  const column = columns?.find((name) => name.toLowerCase() === key.toLowerCase() && lookUp(record, name) !== undefined);
   return column === undefined ? undefined : lookUp(record, column);
 }
 

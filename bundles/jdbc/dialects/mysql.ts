@@ -41,6 +41,15 @@ function exactRows(rows: Row[], fields: readonly Mysql.FieldPacket[]): Row[] {
   return rows;
 }
 
+/** Left alone, the driver sends a number as a double and a bigint as text, and the server then rounds both. Older drivers have no other way. */
+function typed({ TypedParameter: types }: Partial<typeof Mysql>, parameters: readonly unknown[]): string[] {
+  return parameters.map((value) => {
+    if (!types || (typeof value !== "bigint" && !Number.isSafeInteger(value))) return value;
+    const integer = BigInt(value as number | bigint);
+    return BigInt.asIntN(64, integer) === integer ? types.BIGINT(integer) : types.NEWDECIMAL(String(integer));
+  }) as string[];
+}
+
 function resultOf(answer: unknown, fields: Mysql.FieldPacket[] | undefined): Result {
   // A procedure answers with its result sets and then a status.
   if (Array.isArray(fields?.[0])) return resultOf((answer as unknown[])[0], fields[0] as Mysql.FieldPacket[]);
@@ -61,7 +70,7 @@ async function connect(driver: typeof Mysql, config: Mysql.ConnectionOptions, qu
     };
     running.add(cutOff);
     if (parameters.length === 0) client.query(sql, settled);
-    else client.execute(sql, parameters as string[], settled);
+    else client.execute(sql, typed(driver, parameters), settled);
   });
   const { rows } = await query("select version() as version", []);
   const limit = String(rows[0]!.version).includes("MariaDB") ? `max_statement_time = ${queryTimeout / 1000}` : `max_execution_time = ${queryTimeout}`;
@@ -71,7 +80,7 @@ async function connect(driver: typeof Mysql, config: Mysql.ConnectionOptions, qu
     async *stream(sql, parameters, size) {
       let fields: Mysql.FieldPacket[] = [];
       let some: Row[] = [];
-      const rowStream = client.execute(sql, parameters as string[]).on("fields", (given: Mysql.FieldPacket[]) => (fields = given)).stream({ highWaterMark: size });
+      const rowStream = client.execute(sql, typed(driver, parameters)).on("fields", (given: Mysql.FieldPacket[]) => (fields = given)).stream({ highWaterMark: size });
       const fail = (error: Error): unknown => rowStream.destroy(error);
       client.once("error", fail);
       for await (const row of rowStream) {

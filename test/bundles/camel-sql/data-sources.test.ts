@@ -21,6 +21,12 @@ describe("data sources", () => {
   beforeEach(async () => (box = await startContainer({ features: ["camel-core"] })));
   afterEach(() => box.stop());
 
+  it("have their url looked at by serai check", async () => {
+    const files = { "datasource-a.cfg": "user = x\nurl = shop", "datasource-b.cfg": "url = postgres://one,two/shop", "datasource-c.cfg": "url = jdbc:postgresql:shop" };
+    const { stdout } = await serai(["check", "--json", ...Object.keys(files)], { cwd: temporaryFolder(files) });
+    expect(JSON.parse(stdout).map(({ problems }) => problems.map(({ code, line }) => `${code} ${line}`))).to.deep.equal([["OPTION_INVALID 2"], ["OPTION_INVALID 1"], []]);
+  });
+
   it("come from a file in deploy/, and wait for a bundle that adds their dialect", async () => {
     await box.container.deploy.put("datasource-db.cfg", "url = jdbc:echo:anything\n");
     expect(await box.exec("jdbc:ds-list")).to.match(/db .*Waiting.*"echo"/);

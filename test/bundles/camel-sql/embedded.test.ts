@@ -14,6 +14,13 @@ describe("the embedded database", function () {
 
   behavesLikeADatabase(() => box, "postgres");
 
+  it("takes up an edit of its pool's settings", async () => {
+    await box.exec("config:property-set -p datasource-db maxWait 200ms");
+    const refusal = await sourceIn(box).transaction((held) => held.query("select 1").then(() => sourceIn(box).query("select 2").catch((error) => error)));
+    await box.exec("config:property-set -p datasource-db maxWait 30s");
+    expect(refusal.message).to.include("in use for 200 ms");
+  });
+
   it("gives a backup a copy that opens, and its pool's figures to the metrics", async () => {
     const copy = temporaryFolder();
     await sourceIn(box).query("create table saved as select 42 as n");
