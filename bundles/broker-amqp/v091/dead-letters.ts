@@ -15,7 +15,7 @@ function deathsOf(message: Message, source: string, reason: string): Table[] {
   const same = earlier.find((death) => death.get("queue") === source && death.get("reason") === reason);
   const { exchange, key } = originOf(message);
   const first: Table = same ?? new Map<string, Value>([
-    ["reason", reason], ["queue", source], ["time", BigInt(Math.floor(Date.now() / 1000))], ["exchange", exchange], ["routing-keys", [key]],
+    ["reason", reason], ["queue", source], ["time", BigInt(Date.now())], ["exchange", exchange], ["routing-keys", [key]],
   ]);
   return [new Map(first).set("count", BigInt((wholeOf(first.get("count")) || 0) + 1)), ...earlier.filter((death) => death !== same)];
 }

@@ -114,7 +114,11 @@ export class Writer {
 
   #table(table: Table): this {
     const size = this.#integer(0, 4).#mark();
-    for (const [name, value] of table) this.#shortString(name).#value(value);
+    for (const [name, value] of table) {
+      // RabbitMQ's clients expect the time of a death to be a timestamp, which the broker holds as milliseconds.
+      if (name === "time" && typeof value === "bigint" && table.has("routing-keys")) this.#shortString(name).#letter("T").#field("longlong", Number(value / 1000n));
+      else this.#shortString(name).#value(value);
+    }
     return this.#fillSize(size);
   }
 

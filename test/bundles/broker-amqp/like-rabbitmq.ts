@@ -154,6 +154,7 @@ export function behavesLikeRabbitMq(port) {
     for (let round = 0; round < 2; round++) channel.reject(await client.next("work", {}), false);
     const { headers, appId } = (await client.next("work")).properties;
     expect(headers["x-death"].map(({ queue, reason, count }) => [queue, reason, count])).to.eql([["wait", "expired", 2], ["work", "rejected", 2]]);
+    expect(headers["x-death"][0].time).to.include({ "!": "timestamp" }).and.to.have.property("value").closeTo(Date.now() / 1000, 3600);
     expect([headers["x-first-death-queue"], appId]).to.eql(["work", "shop"]);
   });
 
