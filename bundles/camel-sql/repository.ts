@@ -7,7 +7,7 @@ import type { Exchange } from "caravanserai/routes";
 import { DatabaseOutbox } from "./outbox.ts";
 import { dataSourceOf, lookUp } from "./sources.ts";
 import { onceItWorks, tableMaker } from "./tables.ts";
-import { databaseFor } from "./transactions.ts";
+import { databaseFor, enlist } from "./transactions.ts";
 
 /** The width of Camel's column. */
 const LONGEST_KEY = 100;
@@ -74,6 +74,8 @@ export class DatabaseKeys implements IdempotentRepository {
     const values = [this.#name, stored(key)];
     const insert = `insert into ${this.#table} (processorName, messageId, createdAt) values (?, ?, current_timestamp)`;
     const transaction = x?.transaction;
+    // Were the key safe before rows in another database, a failure between the two commits would lose them.
+    transaction?.commitLast(enlist(transaction, this.#source));
     if (transaction && !transaction.resources.has(OUTBOX)) transaction.resources.set(OUTBOX, this.#outbox.of(transaction));
     if (this.#skipsConflicts) return (await database.query(`${insert} on conflict do nothing`, values)).count > 0;
     if (await this.contains(key, x)) return false;

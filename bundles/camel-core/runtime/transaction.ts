@@ -10,6 +10,7 @@ export class RouteTransaction implements Transaction {
   /** An error handler's steps have worked in it, as when a part of a split was dead-lettered. That must not be undone on the quiet. */
   holdsHandlersWork = false;
   readonly #members: Synchronization[] = [];
+  #last: Synchronization[] | undefined;
   #forget: (() => void) | undefined;
 
   constructor(readonly owner: Exchange, readonly outer?: RouteTransaction) {}
@@ -17,6 +18,10 @@ export class RouteTransaction implements Transaction {
   add(member: Synchronization): void {
     this.#forget ??= undoWithUnit(this.owner.unit, this);
     this.#members.push(member);
+  }
+
+  commitLast(member: Synchronization): void {
+    (this.#last ??= []).push(member);
   }
 
   commit(): Wait {
@@ -40,7 +45,8 @@ export class RouteTransaction implements Transaction {
   #close(): Synchronization[] {
     this.open = false;
     this.#forget?.();
-    return this.#members.splice(0);
+    const rank = (member: Synchronization): number => Number(this.#last?.includes(member) ?? false);
+    return this.#members.splice(0).sort((first, second) => rank(first) - rank(second));
   }
 }
 

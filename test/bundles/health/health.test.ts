@@ -90,6 +90,18 @@ describe("the feature health", () => {
     expect(await box.exec("bundle:diag")).to.include('Metrics of bad are left out: "my orders" cannot name a metric');
   });
 
+  it("shares the console's port as that comes, turns to TLS and goes", async () => {
+    await start([], "webconsole.cfg");
+    await box.exec("feature:install webconsole");
+    await until(async () => (await get("/health/ready")).status === 200);
+    expect((await get("/")).headers.get("content-type")).to.include("html");
+    const { pem, cert } = makeCertificate();
+    await box.container.config.set("webconsole", { certificate: pem });
+    await until(async () => (await call(`${origin.replace("http://127.0.0.1", "https://localhost")}/health/ready`, { ca: cert, family: 4 })).status === 200);
+    await box.exec("feature:uninstall webconsole");
+    await until(async () => (await get("/health/ready")).status === 200);
+  });
+
   it("takes the console's configured port without a console, follows an edit, and moves to an address of its own", async () => {
     await start([], "webconsole.cfg");
     expect(await ready()).to.eql([200, []]);

@@ -162,6 +162,25 @@ describe("a cluster on PostgreSQL", () => {
       expect(groupsOf(...boxes)).to.have.deep.members(orders);
     });
 
+    it("keeps no key when rows in another data source fail to commit", async () => {
+      await postgres.query("create table ticks (n int unique deferrable initially deferred); insert into ticks values (1)");
+      const insert = toXml("sql:insert into ticks values (:#order)?dataSource=#db");
+      const box = await join("a");
+      await box.deploy("orders.xml", routesXml(routeXml("direct:in", `<idempotentConsumer idempotentRepository="jdbc:cluster"><constant>key</constant>${insert}</idempotentConsumer>`)));
+      expect((await rejection(send(box, 1))).message).to.include("duplicate");
+      await send(box, 2);
+      expect(await postgres.query("select n from ticks order by n")).to.eql([{ n: 1 }, { n: 2 }]);
+    });
+
+    it("keeps a message that cannot be merged, says so, and goes on", async () => {
+      const sized = aggregate("").replace("</correlationExpression>", "$&<completionPredicate><simple>${bodyAs(Integer)} > 0</simple></completionPredicate>");
+      const [box] = await deployOn(sized.replace("<aggregate ", '<aggregate eagerCheckCompletion="true" '), "a");
+      for (const body of ["0", "many", "1"]) await send(box, "order", body);
+      await until(async () => groupsOf(box).length === 1 && (await stored()) === 1);
+      expect(groupsOf(box)).to.eql([["0", "1"]]);
+      expect(await box.exec("bundle:diag orders.xml")).to.match(/could not be merged.*many/);
+    });
+
     it("hands open groups to the next leader, where they complete by size and by time", async () => {
       const [a, b] = await deployOn(aggregate('completionSize="3" completionTimeout="4s"'), "a", "b");
       await send(a, "full", 1);
