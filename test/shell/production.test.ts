@@ -3,7 +3,7 @@ import { chownSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { brokerXml } from "../support/broker.ts";
-import { post, routesXml, routeXml, startBackEnd, toXml } from "../support/http.ts";
+import { post, routesXml, routeXml, startBackEnd } from "../support/http.ts";
 import { freePort, rejection, seraiProgram, temporaryFolder, until } from "../support/index.ts";
 import { launchSerai, serai } from "../support/serai.ts";
 import { stompClient } from "../support/stomp.ts";

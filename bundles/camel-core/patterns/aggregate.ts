@@ -63,7 +63,10 @@ async function aggregatorOf(site: RouteSite, settings: Omit<AggregatorSettings, 
   const kind = scheme === undefined ? undefined : await site.build.extension(SharedInputsKind, "aggregation", scheme);
   if (kind) {
     if (completionFromBatchConsumer) throw routeInvalid("Shared groups cannot complete with one container's batch.", "Use completionSize or completionTimeout.");
-    if (!site.running) return void (await kind.prepare(where, site));
+    if (!site.running) {
+      await kind.prepare(where, site);
+      return undefined;
+    }
     const shared = new SharedAggregator(site, settings);
     site.onStart(() => shared.start(kind, where));
     return shared;
