@@ -6,7 +6,7 @@ export function brokerMetrics(admin: BrokerAdmin): Metric[] {
   return [
     ...metricsOf(admin.destinations().filter(({ kind }) => kind === "queue"), ({ name }) => ({ queue: name }), {
       serai_queue_messages: ["Messages waiting or in flight.", ({ depth }) => depth],
-      serai_queue_bytes: ["Their stored size.", ({ bytes }) => bytes],
+      serai_queue_bytes: ["The size of their bodies.", ({ bytes }) => bytes],
       serai_queue_inflight: ["Messages that consumers hold.", ({ inFlight }) => inFlight],
       serai_queue_consumers: ["Consumers of the queue.", ({ consumers }) => consumers],
       serai_queue_enqueued_total: ["Messages that were sent to the queue.", ({ enqueued }) => enqueued],

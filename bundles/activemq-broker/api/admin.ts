@@ -30,6 +30,7 @@ export interface DestinationInfo {
   readonly name: string;
   /** Waiting and in flight. */
   readonly depth: number;
+  /** Of the bodies alone. */
   readonly bytes: number;
   readonly inFlight: number;
   readonly scheduled: number;

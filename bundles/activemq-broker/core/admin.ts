@@ -41,7 +41,7 @@ export class Admin implements BrokerAdmin {
   }
 
   subscriptions(): SubscriptionInfo[] {
-    return [...this.#core.topics.subscriptions].map(({ clientId, name, filters, queue: { feed, depth, bytes, discarded } }) => ({
+    return [...this.#core.topics.subscriptions].map(({ clientId, name, filters, queue: { feed, depth, bodyBytes: bytes, discarded } }) => ({
       clientId, name: name?.name, durable: name?.durable ?? false, shared: name?.shared ?? false, filters: filters.map(({ written }) => written),
       consumers: feed.attachments.length, depth, bytes, discarded,
     }));
@@ -179,7 +179,7 @@ export class Admin implements BrokerAdmin {
       kind,
       name,
       depth: sum((queue) => queue.depth),
-      bytes: sum((queue) => queue.bytes),
+      bytes: sum((queue) => queue.bodyBytes),
       inFlight: sum((queue) => queue.inFlight),
       scheduled: scheduler.countFor(destination),
       consumers: sum((queue) => queue.feed.attachments.length),

@@ -246,6 +246,11 @@ export function weigh({ body, properties, extras }: Message): number {
   return MESSAGE_OVERHEAD + weighValue(body.data, 0) + (properties.size > 0 ? weighValue(properties, 0) : 0) + (extras ? weighValue(extras, 0) : 0);
 }
 
+/** Exact for text and bytes. */
+export function bodySizeOf({ body: { data } }: Message): number {
+  return typeof data === "string" ? Buffer.byteLength(data) : data === undefined ? 0 : weighValue(data, 0);
+}
+
 function weighValue(value: unknown, depth: number): number {
   if (typeof value === "string") return value.length;
   if (typeof value !== "object" || value === null || depth > 8) return 8;

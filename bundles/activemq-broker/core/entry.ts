@@ -32,7 +32,9 @@ export interface Entry {
   record: number;
   /** Absent while only the journal has it. */
   message: Message | undefined;
+  /** What it takes on disk or in memory. */
   size: number;
+  bodySize: number;
   mark: number;
   /** Unset, rather than 0, so that an entry without one holds no boxed number. */
   expiration: number | undefined;
@@ -40,8 +42,8 @@ export interface Entry {
   next: Entry | undefined;
 }
 
-export function newEntry(record: number, message: Message | undefined, size: number, mark: number): Entry {
-  return { sequence: 0, status: READY, record, message, size, mark, expiration: undefined, previous: undefined, next: undefined };
+export function newEntry(record: number, message: Message | undefined, size: number, bodySize: number, mark: number): Entry {
+  return { sequence: 0, status: READY, record, message, size, bodySize, mark, expiration: undefined, previous: undefined, next: undefined };
 }
 
 export function failuresOf({ mark }: Entry): number {

@@ -5,7 +5,7 @@ import { Fifo } from "./fifo.ts";
 const MAX_LINKED = 4096;
 const BLOCK_ENTRIES = 256;
 const BLOCKS_PER_SWEEP = 4;
-const FIELDS = 5;
+const FIELDS = 6;
 
 /** Entries that nobody has looked at yet, as numbers. It keeps a long backlog small and out of the garbage collector's sight. */
 class Block {
@@ -24,6 +24,7 @@ class Block {
     numbers[at + 2] = entry.mark;
     numbers[at + 3] = entry.sequence;
     numbers[at + 4] = entry.expiration ?? 0;
+    numbers[at + 5] = entry.bodySize;
     this.earliestExpiration = Math.min(this.earliestExpiration, entry.expiration ?? Infinity);
     this.count++;
   }
@@ -31,7 +32,7 @@ class Block {
   unpack(position: number): Entry {
     const numbers = this.#numbers;
     const at = position * FIELDS;
-    const entry = this.#whole?.get(position) ?? newEntry(numbers[at]!, undefined, numbers[at + 1]!, numbers[at + 2]!);
+    const entry = this.#whole?.get(position) ?? newEntry(numbers[at]!, undefined, numbers[at + 1]!, numbers[at + 5]!, numbers[at + 2]!);
     entry.sequence = numbers[at + 3]!;
     entry.expiration = numbers[at + 4] || undefined;
     return entry;
@@ -40,7 +41,7 @@ class Block {
 
 /** Entries in their order of arrival. Those in flight stay in it, so one that comes back is in its place. */
 export class Lane {
-  readonly head = newEntry(0, undefined, 0, 0);
+  readonly head = newEntry(0, undefined, 0, 0, 0);
   #tail = this.head;
   #linked = 0;
   #blocks: Fifo<Block> | undefined;

@@ -37,6 +37,7 @@ export class Queue {
   updatedAt = 0;
   depth = 0;
   bytes = 0;
+  bodyBytes = 0;
   /** Of entries that only memory holds. */
   memoryBytes = 0;
   inFlight = 0;
@@ -113,6 +114,7 @@ export class Queue {
     this.lanes[this.laneOf(entry)]!.append(entry);
     this.depth++;
     this.bytes += entry.size;
+    this.bodyBytes += entry.bodySize;
     if (entry.record === 0) this.#countMemory(entry.size);
     if (entry.expiration !== undefined) this.watchExpiry(entry.expiration);
   }
@@ -133,6 +135,7 @@ export class Queue {
     this.depth--;
     this.updatedAt = Date.now();
     this.bytes -= entry.size;
+    this.bodyBytes -= entry.bodySize;
     if (entry.record === 0) this.#countMemory(-entry.size);
     this.#core.storage.drop(entry);
     if (wasDelayed) this.feed.endDelay(entry);

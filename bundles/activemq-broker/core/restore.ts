@@ -1,12 +1,17 @@
 import { Problem } from "caravanserai";
 import type { Store } from "caravanserai/journal";
+import { bodySizeOf } from "./codec.ts";
 import type { Core } from "./core.ts";
+import type { Entry } from "./entry.ts";
 import type { Queue } from "./queue.ts";
 import { DEAD_LETTER_QUEUE } from "./settings.ts";
-import { RETAINED_TAG, RUNNING_TAG, SCHEDULED_TAG, SHARED_BODY_TAG, SPILLED_TAG } from "./storage.ts";
+import { RETAINED_TAG, RUNNING_TAG, SCHEDULED_TAG, SHARED_BODY_TAG, SPILLED_TAG, type Storage } from "./storage.ts";
 
 /** Of the broker's records and maps. The first write of a later format must store its number under this key. */
 const FORMAT = 1;
+/** How much a start reads to learn the sizes of bodies, and the least that one read counts as. */
+const MEASURED_BYTES = 8 << 20;
+const LEAST_READ_BYTES = 4096;
 
 export function checkFormat(store: Store): void {
   const format = store.map<number>("broker").get("format") ?? 1;
@@ -14,6 +19,19 @@ export function checkFormat(store: Store): void {
     const message = `The broker's store has format ${format}, and this release reads up to ${FORMAT}.`;
     throw new Problem("JOURNAL_FAILED", { message, hint: "Run the release that wrote it, or a later one." });
   }
+}
+
+/** Reading a whole backlog would hold up the start, so the rest of a long one is taken to have headers like the last that was read. */
+function bodyMeasurer(storage: Storage): (queue: Queue, entry: Entry) => Entry {
+  const headerSizes = new Map<Queue, number>();
+  let left = MEASURED_BYTES;
+  return (queue, entry) => {
+    const message = left > 0 ? storage.load(entry) : undefined;
+    left -= Math.max(entry.size, LEAST_READ_BYTES);
+    if (message) headerSizes.set(queue, entry.size - bodySizeOf(message));
+    entry.bodySize = Math.max(0, entry.size - (headerSizes.get(queue) ?? 0));
+    return entry;
+  };
 }
 
 /** Rebuilds the broker from its store. Bodies stay on disk. */
@@ -27,11 +45,12 @@ export function restore(core: Core): void {
     owners.set(queue.tag, queue);
     core.nextTag = Math.max(core.nextTag, queue.tag + 1);
   }
+  const measured = bodyMeasurer(storage);
   const bodies: number[] = [];
   const orphans: [record: number, mark: number, length: number][] = [];
   store.forEach((record, tag, mark, length) => {
     const owner = owners.get(tag);
-    if (owner) owner.restore(storage.recovered(record, mark, length));
+    if (owner) owner.restore(measured(owner, storage.recovered(record, mark, length)));
     else if (tag === SHARED_BODY_TAG) bodies.push(record);
     else if (tag === SPILLED_TAG) store.remove(record);
     else if (tag === SCHEDULED_TAG) core.scheduler.restore(record);
@@ -47,7 +66,7 @@ export function restore(core: Core): void {
     const entry = storage.recovered(...orphan);
     const destination = storage.load(entry)?.destination;
     const queue = queues.obtain(destination?.kind === "queue" ? destination.name : DEAD_LETTER_QUEUE.name);
-    queue.restore(entry);
+    queue.restore(measured(queue, entry));
     adopters.add(queue);
   }
   for (const queue of adopters) queue.reorder((entry) => entry.record);

@@ -2,7 +2,7 @@ import { isProblem } from "caravanserai";
 import type { Store } from "caravanserai/journal";
 import type { Message } from "../api/message.ts";
 import { EXPIRES, newEntry, REFERENCE, SPILLED, type Entry } from "./entry.ts";
-import { decodeMessage, MessageEncoder, storedExpiration } from "./codec.ts";
+import { bodySizeOf, decodeMessage, MessageEncoder, storedExpiration } from "./codec.ts";
 
 /** The journal's tags. Each durable queue and subscription has one of its own, from `FIRST_QUEUE_TAG`. */
 export const SHARED_BODY_TAG = 1;
@@ -59,7 +59,7 @@ export class Storage {
   }
 
   recovered(record: number, mark: number, length: number): Entry {
-    const entry = newEntry(record, undefined, length, mark);
+    const entry = newEntry(record, undefined, length, 0, mark);
     const bytes = mark & (EXPIRES | REFERENCE) ? this.#bytes(record) : undefined;
     if (!bytes) return entry;
     if (mark & EXPIRES) entry.expiration = storedExpiration(bytes);
@@ -125,7 +125,7 @@ export class Storage {
   }
 
   #entry(record: number, message: Message, size: number, mark: number): Entry {
-    const entry = newEntry(record, message, size, mark);
+    const entry = newEntry(record, message, size, bodySizeOf(message), mark);
     if (message.expiration > 0) entry.expiration = message.expiration;
     return entry;
   }

@@ -23,6 +23,24 @@ describe("the broker's queues", () => {
     expect(second.deliveries[0].key).to.equal(first.deliveries[1].key);
   });
 
+  it("count the bytes of their bodies, also of a long backlog after a restart", async () => {
+    let b = await startBroker();
+    const bytes = () => b.broker.admin.destinations().find(({ name }) => name === "q").bytes;
+    await Promise.all([b.sendAll("q", Array(5000).fill("thé"), { properties: { shop: "north" } }), b.send("q", "gone", { persistent: false })]);
+    expect(bytes()).to.equal(20_004);
+    b = await b.restart();
+    // Ids get longer as they count up, and the estimate takes that for body.
+    expect(bytes()).to.be.within(20_000, 24_000);
+    const listener = b.listen("q", { each: ack });
+    await listener.got(5000);
+    listener.consumer.close();
+    await b.idle();
+    expect(bytes()).to.equal(0);
+    await b.sendAll("q", ["a", "bc"]);
+    b = await b.restart();
+    expect(bytes()).to.equal(3);
+  });
+
   it("confirm and deliver one producer's messages in order, persistent, not, or refused", async () => {
     const b = await startBroker();
     const listener = b.listen("q");
