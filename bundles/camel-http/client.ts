@@ -29,6 +29,8 @@ export interface HttpRequest {
   readonly path: string;
   readonly headers: OutgoingHttpHeaders;
   readonly body: WireBody | undefined;
+  /** In place of the client's. */
+  readonly responseTimeout?: number;
 }
 
 export interface HttpReply {
@@ -97,8 +99,8 @@ export class HttpClient {
   }
 
   #send(transport: Transport, request: HttpRequest): Promise<HttpReply> {
-    const { connectTimeout, responseTimeout, maxResponseSize, draining } = this.#settings;
-    const { origin, method, path, headers, body } = request;
+    const { connectTimeout, maxResponseSize, draining } = this.#settings;
+    const { origin, method, path, headers, body, responseTimeout = this.#settings.responseTimeout } = request;
     return new Promise((resolve, reject) => {
       const call = transport.request({ agent: transport.agent, hostname: origin.hostname, port: origin.port, method, path, headers });
       const forget = ownCalls.add({ call, draining });

@@ -5,6 +5,7 @@ import { directory } from "./directory.ts";
 import { httpSource } from "./flow/http-source.ts";
 import { synapseStep } from "./flow/steps.ts";
 import { Jndi, jndiService, namingFilePart } from "./jms/files.ts";
+import { NamingWatcher } from "./jms/watcher.ts";
 import { synapsePart } from "./part.ts";
 
 export { SynapseTransport, type SynapseListener } from "./flow/http-source.ts";
@@ -28,6 +29,7 @@ export function start(ctx: BundleContext): void {
   registerComponent(ctx.services, httpSource);
   registerNamed(ctx.services, StepKind, synapseStep);
   ctx.services.register(Jndi, jndiService(ctx));
-  ctx.services.register(Deployer, { read: (source) => namingFilePart(source) ?? synapsePart(source) });
+  const watcher = new NamingWatcher(ctx);
+  ctx.services.register(Deployer, { read: (source) => namingFilePart(source) ?? synapsePart(source, watcher) });
   ctx.onBundleEvent(({ type, bundle }) => type === "uninstalled" && directory.forget(bundle.id));
 }

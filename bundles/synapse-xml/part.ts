@@ -1,4 +1,4 @@
-import { didYouMean, parseXml, Problem, type BundleSource, type Needs, type Part, type PrepareContext, type PreparedPart } from "caravanserai";
+import { didYouMean, parseXml, Problem, type BundleSource, type Needs, type Part, type PrepareContext, type PreparedPart, type XmlElement } from "caravanserai";
 import { prepareContexts } from "caravanserai/camel-core";
 import { Modules, namedModules } from "caravanserai/camel-dsl";
 import { readDefinitions } from "./definitions/index.ts";
@@ -6,6 +6,7 @@ import { directory, needOf, type Reference } from "./directory.ts";
 import { SynapseTransport } from "./flow/http-source.ts";
 import { NamingFile } from "./jms/files.ts";
 import { AXIS2_FILE, JNDI_FILE } from "./jms/naming.ts";
+import type { NamingWatcher } from "./jms/watcher.ts";
 import { MEDIATORS } from "./mediators/index.ts";
 import { Reading } from "./read/reading.ts";
 
@@ -34,9 +35,10 @@ function needsOf(reading: Reading): Needs {
   };
 }
 
-async function prepareFiles(source: BundleSource, paths: readonly string[], modules: readonly string[], ctx: PrepareContext): Promise<PreparedPart> {
+async function prepareFiles(roots: readonly XmlElement[], modules: readonly string[], ctx: PrepareContext, watcher: NamingWatcher): Promise<PreparedPart> {
   const reading = new Reading(ctx, new Modules(modules, ctx), MEDIATORS);
-  const routes = readDefinitions(paths.map((path) => parseXml(source.text(path), source.display(path))), reading);
+  const routes = readDefinitions(roots, reading);
+  if (reading.usesNaming && !ctx.checking) watcher.follow(ctx.bundle.id, reading.naming);
   directory.declare(ctx.bundle.id, reading);
   // Fault sequences deal with failures, and sources with retries.
   const prepared = await prepareContexts(ctx, [{ routes, errorHandler: { type: "none" } }]);
@@ -52,9 +54,10 @@ async function prepareFiles(source: BundleSource, paths: readonly string[], modu
 }
 
 /** The part for a lone Synapse file, or for all of those in a bundle, in whichever folders they stand. */
-export function synapsePart(source: BundleSource): Part | undefined {
+export function synapsePart(source: BundleSource, watcher: NamingWatcher): Part | undefined {
   const paths = source.files.filter((path) => /\.xml$/i.test(path) && isSynapseFile(source.text(path)));
   if (paths.length === 0) return undefined;
   const modules = source.lone ? [] : namedModules(source.files, paths.map((path) => source.text(path)));
-  return { modules, prepare: (ctx) => prepareFiles(source, paths, modules, ctx) };
+  const parse = (): XmlElement[] => paths.map((path) => parseXml(source.text(path), source.display(path)));
+  return { modules, prepare: (ctx) => prepareFiles(parse(), modules, ctx, watcher) };
 }

@@ -1,4 +1,4 @@
-import { choice, list, type XmlElement } from "caravanserai";
+import { choice, integer, list, type XmlElement } from "caravanserai";
 import { escapeRegExp, type Processor } from "caravanserai/camel-core";
 import { replyText, type HttpCall } from "caravanserai/http-server";
 import type { RouteDefinition, Step } from "caravanserai/routes";
@@ -97,6 +97,12 @@ function dispatcher(resources: readonly (Resource & { readonly run: Processor })
   };
 }
 
+function isFor({ request }: HttpCall, { hostname, port = -1 }: { hostname: string | undefined; port: number | undefined }): boolean {
+  if (hostname === undefined && port < 0) return true;
+  const [, askedHost = "", askedPort = request.socket.localPort] = /^(.*?)(?::(\d+))?$/.exec(request.headers.host ?? "") ?? [];
+  return (hostname ?? askedHost).toLowerCase() === askedHost.toLowerCase() && (port < 0 || port === Number(askedPort));
+}
+
 export function readApi(element: XmlElement, reading: Reading, id: string): RouteDefinition {
   const written = attributesOf(element, {
     name: requiredText("The API's name."),
@@ -104,6 +110,8 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
     version: optionalText,
     "version-type": choice(["url", "context", "none"], { doc: "", default: "url" }),
     transports: optionalText,
+    hostname: optionalText,
+    port: integer({ doc: "" }),
     publishSwagger: optionalText,
   });
   const { name, version } = written;
@@ -122,7 +130,8 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
     async create(site) {
       const compiled: (Resource & { run: Processor })[] = [];
       for (const resource of resources) compiled.push({ ...resource, run: await compile(site, resource.flow) });
-      return dispatcher(compiled, name, context);
+      const dispatchCall = dispatcher(compiled, name, context);
+      return (x) => (isFor(CALL.get(x)!, written) ? dispatchCall(x) : replyText(CALL.get(x)!.response, 404, "Not Found"));
     },
   });
   const data: HttpSource = { paths: [context], transports: written.transports?.split(/[\s,]+/) };

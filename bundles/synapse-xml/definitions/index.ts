@@ -1,4 +1,5 @@
 // The definitions at the top of Synapse files. Each that does work becomes a route.
+import { parse } from "node:path";
 import { didYouMean, Unmet, type XmlElement } from "caravanserai";
 import type { RouteDefinition, Step } from "caravanserai/routes";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
@@ -100,15 +101,20 @@ function isLooseMediator(element: XmlElement): boolean {
   return element.name === "sequence" ? attribute(element, "key") !== undefined : MEDIATORS.has(element.name);
 }
 
+function named(element: XmlElement, value: string): XmlElement {
+  return { ...element, attributes: new Map([...element.attributes, ["name", { name: "name", prefix: "", namespace: "", value }]]) };
+}
+
 /** In Synapse 1.x, mediators directly inside `definitions` are the sequence `main`. */
 function topLevelOf(root: XmlElement): XmlElement[] {
+  // One that was kept in a registry has no name but its file's.
+  if (/^(endpoint|sequence)$/.test(root.name) && !attribute(root, "name")) return [named(root, parse(root.at.file).name)];
   if (root.name !== "definitions") return [root];
   const children = significantChildren(root);
   const loose = children.filter(isLooseMediator);
-  const attributes = new Map([["name", { name: "name", prefix: "", namespace: "", value: "main" }]]);
   return [
     ...children.filter((child) => !isLooseMediator(child)),
-    ...(loose.length > 0 ? [{ ...root, name: "sequence", attributes, children: loose }] : []),
+    ...(loose.length > 0 ? [named({ ...root, name: "sequence", attributes: new Map(), children: loose }, "main")] : []),
   ];
 }
 

@@ -13,7 +13,11 @@ import { optionalText, requiredText } from "../read/values.ts";
 import { parametersOf } from "./proxy.ts";
 import { queueUri, restore } from "./stores.ts";
 
+/** Where the failover processor forwards to. */
+const TARGET_STORE = "message.target.store.name";
+
 const processorParameters = {
+  [TARGET_STORE]: optionalText,
   sequence: optionalText,
   interval: integer({ doc: "", default: 1000, min: 0, aliases: ["sampling.interval"] }),
   targetEndpoint: { ...optionalText, aliases: ["target.endpoint"] },
@@ -31,7 +35,8 @@ type ProcessorSettings = Values<typeof processorParameters>;
 
 function forwardStep(element: XmlElement, settings: ProcessorSettings, stopsAfter: number | undefined, reading: Reading): Step {
   const sequence = (name: string | undefined): Step | undefined => (name ? reference("sequence", name, element, reading) : undefined);
-  const endpoint = settings.targetEndpoint === undefined ? undefined : reference("endpoint", settings.targetEndpoint, element, reading);
+  const [kind, target] = settings[TARGET_STORE] ? (["messageStore", settings[TARGET_STORE]] as const) : (["endpoint", settings.targetEndpoint] as const);
+  const endpoint = target === undefined ? undefined : reference(kind, target, element, reading);
   const others = (["reply", "fault", "deactivate"] as const).map((name) => sequence(settings[`message.processor.${name}.sequence`]));
   const settledBy = new Set(settings["non.retry.status.codes"]?.split(/[\s,]+/).map(Number));
   return step(element, "forward", {
@@ -97,12 +102,13 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
   if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
   if (!forwards && settings.sequence === undefined) throw invalid(element, 'A sampling processor needs the parameter "sequence".');
   const attempts = (settings["max.deliver.attempts"] ?? 0) > 0 ? settings["max.deliver.attempts"] : undefined;
+  const endless = forwards && settings["max.deliver.attempts"] === -1;
   const stopsAfter = forwards && !/^(true|enabled)$/i.test(settings["max.deliver.drop"] ?? "") ? attempts : undefined;
   const work = forwards ? forwardStep(element, settings, stopsAfter, reading) : reference("sequence", settings.sequence!, element, reading);
   const definition = reading.lookUp("messageStore", written.messageStore, element);
   if (!definition) return undefined;
   const uri = queueUri(definition.element, reading, {
-    "redeliveryPolicy.maximumRedeliveries": stopsAfter === undefined ? attempts && attempts - 1 : -1,
+    "redeliveryPolicy.maximumRedeliveries": endless || stopsAfter !== undefined ? -1 : attempts && attempts - 1,
     "redeliveryPolicy.redeliveryDelay": settings["retry.interval"],
     disableReplyTo: "true",
   });

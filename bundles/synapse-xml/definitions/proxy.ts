@@ -28,8 +28,13 @@ export function readSequences(
   reading: Reading,
 ): FlowSteps {
   // Editors leave an empty element for each sequence that is not used.
-  const isUsed = ({ children, attributes }: XmlElement): boolean => children.length > 0 || attributes.has("key");
-  const [request, out, fault] = SEQUENCE_ELEMENTS.map((name) => namedOrInline(parent, named[name], inline[name].filter(isUsed), reading));
+  const isUsed = ({ children, attributes }: XmlElement): boolean => children.length > 0 || Boolean(attributes.get("key")?.value);
+  // An out-sequence that only returns the reply is the same as none.
+  const onlyReturns = ({ name, attributes, children: [only, second] }: XmlElement): boolean =>
+    name === "outSequence" && attributes.size === 0 && !second && only?.name === "send" && only.children.length + only.attributes.size === 0;
+  const [request, out, fault] = SEQUENCE_ELEMENTS.map((name) =>
+    namedOrInline(parent, named[name], inline[name].filter((each) => isUsed(each) && !onlyReturns(each)), reading),
+  );
   return { request: request ? [request] : [], out, fault };
 }
 
@@ -39,7 +44,7 @@ function readTarget(element: XmlElement, reading: Reading): FlowSteps {
   const inline = single(children.endpoint);
   const sequences = readSequences(element, named, children, reading);
   if (!inline && named.endpoint === undefined) {
-    if (sequences.request.length === 0) throw invalid(element, "<target> needs an inSequence or an endpoint.");
+    if (sequences.request.length + children.inSequence.length === 0) throw invalid(element, "<target> needs an inSequence or an endpoint.");
     return sequences;
   }
   const endpoint = inline ? readEndpoint(inline, reading) : reference("endpoint", named.endpoint!, element, reading);
@@ -75,13 +80,25 @@ function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): 
   });
 }
 
+function sendsTo(element: XmlElement, queue: string): boolean {
+  return attribute(element, "uri")?.split("?")[0] === `jms:/${queue}` || element.children.some((child) => sendsTo(child, queue));
+}
+
+/** A proxy that lists no transports is on JMS once anything is set up for that, unless it would feed itself. */
+function consumesUnasked(proxy: XmlElement, name: string, parameters: Record<string, string>, { naming }: Reading): boolean {
+  if (Object.keys(parameters).some((key) => key.startsWith("transport.jms."))) return true;
+  return !sendsTo(proxy, name) && (naming.factories.has("default") || naming.hasDestination(name));
+}
+
 export function readProxy(element: XmlElement, reading: Reading): RouteDefinition {
   const written = attributesOf(element, {
     name: requiredText("The proxy's name."),
     transports: optionalText,
     startOnLoad: flag({ doc: "", default: true }),
     serviceGroup: optionalText,
+    pinnedServers: optionalText,
   });
+  reading.ignore(element, "pinnedServers", "it runs wherever it is deployed");
   const { name } = written;
   const { at } = element;
   const children = childrenOf(element, "target", "publishWSDL", "parameter");
@@ -103,7 +120,7 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
     const data: HttpSource = { paths: [`/services/${name}`, `/soap/${name}`], transports, wsdl: publication && readWsdl(publication, reading) };
     from.push({ uri: `synapse:/services/${encodeURIComponent(name)}`, at, data });
   }
-  if (transports?.includes("jms") ?? reading.naming.factories.has("default")) {
+  if (transports?.includes("jms") ?? consumesUnasked(element, name, parameters, reading)) {
     const address = reading.guard(element, () => resolveAddress(name, parameters, element, reading));
     if (address) from.push({ uri: consumerUri(address, name), at });
     steps.push(

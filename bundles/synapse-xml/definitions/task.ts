@@ -61,7 +61,9 @@ export function readTask(element: XmlElement, reading: Reading, id: string): Rou
     name: requiredText("The task's name."),
     class: optionalText,
     group: optionalText,
+    pinnedServers: optionalText,
   });
+  reading.ignore(element, "pinnedServers", "it runs wherever it is deployed");
   const { trigger, property } = childrenOf(element, "trigger", "property");
   const uri = triggerUri(required(element, "trigger", trigger), name);
   const steps = className === INJECTOR ? injectorSteps(element, property, reading) : [classStep(element, className, "execute", property, reading)];

@@ -74,6 +74,7 @@ function httpWork(address: string | ((x: Exchange) => string), manner: Manner, s
     appendsPostfix: true,
     asQuery: manner.format === "get",
     timeout: httpTimeoutOf(manner.rules),
+    computedTimeout: manner.rules.computedTimeout,
     authorization: fixed?.username ? basicAuthorization(decodeURIComponent(fixed.username), decodeURIComponent(fixed.password)) : undefined,
     shape: shaperOf(manner, addressOf),
     ...settings,
@@ -111,19 +112,7 @@ function warnOfAddress(element: XmlElement, address: string, reading: Reading): 
 export function addressStep(element: XmlElement, written: string, reading: Reading, manner: Manner = { rules: readHealthRules({}) }): Step {
   const uri = written.trim().replace(/^\$SYSTEM:(\w+)$/, (_all, name: string) => reading.ctx.config.expand(`\${env:${name}}`));
   const scheme = /^([a-z][\w+.-]*):/i.exec(uri)?.[1]?.toLowerCase();
-  if (scheme === "jms")
-    return suspendable(
-      element,
-      labelOf(uri),
-      manner,
-      jmsSender(
-        uri,
-        manner.rules.timeout,
-        shaperOf(manner, () => uri),
-        element,
-        reading,
-      ),
-    );
+  if (scheme === "jms") return suspendable(element, labelOf(uri), manner, jmsSender(uri, manner.rules, shaperOf(manner, () => uri), element, reading));
   if (scheme !== undefined && scheme !== "http" && scheme !== "https") {
     throw new Problem("COMPONENT_UNKNOWN", {
       at: element.at,
@@ -147,7 +136,8 @@ export function toAddressStep(element: XmlElement, manner: Manner = { rules: rea
 }
 
 export function readAddress(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, { uri: requiredText("The address."), ...common });
+  const written = attributesOf(element, { uri: requiredText("The address."), method: optionalText, ...common });
+  reading.ignore(element, "method", "only an <http> endpoint has one");
   return addressStep(element, written.uri, reading, readManner(element, written, reading));
 }
 

@@ -1,4 +1,5 @@
 // An endpoint is a step that turns a request into its reply. If it fails or is one-way, the request stays as it was.
+import { javaError, Outage } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { ACTION, axis2, FAULT, RESPONSE, Slot, TO } from "../message/slots.ts";
 
@@ -20,6 +21,12 @@ export const DELIVERY = new Slot<Delivery>("Delivery");
 
 export function withCode<E extends Error>(error: E, errorCode: number): E {
   return Object.assign(error, { errorCode });
+}
+
+/** The failure that a status stands for. 502 and 503 come from a gateway in front of a back end that is down. */
+export function refusal(backEnd: string, status: number): Error {
+  if (status === 502 || status === 503) return withCode(new Outage(backEnd, `it answers ${status}`), ErrorCode.cannotConnect);
+  return Object.assign(javaError("HttpOperationFailedException", `${backEnd} answered ${status}.`), { statusCode: status });
 }
 
 /** Drops what belonged to the request alone. */

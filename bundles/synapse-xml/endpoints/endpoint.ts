@@ -1,10 +1,12 @@
 import type { XmlElement } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
-import { block } from "../flow/steps.ts";
+import { attempt } from "../flow/flow.ts";
+import { block, compile, step } from "../flow/steps.ts";
 import { attribute, attributesOf, childrenOf, invalid, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readAddress, readDefault, readHttp } from "./address.ts";
+import { DELIVERY } from "./delivery.ts";
 import { readFailover, readLoadBalance, WEIGHT } from "./groups.ts";
 
 function substitute(element: XmlElement, values: ReadonlyMap<string, string>): XmlElement {
@@ -38,10 +40,35 @@ export function readEndpoint(element: XmlElement, reading: Reading): Step {
   if (key !== undefined) return reference("endpoint", key, element, reading);
   if (written.template !== undefined) return fromTemplate(element, written.template, reading);
   const { property, ...kinds } = childrenOf(element, "address", "http", "default", "failover", "loadbalance", "property");
-  const idle = property.find((child) => attribute(child, "name") !== WEIGHT);
-  if (idle) reading.warn(idle, "An endpoint's <property> has no effect.", "OPTION_IGNORED", "Set it with the property mediator before the send.");
   const [only, second] = Object.values(kinds).flat();
   if (!only || second) throw invalid(second ?? element, "<endpoint> needs a key, or one of address, http, default, failover and loadbalance.");
+  const settings = reading.mediators(property.filter((child) => attribute(child, "name") !== WEIGHT));
+  const sender = readKind(only, reading);
+  return settings.length === 0 ? sender : withSettings(element, settings, sender);
+}
+
+/** The request is left with the headers that it had, so that one endpoint's credentials do not go to the next. */
+function withSettings(element: XmlElement, settings: readonly Step[], sender: Step): Step {
+  return step(element, undefined, {
+    steps: [...settings, sender],
+    async create(site) {
+      const run = await compile(site, ...settings, sender);
+      return async (x) => {
+        const before = x.copy();
+        await attempt(run, x);
+        if (x.exception === undefined && !DELIVERY.get(x)?.oneWay) return;
+        x.headers.clear();
+        for (const [name, value] of before.headers) {
+          const source = before.headers.sourceOf(name);
+          if (source === undefined) x.headers.set(name, value);
+          else x.headers.setFrom(source, name, value);
+        }
+      };
+    },
+  });
+}
+
+function readKind(only: XmlElement, reading: Reading): Step {
   const readMember = (member: XmlElement): Step => readEndpoint(member, reading);
   if (only.name === "failover") return readFailover(only, readMember);
   if (only.name === "loadbalance") return readLoadBalance(only, readMember);

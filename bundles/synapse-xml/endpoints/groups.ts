@@ -7,6 +7,7 @@ import { attribute, attributesOf, childrenOf, invalid, unsupported } from "../re
 import { optionalFlag, optionalText } from "../read/values.ts";
 import { readMember } from "./address.ts";
 import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
+import { FINAL } from "./health.ts";
 
 export const WEIGHT = "loadbalance.weight";
 
@@ -24,7 +25,7 @@ async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOv
       const error = x.exception;
       const code = errorCodeOf(error);
       if (error === undefined) return member;
-      if (code === undefined || (!failsOver && code !== ErrorCode.suspended)) return undefined;
+      if (code === undefined || FINAL.has(error as Error) || (!failsOver && code !== ErrorCode.suspended)) return undefined;
       x.exception = undefined;
       if (code === ErrorCode.suspended) suspended.push(member);
       else failures.push(error);

@@ -1,7 +1,9 @@
 import { choice, decimal, integer, list, messageOf, readOptions, type Logger, type Options, type Values, type XmlElement } from "caravanserai";
 import { Outage, type Processor } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
 import { errorCodeOf } from "../flow/flow.ts";
 import { single } from "../read/reading.ts";
+import { optionalText, wholeNumber } from "../read/values.ts";
 import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
 
 const DEFAULT_SUSPENSION_MS = 30_000;
@@ -9,11 +11,16 @@ const DEFAULT_TIMEOUT_MS = 120_000;
 const ACTION_ONLY_TIMEOUT_MS = 30_000;
 const TIMEOUT_CODES = [ErrorCode.timedOut, ErrorCode.connectionClosed].map(String);
 
-export const HEALTH_ELEMENTS = ["timeout", "suspendOnFailure", "markForSuspension", "suspendDurationOnFailure"] as const;
+/** Failures after which no other member of a group is tried. */
+export const FINAL = new WeakSet<object>();
+
+export const HEALTH_ELEMENTS = ["timeout", "suspendOnFailure", "markForSuspension", "suspendDurationOnFailure", "retryConfig"] as const;
 export type HealthElements = Record<(typeof HEALTH_ELEMENTS)[number], XmlElement[]>;
 
 export interface HealthRules {
   readonly timeout: number | undefined;
+  /** Where the duration is an expression. */
+  readonly computedTimeout: ((x: Exchange) => number | undefined) | undefined;
   /** Whether the file asks for suspension. Otherwise an endpoint is suspended only while another can take its place. */
   readonly explicit: boolean;
   readonly suspendingCodes: readonly string[];
@@ -22,6 +29,8 @@ export interface HealthRules {
   readonly maximumDuration: number;
   readonly toleratedCodes: readonly string[];
   readonly tolerated: number;
+  /** Whether a group may try another member after a failure with this code. */
+  readonly retries: (code: string) => boolean;
 }
 
 /** Synapse writes these settings as child elements. */
@@ -39,9 +48,12 @@ function settingsOf<O extends Options>(children: readonly XmlElement[], options:
 export function readHealthRules(children: Partial<HealthElements>): HealthRules {
   const number = integer({ doc: "" });
   const timeout = settingsOf(children.timeout ?? [], {
-    duration: number,
+    duration: optionalText,
     responseAction: choice(["fault", "discard", "never"], { doc: "", aliases: ["action"] }),
   });
+  const durationOf = timeout.duration === undefined ? undefined : wholeNumber(timeout.duration, children.timeout![0]!);
+  const isComputed = timeout.duration?.startsWith("{") ?? false;
+  const duration = isComputed ? 0 : Number(timeout.duration ?? 0);
   const suspension = settingsOf(children.suspendOnFailure ?? [], {
     errorCodes: list({ doc: "" }),
     initialDuration: number,
@@ -49,10 +61,12 @@ export function readHealthRules(children: Partial<HealthElements>): HealthRules 
     maximumDuration: number,
   });
   const marking = settingsOf(children.markForSuspension ?? [], { errorCodes: list({ doc: "" }), retriesBeforeSuspension: number, retryDelay: number });
+  const retry = settingsOf(children.retryConfig ?? [], { disabledErrorCodes: list({ doc: "" }), enabledErrorCodes: list({ doc: "" }) });
   const seconds = Number(single(children.suspendDurationOnFailure ?? [])?.text ?? NaN);
   const written = suspension.initialDuration ?? (Number.isNaN(seconds) ? -1 : seconds * 1000);
   return {
-    timeout: timeout.duration || (timeout.responseAction && timeout.responseAction !== "never" ? ACTION_ONLY_TIMEOUT_MS : undefined),
+    computedTimeout: isComputed ? (x) => Math.max(0, durationOf!(x)) || undefined : undefined,
+    timeout: duration || (timeout.responseAction && timeout.responseAction !== "never" ? ACTION_ONLY_TIMEOUT_MS : undefined),
     explicit: written >= 0,
     suspendingCodes: suspension.errorCodes,
     initialDuration: written >= 0 ? written : DEFAULT_SUSPENSION_MS,
@@ -60,6 +74,7 @@ export function readHealthRules(children: Partial<HealthElements>): HealthRules 
     maximumDuration: suspension.maximumDuration === undefined || suspension.maximumDuration < 0 ? Infinity : suspension.maximumDuration,
     toleratedCodes: marking.errorCodes.length > 0 ? marking.errorCodes : TIMEOUT_CODES,
     tolerated: marking.retriesBeforeSuspension ?? 0,
+    retries: (code) => !retry.disabledErrorCodes.includes(code) && (retry.enabledErrorCodes.length === 0 || retry.enabledErrorCodes.includes(code)),
   };
 }
 
@@ -87,6 +102,8 @@ export function withSuspension(send: Processor, rules: HealthRules, label: strin
   };
   const failed = (error: unknown): never => {
     noteFailure(error);
+    const code = errorCodeOf(error);
+    if (code !== undefined && !rules.retries(String(code))) FINAL.add(error as Error);
     throw error;
   };
   return (x) => {

@@ -19,13 +19,12 @@ import type { Exchange } from "caravanserai/routes";
 import { SynapseTransport } from "../flow/http-source.ts";
 import { bodyOf, envelopeOf, formatOf, isSoap } from "../message/envelope.ts";
 import { axis2, BACK_END_STATUS, isSet, REWRITTEN } from "../message/slots.ts";
-import { becomeReply, DELIVERY, ErrorCode, withCode, type Delivery } from "./delivery.ts";
+import { becomeReply, DELIVERY, ErrorCode, refusal, withCode, type Delivery } from "./delivery.ts";
+import type { HealthRules } from "./health.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_REPLY = 256 * 1024 * 1024;
 const NOT_TAKEN = new Set(["date", "server"]);
-/** A gateway in front of a back end that is down. */
-const UNAVAILABLE = new Set([502, 503]);
 
 export interface HttpEndpoint {
   readonly target: (x: Exchange) => Target;
@@ -35,6 +34,7 @@ export interface HttpEndpoint {
   /** The payload goes as the query of a GET. */
   readonly asQuery: boolean;
   readonly timeout: number;
+  readonly computedTimeout: HealthRules["computedTimeout"];
   readonly authorization: string | undefined;
   /** Gives the message that is sent: a copy if its form has to change. */
   readonly shape: (x: Exchange) => Exchange;
@@ -69,7 +69,7 @@ function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWa
   const bodiless = method === "GET" || method === "HEAD" || isSet(axis2.get(x, "NO_ENTITY_BODY"));
   const body = bodiless ? undefined : wireBody(x.body, (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers), headers);
   if (x !== original && !oneWay) REWRITTEN.set(original, true);
-  return { origin, method, path: fullQuery === "" ? fullPath : `${fullPath}?${fullQuery}`, headers, body };
+  return { origin, method, path: fullQuery === "" ? fullPath : `${fullPath}?${fullQuery}`, headers, body, responseTimeout: endpoint.computedTimeout?.(x) };
 }
 
 /** A connection that breaks is how a back end behind a port forwarder looks while it is down. */
@@ -79,11 +79,6 @@ function asFailure(error: unknown, { origin }: HttpRequest): unknown {
   if (kind === "timeout") return withCode(javaError("java.net.SocketTimeoutException", message), ErrorCode.timedOut);
   if ((cause as Error | undefined)?.name === "HttpRefusal") return error;
   return withCode(new Outage(`The back end at ${origin.name}`, cause), kind === "unreachable" ? ErrorCode.cannotConnect : ErrorCode.connectionClosed);
-}
-
-function refusal({ origin }: HttpRequest, { status }: HttpReply): Error {
-  if (UNAVAILABLE.has(status)) return withCode(new Outage(`The back end at ${origin.name}`, `it answers ${status}`), ErrorCode.cannotConnect);
-  return Object.assign(javaError("HttpOperationFailedException", `The back end at ${origin.name} answered ${status}.`), { statusCode: status });
 }
 
 function takeReply(x: Exchange, reply: HttpReply, bridging: boolean): void {
@@ -114,7 +109,7 @@ export function httpSender(endpoint: HttpEndpoint, site: RunningSite): Processor
     } catch (error) {
       throw asFailure(error, request);
     }
-    if (delivery.needsSuccess && reply.status >= 300) throw refusal(request, reply);
+    if (delivery.needsSuccess && reply.status >= 300) throw refusal(`The back end at ${request.origin.name}`, reply.status);
     if (!delivery.oneWay) takeReply(x, reply, delivery.bridging);
   };
 }

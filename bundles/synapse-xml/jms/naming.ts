@@ -99,6 +99,10 @@ export function lookUpDestination(names: Parameters, written: string, kind: Name
   return found ?? (dynamic ? { kind: dynamic === "Topic" ? "topic" : "queue", name: bare! } : undefined);
 }
 
+function pathOf(written: string): string {
+  return written.replace(/^file:(\/\/)?/, "");
+}
+
 export interface NamingEnvironment {
   readonly parameters: Parameters;
   readonly login: BrokerLogin;
@@ -120,8 +124,22 @@ export class Naming {
     return text === undefined ? new Map<string, Parameters>() : parseAxis2(text, AXIS2_FILE);
   }
 
+  /** Whether jndi.properties gives this name to a destination. */
+  hasDestination(name: string): boolean {
+    return lookUpDestination(parseJndi(this.#read(JNDI_FILE) ?? "", JNDI_FILE), name, "queue") !== undefined;
+  }
+
   get outdated(): boolean {
     return [...this.#seen].some(([written, text]) => this.#load(written) !== text);
+  }
+
+  /** Where in the home, apart from `deploy/`, the files that were asked for may be. */
+  get homePaths(): string[] {
+    return [...this.#seen.keys()].flatMap((written) => this.#inHome(pathOf(written)));
+  }
+
+  #inHome(path: string): string[] {
+    return [resolve(this.#home.base, path), join(this.#home.etc, basename(path))];
   }
 
   #read(written: string): string | undefined {
@@ -129,17 +147,13 @@ export class Naming {
   }
 
   #load(written: string): string | undefined {
-    const path = written.replace(/^file:(\/\/)?/, "");
+    const path = pathOf(written);
     const name = basename(path);
     const first = (...paths: string[]): string | undefined =>
       paths.filter(existsSync).map((found) => readFileSync(found, "utf8").replace(/^\uFEFF/, ""))[0];
     const inBundle = first(join(this.#bundleRoot, path), join(this.#bundleRoot, name), join(this.#bundleRoot, "resources", name));
     // At boot, one in deploy/ may not have been prepared yet.
-    return (
-      inBundle ??
-      deployedNamingFiles.get(name)?.text ??
-      first(join(this.#home.deploy, name), resolve(this.#home.base, path), join(this.#home.etc, name))
-    );
+    return inBundle ?? deployedNamingFiles.get(name)?.text ?? first(join(this.#home.deploy, name), ...this.#inHome(path));
   }
 
   /** Adds to an address's or a proxy's own parameters those of its factory in axis2.xml, and the names of its JNDI file. */

@@ -3,6 +3,7 @@ import { classesOf, isOutage } from "caravanserai/camel-core";
 import { contentTypeOf, Source } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { becomeReply, DELIVERY, ErrorCode, withCode } from "../endpoints/delivery.ts";
+import type { HealthRules } from "../endpoints/health.ts";
 import type { Work } from "../flow/steps.ts";
 import { BACK_END_STATUS, REWRITTEN } from "../message/slots.ts";
 import { invalid, type Reading } from "../read/reading.ts";
@@ -24,7 +25,7 @@ function coded(error: unknown): unknown {
 }
 
 /** Sends to `jms:/NAME?key=value&…`, whose parameters are not percent-encoded. */
-export function jmsSender(written: string, timeout: number | undefined, shape: (x: Exchange) => Exchange, element: XmlElement, reading: Reading): Work {
+export function jmsSender(written: string, rules: HealthRules, shape: (x: Exchange) => Exchange, element: XmlElement, reading: Reading): Work {
   const [, name = "", query = ""] = /^jms:\/*([^?]*)\??(.*)$/is.exec(written)!;
   if (name === "") throw invalid(element, "The address names no destination.", "Write it as jms:/NAME.");
   const pairs = query
@@ -32,7 +33,7 @@ export function jmsSender(written: string, timeout: number | undefined, shape: (
     .filter((pair) => pair.trim() !== "")
     .map((pair) => pair.split(/=(.*)/s, 2).map((part) => part.trim()));
   const address = resolveAddress(name, Object.fromEntries(pairs.map(([key, value = ""]) => [key!, value])), element, reading);
-  const uri = jmsUri(address, { replyTo: replyQueueOf(address), requestTimeout: timeout ?? REPLY_TIMEOUT_MS });
+  const uri = jmsUri(address, { replyTo: replyQueueOf(address), requestTimeout: rules.timeout ?? REPLY_TIMEOUT_MS });
   const typeProperty = address.parameters["transport.jms.ContentTypeProperty"];
   return {
     prepare: (site) => site.checkEndpoint(uri),
@@ -44,6 +45,7 @@ export function jmsSender(written: string, timeout: number | undefined, shape: (
         const message = forQueue(oneWay ? shaped : shaped.copy());
         const { pattern } = message;
         message.pattern = oneWay ? "InOnly" : "InOut";
+        if (!oneWay && rules.computedTimeout) message.headers.set("CamelJmsRequestTimeout", rules.computedTimeout(x));
         if (typeProperty !== undefined) message.headers.set(typeProperty, contentTypeOf(message.headers));
         try {
           await produce(message);
@@ -56,7 +58,7 @@ export function jmsSender(written: string, timeout: number | undefined, shape: (
         x.body = message.body;
         x.headers.clear();
         for (const [header, value] of message.headers)
-          if (message.headers.sourceOf(header) === undefined && !header.startsWith("JMS")) x.headers.setFrom(Source.backEnd, header, value);
+          if (message.headers.sourceOf(header) === undefined && !/^(Camel)?Jms/i.test(header)) x.headers.setFrom(Source.backEnd, header, value);
         // A reply of the request's own type leaves that header as the caller set it.
         const type = (typeProperty === undefined ? undefined : message.headers.get(typeProperty)) ?? message.headers.get("Content-Type");
         if (type !== undefined) x.headers.setFrom(Source.backEnd, "Content-Type", type);

@@ -1,4 +1,4 @@
-import { decimal, integer, text, type XmlElement } from "caravanserai";
+import { decimal, text, type XmlElement } from "caravanserai";
 import type { Processor, RunningSite } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
@@ -10,7 +10,7 @@ import { bodyOf, changeEnvelope, setBody } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { appendAll } from "../message/json-xml.ts";
 import { attributesOf, childrenOf, invalid, required, significantChildren, single, type Reading } from "../read/reading.ts";
-import { optionalText, requiredText } from "../read/values.ts";
+import { optionalText, requiredText, wholeNumber } from "../read/values.ts";
 import { PART, type PartOfSplit } from "./splitting.ts";
 
 const MAX_OPEN_GROUPS = 10_000;
@@ -21,7 +21,7 @@ interface Rules {
   /** Milliseconds; 0 for none. */
   readonly timeout: number;
   /** Below 1 for none. */
-  readonly count: number;
+  readonly count: (x: Exchange) => number;
   readonly selection: SynapseExpression;
   readonly enclosingProperty: string | undefined;
 }
@@ -87,7 +87,7 @@ class Aggregator {
   }
 
   #addPart(x: Exchange, key: string, { split, index, outer }: PartOfSplit): unknown {
-    const { count, timeout } = this.#rules;
+    const [count, timeout] = [this.#rules.count(x), this.#rules.timeout];
     const groups = this.#bySplit.get(split) ?? this.#bySplit.set(split, new Map()).get(split)!;
     const group = groups.get(key) ?? groups.set(key, { members: [] }).get(key)!;
     PART.set(x, outer);
@@ -101,7 +101,7 @@ class Aggregator {
   }
 
   #addRequest(x: Exchange, key: string): unknown {
-    const { count, timeout } = this.#rules;
+    const [count, timeout] = [this.#rules.count(x), this.#rules.timeout];
     if (!this.#acrossFlows.has(key) && this.#acrossFlows.size >= MAX_OPEN_GROUPS) throw new Error(`More than ${MAX_OPEN_GROUPS} aggregates are open.`);
     const group = this.#acrossFlows.get(key) ?? this.#acrossFlows.set(key, { members: [] }).get(key)!;
     group.members.push({ x, index: group.members.length, release: x.unit.hold() });
@@ -127,11 +127,12 @@ class Aggregator {
 }
 
 function readCompletion(element: XmlElement | undefined): Pick<Rules, "timeout" | "count"> {
-  if (!element) return { timeout: 0, count: 0 };
+  if (!element) return { timeout: 0, count: () => 0 };
   const { timeout } = attributesOf(element, { timeout: decimal({ doc: "", default: 0, min: 0 }) });
   const counts = single(childrenOf(element, "messageCount").messageCount);
-  const { min = -1, max = -1 } = counts ? attributesOf(counts, { min: integer({ doc: "" }), max: integer({ doc: "" }) }) : {};
-  return { timeout: timeout * 1000, count: min > 0 ? min : max };
+  const written = counts && attributesOf(counts, { min: optionalText, max: optionalText });
+  const [min, max] = [wholeNumber(written?.min ?? "-1", counts ?? element), wholeNumber(written?.max ?? "-1", counts ?? element)];
+  return { timeout: timeout * 1000, count: (x) => (min(x) > 0 ? min(x) : max(x)) };
 }
 
 export function aggregate(element: XmlElement, reading: Reading): Step {

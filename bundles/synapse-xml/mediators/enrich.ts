@@ -16,7 +16,7 @@ import { optionalText } from "../read/values.ts";
 type Content = XmlNode[] | string | Fragment;
 type Action = "replace" | "child" | "sibling" | "remove";
 
-const PLAIN_PATH = /^\$?(\.?[\w-]+|\[\d+\])*\.?$/;
+export const PLAIN_PATH = /^\$?(\.?[\w-]+|\[\d+\])*\.?$/;
 
 function contentOf(value: unknown): Content {
   if (isXmlNode(value)) return [value.clone()];
@@ -87,7 +87,7 @@ function place(spot: XmlNode | undefined, action: Action, content: Content): voi
   else spot.replaceWith(...asNodes(content));
 }
 
-function changeJson(x: Exchange, path: string, action: Action, content: Content): void {
+export function changeJson(x: Exchange, path: string, action: Action, content: Content): void {
   const root: Record<string, unknown> = { $: parseJson(stringifyJson(jsonOf(x))) };
   const names = ["$", ...(path.match(/[\w-]+/g) ?? [])];
   const last = names.pop()!;

@@ -4,7 +4,7 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { escapeAttribute, escapeText, parseDocument } from "caravanserai/xml";
 import { step } from "../flow/steps.ts";
 import { bodyOf, changeEnvelope, formatOf, isSoap, setBody, setEnvelope, SOAP } from "../message/envelope.ts";
-import { Fragment, jsonExpression, type Value } from "../message/expressions.ts";
+import { compileExpression, Fragment, jsonExpression, type Value } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
 import { xmlToJson } from "../message/json-xml.ts";
 import { axis2 } from "../message/slots.ts";
@@ -42,25 +42,29 @@ function writerAt(before: string, type: MediaType): (value: Value) => string {
   return (value) => (value instanceof Fragment && value.kind === "xml" ? value.text : escapeText(String(value)));
 }
 
-function compileFormat(format: string, type: MediaType, args: readonly Argument[], element: XmlElement): (values: readonly Value[]) => string {
-  const pieces = format.split(/\$(\d+)/);
+/** Fills `$1`, `$2` and so on, and `$ctx:NAME`. */
+function compileFormat(format: string, type: MediaType, listed: readonly Argument[], element: XmlElement): (x: Exchange) => string {
+  const pieces = format.split(/\$(\d+|ctx:[\w.-]*\w)/);
+  const properties = [...new Set(pieces.filter((piece, position) => position % 2 === 1 && piece.startsWith("ctx:")))];
+  const args = [...listed, ...properties.map((name) => ({ literal: false, value: compileExpression(`$${name}`, element).value }))];
   const writers = pieces.map((piece, position): ((values: readonly Value[]) => string) => {
     if (position % 2 === 0) return () => piece;
-    const index = Number(piece) - 1;
-    if (!args[index])
-      throw invalid(element, `The format has $${piece}, but there ${args.length === 1 ? "is 1 argument" : `are ${args.length} arguments`}.`);
+    const isProperty = properties.includes(piece);
+    const index = isProperty ? listed.length + properties.indexOf(piece) : Number(piece) - 1;
+    if (!isProperty && !listed[index])
+      throw invalid(element, `The format has $${piece}, but there ${listed.length === 1 ? "is 1 argument" : `are ${listed.length} arguments`}.`);
     const write = writerAt(pieces.slice(0, position).join(""), type);
-    return args[index].literal ? (values) => write(String(values[index]!)) : (values) => write(values[index]!);
+    return args[index]!.literal ? (values) => write(String(values[index]!)) : (values) => write(values[index]!);
   });
   const fill = (values: readonly Value[]): string => writers.map((write) => write(values)).join("");
   try {
     const sample = fill(args.map(() => "1"));
     if (type === "json") parseJson(sample);
-    if (type === "xml" && !/^\$\d+$/.test(format)) parseDocument(sample);
+    if (type === "xml" && !/^\$[\w:.-]+$/.test(format)) parseDocument(sample);
   } catch (error) {
     throw invalid(element, `The format is not valid. ${messageOf(error)}`, type === "xml" ? 'For JSON or text, set "media-type".' : undefined);
   }
-  return fill;
+  return (x) => fill(args.map(({ value }) => value(x)));
 }
 
 function setXml(x: Exchange, xml: string): void {
@@ -98,7 +102,7 @@ export function payloadFactory(element: XmlElement, reading: Reading): Step {
     create() {
       const fill = inline ?? compileFormat(stored!().text.trim(), type, args, format);
       return (x) => {
-        const body = fill(args.map(({ value }) => value(x)));
+        const body = fill(x);
         if (type === "xml") return setXml(x, body);
         setBody(x, body, type);
         if (type === "json") axis2.set(x, "messageType", undefined);

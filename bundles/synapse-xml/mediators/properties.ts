@@ -149,10 +149,11 @@ function contentOf(x: Exchange): string {
 }
 
 function log(element: XmlElement): Step {
-  const { level, category, separator } = attributesOf(element, {
+  const { level, category, separator, name: label } = attributesOf(element, {
     level: choice(["simple", "headers", "full", "custom"], { doc: "", default: "simple" }),
     category: choice(["trace", "debug", "info", "warn", "error", "fatal"], { doc: "", default: "info" }),
     separator: text({ doc: "", default: ", " }),
+    name: optionalText,
   });
   const pairs = childrenOf(element, "property").property.map((child) => {
     const written = attributesOf(child, {
@@ -166,7 +167,7 @@ function log(element: XmlElement): Step {
   });
   const blocksOf = (x: Exchange): string[] =>
     (isSoap(formatOf(x)) ? (headerOf(envelopeOf(x))?.elements ?? []) : []).map(({ name, text: value }) => `${name} : ${value}`);
-  return step(element, undefined, {
+  return step(element, label, {
     create(site) {
       const logger = site.ctx.logger("org.apache.synapse.mediators.builtin.LogMediator");
       return (x) => {

@@ -3,7 +3,7 @@ import type { XmlElement } from "caravanserai";
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { addressStep, toAddressStep } from "../endpoints/address.ts";
-import { DELIVERY, type Delivery } from "../endpoints/delivery.ts";
+import { DELIVERY, refusal, type Delivery } from "../endpoints/delivery.ts";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
 import { answer, attempt, branchOff, flowOf, sendBack, UNSETTLED } from "../flow/flow.ts";
@@ -36,6 +36,13 @@ async function sendOneWay(endpoint: Processor, x: Exchange, bridging: boolean): 
   if (x.exception === undefined) UNSETTLED.set(x, undefined);
 }
 
+/** A refusal that the flow does nothing about must not count as delivered. */
+function noteRefusal(x: Exchange): void {
+  const status = BACK_END_STATUS.get(x) ?? 200;
+  const { mustDeliver, accepted } = flowOf(x);
+  UNSETTLED.set(x, status >= (mustDeliver || accepted ? 300 : 500) ? refusal("The back end", status) : undefined);
+}
+
 /** `last` says that no step follows, so that the message itself can go in place of a copy. */
 export function sendStep(element: XmlElement, endpoint: Step | undefined, receive?: Step, last = false): Step {
   const target = endpoint ?? toAddressStep(element);
@@ -48,12 +55,14 @@ export function sendStep(element: XmlElement, endpoint: Step | undefined, receiv
         DELIVERY.set(x, { oneWay: false, bridging: true, needsSuccess: flowOf(x).mustDeliver });
         await deliver(x);
         if (x.exception !== undefined) return;
-        UNSETTLED.set(x, undefined);
+        if (flowOf(x).accepted) noteRefusal(x);
+        else UNSETTLED.set(x, undefined);
         await onReply(x);
       };
       return (x) => {
         if (!endpoint && (isResponse(x) || (FAULT.get(x) && !TO.get(x)))) return answer(x, false);
-        if (isOneWay(x)) return sendOneWay(deliver, x, true);
+        // After FORCE_SC_ACCEPTED, a reply that no sequence takes has nowhere to go.
+        if (isOneWay(x) || (flowOf(x).accepted && !receive && !flowOf(x).out)) return sendOneWay(deliver, x, true);
         return last ? converse(x) : branchOff(x, converse);
       };
     },
@@ -71,12 +80,6 @@ function send(element: XmlElement, reading: Reading): Step {
   return sendStep(element, endpoint, receive === undefined ? undefined : reference("sequence", receive, element, reading));
 }
 
-/** A server error that the sequence does nothing about must not count as delivered. */
-function noteServerError(x: Exchange): void {
-  const status = BACK_END_STATUS.get(x) ?? 200;
-  UNSETTLED.set(x, status >= 500 || (status >= 300 && flowOf(x).mustDeliver) ? new Error(`The back end answered ${status}.`) : undefined);
-}
-
 function call(element: XmlElement, reading: Reading): Step {
   attributesOf(element, { blocking: optionalFlag, initAxis2ClientOptions: optionalFlag });
   const target = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading) ?? toAddressStep(element);
@@ -88,7 +91,7 @@ function call(element: XmlElement, reading: Reading): Step {
         if (isOneWay(x)) return sendOneWay(deliver, x, false);
         DELIVERY.set(x, { oneWay: false, bridging: false, needsSuccess: false });
         await deliver(x);
-        if (x.exception === undefined) noteServerError(x);
+        if (x.exception === undefined) noteRefusal(x);
       };
     },
   });

@@ -48,7 +48,7 @@ export function readSequence(element: XmlElement, reading: Reading): Step {
 /** A sequence that an attribute names or a child holds. */
 export function namedOrInline(parent: XmlElement, name: string | undefined, children: readonly XmlElement[], reading: Reading): Step | undefined {
   const inline = single(children);
-  if (inline && name !== undefined) throw invalid(inline, `<${parent.name}> has both the attribute and the element ${inline.name}.`);
+  if (inline && name !== undefined) reading.warn(inline, `<${inline.name}> has no effect: <${parent.name}> names the sequence "${name}".`);
   return name === undefined ? inline && readSequence(inline, reading) : reference("sequence", name, parent, reading);
 }
 

@@ -8,10 +8,11 @@ import { reference } from "../flow/calls.ts";
 import { branchOff, runBranch, UNSETTLED } from "../flow/flow.ts";
 import { compile, step } from "../flow/steps.ts";
 import { formatOf, isSoap, newEnvelope, parseEnvelope, setBody, setEnvelope, versionOf } from "../message/envelope.ts";
-import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
+import { compileExpression, Fragment, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { ACTION, Slot, TO } from "../message/slots.ts";
-import { attributesOf, childrenOf, invalid, required, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, invalid, required, single, type MediatorReader, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
+import { changeJson, PLAIN_PATH } from "./enrich.ts";
 import { sendStep } from "./sending.ts";
 import { namedOrInline } from "./sequences.ts";
 
@@ -39,14 +40,17 @@ function readTarget(element: XmlElement, reading: Reading): Step {
   const children = childrenOf(element, "sequence", "endpoint");
   const inline = single(children.endpoint);
   const endpoint = written.endpoint === undefined ? inline && readEndpoint(inline, reading) : reference("endpoint", written.endpoint, element, reading);
-  const steps = [namedOrInline(element, written.sequence, children.sequence, reading), endpoint && sendStep(element, endpoint)].filter(
-    (each) => each !== undefined,
-  );
-  if (steps.length === 0) throw invalid(element, "<target> needs a sequence or an endpoint.");
+  const [own] = children.sequence;
+  const isBlank = own?.children.length === 0 && !attribute(own, "key") && (endpoint !== undefined || written.sequence !== undefined);
+  if (own && !isBlank) reading.ignore(element, "sequence", "<target> has a sequence of its own");
+  const sequence = namedOrInline(element, own && !isBlank ? undefined : written.sequence, isBlank ? [] : children.sequence, reading);
+  if (sequence && endpoint) reading.warn(element, "A <target> with a sequence does not use its endpoint.", "OPTION_IGNORED", "Put a <send> into the sequence.");
+  const work = sequence ?? (endpoint && sendStep(element, endpoint));
+  if (!work) throw invalid(element, "<target> needs a sequence or an endpoint.");
   return step(element, undefined, {
-    steps,
+    steps: [work],
     async create(site) {
-      const run = await compile(site, ...steps);
+      const run = await compile(site, work);
       return (x) => {
         if (written.to !== undefined) TO.set(x, written.to);
         if (written.soapAction !== undefined) ACTION.set(x, written.soapAction);
@@ -81,8 +85,31 @@ function splitter(partsOf: (x: Exchange) => Processor[], how: { id: string | und
   };
 }
 
+function listPathOf({ jsonPath = "" }: SynapseExpression): string {
+  return jsonPath.replace(/\.?\[\*\]$|\.\*$/, "");
+}
+
+/** With an `attachPath`, each item stands there in what is left of the message without the list. */
+function jsonBodiesOf(x: Exchange, expression: SynapseExpression, attachPath: string | undefined): ((part: Exchange) => void)[] {
+  const items = [expression.select(x) ?? []].flat().map((item) => stringifyJson(item));
+  if (attachPath === undefined || items.length === 0) return items.map((item) => (part) => setBody(part, item, "json"));
+  const [rest, listPath] = [x.copy(), listPathOf(expression)];
+  if (PLAIN_PATH.test(listPath) && /\w/.test(listPath)) changeJson(rest, listPath, listPath === attachPath ? "replace" : "remove", "");
+  return items.map((item) => (part) => {
+    part.body = rest.body;
+    changeJson(part, attachPath, "replace", new Fragment("json", item));
+  });
+}
+
+function readAttachPath(element: XmlElement, written: string | undefined, expression: SynapseExpression, selection: string): SynapseExpression {
+  if (expression.jsonPath === undefined) return compileExpression(written ?? `(${selection})/..`, element);
+  const attachPath = compileExpression(written ?? `json-eval(${listPathOf(expression)})`, element);
+  if (attachPath.jsonPath !== undefined && PLAIN_PATH.test(attachPath.jsonPath)) return attachPath;
+  throw invalid(element, "For JSON, attachPath must be a plain path, such as json-eval($.order.line).");
+}
+
 function bodiesOf(x: Exchange, expression: SynapseExpression, attachPath: SynapseExpression | undefined): ((part: Exchange) => void)[] {
-  if (expression.jsonPath !== undefined) return [expression.select(x) ?? []].flat().map((item) => (part) => setBody(part, stringifyJson(item), "json"));
+  if (expression.jsonPath !== undefined) return jsonBodiesOf(x, expression, attachPath?.jsonPath);
   const wasSoap = isSoap(formatOf(x));
   const envelope = parseEnvelope(x);
   const selected = nodesOf(expression.select(x, envelope));
@@ -106,9 +133,7 @@ function iterate(element: XmlElement, reading: Reading): Step {
     attachPath: optionalText,
   });
   const expression = compileExpression(written.expression, element);
-  if (written.preservePayload && expression.jsonPath !== undefined)
-    throw invalid(element, "preservePayload needs an XPath expression.", "XPath reads JSON too, as in //items.");
-  const attachPath = written.preservePayload ? compileExpression(written.attachPath ?? `(${written.expression})/..`, element) : undefined;
+  const attachPath = written.preservePayload ? readAttachPath(element, written.attachPath, expression, written.expression) : undefined;
   const target = readTarget(required(element, "target", childrenOf(element, "target").target), reading);
   return step(element, written.expression, {
     steps: [target],

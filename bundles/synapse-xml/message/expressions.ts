@@ -5,7 +5,7 @@ import { ExactNumber, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { asBoolean, asString, compileXPath, isXmlNode, XmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
 import { bodyOf, envelopeOf, headerOf, jsonOf, SOAP } from "./envelope.ts";
-import { formatDate, queryParameter, SCOPES } from "./properties.ts";
+import { ADDRESSING, formatDate, queryParameter, SCOPES } from "./properties.ts";
 
 const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
 const VARIABLE_SCOPES = new Map([
@@ -133,7 +133,7 @@ export function jsonExpression(path: string, { at }: XmlElement): SynapseExpress
 export function compileExpression(text: string, element: XmlElement): SynapseExpression {
   const jsonPath = JSON_EVAL.exec(text)?.[1];
   if (jsonPath !== undefined) return jsonExpression(jsonPath, element);
-  const namespaces = { s11: SOAP.soap11, s12: SOAP.soap12, soapenv: SOAP.soap11, ...element.namespaces };
+  const namespaces = { s11: SOAP.soap11, s12: SOAP.soap12, soapenv: SOAP.soap11, wsa: ADDRESSING, ...element.namespaces };
   const xpath = compileXPath<Exchange>(text, { namespaces, at: element.at, variable, function: functionOf });
   // `$body` must mean the body of the envelope that is being changed.
   const rooted = compileXPath<Exchange>(

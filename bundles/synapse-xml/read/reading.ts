@@ -11,6 +11,9 @@ import { Naming } from "../jms/naming.ts";
 /** Notes for people, and switches for Synapse's own tracing and statistics, which every route has here. */
 const REMARKS = new Set(["description", "trace", "statistics"]);
 
+/** Editors leave unused attributes empty. Only in these does empty text mean something. */
+const MAY_BE_EMPTY = new Set(["value", "defaultValue", "regex", "separator", "action", "soapAction"]);
+
 export function invalid(element: XmlElement, message: string, hint?: string): Problem {
   return new Problem("SYNAPSE_INVALID", { at: element.at, message, hint });
 }
@@ -24,7 +27,9 @@ export function attribute(element: XmlElement, name: string): string | undefined
 }
 
 export function attributesOf<O extends Options>(element: XmlElement, options: O): Values<O> {
-  const written = [...element.attributes.values()].filter(({ name, namespace }) => namespace === "" && !REMARKS.has(name));
+  const written = [...element.attributes.values()].filter(
+    ({ name, namespace, value }) => namespace === "" && !REMARKS.has(name) && (value !== "" || MAY_BE_EMPTY.has(name)),
+  );
   return readOptions(options, written.map(({ name, value }) => [name, value] as const), { subject: `<${element.name}>`, at: element.at });
 }
 
@@ -108,6 +113,11 @@ export class Reading {
 
   warn(element: XmlElement, message: string, code = "OPTION_IGNORED", hint?: string): void {
     this.ctx.report(new Problem(code, { at: element.at, severity: "warning", message, hint }));
+  }
+
+  /** Warns of an attribute that was written and changes nothing. */
+  ignore(element: XmlElement, name: string, reason: string): void {
+    if (attribute(element, name)) this.warn(element, `"${name}" has no effect: ${reason}.`);
   }
 
   mediators(elements: readonly XmlElement[]): Step[] {

@@ -1,7 +1,7 @@
 import { flag, messageOf, text, type Option, type Values, type XmlElement } from "caravanserai";
 import { javaRegExp } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { compileExpression, type Value } from "../message/expressions.ts";
+import { compileExpression, dynamicPart, type Value } from "../message/expressions.ts";
 import { invalid } from "./reading.ts";
 
 export const valueAttributes = { value: text({ doc: "A literal." }), expression: text({ doc: "XPath, or json-eval(path)." }) };
@@ -11,6 +11,18 @@ export function valueSource(element: XmlElement, { value, expression }: Values<t
   if (expression !== undefined) return compileExpression(expression, element).value;
   if (value === undefined) throw invalid(element, `<${element.name}> needs "value" or "expression".`);
   return () => value;
+}
+
+/** Reads a whole number, or in braces an expression that gives one. */
+export function wholeNumber(written: string, element: XmlElement): (x: Exchange) => number {
+  const parse = (value: string): number => {
+    if (!/^\s*-?\d+(\.0)?\s*$/.test(value)) throw invalid(element, `<${element.name}> needs a whole number, not "${value}".`);
+    return Number(value);
+  };
+  const computed = dynamicPart(written.trim(), element);
+  if (computed) return (x) => parse(String(computed.value(x)));
+  const fixed = parse(written);
+  return () => fixed;
 }
 
 /** A Java regular expression that must match a whole value. */

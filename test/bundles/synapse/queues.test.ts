@@ -1,3 +1,5 @@
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "chai";
 import { amqpClient } from "../../support/amqp.ts";
 import { brokerXml } from "../../support/broker.ts";
@@ -34,7 +36,7 @@ describe("Synapse over queues", () => {
       expect((await rejection(box.deploy("testJMS.xml", xml))).message).to.contain("resources/jndi.properties is missing");
       await box.deploy("jndi.properties", jndi());
       for (let count = 0; count < 6; count++) expect(await send("testJMS/a", "x".repeat(65))).to.include({ status: 202, text: "" });
-      expect(box.queue("jmsdestinationqueue")).to.include({ depth: 6 }).and.have.property("bytes").above(390);
+      expect(box.queue("jmsdestinationqueue")).to.include({ depth: 6, bytes: 390 });
       expect(await box.exec("activemq:dstat")).to.match(/jmsdestinationqueue\D+6\b/);
       await box.request("jms:testJMS?exchangePattern=InOnly", { body: "from its own queue" });
       await until(() => box.queue("jmsdestinationqueue").depth === 7);
@@ -70,6 +72,64 @@ describe("Synapse over queues", () => {
     await send("In", "second");
     await until(() => texts().includes("second"));
     expect(box.queue("parked").depth).to.equal(1);
+  });
+
+  it("follows a jndi.properties in the home as it comes and changes, and keeps the old names when an edit is broken", async () => {
+    const file = join(box.home, "resources/jndi.properties");
+    mkdirSync(join(box.home, "resources"), { recursive: true });
+    await rejection(deploy(proxy("In", inSequence(ONE_WAY) + address("jms:/alias?java.naming.provider.url=resources/jndi.properties"))));
+    try {
+      for (const name of ["north", "south"]) {
+        writeFileSync(file, `queue.alias = ${name}`);
+        await until(async () => (await send("In", "a")).status === 202 && box.queue(name)?.depth > 0);
+      }
+      writeFileSync(file, "queue.alias =");
+      await until(() => box.logged().some((line) => line.includes("JMS names are not in use")));
+      const { depth } = box.queue("south");
+      expect((await send("In", "a")).status).to.equal(202);
+      expect(box.queue("south").depth).to.equal(depth + 1);
+    } finally {
+      await box.clear();
+      rmSync(file);
+    }
+  });
+
+  it("puts a proxy without transports on the queue that jndi.properties names for it, unless it feeds that queue", async () => {
+    await box.deploy("jndi.properties", "queue.Second = second\nqueue.Own = own");
+    const bare = (name, uri) => `<proxy name="${name}"><target>${inSequence(ONE_WAY)}${address(uri)}</target></proxy>`;
+    await deploy(bare("First", "jms:/Second"), bare("Second", backEnd.url), bare("Own", "jms:/Own"));
+    await send("Own", "a");
+    await send("First", "b");
+    await until(() => texts().includes("b"));
+    expect(box.queue("own")).to.include({ depth: 1, consumers: 0 });
+  });
+
+  it("answers FORCE_SC_ACCEPTED with 202 once the message is queued or taken, and not if it is refused", async () => {
+    const accepted = inSequence('<property name="FORCE_SC_ACCEPTED" value="true" scope="axis2"/>');
+    await deploy(proxy("Queued", `${accepted}<outSequence><send/></outSequence>${address("jms:/forced")}`), proxy("Sent", `${accepted}<outSequence><log/><send/></outSequence>${address(backEnd.url)}`));
+    expect([(await send("Queued", "a")).status, box.queue("forced").depth, (await send("Sent", "a")).status]).to.eql([202, 1, 202]);
+    backEnd.answer = () => ({ status: 500 });
+    expect((await send("Sent", "a")).status).to.equal(500);
+  });
+
+  it("uses up no tries while a called back end answers 503", async () => {
+    backEnd.answer = () => ({ status: texts().length <= 3 ? 503 : 200 });
+    await deploy(proxy("Caller", inSequence(`<call>${address(backEnd.url)}</call><drop/>`), "jms"));
+    for (const body of ["a", "b"]) await box.request("jms:Caller?exchangePattern=InOnly", { body });
+    await until(() => texts().includes("b"));
+    expect(texts()).to.eql(["a", "a", "a", "a", "b"]);
+  });
+
+  it("tries without end for -1 attempts, also from a failover store", async () => {
+    backEnd.answer = () => ({ status: texts().length <= 10 ? 500 : 200 });
+    await deploy(
+      proxy("In", inSequence('<store messageStore="spare"/>')), '<messageStore name="spare"/><messageStore name="endless"/>', address(backEnd.url).replace("<endpoint", '<endpoint name="e"'),
+      `<messageProcessor name="f" class="org.apache.synapse.message.processor.impl.failover.FailoverScheduledMessageForwardingProcessor" messageStore="spare">${parameters({ "message.target.store.name": "endless" })}</messageProcessor>`,
+      `<messageProcessor name="p" class="${FORWARDER}" messageStore="endless" targetEndpoint="e">${parameters({ "max.delivery.attempts": -1, "client.retry.interval": 5 })}</messageProcessor>`,
+    );
+    for (const body of ["a", "b"]) await send("In", body);
+    await until(() => texts().includes("b"));
+    expect(texts()).to.eql([...Array(11).fill("a"), "b"]);
   });
 
   it("waits for a reply over JMS", async () => {

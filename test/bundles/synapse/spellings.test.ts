@@ -1,0 +1,76 @@
+import { expect } from "chai";
+import { call, post, startBackEnd } from "../../support/http.ts";
+import { until } from "../../support/index.ts";
+import { address, definitions, inSequence, proxy, startSynapse, SYNAPSE, textOf } from "../../support/synapse.ts";
+
+describe("Synapse files as WSO2's editors and users write them", () => {
+  let box, backEnd;
+  const deploy = (...parts) => box.deploy("synapse.xml", definitions(...parts));
+  const send = (body, type = "application/json") => post(`${box.base}/services/P`, type, body);
+  const mediate = (mediators, ...others) => deploy(proxy("P", inSequence(mediators)), ...others);
+  const texts = () => backEnd.requests.map(({ text }) => text);
+  const slow = ({ url }) => (url === "/slow" ? new Promise(() => {}) : { body: url });
+  before(async () => (box = await startSynapse()));
+  beforeEach(async () => (backEnd = await startBackEnd()));
+  afterEach(() => box.clear().finally(backEnd.stop));
+  after(() => box.stop());
+
+  it("fills and escapes $ctx: in a format", async () => {
+    await mediate(`<property name="who" expression="json-eval($.who)"/><property name="tags" expression="json-eval($.tags)"/>
+      <payloadFactory media-type="json"><format>{"to":"Dear $ctx:who.","tags":$ctx:tags,"n":$1}</format><args><arg value="2"/></args></payloadFactory><respond/>`);
+    expect(JSON.parse((await send(JSON.stringify({ who: 'A "B"', tags: [1] }))).text)).to.eql({ to: 'Dear A "B".', tags: [1], n: 2 });
+  });
+
+  it("keeps the rest of a JSON message around each part", async () => {
+    const iterate = (path) => `<iterate expression="json-eval($.lines)" attachPath="json-eval(${path})" preservePayload="true" sequential="true" continueParent="true">
+      <target>${address(backEnd.url)}</target></iterate>`;
+    await mediate(iterate("$.lines") + iterate("$.line"));
+    await send('{"lines":[{"n":1},2],"id":7}');
+    await until(() => texts().length === 4);
+    expect(texts()).to.eql(['{"lines":{"n":1},"id":7}', '{"lines":2,"id":7}', '{"id":7,"line":{"n":1}}', '{"id":7,"line":2}']);
+  });
+
+  it("takes an aggregate's count from an expression", async () => {
+    await mediate(`<property name="most" value="2"/><iterate expression="json-eval($)" sequential="true"><target><sequence><aggregate>
+      <completeCondition><messageCount min="-1" max="{get-property('most')}"/></completeCondition><onComplete expression="json-eval($)"><respond/></onComplete>
+      </aggregate></sequence></target></iterate>`);
+    expect((await send('[{"a":1},{"a":2},{"a":3}]')).text).to.equal('[{"a":1},{"a":2}]');
+  });
+
+  it("sends a part once when its target has both a sequence and an endpoint", async () => {
+    await mediate(`<clone><target sequence="anon"><sequence><send>${address(`${backEnd.url}/sequence`)}</send></sequence>${address(`${backEnd.url}/endpoint`)}</target></clone>`);
+    await send("{}");
+    expect(backEnd.requests.map(({ url }) => url)).to.eql(["/sequence"]);
+  });
+
+  it("takes a time-out from an expression, and fails over only after the codes that retryConfig allows", async () => {
+    backEnd.answer = slow;
+    const group = (config) => `<endpoint><failover>${address(`${backEnd.url}/slow`, "", `<timeout><duration>{$ctx:wait}</duration></timeout>${config}`)}${address(`${backEnd.url}/next`)}</failover></endpoint>`;
+    await deploy(proxy("P", inSequence('<property name="wait" value="50"/>') + group("")));
+    expect((await send("{}")).text).to.equal("/next");
+    await deploy(proxy("P", inSequence('<property name="wait" value="50"/>') + group("<retryConfig><disabledErrorCodes>101504</disabledErrorCodes></retryConfig>")));
+    expect((await send("{}")).status).to.equal(504);
+  });
+
+  it("sets an endpoint's properties for that endpoint alone", async () => {
+    backEnd.answer = slow;
+    const first = address(`${backEnd.url}/slow`, "", "<timeout><duration>300</duration></timeout>").replace("</endpoint>", '<property name="X-Key" value="k" scope="transport"/></endpoint>');
+    await deploy(proxy("P", `<endpoint><failover>${first}${address(`${backEnd.url}/next`)}</failover></endpoint>`));
+    await send("{}");
+    expect(Object.fromEntries(backEnd.requests.map(({ url, headers }) => [url, headers["x-key"]]))).to.eql({ "/slow": "k", "/next": undefined });
+  });
+
+  it("passes over empty attributes and sequences, and names an endpoint after its file", async () => {
+    await box.deploy("Shop.xml", address(backEnd.url).replace("<endpoint", `<endpoint ${SYNAPSE}`));
+    await deploy(
+      '<proxy name="P" pinnedServers="a"><target faultSequence="" endpoint="Shop"><inSequence onError=""><log name="in"/></inSequence></target></proxy>',
+      proxy("Blank", "<inSequence/><outSequence/>"),
+    );
+    expect((await send("{}")).text).to.equal("ok");
+  });
+
+  it("serves an API only under its hostname", async () => {
+    await deploy(`<api name="A" context="/a" hostname="shop.example"><resource>${inSequence(`${textOf("'hi'")}<respond/>`)}</resource></api>`);
+    expect([(await call(`${box.base}/a`, { headers: { Host: "Shop.example:80" } })).text, (await call(`${box.base}/a`)).status]).to.eql(["hi", 404]);
+  });
+});
