@@ -112,9 +112,9 @@ function readDeadLetters(entry: Tag): DeadLetterPolicy | undefined {
   return { target, expired: values.processExpired, nonPersistent: values.processNonPersistent, lifetime: values.expiration };
 }
 
-function readRecovery(entry: Tag): Recovery | undefined {
+function readRecovery(entry: Tag, holder = "subscriptionRecoveryPolicy"): Recovery | undefined {
   const kinds = ["fixedCount", "fixedSized", "lastImage", "timed", "no", "retainedMessage"].map((kind) => `${kind}SubscriptionRecoveryPolicy`);
-  const tag = entry.one("subscriptionRecoveryPolicy", kinds.join("|"));
+  const tag = entry.one(holder, kinds.join("|"));
   const unbounded = { count: Infinity, bytes: Infinity, age: Infinity };
   switch (tag?.name) {
     case kinds[0]:
@@ -125,6 +125,8 @@ function readRecovery(entry: Tag): Recovery | undefined {
       return { ...unbounded, count: 1 };
     case kinds[3]:
       return { ...unbounded, age: tag!.values({ recoverDuration: duration({ default: "60s", doc: "How long messages are kept." }) }, []).recoverDuration };
+    case kinds[5]:
+      return readRecovery(tag!, "wrapped");
     default:
       return undefined;
   }

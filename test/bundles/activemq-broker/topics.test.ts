@@ -110,6 +110,13 @@ describe("the broker's topics", () => {
     expect(listeners.map((each) => each.texts().join(""))).to.eql(["34", "234", "4", "01234", "", "", ""]);
   });
 
+  it("keep the past by a policy that the retained-message policy wraps", async () => {
+    const policy = "<retainedMessageSubscriptionRecoveryPolicy><wrapped><lastImageSubscriptionRecoveryPolicy/></wrapped></retainedMessageSubscriptionRecoveryPolicy>";
+    const b = await startBroker(brokerXml(policies(`<policyEntry topic="t"><subscriptionRecoveryPolicy>${policy}</subscriptionRecoveryPolicy></policyEntry>`)));
+    await b.sendAll("topic://t", range(3));
+    expect(await b.listen("topic://t", { retroactive: true }).got(1)).to.eql(["2"]);
+  });
+
   describe("that are virtual", () => {
     const TOPIC = "PRICE.CHANGE";
     const xml = (aware) => brokerXml(virtual(`<virtualTopic name="${TOPIC}" prefix="VTCON.*." selectorAware="${aware}"/>`));
