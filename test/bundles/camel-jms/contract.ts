@@ -244,5 +244,5 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     await broker().start();
     expect(await bodies(box, "out", 20)).to.deep.equal(numbers(20));
     await until(async () => !(await box.exec("bundle:diag")).includes("cannot be reached"), "the outage to clear");
-  });
+  }).timeout(150_000);
 }
