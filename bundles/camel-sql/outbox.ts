@@ -53,7 +53,10 @@ export class DatabaseOutbox {
   of(transaction: Transaction): Outbox {
     const database = enlist(transaction, this.#source);
     const entries = new Map<string, OutboxEntry>();
-    transaction.add({ commit: () => this.#sendAll(entries), rollback: () => entries.forEach((_entry, id) => underWay.delete(id)) });
+    const relay = { commit: () => this.#sendAll(entries), rollback: () => entries.forEach((_entry, id) => underWay.delete(id)) };
+    transaction.add(relay);
+    // It must follow its database, which commits last for the keys' sake.
+    transaction.commitLast(relay);
     return (entry) => {
       const id = idOf(++serial);
       database.atCommit(INSERT, [id, FORMAT, this.#owner, Date.now(), entry.target, entry.record]);

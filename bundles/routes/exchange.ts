@@ -47,7 +47,7 @@ export interface Transaction {
   readonly resources: Map<unknown, unknown>;
   /** Members commit in the order of adding. If one fails, all are told to roll back. */
   add(member: Synchronization): void;
-  /** Makes a member commit after the others, as one must that records their work as done. */
+  /** Makes a member commit after the others, as one must that records their work as done. Several such keep their order. */
   commitLast(member: Synchronization): void;
 }
 

@@ -10,7 +10,7 @@ export class RouteTransaction implements Transaction {
   /** An error handler's steps have worked in it, as when a part of a split was dead-lettered. That must not be undone on the quiet. */
   holdsHandlersWork = false;
   readonly #members: Synchronization[] = [];
-  #last: Synchronization[] | undefined;
+  #last: Set<Synchronization> | undefined;
   #forget: (() => void) | undefined;
 
   constructor(readonly owner: Exchange, readonly outer?: RouteTransaction) {}
@@ -21,7 +21,7 @@ export class RouteTransaction implements Transaction {
   }
 
   commitLast(member: Synchronization): void {
-    (this.#last ??= []).push(member);
+    (this.#last ??= new Set()).add(member);
   }
 
   commit(): Wait {
@@ -45,7 +45,7 @@ export class RouteTransaction implements Transaction {
   #close(): Synchronization[] {
     this.open = false;
     this.#forget?.();
-    const rank = (member: Synchronization): number => Number(this.#last?.includes(member) ?? false);
+    const rank = (member: Synchronization): number => Number(this.#last?.has(member) ?? false);
     return this.#members.splice(0).sort((first, second) => rank(first) - rank(second));
   }
 }
