@@ -1,0 +1,103 @@
+// What happens to the container. No client may notice one that is `gentle`. One that `kills` is left out of the last stretch.
+import { setTimeout as sleep } from "node:timers/promises";
+import { until } from "../support/index.ts";
+import { brokerFile, dataSourceFile, intakeFile, ordersFile } from "./flows.ts";
+
+const OUTAGE_MS = 8000;
+const THROWS = 'export function start() { throw new Error("broken on purpose"); }';
+
+async function keepFull(home) {
+  for (const end = Date.now() + OUTAGE_MS; Date.now() < end; await sleep(250)) home.fillDisk();
+}
+
+async function killAndStart(home) {
+  await home.stop("SIGKILL");
+  home.start();
+}
+
+const redeployXml = {
+  name: "XML redeploy", gentle: true,
+  run: ({ home }) => home.write({ "deploy/orders.xml": ordersFile(home, ++home.wanted.orders) }),
+};
+const redeployTypeScript = {
+  name: "TypeScript redeploy", gentle: true,
+  run: ({ home }) => home.write({ "deploy/intake.ts": intakeFile(home, ++home.wanted.intake) }),
+};
+const kill = { name: "kill -9", kills: true, run: ({ home }) => killAndStart(home) };
+
+export const DISTURBANCES = [
+  redeployXml,
+  redeployTypeScript,
+  kill,
+  {
+    name: "redeploy that is refused", gentle: true,
+    run: ({ home, turn }) => home.change({ "deploy/orders.xml": ordersFile(home, "bad", `<tpyo${turn}/>`) }, /tpyo/),
+  },
+  {
+    name: "redeploy that fails to start", gentle: true,
+    run: ({ home, turn }) => home.change({ "deploy/intake.ts": intakeFile(home, `bad ${turn}`, THROWS) }, /broken on purpose/),
+  },
+  kill,
+  redeployXml,
+  redeployTypeScript,
+  {
+    name: "full disk", fills: true,
+    async run({ home }) {
+      await keepFull(home);
+      home.freeDisk();
+    },
+  },
+  { name: "route configuration", gentle: true, run: ({ home }) => home.write({ "etc/orders.cfg": `label = ${++home.wanted.label}\n` }) },
+  {
+    name: "data source configuration", gentle: true,
+    async run({ home, postgres, turn }) {
+      const [{ now }] = await postgres.query("select now()");
+      home.write({ "etc/datasource-db.cfg": dataSourceFile(postgres, 30_000 + turn) });
+      const older = "select 1 from pg_stat_activity where backend_type = 'client backend' and backend_start < $1";
+      await until(async () => (await sleep(200), await postgres.query(older, [now])).length === 0, "the old pool to close", 60_000);
+    },
+  },
+  {
+    name: "broker configuration", gentle: true,
+    async run({ home, turn }) {
+      home.write({ "etc/activemq-broker.xml": brokerFile(home, 65 + turn) });
+      await until(async () => (await home.exec("activemq:info --json")).includes(`${(65 + turn) * 2 ** 20}`), "the new memory limit", 60_000);
+    },
+  },
+  {
+    name: "kill -9 in a redeploy", kills: true,
+    async run(soak) {
+      redeployXml.run(soak);
+      await sleep(50 + ((soak.turn * 37) % 200));
+      await killAndStart(soak.home);
+    },
+  },
+  {
+    name: "database outage",
+    async run({ postgres }) {
+      await postgres.stop();
+      await sleep(OUTAGE_MS);
+      await postgres.start();
+    },
+  },
+  {
+    name: "kill -9 and a start on a full disk", kills: true, fills: true,
+    async run({ home }) {
+      await keepFull(home);
+      await killAndStart(home);
+      await keepFull(home);
+      home.freeDisk();
+      // It may refuse to start, as a service manager would see and try again. If it did start, it must recover alone.
+      if (!home.running) home.start();
+    },
+  },
+  {
+    name: "redeploy on a full disk", fills: true,
+    async run(soak) {
+      soak.home.fillDisk();
+      redeployXml.run(soak);
+      await keepFull(soak.home);
+      soak.home.freeDisk();
+    },
+  },
+];

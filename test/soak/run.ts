@@ -1,0 +1,90 @@
+// npm run soak [MINUTES]: orders flow through one `serai server` by every way in and out and into PostgreSQL, while it is disturbed.
+// The first 40% of the time has kills. The rest is one process, whose memory and handles must stay flat. Exits non-zero on any fault.
+import { writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startPostgres } from "../interop/peers/postgres.ts";
+import { until } from "../support/index.ts";
+import { DISTURBANCES } from "./disturbances.ts";
+import { TABLE } from "./flows.ts";
+import { Home } from "./home.ts";
+import { Traffic } from "./traffic.ts";
+import { audit, flatness } from "./verdict.ts";
+
+const SHARE_WITH_KILLS = 0.4;
+const minutes = Number(process.argv[2] ?? 20);
+if (!(minutes > 0)) throw new Error("Usage: npm run soak [MINUTES]");
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+const postgres = await startPostgres();
+await postgres.query(TABLE);
+const home = await Home.create(postgres);
+home.start();
+const traffic = new Traffic(home);
+const counts = {};
+const samples = [];
+const faults = [];
+
+async function disturb(disturbance, turn) {
+  traffic.excused = !disturbance.gentle;
+  await disturbance.run({ home, postgres, turn });
+  await home.runsWhatIsWanted();
+  await traffic.flowing();
+  traffic.excused = false;
+  counts[disturbance.name] = (counts[disturbance.name] ?? 0) + 1;
+}
+
+async function soak() {
+  const began = Date.now();
+  const progress = () => (Date.now() - began) / (minutes * 60_000);
+  for (let turn = 0; progress() < 1; turn++) {
+    const disturbance = DISTURBANCES[turn % DISTURBANCES.length];
+    const killing = progress() < SHARE_WITH_KILLS;
+    if ((disturbance.kills && !killing) || (disturbance.fills && !home.hasOwnDisk)) continue;
+    process.stdout.write(`${((Date.now() - began) / 1000).toFixed(0).padStart(5)} s  ${disturbance.name.padEnd(36)}`);
+    await disturb(disturbance, turn);
+    await sleep(2000);
+    const sample = JSON.parse(await home.get("gauge"));
+    if (!killing) samples.push({ ...sample, at: Date.now() });
+    const gauges = Object.entries(sample).map(([name, value]) => `${name} ${Number(value.toFixed(1))}`);
+    console.log(`accepted ${traffic.accepted.size}  delivered ${traffic.received.size}  ${gauges.join("  ")}`);
+  }
+}
+
+async function settle() {
+  traffic.sending = false;
+  const balanced = async () => (await sleep(1000), await audit({ home, postgres, traffic })).faults.length === 0;
+  // What is still wrong after this wait is reported by the last audit.
+  await until(balanced, "the books to balance", 45_000).catch(() => undefined);
+  const books = await audit({ home, postgres, traffic });
+  console.table(books.figures);
+  faults.push(...books.faults);
+  await traffic.close();
+  const { code } = await home.stop("SIGTERM");
+  if (code !== 0) faults.push(`The container exited with ${code}`);
+}
+
+try {
+  await home.runsWhatIsWanted();
+  await traffic.connected();
+  traffic.sending = true;
+  await soak();
+  await settle();
+  const { gauges, judged, faults: grown } = flatness(samples);
+  faults.push(...grown);
+  console.table(counts);
+  console.table(gauges);
+  if (!judged) console.log("The run was too short to judge flatness.");
+  if (!home.hasOwnDisk) console.log("The disk was never filled: mounting a tmpfs needs root on Linux.");
+} catch (error) {
+  faults.push(error.message, await home.exec("bundle:diag").catch((failure) => failure.message));
+}
+
+if (faults.length > 0) {
+  const log = join(tmpdir(), `serai-soak-${process.pid}.log`);
+  writeFileSync(log, home.log);
+  console.log(`\nFAILED. The container's log is in ${log}\n${faults.join("\n")}`);
+} else console.log("Passed: every accepted order was stored once and delivered.");
+await postgres.stop();
+process.exit(faults.length > 0 ? 1 : 0);
