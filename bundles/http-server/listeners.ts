@@ -80,15 +80,16 @@ export class Listeners implements HttpServer {
       mount.state = state;
       dispatcher.release();
     };
-    const replaced = dispatcher.mounts.filter((other) => other.state === "vacated" && other.collidesWith(mount));
-    if (replaced.length > 0) {
+    // No closure here may see another mount, or each revision would keep the one before it alive.
+    const staying = dispatcher.mounts.filter((other) => other.state !== "vacated" || !other.collidesWith(mount));
+    if (staying.length < dispatcher.mounts.length) {
       mount.provisional = true;
       owner.afterChange(() => {
         mount.provisional = false;
         dispatcher.release();
       });
     }
-    dispatcher.mounts = [...dispatcher.mounts.filter((other) => !replaced.includes(other)), mount];
+    dispatcher.mounts = [...staying, mount];
     const unmount = owner.scope.own(`HTTP path ${spec.path}`, () => {
       mount.state = "vacated";
       owner.afterChange(() => this.#remove(listener, mount));

@@ -6,6 +6,8 @@ export class RollingFile {
   limits = { maxFileSize: Infinity, maxFiles: 1 };
   #descriptor: number | undefined;
   #size = 0;
+  /** A full disk took only the start of the last line. */
+  #torn = false;
 
   constructor(readonly path: string) {}
 
@@ -17,7 +19,10 @@ export class RollingFile {
         this.#descriptor = openSync(this.path, "a");
         this.#size = fstatSync(this.#descriptor).size;
       }
-      this.#size += writeSync(this.#descriptor, `${line}\n`);
+      const text = this.#torn ? `\n${line}\n` : `${line}\n`;
+      const written = writeSync(this.#descriptor, text);
+      this.#size += written;
+      this.#torn = written < Buffer.byteLength(text);
     } catch {
       // A full disk must not fail the work that was being logged. The memory buffer still has the entry.
     }

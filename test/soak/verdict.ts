@@ -39,7 +39,7 @@ export function flatness(samples) {
   const warm = samples.slice(samples.length >> 2);
   const third = Math.ceil(warm.length / 3);
   const gauges = Object.entries(GROWTH).map(([gauge, allowed]) => {
-    const [early, middle, late] = [warm.slice(0, third), warm.slice(third, -third), warm.slice(-third)].map((part) => median(part.map((sample) => sample[gauge])));
+    const [early, middle, late] = [warm.slice(0, third), warm.slice(third, -third), warm.slice(-third)].map((part) => median(part.map((sample) => Number(sample[gauge].toFixed(1)))));
     return { gauge, early, middle, late, allowed };
   });
   const judged = samples.length >= FEWEST_SAMPLES;
