@@ -12,7 +12,7 @@ const WRITTEN = "sqs.written";
 const ENCODING = "contentTransferEncoding";
 const MOST_ATTRIBUTES = 10;
 const FORBIDDEN = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const NUMBER = /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 export interface Attribute {
   readonly DataType: string;

@@ -3,6 +3,8 @@ import { Problem, Unmet, type Place, type PrepareContext, type RawConfig } from 
 export type PropertyLookup = (key: string) => string | undefined;
 
 const INNERMOST = /\{\{(?!\{)((?:(?!\{\{|\}\})[^])+)\}\}/g;
+const MAX_DEPTH = 50;
+const MAX_FILLED = 100_000;
 const SYSTEM_NAMES: Readonly<Record<string, "root" | "etc" | "data">> = { home: "root", base: "root", etc: "etc", data: "data" };
 
 /** The PID of `etc/BUNDLE.cfg`, which fills the placeholders of a bundle's routes. */
@@ -51,10 +53,13 @@ export function placeholderValue(key: string, lookup: PropertyLookup, ctx: Prepa
 
 /** Fills `{{key}}`, `{{key:default}}`, `{{?optional}}`, `{{!negated}}`, `{{env:NAME}}` and `{{secret:NAME}}`, also nested and within values. */
 export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: PrepareContext, at: Place | undefined, pid?: string): string {
-  const fill = (template: string, through: readonly string[]): string => {
+  let count = 0;
+  const fill = (template: string, through: readonly string[], depth: number): string => {
+    if (depth > MAX_DEPTH) throw new Problem("DEFINITION_INVALID", { at, message: `Placeholders are nested more than ${MAX_DEPTH} deep.` });
     const filled = template.replaceAll(INNERMOST, (written, content: string) => {
       // Braces before a quote are data.
       if (/^\s*["']/.test(content)) return written;
+      if (++count > MAX_FILLED) throw new Problem("DEFINITION_INVALID", { at, message: `A value needs more than ${MAX_FILLED} placeholders filled.` });
       const mark = /^[?!]/.exec(content)?.[0] ?? "";
       const [key, fallback] = splitPlaceholder(content.slice(mark.length));
       if (through.includes(key)) {
@@ -63,12 +68,12 @@ export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: Prep
       const value = placeholderValue(key, lookup, ctx) ?? fallback;
       if (value === undefined && mark === "?") return "\0";
       if (value === undefined) throw missingProperty(key, written, ctx, at, pid);
-      const whole = /^(env|secret):/.test(key) ? value.replaceAll("{{", "{\u0001{") : fill(value, [...through, key]);
+      const whole = /^(env|secret):/.test(key) ? value.replaceAll("{{", "{\u0001{") : fill(value, [...through, key], depth + 1);
       return mark === "!" ? String(whole.trim().toLowerCase() !== "true") : whole;
     });
-    return filled === template ? filled : fill(filled, through);
+    return filled === template ? filled : fill(filled, through, depth + 1);
   };
-  const filled = fill(text, []).replaceAll("{\u0001{", "{{");
+  const filled = fill(text, [], 0).replaceAll("{\u0001{", "{{");
   return filled.includes("\0") ? withoutUnsetOptions(filled) : filled;
 }
 

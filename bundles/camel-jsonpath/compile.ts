@@ -15,7 +15,9 @@ export interface JsonPath<C> {
 /** Compiles a text that holds `${…}`. Its value is data, and never becomes part of the path. */
 export type Templates<C> = (text: string) => (context: C) => unknown;
 
-const QUOTED = /\s*(?:'((?:\$\{[^}]*\}|[^'\\]|\\.)*)'|"((?:\$\{[^}]*\}|[^"\\]|\\.)*)")/y;
+const MAX_DEPTH = 100;
+// A "$" starts a template or else is a character, never both, so a quote that is not closed is found without backtracking.
+const QUOTED = /\s*(?:'((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^'\\$]|\\.)*)'|"((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^"\\$]|\\.)*)")/y;
 const TEMPLATE = /\s*(\$(?:simple)?\{[^}]*\})/y;
 const OPERATOR = /\s*(===|!==|==|!=|<=|>=|=~|<|>|[a-z]+\b)/iy;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: "\b", f: "\f" };
@@ -24,6 +26,7 @@ class Reader<C> {
   readonly #text: string;
   readonly #templates: Templates<C> | undefined;
   #at = 0;
+  #depth = 0;
 
   constructor(text: string, templates: Templates<C> | undefined) {
     this.#text = text;
@@ -49,6 +52,13 @@ class Reader<C> {
 
   #refuse(wanted: string): never {
     throw new Error(`${wanted} is expected at character ${this.#at + 1}`);
+  }
+
+  #nested<T>(read: () => T): T {
+    if (++this.#depth > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
+    const inner = read();
+    this.#depth--;
+    return inner;
   }
 
   #path(): { definite: boolean; evaluate: Evaluate<C> } {
@@ -84,14 +94,14 @@ class Reader<C> {
   }
 
   #name(): Evaluate<C> {
-    return this.#textValue(this.#expect(/(?:\$\{[^}]*\}|[^\s.[\]()=!<>&|,])+/y, "a name")[0]);
+    return this.#textValue(this.#expect(/(?:\$\{[^{}]*\}|[^\s.[\]()=!<>&|,])+/y, "a name")[0]);
   }
 
   #brackets(deep: boolean): Selector<C> {
     const close = (selector: Selector<C>): Selector<C> => this.#expect(/\s*\]/y, '"]"') && selector;
     if (this.#match(/\s*\*/y)) return close(wildcard());
-    if (this.#match(/\s*\?/y)) return close(filter(this.#or(), deep));
-    const range = this.#match(/\s*(-?\d+)?\s*:\s*(-?\d+)?/y);
+    if (this.#match(/\s*\?/y)) return close(filter(this.#nested(() => this.#or()), deep));
+    const range = this.#match(/\s*(?:(-?\d+)\s*)?:\s*(-?\d+)?/y);
     if (range) return close(slice(range[1] ? Number(range[1]) : undefined, range[2] ? Number(range[2]) : undefined));
     const named = /^\s*["']/.test(this.#text.slice(this.#at));
     const keys: Evaluate<C>[] = [];
@@ -115,11 +125,11 @@ class Reader<C> {
 
   #test(): Evaluate<C, boolean> {
     if (this.#match(/\s*!/y)) {
-      const test = this.#test();
+      const test = this.#nested(() => this.#test());
       return (current, around) => !test(current, around);
     }
     if (this.#match(/\s*\(/y)) {
-      const inner = this.#or();
+      const inner = this.#nested(() => this.#or());
       this.#expect(/\s*\)/y, '")"');
       return inner;
     }
@@ -148,7 +158,7 @@ class Reader<C> {
     const items: Evaluate<C>[] = [];
     while (!this.#match(/\s*\]/y)) {
       if (items.length > 0) this.#expect(/\s*,/y, '"," or "]"');
-      items.push(this.#operand().evaluate);
+      items.push(this.#nested(() => this.#operand()).evaluate);
     }
     return { definite: true, evaluate: (current, around) => items.map((item) => item(current, around)) };
   }

@@ -1,3 +1,4 @@
+import { checkNesting } from "caravanserai/json";
 import { isObject } from "./compare.ts";
 
 /** What a query can see besides the value at hand. `C` is the caller's, for `${…}`. */
@@ -69,9 +70,10 @@ export function filter<C>(test: Evaluate<C, boolean>, deep: boolean): Selector<C
 }
 
 export function deepScan<C>(selector: Selector<C>): Selector<C> {
-  const select: Selector<C>["select"] = (value, found, around) => {
+  const select = (value: unknown, found: unknown[], around: Surroundings<C>, depth = 0): void => {
+    checkNesting(depth);
     selector.select(value, found, around);
-    for (const child of childrenOf(value)) select(child, found, around);
+    for (const child of childrenOf(value)) select(child, found, around, depth + 1);
   };
   return { definite: false, select };
 }

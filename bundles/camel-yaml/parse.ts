@@ -33,12 +33,13 @@ export function parseYaml(yaml: typeof Yaml, text: string, file: string, report:
   const placeAt = (offset: number): Place => ({ file, line: lineCounter.linePos(offset).line, column: lineCounter.linePos(offset).col });
   const malformed = (at: Place, message: string, hint?: string): Problem => new Problem("YAML_MALFORMED", { at, message, hint });
   // Text pasted from a web page: YAML would take these as part of a key or a value.
-  const pasted = /^[ -]*(?:[\w-]+:)?\u00A0|^```/m.exec(text);
+  const pasted = /^[ -]*(?:\w[\w-]*:)?\u00A0|^```/m.exec(text);
   if (pasted && !insideText(yaml, documents, pasted.index + pasted[0].length - 1)) {
     const fence = pasted[0] === "```";
     throw malformed(placeAt(pasted.index + pasted[0].length - 1), fence ? "A Markdown fence is not YAML." : "A no-break space stands where YAML needs a plain one.");
   }
   const [error] = documents.flatMap(({ errors }) => errors);
+  if (error?.code === "RESOURCE_EXHAUSTION") throw malformed(placeAt(error.pos[0]), `The YAML is nested more than ${MAX_DEPTH} levels deep.`);
   if (error) {
     const hint = error.code === "TAB_AS_INDENT" ? "Indent with spaces." : /IMPLICIT|UNEXPECTED_TOKEN/.test(error.code) ? QUOTING : undefined;
     throw malformed(placeAt(error.pos[0]), `The YAML is not well-formed: ${error.message}.`, hint);

@@ -5,6 +5,7 @@ import type * as Lossless from "lossless-json";
 
 const MAY_LOSE_DIGITS = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;
 const MAX_INTEGER_DIGITS = 1000;
+const MAX_DEPTH = 1000;
 
 /** A decimal with its digits as they were written. */
 export class ExactNumber {
@@ -62,10 +63,15 @@ export function parseJson(written: string, file = "body"): unknown {
   }
 }
 
+/** For code that walks a value by recursion: `JSON.parse` itself takes any depth. */
+export function checkNesting(depth: number): void {
+  if (depth > MAX_DEPTH) throw new Problem("JSON_MALFORMED", { message: `The value is nested more than ${MAX_DEPTH} deep, or holds itself.` });
+}
+
 function isPlain(value: unknown, depth: number): boolean {
   if (typeof value !== "object") return typeof value !== "bigint";
   if (value === null) return true;
-  if (depth > 200) return false;
+  checkNesting(depth);
   if (Array.isArray(value)) return value.every((item) => isPlain(item, depth + 1));
   if (Object.getPrototypeOf(value) !== Object.prototype) return value instanceof Date;
   for (const key in value) if (!isPlain((value as Record<string, unknown>)[key], depth + 1)) return false;

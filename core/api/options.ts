@@ -70,7 +70,7 @@ export function integer<const S extends Bounded>(settings: S): Option<Present<S,
 }
 
 export function decimal<const S extends Bounded>(settings: S): Option<Present<S, number>> {
-  return option("decimal", settings, (written) => parseNumber(written, /^[+-]?(\d+\.?\d*|\.\d+)$/, "a number", settings));
+  return option("decimal", settings, (written) => parseNumber(written, /^[+-]?(\d+(?:\.\d*)?|\.\d+)$/, "a number", settings));
 }
 
 /** False unless it has another default. */

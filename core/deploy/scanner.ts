@@ -79,7 +79,13 @@ export class Scanner {
 
   #looksCutShort(path: string): boolean {
     const text = readFileSync(path, "utf8");
-    const now = parseProperties(text.trimStart(), path);
+    let now: ReturnType<typeof parseProperties>;
+    try {
+      now = parseProperties(text.trimStart(), path);
+    } catch {
+      // It may end in half an escape. If it stays so, the configuration store says what is wrong.
+      return true;
+    }
     const lastKey = /[\r\n]$/.test(text) ? undefined : [...now.keys()].at(-1);
     const isCut = (key: string, before: string): boolean => !now.has(key) || (key === lastKey && before !== now.get(key)!.value && before.startsWith(now.get(key)!.value));
     return text === "" || [...(this.runtime.config.files.get(pidOf(path))?.written ?? [])].some(([key, { value }]) => isCut(key, value));

@@ -21,7 +21,7 @@ export const LINE_BREAK = /\r\n?|\n/;
 const BLANKS = /(?:[ \t\uFEFF\u00A0]|\\(?:\r\n?|\n))*(?:#[^\r\n]*)?/y;
 const WORD_END = /[ \t\r\n\u00A0;|<>)]|&&|$/y;
 const PLAIN = /[^ \t\r\n\u00A0;|<>()&'"\\$]+/y;
-const VARIABLE = /\$(?:\{([^}\n]*)\}|([A-Za-z_]\w*|\d+))/y;
+const VARIABLE = /\$(?:\{([^{}\n]*)\}|([A-Za-z_]\w*|\d+))/y;
 const ASSIGNMENT = /([A-Za-z_]\w*)[ \t]*=/y;
 // Karaf's `(scope:name …)`. Any other bracket is text, so that LDAP filters need no quotes.
 const BRACKETED_COMMAND = /\((?=[a-z][\w-]*:[a-z][\w-]*[ \t)])/iy;

@@ -94,6 +94,11 @@ describe("configuration", () => {
     expect([...read].map(([key, { value }]) => [key, value])).to.deep.equal([["a", "one\u00a0two"], ["b", "2"]]);
   });
 
+  it("names the line of a Windows path whose backslash is not doubled", () => {
+    const read = () => parseProperties(String.raw`# C:\users` + "\n" + String.raw`a = \u00e9\\users` + "\n" + String.raw`b = C:\users`, "x.cfg");
+    expect(read).to.throw().that.deep.includes({ code: "CONFIG_INVALID", at: { file: "x.cfg", line: 3, column: 1 } });
+  });
+
   it("reads back whatever the shell writes", () => {
     const text = (minLength) => fc.string({ minLength, unit: fc.constantFrom(..."ab =:#!\\\n\t€".split("")) });
     fc.assert(fc.property(text(1), text(0), (key, value) => {

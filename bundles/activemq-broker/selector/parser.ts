@@ -3,6 +3,8 @@ import { calculate, compare, converted, identifier, likeMatcher, type Comparator
 import { numberLiteral, selectorProblem, tokenise, type Token } from "./tokens.ts";
 
 const MAX_DEPTH = 200;
+/** V8 refuses a regular expression of some tens of thousands of characters, and only when it is first used. */
+const MAX_PATTERN = 4096;
 const COMPARATORS = ["=", "<>", "<", "<=", ">", ">="];
 const NOUNS = { boolean: "a condition", number: "a number", string: "text", name: "a property's name", null: "NULL" };
 
@@ -144,6 +146,7 @@ export class SelectorParser {
   }
 
   #like(): (text: string) => boolean {
+    if (this.#next.text.length > MAX_PATTERN) throw selectorProblem(this.#source, this.#next.offset, `a LIKE pattern is longer than ${MAX_PATTERN} characters`);
     const pattern = this.#string();
     const { offset } = this.#next;
     const escape = this.#take("ESCAPE") ? this.#string() : undefined;

@@ -12,7 +12,7 @@ const KEYWORDS = new Set(["AND", "OR", "NOT", "BETWEEN", "LIKE", "ESCAPE", "IN",
 const SPACE = /\s*/y;
 const SHAPES = [
   ["name", /[\p{L}\p{Nl}\p{Sc}\p{Pc}][\p{L}\p{Nl}\p{Sc}\p{Pc}\p{Nd}\p{Mn}\p{Mc}]*/uy],
-  ["number", /(?:0x[\da-f]+l?|\d+l|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?[fd]?)(?![\d.])/iy],
+  ["number", /(?:0x[\da-f]+l?|\d+l|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?[fd]?)(?![\d.])/iy],
   ["string", /'[^']*(?:''[^']*)*'/y],
   ["symbol", /<>|<=|>=|[=<>+\-*/(),]/y],
 ] as const;

@@ -10,7 +10,7 @@ import { invalid, splitArguments, unquote, type Nested, type Read } from "./synt
 
 type Hop = (target: unknown, x: Message, nullSafe: boolean) => unknown;
 
-const SEGMENT = /(\?)?(?:\.?\[('[^']*'|"[^"]*"|[^\]]*)\]|\.([^.[\]()?\s]+)(?:\(((?:'[^']*'|"[^"]*"|\([^()]*\)|[^()])*)\))?)/y;
+const SEGMENT = /(\?)?(?:\.?\[('[^']*'|"[^"]*"|[^\]]*)\]|\.([^.[\]()?\s]+)(?:\(((?:'[^']*'|"[^"]*"|\([^()]*\)|[^()'"]|'(?![^']*')|"(?![^"]*"))*)\))?)/y;
 /** What JavaScript gives every object is no part of a message. */
 const HIDDEN = /^(?:constructor|prototype|__.*)$/;
 

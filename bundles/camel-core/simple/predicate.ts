@@ -122,13 +122,18 @@ class PredicateParser {
 
   /** `&&` and `||` have equal rank and go from left to right. */
   parse(): Read<boolean> {
-    let whole = this.#comparison();
+    const first = this.#comparison();
+    const rest: { readonly isAnd: boolean; readonly test: Read<boolean> }[] = [];
     while (this.#position < this.#source.length) {
       const [, word] = this.#take(LOGICAL) ?? this.#refuse("&& or ||", "An operator needs a space on each side.");
-      const [left, right] = [whole, this.#comparison()];
-      whole = word === "&&" || word === "and" ? (x) => left(x) && right(x) : (x) => left(x) || right(x);
+      rest.push({ isAnd: word === "&&" || word === "and", test: this.#comparison() });
     }
-    return whole;
+    if (rest.length === 0) return first;
+    return (x) => {
+      let holds = first(x);
+      for (const { isAnd, test } of rest) if (holds === isAnd) holds = test(x);
+      return holds;
+    };
   }
 }
 

@@ -7,6 +7,7 @@ import { invalid, Nested, type Read, type SimpleHost } from "./syntax.ts";
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", r: "\r", "}": "}" };
 const FUNCTION_START = /\$(?:simple)?\{/y;
 const INCREMENT = /(\+\+|--)(?=\s|$)/y;
+const MAX_DEPTH = 100;
 const toLong = converterFor("Long")!;
 
 export type Part = string | Read;
@@ -21,13 +22,13 @@ export function hasFunction(text: string): boolean {
 }
 
 /** Reads text and functions up to `closer`, or to the end. Returns them and the position after. */
-export function readParts(source: string, start: number, closer: string | undefined, host: SimpleHost): [Part[], number] {
+export function readParts(source: string, start: number, closer: string | undefined, host: SimpleHost, depth = 0): [Part[], number] {
   const parts: Part[] = [];
   let text = "";
   let position = start;
   while (position < source.length && source[position] !== closer) {
     const escaped = source[position] === "\\" ? ESCAPES[source[position + 1] ?? ""] : undefined;
-    const found = source[position] === "$" ? readFunction(source, position, host) : undefined;
+    const found = source[position] === "$" ? readFunction(source, position, host, depth) : undefined;
     if (found) {
       parts.push(text, found[0]);
       [text, position] = ["", found[1]];
@@ -41,10 +42,11 @@ export function readParts(source: string, start: number, closer: string | undefi
 }
 
 /** Reads `${…}`, with a `++` or `--` after it, if one starts here. */
-export function readFunction(source: string, start: number, host: SimpleHost): [Read, number] | undefined {
+export function readFunction(source: string, start: number, host: SimpleHost, depth = 0): [Read, number] | undefined {
   const opening = matchAt(FUNCTION_START, source, start);
   if (!opening) return undefined;
-  const [parts, end] = readParts(source, start + opening[0].length, "}", host);
+  if (depth >= MAX_DEPTH) throw invalid(`Simple functions are nested more than ${MAX_DEPTH} deep.`);
+  const [parts, end] = readParts(source, start + opening[0].length, "}", host, depth + 1);
   const nested = new Nested();
   const read = compileFunction(parts.map((part) => (typeof part === "string" ? part : nested.mark(part))).join(""), nested, host);
   const operator = matchAt(INCREMENT, source, end)?.[1];

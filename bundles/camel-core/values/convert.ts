@@ -4,7 +4,7 @@ import { javaError, simpleName } from "./exceptions.ts";
 import { doubleText, toBytes, toText } from "./text.ts";
 
 export const WHOLE_NUMBER = /^-?\d+$/;
-export const ANY_NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+export const ANY_NUMBER = /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 /** A whole number that Java holds as a Double: it prints as `3.0`, and equals the text `3.0`. */
 export class Double extends Number {

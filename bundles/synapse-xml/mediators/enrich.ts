@@ -16,7 +16,7 @@ import { optionalText } from "../read/values.ts";
 type Content = XmlNode[] | string | Fragment;
 type Action = "replace" | "child" | "sibling" | "remove";
 
-export const PLAIN_PATH = /^\$?(\.?[\w-]+|\[\d+\])*\.?$/;
+export const PLAIN_PATH = /^\$?(\.?[\w-]|\[\d+\])*\.?$/;
 
 function contentOf(value: unknown): Content {
   if (isXmlNode(value)) return [value.clone()];

@@ -47,7 +47,7 @@ function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
   if (type === "BOOLEAN") return isSet(written);
   if (type === "OM") return written === "" ? undefined : parseDocument(written).elements[0];
   if (type === "JSON") return parseJson(written) === undefined ? undefined : new Fragment("json", written);
-  const isNumber = (type === "DOUBLE" || type === "FLOAT" ? /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/).test(written);
+  const isNumber = (type === "DOUBLE" || type === "FLOAT" ? /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/).test(written);
   if (!isNumber) throw new Error(`"${written}" is not a number of type ${type}.`);
   return parseNumber(written.replace(/^\+|\.0$/g, ""));
 }

@@ -26,6 +26,9 @@ const TOKEN = new RegExp(String.raw`"[^"]*"|'[^']*'|\d+(?:\.\d*)?|\.\d+|\$?${NAM
 const STARTS_NAME = /^[\p{L}_*]/u;
 /** Loosest first. */
 const OPERATORS = [["or"], ["and"], ["=", "!="], ["<", "<=", ">", ">="], ["+", "-"], ["*", "div", "mod"]];
+const MAX_DEPTH = 100;
+/** Each operator of a chain costs a frame of the stack. */
+const MAX_OPERATORS = 1000;
 const NODE_TYPES = new Map<string, "node" | "text" | "comment" | "instruction">([
   ["node", "node"], ["text", "text"], ["comment", "comment"], ["processing-instruction", "instruction"],
 ]);
@@ -41,6 +44,8 @@ function splitName(token: string): Name {
 class Reader {
   readonly #tokens: RegExpExecArray[];
   #next = 0;
+  #depth = 0;
+  #operators = 0;
 
   constructor(text: string) {
     this.#tokens = [...text.matchAll(TOKEN)];
@@ -73,18 +78,31 @@ class Reader {
     throw new Error(found ? `${wanted} is expected at character ${found.index + 1}, not "${found[0]}"` : `it ends where ${wanted} is expected`);
   }
 
+  #inner(): Syntax {
+    if (++this.#depth > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
+    const inner = this.#binary(0);
+    this.#depth--;
+    return inner;
+  }
+
+  #operator(among: readonly string[]): string | undefined {
+    if (!among.includes(this.#peek())) return undefined;
+    if (++this.#operators > MAX_OPERATORS) throw new Error(`it has more than ${MAX_OPERATORS} operators`);
+    return this.#take();
+  }
+
   #binary(level: number): Syntax {
     const operators = OPERATORS[level];
     if (!operators) return this.#unary();
     let left = this.#binary(level + 1);
-    while (operators.includes(this.#peek())) left = { type: "binary", operator: this.#take(), left, right: this.#binary(level + 1) };
+    for (let operator; (operator = this.#operator(operators)); ) left = { type: "binary", operator, left, right: this.#binary(level + 1) };
     return left;
   }
 
   #unary(): Syntax {
-    if (this.#accept("-")) return { type: "binary", operator: "*", left: { type: "literal", value: -1 }, right: this.#unary() };
+    if (this.#operator(["-"])) return { type: "binary", operator: "*", left: { type: "literal", value: -1 }, right: this.#unary() };
     let left = this.#path();
-    while (this.#accept("|")) left = { type: "binary", operator: "|", left, right: this.#path() };
+    while (this.#operator(["|"])) left = { type: "binary", operator: "|", left, right: this.#path() };
     return left;
   }
 
@@ -107,7 +125,7 @@ class Reader {
     if (/^\.?\d/.test(token)) return { type: "literal", value: Number(this.#take()) };
     if (/^\$./.test(token)) return { type: "variable", name: splitName(this.#take().slice(1)) };
     if (this.#accept("(")) {
-      const inner = this.#binary(0);
+      const inner = this.#inner();
       this.#expect(")");
       return inner;
     }
@@ -115,7 +133,7 @@ class Reader {
     this.#next += 2;
     const args: Syntax[] = [];
     if (this.#peek() !== ")") {
-      do args.push(this.#binary(0));
+      do args.push(this.#inner());
       while (this.#accept(","));
     }
     this.#expect(")");
@@ -156,7 +174,7 @@ class Reader {
   #predicates(): Syntax[] {
     const predicates: Syntax[] = [];
     while (this.#accept("[")) {
-      predicates.push(this.#binary(0));
+      predicates.push(this.#inner());
       this.#expect("]");
     }
     return predicates;
