@@ -1,9 +1,18 @@
-import type { BundleContext } from "caravanserai";
-import { registerComponent, registerNamed, SharedInputsKind } from "caravanserai/camel-core";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Bound, BundleContext } from "caravanserai";
+import { registerComponent, registerNamed, SharedInputsKind, SharedState } from "caravanserai/camel-core";
+import { dataSource } from "caravanserai/jdbc";
 import { databaseInputs } from "./aggregation.ts";
 import { master } from "./master.ts";
 
-export function start(ctx: BundleContext): void {
+const DATABASE_FILES = ["datasource-cluster.cfg", "org.ops4j.datasource-cluster.cfg"];
+
+export const needs = { database: { ...dataSource("cluster"), optional: true } } as const;
+
+export function start(ctx: BundleContext, { database }: Bound<typeof needs>): void {
   registerComponent(ctx.services, master);
   registerNamed(ctx.services, SharedInputsKind, databaseInputs);
+  // While the file is there but broken, routes must wait rather than keep their state to themselves.
+  if (database || DATABASE_FILES.some((name) => existsSync(join(ctx.home.etc, name)))) ctx.services.register(SharedState, { repository: "jdbc:cluster" });
 }

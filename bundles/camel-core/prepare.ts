@@ -4,6 +4,7 @@ import { Build } from "./compile/build.ts";
 import { compileContext } from "./compile/context.ts";
 import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
+import { SharedState } from "./spi/shared-inputs.ts";
 import { showStrandedGroups } from "./state/stranded.ts";
 
 /** Checks contexts that share an environment, reporting every problem through `ctx`, and returns the part that runs them. */
@@ -11,7 +12,13 @@ export async function prepareContexts(ctx: PrepareContext, contexts: readonly Co
   const check = new Build(ctx, environment);
   check.need(CamelAdmin);
   for (const context of contexts) await compileContext(check, context);
-  return runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks);
+  const part = runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks);
+  return check.sharedState ? { ...part, outdated: movedFrom(check.sharedState.found, ctx) } : part;
+}
+
+/** Joining or leaving a cluster changes what steps need. */
+function movedFrom(found: SharedState | undefined, { services }: PrepareContext): () => boolean {
+  return () => services.get(SharedState)?.repository !== found?.repository;
 }
 
 // Apart from the check, so that what the check compiled is not kept alive.

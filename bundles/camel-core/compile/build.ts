@@ -2,6 +2,7 @@ import { escapeFilter, formatPlace, isProblem, isUnmet, messageOf, Problem, Unme
 import type { BundleContext, Need, NeedDetails, Place, PrepareContext, ServiceKey } from "caravanserai";
 import { Deployment } from "../runtime/deployment.ts";
 import type { Beans, Environment } from "../spi/front-end.ts";
+import type { SharedState } from "../spi/shared-inputs.ts";
 
 export function routeInvalid(message: string, hint?: string, at?: Place): Problem {
   return new Problem("ROUTE_INVALID", { message, hint, at });
@@ -36,6 +37,8 @@ export class Build {
   readonly unfilled = new Set<Place | undefined>();
   /** Run under `serai check` once every file is prepared. */
   readonly crossChecks: (() => Problem | undefined)[] = [];
+  /** Set once a step has asked where state is kept by default. */
+  sharedState: { readonly found: SharedState | undefined } | undefined;
   readonly #objects: unknown[] = [];
   readonly #keyCounts = new Map<string, number>();
   readonly #provided = new Map<string, boolean>();

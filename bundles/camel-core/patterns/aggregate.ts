@@ -9,6 +9,7 @@ import type { Message } from "../runtime/message.ts";
 import { SharedInputsKind } from "../spi/shared-inputs.ts";
 import type { Evaluator } from "../spi/site.ts";
 import { journalAggregations, type IN_MEMORY, type AggregationRepository } from "../state/aggregations.ts";
+import { repositoryName } from "../state/placement.ts";
 import { javaError } from "../values/exceptions.ts";
 import { toText } from "../values/text.ts";
 import { Aggregator, takeSignal, type AggregatorSettings, type Completion } from "./aggregator.ts";
@@ -19,7 +20,7 @@ import { SharedAggregator } from "./shared-aggregator.ts";
 const OPTIONS = {
   ...STRATEGY_OPTIONS,
   groupExchanges: flag({ doc: "Collects the exchanges in a list, in place of a strategy." }),
-  aggregationRepository: text({ doc: "Where open groups are kept: a bean, or jdbc:DATASOURCE for a cluster; the journal by default.", aliases: ["aggregationRepositoryRef"] }),
+  aggregationRepository: text({ doc: "Where open groups are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database.", aliases: ["aggregationRepositoryRef"] }),
   completionSize: integer({ doc: "Completes a group of this many.", min: 0 }),
   completionTimeout: duration({ doc: "Completes a group that has had no message for this long." }),
   completionInterval: duration({ doc: "Completes all groups this often." }),
@@ -58,7 +59,9 @@ async function completionOf(site: RouteSite, step: Step, options: AggregateOptio
 
 /** None at `prepare`. */
 async function aggregatorOf(site: RouteSite, settings: Omit<AggregatorSettings, "repository">): Promise<{ add(x: Message, key: string): unknown } | undefined> {
-  const { aggregationRepository: written, completionFromBatchConsumer } = settings.options;
+  const { aggregationRepository, completionFromBatchConsumer } = settings.options;
+  // A batch is one container's, so its groups are complete there.
+  const written = completionFromBatchConsumer && !aggregationRepository ? undefined : repositoryName(site, aggregationRepository);
   const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
   const kind = scheme === undefined ? undefined : await site.build.extension(SharedInputsKind, "aggregation", scheme);
   if (kind) {

@@ -7,7 +7,8 @@ import { attempt } from "../runtime/step-node.ts";
 import { inTransaction } from "../runtime/transaction.ts";
 import { RepositoryKind } from "../spi/extensions.ts";
 import { STORED_ELSEWHERE } from "../state/aggregations.ts";
-import { JournalKeys, type IdempotentRepository } from "../state/keys.ts";
+import { JournalKeys, withEarlierKeys, type IdempotentRepository } from "../state/keys.ts";
+import { repositoryName } from "../state/placement.ts";
 import { isNothing } from "../values/convert.ts";
 import { isOutage, javaError } from "../values/exceptions.ts";
 import { toText } from "../values/text.ts";
@@ -48,19 +49,21 @@ class Reservations {
   }
 }
 
-async function repositoryOf(site: RouteSite, written: string | undefined): Promise<() => IdempotentRepository> {
+async function repositoryOf(site: RouteSite, named: string | undefined): Promise<() => IdempotentRepository> {
+  const written = repositoryName(site, named);
   const name = `${site.deployment.bundle.name}/${site.stepId}`;
   const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
   const kind = scheme === undefined ? undefined : await site.build.extension(RepositoryKind, "repository", scheme);
   if (written && !kind) return site.bean<IdempotentRepository>(written);
   if (kind && !site.running) await kind.prepare(where, site);
   const keys = kind && site.running ? await kind.create(where, name, site) : new JournalKeys(name);
-  return () => keys;
+  const known = named || keys instanceof JournalKeys ? keys : withEarlierKeys(keys, new JournalKeys(name));
+  return () => known;
 }
 
 const idempotentConsumer = pattern({
   options: {
-    idempotentRepository: text({ doc: "Where keys are kept: a bean, or jdbc:DATASOURCE; the journal by default.", aliases: ["messageIdRepositoryRef", "messageIdRepository"] }),
+    idempotentRepository: text({ doc: "Where keys are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database.", aliases: ["messageIdRepositoryRef", "messageIdRepository"] }),
     eager: flag({ doc: "Reserves the key before the steps run, so that a duplicate in flight is seen.", default: true }),
     completionEager: flag({ doc: "Confirms the key after its own steps, not when the exchange ends." }),
     skipDuplicate: flag({ doc: "Skips its steps for a duplicate. Otherwise it only sets the property CamelDuplicateMessage.", default: true }),
@@ -93,6 +96,7 @@ const idempotentConsumer = pattern({
       // Work that a seda queue or an aggregator still holds would be lost in a crash, if the key were found after it.
       const postponed = !failed && x.unit.unfinished;
       if (failed || postponed) await keys.remove(key, x);
+      if (failed && options.eager && !options.removeOnFailure) x.unit.add({ commit: () => keys.add(key), rollback: () => keys.add(key) }, "keys");
       if (postponed) x.unit.add({ commit: () => keys.add(key) }, "keys");
     };
     return (x) => andThen(keyOf(x), (value) => {

@@ -4,8 +4,8 @@ import { Waiters } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Unit } from "../runtime/unit.ts";
 import type { GroupMerger, SharedInput, SharedInputs, SharedInputsKind } from "../spi/shared-inputs.ts";
-import { decodeMessage, encodeMessage, STORED_ELSEWHERE } from "../state/aggregations.ts";
-import type { Group, Ledger } from "../state/groups.ts";
+import { decodeMessage, encodeMessage, journalAggregations, STORED_ELSEWHERE } from "../state/aggregations.ts";
+import { GroupLedger, type Group, type Ledger } from "../state/groups.ts";
 import { Aggregator, inputOf, type AggregatorSettings } from "./aggregator.ts";
 
 /** An `aggregate` step that only stores its messages, and merges all containers' messages while it is fed them. */
@@ -49,8 +49,20 @@ export class SharedAggregator implements GroupMerger {
   }
 
   async start(kind: SharedInputsKind, where: string): Promise<void> {
+    const { deployment, stepId } = this.#site;
+    const step = `${deployment.bundle.name}/${stepId}`;
     await this.#aggregator.start();
-    this.#inputs = await kind.create(where, `${this.#site.deployment.bundle.name}/${this.#site.stepId}`, this, this.#site);
+    this.#inputs = await kind.create(where, step, this, this.#site);
+    await this.#shareEarlierGroups(step);
+  }
+
+  /** Those that this container opened before it joined the cluster. */
+  async #shareEarlierGroups(step: string): Promise<void> {
+    for (const inputs of await new GroupLedger(journalAggregations, step).load()) {
+      const last = inputs.at(-1)!;
+      await Promise.all(inputs.map((input) => this.#inputs.add(input)));
+      await journalAggregations.remove(step, last.group, last.index + 1);
+    }
   }
 
   add(x: Message, key: string): Promise<void> | undefined {

@@ -36,3 +36,10 @@ export interface SharedInputsKind {
 }
 
 export const SharedInputsKind: ServiceKey<SharedInputsKind> = serviceKey("camel.SharedInputsKind");
+
+/** While it is registered, `aggregate` and `idempotentConsumer` steps that name no repository use this one. */
+export interface SharedState {
+  readonly repository: string;
+}
+
+export const SharedState: ServiceKey<SharedState> = serviceKey("camel.SharedState");

@@ -80,3 +80,14 @@ export class JournalKeys implements IdempotentRepository {
     this.#stored.delete(key);
   }
 }
+
+/** What a container saw before it joined a cluster is still a duplicate there. */
+export function withEarlierKeys(shared: IdempotentRepository, earlier: JournalKeys): IdempotentRepository {
+  return {
+    transactional: shared.transactional,
+    add: (key, x) => !earlier.contains(key) && shared.add(key, x),
+    contains: (key, x) => earlier.contains(key) || shared.contains(key, x),
+    confirm: (key, x) => shared.confirm?.(key, x),
+    remove: (key, x) => shared.remove(key, x),
+  };
+}

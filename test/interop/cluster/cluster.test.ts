@@ -162,6 +162,53 @@ describe("a cluster on PostgreSQL", () => {
       expect(groupsOf(...boxes)).to.have.deep.members(orders);
     });
 
+    const unnamed = (repository = "") => `<idempotentConsumer ${repository && `idempotentRepository="${repository}"`}><simple>\${body}</simple>
+      ${aggregate('completionSize="3"').replace('aggregationRepository="jdbc:db"', repository && `aggregationRepository="${repository}"`)}</idempotentConsumer>`;
+
+    it("shares the state of steps that name no repository", async () => {
+      const [a, b] = await deployOn(unnamed(), "a", "b");
+      for (const [box, line] of [[a, "a1"], [b, "a1"], [b, "b2"], [a, "a3"]]) await send(box, "order", line);
+      await until(async () => groupsOf(a, b).length === 1 && (await stored()) === 0);
+      expect(groupsOf(a, b)).to.eql([["a1", "b2", "a3"]]);
+    });
+
+    it("leaves a step its own state if it names journal:", async () => {
+      const boxes = [await join("a"), await join("b")];
+      for (const box of boxes) await box.deploy("orders.xml", routesXml(routeXml("direct:in", unnamed("journal:"), "orders")));
+      for (const line of ["1", "2", "3"]) for (const box of boxes) await send(box, "order", line);
+      expect(groupsOf(...boxes)).to.eql([["1", "2", "3"], ["1", "2", "3"]]);
+    });
+
+    it("brings a running route's keys and open groups into the cluster, and goes back to the journal without its database", async () => {
+      const box = await startContainer({ features: ["camel-core"] });
+      endings.push(() => box.stop());
+      await box.deploy("orders.xml", routesXml(routeXml("direct:in", unnamed(), "orders")));
+      await send(box, "order", "early");
+      await box.exec("feature:install cluster");
+      await send(box, "order", "before");
+      await box.container.config.set("datasource-cluster", { url: postgres.url });
+      await until(async () => (await stored()) === 2);
+      for (const line of ["early", "after"]) await send(box, "order", line);
+      await until(async () => groupsOf(box).length === 1 && (await stored()) === 0);
+      await box.exec("config:delete datasource-cluster");
+      for (const line of ["x", "y", "z"]) await send(box, "order", line);
+      expect(groupsOf(box)).to.eql([["early", "before", "after"], ["x", "y", "z"]]);
+    });
+
+    it("makes a route wait while the cluster's data source is broken", async () => {
+      const node = await startNode({ "datasource-cluster.cfg": "url = ${secret:absent}\n" }, { "orders.xml": routesXml(routeXml("direct:in", unnamed(), "orders")) });
+      endings.push(() => node.stop());
+      expect(await node.client("bundle:diag orders.xml")).to.include("Waiting").and.include('data source "cluster"');
+    });
+
+    it("keeps the key of a failed message with removeOnFailure=false", async () => {
+      const box = await join("a");
+      await box.deploy("once.xml", routesXml(routeXml("direct:in", `<idempotentConsumer removeOnFailure="false"><simple>\${body}</simple>${toXml("mock:out")}<rollback/></idempotentConsumer>`)));
+      await rejection(send(box, "order", "1"));
+      await send(box, "order", "1");
+      expect(groupsOf(box)).to.eql(["1"]);
+    });
+
     it("keeps no key when rows in another data source fail to commit", async () => {
       await postgres.query("create table ticks (n int unique deferrable initially deferred); insert into ticks values (1)");
       const insert = toXml("sql:insert into ticks values (:#order)?dataSource=#db");

@@ -22,7 +22,8 @@ export async function startNode(etc, deploy) {
       node.signal(signal);
       await node.server.finished;
     },
-    nodes: async () => JSON.parse((await serai(["client", "--home", node.home, "cluster:node-list --json"])).stdout),
+    client: async (line) => (await serai(["client", "--home", node.home, line])).stdout,
+    nodes: async () => JSON.parse(await node.client("cluster:node-list --json")),
   };
   return node.start();
 }
