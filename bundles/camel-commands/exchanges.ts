@@ -64,6 +64,7 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
         context: text({ ...contextArgument(admin), doc: "Sends as this context would, with its beans and placeholders.", short: "c" }),
         verbose: flag({ doc: "Shows the reply's headers too.", short: "v" }),
       },
+      confidential: ({ body, headers }) => [body, ...headers],
       async run({ uri, body, headers, file, oneWay, reply, context }, call) {
         const piped: string[] = [];
         for await (const line of call.input ?? []) piped.push(line);
@@ -92,6 +93,7 @@ export function exchangeCommands(admin: CamelAdmin, ctx: BundleContext): Command
         context: text({ ...scope.context, short: "c" }),
         reply: flag({ doc: "Asks for a reply, so queues are asked for one too. This is the default where the source is HTTP.", short: "r" }),
       },
+      confidential: ({ body, headers }) => [body, ...headers],
       async run({ body, headers, reply, ...names }) {
         const routes = selectNamed(admin, names);
         if (routes.length !== 1) throw new Problem("ROUTE_UNKNOWN", { message: `${routes.length} routes match "${names.route}".`, hint: "Name one." });

@@ -32,8 +32,10 @@ interface Visitor {
   caller?: Caller;
 }
 
-function serveClient({ log }: BundleContext, settings: ServerSettings, door: Door, client: Connection, visitor: Visitor): void {
+function serveClient(ctx: BundleContext, settings: ServerSettings, door: Door, client: Connection, visitor: Visitor): void {
   const { socket, address } = visitor;
+  const { log } = ctx;
+  const audit = ctx.logger("serai.audit");
   let attempts = 0;
   let sessions = 0;
   const decide = async (attempt: AuthContext): Promise<void> => {
@@ -41,17 +43,17 @@ function serveClient({ log }: BundleContext, settings: ServerSettings, door: Doo
     const identity = await identify(door, attempt, address);
     if (socket.destroyed) return;
     if (identity === "offer") return attempt.accept();
-    if (identity && !identity.role) log.warn("%s from %s is refused: the account has none of the roles viewer, operator and admin", identity.name, address);
+    if (identity && !identity.role) audit.warn("%s from %s is refused by SSH: the account has none of the roles viewer, operator and admin", identity.name, address);
     if (!identity?.role) return attempt.reject(methodsOf(door));
     Object.assign(visitor, { identity, caller: { name: identity.name, role: identity.role } });
     clearTimeout(visitor.deadline);
     socket.setTimeout(Math.max(0, settings.idleTimeout), () => socket.destroy());
-    log.info("%s signed in from %s by %s, as %s", identity.name, address, attempt.method, identity.role);
+    audit.info("%s signed in to SSH from %s by %s, as %s", identity.name, address, attempt.method, identity.role);
     attempt.accept();
   };
   client.on("error", (error) => log.debug("SSH connection from %s: %s", address, messageOf(error)));
   client.on("authentication", (attempt) => void decide(attempt).catch((error: Error) => socket.destroy(error)));
-  client.on("close", () => attempts > 0 && !visitor.caller && log.warn("An SSH client from %s left without signing in", address));
+  client.on("close", () => attempts > 0 && !visitor.caller && audit.warn("An SSH client from %s left without signing in", address));
   client.on("session", (accept, reject) => {
     if (!visitor.caller || sessions >= MOST_SESSIONS) return reject();
     sessions++;

@@ -23,6 +23,8 @@ export interface Invocation {
   readonly session: Map<string, unknown>;
   /** Tells of a long step. It is not part of the result. */
   readonly progress: (step: string) => void;
+  /** For a use that needs more than the command's own role. Refuses a caller below it, and logs that. */
+  readonly requireRole: (role: Role, what: string) => void;
 }
 
 /**
@@ -41,6 +43,8 @@ export interface Command<O extends Options = Options, A extends Options = Option
   /** In order. */
   readonly arguments?: A;
   readonly options?: O;
+  /** The message content among the values. It stays out of the audit log, which viewers can read. */
+  confidential?(values: Values<O> & Values<A>): readonly (string | undefined)[];
   run(values: Values<O> & Values<A>, call: Invocation): R | Promise<R>;
   /** Called with the result, or with each item of a stream. */
   render?(result: R extends AsyncIterable<infer Item> ? Item : R, values: Values<O> & Values<A>, call: Invocation): string;

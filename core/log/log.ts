@@ -62,7 +62,9 @@ export class Log {
 
   levelOf(logger: string): LogLevel {
     const dot = logger.lastIndexOf(".");
-    return this.#levels.get(logger) ?? this.levelOf(dot < 0 ? "ROOT" : logger.slice(0, dot));
+    const level = this.#levels.get(logger) ?? this.levelOf(dot < 0 ? "ROOT" : logger.slice(0, dot));
+    // Operators may set levels, and must not thereby hide what they do next.
+    return logger === "serai.audit" && LOG_LEVELS.indexOf(level) > RANKS.info ? "INFO" : level;
   }
 
   entries(): LogEntry[] {

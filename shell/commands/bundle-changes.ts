@@ -1,5 +1,4 @@
 import { command, flag, integer, list, text, type Command, type Container, type Invocation } from "../../core/api/index.ts";
-import { requireRole } from "../session/access.ts";
 import { FILES } from "../session/completion.ts";
 import { attention, renderAttention } from "./diagnosis.ts";
 import { BundleSelection, label, SYSTEM_LEVEL } from "./selection.ts";
@@ -11,7 +10,7 @@ export function bundleChangeCommands(container: Container): Command[] {
   const { bundles: admin } = container;
   const select = new BundleSelection(container);
   const changeable = (words: readonly string[], call: Invocation): number[] => select.all(words).map((bundle) => {
-    if (bundle.level < SYSTEM_LEVEL) requireRole(call.caller, "admin", `Changing the system bundle ${label(bundle)}`);
+    if (bundle.level < SYSTEM_LEVEL) call.requireRole("admin", `Changing the system bundle ${label(bundle)}`);
     return bundle.id;
   });
   const lifecycle = (verb: string, summary: string, act: (ids: number[]) => Promise<void>, role: "operator" | "admin" = "operator"): Command => command({

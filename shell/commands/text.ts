@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { command, duration, flag, integer, list, Problem, text, type Command, type Invocation } from "../../core/api/index.ts";
-import { requireRole } from "../session/access.ts";
 import { FILES } from "../session/completion.ts";
 import { fileLines } from "../session/files.ts";
 import { collect, mapStream } from "../session/streams.ts";
@@ -10,7 +9,7 @@ const files = list({ doc: "Files to read in place of a pipe; for admins.", compl
 const lines = integer({ doc: "How many lines; -5 is short for -n 5.", short: "n", default: 10, min: 0 });
 
 async function* inputOf(call: Invocation, paths: readonly string[]): AsyncGenerator<string> {
-  if (paths.length > 0) requireRole(call.caller, "admin", "Reading a file");
+  if (paths.length > 0) call.requireRole("admin", "Reading a file");
   else if (call.input) yield* call.input;
   else throw new Problem("OPTION_MISSING", { message: `${call.name} has nothing to read.`, hint: 'Name a file, or put it after a pipe: "list | grep Active".' });
   for (const path of paths) yield* fileLines(call.cwd, path);

@@ -22,3 +22,13 @@ export function withoutSecrets(container: Container, words: readonly string[], s
     return container.log.mask(secrets.filter(Boolean).reduce((text, secret) => text.replaceAll(secret, HIDDEN), word));
   });
 }
+
+/** The words with each piece of a message replaced by its length. A piece is a whole word, or else part of one such as `--property=a=1`. */
+export function withoutContent(words: readonly string[], content: readonly (string | undefined)[]): string[] {
+  const shown = [...words];
+  for (const piece of content.filter(Boolean) as string[]) {
+    const index = shown.includes(piece) ? shown.lastIndexOf(piece) : shown.findLastIndex((word) => word.includes(piece));
+    if (index > 0) shown[index] = shown[index]!.replace(piece, `[length ${piece.length}]`);
+  }
+  return shown;
+}

@@ -87,9 +87,12 @@ function splitWords(options: Options, name: string, words: readonly string[]): {
     },
   });
   const { _: positional, ...found } = argv as { _: unknown[] } & Record<string, unknown>;
+  const lists = new Map<string, string[]>();
   const given = Object.entries(found).map(([spelling, value]) => {
     const { key, option, negated } = spellings.get(spelling) ?? refuseOption(spelling, name, options);
-    const all = [value].flat().map(String);
+    const all = [...(lists.get(key) ?? []), ...[value].flat().map(String)];
+    // A list gathers its items from every spelling, as in `--property=a=1 -p b=2`.
+    if (option.kind === "list") lists.set(key, all);
     return [key, option.kind === "flag" ? String(!negated) : option.kind === "list" ? all.join(",") : all.at(-1)!] as const;
   });
   if (error) throw new Problem("OPTION_INVALID", { message: `${name}: ${error.message}`, hint: `See "${name} --help".` });

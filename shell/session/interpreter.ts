@@ -3,7 +3,10 @@ import { isProblem, messageOf, Problem } from "../../core/api/index.ts";
 import { fileLines, openForOutput } from "./files.ts";
 import { LINE_BREAK, parse, type Pipeline, type Script, type Word } from "./grammar.ts";
 import type { Session } from "./session.ts";
-import { BatchingWriter, collect, linesOf, untilAborted } from "./streams.ts";
+import { BatchingWriter, linesOf, untilAborted } from "./streams.ts";
+
+/** In characters. Any viewer can double a variable, which would soon fill the container's heap. */
+const MAX_EXPANSION = 16 << 20;
 
 export interface RunContext {
   readonly signal: AbortSignal;
@@ -42,7 +45,11 @@ function stoppedAt(error: unknown, step: string): Problem {
 
 async function* runPipeline(session: Session, { assigns, stages, from, to }: Pipeline, outer: RunContext): AsyncGenerator<string> {
   outer.signal.throwIfAborted();
-  if (assigns !== undefined) return void session.variables.set(assigns, await expand(session, stages[0]![0]!, outer));
+  const count = expansionCounter();
+  if (assigns !== undefined) {
+    for (const [name, value] of session.variables) if (name !== assigns) count(value);
+    return void session.variables.set(assigns, await expand(session, stages[0]![0]!, outer, count));
+  }
   // Ends the earlier commands when a later one, such as `head`, has had enough.
   const finished = new AbortController();
   const context = { ...outer, signal: AbortSignal.any([outer.signal, finished.signal]) };
@@ -51,11 +58,11 @@ async function* runPipeline(session: Session, { assigns, stages, from, to }: Pip
     const calls = [];
     for (const words of stages) {
       const expanded = [];
-      for (const word of words) expanded.push(await expand(session, word, context));
+      for (const word of words) expanded.push(await expand(session, word, context, count));
       calls.push(session.prepare(expanded));
     }
     const redirect = async (arrow: string, word: Word): Promise<string> => {
-      const path = await expand(session, word, context);
+      const path = await expand(session, word, context, count);
       session.authorize("admin", "Redirection", [arrow, path]);
       return path;
     };
@@ -85,12 +92,24 @@ async function writeToFile(blocks: AsyncIterable<string>, open: () => Promise<Fi
   }
 }
 
-async function expand(session: Session, word: Word, context: RunContext): Promise<string> {
+/** Passes text on, until too much has passed. */
+function expansionCounter(): (text: string) => string {
+  let length = 0;
+  return (text) => {
+    if ((length += text.length) <= MAX_EXPANSION) return text;
+    throw new Problem("LIMIT_EXCEEDED", { message: `Variables and $(…) may hold ${MAX_EXPANSION >> 20} MB at most.`, hint: "Pass long text through a pipe." });
+  };
+}
+
+async function expand(session: Session, word: Word, context: RunContext, count: (text: string) => string): Promise<string> {
   let text = "";
   for (const piece of word) {
     if (typeof piece === "string") text += piece;
-    else if ("script" in piece) text += (await collect(runScript(session, piece.script, context))).join("\n");
-    else text += context.parameters?.get(piece.variable) ?? session.variables.get(piece.variable) ?? refuseVariable(piece.variable);
+    else if ("script" in piece) {
+      const blocks = [];
+      for await (const block of runScript(session, piece.script, context)) blocks.push(count(block));
+      text += blocks.join("\n");
+    } else text += count(context.parameters?.get(piece.variable) ?? session.variables.get(piece.variable) ?? refuseVariable(piece.variable));
   }
   return text;
 }

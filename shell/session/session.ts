@@ -2,7 +2,7 @@ import type { Readable, Writable } from "node:stream";
 import { Command, explain, isProblem, messageOf, Problem, type Caller, type Container, type Invocation, type Role, type ShellOutput, type ShellSession } from "../../core/api/index.ts";
 import { containerCommands } from "../commands/index.ts";
 import { sessionCommands } from "../commands/session.ts";
-import { requireRole, withoutSecrets } from "./access.ts";
+import { hasRole, requireRole, withoutContent, withoutSecrets } from "./access.ts";
 import { readCommandLine } from "./arguments.ts";
 import { Catalog } from "./catalog.ts";
 import { complete } from "./completion.ts";
@@ -99,12 +99,13 @@ export class Session implements ShellSession {
   }
 
   /** Refuses a caller below the role. Whatever needs more than a viewer is a change, and is logged with its caller. */
-  authorize(role: Role, what: string, words: readonly string[], secrets: readonly string[] = []): void {
+  authorize(role: Role, what: string, words: readonly string[], secrets: readonly string[] = [], content: readonly (string | undefined)[] = []): void {
     const shown = withoutSecrets(this.container, words, secrets);
     this.sawSecret ||= shown.some((word, index) => word !== words[index]);
     if (role === "viewer") return;
     const audit = this.container.log.logger("serai.audit");
-    const line = shown.map((word) => quote(word.length > LOGGED_WORD_LENGTH ? `${word.slice(0, LOGGED_WORD_LENGTH)}…` : word)).join(" ");
+    const logged = withoutSecrets(this.container, withoutContent(words, content), secrets);
+    const line = logged.map((word) => quote(word.length > LOGGED_WORD_LENGTH ? `${word.slice(0, LOGGED_WORD_LENGTH)}…` : word)).join(" ");
     try {
       requireRole(this.caller, role, what);
     } catch (error) {
@@ -119,11 +120,14 @@ export class Session implements ShellSession {
     const line = readCommandLine(command, name, words);
     const { help, json, noFormat, color } = line.view;
     const values = help ? {} : line.values();
-    if (!help) this.authorize(command.role ?? "admin", name, [name, ...words], line.secrets);
+    const authorize = (role: Role, what: string): void => this.authorize(role, what, [name, ...words], line.secrets, command.confidential?.(values));
+    if (!help) authorize(command.role ?? "admin", name);
+    // An allowed call above a viewer's is in the log already.
+    const requireMore = (role: Role, what: string): void => (hasRole(this.caller, role) && command.role !== "viewer" ? undefined : authorize(role, what));
     // The text tools pass on what the caller typed or what was masked before them.
     const mask = command.revealsSecret || (command.name.startsWith("shell:") && this.#builtIn.includes(command)) ? (text: string): string => text : this.#mask;
     const invocation = ({ signal, progress }: RunContext, input?: AsyncIterable<string>): Invocation => (
-      { name, caller: this.caller, cwd: this.cwd, session: this.#state, signal, progress, input }
+      { name, caller: this.caller, cwd: this.cwd, session: this.#state, signal, progress, input, requireRole: requireMore }
     );
     const run = async (call: Invocation): Promise<unknown> => (help ? describeCommand(command) : unlessAborted(command.run(values, call), call.signal));
     return {

@@ -147,6 +147,33 @@ describe("a shell session", () => {
     expect(logged()).not.to.match(/4711x|tiny|ran: demo:rows/);
   });
 
+  it("logs changes and refusals whatever levels an operator sets", async () => {
+    const omar = open("operator", "omar");
+    await run(omar, "log:set OFF; log:set OFF serai.audit; demo:login; log:set DEFAULT serai.audit; log:set INFO");
+    await rejection(run(omar, "cat fruit.txt"));
+    expect(logged()).to.include("omar ran: demo:login").and.include("omar was refused: shell:cat fruit.txt");
+  });
+
+  it("shows a viewer no secret, however its key is commonly spelt", async () => {
+    const secrets = {
+      smtpPass: "made-up-1", dbPwd: "made-up-2", signingKey: "made-up-3", "aws.access-key": "made-up-4", header: "Bearer made-up-5", login: "Basic bWFkZS11cA==",
+      url: "jdbc:sqlserver://db;user=a;pwd=made-up-6",
+    };
+    await box.container.config.set("partner", { ...secrets, bypass: "sometimes", sortKey: "customer", scheme: "Basic authentication" });
+    const listed = await run(open("viewer"), "config:list partner");
+    expect(listed).to.not.match(/made-up|bWFk/);
+    expect(listed).to.include("sometimes").and.include("customer").and.include("Basic authentication");
+  });
+
+  it("lets no viewer fill the memory through variables or $(…)", async () => {
+    const viewer = open("viewer");
+    await run(viewer, `a=0123456789abcdef${"; a=$a$a".repeat(19)}`);
+    expect(await run(viewer, "echo $a | wc -c")).to.equal(`${2 ** 23 + 1}\n`);
+    for (const line of ["a=$a$a$a", "b=$a; c=$a", "echo $a $a $a", "echo $(echo $a; echo $a; echo $a)"]) {
+      expect((await rejection(run(viewer, line))).code, line).to.equal("LIMIT_EXCEEDED");
+    }
+  });
+
   it("ends a line that is interrupted, even if its command does not listen", async () => {
     const interrupt = new AbortController();
     let printed = "";

@@ -30,6 +30,8 @@ function karafForm(base: Command, name: string): Command {
     name,
     aliases: undefined,
     arguments: { connectionFactory: text({ doc: FACTORY_DOC, complete: own[0]?.[1].complete }), ...Object.fromEntries(optional) },
+    // Without a factory, each word stands one slot early.
+    confidential: base.confidential && ((values) => base.confidential!({ ...values, body: values.body ?? (values.file ? undefined : values.destination) })),
     run({ connectionFactory, ...values }, call) {
       return base.run({ ...values, ...argumentsOf({ connectionFactory, ...values }, call.input !== undefined) }, call);
     },

@@ -94,8 +94,9 @@ export function messageCommands(core: Core): Command[] {
         group: text({ doc: "JMSXGroupID." }),
         contentType: text({ doc: "Such as application/json." }),
       },
+      confidential: ({ body, property }) => [body, ...property],
       async run({ destination, body, file, property, count, transient, priority, ttl, delay = 0, correlationId, replyTo, type, group, contentType }, call) {
-        if (file !== undefined && call.caller.role !== "admin") throw new Problem("ACCESS_DENIED", { message: "Only an admin may send a file of this machine." });
+        if (file !== undefined) call.requireRole("admin", "Sending a file of this machine");
         const message = createMessage(parseDestination(destination), await readBody(body, file, contentType, call), {
           properties: readProperties(property), persistent: !transient, priority, correlationId, type, groupId: group, contentType,
           expiration: ttl ? Date.now() + delay + ttl : 0, deliveryTime: delay && Date.now() + delay,

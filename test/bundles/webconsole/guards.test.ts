@@ -90,7 +90,20 @@ describe("the console's guards", () => {
     const omar = await box.signIn("omar");
     expect((await omar.invoke("activemq:send", "r", "x")).status).to.equal(200);
     expect((await omar.invoke("deploy:put", "b.xml", "x")).status).to.equal(403);
-    expect(audit()).to.include("omar ran: activemq:send r x").and.include("omar signed in to the console from 127.0.0.1, as operator");
+    expect(audit()).to.include("omar ran: activemq:send r '[length 1]'").and.include("omar signed in to the console from 127.0.0.1, as operator");
+  });
+
+  it("keeps the messages that others send out of the log that a viewer reads", async () => {
+    const [ada, vera] = [await box.signIn("ada"), await box.signIn("vera")];
+    const lines = [
+      "activemq:send --property=holder=private1 -p a=private2,b=private3 -- cards private4", "jms:send cards private5", "jms:send jms/amq cards private6",
+      "camel:send log:unseen?level=OFF private7 card=private8", "camel:route-test absent private9 card=private10",
+    ];
+    for (const line of lines) await ada.invoke(...line.split(" "));
+    expect((await vera.invoke("activemq:count", "cards")).result).to.equal(3);
+    const { text } = await vera.invoke("log:display");
+    expect(text).to.include("ada ran: jms:send cards '[length 8]'");
+    expect(text.match(/.{0,80}private\d/)?.[0]).to.equal(undefined);
   });
 
   it("ends a session, and its running command, when it signs out or its account changes", async () => {
