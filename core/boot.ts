@@ -30,7 +30,7 @@ async function forgetManualChanges(runtime: Runtime): Promise<void> {
 export function standingProblems(runtime: Runtime, features: Features, folder: DeployFolder): Problem[] {
   const ofBundles = [...runtime.bundles.values()].flatMap((bundle) => [...bundle.slot.problems, ...(runtime.describe(bundle).update?.problems ?? [])]);
   const ofFiles = [...folder.reconciler.failures.values(), ...runtime.config.refused.values()].map(({ problem }) => problem);
-  return [...new Set([...features.bootProblems, ...ofFiles, ...ofBundles])].filter(({ severity }) => severity === "error");
+  return [...new Set([...features.bootProblems.keys(), ...ofFiles, ...ofBundles])].filter(({ severity }) => severity === "error");
 }
 
 /** Runs no bundle's code, so the outcome does not depend on what changed while the container was down. */

@@ -3,6 +3,8 @@ import type { Parking, ParkedFile } from "./parking.ts";
 
 export interface ParkingPlace {
   readonly parking: Parking;
+  /** While its server cannot be reached, those that were last seen. */
+  parked(): Promise<readonly ParkedFile[]>;
   /** Brings the count in `bundle:diag` up to date. */
   recount(): Promise<void>;
 }
@@ -11,7 +13,7 @@ export interface ParkingPlace {
 export const parkingPlaces = new Set<ParkingPlace>();
 
 async function everyParked(route: string | undefined): Promise<{ file: ParkedFile; place: ParkingPlace }[]> {
-  const lists = await Promise.all([...parkingPlaces].map(async (place) => (await place.parking.list()).map((file) => ({ file, place }))));
+  const lists = await Promise.all([...parkingPlaces].map(async (place) => (await place.parked()).map((file) => ({ file, place }))));
   // Routes may share a folder.
   const distinct = new Map(lists.flat().map((item) => [item.file.id, item]));
   return [...distinct.values()].filter(({ file }) => route === undefined || file.route === route).sort((a, b) => a.file.parkedAt.localeCompare(b.file.parkedAt));

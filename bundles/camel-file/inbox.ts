@@ -6,7 +6,7 @@ import { parkingPlaces, type ParkingPlace } from "./commands.ts";
 import { keeping, memoryFor, type Memory } from "./memory.ts";
 import { doneFileFor, isBelow, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";
-import { Parking } from "./parking.ts";
+import { Parking, type ParkedFile } from "./parking.ts";
 import type { ReadingPlan } from "./plan.ts";
 import { isUnchanged, Readiness } from "./readiness.ts";
 import { scanFolder } from "./scan.ts";
@@ -43,6 +43,7 @@ export class Inbox implements ParkingPlace {
   readonly #label: string;
   #obstacles = new Map<string, string>();
   #counted = false;
+  #lastParked: readonly ParkedFile[] = [];
 
   constructor(folder: Folder, label: string, options: FileOptions, plan: ReadingPlan, site: RunningSite, role: "consume" | "poll") {
     this.#folder = folder;
@@ -126,10 +127,15 @@ export class Inbox implements ParkingPlace {
     }
   }
 
+  parked(): Promise<readonly ParkedFile[]> {
+    return this.parking.list().catch((error: unknown) => (isOutage(error) ? this.#lastParked : Promise.reject(error as Error)));
+  }
+
   async recount(): Promise<void> {
     const parked = await this.parking.list().catch(() => undefined);
     if (!parked) return;
     this.#counted = true;
+    this.#lastParked = parked;
     const count = parked.length === 1 ? "1 file is" : `${parked.length} files are`;
     this.#show("parked", parked.length > 0 ? `${count} parked at ${this.#label}. file:parked says why, and file:replay tries again.` : undefined);
   }

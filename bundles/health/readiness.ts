@@ -20,5 +20,6 @@ export function faultsOf(container: Container, bundles = container.bundles.list(
   const level = container.startLevel();
   const expected = bundles.filter((bundle) => bundle.started && !bundle.library && bundle.level <= level);
   const unread = container.deploy.files().filter(({ state, bundleId }) => state === "failed" && bundleId === undefined);
-  return [...expected.flatMap(faultsOfBundle), ...unread.map(({ name, problems }) => ({ name, state: "Failure", reason: reasonOf(problems) }))];
+  const unbooted = [{ name: "etc/features.cfg", problems: container.features.bootProblems() }].filter(({ problems }) => problems.length > 0);
+  return [...expected.flatMap(faultsOfBundle), ...[...unbooted, ...unread].map(({ name, problems }) => ({ name, state: "Failure", reason: reasonOf(problems) }))];
 }

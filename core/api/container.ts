@@ -128,6 +128,8 @@ export interface FeatureChangeOptions extends ChangeOptions {
 
 export interface FeatureAdmin {
   list(): FeatureInfo[];
+  /** Why something that `etc/features.cfg` asks for is still missing. */
+  bootProblems(): Problem[];
   repositories(): RepositoryInfo[];
   addRepository(location: string, options?: ChangeOptions & { readonly install?: boolean }): Promise<RepositoryInfo>;
   /** By name or location. Refused while one of its features is requested, unless `uninstall`. */

@@ -63,6 +63,7 @@ export function featureAdmin(features: Features): FeatureAdmin {
       const installed = new Set(features.installed().map(({ feature }) => `${feature.repository.location} ${titleOf(feature)}`));
       return features.offers().map((offer) => infoOf(offer, installed.has(`${offer.repository.location} ${titleOf(offer)}`)));
     },
+    bootProblems: () => [...features.bootProblems].flatMap(([problem, isPresent]) => (isPresent() ? [] : [problem])),
     repositories: () => [...shippedRepositories(), ...runtime.ledger.repositories].map(({ name, location }) => ({ name, location: mask(location) })),
     async addRepository(written, options = {}) {
       const location = normalLocation(runtime.home, written, options.cwd);

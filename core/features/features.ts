@@ -1,5 +1,6 @@
 import type { ChangeOptions, FeatureChangeOptions, PlanStep, Problem } from "../api/index.ts";
 import { normalLocation } from "../bundles/locations.ts";
+import { satisfies } from "../bundles/versions.ts";
 import type { FeatureRequest } from "../home/state.ts";
 import { Bundle, type Slot } from "../lifecycle/bundle.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
@@ -17,8 +18,8 @@ export const sameRequest = (left: FeatureRequest, right: FeatureRequest): boolea
 
 /** Keeps the bundles in line with the set of requested features. */
 export class Features {
-  /** What `etc/features.cfg` asks for and could not be installed. */
-  bootProblems: Problem[] = [];
+  /** What `etc/features.cfg` asks for and could not be installed, each with a test of whether it has come by another way since. */
+  bootProblems = new Map<Problem, () => boolean>();
   #alignedFor = "";
 
   constructor(readonly runtime: Runtime) {}
@@ -89,21 +90,24 @@ export class Features {
   /** Follows `etc/features.cfg`. One bad entry does not keep the others from being installed. */
   async followBootConfig(): Promise<void> {
     const { runtime } = this;
-    const problems: Problem[] = [];
-    const attempt = (step: () => Promise<unknown>): Promise<unknown> => step().catch((error: Problem) => {
-      problems.push(error);
+    const problems: Features["bootProblems"] = new Map();
+    const attempt = (step: () => Promise<unknown>, isPresent = (): boolean => false): Promise<unknown> => step().catch((error: Problem) => {
+      problems.set(error, isPresent);
       runtime.log.error(error, "etc/features.cfg asks for something that cannot be installed");
     });
     await attempt(async () => {
       const { featuresBoot, featuresRepositories } = runtime.config.typed(featuresConfig);
       const locations = featuresRepositories.map((location) => normalLocation(runtime.home, location));
-      for (const location of locations) await attempt(() => this.addRepository(location, "boot"));
+      for (const location of locations) {
+        await attempt(() => this.addRepository(location, "boot"), () => runtime.ledger.repositories.some((known) => known.location === location));
+      }
       const requests = featuresBoot.map((written) => ({ ...bootReference(written), origin: "boot" }));
       const offered = new Set(this.offers().map(({ name }) => name));
       const kept = (now: Wish): FeatureRequest[] => now.requests.filter((old) => offered.has(old.name) && (old.origin !== "boot" || requests.some((request) => sameRequest(request, old))));
       for (const request of requests) {
         if (runtime.ledger.requests.some((old) => old.origin === "boot" && sameRequest(request, old))) continue;
-        await attempt(() => this.change((now) => ({ repositories: now.repositories, requests: [...kept(now), request] })));
+        const isInstalled = (): boolean => this.installed().some(({ feature }) => feature.name === request.name && satisfies(feature.version, request.range));
+        await attempt(() => this.change((now) => ({ repositories: now.repositories, requests: [...kept(now), request] })), isInstalled);
       }
       const dropped = runtime.ledger.repositories.filter(({ origin, location }) => origin === "boot" && !locations.includes(location)).map(({ location }) => location);
       if (dropped.length === 0 && kept(runtime.ledger).length === runtime.ledger.requests.length) return;

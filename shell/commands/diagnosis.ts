@@ -3,6 +3,8 @@ import { command, explain, type BundleInfo, type Command, type Container, type P
 import { table, underlined } from "../session/views.ts";
 import { BundleSelection, label } from "./selection.ts";
 
+const BOOT_FILE = "etc/features.cfg";
+
 /** The state of a bundle, or of a file that did not become one, with every reason. */
 export interface Diagnosis extends Partial<Pick<BundleInfo, "id" | "update" | "conditions" | "refreshable">> {
   readonly name: string;
@@ -25,7 +27,9 @@ function ofFiles(container: Container): Diagnosis[] {
   };
   const deployed = container.deploy.files().filter(({ state, bundleId }) => state !== "deployed" && !shownByBundle(bundleId));
   const refused = container.config.list().flatMap(({ file, problem }) => (problem ? [{ file, problem }] : []));
+  const unbooted = refused.some(({ file }) => file === BOOT_FILE) ? [] : container.features.bootProblems();
   return [
+    ...(unbooted.length > 0 ? [{ name: BOOT_FILE, state: "Failure", problems: unbooted }] : []),
     ...deployed.map(({ name, state, problems }) => ({ name, state: state === "failed" ? "Failure" : "Waiting", problems })),
     ...refused.map(({ file, problem }) => ({ name: file.startsWith("/") ? relative(container.home.root, file) : file, state: "Failure", problems: [problem] })),
   ];

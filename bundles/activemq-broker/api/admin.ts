@@ -42,9 +42,9 @@ export interface DestinationInfo {
   readonly deadLettered: number;
   readonly discarded: number;
   readonly paused: boolean;
-  /** Milliseconds since 1970. A topic has none. */
+  /** Milliseconds since 1970. Topics are not stored, so for one it is its first use since the broker started. */
   readonly createdAt: number | undefined;
-  /** When a message last came or went; absent if none has since the broker started. */
+  /** When a message last came, or left a queue; absent if none has since the broker started. */
   readonly updatedAt: number | undefined;
   readonly settings: QueueSettings;
 }

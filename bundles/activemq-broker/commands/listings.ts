@@ -50,9 +50,11 @@ export function listingCommands(core: Core): Command[] {
       name: "activemq:topics", aliases: ["jms:topics"], role: "viewer",
       summary: "Lists the topics in use, with what waits for their subscribers.",
       arguments: { pattern },
+      options: { long: flag({ short: "l", doc: "Adds when each was first used since the broker started, and when it last took a message." }) },
       run: (values) => listed(values.pattern, false).map((info) => {
         const { consumers, enqueued, depth, bytes, scheduled } = info;
-        return { name: nameOf(info), consumers, enqueued, depth, bytes, scheduled };
+        const times = values.long && { created: timeOf(info.createdAt), updated: timeOf(info.updatedAt) };
+        return { name: nameOf(info), consumers, enqueued, depth, bytes, scheduled, ...times };
       }),
     }),
     command({

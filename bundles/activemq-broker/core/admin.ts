@@ -173,7 +173,12 @@ export class Admin implements BrokerAdmin {
     const { queues, topics, temporaries, scheduler } = this.#core;
     const { kind, name } = destination;
     const own = kind === "queue" ? queues.byName.get(name) : kind === "temp-queue" ? temporaries.existing(destination).queue : undefined;
-    const parts = own ? [own] : [...new Set(topics.filtersFor(destination).map(({ subscription }) => subscription.queue))];
+    const filters = own ? [] : topics.filtersFor(destination);
+    const parts = own ? [own] : [...new Set(filters.map(({ subscription }) => subscription.queue))];
+    const published = kind === "topic" ? topics.known.get(name) : undefined;
+    // A wildcard's subscriber may be older than the topic.
+    const subscribedAt = filters.filter((filter) => filter.destination.name === name).map(({ subscription }) => subscription.queue.createdAt);
+    const firstUse = subscribedAt.reduce((first, time) => Math.min(first, time), published?.createdAt ?? Infinity);
     const sum = (figure: (queue: Queue) => number): number => parts.reduce((total, queue) => total + figure(queue), 0);
     return {
       kind,
@@ -183,14 +188,14 @@ export class Admin implements BrokerAdmin {
       inFlight: sum((queue) => queue.inFlight),
       scheduled: scheduler.countFor(destination),
       consumers: sum((queue) => queue.feed.attachments.length),
-      enqueued: own?.enqueued ?? (kind === "topic" ? (topics.known.get(name)?.enqueued ?? 0) : sum((queue) => queue.enqueued)),
+      enqueued: own?.enqueued ?? (kind === "topic" ? (published?.enqueued ?? 0) : sum((queue) => queue.enqueued)),
       dequeued: sum((queue) => queue.dequeued),
       expired: sum((queue) => queue.expired),
       deadLettered: sum((queue) => queue.deadLettered),
       discarded: sum((queue) => queue.discarded),
       paused: own?.paused ?? false,
-      createdAt: own?.createdAt,
-      updatedAt: parts.reduce((latest, queue) => Math.max(latest, queue.updatedAt), 0) || undefined,
+      createdAt: own?.createdAt ?? (firstUse < Infinity ? firstUse : undefined),
+      updatedAt: (kind === "topic" ? published?.updatedAt : parts.reduce((latest, queue) => Math.max(latest, queue.updatedAt), 0)) || undefined,
       settings: own?.settings ?? {},
     };
   }

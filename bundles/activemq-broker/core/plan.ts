@@ -72,7 +72,7 @@ export class Plan {
   publish(topic: Topic, message: Message): void {
     const { history } = this.#core.topics;
     const { recovery } = topic;
-    if (this.#topic) this.also(() => topic.enqueued++);
+    if (this.#topic) this.also(() => countPublished(topic));
     else this.#topic = topic;
     if (recovery) this.also(() => history.remember(message, weigh(message), recovery));
     if (!message.retain && !(message.properties.size > 0 && String(message.properties.get("ActiveMQ.Retain")) === "true")) return;
@@ -146,7 +146,7 @@ export class Plan {
       else placement.entry = bytes === shared ? storage.referring(queue.tag, message, body, size) : storage.stored(queue.tag, message, bytes);
     }
     this.#core.memoryBytes += Math.max(0, this.#memoryBytes);
-    if (this.#topic) this.#topic.enqueued++;
+    if (this.#topic) countPublished(this.#topic);
     if (this.#effects) for (const effect of this.#effects) effect();
     this.abandon();
   }
@@ -187,4 +187,9 @@ export class Plan {
 export function brokerFull(reason: string): Problem {
   const hint = "Consume or purge messages, or raise the limit; then send it again.";
   return new Problem("BROKER_FULL", { message: `The broker cannot take the message: ${reason}.`, hint });
+}
+
+function countPublished(topic: Topic): void {
+  topic.enqueued++;
+  topic.updatedAt = Date.now();
 }

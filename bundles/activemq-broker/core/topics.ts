@@ -20,6 +20,8 @@ interface StoredSubscription {
 
 /** A topic's count, and what a send to it needs, worked out again whenever subscriptions, queues or settings have changed. */
 export interface Topic {
+  readonly createdAt: number;
+  updatedAt: number;
   enqueued: number;
   version: number;
   filters: readonly ActiveFilter[];
@@ -97,7 +99,8 @@ export class Topics {
     let topic = this.known.get(destination.name);
     if (!topic) {
       if (this.known.size >= MAX_KNOWN_TOPICS) for (const name of [...this.known.keys()].slice(0, MAX_KNOWN_TOPICS / 10)) this.known.delete(name);
-      this.known.set(destination.name, (topic = { enqueued: 0, version: -1, filters: [], virtualVersion: -1, virtualQueues: [], recovery: undefined }));
+      topic = { createdAt: Date.now(), updatedAt: 0, enqueued: 0, version: -1, filters: [], virtualVersion: -1, virtualQueues: [], recovery: undefined };
+      this.known.set(destination.name, topic);
     }
     if (topic.version !== this.#version) {
       topic.version = this.#version;

@@ -20,7 +20,7 @@ function statisticsOf(routes: readonly Route[]): Statistics {
 }
 
 function routeInfo(route: Route): RouteInfo {
-  const { id, contextId, definition, state, outage, startedAt, root } = route;
+  const { id, contextId, definition, state, sourceOutage, outage = sourceOutage, startedAt, root } = route;
   return {
     id, contextId, state, outage, startedAt, bundleId: route.deployment.bundle.id, description: definition.description ?? "",
     meanMs: route.completed + root.failed > 0 ? route.milliseconds / (route.completed + root.failed) : undefined,

@@ -10,7 +10,7 @@ export const routeMetrics: MetricSource = {
       serai_exchange_seconds_total: ["The time that they took.", ({ milliseconds }) => milliseconds / 1000],
     }),
     ...metricsOf([...deployments].flatMap(({ routes }) => routes), ({ deployment, contextId, id }) => ({ bundle: deployment.bundle.name, context: contextId, route: id }), {
-      serai_route_running: ["1 while the route is started and no outage pauses it.", ({ state, outage }) => Number(state === "Started" && outage === undefined)],
+      serai_route_running: ["1 while the route is started and no outage pauses it.", ({ state, outage, sourceOutage }) => Number(state === "Started" && (outage ?? sourceOutage) === undefined)],
       serai_route_exchanges_total: ["Exchanges that have left the route.", ({ completed, root }) => completed + root.failed],
       serai_route_failed_total: ["Those of them that failed.", ({ root }) => root.failed],
       serai_route_handled_total: ["Failures that an error handler dealt with.", ({ handled }) => handled],

@@ -48,7 +48,7 @@ export class RouteInlet extends RouteSite implements Inlet {
 
   outage(reason: string | undefined): void {
     const [before, now] = [this.#outage, reason && watch.mask(reason)];
-    this.#outage = now;
+    this.route.sourceOutage = this.#outage = now;
     this.ctx.setCondition(`source of route ${this.routeId}`, now);
     if (!before === !now || this.scope.closed) return;
     watch.announce({ type: now ? "route-paused" : "route-resumed", contextId: this.contextId, routeId: this.routeId, reason: now ?? before! });

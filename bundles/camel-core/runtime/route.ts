@@ -48,6 +48,8 @@ export class Route {
   state: RouteState = "Stopped";
   startedAt: number | undefined;
   outage: string | undefined;
+  /** Why a source cannot be read. */
+  sourceOutage: string | undefined;
   handled = 0;
   redeliveries = 0;
   completed = 0;

@@ -38,6 +38,22 @@ describe("the feature health", () => {
     expect(await ready()).to.eql([200, []]);
   });
 
+  it("is not ready while a boot feature is missing, until it comes or is no longer asked for", async () => {
+    await start([]);
+    const boot = (featuresBoot) => box.container.config.set("features", { featuresBoot });
+    const becomes = (status) => until(async () => (await ready())[0] === status);
+    await boot("health, shop");
+    await becomes(503);
+    expect((await ready())[1]).to.eql([{ name: "etc/features.cfg", state: "Failure" }]);
+    expect(await box.exec("bundle:diag")).to.match(/etc\/features\.cfg[^]*no feature shop/);
+    await box.deploy("shop.xml", '<features name="shop"><feature name="shop" version="1.0.0" install="auto"/></features>');
+    expect([await ready(), await box.exec("bundle:diag")]).to.eql([[200, []], ""]);
+    await boot("health, camel-sequel");
+    await becomes(503);
+    await boot("health");
+    await becomes(200);
+  });
+
   it("stays ready through a refused update, but not through an outage", async () => {
     await start([]);
     await box.deploy("link.ts", 'export function start(ctx) { ctx.services.register("example.Link", (reason) => ctx.setCondition("link", reason)); }');

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { startConsole } from "../../support/console.ts";
 import { bodyXml, routesXml, routeXml, toXml } from "../../support/http.ts";
-import { temporaryFolder, until } from "../../support/index.ts";
+import { freePort, temporaryFolder, until, writeFiles } from "../../support/index.ts";
 
 describe("the commands behind the console", () => {
   const home = temporaryFolder();
@@ -79,6 +79,29 @@ describe("the commands behind the console", () => {
     expect(await bodies("--skip=1", "--selector=odd = 1")).to.eql(["message-3", "message-5"]);
     expect(await bodies("--skip=7")).to.eql([]);
     expect((await result("activemq:browse", "paged", "--cut=3"))[0]).to.include({ body: "mes", bodyLength: 9 });
+  });
+
+  it("gives a topic the times of its first use and its last message", async () => {
+    await box.deploy("news.xml", routesXml(routeXml("jms:topic:news", toXml("mock:news"))));
+    const listed = async (name) => (await result("activemq:topics", "--long", name))[0];
+    const { created, updated } = await listed("news");
+    expect([Date.parse(created) > 0, updated]).to.eql([true, undefined]);
+    const before = Date.now();
+    await box.exec("activemq:send topic://news x; activemq:send topic://unheard x");
+    expect((await listed("news")).created).to.equal(created);
+    for (const time of [(await listed("news")).updated, (await listed("unheard")).created, (await listed("unheard")).updated]) expect(Date.parse(time)).to.be.at.least(before);
+  });
+
+  it("shows a route whose server is down as paused, and still lists and replays the parked files of others", async () => {
+    writeFiles(home, { "inbox/bad.txt": "x" });
+    await box.deploy("files.xml", routesXml(
+      routeXml(`sftp://shop@127.0.0.1:${await freePort()}/in?password=made-up`, toXml("mock:fetched"), "fetch"),
+      routeXml("file:inbox?delay=20", '<throwException exceptionType="java.lang.IllegalStateException" message="no"/>'),
+    ));
+    expect(await until(async () => (await result("camel:route-list")).find(({ route }) => route === "fetch").paused)).to.include("cannot be reached");
+    expect(await until(async () => (await result("file:parked"))[0])).to.include({ name: "bad.txt" });
+    expect(await result("file:replay", "--all")).to.eql(["bad.txt"]);
+    await box.undeploy("files.xml");
   });
 
   it("lists a queue's consumers and times, and keeps when it was created", async () => {
