@@ -31,7 +31,9 @@ export class Collector {
     ledger.freed = 0;
     const victims = this.#choose();
     if (victims.length === 0) return;
-    this.#running = this.#collect(victims).then(() => void (ledger.freed = Infinity), this.#fault).then(() => {
+    // A round that the store's closing cuts short is no fault: the next start takes it up again.
+    const failed = (error: unknown): void => (this.#stopped ? undefined : this.#fault(error));
+    this.#running = this.#collect(victims).then(() => void (ledger.freed = Infinity), failed).then(() => {
       this.#running = undefined;
       this.consider();
     });
