@@ -77,7 +77,7 @@ export class QueueDelivery implements Delivery {
 
   hold(): void {
     this.consumer.stopCounting(this);
-    this.#core.inquest.stepAside(this);
+    this.#core.inquest.held(this);
   }
 
   countFailure(): void {

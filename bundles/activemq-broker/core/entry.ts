@@ -21,6 +21,8 @@ export const SPILLED = 256;
 export const STARTED = 512;
 /** The process has died while it was started. */
 export const SUSPECT = 1024;
+/** The process has died while it and other suspects were started. */
+export const ISOLATED = 2048;
 export const ONE_FAILURE = 1 << 16;
 export const MAX_FAILURES = 0x3fff;
 

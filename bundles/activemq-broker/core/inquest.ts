@@ -1,7 +1,7 @@
 import type { Alarm } from "./clock.ts";
 import type { Core } from "./core.ts";
 import type { QueueDelivery } from "./delivery.ts";
-import { failuresOf, ONE_FAILURE, SPILLED, STARTED, SUSPECT } from "./entry.ts";
+import { failuresOf, ISOLATED, ONE_FAILURE, SPILLED, STARTED, SUSPECT } from "./entry.ts";
 import { Fifo } from "./fifo.ts";
 import type { Queue } from "./queue.ts";
 import { FIRST_QUEUE_TAG, RUNNING_TAG } from "./storage.ts";
@@ -10,17 +10,21 @@ import { FIRST_QUEUE_TAG, RUNNING_TAG } from "./storage.ts";
 const WATCHED_PER_QUEUE = 2000;
 /** A suspect may be waiting for another's reply, so the next one starts after this long all the same. */
 const ALONE_MS = 10_000;
+/** For all isolated messages together, since one may be held until the next arrives. */
+const ISOLATION_MS = 300_000;
 
 /**
  * Finds the message whose consumer kills the process, at no cost to ordinary deliveries. After a crash, the first messages of each
  * queue are marked on disk before a consumer in this process gets them. Those that are marked at the next crash are suspects, and
- * run one at a time. A crash counts as a failure only of a message that it singles out.
+ * run one at a time. A crash counts as a failure only of a message that it singles out. Suspects can still overlap, when they are slow
+ * or a step holds them; those that did at a crash are isolated, and each is then settled before the next starts.
  */
 export class Inquest {
   readonly #core: Core;
   readonly #watched = new WeakMap<Queue, number>();
   readonly #waitingSuspects = new Fifo<() => void>();
   #alone: { readonly delivery: QueueDelivery; readonly alarm: Alarm } | undefined;
+  readonly #isolationEnds = Date.now() + ISOLATION_MS;
   /** The newest record that was there at the crash; 0 after a clean stop. */
   #lastSurvivor = 0;
   /** The record under `RUNNING_TAG`, or 0. */
@@ -53,7 +57,7 @@ export class Inquest {
     const suspect = (entry.mark & SUSPECT) !== 0;
     const start = (): void => {
       if (delivery.settled) return core.later(proceed);
-      if (suspect) this.#alone = { delivery, alarm: core.clock.at(Date.now() + ALONE_MS, () => this.stepAside(delivery)) };
+      if (suspect) this.#alone = { delivery, alarm: core.clock.at(this.#aloneUntil(delivery), () => this.#stepAside(delivery)) };
       core.storage.setMark(entry, entry.mark | STARTED);
       core.flush(proceed);
     };
@@ -67,11 +71,24 @@ export class Inquest {
   /** The process has outlived this delivery. */
   acquit(delivery: QueueDelivery): void {
     this.#core.storage.setMark(delivery.entry, delivery.entry.mark & ~STARTED);
-    this.stepAside(delivery);
+    this.#stepAside(delivery);
+  }
+
+  /** Its consumer is free for the next message. */
+  held(delivery: QueueDelivery): void {
+    if (!this.#isIsolated(delivery)) this.#stepAside(delivery);
+  }
+
+  #isIsolated({ entry }: QueueDelivery): boolean {
+    return (entry.mark & ISOLATED) !== 0 && Date.now() < this.#isolationEnds;
+  }
+
+  #aloneUntil(delivery: QueueDelivery): number {
+    return Math.max(Date.now() + ALONE_MS, this.#isIsolated(delivery) ? this.#isolationEnds : 0);
   }
 
   /** Lets the next suspect start. */
-  stepAside(delivery: QueueDelivery): void {
+  #stepAside(delivery: QueueDelivery): void {
     if (this.#alone?.delivery !== delivery) return;
     this.#alone.alarm.ring = undefined;
     this.#alone = undefined;
@@ -90,6 +107,11 @@ export class Inquest {
     if (this.#running !== 0) this.#lastSurvivor = newest;
     const candidates = started.length === 1 ? started : started.filter(({ mark }) => mark & SUSPECT);
     const culprit = candidates.length === 1 ? candidates[0]!.record : undefined;
-    for (const { record, mark } of started) store.setMark(record, ((mark & ~STARTED) | SUSPECT) + (record === culprit ? ONE_FAILURE : 0));
+    for (const { record, mark } of started) {
+      const suspicion = culprit === undefined && mark & SUSPECT ? ISOLATED : SUSPECT;
+      store.setMark(record, ((mark & ~STARTED) | suspicion) + (record === culprit ? ONE_FAILURE : 0));
+    }
+    if (candidates.length < 2) return;
+    this.#core.warnRarely("inquest", `${candidates.length} messages were under way at several crashes in a row. To find the cause, routes now get them one at a time.`);
   }
 }

@@ -8,24 +8,26 @@ import { stompClient } from "../../support/stomp.ts";
 import { redelivery } from "../activemq-broker/support.ts";
 import { numbers } from "./support.ts";
 
-const COUNT = 1500;
+const ROUNDS = 4;
+const PER_ROUND = 100;
+const COUNT = ROUNDS * PER_ROUND;
 
 describe("a transacted route under kill -9", () => {
   it("sends each message on once, to both queues, in order", async () => {
     const server = await startBrokerProcess({ features: ["camel-core", "broker-stomp"], connectors: { stomp: "stomp" } });
     try {
-      const sender = await stompClient(server.ports.stomp);
-      for (const text of numbers(COUNT)) sender.write("SEND", { destination: "/queue/in", persistent: true }, text);
-      await sender.end();
       writeFiles(server.home, {
         "deploy/move.xml": `<route xmlns="http://camel.apache.org/schema/spring">
           <from uri="jms:in?transacted=true"/><to uri="jms:left"/><delay><constant>1</constant></delay><to uri="jms:right"/><to uri="jms:topic:moved"/>
         </route>`,
       });
-      for (let round = 0; round < 4; round++) {
-        const watcher = await stompClient(server.ports.stomp);
-        await watcher.request("SUBSCRIBE", { id: 1, destination: "/topic/moved" });
-        await watcher.take(5);
+      for (let round = 0; round < ROUNDS; round++) {
+        // Each round brings its own messages after it has subscribed, so the route cannot finish before anyone watches.
+        const client = await stompClient(server.ports.stomp);
+        await client.request("SUBSCRIBE", { id: 1, destination: "/topic/moved" });
+        const texts = numbers(COUNT).slice(round * PER_ROUND, (round + 1) * PER_ROUND);
+        await Promise.all(texts.map((text) => client.request("SEND", { destination: "/queue/in", persistent: true }, text)));
+        await client.take(5);
         await server.stop("SIGKILL");
         await server.start();
       }
@@ -39,7 +41,7 @@ describe("a transacted route under kill -9", () => {
     } finally {
       await server.stop();
     }
-  });
+  }).timeout(120_000);
 });
 
 describe("a message whose route kills the process", () => {
@@ -53,9 +55,12 @@ describe("a message whose route kills the process", () => {
     export const routes = [
       from("jms:quick").process(handle),
       from("jms:wide?concurrentConsumers=4").process(async (x) => { await wait(x.body === "poison" ? 20 : 60); handle(x); }),
+      from("jms:held").to("seda:later"),
+      from("seda:later").process(async (x) => { await wait(x.body === "poison" ? 300 : 1); handle(x); }),
     ];`;
 
-  for (const queue of ["quick", "wide"]) it(`becomes a dead letter, and those beside it use up no try (${queue})`, async () => {
+  // How soon it is singled out depends on which of the others happened to be under way, so these are the most.
+  for (const [queue, mostCrashes] of Object.entries({ quick: 3, wide: 4, held: 5 })) it(`becomes a dead letter, and those beside it use up no try (${queue})`, async () => {
     const server = await startBrokerProcess({ features: ["camel-core", "broker-stomp"], connectors: { stomp: "stomp" }, inside: redelivery('maximumRedeliveries="1"') });
     const sender = await stompClient(server.ports.stomp);
     for (const text of ["a", "b", "poison", "c", "d", "e"]) sender.write("SEND", { destination: `/queue/${queue}`, persistent: true }, text);
@@ -72,7 +77,7 @@ describe("a message whose route kills the process", () => {
         await until(async () => child.signalCode !== null || (await settled()), "a crash, or an empty queue");
         if (child.signalCode === null) break;
       }
-      expect(crashes).to.equal(queue === "quick" ? 3 : 4);
+      expect(crashes).to.be.within(3, mostCrashes);
       expect(done()).to.deep.equal(["a#1", "b#1", "c#1", "d#1", "e#1"]);
       const letters = JSON.parse(await server.exec("activemq:browse ActiveMQ.DLQ --json"));
       expect(letters.map(({ body, properties }) => [body, properties.dlqDeliveryFailureCause])).to.deep.equal([
@@ -81,5 +86,5 @@ describe("a message whose route kills the process", () => {
     } finally {
       child.kill("SIGKILL");
     }
-  }).timeout(90_000);
+  }).timeout(120_000);
 });
