@@ -39,7 +39,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     const opened = new Core(journal.open("broker"), settings, { log: ctx.log, blocked });
     ctx.scope.own("broker", () => opened.close());
     const commands = [listingCommands, messageCommands, changeCommands].flatMap((describe) => describe(opened));
-    for (const description of commands.flatMap(withKarafForms)) ctx.services.register(Command, description);
+    for (const description of withKarafForms(opened, commands)) ctx.services.register(Command, description);
     ctx.services.register(Workload, opened.workload);
     ctx.services.register(MetricSource, { collect: () => brokerMetrics(opened.admin) });
     ctx.services.register(Broker, opened);

@@ -1,9 +1,9 @@
 import { command, flag, integer, Problem, text, type Command } from "caravanserai";
-import { formatDestination, parseDestination } from "../api/destination.ts";
+import { formatDestination } from "../api/destination.ts";
 import type { Core } from "../core/core.ts";
 import { DEAD_LETTER_QUEUE } from "../core/settings.ts";
-import { queueArgument, queueName } from "./listings.ts";
 import { CHOICE } from "./messages.ts";
+import { queueArgument, queueName, readDestination } from "./names.ts";
 
 const SOME = { ...CHOICE, limit: integer({ short: "n", min: 1, doc: "At most this many, the oldest first." }) } as const;
 const messages = (count: number): string => `${count} ${count === 1 ? "message" : "messages"}`;
@@ -15,7 +15,7 @@ export function changeCommands(core: Core): Command[] {
   const pausing = (verb: "pause" | "resume", summary: string): Command => command({
     name: `activemq:${verb}`, aliases: [`jms:${verb}`], role: "operator", summary, arguments: { queue },
     async run(values) {
-      admin.setPaused(queueName(values.queue), verb === "pause");
+      admin.setPaused(queueName(core, values.queue), verb === "pause");
       await store.flushed();
     },
   });
@@ -24,20 +24,20 @@ export function changeCommands(core: Core): Command[] {
     pausing("resume", "Lets a paused queue deliver again."),
     command({
       name: "activemq:purge", aliases: ["jms:purge"], role: "operator", summary: "Deletes a queue's waiting messages.", arguments: { queue }, options: SOME,
-      run: async ({ queue: name, ...choice }) => ({ purged: await admin.purge(queueName(name), choice), left: left(queueName(name)) }),
+      run: async ({ queue: name, ...choice }) => ({ purged: await admin.purge(queueName(core, name), choice), left: left(queueName(core, name)) }),
       render: ({ purged, left: rest }) => `Purged ${messages(purged)}; ${rest} left.`,
     }),
     command({
       name: "activemq:move", aliases: ["jms:move"], role: "operator", summary: "Moves a queue's waiting messages to another destination.",
       arguments: { queue, to: text({ required: true, doc: "A queue's name, or topic://NAME.", complete: queue.complete }) }, options: SOME,
-      run: async ({ queue: name, to, ...choice }) => ({ moved: await admin.move(queueName(name), parseDestination(to), choice), left: left(queueName(name)) }),
+      run: async ({ queue: name, to, ...choice }) => ({ moved: await admin.move(queueName(core, name), readDestination(core, to), choice), left: left(queueName(core, name)) }),
       render: ({ moved, left: rest }) => `Moved ${messages(moved)}; ${rest} left.`,
     }),
     command({
       name: "activemq:retry", aliases: ["jms:retry"], role: "operator", summary: "Sends dead letters back to where each came from: one, those that match, or all.",
       arguments: { queue: text({ default: DEAD_LETTER_QUEUE.name, doc: "The dead-letter queue.", complete: queue.complete }) }, options: SOME,
       async run({ queue: written, ...choice }) {
-        const name = queueName(written);
+        const name = queueName(core, written);
         if (name === DEAD_LETTER_QUEUE.name && !core.queues.byName.has(name)) return { retried: 0, left: 0 };
         return { retried: await admin.retry(name, choice), left: left(name) };
       },
@@ -51,7 +51,7 @@ export function changeCommands(core: Core): Command[] {
       name: "activemq:create", role: "operator", summary: "Makes a queue, so that a virtual topic fills it before its first consumer comes.",
       arguments: { queue: text({ required: true, doc: "The queue's name." }) },
       async run(values) {
-        core.router.newQueue({ kind: "queue", name: queueName(values.queue) });
+        core.router.newQueue({ kind: "queue", name: queueName(core, values.queue) });
         await store.flushed();
       },
     }),
@@ -60,7 +60,7 @@ export function changeCommands(core: Core): Command[] {
       arguments: { destination: text({ required: true, doc: "A queue's name, or topic://NAME.", complete: queue.complete }) },
       options: { force: flag({ short: "f", doc: "Also when the queue has messages or consumers." }) },
       async run(values) {
-        const destination = parseDestination(values.destination);
+        const destination = readDestination(core, values.destination);
         const info = destination.kind === "topic" ? undefined : admin.destination(destination);
         if (info && info.depth + info.scheduled + info.consumers > 0 && !values.force) {
           const message = `${formatDestination(destination)} has ${messages(info.depth + info.scheduled)} and ${info.consumers} consumers.`;

@@ -1,8 +1,9 @@
-import { command, flag, text, type Command } from "caravanserai";
+import { choice, command, flag, text, type Command } from "caravanserai";
 import type { DestinationInfo } from "../api/admin.ts";
 import { formatDestination, isQueue, matchesName } from "../api/destination.ts";
 import type { Core } from "../core/core.ts";
 import { DEAD_LETTER_QUEUE } from "../core/settings.ts";
+import { queueArgument, queueName } from "./names.ts";
 
 const pattern = text({ default: ">", doc: "Which names to list, such as orders.>" });
 
@@ -22,7 +23,7 @@ export function listingCommands(core: Core): Command[] {
   const nameOf = (info: DestinationInfo): string => (info.kind.startsWith("temp") ? formatDestination(info) : info.name);
   return [
     command({
-      name: "activemq:queues", aliases: ["activemq:list", "activemq:dstat", "jms:queues"], role: "viewer",
+      name: "activemq:queues", aliases: ["activemq:list", "jms:queues"], role: "viewer",
       summary: "Lists the queues, with their depth in messages and bytes.",
       arguments: { pattern },
       options: { long: flag({ short: "l", doc: "Adds when each was created and last took or gave a message, and whether dead letters go to it." }) },
@@ -37,10 +38,16 @@ export function listingCommands(core: Core): Command[] {
       },
     }),
     command({
+      name: "activemq:dstat", role: "viewer", summary: "Lists queues and topics with their main counts, as ActiveMQ's command does.",
+      arguments: { kind: choice(["all", "queues", "topics"], { default: "all", doc: "Which to list." }) },
+      run: ({ kind }) => [...(kind === "topics" ? [] : listed(">", true)), ...(kind === "queues" ? [] : listed(">", false))]
+        .map(({ name, depth, consumers, enqueued, dequeued, kind: own }) => ({ name, depth, consumers, enqueued, dequeued, kind: own })),
+    }),
+    command({
       name: "activemq:consumers", role: "viewer", summary: "Lists the consumers of a queue.",
       arguments: { queue: queueArgument(core) },
       run(values) {
-        const attached = new Set(core.queues.existing(queueName(values.queue)).feed.attachments.map(({ consumer }) => consumer));
+        const attached = new Set(core.queues.existing(queueName(core, values.queue)).feed.attachments.map(({ consumer }) => consumer));
         return [...core.connections].flatMap(({ options: { protocol, clientId, user, remoteAddress }, consumers }) => (
           [...consumers].filter((consumer) => attached.has(consumer)).map(({ selector, delivered }) => (
             { protocol, clientId, user, remoteAddress, selector: selector?.text, delivered }))));
@@ -90,15 +97,7 @@ export function listingCommands(core: Core): Command[] {
     command({
       name: "activemq:count", aliases: ["jms:count"], role: "viewer", summary: "Prints how many messages a queue holds.",
       arguments: { queue: queueArgument(core) },
-      run: ({ queue }) => core.queues.existing(queueName(queue)).depth,
+      run: ({ queue }) => core.queues.existing(queueName(core, queue)).depth,
     }),
   ];
-}
-
-export function queueArgument(core: Core): ReturnType<typeof text<{ required: true; doc: string }>> {
-  return text({ required: true, doc: "The queue's name.", complete: () => core.queues.byName.keys() });
-}
-
-export function queueName(written: string): string {
-  return written.replace(/^queue:\/\//, "");
 }

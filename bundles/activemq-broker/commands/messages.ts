@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, duration, flag, integer, list, messageOf, Problem, text, type Command, type Invocation } from "caravanserai";
-import { formatDestination, parseDestination } from "../api/destination.ts";
+import { formatDestination } from "../api/destination.ts";
 import { bodyText, createMessage, isTextType, plainValue, type Body, type Message, type Value } from "../api/message.ts";
 import { failuresOf } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
@@ -10,7 +10,7 @@ import { weigh } from "../core/codec.ts";
 import type { Core } from "../core/core.ts";
 import { compileSelector } from "../selector/index.ts";
 import { converted } from "../selector/operations.ts";
-import { queueArgument, queueName } from "./listings.ts";
+import { queueArgument, queueName, readDestination } from "./names.ts";
 
 const SHOWN_BODY_LENGTH = 2000;
 const BATCH_BYTES = 256 << 10;
@@ -97,10 +97,10 @@ export function messageCommands(core: Core): Command[] {
       confidential: ({ body, property }) => [body, ...property],
       async run({ destination, body, file, property, count, transient, priority, ttl, delay = 0, correlationId, replyTo, type, group, contentType }, call) {
         if (file !== undefined) call.requireRole("admin", "Sending a file of this machine");
-        const message = createMessage(parseDestination(destination), await readBody(body, file, contentType, call), {
+        const message = createMessage(readDestination(core, destination), await readBody(body, file, contentType, call), {
           properties: readProperties(property), persistent: !transient, priority, correlationId, type, groupId: group, contentType,
           expiration: ttl ? Date.now() + delay + ttl : 0, deliveryTime: delay && Date.now() + delay,
-          replyTo: replyTo === undefined ? undefined : parseDestination(replyTo),
+          replyTo: replyTo === undefined ? undefined : readDestination(core, replyTo),
         });
         const connection = core.connect({ protocol: "shell", user: call.caller.name });
         const send = (copy: Message): Promise<string> => new Promise((done, fail) => connection.send(copy, (error) => (error ? fail(error) : done(copy.id))));
@@ -134,7 +134,7 @@ export function messageCommands(core: Core): Command[] {
         const wanted = compileSelector(selector);
         // Without a selector, what is skipped need not be read from disk.
         let unshown = wanted ? skip : 0;
-        for (const found of inspect(core, core.queues.existing(queueName(queue)), wanted, skip - unshown)) {
+        for (const found of inspect(core, core.queues.existing(queueName(core, queue)), wanted, skip - unshown)) {
           const matches = found && (id === undefined || found[1].id === id) && unshown-- <= 0;
           if (matches && shown.push(describe(found[1], failuresOf(found[0]), cut)) === limit) break;
           if (++seen % 1000 === 0) await nextTurn(undefined, { signal });
@@ -149,7 +149,7 @@ export function messageCommands(core: Core): Command[] {
       options: { ...CHOICE, limit: integer({ short: "n", default: 1, min: 1, max: 100_000, doc: "The most to take." }) },
       async run({ queue, ...choice }) {
         const taken: Record<string, unknown>[] = [];
-        await core.admin.take(queueName(queue), choice, (message, entry) => taken.push(describe(message, failuresOf(entry))) > 0);
+        await core.admin.take(queueName(core, queue), choice, (message, entry) => taken.push(describe(message, failuresOf(entry))) > 0);
         return taken;
       },
       render: (messages) => render(messages, true),

@@ -7,7 +7,7 @@ describe("the activemq: and jms: commands", () => {
 
   it("send, list, browse and consume", async () => {
     const { box, browse } = await startBroker();
-    const id = await box.exec(`jms:send orders "grüße" -p n=5,zip=01234,ok=true --type order --priority 7`);
+    const id = await box.exec(`activemq:send orders "grüße" -p n=5,zip=01234,ok=true --type order --priority 7`);
     await box.exec(`activemq:send orders --file ${temporaryFolder({ "a.bin": Buffer.from([0, 255]) })}/a.bin`);
     await box.exec("echo piped | activemq:send orders");
     expect([...browse("orders")[0].properties]).to.eql([["n", 5], ["zip", "01234"], ["ok", true]]);
@@ -33,6 +33,32 @@ describe("the activemq: and jms: commands", () => {
     expect(await box.exec("jms:info jms/amq")).to.include("localhost");
     expect((await rejection(box.exec("jms:send orders hello world"))).message).to.include('"orders" is no connection factory');
     expect((await rejection(box.exec("jms:count"))).message).to.include('needs "queue"');
+  });
+
+  it("take Karaf's login options, and never mistake a factory for a queue or a pattern", async () => {
+    const { box, holds, broker } = await startBroker();
+    const refusal = async (line) => (await rejection(box.exec(line))).message;
+    const [{ name }] = JSON.parse(await box.exec("jms:connectionfactories --json"));
+    await box.exec(`jms:send -u karaf -p karaf ${name} orders one --property n=1`);
+    expect(await box.exec(`jms:browse -v -u karaf -p karaf ${name} orders`)).to.include("n: 1").and.include("body: one");
+    expect(await refusal("jms:send orders two -p n=2")).to.include("Karaf's password");
+    expect(await refusal(`jms:send ${name} orders`)).to.include("Give the body");
+    expect(await refusal(`jms:count ${name}`)).to.include('needs "queue"');
+    expect(await refusal("jms:queues test")).to.include("neither a connection factory nor a pattern");
+    expect([broker.admin.destinations().length, holds("orders")]).to.eql([1, ["one"]]);
+  });
+
+  it("read a destination as routes and STOMP clients spell it", async () => {
+    const b = await startBroker();
+    const subscriber = b.listen("topic://t");
+    for (const name of ["queue:q", "/queue/q", "jms:queue:q", "activemq:q", "Queue://q", "topic:t", "/topic/t", "activemq:topic:t,queue:q"]) await b.box.exec(`activemq:send ${name} x`);
+    expect((await subscriber.got(3)).length).to.equal(3);
+    expect(await b.box.exec("activemq:move queue:q /queue/r")).to.equal("Moved 6 messages; 0 left.");
+    const listed = async (kind) => JSON.parse(await b.box.exec(`activemq:dstat ${kind} --json`)).map(({ name }) => name);
+    expect([await listed("queues"), await listed("topics"), await listed("")]).to.eql([["q", "r"], ["t"], ["q", "r", "t"]]);
+    expect((await rejection(b.box.exec("activemq:create topic:t"))).message).to.include("takes one queue");
+    await b.send("topic:odd", "x");
+    expect(await b.box.exec("activemq:purge topic:odd")).to.equal("Purged 1 message; 0 left.");
   });
 
   it("keep a body's control characters from the terminal", async () => {
