@@ -3,7 +3,7 @@ import { choice, command, flag, integer, list, messageOf, Problem, text, type Co
 import type { Directory } from "./directory.ts";
 import type { Draft, Editor } from "./editor.ts";
 import { hashPassword } from "./passwords.ts";
-import { checkName, FILE, parsePublicKey, rolesOf, USER_FIELDS } from "./realm.ts";
+import { checkName, FILE, parsePublicKey, roleName, rolesOf, USER_FIELDS } from "./realm.ts";
 import { EFFECTS, parseRule } from "./rights.ts";
 
 const REALM = "karaf";
@@ -18,7 +18,8 @@ function checked<T>(read: () => T): T {
 }
 
 function removeItem(draft: Draft, key: string, item: string): void {
-  if (!draft.remove(key, (other) => other === item)) throw invalid(`"${key}" in ${FILE} does not hold "${item}".`);
+  const plain = key.endsWith(".roles") ? roleName : (written: string): string => written;
+  if (!draft.remove(key, (other) => plain(other) === plain(item))) throw invalid(`"${key}" in ${FILE} does not hold "${item}".`);
 }
 
 /** From a pipe the password stays out of the shell's history and the process list. */
@@ -94,7 +95,7 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
         const hash = values["key-only"] ? undefined : await hashOf(values.password, call);
         return edit(call, `add user ${values.user}`, (draft) => {
           draft.set(`${key}.password`, hash);
-          draft.add(`${key}.roles`, values.roles.map(checkName));
+          draft.add(`${key}.roles`, values.roles.map(roleName));
         });
       },
     }),
@@ -110,7 +111,7 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
     command({
       name: "jaas:role-add", aliases: ["jaas:roleadd"], summary: "Gives an account a role.", arguments: { user, role },
       run: (values, call) => edit(call, `add role ${values.role} to ${values.user}`,
-        (draft) => draft.add(draft.userKey(values.user, "roles"), [checkName(values.role)])),
+        (draft) => draft.add(draft.userKey(values.user, "roles"), [roleName(values.role)])),
     }),
     command({
       name: "jaas:role-delete", aliases: ["jaas:roledel"], summary: "Takes a role from an account.", arguments: { user, role },
@@ -140,12 +141,12 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
     command({
       name: "jaas:group-role-add", aliases: ["jaas:grouproleadd"], summary: "Gives a group a role.", arguments: { group, role },
       run: (values, call) => edit(call, `add role ${values.role} to group ${values.group}`,
-        (draft) => draft.add(`group.${checkName(values.group)}.roles`, [checkName(values.role)])),
+        (draft) => draft.add(`group.${checkName(values.group)}.roles`, [roleName(values.role)])),
     }),
     command({
       name: "jaas:group-role-delete", aliases: ["jaas:grouproledel"], summary: "Takes a role from a group.", arguments: { group, role },
       run: (values, call) => edit(call, `take role ${values.role} from group ${values.group}`,
-        (draft) => removeItem(draft, `group.${values.group}.roles`, values.role)),
+        (draft) => removeItem(draft, `group.${checkName(values.group)}.roles`, values.role)),
     }),
     command({
       name: "jaas:key-add", summary: "Lets an account sign in with an SSH public key.",
@@ -196,7 +197,7 @@ export function jaasCommands(directory: Directory, editor: Editor): Command[] {
     }),
     command({
       name: "jaas:right-delete", summary: "Takes a right from a role.", arguments: rule,
-      run: ({ role: name, right, pattern }, call) => edit(call, `take ${right} ${pattern} from ${name}`, (draft) => removeItem(draft, `role.${name}.${right}`, pattern)),
+      run: ({ role: name, right, pattern }, call) => edit(call, `take ${right} ${pattern} from ${name}`, (draft) => removeItem(draft, `role.${checkName(name)}.${right}`, pattern)),
     }),
     command({
       name: "jaas:hash", summary: "Shows a password's salted hash, to put in a secret or in etc/users.cfg.", arguments: { password },

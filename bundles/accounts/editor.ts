@@ -2,7 +2,7 @@ import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { didYouMean, Problem, writeFileAtomic, type BundleContext, type Invocation } from "caravanserai";
 import type { Directory } from "./directory.ts";
-import { FILE, PID, splitList } from "./realm.ts";
+import { FILE, PID, plainKey, splitList } from "./realm.ts";
 
 const SESSION_KEY = "jaas.pending";
 const HEADER = "# Accounts, roles and rights. Edit them here or with the jaas:* commands; see docs/accounts.md.\n";
@@ -19,12 +19,13 @@ export class Draft {
   }
 
   get(key: string): string | undefined {
-    return Object.hasOwn(this.changes, key) ? this.changes[key] : (this.#ctx.container.config.written(PID, key) ?? this.#directory.realm.included.get(key));
+    const line = this.#asWritten(key);
+    return Object.hasOwn(this.changes, line) ? this.changes[line] : (this.#ctx.container.config.written(PID, line) ?? this.#directory.realm.included.get(plainKey(key)));
   }
 
   set(key: string, value: string | undefined): void {
     // An included line cannot be removed, only overridden.
-    this.changes[key] = value ?? (this.#directory.realm.included.has(key) ? "" : undefined);
+    this.changes[this.#asWritten(key)] = value ?? (this.#directory.realm.included.has(plainKey(key)) ? "" : undefined);
   }
 
   add(key: string, items: readonly string[]): void {
@@ -40,7 +41,8 @@ export class Draft {
   }
 
   hasUser(name: string): boolean {
-    const key = `user.${name}.roles`;
+    if (name === "") return false;
+    const key = this.#asWritten(`user.${name}.roles`);
     return Object.hasOwn(this.changes, key) ? this.changes[key] !== undefined : this.#directory.realm.users.has(name);
   }
 
@@ -49,6 +51,11 @@ export class Draft {
     if (this.hasUser(name)) return `user.${name}.${field}`;
     const hint = didYouMean(name, this.#directory.realm.users.keys()) ?? "jaas:user-list shows the accounts.";
     throw new Problem("ACCOUNT_UNKNOWN", { message: `There is no account "${name}".`, hint });
+  }
+
+  /** The file may spell a key in another letter case, and that line must be the one to change. */
+  #asWritten(key: string): string {
+    return this.#directory.realm.ownKeys.get(plainKey(key)) ?? plainKey(key);
   }
 }
 

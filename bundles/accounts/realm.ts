@@ -29,8 +29,10 @@ export interface Realm {
   /** The roles of each group. */
   readonly groups: Map<string, string[]>;
   readonly rules: Rule[];
-  /** The lines that come from `include`. */
-  readonly included: ReadonlyMap<string, string>;
+  /** The values that come from `include`, by `plainKey`. */
+  readonly included: Map<string, string>;
+  /** The file's own keys as they are written, by `plainKey`. */
+  readonly ownKeys: Map<string, string>;
   /** Only what is granted is allowed, even if nothing is. */
   readonly restricted?: boolean;
 }
@@ -45,9 +47,9 @@ export function checkName(name: string): string {
   throw new Problem("ACCOUNT_INVALID", { message: `"${name}" cannot be the name of an account, a group or a role. ${rule}` });
 }
 
-/** The shell's roles are known in any letter case. */
-function roleName(written: string): string {
-  return /^(viewer|operator|admin|everyone)$/i.test(written) ? written.toLowerCase() : checkName(written);
+/** The shell's roles are known however they are typed, since a viewer who is taken for another role may use the whole broker. */
+export function roleName(written: string): string {
+  return /^(viewer|operator|admin|everyone)\.?$/.exec(written.normalize("NFKC").toLowerCase())?.[1] ?? checkName(written);
 }
 
 /** The type and the key of a line such as those of `authorized_keys`. */
@@ -64,36 +66,59 @@ function setField(user: User, field: string, value: string): void {
   else user[field as "password" | "accessKeyId" | "secretAccessKey"] = value || undefined;
 }
 
-function addEntry(realm: Realm, key: string, value: string): void {
+/** A key's parts, whatever the letter case of its fixed words. */
+function parseKey(key: string): [section: string, name: string, field: string] {
   const [, kind = "", holder = "", written = ""] = /^(user|group|role)\.(.+)\.([^.]+)$/i.exec(key.trim()) ?? [];
   const section = kind.toLowerCase();
-  const name = section === "role" ? roleName(holder) : holder;
   const fields = FIELDS[section];
   if (!fields) throw new Error("Keys are user.NAME.password, user.NAME.roles, group.NAME.roles, role.NAME.read and the like; see docs/accounts.md.");
   const field = fields.find((candidate) => candidate.toLowerCase() === written.toLowerCase());
   if (!field) throw new Error(`A ${section} has no "${written}". ${didYouMean(written, fields) ?? `It has ${fields.join(", ")}.`}`);
+  return [section, section === "role" ? roleName(holder) : holder, field];
+}
+
+/** The one spelling by which a key's line is found. */
+export function plainKey(key: string): string {
+  return parseKey(key).join(".");
+}
+
+function addEntry(realm: Realm, key: string, value: string): void {
+  const [section, name, field] = parseKey(key);
   if (section === "user" && !realm.users.has(name)) realm.users.set(name, { name, roles: [], groups: [], publicKeys: [] });
   if (EFFECTS.includes(field as Effect)) realm.rules.push(...splitList(value).map((pattern) => parseRule(`${section}.${name}`, field as Effect, pattern)));
   else if (section === "group") realm.groups.set(name, splitList(value).map(roleName));
   else setField(realm.users.get(name)!, field, value);
 }
 
-export const REALM_CONFIG = configuration({ pid: PID, summary: "Accounts, groups and rights.", open: true, options: {}, check: readRealm });
+export const REALM_CONFIG = configuration({ pid: PID, summary: "Accounts, groups and rights.", open: true, distinctKeys: true, options: {}, check: readRealm });
 
 /** `include` holds further lines, so that a whole realm can come from one secret. The file's own lines win. */
 export function readRealm({ include = "", ...own }: RawConfig, placeOf?: (key: string) => Place): Realm {
-  const included = [...parseProperties(include, FILE)].map(([key, { value }]) => [key, value] as const);
-  const realm: Realm = { users: new Map(), groups: new Map(), rules: [], included: new Map(included) };
+  const realm: Realm = { users: new Map(), groups: new Map(), rules: [], included: new Map(), ownKeys: new Map() };
   const refuse = (key: string, message: string): Problem => new Problem("ACCOUNT_INVALID", { at: placeOf?.(key) ?? { file: FILE }, message });
-  for (const [key, value] of new Map([...included, ...Object.entries(own)])) {
+  const reading = (key: string | undefined, read: () => void): void => {
     try {
-      addEntry(realm, key, value);
+      read();
     } catch (error) {
       // A malformed line of a secret may be a password.
-      throw Object.hasOwn(own, key) ? refuse(key, `"${key}": ${messageOf(error)}`) : refuse("include", `A line of "include": ${messageOf(error)}`);
+      throw key === undefined ? refuse("include", `A line of "include": ${messageOf(error)}`) : refuse(key, `"${key}": ${messageOf(error)}`);
     }
-  }
+  };
+  // A second line would replace the first, and with it perhaps a deny.
+  const note = (seen: Map<string, string>, key: string, value: string, repeated = false): void => {
+    if (repeated || seen.has(plainKey(key))) throw new Error(`${plainKey(key)} is set twice. Keep one line; a list takes commas.`);
+    seen.set(plainKey(key), value);
+  };
+  for (const [key, { value, replaces }] of parseProperties(include, FILE)) reading(undefined, () => note(realm.included, key, value, replaces !== undefined));
+  for (const key of Object.keys(own)) reading(key, () => note(realm.ownKeys, key, key));
+  for (const [key, value] of realm.included) if (!realm.ownKeys.has(key)) reading(undefined, () => addEntry(realm, key, value));
+  for (const [key, value] of Object.entries(own)) reading(key, () => addEntry(realm, key, value));
   const keyOf = (name: string, field = ""): string => Object.keys(own).find((key) => key.includes(`.${name}.`) && key.toLowerCase().endsWith(field)) ?? "include";
+  for (const { name, groups } of realm.users.values()) {
+    const unknown = groups.find((group) => !realm.groups.has(group));
+    if (unknown === undefined) continue;
+    throw refuse(keyOf(name, "groups"), `There is no group "${unknown}". ${didYouMean(unknown, realm.groups.keys()) ?? `Add the line group.${unknown}.roles = …`}`);
+  }
   const spellings = new Map([...realm.users.keys()].map((name) => [name.toLowerCase(), name]));
   const twin = [...realm.users.keys()].find((name) => spellings.get(name.toLowerCase()) !== name);
   if (twin) throw refuse(keyOf(twin), `The accounts "${twin}" and "${spellings.get(twin.toLowerCase())}" differ only in letter case.`);

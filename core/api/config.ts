@@ -10,6 +10,8 @@ export interface ConfigDescription<O extends Options = Options> {
   readonly options: O;
   /** Allows keys beyond `options`; they arrive as text. */
   readonly open?: boolean;
+  /** Refuses a key that stands twice, where the last would otherwise win. */
+  readonly distinctKeys?: boolean;
   /** Says that it is meant for `Config.factory`, so that `serai check` finds its files. */
   readonly factory?: boolean;
   /** Throws for what the options alone cannot refuse. It runs under `serai check` too. */

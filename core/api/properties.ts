@@ -4,6 +4,8 @@ import { Problem, type Place } from "./problem.ts";
 export interface Property {
   readonly value: string;
   readonly at: Place;
+  /** The line of an earlier entry with the same key, which this one replaces. */
+  readonly replaces?: number;
 }
 
 // No-break spaces come along when lines are pasted from a web page. Around a key or a value they are padding.
@@ -25,9 +27,11 @@ function readEntries(source: string, file: string): ReturnType<Properties["getPr
 /** Reads Java properties syntax. The last of two equal keys wins, and unescaped spaces at a line's end are dropped. */
 export function parseProperties(source: string, file: string): Map<string, Property> {
   const plain = source.replaceAll(PASTED_PADDING, (padding) => padding.replaceAll("\u00a0", " "));
-  const entries = readEntries(plain, file).map(({ key, value, escapedValue, startingLineNumber }): [string, Property] => {
+  const entries = new Map<string, Property>();
+  for (const { key, value, escapedValue, startingLineNumber } of readEntries(plain, file)) {
     const padding = /(?<![ \t])(?:(?<=\\)[ \t]|(?<!\\))([ \t]*)$/.exec(escapedValue)?.[1]!.length ?? 0;
-    return [key, { value: value.slice(0, value.length - padding), at: { file, line: startingLineNumber, column: 1 } }];
-  });
-  return new Map(entries);
+    const earlier = entries.get(key);
+    entries.set(key, { value: value.slice(0, value.length - padding), at: { file, line: startingLineNumber, column: 1 }, ...(earlier && { replaces: earlier.at.line }) });
+  }
+  return entries;
 }

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { decodeText, isProblem, parseProperties, readOptions, Unmet } from "../api/index.ts";
-import type { ConfigDescription, Home, Options, Place, Problem, Property, RawConfig, Values } from "../api/index.ts";
+import { decodeText, isProblem, parseProperties, Problem, readOptions, Unmet } from "../api/index.ts";
+import type { ConfigDescription, Home, Options, Place, Property, RawConfig, Values } from "../api/index.ts";
 import { portablePath } from "../home/layout.ts";
 import { isSecretKey, type Masker } from "../log/mask.ts";
 import { asProblem } from "../loader/stacks.ts";
@@ -84,6 +84,9 @@ export class ConfigStore {
         onUnknown: description.open ? (key, value) => (others[key] = value) : undefined,
       });
       for (const [key, { secret }] of Object.entries(description.options)) if (secret && typeof values[key] === "string") this.masker.remember(values[key]);
+      for (const [key, { replaces }] of (description.distinctKeys && this.files.get(pid)?.written) || []) {
+        if (replaces) throw new Problem("CONFIG_INVALID", { at: at(key), message: `"${key}" is set in line ${replaces} too.`, hint: "Keep one line. A list takes commas." });
+      }
       description.check?.({ ...others, ...values }, at);
       return { ...others, ...values };
     } catch (error) {

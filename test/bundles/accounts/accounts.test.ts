@@ -98,6 +98,30 @@ describe("accounts", () => {
     }
   });
 
+  it("edits the very lines of a file that spells them in another letter case", async () => {
+    await start({ "users.cfg": "user.ana.Password = pw\nUser.ana.ROLES = Admin, ｖｉｅｗｅｒ.\nrole.Viewer.Read = a, b\n" });
+    await box.exec("jaas:role-delete ana admin; jaas:right-delete viewer read a; jaas:user-add ana new");
+    const ana = await signIn("ana", "new");
+    expect([ana.roles, ana.may("read", queue("a")), ana.may("read", queue("b"))]).to.deep.equal([["viewer"], false, true]);
+    await box.exec("jaas:user-delete ana");
+    expect([ana.valid, readFileSync(join(box.home, "etc/users.cfg"), "utf8")]).to.deep.equal([false, "role.Viewer.Read = b\n"]);
+  });
+
+  for (const [lines, cause] of [
+    ["role.everyone.deny = a\nrole.everyone.deny = b", "is set in line 1 too"],
+    ["role.everyone.deny = a\nrole.Everyone.Deny = b", "is set twice"],
+    ["#\ninclude = role.everyone.deny = a\\nrole.everyone.deny = b", "is set twice"],
+    ["group.shops.roles = viewer\nuser.bo.groups = shopz", 'Did you mean "shops"?'],
+  ]) it(`refuses a line that would lose a restriction: ${JSON.stringify(lines)}`, async () => {
+    await start({ "users.cfg": lines });
+    expect(await box.exec("bundle:diag")).to.include("etc/users.cfg:2").and.include(cause);
+  });
+
+  it("says that Karaf's users.properties is not read", async () => {
+    await start({ "users.properties": "karaf = karaf,admin\n" });
+    expect(await box.exec("bundle:diag")).to.include("etc/users.properties is not read");
+  });
+
   it("refuses a faulty edit and keeps the accounts", async () => {
     await start({ "users.cfg": "user.ana.password = pw\n" });
     expect((await rejection(box.container.config.set("users", { "user.ana.role": "admin" }))).message).to.include('Did you mean "roles"?');
