@@ -2,7 +2,7 @@ import { messageOf, Problem, type Logger } from "caravanserai";
 import { Outage } from "caravanserai/camel-core";
 import type { Holder } from "caravanserai/jms-client";
 import { connect, type IClientOptions, type IClientPublishOptions, type MqttClient } from "mqtt";
-import { Intake } from "./intake.ts";
+import { ACKNOWLEDGED_LATER, Intake } from "./intake.ts";
 import type { Qos } from "./options.ts";
 
 const RECONNECT_MS = 1000;
@@ -29,7 +29,7 @@ export class MqttConnection {
     this.#client = client;
     this.intake = new Intake(client, log);
     let lastError: unknown;
-    client.on("error", (error) => (lastError = error));
+    client.on("error", (error) => error === ACKNOWLEDGED_LATER || (lastError = error));
     client.on("close", () => this.#lose(lastError ?? new Error("It closed the connection.")));
     client.on("connect", ({ sessionPresent }) => {
       lastError = undefined;
@@ -56,7 +56,8 @@ export class MqttConnection {
   async publish(topic: string, payload: Buffer, options: IClientPublishOptions): Promise<void> {
     if (!this.#client.connected) await this.ready();
     await new Promise<void>((resolve, reject) => {
-      this.#unconfirmed.add(reject);
+      // The library finishes this one in the resumed session, and a retry by the route would be a second message.
+      if (options.qos !== 2 || this.#client.options.clean) this.#unconfirmed.add(reject);
       this.#client.publish(topic, payload, options, (error) => {
         this.#unconfirmed.delete(reject);
         if (error) reject(this.#client.connected ? error : this.#outage(error));

@@ -70,7 +70,7 @@ export class Endpoints {
       intake.backlog.pause();
       intake.taker = undefined;
     });
-    await connection.want(filters, Math.min(qosOf(settings.qos), 1) as Qos);
+    await connection.want(filters, qosOf(settings.qos));
     return { redelivers: true, resume: () => intake.backlog.resume(), pause: () => intake.backlog.pause() };
   }
 

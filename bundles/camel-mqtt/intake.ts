@@ -3,12 +3,19 @@ import { createMessage, topic, type Message } from "caravanserai/activemq-broker
 import { Backlog, type Received } from "caravanserai/jms-client";
 import type { IPublishPacket, MqttClient } from "mqtt";
 
-/** The broker itself bounds those of QoS 1. */
+/** The broker itself bounds those of QoS 1 and 2. */
 const MOST_WAITING_AT_QOS_0 = 100_000;
-const PUBACK = 0x40;
+const [PUBACK, PUBREC] = [0x40, 0x50];
 const BURY_AGAIN_MS = 5000;
 /** Handed to the library in place of success, it skips the acknowledgement and reads on, so keep-alives still get through. */
-const ACKNOWLEDGED_LATER = new Error("Acknowledged after the route.");
+export const ACKNOWLEDGED_LATER = new Error("Acknowledged after the route.");
+
+/** An acknowledgement that is due once the route is `done`. */
+interface Debt {
+  readonly type: number;
+  readonly id: number;
+  done: boolean;
+}
 
 export interface Taker {
   take(received: Received): void;
@@ -25,7 +32,9 @@ export class Intake {
   readonly #log: Logger;
   readonly #burials = new Set<Promise<unknown>>();
   /** Those of the present socket. `resumed`: a later one has found the session, so the broker sends these again. */
-  #round = { owed: [] as { readonly id: number; done: boolean }[], resumed: false };
+  #round = { owed: [] as Debt[], resumed: false };
+  /** Messages of QoS 2 that the broker has not released. One that comes again under its id is the same message. */
+  readonly #unreleased = new Map<number, Debt>();
   #waitingAtQos0 = 0;
   #dropping = false;
 
@@ -33,13 +42,21 @@ export class Intake {
     this.#client = client;
     this.#log = log;
     client.on("packetreceive", (packet) => {
+      if (packet.cmd === "pubrel") this.#unreleased.delete(packet.messageId!);
       if (packet.cmd !== "connack") return;
+      if (!packet.sessionPresent) this.#unreleased.clear();
       this.#round.resumed = packet.sessionPresent;
       this.#round = { owed: [], resumed: false };
     });
+    client.on("connect", () => this.#pay());
     client.handleMessage = (packet, done) => {
       this.#arrive(packet);
-      done(packet.qos === 1 ? ACKNOWLEDGED_LATER : undefined);
+      done();
+    };
+    // Set here, since the library takes this option for MQTT 5 only.
+    client.options.customHandleAcks = (_topic, _payload, packet, done) => {
+      this.#arrive(packet as IPublishPacket);
+      done(ACKNOWLEDGED_LATER);
     };
   }
 
@@ -55,9 +72,12 @@ export class Intake {
       return;
     }
     const round = this.#round;
-    const debt = qos === 1 ? { id: messageId!, done: false } : undefined;
+    const known = qos === 2 ? this.#unreleased.get(messageId!) : undefined;
+    const debt = known ?? (qos === 0 ? undefined : { type: qos === 1 ? PUBACK : PUBREC, id: messageId!, done: false });
     if (debt) round.owed.push(debt);
     else this.#waitingAtQos0++;
+    if (known) return this.#pay();
+    if (qos === 2) this.#unreleased.set(messageId!, debt!);
     const message = createMessage(topic(name), { kind: "bytes", data: payload as Buffer }, {
       contentType: properties?.contentType,
       properties: new Map(Object.entries(properties?.userProperties ?? {})),
@@ -66,15 +86,16 @@ export class Intake {
     const ack = (): void => {
       if (debt) debt.done = true;
       else if (--this.#waitingAtQos0 === 0) this.#dropping = false;
-      this.#pay(round);
+      this.#pay();
     };
-    this.backlog.add({ message, count: 1, redelivered: dup, ack, superseded: () => debt !== undefined && round.resumed, deadLetter: (cause) => this.#bury(message, cause, ack) });
+    this.backlog.add({ message, count: 1, redelivered: dup, ack, superseded: () => qos === 1 && round.resumed, deadLetter: (cause) => this.#bury(message, cause, ack) });
   }
 
-  #pay(round: { readonly owed: { readonly id: number; readonly done: boolean }[] }): void {
-    while (round === this.#round && this.#client.connected && round.owed[0]?.done) {
-      const { id } = round.owed.shift()!;
-      this.#client.stream.write(Buffer.of(PUBACK, 2, id >> 8, id & 0xff));
+  #pay(): void {
+    const { owed } = this.#round;
+    while (this.#client.connected && owed[0]?.done) {
+      const { type, id } = owed.shift()!;
+      this.#client.stream.write(Buffer.of(type, 2, id >> 8, id & 0xff));
     }
   }
 

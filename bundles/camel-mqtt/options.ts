@@ -9,7 +9,7 @@ export const OPTIONS = {
   cleanSession: flag({ aliases: ["cleanStart"], doc: "The broker keeps nothing for a consumer while it is away." }),
   sessionExpiryInterval: integer({ default: 604_800, min: 0, max: 0xffffffff, doc: "MQTT 5: how many seconds the broker keeps the session of a consumer that is away." }),
   qos: choice(["0", "1", "2", "AtMostOnce", "AtLeastOnce", "ExactlyOnce"], {
-    aliases: ["qualityOfService"], default: "1", doc: "The quality of service. A consumer takes 2 as 1, which alone lets it acknowledge after the route.",
+    aliases: ["qualityOfService"], default: "1", doc: "The quality of service. At 1 and 2 a consumer acknowledges after the route.",
   }),
   retained: flag({ aliases: ["byDefaultRetain"], doc: "The broker keeps the last message for later subscribers." }),
   mqttVersion: choice(["3", "4", "5", "3.1", "3.1.1"], { aliases: ["version"], doc: "3 is 3.1, and 4 is 3.1.1: the default, except for paho-mqtt5." }),

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { bodies, newProbe, numbers, received, routes, send, SENDER } from "../../bundles/camel-jms/support.ts";
@@ -67,6 +69,40 @@ describe("paho: and mqtt: on Mosquitto", () => {
     await peer.publish("orders", "b");
     await deploy(`${reading("paho:orders")}.to("mock:out")`);
     expect(await bodies(box, "out", 2)).to.deep.equal(["a", "b"]);
+  });
+
+  for (const scheme of ["paho", "paho-mqtt5"]) {
+    it(`passes each message of QoS 2 once while connections break (${scheme})`, async () => {
+      const sockets = new Set();
+      const relay = createServer((near) => {
+        const far = connect(peer.port, "127.0.0.1");
+        for (const socket of [near, far]) sockets.add(socket.setNoDelay().on("error", () => undefined));
+        far.pipe(near).pipe(far);
+      });
+      await once(relay.listen(0, "127.0.0.1"), "listening");
+      probe.cut = () => sockets.forEach((socket) => socket.destroy());
+      const uri = `${scheme}:once/${scheme}?qos=2&brokerUrl=tcp://127.0.0.1:${relay.address().port}&clientId=${scheme}`;
+      await deploy(
+        `from("${uri}-in").convertBodyTo("String").to("mock:out").process((x) => void (["3", "20"].includes(x.body) && probe.cut()))`,
+        `from("jms:${scheme}?concurrentConsumers=10").to("${uri}-out")`,
+      );
+      await Promise.all(numbers(40).map((text) => send(box, `jms:${scheme}`, text)));
+      await received(box, "out", 40);
+      await send(box, `jms:${scheme}`, "end");
+      await until(() => box.mock("out").received.at(-1).body === "end");
+      expect((await bodies(box, "out", 41)).toSorted()).to.deep.equal([...numbers(40), "end"].toSorted());
+      expect(box.mock("out").received[0].headers.CamelMqttQoS).to.equal(2);
+      relay.close();
+    });
+  }
+
+  it("acknowledges QoS 2 only after the route too", async () => {
+    await deploy(`${reading("paho:exact?qos=2")}.to("mock:tries").rollback()`);
+    await send(box, on("paho:exact?qos=2"), "a");
+    await received(box, "tries", 1);
+    await box.undeploy("flow.ts");
+    await deploy(`${reading("paho:exact?qos=2")}.to("mock:out")`);
+    expect(await bodies(box, "out", 1)).to.deep.equal(["a"]);
   });
 
   it("loses nothing in a redeploy, even at QoS 0", async () => {
