@@ -50,8 +50,7 @@ export class Inflow {
   /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */
   deadLetter(raw: ConsumeMessage, from: Destination, cause: string): void {
     const headers: Record<string, unknown> = { ...raw.properties.headers, dlqDeliveryFailureCause: cause.slice(0, 10_000), JMSOriginalDestination: formatDestination(from) };
-    delete headers.JMSExpiration;
-    delete headers["x-delivery-count"];
+    for (const name of ["JMSExpiration", "x-delivery-count", "CC"]) delete headers[name];
     const copy = { ...raw.properties, headers, expiration: undefined, userId: undefined };
     const burial = this.#publisher.publish(queue(DEAD_LETTERS), raw.content, copy).then(() => this.ack(raw), this.#ended).finally(() => this.#burying.delete(burial));
     this.#burying.add(burial);

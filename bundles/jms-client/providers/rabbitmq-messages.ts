@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { deflateSync, unzipSync } from "node:zlib";
 import type { Message as AmqpMessage, Options } from "amqplib";
 import {
-  bodyBytes, contentTypeOf, createMessage, formatDestination, isTextType, NO_BODY, parseDestination, plainValue,
+  bodyBytes, contentTypeOf, createMessage, formatDestination, isTextType, NO_BODY, parseDestination, plainValue, valueType,
   type Body, type Destination, type Message, type Value,
 } from "caravanserai/activemq-broker";
 import { markedAsJson, restoreValue } from "./marked-body.ts";
@@ -12,9 +12,14 @@ const JAVA_OBJECT = "application/x-java-serialized-object";
 /** What AMQP 0-9-1 has no field for. Its own `expiration` is relative. */
 const CARRIED = new Set(["JMSXGroupID", "JMSXGroupSeq", "JMSExpiration", "JMSOriginalDestination", "x-delivery-count"]);
 
+/** RabbitMQ takes headers of these names for further routing keys. */
+const ESCAPED = new Map([["CC", "SeraiCC"], ["BCC", "SeraiBCC"]]);
+const UNESCAPED = new Map([...ESCAPED].map(([name, escaped]) => [escaped, name]));
+
+/** Left to guess, amqplib would send a small int or long as a byte. */
 function toField(value: Value): unknown {
   const plain = plainValue(value);
-  return typeof plain === "bigint" ? { "!": "long", value: plain } : plain;
+  return typeof plain === "bigint" || typeof plain === "number" ? { "!": valueType(value), value: plain } : plain;
 }
 
 function fromField(field: unknown): Value {
@@ -29,7 +34,7 @@ export function toAmqp(original: Message, compress: boolean): { content: Buffer;
   const { kind } = original.body;
   const message = kind === "value" || kind === "map" || kind === "stream" ? markedAsJson(original) : original;
   const headers: Record<string, unknown> = {};
-  for (const [name, value] of message.properties) headers[name] = toField(value);
+  for (const [name, value] of message.properties) headers[ESCAPED.get(name) ?? name] = toField(value);
   if (message.groupId !== undefined) Object.assign(headers, { JMSXGroupID: message.groupId, JMSXGroupSeq: message.groupSequence });
   if (message.expiration > 0) headers.JMSExpiration = message.expiration;
   if (message.originalDestination) headers.JMSOriginalDestination = formatDestination(message.originalDestination);
@@ -65,7 +70,7 @@ export function fromAmqp({ content, properties: basic }: AmqpMessage, destinatio
   const headers: Record<string, unknown> = basic.headers ?? {};
   const properties = new Map<string, Value>();
   for (const name in headers) {
-    if (!CARRIED.has(name)) properties.set(name, fromField(headers[name]));
+    if (!CARRIED.has(name)) properties.set(UNESCAPED.get(name) ?? name, fromField(headers[name]));
   }
   const contentType = basic.contentType as string | undefined;
   const packed = basic.contentEncoding === "deflate" || basic.contentEncoding === "gzip";

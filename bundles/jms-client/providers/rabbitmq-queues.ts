@@ -34,7 +34,10 @@ export async function ensureQueue(model: ChannelModel, name: string, extra: Reco
   try {
     await errand(model, (channel) => channel.checkQueue(name));
   } catch (error) {
-    if ((error as { code?: number }).code !== 404) throw error;
+    const { code } = error as { code?: number };
+    // Another connection's exclusive queue, such as a requester's, takes messages all the same.
+    if (code === 405) return;
+    if (code !== 404) throw error;
     if (name !== DEAD_LETTERS) await ensureQueue(model, DEAD_LETTERS);
     const deadLetters = name === DEAD_LETTERS ? { "x-delivery-limit": 2 ** 31 - 1 } : {
       "x-delivery-limit": RETURN_LIMIT, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": DEAD_LETTERS,

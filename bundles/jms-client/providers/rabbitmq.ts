@@ -1,10 +1,10 @@
-import type { Socket } from "node:net";
 import { connect as connectAmqp, credentials, type ChannelModel } from "amqplib";
 import { messageOf, Problem } from "caravanserai";
 import { isQueue, topic } from "caravanserai/activemq-broker";
 import type { BrokerAddress, Outgoing, Received, ReceiveOptions } from "../api.ts";
 import { Backlog, type Attempt } from "../backlog.ts";
 import { CONNECT_TIMEOUT_MS, DEFAULT_PREFETCH, type Receiver, type Session, type SessionEvents } from "../provider.ts";
+import { mendConnection } from "./rabbitmq-connection.ts";
 import { Consumed, Inflow } from "./rabbitmq-inflow.ts";
 import { toAmqp } from "./rabbitmq-messages.ts";
 import { Publisher } from "./rabbitmq-publisher.ts";
@@ -48,7 +48,7 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
 
   return {
     send,
-    // RabbitMQ has no atomic transaction over several queues. Acknowledging last may repeat a send, and never loses one.
+    // RabbitMQ's own tx.commit keeps the acknowledgement even when a queue refuses a send. Acknowledging last may repeat a send, and never loses one.
     async commit(outgoing, received) {
       if (received && !(received as Attempt).prefetched) throw new Error("The message has gone back to its queue.");
       await Promise.all(outgoing.map(send));
@@ -60,25 +60,13 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
   };
 }
 
-/** amqplib makes a system call for each frame. This sends those of a turn in one. */
-function batchWrites(socket: Socket): void {
-  const write = socket.write.bind(socket);
-  socket.write = (frame: Uint8Array): boolean => {
-    if (socket.writableCorked === 0) {
-      socket.cork();
-      process.nextTick(() => socket.uncork());
-    }
-    return write(frame);
-  };
-}
-
 export async function connect(server: URL, { user, password = "", clientId }: BrokerAddress, events: SessionEvents): Promise<Session> {
   const url = new URL(server);
   if (!url.searchParams.has("heartbeat")) url.searchParams.set("heartbeat", String(HEARTBEAT_SECONDS));
   const login = user === undefined ? {} : { credentials: credentials.plain(user, password) };
   const socketOptions = { ...login, noDelay: true, writableHighWaterMark: WRITE_BATCH_BYTES, timeout: CONNECT_TIMEOUT_MS };
   const model = await connectAmqp(url.href, { ...socketOptions, clientProperties: { connection_name: clientId ?? "Caravanserai" } });
-  batchWrites((model.connection as unknown as { stream: Socket }).stream);
+  mendConnection(model);
   model.on("error", () => undefined);
   model.on("close", (error) => events.lost(error ?? new Error("It closed the connection.")));
   model.on("blocked", events.blocked);

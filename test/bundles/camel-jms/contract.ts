@@ -7,7 +7,7 @@ import { bodies, newProbe, numbers, received, routes, send, SENDER } from "./sup
 const QUICK = "redeliveryPolicy.maximumRedeliveries=2&redeliveryPolicy.redeliveryDelay=10";
 
 /** `broker()` gives `{ url }`, and for an outside one `stop` and `start` too. */
-export function brokerContract(broker, { selectors = true, restarts = true } = {}) {
+export function brokerContract(broker, { selectors = true, restarts = true, atomic = true } = {}) {
   let box;
   let probe;
   const deploy = (...definitions) => box.deploy("flow.ts", routes(...definitions));
@@ -25,7 +25,7 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
   };
 
   before(async () => {
-    box = await startContainer({ etc: { "jms.cfg": `brokerURL = ${broker().url}\n` } });
+    box = await startContainer({ etc: { "jms.cfg": `brokerURL = ${broker().url}\natomicTransactions = ${atomic}\n` } });
     await box.deploy("sender.xml", SENDER);
   });
   beforeEach(() => void (probe = newProbe()));
@@ -53,10 +53,24 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     });
   }
 
+  it("keeps every digit of a value's numbers, and its dates and bytes", async () => {
+    const json = '{"id":12345678901234567890123,"lines":[{"price":0.1234567890123456789012,"note":"12345678901234567890"}]}';
+    await deploy(
+      'from("direct:exact").unmarshal("json").to("jms:exact")', 'from("jms:exact").marshal("json").convertBodyTo("String").to("mock:json")',
+      'from("jms:typed").process((x) => void (probe.bodies ??= []).push(x.body)).to("mock:out")',
+    );
+    await box.request("direct:exact", { body: json });
+    expect(await bodies(box, "json", 1)).to.deep.equal([json]);
+    const sent = [{ id: 2n ** 62n + 1n, seal: Buffer.of(0, 255) }, [{ at: new Date(86_400_000), like: "1970-01-02T00:00:00.000Z", 7: Buffer.of(1) }], 2n ** 70n];
+    await sendAll("jms:typed", sent);
+    await received(box, "out", sent.length);
+    expect(probe.bodies).to.deep.equal(sent);
+  });
+
   it("carries headers and trace context, but none that steers a component", async () => {
     await deploy('from("jms:headers").to("mock:out")');
     const carried = {
-      "order.no": 7, "X-Tenant": "a", rush: true, price: 1.5, big: 2 ** 40, JMSCorrelationID: "c-1", JMSType: "order", JMSXGroupID: "g", "Content-Type": "text/csv",
+      "order.no": 7, "X-Tenant": "a", rush: true, price: 1.5, big: 2 ** 40, huge: 2n ** 62n + 1n, far: 1e300, CC: "desk@example.org", JMSCorrelationID: "c-1", JMSType: "order", JMSXGroupID: "g", "Content-Type": "text/csv",
       CamelFileName: "a.csv", traceparent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", tracestate: "a=1",
     };
     const sent = await send(box, "jms:headers?priority=7&timeToLive=1h&includeSentJMSMessageID=true", "x", { ...carried, CamelSqlQuery: "drop", nested: {} });

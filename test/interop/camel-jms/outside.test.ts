@@ -3,7 +3,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { brokerContract } from "../../bundles/camel-jms/contract.ts";
 import { bodies, newProbe, received, routes, send, SENDER } from "../../bundles/camel-jms/support.ts";
-import { freePort, until } from "../../support/index.ts";
+import { freePort, rejection, until } from "../../support/index.ts";
 import { startJavaClient } from "../openwire/client.ts";
 import { startActiveMq } from "../peers/activemq.ts";
 import { startRabbitMq } from "../peers/rabbitmq.ts";
@@ -39,7 +39,7 @@ describe("jms: on ActiveMQ", () => {
 describe("jms: on RabbitMQ", () => {
   let peer;
   before(async () => (peer = await startRabbitMq()));
-  describe("the contract", () => brokerContract(() => peer, { selectors: false }));
+  describe("the contract", () => brokerContract(() => peer, { selectors: false, atomic: false }));
   after(() => peer.end());
 
   it("makes quorum queues, uses an operator's as it is, and answers a plain AMQP client", async () => {
@@ -57,6 +57,33 @@ describe("jms: on RabbitMQ", () => {
     });
     channel.on("error", () => undefined);
     expect(await channel.assertQueue("made", { durable: true }).catch(String)).to.include("inequivalent arg");
+    await model.close();
+  });
+
+  it("refuses a transaction that is to be atomic, and names the way out", async () => {
+    await withContainer(peer.url, async (box) => {
+      for (const route of ['from("jms:tx?transacted=true").to("mock:out")', 'from("direct:tx").transacted().to("jms:tx")']) {
+        expect((await rejection(box.deploy("flow.ts", routes(route)))).message).to.include("BROKER_UNSUPPORTED").and.include("atomicTransactions = false");
+      }
+      await box.deploy("flow.ts", routes('from("jms:tx").transacted().to("mock:out")', 'from("direct:tx").transacted().to("jms:tx?atomicTransactions=false")'));
+      await box.request("direct:tx", { body: "x" });
+      expect(await bodies(box, "out", 1)).to.deep.equal(["x"]);
+    });
+  });
+
+  it("replies to a client's exclusive queue, with 64-bit headers whole", async () => {
+    const model = await connect(peer.url);
+    const channel = await model.createChannel();
+    await channel.assertQueue("desk.replies", { exclusive: true, durable: false });
+    await withContainer(peer.url, async (box) => {
+      await box.deploy("flow.ts", routes('from("jms:ids").setBody((x) => String(x.headers.get("id")))'));
+      const replies = [];
+      await channel.consume("desk.replies", (reply) => replies.push(String(reply.content)), { noAck: true });
+      const ids = Array.from({ length: 200 }, (_, index) => BigInt(index) - 2n ** 60n);
+      for (const value of ids) channel.sendToQueue("ids", Buffer.alloc(999), { replyTo: "desk.replies", headers: { id: { "!": "long", value } } });
+      await until(() => replies.length === ids.length);
+      expect(replies).to.deep.equal(ids.map(String));
+    });
     await model.close();
   });
 
