@@ -58,7 +58,7 @@ class ContainerKernel implements Kernel {
     this.bundles = bundleAdmin(runtime, () => void this.deploy.watch());
     this.features = featureAdmin(this.#features);
     this.config = configAdmin(runtime);
-    this.log = logAdmin(runtime.logs, this.config);
+    this.log = logAdmin(runtime.logs, this.config, home);
     runtime.registry.listen(undefined, (event) => this.#noticeServiceChange(event));
     if (options.ownsProcess) process.on("uncaughtException", (error) => runtime.log.error(error, "An uncaught error that no bundle could be named for; traceErrors in etc/serai.cfg finds it"));
   }

@@ -44,8 +44,8 @@ export interface LogAdmin {
   levels(): Record<string, LogLevel>;
   /** The level in force, inherited or its own. */
   levelOf(logger: string): LogLevel;
-  /** Acts at once and is saved in `etc/log.cfg`. */
-  setLevel(logger: string, level: LogLevel | "DEFAULT"): Promise<void>;
+  /** Acts at once. Resolves with whether it is saved in `etc/log.cfg`, which a read-only home prevents. */
+  setLevel(logger: string, level: LogLevel | "DEFAULT"): Promise<boolean>;
   /** Hides passwords in URLs and `key=value` text, and every secret that configuration has delivered. */
   mask(text: string): string;
   /** A stack trace with TypeScript lines. */

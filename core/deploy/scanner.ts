@@ -105,7 +105,9 @@ export class Scanner {
       return { path, location, kind, artifact, id: contentId(artifact) };
     } catch (error) {
       const problem = asProblem(error, "LOCATION_UNREADABLE", `${portablePath(this.runtime.home, path)} cannot be read`);
-      return { path, location, kind: "bundle", id: problem.message, problem };
+      // Its readers must fail with it: on their defaults, an unreadable users.cfg would mean that nobody has to sign in.
+      const isClosedConfig = isConfigFile(path) && (error as NodeJS.ErrnoException).code === "EACCES";
+      return { path, location, kind: isClosedConfig ? "config" : "bundle", id: problem.message, problem };
     }
   }
 }

@@ -56,6 +56,14 @@ export class Log {
     this.file.limits = values;
   }
 
+  /** Until the next `configure`. */
+  setLevel(logger: string, level: LogLevel | undefined): void {
+    // Loggers notice a change by the map's identity.
+    this.#levels = new Map(this.#levels);
+    if (level) this.#levels.set(logger, level);
+    else this.#levels.delete(logger);
+  }
+
   levels(): Record<string, LogLevel> {
     return Object.fromEntries(this.#levels);
   }

@@ -90,7 +90,7 @@ export function logCommands({ log }: Container): Command[] {
         level: choice([...LOG_LEVELS, "DEFAULT"], { doc: "The level; DEFAULT inherits it again.", required: true }),
         logger: text({ doc: "The logger, and those below it.", default: "ROOT", complete }),
       },
-      run: (values) => log.setLevel(values.logger, values.level),
+      run: async (values) => ((await log.setLevel(values.logger, values.level)) ? undefined : "etc/ is read-only, so the level holds until the next start."),
     }),
     command({
       name: "log:get",

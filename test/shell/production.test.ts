@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { chownSync, mkdirSync } from "node:fs";
+import { chmodSync, chownSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { brokerXml } from "../support/broker.ts";
@@ -80,5 +80,31 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
     const { code, stderr } = await client("config:property-set -p ssh passwords false");
     expect([code, /etc\/.*ssh\.cfg/.test(stderr)], stderr).to.eql([1, true]);
     expect((await client("health:check")).stdout).to.equal("Ready\n");
+  });
+
+  it("takes a log level until its next start", async () => {
+    expect((await client("log:set DEBUG shop; log:get shop")).stdout).to.match(/until the next start\.\nDEBUG\n$/);
+  });
+
+  it("admits no client while it may not read its accounts", async () => {
+    const port = await freePort();
+    const closed = temporaryFolder({
+      "etc/features.cfg": "featuresBoot = broker-stomp\n",
+      "etc/activemq-broker.xml": brokerXml({ stomp: `stomp://127.0.0.1:${port}` }),
+      "etc/users.cfg": "user.ana.password = made up\n",
+    });
+    if (account.uid) execFileSync("chown", ["-R", String(NOBODY), closed]);
+    const run = (...words) => serai(["--home", closed, ...words], account);
+    chmodSync(join(closed, "etc/users.cfg"), 0);
+    await run("start");
+    try {
+      expect((await run("client", "bundle:diag")).stdout).to.include("etc/users.cfg cannot be read");
+      expect((await rejection(stompClient(port))).message).to.match(/Closed before|ECONN/);
+      chmodSync(join(closed, "etc/users.cfg"), 0o600);
+      await run("client", "deploy:sync");
+      await (await until(() => stompClient(port, { login: "ana", passcode: "made up" }))).end();
+    } finally {
+      await run("stop");
+    }
   });
 });
