@@ -12,6 +12,9 @@ const FULL_RETRY_MS = 100;
 /** A flush this quick costs less on the main thread than the trip to the thread pool does. */
 const QUICK_FLUSH_MS = 1;
 const FLUSHES_BETWEEN_PROBES = 200;
+/** When so many writers come during a flush, working for them meanwhile is worth that trip too. */
+const CROWD = 16;
+const CROWDS_BETWEEN_PROBES = 16;
 
 export interface WriterEvents {
   /** After each write, with or without a flush. */
@@ -39,6 +42,8 @@ export class Writer {
   #closing = false;
   #flushMs = 0;
   #flushes = 0;
+  #crowds = 0;
+  #overlapping = false;
   #flushingBytes = 0;
   failure: Problem | undefined;
   /** Ends the newest segment early, so that it can be collected. */
@@ -127,10 +132,11 @@ export class Writer {
       if (error) this.#fail(error);
       this.#flushMs += (performance.now() - began - this.#flushMs) / 8;
       this.#flushingBytes = 0;
+      this.#overlapping = this.#waiters.length >= CROWD;
       this.#finish(waiters);
     };
     this.#flushingBytes = bytes;
-    if (this.#flushMs > QUICK_FLUSH_MS && ++this.#flushes % FLUSHES_BETWEEN_PROBES !== 0) return this.#disk.device.flush(this.#descriptor!, flushed);
+    if (this.#flushesOnPool(waiters.length)) return this.#disk.device.flush(this.#descriptor!, flushed);
     let failure: unknown;
     try {
       this.#disk.device.flushSync(this.#descriptor!);
@@ -141,6 +147,11 @@ export class Writer {
     if (performance.now() - began < QUICK_FLUSH_MS) this.#flushMs = 0;
     flushed(failure);
   };
+
+  #flushesOnPool(waiting: number): boolean {
+    if (this.#overlapping || (waiting >= CROWD && ++this.#crowds % CROWDS_BETWEEN_PROBES === 0)) return true;
+    return this.#flushMs > QUICK_FLUSH_MS && ++this.#flushes % FLUSHES_BETWEEN_PROBES !== 0;
+  }
 
   #finish(waiters: readonly Flushed[]): void {
     this.#busy = false;
