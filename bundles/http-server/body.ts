@@ -34,17 +34,19 @@ async function decompress(bytes: Buffer, encoding: string, limit: number): Promi
   });
 }
 
-/** Reads and uncompresses the body of a request or a response. An empty one gives `undefined`. */
-export function readBody(message: IncomingMessage, limit: number, done: (body: Buffer | undefined) => void, fail: (error: Error) => void): void {
+type Done = (body: Buffer | undefined) => void;
+type Fail = (error: Error) => void;
+
+function deliver(message: IncomingMessage, bytes: Buffer, limit: number, done: Done, fail: Fail): void {
+  const encoding = message.headers["content-encoding"]?.toLowerCase();
+  if (encoding === undefined || encoding === "identity") done(bytes);
+  else decompress(bytes, encoding, limit).then(done, fail);
+}
+
+function gather(message: IncomingMessage, limit: number, done: Done, fail: Fail): void {
   const chunks: Buffer[] = [];
   let size = 0;
-  const finish = (): void => {
-    if (size === 0) return done(undefined);
-    const bytes = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks, size);
-    const encoding = message.headers["content-encoding"]?.toLowerCase();
-    if (encoding === undefined || encoding === "identity") done(bytes);
-    else decompress(bytes, encoding, limit).then(done, fail);
-  };
+  const finish = (): void => (size === 0 ? done(undefined) : deliver(message, chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks, size), limit, done, fail));
   const ended = (): void => afterReading(finish);
   const take = (chunk: Buffer): void => {
     size += chunk.length;
@@ -57,4 +59,13 @@ export function readBody(message: IncomingMessage, limit: number, done: (body: B
   message.on("error", fail);
   if (message.method && Number(message.headers["content-length"]) > limit) fail(tooLarge(limit));
   else message.on("data", take).on("end", ended);
+}
+
+/** Reads and uncompresses the body of a request or a response. An empty one gives `undefined`. */
+export function readBody(message: IncomingMessage, limit: number, done: Done, fail: Fail): void {
+  const size = message.readableLength;
+  // A small body has come with its head, and needs no stream.
+  const whole = message.complete && size > 0 && size <= limit ? (message.read(size) as Buffer | null) : null;
+  if (whole) deliver(message, whole, limit, done, fail);
+  else gather(message, limit, done, fail);
 }

@@ -34,18 +34,19 @@ export class Dispatcher {
     this.release();
   }
 
-  readonly receive = (request: IncomingMessage, response: ServerResponse): void => {
+  receive(request: IncomingMessage, response: ServerResponse): void {
     const { headers } = request;
     const unread = headers["transfer-encoding"] !== undefined || (headers["content-length"] ?? "0") !== "0";
     try {
       const [path, query] = splitTarget(request.url!);
       const call = { request, response, path, query, params: WHOLE_PATH.params, rest: "", body: undefined, unread };
-      if (unread) this.#dispatch(call);
+      // A pipelined body must not overtake an earlier one that is still being read as a stream.
+      if (unread && !response.socket) this.#dispatch(call);
       else afterReading(() => this.#dispatch(call));
     } catch {
       replyText(response, 400, "The request's path is malformed.");
     }
-  };
+  }
 
   /** Looks again at every request that waits. */
   release(): void {

@@ -1,15 +1,14 @@
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { Server as SecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, Problem, type Logger } from "caravanserai";
 import type { MountSpec } from "./api.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import { IdleConnections } from "./idle.ts";
 import type { TlsMaterial } from "./tls.ts";
 
-/** Longer than the minute for which load balancers keep an idle connection, so that they never write to a closed one. */
-const KEEP_ALIVE_MS = 65_000;
 const CLOSE_GRACE_MS = 3000;
 const BACKLOG = 4096;
 
@@ -29,6 +28,7 @@ export class Listener {
   readonly port: number;
   readonly dispatcher: Dispatcher;
   readonly #server: Server | SecureServer;
+  readonly #idle = new IdleConnections();
   #tls: TlsMaterial | undefined;
 
   private constructor(spec: MountSpec, server: Server | SecureServer, dispatcher: Dispatcher) {
@@ -38,13 +38,16 @@ export class Listener {
     this.dispatcher = dispatcher;
     this.#server = server;
     this.#tls = spec.tls;
+    server.on("request", (request: IncomingMessage, response: ServerResponse) => {
+      this.#idle.used(request, response);
+      dispatcher.receive(request, response);
+    });
   }
 
   static async open(spec: MountSpec, dispatcher: Dispatcher, log: Logger): Promise<Listener> {
     const { host, port, tls, at } = spec;
     const server = tls ? (await import("node:https")).createServer({ ...tls, requestCert: tls.ca !== undefined }) : createServer();
-    server.keepAliveTimeout = KEEP_ALIVE_MS;
-    server.on("request", dispatcher.receive);
+    server.keepAliveTimeout = 0;
     try {
       await once(server.listen({ host: bindAddress(host), port, backlog: BACKLOG }), "listening");
     } catch (error) {
@@ -75,6 +78,7 @@ export class Listener {
 
   /** Frees the port at once, and resolves when the last replies are out. */
   async close(): Promise<void> {
+    this.#idle.stop();
     this.dispatcher.turnAway();
     const cutOff = Date.now() + CLOSE_GRACE_MS;
     const sweep = setInterval(() => (Date.now() < cutOff ? this.#server.closeIdleConnections() : this.#server.closeAllConnections()), 20);

@@ -95,9 +95,11 @@ export class HeaderMap implements Headers {
     return this.#slots.filter((_slot, index) => index % STRIDE === 1) as string[];
   }
 
-  *[Symbol.iterator](): Iterator<[string, unknown]> {
-    const slots = this.#slots.slice();
-    for (let index = 0; index < slots.length; index += STRIDE) yield [slots[index + 1] as string, slots[index + 2]];
+  [Symbol.iterator](): Iterator<[string, unknown]> {
+    const slots = this.#slots;
+    const entries: [string, unknown][] = [];
+    for (let index = 0; index < slots.length; index += STRIDE) entries.push([slots[index + 1] as string, slots[index + 2]]);
+    return entries.values();
   }
 
   toObject(): Record<string, unknown> {

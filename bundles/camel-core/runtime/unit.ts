@@ -88,7 +88,8 @@ export class Unit implements UnitOfWork {
   /** Waits for the holds, then commits or rolls back. `warn` gets what a rollback throws; `flushing` is told when only the disk is waited for. */
   async end(failure: unknown, warn: (error: unknown) => void, flushing: () => void): Promise<Outcome> {
     if (this.holds > 0 && !this.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
-    const { first = [], last = [], journal = [], keys = [] } = this.#phases ?? {};
+    if (!this.#phases) return this.aborted ? ABORTED : outcomeOf(failure ?? this.#error);
+    const { first, last, journal, keys } = this.#phases;
     const pending = [...first, ...last, ...together(journal, flushing), ...keys];
     let error = failure ?? this.#error;
     let committed = 0;

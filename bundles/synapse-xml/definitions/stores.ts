@@ -56,7 +56,7 @@ export function restore(x: Exchange): void {
   const state = JSON.parse(written) as State;
   if (state.version !== STATE_VERSION) throw new Error(`The message was stored in format ${state.version}, which this release cannot read.`);
   for (const [name, value] of thaw(state.properties)) x.properties.set(name, value);
-  axis2.replace(x, Object.fromEntries(thaw(state.axis2)));
+  for (const [name, value] of thaw(state.axis2)) axis2.set(x, name, value);
   TO.set(x, state.to);
   ACTION.set(x, state.action);
 }
@@ -91,7 +91,7 @@ export function readStore(element: XmlElement, reading: Reading): Step {
         const state: State = {
           version: STATE_VERSION,
           properties: freeze(x.properties),
-          axis2: freeze(Object.entries(axis2.all(x))),
+          axis2: freeze(axis2.all(x)),
           to: TO.get(x),
           action: ACTION.get(x),
         };

@@ -31,7 +31,7 @@ export function refusal(backEnd: string, status: number): Error {
 
 /** Drops what belonged to the request alone. */
 export function becomeReply(x: Exchange): void {
-  axis2.replace(x, undefined);
+  axis2.clear(x);
   RESPONSE.set(x, true);
   FAULT.set(x, undefined);
   TO.set(x, undefined);

@@ -42,7 +42,8 @@ function handlerOf({ wsdl }: HttpSource, inlet: Inlet): MountSpec["handle"] {
     takeBody(x, call.body, request.headers["content-type"]);
     takeHeaders(request, x.headers, sourceOf);
     CALL.set(x, call);
-    axis2.replace(x, { HTTP_METHOD: request.method, REST_URL_POSTFIX: query === "" ? rest : `${rest}?${query}` });
+    axis2.set(x, "HTTP_METHOD", request.method);
+    axis2.set(x, "REST_URL_POSTFIX", query === "" ? rest : `${rest}?${query}`);
     void inlet.run(x, (outcome) => concludeOverHttp(response, x, outcome));
   };
 }

@@ -19,9 +19,9 @@ export function forQueue(x: Exchange): Exchange {
   return copy;
 }
 
-function coded(error: unknown): unknown {
-  if (isOutage(error)) return withCode(error, ErrorCode.cannotConnect);
-  return classesOf(error).includes("ExchangeTimedOutException") ? withCode(error as Error, ErrorCode.timedOut) : error;
+function throwCoded(error: unknown): never {
+  if (isOutage(error)) throw withCode(error, ErrorCode.cannotConnect);
+  throw classesOf(error).includes("ExchangeTimedOutException") ? withCode(error as Error, ErrorCode.timedOut) : error;
 }
 
 /** Sends to `jms:/NAME?key=value&…`, whose parameters are not percent-encoded. */
@@ -39,22 +39,22 @@ export function jmsSender(written: string, rules: HealthRules, shape: (x: Exchan
     prepare: (site) => site.checkEndpoint(uri),
     async create(site) {
       const produce = await site.producer(uri);
-      return async (x) => {
-        const { oneWay } = DELIVERY.get(x)!;
-        const shaped = shape(x);
-        const message = forQueue(oneWay ? shaped : shaped.copy());
+      // The producer reads the pattern before it waits.
+      const send = (message: Exchange, wanted: Exchange["pattern"]): Promise<unknown> => {
         const { pattern } = message;
-        message.pattern = oneWay ? "InOnly" : "InOut";
-        if (!oneWay && rules.computedTimeout) message.headers.set("CamelJmsRequestTimeout", rules.computedTimeout(x));
+        message.pattern = wanted;
         if (typeProperty !== undefined) message.headers.set(typeProperty, contentTypeOf(message.headers));
         try {
-          await produce(message);
-        } catch (error) {
-          throw coded(error);
+          return Promise.resolve(produce(message)).catch(throwCoded);
         } finally {
           message.pattern = pattern;
         }
-        if (oneWay) return;
+      };
+      const ask = async (x: Exchange): Promise<void> => {
+        const shaped = shape(x);
+        const message = forQueue(shaped.copy());
+        if (rules.computedTimeout) message.headers.set("CamelJmsRequestTimeout", rules.computedTimeout(x));
+        await send(message, "InOut");
         x.body = message.body;
         x.headers.clear();
         for (const [header, value] of message.headers)
@@ -66,6 +66,7 @@ export function jmsSender(written: string, rules: HealthRules, shape: (x: Exchan
         becomeReply(x);
         BACK_END_STATUS.set(x, undefined);
       };
+      return (x) => (DELIVERY.get(x)!.oneWay ? send(forQueue(shape(x)), "InOnly") : ask(x));
     },
   };
 }

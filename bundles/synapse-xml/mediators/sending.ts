@@ -30,8 +30,12 @@ async function exchangeWith(endpoint: Processor, x: Exchange, delivery: Delivery
 }
 
 /** Unlike Synapse's it waits, so that no 202 can overtake the message. */
-async function sendOneWay(endpoint: Processor, x: Exchange, bridging: boolean): Promise<void> {
+function sendOneWay(endpoint: Processor, x: Exchange, bridging: boolean): unknown {
   DELIVERY.set(x, { oneWay: true, bridging, needsSuccess: true });
+  return UNSETTLED.get(x) === undefined ? endpoint(x) : settleBySending(endpoint, x);
+}
+
+async function settleBySending(endpoint: Processor, x: Exchange): Promise<void> {
   await endpoint(x);
   if (x.exception === undefined) UNSETTLED.set(x, undefined);
 }

@@ -32,19 +32,30 @@ export const ACTION = new Slot<string>("Action");
 export const BACK_END_STATUS = new Slot<number>("Status");
 export const TEMPLATE_ARGUMENTS = new Slot<ReadonlyMap<string, (x: Exchange) => unknown>>("Arguments");
 
-const AXIS2 = new Slot<Readonly<Record<string, unknown>>>("Axis2");
+/** The newest first. Copies of an exchange share the older ones. */
+interface Control {
+  readonly name: string;
+  readonly value: unknown;
+  readonly older: Control | undefined;
+}
+
+const AXIS2 = new Slot<Control>("Axis2");
+
+function entriesOf(newest: Control | undefined): [string, unknown][] {
+  const entries: [string, unknown][] = [];
+  for (let control = newest; control; control = control.older) entries.push([control.name, control.value]);
+  return entries.reverse();
+}
 
 /** The transport's controls. They belong to one message, and do not pass from a request to its reply. */
 export const axis2 = {
   get(x: Exchange, name: string): unknown {
-    const scope = AXIS2.get(x);
-    return scope && Object.hasOwn(scope, name) ? scope[name] : undefined;
+    for (let control = AXIS2.get(x); control; control = control.older) if (control.name === name) return control.value;
+    return undefined;
   },
-  set(x: Exchange, name: string, value: unknown): void {
-    AXIS2.set(x, { ...AXIS2.get(x), [name]: value });
-  },
-  all: (x: Exchange): Readonly<Record<string, unknown>> => AXIS2.get(x) ?? {},
-  replace: (x: Exchange, scope: Readonly<Record<string, unknown>> | undefined): void => AXIS2.set(x, scope),
+  set: (x: Exchange, name: string, value: unknown): void => AXIS2.set(x, { name, value, older: AXIS2.get(x) }),
+  all: (x: Exchange): ReadonlyMap<string, unknown> => new Map(entriesOf(AXIS2.get(x))),
+  clear: (x: Exchange): void => AXIS2.set(x, undefined),
 };
 
 export function isSet(value: unknown): boolean {

@@ -1,4 +1,5 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { expect } from "chai";
 import { amqpClient } from "../../support/amqp.ts";
@@ -110,6 +111,15 @@ describe("Synapse over queues", () => {
     expect([(await send("Queued", "a")).status, box.queue("forced").depth, (await send("Sent", "a")).status]).to.eql([202, 1, 202]);
     backEnd.answer = () => ({ status: 500 });
     expect((await send("Sent", "a")).status).to.equal(500);
+  });
+
+  it("queues the posts of one connection in order, whatever their size and number", async () => {
+    await deploy(proxy("In", inSequence(ONE_WAY) + address("jms:/Out")), proxy("Out", inSequence(ONE_WAY) + address(backEnd.url), "jms"));
+    const bodies = Array.from({ length: 150 }, (_, index) => String(index).padEnd(index % 50 === 0 ? 200_000 : 5));
+    const socket = connect(box.port, "127.0.0.1").resume();
+    socket.write(bodies.map((body) => `POST /services/In HTTP/1.1\r\nHost: here\r\nContent-Length: ${body.length}\r\n\r\n${body}`).join(""));
+    await until(() => texts().length === bodies.length).finally(() => socket.destroy());
+    expect(texts().map((text) => [Number(text), text.length])).to.eql(bodies.map((body, index) => [index, body.length]));
   });
 
   it("uses up no tries while a called back end answers 503", async () => {

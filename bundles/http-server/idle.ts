@@ -1,0 +1,43 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+
+/** Longer than the minute for which load balancers keep an idle connection, so that they never write to a closed one. */
+const KEEP_ALIVE_MS = 65_000;
+const QUIET_SWEEPS = 13;
+
+interface Use {
+  /** The newest reply, until a sweep finds it sent. */
+  response: ServerResponse | undefined;
+  bytesRead: number;
+  quietSweeps: number;
+}
+
+/** Closes kept-alive connections that nobody uses. Node's own `keepAliveTimeout` would make and cancel a timer for every request. */
+export class IdleConnections {
+  readonly #uses = new Map<Socket, Use>();
+  readonly #sweeper: NodeJS.Timeout;
+
+  constructor(keepAliveMs = KEEP_ALIVE_MS) {
+    this.#sweeper = setInterval(() => this.#sweep(), keepAliveMs / QUIET_SWEEPS).unref();
+  }
+
+  used({ socket }: IncomingMessage, response: ServerResponse): void {
+    const use = this.#uses.get(socket);
+    if (use) return void (use.response = response);
+    this.#uses.set(socket, { response, bytesRead: 0, quietSweeps: 0 });
+    socket.on("close", () => this.#uses.delete(socket));
+  }
+
+  stop(): void {
+    clearInterval(this.#sweeper);
+  }
+
+  #sweep(): void {
+    for (const [socket, use] of this.#uses) {
+      use.quietSweeps = use.response || socket.bytesRead !== use.bytesRead ? 0 : use.quietSweeps + 1;
+      use.bytesRead = socket.bytesRead;
+      if (use.response?.writableFinished) use.response = undefined;
+      if (use.quietSweeps >= QUIET_SWEEPS) socket.destroy();
+    }
+  }
+}
