@@ -77,4 +77,5 @@ export interface Message {
 }
 
 export interface ParkedFile { id: string; name: string; route: string; attempts: number; parkedAt: string; reason: string }
+export interface ParkedGroup { id: string; route: string; key: string; size: number; tries: number; error: string }
 export interface LogEntry { time: number; level: string; logger: string; message: string; stack?: string }

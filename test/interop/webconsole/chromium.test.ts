@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { PASSWORD, startConsole } from "../../support/console.ts";
 import { bodyXml, headerXml, routesXml, routeXml, toXml } from "../../support/http.ts";
-import { until } from "../../support/index.ts";
+import { rejection, until } from "../../support/index.ts";
 import { launchChromium, openPage } from "../peers/chromium.ts";
 
 const MARKUP = '<img src=x onerror="window.injected=1"><u>bold</u>';
@@ -147,6 +147,31 @@ describe("the console in Chromium", () => {
     await confirm("Purge all");
     await shows("The queue is empty");
     expect(await box.exec("activemq:count stock; activemq:count europe")).to.equal("0\n1");
+  });
+
+  it("shows a topic's times, sends to it, and deletes a scheduled message", async () => {
+    await box.deploy("news.xml", routesXml(routeXml("jms:topic:news", toXml("mock:news"))));
+    await box.exec("activemq:send --delay 1h later x");
+    await openAs("operator");
+    await visit("queues/topics");
+    const row = page.getByRole("row", { name: /^news / });
+    await confirm("Send", { Body: "extra" }, row);
+    expect((await until(() => box.mock("news").received[0])).body).to.equal("extra");
+    await row.getByText(/\d\d:\d\d:\d\d/).nth(1).waitFor();
+    await visit("queues/scheduled");
+    await confirm("Delete");
+    await shows("None at present");
+  });
+
+  it("fits a wide route into view, and draws the service that a bundle waits for", async () => {
+    const branches = ["a", "b", "c"].map((name) => `<when><simple>\${body} == '${name}'</simple>${toXml(`mock:${name}`)}</when>`).join("");
+    await box.deploy("wide.xml", routesXml(routeXml("direct:wide", `<choice>${branches}<otherwise>${DECLINE}</otherwise></choice>`, "wide")));
+    await rejection(box.deploy("needy.ts", 'export const needs = { ledger: "acme.Ledger" }; export function start() {}'));
+    await openAs("viewer");
+    await page.getByRole("link", { name: "wide", exact: true }).click();
+    await until(() => page.getByRole("group", { name: "Diagram" }).evaluate(({ scrollWidth, clientWidth }) => scrollWidth <= clientWidth + 1));
+    await visit("bundles/wiring");
+    await page.getByLabel("acme.Ledger, missing").waitFor();
   });
 
   it("offers a viewer no change, and refuses one that is forced", async () => {

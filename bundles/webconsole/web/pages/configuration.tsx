@@ -21,11 +21,13 @@ function keysOf(described: readonly Key[], written: readonly string[]): Key[] {
   return [...own, ...written.filter((name) => !own.some((key) => key.name === name)).map((name) => ({ name, kind: "text" }))];
 }
 
-function Setting({ of: key, value, changed, onInput }: { of: Key; value: string; changed: boolean; onInput: (value: string) => void }): VNode {
+interface SettingProps { of: Key; value: string; masked: boolean; changed: boolean; onInput: (value: string) => void }
+
+function Setting({ of: key, value, masked, changed, onInput }: SettingProps): VNode {
   const { name, kind, doc, required, secret, default: preset = "" } = key;
   const choices = kind === "flag" ? ["true", "false"] : key.choices;
   const shared = { id: `key ${name}`, value, onInput: (event: Event) => onInput((event.currentTarget as HTMLInputElement).value) };
-  const hidden = secret && !value.startsWith("${");
+  const hidden = (secret || masked) && !value.startsWith("${");
   return (
     <div class={`setting ${changed ? "edited" : ""}`}>
       <div><label for={shared.id}><code>{name}</code>{required && <small class="muted"> required</small>}</label>{doc && <p class="muted">{doc}</p>}</div>
@@ -35,7 +37,7 @@ function Setting({ of: key, value, changed, onInput }: { of: Key; value: string;
           {[...new Set([...choices, value])].filter(Boolean).map((choice) => <option>{choice}</option>)}
         </select>
       ) : value.includes("\n") ? <textarea {...shared} rows={3} /> : (
-        <input {...shared} type={hidden ? "password" : "text"} placeholder={String(preset)} autocomplete={secret ? "new-password" : "off"} spellcheck={false} />
+        <input {...shared} type={hidden ? "password" : "text"} placeholder={String(preset)} autocomplete={hidden ? "new-password" : "off"} spellcheck={false} />
       )}
     </div>
   );
@@ -78,7 +80,7 @@ function Form({ pid, config, description }: { pid: string; config: Config | unde
         <fieldset disabled={refusal !== undefined}>
           {keysOf(description?.keys ?? [], [...new Set([...written.keys(), ...edits.keys()])]).map((key) => (
             <Setting key={key.name} of={key} value={edits.get(key.name) ?? written.get(key.name) ?? ""}
-              changed={changes.some(([name]) => name === key.name)} onInput={(value) => edit(key.name, value)} />
+              masked={written.get(key.name) === MASK} changed={changes.some(([name]) => name === key.name)} onInput={(value) => edit(key.name, value)} />
           ))}
         </fieldset>
       </form>

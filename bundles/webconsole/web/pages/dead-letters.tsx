@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { href } from "../address.ts";
-import type { ParkedFile, Queue, RouteRow } from "../data.ts";
+import type { ParkedFile, ParkedGroup, Queue, RouteRow } from "../data.ts";
 import { moment, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action } from "../parts/action.tsx";
 import { Failures } from "../parts/failures.tsx";
-import { Card, Empty, Loaded, Page } from "../parts/layout.tsx";
+import { Alert, Card, Empty, Loaded, Page } from "../parts/layout.tsx";
 import { Messages } from "../parts/messages.tsx";
 import { Table, type Column } from "../parts/table.tsx";
 
@@ -18,9 +18,26 @@ const FILE_COLUMNS: readonly Column<ParkedFile>[] = [
   { title: "", kind: "controls", show: (file) => <Action label="Replay" command="file:replay" words={["--", file.id]} done={() => `${file.name} will be read again.`} /> },
 ];
 
+const GROUP_COLUMNS: readonly Column<ParkedGroup>[] = [
+  { title: "Key", value: (group) => group.key },
+  { title: "Route", value: (group) => group.route },
+  { title: "Cause", value: (group) => group.error, kind: "prose" },
+  { title: "Messages", value: (group) => group.size, kind: "number" },
+  { title: "Tries", value: (group) => group.tries, kind: "number" },
+  {
+    title: "",
+    kind: "controls",
+    show: ({ id }) => (
+      <Action<{ error?: string }[]> label="Replay" command="camel:group-replay" words={["--", id]}
+        done={([group]) => (group?.error ? `It failed again: ${group.error}` : "Replayed the group.")} />
+    ),
+  },
+];
+
 export function DeadLetters(): VNode {
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
-  const parked = useCommand<ParkedFile[]>(["file:parked"], { every: 5000 }).data ?? [];
+  const { data: parked = [], problem } = useCommand<ParkedFile[]>(["file:parked"], { every: 5000 });
+  const groups = useCommand<ParkedGroup[]>(["camel:group-list", "--parked"], { every: 5000 }).data ?? [];
   const routes = useCommand<RouteRow[]>(["camel:route-list"], { every: 5000 }).data;
   const filled = queues.data?.filter(({ takesDeadLetters, depth }) => takesDeadLetters && depth > 0) ?? [];
   return (
@@ -36,6 +53,8 @@ export function DeadLetters(): VNode {
         </Card>
       )}
       {parked.length > 0 && <Card title="Parked files"><Table rows={parked} rowKey={(file) => file.id} columns={FILE_COLUMNS} empty="" /></Card>}
+      {problem && !["COMMAND_UNKNOWN", "UNREACHABLE"].includes(problem.code) && <Card title="Parked files"><Alert problem={problem} /></Card>}
+      {groups.length > 0 && <Card title="Parked aggregations"><Table rows={groups} rowKey={(group) => group.id} columns={GROUP_COLUMNS} empty="" /></Card>}
       {routes && <Card title="Latest failures in routes"><Failures count={routes.reduce((sum, { failed }) => sum + failed, 0)} /></Card>}
     </Page>
   );

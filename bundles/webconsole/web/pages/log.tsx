@@ -28,7 +28,7 @@ function Entry({ entry: { time, level, logger, message, stack } }: { entry: LogE
     <div class={`entry ${level}`}>
       <time title={moment(time)}>{clock(time)}.{String(time % 1000).padStart(3, "0")}</time>
       <b>{level}</b>
-      <span class="logger" title={logger}>{logger.replace("@caravanserai/", "")}</span>
+      <span class="logger" title={logger}>{logger.replace(/^caravanserai\./, "")}</span>
       {stack ? <details><summary>{message}</summary>{stack}</details> : <span>{message}</span>}
     </div>
   );

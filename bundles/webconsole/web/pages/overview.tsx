@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { href } from "../address.ts";
-import type { Diagnosis, ParkedFile, Queue, RouteRow } from "../data.ts";
+import type { Diagnosis, ParkedFile, ParkedGroup, Queue, RouteRow } from "../data.ts";
 import { brief, bytes, milliseconds, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Chart } from "../parts/chart.tsx";
@@ -24,17 +24,23 @@ function uptime(seconds: number): string {
 
 function stateOf({ state, update, conditions = [] }: Diagnosis): string {
   if (state !== "Active") return state;
-  return update?.state ?? (conditions.some(({ kind }) => kind === "outage") ? "Paused" : "Note");
+  return update?.state ?? (conditions.some(({ kind }) => kind === "outage") ? "Outage" : "Note");
 }
 
-function Health({ diagnoses, queues, parked }: { diagnoses: Diagnosis[]; queues: Queue[]; parked: ParkedFile[] }): VNode {
+function linkTo({ id, name }: Diagnosis): string {
+  const pid = /^etc\/(.*)\.cfg$/.exec(name)?.[1];
+  return pid ? href("configuration", pid) : href("bundles", id ?? "files");
+}
+
+function Health({ diagnoses, queues, files, groups }: { diagnoses: Diagnosis[]; queues: Queue[]; files: number; groups: number }): VNode {
   const concerns: Concern[] = [
-    ...diagnoses.map((one) => ({ state: stateOf(one), name: one.name, link: href("bundles", one.id ?? "files"), reason: <Reasons of={one} /> })),
+    ...diagnoses.map((one) => ({ state: stateOf(one), name: one.name, link: linkTo(one), reason: <Reasons of={one} /> })),
     ...queues.filter(({ takesDeadLetters, depth }) => takesDeadLetters && depth > 0).map(({ name, depth }) => (
       { state: "Dead letters", name, link: href("dead-letters"), reason: `${plural(depth, "message")} could not be delivered.` })),
     ...queues.filter(({ state }) => state === "paused").map(({ name, depth }) => (
       { state: "Paused", name, link: href("queues", "queue", name), reason: `The queue delivers nothing, and holds ${plural(depth, "message")}.` })),
-    ...(parked.length > 0 ? [{ state: "Failed", name: "Parked files", link: href("dead-letters"), reason: `Routes gave up on ${plural(parked.length, "file")}.` }] : []),
+    ...([["file", files], ["aggregation", groups]] as const).filter(([, parked]) => parked > 0).map(([noun, parked]) => (
+      { state: "Failed", name: `Parked ${noun}s`, link: href("dead-letters"), reason: `Routes gave up on ${plural(parked, noun)}.` })),
   ];
   if (concerns.length === 0) return <p class="alert good"><Icon name="good" /><span><strong>All is well.</strong> No bundle waits or has failed, and there are no dead letters.</span></p>;
   return (
@@ -65,12 +71,14 @@ export function Overview(): VNode {
   const history = useCommand<Sample[]>(["metrics:history"]);
   const routes = useCommand<RouteRow[]>(["camel:route-list"]);
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
-  const parked = useCommand<ParkedFile[]>(["file:parked"], { every: 10_000 });
-  const settled = [queues, parked].every(({ data, problem }) => data ?? problem);
+  const files = useCommand<ParkedFile[]>(["file:parked"], { every: 10_000 }).data?.length ?? 0;
+  const groups = useCommand<ParkedGroup[]>(["camel:group-list", "--parked"], { every: 10_000 }).data?.length ?? 0;
+  // Parked files may be on a slow server, and their bundle's note tells of them meanwhile.
+  const settled = queues.data ?? queues.problem;
   const about = system && `Version ${system.version} on Node ${system.node.slice(1)} · up ${uptime(system.uptimeSeconds)} · ${plural(system.bundles, "bundle")}`;
   return (
     <Page title="Overview" about={about ?? "\u00A0"}>
-      <Loaded live={settled ? diagnoses : {}}>{(found) => <Health diagnoses={found} queues={queues.data ?? []} parked={parked.data ?? []} />}</Loaded>
+      <Loaded live={settled ? diagnoses : {}}>{(found) => <Health diagnoses={found} queues={queues.data ?? []} files={files} groups={groups} />}</Loaded>
       <Loaded live={history} feature="health">{(samples) => <Charts samples={samples} />}</Loaded>
       <div class="split">
         <Card title="Busiest routes" actions={<a href={href("routes")}>All routes</a>}>

@@ -4,7 +4,8 @@ import type { Queue } from "../data.ts";
 import { bytes, count, moment, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action, Field } from "../parts/action.tsx";
-import { Card, Empty, Figures, Loaded, Page, State, Tabs } from "../parts/layout.tsx";
+import { Card, Empty, Figures, Loaded, Page, State, Tabs, When } from "../parts/layout.tsx";
+import { LISTINGS, listingColumns } from "../parts/listings.tsx";
 import { Messages, Send } from "../parts/messages.tsx";
 import { columnsOf, Table, type AnyRow, type Column } from "../parts/table.tsx";
 
@@ -25,27 +26,14 @@ export const QUEUE_COLUMNS: readonly Column<Queue>[] = [
   { title: "In", value: (row) => row.enqueued, kind: "number" },
   { title: "Out", value: (row) => row.dequeued, kind: "number" },
   { title: "Dead", value: (row) => row.dead, kind: "alarm" },
-  { title: "Created", value: (row) => row.created, show: (row) => moment(row.created), kind: "muted" },
-  { title: "Updated", value: (row) => row.updated, show: (row) => moment(row.updated), kind: "muted" },
+  { title: "Created", value: (row) => row.created, show: (row) => <When time={row.created} />, kind: "muted" },
+  { title: "Updated", value: (row) => row.updated, show: (row) => <When time={row.updated} />, kind: "muted" },
 ];
 
-/** The broker's other listings: the command's last word, its title, and what to say when it is empty. */
-const LISTINGS = [
-  ["topics", "Topics", "A topic appears with its first message or subscriber."],
-  ["subscriptions", "Subscriptions", "Each subscriber to a topic is listed here, with what waits for it."],
-  ["scheduled", "Scheduled", "Messages that were sent with a delay wait here."],
-  ["connections", "Connections", "Clients that connect over the network are listed here."],
-] as const;
-
-function readable(column: Column<AnyRow>): Column<AnyRow> {
-  if (column.title === "Bytes") return { ...column, title: "Size", show: (row) => bytes(row.bytes as number) };
-  if (["Due", "Since", "Created", "Updated"].includes(column.title)) return { ...column, show: (row) => moment(column.value!(row) as string) };
-  return { ...column, title: { Depth: "Messages", Enqueued: "In" }[column.title] ?? column.title };
-}
-
 function QueueList({ tab }: { tab: string | undefined }): VNode {
-  const [name, title = "Queues", about] = LISTINGS.find(([one]) => one === tab) ?? [];
-  const listed = useCommand<Queue[] & AnyRow[]>(name ? [`activemq:${name}`] : ["activemq:queues", "--long"]);
+  const listing = LISTINGS.find(({ name }) => name === tab);
+  const { name, title = "Queues", about, words = ["activemq:queues", "--long"] } = listing ?? {};
+  const listed = useCommand<Queue[] & AnyRow[]>(words);
   const actions = listed.problem?.code !== "COMMAND_UNKNOWN" && (
     <>
       <Action label="Create" ask="Create a queue" command="activemq:create" words={(answers) => ["--", answers.name!.trim()]} done={() => "Created the queue."}>
@@ -55,12 +43,13 @@ function QueueList({ tab }: { tab: string | undefined }): VNode {
     </>
   );
   return (
-    <Page title="Queues and topics" about="In, out and dead count from the broker’s start." actions={actions}>
+    <Page title="Queues and topics" about={`${name === "topics" ? "In and the times" : "In, out and dead"} count from the broker’s start.`} actions={actions}>
       <Card>
-        <Tabs current={title} tabs={[["Queues", href("queues")], ...LISTINGS.map(([one, label]) => [label, href("queues", one)] as const)]} />
+        <Tabs current={title} tabs={[["Queues", href("queues")], ...LISTINGS.map((one) => [one.title, href("queues", one.name)] as const)]} />
         <Loaded key={title} live={listed} feature={name === "connections" ? "broker-connectors" : "activemq-broker"}>
-          {(rows) => name
-            ? <Table<AnyRow> noun={name} rows={rows} columns={columnsOf(rows).map(readable)} empty={<Empty icon="queues" title="None at present">{about}</Empty>} />
+          {(rows) => listing
+            ? <Table<AnyRow> noun={name} rows={rows} rowKey={listing.keyOf} columns={listingColumns(listing, rows)}
+                empty={<Empty icon="queues" title="None at present">{about}</Empty>} />
             : <Table<Queue> noun="queues" rows={rows} rowKey={(row) => row.name} columns={QUEUE_COLUMNS} empty={NO_QUEUES} />}
         </Loaded>
       </Card>

@@ -8,6 +8,8 @@ const BRANCHING = new Set(["choice", "multicast", "loadBalance"]);
 /** These run only on some event, so no arrow leads to them. */
 const ASIDE = new Set(["onException", "onCompletion", "intercept", "interceptFrom", "interceptSendToEndpoint", "doCatch"]);
 const ENDPOINTS = new Set(["from", "to", "toD", "wireTap", "enrich", "pollEnrich"]);
+/** A wide diagram shrinks to fit, but no further than can be read. */
+const SMALLEST_SCALE = 0.72;
 
 interface Marks {
   /** The steps that the traced message passed. */
@@ -59,12 +61,30 @@ function Sequence({ steps, marks }: { steps: readonly Step[]; marks: Marks }): V
   );
 }
 
+/** Brings the current step, or else the source, to the middle. The page itself stays where it is. */
+function centre(canvas: HTMLElement): void {
+  const middleOf = (element: Element): number => element.getBoundingClientRect().left + element.getBoundingClientRect().width / 2;
+  canvas.scrollLeft += middleOf(canvas.querySelector(".current") ?? canvas.querySelector(".step")!) - middleOf(canvas);
+}
+
+function fit(canvas: HTMLElement): void {
+  const diagram = canvas.firstElementChild as HTMLElement;
+  diagram.style.zoom = "1";
+  diagram.style.zoom = String(Math.max(SMALLEST_SCALE, Math.min(1, canvas.clientWidth / canvas.scrollWidth)));
+  centre(canvas);
+}
+
 export function Diagram({ route, marks }: { route: RouteDetail; marks: Marks }): VNode {
   const { from, at, statistics: { total }, steps } = route;
   const source: Step = { id: "from", kind: "from", label: `from[${from}]`, at, total, failed: 0, steps: [] };
   const aside = steps.filter(({ kind }) => ASIDE.has(kind));
   const canvas = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => void (canvas.current!.scrollLeft = (canvas.current!.scrollWidth - canvas.current!.clientWidth) / 2), []);
+  useLayoutEffect(() => {
+    const watcher = new ResizeObserver(() => requestAnimationFrame(() => canvas.current && fit(canvas.current)));
+    watcher.observe(canvas.current!);
+    return () => watcher.disconnect();
+  }, []);
+  useLayoutEffect(() => (marks.current ? centre(canvas.current!) : undefined), [marks.current]);
   return (
     <div ref={canvas} class="canvas" tabIndex={0} role="group" aria-label="Diagram">
       <div class="diagram"><Sequence steps={[source, ...steps.filter((step) => !aside.includes(step)), ...aside]} marks={marks} /></div>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Diagnosis, Problem } from "../data.ts";
+import { clock, moment } from "../format.ts";
 import type { Live } from "../live.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
@@ -50,11 +51,17 @@ export function Empty({ title, icon, children }: Children & { title: string; ico
 const TONES: [RegExp, string][] = [
   [/^(active|started|deployed|completed|listening|live)$/i, "good"],
   [/^(fail|refused|dead)/i, "bad"],
-  [/^(suspended|paused|.*ing)$/i, "warn"],
+  [/^(suspended|paused|outage|.*ing)$/i, "warn"],
 ];
 
 export function State({ is }: { is: string }): VNode {
   return <span class={`state ${TONES.find(([shape]) => shape.test(is))?.[1] ?? ""}`}>{is.charAt(0).toUpperCase() + is.slice(1)}</span>;
+}
+
+/** Today's date goes without saying. */
+export function When({ time }: { time: string | undefined }): VNode {
+  const isToday = time !== undefined && new Date(time).toDateString() === new Date().toDateString();
+  return <time title={moment(time)}>{isToday ? clock(time) : moment(time)}</time>;
 }
 
 export function ProblemView({ problem: { code, message, hint, chain = [], file, line, column } }: { problem: Problem }): VNode {
@@ -76,7 +83,7 @@ export function Reasons({ of: { problems, update, conditions = [] } }: { of: Dia
       {problems.map((problem) => <ProblemView problem={problem} />)}
       {update && <p>An update is {update.state}; the previous revision stays in force.</p>}
       {update?.problems.map((problem) => <ProblemView problem={problem} />)}
-      {conditions.map(({ topic, reason }) => <p><span class="muted">{topic}:</span> {reason}</p>)}
+      {conditions.map(({ topic, reason }) => <p><span class="muted">{topic.charAt(0).toUpperCase() + topic.slice(1)}:</span> {reason}</p>)}
     </>
   );
 }

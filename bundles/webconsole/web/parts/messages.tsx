@@ -11,16 +11,19 @@ import { Empty, Facts, Loaded } from "./layout.tsx";
 const PAGE_MESSAGES = 25;
 const SHOWN_CHARACTERS = 20_000;
 const CAUSE = "dlqDeliveryFailureCause";
+/** Every cause starts alike, which would leave a row no room for the rest. */
+const TRIES = /^Delivery failed \d+ times?: /;
+const TIMES = new Set(["timestamp", "expiration"]);
 const DESTINATION_HINT = "A queue’s name, or topic://NAME.";
 
-export function Send({ to }: { to?: string }): VNode {
+export function Send({ to, quiet }: { to?: string; quiet?: boolean }): VNode {
   const words = (answers: Answers): string[] => [
     ...lines(answers.properties).flatMap((line) => option("property", line.replace(/\s*=\s*/, "="))),
     ...option("content-type", answers.contentType), ...option("count", answers.count), "--", to ?? answers.to!.trim(), answers.body!,
   ];
   const sent = (result: string): string => (result.startsWith("Sent") ? result : `Sent ${result}`);
   return (
-    <Action label="Send" look="primary" ask={to ? `Send to ${to}` : "Send a message"} command="activemq:send" words={words} done={sent}>
+    <Action label="Send" look={quiet ? undefined : "primary"} ask={to ? `Send to ${to}` : "Send a message"} command="activemq:send" words={words} done={sent}>
       {!to && <Field label="Destination" hint={DESTINATION_HINT}><input name="to" required /></Field>}
       <Field label="Body"><textarea name="body" rows={6} spellcheck={false} /></Field>
       <Field label="Properties" hint="One name=value a line."><textarea name="properties" rows={2} spellcheck={false} /></Field>
@@ -65,7 +68,7 @@ function MessageView({ queue, message }: { queue: Queue; message: Message }): VN
       <summary>
         <time class="muted">{moment(message.timestamp)}</time>
         {cause && <span class="origin">{message.originalDestination?.replace("queue://", "")}</span>}
-        {cause && <span class="cut bad">{cause}</span>}
+        {cause && <span class="cut cause bad" title={cause}>{cause.replace(TRIES, "")}</span>}
         <code class="cut">{body.slice(0, 200) || <span class="faint">No body</span>}</code>
       </summary>
       {open && (
@@ -77,7 +80,7 @@ function MessageView({ queue, message }: { queue: Queue; message: Message }): VN
             <div class="actions"><Changes queue={queue} choice={[`--id=${message.id}`, "--limit=1"]} what="this message" /></div>
           </div>
           <div class="snapshot">
-            <Facts of={Object.entries(fields).map(([name, value]) => [heading(name), asText(value)])} />
+            <Facts of={Object.entries(fields).map(([name, value]) => [heading(name), TIMES.has(name) ? moment(value as string) : asText(value)])} />
             {Object.keys(properties).length > 0 && <h3>Properties</h3>}
             <Facts of={Object.entries(properties).map(([name, value]) => [name, asText(value)])} />
           </div>

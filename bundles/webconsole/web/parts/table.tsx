@@ -17,7 +17,7 @@ export interface Column<Row> {
 interface TableProps<Row> {
   rows: readonly Row[];
   columns: readonly Column<Row>[];
-  rowKey?: (row: Row) => string | number;
+  rowKey?: (row: Row) => string | number | undefined;
   empty: ComponentChildren;
   /** Names the rows, and gives the table a filter. */
   noun?: string;
@@ -26,7 +26,7 @@ interface TableProps<Row> {
 
 function Cell<Row>({ row, column: { value, show, kind } }: { row: Row; column: Column<Row> }): VNode {
   const plain = value?.(row);
-  const content = show ? show(row) : typeof plain === "number" ? count(plain) : asText(plain);
+  const content = show ? show(row) : typeof plain === "number" ? count(plain) : typeof plain === "boolean" ? (plain ? "Yes" : "No") : asText(plain);
   return <td class={`${kind ?? ""} ${plain === 0 ? "zero" : ""}`} title={kind?.startsWith("wide") ? asText(plain) : undefined}>{content}</td>;
 }
 
@@ -71,8 +71,8 @@ export function Table<Row>({ rows, columns, rowKey, empty, noun, tools }: TableP
 export type AnyRow = Readonly<Record<string, unknown>>;
 
 /** A column for each key, as the terminal does it. */
-export function columnsOf(rows: readonly AnyRow[]): Column<AnyRow>[] {
-  return [...new Set(rows.flatMap((row) => Object.keys(row)))].map((key) => (
+export function columnsOf(rows: readonly AnyRow[], keys: readonly string[] = [...new Set(rows.flatMap((row) => Object.keys(row)))]): Column<AnyRow>[] {
+  return keys.map((key) => (
     { title: heading(key), value: (row) => row[key], kind: rows.some((row) => typeof row[key] === "number") ? "number" : undefined }
   ));
 }
