@@ -4,7 +4,7 @@ import type { BrokerAdmin } from "./api/admin.ts";
 /** Temporary destinations and passing subscribers are left out: each would be a new series. */
 export function brokerMetrics(admin: BrokerAdmin): Metric[] {
   return [
-    ...metricsOf(admin.destinations().filter(({ kind }) => kind === "queue"), ({ name }) => ({ queue: name }), {
+    ...metricsOf(admin.queues().filter(({ kind }) => kind === "queue"), ({ name }) => ({ queue: name }), {
       serai_queue_messages: ["Messages waiting or in flight.", ({ depth }) => depth],
       serai_queue_bytes: ["The size of their bodies.", ({ bytes }) => bytes],
       serai_queue_inflight: ["Messages that consumers hold.", ({ inFlight }) => inFlight],

@@ -97,6 +97,8 @@ export interface Choice {
 /** It checks no rights. A missing queue is `DESTINATION_UNKNOWN`. The promises give a count, once the change is on disk. */
 export interface BrokerAdmin {
   destinations(): DestinationInfo[];
+  /** Only queues, temporary ones included. Topics can be far more. */
+  queues(): DestinationInfo[];
   destination(destination: Destination): DestinationInfo | undefined;
   /** Whether a send to it would arrive without making a queue. Cheap enough for every message. */
   reaches(destination: Destination): boolean;

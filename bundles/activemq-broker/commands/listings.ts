@@ -19,7 +19,7 @@ function deadLetterQueues({ queues, topics }: Core): Set<string> {
 export function listingCommands(core: Core): Command[] {
   const { admin } = core;
   const listed = (wanted: string, queues: boolean): DestinationInfo[] =>
-    admin.destinations().filter((info) => isQueue(info) === queues && matchesName(wanted, info.name)).sort((a, b) => (a.name < b.name ? -1 : 1));
+    (queues ? admin.queues() : admin.destinations()).filter((info) => isQueue(info) === queues && matchesName(wanted, info.name)).sort((a, b) => (a.name < b.name ? -1 : 1));
   const nameOf = (info: DestinationInfo): string => (info.kind.startsWith("temp") ? formatDestination(info) : info.name);
   return [
     command({

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Problem } from "caravanserai";
 import type { BrokerAdmin, BrokerUsage, Choice, ConnectionInfo, DestinationInfo, QueueSettings, ScheduledInfo, SubscriptionInfo } from "../api/admin.ts";
-import { formatDestination, isTemporary, isWildcard, topic, type Destination } from "../api/destination.ts";
+import { formatDestination, isQueue, isTemporary, isWildcard, topic, type Destination } from "../api/destination.ts";
 import { createMessage, type Message } from "../api/message.ts";
 import { compileSelector } from "../selector/index.ts";
 import { IN_FLIGHT, type Entry } from "./entry.ts";
@@ -24,9 +24,13 @@ export class Admin implements BrokerAdmin {
   }
 
   destinations(): DestinationInfo[] {
+    const temporary = [...this.#core.temporaries.all.values()].map(({ destination }) => destination).filter((destination) => !isQueue(destination));
+    return [...this.queues(), ...[...[...this.#topicNames()].map(topic), ...temporary].map((destination) => this.#describe(destination))];
+  }
+
+  queues(): DestinationInfo[] {
     const { queues, temporaries } = this.#core;
-    const all = [...[...queues.byName.values()].map(({ destination }) => destination), ...[...this.#topicNames()].map(topic)];
-    return [...all, ...[...temporaries.all.values()].map(({ destination }) => destination)].map((destination) => this.#describe(destination));
+    return [...queues.byName.values(), ...temporaries.all.values()].map(({ destination }) => destination).filter(isQueue).map((destination) => this.#describe(destination));
   }
 
   destination(destination: Destination): DestinationInfo | undefined {

@@ -1,7 +1,7 @@
-import { isWildcard, matchesName } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
 import type { Core } from "./core.ts";
 import { Fifo } from "./fifo.ts";
+import { NameMap } from "./name-map.ts";
 import type { Recovery } from "./settings.ts";
 import { RETAINED_TAG } from "./storage.ts";
 
@@ -18,17 +18,12 @@ interface Window {
   bytes: number;
 }
 
-function matching<T>(byName: ReadonlyMap<string, T>, pattern: string): [string, T][] {
-  if (isWildcard(pattern)) return [...byName].filter(([name]) => matchesName(pattern, name));
-  return byName.has(pattern) ? [[pattern, byName.get(pattern)!]] : [];
-}
-
 /** Topics' past: the retained message of each, on disk, and the recent ones that a recovery policy keeps, in memory. */
 export class History {
   readonly #core: Core;
-  readonly #retained = new Map<string, number>();
+  readonly #retained = new NameMap<number>();
   /** The least recently used first. */
-  readonly #windows = new Map<string, Window>();
+  readonly #windows = new NameMap<Window>();
   #windowBytes = 0;
   #order = 0;
 
@@ -51,7 +46,7 @@ export class History {
   }
 
   *retained(pattern: string): Generator<Message, void> {
-    for (const [name, record] of matching(this.#retained, pattern)) {
+    for (const [name, record] of this.#retained.matching(pattern)) {
       const message = this.#core.storage.read(record);
       if (!message || (message.expiration > 0 && message.expiration <= Date.now())) this.retain(name, undefined);
       else yield message;
@@ -76,7 +71,7 @@ export class History {
   }
 
   recent(pattern: string): Message[] {
-    const kept = matching(this.#windows, pattern).flatMap(([, window]) => this.#trim(window).kept.toArray());
+    const kept = this.#windows.matching(pattern).flatMap(([, window]) => this.#trim(window).kept.toArray());
     return kept.sort((a, b) => a.order - b.order).map(({ message }) => message);
   }
 

@@ -7,6 +7,7 @@ import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
 import { Queue } from "./queue.ts";
 import type { VirtualTopic } from "./settings.ts";
+import { virtualPart, VirtualQueues } from "./virtual-queues.ts";
 
 const MAX_REMEMBERED_SELECTORS = 1000;
 
@@ -18,33 +19,20 @@ interface StoredQueue {
   readonly selectors: readonly (string | undefined)[];
 }
 
-/** What follows a virtual topic's prefix in a queue's name, without the postfix; nothing if the queue is not one of its consumers'. */
-function virtualPart({ prefix, postfix }: VirtualTopic, name: string): string | undefined {
-  const count = prefix.split(".").length - 1;
-  const segments = name.split(".");
-  const head = segments.slice(0, count).join(".");
-  const lead = prefix.slice(prefix.lastIndexOf(".") + 1);
-  const rest = segments.slice(count).join(".");
-  if (segments.length <= count || isWildcard(head) || !matchesName(prefix.slice(0, Math.max(0, prefix.lastIndexOf("."))), head)) return undefined;
-  const tail = postfix.split(".").length - 1;
-  if (!rest.startsWith(lead) || (tail > 0 && !matchesName(postfix.slice(postfix.indexOf(".") + 1), segments.slice(-tail).join(".")))) return undefined;
-  const middle = segments.slice(count, segments.length - tail).join(".");
-  const ending = postfix.split(".")[0]!;
-  return middle.endsWith(ending) ? middle.slice(lead.length, middle.length - ending.length) : undefined;
-}
-
 /** The named queues, and what is stored about them. */
 export class Queues {
   readonly #core: Core;
   readonly #stored: DurableMap<StoredQueue>;
   readonly #patternConsumers = new Set<QueueConsumer>();
   readonly byName = new Map<string, Queue>();
-  /** Rises when a queue comes or goes, or the settings change. */
+  virtual: VirtualQueues;
+  /** Rises when a virtual topic's queue comes or goes, or the settings change. */
   version = 0;
 
   constructor(core: Core) {
     this.#core = core;
     this.#stored = core.storage.store.map("queues");
+    this.virtual = new VirtualQueues(core.settings.virtualTopics);
   }
 
   restore(): void {
@@ -79,7 +67,7 @@ export class Queues {
     const { name } = queue.destination;
     this.byName.delete(name);
     this.#stored.delete(name);
-    this.version++;
+    if (this.virtual.delete(queue)) this.version++;
     this.destroy(queue, () => new Problem("DESTINATION_UNKNOWN", { message: `The queue "${name}" was deleted.` }));
   }
 
@@ -114,19 +102,11 @@ export class Queues {
     this.#patternConsumers.delete(consumer);
   }
 
-  /** The existing queues that get a copy of what is sent to this topic. */
-  fedBy(topic: string): { queue: Queue; selectorAware: boolean }[] {
-    const rules = this.#core.settings.virtualTopics.filter(({ name }) => matchesName(name, topic));
-    if (rules.length === 0) return [];
-    return [...this.byName.values()].flatMap((queue) => {
-      const rule = rules.find((candidate) => matchesName(virtualPart(candidate, queue.destination.name) ?? "\0", topic));
-      return rule ? [{ queue, selectorAware: rule.selectorAware }] : [];
-    });
-  }
-
   configure(): void {
     this.version++;
+    this.virtual = new VirtualQueues(this.#core.settings.virtualTopics);
     for (const queue of this.byName.values()) {
+      this.virtual.add(queue);
       queue.configure();
       for (const { consumer } of queue.feed.attachments) if (consumer.patterns.length === 0) this.#rememberSelector(queue, consumer.selector);
     }
@@ -156,7 +136,7 @@ export class Queues {
     queue.settings = settings;
     queue.configure();
     this.byName.set(name, queue);
-    this.version++;
+    if (this.virtual.add(queue)) this.version++;
     for (const consumer of this.#patternConsumers) {
       if (consumer.patterns.some((pattern) => matchesName(pattern, name))) consumer.attach(queue);
     }

@@ -81,8 +81,8 @@ export class Router {
     const topic = this.#core.topics.lookUp(message.destination);
     plan.publish(topic, message);
     this.#fanOut(plan, topic.filters, message, sender);
-    for (const { queue, selectorAware } of topic.virtualQueues) {
-      const wanted = !selectorAware || queue.selectors.length === 0 || queue.selectors.some((selector) => selector?.matches(message) !== false);
+    for (const { queue, rule } of topic.virtualQueues) {
+      const wanted = !rule.selectorAware || queue.selectors.length === 0 || queue.selectors.some((selector) => selector?.matches(message) !== false);
       if (wanted) plan.place(queue, copyFor(queue.destination, message));
     }
     for (const binder of this.binders) for (const bound of binder(message)) this.route(plan, copyFor(bound, message), sender, passed);

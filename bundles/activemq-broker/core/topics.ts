@@ -5,9 +5,9 @@ import type { Filter, SubscriptionName } from "../api/session.ts";
 import type { Core } from "./core.ts";
 import { History } from "./history.ts";
 import { PatternTree } from "./pattern-tree.ts";
-import type { Queue } from "./queue.ts";
 import { bestMatch, type Recovery } from "./settings.ts";
 import { Subscription, type ActiveFilter } from "./subscription.ts";
+import type { Tap } from "./virtual-queues.ts";
 
 /** Topics are not objects that must exist, so only the most recent are remembered. */
 const MAX_KNOWN_TOPICS = 20_000;
@@ -26,7 +26,7 @@ export interface Topic {
   version: number;
   filters: readonly ActiveFilter[];
   virtualVersion: number;
-  virtualQueues: readonly { readonly queue: Queue; readonly selectorAware: boolean }[];
+  virtualQueues: readonly Tap[];
   recovery: Recovery | undefined;
 }
 
@@ -108,7 +108,7 @@ export class Topics {
     }
     if (topic.virtualVersion !== queues.version) {
       topic.virtualVersion = queues.version;
-      topic.virtualQueues = queues.fedBy(destination.name);
+      topic.virtualQueues = queues.virtual.fedBy(destination.name);
       topic.recovery = bestMatch(settings.policies, destination)?.recovery;
     }
     return topic;

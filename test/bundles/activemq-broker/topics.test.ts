@@ -134,6 +134,19 @@ describe("the broker's topics", () => {
       expect(listeners[0].deliveries[0].message).to.deep.include({ destination: { kind: "queue", name: "Consumer.A.VirtualTopic.Orders" }, originalDestination: topic("VirtualTopic.Orders") });
     });
 
+    it("give one copy under overlapping rules, and follow queues and rules that come and go", async () => {
+      const b = await startBroker(brokerXml(virtual('<virtualTopic name="T.>"/><virtualTopic name="T.*"/>')));
+      const copies = (topicName) => b.send(`topic://${topicName}`, "x");
+      await b.box.exec("activemq:create Consumer.A.T.x; activemq:create Group.A.T.x");
+      expect([await copies("T.x"), await copies("T.y")]).to.eql([1, 0]);
+      await b.box.exec("activemq:create Consumer.B.T.x");
+      expect(await copies("T.x")).to.equal(2);
+      await b.box.exec("activemq:delete -f Consumer.A.T.x");
+      expect(await copies("T.x")).to.equal(1);
+      await b.edit(brokerXml(virtual('<virtualTopic name="T.>" prefix="Group.*."/>')));
+      expect([await copies("T.x"), b.holds("Group.A.T.x").length, b.holds("Consumer.B.T.x").length]).to.eql([1, 1, 2]);
+    });
+
     it("take a postfix", async () => {
       const b = await startBroker(brokerXml(virtual('<virtualTopic name="T.>" prefix="" postfix=".for.*"/>')));
       const listener = b.listen("T.x.for.billing");
