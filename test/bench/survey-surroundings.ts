@@ -48,7 +48,7 @@ export async function startSurroundings() {
     async stop() {
       await box.stop();
       for (const server of [mailer, smtp, echo]) server.close();
-      await Promise.all([database.end(), publisher.endAsync(), ledger.close(), ssh.end()]);
+      await Promise.all([database.end(), publisher.endAsync(), ledger.close(), once(ssh.end(), "close")]);
       await Promise.all([postgres, mosquitto, sshd].map((peer) => peer.stop()));
     },
   };

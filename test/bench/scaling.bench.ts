@@ -1,0 +1,54 @@
+// Each workload runs at a usual size, once to warm up and once measured, and then at ten times that size, in a container of its own.
+// Time is the process's CPU time. Memory is the growth of the live heap and buffers where the workload holds the most, counted as 1 MB at least.
+// The figure is the larger of the two factors. Ten is in step with the work; the target leaves room for caches and the collector.
+// SCALING=REGEXP runs only the workloads whose names match.
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { startBroker } from "../support/broker.ts";
+import { workloads } from "./scaling-workloads.ts";
+
+setFlagsFromString("--expose-gc");
+const collect = runInNewContext("gc");
+const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 2 });
+
+function cpuSeconds() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
+}
+
+function liveMb() {
+  collect();
+  collect();
+  const { heapUsed, arrayBuffers } = process.memoryUsage();
+  return (heapUsed + arrayBuffers) / 2 ** 20;
+}
+
+async function measure(box, { prepare, run }, size) {
+  const prepared = await prepare?.(box, size);
+  const before = liveMb();
+  let [began, memory] = [cpuSeconds(), 1];
+  await run(box, size, () => {
+    const paused = cpuSeconds();
+    memory = Math.max(memory, liveMb() - before);
+    began += cpuSeconds() - paused;
+  }, prepared);
+  return { time: cpuSeconds() - began, memory };
+}
+
+export default async function* rows() {
+  for (const workload of workloads.filter(({ name }) => new RegExp(process.env.SCALING ?? "", "i").test(name))) {
+    const box = await startBroker({ features: ["camel-core", "broker-stomp"], connectors: { stomp: "stomp?maximumConnections=5000" } });
+    try {
+      const { name, usual } = workload;
+      await measure(box, workload, usual);
+      const [small, large] = [await measure(box, workload, usual), await measure(box, workload, usual * 10)];
+      const change = (key, unit) => `${figure(small[key])} to ${figure(large[key])} ${unit}`;
+      yield {
+        name: `${name}, ${figure(usual)} to ${figure(usual * 10)}: ${change("time", "s")}, ${change("memory", "MB")}`,
+        unit: "times", lowerIsBetter: true, ours: Math.max(large.time / small.time, large.memory / small.memory), target: { value: 13 },
+      };
+    } finally {
+      await box.stop();
+    }
+  }
+}
