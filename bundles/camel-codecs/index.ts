@@ -1,9 +1,13 @@
 import { pipeline, Readable, type Transform } from "node:stream";
-import { createDeflate, createGunzip, createGzip, createInflate, type ZlibOptions } from "node:zlib";
+import { createDeflate, createGunzip, createGzip, createInflate, deflateSync, gunzipSync, gzipSync, inflateSync, type ZlibOptions } from "node:zlib";
 import { choice, flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
-import { bodyName, DataFormat, dataFormat, malformed, registerNamed, textChunks } from "caravanserai/camel-core";
+import { bodyName, DataFormat, dataFormat, isLazyBody, malformed, registerNamed, textChunks } from "caravanserai/camel-core";
 import { encodeLast, encodersFor } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
+
+/** Up to these sizes the work takes about a millisecond at most, and a stream would cost many times the work. */
+const MOST_AT_ONCE = 32 * 1024;
+const MOST_EXPANDED_AT_ONCE = 512 * 1024;
 
 function refuse(x: Exchange, message: string, hint?: string): unknown {
   return malformed(new Problem("ENCODING_MALFORMED", { at: { file: bodyName(x) }, message, hint }), "java.io.IOException");
@@ -75,7 +79,26 @@ async function* expand(x: Exchange, transform: Transform, format: string, limit:
   }
 }
 
-function compression(names: string[], format: string, compress: (how: ZlibOptions) => Transform, decompress: (how: ZlibOptions) => Transform): DataFormat {
+interface Direction {
+  stream(how: ZlibOptions): Transform;
+  atOnce(bytes: Buffer, how: ZlibOptions): Buffer;
+}
+
+function isSmall({ body }: Exchange): boolean {
+  const length = typeof body === "string" || body instanceof Uint8Array ? body.length : isLazyBody(body) ? body.size : undefined;
+  return length !== undefined && length <= MOST_AT_ONCE;
+}
+
+/** Nothing if the data is damaged or large: the stream then says which. */
+function expandAtOnce(x: Exchange, decompress: Direction, limit: number): Buffer | undefined {
+  try {
+    return isSmall(x) ? decompress.atOnce(x.bytes(), { maxOutputLength: Math.min(limit, MOST_EXPANDED_AT_ONCE) }) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function compression(names: string[], format: string, compress: Direction, decompress: Direction): DataFormat {
   return dataFormat({
     names,
     summary: `Bytes compressed as ${format}, streamed.`,
@@ -83,15 +106,15 @@ function compression(names: string[], format: string, compress: (how: ZlibOption
       compressionLevel: integer({ default: -1, min: -1, max: 9, doc: "From 0 (none) to 9 (smallest); -1 is zlib's choice." }),
       maxDecompressedSize: size({ default: "1gb", doc: "Data that expands past this is refused." }),
     },
-    create: ({ compressionLevel, maxDecompressedSize }) => ({
-      marshal: (x) => through(x, compress({ level: compressionLevel })),
-      unmarshal: (x) => Readable.from(expand(x, decompress({ chunkSize: 64 * 1024 }), format, maxDecompressedSize), { objectMode: false }),
+    create: ({ compressionLevel: level, maxDecompressedSize: limit }) => ({
+      marshal: (x) => (isSmall(x) ? compress.atOnce(x.bytes(), { level }) : through(x, compress.stream({ level }))),
+      unmarshal: (x) => expandAtOnce(x, decompress, limit) ?? Readable.from(expand(x, decompress.stream({ chunkSize: 64 * 1024 }), format, limit), { objectMode: false }),
     }),
   });
 }
 
 export function start(ctx: BundleContext): void {
-  const gzip = compression(["gzipDeflater", "gzip"], "gzip", createGzip, createGunzip);
-  const deflate = compression(["zipDeflater", "zip"], "zlib", createDeflate, createInflate);
+  const gzip = compression(["gzipDeflater", "gzip"], "gzip", { stream: createGzip, atOnce: gzipSync }, { stream: createGunzip, atOnce: gunzipSync });
+  const deflate = compression(["zipDeflater", "zip"], "zlib", { stream: createDeflate, atOnce: deflateSync }, { stream: createInflate, atOnce: inflateSync });
   for (const description of [base64, string, gzip, deflate]) registerNamed(ctx.services, DataFormat, description);
 }

@@ -13,7 +13,8 @@ function nameMatcher(name: string, namespaces: Readonly<Record<string, string>>)
   const [local, prefix = "*"] = name.split(":").reverse();
   const pattern = new RegExp(`^${local!.replaceAll(".", "\\.").replaceAll("*", ".*").replaceAll("?", ".")}$`, "u");
   const inNamespace: Matcher = (node) => prefix === "*" || (prefix in namespaces ? node.namespace === namespaces[prefix] : node.prefix === prefix);
-  return (node) => node.kind === "element" && pattern.test(node.name) && inNamespace(node);
+  const isWild = /[*?]/.test(local!);
+  return (node) => node.kind === "element" && (isWild ? pattern.test(node.name) : node.name === local) && inNamespace(node);
 }
 
 const anyAbove = (matches: Matcher, node: XmlNode | undefined): boolean => node !== undefined && (matches(node) || anyAbove(matches, node.parent));

@@ -7,6 +7,7 @@ const MAPS = new Set(["map", "linked-hash-map", "tree-map", "hashtable"]);
 
 /** As Jackson reads XML: text, or an object of attributes and children in which a repeated name is a list and own text is under "". */
 export function fromElement(element: XmlNode, arrays: ReadonlySet<string>): unknown {
+  if (element.attributes.length === 0 && element.children.length === 1 && element.children[0]!.kind === "text") return element.text;
   if (element.attribute("nil", SCHEMA_INSTANCE) === "true") return null;
   const { elements } = element;
   const attributes = element.attributes.filter(({ namespace }) => namespace !== SCHEMA_INSTANCE);
@@ -15,7 +16,8 @@ export function fromElement(element: XmlNode, arrays: ReadonlySet<string>): unkn
   const add = (name: string, value: unknown): unknown => values.get(name)?.push(value) ?? values.set(name, [value]);
   for (const { name, value } of attributes) add(name, value);
   for (const child of elements) add(child.name, fromElement(child, arrays));
-  const ownText = element.children.filter(({ kind }) => kind === "text").join("");
+  let ownText = "";
+  for (const { kind, value } of element.children) if (kind === "text") ownText += value;
   if (ownText.trim() !== "") add("", ownText);
   return Object.fromEntries([...values].map(([name, all]) => [name, all.length > 1 || arrays.has(name) ? all : all[0]]));
 }

@@ -34,7 +34,16 @@ export async function encodersFor(charset: string | undefined, unmappable: Unmap
       const problem = new Problem("BODY_UNSUITABLE", { message: `${name} is not written: ${charset} has no "${character}" (${code}).`, hint });
       throw Object.assign(problem, { javaClass: "java.nio.charset.CharacterCodingException" });
     };
-    return iconv.getEncoder(encoding, { invalidCharHandler }) as Encoder;
+    let checking: Encoder | undefined;
+    return {
+      write(text) {
+        // With a handler iconv-lite is ten times slower. Text that takes a byte for each character, and reads back the same, needs none.
+        const bytes = checking || text.includes("\uFFFD") ? undefined : iconv.encode(text, encoding);
+        if (bytes?.length === text.length && iconv.decode(bytes, encoding) === text) return bytes;
+        return (checking ??= iconv.getEncoder(encoding, { invalidCharHandler }) as Encoder).write(text);
+      },
+      end: () => checking?.end(),
+    };
   };
 }
 

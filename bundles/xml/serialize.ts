@@ -4,6 +4,8 @@ import type { XmlNode } from "./node.ts";
 const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;" };
 const SPECIAL_IN_TEXT = /[&<>]|[^\t\n -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 const SPECIAL_IN_ATTRIBUTE = /[&<>"]|[^ -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
+/** Several times quicker to rule out than those two, which must tell pairs of surrogates from halves. */
+const MAY_BE_SPECIAL = /[&<>"]|[^ -\uD7FF]/;
 
 function escapeCharacter(character: string): string {
   const escaped = ESCAPES[character];
@@ -13,11 +15,11 @@ function escapeCharacter(character: string): string {
 }
 
 export function escapeText(text: string): string {
-  return text.replace(SPECIAL_IN_TEXT, escapeCharacter);
+  return !MAY_BE_SPECIAL.test(text) ? text : text.replace(SPECIAL_IN_TEXT, escapeCharacter);
 }
 
 export function escapeAttribute(text: string): string {
-  return text.replace(SPECIAL_IN_ATTRIBUTE, escapeCharacter);
+  return !MAY_BE_SPECIAL.test(text) ? text : text.replace(SPECIAL_IN_ATTRIBUTE, escapeCharacter);
 }
 
 type Prefixes = Readonly<Record<string, string>>;

@@ -18,6 +18,13 @@ describe("data formats", () => {
     expect(flows.bodies("parsed")[0].id).to.equal(12345678901234567890n);
   });
 
+  it("finds the one number that would lose digits among long ones that would not", async () => {
+    const send = await flows.through(unmarshal("<json/>") + marshal("<json/>"));
+    for (const number of ["-9007199254740993", "0.12345678901234567890123", "1.5e400", "-1E-400"]) {
+      for (const text of [number, `["4111111111111111",0.30000000000000004,${number}]`, `{"at 1234567890123456.7.8":${number}}`]) expect((await send(text)).body).to.equal(text);
+    }
+  });
+
   it("names the line of malformed JSON", async () => {
     const send = await flows.through(unmarshal("<json/>"));
     expect((await rejection(send('{\n"a": 1,\n}'))).at).to.deep.equal({ file: "body", line: 3, column: 1 });
@@ -49,8 +56,7 @@ describe("data formats", () => {
 
   it("round-trips bytes through gzip and base64", async () => {
     const send = await flows.through(`${marshal("<gzipDeflater/>") + marshal("<base64/>") + to("mock:text") + unmarshal("<base64/>") + unmarshal("<gzip/>")}`);
-    const bytes = randomBytes(200);
-    expect((await send(bytes)).body).to.deep.equal(bytes);
+    for (const bytes of [randomBytes(200), randomBytes(100_000), Buffer.alloc(1 << 20)]) expect(bytes.equals((await send(bytes)).body)).to.equal(true);
     expect(flows.bodies("text")[0]).to.match(/^[\w+/]{76}\r\n/);
   });
 
