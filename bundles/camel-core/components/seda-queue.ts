@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import type { RouteInlet } from "../compile/sources.ts";
 import { reportFailure } from "../runtime/admission.ts";
-import { Waiters } from "../runtime/flow.ts";
+import { after, Waiters, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { javaError } from "../values/exceptions.ts";
 
@@ -22,6 +22,10 @@ export interface Taker {
   /** Gets a copy of every message, beside the other consumers. */
   readonly subscribes: boolean;
   working: number;
+}
+
+function deliver({ inlet }: Taker, { awaited }: Entry, x: Message): Wait {
+  return x.unit.aborted ? undefined : after(inlet.enter(x), () => after(x.finish(), () => awaited || reportFailure(x, inlet.route)));
 }
 
 /** A queue in memory. It belongs to the bundle that consumes it, and outlives that bundle's revisions. */
@@ -61,18 +65,18 @@ export class SedaQueue {
     await breathe();
     for (let count = 1, entry = this.#next(taker); entry; count++, entry = this.#next(taker)) {
       if (this.entries.length > 0) this.dispatch();
-      const others = taker.subscribes ? [...this.takers].filter((other) => other !== taker && other.inlet.route.state === "Started") : [];
-      const runs = [...others.map(({ inlet }) => [inlet, entry.x.copy()] as const), [taker.inlet, entry.x] as const];
-      await Promise.all(runs.map(async ([inlet, x]) => {
-        if (x.unit.aborted) return;
-        await inlet.enter(x);
-        await x.finish();
-        if (!entry.awaited) reportFailure(x, inlet.route);
-      }));
-      entry.done(runs.find(([, x]) => x.exception !== undefined)?.[1] ?? entry.x);
+      const wait = taker.subscribes ? this.#broadcast(taker, entry) : after(deliver(taker, entry, entry.x), () => entry.done(entry.x));
+      if (wait) await wait;
       if (count % ENTRIES_BETWEEN_BREATHS === 0) await breathe();
     }
     taker.working--;
+  }
+
+  async #broadcast(taker: Taker, entry: Entry): Promise<void> {
+    const others = [...this.takers].filter((other) => other !== taker && other.inlet.route.state === "Started");
+    const runs = [...others.map((other) => [other, entry.x.copy()] as const), [taker, entry.x] as const];
+    await Promise.all(runs.map(async ([to, x]) => deliver(to, entry, x)));
+    entry.done(runs.find(([, x]) => x.exception !== undefined)?.[1] ?? entry.x);
   }
 }
 

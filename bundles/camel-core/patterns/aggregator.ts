@@ -11,8 +11,9 @@ import { watch } from "../runtime/watch.ts";
 import type { GroupInfo } from "../spi/admin.ts";
 import type { Outcome } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { decodeMessage, encodeMessage, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
+import { captureMessage, decodeMessage, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
 import { GroupLedger, handedOver, newGroup, type Group, type Ledger } from "../state/groups.ts";
+import { forgetOldest } from "../values/bounded.ts";
 import { javaError } from "../values/exceptions.ts";
 import { isTrue, materialize } from "../values/text.ts";
 import type { AggregateOptions } from "./aggregate.ts";
@@ -175,7 +176,7 @@ export class Aggregator implements GroupKeeper {
     const completesAll = takeSignal(input, "CamelAggregationCompleteAllGroupsInclusive");
     const known = this.#open.get(key);
     const group = known ?? newGroup(key);
-    const stored = this.#ledger && encodeMessage(input);
+    const stored = this.#ledger && captureMessage(input);
     const accept = ({ reason, timeout }: Verdict): Group[] => {
       const others = !known && options.completionOnNewCorrelationGroup ? this.#completeAll("force") : [];
       if (stored) this.#ledger!.add(group, stored, x.unit);
@@ -233,7 +234,7 @@ export class Aggregator implements GroupKeeper {
     this.#open.delete(group.key);
     this.#complete.add(group);
     if (limit !== undefined) this.#closedKeys.add(group.key);
-    if (limit && limit > 0 && this.#closedKeys.size > limit) this.#closedKeys.delete(this.#closedKeys.values().next().value!);
+    if (limit && limit > 0) forgetOldest(this.#closedKeys, limit);
     return group;
   }
 

@@ -9,6 +9,7 @@ import { catchesClass } from "../errors/matching.ts";
 import { after, andThen, repeat } from "../runtime/flow.ts";
 import type { Action, StepNode } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
+import { forgetOldest } from "../values/bounded.ts";
 import { toText } from "../values/text.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 
@@ -58,7 +59,7 @@ async function sticky({ nodes, step, site }: Setup): Promise<Action> {
   return (x) => andThen(keyOf(x), (value) => {
     const key = toText(value);
     if (!chosen.has(key)) chosen.set(key, next());
-    if (chosen.size > MAX_STICKY_KEYS) chosen.delete(chosen.keys().next().value!);
+    forgetOldest(chosen, MAX_STICKY_KEYS);
     return nodes[chosen.get(key)!]!.run(x);
   });
 }

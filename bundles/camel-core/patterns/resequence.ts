@@ -42,6 +42,7 @@ abstract class Resequencer {
   readonly #flow: Flow;
   #sending: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
+  #timerDue: number | undefined;
 
   constructor(site: RouteSite, flow: Flow) {
     this.#site = site;
@@ -54,16 +55,22 @@ abstract class Resequencer {
   protected abstract sendDue(everything: boolean): number | undefined;
 
   protected review(everything = false): void {
-    clearTimeout(this.#timer);
     const next = this.sendDue(everything);
     // During a drain, what is still coming in gets a moment to be sorted with the rest.
     const draining = this.#site.deployment.paused;
-    if (next !== undefined) this.#timer = setTimeout(() => this.review(draining), draining ? 10 : Math.max(1, next - performance.now()));
+    if (next !== undefined && next === this.#timerDue && !draining) return;
+    clearTimeout(this.#timer);
+    this.#timerDue = draining ? undefined : next;
+    const lookAgain = (): void => {
+      this.#timerDue = undefined;
+      this.review(draining);
+    };
+    if (next !== undefined) this.#timer = setTimeout(lookAgain, draining ? 10 : Math.max(1, next - performance.now()));
   }
 
-  add(x: Message, key: unknown): void {
+  add(x: Message, key: unknown, position = this.waiting.length): void {
     const copy = x.copy();
-    this.waiting.push({ x: copy, key, since: performance.now(), release: holdFor(copy, this.#site.route) });
+    this.waiting.splice(position, 0, { x: copy, key, since: performance.now(), release: holdFor(copy, this.#site.route) });
     this.review();
   }
 
@@ -106,18 +113,29 @@ class StreamResequencer extends Resequencer {
     if (this.options.rejectOld && this.#last !== undefined && key < this.#last) {
       throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
     }
-    if (this.waiting.some((held) => held.key === key)) this.dropDuplicate(key);
-    else super.add(x, key);
+    const position = this.#positionOf(key);
+    if (this.waiting[position]?.key === key) this.dropDuplicate(key);
+    else super.add(x, key, position);
+  }
+
+  /** Those that wait are kept in order, the highest first. */
+  #positionOf(key: number): number {
+    let [low, high] = [0, this.waiting.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.waiting[middle]!.key as number) > key) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   protected sendDue(everything: boolean): number | undefined {
-    this.waiting.sort((first, second) => compare(first.key, second.key));
-    for (let first = this.waiting[0]; first; first = this.waiting[0]) {
+    for (let first = this.waiting.at(-1); first; first = this.waiting.at(-1)) {
       const due = first.since + this.options.timeout;
       const follows = this.#last !== undefined && first.key === this.#last + 1;
       if (!everything && !follows && this.waiting.length < this.options.capacity && performance.now() < due) return due;
       this.#last = first.key as number;
-      this.send(this.waiting.shift()!);
+      this.send(this.waiting.pop()!);
     }
     return undefined;
   }

@@ -95,6 +95,11 @@ export class HeaderMap implements Headers {
     return this.#slots.filter((_slot, index) => index % STRIDE === 1) as string[];
   }
 
+  every(holds: (value: unknown) => boolean): boolean {
+    for (let index = 2; index < this.#slots.length; index += STRIDE) if (!holds(this.#slots[index])) return false;
+    return true;
+  }
+
   [Symbol.iterator](): Iterator<[string, unknown]> {
     const slots = this.#slots;
     const entries: [string, unknown][] = [];

@@ -131,6 +131,10 @@ export class Message implements Exchange {
     return (this.#variables ??= new Map(this.#whole?.variables));
   }
 
+  get #hasVariables(): boolean {
+    return this.#variables ? this.#variables.size > 0 : this.#whole !== undefined && this.#whole.#hasVariables;
+  }
+
   property(name: string): unknown {
     return this.#properties || this.#whole ? this.properties.get(name) : undefined;
   }
@@ -201,7 +205,7 @@ export class Message implements Exchange {
   copy(unit = this.unit): Message {
     const copy = this.#derive(this.body, unit);
     if (this.#properties || this.#whole) copy.#properties = new Map(this.properties);
-    if (this.#variables || this.#whole) copy.#variables = new Map(this.variables);
+    if (this.#hasVariables) copy.#variables = new Map(this.variables);
     copy.original = this.original;
     return copy;
   }
@@ -241,7 +245,7 @@ export class Message implements Exchange {
     this.restore(result);
     this.adoptState(result);
     for (const [name, value] of result.properties) if (!SPLIT_PROPERTIES.includes(name)) this.properties.set(name, value);
-    for (const [name, value] of result.variables) this.variables.set(name, value);
+    if (result.#hasVariables) for (const [name, value] of result.variables) this.variables.set(name, value);
   }
 
   /** Runs, newest first, when this exchange (not its whole unit) has been through its last step. */

@@ -2,7 +2,7 @@ import { compare, equals } from "../values/compare.ts";
 import { converterFor, double, isNumeric, isPlainObject, typesOf } from "../values/convert.ts";
 import { javaError, simpleName } from "../values/exceptions.ts";
 import { entriesOf } from "../values/items.ts";
-import { javaRegExp } from "../values/patterns.ts";
+import { sharedRegExp } from "../values/patterns.ts";
 import { toBytes, toText } from "../values/text.ts";
 
 type Methods<T> = Readonly<Record<string, (target: T, ...values: unknown[]) => unknown>>;
@@ -15,16 +15,17 @@ function within(index: number, limit: number, className: string): number {
   throw javaError(className, `Index ${index} is out of bounds: the last is ${limit}.`);
 }
 
-function split(text: string, pattern: unknown, limit: unknown = 0): string[] {
+function split(text: string, pattern: unknown, most: unknown = 0): string[] {
+  const limit = whole(most);
   const items: string[] = [];
   let start = 0;
-  for (const match of text.matchAll(javaRegExp(toText(pattern), { flags: "g" }))) {
-    if (items.length + 1 === whole(limit)) break;
+  for (const match of text.matchAll(sharedRegExp.every(toText(pattern)))) {
+    if (items.length + 1 === limit) break;
     if (match.index + match[0].length > 0) items.push(text.slice(start, match.index));
     start = match.index + match[0].length;
   }
   items.push(text.slice(start));
-  while (whole(limit) === 0 && items.length > 1 && items.at(-1) === "") items.pop();
+  while (limit === 0 && items.length > 1 && items.at(-1) === "") items.pop();
   return items;
 }
 
@@ -57,10 +58,10 @@ const STRING: Methods<string> = {
   contains: (text, part) => text.includes(toText(part)), concat: (text, more) => text + toText(more), repeat: (text, times) => text.repeat(whole(times)),
   startsWith: (text, part, from = 0) => text.startsWith(toText(part), whole(from)), endsWith: (text, part) => text.endsWith(toText(part)),
   equalsIgnoreCase: (text, other) => text.toLowerCase() === toText(other).toLowerCase(),
-  matches: (text, pattern) => javaRegExp(toText(pattern), { whole: true }).test(text),
+  matches: (text, pattern) => sharedRegExp.whole(toText(pattern)).test(text),
   replace: (text, part, by) => text.replaceAll(toText(part), () => toText(by)),
-  replaceAll: (text, pattern, by) => text.replaceAll(javaRegExp(toText(pattern), { flags: "g" }), replacement(by)),
-  replaceFirst: (text, pattern, by) => text.replace(javaRegExp(toText(pattern)), replacement(by)),
+  replaceAll: (text, pattern, by) => text.replaceAll(sharedRegExp.every(toText(pattern)), replacement(by)),
+  replaceFirst: (text, pattern, by) => text.replace(sharedRegExp.first(toText(pattern)), replacement(by)),
   hashCode: (text) => text.split("").reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) | 0, 0),
 };
 

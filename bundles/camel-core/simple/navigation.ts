@@ -53,16 +53,19 @@ function indexHop(readKey: Read<string>): Hop {
   };
 }
 
-function memberHop(readName: Read<string>, parameters: readonly Read[] | undefined): Hop {
+function spellingsOf(name: string): { readonly name: string; readonly names: readonly string[]; readonly field: string } {
+  const capital = name.charAt(0).toUpperCase() + name.slice(1);
+  const field = name.replace(/^(?:get|is)([A-Z])/, (_prefix, initial: string) => initial.toLowerCase());
+  return { name, names: [name, `get${capital}`, `is${capital}`], field };
+}
+
+function memberHop(readSpellings: Read<ReturnType<typeof spellingsOf>>, parameters: readonly Read[] | undefined): Hop {
   return (source, x) => {
-    const name = readName(x);
+    const { name, names, field } = readSpellings(x);
     const isContent = isLazyBody(source) || (source instanceof Uint8Array && name !== "length");
     const target = isContent ? toText(source) : source instanceof Message ? exchangeView(source) : source;
     const values = parameters?.map((parameter) => parameter(x)) ?? [];
-    const capital = name.charAt(0).toUpperCase() + name.slice(1);
-    const names = [name, `get${capital}`, `is${capital}`];
     const isRecord = typeof target === "object" && !Array.isArray(target);
-    const field = name.replace(/^(?:get|is)([A-Z])/, (_prefix, initial: string) => initial.toLowerCase());
     const own = isRecord && !parameters ? fieldOf(target!, name, x) : undefined;
     if (own !== undefined && typeof own !== "function") return own;
     const method = javaMethod(target, names, values.length);
@@ -87,7 +90,7 @@ export function navigate(start: Read, path: string, nested: Nested): Read {
     const [written, safe, key, name, parameters] = SEGMENT.exec(path) ?? [];
     if (written === undefined) throw invalid(`The path "${path}" cannot be read from "${path.slice(position)}" on.`);
     const values = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
-    hops.push({ hop: key === undefined ? memberHop(nested.text(name!), values) : indexHop(nested.text(unquote(key))), nullSafe: safe !== undefined, written });
+    hops.push({ hop: key === undefined ? memberHop(nested.derive(name!, spellingsOf), values) : indexHop(nested.text(unquote(key))), nullSafe: safe !== undefined, written });
   }
   return (x) => {
     let value = start(x);

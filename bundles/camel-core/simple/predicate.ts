@@ -3,7 +3,7 @@ import { compare, equals, readable } from "../values/compare.ts";
 import { converterFor, double, isNothing, typesOf, WHOLE_NUMBER, wholeNumber } from "../values/convert.ts";
 import { classesOf, simpleName } from "../values/exceptions.ts";
 import { itemsOf } from "../values/items.ts";
-import { javaRegExp } from "../values/patterns.ts";
+import { sharedRegExp } from "../values/patterns.ts";
 import { isTrue, toText } from "../values/text.ts";
 import { invalid, type Read, type SimpleHost } from "./syntax.ts";
 import { joinParts, matchAt, readFunction, readParts } from "./template.ts";
@@ -36,7 +36,7 @@ const containsBy = (fold: (value: unknown) => string): Operator => present(true,
   return items.some((item) => equals(item, right) || (fold === lower && lower(item).includes(lower(right))));
 });
 const regex: Operator = (right) => {
-  const expression = javaRegExp(toText(right), { whole: true });
+  const expression = sharedRegExp.whole(toText(right));
   return (left) => !isNothing(left) && expression.test(toText(left));
 };
 const among: Operator = (right) => {

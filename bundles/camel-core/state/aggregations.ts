@@ -81,6 +81,18 @@ export function encodeMessage(x: Message): Buffer {
   }
 }
 
+const isPrimitive = (value: unknown): boolean => value === null || (typeof value !== "object" && typeof value !== "function" && typeof value !== "symbol");
+
+/** The message as it is now. Most are never written, so one that holds nothing that could change or be refused is encoded only when asked for. */
+export function captureMessage(x: Message): () => Buffer {
+  if (isPrimitive(x.body) && x.headers.every(isPrimitive) && [...x.properties.values(), ...x.variables.values()].every(isPrimitive)) {
+    const kept = x.copy();
+    return () => encodeMessage(kept);
+  }
+  const encoded = encodeMessage(x);
+  return () => encoded;
+}
+
 export function decodeMessage(bytes: Uint8Array): Message {
   const [body, headers, properties, variables] = fromStorable(deserialize(bytes)) as Encoded;
   const x = new Message(body);

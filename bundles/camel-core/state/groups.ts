@@ -38,6 +38,8 @@ export const handedOver = {
   forget: (bundleId: number): boolean => inMemory.delete(bundleId),
 };
 
+type Unwritten = readonly [index: number, encode: () => Uint8Array];
+
 export type Ledger = Pick<GroupLedger, "load" | "add" | "writeAll" | "remove">;
 
 /**
@@ -47,7 +49,7 @@ export type Ledger = Pick<GroupLedger, "load" | "add" | "writeAll" | "remove">;
 export class GroupLedger {
   readonly #repository: AggregationRepository;
   readonly #step: string;
-  readonly #unwritten = new Map<Unit, Map<Group, StoredInput[]>>();
+  readonly #unwritten = new Map<Unit, Map<Group, Unwritten[]>>();
   /** The ids of the groups that the repository has something of. */
   readonly #written = new Set<string>();
   #writing: Promise<unknown> = Promise.resolve();
@@ -66,7 +68,7 @@ export class GroupLedger {
     return [...groups.values()];
   }
 
-  add(group: Group, message: Uint8Array, unit: Unit): void {
+  add(group: Group, encode: () => Uint8Array, unit: Unit): void {
     let ofUnit = this.#unwritten.get(unit);
     if (!ofUnit) {
       this.#unwritten.set(unit, (ofUnit = new Map()));
@@ -74,7 +76,7 @@ export class GroupLedger {
       unit.add({ commit: () => this.#write(unit), rollback: () => (unit.redelivers ? this.#unwritten.delete(unit) : this.#write(unit)) }, "journal");
       unit.resources.set(this, this.#repository === journalAggregations || STORED_ELSEWHERE);
     }
-    const input = { group: group.id, index: group.nextIndex++, key: group.key, message };
+    const input: Unwritten = [group.nextIndex++, encode];
     if (ofUnit.get(group)?.push(input) === undefined) ofUnit.set(group, [input]);
   }
 
@@ -83,7 +85,8 @@ export class GroupLedger {
     if (!groups) return this.#writing;
     this.#unwritten.delete(unit);
     for (const group of groups.keys()) this.#written.add(group.id);
-    return groups.size > 0 ? this.#repository.add(this.#step, [...groups.values()].flat()) : undefined;
+    const inputs = [...groups].flatMap(([{ id, key }, unwritten]) => unwritten.map(([index, encode]) => ({ group: id, index, key, message: encode() })));
+    return inputs.length > 0 ? this.#repository.add(this.#step, inputs) : undefined;
   }
 
   /** For the next revision, when another bundle's work that fed a group is still in flight. */

@@ -1,6 +1,7 @@
 import type { DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
 import type { Awaitable } from "../spi/site.ts";
+import { forgetOldest } from "../values/bounded.ts";
 import { routeStore } from "./store.ts";
 
 const MAX_STORED_KEYS = 1_000_000;
@@ -29,7 +30,7 @@ export class MemoryKeys implements IdempotentRepository {
   add(key: string): boolean {
     const known = this.#keys.delete(key);
     this.#keys.add(key);
-    if (this.#keys.size > this.#capacity) this.#keys.delete(this.#keys.values().next().value!);
+    forgetOldest(this.#keys, this.#capacity);
     return !known;
   }
 
@@ -71,7 +72,7 @@ export class JournalKeys implements IdempotentRepository {
     const stored = this.#stored;
     reserved.delete(`${this.#name}\n${key}`);
     stored.set(key, Date.now());
-    if (stored.size > MAX_STORED_KEYS) stored.delete(stored.keys().next().value as string);
+    forgetOldest(stored, MAX_STORED_KEYS);
     return routeStore().flushed();
   }
 

@@ -8,7 +8,8 @@ function copyOf(value: unknown, change: (leaf: object) => unknown, copies = new 
   const copy = Array.isArray(value) ? [...(value as unknown[])] : isPlainObject(value) ? { ...value } : undefined;
   if (!copy) return change(value);
   copies.set(value, copy);
-  for (const [key, item] of Object.entries(copy)) if (typeof item === "object") (copy as Record<string, unknown>)[key] = copyOf(item, change, copies);
+  const items = copy as Record<string | number, unknown>;
+  for (const key of Array.isArray(copy) ? copy.keys() : Object.keys(copy)) if (typeof items[key] === "object") items[key] = copyOf(items[key], change, copies);
   return copy;
 }
 

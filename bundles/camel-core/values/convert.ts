@@ -44,7 +44,9 @@ function refuse(value: unknown, type: string, causeClass = "NumberFormatExceptio
 
 function whole(type: string, bits: number): Converter {
   const limit = 2n ** BigInt(bits - 1);
+  const safeLimit = Math.min(Number(limit), Number.MAX_SAFE_INTEGER);
   return (value) => {
+    if (Number.isInteger(value) && Math.abs(value as number) < safeLimit) return (value as number) + 0;
     if (value instanceof Date) return value.getTime();
     if (typeof value === "boolean") return Number(value);
     const digits = isNumeric(value) && typeof value !== "bigint" ? Math.trunc(Number(value)).toFixed() : toText(value).replace(/^\+/, "");

@@ -1,3 +1,5 @@
+import { remembering } from "./bounded.ts";
+
 const MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"];
 const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 const DAY = 86_400_000;
@@ -35,8 +37,16 @@ const FIELDS: Readonly<Record<string, Field>> = {
   X: (_wall, width, zone) => (zone.offset === 0 ? "Z" : offsetText(zone.offset, [undefined, "", ":"][width - 1])),
 };
 
-function zoneNamer(timeZone: string | undefined, timeZoneName: "short" | "long" | "longOffset"): (date: Date) => string {
-  const format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName });
+type NameStyle = "short" | "long" | "longOffset";
+
+const zoneFormat = remembering((key) => {
+  const [timeZoneName, timeZone] = key.split("\n") as [NameStyle, string];
+  return new Intl.DateTimeFormat("en-US", { timeZone: timeZone || undefined, timeZoneName });
+});
+
+export function zoneNamer(timeZone: string | undefined, style: NameStyle): (date: Date) => string {
+  // A format keeps the machine's zone as it was when the format was made.
+  const format = zoneFormat(`${style}\n${timeZone ?? `\n${process.env.TZ}`}`);
   return (date) => format.formatToParts(date).at(-1)!.value;
 }
 

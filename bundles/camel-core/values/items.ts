@@ -22,6 +22,7 @@ export function entriesOf(map: object): Entry[] {
 
 /** A comma inside parentheses belongs to its item, as in `bean:a?method=b(1,2)`. */
 function splitOnCommas(text: string): string[] {
+  if (!text.includes("(")) return text.split(",");
   const items: string[] = [];
   let start = 0;
   for (const match of text.matchAll(/\([^()]*\)|,/g)) {

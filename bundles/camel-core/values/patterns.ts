@@ -1,3 +1,5 @@
+import { remembering } from "./bounded.ts";
+
 const POSIX_CLASSES: Readonly<Record<string, string>> = {
   Alpha: "a-zA-Z", Digit: "0-9", Alnum: "a-zA-Z0-9", Upper: "A-Z", Lower: "a-z", Space: "\\s", Blank: " \\t", XDigit: "0-9a-fA-F",
   Punct: "!-\\/:-@\\[-`\\{-~", ASCII: "\\x00-\\x7f", Print: " -~", Graph: "!-~", Cntrl: "\\x00-\\x1f\\x7f",
@@ -30,6 +32,13 @@ export function javaRegExp(pattern: string, how: { readonly whole?: boolean; rea
   return how.whole ? new RegExp(`(?<![^])(?:${source})(?![^])`, expression.flags) : expression;
 }
 
+/** For patterns that are given with each message. The expressions are shared, so their `lastIndex` must be left alone. */
+export const sharedRegExp = {
+  first: remembering((pattern) => javaRegExp(pattern)),
+  every: remembering((pattern) => javaRegExp(pattern, { flags: "g" })),
+  whole: remembering((pattern) => javaRegExp(pattern, { whole: true })),
+};
+
 /** Camel's matching of names and endpoints, in any letter case: exactly, by a trailing `*`, or as a regular expression. */
 export function nameMatcher(pattern: string): (name: string) => boolean {
   const lower = pattern.toLowerCase();
@@ -44,7 +53,8 @@ export function nameMatcher(pattern: string): (name: string) => boolean {
 
 /** An endpoint as Camel's headers and properties spell it: `mock://out`. */
 export function canonicalUri(uri: string): string {
-  return uri.replace(/:(?:\/\/)?/, "://");
+  const colon = uri.indexOf(":");
+  return colon < 0 || uri.startsWith("//", colon + 1) ? uri : `${uri.slice(0, colon)}://${uri.slice(colon + 1)}`;
 }
 
 /** `direct:a` and `direct://a?x=1` are one endpoint. */

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { isLazyBody } from "./body.ts";
+import { zoneNamer } from "./dates.ts";
 
 const LATIN_1 = /^(iso[-_]?8859[-_]?1|latin-?1)$/i;
 
@@ -39,8 +40,7 @@ export function doubleText(value: number): string {
 
 function dateText(date: Date): string {
   const [weekday, month, day, year, time] = date.toString().split(" ");
-  const zone = new Intl.DateTimeFormat("en-US", { timeZoneName: "short" }).formatToParts(date).at(-1)!.value;
-  return `${weekday} ${month} ${day} ${time} ${zone} ${year}`;
+  return `${weekday} ${month} ${day} ${time} ${zoneNamer(undefined, "short")(date)} ${year}`;
 }
 
 function objectText(value: object, charset: string | undefined): string {
