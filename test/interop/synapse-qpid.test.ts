@@ -24,4 +24,14 @@ destination.Out = orders; {create:always}`);
     await until(() => backEnd.requests.length === 3);
     expect(backEnd.requests.map(({ text, headers }) => [text, headers["content-type"]])).to.eql(orders.map((order) => [order, "application/xml"]));
   });
+
+  for (const [login, virtualHost, reason] of [["guest:wrong", "", /login|ACCESS.REFUSED/i], ["guest:guest", "carbon", /virtual host/i]]) {
+    it(`answers 503, and says why, when ${login} at /${virtualHost} is refused`, async () => {
+      await box.clear();
+      await box.deploy("jndi.properties", `connectionfactory.QueueConnectionFactory = amqp://${login}@client/${virtualHost}?brokerlist='127.0.0.1:${rabbit.port}?retries='5''`);
+      await box.deploy("in.xml", definitions(proxy("In", inSequence(ONE_WAY) + address("jms:/Out"))));
+      expect((await post(`${box.base}/services/In`, "application/xml", "<a/>")).status).to.equal(503);
+      expect(await box.exec("bundle:diag")).to.match(reason);
+    });
+  }
 });

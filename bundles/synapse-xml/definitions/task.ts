@@ -28,12 +28,12 @@ function triggerUri(trigger: XmlElement, name: string): string {
 
 function injectorSteps(task: XmlElement, properties: readonly XmlElement[], reading: Reading): Step[] {
   const written = properties.map((child) => [attribute(child, "name") ?? "", attribute(child, "value") ?? String(inlineValue(child))] as const);
-  const { message, to, soapAction, format, injectTo, sequenceName, proxyName } = readOptions(
+  const { message, to, soapAction, format: writtenFormat, injectTo, sequenceName, proxyName } = readOptions(
     {
       message: optionalText,
       to: optionalText,
       soapAction: optionalText,
-      format: choice(["soap11", "soap12", "pox", "get"], { doc: "" }),
+      format: optionalText,
       injectTo: choice(["main", "sequence", "proxy"], { doc: "", default: "main" }),
       sequenceName: optionalText,
       proxyName: optionalText,
@@ -41,6 +41,8 @@ function injectorSteps(task: XmlElement, properties: readonly XmlElement[], read
     written,
     { subject: "MessageInjector", at: task.at },
   );
+  const format = /^(soap1[12]|pox|get)$/i.exec(writtenFormat ?? "")?.[0].toLowerCase();
+  if (writtenFormat && !format) reading.warn(task, `The format "${writtenFormat}" has no effect.`, "OPTION_IGNORED", "Write soap11, soap12 or pox.");
   const compose = step(task, "message", (x) => {
     x.headers.clear();
     x.body = message ?? null;

@@ -11,7 +11,7 @@ import { applyMessageType, convert } from "../message/convert.ts";
 import { actionOf, changeEnvelope, declareFormat, formatOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
 import { ADDRESSING } from "../message/properties.ts";
 import { ACTION, axis2, TO } from "../message/slots.ts";
-import { attributesOf, childrenOf, single, type Reading } from "../read/reading.ts";
+import { attributesOf, childrenOf, required, single, unsupported, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type HealthRules } from "./health.ts";
 import { httpSender, type HttpEndpoint } from "./http.ts";
@@ -24,6 +24,7 @@ interface Manner {
   readonly format?: "soap11" | "soap12" | "pox" | "get" | "rest";
   /** The namespace of WS-Addressing, if its headers are to be added. */
   readonly addressing?: string;
+  readonly authorization?: string;
   readonly rules: HealthRules;
 }
 
@@ -75,7 +76,7 @@ function httpWork(address: string | ((x: Exchange) => string), manner: Manner, s
     asQuery: manner.format === "get",
     timeout: httpTimeoutOf(manner.rules),
     computedTimeout: manner.rules.computedTimeout,
-    authorization: fixed?.username ? basicAuthorization(decodeURIComponent(fixed.username), decodeURIComponent(fixed.password)) : undefined,
+    authorization: fixed?.username ? basicAuthorization(decodeURIComponent(fixed.username), decodeURIComponent(fixed.password)) : manner.authorization,
     shape: shaperOf(manner, addressOf),
     ...settings,
   };
@@ -87,8 +88,25 @@ function suspendable(element: XmlElement, label: string, { rules }: Manner, work
   return step(element, label, { ...work, create });
 }
 
+/** Text that is `$SYSTEM:NAME` stands for that environment variable. */
+function fromEnvironment(written: string, { ctx }: Reading): string {
+  return written.trim().replace(/^\$SYSTEM:(\w+)$/, (_all, name: string) => ctx.config.expand(`\${env:${name}}`));
+}
+
+function readAuthorization(element: XmlElement | undefined, reading: Reading): string | undefined {
+  if (!element) return undefined;
+  const login = required(element, "basicAuth", childrenOf(element, "basicAuth").basicAuth);
+  const children = childrenOf(login, "username", "password");
+  const [username, password] = (["username", "password"] as const).map((name) => {
+    const child = required(login, name, children[name]);
+    if (/^\s*\{.*\}\s*$/s.test(child.text)) throw unsupported(child, "Write the text itself, or $SYSTEM:NAME for an environment variable.", `An expression in <${name}>`);
+    return fromEnvironment(child.text, reading);
+  });
+  return basicAuthorization(username!, password!);
+}
+
 function readManner(element: XmlElement, written: { format: Manner["format"]; optimize?: string; encoding?: string }, reading: Reading): Manner {
-  const children = childrenOf(element, ...HEALTH_ELEMENTS, "enableAddressing");
+  const children = childrenOf(element, ...HEALTH_ELEMENTS, "enableAddressing", "authentication");
   if (written.optimize) reading.warn(element, `optimize="${written.optimize}" has no effect: binary content stays inline, as base64.`);
   if (written.encoding && !/^utf-?8$/i.test(written.encoding))
     reading.warn(element, `encoding="${written.encoding}" has no effect: changed messages go as UTF-8.`);
@@ -97,7 +115,8 @@ function readManner(element: XmlElement, written: { format: Manner["format"]; op
     ? attributesOf(enabled, { version: optionalText, separateListener: optionalFlag })
     : { version: undefined, separateListener: false };
   if (separateListener) reading.warn(enabled!, "separateListener has no effect: the reply is expected on the request's connection.");
-  return { format: written.format, addressing: enabled && (version === "submission" ? OLD_ADDRESSING : ADDRESSING), rules: readHealthRules(children) };
+  const addressing = enabled && (version === "submission" ? OLD_ADDRESSING : ADDRESSING);
+  return { format: written.format, addressing, authorization: readAuthorization(single(children.authentication), reading), rules: readHealthRules(children) };
 }
 
 function warnOfAddress(element: XmlElement, address: string, reading: Reading): void {
@@ -110,7 +129,7 @@ function warnOfAddress(element: XmlElement, address: string, reading: Reading): 
 }
 
 export function addressStep(element: XmlElement, written: string, reading: Reading, manner: Manner = { rules: readHealthRules({}) }): Step {
-  const uri = written.trim().replace(/^\$SYSTEM:(\w+)$/, (_all, name: string) => reading.ctx.config.expand(`\${env:${name}}`));
+  const uri = fromEnvironment(written, reading);
   const scheme = /^([a-z][\w+.-]*):/i.exec(uri)?.[1]?.toLowerCase();
   if (scheme === "jms") return suspendable(element, labelOf(uri), manner, jmsSender(uri, manner.rules, shaperOf(manner, () => uri), element, reading));
   if (scheme !== undefined && scheme !== "http" && scheme !== "https") {
@@ -162,7 +181,7 @@ export function readHttp(element: XmlElement, reading: Reading): Step {
     method: optionalText,
     ...common,
   });
-  const template = written["uri-template"].trim();
+  const template = fromEnvironment(written["uri-template"], reading);
   const manner = readManner(element, written, reading);
   if (!/^(legacy-encoding:)?(https?:\/\/|\{)/i.test(template)) warnOfAddress(element, template, reading);
   const address = template.includes("{") ? compileUriTemplate(template) : template;

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { didYouMean, parseProperties, parseXml, Problem, Unmet, type Home } from "caravanserai";
+import { CONNECTION_HINT, isConnectionUrl, readConnectionUrl, readDestination } from "./qpid.ts";
 
 export const JNDI_FILE = "jndi.properties";
 export const AXIS2_FILE = "axis2.xml";
@@ -56,19 +57,10 @@ export function parseAxis2(text: string, file: string): Map<string, Parameters> 
   );
 }
 
-/** Reads Qpid's `amqp://user:password@client/host?brokerlist='tcp://host:5672'`, or a plain broker URL. */
-export function loginOf(url: string, name: string): BrokerLogin {
-  const [, username, password, virtualHost = "", brokers] = /^amqp:\/\/(?:([^:]*):(.*)@)?[^/@]*\/([^?]*)\?.*?\bbrokerlist='(.*)/s.exec(url) ?? [];
-  if (brokers === undefined) {
-    if (BROKER_URL.test(url)) return { brokerURL: /^vm:/i.test(url) ? "vm://localhost" : url };
-    const hint = "Write it on one line, as amqp://user:password@client/host?brokerlist='tcp://localhost:5672'.";
-    throw new Problem("SYNAPSE_INVALID", { message: `The connection factory "${name}" has no broker's URL.`, hint });
-  }
-  const servers = brokers.split(";").flatMap((broker) => {
-    const address = /^tcp:\/\/([^?'/]+)/.exec(broker.trim())?.[1];
-    return address ? `${/\bssl='?true/.test(broker) ? "amqps" : "amqp"}://${address}/${virtualHost}` : [];
-  });
-  return { brokerURL: servers.length > 1 ? `failover:(${servers.join(",")})` : (servers[0] ?? "vm://localhost"), username, password };
+function loginOf(url: string, name: string): BrokerLogin {
+  if (isConnectionUrl(url)) return readConnectionUrl(url, name);
+  if (BROKER_URL.test(url)) return { brokerURL: /^vm:/i.test(url) ? "vm://localhost" : url };
+  throw new Problem("SYNAPSE_INVALID", { message: `The connection factory "${name}" has no broker's URL.`, hint: CONNECTION_HINT });
 }
 
 export function factoriesIn(names: Parameters): Map<string, BrokerLogin> {
@@ -87,10 +79,8 @@ function aliasIn(names: Parameters, alias: string, kind: NamedDestination["kind"
     const name = names[`${candidate}.${alias}`];
     if (name !== undefined) return { kind: candidate, name };
   }
-  const [address, options = ""] = names[`destination.${alias}`]?.replace(/^ADDR:/, "").split(/;(.*)/s) ?? [];
-  if (address === undefined) return undefined;
-  const isTopic = address.startsWith("amq.topic/") || /type\s*:\s*['"]?topic/.test(options);
-  return { kind: isTopic ? "topic" : kind, name: address.trim().replace(/^amq\.topic\//, "") };
+  const written = names[`destination.${alias}`];
+  return written === undefined ? undefined : readDestination(written, kind);
 }
 
 export function lookUpDestination(names: Parameters, written: string, kind: NamedDestination["kind"]): NamedDestination | undefined {

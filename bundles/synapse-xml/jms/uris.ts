@@ -19,7 +19,7 @@ function environmentOf(own: Parameters, { at }: XmlElement, reading: Reading): N
   try {
     return reading.naming.environment(own);
   } catch (error) {
-    if (!reading.ctx.checking || !isUnmet(error)) throw error;
+    if (!reading.ctx.checking || !isUnmet(error)) throw isProblem(error) && !error.at ? Object.assign(error, { at }) : error;
   }
   reading.lateChecks.push(() => {
     try {

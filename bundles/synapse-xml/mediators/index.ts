@@ -5,6 +5,7 @@ import { checkingMediators } from "./checking.ts";
 import { classMediator } from "./classes.ts";
 import { databaseMediators } from "./database.ts";
 import { enrich } from "./enrich.ts";
+import { log } from "./log.ts";
 import { payloadFactory } from "./payload-factory.ts";
 import { propertyMediators } from "./properties.ts";
 import { sendingMediators } from "./sending.ts";
@@ -13,5 +14,5 @@ import { splittingMediators } from "./splitting.ts";
 
 export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(Object.entries({
   ...sequenceMediators, ...sendingMediators, ...propertyMediators, ...checkingMediators, ...splittingMediators, ...databaseMediators,
-  payloadFactory, enrich, aggregate, store, class: classMediator,
+  log, payloadFactory, enrich, aggregate, store, class: classMediator,
 }));

@@ -7,12 +7,15 @@ import { bodyOf, changeEnvelope, formatOf, isSoap, setBody, setEnvelope, SOAP } 
 import { compileExpression, Fragment, jsonExpression, type Value } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
 import { xmlToJson } from "../message/json-xml.ts";
+import { INLINE_SHORTHAND } from "../message/shorthand.ts";
 import { axis2 } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, required, single, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, valueAttributes, valueSource } from "../read/values.ts";
 
 type MediaType = "xml" | "json" | "text";
 type Argument = { readonly value: (x: Exchange) => Value; readonly literal: boolean };
+
+const PLACEHOLDER = new RegExp(String.raw`(\$\d+|\$ctx:[\w.-]*\w|${INLINE_SHORTHAND.source})`);
 
 function isJson(text: string): boolean {
   try {
@@ -42,25 +45,25 @@ function writerAt(before: string, type: MediaType): (value: Value) => string {
   return (value) => (value instanceof Fragment && value.kind === "xml" ? value.text : escapeText(String(value)));
 }
 
-/** Fills `$1`, `$2` and so on, and `$ctx:NAME`. */
+/** Fills `$1`, `$2` and so on, `$ctx:NAME` and `${…}`. */
 function compileFormat(format: string, type: MediaType, listed: readonly Argument[], element: XmlElement): (x: Exchange) => string {
-  const pieces = format.split(/\$(\d+|ctx:[\w.-]*\w)/);
-  const properties = [...new Set(pieces.filter((piece, position) => position % 2 === 1 && piece.startsWith("ctx:")))];
-  const args = [...listed, ...properties.map((name) => ({ literal: false, value: compileExpression(`$${name}`, element).value }))];
+  const pieces = format.split(PLACEHOLDER);
+  const properties = [...new Set(pieces.filter((piece, position) => position % 2 === 1 && !/^\$\d/.test(piece)))];
+  const args = [...listed, ...properties.map((name) => ({ literal: false, value: compileExpression(name, element).value }))];
   const writers = pieces.map((piece, position): ((values: readonly Value[]) => string) => {
     if (position % 2 === 0) return () => piece;
     const isProperty = properties.includes(piece);
-    const index = isProperty ? listed.length + properties.indexOf(piece) : Number(piece) - 1;
+    const index = isProperty ? listed.length + properties.indexOf(piece) : Number(piece.slice(1)) - 1;
     if (!isProperty && !listed[index])
-      throw invalid(element, `The format has $${piece}, but there ${listed.length === 1 ? "is 1 argument" : `are ${listed.length} arguments`}.`);
-    const write = writerAt(pieces.slice(0, position).join(""), type);
+      throw invalid(element, `The format has ${piece}, but there ${listed.length === 1 ? "is 1 argument" : `are ${listed.length} arguments`}.`);
+    const write = writerAt(pieces.slice(0, position).filter((_piece, at) => at % 2 === 0).join("1"), type);
     return args[index]!.literal ? (values) => write(String(values[index]!)) : (values) => write(values[index]!);
   });
   const fill = (values: readonly Value[]): string => writers.map((write) => write(values)).join("");
   try {
     const sample = fill(args.map(() => "1"));
     if (type === "json") parseJson(sample);
-    if (type === "xml" && !/^\$[\w:.-]+$/.test(format)) parseDocument(sample);
+    if (type === "xml" && sample !== "1") parseDocument(sample);
   } catch (error) {
     throw invalid(element, `The format is not valid. ${messageOf(error)}`, type === "xml" ? 'For JSON or text, set "media-type".' : undefined);
   }
@@ -81,7 +84,7 @@ function readArgument(element: XmlElement): Argument {
     literal: optionalFlag,
     deepCheck: optionalFlag,
   });
-  const isBarePath = written.evaluator === "json" && written.expression !== undefined && !written.expression.includes("json-eval(");
+  const isBarePath = written.evaluator === "json" && written.expression !== undefined && !/json-eval\(|^\s*\$\{/.test(written.expression);
   return { literal: written.literal, value: isBarePath ? jsonExpression(written.expression!, element).value : valueSource(element, written) };
 }
 

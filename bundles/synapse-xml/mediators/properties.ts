@@ -1,16 +1,16 @@
-// Mediators that set and show what travels beside the body.
-import { choice, integer, text, type XmlElement } from "caravanserai";
+// Mediators that set what travels beside the body.
+import { choice, integer, type XmlElement } from "caravanserai";
 import { toText } from "caravanserai/camel-core";
 import { parseJson, parseNumber } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { flowOf } from "../flow/flow.ts";
 import { block, step } from "../flow/steps.ts";
-import { changeEnvelope, declareFormat, envelopeOf, formatOf, headerOf, isSoap, isXml, makeHeader, textOf } from "../message/envelope.ts";
+import { changeEnvelope, declareFormat, formatOf, headerOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
 import { compileExpression, Fragment, nodesOf } from "../message/expressions.ts";
 import { inlineXml } from "../message/inline.ts";
-import { ADDRESSING, SCOPES } from "../message/properties.ts";
-import { ACTION, axis2, isResponse, isSet, TO } from "../message/slots.ts";
+import { ADDRESSING } from "../message/properties.ts";
+import { ACTION, axis2, isSet, TO } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, type MediatorReader, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText, valueAttributes, valueSource, wholeMatch } from "../read/values.ts";
 
@@ -132,56 +132,8 @@ function header(element: XmlElement): Step {
   );
 }
 
-function summaryOf(x: Exchange): string[] {
-  const read = (name: string): string => toText(SCOPES.get("default")!(x, name));
-  const known = [
-    ["To", read("To")],
-    ["SOAPAction", read("Action")],
-    ["MessageID", read("MessageID")],
-  ].filter(([, value]) => value !== "");
-  return [...known.map((pair) => pair.join(": ")), `Direction: ${isResponse(x) ? "response" : "request"}`];
-}
-
-function contentOf(x: Exchange): string {
-  const format = formatOf(x);
-  if (format === "binary") return `Payload: ${x.bytes().length} bytes`;
-  return `${isXml(format) ? "Envelope" : "Payload"}: ${typeof x.body === "string" ? x.body : x.bytes().toString()}`;
-}
-
-function log(element: XmlElement): Step {
-  const { level, category, separator, name: label } = attributesOf(element, {
-    level: choice(["simple", "headers", "full", "custom"], { doc: "", default: "simple" }),
-    category: choice(["trace", "debug", "info", "warn", "error", "fatal"], { doc: "", default: "info" }),
-    separator: text({ doc: "", default: ", " }),
-    name: optionalText,
-  });
-  const pairs = childrenOf(element, "property").property.map((child) => {
-    const written = attributesOf(child, {
-      name: requiredText("What the value is called in the log."),
-      ...valueAttributes,
-      scope: optionalText,
-      type: optionalText,
-    });
-    const source = valueSource(child, written);
-    return (x: Exchange): string => `${written.name} = ${String(source(x))}`;
-  });
-  const blocksOf = (x: Exchange): string[] =>
-    (isSoap(formatOf(x)) ? (headerOf(envelopeOf(x))?.elements ?? []) : []).map(({ name, text: value }) => `${name} : ${value}`);
-  return step(element, label, {
-    create(site) {
-      const logger = site.ctx.logger("org.apache.synapse.mediators.builtin.LogMediator");
-      return (x) => {
-        if (!logger.isLevelEnabled(category)) return;
-        const head = level === "custom" ? [] : level === "headers" ? blocksOf(x) : summaryOf(x);
-        logger[category]("%s", [...head, ...pairs.map((pair) => pair(x)), ...(level === "full" ? [contentOf(x)] : [])].join(separator));
-      };
-    },
-  });
-}
-
 export const propertyMediators: Record<string, MediatorReader> = {
   property,
   header,
-  log,
   propertyGroup: (element, reading) => block(element, reading.mediators(childrenOf(element, "property").property)),
 };

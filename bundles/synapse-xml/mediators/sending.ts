@@ -13,6 +13,7 @@ import { compileExpression, nodesOf, type SynapseExpression } from "../message/e
 import { ACTION, BACK_END_STATUS, FAULT, isResponse, isSet, RESPONSE, Slot, TO } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, single, type MediatorReader, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText } from "../read/values.ts";
+import { readCallSource, readCallTarget, restoreBody } from "./call-ends.ts";
 
 const LOOPED = new Slot<true>("Looped");
 
@@ -86,16 +87,27 @@ function send(element: XmlElement, reading: Reading): Step {
 
 function call(element: XmlElement, reading: Reading): Step {
   attributesOf(element, { blocking: optionalFlag, initAxis2ClientOptions: optionalFlag });
-  const target = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading) ?? toAddressStep(element);
+  const children = childrenOf(element, "endpoint", "source", "target");
+  const endpoint = optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
+  const [takeSource, placeInTarget] = [readCallSource(single(children.source)), readCallTarget(single(children.target))];
   return step(element, undefined, {
-    steps: [target],
+    steps: [endpoint],
     async create(site) {
-      const deliver = await compile(site, target);
-      return async (x) => {
+      const deliver = await compile(site, endpoint);
+      const converse = async (x: Exchange): Promise<unknown> => {
         if (isOneWay(x)) return sendOneWay(deliver, x, false);
         DELIVERY.set(x, { oneWay: false, bridging: false, needsSuccess: false });
         await deliver(x);
         if (x.exception === undefined) noteRefusal(x);
+      };
+      if (!takeSource && !placeInTarget) return converse;
+      return async (x) => {
+        const before = x.copy();
+        takeSource?.(x);
+        await attempt(converse, x);
+        // A fault sequence that stores the message must get all of it.
+        if (x.exception !== undefined || isOneWay(x)) restoreBody(x, before);
+        else placeInTarget?.(x, before);
       };
     },
   });

@@ -1,11 +1,11 @@
 // Mediators that run other mediators.
-import { text, type XmlElement } from "caravanserai";
+import { flag, text, type XmlElement } from "caravanserai";
 import type { Exchange, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { HANDLERS } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
 import { compileExpression, dynamicPart } from "../message/expressions.ts";
-import { isResponse, TEMPLATE_ARGUMENTS } from "../message/slots.ts";
+import { DEFERRED_ARGUMENTS, isResponse, TEMPLATE_ARGUMENTS } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, significantChildren, single, type MediatorReader, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, wholeMatch } from "../read/values.ts";
 
@@ -123,9 +123,10 @@ function callTemplate(element: XmlElement, reading: Reading): Step {
     const deferred = /^\{\{[^]*\}\}$/.test(value);
     return { name, value, deferred, expression: dynamicPart(deferred ? value.slice(1, -1) : value, child) };
   });
+  const deferredOnes = new Map(parameters.flatMap(({ name, deferred, expression }) => (deferred && expression ? [[name, expression] as const] : [])));
   const call = [reference("template", target, element, reading)];
   return around(element, target, onError === undefined ? call : [withFaultHandler(element, call, onError, reading)], undefined, (x) => {
-    const outer = TEMPLATE_ARGUMENTS.get(x);
+    const [outer, outerDeferred] = [TEMPLATE_ARGUMENTS.get(x), DEFERRED_ARGUMENTS.get(x)];
     TEMPLATE_ARGUMENTS.set(
       x,
       new Map(
@@ -135,20 +136,31 @@ function callTemplate(element: XmlElement, reading: Reading): Step {
         }),
       ),
     );
-    return () => TEMPLATE_ARGUMENTS.set(x, outer);
+    DEFERRED_ARGUMENTS.set(x, deferredOnes);
+    return () => {
+      TEMPLATE_ARGUMENTS.set(x, outer);
+      DEFERRED_ARGUMENTS.set(x, outerDeferred);
+    };
   });
 }
 
 /** The step that gives a template's parameters their defaults. */
 export function templateParameters(template: XmlElement, elements: readonly XmlElement[]): Step {
-  const declared = elements.map((child) =>
-    attributesOf(child, { name: requiredText("The parameter's name."), defaultValue: optionalText, isMandatory: optionalFlag }),
-  );
+  const declared = elements.map((child) => {
+    const { name, defaultValue, isMandatory, optional } = attributesOf(child, {
+      name: requiredText("The parameter's name."),
+      defaultValue: { ...optionalText, aliases: ["default"] },
+      isMandatory: optionalFlag,
+      optional: flag({ doc: "", default: true }),
+    });
+    return { name, defaultValue, mandatory: isMandatory || !optional, computed: defaultValue === undefined ? undefined : dynamicPart(defaultValue, child) };
+  });
   return step(template, "parameters", (x) => {
     const given = new Map(TEMPLATE_ARGUMENTS.get(x));
-    for (const { name, defaultValue, isMandatory } of declared.filter((parameter) => !given.has(parameter.name))) {
-      if (isMandatory && defaultValue === undefined) throw new Error(`The template needs the parameter "${name}".`);
-      given.set(name, () => defaultValue);
+    for (const { name, defaultValue, mandatory, computed } of declared.filter((parameter) => !given.has(parameter.name))) {
+      if (mandatory && defaultValue === undefined) throw new Error(`The template needs the parameter "${name}".`);
+      const value = computed?.value(x) ?? defaultValue;
+      given.set(name, () => value);
     }
     TEMPLATE_ARGUMENTS.set(x, given);
   });

@@ -1,11 +1,13 @@
 import { didYouMean, isProblem, Problem, type XmlElement } from "caravanserai";
 import { toText } from "caravanserai/camel-core";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
-import { ExactNumber, stringifyJson } from "caravanserai/json";
+import { ExactNumber, parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { asBoolean, asString, compileXPath, isXmlNode, XmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
-import { bodyOf, envelopeOf, headerOf, jsonOf, SOAP } from "./envelope.ts";
+import { bodyOf, detached, envelopeOf, formatOf, headerOf, isXml, jsonOf, SOAP, textOf } from "./envelope.ts";
 import { ADDRESSING, formatDate, queryParameter, SCOPES } from "./properties.ts";
+import { fromShorthand } from "./shorthand.ts";
+import { DEFERRED_ARGUMENTS } from "./slots.ts";
 
 const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
 const VARIABLE_SCOPES = new Map([
@@ -69,16 +71,25 @@ function toXPathValue(value: unknown): XPathValue {
   return typeof value === "boolean" || typeof value === "number" ? value : toText(value);
 }
 
+/** What a template's argument in double braces selects, if that is nodes. */
+function deferredNodes(x: Exchange, name: string, envelope?: XmlNode): XmlNode[] | undefined {
+  const deferred = DEFERRED_ARGUMENTS.get(x)?.get(name);
+  const selected = deferred?.jsonPath === undefined ? deferred?.select(x, envelope) : undefined;
+  return Array.isArray(selected) ? selected.filter(isXmlNode) : undefined;
+}
+
 function variable({ prefix, local }: XPathNames): ((x: Exchange) => XPathValue) | undefined {
   if (prefix === "" && local === "body") return (x) => [bodyOf(envelopeOf(x))];
   if (prefix === "" && local === "header") return (x) => toXPathValue(headerOf(envelopeOf(x)));
+  if (prefix === "" && local === "env") return (x) => [envelopeOf(x)];
   if (prefix === "url") return (x) => queryParameter(x, local) ?? "";
   const read = SCOPES.get(VARIABLE_SCOPES.get(prefix) ?? "");
-  return read && ((x) => toXPathValue(read(x, local) ?? ""));
+  return read && ((x) => (prefix === "func" && deferredNodes(x, local)) || toXPathValue(read(x, local) ?? ""));
 }
 
 function getProperty(x: Exchange, first: string, second: string | undefined): unknown {
   if (second === undefined) return SCOPES.get("default")!(x, first);
+  if (first === "SYSTEM_TIME") return SCOPES.get("default")!(x, first);
   return first === "SYSTEM_DATE" ? formatDate(second) : SCOPES.get(first)?.(x, second);
 }
 
@@ -99,7 +110,7 @@ function functionOf({ local }: XPathNames, literals: readonly (string | number |
   if (local !== "get-property") return undefined;
   const [scope] = literals;
   if (literals.length < 1 || literals.length > 2) throw new Error("get-property() takes a name, or a scope and a name");
-  if (literals.length === 2 && typeof scope === "string" && scope !== "SYSTEM_DATE" && !SCOPES.has(scope)) {
+  if (literals.length === 2 && typeof scope === "string" && !/^SYSTEM_(DATE|TIME)$/.test(scope) && !SCOPES.has(scope)) {
     throw new Error(`there is no scope "${scope}"`, { cause: didYouMean(scope, SCOPES.keys()) });
   }
   return (x, [first, second]) => toXPathValue(getProperty(x, asString(first!), second === undefined ? undefined : asString(second)) ?? "");
@@ -113,15 +124,19 @@ function loneProperty(text: string): ((x: Exchange) => unknown) | undefined {
   return name === undefined ? undefined : (x) => read(x, name);
 }
 
+/** A path starts at the body, or as `$ctx:NAME.path` at the JSON in a property. */
+function jsonRootOf(written: string): [root: (x: Exchange) => unknown, path: string] {
+  const [, prefix, name, rest] = /^\$(ctx|trp|axis2|func):([\w-]+)(.*)$/s.exec(written) ?? [];
+  if (prefix === undefined) return [jsonOf, written.replace(/^(?!\$)/, "$.").replace(/^\$\.$/, "$")];
+  const read = SCOPES.get(VARIABLE_SCOPES.get(prefix)!)!;
+  return [(x) => parseJson(toText(read(x, name!)) || "null"), `$${rest}`];
+}
+
 export function jsonExpression(path: string, { at }: XmlElement): SynapseExpression {
   try {
-    const compiled = compileJsonPath(
-      path
-        .trim()
-        .replace(/^(?!\$)/, "$.")
-        .replace(/^\$\.$/, "$"),
-    );
-    const select = (x: Exchange): unknown => compiled.read(jsonOf(x), undefined);
+    const [rootOf, fromRoot] = jsonRootOf(path.trim());
+    const compiled = compileJsonPath(fromRoot);
+    const select = (x: Exchange): unknown => compiled.read(rootOf(x), undefined);
     const test = (x: Exchange): boolean => [select(x)].flat().some((item) => item !== undefined && item !== null && item !== false);
     return { jsonPath: path.trim(), select, test, value: (x) => valueOfJson(select(x)) };
   } catch (error) {
@@ -129,18 +144,30 @@ export function jsonExpression(path: string, { at }: XmlElement): SynapseExpress
   }
 }
 
-/** Compiles XPath against the envelope, or `json-eval(path)`, with the prefixes in scope on `element`. */
-export function compileExpression(text: string, element: XmlElement): SynapseExpression {
+/** `${payload}` has the form that the body has. */
+function wholePayload(element: XmlElement): SynapseExpression {
+  const json = jsonExpression("$", element);
+  const asXml = (x: Exchange): Value => new Fragment("xml", bodyOf(envelopeOf(x)).elements.map((payload) => detached(payload).toString()).join(""));
+  return { ...json, value: (x) => (isXml(formatOf(x)) ? asXml(x) : formatOf(x) === "json" ? json.value(x) : textOf(x)) };
+}
+
+/** Compiles XPath against the envelope, `json-eval(path)` or `${…}`, with the prefixes in scope on `element`. */
+export function compileExpression(written: string, element: XmlElement): SynapseExpression {
+  if (/^\s*\$\{\s*payload\s*\}\s*$/.test(written)) return wholePayload(element);
+  const text = fromShorthand(written, element);
   const jsonPath = JSON_EVAL.exec(text)?.[1];
   if (jsonPath !== undefined) return jsonExpression(jsonPath, element);
   const namespaces = { s11: SOAP.soap11, s12: SOAP.soap12, soapenv: SOAP.soap11, wsa: ADDRESSING, ...element.namespaces };
   const xpath = compileXPath<Exchange>(text, { namespaces, at: element.at, variable, function: functionOf });
   // `$body` must mean the body of the envelope that is being changed.
   const rooted = compileXPath<Exchange>(
-    text.replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`),
+    text.replaceAll(/\$env\b(?![:-])/g, "/*").replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`),
     { namespaces, variable, function: functionOf },
   );
+  const argument = /^\s*\$func:([\w.-]+)\s*$/.exec(text)?.[1];
   const select = (x: Exchange, envelope?: XmlNode): XPathValue => {
+    const deferred = argument === undefined ? undefined : deferredNodes(x, argument, envelope);
+    if (deferred) return deferred;
     return envelope ? rooted.evaluate(envelope, x) : xpath.evaluate(xpath.readsDocument ? envelopeOf(x) : NO_DOCUMENT, x);
   };
   const property = loneProperty(text);

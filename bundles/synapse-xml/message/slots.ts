@@ -1,5 +1,6 @@
 import type { HttpCall } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
+import type { SynapseExpression } from "./expressions.ts";
 
 /** A typed exchange property of Synapse's own. Copies of an exchange inherit it. */
 export class Slot<T> {
@@ -31,6 +32,8 @@ export const TO = new Slot<string>("To");
 export const ACTION = new Slot<string>("Action");
 export const BACK_END_STATUS = new Slot<number>("Status");
 export const TEMPLATE_ARGUMENTS = new Slot<ReadonlyMap<string, (x: Exchange) => unknown>>("Arguments");
+/** Those of them that were written in double braces. */
+export const DEFERRED_ARGUMENTS = new Slot<ReadonlyMap<string, SynapseExpression>>("Deferred");
 
 /** The newest first. Copies of an exchange share the older ones. */
 interface Control {

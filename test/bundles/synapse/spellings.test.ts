@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { call, post, startBackEnd } from "../../support/http.ts";
-import { until } from "../../support/index.ts";
+import { rejection, until } from "../../support/index.ts";
 import { address, definitions, inSequence, proxy, startSynapse, SYNAPSE, textOf } from "../../support/synapse.ts";
 
 describe("Synapse files as WSO2's editors and users write them", () => {
@@ -19,6 +19,43 @@ describe("Synapse files as WSO2's editors and users write them", () => {
     await mediate(`<property name="who" expression="json-eval($.who)"/><property name="tags" expression="json-eval($.tags)"/>
       <payloadFactory media-type="json"><format>{"to":"Dear $ctx:who.","tags":$ctx:tags,"n":$1}</format><args><arg value="2"/></args></payloadFactory><respond/>`);
     expect(JSON.parse((await send(JSON.stringify({ who: 'A "B"', tags: [1] }))).text)).to.eql({ to: 'Dear A "B".', tags: [1], n: 2 });
+  });
+
+  it("reads the values that ${…} names, in attributes, formats and log messages", async () => {
+    await deploy(`<api name="A" context="/a"><resource uri-template="/{id}">${inSequence(`<property name="who" expression="\${payload.to.name}"/>
+      <log logMessageID="false" logFullPayload="false"><message>For \${properties.synapse.who}, \${price}</message></log>
+      <payloadFactory media-type="json"><format>{"text":"\${$.to.name} \${params.pathParams.id} \${params.queryParams.q} \${headers["X-Tag"]}","all":\${payload}}</format></payloadFactory>
+      <respond/>`)}</resource></api>`);
+    const { text } = await post(`${box.base}/a/7?q=x`, "application/json", JSON.stringify({ to: { name: 'A "B"' } }), { "X-Tag": "t" });
+    expect(JSON.parse(text)).to.eql({ text: 'A "B" 7 x t', all: { to: { name: 'A "B"' } } });
+    expect(box.logged()).to.include('For A "B", ${price}');
+  });
+
+  it("gives ${payload} the form of the body, and refuses a ${…} that computes", async () => {
+    await mediate('<payloadFactory><format><all xmlns="">${payload}</all></format></payloadFactory><respond/>');
+    expect((await send("<a>1</a>", "application/xml")).text).to.match(/<all[^>]*><a>1<\/a><\/all>/);
+    expect((await send("1 < 2", "text/plain")).text).to.match(/>1 &lt; 2</);
+    const { message } = await rejection(mediate('<payloadFactory media-type="json"><format>{"n":"${payload.n + 1}"}</format></payloadFactory>'));
+    expect(message).to.contain("The expression ${payload.n + 1} is not supported");
+  });
+
+  it("calls with a part of the message, keeps the reply in a property, and logs in", async () => {
+    backEnd.answer = () => ({ body: '{"price":5}', headers: { "Content-Type": "application/json" } });
+    const login = "<authentication><basicAuth><username>ann</username><password>a:b</password></basicAuth></authentication>";
+    await mediate(`<call><endpoint><http method="post" uri-template="${backEnd.url}">${login}</http></endpoint>
+      <source type="custom">json-eval($.line)</source><target type="property">quote</target></call>${textOf("json-eval($.id)", "json-eval($ctx:quote.price)")}<respond/>`);
+    expect((await send('{"id":7,"line":{"sku":"A"}}')).text).to.equal("7|5");
+    expect(texts()).to.eql(['{"sku":"A"}']);
+    expect(backEnd.requests[0].headers).to.include({ authorization: `Basic ${btoa("ann:a:b")}`, "content-type": "application/json" });
+  });
+
+  it("splits by an expression that a template is given, with its parameters' defaults", async () => {
+    const template = `<template name="T"><parameter name="parts"/><parameter name="tag" default="{local-name($env)}" optional="true"/><sequence>
+      <iterate expression="$func:parts" sequential="true"><target><sequence>${textOf("$func:tag", "$body/line")}<call>${address(backEnd.url)}</call></sequence></target></iterate>
+      </sequence></template>`;
+    await mediate('<call-template target="T"><with-param name="parts" value="{{//line}}"/></call-template>', template);
+    await send("<order><line>1</line><line>2</line></order>", "application/xml");
+    expect(texts()).to.eql(["Envelope|1", "Envelope|2"]);
   });
 
   it("keeps the rest of a JSON message around each part", async () => {

@@ -1,0 +1,70 @@
+// The `source` and `target` of `call`: what is sent in place of the body, and where the reply goes.
+import { choice, type XmlElement } from "caravanserai";
+import { toText } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
+import { bodyOf, detached, formatOf, formatOfBody, isXml, parseEnvelope, setBody, textOf } from "../message/envelope.ts";
+import { compileExpression, Fragment } from "../message/expressions.ts";
+import { inlineValue } from "../message/inline.ts";
+import { axis2 } from "../message/slots.ts";
+import { attributesOf, invalid } from "../read/reading.ts";
+import { optionalText } from "../read/values.ts";
+
+function contentOf(element: XmlElement): string {
+  const content = element.text.trim();
+  if (content === "") throw invalid(element, `<${element.name}> needs a property's name or an expression as its text.`);
+  return content;
+}
+
+function payloadReader(element: XmlElement, type: "property" | "inline" | "custom"): (x: Exchange) => unknown {
+  if (type === "inline") {
+    const inline = String(inlineValue(element));
+    return () => inline;
+  }
+  const written = contentOf(element);
+  return type === "custom" ? compileExpression(written, element).value : (x) => x.properties.get(written);
+}
+
+export function readCallSource(element: XmlElement | undefined): ((x: Exchange) => void) | undefined {
+  if (!element) return undefined;
+  const { type, contentType } = attributesOf(element, { type: choice(["body", "property", "inline", "custom"], { doc: "", default: "custom" }), contentType: optionalText });
+  if (type === "body") return undefined;
+  const read = payloadReader(element, type);
+  return (x) => {
+    const payload = toText(read(x));
+    if (payload === "") throw new Error("The source of <call> selects nothing.");
+    setBody(x, payload, formatOfBody(payload, contentType));
+    axis2.set(x, "messageType", undefined);
+    if (contentType !== undefined) x.headers.set("Content-Type", contentType);
+  };
+}
+
+function payloadOf(reply: Exchange): unknown {
+  const format = formatOf(reply);
+  if (format === "json") return new Fragment("json", textOf(reply));
+  if (!isXml(format)) return format === "none" ? "" : textOf(reply);
+  const [payload] = bodyOf(parseEnvelope(reply)).elements;
+  return payload ? detached(payload) : "";
+}
+
+/** Given the message before the call, it puts the reply's payload into a property and the body back. */
+export function readCallTarget(element: XmlElement | undefined): ((x: Exchange, before: Exchange) => void) | undefined {
+  if (!element || attributesOf(element, { type: choice(["body", "property"], { doc: "", default: "body" }) }).type === "body") return undefined;
+  const name = contentOf(element);
+  return (x, before) => {
+    x.properties.set(name, payloadOf(x));
+    restoreBody(x, before);
+  };
+}
+
+export function restoreBody(x: Exchange, before: Exchange): void {
+  x.body = before.body;
+  const charset = before.properties.get("CamelCharsetName");
+  if (charset === undefined) x.properties.delete("CamelCharsetName");
+  else x.properties.set("CamelCharsetName", charset);
+  for (const name of ["Content-Type", "SOAPAction"]) {
+    const source = before.headers.sourceOf(name);
+    if (!before.headers.has(name)) x.headers.delete(name);
+    else if (source === undefined) x.headers.set(name, before.headers.get(name));
+    else x.headers.setFrom(source, name, before.headers.get(name));
+  }
+}

@@ -1,0 +1,74 @@
+import { choice, text, type XmlElement } from "caravanserai";
+import { toText } from "caravanserai/camel-core";
+import type { Exchange, Step } from "caravanserai/routes";
+import { step } from "../flow/steps.ts";
+import { envelopeOf, formatOf, headerOf, isSoap, isXml } from "../message/envelope.ts";
+import { compileExpression } from "../message/expressions.ts";
+import { SCOPES } from "../message/properties.ts";
+import { INLINE_SHORTHAND } from "../message/shorthand.ts";
+import { isResponse } from "../message/slots.ts";
+import { attributesOf, childrenOf, single } from "../read/reading.ts";
+import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
+
+function summaryOf(x: Exchange): string[] {
+  const read = (name: string): string => toText(SCOPES.get("default")!(x, name));
+  const known = [
+    ["To", read("To")],
+    ["SOAPAction", read("Action")],
+    ["MessageID", read("MessageID")],
+  ].filter(([, value]) => value !== "");
+  return [...known.map((pair) => pair.join(": ")), `Direction: ${isResponse(x) ? "response" : "request"}`];
+}
+
+function contentOf(x: Exchange): string {
+  const format = formatOf(x);
+  if (format === "binary") return `Payload: ${x.bytes().length} bytes`;
+  return `${isXml(format) ? "Envelope" : "Payload"}: ${typeof x.body === "string" ? x.body : x.bytes().toString()}`;
+}
+
+function messageIdOf(x: Exchange): string {
+  return `MessageID: ${toText(SCOPES.get("default")!(x, "MessageID"))}`;
+}
+
+function compileMessage(element: XmlElement): (x: Exchange) => string {
+  const pieces = element.text.trim().split(new RegExp(`(${INLINE_SHORTHAND.source})`));
+  const parts = pieces.map((piece, position) => (position % 2 === 0 ? (): string => piece : compileExpression(piece, element).value));
+  return (x) => parts.map((part) => String(part(x))).join("");
+}
+
+export function log(element: XmlElement): Step {
+  const { level: writtenLevel, category, separator, name: label, logMessageID, logFullPayload } = attributesOf(element, {
+    level: choice(["simple", "headers", "full", "custom"], { doc: "" }),
+    category: choice(["trace", "debug", "info", "warn", "error", "fatal"], { doc: "", default: "info" }),
+    separator: text({ doc: "", default: ", " }),
+    name: optionalText,
+    logMessageID: optionalFlag,
+    logFullPayload: optionalFlag,
+  });
+  const children = childrenOf(element, "property", "message");
+  const message = single(children.message);
+  const level = logFullPayload ? "full" : (writtenLevel ?? (message ? "custom" : "simple"));
+  const opening = [...(logMessageID && level === "custom" ? [messageIdOf] : []), ...(message ? [compileMessage(message)] : [])];
+  const pairs = children.property.map((child) => {
+    const written = attributesOf(child, {
+      name: requiredText("What the value is called in the log."),
+      ...valueAttributes,
+      scope: optionalText,
+      type: optionalText,
+    });
+    const source = valueSource(child, written);
+    return (x: Exchange): string => `${written.name} = ${String(source(x))}`;
+  });
+  const blocksOf = (x: Exchange): string[] =>
+    (isSoap(formatOf(x)) ? (headerOf(envelopeOf(x))?.elements ?? []) : []).map(({ name, text: value }) => `${name} : ${value}`);
+  return step(element, label, {
+    create(site) {
+      const logger = site.ctx.logger("org.apache.synapse.mediators.builtin.LogMediator");
+      return (x) => {
+        if (!logger.isLevelEnabled(category)) return;
+        const head = level === "custom" ? [] : level === "headers" ? blocksOf(x) : summaryOf(x);
+        logger[category]("%s", [...opening.map((part) => part(x)), ...head, ...pairs.map((pair) => pair(x)), ...(level === "full" ? [contentOf(x)] : [])].join(separator));
+      };
+    },
+  });
+}

@@ -1,0 +1,31 @@
+// WSO2's `${…}` expressions, as far as they name a value. Each stands for an XPath or a json-eval.
+import type { XmlElement } from "caravanserai";
+import { unsupported } from "../read/reading.ts";
+
+const STEPS = String.raw`(?:\.\.?(?:\w+|\*)|\[[^\]]*\])*`;
+const NAME = String.raw`(?:\.([\w.-]+)|\[['"]([\w.-]+)['"]\])`;
+const FORMS: readonly (readonly [RegExp, (part: string) => string])[] = [
+  [new RegExp(String.raw`^(?:payload|\$)(${STEPS})$`), (path) => `json-eval($${path})`],
+  [new RegExp(String.raw`^params\.(?:path|uri)Params${NAME}$`), (name) => `$ctx:uri.var.${name}`],
+  [new RegExp(String.raw`^params\.queryParams${NAME}$`), (name) => `$url:${name}`],
+  [new RegExp(String.raw`^params\.functionParams${NAME}$`), (name) => `$func:${name}`],
+  [new RegExp(String.raw`^headers${NAME}$`), (name) => `$trp:${name}`],
+  [new RegExp(String.raw`^prop(?:ertie)?s\.synapse${NAME}$`), (name) => `$ctx:${name}`],
+  [new RegExp(String.raw`^prop(?:ertie)?s\.axis2${NAME}$`), (name) => `$axis2:${name}`],
+  [/^xpath\((?:"([^"]*)"|'([^']*)')\)$/, (xpath) => xpath],
+];
+
+/** One of them inside a text. Other words in `${…}` are just text. */
+export const INLINE_SHORTHAND = /\$\{\s*(?:(?:payload|vars|params|headers|properties|props|configs)\b|\$|\w+\()[^{}]*\}/;
+
+/** Any other expression is returned as it is. */
+export function fromShorthand(written: string, element: XmlElement): string {
+  const inner = /^\$\{(.*)\}$/s.exec(written.trim())?.[1]?.trim();
+  if (inner === undefined) return written;
+  for (const [form, translate] of FORMS) {
+    const found = form.exec(inner);
+    if (found) return translate(found[1] ?? found[2]!);
+  }
+  const hint = "In ${…}, name a part of payload, params, headers or properties. For anything else write XPath or json-eval(path).";
+  throw unsupported(element, hint, `The expression ${written.trim()}`);
+}
