@@ -185,6 +185,7 @@ export interface ReleaseOptions {
 
 /** Settling one twice, or after its consumer has closed, does nothing and returns false. */
 export interface Delivery {
+  /** On a connection with a `remoteAddress`, take the body before settling: after `onMessage` a large one is left to the journal. */
   readonly message: Message;
   /** Unique in the broker. For a stored message it stays the same through redeliveries and restarts. */
   readonly key: number;

@@ -114,8 +114,11 @@ export class QueueConsumer implements Consumer {
 
   push(delivery: QueueDelivery): void {
     this.#accept(delivery);
-    const inProcess = this.#connection.options.remoteAddress === undefined;
-    if (!inProcess || this.autoAck || !this.#core.inquest.concerns(delivery)) return this.#handOver(delivery);
+    if (this.#connection.options.remoteAddress !== undefined) {
+      this.#handOver(delivery);
+      return delivery.leaveBodyOnDisk();
+    }
+    if (this.autoAck || !this.#core.inquest.concerns(delivery)) return this.#handOver(delivery);
     this.#detained = true;
     this.#core.inquest.watch(delivery, () => {
       this.#detained = false;

@@ -1,4 +1,5 @@
-import type { Message } from "../api/message.ts";
+import { Problem } from "caravanserai";
+import { createMessage, NO_BODY, type Body, type Message } from "../api/message.ts";
 import type { Delivery, Filter, ReleaseOptions, Transaction } from "../api/session.ts";
 import { DELIVERED, failuresOf, GONE, IN_FLIGHT, MAX_FAILURES, ONE_FAILURE, RETAINED, STARTED, type Entry } from "./entry.ts";
 import type { QueueConsumer } from "./consumer.ts";
@@ -8,6 +9,9 @@ import type { Queue } from "./queue.ts";
 import { redeliveryDelay } from "./settings.ts";
 import type { BrokerTransaction } from "./transaction.ts";
 
+/** Up to this size, a whole prefetch of bodies is little memory. */
+const KEPT_BODY_BYTES = 16 << 10;
+
 /** One message in one consumer's hands. */
 export class QueueDelivery implements Delivery {
   readonly #core: Core;
@@ -15,7 +19,7 @@ export class QueueDelivery implements Delivery {
   readonly consumer: QueueConsumer;
   readonly queue: Queue;
   readonly entry: Entry;
-  readonly message: Message;
+  message: Message;
   readonly key: number;
   readonly order: number;
   readonly redelivered: boolean;
@@ -82,6 +86,20 @@ export class QueueDelivery implements Delivery {
 
   countFailure(): void {
     if (!this.settled) this.#countFailure();
+  }
+
+  /** Once a client has its own copy, a large stored body is read again only if someone asks for it. */
+  leaveBodyOnDisk(): void {
+    const { entry } = this;
+    if (entry.bodySize <= KEPT_BODY_BYTES || entry.record === 0 || this.settled) return;
+    const { storage } = this.#core;
+    const { id, destination } = this.message;
+    const get = (): Body => {
+      const stored = storage.load(entry);
+      if (stored) return stored.body;
+      throw new Problem("JOURNAL_DAMAGED", { message: `The body of the message ${id} is no longer in the journal.` });
+    };
+    this.message = Object.defineProperty(createMessage(destination, NO_BODY, this.message), "body", { get });
   }
 
   /** Removes the message for good. */

@@ -80,6 +80,19 @@ describe("the broker's limits", () => {
     expect(b.broker.admin.usage()).to.include({ memoryBytes: 0, temporaryBytes: 0 });
   });
 
+  it("keep no large body in memory for a client that has yet to settle it, and still dead-letter it whole", async () => {
+    const b = await startBroker();
+    const texts = padded(3, 100_000);
+    await b.sendAll("q", texts);
+    const handed = [];
+    const { deliveries, got } = b.client({ remoteAddress: "127.0.0.1:1" }).listen("q", { each: ({ message }) => handed.push(message) });
+    expect(await got(3)).to.eql(range(3));
+    deliveries.forEach(({ message }, index) => expect(message).not.to.equal(handed[index]));
+    deliveries[1].reject();
+    await b.idle();
+    expect(b.browse("ActiveMQ.DLQ").map(({ body }) => String(body.data))).to.eql([texts[1]]);
+  });
+
   it("drop and count a frozen subscriber's oldest messages past tempUsage or its policy's limit", async () => {
     const few = '<policyEntry topic="few"><pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit="3"/></pendingMessageLimitStrategy></policyEntry>';
     const b = await startBroker(brokerXml(usage(1, { tempUsage: "1 mb" }) + policies(few)));
