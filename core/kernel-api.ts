@@ -16,6 +16,8 @@ export interface ContainerOptions {
   readonly watch?: boolean;
   /** Further files or folders that are deployed, and watched, as if they stood in `deploy/`. */
   readonly artifacts?: readonly string[];
+  /** Also deploys the `etc/*.cfg` of each folder among the `artifacts`. */
+  readonly configureArtifacts?: boolean;
   /** Values by PID that stand over those in `etc/` and are never written. */
   readonly config?: Readonly<Record<string, Readonly<Record<string, string>>>>;
   /** Keeps the process alive after an uncaught error that belongs to no bundle, and logs it. For a process of our own. */

@@ -4,6 +4,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 const root = join(import.meta.dirname, "..");
+// npm prepares a package that a project links to, even an installed one, which is built already and has no sources.
+if (!existsSync(join(root, "scripts/build.ts"))) process.exit(0);
+
 const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const run = (program, ...words) => execFileSync(program, words, { cwd: root, stdio: ["ignore", process.stderr, process.stderr] });
 

@@ -5,10 +5,13 @@ import { basename, join, relative } from "node:path";
 import { Problem } from "../api/index.ts";
 import { findPackage } from "../loader/specifiers.ts";
 import type { Settings } from "../settings.ts";
+import { isProjectFile } from "./project.ts";
 
 export interface Artifact {
   readonly path: string;
   readonly kind: "file" | "folder" | "archive";
+  /** Routes work in this folder, so only its sources count. */
+  readonly inUse: boolean;
   /** By path within the bundle. */
   readonly files: ReadonlyMap<string, { readonly path: string; readonly stats: Stats }>;
   /** Differs whenever the content may. */
@@ -37,10 +40,11 @@ export function refuseJava(location: string): never {
   });
 }
 
+/** The names under these keys of the folder's package.json. */
 function declared(folder: string, keys: readonly string[]): string[] {
   try {
     const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8").trim()) as Record<string, object | undefined>;
-    return keys.flatMap((key) => Object.keys(manifest[key] ?? {}));
+    return keys.map((key) => manifest[key] ?? {}).flatMap((names) => (Array.isArray(names) ? names.map(String) : Object.keys(names)));
   } catch {
     // A bundle's own manifest is reported when it is read in earnest.
     return [];
@@ -64,16 +68,18 @@ export function dependencyFolders(root: string): { found: string[]; missing: str
   return { found: [...folders].slice(1), missing };
 }
 
-export function scanArtifact(path: string, settings: Settings): Artifact {
+export function scanArtifact(path: string, settings: Settings, inUse = false): Artifact {
   const files = new Map<string, { path: string; stats: Stats }>();
   let [size, changedAt] = [0, 0];
+  const listed = inUse ? declared(path, ["files"]) : [];
+  const counts = (entry: string): boolean => !inUse || isProjectFile(relative(path, entry), ["node_modules", ...listed]);
   const visit = (entry: string, above: readonly number[]): void => {
     const stats = statSync(entry, { throwIfNoEntry: entry === path });
     if (!stats || above.includes(stats.ino)) return;
-    changedAt = Math.max(changedAt, stats.ctimeMs);
+    if (counts(entry)) changedAt = Math.max(changedAt, stats.ctimeMs);
     if (stats.isDirectory()) {
       for (const name of readdirSync(entry).sort()) if (name !== "node_modules" && !isTemporary(name)) visit(join(entry, name), [...above, stats.ino]);
-    } else if (stats.isFile()) {
+    } else if (stats.isFile() && counts(entry)) {
       files.set(relative(path, entry) || basename(path), { path: entry, stats });
       if ((size += stats.size) > settings.maxBundleSize || files.size > settings.maxBundleFiles) throw tooLarge(path, settings);
     }
@@ -83,7 +89,7 @@ export function scanArtifact(path: string, settings: Settings): Artifact {
   const kind = statSync(path).isDirectory() ? "folder" : /\.(tgz|tar\.gz)$/i.test(path) ? "archive" : "file";
   if (kind === "folder") for (const folder of dependencyFolders(path).found) visit(folder, []);
   const signature = [...files].map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":")).join("\n");
-  return { path, kind, files, signature, changedAt, size };
+  return { path, kind, inUse, files, signature, changedAt, size };
 }
 
 /** The id that the content has as a revision. An archive's own name does not count, since its manifest names the bundle. */

@@ -85,7 +85,7 @@ export class RevisionStore {
     await this.#inScratch(async (scratch) => {
       const shown = displayLocation(location);
       const root = this.prebuilt?.restore(id, join(scratch, "content"), this.cacheFolder) ?? await this.#unpack(artifact, join(scratch, "content"), shown);
-      if (scanArtifact(artifact.path, this.settings()).signature !== artifact.signature) {
+      if (scanArtifact(artifact.path, this.settings(), artifact.inUse).signature !== artifact.signature) {
         throw new Problem("LOCATION_UNREADABLE", { at: { file: shown }, message: "It changed while it was being read." });
       }
       const { name, loneFile } = readRevision(id, root, shown);

@@ -39,7 +39,7 @@ export function readRevision(id: string, root: string, shownAs: string): Revisio
     throw new Problem("MANIFEST_INVALID", {
       at: { file: `${shownAs}/package.json` },
       message: `The activator ${manifest.activator} is not in the package.`,
-      hint: 'Correct "bundle.activator", or add the file to "files" before npm pack.',
+      hint: 'Correct "bundle.activator", or remove it if the bundle has only route files. For npm pack, the file must be among "files".',
     });
   }
   return { ...manifest, id, root, loneFile: undefined, shipped: false };

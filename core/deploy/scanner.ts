@@ -36,6 +36,9 @@ export function deployableFiles(folder: string): string[] {
   return listed(folder).filter((path) => !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path)));
 }
 
+/** The `etc/*.cfg` of a home or a project. */
+export const configFilesOf = (folder: string): string[] => listed(join(folder, "etc")).filter(isConfigFile);
+
 export const locationOfPath = (runtime: Runtime, path: string): string => `file:${portablePath(runtime.home, path)}`;
 
 /** Finds what `deploy/`, `etc/` and the watched locations hold. A file is hashed again only when it may have changed. */
@@ -45,13 +48,17 @@ export class Scanner {
   constructor(readonly runtime: Runtime) {}
 
   configPaths(): string[] {
-    return listed(this.runtime.home.etc).filter(isConfigFile);
+    return configFilesOf(this.runtime.home.root);
   }
 
   /** What is deployed by being there. */
   deployPaths(): string[] {
     const { home, options } = this.runtime;
-    return options.safe ? [] : [...deployableFiles(home.deploy), ...(options.artifacts ?? []).map((path) => resolve(path)).filter(existsSync)];
+    return options.safe ? [] : [...deployableFiles(home.deploy), ...this.#artifacts(), ...(options.configureArtifacts ? this.#artifacts().flatMap(configFilesOf) : [])];
+  }
+
+  #artifacts(): string[] {
+    return (this.runtime.options.artifacts ?? []).map((path) => resolve(path)).filter(existsSync);
   }
 
   /** Bundles that were installed some other way, and follow their files. */
@@ -95,7 +102,7 @@ export class Scanner {
     const location = locationOfPath(this.runtime, path);
     try {
       normalLocation(this.runtime.home, location);
-      const artifact = scanArtifact(path, this.runtime.settings);
+      const artifact = scanArtifact(path, this.runtime.settings, path === process.cwd() && this.#artifacts().includes(path));
       const known = this.#known.get(path);
       if (known?.artifact?.signature === artifact.signature) return known;
       const age = Math.abs(Date.now() - artifact.changedAt);

@@ -1,17 +1,13 @@
 import { cpSync, existsSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { explain, formatPlace, Problem } from "../../core/api/index.ts";
-import { deployableFiles } from "../../core/deploy/scanner.ts";
+import { configFilesOf, deployableFiles } from "../../core/deploy/scanner.ts";
 import type { CheckedFile } from "../../core/kernel-api.ts";
 import { openKernel } from "../../core/kernel.ts";
 import { makeThrowawayHome, removeHome } from "../throwaway.ts";
-import { onStopSignal } from "./host.ts";
+import { isHome, onStopSignal } from "./host.ts";
 
 const DEFINITION_IN_ETC = /\.cfg$|^activemq.*\.xml$/;
-
-function isHome(folder: string): boolean {
-  return existsSync(join(folder, "deploy")) || existsSync(join(folder, "etc/features.cfg"));
-}
 
 function filesOfHome(home: string): string[] {
   const definitions = deployableFiles(join(home, "etc")).filter((path) => DEFINITION_IN_ETC.test(basename(path)));
@@ -25,7 +21,8 @@ export async function check(files: readonly string[], home: string, json: boolea
   }
   const given = files.length > 0 ? files : [home];
   const homes = given.filter(isHome);
-  const { results, mask } = await checkInThrowaway(given.flatMap((path) => (isHome(path) ? filesOfHome(path) : [path])), homes[0]);
+  const all = given.flatMap((path) => (isHome(path) ? filesOfHome(path) : [path, ...configFilesOf(path)]));
+  const { results, mask } = await checkInThrowaway([...new Set(all)], homes[0]);
   const problems = results.flatMap((result) => result.problems);
   const errors = problems.filter(({ severity }) => severity === "error").length;
   if (json) {

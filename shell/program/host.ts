@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { explain, type Container } from "../../core/api/index.ts";
 import type { ContainerOptions } from "../../core/kernel-api.ts";
 import { openContainer, type HostedContainer } from "../container.ts";
@@ -60,4 +62,8 @@ export async function server(options: ContainerOptions): Promise<number> {
     await tellParent({ error: explain(error) });
     throw error;
   }
+}
+
+export function isHome(folder: string): boolean {
+  return existsSync(join(folder, "deploy")) || existsSync(join(folder, "etc/features.cfg"));
 }

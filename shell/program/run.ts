@@ -5,7 +5,7 @@ import { Problem, Workload, type Container } from "../../core/api/index.ts";
 import { renderDiagnosis, troubles } from "../commands/diagnosis.ts";
 import { openContainer } from "../container.ts";
 import { makeThrowawayHome, portlessFeatures, removeHome } from "../throwaway.ts";
-import { onStopSignal, printLog } from "./host.ts";
+import { isHome, onStopSignal, printLog } from "./host.ts";
 
 const POLL_MS = 15;
 /** Work that passes from one engine to another is busy in neither for a moment. */
@@ -16,6 +16,10 @@ const BROKER_FILE = "activemq-broker.xml";
 export async function run(files: readonly string[], once: boolean): Promise<number> {
   const missing = files.find((file) => !existsSync(file));
   if (missing !== undefined) throw new Problem("FILE_UNUSABLE", { message: `Cannot read ${missing}: there is no such file or folder.` });
+  const aHome = files.find(isHome);
+  if (aHome !== undefined) {
+    throw new Problem("FILE_UNUSABLE", { message: `${resolve(aHome)} is a home, not a bundle.`, hint: `Start it with "serai --home ${aHome}", or name files in its deploy/.` });
+  }
   const home = makeThrowawayHome();
   let tally: Tally | undefined;
   try {
@@ -23,6 +27,7 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
       home,
       base: process.cwd(),
       artifacts: withoutBrokerFile(files.map((file) => resolve(file)), home),
+      configureArtifacts: true,
       watch: !once,
       ownsProcess: true,
       config: { features: { featuresBoot: portlessFeatures().join(",") } },

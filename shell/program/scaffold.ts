@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { Problem } from "../../core/api/index.ts";
+import { PROJECT_FILES } from "../../core/bundles/project.ts";
 import { product } from "../../core/product.ts";
 
 const ACTIVATOR = `import type { BundleContext } from "caravanserai";
@@ -29,7 +30,17 @@ test("${name} greets", async (t) => {
 });
 `;
 
-function projectFiles(name: string): Record<string, string> {
+/** Where the new project gets this product: from where the surrounding project did, or else from this very copy. */
+function productSpecifier(folder: string): string {
+  const host = join(product.root, "../..");
+  const hostManifest = join(host, "package.json");
+  const isDependency = basename(dirname(product.root)) === "node_modules" && existsSync(hostManifest);
+  const { dependencies, devDependencies } = (isDependency ? JSON.parse(readFileSync(hostManifest, "utf8")) : {}) as Record<string, Record<string, string> | undefined>;
+  const specifier = dependencies?.caravanserai ?? devDependencies?.caravanserai ?? `file:${product.root}`;
+  return specifier.startsWith("file:") ? `file:${relative(folder, resolve(host, specifier.slice("file:".length)))}` : specifier;
+}
+
+function projectFiles(name: string, caravanserai: string): Record<string, string> {
   const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
   return {
     "package.json": json({
@@ -37,16 +48,16 @@ function projectFiles(name: string): Record<string, string> {
       version: "0.1.0",
       type: "module",
       bundle: { activator: "./index.ts" },
-      files: ["**/*.ts", "!test"],
+      files: [...PROJECT_FILES, "!test", "!tsconfig.json"],
       scripts: { start: "serai run .", test: "node --test", typecheck: "tsc" },
-      devDependencies: { "@types/node": "^20.19.0", caravanserai: `^${product.version}`, typescript: "^7.1.0" },
+      devDependencies: { "@types/node": "^20.19.0", caravanserai, typescript: "^7.1.0" },
     }),
     "tsconfig.json": json({
       compilerOptions: { strict: true, target: "es2023", module: "nodenext", types: ["node"], noEmit: true, allowImportingTsExtensions: true, skipLibCheck: true },
     }),
     "index.ts": ACTIVATOR,
     "test/bundle.test.js": test(name),
-    ".gitignore": "node_modules\n*.tgz\n",
+    ".gitignore": "node_modules\n*.tgz\n/data\n",
   };
 }
 
@@ -57,13 +68,13 @@ export function scaffold(folder: string): number {
     throw new Problem("OPTION_INVALID", { message: `"${name}" cannot name a package.`, hint: "Use lower-case letters, digits, dots and hyphens." });
   }
   if (existsSync(folder) && readdirSync(folder).length > 0) throw new Problem("FILE_UNUSABLE", { message: `${folder} exists and is not empty.`, hint: "Choose another name." });
-  for (const [path, content] of Object.entries(projectFiles(name))) {
+  for (const [path, content] of Object.entries(projectFiles(name, productSpecifier(folder)))) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
   process.stdout.write(`Created ${folder}. In it, after "npm install":
   npm test     tests the bundle in a container of its own
-  npm start    runs it, and reloads it on each save
+  npm start    runs it with the settings in its etc/*.cfg, and reloads it on each save
   npm pack     makes the .tgz to copy into a home's deploy/
 `);
   return 0;

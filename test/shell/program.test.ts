@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "chai";
-import { projectRoot, temporaryFolder, until, writeFiles } from "../support/index.ts";
+import { temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { bareHome, launchSerai, serai, startServer } from "../support/serai.ts";
 
 const talker = (word) => `export function start(ctx) { console.log("${word}"); ctx.onStop(() => ctx.log.info("farewell")); }`;
@@ -156,6 +156,34 @@ describe("the serai program", () => {
       expect(stderr).to.include(`1 undelivered message: ${left[0]}`);
     });
 
+    it("runs the current folder with its etc/*.cfg, and reloads for its sources but not for its routes' files", async () => {
+      const flow = (edition) => `import { from } from "caravanserai/routes";
+        export const routes = [from("file:inbox?delay=20&readLock=none").to("file:outbox").log("${edition} {{word}} \${file:name}")];`;
+      const cwd = temporaryFolder({ "package.json": '{ "name": "mine", "bundle": { "activator": "index.ts" } }', "index.ts": flow("first"), "etc/mine.cfg": "word = took\n" });
+      expect((await serai(["check", "."], { cwd })).code).to.equal(0);
+      const running = launchSerai(["run", "."], { cwd });
+      try {
+        for (const name of ["a.xml", "b.json"]) {
+          writeFiles(cwd, { [`inbox/${name}`]: "content" });
+          await until(() => running.stdout.includes(`first took ${name}`));
+        }
+        writeFiles(cwd, { "index.ts": flow("second") });
+        await until(() => running.stdout.includes("Stopped mine"));
+        writeFiles(cwd, { "inbox/c.xml": "content" });
+        await until(() => running.stdout.includes("second took c.xml"));
+        expect(running.stdout.match(/Started mine/g)).to.have.length(2);
+      } finally {
+        running.child.kill("SIGINT");
+        await running.finished;
+      }
+    });
+
+    it("refuses a home, and says how to start it", async () => {
+      const { code, stderr } = await serai(["run", "."], { cwd: temporaryFolder({ "deploy/a.ts": "" }) });
+      expect(code).to.equal(1);
+      expect(stderr).to.include("is a home").and.to.include("serai --home .");
+    });
+
     it("reloads on save", async () => {
       const cwd = temporaryFolder({ "job.ts": talker("first edition") });
       const running = launchSerai(["run", "job.ts"], { cwd });
@@ -199,7 +227,8 @@ describe("the serai program", () => {
     expect((await serai(["new", "orders"], { cwd })).code).to.equal(0);
     expect((await serai(["new", "orders"], { cwd })).stderr).to.include("not empty");
     mkdirSync(join(cwd, "orders/node_modules"));
-    symlinkSync(projectRoot, join(cwd, "orders/node_modules/caravanserai"));
+    const { devDependencies } = JSON.parse(readFileSync(join(cwd, "orders/package.json"), "utf8"));
+    symlinkSync(join(cwd, "orders", devDependencies.caravanserai.replace(/^file:/, "")), join(cwd, "orders/node_modules/caravanserai"));
     const { stdout } = await promisify(execFile)(process.execPath, ["--test", "--test-reporter=tap"], { cwd: join(cwd, "orders") });
     expect(stdout).to.include("# pass 1");
   });

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { copyFileSync, cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { join, relative } from "node:path";
+import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "chai";
 import { projectRoot, temporaryFolder, until, writeFiles } from "../../support/index.ts";
@@ -121,6 +121,8 @@ describe("the installed package", function () {
       await run(home, "node_modules/.bin/serai", "new", "orders");
       copyFileSync(join(home, "tick.ts"), join(home, "orders/tick.ts"));
       await run(join(home, "orders"), join(projectRoot, "node_modules/.bin/tsc"), "--typeRoots", join(projectRoot, "node_modules/@types"));
+      const sourceIn = (folder, key) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))[key].caravanserai.replace(/^file:(.*)/, (_whole, path) => resolve(folder, path));
+      expect(sourceIn(join(home, "orders"), "devDependencies")).to.equal(sourceIn(home, "dependencies"));
       rmSync(home, { recursive: true });
     });
   }
