@@ -31,7 +31,7 @@ export function routeFilesPart(source: BundleSource, paths: readonly string[], s
   const named = namedModules(source.files, texts);
   return {
     modules: named,
-    prepare: (ctx) => ([...files.values()][0]!.name === syntax.name ? prepareFiles(files, source, new Modules(named, ctx), ctx) : { start: () => undefined }),
+    prepare: (ctx) => ([...files.values()][0]!.name === syntax.name ? prepareFiles(files, source, new Modules(named, source, ctx), ctx) : { start: () => undefined }),
   };
 }
 

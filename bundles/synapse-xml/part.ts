@@ -35,8 +35,8 @@ function needsOf(reading: Reading): Needs {
   };
 }
 
-async function prepareFiles(roots: readonly XmlElement[], modules: readonly string[], ctx: PrepareContext, watcher: NamingWatcher): Promise<PreparedPart> {
-  const reading = new Reading(ctx, new Modules(modules, ctx), MEDIATORS);
+async function prepareFiles(roots: readonly XmlElement[], modules: Modules, ctx: PrepareContext, watcher: NamingWatcher): Promise<PreparedPart> {
+  const reading = new Reading(ctx, modules, MEDIATORS);
   const routes = readDefinitions(roots, reading);
   if (reading.usesNaming && !ctx.checking) watcher.follow(ctx.bundle.id, reading.naming);
   directory.declare(ctx.bundle.id, reading);
@@ -59,5 +59,5 @@ export function synapsePart(source: BundleSource, watcher: NamingWatcher): Part 
   if (paths.length === 0) return undefined;
   const modules = source.lone ? [] : namedModules(source.files, paths.map((path) => source.text(path)));
   const parse = (): XmlElement[] => paths.map((path) => parseXml(source.text(path), source.display(path)));
-  return { modules, prepare: (ctx) => prepareFiles(parse(), modules, ctx, watcher) };
+  return { modules, prepare: (ctx) => prepareFiles(parse(), new Modules(modules, source, ctx), ctx, watcher) };
 }

@@ -1,24 +1,11 @@
-import { decimal, didYouMean, flag, isProblem, messageOf, Problem, type BundleContext } from "caravanserai";
+import { didYouMean, isProblem, messageOf, Problem, type BundleContext } from "caravanserai";
 import type { Beans } from "caravanserai/camel-core";
 import { invalid } from "../node.ts";
-import type { BeanDefinition, BeanFile, Binding, ServiceImport, Value } from "./model.ts";
+import { convert, propertyHint, setterOf } from "./declarations.ts";
+import { declarationsOf, type BeanDefinition, type BeanFile, type Binding, type ServiceImport, type Value } from "./model.ts";
 import { CONTEXT_IDS, isClass, serviceNames } from "./wiring.ts";
 
 type Target = Record<string, unknown>;
-
-const CONVERSIONS = { number: decimal({ doc: "" }), boolean: flag({ doc: "" }) };
-
-/** Text becomes a number or a boolean when its `type` says so, or the field's present value is one. */
-function convert(value: Extract<Value, { kind: "text" }>, present?: unknown): unknown {
-  const declared = /(^|\.)(int|integer|long|short|byte|double|float)$/i.test(value.type ?? "") ? "number" : /boolean$/i.test(value.type ?? "") ? "boolean" : undefined;
-  const type = value.type === undefined ? typeof present : declared;
-  if (type !== "number" && type !== "boolean") return value.text;
-  try {
-    return CONVERSIONS[type].parse(value.text);
-  } catch (error) {
-    throw new Problem("OPTION_INVALID", { at: value.at, message: `"${value.text}" must be ${messageOf(error)}.` });
-  }
-}
 
 function membersOf(target: object): string[] {
   return [...Object.keys(target), ...Object.getOwnPropertyNames(Object.getPrototypeOf(target) ?? {})];
@@ -64,9 +51,9 @@ export class BeanFactory implements Beans {
     return this.#made.get(id);
   }
 
-  async #values(values: Iterable<Value>): Promise<unknown[]> {
+  async #values(values: Iterable<Value>, typeOf?: (index: number) => string | undefined): Promise<unknown[]> {
     const made: unknown[] = [];
-    for (const value of values) made.push(await this.#value(value));
+    for (const value of values) made.push(await this.#value(value, undefined, typeOf?.(made.length)));
     return made;
   }
 
@@ -75,9 +62,9 @@ export class BeanFactory implements Beans {
     return Object.fromEntries(entries.map(([key], index) => [key, values[index]]));
   }
 
-  async #value(value: Value, present?: unknown): Promise<unknown> {
+  async #value(value: Value, present?: unknown, declared?: string): Promise<unknown> {
     switch (value.kind) {
-      case "text": return convert(value, present);
+      case "text": return convert(value, present === undefined || present === null ? declared : typeof present);
       case "data": return value.data;
       case "ref": return this.#named(value.id);
       case "bean": return this.#create(value.bean);
@@ -92,7 +79,8 @@ export class BeanFactory implements Beans {
     try {
       for (const id of bean.dependsOn) await this.#named(id);
       const binding = this.#bindings.get(bean.className ?? "");
-      const given = await this.#values(bean.arguments);
+      const declared = declarationsOf(bean, binding);
+      const given = await this.#values(bean.arguments, (index) => declared?.argument(index));
       if (binding?.kind === "library") {
         const { id, className = "", at } = bean;
         return await binding.create({ id, className, at, arguments: given, properties: await this.#table([...bean.properties]) }, this.#ctx, this.#services);
@@ -100,7 +88,7 @@ export class BeanFactory implements Beans {
       const origin = bean.factoryBean === undefined ? (binding!.kind === "export" ? binding!.value : this.#services[binding!.need]) : await this.#named(bean.factoryBean);
       const made = bean.factoryMethod === undefined ? construct(origin, given, bean) : await method(origin, bean.factoryMethod, bean)(...given);
       publish?.(made);
-      for (const [name, value] of bean.properties) await this.#assign(made as Target, name, value, bean);
+      for (const [name, value] of bean.properties) await this.#assign(made as Target, name, value, bean, declared?.property(name));
       const optional = (name: string | undefined): string | undefined => (typeof (made as Target | undefined)?.[name ?? ""] === "function" ? name : undefined);
       const [init, destroy] = [bean.initMethod ?? optional(bean.defaultInitMethod), bean.destroyMethod ?? optional(bean.defaultDestroyMethod)];
       const undo = destroy === undefined ? undefined : method(made, destroy, bean);
@@ -114,15 +102,14 @@ export class BeanFactory implements Beans {
     }
   }
 
-  async #assign(target: Target, name: string, value: Value, bean: BeanDefinition): Promise<unknown> {
+  async #assign(target: Target, name: string, value: Value, bean: BeanDefinition, declared?: string): Promise<unknown> {
     const [, outer, inner] = /^([^.]+)\.(.+)$/.exec(name) ?? [];
     if (outer !== undefined) return this.#assign((target[outer] ??= {}) as Target, inner!, value, bean);
-    const setter = target[`set${name.charAt(0).toUpperCase()}${name.slice(1)}`];
-    const made = await this.#value(value, target[name]);
+    const setter = target[setterOf(name)];
+    const made = await this.#value(value, target[name], declared);
     if (typeof setter === "function") return setter.call(target, made) as unknown;
     // A field that is only declared does not exist yet, so a name is refused only when it looks like a slip.
-    const fields = membersOf(target).map((member) => member.replace(/^set([A-Z])/, (_whole, letter: string) => letter.toLowerCase()));
-    const hint = name in target || name.length < 4 ? undefined : didYouMean(name, fields);
+    const hint = name in target ? undefined : propertyHint(name, membersOf(target));
     if (hint) throw new Problem("OPTION_UNKNOWN", { at: "at" in value ? value.at : bean.at, message: `${bean.className} has no property "${name}".`, hint });
     return (target[name] = made);
   }

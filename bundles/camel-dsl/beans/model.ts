@@ -1,4 +1,5 @@
 import type { BundleContext, Place } from "caravanserai";
+import type { Declarations } from "./declarations.ts";
 
 /** What a property or an argument is given, with placeholders filled. */
 export type Value =
@@ -54,9 +55,14 @@ export interface BeanFile {
 /** How to make beans of a class. */
 export type Binding =
   /** The user's: a class to construct, or an object or function to use as it is. */
-  | { readonly kind: "export"; readonly value: unknown }
+  | { readonly kind: "export"; readonly value: unknown; readonly declarations: Declarations }
   | { readonly kind: "service"; readonly need: string }
   | { readonly kind: "library"; readonly scheme?: string; create(bean: MadeOf, ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown };
+
+/** What a factory makes may be of any class. */
+export function declarationsOf(bean: BeanDefinition, binding: Binding | undefined): Declarations | undefined {
+  return binding?.kind === "export" && bean.factoryMethod === undefined ? binding.declarations : undefined;
+}
 
 export interface MadeOf {
   readonly id: string;

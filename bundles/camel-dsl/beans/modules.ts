@@ -1,7 +1,8 @@
-import { didYouMean, Problem, type Place, type PrepareContext } from "caravanserai";
+import { didYouMean, Problem, type BundleSource, type Place, type PrepareContext } from "caravanserai";
 import type { ContextShare } from "caravanserai/routes";
 import { childrenNamed, noEffect, required, type Node, type Report } from "../node.ts";
 import type { Share } from "../read/contexts.ts";
+import { Declarations } from "./declarations.ts";
 
 const MODULE = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/;
 
@@ -24,9 +25,11 @@ function inPackage(path: string, name: string): boolean {
 /** Finds what Java's names mean among a bundle's TypeScript files. */
 export class Modules {
   readonly #paths: readonly string[];
+  readonly #source: BundleSource;
   readonly #ctx: PrepareContext;
 
-  constructor(paths: readonly string[], ctx: PrepareContext) {
+  constructor(paths: readonly string[], source: BundleSource, ctx: PrepareContext) {
+    this.#source = source;
     this.#paths = paths;
     this.#ctx = ctx;
   }
@@ -36,6 +39,10 @@ export class Modules {
     const qualified = className.split("$")[0]!.replaceAll(".", "/");
     const simple = qualified.split("/").at(-1)!;
     return this.#paths.find((path) => `/${stem(path)}`.endsWith(`/${qualified}`)) ?? this.#paths.find((path) => [simple, `src/${simple}`].includes(stem(path)));
+  }
+
+  declarationsOf(className: string, path: string): Declarations {
+    return new Declarations(this.#source.text(path), /\w*$/.exec(className)![0]);
   }
 
   async exportOf(className: string, path: string, at: Place | undefined): Promise<unknown> {

@@ -2,7 +2,8 @@ import { didYouMean, escapeFilter, isProblem, Unmet, type Need, type NeedDetails
 import { LibraryClass, simpleName } from "caravanserai/camel-core";
 import { invalid, type Report } from "../node.ts";
 import { libraryBinding } from "./library.ts";
-import { walk, type BeanDefinition, type BeanFile, type Binding, type Value } from "./model.ts";
+import { checkMembers } from "./members.ts";
+import { declarationsOf, walk, type BeanDefinition, type BeanFile, type Binding, type Value } from "./model.ts";
 import type { Modules } from "./modules.ts";
 
 /** Ids that Blueprint and Spring define by themselves. They stand for the bundle's context. */
@@ -61,7 +62,7 @@ export class Wiring {
     const path = this.#modules.fileOf(className);
     const binding: Binding = path === undefined
       ? (await this.#contributed(className)) ?? libraryBinding(className, configured) ?? this.#service(className, at)
-      : { kind: "export", value: await this.#modules.exportOf(className, path, at) };
+      : { kind: "export", value: await this.#modules.exportOf(className, path, at), declarations: this.#modules.declarationsOf(className, path) };
     this.bindings.set(className, binding);
     return binding;
   }
@@ -105,6 +106,8 @@ export class Wiring {
     if (bean.className === undefined) return;
     try {
       const binding = await this.bind(bean.className, bean.at, bean.properties.size + bean.arguments.length > 0);
+      const declared = declarationsOf(bean, binding);
+      if (declared) checkMembers(bean, declared, this.#report);
       if (binding.kind !== "export" || bean.factoryMethod === undefined || typeof Reflect.get(Object(binding.value), bean.factoryMethod) === "function") return;
       const hint = didYouMean(bean.factoryMethod, Object.getOwnPropertyNames(binding.value));
       this.#report(invalid(bean.at, `${bean.className} has no static method "${bean.factoryMethod}".`, hint));

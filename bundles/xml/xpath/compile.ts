@@ -43,7 +43,7 @@ class ExpressionCompiler<C> implements Compiler<C> {
 
   namespaceOf(prefix: string): string {
     const namespace = prefix === "xml" ? XML_NAMESPACE : this.#settings.namespaces?.[prefix];
-    if (typeof namespace !== "string") throw new Error(`the prefix "${prefix}" is not declared; add xmlns:${prefix}="…"`);
+    if (typeof namespace !== "string") throw new Error(`the prefix "${prefix}" is not declared; add xmlns:${prefix}="…", or namespaces: { ${prefix}: "…" } where the path stands in TypeScript`);
     return namespace;
   }
 

@@ -14,6 +14,27 @@ describe("beans in route files", () => {
   });
   after(() => box.stop());
 
+  it("converts text to the types that the class declares", async () => {
+    await deploy(spring(`<bean id="b" class="Typed" p:limit="5000" p:strict="false" p:rate="1.5" p:code="007">
+      <constructor-arg value="01"/><constructor-arg><map/></constructor-arg><constructor-arg value="2"/></bean>${calling("b", "state")}`), {
+      "Typed.ts": `interface Other { code: number }
+export class Typed {
+  limit!: number; // code: number
+  private strict?: boolean;
+  code: string | undefined;
+  constructor(readonly zip: string, readonly table: Record<string, string>, readonly size: number) {}
+  setRate(value: number) { this.twice = value + value; }
+  state() { return JSON.stringify(this); }
+}`,
+    });
+    expect(JSON.parse(await ask())).to.deep.equal({ zip: "01", table: {}, size: 2, limit: 5000, strict: false, twice: 3, code: "007" });
+  });
+
+  it("says where a prefix of a declared parameter belongs", async () => {
+    const source = 'export class Own { static parameters = { go: [{ xpath: "/c:claim" }] }; go(claim: string) { return claim; } }';
+    expect((await rejection(deploy(spring(`<bean id="b" class="Own"/>${calling("b", "go")}`), { "Own.ts": source }))).message).to.include("namespaces: { c:");
+  });
+
   it("sets arguments and properties: values, references, inner beans and collections", async () => {
     await deploy(spring(`
       <bean id="base" abstract="true" p:region="north"/>
@@ -137,7 +158,7 @@ describe("beans in route files", () => {
   };
   for (const [slip, [beans, place, words]] of Object.entries(slips)) {
     it(`says where and why for ${slip}`, async () => {
-      const modules = { "Thing.ts": 'export class Thing { limit = 0; fail() { throw new Error("out of order"); } }', "Other.ts": "export class Otter {}" };
+      const modules = { "Thing.ts": 'export class Thing { limit = 0; next?: Thing; fail() { throw new Error("out of order"); } }', "Other.ts": "export class Otter {}" };
       const error = await rejection(deploy(spring(beans), modules));
       expect(placesOf(error)).to.deep.equal([place]);
       expect(error.message).to.include(words);
