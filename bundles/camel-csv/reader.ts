@@ -1,5 +1,6 @@
 import { messageOf, Problem } from "caravanserai";
 import { chooseDelimiter, countTitleRows, isBlank, isSpaced } from "./layout.ts";
+import { noteKind } from "./notes.ts";
 import { marksOf, nullText, statedDelimiter, statedNames, type CsvOptions } from "./options.ts";
 import { MAX_RECORD_LENGTH, Scanner, type CsvRecord } from "./scanner.ts";
 
@@ -9,6 +10,7 @@ export interface BadRow {
   readonly line: number;
   readonly text: string;
   readonly reason: string;
+  readonly hint?: string;
 }
 
 export interface Reading {
@@ -18,7 +20,7 @@ export interface Reading {
 
 /** Enough text to see the delimiter and the header in. */
 const FIRST_LOOK = 16_384;
-const folded = (name: string): string => name.trim().toLowerCase();
+const folded = (name: string): string => name.trim().toLowerCase().replaceAll(/[\s_-]+/g, "_");
 
 const ANY_CASE: ProxyHandler<Record<string, string | null>> = {
   get: (row, key) => Reflect.get(row, spelling(row, key)) as unknown,
@@ -40,6 +42,7 @@ export class CsvReader {
   #start = "";
   #awaitsHeader: boolean;
   #headerText: string | undefined;
+  #rowsSeen = 0;
 
   constructor(options: CsvOptions, file: string) {
     this.#options = options;
@@ -113,10 +116,16 @@ export class CsvReader {
   }
 
   #readRow({ fields, fault, line, text }: CsvRecord, batch: Reading): void {
-    const { trim, trailingDelimiter, useMaps, ignoreHeaderCase } = this.#options;
+    const { trim, trailingDelimiter, useMaps, ignoreHeaderCase, totalsAndUnits } = this.#options;
     const missing = nullText(this.#options);
     if (trailingDelimiter && fields.at(-1) === "") fields.pop();
     const trimmed = trim ? fields.map((field) => field.trim()) : fields;
+    const note = this.#headerText === undefined || fault !== undefined || totalsAndUnits === "KEEP" ? undefined : noteKind(fields, this.#rowsSeen++ === 0);
+    if (note !== undefined) {
+      const hint = 'Remove it, or set "totalsAndUnits" to SKIP such rows or to KEEP them as data.';
+      if (totalsAndUnits === "REFUSE") batch.bad.push({ line, text, reason: `the row looks like one of ${note}, not of data`, hint });
+      return;
+    }
     const reason = fault ?? (useMaps ? this.#misfit(trimmed) : undefined);
     if (reason !== undefined) return void batch.bad.push({ line, text, reason });
     const values = missing === undefined ? trimmed : trimmed.map((field) => (field === missing ? null : field));

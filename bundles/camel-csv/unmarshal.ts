@@ -27,7 +27,7 @@ export function unmarshalCsv(options: CsvOptions, log: Logger, reject: Processor
       if (options.captureHeaderRecord && reader.names) x.headers.set("CamelCsvHeaderRecord", reader.names);
       if (options.useMaps && reader.names && x.properties.get(COLUMN_NAMES) !== reader.names) x.properties.set(COLUMN_NAMES, reader.names);
       for (const row of bad) {
-        if (!reject) throw reader.problem(row.line, row.reason, 'Mend the row, or set "rejectUri" to put such rows aside.');
+        if (!reject) throw reader.problem(row.line, row.reason, row.hint ?? 'Mend the row, or set "rejectUri" to put such rows aside.');
         await sendAway(row, x, file);
         x.headers.set("CamelCsvRejected", ++rejects);
       }

@@ -32,6 +32,31 @@ describe("the csv data format", () => {
     expect(flows.bodies("rows")).to.deep.equal([["a", "b"], ["a", "b"]]);
   });
 
+  describe("rows of totals and units", () => {
+    const sheet = "sku;name;price\n;;EUR\nA-1;Tea;4,50\nTotal;Oil;2,00\nSumme:;;1.206,50 €\n";
+    const skusWith = async (options) => (await (await flows.through(`<unmarshal><csv useMaps="true" ${options}/></unmarshal>`))(sheet)).body.map(({ sku }) => sku);
+
+    it("are refused with their line and the way out", async () => {
+      const { at, message, hint } = await rejection(skusWith(""));
+      expect([at.line, message]).to.deep.equal([2, "The CSV cannot be read: the row looks like one of units, not of data."]);
+      expect(hint).to.include("totalsAndUnits");
+    });
+
+    it("can be put aside", async () => {
+      expect(await skusWith('rejectUri="mock:bad"')).to.deep.equal(["A-1", "Total"]);
+      expect(flows.bodies("bad")).to.deep.equal([";;EUR", "Summe:;;1.206,50 €"]);
+    });
+
+    it("can be skipped", async () => expect(await skusWith('totalsAndUnits="SKIP"')).to.deep.equal(["A-1", "Total"]));
+
+    it("can be kept", async () => expect(await skusWith('totalsAndUnits="KEEP"')).to.deep.equal(["", "A-1", "Total", "Summe:"]));
+  });
+
+  it("finds a stated column that the file spells in words", async () => {
+    const send = await flows.through('<unmarshal><csv useMaps="true" skipHeaderRecord="true" header="sku,valid_from"/></unmarshal>');
+    expect((await send("Valid From,SKU\n2027-01-15,A-1")).body).to.deep.equal([{ valid_from: "2027-01-15", sku: "A-1" }]);
+  });
+
   it("keeps formulas as text, and numbers as numbers", async () => {
     const send = await flows.through("<marshal><csv/></marshal>");
     expect((await send([["=1+2", "@SUM(A1)", "-2+3", "-2.5", -3, 2n ** 70n, null]])).body).to.equal("'=1+2,'@SUM(A1),'-2+3,-2.5,-3,1180591620717411303424,\r\n");
