@@ -141,7 +141,7 @@ export function readOptions<O extends Options>(options: O, written: Iterable<rea
     const key = spellings.get(name.toLowerCase());
     if (key === undefined) {
       if (how.onUnknown) how.onUnknown(name, value);
-      else throw new Problem("OPTION_UNKNOWN", { at: place(name), message: `${how.subject} has no option "${name}".`, hint: didYouMean(name, Object.keys(options)) });
+      else throw new Problem("OPTION_UNKNOWN", { at: place(name), message: `${how.subject} has no option "${name}".`, hint: optionHint(name, Object.keys(options)) });
       continue;
     }
     const spec = options[key]!;
@@ -158,4 +158,9 @@ export function readOptions<O extends Options>(options: O, written: Iterable<rea
     values[key] = spec.default === undefined ? undefined : spec.parse(String(spec.default));
   }
   return values as Values<O>;
+}
+
+/** The nearest name, or else all of them where they are few enough to read. */
+function optionHint(name: string, known: readonly string[]): string | undefined {
+  return didYouMean(name, known) ?? (known.length > 0 && known.length <= 12 ? `It has: ${known.join(", ")}.` : undefined);
 }

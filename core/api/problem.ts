@@ -79,6 +79,6 @@ export function didYouMean(word: string, names: Iterable<string>): string | unde
   const byLowerCase = new Map([...names].map((name) => [name.toLowerCase(), name]));
   if (byLowerCase.size === 0 || word.length > 200) return undefined;
   const best = closest(word.toLowerCase(), [...byLowerCase.keys()]);
-  const near = distance(word.toLowerCase(), best) <= Math.max(2, Math.floor(word.length / 3));
+  const near = distance(word.toLowerCase(), best) <= Math.min(word.length - 1, Math.max(2, Math.floor(word.length / 3)));
   return near ? `Did you mean "${byLowerCase.get(best)}"?` : undefined;
 }

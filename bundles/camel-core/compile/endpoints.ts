@@ -58,7 +58,7 @@ export async function findComponent(site: RouteSite, scheme: string): Promise<Co
 
 export function unknownScheme(site: RouteSite, scheme: string): Unmet {
   const known = didYouMean(scheme, [...BUILT_IN.keys(), ...site.build.offered(Component)]);
-  const hint = known ?? (site.running ? "Install its feature with feature:install." : "Deploy a bundle that registers a component for it.");
+  const hint = known ?? (site.running ? "Install its feature with feature:install." : "A URI starts with a scheme from docs/reference/components.md, such as http: or smtp:. For any other, deploy a bundle that registers its component.");
   return new Unmet("COMPONENT_UNKNOWN", { message: `No component serves "${scheme}:".`, hint });
 }
 

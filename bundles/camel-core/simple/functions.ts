@@ -142,7 +142,10 @@ export function compileFunction(written: string, nested: Nested, host: SimpleHos
   }
   const [, name = "", parameters = ""] = /^(\w+)(?:\(([^]*)\))?$/.exec(written) ?? [];
   const call = CALLS.get(name);
-  if (!call) throw invalid(`Simple has no function "\${${written}}".`, didYouMean(/^\w*/.exec(written.trim())![0], NAMES));
+  if (!call) {
+    const otherMeanings = /^[\w.-]+$/.test(written) ? `A header is \${header.${written}}, and a setting is {{${written}}}.` : undefined;
+    throw invalid(`Simple has no function "\${${written}}".`, didYouMean(/^\w*/.exec(written.trim())![0], NAMES) ?? otherMeanings);
+  }
   const values = splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
   if (values.length < call.takes[0] || values.length > call.takes[1]) throw invalid(`${name}() cannot take ${values.length} arguments.`);
   return (x) => call.run(values.map((value) => value(x)), x.body);

@@ -44,7 +44,7 @@ function fieldOf(record: object, key: string, x: Message): unknown {
 function indexHop(readKey: Read<string>): Hop {
   return (target, x, nullSafe) => {
     const key = readKey(x);
-    if (typeof target !== "object") throw javaError("IndexOutOfBoundsException", `[${key}] needs a list or a map, not a ${typesOf(target)[0]}.`);
+    if (typeof target !== "object") throw javaError("IndexOutOfBoundsException", `[${key}] needs a list or a map, not a ${typesOf(target)[0]}.${typeof target === "string" ? " If it is JSON or CSV, unmarshal it first." : ""}`);
     if (!Array.isArray(target)) return fieldOf(target!, key, x);
     const fromEnd = /^last(?:\s*-\s*(\d+))?$/.exec(key);
     const index = fromEnd ? target.length - 1 - Number(fromEnd[1] ?? 0) : WHOLE_NUMBER.test(key) ? Number(key) : -1;
@@ -88,7 +88,7 @@ export function navigate(start: Read, path: string, nested: Nested): Read {
   for (let position = 0; position < path.length; position += hops.at(-1)!.written.length) {
     SEGMENT.lastIndex = position;
     const [written, safe, key, name, parameters] = SEGMENT.exec(path) ?? [];
-    if (written === undefined) throw invalid(`The path "${path}" cannot be read from "${path.slice(position)}" on.`);
+    if (written === undefined) throw invalid(`The path "${path}" cannot be read from "${path.slice(position)}" on.`, /^\s/.test(path.slice(position)) ? "An operator stands outside the braces: ${header.total} > 100." : undefined);
     const values = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
     hops.push({ hop: key === undefined ? memberHop(nested.derive(name!, spellingsOf), values) : indexHop(nested.text(unquote(key))), nullSafe: safe !== undefined, written });
   }

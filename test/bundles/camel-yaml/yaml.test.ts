@@ -78,6 +78,24 @@ ${withSteps("\n- filter: { header: io, steps: [ { throwException: { exceptionTyp
     for (const words of ['"route"?', '"log"?', '"simple"?', 'Indent it under "setBody"', "Put quotes around"]) expect(error.message).to.include(words);
   });
 
+  const slips = {
+    "setBody: { simple: '${threshold}' }": "a setting is {{threshold}}",
+    "setBody: { simple: '${date:now:YYYY-MM-DD}' }": "write yyyy-MM-dd",
+    "filter: { simple: '${body.size() > 0}', steps: [ { log: a } ] }": "outside the braces",
+    "to: localhost:8080/stock": "such as http:",
+    "to: direct:a?colour=red": "It has: ",
+  };
+  for (const [step, remedy] of Object.entries(slips)) {
+    it(`gives the remedy for ${step}`, async () => {
+      expect((await rejection(box.deploy("slip.yaml", withSteps(`\n- ${step}`)))).message).to.include("slip.yaml:4:").and.include(remedy);
+    });
+  }
+
+  it("says that text must be unmarshalled before Simple looks into it", async () => {
+    await box.deploy("raw.yaml", withSteps("\n- setBody: { simple: '${body[id]}' }"));
+    expect((await rejection(ask('{ "id": 1 }'))).message).to.include("unmarshal it first");
+  });
+
   it("names a no-break space after a key, and keeps one inside text", async () => {
     const error = await rejection(box.deploy("pasted.yaml", withSteps("\n- log:\n    message:\u00A0hi")));
     expect(error.message).to.include("pasted.yaml:5:").and.include("no-break space");
