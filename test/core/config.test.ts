@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -82,7 +81,8 @@ describe("configuration", () => {
     await box.container.deploy.sync();
     await box.stop();
     writeFiles(home, { "etc/shop.cfg": edited.replace("one = 1\r\ntwo = 2\r\n", "") });
-    expect(() => execFileSync("grep", ["-r", "made-up-word", home])).to.throw().with.property("status", 1);
+    const files = readdirSync(home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
+    expect(files.filter((file) => readFileSync(file).includes("made-up-word"))).to.deep.equal([]);
     const moved = join(temporaryFolder(), "moved");
     renameSync(home, moved);
     await start({ home: moved });

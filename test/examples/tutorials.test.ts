@@ -11,6 +11,11 @@ import { blocksOf, copyOfExample, PATIENCE_MS } from "./support.ts";
 const PROMPT = /^(\$|serai@local>) (.*)/;
 /** A reader looks again until the container has got there. */
 const ONLY_LOOKS = /:(list|route-list|diag|query|browse|display|parked)\b/;
+/** Stands in for curl, with the options that the tutorials use, since a machine may have none. */
+const CURL = `const options = { s: { type: "boolean" }, H: { type: "string", multiple: true }, json: { type: "string" } };
+const { values: { H = [], json }, positionals: [url] } = require("node:util").parseArgs({ options, allowPositionals: true });
+const headers = [["Content-Type", "application/json"], ["Accept", "application/json"], ...H.map((line) => line.split(": "))];
+fetch("http://" + url, { method: "POST", headers, body: json }).then((reply) => reply.text()).then(console.log);`;
 
 const literally = (text) => text.replaceAll(/[.*+?^${}()|[\]\\]/g, "\\$&");
 const linesLike = (lines) => new RegExp(lines.map((line) => `^${literally(line).replaceAll("…", ".*")}$`).join("[^]*"), "m");
@@ -40,10 +45,11 @@ describe("the tutorials", function () {
   async function replay(page, example) {
     const [PORT, brokerPort] = [await freePort(), await freePort()];
     const broker = readFileSync(join(projectRoot, "etc/activemq-broker.xml"), "utf8").replace("61616", brokerPort);
-    const bin = temporaryFolder({ serai: `#!/bin/sh\nexec "${process.execPath}" "${seraiProgram}" "$@"\n` });
-    chmodSync(join(bin, "serai"), 0o755);
+    const launcher = (script) => `#!/bin/sh\nexec "${process.execPath}" "${script}" "$@"\n`;
+    const bin = temporaryFolder({ serai: launcher(seraiProgram), curl: launcher("$0.cjs"), "curl.cjs": CURL });
+    for (const program of ["serai", "curl"]) chmodSync(join(bin, program), 0o755);
     home = writeFiles(copyOfExample(example), { "etc/activemq-broker.xml": broker });
-    const options = { cwd: home, env: { ...process.env, SERAI_HOME: undefined, PATH: `${bin}:${process.env.PATH}`, PORT, no_proxy: "localhost" } };
+    const options = { cwd: home, env: { ...process.env, SERAI_HOME: undefined, PATH: `${bin}:${process.env.PATH}`, PORT } };
     const type = (command) => new Promise((resolve) => {
       exec(command.replace(":8080", `:${PORT}`), options, (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }));
     });

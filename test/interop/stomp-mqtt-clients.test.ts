@@ -5,7 +5,8 @@ import { Client } from "@stomp/stompjs";
 import { expect } from "chai";
 import mqtt from "mqtt";
 import { WebSocket } from "ws";
-import { makeCertificate, startBroker } from "../support/broker.ts";
+import { startBroker } from "../support/broker.ts";
+import { makeCertificate } from "../support/certificates.ts";
 import { rejection, until } from "../support/index.ts";
 
 const run = async (program, ...words) => (await promisify(execFile)(program, words.map(String), { timeout: 60_000, env: { ...process.env, LC_ALL: "C.UTF-8" } })).stdout;

@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
+import { extract } from "tar";
 import { startBroker } from "../support/broker.ts";
 import { routesXml, routeXml, toXml } from "../support/http.ts";
 import { rejection, temporaryFolder, until, writeFiles } from "../support/index.ts";
@@ -14,7 +14,7 @@ describe("system:backup", () => {
   const backUp = async (box, words = "") => JSON.parse(await box.exec(`system:backup --json ${words}`));
   const unpack = (file) => {
     const home = temporaryFolder();
-    execFileSync("tar", ["-xzf", file, "-C", home]);
+    extract({ file, cwd: home, sync: true });
     return home;
   };
   afterEach(() => Promise.all(boxes.splice(0).map((box) => box.stop())));
@@ -50,15 +50,18 @@ describe("system:backup", () => {
     await box.deploy("flow.xml", routesXml(routeXml("jms:in", toXml("sql:insert into seen values (:#n)") + keep)));
     const client = await stompClient(box.ports.stomp);
     const depthOf = ({ container }, name) => container.services.get("serai.Broker").admin.destinations().find((queue) => queue.name === name)?.depth ?? 0;
-    const load = { confirmed: 0, running: true };
+    const load = { confirmed: 0, running: true, paced: true };
     const sending = (async () => {
       while (load.running && load.confirmed < 20_000) {
+        // A slow machine would otherwise pile up more than the restored home can work off in time.
+        await until(() => !load.paced || depthOf(box, "in") < 200, "room in the queue", 90_000);
         const send = (_, index) => client.request("SEND", { destination: "/queue/in", persistent: "true", n: String(load.confirmed + index) }, "x".repeat(50_000));
         load.confirmed += (await Promise.all(Array.from({ length: 20 }, send))).length;
       }
     })();
     await until(() => !existsSync(join(box.home, "data/journal/broker/0000000001.log")) && depthOf(box, "kept") > 20, "a compaction", 90_000);
     const before = load.confirmed;
+    load.paced = false;
     const { file } = await backUp(box);
     load.running = false;
     await sending;

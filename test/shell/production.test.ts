@@ -1,5 +1,5 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, chownSync, mkdirSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { chmodSync, chownSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { brokerXml } from "../support/broker.ts";
@@ -10,6 +10,11 @@ import { stompClient } from "../support/stomp.ts";
 
 const NOBODY = 65_534;
 const TRACE = { traceparent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", tracestate: "shop=a1,other=b2" };
+
+function setWritable(home, writable) {
+  const paths = readdirSync(home, { recursive: true }).filter((path) => /^(etc|deploy|prebuilt)\b/.test(path)).map((path) => join(home, path));
+  for (const path of paths) chmodSync(path, writable ? statSync(path).mode | 0o200 : statSync(path).mode & ~0o222);
+}
 
 describe("a built home, run by an ordinary user who may write only data/", () => {
   const account = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY, cwd: "/" } : {};
@@ -39,10 +44,10 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
     const built = await serai(["build", "--home", home]);
     expect(built.code, built.stderr).to.equal(0);
     // As Docker's COPY leaves it: modes as they were, and another owner.
-    execFileSync("chmod", ["755", home, secrets]);
+    for (const folder of [home, secrets]) chmodSync(folder, 0o755);
     mkdirSync(join(home, "data"));
     if (account.uid) chownSync(join(home, "data"), NOBODY, NOBODY);
-    else execFileSync("chmod", ["-R", "a-w", ...["etc", "deploy", "prebuilt"].map((part) => join(home, part))]);
+    else setWritable(home, false);
     const env = { SERAI_SECRETS: secrets, ESBUILD_BINARY_PATH: "/bin/false", HOME: "/nonexistent" };
     server = launchSerai(["server", "--strict", "--home", home], { ...account, env });
     await until(async () => server.child.exitCode !== null || (await fetch(`http://127.0.0.1:${ports.health}/health/ready`)).ok, "readiness");
@@ -54,7 +59,7 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
     await backEnd?.stop();
     if (!server) return;
     const { code, stdout } = await server.finished;
-    execFileSync("chmod", ["-R", "u+w", home]);
+    setWritable(home, true);
     expect(stdout).to.not.match(/ERROR|s3cret/);
     expect(code).to.equal(0);
   });
@@ -93,7 +98,7 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
       "etc/activemq-broker.xml": brokerXml({ stomp: `stomp://127.0.0.1:${port}` }),
       "etc/users.cfg": "user.ana.password = made up\n",
     });
-    if (account.uid) execFileSync("chown", ["-R", String(NOBODY), closed]);
+    if (account.uid) for (const path of ["", ...readdirSync(closed, { recursive: true })]) chownSync(join(closed, path), NOBODY, NOBODY);
     const run = (...words) => serai(["--home", closed, ...words], account);
     chmodSync(join(closed, "etc/users.cfg"), 0);
     await run("start");

@@ -1,6 +1,4 @@
-import { execFile, execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { startContainer } from "caravanserai/testing";
 import { accepts, startProcess } from "../interop/peers/process.ts";
@@ -42,15 +40,4 @@ export async function startBrokerProcess({ features, connectors, inside = "", no
     exec: async (line) => (await promisify(execFile)(process.execPath, [seraiProgram, "client", "--home", home, line])).stdout,
   };
   return server.start();
-}
-
-/** A self-signed key for localhost: `pem` is the path of key and certificate in one file, `cert` and `key` are their texts. */
-export function makeCertificate(name = "localhost") {
-  const folder = temporaryFolder();
-  const [keyFile, certFile, pem] = ["key.pem", "cert.pem", "both.pem"].map((file) => join(folder, file));
-  const subject = ["-subj", `/CN=${name}`, "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"];
-  execFileSync("openssl", ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2", ...subject, "-keyout", keyFile, "-out", certFile], { stdio: "ignore" });
-  const [key, cert] = [keyFile, certFile].map((file) => readFileSync(file, "utf8"));
-  writeFileSync(pem, key + cert);
-  return { folder, pem, keyFile, certFile, key, cert };
 }

@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { amqpClient } from "../../support/amqp.ts";
-import { makeCertificate, startBroker } from "../../support/broker.ts";
+import { startBroker } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { rejection, until } from "../../support/index.ts";
 import { clientOf, redelivery, usage } from "../activemq-broker/support.ts";
 import { behavesLikeRabbitMq } from "./like-rabbitmq.ts";

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -7,7 +6,8 @@ import { connect as connectTls } from "node:tls";
 import { expect } from "chai";
 import { createWebSocketStream, WebSocket } from "ws";
 import { accepts } from "../../interop/peers/process.ts";
-import { brokerXml, makeCertificate, startBroker } from "../../support/broker.ts";
+import { brokerXml, startBroker } from "../../support/broker.ts";
+import { keyStoreOf, makeCertificate } from "../../support/certificates.ts";
 import { rejection, until } from "../../support/index.ts";
 import { mqttClient } from "../../support/mqtt.ts";
 import { stompClient, stompSocket } from "../../support/stomp.ts";
@@ -164,7 +164,7 @@ describe("connectors", () => {
   it("reads PKCS #12, demands a trusted client certificate, and names the remedy for a Java key store", async () => {
     const [server, trusted, stranger] = [makeCertificate(), makeCertificate("client"), makeCertificate("stranger")];
     const [store, java] = [join(server.folder, "broker.p12"), join(server.folder, "broker.ks")];
-    execFileSync("openssl", ["pkcs12", "-export", "-in", server.pem, "-out", store, "-passout", "pass:changeit"]);
+    writeFileSync(store, keyStoreOf(server, "changeit"));
     const context = (keyStore) => `<sslContext><sslContext keyStore="${keyStore}" keyStorePassword="changeit" trustStore="${trusted.certFile}"/></sslContext>`;
     await start({ stomp: "stomp+ssl?needClientAuth=true" }, { inside: context(store) });
     const as = ({ key, cert }) => stompClient(0, {}, connectTls({ port: box.ports.stomp, host: "127.0.0.1", ca: server.cert, key, cert }));

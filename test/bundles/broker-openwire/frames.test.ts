@@ -2,7 +2,8 @@ import { connect } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { expect } from "chai";
 import fc from "fast-check";
-import { makeCertificate, startBroker } from "../../support/broker.ts";
+import { startBroker } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { connectionId, destination, message, rawClient } from "../../support/openwire.ts";
 
 describe("the OpenWire connector", () => {

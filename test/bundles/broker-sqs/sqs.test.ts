@@ -1,6 +1,7 @@
 import { Agent } from "node:https";
 import { expect } from "chai";
-import { makeCertificate, startBroker } from "../../support/broker.ts";
+import { startBroker } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { rejection, until } from "../../support/index.ts";
 import { sqsClient } from "../../support/sqs.ts";
 import { clientOf, range, usage } from "../activemq-broker/support.ts";

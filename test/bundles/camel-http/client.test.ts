@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { makeCertificate } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { bodyXml, call, headerXml, post, routesXml, routeXml, startBackEnd, toXml } from "../../support/http.ts";
 import { freePort, rejection, temporaryFolder, until } from "../../support/index.ts";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { SignJWT, UnsecuredJWT } from "jose";
-import { makeCertificate } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { bodyXml, call, routesXml, routeXml, startBackEnd } from "../../support/http.ts";
 import { freePort, rejection, temporaryFolder } from "../../support/index.ts";
 

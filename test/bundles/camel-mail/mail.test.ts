@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import { expect } from "chai";
 import { SMTPServer } from "smtp-server";
-import { makeCertificate } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { QUICK, route, to, useFlows } from "../../support/flows.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
 

@@ -1,6 +1,6 @@
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { makeCertificate } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { call, routesXml, routeXml, toXml } from "../../support/http.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
 

@@ -1,6 +1,6 @@
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { makeCertificate } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { busyClients, call, post, startBackEnd } from "../../support/http.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
 import { address, definitions, envelope, inSequence, ONE_WAY, proxy, SOAP11, SOAP12, startSynapse, SYNAPSE, textOf } from "../../support/synapse.ts";

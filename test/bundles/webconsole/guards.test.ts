@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { makeCertificate } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { PASSWORD, startConsole } from "../../support/console.ts";
 import { call, routesXml, routeXml, toXml } from "../../support/http.ts";
 import { rejection, until } from "../../support/index.ts";

@@ -1,7 +1,8 @@
 import { expect } from "chai";
 import { createMessage } from "../../../bundles/activemq-broker/api/message.ts";
 import { clientOf } from "../../bundles/activemq-broker/support.ts";
-import { makeCertificate, startBroker } from "../../support/broker.ts";
+import { startBroker } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { startRabbitMq } from "../peers/rabbitmq.ts";
 import { python } from "./python.ts";
 

@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { makeCertificate } from "../../support/broker.ts";
+import { makeCertificate } from "../../support/certificates.ts";
 import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { behavesLikeADatabase, context, route, sourceIn, to } from "../../support/sql.ts";
 import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
