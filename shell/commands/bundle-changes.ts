@@ -111,6 +111,7 @@ export function bundleChangeCommands(container: Container): Command[] {
       options: { force },
       async run({ bundle, level }, call) {
         const { id } = select.single(bundle);
+        if (level !== undefined && level < SYSTEM_LEVEL) call.requireRole("admin", `A start level below ${SYSTEM_LEVEL}, which makes a system bundle,`);
         if (level !== undefined) await admin.setLevel(changeable([String(id)], call)[0]!, level);
         return admin.get(id)!.level;
       },

@@ -37,7 +37,7 @@ async function post(name: string, fields: object, signal?: AbortSignal): Promise
   if (response.ok) return response;
   if (response.status === 401 && name !== "sign-in" && token === localStorage.getItem(TOKEN)) setToken(undefined);
   const isJson = response.headers.get("Content-Type") === "application/json";
-  throw failure(isJson ? ((await response.json()) as { problem: Problem }).problem : { code: "", message: await response.text() });
+  throw failure(isJson ? ((await response.json()) as { problem: Problem }).problem : { code: response.status === 413 ? "LIMIT_EXCEEDED" : "", message: await response.text() });
 }
 
 export async function call<T>(name: string, fields: object = {}, signal?: AbortSignal): Promise<T> {

@@ -90,6 +90,7 @@ describe("the console's guards", () => {
     const omar = await box.signIn("omar");
     expect((await omar.invoke("activemq:send", "r", "x")).status).to.equal(200);
     expect((await omar.invoke("deploy:put", "b.xml", "x")).status).to.equal(403);
+    for (const line of ["bundle:start-level a.xml 10", "activemq:send --file etc/users.cfg r"]) expect((await omar.invoke(...line.split(" "))).status, line).to.equal(403);
     expect(audit()).to.include("omar ran: activemq:send r '[length 1]'").and.include("omar signed in to the console from 127.0.0.1, as operator");
   });
 

@@ -38,7 +38,7 @@ describe("the console in Chromium", () => {
     await shows("Busiest routes");
   };
 
-  before(async () => ([box, browser] = await Promise.all([startConsole(), launchChromium()])));
+  before(async () => ([box, browser] = await Promise.all([startConsole({ settings: "maxUploadSize = 64kb" }), launchChromium()])));
   after(() => Promise.all([browser.close(), box.stop()]));
   afterEach(async () => {
     expect(page.faults).to.eql([]);
@@ -74,6 +74,9 @@ describe("the console in Chromium", () => {
     await openAs("admin");
     await visit("bundles");
     const greeting = async () => (await box.request("direct:greet", { body: "Ada" })).body;
+    await upload("huge.tgz", "x".repeat(2 << 20));
+    await shows("huge.tgz is too large to upload, at 2 MB.");
+    await page.locator("button[aria-busy=true]").waitFor({ state: "detached" });
     await upload("greet.xml", greeter("Héllo"));
     await shows("greet.xml is deployed.");
     expect(await greeting()).to.equal("Héllo Ada");

@@ -18,20 +18,18 @@ const FILE_COLUMNS: readonly Column<ParkedFile>[] = [
   { title: "", kind: "controls", show: (file) => <Action label="Replay" command="file:replay" words={["--", file.id]} done={() => `${file.name} will be read again.`} /> },
 ];
 
+function replayed([group]: { error?: string }[]): string {
+  if (group?.error) throw new Error(`It failed again: ${group.error}`);
+  return "Replayed the aggregation.";
+}
+
 const GROUP_COLUMNS: readonly Column<ParkedGroup>[] = [
   { title: "Key", value: (group) => group.key },
   { title: "Route", value: (group) => group.route },
   { title: "Cause", value: (group) => group.error, kind: "prose" },
   { title: "Messages", value: (group) => group.size, kind: "number" },
   { title: "Tries", value: (group) => group.tries, kind: "number" },
-  {
-    title: "",
-    kind: "controls",
-    show: ({ id }) => (
-      <Action<{ error?: string }[]> label="Replay" command="camel:group-replay" words={["--", id]}
-        done={([group]) => (group?.error ? `It failed again: ${group.error}` : "Replayed the group.")} />
-    ),
-  },
+  { title: "", kind: "controls", show: ({ id }) => <Action label="Replay" command="camel:group-replay" words={["--", id]} done={replayed} /> },
 ];
 
 export function DeadLetters(): VNode {

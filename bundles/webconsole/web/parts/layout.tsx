@@ -83,7 +83,7 @@ export function Reasons({ of: { problems, update, conditions = [] } }: { of: Dia
       {problems.map((problem) => <ProblemView problem={problem} />)}
       {update && <p>An update is {update.state}; the previous revision stays in force.</p>}
       {update?.problems.map((problem) => <ProblemView problem={problem} />)}
-      {conditions.map(({ topic, reason }) => <p><span class="muted">{topic.charAt(0).toUpperCase() + topic.slice(1)}:</span> {reason}</p>)}
+      {conditions.map(({ topic, reason }) => <p><span class="muted">{topic}:</span> {reason}</p>)}
     </>
   );
 }

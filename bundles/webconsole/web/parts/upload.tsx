@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { DeployedFile } from "../data.ts";
+import { bytes } from "../format.ts";
 import { useEvent } from "../live.ts";
 import { invoke, problemOf } from "../server.ts";
 import { useRefusal } from "../session.ts";
@@ -20,7 +21,10 @@ async function deploy(file: File): Promise<void> {
     const { state, problems } = await invoke<DeployedFile>(["deploy:put", "--base64", "--", file.name, await base64Of(file)]);
     notify(state === "waiting" && problems[0] ? { ...problems[0], message: `${file.name} is waiting: ${problems[0].message}` } : `${file.name} is ${state}.`);
   } catch (error) {
-    notify(problemOf(error));
+    const problem = problemOf(error);
+    const tooLarge = { message: `${file.name} is too large to upload, at ${bytes(file.size)}.`, hint: "Copy it into deploy/, or raise maxUploadSize in etc/webconsole.cfg." };
+    // The server's own words count the request's bytes, in base64.
+    notify(problem.code === "LIMIT_EXCEEDED" && !problem.file ? { ...problem, ...tooLarge } : problem);
   }
 }
 
