@@ -1,4 +1,4 @@
-import { closeSync, existsSync, fstatSync, linkSync, mkdirSync, openSync, readdirSync, readSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, linkSync, mkdirSync, openSync, readdirSync, readSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, Problem, writeFileAtomic } from "caravanserai";
 import { SEGMENT_HEADER } from "./format.ts";
@@ -34,9 +34,9 @@ export class SegmentFiles {
     return fill(this.#file(segment).descriptor, Buffer.alloc(SEGMENT_HEADER), 0);
   }
 
-  list(): number[] {
+  list(extension: "log" | "summary" = "log"): number[] {
     const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
-    return names.filter((name) => /^\d{10}\.log$/.test(name)).sort().map((name) => Number.parseInt(name, 10));
+    return names.filter((name) => /^\d{10}\./.test(name) && name.slice(11) === extension).sort().map((name) => Number.parseInt(name, 10));
   }
 
   /** The whole file, in a buffer that the next call reuses. */
@@ -76,6 +76,13 @@ export class SegmentFiles {
   setAsideWhole(segment: number, what: string): Problem {
     const hint = this.#keep(`${segment}.damaged`, (copy) => existsSync(copy) || linkSync(this.path(segment), copy));
     return new Problem("JOURNAL_DAMAGED", { at: { file: this.path(segment) }, message: `${what}.`, hint });
+  }
+
+  /** The same for the summary of a file that is gone. */
+  setAsideSummary(segment: number): Problem {
+    const hint = this.#keep(`${segment}-summary.damaged`, (copy) => renameSync(this.summaryPath(segment), copy));
+    const message = "This file is missing, and what it held is lost or comes again. Does a job that removes old *.log files reach this folder?";
+    return new Problem("JOURNAL_DAMAGED", { at: { file: this.path(segment) }, message, hint });
   }
 
   release(segment: number): void {

@@ -11,6 +11,9 @@ const TORN = "are the end of a write that a crash cut short, and were taken off"
 /** Replays a store's files into the ledger. Damage is set aside and reported, and reading goes on after it. */
 export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: Problem) => void): void {
   const numbers = files.list();
+  // Compaction deletes a summary before its file, so one that is left alone tells of a loss.
+  const present = new Set(numbers);
+  for (const number of files.list("summary")) if (!present.has(number)) report(files.setAsideSummary(number));
   let previous: Segment | undefined;
   for (const number of numbers) {
     const summary = number === numbers.at(-1) ? undefined : readSummary(files, number);

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { expect } from "chai";
@@ -219,6 +219,16 @@ describe("the journal", () => {
     edit(join(folder, "s/0000000001.summary"), (content) => (content[20] ^= 1));
     cpSync(join(folder, "s/0000000003.summary"), join(folder, "s/0000000002.summary"));
     expect(await reopened(folder)).to.eql(whole);
+  });
+
+  it("reports, once, a full segment that was deleted behind its back", async () => {
+    const folder = await summarised();
+    rmSync(join(folder, "s/0000000002.log"));
+    const { journal, damage } = openJournal(folder);
+    journal.open("s");
+    expect([damage.map(({ at, severity }) => [at.file, severity]), journal.damagedFiles().length]).to.eql([[[join(folder, "s/0000000002.log"), "error"]], 1]);
+    await journal.close();
+    expect(await reopened(folder)).to.eql({ found: ["0b", ...pairs([1, 4, 5])], damage: [] });
   });
 
   it("finds damage behind a summary without being asked to read it, and loses only that record", async () => {
