@@ -8,6 +8,9 @@ import type { FileOptions } from "./options.ts";
 const UNIT_MS = { MILLISECONDS: 1, SECONDS: 1e3, MINUTES: 6e4, HOURS: 36e5, DAYS: 864e5 };
 /** How much longer than the check interval a scan waits for files that are still changing. */
 const GRACE_MS = 20;
+/** With `maxMessagesPerPoll`, a longer list than this serves further polls, so that scanning takes a tenth of the time at most. */
+const LONG_LIST = 100;
+const REST_FOR_EACH_SCAN = 10;
 
 export async function scanSchedule(options: FileOptions, written: ReadonlySet<string>): Promise<Schedule> {
   if (options["scheduler.cron"] !== undefined) return cronSchedule(options["scheduler.cron"], options["scheduler.timeZone"]);
@@ -29,14 +32,24 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, label: string, i
   let pausing = new AbortController();
   let firstLook: Promise<unknown> | undefined;
   let filesRemain = false;
+  let leftOver: { readonly round: Round; readonly until: number } | undefined;
+
+  async function nextRound(): Promise<NonNullable<typeof leftOver>> {
+    const began = performance.now();
+    if (leftOver && leftOver.round.ready.length > LONG_LIST && began < leftOver.until) return leftOver;
+    if (seldom) return { round: await patientScan(inbox, pausing.signal, () => false), until: 0 };
+    return { round: await inbox.scan(), until: performance.now() + (performance.now() - began) * REST_FOR_EACH_SCAN };
+  }
 
   /** True if it took a file. */
   async function takeRound(): Promise<boolean> {
-    const { ready, nextIn } = await (seldom ? patientScan(inbox, pausing.signal, () => false) : inbox.scan());
+    const { round: { ready, nextIn }, until } = await nextRound();
+    leftOver = undefined;
     inlet.outage(undefined);
     const size = Math.min(ready.length, options.maxMessagesPerPoll > 0 ? options.maxMessagesPerPoll : Infinity);
     let taken = 0;
     for (const [index, file] of ready.entries()) {
+      if (taken === size) leftOver = { round: { ready: ready.slice(index), nextIn }, until };
       if (ticker.paused || taken === size) break;
       const delivery = await inbox.take(file, () => !ticker.paused);
       if (!delivery) continue;
