@@ -13,10 +13,28 @@ const MAX_HOLD_MS = 65_000;
 
 type Call = { -readonly [K in keyof HttpCall]: HttpCall[K] } & { unread: boolean };
 
+interface Index {
+  /** The closest match first. */
+  readonly sorted: readonly Mount[];
+  readonly byLiteralPath: ReadonlyMap<string, readonly Mount[]>;
+}
+
+function indexOf(mounts: readonly Mount[]): Index {
+  const takesAll = (mount: Mount): number => Number(!mount.spec.methods);
+  const sorted = mounts.toSorted((a, b) => PathPattern.compare(a.pattern, b.pattern) || takesAll(a) - takesAll(b));
+  const byLiteralPath = new Map<string, Mount[]>();
+  for (const mount of sorted) {
+    const { literal } = mount.pattern;
+    if (literal !== undefined) byLiteralPath.set(literal, [...(byLiteralPath.get(literal) ?? []), mount]);
+  }
+  return { sorted, byLiteralPath };
+}
+
 /** Finds the mount for each request of one listener, and holds the request while that mount is away. */
 export class Dispatcher {
   #mounts: readonly Mount[] = [];
-  #byLiteralPath = new Map<string, Mount[]>();
+  /** Made at the first request, since a deploy changes the mounts one by one. */
+  #index: Index | undefined;
   readonly #held = new Map<Call, NodeJS.Timeout>();
 
   get mounts(): readonly Mount[] {
@@ -24,13 +42,8 @@ export class Dispatcher {
   }
 
   set mounts(mounts: readonly Mount[]) {
-    const takesAll = (mount: Mount): number => Number(!mount.spec.methods);
-    this.#mounts = mounts.toSorted((a, b) => PathPattern.compare(a.pattern, b.pattern) || takesAll(a) - takesAll(b));
-    this.#byLiteralPath = new Map();
-    for (const mount of this.#mounts) {
-      const { literal } = mount.pattern;
-      if (literal !== undefined) this.#byLiteralPath.set(literal, [...(this.#byLiteralPath.get(literal) ?? []), mount]);
-    }
+    this.#mounts = mounts;
+    this.#index = undefined;
     this.release();
   }
 
@@ -81,9 +94,9 @@ export class Dispatcher {
   }
 
   #find(call: Call, method: string): Mount | undefined {
-    const literals = this.#byLiteralPath.get(call.path);
-    for (const mount of literals ?? []) if (mount.accepts(method)) return this.#matched(call, mount, WHOLE_PATH);
-    for (const mount of this.#mounts) {
+    const { sorted, byLiteralPath } = (this.#index ??= indexOf(this.#mounts));
+    for (const mount of byLiteralPath.get(call.path) ?? []) if (mount.accepts(method)) return this.#matched(call, mount, WHOLE_PATH);
+    for (const mount of sorted) {
       const match = mount.accepts(method) && mount.pattern.match(call.path);
       if (match) return this.#matched(call, mount, match);
     }

@@ -71,11 +71,11 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
     const holder = { ctx: owner, scope };
     links.set(key, link);
     link.holders.add(holder);
-    link.showState();
+    if (link.isDown) link.showState();
     scope.own(`connection to ${link.label}`, () => {
       link.holders.delete(holder);
       owner.setCondition(link.label, undefined);
-      link.showState();
+      if (link.isDown) link.showState();
       ctx.afterChange(async () => {
         if (link.holders.size === 0 && links.get(key) === link) await close(key, link);
       });

@@ -74,8 +74,12 @@ export class ReconnectingLink implements Link {
     return this.#subscriptions.add(options, holder, onMessage);
   }
 
+  get isDown(): boolean {
+    return !this.#live && this.#failure !== undefined;
+  }
+
   showState(): void {
-    const reason = this.#live || this.#failure === undefined ? undefined : `${this.#outage(this.#failure).message} Trying again.`;
+    const reason = this.isDown ? `${this.#outage(this.#failure).message} Trying again.` : undefined;
     for (const { ctx } of this.holders) ctx.setCondition(this.label, reason);
   }
 

@@ -21,7 +21,7 @@ async function inLanes(count, work, lanes = 200) {
 /** Deploys TypeScript routes that can call `count`, and gives the function that waits for so many calls. */
 async function deployCounting(box, routes, count = () => undefined) {
   let counted = 0;
-  globalThis.countForScaling = () => void count(++counted);
+  globalThis.countForScaling = () => count(++counted);
   const source = (edition) => `import { body, expression, from, header, tokenize, xpath } from "caravanserai/routes";
     const count = globalThis.countForScaling; // ${edition}
     export const routes = [${routes}];`;
@@ -51,7 +51,7 @@ function reading(name, usual, filesOf, route, expected = (size) => size) {
 }
 
 /** Messages go from a queue through the steps, which let `share` of them out. */
-function throughQueue(name, usual, steps, { share = 1, keyOf = (i) => i, halfway = () => undefined } = {}) {
+function throughQueue(name, usual, steps, { share = 1, keyOf = (i) => i, halfway = async () => undefined } = {}) {
   return {
     name, usual,
     async run(box, size, atPeak) {

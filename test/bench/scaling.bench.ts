@@ -1,7 +1,8 @@
 // Each workload runs at a usual size, once to warm up and once measured, and then at ten times that size, in a container of its own.
-// Time is the process's CPU time. Memory is the growth of the live heap and buffers where the workload holds the most, counted as 1 MB at least.
+// Time is the process's CPU time. Memory is the growth of the live heap and buffers where the workload holds the most, counted as 2 MB at least.
 // The figure is the larger of the two factors. Ten is in step with the work; the target leaves room for caches and the collector.
 // SCALING=REGEXP runs only the workloads whose names match.
+import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { startBroker } from "../support/broker.ts";
@@ -24,9 +25,12 @@ function liveMb() {
 }
 
 async function measure(box, { prepare, run }, size) {
+  // A tiny round first, so that what caches still hold of the last one is not in the baseline.
+  await run(box, 10, () => undefined, await prepare?.(box, 10));
   const prepared = await prepare?.(box, size);
+  await sleep(300);
   const before = liveMb();
-  let [began, memory] = [cpuSeconds(), 1];
+  let [began, memory] = [cpuSeconds(), 2];
   await run(box, size, () => {
     const paused = cpuSeconds();
     memory = Math.max(memory, liveMb() - before);

@@ -1,13 +1,26 @@
 import { Problem } from "caravanserai";
-import { deployments, type GroupKeeper } from "../runtime/deployment.ts";
+import { deployments, type Deployment, type GroupKeeper } from "../runtime/deployment.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
 import { selects, watch } from "../runtime/watch.ts";
 import type { CamelAdmin, ContextInfo, InflightInfo, RouteInfo, RouteSelector, Statistics, StepInfo } from "../spi/admin.ts";
 import { exchangeOf, run, type Gateway } from "./gateway.ts";
 
+/** A running deployment's routes never change. A command on all of them looks each one up. */
+const routesById = new WeakMap<Deployment, Map<string, Route[]>>();
+
+function routesNamed(deployment: Deployment, id: string): readonly Route[] {
+  let byId = routesById.get(deployment);
+  if (!byId) {
+    routesById.set(deployment, (byId = new Map<string, Route[]>()));
+    for (const route of deployment.routes) byId.set(route.id, [...(byId.get(route.id) ?? []), route]);
+  }
+  return byId.get(id) ?? [];
+}
+
 function routesOf(selector: RouteSelector | undefined): Route[] {
-  return [...deployments].flatMap(({ routes }) => routes).filter(({ contextId, id }) => selects(selector, contextId, id));
+  const named = [...deployments].flatMap((deployment) => (selector?.routeId === undefined ? deployment.routes : routesNamed(deployment, selector.routeId)));
+  return named.filter(({ contextId, id }) => selects(selector, contextId, id));
 }
 
 function statisticsOf(routes: readonly Route[]): Statistics {

@@ -202,6 +202,8 @@ export class Aggregator implements GroupKeeper {
     };
     return andThen(options.eagerCheckCompletion ? judge(input) : undefined, (early) => andThen(strategy.aggregate(group.result, input), (result) => {
       if (!result) throw javaError("CamelExchangeException", "The aggregation strategy returned nothing. It must return one of the exchanges.");
+      // An open group must not keep its messages' units, and through them their sources' deliveries.
+      input.unit = result.unit = new Unit();
       group.result = result;
       group.size = size;
       return early ?? judge(result);

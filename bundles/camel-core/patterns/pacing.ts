@@ -20,16 +20,19 @@ const UNITS = { nanoseconds: 1e-6, microseconds: 1e-3, milliseconds: 1, seconds:
 /** Lets a limited number of exchanges in at once, and the rest in the order of their coming. */
 class Turnstile {
   inside = 0;
-  readonly #waiting: (() => void)[] = [];
+  /** Two stacks make the queue, since `shift` copies a long array. */
+  #arriving: (() => void)[] = [];
+  #next: (() => void)[] = [];
 
   enter(limit: number): Wait {
-    if (this.inside >= limit) return new Promise((resolve) => this.#waiting.push(resolve));
+    if (this.inside >= limit) return new Promise((resolve) => this.#arriving.push(resolve));
     this.inside++;
     return undefined;
   }
 
   leave(): void {
-    const next = this.#waiting.shift();
+    if (this.#next.length === 0 && this.#arriving.length > 0) [this.#next, this.#arriving] = [this.#arriving.reverse(), []];
+    const next = this.#next.pop();
     if (next) next();
     else this.inside--;
   }
