@@ -1,4 +1,4 @@
-import { connect as connectAmqp, credentials, type ChannelModel } from "amqplib";
+import { connect as openModel, credentials, type ChannelModel } from "amqplib";
 import { messageOf, Problem } from "caravanserai";
 import { isQueue, topic } from "caravanserai/activemq-broker";
 import type { BrokerAddress, Outgoing, Received, ReceiveOptions } from "../api.ts";
@@ -58,6 +58,14 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
     createTemporaryQueue: async () => ({ kind: "temp-queue", name: await createTemporaryQueue(model) }),
     close: () => model.close().catch(() => undefined),
   };
+}
+
+/** When a virtual host is refused, amqplib drops the broker's own words. */
+function connectAmqp(url: string, socketOptions: object): Promise<ChannelModel> {
+  return openModel(url, socketOptions).catch((error: unknown) => {
+    if (!messageOf(error).startsWith("Expected ConnectionOpenOk")) throw error;
+    throw new Error(`It has no virtual host "${new URL(url).pathname.slice(1) || "/"}", or this account may not use it.`);
+  });
 }
 
 export async function connect(server: URL, { user, password = "", clientId }: BrokerAddress, events: SessionEvents): Promise<Session> {
