@@ -6,11 +6,13 @@ import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 import { directory } from "../directory.ts";
 import { step } from "../flow/steps.ts";
 import { bodyOf, changeEnvelope, envelopeOf, formatOf, jsonOf, setBody, setEnvelope, textOf } from "../message/envelope.ts";
-import { compileExpression, Fragment, nodesOf, valueOfJson, type SynapseExpression } from "../message/expressions.ts";
+import { compileExpression, Fragment, JSON_EVAL, nodesOf, valueOfJson, type SynapseExpression } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
 import { jsonToXml, xmlToJson } from "../message/json-xml.ts";
-import { attributesOf, childrenOf, invalid, required, type Reading } from "../read/reading.ts";
+import { fromShorthand } from "../message/shorthand.ts";
+import { attribute, attributesOf, childrenOf, invalid, required, type Reading } from "../read/reading.ts";
 import { optionalText } from "../read/values.ts";
+import { compileRemovals } from "./json-removal.ts";
 
 /** Nodes that nothing else holds, text, or JSON. */
 type Content = XmlNode[] | string | Fragment;
@@ -62,8 +64,7 @@ function readSource(element: XmlElement, reading: Reading, removing: boolean): (
   const expression = compileExpression(needed(xpath, element, "xpath"), element);
   return (x) => {
     const content = removing ? "" : copySelected(expression, x);
-    if (removing && expression.jsonPath !== undefined) changeJson(x, expression.jsonPath, "remove", "");
-    else if (removing || (!clone && Array.isArray(content)))
+    if (removing || (!clone && Array.isArray(content)))
       changeEnvelope(x, (envelope) => nodesOf(expression.select(x, envelope)).forEach((node) => node.remove()));
     return content;
   };
@@ -129,6 +130,16 @@ function replaceEnvelope(x: Exchange, content: Content): void {
   setEnvelope(x, envelope);
 }
 
+/** Removes from the JSON of a property, or else of the body. */
+function jsonRemover(remove: (root: unknown) => void, property: string | undefined): (x: Exchange) => void {
+  return (x) => {
+    const root = parseJson(property === undefined ? stringifyJson(jsonOf(x)) : toText(x.properties.get(property)));
+    remove(root);
+    if (property === undefined) setBody(x, stringifyJson(root), "json");
+    else x.properties.set(property, new Fragment("json", stringifyJson(root)));
+  };
+}
+
 export function enrich(element: XmlElement, reading: Reading): Step {
   attributesOf(element, {});
   const children = childrenOf(element, "source", "target");
@@ -139,14 +150,16 @@ export function enrich(element: XmlElement, reading: Reading): Step {
     xpath: optionalText,
     property: optionalText,
   });
-  const source = readSource(required(element, "source", children.source), reading, action === "remove");
+  const origin = required(element, "source", children.source);
+  const holder = type === "property" ? needed(property, target, "property") : undefined;
+  const removed = action === "remove" ? JSON_EVAL.exec(fromShorthand(attribute(origin, "xpath") ?? "", origin))?.[1] : undefined;
+  if (removed !== undefined) return step(element, action, jsonRemover(compileRemovals(removed, origin), holder));
+  if (action === "remove" && holder !== undefined) throw invalid(target, "Only a json-eval path can be removed from a property.");
+  const source = readSource(origin, reading, action === "remove");
   if (action === "remove") return step(element, action, source);
   if (type === "envelope") return step(element, type, (x) => replaceEnvelope(x, source(x)));
   if (type === "body") return step(element, type, (x) => changeBody(x, action, source(x)));
-  if (type === "property") {
-    const name = needed(property, target, "property");
-    return step(element, name, (x) => changeProperty(x, name, action, source(x)));
-  }
+  if (holder !== undefined) return step(element, holder, (x) => changeProperty(x, holder, action, source(x)));
   const expression = compileExpression(needed(xpath, target, "xpath"), target);
   const { jsonPath } = expression;
   if (jsonPath !== undefined && !PLAIN_PATH.test(jsonPath)) throw invalid(target, "A JSON target must be a plain path, such as $.order.lines[0].");

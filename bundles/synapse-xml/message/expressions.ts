@@ -9,7 +9,7 @@ import { ADDRESSING, formatDate, queryParameter, SCOPES } from "./properties.ts"
 import { fromShorthand } from "./shorthand.ts";
 import { DEFERRED_ARGUMENTS } from "./slots.ts";
 
-const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
+export const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
 const VARIABLE_SCOPES = new Map([
   ["ctx", "default"],
   ["trp", "transport"],

@@ -58,6 +58,22 @@ describe("Synapse files as WSO2's editors and users write them", () => {
     expect(texts()).to.eql(["Envelope|1", "Envelope|2"]);
   });
 
+  it("removes all that JSON paths select, and nothing else", async () => {
+    const order = '{"cards":[{"pin":1,"n":5},{"pin":2,"n":50}],"by":{"pin":3}}';
+    const remove = (paths, target = 'type="body"') => `<enrich><source xpath="json-eval(${paths})"/><target ${target} action="remove"/></enrich>`;
+    for (const [paths, left] of Object.entries({
+      "$.cards[*].pin": '{"cards":[{"n":5},{"n":50}],"by":{"pin":3}}',
+      "$..pin": '{"cards":[{"n":5},{"n":50}],"by":{}}',
+      "$.by, $.cards[?(@.n > 10)]": '{"cards":[{"pin":1,"n":5}]}',
+      "$.cards[0],$['by'].*,$.absent.pin,$.cards.pin": '{"cards":[{"pin":2,"n":50}],"by":{}}',
+    })) {
+      await mediate(`${remove(paths)}<respond/>`);
+      expect((await send(order)).text, paths).to.equal(left);
+    }
+    await mediate(`<property name="p" expression="json-eval($)"/>${remove("$.cards", 'type="property" property="p"')}${textOf("$ctx:p", "json-eval($)")}<respond/>`);
+    expect((await send(order)).text).to.equal(`{"by":{"pin":3}}|${order}`);
+  });
+
   it("keeps the rest of a JSON message around each part", async () => {
     const iterate = (path) => `<iterate expression="json-eval($.lines)" attachPath="json-eval(${path})" preservePayload="true" sequential="true" continueParent="true">
       <target>${address(backEnd.url)}</target></iterate>`;
