@@ -1,26 +1,19 @@
 // What both versions of AMQP need.
 import { isUtf8 } from "node:buffer";
-import { isProblem, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
 import { flushed, isTextType, type Body, type Broker, type Message, type Value } from "caravanserai/activemq-broker";
+
+export { describe, invalidFrame, MOST_NESTING } from "caravanserai/amqp-codec";
 
 export const LARGEST_FRAME = 131_072;
 export const MOST_CHANNELS = 2047;
 export const MOST_CONSUMERS = 10_000;
 /** What a consumer that sets no limit may hold. */
 export const MOST_UNSETTLED = 65_535;
-export const MOST_NESTING = 32;
 export const MOST_VALUES = 1_000_000;
-
-export function invalidFrame(message: string): Problem {
-  return new Problem("FRAME_INVALID", { message });
-}
 
 export function tooLarge(what: string, limit: number): Problem {
   return new Problem("FRAME_TOO_LARGE", { message: `${what} is larger than the limit of ${limit} bytes.` });
-}
-
-export function describe(cause: unknown): string {
-  return isProblem(cause) ? [cause.message, cause.hint].filter(Boolean).join(" ") : "The broker failed on this frame; its log has the cause.";
 }
 
 /** A SASL PLAIN response. */

@@ -16,7 +16,8 @@ export default async function* rows() {
   const rabbit = await startRabbitMq();
   const model = await connect(rabbit.url, { noDelay: true });
   const admin = await model.createConfirmChannel();
-  const box = await startContainer({ etc: { "jms.cfg": `brokerURL = ${rabbit.url}\n` } });
+  // Installed by name: on demand they would be unloaded with the route, and every round would start cold.
+  const box = await startContainer({ features: ["camel-jms", "camel-xml"], etc: { "jms.cfg": `brokerURL = ${rabbit.url}\n` } });
   for (const name of ["in", "out"]) await admin.assertQueue(name, { durable: true, arguments: { "x-queue-type": "quorum" } });
 
   async function rate(count, start) {

@@ -1,11 +1,10 @@
 import { flushed, type Transaction } from "caravanserai/activemq-broker";
+import { closeFields, endsOnlyChannel, refusal, type Fields, type Method, type MethodName } from "caravanserai/amqp-codec";
 import { describe } from "../common.ts";
 import type { Client } from "./client.ts";
 import { Consumers, type Held } from "./consumers.ts";
 import { changeBinding, declareExchange, declareQueue, deleteExchange, deleteQueue, purgeQueue } from "./declarations.ts";
-import type { Fields, Method, MethodName } from "./methods.ts";
 import { Publisher } from "./publisher.ts";
-import { closeFields, endsOnlyChannel, refusal } from "./replies.ts";
 
 const NACKED = "An AMQP client refused it.";
 

@@ -1,11 +1,9 @@
 import { formatDestination, topic, type Connection, type ConnectionOptions, type Destination, type Right } from "caravanserai/activemq-broker";
+import { BODY_FRAME, FRAME_END, FRAME_OVERHEAD, refusal, writer, type Fields, type MethodName } from "caravanserai/amqp-codec";
 import type { Wire } from "caravanserai/broker-connectors";
 import { Sends } from "../common.ts";
 import { TOPIC_EXCHANGE } from "./messages.ts";
-import type { Fields, MethodName } from "./methods.ts";
-import { refusal } from "./replies.ts";
 import type { Topology } from "./topology.ts";
-import { BODY_FRAME, FRAME_END, FRAME_OVERHEAD, writer } from "./writer.ts";
 
 const END = Buffer.of(FRAME_END);
 const VERBS: Readonly<Record<Right, string>> = { read: "read from", write: "write to", create: "create", admin: "remove" };

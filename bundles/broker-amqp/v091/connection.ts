@@ -1,13 +1,12 @@
 import { valueText, type ConnectionOptions, type Value } from "caravanserai/activemq-broker";
+import {
+  BODY_FRAME, closeFields, FRAME_END, FRAME_OVERHEAD, HEADER_FRAME, HEARTBEAT_FRAME, METHOD_FRAME, Reader, refusal, writer, type Fields, type Method, type MethodName, type Table,
+} from "caravanserai/amqp-codec";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { invalidFrame, LARGEST_FRAME, MOST_CHANNELS, plainLogin, tooLarge } from "../common.ts";
 import { Channel } from "./channel.ts";
 import { Client } from "./client.ts";
-import type { Fields, Method, MethodName, Table } from "./methods.ts";
-import { Reader } from "./reader.ts";
-import { closeFields, refusal } from "./replies.ts";
 import type { Topology } from "./topology.ts";
-import { BODY_FRAME, FRAME_END, FRAME_OVERHEAD, HEADER_FRAME, HEARTBEAT_FRAME, METHOD_FRAME, writer } from "./writer.ts";
 
 const SMALLEST_FRAME_MAX = 4096;
 const HEARTBEAT_SECONDS = 60;

@@ -1,13 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { bodyBytes, type Consumer, type ConsumerOptions, type Delivery, type Destination } from "caravanserai/activemq-broker";
+import { FRAME_OVERHEAD, refusal, type Fields } from "caravanserai/amqp-codec";
 import { MOST_CONSUMERS, MOST_UNSETTLED, wholeOf } from "../common.ts";
 import type { Channel } from "./channel.ts";
 import type { Client } from "./client.ts";
 import { encodedPropertiesOf, originOf } from "./messages.ts";
-import type { Fields } from "./methods.ts";
 import { declaredOf } from "./queues.ts";
-import { refusal } from "./replies.ts";
-import { FRAME_OVERHEAD } from "./writer.ts";
 
 export const DIRECT_REPLY_TO = "amq.rabbitmq.reply-to";
 

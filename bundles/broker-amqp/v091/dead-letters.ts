@@ -1,10 +1,9 @@
 import { createMessage, isQueue, queue, type DeadLetterRouter, type Message, type Value } from "caravanserai/activemq-broker";
+import { writer, type Table } from "caravanserai/amqp-codec";
 import { wholeOf } from "../common.ts";
 import { ENCODED, EXCHANGE, originOf, propertiesOf, ROUTING_KEY } from "./messages.ts";
-import type { Table } from "./methods.ts";
 import { declaredOf } from "./queues.ts";
 import type { Topology } from "./topology.ts";
-import { writer } from "./writer.ts";
 
 const REASONS = { rejected: "rejected", redeliveries: "delivery_limit", expired: "expired", overflow: "maxlen" } as const;
 

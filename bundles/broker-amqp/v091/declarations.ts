@@ -1,12 +1,11 @@
 // The methods of the classes exchange and queue.
 import { randomUUID } from "node:crypto";
 import { isWildcard, queue, valueText, type DestinationInfo } from "caravanserai/activemq-broker";
+import { refusal, type Fields } from "caravanserai/amqp-codec";
 import { guardOf, type Client } from "./client.ts";
 import { EXCHANGE_TYPES, type Binding } from "./exchange.ts";
-import type { Fields } from "./methods.ts";
 import { demandSame, hasArguments, readDeclaration, settingsFor, unknownArguments, type Declared } from "./queue-arguments.ts";
 import { declaredOf } from "./queues.ts";
-import { refusal } from "./replies.ts";
 
 function checkUnreserved(kind: string, name: string): void {
   if (name === "" || name.startsWith("amq.")) throw refusal("ACCESS_REFUSED", `The ${kind} name '${name}' is reserved: it is empty or begins with 'amq.'.`);

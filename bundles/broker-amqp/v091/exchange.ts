@@ -1,5 +1,5 @@
 import { plainValue, valueText, type Value } from "caravanserai/activemq-broker";
-import type { Table } from "./methods.ts";
+import type { Table } from "caravanserai/amqp-codec";
 
 export const EXCHANGE_TYPES: readonly string[] = ["direct", "fanout", "topic", "headers"];
 const MOST_CACHED_KEYS = 10_000;

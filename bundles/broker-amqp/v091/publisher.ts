@@ -1,13 +1,10 @@
 import type { Problem } from "caravanserai";
 import { composite, NO_PROPERTIES, topic, type Destination, type Message } from "caravanserai/activemq-broker";
+import { BASIC_CLASS, Reader, refusal, writer, type Fields, type Properties } from "caravanserai/amqp-codec";
 import type { Channel } from "./channel.ts";
 import { guardOf, type Client } from "./client.ts";
 import { DIRECT_REPLY_TO } from "./consumers.ts";
 import { messageFrom, TOPIC_EXCHANGE, type Content } from "./messages.ts";
-import type { Fields, Properties } from "./methods.ts";
-import { Reader } from "./reader.ts";
-import { refusal } from "./replies.ts";
-import { BASIC_CLASS, writer } from "./writer.ts";
 
 type Publish = Fields<"basic.publish">;
 

@@ -1,7 +1,6 @@
 import { valueText, type QueueSettings } from "caravanserai/activemq-broker";
+import { refusal, type Fields, type Table } from "caravanserai/amqp-codec";
 import { wholeOf } from "../common.ts";
-import type { Fields, Table } from "./methods.ts";
-import { refusal } from "./replies.ts";
 
 /** How a queue was declared. It is stored among the queue's attributes, and a later declaration must agree with it. */
 export interface Declared {

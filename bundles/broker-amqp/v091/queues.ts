@@ -1,8 +1,8 @@
 import { messageOf } from "caravanserai";
 import { queue, type Connection, type Destination, type DestinationInfo } from "caravanserai/activemq-broker";
+import { refusal } from "caravanserai/amqp-codec";
 import type { Subscriber } from "./consumers.ts";
 import type { Declared } from "./queue-arguments.ts";
-import { refusal } from "./replies.ts";
 import type { Topology } from "./topology.ts";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

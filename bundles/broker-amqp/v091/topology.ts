@@ -1,10 +1,9 @@
 import type { Logger } from "caravanserai";
 import { parseDestination, queue, type Broker, type Destination, type Message } from "caravanserai/activemq-broker";
+import { refusal, type Table } from "caravanserai/amqp-codec";
 import { bindingId, Exchange, type Binding, type ExchangeSettings } from "./exchange.ts";
 import { TOPIC_EXCHANGE } from "./messages.ts";
-import type { Table } from "./methods.ts";
 import { Queues } from "./queues.ts";
-import { refusal } from "./replies.ts";
 
 const STANDARD = { "amq.direct": "direct", "amq.fanout": "fanout", [TOPIC_EXCHANGE]: "topic", "amq.headers": "headers", "amq.match": "headers" };
 const MOST_ENTRIES = 100_000;

@@ -1,6 +1,7 @@
 import type { Channel, ConsumeMessage } from "amqplib";
 import { formatDestination, queue, type Destination, type Message } from "caravanserai/activemq-broker";
 import type { Prefetched } from "../backlog.ts";
+import { acknowledge, headersOf } from "./rabbitmq-connection.ts";
 import { fromAmqp } from "./rabbitmq-messages.ts";
 import type { Publisher } from "./rabbitmq-publisher.ts";
 import { DEAD_LETTERS } from "./rabbitmq-queues.ts";
@@ -12,7 +13,7 @@ export class Inflow {
   readonly #ended: (cause: unknown) => void;
   readonly #burying = new Set<Promise<unknown>>();
   readonly #outstanding = new Set<number>();
-  readonly #acked: ConsumeMessage[] = [];
+  readonly #acked: number[] = [];
   #open = true;
 
   constructor(channel: Channel, publisher: Publisher, ended: (cause: unknown) => void) {
@@ -29,37 +30,41 @@ export class Inflow {
 
   ack(raw: ConsumeMessage): void {
     this.#outstanding.delete(raw.fields.deliveryTag);
-    if (this.#acked.push(raw) === 1) process.nextTick(this.#sendAcks);
+    if (this.#acked.push(raw.fields.deliveryTag) === 1) process.nextTick(this.#sendAcks);
   }
 
   /** One frame covers all that are older than the oldest outstanding message. */
   readonly #sendAcks = (): void => {
     const [oldest = Infinity] = this.#outstanding;
-    let through: ConsumeMessage | undefined;
-    try {
-      for (const raw of this.#acked.splice(0)) {
-        if (raw.fields.deliveryTag > oldest) this.#channel.ack(raw);
-        else if (raw.fields.deliveryTag > (through?.fields.deliveryTag ?? 0)) through = raw;
-      }
-      if (through) this.#channel.ack(through, true);
-    } catch {
-      // The channel is closing, and its messages will come again.
+    const tags = this.#acked.splice(0);
+    // A closed channel's messages come again.
+    if (!this.#open) return;
+    let through = 0;
+    for (const tag of tags) {
+      if (tag > oldest) acknowledge(this.#channel, tag, false);
+      else through = Math.max(through, tag);
     }
+    if (through > 0) acknowledge(this.#channel, through, true);
   };
 
   /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */
   deadLetter(raw: ConsumeMessage, from: Destination, cause: string): void {
-    const headers: Record<string, unknown> = { ...raw.properties.headers, dlqDeliveryFailureCause: cause.slice(0, 10_000), JMSOriginalDestination: formatDestination(from) };
-    for (const name of ["JMSExpiration", "x-delivery-count", "CC"]) delete headers[name];
-    const copy = { ...raw.properties, headers, expiration: undefined, userId: undefined };
-    const burial = this.#publisher.publish(queue(DEAD_LETTERS), raw.content, copy).then(() => this.ack(raw), this.#ended).finally(() => this.#burying.delete(burial));
+    const burial = this.#bury(raw, from, cause).then(() => this.ack(raw), this.#ended).finally(() => this.#burying.delete(burial));
     this.#burying.add(burial);
+  }
+
+  async #bury(raw: ConsumeMessage, from: Destination, cause: string): Promise<void> {
+    const headers = new Map(headersOf(raw)).set("dlqDeliveryFailureCause", cause.slice(0, 10_000)).set("JMSOriginalDestination", formatDestination(from));
+    for (const name of ["JMSExpiration", "x-delivery-count", "CC"]) headers.delete(name);
+    await this.#publisher.publish(queue(DEAD_LETTERS), raw.content, { ...raw.properties, headers, expiration: undefined, userId: undefined });
   }
 
   async close(): Promise<void> {
     await Promise.all(this.#burying);
     this.#sendAcks();
-    if (this.#open) await this.#channel.close();
+    if (!this.#open) return;
+    this.#open = false;
+    await this.#channel.close();
   }
 }
 

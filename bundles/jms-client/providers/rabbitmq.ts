@@ -4,7 +4,7 @@ import { isQueue, topic } from "caravanserai/activemq-broker";
 import type { BrokerAddress, Outgoing, Received, ReceiveOptions } from "../api.ts";
 import { Backlog, type Attempt } from "../backlog.ts";
 import { CONNECT_TIMEOUT_MS, DEFAULT_PREFETCH, type Receiver, type Session, type SessionEvents } from "../provider.ts";
-import { mendConnection } from "./rabbitmq-connection.ts";
+import { takeOverMessages } from "./rabbitmq-connection.ts";
 import { Consumed, Inflow } from "./rabbitmq-inflow.ts";
 import { toAmqp } from "./rabbitmq-messages.ts";
 import { Publisher } from "./rabbitmq-publisher.ts";
@@ -21,10 +21,10 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
     if (message.deliveryTime > 0 || (message.properties.size > 0 && SCHEDULING.some((name) => message.properties.has(name)))) {
       throw new Problem("BROKER_UNSUPPORTED", { message: "RabbitMQ cannot delay or schedule a message." });
     }
-    const { content, options } = toAmqp(message, compress);
+    const { content, properties } = toAmqp(message, compress);
     const { members } = message.destination;
-    if (members) await Promise.all(members.map((member) => publisher.publish(member, content, { ...options })));
-    else await publisher.publish(message.destination, content, options);
+    if (members) await Promise.all(members.map((member) => publisher.publish(member, content, properties)));
+    else await publisher.publish(message.destination, content, properties);
   }
 
   async function receive(options: ReceiveOptions, onMessage: (received: Received) => void, ended: (cause: unknown) => void): Promise<Receiver> {
@@ -74,7 +74,7 @@ export async function connect(server: URL, { user, password = "", clientId }: Br
   const login = user === undefined ? {} : { credentials: credentials.plain(user, password) };
   const socketOptions = { ...login, noDelay: true, writableHighWaterMark: WRITE_BATCH_BYTES, timeout: CONNECT_TIMEOUT_MS };
   const model = await connectAmqp(url.href, { ...socketOptions, clientProperties: { connection_name: clientId ?? "Caravanserai" } });
-  mendConnection(model);
+  takeOverMessages(model);
   model.on("error", () => undefined);
   model.on("close", (error) => events.lost(error ?? new Error("It closed the connection.")));
   model.on("blocked", events.blocked);

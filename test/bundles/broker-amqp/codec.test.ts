@@ -2,9 +2,9 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { createMessage, queue } from "../../../bundles/activemq-broker/index.ts";
 import { matchesKey } from "../../../bundles/broker-amqp/v091/exchange.ts";
-import { METHODS, PROPERTIES } from "../../../bundles/broker-amqp/v091/methods.ts";
-import { Reader } from "../../../bundles/broker-amqp/v091/reader.ts";
-import { writer } from "../../../bundles/broker-amqp/v091/writer.ts";
+import { METHODS, PROPERTIES } from "../../../bundles/amqp-codec/methods.ts";
+import { Reader } from "../../../bundles/amqp-codec/reader.ts";
+import { writer } from "../../../bundles/amqp-codec/writer.ts";
 import { encodeMessage, messageFrom } from "../../../bundles/broker-amqp/v10/messages.ts";
 
 const runs = { seed: 91, numRuns: 400 };

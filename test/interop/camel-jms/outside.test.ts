@@ -87,6 +87,17 @@ describe("jms: on RabbitMQ", () => {
     await model.close();
   });
 
+  it("sends bodies of many frames, and refuses only the message that AMQP cannot carry", async () => {
+    await withContainer(peer.url, async (box) => {
+      await box.deploy("flow.ts", routes('from("jms:large").to("mock:out")'));
+      expect((await rejection(send(box, "jms:large", "x", { JMSCorrelationID: "é".repeat(128) }))).message).to.include("correlationId has more than 255 bytes");
+      expect((await rejection(send(box, "jms:large", "x", { note: "x".repeat(200_000) }))).message).to.include("its headers take");
+      const sent = [131_064, 131_065, 3_000_000].map((size) => "0123456789".repeat(size).slice(0, size));
+      for (const text of sent) await send(box, "jms:large", text);
+      expect((await bodies(box, "out", 3)).map((text, index) => text === sent[index])).to.deep.equal([true, true, true]);
+    });
+  });
+
   it("makes a deleted queue again, for its producer and its consumer", async () => {
     const model = await connect(peer.url);
     const channel = await model.createChannel();

@@ -1,5 +1,4 @@
 import { isProblem, Problem } from "caravanserai";
-import { describe } from "../common.ts";
 import { METHODS, type Fields, type MethodName } from "./methods.ts";
 
 const REPLIES = {
@@ -14,6 +13,14 @@ const BY_PROBLEM: Readonly<Record<string, Reply>> = {
   FRAME_INVALID: "FRAME_ERROR", FRAME_TOO_LARGE: "FRAME_ERROR", CONNECTOR_CLOSED: "CONNECTION_FORCED", BROKER_CLOSED: "CONNECTION_FORCED",
   CLIENT_SILENT: "CONNECTION_FORCED", JOURNAL_FAILED: "INTERNAL_ERROR",
 };
+
+export function invalidFrame(message: string): Problem {
+  return new Problem("FRAME_INVALID", { message });
+}
+
+export function describe(cause: unknown): string {
+  return isProblem(cause) ? [cause.message, cause.hint].filter(Boolean).join(" ") : "The broker failed on this frame; its log has the cause.";
+}
 
 export function refusal(reply: Reply, message: string): Problem {
   return Object.assign(new Problem("AMQP_REFUSED", { message }), { reply });

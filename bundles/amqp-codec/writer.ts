@@ -45,6 +45,15 @@ export class Writer {
     return this.#bytes(properties).#integer(FRAME_END, 1);
   }
 
+  /** The body, copied, in frames that hold at most `most` bytes of it. */
+  content(channel: number, body: Buffer, most: number): this {
+    for (let at = 0; at < body.length; at += most) {
+      const part = body.length <= most ? body : body.subarray(at, at + most);
+      this.opening(BODY_FRAME, channel, part.length).#bytes(part).#integer(FRAME_END, 1);
+    }
+    return this;
+  }
+
   opening(type: number, channel: number, size: number): this {
     return this.#integer(type, 1).#integer(channel, 2).#integer(size, 4);
   }

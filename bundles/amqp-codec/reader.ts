@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import type { Value } from "caravanserai/activemq-broker";
-import { invalidFrame, MOST_NESTING } from "../common.ts";
 import { METHODS, PROPERTIES, type FieldType, type Method, type Properties, type Table } from "./methods.ts";
-import { refusal } from "./replies.ts";
+import { invalidFrame, refusal } from "./replies.ts";
 
+export const MOST_NESTING = 32;
 const BY_NUMBER = new Map(Object.entries(METHODS).map(([name, [classId, id, fields]]) => (
   [classId * 65_536 + id, { name, fields: Object.entries<FieldType>(fields) }])));
 const PROPERTY_FIELDS = Object.entries(PROPERTIES);
