@@ -50,19 +50,21 @@ describe("system:backup", () => {
     await box.deploy("flow.xml", routesXml(routeXml("jms:in", toXml("sql:insert into seen values (:#n)") + keep)));
     const client = await stompClient(box.ports.stomp);
     const depthOf = ({ container }, name) => container.services.get("serai.Broker").admin.destinations().find((queue) => queue.name === name)?.depth ?? 0;
-    const load = { confirmed: 0, running: true, paced: true };
+    const load = { confirmed: 0, running: true, backlog: 200 };
     const sending = (async () => {
       while (load.running && load.confirmed < 20_000) {
         // A slow machine would otherwise pile up more than the restored home can work off in time.
-        await until(() => !load.paced || depthOf(box, "in") < 200, "room in the queue", 90_000);
+        await until(() => depthOf(box, "in") < load.backlog, "room in the queue", 90_000);
         const send = (_, index) => client.request("SEND", { destination: "/queue/in", persistent: "true", n: String(load.confirmed + index) }, "x".repeat(50_000));
         load.confirmed += (await Promise.all(Array.from({ length: 20 }, send))).length;
       }
     })();
     await until(() => !existsSync(join(box.home, "data/journal/broker/0000000001.log")) && depthOf(box, "kept") > 20, "a compaction", 90_000);
     const before = load.confirmed;
-    load.paced = false;
+    load.backlog = 800;
     const { file } = await backUp(box);
+    const afterwards = load.confirmed;
+    await until(() => load.confirmed > afterwards + 20, "a send after the backup", 90_000);
     load.running = false;
     await sending;
     await client.end();
