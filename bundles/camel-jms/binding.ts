@@ -72,6 +72,7 @@ export class Binding {
     if (!delivery && message.contentType === undefined) headers.delete("Content-Type");
     describe("JMSMessageID", message.id);
     describe("JMSDestination", formatDestination(message.destination));
+    describe("JMSOriginalDestination", message.originalDestination && formatDestination(message.originalDestination));
     describe("JMSDeliveryMode", message.persistent ? 2 : 1);
     describe("JMSPriority", message.priority);
     describe("JMSTimestamp", message.timestamp);

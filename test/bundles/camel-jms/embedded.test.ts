@@ -47,6 +47,12 @@ describe("jms: on the embedded broker", () => {
     });
     after(() => box.stop());
 
+    it("tells a route where a copy was first sent", async () => {
+      await box.deploy("copies.ts", routes(`from("jms:Consumer.All.VirtualTopic.copies.>").to("mock:copies")`));
+      await send(box, "jms:topic:VirtualTopic.copies.north", "x");
+      expect((await received(box, "copies", 1))[0].headers.JMSOriginalDestination).to.equal("topic://VirtualTopic.copies.north");
+    });
+
     it("settles only after the route has finished", async () => {
       await box.deploy("flow.ts", routes('from("jms:slow").to("mock:in").process(() => probe.gate.promise)'));
       await send(box, "jms:slow", "x");
