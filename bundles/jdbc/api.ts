@@ -92,9 +92,17 @@ export interface ConnectionSettings {
   readonly queryTimeout: number;
 }
 
+/** An INSERT that is `head`, then `count` times `row`, joined by commas. */
+export interface RepeatedRow {
+  readonly head: string;
+  readonly row: string;
+  readonly count: number;
+}
+
 /** It must take further statements while one runs, and answer them in order. */
 export interface Connection {
-  query(sql: string, parameters: readonly unknown[]): Promise<Result>;
+  /** Given `shape`, it may send the rows in any way that stores all of them or none. */
+  query(sql: string, parameters: readonly unknown[], shape?: RepeatedRow): Promise<Result>;
   /** Only for dialects without `cursors`. No other statement is sent meanwhile. */
   stream?(sql: string, parameters: readonly unknown[], size: number): AsyncIterable<Row[]>;
   /** Also while a statement runs. */

@@ -1,6 +1,6 @@
-import type { Result, SqlError } from "./api.ts";
+import type { RepeatedRow, Result, SqlError } from "./api.ts";
 import type { Lease } from "./pool.ts";
-import { parameterCount, plainInsert } from "./sql-text.ts";
+import { plainInsert, textOf } from "./sql-text.ts";
 
 export const MAX_ROWS_A_STATEMENT = 1000;
 export const MAX_PARAMETERS = 30_000;
@@ -9,7 +9,7 @@ export const MAX_BYTES_A_STATEMENT = 1 << 20;
 const MAX_IN_FLIGHT = 500;
 
 /** `rows` are those of a batch that it stands for. */
-export type Statement = readonly [sql: string, parameters: readonly unknown[], rows?: { readonly first: number; readonly count: number }];
+export type Statement = readonly [sql: string, parameters: readonly unknown[], rows?: { readonly first: number; readonly count: number }, shape?: RepeatedRow];
 
 export function weightOf(parameters: readonly unknown[]): number {
   let weight = 0;
@@ -20,10 +20,9 @@ export function weightOf(parameters: readonly unknown[]): number {
 /** A plain INSERT becomes a few statements of many rows; anything else stays one for each row. */
 export function statementsOf(sql: string, rows: readonly (readonly unknown[])[]): Statement[] {
   const insert = plainInsert(sql);
-  const width = insert && parameterCount(insert.row);
   // A row of the wrong length would shift every value after it.
-  if (!insert || rows.some((row) => row.length !== width)) return rows.map((row, first) => [sql, row, { first, count: 1 }]);
-  const most = Math.min(MAX_ROWS_A_STATEMENT, MAX_PARAMETERS / width!);
+  if (!insert || rows.some((row) => row.length !== insert.width)) return rows.map((row, first) => [sql, row, { first, count: 1 }]);
+  const most = Math.min(MAX_ROWS_A_STATEMENT, MAX_PARAMETERS / insert.width);
   const statements: Statement[] = [];
   for (let next = 0; next < rows.length; ) {
     const values: unknown[] = [];
@@ -33,7 +32,8 @@ export function statementsOf(sql: string, rows: readonly (readonly unknown[])[])
       weight += weightOf(row);
       for (const value of row) values.push(value);
     }
-    statements.push([`${insert.head} ${`${insert.row},`.repeat(count - 1)}${insert.row}`, values, { first: next - count, count }]);
+    const shape = { ...insert, count };
+    statements.push([textOf(shape), values, { first: next - count, count }, shape]);
   }
   return statements;
 }
@@ -50,7 +50,7 @@ export async function pipeline(lease: Lease, statements: readonly Statement[]): 
   // Where a failure does not stop the statements behind it, they might run after the database has ended the transaction.
   const window = lease.driver.dialect.savepoints ? MAX_IN_FLIGHT : 1;
   for (let start = 0; start < statements.length; start += window) {
-    for (const outcome of await Promise.allSettled(statements.slice(start, start + window).map(([sql, parameters]) => lease.run(sql, parameters)))) {
+    for (const outcome of await Promise.allSettled(statements.slice(start, start + window).map(([sql, parameters, , shape]) => lease.run(sql, parameters, shape)))) {
       if (outcome.status === "rejected") throw withRow(outcome.reason as Partial<SqlError>, statements[results.length]!, lease);
       results.push(outcome.value);
     }

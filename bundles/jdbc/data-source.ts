@@ -4,7 +4,7 @@ import { pipeline, statementsOf } from "./batches.ts";
 import { JoinedInserts } from "./joined-inserts.ts";
 import type { Pool } from "./pool.ts";
 import { allAtOnce, PooledTransaction, ROWS_A_FETCH, sessionOn } from "./sessions.ts";
-import { parameterCount, plainInsert } from "./sql-text.ts";
+import { plainInsert } from "./sql-text.ts";
 import { toParameter } from "./values.ts";
 
 /** The statements around these would run on other connections, and commit regardless. */
@@ -31,7 +31,7 @@ export class PooledDataSource implements DataSource {
 
   query(sql: string, parameters: readonly unknown[] = []): Promise<Result> {
     const insert = this.#inserts && this.#pool.settings.joinInserts && plainInsert(sql);
-    if (insert && parameters.length === (insert.row.includes("?") ? parameterCount(insert.row) : 0)) return this.#inserts!.insert(insert, parameters);
+    if (insert && parameters.length === insert.width) return this.#inserts!.insert(insert, parameters);
     if (STEERS_TRANSACTION.test(sql)) {
       const hint = "Use transacted in a route, or transaction() in TypeScript.";
       return Promise.reject(new Problem("SQL_INVALID", { message: `"${sql.trim()}" means nothing on a pool of connections.`, hint }));

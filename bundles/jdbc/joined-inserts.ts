@@ -69,7 +69,9 @@ export class JoinedInserts {
     const parameters: unknown[] = [];
     for (const member of members) for (const value of member.parameters) parameters.push(value);
     try {
-      const { count } = await lease.run(`${head} ${members.map(({ row }) => row).join(",")}`, parameters);
+      const rows = members.map(({ row }) => row);
+      const shape = rows.every((row) => row === rows[0]) ? { head, row: rows[0]!, count: rows.length } : undefined;
+      const { count } = await lease.run(`${head} ${rows.join(",")}`, parameters, shape);
       for (const { resolve } of members) resolve({ rows: [], count: Math.min(count, 1) });
     } catch (error) {
       if (members.length === 1 || isOutage(error)) throw error;

@@ -1,6 +1,6 @@
 import { messageOf } from "caravanserai";
 import { javaError, Outage } from "caravanserai/camel-core";
-import type { Connection, Database, Dialect, PoolStatistics, Result, SqlError } from "./api.ts";
+import type { Connection, Database, Dialect, PoolStatistics, RepeatedRow, Result, SqlError } from "./api.ts";
 import { withoutSecrets, type Settings } from "./settings.ts";
 import { hangUpIfSilent } from "./silence.ts";
 import { toParameter } from "./values.ts";
@@ -25,13 +25,13 @@ export class Lease {
 
   constructor(readonly pool: Pool, readonly driver: Driver) {}
 
-  async run(sql: string, parameters: readonly unknown[] = []): Promise<Result> {
+  async run(sql: string, parameters: readonly unknown[] = [], shape?: RepeatedRow): Promise<Result> {
     const values = parameters.map(toParameter);
     this.pool.statements++;
     if (this.running++ === 0) this.heardAt = Date.now();
     try {
       this.lost.signal.throwIfAborted();
-      return await this.connection.query(sql, values);
+      return await this.connection.query(sql, values, shape);
     } catch (error) {
       throw this.failure(error);
     } finally {

@@ -1,4 +1,6 @@
 // Just enough reading of SQL to find parameters and plain inserts.
+import type { RepeatedRow } from "./api.ts";
+
 const QUOTED = String.raw`\b[Ee]'(?:[^'\\]|\\[^]|'')*'|"[^"]*"|` + "`[^`]*`" + String.raw`|--[^\n\r]*|/\*[^]*?\*/|(?<![\w$])\$(?<tag>[A-Za-z_]*)\$[^]*?\$\k<tag>\$`;
 const STANDARD = new RegExp(`${QUOTED}|'[^']*'`, "g");
 const BACKSLASHED = new RegExp(String.raw`${QUOTED}|'(?:[^'\\]|\\[^])*'`, "g");
@@ -31,6 +33,8 @@ export interface PlainInsert {
   /** Up to and with VALUES. */
   readonly head: string;
   readonly row: string;
+  /** The number of its parameters. */
+  readonly width: number;
 }
 
 const MAX_PLAIN_LENGTH = 16_384;
@@ -40,13 +44,21 @@ const VALUE = String.raw`(?:${ATOM}|cast\((?:${ATOM}) as \w+\))(?:::\w+)?`;
 const PLAIN_INSERT = new RegExp(
   String.raw`^\s*(insert\s+into\s+${NAME}(?:\s*\(\s*${NAME}(?:\s*,\s*${NAME})*\s*\)\s*|\s+)values)\s*(\(\s*${VALUE}(?:\s*,\s*${VALUE})*\s*\))\s*(?:;\s*)?$`, "i");
 
+let lastRead: { readonly sql: string; readonly insert: PlainInsert | undefined } | undefined;
+
 export function plainInsert(sql: string): PlainInsert | undefined {
+  if (lastRead?.sql === sql) return lastRead.insert;
   const match = sql.length > MAX_PLAIN_LENGTH ? null : PLAIN_INSERT.exec(sql);
-  return match ? { head: match[1]!, row: match[2]! } : undefined;
+  lastRead = { sql, insert: match ? { head: match[1]!, row: match[2]!, width: parameterCount(match[2]!) } : undefined };
+  return lastRead.insert;
 }
 
-export function parameterCount(sql: string): number {
-  return codeOf(sql).split("?").length - 1;
+export function textOf({ head, row, count }: RepeatedRow): string {
+  return `${head} ${`${row},`.repeat(count - 1)}${row}`;
+}
+
+function parameterCount(sql: string): number {
+  return !sql.includes("?") ? 0 : codeOf(sql).split("?").length - 1;
 }
 
 /** Whether it only reads, so that a cursor can run it. */

@@ -74,6 +74,8 @@ export function behavesLikeADatabase(current, family) {
       expect((await rejection(send([...many, many[0]]))).message).to.match(/duplicate/i);
       expect((await rejection(send(many.with(1500, { id: "seven", name: "x" })))).message).to.match(/^Row 1501 of the batch: .*seven/);
       expect((await rejection(send(many.with(2, { id: 2 })))).message).to.match(/^Row 3 of the batch: .*"name"/);
+      const few = many.slice(0, 305);
+      for (const at of [0, 214, 304]) expect((await rejection(send(few.with(at, { id: "seven", name: "x" })))).message).to.match(new RegExp(`^Row ${at + 1} of the batch`));
       expect(await ids()).to.deep.equal([]);
       expect((await send(many.values())).headers.CamelSqlUpdateCount).to.equal(2500);
       await rejection(box.request("direct:update", { body: [{ id: 0, next: -1 }, { id: 1, next: 2 }] }));
@@ -82,7 +84,7 @@ export function behavesLikeADatabase(current, family) {
 
     it("keeps every kind of text and null in a large batch", async () => {
       const names = [null, "", "plain", "aé😀", "é".repeat(50), "\\N'\t"];
-      const many = Array.from({ length: 300 }, (_, id) => ({ id, name: names[id % names.length] }));
+      const many = Array.from({ length: 307 }, (_, id) => ({ id, name: names[id % names.length] }));
       await only(`${INSERT}?batch=true`);
       await send(many);
       expect(await rows("select id, name from item order by id")).to.deep.equal(many);

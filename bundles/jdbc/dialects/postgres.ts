@@ -6,7 +6,7 @@ import type { Connection, ConnectionSettings, Dialect, Result } from "../api.ts"
 import { serverAddress } from "../settings.ts";
 import { numbered } from "../sql-text.ts";
 import { exactInteger } from "../values.ts";
-import { bindMessage } from "./postgres-bind.ts";
+import { insertRows, type RunFailure } from "./postgres-rows.ts";
 
 const BIGINT = 20;
 const TEXT_ARRAY = 1009;
@@ -33,20 +33,15 @@ function resultOf(answer: pg.QueryResult | pg.QueryResult[]): Result {
 }
 
 export async function connectClient(config: pg.ClientConfig, lost: (cause: unknown) => void): Promise<Connection> {
-  const { Client, types } = (await import("pg")).default;
+  const { default: driver } = await import("pg");
+  const { Client, types } = driver;
   const getTypeParser = (type: number): Parser => parserFor(types, type);
   const client = new Client({ ...config, pipeline: true, types: { getTypeParser } } as pg.ClientConfig);
   await client.on("error", lost).connect();
   const { connection } = client;
-  const bind = connection.bind.bind(connection);
-  connection.bind = (what, more) => {
-    const message = bindMessage(what?.values ?? []);
-    if (message) connection.stream.write(message);
-    else bind(what, more);
-  };
   let running = 0;
   return {
-    async query(sql, parameters) {
+    async query(sql, parameters, shape) {
       const { stream } = connection;
       // Statements of one tick leave in one write.
       if (stream.writableCorked === 0) {
@@ -55,6 +50,8 @@ export async function connectClient(config: pg.ClientConfig, lost: (cause: unkno
       }
       running++;
       try {
+        const inserting = shape && insertRows(driver, client, shape, parameters);
+        if (inserting) return await inserting;
         return resultOf(await (parameters.length === 0 ? client.query(sql) : client.query(numbered(sql), parameters as unknown[])));
       } finally {
         running--;
@@ -113,9 +110,9 @@ export const postgres: Dialect = {
     return { connect: (lost) => connectClient(config, lost) };
   },
   detailsOf(error) {
-    const { code, detail, where = "" } = error as Partial<pg.DatabaseError>;
+    const { code, detail, where = "", parametersBefore = 0 } = error as Partial<pg.DatabaseError & RunFailure>;
     // Other details quote whole rows.
-    return { note: code === "23505" || code === "23503" ? detail : undefined, parameter: Number(/portal.* \$(\d+)/.exec(where)?.[1]) || undefined };
+    return { note: code === "23505" || code === "23503" ? detail : undefined, parameter: parametersBefore + Number(/portal.* \$(\d+)/.exec(where)?.[1]) || undefined };
   },
   stateOf(error) {
     const { severity, code = "", syscall } = error as Partial<pg.DatabaseError & NodeJS.ErrnoException>;
