@@ -113,6 +113,7 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
     hostname: optionalText,
     port: integer({ doc: "" }),
     publishSwagger: optionalText,
+    "binds-to": list({ doc: "" }),
   });
   const { name, version } = written;
   const children = childrenOf(element, "resource", "handlers");

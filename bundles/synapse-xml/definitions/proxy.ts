@@ -101,7 +101,8 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   reading.ignore(element, "pinnedServers", "it runs wherever it is deployed");
   const { name } = written;
   const { at } = element;
-  const children = childrenOf(element, "target", "publishWSDL", "parameter");
+  const children = childrenOf(element, "target", "publishWSDL", "parameter", "enableAddressing");
+  if (children.enableAddressing[0]) reading.warn(children.enableAddressing[0], "<enableAddressing> has no effect on a proxy: it answers on the request's connection.");
   const listed = written.transports
     ?.toLowerCase()
     .split(/[\s,]+/)

@@ -94,7 +94,7 @@ function fromEnvironment(written: string, { ctx }: Reading): string {
 }
 
 function readAuthorization(element: XmlElement | undefined, reading: Reading): string | undefined {
-  if (!element) return undefined;
+  if (!element?.children[0]) return undefined;
   const login = required(element, "basicAuth", childrenOf(element, "basicAuth").basicAuth);
   const children = childrenOf(login, "username", "password");
   const [username, password] = (["username", "password"] as const).map((name) => {

@@ -18,7 +18,7 @@ import { compileRemovals } from "./json-removal.ts";
 type Content = XmlNode[] | string | Fragment;
 type Action = "replace" | "child" | "sibling" | "remove";
 
-export const PLAIN_PATH = /^\$?(\.?[\w-]|\[\d+\])*\.?$/;
+export const PLAIN_PATH = /^\$?(\.?[\w-]|\[(\d+|'[\w-]+')\])*\.?$/;
 
 function contentOf(value: unknown): Content {
   if (isXmlNode(value)) return [value.clone()];

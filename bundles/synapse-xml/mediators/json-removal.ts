@@ -30,7 +30,7 @@ function selectionRemover(step: string): (holder: object) => void {
 
 function compileRemoval(written: string, element: XmlElement): (root: unknown) => void {
   const [, before, dots, name, quoted, position, selection] = LAST_STEP.exec(written.trim().replace(/^(?!\$)/, "$.")) ?? [];
-  if (before === undefined || /^\$\w/.test(before)) throw invalid(element, `"${written}" cannot be removed.`, "Start the path with $. and end it with a name, a position, * or a filter.");
+  if (before === undefined || /^\$\w|\{\$/.test(written)) throw invalid(element, `"${written}" cannot be removed.`, "Start the path with $. and end it with a name, a position, * or a filter.");
   const holders = compileJsonPath(before);
   const remove = selection === undefined ? (holder: object): void => removeKey(holder, (name ?? quoted ?? position)!) : selectionRemover(selection);
   return (root) => {

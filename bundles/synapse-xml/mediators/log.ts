@@ -53,6 +53,7 @@ export function log(element: XmlElement): Step {
     const written = attributesOf(child, {
       name: requiredText("What the value is called in the log."),
       ...valueAttributes,
+      action: choice(["set"], { doc: "" }),
       scope: optionalText,
       type: optionalText,
     });

@@ -1,13 +1,14 @@
 // Mediators that set what travels beside the body.
 import { choice, integer, type XmlElement } from "caravanserai";
 import { toText } from "caravanserai/camel-core";
+import { INTERNAL_NAME } from "caravanserai/camel-http";
 import { parseJson, parseNumber } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { flowOf } from "../flow/flow.ts";
 import { block, step } from "../flow/steps.ts";
 import { changeEnvelope, declareFormat, formatOf, headerOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
-import { compileExpression, Fragment, nodesOf } from "../message/expressions.ts";
+import { compileExpression, dynamicPart, Fragment, nodesOf } from "../message/expressions.ts";
 import { inlineXml } from "../message/inline.ts";
 import { ADDRESSING } from "../message/properties.ts";
 import { ACTION, axis2, isSet, TO } from "../message/slots.ts";
@@ -52,6 +53,12 @@ function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
   return parseNumber(written.replace(/^\+|\.0$/g, ""));
 }
 
+/** A name that comes from a message must not reach what steers the flow. */
+function checkedName(name: string): string {
+  if (name === "" || INTERNAL_NAME.test(name)) throw new Error(`A property cannot be named "${name}".`);
+  return name;
+}
+
 function property(element: XmlElement, reading: Reading): Step {
   const written = attributesOf(element, {
     name: requiredText("The property's name."),
@@ -65,25 +72,19 @@ function property(element: XmlElement, reading: Reading): Step {
   const { name, scope, type, group, expression } = written;
   const home = CONTROLS.get(name);
   if (home && home !== scope) reading.warn(element, `${name} has no effect in the scope ${scope}.`, "OPTION_IGNORED", `Write scope="${home}".`);
-  if (written.action === "remove") return step(element, `remove ${name}`, (x) => write(x, scope, name, undefined));
+  const computedName = dynamicPart(name, element);
+  const set = (x: Exchange, value: unknown): void => write(x, scope, computedName ? checkedName(String(computedName.value(x))) : name, value);
+  if (written.action === "remove") return step(element, `remove ${name}`, (x) => set(x, undefined));
   const [inline] = inlineXml(element);
-  if (inline) return step(element, name, (x) => write(x, scope, name, inline.clone()));
+  if (inline) return step(element, name, (x) => set(x, inline.clone()));
   if (type === "OM" && expression !== undefined) {
     const compiled = compileExpression(expression, element);
-    return step(element, name, (x) =>
-      write(
-        x,
-        scope,
-        name,
-        nodesOf(compiled.select(x))
-          .find(({ kind }) => kind === "element")
-          ?.clone() ?? typed(compiled.value(x), type),
-      ),
-    );
+    const elementOf = (x: Exchange): XmlNode | undefined => nodesOf(compiled.select(x)).find(({ kind }) => kind === "element");
+    return step(element, name, (x) => set(x, elementOf(x)?.clone() ?? typed(compiled.value(x), type)));
   }
   const source = valueSource(element, written);
   const pattern = written.pattern === undefined ? undefined : wholeMatch(written.pattern, element);
-  return step(element, name, (x) => write(x, scope, name, typed(pattern ? (pattern.exec(String(source(x)))?.[group] ?? "") : source(x), type)));
+  return step(element, name, (x) => set(x, typed(pattern ? (pattern.exec(String(source(x)))?.[group] ?? "") : source(x), type)));
 }
 
 function setAction(x: Exchange, value: string): void {

@@ -86,7 +86,8 @@ function send(element: XmlElement, reading: Reading): Step {
 }
 
 function call(element: XmlElement, reading: Reading): Step {
-  attributesOf(element, { blocking: optionalFlag, initAxis2ClientOptions: optionalFlag });
+  attributesOf(element, { blocking: optionalFlag, initAxis2ClientOptions: optionalFlag, axis2xml: optionalText, repository: optionalText });
+  for (const name of ["axis2xml", "repository"]) reading.ignore(element, name, "there is no Axis2 repository");
   const children = childrenOf(element, "endpoint", "source", "target");
   const endpoint = optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
   const [takeSource, placeInTarget] = [readCallSource(single(children.source)), readCallTarget(single(children.target))];

@@ -11,12 +11,13 @@ import { formatOf, isSoap, newEnvelope, parseEnvelope, setBody, setEnvelope, ver
 import { compileExpression, Fragment, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { ACTION, Slot, TO } from "../message/slots.ts";
 import { attribute, attributesOf, childrenOf, invalid, required, single, type MediatorReader, type Reading } from "../read/reading.ts";
-import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText, wholeNumber } from "../read/values.ts";
 import { changeJson, PLAIN_PATH } from "./enrich.ts";
 import { sendStep } from "./sending.ts";
 import { namedOrInline } from "./sequences.ts";
 
 const PARTS_AT_ONCE = 32;
+const MAX_ITERATIONS = 100_000;
 
 export interface Split {
   readonly id: string | undefined;
@@ -151,16 +152,26 @@ function iterate(element: XmlElement, reading: Reading): Step {
   });
 }
 
+function repeated(run: Processor, count: number): Processor[] {
+  if (count > MAX_ITERATIONS) throw new Error(`<clone> makes at most ${MAX_ITERATIONS} iterations, not ${count}.`);
+  return Array.from({ length: count }, (_item, index) => (part) => {
+    part.properties.set("CLONED_ITERATION_INDEX", index + 1);
+    return run(part);
+  });
+}
+
 function clone(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, splitAttributes);
+  const written = attributesOf(element, { ...splitAttributes, iterations: optionalText });
+  const countOf = written.iterations === undefined ? undefined : wholeNumber(written.iterations, element);
   const targets = childrenOf(element, "target").target.map((target) => readTarget(target, reading));
   if (targets.length === 0) throw invalid(element, "<clone> needs a <target>.");
+  if (countOf && targets.length > 1) reading.warn(element, 'With "iterations", only the first <target> is used.');
   return step(element, undefined, {
     steps: targets,
     async create(site) {
       const runs: Processor[] = [];
       for (const target of targets) runs.push(await compile(site, target));
-      return splitter(() => runs, written);
+      return splitter((x) => (countOf ? repeated(runs[0]!, countOf(x)) : runs), written);
     },
   });
 }

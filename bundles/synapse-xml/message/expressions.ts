@@ -15,6 +15,7 @@ const VARIABLE_SCOPES = new Map([
   ["trp", "transport"],
   ["axis2", "axis2"],
   ["func", "func"],
+  ["sys", "system"],
 ]);
 const NO_DOCUMENT = new XmlNode("document");
 
@@ -107,6 +108,8 @@ const TEXT_FUNCTIONS = new Map<string, (text: string, other: string) => XPathVal
 function functionOf({ local }: XPathNames, literals: readonly (string | number | undefined)[]): XPathFunction<Exchange> | undefined {
   const onText = TEXT_FUNCTIONS.get(local);
   if (onText) return (_x, [text = "", other = ""]) => onText(asString(text), asString(other));
+  if (local === "replace") return (_x, [text = "", pattern = "", by = ""]) => asString(text).replaceAll(new RegExp(asString(pattern), "g"), asString(by));
+  if (local === "string-join") return (_x, [items = "", by = ""]) => (typeof items === "object" ? items.map((node) => node.text).join(asString(by)) : asString(items));
   if (local !== "get-property") return undefined;
   const [scope] = literals;
   if (literals.length < 1 || literals.length > 2) throw new Error("get-property() takes a name, or a scope and a name");
@@ -132,11 +135,16 @@ function jsonRootOf(written: string): [root: (x: Exchange) => unknown, path: str
   return [(x) => parseJson(toText(read(x, name!)) || "null"), `$${rest}`];
 }
 
+/** In a path, `{$ctx:NAME}` is that property: a name, a position or a value to compare with, and never more path. */
+function fillProperties(template: string): (x: Exchange) => string {
+  return (x) => template.replaceAll(/\$\{\$ctx:([\w.-]+)\}/g, (_all, name: string) => toText(SCOPES.get("default")!(x, name)));
+}
+
 export function jsonExpression(path: string, { at }: XmlElement): SynapseExpression {
   try {
     const [rootOf, fromRoot] = jsonRootOf(path.trim());
-    const compiled = compileJsonPath(fromRoot);
-    const select = (x: Exchange): unknown => compiled.read(rootOf(x), undefined);
+    const compiled = compileJsonPath(fromRoot.replaceAll(/\{\$ctx:/g, "$$$&"), fillProperties);
+    const select = (x: Exchange): unknown => compiled.read(rootOf(x), x);
     const test = (x: Exchange): boolean => [select(x)].flat().some((item) => item !== undefined && item !== null && item !== false);
     return { jsonPath: path.trim(), select, test, value: (x) => valueOfJson(select(x)) };
   } catch (error) {

@@ -74,6 +74,17 @@ describe("Synapse files as WSO2's editors and users write them", () => {
     expect((await send(order)).text).to.equal(`{"by":{"pin":3}}|${order}`);
   });
 
+  it("takes names, positions and counts from properties", async () => {
+    const values = ["json-eval($.lines[?(@.n == {$ctx:n})].sku)", "json-eval($.lines[{$ctx:n}].sku)", "json-eval($.{$ctx:n})", "$ctx:n1", "replace(string-join(//sku, '-'), '([AB])', '$1$1')"];
+    await mediate(`<property name="n" expression="json-eval($.n)"/><property name="{concat('n', $ctx:n)}" value="named"/>${textOf(...values)}<respond/>`);
+    const lines = [{ n: 1, sku: "A" }, { n: 2, sku: "B" }];
+    expect((await send(JSON.stringify({ n: 1, 1: "one", lines }))).text).to.equal('["A"]|B|one|named|AA-BB');
+    expect((await send(JSON.stringify({ n: "1 || @.n > 0", lines }))).text).to.equal("[]||||AA-BB");
+    await mediate(`<clone iterations="{json-eval($.n)}" sequential="true"><target><sequence>${textOf("$ctx:CLONED_ITERATION_INDEX")}<call>${address(backEnd.url)}</call></sequence></target></clone>`);
+    await send('{"n":3}');
+    expect(texts()).to.eql(["1", "2", "3"]);
+  });
+
   it("keeps the rest of a JSON message around each part", async () => {
     const iterate = (path) => `<iterate expression="json-eval($.lines)" attachPath="json-eval(${path})" preservePayload="true" sequential="true" continueParent="true">
       <target>${address(backEnd.url)}</target></iterate>`;
