@@ -7,17 +7,17 @@ import type { Conversation } from "./conversation.ts";
 export class Browser implements Outlet {
   readonly #conversation: Conversation;
   readonly #info: Structure<"ConsumerInfo">;
-  #messages: Iterator<Message> | undefined;
+  #messages: Iterator<Message | undefined, undefined> | undefined;
   /** The sequence numbers of those not yet acknowledged. */
   #outstanding: number[] = [];
   #prefetch: number;
-  #pulls = 0;
+  #pulled = false;
 
   constructor(conversation: Conversation, connection: Connection, info: Structure<"ConsumerInfo">, destination: Destination) {
     this.#conversation = conversation;
     this.#info = info;
     this.#prefetch = info.prefetchSize!;
-    this.#messages = connection.browse(destination, info.selector || undefined);
+    this.#messages = connection.browseInTurns(destination, info.selector || undefined, false, () => this.flow());
     this.flow();
   }
 
@@ -27,7 +27,7 @@ export class Browser implements Outlet {
   }
 
   pull(): void {
-    this.#pulls = 1;
+    this.#pulled = true;
     this.flow();
   }
 
@@ -38,8 +38,10 @@ export class Browser implements Outlet {
 
   flow(): void {
     const conversation = this.#conversation;
-    while (this.#messages && !conversation.wire.full && (this.#outstanding.length < this.#prefetch || this.#pulls-- > 0)) {
-      const message = this.#messages.next().value as Message | undefined;
+    while (this.#messages && !conversation.wire.full && (this.#outstanding.length < this.#prefetch || this.#pulled)) {
+      const { done, value: message } = this.#messages.next();
+      if (!done && !message) return;
+      if (this.#outstanding.length >= this.#prefetch) this.#pulled = false;
       const id = message && conversation.server.dispatchId(message);
       conversation.send(dispatchOf(this.#info, message, id));
       if (id) this.#outstanding.push(id.brokerSequenceId!);

@@ -17,7 +17,7 @@ interface Subscription {
   /** Only for cumulative acks. Oldest first. */
   held: Set<Held> | undefined;
   consumer?: Consumer;
-  browser?: Iterator<Message>;
+  browser?: Iterator<Message | undefined>;
 }
 
 /** A message that the client has yet to settle. */
@@ -61,7 +61,7 @@ export class Subscriptions {
     const subscription: Subscription = { opening, destination: written, mode, held: mode === "client" ? new Set() : undefined };
     this.#byId.set(id, subscription);
     if (flagHeader(frame, "browser")) {
-      subscription.browser = this.#connection.browse(destination, selector, true);
+      subscription.browser = this.#connection.browseInTurns(destination, selector, true, () => this.#browse(subscription));
       this.strayAcksExpected = true;
       return this.#browse(subscription);
     }
@@ -95,6 +95,7 @@ export class Subscriptions {
       this.strayAcksExpected = true;
       for (const held of this.#held.values()) if (held.subscription === subscription) this.#held.delete(held.id);
       subscription.consumer?.close();
+      subscription.browser = undefined;
     }
     const deleted = name !== undefined && this.#connection.unsubscribe(name);
     if (!subscription && !deleted) throw invalidFrame(`This connection has no subscription ${quote(name ?? (id || (written ?? "")))}.`);
@@ -173,9 +174,9 @@ export class Subscriptions {
       if (next.done) {
         subscription.browser = undefined;
         this.#wire.write(`${subscription.opening}browser:end\nmessage-id:0\n${headerLine("destination", subscription.destination, this.#version)}\n\0`);
-      } else {
+      } else if (next.value) {
         this.#write(subscription, headerLine("message-id", next.value.id, this.#version), next.value);
-      }
+      } else return;
     }
   }
 }

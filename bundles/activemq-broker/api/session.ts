@@ -80,6 +80,8 @@ export interface Connection {
   consume(options: ConsumerOptions): Consumer;
   /** The messages of a queue in order, read lazily. It changes nothing. */
   browse(destination: Destination, selector?: string, convertStrings?: boolean): IterableIterator<Message>;
+  /** The same without holding up the event loop: a long search for a match yields `undefined`, and calls `goOn` in the next turn. */
+  browseInTurns(destination: Destination, selector: string | undefined, convertStrings: boolean, goOn: () => void): IterableIterator<Message | undefined>;
   /** With `keepsAcks`, a failed commit leaves the acked messages unsettled with their consumers, as a plain `rollback` does. */
   begin(keepsAcks?: boolean): Transaction;
   /** It ends with the connection, and only this connection may consume from it. */

@@ -6,6 +6,8 @@ import { failuresOf, type Entry } from "./entry.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
 
+const PASSED_OVER_PER_TURN = 1000;
+
 function queuesOf(core: Core, destination: Destination): Queue[] {
   if (destination.members) return destination.members.flatMap((member) => queuesOf(core, member));
   if (!isQueue(destination)) throw new Problem("DESTINATION_INVALID", { message: `Only a queue can be browsed, not ${formatDestination(destination)}.` });
@@ -25,11 +27,19 @@ export function* inspect(core: Core, queue: Queue, selector: Selector | undefine
   }
 }
 
-export function browse(core: Core, destination: Destination, selector: Selector | undefined): IterableIterator<Message> {
+/** Yields nothing only with `goOn`, which it then calls in the next turn. */
+export function browse(core: Core, destination: Destination, selector: Selector | undefined, goOn?: () => void): IterableIterator<Message | undefined> {
   const queues = queuesOf(core, destination);
   return (function* () {
+    let passedOver = 0;
     for (const queue of queues) {
-      for (const found of inspect(core, queue, selector)) if (found) yield found[1];
+      for (const found of inspect(core, queue, selector)) {
+        if (found) yield found[1];
+        else if (goOn && ++passedOver % PASSED_OVER_PER_TURN === 0) {
+          setImmediate(() => core.guard(goOn));
+          yield undefined;
+        }
+      }
     }
   })();
 }

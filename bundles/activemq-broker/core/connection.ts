@@ -67,9 +67,13 @@ export class BrokerConnection implements Connection {
   }
 
   browse(destination: Destination, selector?: string, convertStrings?: boolean): IterableIterator<Message> {
+    return this.browseInTurns(destination, selector, convertStrings) as IterableIterator<Message>;
+  }
+
+  browseInTurns(destination: Destination, selector?: string, convertStrings?: boolean, goOn?: () => void): IterableIterator<Message | undefined> {
     this.#checkOpen();
     for (const member of destination.members ?? [destination]) this.mayRead(member);
-    return browse(this.#core, destination, compileSelector(selector, convertStrings));
+    return browse(this.#core, destination, compileSelector(selector, convertStrings), goOn);
   }
 
   begin(keepsAcks = false): Transaction {

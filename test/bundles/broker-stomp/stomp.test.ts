@@ -125,6 +125,15 @@ describe("STOMP", () => {
     expect([frames.at(-1).headers.browser, depth("shelf")]).to.deep.equal(["end", 200]);
   });
 
+  it("answers other frames while a browser searches a long queue", async () => {
+    await box.exec("activemq:send -n 3000 haystack hay; activemq:send -p kind=needle haystack needle");
+    const client = await open();
+    const browse = stompFrame("SUBSCRIBE", { id: 1, destination: "/queue/haystack", browser: true, selector: "kind = 'needle'" });
+    client.socket.write(Buffer.concat([browse, stompFrame("SUBSCRIBE", { id: 2, destination: "/queue/bare", browser: true })]));
+    await until(() => client.frames.length === 3);
+    expect(client.frames.map(({ headers, text }) => `${headers.subscription} ${headers.browser ?? text}`)).to.deep.equal(["2 end", "1 needle", "1 end"]);
+  });
+
   it("keeps what a client sent just before it hung up", async () => {
     stompSocket(box.ports.stomp).socket.end(Buffer.concat([stompFrame("CONNECT"), stompFrame("SEND", { destination: "hasty" }, "bye")]));
     await until(() => depth("hasty") === 1);
