@@ -21,6 +21,7 @@ export function retyped(value: Value, original: Value | undefined): Value {
 }
 
 function toItem(value: unknown): Value | undefined {
+  if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) return undefined;
   return value === null || isSimple(value) ? value : Buffer.isBuffer(value) ? Buffer.from(value) : undefined;
 }
 

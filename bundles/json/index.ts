@@ -95,14 +95,14 @@ function isPlain(value: unknown, depth: number): boolean {
   return true;
 }
 
-/** Also writes bigints and exact numbers as numbers, a Map as an object, a Set as a list and bytes as base64. */
-export function stringifyJson(value: unknown, indent?: number): string {
+/** Also writes bigints and exact numbers as numbers, a Map as an object, a Set as a list and bytes as base64. `isDigits` finds further exact numbers. */
+export function stringifyJson(value: unknown, indent?: number, isDigits?: (item: unknown) => boolean): string {
   if (isPlain(value, 0)) return JSON.stringify(value ?? null, null, indent);
   // Digits travel through JSON.stringify as text behind a mark that no data can foresee.
   const mark = `n${crypto.randomUUID()}`;
   function replace(this: Record<string, unknown>, key: string, converted: unknown): unknown {
     const item = this[key];
-    if (typeof item === "bigint" || item instanceof ExactNumber) return mark + item.toString();
+    if (typeof item === "bigint" || item instanceof ExactNumber || isDigits?.(item)) return mark + String(item);
     if (item instanceof Uint8Array) return Buffer.from(item).toString("base64");
     if (item instanceof Map) return Object.fromEntries(item as Map<string, unknown>);
     return item instanceof Set ? [...(item as Set<unknown>)] : converted;

@@ -10,6 +10,7 @@ export interface QueueSettings {
   readonly ttl?: number;
   /** Of waiting messages. */
   readonly maxLength?: number;
+  /** Of waiting messages' bodies. */
   readonly maxBytes?: number;
   /** At either limit; `refuse` by default. */
   readonly overflow?: "refuse" | "drop-oldest";

@@ -1,3 +1,4 @@
+import { stringifyJson } from "caravanserai/json";
 import type { Destination } from "./destination.ts";
 
 /** A number whose Java type a plain `number` would lose. A `char` holds its UTF-16 code. */
@@ -111,13 +112,9 @@ export function plainValue(value: Value): unknown {
   return typed.type === "char" ? String.fromCharCode(typed.value) : typed.value;
 }
 
+/** A value's exact decimals are stored as boxed strings. */
 function toJson(value: unknown): string {
-  return JSON.stringify(value ?? null, function (this: Record<string, unknown>, key, item: unknown) {
-    const original = this[key];
-    if (Buffer.isBuffer(original)) return original.toString("base64");
-    if (item instanceof Map) return Object.fromEntries(item) as unknown;
-    return typeof item === "bigint" ? String(item) : item;
-  });
+  return stringifyJson(value, undefined, (item) => item instanceof String);
 }
 
 /** For protocols whose headers are text: bytes as Base64, lists and maps as JSON. */

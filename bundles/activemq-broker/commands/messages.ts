@@ -2,8 +2,9 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, duration, flag, integer, list, messageOf, Problem, text, type Command, type Invocation } from "caravanserai";
+import { parseJson } from "caravanserai/json";
 import { formatDestination } from "../api/destination.ts";
-import { bodyText, createMessage, isTextType, plainValue, type Body, type Message, type Value } from "../api/message.ts";
+import { bodyText, createMessage, isTextType, plainValue, valueText, type Body, type Message, type Value } from "../api/message.ts";
 import { failuresOf } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
 import { weigh } from "../core/codec.ts";
@@ -24,7 +25,7 @@ function describe(message: Message, failures: number, cut = Infinity): Record<st
   const { id, body, persistent, priority, timestamp, expiration, correlationId, replyTo, type, contentType, groupId, userId, originalDestination } = message;
   const time = (milliseconds: number): string | undefined => (milliseconds > 0 ? (new Date(milliseconds).toJSON() as string | null) ?? String(milliseconds) : undefined);
   const binary = (body.kind === "bytes" || body.kind === "object") && (body.data.includes(0) || !process.getBuiltinModule("node:buffer").isUtf8(body.data));
-  const properties = JSON.parse(bodyText({ kind: "value", data: plainValue(message.properties) })) as unknown;
+  const properties = JSON.parse(JSON.stringify(parseJson(valueText(message.properties)), (_key, item: unknown) => (typeof item === "bigint" ? String(item) : item))) as unknown;
   const whole = binary ? body.data.toString("base64") : bodyText(body);
   return {
     id, timestamp: time(timestamp), persistent, priority, expiration: time(expiration), failures, correlationId, type, contentType, groupId, userId,

@@ -103,6 +103,7 @@ export class Feed {
       attachment.consumer.push(delivery);
       return true;
     }
+    this.#queue.dropOverflow();
     return false;
   }
 

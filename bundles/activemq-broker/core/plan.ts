@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import { createMessage, type Message } from "../api/message.ts";
 import type { Entry } from "./entry.ts";
-import { weigh } from "./codec.ts";
+import { bodySizeOf, weigh } from "./codec.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
 import { SHARED_BODY_TAG } from "./storage.ts";
@@ -111,11 +111,11 @@ export class Plan {
       if (!storage.store.hasRoom(this.#storeBytes)) return { reason: "the disk is full", final: false };
     }
     const overMemory = this.#memoryBytes > 0 && memoryBytes + openTransactionBytes + this.#memoryBytes > limits.memory;
-    for (const { queue, size, bytes } of this.#placements) {
+    for (const { queue, message, size, bytes } of this.#placements) {
       if (queue.subscription) continue;
       const { name } = queue.destination;
       const { maxLength, maxBytes, overflow } = queue.settings;
-      if ((maxLength ?? maxBytes) !== undefined && overflow !== "drop-oldest" && queue.isOverfull(queue.arriving + this.#countFor(queue), size)) {
+      if ((maxLength ?? maxBytes) !== undefined && overflow !== "drop-oldest" && queue.isOverfull(queue.arriving + this.#countFor(queue), bodySizeOf(message))) {
         return { reason: `the queue ${name} is at its own limit`, final: true };
       }
       if (bytes) continue;

@@ -41,6 +41,7 @@ export class Queue {
   /** Of entries that only memory holds. */
   memoryBytes = 0;
   inFlight = 0;
+  #inFlightBodyBytes = 0;
   delayed = 0;
   /** Written, and waiting for the flush. */
   arriving = 0;
@@ -104,7 +105,8 @@ export class Queue {
     this.enqueued++;
     this.updatedAt = Date.now();
     this.restore(entry);
-    if (this.settings.overflow === "drop-oldest") this.#dropOverflow();
+    // What a consumer is ready for is no overflow. The feed drops the rest once it has delivered.
+    if (this.settings.overflow === "drop-oldest" && !this.feed.attachments.some(({ consumer }) => consumer.hungry)) this.dropOverflow();
     this.feed.wake();
   }
 
@@ -122,6 +124,7 @@ export class Queue {
   setStatus(entry: Entry, status: number): void {
     if (entry.status === IN_FLIGHT) this.inFlight--;
     else if (entry.status === DELAYED) this.delayed--;
+    this.#inFlightBodyBytes += entry.bodySize * (Number(status === IN_FLIGHT) - Number(entry.status === IN_FLIGHT));
     entry.status = status;
     if (status === IN_FLIGHT) this.inFlight++;
     else if (status === DELAYED) this.delayed++;
@@ -163,7 +166,7 @@ export class Queue {
 
   isOverfull(moreMessages: number, moreBytes: number): boolean {
     const { maxLength = Infinity, maxBytes = Infinity } = this.settings;
-    return this.depth - this.inFlight + moreMessages > maxLength || this.bytes + moreBytes > maxBytes;
+    return this.depth - this.inFlight + moreMessages > maxLength || this.bodyBytes - this.#inFlightBodyBytes + moreBytes > maxBytes;
   }
 
   expire(entry: Entry): void {
@@ -206,7 +209,8 @@ export class Queue {
     else if (next < Infinity) this.watchExpiry(next);
   }
 
-  #dropOverflow(): void {
+  dropOverflow(): void {
+    if (this.settings.overflow !== "drop-oldest") return;
     for (let entry; this.isOverfull(0, 0) && (entry = this.oldestWaiting()); ) {
       const message = this.load(entry);
       if (message) this.#core.deadLetters.bury(this, entry, message, "overflow", "The queue was full.");

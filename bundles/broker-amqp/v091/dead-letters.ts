@@ -1,7 +1,7 @@
 import { createMessage, isQueue, queue, type DeadLetterRouter, type Message, type Value } from "caravanserai/activemq-broker";
 import { writer, type Table } from "caravanserai/amqp-codec";
 import { wholeOf } from "../common.ts";
-import { ENCODED, EXCHANGE, originOf, propertiesOf, ROUTING_KEY } from "./messages.ts";
+import { ENCODED, EXCHANGE, originOf, propertiesOf, ROUTING_KEY, sentProperties } from "./messages.ts";
 import { declaredOf } from "./queues.ts";
 import type { Topology } from "./topology.ts";
 
@@ -13,8 +13,10 @@ function deathsOf(message: Message, source: string, reason: string): Table[] {
   const earlier = Array.isArray(written) ? written.filter((death): death is Table => death instanceof Map) : [];
   const same = earlier.find((death) => death.get("queue") === source && death.get("reason") === reason);
   const { exchange, key } = originOf(message);
+  const expiration = sentProperties(message)?.expiration;
   const first: Table = same ?? new Map<string, Value>([
     ["reason", reason], ["queue", source], ["time", BigInt(Date.now())], ["exchange", exchange], ["routing-keys", [key]],
+    ...(expiration === undefined ? [] : [["original-expiration", expiration] as const]),
   ]);
   return [new Map(first).set("count", BigInt((wholeOf(first.get("count")) || 0) + 1)), ...earlier.filter((death) => death !== same)];
 }

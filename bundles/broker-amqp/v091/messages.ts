@@ -9,6 +9,8 @@ export const ENCODED = "amqp.properties";
 export const EXCHANGE = "amqp.exchange";
 export const ROUTING_KEY = "amqp.routingKey";
 export const TOPIC_EXCHANGE = "amq.topic";
+/** A time to live of 0 means "if a consumer is ready", and the way to one takes a flush. */
+export const AT_ONCE_MS = 1000;
 /** As seconds, a later timestamp would be past the year 5000. Many clients send milliseconds. */
 const LATEST_SECONDS = 1e11;
 
@@ -25,7 +27,7 @@ export interface Content {
 
 function expirationOf(written: string | undefined, now: number): number {
   if (written === undefined) return 0;
-  if (/^\d{1,15}$/.test(written)) return now + Math.max(1, Number(written));
+  if (/^\d{1,15}$/.test(written)) return now + (Number(written) || AT_ONCE_MS);
   throw refusal("PRECONDITION_FAILED", `The expiration must be a whole number of milliseconds, not ${JSON.stringify(written)}.`);
 }
 
@@ -60,13 +62,19 @@ export function originOf({ extras, destination, originalDestination }: Message):
   return originalDestination?.kind === "topic" ? { exchange: TOPIC_EXCHANGE, key: originalDestination.name } : { exchange: "", key: destination.name };
 }
 
-export function propertiesOf(message: Message): Properties {
-  const { extras, groupId, replyTo, expiration, timestamp } = message;
+/** Nothing unless a 0-9-1 client sent it. */
+export function sentProperties({ extras }: Message): Properties | undefined {
   const encoded = extras?.get(ENCODED) as Buffer | undefined;
+  return encoded && new Reader(encoded).properties();
+}
+
+export function propertiesOf(message: Message): Properties {
+  const { groupId, replyTo, expiration, timestamp } = message;
+  const sent = sentProperties(message);
   const headers = new Map(message.properties);
   if (groupId !== undefined) headers.set("JMSXGroupID", groupId).set("JMSXGroupSeq", message.groupSequence);
   const remaining = expiration > 0 ? String(Math.max(0, Math.round(expiration - Date.now()))) : undefined;
-  if (encoded) return { ...new Reader(encoded).properties(), headers, expiration: remaining };
+  if (sent) return { ...sent, headers, expiration: remaining };
   return {
     contentType: contentTypeOf(message),
     headers,

@@ -1,12 +1,27 @@
 import type { Problem } from "caravanserai";
-import { composite, NO_PROPERTIES, topic, type Destination, type Message } from "caravanserai/activemq-broker";
-import { BASIC_CLASS, Reader, refusal, writer, type Fields, type Properties } from "caravanserai/amqp-codec";
+import { composite, formatDestination, NO_PROPERTIES, topic, valueText, type Destination, type Message } from "caravanserai/activemq-broker";
+import { BASIC_CLASS, Reader, refusal, writer, type Fields, type Properties, type Table } from "caravanserai/amqp-codec";
 import type { Channel } from "./channel.ts";
 import { guardOf, type Client } from "./client.ts";
 import { DIRECT_REPLY_TO } from "./consumers.ts";
 import { messageFrom, TOPIC_EXCHANGE, type Content } from "./messages.ts";
 
 type Publish = Fields<"basic.publish">;
+
+const HIGHEST_LEVEL = 9;
+
+/** The routing keys in the headers CC and BCC. */
+function furtherKeys(headers: Table): string[] {
+  return ["CC", "BCC"].flatMap((name) => {
+    const keys = headers.get(name);
+    return Array.isArray(keys) ? keys.map(valueText) : [];
+  });
+}
+
+/** The broker has ten levels, over which a wider range is spread. Its lowest and highest priority keep levels of their own. */
+function levelOf(priority: number, highest: number): number {
+  return priority >= highest ? Math.min(highest, HIGHEST_LEVEL) : Math.min(priority, Math.ceil((priority * (HIGHEST_LEVEL - 1)) / (highest - 1 || 1)));
+}
 
 /** One channel's messages on their way in, from their frames to their confirms. */
 export class Publisher {
@@ -101,17 +116,32 @@ export class Publisher {
     if (properties.userId !== undefined && properties.userId !== login) {
       throw refusal("PRECONDITION_FAILED", `The user-id is '${properties.userId}', but this connection signed in as '${login ?? ""}'.`);
     }
-    const targets: readonly Destination[] = exchange === TOPIC_EXCHANGE && key !== "" ? [topic(key)] : topology.route(exchange, key, properties.headers ?? NO_PROPERTIES);
-    const named = exchange === "" ? targets[0] : guardOf(exchange, key);
-    if (named) this.#client.demand("write", named);
+    const { headers = NO_PROPERTIES } = properties;
+    const copied = headers.size > 0 && (Array.isArray(headers.get("CC")) || Array.isArray(headers.get("BCC")));
+    const targets = copied ? this.#targetsOfAll(exchange, [key, ...furtherKeys(headers)], headers) : this.#targetsOf(exchange, key, headers);
     if (targets.length === 0) return undefined;
     const direct = properties.replyTo === DIRECT_REPLY_TO;
     if (direct) properties.replyTo = this.#channel.consumers.replyQueue();
-    const message = messageFrom(composite(targets), publish, direct ? { ...content, encoded: Buffer.from(writer.properties(properties).take()) } : content);
+    if (copied) properties.headers = new Map([...headers].filter(([name]) => name !== "BCC"));
+    const sent = direct || copied ? { ...content, encoded: Buffer.from(writer.properties(properties).take()) } : content;
+    const message = messageFrom(composite(targets), publish, sent);
     if (properties.replyTo) message.replyTo = topology.destination(properties.replyTo);
     const { prioritized } = topology.queues;
-    if (properties.priority === undefined && prioritized.size > 0 && targets.some(({ name }) => prioritized.has(name))) message.priority = 0;
+    const highest = prioritized.size > 0 ? targets.reduce((most, { name }) => Math.max(most, prioritized.get(name) ?? 0), 0) : 0;
+    if (highest > 0) message.priority = levelOf(properties.priority ?? 0, highest);
     return message;
+  }
+
+  #targetsOf(exchange: string, key: string, headers: Table): readonly Destination[] {
+    const targets = exchange === TOPIC_EXCHANGE && key !== "" ? [topic(key)] : this.#client.topology.route(exchange, key, headers);
+    const named = exchange === "" ? targets[0] : guardOf(exchange, key);
+    if (named) this.#client.demand("write", named);
+    return targets;
+  }
+
+  #targetsOfAll(exchange: string, keys: readonly string[], headers: Table): Destination[] {
+    const all = keys.flatMap((key) => this.#targetsOf(exchange, key, headers));
+    return [...new Map(all.map((target) => [formatDestination(target), target])).values()];
   }
 
   #unrouted({ exchange, key, mandatory }: Publish, { encoded, body }: Content): void {

@@ -1,6 +1,7 @@
 import { valueText, type QueueSettings } from "caravanserai/activemq-broker";
 import { refusal, type Fields, type Table } from "caravanserai/amqp-codec";
 import { wholeOf } from "../common.ts";
+import { AT_ONCE_MS } from "./messages.ts";
 
 /** How a queue was declared. It is stored among the queue's attributes, and a later declaration must agree with it. */
 export interface Declared {
@@ -61,7 +62,7 @@ export function settingsFor(declared: Declared): QueueSettings {
   const [maxLength, maxBytes] = [declared["x-max-length"], declared["x-max-length-bytes"]];
   const settings: QueueSettings = {
     durable: declared.durable,
-    ttl: declared["x-message-ttl"],
+    ttl: declared["x-message-ttl"] === 0 ? AT_ONCE_MS : declared["x-message-ttl"],
     maxLength,
     maxBytes,
     overflow: (maxLength ?? maxBytes) === undefined ? undefined : declared["x-overflow"] === "reject-publish" ? "refuse" : "drop-oldest",

@@ -17,8 +17,8 @@ export class Queues {
   readonly #owners = new Map<string, { connection: Connection; autoDelete: boolean }>();
   readonly #subscribers = new Map<string, Set<Subscriber>>();
   readonly #expiries = new Map<string, NodeJS.Timeout>();
-  /** In these a message without a priority ranks lowest, rather than as JMS's 4. */
-  readonly prioritized = new Set<string>();
+  /** Each one's `x-max-priority`. In these a message without a priority ranks lowest, rather than as JMS's 4. */
+  readonly prioritized = new Map<string, number>();
 
   constructor(topology: Topology) {
     this.#topology = topology;
@@ -60,7 +60,7 @@ export class Queues {
 
   adopt(name: string, declared: Declared | undefined, owner?: Connection): void {
     if (owner) this.#owners.set(name, { connection: owner, autoDelete: declared!.autoDelete });
-    if (declared?.["x-max-priority"]) this.prioritized.add(name);
+    if (declared?.["x-max-priority"]) this.prioritized.set(name, declared["x-max-priority"]);
     const expires = declared?.["x-expires"];
     if (expires) this.#expiries.set(name, setTimeout(() => this.#expire(name), Math.min(expires, LONGEST_TIMER_MS)).unref());
   }

@@ -30,6 +30,15 @@ describe("AMQP 0-9-1", () => {
       expect(await client.drain(queue)).to.eql(["from outside"]);
     });
 
+    it("gets a route's value as JSON with every digit of its numbers", async () => {
+      await box.deploy("exact.xml", '<route xmlns="http://camel.apache.org/schema/spring"><from uri="jms:exact.in"/><unmarshal><json/></unmarshal><to uri="jms:exact.out"/></route>');
+      await client.channel.assertQueue("exact.out");
+      for (const json of ['{"id":9007199254740993}', '{"id":12345678901234567890123,"lines":[0.1234567890123456789012,"7"]}']) {
+        await client.publish("", "exact.in", json);
+        expect(String((await client.next("exact.out")).content)).to.equal(json);
+      }
+    });
+
     it("reads a queue that a route made, and answers to its temporary queue", async () => {
       const replyTo = inside.connection.createTemporary("temp-queue");
       const replies = inside.listen(`temp-queue://${replyTo.name}`);

@@ -167,6 +167,48 @@ export function behavesLikeRabbitMq(port) {
     expect(await Promise.all([dropping, refusing, sorted].map(client.drain))).to.eql([["b", "c"], ["a"], ["7", "1", "undefined"]]);
   });
 
+  it("gives a ready consumer a whole burst, whatever the queue's length or a time to live of 0", async () => {
+    const texts = Array.from({ length: 30 }, (_, index) => String(index));
+    for (const [options, properties] of [[{ maxLength: 2 }], [{ messageTtl: 0 }], [{}, { expiration: "0" }]]) {
+      const queue = await fresh(options);
+      const messages = await collect(channel, queue, { noAck: true });
+      await fill(queue, texts, { persistent: true, ...properties });
+      await until(() => messages.length === texts.length, JSON.stringify([options, properties]));
+    }
+  });
+
+  it("counts only waiting messages, and only their bodies, against a queue's limits", async () => {
+    const queue = await fresh({ arguments: { "x-max-length-bytes": 10 } });
+    await fill(queue, ["held"]);
+    await client.next(queue, {});
+    await fill(queue, ["aaaa", "bbbb", "cccc"], { headers: { note: "longer than the limit" } });
+    expect(await client.drain(queue)).to.deep.equal(["bbbb", "cccc"]);
+    const short = await fresh({ maxLength: 2 });
+    const plain = await client.plainChannel();
+    await plain.prefetch(1);
+    const messages = await collect(plain, short);
+    await fill(short, "abcdef".split(""), { persistent: true });
+    await until(async () => messages.length === 1 && (await waiting(short)) === 2);
+    expect([String(messages[0].content), await client.drain(short)]).to.deep.equal(["a", ["e", "f"]]);
+  });
+
+  it("ranks priorities past 9, and caps them at the queue's highest", async () => {
+    for (const [maxPriority, sent, ranked] of [[10, [0, 1, 9, 10], "10,9,1,0"], [200, [10, 100, 200], "200,100,10"], [2, [1, 2, 9], "2,9,1"]]) {
+      const queue = await fresh({ maxPriority });
+      for (const priority of sent) await client.publish("", queue, String(priority), { priority });
+      expect((await client.drain(queue)).join()).to.equal(ranked);
+    }
+  });
+
+  it("routes by CC and BCC too, once to each queue, and hides BCC", async () => {
+    const queues = [await fresh(), await fresh(), await fresh()];
+    await client.publish("", queues[0], "x", { CC: queues.slice(0, 2), BCC: queues[2] });
+    for (const queue of queues) {
+      const { properties, fields } = await client.next(queue);
+      expect([properties.headers, fields.messageCount]).to.deep.equal([{ CC: queues.slice(0, 2) }, 0]);
+    }
+  });
+
   it("serves one consumer at a time with x-single-active-consumer", async () => {
     const queue = await fresh({ arguments: { "x-single-active-consumer": true } });
     const [first, second] = [await collect(channel, queue, { noAck: true }), await collect(channel, queue, { noAck: true })];

@@ -61,7 +61,7 @@ export function brokerContract(broker, { selectors = true, restarts = true, atom
     );
     await box.request("direct:exact", { body: json });
     expect(await bodies(box, "json", 1)).to.deep.equal([json]);
-    const sent = [{ id: 2n ** 62n + 1n, seal: Buffer.of(0, 255) }, [{ at: new Date(86_400_000), like: "1970-01-02T00:00:00.000Z", 7: Buffer.of(1) }], 2n ** 70n];
+    const sent = [{ id: 2n ** 62n + 1n, seal: Buffer.of(0, 255) }, [{ at: new Date(86_400_000), like: "1970-01-02T00:00:00.000Z", 7: Buffer.of(1) }], 2n ** 70n, { id: 2n ** 70n }];
     await sendAll("jms:typed", sent);
     await received(box, "out", sent.length);
     expect(probe.bodies).to.deep.equal(sent);
