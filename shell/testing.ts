@@ -1,5 +1,5 @@
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { explain, isProblem, serviceKey, Shell, type Container, type DeployedFile } from "../core/api/index.ts";
 import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
 import { openContainer } from "./container.ts";
@@ -67,8 +67,10 @@ export async function startContainer(options: TestOptions = {}): Promise<TestCon
   try {
     const { base, safe, strict, artifacts, watch = false } = options;
     const hosted = await openContainer({ home, base, safe, strict, artifacts, watch, config: furnish(home, options) });
-    const box = testContainer(hosted.kernel, new Map(Object.entries(options.mocks ?? {})), discard);
+    const box = testContainer(hosted.kernel, new Map(Object.entries(options.mocks ?? {})), discard, artifacts ?? []);
     await hosted.boot();
+    // A boot leaves slow starts to go on beside it, and a test would race them.
+    if (artifacts || options.copyOf !== undefined) await hosted.kernel.deploy.sync();
     return box;
   } catch (error) {
     discard();
@@ -94,7 +96,7 @@ function furnish(home: string, { copyOf, etc = {}, features, config }: TestOptio
   return config;
 }
 
-function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () => void): TestContainer {
+function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () => void, artifacts: readonly string[]): TestContainer {
   let engine: RouteTesting | undefined;
   kernel.services.track(RouteTesting, {
     added(service) {
@@ -106,6 +108,13 @@ function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () =
     },
   });
   const noEngine = (): Error => new Error('The route engine is not running. Start the container with the feature "camel-core".');
+  let awaited = artifacts.map((path) => basename(resolve(path)));
+  /** Without its routes, a request would go to the real endpoint or fail for no visible reason. */
+  const absence = (): Error | undefined => {
+    const files = kernel.deploy.files().filter(({ name, state }) => awaited.includes(name) && state !== "deployed");
+    awaited = files.map(({ name }) => name);
+    return files.length > 0 ? diagnosis(files.flatMap(({ problems }) => problems)) : undefined;
+  };
   const session = kernel.services.get(Shell)!.open({ name: "test", role: "admin" });
   let stopping: Promise<void> | undefined;
   const stop = async (): Promise<void> => {
@@ -126,7 +135,10 @@ function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () =
       await kernel.deploy.remove(name);
       if (bundleId !== undefined) engine?.forget(bundleId);
     },
-    request: (uri, message = {}) => (engine ? engine.request(uri, message) : Promise.reject(noEngine())),
+    request(uri, message = {}) {
+      const obstacle = awaited.length > 0 ? absence() : undefined;
+      return engine && !obstacle ? engine.request(uri, message) : Promise.reject(obstacle ?? noEngine());
+    },
     mock(name) {
       if (!engine) throw noEngine();
       return engine.mock(name);

@@ -21,6 +21,22 @@ describe("the test kit", () => {
     expect(existsSync(box.home)).to.equal(false);
   });
 
+  it("awaits an artifact's slow start, and gives its diagnosis for a request while it waits", async () => {
+    const folder = temporaryFolder({
+      "slow.ts": "export const start = () => new Promise((resolve) => setTimeout(resolve, 1500));",
+      "needy.ts": 'import { from } from "caravanserai/routes"; export const needs = { a: "example.Absent" }; export const routes = [from("direct:in").setBody("here")];',
+    });
+    const box = await startContainer({ artifacts: [`${folder}/slow.ts`, `${folder}/needy.ts`] });
+    try {
+      expect(await box.exec("bundle:status slow")).to.equal("Active");
+      expect((await rejection(box.request("direct:in"))).message).to.include("example.Absent");
+      await box.deploy("giver.ts", 'export function start(ctx) { ctx.services.register("example.Absent", {}); }');
+      expect((await box.request("direct:in")).body).to.equal("here");
+    } finally {
+      await box.stop();
+    }
+  });
+
   it("rejects at stop when a bundle leaked", async () => {
     const box = await startContainer({ features: [] });
     await box.deploy("leaky.ts", "export function start() { setInterval(() => {}, 1000); }");
