@@ -60,6 +60,8 @@ export function checkFiles(features: Features, paths: readonly string[]): Promis
     await each("descriptor", ({ path }) => solve(offers, descriptors.get(path)![0]!.features.map(({ name, version }) => ({ name, range: version }))));
     await each("descriptor", ({ path }) => problems.get(path)!.push(...missingFiles(runtime, descriptors.get(path)![0]!)));
     await each("config", ({ path }) => pidOf(path) === featuresConfig.pid && checkBootFeatures(runtime, offers));
+    // A place in TypeScript is looked up when it is read, which must be while its revision is loaded.
+    for (const problem of [...problems.values()].flat()) Object.assign(problem, { at: problem.at && { ...problem.at } });
     return paths.map((file) => ({ file, problems: problems.get(resolve(file)) ?? [new Problem("LOCATION_UNREADABLE", { at: { file }, message: "It is empty." })] }));
   }));
 }

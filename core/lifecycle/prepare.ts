@@ -14,7 +14,7 @@ import type { Runtime } from "./runtime.ts";
 /** Nothing depends on how a first start ends, so the queue does not wait for a slow one. */
 type Occasion = "change" | "first start" | "check";
 
-const NEAR_MISS = /^(start|routes?|activate)$/i;
+const NEAR_MISS = /^(start|routes?|activate|default)$/i;
 
 function activatorPart(activator: Activator, file: string): Part[] {
   const wrong = (["prepare", "start", "stop"] as const).find((hook) => activator[hook] !== undefined && typeof activator[hook] !== "function");
@@ -50,6 +50,18 @@ function unrecognised(slot: Slot, root: XmlElement | undefined): Unmet {
   });
 }
 
+/** A module that nothing runs is a library, or a script that has done its work, unless it looks like a slip. */
+function reportIdle({ title, source, revision }: Slot, exported: readonly string[], buildsRoutes: boolean, report: PrepareContext["report"]): void {
+  const misspelt = exported.find((name) => NEAR_MISS.test(name) && (name !== "default" || buildsRoutes));
+  if (misspelt === undefined && !(buildsRoutes && exported.length === 0)) return;
+  report(new Problem("NO_EFFECT", {
+    at: { file: source.display(revision.activator!) },
+    severity: "warning",
+    message: misspelt === undefined ? `${title} exports nothing, so nothing runs.` : `${title} exports "${misspelt}", which nothing runs.`,
+    hint: 'A bundle that runs exports "start" or "routes".',
+  }));
+}
+
 /** Returns nothing if it goes on in the background, as `slot.evaluation`. */
 async function evaluate(runtime: Runtime, slot: Slot, occasion: Occasion, earlier: Promise<Exports> | undefined): Promise<Exports | undefined> {
   const evaluation = earlier ?? withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, slot.load.module(slot.revision.activator!));
@@ -58,7 +70,7 @@ async function evaluate(runtime: Runtime, slot: Slot, occasion: Occasion, earlie
   return undefined;
 }
 
-async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[], occasion: Occasion): Promise<Part[]> {
+async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[], occasion: Occasion, report: PrepareContext["report"]): Promise<Part[]> {
   const { evaluation } = slot;
   slot.evaluation = undefined;
   const { load, revision, source } = slot;
@@ -91,8 +103,7 @@ async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[
     if (value !== undefined) take(extender.service.read(value, source), extender);
   }
   parts.unshift(...activatorPart(exports, source.display(revision.activator)));
-  const misspelt = parts.length === 0 && Object.keys(exports).find((name) => NEAR_MISS.test(name));
-  if (misspelt) slot.log.warn(`${slot.title} exports "${misspelt}", which nothing runs. A bundle that runs exports "start" or "routes".`);
+  if (parts.length === 0) reportIdle(slot, Object.keys(exports), shippedImports.some((name) => name.endsWith("/routes")), report);
   return parts;
 }
 
@@ -112,7 +123,7 @@ export async function prepare(runtime: Runtime, slot: Slot, occasion: Occasion):
     module: (path) => slot.load.module(path),
   };
   const prepareAll = async (): Promise<void> => {
-    for (const part of await readParts(runtime, slot, makers, occasion)) parts.push(await part.prepare(ctx));
+    for (const part of await readParts(runtime, slot, makers, occasion, ctx.report)) parts.push(await part.prepare(ctx));
   };
   try {
     await withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, runAs(slot.load, runtime.settings.traceErrors, prepareAll));

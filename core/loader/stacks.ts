@@ -15,6 +15,8 @@ export interface CodeOwner {
 }
 
 const SCRIPT_FRAME = /(serai-bundle:[^\s()]*?#\d+):(\d+):(\d+)/g;
+/** How the compiler spells the call of an imported function, which V8 quotes in its errors. */
+const COMPILED_IMPORT = /\(0 , import_\w+\.([\w$]+)\)/g;
 const owners = new Map<string, CodeOwner>();
 const parsedMaps = new WeakMap<CodeOwner, SourceMap>();
 let serial = 0;
@@ -89,7 +91,9 @@ export function callerPlace(): Place | undefined {
 export function asProblem(error: unknown, code: string, activity: string): Problem {
   if (isProblem(error)) return error;
   const cause = framesOf(error).length > 0 ? { message: messageOf(error), stack: stackOf(error) } : undefined;
-  const problem = new Problem(code, { message: `${activity}: ${messageOf(error)}`, at: placeOf(error), cause });
+  const [, absent] = new RegExp(`^${COMPILED_IMPORT.source} is not a function$`).exec(messageOf(error)) ?? [];
+  const hint = absent && `Check which module "${absent}" is imported from: that one exports no such function.`;
+  const problem = new Problem(code, { message: `${activity}: ${messageOf(error).replaceAll(COMPILED_IMPORT, "$1")}`, hint, at: placeOf(error), cause });
   problem.stack = problem.message;
   return problem;
 }

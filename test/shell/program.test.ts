@@ -222,6 +222,19 @@ describe("the serai program", () => {
     });
   });
 
+  it("checks the slips of a first TypeScript route, each with its place", async () => {
+    const imported = (module, code) => `import { from } from "${module}";\n${code}`;
+    const files = {
+      "unexported.ts": imported("caravanserai/routes", 'const routes = [from("direct:a").log("a")];'),
+      "default.ts": imported("caravanserai/routes", 'export default [from("direct:b").log("b")];'),
+      "import.ts": imported("caravanserai", 'export const routes = [from("direct:c").log("c")];'),
+      "dangling.ts": imported("caravanserai/routes", 'export const routes = [from("direct:d").to("direct:nowhere")];'),
+    };
+    const { stdout } = await serai(["check", ...Object.keys(files)], { cwd: temporaryFolder(files) });
+    expect(stdout).to.match(/unexported.ts: .*exports nothing/).and.match(/default.ts: .*exports "default"/).and.match(/dangling.ts:2:\d+: No route/);
+    expect(stdout).to.match(/import.ts:.*loaded: from is not a function.*\n.*which module "from"/);
+  });
+
   it("creates a bundle project whose test passes", async () => {
     const cwd = temporaryFolder();
     expect((await serai(["new", "orders"], { cwd })).code).to.equal(0);

@@ -11,6 +11,7 @@ import { hasFunction } from "../simple/template.ts";
 import type { BeanParameters, ParameterSource } from "../spi/front-end.ts";
 import { isByteStream, keepStream } from "../values/body.ts";
 import { converterFor } from "../values/convert.ts";
+import { escapeRegExp } from "../values/patterns.ts";
 import { materialize } from "../values/text.ts";
 
 type Method = (...values: unknown[]) => unknown;
@@ -75,6 +76,11 @@ async function prepareParameters(site: RouteSite, reference: string, name: strin
   const known = site.build.namedObject(reference) ?? site.build.environment.exportOf?.(reference.replace(/^#?(?:(?:class|type|bean):)?/, ""));
   // What a service or a factory gives may declare anything. These load nothing until they are used.
   if (known === undefined) for (const language of ["xpath", "jsonpath"]) await site.provide(`language:${language}`);
+  // A method may be a field, which no class shows before it is made, so only a near miss is refused.
+  const prototype = typeof known === "function" ? (known.prototype as object | undefined) : undefined;
+  const isAbsent = name !== undefined && prototype && !(name in prototype) && !new RegExp(`\\b${escapeRegExp(name)}\\b`).test(Function.prototype.toString.call(known));
+  const hint = isAbsent ? didYouMean(name, methodNames(prototype)) : undefined;
+  if (hint) throw routeInvalid(`"${reference}" has no method "${name}".`, hint);
   const declarations = Object.entries(parametersOf(known)).filter(([method, sources]) => (name ?? method) === method && Array.isArray(sources));
   for (const source of declarations.flatMap(([, sources]) => sources)) await declaredParameter(site, source);
 }

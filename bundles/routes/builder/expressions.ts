@@ -17,7 +17,14 @@ export type Source<T, Body> = Computed<T, Body> | (T & Plain);
 
 export type Condition<Body> = Computed<unknown, Body>;
 
+/** For a condition, a key or a list. There Simple that is written as text would make every message look alike. */
 export function toExpression(source: unknown): Expression {
+  if (typeof source === "string" && source.includes("${")) throw new Error(`${JSON.stringify(source)} is plain text here. Write simple(${JSON.stringify(source)}), or a function.`);
+  return toValue(source);
+}
+
+/** For what becomes a body, a header or the like. */
+export function toValue(source: unknown): Expression {
   if (typeof source === "function") return { language: "function", run: source as ExchangeFunction };
   return typeof source === "object" && source !== null ? (source as Expression) : constant(source);
 }

@@ -1,6 +1,7 @@
 import type { Exchange, ExchangeFunction } from "../exchange.ts";
+import type { DataFormatDefinition } from "../model.ts";
 import type { Draft, DraftStep } from "./draft.ts";
-import { toExpression, type Computed, type Condition, type Plain, type Source } from "./expressions.ts";
+import { toExpression, toValue, type Computed, type Condition, type Plain, type Source } from "./expressions.ts";
 import type { FormatName, FormatOptions, LogLevel, Schema } from "./options.ts";
 import type { Steps } from "./steps.ts";
 
@@ -49,13 +50,13 @@ export class MessageSteps<Body, Open> {
   setBody<Value extends Plain>(value: Value): Steps<Widened<Value>, Open>;
   setBody<Next>(value: Computed<Next, Body>): Steps<Next, Open>;
   setBody(value: unknown): unknown {
-    return this.add({ kind: "setBody", expression: toExpression(value) });
+    return this.add({ kind: "setBody", expression: toValue(value) });
   }
 
   transform<Value extends Plain>(value: Value): Steps<Widened<Value>, Open>;
   transform<Next>(value: Computed<Next, Body>): Steps<Next, Open>;
   transform(value: unknown): unknown {
-    return this.add({ kind: "transform", expression: toExpression(value) });
+    return this.add({ kind: "transform", expression: toValue(value) });
   }
 
   convertBodyTo<Type extends keyof Conversions>(type: Type, charset?: string): Steps<Conversions[Type], Open> {
@@ -63,7 +64,7 @@ export class MessageSteps<Body, Open> {
   }
 
   setHeader(name: string, value: Source<unknown, Body>): Steps<Body, Open> {
-    return this.add({ kind: "setHeader", options: { name }, expression: toExpression(value) });
+    return this.add({ kind: "setHeader", options: { name }, expression: toValue(value) });
   }
 
   setHeaders(values: Readonly<Record<string, Source<unknown, Body>>>): Steps<Body, Open> {
@@ -72,11 +73,11 @@ export class MessageSteps<Body, Open> {
   }
 
   setProperty(name: string, value: Source<unknown, Body>): Steps<Body, Open> {
-    return this.add({ kind: "setProperty", options: { name }, expression: toExpression(value) });
+    return this.add({ kind: "setProperty", options: { name }, expression: toValue(value) });
   }
 
   setVariable(name: string, value: Source<unknown, Body>): Steps<Body, Open> {
-    return this.add({ kind: "setVariable", options: { name }, expression: toExpression(value) });
+    return this.add({ kind: "setVariable", options: { name }, expression: toValue(value) });
   }
 
   removeHeader(name: string): Steps<Body, Open> {
@@ -105,14 +106,14 @@ export class MessageSteps<Body, Open> {
   }
 
   marshal(name: FormatName, options?: FormatOptions): Steps<unknown, Open> {
-    return this.add({ kind: "marshal", dataFormat: { name, options } });
+    return this.add({ kind: "marshal", dataFormat: formatOf(name, options) });
   }
 
   unmarshal<const Name extends FormatName, const Options extends FormatOptions = Record<never, never>>(
     name: Name,
     options?: Options,
   ): Steps<Unmarshalled<Name, Options>, Open> {
-    return this.add({ kind: "unmarshal", dataFormat: { name, options } });
+    return this.add({ kind: "unmarshal", dataFormat: formatOf(name, options) });
   }
 
   /** With a Standard Schema, such as zod's, the body becomes the schema's output. An HTTP caller whose body fails gets 400 with the fields. */
@@ -169,4 +170,9 @@ export class MessageSteps<Body, Open> {
   rollback(message?: string): Steps<never, Open> {
     return this.add({ kind: "rollback", options: { message } });
   }
+}
+
+function formatOf(name: string | undefined, options: FormatOptions | undefined): DataFormatDefinition {
+  if (name === undefined) throw new Error('The data format is an argument, as in unmarshal("csv") or marshal("json").');
+  return { name, options };
 }

@@ -96,7 +96,7 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
   /** Gathers the messages with the same key. The block gets each completed group. */
   aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body> & Merging): Steps<unknown, Apart<Body, Open>>;
   aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body>): Steps<Body[], Apart<Body, Open>>;
-  aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body>): unknown {
+  aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body> = {}): unknown {
     const { completionSize, completionTimeout, completionPredicate, ...rest } = options;
     const limits = Object.entries({ completionSize, completionTimeout });
     const isComputed = (value: unknown): boolean => typeof value === "function" || typeof value === "object";

@@ -13,7 +13,7 @@ describe("serai check on route files", () => {
       <property name="limit" value="plenty"/>
       <property name="lable" value="x"/>
       <property name="colour" value="x"/>
-      <property name="label" value="x"/></bean>${context(route('<bean ref="b" method="open"/>'))}`),
+      <property name="label" value="x"/></bean>${context(route('\n<bean ref="b" method="opem"/>'))}`),
     "own/Own.ts": "export class Own { limit!: number; setLabel(text: string) {} open() {} }",
     "split/beans.xml": spring('<bean id="p" class="java.lang.Object"/>'),
   });
@@ -26,8 +26,8 @@ describe("serai check on route files", () => {
     expect(check("elsewhere.xml", "user.xml")).to.deep.equal(["1 REFERENCE_MISSING", "2 CLASS_MISSING", "3 REFERENCE_MISSING", "4 COMPONENT_UNKNOWN", "5 REFERENCE_MISSING"]);
   });
 
-  it("holds a bean's properties and lifecycle methods against its class", () => {
-    expect(check("own")).to.deep.equal(["1 DEFINITION_INVALID", "2 OPTION_INVALID", "3 OPTION_UNKNOWN", "4 NO_EFFECT"]);
+  it("holds a bean's properties and methods against its class", () => {
+    expect(check("own")).to.deep.equal(["1 DEFINITION_INVALID", "2 OPTION_INVALID", "3 OPTION_UNKNOWN", "4 NO_EFFECT", "6 ROUTE_INVALID"]);
   });
 
   it("takes its files as one set", () => {

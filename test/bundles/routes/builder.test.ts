@@ -109,6 +109,19 @@ describe("the route builder", () => {
     expect(error.message).to.include("built.ts:4:").and.include('Did you mean "size"?');
   });
 
+  const slips = {
+    '.filter("${header.n} > 3")': 'Write simple("${header.n} > 3")',
+    '.idempotentConsumer("${header.id}")': 'Write simple("${header.id}")',
+    '.aggregate("${header.id}", { completionSize: 2 })': 'Write simple("${header.id}")',
+    '.aggregate(header("id")).log("a")': "completionSize",
+    ".unmarshal().csv()": 'unmarshal("csv")',
+  };
+  for (const [steps, remedy] of Object.entries(slips)) {
+    it(`gives the line and the remedy for ${steps}`, async () => {
+      expect((await rejection(deploy(`from("direct:in")${steps}`))).message).to.include("built.ts:6:").and.include(remedy).and.not.include("destructure");
+    });
+  }
+
   it("refuses blocks that do not fit, naming the call", async () => {
     expect((await rejection(deploy('from("direct:in").choice().when(body()).filter(body()).otherwise()'))).message).to.include("close filter() with end() first");
     expect((await rejection(deploy('from("direct:in").end()'))).message).to.include("no block to close");
