@@ -73,7 +73,10 @@ export const queueActions: Readonly<Record<string, Action>> = {
   async PurgeQueue(call) {
     const { name } = addressedQueue(call, "read");
     call.receivers.find(name)?.discardAll();
-    await call.broker.admin.purge(name);
+    const { admin } = call.broker;
+    for (const { job, message: { destination } } of [...admin.scheduled()]) if (destination.kind === "queue" && destination.name === name) admin.unschedule(job);
+    await admin.purge(name);
+    await flushed(call.broker);
     return {};
   },
 

@@ -130,7 +130,7 @@ export class Receiver {
 
   #lapse(handle: string): void {
     const delivery = this.#take(handle, true)!;
-    delivery.release({ failed: true, delay: 0, cause: "it was received over SQS and not deleted in time" });
+    delivery.release({ failed: !this.#all.rests(this.#name, delivery), delay: 0, cause: "it was received over SQS and not deleted in time" });
     this.#all.lapsed(this.#name, handle, delivery);
     this.#regulate();
   }
@@ -170,6 +170,11 @@ export class Receivers {
   checkHandle(handle: string): string {
     if (handle.length === this.#prefix.length + 36 && handle.startsWith(this.#prefix)) return handle;
     throw fault("ReceiptHandleIsInvalid", "The receipt handle is not one of this broker's, or is from before its restart.");
+  }
+
+  /** Looking at a dead letter must not move it on, unless its queue has a redrive policy of its own. */
+  rests(name: string, { message }: Delivery): boolean {
+    return message.properties.has("dlqDeliveryFailureCause") && !this.#broker.admin.destination(queue(name))?.settings.deadLetter;
   }
 
   lapsed(name: string, handle: string, { message }: Delivery): void {

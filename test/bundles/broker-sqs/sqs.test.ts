@@ -80,6 +80,13 @@ describe("SQS", () => {
     expect(info().depth).to.equal(0);
   });
 
+  it("purges delayed messages too, of that queue alone", async () => {
+    const queues = [await create("later"), await create("later-too")];
+    for (const QueueUrl of queues) await sqs.sendMessage({ QueueUrl, MessageBody: "x", DelaySeconds: 900 });
+    await sqs.purgeQueue({ QueueUrl: queues[0] });
+    expect((await Promise.all(queues.map(attributes))).map((all) => all.ApproximateNumberOfMessagesDelayed)).to.eql(["0", "1"]);
+  });
+
   it("holds a FIFO group back while any of it is invisible, and drops repeats", async () => {
     const QueueUrl = await create("orders.fifo", { FifoQueue: "true", ContentBasedDeduplication: "true" });
     const { Successful } = await sqs.sendMessageBatch({ QueueUrl, Entries: entries(["a1", "a2", "a1", "b1", "a3", "a4"], (text) => ({ MessageGroupId: text[0] })) });
@@ -124,6 +131,7 @@ describe("SQS", () => {
       await until(() => clientOf(box.broker).holds(target).includes("bad"));
     }
     expect((await sqs.listDeadLetterSourceQueues({ QueueUrl: dead })).queueUrls).to.eql([cases[0][0]]);
+    for (const _ of range(10)) await reveal(dead, (await sqs.take(dead))[0]);
     await sqs.startMessageMoveTask({ SourceArn });
     expect(bodies(await sqs.take(cases[0][0], { WaitTimeSeconds: 20 }))).to.eql(["bad"]);
   });
