@@ -14,7 +14,8 @@ const QUICK_FLUSH_MS = 1;
 const FLUSHES_BETWEEN_PROBES = 200;
 /** When so many writers come during a flush, working for them meanwhile is worth that trip too. */
 const CROWD = 16;
-const CROWDS_BETWEEN_PROBES = 16;
+const CROWDS_BETWEEN_PROBES = 32;
+const FLUSHES_AFTER_CROWD = 8;
 
 export interface WriterEvents {
   /** After each write, with or without a flush. */
@@ -43,7 +44,7 @@ export class Writer {
   #flushMs = 0;
   #flushes = 0;
   #crowds = 0;
-  #overlapping = false;
+  #pooledFlushesLeft = 0;
   #flushingBytes = 0;
   failure: Problem | undefined;
   /** Ends the newest segment early, so that it can be collected. */
@@ -132,7 +133,7 @@ export class Writer {
       if (error) this.#fail(error);
       this.#flushMs += (performance.now() - began - this.#flushMs) / 8;
       this.#flushingBytes = 0;
-      this.#overlapping = this.#waiters.length >= CROWD;
+      this.#pooledFlushesLeft = this.#waiters.length >= CROWD ? FLUSHES_AFTER_CROWD : Math.max(0, this.#pooledFlushesLeft - 1);
       this.#finish(waiters);
     };
     this.#flushingBytes = bytes;
@@ -149,7 +150,7 @@ export class Writer {
   };
 
   #flushesOnPool(waiting: number): boolean {
-    if (this.#overlapping || (waiting >= CROWD && ++this.#crowds % CROWDS_BETWEEN_PROBES === 0)) return true;
+    if (this.#pooledFlushesLeft > 0 || (waiting >= CROWD && ++this.#crowds % CROWDS_BETWEEN_PROBES === 0)) return true;
     return this.#flushMs > QUICK_FLUSH_MS && ++this.#flushes % FLUSHES_BETWEEN_PROBES !== 0;
   }
 
