@@ -13,21 +13,29 @@ const MAX_HOLD_MS = 65_000;
 
 type Call = { -readonly [K in keyof HttpCall]: HttpCall[K] } & { unread: boolean };
 
+interface Candidate {
+  readonly mount: Mount;
+  readonly match: PathMatch;
+}
+
 interface Index {
   /** The closest match first. */
   readonly sorted: readonly Mount[];
-  readonly byLiteralPath: ReadonlyMap<string, readonly Mount[]>;
+  /** For each path that a mount spells, all that match it; null until its first request. */
+  readonly byLiteralPath: Map<string | undefined, readonly Candidate[] | null>;
 }
 
 function indexOf(mounts: readonly Mount[]): Index {
   const takesAll = (mount: Mount): number => Number(!mount.spec.methods);
   const sorted = mounts.toSorted((a, b) => PathPattern.compare(a.pattern, b.pattern) || takesAll(a) - takesAll(b));
-  const byLiteralPath = new Map<string, Mount[]>();
-  for (const mount of sorted) {
-    const { literal } = mount.pattern;
-    if (literal !== undefined) byLiteralPath.set(literal, [...(byLiteralPath.get(literal) ?? []), mount]);
-  }
-  return { sorted, byLiteralPath };
+  return { sorted, byLiteralPath: new Map(mounts.map(({ pattern }) => [pattern.literal, null])) };
+}
+
+function matching(mounts: readonly Mount[], path: string): Candidate[] {
+  return mounts.flatMap((mount) => {
+    const match = mount.pattern.match(path);
+    return match ? { mount, match } : [];
+  });
 }
 
 /** Finds the mount for each request of one listener, and holds the request while that mount is away. */
@@ -95,7 +103,9 @@ export class Dispatcher {
 
   #find(call: Call, method: string): Mount | undefined {
     const { sorted, byLiteralPath } = (this.#index ??= indexOf(this.#mounts));
-    for (const mount of byLiteralPath.get(call.path) ?? []) if (mount.accepts(method)) return this.#matched(call, mount, WHOLE_PATH);
+    let known = byLiteralPath.get(call.path);
+    if (known === null) byLiteralPath.set(call.path, (known = matching(sorted, call.path)));
+    for (const { mount, match } of known ?? []) if (mount.accepts(method)) return this.#matched(call, mount, match);
     for (const mount of sorted) {
       const match = mount.accepts(method) && mount.pattern.match(call.path);
       if (match) return this.#matched(call, mount, match);

@@ -29,7 +29,7 @@ export const WHOLE_PATH: PathMatch = { params: NO_PARAMS, rest: "" };
 export class PathPattern {
   /** Equal for patterns that match the same paths. */
   readonly key: string;
-  /** The one path that an exact pattern without templates stands for. */
+  /** The path that a pattern without templates spells. */
   readonly literal: string | undefined;
   readonly #segments: string[];
   readonly #names: (string | undefined)[];
@@ -41,7 +41,7 @@ export class PathPattern {
     this.#prefix = prefix;
     const shape = `/${this.#segments.map((segment, index) => (this.#names[index] ? "{}" : segment)).join("/")}`;
     this.key = prefix ? `${shape} and below` : shape;
-    this.literal = prefix || this.#names.some(Boolean) ? undefined : encodeURI(shape);
+    this.literal = this.#names.some(Boolean) ? undefined : encodeURI(shape);
   }
 
   /** Throws a `URIError` for a broken percent escape. */

@@ -36,11 +36,15 @@ async function conclude(x: Message, route: Route | undefined, steps: Wait, settl
       // As a hold, so that a drain's deadline ends the unit even while a step hangs.
       const release = unit.hold();
       unit.routing = true;
-      void steps.catch((error: unknown) => x.fail(error)).then(() => {
+      const routed = (): void => {
         reportFailure(x, route);
         unit.routing = false;
         release(x.exception);
         if (unit.holds > 0) reply();
+      };
+      void steps.then(routed, (error: unknown) => {
+        x.fail(error);
+        routed();
       });
     } else {
       reportFailure(x, route);
