@@ -9,13 +9,15 @@ export type RowMapper = (row: Row) => unknown;
 export async function rowMapper(site: Site, { outputClass }: SqlOptions): Promise<RowMapper | undefined> {
   if (outputClass === undefined) return undefined;
   const sample = await site.bean<object>(`#class:${outputClass}`);
+  const fields = new Map<string, string>();
+  const fieldFor = (column: string, made: object): string => {
+    const plain = column.replaceAll("_", "").toLowerCase();
+    const camelCase = column.toLowerCase().replaceAll(/_(.)/g, (_whole, letter: string) => letter.toUpperCase());
+    return fields.set(column, Object.keys(made).find((field) => field.toLowerCase() === plain) ?? camelCase).get(column)!;
+  };
   return (row) => {
     const made = new (sample().constructor as new () => Record<string, unknown>)();
-    for (const [column, value] of Object.entries(row)) {
-      const plain = column.replaceAll("_", "").toLowerCase();
-      const camelCase = column.toLowerCase().replaceAll(/_(.)/g, (_whole, letter: string) => letter.toUpperCase());
-      made[Object.keys(made).find((field) => field.toLowerCase() === plain) ?? camelCase] = value;
-    }
+    for (const [column, value] of Object.entries(row)) made[fields.get(column) ?? fieldFor(column, made)] = value;
     return made;
   };
 }

@@ -1,5 +1,5 @@
 // Routes into PostgreSQL (on loopback, fsync on, no index), beside a plain `pg` loop that awaits one INSERT for each row, for 2 s.
-// Both warm up first: the loop for 0.5 s, the routes on 20,000 lines. The loop's rate varies twofold with how the two processes are scheduled.
+// Both warm up first: the loop for 0.5 s, the routes on 20,000 lines or 10,000 reports. The loop's rate varies twofold with how the two processes are scheduled.
 // The log has 392,492 lines of 50 MB, each cut into 8 columns by a TypeScript function. Time runs from the route's first step to its last.
 //   batches: the whole log, in groups of 1,000 lines, four at a time, through sql: with batch=true. Its memory is the growth of the
 //            heap's live part, sampled after forced collections in a second, untimed load.
@@ -110,8 +110,10 @@ export default async function* rows() {
     await postgres.query("truncate perf");
     await load(box, postgres, BATCHES, 20_000);
     yield { name: "50 MB log, sql: batches", unit: "rows/s", ours: await load(box, postgres, BATCHES, LINES), peer, target: { ratio: 20 } };
+    await load(box, postgres, LITERAL, 20_000);
     yield { name: "Log, one literal INSERT a line through jdbc:", unit: "rows/s", ours: await load(box, postgres, LITERAL, LINES / 4), peer, target: { ratio: 5 } };
     await box.deploy("feeder.xml", context(route("direct:in", '<to uri="activemq:partnerRequestQueue" pattern="InOnly"/>')));
+    await partners(box, postgres, 10_000, false);
     yield { name: "Partner flow: queue, row, reply", unit: "msg/s", ours: await partners(box, postgres, 20_000, false), peer, target: { ratio: 1 } };
     yield { name: "Partner flow, exactly once", unit: "msg/s", ours: await partners(box, postgres, 4000, true), peer };
     yield { name: "50 MB log, growth of the live heap", unit: "MB", ours: await heapGrowth(box, postgres), lowerIsBetter: true };

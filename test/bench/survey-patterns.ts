@@ -4,6 +4,7 @@ import { HEADERS, ITEMS, sink, times } from "./survey-inputs.ts";
 
 const GROUPED = "#class:GroupedBodyAggregationStrategy";
 const to = (uri) => ({ to: { uri } });
+const POLLED = "vm:polled";
 const SINK = to("direct:sink");
 const UPPER = to("direct:upper");
 const upper = (x) => void (x.body = x.body.toUpperCase());
@@ -72,6 +73,8 @@ export const patterns = ({ appendAndFlush }) => [
   onHeaders("dynamicRouter", [{ dynamicRouter: { simple: "${iif(${body} == 'text','direct:upper',${null})}" } }],
     (route) => route.dynamicRouter((x) => (x.body === "text" ? "direct:upper" : null)), (x) => x.body === "text" && upper(x)),
   onHeaders("enrich", [{ enrich: { constant: "direct:upper" } }], (route) => route.enrich("direct:upper"), upper),
+  onHeaders("pollEnrich", [{ to: { uri: `${POLLED}?waitForTaskToComplete=Never` } }, { pollEnrich: { constant: POLLED } }],
+    (route) => route.to(`${POLLED}?waitForTaskToComplete=Never`).pollEnrich(POLLED), async (x) => void (x.body = await Promise.resolve(x.body))),
   onHeaders("claimCheck", [{ claimCheck: { operation: "Push" } }, UPPER, { claimCheck: { operation: "Pop" } }],
     (route) => route.claimCheck("Push").to("direct:upper").claimCheck("Pop"), (x) => {
       const [kept, headers] = [x.body, [...x.headers]];

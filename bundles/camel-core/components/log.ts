@@ -40,7 +40,7 @@ export function lineWriter<T>(logger: Logger, level: (typeof LEVELS)[number], li
   if (level === "OFF") return () => undefined;
   const method = level.toLowerCase() as Lowercase<typeof level>;
   return (subject) => {
-    if (logger.isLevelEnabled(method)) logger[method]("%s", line(subject));
+    if (logger.isLevelEnabled(method)) logger[method](line(subject));
   };
 }
 

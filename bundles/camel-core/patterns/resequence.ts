@@ -37,7 +37,6 @@ interface Held {
 
 /** Holds messages, with their sources unsettled, and sends them on one at a time. */
 abstract class Resequencer {
-  protected waiting: Held[] = [];
   readonly #site: RouteSite;
   readonly #flow: Flow;
   #sending: Promise<void> = Promise.resolve();
@@ -68,10 +67,9 @@ abstract class Resequencer {
     if (next !== undefined) this.#timer = setTimeout(lookAgain, draining ? 10 : Math.max(1, next - performance.now()));
   }
 
-  add(x: Message, key: unknown, position = this.waiting.length): void {
+  protected hold(x: Message, key: unknown): Held {
     const copy = x.copy();
-    this.waiting.splice(position, 0, { x: copy, key, since: performance.now(), release: holdFor(copy, this.#site.route) });
-    this.review();
+    return { x: copy, key, since: performance.now(), release: holdFor(copy, this.#site.route) };
   }
 
   protected dropDuplicate(key: unknown): void {
@@ -85,13 +83,19 @@ abstract class Resequencer {
 
 class BatchResequencer extends Resequencer {
   options!: Values<typeof BATCH>;
+  readonly #waiting: Held[] = [];
+
+  add(x: Message, key: unknown): void {
+    this.#waiting.push(this.hold(x, key));
+    this.review();
+  }
 
   protected sendDue(everything: boolean): number | undefined {
     const { batchSize, batchTimeout, allowDuplicates, reverse } = this.options;
-    if (this.waiting.length === 0) return undefined;
-    const due = this.waiting[0]!.since + batchTimeout;
-    if (!everything && this.waiting.length < batchSize && performance.now() < due) return due;
-    const sorted = this.waiting.splice(0).sort((first, second) => (reverse ? -1 : 1) * compare(first.key, second.key));
+    if (this.#waiting.length === 0) return undefined;
+    const due = this.#waiting[0]!.since + batchTimeout;
+    if (!everything && this.#waiting.length < batchSize && performance.now() < due) return due;
+    const sorted = this.#waiting.splice(0).sort((first, second) => (reverse ? -1 : 1) * compare(first.key, second.key));
     for (const [index, held] of sorted.entries()) {
       if (allowDuplicates || index === 0 || compare(held.key, sorted[index - 1]!.key) !== 0) {
         this.send(held);
@@ -106,36 +110,40 @@ class BatchResequencer extends Resequencer {
 
 class StreamResequencer extends Resequencer {
   options!: Values<typeof STREAM>;
+  readonly #waiting = new Map<number, Held>();
+  /** Theirs, the highest first. Numbers alone are moved many times faster than objects. */
+  readonly #keys: number[] = [];
   #last: number | undefined;
 
-  override add(x: Message, value: unknown): void {
+  add(x: Message, value: unknown): void {
     const key = toCount(value)!;
     if (this.options.rejectOld && this.#last !== undefined && key < this.#last) {
       throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
     }
-    const position = this.#positionOf(key);
-    if (this.waiting[position]?.key === key) this.dropDuplicate(key);
-    else super.add(x, key, position);
+    if (this.#waiting.has(key)) return this.dropDuplicate(key);
+    this.#waiting.set(key, this.hold(x, key));
+    this.#keys.splice(this.#positionOf(key), 0, key);
+    this.review();
   }
 
-  /** Those that wait are kept in order, the highest first. */
   #positionOf(key: number): number {
-    let [low, high] = [0, this.waiting.length];
+    let [low, high] = [0, this.#keys.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if ((this.waiting[middle]!.key as number) > key) low = middle + 1;
+      if (this.#keys[middle]! > key) low = middle + 1;
       else high = middle;
     }
     return low;
   }
 
   protected sendDue(everything: boolean): number | undefined {
-    for (let first = this.waiting.at(-1); first; first = this.waiting.at(-1)) {
+    while (this.#keys.length > 0) {
+      const first = this.#waiting.get(this.#keys.at(-1)!)!;
       const due = first.since + this.options.timeout;
       const follows = this.#last !== undefined && first.key === this.#last + 1;
-      if (!everything && !follows && this.waiting.length < this.options.capacity && performance.now() < due) return due;
-      this.#last = first.key as number;
-      this.send(this.waiting.pop()!);
+      if (!everything && !follows && this.#keys.length < this.options.capacity && performance.now() < due) return due;
+      this.#waiting.delete((this.#last = this.#keys.pop()!));
+      this.send(first);
     }
     return undefined;
   }
