@@ -38,7 +38,7 @@ const choosing = {
   excludeExt: list({ doc: "The extensions to leave." }),
   antInclude: list({ doc: "Globs for the paths to take, such as `**/*.csv`." }),
   antExclude: list({ doc: "Globs for the paths to leave." }),
-  antFilterCaseSensitive: flag({ default: true, doc: "Globs respect letter case." }),
+  antFilterCaseSensitive: flag({ doc: "Globs respect letter case." }),
   includeHiddenFiles: flag({ doc: "Takes files whose name starts with a dot." }),
   filter: text({ doc: "A bean with `accept(file)`, or a function, that picks files and folders." }),
   filterFile: text({ doc: "A Simple predicate that picks files, such as `${file:size} > 0`." }),

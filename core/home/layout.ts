@@ -1,10 +1,21 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { isInside, writeFileAtomic, type Home } from "../api/index.ts";
+import { isInside, messageOf, Problem, writeFileAtomic, type Home } from "../api/index.ts";
 import { product } from "../product.ts";
 
+/** Makes the home's folder and a part of it, which this user must be able to write. */
+export function makeFolders(home: string, part: string): void {
+  try {
+    mkdirSync(join(home, part), { recursive: true });
+    if (part !== "") accessSync(join(home, part), constants.W_OK);
+  } catch (error) {
+    const hint = "Run it as the folder's owner, or name a folder of your own with --home.";
+    throw new Problem("FILE_UNUSABLE", { message: `${home} cannot be used as a home: ${messageOf(error)}.`, hint });
+  }
+}
+
 export function makeHome(folder: string, base?: string, scratch?: string): Home {
-  mkdirSync(folder, { recursive: true });
+  makeFolders(folder, scratch === undefined ? "data" : "");
   const root = realpathSync(folder);
   return { root, etc: join(root, "etc"), deploy: join(root, "deploy"), data: join(scratch ? realpathSync(scratch) : root, "data"), base: resolve(base ?? root) };
 }

@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, openSync } from "node:fs";
+import { openSync } from "node:fs";
 import { join } from "node:path";
+import { makeFolders } from "../../core/home/layout.ts";
 
 /** `serai start`: returns once the container is ready, or with the reason why it is not. */
 export function start(home: string, flags: { readonly safe?: boolean; readonly strict?: boolean }): Promise<number> {
-  const folder = join(home, "data/log");
-  mkdirSync(folder, { recursive: true });
+  makeFolders(home, "data/log");
   // Takes what bypasses the log, such as Node's last words when memory runs out.
-  const outputFile = join(folder, "serai.out");
+  const outputFile = join(home, "data/log/serai.out");
   const output = openSync(outputFile, "a");
   const words = ["server", "--home", home, ...(flags.safe ? ["--safe"] : []), ...(flags.strict ? ["--strict"] : [])];
   const child = spawn(process.execPath, [...process.execArgv, process.argv[1]!, ...words], {

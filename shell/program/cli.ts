@@ -65,7 +65,7 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   } catch (error) {
     const { message } = error as Error;
     const similar = didYouMean(/^Unknown arguments?: (\w{3,})/.exec(message)?.[1] ?? "", COMMANDS);
-    process.stderr.write(`${message}\n  ${similar ?? 'See "serai --help".'}\n`);
+    process.stderr.write(`${message}\n  ${similar ?? 'See "serai --help". A command of the shell is run with "serai client COMMAND".'}\n`);
     return 2;
   }
   return (await action?.()) ?? 0;

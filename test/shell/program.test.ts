@@ -222,6 +222,12 @@ describe("the serai program", () => {
     });
   });
 
+  it("says what to do about a home that cannot be written, and about a shell command", async () => {
+    const home = temporaryFolder({ data: "a file in the folder's place" });
+    for (const command of ["start", "server"]) expect((await serai([command, "--home", home])).stderr).to.include("cannot be used as a home").and.include("--home");
+    expect((await serai(["list"])).stderr).to.include("serai client");
+  });
+
   it("checks the slips of a first TypeScript route, each with its place", async () => {
     const imported = (module, code) => `import { from } from "${module}";\n${code}`;
     const files = {

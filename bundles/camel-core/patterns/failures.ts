@@ -115,13 +115,19 @@ function schemaInput(x: Message): unknown {
   }
 }
 
+/** Says which row of which file, where the message is one. */
+function subjectOf(x: Message): string {
+  const [file, index] = [x.headers.get("CamelFileName"), x.properties.get("CamelSplitIndex")];
+  return `${typeof index === "number" ? `Part ${index + 1} of the` : "The"} ${typeof file === "string" ? `file ${file}` : "message"}`;
+}
+
 function schemaCheck(schema: unknown): Action {
   const standard = (schema as { "~standard"?: { validate(value: unknown): unknown } })["~standard"];
   if (!standard) throw routeInvalid("validate takes a predicate or a Standard Schema, such as one from zod.");
   return (x) => andThen(awaitable(standard.validate(schemaInput(x))) as StandardResult, ({ value, issues }) => {
     if (!issues) return void (x.body = materialize(value));
     const fields = issues.map(({ message, path = [] }) => ({ path: path.map((part) => String(typeof part === "object" ? part.key : part)).join("."), message }));
-    throw validationError(`The message is not valid: ${fields.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ")}`, fields);
+    throw validationError(`${subjectOf(x)} is not valid: ${fields.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ")}`, fields);
   });
 }
 

@@ -32,17 +32,19 @@ function typesIn(text: string, before: string): string[] {
 
 /** What the text of a class says of its members. Where it says two things or nothing, no type is given. */
 export class Declarations {
+  readonly #source: string;
   readonly #text: string;
 
   /** A class at the top of its module ends where a line starts with a brace or with the next class. */
   constructor(source: string, className: string) {
     const [, text = ""] = new RegExp(String.raw`\bclass\s+${className}\b([^]*?)(?:\n}|\n(?:export|class)\b|$)`).exec(source) ?? [];
-    this.#text = text.replaceAll(/\/\*[^]*?\*\/|(?<=^|\s)\/\/.*/g, "");
+    this.#source = source;
+    this.#text = text.replaceAll(/(?<=\s)(?:\/\*[^]*?\*\/|\/\/.*)/g, "");
   }
 
-  /** Every word of the class, unless it may have members that are declared elsewhere. */
+  /** Every word of the module, unless the class may have members that are declared elsewhere. */
   words(): string[] | undefined {
-    return this.#text === "" || /^[^{]*\bextends\b/.test(this.#text) ? undefined : this.#text.match(/[\w$]+/g) ?? [];
+    return this.#text === "" || /^[^{]*\bextends\b|Object\.assign|Proxy/.test(this.#text) ? undefined : this.#source.match(/[\w$]+/g) ?? [];
   }
 
   /** The words that stand where a field or a method would. */

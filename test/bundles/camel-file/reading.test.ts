@@ -29,6 +29,13 @@ describe("reading files", () => {
     expect(flows.list("in")).to.deep.equal([".camel", ".hidden", "sub"]);
   });
 
+  it("matches a glob in any letter case", async () => {
+    flows.write({ "in/PRICES.CSV": "a", "in/notes.txt": "b", "in/z.csv": "c" });
+    await read("antInclude=*.csv");
+    await until(() => names().includes("z.csv"));
+    expect(names()).to.deep.equal(["PRICES.CSV", "z.csv"]);
+  });
+
   it("reads the charset that it is told", async () => {
     flows.write({ "in/a.txt": Buffer.from([0x35, 0x80]) });
     await read("charset=windows-1252");

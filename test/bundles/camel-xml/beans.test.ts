@@ -30,6 +30,13 @@ export class Typed {
     expect(JSON.parse(await ask())).to.deep.equal({ zip: "01", table: {}, size: 2, limit: 5000, strict: false, twice: 3, code: "007" });
   });
 
+  it("finds a method that stands past text which looks like the end of its class", async () => {
+    await deploy(spring(`<bean id="b" class="Own" init-method="open"/>${calling("b", "state")}`), {
+      "Own.ts": "export class Own {\n  form = `{\n}`;\n  open() { this.form += '!'; }\n  state() { return this.form; }\n}",
+    });
+    expect(await ask()).to.equal("{\n}!");
+  });
+
   it("says where a prefix of a declared parameter belongs", async () => {
     const source = 'export class Own { static parameters = { go: [{ xpath: "/c:claim" }] }; go(claim: string) { return claim; } }';
     expect((await rejection(deploy(spring(`<bean id="b" class="Own"/>${calling("b", "go")}`), { "Own.ts": source }))).message).to.include("namespaces: { c:");

@@ -109,6 +109,12 @@ describe("the route builder", () => {
     expect(error.message).to.include("built.ts:4:").and.include('Did you mean "size"?');
   });
 
+  it("names the part and the file that a schema refuses", async () => {
+    await deploy('from("direct:in").split(tokenize(",")).validate(digits)');
+    const error = await rejection(box.request("direct:in", { body: "1,x", headers: { CamelFileName: "acme.csv" } }));
+    expect(error.message).to.equal("Part 2 of the file acme.csv is not valid: no digits");
+  });
+
   const slips = {
     '.filter("${header.n} > 3")': 'Write simple("${header.n} > 3")',
     '.idempotentConsumer("${header.id}")': 'Write simple("${header.id}")',
