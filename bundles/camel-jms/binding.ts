@@ -12,6 +12,7 @@ const INTERNAL = /^(Camel|org\.apache\.camel)/i;
 const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);
+const CHARSET = /;\s*charset\s*=\s*"?([\w.:-]+)/i;
 const FROM_JMS = "jms";
 const MOST_NAMES = 1000;
 
@@ -69,6 +70,8 @@ export class Binding {
     const describe = (name: string, value: unknown): void => (value === undefined ? undefined : headers.setFrom(FROM_JMS, name, value));
     for (const [name, value] of message.properties) update(this.#headerName(name), plainValue(value));
     update("Content-Type", message.contentType);
+    const charset = message.body.kind === "bytes" && message.contentType && CHARSET.exec(message.contentType)?.[1];
+    if (charset) x.properties.set("CamelCharsetName", charset);
     if (!delivery && message.contentType === undefined) headers.delete("Content-Type");
     describe("JMSMessageID", message.id);
     describe("JMSDestination", formatDestination(message.destination));

@@ -67,6 +67,12 @@ export function brokerContract(broker, { selectors = true, restarts = true, atom
     expect(probe.bodies).to.deep.equal(sent);
   });
 
+  it("reads bytes as text in the charset that their content type names", async () => {
+    await deploy('from("jms:latin").convertBodyTo("String").to("mock:out")');
+    await send(box, "jms:latin", Buffer.from("größe", "latin1"), { "Content-Type": "text/plain; charset=ISO-8859-1" });
+    expect(await bodies(box, "out", 1)).to.deep.equal(["größe"]);
+  });
+
   it("carries headers and trace context, but none that steers a component", async () => {
     await deploy('from("jms:headers").to("mock:out")');
     const carried = {
