@@ -19,7 +19,7 @@ export class Outbound implements Link {
   readonly #largest: number;
   /** The keys of the messages that it has given back. */
   readonly #released = new Set<number>();
-  #browser: Iterator<Message> | undefined;
+  #browser: Iterator<Message | undefined> | undefined;
   #deliveryCount = 0;
   #credit = 0;
   #draining = false;
@@ -33,7 +33,7 @@ export class Outbound implements Link {
     this.#largest = attach.maxMessageSize || Infinity;
     this.answer = { source: typedComposite("source", fields), target: attach.target, initialDeliveryCount: 0, receiverSettleMode: attach.receiverSettleMode };
     if (fields.distributionMode === "copy" && isQueue(options.destination)) {
-      this.#browser = connection.browse(options.destination, options.selector);
+      this.#browser = connection.browseInTurns(options.destination, options.selector, false, () => this.#browse());
       return;
     }
     this.#consumer = connection.consume({
@@ -107,7 +107,8 @@ export class Outbound implements Link {
     while (this.#browser && this.#credit > 0 && this.#session.writable) {
       const next = this.#browser.next();
       if (next.done) this.#browser = undefined;
-      else this.#deliver(next.value);
+      else if (next.value) this.#deliver(next.value);
+      else return;
     }
     if (!this.#consumer && !this.#browser) this.#endDrain();
   }

@@ -52,6 +52,12 @@ describe("AMQP 1.0", () => {
     expect([receiver.messages.map(({ body }) => body), receiver.credit]).to.eql([range(3), 0]);
   });
 
+  it("browses to a match that lies deep in a queue", async () => {
+    await box.exec("activemq:send deep other --transient --count 20000; activemq:send deep wanted --transient --property rank=2");
+    const browser = await client.receiver({ address: "deep", distribution_mode: "copy", filter: rhea.filter.selector("rank > 1") });
+    expect((await browser.next()).body).to.equal("wanted");
+  });
+
   it("keeps a durable subscription with a selector through a detach, and deletes it on a close", async () => {
     const source = { address: "news", capabilities: "topic", durable: 2, filter: rhea.filter.selector("rank > 1") };
     const first = await client.receiver(source, { name: "mine" });
