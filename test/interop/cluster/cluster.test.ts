@@ -201,6 +201,17 @@ describe("a cluster on PostgreSQL", () => {
       expect(await node.client("bundle:diag orders.xml")).to.include("Waiting").and.include('data source "cluster"');
     });
 
+    it("takes more messages at once than the pool has connections, with rows in a data source of the same settings", async () => {
+      await postgres.query("create table ticks (n int)");
+      const settings = `url = ${postgres.url}\nmaxConnections = 3\n`;
+      const box = await startContainer({ features: ["cluster"], etc: { "datasource-cluster.cfg": settings, "datasource-db.cfg": settings } });
+      endings.push(() => box.stop());
+      const steps = `<idempotentConsumer><header>order</header>${toXml("sql:insert into ticks values (:#order)?dataSource=#db")}</idempotentConsumer>`;
+      await box.deploy("crowd.xml", routesXml(routeXml("direct:in", steps)));
+      await Promise.all(Array.from({ length: 40 }, (_, index) => send(box, index % 20)));
+      expect(await postgres.query("select count(*)::int from ticks")).to.eql([{ count: 20 }]);
+    });
+
     it("keeps the key of a failed message with removeOnFailure=false", async () => {
       const box = await join("a");
       await box.deploy("once.xml", routesXml(routeXml("direct:in", `<idempotentConsumer removeOnFailure="false"><simple>\${body}</simple>${toXml("mock:out")}<rollback/></idempotentConsumer>`)));
