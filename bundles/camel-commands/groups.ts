@@ -19,9 +19,10 @@ function refuse(message: string): never {
 function chosen(groups: readonly GroupInfo[], ids: readonly string[], all: boolean): GroupInfo[] {
   if (ids.length === 0 && !all) refuse("Name the groups, or give --all.");
   const settled = groups.filter(({ state }) => state !== "complete");
-  const unknown = ids.find((id) => !settled.some((group) => group.id === id));
+  const [known, named] = [new Set(settled.map(({ id }) => id)), new Set(ids)];
+  const unknown = ids.find((id) => !known.has(id));
   if (unknown !== undefined) refuse(`No parked or open group has the id "${unknown}".`);
-  return settled.filter(({ id, state }) => ids.includes(id) || (all && state === "parked"));
+  return settled.filter(({ id, state }) => named.has(id) || (all && state === "parked"));
 }
 
 export function groupCommands(admin: CamelAdmin): Command[] {
@@ -45,7 +46,9 @@ export function groupCommands(admin: CamelAdmin): Command[] {
       options: { all: flag({ doc: "Every parked group.", short: "a" }), route: text({ ...routeArgument(admin), doc: "Only the groups of this route.", short: "r" }) },
       async run({ groups: ids, all, route }) {
         const groups = chosen(groupsOf(admin, { route }), ids, all);
-        for (const { id } of groups) await admin.settleGroup(action, id);
+        // Purges share a flush; replays keep their order.
+        if (action === "purge") await Promise.all(groups.map(({ id }) => admin.settleGroup(action, id)));
+        else for (const { id } of groups) await admin.settleGroup(action, id);
         const errors = new Map(admin.groups().map(({ id, error }) => [id, error]));
         return groups.map(({ id, key, size }) => ({ id, key, size, error: errors.get(id) }));
       },

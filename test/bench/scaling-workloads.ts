@@ -85,6 +85,24 @@ function routesFrom(name, usual, sourceOf, call) {
   };
 }
 
+function destinations(name, usual, sendTo, readFrom = sendTo) {
+  return {
+    name, usual,
+    async run(box, size, atPeak) {
+      const [client, round] = [await stompClient(box.ports.stomp), crypto.randomUUID()];
+      let received = 0;
+      client.onFrame = ({ command }) => command === "MESSAGE" && ++received;
+      for (let i = 0; i < size; i++) client.write("SUBSCRIBE", { id: i, destination: readFrom(`${round}.${i}`) });
+      for (let i = 0; i < 5 * size; i++) client.write("SEND", { destination: sendTo(`${round}.${i % size}`), persistent: true }, "An order");
+      await until(() => received === 5 * size, "every destination's messages", PATIENCE_MS);
+      atPeak();
+      await box.exec("activemq:topics");
+      await client.end();
+      for (const queue of JSON.parse(await box.exec("activemq:queues --json"))) await box.exec(`activemq:delete ${queue.name}`);
+    },
+  };
+}
+
 const fetchFrom = (port, path, agent) => new Promise((resolve, reject) => {
   get({ host: "127.0.0.1", port, path, agent }, (response) => response.on("end", resolve).resume()).on("error", reject);
 });
@@ -94,22 +112,9 @@ export const workloads = [
   routesFrom("Routes from direct:", 300, (i) => `direct:r${i}`, (box, i) => box.request(`direct:r${i}`, { body: "x" })),
   routesFrom("Routes from queues", 200, (i) => `jms:queue:r${i}`, (box, i) => send(box, `r${i}`, "x")),
   routesFrom("Routes from HTTP", 100, (i, port) => `jetty:http://127.0.0.1:${port}/r${i}`, (_box, i, port) => fetchFrom(port, `/r${i}`)),
-  {
-    name: "Destinations", usual: 500,
-    async run(box, size, atPeak) {
-      const [client, round] = [await stompClient(box.ports.stomp), crypto.randomUUID()];
-      let received = 0;
-      client.onFrame = ({ command }) => command === "MESSAGE" && ++received;
-      for (let i = 0; i < size; i++) client.write("SEND", { destination: `/queue/${round}.${i}`, persistent: true }, "An order");
-      await client.request("SEND", { destination: "/topic/done" });
-      atPeak();
-      await box.exec("activemq:queues");
-      for (let i = 0; i < size; i++) client.write("SUBSCRIBE", { id: i, destination: `/queue/${round}.${i}` });
-      await until(() => received === size, "every queue's message", PATIENCE_MS);
-      await client.end();
-      await inLanes(size, (i) => box.exec(`activemq:delete ${round}.${i}`));
-    },
-  },
+  destinations("Queues", 500, (name) => `/queue/${name}`),
+  destinations("Topics with a wildcard subscriber each", 500, (name) => `/topic/${name}.new`, (name) => `/topic/${name}.*`),
+  destinations("Virtual topics", 300, (name) => `/topic/VirtualTopic.${name}`, (name) => `/queue/Consumer.A.VirtualTopic.${name}`),
   {
     name: "Broker connections", usual: 200,
     async run(box, size, atPeak) {
@@ -146,9 +151,9 @@ export const workloads = [
   {
     name: "Backlog of a queue", usual: 10_000,
     async run(box, size, atPeak) {
-      await inLanes(size, (i) => send(box, "in", "An order ".repeat(100), { i }));
+      await inLanes(size, (i) => send(box, "parked", "An order ".repeat(100), { i }));
       atPeak();
-      await box.exec("activemq:queues; activemq:browse in");
+      await box.exec("activemq:queues; activemq:browse parked; activemq:move parked in");
       const reached = await deployCounting(box, 'from("jms:queue:in").process(count)');
       await reached(size);
       await box.undeploy("flow.ts");
@@ -156,6 +161,17 @@ export const workloads = [
   },
   throughQueue("Aggregation groups, with a redeploy", 3000, 'aggregate(header("key"), { completionSize: 2, completionTimeout: "10m" }).id("pairs")',
     { share: 0.5, keyOf: bothHalves, halfway: ({ redeploy }) => redeploy() }),
+  {
+    name: "Aggregation groups purged from the shell", usual: 1000,
+    async run(box, size, atPeak) {
+      await deployCounting(box, 'from("direct:in").aggregate(body(), { completionSize: 2 }).process(count)');
+      await inLanes(size, (i) => box.request("direct:in", { body: i }));
+      atPeak();
+      await box.exec(`camel:group-purge ${JSON.parse(await box.exec("camel:group-list --json")).map(({ id }) => id).join(" ")}`);
+      if ((await box.exec("camel:group-list --json")) !== "[]") throw new Error("Groups are left.");
+      await box.undeploy("flow.ts");
+    },
+  },
   throughQueue("Idempotent keys", 3000, 'idempotentConsumer(header("key"))', { share: 0.5, keyOf: bothHalves }),
   {
     name: "Messages that wait for a throttle and seda:", usual: 3000,

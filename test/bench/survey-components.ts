@@ -102,6 +102,7 @@ function messaging({ folder, appendAndFlush, mosquitto, publisher }) {
   return [
     queueing("seda:", items(5000), (way) => `seda:${way}`, { byHand: (x) => x.body.forEach(() => setImmediate(sink)) }),
     queueing("jms:, durable", items(200), (way) => `jms:queue:kept.${way}`, { byHand: inTurn((item) => appendAndFlush(item).then(sink)) }),
+    queueing("jms:, durable, useAsyncSend", items(2000), (way) => `jms:queue:flowing.${way}?useAsyncSend=true`, { byHand: (x) => appendAndFlush(x.body.join("")).then(() => x.body.forEach(sink)) }),
     queueing("jms:, not durable", items(2000), (way) => `jms:queue:passing.${way}?deliveryPersistent=false`, { byHand: inTurn(() => new Promise(setImmediate).then(sink)) }),
     queueing("paho:", items(100), topic, { peer: "MQTT.js", byHand: inTurn((item) => publisher.publishAsync("survey/hand", item, { qos: 1 })) }),
     sendingEach("log:", items(1000), () => "log:survey", { peer: "pino", byHand: (x) => x.body.forEach((item) => logger.info("Exchange[Body: %s]", item)) }),

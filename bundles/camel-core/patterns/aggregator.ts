@@ -60,11 +60,15 @@ export class Aggregator implements GroupKeeper {
   readonly #open = new Map<string, Group>();
   /** Complete, but not yet sent with success. */
   readonly #complete = new Set<Group>();
+  readonly #parked = new Set<Group>();
+  /** The open and the complete ones. */
+  readonly #byId = new Map<string, Group>();
   readonly #closedKeys = new Set<string>();
   /** What fell due during a pause. */
   readonly #postponed: (() => unknown)[] = [];
   #merging: Promise<unknown> | undefined;
   #batchCount = 0;
+  #lastParkedFor: string | undefined;
 
   constructor(site: RouteSite, settings: AggregatorSettings, ledger?: Ledger) {
     this.#site = site;
@@ -99,10 +103,11 @@ export class Aggregator implements GroupKeeper {
 
   async settle(action: "replay" | "purge", id: string): Promise<void> {
     const group = await this.#inTurn(() => {
-      const found = [...this.#complete, ...this.#open.values()].find((candidate) => candidate.id === id);
+      const found = this.#byId.get(id);
       if (!found || stateOf(found) === "complete") return undefined;
       if (this.#site.deployment.paused) throw new Error(`The bundle of route ${this.#site.routeId} is changing. Try again in a moment.`);
       found.tries = 0;
+      this.#parked.delete(found);
       return found.completedBy ? found : this.#close(found, "force");
     });
     if (!group) return;
@@ -116,8 +121,7 @@ export class Aggregator implements GroupKeeper {
       clearTimeout(group.timer);
       group.timer = undefined;
     }
-    this.#complete.clear();
-    this.#open.clear();
+    for (const groups of [this.#complete, this.#open, this.#parked, this.#byId]) groups.clear();
     this.#showParked();
   }
 
@@ -133,6 +137,7 @@ export class Aggregator implements GroupKeeper {
   async #restore(): Promise<void> {
     for (const group of handedOver.take(this.#site.deployment.bundle.id, this.#name)) {
       group.timer = undefined;
+      this.#byId.set(group.id, group);
       if (group.completedBy) this.#complete.add(group);
       else this.#keepOpen(group, await this.#settings.completion.timeout(group.result!));
     }
@@ -221,6 +226,7 @@ export class Aggregator implements GroupKeeper {
 
   #keepOpen(group: Group, timeout: number | undefined): void {
     this.#open.set(group.key, group);
+    this.#byId.set(group.id, group);
     if (!timeout || timeout < 0) return;
     this.#later(group, timeout, () => {
       this.#close(group, "timeout");
@@ -235,6 +241,7 @@ export class Aggregator implements GroupKeeper {
     group.completedBy = reason;
     this.#open.delete(group.key);
     this.#complete.add(group);
+    this.#byId.set(group.id, group);
     if (limit !== undefined) this.#closedKeys.add(group.key);
     if (limit && limit > 0) forgetOldest(this.#closedKeys, limit);
     return group;
@@ -246,6 +253,7 @@ export class Aggregator implements GroupKeeper {
 
   #forget(group: Group): unknown {
     this.#complete.delete(group);
+    this.#byId.delete(group.id);
     return this.#ledger?.remove(group);
   }
 
@@ -277,15 +285,17 @@ export class Aggregator implements GroupKeeper {
     if (!this.#complete.has(group)) return undefined;
     if (outcome.error !== undefined) group.error = watch.mask(messageOf(outcome.error));
     if (outcome.status !== "failed" || ++group.tries < MAX_TRIES) return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
+    this.#parked.add(group);
+    this.#lastParkedFor = group.error;
     return this.#showParked();
   }
 
   #showParked(): void {
     const { ctx, route, node } = this.#site;
-    const parked = [...this.#complete].filter((group) => stateOf(group) === "parked");
-    const count = parked.length === 1 ? "1 group is" : `${parked.length} groups are`;
-    const reason = `${count} parked after ${MAX_TRIES} tries, the last with "${parked.at(-1)?.error}". camel:group-list shows them.`;
-    ctx.setCondition(`${node.id} of route ${route.id}`, parked.length > 0 ? reason : undefined, "note");
+    const { size } = this.#parked;
+    const count = size === 1 ? "1 group is" : `${size} groups are`;
+    const reason = `${count} parked after ${MAX_TRIES} tries, the last with "${this.#lastParkedFor}". camel:group-list shows them.`;
+    ctx.setCondition(`${node.id} of route ${route.id}`, size > 0 ? reason : undefined, "note");
   }
 }
 
