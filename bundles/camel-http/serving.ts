@@ -24,10 +24,18 @@ export function consumerOf(mounts: readonly Mounted[]): Consumer {
   };
 }
 
+/** `end(text)` adds an empty chunk, which turns one plain write into a vectored one that costs a small reply a tenth more. */
+function endWithText(response: ServerResponse, text: string): undefined {
+  response.write(text);
+  response.socket?.uncork();
+  response.end();
+}
+
 /** Returns a promise while a file is being streamed. */
 export function sendReply(response: ServerResponse, status: number, headers: OutgoingHttpHeaders, body: WireBody | undefined): Promise<void> | undefined {
   if (body === undefined && status !== 204 && status !== 304 && response.req.method !== "HEAD") headers["Content-Length"] = 0;
   response.writeHead(status, headers);
+  if (typeof body === "string") return endWithText(response, body);
   if (!isLazyBody(body)) return void response.end(body);
   return pipeline(body.stream(), response).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error;
