@@ -20,7 +20,11 @@ export function finallyDo(action: Action, x: Message, restore: () => unknown): W
   } finally {
     if (!(result instanceof Promise)) restore();
   }
-  return result instanceof Promise ? (result.finally(restore) as Promise<void>) : undefined;
+  // `finally` would cost three promises.
+  return !(result instanceof Promise) ? undefined : result.then(() => void restore(), (error: unknown) => {
+    restore();
+    throw error;
+  });
 }
 
 export function withPattern(send: Action, pattern: Message["pattern"] | undefined): Action {
