@@ -27,6 +27,8 @@ export interface RouteOptions {
 export interface FanOutOptions {
   readonly aggregationStrategy?: Strategy;
   readonly parallelProcessing?: boolean;
+  /** How many branches may run at once. */
+  readonly concurrency?: number;
   readonly stopOnException?: boolean;
   readonly streaming?: boolean;
   readonly timeout?: Duration;
