@@ -14,10 +14,6 @@ function abilitiesToSend(settings: Settings): Ability[] {
   return [...(sharesReplyQueue ? ["selector" as const] : []), ...(settings.deliveryDelay > 0 ? ["delay" as const] : [])];
 }
 
-function abilitiesToCommit({ atomicTransactions }: Settings, transacted: boolean): Ability[] {
-  return transacted && atomicTransactions ? ["atomicTransaction"] : [];
-}
-
 export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Component {
   async function settingsFor(endpoint: JmsEndpoint, site: RunningSite): Promise<Settings> {
     const { connectionFactory, brokerURL } = endpoint.options;
@@ -50,7 +46,6 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
       for (const name of [endpoint.path, replyTo]) if (name !== undefined) destinationOf(name);
       const settings = mergeSettings(endpoint, [], fallback);
       const abilities = role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));
-      abilities.push(...abilitiesToCommit(settings, role === "produce" ? site.transacted : settings.transacted));
       // Beans exist only once the bundle starts, and the broker that they name is checked then.
       if (brokerURL !== undefined) for (const ability of abilities) client.require(brokerURL, ability);
     },
@@ -58,9 +53,7 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     async consume(endpoint, inlet) {
       const settings = await settingsFor(endpoint, inlet);
       const options = receiveOptionsOf(endpoint.path, settings);
-      const link = await open(settings, inlet, options);
-      for (const ability of abilitiesToCommit(settings, settings.transacted)) link.require(ability);
-      return consume(link, options, settings, inlet);
+      return consume(await open(settings, inlet, options), options, settings, inlet);
     },
 
     async poll(endpoint, site) {
@@ -73,7 +66,7 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
       if (endpoint.dynamic) checkUndescribed(endpoint.extra.map(([name]) => name), `${endpoint.scheme}:`, site.at, () => undefined);
       const settings = await settingsFor(endpoint, site);
       const link = await open(settings, site);
-      for (const ability of [...abilitiesToSend(settings), ...abilitiesToCommit(settings, site.transacted)]) link.require(ability);
+      for (const ability of abilitiesToSend(settings)) link.require(ability);
       return produce(link, destinationOf(endpoint.path), settings);
     },
   });

@@ -4,7 +4,6 @@ const CONNECTION = {
   brokerURL: text({ doc: "vm://localhost for the embedded broker; tcp://, ssl:// or failover:(…) for ActiveMQ; amqp:// or amqps:// for RabbitMQ." }),
   username: text({ aliases: ["user"], doc: "The login on an outside broker." }),
   password: text({ secret: true, doc: "Its password." }),
-  atomicTransactions: flag({ default: true, doc: "False lets transacted routes run on RabbitMQ, where a failure in the commit may repeat their sends." }),
 };
 
 export const DEFAULT_BROKER = configuration({

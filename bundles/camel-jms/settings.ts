@@ -39,7 +39,7 @@ export function checkUrl(url: string, at: Place | undefined, warn: (problem: Pro
 }
 
 export function asWritten(broker: DefaultBroker): Written {
-  return Object.entries(broker).filter(([, value]) => value !== undefined).map(([name, value]) => [name, String(value)]);
+  return Object.entries(broker).filter(([, value]) => value !== undefined) as Written;
 }
 
 export function mergeSettings(endpoint: JmsEndpoint, beans: Written, fallback: DefaultBroker): Settings {

@@ -25,8 +25,6 @@ const LACKS: Readonly<Record<BrokerUrl["kind"], Partial<Record<Ability, string>>
     delay: "RabbitMQ cannot delay or schedule a message.",
     wildcardQueue: "RabbitMQ has wildcards for topics only.",
     compositeConsumer: "RabbitMQ gives a consumer one destination. Write a route for each.",
-    atomicTransaction: "RabbitMQ cannot make a transaction atomic: after a failure in the commit, its sends may be repeated, though none is lost. "
-      + "To accept that, set atomicTransactions = false in etc/jms.cfg or on the endpoint.",
   },
 };
 

@@ -11,7 +11,7 @@ export interface BrokerAddress {
 }
 
 /** What not every broker can do. */
-export type Ability = "selector" | "sharedSubscription" | "retroactive" | "noLocal" | "delay" | "wildcardQueue" | "compositeConsumer" | "atomicTransaction";
+export type Ability = "selector" | "sharedSubscription" | "retroactive" | "noLocal" | "delay" | "wildcardQueue" | "compositeConsumer";
 
 export interface RedeliveryPolicy {
   /** -1 is for ever. */
@@ -103,7 +103,7 @@ export interface Link {
   ready(): Promise<unknown>;
   /** Resolves once the broker has the message safe. Messages leave in the order of the calls. An empty id is filled in at once. */
   send(outgoing: Outgoing): Promise<void>;
-  /** Sends, and acknowledges `received`, as one transaction: atomic where the broker has that ability, else the acknowledgement last. If it rejects, `received` is still to be settled. */
+  /** Sends, and acknowledges `received`, as one transaction: atomic, or on RabbitMQ with the acknowledgement last. If it rejects, `received` is still to be settled. */
   commit(outgoing: readonly Outgoing[], received?: Received): Promise<void>;
   /** Sets the message's reply address, sends it, and gives the reply, or nothing after the time-out. */
   request(outgoing: Outgoing, options: RequestOptions): Promise<Message | undefined>;

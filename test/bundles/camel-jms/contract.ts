@@ -7,7 +7,7 @@ import { bodies, newProbe, numbers, received, routes, send, SENDER } from "./sup
 const QUICK = "redeliveryPolicy.maximumRedeliveries=2&redeliveryPolicy.redeliveryDelay=10";
 
 /** `broker()` gives `{ url }`, and for an outside one `stop` and `start` too. */
-export function brokerContract(broker, { selectors = true, restarts = true, atomic = true } = {}) {
+export function brokerContract(broker, { selectors = true, restarts = true } = {}) {
   let box;
   let probe;
   const deploy = (...definitions) => box.deploy("flow.ts", routes(...definitions));
@@ -25,7 +25,7 @@ export function brokerContract(broker, { selectors = true, restarts = true, atom
   };
 
   before(async () => {
-    box = await startContainer({ etc: { "jms.cfg": `brokerURL = ${broker().url}\natomicTransactions = ${atomic}\n` } });
+    box = await startContainer({ etc: { "jms.cfg": `brokerURL = ${broker().url}\n` } });
     await box.deploy("sender.xml", SENDER);
   });
   beforeEach(() => void (probe = newProbe()));

@@ -39,7 +39,7 @@ describe("jms: on ActiveMQ", () => {
 describe("jms: on RabbitMQ", () => {
   let peer;
   before(async () => (peer = await startRabbitMq()));
-  describe("the contract", () => brokerContract(() => peer, { selectors: false, atomic: false }));
+  describe("the contract", () => brokerContract(() => peer, { selectors: false }));
   after(() => peer.end());
 
   it("makes quorum queues, uses an operator's as it is, and answers a plain AMQP client", async () => {
@@ -58,17 +58,6 @@ describe("jms: on RabbitMQ", () => {
     channel.on("error", () => undefined);
     expect(await channel.assertQueue("made", { durable: true }).catch(String)).to.include("inequivalent arg");
     await model.close();
-  });
-
-  it("refuses a transaction that is to be atomic, and names the way out", async () => {
-    await withContainer(peer.url, async (box) => {
-      for (const route of ['from("jms:tx?transacted=true").to("mock:out")', 'from("direct:tx").transacted().to("jms:tx")']) {
-        expect((await rejection(box.deploy("flow.ts", routes(route)))).message).to.include("BROKER_UNSUPPORTED").and.include("atomicTransactions = false");
-      }
-      await box.deploy("flow.ts", routes('from("jms:tx").transacted().to("mock:out")', 'from("direct:tx").transacted().to("jms:tx?atomicTransactions=false")'));
-      await box.request("direct:tx", { body: "x" });
-      expect(await bodies(box, "out", 1)).to.deep.equal(["x"]);
-    });
   });
 
   it("replies to a client's exclusive queue, with 64-bit headers whole", async () => {
