@@ -9,6 +9,8 @@ import { startBroker } from "../support/broker.ts";
 import { workloads } from "./scaling-workloads.ts";
 
 setFlagsFromString("--expose-gc");
+// Otherwise optimised code keeps the last round alive through several collections.
+setFlagsFromString("--retain-maps-for-n-gc=0");
 const collect = runInNewContext("gc");
 const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 2 });
 
