@@ -2,7 +2,7 @@ import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { didYouMean, Problem, writeFileAtomic, type BundleContext, type Invocation } from "caravanserai";
 import type { Directory } from "./directory.ts";
-import { FILE, PID, plainKey, splitList } from "./realm.ts";
+import { FILE, listedIn, PID, plainKey } from "./realm.ts";
 
 const SESSION_KEY = "jaas.pending";
 const HEADER = "# Accounts, roles and rights. Edit them here or with the jaas:* commands; see docs/accounts.md.\n";
@@ -29,12 +29,12 @@ export class Draft {
   }
 
   add(key: string, items: readonly string[]): void {
-    this.set(key, [...new Set([...splitList(this.get(key)), ...items])].join(", "));
+    this.set(key, [...new Set([...listedIn(this.get(key)), ...items])].join(", "));
   }
 
   /** Returns whether anything matched. */
   remove(key: string, unwanted: (item: string) => boolean): boolean {
-    const items = splitList(this.get(key));
+    const items = listedIn(this.get(key));
     const kept = items.filter((item) => !unwanted(item));
     if (kept.length < items.length) this.set(key, kept.join(", "));
     return kept.length < items.length;

@@ -1,4 +1,4 @@
-import { configuration, didYouMean, messageOf, parseProperties, Problem, type Place, type RawConfig } from "caravanserai";
+import { configuration, didYouMean, messageOf, parseProperties, Problem, splitList, type Place, type RawConfig } from "caravanserai";
 import type { Supplement } from "./api.ts";
 import { isHash } from "./passwords.ts";
 import { EFFECTS, parseRule, type Effect, type Rule } from "./rights.ts";
@@ -37,8 +37,9 @@ export interface Realm {
   readonly restricted?: boolean;
 }
 
-export function splitList(written: string | undefined): string[] {
-  return (written ?? "").split(/[,\n]/).map((item) => item.trim()).filter(Boolean);
+/** A line break separates items too. */
+export function listedIn(written: string | undefined): string[] {
+  return splitList(written?.replaceAll("\n", ","));
 }
 
 export function checkName(name: string): string {
@@ -60,8 +61,8 @@ export function parsePublicKey(line: string): [type: string, key: string] {
 }
 
 function setField(user: User, field: string, value: string): void {
-  if (field === "roles" || field === "groups") user[field] = splitList(value).map(field === "roles" ? roleName : checkName);
-  else if (field === "publicKeys") user.publicKeys = splitList(value).map((line) => parsePublicKey(line)[1]);
+  if (field === "roles" || field === "groups") user[field] = listedIn(value).map(field === "roles" ? roleName : checkName);
+  else if (field === "publicKeys") user.publicKeys = listedIn(value).map((line) => parsePublicKey(line)[1]);
   else if (field === "password" && value.startsWith("scrypt.") && !isHash(value)) throw new Error("The hash is damaged. Make a new one with jaas:hash.");
   else user[field as "password" | "accessKeyId" | "secretAccessKey"] = value || undefined;
 }
@@ -85,8 +86,8 @@ export function plainKey(key: string): string {
 function addEntry(realm: Realm, key: string, value: string): void {
   const [section, name, field] = parseKey(key);
   if (section === "user" && !realm.users.has(name)) realm.users.set(name, { name, roles: [], groups: [], publicKeys: [] });
-  if (EFFECTS.includes(field as Effect)) realm.rules.push(...splitList(value).map((pattern) => parseRule(`${section}.${name}`, field as Effect, pattern)));
-  else if (section === "group") realm.groups.set(name, splitList(value).map(roleName));
+  if (EFFECTS.includes(field as Effect)) realm.rules.push(...listedIn(value).map((pattern) => parseRule(`${section}.${name}`, field as Effect, pattern)));
+  else if (section === "group") realm.groups.set(name, listedIn(value).map(roleName));
   else setField(realm.users.get(name)!, field, value);
 }
 

@@ -1,13 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { Problem } from "caravanserai";
+import { isLoopback, Problem } from "caravanserai";
 import type { Identity, SupplementedAccounts } from "caravanserai/accounts";
 import type { BrokerConfiguration } from "caravanserai/activemq-broker";
 import type { Credentials } from "./api.ts";
 import type { Settings } from "./settings.ts";
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|\[?::1\]?|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);
-}
 
 export function signInRefused(message: string): Problem {
   return new Problem("SIGN_IN_REFUSED", { message });

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Server, type Socket } from "node:net";
-import { messageOf, Problem, type Logger } from "caravanserai";
+import { isLoopback, messageOf, Problem, type Logger } from "caravanserai";
 import type { TransportConnector } from "caravanserai/activemq-broker";
-import { isLoopback, type Admission } from "./admission.ts";
+import type { Admission } from "./admission.ts";
 import type { Protocol } from "./api.ts";
 import { Client, remoteOf, type ClientHome } from "./client.ts";
 import type { Doorway, Site } from "./doorway.ts";

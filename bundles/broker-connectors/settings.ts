@@ -1,4 +1,4 @@
-import { duration, flag, integer, list, Problem, readOptions, size, type Options, type Values } from "caravanserai";
+import { duration, flag, integer, list, LONGEST_TIMER_MS, Problem, readOptions, size, type Options, type Values } from "caravanserai";
 import type { TransportConnector } from "caravanserai/activemq-broker";
 
 export const connectorOptions = {
@@ -33,6 +33,6 @@ export function readSettings(definition: TransportConnector, protocolOptions: Op
     else readOptions(options, [[name, value]], how);
   };
   const settings = readOptions(options, new URLSearchParams(/\?.*/s.exec(definition.uri)?.[0]), { ...how, onUnknown });
-  if (settings.handshakeTimeout > 0 && settings.handshakeTimeout < 2 ** 31) return [settings, ignored];
+  if (settings.handshakeTimeout > 0 && settings.handshakeTimeout <= LONGEST_TIMER_MS) return [settings, ignored];
   throw new Problem("CONNECTOR_INVALID", { at: definition.at, message: `The handshakeTimeout of ${how.subject} must be between 1 ms and 24 days.` });
 }

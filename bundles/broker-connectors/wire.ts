@@ -1,5 +1,5 @@
 import type { Duplex } from "node:stream";
-import { Problem } from "caravanserai";
+import { LONGEST_TIMER_MS, Problem } from "caravanserai";
 import type { Identity } from "caravanserai/accounts";
 import type { Credentials, FramePart, Protocol, Wire, WireHandler } from "./api.ts";
 import type { Client } from "./client.ts";
@@ -9,7 +9,6 @@ import type { Link } from "./link.ts";
 const FULL_AT = 1024 * 1024;
 /** A client that keeps asking without reading the answers is not read from past this backlog. */
 const CHOKED_AT = 16 * 1024 * 1024;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function frameTooLarge(limit: number, admitted: boolean): Problem {
   const hint = admitted ? "Raise wireFormat.maxFrameSize in the connector's URI." : "Is the client speaking this connector's protocol, with or without TLS as configured?";

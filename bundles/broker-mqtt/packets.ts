@@ -1,6 +1,6 @@
 import { encodeField, encodeProperties, NO_PROPERTIES, Reader, varintSize, writeVarint, type Properties } from "./fields.ts";
 import { Reason, violation } from "./reasons.ts";
-import { remembering } from "./topics.ts";
+import { rememberingLast } from "./topics.ts";
 
 export const Type = {
   connect: 1, connack: 2, publish: 3, puback: 4, pubrec: 5, pubrel: 6, pubcomp: 7, subscribe: 8, suback: 9, unsubscribe: 10, unsuback: 11,
@@ -212,7 +212,7 @@ export function encodeAck(type: number, id: number, reason = 0): Uint8Array {
   return packet;
 }
 
-const encodeTopic = remembering((topic: string) => encodeField("text", topic));
+const encodeTopic = rememberingLast((topic: string) => encodeField("text", topic));
 
 /** All of a PUBLISH but its payload. */
 export function encodePublishHead({ topic, payload, qos, retain, properties }: Publication, id: number, duplicate: boolean, version: number): Buffer {

@@ -1,4 +1,4 @@
-import { explain, Problem, type Logger } from "caravanserai";
+import { explain, LONGEST_TIMER_MS, Problem, type Logger } from "caravanserai";
 import type { Identity } from "caravanserai/accounts";
 import { createMessage, type Broker, type Connection, type Message } from "caravanserai/activemq-broker";
 import type { Wire } from "caravanserai/broker-connectors";
@@ -12,7 +12,6 @@ export const NEVER_EXPIRES = 0xffffffff;
 export const SUBSCRIPTION = "mqtt";
 /** In `Session.sent`, in place of a delivery's key once the client has the message. */
 export const RELEASED = -1;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** What a client was granted for one topic filter. */
 export interface Grant {

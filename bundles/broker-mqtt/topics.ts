@@ -7,7 +7,7 @@ const swap = (character: string): string => SWAPPED[character]!;
 const OTHER_KIND = /^\$(queue|temp-queue|temp-topic)\/(.+)$/s;
 
 /** Remembers the last answer, since a client mostly keeps to one topic. */
-export function remembering<K, V>(compute: (key: K) => V): (key: K) => V {
+export function rememberingLast<K, V>(compute: (key: K) => V): (key: K) => V {
   let lastKey: K | undefined;
   let lastValue: V;
   return (key) => {
@@ -17,14 +17,14 @@ export function remembering<K, V>(compute: (key: K) => V): (key: K) => V {
 }
 
 /** Where a message with this topic name goes. */
-export const destinationOf: (name: string) => Destination = remembering((name: string) => {
+export const destinationOf: (name: string) => Destination = rememberingLast((name: string) => {
   if (name === "" || /[+#]/.test(name)) throw violation(Reason.badTopic, "A message's topic must not be empty or hold + or #.");
   const [, kind, rest] = OTHER_KIND.exec(name) ?? [];
   return { kind: (kind ?? "topic") as DestinationKind, name: (rest ?? name).replaceAll(/[/.*>]/g, swap) };
 });
 
 // A * or > within a segment stays as it is, since a topic name may hold neither + nor #.
-const topicNameOf = remembering((name: string) => name.replaceAll(/[/.+#]/g, swap).replaceAll("\0", "\uFFFD"));
+const topicNameOf = rememberingLast((name: string) => name.replaceAll(/[/.+#]/g, swap).replaceAll("\0", "\uFFFD"));
 
 export function topicOf({ kind, name }: Destination): string {
   return kind === "topic" ? topicNameOf(name) : `$${kind}/${topicNameOf(name)}`;

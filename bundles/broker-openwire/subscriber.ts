@@ -1,12 +1,10 @@
-import { messageOf } from "caravanserai";
+import { LONGEST_TIMER_MS, messageOf } from "caravanserai";
 import type { Connection, Consumer, Delivery, Destination } from "caravanserai/activemq-broker";
 import type { Structure } from "caravanserai/openwire";
 import { dispatchOf, type Outlet } from "./consumers.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Transactions } from "./transactions.ts";
 import { Unacknowledged } from "./unacknowledged.ts";
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** A consumer of a queue or topic. With no prefetch it has credit only while a pull waits. */
 export class Subscriber implements Outlet {

@@ -1,4 +1,4 @@
-import { didYouMean, Problem, text, type Option } from "caravanserai";
+import { didYouMean, Problem, text, wildcardSource, type Option } from "caravanserai";
 import type { CamelAdmin, ContextInfo, RouteInfo, RouteSelector } from "caravanserai/camel-core";
 
 export const ACTIONS = [
@@ -17,7 +17,7 @@ export function contextArgument(admin: CamelAdmin): Option<string | undefined> {
 }
 
 function matching<Item extends { readonly id: string }>(items: readonly Item[], pattern: string | undefined): Item[] {
-  const shape = new RegExp(`^${(pattern ?? "*").replaceAll(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*")}$`);
+  const shape = new RegExp(wildcardSource(pattern ?? "*"));
   return items.filter(({ id }) => shape.test(id));
 }
 

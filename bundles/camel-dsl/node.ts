@@ -23,10 +23,6 @@ export function without(attributes: Node["attributes"], ...names: string[]): Rec
   return Object.fromEntries(Object.entries(attributes).filter(([name]) => !names.includes(name)));
 }
 
-export function splitList(written: string | undefined): string[] {
-  return (written ?? "").split(",").map((item) => item.trim()).filter(Boolean);
-}
-
 export function invalid(at: Place, message: string, hint?: string): Problem {
   return new Problem("DEFINITION_INVALID", { at, message, hint });
 }

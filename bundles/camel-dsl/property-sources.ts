@@ -1,8 +1,8 @@
 import { basename, dirname } from "node:path";
-import { isProblem, parseProperties, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { isProblem, parseProperties, splitList, type BundleSource, type Place, type PrepareContext } from "caravanserai";
 import { simpleName } from "caravanserai/camel-core";
 import { PLACEHOLDER_ELEMENTS, type Definition } from "./documents.ts";
-import { allowAttributes, allowChildren, childrenNamed, noEffect, pairsOf, required, splitList, unsupported, type Node, type Report } from "./node.ts";
+import { allowAttributes, allowChildren, childrenNamed, noEffect, pairsOf, required, unsupported, type Node, type Report } from "./node.ts";
 import { Properties } from "./properties.ts";
 import { findResources, missingResource, type Resource } from "./resources.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, posix, relative, resolve } from "node:path";
-import { decodeText, Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { decodeText, escapeRegExp, Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
 
 export interface Resource {
   /** The name to show in problems. */
@@ -16,7 +16,7 @@ export function bundleResource(source: BundleSource, path: string): Resource {
 }
 
 function globToPattern(glob: string): RegExp {
-  const parts = glob.split("**/").map((part) => part.replaceAll(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", "[^/]*"));
+  const parts = glob.split("**/").map((part) => part.split("*").map(escapeRegExp).join("[^/]*"));
   return new RegExp(`^${parts.join("(?:.*/)?")}$`);
 }
 

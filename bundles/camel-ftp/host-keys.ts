@@ -1,5 +1,6 @@
 import { createHash, createHmac } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { wildcardSource } from "caravanserai";
 import { ifMissing } from "caravanserai/camel-file";
 import type { Server } from "./options.ts";
 
@@ -14,8 +15,7 @@ export interface HostTrust {
 function namesHost(field: string, host: string): boolean {
   const [, salt, hash] = /^\|1\|([^|]+)\|(.+)$/.exec(field) ?? [];
   if (salt) return createHmac("sha1", Buffer.from(salt, "base64")).update(host).digest("base64") === hash;
-  const fits = (pattern: string): boolean =>
-    new RegExp(`^${pattern.replace(/^!/, "").replaceAll(/[^\w*?]/g, "\\$&").replaceAll("*", ".*").replaceAll("?", ".")}$`, "i").test(host);
+  const fits = (pattern: string): boolean => new RegExp(wildcardSource(pattern.replace(/^!/, ""), { questionMark: true }), "i").test(host);
   const matching = field.split(",").filter(fits);
   return matching.length > 0 && !matching.some((pattern) => pattern.startsWith("!"));
 }

@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders } from "node:http";
+import { remembering } from "caravanserai";
 import type { Headers } from "caravanserai/routes";
 
 /**
@@ -19,17 +20,8 @@ const KINDS: readonly (readonly [HeaderKind, RegExp])[] = [
 ];
 const MAX_REMEMBERED_NAMES = 2000;
 const UNSENDABLE = /[^\t -~\u0080-\u00ff]/;
-const kindByName = new Map<string, HeaderKind>();
 
-export function kindOf(name: string): HeaderKind {
-  let kind = kindByName.get(name);
-  if (kind === undefined) {
-    kind = KINDS.find(([, pattern]) => pattern.test(name))?.[0] ?? "plain";
-    if (kindByName.size >= MAX_REMEMBERED_NAMES) kindByName.clear();
-    kindByName.set(name, kind);
-  }
-  return kind;
-}
+export const kindOf: (name: string) => HeaderKind = remembering((name) => KINDS.find(([, pattern]) => pattern.test(name))?.[0] ?? "plain", MAX_REMEMBERED_NAMES);
 
 /** The values of `Headers.sourceOf`. A header that the route has set has none. */
 export const Source = {

@@ -1,4 +1,5 @@
 // Between an exchange and a message: Camel's headers.
+import { remembering } from "caravanserai";
 import { createMessage, formatDestination, NO_PROPERTIES, plainValue, type Destination, type Message, type Value } from "caravanserai/activemq-broker";
 import type { Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
@@ -14,20 +15,6 @@ const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);
 const CHARSET = /;\s*charset\s*=\s*"?([\w.:-]+)/i;
 const FROM_JMS = "jms";
-const MOST_NAMES = 1000;
-
-/** Remembers a function of header names, which repeat from one message to the next. */
-function remembered(compute: (name: string) => string | null): (name: string) => string | null {
-  const known = new Map<string, string | null>();
-  return (name) => {
-    let result = known.get(name);
-    if (result === undefined) {
-      if (known.size >= MOST_NAMES) known.clear();
-      known.set(name, (result = compute(name)));
-    }
-    return result;
-  };
-}
 
 function textOf(value: unknown): string | undefined {
   return value === undefined || value === null ? undefined : String(value);
@@ -49,12 +36,12 @@ export class Binding {
     return !INTERNAL.test(name) || FILE_HEADERS.test(name) || this.#allowed(name);
   }
 
-  readonly #propertyName = remembered((header) => {
+  readonly #propertyName = remembering((header) => {
     if (NO_PROPERTY.test(header) || !this.#travels(header)) return null;
     return this.#settings.jmsKeyFormatStrategy === "passthrough" ? header : header.replaceAll(".", "_DOT_").replaceAll("-", "_HYPHEN_");
   });
 
-  readonly #headerName = remembered((property) => {
+  readonly #headerName = remembering((property) => {
     const header = this.#settings.jmsKeyFormatStrategy === "passthrough" ? property : property.replaceAll("_DOT_", ".").replaceAll("_HYPHEN_", "-");
     // A schedule has been served, and would delay or repeat whatever the route sends next.
     return this.#travels(header) && !/^(AMQ_SCHEDULED_|scheduledJobId$)/.test(header) ? header : null;

@@ -1,5 +1,5 @@
 // An endpoint's settings come from its URI, then its beans, then the jms.* options of the broker URL, then etc/jms.cfg.
-import { didYouMean, Problem, readOptions, type Place, type Values } from "caravanserai";
+import { didYouMean, LONGEST_TIMER_MS, Problem, readOptions, type Place, type Values } from "caravanserai";
 import { composite, isQueue, parseDestination, type Destination, type DestinationKind } from "caravanserai/activemq-broker";
 import type { Endpoint } from "caravanserai/camel-core";
 import { parseBrokerUrl, type BrokerAddress, type ReceiveOptions, type RedeliveryPolicy } from "caravanserai/jms-client";
@@ -10,7 +10,6 @@ export type DefaultBroker = Values<typeof DEFAULT_BROKER.options>;
 export type Written = readonly (readonly [name: string, value: string])[];
 
 const ASYNC_CONCURRENCY = 100;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function withoutEffect(names: readonly string[], subject: string, at: Place | undefined): Problem {
   return new Problem("OPTION_IGNORED", { at, severity: "warning", message: `${subject} sets what has no effect here: ${names.join(", ")}.` });

@@ -1,6 +1,6 @@
 // Camel's spellings of parameters, turned into a statement with `?` and the values to bind.
-import { Problem } from "caravanserai";
-import { escapeRegExp, isLazyBody, javaError, type Site } from "caravanserai/camel-core";
+import { escapeRegExp, Problem } from "caravanserai";
+import { isLazyBody, javaError, type Site } from "caravanserai/camel-core";
 import { codeOf } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 

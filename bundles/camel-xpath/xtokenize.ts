@@ -1,4 +1,4 @@
-import { choice, integer, Problem } from "caravanserai";
+import { choice, integer, Problem, wildcardSource } from "caravanserai";
 import { Batch, bodyName, isLazyBody, language, statedCharset, textChunks } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { declaredEncoding, TreeBuilder, XmlNode } from "caravanserai/xml";
@@ -11,7 +11,7 @@ const PIECE = 32 * 1024;
 /** A name with no prefix matches in any namespace. A prefix that the route does not declare is the document's own. */
 function nameMatcher(name: string, namespaces: Readonly<Record<string, string>>): Matcher {
   const [local, prefix = "*"] = name.split(":").reverse();
-  const pattern = new RegExp(`^${local!.replaceAll(".", "\\.").replaceAll("*", ".*").replaceAll("?", ".")}$`, "u");
+  const pattern = new RegExp(wildcardSource(local!, { questionMark: true }), "u");
   const inNamespace: Matcher = (node) => prefix === "*" || (prefix in namespaces ? node.namespace === namespaces[prefix] : node.prefix === prefix);
   const isWild = /[*?]/.test(local!);
   return (node) => node.kind === "element" && (isWild ? pattern.test(node.name) : node.name === local) && inNamespace(node);

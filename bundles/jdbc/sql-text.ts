@@ -1,4 +1,5 @@
 // Just enough reading of SQL to find parameters and plain inserts.
+import { remembering } from "caravanserai";
 import type { RepeatedRow } from "./api.ts";
 
 const QUOTED = String.raw`\b[Ee]'(?:[^'\\]|\\[^]|'')*'|"[^"]*"|` + "`[^`]*`" + String.raw`|--[^\n\r]*|/\*[^]*?\*/|(?<![\w$])\$(?<tag>[A-Za-z_]*)\$[^]*?\$\k<tag>\$`;
@@ -14,19 +15,13 @@ export function codeOf(sql: string): string {
 }
 
 const MAX_REMEMBERED = 500;
-const numberedForms = new Map<string, string>();
 
 /** Turns each `?` into `$1`, `$2`…, and `??` into the operator `?`. */
-export function numbered(sql: string): string {
-  let form = numberedForms.get(sql);
-  if (form !== undefined) return form;
+export const numbered: (sql: string) => string = remembering((sql) => {
   const code = codeOf(sql);
   let count = 0;
-  form = /\$\d/.test(code) ? sql : sql.replaceAll(/\?\??/g, (mark, at: number) => (code[at] !== "?" ? mark : mark === "??" ? "?" : `$${++count}`));
-  if (numberedForms.size >= MAX_REMEMBERED) numberedForms.clear();
-  numberedForms.set(sql, form);
-  return form;
-}
+  return /\$\d/.test(code) ? sql : sql.replaceAll(/\?\??/g, (mark, at: number) => (code[at] !== "?" ? mark : mark === "??" ? "?" : `$${++count}`));
+}, MAX_REMEMBERED);
 
 /** An INSERT of one row of literals and parameters, to which more rows can be appended. */
 export interface PlainInsert {

@@ -1,7 +1,7 @@
 // Serves the console's pages, and gives each signed-in browser a shell session.
 import type { IncomingMessage } from "node:http";
 import { hostname } from "node:os";
-import { Command, Shell, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
+import { Command, isLoopback, Shell, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
 import { Accounts } from "caravanserai/accounts";
 import { HttpServer, type HttpCall } from "caravanserai/http-server";
 import { ConsoleAddress } from "./api.ts";
@@ -48,7 +48,7 @@ export async function start(ctx: BundleContext, { server, accounts, shell }: Bou
   const url = settings.url?.href ?? `${tls ? "https" : "http"}://${name}:${pages.port}/`;
   for (const description of consoleCommands(sessions, url)) ctx.services.register(Command, description);
   ctx.services.register(ConsoleAddress, { host, port, tls });
-  if (url.startsWith("http:") && !/^(localhost|127\..*|::1)$/.test(host)) {
+  if (url.startsWith("http:") && !isLoopback(host)) {
     ctx.setCondition("TLS", 'Passwords cross the network in the clear. Set "certificate" in etc/webconsole.cfg.', "note");
   }
   ctx.log.info('The console is at %s; "webconsole:login" prints a link that signs in', url);

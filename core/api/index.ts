@@ -1,4 +1,6 @@
 // The API that bundles import as "caravanserai".
+export * from "./addresses.ts";
+export * from "./bounded.ts";
 export * from "./commands.ts";
 export * from "./config.ts";
 export type * from "./container.ts";
@@ -14,6 +16,7 @@ export * from "./roster.ts";
 export * from "./scope.ts";
 export * from "./services.ts";
 export * from "./shell.ts";
+export * from "./text.ts";
 export * from "./xml.ts";
 export { claimFolder } from "../home/lock.ts";
 export { callerPlace } from "../loader/stacks.ts";

@@ -1,4 +1,5 @@
 import { didYouMean, messageOf, Problem, type Place } from "./problem.ts";
+import { splitList } from "./text.ts";
 
 export interface OptionSettings {
   readonly doc: string;
@@ -33,6 +34,9 @@ const MILLISECONDS: Record<string, number> = {
   h: 36e5, hour: 36e5, hours: 36e5, d: 864e5, day: 864e5, days: 864e5,
 };
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
+
+/** Node fires a timer that is set for longer at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Milliseconds from `500`, `500ms`, `5s` or `1h30m`. */
 export function parseDuration(written: string): number {
@@ -102,8 +106,7 @@ export function choice<const C extends string, const S extends OptionSettings>(c
 
 /** Comma-separated, empty by default. As a command's last argument it takes all remaining words. */
 export function list(settings: OptionSettings): Option<readonly string[]> {
-  const parse = (written: string): string[] => written.split(",").map((item) => item.trim()).filter(Boolean);
-  return option("list", settings.required ? settings : { default: "", ...settings }, parse);
+  return option("list", settings.required ? settings : { default: "", ...settings }, splitList);
 }
 
 export interface ReadOptions {

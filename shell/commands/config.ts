@@ -1,4 +1,4 @@
-import { command, didYouMean, explain, flag, list, Problem, text, type Command, type ConfigInfo, type Container, type Invocation } from "../../core/api/index.ts";
+import { command, didYouMean, explain, flag, list, Problem, text, wildcardSource, type Command, type ConfigInfo, type Container, type Invocation } from "../../core/api/index.ts";
 import { describeOptions } from "../session/help.ts";
 import { table, underlined } from "../session/views.ts";
 import { matcher } from "./patterns.ts";
@@ -27,7 +27,7 @@ function propertyLines(properties: Changes): string[] {
 function selector(query: string): (info: ConfigInfo) => boolean {
   const [, key = "pid", pattern = query] = /^\(service\.(pid|factoryPid)=([^()]*)\)$/i.exec(query) ?? [];
   if (pattern.startsWith("(")) throw new Problem("OPTION_INVALID", { message: `config:list takes a PID, (service.pid=…) or (service.factoryPid=…), not "${query}".` });
-  const match = matcher(`^${pattern.replaceAll(/[^\w*]/g, "\\$&").replaceAll(/\*+/g, ".*")}$`);
+  const match = matcher(wildcardSource(pattern));
   return (info) => match((key.toLowerCase() === "pid" ? info.pid : info.factoryPid) ?? "\n") !== null;
 }
 

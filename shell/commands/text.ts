@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { command, duration, flag, integer, list, Problem, text, type Command, type Invocation } from "../../core/api/index.ts";
+import { command, duration, escapeRegExp, flag, integer, list, LONGEST_TIMER_MS, Problem, text, type Command, type Invocation } from "../../core/api/index.ts";
 import { FILES } from "../session/completion.ts";
 import { fileLines } from "../session/files.ts";
 import { collect, mapStream } from "../session/streams.ts";
@@ -39,7 +39,7 @@ const grep = command({
     context: integer({ doc: "Lines to show around each match.", short: "C", min: 0, default: 0 }),
   },
   async *run(values, call) {
-    const source = values.fixedStrings ? values.pattern.replaceAll(/[^\w\s]/g, "\\$&") : values.pattern;
+    const source = values.fixedStrings ? escapeRegExp(values.pattern) : values.pattern;
     const enclose = (inner: string): string => (values.lineRegexp ? `^(?:${inner})$` : values.wordRegexp ? `(?<!\\w)(?:${inner})(?!\\w)` : inner);
     const match = matcher(source, values.ignoreCase ? "gi" : "g", enclose);
     const before: string[] = [];
@@ -161,6 +161,6 @@ export const textCommands: readonly Command[] = [
     summary: "Waits.",
     role: "viewer",
     arguments: { time: duration({ doc: "How long, such as 2s; a bare number is milliseconds.", required: true }) },
-    run: ({ time }, { signal }) => sleep(Math.min(time, 2 ** 31 - 1), undefined, { signal }),
+    run: ({ time }, { signal }) => sleep(Math.min(time, LONGEST_TIMER_MS), undefined, { signal }),
   }),
 ];

@@ -1,4 +1,4 @@
-import { Problem } from "caravanserai";
+import { Problem, splitList } from "caravanserai";
 
 export const DESTINATION_KINDS = ["queue", "topic", "temp-queue", "temp-topic"] as const;
 export type DestinationKind = (typeof DESTINATION_KINDS)[number];
@@ -41,7 +41,7 @@ export function composite(members: readonly Destination[]): Destination {
 
 /** Reads `A.B`, `topic://A.B` or `A,B,topic://C`. Options after a `?` are the caller's to take off first. */
 export function parseDestination(written: string, kind: DestinationKind = "queue"): Destination {
-  const members = written.split(",").map((part) => part.trim()).filter(Boolean).map((part): Destination => {
+  const members = splitList(written).map((part): Destination => {
     const match = /^(queue|topic|temp-queue|temp-topic):\/\/(.*)$/s.exec(part);
     return match ? { kind: match[1] as DestinationKind, name: match[2]! } : { kind, name: part };
   });

@@ -1,11 +1,9 @@
-import { messageOf } from "caravanserai";
+import { LONGEST_TIMER_MS, messageOf } from "caravanserai";
 import { queue, type Connection, type Destination, type DestinationInfo } from "caravanserai/activemq-broker";
 import { refusal } from "caravanserai/amqp-codec";
 import type { Subscriber } from "./consumers.ts";
 import type { Declared } from "./queue-arguments.ts";
 import type { Topology } from "./topology.ts";
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function declaredOf(info: DestinationInfo | undefined): Declared | undefined {
   return info?.settings.attributes?.amqp as Declared | undefined;

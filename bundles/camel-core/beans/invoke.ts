@@ -1,4 +1,4 @@
-import { didYouMean } from "caravanserai";
+import { didYouMean, escapeRegExp } from "caravanserai";
 import type { Expression } from "caravanserai/routes";
 import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
@@ -11,7 +11,6 @@ import { hasFunction } from "../simple/template.ts";
 import type { BeanParameters, ParameterSource } from "../spi/front-end.ts";
 import { isByteStream, keepStream } from "../values/body.ts";
 import { converterFor } from "../values/convert.ts";
-import { escapeRegExp } from "../values/patterns.ts";
 import { materialize } from "../values/text.ts";
 
 type Method = (...values: unknown[]) => unknown;

@@ -1,9 +1,9 @@
-import type { Scope } from "caravanserai";
+import { escapeRegExp, type Scope } from "caravanserai";
 import type { RouteInlet } from "../compile/sources.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Reply } from "../spi/admin.ts";
 import { component } from "../spi/component.ts";
-import { escapeRegExp, endpointMatcher } from "../values/patterns.ts";
+import { endpointMatcher } from "../values/patterns.ts";
 import { materialize } from "../values/text.ts";
 
 const MAX_RECEIVED = 100_000;

@@ -1,11 +1,11 @@
-import { flag, text, type Values } from "caravanserai";
+import { escapeRegExp, flag, text, type Values } from "caravanserai";
 import type { Exchange } from "caravanserai/routes";
 import type { RouteSite } from "../compile/site.ts";
 import { invalid } from "../simple/syntax.ts";
 import { hasFunction } from "../simple/template.ts";
 import { language } from "../spi/extensions.ts";
 import { Batch, isLazyBody } from "../values/body.ts";
-import { escapeRegExp, javaRegExp } from "../values/patterns.ts";
+import { javaRegExp } from "../values/patterns.ts";
 import { sourceReader, textChunks } from "../values/reading.ts";
 import { toText } from "../values/text.ts";
 

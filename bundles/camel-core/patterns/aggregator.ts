@@ -1,4 +1,4 @@
-import { messageOf } from "caravanserai";
+import { forgetOldest, messageOf } from "caravanserai";
 import type { Strategy } from "../beans/strategies.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { admit } from "../runtime/admission.ts";
@@ -13,7 +13,6 @@ import type { Outcome } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { captureMessage, decodeMessage, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
 import { GroupLedger, handedOver, newGroup, type Group, type Ledger } from "../state/groups.ts";
-import { forgetOldest } from "../values/bounded.ts";
 import { javaError } from "../values/exceptions.ts";
 import { isTrue, materialize } from "../values/text.ts";
 import type { AggregateOptions } from "./aggregate.ts";

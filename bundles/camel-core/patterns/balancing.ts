@@ -1,4 +1,4 @@
-import { flag, integer, text, type Options, type Values } from "caravanserai";
+import { flag, forgetOldest, integer, text, type Options, type Values } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { routeInvalid } from "../compile/build.ts";
 import { readSettings } from "../compile/settings.ts";
@@ -9,7 +9,6 @@ import { catchesClass } from "../errors/matching.ts";
 import { after, andThen, repeat } from "../runtime/flow.ts";
 import type { Action, StepNode } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { forgetOldest } from "../values/bounded.ts";
 import { toText } from "../values/text.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 

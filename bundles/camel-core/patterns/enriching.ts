@@ -1,4 +1,4 @@
-import { choice, duration, flag, text, type Values } from "caravanserai";
+import { choice, duration, flag, splitList, text, type Values } from "caravanserai";
 import type { Expression, Step } from "caravanserai/routes";
 import { STRATEGY_OPTIONS, strategyOf, type Strategy } from "../beans/strategies.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -99,7 +99,7 @@ function polling(defaultTimeout: number): Pattern {
 
 /** Merges the parts of a stored message that a filter such as `body,header:user*,-header:x` lets through. */
 function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage) => void {
-  const rules = (filter ?? "").split(",").map((rule) => rule.trim()).filter(Boolean);
+  const rules = splitList(filter);
   const selector = (sign: string): { body: boolean; header: (name: string) => boolean; any: boolean } => {
     const named = rules.flatMap((rule) => {
       const [, written = "", what = "", names] = /^(--|[+-]?)(body|headers?|attachments)(?::(.+))?$/.exec(rule) ?? [];

@@ -1,7 +1,7 @@
+import { forgetOldest } from "caravanserai";
 import type { DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
 import type { Awaitable } from "../spi/site.ts";
-import { forgetOldest } from "../values/bounded.ts";
 import { routeStore } from "./store.ts";
 
 const MAX_STORED_KEYS = 1_000_000;

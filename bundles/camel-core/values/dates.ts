@@ -1,4 +1,5 @@
-import { remembering } from "./bounded.ts";
+import { remembering } from "caravanserai";
+
 
 const MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"];
 const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];

@@ -1,14 +1,11 @@
-import { remembering } from "./bounded.ts";
+import { escapeRegExp, remembering } from "caravanserai";
+
 
 const POSIX_CLASSES: Readonly<Record<string, string>> = {
   Alpha: "a-zA-Z", Digit: "0-9", Alnum: "a-zA-Z0-9", Upper: "A-Z", Lower: "a-z", Space: "\\s", Blank: " \\t", XDigit: "0-9a-fA-F",
   Punct: "!-\\/:-@\\[-`\\{-~", ASCII: "\\x00-\\x7f", Print: " -~", Graph: "!-~", Cntrl: "\\x00-\\x1f\\x7f",
 };
 const JAVA_ESCAPES: Readonly<Record<string, string>> = { A: "^", z: "$", Z: "(?=\\n?$)", R: "(?:\\r\\n|[\\n\\r])", h: "[ \\t]" };
-
-export function escapeRegExp(text: string): string {
-  return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-}
 
 /** A regular expression in Java's syntax: leading flags, POSIX classes, `\Q…\E`. Possessive quantifiers become greedy ones. */
 export function javaRegExp(pattern: string, how: { readonly whole?: boolean; readonly flags?: string } = {}): RegExp {

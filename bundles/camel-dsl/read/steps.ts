@@ -1,7 +1,8 @@
+import { splitList } from "caravanserai";
 import type { StepShape } from "caravanserai/camel-core";
 import type { Configured, DataFormatDefinition, Expression, Step } from "caravanserai/routes";
 import { LANGUAGES, shapeOf, STEP_KINDS } from "../elements.ts";
-import { allowChildren, descriptionOf, invalid, optionsOf, refuseText, splitList, unknownElement, type Node, type Report } from "../node.ts";
+import { allowChildren, descriptionOf, invalid, optionsOf, refuseText, unknownElement, type Node, type Report } from "../node.ts";
 import { nearest, readDataFormat, readExpression, readWrapped, STRAY_EXPRESSION } from "./expressions.ts";
 
 interface Draft {

@@ -1,7 +1,7 @@
-import { didYouMean, Problem } from "caravanserai";
+import { didYouMean, Problem, splitList } from "caravanserai";
 import type { RouteDefinition } from "caravanserai/routes";
 import { HANDLERS } from "../elements.ts";
-import { allowAttributes, allowChildren, childrenNamed, invalid, pairsOf, required, splitList, type Node, type Report } from "../node.ts";
+import { allowAttributes, allowChildren, childrenNamed, invalid, pairsOf, required, type Node, type Report } from "../node.ts";
 import { readErrorHandler, readRoute } from "./routes.ts";
 import { readStep } from "./steps.ts";
 

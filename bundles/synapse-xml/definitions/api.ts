@@ -1,5 +1,5 @@
-import { choice, integer, list, type XmlElement } from "caravanserai";
-import { escapeRegExp, type Processor } from "caravanserai/camel-core";
+import { choice, escapeRegExp, integer, list, type XmlElement } from "caravanserai";
+import type { Processor } from "caravanserai/camel-core";
 import { replyText, type HttpCall } from "caravanserai/http-server";
 import type { RouteDefinition, Step } from "caravanserai/routes";
 import { flowStep } from "../flow/entry.ts";

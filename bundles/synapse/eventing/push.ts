@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isIPv4 } from "node:net";
+import { isLoopback } from "caravanserai";
 import { bodyBytes, bodyText, contentTypeOf, isTextType, type Message } from "caravanserai/activemq-broker";
 import { originOf, type HttpRequest } from "caravanserai/camel-http";
 import { bodyOf, PAYLOAD_NAMESPACE, SOAP, type SoapVersion } from "caravanserai/synapse-xml";
@@ -14,7 +14,7 @@ export interface Sink {
 }
 
 export function isAllowedSink({ hostname, host }: URL, allowed: readonly string[]): boolean {
-  if (hostname === "localhost" || hostname === "[::1]" || (isIPv4(hostname) && hostname.startsWith("127."))) return true;
+  if (isLoopback(hostname)) return true;
   const matches = (pattern: string, name: string): boolean => (pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
   return allowed.some((pattern) => matches(pattern.toLowerCase(), hostname) || matches(pattern.toLowerCase(), host));
 }

@@ -1,12 +1,15 @@
 // Collections that must not grow without end.
-const MAX_REMEMBERED = 1000;
 
-/** Makes each key's value once, for what is costly to make and is asked for with every message. */
-export function remembering<T>(make: (key: string) => T): (key: string) => T {
+/** Makes each key's value once, for what is costly to make and is asked for with every message. At `limit` keys it starts afresh. */
+export function remembering<T>(make: (key: string) => T, limit = 1000): (key: string) => T {
   const known = new Map<string, T>();
   return (key) => {
-    if (known.size >= MAX_REMEMBERED) known.clear();
-    return known.get(key) ?? known.set(key, make(key)).get(key)!;
+    let value = known.get(key);
+    if (value === undefined) {
+      if (known.size >= limit) known.clear();
+      known.set(key, (value = make(key)));
+    }
+    return value;
   };
 }
 
