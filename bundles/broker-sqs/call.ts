@@ -6,7 +6,7 @@ import { fault } from "./faults.ts";
 import type { Input } from "./input.ts";
 import type { Receivers } from "./receivers.ts";
 
-export const ACCOUNT = "000000000000";
+const ACCOUNT = "000000000000";
 
 export interface Service {
   readonly broker: Broker;

@@ -20,7 +20,7 @@ export interface Poll {
 }
 
 /** The one consumer behind all receives from a queue, and the messages that it keeps invisible. */
-export class Receiver {
+class Receiver {
   readonly #all: Receivers;
   readonly #name: string;
   readonly #consumer: Consumer;

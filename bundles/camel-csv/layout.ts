@@ -5,7 +5,7 @@ const USUAL_DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLE_ROWS = 50;
 
 export const isBlank = ({ fields, fault }: CsvRecord): boolean => fault === undefined && fields.every((field) => field.trim() === "");
-export const shown = (delimiter: string): string => (delimiter === "\t" ? "tabs" : `"${delimiter}"`);
+const shown = (delimiter: string): string => (delimiter === "\t" ? "tabs" : `"${delimiter}"`);
 
 interface Fit {
   readonly delimiter: string;

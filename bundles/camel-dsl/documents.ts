@@ -18,7 +18,7 @@ export interface Definition {
   readonly origin: Resource;
 }
 
-export const SERVICE_ELEMENTS = ["service", "reference", "reference-list"];
+const SERVICE_ELEMENTS = ["service", "reference", "reference-list"];
 export const PLACEHOLDER_ELEMENTS = ["propertyPlaceholder", "property-placeholder", "cm-properties"];
 const CONTAINERS = ["beans", "blueprint", "camel", ...GROUPS];
 const TOP_LEVEL = [

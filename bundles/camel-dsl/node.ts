@@ -19,7 +19,7 @@ export function childrenNamed(node: Node, ...names: string[]): Node[] {
   return node.children.filter((child) => names.includes(child.name));
 }
 
-export function without(attributes: Node["attributes"], ...names: string[]): Record<string, string> {
+function without(attributes: Node["attributes"], ...names: string[]): Record<string, string> {
   return Object.fromEntries(Object.entries(attributes).filter(([name]) => !names.includes(name)));
 }
 

@@ -6,9 +6,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Home } from "caravanserai";
 import { fileBody } from "caravanserai/camel-core";
-import { codeOf, ifMissing, type Content, type Entry, type Folder, type Store } from "./store.ts";
+import { codeOf, ifMissing, MAX_NOTE, type Content, type Entry, type Folder, type Store } from "./store.ts";
 
-const MAX_NOTE = 64 * 1024;
 const SMALL_WRITE = 64 * 1024;
 const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 const NO_HARD_LINKS = new Set(["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"]);

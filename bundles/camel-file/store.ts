@@ -55,6 +55,9 @@ export interface Folder {
   root(): Promise<string>;
 }
 
+/** The most that `readNote` reads. */
+export const MAX_NOTE = 64 * 1024;
+
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
 
 /** For `catch`: something that is not there gives undefined. */

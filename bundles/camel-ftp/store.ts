@@ -1,14 +1,13 @@
 import { dirname } from "node:path/posix";
 import { Readable } from "node:stream";
 import { isLazyBody, keepStream } from "caravanserai/camel-core";
-import { codeOf, ifMissing, type Content, type Entry, type FileInfo, type Store } from "caravanserai/camel-file";
+import { codeOf, ifMissing, MAX_NOTE, type Content, type Entry, type FileInfo, type Store } from "caravanserai/camel-file";
 import type { FileEntryWithStats, Stats } from "ssh2";
 import type { Ask, Connection } from "./connection.ts";
 
 /** Every server takes requests of this size. Many are in flight, or each would wait out a round trip. */
 const BLOCK = 32_000;
 const BLOCKS_IN_FLIGHT = 64;
-const MAX_NOTE = 64 * 1024;
 
 const infoOf = (stats: Stats): FileInfo => ({ isFile: stats.isFile(), size: stats.size, modified: stats.mtime * 1000 });
 const kindOf = (stats: Stats): Entry["kind"] => (stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other");

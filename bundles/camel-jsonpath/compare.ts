@@ -3,10 +3,10 @@ import { ExactNumber } from "caravanserai/json";
 /** A path that leads nowhere gives `undefined`. */
 export type Operator = (left: unknown, right: unknown) => boolean;
 
-export const isNumber = (value: unknown): boolean => typeof value === "number" || typeof value === "bigint" || value instanceof ExactNumber;
+const isNumber = (value: unknown): boolean => typeof value === "number" || typeof value === "bigint" || value instanceof ExactNumber;
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !isNumber(value);
-export const sizeOf = (value: unknown): number | undefined =>
+const sizeOf = (value: unknown): number | undefined =>
   Array.isArray(value) || typeof value === "string" ? value.length : isObject(value) ? Object.keys(value).length : undefined;
 
 /** As in Jayway, text that spells a number equals that number. */

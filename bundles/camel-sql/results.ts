@@ -1,5 +1,5 @@
 import { Batch, COLUMN_NAMES, javaError } from "caravanserai/camel-core";
-import { codeOf, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
+import { withoutQuoted, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 
 export const OUTPUT_TYPES = ["SelectList", "SelectOne", "StreamList"] as const;
@@ -31,7 +31,7 @@ export async function streamedRows(x: Exchange, rows: AsyncGenerator<Row[], void
 
 /** Has PostgreSQL give back the generated columns; other databases tell the key unasked. */
 export function returningKeys(sql: string, dialect: Dialect, columns: unknown): string {
-  const code = codeOf(sql);
+  const code = withoutQuoted(sql);
   if (dialect.family !== "postgres" || /\breturning\b/i.test(code) || !/^\s*(?:insert|update)\b/i.test(code)) return sql;
   const names = columns === undefined || columns === null ? [] : Array.isArray(columns) ? columns.map(String) : String(columns).split(",");
   const quoted = names.map((name) => name.trim()).map((name) => (/^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`));

@@ -1,7 +1,7 @@
 // Camel's spellings of parameters, turned into a statement with `?` and the values to bind.
 import { escapeRegExp, Problem } from "caravanserai";
 import { isLazyBody, javaError, type Site } from "caravanserai/camel-core";
-import { codeOf } from "caravanserai/jdbc";
+import { withoutQuoted } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 
 export type Bound = [sql: string, parameters: unknown[]];
@@ -72,7 +72,7 @@ export class Statement {
   /** Throws for what looks like a misspelt parameter. */
   constructor(written: string, site: Site, { placeholder, named, expressions }: Syntax) {
     // An expression may hold quotes and braces of its own.
-    const code = codeOf(written.replaceAll(SIMPLE, (whole) => whole.replace(/\{[^]*/, (braced) => `${"_".repeat(braced.length - 1)}}`)));
+    const code = withoutQuoted(written.replaceAll(SIMPLE, (whole) => whole.replace(/\{[^]*/, (braced) => `${"_".repeat(braced.length - 1)}}`)));
     const mark = placeholder === "#" ? String.raw`|#(?![>\-\w])` : placeholder ? `|${escapeRegExp(placeholder)}` : "";
     let end = 0;
     for (const { 0: whole, index, groups = {} } of code.matchAll(new RegExp(`${named ? `${NAMED}|` : ""}\\?\\??${mark}`, "gu"))) {
@@ -84,7 +84,7 @@ export class Statement {
       end = index + whole.length;
     }
     this.#pieces.push(written.slice(end));
-    if (named) refuseSlips(codeOf(this.#pieces.join("?")), placeholder === undefined ? ":?" : ":#");
+    if (named) refuseSlips(withoutQuoted(this.#pieces.join("?")), placeholder === undefined ? ":?" : ":#");
     this.#positional = this.#parameters.filter(({ name, expression }) => !name && !expression).length;
     this.#computes = this.#parameters.some(({ expression }) => expression);
     this.text = this.#parameters.some(({ list }) => list) ? undefined : this.#pieces.join("?");

@@ -12,7 +12,7 @@ import { CONFIGURATION, KARAF_CONFIGURATION, OPTIONS, type Settings } from "./se
 
 export * from "./api.ts";
 export { fromJava } from "./java-settings.ts";
-export { codeOf, isQuery } from "./sql-text.ts";
+export { isQuery, withoutQuoted } from "./sql-text.ts";
 
 export async function start(ctx: BundleContext): Promise<void> {
   for (const dialect of [postgres, pglite(ctx.bundle.root), mysql(ctx)]) ctx.services.register(Dialect, dialect);

@@ -7,7 +7,7 @@ const STANDARD = new RegExp(`${QUOTED}|'[^']*'`, "g");
 const BACKSLASHED = new RegExp(String.raw`${QUOTED}|'(?:[^'\\]|\\[^])*'`, "g");
 
 /** The statement with its literals, quoted names and comments blanked out, and every position kept. */
-export function codeOf(sql: string): string {
+export function withoutQuoted(sql: string): string {
   const blank = (pattern: RegExp): string => sql.replaceAll(pattern, (quoted) => " ".repeat(quoted.length));
   const code = blank(STANDARD);
   // A quote is left over only where a backslash escapes one, as in MySQL.
@@ -18,7 +18,7 @@ const MAX_REMEMBERED = 500;
 
 /** Turns each `?` into `$1`, `$2`…, and `??` into the operator `?`. */
 export const numbered: (sql: string) => string = remembering((sql) => {
-  const code = codeOf(sql);
+  const code = withoutQuoted(sql);
   let count = 0;
   return /\$\d/.test(code) ? sql : sql.replaceAll(/\?\??/g, (mark, at: number) => (code[at] !== "?" ? mark : mark === "??" ? "?" : `$${++count}`));
 }, MAX_REMEMBERED);
@@ -53,11 +53,11 @@ export function textOf({ head, row, count }: RepeatedRow): string {
 }
 
 function parameterCount(sql: string): number {
-  return !sql.includes("?") ? 0 : codeOf(sql).split("?").length - 1;
+  return !sql.includes("?") ? 0 : withoutQuoted(sql).split("?").length - 1;
 }
 
 /** Whether it only reads, so that a cursor can run it. */
 export function isQuery(sql: string): boolean {
-  const code = codeOf(sql);
+  const code = withoutQuoted(sql);
   return /^[\s(]*(?:select|values|table|with)\b/i.test(code) && !/(?<!\bfor\s+(?:no\s+key\s+)?)\b(?:insert|update|delete|merge|into)\b/i.test(code);
 }

@@ -1,7 +1,7 @@
 // The bytes of a segment file; docs/journal.md describes them. Numbers are little-endian.
 import { Problem } from "caravanserai";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 export const SEGMENT_HEADER = 20;
 export const FRAME_HEADER = 16;
 export const ADD = 1;

@@ -12,9 +12,7 @@ export { SynapseTransport, type SynapseListener } from "./flow/http-source.ts";
 export { Jndi, type JndiEntry } from "./jms/files.ts";
 export {
   bodyOf,
-  changeEnvelope,
   detached,
-  envelopeOf,
   headerOf,
   makeHeader,
   newEnvelope,

@@ -18,7 +18,7 @@ function shippedCode({ root, manifest }: Revision): Code {
 }
 
 /** Shipped bundles are built ahead of time and users' are cached, so a warm boot loads no compiler. */
-export async function codeOf(revision: Revision, request: CompileRequest, cacheFolder: string): Promise<Code> {
+export async function compiledCodeOf(revision: Revision, request: CompileRequest, cacheFolder: string): Promise<Code> {
   if (revision.shipped) return shippedCode(revision);
   const key = createHash("sha256").update(JSON.stringify([product.version, request.entries])).digest("hex").slice(0, 12);
   const file = join(cacheFolder, revision.id, `${key}.json`);

@@ -5,7 +5,7 @@ import * as api from "../api/index.ts";
 import { isScript } from "../bundles/artifact.ts";
 import { publicEntries, unlistedEntry } from "../bundles/entries.ts";
 import type { Revision } from "../bundles/revision.ts";
-import { codeOf, type Code } from "./code-cache.ts";
+import { compiledCodeOf, type Code } from "./code-cache.ts";
 import { CommonJsLoader, compileBody } from "./commonjs.ts";
 import { cycleSafeInitialiser } from "./cycles.ts";
 import { asNamespace, isNamespace, later, markNamespace, type Exports } from "./namespaces.ts";
@@ -83,7 +83,7 @@ export class Load implements CodeOwner {
       const shared = [...this.#publicEntries.values()].filter((path) => this.#needsCompiler(path));
       const entries = [...new Set([activator ?? [], ...shared, ...this.#extraEntries].flat())].sort();
       const request = { root: this.root, entries, outside: new Set(peers.keys()), display: (path: string) => this.display(path) };
-      if (entries.length > 0) this.#code = await codeOf(this.revision, request, this.host.cacheFolder);
+      if (entries.length > 0) this.#code = await compiledCodeOf(this.revision, request, this.host.cacheFolder);
       this.#loaders = undefined;
       this.#modules.clear();
       for (const { specifier, lazy } of this.#code?.imports ?? []) if (!this.#isShippedLibrary(specifier)) this.wiring.declareImplied(splitSpecifier(specifier).name, lazy);

@@ -30,10 +30,6 @@ export function setOwner(script: string, owner: CodeOwner | undefined): void {
   else owners.delete(script);
 }
 
-export function ownerOfScript(script: string): CodeOwner | undefined {
-  return owners.get(script);
-}
-
 export function ownerOfFrame(frame: string): CodeOwner | undefined {
   const [script] = frame.matchAll(SCRIPT_FRAME);
   if (script) return owners.get(script[1]!);

@@ -9,7 +9,7 @@ import { jsonLine, textLine } from "./layout.ts";
 import { isSecretKey, Masker } from "./mask.ts";
 import { RollingFile } from "./rolling-file.ts";
 
-export const levelOption = choice(LOG_LEVELS, { default: "INFO", doc: "The root level. `level.NAME` sets that of a logger and those below it." });
+const levelOption = choice(LOG_LEVELS, { default: "INFO", doc: "The root level. `level.NAME` sets that of a logger and those below it." });
 export const logConfig = configuration({
   pid: "log",
   summary: "Log levels and the log file.",

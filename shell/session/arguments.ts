@@ -2,7 +2,7 @@ import { Parser } from "yargs/helpers";
 import { didYouMean, flag, Problem, readOptions, type Command, type Option, type Options, type Values } from "../../core/api/index.ts";
 
 /** Every command takes these, unless it has its own of the same name. */
-export const VIEW_OPTIONS = {
+const VIEW_OPTIONS = {
   json: flag({ doc: "Prints the result as JSON; a stream as one object a line." }),
   noFormat: flag({ doc: "Prints a table as tab-separated rows, without its header." }),
   color: flag({ doc: "Colours states and log levels on a terminal; --no-color does not.", default: true }),

@@ -13,7 +13,7 @@ export interface ProblemData {
   readonly chain: readonly string[];
 }
 
-export function problemData({ code, severity, at, message, hint, chain }: Problem): ProblemData {
+function problemData({ code, severity, at, message, hint, chain }: Problem): ProblemData {
   return { code, severity, file: at?.file, line: at?.line, column: at?.column, message, hint, chain };
 }
 

@@ -50,6 +50,3 @@ export const STEP_SHAPES: Readonly<Record<BuiltInStepKind, StepShape>> = {
   onException: { ...BLOCK, exceptions: true, expressions: ["onWhen", "handled", "continued", "retryWhile"], parts: ["redeliveryPolicy"] },
   onCompletion: GUARDED, intercept: GUARDED, interceptFrom: { ...GUARDED, ...SEND }, interceptSendToEndpoint: { ...GUARDED, ...SEND },
 };
-
-/** The languages that need no other feature. */
-export const BUILT_IN_LANGUAGES: readonly string[] = ["simple", "constant", "header", "exchangeProperty", "property", "variable", "method", "tokenize", "ref"];

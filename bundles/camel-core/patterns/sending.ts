@@ -57,7 +57,7 @@ export function withVariables(send: Action, { variableSend, variableReceive }: P
 }
 
 /** Sends to an endpoint that a Simple template gives for each message. */
-export async function templatedSender(site: RouteSite, template: string, options: Values<typeof COMPUTED>): Promise<Action> {
+async function templatedSender(site: RouteSite, template: string, options: Values<typeof COMPUTED>): Promise<Action> {
   if (!hasFunction(template) && !options.ignoreInvalidEndpoints) return site.producer(template);
   const uri = compileUriTemplate(template, site.simpleHost);
   const producers = new ProducerCache(site, options.cacheSize);

@@ -5,7 +5,7 @@ import { isOutage } from "../values/exceptions.ts";
 export const DONE: Outcome = { status: "done" };
 const ABORTED: Outcome = { status: "aborted" };
 
-export function outcomeOf(error: unknown): Outcome {
+function outcomeOf(error: unknown): Outcome {
   return error === undefined ? DONE : { status: isOutage(error) ? "outage" : "failed", error };
 }
 

@@ -3,7 +3,7 @@ import type { Message } from "./message.ts";
 const globals = new Map<string, Map<string, unknown>>();
 
 /** Where a variable lives, and under which name: `global:` ones in the context, `route:` ones in a route, the rest in the exchange. */
-export function variableSlot(x: Message, name: string): [store: Map<string, unknown>, key: string] {
+function variableSlot(x: Message, name: string): [store: Map<string, unknown>, key: string] {
   const route = x.route;
   if (route && name.startsWith("global:")) {
     const owner = `${route.deployment.bundle.id}/${route.contextId}`;

@@ -7,7 +7,7 @@ import type { BeanFile, ServiceExport, ServiceImport, Value } from "./model.ts";
 import { ValueReader } from "./values.ts";
 
 /** The service property that holds the id of an exported bean. */
-export const COMPONENT_NAME = "osgi.service.blueprint.compname";
+const COMPONENT_NAME = "osgi.service.blueprint.compname";
 const IMPORT_ATTRIBUTES = [
   "id", "interface", "filter", "component-name", "bean-name", "availability", "cardinality", "timeout", "activation", "depends-on", "member-type",
   "context-class-loader", "sticky",

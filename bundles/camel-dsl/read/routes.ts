@@ -9,7 +9,7 @@ import { readStep } from "./steps.ts";
 
 const ROUTE_ELEMENTS = ["from", "errorHandler", "description", "routeProperty", "inputType", "outputType"];
 // A transaction is the route's unit of work, so a handler has no manager of its own.
-export const TRANSACTION_SETTINGS = ["transactionManagerRef", "transactionTemplateRef", "transactedPolicyRef", "rollbackLoggingLevel"];
+const TRANSACTION_SETTINGS = ["transactionManagerRef", "transactionTemplateRef", "transactedPolicyRef", "rollbackLoggingLevel"];
 
 export function readRoute(node: Node, report: Report): RouteDefinition {
   refuseText(node, report);

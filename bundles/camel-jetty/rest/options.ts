@@ -60,7 +60,7 @@ export const paramOptions = {
 
 export type Param = Values<typeof paramOptions>;
 
-export function entriesOf(settings: Configured["options"]): [string, string][] {
+function entriesOf(settings: Configured["options"]): [string, string][] {
   return Object.entries(settings ?? {})
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => [name, String(value)]);

@@ -7,7 +7,7 @@ import { UNSETTLED } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
 import { bodyOf, envelopeOf, formatOf, isSoap, jsonOf, newEnvelope, setEnvelope, setPayload } from "../message/envelope.ts";
 import { compileExpression, nodesOf } from "../message/expressions.ts";
-import { codeOf, faultElement, soapCode } from "../message/faults.ts";
+import { faultCodeOf, faultElement, soapCode } from "../message/faults.ts";
 import { inlineXml } from "../message/inline.ts";
 import { FAULT, RESPONSE } from "../message/slots.ts";
 import { attributesOf, childrenOf, required, significantChildren, single, type MediatorReader, type Reading } from "../read/reading.ts";
@@ -32,7 +32,7 @@ function makefault(element: XmlElement): Step {
     const form = version ?? (isSoap(format) ? format : "soap11");
     const details = detailXml.length > 0 ? detailXml.map((node) => node.clone()) : detail && [detail(x)];
     const fault = {
-      code: code ? codeOf(code(x), codeElement!.namespaces) : soapCode("Receiver"),
+      code: code ? faultCodeOf(code(x), codeElement!.namespaces) : soapCode("Receiver"),
       reason: reason?.(x) ?? "",
       actor: actor?.(x),
       detail: details,

@@ -27,7 +27,7 @@ function around(element: XmlElement, detail: string | undefined, steps: readonly
 
 type Entering = (x: Exchange, extra: ((x: Exchange) => unknown) | undefined) => () => void;
 
-export function withFaultHandler(element: XmlElement, steps: readonly Step[], onError: string | undefined, reading: Reading): Step {
+function withFaultHandler(element: XmlElement, steps: readonly Step[], onError: string | undefined, reading: Reading): Step {
   if (onError === undefined) return block(element, steps);
   return around(element, `onError=${onError}`, steps, reference("sequence", onError, element, reading), (x, run) => {
     const outer = HANDLERS.get(x);

@@ -24,7 +24,7 @@ export function soapCode(name: "Sender" | "Receiver"): FaultCode {
 }
 
 /** Reads a qualified name such as `soap:Server`. */
-export function codeOf(written: string, namespaces: Readonly<Record<string, string>>): FaultCode {
+export function faultCodeOf(written: string, namespaces: Readonly<Record<string, string>>): FaultCode {
   const [name = "", prefix = ""] = written.trim().split(":").reverse();
   return { name, prefix, namespace: prefix === "" ? "" : (namespaces[prefix] ?? "") };
 }
@@ -59,7 +59,7 @@ export function faultElement(version: SoapVersion, { code, subcode, reason, acto
 /** Reads a `Fault` element of either version. */
 export function readFault(element: XmlNode): Fault {
   const child = (parent: XmlNode | undefined, ...names: string[]): XmlNode | undefined => parent?.elements.find(({ name }) => names.includes(name));
-  const codeIn = (holder: XmlNode | undefined): FaultCode | undefined => holder && codeOf(holder.text, holder.namespaces);
+  const codeIn = (holder: XmlNode | undefined): FaultCode | undefined => holder && faultCodeOf(holder.text, holder.namespaces);
   const codes = child(element, "Code");
   return {
     code: codeIn(child(element, "faultcode") ?? child(codes, "Value")) ?? soapCode("Receiver"),

@@ -9,7 +9,7 @@ export const ADDRESSING = "http://www.w3.org/2005/08/addressing";
 
 type Reader = (x: Exchange, name: string) => unknown;
 
-export function addressingHeader(x: Exchange, name: string): string | undefined {
+function addressingHeader(x: Exchange, name: string): string | undefined {
   if (!isSoap(formatOf(x)) || !x.bytes().includes("/addressing")) return undefined;
   return headerOf(envelopeOf(x))?.elements.find((block) => block.name === name && block.namespace.endsWith("/addressing"))?.text.trim();
 }

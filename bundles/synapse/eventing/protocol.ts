@@ -3,7 +3,7 @@ import { bodyOf, faultElement, headerOf, makeHeader, newEnvelope, soapCode, type
 import { XmlNode } from "caravanserai/xml";
 
 export const EVENTING = "http://schemas.xmlsoap.org/ws/2004/08/eventing";
-export const ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
+const ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
 export const NOTIFY = "http://wso2.org/ns/2009/09/eventing/notify";
 export const PUBLISH_ACTION = "http://ws.apache.org/ws/2007/05/eventing-extended/Publish";
 

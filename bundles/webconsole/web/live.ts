@@ -19,7 +19,7 @@ export function useEvent(target: EventTarget, type: string, listener: (event: ne
   }, [target, type, listener]);
 }
 
-export function useVisible(): boolean {
+function useVisible(): boolean {
   const [visible, setVisible] = useState(!document.hidden);
   useEvent(document, "visibilitychange", () => setVisible(!document.hidden));
   return visible;

@@ -11,7 +11,7 @@ export function newProbe() {
   return (globalThis.jmsProbe = { gate: gate() });
 }
 
-export function gate() {
+function gate() {
   let resolve;
   const promise = new Promise((settle) => (resolve = settle));
   return { promise, resolve };

@@ -1,7 +1,7 @@
-export const SPRING = 'xmlns="http://www.springframework.org/schema/beans" xmlns:p="http://www.springframework.org/schema/p"'
+const SPRING = 'xmlns="http://www.springframework.org/schema/beans" xmlns:p="http://www.springframework.org/schema/p"'
   + ' xmlns:context="http://www.springframework.org/schema/context" xmlns:util="http://www.springframework.org/schema/util"'
   + ' xmlns:osgi="http://www.springframework.org/schema/osgi" xmlns:osgix="http://www.springframework.org/schema/osgi-compendium"';
-export const BLUEPRINT = 'xmlns="http://www.osgi.org/xmlns/blueprint/v1.0.0" xmlns:cm="http://aries.apache.org/blueprint/xmlns/blueprint-cm/v1.1.0"'
+const BLUEPRINT = 'xmlns="http://www.osgi.org/xmlns/blueprint/v1.0.0" xmlns:cm="http://aries.apache.org/blueprint/xmlns/blueprint-cm/v1.1.0"'
   + ' xmlns:ext="http://aries.apache.org/blueprint/xmlns/blueprint-ext/v1.0.0"';
 
 export const route = (steps, from = "direct:in") => `<route><from uri="${from}"/>${steps}</route>`;

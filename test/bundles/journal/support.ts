@@ -20,7 +20,7 @@ export function segmentFiles(folder, store) {
   return readdirSync(join(folder, store)).filter((name) => name.endsWith(".log")).sort().map((name) => join(folder, store, name));
 }
 
-export function bytesBelow(folder) {
+function bytesBelow(folder) {
   const sizes = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
   return sizes.reduce((sum, stat) => sum + (stat?.isFile() ? stat.size : 0), 0);
 }
