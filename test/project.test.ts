@@ -28,5 +28,6 @@ describe("the project", () => {
     const listed = rows.flatMap((row) => row.split("|")[1].match(/[A-Z_]{4,}/g));
     expect([...thrown].filter((code) => !listed.includes(code)), "not listed").to.deep.equal([]);
     expect(listed.filter((code) => !source.includes(`"${code}"`)), "not in the source").to.deep.equal([]);
+    expect(listed.filter((code, index) => listed.indexOf(code) !== index), "listed twice").to.deep.equal([]);
   });
 });
