@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { messageOf, Problem, type BundleContext } from "caravanserai";
+import { isLoopback, messageOf, Problem, type BundleContext } from "caravanserai";
 import { component, Outage, registerComponent, Shared, type Endpoint } from "caravanserai/camel-core";
 import type { Mail, SMTPPoolOptions, SMTPPoolSentMessageInfo } from "nodemailer";
 import { composeMail } from "./message.ts";
@@ -31,7 +31,7 @@ const smtp = component({
     const { options, written } = endpoint;
     const { host, port, user } = serverOf(endpoint);
     const { createTransport } = await import("nodemailer");
-    const isLocal = /^(localhost|127(\.\d+){3}|::1)$/.test(host);
+    const isLocal = isLoopback(host);
     const settings = {
       pool: true as const,
       host,

@@ -6,12 +6,12 @@ import { readFileSync } from "node:fs";
 import { startRabbitMq } from "../interop/peers/rabbitmq.ts";
 import { amqpClient, rheaClient } from "../support/amqp.ts";
 import { startBrokerProcess } from "../support/broker.ts";
+import { median } from "../support/median.ts";
 import { sqsClient } from "../support/sqs.ts";
 import { measure } from "./lean-clients.ts";
 
 const BODY = Buffer.alloc(1024, "x");
 const MICROSECONDS_A_TICK = 10_000;
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function cpuTime(pid) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);

@@ -6,6 +6,7 @@ import { launchChromium, openPage } from "../interop/peers/chromium.ts";
 import { consoleEtc } from "../support/console.ts";
 import { bodyXml, headerXml, routeXml } from "../support/http.ts";
 import { freePort, temporaryFolder } from "../support/index.ts";
+import { median } from "../support/median.ts";
 import { startServer } from "../support/serai.ts";
 
 const ROUNDS = 4;
@@ -52,8 +53,6 @@ async function timeVisit([path, selector]) {
   await new Promise(requestAnimationFrame);
   return performance.now() - started;
 }
-
-const median = (values) => values.toSorted((one, other) => one - other)[Math.floor(values.length / 2)];
 
 export default async function* rows() {
   const port = await freePort();

@@ -14,10 +14,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { startContainer } from "caravanserai/testing";
 import { freePort, projectRoot, seraiProgram, temporaryFolder } from "../support/index.ts";
+import { median } from "../support/median.ts";
 import { bareHome, launchSerai, serai, startServer } from "../support/serai.ts";
 import { helloFlow, installNodeRed, startNodeRed } from "./node-red.ts";
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const residentMb = (pid) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
 const milliseconds = { unit: "ms", lowerIsBetter: true };
 

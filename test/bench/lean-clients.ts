@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { generate } from "mqtt-packet";
+import { median } from "../support/median.ts";
 
 const BODY = "x".repeat(1024);
 const MOST_BETWEEN = 1000;
@@ -108,5 +109,5 @@ export async function compare(contenders, inFlight, { warmUpMs = 1200, runMs = 7
   const rates = contenders.map(() => []);
   for (let run = 0; run < 3; run++) for (const [index, pair] of contenders.entries()) rates[index].push(await measure(pair, inFlight, runMs));
   for (const { sockets } of contenders) sockets.forEach((socket) => socket.destroy());
-  return rates.map((runs) => runs.sort((a, b) => a - b)[1]);
+  return rates.map(median);
 }

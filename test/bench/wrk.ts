@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { freePort, temporaryFolder } from "../support/index.ts";
+import { median } from "../support/median.ts";
 
 /** Requests a second. A `body` is posted as XML. Any reply but a 2xx spoils the run. */
 export async function wrk(url, { seconds, connections = 50, body }) {
@@ -18,7 +19,7 @@ export async function ratesOf(urls, { rounds = 3, warmUp = 1, ...load } = {}) {
   const rates = urls.map(() => []);
   for (const url of urls) await wrk(url, { ...load, seconds: warmUp });
   for (let round = 0; round < rounds; round++) for (const [index, url] of urls.entries()) rates[index].push(await wrk(url, { ...load, seconds: 1 }));
-  return rates.map((each) => each.toSorted((a, b) => a - b)[rounds >> 1]);
+  return rates.map(median);
 }
 
 /** A bare `node:http` server in a process of its own. `handler` is the source of its request listener, and may use `http`. */

@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
+import { median } from "../support/median.ts";
 import { orderText } from "./traffic.ts";
 
 /** How much each gauge may grow from the first third of the last stretch to its last third. */
 const GROWTH = { heap: 3, external: 3, resident: 25, descriptors: 4, handles: 6 };
 const FEWEST_SAMPLES = 60;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const listed = (what, items) => (items.length === 0 ? [] : [`${items.length} ${what}: ${items.slice(0, 5).join("; ")}`]);
 
 /** Sets the clients' books against the table, the queues and the folders. */
