@@ -13,7 +13,7 @@ export type * from "./spi/site.ts";
 export * from "./values/body.ts";
 export { dateFormatter } from "./values/dates.ts";
 export * from "./values/exceptions.ts";
-export { javaRegExp } from "./values/patterns.ts";
+export { javaRegExp } from "./values/java-regexp.ts";
 export { isAsyncIterable } from "./values/items.ts";
 export * from "./values/reading.ts";
 export * from "./values/text.ts";

@@ -24,8 +24,8 @@ const COMPLETION_OPTIONS = {
   mode: choice(["AfterConsumer", "BeforeConsumer"], { doc: "BeforeConsumer lets it change the reply.", default: "AfterConsumer" }),
 };
 
-/** Steps that run only if `onWhen` holds. It gives whether they ran. */
-async function guarded(site: RouteSite, step: Step): Promise<(x: Message) => Awaitable<boolean>> {
+/** Steps that run only if `onWhen` holds. `prepare` comes after that test. It gives whether they ran. */
+async function guarded(site: RouteSite, step: Step, prepare?: (x: Message) => void): Promise<(x: Message) => Awaitable<boolean>> {
   const [first, ...rest] = step.steps ?? [];
   const oldStyle = first?.kind === "when" && !step.expressions?.onWhen;
   const condition = oldStyle ? first.expression : step.expressions?.onWhen;
@@ -34,6 +34,7 @@ async function guarded(site: RouteSite, step: Step): Promise<(x: Message) => Awa
   return (x) => andThen(test ? test(x) : true, (holds) => {
     if (!holds) return false;
     site.node.total++;
+    prepare?.(x);
     return andThen(flow(x), () => true);
   });
 }
@@ -87,7 +88,9 @@ export async function compileCompletion(site: RouteSite, step: Step): Promise<(x
   const options = stepOptions(site, step, COMPLETION_OPTIONS, ["executorService"]);
   if (options.onCompleteOnly && options.onFailureOnly) throw routeInvalid("onCompleteOnly and onFailureOnly exclude each other.");
   site.deployment.keepsOriginals ||= options.useOriginalMessage;
-  const run = await guarded(site, step);
+  const run = await guarded(site, step, (copy) => {
+    if (options.useOriginalMessage && copy.original) copy.restore(copy.original);
+  });
   const flow: Flow = (copy) => attempt(run, copy);
   return (x) => {
     if (x.unit.aborted || (x.exception === undefined ? options.onFailureOnly : options.onCompleteOnly)) return undefined;
@@ -96,7 +99,9 @@ export async function compileCompletion(site: RouteSite, step: Step): Promise<(x
     copy.visit = { deployment: site.deployment, outer: x.visit };
     copy.completing = true;
     if (x.exception !== undefined) copy.properties.set("CamelExceptionCaught", x.exception);
-    if (options.useOriginalMessage && x.original) copy.restore(x.original);
+    copy.properties.set("CamelOnCompletion", true);
+    // Nobody reads what these steps get back, so a queue is not asked for a reply.
+    if (options.mode === "AfterConsumer" || options.parallelProcessing) copy.pattern = "InOnly";
     if (options.parallelProcessing) {
       const release = holdFor(copy, site.route);
       return void after(runDetached(copy, site.route, flow), () => release(outageOf(copy)));

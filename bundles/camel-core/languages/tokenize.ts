@@ -5,7 +5,7 @@ import { invalid } from "../simple/syntax.ts";
 import { hasFunction } from "../simple/template.ts";
 import { language } from "../spi/extensions.ts";
 import { Batch, isLazyBody } from "../values/body.ts";
-import { javaRegExp } from "../values/patterns.ts";
+import { javaRegExp } from "../values/java-regexp.ts";
 import { sourceReader, textChunks } from "../values/reading.ts";
 import { toText } from "../values/text.ts";
 

@@ -10,6 +10,7 @@ import type { Message } from "../runtime/message.ts";
 import type { Flow, StepNode } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
 import { converterFor } from "../values/convert.ts";
+import { javaError } from "../values/exceptions.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 
 interface Branch {
@@ -63,6 +64,12 @@ const filter = pattern({
   },
 });
 
+function roundsOf(count: unknown): number {
+  const rounds = toCount(count);
+  if (rounds === null) throw javaError("RuntimeCamelException", "The expression of <loop> is null, and a number of rounds is needed.");
+  return rounds;
+}
+
 const loop = pattern({
   options: {
     copy: flag({ doc: "Starts each round from the message as it came." }),
@@ -84,7 +91,7 @@ const loop = pattern({
       };
       return repeat(() => !x.halted && !x.unit.aborted && !(breakOnShutdown && site.deployment.paused) && andThen(size === undefined ? evaluate(x) : index < size, round));
     };
-    return (x) => (doWhile ? run(x, undefined) : andThen(evaluate(x), (count) => run(x, toCount(count) ?? 0)));
+    return (x) => (doWhile ? run(x, undefined) : andThen(evaluate(x), (count) => run(x, roundsOf(count))));
   },
 });
 

@@ -20,8 +20,14 @@ const readHeader: Lookup = (x, name) => x.headers.get(name) ?? x.property(name);
 const LOOKUPS: Readonly<Record<string, Lookup>> = { header: readHeader, exchangeProperty: readProperty, property: readProperty, variable: readVariable };
 const failure: Read = (x) => x.exception ?? x.property("CamelExceptionCaught");
 const allHeaders: Read = (x) => Object.fromEntries([...x.headers].sort(([first], [second]) => (first.toLowerCase() < second.toLowerCase() ? -1 : 1)));
+const headerCount: Read = (x) => x.headers.size;
 const SYSTEM_PROPERTIES: Readonly<Record<string, string | undefined>> = {
   "line.separator": "\n", "file.separator": "/", "path.separator": ":", "user.home": process.env.HOME, "user.name": process.env.USER,
+};
+
+const JAVA_CONSTANTS: Readonly<Record<string, unknown>> = {
+  "Boolean.TRUE": true, "Boolean.FALSE": false,
+  "Integer.MIN_VALUE": -(2 ** 31), "Integer.MAX_VALUE": 2 ** 31 - 1, "Long.MIN_VALUE": -(2n ** 63n), "Long.MAX_VALUE": 2n ** 63n - 1n,
 };
 
 const WORDS = new Map<string, Read>(Object.entries<Read>({
@@ -32,7 +38,7 @@ const WORDS = new Map<string, Read>(Object.entries<Read>({
   bodyType: (x) => (isNothing(x.body) ? null : typesOf(x.body)[0]),
   prettyBody: (x) => (typeof x.body === "object" || /^\s*[[{]/.test(x.text()) ? JSON.stringify(x.json(), undefined, 2) : x.text()),
   headers: allHeaders, "in.headers": allHeaders,
-  "headers.size": (x) => x.headers.size, "headers.size()": (x) => x.headers.size,
+  "headers.size": headerCount, "headers.size()": headerCount, "in.headers.size": headerCount, "in.headers.size()": headerCount,
   variables: (x) => Object.fromEntries(x.variables), "variables.size": (x) => x.variables.size, "variables.size()": (x) => x.variables.size,
   "exception.message": (x) => (isNothing(failure(x)) ? null : failure(x) instanceof Error ? (failure(x) as Error).message : messageOf(failure(x))),
   "exception.stacktrace": (x) => (failure(x) as Error | undefined)?.stack,
@@ -123,10 +129,11 @@ const RULES: readonly Rule[] = [
   [/^properties:([^:]+)(?::([^]*))?$/, placeholder],
   [/^propertiesExist:(!?)(.+)$/, ([negated, key], nested, host) => nested.derive(key!, (name) => (host.property(name) === undefined) === (negated === "!"))],
   [/^type:(?:org\.apache\.camel\.)?Exchange\.([A-Z_]+)$/, ([constant]) => () => exchangeConstant(constant!)],
+  [/^type:java\.lang\.(Boolean\.(?:TRUE|FALSE)|(?:Integer|Long)\.M(?:IN|AX)_VALUE)$/, ([name]) => () => JAVA_CONSTANTS[name!]],
   [/^ref:(.+)$/, ([name], _nested, host) => host.laterBean(name!)],
   [/^bean:([^]+)$/, beanCall],
   [/^iif\(([^]*)\)$/, choose],
-  [/^(xpath|jsonpath)\(([^]+?)(?:,\s*([A-Za-z.]+))?\)$/, ([language, text, type], _nested, host) => host.laterExpression(language!, text!, type)],
+  [/^(xpath|jsonpath|jq)\(([^]+?)(?:,\s*([A-Za-z.]+))?\)$/, ([language, text, type], _nested, host) => host.laterExpression(language!, text!, type)],
   [/^messageHistory(?:\(\w*\))?$/, () => (x) => `${x.routeId} at ${(x.failedAt ?? x.step)?.label}`],
 ];
 

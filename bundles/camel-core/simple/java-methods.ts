@@ -25,13 +25,29 @@ function split(text: string, pattern: unknown, most: unknown = 0): string[] {
     start = match.index + match[0].length;
   }
   items.push(text.slice(start));
-  while (limit === 0 && items.length > 1 && items.at(-1) === "") items.pop();
+  while (limit === 0 && text !== "" && items.at(-1) === "") items.pop();
   return items;
 }
 
-/** Java writes `\$` and `$0` where JavaScript writes `$$` and `$&`. */
+/** Java writes `\$`, `$0` and `${name}` where JavaScript writes `$$`, `$&` and `$<name>`. */
 function replacement(written: unknown): string {
-  return toText(written).replaceAll(/\\([^])|\$0/g, (_match, escaped?: string) => (escaped === undefined ? "$&" : escaped.replace("$", "$$$$")));
+  return toText(written).replaceAll(/\\([^])|\$(?:\{(\w+)\}|0(?!\d)|(?!\d))/g, (match, escaped?: string, name?: string) => {
+    if (match === "$") throw javaError("IllegalArgumentException", "In a replacement, $ starts a group such as $1. Write \\$ for the sign itself.");
+    return escaped?.replace("$", "$$$$") ?? (name === undefined ? "$&" : `$<${name}>`);
+  });
+}
+
+/** Java's `trim` takes off control characters and spaces, and leaves a no-break space. */
+function trim(text: string): string {
+  let [start, end] = [0, text.length];
+  while (start < end && text[start]! <= " ") start++;
+  while (start < end && text[end - 1]! <= " ") end--;
+  return text.slice(start, end);
+}
+
+function substring(text: string, from: unknown, to: unknown = text.length): string {
+  const end = within(whole(to), text.length, "StringIndexOutOfBoundsException");
+  return text.slice(within(whole(from), end, "StringIndexOutOfBoundsException"), end);
 }
 
 /** The difference of the first characters that differ, else of the lengths. */
@@ -46,13 +62,11 @@ const STRING: Methods<string> = {
   compareTo: (text, other) => compareText(text, toText(other)),
   compareToIgnoreCase: (text, other) => compareText(text.toLowerCase(), toText(other).toLowerCase()),
   length: (text) => text.length, isEmpty: (text) => text === "", isBlank: (text) => text.trim() === "",
-  trim: (text) => text.trim(), strip: (text) => text.trim(), stripLeading: (text) => text.trimStart(), stripTrailing: (text) => text.trimEnd(),
+  trim, strip: (text) => text.trim(), stripLeading: (text) => text.trimStart(), stripTrailing: (text) => text.trimEnd(),
   toUpperCase: (text) => text.toUpperCase(), toLowerCase: (text) => text.toLowerCase(), getBytes: toBytes, split,
   charAt: (text, index) => text[within(whole(index), text.length - 1, "StringIndexOutOfBoundsException")],
-  substring: (text, from, to = text.length) => {
-    const end = within(whole(to), text.length, "StringIndexOutOfBoundsException");
-    return text.slice(within(whole(from), end, "StringIndexOutOfBoundsException"), end);
-  },
+  codePointAt: (text, index) => text.codePointAt(within(whole(index), text.length - 1, "StringIndexOutOfBoundsException")),
+  substring, subSequence: (text, from, to) => substring(text, from, to),
   indexOf: (text, part, from = 0) => text.indexOf(toText(part), whole(from)),
   lastIndexOf: (text, part, from = text.length) => text.lastIndexOf(toText(part), whole(from)),
   contains: (text, part) => text.includes(toText(part)), concat: (text, more) => text + toText(more), repeat: (text, times) => text.repeat(whole(times)),
@@ -86,7 +100,10 @@ const MAP: Methods<object> = {
   keySet: keysOf, values: (map) => entriesOf(map).map(({ value }) => value), entrySet: entriesOf,
 };
 
-const NUMBER: Methods<unknown> = { intValue: (value) => toInteger(value), longValue: (value) => Math.trunc(Number(value)), doubleValue: (value) => double(Number(value)) };
+const toLong = converterFor("Long")!;
+const fraction = (value: unknown): unknown => double(Number(value));
+const NUMBER: Methods<unknown> = { intValue: (value) => toInteger(value), longValue: (value) => toLong(value), doubleValue: fraction, floatValue: fraction };
+const BOOLEAN: Methods<boolean> = { booleanValue: (value) => value };
 const ERROR: Methods<Error> = { getLocalizedMessage: (error) => error.message, getCause: (error) => error.cause };
 const ANY: Methods<unknown> = {
   toString: (value: unknown) => toText(value), equals, compareTo: compare,
@@ -97,6 +114,7 @@ function methodsOf(target: unknown): Methods<never> {
   if (typeof target === "string") return STRING;
   if (Array.isArray(target)) return LIST;
   if (isNumeric(target)) return NUMBER;
+  if (typeof target === "boolean") return BOOLEAN;
   if (target instanceof Error) return ERROR;
   return target instanceof Map || isPlainObject(target) ? MAP : {};
 }

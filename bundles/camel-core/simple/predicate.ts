@@ -57,7 +57,9 @@ const instance: Operator = (right) => {
 const startsWith = present(true, (left, right) => toText(left).startsWith(toText(right)));
 const endsWith = present(true, (left, right) => toText(left).endsWith(toText(right)));
 
-const NEGATABLE: Readonly<Record<string, Operator>> = { contains: containsBy(toText), regex, in: among, range, is: instance, startsWith, endsWith };
+const NEGATABLE: Readonly<Record<string, Operator>> = {
+  contains: containsBy(toText), regex, in: among, range, is: instance, startsWith, endsWith, equals: present(true, (left, right) => toText(left) === toText(right)),
+};
 const OPERATORS = new Map<string, Operator>([
   ["==", equal], ["!=", not(equal)], ["=~", equalIgnoringCase], ["!=~", not(equalIgnoringCase)], ["~~", containsBy(lower)], ["!~~", not(containsBy(lower))],
   [">", present(false, (left, right) => compare(left, right) > 0)], [">=", present(true, (left, right) => compare(left, right) >= 0)],

@@ -102,12 +102,14 @@ export function converterFor(type: string): Converter | undefined {
   return convert && ((value, charset) => (isNothing(value) ? null : convert(value, charset)));
 }
 
+const SCALAR = ["Comparable", "Serializable"];
+
 /** The Java class that would hold a value, then its supertypes. */
 export function typesOf(value: unknown): string[] {
-  if (typeof value === "string") return ["java.lang.String", "CharSequence"];
-  if (typeof value === "boolean") return ["java.lang.Boolean"];
-  if (typeof value === "bigint" || Number.isInteger(value)) return [Math.abs(Number(value)) < 2 ** 31 ? "java.lang.Integer" : "java.lang.Long", "Number"];
-  if (isNumeric(value)) return ["java.lang.Double", "Number"];
+  if (typeof value === "string") return ["java.lang.String", "CharSequence", ...SCALAR];
+  if (typeof value === "boolean") return ["java.lang.Boolean", ...SCALAR];
+  if (typeof value === "bigint" || Number.isInteger(value)) return [Math.abs(Number(value)) < 2 ** 31 ? "java.lang.Integer" : "java.lang.Long", "Number", ...SCALAR];
+  if (isNumeric(value)) return ["java.lang.Double", "Number", ...SCALAR];
   if (Array.isArray(value)) return ["java.util.ArrayList", "List", "Collection", "Iterable"];
   if (value instanceof Uint8Array) return ["byte[]"];
   if (value instanceof Date) return ["java.util.Date"];

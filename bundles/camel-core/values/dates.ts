@@ -61,7 +61,7 @@ export function dateFormatter(pattern: string, timeZone?: string): (date: Date) 
   const fixed = timeZone === undefined ? undefined : minutesOf(timeZone);
   const gmtOffset = timeZone === undefined || fixed !== undefined ? undefined : zoneNamer(timeZone, "longOffset");
   const letters = pattern.replaceAll(/'[^']*'/g, "");
-  if (/M/.test(letters) && /D/.test(letters) && !/d/.test(letters)) throw new Error('"D" is the day of the year, and "Y" the year of the week; for a date, write yyyy-MM-dd');
+  if (/M/.test(letters) && /(?<!D)DD?(?!D)/.test(letters) && !/d/.test(letters)) throw new Error('"D" is the day of the year, and "Y" the year of the week; for a date, write yyyy-MM-dd');
   const parts = [...pattern.matchAll(/'((?:[^']|'')*)'|([a-zA-Z])\2*|[^]/g)].map(([written, quoted, letter]): [Field, number] => {
     if (letter === undefined) return [() => (quoted === undefined ? written : quoted.replaceAll("''", "'") || "'"), 0];
     if (!FIELDS[letter]) throw new Error(`"${letter}" is not a letter of date patterns; put text in single quotes`);

@@ -1,33 +1,5 @@
-import { escapeRegExp, remembering } from "caravanserai";
-
-
-const POSIX_CLASSES: Readonly<Record<string, string>> = {
-  Alpha: "a-zA-Z", Digit: "0-9", Alnum: "a-zA-Z0-9", Upper: "A-Z", Lower: "a-z", Space: "\\s", Blank: " \\t", XDigit: "0-9a-fA-F",
-  Punct: "!-\\/:-@\\[-`\\{-~", ASCII: "\\x00-\\x7f", Print: " -~", Graph: "!-~", Cntrl: "\\x00-\\x1f\\x7f",
-};
-const JAVA_ESCAPES: Readonly<Record<string, string>> = { A: "^", z: "$", Z: "(?=\\n?$)", R: "(?:\\r\\n|[\\n\\r])", h: "[ \\t]" };
-
-/** A regular expression in Java's syntax: leading flags, POSIX classes, `\Q…\E`. Possessive quantifiers become greedy ones. */
-export function javaRegExp(pattern: string, how: { readonly whole?: boolean; readonly flags?: string } = {}): RegExp {
-  const [, anchor = "", inline = "", rest = ""] = /^(\^?)(?:\(\?([imsu]+)\))?([^]*)$/.exec(pattern)!;
-  const flags = new Set(inline.replace("u", "") + (how.flags ?? ""));
-  let inClass = false;
-  const source = anchor + rest.replaceAll(/\\Q([^]*?)(?:\\E|$)|\\([pP])\{(\w+)\}|\\([^])|([*+?}])\+|[[\]]/g, (match, ...groups: (string | undefined)[]) => {
-    const [quoted, sign, name, escaped, quantifier] = groups;
-    if (quoted !== undefined) return escapeRegExp(quoted);
-    if (quantifier !== undefined) return inClass ? match : quantifier;
-    // Java lets any sign be escaped; JavaScript's Unicode mode does not.
-    if (escaped !== undefined && /[ -/:-@[-`{-~]/.test(escaped)) return `\\x${escaped.charCodeAt(0).toString(16)}`;
-    if (escaped !== undefined) return (!inClass && JAVA_ESCAPES[escaped]) || match;
-    if (name === undefined) inClass = match === "[";
-    else if (!POSIX_CLASSES[name]) flags.add("u");
-    else return inClass ? POSIX_CLASSES[name] : `[${sign === "P" ? "^" : ""}${POSIX_CLASSES[name]}]`;
-    return match;
-  });
-  // Compiled alone first, or the wrapper would close what the pattern left open.
-  const expression = new RegExp(source, [...flags].join(""));
-  return how.whole ? new RegExp(`(?<![^])(?:${source})(?![^])`, expression.flags) : expression;
-}
+import { remembering } from "caravanserai";
+import { javaRegExp } from "./java-regexp.ts";
 
 /** For patterns that are given with each message. The expressions are shared, so their `lastIndex` must be left alone. */
 export const sharedRegExp = {

@@ -33,7 +33,14 @@ function ownElements(shape: StepShape): string[] {
 }
 
 function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, report: Report): void {
-  const name = child.name === "when" && parent.name.startsWith("intercept") ? "onWhen" : child.name;
+  const { name } = child;
+  if (name === "when" && parent.name.startsWith("intercept")) {
+    // The old spelling of onWhen, which may hold the steps itself.
+    const isStep = (inner: Node): boolean => shapeOf(inner.name) !== undefined && !LANGUAGES.includes(inner.name);
+    const condition = { ...child, name: "onWhen", children: child.children.filter((inner) => !isStep(inner)) };
+    for (const inner of [condition, ...child.children.filter(isStep)]) readChild(inner, parent, shape, draft, report);
+    return;
+  }
   const once = (present: unknown, what: string): void => {
     if (present) report(invalid(child.at, `"${parent.name}" takes one ${what}, and "${name}" is a second.`));
   };

@@ -17,7 +17,7 @@ export interface Operation {
 }
 
 /** Pools and buffers of the Java servers. */
-const TUNING = /threads|buffersize|^workerCount$/i;
+const TUNING = /thread|buffersize|^workerCount$/i;
 
 function joinSegments(...paths: string[]): string {
   return `/${paths

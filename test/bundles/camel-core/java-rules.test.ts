@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { rejection } from "../../support/index.ts";
-import { escapeXml, routesTs, routesXml, sharedContainer } from "./support.ts";
+import { rejection, until } from "../../support/index.ts";
+import { bodies, escapeXml, routesTs, routesXml, sharedContainer } from "./support.ts";
 
 const simple = (text) => `<setBody><simple>${escapeXml(text)}</simple></setBody>`;
 const test = (text) => `<setBody><simple resultType="Boolean">${escapeXml(text)}</simple></setBody>`;
@@ -16,6 +16,13 @@ describe("Java's and Camel's finer rules", () => {
     [simple("${body.equals('007')}"), "7", false], [simple("${body.compareTo('c')}"), "a", -2], [simple("${body.startsWith('b', 1)}"), "abc", true],
     [simple("${body.replaceAll('(a)', '\\$$1$0')}"), "a", "$aa"], [simple("${header.'h'}"), "", "H"], [simple("${body.lastIndexOf('a', 1)}"), "aba", 0],
     [test("${body} == .5"), 0.5, true], [test("${body} regex '\\p{L}+\\-\\_'"), "é-_", true],
+    [simple("${body.split(',').length}"), ",,", 0], [simple("${body.trim()}"), "\x01 a\xa0", "a\xa0"], [simple("${body.subSequence(1, 2)}"), "abc", "b"],
+    [simple("${body.replaceAll('(a)', '$01')}"), "ab", "ab"], [simple("${body.longValue()}"), 9007199254740993n, 9007199254740993n],
+    [test("${body} equals '007'"), "7", false], [test("${body} !equals 'a'"), "b", true], [test("${body} is 'java.lang.Comparable'"), 7, true],
+    [simple("${in.headers.size} ${type:java.lang.Boolean.TRUE} ${type:java.lang.Long.MAX_VALUE}"), "", "1 true 9223372036854775807"],
+    [`<setHeader name="at"><simple>\${body}</simple></setHeader>${simple("${date-with-timezone:header.at:UTC:yyyy/MM/DDD}")}`, 1612713845007, "2021/02/038"],
+    [`<interceptFrom><when><simple>\${body} == 'a'</simple>${simple("${body}1")}</when>${simple("${body}2")}</interceptFrom>${simple("${body}3")}`, "a", "a123"],
+    [`<interceptFrom><when><simple>\${body} == 'a'</simple><stop/></when></interceptFrom>${simple("${body}3")}`, "b", "b3"],
     ['<sort><tokenize token=","/></sort>', "b,10,9", ["10", "9", "b"]],
     [`<split aggregationStrategy="#class:GroupedExchangeAggregationStrategy"><tokenize token=","/><log message="."/></split>${simple("${body[1].in.body}")}`, "a,b", "b"],
     [`<marshal variableReceive="coded"><base64/></marshal>${simple("${body} ${variable.coded.trim()} ${variable.header:coded.h}")}`, "a", "a YQ== H"],
@@ -27,6 +34,29 @@ describe("Java's and Camel's finer rules", () => {
   it("refuses a method with the wrong number of arguments, and a regular expression that is left open", async () => {
     expect((await rejection(through(simple("${body.substring()}"), "abc"))).message).to.contain('no method "substring" for 0 arguments');
     expect((await rejection(through(test("${body} regex '['"), "a"))).message).to.contain("Invalid regular expression");
+  });
+
+  // The answers are Java 17's.
+  for (const [pattern, text, marked] of [
+    ["[a-c&&[^b]]+", "abc", "<a>b<c>"], ["[a-b[0-9]]+", "a1-]", "<a1>-]"], ["[]x-y]+", "x-y]", "<x>-<y]>"], ["[^]a]+", "a]b", "a]<b>"], ["[a-c-e]+", "b-de", "<b->d<e>"],
+    ["\\pL+", "é1", "<é>1"], ["\\p{IsLatin}+", "éж", "<é>ж"], ["\\p{IsAlphabetic}+", "éж1", "<éж>1"], ["[\\P{Alpha}]+", "a1", "a<1>"], ["[\\w-\\p{L}]+", "é-a.", "<é-a>."],
+    ["\\x{61}\\0142", "ab", "<ab>"], ["a$", "a\n", "<a>\n"], ["\\s+", "a\xa0 b", "a\xa0< >b"], ["\\h\\v", "\xa0\n", "<\xa0\n>"], ["(?>a)b{2}+", "abb", "<abb>"], ["[\\Q.-\\E]+", "a.-", "a<.->"],
+  ]) {
+    it(`reads the regular expression ${pattern}`, async () => {
+      expect(await through(simple("${body[0].replaceAll(${body[1]}, '<$0>')}"), [text, pattern])).to.equal(marked);
+    });
+  }
+
+  it("fails a loop whose count is missing, and a replacement with a stray $", async () => {
+    expect((await rejection(through('<loop><header>rounds</header><log message="."/></loop>', "a"))).message).to.contain("a number of rounds is needed");
+    expect((await rejection(through(simple("${body.replaceAll('a', '$&')}"), "a"))).message).to.contain("Write \\$");
+  });
+
+  it("tests onCompletion's condition on the final message, and asks no reply of its steps", async () => {
+    const steps = `${simple("${body} ${exchange.pattern} ${exchangeProperty.CamelOnCompletion}")}<to uri="mock:completed"/>`;
+    await through(`<onCompletion useOriginalMessage="true"><onWhen><simple>\${body} == 'last'</simple></onWhen>${steps}</onCompletion>${simple("last")}`, "first");
+    await until(() => bodies(shared.box, "completed").length > 0);
+    expect(bodies(shared.box, "completed")).to.deep.equal(["first InOnly true"]);
   });
 
   it("takes what arrives into a variable", async () => {
