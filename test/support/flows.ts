@@ -2,13 +2,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { until, writeFiles } from "./index.ts";
+import { route, routesXml } from "./route-xml.ts";
+
+export * from "./route-xml.ts";
 
 /** Options that make a folder's consumer quick enough for tests. */
 export const QUICK = "initialDelay=0&delay=10&readLockCheckInterval=30";
-
-export const to = (uri) => `<to uri="${uri.replaceAll("&", "&amp;")}"/>`;
-export const route = (from, steps) => `<route><from uri="${from.replaceAll("&", "&amp;")}"/>${steps}</route>`;
-export const routesXml = (...routes) => `<routes xmlns="http://camel.apache.org/schema/spring">${routes.join("")}</routes>`;
 
 /** One container for a `describe`. What a test deploys is taken away after it. */
 export function useFlows() {

@@ -1,10 +1,10 @@
 // What every database must do alike. The embedded one runs these in `npm test`, real servers in the interop suite.
 import { expect } from "chai";
 import { rejection, until } from "./index.ts";
+import { route, to } from "./route-xml.ts";
 
-export const escapeXml = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll('"', "&quot;");
-export const to = (uri) => `<to uri="${escapeXml(uri)}"/>`;
-export const route = (from, steps, attributes = "") => `<route ${attributes}><from uri="${escapeXml(from)}"/>${steps}</route>`;
+export * from "./route-xml.ts";
+
 export const context = (routes, beans = "") => `<beans xmlns="http://www.springframework.org/schema/beans">${beans}
 <camelContext xmlns="http://camel.apache.org/schema/spring">${routes}</camelContext></beans>`;
 export const fail = '<throwException exceptionType="java.lang.IllegalStateException" message="on purpose"/>';

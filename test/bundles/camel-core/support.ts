@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { startContainer } from "caravanserai/testing";
 
-export const routesXml = (inner) => `<routes xmlns="http://camel.apache.org/schema/spring">${inner}</routes>`;
-export const escapeXml = (text) => text.replaceAll(/[<&"\n\t]/g, (character) => `&#${character.charCodeAt(0)};`);
+export { escapeXml, routesXml } from "../../support/route-xml.ts";
+
 export const bodies = (box, name) => box.mock(name).received.map(({ body }) => body);
 export const routesTs = (routes, before = "") => `import { from } from "caravanserai/routes";\n${before}\nexport const routes = [${routes}];`;
 
