@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { Command, Deployer, MetricSource, Problem, Workload, type Bound, type BundleContext, type BundleSource } from "caravanserai";
+import { Command, Deployer, MetricSource, Problem, withoutXmlComments, Workload, type Bound, type BundleContext, type BundleSource } from "caravanserai";
 import { Journal } from "caravanserai/journal";
 import { Broker } from "./api/session.ts";
 import { changeCommands } from "./commands/changes.ts";
@@ -23,7 +23,7 @@ function brokerFile(source: BundleSource): string | undefined {
   return source.files.find((path) => {
     if (!(source.lone ? /\.xml$/i : IN_BUNDLE).test(path)) return false;
     if (basename(path) === FILE_NAME) return true;
-    const text = source.bytes(path).toString().replaceAll(/<!--[^]*?(?:-->|$)/g, "");
+    const text = withoutXmlComments(source.bytes(path).toString());
     const holds = (name: string): boolean => new RegExp(`<(?:[\\w.-]+:)?${name}[\\s/>]`).test(text);
     // Beside routes, a <broker> is the route deployer's to warn of.
     return holds("broker") && !holds("camelContext") && text.includes("//activemq.apache.org/schema/core");

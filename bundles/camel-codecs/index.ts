@@ -1,8 +1,8 @@
 import { pipeline, Readable, type Transform } from "node:stream";
 import { createDeflate, createGunzip, createGzip, createInflate, deflateSync, gunzipSync, gzipSync, inflateSync, type ZlibOptions } from "node:zlib";
-import { choice, flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
+import { flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
 import { bodyName, DataFormat, dataFormat, isLazyBody, malformed, registerNamed, textChunks } from "caravanserai/camel-core";
-import { encodeLast, encodersFor } from "caravanserai/charsets";
+import { encodeLast, encodersFor, unmappableOption } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
 
 /** Up to these sizes the work takes about a millisecond at most, and a stream would cost many times the work. */
@@ -46,7 +46,7 @@ const string = dataFormat({
   summary: "Text as the bytes of a charset.",
   options: {
     charset: text({ default: "UTF-8", doc: "Such as `windows-1252`." }),
-    charsetUnmappable: choice(["REPORT", "REPLACE", "IGNORE"], { default: "REPORT", doc: "A character that the charset lacks fails, becomes `?`, or is dropped." }),
+    charsetUnmappable: unmappableOption,
   },
   prepare: ({ charset, charsetUnmappable }) => encodersFor(charset, charsetUnmappable),
   async create({ charset, charsetUnmappable }) {

@@ -1,4 +1,5 @@
 import { choice, duration, flag, integer, list, size, text, type Values } from "caravanserai";
+import { unmappableOption } from "caravanserai/charsets";
 
 const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
 const LOCKS = ["changed", "none", "markerFile", "rename", "fileLock", "idempotent", "idempotent-changed", "idempotent-rename"] as const;
@@ -82,7 +83,7 @@ const writing = {
   tempFileName: text({ doc: "The name, in Simple, while the file is written." }),
   appendChars: text({ doc: "With `fileExist=Append`, written after each body, such as `\\n`." }),
   allowNullBody: flag({ doc: "Writes an empty file when there is no body." }),
-  charsetUnmappable: choice(["REPORT", "REPLACE", "IGNORE"], { default: "REPORT", doc: "A character that the charset lacks fails, becomes `?`, or is dropped." }),
+  charsetUnmappable: unmappableOption,
   chmod: text({ doc: "The permissions of written files, such as `640`." }),
   chmodDirectory: text({ doc: "The permissions of folders that are made, such as `750`." }),
   keepLastModified: flag({ doc: "Gives the file the time in the header `CamelFileLastModified`." }),

@@ -1,5 +1,5 @@
 import { flag, text, type BundleContext } from "caravanserai";
-import { isTrue, javaError, Language, language, registerNamed, simpleName, sourceReader, toText, type LanguageSource, type Site } from "caravanserai/camel-core";
+import { isTrue, javaError, Language, language, registerNamed, simpleName, sourceOption, sourceReader, toText, type LanguageSource, type Site } from "caravanserai/camel-core";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { isObject } from "./compare.ts";
@@ -13,7 +13,7 @@ const options = {
   unpackArray: flag({ doc: "A list of one item gives that item." }),
   allowSimple: flag({ default: true, doc: "Fills `${…}` in the path, as data." }),
   allowEasyPredicate: flag({ default: true, doc: "Reads a predicate such as `order.total > 100` as a filter." }),
-  source: text({ aliases: ["headerName"], doc: "Queries `header:NAME`, `property:NAME` or `variable:NAME` instead of the body. A bare name is a header." }),
+  source: sourceOption,
   option: text({ doc: "Jayway's `SUPPRESS_EXCEPTIONS`, `DEFAULT_PATH_LEAF_TO_NULL` and `ALWAYS_RETURN_LIST`, joined by commas." }),
 };
 

@@ -1,4 +1,4 @@
-import { Deployer, parseXml, type BundleContext, type BundleSource, type XmlAttribute, type XmlElement } from "caravanserai";
+import { Deployer, parseXml, withoutXmlComments, type BundleContext, type BundleSource, type XmlAttribute, type XmlElement } from "caravanserai";
 import { routeFilesPart, sniff, type Node, type Syntax } from "caravanserai/camel-dsl";
 
 const IN_BUNDLE = /^((src\/main\/resources\/)?(META-INF\/spring|OSGI-INF\/blueprint)\/[^/]+|routes\/.+)\.xml$/i;
@@ -21,7 +21,7 @@ const xml: Syntax = { name: "xml", parse: (text, file) => toNode(parseXml(text, 
 
 /** Looks only at the tags' names, so that a malformed route file is still ours to report. */
 function isRouteFile(text: string): boolean {
-  const tags = [...text.replaceAll(/<!--[^]*?(?:-->|$)/g, "").matchAll(/<(?:[\w.-]+:)?([\w.-]+)/g)].map(([, name]) => name!);
+  const tags = [...withoutXmlComments(text).matchAll(/<(?:[\w.-]+:)?([\w.-]+)/g)].map(([, name]) => name!);
   const brokerOnly = tags.includes("broker") && !tags.some((name) => /^(camelContext|route|rest)$/.test(name));
   return ROOTS.test(tags[0] ?? "") && !brokerOnly;
 }

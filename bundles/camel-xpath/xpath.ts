@@ -1,5 +1,5 @@
 import { choice, flag, text } from "caravanserai";
-import { language, simpleName, sourceReader, toText, type LanguageSource, type Site } from "caravanserai/camel-core";
+import { language, simpleName, sourceOption, sourceReader, toText, type LanguageSource, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { asBoolean, asNumber, asString, compileXPath, isXmlNode, XmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
 import { documentOf, parseText } from "./body.ts";
@@ -10,7 +10,7 @@ const NO_DOCUMENT = new XmlNode("document");
 const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
 
 const options = {
-  source: text({ aliases: ["headerName"], doc: "Queries `header:NAME`, `property:NAME` or `variable:NAME` instead of the body. A bare name is a header." }),
+  source: sourceOption,
   resultQName: choice(["NODESET", "NODE", "STRING", "NUMBER", "BOOLEAN"], { doc: "The XPath type of the result." }),
   documentType: text({ aliases: ["documentTypeName"], doc: NO_EFFECT }),
   saxon: flag({ doc: "Accepted for Camel's sake: the language is XPath 1.0 with a few functions of 2.0." }),

@@ -1,5 +1,5 @@
 // Text into the bytes of a charset, with no character replaced unasked. Node itself can encode only UTF-8, UTF-16 and Latin-1.
-import { Problem } from "caravanserai";
+import { choice, Problem } from "caravanserai";
 
 export interface Encoder {
   write(text: string): Buffer;
@@ -7,6 +7,8 @@ export interface Encoder {
 }
 
 export type Unmappable = "REPORT" | "REPLACE" | "IGNORE";
+
+export const unmappableOption = choice(["REPORT", "REPLACE", "IGNORE"], { default: "REPORT", doc: "A character that the charset lacks fails, becomes `?`, or is dropped." });
 
 /** iconv-lite takes these names as browsers do, for the Windows charsets that extend them. Their code pages are the real ones. */
 const STRICT_CODE_PAGES: readonly (readonly [RegExp, string])[] = [

@@ -1,4 +1,4 @@
-import { didYouMean, parseXml, Problem, type BundleSource, type Needs, type Part, type PrepareContext, type PreparedPart, type XmlElement } from "caravanserai";
+import { didYouMean, parseXml, Problem, withoutXmlComments, type BundleSource, type Needs, type Part, type PrepareContext, type PreparedPart, type XmlElement } from "caravanserai";
 import { prepareContexts } from "caravanserai/camel-core";
 import { Modules, namedModules } from "caravanserai/camel-dsl";
 import { readDefinitions } from "./definitions/index.ts";
@@ -15,7 +15,7 @@ const TRANSPORT_HINT = 'Synapse files run once the feature "synapse" is installe
 
 /** Looks only at the root's tag, so that a malformed Synapse file is still ours to report. */
 function isSynapseFile(text: string): boolean {
-  const [, prefix, attributes = ""] = /<(?![?!])(?:([\w.-]+):)?[\w.-]+([^>]*)/.exec(text.replaceAll(/<!--[^]*?(?:-->|$)/g, "")) ?? [];
+  const [, prefix, attributes = ""] = /<(?![?!])(?:([\w.-]+):)?[\w.-]+([^>]*)/.exec(withoutXmlComments(text)) ?? [];
   return new RegExp(`\\sxmlns${prefix ? `:${prefix}` : ""}\\s*=\\s*["']${NAMESPACE}["']`).test(attributes);
 }
 

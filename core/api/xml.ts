@@ -31,6 +31,11 @@ export interface XmlElement {
 const MAX_DEPTH = 200;
 const MARKUP_OR_BARE_AMPERSAND = /<!--[^]*?(?:-->|$)|<!\[CDATA\[[^]*?(?:\]\]>|$)|<\?[^]*?(?:\?>|$)|&(?![\w#.:-]+;)/g;
 
+/** For a deployer that must tell its own files by their tags, also when they are malformed. */
+export function withoutXmlComments(source: string): string {
+  return source.replaceAll(/<!--[^]*?(?:-->|$)/g, "");
+}
+
 /** Turns rising offsets into places in one pass over the text. */
 function placer(source: string, file: string): (offset: number) => Required<Place> {
   let line = 1;

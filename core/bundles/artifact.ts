@@ -7,6 +7,8 @@ import { findPackage } from "../loader/specifiers.ts";
 import type { Settings } from "../settings.ts";
 import { isProjectFile } from "./project.ts";
 
+export const ARCHIVE_ENDING = /\.(tgz|tar\.gz)$/i;
+
 export interface Artifact {
   readonly path: string;
   readonly kind: "file" | "folder" | "archive";
@@ -86,7 +88,7 @@ export function scanArtifact(path: string, settings: Settings, inUse = false): A
   };
   if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file or folder ${path}.` });
   visit(path, []);
-  const kind = statSync(path).isDirectory() ? "folder" : /\.(tgz|tar\.gz)$/i.test(path) ? "archive" : "file";
+  const kind = statSync(path).isDirectory() ? "folder" : ARCHIVE_ENDING.test(path) ? "archive" : "file";
   if (kind === "folder") for (const folder of dependencyFolders(path).found) visit(folder, []);
   const signature = [...files].map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":")).join("\n");
   return { path, kind, inUse, files, signature, changedAt, size };

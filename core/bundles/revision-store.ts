@@ -2,7 +2,7 @@ import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSy
 import { basename, dirname, join } from "node:path";
 import { flushPath, Problem, writeFileAtomic, type ChangeOptions, type Home } from "../api/index.ts";
 import type { Settings } from "../settings.ts";
-import { contentId, dependencyFolders, scanArtifact, type Artifact } from "./artifact.ts";
+import { ARCHIVE_ENDING, contentId, dependencyFolders, scanArtifact, type Artifact } from "./artifact.ts";
 import { displayLocation, download, isRemote, pathOfLocation } from "./locations.ts";
 import { Prebuilt } from "./prebuilt.ts";
 import { filesBelow, readRevision, shippedRevision, type Revision } from "./revision.ts";
@@ -110,7 +110,7 @@ export class RevisionStore {
     }
     if (artifact.kind !== "file" && !existsSync(join(root, "package.json"))) {
       const activator = ["index.ts", "index.js"].find((name) => existsSync(join(root, name)));
-      writeFileSync(join(root, "package.json"), JSON.stringify({ name: basename(artifact.path).replace(/\.(tgz|tar\.gz)$/i, ""), bundle: { activator } }));
+      writeFileSync(join(root, "package.json"), JSON.stringify({ name: basename(artifact.path).replace(ARCHIVE_ENDING, ""), bundle: { activator } }));
     }
     return root;
   }

@@ -42,6 +42,9 @@ export type DeadLetterRouter = (queue: string, message: Message, reason: DeadLet
 /** `create` is asked for when a send or a consumer would make a queue, and for a temporary destination; `admin` is for removing one. */
 export type Right = "read" | "write" | "create" | "admin";
 
+/** Each completes "may not …" before a destination. */
+export const RIGHT_VERBS: Readonly<Record<Right, string>> = { read: "read from", write: "write to", create: "create", admin: "remove" };
+
 /** `routed` counts the queues and subscriptions that took a sent message. */
 export type Confirm = (error?: Problem, routed?: number) => void;
 

@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import { formatDestination, isTemporary, type Destination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
-import type { Confirm, Connection, ConnectionOptions, Consumer, ConsumerOptions, Right, Transaction } from "../api/session.ts";
+import { RIGHT_VERBS, type Confirm, type Connection, type ConnectionOptions, type Consumer, type ConsumerOptions, type Right, type Transaction } from "../api/session.ts";
 import { compileSelector } from "../selector/index.ts";
 import { browse } from "./browse.ts";
 import type { QueueConsumer } from "./consumer.ts";
@@ -12,8 +12,6 @@ import { subscribe } from "./subscribe.ts";
 import { subscriptionKey } from "./subscription.ts";
 import type { Temporary } from "./temporaries.ts";
 import { BrokerTransaction } from "./transaction.ts";
-
-const VERBS: Readonly<Record<Right, string>> = { read: "read from", write: "write to", create: "create", admin: "remove" };
 
 export class BrokerConnection implements Connection {
   readonly #core: Core;
@@ -135,7 +133,7 @@ export class BrokerConnection implements Connection {
   demand(right: Right, destination: Destination): void {
     if (this.options.authorise?.(right, destination) !== false) return;
     const who = this.options.user === undefined ? "This client" : `The user "${this.options.user}"`;
-    throw new Problem("ACCESS_DENIED", { message: `${who} may not ${VERBS[right]} ${formatDestination(destination)}.` });
+    throw new Problem("ACCESS_DENIED", { message: `${who} may not ${RIGHT_VERBS[right]} ${formatDestination(destination)}.` });
   }
 
   #mayWrite(destination: Destination): void {

@@ -1,4 +1,4 @@
-import { formatDestination, topic, type Connection, type ConnectionOptions, type Destination, type Right } from "caravanserai/activemq-broker";
+import { formatDestination, RIGHT_VERBS, topic, type Connection, type ConnectionOptions, type Destination, type Right } from "caravanserai/activemq-broker";
 import { BODY_FRAME, FRAME_END, FRAME_OVERHEAD, refusal, writer, type Fields, type MethodName } from "caravanserai/amqp-codec";
 import type { Wire } from "caravanserai/broker-connectors";
 import { Sends } from "../common.ts";
@@ -6,7 +6,6 @@ import { TOPIC_EXCHANGE } from "./messages.ts";
 import type { Topology } from "./topology.ts";
 
 const END = Buffer.of(FRAME_END);
-const VERBS: Readonly<Record<Right, string>> = { read: "read from", write: "write to", create: "create", admin: "remove" };
 
 /** An exchange has the rights of the topic of its name, and `amq.topic` those of the topics that the key covers. */
 export function guardOf(exchange: string, key = "#"): Destination {
@@ -39,7 +38,7 @@ export class Client {
 
   demand(right: Right, destination: Destination): void {
     if (this.#acting.authorise!(right, destination)) return;
-    throw refusal("ACCESS_REFUSED", `The user '${this.#acting.user}' may not ${VERBS[right]} ${formatDestination(destination)}.`);
+    throw refusal("ACCESS_REFUSED", `The user '${this.#acting.user}' may not ${RIGHT_VERBS[right]} ${formatDestination(destination)}.`);
   }
 
   send<Name extends MethodName>(channel: number, name: Name, fields: Partial<Fields<Name>> = {}): void {

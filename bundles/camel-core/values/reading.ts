@@ -1,5 +1,5 @@
 import { isAscii } from "node:buffer";
-import { formatPlace, isProblem, Problem } from "caravanserai";
+import { formatPlace, isProblem, Problem, text } from "caravanserai";
 import type { Exchange } from "caravanserai/routes";
 import { isLazyBody } from "./body.ts";
 import { decoderFor, toText } from "./text.ts";
@@ -61,6 +61,8 @@ export function textChunks(x: Exchange, charset = statedCharset(x)): AsyncIterab
   const open = (): AsyncIterable<Buffer> => (isLazyBody(body) ? body.stream() : whole(Buffer.from(body.buffer, body.byteOffset, body.length)));
   return { [Symbol.asyncIterator]: () => decodeStream(open, name, charset)[Symbol.asyncIterator]() };
 }
+
+export const sourceOption = text({ aliases: ["headerName"], doc: "Queries `header:NAME`, `property:NAME` or `variable:NAME` instead of the body. A bare name is a header." });
 
 /** A language's `source` option: `header:NAME`, `property:NAME`, `variable:NAME` or a header's bare name. Undefined for the body. */
 export function sourceReader(source: string | undefined): { readonly name: string; read(x: Exchange): unknown } | undefined {
