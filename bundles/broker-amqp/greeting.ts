@@ -1,5 +1,5 @@
+import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Wire, WireHandler } from "caravanserai/broker-connectors";
-import { invalidFrame } from "./common.ts";
 import { ClassicConnection } from "./v091/connection.ts";
 import type { Topology } from "./v091/topology.ts";
 

@@ -2,7 +2,7 @@ import { isProblem, type Problem } from "../../core/api/index.ts";
 
 type Row = Readonly<Record<string, unknown>>;
 
-export interface ProblemData {
+interface ProblemData {
   readonly code: string;
   readonly severity: string;
   readonly file: string | undefined;

@@ -1,6 +1,5 @@
 import { flushed, type Transaction } from "caravanserai/activemq-broker";
-import { closeFields, endsOnlyChannel, refusal, type Fields, type Method, type MethodName } from "caravanserai/amqp-codec";
-import { describe } from "../common.ts";
+import { closeFields, describe, endsOnlyChannel, refusal, type Fields, type Method, type MethodName } from "caravanserai/amqp-codec";
 import type { Client } from "./client.ts";
 import { Consumers, type Held } from "./consumers.ts";
 import { changeBinding, declareExchange, declareQueue, deleteExchange, deleteQueue, purgeQueue } from "./declarations.ts";

@@ -1,7 +1,7 @@
 import { formatDestination, RIGHT_VERBS, topic, type Connection, type ConnectionOptions, type Destination, type Right } from "caravanserai/activemq-broker";
 import { BODY_FRAME, FRAME_END, FRAME_OVERHEAD, refusal, writer, type Fields, type MethodName } from "caravanserai/amqp-codec";
 import type { Wire } from "caravanserai/broker-connectors";
-import { Sends } from "../common.ts";
+import { Sends } from "../sends.ts";
 import { TOPIC_EXCHANGE } from "./messages.ts";
 import type { Topology } from "./topology.ts";
 

@@ -1,9 +1,11 @@
+import { invalidFrame } from "caravanserai/amqp-codec";
 import { valueText, type ConnectionOptions, type Value } from "caravanserai/activemq-broker";
 import {
   BODY_FRAME, closeFields, FRAME_END, FRAME_OVERHEAD, HEADER_FRAME, HEARTBEAT_FRAME, METHOD_FRAME, Reader, refusal, writer, type Fields, type Method, type MethodName, type Table,
 } from "caravanserai/amqp-codec";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
-import { invalidFrame, LARGEST_FRAME, MOST_CHANNELS, plainLogin, tooLarge } from "../common.ts";
+import { LARGEST_FRAME, MOST_CHANNELS, tooLarge } from "../limits.ts";
+import { plainLogin } from "../values.ts";
 import { Channel } from "./channel.ts";
 import { Client } from "./client.ts";
 import type { Topology } from "./topology.ts";

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { bodyBytes, type Consumer, type ConsumerOptions, type Delivery, type Destination } from "caravanserai/activemq-broker";
 import { FRAME_OVERHEAD, refusal, type Fields } from "caravanserai/amqp-codec";
-import { MOST_CONSUMERS, MOST_UNSETTLED, wholeOf } from "../common.ts";
+import { MOST_CONSUMERS, MOST_UNSETTLED } from "../limits.ts";
+import { wholeOf } from "../values.ts";
 import type { Channel } from "./channel.ts";
 import type { Client } from "./client.ts";
 import { encodedPropertiesOf, originOf } from "./messages.ts";

@@ -1,6 +1,6 @@
 import { createMessage, isQueue, queue, type DeadLetterRouter, type Message, type Value } from "caravanserai/activemq-broker";
 import { writer, type Table } from "caravanserai/amqp-codec";
-import { wholeOf } from "../common.ts";
+import { wholeOf } from "../values.ts";
 import { ENCODED, EXCHANGE, originOf, propertiesOf, ROUTING_KEY, sentProperties } from "./messages.ts";
 import { declaredOf } from "./queues.ts";
 import type { Topology } from "./topology.ts";

@@ -2,7 +2,7 @@ import {
   contentTypeOf, createMessage, formatDestination, isQueue, NO_PROPERTIES, topic, valueText, type Destination, type Message, type Value,
 } from "caravanserai/activemq-broker";
 import { Reader, refusal, writer, type Properties } from "caravanserai/amqp-codec";
-import { bodyOf, isAmended, wholeOf } from "../common.ts";
+import { bodyOf, isAmended, wholeOf } from "../values.ts";
 
 /** The properties as their sender encoded them, so that another 0-9-1 client gets exactly those. */
 export const ENCODED = "amqp.properties";

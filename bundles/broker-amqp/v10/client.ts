@@ -1,6 +1,6 @@
 import type { Broker, Connection, ConnectionOptions } from "caravanserai/activemq-broker";
 import type { Wire } from "caravanserai/broker-connectors";
-import type { Sends } from "../common.ts";
+import type { Sends } from "../sends.ts";
 import { typedComposite, type CompositeKind, type Fields } from "./composites.ts";
 import { encode } from "./types.ts";
 

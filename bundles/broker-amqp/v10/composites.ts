@@ -1,4 +1,4 @@
-import { invalidFrame } from "../common.ts";
+import { invalidFrame } from "caravanserai/amqp-codec";
 import { described, types, type Typed } from "./types.ts";
 
 interface FieldTypes {

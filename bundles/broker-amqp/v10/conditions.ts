@@ -1,5 +1,5 @@
 import { isProblem, Problem } from "caravanserai";
-import { describe } from "../common.ts";
+import { describe } from "caravanserai/amqp-codec";
 import { typedComposite } from "./composites.ts";
 import type { Typed } from "./types.ts";
 

@@ -1,7 +1,10 @@
 import { isProblem } from "caravanserai";
+import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Broker, Connection, ConnectionOptions } from "caravanserai/activemq-broker";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
-import { invalidFrame, LARGEST_FRAME, MOST_CHANNELS, plainLogin, Sends, tooLarge } from "../common.ts";
+import { LARGEST_FRAME, MOST_CHANNELS, tooLarge } from "../limits.ts";
+import { Sends } from "../sends.ts";
+import { plainLogin } from "../values.ts";
 import { AMQP_FRAME, FRAME_HEADER_BYTES, SASL_FRAME, writeFrame, type Client } from "./client.ts";
 import { readComposite, required, type Composite, type Fields } from "./composites.ts";
 import { errorOf, refusal } from "./conditions.ts";

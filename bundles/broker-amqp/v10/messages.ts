@@ -2,7 +2,8 @@
 import {
   bodyBytes, bodyText, contentTypeOf, createMessage, DESTINATION_KINDS, NO_BODY, valueText, type Body, type Destination, type Message, type Value,
 } from "caravanserai/activemq-broker";
-import { bodyOf, invalidFrame, isAmended, wholeOf } from "../common.ts";
+import { invalidFrame } from "caravanserai/amqp-codec";
+import { bodyOf, isAmended, wholeOf } from "../values.ts";
 import { addressOf, destinationOf } from "./addresses.ts";
 import { readAs, typedComposite, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";

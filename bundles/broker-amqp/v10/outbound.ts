@@ -1,5 +1,5 @@
 import { isQueue, type Consumer, type Delivery, type Message } from "caravanserai/activemq-broker";
-import { MOST_UNSETTLED } from "../common.ts";
+import { MOST_UNSETTLED } from "../limits.ts";
 import { readAs, readComposite, typedComposite, type Composite, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";
 import { encodeMessage } from "./messages.ts";

@@ -1,6 +1,7 @@
 import { isProblem } from "caravanserai";
+import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Delivery } from "caravanserai/activemq-broker";
-import { invalidFrame, MOST_CONSUMERS } from "../common.ts";
+import { MOST_CONSUMERS } from "../limits.ts";
 import { writeFrame, type Client } from "./client.ts";
 import { readComposite, required, typedComposite, type Composite, type CompositeKind, type Fields } from "./composites.ts";
 import { errorOf, refusal } from "./conditions.ts";
