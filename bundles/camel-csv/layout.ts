@@ -54,6 +54,14 @@ export function isSpaced(start: string, delimiter: string): boolean {
 
 const isNumeric = (field: string): boolean => /^[\d.,\s-]+$/.test(field);
 
+/** Whether the first row holds headings over groups of columns, as merged cells leave them, and the names stand in the second. */
+export function hasGroupHeadings([upper, lower, data]: readonly CsvRecord[]): boolean {
+  if (!upper || !lower || !data || upper.fields.length > lower.fields.length) return false;
+  const isEmpty = (field: string): boolean => field.trim() === "";
+  const hasGap = upper.fields.slice(0, upper.fields.findLastIndex((field) => !isEmpty(field))).some(isEmpty);
+  return hasGap && !lower.fields.some((field) => isEmpty(field) || isNumeric(field)) && data.fields.some((field) => /\d/.test(field) && isNumeric(field));
+}
+
 /**
  * How many records stand above the header. A title is a lone first cell above a row of names. One word counts as a title only if an empty row
  * sets it off, the names are the stated ones, or the row below them has a number.

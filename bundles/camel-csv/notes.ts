@@ -4,7 +4,8 @@ const TOTAL = /^\s*(?:(?:grand|sub)[ -]?|sous-)?(?:totals?|totale|totaal|totaux|
 const AMOUNT = /^[\s\p{Sc}(+-]*\d[\d\s.,'’]*[\s\p{Sc}%)]*(?:[A-Z]{3})?$/u;
 const UNIT = /^(?:\p{Sc}|%|\(.{1,12}\)|\[.{1,12}\]|EUR|USD|GBP|CHF|[km]?g|[kcm]m|ml|pcs|°[CF])$/u;
 
-const isFilled = (field: string): boolean => field.trim() !== "";
+/** A dash is how people write that a cell has nothing. */
+const isFilled = (field: string): boolean => !/^\s*(?:[-–—]\s*)?$/.test(field);
 
 /** What the row is, if it looks like no data. Only the first row below the header can hold units. */
 export function noteKind(fields: readonly string[], isFirst: boolean): "totals" | "units" | undefined {

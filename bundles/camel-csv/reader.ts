@@ -1,5 +1,5 @@
 import { messageOf, Problem } from "caravanserai";
-import { chooseDelimiter, countTitleRows, isBlank, isSpaced } from "./layout.ts";
+import { chooseDelimiter, countTitleRows, hasGroupHeadings, isBlank, isSpaced } from "./layout.ts";
 import { noteKind } from "./notes.ts";
 import { marksOf, nullText, statedDelimiter, statedNames, type CsvOptions } from "./options.ts";
 import { MAX_RECORD_LENGTH, Scanner, type CsvRecord } from "./scanner.ts";
@@ -54,8 +54,7 @@ export class CsvReader {
   push(chunk: string, last: boolean): Reading {
     const batch: Reading = { rows: [], bad: [] };
     const records = this.#scan(chunk, last);
-    const isStated = (name: string): boolean => this.names?.some((stated) => folded(stated) === folded(name)) ?? false;
-    for (const record of this.#awaitsHeader ? records.slice(countTitleRows(records, isStated)) : records) {
+    for (const record of this.#awaitsHeader ? this.#fromHeader(records) : records) {
       if ((this.#options.ignoreEmptyLines || this.#awaitsHeader) && isBlank(record)) continue;
       if (this.#awaitsHeader) this.#readHeader(record);
       // Exports that were joined end to end repeat their header.
@@ -68,6 +67,14 @@ export class CsvReader {
     return new Problem("CSV_MALFORMED", { at: { file: this.#file, line }, message: `The CSV cannot be read: ${reason}.`, hint });
   }
 
+  #fromHeader(records: readonly CsvRecord[]): readonly CsvRecord[] {
+    const isStated = (name: string): boolean => this.names?.some((stated) => folded(stated) === folded(name)) ?? false;
+    const rest = records.slice(countTitleRows(records, isStated));
+    if (!hasGroupHeadings(rest)) return rest;
+    if (rest[1]!.fields.every(isStated)) return rest.slice(1);
+    throw this.problem(rest[0]!.line, "its header seems to have two rows", 'Remove the upper one, or give the names of the lower one in "header".');
+  }
+
   #scan(chunk: string, last: boolean): CsvRecord[] {
     if (!this.#scanner) {
       this.#start += chunk;
@@ -76,6 +83,7 @@ export class CsvReader {
       if (text.includes("\0")) {
         throw this.problem(undefined, "it holds zero bytes", "Save it as CSV in UTF-8, or name its charset, such as charset=UTF-16.");
       }
+      if (/^```\w*[\r\n]/.test(text)) throw this.problem(1, "it stands inside a Markdown fence", "Remove the two lines that start with ```.");
       // Excel's way to state the delimiter.
       const [hintLine = "", hinted] = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text) ?? [];
       const marks = marksOf(this.#options);

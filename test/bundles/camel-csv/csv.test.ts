@@ -52,6 +52,23 @@ describe("the csv data format", () => {
     it("can be kept", async () => expect(await skusWith('totalsAndUnits="KEEP"')).to.deep.equal(["", "A-1", "Total", "Summe:"]));
   });
 
+  it("knows a row of units in which dashes stand for none", async () => {
+    const send = await flows.through('<unmarshal><csv useMaps="true" totalsAndUnits="SKIP"/></unmarshal>');
+    expect((await send("sku,price,qty\n-,$,-\nA,4,1\n-,-,-")).body.map(({ sku }) => sku)).to.deep.equal(["A", "-"]);
+  });
+
+  it("names a header of two rows and a Markdown fence as the cause, even where bad rows are put aside", async () => {
+    const send = await flows.through('<unmarshal><csv skipHeaderRecord="true" rejectUri="mock:bad"/></unmarshal>');
+    expect((await rejection(send("Article,,Stock\nsku,name,qty\nA,Tea,4"))).message).to.contain("header seems to have two rows");
+    expect((await rejection(send("```csv\nsku,qty\nA,4\n```\n"))).message).to.contain("Markdown fence");
+    expect((await send("sku,,qty\nA,Tea,4\nB,Oil,5")).body).to.have.length(2);
+  });
+
+  it("skips the upper row of a header whose lower one has the stated names", async () => {
+    const send = await flows.through('<unmarshal><csv useMaps="true" skipHeaderRecord="true" header="sku,name,qty"/></unmarshal>');
+    expect((await send("Article,,Stock\nSKU,Name,Qty\nA,Tea,4")).body).to.deep.equal([{ sku: "A", name: "Tea", qty: "4" }]);
+  });
+
   it("finds a stated column that the file spells in words", async () => {
     const send = await flows.through('<unmarshal><csv useMaps="true" skipHeaderRecord="true" header="sku,valid_from"/></unmarshal>');
     expect((await send("Valid From,SKU\n2027-01-15,A-1")).body).to.deep.equal([{ valid_from: "2027-01-15", sku: "A-1" }]);
