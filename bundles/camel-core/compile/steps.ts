@@ -10,6 +10,13 @@ import { routeInvalid } from "./build.ts";
 import { isSetTo, readSettings } from "./settings.ts";
 import type { RouteSite } from "./site.ts";
 
+/** For the steps of Camel's that are not built in. A bundle may still add them. */
+const REMEDIES = new Map([
+  ...["circuitBreaker", "hystrix", "onFallback"].map((kind) => [kind, "Use doTry with doCatch, or a failover loadBalance."] as const),
+  ["serviceCall", "Use a loadBalance over the service's addresses."],
+  ["saga", "Use transacted, or undo the work in onException."],
+]);
+
 /** Without children of their own, these govern the steps that follow them. */
 const TAKE_THE_REST = new Set(["transacted", "policy", "threads", "resequence", "sample"]);
 const NEED_CHILDREN = new Set(["filter", "split", "aggregate", "idempotentConsumer", "multicast", "loadBalance", "loop"]);
@@ -74,6 +81,7 @@ async function actionOf(site: RouteSite, step: Step): Promise<Action> {
     return pattern.compile(step, stepOptions(site, step, pattern.options, pattern.inert), site);
   }
   if (step.kind in STEP_SHAPES) throw routeInvalid(`<${step.kind}> belongs directly inside <${PARENTS[step.kind] ?? "route"}>.`);
+  if (REMEDIES.has(step.kind)) throw new Problem("ELEMENT_UNSUPPORTED", { message: `Camel's step "${step.kind}" is not supported.`, hint: REMEDIES.get(step.kind) });
   const hint = didYouMean(step.kind, [...Object.keys(STEP_SHAPES), ...site.build.offered(StepKind)]);
   throw new Problem("ELEMENT_UNKNOWN", { message: `There is no step "${step.kind}".`, hint });
 }

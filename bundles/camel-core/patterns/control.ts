@@ -64,6 +64,13 @@ const filter = pattern({
   },
 });
 
+/** Nothing that the round before has set is left. */
+function startAgain(x: Message, start: Message): void {
+  for (const name of x.properties.keys()) if (!start.properties.has(name)) x.properties.delete(name);
+  x.variables.clear();
+  x.adopt(start);
+}
+
 function roundsOf(count: unknown): number {
   const rounds = toCount(count);
   if (rounds === null) throw javaError("RuntimeCamelException", "The expression of <loop> is null, and a number of rounds is needed.");
@@ -80,12 +87,12 @@ const loop = pattern({
     const evaluate = await (doWhile ? site.predicate(expressionOf(step)) : site.expression(expressionOf(step)));
     const flow = await site.flow(step.steps);
     const run = (x: Message, size: number | undefined): Wait => {
+      if (size !== undefined) x.properties.set("CamelLoopSize", size);
       const start = copy ? x.copy() : undefined;
       let index = 0;
-      if (size !== undefined) x.properties.set("CamelLoopSize", size);
       const round = (more: unknown): boolean | Promise<boolean> => {
         if (!more) return false;
-        if (start && index > 0) x.adopt(start);
+        if (start && index > 0) startAgain(x, start);
         x.properties.set("CamelLoopIndex", index++);
         return andThen(flow(x), () => true);
       };

@@ -99,7 +99,7 @@ function polling(defaultTimeout: number): Pattern {
 
 /** Merges the parts of a stored message that a filter such as `body,header:user*,-header:x` lets through. */
 function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage) => void {
-  const rules = splitList(filter);
+  const rules = filter === "*" ? [] : splitList(filter);
   const selector = (sign: string): { body: boolean; header: (name: string) => boolean; any: boolean } => {
     const named = rules.flatMap((rule) => {
       const [, written = "", what = "", names] = /^(--|[+-]?)(body|headers?|attachments)(?::(.+))?$/.exec(rule) ?? [];

@@ -23,6 +23,9 @@ describe("Java's and Camel's finer rules", () => {
     [`<setHeader name="at"><simple>\${body}</simple></setHeader>${simple("${date-with-timezone:header.at:UTC:yyyy/MM/DDD}")}`, 1612713845007, "2021/02/038"],
     [`<interceptFrom><when><simple>\${body} == 'a'</simple>${simple("${body}1")}</when>${simple("${body}2")}</interceptFrom>${simple("${body}3")}`, "a", "a123"],
     [`<interceptFrom><when><simple>\${body} == 'a'</simple><stop/></when></interceptFrom>${simple("${body}3")}`, "b", "b3"],
+    [`<loop copy="true"><constant>2</constant>${simple("[${exchangeProperty.p}${variable.v}] ${exchangeProperty.CamelLoopSize}")}
+      <setProperty name="p"><constant>1</constant></setProperty><setVariable name="v"><constant>1</constant></setVariable></loop>`, "a", "[] 2"],
+    [`<claimCheck operation="Push"/>${simple("other")}<claimCheck operation="Pop" filter="*"/>`, "a", "a"],
     ['<sort><tokenize token=","/></sort>', "b,10,9", ["10", "9", "b"]],
     [`<split aggregationStrategy="#class:GroupedExchangeAggregationStrategy"><tokenize token=","/><log message="."/></split>${simple("${body[1].in.body}")}`, "a,b", "b"],
     [`<marshal variableReceive="coded"><base64/></marshal>${simple("${body} ${variable.coded.trim()} ${variable.header:coded.h}")}`, "a", "a YQ== H"],
@@ -57,6 +60,10 @@ describe("Java's and Camel's finer rules", () => {
     await through(`<onCompletion useOriginalMessage="true"><onWhen><simple>\${body} == 'last'</simple></onWhen>${steps}</onCompletion>${simple("last")}`, "first");
     await until(() => bodies(shared.box, "completed").length > 0);
     expect(bodies(shared.box, "completed")).to.deep.equal(["first InOnly true"]);
+  });
+
+  it("tells a step of Camel's that is not built in from a misspelt one", async () => {
+    expect((await rejection(through('<circuitBreaker><log message="."/></circuitBreaker>', "a"))).message).to.contain("ELEMENT_UNSUPPORTED").and.contain("doTry");
   });
 
   it("takes what arrives into a variable", async () => {
