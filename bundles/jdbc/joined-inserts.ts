@@ -5,8 +5,6 @@ import { MAX_BYTES_A_STATEMENT, MAX_PARAMETERS, MAX_ROWS_A_STATEMENT, weightOf }
 import type { Lease, Pool } from "./pool.ts";
 import type { PlainInsert } from "./sql-text.ts";
 
-const FEWEST_TO_HALVE = 16;
-
 interface Member {
   readonly row: string;
   readonly parameters: readonly unknown[];
@@ -26,7 +24,6 @@ class Group {
 export class JoinedInserts {
   readonly #pool: Pool;
   readonly #open = new Map<string, Group>();
-  #underWay = 0;
 
   constructor(pool: Pool) {
     this.#pool = pool;
@@ -43,26 +40,21 @@ export class JoinedInserts {
   #start(head: string): Group {
     const group = new Group();
     this.#open.set(head, group);
-    setImmediate(() => {
-      const { members } = group;
-      // Two halves take turns, so that the callers of one work while the database stores the other.
-      if (this.#underWay === 0 && members.length >= FEWEST_TO_HALVE) this.#dispatch(head, members.splice(0, members.length >> 1));
-      this.#dispatch(head, members, () => this.#open.get(head) === group && this.#open.delete(head));
-    });
+    setImmediate(() => this.#dispatch(head, group));
     return group;
   }
 
-  /** Others may join `members` until a connection is free, when `close` is called. */
-  #dispatch(head: string, members: readonly Member[], close?: () => unknown): void {
-    this.#underWay++;
+  /** Others may join the group until a connection is free. */
+  #dispatch(head: string, group: Group): void {
+    const close = (): unknown => this.#open.get(head) === group && this.#open.delete(head);
     this.#pool.use((lease) => {
-      close?.();
-      return this.#send(lease, head, members);
+      close();
+      return this.#send(lease, head, group.members);
     }).catch((error: unknown) => {
-      close?.();
+      close();
       const failure = Promise.reject(error);
-      for (const { resolve } of members) resolve(failure);
-    }).finally(() => this.#underWay--);
+      for (const { resolve } of group.members) resolve(failure);
+    });
   }
 
   async #send(lease: Lease, head: string, members: readonly Member[]): Promise<void> {
