@@ -101,7 +101,8 @@ export class Inbox implements ParkingPlace {
       if (!(await this.claims.take(file.path, moveTo === undefined ? undefined : { from: file.path, to: moveTo }))) return undefined;
     } catch (error) {
       if (isOutage(error)) throw error;
-      const reason = `it cannot be claimed (${messageOf(error)}). Where nothing may be written, use noop=true or readLockMarkerFile=false.`;
+      const remedy = /ENOSPC|EDQUOT/.test(messageOf(error)) ? "It is taken once the disk has room." : "Where nothing may be written, use noop=true or readLockMarkerFile=false.";
+      const reason = `it cannot be claimed (${messageOf(error)}). ${remedy}`;
       this.#showObstacles(new Map(this.#obstacles).set(file.path, reason));
       return undefined;
     }

@@ -81,6 +81,7 @@ export class DeployFolder implements DeployAdmin {
     this.#closed = true;
     clearTimeout(this.#timer);
     this.reconciler.fetches.abandon(() => true);
+    this.reconciler.room.cancel();
     await this.#watcher?.close();
   }
 

@@ -14,6 +14,7 @@ import { applyChange } from "../lifecycle/transaction.ts";
 import { hold, updateBundle, withRevision } from "../lifecycle/updates.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { Fetches } from "./fetches.ts";
+import { lacksRoom, RoomWatch } from "./room.ts";
 import { locationOfPath, type Found, type Scan } from "./scanner.ts";
 
 /** What another file's arrival or removal may cure. */
@@ -33,6 +34,7 @@ export class Reconciler {
   /** Files that became nothing, by location. They are tried again at each start. */
   readonly failures = new Map<string, Failure>();
   readonly fetches: Fetches;
+  readonly room: RoomWatch;
   readonly #configSeen = new Map<string, string>();
   /** When an update collided, by location. */
   readonly #collided = new Map<string, number>();
@@ -41,10 +43,15 @@ export class Reconciler {
   #changed = false;
   /** When a bundle was last updated or removed. */
   #freedAt = 0;
+  #roomReturned = false;
 
   /** `reconcileAgain` repeats the latest pass in its turn. */
   constructor(readonly runtime: Runtime, readonly features: Features, reconcileAgain: () => Promise<void>) {
     this.fetches = new Fetches((step) => runtime.log.info(step), reconcileAgain);
+    this.room = new RoomWatch(runtime.home.data, () => {
+      this.#roomReturned = true;
+      void reconcileAgain();
+    });
   }
 
   bundleAt(location: string): Bundle | undefined {
@@ -63,14 +70,22 @@ export class Reconciler {
     this.#present = present;
     for (const location of this.failures.keys()) if (!present.has(location)) this.failures.delete(location);
     this.fetches.abandon((location, id) => !present.has(location) || ready.some((found) => found.location === location && found.id !== id));
+    const retried = this.#roomReturned ? this.#keptOutByDisk() : [];
+    this.#roomReturned = false;
     const order = ["config", "bundle", "descriptor"];
     const sorted = [...ready].sort((left, right) => order.indexOf(left.kind) - order.indexOf(right.kind));
-    for (const found of sorted) if (this.#isNew(found)) await this.#attempt(found);
+    for (const found of sorted) if (this.#isNew(found) || retried.includes(found.location)) await this.#attempt(found);
     await this.#removeGone(gone);
     while (this.#changed) {
       this.#changed = false;
       for (const found of sorted) if (this.#mayBeCured(found.location)) await this.#attempt(found);
     }
+    if (this.#keptOutByDisk().length > 0) this.room.expect();
+    else this.room.cancel();
+  }
+
+  #keptOutByDisk(): string[] {
+    return [...this.failures].filter(([, { problem }]) => lacksRoom(problem)).map(([location]) => location);
   }
 
   #mayBeCured(location: string): boolean {
@@ -192,8 +207,9 @@ export class Reconciler {
     await updateBundle(runtime, bundle, record, revision.id, { ledger }).then(() => (this.#freedAt = performance.now()), (error: Problem) => {
       if (COLLISION.test(`${error.code} ${error.message}`)) this.#collided.set(location, performance.now());
       bundle.slot.record = { ...bundle.record, ...tie };
-      this.#markSeen(location, error.code === "CHANGE_FAILED" ? "" : revision.id);
-      if (error.code === "CHANGE_FAILED") throw error;
+      const blameless = error.code === "CHANGE_FAILED" || lacksRoom(error);
+      this.#markSeen(location, blameless ? "" : revision.id);
+      if (blameless) throw error;
     });
   }
 

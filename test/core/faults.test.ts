@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "chai";
 import { claimHome } from "../../core/home/lock.ts";
-import { freePort, projectRoot, rejection, seraiProgram, temporaryFolder, until } from "../support/index.ts";
+import { freePort, projectRoot, rejection, seraiProgram, temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { noting, spawnServer, useContainers } from "./support.ts";
 
 const run = promisify(execFile);
@@ -137,6 +137,28 @@ describe("the home", () => {
   it("refuses state of a later format, and says why", async () => {
     expect((await rejection(start({ home: quietHome({ "data/state.json": '{"format":99}' }) }))).message).to.include("format 99");
   });
+
+  for (const write of [1, 3, 6]) {
+    it(`takes an update, a new file and an edit by itself once there is room, when the disk was full from write ${write}`, async () => {
+      const saying = (word) => `export function start(ctx) { ctx.log.info("${word} runs"); }`;
+      const home = quietHome({ "deploy/a.ts": saying("first") });
+      const armed = join(home, "armed");
+      const server = spawnServer(home, { nodeFlags: ["-r", join(import.meta.dirname, "failing-disk.cjs")], env: { ARMED: armed, FAIL_AT: write, FAIL_AS: "full" } });
+      const client = async (line) => (await run(process.execPath, [seraiProgram, "client", "--home", home, line])).stdout;
+      try {
+        await server.ready();
+        writeFiles(home, { armed: "", "deploy/a.ts": saying("second"), "deploy/b.ts": saying("new"), "etc/shop.cfg": "word = edited" });
+        await until(() => /b\.ts is not in force/.test(server.output), "the refusal");
+        rmSync(armed);
+        await until(async () => (await client("bundle:diag")).includes("ENOSPC") === false && (await client("list")).match(/Active/g).length === 2, "the second try");
+        expect(server.output.match(/(first|second) runs/g).at(-1)).to.equal("second runs");
+        expect(await client("config:list shop")).to.include("edited");
+      } finally {
+        server.child.kill("SIGKILL");
+        await server.exited;
+      }
+    });
+  }
 
   for (const failure of ["kill", "full"]) {
     it(`holds the whole old state or the whole new one after a ${failure === "kill" ? "kill" : "full disk"} at each write of a feature install`, async function () {
