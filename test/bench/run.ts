@@ -1,7 +1,8 @@
-// `npm run bench -- WORD…` runs each `*.bench.ts` whose name holds one of the words, or all of them.
+// `npm run bench -- WORD…` runs each `*.bench.ts` whose name holds one of the words, or all of them, each in a process of its own.
 // A benchmark's default export is an async generator of rows:
 //   { name, unit, ours, peer?: { name, value }, lowerIsBetter?, target?: { ratio } | { value } }
 // `target.ratio` is how many times better than the peer ours should be.
+import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 
 const words = process.argv.slice(2);
@@ -15,8 +16,7 @@ function describeRow({ name, unit, ours, peer, lowerIsBetter, target }) {
   return `| ${[name, `${figure(ours)} ${unit}`, ...comparison, target ? `${goal}, ${met ? "met" : "**missed**"}` : ""].join(" | ")} |`;
 }
 
-for (const file of readdirSync(import.meta.dirname).filter((name) => name.endsWith(".bench.ts"))) {
-  if (words.length > 0 && !words.some((word) => file.includes(word))) continue;
+async function runHere(file) {
   console.log(`\n${file}\n| Workload | Ours | Peer | Advantage | Target |\n|---|---|---|---|---|`);
   try {
     const { default: rows } = await import(`./${file}`);
@@ -26,4 +26,14 @@ for (const file of readdirSync(import.meta.dirname).filter((name) => name.endsWi
     process.exitCode = 1;
   }
 }
+
+/** What one benchmark leaves in the heap and the compiler would slow the next. */
+function runApart(file) {
+  if (spawnSync(process.execPath, [...process.execArgv, import.meta.filename, file], { stdio: "inherit" }).status !== 0) process.exitCode = 1;
+}
+
+const isChosen = (file) => words.length === 0 || words.some((word) => (word.endsWith(".bench.ts") ? file === word : file.includes(word)));
+const files = readdirSync(import.meta.dirname).filter((name) => name.endsWith(".bench.ts") && isChosen(name));
+if (files.length === 1) await runHere(files[0]);
+else files.forEach(runApart);
 process.exit();
