@@ -61,7 +61,7 @@ export class Claims {
   readonly #usesMarkers: boolean;
   readonly #held = new Set<string>();
   /** Since when each marker of another's has been seen as it is. */
-  #watched = new Map<string, { readonly state: string; readonly since: number }>();
+  readonly #watched = new Map<string, { readonly state: string; readonly since: number }>();
 
   constructor(store: Store, options: FileOptions, scope: Scope) {
     this.#store = store;
@@ -108,13 +108,14 @@ export class Claims {
   async breakOrphans(markers: readonly string[], restore: (move: Move) => Promise<void>): Promise<boolean> {
     if (!this.#usesMarkers || !this.#options.readLockDeleteOrphanLockFiles) return false;
     let broken = false;
-    const before = this.#watched;
-    this.#watched = new Map();
+    const present = new Set(markers);
+    for (const marker of this.#watched.keys()) if (!present.has(marker)) this.#watched.delete(marker);
     for (const marker of markers) {
       if (this.isHeld(marker.slice(0, -MARKER_ENDING.length))) continue;
       const seen = await this.#look(marker);
       if (!seen) continue;
-      const watched = before.get(marker)?.state === seen.state ? before.get(marker)! : { state: seen.state, since: performance.now() };
+      const before = this.#watched.get(marker);
+      const watched = before?.state === seen.state ? before : { state: seen.state, since: performance.now() };
       this.#watched.set(marker, watched);
       if (!hasDied(seen.owner) && performance.now() - watched.since < this.#options.readLockOrphanAge) continue;
       // Two may find the same orphan. Only the one who claims the marker itself may remove it, and only if it is still that orphan.

@@ -90,9 +90,14 @@ const local: Store = {
       return;
     }
     await withFile(path, "wx", async (file) => {
-      if (mode !== undefined) await file.chmod(mode);
-      await writeFile(file, Buffer.isBuffer(content) ? content : content.stream());
-      if (flush) await file.sync();
+      try {
+        if (mode !== undefined) await file.chmod(mode);
+        await writeFile(file, Buffer.isBuffer(content) ? content : content.stream());
+        if (flush) await file.sync();
+      } catch (error) {
+        await unlink(path).catch(() => undefined);
+        throw error;
+      }
     });
   },
   append,

@@ -33,7 +33,7 @@ export interface Store {
   realPath(path: string): Promise<string>;
   /** With its parents. */
   makeFolder(path: string, mode?: number): Promise<void>;
-  /** Fails if the file exists. */
+  /** Fails if the file exists. One that cannot be filled is removed again. */
   create(path: string, content: Content, how?: { readonly flush?: boolean; readonly mode?: number }): Promise<void>;
   /** All of the content or none. */
   append(path: string, content: Content, mode?: number): Promise<void>;

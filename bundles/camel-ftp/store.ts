@@ -97,9 +97,14 @@ export function sftpStore(connection: Connection, label: string, download: boole
     },
     create: (path, content, { flush, mode } = {}) =>
       withFile(path, "wx", async (inSession, handle) => {
-        if (mode !== undefined) await inSession(path, (sftp, done) => sftp.fchmod(handle, mode, done));
-        await writeBlocks(inSession, path, handle, content, 0);
-        if (flush) await sync(inSession, path, handle);
+        try {
+          if (mode !== undefined) await inSession(path, (sftp, done) => sftp.fchmod(handle, mode, done));
+          await writeBlocks(inSession, path, handle, content, 0);
+          if (flush) await sync(inSession, path, handle);
+        } catch (error) {
+          await inSession(path, (sftp, done) => sftp.unlink(path, done)).catch(() => undefined);
+          throw error;
+        }
       }),
     append: (path, content, mode) =>
       withFile(path, "a", async (inSession, handle) => {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, mkdirSync, rmSync, symlinkSync, utimesSync } from "node:fs";
+import { appendFileSync, mkdirSync, promises, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
@@ -237,6 +237,19 @@ describe("reading files", () => {
     }
     await until(() => flows.exists("in/.camel/a.txt"));
     expect(flows.bodies("out")).to.deep.equal(["survives"]);
+  });
+
+  it("takes a file at once when the disk, on which its marker did not fit, has room again", async () => {
+    const { writeFile } = promises;
+    promises.writeFile = () => Promise.reject(Object.assign(new Error("ENOSPC: no space left on device, write"), { code: "ENOSPC" }));
+    try {
+      flows.write({ "in/a.txt": "waited" });
+      await read("readLockOrphanAge=1h");
+      await until(async () => (await flows.box.exec("bundle:diag")).includes("once the disk has room"), "the reason");
+    } finally {
+      promises.writeFile = writeFile;
+    }
+    expect((await flows.received("out", 1))[0].body).to.equal("waited");
   });
 
   it("loses and repeats no file across redeploys", async () => {
