@@ -128,7 +128,8 @@ export const textCommands: readonly Command[] = [
       const counts = { lines: 0, words: 0, bytes: 0 };
       for await (const line of inputOf(call, values.files)) {
         counts.lines++;
-        counts.words += line.match(/\S+/g)?.length ?? 0;
+        // Word starts, since matching a whole word of megabytes can overflow the stack.
+        counts.words += line.match(/(?<!\S)\S/g)?.length ?? 0;
         counts.bytes += Buffer.byteLength(line) + 1;
       }
       return counts;

@@ -20,6 +20,7 @@ const SET = /^(?:\\[dDwWsShHvVpP]|\[)/;
 const RANGE_SIGN = /-(?![[\]]|\\[dDwWsShHvVpP])/y;
 const IN_CLASS = /\\[pP](?:\{[\w=]+\}|\w)|\\x\{[\da-fA-F]+\}|\\0(?:[0-3][0-7]{2}|[0-7]{1,2})|\\x..|\\u....|\\c.|\\[^]|\[\^?|&&|[^]/uy;
 const OUTSIDE = new RegExp(String.raw`\(\?>|(?:[*+?]|\{\d+(?:,\d*)?\})\+?|${IN_CLASS.source}`, "uy");
+const MAX_CLASS_DEPTH = 100;
 
 const coded = (sign: string): string => `\\x${sign.charCodeAt(0).toString(16)}`;
 
@@ -39,6 +40,7 @@ class Translation {
   readonly source: string;
   readonly #pattern: string;
   #position = 0;
+  #depth = 0;
 
   constructor(pattern: string, multiline: boolean) {
     this.#pattern = pattern.replaceAll(/\\Q([^]*?)(?:\\E|$)|\\[^]/g, (match, quoted?: string) => quoted?.replaceAll(/[^]/g, (each) => (SIGN.test(each) ? `\\${each}` : each)) ?? match);
@@ -76,6 +78,7 @@ class Translation {
   }
 
   #class(opening: string): string {
+    if (++this.#depth > MAX_CLASS_DEPTH) throw new SyntaxError(`Invalid regular expression: its character classes are nested more than ${MAX_CLASS_DEPTH} deep`);
     const operands = [""];
     // A "]" that comes first is a member.
     for (let token; (token = this.#take(IN_CLASS)) !== "]" || operands.join("") === ""; ) {
@@ -83,6 +86,7 @@ class Translation {
       if (token === "&&") operands.push("");
       else operands[operands.length - 1] += this.#member(token) + (!SET.test(token) && this.#take(RANGE_SIGN) ? `-${this.#member(this.#take(IN_CLASS))}` : "");
     }
+    this.#depth--;
     return `${opening}${operands.length > 1 ? this.#sets(operands.map((operand) => `[${operand}]`).join("&&")) : operands[0]}]`;
   }
 
