@@ -46,7 +46,9 @@ async function* linesOf(chunks: AsyncIterable<Buffer>, charset: string | undefin
   const decoder = decoderFor(charset);
   let rest = "";
   for await (const chunk of chunks) {
-    const lines = (rest + decoder.decode(chunk, { stream: true })).split(/\r?\n/);
+    const text = decoder.decode(chunk, { stream: true });
+    // Searching a long line anew for each chunk would take quadratic time.
+    const lines = text.includes("\n") ? (rest + text).split(/\r?\n/) : [rest + text];
     rest = lines.pop()!;
     if (rest.length > MAX_LINE) throw new Error(`a line is longer than ${MAX_LINE} characters`);
     yield* lines;

@@ -29,7 +29,7 @@ const TEXTS = [
 ];
 
 function endless() {
-  const stream = () => Readable.from(Array.from({ length: 10_000 }).fill(Buffer.alloc(2 ** 20, "a")));
+  const stream = () => Readable.from(Array.from({ length: 160_000 }).fill(Buffer.alloc(2 ** 16, "a")));
   return { lazy: true, label: "endless", stream };
 }
 
@@ -39,6 +39,7 @@ const BODIES = [
   ["<setBody><xpath>/a</xpath></setBody>", () => Buffer.alloc(65 * 2 ** 20, "<a>"), "64 MB"],
   ['<unmarshal><csv lazyLoad="true"/></unmarshal><split streaming="true"><simple>${body}</simple><stop/></split>', endless, "4194304"],
   [`<split streaming="true"><tokenize token=";"/><stop/></split>`, endless, "64 MB"],
+  [`<split streaming="true"><tokenize token="a" endToken=";"/><stop/></split>`, endless, "64 MB"],
   [to("direct:in"), () => "again", "10000"],
   ["<unmarshal><json/></unmarshal><marshal><json/></marshal>", () => nest("[", "", "]", 200_000), "more than 1000 deep"],
   ["<setBody><jsonpath>$..a</jsonpath></setBody>", () => nest('{"a":', "1", "}", 200_000), "more than 1000 deep"],

@@ -10,6 +10,7 @@ import { sourceReader, textChunks } from "../values/reading.ts";
 import { toText } from "../values/text.ts";
 
 const MAX_PART_CHARACTERS = 64 * 1024 * 1024;
+const LONG_PART_CHARACTERS = 256 * 1024;
 
 const OPTIONS = {
   token: text({ doc: "What separates the parts, such as \\n; with endToken or xml, what starts one.", required: true }),
@@ -69,6 +70,21 @@ function enclosed(start: string, end: string, includeTokens: boolean): Cutter {
   };
 }
 
+/** A cutter searches an unfinished part anew with each piece, so a long one gets ever larger pieces, which keeps the work linear. */
+function amortised(cut: Cutter): Cutter {
+  let held = "";
+  let uncut = 0;
+  return (chunk, last) => {
+    const piece = held + chunk;
+    const waits = !last && uncut > LONG_PART_CHARACTERS && piece.length < uncut / 2 && uncut + piece.length <= MAX_PART_CHARACTERS;
+    held = waits ? piece : "";
+    if (waits) return [];
+    const parts = cut(piece, last);
+    uncut = parts.length > 0 ? 0 : uncut + piece.length;
+    return parts;
+  };
+}
+
 function grouped(cut: Cutter, size: number, delimiter: string, skipFirst: boolean): Cutter {
   let waiting: string[] = [];
   let skip = skipFirst;
@@ -113,7 +129,7 @@ function cutterFactory(options: Values<typeof OPTIONS>, site: RouteSite): (x: Ex
   return (x) => {
     if (!/^[1-9]\d*$/.test(size(x))) throw invalid(`group must be a whole number from 1, not "${size(x)}".`);
     const cut = endToken ? enclosed(token(x), endToken(x), options.includeTokens) : separated(fixed ?? separatorOf(token(x), options.regex));
-    return grouped(cut, Number(size(x)), delimiter(x), options.skipFirst);
+    return grouped(amortised(cut), Number(size(x)), delimiter(x), options.skipFirst);
   };
 }
 

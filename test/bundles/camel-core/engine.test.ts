@@ -75,6 +75,11 @@ describe("the route engine", () => {
       const lazy = { lazy: true, label: "test", bytes: () => bytes, stream: () => Readable.from(chunks) };
       expect(await parts(index, lazy)).to.deep.equal(await parts(index, text));
     }), { seed: 7, numRuns: 400 });
+
+    const lengths = [3, 2_000_000, 1, 5, 700_000, 900_000];
+    const long = Buffer.from(lengths.map((length) => "a".repeat(length)).join("::"));
+    const blocks = Array.from({ length: Math.ceil(long.length / 65_536) }, (_block, at) => long.subarray(at * 65_536, (at + 1) * 65_536));
+    expect((await parts(1, { lazy: true, label: "long", bytes: () => long, stream: () => Readable.from(blocks) })).map((part) => part.length)).to.deep.equal(lengths);
   });
 
   it("calls beans with declared, written and usual parameters", async () => {
