@@ -46,7 +46,6 @@ export interface Frame {
   /** Wraps the sending to an endpoint. */
   readonly interceptSend?: ((uri: string, send: Action) => Action) | undefined;
   readonly scope?: Scope;
-  readonly transacted?: boolean;
   /** It stands for the shell or a test, not for a route. */
   readonly outsider?: boolean;
 }
@@ -83,10 +82,6 @@ export class RouteSite implements PreparingSite, StepSite {
 
   get stepId(): string {
     return `${this.frame.routeKey}/${this.node.id}`;
-  }
-
-  get transacted(): boolean {
-    return this.frame.transacted === true;
   }
 
   get running(): boolean {

@@ -40,7 +40,7 @@ function propagate(name: string | undefined, x: Message, flow: Flow): unknown {
 const transacted = pattern({
   options: { ref: text({ doc: "A transaction policy, or a propagation such as PROPAGATION_REQUIRES_NEW." }) },
   async compile(step, { ref }, site) {
-    const flow = await site.with({ transacted: true }).flow(step.steps);
+    const flow = await site.flow(step.steps);
     if (ref === undefined || (Object.hasOwn(PROPAGATIONS, ref) && !site.hasBean(ref))) return (x) => propagate(ref, x, flow);
     const bean = await site.bean<Policy | undefined>(ref);
     return (x) => propagate(bean()?.propagationBehaviorName, x, flow);

@@ -19,8 +19,6 @@ export interface Site {
   readonly routeId: string;
   /** The same in every revision in which the step keeps its id, or its position among steps of its kind. */
   readonly stepId: string;
-  /** It is inside a `transacted` step of its own route. */
-  readonly transacted: boolean;
   readonly home: Home;
   readonly log: Logger;
   /** Compiles a Simple template. One that is a lone function gives that function's value, unconverted. */
