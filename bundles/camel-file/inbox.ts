@@ -1,4 +1,4 @@
-import { messageOf } from "caravanserai";
+import { lacksRoom, messageOf } from "caravanserai";
 import { isOutage, type Outcome, type RunningSite } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { Claims, type Move } from "./claims.ts";
@@ -101,7 +101,7 @@ export class Inbox implements ParkingPlace {
       if (!(await this.claims.take(file.path, moveTo === undefined ? undefined : { from: file.path, to: moveTo }))) return undefined;
     } catch (error) {
       if (isOutage(error)) throw error;
-      const remedy = /ENOSPC|EDQUOT/.test(messageOf(error)) ? "It is taken once the disk has room." : "Where nothing may be written, use noop=true or readLockMarkerFile=false.";
+      const remedy = lacksRoom(error) ? "It is taken once the disk has room." : "Where nothing may be written, use noop=true or readLockMarkerFile=false.";
       const reason = `it cannot be claimed (${messageOf(error)}). ${remedy}`;
       this.#showObstacles(new Map(this.#obstacles).set(file.path, reason));
       return undefined;

@@ -1,5 +1,5 @@
 // Brings the container in line with what the files hold. Only a change of content counts.
-import { Problem } from "../api/index.ts";
+import { lacksRoom, Problem } from "../api/index.ts";
 import { DEFAULT_START_LEVEL } from "../bundles/admin.ts";
 import { displayLocation } from "../bundles/locations.ts";
 import type { Fetching } from "../bundles/revision-store.ts";
@@ -14,7 +14,7 @@ import { applyChange } from "../lifecycle/transaction.ts";
 import { hold, updateBundle, withRevision } from "../lifecycle/updates.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { Fetches } from "./fetches.ts";
-import { lacksRoom, RoomWatch } from "./room.ts";
+import { RoomWatch } from "./room.ts";
 import { locationOfPath, type Found, type Scan } from "./scanner.ts";
 
 /** What another file's arrival or removal may cure. */

@@ -1,11 +1,8 @@
 import { statfs } from "node:fs/promises";
-import type { Problem } from "../api/index.ts";
 
 const ENOUGH_BYTES = 1 << 20;
 const LOOK_EVERY_MS = 1000;
 const LONGEST_WAIT_MS = 300_000;
-
-export const lacksRoom = ({ message }: Problem): boolean => /\b(ENOSPC|EDQUOT)\b/.test(message);
 
 /** Says when a change that a full disk refused is worth another try. */
 export class RoomWatch {
