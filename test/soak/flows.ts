@@ -31,7 +31,7 @@ export function ordersFile({ ports }, revision, more = "") {
   const store = to("sql:insert into orders values (:#id, md5(:#${body}))");
   const once = `<idempotentConsumer id="once" idempotentRepository="jdbc:db"><header>id</header>${store}${leave}</idempotentConsumer>`;
   return routesXml(
-    route("jms:orders?concurrentConsumers=8", `<convertBodyTo type="String"/>${field("id")}${field("way")}${once}`).replace("<route>", '<route id="orders">'),
+    route("jms:orders?concurrentConsumers=8", `<convertBodyTo type="String"/>${field("id")}${field("way")}${once}`, 'id="orders"'),
     route("jms:out-file", to("file:data/outbox?fileName=${header.id}.json")),
     route("jms:out-http", to(`http://127.0.0.1:${ports.backEnd}/orders`)),
     route(`jetty:http://127.0.0.1:${ports.http}/revision`, `<setBody><constant>${revision} {{label}}</constant></setBody>${more}`),

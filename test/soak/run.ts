@@ -46,7 +46,7 @@ async function soak() {
     await disturb(disturbance, turn);
     await sleep(2000);
     const sample = JSON.parse(await home.get("gauge"));
-    if (!killing) samples.push({ ...sample, at: Date.now() });
+    if (!killing) samples.push(sample);
     const gauges = Object.entries(sample).map(([name, value]) => `${name} ${Number(value.toFixed(1))}`);
     console.log(`accepted ${traffic.accepted.size}  delivered ${traffic.received.size}  ${gauges.join("  ")}`);
   }
