@@ -18,23 +18,45 @@ async function forgetManualChanges(runtime: Runtime): Promise<void> {
   const { repositories, requests } = runtime.ledger;
   await applyChange(runtime, {
     remove: bundles.filter(({ record }) => record.origin === "manual").map(({ id }) => id),
-    put: bundles.filter(({ record }) => record.origin !== "manual").map(({ record }) => ({
-      ...record, started: record.started || record.origin === "deploy", good: undefined, held: undefined,
-      beneath: record.beneath?.origin === "manual" ? undefined : record.beneath,
-    })),
-    ledger: { startLevel: 100, seen: {}, repositories: repositories.filter(({ origin }) => origin !== "user"), requests: requests.filter(({ origin }) => origin !== "user") },
+    put: bundles
+      .filter(({ record }) => record.origin !== "manual")
+      .map(({ record }) => ({
+        ...record,
+        started: record.started || record.origin === "deploy",
+        good: undefined,
+        held: undefined,
+        beneath: record.beneath?.origin === "manual" ? undefined : record.beneath,
+      })),
+    ledger: {
+      startLevel: 100,
+      seen: {},
+      repositories: repositories.filter(({ origin }) => origin !== "user"),
+      requests: requests.filter(({ origin }) => origin !== "user"),
+    },
     force: true,
   });
 }
 
 export function standingProblems(runtime: Runtime, features: Features, folder: DeployFolder): Problem[] {
-  const ofBundles = [...runtime.bundles.values()].flatMap((bundle) => [...bundle.slot.problems, ...(runtime.describe(bundle).update?.problems ?? [])]);
-  const ofFiles = [...folder.reconciler.failures.values(), ...runtime.config.refused.values()].map(({ problem }) => problem);
-  return [...new Set([...features.bootProblems.keys(), ...ofFiles, ...ofBundles])].filter(({ severity }) => severity === "error");
+  const ofBundles = [...runtime.bundles.values()].flatMap((bundle) => [
+    ...bundle.slot.problems,
+    ...(runtime.describe(bundle).update?.problems ?? []),
+  ]);
+  const ofFiles = [...folder.reconciler.failures.values(), ...runtime.config.refused.values()].map(
+    ({ problem }) => problem,
+  );
+  return [...new Set([...features.bootProblems.keys(), ...ofFiles, ...ofBundles])].filter(
+    ({ severity }) => severity === "error",
+  );
 }
 
 /** Runs no bundle's code, so the outcome does not depend on what changed while the container was down. */
-export async function installHome(runtime: Runtime, features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<void> {
+export async function installHome(
+  runtime: Runtime,
+  features: Features,
+  folder: DeployFolder,
+  followOwnConfig: () => Promise<void>,
+): Promise<void> {
   const { host, options } = runtime;
   await folder.reconcileNow(folder.scanner.configPaths());
   await followOwnConfig();
@@ -47,7 +69,12 @@ export async function installHome(runtime: Runtime, features: Features, folder: 
   else await finishesWithin(SLOW_FETCH_MS, folder.reconciler.fetches.ended());
 }
 
-export async function boot(runtime: Runtime, features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<void> {
+export async function boot(
+  runtime: Runtime,
+  features: Features,
+  folder: DeployFolder,
+  followOwnConfig: () => Promise<void>,
+): Promise<void> {
   const { host, options } = runtime;
   await installHome(runtime, features, folder, followOwnConfig);
   runtime.revisions.prebuilt = undefined;
@@ -59,7 +86,12 @@ export async function boot(runtime: Runtime, features: Features, folder: DeployF
     await fallBackToGood(runtime);
   });
   if (options.strict) await startsEnded(runtime, () => true);
-  else await finishesWithin(SLOW_START_MS, startsEnded(runtime, () => true));
+  else
+    await finishesWithin(
+      SLOW_START_MS,
+      startsEnded(runtime, () => true),
+    );
   const problems = options.strict ? standingProblems(runtime, features, folder) : [];
-  if (problems.length > 0) throw summarise(problems.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right))));
+  if (problems.length > 0)
+    throw summarise(problems.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right))));
 }

@@ -8,7 +8,11 @@ import { prepare } from "./lifecycle/prepare.ts";
 const LEFT_TO_RUN_TIME = new Set(["PLACEHOLDER_INVALID", "OPTION_MISSING", "REFERENCE_MISSING", "SERVICE_MISSING"]);
 
 /** Fetches and compiles all that the home holds, and starts no user's bundle. */
-export function buildHome(features: Features, folder: DeployFolder, followOwnConfig: () => Promise<void>): Promise<Problem[]> {
+export function buildHome(
+  features: Features,
+  folder: DeployFolder,
+  followOwnConfig: () => Promise<void>,
+): Promise<Problem[]> {
   const { runtime } = features;
   const { revisions } = runtime;
   return revisions.hold(async () => {
@@ -16,7 +20,8 @@ export function buildHome(features: Features, folder: DeployFolder, followOwnCon
     await installHome(runtime, features, folder, followOwnConfig);
     // Only what the files call for on demand is started, so no port opens.
     const onDemand = features.onDemandLocations();
-    for (const bundle of runtime.bundles.values()) if (!onDemand.has(bundle.record.location)) bundle.startedForNow = false;
+    for (const bundle of runtime.bundles.values())
+      if (!onDemand.has(bundle.record.location)) bundle.startedForNow = false;
     await runtime.queue.run(async () => {
       runtime.admits = "shipped";
       for (const { slot } of [...runtime.bundles.values()].filter(({ slot: { revision } }) => !revision.shipped)) {

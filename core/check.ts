@@ -20,7 +20,10 @@ import { featuresConfig } from "./settings.ts";
 /** Prepares the files as one set, and starts none. Meant for a throwaway home. */
 export function checkFiles(features: Features, paths: readonly string[]): Promise<CheckedFile[]> {
   const { runtime } = features;
-  const { ready } = new Scanner(runtime).scan(0, paths.map((path) => resolve(path)));
+  const { ready } = new Scanner(runtime).scan(
+    0,
+    paths.map((path) => resolve(path)),
+  );
   const problems = new Map(ready.map(({ path, problem }): [string, Problem[]] => [path, problem ? [problem] : []]));
   const stopped = new Set(ready.filter(({ problem }) => problem));
   /** A file whose step throws takes no part in the later ones. */
@@ -35,35 +38,59 @@ export function checkFiles(features: Features, paths: readonly string[]): Promis
     }
   };
   const slots = new Map<string, Slot>();
-  return runtime.revisions.hold(() => runtime.queue.run(async () => {
-    await each("config", ({ path }) => {
-      const file = runtime.config.read(path);
-      runtime.config.put(pidOf(path), file);
-      if (file?.problem) throw file.problem;
-    });
-    await each("bundle", async (found) => slots.set(found.path, await enter(runtime, found)));
-    await each("bundle", async ({ path }) => problems.get(path)!.push(...(await prepare(runtime, slots.get(path)!, "check"))));
-    await each("bundle", ({ path }) => problems.get(path)!.push(...(slots.get(path)!.prepared?.parts.flatMap((part) => part.crossCheck?.() ?? []) ?? [])));
-    let descriptions: ConfigDescription[] | undefined;
-    await each("config", async ({ path }) => {
-      const pid = pidOf(path);
-      for (const watcher of runtime.configWatchers.of(pid)) watcher.check(pid);
-      if (runtime.configWatchers.of(pid).some(({ bundleId }) => bundleId === 0)) return;
-      descriptions ??= await everyDescription(runtime);
-      for (const description of descriptions) {
-        if (description.factory ? pid.startsWith(`${description.pid}-`) : pid === description.pid) runtime.config.typed(description, pid);
-      }
-    });
-    const descriptors = new Map<string, Repository[]>();
-    await each("descriptor", async ({ path, location }) => descriptors.set(path, await fetchRepositories(runtime, location, "user")));
-    const offers = [...features.offers(), ...offersOf([...descriptors.values()].flat())];
-    await each("descriptor", ({ path }) => solve(offers, descriptors.get(path)![0]!.features.map(({ name, version }) => ({ name, range: version }))));
-    await each("descriptor", ({ path }) => problems.get(path)!.push(...missingFiles(runtime, descriptors.get(path)![0]!)));
-    await each("config", ({ path }) => pidOf(path) === featuresConfig.pid && checkBootFeatures(runtime, offers));
-    // A place in TypeScript is looked up when it is read, which must be while its revision is loaded.
-    for (const problem of [...problems.values()].flat()) Object.assign(problem, { at: problem.at && { ...problem.at } });
-    return paths.map((file) => ({ file, problems: problems.get(resolve(file)) ?? [new Problem("LOCATION_UNREADABLE", { at: { file }, message: "It is empty." })] }));
-  }));
+  return runtime.revisions.hold(() =>
+    runtime.queue.run(async () => {
+      await each("config", ({ path }) => {
+        const file = runtime.config.read(path);
+        runtime.config.put(pidOf(path), file);
+        if (file?.problem) throw file.problem;
+      });
+      await each("bundle", async (found) => slots.set(found.path, await enter(runtime, found)));
+      await each("bundle", async ({ path }) =>
+        problems.get(path)!.push(...(await prepare(runtime, slots.get(path)!, "check"))),
+      );
+      await each("bundle", ({ path }) =>
+        problems
+          .get(path)!
+          .push(...(slots.get(path)!.prepared?.parts.flatMap((part) => part.crossCheck?.() ?? []) ?? [])),
+      );
+      let descriptions: ConfigDescription[] | undefined;
+      await each("config", async ({ path }) => {
+        const pid = pidOf(path);
+        for (const watcher of runtime.configWatchers.of(pid)) watcher.check(pid);
+        if (runtime.configWatchers.of(pid).some(({ bundleId }) => bundleId === 0)) return;
+        descriptions ??= await everyDescription(runtime);
+        for (const description of descriptions) {
+          if (description.factory ? pid.startsWith(`${description.pid}-`) : pid === description.pid)
+            runtime.config.typed(description, pid);
+        }
+      });
+      const descriptors = new Map<string, Repository[]>();
+      await each("descriptor", async ({ path, location }) =>
+        descriptors.set(path, await fetchRepositories(runtime, location, "user")),
+      );
+      const offers = [...features.offers(), ...offersOf([...descriptors.values()].flat())];
+      await each("descriptor", ({ path }) =>
+        solve(
+          offers,
+          descriptors.get(path)![0]!.features.map(({ name, version }) => ({ name, range: version })),
+        ),
+      );
+      await each("descriptor", ({ path }) =>
+        problems.get(path)!.push(...missingFiles(runtime, descriptors.get(path)![0]!)),
+      );
+      await each("config", ({ path }) => pidOf(path) === featuresConfig.pid && checkBootFeatures(runtime, offers));
+      // A place in TypeScript is looked up when it is read, which must be while its revision is loaded.
+      for (const problem of [...problems.values()].flat())
+        Object.assign(problem, { at: problem.at && { ...problem.at } });
+      return paths.map((file) => ({
+        file,
+        problems: problems.get(resolve(file)) ?? [
+          new Problem("LOCATION_UNREADABLE", { at: { file }, message: "It is empty." }),
+        ],
+      }));
+    }),
+  );
 }
 
 /** Evaluates the shipped bundles too, without starting them: a `.cfg` may be meant for a feature that is installed by name. */
@@ -78,22 +105,43 @@ async function everyDescription(runtime: Runtime): Promise<ConfigDescription[]> 
 function missingFiles(runtime: Runtime, descriptor: Repository): Problem[] {
   const { home } = runtime;
   const contents = descriptor.features.flatMap((feature) => [feature, ...feature.conditionals]);
-  return contents.flatMap(({ bundles, configFiles }) => [...bundles, ...configFiles]).flatMap(({ location, at }) => {
-    // The throwaway home stands in for the base folder.
-    const candidates = [locationIn(runtime, descriptor, location, at), normalLocation(home, runtime.config.expand(location))];
-    const found = candidates.some((candidate) => !candidate.startsWith("file:") || existsSync(resolve(home.base, candidate.slice("file:".length))));
-    return found ? [] : [new Problem("LOCATION_UNREADABLE", { at, message: `There is no file or folder ${location}.` })];
-  });
+  return contents
+    .flatMap(({ bundles, configFiles }) => [...bundles, ...configFiles])
+    .flatMap(({ location, at }) => {
+      // The throwaway home stands in for the base folder.
+      const candidates = [
+        locationIn(runtime, descriptor, location, at),
+        normalLocation(home, runtime.config.expand(location)),
+      ];
+      const found = candidates.some(
+        (candidate) =>
+          !candidate.startsWith("file:") || existsSync(resolve(home.base, candidate.slice("file:".length))),
+      );
+      return found
+        ? []
+        : [new Problem("LOCATION_UNREADABLE", { at, message: `There is no file or folder ${location}.` })];
+    });
 }
 
 function checkBootFeatures({ config }: Runtime, offers: readonly Offer[]): void {
   const { values, written } = config.files.get(featuresConfig.pid)!;
-  const { featuresBoot, featuresRepositories } = readOptions(featuresConfig.options, Object.entries(values), { subject: "etc/features.cfg" });
-  if (featuresRepositories.length === 0) for (const entry of featuresBoot) pick(offers, { ...bootReference(entry), at: written.get("featuresBoot")?.at });
+  const { featuresBoot, featuresRepositories } = readOptions(featuresConfig.options, Object.entries(values), {
+    subject: "etc/features.cfg",
+  });
+  if (featuresRepositories.length === 0)
+    for (const entry of featuresBoot) pick(offers, { ...bootReference(entry), at: written.get("featuresBoot")?.at });
 }
 
 function place(runtime: Runtime, location: string, revision: string): Slot {
-  const slot = runtime.slotFor({ id: runtime.nextId++, location, revision, origin: "manual", level: DEFAULT_START_LEVEL, started: false, dataName: revision });
+  const slot = runtime.slotFor({
+    id: runtime.nextId++,
+    location,
+    revision,
+    origin: "manual",
+    level: DEFAULT_START_LEVEL,
+    started: false,
+    dataName: revision,
+  });
   runtime.bundles.set(slot.record.id, new Bundle(slot.record.id, slot));
   return slot;
 }

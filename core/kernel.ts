@@ -1,6 +1,15 @@
 import type { Socket } from "node:net";
 import { Problem, Scope } from "./api/index.ts";
-import type { BundleAdmin, BundleEvent, ConfigAdmin, FeatureAdmin, Home, LogAdmin, ServiceEvent, Services } from "./api/index.ts";
+import type {
+  BundleAdmin,
+  BundleEvent,
+  ConfigAdmin,
+  FeatureAdmin,
+  Home,
+  LogAdmin,
+  ServiceEvent,
+  Services,
+} from "./api/index.ts";
 import { boot } from "./boot.ts";
 import { bundleAdmin, checkLevel } from "./bundles/admin.ts";
 import { configAdmin } from "./config/admin.ts";
@@ -42,7 +51,11 @@ class ContainerKernel implements Kernel {
   #pendingTriedAt = -1;
   #settleRequested = false;
 
-  constructor(readonly home: Home, options: ContainerOptions, lock: HomeLock) {
+  constructor(
+    readonly home: Home,
+    options: ContainerOptions,
+    lock: HomeLock,
+  ) {
     this.#lock = lock;
     this.stopped = new Promise((resolve) => (this.#markStopped = resolve));
     const runtime: Runtime = (this.#runtime = new Runtime(home, options, {
@@ -53,14 +66,24 @@ class ContainerKernel implements Kernel {
     }));
     finishFileChanges(home, runtime.generation);
     this.#features = new Features(runtime);
-    this.services = servicesFor(runtime.registry, { bundleId: 0, scope: this.#scope, onError: (error) => runtime.log.error(error) });
+    this.services = servicesFor(runtime.registry, {
+      bundleId: 0,
+      scope: this.#scope,
+      onError: (error) => runtime.log.error(error),
+    });
     this.deploy = new DeployFolder(runtime, this.#features);
     this.bundles = bundleAdmin(runtime, () => void this.deploy.watch());
     this.features = featureAdmin(this.#features);
     this.config = configAdmin(runtime);
     this.log = logAdmin(runtime.logs, this.config, home);
     runtime.registry.listen(undefined, (event) => this.#noticeServiceChange(event));
-    if (options.ownsProcess) process.on("uncaughtException", (error) => runtime.log.error(error, "An uncaught error that no bundle could be named for; traceErrors in etc/serai.cfg finds it"));
+    if (options.ownsProcess)
+      process.on("uncaughtException", (error) =>
+        runtime.log.error(
+          error,
+          "An uncaught error that no bundle could be named for; traceErrors in etc/serai.cfg finds it",
+        ),
+      );
   }
 
   async boot(): Promise<void> {
@@ -68,7 +91,9 @@ class ContainerKernel implements Kernel {
     await boot(runtime, this.#features, this.deploy, () => this.#followOwnConfig());
     if (this.#stopping) return;
     if (runtime.options.watch !== false) await this.deploy.watch();
-    runtime.log.info(`Caravanserai ${this.version} is ready${runtime.options.safe ? " in safe mode, without users' bundles" : ""}`);
+    runtime.log.info(
+      `Caravanserai ${this.version} is ready${runtime.options.safe ? " in safe mode, without users' bundles" : ""}`,
+    );
   }
 
   acceptControl(handler: (socket: Socket) => void): void {
@@ -132,7 +157,10 @@ class ContainerKernel implements Kernel {
     for (const shipped of [false, true]) {
       await runtime.queue.run(async () => {
         runtime.admits = "none";
-        await stopBundles(runtime, [...runtime.bundles.values()].filter(({ record }) => shipped || !record.shipped));
+        await stopBundles(
+          runtime,
+          [...runtime.bundles.values()].filter(({ record }) => shipped || !record.shipped),
+        );
       });
     }
     for (const { slot, retry } of runtime.bundles.values()) {
@@ -150,15 +178,26 @@ class ContainerKernel implements Kernel {
   async #followOwnConfig(): Promise<void> {
     const runtime = this.#runtime;
     const onError = (error: unknown): void => runtime.log.error(error);
-    const config = runtime.configWatchers.configFor({ bundleId: 0, scope: this.#scope, onError, log: runtime.log, reads: new Map(), watched: new Set() });
+    const config = runtime.configWatchers.configFor({
+      bundleId: 0,
+      scope: this.#scope,
+      onError,
+      log: runtime.log,
+      reads: new Map(),
+      watched: new Set(),
+    });
     // A mistake in one of these leaves its defaults in force, so that the shell is there to mend it.
-    const refuse = (pid: string) => (problem: Problem): void => {
-      runtime.config.refused.set(pid, { ...runtime.config.files.get(pid)!, problem });
-      onError(problem);
-    };
+    const refuse =
+      (pid: string) =>
+      (problem: Problem): void => {
+        runtime.config.refused.set(pid, { ...runtime.config.files.get(pid)!, problem });
+        onError(problem);
+      };
     await config.watch(logConfig, (values) => runtime.logs.configure(values)).catch(refuse("log"));
     await config.watch(containerConfig, (settings) => (runtime.settings = settings)).catch(refuse("serai"));
-    await config.watch(featuresConfig, () => void (runtime.admits !== "none" && this.#features.followBootConfig())).catch(refuse("features"));
+    await config
+      .watch(featuresConfig, () => void (runtime.admits !== "none" && this.#features.followBootConfig()))
+      .catch(refuse("features"));
   }
 
   /** A service may come or go at any time, not only while its bundle starts or stops. */
@@ -179,7 +218,10 @@ class ContainerKernel implements Kernel {
       try {
         return await change();
       } finally {
-        if (runtime.admits !== "none") await this.#tidy().catch((error: unknown) => runtime.log.error(error, "The state could not be brought up to date"));
+        if (runtime.admits !== "none")
+          await this.#tidy().catch((error: unknown) =>
+            runtime.log.error(error, "The state could not be brought up to date"),
+          );
       }
     });
   }
@@ -199,7 +241,11 @@ class ContainerKernel implements Kernel {
 export async function openKernel(options: ContainerOptions = {}): Promise<Kernel> {
   const home = makeHome(options.home ?? process.cwd(), options.base, options.scratch);
   const lock = await claimHome(options.scratch ?? home.root);
-  if (!lock) throw new Problem("HOME_IN_USE", { message: `A container is already running in ${home.root}.`, hint: "Run serai to attach to it, or serai stop." });
+  if (!lock)
+    throw new Problem("HOME_IN_USE", {
+      message: `A container is already running in ${home.root}.`,
+      hint: "Run serai to attach to it, or serai stop.",
+    });
   try {
     furnishHome(home);
     guardProcess();

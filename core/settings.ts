@@ -4,14 +4,31 @@ export const containerConfig = configuration({
   pid: "serai",
   summary: "The container itself.",
   options: {
-    startTimeout: duration({ default: "30s", doc: "How long a bundle may take to prepare, to start, and for each step of its stop." }),
-    drainTimeout: duration({ default: "30s", doc: "How long work in flight may take to finish before a change aborts it." }),
-    retryDelay: duration({ default: "10s", doc: "Pause before a failed bundle is started again. It doubles each time, up to 30 times this." }),
-    quietPeriod: duration({ default: "50ms", doc: "How long a file in deploy/ or etc/ must stay unchanged before it is read." }),
-    blockedThreshold: duration({ default: "3s", doc: "A bundle that holds the thread this long is named in the log. 0 turns the watch off." }),
+    startTimeout: duration({
+      default: "30s",
+      doc: "How long a bundle may take to prepare, to start, and for each step of its stop.",
+    }),
+    drainTimeout: duration({
+      default: "30s",
+      doc: "How long work in flight may take to finish before a change aborts it.",
+    }),
+    retryDelay: duration({
+      default: "10s",
+      doc: "Pause before a failed bundle is started again. It doubles each time, up to 30 times this.",
+    }),
+    quietPeriod: duration({
+      default: "50ms",
+      doc: "How long a file in deploy/ or etc/ must stay unchanged before it is read.",
+    }),
+    blockedThreshold: duration({
+      default: "3s",
+      doc: "A bundle that holds the thread this long is named in the log. 0 turns the watch off.",
+    }),
     maxBundleSize: size({ default: "512mb", doc: "The most that one bundle may hold, unpacked." }),
     maxBundleFiles: integer({ default: 50_000, min: 1, doc: "The most files that one bundle may hold." }),
-    traceErrors: flag({ doc: "On Node 20 and 22, follows async calls to name the bundle behind any uncaught error. It slows every await." }),
+    traceErrors: flag({
+      doc: "On Node 20 and 22, follows async calls to name the bundle behind any uncaught error. It slows every await.",
+    }),
   },
 });
 

@@ -1,6 +1,16 @@
 // Builds dist/: the container, each shipped bundle and, with --types, the declarations.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { build, type BuildOptions } from "esbuild";
 import { explain } from "../core/api/index.ts";
@@ -9,18 +19,37 @@ import { compile } from "../core/loader/compile.ts";
 import { product } from "../core/product.ts";
 
 interface ShippedManifest {
-  readonly bundle?: { readonly activator?: string; readonly dynamicImport?: boolean; readonly assets?: string[]; readonly workers?: string[]; readonly browser?: string[] };
+  readonly bundle?: {
+    readonly activator?: string;
+    readonly dynamicImport?: boolean;
+    readonly assets?: string[];
+    readonly workers?: string[];
+    readonly browser?: string[];
+  };
   readonly peerDependencies?: object;
   readonly dependencies?: object;
 }
 
 const { root } = product;
 const dist = join(root, "dist");
-const forNode: BuildOptions = { absWorkingDir: root, bundle: true, format: "esm", platform: "node", target: "node20", packages: "external", logLevel: "warning" };
+const forNode: BuildOptions = {
+  absWorkingDir: root,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  packages: "external",
+  logLevel: "warning",
+};
 
 /** Skips a step whose sources have not changed since it last ran. */
 async function whenChanged(name: string, folders: readonly string[], step: () => Promise<void>): Promise<void> {
-  const files = [join(root, "package.json"), ...[...folders, "scripts", "core/loader"].flatMap((folder) => filesBelow(join(root, folder), undefined).map((file) => join(root, folder, file)))];
+  const files = [
+    join(root, "package.json"),
+    ...[...folders, "scripts", "core/loader"].flatMap((folder) =>
+      filesBelow(join(root, folder), undefined).map((file) => join(root, folder, file)),
+    ),
+  ];
   const stamp = files.map((file) => `${file.slice(root.length)} ${statSync(file).mtimeMs}`).join("\n");
   const stampFile = join(dist, ".stamps", name);
   if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
@@ -32,7 +61,13 @@ async function whenChanged(name: string, folders: readonly string[], step: () =>
 
 async function buildContainer(): Promise<void> {
   for (const old of readdirSync(dist).filter((name) => name.endsWith(".js"))) rmSync(join(dist, old));
-  const entries = { serai: "shell/serai.ts", index: "shell/index.ts", testing: "shell/testing.ts", routes: "bundles/routes/index.ts", "watchdog-thread": "core/loader/watchdog-thread.ts" };
+  const entries = {
+    serai: "shell/serai.ts",
+    index: "shell/index.ts",
+    testing: "shell/testing.ts",
+    routes: "bundles/routes/index.ts",
+    "watchdog-thread": "core/loader/watchdog-thread.ts",
+  };
   const entryPoints = Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path))));
   await build({ ...forNode, entryPoints, splitting: true, outdir: dist });
   if (entryPoints.serai) chmodSync(join(dist, "serai.js"), 0o755);
@@ -42,30 +77,60 @@ async function buildBundle(name: string): Promise<void> {
   const [source, target] = [join(root, "bundles", name), join(dist, "bundles", name)];
   const manifest = JSON.parse(readFileSync(join(source, "package.json"), "utf8")) as ShippedManifest;
   const { activator, dynamicImport, assets = [], workers = [], browser = [] } = manifest.bundle ?? {};
-  const { code, map, imports } = await compile({ root: source, entries: ["index.ts"], outside: new Set(), display: (path) => `bundles/${name}/${path}` });
+  const { code, map, imports } = await compile({
+    root: source,
+    entries: ["index.ts"],
+    outside: new Set(),
+    display: (path) => `bundles/${name}/${path}`,
+  });
   rmSync(target, { recursive: true, force: true });
   mkdirSync(target, { recursive: true });
   writeFileSync(join(target, "code.js"), code);
   writeFileSync(join(target, "code.js.map"), map);
-  writeFileSync(join(target, "package.json"), JSON.stringify({ ...manifest, version: product.version, bundle: { activator, dynamicImport }, compiledImports: imports }, undefined, 2));
+  writeFileSync(
+    join(target, "package.json"),
+    JSON.stringify(
+      { ...manifest, version: product.version, bundle: { activator, dynamicImport }, compiledImports: imports },
+      undefined,
+      2,
+    ),
+  );
   for (const asset of assets) cpSync(join(source, asset), join(target, asset), { recursive: true });
   const flat = { outdir: target, entryNames: "[name]" };
   if (workers.length > 0) await build({ ...forNode, ...flat, entryPoints: workers.map((path) => join(source, path)) });
-  if (browser.length > 0) await buildForBrowser(browser.map((path) => join(source, path)), target);
+  if (browser.length > 0)
+    await buildForBrowser(
+      browser.map((path) => join(source, path)),
+      target,
+    );
 }
 
 /** The libraries are compiled in, so their licences go beside the result. */
 async function buildForBrowser(entryPoints: string[], outdir: string): Promise<void> {
-  const forBrowser = { absWorkingDir: root, bundle: true, format: "esm", minify: true, target: "es2022", metafile: true } as const;
+  const forBrowser = {
+    absWorkingDir: root,
+    bundle: true,
+    format: "esm",
+    minify: true,
+    target: "es2022",
+    metafile: true,
+  } as const;
   const { metafile } = await build({ ...forBrowser, entryPoints, outdir, entryNames: "[name]" });
-  const libraries = new Set(Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
-  const licences = [...libraries].map((folder) => `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(join(root, folder, "LICENSE"), "utf8")}`);
+  const libraries = new Set(
+    Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+  );
+  const licences = [...libraries].map(
+    (folder) => `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(join(root, folder, "LICENSE"), "utf8")}`,
+  );
   writeFileSync(join(outdir, "LICENSES.txt"), licences.join("\n\n"));
 }
 
 mkdirSync(join(dist, "bundles"), { recursive: true });
-const names = readdirSync(join(root, "bundles")).filter((name) => existsSync(join(root, "bundles", name, "package.json")));
-for (const old of readdirSync(join(dist, "bundles")).filter((name) => !names.includes(name))) rmSync(join(dist, "bundles", old), { recursive: true });
+const names = readdirSync(join(root, "bundles")).filter((name) =>
+  existsSync(join(root, "bundles", name, "package.json")),
+);
+for (const old of readdirSync(join(dist, "bundles")).filter((name) => !names.includes(name)))
+  rmSync(join(dist, "bundles", old), { recursive: true });
 const outcomes = await Promise.allSettled([
   whenChanged("container", ["core", "shell", "bundles/routes"], buildContainer),
   ...names.map((name) => whenChanged(`bundle-${name}`, [`bundles/${name}`], () => buildBundle(name))),
@@ -77,7 +142,17 @@ for (const outcome of outcomes.filter((candidate) => candidate.status === "rejec
 if (process.argv.includes("--types")) {
   await whenChanged("types", ["core", "shell", "bundles"], async () => {
     rmSync(join(dist, "types"), { recursive: true, force: true });
-    const flags = ["--noEmit", "false", "--noCheck", "--declaration", "--emitDeclarationOnly", "--rootDir", ".", "--outDir", "dist/types"];
+    const flags = [
+      "--noEmit",
+      "false",
+      "--noCheck",
+      "--declaration",
+      "--emitDeclarationOnly",
+      "--rootDir",
+      ".",
+      "--outDir",
+      "dist/types",
+    ];
     execFileSync(join(root, "node_modules", ".bin", "tsc"), flags, { cwd: root, stdio: "inherit" });
   });
 }

@@ -8,9 +8,12 @@ const root = join(import.meta.dirname, "..");
 if (!existsSync(join(root, "scripts/build.ts"))) process.exit(0);
 
 const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-const run = (program, ...words) => execFileSync(program, words, { cwd: root, stdio: ["ignore", process.stderr, process.stderr] });
+const run = (program, ...words) =>
+  execFileSync(program, words, { cwd: root, stdio: ["ignore", process.stderr, process.stderr] });
 
-if (!Object.keys({ ...dependencies, ...devDependencies }).every((name) => existsSync(join(root, "node_modules", name)))) {
+if (
+  !Object.keys({ ...dependencies, ...devDependencies }).every((name) => existsSync(join(root, "node_modules", name)))
+) {
   run("npm", "ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund", "--global=false", "--dry-run=false");
 }
 run(process.execPath, "--import", "tsx/esm", "scripts/build.ts", ...process.argv.slice(2));

@@ -44,13 +44,17 @@ export async function openContainer(options: ContainerOptions, restart?: () => v
     },
     ownerSession: (cwd) => openSession({ name: "local", role: "admin" }, cwd, true),
   };
-  kernel.services.register(Shell, { open: (caller, cwd = kernel.home.base) => onFirstUse(() => openSession(caller, cwd, false)) });
+  kernel.services.register(Shell, {
+    open: (caller, cwd = kernel.home.base) => onFirstUse(() => openSession(caller, cwd, false)),
+  });
   const clients = new Set<Socket>();
   // One turn later, so that `serai stop` still gets its answer.
   void kernel.stopped.then(() => setImmediate(() => clients.forEach((socket) => socket.destroySoon())));
   kernel.acceptControl((socket) => {
     clients.add(socket.on("close", () => clients.delete(socket)));
-    import("./control/server.ts").then(({ serveControl }) => serveControl(socket, hosted)).catch(() => socket.destroy());
+    import("./control/server.ts")
+      .then(({ serveControl }) => serveControl(socket, hosted))
+      .catch(() => socket.destroy());
   });
   return hosted;
 }

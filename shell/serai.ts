@@ -12,9 +12,13 @@ async function runPlainCall(args: string[]): Promise<number | undefined> {
   } catch {
     return undefined;
   }
-  const { values: { safe, strict, ...values }, positionals: [command, ...words] } = parsed;
+  const {
+    values: { safe, strict, ...values },
+    positionals: [command, ...words],
+  } = parsed;
   const home = resolve(values.home ?? process.env.SERAI_HOME ?? ".");
-  if (command === "server" && words.length === 0) return (await import("./program/host.ts")).server({ home, safe, strict });
+  if (command === "server" && words.length === 0)
+    return (await import("./program/host.ts")).server({ home, safe, strict });
   if (safe || strict) return undefined;
   if (command === "client" && words.length === 1) return (await import("./program/remote.ts")).client(home, words[0]);
   if (command === "status" && words.length === 0) return (await import("./program/remote.ts")).status(home);
@@ -33,7 +37,8 @@ async function main(args: string[]): Promise<number> {
 
 const exitCode = await main(process.argv.slice(2));
 // A library's forgotten handle must not keep the process, but what was written to a pipe must get out first.
-const flushed = (stream: NodeJS.WriteStream): unknown => stream.writableLength > 0 && new Promise((done) => stream.write("", done));
+const flushed = (stream: NodeJS.WriteStream): unknown =>
+  stream.writableLength > 0 && new Promise((done) => stream.write("", done));
 await flushed(process.stdout);
 if (exitCode !== 0) await flushed(process.stderr);
 process.exit(exitCode);

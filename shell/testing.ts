@@ -91,12 +91,19 @@ function furnish(home: string, { copyOf, etc = {}, features, config }: TestOptio
   };
   for (const [name, content] of Object.entries(etc)) write(name, content);
   const featuresBoot = (features ?? portlessFeatures()).join(", ");
-  if (!existsSync(join(home, "etc/features.cfg"))) write("features.cfg", `featuresBoot = ${featuresBoot}\nfeaturesRepositories =\n`);
-  else if (features || (copyOf !== undefined && !etc["features.cfg"])) return { ...config, features: { featuresBoot, ...config?.features } };
+  if (!existsSync(join(home, "etc/features.cfg")))
+    write("features.cfg", `featuresBoot = ${featuresBoot}\nfeaturesRepositories =\n`);
+  else if (features || (copyOf !== undefined && !etc["features.cfg"]))
+    return { ...config, features: { featuresBoot, ...config?.features } };
   return config;
 }
 
-function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () => void, artifacts: readonly string[]): TestContainer {
+function testContainer(
+  kernel: Kernel,
+  mocks: Map<string, string>,
+  discard: () => void,
+  artifacts: readonly string[],
+): TestContainer {
   let engine: RouteTesting | undefined;
   kernel.services.track(RouteTesting, {
     added(service) {
@@ -107,7 +114,8 @@ function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () =
       if (engine === service) engine = undefined;
     },
   });
-  const noEngine = (): Error => new Error('The route engine is not running. Start the container with the feature "camel-core".');
+  const noEngine = (): Error =>
+    new Error('The route engine is not running. Start the container with the feature "camel-core".');
   let awaited = artifacts.map((path) => basename(resolve(path)));
   /** Without its routes, a request would go to the real endpoint or fail for no visible reason. */
   const absence = (): Error | undefined => {
@@ -127,7 +135,8 @@ function testContainer(kernel: Kernel, mocks: Map<string, string>, discard: () =
     container: kernel,
     async deploy(name, content) {
       const file = await kernel.deploy.put(name, content);
-      if (file.state !== "deployed") throw diagnosis(file.problems, `${name} ${file.state === "waiting" ? "is waiting" : "failed"}.`);
+      if (file.state !== "deployed")
+        throw diagnosis(file.problems, `${name} ${file.state === "waiting" ? "is waiting" : "failed"}.`);
       return file;
     },
     async undeploy(name) {

@@ -15,6 +15,8 @@ export function removeHome(home: string): void {
 export function portlessFeatures(): string[] {
   const folder = join(product.root, "features");
   const descriptors = readdirSync(folder).filter((name) => name.endsWith(".json"));
-  const shipped = descriptors.flatMap((name) => (JSON.parse(readFileSync(join(folder, name), "utf8")) as { feature: { name: string }[] }).feature);
+  const shipped = descriptors.flatMap(
+    (name) => (JSON.parse(readFileSync(join(folder, name), "utf8")) as { feature: { name: string }[] }).feature,
+  );
   return ["camel-core", "activemq-broker"].filter((wanted) => shipped.some(({ name }) => name === wanted));
 }

@@ -12,22 +12,49 @@ describe("the project", () => {
       "core/a.ts": 'import "../shell/b.ts";\nimport type { X } from "caravanserai/two";',
       "shell/b.ts": 'import { a } from "../core/a.ts";\nconst later = await import("../bundles/one/index.ts");',
       "bundles/one/package.json": '{ "peerDependencies": { "@caravanserai/two": "*" } }',
-      "bundles/one/index.ts": 'import "caravanserai";\nimport "caravanserai/two";\nimport {\n  c,\n} from "caravanserai/three";\nexport * from "../../core/a.ts";\nimport "pg";',
+      "bundles/one/index.ts":
+        'import "caravanserai";\nimport "caravanserai/two";\nimport {\n  c,\n} from "caravanserai/three";\nexport * from "../../core/a.ts";\nimport "pg";',
     });
-    const { status, stderr } = spawnSync(process.execPath, ["--import", "tsx/esm", "scripts/check-layout.ts", root], { cwd: projectRoot, encoding: "utf8" });
+    const { status, stderr } = spawnSync(process.execPath, ["--import", "tsx/esm", "scripts/check-layout.ts", root], {
+      cwd: projectRoot,
+      encoding: "utf8",
+    });
     expect(status).to.equal(1);
-    expect([...stderr.matchAll(/imports "(.*?)"/g)].map(([, specifier]) => specifier))
-      .to.deep.equal(["../shell/b.ts", "caravanserai/two", "../bundles/one/index.ts", "caravanserai/three", "../../core/a.ts", "pg"]);
+    expect([...stderr.matchAll(/imports "(.*?)"/g)].map(([, specifier]) => specifier)).to.deep.equal([
+      "../shell/b.ts",
+      "caravanserai/two",
+      "../bundles/one/index.ts",
+      "caravanserai/three",
+      "../../core/a.ts",
+      "pg",
+    ]);
   });
 
   it("lists each error code, and no other, in the manual", () => {
-    const files = ["core", "shell", "bundles"].flatMap((top) => filesBelow(projectRoot, "node_modules", top)).filter((file) => file.endsWith(".ts"));
+    const files = ["core", "shell", "bundles"]
+      .flatMap((top) => filesBelow(projectRoot, "node_modules", top))
+      .filter((file) => file.endsWith(".ts"));
     const source = files.map((file) => readFileSync(join(projectRoot, file), "utf8")).join("\n");
-    const thrown = new Set([...source.matchAll(/(?:new (?:api\.)?(?:Problem|Unmet)\(|asProblem\(\w+, )"([A-Z_]+)"/g)].map(([, code]) => code));
-    const rows = readFileSync(join(projectRoot, "docs/errors.md"), "utf8").split("\n").filter((line) => line.startsWith("| `"));
+    const thrown = new Set(
+      [...source.matchAll(/(?:new (?:api\.)?(?:Problem|Unmet)\(|asProblem\(\w+, )"([A-Z_]+)"/g)].map(
+        ([, code]) => code,
+      ),
+    );
+    const rows = readFileSync(join(projectRoot, "docs/errors.md"), "utf8")
+      .split("\n")
+      .filter((line) => line.startsWith("| `"));
     const listed = rows.flatMap((row) => row.split("|")[1].match(/[A-Z_]{4,}/g));
-    expect([...thrown].filter((code) => !listed.includes(code)), "not listed").to.deep.equal([]);
-    expect(listed.filter((code) => !source.includes(`"${code}"`)), "not in the source").to.deep.equal([]);
-    expect(listed.filter((code, index) => listed.indexOf(code) !== index), "listed twice").to.deep.equal([]);
+    expect(
+      [...thrown].filter((code) => !listed.includes(code)),
+      "not listed",
+    ).to.deep.equal([]);
+    expect(
+      listed.filter((code) => !source.includes(`"${code}"`)),
+      "not in the source",
+    ).to.deep.equal([]);
+    expect(
+      listed.filter((code, index) => listed.indexOf(code) !== index),
+      "listed twice",
+    ).to.deep.equal([]);
   });
 });

@@ -22,7 +22,11 @@ function rightsOf(realm: Realm, user: User | undefined, roles: readonly string[]
   const rules = realm.rules.filter(({ holder }) => holders.has(holder));
   const onlyViews = roles.length === 1 && roles[0] === "viewer";
   const nothingGranted = !realm.restricted && realm.rules.every(({ effect }) => effect === "deny");
-  return new Rights(rules, nothingGranted && !onlyViews, !realm.rules.some(({ kind }) => kind?.startsWith("temp-")) && (!onlyViews || rules.length > 0));
+  return new Rights(
+    rules,
+    nothingGranted && !onlyViews,
+    !realm.rules.some(({ kind }) => kind?.startsWith("temp-")) && (!onlyViews || rules.length > 0),
+  );
 }
 
 class LiveIdentity implements Identity {
@@ -33,7 +37,12 @@ class LiveIdentity implements Identity {
   #standing: Standing | undefined;
 
   /** Without `stillHolds` it has no account. */
-  constructor(directory: Directory, name: string, stillHolds?: (user: User) => boolean, guestRoles: readonly string[] = []) {
+  constructor(
+    directory: Directory,
+    name: string,
+    stillHolds?: (user: User) => boolean,
+    guestRoles: readonly string[] = [],
+  ) {
     this.#guestRoles = guestRoles;
     this.name = name;
     this.#directory = directory;
@@ -108,7 +117,11 @@ export class Directory implements Accounts {
   withAccessKey(id: string, verify: (secret: string) => boolean, address: string): Promise<Identity | undefined> {
     const owner = [...this.realm.users.values()].find((user) => user.accessKeyId === id);
     const secret = owner?.secretAccessKey;
-    const identity = new LiveIdentity(this, owner?.name ?? "", (user) => user.accessKeyId === id && user.secretAccessKey === secret);
+    const identity = new LiveIdentity(
+      this,
+      owner?.name ?? "",
+      (user) => user.accessKeyId === id && user.secretAccessKey === secret,
+    );
     return this.#attempt(identity, id, address, () => secret !== undefined && verify(secret));
   }
 
@@ -129,7 +142,12 @@ export class Directory implements Accounts {
     return () => this.#listeners.delete(listener);
   }
 
-  async #attempt(identity: Identity, claimed: string, address: string, check: () => boolean | Promise<boolean>): Promise<Identity | undefined> {
+  async #attempt(
+    identity: Identity,
+    claimed: string,
+    address: string,
+    check: () => boolean | Promise<boolean>,
+  ): Promise<Identity | undefined> {
     const name = claimed.slice(0, 200);
     if ((await this.#throttle.attempt(`${address} ${name}`, check)) && identity.valid) return identity;
     this.#log.warn("Failed sign-in as %s from %s", JSON.stringify(name), address);

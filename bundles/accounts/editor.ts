@@ -20,7 +20,9 @@ export class Draft {
 
   get(key: string): string | undefined {
     const line = this.#asWritten(key);
-    return Object.hasOwn(this.changes, line) ? this.changes[line] : (this.#ctx.container.config.written(PID, line) ?? this.#directory.realm.included.get(plainKey(key)));
+    return Object.hasOwn(this.changes, line)
+      ? this.changes[line]
+      : (this.#ctx.container.config.written(PID, line) ?? this.#directory.realm.included.get(plainKey(key)));
   }
 
   set(key: string, value: string | undefined): void {

@@ -18,5 +18,6 @@ export async function start(ctx: BundleContext): Promise<void> {
     ctx.setCondition("users.properties", warning, "note");
   }
   ctx.services.register(Accounts, directory);
-  for (const description of jaasCommands(directory, new Editor(ctx, directory))) ctx.services.register(Command, description);
+  for (const description of jaasCommands(directory, new Editor(ctx, directory)))
+    ctx.services.register(Command, description);
 }

@@ -7,9 +7,12 @@ let turn: Promise<unknown> = Promise.resolve();
 
 // One at a time: scrypt shares Node's few worker threads with every file operation.
 function derive(password: string, salt: Buffer, cost: number): Promise<Buffer> {
-  const run = (): Promise<Buffer> => new Promise((resolve, reject) => {
-    scrypt(password.normalize("NFC"), salt, 32, { N: 2 ** cost, maxmem: 2 ** (cost + 11) }, (error, key) => (error ? reject(error) : resolve(key)));
-  });
+  const run = (): Promise<Buffer> =>
+    new Promise((resolve, reject) => {
+      scrypt(password.normalize("NFC"), salt, 32, { N: 2 ** cost, maxmem: 2 ** (cost + 11) }, (error, key) =>
+        error ? reject(error) : resolve(key),
+      );
+    });
   const result = turn.then(run, run);
   turn = result;
   return result;
@@ -25,7 +28,8 @@ export async function hashPassword(password: string): Promise<string> {
   return `scrypt.${COST}.${salt.toString("base64url")}.${(await derive(password, salt, COST)).toString("base64url")}`;
 }
 
-const fingerprint = (password: string): Buffer => createHmac("sha256", processKey).update(password.normalize("NFC")).digest();
+const fingerprint = (password: string): Buffer =>
+  createHmac("sha256", processKey).update(password.normalize("NFC")).digest();
 
 /** Remembers what it has verified, so that a client which opens many connections pays for one hash. */
 export class PasswordChecker {

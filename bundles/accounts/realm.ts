@@ -1,11 +1,28 @@
-import { configuration, didYouMean, messageOf, parseProperties, Problem, splitList, type Place, type RawConfig } from "caravanserai";
+import {
+  configuration,
+  didYouMean,
+  messageOf,
+  parseProperties,
+  Problem,
+  splitList,
+  type Place,
+  type RawConfig,
+} from "caravanserai";
 import type { Supplement } from "./api.ts";
 import { isHash } from "./passwords.ts";
 import { EFFECTS, parseRule, type Effect, type Rule } from "./rights.ts";
 
 export const PID = "users";
 export const FILE = "etc/users.cfg";
-export const USER_FIELDS = ["password", "roles", "groups", "publicKeys", "accessKeyId", "secretAccessKey", ...EFFECTS] as const;
+export const USER_FIELDS = [
+  "password",
+  "roles",
+  "groups",
+  "publicKeys",
+  "accessKeyId",
+  "secretAccessKey",
+  ...EFFECTS,
+] as const;
 const FIELDS: Record<string, readonly string[]> = { user: USER_FIELDS, group: ["roles"], role: EFFECTS };
 const PUBLIC_KEY = /^((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+={0,2})(?:\s.*)?$/;
 
@@ -45,12 +62,16 @@ export function listedIn(written: string | undefined): string[] {
 export function checkName(name: string): string {
   if (/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.@+-]{0,127}$/u.test(name)) return name;
   const rule = "Use up to 128 letters, digits and _ . @ + -, with commas between names and no quotes or comment.";
-  throw new Problem("ACCOUNT_INVALID", { message: `"${name}" cannot be the name of an account, a group or a role. ${rule}` });
+  throw new Problem("ACCOUNT_INVALID", {
+    message: `"${name}" cannot be the name of an account, a group or a role. ${rule}`,
+  });
 }
 
 /** The shell's roles are known however they are typed, since a viewer who is taken for another role may use the whole broker. */
 export function roleName(written: string): string {
-  return /^(viewer|operator|admin|everyone)\.?$/.exec(written.normalize("NFKC").toLowerCase())?.[1] ?? checkName(written);
+  return (
+    /^(viewer|operator|admin|everyone)\.?$/.exec(written.normalize("NFKC").toLowerCase())?.[1] ?? checkName(written)
+  );
 }
 
 /** The type and the key of a line such as those of `authorized_keys`. */
@@ -61,9 +82,11 @@ export function parsePublicKey(line: string): [type: string, key: string] {
 }
 
 function setField(user: User, field: string, value: string): void {
-  if (field === "roles" || field === "groups") user[field] = listedIn(value).map(field === "roles" ? roleName : checkName);
+  if (field === "roles" || field === "groups")
+    user[field] = listedIn(value).map(field === "roles" ? roleName : checkName);
   else if (field === "publicKeys") user.publicKeys = listedIn(value).map((line) => parsePublicKey(line)[1]);
-  else if (field === "password" && value.startsWith("scrypt.") && !isHash(value)) throw new Error("The hash is damaged. Make a new one with jaas:hash.");
+  else if (field === "password" && value.startsWith("scrypt.") && !isHash(value))
+    throw new Error("The hash is damaged. Make a new one with jaas:hash.");
   else user[field as "password" | "accessKeyId" | "secretAccessKey"] = value || undefined;
 }
 
@@ -72,9 +95,15 @@ function parseKey(key: string): [section: string, name: string, field: string] {
   const [, kind = "", holder = "", written = ""] = /^(user|group|role)\.(.+)\.([^.]+)$/i.exec(key.trim()) ?? [];
   const section = kind.toLowerCase();
   const fields = FIELDS[section];
-  if (!fields) throw new Error("Keys are user.NAME.password, user.NAME.roles, group.NAME.roles, role.NAME.read and the like; see docs/accounts.md.");
+  if (!fields)
+    throw new Error(
+      "Keys are user.NAME.password, user.NAME.roles, group.NAME.roles, role.NAME.read and the like; see docs/accounts.md.",
+    );
   const field = fields.find((candidate) => candidate.toLowerCase() === written.toLowerCase());
-  if (!field) throw new Error(`A ${section} has no "${written}". ${didYouMean(written, fields) ?? `It has ${fields.join(", ")}.`}`);
+  if (!field)
+    throw new Error(
+      `A ${section} has no "${written}". ${didYouMean(written, fields) ?? `It has ${fields.join(", ")}.`}`,
+    );
   return [section, section === "role" ? roleName(holder) : holder, field];
 }
 
@@ -85,48 +114,76 @@ export function plainKey(key: string): string {
 
 function addEntry(realm: Realm, key: string, value: string): void {
   const [section, name, field] = parseKey(key);
-  if (section === "user" && !realm.users.has(name)) realm.users.set(name, { name, roles: [], groups: [], publicKeys: [] });
-  if (EFFECTS.includes(field as Effect)) realm.rules.push(...listedIn(value).map((pattern) => parseRule(`${section}.${name}`, field as Effect, pattern)));
+  if (section === "user" && !realm.users.has(name))
+    realm.users.set(name, { name, roles: [], groups: [], publicKeys: [] });
+  if (EFFECTS.includes(field as Effect))
+    realm.rules.push(...listedIn(value).map((pattern) => parseRule(`${section}.${name}`, field as Effect, pattern)));
   else if (section === "group") realm.groups.set(name, listedIn(value).map(roleName));
   else setField(realm.users.get(name)!, field, value);
 }
 
-export const REALM_CONFIG = configuration({ pid: PID, summary: "Accounts, groups and rights.", open: true, distinctKeys: true, options: {}, check: readRealm });
+export const REALM_CONFIG = configuration({
+  pid: PID,
+  summary: "Accounts, groups and rights.",
+  open: true,
+  distinctKeys: true,
+  options: {},
+  check: readRealm,
+});
 
 /** `include` holds further lines, so that a whole realm can come from one secret. The file's own lines win. */
 export function readRealm({ include = "", ...own }: RawConfig, placeOf?: (key: string) => Place): Realm {
   const realm: Realm = { users: new Map(), groups: new Map(), rules: [], included: new Map(), ownKeys: new Map() };
-  const refuse = (key: string, message: string): Problem => new Problem("ACCOUNT_INVALID", { at: placeOf?.(key) ?? { file: FILE }, message });
+  const refuse = (key: string, message: string): Problem =>
+    new Problem("ACCOUNT_INVALID", { at: placeOf?.(key) ?? { file: FILE }, message });
   const reading = (key: string | undefined, read: () => void): void => {
     try {
       read();
     } catch (error) {
       // A malformed line of a secret may be a password.
-      throw key === undefined ? refuse("include", `A line of "include": ${messageOf(error)}`) : refuse(key, `"${key}": ${messageOf(error)}`);
+      throw key === undefined
+        ? refuse("include", `A line of "include": ${messageOf(error)}`)
+        : refuse(key, `"${key}": ${messageOf(error)}`);
     }
   };
   // A second line would replace the first, and with it perhaps a deny.
   const note = (seen: Map<string, string>, key: string, value: string, repeated = false): void => {
-    if (repeated || seen.has(plainKey(key))) throw new Error(`${plainKey(key)} is set twice. Keep one line; a list takes commas.`);
+    if (repeated || seen.has(plainKey(key)))
+      throw new Error(`${plainKey(key)} is set twice. Keep one line; a list takes commas.`);
     seen.set(plainKey(key), value);
   };
-  for (const [key, { value, replaces }] of parseProperties(include, FILE)) reading(undefined, () => note(realm.included, key, value, replaces !== undefined));
+  for (const [key, { value, replaces }] of parseProperties(include, FILE))
+    reading(undefined, () => note(realm.included, key, value, replaces !== undefined));
   for (const key of Object.keys(own)) reading(key, () => note(realm.ownKeys, key, key));
-  for (const [key, value] of realm.included) if (!realm.ownKeys.has(key)) reading(undefined, () => addEntry(realm, key, value));
+  for (const [key, value] of realm.included)
+    if (!realm.ownKeys.has(key)) reading(undefined, () => addEntry(realm, key, value));
   for (const [key, value] of Object.entries(own)) reading(key, () => addEntry(realm, key, value));
-  const keyOf = (name: string, field = ""): string => Object.keys(own).find((key) => key.includes(`.${name}.`) && key.toLowerCase().endsWith(field)) ?? "include";
+  const keyOf = (name: string, field = ""): string =>
+    Object.keys(own).find((key) => key.includes(`.${name}.`) && key.toLowerCase().endsWith(field)) ?? "include";
   for (const { name, groups } of realm.users.values()) {
     const unknown = groups.find((group) => !realm.groups.has(group));
     if (unknown === undefined) continue;
-    throw refuse(keyOf(name, "groups"), `There is no group "${unknown}". ${didYouMean(unknown, realm.groups.keys()) ?? `Add the line group.${unknown}.roles = …`}`);
+    throw refuse(
+      keyOf(name, "groups"),
+      `There is no group "${unknown}". ${didYouMean(unknown, realm.groups.keys()) ?? `Add the line group.${unknown}.roles = …`}`,
+    );
   }
   const spellings = new Map([...realm.users.keys()].map((name) => [name.toLowerCase(), name]));
   const twin = [...realm.users.keys()].find((name) => spellings.get(name.toLowerCase()) !== name);
-  if (twin) throw refuse(keyOf(twin), `The accounts "${twin}" and "${spellings.get(twin.toLowerCase())}" differ only in letter case.`);
+  if (twin)
+    throw refuse(
+      keyOf(twin),
+      `The accounts "${twin}" and "${spellings.get(twin.toLowerCase())}" differ only in letter case.`,
+    );
   const owners = new Map<string, string>();
   for (const { name, accessKeyId, secretAccessKey } of realm.users.values()) {
-    if (!accessKeyId !== !secretAccessKey) throw refuse(keyOf(name, accessKeyId ? "id" : "key"), `"${name}" needs both accessKeyId and secretAccessKey, or neither.`);
-    if (accessKeyId && owners.has(accessKeyId)) throw refuse(keyOf(name, "id"), `"${name}" and "${owners.get(accessKeyId)}" have the same accessKeyId.`);
+    if (!accessKeyId !== !secretAccessKey)
+      throw refuse(
+        keyOf(name, accessKeyId ? "id" : "key"),
+        `"${name}" needs both accessKeyId and secretAccessKey, or neither.`,
+      );
+    if (accessKeyId && owners.has(accessKeyId))
+      throw refuse(keyOf(name, "id"), `"${name}" and "${owners.get(accessKeyId)}" have the same accessKeyId.`);
     if (accessKeyId) owners.set(accessKeyId, name);
   }
   return realm;
@@ -138,8 +195,21 @@ export function rolesOf(realm: Realm, user: User): string[] {
 
 /** An account of the realm hides one of the same name. */
 export function supplementRealm(realm: Realm, { users, grants }: Supplement): Realm {
-  const added = users.map(({ name, password, roles }): [string, User] => [name, { name, password, roles: [...roles], groups: [], publicKeys: [], supplementary: true }]);
-  const rules = (grants ?? []).map(({ role, action, target }): Rule => (
-    { holder: `role.${role}`, effect: action, pattern: target.name, kind: target.kind, segments: target.name.split(".") }));
-  return { ...realm, users: new Map([...added, ...realm.users]), rules: [...realm.rules, ...rules], restricted: grants !== undefined };
+  const added = users.map(({ name, password, roles }): [string, User] => [
+    name,
+    { name, password, roles: [...roles], groups: [], publicKeys: [], supplementary: true },
+  ]);
+  const rules = (grants ?? []).map(({ role, action, target }): Rule => ({
+    holder: `role.${role}`,
+    effect: action,
+    pattern: target.name,
+    kind: target.kind,
+    segments: target.name.split("."),
+  }));
+  return {
+    ...realm,
+    users: new Map([...added, ...realm.users]),
+    rules: [...realm.rules, ...rules],
+    restricted: grants !== undefined,
+  };
 }

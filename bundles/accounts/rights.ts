@@ -18,12 +18,20 @@ export interface Rule {
 export function parseRule(holder: string, effect: Effect, pattern: string): Rule {
   const [, kind, name = ""] = /^(?:(queue|topic):(?:\/\/)?)?(.*)$/is.exec(pattern)!;
   const segments = name.split(".");
-  const misplaced = segments.some((segment, index) => (segment === ">" ? index < segments.length - 1 : segment !== "*" && /[*>]/.test(segment)));
+  const misplaced = segments.some((segment, index) =>
+    segment === ">" ? index < segments.length - 1 : segment !== "*" && /[*>]/.test(segment),
+  );
   // Taken as a name, either would make a deny that denies nothing.
-  if (/^["']|["']$|\s[#;!]/.test(pattern)) throw new Error(`${pattern} is no destination pattern. Write it without quotes, and a comment on a line of its own.`);
-  if (/(^|[/.])[+#]([/.]|$)/.test(name)) throw new Error(`"${pattern}" is in MQTT's spelling. Write topic://home.*.> for home/+/#.`);
+  if (/^["']|["']$|\s[#;!]/.test(pattern))
+    throw new Error(
+      `${pattern} is no destination pattern. Write it without quotes, and a comment on a line of its own.`,
+    );
+  if (/(^|[/.])[+#]([/.]|$)/.test(name))
+    throw new Error(`"${pattern}" is in MQTT's spelling. Write topic://home.*.> for home/+/#.`);
   if (name === "" || name.includes("://") || /^\/(queue|topic)\//.test(name) || misplaced) {
-    throw new Error(`"${pattern}" is no destination pattern. Write queue://orders.> or topic://prices.*, with each wildcard as a whole segment.`);
+    throw new Error(
+      `"${pattern}" is no destination pattern. Write queue://orders.> or topic://prices.*, with each wildcard as a whole segment.`,
+    );
   }
   return { holder, effect, pattern, kind: kind?.toLowerCase() as Rule["kind"], segments };
 }

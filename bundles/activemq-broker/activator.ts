@@ -1,6 +1,16 @@
 import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { Command, Deployer, MetricSource, Problem, withoutXmlComments, Workload, type Bound, type BundleContext, type BundleSource } from "caravanserai";
+import {
+  Command,
+  Deployer,
+  MetricSource,
+  Problem,
+  withoutXmlComments,
+  Workload,
+  type Bound,
+  type BundleContext,
+  type BundleSource,
+} from "caravanserai";
 import { Journal } from "caravanserai/journal";
 import { Broker } from "./api/session.ts";
 import { changeCommands } from "./commands/changes.ts";
@@ -35,7 +45,8 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   let core: Core | undefined;
   let configured = false;
   const open = (settings: BrokerSettings): Core => {
-    const blocked = (reason: string | undefined): void => ctx.setCondition("flow control", reason && `Sends are waiting because ${reason}.`, "note");
+    const blocked = (reason: string | undefined): void =>
+      ctx.setCondition("flow control", reason && `Sends are waiting because ${reason}.`, "note");
     const opened = new Core(journal.open("broker"), settings, { log: ctx.log, blocked });
     ctx.scope.own("broker", () => opened.close());
     const commands = [listingCommands, messageCommands, changeCommands].flatMap((describe) => describe(opened));
@@ -47,7 +58,11 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   };
   const apply = async (owner: BundleContext, settings: BrokerSettings, file: string): Promise<void> => {
     if (!OWN_LOCATION.test(owner.container.bundles.get(owner.bundle.id)?.location ?? "")) {
-      throw new Problem("BROKER_CONFIG", { at: { file }, message: `A container has one broker, and etc/${FILE_NAME} configures it.`, hint: "Move this <broker> there." });
+      throw new Problem("BROKER_CONFIG", {
+        at: { file },
+        message: `A container has one broker, and etc/${FILE_NAME} configures it.`,
+        hint: "Move this <broker> there.",
+      });
     }
     if (core) await core.configure(settings);
     else core = open(settings);
@@ -57,7 +72,9 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     owner.onStop(() => {
       configured = false;
       // An edit stops the old revision first; only a real stop closes the connectors.
-      owner.afterChange(() => (configured || core!.closed ? undefined : core!.configure({ ...core!.settings, connectors: [] })));
+      owner.afterChange(() =>
+        configured || core!.closed ? undefined : core!.configure({ ...core!.settings, connectors: [] }),
+      );
     });
   };
   ctx.services.register(Deployer, {

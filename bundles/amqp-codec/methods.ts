@@ -17,13 +17,28 @@ export type FieldType = keyof FieldTypes;
 
 const tune = { channelMax: "short", frameMax: "long", heartbeat: "short" } as const;
 const close = { code: "short", text: "shortstr", classId: "short", methodId: "short" } as const;
-const link = { reserved: "short", destination: "shortstr", exchange: "shortstr", key: "shortstr", noWait: "bit", arguments: "table" } as const;
+const link = {
+  reserved: "short",
+  destination: "shortstr",
+  exchange: "shortstr",
+  key: "shortstr",
+  noWait: "bit",
+  arguments: "table",
+} as const;
 const origin = { exchange: "shortstr", key: "shortstr" } as const;
 
 /** Class, method and fields of AMQP 0-9-1 with RabbitMQ's extensions. */
 export const METHODS = {
-  "connection.start": [10, 10, { major: "octet", minor: "octet", properties: "table", mechanisms: "longstr", locales: "longstr" }],
-  "connection.start-ok": [10, 11, { properties: "table", mechanism: "shortstr", response: "longstr", locale: "shortstr" }],
+  "connection.start": [
+    10,
+    10,
+    { major: "octet", minor: "octet", properties: "table", mechanisms: "longstr", locales: "longstr" },
+  ],
+  "connection.start-ok": [
+    10,
+    11,
+    { properties: "table", mechanism: "shortstr", response: "longstr", locale: "shortstr" },
+  ],
   "connection.tune": [10, 30, tune],
   "connection.tune-ok": [10, 31, tune],
   "connection.open": [10, 40, { virtualHost: "shortstr", reserved: "shortstr", insist: "bit" }],
@@ -38,10 +53,21 @@ export const METHODS = {
   "channel.flow-ok": [20, 21, { active: "bit" }],
   "channel.close": [20, 40, close],
   "channel.close-ok": [20, 41, {}],
-  "exchange.declare": [40, 10, {
-    reserved: "short", exchange: "shortstr", type: "shortstr", passive: "bit", durable: "bit", autoDelete: "bit", internal: "bit", noWait: "bit",
-    arguments: "table",
-  }],
+  "exchange.declare": [
+    40,
+    10,
+    {
+      reserved: "short",
+      exchange: "shortstr",
+      type: "shortstr",
+      passive: "bit",
+      durable: "bit",
+      autoDelete: "bit",
+      internal: "bit",
+      noWait: "bit",
+      arguments: "table",
+    },
+  ],
   "exchange.declare-ok": [40, 11, {}],
   "exchange.delete": [40, 20, { reserved: "short", exchange: "shortstr", ifUnused: "bit", noWait: "bit" }],
   "exchange.delete-ok": [40, 21, {}],
@@ -49,9 +75,20 @@ export const METHODS = {
   "exchange.bind-ok": [40, 31, {}],
   "exchange.unbind": [40, 40, link],
   "exchange.unbind-ok": [40, 51, {}],
-  "queue.declare": [50, 10, {
-    reserved: "short", queue: "shortstr", passive: "bit", durable: "bit", exclusive: "bit", autoDelete: "bit", noWait: "bit", arguments: "table",
-  }],
+  "queue.declare": [
+    50,
+    10,
+    {
+      reserved: "short",
+      queue: "shortstr",
+      passive: "bit",
+      durable: "bit",
+      exclusive: "bit",
+      autoDelete: "bit",
+      noWait: "bit",
+      arguments: "table",
+    },
+  ],
   "queue.declare-ok": [50, 11, { queue: "shortstr", messages: "long", consumers: "long" }],
   "queue.bind": [50, 20, link],
   "queue.bind-ok": [50, 21, {}],
@@ -63,9 +100,20 @@ export const METHODS = {
   "queue.unbind-ok": [50, 51, {}],
   "basic.qos": [60, 10, { size: "long", count: "short", global: "bit" }],
   "basic.qos-ok": [60, 11, {}],
-  "basic.consume": [60, 20, {
-    reserved: "short", queue: "shortstr", consumer: "shortstr", noLocal: "bit", noAck: "bit", exclusive: "bit", noWait: "bit", arguments: "table",
-  }],
+  "basic.consume": [
+    60,
+    20,
+    {
+      reserved: "short",
+      queue: "shortstr",
+      consumer: "shortstr",
+      noLocal: "bit",
+      noAck: "bit",
+      exclusive: "bit",
+      noWait: "bit",
+      arguments: "table",
+    },
+  ],
   "basic.consume-ok": [60, 21, { consumer: "shortstr" }],
   "basic.cancel": [60, 30, { consumer: "shortstr", noWait: "bit" }],
   "basic.cancel-ok": [60, 31, { consumer: "shortstr" }],
@@ -93,8 +141,19 @@ export const METHODS = {
 
 /** A content header's properties, in the order of their flags. */
 export const PROPERTIES = {
-  contentType: "shortstr", contentEncoding: "shortstr", headers: "table", deliveryMode: "octet", priority: "octet", correlationId: "shortstr",
-  replyTo: "shortstr", expiration: "shortstr", messageId: "shortstr", timestamp: "longlong", type: "shortstr", userId: "shortstr", appId: "shortstr",
+  contentType: "shortstr",
+  contentEncoding: "shortstr",
+  headers: "table",
+  deliveryMode: "octet",
+  priority: "octet",
+  correlationId: "shortstr",
+  replyTo: "shortstr",
+  expiration: "shortstr",
+  messageId: "shortstr",
+  timestamp: "longlong",
+  type: "shortstr",
+  userId: "shortstr",
+  appId: "shortstr",
   clusterId: "shortstr",
 } as const satisfies Record<string, FieldType>;
 

@@ -4,8 +4,12 @@ import { METHODS, PROPERTIES, type FieldType, type Method, type Properties, type
 import { invalidFrame, refusal } from "./replies.ts";
 
 export const MOST_NESTING = 32;
-const BY_NUMBER = new Map(Object.entries(METHODS).map(([name, [classId, id, fields]]) => (
-  [classId * 65_536 + id, { name, fields: Object.entries<FieldType>(fields) }])));
+const BY_NUMBER = new Map(
+  Object.entries(METHODS).map(([name, [classId, id, fields]]) => [
+    classId * 65_536 + id,
+    { name, fields: Object.entries<FieldType>(fields) },
+  ]),
+);
 const PROPERTY_FIELDS = Object.entries(PROPERTIES);
 const EMPTY: Table = new Map();
 
@@ -50,13 +54,20 @@ export class Reader {
   field(type: Exclude<FieldType, "bit">): unknown {
     const buffer = this.#buffer;
     switch (type) {
-      case "octet": return buffer[this.#take(1)];
-      case "short": return buffer.readUInt16BE(this.#take(2));
-      case "long": return this.#long();
-      case "longlong": return this.#long() * 2 ** 32 + this.#long();
-      case "shortstr": return this.#shortString();
-      case "longstr": return Buffer.from(this.#longString());
-      case "table": return this.#table(0);
+      case "octet":
+        return buffer[this.#take(1)];
+      case "short":
+        return buffer.readUInt16BE(this.#take(2));
+      case "long":
+        return this.#long();
+      case "longlong":
+        return this.#long() * 2 ** 32 + this.#long();
+      case "shortstr":
+        return this.#shortString();
+      case "longstr":
+        return Buffer.from(this.#longString());
+      case "table":
+        return this.#table(0);
     }
   }
 
@@ -116,17 +127,30 @@ export class Reader {
     const buffer = this.#buffer;
     const letter = String.fromCharCode(buffer[this.#take(1)]!);
     switch (letter) {
-      case "t": return buffer[this.#take(1)] !== 0;
-      case "b": return { type: "byte", value: buffer.readInt8(this.#take(1)) };
-      case "B": return { type: "short", value: buffer[this.#take(1)]! };
-      case "s": case "U": return { type: "short", value: buffer.readInt16BE(this.#take(2)) };
-      case "u": return buffer.readUInt16BE(this.#take(2));
-      case "I": return buffer.readInt32BE(this.#take(4));
-      case "i": return BigInt(this.#long());
-      case "l": case "L": return buffer.readBigInt64BE(this.#take(8));
-      case "T": return BigInt.asIntN(64, buffer.readBigInt64BE(this.#take(8)) * 1000n);
-      case "f": return { type: "float", value: buffer.readFloatBE(this.#take(4)) };
-      case "d": return { type: "double", value: buffer.readDoubleBE(this.#take(8)) };
+      case "t":
+        return buffer[this.#take(1)] !== 0;
+      case "b":
+        return { type: "byte", value: buffer.readInt8(this.#take(1)) };
+      case "B":
+        return { type: "short", value: buffer[this.#take(1)]! };
+      case "s":
+      case "U":
+        return { type: "short", value: buffer.readInt16BE(this.#take(2)) };
+      case "u":
+        return buffer.readUInt16BE(this.#take(2));
+      case "I":
+        return buffer.readInt32BE(this.#take(4));
+      case "i":
+        return BigInt(this.#long());
+      case "l":
+      case "L":
+        return buffer.readBigInt64BE(this.#take(8));
+      case "T":
+        return BigInt.asIntN(64, buffer.readBigInt64BE(this.#take(8)) * 1000n);
+      case "f":
+        return { type: "float", value: buffer.readFloatBE(this.#take(4)) };
+      case "d":
+        return { type: "double", value: buffer.readDoubleBE(this.#take(8)) };
       case "D": {
         const scale = buffer[this.#take(1)]!;
         return { type: "double", value: buffer.readInt32BE(this.#take(4)) / 10 ** scale };
@@ -135,11 +159,16 @@ export class Reader {
         const bytes = this.#longString();
         return isUtf8(bytes) ? bytes.toString() : Buffer.from(bytes);
       }
-      case "x": return Buffer.from(this.#longString());
-      case "A": return this.#array(depth + 1);
-      case "F": return this.#table(depth + 1);
-      case "V": return null;
-      default: throw invalidFrame(`A table holds a value of the unknown type ${JSON.stringify(letter)}.`);
+      case "x":
+        return Buffer.from(this.#longString());
+      case "A":
+        return this.#array(depth + 1);
+      case "F":
+        return this.#table(depth + 1);
+      case "V":
+        return null;
+      default:
+        throw invalidFrame(`A table holds a value of the unknown type ${JSON.stringify(letter)}.`);
     }
   }
 }

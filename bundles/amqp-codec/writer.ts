@@ -1,5 +1,13 @@
 import { valueText, valueType, type TypedNumber, type Value } from "caravanserai/activemq-broker";
-import { METHODS, PROPERTIES, type Fields, type FieldType, type MethodName, type Properties, type Table } from "./methods.ts";
+import {
+  METHODS,
+  PROPERTIES,
+  type Fields,
+  type FieldType,
+  type MethodName,
+  type Properties,
+  type Table,
+} from "./methods.ts";
 
 export const [METHOD_FRAME, HEADER_FRAME, BODY_FRAME, HEARTBEAT_FRAME, FRAME_END] = [1, 2, 3, 8, 0xce];
 /** The bytes of a frame beside its payload. */
@@ -7,8 +15,12 @@ export const FRAME_OVERHEAD = 8;
 export const BASIC_CLASS = 60;
 
 const SLAB_BYTES = 32 << 10;
-const LAYOUTS = new Map(Object.entries(METHODS).map(([name, [classId, id, fields]]) => (
-  [name, { number: classId * 65_536 + id, fields: Object.entries<FieldType>(fields) }])));
+const LAYOUTS = new Map(
+  Object.entries(METHODS).map(([name, [classId, id, fields]]) => [
+    name,
+    { number: classId * 65_536 + id, fields: Object.entries<FieldType>(fields) },
+  ]),
+);
 const PROPERTY_FIELDS = Object.entries(PROPERTIES);
 
 /** Builds frames in memory that is never used again, so what `take` returns may wait in a socket. */
@@ -41,7 +53,9 @@ export class Writer {
   }
 
   contentHeader(channel: number, bodySize: number, properties: Buffer): this {
-    this.opening(HEADER_FRAME, channel, 12 + properties.length).#integer(BASIC_CLASS << 16, 4).#field("longlong", bodySize);
+    this.opening(HEADER_FRAME, channel, 12 + properties.length)
+      .#integer(BASIC_CLASS << 16, 4)
+      .#field("longlong", bodySize);
     return this.#bytes(properties).#integer(FRAME_END, 1);
   }
 
@@ -59,7 +73,13 @@ export class Writer {
   }
 
   properties(values: Readonly<Record<string, unknown>> & Properties): this {
-    this.#integer(PROPERTY_FIELDS.reduce((flags, [name], index) => (values[name] === undefined ? flags : flags | (0x8000 >> index)), 0), 2);
+    this.#integer(
+      PROPERTY_FIELDS.reduce(
+        (flags, [name], index) => (values[name] === undefined ? flags : flags | (0x8000 >> index)),
+        0,
+      ),
+      2,
+    );
     for (const [name, type] of PROPERTY_FIELDS) if (values[name] !== undefined) this.#field(type, values[name]);
     return this;
   }
@@ -67,13 +87,20 @@ export class Writer {
   #field(type: Exclude<FieldType, "bit">, value: unknown): this {
     const number = (value ?? 0) as number;
     switch (type) {
-      case "octet": return this.#integer(number, 1);
-      case "short": return this.#integer(number, 2);
-      case "long": return this.#integer(number, 4);
-      case "longlong": return this.#integer(Math.floor(number / 2 ** 32), 4).#integer(number, 4);
-      case "shortstr": return this.#shortString((value ?? "") as string);
-      case "longstr": return this.#longString((value ?? "") as Buffer | string);
-      case "table": return this.#table((value ?? new Map()) as Table);
+      case "octet":
+        return this.#integer(number, 1);
+      case "short":
+        return this.#integer(number, 2);
+      case "long":
+        return this.#integer(number, 4);
+      case "longlong":
+        return this.#integer(Math.floor(number / 2 ** 32), 4).#integer(number, 4);
+      case "shortstr":
+        return this.#shortString((value ?? "") as string);
+      case "longstr":
+        return this.#longString((value ?? "") as Buffer | string);
+      case "table":
+        return this.#table((value ?? new Map()) as Table);
     }
   }
 
@@ -125,7 +152,10 @@ export class Writer {
     const size = this.#integer(0, 4).#mark();
     for (const [name, value] of table) {
       // RabbitMQ's clients expect the time of a death to be a timestamp, which the broker holds as milliseconds.
-      if (name === "time" && typeof value === "bigint" && table.has("routing-keys")) this.#shortString(name).#letter("T").#field("longlong", Number(value / 1000n));
+      if (name === "time" && typeof value === "bigint" && table.has("routing-keys"))
+        this.#shortString(name)
+          .#letter("T")
+          .#field("longlong", Number(value / 1000n));
       else this.#shortString(name).#value(value);
     }
     return this.#fillSize(size);
@@ -138,17 +168,31 @@ export class Writer {
   #value(value: Value): unknown {
     const number = (typeof value === "number" ? value : (value as TypedNumber | null)?.value)!;
     switch (valueType(value)) {
-      case "null": return this.#letter("V");
-      case "boolean": return this.#letter("t").#integer(Number(value), 1);
-      case "string": case "char": return this.#letter("S").#longString(valueText(value));
-      case "bytes": return this.#letter("x").#longString(value as Buffer);
-      case "byte": return this.#letter("b").#integer(number, 1);
-      case "short": return this.#letter("s").#integer(number, 2);
-      case "int": return this.#letter("I").#integer(number, 4);
-      case "long": return (this.#at = this.#letter("l").#room(8).writeBigInt64BE(BigInt.asIntN(64, BigInt(value as bigint)), this.#at));
-      case "float": return (this.#at = this.#letter("f").#room(4).writeFloatBE(number, this.#at));
-      case "double": return (this.#at = this.#letter("d").#room(8).writeDoubleBE(number, this.#at));
-      case "map": return this.#letter("F").#table(value as Table);
+      case "null":
+        return this.#letter("V");
+      case "boolean":
+        return this.#letter("t").#integer(Number(value), 1);
+      case "string":
+      case "char":
+        return this.#letter("S").#longString(valueText(value));
+      case "bytes":
+        return this.#letter("x").#longString(value as Buffer);
+      case "byte":
+        return this.#letter("b").#integer(number, 1);
+      case "short":
+        return this.#letter("s").#integer(number, 2);
+      case "int":
+        return this.#letter("I").#integer(number, 4);
+      case "long":
+        return (this.#at = this.#letter("l")
+          .#room(8)
+          .writeBigInt64BE(BigInt.asIntN(64, BigInt(value as bigint)), this.#at));
+      case "float":
+        return (this.#at = this.#letter("f").#room(4).writeFloatBE(number, this.#at));
+      case "double":
+        return (this.#at = this.#letter("d").#room(8).writeDoubleBE(number, this.#at));
+      case "map":
+        return this.#letter("F").#table(value as Table);
       case "list": {
         const size = this.#letter("A").#integer(0, 4).#mark();
         for (const item of value as Value[]) this.#value(item);

@@ -46,7 +46,8 @@ export class Greeting implements WireHandler {
   // The answer has room for one version. Qpid's 0-10 client falls back to the one that it is given.
   #turnAway(header: string): never {
     this.#wire.write(header.startsWith("AMQP") && header.slice(5, 7) === "\x01\0" && header !== QPID ? SASL : CLASSIC);
-    const asked = header === QPID ? "asked for AMQP 0-10" : `began with the bytes ${Buffer.from(header, "latin1").toString("hex")}`;
+    const asked =
+      header === QPID ? "asked for AMQP 0-10" : `began with the bytes ${Buffer.from(header, "latin1").toString("hex")}`;
     throw invalidFrame(`The client ${asked}. This connector speaks AMQP 0-9-1 and 1.0.`);
   }
 }

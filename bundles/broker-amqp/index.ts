@@ -16,7 +16,11 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
   ctx.services.register(Protocol, {
     name: "AMQP",
     schemes: { amqp: "tcp", "amqp+nio": "tcp", amqps: "tls", "amqp+ssl": "tls", "amqp+nio+ssl": "tls" },
-    options: { virtualHosts: list({ doc: "Further names, without a slash, that AMQP 0-9-1 clients may give for the broker's one virtual host." }) },
+    options: {
+      virtualHosts: list({
+        doc: "Further names, without a slash, that AMQP 0-9-1 clients may give for the broker's one virtual host.",
+      }),
+    },
     accept: (wire) => new Greeting(wire, topology),
   });
   await connectors.settled();

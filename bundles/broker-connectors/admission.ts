@@ -19,8 +19,11 @@ export class Admission {
   }
 
   configure({ users, authorization, loginRequired, anonymous }: BrokerConfiguration): void {
-    const grants = authorization?.flatMap((entry) => (["read", "write", "admin"] as const).flatMap((action) =>
-      entry[action].map((role) => ({ role: role === "*" ? "everyone" : role, action, target: entry.destination }))));
+    const grants = authorization?.flatMap((entry) =>
+      (["read", "write", "admin"] as const).flatMap((action) =>
+        entry[action].map((role) => ({ role: role === "*" ? "everyone" : role, action, target: entry.destination })),
+      ),
+    );
     this.#plugins = { loginRequired, anonymous };
     this.accounts.supplement({ users, grants });
   }
@@ -40,12 +43,22 @@ export class Admission {
     const name = "accessKeyId" in credentials ? credentials.accessKeyId : credentials.user;
     if (!this.accounts.exist || !name) {
       if (this.admitsAnonymous(settings, address)) return undefined;
-      throw signInRefused(this.accounts.exist ? "This broker needs a user name and password." : "This broker needs a login, and has no account yet.");
+      throw signInRefused(
+        this.accounts.exist
+          ? "This broker needs a user name and password."
+          : "This broker needs a login, and has no account yet.",
+      );
     }
-    const identity = "accessKeyId" in credentials
-      ? await this.accounts.withAccessKey(name, credentials.verify, address)
-      : await this.accounts.signIn(name, credentials.password ?? "", address);
-    if (!identity) throw signInRefused("accessKeyId" in credentials ? "The access key or the signature is wrong." : "The user name or password is wrong.");
+    const identity =
+      "accessKeyId" in credentials
+        ? await this.accounts.withAccessKey(name, credentials.verify, address)
+        : await this.accounts.signIn(name, credentials.password ?? "", address);
+    if (!identity)
+      throw signInRefused(
+        "accessKeyId" in credentials
+          ? "The access key or the signature is wrong."
+          : "The user name or password is wrong.",
+      );
     return identity;
   }
 

@@ -48,7 +48,10 @@ export class Client implements Peer {
     this.log = home.log;
     this.maxFrameSize = Math.min(FRAME_SIZE_BEFORE_SIGN_IN, home.settings.maxFrameSize);
     const { handshakeTimeout } = home.settings;
-    const late = (): void => this.close(new Problem("CLIENT_SILENT", { message: `The client did not sign in within ${handshakeTimeout} ms.` }));
+    const late = (): void =>
+      this.close(
+        new Problem("CLIENT_SILENT", { message: `The client did not sign in within ${handshakeTimeout} ms.` }),
+      );
     this.#deadline = setTimeout(late, handshakeTimeout).unref();
     socket.on("close", () => clearTimeout(this.#deadline));
   }
@@ -67,9 +70,16 @@ export class Client implements Peer {
   recheck(): void {
     const { admission, settings } = this.#home;
     const revoked = this.identity && revokedSource(this.identity);
-    if (this.#anonymous && !admission.admitsAnonymous(settings, this.#address)) this.close(signInRefused("This broker now needs a user name and password."));
-    else if (this.identity?.valid === false) this.close(signInRefused("The account was deleted, or its password was changed."));
-    else if (revoked) this.close(new Problem("ACCESS_DENIED", { message: `"${this.identity!.name}" may no longer read from ${revoked.kind}://${revoked.name}.` }));
+    if (this.#anonymous && !admission.admitsAnonymous(settings, this.#address))
+      this.close(signInRefused("This broker now needs a user name and password."));
+    else if (this.identity?.valid === false)
+      this.close(signInRefused("The account was deleted, or its password was changed."));
+    else if (revoked)
+      this.close(
+        new Problem("ACCESS_DENIED", {
+          message: `"${this.identity!.name}" may no longer read from ${revoked.kind}://${revoked.name}.`,
+        }),
+      );
   }
 
   close(cause: unknown): void {
@@ -96,6 +106,13 @@ export class Client implements Peer {
     if (cause === undefined) this.log.debug("%s", which);
     else if (!isProblem(cause)) this.log.error(cause, "%s", which);
     // The message may quote the client, who must not be able to forge log lines.
-    else this.log[cause.code === "CONNECTOR_CLOSED" ? "debug" : "warn"]("%s: %s", which, explain(cause).replaceAll(/\p{Cc}+ */gu, " ").slice(0, 1000));
+    else
+      this.log[cause.code === "CONNECTOR_CLOSED" ? "debug" : "warn"](
+        "%s: %s",
+        which,
+        explain(cause)
+          .replaceAll(/\p{Cc}+ */gu, " ")
+          .slice(0, 1000),
+      );
   }
 }

@@ -4,24 +4,52 @@ import type { Switchboard } from "./switchboard.ts";
 export function connectorCommands(switchboard: Switchboard): Command[] {
   return [
     command({
-      name: "activemq:connectors", summary: "Lists the broker's connectors, and why any is not open.", role: "viewer",
+      name: "activemq:connectors",
+      summary: "Lists the broker's connectors, and why any is not open.",
+      role: "viewer",
       async run() {
         await switchboard.settled();
-        return switchboard.list().map(({ name, uri, port, state, connections, reason }) => ({ name, uri: uri.replace(/:0$/, `:${port}`), state, connections, reason }));
+        return switchboard.list().map(({ name, uri, port, state, connections, reason }) => ({
+          name,
+          uri: uri.replace(/:0$/, `:${port}`),
+          state,
+          connections,
+          reason,
+        }));
       },
     }),
     command({
-      name: "activemq:connections", summary: "Lists the clients that are connected to the broker.", role: "viewer",
-      run: () => switchboard.clients().map(({ remote, connector, protocol, identity, since, wire }) => ({
-        remote, connector, protocol: protocol?.name ?? "", user: identity?.name ?? "", since: new Date(since).toISOString(), slow: wire?.full ?? false,
-      })),
+      name: "activemq:connections",
+      summary: "Lists the clients that are connected to the broker.",
+      role: "viewer",
+      run: () =>
+        switchboard.clients().map(({ remote, connector, protocol, identity, since, wire }) => ({
+          remote,
+          connector,
+          protocol: protocol?.name ?? "",
+          user: identity?.name ?? "",
+          since: new Date(since).toISOString(),
+          slow: wire?.full ?? false,
+        })),
     }),
     command({
-      name: "activemq:disconnect", summary: "Closes a client's connection.", role: "operator",
-      arguments: { remote: text({ required: true, doc: "Its address and port.", complete: () => switchboard.clients().map(({ remote }) => remote) }) },
+      name: "activemq:disconnect",
+      summary: "Closes a client's connection.",
+      role: "operator",
+      arguments: {
+        remote: text({
+          required: true,
+          doc: "Its address and port.",
+          complete: () => switchboard.clients().map(({ remote }) => remote),
+        }),
+      },
       run({ remote }) {
         const client = switchboard.clients().find((candidate) => candidate.remote === remote);
-        if (!client) throw new Problem("OPTION_INVALID", { message: `No client is connected from ${remote}.`, hint: "activemq:connections lists them." });
+        if (!client)
+          throw new Problem("OPTION_INVALID", {
+            message: `No client is connected from ${remote}.`,
+            hint: "activemq:connections lists them.",
+          });
         client.close(new Problem("CONNECTOR_CLOSED", { message: "An operator closed this connection." }));
       },
     }),

@@ -11,12 +11,15 @@ import { schemeOf, type Settings } from "./settings.ts";
 const PROBE_IDLE_PEERS_AFTER_MS = 60_000;
 const BACKLOG = 4096;
 
-const closedProblem = (): Problem => new Problem("CONNECTOR_CLOSED", { message: "The broker is closing this connector." });
+const closedProblem = (): Problem =>
+  new Problem("CONNECTOR_CLOSED", { message: "The broker is closing this connector." });
 
 function explainListenError(error: NodeJS.ErrnoException, { host, port }: TransportConnector): string {
-  if (error.code === "EADDRINUSE") return `Port ${port} is in use by another program. It is tried again every few seconds.`;
+  if (error.code === "EADDRINUSE")
+    return `Port ${port} is in use by another program. It is tried again every few seconds.`;
   if (error.code === "EACCES") return `This user may not listen on port ${port}.`;
-  if (error.code === "EADDRNOTAVAIL" || error.syscall === "getaddrinfo") return `${host} is not an address of this machine.`;
+  if (error.code === "EADDRNOTAVAIL" || error.syscall === "getaddrinfo")
+    return `${host} is not an address of this machine.`;
   return messageOf(error);
 }
 
@@ -63,23 +66,34 @@ export class Connector implements ClientHome, Site {
       return this.close();
     }
     if (this.#server) return;
-    const options = { noDelay: true, allowHalfOpen: true, keepAlive: true, keepAliveInitialDelay: PROBE_IDLE_PEERS_AFTER_MS };
+    const options = {
+      noDelay: true,
+      allowHalfOpen: true,
+      keepAlive: true,
+      keepAliveInitialDelay: PROBE_IDLE_PEERS_AFTER_MS,
+    };
     const server = createServer(options, (socket) => this.#accept(socket));
     try {
-      await once(server.listen({ host: host === "localhost" ? "127.0.0.1" : host, port, backlog: BACKLOG }), "listening");
+      await once(
+        server.listen({ host: host === "localhost" ? "127.0.0.1" : host, port, backlog: BACKLOG }),
+        "listening",
+      );
     } catch (error) {
       server.close();
       this.blocked = explainListenError(error as NodeJS.ErrnoException, this.address);
       return;
     }
-    this.#server = server.on("error", (error) => this.log.error(error, 'Connector "%s" could not accept a client', this.name));
+    this.#server = server.on("error", (error) =>
+      this.log.error(error, 'Connector "%s" could not accept a client', this.name),
+    );
     this.blocked = undefined;
     this.log.info('Connector "%s" is listening on %s://%s:%d', this.name, schemeOf(this.address), host, this.port);
   }
 
   /** Ends the connections of one protocol now, while its bundle can still say goodbye. */
   dismiss(protocol: Protocol): void {
-    for (const client of this.clients.values()) if (client.protocol === protocol || !client.protocol) client.close(closedProblem());
+    for (const client of this.clients.values())
+      if (client.protocol === protocol || !client.protocol) client.close(closedProblem());
   }
 
   async close(): Promise<void> {
@@ -113,6 +127,10 @@ export class Connector implements ClientHome, Site {
     socket.destroy();
     if (Date.now() - this.#lastFullWarning < 10_000) return;
     this.#lastFullWarning = Date.now();
-    this.log.warn('Connector "%s" is turning clients away: it has its maximumConnections of %d.', this.name, this.settings.maximumConnections);
+    this.log.warn(
+      'Connector "%s" is turning clients away: it has its maximumConnections of %d.',
+      this.name,
+      this.settings.maximumConnections,
+    );
   }
 }

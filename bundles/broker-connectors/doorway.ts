@@ -33,9 +33,15 @@ export function serviceFor(definition: TransportConnector, registered: readonly 
   const protocol = registered.find(({ schemes }) => Object.hasOwn(schemes, scheme));
   if (protocol) return { transport: protocol.schemes[scheme]!, protocols: [protocol] };
   const [base = ""] = scheme.split("+");
-  const known = registered.flatMap(({ schemes }) => Object.keys(schemes)).filter((other) => other.split("+")[0] === base);
+  const known = registered
+    .flatMap(({ schemes }) => Object.keys(schemes))
+    .filter((other) => other.split("+")[0] === base);
   if (known.length === 0) return undefined;
-  throw new Problem("CONNECTOR_INVALID", { at: definition.at, message: `There is no scheme "${scheme}".`, hint: `Write one of ${known.join(", ")}.` });
+  throw new Problem("CONNECTOR_INVALID", {
+    at: definition.at,
+    message: `There is no scheme "${scheme}".`,
+    hint: `Write one of ${known.join(", ")}.`,
+  });
 }
 
 function plainDoorway(site: Site, protocol: Protocol): Doorway {
@@ -47,10 +53,19 @@ function plainDoorway(site: Site, protocol: Protocol): Doorway {
 }
 
 /** TLS, HTTP and WebSocket are loaded only by a connector that uses them. */
-export async function buildDoorway(site: Site, definition: TransportConnector, service: Service, settings: Settings, keys: SslContext | undefined): Promise<Doorway> {
+export async function buildDoorway(
+  site: Site,
+  definition: TransportConnector,
+  service: Service,
+  settings: Settings,
+  keys: SslContext | undefined,
+): Promise<Doorway> {
   const { transport, protocols } = service;
   let doorway = plainDoorway(site, protocols[0]!);
   if (transport.startsWith("http")) doorway = (await import("./web.ts")).httpDoorway(site, settings, protocols[0]!);
-  if (transport.startsWith("ws")) doorway = await (await import("./web.ts")).webSocketDoorway(site, settings, protocols);
-  return ["tls", "https", "wss"].includes(transport) ? (await import("./tls.ts")).behindTls(doorway, site, definition, settings, keys) : doorway;
+  if (transport.startsWith("ws"))
+    doorway = await (await import("./web.ts")).webSocketDoorway(site, settings, protocols);
+  return ["tls", "https", "wss"].includes(transport)
+    ? (await import("./tls.ts")).behindTls(doorway, site, definition, settings, keys)
+    : doorway;
 }

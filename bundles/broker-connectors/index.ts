@@ -18,15 +18,20 @@ export async function start(ctx: BundleContext, { broker, accounts }: Bound<type
   const switchboard = new Switchboard(ctx, admission);
   ctx.scope.own("connectors", () => switchboard.apply({ connectors: [], sslContext: undefined }));
   let running = false;
-  ctx.onStop(await broker.watchConfiguration(async (configuration) => {
-    // A faulty edit is refused. At a start there is nothing to go back to, so the sound connectors open and the others say why not.
-    if (running) await switchboard.check(configuration);
-    admission.configure(configuration);
-    await switchboard.apply(configuration);
-  }));
+  ctx.onStop(
+    await broker.watchConfiguration(async (configuration) => {
+      // A faulty edit is refused. At a start there is nothing to go back to, so the sound connectors open and the others say why not.
+      if (running) await switchboard.check(configuration);
+      admission.configure(configuration);
+      await switchboard.apply(configuration);
+    }),
+  );
   running = true;
   ctx.onStop(admission.accounts.onChange(() => void switchboard.refresh()));
-  ctx.services.track(Protocol, { added: (protocol) => switchboard.add(protocol), removed: (protocol) => switchboard.remove(protocol) });
+  ctx.services.track(Protocol, {
+    added: (protocol) => switchboard.add(protocol),
+    removed: (protocol) => switchboard.remove(protocol),
+  });
   ctx.services.register(Connectors, switchboard);
   for (const description of connectorCommands(switchboard)) ctx.services.register(Command, description);
 }

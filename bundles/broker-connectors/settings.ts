@@ -1,30 +1,64 @@
-import { duration, flag, integer, list, LONGEST_TIMER_MS, Problem, readOptions, size, type Options, type Values } from "caravanserai";
+import {
+  duration,
+  flag,
+  integer,
+  list,
+  LONGEST_TIMER_MS,
+  Problem,
+  readOptions,
+  size,
+  type Options,
+  type Values,
+} from "caravanserai";
 import type { TransportConnector } from "caravanserai/activemq-broker";
 
 export const connectorOptions = {
-  maximumConnections: integer({ default: 10_000, min: 1, aliases: ["transport.maximumConnections"], doc: "Further clients are turned away." }),
-  maxFrameSize: size({ default: "100mb", aliases: ["wireFormat.maxFrameSize", "websocket.maxTextMessageSize"], doc: "The largest frame that a client may send." }),
-  handshakeTimeout: duration({
-    default: "10s", aliases: ["transport.connectAttemptTimeout", "wireFormat.maxInactivityDurationInitalDelay"], doc: "How long a client has to sign in.",
+  maximumConnections: integer({
+    default: 10_000,
+    min: 1,
+    aliases: ["transport.maximumConnections"],
+    doc: "Further clients are turned away.",
   }),
-  allowAnonymous: flag({ doc: "Lets clients on this machine in without a login although accounts exist. They have the rights of everyone." }),
+  maxFrameSize: size({
+    default: "100mb",
+    aliases: ["wireFormat.maxFrameSize", "websocket.maxTextMessageSize"],
+    doc: "The largest frame that a client may send.",
+  }),
+  handshakeTimeout: duration({
+    default: "10s",
+    aliases: ["transport.connectAttemptTimeout", "wireFormat.maxInactivityDurationInitalDelay"],
+    doc: "How long a client has to sign in.",
+  }),
+  allowAnonymous: flag({
+    doc: "Lets clients on this machine in without a login although accounts exist. They have the rights of everyone.",
+  }),
   allowedOrigins: list({ doc: "The web pages that may connect, such as https://app.example.com." }),
-  needClientAuth: flag({ aliases: ["transport.needClientAuth"], doc: "TLS clients must show a certificate that the trust store vouches for." }),
+  needClientAuth: flag({
+    aliases: ["transport.needClientAuth"],
+    doc: "TLS clients must show a certificate that the trust store vouches for.",
+  }),
   enabledProtocols: list({ aliases: ["transport.enabledProtocols"], doc: "TLS versions: TLSv1.2, TLSv1.3 or both." }),
-  enabledCipherSuites: list({ aliases: ["transport.enabledCipherSuites"], doc: "TLS cipher suites, by their OpenSSL names." }),
+  enabledCipherSuites: list({
+    aliases: ["transport.enabledCipherSuites"],
+    doc: "TLS cipher suites, by their OpenSSL names.",
+  }),
 } as const;
 
 export type Settings = Values<typeof connectorOptions> & Readonly<Record<string, unknown>>;
 
 /** ActiveMQ's many options for tuning Java's sockets and marshalling. */
-const JAVA_TUNING = /^((wireFormat|transport|socket|websocket)\.|(wantClientAuth|trace|soTimeout|socketBufferSize|ioBufferSize|backlog|tcpNoDelay|keepAlive|daemon)$)/i;
+const JAVA_TUNING =
+  /^((wireFormat|transport|socket|websocket)\.|(wantClientAuth|trace|soTimeout|socketBufferSize|ioBufferSize|backlog|tcpNoDelay|keepAlive|daemon)$)/i;
 
 export function schemeOf({ uri }: TransportConnector): string {
   return uri.slice(0, uri.indexOf(":")).toLowerCase();
 }
 
 /** Also returns the names of the options that mean nothing here. */
-export function readSettings(definition: TransportConnector, protocolOptions: Options): [settings: Settings, ignored: string[]] {
+export function readSettings(
+  definition: TransportConnector,
+  protocolOptions: Options,
+): [settings: Settings, ignored: string[]] {
   const options = { ...protocolOptions, ...connectorOptions };
   const how = { subject: `connector "${definition.name}"`, at: definition.at };
   const ignored: string[] = [];
@@ -34,5 +68,8 @@ export function readSettings(definition: TransportConnector, protocolOptions: Op
   };
   const settings = readOptions(options, new URLSearchParams(/\?.*/s.exec(definition.uri)?.[0]), { ...how, onUnknown });
   if (settings.handshakeTimeout > 0 && settings.handshakeTimeout <= LONGEST_TIMER_MS) return [settings, ignored];
-  throw new Problem("CONNECTOR_INVALID", { at: definition.at, message: `The handshakeTimeout of ${how.subject} must be between 1 ms and 24 days.` });
+  throw new Problem("CONNECTOR_INVALID", {
+    at: definition.at,
+    message: `The handshakeTimeout of ${how.subject} must be between 1 ms and 24 days.`,
+  });
 }

@@ -26,8 +26,12 @@ interface Planned {
 
 function stateOf({ definition, connector, ready, problem }: Planned): Pick<ConnectorInfo, "state" | "reason"> {
   if (problem) return { state: "blocked", reason: explain(problem) };
-  if (ready) return connector!.blocked ? { state: "blocked", reason: connector!.blocked } : { state: "open", reason: "" };
-  return { state: "idle", reason: `Opens once the feature ${definition.protocols.map((protocol) => `broker-${protocol}`).join(" or ")} is installed.` };
+  if (ready)
+    return connector!.blocked ? { state: "blocked", reason: connector!.blocked } : { state: "open", reason: "" };
+  return {
+    state: "idle",
+    reason: `Opens once the feature ${definition.protocols.map((protocol) => `broker-${protocol}`).join(" or ")} is installed.`,
+  };
 }
 
 /** Keeps the open connectors in step with the configuration, the installed protocols and the accounts. */
@@ -48,8 +52,19 @@ export class Switchboard implements Connectors {
 
   list(): ConnectorInfo[] {
     return this.#current.map((planned) => {
-      const { definition: { name, host, port }, uri, connector } = planned;
-      return { name, uri, host, port: connector?.port ?? port, ...stateOf(planned), connections: connector?.clients.size ?? 0 };
+      const {
+        definition: { name, host, port },
+        uri,
+        connector,
+      } = planned;
+      return {
+        name,
+        uri,
+        host,
+        port: connector?.port ?? port,
+        ...stateOf(planned),
+        connections: connector?.clients.size ?? 0,
+      };
     });
   }
 
@@ -84,7 +99,9 @@ export class Switchboard implements Connectors {
   }
 
   refresh(): Promise<void> {
-    this.#turn = this.#turn.then(() => this.#reconcile()).catch((error: unknown) => this.#ctx.log.error(error, "The connectors could not be updated"));
+    this.#turn = this.#turn
+      .then(() => this.#reconcile())
+      .catch((error: unknown) => this.#ctx.log.error(error, "The connectors could not be updated"));
     return this.#turn;
   }
 
@@ -98,9 +115,18 @@ export class Switchboard implements Connectors {
       try {
         const service = serviceFor(definition, this.#protocols);
         if (!service) continue;
-        planned.connector = this.#current.find(({ key }) => key === planned.key)?.connector ?? new Connector(definition, this.#admission, this.#ctx.log);
-        const [settings, ignored] = readSettings(definition, Object.fromEntries(service.protocols.flatMap(({ options }) => Object.entries(options ?? {}))));
-        planned.ready = { settings, ignored, doorway: await buildDoorway(planned.connector, definition, service, settings, sslContext) };
+        planned.connector =
+          this.#current.find(({ key }) => key === planned.key)?.connector ??
+          new Connector(definition, this.#admission, this.#ctx.log);
+        const [settings, ignored] = readSettings(
+          definition,
+          Object.fromEntries(service.protocols.flatMap(({ options }) => Object.entries(options ?? {}))),
+        );
+        planned.ready = {
+          settings,
+          ignored,
+          doorway: await buildDoorway(planned.connector, definition, service, settings, sslContext),
+        };
       } catch (error) {
         planned.problem = error;
       }
@@ -111,7 +137,8 @@ export class Switchboard implements Connectors {
   async #reconcile(): Promise<void> {
     clearTimeout(this.#retry);
     const plan = await this.#plan(this.#layout);
-    for (const { connector } of this.#current) if (!plan.some((planned) => planned.connector === connector)) await connector?.close();
+    for (const { connector } of this.#current)
+      if (!plan.some((planned) => planned.connector === connector)) await connector?.close();
     for (const { definition, connector, ready } of plan) {
       // One whose key file is being replaced goes on as it was.
       if (!ready) continue;
@@ -120,7 +147,8 @@ export class Switchboard implements Connectors {
     }
     this.#current = plan;
     this.#showConditions();
-    if (plan.some(({ problem, connector }) => problem ?? connector?.blocked)) this.#retry = setTimeout(() => void this.refresh(), RETRY_MS).unref();
+    if (plan.some(({ problem, connector }) => problem ?? connector?.blocked))
+      this.#retry = setTimeout(() => void this.refresh(), RETRY_MS).unref();
   }
 
   #showConditions(): void {
@@ -130,7 +158,10 @@ export class Switchboard implements Connectors {
       const ignored = planned.ready?.ignored ?? [];
       if (state !== "blocked" && ignored.length === 0) continue;
       const topic = `connector ${planned.definition.name}`;
-      const text = state === "blocked" ? `${planned.uri} is not open. ${reason}` : `These options have no effect here: ${ignored.join(", ")}.`;
+      const text =
+        state === "blocked"
+          ? `${planned.uri} is not open. ${reason}`
+          : `These options have no effect here: ${ignored.join(", ")}.`;
       gone.delete(topic);
       if (this.#conditions.get(topic) === text) continue;
       this.#conditions.set(topic, text);

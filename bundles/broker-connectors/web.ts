@@ -10,7 +10,11 @@ import type { Link } from "./link.ts";
 import type { Settings } from "./settings.ts";
 import { FramedWire, frameTooLarge } from "./wire.ts";
 
-const PLAIN_TEXT = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff", connection: "close" };
+const PLAIN_TEXT = {
+  "content-type": "text/plain; charset=utf-8",
+  "x-content-type-options": "nosniff",
+  connection: "close",
+};
 const GOING_AWAY = 1001;
 const IDLE_HTTP_MS = 120_000;
 
@@ -32,7 +36,9 @@ class WebSocketLink implements Link {
   }
 
   write(...parts: (FramePart | undefined)[]): void {
-    const frame = Buffer.concat(parts.filter((part) => part !== undefined).map((part) => (typeof part === "string" ? Buffer.from(part) : part)));
+    const frame = Buffer.concat(
+      parts.filter((part) => part !== undefined).map((part) => (typeof part === "string" ? Buffer.from(part) : part)),
+    );
     if (!this.#corked) this.#socket.cork();
     this.#corked = true;
     this.#webSocket.send(frame, { binary: !(this.#text && isUtf8(frame)) });
@@ -67,7 +73,9 @@ function originRefused({ headers }: IncomingMessage): Problem {
 }
 
 function turnAway(client: Client, socket: Socket, status: number, cause: Problem): void {
-  const headers = Object.entries(PLAIN_TEXT).map(([name, value]) => `${name}: ${value}\r\n`).join("");
+  const headers = Object.entries(PLAIN_TEXT)
+    .map(([name, value]) => `${name}: ${value}\r\n`)
+    .join("");
   socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n${cause.message}\n`);
   client.linger(cause);
 }
@@ -86,12 +94,21 @@ function limitUntilAdmitted(client: Client, socket: Socket): void {
   socket.on("data", count);
 }
 
-export async function webSocketDoorway(site: Site, settings: Settings, protocols: readonly Protocol[]): Promise<Doorway> {
+export async function webSocketDoorway(
+  site: Site,
+  settings: Settings,
+  protocols: readonly Protocol[],
+): Promise<Doorway> {
   const { WebSocketServer } = await import("ws");
-  const spoken = new Map(protocols.flatMap((protocol) => protocol.webSocket!.subprotocols.map((name) => [name, protocol] as const)));
+  const spoken = new Map(
+    protocols.flatMap((protocol) => protocol.webSocket!.subprotocols.map((name) => [name, protocol] as const)),
+  );
   const choose = (offered: string[]): string | undefined => [...spoken.keys()].find((name) => offered.includes(name));
   const upgrader = new WebSocketServer({
-    noServer: true, clientTracking: false, maxPayload: settings.maxFrameSize, handleProtocols: (offered) => choose([...offered]) ?? false,
+    noServer: true,
+    clientTracking: false,
+    maxPayload: settings.maxFrameSize,
+    handleProtocols: (offered) => choose([...offered]) ?? false,
   });
   const advice = `This is a WebSocket connector. Ask for one of the subprotocols ${[...spoken.keys()].join(", ")}.`;
   const server = createServer((_request, response) => response.writeHead(426, PLAIN_TEXT).end(`${advice}\n`));
@@ -101,14 +118,24 @@ export async function webSocketDoorway(site: Site, settings: Settings, protocols
     // As in ActiveMQ, a client that asks for none speaks the text protocol.
     const protocol = offered ? spoken.get(choose(offered) ?? "") : protocols.find(({ webSocket }) => webSocket!.text);
     if (!client) return void socket.destroy();
-    if (!site.admission.admitsOrigin(settings, request.headers)) return turnAway(client, socket, 403, originRefused(request));
+    if (!site.admission.admitsOrigin(settings, request.headers))
+      return turnAway(client, socket, 403, originRefused(request));
     if (!protocol) return turnAway(client, socket, 400, new Problem("FRAME_INVALID", { message: advice }));
     upgrader.handleUpgrade(request, socket, head, (webSocket) => {
-      client.wire = new FramedWire(client, socket, new WebSocketLink(webSocket, socket, protocol.webSocket!.text ?? false), protocol);
+      client.wire = new FramedWire(
+        client,
+        socket,
+        new WebSocketLink(webSocket, socket, protocol.webSocket!.text ?? false),
+        protocol,
+      );
       limitUntilAdmitted(client, socket);
       webSocket.on("error", (error: Error & { code?: string }) => {
         const tooLarge = error.code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH";
-        client.close(tooLarge ? frameTooLarge(settings.maxFrameSize, true) : new Problem("FRAME_INVALID", { message: error.message }));
+        client.close(
+          tooLarge
+            ? frameTooLarge(settings.maxFrameSize, true)
+            : new Problem("FRAME_INVALID", { message: error.message }),
+        );
       });
     });
   });
@@ -119,11 +146,14 @@ export function httpDoorway(site: Site, settings: Settings, protocol: Protocol):
   const server = createServer((request, response) => {
     const client = site.clientOf(request.socket);
     if (!client) return void request.socket.destroy();
-    if (!site.admission.admitsOrigin(settings, request.headers)) return turnAway(client, request.socket, 403, originRefused(request));
+    if (!site.admission.admitsOrigin(settings, request.headers))
+      return turnAway(client, request.socket, 403, originRefused(request));
     client.protocol = protocol;
     // A signature covers the body, so the body is read before the client is known.
     client.maxFrameSize = settings.maxFrameSize;
-    Promise.resolve().then(() => protocol.serve!(request, response, client)).catch((error: unknown) => client.close(error));
+    Promise.resolve()
+      .then(() => protocol.serve!(request, response, client))
+      .catch((error: unknown) => client.close(error));
   });
   server.timeout = IDLE_HTTP_MS;
   return (socket) => server.emit("connection", socket);

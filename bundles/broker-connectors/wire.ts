@@ -11,8 +11,13 @@ const FULL_AT = 1024 * 1024;
 const CHOKED_AT = 16 * 1024 * 1024;
 
 export function frameTooLarge(limit: number, admitted: boolean): Problem {
-  const hint = admitted ? "Raise wireFormat.maxFrameSize in the connector's URI." : "Is the client speaking this connector's protocol, with or without TLS as configured?";
-  return new Problem("FRAME_TOO_LARGE", { message: `A frame is larger than the limit of ${limit} bytes${admitted ? "" : " that holds before signing in"}.`, hint });
+  const hint = admitted
+    ? "Raise wireFormat.maxFrameSize in the connector's URI."
+    : "Is the client speaking this connector's protocol, with or without TLS as configured?";
+  return new Problem("FRAME_TOO_LARGE", {
+    message: `A frame is larger than the limit of ${limit} bytes${admitted ? "" : " that holds before signing in"}.`,
+    hint,
+  });
 }
 
 /** Cuts what arrives into frames, and batches what leaves. */
@@ -45,7 +50,10 @@ export class FramedWire implements Wire {
     this.options = client.options;
     this.#handler = protocol.accept!(this);
     client.protocol = protocol;
-    link.listen((chunk) => this.#receive(chunk), () => this.#end());
+    link.listen(
+      (chunk) => this.#receive(chunk),
+      () => this.#end(),
+    );
     socket.on("drain", () => this.#drain());
   }
 
@@ -93,14 +101,17 @@ export class FramedWire implements Wire {
 
   hold(step: Promise<unknown>): void {
     this.pause();
-    step.then(() => this.resume(), (error: unknown) => this.close(error));
+    step.then(
+      () => this.resume(),
+      (error: unknown) => this.close(error),
+    );
   }
 
   keepAlive({ readMs = 0, writeMs = 0, beat }: Parameters<Wire["keepAlive"]>[0]): void {
     clearTimeout(this.#silence);
     clearTimeout(this.#heartbeat);
     const after = (ms: number, action: () => void): NodeJS.Timeout | undefined =>
-      (ms > 0 && this.open ? setTimeout(action, Math.min(ms, LONGEST_TIMER_MS)).unref() : undefined);
+      ms > 0 && this.open ? setTimeout(action, Math.min(ms, LONGEST_TIMER_MS)).unref() : undefined;
     this.#silence = after(readMs, () => this.#checkSilence(readMs));
     this.#heartbeat = beat && after(writeMs, beat);
   }
@@ -145,7 +156,8 @@ export class FramedWire implements Wire {
       while (this.#pauses === 0 && this.open && inbox.size >= inbox.needed) {
         const { start } = inbox;
         const end = this.#handler.read(inbox.buffer, start);
-        if (end < 0 && -end > this.maxFrameSize) throw frameTooLarge(this.maxFrameSize, this.#client.identity !== undefined);
+        if (end < 0 && -end > this.maxFrameSize)
+          throw frameTooLarge(this.maxFrameSize, this.#client.identity !== undefined);
         inbox.needed = end < 0 ? Math.max(-end, inbox.size + 1) : 1;
         if (end >= 0) inbox.start = end;
       }
@@ -180,7 +192,12 @@ export class FramedWire implements Wire {
     this.#heard = false;
     setImmediate(() => {
       if (this.#heard || this.#pauses > (this.#choked ? 1 : 0)) this.#silence?.refresh();
-      else this.close(new Problem("CLIENT_SILENT", { message: `Nothing was heard from the client for ${readMs} ms, though it promised to keep the connection alive.` }));
+      else
+        this.close(
+          new Problem("CLIENT_SILENT", {
+            message: `Nothing was heard from the client for ${readMs} ms, though it promised to keep the connection alive.`,
+          }),
+        );
     });
   }
 

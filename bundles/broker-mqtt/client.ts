@@ -13,8 +13,17 @@ import { NEVER_EXPIRES, type SessionRecord, type Sessions } from "./sessions.ts"
 import { Subscriptions } from "./subscriptions.ts";
 
 export const mqttOptions = {
-  receiveMaximum: integer({ default: 10_000, min: 1, max: 0xffff, doc: "How many messages an MQTT 5 client may have in flight to the broker." }),
-  defaultKeepAlive: duration({ default: 0, aliases: ["transport.defaultKeepAlive"], doc: "For MQTT clients that ask for none; 0 lets them stay silent." }),
+  receiveMaximum: integer({
+    default: 10_000,
+    min: 1,
+    max: 0xffff,
+    doc: "How many messages an MQTT 5 client may have in flight to the broker.",
+  }),
+  defaultKeepAlive: duration({
+    default: 0,
+    aliases: ["transport.defaultKeepAlive"],
+    doc: "For MQTT clients that ask for none; 0 lets them stay silent.",
+  }),
   maxKeepAlive: duration({ default: 0, doc: "The longest keep-alive that an MQTT 5 client is granted; 0 for any." }),
 } as const;
 
@@ -67,7 +76,11 @@ export class MqttClient implements WireHandler {
     }
     const explained = encodeProperties({ reasonString: isProblem(cause) ? cause.message.slice(0, 1000) : undefined });
     const properties = explained.length + 5 > (this.#limits.maximumPacketSize ?? Infinity) ? [0] : explained;
-    this.#wire.write(this.#welcomed ? encodePacket(Type.disconnect, [reason], properties) : encodePacket(Type.connack, [0, reason], properties));
+    this.#wire.write(
+      this.#welcomed
+        ? encodePacket(Type.disconnect, [reason], properties)
+        : encodePacket(Type.connack, [0, reason], properties),
+    );
   }
 
   closed(orderly: boolean): void {
@@ -91,9 +104,17 @@ export class MqttClient implements WireHandler {
       case Type.connect:
         return this.#wire.hold(this.#connect(packet));
       case Type.subscribe:
-        return this.#answer(Type.suback, packet.id, packet.requests.map((request) => this.#subscriptions.subscribe(request, packet.subscriptionId)));
+        return this.#answer(
+          Type.suback,
+          packet.id,
+          packet.requests.map((request) => this.#subscriptions.subscribe(request, packet.subscriptionId)),
+        );
       case Type.unsubscribe:
-        return this.#answer(Type.unsuback, packet.id, packet.filters.map((filter) => this.#subscriptions.unsubscribe(filter)));
+        return this.#answer(
+          Type.unsuback,
+          packet.id,
+          packet.filters.map((filter) => this.#subscriptions.unsubscribe(filter)),
+        );
       case Type.disconnect:
         return this.#disconnect(packet.reason, packet.sessionExpiry);
     }
@@ -104,8 +125,13 @@ export class MqttClient implements WireHandler {
     const { version } = this.#reader;
     const { cleanStart, properties } = packet;
     this.#limits = properties;
-    if (properties.authenticationMethod !== undefined) throw violation(Reason.badAuthenticationMethod, "This broker takes a user name and password, and no other method.");
-    if (packet.clientId === "" && version < 5 && !cleanStart) throw violation(Reason.badClientId, "A session that is to be kept needs a client id.");
+    if (properties.authenticationMethod !== undefined)
+      throw violation(
+        Reason.badAuthenticationMethod,
+        "This broker takes a user name and password, and no other method.",
+      );
+    if (packet.clientId === "" && version < 5 && !cleanStart)
+      throw violation(Reason.badClientId, "A session that is to be kept needs a client id.");
     const identity = await wire.admit(packet).catch((error: Problem) => {
       throw packet.user ? violation(Reason.badLogin, error.message, error.code) : error;
     });
@@ -115,7 +141,9 @@ export class MqttClient implements WireHandler {
     const acting = actingAs(identity, wire);
     this.#sessions.claim(clientId, identity);
     const connection = this.#broker.connect({
-      protocol: "mqtt", clientId, ...acting,
+      protocol: "mqtt",
+      clientId,
+      ...acting,
       // The subscriptions check each filter and each message themselves.
       authorise: (right, destination) => right === "read" || acting.authorise!(right, destination),
       onWritable: () => wire.throttle(false),
@@ -134,18 +162,26 @@ export class MqttClient implements WireHandler {
     this.#subscriptions.resume();
   }
 
-  #welcome(packet: Connect, clientId: string, present: boolean, { receiveMaximum, defaultKeepAlive, maxKeepAlive }: Values<typeof mqttOptions>): void {
+  #welcome(
+    packet: Connect,
+    clientId: string,
+    present: boolean,
+    { receiveMaximum, defaultKeepAlive, maxKeepAlive }: Values<typeof mqttOptions>,
+  ): void {
     const { version } = this.#reader;
     const seconds = (ms: number): number => Math.min(Math.ceil(ms / 1000), 0xffff);
     const wanted = packet.keepAlive || seconds(defaultKeepAlive);
     const keepAlive = version === 5 && maxKeepAlive > 0 ? Math.min(wanted || Infinity, seconds(maxKeepAlive)) : wanted;
-    const properties = version < 5 ? [] : encodeProperties({
-      receiveMaximum,
-      topicAliasMaximum: MOST_ALIASES,
-      maximumPacketSize: Math.min(this.#wire.maxFrameSize, LARGEST_PACKET),
-      assignedClientId: packet.clientId === "" ? clientId : undefined,
-      serverKeepAlive: keepAlive === packet.keepAlive ? undefined : keepAlive,
-    });
+    const properties =
+      version < 5
+        ? []
+        : encodeProperties({
+            receiveMaximum,
+            topicAliasMaximum: MOST_ALIASES,
+            maximumPacketSize: Math.min(this.#wire.maxFrameSize, LARGEST_PACKET),
+            assignedClientId: packet.clientId === "" ? clientId : undefined,
+            serverKeepAlive: keepAlive === packet.keepAlive ? undefined : keepAlive,
+          });
     this.#wire.write(encodePacket(Type.connack, [present && version > 3 ? 1 : 0, Reason.success], properties));
     this.#wire.keepAlive({ readMs: keepAlive * 1500 });
     this.#welcomed = true;
@@ -159,7 +195,8 @@ export class MqttClient implements WireHandler {
 
   #disconnect(reason: number, sessionExpiry: number | undefined): void {
     const { record } = this.#line!.session;
-    if (sessionExpiry && record.expiry === 0) throw violation(Reason.protocolError, "A session that was to end with its connection cannot be prolonged.");
+    if (sessionExpiry && record.expiry === 0)
+      throw violation(Reason.protocolError, "A session that was to end with its connection cannot be prolonged.");
     record.expiry = sessionExpiry ?? record.expiry;
     if (reason === Reason.success) record.will = undefined;
     this.#disconnecting = true;

@@ -29,11 +29,27 @@ export interface Properties {
 
 type FieldType = "byte" | "short" | "long" | "varint" | "text" | "binary" | "pair";
 const PROPERTIES: readonly (readonly [id: number, name: keyof Properties, type: FieldType])[] = [
-  [1, "payloadFormat", "byte"], [2, "messageExpiry", "long"], [3, "contentType", "text"], [8, "responseTopic", "text"], [9, "correlationData", "binary"],
-  [11, "subscriptionIds", "varint"], [17, "sessionExpiry", "long"], [18, "assignedClientId", "text"], [19, "serverKeepAlive", "short"],
-  [21, "authenticationMethod", "text"], [22, "authenticationData", "binary"], [23, "requestProblemInformation", "byte"], [24, "willDelay", "long"],
-  [25, "requestResponseInformation", "byte"], [28, "serverReference", "text"], [31, "reasonString", "text"], [33, "receiveMaximum", "short"],
-  [34, "topicAliasMaximum", "short"], [35, "topicAlias", "short"], [38, "user", "pair"], [39, "maximumPacketSize", "long"],
+  [1, "payloadFormat", "byte"],
+  [2, "messageExpiry", "long"],
+  [3, "contentType", "text"],
+  [8, "responseTopic", "text"],
+  [9, "correlationData", "binary"],
+  [11, "subscriptionIds", "varint"],
+  [17, "sessionExpiry", "long"],
+  [18, "assignedClientId", "text"],
+  [19, "serverKeepAlive", "short"],
+  [21, "authenticationMethod", "text"],
+  [22, "authenticationData", "binary"],
+  [23, "requestProblemInformation", "byte"],
+  [24, "willDelay", "long"],
+  [25, "requestResponseInformation", "byte"],
+  [28, "serverReference", "text"],
+  [31, "reasonString", "text"],
+  [33, "receiveMaximum", "short"],
+  [34, "topicAliasMaximum", "short"],
+  [35, "topicAlias", "short"],
+  [38, "user", "pair"],
+  [39, "maximumPacketSize", "long"],
 ];
 const BY_ID = new Map(PROPERTIES.map((entry) => [entry[0], entry]));
 const BY_NAME = new Map<string, (typeof PROPERTIES)[number]>(PROPERTIES.map((entry) => [entry[1], entry]));
@@ -84,7 +100,8 @@ export class Reader {
   text(): string {
     const start = this.#take(this.short());
     const text = this.#buffer.toString("utf8", start, this.#at);
-    if (!text.includes("\0") && (!text.includes("\uFFFD") || isUtf8(this.#buffer.subarray(start, this.#at)))) return text;
+    if (!text.includes("\0") && (!text.includes("\uFFFD") || isUtf8(this.#buffer.subarray(start, this.#at))))
+      return text;
     throw violation(Reason.malformed, "A string is not UTF-8, or holds a NUL.");
   }
 
@@ -114,10 +131,13 @@ export class Reader {
     while (!inner.done) {
       const id = inner.varint();
       const [, name, type] = BY_ID.get(id) ?? [];
-      if (!name || !type || !(name === "user" || allowed.includes(name))) throw violation(Reason.malformed, `The property ${name ?? id} does not belong in this packet.`);
-      if (name !== "user" && name in properties) throw violation(Reason.protocolError, `The property ${name} is given twice.`);
+      if (!name || !type || !(name === "user" || allowed.includes(name)))
+        throw violation(Reason.malformed, `The property ${name ?? id} does not belong in this packet.`);
+      if (name !== "user" && name in properties)
+        throw violation(Reason.protocolError, `The property ${name} is given twice.`);
       const value = inner[type]();
-      if (type === "byte" && (value as number) > 1) throw violation(Reason.protocolError, `The property ${name} must be 0 or 1.`);
+      if (type === "byte" && (value as number) > 1)
+        throw violation(Reason.protocolError, `The property ${name} must be 0 or 1.`);
       if (type === "pair" || type === "varint") ((properties[name] ??= []) as unknown[]).push(value);
       else properties[name] = value;
     }
@@ -140,14 +160,21 @@ export function writeVarint(buffer: Buffer, value: number, start: number): numbe
 
 function checkFieldLength(length: number): number {
   if (length <= 0xffff) return length;
-  throw violation(Reason.tooLarge, "MQTT cannot carry a topic or property of more than 65,535 bytes.", "FRAME_TOO_LARGE");
+  throw violation(
+    Reason.tooLarge,
+    "MQTT cannot carry a topic or property of more than 65,535 bytes.",
+    "FRAME_TOO_LARGE",
+  );
 }
 
 export function encodeField(type: FieldType, value: unknown): Buffer {
   if (type === "pair") return Buffer.concat((value as string[]).map((text) => encodeField("text", text)));
   if (type === "text") return encodeField("binary", Buffer.from((value as string).replaceAll("\0", "\uFFFD")));
-  if (type === "binary") return Buffer.concat([encodeField("short", checkFieldLength((value as Buffer).length)), value as Buffer]);
-  const buffer = Buffer.allocUnsafe(type === "byte" ? 1 : type === "short" ? 2 : type === "long" ? 4 : varintSize(value as number));
+  if (type === "binary")
+    return Buffer.concat([encodeField("short", checkFieldLength((value as Buffer).length)), value as Buffer]);
+  const buffer = Buffer.allocUnsafe(
+    type === "byte" ? 1 : type === "short" ? 2 : type === "long" ? 4 : varintSize(value as number),
+  );
   if (type === "varint") writeVarint(buffer, value as number, 0);
   else buffer.writeUIntBE(value as number, 0, buffer.length);
   return buffer;
@@ -162,8 +189,15 @@ export function encodeProperties(properties: Readonly<Properties>): Buffer {
     const value = properties[name as keyof Properties];
     if (value === undefined) continue;
     const [id, , type] = BY_NAME.get(name)!;
-    for (const item of Array.isArray(value) ? value : [value]) parts.push(encodeField("byte", id), encodeField(type, item));
+    for (const item of Array.isArray(value) ? value : [value])
+      parts.push(encodeField("byte", id), encodeField(type, item));
   }
   if (parts.length === 0) return EMPTY_PROPERTIES;
-  return Buffer.concat([encodeField("varint", parts.reduce((sum, part) => sum + part.length, 0)), ...parts]);
+  return Buffer.concat([
+    encodeField(
+      "varint",
+      parts.reduce((sum, part) => sum + part.length, 0),
+    ),
+    ...parts,
+  ]);
 }

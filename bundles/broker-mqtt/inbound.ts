@@ -67,19 +67,25 @@ export class Inbound {
 
   #topicOf({ topic, properties: { topicAlias } }: Publish): string {
     if (topicAlias === undefined) return topic;
-    if (topicAlias === 0 || topicAlias > MOST_ALIASES) throw violation(Reason.badTopicAlias, `A topic alias must be from 1 to ${MOST_ALIASES}.`);
+    if (topicAlias === 0 || topicAlias > MOST_ALIASES)
+      throw violation(Reason.badTopicAlias, `A topic alias must be from 1 to ${MOST_ALIASES}.`);
     if (topic !== "") this.#aliases.set(topicAlias, topic);
     const known = this.#aliases.get(topicAlias);
-    if (known === undefined) throw violation(Reason.protocolError, `The topic alias ${topicAlias} was not set on this connection.`);
+    if (known === undefined)
+      throw violation(Reason.protocolError, `The topic alias ${topicAlias} was not set on this connection.`);
     return known;
   }
 
   #send(message: Message, done: Confirm, admitted?: () => void): void {
     this.#sending++;
-    const writable = this.#line.connection.send(message, (error) => {
-      done(error);
-      if (--this.#sending === 0) this.#whenSent?.();
-    }, admitted);
+    const writable = this.#line.connection.send(
+      message,
+      (error) => {
+        done(error);
+        if (--this.#sending === 0) this.#whenSent?.();
+      },
+      admitted,
+    );
     if (!writable) this.#line.wire.throttle(true);
   }
 
@@ -89,7 +95,10 @@ export class Inbound {
     if (this.#unconfirmed.has(id)) return;
     if (received.has(id)) return whenStored(this.#line, () => this.#answer(2, id));
     if (version === 5 && received.size >= this.#receiveMaximum) {
-      throw violation(Reason.receiveMaximumExceeded, `More than the receiveMaximum of ${this.#receiveMaximum} QoS 2 messages are unreleased.`);
+      throw violation(
+        Reason.receiveMaximumExceeded,
+        `More than the receiveMaximum of ${this.#receiveMaximum} QoS 2 messages are unreleased.`,
+      );
     }
     this.#unconfirmed.add(id);
     const done: Confirm = (error) => {
@@ -97,13 +106,18 @@ export class Inbound {
       this.#answer(2, id, error);
     };
     // The identifier is stored in one step with its message: a crash between the two would lose or repeat it.
-    this.#send(message, (error) => (error || !session.durable ? done(error) : broker.flush(done)), () => received[session.durable ? "keep" : "set"](id, 0));
+    this.#send(
+      message,
+      (error) => (error || !session.durable ? done(error) : broker.flush(done)),
+      () => received[session.durable ? "keep" : "set"](id, 0),
+    );
   }
 
   /** Where the protocol has no way to refuse one message, the connection closes, so that nothing is lost in silence. */
   #answer(qos: number, id: number, refusal?: Problem): void {
     const { wire, version } = this.#line;
     if (refusal && (qos === 0 || version < 5 || reasonOf(refusal) === Reason.shuttingDown)) wire.close(refusal);
-    else if (qos > 0) wire.write(encodeAck(qos === 1 ? Type.puback : Type.pubrec, id, refusal ? reasonOf(refusal) : Reason.success));
+    else if (qos > 0)
+      wire.write(encodeAck(qos === 1 ? Type.puback : Type.pubrec, id, refusal ? reasonOf(refusal) : Reason.success));
   }
 }

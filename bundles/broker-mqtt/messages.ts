@@ -1,5 +1,12 @@
 import { isUtf8 } from "node:buffer";
-import { contentTypeOf, createMessage, isTextType, valueText, type Message, type Value } from "caravanserai/activemq-broker";
+import {
+  contentTypeOf,
+  createMessage,
+  isTextType,
+  valueText,
+  type Message,
+  type Value,
+} from "caravanserai/activemq-broker";
 import { NO_PROPERTIES, type Properties } from "./fields.ts";
 import type { Publication, Qos } from "./packets.ts";
 import { Reason, violation } from "./reasons.ts";
@@ -44,15 +51,21 @@ export function propertiesOf(message: Message): Properties {
   const { body, extras, expiration, correlationId, replyTo } = message;
   const properties: Properties = {};
   const contentType = body.kind === "text" ? message.contentType : contentTypeOf(message);
-  const correlationData = (extras?.get(CORRELATION) as Buffer | undefined) ?? (correlationId === undefined ? undefined : Buffer.from(correlationId));
-  if (body.kind !== "bytes" && body.kind !== "object" && body.kind !== "none" && !extras?.has(FORMAT)) properties.payloadFormat = 1;
+  const correlationData =
+    (extras?.get(CORRELATION) as Buffer | undefined) ??
+    (correlationId === undefined ? undefined : Buffer.from(correlationId));
+  if (body.kind !== "bytes" && body.kind !== "object" && body.kind !== "none" && !extras?.has(FORMAT))
+    properties.payloadFormat = 1;
   if (contentType !== undefined) properties.contentType = contentType;
   if (correlationData) properties.correlationData = correlationData;
   if (replyTo) properties.responseTopic = topicOf(replyTo.members?.[0] ?? replyTo);
-  if (expiration > 0) properties.messageExpiry = Math.min(Math.max(Math.ceil((expiration - Date.now()) / 1000), 1), 0xffffffff);
+  if (expiration > 0)
+    properties.messageExpiry = Math.min(Math.max(Math.ceil((expiration - Date.now()) / 1000), 1), 0xffffffff);
   if (message.properties.size > 0) {
     const repeated = extras?.get(USER_PROPERTIES) as [string, string][] | undefined;
-    properties.user = repeated ?? [...message.properties].filter(([, value]) => value !== null).map(([name, value]) => [name, valueText(value)]);
+    properties.user =
+      repeated ??
+      [...message.properties].filter(([, value]) => value !== null).map(([name, value]) => [name, valueText(value)]);
   }
   return properties;
 }

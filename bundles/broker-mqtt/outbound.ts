@@ -27,7 +27,10 @@ export class Outbound {
   #waitingForDisk = 0;
   #paused = false;
 
-  constructor(line: Line, { receiveMaximum = MOST_IN_FLIGHT, maximumPacketSize = Infinity, topicAliasMaximum = 0 }: Readonly<Properties>) {
+  constructor(
+    line: Line,
+    { receiveMaximum = MOST_IN_FLIGHT, maximumPacketSize = Infinity, topicAliasMaximum = 0 }: Readonly<Properties>,
+  ) {
     this.#line = line;
     this.#quota = Math.min(receiveMaximum, MOST_IN_FLIGHT);
     this.#largest = maximumPacketSize;
@@ -79,11 +82,18 @@ export class Outbound {
     const topic = topicOf(message.destination);
     const knownAlias = this.#aliases.get(topic);
     const topicAlias = knownAlias ?? (this.#aliases.size < this.#mostAliases ? this.#aliases.size + 1 : undefined);
-    const properties = version === 5 ? Object.assign(propertiesOf(message), { subscriptionIds, topicAlias }) : NO_PROPERTIES;
+    const properties =
+      version === 5 ? Object.assign(propertiesOf(message), { subscriptionIds, topicAlias }) : NO_PROPERTIES;
     let head: Buffer;
     try {
-      head = encodePublishHead({ topic: knownAlias ? "" : topic, payload, qos, retain, properties }, id, qos > 0 && earlierId !== undefined, version);
-      if (head.length + payload.length > this.#largest) throw violation(Reason.tooLarge, `The MQTT client takes packets of up to ${this.#largest} bytes.`);
+      head = encodePublishHead(
+        { topic: knownAlias ? "" : topic, payload, qos, retain, properties },
+        id,
+        qos > 0 && earlierId !== undefined,
+        version,
+      );
+      if (head.length + payload.length > this.#largest)
+        throw violation(Reason.tooLarge, `The MQTT client takes packets of up to ${this.#largest} bytes.`);
     } catch (error) {
       if (!isProblem(error)) throw error;
       return void delivery.reject(error.message);
@@ -104,12 +114,14 @@ export class Outbound {
     const { wire, session, version } = this.#line;
     const delivery = this.#inFlight.get(id);
     if (!this.#inFlight.has(id)) {
-      if (type === Type.pubrec) wire.write(encodeAck(Type.pubrel, id, version === 5 ? Reason.unknownPacketId : Reason.success));
+      if (type === Type.pubrec)
+        wire.write(encodeAck(Type.pubrel, id, version === 5 ? Reason.unknownPacketId : Reason.success));
       return;
     }
     if (type === Type.pubcomp && delivery) throw violation(Reason.protocolError, "A PUBCOMP came before its PUBREC.");
     // The standard forbids sending a refused message again.
-    if (reason >= Reason.unspecified) delivery?.reject(`An MQTT client refused it with reason code 0x${reason.toString(16)}.`);
+    if (reason >= Reason.unspecified)
+      delivery?.reject(`An MQTT client refused it with reason code 0x${reason.toString(16)}.`);
     else delivery?.ack();
     if (type === Type.pubrec && reason < Reason.unspecified) {
       if (session.durable) session.sent.keep(id, RELEASED);

@@ -1,10 +1,30 @@
-import { encodeField, encodeProperties, NO_PROPERTIES, Reader, varintSize, writeVarint, type Properties } from "./fields.ts";
+import {
+  encodeField,
+  encodeProperties,
+  NO_PROPERTIES,
+  Reader,
+  varintSize,
+  writeVarint,
+  type Properties,
+} from "./fields.ts";
 import { Reason, violation } from "./reasons.ts";
 import { rememberingLast } from "./topics.ts";
 
 export const Type = {
-  connect: 1, connack: 2, publish: 3, puback: 4, pubrec: 5, pubrel: 6, pubcomp: 7, subscribe: 8, suback: 9, unsubscribe: 10, unsuback: 11,
-  pingreq: 12, pingresp: 13, disconnect: 14,
+  connect: 1,
+  connack: 2,
+  publish: 3,
+  puback: 4,
+  pubrec: 5,
+  pubrel: 6,
+  pubcomp: 7,
+  subscribe: 8,
+  suback: 9,
+  unsubscribe: 10,
+  unsuback: 11,
+  pingreq: 12,
+  pingresp: 13,
+  disconnect: 14,
 } as const;
 type Types = typeof Type;
 
@@ -47,7 +67,12 @@ export type Packet =
   | Connect
   | Publish
   | { readonly type: Types["puback" | "pubrec" | "pubrel" | "pubcomp"]; readonly id: number; readonly reason: number }
-  | { readonly type: Types["subscribe"]; readonly id: number; readonly requests: readonly Request[]; readonly subscriptionId: number | undefined }
+  | {
+      readonly type: Types["subscribe"];
+      readonly id: number;
+      readonly requests: readonly Request[];
+      readonly subscriptionId: number | undefined;
+    }
   | { readonly type: Types["unsubscribe"]; readonly id: number; readonly filters: readonly string[] }
   | { readonly type: Types["pingreq"] }
   | { readonly type: Types["disconnect"]; readonly reason: number; readonly sessionExpiry: number | undefined };
@@ -56,8 +81,14 @@ export const LARGEST_PACKET = 0x0fffffff;
 const OF_MESSAGES = ["payloadFormat", "messageExpiry", "contentType", "responseTopic", "correlationData"] as const;
 const OF_PUBLISH = [...OF_MESSAGES, "topicAlias"] as const;
 const OF_CONNECT = [
-  "sessionExpiry", "receiveMaximum", "maximumPacketSize", "topicAliasMaximum", "requestResponseInformation", "requestProblemInformation",
-  "authenticationMethod", "authenticationData",
+  "sessionExpiry",
+  "receiveMaximum",
+  "maximumPacketSize",
+  "topicAliasMaximum",
+  "requestResponseInformation",
+  "requestProblemInformation",
+  "authenticationMethod",
+  "authenticationData",
 ] as const;
 
 function expect(condition: unknown, otherwise: string, reason: number = Reason.malformed): asserts condition {
@@ -81,7 +112,10 @@ export class PacketReader {
   read(buffer: Buffer, start: number, limit: number): number {
     this.packet = undefined;
     const first = buffer[start]!;
-    expect(this.version !== 0 || first === Type.connect << 4, "The first packet is not an MQTT CONNECT. Is the client using TLS or WebSocket as configured?");
+    expect(
+      this.version !== 0 || first === Type.connect << 4,
+      "The first packet is not an MQTT CONNECT. Is the client using TLS or WebSocket as configured?",
+    );
     let length = 0;
     let at = start + 1;
     for (let shift = 0, more = true; more; shift += 7) {
@@ -93,7 +127,8 @@ export class PacketReader {
     const end = at + length;
     if (end > buffer.length || end - start > limit) return start - end;
     const reader = new Reader(buffer, at, end);
-    const packet = first >> 4 === Type.publish ? this.#publish(reader, first) : this.#control(reader, first >> 4, first & 0x0f);
+    const packet =
+      first >> 4 === Type.publish ? this.#publish(reader, first) : this.#control(reader, first >> 4, first & 0x0f);
     expect(reader.done, "A packet has bytes after its last field.");
     this.packet = packet;
     return end;
@@ -109,7 +144,16 @@ export class PacketReader {
     const topic = reader.text();
     const id = qos === 0 ? 0 : packetId(reader);
     const properties = this.#properties(reader, OF_PUBLISH);
-    return { type: Type.publish, id, topic, qos: qos as Qos, retain: (flags & 1) !== 0, duplicate: (flags & 8) !== 0, properties, payload: reader.rest() };
+    return {
+      type: Type.publish,
+      id,
+      topic,
+      qos: qos as Qos,
+      retain: (flags & 1) !== 0,
+      duplicate: (flags & 8) !== 0,
+      properties,
+      payload: reader.rest(),
+    };
   }
 
   #control(reader: Reader, type: number, flags: number): Packet {
@@ -147,7 +191,9 @@ export class PacketReader {
         return { type };
       case Type.disconnect: {
         const reason = this.version === 5 && !reader.done ? reader.byte() : 0;
-        const { sessionExpiry } = reader.done ? NO_PROPERTIES : this.#properties(reader, ["sessionExpiry", "reasonString", "serverReference"]);
+        const { sessionExpiry } = reader.done
+          ? NO_PROPERTIES
+          : this.#properties(reader, ["sessionExpiry", "reasonString", "serverReference"]);
         return { type, reason, sessionExpiry };
       }
       default:
@@ -159,8 +205,17 @@ export class PacketReader {
     const filter = reader.text();
     const options = reader.byte();
     const [qos, retainHandling] = [options & 3, (options >> 4) & 3];
-    expect(qos < 3 && retainHandling < 3 && options < (this.version === 5 ? 0x40 : 3), "A subscription has invalid options.");
-    return { filter, qos: qos as Qos, noLocal: (options & 4) !== 0, retainAsPublished: (options & 8) !== 0, retainHandling };
+    expect(
+      qos < 3 && retainHandling < 3 && options < (this.version === 5 ? 0x40 : 3),
+      "A subscription has invalid options.",
+    );
+    return {
+      filter,
+      qos: qos as Qos,
+      noLocal: (options & 4) !== 0,
+      retainAsPublished: (options & 8) !== 0,
+      retainHandling,
+    };
   }
 
   #connect(reader: Reader): Connect {
@@ -169,7 +224,11 @@ export class PacketReader {
     // Mosquitto's bridges set the top bit.
     const level = reader.byte() & 0x7f;
     expect(name === "MQTT" || name === "MQIsdp", "A CONNECT does not name the protocol MQTT.");
-    expect(name === "MQTT" ? level === 4 || level === 5 : level === 3, `This broker speaks MQTT 3.1, 3.1.1 and 5, not level ${level}.`, Reason.unsupportedVersion);
+    expect(
+      name === "MQTT" ? level === 4 || level === 5 : level === 3,
+      `This broker speaks MQTT 3.1, 3.1.1 and 5, not level ${level}.`,
+      Reason.unsupportedVersion,
+    );
     this.version = level;
     const flags = reader.byte();
     const qos = (flags >> 3) & 3;
@@ -177,11 +236,22 @@ export class PacketReader {
     expect(level === 5 || flags & 0x80 || !(flags & 0x40), "A CONNECT has a password but no user name.");
     const keepAlive = reader.short();
     const properties = this.#properties(reader, OF_CONNECT);
-    expect(properties.receiveMaximum !== 0 && properties.maximumPacketSize !== 0, "A CONNECT sets a maximum of 0.", Reason.protocolError);
+    expect(
+      properties.receiveMaximum !== 0 && properties.maximumPacketSize !== 0,
+      "A CONNECT sets a maximum of 0.",
+      Reason.protocolError,
+    );
     const clientId = reader.text();
-    const will = flags & 4
-      ? { properties: this.#properties(reader, [...OF_MESSAGES, "willDelay"]), topic: reader.text(), payload: reader.binary(), qos: qos as Qos, retain: (flags & 0x20) !== 0 }
-      : undefined;
+    const will =
+      flags & 4
+        ? {
+            properties: this.#properties(reader, [...OF_MESSAGES, "willDelay"]),
+            topic: reader.text(),
+            payload: reader.binary(),
+            qos: qos as Qos,
+            retain: (flags & 0x20) !== 0,
+          }
+        : undefined;
     const user = flags & 0x80 ? reader.text() : undefined;
     const password = flags & 0x40 ? reader.binary().toString() : undefined;
     return { type: Type.connect, clientId, cleanStart: (flags & 2) !== 0, keepAlive, user, password, will, properties };
@@ -215,12 +285,18 @@ export function encodeAck(type: number, id: number, reason = 0): Uint8Array {
 const encodeTopic = rememberingLast((topic: string) => encodeField("text", topic));
 
 /** All of a PUBLISH but its payload. */
-export function encodePublishHead({ topic, payload, qos, retain, properties }: Publication, id: number, duplicate: boolean, version: number): Buffer {
+export function encodePublishHead(
+  { topic, payload, qos, retain, properties }: Publication,
+  id: number,
+  duplicate: boolean,
+  version: number,
+): Buffer {
   const name = encodeTopic(topic);
   const encoded = version === 5 ? encodeProperties(properties) : undefined;
   const size = name.length + (qos === 0 ? 0 : 2) + (encoded?.length ?? 0);
   const length = size + payload.length;
-  if (length > LARGEST_PACKET) throw violation(Reason.tooLarge, "MQTT cannot carry a message of more than 256 MB.", "FRAME_TOO_LARGE");
+  if (length > LARGEST_PACKET)
+    throw violation(Reason.tooLarge, "MQTT cannot carry a message of more than 256 MB.", "FRAME_TOO_LARGE");
   const head = Buffer.allocUnsafe(1 + varintSize(length) + size);
   head[0] = (Type.publish << 4) | (duplicate ? 8 : 0) | (qos << 1) | (retain ? 1 : 0);
   let at = writeVarint(head, length, 1);

@@ -64,12 +64,18 @@ export class Sessions {
     this.#received = broker.state("mqtt.received");
     this.#sent = broker.state("mqtt.sent");
     for (const [clientId, record] of this.#records.entries()) {
-      if (record.format > FORMAT) throw new Problem("JOURNAL_FAILED", { message: "The MQTT sessions were stored by a later version.", hint: "Run that version." });
+      if (record.format > FORMAT)
+        throw new Problem("JOURNAL_FAILED", {
+          message: "The MQTT sessions were stored by a later version.",
+          hint: "Run that version.",
+        });
       this.#add(clientId, record);
       for (const share of record.shares.keys()) this.#members.set(share, (this.#members.get(share) ?? 0) + 1);
     }
-    for (const [, [, clientId, id, value]] of this.#received.entries()) this.#sessions.get(clientId)?.received.restore(id, value);
-    for (const [, [, clientId, id, value]] of this.#sent.entries()) this.#sessions.get(clientId)?.sent.restore(id, value);
+    for (const [, [, clientId, id, value]] of this.#received.entries())
+      this.#sessions.get(clientId)?.received.restore(id, value);
+    for (const [, [, clientId, id, value]] of this.#sent.entries())
+      this.#sessions.get(clientId)?.sent.restore(id, value);
     // Whoever was connected at a crash has left now.
     for (const session of [...this.#sessions.values()]) this.leave(session);
   }
@@ -78,19 +84,34 @@ export class Sessions {
   claim(clientId: string, identity: Identity): void {
     const session = this.#sessions.get(clientId);
     if (session && session.record.user !== identity.name) {
-      const subscriptions = this.#broker.admin.subscriptions().filter((one) => one.clientId === clientId || session.record.shares.has(one.name ?? ""));
-      if (subscriptions.some(({ filters }) => filters.some(({ destination }) => !identity.mayPartly("read", destination)))) {
-        throw new Problem("ACCESS_DENIED", { message: `This client id has a session of another account, with topics that "${identity.name}" may not read.` });
+      const subscriptions = this.#broker.admin
+        .subscriptions()
+        .filter((one) => one.clientId === clientId || session.record.shares.has(one.name ?? ""));
+      if (
+        subscriptions.some(({ filters }) => filters.some(({ destination }) => !identity.mayPartly("read", destination)))
+      ) {
+        throw new Problem("ACCESS_DENIED", {
+          message: `This client id has a session of another account, with topics that "${identity.name}" may not read.`,
+        });
       }
     }
-    session?.wire?.close(violation(Reason.takenOver, "Another connection took over this client id.", "CLIENT_ID_IN_USE"));
+    session?.wire?.close(
+      violation(Reason.takenOver, "Another connection took over this client id.", "CLIENT_ID_IN_USE"),
+    );
   }
 
-  join(clientId: string, wire: Wire, cleanStart: boolean, fresh: Pick<SessionRecord, "user" | "expiry" | "will">): [session: Session, present: boolean] {
+  join(
+    clientId: string,
+    wire: Wire,
+    cleanStart: boolean,
+    fresh: Pick<SessionRecord, "user" | "expiry" | "will">,
+  ): [session: Session, present: boolean] {
     const previous = this.#sessions.get(clientId);
     if (previous && cleanStart) this.#end(previous);
     const present = previous !== undefined && !cleanStart;
-    const session = present ? previous : this.#add(clientId, { format: FORMAT, ...fresh, leftAt: undefined, shares: new Map() });
+    const session = present
+      ? previous
+      : this.#add(clientId, { format: FORMAT, ...fresh, leftAt: undefined, shares: new Map() });
     clearTimeout(session.timer);
     Object.assign(session.record, fresh, { leftAt: undefined });
     session.wire = wire;
@@ -152,7 +173,8 @@ export class Sessions {
       this.#save(session);
     }
     const wait = Math.min(untilEnd, record.will ? left(record.will.delay) : Infinity);
-    if (wait < Infinity) session.timer = setTimeout(() => this.#review(session), Math.min(wait, LONGEST_TIMER_MS)).unref();
+    if (wait < Infinity)
+      session.timer = setTimeout(() => this.#review(session), Math.min(wait, LONGEST_TIMER_MS)).unref();
   }
 
   #end(session: Session): void {
@@ -173,9 +195,14 @@ export class Sessions {
     record.will = undefined;
     const timestamp = Date.now();
     const expiration = message.expiration && message.expiration - message.timestamp + timestamp;
-    if (!this.#executor || this.#executor.closed) this.#executor = this.#broker.connect({ protocol: "mqtt", user: "wills" });
-    this.#executor.send(createMessage(message.destination, message.body, { ...message, timestamp, expiration }), (error) => {
-      if (error) this.#log.warn("The will of MQTT client %s was not sent: %s", JSON.stringify(clientId), explain(error));
-    });
+    if (!this.#executor || this.#executor.closed)
+      this.#executor = this.#broker.connect({ protocol: "mqtt", user: "wills" });
+    this.#executor.send(
+      createMessage(message.destination, message.body, { ...message, timestamp, expiration }),
+      (error) => {
+        if (error)
+          this.#log.warn("The will of MQTT client %s was not sent: %s", JSON.stringify(clientId), explain(error));
+      },
+    );
   }
 }

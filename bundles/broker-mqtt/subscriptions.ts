@@ -53,7 +53,10 @@ export class Subscriptions {
         this.#joinShare(filter);
         this.#sessions.share(this.#line.session, filter, grant);
       } else {
-        this.#ownConsumer().addFilter({ destination, noLocal, hideDollar: true, data: grant }, RETAIN_HANDLING[retainHandling]);
+        this.#ownConsumer().addFilter(
+          { destination, noLocal, hideDollar: true, data: grant },
+          RETAIN_HANDLING[retainHandling],
+        );
       }
       return qos;
     } catch (error) {
@@ -67,7 +70,8 @@ export class Subscriptions {
     if (!parsed) return Reason.badFilter;
     this.#grantsByTopic.clear();
     const member = this.#shared.get(filter);
-    if (!member) return !parsed.shared && this.#own?.removeFilter(parsed.destination) ? Reason.success : Reason.noSubscription;
+    if (!member)
+      return !parsed.shared && this.#own?.removeFilter(parsed.destination) ? Reason.success : Reason.noSubscription;
     this.#shared.delete(filter);
     this.#outbound.remove(member);
     this.#sessions.unshare(this.#line.session, filter);
@@ -109,7 +113,8 @@ export class Subscriptions {
       subscription: { name: filter, durable: true, shared: true },
       prefetch: MOST_IN_FLIGHT,
       onMessage: (delivery) => {
-        if (this.#identity.may("read", delivery.message.destination)) return this.#outbound.deliver(delivery, [session.record.shares.get(filter)!]);
+        if (this.#identity.may("read", delivery.message.destination))
+          return this.#outbound.deliver(delivery, [session.record.shares.get(filter)!]);
         delivery.release({ unseen: true });
         wire.close(new Problem("ACCESS_DENIED", { message: `"${this.#identity.name}" may no longer read ${filter}.` }));
       },

@@ -18,7 +18,8 @@ export function rememberingLast<K, V>(compute: (key: K) => V): (key: K) => V {
 
 /** Where a message with this topic name goes. */
 export const destinationOf: (name: string) => Destination = rememberingLast((name: string) => {
-  if (name === "" || /[+#]/.test(name)) throw violation(Reason.badTopic, "A message's topic must not be empty or hold + or #.");
+  if (name === "" || /[+#]/.test(name))
+    throw violation(Reason.badTopic, "A message's topic must not be empty or hold + or #.");
   const [, kind, rest] = OTHER_KIND.exec(name) ?? [];
   return { kind: (kind ?? "topic") as DestinationKind, name: (rest ?? name).replaceAll(/[/.*>]/g, swap) };
 });
@@ -40,6 +41,8 @@ export function parseFilter(written: string): TopicFilter | undefined {
   const shared = written.startsWith("$share/");
   const filter = shared ? /^\$share\/[^/+#]+\/(.+)$/s.exec(written)?.[1] : written;
   const levels = filter?.split("/") ?? [];
-  const misplaced = levels.some((level, index) => (level === "#" ? index < levels.length - 1 : level !== "+" && /[+#]/.test(level)));
+  const misplaced = levels.some((level, index) =>
+    level === "#" ? index < levels.length - 1 : level !== "+" && /[+#]/.test(level),
+  );
   return !filter || misplaced ? undefined : { destination: topic(filter.replaceAll(/[/.+*#>]/g, swap)), shared };
 }

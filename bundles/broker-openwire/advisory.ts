@@ -4,20 +4,33 @@ import { DESTINATION, writeDestination, type Structure } from "caravanserai/open
 import { dispatchOf, type Outlet } from "./consumers.ts";
 import type { Conversation } from "./conversation.ts";
 
-const TOPICS: Readonly<Record<string, string>> = { "temp-queue": "ActiveMQ.Advisory.TempQueue", "temp-topic": "ActiveMQ.Advisory.TempTopic" };
+const TOPICS: Readonly<Record<string, string>> = {
+  "temp-queue": "ActiveMQ.Advisory.TempQueue",
+  "temp-topic": "ActiveMQ.Advisory.TempTopic",
+};
 
 export function isTemporaryAdvisory(destination: Destination): boolean {
-  return (destination.members ?? [destination]).every(({ kind, name }) => kind === "topic" && Object.values(TOPICS).includes(name));
+  return (destination.members ?? [destination]).every(
+    ({ kind, name }) => kind === "topic" && Object.values(TOPICS).includes(name),
+  );
 }
 
-export function watchTemporaries(conversation: Conversation, info: Structure<"ConsumerInfo">, watched: Destination): Outlet {
+export function watchTemporaries(
+  conversation: Conversation,
+  info: Structure<"ConsumerInfo">,
+  watched: Destination,
+): Outlet {
   const { server } = conversation;
   const close = server.broker.watchTemporaries((destination, exists) => {
     const name = TOPICS[destination.kind]!;
     if (!(watched.members ?? [watched]).some((member) => member.name === name)) return;
     const message = createMessage(topic(name), NO_BODY, { persistent: false, type: "Advisory" });
     const dispatch = dispatchOf(info, message, { ...server.dispatchId(message), textView: undefined });
-    dispatch.message!.dataStructure = { type: "DestinationInfo", destination: writeDestination(destination), operation: exists ? DESTINATION.add : DESTINATION.remove };
+    dispatch.message!.dataStructure = {
+      type: "DestinationInfo",
+      destination: writeDestination(destination),
+      operation: exists ? DESTINATION.add : DESTINATION.remove,
+    };
     conversation.send(dispatch);
   });
   return { close };

@@ -13,7 +13,12 @@ export class Browser implements Outlet {
   #prefetch: number;
   #pulled = false;
 
-  constructor(conversation: Conversation, connection: Connection, info: Structure<"ConsumerInfo">, destination: Destination) {
+  constructor(
+    conversation: Conversation,
+    connection: Connection,
+    info: Structure<"ConsumerInfo">,
+    destination: Destination,
+  ) {
     this.#conversation = conversation;
     this.#info = info;
     this.#prefetch = info.prefetchSize!;

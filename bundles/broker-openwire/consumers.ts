@@ -33,7 +33,12 @@ export interface Marks {
 }
 
 /** Without a message, it ends a browse or a pull. */
-export function dispatchOf({ consumerId, destination }: Structure<"ConsumerInfo">, message?: Message, id?: Structure<"MessageId">, marks?: Marks): Structure<"MessageDispatch"> {
+export function dispatchOf(
+  { consumerId, destination }: Structure<"ConsumerInfo">,
+  message?: Message,
+  id?: Structure<"MessageId">,
+  marks?: Marks,
+): Structure<"MessageDispatch"> {
   const wire = message && writeMessage(message, id!);
   // Java has no flag for a redelivery, only this counter.
   const redeliveryCounter = marks?.redelivered ? Math.max(1, marks.count - 1) : 0;
@@ -41,7 +46,13 @@ export function dispatchOf({ consumerId, destination }: Structure<"ConsumerInfo"
     wire.redeliveryCounter = redeliveryCounter;
     wire.groupFirstForConsumer = marks.firstOfGroup;
   }
-  return { type: "MessageDispatch", consumerId, destination: wire?.destination ?? destination, message: wire, redeliveryCounter };
+  return {
+    type: "MessageDispatch",
+    consumerId,
+    destination: wire?.destination ?? destination,
+    message: wire,
+    redeliveryCounter,
+  };
 }
 
 export class Consumers {
@@ -65,9 +76,11 @@ export class Consumers {
     if (!id) throw outOfTurn("A consumer needs an id.");
     // A failover client repeats what it had no answer for.
     if (this.find(id)) return;
-    if (this.#all.size >= MOST_CONSUMERS) throw new Problem("LIMIT_EXCEEDED", { message: `A connection may have ${MOST_CONSUMERS} consumers open.` });
+    if (this.#all.size >= MOST_CONSUMERS)
+      throw new Problem("LIMIT_EXCEEDED", { message: `A connection may have ${MOST_CONSUMERS} consumers open.` });
     const destination = readDestination(info.destination);
-    const outlet = isTemporaryAdvisory(destination) ? watchTemporaries(this.#conversation, info, destination)
+    const outlet = isTemporaryAdvisory(destination)
+      ? watchTemporaries(this.#conversation, info, destination)
       : new (info.browser ? Browser : Subscriber)(this.#conversation, this.#connection, info, destination);
     this.#all.set(formatProducerId(id), { id, outlet });
   }
@@ -75,7 +88,8 @@ export class Consumers {
   acknowledge(ack: Structure<"MessageAck">): void {
     const outlet = this.find(ack.consumerId);
     if (outlet) return outlet.acknowledge?.(ack, this.#transactions);
-    if (ack.transactionId) this.#transactions.within(ack.transactionId, (open) => (open.failure ??= rolledBack("its consumer was closed.")));
+    if (ack.transactionId)
+      this.#transactions.within(ack.transactionId, (open) => (open.failure ??= rolledBack("its consumer was closed.")));
   }
 
   flow(): void {

@@ -20,7 +20,10 @@ export class Conversation implements WireHandler {
   constructor(server: Server, wire: Wire) {
     this.server = server;
     this.wire = wire;
-    this.#framing = new Framing({ maxInactivity: wire.options.maxInactivityDuration as number, greeted: (agreed) => this.#greet(agreed) });
+    this.#framing = new Framing({
+      maxInactivity: wire.options.maxInactivityDuration as number,
+      greeted: (agreed) => this.#greet(agreed),
+    });
     wire.write(this.#framing.greeting(wire.options.maxFrameSize as number));
   }
 
@@ -32,7 +35,9 @@ export class Conversation implements WireHandler {
     if (end > buffer.length || 4 + length > this.wire.maxFrameSize) return -(4 + length);
     const frame = buffer.subarray(start + 4, end);
     // A message keeps views of its frame, which must not pin a much larger buffer.
-    const command = this.#framing.decode(length > 256 && length * 2 < buffer.buffer.byteLength ? Buffer.from(frame) : frame);
+    const command = this.#framing.decode(
+      length > 256 && length * 2 < buffer.buffer.byteLength ? Buffer.from(frame) : frame,
+    );
     if (command) this.#handle(command);
     return end;
   }
@@ -57,25 +62,52 @@ export class Conversation implements WireHandler {
   /** A failure is reported even when no answer was asked for. */
   answer(command: Command, error?: unknown): void {
     const correlationId = command.commandId;
-    if (command.responseRequired) return this.send(error ? { type: "ExceptionResponse", correlationId, exception: toJava(error) } : { type: "Response", correlationId });
+    if (command.responseRequired)
+      return this.send(
+        error
+          ? { type: "ExceptionResponse", correlationId, exception: toJava(error) }
+          : { type: "Response", correlationId },
+      );
     if (!error) return;
-    this.server.log.warn("A %s from %s was refused: %s", command.type, this.wire.remote, messageOf(error).replaceAll(/\p{Cc}/gu, " "));
+    this.server.log.warn(
+      "A %s from %s was refused: %s",
+      command.type,
+      this.wire.remote,
+      messageOf(error).replaceAll(/\p{Cc}/gu, " "),
+    );
     this.send({ type: "ConnectionError", exception: toJava(error) });
   }
 
   #greet(maxInactivity: number): void {
     const beat = (): void => this.send({ type: "KeepAliveInfo" });
-    this.wire.keepAlive({ readMs: maxInactivity && maxInactivity + INITIAL_DELAY_MS, writeMs: maxInactivity / 3, beat });
-    this.send({ type: "BrokerInfo", brokerId: { type: "BrokerId", value: this.server.id }, brokerName: this.server.broker.configuration.brokerName });
+    this.wire.keepAlive({
+      readMs: maxInactivity && maxInactivity + INITIAL_DELAY_MS,
+      writeMs: maxInactivity / 3,
+      beat,
+    });
+    this.send({
+      type: "BrokerInfo",
+      brokerId: { type: "BrokerId", value: this.server.id },
+      brokerName: this.server.broker.configuration.brokerName,
+    });
   }
 
   #handle(command: Command): void {
     switch (command.type) {
-      case "KeepAliveInfo": return command.responseRequired ? this.send({ type: "KeepAliveInfo" }) : undefined;
-      case "ConnectionInfo": return this.wire.hold(this.#signIn(command).then(() => this.answer(command), (error: unknown) => this.#turnAway(command, error)));
+      case "KeepAliveInfo":
+        return command.responseRequired ? this.send({ type: "KeepAliveInfo" }) : undefined;
+      case "ConnectionInfo":
+        return this.wire.hold(
+          this.#signIn(command).then(
+            () => this.answer(command),
+            (error: unknown) => this.#turnAway(command, error),
+          ),
+        );
       case "ConnectionControl":
-      case "FlushCommand": return this.answer(command);
-      case "BrokerInfo": throw outOfTurn("Another broker tried to join this one, which forms no network of brokers.");
+      case "FlushCommand":
+        return this.answer(command);
+      case "BrokerInfo":
+        throw outOfTurn("Another broker tried to join this one, which forms no network of brokers.");
       case "ShutdownInfo":
         this.#leaving = true;
         return this.wire.close();
@@ -100,7 +132,8 @@ export class Conversation implements WireHandler {
     if (!wire.open) return;
     // The client has given up on its old socket, which may not have been seen to fail yet.
     const earlier = server.resumable.get(connectionId);
-    if (earlier && earlier.#identity?.user === rights.user) earlier.wire.close(new Problem("CLIENT_SILENT", { message: "The client has connected again." }));
+    if (earlier && earlier.#identity?.user === rights.user)
+      earlier.wire.close(new Problem("CLIENT_SILENT", { message: "The client has connected again." }));
     this.#client = new SignedIn(this, info, rights);
     this.#identity = { connectionId, user: rights.user };
     if (info.faultTolerant) server.resumable.set(connectionId, this);
@@ -116,14 +149,16 @@ export class Conversation implements WireHandler {
   #leave(command: Structure<"RemoveInfo">): void {
     const client = this.#client;
     client?.consumers.remove(() => true, command.lastDeliveredSequenceId);
-    this.wire.hold(new Promise<void>((resolve) => {
-      const finish = (): void => {
-        this.#signOut(false);
-        this.server.broker.flush((error) => resolve(this.answer(command, error)));
-      };
-      if (client) client.producers.whenConfirmed(finish);
-      else finish();
-    }));
+    this.wire.hold(
+      new Promise<void>((resolve) => {
+        const finish = (): void => {
+          this.#signOut(false);
+          this.server.broker.flush((error) => resolve(this.answer(command, error)));
+        };
+        if (client) client.producers.whenConfirmed(finish);
+        else finish();
+      }),
+    );
   }
 
   #signOut(lost: boolean): void {

@@ -16,7 +16,10 @@ const CLASSES: Readonly<Record<string, string>> = {
 
 export function toJava(error: unknown): JavaException {
   const problem = isProblem(error) ? error : undefined;
-  return { className: CLASSES[problem?.code ?? ""] ?? "javax.jms.JMSException", message: `${messageOf(error)} ${problem?.hint ?? ""}`.trim().slice(0, 4000) };
+  return {
+    className: CLASSES[problem?.code ?? ""] ?? "javax.jms.JMSException",
+    message: `${messageOf(error)} ${problem?.hint ?? ""}`.trim().slice(0, 4000),
+  };
 }
 
 export function outOfTurn(message: string): Problem {

@@ -28,8 +28,10 @@ export class Producers {
   }
 
   add({ producerId: id, windowSize = 0 }: Structure<"ProducerInfo">): void {
-    if (this.#known.size >= MOST_PRODUCERS) throw new Problem("LIMIT_EXCEEDED", { message: `A connection may have ${MOST_PRODUCERS} producers open.` });
-    if (id && (windowSize > 0 || this.#failover)) this.#known.set(formatProducerId(id), { id, windowed: windowSize > 0 });
+    if (this.#known.size >= MOST_PRODUCERS)
+      throw new Problem("LIMIT_EXCEEDED", { message: `A connection may have ${MOST_PRODUCERS} producers open.` });
+    if (id && (windowSize > 0 || this.#failover))
+      this.#known.set(formatProducerId(id), { id, windowed: windowSize > 0 });
   }
 
   remove(chosen: (id: ProducerId) => boolean): void {
@@ -49,13 +51,16 @@ export class Producers {
     const producer = this.#known.size > 0 ? formatProducerId(wire.producerId) : undefined;
     const done = (error?: unknown): void => {
       this.#conversation.answer(wire, error);
-      if (producer !== undefined && !wire.responseRequired && this.#known.get(producer)?.windowed) this.#openWindow(wire);
+      if (producer !== undefined && !wire.responseRequired && this.#known.get(producer)?.windowed)
+        this.#openWindow(wire);
       if (--this.#unconfirmed === 0) this.#whenConfirmed?.();
     };
     this.#unconfirmed++;
     try {
       if (!wire.transactionId) return this.#sendAlone(wire, this.#failover ? producer : undefined, done);
-      this.#transactions.within(wire.transactionId, ({ transaction }) => transaction.send(readMessage(wire, this.#conversation.wire.maxFrameSize)));
+      this.#transactions.within(wire.transactionId, ({ transaction }) =>
+        transaction.send(readMessage(wire, this.#conversation.wire.maxFrameSize)),
+      );
     } catch (error) {
       return done(error);
     }
@@ -63,7 +68,10 @@ export class Producers {
   }
 
   #sendAlone(wire: WireMessage, producer: string | undefined, done: (error?: unknown) => void): void {
-    const { server: { resends, broker }, wire: socket } = this.#conversation;
+    const {
+      server: { resends, broker },
+      wire: socket,
+    } = this.#conversation;
     const message = readMessage(wire, socket.maxFrameSize);
     const sequence = wire.messageId?.producerSequenceId ?? 0;
     if (producer !== undefined && resends.isRepeat(producer, sequence, message.persistent)) return broker.flush(done);
@@ -72,6 +80,10 @@ export class Producers {
   }
 
   #openWindow({ producerId, content, properties }: WireMessage): void {
-    this.#conversation.send({ type: "ProducerAck", producerId, size: MESSAGE_OVERHEAD + (content?.length ?? 0) + (properties?.length ?? 0) });
+    this.#conversation.send({
+      type: "ProducerAck",
+      producerId,
+      size: MESSAGE_OVERHEAD + (content?.length ?? 0) + (properties?.length ?? 0),
+    });
   }
 }

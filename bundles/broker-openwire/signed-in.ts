@@ -1,5 +1,12 @@
 import { Problem } from "caravanserai";
-import { formatDestination, isTemporary, type Connection, type ConnectionOptions, type Destination, type Right } from "caravanserai/activemq-broker";
+import {
+  formatDestination,
+  isTemporary,
+  type Connection,
+  type ConnectionOptions,
+  type Destination,
+  type Right,
+} from "caravanserai/activemq-broker";
 import { DESTINATION, readDestination, type Command, type Structure } from "caravanserai/openwire";
 import { Consumers } from "./consumers.ts";
 import type { Conversation } from "./conversation.ts";
@@ -37,7 +44,8 @@ export class SignedIn {
   /** Answers now or later, or throws the refusal. */
   handle(command: Command): void {
     const answer = (error?: unknown): void => this.#conversation.answer(command, error);
-    const onceStored = (): void => (command.responseRequired ? this.#conversation.server.broker.flush(answer) : undefined);
+    const onceStored = (): void =>
+      command.responseRequired ? this.#conversation.server.broker.flush(answer) : undefined;
     switch (command.type) {
       case "TextMessage":
       case "BytesMessage":
@@ -45,9 +53,12 @@ export class SignedIn {
       case "ObjectMessage":
       case "StreamMessage":
       case "BlobMessage":
-      case "Message": return this.producers.send(command);
-      case "TransactionInfo": return this.#transactions.handle(command, answer);
-      case "DestinationInfo": return void this.#changeDestination(command).then(() => answer(), answer);
+      case "Message":
+        return this.producers.send(command);
+      case "TransactionInfo":
+        return this.#transactions.handle(command, answer);
+      case "DestinationInfo":
+        return void this.#changeDestination(command).then(() => answer(), answer);
       case "MessageAck":
         this.consumers.acknowledge(command);
         return onceStored();
@@ -56,7 +67,9 @@ export class SignedIn {
         return command.subscriptionName === undefined ? answer() : onceStored();
       case "RemoveSubscriptionInfo":
         if (this.#connection.unsubscribe(command.subscriptionName ?? "")) return onceStored();
-        throw new Problem("DESTINATION_UNKNOWN", { message: `This client id has no durable subscription "${command.subscriptionName}".` });
+        throw new Problem("DESTINATION_UNKNOWN", {
+          message: `This client id has no durable subscription "${command.subscriptionName}".`,
+        });
       case "MessagePull":
         this.consumers.find(command.consumerId)?.pull?.(command.timeout!);
         return answer();
@@ -70,8 +83,10 @@ export class SignedIn {
       case "RemoveInfo":
         this.#remove(command);
         return answer();
-      case "SessionInfo": return answer();
-      default: throw unsupported(`the command ${command.type}`);
+      case "SessionInfo":
+        return answer();
+      default:
+        throw unsupported(`the command ${command.type}`);
     }
   }
 
@@ -83,8 +98,13 @@ export class SignedIn {
   }
 
   #require(right: Right, destination: Destination): void {
-    const denied = (destination.members ?? [destination]).find((member) => !isTemporary(member) && this.#rights.authorise?.(right, member) === false);
-    if (denied) throw new Problem("ACCESS_DENIED", { message: `${this.#rights.user} has no ${right} right on ${formatDestination(denied)}.` });
+    const denied = (destination.members ?? [destination]).find(
+      (member) => !isTemporary(member) && this.#rights.authorise?.(right, member) === false,
+    );
+    if (denied)
+      throw new Problem("ACCESS_DENIED", {
+        message: `${this.#rights.user} has no ${right} right on ${formatDestination(denied)}.`,
+      });
   }
 
   async #changeDestination(command: Structure<"DestinationInfo">): Promise<void> {
@@ -98,13 +118,19 @@ export class SignedIn {
     const { admin } = this.#conversation.server.broker;
     if (adding && kind === "queue") admin.declareQueue(name);
     if (adding) return;
-    if (admin.destination(destination)?.consumers) throw new Problem("DESTINATION_IN_USE", { message: `${formatDestination(destination)} still has a consumer.` });
+    if (admin.destination(destination)?.consumers)
+      throw new Problem("DESTINATION_IN_USE", { message: `${formatDestination(destination)} still has a consumer.` });
     await admin.deleteDestination(destination);
   }
 
   #remove({ objectId: id, lastDeliveredSequenceId }: Structure<"RemoveInfo">): void {
-    if (id?.type === "ConsumerId") this.consumers.remove(({ sessionId, value }) => sessionId === id.sessionId && value === id.value, lastDeliveredSequenceId);
-    else if (id?.type === "ProducerId") this.producers.remove(({ sessionId, value }) => sessionId === id.sessionId && value === id.value);
+    if (id?.type === "ConsumerId")
+      this.consumers.remove(
+        ({ sessionId, value }) => sessionId === id.sessionId && value === id.value,
+        lastDeliveredSequenceId,
+      );
+    else if (id?.type === "ProducerId")
+      this.producers.remove(({ sessionId, value }) => sessionId === id.sessionId && value === id.value);
     else if (id?.type === "SessionId") {
       this.consumers.remove(({ sessionId }) => sessionId === id.value, lastDeliveredSequenceId);
       this.producers.remove(({ sessionId }) => sessionId === id.value);

@@ -14,12 +14,21 @@ export class Subscriber implements Outlet {
   readonly #unacknowledged = new Unacknowledged();
   #pullTimer: NodeJS.Timeout | undefined;
 
-  constructor(conversation: Conversation, connection: Connection, info: Structure<"ConsumerInfo">, destination: Destination) {
+  constructor(
+    conversation: Conversation,
+    connection: Connection,
+    info: Structure<"ConsumerInfo">,
+    destination: Destination,
+  ) {
     const { prefetchSize = 0, subscriptionName: name, selector, noLocal, exclusive, retroactive, priority } = info;
     this.#conversation = conversation;
     this.#info = info;
     this.#consumer = connection.consume({
-      destination, noLocal, exclusive, retroactive, priority,
+      destination,
+      noLocal,
+      exclusive,
+      retroactive,
+      priority,
       selector: selector || undefined,
       subscription: name === undefined ? undefined : { name, durable: true },
       prefetch: prefetchSize > 0 ? prefetchSize : Infinity,

@@ -48,7 +48,8 @@ export class Transactions {
     const number = numberOf(transactionId);
     const open = this.#open.get(number);
     if (operation === TRANSACTION.begin) {
-      if (this.#open.size >= MOST_OPEN) throw new Problem("LIMIT_EXCEEDED", { message: `A connection may have ${MOST_OPEN} transactions open.` });
+      if (this.#open.size >= MOST_OPEN)
+        throw new Problem("LIMIT_EXCEEDED", { message: `A connection may have ${MOST_OPEN} transactions open.` });
       if (!open) this.#open.set(number, { transaction: this.#connection.begin(true), onRollback: [] });
       return answer();
     }
@@ -63,6 +64,10 @@ export class Transactions {
     }
     open?.transaction.rollback();
     restore();
-    answer(operation === TRANSACTION.rollback ? undefined : rolledBack(open ? messageOf(open.failure) : "it is not open on this connection."));
+    answer(
+      operation === TRANSACTION.rollback
+        ? undefined
+        : rolledBack(open ? messageOf(open.failure) : "it is not open on this connection."),
+    );
   }
 }

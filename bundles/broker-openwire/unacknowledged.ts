@@ -45,7 +45,8 @@ export class Unacknowledged {
   acknowledge(ack: Ack, transactions: Transactions): void {
     const range = this.#range(ack);
     if (ack.ackType === ACK.delivered) return range.forEach((entry) => this.#hold(entry));
-    if (ack.ackType === ACK.redelivered) return range.forEach((entry) => (entry.rolledBack ? (entry.rolledBack = false) : noteFailure(entry)));
+    if (ack.ackType === ACK.redelivered)
+      return range.forEach((entry) => (entry.rolledBack ? (entry.rolledBack = false) : noteFailure(entry)));
     const count = ack.ackType === ACK.individual ? 1 : ack.messageCount!;
     if (ack.transactionId && ack.ackType !== ACK.poison && ack.ackType !== ACK.expired) {
       return transactions.within(ack.transactionId, (open) => this.#consumeWithin(open, range, count));
@@ -54,7 +55,8 @@ export class Unacknowledged {
     for (const entry of range.length > Math.max(count, 1) ? [range[0]!, range.at(-1)!] : range) {
       this.#entries.delete(entry.sequence);
       if (ack.ackType === ACK.expired) expire(entry);
-      else if (ack.ackType === ACK.poison) entry.delivery.reject(ack.poisonCause?.message ?? "The client gave up on it.");
+      else if (ack.ackType === ACK.poison)
+        entry.delivery.reject(ack.poisonCause?.message ?? "The client gave up on it.");
       else entry.delivery.ack();
     }
   }

@@ -1,6 +1,12 @@
 import type { ServerResponse } from "node:http";
 import type { Logger } from "caravanserai";
-import { queue, type Broker, type ConnectionOptions, type DestinationInfo, type Right } from "caravanserai/activemq-broker";
+import {
+  queue,
+  type Broker,
+  type ConnectionOptions,
+  type DestinationInfo,
+  type Right,
+} from "caravanserai/activemq-broker";
 import type { Deduplication } from "./deduplication.ts";
 import { fault } from "./faults.ts";
 import type { Input } from "./input.ts";
@@ -34,7 +40,10 @@ export const nameInArn = (arn: string): string => arn.replace(/^arn:(?:[^:]*:){4
 /** `create` stands for any right. */
 export function demand({ acting }: Call, right: Right, name: string): void {
   if (acting.authorise!(right, queue(name))) return;
-  throw fault("AccessDenied", `The user "${acting.user}" has no ${right === "create" ? "" : `${right} `}right to the queue ${name}.`);
+  throw fault(
+    "AccessDenied",
+    `The user "${acting.user}" has no ${right === "create" ? "" : `${right} `}right to the queue ${name}.`,
+  );
 }
 
 export function existingQueue(call: Call, right: Right, name: string): DestinationInfo {

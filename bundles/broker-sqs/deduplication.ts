@@ -21,7 +21,12 @@ export class Deduplication {
   }
 
   /** Calls `send` unless the key was seen, and gives the first message of that key once it is on disk. */
-  once(queue: string, key: string, id: string, send: (sequence: string, admitted: () => void) => Promise<void>): Promise<Sent> {
+  once(
+    queue: string,
+    key: string,
+    id: string,
+    send: (sequence: string, admitted: () => void) => Promise<void>,
+  ): Promise<Sent> {
     const now = Date.now();
     for (const [old, { at }] of this.#sent.entries()) {
       if (at > now - WINDOW_MS) break;
@@ -33,10 +38,15 @@ export class Deduplication {
     const least = BigInt(now) * 10_000_000n;
     this.#sequence = this.#sequence < least ? least : this.#sequence + 1n;
     const sent = { id, sequence: String(this.#sequence), at: now };
-    const sending = send(sent.sequence, () => this.#sent.set(whole, sent)).then(() => sent, (error: unknown) => {
-      this.#sent.delete(whole);
-      throw error;
-    }).finally(() => this.#pending.delete(whole));
+    const sending = send(sent.sequence, () => this.#sent.set(whole, sent))
+      .then(
+        () => sent,
+        (error: unknown) => {
+          this.#sent.delete(whole);
+          throw error;
+        },
+      )
+      .finally(() => this.#pending.delete(whole));
     this.#pending.set(whole, sending);
     return sending;
   }

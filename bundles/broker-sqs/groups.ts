@@ -37,7 +37,10 @@ export class Groups {
     const id = delivery.message.groupId ?? "";
     const group = this.#groups.get(id) ?? { invisible: 0, parked: [] };
     this.#groups.set(id, group);
-    if (group.parked.length === 0 && (group.invisible === 0 || batch.some(({ message }) => (message.groupId ?? "") === id))) {
+    if (
+      group.parked.length === 0 &&
+      (group.invisible === 0 || batch.some(({ message }) => (message.groupId ?? "") === id))
+    ) {
       group.invisible++;
       batch.push(delivery);
       return;

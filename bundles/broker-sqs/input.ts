@@ -5,7 +5,8 @@ export class Input {
   readonly #fields: Readonly<Record<string, unknown>>;
 
   constructor(value: unknown, subject: string) {
-    if (typeof value !== "object" || value === null || Array.isArray(value)) throw fault("InvalidParameterValue", `${subject} must be a JSON object.`);
+    if (typeof value !== "object" || value === null || Array.isArray(value))
+      throw fault("InvalidParameterValue", `${subject} must be a JSON object.`);
     this.#fields = value as Record<string, unknown>;
   }
 
@@ -24,11 +25,21 @@ export class Input {
   }
 
   whole(name: string, least: number, most: number): number | undefined {
-    return this.#field(name, `a whole number from ${least} to ${most}`, (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most);
+    return this.#field(
+      name,
+      `a whole number from ${least} to ${most}`,
+      (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most,
+    );
   }
 
   texts(name: string): string[] {
-    return this.#field(name, "a list of texts", (value) => Array.isArray(value) && value.every((item) => typeof item === "string")) ?? [];
+    return (
+      this.#field(
+        name,
+        "a list of texts",
+        (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
+      ) ?? []
+    );
   }
 
   object(name: string): Input {
@@ -36,7 +47,9 @@ export class Input {
   }
 
   objects(name: string): Input[] {
-    return (this.#field<unknown[]>(name, "a list", Array.isArray) ?? []).map((item) => new Input(item, `Each of ${name}`));
+    return (this.#field<unknown[]>(name, "a list", Array.isArray) ?? []).map(
+      (item) => new Input(item, `Each of ${name}`),
+    );
   }
 
   textMap(name: string): Record<string, string> {

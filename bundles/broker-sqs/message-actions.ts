@@ -1,7 +1,21 @@
 import { createHash, randomUUID } from "node:crypto";
 import { isProblem } from "caravanserai";
-import { createMessage, flushed, queue, type Connection, type DestinationInfo, type Value } from "caravanserai/activemq-broker";
-import { attributesOf, isFifo, LARGEST_MESSAGE, LONGEST_DELAY, LONGEST_VISIBILITY, LONGEST_WAIT } from "./attributes.ts";
+import {
+  createMessage,
+  flushed,
+  queue,
+  type Connection,
+  type DestinationInfo,
+  type Value,
+} from "caravanserai/activemq-broker";
+import {
+  attributesOf,
+  isFifo,
+  LARGEST_MESSAGE,
+  LONGEST_DELAY,
+  LONGEST_VISIBILITY,
+  LONGEST_WAIT,
+} from "./attributes.ts";
 import { addressedQueue, type Action, type Call } from "./call.ts";
 import { describeFault, fault } from "./faults.ts";
 import type { Input } from "./input.ts";
@@ -26,26 +40,55 @@ async function send(call: Call, connection: Connection, info: DestinationInfo, e
   const traces = readAttributes(entry.object("MessageSystemAttributes"));
   const delay = entry.whole("DelaySeconds", 0, fifo ? 0 : LONGEST_DELAY) ?? Number(settings.DelaySeconds);
   const groupId = identifier(entry, "MessageGroupId");
-  const key = identifier(entry, "MessageDeduplicationId") ?? (settings.ContentBasedDeduplication === "true" ? createHash("sha256").update(text).digest("hex") : undefined);
-  if (sizeOf(text, attributes) > Number(settings.MaximumMessageSize)) throw fault("InvalidParameterValue", `A message may have ${settings.MaximumMessageSize} bytes.`);
-  if (traces.some(([name]) => name !== "AWSTraceHeader")) throw fault("InvalidParameterValue", "The only system attribute that may be sent is AWSTraceHeader.");
-  if (fifo && groupId === undefined) throw fault("MissingParameter", "A message to a FIFO queue needs a MessageGroupId.");
+  const key =
+    identifier(entry, "MessageDeduplicationId") ??
+    (settings.ContentBasedDeduplication === "true" ? createHash("sha256").update(text).digest("hex") : undefined);
+  if (sizeOf(text, attributes) > Number(settings.MaximumMessageSize))
+    throw fault("InvalidParameterValue", `A message may have ${settings.MaximumMessageSize} bytes.`);
+  if (traces.some(([name]) => name !== "AWSTraceHeader"))
+    throw fault("InvalidParameterValue", "The only system attribute that may be sent is AWSTraceHeader.");
+  if (fifo && groupId === undefined)
+    throw fault("MissingParameter", "A message to a FIFO queue needs a MessageGroupId.");
   if (fifo !== (key !== undefined)) {
-    throw fault("InvalidParameterValue", fifo ? "A FIFO queue needs a MessageDeduplicationId or ContentBasedDeduplication." : "Only a FIFO queue takes a MessageDeduplicationId.");
+    throw fault(
+      "InvalidParameterValue",
+      fifo
+        ? "A FIFO queue needs a MessageDeduplicationId or ContentBasedDeduplication."
+        : "Only a FIFO queue takes a MessageDeduplicationId.",
+    );
   }
   const { body, properties, extras } = contentOf(text, attributes);
-  const system = new Map<string, Value>([["SenderId", call.acting.user ?? ""], ...traces.map(([name, { StringValue = "" }]) => [name, StringValue] as const)]);
+  const system = new Map<string, Value>([
+    ["SenderId", call.acting.user ?? ""],
+    ...traces.map(([name, { StringValue = "" }]) => [name, StringValue] as const),
+  ]);
   const id = randomUUID();
-  const message = createMessage(queue(info.name), body, { id, properties, groupId, deliveryTime: delay && Date.now() + delay * 1000, extras: extras.set(SYSTEM, system) });
-  const store = (admitted?: () => void): Promise<void> => new Promise((resolve, reject) => {
-    connection.send(message, (error) => (error ? reject(error) : resolve()), admitted);
+  const message = createMessage(queue(info.name), body, {
+    id,
+    properties,
+    groupId,
+    deliveryTime: delay && Date.now() + delay * 1000,
+    extras: extras.set(SYSTEM, system),
   });
-  const digests = { MD5OfMessageBody: md5(text), MD5OfMessageAttributes: md5OfAttributes(attributes), MD5OfMessageSystemAttributes: md5OfAttributes(traces) };
+  const store = (admitted?: () => void): Promise<void> =>
+    new Promise((resolve, reject) => {
+      connection.send(message, (error) => (error ? reject(error) : resolve()), admitted);
+    });
+  const digests = {
+    MD5OfMessageBody: md5(text),
+    MD5OfMessageAttributes: md5OfAttributes(attributes),
+    MD5OfMessageSystemAttributes: md5OfAttributes(traces),
+  };
   if (key === undefined) return store().then(() => ({ MessageId: id, ...digests }));
-  const first = await call.deduplication.once(info.name, settings.DeduplicationScope === "messageGroup" ? `${groupId}\0${key}` : key, id, (sequence, admitted) => {
-    system.set("MessageDeduplicationId", key).set("SequenceNumber", sequence);
-    return store(admitted);
-  });
+  const first = await call.deduplication.once(
+    info.name,
+    settings.DeduplicationScope === "messageGroup" ? `${groupId}\0${key}` : key,
+    id,
+    (sequence, admitted) => {
+      system.set("MessageDeduplicationId", key).set("SequenceNumber", sequence);
+      return store(admitted);
+    },
+  );
   return { MessageId: first.id, SequenceNumber: first.sequence, ...digests };
 }
 
@@ -70,8 +113,10 @@ const remove: Step = async (call, { name }, entry) => {
 const changeVisibility: Step = async ({ receivers }, { name }, entry) => {
   const handle = receivers.checkHandle(entry.required("ReceiptHandle"));
   const seconds = entry.whole("VisibilityTimeout", 0, LONGEST_VISIBILITY);
-  if (seconds === undefined) throw fault("MissingParameter", "The request must contain the parameter VisibilityTimeout.");
-  if (!receivers.find(name)?.setVisibility(handle, seconds * 1000)) throw fault("MessageNotInflight", "The message was deleted, or is visible again.");
+  if (seconds === undefined)
+    throw fault("MissingParameter", "The request must contain the parameter VisibilityTimeout.");
+  if (!receivers.find(name)?.setVisibility(handle, seconds * 1000))
+    throw fault("MessageNotInflight", "The message was deleted, or is visible again.");
   return {};
 };
 
@@ -79,14 +124,18 @@ async function batch(call: Call, info: DestinationInfo, step: Step): Promise<obj
   const entries = call.input.objects("Entries");
   const ids = entries.map((entry) => entry.text("Id") ?? "");
   if (entries.length === 0) throw fault("EmptyBatchRequest", "A batch needs at least one entry.");
-  if (entries.length > MOST_ENTRIES) throw fault("TooManyEntriesInBatchRequest", `A batch may have ${MOST_ENTRIES} entries.`);
-  if (!ids.every((id) => /^[\w-]{1,80}$/.test(id))) throw fault("InvalidBatchEntryId", "An entry's Id has up to 80 letters, digits, hyphens and underscores.");
+  if (entries.length > MOST_ENTRIES)
+    throw fault("TooManyEntriesInBatchRequest", `A batch may have ${MOST_ENTRIES} entries.`);
+  if (!ids.every((id) => /^[\w-]{1,80}$/.test(id)))
+    throw fault("InvalidBatchEntryId", "An entry's Id has up to 80 letters, digits, hyphens and underscores.");
   if (new Set(ids).size < ids.length) throw fault("BatchEntryIdsNotDistinct", "Two entries have the same Id.");
   if (entries.reduce((sum, entry) => sum + Buffer.byteLength(entry.text("MessageBody") ?? ""), 0) > LARGEST_MESSAGE) {
     throw fault("BatchRequestTooLong", `The messages of a batch may have ${LARGEST_MESSAGE} bytes together.`);
   }
   const answer = { Successful: [] as object[], Failed: [] as object[] };
-  for (const [index, outcome] of (await Promise.allSettled(entries.map((entry) => step(call, info, entry)))).entries()) {
+  for (const [index, outcome] of (
+    await Promise.allSettled(entries.map((entry) => step(call, info, entry)))
+  ).entries()) {
     if (outcome.status === "fulfilled") {
       answer.Successful.push({ Id: ids[index], ...outcome.value });
       continue;
@@ -106,12 +155,17 @@ async function receive(call: Call): Promise<object> {
   const attributes = input.texts("MessageAttributeNames");
   const poll = {
     most: input.whole("MaxNumberOfMessages", 1, MOST_ENTRIES) ?? 1,
-    visibilityMs: 1000 * (input.whole("VisibilityTimeout", 0, LONGEST_VISIBILITY) ?? Number(settings.VisibilityTimeout)),
+    visibilityMs:
+      1000 * (input.whole("VisibilityTimeout", 0, LONGEST_VISIBILITY) ?? Number(settings.VisibilityTimeout)),
     waitMs: 1000 * (input.whole("WaitTimeSeconds", 0, LONGEST_WAIT) ?? Number(settings.ReceiveMessageWaitTimeSeconds)),
   };
   if (response.destroyed) return {};
-  const received = await new Promise<Received>((answer) => response.once("close", call.receivers.obtain(info.name).receive({ ...poll, answer })));
-  return received.length === 0 ? {} : { Messages: received.map(({ delivery, handle }) => receivedForm(delivery, handle, system, attributes)) };
+  const received = await new Promise<Received>((answer) =>
+    response.once("close", call.receivers.obtain(info.name).receive({ ...poll, answer })),
+  );
+  return received.length === 0
+    ? {}
+    : { Messages: received.map(({ delivery, handle }) => receivedForm(delivery, handle, system, attributes)) };
 }
 
 export const messageActions: Readonly<Record<string, Action>> = {

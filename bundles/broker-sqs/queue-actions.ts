@@ -7,12 +7,16 @@ import { fault } from "./faults.ts";
 const MOST_TAGS = 50;
 const MOST_LISTED = 1000;
 
-const tagsOf = ({ settings }: DestinationInfo): Attributes => (settings.attributes?.sqsTags as Attributes | undefined) ?? {};
+const tagsOf = ({ settings }: DestinationInfo): Attributes =>
+  (settings.attributes?.sqsTags as Attributes | undefined) ?? {};
 
 function withTags(settings: QueueSettings, tags: Attributes): QueueSettings {
   const entries = Object.entries(tags);
   if (entries.length > MOST_TAGS || entries.some(([key, value]) => key.length > 128 || value.length > 256)) {
-    throw fault("InvalidParameterValue", `A queue may have ${MOST_TAGS} tags, with keys of 128 characters and values of 256.`);
+    throw fault(
+      "InvalidParameterValue",
+      `A queue may have ${MOST_TAGS} tags, with keys of 128 characters and values of 256.`,
+    );
   }
   return { ...settings, attributes: { ...settings.attributes, sqsTags: tags } };
 }
@@ -23,25 +27,48 @@ async function save(call: Call, name: string, settings: QueueSettings): Promise<
   return {};
 }
 
-function page(call: Call, wanted: (info: DestinationInfo) => boolean): { urls: string[]; NextToken: string | undefined } {
+function page(
+  call: Call,
+  wanted: (info: DestinationInfo) => boolean,
+): { urls: string[]; NextToken: string | undefined } {
   const most = call.input.whole("MaxResults", 1, MOST_LISTED);
   const after = call.input.text("NextToken") ?? "";
-  const visible = call.broker.admin.destinations().filter((info) => info.kind === "queue" && info.name > after && wanted(info) && call.acting.authorise!("create", info));
-  const names = visible.map(({ name }) => name).sort().slice(0, most ?? MOST_LISTED);
-  return { urls: names.map((name) => urlOf(call, name)), NextToken: most && visible.length > most ? names.at(-1) : undefined };
+  const visible = call.broker.admin
+    .destinations()
+    .filter(
+      (info) => info.kind === "queue" && info.name > after && wanted(info) && call.acting.authorise!("create", info),
+    );
+  const names = visible
+    .map(({ name }) => name)
+    .sort()
+    .slice(0, most ?? MOST_LISTED);
+  return {
+    urls: names.map((name) => urlOf(call, name)),
+    NextToken: most && visible.length > most ? names.at(-1) : undefined,
+  };
 }
 
 export const queueActions: Readonly<Record<string, Action>> = {
   async CreateQueue(call) {
     const name = call.input.required("QueueName");
     const attributes = call.input.textMap("Attributes");
-    if (!/^[\w.-]{1,80}$/.test(name)) throw fault("InvalidParameterValue", "A queue's name has up to 80 letters, digits, hyphens, underscores and dots.");
-    if (isFifo(name) !== (attributes.FifoQueue === "true")) throw fault("InvalidParameterValue", "A FIFO queue needs both FifoQueue=true and a name that ends in .fifo.");
+    if (!/^[\w.-]{1,80}$/.test(name))
+      throw fault(
+        "InvalidParameterValue",
+        "A queue's name has up to 80 letters, digits, hyphens, underscores and dots.",
+      );
+    if (isFifo(name) !== (attributes.FifoQueue === "true"))
+      throw fault("InvalidParameterValue", "A FIFO queue needs both FifoQueue=true and a name that ends in .fifo.");
     demand(call, "create", name);
     const settings = withTags(withAttributes(call, name, {}, attributes), call.input.textMap("tags"));
     const existing = call.broker.admin.destination(queue(name));
-    const different = existing && Object.keys(attributes).find((key) => attributes[key] !== (attributesOf(existing)[key] ?? (key === "FifoQueue" ? "false" : "")));
-    if (different && existing.settings.attributes?.sqs) throw fault("QueueNameExists", `The queue ${name} exists with another ${different}.`);
+    const different =
+      existing &&
+      Object.keys(attributes).find(
+        (key) => attributes[key] !== (attributesOf(existing)[key] ?? (key === "FifoQueue" ? "false" : "")),
+      );
+    if (different && existing.settings.attributes?.sqs)
+      throw fault("QueueNameExists", `The queue ${name} exists with another ${different}.`);
     // A route may have made the queue first; it then takes the attributes of its first CreateQueue.
     if (different) demand(call, "read", name);
     if (different) await save(call, name, withAttributes(call, name, existing.settings, attributes));
@@ -49,7 +76,9 @@ export const queueActions: Readonly<Record<string, Action>> = {
     return { QueueUrl: urlOf(call, name) };
   },
 
-  GetQueueUrl: (call) => ({ QueueUrl: urlOf(call, existingQueue(call, "create", call.input.required("QueueName")).name) }),
+  GetQueueUrl: (call) => ({
+    QueueUrl: urlOf(call, existingQueue(call, "create", call.input.required("QueueName")).name),
+  }),
 
   ListQueues(call) {
     const prefix = call.input.text("QueueNamePrefix") ?? "";
@@ -74,7 +103,11 @@ export const queueActions: Readonly<Record<string, Action>> = {
     const { name } = addressedQueue(call, "read");
     call.receivers.find(name)?.discardAll();
     const { admin } = call.broker;
-    for (const { job, message: { destination } } of [...admin.scheduled()]) if (destination.kind === "queue" && destination.name === name) admin.unschedule(job);
+    for (const {
+      job,
+      message: { destination },
+    } of [...admin.scheduled()])
+      if (destination.kind === "queue" && destination.name === name) admin.unschedule(job);
     await admin.purge(name);
     await flushed(call.broker);
     return {};
@@ -91,9 +124,19 @@ export const queueActions: Readonly<Record<string, Action>> = {
       ApproximateNumberOfMessagesDelayed: String(info.scheduled),
     };
     const names = call.input.texts("AttributeNames");
-    const unknown = names.find((name) => name !== "All" && !Object.hasOwn(all, name) && !isAttributeName(name) && !/^(Created|LastModified)Timestamp$/.test(name));
+    const unknown = names.find(
+      (name) =>
+        name !== "All" &&
+        !Object.hasOwn(all, name) &&
+        !isAttributeName(name) &&
+        !/^(Created|LastModified)Timestamp$/.test(name),
+    );
     if (unknown !== undefined) throw fault("InvalidAttributeName", `A queue has no attribute ${unknown}.`);
-    return { Attributes: Object.fromEntries(Object.entries(all).filter(([name]) => names.includes("All") || names.includes(name))) };
+    return {
+      Attributes: Object.fromEntries(
+        Object.entries(all).filter(([name]) => names.includes("All") || names.includes(name)),
+      ),
+    };
   },
 
   SetQueueAttributes(call) {
@@ -111,7 +154,11 @@ export const queueActions: Readonly<Record<string, Action>> = {
   UntagQueue(call) {
     const info = addressedQueue(call, "admin");
     const gone = call.input.texts("TagKeys");
-    return save(call, info.name, withTags(info.settings, Object.fromEntries(Object.entries(tagsOf(info)).filter(([key]) => !gone.includes(key)))));
+    return save(
+      call,
+      info.name,
+      withTags(info.settings, Object.fromEntries(Object.entries(tagsOf(info)).filter(([key]) => !gone.includes(key)))),
+    );
   },
 
   /** The messages have moved by the time it answers. */

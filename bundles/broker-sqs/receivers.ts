@@ -34,7 +34,11 @@ class Receiver {
     this.#name = name;
     this.#groups = isFifo(name) ? new Groups() : undefined;
     this.#consumer = connection.consume({
-      destination: queue(name), prefetch: Infinity, credit: 0, onMessage: (delivery) => this.#serve(delivery), onClosed: () => this.close(),
+      destination: queue(name),
+      prefetch: Infinity,
+      credit: 0,
+      onMessage: (delivery) => this.#serve(delivery),
+      onClosed: () => this.close(),
     });
   }
 
@@ -44,7 +48,11 @@ class Receiver {
 
   /** Returns a function that ends the wait, for a client that has gone. */
   receive(poll: Poll): () => void {
-    if (this.#invisible.size >= MOST_INVISIBLE) throw fault("OverLimit", `The queue ${this.#name} has ${MOST_INVISIBLE} messages that were received and not deleted.`);
+    if (this.#invisible.size >= MOST_INVISIBLE)
+      throw fault(
+        "OverLimit",
+        `The queue ${this.#name} has ${MOST_INVISIBLE} messages that were received and not deleted.`,
+      );
     const end = (): void => {
       if (this.#polls.has(poll)) this.#answer(poll, []);
     };
@@ -92,7 +100,11 @@ class Receiver {
     for (const poll of this.#polls.keys()) {
       const batch: Delivery[] = [];
       groups?.unpark(batch, poll.most);
-      for (; batch.length < poll.most && (next ??= groups?.full ? undefined : this.#consumer.pull()); next = undefined) {
+      for (
+        ;
+        batch.length < poll.most && (next ??= groups?.full ? undefined : this.#consumer.pull());
+        next = undefined
+      ) {
         if (groups) groups.offer(next, batch);
         else batch.push(next);
       }
@@ -112,11 +124,16 @@ class Receiver {
     clearTimeout(this.#polls.get(poll));
     this.#polls.delete(poll);
     this.#regulate();
-    poll.answer(batch.map((delivery) => {
-      const handle = this.#all.newHandle();
-      this.#invisible.set(handle, { delivery, timer: setTimeout(() => this.#lapse(handle), poll.visibilityMs).unref() });
-      return { handle, delivery };
-    }));
+    poll.answer(
+      batch.map((delivery) => {
+        const handle = this.#all.newHandle();
+        this.#invisible.set(handle, {
+          delivery,
+          timer: setTimeout(() => this.#lapse(handle), poll.visibilityMs).unref(),
+        });
+        return { handle, delivery };
+      }),
+    );
   }
 
   #take(handle: string, returns: boolean): Delivery | undefined {
@@ -130,7 +147,11 @@ class Receiver {
 
   #lapse(handle: string): void {
     const delivery = this.#take(handle, true)!;
-    delivery.release({ failed: !this.#all.rests(this.#name, delivery), delay: 0, cause: "it was received over SQS and not deleted in time" });
+    delivery.release({
+      failed: !this.#all.rests(this.#name, delivery),
+      delay: 0,
+      cause: "it was received over SQS and not deleted in time",
+    });
     this.#all.lapsed(this.#name, handle, delivery);
     this.#regulate();
   }
@@ -169,12 +190,18 @@ export class Receivers {
 
   checkHandle(handle: string): string {
     if (handle.length === this.#prefix.length + 36 && handle.startsWith(this.#prefix)) return handle;
-    throw fault("ReceiptHandleIsInvalid", "The receipt handle is not one of this broker's, or is from before its restart.");
+    throw fault(
+      "ReceiptHandleIsInvalid",
+      "The receipt handle is not one of this broker's, or is from before its restart.",
+    );
   }
 
   /** Looking at a dead letter must not move it on, unless its queue has a redrive policy of its own. */
   rests(name: string, { message }: Delivery): boolean {
-    return message.properties.has("dlqDeliveryFailureCause") && !this.#broker.admin.destination(queue(name))?.settings.deadLetter;
+    return (
+      message.properties.has("dlqDeliveryFailureCause") &&
+      !this.#broker.admin.destination(queue(name))?.settings.deadLetter
+    );
   }
 
   lapsed(name: string, handle: string, { message }: Delivery): void {

@@ -11,9 +11,12 @@ import { credentialsOf } from "./signature.ts";
 
 /** Room for 1 MiB of messages whose every character is escaped. */
 const LARGEST_REQUEST = 8 << 20;
-const ACTIONS = new Map<string, Action>(Object.entries({ ...queueActions, ...messageActions }).map(([name, action]) => [`AmazonSQS.${name}`, action]));
-const QUERY_PROTOCOL = "<ErrorResponse><Error><Type>Sender</Type><Code>InvalidAction</Code>"
-  + "<Message>This broker speaks the JSON protocol of SQS. Use an AWS SDK of November 2023 or later.</Message></Error></ErrorResponse>";
+const ACTIONS = new Map<string, Action>(
+  Object.entries({ ...queueActions, ...messageActions }).map(([name, action]) => [`AmazonSQS.${name}`, action]),
+);
+const QUERY_PROTOCOL =
+  "<ErrorResponse><Error><Type>Sender</Type><Code>InvalidAction</Code>" +
+  "<Message>This broker speaks the JSON protocol of SQS. Use an AWS SDK of November 2023 or later.</Message></Error></ErrorResponse>";
 
 function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
@@ -35,7 +38,12 @@ function parse(body: Buffer): unknown {
   }
 }
 
-async function perform(service: Service, request: IncomingMessage, response: ServerResponse, peer: Peer): Promise<object> {
+async function perform(
+  service: Service,
+  request: IncomingMessage,
+  response: ServerResponse,
+  peer: Peer,
+): Promise<object> {
   const { host, authorization, "x-amz-target": target } = request.headers;
   const body = await readBody(request, Math.min(peer.maxFrameSize, LARGEST_REQUEST));
   const identity = await peer.admit(credentialsOf(request, body));
@@ -53,11 +61,20 @@ async function perform(service: Service, request: IncomingMessage, response: Ser
 
 function answer(response: ServerResponse, status: number, result: object, headers: Record<string, string> = {}): void {
   const body = JSON.stringify(result);
-  const common = { "content-type": "application/x-amz-json-1.0", "content-length": Buffer.byteLength(body), "x-amzn-requestid": randomUUID() };
+  const common = {
+    "content-type": "application/x-amz-json-1.0",
+    "content-length": Buffer.byteLength(body),
+    "x-amzn-requestid": randomUUID(),
+  };
   response.writeHead(status, { ...common, ...headers }).end(body);
 }
 
-export async function serve(service: Service, request: IncomingMessage, response: ServerResponse, peer: Peer): Promise<void> {
+export async function serve(
+  service: Service,
+  request: IncomingMessage,
+  response: ServerResponse,
+  peer: Peer,
+): Promise<void> {
   if (request.method !== "POST" || request.headers["x-amz-target"] === undefined) {
     response.writeHead(400, { "content-type": "text/xml", connection: "close" }).end(QUERY_PROTOCOL);
     return;
@@ -67,8 +84,12 @@ export async function serve(service: Service, request: IncomingMessage, response
   } catch (error) {
     const { name, status, code, message } = describeFault(error);
     if (!isProblem(error)) service.log.error(error, "An SQS request from %s failed", peer.remote);
-    else if (error.code === "SIGN_IN_REFUSED") service.log.warn("An SQS request from %s was refused: %s", peer.remote, message);
-    const headers = { "x-amzn-query-error": `${code};${status < 500 ? "Sender" : "Receiver"}`, ...(request.complete ? {} : { connection: "close" }) };
+    else if (error.code === "SIGN_IN_REFUSED")
+      service.log.warn("An SQS request from %s was refused: %s", peer.remote, message);
+    const headers = {
+      "x-amzn-query-error": `${code};${status < 500 ? "Sender" : "Receiver"}`,
+      ...(request.complete ? {} : { connection: "close" }),
+    };
     answer(response, status, { __type: `com.amazonaws.sqs#${name}`, message }, headers);
   }
 }

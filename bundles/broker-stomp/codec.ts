@@ -12,7 +12,19 @@ export interface Frame {
 const [NUL, LF, CR] = [0, 10, 13];
 const MAX_HEAD = 256 * 1024;
 const LONGEST_COMMAND = "UNSUBSCRIBE\r".length;
-const COMMANDS = new Set(["CONNECT", "STOMP", "SEND", "SUBSCRIBE", "UNSUBSCRIBE", "ACK", "NACK", "BEGIN", "COMMIT", "ABORT", "DISCONNECT"]);
+const COMMANDS = new Set([
+  "CONNECT",
+  "STOMP",
+  "SEND",
+  "SUBSCRIBE",
+  "UNSUBSCRIBE",
+  "ACK",
+  "NACK",
+  "BEGIN",
+  "COMMIT",
+  "ABORT",
+  "DISCONNECT",
+]);
 const UNESCAPED: Record<string, string> = { "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\c": ":" };
 // No version can carry a NUL in a header, and 1.0 no line break: they must not end the header early.
 const ESCAPED: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", ":": "\\c", "\0": "\uFFFD" };
@@ -41,12 +53,16 @@ export function headerLine(name: string, value: string, version: Version): strin
 function unescapeHeader(text: string): string {
   return text.replace(/\\.?/gs, (sequence) => {
     if (Object.hasOwn(UNESCAPED, sequence)) return UNESCAPED[sequence]!;
-    throw invalidFrame(`A header holds the undefined escape ${sequence}.`, "From STOMP 1.1 on, a backslash in a header is written twice.");
+    throw invalidFrame(
+      `A header holds the undefined escape ${sequence}.`,
+      "From STOMP 1.1 on, a backslash in a header is written twice.",
+    );
   });
 }
 
 function unknownCommand(written: string): Problem {
-  const hint = "Is the client speaking STOMP, with or without TLS as configured, and is each content-length counted in bytes?";
+  const hint =
+    "Is the client speaking STOMP, with or without TLS as configured, and is each content-length counted in bytes?";
   return invalidFrame(`${quote(written)} is no STOMP command.`, hint);
 }
 
@@ -73,7 +89,11 @@ export class FrameReader {
       return -this.#scanned - 1;
     }
     if (end >= buffer.length || end + 1 - start > limit) return start - end - 1;
-    if (buffer[end] !== NUL) throw invalidFrame(`The body does not end after its content-length of ${this.#length}.`, "content-length counts bytes, not characters.");
+    if (buffer[end] !== NUL)
+      throw invalidFrame(
+        `The body does not end after its content-length of ${this.#length}.`,
+        "content-length counts bytes, not characters.",
+      );
     this.frame = { command: this.#command, headers: this.#headers!, body: buffer.subarray(bodyAt, end) };
     this.#headers = undefined;
     this.#scanned = 0;
@@ -85,7 +105,12 @@ export class FrameReader {
     for (let at = start + this.#scanned; at < last; at++) {
       const byte = buffer[at]!;
       if (byte > LF) continue;
-      if (byte === NUL) return this.#incomplete(buffer, start, invalidFrame("A frame ends before the empty line that must follow its headers."));
+      if (byte === NUL)
+        return this.#incomplete(
+          buffer,
+          start,
+          invalidFrame("A frame ends before the empty line that must follow its headers."),
+        );
       if (byte !== LF) continue;
       const before = buffer[at - 1] === CR ? at - 2 : at - 1;
       if (buffer[before] !== LF) continue;
@@ -95,7 +120,11 @@ export class FrameReader {
     }
     this.#scanned = last - start;
     if (this.#scanned < MAX_HEAD) return this.#incomplete(buffer, start);
-    return this.#incomplete(buffer, start, new Problem("FRAME_TOO_LARGE", { message: `The headers of a frame are larger than ${MAX_HEAD} bytes.` }));
+    return this.#incomplete(
+      buffer,
+      start,
+      new Problem("FRAME_TOO_LARGE", { message: `The headers of a frame are larger than ${MAX_HEAD} bytes.` }),
+    );
   }
 
   /** Another protocol's greeting is refused at once, rather than waited on. */
@@ -115,7 +144,8 @@ export class FrameReader {
     for (let from = end + 1; from < head.length; from = end + 1) {
       end = head.indexOf("\n", from);
       const colon = head.indexOf(":", from);
-      if (colon <= from || colon > end) throw invalidFrame(`Header ${headers.size + 1} of ${command} is not of the form name:value.`);
+      if (colon <= from || colon > end)
+        throw invalidFrame(`Header ${headers.size + 1} of ${command} is not of the form name:value.`);
       let name = head.slice(from, colon);
       let value = head.slice(colon + 1, head.charCodeAt(end - 1) === CR ? end - 1 : end);
       // The examples of STOMP 1.0 put a space after the colon, and its clients follow them.
@@ -124,7 +154,8 @@ export class FrameReader {
       if (!headers.has(name)) headers.set(name, value);
     }
     const length = headers.get("content-length");
-    if (length !== undefined && !/^ *\d{1,15} *$/.test(length)) throw invalidFrame(`content-length must be a number of bytes, not ${quote(length)}.`);
+    if (length !== undefined && !/^ *\d{1,15} *$/.test(length))
+      throw invalidFrame(`content-length must be a number of bytes, not ${quote(length)}.`);
     this.#length = length === undefined ? -1 : Number(length);
     this.#command = command;
     this.#headers = headers;

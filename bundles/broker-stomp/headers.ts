@@ -6,12 +6,19 @@ export function requiredHeader({ command, headers }: Frame, name: string): strin
   throw invalidFrame(`${command} needs the header "${name}".`);
 }
 
-export function wholeHeader({ headers }: Frame, name: string, min = 0, max = Number.MAX_SAFE_INTEGER): number | undefined {
+export function wholeHeader(
+  { headers }: Frame,
+  name: string,
+  min = 0,
+  max = Number.MAX_SAFE_INTEGER,
+): number | undefined {
   const written = headers.get(name);
   if (written === undefined) return undefined;
   const value = /^\s*-?\d+\s*$/.test(written) ? Number(written) : NaN;
   if (value >= min && value <= max) return value;
-  throw invalidFrame(`The header "${name}" must be a whole number from ${min}${max < Number.MAX_SAFE_INTEGER ? ` to ${max}` : ""}, not ${quote(written)}.`);
+  throw invalidFrame(
+    `The header "${name}" must be a whole number from ${min}${max < Number.MAX_SAFE_INTEGER ? ` to ${max}` : ""}, not ${quote(written)}.`,
+  );
 }
 
 export function flagHeader({ headers }: Frame, name: string): boolean | undefined {

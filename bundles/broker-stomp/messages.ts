@@ -1,20 +1,52 @@
 import { isUtf8 } from "node:buffer";
 import { messageOf } from "caravanserai";
-import { contentTypeOf, createMessage, isTextType, valueText, type Body, type Message, type Value } from "caravanserai/activemq-broker";
+import {
+  contentTypeOf,
+  createMessage,
+  isTextType,
+  valueText,
+  type Body,
+  type Message,
+  type Value,
+} from "caravanserai/activemq-broker";
 import { escapeHeader, headerLine, invalidFrame, quote, type Frame, type Version } from "./codec.ts";
 import { flagHeader, requiredHeader, wholeHeader } from "./headers.ts";
 import type { Names } from "./names.ts";
 
 /** Headers that are never properties: a client cannot forge them, and a property cannot hide them. */
 const RESERVED = new Set([
-  "destination", "receipt", "transaction", "content-length", "content-type", "amq-msg-type", "transformation", "persistent", "priority", "expires",
-  "correlation-id", "reply-to", "type", "timestamp", "message-id", "subscription", "ack", "redelivered", "original-destination", "browser",
-  "JMSXGroupID", "JMSXGroupSeq", "JMSXDeliveryCount", "JMSXGroupFirstForConsumer", "JMSXUserID",
+  "destination",
+  "receipt",
+  "transaction",
+  "content-length",
+  "content-type",
+  "amq-msg-type",
+  "transformation",
+  "persistent",
+  "priority",
+  "expires",
+  "correlation-id",
+  "reply-to",
+  "type",
+  "timestamp",
+  "message-id",
+  "subscription",
+  "ack",
+  "redelivered",
+  "original-destination",
+  "browser",
+  "JMSXGroupID",
+  "JMSXGroupSeq",
+  "JMSXDeliveryCount",
+  "JMSXGroupFirstForConsumer",
+  "JMSXUserID",
 ]);
 
 function jsonValue(value: unknown): Value {
   if (Array.isArray(value)) return value.map(jsonValue);
-  return typeof value === "object" && value !== null ? new Map(Object.entries(value).map(([key, item]) => [key, jsonValue(item)])) : (value as Value);
+  return typeof value === "object" && value !== null
+    ? new Map(Object.entries(value).map(([key, item]) => [key, jsonValue(item)]))
+    : (value as Value);
 }
 
 /** ActiveMQ's spelling of a map: `{"map":{"entry":[{"string":["a","b"]},{"string":"n","int":1}]}}`. */
@@ -30,7 +62,8 @@ function xstreamEntries(json: unknown): [string, Value][] | undefined {
 function mapBody(data: Buffer): Body {
   try {
     const json: unknown = JSON.parse(data.toString());
-    if (typeof json !== "object" || json === null || Array.isArray(json)) throw new Error("it is another kind of value");
+    if (typeof json !== "object" || json === null || Array.isArray(json))
+      throw new Error("it is another kind of value");
     return { kind: "map", data: new Map(xstreamEntries(json) ?? (jsonValue(json) as Map<string, Value>)) };
   } catch (error) {
     throw invalidFrame(`With transformation:jms-map-json the body must be a JSON object: ${messageOf(error)}.`);
@@ -41,10 +74,16 @@ function bodyOf({ headers, body }: Frame, contentType: string | undefined): Body
   const data = Buffer.from(body);
   const transformation = headers.get("transformation");
   if (transformation === "jms-map-json") return mapBody(data);
-  if (transformation !== undefined && transformation !== "jms-byte") throw invalidFrame(`The transformation ${quote(transformation)} is not supported; jms-map-json is.`);
+  if (transformation !== undefined && transformation !== "jms-byte")
+    throw invalidFrame(`The transformation ${quote(transformation)} is not supported; jms-map-json is.`);
   const stated = headers.get("amq-msg-type")?.toLowerCase();
-  if (stated !== undefined && stated !== "text" && stated !== "bytes") throw invalidFrame(`amq-msg-type must be text or bytes, not ${quote(stated)}.`);
-  const text = stated ? stated === "text" : contentType === undefined ? !headers.has("content-length") : isTextType(contentType);
+  if (stated !== undefined && stated !== "text" && stated !== "bytes")
+    throw invalidFrame(`amq-msg-type must be text or bytes, not ${quote(stated)}.`);
+  const text = stated
+    ? stated === "text"
+    : contentType === undefined
+      ? !headers.has("content-length")
+      : isTextType(contentType);
   // Decoding anything else as text would change it.
   return { kind: text && isUtf8(data) ? "text" : "bytes", data };
 }
@@ -79,8 +118,10 @@ export function headersOf(message: Message, names: Names, version: Version): str
   if (message.correlationId !== undefined) lines += headerLine("correlation-id", message.correlationId, version);
   if (message.replyTo) lines += headerLine("reply-to", names.write(message.replyTo), version);
   if (message.type !== undefined) lines += headerLine("type", message.type, version);
-  if (message.originalDestination) lines += headerLine("original-destination", names.write(message.originalDestination), version);
-  if (message.groupId !== undefined) lines += `${headerLine("JMSXGroupID", message.groupId, version)}JMSXGroupSeq:${message.groupSequence}\n`;
+  if (message.originalDestination)
+    lines += headerLine("original-destination", names.write(message.originalDestination), version);
+  if (message.groupId !== undefined)
+    lines += `${headerLine("JMSXGroupID", message.groupId, version)}JMSXGroupSeq:${message.groupSequence}\n`;
   if (message.userId !== undefined) lines += headerLine("JMSXUserID", message.userId, version);
   if (message.body.kind === "map") lines += "transformation:jms-map-json\n";
   for (const [name, value] of message.properties) {

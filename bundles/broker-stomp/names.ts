@@ -1,5 +1,12 @@
 import { Problem } from "caravanserai";
-import { composite, isTemporary, parseDestination, type Connection, type Destination, type DestinationKind } from "caravanserai/activemq-broker";
+import {
+  composite,
+  isTemporary,
+  parseDestination,
+  type Connection,
+  type Destination,
+  type DestinationKind,
+} from "caravanserai/activemq-broker";
 import { quote } from "./codec.ts";
 
 const PREFIXED = /^\/(remote-(?=temp))?((?:temp-)?(?:queue|topic))\/(.*)$/s;
@@ -33,7 +40,8 @@ export class Names {
   #readOne(written: string): Destination {
     const [, remote, kind, name] = PREFIXED.exec(written) ?? [];
     if (name === undefined) return parseDestination(written);
-    if (name === "") throw new Problem("DESTINATION_INVALID", { message: `The destination ${quote(written)} needs a name.` });
+    if (name === "")
+      throw new Problem("DESTINATION_INVALID", { message: `The destination ${quote(written)} needs a name.` });
     if (remote || (kind !== "temp-queue" && kind !== "temp-topic")) return { kind: kind as DestinationKind, name };
     const temporary = this.#temporaries.get(written) ?? this.#connection.createTemporary(kind);
     this.#temporaries.set(written, temporary);

@@ -21,7 +21,8 @@ interface OpenTransaction {
 function heartbeatsOf({ headers }: Frame): [clientSends: number, clientWants: number] {
   const written = headers.get("heart-beat") ?? "0,0";
   const match = /^\s*(\d{1,10})\s*,\s*(\d{1,10})\s*$/.exec(written);
-  if (!match) throw invalidFrame(`heart-beat must be two numbers of milliseconds, such as 10000,10000, not ${quote(written)}.`);
+  if (!match)
+    throw invalidFrame(`heart-beat must be two numbers of milliseconds, such as 10000,10000, not ${quote(written)}.`);
   const bounded = (ms: number): number => (ms === 0 ? 0 : Math.max(ms, SHORTEST_HEARTBEAT_MS));
   return [bounded(Number(match[1])), bounded(Number(match[2]))];
 }
@@ -76,7 +77,9 @@ export class StompSession implements WireHandler {
       this.#receipt === undefined ? "" : headerLine("receipt-id", this.#receipt, version),
       this.#connection ? "" : "version:1.0,1.1,1.2\n",
     ];
-    this.#wire.write(`ERROR\n${lines.join("")}content-type:text/plain;charset=utf-8\ncontent-length:${Buffer.byteLength(text)}\n\n${text}\0`);
+    this.#wire.write(
+      `ERROR\n${lines.join("")}content-type:text/plain;charset=utf-8\ncontent-length:${Buffer.byteLength(text)}\n\n${text}\0`,
+    );
   }
 
   closed(orderly: boolean): void {
@@ -85,24 +88,31 @@ export class StompSession implements WireHandler {
 
   async #connect(frame: Frame): Promise<void> {
     const { command, headers } = frame;
-    if (command !== "CONNECT" && command !== "STOMP") throw invalidFrame(`The first frame must be CONNECT, not ${command}.`);
+    if (command !== "CONNECT" && command !== "STOMP")
+      throw invalidFrame(`The first frame must be CONNECT, not ${command}.`);
     const accepted = (headers.get("accept-version") ?? "1.0").split(",").map((one) => one.trim());
     const version = VERSIONS.find((one) => accepted.includes(one));
     if (!version) throw invalidFrame("This broker speaks STOMP 1.0, 1.1 and 1.2.");
-    const header = (name: string): string | undefined => (version === "1.0" ? headers.get(name)?.trim() : headers.get(name));
+    const header = (name: string): string | undefined =>
+      version === "1.0" ? headers.get(name)?.trim() : headers.get(name);
     const [clientSends, clientWants] = version === "1.0" ? [0, 0] : heartbeatsOf(frame);
     const wire = this.#wire;
     const identity = await wire.admit({ user: header("login"), password: header("passcode") });
     if (!wire.open) return;
     const connection = this.#broker.connect({
-      protocol: "stomp", clientId: header("client-id") || undefined, ...actingAs(identity, wire),
-      onWritable: () => wire.throttle(false), onClosed: (reason) => wire.close(reason),
+      protocol: "stomp",
+      clientId: header("client-id") || undefined,
+      ...actingAs(identity, wire),
+      onWritable: () => wire.throttle(false),
+      onClosed: (reason) => wire.close(reason),
     });
     this.#reader.version = version;
     this.#connection = connection;
     this.#names = new Names(connection);
     this.#subscriptions = new Subscriptions(wire, connection, this.#names, version);
-    wire.write(`CONNECTED\nversion:${version}\nserver:Caravanserai\n${headerLine("session", connection.id, "1.0")}heart-beat:${clientWants},${clientSends}\n\n\0`);
+    wire.write(
+      `CONNECTED\nversion:${version}\nserver:Caravanserai\n${headerLine("session", connection.id, "1.0")}heart-beat:${clientWants},${clientSends}\n\n\0`,
+    );
     wire.keepAlive({ readMs: clientSends * 2, writeMs: clientWants * 0.8, beat: () => wire.write("\n") });
     if (headers.has("receipt")) this.#writeReceipt(headers.get("receipt"));
   }
@@ -151,7 +161,9 @@ export class StompSession implements WireHandler {
   }
 
   #settle(frame: Frame, receipt: string | undefined): void {
-    const id = frame.headers.get("id") ?? requiredHeader(frame, this.#reader.version === "1.2" && !frame.headers.has("message-id") ? "id" : "message-id");
+    const id =
+      frame.headers.get("id") ??
+      requiredHeader(frame, this.#reader.version === "1.2" && !frame.headers.has("message-id") ? "id" : "message-id");
     const open = this.#transactionOf(frame);
     const requeue = frame.command === "NACK" && (flagHeader(frame, "requeue") ?? true);
     const taken = this.#subscriptions.take(id);
@@ -163,7 +175,8 @@ export class StompSession implements WireHandler {
         continue;
       }
       const cause = "A STOMP client refused it with NACK.";
-      const refuse = (): unknown => (requeue ? held.delivery.release({ failed: true, cause }) : held.delivery.reject(cause));
+      const refuse = (): unknown =>
+        requeue ? held.delivery.release({ failed: true, cause }) : held.delivery.reject(cause);
       if (open) open.refusals.push(refuse);
       else refuse();
     }
@@ -173,7 +186,10 @@ export class StompSession implements WireHandler {
   #strayAck(command: string, id: string, receipt: string | undefined): void {
     if (this.#subscriptions.strayAcksExpected) return;
     const hint = "Subscribe with ack:client or ack:client-individual, and settle each message once.";
-    const problem = invalidFrame(`${command} names ${quote(id)}, which is no unsettled message of this connection.`, hint);
+    const problem = invalidFrame(
+      `${command} names ${quote(id)}, which is no unsettled message of this connection.`,
+      hint,
+    );
     if (receipt !== undefined) throw problem;
     if (!this.#warnedOfAck) this.#log.warn("STOMP client %s: %s %s", this.#wire.remote, problem.message, problem.hint);
     this.#warnedOfAck = true;
@@ -181,7 +197,8 @@ export class StompSession implements WireHandler {
 
   #begin(id: string, connection: Connection): void {
     if (this.#transactions.has(id)) throw invalidFrame(`The transaction ${quote(id)} has already begun.`);
-    if (this.#transactions.size >= MOST_TRANSACTIONS) throw invalidFrame(`A connection may have ${MOST_TRANSACTIONS} open transactions.`);
+    if (this.#transactions.size >= MOST_TRANSACTIONS)
+      throw invalidFrame(`A connection may have ${MOST_TRANSACTIONS} open transactions.`);
     this.#transactions.set(id, { transaction: connection.begin(), taken: [], refusals: [] });
   }
 
@@ -211,17 +228,19 @@ export class StompSession implements WireHandler {
 
   /** Gives the receipt once everything before it is on disk. */
   #whenSafe(receipt: string | undefined, then?: () => void): void {
-    const step = (): void => this.#broker.flush((error) => {
-      if (error) return this.#fail(error, receipt);
-      this.#writeReceipt(receipt);
-      then?.();
-    });
+    const step = (): void =>
+      this.#broker.flush((error) => {
+        if (error) return this.#fail(error, receipt);
+        this.#writeReceipt(receipt);
+        then?.();
+      });
     if (this.#confirmed === this.#sent) step();
     else this.#afterSends.push([this.#sent, step]);
   }
 
   #writeReceipt(receipt: string | undefined): void {
-    if (receipt !== undefined) this.#wire.write(`RECEIPT\nreceipt-id:${escapeHeader(receipt, this.#reader.version)}\n\n\0`);
+    if (receipt !== undefined)
+      this.#wire.write(`RECEIPT\nreceipt-id:${escapeHeader(receipt, this.#reader.version)}\n\n\0`);
   }
 
   #fail(problem: Problem, receipt: string | undefined): void {

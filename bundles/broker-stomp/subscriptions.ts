@@ -52,21 +52,31 @@ export class Subscriptions {
     const written = requiredHeader(frame, "destination");
     const id = this.#version === "1.0" ? (headers.get("id") ?? written) : requiredHeader(frame, "id");
     const mode = headers.get("ack") ?? "auto";
-    if (!ACK_MODES.has(mode)) throw invalidFrame(`The header "ack" must be one of ${[...ACK_MODES].join(", ")}, not ${quote(mode)}.`);
+    if (!ACK_MODES.has(mode))
+      throw invalidFrame(`The header "ack" must be one of ${[...ACK_MODES].join(", ")}, not ${quote(mode)}.`);
     if (this.#byId.has(id)) throw invalidFrame(`This connection already has a subscription ${quote(id)}.`);
-    if (this.#byId.size >= MOST_SUBSCRIPTIONS) throw invalidFrame(`A connection may have ${MOST_SUBSCRIPTIONS} subscriptions.`);
+    if (this.#byId.size >= MOST_SUBSCRIPTIONS)
+      throw invalidFrame(`A connection may have ${MOST_SUBSCRIPTIONS} subscriptions.`);
     const destination = this.#names.read(written);
     const selector = headers.get("selector") || undefined;
     const opening = `MESSAGE\n${headerLine("subscription", id, this.#version)}`;
-    const subscription: Subscription = { opening, destination: written, mode, held: mode === "client" ? new Set() : undefined };
+    const subscription: Subscription = {
+      opening,
+      destination: written,
+      mode,
+      held: mode === "client" ? new Set() : undefined,
+    };
     this.#byId.set(id, subscription);
     if (flagHeader(frame, "browser")) {
-      subscription.browser = this.#connection.browseInTurns(destination, selector, true, () => this.#browse(subscription));
+      subscription.browser = this.#connection.browseInTurns(destination, selector, true, () =>
+        this.#browse(subscription),
+      );
       this.strayAcksExpected = true;
       return this.#browse(subscription);
     }
     const name = durableName(frame);
-    if (name !== undefined && this.#connection.clientId === undefined) throw invalidFrame('A durable subscription needs the header "client-id" on CONNECT.');
+    if (name !== undefined && this.#connection.clientId === undefined)
+      throw invalidFrame('A durable subscription needs the header "client-id" on CONNECT.');
     subscription.consumer = this.#connection.consume({
       destination,
       selector,
@@ -88,7 +98,8 @@ export class Subscriptions {
   unsubscribe(frame: Frame): void {
     const name = durableName(frame);
     const written = frame.headers.get("destination");
-    const id = frame.headers.get("id") ?? [...this.#byId].find(([, { destination }]) => destination === written)?.[0] ?? "";
+    const id =
+      frame.headers.get("id") ?? [...this.#byId].find(([, { destination }]) => destination === written)?.[0] ?? "";
     const subscription = this.#byId.get(id);
     if (subscription) {
       this.#byId.delete(id);
@@ -98,7 +109,8 @@ export class Subscriptions {
       subscription.browser = undefined;
     }
     const deleted = name !== undefined && this.#connection.unsubscribe(name);
-    if (!subscription && !deleted) throw invalidFrame(`This connection has no subscription ${quote(name ?? (id || (written ?? "")))}.`);
+    if (!subscription && !deleted)
+      throw invalidFrame(`This connection has no subscription ${quote(name ?? (id || (written ?? "")))}.`);
   }
 
   /** Forgets and returns what an ACK or NACK of this id settles. */
@@ -165,7 +177,11 @@ export class Subscriptions {
 
   #write({ opening }: Subscription, lines: string, message: Message): void {
     const body = bodyBytes(message.body);
-    this.#wire.write(`${opening}${lines}${headersOf(message, this.#names, this.#version)}content-length:${body.length}\n\n`, body, END);
+    this.#wire.write(
+      `${opening}${lines}${headersOf(message, this.#names, this.#version)}content-length:${body.length}\n\n`,
+      body,
+      END,
+    );
   }
 
   #browse(subscription: Subscription): void {
@@ -173,7 +189,9 @@ export class Subscriptions {
       const next = subscription.browser.next();
       if (next.done) {
         subscription.browser = undefined;
-        this.#wire.write(`${subscription.opening}browser:end\nmessage-id:0\n${headerLine("destination", subscription.destination, this.#version)}\n\0`);
+        this.#wire.write(
+          `${subscription.opening}browser:end\nmessage-id:0\n${headerLine("destination", subscription.destination, this.#version)}\n\0`,
+        );
       } else if (next.value) {
         this.#write(subscription, headerLine("message-id", next.value.id, this.#version), next.value);
       } else return;
@@ -182,5 +200,9 @@ export class Subscriptions {
 }
 
 function durableName({ headers }: Frame): string | undefined {
-  return headers.get("activemq.subscriptionName") ?? headers.get("activemq.subcriptionName") ?? headers.get("durable-subscription-name");
+  return (
+    headers.get("activemq.subscriptionName") ??
+    headers.get("activemq.subcriptionName") ??
+    headers.get("durable-subscription-name")
+  );
 }

@@ -34,13 +34,20 @@ export const databaseInputs: SharedInputsKind = {
   async create(where, step, merger, site) {
     const source = await dataSourceOf(site, where || undefined);
     if (source.url.startsWith("pglite:") || (await source.ready()).family !== "postgres") {
-      throw new Problem("CLUSTER_UNSUPPORTED", { message: `Shared groups need a PostgreSQL server, not ${source.url}.`, hint: "Without aggregationRepository they are kept in the journal." });
+      throw new Problem("CLUSTER_UNSUPPORTED", {
+        message: `Shared groups need a PostgreSQL server, not ${source.url}.`,
+        hint: "Without aggregationRepository they are kept in the journal.",
+      });
     }
     const table = new InputTable(source, step);
     const reader = new InputReader(table, merger, site);
     // Now, since later transactions may hold every connection.
     site.ctx.afterChange(() => void (site.scope.closed || table.ready().catch(() => undefined)));
     site.need(cluster)().stand(`aggregate ${step}`, site.scope, reader);
-    return { add: inOrder(table), addInTransaction: (input, x) => table.insert([input], databaseFor(x, source)), remove: (ids) => reader.remove(ids) };
+    return {
+      add: inOrder(table),
+      addInTransaction: (input, x) => table.insert([input], databaseFor(x, source)),
+      remove: (ids) => reader.remove(ids),
+    };
   },
 };

@@ -14,5 +14,6 @@ export function start(ctx: BundleContext, { database }: Bound<typeof needs>): vo
   registerComponent(ctx.services, master);
   registerNamed(ctx.services, SharedInputsKind, databaseInputs);
   // While the file is there but broken, routes must wait rather than keep their state to themselves.
-  if (database || DATABASE_FILES.some((name) => existsSync(join(ctx.home.etc, name)))) ctx.services.register(SharedState, { repository: "jdbc:cluster" });
+  if (database || DATABASE_FILES.some((name) => existsSync(join(ctx.home.etc, name))))
+    ctx.services.register(SharedState, { repository: "jdbc:cluster" });
 }

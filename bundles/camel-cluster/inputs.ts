@@ -23,22 +23,36 @@ export class InputTable {
   /** All or none. Keys are bytes, since PostgreSQL's text cannot hold every character. */
   async insert(inputs: readonly SharedInput[], database: Queryable = this.#source): Promise<void> {
     await this.ready();
-    await database.batch(INSERT, inputs.map(({ key, message }) => [this.#step, Buffer.from(key), message]));
+    await database.batch(
+      INSERT,
+      inputs.map(({ key, message }) => [this.#step, Buffer.from(key), message]),
+    );
   }
 
   /** Frees what other readers have taken. */
   async reclaim(reader: number): Promise<void> {
     await this.ready();
     const others = "(reader > 0 and reader < ? or reader > ?)";
-    await this.#source.query(`update serai_aggregate_inputs set reader = 0 where step = ? and ${others}`, [this.#step, reader, reader]);
+    await this.#source.query(`update serai_aggregate_inputs set reader = 0 where step = ? and ${others}`, [
+      this.#step,
+      reader,
+      reader,
+    ]);
   }
 
   /** The oldest first. Marking them finds also those whose transaction commits late, as a highest id read would not. */
   async take(reader: number, limit: number): Promise<(SharedInput & { id: string })[]> {
     const oldest = `select id from serai_aggregate_inputs where step = ? and reader = 0 and format = ${FORMAT} order by id limit ${limit}`;
-    const { rows } = await this.#source.query(`with taken as (update serai_aggregate_inputs set reader = ? where id = any(array(${oldest})) returning id, correlation, message)
-      select id, correlation, message from taken order by id`, [reader, this.#step]);
-    return rows.map(({ id, correlation, message }) => ({ id: String(id), key: String(correlation), message: message as Buffer }));
+    const { rows } = await this.#source.query(
+      `with taken as (update serai_aggregate_inputs set reader = ? where id = any(array(${oldest})) returning id, correlation, message)
+      select id, correlation, message from taken order by id`,
+      [reader, this.#step],
+    );
+    return rows.map(({ id, correlation, message }) => ({
+      id: String(id),
+      key: String(correlation),
+      message: message as Buffer,
+    }));
   }
 
   async remove(ids: readonly string[]): Promise<void> {

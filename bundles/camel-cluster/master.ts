@@ -4,9 +4,16 @@ import { cluster } from "caravanserai/cluster";
 
 function partsOf({ path }: Endpoint): { lock: string; uri: string } {
   const [, lock, uri] = /^([^:?]+):([\w+.-]+:[^]*)$/.exec(path) ?? [];
-  if (!lock || !uri) throw new Problem("ROUTE_INVALID", { message: "master: needs a lock's name and an endpoint.", hint: "Write master:NAME:timer:tick, for example." });
+  if (!lock || !uri)
+    throw new Problem("ROUTE_INVALID", {
+      message: "master: needs a lock's name and an endpoint.",
+      hint: "Write master:NAME:timer:tick, for example.",
+    });
   if (/^(?:direct|direct-vm|seda|vm|master):/.test(uri)) {
-    throw new Problem("ROUTE_INVALID", { message: `master: cannot stand before ${uri.split(":")[0]}:.`, hint: "Put it before the source that feeds this route from outside." });
+    throw new Problem("ROUTE_INVALID", {
+      message: `master: cannot stand before ${uri.split(":")[0]}:.`,
+      hint: "Put it before the source that feeds this route from outside.",
+    });
   }
   return { lock: lock.trim(), uri };
 }
@@ -42,33 +49,39 @@ export const master = component({
       return adjusted;
     };
     const showStandby = (standby: boolean): void => {
-      inlet.ctx.setCondition(`lock of route ${inlet.routeId}`, standby ? `It stands by for ${lock}; cluster:node-list shows who leads.` : undefined, "note");
+      inlet.ctx.setCondition(
+        `lock of route ${inlet.routeId}`,
+        standby ? `It stands by for ${lock}; cluster:node-list shows who leads.` : undefined,
+        "note",
+      );
     };
     showStandby(true);
     inlet.scope.own("standby note", () => showStandby(false));
     // Made first, so that it closes after the standing down.
     const terms = inlet.scope.child("terms");
-    inlet.need(cluster)().stand(lock, inlet.scope, {
-      async lead(term) {
-        scope = terms.child(`lead of ${lock}`);
-        inner = await open(scope, () => term.holds());
-        leading = true;
-        showStandby(false);
-        await adjust();
-      },
-      async standDown(deadline) {
-        leading = false;
-        try {
+    inlet
+      .need(cluster)()
+      .stand(lock, inlet.scope, {
+        async lead(term) {
+          scope = terms.child(`lead of ${lock}`);
+          inner = await open(scope, () => term.holds());
+          leading = true;
+          showStandby(false);
           await adjust();
-          if (inner) await inlet.drainRoute(deadline);
-        } finally {
-          inner = undefined;
-          consuming = false;
-          showStandby(true);
-          await scope?.close();
-        }
-      },
-    });
+        },
+        async standDown(deadline) {
+          leading = false;
+          try {
+            await adjust();
+            if (inner) await inlet.drainRoute(deadline);
+          } finally {
+            inner = undefined;
+            consuming = false;
+            showStandby(true);
+            await scope?.close();
+          }
+        },
+      });
     return {
       resume() {
         pausedFor = undefined;

@@ -43,7 +43,9 @@ export class InputReader implements Candidate {
 
   async remove(ids: readonly string[]): Promise<void> {
     for (const id of ids) this.#spent.add(id);
-    await this.#delete(ids).catch((error: unknown) => this.#site.log.warn("A sent group is still in the database: %s", messageOf(error)));
+    await this.#delete(ids).catch((error: unknown) =>
+      this.#site.log.warn("A sent group is still in the database: %s", messageOf(error)),
+    );
   }
 
   async #delete(ids: readonly string[]): Promise<void> {
@@ -56,7 +58,8 @@ export class InputReader implements Candidate {
   }
 
   async #keepReading(term: Term, signal: AbortSignal): Promise<void> {
-    const rest = (milliseconds: number): Promise<void> => sleep(milliseconds, undefined, { signal }).catch(() => undefined);
+    const rest = (milliseconds: number): Promise<void> =>
+      sleep(milliseconds, undefined, { signal }).catch(() => undefined);
     while (!signal.aborted && term.holds()) {
       try {
         await this.#read(() => !signal.aborted && term.holds(), rest);
@@ -71,7 +74,7 @@ export class InputReader implements Candidate {
 
   async #read(goesOn: () => boolean, rest: (milliseconds: number) => Promise<void>): Promise<void> {
     const reader = randomInt(1, 2 ** 48);
-    for (let reclaimedAt = -Infinity; goesOn(); ) {
+    for (let reclaimedAt = -Infinity; goesOn();) {
       await this.#delete([...this.#spent]);
       if (performance.now() - reclaimedAt > RECLAIM_MS) {
         await this.#table.reclaim(reader);

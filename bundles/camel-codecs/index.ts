@@ -1,7 +1,25 @@
 import { pipeline, Readable, type Transform } from "node:stream";
-import { createDeflate, createGunzip, createGzip, createInflate, deflateSync, gunzipSync, gzipSync, inflateSync, type ZlibOptions } from "node:zlib";
+import {
+  createDeflate,
+  createGunzip,
+  createGzip,
+  createInflate,
+  deflateSync,
+  gunzipSync,
+  gzipSync,
+  inflateSync,
+  type ZlibOptions,
+} from "node:zlib";
 import { flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
-import { bodyName, DataFormat, dataFormat, isLazyBody, malformed, registerNamed, textChunks } from "caravanserai/camel-core";
+import {
+  bodyName,
+  DataFormat,
+  dataFormat,
+  isLazyBody,
+  malformed,
+  registerNamed,
+  textChunks,
+} from "caravanserai/camel-core";
 import { encodeLast, encodersFor, unmappableOption } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
 
@@ -10,7 +28,10 @@ const MOST_AT_ONCE = 32 * 1024;
 const MOST_EXPANDED_AT_ONCE = 512 * 1024;
 
 function refuse(x: Exchange, message: string, hint?: string): unknown {
-  return malformed(new Problem("ENCODING_MALFORMED", { at: { file: bodyName(x) }, message, hint }), "java.io.IOException");
+  return malformed(
+    new Problem("ENCODING_MALFORMED", { at: { file: bodyName(x) }, message, hint }),
+    "java.io.IOException",
+  );
 }
 
 const base64 = dataFormat({
@@ -31,7 +52,10 @@ const base64 = dataFormat({
       },
       unmarshal(x) {
         // Node would skip what is not base64, and stop at the first padding.
-        const encoded = x.text().replaceAll(/\s+/g, "").replace(/={1,2}$/, "");
+        const encoded = x
+          .text()
+          .replaceAll(/\s+/g, "")
+          .replace(/={1,2}$/, "");
         const stray = /[^\w+/-]/.exec(encoded);
         if (stray) throw refuse(x, `The text is not base64: it holds "${stray[0]}".`);
         if (encoded.length % 4 === 1) throw refuse(x, "The base64 text is cut short.");
@@ -70,12 +94,18 @@ async function* expand(x: Exchange, transform: Transform, format: string, limit:
   try {
     for await (const chunk of through(x, transform) as AsyncIterable<Buffer>) {
       if ((total += chunk.length) > limit) {
-        throw refuse(x, `The ${format} data expands to more than ${limit} bytes.`, 'Raise "maxDecompressedSize" if that is meant.');
+        throw refuse(
+          x,
+          `The ${format} data expands to more than ${limit} bytes.`,
+          'Raise "maxDecompressedSize" if that is meant.',
+        );
       }
       yield chunk;
     }
   } catch (error) {
-    throw (error as NodeJS.ErrnoException).code?.startsWith("Z_") ? refuse(x, `The body is not whole ${format} data: ${messageOf(error)}.`) : error;
+    throw (error as NodeJS.ErrnoException).code?.startsWith("Z_")
+      ? refuse(x, `The body is not whole ${format} data: ${messageOf(error)}.`)
+      : error;
   }
 }
 
@@ -85,14 +115,17 @@ interface Direction {
 }
 
 function isSmall({ body }: Exchange): boolean {
-  const length = typeof body === "string" || body instanceof Uint8Array ? body.length : isLazyBody(body) ? body.size : undefined;
+  const length =
+    typeof body === "string" || body instanceof Uint8Array ? body.length : isLazyBody(body) ? body.size : undefined;
   return length !== undefined && length <= MOST_AT_ONCE;
 }
 
 /** Nothing if the data is damaged or large: the stream then says which. */
 function expandAtOnce(x: Exchange, decompress: Direction, limit: number): Buffer | undefined {
   try {
-    return isSmall(x) ? decompress.atOnce(x.bytes(), { maxOutputLength: Math.min(limit, MOST_EXPANDED_AT_ONCE) }) : undefined;
+    return isSmall(x)
+      ? decompress.atOnce(x.bytes(), { maxOutputLength: Math.min(limit, MOST_EXPANDED_AT_ONCE) })
+      : undefined;
   } catch {
     return undefined;
   }
@@ -103,18 +136,35 @@ function compression(names: string[], format: string, compress: Direction, decom
     names,
     summary: `Bytes compressed as ${format}, streamed.`,
     options: {
-      compressionLevel: integer({ default: -1, min: -1, max: 9, doc: "From 0 (none) to 9 (smallest); -1 is zlib's choice." }),
+      compressionLevel: integer({
+        default: -1,
+        min: -1,
+        max: 9,
+        doc: "From 0 (none) to 9 (smallest); -1 is zlib's choice.",
+      }),
       maxDecompressedSize: size({ default: "1gb", doc: "Data that expands past this is refused." }),
     },
     create: ({ compressionLevel: level, maxDecompressedSize: limit }) => ({
       marshal: (x) => (isSmall(x) ? compress.atOnce(x.bytes(), { level }) : through(x, compress.stream({ level }))),
-      unmarshal: (x) => expandAtOnce(x, decompress, limit) ?? Readable.from(expand(x, decompress.stream({ chunkSize: 64 * 1024 }), format, limit), { objectMode: false }),
+      unmarshal: (x) =>
+        expandAtOnce(x, decompress, limit) ??
+        Readable.from(expand(x, decompress.stream({ chunkSize: 64 * 1024 }), format, limit), { objectMode: false }),
     }),
   });
 }
 
 export function start(ctx: BundleContext): void {
-  const gzip = compression(["gzipDeflater", "gzip"], "gzip", { stream: createGzip, atOnce: gzipSync }, { stream: createGunzip, atOnce: gunzipSync });
-  const deflate = compression(["zipDeflater", "zip"], "zlib", { stream: createDeflate, atOnce: deflateSync }, { stream: createInflate, atOnce: inflateSync });
+  const gzip = compression(
+    ["gzipDeflater", "gzip"],
+    "gzip",
+    { stream: createGzip, atOnce: gzipSync },
+    { stream: createGunzip, atOnce: gunzipSync },
+  );
+  const deflate = compression(
+    ["zipDeflater", "zip"],
+    "zlib",
+    { stream: createDeflate, atOnce: deflateSync },
+    { stream: createInflate, atOnce: inflateSync },
+  );
   for (const description of [base64, string, gzip, deflate]) registerNamed(ctx.services, DataFormat, description);
 }

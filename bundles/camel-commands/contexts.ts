@@ -4,14 +4,22 @@ import { ACTIONS, contextArgument, selectContexts } from "./select.ts";
 import { counts, statisticsLines, uptime } from "./views.ts";
 
 export function contextCommands(admin: CamelAdmin): Command[] {
-  const named = { context: text({ ...contextArgument(admin), doc: "The context's id; * stands for any text.", required: true }) };
+  const named = {
+    context: text({ ...contextArgument(admin), doc: "The context's id; * stands for any text.", required: true }),
+  };
   return [
     command({
       name: "camel:context-list",
       aliases: ["camel:list-contexts"],
       summary: "Lists the Camel contexts: one for each camelContext, and one for a bundle's other routes.",
       role: "viewer",
-      run: () => admin.contexts().map(({ id, state, statistics, startedAt }) => ({ context: id, status: state, ...counts(statistics), uptime: uptime(startedAt) })),
+      run: () =>
+        admin.contexts().map(({ id, state, statistics, startedAt }) => ({
+          context: id,
+          status: state,
+          ...counts(statistics),
+          uptime: uptime(startedAt),
+        })),
     }),
     command({
       name: "camel:context-info",
@@ -19,29 +27,47 @@ export function contextCommands(admin: CamelAdmin): Command[] {
       summary: "Shows a context's state, statistics and routes.",
       role: "viewer",
       arguments: named,
-      run: ({ context }) => selectContexts(admin, context).map((info) => ({ ...info, routeIds: admin.routes({ contextId: info.id }).map(({ id }) => id) })),
-      render: (contexts) => contexts.map(({ id, bundleId, state, startedAt, statistics, routeIds }) => {
-        const facts = [`Bundle: ${bundleId}`, `Status: ${state}`, `Uptime: ${uptime(startedAt)}`, ...statisticsLines(statistics), `Routes: ${routeIds.join(", ")}`];
-        return [`Context ${id}`, ...facts].join("\n  ");
-      }).join("\n\n"),
+      run: ({ context }) =>
+        selectContexts(admin, context).map((info) => ({
+          ...info,
+          routeIds: admin.routes({ contextId: info.id }).map(({ id }) => id),
+        })),
+      render: (contexts) =>
+        contexts
+          .map(({ id, bundleId, state, startedAt, statistics, routeIds }) => {
+            const facts = [
+              `Bundle: ${bundleId}`,
+              `Status: ${state}`,
+              `Uptime: ${uptime(startedAt)}`,
+              ...statisticsLines(statistics),
+              `Routes: ${routeIds.join(", ")}`,
+            ];
+            return [`Context ${id}`, ...facts].join("\n  ");
+          })
+          .join("\n\n"),
     }),
-    ...ACTIONS.map((action) => command({
-      name: `camel:context-${action[0]}`,
-      aliases: [`camel:${action[0]}-context`],
-      summary: `${action[1]} every route of a context.`,
-      role: "operator",
-      arguments: named,
-      async run({ context }) {
-        for (const { id } of selectContexts(admin, context)) await admin.control(action[0], { contextId: id });
-      },
-    })),
+    ...ACTIONS.map((action) =>
+      command({
+        name: `camel:context-${action[0]}`,
+        aliases: [`camel:${action[0]}-context`],
+        summary: `${action[1]} every route of a context.`,
+        role: "operator",
+        arguments: named,
+        async run({ context }) {
+          for (const { id } of selectContexts(admin, context)) await admin.control(action[0], { contextId: id });
+        },
+      }),
+    ),
     command({
       name: "camel:endpoint-list",
       aliases: ["camel:list-endpoints"],
       summary: "Lists the endpoints that routes use.",
       role: "viewer",
       arguments: { context: contextArgument(admin) },
-      run: ({ context }) => selectContexts(admin, context).flatMap(({ id, state, endpoints }) => endpoints.map((uri) => ({ context: id, uri, status: state }))),
+      run: ({ context }) =>
+        selectContexts(admin, context).flatMap(({ id, state, endpoints }) =>
+          endpoints.map((uri) => ({ context: id, uri, status: state })),
+        ),
     }),
   ];
 }

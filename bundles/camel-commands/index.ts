@@ -8,6 +8,11 @@ import { routeCommands } from "./routes.ts";
 export const needs = { admin: CamelAdmin } as const;
 
 export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void {
-  const commands = [...contextCommands(admin), ...routeCommands(admin, ctx), ...exchangeCommands(admin, ctx), ...groupCommands(admin)];
+  const commands = [
+    ...contextCommands(admin),
+    ...routeCommands(admin, ctx),
+    ...exchangeCommands(admin, ctx),
+    ...groupCommands(admin),
+  ];
   for (const described of commands) ctx.services.register(Command, described);
 }

@@ -7,22 +7,27 @@ import { counts, statisticsLines, stepLines, uptime } from "./views.ts";
 type Described = RouteInfo & { readonly steps: readonly StepInfo[] };
 
 function renderRoutes(routes: readonly Described[]): string {
-  return routes.map(({ id, contextId, description, from, at, state, outage, startedAt, statistics, steps }) => [
-    `Route ${id} of ${contextId}`,
-    ...(description ? [description] : []),
-    `From: ${from}`,
-    ...(at ? [`Defined: ${formatPlace(at)}`] : []),
-    `Status: ${state}`,
-    ...(outage ? [`Paused: ${outage}`] : []),
-    `Uptime: ${uptime(startedAt)}`,
-    ...statisticsLines(statistics),
-    ...stepLines(steps),
-  ].join("\n  ")).join("\n\n");
+  return routes
+    .map(({ id, contextId, description, from, at, state, outage, startedAt, statistics, steps }) =>
+      [
+        `Route ${id} of ${contextId}`,
+        ...(description ? [description] : []),
+        `From: ${from}`,
+        ...(at ? [`Defined: ${formatPlace(at)}`] : []),
+        `Status: ${state}`,
+        ...(outage ? [`Paused: ${outage}`] : []),
+        `Uptime: ${uptime(startedAt)}`,
+        ...statisticsLines(statistics),
+        ...stepLines(steps),
+      ].join("\n  "),
+    )
+    .join("\n\n");
 }
 
 export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] {
   const named = { route: text({ ...routeArgument(admin), required: true }), context: contextArgument(admin) };
-  const describe = (routes: readonly RouteInfo[]): Described[] => routes.map((route) => ({ ...route, steps: admin.detail(selectorOf(route))?.steps ?? [] }));
+  const describe = (routes: readonly RouteInfo[]): Described[] =>
+    routes.map((route) => ({ ...route, steps: admin.detail(selectorOf(route))?.steps ?? [] }));
   return [
     command({
       name: "camel:route-list",
@@ -30,9 +35,18 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
       summary: "Lists the routes with their state and counts.",
       role: "viewer",
       arguments: { context: contextArgument(admin) },
-      run: ({ context }) => selectRoutes(admin, { context }).map(({ contextId, id, state, outage, statistics, startedAt, from }) => {
-        return { context: contextId, route: id, status: state, ...counts(statistics), uptime: uptime(startedAt), from, ...(outage && { paused: outage }) };
-      }),
+      run: ({ context }) =>
+        selectRoutes(admin, { context }).map(({ contextId, id, state, outage, statistics, startedAt, from }) => {
+          return {
+            context: contextId,
+            route: id,
+            status: state,
+            ...counts(statistics),
+            uptime: uptime(startedAt),
+            from,
+            ...(outage && { paused: outage }),
+          };
+        }),
     }),
     command({
       name: "camel:route-info",
@@ -53,7 +67,9 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
         selectRoutes(admin, values);
         const stopTiming = admin.time();
         try {
-          await sleep(values.for, undefined, { signal: AbortSignal.any([call.signal, ctx.signal]) }).catch(() => undefined);
+          await sleep(values.for, undefined, { signal: AbortSignal.any([call.signal, ctx.signal]) }).catch(
+            () => undefined,
+          );
           return describe(selectRoutes(admin, values));
         } finally {
           stopTiming();
@@ -76,16 +92,18 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
       },
       render: (routes) => routes.map(({ xml }) => xml).join("\n\n"),
     }),
-    ...ACTIONS.map((action) => command({
-      name: `camel:route-${action[0]}`,
-      aliases: [`camel:${action[0]}-route`],
-      summary: `${action[1]} a route.`,
-      role: "operator",
-      arguments: named,
-      async run(names) {
-        for (const route of selectNamed(admin, names)) await admin.control(action[0], selectorOf(route));
-      },
-    })),
+    ...ACTIONS.map((action) =>
+      command({
+        name: `camel:route-${action[0]}`,
+        aliases: [`camel:${action[0]}-route`],
+        summary: `${action[1]} a route.`,
+        role: "operator",
+        arguments: named,
+        async run(names) {
+          for (const route of selectNamed(admin, names)) await admin.control(action[0], selectorOf(route));
+        },
+      }),
+    ),
     command({
       name: "camel:route-reset-stats",
       aliases: ["camel:reset-stats"],
@@ -94,8 +112,12 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
       arguments: { route: routeArgument(admin), context: contextArgument(admin) },
       run({ route, context }) {
         // In Camel the one argument is a context.
-        const isContext = context === undefined && admin.contexts().some(({ id }) => id === route) && admin.routes({ routeId: route }).length === 0;
-        for (const selected of selectRoutes(admin, isContext ? { context: route } : { route, context })) admin.resetStatistics(selectorOf(selected));
+        const isContext =
+          context === undefined &&
+          admin.contexts().some(({ id }) => id === route) &&
+          admin.routes({ routeId: route }).length === 0;
+        for (const selected of selectRoutes(admin, isContext ? { context: route } : { route, context }))
+          admin.resetStatistics(selectorOf(selected));
       },
     }),
   ];

@@ -13,7 +13,10 @@ export function routeArgument(admin: CamelAdmin): Option<string | undefined> {
 }
 
 export function contextArgument(admin: CamelAdmin): Option<string | undefined> {
-  return text({ doc: "The context's id; * stands for any text. By default, every context.", complete: () => admin.contexts().map(({ id }) => id) });
+  return text({
+    doc: "The context's id; * stands for any text. By default, every context.",
+    complete: () => admin.contexts().map(({ id }) => id),
+  });
 }
 
 function matching<Item extends { readonly id: string }>(items: readonly Item[], pattern: string | undefined): Item[] {
@@ -21,10 +24,18 @@ function matching<Item extends { readonly id: string }>(items: readonly Item[], 
   return items.filter(({ id }) => shape.test(id));
 }
 
-function found<Item extends { readonly id: string }>(items: readonly Item[], pattern: string | undefined, noun: "route" | "context"): Item[] {
+function found<Item extends { readonly id: string }>(
+  items: readonly Item[],
+  pattern: string | undefined,
+  noun: "route" | "context",
+): Item[] {
   const matches = matching(items, pattern);
   if (matches.length > 0 || pattern === undefined) return matches;
-  const hint = didYouMean(pattern, items.map(({ id }) => id)) ?? `camel:${noun}-list shows them all.`;
+  const hint =
+    didYouMean(
+      pattern,
+      items.map(({ id }) => id),
+    ) ?? `camel:${noun}-list shows them all.`;
   throw new Problem("ROUTE_UNKNOWN", { message: `There is no ${noun} "${pattern}".`, hint });
 }
 
@@ -33,15 +44,25 @@ export function selectContexts(admin: CamelAdmin, context: string | undefined): 
 }
 
 /** Camel has had the route and its context in either order. */
-export function selectRoutes(admin: CamelAdmin, { route, context }: { readonly route?: string; readonly context?: string }): RouteInfo[] {
-  const swapped = context !== undefined && matching(admin.contexts(), context).length === 0 && route !== undefined && matching(admin.contexts(), route).length > 0;
+export function selectRoutes(
+  admin: CamelAdmin,
+  { route, context }: { readonly route?: string; readonly context?: string },
+): RouteInfo[] {
+  const swapped =
+    context !== undefined &&
+    matching(admin.contexts(), context).length === 0 &&
+    route !== undefined &&
+    matching(admin.contexts(), route).length > 0;
   const contexts = selectContexts(admin, swapped ? route : context);
   const routes = admin.routes().filter(({ contextId }) => contexts.some(({ id }) => id === contextId));
   return found(routes, swapped ? context : route, "route");
 }
 
 /** Two contexts may use one id. A command that changes a route must know which is meant. */
-export function selectNamed(admin: CamelAdmin, names: { readonly route: string; readonly context?: string }): RouteInfo[] {
+export function selectNamed(
+  admin: CamelAdmin,
+  names: { readonly route: string; readonly context?: string },
+): RouteInfo[] {
   const routes = selectRoutes(admin, names);
   if (routes.length === 1 || `${names.route}${names.context}`.includes("*")) return routes;
   const hint = `Add the context: ${routes.map(({ contextId }) => contextId).join(", ")}.`;

@@ -21,19 +21,27 @@ import { useJournal } from "./state/store.ts";
 export const needs = { journal: Journal } as const;
 
 const workload: Workload = {
-  busy: () => [...deployments].some(({ work, routes, busyChecks }) => work.size > 0 || routes.some((route) => route.busy()) || busyChecks.some((check) => check())),
+  busy: () =>
+    [...deployments].some(
+      ({ work, routes, busyChecks }) =>
+        work.size > 0 || routes.some((route) => route.busy()) || busyChecks.some((check) => check()),
+    ),
   failed: () => tally.failedUnits,
   undelivered: () => [...deployments].flatMap(({ backlogs }) => backlogs).reduce((sum, count) => sum + count(), 0),
 };
 
 export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): void {
-  const { services, container: { log } } = ctx;
+  const {
+    services,
+    container: { log },
+  } = ctx;
   ctx.scope.own("route state", useJournal(journal));
   watch.stepLog = ctx.logger("org.apache.camel.Tracing");
   watch.mask = (text) => log.mask(text);
   watch.stackOf = (error) => (error instanceof Error ? log.stackOf(error) : undefined);
   ctx.onBundleEvent(({ type, bundle }) => {
-    if (type === "uninstalled") for (const forget of [forgetQueues, forgetVariables, handedOver.forget]) forget(bundle.id);
+    if (type === "uninstalled")
+      for (const forget of [forgetQueues, forgetVariables, handedOver.forget]) forget(bundle.id);
   });
   for (const description of COMPONENTS) registerComponent(services, description);
   for (const description of LANGUAGES) registerNamed(services, Language, description);
@@ -41,6 +49,11 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   services.register(Workload, workload);
   services.register(MetricSource, routeMetrics);
   services.register(CamelAdmin, createAdmin(gateway));
-  services.register(CamelTesting, { request: (uri, request = {}) => gateway.send(uri, request), mock: mockNamed, replaceEndpoint, forget: forgetMocks });
+  services.register(CamelTesting, {
+    request: (uri, request = {}) => gateway.send(uri, request),
+    mock: mockNamed,
+    replaceEndpoint,
+    forget: forgetMocks,
+  });
   services.register(Extender, routesExtender);
 }

@@ -16,7 +16,11 @@ export const routesExtender: Extender = {
       const at = { file: source.display(source.files.find((file) => /\.[cm]?[jt]s$/.test(file)) ?? "") };
       if (!items.every(isShare)) {
         const hint = 'Write: export const routes = [from("direct:a").log("…")];';
-        throw new Problem("ROUTE_INVALID", { at, message: 'The export "routes" holds something that is no route.', hint });
+        throw new Problem("ROUTE_INVALID", {
+          at,
+          message: 'The export "routes" holds something that is no route.',
+          hint,
+        });
       }
       const properties = bundleProperties(ctx);
       const lookup = (key: string): string | undefined => configuredValue(properties, key);

@@ -5,7 +5,12 @@ export type PropertyLookup = (key: string) => string | undefined;
 const INNERMOST = /\{\{(?!\{)((?:(?!\{\{|\}\})[^])+)\}\}/g;
 const MAX_DEPTH = 50;
 const MAX_FILLED = 100_000;
-const SYSTEM_NAMES: Readonly<Record<string, "root" | "etc" | "data">> = { home: "root", base: "root", etc: "etc", data: "data" };
+const SYSTEM_NAMES: Readonly<Record<string, "root" | "etc" | "data">> = {
+  home: "root",
+  base: "root",
+  etc: "etc",
+  data: "data",
+};
 
 /** The PID of `etc/BUNDLE.cfg`, which fills the placeholders of a bundle's routes. */
 export function bundlePid(ctx: PrepareContext): string {
@@ -18,7 +23,9 @@ export function bundleProperties(ctx: PrepareContext): RawConfig {
 
 /** As in OSGi, the keys of a configuration match in any letter case. */
 export function configuredValue(config: RawConfig, key: string): string | undefined {
-  const written = Object.hasOwn(config, key) ? key : Object.keys(config).find((other) => other.toLowerCase() === key.toLowerCase());
+  const written = Object.hasOwn(config, key)
+    ? key
+    : Object.keys(config).find((other) => other.toLowerCase() === key.toLowerCase());
   return written === undefined ? undefined : config[written];
 }
 
@@ -29,9 +36,17 @@ export function systemProperty(key: string, ctx: PrepareContext): string | undef
   return typeof folder === "string" ? ctx.home[folder] : undefined;
 }
 
-export function missingProperty(key: string, written: string, ctx: PrepareContext, at: Place | undefined, pid = bundlePid(ctx)): Unmet {
+export function missingProperty(
+  key: string,
+  written: string,
+  ctx: PrepareContext,
+  at: Place | undefined,
+  pid = bundlePid(ctx),
+): Unmet {
   const variable = /^env[:.](.+)/.exec(key)?.[1];
-  const hint = variable ? `Set the environment variable ${variable}, or give a default.` : `Set "${key}" in etc/${pid}.cfg, or give a default.`;
+  const hint = variable
+    ? `Set the environment variable ${variable}, or give a default.`
+    : `Set "${key}" in etc/${pid}.cfg, or give a default.`;
   return new Unmet("REFERENCE_MISSING", { at, message: `The placeholder ${written} has no value.`, hint });
 }
 
@@ -52,23 +67,40 @@ export function placeholderValue(key: string, lookup: PropertyLookup, ctx: Prepa
 }
 
 /** Fills `{{key}}`, `{{key:default}}`, `{{?optional}}`, `{{!negated}}`, `{{env:NAME}}` and `{{secret:NAME}}`, also nested and within values. */
-export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: PrepareContext, at: Place | undefined, pid?: string): string {
+export function fillPlaceholders(
+  text: string,
+  lookup: PropertyLookup,
+  ctx: PrepareContext,
+  at: Place | undefined,
+  pid?: string,
+): string {
   let count = 0;
   const fill = (template: string, through: readonly string[], depth: number): string => {
-    if (depth > MAX_DEPTH) throw new Problem("DEFINITION_INVALID", { at, message: `Placeholders are nested more than ${MAX_DEPTH} deep.` });
+    if (depth > MAX_DEPTH)
+      throw new Problem("DEFINITION_INVALID", { at, message: `Placeholders are nested more than ${MAX_DEPTH} deep.` });
     const filled = template.replaceAll(INNERMOST, (written, content: string) => {
       // Braces before a quote are data.
       if (/^\s*["']/.test(content)) return written;
-      if (++count > MAX_FILLED) throw new Problem("DEFINITION_INVALID", { at, message: `A value needs more than ${MAX_FILLED} placeholders filled.` });
+      if (++count > MAX_FILLED)
+        throw new Problem("DEFINITION_INVALID", {
+          at,
+          message: `A value needs more than ${MAX_FILLED} placeholders filled.`,
+        });
       const mark = /^[?!]/.exec(content)?.[0] ?? "";
       const [key, fallback] = splitPlaceholder(content.slice(mark.length));
       if (through.includes(key)) {
-        throw new Problem("DEFINITION_INVALID", { at, message: `The placeholder ${written} refers to itself.`, chain: [[...through, key].join(" -> ")] });
+        throw new Problem("DEFINITION_INVALID", {
+          at,
+          message: `The placeholder ${written} refers to itself.`,
+          chain: [[...through, key].join(" -> ")],
+        });
       }
       const value = placeholderValue(key, lookup, ctx) ?? fallback;
       if (value === undefined && mark === "?") return "\0";
       if (value === undefined) throw missingProperty(key, written, ctx, at, pid);
-      const whole = /^(env|secret):/.test(key) ? value.replaceAll("{{", "{\u0001{") : fill(value, [...through, key], depth + 1);
+      const whole = /^(env|secret):/.test(key)
+        ? value.replaceAll("{{", "{\u0001{")
+        : fill(value, [...through, key], depth + 1);
       return mark === "!" ? String(whole.trim().toLowerCase() !== "true") : whole;
     });
     return filled === template ? filled : fill(filled, through, depth + 1);
@@ -81,6 +113,9 @@ export function fillPlaceholders(text: string, lookup: PropertyLookup, ctx: Prep
 function withoutUnsetOptions(uri: string): string {
   const start = uri.indexOf("?");
   if (start < 0) return uri.replaceAll("\0", "");
-  const kept = uri.slice(start + 1).split("&").filter((option) => !option.endsWith("=\0"));
+  const kept = uri
+    .slice(start + 1)
+    .split("&")
+    .filter((option) => !option.endsWith("=\0"));
   return (uri.slice(0, start) + (kept.length > 0 ? `?${kept.join("&")}` : "")).replaceAll("\0", "");
 }

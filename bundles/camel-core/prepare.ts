@@ -8,7 +8,11 @@ import { SharedState } from "./spi/shared-inputs.ts";
 import { showStrandedGroups } from "./state/stranded.ts";
 
 /** Checks contexts that share an environment, reporting every problem through `ctx`, and returns the part that runs them. */
-export async function prepareContexts(ctx: PrepareContext, contexts: readonly ContextDefinition[], environment: Environment = {}): Promise<PreparedPart> {
+export async function prepareContexts(
+  ctx: PrepareContext,
+  contexts: readonly ContextDefinition[],
+  environment: Environment = {},
+): Promise<PreparedPart> {
   const check = new Build(ctx, environment);
   check.need(CamelAdmin);
   for (const context of contexts) await compileContext(check, context);
@@ -22,7 +26,12 @@ function movedFrom(found: SharedState | undefined, { services }: PrepareContext)
 }
 
 // Apart from the check, so that what the check compiled is not kept alive.
-function runner(contexts: readonly ContextDefinition[], environment: Environment, needs: PreparedPart["needs"], crossChecks: Build["crossChecks"]): PreparedPart {
+function runner(
+  contexts: readonly ContextDefinition[],
+  environment: Environment,
+  needs: PreparedPart["needs"],
+  crossChecks: Build["crossChecks"],
+): PreparedPart {
   return {
     needs,
     crossCheck: () => crossChecks.flatMap((check) => check() ?? []),

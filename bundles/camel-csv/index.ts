@@ -14,7 +14,11 @@ const csv = dataFormat({
   },
   create: async (options, site) => ({
     marshal: marshalCsv(options),
-    unmarshal: unmarshalCsv(options, site.log, options.rejectUri === undefined ? undefined : await site.producer(options.rejectUri)),
+    unmarshal: unmarshalCsv(
+      options,
+      site.log,
+      options.rejectUri === undefined ? undefined : await site.producer(options.rejectUri),
+    ),
   }),
 });
 

@@ -4,7 +4,8 @@ import { Scanner, type CsvRecord, type Dialect } from "./scanner.ts";
 const USUAL_DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLE_ROWS = 50;
 
-export const isBlank = ({ fields, fault }: CsvRecord): boolean => fault === undefined && fields.every((field) => field.trim() === "");
+export const isBlank = ({ fields, fault }: CsvRecord): boolean =>
+  fault === undefined && fields.every((field) => field.trim() === "");
 const shown = (delimiter: string): string => (delimiter === "\t" ? "tabs" : `"${delimiter}"`);
 
 interface Fit {
@@ -16,15 +17,23 @@ interface Fit {
 }
 
 function fitOf(sample: string, dialect: Dialect): Fit {
-  const records = new Scanner(dialect).push(sample, true).filter(({ text }) => text.trim() !== "").slice(0, SAMPLE_ROWS);
+  const records = new Scanner(dialect)
+    .push(sample, true)
+    .filter(({ text }) => text.trim() !== "")
+    .slice(0, SAMPLE_ROWS);
   const counts = new Map<number, number>();
-  for (const { fields } of records) if (fields.length > 1) counts.set(fields.length, (counts.get(fields.length) ?? 0) + 1);
+  for (const { fields } of records)
+    if (fields.length > 1) counts.set(fields.length, (counts.get(fields.length) ?? 0) + 1);
   const [width, rows] = [...counts].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [1, 0];
   return { delimiter: dialect.delimiter, width, rows, total: records.length };
 }
 
 /** The delimiter to use. Throws where the rows fit two, or only another than the stated one. */
-export function chooseDelimiter(start: string, dialect: Omit<Dialect, "delimiter">, stated: string | undefined): string {
+export function chooseDelimiter(
+  start: string,
+  dialect: Omit<Dialect, "delimiter">,
+  stated: string | undefined,
+): string {
   const sample = start.slice(0, 16_384);
   const expected = stated ?? ",";
   const others = USUAL_DELIMITERS.filter((delimiter) => delimiter !== expected && sample.includes(delimiter));
@@ -41,15 +50,25 @@ export function chooseDelimiter(start: string, dialect: Omit<Dialect, "delimiter
   }
   const decimalCommasOnly = !/(?<!\d),|,(?!\d)/.test(sample);
   if (usual.rows === rival.rows && usual.width >= rival.width && !decimalCommasOnly) return expected;
-  const tied = usual.rows === rival.rows ? usual : second?.rows === rival.rows && second.width === rival.width ? second : undefined;
+  const tied =
+    usual.rows === rival.rows
+      ? usual
+      : second?.rows === rival.rows && second.width === rival.width
+        ? second
+        : undefined;
   if (tied) throw new Error(`its fields may be separated by ${shown(tied.delimiter)} or by ${shown(rival.delimiter)}`);
   return rival.delimiter;
 }
 
 /** Whether the file was typed with a space after every delimiter that no quote follows. */
 export function isSpaced(start: string, delimiter: string): boolean {
-  const [, ...afterDelimiters] = start.slice(0, 4096).replaceAll(/"[^"]*"?/g, '"').split(delimiter);
-  return afterDelimiters.some((text) => text.startsWith(" ")) && afterDelimiters.every((text) => /^(\s|"|$)/.test(text));
+  const [, ...afterDelimiters] = start
+    .slice(0, 4096)
+    .replaceAll(/"[^"]*"?/g, '"')
+    .split(delimiter);
+  return (
+    afterDelimiters.some((text) => text.startsWith(" ")) && afterDelimiters.every((text) => /^(\s|"|$)/.test(text))
+  );
 }
 
 const isNumeric = (field: string): boolean => /^[\d.,\s-]+$/.test(field);
@@ -58,8 +77,17 @@ const isNumeric = (field: string): boolean => /^[\d.,\s-]+$/.test(field);
 export function hasGroupHeadings([upper, lower, data]: readonly CsvRecord[]): boolean {
   if (!upper || !lower || !data || upper.fields.length > lower.fields.length) return false;
   const isEmpty = (field: string): boolean => field.trim() === "";
-  const hasGap = upper.fields.slice(0, upper.fields.findLastIndex((field) => !isEmpty(field))).some(isEmpty);
-  return hasGap && !lower.fields.some((field) => isEmpty(field) || isNumeric(field)) && data.fields.some((field) => /\d/.test(field) && isNumeric(field));
+  const hasGap = upper.fields
+    .slice(
+      0,
+      upper.fields.findLastIndex((field) => !isEmpty(field)),
+    )
+    .some(isEmpty);
+  return (
+    hasGap &&
+    !lower.fields.some((field) => isEmpty(field) || isNumeric(field)) &&
+    data.fields.some((field) => /\d/.test(field) && isNumeric(field))
+  );
 }
 
 /**
@@ -67,14 +95,21 @@ export function hasGroupHeadings([upper, lower, data]: readonly CsvRecord[]): bo
  * sets it off, the names are the stated ones, or the row below them has a number.
  */
 export function countTitleRows(records: readonly CsvRecord[], isStated: (name: string) => boolean): number {
-  const header = records.findIndex(({ fields, fault }) => fault !== undefined || fields.slice(1).some((field) => field.trim() !== ""));
+  const header = records.findIndex(
+    ({ fields, fault }) => fault !== undefined || fields.slice(1).some((field) => field.trim() !== ""),
+  );
   if (header < 1) return 0;
   const above = records.slice(0, header);
   const holdsNames = records[header]!.fields.every((field) => !isNumeric(field));
   const below = records[header + 1]?.fields ?? [];
-  const isPlainlyHeader = records[header]!.fields.every(isStated) || (below.length === records[header]!.fields.length && below.some(isNumeric));
+  const isPlainlyHeader =
+    records[header]!.fields.every(isStated) ||
+    (below.length === records[header]!.fields.length && below.some(isNumeric));
   const titles = above.filter((record) => !isBlank(record));
-  const setOff = (above.length === 1 && isPlainlyHeader) || isBlank(above.at(-1)!) || titles.every(({ fields }) => /\S\s+\S|^#/.test(fields[0]!));
+  const setOff =
+    (above.length === 1 && isPlainlyHeader) ||
+    isBlank(above.at(-1)!) ||
+    titles.every(({ fields }) => /\S\s+\S|^#/.test(fields[0]!));
   // A lone name above other lone cells is the header of a one-column file.
   return holdsNames && setOff && titles.length <= 5 && records[header]!.fault === undefined ? header : 0;
 }

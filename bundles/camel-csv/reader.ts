@@ -20,7 +20,11 @@ export interface Reading {
 
 /** Enough text to see the delimiter and the header in. */
 const FIRST_LOOK = 16_384;
-const folded = (name: string): string => name.trim().toLowerCase().replaceAll(/[\s_-]+/g, "_");
+const folded = (name: string): string =>
+  name
+    .trim()
+    .toLowerCase()
+    .replaceAll(/[\s_-]+/g, "_");
 
 const ANY_CASE: ProxyHandler<Record<string, string | null>> = {
   get: (row, key) => Reflect.get(row, spelling(row, key)) as unknown,
@@ -29,7 +33,9 @@ const ANY_CASE: ProxyHandler<Record<string, string | null>> = {
 };
 
 function spelling(row: object, key: string | symbol): string | symbol {
-  return typeof key === "string" && !Object.hasOwn(row, key) ? (Object.keys(row).find((name) => folded(name) === folded(key)) ?? key) : key;
+  return typeof key === "string" && !Object.hasOwn(row, key)
+    ? (Object.keys(row).find((name) => folded(name) === folded(key)) ?? key)
+    : key;
 }
 
 /** Turns the text of one file, piece by piece, into rows and bad rows. */
@@ -64,7 +70,11 @@ export class CsvReader {
   }
 
   problem(line: number | undefined, reason: string, hint?: string): Problem {
-    return new Problem("CSV_MALFORMED", { at: { file: this.#file, line }, message: `The CSV cannot be read: ${reason}.`, hint });
+    return new Problem("CSV_MALFORMED", {
+      at: { file: this.#file, line },
+      message: `The CSV cannot be read: ${reason}.`,
+      hint,
+    });
   }
 
   #fromHeader(records: readonly CsvRecord[]): readonly CsvRecord[] {
@@ -72,7 +82,11 @@ export class CsvReader {
     const rest = records.slice(countTitleRows(records, isStated));
     if (!hasGroupHeadings(rest)) return rest;
     if (rest[1]!.fields.every(isStated)) return rest.slice(1);
-    throw this.problem(rest[0]!.line, "its header seems to have two rows", 'Remove the upper one, or give the names of the lower one in "header".');
+    throw this.problem(
+      rest[0]!.line,
+      "its header seems to have two rows",
+      'Remove the upper one, or give the names of the lower one in "header".',
+    );
   }
 
   #scan(chunk: string, last: boolean): CsvRecord[] {
@@ -81,15 +95,23 @@ export class CsvReader {
       if (!last && this.#start.length < FIRST_LOOK) return [];
       const text = this.#start.replace(/^\uFEFF/, "");
       if (text.includes("\0")) {
-        throw this.problem(undefined, "it holds zero bytes", "Save it as CSV in UTF-8, or name its charset, such as charset=UTF-16.");
+        throw this.problem(
+          undefined,
+          "it holds zero bytes",
+          "Save it as CSV in UTF-8, or name its charset, such as charset=UTF-16.",
+        );
       }
-      if (/^```\w*[\r\n]/.test(text)) throw this.problem(1, "it stands inside a Markdown fence", "Remove the two lines that start with ```.");
+      if (/^```\w*[\r\n]/.test(text))
+        throw this.problem(1, "it stands inside a Markdown fence", "Remove the two lines that start with ```.");
       // Excel's way to state the delimiter.
       const [hintLine = "", hinted] = /^"?sep=(.)"?(?:\r\n?|\n)/i.exec(text) ?? [];
       const marks = marksOf(this.#options);
       try {
         const delimiter = hinted ?? chooseDelimiter(text, marks, statedDelimiter(this.#options));
-        this.#scanner = new Scanner({ ...marks, delimiter, spaced: this.#awaitsHeader && isSpaced(text, delimiter) }, hinted ? 2 : 1);
+        this.#scanner = new Scanner(
+          { ...marks, delimiter, spaced: this.#awaitsHeader && isSpaced(text, delimiter) },
+          hinted ? 2 : 1,
+        );
       } catch (error) {
         throw this.problem(undefined, messageOf(error), 'Set "delimiter" to the one that the file uses.');
       }
@@ -113,9 +135,15 @@ export class CsvReader {
       const places = stated.map((name) => found.findIndex((other) => folded(other) === folded(name)));
       if (!places.includes(-1)) this.names = found.map((other, index) => stated[places.indexOf(index)] ?? other);
       else if (this.#options.useMaps && places.some((place, index) => place >= 0 && place !== index)) {
-        throw this.problem(line, `the header lacks "${stated[places.indexOf(-1)]}", and its other columns are not in the stated order`);
+        throw this.problem(
+          line,
+          `the header lacks "${stated[places.indexOf(-1)]}", and its other columns are not in the stated order`,
+        );
       }
-    } else this.names = found.map((name, index) => name || (this.#options.allowMissingColumnNames ? `column${index + 1}` : ""));
+    } else
+      this.names = found.map(
+        (name, index) => name || (this.#options.allowMissingColumnNames ? `column${index + 1}` : ""),
+      );
     if (found.length > 1) this.#headerText = text;
     const twice = this.names!.find((name, index, all) => name !== "" && all.indexOf(name) < index);
     if (twice !== undefined && this.#options.useMaps) {
@@ -128,10 +156,14 @@ export class CsvReader {
     const missing = nullText(this.#options);
     if (trailingDelimiter && fields.at(-1) === "") fields.pop();
     const trimmed = trim ? fields.map((field) => field.trim()) : fields;
-    const note = this.#headerText === undefined || fault !== undefined || totalsAndUnits === "KEEP" ? undefined : noteKind(fields, this.#rowsSeen++ === 0);
+    const note =
+      this.#headerText === undefined || fault !== undefined || totalsAndUnits === "KEEP"
+        ? undefined
+        : noteKind(fields, this.#rowsSeen++ === 0);
     if (note !== undefined) {
       const hint = 'Remove it, or set "totalsAndUnits" to SKIP such rows or to KEEP them as data.';
-      if (totalsAndUnits === "REFUSE") batch.bad.push({ line, text, reason: `the row looks like one of ${note}, not of data`, hint });
+      if (totalsAndUnits === "REFUSE")
+        batch.bad.push({ line, text, reason: `the row looks like one of ${note}, not of data`, hint });
       return;
     }
     const reason = fault ?? (useMaps ? this.#misfit(trimmed) : undefined);
@@ -140,7 +172,13 @@ export class CsvReader {
     if (!useMaps) return void batch.rows.push(values);
     const row: Record<string, string | null> = {};
     this.names!.forEach((name, index) => {
-      if (name === "__proto__") Object.defineProperty(row, name, { value: values[index], enumerable: true, writable: true, configurable: true });
+      if (name === "__proto__")
+        Object.defineProperty(row, name, {
+          value: values[index],
+          enumerable: true,
+          writable: true,
+          configurable: true,
+        });
       else if (name !== "") row[name] = values[index]!;
     });
     batch.rows.push(ignoreHeaderCase ? new Proxy(row, ANY_CASE) : row);

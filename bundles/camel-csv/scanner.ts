@@ -64,7 +64,12 @@ export class Scanner {
   push(chunk: string, last: boolean): CsvRecord[] {
     const text = this.#rest + chunk;
     const { delimiter, quote, escape, comment, spaced } = this.#dialect;
-    const [feeds, returns, quotes, escapes] = ["\n", "\r", quote, escape].map((mark) => new Finder(text, mark)) as [Finder, Finder, Finder, Finder];
+    const [feeds, returns, quotes, escapes] = ["\n", "\r", quote, escape].map((mark) => new Finder(text, mark)) as [
+      Finder,
+      Finder,
+      Finder,
+      Finder,
+    ];
     // A final CR may be half of a CRLF.
     const complete = (end: number): boolean => last || end < text.length - (text[end] === "\r" ? 1 : 0);
     const records: CsvRecord[] = [];
@@ -80,8 +85,14 @@ export class Scanner {
       } else if (!isComment) {
         const fields: string[] = [];
         const outcome = this.#readFields(text, start, fields);
-        if (typeof outcome === "number" ? !complete(outcome) : outcome === UNCLOSED && !last && text.length - start <= MAX_RECORD_LENGTH) break;
-        if (typeof outcome === "string") records.push({ fields: [], line, text: text.slice(start, end), fault: outcome });
+        if (
+          typeof outcome === "number"
+            ? !complete(outcome)
+            : outcome === UNCLOSED && !last && text.length - start <= MAX_RECORD_LENGTH
+        )
+          break;
+        if (typeof outcome === "string")
+          records.push({ fields: [], line, text: text.slice(start, end), fault: outcome });
         else {
           records.push({ fields, line, text: text.slice(start, outcome) });
           if (outcome > end) this.#line += text.slice(start, outcome).match(LINE_BREAKS)!.length;
@@ -107,7 +118,9 @@ export class Scanner {
     };
     const endsField = (at: number): boolean => {
       const code = text.charCodeAt(at);
-      return at >= text.length || code === 10 || code === 13 || (code === delimiterCode && text.startsWith(delimiter, at));
+      return (
+        at >= text.length || code === 10 || code === 13 || (code === delimiterCode && text.startsWith(delimiter, at))
+      );
     };
     for (let at = start; ; at += delimiter.length) {
       const opening = skipSpaces(at);
@@ -132,7 +145,10 @@ export class Scanner {
         if (at >= text.length) return UNCLOSED;
         at = skipSpaces(at + 1);
         // Half of a long delimiter may end the piece.
-        if (!endsField(at)) return delimiter.startsWith(text.slice(at)) ? UNCLOSED : `text follows the closing quote of field ${fields.length}`;
+        if (!endsField(at))
+          return delimiter.startsWith(text.slice(at))
+            ? UNCLOSED
+            : `text follows the closing quote of field ${fields.length}`;
       }
       if (!text.startsWith(delimiter, at)) return at;
     }

@@ -7,7 +7,11 @@ import { CsvReader, type BadRow, type Row } from "./reader.ts";
 /** Rows that wait to be routed are kept few, so that they die young. */
 const PIECE = 32 * 1024;
 
-export function unmarshalCsv(options: CsvOptions, log: Logger, reject: Processor | undefined): (x: Exchange) => unknown {
+export function unmarshalCsv(
+  options: CsvOptions,
+  log: Logger,
+  reject: Processor | undefined,
+): (x: Exchange) => unknown {
   async function sendAway({ line, text, reason }: BadRow, x: Exchange, file: string): Promise<void> {
     const rejected = x.copy();
     rejected.body = text;
@@ -25,16 +29,24 @@ export function unmarshalCsv(options: CsvOptions, log: Logger, reject: Processor
     const push = async (text: string, last: boolean): Promise<Batch<Row>> => {
       const { rows, bad } = reader.push(text, last);
       if (options.captureHeaderRecord && reader.names) x.headers.set("CamelCsvHeaderRecord", reader.names);
-      if (options.useMaps && reader.names && x.properties.get(COLUMN_NAMES) !== reader.names) x.properties.set(COLUMN_NAMES, reader.names);
+      if (options.useMaps && reader.names && x.properties.get(COLUMN_NAMES) !== reader.names)
+        x.properties.set(COLUMN_NAMES, reader.names);
       for (const row of bad) {
-        if (!reject) throw reader.problem(row.line, row.reason, row.hint ?? 'Mend the row, or set "rejectUri" to put such rows aside.');
+        if (!reject)
+          throw reader.problem(
+            row.line,
+            row.reason,
+            row.hint ?? 'Mend the row, or set "rejectUri" to put such rows aside.',
+          );
         await sendAway(row, x, file);
         x.headers.set("CamelCsvRejected", ++rejects);
       }
       return new Batch(rows);
     };
     try {
-      for await (const chunk of chunks) for (let start = 0; start < chunk.length; start += PIECE) yield await push(chunk.slice(start, start + PIECE), false);
+      for await (const chunk of chunks)
+        for (let start = 0; start < chunk.length; start += PIECE)
+          yield await push(chunk.slice(start, start + PIECE), false);
       yield await push("", true);
     } catch (error) {
       throw (error as { code?: string }).code === "CSV_MALFORMED" ? malformed(error, "java.io.IOException") : error;

@@ -13,11 +13,16 @@ type Fields = Record<string, unknown> | Map<string, unknown>;
 
 /** A date, a list or an exact number has a text of its own; a row has none. */
 function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && (typeof value.toString !== "function" || value.toString === Object.prototype.toString);
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    (typeof value.toString !== "function" || value.toString === Object.prototype.toString)
+  );
 }
 
 const keysOf = (row: Fields): string[] => (row instanceof Map ? [...row.keys()] : Object.keys(row));
-const valueOf = (row: Fields, name: string): unknown => (row instanceof Map ? row.get(name) : Object.hasOwn(row, name) ? row[name] : undefined);
+const valueOf = (row: Fields, name: string): unknown =>
+  row instanceof Map ? row.get(name) : Object.hasOwn(row, name) ? row[name] : undefined;
 
 function refuse(message: string, hint: string): never {
   throw new Problem("BODY_UNSUITABLE", { message, hint });
@@ -28,7 +33,10 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
   const quote = options.quoteMode === "NONE" ? undefined : quoteMark;
   const { quoteMode, escapeFormulas } = options;
   const missing = nullText(options) ?? "";
-  const special = new RegExp(`[\\r\\n${[delimiter[0], quote, escape].map((mark) => (mark ? `\\u{${mark.charCodeAt(0).toString(16)}}` : "")).join("")}]`, "gu");
+  const special = new RegExp(
+    `[\\r\\n${[delimiter[0], quote, escape].map((mark) => (mark ? `\\u{${mark.charCodeAt(0).toString(16)}}` : "")).join("")}]`,
+    "gu",
+  );
   return (value) => {
     if (value === null || value === undefined) return quoteMode === "ALL" && quote ? quote + missing + quote : missing;
     const isNumber = typeof value === "number" || typeof value === "bigint";
@@ -38,11 +46,18 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
     if (quote) {
       const always = quoteMode !== "MINIMAL" && !(quoteMode === "NON_NUMERIC" && isNumber);
       if (!always && !hasSpecial && text.trim() === text && !(comment && text.startsWith(comment))) return text;
-      return quote + (escape ? text.replaceAll(escape, () => escape + escape) : text).replaceAll(quote, () => quote + quote) + quote;
+      return (
+        quote +
+        (escape ? text.replaceAll(escape, () => escape + escape) : text).replaceAll(quote, () => quote + quote) +
+        quote
+      );
     }
     if (escape) return text.replace(special, (mark) => escape + (ESCAPED[mark] ?? mark));
     if (text.includes(delimiter) || /[\r\n]/.test(text)) {
-      refuse(`The field ${JSON.stringify(text.slice(0, 80))} holds a delimiter or a line break.`, 'Turn quoting on, or set "escape".');
+      refuse(
+        `The field ${JSON.stringify(text.slice(0, 80))} holds a delimiter or a line break.`,
+        'Turn quoting on, or set "escape".',
+      );
     }
     return text;
   };
@@ -64,10 +79,14 @@ export function marshalCsv(options: CsvOptions): (x: Exchange) => unknown {
       const found = stated ? [] : [...new Set(rows.filter(isFields).flatMap(keysOf))];
       if (!names && found.length > 0) names = found;
       const late = found.find((name) => !names!.includes(name));
-      if (late !== undefined) refuse(`A row has the key "${late}", which the first rows lack.`, 'Name the columns in "header".');
+      if (late !== undefined)
+        refuse(`A row has the key "${late}", which the first rows lack.`, 'Name the columns in "header".');
       let text = writesHeader && names && !started ? line(names) : "";
       started ||= names !== undefined;
-      for (const row of rows) text += line(Array.isArray(row) ? row : isFields(row) ? (names ?? []).map((name) => valueOf(row, name)) : [row]);
+      for (const row of rows)
+        text += line(
+          Array.isArray(row) ? row : isFields(row) ? (names ?? []).map((name) => valueOf(row, name)) : [row],
+        );
       return text;
     };
   }
@@ -79,7 +98,10 @@ export function marshalCsv(options: CsvOptions): (x: Exchange) => unknown {
   }
 
   return ({ body }) => {
-    if (Array.isArray(body)) return tableWriter()(body.length === 0 || body.some((row) => Array.isArray(row) || isFields(row)) ? body : [body]);
+    if (Array.isArray(body))
+      return tableWriter()(
+        body.length === 0 || body.some((row) => Array.isArray(row) || isFields(row)) ? body : [body],
+      );
     if (isAsyncIterable(body)) return Readable.from(stream(body), { objectMode: false });
     if (isFields(body) && !isLazyBody(body)) return tableWriter()([body]);
     return refuse("CSV is written from a row or a list of rows, and the body is neither.", "Unmarshal it first.");

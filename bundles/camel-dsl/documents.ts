@@ -1,7 +1,17 @@
 import { dirname } from "node:path";
 import { isProblem, type BundleSource, type PrepareContext } from "caravanserai";
 import { CAMEL_BEANS, FRAGMENTS, GROUPS, NAMED, ROUTING, UNSUPPORTED, WITHOUT_EFFECT } from "./elements.ts";
-import { allowAttributes, invalid, noEffect, refuseText, required, unknownElement, unsupported, type Node, type Report } from "./node.ts";
+import {
+  allowAttributes,
+  invalid,
+  noEffect,
+  refuseText,
+  required,
+  unknownElement,
+  unsupported,
+  type Node,
+  type Report,
+} from "./node.ts";
 import { Properties } from "./properties.ts";
 import { bundleResource, findResources, missingResource, type Resource } from "./resources.ts";
 
@@ -22,19 +32,40 @@ const SERVICE_ELEMENTS = ["service", "reference", "reference-list"];
 export const PLACEHOLDER_ELEMENTS = ["propertyPlaceholder", "property-placeholder", "cm-properties"];
 const CONTAINERS = ["beans", "blueprint", "camel", ...GROUPS];
 const TOP_LEVEL = [
-  "camelContext", "bean", "alias", "import", "list", "set", "map", "properties",
-  ...SERVICE_ELEMENTS, ...PLACEHOLDER_ELEMENTS, ...ROUTING, ...NAMED, ...CAMEL_BEANS, ...FRAGMENTS.values(), ...CONTAINERS,
+  "camelContext",
+  "bean",
+  "alias",
+  "import",
+  "list",
+  "set",
+  "map",
+  "properties",
+  ...SERVICE_ELEMENTS,
+  ...PLACEHOLDER_ELEMENTS,
+  ...ROUTING,
+  ...NAMED,
+  ...CAMEL_BEANS,
+  ...FRAGMENTS.values(),
+  ...CONTAINERS,
 ];
 const OUR_NAMESPACES = new RegExp(
   "^$|^https?://(camel\\.apache\\.org/schema/(spring|blueprint|xml-io)$|activemq\\.apache\\.org/camel/schema/spring|www\\.osgi\\.org/xmlns/blueprint" +
     "|aries\\.apache\\.org/blueprint/xmlns/blueprint-(cm|ext)|www\\.springframework\\.org/schema/(beans|context|util|osgi)|www\\.eclipse\\.org/gemini/blueprint)",
 );
 const ACTIVEMQ = "http://activemq.apache.org/schema/core";
-const ACTIVEMQ_CLASSES = new Map([["connectionFactory", "ActiveMQConnectionFactory"], ["xaConnectionFactory", "ActiveMQXAConnectionFactory"]]);
+const ACTIVEMQ_CLASSES = new Map([
+  ["connectionFactory", "ActiveMQConnectionFactory"],
+  ["xaConnectionFactory", "ActiveMQXAConnectionFactory"],
+]);
 const DEFAULTS = ["default-init-method", "default-destroy-method"];
 
 /** The top-level elements of these files, with those of the files that they import in their place. */
-export function readDefinitions(files: ReadonlyMap<string, Syntax>, source: BundleSource, ctx: PrepareContext, report: Report): Definition[] {
+export function readDefinitions(
+  files: ReadonlyMap<string, Syntax>,
+  source: BundleSource,
+  ctx: PrepareContext,
+  report: Report,
+): Definition[] {
   const seen = new Set<string>();
 
   const readFile = (origin: Resource, syntax: Syntax): Definition[] => {
@@ -59,8 +90,18 @@ export function readDefinitions(files: ReadonlyMap<string, Syntax>, source: Bund
     return found.flatMap((resource) => {
       const imported = readFile(resource, syntax);
       const runsAlone = !resource.inBundle && dirname(resource.path) === ctx.home.deploy;
-      if (!runsAlone || !imported.some(({ node: { name } }) => ["camelContext", "routeContext", "route"].includes(name))) return imported;
-      report(invalid(node.at, `"${location}" is deployed by itself, so its routes would run twice.`, "Put both files in one folder's META-INF/spring/."));
+      if (
+        !runsAlone ||
+        !imported.some(({ node: { name } }) => ["camelContext", "routeContext", "route"].includes(name))
+      )
+        return imported;
+      report(
+        invalid(
+          node.at,
+          `"${location}" is deployed by itself, so its routes would run twice.`,
+          "Put both files in one folder's META-INF/spring/.",
+        ),
+      );
       return [];
     });
   };
@@ -70,8 +111,10 @@ export function readDefinitions(files: ReadonlyMap<string, Syntax>, source: Bund
     const known = OUR_NAMESPACES.test(node.namespace) && TOP_LEVEL.includes(node.name);
     if (!known) return refuse(node, parent, report);
     if (node.name === "import") return readImport(node, origin, syntax);
-    if (!CONTAINERS.includes(node.name)) return [{ node: node.name === "bean" ? withDefaults(node, parent) : node, origin }];
-    if (node.attributes.profile !== undefined) report(unsupported(node.at, "A Spring profile", "Put what differs between sites in placeholders."));
+    if (!CONTAINERS.includes(node.name))
+      return [{ node: node.name === "bean" ? withDefaults(node, parent) : node, origin }];
+    if (node.attributes.profile !== undefined)
+      report(unsupported(node.at, "A Spring profile", "Put what differs between sites in placeholders."));
     refuseText(node, report);
     return node.children.flatMap((child) => flatten(child, node, origin, syntax));
   };
@@ -80,13 +123,25 @@ export function readDefinitions(files: ReadonlyMap<string, Syntax>, source: Bund
 }
 
 function withDefaults(bean: Node, parent: Node): Node {
-  return { ...bean, attributes: { ...Object.fromEntries(Object.entries(parent.attributes).filter(([name]) => DEFAULTS.includes(name))), ...bean.attributes } };
+  return {
+    ...bean,
+    attributes: {
+      ...Object.fromEntries(Object.entries(parent.attributes).filter(([name]) => DEFAULTS.includes(name))),
+      ...bean.attributes,
+    },
+  };
 }
 
 /** ActiveMQ's own short form of a bean, whose attributes are its properties. */
 function activeMqBean(node: Node): Node {
-  const attributes = Object.entries(node.attributes).map(([name, value]) => [name === "id" ? name : `p:${name}`, value] as const);
-  return { ...node, name: "bean", attributes: { ...Object.fromEntries(attributes), class: `org.apache.activemq.${ACTIVEMQ_CLASSES.get(node.name)}` } };
+  const attributes = Object.entries(node.attributes).map(
+    ([name, value]) => [name === "id" ? name : `p:${name}`, value] as const,
+  );
+  return {
+    ...node,
+    name: "bean",
+    attributes: { ...Object.fromEntries(attributes), class: `org.apache.activemq.${ACTIVEMQ_CLASSES.get(node.name)}` },
+  };
 }
 
 function refuse(node: Node, parent: Node, report: Report): [] {

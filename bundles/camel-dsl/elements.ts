@@ -10,40 +10,113 @@ export const STEP_KINDS: readonly string[] = Object.keys(STEP_SHAPES);
 
 /** Every language that Camel has an element for, shipped or not. Any other is written `<language language="NAME">`. */
 export const LANGUAGES: readonly string[] = [
-  "simple", "constant", "header", "exchangeProperty", "property", "variable", "method", "tokenize", "ref", "xpath", "jsonpath", "language",
-  "xtokenize", "xquery", "csimple", "groovy", "mvel", "ognl", "spel", "el", "javaScript", "js", "jq", "joor", "java", "python", "ruby", "php",
-  "jxpath", "sql", "terser", "hl7terser", "datasonnet", "wasm", "vtdxml",
+  "simple",
+  "constant",
+  "header",
+  "exchangeProperty",
+  "property",
+  "variable",
+  "method",
+  "tokenize",
+  "ref",
+  "xpath",
+  "jsonpath",
+  "language",
+  "xtokenize",
+  "xquery",
+  "csimple",
+  "groovy",
+  "mvel",
+  "ognl",
+  "spel",
+  "el",
+  "javaScript",
+  "js",
+  "jq",
+  "joor",
+  "java",
+  "python",
+  "ruby",
+  "php",
+  "jxpath",
+  "sql",
+  "terser",
+  "hl7terser",
+  "datasonnet",
+  "wasm",
+  "vtdxml",
 ];
 
-export const HANDLERS: readonly string[] = ["onException", "onCompletion", "intercept", "interceptFrom", "interceptSendToEndpoint"];
+export const HANDLERS: readonly string[] = [
+  "onException",
+  "onCompletion",
+  "intercept",
+  "interceptFrom",
+  "interceptSendToEndpoint",
+];
 
 export const REST_VERBS: readonly string[] = ["get", "post", "put", "delete", "patch", "head", "options", "verb"];
 
-export const REST_PROPERTIES: readonly string[] = ["componentProperty", "endpointProperty", "consumerProperty", "dataFormatProperty", "apiProperty", "corsHeaders"];
+export const REST_PROPERTIES: readonly string[] = [
+  "componentProperty",
+  "endpointProperty",
+  "consumerProperty",
+  "dataFormatProperty",
+  "apiProperty",
+  "corsHeaders",
+];
 
 /** By element in Camel 3 and 4, and by `type` in Camel 2. */
 export const ERROR_HANDLER_TYPES: ReadonlyMap<string, "default" | "deadLetter" | "none"> = new Map([
-  ["defaultErrorHandler", "default"], ["deadLetterChannel", "deadLetter"], ["noErrorHandler", "none"], ["loggingErrorHandler", "default"],
-  ["transactionErrorHandler", "default"], ["springTransactionErrorHandler", "default"], ["jtaTransactionErrorHandler", "default"],
+  ["defaultErrorHandler", "default"],
+  ["deadLetterChannel", "deadLetter"],
+  ["noErrorHandler", "none"],
+  ["loggingErrorHandler", "default"],
+  ["transactionErrorHandler", "default"],
+  ["springTransactionErrorHandler", "default"],
+  ["jtaTransactionErrorHandler", "default"],
 ]);
 
 /** Elements that only gather others. */
-export const GROUPS: readonly string[] = ["routes", "rests", "routeTemplates", "templatedRoutes", "routeConfigurations"];
+export const GROUPS: readonly string[] = [
+  "routes",
+  "rests",
+  "routeTemplates",
+  "templatedRoutes",
+  "routeConfigurations",
+];
 
 /** Elements that stand aside until a context names them, by the element that does. */
 export const FRAGMENTS: ReadonlyMap<string, string> = new Map([
-  ["routeContextRef", "routeContext"], ["restContextRef", "restContext"],
-  ["routeTemplateContextRef", "routeTemplateContext"], ["routeConfigurationContextRef", "routeConfigurationContext"],
+  ["routeContextRef", "routeContext"],
+  ["restContextRef", "restContext"],
+  ["routeTemplateContextRef", "routeTemplateContext"],
+  ["routeConfigurationContextRef", "routeConfigurationContext"],
 ]);
 
 /** What runs or shapes routes. Outside a `camelContext` these form the bundle's own context. */
-export const ROUTING: readonly string[] = ["route", "rest", "restConfiguration", "routeTemplate", "templatedRoute", "routeConfiguration", ...HANDLERS];
+export const ROUTING: readonly string[] = [
+  "route",
+  "rest",
+  "restConfiguration",
+  "routeTemplate",
+  "templatedRoute",
+  "routeConfiguration",
+  ...HANDLERS,
+];
 
 /** Definitions that routes name by id. Outside a `camelContext` every context sees them. */
 export const NAMED: readonly string[] = ["endpoint", "errorHandler", "redeliveryPolicyProfile", "dataFormats"];
 
 /** Camel's elements that define a bean. */
-export const CAMEL_BEANS: readonly string[] = ["threadPool", "threadPoolProfile", "template", "fluentTemplate", "sslContextParameters", "keyStoreParameters"];
+export const CAMEL_BEANS: readonly string[] = [
+  "threadPool",
+  "threadPoolProfile",
+  "template",
+  "fluentTemplate",
+  "sslContextParameters",
+  "keyStoreParameters",
+];
 
 const NO_SCANNING = "nothing is found by annotations, so declare each bean";
 
@@ -80,5 +153,14 @@ export const UNSUPPORTED: ReadonlyMap<string, string> = new Map([
 ]);
 
 export const CONTEXT_ELEMENTS: readonly string[] = [
-  ...ROUTING, ...NAMED, ...GROUPS, ...CAMEL_BEANS, ...FRAGMENTS.keys(), "propertyPlaceholder", "package", "packageScan", "routeBuilder", "bean",
+  ...ROUTING,
+  ...NAMED,
+  ...GROUPS,
+  ...CAMEL_BEANS,
+  ...FRAGMENTS.keys(),
+  "propertyPlaceholder",
+  "package",
+  "packageScan",
+  "routeBuilder",
+  "bean",
 ];

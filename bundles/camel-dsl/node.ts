@@ -28,8 +28,17 @@ export function invalid(at: Place, message: string, hint?: string): Problem {
 }
 
 export function unknownElement(node: Node, parent: Node, allowed: readonly string[]): Problem {
-  const choices = allowed.length === 0 ? "It holds no elements." : allowed.length <= 12 ? `It may hold: ${allowed.join(", ")}.` : undefined;
-  return new Problem("ELEMENT_UNKNOWN", { at: node.at, message: `"${parent.name}" has no element "${node.name}".`, hint: didYouMean(node.name, allowed) ?? choices });
+  const choices =
+    allowed.length === 0
+      ? "It holds no elements."
+      : allowed.length <= 12
+        ? `It may hold: ${allowed.join(", ")}.`
+        : undefined;
+  return new Problem("ELEMENT_UNKNOWN", {
+    at: node.at,
+    message: `"${parent.name}" has no element "${node.name}".`,
+    hint: didYouMean(node.name, allowed) ?? choices,
+  });
 }
 
 export function unsupported(at: Place, subject: string, hint?: string): Problem {
@@ -49,14 +58,21 @@ export function allowChildren(node: Node, allowed: readonly string[], report: Re
 
 export function allowAttributes(node: Node, allowed: readonly string[], report: Report): void {
   for (const name of Object.keys(node.attributes).filter((written) => !allowed.includes(written))) {
-    report(new Problem("OPTION_UNKNOWN", { at: node.at, message: `"${node.name}" has no option "${name}".`, hint: didYouMean(name, allowed) }));
+    report(
+      new Problem("OPTION_UNKNOWN", {
+        at: node.at,
+        message: `"${node.name}" has no option "${name}".`,
+        hint: didYouMean(name, allowed),
+      }),
+    );
   }
 }
 
 /** The first of these attributes that is present. */
 export function required(node: Node, report: Report, ...names: [string, ...string[]]): string | undefined {
   const value = names.map((name) => node.attributes[name]).find((written) => written !== undefined);
-  if (value === undefined) report(new Problem("OPTION_MISSING", { at: node.at, message: `"${node.name}" needs "${names[0]}".` }));
+  if (value === undefined)
+    report(new Problem("OPTION_MISSING", { at: node.at, message: `"${node.name}" needs "${names[0]}".` }));
   return value;
 }
 
@@ -76,5 +92,7 @@ export function optionsOf(node: Node, ...taken: string[]): Record<string, string
 
 /** Children in the form `<property key="…" value="…"/>`. */
 export function pairsOf(nodes: readonly Node[], report: Report): Record<string, string> {
-  return Object.fromEntries(nodes.map((node) => [required(node, report, "key", "name") ?? "", node.attributes.value ?? node.text.trim()]));
+  return Object.fromEntries(
+    nodes.map((node) => [required(node, report, "key", "name") ?? "", node.attributes.value ?? node.text.trim()]),
+  );
 }

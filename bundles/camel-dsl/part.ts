@@ -1,4 +1,11 @@
-import { formatPlace, type BundleSource, type Part, type PrepareContext, type PreparedPart, type Problem } from "caravanserai";
+import {
+  formatPlace,
+  type BundleSource,
+  type Part,
+  type PrepareContext,
+  type PreparedPart,
+  type Problem,
+} from "caravanserai";
 import { prepareContexts } from "caravanserai/camel-core";
 import { mergeShares } from "caravanserai/routes";
 import { readBeans } from "./beans/definitions.ts";
@@ -31,11 +38,19 @@ export function routeFilesPart(source: BundleSource, paths: readonly string[], s
   const named = namedModules(source.files, texts);
   return {
     modules: named,
-    prepare: (ctx) => ([...files.values()][0]!.name === syntax.name ? prepareFiles(files, source, new Modules(named, source, ctx), ctx) : { start: () => undefined }),
+    prepare: (ctx) =>
+      [...files.values()][0]!.name === syntax.name
+        ? prepareFiles(files, source, new Modules(named, source, ctx), ctx)
+        : { start: () => undefined },
   };
 }
 
-async function prepareFiles(files: ReadonlyMap<string, Syntax>, source: BundleSource, modules: Modules, ctx: PrepareContext): Promise<PreparedPart> {
+async function prepareFiles(
+  files: ReadonlyMap<string, Syntax>,
+  source: BundleSource,
+  modules: Modules,
+  ctx: PrepareContext,
+): Promise<PreparedPart> {
   const report = onceEach(ctx);
   const definitions = readDefinitions(files, source, ctx, report);
   const nodes = definitions.map(({ node }) => node);
@@ -44,10 +59,17 @@ async function prepareFiles(files: ReadonlyMap<string, Syntax>, source: BundleSo
   const written = readBeans(definitions, sources, report);
   const { shares, remaining } = takeShares(written.named, report);
   const classOf = (id: string): string | undefined => classOfValue(written.named.get(id), written);
-  const contexts = await readContexts({ nodes, properties, report, common: mergeShares(shares), builders: (node) => modules.routes(node, classOf, report) });
+  const contexts = await readContexts({
+    nodes,
+    properties,
+    report,
+    common: mergeShares(shares),
+    builders: (node) => modules.routes(node, classOf, report),
+  });
 
   // A route builder's bean only points at its module.
-  for (const builder of nodes.flatMap((node) => childrenNamed(node, "routeBuilder"))) remaining.delete(builder.attributes.ref ?? "");
+  for (const builder of nodes.flatMap((node) => childrenNamed(node, "routeBuilder")))
+    remaining.delete(builder.attributes.ref ?? "");
   const beans: BeanFile = { ...written, named: remaining };
   const wiring = new Wiring(modules, ctx, report);
   await wiring.wire(beans);
@@ -59,11 +81,19 @@ async function prepareFiles(files: ReadonlyMap<string, Syntax>, source: BundleSo
   const prepared = await prepareContexts(ctx, contexts, {
     fill: properties.fill,
     property: properties.get,
-    beans: new Map([...remaining.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }])),
+    beans: new Map(
+      [...remaining.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }]),
+    ),
     requireClass: (className, at) => wiring.bind(className, at).then(() => undefined),
     exportOf(name) {
       const value = written.named.get(name);
-      const binding = wiring.bindings.get(value === undefined ? name : value.kind === "bean" && !value.bean.factoryMethod ? (value.bean.className ?? "") : "");
+      const binding = wiring.bindings.get(
+        value === undefined
+          ? name
+          : value.kind === "bean" && !value.bean.factoryMethod
+            ? (value.bean.className ?? "")
+            : "",
+      );
       return binding?.kind === "export" ? binding.value : undefined;
     },
     needs: wiring.needs,

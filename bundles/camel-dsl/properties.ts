@@ -1,9 +1,17 @@
 import { isProblem, type Place, type PrepareContext, type RawConfig } from "caravanserai";
-import { bundleProperties, configuredValue, fillPlaceholders, missingProperty, placeholderValue, splitPlaceholder } from "caravanserai/camel-core";
+import {
+  bundleProperties,
+  configuredValue,
+  fillPlaceholders,
+  missingProperty,
+  placeholderValue,
+  splitPlaceholder,
+} from "caravanserai/camel-core";
 import { invalid, type Node, type Report } from "./node.ts";
 
 // Where "${…}" may be either a placeholder or Simple, these are Simple unless a property has that very name.
-const SIMPLE = /^((in|out)\.)?(body(As)?|headers?|headerAs|exchange(Id|Property)?|exception|property|variables?|routeId|camelId)($|[.[(?])|^(date|file|properties|bean|ref):/;
+const SIMPLE =
+  /^((in|out)\.)?(body(As)?|headers?|headerAs|exchange(Id|Property)?|exception|property|variables?|routeId|camelId)($|[.[(?])|^(date|file|properties|bean|ref):/;
 
 type Missing = (key: string, written: string) => string;
 
@@ -38,7 +46,11 @@ export class Properties {
 
   readonly #written = (key: string): string | undefined => {
     const respelled = this.#configurations.some((config) => Object.hasOwn(config, key)) ? [] : this.#configurations;
-    return [this.#overrides, ...respelled].map((config) => configuredValue(config, key)).find((value) => value !== undefined) ?? this.#values.get(key);
+    return (
+      [this.#overrides, ...respelled]
+        .map((config) => configuredValue(config, key))
+        .find((value) => value !== undefined) ?? this.#values.get(key)
+    );
   };
 
   readonly get = (key: string): string | undefined => {
@@ -46,7 +58,8 @@ export class Properties {
     return value === undefined ? undefined : this.#expand(value, undefined, [key], (_key, written) => written);
   };
 
-  readonly fill = (text: string, at: Place | undefined): string => fillPlaceholders(text, this.get, this.#ctx, at, this.pid);
+  readonly fill = (text: string, at: Place | undefined): string =>
+    fillPlaceholders(text, this.get, this.#ctx, at, this.pid);
 
   /** Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and becomes `{{key}}`, which the engine knows to be unfilled. */
   expand(text: string, at: Place, report: Report): string {
@@ -63,30 +76,57 @@ export class Properties {
   }
 
   expandAttributes(node: Node, report: Report, deep = false): Node {
-    const attributes = Object.fromEntries(Object.entries(node.attributes).map(([name, value]) => [name, this.expand(value, node.at, report)]));
-    return { ...node, attributes, children: deep ? node.children.map((child) => this.expandAttributes(child, report, true)) : node.children };
+    const attributes = Object.fromEntries(
+      Object.entries(node.attributes).map(([name, value]) => [name, this.expand(value, node.at, report)]),
+    );
+    return {
+      ...node,
+      attributes,
+      children: deep ? node.children.map((child) => this.expandAttributes(child, report, true)) : node.children,
+    };
   }
 
   #expand(text: string, at: Place | undefined, through: readonly string[], missing: Missing): string {
     let result = text;
     for (const [prefix, suffix] of this.#delimiters) {
       // From the last opening backwards, so that inner placeholders come first and values are not scanned twice.
-      for (let start = result.lastIndexOf(prefix); start >= 0; start = start === 0 ? -1 : result.lastIndexOf(prefix, start - 1)) {
+      for (
+        let start = result.lastIndexOf(prefix);
+        start >= 0;
+        start = start === 0 ? -1 : result.lastIndexOf(prefix, start - 1)
+      ) {
         const end = result.indexOf(suffix, start + prefix.length);
         if (end < 0) continue;
         const written = result.slice(start, end + suffix.length);
-        result = result.slice(0, start) + this.#valueOf(written, result.slice(start + prefix.length, end), at, through, missing) + result.slice(end + suffix.length);
+        result =
+          result.slice(0, start) +
+          this.#valueOf(written, result.slice(start + prefix.length, end), at, through, missing) +
+          result.slice(end + suffix.length);
       }
     }
     return result;
   }
 
-  #valueOf(written: string, content: string, at: Place | undefined, through: readonly string[], missing: Missing): string {
+  #valueOf(
+    written: string,
+    content: string,
+    at: Place | undefined,
+    through: readonly string[],
+    missing: Missing,
+  ): string {
     const [key, fallback] = splitPlaceholder(content);
     if (SIMPLE.test(content) && this.#written(content) === undefined) return written;
-    if (through.includes(key)) throw invalid(at ?? { file: "placeholders" }, `The placeholder ${written} refers to itself.`, [...through, key].join(" -> "));
+    if (through.includes(key))
+      throw invalid(
+        at ?? { file: "placeholders" },
+        `The placeholder ${written} refers to itself.`,
+        [...through, key].join(" -> "),
+      );
     const own = this.#written(key);
-    const value = own === undefined ? placeholderValue(key, this.#written, this.#ctx) ?? process.env[key] : this.#expand(own, at, [...through, key], missing);
+    const value =
+      own === undefined
+        ? (placeholderValue(key, this.#written, this.#ctx) ?? process.env[key])
+        : this.#expand(own, at, [...through, key], missing);
     if (value !== undefined || fallback !== undefined) return value ?? fallback!.replace(/^-(?!\d+$)/, "");
     return missing(key, written);
   }

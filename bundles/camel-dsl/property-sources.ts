@@ -1,24 +1,75 @@
 import { basename, dirname } from "node:path";
-import { isProblem, parseProperties, splitList, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import {
+  isProblem,
+  parseProperties,
+  splitList,
+  type BundleSource,
+  type Place,
+  type PrepareContext,
+} from "caravanserai";
 import { simpleName } from "caravanserai/camel-core";
 import { PLACEHOLDER_ELEMENTS, type Definition } from "./documents.ts";
-import { allowAttributes, allowChildren, childrenNamed, noEffect, pairsOf, required, unsupported, type Node, type Report } from "./node.ts";
+import {
+  allowAttributes,
+  allowChildren,
+  childrenNamed,
+  noEffect,
+  pairsOf,
+  required,
+  unsupported,
+  type Node,
+  type Report,
+} from "./node.ts";
 import { Properties } from "./properties.ts";
 import { findResources, missingResource, type Resource } from "./resources.ts";
 
-const CONFIGURERS = ["PropertyPlaceholderConfigurer", "BridgePropertyPlaceholderConfigurer", "PropertySourcesPlaceholderConfigurer", "PropertiesComponent"];
-const IGNORE_MISSING = ["ignoreMissingLocation", "ignore-resource-not-found", "ignoreResourceNotFound", "ignore-missing-locations"];
+const CONFIGURERS = [
+  "PropertyPlaceholderConfigurer",
+  "BridgePropertyPlaceholderConfigurer",
+  "PropertySourcesPlaceholderConfigurer",
+  "PropertiesComponent",
+];
+const IGNORE_MISSING = [
+  "ignoreMissingLocation",
+  "ignore-resource-not-found",
+  "ignoreResourceNotFound",
+  "ignore-missing-locations",
+];
 const SETTINGS = [
-  "id", "location", "persistent-id", "properties-ref", "placeholder-prefix", "placeholder-suffix", "defaults-ref", ...IGNORE_MISSING,
+  "id",
+  "location",
+  "persistent-id",
+  "properties-ref",
+  "placeholder-prefix",
+  "placeholder-suffix",
+  "defaults-ref",
+  ...IGNORE_MISSING,
   // These choose among behaviours of which we have one: UTF-8, reload on change, and a missing value reported.
-  "update-strategy", "ignore-unresolvable", "system-properties-mode", "system-properties", "order", "local-override", "file-encoding", "encoding", "cache",
-  "trim-values", "init-lazy", "init-timeout", "dynamic", "nestedPlaceholder", "defaultFallbackEnabled",
+  "update-strategy",
+  "ignore-unresolvable",
+  "system-properties-mode",
+  "system-properties",
+  "order",
+  "local-override",
+  "file-encoding",
+  "encoding",
+  "cache",
+  "trim-values",
+  "init-lazy",
+  "init-timeout",
+  "dynamic",
+  "nestedPlaceholder",
+  "defaultFallbackEnabled",
 ];
 
 type Values = Map<string, string>;
 
 export function isConfigurer(node: Node): boolean {
-  return node.name === "bean" && /^org\.(springframework|apache\.camel)\./.test(node.attributes.class ?? "") && CONFIGURERS.includes(simpleName(node.attributes.class!));
+  return (
+    node.name === "bean" &&
+    /^org\.(springframework|apache\.camel)\./.test(node.attributes.class ?? "") &&
+    CONFIGURERS.includes(simpleName(node.attributes.class!))
+  );
 }
 
 /** Reads the files and configurations that placeholders are filled from. */
@@ -35,7 +86,9 @@ export class PropertySources {
     this.#source = source;
     this.#ctx = ctx;
     this.#report = report;
-    const inContexts = definitions.flatMap(({ node, origin }) => (node.name === "camelContext" ? node.children.map((child) => ({ node: child, origin })) : []));
+    const inContexts = definitions.flatMap(({ node, origin }) =>
+      node.name === "camelContext" ? node.children.map((child) => ({ node: child, origin })) : [],
+    );
     for (const { node, origin } of [...definitions, ...inContexts]) {
       if (isConfigurer(node)) this.properties.add(this.#ofConfigurer(node, origin));
       else if (PLACEHOLDER_ELEMENTS.includes(node.name)) this.properties.add(this.#ofElement(node, origin));
@@ -45,7 +98,10 @@ export class PropertySources {
   /** The table of a `util:properties` or `osgix:cm-properties` element, or of a `PropertiesFactoryBean`. */
   table(id: string, at: Place): Values {
     const found = this.#definitions.find(({ node }) => node.attributes.id === id);
-    if (found) return found.node.name === "bean" ? this.#ofConfigurer(found.node, found.origin) : this.#ofElement(found.node, found.origin);
+    if (found)
+      return found.node.name === "bean"
+        ? this.#ofConfigurer(found.node, found.origin)
+        : this.#ofElement(found.node, found.origin);
     this.#report(missingResource(`ref:${id}`, at));
     return new Map();
   }
@@ -53,11 +109,21 @@ export class PropertySources {
   #ofElement(node: Node, origin: Resource): Values {
     const { attributes, at } = node;
     const parser = attributes.propertiesParserRef ?? attributes.propertiesResolverRef;
-    if (parser !== undefined) this.#report(unsupported(at, `The properties parser "${parser}"`, "Keep secrets out of the file with {{secret:NAME}} or {{env:NAME}}."));
+    if (parser !== undefined)
+      this.#report(
+        unsupported(
+          at,
+          `The properties parser "${parser}"`,
+          "Keep secrets out of the file with {{secret:NAME}} or {{env:NAME}}.",
+        ),
+      );
     allowAttributes(node, [...SETTINGS, "propertiesParserRef", "propertiesResolverRef"], this.#report);
     allowChildren(node, ["default-properties", "prop", "location", "propertiesLocation"], this.#report);
     this.properties.addDelimiters(attributes["placeholder-prefix"], attributes["placeholder-suffix"]);
-    const inline = [...childrenNamed(node, "prop"), ...childrenNamed(node, "default-properties").flatMap((list) => allowChildren(list, ["property"], this.#report))];
+    const inline = [
+      ...childrenNamed(node, "prop"),
+      ...childrenNamed(node, "default-properties").flatMap((list) => allowChildren(list, ["property"], this.#report)),
+    ];
     const locations = [
       ...splitList(attributes.location),
       ...childrenNamed(node, "location").map(({ text }) => text.trim()),
@@ -70,23 +136,39 @@ export class PropertySources {
     return new Map([
       ...(reference === undefined || reference === attributes.id ? [] : this.table(reference, at)),
       ...Object.entries(pairsOf(inline.map(withNestedValue), this.#report)),
-      ...locations.flatMap((location) => [...this.#ofLocation(location, IGNORE_MISSING.some((name) => attributes[name] === "true"), at, origin)]),
+      ...locations.flatMap((location) => [
+        ...this.#ofLocation(
+          location,
+          IGNORE_MISSING.some((name) => attributes[name] === "true"),
+          at,
+          origin,
+        ),
+      ]),
       ...(pid === undefined ? [] : this.#ofConfiguration(this.properties.expand(pid, at, this.#report))),
     ]);
   }
 
   #ofConfigurer(bean: Node, origin: Resource): Values {
-    const settings = new Map(childrenNamed(bean, "property").map((property) => [property.attributes.name ?? "", property]));
+    const settings = new Map(
+      childrenNamed(bean, "property").map((property) => [property.attributes.name ?? "", property]),
+    );
     const texts = (name: string): string[] => (settings.has(name) ? textsOf(settings.get(name)!) : []);
     const optional = IGNORE_MISSING.some((name) => texts(name)[0] === "true");
     this.properties.addDelimiters(texts("placeholderPrefix")[0], texts("placeholderSuffix")[0]);
     const values: [string, string][] = [];
     for (const [name, setting] of settings) {
       if (/^locations?$/.test(name)) {
-        values.push(...texts(name).flatMap(splitList).flatMap((location) => [...this.#ofLocation(location, optional, setting.at, origin)]));
+        values.push(
+          ...texts(name)
+            .flatMap(splitList)
+            .flatMap((location) => [...this.#ofLocation(location, optional, setting.at, origin)]),
+        );
       } else if (/^(initial|override)?properties$/i.test(name)) {
         const { ref } = setting.attributes;
-        const table = ref === undefined ? Object.entries(pairsOf(setting.children[0]?.children ?? [], this.#report)) : this.table(ref, setting.at);
+        const table =
+          ref === undefined
+            ? Object.entries(pairsOf(setting.children[0]?.children ?? [], this.#report))
+            : this.table(ref, setting.at);
         values[name === "overrideProperties" ? "push" : "unshift"](...table);
       } else if (!/^(placeholder|ignore)/.test(name)) {
         this.#report(noEffect(setting.at, `"${name}"`, "all of a bundle's placeholders share one table"));
@@ -109,16 +191,28 @@ export class PropertySources {
     if (location === undefined || location.startsWith("blueprint:")) return new Map();
     if (location.startsWith("ref:")) return this.table(location.slice(4), at);
     const found = findResources(location, origin, this.#source, this.#ctx);
-    if (found.length === 0 && !ignoreMissing && flags !== "optional=true" && !location.includes("*")) this.#report(missingResource(location, at));
-    return new Map(found.flatMap((resource) => {
-      if (dirname(resource.path) === this.#ctx.home.etc && resource.path.endsWith(".cfg")) return [...this.#ofConfiguration(basename(resource.path, ".cfg"))];
-      return [...parseProperties(resource.text(), resource.file)].map(([key, { value }]): [string, string] => [key, value]);
-    }));
+    if (found.length === 0 && !ignoreMissing && flags !== "optional=true" && !location.includes("*"))
+      this.#report(missingResource(location, at));
+    return new Map(
+      found.flatMap((resource) => {
+        if (dirname(resource.path) === this.#ctx.home.etc && resource.path.endsWith(".cfg"))
+          return [...this.#ofConfiguration(basename(resource.path, ".cfg"))];
+        return [...parseProperties(resource.text(), resource.file)].map(([key, { value }]): [string, string] => [
+          key,
+          value,
+        ]);
+      }),
+    );
   }
 
   #fillLocation(template: string, at: Place): string | undefined {
     try {
-      return this.properties.fill(this.properties.expand(template, at, (problem) => { throw problem; }), at);
+      return this.properties.fill(
+        this.properties.expand(template, at, (problem) => {
+          throw problem;
+        }),
+        at,
+      );
     } catch (error) {
       if (!isProblem(error)) throw error;
       this.#report(error);

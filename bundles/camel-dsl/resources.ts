@@ -29,7 +29,9 @@ export function findResources(location: string, from: Resource, source: BundleSo
   const path = scheme === "file" ? written!.replace(/^\/\/(?=.)/, "") : written!.replace(/^\/+/, "");
   if (scheme !== "file") {
     const beside = scheme === undefined && from.inBundle ? [posix.join(posix.dirname(from.path), path)] : [];
-    for (const pattern of [...beside, posix.normalize(path), posix.join("src/main/resources", path)].map(globToPattern)) {
+    for (const pattern of [...beside, posix.normalize(path), posix.join("src/main/resources", path)].map(
+      globToPattern,
+    )) {
       const matches = source.files.filter((file) => pattern.test(file));
       if (matches.length > 0) return matches.map((file) => bundleResource(source, file));
     }
@@ -37,15 +39,27 @@ export function findResources(location: string, from: Resource, source: BundleSo
   const { base, etc, root } = ctx.home;
   const folder = dirname(from.inBundle ? resolve(root, from.file) : from.path);
   // A lone file may be named where it stands in a Java project, below the root of that project's resources.
-  const neighbours = from.inBundle && !source.lone ? [] : [folder, folder.replace(/\/(META-INF\/spring|OSGI-INF\/blueprint)$/, "")];
+  const neighbours =
+    from.inBundle && !source.lone ? [] : [folder, folder.replace(/\/(META-INF\/spring|OSGI-INF\/blueprint)$/, "")];
   const folders = scheme === "file" ? [base] : [...neighbours, base, etc];
-  const found = folders.map((start) => resolve(start, path)).find((candidate) => existsSync(candidate) && statSync(candidate).isFile());
+  const found = folders
+    .map((start) => resolve(start, path))
+    .find((candidate) => existsSync(candidate) && statSync(candidate).isFile());
   if (found === undefined) return [];
   const shown = relative(base, found);
-  return [{ file: shown.startsWith("..") ? found : shown, path: found, inBundle: false, text: () => decodeText(readFileSync(found), found) }];
+  return [
+    {
+      file: shown.startsWith("..") ? found : shown,
+      path: found,
+      inBundle: false,
+      text: () => decodeText(readFileSync(found), found),
+    },
+  ];
 }
 
 export function missingResource(location: string, at: Place): Unmet {
-  const hint = location.startsWith("file:") ? "A relative path starts at the home." : "It is looked for in the bundle, then in the home and in etc/.";
+  const hint = location.startsWith("file:")
+    ? "A relative path starts at the home."
+    : "It is looked for in the bundle, then in the home and in etc/.";
   return new Unmet("REFERENCE_MISSING", { at, message: `There is no file "${location}".`, hint });
 }

@@ -2,7 +2,13 @@
 import { explain, formatPlace, serviceKey, type BundleContext, type Scope } from "caravanserai";
 import type { CamelAdmin, RouteEvent } from "caravanserai/camel-core";
 
-export const EVENT_TYPES = ["dead-letter", "exchange-failed", "route-paused", "route-resumed", "bundle-failed"] as const;
+export const EVENT_TYPES = [
+  "dead-letter",
+  "exchange-failed",
+  "route-paused",
+  "route-resumed",
+  "bundle-failed",
+] as const;
 
 export interface ContainerEvent {
   readonly type: (typeof EVENT_TYPES)[number];
@@ -16,7 +22,12 @@ export interface ContainerEvent {
 }
 
 interface DeadLetterSource {
-  onDeadLetter(listener: (letter: { source: string; fate: string; cause: string }, message: { id: string; properties: ReadonlyMap<string, unknown> }) => void): () => void;
+  onDeadLetter(
+    listener: (
+      letter: { source: string; fate: string; cause: string },
+      message: { id: string; properties: ReadonlyMap<string, unknown> },
+    ) => void,
+  ): () => void;
 }
 
 /** The failure of a message with this header makes no event, or an alert that cannot be sent would breed more. */
@@ -35,7 +46,10 @@ function ofRoute(event: RouteEvent): ContainerEvent {
   }
   const { contextId, routeId, label, at, correlationId, error } = event.failure;
   return {
-    type: event.type, subject: routeId, route: `${contextId}/${routeId}`, cause: error,
+    type: event.type,
+    subject: routeId,
+    route: `${contextId}/${routeId}`,
+    cause: error,
     summary: `A message ${event.type === "dead-letter" ? "became a dead letter" : "failed"} in route ${routeId}`,
     details: [`Step: ${label}${at ? ` (${formatPlace(at)})` : ""}`, `Correlation id: ${correlationId}`],
   };
@@ -48,22 +62,42 @@ function failuresNow({ container }: BundleContext): ContainerEvent[] {
   };
   const ofBundles = container.bundles.list().flatMap(({ name, state, problems, update }) => {
     if (state === "Failure") return [failed(name, `Bundle ${name} has failed`, problems)];
-    return update?.state === "refused" ? [failed(name, `The update of bundle ${name} was refused`, update.problems)] : [];
+    return update?.state === "refused"
+      ? [failed(name, `The update of bundle ${name} was refused`, update.problems)]
+      : [];
   });
   const files = container.deploy.files().filter(({ state, bundleId }) => state === "failed" && bundleId === undefined);
-  return [...ofBundles, ...files.map(({ name, problems }) => failed(name, `deploy/${name} could not be deployed`, problems))];
+  return [
+    ...ofBundles,
+    ...files.map(({ name, problems }) => failed(name, `deploy/${name} could not be deployed`, problems)),
+  ];
 }
 
-export function listen(ctx: BundleContext, admin: CamelAdmin, scope: Scope, types: ReadonlySet<string>, tell: (event: ContainerEvent) => void): void {
-  scope.own("route events", admin.onEvent((event) => {
-    if (types.has(event.type) && !("failure" in event && MARK in event.failure.headers)) tell(ofRoute(event));
-  }));
+export function listen(
+  ctx: BundleContext,
+  admin: CamelAdmin,
+  scope: Scope,
+  types: ReadonlySet<string>,
+  tell: (event: ContainerEvent) => void,
+): void {
+  scope.own(
+    "route events",
+    admin.onEvent((event) => {
+      if (types.has(event.type) && !("failure" in event && MARK in event.failure.headers)) tell(ofRoute(event));
+    }),
+  );
   if (types.has("dead-letter")) {
     let stop: (() => void) | undefined;
     const added = (broker: DeadLetterSource): void => {
       stop = broker.onDeadLetter(({ source, fate, cause }, { id, properties }) => {
         if (properties.has(MARK)) return;
-        tell({ type: "dead-letter", subject: source, summary: `A message of ${source} ${fate}`, cause, details: [`Message id: ${id}`] });
+        tell({
+          type: "dead-letter",
+          subject: source,
+          summary: `A message of ${source} ${fate}`,
+          cause,
+          details: [`Message id: ${id}`],
+        });
       });
     };
     scope.own("the broker", ctx.services.track(Broker, { added }));

@@ -15,13 +15,18 @@ interface Inbox {
 
 function typesIn(path: string): Set<string> {
   if (path === "*") return new Set(EVENT_TYPES);
-  return new Set(path.split(",").map((written) => {
-    try {
-      return TYPE.parse(written)!;
-    } catch {
-      throw new Problem("OPTION_INVALID", { message: `There is no event "${written.trim()}".`, hint: `Write * or some of: ${EVENT_TYPES.join(",")}` });
-    }
-  }));
+  return new Set(
+    path.split(",").map((written) => {
+      try {
+        return TYPE.parse(written)!;
+      } catch {
+        throw new Problem("OPTION_INVALID", {
+          message: `There is no event "${written.trim()}".`,
+          hint: `Write * or some of: ${EVENT_TYPES.join(",")}`,
+        });
+      }
+    }),
+  );
 }
 
 function consume(inbox: Inbox, inlet: Inlet): Consumer {
@@ -34,7 +39,8 @@ function consume(inbox: Inbox, inlet: Inlet): Consumer {
     await new Promise(setImmediate);
     while (!paused && inbox.waiting.length > 0) {
       const { type, subject, summary, cause, details = [] } = inbox.waiting.shift()!;
-      const dropped = inbox.dropped > 0 ? [`${inbox.dropped} further events were dropped, since they came too fast.`] : [];
+      const dropped =
+        inbox.dropped > 0 ? [`${inbox.dropped} further events were dropped, since they came too fast.`] : [];
       const x = inlet.createExchange(log.mask([`${summary}.`, "", cause, ...details, ...dropped].join("\n")));
       inbox.dropped = 0;
       const headers = { Type: type, Subject: subject, Summary: summary, Cause: cause };
@@ -65,7 +71,8 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
     const inbox: Inbox = { scope: ctx.scope.child(`events for ${key}`), waiting: [], dropped: 0 };
     listen(ctx, admin, inbox.scope, types, (event) => {
       // A route that fails to pass an event on would otherwise feed itself.
-      if (event.route !== undefined && [...inboxes.keys()].some((listener) => listener.startsWith(`${event.route}\n`))) return;
+      if (event.route !== undefined && [...inboxes.keys()].some((listener) => listener.startsWith(`${event.route}\n`)))
+        return;
       if (inbox.waiting.length < MAX_WAITING) inbox.waiting.push(event);
       else inbox.dropped++;
       inbox.wake?.();
@@ -74,20 +81,24 @@ export function start(ctx: BundleContext, { admin }: Bound<typeof needs>): void 
     return inbox;
   }
 
-  registerComponent(ctx.services, component({
-    schemes: ["event"],
-    summary: "Tells a route of dead letters, failures, paused routes and failed bundles.",
-    syntax: "event:type,type",
-    options: {},
-    prepare: ({ path }) => typesIn(path),
-    consume({ path }, inlet) {
-      const key = `${inlet.contextId}/${inlet.routeId}\n${path}`;
-      const inbox = inboxes.get(key) ?? open(key, typesIn(path));
-      inlet.scope.own("events", () => {
-        inbox.wake = undefined;
-        if (!ctx.scope.closed) ctx.afterChange(() => inbox.wake === undefined && inboxes.delete(key) && inbox.scope.close());
-      });
-      return consume(inbox, inlet);
-    },
-  }));
+  registerComponent(
+    ctx.services,
+    component({
+      schemes: ["event"],
+      summary: "Tells a route of dead letters, failures, paused routes and failed bundles.",
+      syntax: "event:type,type",
+      options: {},
+      prepare: ({ path }) => typesIn(path),
+      consume({ path }, inlet) {
+        const key = `${inlet.contextId}/${inlet.routeId}\n${path}`;
+        const inbox = inboxes.get(key) ?? open(key, typesIn(path));
+        inlet.scope.own("events", () => {
+          inbox.wake = undefined;
+          if (!ctx.scope.closed)
+            ctx.afterChange(() => inbox.wake === undefined && inboxes.delete(key) && inbox.scope.close());
+        });
+        return consume(inbox, inlet);
+      },
+    }),
+  );
 }

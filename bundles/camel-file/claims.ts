@@ -32,7 +32,10 @@ const heldInContainer = new Set<string>();
 
 function markerFor(path: string): string {
   const name = basename(path);
-  return join(dirname(path), (Buffer.byteLength(name) > LONGEST_STEM ? createHash("sha256").update(name).digest("hex") : name) + MARKER_ENDING);
+  return join(
+    dirname(path),
+    (Buffer.byteLength(name) > LONGEST_STEM ? createHash("sha256").update(name).digest("hex") : name) + MARKER_ENDING,
+  );
 }
 
 function parseOwner(note: string): Partial<Owner> {
@@ -68,9 +71,12 @@ export class Claims {
     this.#options = options;
     this.#usesMarkers = options.readLockMarkerFile && options.readLock !== "none" && !options.noop;
     if (!this.#usesMarkers) return;
-    const renewal = setInterval(() => {
-      for (const path of this.#held) store.setModified(markerFor(path), Date.now()).catch(() => undefined);
-    }, Math.min(options.readLockOrphanAge / 6, 10_000));
+    const renewal = setInterval(
+      () => {
+        for (const path of this.#held) store.setModified(markerFor(path), Date.now()).catch(() => undefined);
+      },
+      Math.min(options.readLockOrphanAge / 6, 10_000),
+    );
     scope.own("file claims", () => clearInterval(renewal));
   }
 
@@ -123,7 +129,8 @@ export class Claims {
       try {
         if ((await this.#look(marker))?.state !== seen.state) continue;
         const { move } = seen.owner;
-        if (typeof move?.from === "string" && typeof move.to === "string" && markerFor(move.from) === marker) await restore(move);
+        if (typeof move?.from === "string" && typeof move.to === "string" && markerFor(move.from) === marker)
+          await restore(move);
         await this.#store.remove(marker);
         broken = true;
       } finally {
@@ -145,7 +152,14 @@ export class Claims {
   }
 
   async #mark(marker: string, move?: Move): Promise<boolean> {
-    const owner: Owner = { version: 1, machine, pid: process.pid, started: performance.timeOrigin, claim: randomUUID(), move };
+    const owner: Owner = {
+      version: 1,
+      machine,
+      pid: process.pid,
+      started: performance.timeOrigin,
+      claim: randomUUID(),
+      move,
+    };
     try {
       await this.#store.create(marker, Buffer.from(JSON.stringify(owner)), { flush: move !== undefined });
       return true;

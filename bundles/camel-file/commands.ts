@@ -13,10 +13,14 @@ export interface ParkingPlace {
 export const parkingPlaces = new Set<ParkingPlace>();
 
 async function everyParked(route: string | undefined): Promise<{ file: ParkedFile; place: ParkingPlace }[]> {
-  const lists = await Promise.all([...parkingPlaces].map(async (place) => (await place.parked()).map((file) => ({ file, place }))));
+  const lists = await Promise.all(
+    [...parkingPlaces].map(async (place) => (await place.parked()).map((file) => ({ file, place }))),
+  );
   // Routes may share a folder.
   const distinct = new Map(lists.flat().map((item) => [item.file.id, item]));
-  return [...distinct.values()].filter(({ file }) => route === undefined || file.route === route).sort((a, b) => a.file.parkedAt.localeCompare(b.file.parkedAt));
+  return [...distinct.values()]
+    .filter(({ file }) => route === undefined || file.route === route)
+    .sort((a, b) => a.file.parkedAt.localeCompare(b.file.parkedAt));
 }
 
 const route = text({ short: "r", doc: "Only the files of this route." });
@@ -28,9 +32,15 @@ const parked = command({
   options: { route },
   run: async (values) => (await everyParked(values.route)).map(({ file }) => file),
   render: (files) =>
-    files.map((file) => `${file.id}  ${file.name}  (route ${file.route}, ${file.attempts} ${file.attempts === 1 ? "try" : "tries"}, ${file.parkedAt})
+    files
+      .map(
+        (
+          file,
+        ) => `${file.id}  ${file.name}  (route ${file.route}, ${file.attempts} ${file.attempts === 1 ? "try" : "tries"}, ${file.parkedAt})
   ${file.reason}
-  kept at ${file.location}`).join("\n") || "No file is parked.",
+  kept at ${file.location}`,
+      )
+      .join("\n") || "No file is parked.",
 });
 
 const replay = command({
@@ -44,7 +54,8 @@ const replay = command({
     const isNamed = (word: string, file: ParkedFile): boolean => file.id === word || file.name === word;
     const unknown = values.files.find((word) => !candidates.some(({ file }) => isNamed(word, file)));
     if (unknown !== undefined || (values.files.length === 0 && !values.all)) {
-      const message = unknown === undefined ? "Name the files to replay, or give --all." : `No parked file is called "${unknown}".`;
+      const message =
+        unknown === undefined ? "Name the files to replay, or give --all." : `No parked file is called "${unknown}".`;
       throw new Problem("FILE_NOT_PARKED", { message, hint: "file:parked lists them." });
     }
     const chosen = candidates.filter(({ file }) => values.all || values.files.some((word) => isNamed(word, file)));

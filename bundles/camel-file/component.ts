@@ -8,7 +8,10 @@ import { planReading, refuseOption } from "./plan.ts";
 import { planWriting } from "./producer.ts";
 import type { Folder } from "./store.ts";
 
-export interface FolderKind<O extends typeof fileOptions> extends Pick<Component<O>, "schemes" | "summary" | "syntax" | "options"> {
+export interface FolderKind<O extends typeof fileOptions> extends Pick<
+  Component<O>,
+  "schemes" | "summary" | "syntax" | "options"
+> {
   /** Checks what is particular to this store. */
   check?(endpoint: Endpoint<O>, site: Site): unknown;
   /** What it acquires belongs in the site's scope. It does not wait for a connection. */
@@ -16,17 +19,44 @@ export interface FolderKind<O extends typeof fileOptions> extends Pick<Component
 }
 
 /** What a message put into an endpoint must neither climb out of a folder nor be run as Simple. */
-function checkComputed({ dynamic, path, label }: Pick<Endpoint, "dynamic" | "path" | "label">, options: FileOptions): void {
+function checkComputed(
+  { dynamic, path, label }: Pick<Endpoint, "dynamic" | "path" | "label">,
+  options: FileOptions,
+): void {
   if (!dynamic) return;
   const refuse = (what: string, hint: string): never => {
-    throw new Problem("FILE_NAME_REFUSED", { message: `An endpoint that is computed from a message may not hold ${what}: ${label}`, hint });
+    throw new Problem("FILE_NAME_REFUSED", {
+      message: `An endpoint that is computed from a message may not hold ${what}: ${label}`,
+      hint,
+    });
   };
   if (options.jailStartingDirectory && path.split("/").includes("..")) {
     refuse('".."', "Put the part that varies in fileName, or set jailStartingDirectory=false.");
   }
-  const { fileName, tempFileName, move, preMove, moveFailed, moveExisting, idempotentKey, filterFile, filterDirectory } = options;
-  const templates = [fileName, tempFileName, move, preMove, moveFailed, moveExisting, idempotentKey, filterFile, filterDirectory];
-  if (templates.some((text) => text !== undefined && isTemplate(text))) refuse("${…}", "Fill it in where the endpoint is computed.");
+  const {
+    fileName,
+    tempFileName,
+    move,
+    preMove,
+    moveFailed,
+    moveExisting,
+    idempotentKey,
+    filterFile,
+    filterDirectory,
+  } = options;
+  const templates = [
+    fileName,
+    tempFileName,
+    move,
+    preMove,
+    moveFailed,
+    moveExisting,
+    idempotentKey,
+    filterFile,
+    filterDirectory,
+  ];
+  if (templates.some((text) => text !== undefined && isTemplate(text)))
+    refuse("${…}", "Fill it in where the endpoint is computed.");
 }
 
 /** A component that reads and writes files as `file:` does, on any store. */
@@ -46,7 +76,8 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     options: kind.options,
     async prepare(endpoint, site, role) {
       if (endpoint.path === "") refuseOption(`${endpoint.label} names no folder.`, `Write it as ${kind.syntax}.`);
-      if (isTemplate(endpoint.path)) refuseOption(`The folder of ${endpoint.label} cannot hold \${…}.`, "Put the part that varies in fileName.");
+      if (isTemplate(endpoint.path))
+        refuseOption(`The folder of ${endpoint.label} cannot hold \${…}.`, "Put the part that varies in fileName.");
       await kind.check?.(endpoint, site);
       if (role === "produce") return planWriting(optionsOf(endpoint), site);
       await planReading(optionsOf(endpoint), endpoint.written, site);

@@ -13,8 +13,10 @@ const LONG_LIST = 100;
 const REST_FOR_EACH_SCAN = 10;
 
 export async function scanSchedule(options: FileOptions, written: ReadonlySet<string>): Promise<Schedule> {
-  if (options["scheduler.cron"] !== undefined) return cronSchedule(options["scheduler.cron"], options["scheduler.timeZone"]);
-  const inUnit = (name: "delay" | "initialDelay"): number => options[name] * (written.has(name) ? UNIT_MS[options.timeUnit] : 1);
+  if (options["scheduler.cron"] !== undefined)
+    return cronSchedule(options["scheduler.cron"], options["scheduler.timeZone"]);
+  const inUnit = (name: "delay" | "initialDelay"): number =>
+    options[name] * (written.has(name) ? UNIT_MS[options.timeUnit] : 1);
   return intervalSchedule(inUnit("initialDelay"), inUnit("delay"), !options.useFixedDelay);
 }
 
@@ -22,13 +24,19 @@ export async function scanSchedule(options: FileOptions, written: ReadonlySet<st
 async function patientScan(inbox: Inbox, signal: AbortSignal, enough: (round: Round) => boolean): Promise<Round> {
   const round = await inbox.scan();
   if (enough(round) || round.nextIn > inbox.options.readLockCheckInterval + 1000) return round;
-  const waited = await sleep(Math.max(round.nextIn, inbox.options.readLockCheckInterval) + GRACE_MS, true, { signal }).catch(() => false);
+  const waited = await sleep(Math.max(round.nextIn, inbox.options.readLockCheckInterval) + GRACE_MS, true, {
+    signal,
+  }).catch(() => false);
   return waited ? inbox.scan() : round;
 }
 
 export function consumeFolder(inbox: Inbox, schedule: Schedule, label: string, inlet: Inlet): Consumer {
   const { options } = inbox;
-  const seldom = options["scheduler.cron"] !== undefined || options.repeatCount > 0 || options.timeUnit !== "MILLISECONDS" || options.delay > 5000;
+  const seldom =
+    options["scheduler.cron"] !== undefined ||
+    options.repeatCount > 0 ||
+    options.timeUnit !== "MILLISECONDS" ||
+    options.delay > 5000;
   let pausing = new AbortController();
   let firstLook: Promise<unknown> | undefined;
   let filesRemain = false;
@@ -43,7 +51,10 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, label: string, i
 
   /** True if it took a file. */
   async function takeRound(): Promise<boolean> {
-    const { round: { ready, nextIn }, until } = await nextRound();
+    const {
+      round: { ready, nextIn },
+      until,
+    } = await nextRound();
     leftOver = undefined;
     inlet.outage(undefined);
     const size = Math.min(ready.length, options.maxMessagesPerPoll > 0 ? options.maxMessagesPerPoll : Infinity);
@@ -54,12 +65,16 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, label: string, i
       const delivery = await inbox.take(file, () => !ticker.paused);
       if (!delivery) continue;
       const complete = ++taken === size || index === ready.length - 1;
-      delivery.x.properties.set("CamelBatchIndex", taken - 1).set("CamelBatchSize", size).set("CamelBatchComplete", complete);
+      delivery.x.properties
+        .set("CamelBatchIndex", taken - 1)
+        .set("CamelBatchSize", size)
+        .set("CamelBatchComplete", complete);
       await inlet.run(delivery.x, delivery.settle);
     }
     // A file that has just failed, or was passed over, shows at the next scan.
     filesRemain = nextIn < Infinity || (taken > 0 && (!options.noop || inbox.plan.idempotent));
-    if (ready.length === 0 && nextIn === Infinity && options.sendEmptyMessageWhenIdle && !ticker.paused) await inlet.run(inlet.createExchange(null));
+    if (ready.length === 0 && nextIn === Infinity && options.sendEmptyMessageWhenIdle && !ticker.paused)
+      await inlet.run(inlet.createExchange(null));
     return taken > 0;
   }
 
@@ -90,7 +105,8 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, label: string, i
       pausing.abort();
     },
     drain: () => Promise.all([firstLook, ticker.drain()]),
-    busy: () => !ticker.ended && (filesRemain || ticker.count === 0 || options.repeatCount > 0 || ticker.drain() !== undefined),
+    busy: () =>
+      !ticker.ended && (filesRemain || ticker.count === 0 || options.repeatCount > 0 || ticker.drain() !== undefined),
   };
 }
 
@@ -104,12 +120,14 @@ export function pollFolder(inbox: Inbox): Poller {
         if (!delivery) continue;
         into.unit.addLast({
           commit: () => delivery.settle({ status: "done" }),
-          rollback: (error) => delivery.settle({ status: into.unit.aborted || isOutage(error) ? "aborted" : "failed", error }),
+          rollback: (error) =>
+            delivery.settle({ status: into.unit.aborted || isOutage(error) ? "aborted" : "failed", error }),
         });
         return delivery.x;
       }
       const left = deadline - performance.now();
-      if (left <= 0 || !(await sleep(Math.min(inbox.options.delay, left), true, { signal }).catch(() => false))) return undefined;
+      if (left <= 0 || !(await sleep(Math.min(inbox.options.delay, left), true, { signal }).catch(() => false)))
+        return undefined;
     }
   };
 }

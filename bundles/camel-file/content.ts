@@ -13,7 +13,10 @@ export function notWritten(message: string, hint?: string): Error {
 /** Makes what is written for a body. Bytes pass as they are, unless the endpoint names a charset that they are not in. */
 export async function contentMaker(options: FileOptions): Promise<(x: Exchange, name: string) => Content> {
   const makeEncoder = await encodersFor(options.charset, options.charsetUnmappable);
-  const ending = options.fileExist === "Append" ? (options.appendChars ?? "").replaceAll("\\n", "\n").replaceAll("\\r", "\r").replaceAll("\\t", "\t") : "";
+  const ending =
+    options.fileExist === "Append"
+      ? (options.appendChars ?? "").replaceAll("\\n", "\n").replaceAll("\\r", "\r").replaceAll("\\t", "\t")
+      : "";
   const finish = (encoder: Encoder, text: string): Buffer => encodeLast(encoder, text + ending);
   async function* recode(x: Exchange, encoder: Encoder): AsyncIterable<Uint8Array> {
     for await (const text of textChunks(x)) yield encoder.write(text);
@@ -30,7 +33,8 @@ export async function contentMaker(options: FileOptions): Promise<(x: Exchange, 
     }
     if (!isLazyBody(body) && !(body instanceof Uint8Array)) return finish(makeEncoder(name), toText(body));
     const own = statedCharset(x) ?? "utf-8";
-    if (options.charset !== undefined && options.charset.toLowerCase() !== own.toLowerCase()) return { stream: () => recode(x, makeEncoder(name)) };
+    if (options.charset !== undefined && options.charset.toLowerCase() !== own.toLowerCase())
+      return { stream: () => recode(x, makeEncoder(name)) };
     if (ending !== "") return { stream: () => withEnding(x.stream(), makeEncoder(name)) };
     return isLazyBody(body) ? body : x.bytes();
   };

@@ -45,7 +45,14 @@ export class Inbox implements ParkingPlace {
   #counted = false;
   #lastParked: readonly ParkedFile[] = [];
 
-  constructor(folder: Folder, label: string, options: FileOptions, plan: ReadingPlan, site: RunningSite, role: "consume" | "poll") {
+  constructor(
+    folder: Folder,
+    label: string,
+    options: FileOptions,
+    plan: ReadingPlan,
+    site: RunningSite,
+    role: "consume" | "poll",
+  ) {
     this.#folder = folder;
     this.#label = label.split("?")[0]!;
     this.store = folder.store;
@@ -71,7 +78,8 @@ export class Inbox implements ParkingPlace {
     const began = performance.now();
     const root = await this.#folder.root();
     await this.#retryUnfinished();
-    const look = (): ReturnType<typeof scanFolder> => scanFolder(root, { store, options, site, selection: plan.selection, destinations: plan.destinations });
+    const look = (): ReturnType<typeof scanFolder> =>
+      scanFolder(root, { store, options, site, selection: plan.selection, destinations: plan.destinations });
     const { files, markers, obstacles } = await look().catch(async (error: unknown) => {
       if (codeOf(error) !== "ENOENT") throw error;
       if (options.startingDirectoryMustExist) throw new Error("the folder does not exist");
@@ -98,15 +106,19 @@ export class Inbox implements ParkingPlace {
     let moveTo: string | undefined;
     try {
       moveTo = plan.preMove?.pathFor(file, x);
-      if (!(await this.claims.take(file.path, moveTo === undefined ? undefined : { from: file.path, to: moveTo }))) return undefined;
+      if (!(await this.claims.take(file.path, moveTo === undefined ? undefined : { from: file.path, to: moveTo })))
+        return undefined;
     } catch (error) {
       if (isOutage(error)) throw error;
-      const remedy = lacksRoom(error) ? "It is taken once the disk has room." : "Where nothing may be written, use noop=true or readLockMarkerFile=false.";
+      const remedy = lacksRoom(error)
+        ? "It is taken once the disk has room."
+        : "Where nothing may be written, use noop=true or readLockMarkerFile=false.";
       const reason = `it cannot be claimed (${messageOf(error)}). ${remedy}`;
       this.#showObstacles(new Map(this.#obstacles).set(file.path, reason));
       return undefined;
     }
-    if (this.#obstacles.has(file.path)) this.#showObstacles(new Map([...this.#obstacles].filter(([path]) => path !== file.path)));
+    if (this.#obstacles.has(file.path))
+      this.#showObstacles(new Map([...this.#obstacles].filter(([path]) => path !== file.path)));
     const settlement = new Settlement(this, file, x);
     try {
       const fresh = isUnchanged(file, await store.stat(file.path)) && !(await this.memory.knows(file));
@@ -129,7 +141,9 @@ export class Inbox implements ParkingPlace {
   }
 
   parked(): Promise<readonly ParkedFile[]> {
-    return this.parking.list().catch((error: unknown) => (isOutage(error) ? this.#lastParked : Promise.reject(error as Error)));
+    return this.parking
+      .list()
+      .catch((error: unknown) => (isOutage(error) ? this.#lastParked : Promise.reject(error as Error)));
   }
 
   async recount(): Promise<void> {
@@ -138,7 +152,12 @@ export class Inbox implements ParkingPlace {
     this.#counted = true;
     this.#lastParked = parked;
     const count = parked.length === 1 ? "1 file is" : `${parked.length} files are`;
-    this.#show("parked", parked.length > 0 ? `${count} parked at ${this.#label}. file:parked says why, and file:replay tries again.` : undefined);
+    this.#show(
+      "parked",
+      parked.length > 0
+        ? `${count} parked at ${this.#label}. file:parked says why, and file:replay tries again.`
+        : undefined,
+    );
   }
 
   showUnfinished(): void {
@@ -174,14 +193,18 @@ export class Inbox implements ParkingPlace {
 
   /** Anybody who can write to the folder can write a marker, so what it says is checked. */
   async #restore(root: string, { from, to }: Move): Promise<void> {
-    if (!isBelow(root, from) || !this.plan.preMove?.allows({ root, path: from }, to) || !(await this.store.stat(to))) return;
+    if (!isBelow(root, from) || !this.plan.preMove?.allows({ root, path: from }, to) || !(await this.store.stat(to)))
+      return;
     await moveKeepingBoth(this.store, to, from);
     this.site.log.warn("%s was being read when its process ended, and is put back", this.store.prefix + from);
   }
 
   #showObstacles(obstacles: Map<string, string>): void {
     if (obstacles.size === 0 && this.#obstacles.size === 0) return;
-    const lines = [...obstacles].map(([path, reason]) => ({ path, text: `${this.store.prefix}${path} is left alone: ${reason}` }));
+    const lines = [...obstacles].map(([path, reason]) => ({
+      path,
+      text: `${this.store.prefix}${path} is left alone: ${reason}`,
+    }));
     for (const { path, text } of lines) if (!this.#obstacles.has(path)) this.site.log.warn("%s", text);
     this.#obstacles = obstacles;
     this.#show("left", lines[0] && lines[0].text + (lines.length > 1 ? ` (and ${lines.length - 1} more)` : ""));

@@ -7,7 +7,16 @@ import { fileOptions } from "./options.ts";
 
 export { folderComponent } from "./component.ts";
 export { fileOptions } from "./options.ts";
-export { codeOf, ifMissing, MAX_NOTE, type Content, type Entry, type FileInfo, type Folder, type Store } from "./store.ts";
+export {
+  codeOf,
+  ifMissing,
+  MAX_NOTE,
+  type Content,
+  type Entry,
+  type FileInfo,
+  type Folder,
+  type Store,
+} from "./store.ts";
 
 export function start(ctx: BundleContext): void {
   const file = folderComponent({

@@ -1,6 +1,31 @@
 import { randomUUID } from "node:crypto";
-import { appendFile, closeSync, constants, fchmodSync, fstatSync, ftruncateSync, openSync, unlinkSync, writeFileSync, type Dirent } from "node:fs";
-import { chmod, copyFile, link, mkdir, open, readdir, realpath, rename, stat, unlink, utimes, writeFile, type FileHandle } from "node:fs/promises";
+import {
+  appendFile,
+  closeSync,
+  constants,
+  fchmodSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  unlinkSync,
+  writeFileSync,
+  type Dirent,
+} from "node:fs";
+import {
+  chmod,
+  copyFile,
+  link,
+  mkdir,
+  open,
+  readdir,
+  realpath,
+  rename,
+  stat,
+  unlink,
+  utimes,
+  writeFile,
+  type FileHandle,
+} from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -9,11 +34,13 @@ import { fileBody } from "caravanserai/camel-core";
 import { codeOf, ifMissing, MAX_NOTE, type Content, type Entry, type Folder, type Store } from "./store.ts";
 
 const SMALL_WRITE = 64 * 1024;
-const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+const APPEND =
+  constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 const NO_HARD_LINKS = new Set(["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"]);
 
 const appendTo = promisify(appendFile);
-const kindOf = (entry: Dirent): Entry["kind"] => (entry.isFile() ? "file" : entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "other");
+const kindOf = (entry: Dirent): Entry["kind"] =>
+  entry.isFile() ? "file" : entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "other";
 
 async function withFile<T>(path: string, flags: string | number, use: (file: FileHandle) => Promise<T>): Promise<T> {
   const file = await open(path, flags);
@@ -59,7 +86,9 @@ async function append(path: string, content: Content, mode: number | undefined):
     if (size === 0 && mode !== undefined) fchmodSync(descriptor, mode);
     try {
       if (Buffer.isBuffer(content) && content.length <= SMALL_WRITE) writeFileSync(descriptor, content);
-      else for await (const chunk of Buffer.isBuffer(content) ? [content] : content.stream()) await appendTo(descriptor, chunk as Uint8Array);
+      else
+        for await (const chunk of Buffer.isBuffer(content) ? [content] : content.stream())
+          await appendTo(descriptor, chunk as Uint8Array);
     } catch (error) {
       if (size === 0) unlinkSync(path);
       else ftruncateSync(descriptor, size);
@@ -73,7 +102,8 @@ async function append(path: string, content: Content, mode: number | undefined):
 
 const local: Store = {
   prefix: "",
-  list: async (folder) => (await readdir(folder, { withFileTypes: true })).map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
+  list: async (folder) =>
+    (await readdir(folder, { withFileTypes: true })).map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
   async stat(path) {
     const found = await stat(path).catch(ifMissing);
     return found && { isFile: found.isFile(), size: found.size, modified: found.mtimeMs, touched: found.ctimeMs };
@@ -103,7 +133,9 @@ const local: Store = {
   append,
   flush: (path) => withFile(path, "r", (file) => file.sync()),
   rename: (from, to, replace) =>
-    renameWithin(from, to, replace).catch((error: unknown) => (codeOf(error) === "EXDEV" ? renameAcrossDisks(from, to, replace) : Promise.reject(error))),
+    renameWithin(from, to, replace).catch((error: unknown) =>
+      codeOf(error) === "EXDEV" ? renameAcrossDisks(from, to, replace) : Promise.reject(error),
+    ),
   remove: (path) => unlink(path).catch(ifMissing),
   setModified: (path, time) => utimes(path, time / 1000, time / 1000),
   readNote: (path) =>

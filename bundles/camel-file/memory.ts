@@ -59,7 +59,9 @@ export type Keep = <T>(format: string) => StepState<T>;
 
 /** A source remembers in the journal. A step that polls, as for a lookup table at each start, remembers only while it runs. */
 export function keeping(role: "consume" | "poll", site: RunningSite, folder: string): Keep {
-  return role === "consume" ? (format) => stepState(site, `${format} ${folder}`) : () => ({ map: new Map(), flushed: () => Promise.resolve() });
+  return role === "consume"
+    ? (format) => stepState(site, `${format} ${folder}`)
+    : () => ({ map: new Map(), flushed: () => Promise.resolve() });
 }
 
 export function memoryFor({ idempotent, key, repository }: ReadingPlan, site: RunningSite, keep: Keep): Memory {

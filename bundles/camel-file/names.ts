@@ -39,10 +39,13 @@ export function setFileHeaders(x: Exchange, file: FoundFile, flatten = false): E
 }
 
 /** An exchange for evaluating `${file:…}` before there is a message. */
-export const describe = (file: FoundFile, site: RunningSite): Exchange => setFileHeaders(site.createExchange(null), file);
+export const describe = (file: FoundFile, site: RunningSite): Exchange =>
+  setFileHeaders(site.createExchange(null), file);
 
 export function leavesFolder(name: string, folder: string): Problem {
-  return new Problem("FILE_NAME_REFUSED", { message: `The name ${JSON.stringify(name)} does not lead to a file inside ${folder}.` });
+  return new Problem("FILE_NAME_REFUSED", {
+    message: `The name ${JSON.stringify(name)} does not lead to a file inside ${folder}.`,
+  });
 }
 
 /** Whether the path, as far as it exists, stays in the folder once links are followed. */
@@ -70,7 +73,10 @@ export class Destination {
   }
 
   allows(file: Pick<FoundFile, "root" | "path">, target: string): boolean {
-    return target === resolve(target) && (isBelow(file.root, target) || isBelow(this.baseFor(file.root, dirname(file.path)), target));
+    return (
+      target === resolve(target) &&
+      (isBelow(file.root, target) || isBelow(this.baseFor(file.root, dirname(file.path)), target))
+    );
   }
 
   /** `x` lends its other headers to the template. */
@@ -88,7 +94,8 @@ export async function moveKeepingBoth(store: Store, from: string, to: string): P
   if (from === to) return;
   const [older] = await Promise.all([store.stat(to), store.makeFolder(dirname(to))]);
   if (older?.isFile) {
-    const name = Buffer.byteLength(basename(to)) > LONGEST_STEM ? Array.from(basename(to)).slice(-55).join("") : basename(to);
+    const name =
+      Buffer.byteLength(basename(to)) > LONGEST_STEM ? Array.from(basename(to)).slice(-55).join("") : basename(to);
     const aside = `${join(dirname(to), name)}.${new Date(older.modified).toISOString().replaceAll(/[-:.]/g, "")}`;
     let copy = 0;
     while (await store.stat(aside + (copy || ""))) copy++;
@@ -100,7 +107,9 @@ export async function moveKeepingBoth(store: Store, from: string, to: string): P
 /** The file that says that another is complete. Camel allows two functions in its name, and no others. */
 export function doneFileFor(pattern: string, path: string): string {
   const name = basename(path);
-  const filled = pattern.replaceAll(/\$(?:simple)?\{file:(?:only)?name(\.noext)?\}/g, (_all, noext) => (noext ? name.replace(/(?<=.)\.[^.]*$/, "") : name));
+  const filled = pattern.replaceAll(/\$(?:simple)?\{file:(?:only)?name(\.noext)?\}/g, (_all, noext) =>
+    noext ? name.replace(/(?<=.)\.[^.]*$/, "") : name,
+  );
   return join(dirname(path), filled);
 }
 

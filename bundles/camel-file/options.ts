@@ -2,12 +2,25 @@ import { choice, duration, flag, integer, list, size, text, type Values } from "
 import { unmappableOption } from "caravanserai/charsets";
 
 const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
-const LOCKS = ["changed", "none", "markerFile", "rename", "fileLock", "idempotent", "idempotent-changed", "idempotent-rename"] as const;
+const LOCKS = [
+  "changed",
+  "none",
+  "markerFile",
+  "rename",
+  "fileLock",
+  "idempotent",
+  "idempotent-changed",
+  "idempotent-rename",
+] as const;
 
 const both = {
-  fileName: text({ doc: "Reading: the only file to take. Writing: the name to write, in Simple; by default the header `CamelFileName`." }),
+  fileName: text({
+    doc: "Reading: the only file to take. Writing: the name to write, in Simple; by default the header `CamelFileName`.",
+  }),
   charset: text({ doc: "The files' charset, such as `windows-1252`. UTF-8 by default." }),
-  doneFileName: text({ doc: "An empty file that says that another is complete, such as `${file:name}.done`: awaited on reading, made on writing." }),
+  doneFileName: text({
+    doc: "An empty file that says that another is complete, such as `${file:name}.done`: awaited on reading, made on writing.",
+  }),
   autoCreate: flag({ default: true, doc: "Makes folders that are missing." }),
   flatten: flag({ doc: "Drops the folders from a file's name." }),
   jailStartingDirectory: flag({ default: true, doc: "Refuses names and links that lead out of the folder." }),
@@ -17,21 +30,34 @@ const both = {
 const scanning = {
   initialDelay: duration({ default: "1s", doc: "The wait before the first files are taken." }),
   delay: duration({ default: "500ms", doc: "The wait between scans." }),
-  timeUnit: choice(["MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS"], { default: "MILLISECONDS", doc: "The unit of a bare `delay` and `initialDelay`." }),
+  timeUnit: choice(["MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS"], {
+    default: "MILLISECONDS",
+    doc: "The unit of a bare `delay` and `initialDelay`.",
+  }),
   useFixedDelay: flag({ default: true, doc: "Counts `delay` from the end of a scan, and not from its start." }),
   greedy: flag({ doc: "Scans again at once after a scan that took files." }),
   repeatCount: integer({ default: 0, min: 0, doc: "How many scans to make; 0 for no end." }),
-  scheduler: choice(["none", "quartz", "quartz2", "spring"], { default: "none", doc: "Accepted beside `scheduler.cron`, which is enough." }),
+  scheduler: choice(["none", "quartz", "quartz2", "spring"], {
+    default: "none",
+    doc: "Accepted beside `scheduler.cron`, which is enough.",
+  }),
   "scheduler.cron": text({ doc: "Scans on this cron schedule instead of `delay`." }),
   "scheduler.timeZone": text({ doc: "The zone of `scheduler.cron`." }),
   sendEmptyMessageWhenIdle: flag({ doc: "Starts an exchange with no body after a scan that found nothing." }),
-  startingDirectoryMustExist: flag({ aliases: ["directoryMustExist"], doc: "A missing folder is an outage, and is not made." }),
+  startingDirectoryMustExist: flag({
+    aliases: ["directoryMustExist"],
+    doc: "A missing folder is an outage, and is not made.",
+  }),
   runLoggingLevel: text({ doc: NO_EFFECT }),
 };
 
 const choosing = {
   recursive: flag({ doc: "Looks in folders below, too." }),
-  minDepth: integer({ default: 0, min: 0, doc: "With `recursive`, the least depth of a file; 1 is the folder itself." }),
+  minDepth: integer({
+    default: 0,
+    min: 0,
+    doc: "With `recursive`, the least depth of a file; 1 is the folder itself.",
+  }),
   maxDepth: integer({ min: 1, doc: "With `recursive`, the greatest depth of a file." }),
   include: text({ doc: "A regular expression that a file's whole name must match, in any letter case." }),
   exclude: text({ doc: "A regular expression for names to leave." }),
@@ -44,23 +70,39 @@ const choosing = {
   filter: text({ doc: "A bean with `accept(file)`, or a function, that picks files and folders." }),
   filterFile: text({ doc: "A Simple predicate that picks files, such as `${file:size} > 0`." }),
   filterDirectory: text({ doc: "A Simple predicate that picks folders." }),
-  sortBy: text({ default: "file:name", doc: "The order of a scan's files: keys joined by `;`, such as `reverse:file:modified;ignoreCase:file:name`." }),
+  sortBy: text({
+    default: "file:name",
+    doc: "The order of a scan's files: keys joined by `;`, such as `reverse:file:modified;ignoreCase:file:name`.",
+  }),
   sorter: text({ doc: "A bean with `compare(a, b)`, or a function, that orders files." }),
   shuffle: flag({ doc: "Takes a scan's files in random order." }),
   maxMessagesPerPoll: integer({ default: 0, doc: "The most files that one scan takes; 0 for all." }),
-  eagerMaxMessagesPerPoll: flag({ doc: "Accepted for Camel's sake: files are always sorted before the limit applies." }),
+  eagerMaxMessagesPerPoll: flag({
+    doc: "Accepted for Camel's sake: files are always sorted before the limit applies.",
+  }),
   idempotent: flag({ doc: "Takes no file whose key has been seen. It is on with `noop`." }),
-  idempotentKey: text({ doc: "The key, in Simple, such as `${file:name}-${file:modified}`. By default the file's path." }),
+  idempotentKey: text({
+    doc: "The key, in Simple, such as `${file:name}-${file:modified}`. By default the file's path.",
+  }),
   idempotentRepository: text({ doc: "A bean that keeps the keys. By default the journal does." }),
 };
 
 const claiming = {
-  readLock: choice(LOCKS, { default: "changed", doc: "`none` takes files at once. Every other value waits until a file stops changing, and claims it." }),
+  readLock: choice(LOCKS, {
+    default: "changed",
+    doc: "`none` takes files at once. Every other value waits until a file stops changing, and claims it.",
+  }),
   readLockCheckInterval: duration({ default: "1s", doc: "How long a file must be seen unchanged." }),
   readLockMinAge: duration({ default: 0, doc: "The least age of a file's modification time, on top of that." }),
   readLockMinLength: size({ default: 0, doc: "Leaves smaller files." }),
-  readLockMarkerFile: flag({ default: true, doc: "Claims a file with `NAME.camelLock`, so that other processes leave it. Never with `noop`." }),
-  readLockOrphanAge: duration({ default: "1m", doc: "How long a claim from another machine must go unrenewed to be broken." }),
+  readLockMarkerFile: flag({
+    default: true,
+    doc: "Claims a file with `NAME.camelLock`, so that other processes leave it. Never with `noop`.",
+  }),
+  readLockOrphanAge: duration({
+    default: "1m",
+    doc: "How long a claim from another machine must go unrenewed to be broken.",
+  }),
   readLockDeleteOrphanLockFiles: flag({ default: true, doc: "Breaks the claims of processes that have died." }),
   readLockTimeout: duration({ doc: "Accepted for Camel's sake: a changing file holds up no other." }),
   readLockLoggingLevel: text({ doc: NO_EFFECT }),
@@ -71,15 +113,25 @@ const settling = {
   delete: flag({ doc: "Deletes a finished file." }),
   move: text({ doc: "Where a finished file goes: a folder, or a name in Simple. `.camel` by default." }),
   preMove: text({ doc: "Where a file stays while it is worked on." }),
-  moveFailed: text({ doc: "Where a file goes at its first failure. Without it, the file is tried again and then parked." }),
+  moveFailed: text({
+    doc: "Where a file goes at its first failure. Without it, the file is tried again and then parked.",
+  }),
   maxAttempts: integer({ default: 4, min: 1, doc: "How often a failing file is tried before it is parked." }),
-  retryDelay: duration({ default: "1s", doc: "The wait after a file's first failure. It doubles each time, up to an hour." }),
+  retryDelay: duration({
+    default: "1s",
+    doc: "The wait after a file's first failure. It doubles each time, up to an hour.",
+  }),
 };
 
 const writing = {
-  fileExist: choice(["Override", "Append", "Fail", "Ignore", "Move", "TryRename"], { default: "Override", doc: "What to do when the name is taken." }),
+  fileExist: choice(["Override", "Append", "Fail", "Ignore", "Move", "TryRename"], {
+    default: "Override",
+    doc: "What to do when the name is taken.",
+  }),
   moveExisting: text({ doc: "With `fileExist=Move`, where the old file goes: a folder, or a name in Simple." }),
-  tempPrefix: text({ doc: "Put before the name while the file is written. By default it has a hidden name until it is whole." }),
+  tempPrefix: text({
+    doc: "Put before the name while the file is written. By default it has a hidden name until it is whole.",
+  }),
   tempFileName: text({ doc: "The name, in Simple, while the file is written." }),
   appendChars: text({ doc: "With `fileExist=Append`, written after each body, such as `\\n`." }),
   allowNullBody: flag({ doc: "Writes an empty file when there is no body." }),

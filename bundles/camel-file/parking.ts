@@ -45,13 +45,18 @@ export class Parking {
     const { store } = this.#folder;
     const id = randomBytes(4).toString("hex");
     if (this.#inPlace) {
-      this.#inPlace.map.set(file.path, { parked: shown(this.#note(file, attempts, reason), id, store.prefix + file.path), content: versionOf(file) });
+      this.#inPlace.map.set(file.path, {
+        parked: shown(this.#note(file, attempts, reason), id, store.prefix + file.path),
+        content: versionOf(file),
+      });
       await this.#inPlace.flushed();
       return id;
     }
     const notePath = join(file.root, PARKED, id + NOTE_ENDING);
     await store.makeFolder(dirname(notePath));
-    await store.create(notePath, Buffer.from(`${JSON.stringify(this.#note(file, attempts, reason), null, 2)}\n`), { flush: true });
+    await store.create(notePath, Buffer.from(`${JSON.stringify(this.#note(file, attempts, reason), null, 2)}\n`), {
+      flush: true,
+    });
     try {
       await store.rename(at, placeOf(file.root, id, file.name), true);
     } catch (error) {
@@ -83,7 +88,10 @@ export class Parking {
     const parked = [...(this.#inPlace?.map.entries() ?? [])].map(([, item]) => item.parked);
     for (const { name } of entries.filter((entry) => entry.kind === "file" && /^[\da-f]{8}\.json$/.test(entry.name))) {
       const id = name.slice(0, -NOTE_ENDING.length);
-      const note = await store.readNote(join(root, PARKED, name)).then((text) => JSON.parse(text) as Note | null).catch(ifUnreadable);
+      const note = await store
+        .readNote(join(root, PARKED, name))
+        .then((text) => JSON.parse(text) as Note | null)
+        .catch(ifUnreadable);
       if (typeof note?.name !== "string") continue;
       const place = placeOf(root, id, note.name);
       if (present.has(basename(place))) parked.push(shown(note, id, store.prefix + place));
@@ -103,13 +111,22 @@ export class Parking {
     if (!isBelow(root, path)) throw leavesFolder(name, root);
     await store.makeFolder(dirname(path));
     await store.rename(placeOf(root, id, name), path, false).catch((error: unknown) => {
-      throw codeOf(error) === "EEXIST" ? new Error(`A newer ${name} is waiting in ${store.prefix}${root}. Replay ${id} once that one is finished.`) : error;
+      throw codeOf(error) === "EEXIST"
+        ? new Error(`A newer ${name} is waiting in ${store.prefix}${root}. Replay ${id} once that one is finished.`)
+        : error;
     });
     await store.remove(join(root, PARKED, id + NOTE_ENDING));
   }
 
   #note(file: FoundFile, attempts: number, reason: string): Note {
-    return { version: 1, name: file.name, route: this.#route, attempts, parkedAt: new Date().toISOString(), reason: reason.slice(0, MAX_REASON) };
+    return {
+      version: 1,
+      name: file.name,
+      route: this.#route,
+      attempts,
+      parkedAt: new Date().toISOString(),
+      reason: reason.slice(0, MAX_REASON),
+    };
   }
 }
 

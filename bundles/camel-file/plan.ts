@@ -24,34 +24,57 @@ export function refuseOption(message: string, hint?: string): never {
 }
 
 export function checkDoneFileName(pattern: string | undefined): void {
-  if (pattern === undefined || (!isTemplate(doneFileFor(pattern, "name")) && !pattern.includes("/") && doneFileFor(pattern, "a.b") !== "a.b")) return;
-  refuseOption(`"doneFileName" must name another file in the same folder, not "${pattern}".`, "It may hold ${file:name} or ${file:name.noext}.");
+  if (
+    pattern === undefined ||
+    (!isTemplate(doneFileFor(pattern, "name")) && !pattern.includes("/") && doneFileFor(pattern, "a.b") !== "a.b")
+  )
+    return;
+  refuseOption(
+    `"doneFileName" must name another file in the same folder, not "${pattern}".`,
+    "It may hold ${file:name} or ${file:name.noext}.",
+  );
 }
 
 function checkReadable(charset: string | undefined): void {
   try {
     decoderFor(charset);
   } catch {
-    refuseOption(`Text cannot be read in the charset "${charset}".`, "Use a name such as UTF-8, UTF-16, ISO-8859-1 or windows-1252.");
+    refuseOption(
+      `Text cannot be read in the charset "${charset}".`,
+      "Use a name such as UTF-8, UTF-16, ISO-8859-1 or windows-1252.",
+    );
   }
 }
 
-export async function planReading(options: FileOptions, written: ReadonlySet<string>, site: Site): Promise<ReadingPlan> {
-  const endings = [options.noop && "noop", options.delete && "delete", options.move !== undefined && "move"].filter(Boolean);
-  if (endings.length > 1) refuseOption(`"${endings[0]}" and "${endings[1]}" both say what becomes of a finished file.`, "Keep one of them.");
+export async function planReading(
+  options: FileOptions,
+  written: ReadonlySet<string>,
+  site: Site,
+): Promise<ReadingPlan> {
+  const endings = [options.noop && "noop", options.delete && "delete", options.move !== undefined && "move"].filter(
+    Boolean,
+  );
+  if (endings.length > 1)
+    refuseOption(`"${endings[0]}" and "${endings[1]}" both say what becomes of a finished file.`, "Keep one of them.");
   checkDoneFileName(options.doneFileName);
   checkReadable(options.charset);
-  const [move, preMove, moveFailed] = [options.noop || options.delete ? undefined : (options.move ?? ".camel"), options.preMove, options.moveFailed]
-    .map((place) => (place === undefined ? undefined : new Destination(place, site)));
+  const [move, preMove, moveFailed] = [
+    options.noop || options.delete ? undefined : (options.move ?? ".camel"),
+    options.preMove,
+    options.moveFailed,
+  ].map((place) => (place === undefined ? undefined : new Destination(place, site)));
   const key = options.idempotentKey === undefined ? undefined : site.simple(options.idempotentKey);
-  const repository = options.idempotentRepository === undefined ? undefined : await site.bean<Repository>(options.idempotentRepository);
+  const repository =
+    options.idempotentRepository === undefined ? undefined : await site.bean<Repository>(options.idempotentRepository);
   return {
     selection: await compileSelection(options, site),
     move,
     preMove,
     moveFailed,
     destinations: [move, preMove, moveFailed].filter((destination) => destination !== undefined),
-    idempotent: written.has("idempotent") ? options.idempotent : options.noop || key !== undefined || repository !== undefined,
+    idempotent: written.has("idempotent")
+      ? options.idempotent
+      : options.noop || key !== undefined || repository !== undefined,
     key: key && ((x) => toText(key(x))),
     repository,
   };

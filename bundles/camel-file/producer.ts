@@ -3,7 +3,16 @@ import { basename, dirname, join, resolve } from "node:path/posix";
 import { Outage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
-import { Destination, doneFileFor, fileAt, isBelow, isTemplate, leavesFolder, moveKeepingBoth, staysInside } from "./names.ts";
+import {
+  Destination,
+  doneFileFor,
+  fileAt,
+  isBelow,
+  isTemplate,
+  leavesFolder,
+  moveKeepingBoth,
+  staysInside,
+} from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { checkDoneFileName, refuseOption } from "./plan.ts";
 import { codeOf, ifMissing, type Content, type Folder, type Store } from "./store.ts";
@@ -29,35 +38,49 @@ function flushAtCommit(x: Exchange, store: Store, path: string): void {
 }
 
 function modeOf(option: string, written: string | undefined): number | undefined {
-  if (written !== undefined && !/^0?[0-7]{3}$/.test(written)) refuseOption(`"${option}" must be three octal digits such as 640, not "${written}".`);
+  if (written !== undefined && !/^0?[0-7]{3}$/.test(written))
+    refuseOption(`"${option}" must be three octal digits such as 640, not "${written}".`);
   return written === undefined ? undefined : parseInt(written, 8);
 }
 
 /** Checks a writing endpoint's options, and gives the function that writes a message into a folder. */
-export async function planWriting(options: FileOptions, site: Site): Promise<(folder: Folder, x: Exchange) => Promise<void>> {
+export async function planWriting(
+  options: FileOptions,
+  site: Site,
+): Promise<(folder: Folder, x: Exchange) => Promise<void>> {
   const { fileExist, forceWrites } = options;
-  if ((fileExist === "Move") !== (options.moveExisting !== undefined)) refuseOption('"fileExist=Move" and "moveExisting" go together.');
+  if ((fileExist === "Move") !== (options.moveExisting !== undefined))
+    refuseOption('"fileExist=Move" and "moveExisting" go together.');
   if (fileExist === "Append" && (options.tempPrefix ?? options.tempFileName) !== undefined) {
     refuseOption('"fileExist=Append" writes in place, and takes no temporary name.');
   }
   checkDoneFileName(options.doneFileName);
   const [mode, folderMode] = [modeOf("chmod", options.chmod), modeOf("chmodDirectory", options.chmodDirectory)];
-  const template = (text: string | undefined): Evaluator | undefined => (text === undefined ? undefined : isTemplate(text) ? site.simple(text) : () => text);
+  const template = (text: string | undefined): Evaluator | undefined =>
+    text === undefined ? undefined : isTemplate(text) ? site.simple(text) : () => text;
   const [fileName, tempFileName] = [template(options.fileName), template(options.tempFileName)];
-  const [moveExisting, temporaryPlace] = [options.moveExisting, options.tempFileName].map((place) => (place ? new Destination(place, site) : undefined));
+  const [moveExisting, temporaryPlace] = [options.moveExisting, options.tempFileName].map((place) =>
+    place ? new Destination(place, site) : undefined,
+  );
   const contentOf = await contentMaker(options);
 
   function nameOf(x: Exchange): string {
     const overruling = x.headers.get("CamelOverruleFileName");
     x.headers.delete("CamelOverruleFileName");
-    const name = toText(overruling ?? (fileName ? (fileName(x) ?? "") : (x.headers.get("CamelFileName") ?? `ID-${randomUUID()}`)));
+    const name = toText(
+      overruling ?? (fileName ? (fileName(x) ?? "") : (x.headers.get("CamelFileName") ?? `ID-${randomUUID()}`)),
+    );
     return options.flatten ? basename(name) : name;
   }
 
   async function pathOf(store: Store, root: string, name: string): Promise<string> {
     const path = resolve(root, name);
     const isName = name !== "" && !name.endsWith("/") && !name.includes("\0");
-    if (isName && (!options.jailStartingDirectory || (isBelow(root, path) && (await staysInside(store, root, dirname(path)))))) return path;
+    if (
+      isName &&
+      (!options.jailStartingDirectory || (isBelow(root, path) && (await staysInside(store, root, dirname(path)))))
+    )
+      return path;
     throw leavesFolder(name, store.prefix + root);
   }
 
@@ -67,7 +90,8 @@ export async function planWriting(options: FileOptions, site: Site): Promise<(fo
       await write();
     } catch (error) {
       if (codeOf(error) !== "ENOENT") throw error;
-      if (!options.autoCreate) throw notWritten(`The folder ${store.prefix}${dirname(path)} does not exist, and autoCreate is off.`);
+      if (!options.autoCreate)
+        throw notWritten(`The folder ${store.prefix}${dirname(path)} does not exist, and autoCreate is off.`);
       await store.makeFolder(dirname(path), folderMode);
       await write();
     }
@@ -81,7 +105,11 @@ export async function planWriting(options: FileOptions, site: Site): Promise<(fo
     named.headers.set("CamelFileNameOnly", basename(path));
     const name = toText(tempFileName(named));
     const temporary = resolve(dirname(path), name);
-    if (temporary !== path && (isBelow(root, temporary) || temporaryPlace!.allows({ root: dirname(path), path }, temporary))) return temporary;
+    if (
+      temporary !== path &&
+      (isBelow(root, temporary) || temporaryPlace!.allows({ root: dirname(path), path }, temporary))
+    )
+      return temporary;
     throw leavesFolder(name, root);
   }
 
@@ -107,7 +135,9 @@ export async function planWriting(options: FileOptions, site: Site): Promise<(fo
   async function write(store: Store, root: string, path: string, x: Exchange): Promise<void> {
     if (fileExist === "Ignore" && (await store.stat(path))) return;
     const content = contentOf(x, store.prefix + path);
-    await (fileExist === "Append" ? inFolder(store, path, () => store.append(path, content, mode)) : replace(store, root, path, content, x));
+    await (fileExist === "Append"
+      ? inFolder(store, path, () => store.append(path, content, mode))
+      : replace(store, root, path, content, x));
     if (options.doneFileName !== undefined) await store.append(doneFileFor(options.doneFileName, path), NOTHING, mode);
     if (!forceWrites) return;
     if (fileExist === "Append") flushAtCommit(x, store, path);

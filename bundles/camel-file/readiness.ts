@@ -32,7 +32,12 @@ export class Readiness {
     if (sighting.touched !== file.touched) [sighting.touched, sighting.since] = [file.touched, performance.now()];
     const { readLock, readLockCheckInterval, readLockMinAge } = this.#options;
     const still = readLock === "none" ? 0 : sighting.since + readLockCheckInterval - began;
-    return Math.max(still, sighting.retryAt - began, readLockMinAge > 0 ? file.modified + readLockMinAge - Date.now() : 0, 0);
+    return Math.max(
+      still,
+      sighting.retryAt - began,
+      readLockMinAge > 0 ? file.modified + readLockMinAge - Date.now() : 0,
+      0,
+    );
   }
 
   of(file: FoundFile): Sighting {

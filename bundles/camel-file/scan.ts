@@ -27,7 +27,10 @@ export interface ScanPlan {
 }
 
 /** Lists the files that an endpoint's filters pick. Only a root that cannot be read fails it. */
-export async function scanFolder(root: string, { store, options, selection, site, destinations }: ScanPlan): Promise<Listing> {
+export async function scanFolder(
+  root: string,
+  { store, options, selection, site, destinations }: ScanPlan,
+): Promise<Listing> {
   const listing: Listing = { files: [], markers: [], obstacles: new Map() };
   const picks = selection.namesForScan(site);
 
@@ -39,8 +42,14 @@ export async function scanFolder(root: string, { store, options, selection, site
     }
     if (name.startsWith(".") && (kind === "folder" || !options.includeHiddenFiles || OUR_TEMPORARY.test(name))) return;
     if (kind === "folder") {
-      if (!options.recursive || depth >= (options.maxDepth ?? Infinity) || destinations.some((to) => to.baseFor(root, folder) === path)) return;
-      if (await selection.takes(fileAt(root, path, { isFile: false, size: 0, modified: 0 }), site)) await walk(path, depth + 1);
+      if (
+        !options.recursive ||
+        depth >= (options.maxDepth ?? Infinity) ||
+        destinations.some((to) => to.baseFor(root, folder) === path)
+      )
+        return;
+      if (await selection.takes(fileAt(root, path, { isFile: false, size: 0, modified: 0 }), site))
+        await walk(path, depth + 1);
       return;
     }
     if (kind === "other" || depth < options.minDepth || !picks(path.slice(root.length).replace(/^\//, ""))) return;

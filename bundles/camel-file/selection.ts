@@ -13,21 +13,32 @@ export interface Selection {
   sort(files: FoundFile[], site: RunningSite): FoundFile[];
 }
 
-type Callable<Method extends string, Args extends unknown[], Result> = ((...args: Args) => Result) | Record<Method, (...args: Args) => Result>;
+type Callable<Method extends string, Args extends unknown[], Result> =
+  | ((...args: Args) => Result)
+  | Record<Method, (...args: Args) => Result>;
 
 function wholeName(option: string, pattern: string | undefined): RegExp | undefined {
   try {
     return pattern === undefined ? undefined : new RegExp(`^(?:${pattern.replace(/^\(\?i\)/, "")})$`, "is");
   } catch (error) {
     const hint = `For a pattern such as *.csv, use ${option === "include" ? "antInclude" : "antExclude"}.`;
-    throw new Problem("OPTION_INVALID", { message: `"${option}" must be a regular expression, not "${pattern}": ${messageOf(error).split(": ").at(-1)}.`, hint });
+    throw new Problem("OPTION_INVALID", {
+      message: `"${option}" must be a regular expression, not "${pattern}": ${messageOf(error).split(": ").at(-1)}.`,
+      hint,
+    });
   }
 }
 
-async function globs(patterns: readonly string[], caseSensitive: boolean): Promise<((name: string) => boolean) | undefined> {
+async function globs(
+  patterns: readonly string[],
+  caseSensitive: boolean,
+): Promise<((name: string) => boolean) | undefined> {
   if (patterns.length === 0) return undefined;
   const { default: picomatch } = await import("picomatch");
-  const matches = picomatch(patterns.map((pattern) => pattern.replace(/\/$/, "/**")), { dot: true, nocase: !caseSensitive });
+  const matches = picomatch(
+    patterns.map((pattern) => pattern.replace(/\/$/, "/**")),
+    { dot: true, nocase: !caseSensitive },
+  );
   return (name) => matches(name);
 }
 
@@ -37,12 +48,19 @@ function compare(a: unknown, b: unknown): number {
   return first < second ? -1 : Number(first > second);
 }
 
-function sortKeys(written: string, site: Site): { direction: number; of(file: FoundFile, site: RunningSite): unknown }[] {
+function sortKeys(
+  written: string,
+  site: Site,
+): { direction: number; of(file: FoundFile, site: RunningSite): unknown }[] {
   return written.split(";").map((group) => {
     const [, reverse, ignoreCase, key] = /^\s*(reverse:)?(ignoreCase:)?(.*?)\s*$/s.exec(group)!;
     const evaluate = site.simple(isTemplate(key!) ? key! : `\${${key}}`);
-    const read = (file: FoundFile, running: RunningSite): unknown => (key === "file:name" ? file.name : evaluate(describe(file, running)));
-    return { direction: reverse ? -1 : 1, of: ignoreCase ? (file, running) => toText(read(file, running)).toLowerCase() : read };
+    const read = (file: FoundFile, running: RunningSite): unknown =>
+      key === "file:name" ? file.name : evaluate(describe(file, running));
+    return {
+      direction: reverse ? -1 : 1,
+      of: ignoreCase ? (file, running) => toText(read(file, running)).toLowerCase() : read,
+    };
   });
 }
 
@@ -50,13 +68,26 @@ export async function compileSelection(options: FileOptions, site: Site): Promis
   const [include, exclude] = [wholeName("include", options.include), wholeName("exclude", options.exclude)];
   const antInclude = await globs(options.antInclude, options.antFilterCaseSensitive);
   const antExclude = await globs(options.antExclude, options.antFilterCaseSensitive);
-  const onlyName = options.fileName === undefined ? undefined : isTemplate(options.fileName) ? site.simple(options.fileName) : () => options.fileName;
+  const onlyName =
+    options.fileName === undefined
+      ? undefined
+      : isTemplate(options.fileName)
+        ? site.simple(options.fileName)
+        : () => options.fileName;
   const filterFile = options.filterFile === undefined ? undefined : site.simplePredicate(options.filterFile);
-  const filterDirectory = options.filterDirectory === undefined ? undefined : site.simplePredicate(options.filterDirectory);
-  const filter = options.filter === undefined ? undefined : await site.bean<Callable<"accept", [FoundFile], unknown>>(options.filter);
-  const sorter = options.sorter === undefined ? undefined : await site.bean<Callable<"compare", [FoundFile, FoundFile], number>>(options.sorter);
+  const filterDirectory =
+    options.filterDirectory === undefined ? undefined : site.simplePredicate(options.filterDirectory);
+  const filter =
+    options.filter === undefined
+      ? undefined
+      : await site.bean<Callable<"accept", [FoundFile], unknown>>(options.filter);
+  const sorter =
+    options.sorter === undefined
+      ? undefined
+      : await site.bean<Callable<"compare", [FoundFile, FoundFile], number>>(options.sorter);
   const keys = sortKeys(options.sortBy, site);
-  const byKeys = (a: unknown[], b: unknown[]): number => keys.reduce((order, { direction }, index) => order || direction * compare(a[index], b[index]), 0);
+  const byKeys = (a: unknown[], b: unknown[]): number =>
+    keys.reduce((order, { direction }, index) => order || direction * compare(a[index], b[index]), 0);
   const hasExtension = (name: string, extensions: readonly string[]): boolean =>
     extensions.some((extension) => name.toLowerCase().endsWith(`.${extension.toLowerCase().replace(/^\./, "")}`));
   return {
@@ -67,7 +98,11 @@ export async function compileSelection(options: FileOptions, site: Site): Promis
         if (only !== undefined && name !== only && own !== only) return false;
         if (options.doneFileName !== undefined && isDoneFile(options.doneFileName, own)) return false;
         if (exclude?.test(own) || antExclude?.(name) || hasExtension(own, options.excludeExt)) return false;
-        return (include?.test(own) ?? true) && (antInclude?.(name) ?? true) && (options.includeExt.length === 0 || hasExtension(own, options.includeExt));
+        return (
+          (include?.test(own) ?? true) &&
+          (antInclude?.(name) ?? true) &&
+          (options.includeExt.length === 0 || hasExtension(own, options.includeExt))
+        );
       };
     },
     async takes(file, running) {
@@ -79,7 +114,10 @@ export async function compileSelection(options: FileOptions, site: Site): Promis
       const bean = sorter?.();
       if (bean) return files.sort((a, b) => (typeof bean === "function" ? bean(a, b) : bean.compare(a, b)));
       return files
-        .map((file) => ({ file, values: options.shuffle ? [randomInt(2 ** 32)] : keys.map((key) => key.of(file, running)) }))
+        .map((file) => ({
+          file,
+          values: options.shuffle ? [randomInt(2 ** 32)] : keys.map((key) => key.of(file, running)),
+        }))
         .sort((a, b) => byKeys(a.values, b.values) || compare(a.file.name, b.file.name))
         .map(({ file }) => file);
     },

@@ -63,7 +63,10 @@ export class Settlement {
     const now = await this.#inbox.store.stat(this.place);
     if (!now) return false;
     if (versionOf(now) === versionOf(this.#file)) return true;
-    this.#inbox.site.log.warn("%s changed while it was read, and will be read again. Raise readLockCheckInterval, or use doneFileName.", this.#label);
+    this.#inbox.site.log.warn(
+      "%s changed while it was read, and will be read again. Raise readLockCheckInterval, or use doneFileName.",
+      this.#label,
+    );
     await this.#putBack();
     return false;
   }
@@ -109,7 +112,14 @@ export class Settlement {
       if (attempts < options.maxAttempts && !hopeless) {
         await this.#putBack();
         const wait = readiness.backOff(sighting);
-        return site.log.warn("%s failed on try %d of %d, and is tried again in %d ms: %s", this.#label, attempts, options.maxAttempts, wait, reason);
+        return site.log.warn(
+          "%s failed on try %d of %d, and is tried again in %d ms: %s",
+          this.#label,
+          attempts,
+          options.maxAttempts,
+          wait,
+          reason,
+        );
       }
       if (options.noop) await this.#putBack();
       const id = await parking.park(this.#file, this.place, attempts, reason);

@@ -45,7 +45,12 @@ export interface Store {
   setModified(path: string, time: number): Promise<void>;
   /** The start of a small file of our own. */
   readNote(path: string): Promise<string>;
-  body(path: string, info: FileInfo, charset: string | undefined, x: Exchange): LazyBody | null | Promise<LazyBody | null>;
+  body(
+    path: string,
+    info: FileInfo,
+    charset: string | undefined,
+    x: Exchange,
+  ): LazyBody | null | Promise<LazyBody | null>;
 }
 
 /** The folder that an endpoint names. */

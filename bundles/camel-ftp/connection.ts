@@ -64,7 +64,8 @@ export class Connection {
         this.#drop(client);
         reject(this.#outage(cause));
       };
-      const timer = timeout > 0 ? setTimeout(() => lose(`it did not answer within ${timeout} ms`), timeout).unref() : undefined;
+      const timer =
+        timeout > 0 ? setTimeout(() => lose(`it did not answer within ${timeout} ms`), timeout).unref() : undefined;
       try {
         request(sftp, (error, result) => {
           clearTimeout(timer);
@@ -72,7 +73,13 @@ export class Connection {
           // The server's refusals have a status number. Any other error is the connection's.
           if (!error) resolve(result as T);
           else if (typeof status !== "number") lose(error);
-          else reject(Object.assign(new Error(`${this.#server.label}${subject}: ${error.message}`), { code: CODES[status] ?? "EFAILED", syscall: "sftp" }));
+          else
+            reject(
+              Object.assign(new Error(`${this.#server.label}${subject}: ${error.message}`), {
+                code: CODES[status] ?? "EFAILED",
+                syscall: "sftp",
+              }),
+            );
         });
       } catch (error) {
         // ssh2 throws when the server lacks an extension.
@@ -84,7 +91,11 @@ export class Connection {
 
   async #connect(): Promise<{ client: Client; sftp: SFTPWrapper }> {
     const { host, port, username, password, privateKeyFile, options } = this.#server;
-    const [{ default: ssh2 }, trust, privateKey] = await Promise.all([import("ssh2"), trustFor(this.#server), privateKeyFile && readFile(privateKeyFile)]);
+    const [{ default: ssh2 }, trust, privateKey] = await Promise.all([
+      import("ssh2"),
+      trustFor(this.#server),
+      privateKeyFile && readFile(privateKeyFile),
+    ]);
     if (this.#closed) throw new Error("its route has stopped");
     const client = (this.#client = new ssh2.Client());
     let objection: string | undefined;
@@ -92,11 +103,21 @@ export class Connection {
       const fail = (error: Error & { level?: string }): void => {
         clearTimeout(deadline);
         this.#drop(client);
-        reject(new Error(objection ?? (error.level === "client-authentication" ? `it refuses the login of ${username}` : error.message)));
+        reject(
+          new Error(
+            objection ??
+              (error.level === "client-authentication" ? `it refuses the login of ${username}` : error.message),
+          ),
+        );
       };
-      const deadline = setTimeout(() => fail(new Error(`it did not answer within ${options.connectTimeout} ms`)), options.connectTimeout).unref();
+      const deadline = setTimeout(
+        () => fail(new Error(`it did not answer within ${options.connectTimeout} ms`)),
+        options.connectTimeout,
+      ).unref();
       client.on("error", fail).on("close", () => fail(new Error("it closed the connection")));
-      client.on("keyboard-interactive", (_name, _instructions, _language, prompts, answer) => answer(prompts.map(() => password ?? "")));
+      client.on("keyboard-interactive", (_name, _instructions, _language, prompts, answer) =>
+        answer(prompts.map(() => password ?? "")),
+      );
       client.on("ready", () =>
         client.setNoDelay(true).sftp((error, sftp) => {
           if (error) return fail(error);
@@ -105,13 +126,18 @@ export class Connection {
         }),
       );
       client.connect({
-        host, port, username, password, privateKey,
+        host,
+        port,
+        username,
+        password,
+        privateKey,
         passphrase: options.privateKeyPassphrase,
         tryKeyboard: password !== undefined,
         readyTimeout: 0,
         keepaliveInterval: options.serverAliveInterval,
         keepaliveCountMax: options.serverAliveCountMax,
-        algorithms: trust.algorithms.length > 0 ? { serverHostKey: trust.algorithms as ServerHostKeyAlgorithm[] } : undefined,
+        algorithms:
+          trust.algorithms.length > 0 ? { serverHostKey: trust.algorithms as ServerHostKeyAlgorithm[] } : undefined,
         hostVerifier: (key: Buffer) => (objection = trust.objection(key)) === undefined,
       });
     });

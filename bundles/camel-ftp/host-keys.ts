@@ -15,7 +15,8 @@ export interface HostTrust {
 function namesHost(field: string, host: string): boolean {
   const [, salt, hash] = /^\|1\|([^|]+)\|(.+)$/.exec(field) ?? [];
   if (salt) return createHmac("sha1", Buffer.from(salt, "base64")).update(host).digest("base64") === hash;
-  const fits = (pattern: string): boolean => new RegExp(wildcardSource(pattern.replace(/^!/, ""), { questionMark: true }), "i").test(host);
+  const fits = (pattern: string): boolean =>
+    new RegExp(wildcardSource(pattern.replace(/^!/, ""), { questionMark: true }), "i").test(host);
   const matching = field.split(",").filter(fits);
   return matching.length > 0 && !matching.some((pattern) => pattern.startsWith("!"));
 }
@@ -27,7 +28,12 @@ function algorithmsFor(keyType: string): string[] {
 
 export async function trustFor({ host, port, knownHostsFile, options }: Server): Promise<HostTrust> {
   // In a URI a fingerprint's "+" turns into a space.
-  const pinned = options.hostKeyFingerprint.map((print) => print.replace(/^SHA256:/, "").replaceAll(" ", "+").replace(/=+$/, ""));
+  const pinned = options.hostKeyFingerprint.map((print) =>
+    print
+      .replace(/^SHA256:/, "")
+      .replaceAll(" ", "+")
+      .replace(/=+$/, ""),
+  );
   const file = pinned.length > 0 ? undefined : knownHostsFile;
   const text = (file && (await readFile(file, "utf8").catch(ifMissing))) ?? "";
   const name = (port === 22 ? host : `[${host}]:${port}`).toLowerCase();
@@ -40,7 +46,8 @@ export async function trustFor({ host, port, knownHostsFile, options }: Server):
     objection(key) {
       const encoded = key.toString("base64");
       const print = createHash("sha256").update(key).digest("base64").replace(/=+$/, "");
-      if (lines.some((line) => line.marker === "@revoked" && line.key === encoded)) return `its host key SHA256:${print} is revoked in ${file}`;
+      if (lines.some((line) => line.marker === "@revoked" && line.key === encoded))
+        return `its host key SHA256:${print} is revoked in ${file}`;
       if (pinned.includes(print) || known.some((line) => line.key === encoded)) return undefined;
       if (pinned.length > 0 || known.length > 0) {
         const warning = "Another machine may be posing as it; ask its owner before changing the key";

@@ -16,7 +16,12 @@ const sftp = folderComponent({
   check: targetOf,
   open(endpoint, site) {
     const { server, folder } = targetOf(endpoint, site);
-    const connection = connections.use(site.scope, `connection to ${server.label}`, server, () => new Connection(server));
+    const connection = connections.use(
+      site.scope,
+      `connection to ${server.label}`,
+      server,
+      () => new Connection(server),
+    );
     const store = sftpStore(connection, server.label, endpoint.options.download);
     let root = folder.startsWith("/") ? resolve(folder) : undefined;
     return { store, root: async () => (root ??= resolve(await store.realPath("."), folder)) };

@@ -5,7 +5,8 @@ import type { Endpoint, Site } from "caravanserai/camel-core";
 import { fileOptions } from "caravanserai/camel-file";
 
 const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
-const ALWAYS_RECONNECTS = "Accepted for Camel's sake: a server that cannot be reached is an outage, and is tried until it answers.";
+const ALWAYS_RECONNECTS =
+  "Accepted for Camel's sake: a server that cannot be reached is an outage, and is tried until it answers.";
 
 export const sftpOptions = {
   ...fileOptions,
@@ -13,12 +14,21 @@ export const sftpOptions = {
   password: text({ secret: true, doc: "Its password." }),
   privateKeyFile: text({ aliases: ["privateKeyUri"], doc: "The file of its private key." }),
   privateKeyPassphrase: text({ secret: true, aliases: ["privateKeyFilePassphrase"], doc: "Unlocks that key." }),
-  knownHostsFile: text({ aliases: ["knownHostsUri"], doc: "The servers' keys, in OpenSSH's format. By default `~/.ssh/known_hosts`." }),
+  knownHostsFile: text({
+    aliases: ["knownHostsUri"],
+    doc: "The servers' keys, in OpenSSH's format. By default `~/.ssh/known_hosts`.",
+  }),
   useUserKnownHostsFile: flag({ default: true, doc: "Reads `~/.ssh/known_hosts` when no other file is named." }),
   hostKeyFingerprint: list({ doc: "The server's key as `SHA256:…`, in place of a known hosts file." }),
-  strictHostKeyChecking: choice(["yes", "no"], { default: "yes", doc: "`no` trusts any server that is not known under another key." }),
+  strictHostKeyChecking: choice(["yes", "no"], {
+    default: "yes",
+    doc: "`no` trusts any server that is not known under another key.",
+  }),
   connectTimeout: duration({ default: "10s", doc: "How long connecting and logging in may take." }),
-  serverAliveInterval: duration({ default: "15s", doc: "How often a quiet server is asked whether it is still there." }),
+  serverAliveInterval: duration({
+    default: "15s",
+    doc: "How often a quiet server is asked whether it is still there.",
+  }),
   serverAliveCountMax: integer({ default: 3, min: 1, doc: "How many of those may go unanswered." }),
   timeout: duration({ default: "60s", aliases: ["soTimeout"], doc: "How long one request may go unanswered." }),
   disconnect: flag({ doc: "Closes the connection as soon as it is idle, and not after five minutes." }),
@@ -38,7 +48,14 @@ export const sftpOptions = {
 };
 
 const CONNECTION_OPTIONS = [
-  "privateKeyPassphrase", "hostKeyFingerprint", "strictHostKeyChecking", "connectTimeout", "serverAliveInterval", "serverAliveCountMax", "timeout", "disconnect",
+  "privateKeyPassphrase",
+  "hostKeyFingerprint",
+  "strictHostKeyChecking",
+  "connectTimeout",
+  "serverAliveInterval",
+  "serverAliveCountMax",
+  "timeout",
+  "disconnect",
 ] as const;
 
 /** All that tells one connection from another. */
@@ -54,8 +71,12 @@ export interface Server {
 }
 
 /** The folder starts at the account's home, unless it starts with a slash. */
-export function targetOf({ path, options, label }: Endpoint<typeof sftpOptions>, site: Site): { server: Server; folder: string } {
-  const [, user, password, host, port = "22", folder = ""] = /^(?:([^/:]*)(?::([^/]*))?@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(.*))?$/is.exec(path) ?? [];
+export function targetOf(
+  { path, options, label }: Endpoint<typeof sftpOptions>,
+  site: Site,
+): { server: Server; folder: string } {
+  const [, user, password, host, port = "22", folder = ""] =
+    /^(?:([^/:]*)(?::([^/]*))?@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(.*))?$/is.exec(path) ?? [];
   if (host === undefined || Number(port) > 65_535) {
     throw new Problem("OPTION_INVALID", { message: `${label} is not of the form sftp://user@host:port/folder.` });
   }
@@ -64,7 +85,9 @@ export function targetOf({ path, options, label }: Endpoint<typeof sftpOptions>,
     throw new Problem("OPTION_MISSING", { message: `${label} needs "username", and "password" or "privateKeyFile".` });
   }
   const local = (file: string | undefined): string | undefined =>
-    file?.startsWith("classpath:") ? site.resource(file) : file && resolve(site.home.base, file.replace(/^file:/, "").replace(/^~(?=\/)/, homedir()));
+    file?.startsWith("classpath:")
+      ? site.resource(file)
+      : file && resolve(site.home.base, file.replace(/^file:/, "").replace(/^~(?=\/)/, homedir()));
   const server = {
     host: host.replaceAll(/[[\]]/g, ""),
     port: Number(port),
@@ -72,7 +95,9 @@ export function targetOf({ path, options, label }: Endpoint<typeof sftpOptions>,
     password: options.password ?? (password && decodeURIComponent(password)),
     label: `sftp://${username}@${host}:${port}`,
     privateKeyFile: local(options.privateKeyFile),
-    knownHostsFile: local(options.knownHostsFile) ?? (options.useUserKnownHostsFile ? join(homedir(), ".ssh/known_hosts") : undefined),
+    knownHostsFile:
+      local(options.knownHostsFile) ??
+      (options.useUserKnownHostsFile ? join(homedir(), ".ssh/known_hosts") : undefined),
     options: Object.fromEntries(CONNECTION_OPTIONS.map((name) => [name, options[name]])) as Server["options"],
   };
   return { server, folder };

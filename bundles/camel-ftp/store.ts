@@ -1,7 +1,15 @@
 import { dirname } from "node:path/posix";
 import { Readable } from "node:stream";
 import { isLazyBody, keepStream } from "caravanserai/camel-core";
-import { codeOf, ifMissing, MAX_NOTE, type Content, type Entry, type FileInfo, type Store } from "caravanserai/camel-file";
+import {
+  codeOf,
+  ifMissing,
+  MAX_NOTE,
+  type Content,
+  type Entry,
+  type FileInfo,
+  type Store,
+} from "caravanserai/camel-file";
 import type { FileEntryWithStats, Stats } from "ssh2";
 import type { Ask, Connection } from "./connection.ts";
 
@@ -10,21 +18,25 @@ const BLOCK = 32_000;
 const BLOCKS_IN_FLIGHT = 64;
 
 const infoOf = (stats: Stats): FileInfo => ({ isFile: stats.isFile(), size: stats.size, modified: stats.mtime * 1000 });
-const kindOf = (stats: Stats): Entry["kind"] => (stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other");
-const ifUnsupported = (error: unknown): undefined | Promise<never> => (codeOf(error) === "ENOTSUP" ? undefined : Promise.reject(error));
+const kindOf = (stats: Stats): Entry["kind"] =>
+  stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other";
+const ifUnsupported = (error: unknown): undefined | Promise<never> =>
+  codeOf(error) === "ENOTSUP" ? undefined : Promise.reject(error);
 
 async function readBlock(ask: Ask, path: string, handle: Buffer, position: number, length: number): Promise<Buffer> {
   const block = Buffer.allocUnsafe(length);
   let filled = 0;
   for (let count = 1; count > 0 && filled < length; filled += count) {
-    count = await ask<number>(path, (sftp, done) => sftp.read(handle, block, filled, length - filled, position + filled, done));
+    count = await ask<number>(path, (sftp, done) =>
+      sftp.read(handle, block, filled, length - filled, position + filled, done),
+    );
   }
   return block.subarray(0, filled);
 }
 
 async function* readBlocks(ask: Ask, path: string, handle: Buffer, size: number): AsyncIterable<Buffer> {
   const inFlight: Promise<Buffer>[] = [];
-  for (let position = 0; position < size || inFlight.length > 0; ) {
+  for (let position = 0; position < size || inFlight.length > 0;) {
     for (; position < size && inFlight.length < BLOCKS_IN_FLIGHT; position += BLOCK) {
       const block = readBlock(ask, path, handle, position, Math.min(BLOCK, size - position));
       // The first failure is the one that is reported.
@@ -60,10 +72,16 @@ export function sftpStore(connection: Connection, label: string, download: boole
 
   /** SFTP has one status for every other failure, so a look tells whether the name was taken. */
   async function explainFailure(error: unknown, path: string): Promise<never> {
-    throw codeOf(error) === "EFAILED" && (await store.stat(path)) ? Object.assign(error as Error, { code: "EEXIST" }) : error;
+    throw codeOf(error) === "EFAILED" && (await store.stat(path))
+      ? Object.assign(error as Error, { code: "EEXIST" })
+      : error;
   }
 
-  function withFile<T>(path: string, flags: "r" | "wx" | "a", use: (ask: Ask, handle: Buffer) => Promise<T>): Promise<T> {
+  function withFile<T>(
+    path: string,
+    flags: "r" | "wx" | "a",
+    use: (ask: Ask, handle: Buffer) => Promise<T>,
+  ): Promise<T> {
     return connection.use(async (inSession) => {
       const opening = inSession<Buffer>(path, (sftp, done) => sftp.open(path, flags, done));
       const handle = await (flags === "wx" ? opening.catch((error: unknown) => explainFailure(error, path)) : opening);
@@ -90,10 +108,12 @@ export function sftpStore(connection: Connection, label: string, download: boole
     async makeFolder(path, mode) {
       if (path === "/" || (await store.stat(path))) return;
       await store.makeFolder(dirname(path), mode);
-      await ask(path, (sftp, done) => sftp.mkdir(path, mode === undefined ? {} : { mode }, done)).catch(async (error: unknown) => {
-        // Another may have made it meanwhile.
-        if (!(await store.stat(path))) throw error;
-      });
+      await ask(path, (sftp, done) => sftp.mkdir(path, mode === undefined ? {} : { mode }, done)).catch(
+        async (error: unknown) => {
+          // Another may have made it meanwhile.
+          if (!(await store.stat(path))) throw error;
+        },
+      );
     },
     create: (path, content, { flush, mode } = {}) =>
       withFile(path, "wx", async (inSession, handle) => {
@@ -119,24 +139,41 @@ export function sftpStore(connection: Connection, label: string, download: boole
       }),
     async flush(path) {
       // The protocol cannot flush a folder, and an upload-only account may not open what it wrote.
-      if ((await store.stat(path).catch(() => undefined))?.isFile) await withFile(path, "a", (inSession, handle) => sync(inSession, path, handle));
+      if ((await store.stat(path).catch(() => undefined))?.isFile)
+        await withFile(path, "a", (inSession, handle) => sync(inSession, path, handle));
     },
     async rename(from, to, replace) {
-      const plain = (): Promise<void> => ask(from, (sftp, done) => sftp.rename(from, to, done)).catch((error: unknown) => explainFailure(error, to));
+      const plain = (): Promise<void> =>
+        ask(from, (sftp, done) => sftp.rename(from, to, done)).catch((error: unknown) => explainFailure(error, to));
       if (!replace) return plain();
       await ask(from, (sftp, done) => sftp.ext_openssh_rename(from, to, done)).catch(async (error: unknown) => {
         if (codeOf(error) !== "ENOTSUP") throw error;
-        await plain().catch((refusal: unknown) => (codeOf(refusal) === "EEXIST" ? store.remove(to).then(plain) : Promise.reject(refusal)));
+        await plain().catch((refusal: unknown) =>
+          codeOf(refusal) === "EEXIST" ? store.remove(to).then(plain) : Promise.reject(refusal),
+        );
       });
     },
     remove: (path) => ask(path, (sftp, done) => sftp.unlink(path, done)).catch(ifMissing),
-    setModified: (path, time) => ask(path, (sftp, done) => sftp.utimes(path, Math.floor(time / 1000), Math.floor(time / 1000), done)),
-    readNote: (path) => withFile(path, "r", async (inSession, handle) => (await readBlock(inSession, path, handle, 0, MAX_NOTE)).toString()),
+    setModified: (path, time) =>
+      ask(path, (sftp, done) => sftp.utimes(path, Math.floor(time / 1000), Math.floor(time / 1000), done)),
+    readNote: (path) =>
+      withFile(path, "r", async (inSession, handle) =>
+        (await readBlock(inSession, path, handle, 0, MAX_NOTE)).toString(),
+      ),
     async body(path, { size }, charset, x) {
       if (!download) return null;
-      const kept = await withFile(path, "r", (inSession, handle) => keepStream(readBlocks(inSession, path, handle, size), x));
+      const kept = await withFile(path, "r", (inSession, handle) =>
+        keepStream(readBlocks(inSession, path, handle, size), x),
+      );
       if (isLazyBody(kept)) return { ...kept, label: label + path, charset };
-      return { lazy: true, label: label + path, size: kept.length, charset, bytes: () => kept, stream: () => Readable.from([kept], { objectMode: false }) };
+      return {
+        lazy: true,
+        label: label + path,
+        size: kept.length,
+        charset,
+        bytes: () => kept,
+        stream: () => Readable.from([kept], { objectMode: false }),
+      };
     },
   };
   return store;

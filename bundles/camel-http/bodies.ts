@@ -19,7 +19,12 @@ export function charsetOf(contentType: string | undefined): string | undefined {
 export function takeBody(x: Exchange, bytes: Buffer | undefined, contentType: string | undefined): void {
   const charset = charsetOf(contentType);
   const foreign = charset !== undefined && !UTF_8.test(charset);
-  const isText = bytes && !foreign && (contentType === undefined || TEXTUAL.test(contentType)) && bytes[0] !== BYTE_ORDER_MARK && isUtf8(bytes);
+  const isText =
+    bytes &&
+    !foreign &&
+    (contentType === undefined || TEXTUAL.test(contentType)) &&
+    bytes[0] !== BYTE_ORDER_MARK &&
+    isUtf8(bytes);
   x.body = isText ? bytes.toString() : (bytes ?? null);
   if (foreign) x.properties.set("CamelCharsetName", charset);
   else if (bytes) x.properties.delete("CamelCharsetName");
@@ -38,7 +43,11 @@ function describe(headers: OutgoingHttpHeaders, contentType: string, length: num
 }
 
 /** Makes a body ready to send, and adds its type and length to `headers`. Lists and objects go as JSON, or as a form if that is the type. */
-export function wireBody(body: unknown, contentType: string | undefined, headers: OutgoingHttpHeaders): WireBody | undefined {
+export function wireBody(
+  body: unknown,
+  contentType: string | undefined,
+  headers: OutgoingHttpHeaders,
+): WireBody | undefined {
   if (body === null || body === undefined) return undefined;
   if (body instanceof Uint8Array || isLazyBody(body)) {
     describe(headers, contentType ?? "application/octet-stream", body instanceof Uint8Array ? body.length : body.size);
@@ -48,13 +57,16 @@ export function wireBody(body: unknown, contentType: string | undefined, headers
   if (!isData(body)) text = toText(body);
   else if (contentType && FORM.test(contentType)) {
     const fields = body instanceof Map ? [...(body as Map<unknown, unknown>)] : Object.entries(body);
-    text = new URLSearchParams(fields.map(([name, value]): [string, string] => [toText(name), toText(value)])).toString();
+    text = new URLSearchParams(
+      fields.map(([name, value]): [string, string] => [toText(name), toText(value)]),
+    ).toString();
   } else {
     text = stringifyJson(body);
     if (!contentType?.includes("json")) contentType = "application/json";
   }
   const charset = charsetOf(contentType);
-  const declared = charset === undefined || UTF_8.test(charset) ? contentType : contentType!.replace(CHARSET, "; charset=utf-8");
+  const declared =
+    charset === undefined || UTF_8.test(charset) ? contentType : contentType!.replace(CHARSET, "; charset=utf-8");
   describe(headers, declared ?? "text/plain; charset=utf-8", Buffer.byteLength(text));
   return text;
 }

@@ -1,4 +1,10 @@
-import { Agent, request as plainRequest, type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import {
+  Agent,
+  request as plainRequest,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+} from "node:http";
 import type { TLSSocket } from "node:tls";
 import { messageOf } from "caravanserai";
 import { isLazyBody } from "caravanserai/camel-core";
@@ -19,7 +25,12 @@ export interface Origin {
 
 export function originOf(url: URL): Origin {
   const secure = url.protocol === "https:";
-  return { secure, hostname: url.hostname.replaceAll(/^\[|\]$/g, ""), port: Number(url.port) || (secure ? 443 : 80), name: url.origin };
+  return {
+    secure,
+    hostname: url.hostname.replaceAll(/^\[|\]$/g, ""),
+    port: Number(url.port) || (secure ? 443 : 80),
+    name: url.origin,
+  };
 }
 
 export interface HttpRequest {
@@ -88,13 +99,17 @@ export class HttpClient {
   /** Rejects with an `HttpCallFailure`. Any status is a reply. */
   send(request: HttpRequest): Promise<HttpReply> {
     if (!request.origin.secure) return this.#send(plain, request);
-    this.#secure ??= import("node:https").then((https) => ({ agent: new https.Agent({ ...POOL, ...this.#settings.tls }), request: https.request }));
+    this.#secure ??= import("node:https").then((https) => ({
+      agent: new https.Agent({ ...POOL, ...this.#settings.tls }),
+      request: https.request,
+    }));
     return this.#secure.then((transport) => this.#send(transport, request));
   }
 
   /** Abandons the calls that are under way. */
   async close(): Promise<void> {
-    for (const { call, draining } of ownCalls) if (draining === this.#settings.draining) call.destroy(new Error("the sender has stopped"));
+    for (const { call, draining } of ownCalls)
+      if (draining === this.#settings.draining) call.destroy(new Error("the sender has stopped"));
     (await this.#secure)?.agent.destroy();
   }
 
@@ -102,7 +117,14 @@ export class HttpClient {
     const { connectTimeout, maxResponseSize, draining } = this.#settings;
     const { origin, method, path, headers, body, responseTimeout = this.#settings.responseTimeout } = request;
     return new Promise((resolve, reject) => {
-      const call = transport.request({ agent: transport.agent, hostname: origin.hostname, port: origin.port, method, path, headers });
+      const call = transport.request({
+        agent: transport.agent,
+        hostname: origin.hostname,
+        port: origin.port,
+        method,
+        path,
+        headers,
+      });
       const forget = ownCalls.add({ call, draining });
       let connected = call.reusedSocket;
       let reply: IncomingMessage | undefined;
@@ -120,7 +142,10 @@ export class HttpClient {
         connected = true;
         clearTimeout(timer);
         if (responseTimeout > 0)
-          timer = setTimeout(() => fail("timeout", `${origin.name} did not answer within ${responseTimeout} ms.`), responseTimeout);
+          timer = setTimeout(
+            () => fail("timeout", `${origin.name} did not answer within ${responseTimeout} ms.`),
+            responseTimeout,
+          );
       };
       const broken = (error: NodeJS.ErrnoException): void => {
         // The server may close a pooled connection just as it is picked up again.
@@ -131,9 +156,12 @@ export class HttpClient {
       };
       if (connected) awaitReply();
       else {
-        if (connectTimeout > 0) timer = setTimeout(() => broken(new Error(`no connection within ${connectTimeout} ms`)), connectTimeout);
+        if (connectTimeout > 0)
+          timer = setTimeout(() => broken(new Error(`no connection within ${connectTimeout} ms`)), connectTimeout);
         call.once("socket", (socket) =>
-          socket.connecting ? socket.once((socket as TLSSocket).encrypted ? "secureConnect" : "connect", awaitReply) : awaitReply(),
+          socket.connecting
+            ? socket.once((socket as TLSSocket).encrypted ? "secureConnect" : "connect", awaitReply)
+            : awaitReply(),
         );
       }
       call.on("error", (error) => reply?.complete === true || broken(error));
@@ -156,7 +184,9 @@ export class HttpClient {
         );
       });
       if (!isLazyBody(body)) return void call.end(body);
-      const content = body.stream().on("error", (error) => fail("broken", `Cannot read ${body.label}: ${messageOf(error)}`, error));
+      const content = body
+        .stream()
+        .on("error", (error) => fail("broken", `Cannot read ${body.label}: ${messageOf(error)}`, error));
       content.pipe(call.on("close", () => content.destroy()));
     });
   }

@@ -23,6 +23,7 @@ function clientsOf(ctx: BundleContext): BundleClients {
 export function clientFor(ctx: BundleContext, settings: Omit<ClientSettings, "draining">): HttpClient {
   const clients = clientsOf(ctx);
   const key = JSON.stringify(settings);
-  if (!clients.byKey.has(key)) clients.byKey.set(key, new HttpClient({ ...settings, draining: () => clients.draining }));
+  if (!clients.byKey.has(key))
+    clients.byKey.set(key, new HttpClient({ ...settings, draining: () => clients.draining }));
   return clients.byKey.get(key)!;
 }

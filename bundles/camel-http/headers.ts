@@ -8,20 +8,30 @@ import type { Headers } from "caravanserai/routes";
  */
 export type HeaderKind = "internal" | "connection" | "credential" | "steering" | "content-type" | "plain";
 
-export const INTERNAL_NAME = /^(camel|org\.apache\.camel|amq_scheduled_|jms(replyto|destination|deliverymode|expiration)$)/i;
+export const INTERNAL_NAME =
+  /^(camel|org\.apache\.camel|amq_scheduled_|jms(replyto|destination|deliverymode|expiration)$)/i;
 
 const KINDS: readonly (readonly [HeaderKind, RegExp])[] = [
   ["internal", INTERNAL_NAME],
   ["internal", /[^\w!#$%&'*+.^`|~-]|^$/i],
-  ["connection", /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|expect|host|content-length|accept-encoding)$/i],
+  [
+    "connection",
+    /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|expect|host|content-length|accept-encoding)$/i,
+  ],
   ["content-type", /^content-type$/i],
   ["credential", /authorization|cookie|api[-_]?key|token|secret|passw|session|signature|jwt|^x-auth/i],
-  ["steering", /^(if-.*|range|forwarded|x-forwarded-.*|x-real-ip|x-(http-)?method(-override)?|x-http-method|x-(original|rewrite)-ur[il]|origin|referer)$/i],
+  [
+    "steering",
+    /^(if-.*|range|forwarded|x-forwarded-.*|x-real-ip|x-(http-)?method(-override)?|x-http-method|x-(original|rewrite)-ur[il]|origin|referer)$/i,
+  ],
 ];
 const MAX_REMEMBERED_NAMES = 2000;
 const UNSENDABLE = /[^\t -~\u0080-\u00ff]/;
 
-export const kindOf: (name: string) => HeaderKind = remembering((name) => KINDS.find(([, pattern]) => pattern.test(name))?.[0] ?? "plain", MAX_REMEMBERED_NAMES);
+export const kindOf: (name: string) => HeaderKind = remembering(
+  (name) => KINDS.find(([, pattern]) => pattern.test(name))?.[0] ?? "plain",
+  MAX_REMEMBERED_NAMES,
+);
 
 /** The values of `Headers.sourceOf`. A header that the route has set has none. */
 export const Source = {
@@ -40,14 +50,19 @@ interface HttpMessage {
 }
 
 /** Copies a request's or reply's headers into a message. `sourceOf` gives nothing for those to leave out. */
-export function takeHeaders(message: HttpMessage, into: Headers, sourceOf: (kind: HeaderKind, lowerCaseName: string) => string | undefined): void {
+export function takeHeaders(
+  message: HttpMessage,
+  into: Headers,
+  sourceOf: (kind: HeaderKind, lowerCaseName: string) => string | undefined,
+): void {
   const { rawHeaders, headers } = message;
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const name = rawHeaders[index]!;
     const lowerCaseName = name.toLowerCase();
     const kind = kindOf(name);
     // The body has been uncompressed.
-    const source = kind === "internal" || lowerCaseName === "content-encoding" ? undefined : sourceOf(kind, lowerCaseName);
+    const source =
+      kind === "internal" || lowerCaseName === "content-encoding" ? undefined : sourceOf(kind, lowerCaseName);
     if (source !== undefined) into.setFrom(source, name, headers[lowerCaseName]);
   }
 }
@@ -57,15 +72,26 @@ function fieldText(value: unknown): string | undefined {
   if (value === undefined || typeof value === "object" || typeof value === "function") return undefined;
   const text = String(value);
   if (!UNSENDABLE.test(text)) return text;
-  return text.replaceAll(/[^ -\uffff]+|\u007f/g, " ").replaceAll(/[\u0100-\uffff]+/g, (run) => Buffer.from(run).toString("hex").replaceAll(/../g, "%$&"));
+  return text
+    .replaceAll(/[^ -\uffff]+|\u007f/g, " ")
+    .replaceAll(/[\u0100-\uffff]+/g, (run) => Buffer.from(run).toString("hex").replaceAll(/../g, "%$&"));
 }
 
 /** The message's headers that may leave. A line break in a value becomes a space, so text never becomes a further header. */
-export function outgoingHeaders(headers: Headers, leaves: (kind: HeaderKind, source: string | undefined, name: string) => boolean): OutgoingHttpHeaders {
+export function outgoingHeaders(
+  headers: Headers,
+  leaves: (kind: HeaderKind, source: string | undefined, name: string) => boolean,
+): OutgoingHttpHeaders {
   const outgoing: OutgoingHttpHeaders = {};
   for (const [name, value] of headers) {
     const kind = kindOf(name);
-    if (kind === "internal" || kind === "connection" || kind === "content-type" || !leaves(kind, headers.sourceOf(name), name)) continue;
+    if (
+      kind === "internal" ||
+      kind === "connection" ||
+      kind === "content-type" ||
+      !leaves(kind, headers.sourceOf(name), name)
+    )
+      continue;
     const field = Array.isArray(value) ? value.map(fieldText).filter((item) => item !== undefined) : fieldText(value);
     if (field !== undefined) outgoing[name] = field;
   }

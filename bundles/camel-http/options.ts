@@ -6,16 +6,27 @@ const NO_EFFECT = "Accepted for Camel's sake; it changes nothing here.";
 
 export const secureOptions = {
   ...tlsOptions,
-  sslContextParameters: text({ doc: "A bean or service with the TLS options as its properties.", aliases: ["sslContextParametersRef"] }),
+  sslContextParameters: text({
+    doc: "A bean or service with the TLS options as its properties.",
+    aliases: ["sslContextParametersRef"],
+  }),
 };
 
 export const clientOptions = {
-  httpMethod: text({ doc: "The method. Otherwise the header CamelHttpMethod, else POST if there is a body, else GET." }),
-  bridgeEndpoint: flag({ doc: "Acts as a proxy: passes on the caller's method, remaining path, query, headers and credentials." }),
+  httpMethod: text({
+    doc: "The method. Otherwise the header CamelHttpMethod, else POST if there is a body, else GET.",
+  }),
+  bridgeEndpoint: flag({
+    doc: "Acts as a proxy: passes on the caller's method, remaining path, query, headers and credentials.",
+  }),
   throwExceptionOnFailure: flag({ doc: "Fails the exchange when the status is not an OK one.", default: true }),
   okStatusCodeRange: text({ doc: "The OK statuses, such as 200-299,304.", default: "200-299" }),
   followRedirects: flag({ doc: "Follows up to 5 redirects. Credentials go to the first host only." }),
-  connectTimeout: duration({ doc: "How long to try to connect.", default: "10s", aliases: ["httpClient.connectTimeout", "connectionTimeout"] }),
+  connectTimeout: duration({
+    doc: "How long to try to connect.",
+    default: "10s",
+    aliases: ["httpClient.connectTimeout", "connectionTimeout"],
+  }),
   responseTimeout: duration({
     doc: "How long to wait for the whole reply; 0 for ever.",
     default: "60s",
@@ -33,7 +44,9 @@ export const clientOptions = {
   authUsername: text({ doc: "The user for HTTP Basic." }),
   authPassword: text({ doc: "The password of authUsername.", secret: true }),
   authBearerToken: text({ doc: "A token to send as Authorization: Bearer.", secret: true, aliases: ["bearerToken"] }),
-  authMethod: text({ doc: "Basic or Bearer. It follows from the credentials, which always go with the first request." }),
+  authMethod: text({
+    doc: "Basic or Bearer. It follows from the credentials, which always go with the first request.",
+  }),
   authenticationPreemptive: flag({ doc: NO_EFFECT }),
   connectionClose: flag({ doc: "Closes the connection after each call." }),
   skipRequestHeaders: flag({ doc: "Sends none of the message's headers but Content-Type." }),
@@ -45,7 +58,10 @@ export const clientOptions = {
   ignoreResponseBody: flag({ doc: "Leaves the body empty." }),
   disableStreamCache: flag({ doc: NO_EFFECT }),
   chunked: flag({ doc: NO_EFFECT }),
-  maxTotalConnections: text({ doc: NO_EFFECT, aliases: ["connectionsPerRoute", "connectionRequestTimeout", "httpClient.connectionRequestTimeout"] }),
+  maxTotalConnections: text({
+    doc: NO_EFFECT,
+    aliases: ["connectionsPerRoute", "connectionRequestTimeout", "httpClient.connectionRequestTimeout"],
+  }),
   ...secureOptions,
 };
 
@@ -68,10 +84,15 @@ export function checkClientOptions({ extra, options, scheme }: ClientEndpoint): 
         : undefined;
     if (!hint && !UNSUPPORTED.test(name)) continue;
     const remedy = "If it is a query parameter, put it in the header CamelHttpQuery.";
-    throw new Problem("OPTION_UNKNOWN", { message: `${scheme}: has no option "${name}".`, hint: hint ? `${hint} ${remedy}` : remedy });
+    throw new Problem("OPTION_UNKNOWN", {
+      message: `${scheme}: has no option "${name}".`,
+      hint: hint ? `${hint} ${remedy}` : remedy,
+    });
   }
   if (!/^(basic|bearer)$/i.test(options.authMethod ?? "basic")) {
-    throw new Problem("OPTION_INVALID", { message: `"authMethod" of ${scheme}: must be Basic or Bearer, not "${options.authMethod}".` });
+    throw new Problem("OPTION_INVALID", {
+      message: `"authMethod" of ${scheme}: must be Basic or Bearer, not "${options.authMethod}".`,
+    });
   }
 }
 
@@ -84,6 +105,7 @@ export async function checkTls(options: SecureValues, site: Site): Promise<void>
 }
 
 export async function tlsOf(options: SecureValues, site: Site): Promise<TlsMaterial | undefined> {
-  const bean = options.sslContextParameters && (await site.bean<Values<typeof tlsOptions>>(options.sslContextParameters))();
+  const bean =
+    options.sslContextParameters && (await site.bean<Values<typeof tlsOptions>>(options.sslContextParameters))();
   return loadTls(bean || options, site.home.base, site.at);
 }

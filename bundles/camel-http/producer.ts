@@ -1,6 +1,13 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { Problem } from "caravanserai";
-import { javaError, Outage, toText, type PreparingSite, type Processor, type RunningSite } from "caravanserai/camel-core";
+import {
+  javaError,
+  Outage,
+  toText,
+  type PreparingSite,
+  type Processor,
+  type RunningSite,
+} from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { takeBody, wireBody } from "./bodies.ts";
 import { originOf, type HttpCallFailure, type HttpClient, type HttpReply, type HttpRequest } from "./client.ts";
@@ -21,7 +28,9 @@ export function basicAuthorization(user: string, password: string): string {
 function authorizationOf({ options }: ClientEndpoint, url: URL): string | undefined {
   if (options.authBearerToken) return `Bearer ${options.authBearerToken}`;
   if (options.authUsername) return basicAuthorization(options.authUsername, options.authPassword ?? "");
-  return url.username ? basicAuthorization(decodeURIComponent(url.username), decodeURIComponent(url.password)) : undefined;
+  return url.username
+    ? basicAuthorization(decodeURIComponent(url.username), decodeURIComponent(url.password))
+    : undefined;
 }
 
 function statusTest(ranges: string): (status: number) => boolean {
@@ -41,7 +50,10 @@ function asException(error: unknown, request: HttpRequest): unknown {
 function statusFailure(request: HttpRequest, reply: HttpReply): Error {
   // The query may hold a key.
   const uri = request.origin.name + request.path.split("?")[0]!;
-  const error = javaError("HttpOperationFailedException", `HTTP operation failed invoking ${uri} with statusCode: ${reply.status}`);
+  const error = javaError(
+    "HttpOperationFailedException",
+    `HTTP operation failed invoking ${uri} with statusCode: ${reply.status}`,
+  );
   const { status: statusCode, statusText, headers: responseHeaders } = reply;
   return Object.assign(error, {
     uri,
@@ -60,7 +72,8 @@ async function sendFollowing(client: HttpClient, request: HttpRequest, hops = 0)
   if (url.protocol !== "https:" && (request.origin.secure || url.protocol !== "http:")) return reply;
   const repeats = reply.status >= 307 || request.method === "HEAD";
   const stays = (name: string): boolean =>
-    (url.origin === request.origin.name || !(kindOf(name) === "credential" || name === "Host")) && (repeats || !name.startsWith("Content-"));
+    (url.origin === request.origin.name || !(kindOf(name) === "credential" || name === "Host")) &&
+    (repeats || !name.startsWith("Content-"));
   const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => stays(name)));
   const next = {
     origin: originOf(url),
@@ -86,15 +99,22 @@ function requestMaker(endpoint: ClientEndpoint): (x: Exchange) => HttpRequest {
   return (x) => {
     const { origin, path, query } = steer(fixed, x.headers, bridging);
     const hasBody = x.body !== null && x.body !== undefined;
-    const method = (options.httpMethod ?? (steering(x.headers, "CamelHttpMethod", bridging) || (hasBody ? "POST" : "GET"))).toUpperCase();
+    const method = (
+      options.httpMethod ??
+      (steering(x.headers, "CamelHttpMethod", bridging) || (hasBody ? "POST" : "GET"))
+    ).toUpperCase();
     const headers: OutgoingHttpHeaders = options.skipRequestHeaders ? {} : outgoingHeaders(x.headers, leaves);
     for (const name in headers) {
-      if (kindOf(name) === "credential" && x.headers.sourceOf(name) === undefined) x.headers.setFrom(Source.private, name, x.headers.get(name));
+      if (kindOf(name) === "credential" && x.headers.sourceOf(name) === undefined)
+        x.headers.setFrom(Source.private, name, x.headers.get(name));
     }
     if (authorization) headers.Authorization = authorization;
     if (options.connectionClose) headers.Connection = "close";
     if (options.preserveHostHeader && x.headers.has("Host")) headers.Host = toText(x.headers.get("Host"));
-    const bodiless = method === "HEAD" || (method === "GET" && !options.getWithBody) || (method === "DELETE" && !options.deleteWithBody && !bridging);
+    const bodiless =
+      method === "HEAD" ||
+      (method === "GET" && !options.getWithBody) ||
+      (method === "DELETE" && !options.deleteWithBody && !bridging);
     const body = bodiless ? undefined : wireBody(x.body, contentTypeOf(x.headers), headers);
     return { origin, method, path: query === "" ? path : `${path}?${query}`, headers, body };
   };
@@ -111,11 +131,17 @@ export async function prepareCall(endpoint: ClientEndpoint, site: PreparingSite)
 export async function produceCall(endpoint: ClientEndpoint, site: RunningSite): Promise<Processor> {
   const { options } = endpoint;
   const { connectTimeout, responseTimeout, maxResponseSize } = options;
-  const client = clientFor(site.ctx, { connectTimeout, responseTimeout, maxResponseSize, tls: await tlsOf(options, site) });
+  const client = clientFor(site.ctx, {
+    connectTimeout,
+    responseTimeout,
+    maxResponseSize,
+    tls: await tlsOf(options, site),
+  });
   const requestOf = requestMaker(endpoint);
   const isOk = statusTest(options.okStatusCodeRange);
   const sourceOf = (kind: HeaderKind, name: string): string | undefined => {
-    if (kind === "connection" || NOT_TAKEN.has(name) || (options.skipResponseHeaders && kind !== "content-type")) return undefined;
+    if (kind === "connection" || NOT_TAKEN.has(name) || (options.skipResponseHeaders && kind !== "content-type"))
+      return undefined;
     return kind === "credential" && !options.bridgeEndpoint ? Source.private : Source.backEnd;
   };
   return async (x) => {

@@ -19,7 +19,8 @@ export function ownerOf({ ctx, log, scope }: Inlet): MountOwner {
 export function consumerOf(mounts: readonly Mounted[]): Consumer {
   return {
     resume: () => mounts.forEach((mount) => mount.resume()),
-    pause: (reason) => mounts.forEach((mount) => (reason === "suspend" ? mount.refuse() : reason === "drain" && mount.pause())),
+    pause: (reason) =>
+      mounts.forEach((mount) => (reason === "suspend" ? mount.refuse() : reason === "drain" && mount.pause())),
     drain: (deadline) => Promise.all(mounts.map((mount) => mount.drain(deadline))),
   };
 }
@@ -32,8 +33,14 @@ function endWithText(response: ServerResponse, text: string): undefined {
 }
 
 /** Returns a promise while a file is being streamed. */
-export function sendReply(response: ServerResponse, status: number, headers: OutgoingHttpHeaders, body: WireBody | undefined): Promise<void> | undefined {
-  if (body === undefined && status !== 204 && status !== 304 && response.req.method !== "HEAD") headers["Content-Length"] = 0;
+export function sendReply(
+  response: ServerResponse,
+  status: number,
+  headers: OutgoingHttpHeaders,
+  body: WireBody | undefined,
+): Promise<void> | undefined {
+  if (body === undefined && status !== 204 && status !== 304 && response.req.method !== "HEAD")
+    headers["Content-Length"] = 0;
   response.writeHead(status, headers);
   if (typeof body === "string") return endWithText(response, body);
   if (!isLazyBody(body)) return void response.end(body);

@@ -23,7 +23,10 @@ export function targetOf(url: URL): Target {
 export function addressOf({ scheme, path, extra, label }: ClientEndpoint): URL {
   const address = /^https?:\/\//i.test(path) ? path : `${scheme.startsWith("https") ? "https" : "http"}://${path}`;
   if (!URL.canParse(address) || path.startsWith("/"))
-    throw new Problem("OPTION_INVALID", { message: `${label} is not an HTTP address.`, hint: "Write it as http://host:port/path." });
+    throw new Problem("OPTION_INVALID", {
+      message: `${label} is not an HTTP address.`,
+      hint: "Write it as http://host:port/path.",
+    });
   const url = new URL(address);
   url.search = extra.map(([name, value]) => `${encodeURIComponent(name)}=${encodeURIComponent(value)}`).join("&");
   return url;
@@ -38,7 +41,8 @@ export function encodeLoosely(text: string): string {
 export function joinPaths(base: string, rest: string): string {
   if (rest === "") return base;
   const encoded = encodeLoosely(rest).replaceAll("?", "%3F");
-  if (CLIMBS.test(encoded)) throw javaError("java.lang.IllegalArgumentException", `The path "${rest}" would leave ${base}.`);
+  if (CLIMBS.test(encoded))
+    throw javaError("java.lang.IllegalArgumentException", `The path "${rest}" would leave ${base}.`);
   return `${base.endsWith("/") ? base.slice(0, -1) : base}${encoded.startsWith("/") ? "" : "/"}${encoded}`;
 }
 
@@ -59,5 +63,9 @@ export function steer(fixed: Target, headers: Headers, bridging: boolean): Targe
   const base = uri === "" ? fixed : targetOf(new URL(uri));
   // A caller adds to the endpoint's own parameters; the route replaces them.
   const kept = query === "" || headers.sourceOf("CamelHttpQuery") === Source.caller ? base.query : "";
-  return { origin: base.origin, path: joinPaths(base.path, rest), query: [kept, encodeLoosely(query)].filter(Boolean).join("&") };
+  return {
+    origin: base.origin,
+    path: joinPaths(base.path, rest),
+    query: [kept, encodeLoosely(query)].filter(Boolean).join("&"),
+  };
 }

@@ -8,7 +8,11 @@ const NO_CLASSES = "Accepted for Camel's sake: the result is plain objects and l
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null).map(([key, item]) => [key, withoutNulls(item)]));
+  return Object.fromEntries(
+    Object.entries(value)
+      .filter(([, item]) => item !== null)
+      .map(([key, item]) => [key, withoutNulls(item)]),
+  );
 }
 
 async function* streamList(items: AsyncIterable<unknown>, write: (value: unknown) => string): AsyncIterable<Buffer> {
@@ -27,20 +31,29 @@ const json = dataFormat({
   summary: "JSON, with every digit of its numbers kept.",
   options: {
     prettyPrint: flag({ doc: "Indents what it writes." }),
-    include: choice(["ALWAYS", "NON_NULL"], { default: "ALWAYS", doc: "`NON_NULL` leaves out keys whose value is null." }),
+    include: choice(["ALWAYS", "NON_NULL"], {
+      default: "ALWAYS",
+      doc: "`NON_NULL` leaves out keys whose value is null.",
+    }),
     contentTypeHeader: flag({ default: true, doc: "Sets `Content-Type` on writing." }),
-    library: choice(["Jackson", "Gson", "Fastjson", "Johnzon", "Jsonb", "XStream"], { doc: "Accepted for Camel's sake: all give the same JSON." }),
+    library: choice(["Jackson", "Gson", "Fastjson", "Johnzon", "Jsonb", "XStream"], {
+      doc: "Accepted for Camel's sake: all give the same JSON.",
+    }),
     unmarshalType: text({ aliases: ["unmarshalTypeName"], doc: NO_CLASSES }),
     collectionType: text({ aliases: ["collectionTypeName"], doc: NO_CLASSES }),
     useList: flag({ doc: NO_CLASSES }),
     allowUnmarshallType: flag({ doc: NO_CLASSES }),
     allowJmsType: flag({ doc: NO_CLASSES }),
-    enableFeatures: list({ doc: "Of Jackson's features, `INDENT_OUTPUT` is `prettyPrint`. The others bind classes, and have no effect." }),
+    enableFeatures: list({
+      doc: "Of Jackson's features, `INDENT_OUTPUT` is `prettyPrint`. The others bind classes, and have no effect.",
+    }),
     disableFeatures: list({ doc: NO_CLASSES }),
   },
   create(options) {
-    const indent = options.prettyPrint || options.enableFeatures.some((name) => name.endsWith("INDENT_OUTPUT")) ? 2 : undefined;
-    const write = (value: unknown): string => stringifyJson(options.include === "NON_NULL" ? withoutNulls(value) : value, indent);
+    const indent =
+      options.prettyPrint || options.enableFeatures.some((name) => name.endsWith("INDENT_OUTPUT")) ? 2 : undefined;
+    const write = (value: unknown): string =>
+      stringifyJson(options.include === "NON_NULL" ? withoutNulls(value) : value, indent);
     return {
       marshal(x) {
         const { body } = x;

@@ -11,8 +11,13 @@ export const authOptions = {
   apiKeyHeader: text({ doc: "The header that carries the API key.", default: "X-API-Key" }),
   authUsername: text({ doc: "Callers must log in with HTTP Basic as this user." }),
   authPassword: text({ doc: "The password of authUsername.", secret: true }),
-  jwtSecret: text({ doc: "Callers must send a bearer JWT signed with this secret (HS256, HS384 or HS512).", secret: true }),
-  jwtPublicKey: text({ doc: "Callers must send a bearer JWT signed for the public key or certificate in this PEM file." }),
+  jwtSecret: text({
+    doc: "Callers must send a bearer JWT signed with this secret (HS256, HS384 or HS512).",
+    secret: true,
+  }),
+  jwtPublicKey: text({
+    doc: "Callers must send a bearer JWT signed for the public key or certificate in this PEM file.",
+  }),
   jwksUri: text({ doc: "Callers must send a bearer JWT signed with one of the keys published at this address." }),
   jwtIssuer: list({ doc: "The JWT must come from one of these issuers." }),
   jwtAudience: list({ doc: "The JWT must be meant for one of these audiences." }),
@@ -54,19 +59,30 @@ function findMistake(values: AuthValues): string | undefined {
   const empty = names.find((name) => values[name]?.replaceAll(",", "").trim() === "");
   const keySources = [values.jwtSecret, values.jwtPublicKey, values.jwksUri].filter(Boolean).length;
   if (empty) return `"${empty}" is empty.`;
-  if ((values.authUsername === undefined) !== (values.authPassword === undefined)) return '"authUsername" and "authPassword" go together.';
+  if ((values.authUsername === undefined) !== (values.authPassword === undefined))
+    return '"authUsername" and "authPassword" go together.';
   if (keySources > 1) return 'Give only one of "jwtSecret", "jwtPublicKey" and "jwksUri".';
   if (keySources === 0 && values.jwtIssuer.length + values.jwtAudience.length > 0)
     return 'Checking a JWT needs "jwtSecret", "jwtPublicKey" or "jwksUri".';
   return undefined;
 }
 
-async function jwtChecker(values: AuthValues, base: string, log: Logger): Promise<(token: string) => Promise<Identity | undefined>> {
+async function jwtChecker(
+  values: AuthValues,
+  base: string,
+  log: Logger,
+): Promise<(token: string) => Promise<Identity | undefined>> {
   const { createRemoteJWKSet, jwtVerify } = await import("jose");
-  const fixedKey = values.jwtPublicKey ? createPublicKey(readFileSync(resolve(base, values.jwtPublicKey))) : Buffer.from(values.jwtSecret ?? "");
+  const fixedKey = values.jwtPublicKey
+    ? createPublicKey(readFileSync(resolve(base, values.jwtPublicKey)))
+    : Buffer.from(values.jwtSecret ?? "");
   const key: JWTVerifyGetKey = values.jwksUri ? createRemoteJWKSet(new URL(values.jwksUri)) : () => fixedKey;
   const orAny = (allowed: readonly string[]): string[] | undefined => (allowed.length > 0 ? [...allowed] : undefined);
-  const demands = { issuer: orAny(values.jwtIssuer), audience: orAny(values.jwtAudience), clockTolerance: CLOCK_TOLERANCE_SECONDS };
+  const demands = {
+    issuer: orAny(values.jwtIssuer),
+    audience: orAny(values.jwtAudience),
+    clockTolerance: CLOCK_TOLERANCE_SECONDS,
+  };
   return async (token) => {
     try {
       const { payload } = await jwtVerify(token, key, demands);
@@ -84,7 +100,12 @@ async function jwtChecker(values: AuthValues, base: string, log: Logger): Promis
 }
 
 /** Gives nothing for an endpoint that is open to all. */
-export async function guardOf(values: AuthValues, base: string, log: Logger, at: Place | undefined): Promise<Guard | undefined> {
+export async function guardOf(
+  values: AuthValues,
+  base: string,
+  log: Logger,
+  at: Place | undefined,
+): Promise<Guard | undefined> {
   const mistake = findMistake(values);
   if (mistake) throw new Problem("OPTION_INVALID", { at, message: mistake });
   const isKey =
@@ -99,7 +120,10 @@ export async function guardOf(values: AuthValues, base: string, log: Logger, at:
   const checkJwt =
     (values.jwtSecret ?? values.jwtPublicKey ?? values.jwksUri) &&
     (await jwtChecker(values, base, log).catch((error: unknown) => {
-      throw new Problem("OPTION_INVALID", { at, message: `Cannot use "${values.jwtPublicKey ?? values.jwksUri}" to check JWTs: ${messageOf(error)}.` });
+      throw new Problem("OPTION_INVALID", {
+        at,
+        message: `Cannot use "${values.jwtPublicKey ?? values.jwksUri}" to check JWTs: ${messageOf(error)}.`,
+      });
     }));
   if (!isKey && !isLogin && !checkJwt) return undefined;
   const keyHeader = values.apiKeyHeader.toLowerCase();

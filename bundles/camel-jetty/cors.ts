@@ -8,10 +8,15 @@ export type Cors = (call: HttpCall) => boolean;
 /** `overrides` are REST's `corsHeaders`. With no `origins`, every origin may call. */
 export function corsOf(origins: readonly string[], overrides: Readonly<Record<string, string>>): Cors {
   const written = Object.entries(overrides).map(([name, value]) => [name.toLowerCase(), value] as const);
-  const allowed = origins.length > 0 ? origins : (written.find(([name]) => name === ALLOW_ORIGIN)?.[1] ?? "*").split(/\s*,\s*/);
+  const allowed =
+    origins.length > 0 ? origins : (written.find(([name]) => name === ALLOW_ORIGIN)?.[1] ?? "*").split(/\s*,\s*/);
   const others = written.filter(([name]) => name !== ALLOW_ORIGIN);
   return ({ request, response }) => {
-    const { origin = "", "access-control-request-method": method, "access-control-request-headers": wanted } = request.headers;
+    const {
+      origin = "",
+      "access-control-request-method": method,
+      "access-control-request-headers": wanted,
+    } = request.headers;
     const preflight = request.method === "OPTIONS" && method !== undefined;
     if (allowed.includes("*")) response.setHeader(ALLOW_ORIGIN, "*");
     else {

@@ -8,7 +8,14 @@ const options = { ...clientOptions, ...serverOptions };
 const ADDRESS = /^(https?):\/\/(\[[\da-f:.]+\]|[^\s:/@]+)(?::(\d{1,5}))?(\/.*)?$/i;
 const WITHOUT_ADDRESS = new Set(["servlet", "platform-http"]);
 /** Camel's users write these on both ends of a proxy. */
-const HARMLESS = new Set(["bridgeEndpoint", "disableStreamCache", "chunked", "matchOnUriPrefix", "throwExceptionOnFailure", "httpMethodRestrict"]);
+const HARMLESS = new Set([
+  "bridgeEndpoint",
+  "disableStreamCache",
+  "chunked",
+  "matchOnUriPrefix",
+  "throwExceptionOnFailure",
+  "httpMethodRestrict",
+]);
 
 function serviceOf(endpoint: Endpoint<typeof options>, defaults: HttpDefaults): HttpService {
   const { scheme, path, label } = endpoint;
@@ -31,10 +38,15 @@ function refuseStrangers({ scheme, extra, written }: Endpoint<typeof options>, r
   const own = role === "consume" ? serverOptions : clientOptions;
   const misplaced = [...written].find((name) => !(name in own) && !HARMLESS.has(name));
   if (misplaced)
-    throw new Problem("OPTION_UNKNOWN", { message: `"${misplaced}" of ${scheme}: applies only in ${role === "consume" ? "a to" : "a from"}.` });
+    throw new Problem("OPTION_UNKNOWN", {
+      message: `"${misplaced}" of ${scheme}: applies only in ${role === "consume" ? "a to" : "a from"}.`,
+    });
   const unknown = role === "consume" ? extra[0]?.[0] : undefined;
   if (unknown !== undefined)
-    throw new Problem("OPTION_UNKNOWN", { message: `${scheme}: has no option "${unknown}".`, hint: didYouMean(unknown, Object.keys(own)) });
+    throw new Problem("OPTION_UNKNOWN", {
+      message: `${scheme}: has no option "${unknown}".`,
+      hint: didYouMean(unknown, Object.keys(own)),
+    });
 }
 
 export function jettyComponent(defaults: HttpDefaults): Component {
@@ -51,7 +63,10 @@ export function jettyComponent(defaults: HttpDefaults): Component {
     consume: (endpoint, inlet) => serve(serviceOf(endpoint, defaults), inlet),
     produce(endpoint, site) {
       const method = endpoint.options.httpMethodRestrict[0];
-      return produceCall(method ? { ...endpoint, options: { ...endpoint.options, httpMethod: method } } : endpoint, site);
+      return produceCall(
+        method ? { ...endpoint, options: { ...endpoint.options, httpMethod: method } } : endpoint,
+        site,
+      );
     },
   });
 }

@@ -21,7 +21,8 @@ function takeParameter(headers: Headers, name: string, value: string): void {
   if (INTERNAL_NAME.test(name) || name.toLowerCase() === "content-type") return;
   const earlier = headers.get(name);
   if (earlier === undefined) headers.setFrom(Source.parameter, name, value);
-  else if (headers.sourceOf(name) === Source.parameter) headers.setFrom(Source.parameter, name, [earlier, value].flat());
+  else if (headers.sourceOf(name) === Source.parameter)
+    headers.setFrom(Source.parameter, name, [earlier, value].flat());
   else if (name.toLowerCase() === "host") headers.setFrom(Source.parameter, name, value);
 }
 
@@ -30,7 +31,8 @@ function tooManyParameters(): HttpRefusal {
 }
 
 function takeParameters(headers: Headers, encoded: string): void {
-  if (encoded.length > MAX_PARAMETERS && encoded.split("&", MAX_PARAMETERS + 1).length > MAX_PARAMETERS) throw tooManyParameters();
+  if (encoded.length > MAX_PARAMETERS && encoded.split("&", MAX_PARAMETERS + 1).length > MAX_PARAMETERS)
+    throw tooManyParameters();
   new URLSearchParams(encoded).forEach((value, name) => takeParameter(headers, name, value));
 }
 
@@ -43,13 +45,24 @@ async function takeMultipart(x: Exchange, body: Buffer, contentType: string): Pr
   const attachments: Attachment[] = [];
   for (const [field, value] of fields) {
     if (typeof value === "string") takeParameter(x.headers, field, value);
-    else attachments.push({ field, fileName: value.name.split(/[/\\]/).at(-1)!, contentType: value.type, body: Buffer.from(await value.arrayBuffer()) });
+    else
+      attachments.push({
+        field,
+        fileName: value.name.split(/[/\\]/).at(-1)!,
+        contentType: value.type,
+        body: Buffer.from(await value.arrayBuffer()),
+      });
   }
   x.properties.set("CamelAttachments", attachments);
 }
 
 /** Makes the request the exchange's message. `path` is what CamelHttpPath gets. Returns a promise only for a multipart form. */
-export function takeRequest(x: Exchange, call: HttpCall, path: string, identity: Identity | undefined): Promise<void> | undefined {
+export function takeRequest(
+  x: Exchange,
+  call: HttpCall,
+  path: string,
+  identity: Identity | undefined,
+): Promise<void> | undefined {
   const { request, query, params, body } = call;
   const { headers } = x;
   const contentType = request.headers["content-type"];
@@ -60,11 +73,16 @@ export function takeRequest(x: Exchange, call: HttpCall, path: string, identity:
     takeParameters(headers, query);
     headers.setFrom(Source.caller, "CamelHttpQuery", query);
   }
-  if (body && contentType && FORM.test(contentType) && !DOCUMENT.test(body.toString("latin1", 0, 64))) takeParameters(headers, body.toString());
+  if (body && contentType && FORM.test(contentType) && !DOCUMENT.test(body.toString("latin1", 0, 64)))
+    takeParameters(headers, body.toString());
   for (const name in params) headers.setFrom(Source.path, name, params[name]);
   headers.setFrom(Source.caller, "CamelHttpMethod", request.method);
   headers.setFrom(Source.caller, "CamelHttpUri", call.path);
-  headers.setFrom(Source.caller, "CamelHttpUrl", `${(request.socket as TLSSocket).encrypted ? "https" : "http"}://${request.headers.host}${call.path}`);
+  headers.setFrom(
+    Source.caller,
+    "CamelHttpUrl",
+    `${(request.socket as TLSSocket).encrypted ? "https" : "http"}://${request.headers.host}${call.path}`,
+  );
   headers.setFrom(Source.caller, "CamelHttpPath", path);
   if (identity) {
     headers.delete(identity.header);

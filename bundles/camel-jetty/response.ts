@@ -39,10 +39,19 @@ function replyTypeOf(x: Exchange, produces: string | undefined): string | undefi
 }
 
 /** Of the message's headers, only those that the route or a back end has set go back. */
-export function sendMessage(response: ServerResponse, x: Exchange, produces: string | undefined): Promise<void> | undefined {
+export function sendMessage(
+  response: ServerResponse,
+  x: Exchange,
+  produces: string | undefined,
+): Promise<void> | undefined {
   const status = statusOf(x);
   const headers = outgoingHeaders(x.headers, leaves);
-  return sendReply(response, status, headers, status === 204 || status === 304 ? undefined : wireBody(x.body, replyTypeOf(x, produces), headers));
+  return sendReply(
+    response,
+    status,
+    headers,
+    status === 204 || status === 304 ? undefined : wireBody(x.body, replyTypeOf(x, produces), headers),
+  );
 }
 
 export function sendInvalid(response: ServerResponse, error: string, fields: readonly unknown[]): void {
@@ -56,11 +65,18 @@ export function sendFailure(response: ServerResponse, x: Exchange, bodyIsCallers
   const classes = classesOf(error);
   if (isValidationError(error)) {
     // A rule's text may hold a secret, and what a back end answered is not the caller's to mend.
-    if (classes.includes("PredicateValidationException")) return sendInvalid(response, `The request is not valid (exchange ${x.id}).`, error.fields);
-    if (bodyIsCallers || x.headers.sourceOf("CamelHttpResponseCode") !== Source.backEnd) return sendInvalid(response, error.message, error.fields);
+    if (classes.includes("PredicateValidationException"))
+      return sendInvalid(response, `The request is not valid (exchange ${x.id}).`, error.fields);
+    if (bodyIsCallers || x.headers.sourceOf("CamelHttpResponseCode") !== Source.backEnd)
+      return sendInvalid(response, error.message, error.fields);
   }
-  if (bodyIsCallers && UNREADABLE_BODY.some((name) => classes.includes(name))) return sendInvalid(response, messageOf(error), []);
-  if (isOutage(error)) return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": "5" });
-  const [status, text] = classes.map((name) => STATUS_BY_CLASS.get(name)).find(Boolean) ?? [500, "Internal Server Error"];
+  if (bodyIsCallers && UNREADABLE_BODY.some((name) => classes.includes(name)))
+    return sendInvalid(response, messageOf(error), []);
+  if (isOutage(error))
+    return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": "5" });
+  const [status, text] = classes.map((name) => STATUS_BY_CLASS.get(name)).find(Boolean) ?? [
+    500,
+    "Internal Server Error",
+  ];
   replyText(response, status, `${muted ? text : messageOf(error)} (exchange ${x.id})`);
 }

@@ -1,7 +1,15 @@
 import { Problem } from "caravanserai";
 import { isLazyBody, type Awaitable, type Consumer, type Inlet, type PreparingSite } from "caravanserai/camel-core";
 import { checkTls, consumerOf, ownerOf, tlsOf } from "caravanserai/camel-http";
-import { hasIdentity, HttpRefusal, HttpServer, loadTls, replyText, type HttpCall, type MountSpec } from "caravanserai/http-server";
+import {
+  hasIdentity,
+  HttpRefusal,
+  HttpServer,
+  loadTls,
+  replyText,
+  type HttpCall,
+  type MountSpec,
+} from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
 import { guardOf, type Identity } from "./auth.ts";
 import { corsOf } from "./cors.ts";
@@ -34,13 +42,22 @@ export async function prepareService({ secure, options, defaults }: HttpService,
   site.need(HttpServer);
   if (options.sessionSupport) {
     const hint = "Keep what a caller needs in a token, or under a cookie that the route sets.";
-    site.report(new Problem("NO_EFFECT", { severity: "warning", message: '"sessionSupport" has no effect here: no session is kept.', hint }));
+    site.report(
+      new Problem("NO_EFFECT", {
+        severity: "warning",
+        message: '"sessionSupport" has no effect here: no session is kept.',
+        hint,
+      }),
+    );
   }
   await guardOf(options, site.home.base, site.log, site.at);
   await checkTls(options, site);
   const hasOwn = Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore);
   if (!secure && (hasOwn || options.trust))
-    throw new Problem("TLS_INVALID", { message: "It has TLS options, but its address is plain http.", hint: "Write https:// in the address." });
+    throw new Problem("TLS_INVALID", {
+      message: "It has TLS options, but its address is plain http.",
+      hint: "Write https:// in the address.",
+    });
   if (!secure || hasOwn || defaults.certificate || defaults.keyStore) return;
   throw new Problem("TLS_INVALID", {
     message: "An https address needs a certificate.",
@@ -56,21 +73,28 @@ async function identityOf({ options, defaults }: HttpService, inlet: Inlet): Pro
   throw new Problem("TLS_INVALID", { message: `"${options.sslContextParameters}" names no certificate.` });
 }
 
-function exchanger({ options }: HttpService, inlet: Inlet, binding: Binding | undefined): (call: HttpCall, identity?: Identity) => Awaitable<void> {
+function exchanger(
+  { options }: HttpService,
+  inlet: Inlet,
+  binding: Binding | undefined,
+): (call: HttpCall, identity?: Identity) => Awaitable<void> {
   const { produces, continuationTimeout, muteException } = options;
   const reply = (call: HttpCall, x: Exchange, received: unknown): Awaitable<void> => {
     const { response, request } = call;
     if (response.headersSent) return;
     if (x.unit.aborted) return replyText(response, 503, "Service Unavailable");
     if (x.exception) return sendFailure(response, x, x.body === received, muteException);
-    const type = produces.length > 1 ? (firstFitting(produces, request.headers.accept ?? "*/*") ?? produces[0]) : produces[0];
+    const type =
+      produces.length > 1 ? (firstFitting(produces, request.headers.accept ?? "*/*") ?? produces[0]) : produces[0];
     const binds = binding?.after(x, call);
     return binds ? binds.then(() => sendMessage(response, x, type)) : sendMessage(response, x, type);
   };
   const run = (call: HttpCall, x: Exchange): Awaitable<void> => {
     const received = x.body;
     // A file that is the reply may be moved or removed once the unit of work is over.
-    const running = inlet.run(x, ({ status }) => (status === "done" && isLazyBody(x.body) ? reply(call, x, received) : undefined));
+    const running = inlet.run(x, ({ status }) =>
+      status === "done" && isLazyBody(x.body) ? reply(call, x, received) : undefined,
+    );
     if (!running) return reply(call, x, received);
     const giveUp = (): void => {
       if (!call.response.headersSent) replyText(call.response, 504, `Gateway Timeout (exchange ${x.id})`);
@@ -93,12 +117,17 @@ function exchanger({ options }: HttpService, inlet: Inlet, binding: Binding | un
   };
 }
 
-async function handlerOf(service: HttpService, inlet: Inlet, binding: Binding | undefined): Promise<MountSpec["handle"]> {
+async function handlerOf(
+  service: HttpService,
+  inlet: Inlet,
+  binding: Binding | undefined,
+): Promise<MountSpec["handle"]> {
   const { consumes } = service.options;
   const guard = await guardOf(service.options, inlet.home.base, inlet.log, inlet.at);
   const exchange = exchanger(service, inlet, binding);
   const admit = (call: HttpCall, identity?: Identity): Awaitable<void> => {
-    if (guard && !identity) return replyText(call.response, 401, "Unauthorized", { "WWW-Authenticate": guard.challenges });
+    if (guard && !identity)
+      return replyText(call.response, 401, "Unauthorized", { "WWW-Authenticate": guard.challenges });
     if (call.body && consumes.length > 0 && !firstFitting(consumes, call.request.headers["content-type"] ?? "*/*")) {
       throw new HttpRefusal(415, `The content type must be ${consumes.join(" or ")}.`);
     }
@@ -114,7 +143,10 @@ async function handlerOf(service: HttpService, inlet: Inlet, binding: Binding | 
 export async function serve(service: HttpService, inlet: Inlet, binding?: Binding): Promise<Consumer> {
   const { host, port, path, options } = service;
   const server = inlet.need(HttpServer)();
-  const methods = options.httpMethodRestrict.length > 0 ? options.httpMethodRestrict.map((method) => method.toUpperCase()) : undefined;
+  const methods =
+    options.httpMethodRestrict.length > 0
+      ? options.httpMethodRestrict.map((method) => method.toUpperCase())
+      : undefined;
   const tls = service.secure ? await identityOf(service, inlet) : undefined;
   const place = {
     host,
@@ -131,13 +163,20 @@ export async function serve(service: HttpService, inlet: Inlet, binding?: Bindin
   const handle = await handlerOf(service, inlet, binding);
   const shared = methods?.join() === "OPTIONS";
   const mounts = [
-    await server.mount(ownerOf(inlet), { ...place, methods, shared, handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle }),
+    await server.mount(ownerOf(inlet), {
+      ...place,
+      methods,
+      shared,
+      handle: cors ? (call) => (cors(call) ? undefined : handle(call)) : handle,
+    }),
   ];
   if (cors && methods && !methods.includes("OPTIONS")) {
     const preflight = (call: HttpCall): void => {
       if (!cors(call)) call.response.writeHead(204).end();
     };
-    mounts.push(await server.mount(ownerOf(inlet), { ...place, methods: ["OPTIONS"], shared: true, handle: preflight }));
+    mounts.push(
+      await server.mount(ownerOf(inlet), { ...place, methods: ["OPTIONS"], shared: true, handle: preflight }),
+    );
   }
   return consumerOf(mounts);
 }

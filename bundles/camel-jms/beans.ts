@@ -22,23 +22,34 @@ const outermost = new WeakMap<BundleContext, Set<JmsBean>>();
 export function loneFactory(ctx: BundleContext): JmsBean | undefined {
   const factories = [...(outermost.get(ctx) ?? [])];
   if (factories.length <= 1) return factories[0];
-  throw new Problem("OPTION_MISSING", { message: "This bundle has several connection factories.", hint: "Name one with connectionFactory=#id, or in a component bean." });
+  throw new Problem("OPTION_MISSING", {
+    message: "This bundle has several connection factories.",
+    hint: "Name one with connectionFactory=#id, or in a component bean.",
+  });
 }
 
 export function settingsOf(bean: unknown, what: string, at?: LibraryBean["at"]): Written {
   const { written } = Object(bean) as Partial<JmsBean>;
   if (Array.isArray(written)) return written as Written;
-  throw new Problem("OPTION_INVALID", { at, message: `${what} must be one of ActiveMQ's or Spring's connection factories, or a JmsConfiguration.` });
+  throw new Problem("OPTION_INVALID", {
+    at,
+    message: `${what} must be one of ActiveMQ's or Spring's connection factories, or a JmsConfiguration.`,
+  });
 }
 
 function flatten({ id, at, properties, arguments: given }: LibraryBean): Written {
   const texts = given.filter((value) => typeof value === "string");
   const positional = texts.length === 1 ? ["brokerURL"] : ["username", "password", "brokerURL"];
-  const wrapped = given.filter((value) => typeof value !== "string").flatMap((value) => settingsOf(value, `The argument of ${id}`, at));
+  const wrapped = given
+    .filter((value) => typeof value !== "string")
+    .flatMap((value) => settingsOf(value, `The argument of ${id}`, at));
   const own = texts.map((value, index): Written[number] => [positional[index] ?? `argument ${index + 1}`, value]);
   for (const [name, value] of Object.entries(properties)) {
     if (WRAPPED.has(name)) wrapped.push(...settingsOf(value, `"${name}" of ${id}`, at));
-    else if (POLICIES.has(name)) own.push(...settingsOf(value, `"${name}" of ${id}`, at).map(([key, text]): Written[number] => [`${name}.${key}`, text]));
+    else if (POLICIES.has(name))
+      own.push(
+        ...settingsOf(value, `"${name}" of ${id}`, at).map(([key, text]): Written[number] => [`${name}.${key}`, text]),
+      );
     else if (name === "transactionManager") wrapped.push(["transacted", "true"]);
     else if (value !== null) own.push([name, String(value)]);
   }
@@ -68,8 +79,10 @@ function createFactory(bean: LibraryBean, ctx: BundleContext): JmsBean {
 export const LIBRARY_CLASSES: readonly LibraryClass[] = [
   {
     names: [
-      "org.apache.activemq.camel.component.ActiveMQComponent", "org.apache.camel.component.activemq.ActiveMQComponent",
-      "org.apache.camel.component.activemq6.ActiveMQComponent", "org.apache.camel.component.jms.JmsComponent",
+      "org.apache.activemq.camel.component.ActiveMQComponent",
+      "org.apache.camel.component.activemq.ActiveMQComponent",
+      "org.apache.camel.component.activemq6.ActiveMQComponent",
+      "org.apache.camel.component.jms.JmsComponent",
     ],
     summary: "A JMS component with settings of its own; its id is a scheme.",
     scheme: "jms",
@@ -77,7 +90,8 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
   },
   {
     names: [
-      "org.apache.camel.component.jms.JmsConfiguration", "org.apache.activemq.camel.component.ActiveMQConfiguration",
+      "org.apache.camel.component.jms.JmsConfiguration",
+      "org.apache.activemq.camel.component.ActiveMQConfiguration",
       "org.apache.camel.component.activemq.ActiveMQConfiguration",
     ],
     summary: "Settings for a JMS component.",
@@ -85,23 +99,39 @@ export const LIBRARY_CLASSES: readonly LibraryClass[] = [
   },
   {
     names: [
-      "org.apache.activemq.ActiveMQConnectionFactory", "org.apache.activemq.spring.ActiveMQConnectionFactory", "org.apache.activemq.ActiveMQSslConnectionFactory",
-      "org.apache.activemq.pool.PooledConnectionFactory", "org.apache.activemq.jms.pool.PooledConnectionFactory",
-      "org.messaginghub.pooled.jms.JmsPoolConnectionFactory", "org.springframework.jms.connection.CachingConnectionFactory",
-      "org.springframework.jms.connection.SingleConnectionFactory", "org.springframework.jms.connection.UserCredentialsConnectionFactoryAdapter",
+      "org.apache.activemq.ActiveMQConnectionFactory",
+      "org.apache.activemq.spring.ActiveMQConnectionFactory",
+      "org.apache.activemq.ActiveMQSslConnectionFactory",
+      "org.apache.activemq.pool.PooledConnectionFactory",
+      "org.apache.activemq.jms.pool.PooledConnectionFactory",
+      "org.messaginghub.pooled.jms.JmsPoolConnectionFactory",
+      "org.springframework.jms.connection.CachingConnectionFactory",
+      "org.springframework.jms.connection.SingleConnectionFactory",
+      "org.springframework.jms.connection.UserCredentialsConnectionFactoryAdapter",
     ],
     summary: "A broker's URL and login. Connections are always shared, so a pool only passes them on.",
     create: createFactory,
   },
   {
     names: [
-      "org.apache.activemq.ActiveMQXAConnectionFactory", "org.apache.activemq.spring.ActiveMQXAConnectionFactory",
-      "org.apache.activemq.pool.XaPooledConnectionFactory", "org.apache.activemq.pool.JcaPooledConnectionFactory",
+      "org.apache.activemq.ActiveMQXAConnectionFactory",
+      "org.apache.activemq.spring.ActiveMQXAConnectionFactory",
+      "org.apache.activemq.pool.XaPooledConnectionFactory",
+      "org.apache.activemq.pool.JcaPooledConnectionFactory",
     ],
     summary: "The same, with local transactions in place of XA.",
     create(bean, ctx) {
-      ctx.log.warn("The bean %s: there is no XA here. A database commits first and the broker second, so a crash between the two repeats the message.", bean.id);
-      return createFactory({ ...bean, properties: Object.fromEntries(Object.entries(bean.properties).filter(([name]) => name !== "name")) }, ctx);
+      ctx.log.warn(
+        "The bean %s: there is no XA here. A database commits first and the broker second, so a crash between the two repeats the message.",
+        bean.id,
+      );
+      return createFactory(
+        {
+          ...bean,
+          properties: Object.fromEntries(Object.entries(bean.properties).filter(([name]) => name !== "name")),
+        },
+        ctx,
+      );
     },
   },
   {

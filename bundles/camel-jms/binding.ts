@@ -1,6 +1,14 @@
 // Between an exchange and a message: Camel's headers.
 import { remembering } from "caravanserai";
-import { createMessage, formatDestination, NO_PROPERTIES, plainValue, type Destination, type Message, type Value } from "caravanserai/activemq-broker";
+import {
+  createMessage,
+  formatDestination,
+  NO_PROPERTIES,
+  plainValue,
+  type Destination,
+  type Message,
+  type Value,
+} from "caravanserai/activemq-broker";
 import type { Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { isSimple, readBody, retyped, writeBody } from "./bodies.ts";
@@ -8,7 +16,8 @@ import type { Settings } from "./options.ts";
 import { sourceOf } from "./transaction.ts";
 
 /** Other Camel* headers steer components, which no sender of a message may do. These only describe a file. */
-const FILE_HEADERS = /^CamelFile(Name|NameOnly|NameConsumed|Length|LastModified|Path|RelativePath|AbsolutePath|Parent)$/i;
+const FILE_HEADERS =
+  /^CamelFile(Name|NameOnly|NameConsumed|Length|LastModified|Path|RelativePath|AbsolutePath|Parent)$/i;
 const INTERNAL = /^(Camel|org\.apache\.camel)/i;
 const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
@@ -29,7 +38,9 @@ export class Binding {
 
   #allowed(name: string): boolean {
     const lower = name.toLowerCase();
-    return this.#settings.allowAdditionalHeaders.some((pattern) => (pattern.endsWith("*") ? lower.startsWith(pattern.slice(0, -1).toLowerCase()) : lower === pattern.toLowerCase()));
+    return this.#settings.allowAdditionalHeaders.some((pattern) =>
+      pattern.endsWith("*") ? lower.startsWith(pattern.slice(0, -1).toLowerCase()) : lower === pattern.toLowerCase(),
+    );
   }
 
   #travels(name: string): boolean {
@@ -38,11 +49,16 @@ export class Binding {
 
   readonly #propertyName = remembering((header) => {
     if (NO_PROPERTY.test(header) || !this.#travels(header)) return null;
-    return this.#settings.jmsKeyFormatStrategy === "passthrough" ? header : header.replaceAll(".", "_DOT_").replaceAll("-", "_HYPHEN_");
+    return this.#settings.jmsKeyFormatStrategy === "passthrough"
+      ? header
+      : header.replaceAll(".", "_DOT_").replaceAll("-", "_HYPHEN_");
   });
 
   readonly #headerName = remembering((property) => {
-    const header = this.#settings.jmsKeyFormatStrategy === "passthrough" ? property : property.replaceAll("_DOT_", ".").replaceAll("_HYPHEN_", "-");
+    const header =
+      this.#settings.jmsKeyFormatStrategy === "passthrough"
+        ? property
+        : property.replaceAll("_DOT_", ".").replaceAll("_HYPHEN_", "-");
     // A schedule has been served, and would delay or repeat whatever the route sends next.
     return this.#travels(header) && !/^(AMQ_SCHEDULED_|scheduledJobId$)/.test(header) ? header : null;
   });
@@ -54,7 +70,8 @@ export class Binding {
     const update = (name: string | null, value: unknown): void => {
       if (name !== null && value !== undefined && (delivery || headers.get(name) !== value)) headers.set(name, value);
     };
-    const describe = (name: string, value: unknown): void => (value === undefined ? undefined : headers.setFrom(FROM_JMS, name, value));
+    const describe = (name: string, value: unknown): void =>
+      value === undefined ? undefined : headers.setFrom(FROM_JMS, name, value);
     for (const [name, value] of message.properties) update(this.#headerName(name), plainValue(value));
     update("Content-Type", message.contentType);
     const charset = message.body.kind === "bytes" && message.contentType && CHARSET.exec(message.contentType)?.[1];
@@ -85,20 +102,24 @@ export class Binding {
     const contentType = textOf(headers.get("Content-Type"));
     const body = writeBody(x, settings, contentType, original?.body);
     const now = Date.now();
-    const message = createMessage(destination, body, { timestamp: settings.disableTimeStampsByDefault || !settings.messageTimestampEnabled ? 0 : now });
+    const message = createMessage(destination, body, {
+      timestamp: settings.disableTimeStampsByDefault || !settings.messageTimestampEnabled ? 0 : now,
+    });
     message.properties = this.#propertiesOf(x, original);
     message.contentType = body.kind === "text" || body.kind === "bytes" ? contentType : undefined;
     message.correlationId = textOf(headers.get("JMSCorrelationID"));
     message.type = textOf(headers.get("JMSType"));
     message.groupId = textOf(headers.get("JMSXGroupID"));
     message.groupSequence = Number(headers.get("JMSXGroupSeq") ?? 0) | 0;
-    message.persistent = settings.deliveryMode === undefined ? settings.deliveryPersistent : settings.deliveryMode === 2;
+    message.persistent =
+      settings.deliveryMode === undefined ? settings.deliveryPersistent : settings.deliveryMode === 2;
     message.priority = settings.priority;
     if (settings.timeToLive > 0 && !settings.disableTimeToLive) message.expiration = now + settings.timeToLive;
     if (settings.deliveryDelay > 0) message.deliveryTime = now + settings.deliveryDelay;
     if (settings.preserveMessageQos) {
       message.priority = Math.max(0, Math.min(9, Number(headers.get("JMSPriority") ?? message.priority) | 0));
-      if (headers.has("JMSDeliveryMode")) message.persistent = !/^(1|NON_PERSISTENT)$/i.test(String(headers.get("JMSDeliveryMode")));
+      if (headers.has("JMSDeliveryMode"))
+        message.persistent = !/^(1|NON_PERSISTENT)$/i.test(String(headers.get("JMSDeliveryMode")));
       if (!settings.disableTimeToLive) message.expiration = Number(headers.get("JMSExpiration")) || message.expiration;
     }
     return { message, compress: settings.useCompression };
@@ -109,7 +130,8 @@ export class Binding {
     for (const [header, value] of headers) {
       const name = this.#propertyName(header);
       const simple = value instanceof Date ? value.toJSON() : value;
-      if (name === null || !isSimple(simple) || (CREDENTIALS.has(headers.sourceOf(header)) && !this.#allowed(header))) continue;
+      if (name === null || !isSimple(simple) || (CREDENTIALS.has(headers.sourceOf(header)) && !this.#allowed(header)))
+        continue;
       (properties ??= new Map()).set(name, retyped(simple, original?.properties.get(name)));
     }
     return properties ?? NO_PROPERTIES;

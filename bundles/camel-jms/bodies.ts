@@ -27,7 +27,12 @@ function toItem(value: unknown): Value | undefined {
 
 /** Nothing unless JMS can hold every key and value. */
 function toMap(body: unknown, original: Body | undefined): Body | undefined {
-  const entries: Iterable<[unknown, unknown]> | undefined = body instanceof Map ? body : Object.getPrototypeOf(body ?? 0) === Object.prototype ? Object.entries(body!) : undefined;
+  const entries: Iterable<[unknown, unknown]> | undefined =
+    body instanceof Map
+      ? body
+      : Object.getPrototypeOf(body ?? 0) === Object.prototype
+        ? Object.entries(body!)
+        : undefined;
   if (!entries) return undefined;
   const data = new Map<string, Value>();
   for (const [key, value] of entries) {
@@ -41,7 +46,12 @@ function toMap(body: unknown, original: Body | undefined): Body | undefined {
 function toStream(body: unknown, original: Body | undefined): Body | undefined {
   const items = Array.isArray(body) ? body.map(toItem) : [undefined];
   if (items.includes(undefined)) return undefined;
-  return { kind: "stream", data: (items as Value[]).map((item, index) => (original?.kind === "stream" ? retyped(item, original.data[index]) : item)) };
+  return {
+    kind: "stream",
+    data: (items as Value[]).map((item, index) =>
+      original?.kind === "stream" ? retyped(item, original.data[index]) : item,
+    ),
+  };
 }
 
 function toValue(body: unknown, settings: Settings): Body {
@@ -57,18 +67,32 @@ function toForcedType(x: Exchange, type: string, settings: Settings, original: B
   const kind = type.toLowerCase();
   if (kind === "text") return { kind, data: x.text() };
   if (kind === "bytes") return { kind, data: settings.copyMessageOnSend ? Buffer.from(x.bytes()) : x.bytes() };
-  const body = kind === "object" ? toValue(x.body, settings) : kind === "map" ? toMap(x.body, original) : kind === "stream" ? toStream(x.body, original) : undefined;
+  const body =
+    kind === "object"
+      ? toValue(x.body, settings)
+      : kind === "map"
+        ? toMap(x.body, original)
+        : kind === "stream"
+          ? toStream(x.body, original)
+          : undefined;
   if (!body) throw badFormat(`The body cannot be sent as a ${type} message.`);
   return body;
 }
 
 /** Bytes that pass through a route unchanged need no second copy: the route had its own, so nobody can change the original's. */
 function snapshot(bytes: Uint8Array, original: Body | undefined): Buffer {
-  return original?.kind === "bytes" && original.data !== bytes && original.data.equals(bytes) ? original.data : Buffer.from(bytes);
+  return original?.kind === "bytes" && original.data !== bytes && original.data.equals(bytes)
+    ? original.data
+    : Buffer.from(bytes);
 }
 
 /** `original` is the body of the message that started the exchange, if one did. */
-export function writeBody(x: Exchange, settings: Settings, contentType: string | undefined, original: Body | undefined): Body {
+export function writeBody(
+  x: Exchange,
+  settings: Settings,
+  contentType: string | undefined,
+  original: Body | undefined,
+): Body {
   const { body } = x;
   if (body === undefined || body === null) {
     if (settings.allowNullBody) return NO_BODY;
@@ -86,21 +110,31 @@ export function writeBody(x: Exchange, settings: Settings, contentType: string |
     if (charset !== undefined && !/^utf-?8$/i.test(charset)) return { kind: "text", data: x.text() };
     return { kind: isTextType(contentType) && isUtf8(data) ? "text" : "bytes", data };
   }
-  const isXml = (item: unknown): boolean => typeof item === "object" && item !== null && "qualifiedName" in item && "children" in item;
+  const isXml = (item: unknown): boolean =>
+    typeof item === "object" && item !== null && "qualifiedName" in item && "children" in item;
   if (isXml(body) || (Array.isArray(body) && isXml(body[0]))) return { kind: "text", data: x.text() };
   if (Symbol.asyncIterator in body) throw badFormat("The body is a stream of items. Split it, or marshal it, first.");
   if (settings.objectMessageSerializationDefered) return toValue(body, settings);
-  return toMap(body, original) ?? (original?.kind === "stream" ? toStream(body, original) : undefined) ?? toValue(body, settings);
+  return (
+    toMap(body, original) ??
+    (original?.kind === "stream" ? toStream(body, original) : undefined) ??
+    toValue(body, settings)
+  );
 }
 
 /** The message is shared with other consumers and later tries, so the route gets its own copy. */
 export function readBody(body: Body, settings: Settings): unknown {
   switch (body.kind) {
-    case "none": return null;
-    case "text": return body.data.toString();
+    case "none":
+      return null;
+    case "text":
+      return body.data.toString();
     case "map":
-    case "stream": return plainValue(body.data);
-    case "value": return settings.objectMessageSerializationDefered ? body.data : fromStorable(structuredClone(body.data));
-    default: return settings.copyMessageOnSend ? Buffer.from(body.data) : body.data;
+    case "stream":
+      return plainValue(body.data);
+    case "value":
+      return settings.objectMessageSerializationDefered ? body.data : fromStorable(structuredClone(body.data));
+    default:
+      return settings.copyMessageOnSend ? Buffer.from(body.data) : body.data;
   }
 }

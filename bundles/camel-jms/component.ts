@@ -1,17 +1,35 @@
 import { compileSelector } from "caravanserai/activemq-broker";
 import { component, type Component, type RunningSite } from "caravanserai/camel-core";
-import { abilitiesToReceive, type Ability, type JmsClient, type Link, type ReceiveOptions } from "caravanserai/jms-client";
+import {
+  abilitiesToReceive,
+  type Ability,
+  type JmsClient,
+  type Link,
+  type ReceiveOptions,
+} from "caravanserai/jms-client";
 import { loneFactory, settingsOf } from "./beans.ts";
 import { consume } from "./consumer.ts";
 import { OPTIONS, type Settings } from "./options.ts";
 import { poll } from "./poller.ts";
 import { keepsReplyAddress, produce } from "./producer.ts";
-import { addressOf, checkUndescribed, checkUrl, destinationOf, mergeSettings, receiveOptionsOf, type DefaultBroker, type JmsEndpoint } from "./settings.ts";
+import {
+  addressOf,
+  checkUndescribed,
+  checkUrl,
+  destinationOf,
+  mergeSettings,
+  receiveOptionsOf,
+  type DefaultBroker,
+  type JmsEndpoint,
+} from "./settings.ts";
 
 function abilitiesToSend(settings: Settings): Ability[] {
   const oneWay = settings.disableReplyTo || keepsReplyAddress(settings);
   const sharesReplyQueue = settings.replyTo !== undefined && settings.replyToType !== "Exclusive" && !oneWay;
-  return [...(sharesReplyQueue ? ["selector" as const] : []), ...(settings.deliveryDelay > 0 ? ["delay" as const] : [])];
+  return [
+    ...(sharesReplyQueue ? ["selector" as const] : []),
+    ...(settings.deliveryDelay > 0 ? ["delay" as const] : []),
+  ];
 }
 
 export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Component {
@@ -19,9 +37,14 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     const { connectionFactory, brokerURL } = endpoint.options;
     const own = endpoint.configured ? settingsOf(endpoint.configuration, `The bean ${endpoint.scheme}`) : [];
     const named = connectionFactory === undefined ? undefined : (await site.bean(connectionFactory))();
-    if (named !== undefined) return mergeSettings(endpoint, [...own, ...settingsOf(named, '"connectionFactory"')], fallback);
+    if (named !== undefined)
+      return mergeSettings(endpoint, [...own, ...settingsOf(named, '"connectionFactory"')], fallback);
     const hasBroker = brokerURL !== undefined || own.some(([name]) => name.toLowerCase() === "brokerurl");
-    return mergeSettings(endpoint, [...((hasBroker ? undefined : loneFactory(site.ctx))?.written ?? []), ...own], fallback);
+    return mergeSettings(
+      endpoint,
+      [...((hasBroker ? undefined : loneFactory(site.ctx))?.written ?? []), ...own],
+      fallback,
+    );
   }
 
   async function open(settings: Settings, site: RunningSite, options?: ReceiveOptions): Promise<Link> {
@@ -38,14 +61,20 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     lenient: true,
 
     async prepare(endpoint, site, role) {
-      checkUndescribed(endpoint.extra.map(([name]) => name), `${endpoint.scheme}:`, site.at, (warning) => site.report(warning));
+      checkUndescribed(
+        endpoint.extra.map(([name]) => name),
+        `${endpoint.scheme}:`,
+        site.at,
+        (warning) => site.report(warning),
+      );
       const { connectionFactory, brokerURL, replyTo, selector } = endpoint.options;
       if (connectionFactory !== undefined) await site.bean(connectionFactory);
       if (brokerURL !== undefined) checkUrl(brokerURL, site.at, (warning) => site.report(warning));
       if (selector) compileSelector(selector);
       for (const name of [endpoint.path, replyTo]) if (name !== undefined) destinationOf(name);
       const settings = mergeSettings(endpoint, [], fallback);
-      const abilities = role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));
+      const abilities =
+        role === "produce" ? abilitiesToSend(settings) : abilitiesToReceive(receiveOptionsOf(endpoint.path, settings));
       // Beans exist only once the bundle starts, and the broker that they name is checked then.
       if (brokerURL !== undefined) for (const ability of abilities) client.require(brokerURL, ability);
     },
@@ -63,7 +92,13 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     },
 
     async produce(endpoint, site) {
-      if (endpoint.dynamic) checkUndescribed(endpoint.extra.map(([name]) => name), `${endpoint.scheme}:`, site.at, () => undefined);
+      if (endpoint.dynamic)
+        checkUndescribed(
+          endpoint.extra.map(([name]) => name),
+          `${endpoint.scheme}:`,
+          site.at,
+          () => undefined,
+        );
       const settings = await settingsFor(endpoint, site);
       const link = await open(settings, site);
       for (const ability of abilitiesToSend(settings)) link.require(ability);

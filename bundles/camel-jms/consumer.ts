@@ -8,7 +8,12 @@ import type { Settings } from "./options.ts";
 import { destinationOf } from "./settings.ts";
 import { PendingSends, type JmsSource } from "./transaction.ts";
 
-export async function consume(link: Link, options: ReceiveOptions, settings: Settings, inlet: Inlet): Promise<Consumer> {
+export async function consume(
+  link: Link,
+  options: ReceiveOptions,
+  settings: Settings,
+  inlet: Inlet,
+): Promise<Consumer> {
   const binding = new Binding(settings);
   const fixedReplyTo = settings.replyTo === undefined ? undefined : destinationOf(settings.replyTo);
 
@@ -20,7 +25,8 @@ export async function consume(link: Link, options: ReceiveOptions, settings: Set
 
   function replyOf(x: Exchange, request: Message, to: Destination): Outgoing {
     const reply = binding.write(x, to);
-    reply.message.correlationId = (settings.useMessageIDAsCorrelationID ? undefined : request.correlationId) || request.id;
+    reply.message.correlationId =
+      (settings.useMessageIDAsCorrelationID ? undefined : request.correlationId) || request.id;
     reply.message.persistent = settings.replyToDeliveryPersistent;
     return reply;
   }
@@ -59,10 +65,13 @@ export async function consume(link: Link, options: ReceiveOptions, settings: Set
       if (status === "outage") subscription.pause();
       if (status !== "done") return refuse(received, error, status);
       if (!replyTo || (source.committed && !isTemporary(replyTo))) return received.ack();
-      return (replying ?? sendReply(x, message, replyTo)).then(() => received.ack(), (failure: unknown) => {
-        inlet.log.warn("Message %s was routed, but its reply failed: %s", message.id, messageOf(failure));
-        refuse(received, failure);
-      });
+      return (replying ?? sendReply(x, message, replyTo)).then(
+        () => received.ack(),
+        (failure: unknown) => {
+          inlet.log.warn("Message %s was routed, but its reply failed: %s", message.id, messageOf(failure));
+          refuse(received, failure);
+        },
+      );
     }
 
     // A step has taken a hold: the reply need not wait for it, and neither need the next message.
@@ -78,5 +87,9 @@ export async function consume(link: Link, options: ReceiveOptions, settings: Set
   }
 
   const subscription = await link.subscribe(options, inlet, route);
-  return { redelivers: true, resume: () => subscription.resume(), pause: (reason) => subscription.pause(reason === "suspend") };
+  return {
+    redelivers: true,
+    resume: () => subscription.resume(),
+    pause: (reason) => subscription.pause(reason === "suspend"),
+  };
 }

@@ -19,5 +19,8 @@ export function start(ctx: BundleContext, { client }: Bound<typeof needs>): void
   for (const description of LIBRARY_CLASSES) registerNamed(ctx.services, LibraryClass, description);
   ctx.services.register(OutboxRelay, outboxRelay(client));
   // What a Blueprint <reference> finds in ServiceMix: the container's default broker.
-  ctx.services.register(["javax.jms.ConnectionFactory", "jakarta.jms.ConnectionFactory"], new JmsBean(asWritten(fallback)));
+  ctx.services.register(
+    ["javax.jms.ConnectionFactory", "jakarta.jms.ConnectionFactory"],
+    new JmsBean(asWritten(fallback)),
+  );
 }

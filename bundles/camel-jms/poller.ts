@@ -8,14 +8,23 @@ import { PendingSends } from "./transaction.ts";
 const SHORTEST_WAIT_MS = 50;
 
 /** Takes messages only while an exchange waits for one, and settles each with that exchange's unit of work. */
-export async function poll(link: Link, options: ReceiveOptions, settings: Settings, site: RunningSite): Promise<Poller> {
+export async function poll(
+  link: Link,
+  options: ReceiveOptions,
+  settings: Settings,
+  site: RunningSite,
+): Promise<Poller> {
   const binding = new Binding(settings);
   const waiting = new Set<(received?: Received) => void>();
-  const subscription = await link.subscribe({ ...options, concurrency: 1, prefetch: options.prefetch ?? 1 }, site, (received) => {
-    const [first] = waiting;
-    if (first) first(received);
-    else received.giveBack();
-  });
+  const subscription = await link.subscribe(
+    { ...options, concurrency: 1, prefetch: options.prefetch ?? 1 },
+    site,
+    (received) => {
+      const [first] = waiting;
+      if (first) first(received);
+      else received.giveBack();
+    },
+  );
 
   return async (into, timeoutMs, signal) => {
     await link.ready();
@@ -38,7 +47,10 @@ export async function poll(link: Link, options: ReceiveOptions, settings: Settin
     received.hold();
     // A transaction takes its place in the order of commits first, so that the acknowledgement follows it.
     PendingSends.of(into.unit, link);
-    into.unit.addLast({ commit: () => received.ack(), rollback: (error) => (into.unit.aborted ? received.giveBack() : refuse(received, error)) });
+    into.unit.addLast({
+      commit: () => received.ack(),
+      rollback: (error) => (into.unit.aborted ? received.giveBack() : refuse(received, error)),
+    });
     const x = site.createExchange();
     binding.read(x, received.message, received);
     return x;

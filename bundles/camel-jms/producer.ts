@@ -34,10 +34,20 @@ export function produce(link: Link, destination: Destination, settings: Settings
     const { message } = outgoing;
     const timeout = Number(x.headers.get("CamelJmsRequestTimeout") ?? settings.requestTimeout);
     const { correlationId } = message;
-    if (message.expiration === 0 && timeout > 0 && !settings.disableTimeToLive) message.expiration = Date.now() + timeout;
-    const how = { timeout, replyTo, exclusive: settings.replyToType === "Exclusive", byMessageId: settings.useMessageIDAsCorrelationID };
+    if (message.expiration === 0 && timeout > 0 && !settings.disableTimeToLive)
+      message.expiration = Date.now() + timeout;
+    const how = {
+      timeout,
+      replyTo,
+      exclusive: settings.replyToType === "Exclusive",
+      byMessageId: settings.useMessageIDAsCorrelationID,
+    };
     const reply = await link.request(outgoing, how);
-    if (!reply) throw javaError("org.apache.camel.ExchangeTimedOutException", `No reply from ${formatDestination(message.destination)} within ${timeout} ms.`);
+    if (!reply)
+      throw javaError(
+        "org.apache.camel.ExchangeTimedOutException",
+        `No reply from ${formatDestination(message.destination)} within ${timeout} ms.`,
+      );
     binding.read(x, reply);
     if (correlationId !== undefined) x.headers.set("JMSCorrelationID", correlationId);
   }
@@ -64,7 +74,8 @@ export function produce(link: Link, destination: Destination, settings: Settings
     const { message } = outgoing;
     if (x.pattern === "InOut" && !settings.disableReplyTo) return request(x, outgoing);
     const cause = x.properties.get(DEAD_LETTER_CAUSE) as string | undefined;
-    if (cause !== undefined) message.properties = new Map(message.properties).set("dlqDeliveryFailureCause", cause.slice(0, MAX_CAUSE_LENGTH));
+    if (cause !== undefined)
+      message.properties = new Map(message.properties).set("dlqDeliveryFailureCause", cause.slice(0, MAX_CAUSE_LENGTH));
     if (keepsReplyAddress(settings)) {
       const header = x.headers.get("JMSReplyTo");
       message.replyTo = header ? destinationOf(String(header)) : replyTo;

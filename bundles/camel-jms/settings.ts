@@ -1,8 +1,19 @@
 // An endpoint's settings come from its URI, then its beans, then the jms.* options of the broker URL, then etc/jms.cfg.
 import { didYouMean, LONGEST_TIMER_MS, Problem, readOptions, type Place, type Values } from "caravanserai";
-import { composite, isQueue, parseDestination, type Destination, type DestinationKind } from "caravanserai/activemq-broker";
+import {
+  composite,
+  isQueue,
+  parseDestination,
+  type Destination,
+  type DestinationKind,
+} from "caravanserai/activemq-broker";
 import type { Endpoint } from "caravanserai/camel-core";
-import { parseBrokerUrl, type BrokerAddress, type ReceiveOptions, type RedeliveryPolicy } from "caravanserai/jms-client";
+import {
+  parseBrokerUrl,
+  type BrokerAddress,
+  type ReceiveOptions,
+  type RedeliveryPolicy,
+} from "caravanserai/jms-client";
 import { OPTIONS, WITHOUT_EFFECT, type DEFAULT_BROKER, type Settings } from "./options.ts";
 
 export type JmsEndpoint = Endpoint<typeof OPTIONS>;
@@ -12,18 +23,34 @@ export type Written = readonly (readonly [name: string, value: string])[];
 const ASYNC_CONCURRENCY = 100;
 
 function withoutEffect(names: readonly string[], subject: string, at: Place | undefined): Problem {
-  return new Problem("OPTION_IGNORED", { at, severity: "warning", message: `${subject} sets what has no effect here: ${names.join(", ")}.` });
+  return new Problem("OPTION_IGNORED", {
+    at,
+    severity: "warning",
+    message: `${subject} sets what has no effect here: ${names.join(", ")}.`,
+  });
 }
 
 /** Refuses unknown names, and tells `warn` of those that have no effect here. */
-export function checkUndescribed(names: readonly string[], subject: string, at: Place | undefined, warn: (problem: Problem) => void): void {
+export function checkUndescribed(
+  names: readonly string[],
+  subject: string,
+  at: Place | undefined,
+  warn: (problem: Problem) => void,
+): void {
   const unknown = names.find((name) => !WITHOUT_EFFECT.has(name.toLowerCase()));
-  if (unknown) throw new Problem("OPTION_UNKNOWN", { at, message: `${subject} has no option "${unknown}".`, hint: didYouMean(unknown, Object.keys(OPTIONS)) });
+  if (unknown)
+    throw new Problem("OPTION_UNKNOWN", {
+      at,
+      message: `${subject} has no option "${unknown}".`,
+      hint: didYouMean(unknown, Object.keys(OPTIONS)),
+    });
   if (names.length > 0) warn(withoutEffect(names, subject, at));
 }
 
 function optionsInUrl(url: string): Written {
-  return parseBrokerUrl(url).options.filter(([name]) => name.startsWith("jms.")).map(([name, value]) => [name.slice("jms.".length), value]);
+  return parseBrokerUrl(url)
+    .options.filter(([name]) => name.startsWith("jms."))
+    .map(([name, value]) => [name.slice("jms.".length), value]);
 }
 
 export function checkUrl(url: string, at: Place | undefined, warn: (problem: Problem) => void): void {
@@ -32,7 +59,10 @@ export function checkUrl(url: string, at: Place | undefined, warn: (problem: Pro
   readOptions(OPTIONS, optionsInUrl(url), { subject, at, onUnknown: (name) => undescribed.push(name) });
   checkUndescribed(undescribed, subject, at, warn);
   const { kind, options } = parseBrokerUrl(url);
-  const used = kind === "rabbitmq" ? /^(jms\.|heartbeat$|frameMax$|channelMax$|locale$)/ : /^(jms\.|wireFormat\.maxInactivityDuration$)/;
+  const used =
+    kind === "rabbitmq"
+      ? /^(jms\.|heartbeat$|frameMax$|channelMax$|locale$)/
+      : /^(jms\.|wireFormat\.maxInactivityDuration$)/;
   const unused = options.map(([name]) => name).filter((name) => !used.test(name));
   if (unused.length > 0) warn(withoutEffect(unused, subject, at));
 }
@@ -47,13 +77,19 @@ export function mergeSettings(endpoint: JmsEndpoint, beans: Written, fallback: D
   const namedUrl = endpoint.options.brokerURL ?? readOptions(OPTIONS, beans, how).brokerURL;
   // The default broker's login is for that broker alone.
   const defaults = namedUrl === undefined ? asWritten(fallback) : [];
-  return { ...readOptions(OPTIONS, [...defaults, ...optionsInUrl(namedUrl ?? fallback.brokerURL), ...beans], how), ...own };
+  return {
+    ...readOptions(OPTIONS, [...defaults, ...optionsInUrl(namedUrl ?? fallback.brokerURL), ...beans], how),
+    ...own,
+  };
 }
 
 /** Reads `name`, `queue:name`, `topic:name` and `topic://name`, or a comma list of them. */
 export function destinationOf(path: string, kind: DestinationKind = "queue"): Destination {
   if (path.startsWith("temp:")) {
-    throw new Problem("DESTINATION_INVALID", { message: `"${path}": a temporary destination cannot be named.`, hint: "A request gets its temporary reply queue by itself." });
+    throw new Problem("DESTINATION_INVALID", {
+      message: `"${path}": a temporary destination cannot be named.`,
+      hint: "A request gets its temporary reply queue by itself.",
+    });
   }
   const [, prefix, name] = /^(?:(queue|topic):\/*)?(.*)$/s.exec(path)!;
   const parsed = parseDestination(name!, (prefix as DestinationKind | undefined) ?? kind);
@@ -62,7 +98,12 @@ export function destinationOf(path: string, kind: DestinationKind = "queue"): De
 
 export function addressOf(settings: Settings, options?: ReceiveOptions): BrokerAddress {
   const ownName = options?.subscription && !options.subscription.shared ? options.subscription.name : undefined;
-  return { url: settings.brokerURL!, user: settings.username, password: settings.password, clientId: settings.clientId ?? ownName };
+  return {
+    url: settings.brokerURL!,
+    user: settings.username,
+    password: settings.password,
+    clientId: settings.clientId ?? ownName,
+  };
 }
 
 function redeliveryOf(settings: Settings): RedeliveryPolicy | undefined {
@@ -75,7 +116,10 @@ function redeliveryOf(settings: Settings): RedeliveryPolicy | undefined {
   const delay = (failures: number): number => {
     if (failures === 1) return first ?? later ?? 1000;
     if (!growing) return later ?? 1000;
-    return Math.min((first || later || 1000) * settings["redeliveryPolicy.backOffMultiplier"] ** (failures - 1), cap < 0 ? LONGEST_TIMER_MS : cap);
+    return Math.min(
+      (first || later || 1000) * settings["redeliveryPolicy.backOffMultiplier"] ** (failures - 1),
+      cap < 0 ? LONGEST_TIMER_MS : cap,
+    );
   };
   return { maximum: maximum ?? 6, delay };
 }
@@ -85,15 +129,24 @@ export function receiveOptionsOf(path: string, settings: Settings): ReceiveOptio
   const durable = settings.durableSubscriptionName !== undefined || settings.subscriptionDurable;
   const name = settings.durableSubscriptionName ?? settings.subscriptionName;
   const named = durable || settings.subscriptionShared;
-  if (named && name === undefined) throw new Problem("OPTION_MISSING", { message: 'A durable or shared subscription needs "subscriptionName".' });
+  if (named && name === undefined)
+    throw new Problem("OPTION_MISSING", { message: 'A durable or shared subscription needs "subscriptionName".' });
   if (settings.durableSubscriptionName !== undefined && isQueue(destination)) {
-    throw new Problem("OPTION_INVALID", { message: `"durableSubscriptionName" is for topics, and ${destination.name} is a queue.`, hint: `Write topic:${destination.name}.` });
+    throw new Problem("OPTION_INVALID", {
+      message: `"durableSubscriptionName" is for topics, and ${destination.name} is a queue.`,
+      hint: `Write topic:${destination.name}.`,
+    });
   }
   return {
     destination,
     selector: settings.selector || undefined,
-    subscription: named && !isQueue(destination) ? { name: name!, durable, shared: settings.subscriptionShared } : undefined,
-    concurrency: Math.max(settings.concurrentConsumers, settings.maxConcurrentConsumers ?? 0, settings.asyncConsumer ? ASYNC_CONCURRENCY : 0),
+    subscription:
+      named && !isQueue(destination) ? { name: name!, durable, shared: settings.subscriptionShared } : undefined,
+    concurrency: Math.max(
+      settings.concurrentConsumers,
+      settings.maxConcurrentConsumers ?? 0,
+      settings.asyncConsumer ? ASYNC_CONCURRENCY : 0,
+    ),
     prefetch: settings.prefetch,
     exclusive: settings.exclusiveConsumer,
     priority: settings.consumerPriority,

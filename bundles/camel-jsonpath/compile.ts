@@ -3,7 +3,18 @@
 import { didYouMean, messageOf, Problem, isProblem } from "caravanserai";
 import { parseNumber } from "caravanserai/json";
 import { FUNCTIONS, OPERATORS } from "./compare.ts";
-import { deepScan, filter, follow, member, pick, slice, union, wildcard, type Evaluate, type Selector } from "./selectors.ts";
+import {
+  deepScan,
+  filter,
+  follow,
+  member,
+  pick,
+  slice,
+  union,
+  wildcard,
+  type Evaluate,
+  type Selector,
+} from "./selectors.ts";
 
 export interface JsonPath<C> {
   /** It names one value. Any other path gives a list. */
@@ -17,7 +28,8 @@ export type Templates<C> = (text: string) => (context: C) => unknown;
 
 const MAX_DEPTH = 100;
 // A "$" starts a template or else is a character, never both, so a quote that is not closed is found without backtracking.
-const QUOTED = /\s*(?:'((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^'\\$]|\\.)*)'|"((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^"\\$]|\\.)*)")/y;
+const QUOTED =
+  /\s*(?:'((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^'\\$]|\\.)*)'|"((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^"\\$]|\\.)*)")/y;
 const TEMPLATE = /\s*(\$(?:simple)?\{[^}]*\})/y;
 const OPERATOR = /\s*(===|!==|==|!=|<=|>=|=~|<|>|[a-z]+\b)/iy;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: "\b", f: "\f" };
@@ -78,10 +90,15 @@ class Reader<C> {
       };
       if (!call) return { definite, evaluate: read };
       const name = call[1]!;
-      if (!Object.hasOwn(FUNCTIONS, name)) throw new Error(`there is no function ${name}()`, { cause: didYouMean(name, Object.keys(FUNCTIONS)) });
+      if (!Object.hasOwn(FUNCTIONS, name))
+        throw new Error(`there is no function ${name}()`, { cause: didYouMean(name, Object.keys(FUNCTIONS)) });
       // "$..book.length()" means the length of that list, and "$..price.sum()" the sum of all that were found.
-      const subject = (value: unknown): unknown => (!definite && (value as unknown[]).every(Array.isArray) ? (value as unknown[]).flat() : value);
-      return { definite: true, evaluate: (current, around) => FUNCTIONS[name]!(subject(read(current, around)), Number(call[2])) };
+      const subject = (value: unknown): unknown =>
+        !definite && (value as unknown[]).every(Array.isArray) ? (value as unknown[]).flat() : value;
+      return {
+        definite: true,
+        evaluate: (current, around) => FUNCTIONS[name]!(subject(read(current, around)), Number(call[2])),
+      };
     }
   }
 
@@ -89,7 +106,11 @@ class Reader<C> {
     const dots = this.#match(/\.\.?/y)?.[0];
     const deep = dots === "..";
     if (!dots && this.#text[this.#at] !== "[") return undefined;
-    const selector = this.#match(/\[/y) ? this.#brackets(deep) : this.#match(/\*/y) ? wildcard<C>() : member(this.#name());
+    const selector = this.#match(/\[/y)
+      ? this.#brackets(deep)
+      : this.#match(/\*/y)
+        ? wildcard<C>()
+        : member(this.#name());
     return deep ? deepScan(selector) : selector;
   }
 
@@ -100,7 +121,13 @@ class Reader<C> {
   #brackets(deep: boolean): Selector<C> {
     const close = (selector: Selector<C>): Selector<C> => this.#expect(/\s*\]/y, '"]"') && selector;
     if (this.#match(/\s*\*/y)) return close(wildcard());
-    if (this.#match(/\s*\?/y)) return close(filter(this.#nested(() => this.#or()), deep));
+    if (this.#match(/\s*\?/y))
+      return close(
+        filter(
+          this.#nested(() => this.#or()),
+          deep,
+        ),
+      );
     const range = this.#match(/\s*(?:(-?\d+)\s*)?:\s*(-?\d+)?/y);
     if (range) return close(slice(range[1] ? Number(range[1]) : undefined, range[2] ? Number(range[2]) : undefined));
     const named = /^\s*["']/.test(this.#text.slice(this.#at));
@@ -141,7 +168,8 @@ class Reader<C> {
         return left.definite ? value !== undefined : (value as unknown[]).length > 0;
       };
     }
-    if (!Object.hasOwn(OPERATORS, name)) throw new Error(`there is no operator "${name}"`, { cause: didYouMean(name, Object.keys(OPERATORS)) });
+    if (!Object.hasOwn(OPERATORS, name))
+      throw new Error(`there is no operator "${name}"`, { cause: didYouMean(name, Object.keys(OPERATORS)) });
     const [holds, right] = [OPERATORS[name]!, this.#operand()];
     return (current, around) => holds(left.evaluate(current, around), right.evaluate(current, around));
   }
@@ -154,7 +182,8 @@ class Reader<C> {
       const whole = new RegExp(`^(?:${pattern[1]})$`, pattern[2]);
       return { definite: true, evaluate: () => whole };
     }
-    if (!this.#match(/\s*\[/y)) return /^\s*[$@]/.test(this.#text.slice(this.#at)) ? this.#path() : this.#refuse("a path or a value");
+    if (!this.#match(/\s*\[/y))
+      return /^\s*[$@]/.test(this.#text.slice(this.#at)) ? this.#path() : this.#refuse("a path or a value");
     const items: Evaluate<C>[] = [];
     while (!this.#match(/\s*\]/y)) {
       if (items.length > 0) this.#expect(/\s*,/y, '"," or "]"');
@@ -166,7 +195,8 @@ class Reader<C> {
   #scalar(): Evaluate<C> | undefined {
     const quoted = this.#match(QUOTED);
     if (quoted) {
-      const unescape = (_all: string, code: string | undefined, mark: string): string => (code ? String.fromCharCode(parseInt(code, 16)) : (ESCAPES[mark] ?? mark));
+      const unescape = (_all: string, code: string | undefined, mark: string): string =>
+        code ? String.fromCharCode(parseInt(code, 16)) : (ESCAPES[mark] ?? mark);
       return this.#textValue((quoted[1] ?? quoted[2]!).replaceAll(/\\(?:u([\da-fA-F]{4})|(.))/g, unescape));
     }
     const template = this.#templates && this.#match(TEMPLATE);
@@ -192,7 +222,11 @@ class Reader<C> {
 /** Outside quotes, text stands for the number or keyword that it spells. */
 function bareValue(value: unknown): unknown {
   if (typeof value !== "string") return value;
-  return /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(value) ? parseNumber(value) : /^(true|false|null)$/.test(value) ? JSON.parse(value) : value;
+  return /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(value)
+    ? parseNumber(value)
+    : /^(true|false|null)$/.test(value)
+      ? JSON.parse(value)
+      : value;
 }
 
 /** A mistake throws `JSONPATH_INVALID`. The leading `$.` may be left out. */
@@ -202,6 +236,9 @@ export function compileJsonPath<C = void>(text: string, templates?: Templates<C>
     return { definite, read: (root, context) => evaluate(root, { root, context }) };
   } catch (error) {
     if (isProblem(error)) throw error;
-    throw new Problem("JSONPATH_INVALID", { message: `The JSONPath "${text}" is wrong: ${messageOf(error)}.`, hint: (error as Error).cause as string | undefined });
+    throw new Problem("JSONPATH_INVALID", {
+      message: `The JSONPath "${text}" is wrong: ${messageOf(error)}.`,
+      hint: (error as Error).cause as string | undefined,
+    });
   }
 }

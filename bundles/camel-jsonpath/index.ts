@@ -1,5 +1,17 @@
 import { flag, text, type BundleContext } from "caravanserai";
-import { isTrue, javaError, Language, language, registerNamed, simpleName, sourceOption, sourceReader, toText, type LanguageSource, type Site } from "caravanserai/camel-core";
+import {
+  isTrue,
+  javaError,
+  Language,
+  language,
+  registerNamed,
+  simpleName,
+  sourceOption,
+  sourceReader,
+  toText,
+  type LanguageSource,
+  type Site,
+} from "caravanserai/camel-core";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { isObject } from "./compare.ts";
@@ -14,7 +26,9 @@ const options = {
   allowSimple: flag({ default: true, doc: "Fills `${…}` in the path, as data." }),
   allowEasyPredicate: flag({ default: true, doc: "Reads a predicate such as `order.total > 100` as a filter." }),
   source: sourceOption,
-  option: text({ doc: "Jayway's `SUPPRESS_EXCEPTIONS`, `DEFAULT_PATH_LEAF_TO_NULL` and `ALWAYS_RETURN_LIST`, joined by commas." }),
+  option: text({
+    doc: "Jayway's `SUPPRESS_EXCEPTIONS`, `DEFAULT_PATH_LEAF_TO_NULL` and `ALWAYS_RETURN_LIST`, joined by commas.",
+  }),
 };
 
 type Source = LanguageSource<typeof options>;
@@ -28,18 +42,27 @@ function expandEasy(written: string): string {
 }
 
 function asJson(value: unknown, name: string): unknown {
-  return Array.isArray(value) || (isObject(value) && !(value instanceof Uint8Array)) ? value : parseJson(toText(value), name);
+  return Array.isArray(value) || (isObject(value) && !(value instanceof Uint8Array))
+    ? value
+    : parseJson(toText(value), name);
 }
 
 function compile({ options: settings }: Source, written: string, site: Site): (x: Exchange) => unknown {
-  const path = compileJsonPath<Exchange>(written, settings.allowSimple ? (template) => site.simple(template) : undefined);
-  const lenient = settings.suppressExceptions || /SUPPRESS_EXCEPTIONS|DEFAULT_PATH_LEAF_TO_NULL/.test(settings.option ?? "");
+  const path = compileJsonPath<Exchange>(
+    written,
+    settings.allowSimple ? (template) => site.simple(template) : undefined,
+  );
+  const lenient =
+    settings.suppressExceptions || /SUPPRESS_EXCEPTIONS|DEFAULT_PATH_LEAF_TO_NULL/.test(settings.option ?? "");
   const wraps = path.definite && settings.option?.includes("ALWAYS_RETURN_LIST");
   const source = sourceReader(settings.source);
   return (x) => {
     const value = path.read(source ? asJson(source.read(x), source.name) : x.json(), x);
     if (value === undefined && !lenient) {
-      throw javaError("com.jayway.jsonpath.PathNotFoundException", `The JSON has nothing at ${written}. Set suppressExceptions if it may be missing.`);
+      throw javaError(
+        "com.jayway.jsonpath.PathNotFoundException",
+        `The JSON has nothing at ${written}. Set suppressExceptions if it may be missing.`,
+      );
     }
     return wraps ? (value === undefined ? [] : [value]) : (value ?? null);
   };
@@ -53,11 +76,13 @@ const jsonpath = language({
     const read = compile(source, source.text, site);
     const type = source.resultType && simpleName(source.resultType).toLowerCase();
     const unpacks = source.options.unpackArray || (type !== undefined && !/list|collection|object|\[\]/.test(type));
-    const asText = (value: unknown): unknown => (Array.isArray(value) || isObject(value) ? stringifyJson(value) : value);
+    const asText = (value: unknown): unknown =>
+      Array.isArray(value) || isObject(value) ? stringifyJson(value) : value;
     return (x) => {
       let value = read(x);
       if (unpacks && Array.isArray(value) && value.length === 1) value = value[0];
-      if (source.options.writeAsString) value = Array.isArray(value) ? value.map((item) => stringifyJson(item)) : asText(value);
+      if (source.options.writeAsString)
+        value = Array.isArray(value) ? value.map((item) => stringifyJson(item)) : asText(value);
       // One object is one part, and so is one text.
       if (source.use === "parts") return Array.isArray(value) ? value : value === null ? [] : [value];
       return type === "string" ? asText(value) : value;

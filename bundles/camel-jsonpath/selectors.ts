@@ -15,7 +15,8 @@ export interface Selector<C> {
   select(value: unknown, found: unknown[], around: Surroundings<C>): void;
 }
 
-const childrenOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : isObject(value) ? Object.values(value) : []);
+const childrenOf = (value: unknown): readonly unknown[] =>
+  Array.isArray(value) ? value : isObject(value) ? Object.values(value) : [];
 
 function addAll(found: unknown[], values: readonly unknown[]): void {
   for (const value of values) found.push(value);
@@ -51,7 +52,10 @@ export function pick<C>(keys: readonly Evaluate<C>[]): Selector<C> {
 }
 
 export function union<C>(selectors: readonly Selector<C>[]): Selector<C> {
-  return { definite: false, select: (value, found, around) => selectors.forEach((selector) => selector.select(value, found, around)) };
+  return {
+    definite: false,
+    select: (value, found, around) => selectors.forEach((selector) => selector.select(value, found, around)),
+  };
 }
 
 export function slice<C>(start: number | undefined, end: number | undefined): Selector<C> {
@@ -63,7 +67,13 @@ export function filter<C>(test: Evaluate<C, boolean>, deep: boolean): Selector<C
   return {
     definite: false,
     select(value, found, around) {
-      const candidates = Array.isArray(value) ? (deep ? value.filter((item) => !isObject(item)) : value) : isObject(value) ? [value] : [];
+      const candidates = Array.isArray(value)
+        ? deep
+          ? value.filter((item) => !isObject(item))
+          : value
+        : isObject(value)
+          ? [value]
+          : [];
       for (const candidate of candidates) if (test(candidate, around)) found.push(candidate);
     },
   };

@@ -10,12 +10,20 @@ const SERVER_FAULTS = new Set(["ECONNECTION", "ETIMEDOUT", "ESOCKET", "EDNS", "E
 const SERVICE_NOT_AVAILABLE = 421;
 const transports = new Shared<Mail<SMTPPoolSentMessageInfo, SMTPPoolOptions>>();
 
-function serverOf({ scheme, path, label }: Endpoint<typeof mailOptions>): { user: string | undefined; host: string; port: number } {
+function serverOf({ scheme, path, label }: Endpoint<typeof mailOptions>): {
+  user: string | undefined;
+  host: string;
+  port: number;
+} {
   const [, user, host, port] = /^(?:([^/:]*)@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?\/?$/i.exec(path) ?? [];
   if (host === undefined || Number(port) > 65_535) {
     throw new Problem("OPTION_INVALID", { message: `${label} is not of the form ${scheme}://user@host:port.` });
   }
-  return { user: user && decodeURIComponent(user), host: host.replaceAll(/[[\]]/g, ""), port: Number(port ?? (scheme === "smtps" ? 465 : 25)) };
+  return {
+    user: user && decodeURIComponent(user),
+    host: host.replaceAll(/[[\]]/g, ""),
+    port: Number(port ?? (scheme === "smtps" ? 465 : 25)),
+  };
 }
 
 const smtp = component({
@@ -50,16 +58,24 @@ const smtp = component({
     };
     const transport = transports.use(site.scope, `connections to ${host}`, settings, () => createTransport(settings));
     return async (x) => {
-      const sent = await transport.sendMail(composeMail(x, options)).catch((error: Error & { code?: string; responseCode?: number }) => {
-        const isServers = SERVER_FAULTS.has(error.code ?? "") || error.responseCode === SERVICE_NOT_AVAILABLE || "syscall" in error;
-        if (isServers) throw new Outage(`The mail server ${host}:${port}`, error, () => transport.verify());
-        throw new Problem("MAIL_REFUSED", { message: `The mail is not sent: ${messageOf(error)}`, cause: error });
-      });
+      const sent = await transport
+        .sendMail(composeMail(x, options))
+        .catch((error: Error & { code?: string; responseCode?: number }) => {
+          const isServers =
+            SERVER_FAULTS.has(error.code ?? "") || error.responseCode === SERVICE_NOT_AVAILABLE || "syscall" in error;
+          if (isServers) throw new Outage(`The mail server ${host}:${port}`, error, () => transport.verify());
+          throw new Problem("MAIL_REFUSED", { message: `The mail is not sent: ${messageOf(error)}`, cause: error });
+        });
       x.headers.set("CamelMailMessageId", sent.messageId);
       if (sent.rejected.length === 0) return;
       // Failing would send it to the others twice.
       x.headers.set("CamelMailRejected", sent.rejected);
-      site.log.warn("The mail %s went to some recipients only: %s refused %s", sent.messageId, host, sent.rejected.join(", "));
+      site.log.warn(
+        "The mail %s went to some recipients only: %s refused %s",
+        sent.messageId,
+        host,
+        sent.rejected.join(", "),
+      );
     };
   },
 });

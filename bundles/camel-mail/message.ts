@@ -10,24 +10,47 @@ export function composeMail(x: Exchange, options: MailOptions): SendMailOptions 
   const header = (name: string): string | undefined => {
     // One that an HTTP caller or a back end sent counts only once the route has set it itself.
     const value = x.headers.sourceOf(name) === undefined ? x.headers.get(name) : undefined;
-    return value === undefined || value === null ? undefined : Array.isArray(value) ? value.map((item) => toText(item)).join(", ") : toText(value);
+    return value === undefined || value === null
+      ? undefined
+      : Array.isArray(value)
+        ? value.map((item) => toText(item)).join(", ")
+        : toText(value);
   };
-  const either = (own: string | undefined, name: string): string | undefined => (options.headersOverride ? (header(name) ?? own) : (own ?? header(name)));
+  const either = (own: string | undefined, name: string): string | undefined =>
+    options.headersOverride ? (header(name) ?? own) : (own ?? header(name));
   const inHeaders = ["To", "Cc", "Bcc"].map(header);
   const inOptions = [options.to, options.cc, options.bcc];
   // Recipients come all from one place, so a caller cannot add a Bcc to a mail that is addressed already.
-  const [to, cc, bcc] = (options.headersOverride ? inHeaders.some(Boolean) : !inOptions.some(Boolean)) ? inHeaders : inOptions;
-  const addresses = { to, cc, bcc, from: either(options.from, "From") ?? "serai@localhost", replyTo: either(options.replyTo, "Reply-To") };
+  const [to, cc, bcc] = (options.headersOverride ? inHeaders.some(Boolean) : !inOptions.some(Boolean))
+    ? inHeaders
+    : inOptions;
+  const addresses = {
+    to,
+    cc,
+    bcc,
+    from: either(options.from, "From") ?? "serai@localhost",
+    replyTo: either(options.replyTo, "Reply-To"),
+  };
   for (const [name, value] of Object.entries(addresses)) {
-    if (value !== undefined && /[\r\n]/.test(value)) throw new Problem("MAIL_REFUSED", { message: `The mail's "${name}" holds a line break.` });
+    if (value !== undefined && /[\r\n]/.test(value))
+      throw new Problem("MAIL_REFUSED", { message: `The mail's "${name}" holds a line break.` });
   }
   if (!to && !cc && !bcc) {
-    throw new Problem("MAIL_REFUSED", { message: "The mail has no recipient.", hint: 'Set the option "to", or the header "To".' });
+    throw new Problem("MAIL_REFUSED", {
+      message: "The mail has no recipient.",
+      hint: 'Set the option "to", or the header "To".',
+    });
   }
   const mail = { ...addresses, subject: either(options.subject, "Subject")?.replaceAll(/[\r\n]+/g, " ") };
   const alternative = header(options.alternativeBodyHeader);
   if (options.attachBody) {
-    return { ...mail, text: alternative ?? "", attachments: [{ filename: basename(header("CamelFileName") ?? "attachment"), content: x.bytes() }] };
+    return {
+      ...mail,
+      text: alternative ?? "",
+      attachments: [{ filename: basename(header("CamelFileName") ?? "attachment"), content: x.bytes() }],
+    };
   }
-  return /^text\/html/i.test(either(options.contentType, "contentType") ?? "") ? { ...mail, html: x.text(), text: alternative } : { ...mail, text: x.text() };
+  return /^text\/html/i.test(either(options.contentType, "contentType") ?? "")
+    ? { ...mail, html: x.text(), text: alternative }
+    : { ...mail, text: x.text() };
 }

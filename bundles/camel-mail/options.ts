@@ -1,15 +1,22 @@
 import { duration, flag, integer, text, type Values } from "caravanserai";
 
 export const mailOptions = {
-  to: text({ doc: "Recipients, joined by commas or semicolons. With no `to`, `cc` or `bcc`, the headers of those names are used." }),
+  to: text({
+    doc: "Recipients, joined by commas or semicolons. With no `to`, `cc` or `bcc`, the headers of those names are used.",
+  }),
   cc: text({ doc: "Recipients of copies." }),
   bcc: text({ doc: "Recipients that the others do not see." }),
   from: text({ doc: "The sender. Without it the header `From`, else `serai@localhost`." }),
   replyTo: text({ doc: "Where answers go. Without it the header `Reply-To`." }),
   subject: text({ doc: "The subject. Without it the header `Subject`." }),
   contentType: text({ doc: "`text/html` for a body in HTML. Without it the header `contentType`, else plain text." }),
-  alternativeBodyHeader: text({ default: "CamelMailAlternativeBody", doc: "The header that holds a plain text to send beside HTML." }),
-  attachBody: flag({ doc: "Sends the body as an attachment named after `CamelFileName`. The text is then the alternative body." }),
+  alternativeBodyHeader: text({
+    default: "CamelMailAlternativeBody",
+    doc: "The header that holds a plain text to send beside HTML.",
+  }),
+  attachBody: flag({
+    doc: "Sends the body as an attachment named after `CamelFileName`. The text is then the alternative body.",
+  }),
   headersOverride: flag({ doc: "Lets a message's headers win over these options, as in Camel." }),
   username: text({ doc: "The account, unless it stands before the host." }),
   password: text({ secret: true, doc: "Its password. It is sent only over TLS, or to this machine." }),

@@ -25,7 +25,13 @@ export class MqttConnection {
   constructor(server: URL, options: IClientOptions, log: Logger) {
     this.label = `${server.protocol}//${server.host}`;
     this.#log = log;
-    const client = connect(server.href, { ...options, reconnectPeriod: RECONNECT_MS, reconnectOnConnackError: true, resubscribe: false, queueQoSZero: false });
+    const client = connect(server.href, {
+      ...options,
+      reconnectPeriod: RECONNECT_MS,
+      reconnectOnConnackError: true,
+      resubscribe: false,
+      queueQoSZero: false,
+    });
     this.#client = client;
     this.intake = new Intake(client, log);
     let lastError: unknown;
@@ -74,7 +80,9 @@ export class MqttConnection {
   async close(): Promise<void> {
     await this.intake.close();
     const giveUp = setTimeout(() => this.#client.stream.destroy(), GOODBYE_MS);
-    await this.#client.endAsync(!this.#client.connected || Object.keys(this.#client.outgoing).length > 0).catch(() => undefined);
+    await this.#client
+      .endAsync(!this.#client.connected || Object.keys(this.#client.outgoing).length > 0)
+      .catch(() => undefined);
     clearTimeout(giveUp);
   }
 
@@ -91,7 +99,10 @@ export class MqttConnection {
       this.#subscribed = new Map(this.#wanted);
     } catch (error) {
       // After a lost connection the next one subscribes.
-      if (client.connected) throw new Problem("ACCESS_DENIED", { message: `${this.label} refused the subscription to ${[...this.#wanted.keys()].join(", ")}: ${messageOf(error)}` });
+      if (client.connected)
+        throw new Problem("ACCESS_DENIED", {
+          message: `${this.label} refused the subscription to ${[...this.#wanted.keys()].join(", ")}: ${messageOf(error)}`,
+        });
     }
   }
 
@@ -101,7 +112,8 @@ export class MqttConnection {
 
   #show(failure: unknown): void {
     if (failure !== undefined && this.#failure === undefined) this.#log.warn(this.#outage(failure).message);
-    if (failure === undefined && this.#failure !== undefined) this.#log.info("Connected to the MQTT broker at %s.", this.label);
+    if (failure === undefined && this.#failure !== undefined)
+      this.#log.info("Connected to the MQTT broker at %s.", this.label);
     this.#failure = failure;
     this.showState();
   }

@@ -17,7 +17,11 @@ export interface Target {
   readonly settings: Settings;
 }
 
-function fill(x: Exchange, { destination, properties, extras, contentType }: Message, { count, redelivered }: Received): void {
+function fill(
+  x: Exchange,
+  { destination, properties, extras, contentType }: Message,
+  { count, redelivered }: Received,
+): void {
   const { headers } = x;
   for (const [name, value] of properties) if (!/^(Camel|org\.apache\.camel)/i.test(name)) headers.set(name, value);
   if (contentType !== undefined) headers.set("Content-Type", contentType);
@@ -47,23 +51,35 @@ export class Endpoints {
     let connection: MqttConnection;
     // Routes of one bundle on the same topics are told apart by their order.
     for (let twin = 0; ; twin++) {
-      const digest = createHash("sha256").update(JSON.stringify([hostname(), inlet.home.root, inlet.ctx.bundle.name, filters, twin])).digest("hex");
+      const digest = createHash("sha256")
+        .update(JSON.stringify([hostname(), inlet.home.root, inlet.ctx.bundle.name, filters, twin]))
+        .digest("hex");
       connection = await this.#open(target, settings.clientId ?? `serai${digest.slice(0, 18)}`, inlet);
       if (!connection.intake.taker) break;
-      if (settings.clientId !== undefined) throw new Problem("CLIENT_ID_IN_USE", { message: `Another route consumes with the MQTT client id "${settings.clientId}".` });
+      if (settings.clientId !== undefined)
+        throw new Problem("CLIENT_ID_IN_USE", {
+          message: `Another route consumes with the MQTT client id "${settings.clientId}".`,
+        });
     }
     const { intake } = connection;
     intake.taker = {
       take(received) {
         const x = inlet.createExchange(Buffer.from(received.message.body.data as Buffer));
         fill(x, received.message, received);
-        const running = inlet.run(x, ({ status, error }) => (status === "done" ? received.ack() : refuse(received, error, status)));
+        const running = inlet.run(x, ({ status, error }) =>
+          status === "done" ? received.ack() : refuse(received, error, status),
+        );
         if (running) void running.then(() => received.hold());
         else received.hold();
       },
       bury({ destination, body, properties, contentType }, cause) {
-        const marked = new Map(properties).set("dlqDeliveryFailureCause", cause).set("mqttTopic", destination.name).set("mqttBroker", connection.label);
-        return deadLetters.send({ message: createMessage(queue("ActiveMQ.DLQ"), body, { properties: marked, contentType }) });
+        const marked = new Map(properties)
+          .set("dlqDeliveryFailureCause", cause)
+          .set("mqttTopic", destination.name)
+          .set("mqttBroker", connection.label);
+        return deadLetters.send({
+          message: createMessage(queue("ActiveMQ.DLQ"), body, { properties: marked, contentType }),
+        });
       },
     };
     inlet.scope.own("MQTT consumer", () => {
@@ -81,11 +97,22 @@ export class Endpoints {
     const usualQos = qosOf(settings.qos);
     return (x) => {
       const { headers } = x;
-      const topic = String(headers.get("CamelPahoOverrideTopic") ?? headers.get("CamelMQTTPublishTopic") ?? settings.publishTopicName ?? path);
+      const topic = String(
+        headers.get("CamelPahoOverrideTopic") ??
+          headers.get("CamelMQTTPublishTopic") ??
+          settings.publishTopicName ??
+          path,
+      );
       const qos = headers.has("CamelPahoMsgQos") ? qosOf(headers.get("CamelPahoMsgQos")) : usualQos;
       const retain = String(headers.get("CamelPahoMsgRetained") ?? settings.retained) === "true";
-      const trace = withProperties ? TRACE_CONTEXT.filter((name) => headers.has(name)).map((name) => [name, String(headers.get(name))] as const) : [];
-      return connection.publish(checkTopic(topic), Buffer.from(x.bytes()), { qos, retain, properties: trace.length > 0 ? { userProperties: Object.fromEntries(trace) } : undefined });
+      const trace = withProperties
+        ? TRACE_CONTEXT.filter((name) => headers.has(name)).map((name) => [name, String(headers.get(name))] as const)
+        : [];
+      return connection.publish(checkTopic(topic), Buffer.from(x.bytes()), {
+        qos,
+        retain,
+        properties: trace.length > 0 ? { userProperties: Object.fromEntries(trace) } : undefined,
+      });
     };
   }
 
@@ -95,22 +122,43 @@ export class Endpoints {
     const clean = settings.cleanSession || clientId === undefined;
     const protocolVersion = versionOf(settings, scheme);
     const options: IClientOptions = {
-      clean, protocolVersion, protocolId: protocolVersion === 3 ? "MQIsdp" : "MQTT",
-      username: settings.userName, password: settings.password, keepalive: settings.keepAliveInterval, connectTimeout: settings.connectionTimeout * 1000,
-      properties: protocolVersion === 5 && !clean ? { sessionExpiryInterval: settings.sessionExpiryInterval } : undefined,
-      will: settings.willTopic === undefined ? undefined
-        : { topic: checkTopic(settings.willTopic), payload: Buffer.from(settings.willPayload), qos: settings.willQos as Qos, retain: settings.willRetained },
+      clean,
+      protocolVersion,
+      protocolId: protocolVersion === 3 ? "MQIsdp" : "MQTT",
+      username: settings.userName,
+      password: settings.password,
+      keepalive: settings.keepAliveInterval,
+      connectTimeout: settings.connectionTimeout * 1000,
+      properties:
+        protocolVersion === 5 && !clean ? { sessionExpiryInterval: settings.sessionExpiryInterval } : undefined,
+      will:
+        settings.willTopic === undefined
+          ? undefined
+          : {
+              topic: checkTopic(settings.willTopic),
+              payload: Buffer.from(settings.willPayload),
+              qos: settings.willQos as Qos,
+              retain: settings.willRetained,
+            },
     };
     const fingerprint = JSON.stringify([server, options]);
     const key = clientId === undefined ? fingerprint : `${server.host} ${clientId}`;
     // Two connections with one client id would cut each other off in turn.
     const rival = this.#connections.get(key);
     if (rival && rival.fingerprint !== fingerprint) {
-      if (rival.connection.holders.size > 0) throw new Problem("CLIENT_ID_IN_USE", { message: `Another endpoint uses the MQTT client id "${clientId}" with other connection options.` });
+      if (rival.connection.holders.size > 0)
+        throw new Problem("CLIENT_ID_IN_USE", {
+          message: `Another endpoint uses the MQTT client id "${clientId}" with other connection options.`,
+        });
       await this.#closeUnused(key, rival.connection);
     }
-    const connection = this.#connections.get(key)?.connection
-      ?? new MqttConnection(server, { ...options, clientId: clientId ?? `serai${randomBytes(9).toString("hex")}` }, this.#ctx.log);
+    const connection =
+      this.#connections.get(key)?.connection ??
+      new MqttConnection(
+        server,
+        { ...options, clientId: clientId ?? `serai${randomBytes(9).toString("hex")}` },
+        this.#ctx.log,
+      );
     const holder = { ctx: site.ctx, scope: site.scope };
     this.#connections.set(key, { connection, fingerprint });
     connection.holders.add(holder);
@@ -125,6 +173,11 @@ export class Endpoints {
   }
 
   async #closeUnused(key: string, connection: MqttConnection): Promise<void> {
-    if (connection.holders.size === 0 && this.#connections.get(key)?.connection === connection && this.#connections.delete(key)) await connection.close();
+    if (
+      connection.holders.size === 0 &&
+      this.#connections.get(key)?.connection === connection &&
+      this.#connections.delete(key)
+    )
+      await connection.close();
   }
 }

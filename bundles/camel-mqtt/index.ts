@@ -14,29 +14,40 @@ function targetOf({ scheme, path, options, written, configuration }: MqttEndpoin
 
 export function start(ctx: BundleContext, { jms }: Bound<typeof needs>): void {
   let loading: Promise<Endpoints> | undefined;
-  const endpoints = (): Promise<Endpoints> => (loading ??= import("./endpoints.ts").then(({ Endpoints }) => new Endpoints(ctx, jms)));
+  const endpoints = (): Promise<Endpoints> =>
+    (loading ??= import("./endpoints.ts").then(({ Endpoints }) => new Endpoints(ctx, jms)));
 
-  registerComponent(ctx.services, component({
-    schemes: ["mqtt", "paho", "paho-mqtt5"],
-    summary: "Subscribes and publishes as a client of an MQTT broker.",
-    syntax: "paho:topic",
-    options: OPTIONS,
-    prepare({ path, options }, _site, role) {
-      serverOf(options);
-      if (role === "produce") checkTopic(options.publishTopicName ?? path);
-      else filtersOf(path, options);
-    },
-    consume: async (endpoint, inlet) => (await endpoints()).consume(targetOf(endpoint), inlet),
-    produce: async (endpoint, site) => (await endpoints()).produce(targetOf(endpoint), site),
-  }));
+  registerComponent(
+    ctx.services,
+    component({
+      schemes: ["mqtt", "paho", "paho-mqtt5"],
+      summary: "Subscribes and publishes as a client of an MQTT broker.",
+      syntax: "paho:topic",
+      options: OPTIONS,
+      prepare({ path, options }, _site, role) {
+        serverOf(options);
+        if (role === "produce") checkTopic(options.publishTopicName ?? path);
+        else filtersOf(path, options);
+      },
+      consume: async (endpoint, inlet) => (await endpoints()).consume(targetOf(endpoint), inlet),
+      produce: async (endpoint, site) => (await endpoints()).produce(targetOf(endpoint), site),
+    }),
+  );
 
-  for (const [name, mqttVersion] of [["org.apache.camel.component.paho.PahoComponent", "4"], ["org.apache.camel.component.paho.mqtt5.PahoMqtt5Component", "5"]] as const) {
+  for (const [name, mqttVersion] of [
+    ["org.apache.camel.component.paho.PahoComponent", "4"],
+    ["org.apache.camel.component.paho.mqtt5.PahoMqtt5Component", "5"],
+  ] as const) {
     registerNamed(ctx.services, LibraryClass, {
       names: [name],
       summary: "An MQTT component with settings of its own; its id is a scheme.",
       scheme: "paho",
       create: ({ id, at, properties }) =>
-        readOptions(OPTIONS, Object.entries({ mqttVersion, ...properties }).map(([key, value]) => [key, String(value)] as const), { subject: `The bean ${id}`, at }),
+        readOptions(
+          OPTIONS,
+          Object.entries({ mqttVersion, ...properties }).map(([key, value]) => [key, String(value)] as const),
+          { subject: `The bean ${id}`, at },
+        ),
     } satisfies LibraryClass);
   }
 }

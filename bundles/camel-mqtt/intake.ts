@@ -25,7 +25,11 @@ export interface Taker {
 
 /** The messages of one connection, from their arrival until they are acknowledged, in that order as MQTT demands. */
 export class Intake {
-  readonly backlog = new Backlog({ concurrency: 1 }, (received) => this.taker!.take(received), () => undefined);
+  readonly backlog = new Backlog(
+    { concurrency: 1 },
+    (received) => this.taker!.take(received),
+    () => undefined,
+  );
   /** Set while a route consumes. */
   taker: Taker | undefined;
   readonly #client: MqttClient;
@@ -67,7 +71,11 @@ export class Intake {
 
   #arrive({ topic: name, payload, qos, messageId, retain, dup, properties }: IPublishPacket): void {
     if (qos === 0 && this.#waitingAtQos0 >= MOST_WAITING_AT_QOS_0) {
-      if (!this.#dropping) this.#log.warn("%d messages of QoS 0 are waiting for the route, so further ones are dropped.", MOST_WAITING_AT_QOS_0);
+      if (!this.#dropping)
+        this.#log.warn(
+          "%d messages of QoS 0 are waiting for the route, so further ones are dropped.",
+          MOST_WAITING_AT_QOS_0,
+        );
       this.#dropping = true;
       return;
     }
@@ -78,17 +86,31 @@ export class Intake {
     else this.#waitingAtQos0++;
     if (known) return this.#pay();
     if (qos === 2) this.#unreleased.set(messageId!, debt!);
-    const message = createMessage(topic(name), { kind: "bytes", data: payload as Buffer }, {
-      contentType: properties?.contentType,
-      properties: new Map(Object.entries(properties?.userProperties ?? {})),
-      extras: new Map<string, number | boolean>([["mqtt.qos", qos], ["mqtt.retained", retain]]),
-    });
+    const message = createMessage(
+      topic(name),
+      { kind: "bytes", data: payload as Buffer },
+      {
+        contentType: properties?.contentType,
+        properties: new Map(Object.entries(properties?.userProperties ?? {})),
+        extras: new Map<string, number | boolean>([
+          ["mqtt.qos", qos],
+          ["mqtt.retained", retain],
+        ]),
+      },
+    );
     const ack = (): void => {
       if (debt) debt.done = true;
       else if (--this.#waitingAtQos0 === 0) this.#dropping = false;
       this.#pay();
     };
-    this.backlog.add({ message, count: 1, redelivered: dup, ack, superseded: () => qos === 1 && round.resumed, deadLetter: (cause) => this.#bury(message, cause, ack) });
+    this.backlog.add({
+      message,
+      count: 1,
+      redelivered: dup,
+      ack,
+      superseded: () => qos === 1 && round.resumed,
+      deadLetter: (cause) => this.#bury(message, cause, ack),
+    });
   }
 
   #pay(): void {
@@ -100,9 +122,13 @@ export class Intake {
   }
 
   #bury(message: Message, cause: string, ack: () => void): void {
-    const again = (): void => void setTimeout(() => this.backlog.closed || this.#bury(message, cause, ack), BURY_AGAIN_MS).unref();
+    const again = (): void =>
+      void setTimeout(() => this.backlog.closed || this.#bury(message, cause, ack), BURY_AGAIN_MS).unref();
     if (!this.taker) return again();
-    const burial = this.taker.bury(message, cause).then(ack, again).finally(() => this.#burials.delete(burial));
+    const burial = this.taker
+      .bury(message, cause)
+      .then(ack, again)
+      .finally(() => this.#burials.delete(burial));
     this.#burials.add(burial);
   }
 }

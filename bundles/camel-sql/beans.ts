@@ -6,9 +6,14 @@ import { DatabaseKeys } from "./repository.ts";
 import { selectOne } from "./results.ts";
 import { asDataSource, beanSources } from "./sources.ts";
 
-function settingsOf({ id, at, className, properties, arguments: given }: LibraryBean, ctx: BundleContext): [string, string][] {
+function settingsOf(
+  { id, at, className, properties, arguments: given }: LibraryBean,
+  ctx: BundleContext,
+): [string, string][] {
   const positional = given.length === 4 ? ["driverClassName", "url", "user", "password"] : ["url", "user", "password"];
-  const fromArguments = given.flatMap((value, index): [string, unknown][] => (typeof value === "object" ? Object.entries(value ?? {}) : [[positional[index]!, value]]));
+  const fromArguments = given.flatMap((value, index): [string, unknown][] =>
+    typeof value === "object" ? Object.entries(value ?? {}) : [[positional[index]!, value]],
+  );
   const { written, ignored } = fromJava({ ...Object.fromEntries(fromArguments), ...properties }, className);
   const message = `In the bean ${id}, these have no effect: ${ignored.join(", ")}.`;
   if (ignored.length > 0) ctx.log.warn(new Problem("NO_EFFECT", { at, message, severity: "warning" }));
@@ -23,7 +28,8 @@ function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource
 /** The commonest of Spring's methods. Each returns a promise. */
 function jdbcTemplate(bean: LibraryBean): object {
   const dataSource = sourceIn(bean);
-  const run = (sql: string, values: unknown[]): Promise<Result> => dataSource.query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
+  const run = (sql: string, values: unknown[]): Promise<Result> =>
+    dataSource.query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
   return {
     dataSource,
     execute: (sql: string) => run(sql, []).then(() => undefined),
@@ -38,11 +44,19 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
   return [
     {
       names: [
-        "org.apache.commons.dbcp.BasicDataSource", "org.apache.commons.dbcp2.BasicDataSource", "org.apache.tomcat.jdbc.pool.DataSource",
-        "org.springframework.jdbc.datasource.DriverManagerDataSource", "org.springframework.jdbc.datasource.SimpleDriverDataSource",
-        "org.springframework.jdbc.datasource.SingleConnectionDataSource", "com.zaxxer.hikari.HikariDataSource", "com.mchange.v2.c3p0.ComboPooledDataSource",
-        "org.postgresql.ds.PGSimpleDataSource", "org.postgresql.ds.PGPoolingDataSource", "org.mariadb.jdbc.MariaDbDataSource",
-        "com.mysql.jdbc.jdbc2.optional.MysqlDataSource", "com.mysql.cj.jdbc.MysqlDataSource",
+        "org.apache.commons.dbcp.BasicDataSource",
+        "org.apache.commons.dbcp2.BasicDataSource",
+        "org.apache.tomcat.jdbc.pool.DataSource",
+        "org.springframework.jdbc.datasource.DriverManagerDataSource",
+        "org.springframework.jdbc.datasource.SimpleDriverDataSource",
+        "org.springframework.jdbc.datasource.SingleConnectionDataSource",
+        "com.zaxxer.hikari.HikariDataSource",
+        "com.mchange.v2.c3p0.ComboPooledDataSource",
+        "org.postgresql.ds.PGSimpleDataSource",
+        "org.postgresql.ds.PGPoolingDataSource",
+        "org.mariadb.jdbc.MariaDbDataSource",
+        "com.mysql.jdbc.jdbc2.optional.MysqlDataSource",
+        "com.mysql.cj.jdbc.MysqlDataSource",
       ],
       summary: "A pooled data source, with the keys of etc/datasource-NAME.cfg as its properties.",
       async create(bean, ctx) {
@@ -63,24 +77,39 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
       scheme: "sql",
       create({ id, properties: { dataSource, ...others } }) {
         const [stray] = Object.keys(others);
-        if (stray) throw new Problem("OPTION_UNKNOWN", { message: `The bean ${id} has no property "${stray}".`, hint: "Set it on the endpoint." });
+        if (stray)
+          throw new Problem("OPTION_UNKNOWN", {
+            message: `The bean ${id} has no property "${stray}".`,
+            hint: "Set it on the endpoint.",
+          });
         return { dataSource };
       },
     },
     {
-      names: ["org.springframework.jdbc.datasource.DataSourceTransactionManager", "org.springframework.transaction.support.TransactionTemplate"],
+      names: [
+        "org.springframework.jdbc.datasource.DataSourceTransactionManager",
+        "org.springframework.transaction.support.TransactionTemplate",
+      ],
       summary: "Needed by Camel only: transacted covers every data source by itself.",
       create: ({ properties }) => ({ ...properties }),
     },
-    { names: ["org.springframework.jdbc.core.JdbcTemplate"], summary: "Statements for a bean: execute, update, queryForList and so on.", create: jdbcTemplate },
+    {
+      names: ["org.springframework.jdbc.core.JdbcTemplate"],
+      summary: "Statements for a bean: execute, update, queryForList and so on.",
+      create: jdbcTemplate,
+    },
     {
       names: ["org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository"],
       summary: "Idempotent keys that commit with the route's own rows, and an outbox for what it sends.",
       create(bean, ctx) {
-        const { processorName = bean.arguments.findLast((value) => typeof value === "string") ?? bean.id, tableName } = bean.properties;
-        const stray = Object.keys(bean.properties).find((name) => !/^(?:dataSource|jdbcTemplate|transactionTemplate|processorName|tableName|create\w+)$/.test(name));
+        const { processorName = bean.arguments.findLast((value) => typeof value === "string") ?? bean.id, tableName } =
+          bean.properties;
+        const stray = Object.keys(bean.properties).find(
+          (name) => !/^(?:dataSource|jdbcTemplate|transactionTemplate|processorName|tableName|create\w+)$/.test(name),
+        );
         const hint = "It has dataSource, processorName and tableName.";
-        if (stray) throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${stray}".`, hint });
+        if (stray)
+          throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${stray}".`, hint });
         return new DatabaseKeys(sourceIn(bean), ctx, String(processorName), tableName as string | undefined);
       },
     },

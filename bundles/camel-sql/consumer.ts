@@ -42,22 +42,37 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
         await transaction?.rollback(refusal);
         if (isOutage(refusal) || options.breakBatchOnConsumeFail) stop();
         if (!isOutage(refusal)) for (const row of rows) failures.count(row);
-        inlet.log.warn("A row of route %s could not be marked, so it will come again: %s", inlet.routeId, messageOf(refusal));
+        inlet.log.warn(
+          "A row of route %s could not be marked, so it will come again: %s",
+          inlet.routeId,
+          messageOf(refusal),
+        );
       }
       return false;
     }
 
     let routed: unknown;
-    const settled = new Promise<boolean>((resolve) => (routed = inlet.run(x, (outcome) => settle(outcome).then(resolve))));
+    const settled = new Promise<boolean>(
+      (resolve) => (routed = inlet.run(x, (outcome) => settle(outcome).then(resolve))),
+    );
     return { routed, settled };
   }
 
   /** The next poll starts only when every row of this one is settled, since it would find the others again. */
   async function poll(): Promise<boolean> {
-    const rows = await statements.select(inlet.createExchange(), options.maxMessagesPerPoll, (row) => failures.wanted(row));
+    const rows = await statements.select(inlet.createExchange(), options.maxMessagesPerPoll, (row) =>
+      failures.wanted(row),
+    );
     inlet.outage((lastProblem = undefined));
     failures.prune();
-    const groups = rows.length === 0 ? (options.routeEmptyResultSet ? [[]] : []) : options.useIterator ? rows.map((row) => [row]) : [rows];
+    const groups =
+      rows.length === 0
+        ? options.routeEmptyResultSet
+          ? [[]]
+          : []
+        : options.useIterator
+          ? rows.map((row) => [row])
+          : [rows];
     const settling: Promise<boolean>[] = [];
     let stopped = false;
     for (const group of groups) {
@@ -86,11 +101,13 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     clearTimeout(timer);
     if (paused || polling || !more()) return;
     timer = setTimeout(() => {
-      polling = poll().catch(report).then((consumed) => {
-        polls++;
-        polling = undefined;
-        schedule(consumed && options.greedy ? 0 : options.delay);
-      });
+      polling = poll()
+        .catch(report)
+        .then((consumed) => {
+          polls++;
+          polling = undefined;
+          schedule(consumed && options.greedy ? 0 : options.delay);
+        });
     }, delay);
   }
 

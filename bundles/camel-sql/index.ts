@@ -16,6 +16,9 @@ export function start(ctx: BundleContext, { sources }: Bound<typeof needs>): voi
   for (const description of [sql, jdbc]) registerComponent(ctx.services, description);
   registerNamed(ctx.services, RepositoryKind, jdbcRepository);
   // Blueprint files hand ServiceMix's transaction manager to their policies. `transacted` needs none.
-  ctx.services.register(["org.springframework.transaction.PlatformTransactionManager", "javax.transaction.TransactionManager"], {});
+  ctx.services.register(
+    ["org.springframework.transaction.PlatformTransactionManager", "javax.transaction.TransactionManager"],
+    {},
+  );
   for (const description of libraryClasses(sources)) registerNamed(ctx.services, LibraryClass, description);
 }

@@ -2,18 +2,39 @@ import { choice, flag, integer, text } from "caravanserai";
 import { component, isTrue, javaError } from "caravanserai/camel-core";
 import { isQuery, type Result } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
-import { generatedKeys, nameColumns, OUTPUT_TYPES, returningKeys, selectOne, steering, streamedRows } from "./results.ts";
+import {
+  generatedKeys,
+  nameColumns,
+  OUTPUT_TYPES,
+  returningKeys,
+  selectOne,
+  steering,
+  streamedRows,
+} from "./results.ts";
 import { dataSourceOf, lookUp } from "./sources.ts";
 import { Statement, type Bound } from "./statement.ts";
 import { databaseFor } from "./transactions.ts";
 
 const OPTIONS = {
-  useHeadersAsParameters: flag({ doc: "Binds :?name to the header of that name, or to that key of the header CamelJdbcParameters." }),
+  useHeadersAsParameters: flag({
+    doc: "Binds :?name to the header of that name, or to that key of the header CamelJdbcParameters.",
+  }),
   allowNamedParameters: flag({ doc: "Whether :?name is a parameter at all.", default: true }),
-  outputType: choice(OUTPUT_TYPES, { doc: "A query's rows as a list, its only row or value, or a stream for split.", default: "SelectList" }),
+  outputType: choice(OUTPUT_TYPES, {
+    doc: "A query's rows as a list, its only row or value, or a stream for split.",
+    default: "SelectList",
+  }),
   readSize: integer({ doc: "The most rows in a list; 0 for all.", default: 0, min: 0, aliases: ["statement.maxRows"] }),
-  fetchSize: integer({ doc: "How many rows of a stream are read at a time.", default: 1000, min: 1, aliases: ["statement.fetchSize"] }),
-  resetAutoCommit: flag({ doc: "Either way, a statement commits by itself unless the route is transacted.", default: true }),
+  fetchSize: integer({
+    doc: "How many rows of a stream are read at a time.",
+    default: 1000,
+    min: 1,
+    aliases: ["statement.fetchSize"],
+  }),
+  resetAutoCommit: flag({
+    doc: "Either way, a statement commits by itself unless the route is transacted.",
+    default: true,
+  }),
   transacted: flag({ doc: "Either way, a statement joins the transaction of a transacted route." }),
   useJDBC4ColumnNameAndLabelSemantics: flag({ doc: "Either way, a column is known by its alias.", default: true }),
   useGetBytesForBlob: flag({ doc: "Either way, a blob is read as bytes." }),
@@ -28,10 +49,11 @@ export const jdbc = component({
   summary: "Runs the SQL that is in the body.",
   syntax: "jdbc:dataSource",
   options: OPTIONS,
-  prepare: ({ path, options }, site) => lookUp(site, options.dataSource ?? path).catch((error: unknown) => {
-    if (options.dataSource !== undefined || !DEFAULT_NAMES.has(path)) throw error;
-    return lookUp(site, undefined);
-  }),
+  prepare: ({ path, options }, site) =>
+    lookUp(site, options.dataSource ?? path).catch((error: unknown) => {
+      if (options.dataSource !== undefined || !DEFAULT_NAMES.has(path)) throw error;
+      return lookUp(site, undefined);
+    }),
   async produce({ path, options }, site) {
     const name = options.dataSource ?? path;
     const source = await dataSourceOf(site, name).catch((error: unknown) => {
@@ -43,9 +65,11 @@ export const jdbc = component({
 
     function bind(x: Exchange): Bound {
       const written = x.text();
-      if (written.trim() === "") throw javaError("java.sql.SQLException", "jdbc: needs a statement in the body, which is empty.");
+      if (written.trim() === "")
+        throw javaError("java.sql.SQLException", "jdbc: needs a statement in the body, which is empty.");
       if (!options.useHeadersAsParameters || !options.allowNamedParameters) return [written, []];
-      if (last?.written !== written) last = { written, statement: new Statement(written, site, { named: true, expressions: false }) };
+      if (last?.written !== written)
+        last = { written, statement: new Statement(written, site, { named: true, expressions: false }) };
       return last.statement.bind(x, null, ",", x.headers.get("CamelJdbcParameters"));
     }
 
@@ -66,9 +90,17 @@ export const jdbc = component({
     return async (x) => {
       const [sql, parameters] = bind(x);
       const database = databaseFor(x, source);
-      if (options.outputType === "StreamList" && isQuery(sql)) return void (x.body = await streamedRows(x, database.stream(sql, parameters, options.fetchSize)));
+      if (options.outputType === "StreamList" && isQuery(sql))
+        return void (x.body = await streamedRows(x, database.stream(sql, parameters, options.fetchSize)));
       const wantsKeys = isTrue(steering(x, "CamelRetrieveGeneratedKeys")) && !isQuery(sql);
-      deliver(x, await database.query(wantsKeys ? returningKeys(sql, dialect, steering(x, "CamelGeneratedColumns")) : sql, parameters), wantsKeys);
+      deliver(
+        x,
+        await database.query(
+          wantsKeys ? returningKeys(sql, dialect, steering(x, "CamelGeneratedColumns")) : sql,
+          parameters,
+        ),
+        wantsKeys,
+      );
     };
   },
 });

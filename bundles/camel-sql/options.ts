@@ -6,7 +6,10 @@ import { Statement } from "./statement.ts";
 
 export const OPTIONS = {
   dataSource: text({ doc: "The data source, such as #orders; the only one by default.", aliases: ["dataSourceRef"] }),
-  outputType: choice(OUTPUT_TYPES, { doc: "A query's rows as a list, its only row or value, or a stream for split.", default: "SelectList" }),
+  outputType: choice(OUTPUT_TYPES, {
+    doc: "A query's rows as a list, its only row or value, or a stream for split.",
+    default: "SelectList",
+  }),
   outputHeader: text({ doc: "Puts the result in this header, and keeps the body." }),
   outputClass: text({ doc: "Rows become instances of this class of the bundle, with order_id set as orderId." }),
   noop: flag({ doc: "Keeps the body, whatever the result." }),
@@ -17,17 +20,32 @@ export const OPTIONS = {
   usePlaceholder: flag({ doc: "Whether the placeholder means anything.", default: true }),
   allowNamedParameters: flag({ doc: "Whether :#name is a parameter at all.", default: true }),
   alwaysPopulateStatement: flag({ doc: "Either way, every parameter is bound." }),
-  fetchSize: integer({ doc: "How many rows of a stream are read at a time.", default: 1000, min: 1, aliases: ["template.fetchSize"] }),
+  fetchSize: integer({
+    doc: "How many rows of a stream are read at a time.",
+    default: 1000,
+    min: 1,
+    aliases: ["template.fetchSize"],
+  }),
   onConsume: text({ doc: "Consumer: runs for each row that was routed, with the row's columns as parameters." }),
   onConsumeFailed: text({ doc: "Consumer: runs for each row that failed." }),
   onConsumeBatchComplete: text({ doc: "Consumer: runs after each poll that found rows." }),
-  expectedUpdateCount: integer({ doc: "Consumer: how many rows onConsume must change; -1 for any.", default: -1, min: -1 }),
+  expectedUpdateCount: integer({
+    doc: "Consumer: how many rows onConsume must change; -1 for any.",
+    default: -1,
+    min: -1,
+  }),
   breakBatchOnConsumeFail: flag({ doc: "Consumer: ends the poll when onConsume fails." }),
   useIterator: flag({ doc: "Consumer: one exchange for each row; otherwise one for the list.", default: true }),
   routeEmptyResultSet: flag({ doc: "Consumer: routes an empty list too." }),
   maxMessagesPerPoll: integer({ doc: "Consumer: the most rows of one poll; 0 for all.", default: 0 }),
-  transacted: flag({ doc: "Consumer: each row's statements and its onConsume are one transaction, and a failure ends the poll." }),
-  maximumRedeliveries: integer({ doc: "Consumer: further tries of a failing row, when there is no onConsumeFailed; -1 for ever.", default: 6, min: -1 }),
+  transacted: flag({
+    doc: "Consumer: each row's statements and its onConsume are one transaction, and a failure ends the poll.",
+  }),
+  maximumRedeliveries: integer({
+    doc: "Consumer: further tries of a failing row, when there is no onConsumeFailed; -1 for ever.",
+    default: 6,
+    min: -1,
+  }),
   delay: duration({ doc: "Consumer: the pause between polls.", default: "500ms" }),
   initialDelay: duration({ doc: "Consumer: the pause before the first poll.", default: "1s" }),
   greedy: flag({ doc: "Consumer: polls again at once after a poll that consumed rows." }),
@@ -53,12 +71,20 @@ function unescaped(written: string): string {
 export function statementOf(written: string, site: Site, options: SqlOptions): Statement {
   const file = /^(?:classpath|file):/.test(written) ? site.resource(written) : undefined;
   const sql = file === undefined ? written : site.fill(decodeText(readFileSync(file), written));
-  if (sql.trim() === "") throw new Problem("SQL_INVALID", { message: "The statement is empty.", hint: "Write sql:STATEMENT or sql:classpath:FILE.sql." });
+  if (sql.trim() === "")
+    throw new Problem("SQL_INVALID", {
+      message: "The statement is empty.",
+      hint: "Write sql:STATEMENT or sql:classpath:FILE.sql.",
+    });
   return compile(sql, site, options);
 }
 
 export function compile(sql: string, site: Site, options: SqlOptions, expressions = true): Statement {
-  return new Statement(sql, site, { placeholder: options.usePlaceholder ? options.placeholder : "", named: options.allowNamedParameters, expressions });
+  return new Statement(sql, site, {
+    placeholder: options.usePlaceholder ? options.placeholder : "",
+    named: options.allowNamedParameters,
+    expressions,
+  });
 }
 
 export function mainStatement({ path, options }: SqlEndpoint, site: Site): Statement {

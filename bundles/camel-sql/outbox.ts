@@ -38,9 +38,16 @@ export class DatabaseOutbox {
     this.#ctx = ctx;
     this.#owner = createHash("sha256").update(`${hostname()} ${ctx.home.root}`).digest("hex").slice(0, 32);
     this.#topic = `outbox in ${source.url}`;
-    this.ready = tableMaker(source, TABLE, (family) => `id varchar(64) primary key, format smallint not null, owner varchar(64) not null,
-      created_at bigint not null, target varchar(1000) not null, message ${family === "postgres" ? "bytea" : "longblob"} not null`);
-    const sweep = (): void => void (this.#sweeping ??= this.#sweep().catch((error: unknown) => this.#show(error)).finally(() => (this.#sweeping = undefined)));
+    this.ready = tableMaker(
+      source,
+      TABLE,
+      (family) => `id varchar(64) primary key, format smallint not null, owner varchar(64) not null,
+      created_at bigint not null, target varchar(1000) not null, message ${family === "postgres" ? "bytea" : "longblob"} not null`,
+    );
+    const sweep = (): void =>
+      void (this.#sweeping ??= this.#sweep()
+        .catch((error: unknown) => this.#show(error))
+        .finally(() => (this.#sweeping = undefined)));
     const timer = setInterval(sweep, SWEEP_EVERY_MS);
     ctx.afterChange(() => ctx.scope.closed || sweep());
     ctx.onStop(() => {
@@ -53,7 +60,10 @@ export class DatabaseOutbox {
   of(transaction: Transaction): Outbox {
     const database = enlist(transaction, this.#source);
     const entries = new Map<string, OutboxEntry>();
-    const relay = { commit: () => this.#sendAll(entries), rollback: () => entries.forEach((_entry, id) => underWay.delete(id)) };
+    const relay = {
+      commit: () => this.#sendAll(entries),
+      rollback: () => entries.forEach((_entry, id) => underWay.delete(id)),
+    };
     transaction.add(relay);
     // It must follow its database, which commits last for the keys' sake.
     transaction.commitLast(relay);
@@ -67,16 +77,18 @@ export class DatabaseOutbox {
 
   /** The rows are committed, so a send that fails now is no failure of the exchange: the sweep tries it again. */
   async #sendAll(entries: Iterable<readonly [string, Pick<OutboxEntry, "send">]>): Promise<void> {
-    await Promise.all([...entries].map(async ([id, entry]) => {
-      try {
-        await entry.send();
-        this.#sent.push(id);
-        this.#deleting ??= this.#deleteSent();
-      } catch (error) {
-        underWay.delete(id);
-        this.#show(error);
-      }
-    }));
+    await Promise.all(
+      [...entries].map(async ([id, entry]) => {
+        try {
+          await entry.send();
+          this.#sent.push(id);
+          this.#deleting ??= this.#deleteSent();
+        } catch (error) {
+          underWay.delete(id);
+          this.#show(error);
+        }
+      }),
+    );
   }
 
   async #deleteSent(): Promise<void> {
@@ -100,11 +112,12 @@ export class DatabaseOutbox {
     this.#ctx.setCondition(this.#topic, undefined);
     if (this.#sent.length > 0) await (this.#deleting ??= this.#deleteSent());
     const due = `select id, target, message from ${TABLE} where id > ? and format = ${FORMAT} and (owner = ? or created_at < ?) order by id limit ${ROWS_A_SWEEP}`;
-    for (let last = ""; !this.#ctx.scope.closed; ) {
+    for (let last = ""; !this.#ctx.scope.closed;) {
       // What is sent and deleted while the query runs must not be taken for left over.
       const [before, newest] = [new Set(underWay), idOf(serial)];
       const { rows } = await this.#source.query(due, [last, this.#owner, Date.now() - ABANDONED_AFTER_MS]);
-      const isLeft = (id: string): boolean => !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);
+      const isLeft = (id: string): boolean =>
+        !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);
       const left = (rows as { id: string; target: string; message: Buffer }[]).filter(({ id }) => isLeft(id));
       for (const { id } of left) underWay.add(id);
       await this.#sendAll(left.map(({ id, target, message }) => [id, { send: () => this.#relay(target, message) }]));
@@ -114,10 +127,18 @@ export class DatabaseOutbox {
   }
 
   #relay(target: string, record: Buffer): Promise<void> {
-    return this.#ctx.services.get(OutboxRelay)?.send(target, record) ?? Promise.reject(new Error(`No route is connected to ${target}.`));
+    return (
+      this.#ctx.services.get(OutboxRelay)?.send(target, record) ??
+      Promise.reject(new Error(`No route is connected to ${target}.`))
+    );
   }
 
   #show(error: unknown): void {
-    if (!this.#ctx.scope.closed) this.#ctx.setCondition(this.#topic, `Its messages wait: ${messageOf(error)}`, isOutage(error) ? "outage" : "note");
+    if (!this.#ctx.scope.closed)
+      this.#ctx.setCondition(
+        this.#topic,
+        `Its messages wait: ${messageOf(error)}`,
+        isOutage(error) ? "outage" : "note",
+      );
   }
 }

@@ -17,17 +17,29 @@ export interface PollingStatements {
   batchComplete(x: Exchange): Promise<unknown>;
 }
 
-export async function statementsOf(endpoint: SqlEndpoint, site: RunningSite, source: DataSource): Promise<PollingStatements> {
+export async function statementsOf(
+  endpoint: SqlEndpoint,
+  site: RunningSite,
+  source: DataSource,
+): Promise<PollingStatements> {
   const { options } = endpoint;
-  const optional = (written: string | undefined): Statement | undefined => (written === undefined ? undefined : statementOf(written, site, options));
+  const optional = (written: string | undefined): Statement | undefined =>
+    written === undefined ? undefined : statementOf(written, site, options);
   const [query, map] = [mainStatement(endpoint, site), await rowMapper(site, options)];
-  const [onConsume, onFailed, onBatch] = [options.onConsume, options.onConsumeFailed, options.onConsumeBatchComplete].map(optional);
+  const [onConsume, onFailed, onBatch] = [
+    options.onConsume,
+    options.onConsumeFailed,
+    options.onConsumeBatchComplete,
+  ].map(optional);
 
   async function mark(statement: Statement | undefined, x: Exchange, rows: readonly Row[]): Promise<void> {
     for (const row of statement ? rows : []) {
       const { count } = await databaseFor(x, source).query(...statement!.bind(x, row, options.separator));
       if (options.expectedUpdateCount < 0 || count === options.expectedUpdateCount) continue;
-      throw javaError("java.sql.SQLException", `Marking a consumed row changed ${count} rows, not ${options.expectedUpdateCount}.`);
+      throw javaError(
+        "java.sql.SQLException",
+        `Marking a consumed row changed ${count} rows, not ${options.expectedUpdateCount}.`,
+      );
     }
   }
 
@@ -36,7 +48,8 @@ export async function statementsOf(endpoint: SqlEndpoint, site: RunningSite, sou
       const [sql, parameters] = query.bind(x, null, options.separator);
       if (most <= 0) return (await source.query(sql, parameters)).rows.filter(wanted);
       const found: Row[] = [];
-      for await (const rows of source.stream(sql, parameters, Math.max(most, 100))) if (found.push(...rows.filter(wanted)) >= most) break;
+      for await (const rows of source.stream(sql, parameters, Math.max(most, 100)))
+        if (found.push(...rows.filter(wanted)) >= most) break;
       return found.slice(0, most);
     },
     bodyOf: (rows, whole) => {
@@ -62,7 +75,10 @@ export async function poller(endpoint: SqlEndpoint, site: RunningSite, source: D
       if (rows.length > 0) {
         const x = site.createExchange(statements.bodyOf(rows, !useIterator));
         nameColumns(into, rows[0]);
-        into.unit.addLast({ commit: () => statements.consumed(x, rows), rollback: (error) => !isOutage(error) && !into.unit.aborted && statements.failed(x, rows) });
+        into.unit.addLast({
+          commit: () => statements.consumed(x, rows),
+          rollback: (error) => !isOutage(error) && !into.unit.aborted && statements.failed(x, rows),
+        });
         return x;
       }
       if (Date.now() >= deadline) break;

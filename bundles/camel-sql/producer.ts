@@ -41,8 +41,14 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
     else if (!options.noop) x.body = value;
   }
 
-  function runBatch(x: Exchange, statement: Statement, body: unknown, finish: (sql: string) => string): Promise<Result> {
-    if (statement.text === undefined) throw javaError("java.sql.SQLException", "A batch cannot have an IN list, whose length may differ by row.");
+  function runBatch(
+    x: Exchange,
+    statement: Statement,
+    body: unknown,
+    finish: (sql: string) => string,
+  ): Promise<Result> {
+    if (statement.text === undefined)
+      throw javaError("java.sql.SQLException", "A batch cannot have an IN list, whose length may differ by row.");
     const sql = finish(statement.text);
     let sent = 0;
     const send = async (to: Queryable, rows: readonly unknown[]): Promise<Result> => {
@@ -52,18 +58,26 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
         return await to.batch(sql, values);
       } catch (error) {
         const row = values.length < rows.length ? values.length : (error as SqlError).row;
-        throw row === undefined ? error : Object.assign(error as Error, { message: `Row ${sent + row + 1} of the batch: ${messageOf(error)}` });
+        throw row === undefined
+          ? error
+          : Object.assign(error as Error, { message: `Row ${sent + row + 1} of the batch: ${messageOf(error)}` });
       } finally {
         sent += rows.length;
       }
     };
-    const several = typeof body === "object" && body !== null && !(body instanceof Map) && !(body instanceof Uint8Array);
+    const several =
+      typeof body === "object" && body !== null && !(body instanceof Map) && !(body instanceof Uint8Array);
     if (Array.isArray(body)) return send(databaseFor(x, source), body);
-    if (!several || !(Symbol.asyncIterator in body || Symbol.iterator in body)) return send(databaseFor(x, source), body === null || body === undefined ? [] : [body]);
+    if (!several || !(Symbol.asyncIterator in body || Symbol.iterator in body))
+      return send(databaseFor(x, source), body === null || body === undefined ? [] : [body]);
     const sendAll = async (to: Queryable): Promise<Result> => {
       const results: Result[] = [];
       for await (const rows of roundsOf(body as AsyncIterable<unknown>)) results.push(await send(to, rows));
-      return { ...results[0], rows: results.flatMap(({ rows }) => rows), count: results.reduce((sum, { count }) => sum + count, 0) };
+      return {
+        ...results[0],
+        rows: results.flatMap(({ rows }) => rows),
+        count: results.reduce((sum, { count }) => sum + count, 0),
+      };
     };
     return x.transaction ? sendAll(databaseFor(x, source)) : source.transaction(sendAll);
   }
@@ -84,12 +98,14 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
     const statement = statementFor(x);
     const body = fixed ? x.body : x.headers.get("CamelSqlParameters");
     const asksForKeys = isTrue(steering(x, "CamelSqlRetrieveGeneratedKeys"));
-    const finish = (sql: string): string => (asksForKeys ? returningKeys(sql, dialect, steering(x, "CamelSqlGeneratedColumns")) : sql);
+    const finish = (sql: string): string =>
+      asksForKeys ? returningKeys(sql, dialect, steering(x, "CamelSqlGeneratedColumns")) : sql;
     try {
       if (options.batch) return deliver(x, await runBatch(x, statement, body, finish), asksForKeys);
       const [sql, parameters] = statement.bind(x, body, options.separator);
       const database = databaseFor(x, source);
-      if (options.outputType !== "StreamList" || !isQuery(sql)) return deliver(x, await database.query(finish(sql), parameters), asksForKeys && !isQuery(sql));
+      if (options.outputType !== "StreamList" || !isQuery(sql))
+        return deliver(x, await database.query(finish(sql), parameters), asksForKeys && !isQuery(sql));
       const rounds = database.stream(sql, parameters, options.fetchSize);
       output(x, await streamedRows(x, map ? mapped(rounds, map) : rounds));
     } catch (error) {

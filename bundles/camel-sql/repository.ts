@@ -22,7 +22,9 @@ function outboxOf(source: DataSource, ctx: BundleContext): DatabaseOutbox {
 
 /** Keys that the column cannot hold, or that MySQL would take for equal, are stored as their hash. */
 function stored(key: string): string {
-  return key.length <= LONGEST_KEY && !/\0| $/.test(key) ? key : `sha256:${createHash("sha256").update(key).digest("hex")}`;
+  return key.length <= LONGEST_KEY && !/\0| $/.test(key)
+    ? key
+    : `sha256:${createHash("sha256").update(key).digest("hex")}`;
 }
 
 /** `idempotentRepository="jdbc:orders"`, or `jdbc:` alone for the only data source. */
@@ -42,7 +44,8 @@ export class DatabaseKeys implements IdempotentRepository {
   #skipsConflicts = false;
 
   constructor(source: DataSource, ctx: BundleContext, name: string, table = "CAMEL_MESSAGEPROCESSED") {
-    if (!/^\w+(?:\.\w+)?$/.test(table)) throw new Problem("OPTION_INVALID", { message: `"${table}" is not the name of a table.` });
+    if (!/^\w+(?:\.\w+)?$/.test(table))
+      throw new Problem("OPTION_INVALID", { message: `"${table}" is not the name of a table.` });
     this.#source = source;
     this.#name = name;
     this.#table = table;
@@ -57,7 +60,8 @@ export class DatabaseKeys implements IdempotentRepository {
       await this.#outbox.ready();
       // A table from an older Camel has no primary key.
       const unique = "select 1 from pg_index where indrelid = ?::regclass and indisunique";
-      this.#skipsConflicts = (await source.ready()).family === "postgres" && (await source.query(unique, [table])).count > 0;
+      this.#skipsConflicts =
+        (await source.ready()).family === "postgres" && (await source.query(unique, [table])).count > 0;
     });
     // Now, since later a transaction may hold the only connection.
     ctx.afterChange(() => void (ctx.scope.closed || this.#ready().catch(() => undefined)));
@@ -76,13 +80,17 @@ export class DatabaseKeys implements IdempotentRepository {
     const transaction = x?.transaction;
     // Were the key safe before rows in another database, a failure between the two commits would lose them.
     transaction?.commitLast(enlist(transaction, this.#source));
-    if (transaction && !transaction.resources.has(OUTBOX)) transaction.resources.set(OUTBOX, this.#outbox.of(transaction));
+    if (transaction && !transaction.resources.has(OUTBOX))
+      transaction.resources.set(OUTBOX, this.#outbox.of(transaction));
     if (this.#skipsConflicts) return (await database.query(`${insert} on conflict do nothing`, values)).count > 0;
     if (await this.contains(key, x)) return false;
-    return database.query(insert, values).then(() => true, (error: Partial<SqlError>) => {
-      if (error.sqlState !== "23505") throw error;
-      return false;
-    });
+    return database.query(insert, values).then(
+      () => true,
+      (error: Partial<SqlError>) => {
+        if (error.sqlState !== "23505") throw error;
+        return false;
+      },
+    );
   }
 
   async contains(key: string, x?: Exchange): Promise<boolean> {
@@ -91,6 +99,8 @@ export class DatabaseKeys implements IdempotentRepository {
   }
 
   async remove(key: string, x?: Exchange): Promise<void> {
-    await (await this.#database(x)).query(`delete from ${this.#table} where processorName = ? and messageId = ?`, [this.#name, stored(key)]);
+    await (
+      await this.#database(x)
+    ).query(`delete from ${this.#table} where processorName = ? and messageId = ?`, [this.#name, stored(key)]);
   }
 }

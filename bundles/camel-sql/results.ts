@@ -6,12 +6,16 @@ export const OUTPUT_TYPES = ["SelectList", "SelectOne", "StreamList"] as const;
 
 /** Lets Simple find the columns of such rows in any letter case, as in Camel. */
 export function nameColumns({ properties }: Exchange, row: Row | undefined): void {
-  if (row) properties.set(COLUMN_NAMES, [...new Set([...((properties.get(COLUMN_NAMES) ?? []) as string[]), ...Object.keys(row)])]);
+  if (row)
+    properties.set(COLUMN_NAMES, [
+      ...new Set([...((properties.get(COLUMN_NAMES) ?? []) as string[]), ...Object.keys(row)]),
+    ]);
 }
 
 /** A row of one column stands for its value. */
 export function selectOne({ rows, columns = [] }: Result): unknown {
-  if (rows.length > 1) throw javaError("java.sql.SQLDataException", `SelectOne needs one row at most, but the query gave ${rows.length}.`);
+  if (rows.length > 1)
+    throw javaError("java.sql.SQLDataException", `SelectOne needs one row at most, but the query gave ${rows.length}.`);
   return rows.length === 0 ? null : columns.length === 1 ? rows[0]![columns[0]!] : rows[0];
 }
 
@@ -32,9 +36,17 @@ export async function streamedRows(x: Exchange, rows: AsyncGenerator<Row[], void
 /** Has PostgreSQL give back the generated columns; other databases tell the key unasked. */
 export function returningKeys(sql: string, dialect: Dialect, columns: unknown): string {
   const code = withoutQuoted(sql);
-  if (dialect.family !== "postgres" || /\breturning\b/i.test(code) || !/^\s*(?:insert|update)\b/i.test(code)) return sql;
-  const names = columns === undefined || columns === null ? [] : Array.isArray(columns) ? columns.map(String) : String(columns).split(",");
-  const quoted = names.map((name) => name.trim()).map((name) => (/^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`));
+  if (dialect.family !== "postgres" || /\breturning\b/i.test(code) || !/^\s*(?:insert|update)\b/i.test(code))
+    return sql;
+  const names =
+    columns === undefined || columns === null
+      ? []
+      : Array.isArray(columns)
+        ? columns.map(String)
+        : String(columns).split(",");
+  const quoted = names
+    .map((name) => name.trim())
+    .map((name) => (/^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`));
   return `${sql.replace(/;\s*$/, "")}\nreturning ${quoted.join(", ") || "*"}`;
 }
 
@@ -43,8 +55,11 @@ export function generatedKeys({ rows, insertId }: Result): Row[] {
 }
 
 const SPRING_CLASSES: readonly (readonly [state: string, name: string])[] = [
-  ["23505", "dao.DuplicateKeyException"], ["23", "dao.DataIntegrityViolationException"], ["22", "dao.DataIntegrityViolationException"],
-  ["42", "jdbc.BadSqlGrammarException"], ["", "jdbc.UncategorizedSQLException"],
+  ["23505", "dao.DuplicateKeyException"],
+  ["23", "dao.DataIntegrityViolationException"],
+  ["22", "dao.DataIntegrityViolationException"],
+  ["42", "jdbc.BadSqlGrammarException"],
+  ["", "jdbc.UncategorizedSQLException"],
 ];
 
 /** Camel's `sql:` fails with Spring's exceptions, whose cause is the SQLException; handlers may name either. */

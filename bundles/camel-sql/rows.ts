@@ -13,7 +13,9 @@ export async function rowMapper(site: Site, { outputClass }: SqlOptions): Promis
   const fieldFor = (column: string, made: object): string => {
     const plain = column.replaceAll("_", "").toLowerCase();
     const camelCase = column.toLowerCase().replaceAll(/_(.)/g, (_whole, letter: string) => letter.toUpperCase());
-    return fields.set(column, Object.keys(made).find((field) => field.toLowerCase() === plain) ?? camelCase).get(column)!;
+    return fields
+      .set(column, Object.keys(made).find((field) => field.toLowerCase() === plain) ?? camelCase)
+      .get(column)!;
   };
   return (row) => {
     const made = new (sample().constructor as new () => Record<string, unknown>)();

@@ -18,22 +18,33 @@ export async function lookUp(site: Site, name: string | undefined): Promise<() =
   if (name === undefined) return site.need({ service: DataSource, optional: true });
   return site.bean(name).catch((error: Problem) => {
     if (error.code !== "REFERENCE_MISSING") throw error;
-    const hint = error.hint?.startsWith("Did you mean") ? error.hint : HOW_TO_MAKE_ONE.replace("NAME", name.replace(/^#(?:bean:)?/, ""));
+    const hint = error.hint?.startsWith("Did you mean")
+      ? error.hint
+      : HOW_TO_MAKE_ONE.replace("NAME", name.replace(/^#(?:bean:)?/, ""));
     throw new Unmet(error.code, { message: `There is no data source "${name.replace(/^#/, "")}".`, hint });
   });
 }
 
 function loneSource({ ctx }: RunningSite): unknown {
   const beans = [...(beanSources.get(ctx) ?? [])];
-  const found = beans.length > 0 ? beans : [...new Set(ctx.services.references(DataSource).map(({ service }) => service))];
-  if (found.length === 0) throw new Unmet("REFERENCE_MISSING", { message: "There is no data source.", hint: HOW_TO_MAKE_ONE });
-  if (found.length > 1) throw new Problem("OPTION_MISSING", { message: "There are several data sources.", hint: "Name one, as in dataSource=#orders." });
+  const found =
+    beans.length > 0 ? beans : [...new Set(ctx.services.references(DataSource).map(({ service }) => service))];
+  if (found.length === 0)
+    throw new Unmet("REFERENCE_MISSING", { message: "There is no data source.", hint: HOW_TO_MAKE_ONE });
+  if (found.length > 1)
+    throw new Problem("OPTION_MISSING", {
+      message: "There are several data sources.",
+      hint: "Name one, as in dataSource=#orders.",
+    });
   return found[0];
 }
 
 /** With its driver loaded: the bundle waits while that is missing. */
 export async function dataSourceOf(site: RunningSite, name: string | undefined, given?: unknown): Promise<DataSource> {
-  const source = asDataSource(name === undefined ? (given ?? loneSource(site)) : (await lookUp(site, name))(), `"${name ?? "dataSource"}"`);
+  const source = asDataSource(
+    name === undefined ? (given ?? loneSource(site)) : (await lookUp(site, name))(),
+    `"${name ?? "dataSource"}"`,
+  );
   await source.ready();
   return source;
 }

@@ -23,12 +23,16 @@ export const sql = component({
     if (!options.useMessageBodyForSql) mainStatement(endpoint, site);
     for (const name of AFTERWARDS.filter((candidate) => options[candidate] !== undefined)) {
       statementOf(options[name]!, site, options);
-      if (role === "produce") site.report(new Problem("NO_EFFECT", { message: `"${name}" has no effect on a producer.`, severity: "warning" }));
+      if (role === "produce")
+        site.report(
+          new Problem("NO_EFFECT", { message: `"${name}" has no effect on a producer.`, severity: "warning" }),
+        );
     }
     await rowMapper(site, options);
     await lookUp(site, options.dataSource);
   },
   produce: async (endpoint, site) => produce(endpoint, site, await sourceOf(endpoint, site)),
-  consume: async (endpoint, inlet) => (await import("./consumer.ts")).consume(endpoint, inlet, await sourceOf(endpoint, inlet)),
+  consume: async (endpoint, inlet) =>
+    (await import("./consumer.ts")).consume(endpoint, inlet, await sourceOf(endpoint, inlet)),
   poll: async (endpoint, site) => (await import("./polling.ts")).poller(endpoint, site, await sourceOf(endpoint, site)),
 });

@@ -27,13 +27,22 @@ const SLIP = /(?<![:\w\]])(?<!\[[^\]]*):([A-Za-z_]\w*)|(?<![\w:])#([A-Za-z_]\w*)
 const MISSING = Symbol("missing");
 
 function isMap(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array) && !isLazyBody(value);
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    !Array.isArray(value) &&
+    !(value instanceof Uint8Array) &&
+    !isLazyBody(value)
+  );
 }
 
 /** Databases change the case of column names, so a row's keys match in any. */
 function fieldOf(map: object, name: string): unknown {
-  if (map instanceof Map ? map.has(name) : name in map) return map instanceof Map ? map.get(name) : (map as Record<string, unknown>)[name];
-  const entry = (map instanceof Map ? [...(map as Map<unknown, unknown>)] : Object.entries(map)).find(([key]) => String(key).toLowerCase() === name.toLowerCase());
+  if (map instanceof Map ? map.has(name) : name in map)
+    return map instanceof Map ? map.get(name) : (map as Record<string, unknown>)[name];
+  const entry = (map instanceof Map ? [...(map as Map<unknown, unknown>)] : Object.entries(map)).find(
+    ([key]) => String(key).toLowerCase() === name.toLowerCase(),
+  );
   return entry ? entry[1] : MISSING;
 }
 
@@ -44,7 +53,10 @@ function namedValue(name: string, body: unknown, x: Exchange, extra: unknown): u
   }
   if (x.headers.has(name)) return x.headers.get(name);
   if (x.variables.has(name)) return x.variables.get(name);
-  throw javaError("RuntimeCamelException", `The SQL parameter "${name}" is neither a key of the body, nor a header, nor a variable.`);
+  throw javaError(
+    "RuntimeCamelException",
+    `The SQL parameter "${name}" is neither a key of the body, nor a header, nor a variable.`,
+  );
 }
 
 /** Text is cut at the separator, except inside single quotes. */
@@ -72,15 +84,28 @@ export class Statement {
   /** Throws for what looks like a misspelt parameter. */
   constructor(written: string, site: Site, { placeholder, named, expressions }: Syntax) {
     // An expression may hold quotes and braces of its own.
-    const code = withoutQuoted(written.replaceAll(SIMPLE, (whole) => whole.replace(/\{[^]*/, (braced) => `${"_".repeat(braced.length - 1)}}`)));
+    const code = withoutQuoted(
+      written.replaceAll(SIMPLE, (whole) => whole.replace(/\{[^]*/, (braced) => `${"_".repeat(braced.length - 1)}}`)),
+    );
     const mark = placeholder === "#" ? String.raw`|#(?![>\-\w])` : placeholder ? `|${escapeRegExp(placeholder)}` : "";
     let end = 0;
-    for (const { 0: whole, index, groups = {} } of code.matchAll(new RegExp(`${named ? `${NAMED}|` : ""}\\?\\??${mark}`, "gu"))) {
+    for (const { 0: whole, index, groups = {} } of code.matchAll(
+      new RegExp(`${named ? `${NAMED}|` : ""}\\?\\??${mark}`, "gu"),
+    )) {
       if (whole === "??") continue;
-      const source = groups.expression && written.slice(index + whole.length - groups.expression.length, index + whole.length);
-      if (source && !expressions) throw javaError("java.sql.SQLException", "A statement from a message takes named parameters, but no expressions.");
+      const source =
+        groups.expression && written.slice(index + whole.length - groups.expression.length, index + whole.length);
+      if (source && !expressions)
+        throw javaError(
+          "java.sql.SQLException",
+          "A statement from a message takes named parameters, but no expressions.",
+        );
       this.#pieces.push(written.slice(end, index));
-      this.#parameters.push({ name: groups.name, expression: source ? site.simple(source) : undefined, list: groups.list !== undefined });
+      this.#parameters.push({
+        name: groups.name,
+        expression: source ? site.simple(source) : undefined,
+        list: groups.list !== undefined,
+      });
       end = index + whole.length;
     }
     this.#pieces.push(written.slice(end));
@@ -113,13 +138,17 @@ export class Statement {
   #positionalValues(body: unknown, separator: string): readonly unknown[] {
     const values = this.#positional === 1 && !Array.isArray(body) ? [body] : valuesIn(body, separator);
     if (values.length === this.#positional) return values;
-    throw javaError("java.sql.SQLException", `The statement has ${this.#positional} positional parameters, but the body gives ${values.length} values.`);
+    throw javaError(
+      "java.sql.SQLException",
+      `The statement has ${this.#positional} positional parameters, but the body gives ${values.length} values.`,
+    );
   }
 }
 
 /** SQL has no empty list. `IN (NULL)` rightly matches nothing, but `NOT IN (NULL)` would wrongly match nothing too. */
 function withEmptyList(before: string): string {
-  if (/\bnot\s+in\s*\(\s*$/i.test(before)) throw javaError("java.sql.SQLException", "The list of a NOT IN is empty, which SQL cannot express.");
+  if (/\bnot\s+in\s*\(\s*$/i.test(before))
+    throw javaError("java.sql.SQLException", "The list of a NOT IN is empty, which SQL cannot express.");
   return `${before}null`;
 }
 
@@ -127,5 +156,8 @@ function refuseSlips(code: string, prefix: string): void {
   const [whole, colon, hash, simple] = SLIP.exec(code) ?? [];
   if (whole === undefined) return;
   const [written, meant] = simple ? ["${…}", `${prefix}\${…}`] : [whole, `${prefix}${colon ?? hash}`];
-  throw new Problem("SQL_INVALID", { message: `The statement says ${written}, which binds no value.`, hint: `Write ${meant}.` });
+  throw new Problem("SQL_INVALID", {
+    message: `The statement says ${written}, which binds no value.`,
+    hint: `Write ${meant}.`,
+  });
 }

@@ -31,17 +31,27 @@ const stream = component({
   },
   prepare({ path, options }, _site, role) {
     const kinds = role === "produce" ? WRITABLE : READABLE;
-    if (!kinds.includes(path)) throw new Problem("OPTION_INVALID", { message: `Here stream: takes ${kinds.join(", ")}, and not "${path}".` });
-    if (path === "file" && options.fileName === undefined) throw new Problem("OPTION_MISSING", { message: 'stream:file needs "fileName".' });
+    if (!kinds.includes(path))
+      throw new Problem("OPTION_INVALID", { message: `Here stream: takes ${kinds.join(", ")}, and not "${path}".` });
+    if (path === "file" && options.fileName === undefined)
+      throw new Problem("OPTION_MISSING", { message: 'stream:file needs "fileName".' });
   },
   consume({ path, options }, inlet) {
     if (path === "in") {
-      const prompt = options.promptMessage === undefined ? undefined : () => process.stdout.write(options.promptMessage!);
-      return consumeLines(inlet, { ...options, finite: !process.stdin.isTTY, prompt, open: (signal) => standardInput(signal) });
+      const prompt =
+        options.promptMessage === undefined ? undefined : () => process.stdout.write(options.promptMessage!);
+      return consumeLines(inlet, {
+        ...options,
+        finite: !process.stdin.isTTY,
+        prompt,
+        open: (signal) => standardInput(signal),
+      });
     }
     const file = resolve(inlet.home.base, options.fileName!);
     const open = (signal: AbortSignal, atEnd: () => void): AsyncIterable<Buffer> =>
-      options.scanStream ? followFile(file, options.scanStreamDelay, signal, atEnd) : createReadStream(file, { signal });
+      options.scanStream
+        ? followFile(file, options.scanStreamDelay, signal, atEnd)
+        : createReadStream(file, { signal });
     return consumeLines(inlet, { ...options, finite: true, open });
   },
   async produce({ path, options }, site) {
@@ -49,7 +59,9 @@ const stream = component({
     if (file !== undefined) await mkdir(dirname(file), { recursive: true });
     const output = path === "err" ? process.stderr : process.stdout;
     const write = (data: string | Buffer): Promise<void> =>
-      file === undefined ? new Promise((done, fail) => output.write(data, (error) => (error ? fail(error) : done()))) : appendFile(file, data);
+      file === undefined
+        ? new Promise((done, fail) => output.write(data, (error) => (error ? fail(error) : done())))
+        : appendFile(file, data);
     const ending = options.appendNewLine ? "\n" : "";
     return async (x) => {
       if (options.delay > 0) await sleep(options.delay);
@@ -70,7 +82,9 @@ async function* standardInput(signal: AbortSignal): AsyncIterable<Buffer> {
     else {
       const waiting = new AbortController();
       const until = AbortSignal.any([signal, waiting.signal]);
-      await Promise.race(["readable", "end"].map((event) => once(stdin, event, { signal: until }))).finally(() => waiting.abort());
+      await Promise.race(["readable", "end"].map((event) => once(stdin, event, { signal: until }))).finally(() =>
+        waiting.abort(),
+      );
     }
   }
 }

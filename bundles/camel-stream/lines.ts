@@ -17,8 +17,14 @@ export interface LineSource {
 }
 
 /** As `tail -F` from the first byte: a file that was rotated away is read to its end before its successor. */
-export async function* followFile(path: string, delay: number, signal: AbortSignal, atEnd: () => void): AsyncIterable<Buffer> {
-  const ifMissing = (error: NodeJS.ErrnoException): undefined | Promise<never> => (error.code === "ENOENT" ? undefined : Promise.reject(error));
+export async function* followFile(
+  path: string,
+  delay: number,
+  signal: AbortSignal,
+  atEnd: () => void,
+): AsyncIterable<Buffer> {
+  const ifMissing = (error: NodeJS.ErrnoException): undefined | Promise<never> =>
+    error.code === "ENOENT" ? undefined : Promise.reject(error);
   let file: FileHandle | undefined;
   let position = 0;
   try {
@@ -75,7 +81,10 @@ export function consumeLines(inlet: Inlet, source: LineSource): Consumer {
   async function read(): Promise<void> {
     const group: string[] = [];
     source.prompt?.();
-    for await (const line of linesOf(source.open(stopping.signal, () => (caughtUp = true)), source.encoding)) {
+    for await (const line of linesOf(
+      source.open(stopping.signal, () => (caughtUp = true)),
+      source.encoding,
+    )) {
       if (source.groupLines === 0) await send(line);
       else if (group.push(line) === source.groupLines) await send(group.splice(0));
     }
@@ -89,7 +98,9 @@ export function consumeLines(inlet: Inlet, source: LineSource): Consumer {
       paused = false;
       events.emit("resume");
       reading ??= read()
-        .catch((error: unknown) => stopping.signal.aborted || inlet.outage(`The stream cannot be read: ${messageOf(error)}`))
+        .catch(
+          (error: unknown) => stopping.signal.aborted || inlet.outage(`The stream cannot be read: ${messageOf(error)}`),
+        )
         .finally(() => (caughtUp = true));
     },
     pause: () => (paused = true),

@@ -15,7 +15,10 @@ function trigger(path: string, schedule: Schedule, limit: number, inlet: Inlet):
   });
 }
 
-const timeZone = text({ aliases: ["trigger.timeZone"], doc: "The schedule's zone, such as `Europe/Paris`. By default the machine's." });
+const timeZone = text({
+  aliases: ["trigger.timeZone"],
+  doc: "The schedule's zone, such as `Europe/Paris`. By default the machine's.",
+});
 const NO_JOB_STORE = "Accepted for Camel's sake: there is no job store.";
 
 export const quartz = component({
@@ -37,7 +40,11 @@ export const quartz = component({
   prepare: ({ options }) => options.cron !== undefined && cronSchedule(options.cron, options.timeZone),
   async consume({ path, options }, inlet) {
     if (options.cron !== undefined) return trigger(path, await cronSchedule(options.cron, options.timeZone), 0, inlet);
-    const schedule = intervalSchedule(options.fireNow ? 0 : options.triggerStartDelay, options["trigger.repeatInterval"], true);
+    const schedule = intervalSchedule(
+      options.fireNow ? 0 : options.triggerStartDelay,
+      options["trigger.repeatInterval"],
+      true,
+    );
     return trigger(path, schedule, options["trigger.repeatCount"] + 1, inlet);
   },
 });
@@ -46,7 +53,11 @@ export const cron = component({
   schemes: ["cron"],
   summary: "Starts an exchange with no body on a cron schedule.",
   syntax: "cron:name",
-  options: { schedule: text({ required: true, doc: "Unix's five fields, or Quartz's six or seven, joined by `+`." }), timeZone },
+  options: {
+    schedule: text({ required: true, doc: "Unix's five fields, or Quartz's six or seven, joined by `+`." }),
+    timeZone,
+  },
   prepare: ({ options }) => cronSchedule(options.schedule, options.timeZone),
-  consume: async ({ path, options }, inlet) => trigger(path, await cronSchedule(options.schedule, options.timeZone), 0, inlet),
+  consume: async ({ path, options }, inlet) =>
+    trigger(path, await cronSchedule(options.schedule, options.timeZone), 0, inlet),
 });

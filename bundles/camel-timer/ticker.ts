@@ -19,7 +19,12 @@ export class Ticker implements Consumer {
   #firing: Promise<void> | undefined;
 
   /** A `limit` of 0 means no end. */
-  constructor(scope: Scope, schedule: Schedule, limit: number, fire: (due: number, count: number) => Promise<void> | undefined) {
+  constructor(
+    scope: Scope,
+    schedule: Schedule,
+    limit: number,
+    fire: (due: number, count: number) => Promise<void> | undefined,
+  ) {
     this.#schedule = schedule;
     this.#limit = limit > 0 ? limit : Infinity;
     this.#fire = fire;

@@ -1,5 +1,13 @@
 import { flag, text, type BundleContext } from "caravanserai";
-import { bodyName, component, registerComponent, sourceReader, toText, validationError, type FieldError } from "caravanserai/camel-core";
+import {
+  bodyName,
+  component,
+  registerComponent,
+  sourceReader,
+  toText,
+  validationError,
+  type FieldError,
+} from "caravanserai/camel-core";
 import { xmlText } from "caravanserai/camel-xpath";
 import { parseJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
@@ -26,21 +34,32 @@ interface Check {
   ofValue(value: unknown, name: string): readonly FieldError[];
 }
 
-function validating(settings: { headerName: string | undefined; failOnNullBody: boolean; failOnNullHeader: boolean }, check: Check): (x: Exchange) => void {
+function validating(
+  settings: { headerName: string | undefined; failOnNullBody: boolean; failOnNullHeader: boolean },
+  check: Check,
+): (x: Exchange) => void {
   const source = sourceReader(settings.headerName);
   return (x) => {
     const value = source ? source.read(x) : x.body;
     const name = source?.name ?? bodyName(x);
     const isMissing = value === null || value === undefined;
     if (isMissing && !(source ? settings.failOnNullHeader : settings.failOnNullBody)) return;
-    const fields = isMissing ? [{ path: "", message: "is missing" }] : source ? check.ofValue(value, name) : check.ofBody(x);
+    const fields = isMissing
+      ? [{ path: "", message: "is missing" }]
+      : source
+        ? check.ofValue(value, name)
+        : check.ofBody(x);
     if (fields.length === 0) return;
     const listed = fields.slice(0, FIELDS_IN_MESSAGE).map(({ path, message }) => `${path || name} ${message}`);
     const more = fields.length > FIELDS_IN_MESSAGE ? `; and ${fields.length - FIELDS_IN_MESSAGE} more` : "";
     const subject = source || name === "body" ? name : `file ${name}`;
     const index = x.properties.get("CamelSplitIndex");
     const article = typeof index === "number" ? `Part ${index + 1} of the` : "The";
-    throw validationError(`${article} ${subject} does not fit ${check.schema}: ${listed.join("; ")}${more}`, fields.slice(0, MAX_FIELDS), check.className);
+    throw validationError(
+      `${article} ${subject} does not fit ${check.schema}: ${listed.join("; ")}${more}`,
+      fields.slice(0, MAX_FIELDS),
+      check.className,
+    );
   };
 }
 
@@ -67,7 +86,10 @@ const xsdValidator = component({
   schemes: ["validator"],
   summary: "Fails a message whose XML does not fit an XML Schema (XSD 1.0), and names the elements.",
   syntax: "validator:schema.xsd",
-  options: { ...options, useSharedSchema: flag({ default: true, doc: "Accepted for Camel's sake; it has no effect." }) },
+  options: {
+    ...options,
+    useSharedSchema: flag({ default: true, doc: "Accepted for Camel's sake; it has no effect." }),
+  },
   prepare: async ({ path }, site) => (await compileXsd({ path: site.resource(path) })).dispose(),
   async produce({ path, options: settings }, site) {
     const xsd = await compileXsd({ path: site.resource(path) });

@@ -6,7 +6,11 @@ import { isProblem, messageOf, Problem } from "caravanserai";
 import type { FieldError } from "caravanserai/camel-core";
 import { ExactNumber, parseJson } from "caravanserai/json";
 
-const DRAFTS: readonly (readonly [RegExp, string])[] = [[/2020-12/, "ajv/dist/2020"], [/2019-09/, "ajv/dist/2019"], [/draft-04/, "ajv-draft-04"]];
+const DRAFTS: readonly (readonly [RegExp, string])[] = [
+  [/2020-12/, "ajv/dist/2020"],
+  [/2019-09/, "ajv/dist/2019"],
+  [/draft-04/, "ajv-draft-04"],
+];
 
 /** Ajv knows only doubles. The body itself keeps its digits. */
 function withDoubles(value: unknown): unknown {
@@ -16,21 +20,29 @@ function withDoubles(value: unknown): unknown {
   for (const key in value) {
     const item = (value as Record<string, unknown>)[key];
     const converted = withDoubles(item);
-    if (!Object.is(converted, item)) (copy ??= (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>)[key] = converted;
+    if (!Object.is(converted, item))
+      (copy ??= (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>)[key] = converted;
   }
   return copy ?? value;
 }
 
 function fieldOf({ instancePath, keyword, params, message = "is not valid" }: ErrorObject): FieldError {
-  const { missingProperty, additionalProperty, unevaluatedProperty, allowedValues } = params as Record<string, string | undefined>;
+  const { missingProperty, additionalProperty, unevaluatedProperty, allowedValues } = params as Record<
+    string,
+    string | undefined
+  >;
   const named = missingProperty ?? additionalProperty ?? unevaluatedProperty;
-  const steps = instancePath.split("/").slice(1).map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const steps = instancePath
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
   const path = [...steps, ...(named === undefined ? [] : [named])].join(".");
   if (named !== undefined) return { path, message: missingProperty === undefined ? "is not allowed" : "is required" };
   return { path, message: keyword === "enum" ? `must be one of ${JSON.stringify(allowedValues)}` : message };
 }
 
-const readSchema = (path: string): AnySchemaObject => withDoubles(parseJson(readFileSync(path, "utf8"), path)) as AnySchemaObject;
+const readSchema = (path: string): AnySchemaObject =>
+  withDoubles(parseJson(readFileSync(path, "utf8"), path)) as AnySchemaObject;
 
 /** Drafts 4 to 2020-12, by `$schema`; draft 7 without one. A `$ref` may name another local file, and nothing is fetched. */
 export async function compileJsonSchema(path: string): Promise<(value: unknown) => FieldError[]> {
@@ -50,12 +62,23 @@ export async function compileJsonSchema(path: string): Promise<(value: unknown) 
     };
     const Validator = (load(draft) as { default: new (options: Options) => Ajv }).default;
     // Without a precision, 19.99 is no multiple of 0.01.
-    const ajv = new Validator({ allErrors: true, strict: false, logger: false, ownProperties: true, multipleOfPrecision: 6, loadSchema });
+    const ajv = new Validator({
+      allErrors: true,
+      strict: false,
+      logger: false,
+      ownProperties: true,
+      multipleOfPrecision: 6,
+      loadSchema,
+    });
     (load("ajv-formats") as (ajv: Ajv) => void)(ajv);
     const validate = await ajv.compileAsync({ ...schema, $schema: undefined, [idKey]: id });
     return (value) => (validate(withDoubles(value)) ? [] : validate.errors!.map(fieldOf));
   } catch (error) {
     if (isProblem(error)) throw error;
-    throw new Problem("SCHEMA_INVALID", { at: { file: path }, message: `The JSON Schema cannot be used: ${messageOf(error)}`, cause: error });
+    throw new Problem("SCHEMA_INVALID", {
+      at: { file: path },
+      message: `The JSON Schema cannot be used: ${messageOf(error)}`,
+      cause: error,
+    });
   }
 }

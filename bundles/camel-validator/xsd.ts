@@ -9,7 +9,8 @@ export interface Xsd {
   dispose(): void;
 }
 
-const detailsOf = (error: unknown): ErrorDetail[] | undefined => (error as { details?: ErrorDetail[] }).details?.filter(({ level }) => level > 1);
+const detailsOf = (error: unknown): ErrorDetail[] | undefined =>
+  (error as { details?: ErrorDetail[] }).details?.filter(({ level }) => level > 1);
 
 /** XSD 1.0, by libxml2. A schema in a file may include and import other local files. */
 export async function compileXsd(source: string | { readonly path: string }): Promise<Xsd> {
@@ -33,7 +34,10 @@ export async function compileXsd(source: string | { readonly path: string }): Pr
           validator.validate(document);
           return [];
         } catch (error) {
-          const fields = detailsOf(error)?.map(({ xpath = "", line, message }) => ({ path: xpath, message: `(line ${line}) ${message.trim()}` }));
+          const fields = detailsOf(error)?.map(({ xpath = "", line, message }) => ({
+            path: xpath,
+            message: `(line ${line}) ${message.trim()}`,
+          }));
           return fields?.length ? fields : [{ path: "", message: `cannot be validated: ${messageOf(error).trim()}` }];
         } finally {
           document?.dispose();
@@ -48,7 +52,10 @@ export async function compileXsd(source: string | { readonly path: string }): Pr
     schema?.dispose();
     const [first] = detailsOf(error) ?? [];
     const at = path === undefined ? undefined : { file: first?.file || path, line: first?.line || undefined };
-    throw new Problem("SCHEMA_INVALID", { at, message: `The XML Schema cannot be used: ${(first?.message ?? messageOf(error)).trim()}` });
+    throw new Problem("SCHEMA_INVALID", {
+      at,
+      message: `The XML Schema cannot be used: ${(first?.message ?? messageOf(error)).trim()}`,
+    });
   } finally {
     libxml.xmlCleanupInputProvider();
   }

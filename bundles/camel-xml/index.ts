@@ -1,9 +1,21 @@
-import { Deployer, parseXml, withoutXmlComments, type BundleContext, type BundleSource, type XmlAttribute, type XmlElement } from "caravanserai";
+import {
+  Deployer,
+  parseXml,
+  withoutXmlComments,
+  type BundleContext,
+  type BundleSource,
+  type XmlAttribute,
+  type XmlElement,
+} from "caravanserai";
 import { routeFilesPart, sniff, type Node, type Syntax } from "caravanserai/camel-dsl";
 
 const IN_BUNDLE = /^((src\/main\/resources\/)?(META-INF\/spring|OSGI-INF\/blueprint)\/[^/]+|routes\/.+)\.xml$/i;
-const ROOTS = /^(beans|blueprint|camel|camelContext|routes?|routeContext|rests?|restContext|routeTemplates?|templatedRoutes?|routeConfigurations?)$/;
-const SHORTHANDS: Readonly<Record<string, string>> = { "http://www.springframework.org/schema/p": "p:", "http://www.springframework.org/schema/c": "c:" };
+const ROOTS =
+  /^(beans|blueprint|camel|camelContext|routes?|routeContext|rests?|restContext|routeTemplates?|templatedRoutes?|routeConfigurations?)$/;
+const SHORTHANDS: Readonly<Record<string, string>> = {
+  "http://www.springframework.org/schema/p": "p:",
+  "http://www.springframework.org/schema/c": "c:",
+};
 
 /** Attributes of other namespaces, such as `xsi:` and an editor's layout, say nothing about routes. */
 function nameOf({ name, namespace }: XmlAttribute, element: XmlElement): string | undefined {
@@ -13,8 +25,18 @@ function nameOf({ name, namespace }: XmlAttribute, element: XmlElement): string 
 
 function toNode(element: XmlElement): Node {
   const { name, namespace, namespaces, text, at } = element;
-  const attributes = [...element.attributes.values()].map((attribute) => [nameOf(attribute, element), attribute.value] as const).filter(([key]) => key !== undefined);
-  return { name, namespace, namespaces, text, at, attributes: Object.fromEntries(attributes) as Node["attributes"], children: element.children.map(toNode) };
+  const attributes = [...element.attributes.values()]
+    .map((attribute) => [nameOf(attribute, element), attribute.value] as const)
+    .filter(([key]) => key !== undefined);
+  return {
+    name,
+    namespace,
+    namespaces,
+    text,
+    at,
+    attributes: Object.fromEntries(attributes) as Node["attributes"],
+    children: element.children.map(toNode),
+  };
 }
 
 const xml: Syntax = { name: "xml", parse: (text, file) => toNode(parseXml(text, file)) };

@@ -1,5 +1,13 @@
 import { Problem } from "caravanserai";
-import { bodyName, decodeText, isLazyBody, malformed, statedCharset, toText, undecodable } from "caravanserai/camel-core";
+import {
+  bodyName,
+  decodeText,
+  isLazyBody,
+  malformed,
+  statedCharset,
+  toText,
+  undecodable,
+} from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { declaredEncoding, isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 

@@ -1,11 +1,34 @@
 import { choice, flag, text } from "caravanserai";
-import { language, simpleName, sourceOption, sourceReader, toText, type LanguageSource, type Site } from "caravanserai/camel-core";
+import {
+  language,
+  simpleName,
+  sourceOption,
+  sourceReader,
+  toText,
+  type LanguageSource,
+  type Site,
+} from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { asBoolean, asNumber, asString, compileXPath, isXmlNode, XmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
+import {
+  asBoolean,
+  asNumber,
+  asString,
+  compileXPath,
+  isXmlNode,
+  XmlNode,
+  type XPathFunction,
+  type XPathNames,
+  type XPathValue,
+} from "caravanserai/xml";
 import { documentOf, parseText } from "./body.ts";
 
 const CAMEL = "http://camel.apache.org/xml/";
-const CAMEL_PREFIXES = { in: `${CAMEL}in/`, out: `${CAMEL}out/`, function: `${CAMEL}function/`, env: `${CAMEL}variables/environment-variables` };
+const CAMEL_PREFIXES = {
+  in: `${CAMEL}in/`,
+  out: `${CAMEL}out/`,
+  function: `${CAMEL}function/`,
+  env: `${CAMEL}variables/environment-variables`,
+};
 const NO_DOCUMENT = new XmlNode("document");
 const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
 
@@ -45,27 +68,41 @@ function asValue(value: unknown): XPathValue {
   return isXmlNode(value) ? [value] : toText(value);
 }
 
-const isMessage = ({ namespace }: XPathNames): boolean => namespace === CAMEL_PREFIXES.in || namespace === CAMEL_PREFIXES.out;
+const isMessage = ({ namespace }: XPathNames): boolean =>
+  namespace === CAMEL_PREFIXES.in || namespace === CAMEL_PREFIXES.out;
 
 function variable(name: XPathNames): ((x: Exchange) => XPathValue) | undefined {
   const { local } = name;
   if (name.namespace === CAMEL_PREFIXES.env) return () => process.env[local] ?? "";
-  if (isMessage(name)) return (x) => (local === "body" && !x.headers.has(local) ? x.text() : asValue(x.headers.get(local)));
+  if (isMessage(name))
+    return (x) => (local === "body" && !x.headers.has(local) ? x.text() : asValue(x.headers.get(local)));
   if (name.prefix !== "") return undefined;
   // What is missing equals nothing, not even an empty attribute.
   return (x) => {
-    const value = x.headers.get(local) ?? x.properties.get(local) ?? x.variables.get(local) ?? (local === "body" ? x.text() : undefined);
+    const value =
+      x.headers.get(local) ??
+      x.properties.get(local) ??
+      x.variables.get(local) ??
+      (local === "body" ? x.text() : undefined);
     return value === undefined || value === null ? [] : asValue(value);
   };
 }
 
-function camelFunction(name: XPathNames, literals: readonly unknown[], site: Site): XPathFunction<Exchange> | undefined {
+function camelFunction(
+  name: XPathNames,
+  literals: readonly unknown[],
+  site: Site,
+): XPathFunction<Exchange> | undefined {
   const { local } = name;
   if (isMessage(name) || name.prefix === "") {
     if (local === "header" && literals.length === 1) return (x, [header]) => asValue(x.headers.get(asString(header!)));
     if (local === "body" && literals.length === 0) return (x) => x.text();
   }
-  if ((name.namespace !== CAMEL_PREFIXES.function && name.prefix !== "") || (local !== "simple" && local !== "properties")) return undefined;
+  if (
+    (name.namespace !== CAMEL_PREFIXES.function && name.prefix !== "") ||
+    (local !== "simple" && local !== "properties")
+  )
+    return undefined;
   const [argument] = literals;
   // Text from a message must never become an expression, or pick a secret.
   if (literals.length !== 1 || typeof argument !== "string") throw new Error(`${local}() takes one quoted text`);
@@ -94,16 +131,24 @@ function compile(source: LanguageSource<typeof options>, site: Site): (x: Exchan
   return (x) => compiled.evaluate(read(x), x);
 }
 
-function converter({ resultType, use, options: { resultQName } }: LanguageSource<typeof options>): (value: XPathValue) => unknown {
+function converter({
+  resultType,
+  use,
+  options: { resultQName },
+}: LanguageSource<typeof options>): (value: XPathValue) => unknown {
   const type = simpleName(resultQName ?? resultType ?? "NodeSet").toLowerCase();
   if (type === "boolean") return asBoolean;
   if (resultQName === "NUMBER") return asNumber;
   if (use === "parts" && type !== "string") return (value) => (typeof value === "object" ? value.map(String) : value);
-  if (type === "list" || type === "arraylist") return (value) => (typeof value === "object" ? value.map(String) : [value]);
-  if (["node", "element", "document"].includes(type)) return (value) => (typeof value === "object" ? (value[0]?.toString() ?? null) : value);
+  if (type === "list" || type === "arraylist")
+    return (value) => (typeof value === "object" ? value.map(String) : [value]);
+  if (["node", "element", "document"].includes(type))
+    return (value) => (typeof value === "object" ? (value[0]?.toString() ?? null) : value);
   // A whole number is converted from its text, so a long one keeps its digits.
-  if (type !== "nodeset" && type !== "nodelist") return type === "string" ? asString : (value) => asString(value).trim() || null;
-  return (value) => (typeof value !== "object" ? value : value.length > 1 ? new NodeList(value) : (value[0]?.toString() ?? ""));
+  if (type !== "nodeset" && type !== "nodelist")
+    return type === "string" ? asString : (value) => asString(value).trim() || null;
+  return (value) =>
+    typeof value !== "object" ? value : value.length > 1 ? new NodeList(value) : (value[0]?.toString() ?? "");
 }
 
 export const xpath = language({

@@ -12,22 +12,30 @@ const PIECE = 32 * 1024;
 function nameMatcher(name: string, namespaces: Readonly<Record<string, string>>): Matcher {
   const [local, prefix = "*"] = name.split(":").reverse();
   const pattern = new RegExp(wildcardSource(local!, { questionMark: true }), "u");
-  const inNamespace: Matcher = (node) => prefix === "*" || (prefix in namespaces ? node.namespace === namespaces[prefix] : node.prefix === prefix);
+  const inNamespace: Matcher = (node) =>
+    prefix === "*" || (prefix in namespaces ? node.namespace === namespaces[prefix] : node.prefix === prefix);
   const isWild = /[*?]/.test(local!);
-  return (node) => node.kind === "element" && (isWild ? pattern.test(node.name) : node.name === local) && inNamespace(node);
+  return (node) =>
+    node.kind === "element" && (isWild ? pattern.test(node.name) : node.name === local) && inNamespace(node);
 }
 
-const anyAbove = (matches: Matcher, node: XmlNode | undefined): boolean => node !== undefined && (matches(node) || anyAbove(matches, node.parent));
+const anyAbove = (matches: Matcher, node: XmlNode | undefined): boolean =>
+  node !== undefined && (matches(node) || anyAbove(matches, node.parent));
 
 function pathMatcher(path: string, namespaces: Readonly<Record<string, string>>): Matcher {
   const rooted = path.startsWith("/") ? path : `//${path}`;
   if (!/^(?:\/\/?[\p{L}\p{N}_.*?-]+(?::[\p{L}\p{N}_.*?-]+)?)+$/u.test(rooted)) {
-    throw new Problem("XPATH_INVALID", { message: `xtokenize takes a path of element names such as //order or /orders/order, not "${path}".` });
+    throw new Problem("XPATH_INVALID", {
+      message: `xtokenize takes a path of element names such as //order or /orders/order, not "${path}".`,
+    });
   }
   let matches: Matcher = (node) => node.kind === "document";
   for (const [, slashes, name] of rooted.matchAll(/(\/\/?)([^/]+)/g)) {
     const [above, own] = [matches, nameMatcher(name!, namespaces)];
-    matches = slashes === "/" ? (node) => own(node) && above(node.parent!) : (node) => own(node) && anyAbove(above, node.parent);
+    matches =
+      slashes === "/"
+        ? (node) => own(node) && above(node.parent!)
+        : (node) => own(node) && anyAbove(above, node.parent);
   }
   return matches;
 }
@@ -37,7 +45,8 @@ function wrapped(content: XmlNode[], parent: XmlNode, inner: XmlNode): string {
   if (parent.kind === "document") return content.join("");
   const before = parent.children.filter((child) => child !== inner).map((child) => child.clone());
   const copy = XmlNode.element(parent.qualifiedName, parent.namespace, ...before, ...content);
-  for (const { qualifiedName, value, namespace } of parent.attributes) copy.setAttribute(qualifiedName, value, namespace);
+  for (const { qualifiedName, value, namespace } of parent.attributes)
+    copy.setAttribute(qualifiedName, value, namespace);
   copy.declarations = parent.declarations;
   return wrapped([copy], parent.parent!, parent);
 }
@@ -82,7 +91,10 @@ export const xtokenize = language({
       const flush = (least: number): Batch<string> => {
         if (group === 1) return new Batch(found.splice(0));
         const groups: string[] = [];
-        while (found.length >= least) groups.push(mode === "t" ? found.splice(0, group).join("") : `<group>${found.splice(0, group).join("")}</group>`);
+        while (found.length >= least)
+          groups.push(
+            mode === "t" ? found.splice(0, group).join("") : `<group>${found.splice(0, group).join("")}</group>`,
+          );
         return new Batch(groups);
       };
       try {

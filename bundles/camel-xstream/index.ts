@@ -19,7 +19,12 @@ function rootOf(x: Exchange): XmlNode {
 /** A table reaches an option as a reference to it. */
 async function omittedKeys(written: string | undefined, site: Site): Promise<() => ReadonlySet<string>> {
   const table = written?.startsWith("#") ? await site.bean<Record<string, string>>(written) : () => [written ?? ""];
-  return () => new Set(Object.values(table()).flatMap((fields) => fields.split(/[\s,]+/)).filter(Boolean));
+  return () =>
+    new Set(
+      Object.values(table())
+        .flatMap((fields) => fields.split(/[\s,]+/))
+        .filter(Boolean),
+    );
 }
 
 const jacksonXml = dataFormat({
@@ -51,7 +56,8 @@ const jacksonXml = dataFormat({
 
 const xstream = dataFormat({
   names: ["xstream"],
-  summary: "Lists, maps and values as XStream writes them; with `rootName` or `itemName`, elements named after the keys.",
+  summary:
+    "Lists, maps and values as XStream writes them; with `rootName` or `itemName`, elements named after the keys.",
   options: {
     rootName: text({ doc: "The outer element. Keys then name the elements, as with `jacksonXml`." }),
     itemName: text({ doc: "The element for each item of a list. Keys then name the elements." }),
@@ -63,19 +69,32 @@ const xstream = dataFormat({
     aliases: text({ doc: FOR_CLASSES }),
     converters: text({ doc: FOR_CLASSES }),
     implicitCollections: text({ doc: FOR_CLASSES }),
-    omitFields: text({ doc: "Keys that are never written, joined by commas. In Camel's table by class, every class's fields count." }),
+    omitFields: text({
+      doc: "Keys that are never written, joined by commas. In Camel's table by class, every class's fields count.",
+    }),
   },
   async prepare(options, site) {
     [options.rootName, options.itemName].forEach(checkName);
     await omittedKeys(options.omitFields, site);
-    for (const name of (["aliases", "converters", "implicitCollections"] as const).filter((option) => options[option] !== undefined)) {
+    for (const name of (["aliases", "converters", "implicitCollections"] as const).filter(
+      (option) => options[option] !== undefined,
+    )) {
       const message = `"${name}" of xstream has no effect here: bodies are plain objects, not Java classes.`;
-      site.report(new Problem("OPTION_IGNORED", { severity: "warning", at: site.at, message, hint: 'Name elements with "rootName" and "itemName".' }));
+      site.report(
+        new Problem("OPTION_IGNORED", {
+          severity: "warning",
+          at: site.at,
+          message,
+          hint: 'Name elements with "rootName" and "itemName".',
+        }),
+      );
     }
   },
   create: async (options, site) => ({
     marshal: marshalWith(
-      (options.rootName ?? options.itemName) === undefined ? xstreamStyle : namedStyle(options.rootName, options.itemName ?? "row"),
+      (options.rootName ?? options.itemName) === undefined
+        ? xstreamStyle
+        : namedStyle(options.rootName, options.itemName ?? "row"),
       options,
       (await omittedKeys(options.omitFields, site))(),
     ),

@@ -7,7 +7,8 @@ const MAPS = new Set(["map", "linked-hash-map", "tree-map", "hashtable"]);
 
 /** As Jackson reads XML: text, or an object of attributes and children in which a repeated name is a list and own text is under "". */
 export function fromElement(element: XmlNode, arrays: ReadonlySet<string>): unknown {
-  if (element.attributes.length === 0 && element.children.length === 1 && element.children[0]!.kind === "text") return element.text;
+  if (element.attributes.length === 0 && element.children.length === 1 && element.children[0]!.kind === "text")
+    return element.text;
   if (element.attribute("nil", SCHEMA_INSTANCE) === "true") return null;
   const { elements } = element;
   const attributes = element.attributes.filter(({ namespace }) => namespace !== SCHEMA_INSTANCE);
@@ -19,15 +20,19 @@ export function fromElement(element: XmlNode, arrays: ReadonlySet<string>): unkn
   let ownText = "";
   for (const { kind, value } of element.children) if (kind === "text") ownText += value;
   if (ownText.trim() !== "") add("", ownText);
-  return Object.fromEntries([...values].map(([name, all]) => [name, all.length > 1 || arrays.has(name) ? all : all[0]]));
+  return Object.fromEntries(
+    [...values].map(([name, all]) => [name, all.length > 1 || arrays.has(name) ? all : all[0]]),
+  );
 }
 
 /** XStream's names for Java's collections and values. Any other element is read as an object. */
 export function fromXStream(element: XmlNode): unknown {
   const { name, elements } = element;
-  if (LISTS.has(name) || name.endsWith("-array")) return name === "byte-array" ? Buffer.from(element.text, "base64") : elements.map(fromXStream);
+  if (LISTS.has(name) || name.endsWith("-array"))
+    return name === "byte-array" ? Buffer.from(element.text, "base64") : elements.map(fromXStream);
   const isEntry = (entry: XmlNode): boolean => entry.name === "entry" && entry.elements.length === 2;
-  if (MAPS.has(name) && elements.every(isEntry)) return Object.fromEntries(elements.map((entry) => entry.elements.map(fromXStream)));
+  if (MAPS.has(name) && elements.every(isEntry))
+    return Object.fromEntries(elements.map((entry) => entry.elements.map(fromXStream)));
   if (elements.length > 0) return fromElement(element, NO_ARRAYS);
   const text = element.text.trim();
   if (name === "null") return null;

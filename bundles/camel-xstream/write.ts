@@ -26,21 +26,35 @@ function elementName(key: string): string {
 }
 
 export function checkName(name: string | undefined): void {
-  if (name !== undefined && elementName(name) !== name) throw new Problem("OPTION_INVALID", { message: `"${name}" cannot name an XML element.` });
+  if (name !== undefined && elementName(name) !== name)
+    throw new Problem("OPTION_INVALID", { message: `"${name}" cannot name an XML element.` });
 }
 
 function entriesOf(value: unknown): [unknown, unknown][] | undefined {
   if (value instanceof Map) return [...(value as Map<unknown, unknown>)];
-  const hasOwnText = typeof value !== "object" || value === null || (typeof value.toString === "function" && value.toString !== Object.prototype.toString);
+  const hasOwnText =
+    typeof value !== "object" ||
+    value === null ||
+    (typeof value.toString === "function" && value.toString !== Object.prototype.toString);
   return hasOwnText ? undefined : Object.entries(value);
 }
 
 function leaf(name: string, value: unknown, newline: string): string {
-  const text = value instanceof Date ? value.toISOString() : value instanceof Uint8Array ? Buffer.from(value).toString("base64") : toText(value);
+  const text =
+    value instanceof Date
+      ? value.toISOString()
+      : value instanceof Uint8Array
+        ? Buffer.from(value).toString("base64")
+        : toText(value);
   return text === "" ? `${newline}<${name}/>` : `${newline}<${name}>${escapeText(text)}</${name}>`;
 }
 
-function parent<T>(name: string, children: readonly T[], newline: string, write: (child: T, newline: string) => string): string {
+function parent<T>(
+  name: string,
+  children: readonly T[],
+  newline: string,
+  write: (child: T, newline: string) => string,
+): string {
   const inner = newline && `${newline}  `;
   let content = "";
   for (const child of children) content += write(child, inner);
@@ -78,7 +92,8 @@ export function namedStyle(rootName: string | undefined, itemName: string): Styl
 
 function javaName(value: unknown): string {
   if (value === null || value === undefined) return "null";
-  if (typeof value === "number") return !Number.isSafeInteger(value) ? "double" : (value | 0) === value ? "int" : "long";
+  if (typeof value === "number")
+    return !Number.isSafeInteger(value) ? "double" : (value | 0) === value ? "int" : "long";
   if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? "long" : "big-int";
   return typeof value === "boolean" ? "boolean" : value instanceof Uint8Array ? "byte-array" : "string";
 }
@@ -86,10 +101,17 @@ function javaName(value: unknown): string {
 const writeXStream: Write = (value, newline) => {
   if (Array.isArray(value)) return parent("list", value, newline, writeXStream);
   const entries = entriesOf(value);
-  return entries ? parent("map", entries, newline, (entry, inner) => parent("entry", entry, inner, writeXStream)) : leaf(javaName(value), value, newline);
+  return entries
+    ? parent("map", entries, newline, (entry, inner) => parent("entry", entry, inner, writeXStream))
+    : leaf(javaName(value), value, newline);
 };
 
-export const xstreamStyle: Style = { declaration: "<?xml version='1.0' encoding='UTF-8'?>", listName: "list", item: writeXStream, whole: writeXStream };
+export const xstreamStyle: Style = {
+  declaration: "<?xml version='1.0' encoding='UTF-8'?>",
+  listName: "list",
+  item: writeXStream,
+  whole: writeXStream,
+};
 
 function without(value: unknown, keys: ReadonlySet<string> | undefined): unknown {
   if (!keys?.size) return value;
@@ -117,6 +139,8 @@ export function marshalWith(style: Style, how: Manner, omitted?: ReadonlySet<str
     if (how.contentTypeHeader) x.headers.set("Content-Type", "application/xml");
     if (isAsyncIterable(body)) return Readable.from(stream(body), { objectMode: false });
     const value = without(body, omitted);
-    return declared(Array.isArray(value) ? parent(style.listName, value, newline, style.item) : style.whole(value, newline));
+    return declared(
+      Array.isArray(value) ? parent(style.listName, value, newline, style.item) : style.whole(value, newline),
+    );
   };
 }

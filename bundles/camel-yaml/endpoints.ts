@@ -3,20 +3,20 @@ import { withParameters } from "caravanserai/camel-dsl";
 // Graphical editors write "uri: timer" and give the path among the parameters, by these names.
 const PATHS: Readonly<Record<string, string>> = {
   "direct seda vm direct-vm mock ref cron": "name",
-  "timer": "timerName",
-  "quartz": "groupName/triggerName",
-  "file": "directoryName",
-  "log": "loggerName",
-  "bean": "beanName",
-  "stream": "kind",
+  timer: "timerName",
+  quartz: "groupName/triggerName",
+  file: "directoryName",
+  log: "loggerName",
+  bean: "beanName",
+  stream: "kind",
   "jms activemq": "destinationType:destinationName",
-  "sql": "query",
-  "jdbc": "dataSourceName",
+  sql: "query",
+  jdbc: "dataSourceName",
   "http https jetty undertow": "httpUri",
   "platform-http": "path",
-  "rest": "method:path:uriTemplate",
+  rest: "method:path:uriTemplate",
   "validator json-validator xslt": "resourceUri",
-  "sftp": "host:port/directoryName",
+  sftp: "host:port/directoryName",
   "smtp smtps": "host:port",
 };
 
@@ -27,12 +27,19 @@ export function camelCase(key: string): string {
 /** One URI from a `uri` and its `parameters`. */
 export function endpointUri(uri: string, written: ReadonlyMap<string, string>): string {
   // An HTTP client's parameters may be the query, whose names are the server's.
-  const parameters = /^(https?4?|\{\{)/.test(uri) ? written : new Map([...written].map(([name, value]) => [camelCase(name), value]));
+  const parameters = /^(https?4?|\{\{)/.test(uri)
+    ? written
+    : new Map([...written].map(([name, value]) => [camelCase(name), value]));
   const scheme = /^([\w-]+):?$/.exec(uri)?.[1];
   const syntax = Object.entries(PATHS).find(([schemes]) => schemes.split(" ").includes(scheme ?? ""))?.[1];
   if (syntax === undefined) return withParameters(uri, [...parameters]);
   const segments = [...syntax.matchAll(/(\W?)(\w+)/g)].filter(([, , name]) => parameters.has(name!));
-  const path = segments.map(([, separator, name], index) => (index === 0 ? "" : separator!) + parameters.get(name!)!).join("");
+  const path = segments
+    .map(([, separator, name], index) => (index === 0 ? "" : separator!) + parameters.get(name!)!)
+    .join("");
   const whole = path.startsWith(`${scheme}:`) ? path : `${scheme}:${path}`;
-  return withParameters(whole, [...parameters].filter(([name]) => !segments.some((segment) => segment[2] === name)));
+  return withParameters(
+    whole,
+    [...parameters].filter(([name]) => !segments.some((segment) => segment[2] === name)),
+  );
 }

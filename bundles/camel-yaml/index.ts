@@ -11,10 +11,15 @@ function holdsRoutes(source: BundleSource, path: string): boolean {
 export function start(ctx: BundleContext): void {
   ctx.services.register(Deployer, {
     async read(source) {
-      const paths = source.files.filter((path) => /\.ya?ml$/i.test(path) && (source.lone || path.startsWith("routes/") || holdsRoutes(source, path)));
+      const paths = source.files.filter(
+        (path) => /\.ya?ml$/i.test(path) && (source.lone || path.startsWith("routes/") || holdsRoutes(source, path)),
+      );
       if (paths.length === 0) return undefined;
       const library = await import("yaml");
-      return routeFilesPart(source, paths, { name: "yaml", parse: (text, file, report) => toElements(parseYaml(library, text, file, report), file, report) });
+      return routeFilesPart(source, paths, {
+        name: "yaml",
+        parse: (text, file, report) => toElements(parseYaml(library, text, file, report), file, report),
+      });
     },
   });
 }

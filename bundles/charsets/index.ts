@@ -8,7 +8,10 @@ export interface Encoder {
 
 export type Unmappable = "REPORT" | "REPLACE" | "IGNORE";
 
-export const unmappableOption = choice(["REPORT", "REPLACE", "IGNORE"], { default: "REPORT", doc: "A character that the charset lacks fails, becomes `?`, or is dropped." });
+export const unmappableOption = choice(["REPORT", "REPLACE", "IGNORE"], {
+  default: "REPORT",
+  doc: "A character that the charset lacks fails, becomes `?`, or is dropped.",
+});
 
 /** iconv-lite takes these names as browsers do, for the Windows charsets that extend them. Their code pages are the real ones. */
 const STRICT_CODE_PAGES: readonly (readonly [RegExp, string])[] = [
@@ -20,7 +23,10 @@ const STRICT_CODE_PAGES: readonly (readonly [RegExp, string])[] = [
 const UTF8_ENCODER: Encoder = { write: (text) => Buffer.from(text), end: () => undefined };
 
 /** Gives a function that makes an encoder for one text. Its `name` is what an error calls that text. */
-export async function encodersFor(charset: string | undefined, unmappable: Unmappable): Promise<(name: string) => Encoder> {
+export async function encodersFor(
+  charset: string | undefined,
+  unmappable: Unmappable,
+): Promise<(name: string) => Encoder> {
   if (charset === undefined || /^utf-?8$/i.test(charset)) return () => UTF8_ENCODER;
   const { default: iconv } = await import("iconv-lite");
   const encoding = STRICT_CODE_PAGES.find(([names]) => names.test(charset))?.[1] ?? charset;
@@ -33,7 +39,10 @@ export async function encodersFor(charset: string | undefined, unmappable: Unmap
       if (unmappable !== "REPORT") return unmappable === "REPLACE" ? "?" : "";
       const code = `U+${character.codePointAt(0)!.toString(16).toUpperCase().padStart(4, "0")}`;
       const hint = "Write in another charset, or set charsetUnmappable=REPLACE to write ? in its place.";
-      const problem = new Problem("BODY_UNSUITABLE", { message: `${name} is not written: ${charset} has no "${character}" (${code}).`, hint });
+      const problem = new Problem("BODY_UNSUITABLE", {
+        message: `${name} is not written: ${charset} has no "${character}" (${code}).`,
+        hint,
+      });
       throw Object.assign(problem, { javaClass: "java.nio.charset.CharacterCodingException" });
     };
     let checking: Encoder | undefined;

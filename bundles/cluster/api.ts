@@ -22,4 +22,7 @@ export interface Cluster {
 export const Cluster: ServiceKey<Cluster> = serviceKey("serai.Cluster");
 
 /** For `needs`. */
-export const cluster: NeedDetails<Cluster> = { service: Cluster, hint: "Name the cluster's PostgreSQL in etc/datasource-cluster.cfg." };
+export const cluster: NeedDetails<Cluster> = {
+  service: Cluster,
+  hint: "Name the cluster's PostgreSQL in etc/datasource-cluster.cfg.",
+};

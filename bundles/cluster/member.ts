@@ -65,11 +65,13 @@ export class Member implements Cluster {
     this.#again = this.#round !== undefined;
     if (this.#closed || this.#round) return;
     clearTimeout(this.#timer);
-    this.#round = this.#runRound().catch((error: unknown) => this.#lose(this.#tenure, messageOf(error))).then(() => {
-      this.#round = undefined;
-      if (this.#again) this.wake();
-      else if (!this.#closed) this.#timer = setTimeout(() => this.wake(), this.#identity.lease * RENEW_AT);
-    });
+    this.#round = this.#runRound()
+      .catch((error: unknown) => this.#lose(this.#tenure, messageOf(error)))
+      .then(() => {
+        this.#round = undefined;
+        if (this.#again) this.wake();
+        else if (!this.#closed) this.#timer = setTimeout(() => this.wake(), this.#identity.lease * RENEW_AT);
+      });
   }
 
   async close(): Promise<void> {
@@ -84,9 +86,12 @@ export class Member implements Cluster {
   async #connect(): Promise<Tenure> {
     const session = await this.#source.session();
     const tenure: Tenure = {
-      session, locks: new Set(), renewedAt: performance.now(),
+      session,
+      locks: new Set(),
+      renewedAt: performance.now(),
       holds: () => {
-        if (performance.now() - tenure.renewedAt >= this.#identity.lease * STOP_TAKING_AT) this.#lose(tenure, "its lease was not renewed in time");
+        if (performance.now() - tenure.renewedAt >= this.#identity.lease * STOP_TAKING_AT)
+          this.#lose(tenure, "its lease was not renewed in time");
         return this.#tenure === tenure;
       },
     };
@@ -100,17 +105,30 @@ export class Member implements Cluster {
   #renewed(tenure: Tenure, at: number): void {
     tenure.renewedAt = at;
     clearTimeout(tenure.timer);
-    tenure.timer = setTimeout(() => this.#lose(tenure, "its lease was not renewed in time"), at + this.#identity.lease * STOP_TAKING_AT - performance.now());
+    tenure.timer = setTimeout(
+      () => this.#lose(tenure, "its lease was not renewed in time"),
+      at + this.#identity.lease * STOP_TAKING_AT - performance.now(),
+    );
   }
 
   async #runRound(): Promise<void> {
     const identity = this.#identity;
     const tenure = this.#tenure ?? (await this.#connect());
     const { session, locks } = tenure;
-    const idle = (): Seat[] => [...this.#seats].filter(({ term, restsUntil }) => !term && restsUntil <= performance.now() && !this.#closed);
+    const idle = (): Seat[] =>
+      [...this.#seats].filter(({ term, restsUntil }) => !term && restsUntil <= performance.now() && !this.#closed);
     const wanted = [...new Set(idle().map(({ name }) => name))];
-    for (const name of await lock(session, identity, wanted.filter((unlocked) => !locks.has(unlocked)))) locks.add(name);
-    const gained = await vacant(session, identity, wanted.filter((name) => locks.has(name)));
+    for (const name of await lock(
+      session,
+      identity,
+      wanted.filter((unlocked) => !locks.has(unlocked)),
+    ))
+      locks.add(name);
+    const gained = await vacant(
+      session,
+      identity,
+      wanted.filter((name) => locks.has(name)),
+    );
     const leads = new Set([...gained, ...[...this.#seats].filter(({ term }) => term).map(({ name }) => name)]);
     const sentAt = performance.now();
     await renew(session, identity, [...leads], this.#details());
@@ -132,7 +150,8 @@ export class Member implements Cluster {
   #lose(tenure: Tenure | undefined, reason: string): void {
     if (tenure !== this.#tenure) return;
     this.#tenure = undefined;
-    if (!this.#closed) this.#ctx.setCondition("database", `This container is out of the cluster, and leads nothing: ${reason}`);
+    if (!this.#closed)
+      this.#ctx.setCondition("database", `This container is out of the cluster, and leads nothing: ${reason}`);
     if (!tenure) return;
     if (!this.#closed) this.#ctx.log.warn("This container has lost its place in the cluster: %s", reason);
     clearTimeout(tenure.timer);

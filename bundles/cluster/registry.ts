@@ -8,7 +8,12 @@ const TABLE = `create table if not exists serai_cluster_nodes (id text primary k
 
 export interface NodeDetails {
   readonly version: string;
-  readonly revisions: readonly { readonly bundle: string; readonly version: string; readonly revision: string; readonly state: string }[];
+  readonly revisions: readonly {
+    readonly bundle: string;
+    readonly version: string;
+    readonly revision: string;
+    readonly state: string;
+  }[];
 }
 
 export interface NodeInfo extends NodeDetails {
@@ -29,39 +34,64 @@ export interface Identity {
 
 /** Makes the server end a session that has gone silent, and with it its locks. */
 export async function join(session: Session, { lease }: Identity): Promise<void> {
-  await session.query("select set_config('idle_session_timeout', ?, false)", [String(lease)]).catch((error: Partial<SqlError>) => {
-    throw error.sqlState === "42704" ? new Problem("CLUSTER_UNSUPPORTED", { message: "A cluster needs PostgreSQL 14 or later." }) : error;
-  });
-  const { rows: [found] } = await session.query("select to_regclass('serai_cluster_nodes') is null as missing");
+  await session
+    .query("select set_config('idle_session_timeout', ?, false)", [String(lease)])
+    .catch((error: Partial<SqlError>) => {
+      throw error.sqlState === "42704"
+        ? new Problem("CLUSTER_UNSUPPORTED", { message: "A cluster needs PostgreSQL 14 or later." })
+        : error;
+    });
+  const {
+    rows: [found],
+  } = await session.query("select to_regclass('serai_cluster_nodes') is null as missing");
   if (!found!.missing) return;
   // Two containers that make the table at once would collide.
-  await session.query(`do $$ begin perform pg_advisory_xact_lock(hashtextextended('serai_cluster_nodes', 0)); ${TABLE}; end $$`);
+  await session.query(
+    `do $$ begin perform pg_advisory_xact_lock(hashtextextended('serai_cluster_nodes', 0)); ${TABLE}; end $$`,
+  );
 }
 
 const lockKey = "hashtextextended('serai/' || ?::text || '/' || name, 0)";
 
 export async function lock(session: Session, { cluster }: Identity, names: readonly string[]): Promise<string[]> {
   if (names.length === 0) return [];
-  const { rows } = await session.query(`select name from unnest(?::text[]) as name where pg_try_advisory_lock(${lockKey})`, [names, cluster]);
+  const { rows } = await session.query(
+    `select name from unnest(?::text[]) as name where pg_try_advisory_lock(${lockKey})`,
+    [names, cluster],
+  );
   return rows.map(({ name }) => name as string);
 }
 
 export async function unlock(session: Session, { cluster }: Identity, names: readonly string[]): Promise<void> {
-  if (names.length > 0) await session.query(`select pg_advisory_unlock(${lockKey}) from unnest(?::text[]) as name`, [cluster, names]);
+  if (names.length > 0)
+    await session.query(`select pg_advisory_unlock(${lockKey}) from unnest(?::text[]) as name`, [cluster, names]);
 }
 
 /** Those of the names on which no other container's lease still runs. */
 export async function vacant(session: Session, { id, cluster }: Identity, names: readonly string[]): Promise<string[]> {
   if (names.length === 0) return [];
-  const taken = "select from serai_cluster_nodes as node where cluster = ? and id <> ? and expires > now() and wanted = any(leads)";
-  const { rows } = await session.query(`select wanted from unnest(?::text[]) as wanted where not exists (${taken})`, [names, cluster, id]);
+  const taken =
+    "select from serai_cluster_nodes as node where cluster = ? and id <> ? and expires > now() and wanted = any(leads)";
+  const { rows } = await session.query(`select wanted from unnest(?::text[]) as wanted where not exists (${taken})`, [
+    names,
+    cluster,
+    id,
+  ]);
   return rows.map(({ wanted }) => wanted as string);
 }
 
-export async function renew(session: Session, { id, cluster, name, lease }: Identity, leads: readonly string[], details: NodeDetails): Promise<void> {
-  await session.query(`insert into serai_cluster_nodes (id, format, cluster, name, expires, leads, details)
+export async function renew(
+  session: Session,
+  { id, cluster, name, lease }: Identity,
+  leads: readonly string[],
+  details: NodeDetails,
+): Promise<void> {
+  await session.query(
+    `insert into serai_cluster_nodes (id, format, cluster, name, expires, leads, details)
     values (?, ${FORMAT}, ?, ?, now() + ?::int * interval '1 ms', ?::text[], ?::text::jsonb)
-    on conflict (id) do update set expires = excluded.expires, leads = excluded.leads, details = excluded.details`, [id, cluster, name, lease, leads, JSON.stringify(details)]);
+    on conflict (id) do update set expires = excluded.expires, leads = excluded.leads, details = excluded.details`,
+    [id, cluster, name, lease, leads, JSON.stringify(details)],
+  );
 }
 
 export async function leave(session: Session, { id }: Identity): Promise<void> {
@@ -70,11 +100,20 @@ export async function leave(session: Session, { id }: Identity): Promise<void> {
 
 /** A lost container shows for an hour, or until one of its name is up. */
 export async function listNodes(database: Queryable, { id, cluster }: Identity): Promise<NodeInfo[]> {
-  const { rows } = await database.query(`select id, name, expires > now() as up, to_char(joined at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as joined,
-    to_json(leads)::text as leads, details::text from serai_cluster_nodes where cluster = ? and expires > now() - interval '1 hour' order by name, joined`, [cluster]);
+  const { rows } = await database.query(
+    `select id, name, expires > now() as up, to_char(joined at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') as joined,
+    to_json(leads)::text as leads, details::text from serai_cluster_nodes where cluster = ? and expires > now() - interval '1 hour' order by name, joined`,
+    [cluster],
+  );
   const running = new Set(rows.filter(({ up }) => up).map(({ name }) => name));
-  return rows.filter(({ up, name }) => up || !running.has(name)).map((row) => ({
-    name: row.name as string, self: row.id === id, state: row.up ? "up" : "lost", joined: row.joined as string,
-    leads: row.up ? (JSON.parse(row.leads as string) as string[]) : [], ...(JSON.parse(row.details as string) as NodeDetails),
-  }));
+  return rows
+    .filter(({ up, name }) => up || !running.has(name))
+    .map((row) => ({
+      name: row.name as string,
+      self: row.id === id,
+      state: row.up ? "up" : "lost",
+      joined: row.joined as string,
+      leads: row.up ? (JSON.parse(row.leads as string) as string[]) : [],
+      ...(JSON.parse(row.details as string) as NodeDetails),
+    }));
 }

@@ -22,12 +22,14 @@ export class Seat {
   /** Resolves to whether it could. */
   lead(term: Term): Promise<boolean> {
     this.term = term;
-    const led = (async () => this.#candidate.lead(term))().then(() => undefined, explain).then((reason) => {
-      this.#ctx.setCondition(`lock ${this.name}`, reason);
-      if (reason) this.#ctx.log.error("Cannot lead %s: %s", this.name, reason);
-      else this.#ctx.log.info("This container now leads %s", this.name);
-      return reason === undefined;
-    });
+    const led = (async () => this.#candidate.lead(term))()
+      .then(() => undefined, explain)
+      .then((reason) => {
+        this.#ctx.setCondition(`lock ${this.name}`, reason);
+        if (reason) this.#ctx.log.error("Cannot lead %s: %s", this.name, reason);
+        else this.#ctx.log.info("This container now leads %s", this.name);
+        return reason === undefined;
+      });
     this.#turn = led;
     return led;
   }
@@ -35,11 +37,14 @@ export class Seat {
   standDown(graceMs: number): Promise<void> {
     if (!this.term) return Promise.resolve();
     const deadline = graceMs > 0 ? AbortSignal.timeout(Math.ceil(graceMs)) : AbortSignal.abort();
-    return (this.#leaving ??= this.#turn.then(() => this.#candidate.standDown(deadline)).catch((error: unknown) => {
-      this.#ctx.log.error(error, "Giving up %s failed", this.name);
-    }).then(() => {
-      this.#ctx.log.info("This container no longer leads %s", this.name);
-      this.term = this.#leaving = undefined;
-    }));
+    return (this.#leaving ??= this.#turn
+      .then(() => this.#candidate.standDown(deadline))
+      .catch((error: unknown) => {
+        this.#ctx.log.error(error, "Giving up %s failed", this.name);
+      })
+      .then(() => {
+        this.#ctx.log.info("This container no longer leads %s", this.name);
+        this.term = this.#leaving = undefined;
+      }));
   }
 }

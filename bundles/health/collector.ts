@@ -4,11 +4,15 @@ const METRIC_NAME = /^[a-z_:][\w:]*$/i;
 const LABEL_NAME = /^(?!__)[a-z_]\w*$/i;
 
 function check({ name, help, type, samples }: Metric): void {
-  if (typeof name !== "string" || !METRIC_NAME.test(name)) throw new Error(`"${name}" cannot name a metric; use letters, digits and _.`);
-  if (!help || !["counter", "gauge"].includes(type)) throw new Error(`${name} needs a help text, and the type counter or gauge.`);
+  if (typeof name !== "string" || !METRIC_NAME.test(name))
+    throw new Error(`"${name}" cannot name a metric; use letters, digits and _.`);
+  if (!help || !["counter", "gauge"].includes(type))
+    throw new Error(`${name} needs a help text, and the type counter or gauge.`);
   for (const { labels, value } of samples) {
-    if (!Number.isFinite(value) || (type === "counter" && value < 0)) throw new Error(`${name} cannot have the value ${value}.`);
-    for (const label in labels) if (!LABEL_NAME.test(label)) throw new Error(`${name} cannot have a label named "${label}".`);
+    if (!Number.isFinite(value) || (type === "counter" && value < 0))
+      throw new Error(`${name} cannot have the value ${value}.`);
+    for (const label in labels)
+      if (!LABEL_NAME.test(label)) throw new Error(`${name} cannot have a label named "${label}".`);
   }
 }
 
@@ -35,11 +39,18 @@ export function collect(ctx: BundleContext): Map<string, Metric> {
 
 /** In Prometheus's text format. Samples with equal labels are added up. */
 export async function expose(metrics: Iterable<Metric>): Promise<{ contentType: string; text: string }> {
-  const { default: { Counter, Gauge, Registry } } = await import("prom-client");
+  const {
+    default: { Counter, Gauge, Registry },
+  } = await import("prom-client");
   const registry = new Registry();
   for (const { name, help, type, samples } of metrics) {
     if (samples.length === 0) continue;
-    const settings = { name, help, labelNames: [...new Set(samples.flatMap(({ labels = {} }) => Object.keys(labels)))], registers: [registry] };
+    const settings = {
+      name,
+      help,
+      labelNames: [...new Set(samples.flatMap(({ labels = {} }) => Object.keys(labels)))],
+      registers: [registry],
+    };
     const metric = type === "counter" ? new Counter(settings) : new Gauge(settings);
     for (const { labels = {}, value } of samples) metric.inc(labels, value);
   }

@@ -7,7 +7,12 @@ import { faultsOf } from "./readiness.ts";
 export type Endpoints = Readonly<Record<string, (call: HttpCall) => void | Promise<void>>>;
 
 function reply(response: ServerResponse, status: number, contentType: string, text: string): void {
-  const headers = { "Content-Type": contentType, "Content-Length": Buffer.byteLength(text), "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" };
+  const headers = {
+    "Content-Type": contentType,
+    "Content-Length": Buffer.byteLength(text),
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+  };
   response.writeHead(status, headers).end(text);
 }
 
@@ -18,7 +23,12 @@ export function endpoints(ctx: BundleContext): Endpoints {
     "/health/ready"({ response }) {
       const faults = faultsOf(ctx.container).map(({ name, state }) => ({ name, state }));
       const ready = faults.length === 0;
-      reply(response, ready ? 200 : 503, "application/json", `${JSON.stringify({ status: ready ? "UP" : "DOWN", faults })}\n`);
+      reply(
+        response,
+        ready ? 200 : 503,
+        "application/json",
+        `${JSON.stringify({ status: ready ? "UP" : "DOWN", faults })}\n`,
+      );
     },
     async "/metrics"({ response }) {
       const { contentType, text } = await expose(collect(ctx).values());

@@ -22,14 +22,24 @@ export function keepHistory(ctx: BundleContext, collect: () => Map<string, Metri
   let before: { readonly at: number; readonly counts: readonly number[] } | undefined;
   const record = (): void => {
     const metrics = collect();
-    const sum = (name: string): number => metrics.get(name)?.samples.reduce((total, { value }) => total + value, 0) ?? 0;
-    const now = { at: performance.now(), counts: ["serai_exchanges_total", "serai_exchanges_failed_total", "serai_exchange_seconds_total"].map(sum) };
-    const [ended = 0, failed = 0, seconds = 0] = before?.counts.map((count, index) => Math.max(0, now.counts[index]! - count)) ?? [];
+    const sum = (name: string): number =>
+      metrics.get(name)?.samples.reduce((total, { value }) => total + value, 0) ?? 0;
+    const now = {
+      at: performance.now(),
+      counts: ["serai_exchanges_total", "serai_exchanges_failed_total", "serai_exchange_seconds_total"].map(sum),
+    };
+    const [ended = 0, failed = 0, seconds = 0] =
+      before?.counts.map((count, index) => Math.max(0, now.counts[index]! - count)) ?? [];
     const elapsed = before ? (now.at - before.at) / 1000 : 1;
     before = now;
     moments.push({
-      time: Date.now(), perSecond: round(ended / elapsed), failedPerSecond: round(failed / elapsed), latencyMs: ended === 0 ? null : round((1000 * seconds) / ended),
-      queued: sum("serai_queue_messages"), residentBytes: sum("process_resident_memory_bytes"), heapBytes: sum("nodejs_heap_size_used_bytes"),
+      time: Date.now(),
+      perSecond: round(ended / elapsed),
+      failedPerSecond: round(failed / elapsed),
+      latencyMs: ended === 0 ? null : round((1000 * seconds) / ended),
+      queued: sum("serai_queue_messages"),
+      residentBytes: sum("process_resident_memory_bytes"),
+      heapBytes: sum("nodejs_heap_size_used_bytes"),
     });
     if (moments.length > KEPT) moments.shift();
   };

@@ -22,23 +22,38 @@ function commands(ctx: BundleContext, history: readonly Moment[]): Command[] {
         const faults = faultsOf(ctx.container);
         return { ready: faults.length === 0, faults };
       },
-      render: ({ ready, faults }) => [ready ? "Ready" : "Not ready", ...faults.map(({ name, state, reason }) => `${name} (${state}) ${reason}`.trimEnd())].join("\n"),
+      render: ({ ready, faults }) =>
+        [
+          ready ? "Ready" : "Not ready",
+          ...faults.map(({ name, state, reason }) => `${name} (${state}) ${reason}`.trimEnd()),
+        ].join("\n"),
     }),
     command({
       name: "metrics:list",
       summary: "Lists the figures that /metrics serves.",
       role: "viewer",
       arguments: { prefix: text({ doc: "Only names that start with this.", default: "" }) },
-      run: ({ prefix }) => [...collect(ctx).values()].filter(({ name }) => name.startsWith(prefix))
-        .flatMap(({ name, samples }) => samples.map(({ labels = {}, value }) => ({ name, labels, value }))),
+      run: ({ prefix }) =>
+        [...collect(ctx).values()]
+          .filter(({ name }) => name.startsWith(prefix))
+          .flatMap(({ name, samples }) => samples.map(({ labels = {}, value }) => ({ name, labels, value }))),
     }),
-    command({ name: "metrics:history", summary: "Shows throughput, latency, queue depth and memory over the last five minutes.", role: "viewer", run: () => [...history] }),
+    command({
+      name: "metrics:history",
+      summary: "Shows throughput, latency, queue depth and memory over the last five minutes.",
+      role: "viewer",
+      run: () => [...history],
+    }),
   ];
 }
 
 export async function start(ctx: BundleContext, { http }: Bound<typeof needs>): Promise<void> {
   ctx.services.register(MetricSource, { collect: () => containerMetrics(ctx) });
   ctx.services.register(MetricSource, { collect: processMetrics(ctx) });
-  for (const description of commands(ctx, keepHistory(ctx, () => collect(ctx)))) ctx.services.register(Command, description);
+  for (const description of commands(
+    ctx,
+    keepHistory(ctx, () => collect(ctx)),
+  ))
+    ctx.services.register(Command, description);
   await serve(ctx, http, endpoints(ctx));
 }

@@ -10,14 +10,21 @@ export function containerMetrics({ container }: BundleContext): Metric[] {
   const bundles = container.bundles.list();
   const refused = container.deploy.files().filter(({ state }) => state !== "deployed").length;
   return [
-    ...metricsOf([container.version], (version) => ({ version }), { serai_info: ["The container's version.", () => 1] }),
+    ...metricsOf([container.version], (version) => ({ version }), {
+      serai_info: ["The container's version.", () => 1],
+    }),
     ...metricsOf([undefined], () => undefined, {
       serai_ready: ["1 while all that should run does.", () => Number(faultsOf(container, bundles).length === 0)],
       serai_deploy_files_not_running: ["Files in deploy/ whose present content waits or was refused.", () => refused],
     }),
-    ...metricsOf(STATES, (state) => ({ state }), { serai_bundles: ["Bundles in each state.", (state) => bundles.filter((bundle) => bundle.state === state).length] }),
+    ...metricsOf(STATES, (state) => ({ state }), {
+      serai_bundles: ["Bundles in each state.", (state) => bundles.filter((bundle) => bundle.state === state).length],
+    }),
     ...metricsOf(bundles, ({ name, version }) => ({ bundle: name, version }), {
-      serai_bundle_up: ["1 while the bundle is active and has no outage.", ({ state, conditions }) => Number(state === "Active" && conditions.every(({ kind }) => kind === "note"))],
+      serai_bundle_up: [
+        "1 while the bundle is active and has no outage.",
+        ({ state, conditions }) => Number(state === "Active" && conditions.every(({ kind }) => kind === "note")),
+      ],
     }),
   ];
 }
@@ -26,7 +33,8 @@ export function containerMetrics({ container }: BundleContext): Metric[] {
 export function processMetrics(ctx: BundleContext): () => Metric[] {
   const delays = monitorEventLoopDelay({ resolution: RESOLUTION_MS });
   // The histogram holds whole intervals, in nanoseconds.
-  const delayAt = (percentile: number): number => Math.max(0, delays.percentile(percentile) / 1e6 - RESOLUTION_MS) / 1000;
+  const delayAt = (percentile: number): number =>
+    Math.max(0, delays.percentile(percentile) / 1e6 - RESOLUTION_MS) / 1000;
   const present = (): number[] => [50, 99, 100].map(delayAt);
   let previous = [0, 0, 0];
   const timer = setInterval(() => {
@@ -42,7 +50,10 @@ export function processMetrics(ctx: BundleContext): () => Metric[] {
     const [median, high, longest] = present().map((delay, index) => Math.max(delay, previous[index]!));
     return metricsOf([process.cpuUsage()], () => undefined, {
       process_cpu_seconds_total: ["Processor time used.", ({ user, system }) => (user + system) / 1e6],
-      process_start_time_seconds: ["When the process started, since 1970.", () => Math.round(performance.timeOrigin / 1000)],
+      process_start_time_seconds: [
+        "When the process started, since 1970.",
+        () => Math.round(performance.timeOrigin / 1000),
+      ],
       process_resident_memory_bytes: ["Memory in use.", () => process.memoryUsage.rss()],
       nodejs_heap_size_used_bytes: ["JavaScript heap in use.", () => process.memoryUsage().heapUsed],
       nodejs_eventloop_lag_p50_seconds: ["Median delay of the event loop in the last 30 to 60 s.", () => median!],

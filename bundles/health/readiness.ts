@@ -7,12 +7,17 @@ export interface Fault {
 }
 
 function reasonOf(problems: readonly Problem[]): string {
-  return problems.filter(({ severity }) => severity === "error").map(explain).join("\n");
+  return problems
+    .filter(({ severity }) => severity === "error")
+    .map(explain)
+    .join("\n");
 }
 
 function faultsOfBundle({ name, state, problems, conditions }: BundleInfo): Fault[] {
   if (state !== "Active") return [{ name, state, reason: reasonOf(problems) }];
-  return conditions.filter(({ kind }) => kind === "outage").map(({ topic, reason }) => ({ name, state: "Outage", reason: `${topic}: ${reason}` }));
+  return conditions
+    .filter(({ kind }) => kind === "outage")
+    .map(({ topic, reason }) => ({ name, state: "Outage", reason: `${topic}: ${reason}` }));
 }
 
 /** What should run and does not. A refused update is no fault, since the revision before it runs. */
@@ -20,6 +25,11 @@ export function faultsOf(container: Container, bundles = container.bundles.list(
   const level = container.startLevel();
   const expected = bundles.filter((bundle) => bundle.started && !bundle.library && bundle.level <= level);
   const unread = container.deploy.files().filter(({ state, bundleId }) => state === "failed" && bundleId === undefined);
-  const unbooted = [{ name: "etc/features.cfg", problems: container.features.bootProblems() }].filter(({ problems }) => problems.length > 0);
-  return [...expected.flatMap(faultsOfBundle), ...[...unbooted, ...unread].map(({ name, problems }) => ({ name, state: "Failure", reason: reasonOf(problems) }))];
+  const unbooted = [{ name: "etc/features.cfg", problems: container.features.bootProblems() }].filter(
+    ({ problems }) => problems.length > 0,
+  );
+  return [
+    ...expected.flatMap(faultsOfBundle),
+    ...[...unbooted, ...unread].map(({ name, problems }) => ({ name, state: "Failure", reason: reasonOf(problems) })),
+  ];
 }

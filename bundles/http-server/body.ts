@@ -24,12 +24,22 @@ function tooLarge(limit: number): HttpRefusal {
 
 async function decompress(bytes: Buffer, encoding: string, limit: number): Promise<Buffer> {
   const { gunzip, inflate, brotliDecompress } = await import("node:zlib");
-  const decode = new Map([["gzip", gunzip], ["x-gzip", gunzip], ["deflate", inflate], ["br", brotliDecompress]]).get(encoding);
+  const decode = new Map([
+    ["gzip", gunzip],
+    ["x-gzip", gunzip],
+    ["deflate", inflate],
+    ["br", brotliDecompress],
+  ]).get(encoding);
   if (!decode) throw new HttpRefusal(415, `The content encoding "${encoding}" is not gzip, deflate or br.`);
   return new Promise((resolve, reject) => {
     decode(bytes, { maxOutputLength: limit }, (error: NodeJS.ErrnoException | null, plain) => {
       if (!error) resolve(plain);
-      else reject(error.code === "ERR_BUFFER_TOO_LARGE" ? tooLarge(limit) : new HttpRefusal(400, `The body is not valid ${encoding}: ${error.message}.`));
+      else
+        reject(
+          error.code === "ERR_BUFFER_TOO_LARGE"
+            ? tooLarge(limit)
+            : new HttpRefusal(400, `The body is not valid ${encoding}: ${error.message}.`),
+        );
     });
   });
 }
@@ -46,7 +56,10 @@ function deliver(message: IncomingMessage, bytes: Buffer, limit: number, done: D
 function gather(message: IncomingMessage, limit: number, done: Done, fail: Fail): void {
   const chunks: Buffer[] = [];
   let size = 0;
-  const finish = (): void => (size === 0 ? done(undefined) : deliver(message, chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks, size), limit, done, fail));
+  const finish = (): void =>
+    size === 0
+      ? done(undefined)
+      : deliver(message, chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks, size), limit, done, fail);
   const ended = (): void => afterReading(finish);
   const take = (chunk: Buffer): void => {
     size += chunk.length;

@@ -131,7 +131,9 @@ export class Dispatcher {
   }
 
   #refuse({ path, response }: Call): void {
-    const allowed = new Set(this.#mounts.filter((mount) => mount.pattern.match(path)).flatMap((mount) => mount.spec.methods ?? []));
+    const allowed = new Set(
+      this.#mounts.filter((mount) => mount.pattern.match(path)).flatMap((mount) => mount.spec.methods ?? []),
+    );
     if (allowed.size === 0) replyText(response, 404, "Not Found");
     else replyText(response, 405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
   }

@@ -14,6 +14,11 @@ export function start(ctx: BundleContext): void {
   ctx.services.register(HttpServer, listeners);
   ctx.services.register(
     Command,
-    command({ name: "http:list", summary: "Lists the HTTP paths that are served.", role: "viewer", run: () => listeners.list() }),
+    command({
+      name: "http:list",
+      summary: "Lists the HTTP paths that are served.",
+      role: "viewer",
+      run: () => listeners.list(),
+    }),
   );
 }

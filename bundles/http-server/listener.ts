@@ -46,13 +46,22 @@ export class Listener {
 
   static async open(spec: MountSpec, dispatcher: Dispatcher, log: Logger): Promise<Listener> {
     const { host, port, tls, at } = spec;
-    const server = tls ? (await import("node:https")).createServer({ ...tls, requestCert: tls.ca !== undefined }) : createServer();
+    const server = tls
+      ? (await import("node:https")).createServer({ ...tls, requestCert: tls.ca !== undefined })
+      : createServer();
     server.keepAliveTimeout = 0;
     try {
       await once(server.listen({ host: bindAddress(host), port, backlog: BACKLOG }), "listening");
     } catch (error) {
-      const hint = LISTEN_HINTS[(error as NodeJS.ErrnoException).code ?? ""] ?? "Name an address of this machine, or 0.0.0.0 for all of them.";
-      throw new Problem("HTTP_LISTEN", { at, message: `Cannot listen on ${host}:${port}: ${messageOf(error)}.`, hint, cause: error });
+      const hint =
+        LISTEN_HINTS[(error as NodeJS.ErrnoException).code ?? ""] ??
+        "Name an address of this machine, or 0.0.0.0 for all of them.";
+      throw new Problem("HTTP_LISTEN", {
+        at,
+        message: `Cannot listen on ${host}:${port}: ${messageOf(error)}.`,
+        hint,
+        cause: error,
+      });
     }
     server.on("error", (error) => log.error(error, "The listener on %s:%d failed to accept a connection", host, port));
     return new Listener(spec, server, dispatcher);
@@ -81,7 +90,10 @@ export class Listener {
     this.#idle.stop();
     this.dispatcher.turnAway();
     const cutOff = Date.now() + CLOSE_GRACE_MS;
-    const sweep = setInterval(() => (Date.now() < cutOff ? this.#server.closeIdleConnections() : this.#server.closeAllConnections()), 20);
+    const sweep = setInterval(
+      () => (Date.now() < cutOff ? this.#server.closeIdleConnections() : this.#server.closeAllConnections()),
+      20,
+    );
     await new Promise((resolve) => this.#server.close(resolve));
     clearInterval(sweep);
   }

@@ -11,7 +11,11 @@ function liveMounts(listener: Listener): Mount[] {
 }
 
 function conflict(spec: MountSpec, what: string, holder: Mount, hint: string): Problem {
-  return new Problem("HTTP_CONFLICT", { at: spec.at, message: `${what} by ${holder.spec.label} of bundle ${holder.owner.bundle.name}.`, hint });
+  return new Problem("HTTP_CONFLICT", {
+    at: spec.at,
+    message: `${what} by ${holder.spec.label} of bundle ${holder.owner.bundle.name}.`,
+    hint,
+  });
 }
 
 /** Opens a listener for its first mount, and closes it once a change has ended without any. */
@@ -32,13 +36,15 @@ export class Listeners implements HttpServer {
   }
 
   list(): MountInfo[] {
-    return [...this.#open].flatMap((listener) => liveMounts(listener).map(({ spec, state, owner }) => ({
-      url: listener.origin + (spec.prefix ? spec.path.replace(/\/?$/, "/*") : spec.path),
-      methods: spec.methods?.join(",") ?? "*",
-      state,
-      bundle: owner.bundle.name,
-      label: spec.label,
-    })));
+    return [...this.#open].flatMap((listener) =>
+      liveMounts(listener).map(({ spec, state, owner }) => ({
+        url: listener.origin + (spec.prefix ? spec.path.replace(/\/?$/, "/*") : spec.path),
+        methods: spec.methods?.join(",") ?? "*",
+        state,
+        bundle: owner.bundle.name,
+        label: spec.label,
+      })),
+    );
   }
 
   async close(): Promise<void> {
@@ -73,8 +79,16 @@ export class Listeners implements HttpServer {
   #attach(listener: Listener, mount: Mount): Mounted {
     const { dispatcher } = listener;
     const { owner, spec } = mount;
-    const holder = liveMounts(listener).find((other) => other.collidesWith(mount) && !(other.spec.shared && spec.shared));
-    if (holder) throw conflict(spec, `${listener.origin}${spec.path} is already served`, holder, "Give one of them another path, method or port.");
+    const holder = liveMounts(listener).find(
+      (other) => other.collidesWith(mount) && !(other.spec.shared && spec.shared),
+    );
+    if (holder)
+      throw conflict(
+        spec,
+        `${listener.origin}${spec.path} is already served`,
+        holder,
+        "Give one of them another path, method or port.",
+      );
     const enter = (state: MountState): void => {
       if (mount.state === "vacated") return;
       mount.state = state;

@@ -8,7 +8,10 @@ import { Roster } from "caravanserai";
 export const ownCalls = new Roster<{ readonly call: ClientRequest; readonly draining: () => boolean }>();
 
 export function comesFromDrainingWork({ socket: accepted }: IncomingMessage): boolean {
-  for (const { call: { socket }, draining } of ownCalls) {
+  for (const {
+    call: { socket },
+    draining,
+  } of ownCalls) {
     if (socket?.localPort !== accepted.remotePort || socket?.remotePort !== accepted.localPort) continue;
     if (socket?.localAddress && accepted.remoteAddress?.endsWith(socket.localAddress)) return draining();
   }

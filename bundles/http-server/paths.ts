@@ -67,6 +67,10 @@ export class PathPattern {
   /** Sorts exact before prefix, longer before shorter, and literal before template from the left. */
   static compare(a: PathPattern, b: PathPattern): number {
     const templates = (pattern: PathPattern): string => pattern.#names.map((name) => (name ? 1 : 0)).join("");
-    return Number(a.#prefix) - Number(b.#prefix) || b.#segments.length - a.#segments.length || templates(a).localeCompare(templates(b));
+    return (
+      Number(a.#prefix) - Number(b.#prefix) ||
+      b.#segments.length - a.#segments.length ||
+      templates(a).localeCompare(templates(b))
+    );
   }
 }

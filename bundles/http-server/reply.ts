@@ -4,6 +4,10 @@ import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
 export function replyText(response: ServerResponse, status: number, text: string, headers?: OutgoingHttpHeaders): void {
   if (response.headersSent) return void response.destroy();
   const body = Buffer.from(`${text}\n`);
-  const described = { "Content-Type": "text/plain; charset=utf-8", "Content-Length": body.length, "X-Content-Type-Options": "nosniff" };
+  const described = {
+    "Content-Type": "text/plain; charset=utf-8",
+    "Content-Length": body.length,
+    "X-Content-Type-Options": "nosniff",
+  };
   response.writeHead(status, { ...described, ...headers }).end(body);
 }

@@ -6,9 +6,14 @@ import { messageOf, Problem, text, type Place, type Values } from "caravanserai"
 export const tlsOptions = {
   certificate: text({ doc: "PEM file with this side's certificate and its chain." }),
   privateKey: text({ doc: "PEM file with the certificate's key, unless the certificate's file holds it." }),
-  keyStore: text({ doc: "PKCS #12 file with certificate and key, in place of the PEM files.", aliases: ["keyStoreFile"] }),
+  keyStore: text({
+    doc: "PKCS #12 file with certificate and key, in place of the PEM files.",
+    aliases: ["keyStoreFile"],
+  }),
   keyPassword: text({ doc: "Password of the key or the key store.", secret: true, aliases: ["keyStorePassword"] }),
-  trust: text({ doc: "PEM file of the authorities that the other side's certificate must come from. A server then demands one." }),
+  trust: text({
+    doc: "PEM file of the authorities that the other side's certificate must come from. A server then demands one.",
+  }),
 };
 
 export interface TlsMaterial {
@@ -22,12 +27,22 @@ export interface TlsMaterial {
 const JKS_MAGIC = "feedfeed";
 
 /** Reads the files, relative to `base`, and proves that they fit together. Gives nothing when none is named. */
-export async function loadTls(values: Values<typeof tlsOptions>, base: string, at?: Place): Promise<TlsMaterial | undefined> {
+export async function loadTls(
+  values: Values<typeof tlsOptions>,
+  base: string,
+  at?: Place,
+): Promise<TlsMaterial | undefined> {
   const { certificate, privateKey, keyStore, keyPassword, trust } = values;
   if (!certificate && !privateKey && !keyStore && !trust) return undefined;
   const read = (path: string | undefined): Buffer | undefined => (path ? readFileSync(resolve(base, path)) : undefined);
   try {
-    const material = { cert: read(certificate), key: read(privateKey ?? certificate), pfx: read(keyStore), passphrase: keyPassword, ca: read(trust) };
+    const material = {
+      cert: read(certificate),
+      key: read(privateKey ?? certificate),
+      pfx: read(keyStore),
+      passphrase: keyPassword,
+      ca: read(trust),
+    };
     if (material.pfx?.toString("hex", 0, 4) === JKS_MAGIC)
       throw new Error("it is a JKS store; convert it with keytool -importkeystore -deststoretype pkcs12");
     if (material.ca && !material.ca.includes("-----BEGIN ")) throw new Error(`${trust} holds no PEM certificate`);
@@ -36,7 +51,12 @@ export async function loadTls(values: Values<typeof tlsOptions>, base: string, a
   } catch (error) {
     const files = [certificate, privateKey, keyStore, trust].filter(Boolean).join(", ");
     const hint = "Check the paths and the password, and that the key belongs to the certificate.";
-    throw new Problem("TLS_INVALID", { at, message: `Cannot use ${files} for TLS: ${messageOf(error)}.`, hint, cause: error });
+    throw new Problem("TLS_INVALID", {
+      at,
+      message: `Cannot use ${files} for TLS: ${messageOf(error)}.`,
+      hint,
+      cause: error,
+    });
   }
 }
 

@@ -1,4 +1,11 @@
-import { escapeFilter, serviceKey, type BundleContext, type NeedDetails, type Scope, type ServiceKey } from "caravanserai";
+import {
+  escapeFilter,
+  serviceKey,
+  type BundleContext,
+  type NeedDetails,
+  type Scope,
+  type ServiceKey,
+} from "caravanserai";
 
 export type Row = Record<string, unknown>;
 
@@ -67,7 +74,11 @@ export const DataSource: ServiceKey<DataSource> = serviceKey("javax.sql.DataSour
 
 /** For `needs`: the data source of `etc/datasource-NAME.cfg`. */
 export function dataSource(name: string): NeedDetails<DataSource> & { readonly service: ServiceKey<DataSource> } {
-  return { service: DataSource, filter: `(osgi.jndi.service.name=${escapeFilter(name)})`, hint: `Write etc/datasource-${name}.cfg, or run jdbc:ds-create.` };
+  return {
+    service: DataSource,
+    filter: `(osgi.jndi.service.name=${escapeFilter(name)})`,
+    hint: `Write etc/datasource-${name}.cfg, or run jdbc:ds-create.`,
+  };
 }
 
 export interface DataSources {
@@ -75,7 +86,11 @@ export interface DataSources {
    * `written` holds the keys of a `datasource-NAME.cfg`, in any of their spellings. Equal settings share one pool, which
    * outlives a redeploy of its holder. Nothing connects before the first statement.
    */
-  open(name: string, written: Iterable<readonly [string, string]>, holder: { readonly ctx: BundleContext; readonly scope: Scope }): DataSource;
+  open(
+    name: string,
+    written: Iterable<readonly [string, string]>,
+    holder: { readonly ctx: BundleContext; readonly scope: Scope },
+  ): DataSource;
   /** Every open one, also those of beans. */
   list(): { readonly name: string; readonly bundle: string; readonly source: DataSource }[];
 }

@@ -9,7 +9,12 @@ export const MAX_BYTES_A_STATEMENT = 1 << 20;
 const MAX_IN_FLIGHT = 500;
 
 /** `rows` are those of a batch that it stands for. */
-export type Statement = readonly [sql: string, parameters: readonly unknown[], rows?: { readonly first: number; readonly count: number }, shape?: RepeatedRow];
+export type Statement = readonly [
+  sql: string,
+  parameters: readonly unknown[],
+  rows?: { readonly first: number; readonly count: number },
+  shape?: RepeatedRow,
+];
 
 export function weightOf(parameters: readonly unknown[]): number {
   let weight = 0;
@@ -21,10 +26,11 @@ export function weightOf(parameters: readonly unknown[]): number {
 export function statementsOf(sql: string, rows: readonly (readonly unknown[])[]): Statement[] {
   const insert = plainInsert(sql);
   // A row of the wrong length would shift every value after it.
-  if (!insert || rows.some((row) => row.length !== insert.width)) return rows.map((row, first) => [sql, row, { first, count: 1 }]);
+  if (!insert || rows.some((row) => row.length !== insert.width))
+    return rows.map((row, first) => [sql, row, { first, count: 1 }]);
   const most = Math.min(MAX_ROWS_A_STATEMENT, MAX_PARAMETERS / insert.width);
   const statements: Statement[] = [];
-  for (let next = 0; next < rows.length; ) {
+  for (let next = 0; next < rows.length;) {
     const values: unknown[] = [];
     let count = 0;
     for (let weight = 0; next < rows.length && count < most && weight < MAX_BYTES_A_STATEMENT; count++) {
@@ -40,7 +46,8 @@ export function statementsOf(sql: string, rows: readonly (readonly unknown[])[])
 
 function withRow(error: Partial<SqlError>, [, parameters, rows]: Statement, { driver }: Lease): unknown {
   if (!rows || !/^2[23]/.test(error.sqlState ?? "")) return error;
-  const { parameter, row = parameter && Math.ceil((parameter * rows.count) / parameters.length) } = driver.dialect.detailsOf?.(error.driverError) ?? {};
+  const { parameter, row = parameter && Math.ceil((parameter * rows.count) / parameters.length) } =
+    driver.dialect.detailsOf?.(error.driverError) ?? {};
   return Object.assign(error, { row: rows.count === 1 ? rows.first : row && rows.first + row - 1 });
 }
 
@@ -50,10 +57,17 @@ export async function pipeline(lease: Lease, statements: readonly Statement[]): 
   // Where a failure does not stop the statements behind it, they might run after the database has ended the transaction.
   const window = lease.driver.dialect.savepoints ? MAX_IN_FLIGHT : 1;
   for (let start = 0; start < statements.length; start += window) {
-    for (const outcome of await Promise.allSettled(statements.slice(start, start + window).map(([sql, parameters, , shape]) => lease.run(sql, parameters, shape)))) {
-      if (outcome.status === "rejected") throw withRow(outcome.reason as Partial<SqlError>, statements[results.length]!, lease);
+    for (const outcome of await Promise.allSettled(
+      statements.slice(start, start + window).map(([sql, parameters, , shape]) => lease.run(sql, parameters, shape)),
+    )) {
+      if (outcome.status === "rejected")
+        throw withRow(outcome.reason as Partial<SqlError>, statements[results.length]!, lease);
       results.push(outcome.value);
     }
   }
-  return { ...results[0], rows: results.flatMap(({ rows }) => rows), count: results.reduce((sum, { count }) => sum + count, 0) };
+  return {
+    ...results[0],
+    rows: results.flatMap(({ rows }) => rows),
+    count: results.reduce((sum, { count }) => sum + count, 0),
+  };
 }

@@ -34,9 +34,12 @@ export class PooledDataSource implements DataSource {
     if (insert && parameters.length === insert.width) return this.#inserts!.insert(insert, parameters);
     if (STEERS_TRANSACTION.test(sql)) {
       const hint = "Use transacted in a route, or transaction() in TypeScript.";
-      return Promise.reject(new Problem("SQL_INVALID", { message: `"${sql.trim()}" means nothing on a pool of connections.`, hint }));
+      return Promise.reject(
+        new Problem("SQL_INVALID", { message: `"${sql.trim()}" means nothing on a pool of connections.`, hint }),
+      );
     }
-    if (OPENS_TRANSACTION.test(sql)) return this.#pool.use((lease) => lease.run(sql, parameters).finally(() => lease.destroy()));
+    if (OPENS_TRANSACTION.test(sql))
+      return this.#pool.use((lease) => lease.run(sql, parameters).finally(() => lease.destroy()));
     return this.#pool.use((lease) => lease.run(sql, parameters));
   }
 
@@ -53,7 +56,9 @@ export class PooledDataSource implements DataSource {
     if (this.#streams + 1 >= this.statistics().max) return yield* allAtOnce(this, sql, parameters);
     this.#streams++;
     try {
-      yield* dialect.cursors ? this.#streamByCursor(sql, parameters, size) : this.#streamByDriver(sql, parameters, size);
+      yield* dialect.cursors
+        ? this.#streamByCursor(sql, parameters, size)
+        : this.#streamByDriver(sql, parameters, size);
     } finally {
       this.#streams--;
     }
@@ -73,7 +78,11 @@ export class PooledDataSource implements DataSource {
     const lease = await this.#pool.acquire();
     let finished = false;
     try {
-      yield* lease.connection.stream?.(sql, parameters.map(toParameter), size) ?? [(await lease.connection.query(sql, parameters.map(toParameter))).rows];
+      yield* (
+        lease.connection.stream?.(sql, parameters.map(toParameter), size) ?? [
+          (await lease.connection.query(sql, parameters.map(toParameter))).rows,
+        ]
+      );
       finished = true;
     } catch (error) {
       throw lease.failure(error);

@@ -1,5 +1,14 @@
 // Data sources: pooled connections to SQL databases, as services.
-import { Command, explain, isUnmet, MetricSource, readOptions, type BundleContext, type FactoryInstance, type Options } from "caravanserai";
+import {
+  Command,
+  explain,
+  isUnmet,
+  MetricSource,
+  readOptions,
+  type BundleContext,
+  type FactoryInstance,
+  type Options,
+} from "caravanserai";
 import { DataSource, DataSources, Dialect } from "./api.ts";
 import { commands } from "./commands.ts";
 import { mysql } from "./dialects/mysql.ts";
@@ -25,15 +34,27 @@ export async function start(ctx: BundleContext): Promise<void> {
     const name = values.dataSourceName ?? fileName;
     const source = registry.hold(name, values, ctx.bundle.name, scope);
     const show = (reason: string | undefined): void => ctx.setCondition(`data source ${name}`, reason);
-    const lookForDriver = (): Promise<void> => source.ready().then(() => show(undefined), (error: unknown) => {
-      if (!isUnmet(error)) throw error;
-      if (!scope.closed) show(`It waits: ${explain(error)}`);
-    });
+    const lookForDriver = (): Promise<void> =>
+      source.ready().then(
+        () => show(undefined),
+        (error: unknown) => {
+          if (!isUnmet(error)) throw error;
+          if (!scope.closed) show(`It waits: ${explain(error)}`);
+        },
+      );
     await lookForDriver();
     scope.own("its condition", () => show(undefined));
-    scope.own("a bundle listener", ctx.container.onBundleEvent(() => ctx.afterChange(lookForDriver)));
+    scope.own(
+      "a bundle listener",
+      ctx.container.onBundleEvent(() => ctx.afterChange(lookForDriver)),
+    );
     // Registered even while it waits, so that those who need it can say what is missing.
-    services.register([DataSource, name], source, { name, "osgi.jndi.service.name": name, dataSourceName: name, "datasource.name": name });
+    services.register([DataSource, name], source, {
+      name,
+      "osgi.jndi.service.name": name,
+      dataSourceName: name,
+      "datasource.name": name,
+    });
   }
 
   await ctx.config.factory(CONFIGURATION, (instance) => offer(instance.values, instance));

@@ -1,19 +1,32 @@
 // The properties of Java's data sources and pools, as beans and Karaf's org.ops4j.datasource-NAME.cfg give them.
 import { OPTIONS } from "./settings.ts";
 
-const KNOWN = new Set(Object.entries(OPTIONS).flatMap(([name, { aliases = [] }]) => [name, ...aliases]).map((name) => name.toLowerCase()));
+const KNOWN = new Set(
+  Object.entries(OPTIONS)
+    .flatMap(([name, { aliases = [] }]) => [name, ...aliases])
+    .map((name) => name.toLowerCase()),
+);
 /** Tuning that this pool does by itself or does not need. */
-const TUNING = /^(?:initial|(?:num|connection)?test|validation|timeBetween|pool|max(?:Idle|Open|Statements|Life)|\w+Abandoned|acquire|leak|jmx|xa$|hikari\.)/i;
+const TUNING =
+  /^(?:initial|(?:num|connection)?test|validation|timeBetween|pool|max(?:Idle|Open|Statements|Life)|\w+Abandoned|acquire|leak|jmx|xa$|hikari\.)/i;
 
 /** `vendor` is a class name, which tells the kind of database when there is no URL. Other unknown names stay, to be refused later. */
-export function fromJava(properties: Readonly<Record<string, unknown>>, vendor: string): { written: [string, string][]; ignored: string[] } {
+export function fromJava(
+  properties: Readonly<Record<string, unknown>>,
+  vendor: string,
+): { written: [string, string][]; ignored: string[] } {
   const { serverName = "localhost", portNumber, port = portNumber, databaseName = "", ...others } = properties;
-  const all = Object.entries(others).filter(([, value]) => value !== null).map(([name, value]): [string, string] => [name, String(value)]);
+  const all = Object.entries(others)
+    .filter(([, value]) => value !== null)
+    .map(([name, value]): [string, string] => [name, String(value)]);
   const driver = all.find(([name]) => /driver/i.test(name))?.[1] ?? vendor;
   const scheme = /postgres|mysql|mariadb/i.exec(driver)?.[0];
-  if (scheme && !all.some(([name]) => /^(?:jdbc)?url$/i.test(name))) all.push(["url", `${scheme}://${String(serverName)}:${String(port ?? "")}/${String(databaseName)}`]);
+  if (scheme && !all.some(([name]) => /^(?:jdbc)?url$/i.test(name)))
+    all.push(["url", `${scheme}://${String(serverName)}:${String(port ?? "")}/${String(databaseName)}`]);
   // DBCP writes "no limit" as a negative number.
   const unlimited = (name: string, value: string): boolean => /max(?:Active|Total)$/.test(name) && Number(value) <= 0;
-  const ignored = all.filter(([name, value]) => unlimited(name, value) || (!KNOWN.has(name.toLowerCase()) && TUNING.test(name))).map(([name]) => name);
+  const ignored = all
+    .filter(([name, value]) => unlimited(name, value) || (!KNOWN.has(name.toLowerCase()) && TUNING.test(name)))
+    .map(([name]) => name);
   return { written: all.filter(([name]) => !ignored.includes(name)), ignored };
 }

@@ -17,7 +17,11 @@ class Group {
   weight = 0;
 
   get full(): boolean {
-    return this.members.length >= MAX_ROWS_A_STATEMENT || this.parameters >= MAX_PARAMETERS || this.weight >= MAX_BYTES_A_STATEMENT;
+    return (
+      this.members.length >= MAX_ROWS_A_STATEMENT ||
+      this.parameters >= MAX_PARAMETERS ||
+      this.weight >= MAX_BYTES_A_STATEMENT
+    );
   }
 }
 
@@ -47,14 +51,16 @@ export class JoinedInserts {
   /** Others may join the group until a connection is free. */
   #dispatch(head: string, group: Group): void {
     const close = (): unknown => this.#open.get(head) === group && this.#open.delete(head);
-    this.#pool.use((lease) => {
-      close();
-      return this.#send(lease, head, group.members);
-    }).catch((error: unknown) => {
-      close();
-      const failure = Promise.reject(error);
-      for (const { resolve } of group.members) resolve(failure);
-    });
+    this.#pool
+      .use((lease) => {
+        close();
+        return this.#send(lease, head, group.members);
+      })
+      .catch((error: unknown) => {
+        close();
+        const failure = Promise.reject(error);
+        for (const { resolve } of group.members) resolve(failure);
+      });
   }
 
   async #send(lease: Lease, head: string, members: readonly Member[]): Promise<void> {

@@ -7,7 +7,9 @@ import { toParameter } from "./values.ts";
 
 const SWEEP_EVERY_MS = 1000;
 const CLASS_BY_STATE: Readonly<Record<string, string>> = {
-  22: "SQLDataException", 23: "SQLIntegrityConstraintViolationException", 42: "SQLSyntaxErrorException",
+  22: "SQLDataException",
+  23: "SQLIntegrityConstraintViolationException",
+  42: "SQLSyntaxErrorException",
 };
 
 export interface Driver {
@@ -23,7 +25,10 @@ export class Lease {
   /** When it last answered, or was first asked since. */
   heardAt = 0;
 
-  constructor(readonly pool: Pool, readonly driver: Driver) {}
+  constructor(
+    readonly pool: Pool,
+    readonly driver: Driver,
+  ) {}
 
   async run(sql: string, parameters: readonly unknown[] = [], shape?: RepeatedRow): Promise<Result> {
     const values = parameters.map(toParameter);
@@ -50,7 +55,10 @@ export class Lease {
     }
     const className = `java.sql.${CLASS_BY_STATE[sqlState.slice(0, 2)] ?? "SQLException"}`;
     const note = this.driver.dialect.detailsOf?.(error).note;
-    return Object.assign(javaError(className, `${messageOf(error)} (SQLSTATE ${sqlState})${note ? `. ${note}` : ""}`), { sqlState, driverError: error });
+    return Object.assign(javaError(className, `${messageOf(error)} (SQLSTATE ${sqlState})${note ? `. ${note}` : ""}`), {
+      sqlState,
+      driverError: error,
+    });
   }
 
   release(): void {
@@ -79,20 +87,26 @@ export class Pool {
   readonly #closing = new Set<Promise<unknown>>();
   readonly #sweeper: NodeJS.Timeout;
 
-  constructor(public settings: Settings, readonly load: () => Promise<Driver>) {
+  constructor(
+    public settings: Settings,
+    readonly load: () => Promise<Driver>,
+  ) {
     this.url = withoutSecrets(settings.url);
     this.#max = settings.maxConnections;
     this.#sweeper = setTimeout(() => void this.#sweep(), SWEEP_EVERY_MS).unref();
   }
 
   driver(): Promise<Driver> {
-    return (this.#driver ??= this.load().then((driver) => {
-      if (driver.database.single) this.#max = 1;
-      return driver;
-    }, (error: unknown) => {
-      this.#driver = undefined;
-      throw error;
-    }));
+    return (this.#driver ??= this.load().then(
+      (driver) => {
+        if (driver.database.single) this.#max = 1;
+        return driver;
+      },
+      (error: unknown) => {
+        this.#driver = undefined;
+        throw error;
+      },
+    ));
   }
 
   /** The bundle of its dialect has gone. */
@@ -142,7 +156,15 @@ export class Pool {
   statistics(): PoolStatistics {
     const { statements, failures } = this;
     const idle = this.#idle.length;
-    return { active: this.#all.size - idle, idle, waiting: this.#waiting.size, max: this.#max, statements, failures, outage: this.#outage };
+    return {
+      active: this.#all.size - idle,
+      idle,
+      waiting: this.#waiting.size,
+      max: this.#max,
+      statements,
+      failures,
+      outage: this.#outage,
+    };
   }
 
   async close(): Promise<void> {
@@ -156,7 +178,10 @@ export class Pool {
   }
 
   #hangUp({ connection }: Partial<Lease>): void {
-    const closing: Promise<unknown> = Promise.resolve().then(() => connection?.close()).catch(() => undefined).then(() => this.#closing.delete(closing));
+    const closing: Promise<unknown> = Promise.resolve()
+      .then(() => connection?.close())
+      .catch(() => undefined)
+      .then(() => this.#closing.delete(closing));
     this.#closing.add(closing);
   }
 
@@ -188,7 +213,10 @@ export class Pool {
         this.#waiting.delete(waiter);
         resolve(lease);
       };
-      const giveUp = (): void => waiter(Promise.reject(this.unreachable(new Error(`all ${this.#max} connections stayed in use for ${maxWait} ms`))));
+      const giveUp = (): void =>
+        waiter(
+          Promise.reject(this.unreachable(new Error(`all ${this.#max} connections stayed in use for ${maxWait} ms`))),
+        );
       const timer = maxWait > 0 ? setTimeout(giveUp, maxWait) : undefined;
       this.#waiting.add(waiter);
     });

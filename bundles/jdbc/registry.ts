@@ -1,4 +1,11 @@
-import { BackupSource, readOptions, Unmet, type BundleContext, type Scope, type ServiceRegistration } from "caravanserai";
+import {
+  BackupSource,
+  readOptions,
+  Unmet,
+  type BundleContext,
+  type Scope,
+  type ServiceRegistration,
+} from "caravanserai";
 import { Dialect, type DataSource, type DataSources } from "./api.ts";
 import { PooledDataSource } from "./data-source.ts";
 import { embeddedBackup } from "./operations.ts";
@@ -33,13 +40,26 @@ export class Registry implements DataSources {
   }
 
   open(name: string, written: Iterable<readonly [string, string]>, holder: Holder): DataSource {
-    return this.hold(name, readOptions(OPTIONS, written, { subject: `The data source ${name}` }), holder.ctx.bundle.name, holder.scope);
+    return this.hold(
+      name,
+      readOptions(OPTIONS, written, { subject: `The data source ${name}` }),
+      holder.ctx.bundle.name,
+      holder.scope,
+    );
   }
 
   hold(name: string, given: Settings, bundle: string, scope: Scope): DataSource {
-    const settings = { ...given, url: normalUrl(given.url, this.#ctx.home.base), dataSourceName: undefined, driverClassName: undefined };
+    const settings = {
+      ...given,
+      url: normalUrl(given.url, this.#ctx.home.base),
+      dataSourceName: undefined,
+      driverClassName: undefined,
+    };
     // An embedded database can be opened only once, so its pool takes the latest settings.
-    const key = schemeOf(settings.url) === "pglite" ? settings.url : JSON.stringify(Object.entries(settings).sort(([a], [b]) => a.localeCompare(b)));
+    const key =
+      schemeOf(settings.url) === "pglite"
+        ? settings.url
+        : JSON.stringify(Object.entries(settings).sort(([a], [b]) => a.localeCompare(b)));
     const shared = this.#pools.get(key) ?? this.#create(key, settings);
     shared.pool.settings = settings;
     const listed = { name, bundle, source: shared.source };
@@ -62,11 +82,13 @@ export class Registry implements DataSources {
       const dialect = (shared.dialect = this.#dialectFor(schemeOf(settings.url)));
       const ignored: string[] = [];
       const database = await dialect.open(settings, (option) => ignored.push(option));
-      if (ignored.length > 0) this.#ctx.log.warn("In the URL of %s, these options have no effect: %s", pool.url, ignored.join(", "));
+      if (ignored.length > 0)
+        this.#ctx.log.warn("In the URL of %s, these options have no effect: %s", pool.url, ignored.join(", "));
       return { dialect, database };
     };
     const pool = new Pool(settings, load);
-    const backup = schemeOf(settings.url) === "pglite" ? this.#ctx.services.register(BackupSource, embeddedBackup(pool)) : undefined;
+    const backup =
+      schemeOf(settings.url) === "pglite" ? this.#ctx.services.register(BackupSource, embeddedBackup(pool)) : undefined;
     const shared: Shared = { backup, pool, source: new PooledDataSource(pool), users: 0 };
     this.#pools.set(key, shared);
     return shared;

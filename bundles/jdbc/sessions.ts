@@ -11,7 +11,11 @@ const GUARD = "serai_statement";
 const BEGIN: Statement = ["begin", []];
 const COMMIT: Statement = ["commit", []];
 
-export async function* allAtOnce(from: Queryable, sql: string, parameters: readonly unknown[] | undefined): AsyncGenerator<Row[], void> {
+export async function* allAtOnce(
+  from: Queryable,
+  sql: string,
+  parameters: readonly unknown[] | undefined,
+): AsyncGenerator<Row[], void> {
   yield (await from.query(sql, parameters)).rows;
 }
 
@@ -55,7 +59,7 @@ export class PooledTransaction implements DatabaseTransaction {
     if (!(await this.#pool.driver()).dialect.cursors || !isQuery(sql)) return yield* allAtOnce(this, sql, parameters);
     const cursor = `serai_cursor_${++this.#cursors}`;
     await this.query(`declare ${cursor} no scroll cursor for ${sql}`, parameters);
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       const { rows } = await this.query(`fetch ${size} from ${cursor}`);
       more = rows.length === size;
       yield rows;
@@ -73,7 +77,11 @@ export class PooledTransaction implements DatabaseTransaction {
         if (this.#doom !== undefined) throw this.#doom;
         if (!this.#begun && this.#last.length === 0) return;
         // In a pipeline the commit follows a failure too, but there it only rolls back.
-        await pipeline((this.#lease ??= await this.#pool.acquire()), [...(this.#begun ? [] : [BEGIN]), ...this.#last, COMMIT]);
+        await pipeline((this.#lease ??= await this.#pool.acquire()), [
+          ...(this.#begun ? [] : [BEGIN]),
+          ...this.#last,
+          COMMIT,
+        ]);
         this.#begun = false;
       } catch (error) {
         this.#begun = true;
@@ -119,7 +127,11 @@ export class PooledTransaction implements DatabaseTransaction {
     const { savepoints = false } = lease.driver.dialect;
     const first = !this.#begun;
     const guarded = !first && (savepoints || several);
-    const opening = first ? "begin" : guarded ? `${this.#guarded && savepoints ? `release ${GUARD}; ` : ""}savepoint ${GUARD}` : undefined;
+    const opening = first
+      ? "begin"
+      : guarded
+        ? `${this.#guarded && savepoints ? `release ${GUARD}; ` : ""}savepoint ${GUARD}`
+        : undefined;
     this.#begun = true;
     this.#guarded ||= guarded;
     const [opened, done] = await Promise.allSettled([opening && lease.run(opening), work(lease)]);
@@ -127,9 +139,11 @@ export class PooledTransaction implements DatabaseTransaction {
     if (done.status === "fulfilled") return done.value;
     const error: unknown = done.reason;
     // After a deadlock the database may have undone the whole transaction.
-    if (isOutage(error) || (!first && (error as Partial<SqlError>).sqlState?.startsWith("40"))) throw (this.#doom = error);
+    if (isOutage(error) || (!first && (error as Partial<SqlError>).sqlState?.startsWith("40")))
+      throw (this.#doom = error);
     this.#begun = !first;
-    if (first || guarded) await lease.run(first ? "rollback" : `rollback to ${GUARD}`).catch((failure: unknown) => (this.#doom = failure));
+    if (first || guarded)
+      await lease.run(first ? "rollback" : `rollback to ${GUARD}`).catch((failure: unknown) => (this.#doom = failure));
     throw error;
   }
 }

@@ -3,22 +3,44 @@ import { configuration, duration, flag, integer, Problem, text, type Values } fr
 
 export const OPTIONS = {
   url: text({
-    doc: "postgres://HOST/DATABASE, mysql://HOST/DATABASE or pglite:FOLDER; a JDBC URL works too.", required: true, aliases: ["jdbcUrl"],
+    doc: "postgres://HOST/DATABASE, mysql://HOST/DATABASE or pglite:FOLDER; a JDBC URL works too.",
+    required: true,
+    aliases: ["jdbcUrl"],
   }),
   user: text({ doc: "The login, unless the URL has one.", aliases: ["username"] }),
   password: text({ doc: "Its password.", secret: true }),
   maxConnections: integer({
-    doc: "The most connections at once.", default: 10, min: 1, aliases: ["maxActive", "maxTotal", "maximumPoolSize", "maxPoolSize", "pool.maxTotal"],
+    doc: "The most connections at once.",
+    default: 10,
+    min: 1,
+    aliases: ["maxActive", "maxTotal", "maximumPoolSize", "maxPoolSize", "pool.maxTotal"],
   }),
-  minConnections: integer({ doc: "How many stay open however long they are idle.", default: 0, min: 0, aliases: ["minIdle", "minimumIdle", "minPoolSize"] }),
-  idleTimeout: duration({ doc: "When an idle connection is closed.", default: "5m", aliases: ["minEvictableIdleTimeMillis"] }),
-  maxWait: duration({ doc: "How long to wait for a free connection; 0 for no limit.", default: "30s", aliases: ["maxWaitMillis", "connectionTimeout"] }),
+  minConnections: integer({
+    doc: "How many stay open however long they are idle.",
+    default: 0,
+    min: 0,
+    aliases: ["minIdle", "minimumIdle", "minPoolSize"],
+  }),
+  idleTimeout: duration({
+    doc: "When an idle connection is closed.",
+    default: "5m",
+    aliases: ["minEvictableIdleTimeMillis"],
+  }),
+  maxWait: duration({
+    doc: "How long to wait for a free connection; 0 for no limit.",
+    default: "30s",
+    aliases: ["maxWaitMillis", "connectionTimeout"],
+  }),
   connectTimeout: duration({ doc: "How long to wait for the database to accept a connection.", default: "10s" }),
   queryTimeout: duration({ doc: "When the database cancels a statement; 0 for never.", default: 0 }),
-  joinInserts: flag({ doc: "Sends plain INSERTs that are made at the same moment as one statement (PostgreSQL).", default: true }),
+  joinInserts: flag({
+    doc: "Sends plain INSERTs that are made at the same moment as one statement (PostgreSQL).",
+    default: true,
+  }),
   dataSourceName: text({ doc: "Its name, if not the one in the file's name.", aliases: ["osgi.jndi.service.name"] }),
   driverClassName: text({
-    doc: "Accepted from Java's settings; the URL decides the driver.", aliases: ["driverClass", "driver", "osgi.jdbc.driver.name", "osgi.jdbc.driver.class"],
+    doc: "Accepted from Java's settings; the URL decides the driver.",
+    aliases: ["driverClass", "driver", "osgi.jdbc.driver.name", "osgi.jdbc.driver.class"],
   }),
 };
 
@@ -40,7 +62,12 @@ export const CONFIGURATION = configuration({
   },
 });
 
-export const KARAF_CONFIGURATION = configuration({ pid: "org.ops4j.datasource", summary: "A data source as Karaf writes it.", options: {}, open: true });
+export const KARAF_CONFIGURATION = configuration({
+  pid: "org.ops4j.datasource",
+  summary: "A data source as Karaf writes it.",
+  options: {},
+  open: true,
+});
 
 export function schemeOf(url: string): string {
   return url.slice(0, url.indexOf(":")).toLowerCase();
@@ -50,9 +77,16 @@ export function schemeOf(url: string): string {
 export function normalUrl(written: string, base: string): string {
   const url = written.trim().replace(/^jdbc:/i, "");
   if (!/^[a-z][\w+.-]*:./i.test(url)) {
-    throw new Problem("OPTION_INVALID", { message: "The url of a data source starts with the kind of database.", hint: OPTIONS.url.doc });
+    throw new Problem("OPTION_INVALID", {
+      message: "The url of a data source starts with the kind of database.",
+      hint: OPTIONS.url.doc,
+    });
   }
-  if (/\s#/.test(url)) throw new Problem("OPTION_INVALID", { message: "The url of a data source ends in a comment.", hint: "Give the comment a line of its own." });
+  if (/\s#/.test(url))
+    throw new Problem("OPTION_INVALID", {
+      message: "The url of a data source ends in a comment.",
+      hint: "Give the comment a line of its own.",
+    });
   return schemeOf(url) === "pglite" ? `pglite:${resolve(base, url.replace(/^pglite:(?:\/\/)?/i, ""))}` : url;
 }
 
@@ -76,7 +110,8 @@ export function serverAddress({ url, user, password }: Pick<Settings, "url" | "u
     const hint = "Write SCHEME://HOST:PORT/DATABASE with one host, and give the login as user and password.";
     throw new Problem("OPTION_INVALID", { message: `This ${schemeOf(url)} URL cannot be read.`, hint });
   }
-  const part = (encoded: string): string | undefined => decodeURIComponent(encoded.replaceAll(/%(?![\da-f]{2})/gi, "%25")) || undefined;
+  const part = (encoded: string): string | undefined =>
+    decodeURIComponent(encoded.replaceAll(/%(?![\da-f]{2})/gi, "%25")) || undefined;
   const options = parsed.searchParams;
   return {
     host: part(parsed.hostname)?.replaceAll(/^\[|\]$/g, "") ?? "localhost",

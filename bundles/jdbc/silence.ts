@@ -6,7 +6,9 @@ const NO_ROUTE = new Set(["EHOSTUNREACH", "ENETUNREACH"]);
 /** Tells a slow statement from a silent server by trying one more connection, and hangs up on the latter. */
 export async function hangUpIfSilent(leases: Iterable<Lease>, patience: number): Promise<void> {
   const began = Date.now();
-  const stuck = [...leases].filter(({ running, heardAt, driver }) => running > 0 && began - heardAt > patience && !driver.database.single);
+  const stuck = [...leases].filter(
+    ({ running, heardAt, driver }) => running > 0 && began - heardAt > patience && !driver.database.single,
+  );
   if (stuck.length === 0) return;
   try {
     await (await stuck[0]!.driver.database.connect(() => undefined)).close();

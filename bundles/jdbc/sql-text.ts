@@ -2,7 +2,10 @@
 import { remembering } from "caravanserai";
 import type { RepeatedRow } from "./api.ts";
 
-const QUOTED = String.raw`\b[Ee]'(?:[^'\\]|\\[^]|'')*'|"[^"]*"|` + "`[^`]*`" + String.raw`|--[^\n\r]*|/\*[^]*?\*/|(?<![\w$])\$(?<tag>[A-Za-z_]*)\$[^]*?\$\k<tag>\$`;
+const QUOTED =
+  String.raw`\b[Ee]'(?:[^'\\]|\\[^]|'')*'|"[^"]*"|` +
+  "`[^`]*`" +
+  String.raw`|--[^\n\r]*|/\*[^]*?\*/|(?<![\w$])\$(?<tag>[A-Za-z_]*)\$[^]*?\$\k<tag>\$`;
 const STANDARD = new RegExp(`${QUOTED}|'[^']*'`, "g");
 const BACKSLASHED = new RegExp(String.raw`${QUOTED}|'(?:[^'\\]|\\[^])*'`, "g");
 
@@ -20,7 +23,9 @@ const MAX_REMEMBERED = 500;
 export const numbered: (sql: string) => string = remembering((sql) => {
   const code = withoutQuoted(sql);
   let count = 0;
-  return /\$\d/.test(code) ? sql : sql.replaceAll(/\?\??/g, (mark, at: number) => (code[at] !== "?" ? mark : mark === "??" ? "?" : `$${++count}`));
+  return /\$\d/.test(code)
+    ? sql
+    : sql.replaceAll(/\?\??/g, (mark, at: number) => (code[at] !== "?" ? mark : mark === "??" ? "?" : `$${++count}`));
 }, MAX_REMEMBERED);
 
 /** An INSERT of one row of literals and parameters, to which more rows can be appended. */
@@ -37,7 +42,9 @@ const NAME = String.raw`(?:[\w.]|"[\w ]+"|` + "`[\\w ]+`)+";
 const ATOM = String.raw`(?:'[^'\\]*')+|\?|-?[\w.]+(?:\(\))?`;
 const VALUE = String.raw`(?:${ATOM}|cast\((?:${ATOM}) as \w+\))(?:::\w+)?`;
 const PLAIN_INSERT = new RegExp(
-  String.raw`^\s*(insert\s+into\s+${NAME}(?:\s*\(\s*${NAME}(?:\s*,\s*${NAME})*\s*\)\s*|\s+)values)\s*(\(\s*${VALUE}(?:\s*,\s*${VALUE})*\s*\))\s*(?:;\s*)?$`, "i");
+  String.raw`^\s*(insert\s+into\s+${NAME}(?:\s*\(\s*${NAME}(?:\s*,\s*${NAME})*\s*\)\s*|\s+)values)\s*(\(\s*${VALUE}(?:\s*,\s*${VALUE})*\s*\))\s*(?:;\s*)?$`,
+  "i",
+);
 
 let lastRead: { readonly sql: string; readonly insert: PlainInsert | undefined } | undefined;
 
@@ -59,5 +66,8 @@ function parameterCount(sql: string): number {
 /** Whether it only reads, so that a cursor can run it. */
 export function isQuery(sql: string): boolean {
   const code = withoutQuoted(sql);
-  return /^[\s(]*(?:select|values|table|with)\b/i.test(code) && !/(?<!\bfor\s+(?:no\s+key\s+)?)\b(?:insert|update|delete|merge|into)\b/i.test(code);
+  return (
+    /^[\s(]*(?:select|values|table|with)\b/i.test(code) &&
+    !/(?<!\bfor\s+(?:no\s+key\s+)?)\b(?:insert|update|delete|merge|into)\b/i.test(code)
+  );
 }

@@ -12,14 +12,21 @@ export interface BrokerUrl {
 }
 
 const KINDS: Readonly<Record<string, BrokerUrl["kind"]>> = {
-  "vm:": "embedded", "tcp:": "activemq", "nio:": "activemq", "ssl:": "activemq", "nio+ssl:": "activemq", "amqp:": "rabbitmq", "amqps:": "rabbitmq",
+  "vm:": "embedded",
+  "tcp:": "activemq",
+  "nio:": "activemq",
+  "ssl:": "activemq",
+  "nio+ssl:": "activemq",
+  "amqp:": "rabbitmq",
+  "amqps:": "rabbitmq",
 };
 
 const LACKS: Readonly<Record<BrokerUrl["kind"], Partial<Record<Ability, string>>>> = {
   embedded: {},
   activemq: { sharedSubscription: "ActiveMQ has no shared subscriptions. Use a virtual topic's queue." },
   rabbitmq: {
-    selector: "RabbitMQ has no selectors. Use a queue or topic for each kind of message, and replyToType=Exclusive for a named reply queue.",
+    selector:
+      "RabbitMQ has no selectors. Use a queue or topic for each kind of message, and replyToType=Exclusive for a named reply queue.",
     retroactive: "RabbitMQ keeps no past messages of a topic. Use durableSubscriptionName.",
     noLocal: "RabbitMQ cannot leave out a connection's own messages.",
     delay: "RabbitMQ cannot delay or schedule a message.",
@@ -31,8 +38,12 @@ const LACKS: Readonly<Record<BrokerUrl["kind"], Partial<Record<Ability, string>>
 export function parseBrokerUrl(written: string): BrokerUrl {
   const failover = /^failover:(?:\/\/)?(?:\((.*)\)\/?(?:\?(.*))?|(.*))$/is.exec(written.trim());
   const members = failover ? (failover[1] ?? failover[3]!).split(",") : [written];
-  const servers = members.map((member) => URL.parse(member.trim().replace(/^vm:(?!\/\/)/i, "vm://"))).filter((url) => url !== null);
-  const kinds = new Set(servers.map((server) => (server.hostname || server.protocol === "vm:" ? KINDS[server.protocol] : undefined)));
+  const servers = members
+    .map((member) => URL.parse(member.trim().replace(/^vm:(?!\/\/)/i, "vm://")))
+    .filter((url) => url !== null);
+  const kinds = new Set(
+    servers.map((server) => (server.hostname || server.protocol === "vm:" ? KINDS[server.protocol] : undefined)),
+  );
   const [kind] = kinds;
   if (!kind || kinds.size > 1 || servers.length < members.length) {
     throw new Problem("OPTION_INVALID", {
@@ -40,17 +51,27 @@ export function parseBrokerUrl(written: string): BrokerUrl {
       hint: "Write vm://localhost, tcp://host:61616, ssl://host:61617, amqp://host:5672 or failover:(URL,URL).",
     });
   }
-  const labels = servers.map(({ protocol, host, pathname }) => `${protocol}//${kind === "embedded" ? "localhost" : host}${kind === "rabbitmq" ? pathname : ""}`);
+  const labels = servers.map(
+    ({ protocol, host, pathname }) =>
+      `${protocol}//${kind === "embedded" ? "localhost" : host}${kind === "rabbitmq" ? pathname : ""}`,
+  );
   const options = [...servers.flatMap((server) => [...server.searchParams]), ...new URLSearchParams(failover?.[2])];
   return { kind, servers, options, label: labels.length > 1 ? `failover:(${labels.join(",")})` : labels[0]! };
 }
 
 export function requireAbility({ kind, label }: BrokerUrl, ability: Ability): void {
   const lack = LACKS[kind][ability];
-  if (lack !== undefined) throw new Problem("BROKER_UNSUPPORTED", { message: `The broker at ${label} cannot do this.`, hint: lack });
+  if (lack !== undefined)
+    throw new Problem("BROKER_UNSUPPORTED", { message: `The broker at ${label} cannot do this.`, hint: lack });
 }
 
-export function abilitiesToReceive({ destination, selector, subscription, retroactive, noLocal }: ReceiveOptions): Ability[] {
+export function abilitiesToReceive({
+  destination,
+  selector,
+  subscription,
+  retroactive,
+  noLocal,
+}: ReceiveOptions): Ability[] {
   const wanted: Partial<Record<Ability, unknown>> = {
     selector,
     noLocal,

@@ -11,7 +11,14 @@ export interface BrokerAddress {
 }
 
 /** What not every broker can do. */
-export type Ability = "selector" | "sharedSubscription" | "retroactive" | "noLocal" | "delay" | "wildcardQueue" | "compositeConsumer";
+export type Ability =
+  | "selector"
+  | "sharedSubscription"
+  | "retroactive"
+  | "noLocal"
+  | "delay"
+  | "wildcardQueue"
+  | "compositeConsumer";
 
 export interface RedeliveryPolicy {
   /** -1 is for ever. */
@@ -52,7 +59,11 @@ export interface Received {
 }
 
 /** Only a failure of the message itself uses up a try. */
-export function refuse(received: Received, error: unknown, status: Outcome["status"] = isOutage(error) ? "outage" : "failed"): void {
+export function refuse(
+  received: Received,
+  error: unknown,
+  status: Outcome["status"] = isOutage(error) ? "outage" : "failed",
+): void {
   if (status === "failed") received.fail(messageOf(error));
   else received.giveBack();
 }

@@ -127,7 +127,12 @@ export class Backlog implements Receiver {
   }
 
   add(prefetched: Prefetched): void {
-    this.#waiting.push({ prefetched, order: this.#arrived++, count: prefetched.count, redelivered: prefetched.redelivered });
+    this.#waiting.push({
+      prefetched,
+      order: this.#arrived++,
+      count: prefetched.count,
+      redelivered: prefetched.redelivered,
+    });
     this.#schedule();
   }
 
@@ -171,7 +176,8 @@ export class Backlog implements Receiver {
 
   readonly #deliver = (): void => {
     try {
-      for (let entry; !this.#paused && !this.closed && this.#vacancies > 0 && (entry = this.#next()); ) this.#start(entry);
+      for (let entry; !this.#paused && !this.closed && this.#vacancies > 0 && (entry = this.#next());)
+        this.#start(entry);
     } finally {
       this.#scheduled = false;
     }
@@ -186,7 +192,8 @@ export class Backlog implements Receiver {
   #start(entry: Entry): void {
     if (entry.prefetched.superseded?.()) return;
     const { expiration, persistent, groupId } = entry.prefetched.message;
-    if (expiration > 0 && expiration <= Date.now()) return persistent ? entry.prefetched.deadLetter("It expired.") : entry.prefetched.ack();
+    if (expiration > 0 && expiration <= Date.now())
+      return persistent ? entry.prefetched.deadLetter("It expired.") : entry.prefetched.ack();
     this.#vacancies--;
     if (groupId !== undefined) this.#busyGroups.add(groupId);
     this.#onMessage(new Attempt(this, entry));

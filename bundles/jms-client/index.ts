@@ -16,12 +16,16 @@ export { Backlog } from "./backlog.ts";
 export const needs = { broker: { service: Broker, optional: true } } as const;
 
 async function connectOutside(url: BrokerUrl, address: BrokerAddress, events: SessionEvents): Promise<Session> {
-  const { connect } = url.kind === "rabbitmq" ? await import("./providers/rabbitmq.ts") : await import("./providers/activemq.ts");
+  const { connect } =
+    url.kind === "rabbitmq" ? await import("./providers/rabbitmq.ts") : await import("./providers/activemq.ts");
   const failures: unknown[] = [];
   for (const server of url.servers) {
     let connected = false;
     try {
-      const session = await connect(server, address, { blocked: events.blocked, lost: (cause) => connected && events.lost(cause) });
+      const session = await connect(server, address, {
+        blocked: events.blocked,
+        lost: (cause) => connected && events.lost(cause),
+      });
       connected = true;
       return session;
     } catch (error) {
@@ -53,7 +57,11 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
       const connector = broker && ownConnector(url, broker);
       if (!connector) return connectOutside(url, address, events);
       await refuseToGuess(url, connector, ctx.services.get(Connectors));
-      ctx.log.info('%s is the connector "%s" of the embedded broker, so it is served in process.', url.label, connector.name);
+      ctx.log.info(
+        '%s is the connector "%s" of the embedded broker, so it is served in process.',
+        url.label,
+        connector.name,
+      );
     }
     if (!broker) throw new Error("The embedded broker is not running. See bundle:diag.");
     return connectEmbedded(broker, address.clientId, events);
@@ -66,8 +74,18 @@ export function start(ctx: BundleContext, { broker }: Bound<typeof needs>): void
   function open(address: BrokerAddress, { ctx: owner, scope }: Holder): ReconnectingLink {
     const parsed = parseBrokerUrl(address.url);
     const inProcess = asServed(parsed).kind === "embedded";
-    const key = JSON.stringify([parsed.kind === "embedded" || parsed.servers.map(String), !inProcess && [address.user, address.password], address.clientId]);
-    const link = links.get(key) ?? new ReconnectingLink(() => asServed(parsed), ctx, (events) => connect(parsed, address, events));
+    const key = JSON.stringify([
+      parsed.kind === "embedded" || parsed.servers.map(String),
+      !inProcess && [address.user, address.password],
+      address.clientId,
+    ]);
+    const link =
+      links.get(key) ??
+      new ReconnectingLink(
+        () => asServed(parsed),
+        ctx,
+        (events) => connect(parsed, address, events),
+      );
     const holder = { ctx: owner, scope };
     links.set(key, link);
     link.holders.add(holder);

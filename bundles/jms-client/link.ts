@@ -35,7 +35,9 @@ export class ReconnectingLink implements Link {
     this.#url = url;
     this.#ctx = ctx;
     this.#connect = connect;
-    this.#subscriptions = new Subscriptions(ctx, (options) => abilitiesToReceive(options).forEach((ability) => this.require(ability)));
+    this.#subscriptions = new Subscriptions(ctx, (options) =>
+      abilitiesToReceive(options).forEach((ability) => this.require(ability)),
+    );
     this.#tryConnecting();
   }
 
@@ -68,7 +70,11 @@ export class ReconnectingLink implements Link {
     return this.#whenLive(({ requests }) => requests.ask(outgoing, options));
   }
 
-  async subscribe(options: ReceiveOptions, holder: Holder, onMessage: (received: Received) => void): Promise<Subscription> {
+  async subscribe(
+    options: ReceiveOptions,
+    holder: Holder,
+    onMessage: (received: Received) => void,
+  ): Promise<Subscription> {
     this.#subscriptions.check(options);
     await this.#attempt;
     return this.#subscriptions.add(options, holder, onMessage);
@@ -139,7 +145,8 @@ export class ReconnectingLink implements Link {
   }
 
   #showBlocked(reason: string | undefined): void {
-    for (const { ctx } of this.holders) ctx.setCondition(`${this.label} sends`, reason && `The broker at ${this.label} holds back sends: ${reason}`);
+    for (const { ctx } of this.holders)
+      ctx.setCondition(`${this.label} sends`, reason && `The broker at ${this.label} holds back sends: ${reason}`);
   }
 
   #lose(cause: unknown): void {

@@ -20,16 +20,24 @@ export function portOf(server: URL): number {
 function reaches(host: string, listening: string): boolean {
   if (host === listening.toLowerCase()) return true;
   if (LOOPBACK.has(host) || EVERYWHERE.has(host)) return LOOPBACK.has(listening) || EVERYWHERE.has(listening);
-  const addresses = (): string[] => Object.values(networkInterfaces()).flatMap((list) => list ?? []).map(({ address }) => address);
+  const addresses = (): string[] =>
+    Object.values(networkInterfaces())
+      .flatMap((list) => list ?? [])
+      .map(({ address }) => address);
   return EVERYWHERE.has(listening) && (host === hostname().toLowerCase() || addresses().includes(host));
 }
 
 /** The connector of the embedded broker that a URL names, unless it names other servers too. */
 export function ownConnector(url: BrokerUrl, broker: Broker): TransportConnector | undefined {
   const protocol = url.kind === "rabbitmq" ? "amqp" : "openwire";
-  const named = url.servers.map((server) => broker.configuration.connectors.find(
-    (connector) => connector.protocols.includes(protocol) && connector.port === portOf(server) && reaches(hostOf(server), connector.host),
-  ));
+  const named = url.servers.map((server) =>
+    broker.configuration.connectors.find(
+      (connector) =>
+        connector.protocols.includes(protocol) &&
+        connector.port === portOf(server) &&
+        reaches(hostOf(server), connector.host),
+    ),
+  );
   return named.includes(undefined) ? undefined : named[0];
 }
 
@@ -45,13 +53,19 @@ function accepts(server: URL): Promise<boolean> {
 }
 
 /** When another program has the port of a connector that is not open, for whatever reason, the URL could mean either broker. */
-export async function refuseToGuess({ servers }: BrokerUrl, { name, port }: TransportConnector, connectors: Connectors | undefined): Promise<void> {
+export async function refuseToGuess(
+  { servers }: BrokerUrl,
+  { name, port }: TransportConnector,
+  connectors: Connectors | undefined,
+): Promise<void> {
   const isOpen = async (): Promise<boolean> => {
     await connectors?.settled();
     return connectors?.list().some((connector) => connector.name === name && connector.state === "open") ?? false;
   };
   // Asked twice, since it may have been our own connector that opened meanwhile and answered.
   if ((await isOpen()) || !(await accepts(servers[0]!)) || (await isOpen())) return;
-  throw new Error(`It names the embedded broker's connector "${name}", but another program holds port ${port}. For the embedded broker, `
-    + "free the port or write vm://localhost; for the other program, change that connector in etc/activemq-broker.xml.");
+  throw new Error(
+    `It names the embedded broker's connector "${name}", but another program holds port ${port}. For the embedded broker, ` +
+      "free the port or write vm://localhost; for the other program, change that connector in etc/activemq-broker.xml.",
+  );
 }

@@ -21,7 +21,11 @@ export interface Session {
   send(outgoing: Outgoing): Promise<void>;
   commit(outgoing: readonly Outgoing[], received: Received | undefined): Promise<void>;
   /** `ended` tells that the broker closed this receiver, as when its queue is deleted. */
-  receive(options: ReceiveOptions, onMessage: (received: Received) => void, ended: (cause: unknown) => void): Promise<Receiver>;
+  receive(
+    options: ReceiveOptions,
+    onMessage: (received: Received) => void,
+    ended: (cause: unknown) => void,
+  ): Promise<Receiver>;
   createTemporaryQueue(): Promise<Destination>;
   close(): Promise<void>;
 }

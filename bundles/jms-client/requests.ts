@@ -21,7 +21,10 @@ export class Requests {
     this.#log = log;
   }
 
-  async ask(outgoing: Outgoing, { timeout, replyTo, exclusive, byMessageId }: RequestOptions): Promise<Message | undefined> {
+  async ask(
+    outgoing: Outgoing,
+    { timeout, replyTo, exclusive, byMessageId }: RequestOptions,
+  ): Promise<Message | undefined> {
     const { message } = outgoing;
     // Branches of one exchange may all carry the same correlation id.
     const usable = message.correlationId && !this.#waiters.has(message.correlationId) && !byMessageId;
@@ -31,11 +34,16 @@ export class Requests {
     const reply = new Promise<Message | undefined>((resolve, reject) => (waiter = { resolve, reject }));
     this.#waiters.set(key, waiter);
     const timer = timeout > 0 ? setTimeout(() => waiter.resolve(undefined), timeout) : undefined;
-    const selecting = replyTo && !exclusive ? this.#listen(replyTo, `JMSCorrelationID = '${key.replaceAll("'", "''")}'`, waiter.reject) : undefined;
-    (selecting?.then(() => replyTo) ?? this.#ownQueue(replyTo)).then((destination) => {
-      message.replyTo = destination;
-      return this.#session.send(outgoing);
-    }).catch(waiter.reject);
+    const selecting =
+      replyTo && !exclusive
+        ? this.#listen(replyTo, `JMSCorrelationID = '${key.replaceAll("'", "''")}'`, waiter.reject)
+        : undefined;
+    (selecting?.then(() => replyTo) ?? this.#ownQueue(replyTo))
+      .then((destination) => {
+        message.replyTo = destination;
+        return this.#session.send(outgoing);
+      })
+      .catch(waiter.reject);
     try {
       return await reply;
     } finally {
@@ -63,8 +71,16 @@ export class Requests {
     return opening;
   }
 
-  async #listen(destination: Destination, selector: string | undefined, ended: (cause: unknown) => void): Promise<Receiver> {
-    const receiver = await this.#session.receive({ destination, selector, concurrency: 1 }, (received) => this.#match(received), ended);
+  async #listen(
+    destination: Destination,
+    selector: string | undefined,
+    ended: (cause: unknown) => void,
+  ): Promise<Receiver> {
+    const receiver = await this.#session.receive(
+      { destination, selector, concurrency: 1 },
+      (received) => this.#match(received),
+      ended,
+    );
     receiver.resume();
     return receiver;
   }
@@ -74,6 +90,11 @@ export class Requests {
     const waiter = this.#waiters.get(correlationId ?? "");
     received.ack();
     if (waiter) waiter.resolve(received.message);
-    else this.#log.warn("Dropped a reply on %s that no request waits for (correlation id %s).", formatDestination(destination), correlationId);
+    else
+      this.#log.warn(
+        "Dropped a reply on %s that no request waits for (correlation id %s).",
+        formatDestination(destination),
+        correlationId,
+      );
   }
 }

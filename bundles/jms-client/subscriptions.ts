@@ -13,7 +13,12 @@ type Check = (options: ReceiveOptions) => void;
 function identityOf(options: ReceiveOptions): unknown {
   const { concurrency, prefetch, redelivery, ...choice } = options;
   if (!isQueue(options.destination) && !options.subscription?.durable) return choice;
-  return [choice, concurrency, prefetch, redelivery && [redelivery.maximum, ...[1, 2, 9].map((failures) => redelivery.delay(failures))]];
+  return [
+    choice,
+    concurrency,
+    prefetch,
+    redelivery && [redelivery.maximum, ...[1, 2, 9].map((failures) => redelivery.delay(failures))],
+  ];
 }
 
 /** Keeps one receiver open on whatever session there is. */
@@ -62,7 +67,11 @@ class Standing implements Subscription {
       if (!session || session !== this.#session || this.#receiver || this.#state === "resting") return;
       this.#check(this.options);
       const ended = (cause: unknown): void => this.#reopenLater(session, cause);
-      const receiver = await session.receive(this.options, (received) => (this.user ? this.user.onMessage(received) : received.giveBack()), ended);
+      const receiver = await session.receive(
+        this.options,
+        (received) => (this.user ? this.user.onMessage(received) : received.giveBack()),
+        ended,
+      );
       if (session !== this.#session) return receiver.close();
       this.#receiver = receiver;
       this.show(undefined);
@@ -82,7 +91,10 @@ class Standing implements Subscription {
 
   show(cause: unknown): void {
     const name = formatDestination(this.options.destination);
-    this.user?.holder.ctx.setCondition(name, cause === undefined ? undefined : `Cannot consume from ${name}: ${messageOf(cause)}`);
+    this.user?.holder.ctx.setCondition(
+      name,
+      cause === undefined ? undefined : `Cannot consume from ${name}: ${messageOf(cause)}`,
+    );
   }
 
   #restWhenIdle(): void {
@@ -128,13 +140,20 @@ export class Subscriptions {
     const key = JSON.stringify([holder.ctx.bundle.name, identityOf(options)]);
     const parked = [...this.#all].filter(({ user }) => !user);
     const equals = parked.filter((candidate) => candidate.key === key);
-    const standing = equals.find(({ routeId }) => routeId === holder.routeId) ?? equals[0] ?? new Standing(key, options, this.check);
+    const standing =
+      equals.find(({ routeId }) => routeId === holder.routeId) ?? equals[0] ?? new Standing(key, options, this.check);
     standing.retune(options);
     standing.routeId = holder.routeId;
     standing.user = { holder, onMessage };
     // What the last revision had prefetched, or a subscription name that it used, must be free first.
-    const rivals = parked.filter((old) => !old.user && (options.subscription ? old.options.subscription?.name === options.subscription.name
-      : isQueue(options.destination) && formatDestination(old.options.destination) === formatDestination(options.destination)));
+    const rivals = parked.filter(
+      (old) =>
+        !old.user &&
+        (options.subscription
+          ? old.options.subscription?.name === options.subscription.name
+          : isQueue(options.destination) &&
+            formatDestination(old.options.destination) === formatDestination(options.destination)),
+    );
     await Promise.all(rivals.map((rival) => this.#remove(rival)));
     this.#all.add(standing);
     holder.scope.own(`consumer of ${formatDestination(options.destination)}`, () => {

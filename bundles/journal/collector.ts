@@ -33,10 +33,12 @@ export class Collector {
     if (victims.length === 0) return;
     // A round that the store's closing cuts short is no fault: the next start takes it up again.
     const failed = (error: unknown): void => (this.#stopped ? undefined : this.#fault(error));
-    this.#running = this.#collect(victims).then(() => void (ledger.freed = Infinity), failed).then(() => {
-      this.#running = undefined;
-      this.consider();
-    });
+    this.#running = this.#collect(victims)
+      .then(() => void (ledger.freed = Infinity), failed)
+      .then(() => {
+        this.#running = undefined;
+        this.consider();
+      });
   }
 
   async stop(): Promise<void> {
@@ -48,15 +50,21 @@ export class Collector {
   #choose(): Segment[] {
     const { ledger, writer } = this.#log;
     const { short } = this.#disk;
-    const candidates = [...ledger.segments.values()].map((segment) => ({ segment, cost: segment.cost, size: segment.size })).filter(({ segment, cost, size }) =>
-      segment.damaged || (cost <= size / 2 && (segment !== writer.segment || (short && size > this.#segmentBytes / 64))));
+    const candidates = [...ledger.segments.values()]
+      .map((segment) => ({ segment, cost: segment.cost, size: segment.size }))
+      .filter(
+        ({ segment, cost, size }) =>
+          segment.damaged ||
+          (cost <= size / 2 && (segment !== writer.segment || (short && size > this.#segmentBytes / 64))),
+      );
     let garbage = candidates.reduce((sum, { cost, size }) => sum + size - cost, 0);
     let copying = 0;
     const victims: Segment[] = [];
     for (const { segment, cost, size } of candidates.sort((a, b) => a.cost / (a.size + 1) - b.cost / (b.size + 1))) {
       // A queue that is being drained empties its segments by itself, so copying waits until it pays.
       const worthwhile = segment.damaged || cost <= size / 64 || short || garbage > 2 * this.#segmentBytes;
-      if (!worthwhile || (victims.length > 0 && copying + cost > this.#segmentBytes) || !this.#affords(copying + cost)) continue;
+      if (!worthwhile || (victims.length > 0 && copying + cost > this.#segmentBytes) || !this.#affords(copying + cost))
+        continue;
       victims.push(segment);
       copying += cost;
       garbage -= size - cost;
@@ -86,10 +94,14 @@ export class Collector {
     }
     // Deleting the file makes removals take effect, so the transactions that hold them must be on disk first.
     await this.#flushed();
-    await Promise.all(victims.map(({ number }) => {
-      log.files.release(number);
-      return rm(log.files.summaryPath(number), { force: true }).then(() => rm(log.files.path(number), { force: true }));
-    }));
+    await Promise.all(
+      victims.map(({ number }) => {
+        log.files.release(number);
+        return rm(log.files.summaryPath(number), { force: true }).then(() =>
+          rm(log.files.path(number), { force: true }),
+        );
+      }),
+    );
     const folder = await open(log.files.folder, "r");
     await folder.sync().finally(() => folder.close());
     for (const victim of victims) log.ledger.dropSegment(victim);
@@ -98,7 +110,9 @@ export class Collector {
   /** Yields the bytes that each step wrote. */
   *#steps(victims: readonly Segment[]): Generator<number> {
     const log = this.#log;
-    const live = new Map(victims.filter(({ liveBytes }) => liveBytes > 0).map(({ number }) => [number, [] as number[]]));
+    const live = new Map(
+      victims.filter(({ liveBytes }) => liveBytes > 0).map(({ number }) => [number, [] as number[]]),
+    );
     if (live.size > 0) log.ledger.index.forEach((id, page, slot) => live.get(page[slot + SEGMENT]!)?.push(id));
     for (const [holder, ids] of live) {
       for (const id of ids) if (log.holder(id) === holder) yield log.carryForward(id, holder);

@@ -1,4 +1,14 @@
-import { closeSync, fdatasync, fdatasyncSync, mkdirSync, openSync, rmSync, statfsSync, statSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  fdatasync,
+  fdatasyncSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  writeSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { flushPath } from "caravanserai";
 
@@ -12,7 +22,8 @@ export interface Device {
 
 export const realDevice: Device = {
   write(descriptor, bytes, position) {
-    for (let written = 0; written < bytes.length; ) written += writeSync(descriptor, bytes, written, bytes.length - written, position + written);
+    for (let written = 0; written < bytes.length;)
+      written += writeSync(descriptor, bytes, written, bytes.length - written, position + written);
   },
   flush: fdatasync,
   flushSync: fdatasyncSync,

@@ -1,4 +1,14 @@
-import { closeSync, existsSync, fstatSync, linkSync, mkdirSync, openSync, readdirSync, readSync, renameSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readSync,
+  renameSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, Problem, writeFileAtomic } from "caravanserai";
 import { SEGMENT_HEADER } from "./format.ts";
@@ -36,7 +46,10 @@ export class SegmentFiles {
 
   list(extension: "log" | "summary" = "log"): number[] {
     const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
-    return names.filter((name) => /^\d{10}\./.test(name) && name.slice(11) === extension).sort().map((name) => Number.parseInt(name, 10));
+    return names
+      .filter((name) => /^\d{10}\./.test(name) && name.slice(11) === extension)
+      .sort()
+      .map((name) => Number.parseInt(name, 10));
   }
 
   /** The whole file, in a buffer that the next call reuses. */
@@ -57,7 +70,11 @@ export class SegmentFiles {
     const blockEnd = file.blockStart + file.block.length;
     if (offset < file.blockStart || offset + length > blockEnd) {
       const sequential = offset >= file.blockStart && offset < blockEnd + READ_AHEAD / 4;
-      const block = fill(file.descriptor, Buffer.allocUnsafe(sequential ? Math.max(length, READ_AHEAD) : length), offset);
+      const block = fill(
+        file.descriptor,
+        Buffer.allocUnsafe(sequential ? Math.max(length, READ_AHEAD) : length),
+        offset,
+      );
       if (length > READ_AHEAD) return block;
       file.block = block;
       file.blockStart = offset;
@@ -69,7 +86,12 @@ export class SegmentFiles {
   setAside(segment: number, offset: number, bytes: Buffer, what: string, severity: "error" | "warning"): Problem {
     const name = `${segment}-${offset}.${severity === "error" ? "damaged" : "tail"}`;
     const hint = this.#keep(name, (copy) => writeFileAtomic(copy, bytes, 0o600));
-    return new Problem("JOURNAL_DAMAGED", { at: { file: this.path(segment) }, message: `${bytes.length} bytes at offset ${offset} ${what}.`, hint, severity });
+    return new Problem("JOURNAL_DAMAGED", {
+      at: { file: this.path(segment) },
+      message: `${bytes.length} bytes at offset ${offset} ${what}.`,
+      hint,
+      severity,
+    });
   }
 
   /** The same for a whole file, which takes no room until the journal is done with it. */
@@ -81,7 +103,8 @@ export class SegmentFiles {
   /** The same for the summary of a file that is gone. */
   setAsideSummary(segment: number): Problem {
     const hint = this.#keep(`${segment}-summary.damaged`, (copy) => renameSync(this.summaryPath(segment), copy));
-    const message = "This file is missing, and what it held is lost or comes again. Does a job that removes old *.log files reach this folder?";
+    const message =
+      "This file is missing, and what it held is lost or comes again. Does a job that removes old *.log files reach this folder?";
     return new Problem("JOURNAL_DAMAGED", { at: { file: this.path(segment) }, message, hint });
   }
 
@@ -123,6 +146,7 @@ export class SegmentFiles {
 
 function fill(descriptor: number, target: Buffer, position: number): Buffer {
   let filled = 0;
-  for (let count = 1; count > 0 && filled < target.length; filled += count) count = readSync(descriptor, target, filled, target.length - filled, position + filled);
+  for (let count = 1; count > 0 && filled < target.length; filled += count)
+    count = readSync(descriptor, target, filled, target.length - filled, position + filled);
   return target.subarray(0, filled);
 }

@@ -39,13 +39,21 @@ export function readSegmentHeader(content: Buffer, file: string): number | undef
   const version = content.readUInt32LE(4);
   if (version > FORMAT_VERSION) {
     const message = `This journal has format ${version}, and this release reads up to ${FORMAT_VERSION}.`;
-    throw new Problem("JOURNAL_FAILED", { at: { file }, message, hint: "Run the release that wrote it, or a later one." });
+    throw new Problem("JOURNAL_FAILED", {
+      at: { file },
+      message,
+      hint: "Run the release that wrote it, or a later one.",
+    });
   }
   return content.readUInt32LE(12);
 }
 
 export function operationLength(content: Buffer, at: number): number {
-  return content[at] === ADD ? ADD_HEADER + content.readUInt32LE(at + 15) : content[at] === REMOVE ? REMOVE_LENGTH : MARK_LENGTH;
+  return content[at] === ADD
+    ? ADD_HEADER + content.readUInt32LE(at + 15)
+    : content[at] === REMOVE
+      ? REMOVE_LENGTH
+      : MARK_LENGTH;
 }
 
 /** Ties a frame to its place, so that a frame inside a message's body is never taken for a real one. */
@@ -67,13 +75,22 @@ export function frameLength(content: Buffer, segment: number, offset: number): n
   if (offset + FRAME_HEADER > content.length || content.readUInt32LE(offset) !== FRAME_MAGIC) return 0;
   const length = content.readUInt32LE(offset + 4);
   const sum = content.readUInt32LE(offset + 8);
-  if (length < FRAME_HEADER || offset + length > content.length || content.readUInt32LE(offset + 12) !== seal(segment, offset, length, sum)) return 0;
+  if (
+    length < FRAME_HEADER ||
+    offset + length > content.length ||
+    content.readUInt32LE(offset + 12) !== seal(segment, offset, length, sum)
+  )
+    return 0;
   return checksum(content.subarray(offset + FRAME_HEADER, offset + length)) === sum ? length : 0;
 }
 
 /** The offset of the first intact frame after a damaged place, or the content's length. */
 export function nextFrame(content: Buffer, segment: number, after: number): number {
-  for (let at = content.indexOf(FRAME_MAGIC_BYTES, after + 1); at >= 0; at = content.indexOf(FRAME_MAGIC_BYTES, at + 1)) {
+  for (
+    let at = content.indexOf(FRAME_MAGIC_BYTES, after + 1);
+    at >= 0;
+    at = content.indexOf(FRAME_MAGIC_BYTES, at + 1)
+  ) {
     if (frameLength(content, segment, at) > 0) return at;
   }
   return content.length;

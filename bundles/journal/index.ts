@@ -9,7 +9,11 @@ export * from "./api.ts";
 export function start(ctx: BundleContext): void {
   const showDamage = (): void => {
     const files = journal.damagedFiles();
-    ctx.setCondition("damage", files.length === 0 ? undefined : `Damaged data was set aside in ${files.slice(0, 5).join(", ")}`, "note");
+    ctx.setCondition(
+      "damage",
+      files.length === 0 ? undefined : `Damaged data was set aside in ${files.slice(0, 5).join(", ")}`,
+      "note",
+    );
   };
   const folder = join(ctx.home.data, "journal");
   const journal = new FileJournal(new Disk(folder), {

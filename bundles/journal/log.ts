@@ -55,9 +55,17 @@ export class Log {
 
   /** A damaged record is set aside, removed and reported. */
   read(id: number): Buffer {
-    const { writer, files, ledger: { index } } = this;
+    const {
+      writer,
+      files,
+      ledger: { index },
+    } = this;
     const slot = index.find(id);
-    if (slot < 0) throw new Problem("JOURNAL_DAMAGED", { at: { file: files.folder }, message: `Record ${id} is not in the journal.` });
+    if (slot < 0)
+      throw new Problem("JOURNAL_DAMAGED", {
+        at: { file: files.folder },
+        message: `Record ${id} is not in the journal.`,
+      });
     const holder = index.page[slot + SEGMENT]!;
     const offset = index.page[slot + OFFSET]!;
     const length = index.page[slot + LENGTH]!;
@@ -68,7 +76,10 @@ export class Log {
     const bytes = stored.subarray(4);
     if (stored.length === length + 4 && stored.readUInt32LE(0) === checksum(bytes)) return bytes;
     this.remove(id, holder);
-    throw this.condemn(this.ledger.segments.get(holder)!, `The record of ${length} bytes at offset ${offset} is damaged, and lost`);
+    throw this.condemn(
+      this.ledger.segments.get(holder)!,
+      `The record of ${length} bytes at offset ${offset} is damaged, and lost`,
+    );
   }
 
   /** Nothing in place of a damaged record. */
@@ -107,7 +118,8 @@ export class Log {
 
   /** Says again what became of a record's copy in an older segment. */
   restate(id: number, holder: number): void {
-    if (this.holder(id) === holder) this.mark(id, holder, this.ledger.index.page[this.ledger.index.find(id) + MARKING]!);
+    if (this.holder(id) === holder)
+      this.mark(id, holder, this.ledger.index.page[this.ledger.index.find(id) + MARKING]!);
     else this.remove(id, holder);
   }
 

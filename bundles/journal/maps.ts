@@ -27,7 +27,9 @@ class StoredMap<T> implements DurableMap<T> {
     const id = this.ids.get(key);
     const record = id === undefined ? undefined : this.#log.readIntact(id);
     if (!record) return void this.ids.delete(key);
-    return process.getBuiltinModule("node:v8").deserialize(Buffer.from(record.subarray(4 + record.readUInt32LE(0)))) as T;
+    return process
+      .getBuiltinModule("node:v8")
+      .deserialize(Buffer.from(record.subarray(4 + record.readUInt32LE(0)))) as T;
   }
 
   set(key: string, value: T): void {

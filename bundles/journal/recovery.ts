@@ -1,7 +1,18 @@
 import { truncateSync } from "node:fs";
 import { flushPath, type Problem } from "caravanserai";
 import type { SegmentFiles } from "./files.ts";
-import { ADD, ADD_HEADER, FRAME_HEADER, frameLength, MARK_LENGTH, nextFrame, readSegmentHeader, REMOVE, REMOVE_LENGTH, SEGMENT_HEADER } from "./format.ts";
+import {
+  ADD,
+  ADD_HEADER,
+  FRAME_HEADER,
+  frameLength,
+  MARK_LENGTH,
+  nextFrame,
+  readSegmentHeader,
+  REMOVE,
+  REMOVE_LENGTH,
+  SEGMENT_HEADER,
+} from "./format.ts";
 import type { Ledger, Segment } from "./ledger.ts";
 import { readSummary } from "./summary.ts";
 
@@ -22,12 +33,17 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
     const previousLength = summary ? summary.previousLength : readSegmentHeader(content, files.path(number));
     if (previous?.number === number - 1 && previousLength !== undefined && previous.size < previousLength) {
       previous.damaged = true;
-      report(files.setAsideWhole(previous.number, `Its last ${previousLength - previous.size} bytes are missing, and what they held is lost or comes again`));
+      report(
+        files.setAsideWhole(
+          previous.number,
+          `Its last ${previousLength - previous.size} bytes are missing, and what they held is lost or comes again`,
+        ),
+      );
     }
     segment.size = summary?.size ?? content.length;
     segment.summarised = summary !== undefined;
     if (summary) replay(summary.operations, 0, summary.operations.length, segment, ledger);
-    for (let offset = previousLength === undefined ? 0 : SEGMENT_HEADER; offset < content.length; ) {
+    for (let offset = previousLength === undefined ? 0 : SEGMENT_HEADER; offset < content.length;) {
       const length = frameLength(content, number, offset);
       const end = length > 0 ? offset + length : nextFrame(content, number, offset);
       if (length > 0) replay(content, offset + FRAME_HEADER, end, segment, ledger);
@@ -49,13 +65,20 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
 
 function replay(content: Buffer, start: number, end: number, segment: Segment, ledger: Ledger): void {
   const view = new DataView(content.buffer, content.byteOffset, content.length);
-  for (let at = start; at < end; ) {
+  for (let at = start; at < end;) {
     const operation = content[at];
     const id = view.getUint32(at + 1, true) + view.getUint16(at + 5, true) * 2 ** 32;
     const second = view.getUint32(at + 7, true);
     if (operation === ADD) {
       const length = view.getUint32(at + 15, true);
-      ledger.added(segment, id, segment.summarised ? view.getUint32(at + 19, true) : at, length, second, view.getUint32(at + 11, true));
+      ledger.added(
+        segment,
+        id,
+        segment.summarised ? view.getUint32(at + 19, true) : at,
+        length,
+        second,
+        view.getUint32(at + 11, true),
+      );
       at += segment.summarised ? ADD_HEADER : ADD_HEADER + length;
     } else if (operation === REMOVE) {
       ledger.removed(segment, id, second);

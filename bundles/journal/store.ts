@@ -22,7 +22,10 @@ export interface JournalEvents {
 /** Safe on a file system that ignores letter case, and never `.`, `..` or too long. */
 function folderName(name: string): string {
   if (/^[a-z0-9][a-z0-9._-]{0,99}$/.test(name)) return name;
-  return `${name.toLowerCase().replaceAll(/[^a-z0-9_-]+/g, "-").slice(0, 100)}~${checksum(Buffer.from(name)).toString(16)}`;
+  return `${name
+    .toLowerCase()
+    .replaceAll(/[^a-z0-9_-]+/g, "-")
+    .slice(0, 100)}~${checksum(Buffer.from(name)).toString(16)}`;
 }
 
 class OpenStore {
@@ -89,7 +92,8 @@ class StoreHandle implements Store {
   }
 
   add(tag: number, bytes: Uint8Array, mark = 0): number {
-    if (tag === MAP_TAG || tag >>> 0 !== tag || mark >>> 0 !== mark) throw new RangeError("A record's tag and mark are 32-bit numbers, and its tag is at least 1.");
+    if (tag === MAP_TAG || tag >>> 0 !== tag || mark >>> 0 !== mark)
+      throw new RangeError("A record's tag and mark are 32-bit numbers, and its tag is at least 1.");
     return this.#log.add(this.#log.ledger.nextId, tag, bytes, mark);
   }
 
@@ -154,7 +158,11 @@ export class FileJournal implements Journal {
 
   /** Copies all stores as of one moment, which includes every earlier write. */
   async snapshot(into: string): Promise<void> {
-    if (!this.#disk.hasRoom(0)) throw new Problem("JOURNAL_FAILED", { at: { file: this.#disk.folder }, message: "The disk is too full to copy the journal." });
+    if (!this.#disk.hasRoom(0))
+      throw new Problem("JOURNAL_FAILED", {
+        at: { file: this.#disk.folder },
+        message: "The disk is too full to copy the journal.",
+      });
     await Promise.all([...this.#stores.values()].map((store) => new StoreHandle(store, this.#disk).flushed()));
     snapshotStores(this.#disk.folder, into);
   }
@@ -162,8 +170,14 @@ export class FileJournal implements Journal {
   /** The copies of damage, other than torn tails, that nobody has deleted yet. */
   damagedFiles(): string[] {
     if (!existsSync(this.#disk.folder)) return [];
-    const folders = readdirSync(this.#disk.folder).map((store) => join(this.#disk.folder, store, "damaged")).filter((folder) => existsSync(folder));
-    return folders.flatMap((folder) => readdirSync(folder).filter((name) => name.endsWith(".damaged")).map((name) => join(folder, name)));
+    const folders = readdirSync(this.#disk.folder)
+      .map((store) => join(this.#disk.folder, store, "damaged"))
+      .filter((folder) => existsSync(folder));
+    return folders.flatMap((folder) =>
+      readdirSync(folder)
+        .filter((name) => name.endsWith(".damaged"))
+        .map((name) => join(folder, name)),
+    );
   }
 
   async close(): Promise<void> {

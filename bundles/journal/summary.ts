@@ -1,7 +1,16 @@
 // A summary is a full segment's operations without their bodies, so that a large backlog opens without being read. It is only a cache.
 import { existsSync, readFileSync, statSync } from "node:fs";
 import type { SegmentFiles } from "./files.ts";
-import { ADD, ADD_HEADER, FRAME_HEADER, frameLength, operationLength, readSegmentHeader, sealFrame, SEGMENT_HEADER } from "./format.ts";
+import {
+  ADD,
+  ADD_HEADER,
+  FRAME_HEADER,
+  frameLength,
+  operationLength,
+  readSegmentHeader,
+  sealFrame,
+  SEGMENT_HEADER,
+} from "./format.ts";
 
 /** A summary's seal is for this place, which ties it to a file of this size. */
 const placeOf = (segment: number, size: number): number => segment ^ (size << 4);

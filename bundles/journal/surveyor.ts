@@ -28,7 +28,8 @@ export class Surveyor {
     const { writer, ledger } = this.#log;
     if (writer.segment === this.#newest) return;
     this.#newest = writer.segment;
-    if (!this.#timer && !this.#stopped && ledger.segments.size > 1) this.#timer = setTimeout(this.#step, FIRST_PAUSE_MS).unref();
+    if (!this.#timer && !this.#stopped && ledger.segments.size > 1)
+      this.#timer = setTimeout(this.#step, FIRST_PAUSE_MS).unref();
   }
 
   stop(): void {
@@ -38,7 +39,9 @@ export class Surveyor {
 
   readonly #step = (): void => {
     const { ledger, writer, files } = this.#log;
-    const due = [...ledger.segments.values()].filter((each) => !each.surveyed && !each.damaged && !each.collecting && each !== writer.segment && each.liveBytes > 0);
+    const due = [...ledger.segments.values()].filter(
+      (each) => !each.surveyed && !each.damaged && !each.collecting && each !== writer.segment && each.liveBytes > 0,
+    );
     const segment = due.find(({ summarised }) => !summarised) ?? due[0];
     this.#timer = segment && setTimeout(this.#step, PAUSE_MS).unref();
     if (!segment) return files.releaseScratch();
@@ -46,7 +49,8 @@ export class Surveyor {
     try {
       const summary = summarise(files.content(segment.number), segment.number, files.path(segment.number));
       if (!summary) this.#log.condemn(segment, "Part of this file is damaged. Its intact records are being moved out");
-      else if (!segment.summarised && this.#disk.hasRoom(summary.length)) writeFileSync(files.summaryPath(segment.number), summary, { mode: 0o600 });
+      else if (!segment.summarised && this.#disk.hasRoom(summary.length))
+        writeFileSync(files.summaryPath(segment.number), summary, { mode: 0o600 });
     } catch (error) {
       this.#fault(error);
     }

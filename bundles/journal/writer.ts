@@ -92,7 +92,10 @@ export class Writer {
   async close(): Promise<void> {
     this.#closing = true;
     const error = await new Promise<Problem | undefined>((resolve) => this.flush(resolve));
-    this.failure ??= new Problem("JOURNAL_FAILED", { at: { file: this.#files.folder }, message: "The store is closed." });
+    this.failure ??= new Problem("JOURNAL_FAILED", {
+      at: { file: this.#files.folder },
+      message: "The store is closed.",
+    });
     if (this.#descriptor !== undefined) closeSync(this.#descriptor);
     this.#descriptor = undefined;
     if (error) throw error;
@@ -133,7 +136,8 @@ export class Writer {
       if (error) this.#fail(error);
       this.#flushMs += (performance.now() - began - this.#flushMs) / 8;
       this.#flushingBytes = 0;
-      this.#pooledFlushesLeft = this.#waiters.length >= CROWD ? FLUSHES_AFTER_CROWD : Math.max(0, this.#pooledFlushesLeft - 1);
+      this.#pooledFlushesLeft =
+        this.#waiters.length >= CROWD ? FLUSHES_AFTER_CROWD : Math.max(0, this.#pooledFlushesLeft - 1);
       this.#finish(waiters);
     };
     this.#flushingBytes = bytes;
@@ -170,7 +174,12 @@ export class Writer {
 
   #fail(cause: unknown): void {
     const hint = "Mend the disk and restart the container. What was confirmed is kept.";
-    this.failure = new Problem("JOURNAL_FAILED", { at: { file: this.#files.folder }, message: `The journal cannot be written: ${messageOf(cause)}`, hint, cause });
+    this.failure = new Problem("JOURNAL_FAILED", {
+      at: { file: this.#files.folder },
+      message: `The journal cannot be written: ${messageOf(cause)}`,
+      hint,
+      cause,
+    });
     this.#events.stalled(this.failure);
   }
 
@@ -189,7 +198,11 @@ export class Writer {
         if (this.#closing && attempt > 0) throw error;
       }
     }
-    const details = { at: { file: this.#files.folder }, message: "The disk is full, and the journal waits for room.", hint: "Free some space; no restart is needed." };
+    const details = {
+      at: { file: this.#files.folder },
+      message: "The disk is full, and the journal waits for room.",
+      hint: "Free some space; no restart is needed.",
+    };
     if (!this.#stalled) this.#events.stalled(new Problem("JOURNAL_FAILED", details));
     this.#stalled = true;
     return false;

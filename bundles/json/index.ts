@@ -40,7 +40,8 @@ const lossless = (): typeof Lossless => (loaded ??= createRequire(import.meta.ur
 export function parseNumber(digits: string): number | bigint | ExactNumber {
   const value = Number(digits);
   if (!MAY_LOSE_DIGITS.test(digits)) return value;
-  if (/^-?\d+$/.test(digits) && digits.length <= MAX_INTEGER_DIGITS) return Number.isSafeInteger(value) ? value : BigInt(digits);
+  if (/^-?\d+$/.test(digits) && digits.length <= MAX_INTEGER_DIGITS)
+    return Number.isSafeInteger(value) ? value : BigInt(digits);
   return lossless().isSafeNumber(digits) ? value : new ExactNumber(digits);
 }
 
@@ -58,7 +59,7 @@ function parseExactly(text: string, file: string): unknown {
 /** Most long runs of digits are ids in quotes, or doubles that a program has printed. */
 function losesDigits(text: string): boolean {
   EACH_LONG_NUMBER.lastIndex = 0;
-  for (let match; (match = EACH_LONG_NUMBER.exec(text)); ) {
+  for (let match; (match = EACH_LONG_NUMBER.exec(text));) {
     let start = match.index;
     while (start > 0 && IN_NUMBER.test(text[start - 1]!)) start--;
     if (start > 0 && !BEFORE_VALUE.test(text[start - 1]!)) continue;
@@ -82,7 +83,10 @@ export function parseJson(written: string, file = "body"): unknown {
 
 /** For code that walks a value by recursion: `JSON.parse` itself takes any depth. */
 export function checkNesting(depth: number): void {
-  if (depth > MAX_DEPTH) throw new Problem("JSON_MALFORMED", { message: `The value is nested more than ${MAX_DEPTH} deep, or holds itself.` });
+  if (depth > MAX_DEPTH)
+    throw new Problem("JSON_MALFORMED", {
+      message: `The value is nested more than ${MAX_DEPTH} deep, or holds itself.`,
+    });
 }
 
 function isPlain(value: unknown, depth: number): boolean {

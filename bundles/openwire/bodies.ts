@@ -10,7 +10,13 @@ import { Writer } from "./writer.ts";
 const EMPTY = Buffer.alloc(0);
 
 export const TYPE_OF_BODY = {
-  none: "Message", text: "TextMessage", value: "TextMessage", bytes: "BytesMessage", map: "MapMessage", stream: "StreamMessage", object: "ObjectMessage",
+  none: "Message",
+  text: "TextMessage",
+  value: "TextMessage",
+  bytes: "BytesMessage",
+  map: "MapMessage",
+  stream: "StreamMessage",
+  object: "ObjectMessage",
 } as const satisfies Record<Body["kind"], WireMessage["type"]>;
 
 /** Compressed bytes follow their plain length, past which Java leaves padding. Every other body is a bare zlib stream. */
@@ -53,22 +59,34 @@ function encodeText(text: string | Buffer): Buffer {
 export function decodeBody({ type, content: stored, compressed }: WireMessage, limit: number): Body {
   const content = stored?.length && compressed ? inflate(type, stored, limit) : (stored ?? EMPTY);
   switch (type) {
-    case "TextMessage": return content.length === 0 ? NO_BODY : decodeText(content);
-    case "BytesMessage": return { kind: "bytes", data: content };
-    case "MapMessage": return { kind: "map", data: content.length === 0 ? new Map() : decodeMap(content) };
-    case "StreamMessage": return { kind: "stream", data: decodeStream(content) };
-    case "ObjectMessage": return { kind: "object", data: content };
-    default: return NO_BODY;
+    case "TextMessage":
+      return content.length === 0 ? NO_BODY : decodeText(content);
+    case "BytesMessage":
+      return { kind: "bytes", data: content };
+    case "MapMessage":
+      return { kind: "map", data: content.length === 0 ? new Map() : decodeMap(content) };
+    case "StreamMessage":
+      return { kind: "stream", data: decodeStream(content) };
+    case "ObjectMessage":
+      return { kind: "object", data: content };
+    default:
+      return NO_BODY;
   }
 }
 
 export function encodeBody(body: Body): Buffer | undefined {
   switch (body.kind) {
-    case "none": return undefined;
-    case "text": return encodeText(body.data);
-    case "value": return encodeText(bodyText(body));
-    case "map": return encodeMap(body.data);
-    case "stream": return encodeStream(body.data);
-    default: return body.data.length === 0 ? undefined : body.data;
+    case "none":
+      return undefined;
+    case "text":
+      return encodeText(body.data);
+    case "value":
+      return encodeText(bodyText(body));
+    case "map":
+      return encodeMap(body.data);
+    case "stream":
+      return encodeStream(body.data);
+    default:
+      return body.data.length === 0 ? undefined : body.data;
   }
 }

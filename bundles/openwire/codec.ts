@@ -35,8 +35,12 @@ function compile(type: TypeName, version: number): Compiled {
   const writes = [`writer.byte(${code})`];
   for (const [name, written] of Object.entries<string>(fields)) {
     const [kind = "", since = "0"] = written.split("@");
-    const index = allowed.push(kind === "any" ? undefined : ((FAMILIES as Record<string, readonly string[]>)[kind] ?? [kind])) - 1;
-    const [read, write] = FIELD_CODE[kind] ?? [`reader.boolean() ? codec.read(reader, depth + 1, allowed[${index}]) : undefined`, "codec.writeNested(writer, v)"];
+    const index =
+      allowed.push(kind === "any" ? undefined : ((FAMILIES as Record<string, readonly string[]>)[kind] ?? [kind])) - 1;
+    const [read, write] = FIELD_CODE[kind] ?? [
+      `reader.boolean() ? codec.read(reader, depth + 1, allowed[${index}]) : undefined`,
+      "codec.writeNested(writer, v)",
+    ];
     reads.push(`${name}: ${Number(since) <= version ? read : "undefined"}`);
     if (Number(since) <= version) writes.push(`v = structure.${name}`, write);
   }
@@ -74,7 +78,8 @@ class Codec {
     if (depth > DEEPEST) throw malformed(`structures nested more than ${DEEPEST} deep`);
     const code = reader.byte() & 0xff;
     const structure = (this.#byCode[code] ?? this.#compiledFor(code)).read(this, reader, depth);
-    if (allowed && !allowed.includes(structure.type)) throw malformed(`a ${structure.type} in place of a ${allowed.join(" or ")}`);
+    if (allowed && !allowed.includes(structure.type))
+      throw malformed(`a ${structure.type} in place of a ${allowed.join(" or ")}`);
     return structure;
   }
 

@@ -21,7 +21,10 @@ export interface FramingOptions {
 }
 
 function notOpenWire(): Problem {
-  return new Problem("FRAME_INVALID", { message: "The other side does not speak OpenWire.", hint: "Check the port, and whether it expects TLS." });
+  return new Problem("FRAME_INVALID", {
+    message: "The other side does not speak OpenWire.",
+    hint: "Check the port, and whether it expects TLS.",
+  });
 }
 
 /** One end of a connection: the greeting, then commands in the version that both sides know. */
@@ -40,8 +43,13 @@ export class Framing {
   /** With `maxFrameSize`, a Java client refuses a larger message by itself, and keeps its connection. */
   greeting(maxFrameSize: number): Buffer {
     const options = new Map<string, Value>(DECLINED.map((name) => [name, false]));
-    options.set("TcpNoDelayEnabled", true).set("ProviderName", "Caravanserai").set("MaxFrameSize", BigInt(maxFrameSize));
-    options.set("MaxInactivityDuration", BigInt(this.#options.maxInactivity)).set("MaxInactivityDurationInitalDelay", 10_000n);
+    options
+      .set("TcpNoDelayEnabled", true)
+      .set("ProviderName", "Caravanserai")
+      .set("MaxFrameSize", BigInt(maxFrameSize));
+    options
+      .set("MaxInactivityDuration", BigInt(this.#options.maxInactivity))
+      .set("MaxInactivityDurationInitalDelay", 10_000n);
     return this.encode({ type: "WireFormatInfo", magic: MAGIC, version: NEWEST_VERSION, options: encodeMap(options) });
   }
 
@@ -69,7 +77,9 @@ export class Framing {
     const greeting = readFrame(frame, NEWEST_VERSION) as Structure<"WireFormatInfo">;
     const version = greeting.version ?? 0;
     if (version < OLDEST_VERSION) {
-      throw new Problem("FRAME_INVALID", { message: `OpenWire version ${version} is too old: the oldest spoken here is ${OLDEST_VERSION}.` });
+      throw new Problem("FRAME_INVALID", {
+        message: `OpenWire version ${version} is too old: the oldest spoken here is ${OLDEST_VERSION}.`,
+      });
     }
     this.#version = Math.min(version, NEWEST_VERSION);
     const theirs = Number((greeting.options && decodeMap(greeting.options).get("MaxInactivityDuration")) ?? 0);

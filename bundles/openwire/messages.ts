@@ -1,6 +1,13 @@
 // Between OpenWire's messages and the broker's.
 import { Problem } from "caravanserai";
-import { createMessage, NO_PROPERTIES, parseDestination, type Destination, type Message, type Value } from "caravanserai/activemq-broker";
+import {
+  createMessage,
+  NO_PROPERTIES,
+  parseDestination,
+  type Destination,
+  type Message,
+  type Value,
+} from "caravanserai/activemq-broker";
 import { compress, decodeBody, encodeBody, TYPE_OF_BODY } from "./bodies.ts";
 import type { Structure, WireDestination, WireMessage } from "./structures.ts";
 import { decodeMap, encodeMap } from "./values.ts";
@@ -34,8 +41,19 @@ export function formatMessageId(id: Structure<"MessageId">): string {
 export function parseMessageId(text: string): Structure<"MessageId"> | undefined {
   const match = /^(ID:.+):(-1|[1-9]\d{0,14}):([1-9]\d{0,14}):([1-9]\d{0,14})$/.exec(text);
   if (!match) return undefined;
-  const producerId = { type: "ProducerId", connectionId: match[1]!, sessionId: Number(match[2]), value: Number(match[3]) } as const;
-  return { type: "MessageId", textView: undefined, producerId, producerSequenceId: Number(match[4]), brokerSequenceId: 0 };
+  const producerId = {
+    type: "ProducerId",
+    connectionId: match[1]!,
+    sessionId: Number(match[2]),
+    value: Number(match[3]),
+  } as const;
+  return {
+    type: "MessageId",
+    textView: undefined,
+    producerId,
+    producerSequenceId: Number(match[4]),
+    brokerSequenceId: 0,
+  };
 }
 
 function extrasOf(wire: WireMessage, bodiless: boolean): Map<string, Value> | undefined {
@@ -44,7 +62,8 @@ function extrasOf(wire: WireMessage, bodiless: boolean): Map<string, Value> | un
   const extras = new Map<string, Value>();
   if (wire.compressed) extras.set("openwire.compressed", true);
   if (typed) extras.set("openwire.type", wire.type);
-  if (wire.type === "BlobMessage") extras.set("openwire.blobUrl", wire.remoteBlobUrl ?? null).set("openwire.blobType", wire.mimeType ?? null);
+  if (wire.type === "BlobMessage")
+    extras.set("openwire.blobUrl", wire.remoteBlobUrl ?? null).set("openwire.blobType", wire.mimeType ?? null);
   return extras;
 }
 
@@ -71,12 +90,19 @@ export function readMessage(wire: WireMessage, limit: number): Message {
 }
 
 /** A body that arrived compressed leaves so too. */
-export function writeMessage(message: Message, messageId: Structure<"MessageId">, compressed = message.extras?.has("openwire.compressed") === true): WireMessage {
+export function writeMessage(
+  message: Message,
+  messageId: Structure<"MessageId">,
+  compressed = message.extras?.has("openwire.compressed") === true,
+): WireMessage {
   const { body, extras } = message;
-  const type = (body.kind === "none" && (extras?.get("openwire.type") as WireMessage["type"] | undefined)) || TYPE_OF_BODY[body.kind];
+  const type =
+    (body.kind === "none" && (extras?.get("openwire.type") as WireMessage["type"] | undefined)) ||
+    TYPE_OF_BODY[body.kind];
   const content = encodeBody(body);
   const contentType = body.kind === "value" ? "application/json" : message.contentType;
-  const properties = contentType === undefined ? message.properties : new Map(message.properties).set(CONTENT_TYPE, contentType);
+  const properties =
+    contentType === undefined ? message.properties : new Map(message.properties).set(CONTENT_TYPE, contentType);
   return {
     type,
     producerId: messageId.producerId,

@@ -22,7 +22,8 @@ export class Reader {
 
   #take(length: number): number {
     const at = this.#at;
-    if (length < 0 || length > this.#end - at) throw malformed(`a field of ${length} bytes where ${this.remaining} remain`);
+    if (length < 0 || length > this.#end - at)
+      throw malformed(`a field of ${length} bytes where ${this.remaining} remain`);
     this.#at = at + length;
     return at;
   }
@@ -86,7 +87,7 @@ export class Reader {
 function decodeModifiedUtf8(bytes: Buffer): string {
   const units = Buffer.allocUnsafe(bytes.length * 2);
   let written = 0;
-  for (let at = 0; at < bytes.length; ) {
+  for (let at = 0; at < bytes.length;) {
     const lead = bytes[at++]!;
     let following = lead < 0x80 ? 0 : lead >= 0xe0 ? 2 : 1;
     if ((lead & 0xc0) === 0x80 || lead >= 0xf0) throw malformed("text that is not UTF-8");

@@ -106,7 +106,10 @@ export class Writer {
     const lengthAt = this.length;
     this.short(0);
     const length = this.#text(text);
-    if (length > 0xffff) throw new Problem("LIMIT_EXCEEDED", { message: `"${text.slice(0, 40)}…" is longer than the 65,535 bytes that OpenWire allows here.` });
+    if (length > 0xffff)
+      throw new Problem("LIMIT_EXCEEDED", {
+        message: `"${text.slice(0, 40)}…" is longer than the 65,535 bytes that OpenWire allows here.`,
+      });
     this.#buffer[this.#start + lengthAt] = length >> 8;
     this.#buffer[this.#start + lengthAt + 1] = length;
   }

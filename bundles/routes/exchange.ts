@@ -90,4 +90,7 @@ export interface Exchange<Body = unknown> {
 export type ExchangeFunction<Result = unknown, Body = unknown> = (x: Exchange<Body>) => Result;
 
 /** Merges a further exchange into the result so far, which is undefined at first, and returns the new result. */
-export type AggregateFunction = (result: Exchange | undefined, next: Exchange) => Exchange | undefined | Promise<Exchange | undefined>;
+export type AggregateFunction = (
+  result: Exchange | undefined,
+  next: Exchange,
+) => Exchange | undefined | Promise<Exchange | undefined>;

@@ -2,7 +2,19 @@
 export type * from "./exchange.ts";
 export type * from "./model.ts";
 export * from "./merge.ts";
-export { body, constant, exchangeProperty, expression, header, jsonpath, method, simple, tokenize, variable, xpath } from "./builder/expressions.ts";
+export {
+  body,
+  constant,
+  exchangeProperty,
+  expression,
+  header,
+  jsonpath,
+  method,
+  simple,
+  tokenize,
+  variable,
+  xpath,
+} from "./builder/expressions.ts";
 export type { Computed, Condition, Source, TokenizeOptions, Typed } from "./builder/expressions.ts";
 export type * from "./builder/options.ts";
 export * from "./builder/rest.ts";

@@ -4,8 +4,10 @@ import type { ContextDefinition } from "./model.ts";
 export function mergeShares(shares: readonly Partial<ContextDefinition>[]): ContextDefinition {
   const merged: Record<string, unknown> = { routes: [] };
   for (const [key, value] of shares.flatMap((share) => Object.entries(share))) {
-    if (Array.isArray(value)) merged[key] = [...((merged[key] as unknown[] | undefined) ?? []), ...(value as unknown[])];
-    else if (TABLES.has(key)) merged[key] = { ...(merged[key] as object | undefined), ...(value as object | undefined) };
+    if (Array.isArray(value))
+      merged[key] = [...((merged[key] as unknown[] | undefined) ?? []), ...(value as unknown[])];
+    else if (TABLES.has(key))
+      merged[key] = { ...(merged[key] as object | undefined), ...(value as object | undefined) };
     else if (value !== undefined) merged[key] = value;
   }
   return merged as unknown as ContextDefinition;

@@ -13,8 +13,14 @@ export interface HostKey {
 }
 
 /** A key that cannot be read is never replaced: clients would take the new one for an attack. */
-export async function loadHostKey(ctx: BundleContext, configured: string | undefined, passphrase: string | undefined): Promise<HostKey> {
-  const { default: { utils } } = await import("ssh2");
+export async function loadHostKey(
+  ctx: BundleContext,
+  configured: string | undefined,
+  passphrase: string | undefined,
+): Promise<HostKey> {
+  const {
+    default: { utils },
+  } = await import("ssh2");
   const file = configured ? resolve(ctx.home.root, configured) : join(ctx.dataFolder, "host-key");
   if (!configured && !existsSync(file)) writeFileAtomic(file, utils.generateKeyPairSync("ed25519").private, 0o600);
   try {
@@ -27,6 +33,11 @@ export async function loadHostKey(ctx: BundleContext, configured: string | undef
     return { key, passphrase, publicKey: `${parsed.type} ${blob.toString("base64")}`, fingerprint };
   } catch (error) {
     const hint = "Make one with ssh-keygen -t ed25519, and name it as hostKey in etc/ssh.cfg.";
-    throw new Problem("SSH_UNAVAILABLE", { at: { file }, message: `The host key cannot be used: ${messageOf(error)}.`, hint, cause: error });
+    throw new Problem("SSH_UNAVAILABLE", {
+      at: { file },
+      message: `The host key cannot be used: ${messageOf(error)}.`,
+      hint,
+      cause: error,
+    });
   }
 }

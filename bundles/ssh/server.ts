@@ -32,7 +32,13 @@ interface Visitor {
   caller?: Caller;
 }
 
-function serveClient(ctx: BundleContext, settings: ServerSettings, door: Door, client: Connection, visitor: Visitor): void {
+function serveClient(
+  ctx: BundleContext,
+  settings: ServerSettings,
+  door: Door,
+  client: Connection,
+  visitor: Visitor,
+): void {
   const { socket, address } = visitor;
   const { log } = ctx;
   const audit = ctx.logger("serai.audit");
@@ -43,7 +49,12 @@ function serveClient(ctx: BundleContext, settings: ServerSettings, door: Door, c
     const identity = await identify(door, attempt, address);
     if (socket.destroyed) return;
     if (identity === "offer") return attempt.accept();
-    if (identity && !identity.role) audit.warn("%s from %s is refused by SSH: the account has none of the roles viewer, operator and admin", identity.name, address);
+    if (identity && !identity.role)
+      audit.warn(
+        "%s from %s is refused by SSH: the account has none of the roles viewer, operator and admin",
+        identity.name,
+        address,
+      );
     if (!identity?.role) return attempt.reject(methodsOf(door));
     Object.assign(visitor, { identity, caller: { name: identity.name, role: identity.role } });
     clearTimeout(visitor.deadline);
@@ -53,18 +64,36 @@ function serveClient(ctx: BundleContext, settings: ServerSettings, door: Door, c
   };
   client.on("error", (error) => log.debug("SSH connection from %s: %s", address, messageOf(error)));
   client.on("authentication", (attempt) => void decide(attempt).catch((error: Error) => socket.destroy(error)));
-  client.on("close", () => attempts > 0 && !visitor.caller && audit.warn("An SSH client from %s left without signing in", address));
+  client.on(
+    "close",
+    () => attempts > 0 && !visitor.caller && audit.warn("An SSH client from %s left without signing in", address),
+  );
   client.on("session", (accept, reject) => {
     if (!visitor.caller || sessions >= MOST_SESSIONS) return reject();
     sessions++;
-    serveSession(accept().on("close", () => sessions--), settings.shell.open(visitor.caller), log);
+    serveSession(
+      accept().on("close", () => sessions--),
+      settings.shell.open(visitor.caller),
+      log,
+    );
   });
 }
 
 /** The sockets are ours rather than ssh2's, so that one which never greets is bounded and closed too. */
-export async function listen(ctx: BundleContext, settings: ServerSettings): Promise<{ port: number; signedIn(): string[] }> {
-  const { default: { Server, utils } } = await import("ssh2");
-  const { host, port, accounts, passwords, hostKey: { key, passphrase } } = settings;
+export async function listen(
+  ctx: BundleContext,
+  settings: ServerSettings,
+): Promise<{ port: number; signedIn(): string[] }> {
+  const {
+    default: { Server, utils },
+  } = await import("ssh2");
+  const {
+    host,
+    port,
+    accounts,
+    passwords,
+    hostKey: { key, passphrase },
+  } = settings;
   const door = { accounts, passwords, parseKey: utils.parseKey };
   const visitors = new Map<string, Visitor>();
   const ssh = new Server({ hostKeys: [{ key, passphrase }], ident: "Caravanserai" }, (client, from) => {
@@ -88,18 +117,28 @@ export async function listen(ctx: BundleContext, settings: ServerSettings): Prom
   listener.maxConnections = MOST_CONNECTIONS;
   await once(listener.listen(port, host), "listening").catch((error: unknown) => {
     const message = `SSH cannot listen on ${host}:${port}: ${messageOf(error)}.`;
-    throw new Problem("SSH_UNAVAILABLE", { at: { file: "etc/ssh.cfg" }, message, hint: "Choose another port, or an address of this machine.", cause: error });
+    throw new Problem("SSH_UNAVAILABLE", {
+      at: { file: "etc/ssh.cfg" },
+      message,
+      hint: "Choose another port, or an address of this machine.",
+      cause: error,
+    });
   });
   listener.on("error", (error) => ctx.log.error(error, "SSH could not accept a connection"));
   ctx.scope.own("SSH listener", async () => {
     for (const { socket } of visitors.values()) socket.destroy();
     await once(listener.close(), "close");
   });
-  ctx.scope.own("accounts listener", accounts.onChange(() => {
-    for (const { socket, identity, caller } of visitors.values()) if (identity && (!identity.valid || identity.role !== caller?.role)) socket.destroy();
-  }));
+  ctx.scope.own(
+    "accounts listener",
+    accounts.onChange(() => {
+      for (const { socket, identity, caller } of visitors.values())
+        if (identity && (!identity.valid || identity.role !== caller?.role)) socket.destroy();
+    }),
+  );
   return {
     port: (listener.address() as AddressInfo).port,
-    signedIn: () => [...visitors.values()].flatMap(({ caller, address }) => (caller ? [`${caller.name}@${address}`] : [])),
+    signedIn: () =>
+      [...visitors.values()].flatMap(({ caller, address }) => (caller ? [`${caller.name}@${address}`] : [])),
   };
 }

@@ -11,7 +11,8 @@ async function readScript(channel: ServerChannel): Promise<string> {
   let length = 0;
   // The channel is still needed for the output.
   for await (const chunk of channel.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((length += chunk.length) > LONGEST_SCRIPT) throw new Problem("COMMAND_FAILED", { message: "A script over SSH may be 1 MB at most." });
+    if ((length += chunk.length) > LONGEST_SCRIPT)
+      throw new Problem("COMMAND_FAILED", { message: "A script over SSH may be 1 MB at most." });
     chunks.push(chunk);
   }
   return decodeText(Buffer.concat(chunks), "the script");
@@ -30,7 +31,11 @@ export function serveSession(session: Session, shell: ShellSession, log: Logger)
   const execute = async (channel: ServerChannel, script: string): Promise<number> => {
     const terminal = columns !== undefined;
     channel.on("data", (keys: Buffer) => terminal && keys.includes(CTRL_C) && interrupt.abort());
-    await shell.execute(script, { signal, colour: terminal, write: (text) => channel.write(forClient(text)) || once(channel, "drain", { signal }) });
+    await shell.execute(script, {
+      signal,
+      colour: terminal,
+      write: (text) => channel.write(forClient(text)) || once(channel, "drain", { signal }),
+    });
     return signal.aborted ? INTERRUPTED : 0;
   };
   const interact = async (channel: ServerChannel): Promise<number> => {
@@ -48,7 +53,11 @@ export function serveSession(session: Session, shell: ShellSession, log: Logger)
     channel.exit(status);
     channel.resume().end();
   };
-  const begin = (accept: () => ServerChannel, reject: (() => void) | undefined, work: (channel: ServerChannel) => Promise<number>): void => {
+  const begin = (
+    accept: () => ServerChannel,
+    reject: (() => void) | undefined,
+    work: (channel: ServerChannel) => Promise<number>,
+  ): void => {
     if (used) return reject?.();
     used = true;
     run(accept(), work).catch((error: unknown) => log.debug(error, "An SSH session ended early"));
@@ -70,5 +79,9 @@ export function serveSession(session: Session, shell: ShellSession, log: Logger)
   });
   session.on("close", () => interrupt.abort());
   session.on("exec", (accept, reject, { command }) => begin(accept, reject, (channel) => execute(channel, command)));
-  session.on("shell", (accept, reject) => begin(accept, reject, async (channel) => (columns === undefined ? execute(channel, await readScript(channel)) : interact(channel))));
+  session.on("shell", (accept, reject) =>
+    begin(accept, reject, async (channel) =>
+      columns === undefined ? execute(channel, await readScript(channel)) : interact(channel),
+    ),
+  );
 }

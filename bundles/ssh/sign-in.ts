@@ -12,8 +12,13 @@ export function methodsOf({ passwords }: Door): AuthenticationType[] {
 }
 
 /** Whom the attempt proves the client to be. `offer` is a key that would do, once the client signs with it. */
-export async function identify(door: Door, attempt: AuthContext, address: string): Promise<Identity | "offer" | undefined> {
-  if (attempt.method === "password") return door.passwords ? door.accounts.signIn(attempt.username, attempt.password, address) : undefined;
+export async function identify(
+  door: Door,
+  attempt: AuthContext,
+  address: string,
+): Promise<Identity | "offer" | undefined> {
+  if (attempt.method === "password")
+    return door.passwords ? door.accounts.signIn(attempt.username, attempt.password, address) : undefined;
   if (attempt.method !== "publickey") return undefined;
   const { key, signature, blob, hashAlgo } = attempt;
   const identity = door.accounts.withPublicKey(attempt.username, key.data);

@@ -1,8 +1,26 @@
 // What Synapse files define, across all bundles, so that they can refer to each other in any order.
-import { escapeFilter, Problem, serviceKey, type BundleContext, type NeedDetails, type Place, type ServiceKey, type XmlElement } from "caravanserai";
+import {
+  escapeFilter,
+  Problem,
+  serviceKey,
+  type BundleContext,
+  type NeedDetails,
+  type Place,
+  type ServiceKey,
+  type XmlElement,
+} from "caravanserai";
 import type { XmlNode } from "caravanserai/xml";
 
-export type Kind = "sequence" | "endpoint" | "template" | "localEntry" | "messageStore" | "proxy" | "api" | "task" | "messageProcessor";
+export type Kind =
+  | "sequence"
+  | "endpoint"
+  | "template"
+  | "localEntry"
+  | "messageStore"
+  | "proxy"
+  | "api"
+  | "task"
+  | "messageProcessor";
 
 export interface Reference {
   readonly kind: Kind;
@@ -55,18 +73,26 @@ class Directory {
   /** The one that runs, else one that a bundle other than `except` has declared. */
   find(kind: Kind, name: string, except?: number): Definition | undefined {
     const key = keyOf(kind, name);
-    return this.#running.get(key) ?? [...this.#declared].find(([id, { defines }]) => id !== except && defines.has(key))?.[1].defines.get(key);
+    return (
+      this.#running.get(key) ??
+      [...this.#declared].find(([id, { defines }]) => id !== except && defines.has(key))?.[1].defines.get(key)
+    );
   }
 
   names(kind: Kind): string[] {
-    return [...this.#declared.values()].flatMap(({ defines }) => [...defines.values()].filter((each) => each.kind === kind).map(({ name }) => name));
+    return [...this.#declared.values()].flatMap(({ defines }) =>
+      [...defines.values()].filter((each) => each.kind === kind).map(({ name }) => name),
+    );
   }
 
   /** Whether the bundle that defines `key` needs this bundle in turn, in which case neither may wait for the other. */
   leadsBackTo(bundleId: number, key: string, seen = new Set<number>()): boolean {
     const [id, declaration] = [...this.#declared].find(([, { defines }]) => defines.has(key)) ?? [];
     if (id === undefined || seen.has(id)) return false;
-    return id === bundleId || [...declaration!.wants.keys()].some((wanted) => this.leadsBackTo(bundleId, wanted, seen.add(id)));
+    return (
+      id === bundleId ||
+      [...declaration!.wants.keys()].some((wanted) => this.leadsBackTo(bundleId, wanted, seen.add(id)))
+    );
   }
 
   /** Makes the definitions available until the bundle stops. */
@@ -84,7 +110,11 @@ class Directory {
   }
 
   #retire(ctx: BundleContext, key: string, definition: Definition): void {
-    if (this.#running.get(key) === definition && !ctx.container.services.get(DefinitionService, needOf(definition).filter)) this.#running.delete(key);
+    if (
+      this.#running.get(key) === definition &&
+      !ctx.container.services.get(DefinitionService, needOf(definition).filter)
+    )
+      this.#running.delete(key);
   }
 
   isRunning(kind: Kind, name: string): boolean {

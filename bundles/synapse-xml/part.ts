@@ -1,4 +1,15 @@
-import { didYouMean, parseXml, Problem, withoutXmlComments, type BundleSource, type Needs, type Part, type PrepareContext, type PreparedPart, type XmlElement } from "caravanserai";
+import {
+  didYouMean,
+  parseXml,
+  Problem,
+  withoutXmlComments,
+  type BundleSource,
+  type Needs,
+  type Part,
+  type PrepareContext,
+  type PreparedPart,
+  type XmlElement,
+} from "caravanserai";
 import { prepareContexts } from "caravanserai/camel-core";
 import { Modules, namedModules } from "caravanserai/camel-dsl";
 import { readDefinitions } from "./definitions/index.ts";
@@ -11,7 +22,8 @@ import { MEDIATORS } from "./mediators/index.ts";
 import { Reading } from "./read/reading.ts";
 
 const NAMESPACE = "http://ws.apache.org/ns/synapse";
-const TRANSPORT_HINT = 'Synapse files run once the feature "synapse" is installed, which opens their port: feature:install synapse';
+const TRANSPORT_HINT =
+  'Synapse files run once the feature "synapse" is installed, which opens their port: feature:install synapse';
 
 /** Looks only at the root's tag, so that a malformed Synapse file is still ours to report. */
 function isSynapseFile(text: string): boolean {
@@ -21,7 +33,11 @@ function isSynapseFile(text: string): boolean {
 
 function missing({ kind, name, at }: Reference): Problem | undefined {
   if (directory.find(kind, name)) return undefined;
-  return new Problem("REFERENCE_MISSING", { at, message: `No file defines the ${kind} "${name}".`, hint: didYouMean(name, directory.names(kind)) });
+  return new Problem("REFERENCE_MISSING", {
+    at,
+    message: `No file defines the ${kind} "${name}".`,
+    hint: didYouMean(name, directory.names(kind)),
+  });
 }
 
 function needsOf(reading: Reading): Needs {
@@ -30,12 +46,19 @@ function needsOf(reading: Reading): Needs {
   return {
     "synapse transport": { service: SynapseTransport, hint: TRANSPORT_HINT },
     ...Object.fromEntries(awaited.map(([key, reference]) => [key, needOf(reference)])),
-    ...Object.fromEntries(namingFiles.map((file) => [file, { service: NamingFile, filter: `(file=${file})`, optional: true }])),
+    ...Object.fromEntries(
+      namingFiles.map((file) => [file, { service: NamingFile, filter: `(file=${file})`, optional: true }]),
+    ),
     ...reading.needs,
   };
 }
 
-async function prepareFiles(roots: readonly XmlElement[], modules: Modules, ctx: PrepareContext, watcher: NamingWatcher): Promise<PreparedPart> {
+async function prepareFiles(
+  roots: readonly XmlElement[],
+  modules: Modules,
+  ctx: PrepareContext,
+  watcher: NamingWatcher,
+): Promise<PreparedPart> {
   const reading = new Reading(ctx, modules, MEDIATORS);
   const routes = readDefinitions(roots, reading);
   if (reading.usesNaming && !ctx.checking) watcher.follow(ctx.bundle.id, reading.naming);
@@ -49,7 +72,10 @@ async function prepareFiles(roots: readonly XmlElement[], modules: Modules, ctx:
       return prepared.start(running, services);
     },
     outdated: () => reading.outdated,
-    crossCheck: () => [...[...reading.wants.values()].map(missing), ...reading.lateChecks.map((check) => check())].filter((problem) => problem !== undefined),
+    crossCheck: () =>
+      [...[...reading.wants.values()].map(missing), ...reading.lateChecks.map((check) => check())].filter(
+        (problem) => problem !== undefined,
+      ),
   };
 }
 
@@ -57,7 +83,12 @@ async function prepareFiles(roots: readonly XmlElement[], modules: Modules, ctx:
 export function synapsePart(source: BundleSource, watcher: NamingWatcher): Part | undefined {
   const paths = source.files.filter((path) => /\.xml$/i.test(path) && isSynapseFile(source.text(path)));
   if (paths.length === 0) return undefined;
-  const modules = source.lone ? [] : namedModules(source.files, paths.map((path) => source.text(path)));
+  const modules = source.lone
+    ? []
+    : namedModules(
+        source.files,
+        paths.map((path) => source.text(path)),
+      );
   const parse = (): XmlElement[] => paths.map((path) => parseXml(source.text(path), source.display(path)));
   return { modules, prepare: (ctx) => prepareFiles(parse(), new Modules(modules, source, ctx), ctx, watcher) };
 }

@@ -14,7 +14,11 @@ async function transportOf(ctx: BundleContext | PrepareContext): Promise<Synapse
   const at = { file: "etc/synapse.cfg" };
   const tls = await loadTls(values, ctx.home.base, at);
   if (tls && !hasIdentity(tls))
-    throw new Problem("TLS_INVALID", { at, message: '"trust" needs a "certificate" or a "keyStore".', hint: 'For back ends, set "backEndTrust".' });
+    throw new Problem("TLS_INVALID", {
+      at,
+      message: '"trust" needs a "certificate" or a "keyStore".',
+      hint: 'For back ends, set "backEndTrust".',
+    });
   const client = {
     certificate: undefined,
     privateKey: undefined,
@@ -22,7 +26,11 @@ async function transportOf(ctx: BundleContext | PrepareContext): Promise<Synapse
     keyPassword: values.backEndKeyPassword,
     trust: values.backEndTrust,
   };
-  return { http: { host, port, maxBody }, https: tls && { host, port: httpsPort, maxBody, tls }, backEndTls: await loadTls(client, ctx.home.base, at) };
+  return {
+    http: { host, port, maxBody },
+    https: tls && { host, port: httpsPort, maxBody, tls },
+    backEndTls: await loadTls(client, ctx.home.base, at),
+  };
 }
 
 export async function prepare(ctx: PrepareContext): Promise<void> {

@@ -20,9 +20,13 @@ export function addedPages(ctx: BundleContext): (ConsolePage & { readonly script
 
 export async function serveAsset(ctx: BundleContext, { request, response, path }: HttpCall): Promise<void> {
   const [file, type = SCRIPT] = FILES.get(path) ?? [];
-  const content = file ? await readFile(join(ctx.bundle.root, file)) : addedPages(ctx).find(({ scriptPath }) => `/${scriptPath}` === path)?.script;
+  const content = file
+    ? await readFile(join(ctx.bundle.root, file))
+    : addedPages(ctx).find(({ scriptPath }) => `/${scriptPath}` === path)?.script;
   if (content === undefined) throw new HttpRefusal(404, "Not Found");
   const tag = `"${createHash("sha1").update(content).digest("base64url")}"`;
   const known = request.headers["if-none-match"] === tag;
-  response.writeHead(known ? 304 : 200, { "Content-Type": `${type}; charset=utf-8`, "Cache-Control": "no-cache", ETag: tag }).end(known ? undefined : content);
+  response
+    .writeHead(known ? 304 : 200, { "Content-Type": `${type}; charset=utf-8`, "Cache-Control": "no-cache", ETag: tag })
+    .end(known ? undefined : content);
 }

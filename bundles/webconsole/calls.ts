@@ -14,7 +14,8 @@ const USERS_BODY = 1 << 20;
 
 function fieldsOf({ request, body }: HttpCall): Fields {
   // A form on another site cannot send this type.
-  if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? "")) throw new HttpRefusal(415, "The body must be application/json.");
+  if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? ""))
+    throw new HttpRefusal(415, "The body must be application/json.");
   try {
     return { ...(JSON.parse(String(body ?? "{}")) as object) };
   } catch {
@@ -48,14 +49,17 @@ export class Calls {
   /** Only an admin can make the container hold a large body. An upload comes in base64. */
   bodyLimit(request: IncomingMessage, maxUploadSize: number): number {
     const role = this.#sessionOf(request)?.caller.role;
-    return role === undefined ? STRANGERS_BODY : USERS_BODY + (role === "admin" ? Math.ceil((maxUploadSize * 4) / 3) : 0);
+    return role === undefined
+      ? STRANGERS_BODY
+      : USERS_BODY + (role === "admin" ? Math.ceil((maxUploadSize * 4) / 3) : 0);
   }
 
   async answer(call: HttpCall): Promise<void> {
     const { request, response, params } = call;
     const fields = fieldsOf(call);
     try {
-      if (params.name === "sign-in") return replyJson(response, { result: await this.#signIn(fields, request.socket.remoteAddress ?? "") });
+      if (params.name === "sign-in")
+        return replyJson(response, { result: await this.#signIn(fields, request.socket.remoteAddress ?? "") });
       const session = this.#sessionOf(request);
       if (!session) throw sessionEnded();
       session.running++;
@@ -82,18 +86,38 @@ export class Calls {
     }
     const identity = await this.#accounts.signIn(textOf(name, "name").trim(), textOf(password, "password"), address);
     const role = identity?.role;
-    if (identity && role) return this.#sessions.open({ name: identity.name, role }, address, () => identity.valid && identity.role === role);
+    if (identity && role)
+      return this.#sessions.open(
+        { name: identity.name, role },
+        address,
+        () => identity.valid && identity.role === role,
+      );
     // The name of a failed attempt may be a password that was typed in the wrong field.
-    audit.warn("A sign-in to the console from %s was refused%s", address, identity ? `: ${identity.name} has no role` : "");
-    throw identity ? refused("This account may not use the console.", "It needs the role viewer, operator or admin.") : refused("The name or the password is wrong.");
+    audit.warn(
+      "A sign-in to the console from %s was refused%s",
+      address,
+      identity ? `: ${identity.name} has no role` : "",
+    );
+    throw identity
+      ? refused("This account may not use the console.", "It needs the role viewer, operator or admin.")
+      : refused("The name or the password is wrong.");
   }
 
-  async #serve(name: string, { words, line }: Fields, { caller, shell, ending }: Session, response: ServerResponse): Promise<void> {
+  async #serve(
+    name: string,
+    { words, line }: Fields,
+    { caller, shell, ending }: Session,
+    response: ServerResponse,
+  ): Promise<void> {
     const signal = abortedWith(ending.signal, response);
     const reply = (result: unknown): void => replyJson(response, { result });
     if (name === "invoke") {
-      if (!Array.isArray(words) || words.length === 0) throw new Problem("OPTION_INVALID", { message: '"words" must be a command and its arguments.' });
-      const result = await shell.invoke(words.map((word) => textOf(word, "words")), signal);
+      if (!Array.isArray(words) || words.length === 0)
+        throw new Problem("OPTION_INVALID", { message: '"words" must be a command and its arguments.' });
+      const result = await shell.invoke(
+        words.map((word) => textOf(word, "words")),
+        signal,
+      );
       if (!(Symbol.asyncIterator in Object(result))) return reply(result);
       const send = openStream(response, signal);
       for await (const item of result as AsyncIterable<unknown>) {
@@ -109,7 +133,12 @@ export class Calls {
     } else if (name === "complete") {
       reply(await shell.complete(textOf(line, "line")));
     } else if (name === "session") {
-      const pages = addedPages(this.#ctx).map(({ id, title, command, script, scriptPath }) => ({ id, title, command, script: script && scriptPath }));
+      const pages = addedPages(this.#ctx).map(({ id, title, command, script, scriptPath }) => ({
+        id,
+        title,
+        command,
+        script: script && scriptPath,
+      }));
       reply({ ...caller, home: basename(this.#ctx.home.root), version: this.#ctx.container.version, pages });
     } else if (name === "sign-out") {
       ending.abort();

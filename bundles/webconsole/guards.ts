@@ -4,8 +4,15 @@ import { HttpRefusal } from "caravanserai/http-server";
 import type { Settings } from "./config.ts";
 
 const POLICY = [
-  "default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self'", "connect-src 'self'",
-  "base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'", "require-trusted-types-for 'script'",
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
 ];
 
 export const SAFETY_HEADERS = new Map([
@@ -18,9 +25,20 @@ export const SAFETY_HEADERS = new Map([
 
 /** Another site can point a name of its own at this machine, but it cannot make an IP address its own. */
 function checkHost({ headers }: IncomingMessage, { host, allowedHosts, url }: Settings): void {
-  const name = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(headers.host?.toLowerCase() ?? "")?.slice(1).join("") ?? "";
-  if (isIP(name) || ["localhost", host, url?.hostname, ...allowedHosts].some((allowed) => allowed?.toLowerCase() === name)) return;
-  throw new HttpRefusal(403, 'The console does not answer to this host name. Add it to "allowedHosts" in etc/webconsole.cfg.');
+  const name =
+    /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/
+      .exec(headers.host?.toLowerCase() ?? "")
+      ?.slice(1)
+      .join("") ?? "";
+  if (
+    isIP(name) ||
+    ["localhost", host, url?.hostname, ...allowedHosts].some((allowed) => allowed?.toLowerCase() === name)
+  )
+    return;
+  throw new HttpRefusal(
+    403,
+    'The console does not answer to this host name. Add it to "allowedHosts" in etc/webconsole.cfg.',
+  );
 }
 
 function checkOrigin({ headers, method }: IncomingMessage, { tls, url }: Settings): void {
@@ -28,7 +46,10 @@ function checkOrigin({ headers, method }: IncomingMessage, { tls, url }: Setting
   const followsLink = method === "GET" && headers["sec-fetch-mode"] === "navigate";
   const fromElsewhere = !followsLink && ["cross-site", "same-site"].includes(headers["sec-fetch-site"] ?? "");
   if (fromElsewhere || (headers.origin !== undefined && !own.includes(headers.origin))) {
-    throw new HttpRefusal(403, 'The console answers only its own pages. Behind a proxy, set "publicUrl" in etc/webconsole.cfg.');
+    throw new HttpRefusal(
+      403,
+      'The console answers only its own pages. Behind a proxy, set "publicUrl" in etc/webconsole.cfg.',
+    );
   }
 }
 

@@ -34,22 +34,41 @@ export async function start(ctx: BundleContext, { server, accounts, shell }: Bou
   ctx.onStop(() => sessions.end());
 
   const calls = new Calls(ctx, accounts, sessions);
-  const guarded = (serve: (call: HttpCall) => Promise<void>) => (call: HttpCall): Promise<void> => {
-    call.response.setHeaders(SAFETY_HEADERS);
-    checkProvenance(call.request, settings);
-    return serve(call);
-  };
+  const guarded =
+    (serve: (call: HttpCall) => Promise<void>) =>
+    (call: HttpCall): Promise<void> => {
+      call.response.setHeaders(SAFETY_HEADERS);
+      checkProvenance(call.request, settings);
+      return serve(call);
+    };
   const common = { host, port, tls, label: "the web console", at: { file: "etc/webconsole.cfg" } };
   const maxBody = (request: IncomingMessage): number => calls.bodyLimit(request, settings.maxUploadSize);
-  await server.mount(ctx, { ...common, path: "/api/{name}", methods: ["POST"], maxBody, handle: guarded((call) => calls.answer(call)) });
-  const pages = await server.mount(ctx, { ...common, path: "/", prefix: true, methods: ["GET"], maxBody: 0, handle: guarded((call) => serveAsset(ctx, call)) });
+  await server.mount(ctx, {
+    ...common,
+    path: "/api/{name}",
+    methods: ["POST"],
+    maxBody,
+    handle: guarded((call) => calls.answer(call)),
+  });
+  const pages = await server.mount(ctx, {
+    ...common,
+    path: "/",
+    prefix: true,
+    methods: ["GET"],
+    maxBody: 0,
+    handle: guarded((call) => serveAsset(ctx, call)),
+  });
 
   const name = everywhere ? "localhost" : host.includes(":") ? `[${host}]` : host;
   const url = settings.url?.href ?? `${tls ? "https" : "http"}://${name}:${pages.port}/`;
   for (const description of consoleCommands(sessions, url)) ctx.services.register(Command, description);
   ctx.services.register(ConsoleAddress, { host, port, tls });
   if (url.startsWith("http:") && !isLoopback(host)) {
-    ctx.setCondition("TLS", 'Passwords cross the network in the clear. Set "certificate" in etc/webconsole.cfg.', "note");
+    ctx.setCondition(
+      "TLS",
+      'Passwords cross the network in the clear. Set "certificate" in etc/webconsole.cfg.',
+      "note",
+    );
   }
   ctx.log.info('The console is at %s; "webconsole:login" prints a link that signs in', url);
 }

@@ -2,7 +2,12 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { isProblem, messageOf } from "caravanserai";
 
-const STATUS_BY_CODE = new Map([["SIGN_IN_REFUSED", 401], ["ROLE_REQUIRED", 403], ["ACCESS_DENIED", 403], ["COMMAND_UNKNOWN", 404]]);
+const STATUS_BY_CODE = new Map([
+  ["SIGN_IN_REFUSED", 401],
+  ["ROLE_REQUIRED", 403],
+  ["ACCESS_DENIED", 403],
+  ["COMMAND_UNKNOWN", 404],
+]);
 
 function problemOf(error: unknown): { readonly code: string; readonly [detail: string]: unknown } {
   if (!isProblem(error)) return { code: "COMMAND_FAILED", message: messageOf(error) };
@@ -11,7 +16,9 @@ function problemOf(error: unknown): { readonly code: string; readonly [detail: s
 }
 
 export function replyJson(response: ServerResponse, value: object, status = 200): void {
-  response.writeHead(status, { "Content-Type": "application/json", "Cache-Control": "no-store" }).end(JSON.stringify(value));
+  response
+    .writeHead(status, { "Content-Type": "application/json", "Cache-Control": "no-store" })
+    .end(JSON.stringify(value));
 }
 
 export function replyProblem(response: ServerResponse, error: unknown): void {
@@ -22,8 +29,11 @@ export function replyProblem(response: ServerResponse, error: unknown): void {
 
 /** Starts a reply of one JSON object a line. The function that writes one waits for a slow reader. */
 export function openStream(response: ServerResponse, signal: AbortSignal): (item: unknown) => Promise<void> {
-  response.writeHead(200, { "Content-Type": "application/x-ndjson", "Cache-Control": "no-store", "X-Accel-Buffering": "no" }).flushHeaders();
+  response
+    .writeHead(200, { "Content-Type": "application/x-ndjson", "Cache-Control": "no-store", "X-Accel-Buffering": "no" })
+    .flushHeaders();
   return async (item) => {
-    if (!signal.aborted && !response.write(`${JSON.stringify({ item })}\n`)) await once(response, "drain", { signal }).catch(() => undefined);
+    if (!signal.aborted && !response.write(`${JSON.stringify({ item })}\n`))
+      await once(response, "drain", { signal }).catch(() => undefined);
   };
 }

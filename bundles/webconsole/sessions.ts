@@ -46,7 +46,16 @@ export class Sessions {
     const ending = new AbortController();
     const now = Date.now();
     setMaxListeners(0, ending.signal);
-    this.#sessions.set(digestOf(token), { caller, address, holds, ending, since: now, usedAt: now, running: 0, shell: this.#shell.open(caller) });
+    this.#sessions.set(digestOf(token), {
+      caller,
+      address,
+      holds,
+      ending,
+      since: now,
+      usedAt: now,
+      running: 0,
+      shell: this.#shell.open(caller),
+    });
     ending.signal.addEventListener("abort", () => this.#sessions.delete(digestOf(token)));
     this.#audit.info("%s signed in to the console from %s, as %s", caller.name, address, caller.role);
     return token;

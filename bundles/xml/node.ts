@@ -42,7 +42,13 @@ export class XmlNode {
   /** The name may carry a prefix. Its declaration is added when the element is written. */
   static element(qualifiedName: string, namespace = "", ...content: (XmlNode | string)[]): XmlNode {
     const colon = qualifiedName.indexOf(":");
-    return new XmlNode("element", qualifiedName.slice(colon + 1), "", namespace, qualifiedName.slice(0, Math.max(colon, 0))).append(...content);
+    return new XmlNode(
+      "element",
+      qualifiedName.slice(colon + 1),
+      "",
+      namespace,
+      qualifiedName.slice(0, Math.max(colon, 0)),
+    ).append(...content);
   }
 
   get qualifiedName(): string {
@@ -97,7 +103,8 @@ export class XmlNode {
     const { name, prefix } = XmlNode.element(qualifiedName);
     const present = this.attributes.find((attribute) => attribute.name === name && attribute.namespace === namespace);
     if (present) present.value = value;
-    else this.attributes = [...this.attributes, ...this.adopt([new XmlNode("attribute", name, value, namespace, prefix)])];
+    else
+      this.attributes = [...this.attributes, ...this.adopt([new XmlNode("attribute", name, value, namespace, prefix)])];
     return this;
   }
 
@@ -147,7 +154,9 @@ export class XmlNode {
 
   /** The node as XML; the bare value of a text or an attribute. */
   toString(): string {
-    return this.kind === "text" || this.kind === "attribute" || this.kind === "namespace" ? this.value : serialize(this);
+    return this.kind === "text" || this.kind === "attribute" || this.kind === "namespace"
+      ? this.value
+      : serialize(this);
   }
 
   toJSON(): string {

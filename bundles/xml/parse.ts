@@ -33,16 +33,21 @@ export class TreeBuilder {
 
   constructor() {
     const parser = this.#parser;
-    parser.on("error", (error) => this.#refuse(`The XML is not well-formed: ${error.message.replace(/^\d+:\d+: /, "")}`));
+    parser.on("error", (error) =>
+      this.#refuse(`The XML is not well-formed: ${error.message.replace(/^\d+:\d+: /, "")}`),
+    );
     parser.on("doctype", (doctype) => {
-      if (/<!(?:ENTITY|ATTLIST)/.test(doctype)) this.#refuse("The XML declares entities or attribute defaults in a DOCTYPE, and those are never read.");
+      if (/<!(?:ENTITY|ATTLIST)/.test(doctype))
+        this.#refuse("The XML declares entities or attribute defaults in a DOCTYPE, and those are never read.");
     });
     parser.on("opentag", (tag) => this.#openElement(tag));
     parser.on("closetag", () => this.#closeElement());
     parser.on("text", (text) => this.#addText(text));
     parser.on("cdata", (text) => this.#addText(text));
     parser.on("comment", (text) => addChild(this.#open, new XmlNode("comment", "", text)));
-    parser.on("processinginstruction", ({ target, body }) => addChild(this.#open, new XmlNode("instruction", target, body)));
+    parser.on("processinginstruction", ({ target, body }) =>
+      addChild(this.#open, new XmlNode("instruction", target, body)),
+    );
   }
 
   /** `file` names the text in errors. */
@@ -50,7 +55,8 @@ export class TreeBuilder {
     this.#file = file;
     // People leave a blank line above the declaration.
     const content = this.#skippedLines < 0 ? text.trimStart() : text;
-    if (this.#skippedLines < 0 && content !== "") this.#skippedLines = content === text ? 0 : text.slice(0, -content.length).split("\n").length - 1;
+    if (this.#skippedLines < 0 && content !== "")
+      this.#skippedLines = content === text ? 0 : text.slice(0, -content.length).split("\n").length - 1;
     this.#parser.write(content);
     return this;
   }
@@ -66,14 +72,21 @@ export class TreeBuilder {
   }
 
   #refuse(message: string): never {
-    const at = { file: this.#file, line: this.#parser.line + Math.max(this.#skippedLines, 0), column: Math.max(this.#parser.column, 1) };
-    const hint = /entity/.test(message) ? 'Write "&amp;" for a plain "&", and a character or its number for any other entity.' : undefined;
+    const at = {
+      file: this.#file,
+      line: this.#parser.line + Math.max(this.#skippedLines, 0),
+      column: Math.max(this.#parser.column, 1),
+    };
+    const hint = /entity/.test(message)
+      ? 'Write "&amp;" for a plain "&", and a character or its number for any other entity.'
+      : undefined;
     throw new Problem("XML_MALFORMED", { at, message, hint });
   }
 
   #openElement(tag: SaxesTagNS): void {
     if (++this.#depth > MAX_DEPTH) this.#refuse(`Elements are nested more than ${MAX_DEPTH} deep.`);
-    if (!this.onElement && ++this.#elements > MAX_ELEMENTS) this.#refuse(`The XML has more than ${MAX_ELEMENTS} elements. Split it with xtokenize.`);
+    if (!this.onElement && ++this.#elements > MAX_ELEMENTS)
+      this.#refuse(`The XML has more than ${MAX_ELEMENTS} elements. Split it with xtokenize.`);
     const element = new XmlNode("element", tag.local, "", tag.uri, tag.prefix);
     let attributes: XmlNode[] | undefined;
     for (const name in tag.attributes) {
@@ -98,7 +111,8 @@ export class TreeBuilder {
     if (!this.onElement?.(element)) return;
     const siblings = this.#open.children as XmlNode[];
     siblings.pop();
-    while (siblings.length > 0 && siblings.at(-1)!.kind !== "element" && siblings.at(-1)!.toString().trim() === "") siblings.pop();
+    while (siblings.length > 0 && siblings.at(-1)!.kind !== "element" && siblings.at(-1)!.toString().trim() === "")
+      siblings.pop();
   }
 
   #addText(text: string): void {

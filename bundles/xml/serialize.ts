@@ -1,7 +1,15 @@
 import { Problem } from "caravanserai";
 import type { XmlNode } from "./node.ts";
 
-const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;" };
+const ESCAPES: Record<string, string> = {
+  "&": "&amp;",
+  "<": "&lt;",
+  ">": "&gt;",
+  '"': "&quot;",
+  "\t": "&#9;",
+  "\n": "&#10;",
+  "\r": "&#13;",
+};
 const SPECIAL_IN_TEXT = /[&<>]|[^\t\n -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 const SPECIAL_IN_ATTRIBUTE = /[&<>"]|[^ -\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 /** Several times quicker to rule out than those two, which must tell pairs of surrogates from halves. */
@@ -11,7 +19,10 @@ function escapeCharacter(character: string): string {
   const escaped = ESCAPES[character];
   if (escaped) return escaped;
   const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
-  throw new Problem("XML_MALFORMED", { message: `XML cannot hold the character U+${code}.`, hint: "Remove it, or encode the value as base64." });
+  throw new Problem("XML_MALFORMED", {
+    message: `XML cannot hold the character U+${code}.`,
+    hint: "Remove it, or encode the value as base64.",
+  });
 }
 
 export function escapeText(text: string): string {
@@ -32,10 +43,12 @@ function writeElement(element: XmlNode, outer: Prefixes, declared: Prefixes | un
     scope = { ...scope, [prefix]: namespace };
     tag += ` xmlns${prefix && ":"}${prefix}="${escapeAttribute(namespace)}"`;
   };
-  if (declared) for (const prefix in declared) declare(prefix, prefix === element.prefix ? element.namespace : declared[prefix]!);
+  if (declared)
+    for (const prefix in declared) declare(prefix, prefix === element.prefix ? element.namespace : declared[prefix]!);
   declare(element.prefix, element.namespace);
   for (const { prefix, namespace } of element.attributes) if (prefix !== "") declare(prefix, namespace);
-  for (const attribute of element.attributes) tag += ` ${attribute.qualifiedName}="${escapeAttribute(attribute.value)}"`;
+  for (const attribute of element.attributes)
+    tag += ` ${attribute.qualifiedName}="${escapeAttribute(attribute.value)}"`;
   if (element.children.length === 0) return `<${tag}/>`;
   let content = "";
   for (const child of element.children) content += write(child, scope);

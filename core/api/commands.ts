@@ -47,12 +47,18 @@ export interface Command<O extends Options = Options, A extends Options = Option
   confidential?(values: Values<O> & Values<A>): readonly (string | undefined)[];
   run(values: Values<O> & Values<A>, call: Invocation): R | Promise<R>;
   /** Called with the result, or with each item of a stream. */
-  render?(result: R extends AsyncIterable<infer Item> ? Item : R, values: Values<O> & Values<A>, call: Invocation): string;
+  render?(
+    result: R extends AsyncIterable<infer Item> ? Item : R,
+    values: Values<O> & Values<A>,
+    call: Invocation,
+  ): string;
 }
 
 type NoOptions = Record<never, never>;
 
-export function command<const O extends Options = NoOptions, const A extends Options = NoOptions, R = unknown>(description: Command<O, A, R>): Command {
+export function command<const O extends Options = NoOptions, const A extends Options = NoOptions, R = unknown>(
+  description: Command<O, A, R>,
+): Command {
   return description as unknown as Command;
 }
 

@@ -44,7 +44,10 @@ export interface Config extends ConfigReader {
    * Calls `create` for each `etc/PID-NAME.cfg`. An edit drains the bundles that need the services registered in the
    * instance's scope, closes that scope and creates the instance anew.
    */
-  factory<O extends Options>(description: ConfigDescription<O>, create: (instance: FactoryInstance<O>) => unknown): Promise<void>;
+  factory<O extends Options>(
+    description: ConfigDescription<O>,
+    create: (instance: FactoryInstance<O>) => unknown,
+  ): Promise<void>;
 }
 
 export interface FactoryInstance<O extends Options> {

@@ -55,7 +55,17 @@ export interface BundleInfo {
 }
 
 export interface BundleEvent {
-  readonly type: "installed" | "resolved" | "starting" | "started" | "stopping" | "stopped" | "updated" | "waiting" | "failed" | "uninstalled";
+  readonly type:
+    | "installed"
+    | "resolved"
+    | "starting"
+    | "started"
+    | "stopping"
+    | "stopped"
+    | "updated"
+    | "waiting"
+    | "failed"
+    | "uninstalled";
   readonly bundle: BundleInfo;
 }
 
@@ -72,7 +82,10 @@ export interface BundleAdmin {
   list(): BundleInfo[];
   get(id: number): BundleInfo | undefined;
   /** Returns the ids. A location that is installed already gives its bundle's id. */
-  install(locations: readonly string[], options?: ChangeOptions & { readonly start?: boolean; readonly level?: number }): Promise<number[]>;
+  install(
+    locations: readonly string[],
+    options?: ChangeOptions & { readonly start?: boolean; readonly level?: number },
+  ): Promise<number[]>;
   /** Resolves when each is Active or Waiting. A `transient` start or stop is not remembered. */
   start(ids: readonly number[], options?: { readonly transient?: boolean }): Promise<void>;
   stop(ids: readonly number[], options?: { readonly transient?: boolean }): Promise<void>;
@@ -137,7 +150,10 @@ export interface FeatureAdmin {
   /** Without a name, all of them. */
   refreshRepository(repository?: string, options?: ChangeOptions): Promise<void>;
   /** Each is `name`, `name/version` or `name/range`. */
-  install(features: readonly string[], options?: FeatureChangeOptions & { readonly upgrade?: boolean; readonly start?: boolean }): Promise<PlanStep[]>;
+  install(
+    features: readonly string[],
+    options?: FeatureChangeOptions & { readonly upgrade?: boolean; readonly start?: boolean },
+  ): Promise<PlanStep[]>;
   uninstall(features: readonly string[], options?: FeatureChangeOptions): Promise<PlanStep[]>;
 }
 
@@ -176,7 +192,10 @@ export interface DeployAdmin {
   /** Reconciles `etc/` and `deploy/` now, and resolves once no bundle is Starting. */
   sync(): Promise<void>;
   /** Writes a file, or a folder of files by relative path, whole; then syncs. */
-  put(name: string, content: string | Uint8Array | Readonly<Record<string, string | Uint8Array>>): Promise<DeployedFile>;
+  put(
+    name: string,
+    content: string | Uint8Array | Readonly<Record<string, string | Uint8Array>>,
+  ): Promise<DeployedFile>;
   remove(name: string): Promise<void>;
 }
 

@@ -32,7 +32,11 @@ export function decodeText(bytes: Uint8Array, file: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new Problem("ENCODING_INVALID", { at: { file }, message: "The file is not UTF-8 text.", hint: "Save it as UTF-8." });
+    throw new Problem("ENCODING_INVALID", {
+      at: { file },
+      message: "The file is not UTF-8 text.",
+      hint: "Save it as UTF-8.",
+    });
   }
 }
 

@@ -28,8 +28,12 @@ export function metricsOf<T>(
   figures: Readonly<Record<string, readonly [help: string, read: (item: T) => number]>>,
 ): Metric[] {
   const labels = items.map(labelsOf);
-  return Object.entries(figures).map(([name, [help, read]]) => (
-    { name, help, type: name.endsWith("_total") ? "counter" : "gauge", samples: items.map((item, index) => ({ labels: labels[index], value: read(item) })) }));
+  return Object.entries(figures).map(([name, [help, read]]) => ({
+    name,
+    help,
+    type: name.endsWith("_total") ? "counter" : "gauge",
+    samples: items.map((item, index) => ({ labels: labels[index], value: read(item) })),
+  }));
 }
 
 /** A folder that changes even while every bundle is drained, so that `system:backup` must leave its copying to its owner. */

@@ -30,8 +30,22 @@ type Present<S, T> = S extends { default: string | number | boolean } | { requir
 type Bounded = OptionSettings & { readonly min?: number; readonly max?: number };
 
 const MILLISECONDS: Record<string, number> = {
-  ms: 1, millis: 1, s: 1e3, sec: 1e3, second: 1e3, seconds: 1e3, m: 6e4, min: 6e4, minute: 6e4, minutes: 6e4,
-  h: 36e5, hour: 36e5, hours: 36e5, d: 864e5, day: 864e5, days: 864e5,
+  ms: 1,
+  millis: 1,
+  s: 1e3,
+  sec: 1e3,
+  second: 1e3,
+  seconds: 1e3,
+  m: 6e4,
+  min: 6e4,
+  minute: 6e4,
+  minutes: 6e4,
+  h: 36e5,
+  hour: 36e5,
+  hours: 36e5,
+  d: 864e5,
+  day: 864e5,
+  days: 864e5,
 };
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
 
@@ -74,7 +88,9 @@ export function integer<const S extends Bounded>(settings: S): Option<Present<S,
 }
 
 export function decimal<const S extends Bounded>(settings: S): Option<Present<S, number>> {
-  return option("decimal", settings, (written) => parseNumber(written, /^[+-]?(\d+(?:\.\d*)?|\.\d+)$/, "a number", settings));
+  return option("decimal", settings, (written) =>
+    parseNumber(written, /^[+-]?(\d+(?:\.\d*)?|\.\d+)$/, "a number", settings),
+  );
 }
 
 /** False unless it has another default. */
@@ -95,7 +111,10 @@ export function size<const S extends OptionSettings>(settings: S): Option<Presen
 }
 
 /** One of the given words, in any letter case. */
-export function choice<const C extends string, const S extends OptionSettings>(choices: readonly C[], settings: S): Option<Present<S, C>> {
+export function choice<const C extends string, const S extends OptionSettings>(
+  choices: readonly C[],
+  settings: S,
+): Option<Present<S, C>> {
   const parse = (written: string): C => {
     const chosen = choices.find((candidate) => candidate.toLowerCase() === written.trim().toLowerCase());
     if (chosen === undefined) throw new Error(`one of ${choices.join(", ")}`);
@@ -129,14 +148,22 @@ const indexes = new WeakMap<Options, OptionIndex>();
 function indexOf(options: Options): OptionIndex {
   if (!indexes.has(options)) {
     const described = Object.entries(options);
-    const spellings = new Map(described.flatMap(([key, spec]) => [key, ...(spec.aliases ?? [])].map((name) => [name.toLowerCase(), key] as const)));
+    const spellings = new Map(
+      described.flatMap(([key, spec]) =>
+        [key, ...(spec.aliases ?? [])].map((name) => [name.toLowerCase(), key] as const),
+      ),
+    );
     indexes.set(options, { described, spellings });
   }
   return indexes.get(options)!;
 }
 
 /** Checks and converts written values against their description. Names ignore letter case. */
-export function readOptions<O extends Options>(options: O, written: Iterable<readonly [string, string]>, how: ReadOptions): Values<O> {
+export function readOptions<O extends Options>(
+  options: O,
+  written: Iterable<readonly [string, string]>,
+  how: ReadOptions,
+): Values<O> {
   const place = (name: string): Place | undefined => (typeof how.at === "function" ? how.at(name) : how.at);
   const { described, spellings } = indexOf(options);
   const values: Record<string, unknown> = {};
@@ -144,7 +171,12 @@ export function readOptions<O extends Options>(options: O, written: Iterable<rea
     const key = spellings.get(name.toLowerCase());
     if (key === undefined) {
       if (how.onUnknown) how.onUnknown(name, value);
-      else throw new Problem("OPTION_UNKNOWN", { at: place(name), message: `${how.subject} has no option "${name}".`, hint: optionHint(name, Object.keys(options)) });
+      else
+        throw new Problem("OPTION_UNKNOWN", {
+          at: place(name),
+          message: `${how.subject} has no option "${name}".`,
+          hint: optionHint(name, Object.keys(options)),
+        });
       continue;
     }
     const spec = options[key]!;
@@ -152,12 +184,20 @@ export function readOptions<O extends Options>(options: O, written: Iterable<rea
       values[key] = spec.parse(value);
     } catch (error) {
       const shown = spec.secret ? "" : `, not "${value}"`;
-      throw new Problem("OPTION_INVALID", { at: place(name), message: `"${name}" of ${how.subject} must be ${messageOf(error)}${shown}.` });
+      throw new Problem("OPTION_INVALID", {
+        at: place(name),
+        message: `"${name}" of ${how.subject} must be ${messageOf(error)}${shown}.`,
+      });
     }
   }
   for (const [key, spec] of described) {
     if (Object.hasOwn(values, key)) continue;
-    if (spec.required) throw new Problem("OPTION_MISSING", { at: place(key), message: `${how.subject} needs "${key}".`, hint: spec.doc });
+    if (spec.required)
+      throw new Problem("OPTION_MISSING", {
+        at: place(key),
+        message: `${how.subject} needs "${key}".`,
+        hint: spec.doc,
+      });
     values[key] = spec.default === undefined ? undefined : spec.parse(String(spec.default));
   }
   return values as Values<O>;
@@ -165,5 +205,7 @@ export function readOptions<O extends Options>(options: O, written: Iterable<rea
 
 /** The nearest name, or else all of them where they are few enough to read. */
 function optionHint(name: string, known: readonly string[]): string | undefined {
-  return didYouMean(name, known) ?? (known.length > 0 && known.length <= 12 ? `It has: ${known.join(", ")}.` : undefined);
+  return (
+    didYouMean(name, known) ?? (known.length > 0 && known.length <= 12 ? `It has: ${known.join(", ")}.` : undefined)
+  );
 }

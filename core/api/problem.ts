@@ -60,7 +60,9 @@ export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
   const message = (error as Error | undefined)?.message;
   if (typeof message === "string" && message !== "") return message;
-  return typeof error === "object" && !(error instanceof Error) ? inspect(error, { breakLength: Infinity }) : String(error);
+  return typeof error === "object" && !(error instanceof Error)
+    ? inspect(error, { breakLength: Infinity })
+    : String(error);
 }
 
 /** Whether a full disk or quota is the cause. It goes by the message, which outlasts being wrapped in a `Problem`. */
@@ -69,7 +71,9 @@ export function lacksRoom(error: unknown): boolean {
 }
 
 export function formatPlace(at: Place): string {
-  return [at.file, at.line, at.line === undefined ? undefined : at.column].filter((part) => part !== undefined).join(":");
+  return [at.file, at.line, at.line === undefined ? undefined : at.column]
+    .filter((part) => part !== undefined)
+    .join(":");
 }
 
 /** What a person reads: place and cause, then the chain, then the remedy. */
@@ -84,6 +88,7 @@ export function didYouMean(word: string, names: Iterable<string>): string | unde
   const byLowerCase = new Map([...names].map((name) => [name.toLowerCase(), name]));
   if (byLowerCase.size === 0 || word.length > 200) return undefined;
   const best = closest(word.toLowerCase(), [...byLowerCase.keys()]);
-  const near = distance(word.toLowerCase(), best) <= Math.min(word.length - 1, Math.max(2, Math.floor(word.length / 3)));
+  const near =
+    distance(word.toLowerCase(), best) <= Math.min(word.length - 1, Math.max(2, Math.floor(word.length / 3)));
   return near ? `Did you mean "${byLowerCase.get(best)}"?` : undefined;
 }

@@ -20,7 +20,12 @@ function readEntries(source: string, file: string): ReturnType<Properties["getPr
   } catch (cause) {
     const line = source.split(/\r\n?|\n/).findIndex((text) => BROKEN_ESCAPE.test(text)) + 1;
     const hint = String.raw`Write \\ for a backslash, or use / in a path.`;
-    throw new Problem("CONFIG_INVALID", { at: line > 0 ? { file, line, column: 1 } : { file }, message: String.raw`Four hexadecimal digits must follow \u.`, hint, cause });
+    throw new Problem("CONFIG_INVALID", {
+      at: line > 0 ? { file, line, column: 1 } : { file },
+      message: String.raw`Four hexadecimal digits must follow \u.`,
+      hint,
+      cause,
+    });
   }
 }
 
@@ -31,7 +36,11 @@ export function parseProperties(source: string, file: string): Map<string, Prope
   for (const { key, value, escapedValue, startingLineNumber } of readEntries(plain, file)) {
     const padding = /(?<![ \t])(?:(?<=\\)[ \t]|(?<!\\))([ \t]*)$/.exec(escapedValue)?.[1]!.length ?? 0;
     const earlier = entries.get(key);
-    entries.set(key, { value: value.slice(0, value.length - padding), at: { file, line: startingLineNumber, column: 1 }, ...(earlier && { replaces: earlier.at.line }) });
+    entries.set(key, {
+      value: value.slice(0, value.length - padding),
+      at: { file, line: startingLineNumber, column: 1 },
+      ...(earlier && { replaces: earlier.at.line }),
+    });
   }
   return entries;
 }

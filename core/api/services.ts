@@ -41,7 +41,11 @@ export interface ServiceTracker<T> {
 
 /** The registry as one bundle sees it. Registrations, listeners and trackers end when the bundle stops. */
 export interface Services {
-  register<T>(name: ServiceName<T> | readonly ServiceName<T>[], service: T, properties?: ServiceProperties): ServiceRegistration<T>;
+  register<T>(
+    name: ServiceName<T> | readonly ServiceName<T>[],
+    service: T,
+    properties?: ServiceProperties,
+  ): ServiceRegistration<T>;
   /** The best match now. To depend on a service, use `needs`. Filters are LDAP filters such as `(lang=en)`. */
   get<T>(name: ServiceName<T>, filter?: string): T | undefined;
   /** Best first. Without a name, every service. */
@@ -70,7 +74,11 @@ type ServiceOf<N> = N extends { service: ServiceName<infer T> } ? T : N extends 
 
 /** The second parameter of `start`: `Bound<typeof needs>`. Declare `needs` with `as const`. */
 export type Bound<N extends Needs> = {
-  readonly [K in keyof N]: N[K] extends { many: true } ? readonly ServiceOf<N[K]>[] : N[K] extends { optional: true } ? ServiceOf<N[K]> | undefined : ServiceOf<N[K]>;
+  readonly [K in keyof N]: N[K] extends { many: true }
+    ? readonly ServiceOf<N[K]>[]
+    : N[K] extends { optional: true }
+      ? ServiceOf<N[K]> | undefined
+      : ServiceOf<N[K]>;
 };
 
 /** Makes text match literally inside a filter. */

@@ -43,7 +43,8 @@ function placer(source: string, file: string): (offset: number) => Required<Plac
   let scanned = 0;
   return (offset) => {
     for (; scanned < offset; scanned++) {
-      if (source[scanned] === "\n" || (source[scanned] === "\r" && source[scanned + 1] !== "\n")) [line, lineStart] = [line + 1, scanned + 1];
+      if (source[scanned] === "\n" || (source[scanned] === "\r" && source[scanned + 1] !== "\n"))
+        [line, lineStart] = [line + 1, scanned + 1];
     }
     return { file, line, column: offset - lineStart + 1 };
   };
@@ -53,7 +54,11 @@ function placer(source: string, file: string): (offset: number) => Required<Plac
 function refuseBareAmpersand(source: string, file: string): void {
   for (const match of source.matchAll(MARKUP_OR_BARE_AMPERSAND)) {
     if (match[0] !== "&") continue;
-    throw new Problem("XML_MALFORMED", { at: placer(source, file)(match.index), message: 'A bare "&" is not allowed in XML.', hint: 'Write "&amp;" in its place.' });
+    throw new Problem("XML_MALFORMED", {
+      at: placer(source, file)(match.index),
+      message: 'A bare "&" is not allowed in XML.',
+      hint: 'Write "&amp;" in its place.',
+    });
   }
 }
 
@@ -78,17 +83,34 @@ export function parseXml(source: string, file: string): XmlElement {
     const cause = error.message.replace(/^\d+:\d+: /, "");
     const inside = open.at(-1);
     const hint = inside && `The innermost open element is <${inside.name}>, from line ${inside.at.line}.`;
-    throw new Problem("XML_MALFORMED", { at: placer(source, file)(Math.max(0, skipped + parser.position - 1)), message: `The XML is not well-formed: ${cause}`, hint });
+    throw new Problem("XML_MALFORMED", {
+      at: placer(source, file)(Math.max(0, skipped + parser.position - 1)),
+      message: `The XML is not well-formed: ${cause}`,
+      hint,
+    });
   });
   parser.on("opentagstart", () => (tagStart = source.lastIndexOf("<", skipped + parser.position - 1)));
   parser.on("opentag", (tag) => {
     const parent = open.at(-1);
     const at = placeOf(tagStart);
-    if (open.length >= MAX_DEPTH) throw new Problem("XML_MALFORMED", { at, message: `Elements are nested more than ${MAX_DEPTH} deep.` });
+    if (open.length >= MAX_DEPTH)
+      throw new Problem("XML_MALFORMED", { at, message: `Elements are nested more than ${MAX_DEPTH} deep.` });
     const written = Object.values(tag.attributes).filter(({ name, prefix }) => name !== "xmlns" && prefix !== "xmlns");
-    const attributes = new Map(written.map(({ name, local, prefix, uri, value }) => [name, { name: local, prefix, namespace: uri, value }]));
+    const attributes = new Map(
+      written.map(({ name, local, prefix, uri, value }) => [name, { name: local, prefix, namespace: uri, value }]),
+    );
     const namespaces = { ...parent?.namespaces, ...tag.ns };
-    const element: XmlElement = { name: tag.local, prefix: tag.prefix, namespace: tag.uri, namespaces, attributes, children: [], content: [], text: "", at };
+    const element: XmlElement = {
+      name: tag.local,
+      prefix: tag.prefix,
+      namespace: tag.uri,
+      namespaces,
+      attributes,
+      children: [],
+      content: [],
+      text: "",
+      at,
+    };
     parent?.children.push(element);
     parent?.content.push(element);
     root ??= element;

@@ -25,7 +25,10 @@ export interface Artifact {
 export const isScript = (path: string): boolean => /\.[cm]?[jt]s$/.test(path) && !/\.d\.[cm]?ts$/.test(path);
 
 /** Hidden files, and what editors, browsers and copy programs leave beside the real one. */
-export const isTemporary = (name: string): boolean => /^[.#]|^~\$|~$|\.(tmp|temp|part|partial|filepart|crdownload|swp|swx|bak|orig)$|^(4913|Thumbs\.db|desktop\.ini)$|___jb_\w+___$|^sed\w{6}$/i.test(name);
+export const isTemporary = (name: string): boolean =>
+  /^[.#]|^~\$|~$|\.(tmp|temp|part|partial|filepart|crdownload|swp|swx|bak|orig)$|^(4913|Thumbs\.db|desktop\.ini)$|___jb_\w+___$|^sed\w{6}$/i.test(
+    name,
+  );
 
 export function tooLarge(file: string, { maxBundleSize, maxBundleFiles }: Settings): Problem {
   return new Problem("BUNDLE_TOO_LARGE", {
@@ -45,8 +48,13 @@ export function refuseJava(location: string): never {
 /** The names under these keys of the folder's package.json. */
 function declared(folder: string, keys: readonly string[]): string[] {
   try {
-    const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8").trim()) as Record<string, object | undefined>;
-    return keys.map((key) => manifest[key] ?? {}).flatMap((names) => (Array.isArray(names) ? names.map(String) : Object.keys(names)));
+    const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8").trim()) as Record<
+      string,
+      object | undefined
+    >;
+    return keys
+      .map((key) => manifest[key] ?? {})
+      .flatMap((names) => (Array.isArray(names) ? names.map(String) : Object.keys(names)));
   } catch {
     // A bundle's own manifest is reported when it is read in earnest.
     return [];
@@ -60,11 +68,14 @@ export function dependencyFolders(root: string): { found: string[]; missing: str
   const outside = ["caravanserai", ...declared(root, ["peerDependencies"])];
   for (const folder of folders) {
     const optional = declared(folder, ["optionalDependencies"]);
-    for (const name of [...declared(folder, ["dependencies"]), ...optional].filter((dependency) => !outside.includes(dependency))) {
+    for (const name of [...declared(folder, ["dependencies"]), ...optional].filter(
+      (dependency) => !outside.includes(dependency),
+    )) {
       const found = findPackage(root, folder, name);
       if (found) folders.add(found);
       // Optional ones, such as an addon's builds for each platform, count only while nothing has been installed.
-      else if (folder === root && !(optional.includes(name) && existsSync(join(root, "node_modules")))) missing.push(name);
+      else if (folder === root && !(optional.includes(name) && existsSync(join(root, "node_modules"))))
+        missing.push(name);
     }
   }
   return { found: [...folders].slice(1), missing };
@@ -74,29 +85,35 @@ export function scanArtifact(path: string, settings: Settings, inUse = false): A
   const files = new Map<string, { path: string; stats: Stats }>();
   let [size, changedAt] = [0, 0];
   const listed = inUse ? declared(path, ["files"]) : [];
-  const counts = (entry: string): boolean => !inUse || isProjectFile(relative(path, entry), ["node_modules", ...listed]);
+  const counts = (entry: string): boolean =>
+    !inUse || isProjectFile(relative(path, entry), ["node_modules", ...listed]);
   const visit = (entry: string, above: readonly number[]): void => {
     const stats = statSync(entry, { throwIfNoEntry: entry === path });
     if (!stats || above.includes(stats.ino)) return;
     if (counts(entry)) changedAt = Math.max(changedAt, stats.ctimeMs);
     if (stats.isDirectory()) {
-      for (const name of readdirSync(entry).sort()) if (name !== "node_modules" && !isTemporary(name)) visit(join(entry, name), [...above, stats.ino]);
+      for (const name of readdirSync(entry).sort())
+        if (name !== "node_modules" && !isTemporary(name)) visit(join(entry, name), [...above, stats.ino]);
     } else if (stats.isFile() && counts(entry)) {
       files.set(relative(path, entry) || basename(path), { path: entry, stats });
-      if ((size += stats.size) > settings.maxBundleSize || files.size > settings.maxBundleFiles) throw tooLarge(path, settings);
+      if ((size += stats.size) > settings.maxBundleSize || files.size > settings.maxBundleFiles)
+        throw tooLarge(path, settings);
     }
   };
   if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file or folder ${path}.` });
   visit(path, []);
   const kind = statSync(path).isDirectory() ? "folder" : ARCHIVE_ENDING.test(path) ? "archive" : "file";
   if (kind === "folder") for (const folder of dependencyFolders(path).found) visit(folder, []);
-  const signature = [...files].map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":")).join("\n");
+  const signature = [...files]
+    .map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":"))
+    .join("\n");
   return { path, kind, inUse, files, signature, changedAt, size };
 }
 
 /** The id that the content has as a revision. An archive's own name does not count, since its manifest names the bundle. */
 export function contentId({ kind, files, path }: Artifact): string {
   const hash = createHash("sha256").update(kind === "folder" && !files.has("package.json") ? basename(path) : "");
-  for (const [name, file] of files) hash.update(`${kind === "archive" ? "" : name}\0${file.stats.size}\0`).update(readFileSync(file.path));
+  for (const [name, file] of files)
+    hash.update(`${kind === "archive" ? "" : name}\0${file.stats.size}\0`).update(readFileSync(file.path));
   return `${kind === "file" ? "file" : "package"}-${hash.digest("hex").slice(0, 24)}`;
 }

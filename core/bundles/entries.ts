@@ -10,25 +10,45 @@ const ENDINGS = ["", ".js", ".ts", ".cjs", ".mjs", ".json", "/index.js", "/index
 /** A package's CommonJS form is preferred where it has both, since that runs without a compiler. */
 function targetOf(exported: unknown): string | undefined {
   if (typeof exported === "string") return exported;
-  const branches = Array.isArray(exported) ? exported : isRecord(exported) ? [exported.require, ...Object.keys(exported).filter((key) => CONDITIONS.has(key)).map((key) => exported[key])] : [];
+  const branches = Array.isArray(exported)
+    ? exported
+    : isRecord(exported)
+      ? [
+          exported.require,
+          ...Object.keys(exported)
+            .filter((key) => CONDITIONS.has(key))
+            .map((key) => exported[key]),
+        ]
+      : [];
   return branches.map(targetOf).find((target) => target !== undefined);
 }
 
 function existing(root: string, path: string | undefined): string | undefined {
-  const isFile = (candidate: string): boolean => existsSync(join(root, candidate)) && statSync(join(root, candidate)).isFile();
-  return path === undefined ? undefined : ENDINGS.map((ending) => posix.normalize(path + ending)).find((candidate) => !candidate.startsWith("..") && isFile(candidate));
+  const isFile = (candidate: string): boolean =>
+    existsSync(join(root, candidate)) && statSync(join(root, candidate)).isFile();
+  return path === undefined
+    ? undefined
+    : ENDINGS.map((ending) => posix.normalize(path + ending)).find(
+        (candidate) => !candidate.startsWith("..") && isFile(candidate),
+      );
 }
 
 /** Files by subpath (".", "./sub"). */
 export function publicEntries({ root, manifest, activator, shipped }: Revision): Map<string, string> {
   if (shipped) return new Map([[".", "index.ts"]]);
   const { exports, main } = manifest;
-  const bySubpath = isRecord(exports) && Object.keys(exports).some((key) => key.startsWith(".")) ? exports : { ".": exports ?? main ?? activator ?? "index" };
+  const bySubpath =
+    isRecord(exports) && Object.keys(exports).some((key) => key.startsWith("."))
+      ? exports
+      : { ".": exports ?? main ?? activator ?? "index" };
   const entries = Object.entries(bySubpath).flatMap(([subpath, exported]): [string, string | undefined][] => {
     const [before = "", after] = targetOf(exported)?.replace(/^\.\//, "").split("*") ?? [];
     if (after === undefined) return [[subpath, existing(root, targetOf(exported))]];
     const matches = filesBelow(root, "node_modules").filter((file) => file.startsWith(before) && file.endsWith(after));
-    return matches.map((file) => [subpath.replace("*", () => file.slice(before.length, file.length - after.length)), file]);
+    return matches.map((file) => [
+      subpath.replace("*", () => file.slice(before.length, file.length - after.length)),
+      file,
+    ]);
   });
   return new Map(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }

@@ -17,7 +17,10 @@ export function normalLocation(home: Home, written: string, base = home.root): s
   if (/^(blueprint|spring):/.test(location)) return normalLocation(home, location.replace(/^\w+:/, ""), base);
   if (isRemote(location) || /^(npm|serai):/.test(location)) return location;
   if (/^(?!file:)[a-z][\w+.-]+:/i.test(location)) {
-    throw new Problem("LOCATION_UNSUPPORTED", { message: `The location ${location} has an unknown scheme.`, hint: "Use a path, file:, http:, https: or npm:." });
+    throw new Problem("LOCATION_UNSUPPORTED", {
+      message: `The location ${location} has an unknown scheme.`,
+      hint: "Use a path, file:, http:, https: or npm:.",
+    });
   }
   if (isRemote(base) && !location.startsWith("file:")) return new URL(location, base).href;
   const path = location.startsWith("file://") ? fileURLToPath(location) : location.replace(/^file:/, "");
@@ -34,27 +37,39 @@ export function displayLocation(location: string): string {
 }
 
 /** Saves a URL's content in `folder`, and returns the file's path. */
-export async function download(location: string, folder: string, settings: Settings, given: AbortSignal | undefined): Promise<string> {
+export async function download(
+  location: string,
+  folder: string,
+  settings: Settings,
+  given: AbortSignal | undefined,
+): Promise<string> {
   const shown = displayLocation(location);
   try {
     const { username, password, pathname } = new URL(location);
     const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
     const signal = AbortSignal.any([AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS), ...(given ? [given] : [])]);
     const response = await fetch(shown, { headers: username ? { authorization: `Basic ${login}` } : {}, signal });
-    if (!response.ok || !response.body) throw new Error(`the server answered ${response.status} ${response.statusText}`);
+    if (!response.ok || !response.body)
+      throw new Error(`the server answered ${response.status} ${response.statusText}`);
     const name = basename(decodeURIComponent(pathname));
     const path = join(folder, /\w\.[a-z]+$/i.test(name) ? name : "download.tgz");
     const { pipeline } = await import("node:stream/promises");
-    await pipeline(response.body, async function* (chunks: AsyncIterable<Uint8Array>) {
-      let size = 0;
-      for await (const chunk of chunks) {
-        if ((size += chunk.length) > settings.maxBundleSize) throw tooLarge(shown, settings);
-        yield chunk;
-      }
-    }, createWriteStream(path));
+    await pipeline(
+      response.body,
+      async function* (chunks: AsyncIterable<Uint8Array>) {
+        let size = 0;
+        for await (const chunk of chunks) {
+          if ((size += chunk.length) > settings.maxBundleSize) throw tooLarge(shown, settings);
+          yield chunk;
+        }
+      },
+      createWriteStream(path),
+    );
     return path;
   } catch (error) {
     if (isProblem(error)) throw error;
-    throw new Problem("LOCATION_UNREADABLE", { message: `${shown} cannot be fetched: ${messageOf((error as Error).cause ?? error)}.` });
+    throw new Problem("LOCATION_UNREADABLE", {
+      message: `${shown} cannot be fetched: ${messageOf((error as Error).cause ?? error)}.`,
+    });
   }
 }

@@ -26,7 +26,10 @@ export function parseJson(text: string, file: string): unknown {
   } catch (error) {
     const before = text.slice(0, firstBadOffset(text)).split("\n");
     const at = { file, line: before.length, column: before.at(-1)!.length + 1 };
-    throw new Problem("JSON_MALFORMED", { at, message: `The JSON is not well-formed: ${messageOf(error).replace(/( in JSON at position|, (\.\.\.)?")[^]*/, "")}.` });
+    throw new Problem("JSON_MALFORMED", {
+      at,
+      message: `The JSON is not well-formed: ${messageOf(error).replace(/( in JSON at position|, (\.\.\.)?")[^]*/, "")}.`,
+    });
   }
 }
 
@@ -54,7 +57,8 @@ export function placeInJson(text: string, file: string, word: string): Place {
   return offset < 0 ? { file } : { file, line: text.slice(0, offset).split("\n").length };
 }
 
-export const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null && !Array.isArray(value);
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function readManifest(bytes: Uint8Array, file: string, fallbackName: string): Manifest {
   const text = decodeText(bytes, file);
@@ -65,7 +69,9 @@ export function readManifest(bytes: Uint8Array, file: string, fallbackName: stri
   };
   if (!isRecord(manifest)) return refuse("", "A package.json holds one object.");
   const textOf = (owner: Record<string, unknown>, key: string): string | undefined =>
-    owner[key] == null || typeof owner[key] === "string" ? (owner[key] ?? undefined) : refuse(key, `"${key}" must be text.`);
+    owner[key] == null || typeof owner[key] === "string"
+      ? (owner[key] ?? undefined)
+      : refuse(key, `"${key}" must be text.`);
   const recordOf = (key: string): Record<string, unknown> => {
     const value = manifest[key] ?? {};
     return isRecord(value) ? value : refuse(key, `"${key}" must be an object.`);
@@ -76,11 +82,13 @@ export function readManifest(bytes: Uint8Array, file: string, fallbackName: stri
   const [ranges, meta] = [recordOf("peerDependencies"), recordOf("peerDependenciesMeta")];
   // Packages name the container as a peer for its types; it is always there. Types alone are never loaded.
   const loaded = (name: string): boolean => name !== "caravanserai" && !name.startsWith("@types/");
-  const peers = [...new Set([...Object.keys(ranges), ...Object.keys(meta)])].filter(loaded).map((name): [string, Peer] => {
-    const range = textOf(ranges, name) ?? "*";
-    normalRange(range, at(name));
-    return [name, { range, optional: (meta[name] as Partial<Peer> | undefined)?.optional === true }];
-  });
+  const peers = [...new Set([...Object.keys(ranges), ...Object.keys(meta)])]
+    .filter(loaded)
+    .map((name): [string, Peer] => {
+      const range = textOf(ranges, name) ?? "*";
+      normalRange(range, at(name));
+      return [name, { range, optional: (meta[name] as Partial<Peer> | undefined)?.optional === true }];
+    });
   recordOf("dependencies");
   return {
     name: textOf(manifest, "name") || fallbackName,

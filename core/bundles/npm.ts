@@ -6,35 +6,83 @@ import { messageOf, Problem } from "../api/index.ts";
 
 const NPM_TIMEOUT_MS = 10 * 60_000;
 
-async function npm(folder: string, subject: string, words: readonly string[], signal: AbortSignal | undefined): Promise<string> {
+async function npm(
+  folder: string,
+  subject: string,
+  words: readonly string[],
+  signal: AbortSignal | undefined,
+): Promise<string> {
   try {
-    const flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error", "--prefix", folder];
-    return (await promisify(execFile)("npm", [...flags, ...words], { cwd: folder, timeout: NPM_TIMEOUT_MS, maxBuffer: 1 << 26, signal, killSignal: "SIGKILL" })).stdout;
+    const flags = [
+      "--ignore-scripts",
+      "--no-audit",
+      "--no-fund",
+      "--no-update-notifier",
+      "--loglevel=error",
+      "--prefix",
+      folder,
+    ];
+    return (
+      await promisify(execFile)("npm", [...flags, ...words], {
+        cwd: folder,
+        timeout: NPM_TIMEOUT_MS,
+        maxBuffer: 1 << 26,
+        signal,
+        killSignal: "SIGKILL",
+      })
+    ).stdout;
   } catch (error) {
-    const lines = ((error as { stderr?: string }).stderr || messageOf(error)).split("\n").map((line) => line.replace(/^npm (error|ERR!) ?/, "").trim());
+    const lines = ((error as { stderr?: string }).stderr || messageOf(error))
+      .split("\n")
+      .map((line) => line.replace(/^npm (error|ERR!) ?/, "").trim());
     const [cause, ...more] = lines.filter((line) => line.length > 3 && !/^code |complete log/.test(line));
-    const hint = "Check the name, the range and npm's own settings. A file in deploy/ is tried again when it is touched.";
-    throw new Problem("NPM_FAILED", { message: `npm could not fetch ${subject}: ${cause}`, chain: more.slice(0, 3), hint });
+    const hint =
+      "Check the name, the range and npm's own settings. A file in deploy/ is tried again when it is touched.";
+    throw new Problem("NPM_FAILED", {
+      message: `npm could not fetch ${subject}: ${cause}`,
+      chain: more.slice(0, 3),
+      hint,
+    });
   }
 }
 
 /** Downloads `name@range` into `folder`, and returns the archive's path. */
-export async function packFromRegistry(specifier: string, folder: string, signal: AbortSignal | undefined): Promise<string> {
+export async function packFromRegistry(
+  specifier: string,
+  folder: string,
+  signal: AbortSignal | undefined,
+): Promise<string> {
   // npm would take other specifiers as folders or git addresses, and run their scripts.
   if (!/^(@\w[\w.-]*\/)?\w[\w.-]*(@[\w\s.*^~<>=|+-]+)?$/.test(specifier)) {
-    throw new Problem("LOCATION_UNSUPPORTED", { message: `npm:${specifier} is not a package name with a range.`, hint: "Write npm:NAME or npm:NAME@RANGE." });
+    throw new Problem("LOCATION_UNSUPPORTED", {
+      message: `npm:${specifier} is not a package name with a range.`,
+      hint: "Write npm:NAME or npm:NAME@RANGE.",
+    });
   }
   return join(folder, (await npm(folder, specifier, ["pack", "--", specifier], signal)).trim().split("\n").at(-1)!);
 }
 
 /** Installs `dependencies` alone: peers come from other bundles, and a development tool that is gone must not fail this. */
-export async function installDependencies(root: string, subject: string, signal: AbortSignal | undefined): Promise<void> {
+export async function installDependencies(
+  root: string,
+  subject: string,
+  signal: AbortSignal | undefined,
+): Promise<void> {
   const file = join(root, "package.json");
   const original = readFileSync(file);
-  const { dependencies, optionalDependencies, overrides, peerDependencies } = JSON.parse(original.toString().trim()) as Record<string, object | undefined>;
-  const own = Object.entries(dependencies ?? {}).filter(([name]) => name !== "caravanserai" && !Object.hasOwn(peerDependencies ?? {}, name));
+  const { dependencies, optionalDependencies, overrides, peerDependencies } = JSON.parse(
+    original.toString().trim(),
+  ) as Record<string, object | undefined>;
+  const own = Object.entries(dependencies ?? {}).filter(
+    ([name]) => name !== "caravanserai" && !Object.hasOwn(peerDependencies ?? {}, name),
+  );
   writeFileSync(file, JSON.stringify({ dependencies: Object.fromEntries(own), optionalDependencies, overrides }));
-  await npm(root, subject, ["install", "--legacy-peer-deps", "--no-bin-links", "--no-save", "--prefer-offline", "--install-links"], signal);
+  await npm(
+    root,
+    subject,
+    ["install", "--legacy-peer-deps", "--no-bin-links", "--no-save", "--prefer-offline", "--install-links"],
+    signal,
+  );
   writeFileSync(file, original);
   if (existsSync(join(root, "node_modules"))) rmSync(join(root, "node_modules", ".package-lock.json"), { force: true });
 }

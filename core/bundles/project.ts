@@ -10,6 +10,9 @@ export const PROJECT_FILES = [`**/*.{${CODE.join(",")}}`, `*.{${DEFINITIONS.join
 /** `listed` is the package's `files`, whose plain names count as well. */
 export function isProjectFile(name: string, listed: readonly string[]): boolean {
   const ending = name.slice(name.lastIndexOf(".") + 1);
-  return CODE.includes(ending) || (!name.includes("/") && DEFINITIONS.includes(ending))
-    || [...SOURCE_FOLDERS, ...listed].some((entry) => `${name}/`.startsWith(`${entry.replace(/^\.?\/|\/$/g, "")}/`));
+  return (
+    CODE.includes(ending) ||
+    (!name.includes("/") && DEFINITIONS.includes(ending)) ||
+    [...SOURCE_FOLDERS, ...listed].some((entry) => `${name}/`.startsWith(`${entry.replace(/^\.?\/|\/$/g, "")}/`))
+  );
 }

@@ -1,4 +1,13 @@
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { flushPath, Problem, writeFileAtomic, type ChangeOptions, type Home } from "../api/index.ts";
 import type { Settings } from "../settings.ts";
@@ -21,7 +30,10 @@ export class RevisionStore {
   readonly #read = new Map<string, Revision>();
   #holds = 0;
 
-  constructor(readonly home: Home, readonly settings: () => Settings) {
+  constructor(
+    readonly home: Home,
+    readonly settings: () => Settings,
+  ) {
     this.folder = join(home.data, "revisions");
     this.prebuilt = new Prebuilt(home);
     this.cacheFolder = join(home.data, "cache", "compiled");
@@ -30,7 +42,13 @@ export class RevisionStore {
   }
 
   get(id: string, location: string): Revision {
-    if (!this.#read.has(id)) this.#read.set(id, id.startsWith("serai:") ? shippedRevision(id) : readRevision(id, join(this.folder, id), displayLocation(location)));
+    if (!this.#read.has(id))
+      this.#read.set(
+        id,
+        id.startsWith("serai:")
+          ? shippedRevision(id)
+          : readRevision(id, join(this.folder, id), displayLocation(location)),
+      );
     return this.#read.get(id)!;
   }
 
@@ -51,12 +69,17 @@ export class RevisionStore {
       // Renamed first, so that a crash cannot leave half a revision under its id.
       const doomed = join(this.folder, `.${id}`);
       renameSync(join(this.folder, id), doomed);
-      for (const folder of [doomed, join(this.cacheFolder, id)]) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+      for (const folder of [doomed, join(this.cacheFolder, id)])
+        rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
     }
   }
 
   /** Calls `use` with the location's content as a local file or folder. */
-  async withLocalCopy<T>(location: string, { progress, signal }: Fetching, use: (path: string) => T | Promise<T>): Promise<T> {
+  async withLocalCopy<T>(
+    location: string,
+    { progress, signal }: Fetching,
+    use: (path: string) => T | Promise<T>,
+  ): Promise<T> {
     const local = pathOfLocation(this.home, location);
     if (local !== undefined) return use(local);
     const kept = this.prebuilt?.download(location);
@@ -79,14 +102,24 @@ export class RevisionStore {
     });
   }
 
-  async store(artifact: Artifact, id: string, location: string, { progress, signal }: Fetching = {}): Promise<Revision> {
+  async store(
+    artifact: Artifact,
+    id: string,
+    location: string,
+    { progress, signal }: Fetching = {},
+  ): Promise<Revision> {
     const target = join(this.folder, id);
     if (existsSync(target)) return this.get(id, location);
     await this.#inScratch(async (scratch) => {
       const shown = displayLocation(location);
-      const root = this.prebuilt?.restore(id, join(scratch, "content"), this.cacheFolder) ?? await this.#unpack(artifact, join(scratch, "content"), shown);
+      const root =
+        this.prebuilt?.restore(id, join(scratch, "content"), this.cacheFolder) ??
+        (await this.#unpack(artifact, join(scratch, "content"), shown));
       if (scanArtifact(artifact.path, this.settings(), artifact.inUse).signature !== artifact.signature) {
-        throw new Problem("LOCATION_UNREADABLE", { at: { file: shown }, message: "It changed while it was being read." });
+        throw new Problem("LOCATION_UNREADABLE", {
+          at: { file: shown },
+          message: "It changed while it was being read.",
+        });
       }
       const { name, loneFile } = readRevision(id, root, shown);
       if (!loneFile && dependencyFolders(root).missing.length > 0) {
@@ -103,14 +136,20 @@ export class RevisionStore {
 
   async #unpack(artifact: Artifact, folder: string, shown: string): Promise<string> {
     mkdirSync(folder);
-    const root = artifact.kind === "archive" ? await (await import("./archive.ts")).unpackArchive(artifact.path, folder, shown, this.settings()) : folder;
+    const root =
+      artifact.kind === "archive"
+        ? await (await import("./archive.ts")).unpackArchive(artifact.path, folder, shown, this.settings())
+        : folder;
     for (const [name, { path }] of artifact.kind === "archive" ? [] : artifact.files) {
       mkdirSync(dirname(join(root, name)), { recursive: true });
       copyFileSync(path, join(root, name));
     }
     if (artifact.kind !== "file" && !existsSync(join(root, "package.json"))) {
       const activator = ["index.ts", "index.js"].find((name) => existsSync(join(root, name)));
-      writeFileSync(join(root, "package.json"), JSON.stringify({ name: basename(artifact.path).replace(ARCHIVE_ENDING, ""), bundle: { activator } }));
+      writeFileSync(
+        join(root, "package.json"),
+        JSON.stringify({ name: basename(artifact.path).replace(ARCHIVE_ENDING, ""), bundle: { activator } }),
+      );
     }
     return root;
   }

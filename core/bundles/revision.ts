@@ -23,8 +23,15 @@ export function shippedLocations(): string[] {
 
 export function shippedRevision(location: string): Revision {
   const root = join(SHIPPED_FOLDER, location.slice("serai:".length));
-  if (!/^serai:[\w-]+$/.test(location) || !existsSync(root)) throw new Problem("LOCATION_UNREADABLE", { message: `This version ships no bundle ${location}.` });
-  return { ...readManifest(readFileSync(join(root, "package.json")), location, location), id: location, root, loneFile: undefined, shipped: true };
+  if (!/^serai:[\w-]+$/.test(location) || !existsSync(root))
+    throw new Problem("LOCATION_UNREADABLE", { message: `This version ships no bundle ${location}.` });
+  return {
+    ...readManifest(readFileSync(join(root, "package.json")), location, location),
+    id: location,
+    root,
+    loneFile: undefined,
+    shipped: true,
+  };
 }
 
 export function readRevision(id: string, root: string, shownAs: string): Revision {
@@ -32,7 +39,18 @@ export function readRevision(id: string, root: string, shownAs: string): Revisio
     const loneFile = readdirSync(root)[0]!;
     const activator = isScript(loneFile) ? loneFile : undefined;
     const name = activator ? loneFile.replace(/\.\w+$/, "") : loneFile;
-    return { id, root, loneFile, activator, name, version: "0.0.0", description: "", peers: new Map(), manifest: {}, shipped: false };
+    return {
+      id,
+      root,
+      loneFile,
+      activator,
+      name,
+      version: "0.0.0",
+      description: "",
+      peers: new Map(),
+      manifest: {},
+      shipped: false,
+    };
   }
   const manifest = readManifest(readFileSync(join(root, "package.json")), `${shownAs}/package.json`, id);
   if (manifest.activator !== undefined && !existsSync(join(root, manifest.activator))) {
@@ -47,15 +65,24 @@ export function readRevision(id: string, root: string, shownAs: string): Revisio
 
 /** Whether one takes the other's place rather than standing beside it. Only libraries are meant to run in two versions. */
 export function standsFor(left: Revision, right: Revision): boolean {
-  return left.name === right.name && (left.version === right.version || (left.activator !== undefined && right.activator !== undefined));
+  return (
+    left.name === right.name &&
+    (left.version === right.version || (left.activator !== undefined && right.activator !== undefined))
+  );
 }
 
 /** Sorted paths below `root`. */
 export function filesBelow(root: string, skipped: string | undefined, folder = ""): string[] {
-  return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {
-    if (entry.name === skipped) return [];
-    return entry.isDirectory() ? filesBelow(root, skipped, join(folder, entry.name)) : entry.isFile() ? [join(folder, entry.name)] : [];
-  }).sort();
+  return readdirSync(join(root, folder), { withFileTypes: true })
+    .flatMap((entry) => {
+      if (entry.name === skipped) return [];
+      return entry.isDirectory()
+        ? filesBelow(root, skipped, join(folder, entry.name))
+        : entry.isFile()
+          ? [join(folder, entry.name)]
+          : [];
+    })
+    .sort();
 }
 
 export function sourceOf({ root, loneFile, shipped }: Revision, location: string): BundleSource {

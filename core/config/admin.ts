@@ -10,10 +10,17 @@ import { isSecretKey } from "../log/mask.ts";
 export function checkPid(written: string): string {
   const pid = written.replace("~", "-");
   if (/^[\p{L}\p{N}_][\p{L}\p{N}_.@+-]*$/u.test(pid)) return pid;
-  throw new Problem("CONFIG_INVALID", { message: `"${written}" is not a PID.`, hint: "Use letters, digits, dots and hyphens." });
+  throw new Problem("CONFIG_INVALID", {
+    message: `"${written}" is not a PID.`,
+    hint: "Use letters, digits, dots and hyphens.",
+  });
 }
 
-export async function editedFile(runtime: Runtime, pid: string, changes: Readonly<Record<string, string | undefined>>): Promise<[string, string]> {
+export async function editedFile(
+  runtime: Runtime,
+  pid: string,
+  changes: Readonly<Record<string, string | undefined>>,
+): Promise<[string, string]> {
   const path = runtime.config.pathOf(checkPid(pid));
   const source = existsSync(path) ? decodeText(readFileSync(path), portablePath(runtime.home, path)) : "";
   return [path, (await import("./edit.ts")).editProperties(source, changes)];
@@ -22,33 +29,58 @@ export async function editedFile(runtime: Runtime, pid: string, changes: Readonl
 export function configAdmin(runtime: Runtime): ConfigAdmin {
   const { config, configWatchers, host } = runtime;
   const descriptions: ConfigAdmin["descriptions"] = () => {
-    const read = [...runtime.bundles.values()].flatMap(({ slot }) => [...slot.reads.values()].map((description) => ({ description, factory: false })));
-    const described = [...read, ...configWatchers.all].flatMap(({ description, factory }) => (description ? [{ ...description, factory }] : []));
+    const read = [...runtime.bundles.values()].flatMap(({ slot }) =>
+      [...slot.reads.values()].map((description) => ({ description, factory: false })),
+    );
+    const described = [...read, ...configWatchers.all].flatMap(({ description, factory }) =>
+      description ? [{ ...description, factory }] : [],
+    );
     return [...new Map(described.map((description) => [description.pid, description])).values()];
   };
   const infoOf = (pid: string): ConfigInfo => {
     const file = (config.refused.get(pid) ?? config.files.get(pid))!;
-    const description = descriptions().find((candidate) => (candidate.factory ? pid.startsWith(`${candidate.pid}-`) : pid === candidate.pid));
-    const declaredSecret = (key: string): boolean => Object.entries(description?.options ?? {}).some(([name, { secret, aliases = [] }]) =>
-      secret && [name, ...aliases].some((spelling) => spelling.toLowerCase() === key.toLowerCase()));
-    const properties = [...file.written].map(([key, { value }]) => [key, runtime.logs.masker.maskValue(value, isSecretKey(key) || declaredSecret(key))] as const);
+    const description = descriptions().find((candidate) =>
+      candidate.factory ? pid.startsWith(`${candidate.pid}-`) : pid === candidate.pid,
+    );
+    const declaredSecret = (key: string): boolean =>
+      Object.entries(description?.options ?? {}).some(
+        ([name, { secret, aliases = [] }]) =>
+          secret && [name, ...aliases].some((spelling) => spelling.toLowerCase() === key.toLowerCase()),
+      );
+    const properties = [...file.written].map(
+      ([key, { value }]) =>
+        [key, runtime.logs.masker.maskValue(value, isSecretKey(key) || declaredSecret(key))] as const,
+    );
     const factoryPid = description?.factory ? description.pid : undefined;
-    return { pid, factoryPid, file: portablePath(runtime.home, file.path), properties: Object.fromEntries(properties), problem: file.problem };
+    return {
+      pid,
+      factoryPid,
+      file: portablePath(runtime.home, file.path),
+      properties: Object.fromEntries(properties),
+      problem: file.problem,
+    };
   };
   return {
     descriptions,
     list: () => [...new Set([...config.files.keys(), ...config.refused.keys()])].sort().map(infoOf),
     written: (pid, key) => config.read(config.pathOf(checkPid(pid)))?.written.get(key)?.value,
-    set: (pid, changes) => host.transact(async () => {
-      const files = new Map([await editedFile(runtime, pid, changes)]);
-      // The key may be meant for a revision that waits for it.
-      const put = updatesAwaiting(runtime, checkPid(pid));
-      if (put.length === 0 || !(await succeeds(applyChange(runtime, { files, put })))) await applyChange(runtime, { files });
-    }),
-    delete: (pid) => host.transact(async () => {
-      const path = config.pathOf(checkPid(pid));
-      if (!existsSync(path)) throw new Problem("CONFIG_INVALID", { message: `There is no configuration ${pid}.`, hint: "config:list shows them." });
-      await applyChange(runtime, { files: new Map([[path, undefined]]), force: true });
-    }),
+    set: (pid, changes) =>
+      host.transact(async () => {
+        const files = new Map([await editedFile(runtime, pid, changes)]);
+        // The key may be meant for a revision that waits for it.
+        const put = updatesAwaiting(runtime, checkPid(pid));
+        if (put.length === 0 || !(await succeeds(applyChange(runtime, { files, put }))))
+          await applyChange(runtime, { files });
+      }),
+    delete: (pid) =>
+      host.transact(async () => {
+        const path = config.pathOf(checkPid(pid));
+        if (!existsSync(path))
+          throw new Problem("CONFIG_INVALID", {
+            message: `There is no configuration ${pid}.`,
+            hint: "config:list shows them.",
+          });
+        await applyChange(runtime, { files: new Map([[path, undefined]]), force: true });
+      }),
   };
 }

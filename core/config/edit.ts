@@ -13,8 +13,13 @@ export function editProperties(source: string, changes: Readonly<Record<string, 
     if (written === undefined) {
       for (const node of nodes) lines.splice(node.startingLineNumber - 1, node.rawLines.length);
     } else if (effective) {
-      const separator = effective.separatorLeading + (effective.separatorChar ?? "") + effective.separatorTrailing || " = ";
-      lines.splice(effective.startingLineNumber - 1, effective.rawLines.length, effective.leadingWhitespace + effective.escapedKey + separator + written);
+      const separator =
+        effective.separatorLeading + (effective.separatorChar ?? "") + effective.separatorTrailing || " = ";
+      lines.splice(
+        effective.startingLineNumber - 1,
+        effective.rawLines.length,
+        effective.leadingWhitespace + effective.escapedKey + separator + written,
+      );
     } else {
       lines.push(`${escapeKey(key)} = ${written}`);
     }

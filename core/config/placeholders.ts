@@ -12,12 +12,16 @@ const MAX_LENGTH = 1 << 20;
 
 function homeVariables({ root, etc, data }: Home): Map<string, string> {
   const folders = Object.entries({ home: root, base: root, etc, data });
-  return new Map(["serai", "karaf"].flatMap((prefix) => folders.map(([name, path]) => [`${prefix}.${name}`, path] as const)));
+  return new Map(
+    ["serai", "karaf"].flatMap((prefix) => folders.map(([name, path]) => [`${prefix}.${name}`, path] as const)),
+  );
 }
 
 function readSecret(name: string, { home, onSecret }: Surroundings): string | undefined {
   const folders = process.env.SERAI_SECRETS ? [process.env.SERAI_SECRETS] : [join(home.etc, "secrets"), home.etc];
-  const folder = folders.find((candidate) => isInside(candidate, join(candidate, name)) && existsSync(join(candidate, name)));
+  const folder = folders.find(
+    (candidate) => isInside(candidate, join(candidate, name)) && existsSync(join(candidate, name)),
+  );
   if (folder === undefined || name === "") return undefined;
   const secret = readFileSync(join(folder, name), "utf8").replace(/\r?\n$/, "");
   onSecret(secret);
@@ -35,7 +39,12 @@ function closingOf(template: string, open: number): number {
 }
 
 /** Fills `${name}`, `${name:-default}`, `${name:+other}` and `$[env:X;default=d]`. A backslash before `$` keeps it as text. */
-export function expandPlaceholders(template: string, variables: ReadonlyMap<string, string>, around: Surroundings, at?: Place): string {
+export function expandPlaceholders(
+  template: string,
+  variables: ReadonlyMap<string, string>,
+  around: Surroundings,
+  at?: Place,
+): string {
   const refuse = (message: string, hint?: string): never => {
     throw new Problem("PLACEHOLDER_INVALID", { at, message, hint });
   };
@@ -50,13 +59,24 @@ export function expandPlaceholders(template: string, variables: ReadonlyMap<stri
     return known.get(name);
   };
   const fill = (inner: string, trail: readonly string[]): string => {
-    const [, written = inner, operator, other = ""] = /^((?:\$\{[^}]*\}|[^$])*?)(:-|:\+|;default=)([^]*)$/.exec(inner) ?? [];
+    const [, written = inner, operator, other = ""] =
+      /^((?:\$\{[^}]*\}|[^$])*?)(:-|:\+|;default=)([^]*)$/.exec(inner) ?? [];
     const name = expand(written, [...trail, ""]).trim();
     const value = valueOf(name, trail);
     if (operator === ":+") return value ? expand(other, [...trail, ""]) : "";
     if (operator) return value || expand(other, [...trail, ""]);
-    const remedy = name.startsWith("env:") ? "Set that environment variable" : name.startsWith("secret:") ? `Put it in etc/secrets/${name.slice(7)}` : "Define it";
-    return value ?? refuse(`The placeholder \${${name}} has no value.`, didYouMean(name, variables.keys()) ?? `${remedy}, or give a default: \${${name}:-value}`);
+    const remedy = name.startsWith("env:")
+      ? "Set that environment variable"
+      : name.startsWith("secret:")
+        ? `Put it in etc/secrets/${name.slice(7)}`
+        : "Define it";
+    return (
+      value ??
+      refuse(
+        `The placeholder \${${name}} has no value.`,
+        didYouMean(name, variables.keys()) ?? `${remedy}, or give a default: \${${name}:-value}`,
+      )
+    );
   };
   const expand = (text: string, trail: readonly string[]): string => {
     if (trail.length > MAX_DEPTH) refuse(`Placeholders are nested more than ${MAX_DEPTH} deep.`);

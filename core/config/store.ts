@@ -30,7 +30,11 @@ export class ConfigStore {
   readonly refused = new Map<string, ConfigFile & { readonly problem: Problem }>();
   readonly #around: Surroundings;
 
-  constructor(readonly home: Home, readonly masker: Masker, readonly overrides: Readonly<Record<string, RawConfig>> = {}) {
+  constructor(
+    readonly home: Home,
+    readonly masker: Masker,
+    readonly overrides: Readonly<Record<string, RawConfig>> = {},
+  ) {
     this.#around = { home, onSecret: (secret) => masker.remember(secret) };
   }
 
@@ -50,7 +54,9 @@ export class ConfigStore {
     try {
       written = parseProperties(decodeText(readFileSync(path), file), file);
       const variables = new Map([...written].map(([key, { value }]) => [key, value]));
-      const values = Object.fromEntries([...written].map(([key, { value, at }]) => [key, expandPlaceholders(value, variables, this.#around, at)]));
+      const values = Object.fromEntries(
+        [...written].map(([key, { value, at }]) => [key, expandPlaceholders(value, variables, this.#around, at)]),
+      );
       for (const [key, value] of Object.entries(values)) if (isSecretKey(key)) this.masker.remember(value);
       return { path, written, values };
     } catch (error) {
@@ -83,9 +89,15 @@ export class ConfigStore {
         at,
         onUnknown: description.open ? (key, value) => (others[key] = value) : undefined,
       });
-      for (const [key, { secret }] of Object.entries(description.options)) if (secret && typeof values[key] === "string") this.masker.remember(values[key]);
+      for (const [key, { secret }] of Object.entries(description.options))
+        if (secret && typeof values[key] === "string") this.masker.remember(values[key]);
       for (const [key, { replaces }] of (description.distinctKeys && this.files.get(pid)?.written) || []) {
-        if (replaces) throw new Problem("CONFIG_INVALID", { at: at(key), message: `"${key}" is set in line ${replaces} too.`, hint: "Keep one line. A list takes commas." });
+        if (replaces)
+          throw new Problem("CONFIG_INVALID", {
+            at: at(key),
+            message: `"${key}" is set in line ${replaces} too.`,
+            hint: "Keep one line. A list takes commas.",
+          });
       }
       description.check?.({ ...others, ...values }, at);
       return { ...others, ...values };

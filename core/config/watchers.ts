@@ -1,4 +1,13 @@
-import type { Config, ConfigDescription, ConfigReader, FactoryInstance, Logger, Options, Scope, ServiceReference } from "../api/index.ts";
+import type {
+  Config,
+  ConfigDescription,
+  ConfigReader,
+  FactoryInstance,
+  Logger,
+  Options,
+  Scope,
+  ServiceReference,
+} from "../api/index.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { servicesFor, type Registry, type ServiceOwner } from "../services/registry.ts";
 import type { ConfigStore } from "./store.ts";
@@ -27,7 +36,8 @@ export interface ConfigUser extends ServiceOwner {
   readonly watched: Set<string>;
 }
 
-const split = (subject: ConfigDescription | string): [string, ConfigDescription | undefined] => (typeof subject === "string" ? [subject, undefined] : [subject.pid, subject]);
+const split = (subject: ConfigDescription | string): [string, ConfigDescription | undefined] =>
+  typeof subject === "string" ? [subject, undefined] : [subject.pid, subject];
 
 export function configReader(store: ConfigStore, reads: ConfigReads): ConfigReader {
   return {
@@ -42,7 +52,10 @@ export function configReader(store: ConfigStore, reads: ConfigReads): ConfigRead
 export class ConfigWatchers {
   readonly all = new Set<ConfigWatcher>();
 
-  constructor(readonly store: ConfigStore, readonly registry: Registry) {}
+  constructor(
+    readonly store: ConfigStore,
+    readonly registry: Registry,
+  ) {}
 
   of(pid: string): ConfigWatcher[] {
     return [...this.all].filter((watcher) => watcher.covers(pid));
@@ -51,7 +64,8 @@ export class ConfigWatchers {
   configFor(user: ConfigUser): Config {
     return {
       ...configReader(this.store, user.reads),
-      watch: ((subject: ConfigDescription | string, apply: (values: unknown) => unknown) => this.#watch(user, subject, apply)) as Config["watch"],
+      watch: ((subject: ConfigDescription | string, apply: (values: unknown) => unknown) =>
+        this.#watch(user, subject, apply)) as Config["watch"],
       factory: (description, create) => this.#factory(user, description, create),
     };
   }
@@ -61,12 +75,19 @@ export class ConfigWatchers {
     scope.own("a configuration watcher", () => this.all.delete(watcher));
   }
 
-  async #watch(user: ConfigUser, subject: ConfigDescription | string, listener: (values: unknown) => unknown): Promise<void> {
+  async #watch(
+    user: ConfigUser,
+    subject: ConfigDescription | string,
+    listener: (values: unknown) => unknown,
+  ): Promise<void> {
     const [pid, description] = split(subject);
     const apply = async (): Promise<unknown> => listener(this.store.values(subject));
     user.watched.add(pid);
     this.#add(user.scope, {
-      bundleId: user.bundleId, description, factory: false, apply,
+      bundleId: user.bundleId,
+      description,
+      factory: false,
+      apply,
       covers: (other) => other === pid,
       check: () => this.store.values(subject),
       servicesOf: () => [],
@@ -74,12 +95,18 @@ export class ConfigWatchers {
     await apply();
   }
 
-  async #factory<O extends Options>(user: ConfigUser, description: ConfigDescription<O>, create: (instance: FactoryInstance<O>) => unknown): Promise<void> {
+  async #factory<O extends Options>(
+    user: ConfigUser,
+    description: ConfigDescription<O>,
+    create: (instance: FactoryInstance<O>) => unknown,
+  ): Promise<void> {
     const prefix = `${description.pid}-`;
     const instances = new Map<string, { scope: Scope; registered: Set<ServiceReference> }>();
     const exists = (pid: string): boolean => this.store.pids().includes(pid);
     const watcher: ConfigWatcher = {
-      bundleId: user.bundleId, description, factory: true,
+      bundleId: user.bundleId,
+      description,
+      factory: true,
       covers: (pid) => pid.startsWith(prefix),
       check: (pid) => exists(pid) && this.store.typed(description, pid),
       servicesOf: (pid) => instances.get(pid)?.registered ?? [],
@@ -91,7 +118,12 @@ export class ConfigWatchers {
         instances.set(pid, instance);
         try {
           const services = servicesFor(this.registry, { ...user, ...instance });
-          await create({ name: pid.slice(prefix.length), values: this.store.typed(description, pid), scope: instance.scope, services });
+          await create({
+            name: pid.slice(prefix.length),
+            values: this.store.typed(description, pid),
+            scope: instance.scope,
+            services,
+          });
         } catch (error) {
           await instance.scope.close().catch(user.onError);
           throw error;

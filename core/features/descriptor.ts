@@ -12,9 +12,26 @@ export interface FeatureReference {
 
 export interface FeatureContent {
   readonly features: readonly FeatureReference[];
-  readonly bundles: readonly { readonly location: string; readonly level?: number; readonly start: boolean; readonly dependency: boolean; readonly at?: Place }[];
-  readonly configs: readonly { readonly pid: string; readonly text?: string; readonly location?: string; readonly append: boolean; readonly override: boolean }[];
-  readonly configFiles: readonly { readonly location: string; readonly target: string; readonly override: boolean; readonly at?: Place }[];
+  readonly bundles: readonly {
+    readonly location: string;
+    readonly level?: number;
+    readonly start: boolean;
+    readonly dependency: boolean;
+    readonly at?: Place;
+  }[];
+  readonly configs: readonly {
+    readonly pid: string;
+    readonly text?: string;
+    readonly location?: string;
+    readonly append: boolean;
+    readonly override: boolean;
+  }[];
+  readonly configFiles: readonly {
+    readonly location: string;
+    readonly target: string;
+    readonly override: boolean;
+    readonly at?: Place;
+  }[];
 }
 
 export interface Feature extends FeatureContent {
@@ -54,34 +71,62 @@ interface Node {
 const CONTENT_TAGS = ["feature", "bundle", "config", "configfile"];
 // These steer the JVM's resolver, which has no counterpart here.
 const JVM_TAGS = ["requirement", "library", "scoping"];
-const JSON_LISTS = new Set([...CONTENT_TAGS, ...JVM_TAGS, "repository", "conditional", "condition", "capability", "details"]);
+const JSON_LISTS = new Set([
+  ...CONTENT_TAGS,
+  ...JVM_TAGS,
+  "repository",
+  "conditional",
+  "condition",
+  "capability",
+  "details",
+]);
 const doc = "See docs/features.md.";
 const [plain, required, off] = [text({ doc }), text({ doc, required: true }), flag({ doc })];
 const level = integer({ doc, min: 1, aliases: ["start-level"] });
 
 function fromXml({ name, attributes, text: content, children, at }: XmlElement): Node {
   const own = [...attributes.values()].filter(({ namespace }) => namespace === "");
-  return { tag: name, attributes: own.map((attribute) => [attribute.name, attribute.value]), text: content.trim(), children: children.map(fromXml), at };
+  return {
+    tag: name,
+    attributes: own.map((attribute) => [attribute.name, attribute.value]),
+    text: content.trim(),
+    children: children.map(fromXml),
+    at,
+  };
 }
 
 function fromJson(tag: string, value: unknown, placeOf: (word: string) => Place): Node {
   if (!isRecord(value)) return { tag, attributes: [], text: String(value), children: [], at: placeOf(String(value)) };
   const { location, value: content, properties, ...rest } = value;
-  const listOf = (key: string): string | undefined => [key, key.replace(/ies$/, "y"), key.replace(/s$/, "")].map((name) => name.toLowerCase()).find((name) => JSON_LISTS.has(name));
+  const listOf = (key: string): string | undefined =>
+    [key, key.replace(/ies$/, "y"), key.replace(/s$/, "")]
+      .map((name) => name.toLowerCase())
+      .find((name) => JSON_LISTS.has(name));
   const entries = Object.entries(rest).filter(([key]) => key !== "$schema");
-  const lines = isRecord(properties) ? Object.entries(properties).map(([key, item]) => `${key} = ${String(item).replaceAll("\\", "\\\\").replaceAll("\n", "\\n")}`).join("\n") : undefined;
+  const lines = isRecord(properties)
+    ? Object.entries(properties)
+        .map(([key, item]) => `${key} = ${String(item).replaceAll("\\", "\\\\").replaceAll("\n", "\\n")}`)
+        .join("\n")
+    : undefined;
   return {
     tag,
     text: String(location ?? content ?? lines ?? ""),
     attributes: entries.filter(([key]) => !listOf(key)).map(([key, item]) => [key, String(item)]),
-    children: entries.flatMap(([key, items]) => (listOf(key) ? [items].flat().map((item) => fromJson(listOf(key)!, item, placeOf)) : [])),
+    children: entries.flatMap(([key, items]) =>
+      listOf(key) ? [items].flat().map((item) => fromJson(listOf(key)!, item, placeOf)) : [],
+    ),
     at: placeOf(String(location ?? rest.name)),
   };
 }
 
 function read<O extends Options>(node: Node, options: O, childTags: readonly string[] = []): Values<O> {
   const stray = node.children.find(({ tag }) => !childTags.includes(tag));
-  if (stray) throw new Problem("DESCRIPTOR_INVALID", { at: stray.at, message: `<${node.tag}> has no child <${stray.tag}>.`, hint: didYouMean(stray.tag, childTags) });
+  if (stray)
+    throw new Problem("DESCRIPTOR_INVALID", {
+      at: stray.at,
+      message: `<${node.tag}> has no child <${stray.tag}>.`,
+      hint: didYouMean(stray.tag, childTags),
+    });
   return readOptions(options, node.attributes, { subject: `<${node.tag}>`, at: node.at });
 }
 
@@ -116,12 +161,24 @@ function readContent(node: Node): FeatureContent {
   return {
     features: named(node, "feature").map(readReference),
     bundles: named(node, "bundle").map((bundle) => {
-      const { startLevel, start, dependency } = read(bundle, { startLevel: level, start: flag({ doc, default: true }), dependency: off });
+      const { startLevel, start, dependency } = read(bundle, {
+        startLevel: level,
+        start: flag({ doc, default: true }),
+        dependency: off,
+      });
       return { location: textOf(bundle), level: startLevel, start, dependency, at: bundle.at };
     }),
     configs: named(node, "config").map((config) => {
-      const { name, append, override, external } = read(config, { name: required, append: off, override: off, external: off });
-      const lines = config.text.split(/\r?\n/).map((line) => `${line.trimStart()}\n`).join("");
+      const { name, append, override, external } = read(config, {
+        name: required,
+        append: off,
+        override: off,
+        external: off,
+      });
+      const lines = config.text
+        .split(/\r?\n/)
+        .map((line) => `${line.trimStart()}\n`)
+        .join("");
       return { pid: name, append, override, ...(external ? { location: textOf(config) } : { text: lines }) };
     }),
     configFiles: named(node, "configfile").map((file) => {
@@ -133,13 +190,23 @@ function readContent(node: Node): FeatureContent {
 
 function readFeature(node: Node): Feature {
   const install = choice(["auto", "manual"], { doc, default: "auto" });
-  const options = { name: required, version: plain, description: plain, install, startLevel: level, hidden: off, resolver: plain };
+  const options = {
+    name: required,
+    version: plain,
+    description: plain,
+    install,
+    startLevel: level,
+    hidden: off,
+    resolver: plain,
+  };
   const values = read(node, options, [...CONTENT_TAGS, ...JVM_TAGS, "conditional", "capability", "details"]);
   return {
     name: values.name,
     version: normalVersion(values.version ?? "0.0.0", node.at),
     description: values.description ?? "",
-    details: named(node, "details").map((details) => details.text).join("\n"),
+    details: named(node, "details")
+      .map((details) => details.text)
+      .join("\n"),
     level: values.startLevel,
     hidden: values.hidden,
     automatic: values.install === "auto",
@@ -154,17 +221,36 @@ function readFeature(node: Node): Feature {
 
 /** By its first element or its keys, so that a descriptor with a mistake further down is still reported as one. */
 export function looksLikeDescriptor(source: string, file: string): boolean {
-  if (/\.json$/i.test(file)) return /"(features?|repository|repositories)"\s*:\s*\[/.test(source) && !source.includes('"FeatureCollection"');
+  if (/\.json$/i.test(file))
+    return /"(features?|repository|repositories)"\s*:\s*\[/.test(source) && !source.includes('"FeatureCollection"');
   return /^(\w+:)?features$/.test(/<([\w:.-]+)/.exec(source.replaceAll(/<!--[^]*?(-->|$)/g, ""))?.[1] ?? "");
 }
 
 export function parseDescriptor(source: string, location: string, file: string): Descriptor {
   const isJson = /\.json$/i.test(file) || source.trimStart().startsWith("{");
-  const root = isJson ? fromJson("features", parseJson(source, file), (word) => placeInJson(source, file, word)) : fromXml(parseXml(source, file));
-  if (root.tag !== "features") throw new Problem("DESCRIPTOR_INVALID", { at: root.at, message: `A features descriptor has the root <features>, not <${root.tag}>.` });
+  const root = isJson
+    ? fromJson("features", parseJson(source, file), (word) => placeInJson(source, file, word))
+    : fromXml(parseXml(source, file));
+  if (root.tag !== "features")
+    throw new Problem("DESCRIPTOR_INVALID", {
+      at: root.at,
+      message: `A features descriptor has the root <features>, not <${root.tag}>.`,
+    });
   const { name } = read(root, { name: plain }, ["repository", "feature"]);
   const features = named(root, "feature").map(readFeature);
-  const twin = features.findIndex((feature, index) => features.findIndex((other) => other.name === feature.name && other.version === feature.version) < index);
-  if (twin >= 0) throw new Problem("DESCRIPTOR_INVALID", { at: named(root, "feature")[twin]!.at, message: `The feature ${features[twin]!.name} is defined twice with one version.` });
-  return { name: name ?? file.replace(/.*\//, ""), location, repositories: named(root, "repository").map(textOf), features };
+  const twin = features.findIndex(
+    (feature, index) =>
+      features.findIndex((other) => other.name === feature.name && other.version === feature.version) < index,
+  );
+  if (twin >= 0)
+    throw new Problem("DESCRIPTOR_INVALID", {
+      at: named(root, "feature")[twin]!.at,
+      message: `The feature ${features[twin]!.name} is defined twice with one version.`,
+    });
+  return {
+    name: name ?? file.replace(/.*\//, ""),
+    location,
+    repositories: named(root, "repository").map(textOf),
+    features,
+  };
 }

@@ -12,20 +12,41 @@ let shipped: Repository[] | undefined;
 /** Read from the product and never stored, so that a new version of it brings its own. */
 export function shippedRepositories(): Repository[] {
   const folder = join(product.root, "features");
-  return (shipped ??= (existsSync(folder) ? readdirSync(folder) : []).filter((name) => name.endsWith(".json")).map((name) => {
-    const descriptor = parseDescriptor(readFileSync(join(folder, name), "utf8"), `serai:features/${name}`, `features/${name}`);
-    return { ...descriptor, origin: "shipped", features: descriptor.features.map((feature) => ({ ...feature, version: product.version })) };
-  }));
+  return (shipped ??= (existsSync(folder) ? readdirSync(folder) : [])
+    .filter((name) => name.endsWith(".json"))
+    .map((name) => {
+      const descriptor = parseDescriptor(
+        readFileSync(join(folder, name), "utf8"),
+        `serai:features/${name}`,
+        `features/${name}`,
+      );
+      return {
+        ...descriptor,
+        origin: "shipped",
+        features: descriptor.features.map((feature) => ({ ...feature, version: product.version })),
+      };
+    }));
 }
 
 /** Adds the place in the descriptor to a problem that has none of its own. */
 export function placed(error: unknown, at: Place | undefined, reasons: readonly string[] = []): unknown {
   if (!isProblem(error)) return error;
-  return new Problem(error.code, { message: error.message, hint: error.hint, cause: error.cause, at: error.at ?? at, chain: [...error.chain, ...reasons] });
+  return new Problem(error.code, {
+    message: error.message,
+    hint: error.hint,
+    cause: error.cause,
+    at: error.at ?? at,
+    chain: [...error.chain, ...reasons],
+  });
 }
 
 /** A location in a descriptor may hold placeholders, and is relative to the descriptor, or failing that to the home. */
-export function locationIn(runtime: Runtime, descriptor: Pick<Descriptor, "location">, written: string, at?: Place): string {
+export function locationIn(
+  runtime: Runtime,
+  descriptor: Pick<Descriptor, "location">,
+  written: string,
+  at?: Place,
+): string {
   const { home } = runtime;
   try {
     const expanded = runtime.config.expand(written);
@@ -41,13 +62,19 @@ export function locationIn(runtime: Runtime, descriptor: Pick<Descriptor, "locat
 
 export function readBytes(runtime: Runtime, location: string, fetching: Fetching): Promise<Buffer> {
   return runtime.revisions.withLocalCopy(location, fetching, (path) => {
-    if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file ${displayLocation(location)}.` });
+    if (!existsSync(path))
+      throw new Problem("LOCATION_UNREADABLE", { message: `There is no file ${displayLocation(location)}.` });
     return readFileSync(path);
   });
 }
 
 /** The descriptor first, then those that it names. */
-export async function fetchRepositories(runtime: Runtime, location: string, origin: string, fetching: Fetching = {}): Promise<Repository[]> {
+export async function fetchRepositories(
+  runtime: Runtime,
+  location: string,
+  origin: string,
+  fetching: Fetching = {},
+): Promise<Repository[]> {
   const found: Repository[] = [];
   const locations = new Set([location]);
   for (const next of locations) {
@@ -61,13 +88,24 @@ export async function fetchRepositories(runtime: Runtime, location: string, orig
 }
 
 /** Puts fresh descriptors in place of stored ones, and drops the nested ones that nothing names any more. */
-export function mergeRepositories(stored: readonly Repository[], fresh: readonly Repository[], removed: readonly string[] = []): Repository[] {
-  const byLocation = new Map(stored.map((repository) => [repository.location, removed.includes(repository.location) ? { ...repository, origin: "nested" } : repository]));
+export function mergeRepositories(
+  stored: readonly Repository[],
+  fresh: readonly Repository[],
+  removed: readonly string[] = [],
+): Repository[] {
+  const byLocation = new Map(
+    stored.map((repository) => [
+      repository.location,
+      removed.includes(repository.location) ? { ...repository, origin: "nested" } : repository,
+    ]),
+  );
   for (const repository of fresh) {
-    const origin = repository.origin === "nested" ? (byLocation.get(repository.location)?.origin ?? "nested") : repository.origin;
+    const origin =
+      repository.origin === "nested" ? (byLocation.get(repository.location)?.origin ?? "nested") : repository.origin;
     byLocation.set(repository.location, { ...repository, origin });
   }
   const reachable = new Set([...byLocation.values()].filter(({ origin }) => origin !== "nested"));
-  for (const { repositories } of reachable) for (const location of repositories) if (byLocation.has(location)) reachable.add(byLocation.get(location)!);
+  for (const { repositories } of reachable)
+    for (const location of repositories) if (byLocation.has(location)) reachable.add(byLocation.get(location)!);
   return [...reachable];
 }

@@ -20,16 +20,27 @@ export function offersOf(repositories: readonly Repository[]): Offer[] {
   return repositories.flatMap((repository) => repository.features.map((feature) => ({ ...feature, repository })));
 }
 
-export function pick(offers: readonly Offer[], { name, range, at }: FeatureReference, reasons: readonly string[] = []): Offer {
+export function pick(
+  offers: readonly Offer[],
+  { name, range, at }: FeatureReference,
+  reasons: readonly string[] = [],
+): Offer {
   const versions = offers.filter((offer) => offer.name === name);
   // A descriptor from ServiceMix asks for camel-core 2.x, and the shipped feature stands in for any version.
   const chosen = highest(versions, range) ?? (at && versions.find(({ repository }) => repository.origin === "shipped"));
   if (chosen) return chosen;
   throw new Unmet("FEATURE_UNKNOWN", {
     at,
-    message: versions.length > 0 ? `No version of the feature ${name} matches ${range}; there is only ${versions.map(({ version }) => version).join(", ")}.` : `There is no feature ${name}.`,
+    message:
+      versions.length > 0
+        ? `No version of the feature ${name} matches ${range}; there is only ${versions.map(({ version }) => version).join(", ")}.`
+        : `There is no feature ${name}.`,
     chain: reasons,
-    hint: didYouMean(name, offers.map((offer) => offer.name).filter((other) => other !== name)) ?? "features:list shows what there is, and features:addUrl adds a descriptor.",
+    hint:
+      didYouMean(
+        name,
+        offers.map((offer) => offer.name).filter((other) => other !== name),
+      ) ?? "features:list shows what there is, and features:addUrl adds a descriptor.",
   });
 }
 
@@ -37,12 +48,16 @@ export function pick(offers: readonly Offer[], { name, range, at }: FeatureRefer
 export function solve(offers: readonly Offer[], requests: readonly FeatureReference[]): Selected[] {
   const entered = new Set<Offer>();
   const selected: Selected[] = [];
-  const present = ({ name, range }: FeatureReference): boolean => [...entered].some((offer) => offer.name === name && satisfies(offer.version, range));
+  const present = ({ name, range }: FeatureReference): boolean =>
+    [...entered].some((offer) => offer.name === name && satisfies(offer.version, range));
   const requested = requests.map((request) => pick(offers, request));
   const selectNested = (content: FeatureContent, owner: Offer, reasons: readonly string[]): void => {
     for (const reference of content.features) {
       const why = [`the feature ${reference.name} is needed by the feature ${titleOf(owner)}`, ...reasons];
-      const inUse = highest([...entered, ...requested].filter(({ name }) => name === reference.name), reference.range);
+      const inUse = highest(
+        [...entered, ...requested].filter(({ name }) => name === reference.name),
+        reference.range,
+      );
       select(inUse ?? pick(offers, reference, why), why);
     }
   };
@@ -53,10 +68,12 @@ export function solve(offers: readonly Offer[], requests: readonly FeatureRefere
     selected.push({ feature, contents: [feature], reasons });
   };
   for (const feature of requested) select(feature, []);
-  for (let grown = true; grown; ) {
+  for (let grown = true; grown;) {
     grown = false;
     for (const { feature, contents, reasons } of selected) {
-      for (const conditional of feature.conditionals.filter((candidate) => !contents.includes(candidate) && candidate.conditions.every(present))) {
+      for (const conditional of feature.conditionals.filter(
+        (candidate) => !contents.includes(candidate) && candidate.conditions.every(present),
+      )) {
         contents.push(conditional);
         selectNested(conditional, feature, reasons);
         grown = true;

@@ -21,7 +21,10 @@ export function beginFileChanges(home: Home, changes: FileChanges, generation: n
     const existed = existsSync(path);
     return { path: existed && content !== undefined ? realpathSync(path) : path, existed, content };
   });
-  const record: UndoRecord = { generation, files: targets.map(({ path, existed }) => ({ path: portablePath(home, path), existed })) };
+  const record: UndoRecord = {
+    generation,
+    files: targets.map(({ path, existed }) => ({ path: portablePath(home, path), existed })),
+  };
   writeFileAtomic(undoFile(home), JSON.stringify(record));
   for (const { path, existed, content } of targets) {
     if (existed) linkSync(path, backupOf(path));

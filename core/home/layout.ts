@@ -17,7 +17,13 @@ export function makeFolders(home: string, part: string): void {
 export function makeHome(folder: string, base?: string, scratch?: string): Home {
   makeFolders(folder, scratch === undefined ? "data" : "");
   const root = realpathSync(folder);
-  return { root, etc: join(root, "etc"), deploy: join(root, "deploy"), data: join(scratch ? realpathSync(scratch) : root, "data"), base: resolve(base ?? root) };
+  return {
+    root,
+    etc: join(root, "etc"),
+    deploy: join(root, "deploy"),
+    data: join(scratch ? realpathSync(scratch) : root, "data"),
+    base: resolve(base ?? root),
+  };
 }
 
 /** Creates what is missing, and keeps what is there. */

@@ -30,10 +30,16 @@ function newestLock(folder: string): number {
 }
 
 function connectToLock(folder: string, number: number): Promise<Socket | undefined> {
-  return withShortPath(folder, (shortPath) => new Promise((resolveSocket, reject) => {
-    const socket = connect(join(shortPath, `lock.${number}`), () => resolveSocket(socket));
-    socket.once("error", (error) => (["ECONNREFUSED", "ENOENT"].includes(codeOf(error) ?? "") ? resolveSocket(undefined) : reject(error)));
-  }));
+  return withShortPath(
+    folder,
+    (shortPath) =>
+      new Promise((resolveSocket, reject) => {
+        const socket = connect(join(shortPath, `lock.${number}`), () => resolveSocket(socket));
+        socket.once("error", (error) =>
+          ["ECONNREFUSED", "ENOENT"].includes(codeOf(error) ?? "") ? resolveSocket(undefined) : reject(error),
+        );
+      }),
+  );
 }
 
 /** A connection to the container that runs in this home, if one does. */
@@ -78,7 +84,13 @@ export async function claimFolder(folder: string): Promise<HomeLock | undefined>
     socket.on("close", () => sockets.delete(socket)).on("error", () => socket.destroy());
     handler?.(socket);
   });
-  await withShortPath(folder, (shortPath) => new Promise<void>((listening, reject) => server.once("error", reject).listen(join(shortPath, socketName), listening)));
+  await withShortPath(
+    folder,
+    (shortPath) =>
+      new Promise<void>((listening, reject) =>
+        server.once("error", reject).listen(join(shortPath, socketName), listening),
+      ),
+  );
   const release = (): void => {
     server.close();
     rmSync(join(folder, socketName), { force: true });
@@ -90,7 +102,9 @@ export async function claimFolder(folder: string): Promise<HomeLock | undefined>
     release();
     return undefined;
   }
-  for (const name of readdirSync(folder).filter((entry) => entry.startsWith("lock.") && Number(entry.slice(5)) < mine)) {
+  for (const name of readdirSync(folder).filter(
+    (entry) => entry.startsWith("lock.") && Number(entry.slice(5)) < mine,
+  )) {
     rmSync(join(folder, readlinkSync(join(folder, name))), { force: true });
     rmSync(join(folder, name), { force: true });
   }

@@ -57,7 +57,15 @@ export interface StoredState extends Ledger {
   readonly bundles: readonly BundleRecord[];
 }
 
-const EMPTY_STATE: StoredState = { generation: 0, nextId: 1, startLevel: 100, bundles: [], repositories: [], requests: [], seen: {} };
+const EMPTY_STATE: StoredState = {
+  generation: 0,
+  nextId: 1,
+  startLevel: 100,
+  bundles: [],
+  repositories: [],
+  requests: [],
+  seen: {},
+};
 
 export function readState(home: Home): StoredState {
   const file = join(home.data, "state.json");

@@ -20,7 +20,11 @@ export class Activation {
   /** Resolves once the start has ended, either way, and been dealt with. */
   settled: Promise<void> = Promise.resolve();
 
-  constructor(readonly runtime: Runtime, readonly bundle: Bundle, readonly prepared: Prepared) {
+  constructor(
+    readonly runtime: Runtime,
+    readonly bundle: Bundle,
+    readonly prepared: Prepared,
+  ) {
     this.slot = bundle.slot;
   }
 
@@ -34,18 +38,25 @@ export class Activation {
       const { strays } = this.slot.load;
       for (const listen of strays?.postponed ?? []) listen();
       if (strays) strays.postponed = undefined;
-      for (const [index, part] of this.prepared.parts.entries()) if (!signal.aborted) await part.start(ctx, bound[index]!);
+      for (const [index, part] of this.prepared.parts.entries())
+        if (!signal.aborted) await part.start(ctx, bound[index]!);
     };
-    const aborted = new Promise<never>((_resolve, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+    const aborted = new Promise<never>((_resolve, reject) =>
+      signal.addEventListener("abort", () => reject(signal.reason)),
+    );
     aborted.catch(() => undefined);
-    return this.#asHook(() => withDeadline(settings.startTimeout, `Starting ${this.slot.title}`, Promise.race([startParts(), aborted])));
+    return this.#asHook(() =>
+      withDeadline(settings.startTimeout, `Starting ${this.slot.title}`, Promise.race([startParts(), aborted])),
+    );
   }
 
   /** Runs one kind of hook, newest first, so that what was started last and calls the rest goes first. */
   async run(kind: "pause" | "drain" | "resume", deadline: AbortSignal = this.aborter.signal): Promise<void> {
     const hooks = kind === "resume" ? this.hooks.resume : [...this.hooks[kind]].reverse();
     for (const hook of hooks) {
-      await this.#asHook(() => hook(deadline)).catch((error: unknown) => this.slot.log.error(error, `Its ${kind} hook failed`));
+      await this.#asHook(() => hook(deadline)).catch((error: unknown) =>
+        this.slot.log.error(error, `Its ${kind} hook failed`),
+      );
     }
   }
 
@@ -54,8 +65,11 @@ export class Activation {
     const { settings, leaks } = this.runtime;
     const ran = this.phase === "Stopping";
     this.aborter.abort();
-    const limit = (label: string, step: unknown): unknown => withDeadline(settings.startTimeout, `Releasing ${label}`, step);
-    await this.#asHook(() => this.scope.close(limit)).catch((error: unknown) => this.slot.log.error(error, "It did not stop cleanly"));
+    const limit = (label: string, step: unknown): unknown =>
+      withDeadline(settings.startTimeout, `Releasing ${label}`, step);
+    await this.#asHook(() => this.scope.close(limit)).catch((error: unknown) =>
+      this.slot.log.error(error, "It did not stop cleanly"),
+    );
     const { any = false, left = [] } = this.slot.load.strays?.clear() ?? {};
     if (left.length > 0) {
       const report = `${this.slot.title} left ${[...new Set(left)].join(" and ")} running`;

@@ -1,5 +1,14 @@
 import { isUnmet } from "../api/index.ts";
-import type { BundleIdentity, BundleInfo, BundleSource, BundleState, Logger, PreparedPart, Problem, ServiceReference } from "../api/index.ts";
+import type {
+  BundleIdentity,
+  BundleInfo,
+  BundleSource,
+  BundleState,
+  Logger,
+  PreparedPart,
+  Problem,
+  ServiceReference,
+} from "../api/index.ts";
 import type { Revision } from "../bundles/revision.ts";
 import type { ConfigReads } from "../config/watchers.ts";
 import { reviveProblem, type BundleRecord } from "../home/state.ts";
@@ -30,7 +39,11 @@ export class Slot {
   /** Shipped features that were installed for it. */
   readonly features = new Set<string>();
 
-  constructor(public record: BundleRecord, public load: Load, readonly log: Logger) {}
+  constructor(
+    public record: BundleRecord,
+    public load: Load,
+    readonly log: Logger,
+  ) {}
 
   get revision(): Revision {
     return this.load.revision;
@@ -66,7 +79,10 @@ export class Bundle {
   hooks = 0;
   readonly retry: { count: number; timer?: NodeJS.Timeout } = { count: 0 };
 
-  constructor(readonly id: number, public slot: Slot) {}
+  constructor(
+    readonly id: number,
+    public slot: Slot,
+  ) {}
 
   get record(): BundleRecord {
     return this.slot.record;
@@ -93,15 +109,34 @@ export class Bundle {
   info(previousVersion: string | undefined, configRefusals: readonly Problem[]): BundleInfo {
     const { record, revision, load, problems, prepared } = this.slot;
     const held = [...(record.held?.problems.map(reviveProblem) ?? []), ...configRefusals];
-    const wires = [...load.wiring.wires.values()].map(({ provider, ...wire }) => ({ ...wire, provider: provider && { id: provider.host.bundleId, version: provider.version } }));
+    const wires = [...load.wiring.wires.values()].map(({ provider, ...wire }) => ({
+      ...wire,
+      provider: provider && { id: provider.host.bundleId, version: provider.version },
+    }));
     return {
-      id: this.id, name: revision.name, version: revision.version, description: revision.description, manifest: revision.manifest,
-      location: record.location, revision: record.revision, previousVersion, level: record.level, started: this.startedForNow ?? record.started,
-      state: this.state, problems, wires, refreshable: load.wiring.refreshable,
-      library: prepared ? prepared.parts.length === 0 : revision.activator === undefined && revision.loneFile === undefined,
+      id: this.id,
+      name: revision.name,
+      version: revision.version,
+      description: revision.description,
+      manifest: revision.manifest,
+      location: record.location,
+      revision: record.revision,
+      previousVersion,
+      level: record.level,
+      started: this.startedForNow ?? record.started,
+      state: this.state,
+      problems,
+      wires,
+      refreshable: load.wiring.refreshable,
+      library: prepared
+        ? prepared.parts.length === 0
+        : revision.activator === undefined && revision.loneFile === undefined,
       dynamicImport: load.host.dynamicImport,
       watched: this.watched,
-      update: held.length > 0 ? { state: record.held?.revision && held.every(isUnmet) ? "pending" : "refused", problems: held } : undefined,
+      update:
+        held.length > 0
+          ? { state: record.held?.revision && held.every(isUnmet) ? "pending" : "refused", problems: held }
+          : undefined,
       conditions: [...(this.activation?.conditions ?? [])].map(([topic, condition]) => ({ topic, ...condition })),
       usedServices: this.activation?.bindings.flatMap(({ reference }) => reference?.id ?? []) ?? [],
     };

@@ -13,13 +13,24 @@ export function loneXmlRoot(source: BundleSource): XmlElement | undefined {
 
 /** The capabilities that a deployer of these files would declare. */
 export function kindsOfFiles(source: BundleSource, root: XmlElement | undefined): string[] {
-  if (root) return [`xmlns:${root.namespace}`, `xml:${root.name}`, ...root.children.map(({ name }) => `xml:${root.name}/${name}`), "extension:.xml"];
-  if (source.lone) return [`extension:${extname(source.files[0]!).toLowerCase()}`, `file:${source.files[0]!.toLowerCase()}`];
-  const folders = source.files.filter((file) => !/\.([cm]?[jt]s|map|md)$/.test(file)).flatMap((file) => {
-    if (!file.includes("/")) return [`top-file:${extname(file).toLowerCase()}`];
-    const steps = file.split("/").slice(0, -1).slice(0, MAX_FOLDER_DEPTH);
-    return steps.map((_, index) => `folder:${steps.slice(0, index + 1).join("/")}`);
-  });
-  const namespaces = source.files.filter((file) => /\.xml$/i.test(file)).flatMap((file) => [...source.bytes(file).toString("latin1", 0, XML_HEAD).matchAll(NAMESPACE)]);
+  if (root)
+    return [
+      `xmlns:${root.namespace}`,
+      `xml:${root.name}`,
+      ...root.children.map(({ name }) => `xml:${root.name}/${name}`),
+      "extension:.xml",
+    ];
+  if (source.lone)
+    return [`extension:${extname(source.files[0]!).toLowerCase()}`, `file:${source.files[0]!.toLowerCase()}`];
+  const folders = source.files
+    .filter((file) => !/\.([cm]?[jt]s|map|md)$/.test(file))
+    .flatMap((file) => {
+      if (!file.includes("/")) return [`top-file:${extname(file).toLowerCase()}`];
+      const steps = file.split("/").slice(0, -1).slice(0, MAX_FOLDER_DEPTH);
+      return steps.map((_, index) => `folder:${steps.slice(0, index + 1).join("/")}`);
+    });
+  const namespaces = source.files
+    .filter((file) => /\.xml$/i.test(file))
+    .flatMap((file) => [...source.bytes(file).toString("latin1", 0, XML_HEAD).matchAll(NAMESPACE)]);
   return [...new Set([...folders, ...namespaces.map(([, uri]) => `folder-xmlns:${uri}`)])];
 }

@@ -6,7 +6,10 @@ import type { Bundle, Slot } from "./bundle.ts";
 import { withDeadline } from "./deadline.ts";
 import type { Runtime } from "./runtime.ts";
 
-export function commonContext(runtime: Runtime, slot: Slot): Pick<PrepareContext, "bundle" | "home" | "log" | "logger" | "import"> {
+export function commonContext(
+  runtime: Runtime,
+  slot: Slot,
+): Pick<PrepareContext, "bundle" | "home" | "log" | "logger" | "import"> {
   const { root: _, ...identity } = slot.identity;
   return {
     bundle: slot.identity,
@@ -20,10 +23,13 @@ export function commonContext(runtime: Runtime, slot: Slot): Pick<PrepareContext
 /** The change waits for the hook that asked for it, so a hook that waited for the change would never end. */
 function refuseAwaitInHook(change: Promise<unknown>, bundle: Bundle): unknown {
   change.catch((error: unknown) => bundle.slot.log.error(error, "A change that it asked for failed"));
-  const refusal = (): Promise<never> => Promise.reject(new Problem("CHANGE_AWAITED_IN_HOOK", {
-    message: `${bundle.slot.title} awaits a change to the container inside a lifecycle hook, and changes run one at a time.`,
-    hint: "Ask for it without await: it runs when the present change has ended.",
-  }));
+  const refusal = (): Promise<never> =>
+    Promise.reject(
+      new Problem("CHANGE_AWAITED_IN_HOOK", {
+        message: `${bundle.slot.title} awaits a change to the container inside a lifecycle hook, and changes run one at a time.`,
+        hint: "Ask for it without await: it runs when the present change has ended.",
+      }),
+    );
   return {
     // oxlint-disable-next-line unicorn/no-thenable
     then: (...handlers: []) => (bundle.hooks > 0 ? refusal() : change).then(...handlers),
@@ -33,17 +39,19 @@ function refuseAwaitInHook(change: Promise<unknown>, bundle: Bundle): unknown {
 }
 
 function containerFor(container: Container, bundle: Bundle): Container {
-  const guard = <T extends object>(admin: T): T => new Proxy(admin, {
-    get(target, key) {
-      const member: unknown = Reflect.get(target, key);
-      if (key === "bundles" || key === "features" || key === "config" || key === "deploy" || key === "log") return guard(member as object);
-      if (typeof member !== "function") return member;
-      return (...values: unknown[]) => {
-        const result: unknown = member.apply(target, values);
-        return result instanceof Promise && bundle.hooks > 0 ? refuseAwaitInHook(result, bundle) : result;
-      };
-    },
-  });
+  const guard = <T extends object>(admin: T): T =>
+    new Proxy(admin, {
+      get(target, key) {
+        const member: unknown = Reflect.get(target, key);
+        if (key === "bundles" || key === "features" || key === "config" || key === "deploy" || key === "log")
+          return guard(member as object);
+        if (typeof member !== "function") return member;
+        return (...values: unknown[]) => {
+          const result: unknown = member.apply(target, values);
+          return result instanceof Promise && bundle.hooks > 0 ? refuseAwaitInHook(result, bundle) : result;
+        };
+      },
+    });
   return guard(container);
 }
 
@@ -67,9 +75,14 @@ export function bundleContext(runtime: Runtime, bundle: Bundle, activation: Acti
     onDrain: (hook) => void hooks.drain.push(hook),
     onResume: (hook) => void hooks.resume.push(hook),
     onStop: (hook) => void scope.own("a stop hook", hook),
-    afterChange: (action) => runtime.queue.afterChange(async () => {
-      await withDeadline(runtime.settings.startTimeout, "An action after a change", Promise.resolve().then(action)).catch(onError);
-    }),
+    afterChange: (action) =>
+      runtime.queue.afterChange(async () => {
+        await withDeadline(
+          runtime.settings.startTimeout,
+          "An action after a change",
+          Promise.resolve().then(action),
+        ).catch(onError);
+      }),
     onBundleEvent: (listener) => void scope.own("a bundle listener", runtime.host.container.onBundleEvent(listener)),
     setCondition(topic, reason, kind = "outage") {
       if (reason === undefined) conditions.delete(topic);

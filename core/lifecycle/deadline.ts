@@ -7,7 +7,10 @@ export const PATIENCE_MS = 300;
 export async function finishesWithin(milliseconds: number, work: unknown): Promise<boolean> {
   let timer: NodeJS.Timeout | undefined;
   try {
-    return await Promise.race([Promise.resolve(work).then(() => true), new Promise<boolean>((resolve) => (timer = setTimeout(resolve, milliseconds, false)))]);
+    return await Promise.race([
+      Promise.resolve(work).then(() => true),
+      new Promise<boolean>((resolve) => (timer = setTimeout(resolve, milliseconds, false))),
+    ]);
   } finally {
     clearTimeout(timer);
   }

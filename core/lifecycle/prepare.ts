@@ -17,19 +17,24 @@ type Occasion = "change" | "first start" | "check";
 const NEAR_MISS = /^(start|routes?|activate|default)$/i;
 
 function activatorPart(activator: Activator, file: string): Part[] {
-  const wrong = (["prepare", "start", "stop"] as const).find((hook) => activator[hook] !== undefined && typeof activator[hook] !== "function");
-  if (wrong) throw new Problem("ACTIVATOR_INVALID", { at: { file }, message: `The export "${wrong}" must be a function.` });
+  const wrong = (["prepare", "start", "stop"] as const).find(
+    (hook) => activator[hook] !== undefined && typeof activator[hook] !== "function",
+  );
+  if (wrong)
+    throw new Problem("ACTIVATOR_INVALID", { at: { file }, message: `The export "${wrong}" must be a function.` });
   if (!activator.start && !activator.stop && !activator.prepare && !activator.needs) return [];
   const start: PreparedPart["start"] = async (ctx, services) => {
     await activator.start?.(ctx, services);
     if (activator.stop) ctx.onStop(() => activator.stop!(ctx));
   };
-  return [{
-    async prepare(ctx) {
-      await activator.prepare?.(ctx);
-      return { needs: activator.needs, start };
+  return [
+    {
+      async prepare(ctx) {
+        await activator.prepare?.(ctx);
+        return { needs: activator.needs, start };
+      },
     },
-  }];
+  ];
 }
 
 /** CommonJS and `export default { start }` put the hooks one level down. */
@@ -40,7 +45,9 @@ function hooksOf(exports: Exports): Exports {
 
 function unrecognised(slot: Slot, root: XmlElement | undefined): Unmet {
   const file = slot.source.display(slot.revision.loneFile!);
-  const kind = root ? `XML with the root <${root.name}>${root.namespace && ` in ${root.namespace}`}` : "this kind of file";
+  const kind = root
+    ? `XML with the root <${root.name}>${root.namespace && ` in ${root.namespace}`}`
+    : "this kind of file";
   return new Unmet("DEPLOYER_MISSING", {
     at: root?.at ?? { file },
     message: `No deployer reads ${kind}.`,
@@ -51,26 +58,49 @@ function unrecognised(slot: Slot, root: XmlElement | undefined): Unmet {
 }
 
 /** A module that nothing runs is a library, or a script that has done its work, unless it looks like a slip. */
-function reportIdle({ title, source, revision }: Slot, exported: readonly string[], buildsRoutes: boolean, report: PrepareContext["report"]): void {
+function reportIdle(
+  { title, source, revision }: Slot,
+  exported: readonly string[],
+  buildsRoutes: boolean,
+  report: PrepareContext["report"],
+): void {
   const misspelt = exported.find((name) => NEAR_MISS.test(name) && (name !== "default" || buildsRoutes));
   if (misspelt === undefined && !(buildsRoutes && exported.length === 0)) return;
-  report(new Problem("NO_EFFECT", {
-    at: { file: source.display(revision.activator!) },
-    severity: "warning",
-    message: misspelt === undefined ? `${title} exports nothing, so nothing runs.` : `${title} exports "${misspelt}", which nothing runs.`,
-    hint: 'A bundle that runs exports "start" or "routes".',
-  }));
+  report(
+    new Problem("NO_EFFECT", {
+      at: { file: source.display(revision.activator!) },
+      severity: "warning",
+      message:
+        misspelt === undefined
+          ? `${title} exports nothing, so nothing runs.`
+          : `${title} exports "${misspelt}", which nothing runs.`,
+      hint: 'A bundle that runs exports "start" or "routes".',
+    }),
+  );
 }
 
 /** Returns nothing if it goes on in the background, as `slot.evaluation`. */
-async function evaluate(runtime: Runtime, slot: Slot, occasion: Occasion, earlier: Promise<Exports> | undefined): Promise<Exports | undefined> {
-  const evaluation = earlier ?? withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, slot.load.module(slot.revision.activator!));
+async function evaluate(
+  runtime: Runtime,
+  slot: Slot,
+  occasion: Occasion,
+  earlier: Promise<Exports> | undefined,
+): Promise<Exports | undefined> {
+  const evaluation =
+    earlier ??
+    withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, slot.load.module(slot.revision.activator!));
   if (occasion !== "first start" || (await finishesWithin(PATIENCE_MS, evaluation))) return hooksOf(await evaluation);
   slot.evaluation = evaluation;
   return undefined;
 }
 
-async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[], occasion: Occasion, report: PrepareContext["report"]): Promise<Part[]> {
+async function readParts(
+  runtime: Runtime,
+  slot: Slot,
+  makers: ServiceReference[],
+  occasion: Occasion,
+  report: PrepareContext["report"],
+): Promise<Part[]> {
   const { evaluation } = slot;
   slot.evaluation = undefined;
   const { load, revision, source } = slot;
@@ -103,7 +133,13 @@ async function readParts(runtime: Runtime, slot: Slot, makers: ServiceReference[
     if (value !== undefined) take(extender.service.read(value, source), extender);
   }
   parts.unshift(...activatorPart(exports, source.display(revision.activator)));
-  if (parts.length === 0) reportIdle(slot, Object.keys(exports), shippedImports.some((name) => name.endsWith("/routes")), report);
+  if (parts.length === 0)
+    reportIdle(
+      slot,
+      Object.keys(exports),
+      shippedImports.some((name) => name.endsWith("/routes")),
+      report,
+    );
   return parts;
 }
 
@@ -116,17 +152,25 @@ export async function prepare(runtime: Runtime, slot: Slot, occasion: Occasion):
   const ctx: PrepareContext = {
     ...commonContext(runtime, slot),
     checking,
-    services: { get: (name, filter) => runtime.registry.references(name, filter)[0]?.service, references: (name, filter) => runtime.registry.references(name, filter) },
+    services: {
+      get: (name, filter) => runtime.registry.references(name, filter)[0]?.service,
+      references: (name, filter) => runtime.registry.references(name, filter),
+    },
     config: configReader(runtime.config, slot.reads),
     report: (problem) => void found.push(problem),
     provide: (capabilities) => runtime.host.provide(slot, capabilities),
     module: (path) => slot.load.module(path),
   };
   const prepareAll = async (): Promise<void> => {
-    for (const part of await readParts(runtime, slot, makers, occasion, ctx.report)) parts.push(await part.prepare(ctx));
+    for (const part of await readParts(runtime, slot, makers, occasion, ctx.report))
+      parts.push(await part.prepare(ctx));
   };
   try {
-    await withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, runAs(slot.load, runtime.settings.traceErrors, prepareAll));
+    await withDeadline(
+      runtime.settings.startTimeout,
+      `Loading ${slot.title}`,
+      runAs(slot.load, runtime.settings.traceErrors, prepareAll),
+    );
   } catch (error) {
     const problem = asProblem(error, "START_FAILED", `${slot.title} could not be loaded`);
     if (!found.includes(problem)) found.push(problem);

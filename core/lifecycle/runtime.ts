@@ -1,5 +1,13 @@
 import { join } from "node:path";
-import { readOptions, type BundleEvent, type BundleInfo, type Container, type Home, type Logger, type Problem } from "../api/index.ts";
+import {
+  readOptions,
+  type BundleEvent,
+  type BundleInfo,
+  type Container,
+  type Home,
+  type Logger,
+  type Problem,
+} from "../api/index.ts";
 import { RevisionStore } from "../bundles/revision-store.ts";
 import { sourceOf } from "../bundles/revision.ts";
 import { ConfigStore } from "../config/store.ts";
@@ -52,7 +60,11 @@ export class Runtime {
   admits: "none" | "shipped" | "all" = "none";
   #written: string;
 
-  constructor(readonly home: Home, readonly options: ContainerOptions, readonly host: RuntimeHost) {
+  constructor(
+    readonly home: Home,
+    readonly options: ContainerOptions,
+    readonly host: RuntimeHost,
+  ) {
     this.logs = new Log(home);
     this.log = this.logs.logger("caravanserai");
     this.config = new ConfigStore(home, this.logs.masker, options.config);
@@ -77,16 +89,20 @@ export class Runtime {
     const revision = this.revisions.get(record.revision, record.location);
     const identity = { id: record.id, name: revision.name, version: revision.version };
     const loggerName = revision.name.replace(SHIPPED_SCOPE, "caravanserai.");
-    const fresh = (): Load => new Load(revision, {
-      bundleId: record.id,
-      dynamicImport: record.dynamicImport === true || revision.dynamicImport === true,
-      source: sourceOf(revision, record.location),
-      cacheFolder: this.revisions.cacheFolder,
-      console: consoleFor(this.logs.logger(loggerName, identity, true)),
-      providersOf: (name) => this.slots().filter((slot) => slot.revision.name === name).map((slot) => slot.load),
-      isRetired: (own) => this.#isRetired(own),
-      crash: (crashed, error) => this.host.crash(crashed, error),
-    });
+    const fresh = (): Load =>
+      new Load(revision, {
+        bundleId: record.id,
+        dynamicImport: record.dynamicImport === true || revision.dynamicImport === true,
+        source: sourceOf(revision, record.location),
+        cacheFolder: this.revisions.cacheFolder,
+        console: consoleFor(this.logs.logger(loggerName, identity, true)),
+        providersOf: (name) =>
+          this.slots()
+            .filter((slot) => slot.revision.name === name)
+            .map((slot) => slot.load),
+        isRetired: (own) => this.#isRetired(own),
+        crash: (crashed, error) => this.host.crash(crashed, error),
+      });
     return new Slot(record, load ?? fresh(), this.logs.logger(loggerName, identity));
   }
 
@@ -101,7 +117,11 @@ export class Runtime {
     if (load.shipped || this.queue.running) return false;
     const bundle = this.bundles.get(load.host.bundleId);
     if (load.disposed || !bundle) return true;
-    return !bundle.activation && (bundle.slot.failed || !this.shouldRun(bundle.record)) && importersOf(this, load).length === 0;
+    return (
+      !bundle.activation &&
+      (bundle.slot.failed || !this.shouldRun(bundle.record)) &&
+      importersOf(this, load).length === 0
+    );
   }
 
   /** As they will be once the staged change is in place. */
@@ -112,11 +132,17 @@ export class Runtime {
 
   shouldRun(record: BundleRecord): boolean {
     const admitted = this.admits === "all" || (this.admits === "shipped" && record.shipped === true);
-    return admitted && (this.bundles.get(record.id)?.startedForNow ?? record.started) && record.level <= this.ledger.startLevel;
+    return (
+      admitted &&
+      (this.bundles.get(record.id)?.startedForNow ?? record.started) &&
+      record.level <= this.ledger.startLevel
+    );
   }
 
   inStartOrder(): Bundle[] {
-    return [...this.bundles.values()].sort((left, right) => left.record.level - right.record.level || left.id - right.id);
+    return [...this.bundles.values()].sort(
+      (left, right) => left.record.level - right.record.level || left.id - right.id,
+    );
   }
 
   dataFolderOf(record: Pick<BundleRecord, "dataName">): string {
@@ -125,7 +151,8 @@ export class Runtime {
 
   /** The edits on file that this running bundle would have got. */
   refusedConfigOf({ id, active, slot }: Bundle): { readonly path: string; readonly problem: Problem }[] {
-    const uses = (pid: string): boolean => slot.reads.has(pid) || this.configWatchers.of(pid).some(({ bundleId }) => bundleId === id);
+    const uses = (pid: string): boolean =>
+      slot.reads.has(pid) || this.configWatchers.of(pid).some(({ bundleId }) => bundleId === id);
     return [...this.config.refused].filter(([pid]) => active && uses(pid)).map(([, file]) => file);
   }
 
@@ -133,8 +160,13 @@ export class Runtime {
     const { record } = bundle;
     const refusals = this.refusedConfigOf(bundle).map(({ problem }) => problem);
     const info = bundle.info(record.previous && this.revisions.get(record.previous, record.location).version, refusals);
-    const reason = record.level > this.ledger.startLevel ? `Its start level is above the container's, ${this.ledger.startLevel}.` : this.options.safe && "Safe mode starts no user's bundle.";
-    return reason && info.started && !this.shouldRun(record) ? { ...info, conditions: [{ topic: "not started", kind: "note", reason }] } : info;
+    const reason =
+      record.level > this.ledger.startLevel
+        ? `Its start level is above the container's, ${this.ledger.startLevel}.`
+        : this.options.safe && "Safe mode starts no user's bundle.";
+    return reason && info.started && !this.shouldRun(record)
+      ? { ...info, conditions: [{ topic: "not started", kind: "note", reason }] }
+      : info;
   }
 
   announce(type: BundleEvent["type"], bundle: Bundle): void {
@@ -143,7 +175,13 @@ export class Runtime {
   }
 
   sweepRevisions(): void {
-    const inUse = [...this.bundles.values()].flatMap(({ record }) => [record.revision, record.previous, record.good, record.held?.revision, record.beneath?.revision]);
+    const inUse = [...this.bundles.values()].flatMap(({ record }) => [
+      record.revision,
+      record.previous,
+      record.good,
+      record.held?.revision,
+      record.beneath?.revision,
+    ]);
     try {
       this.revisions.sweep(new Set(inUse));
     } catch (error) {
@@ -154,8 +192,14 @@ export class Runtime {
   /** Writes the state if it differs from what is on disk, or if `always`. */
   persist(always = false): void {
     const bundles = [...this.bundles.values()].map(({ active, slot }) => {
-      const features = slot.prepared ? [...slot.features] : [...new Set([...(slot.record.features ?? []), ...slot.features])];
-      return { ...slot.record, good: active ? slot.record.revision : slot.record.good, features: features.length > 0 ? features : undefined };
+      const features = slot.prepared
+        ? [...slot.features]
+        : [...new Set([...(slot.record.features ?? []), ...slot.features])];
+      return {
+        ...slot.record,
+        good: active ? slot.record.revision : slot.record.good,
+        features: features.length > 0 ? features : undefined,
+      };
     });
     const content = JSON.stringify({ ...this.ledger, bundles });
     if (always || content !== this.#written) {

@@ -39,9 +39,20 @@ export interface Staging {
 }
 
 function refuseTwins(runtime: Runtime, slots: Staging["slots"]): void {
-  const all = [...[...runtime.bundles.values()].filter(({ id }) => !slots.has(id)).map(({ slot }) => slot), ...slots.values()];
+  const all = [
+    ...[...runtime.bundles.values()].filter(({ id }) => !slots.has(id)).map(({ slot }) => slot),
+    ...slots.values(),
+  ];
   for (const slot of slots.values()) {
-    const twin = slot && all.find((other) => other && other !== slot && other.revision.name === slot.revision.name && other.revision.version === slot.revision.version);
+    const twin =
+      slot &&
+      all.find(
+        (other) =>
+          other &&
+          other !== slot &&
+          other.revision.name === slot.revision.name &&
+          other.revision.version === slot.revision.version,
+      );
     if (!twin) continue;
     throw new Problem("BUNDLE_DUPLICATE", {
       message: `${slot.title} is installed already, as bundle ${twin.record.id} from ${runtime.logs.masker.mask(twin.record.location)}.`,
@@ -71,19 +82,30 @@ export function stage(runtime: Runtime, change: Change, changedPids: readonly st
   for (const { id, slot } of runtime.bundles.values()) {
     if (slots.has(id)) continue;
     const record = records.get(id) ?? slot.record;
-    const reconfigured = changedPids.some((pid) => slot.reads.has(pid) || (slot.problems.length > 0 && slot.watchedPids.has(pid)));
-    const moved = (["revision", "location"] as const).some((key) => record[key] !== slot.record[key]) || !record.dynamicImport !== !slot.record.dynamicImport;
+    const reconfigured = changedPids.some(
+      (pid) => slot.reads.has(pid) || (slot.problems.length > 0 && slot.watchedPids.has(pid)),
+    );
+    const moved =
+      (["revision", "location"] as const).some((key) => record[key] !== slot.record[key]) ||
+      !record.dynamicImport !== !slot.record.dynamicImport;
     if (moved || change.reload?.includes(id)) slots.set(id, runtime.slotFor(record));
     else if (reconfigured || change.restart?.includes(id)) slots.set(id, runtime.slotFor(record, slot.load));
   }
   restageImporters(runtime, slots);
   for (const [id, slot] of slots) if (slot) slot.record = records.get(id) ?? slot.record;
-  const taken = new Set([...runtime.bundles.values()].filter(({ id }) => !change.remove?.includes(id)).map(({ record }) => record.dataName));
+  const taken = new Set(
+    [...runtime.bundles.values()].filter(({ id }) => !change.remove?.includes(id)).map(({ record }) => record.dataName),
+  );
   const added = (change.add ?? []).map((record, index) => {
     const { name, version } = runtime.revisions.get(record.revision, record.location);
     // By name, so that a bundle that comes back finds its data. A version beside another has its own.
-    const plain = name.replaceAll(/[^\w.@-]|^\./gu, (character) => (character === "/" ? "+" : `%${character.codePointAt(0)!.toString(16)}`));
-    const dataName = taken.has(plain) || existsSync(runtime.dataFolderOf({ dataName: `${plain}@${version}` })) ? `${plain}@${version}` : plain;
+    const plain = name.replaceAll(/[^\w.@-]|^\./gu, (character) =>
+      character === "/" ? "+" : `%${character.codePointAt(0)!.toString(16)}`,
+    );
+    const dataName =
+      taken.has(plain) || existsSync(runtime.dataFolderOf({ dataName: `${plain}@${version}` }))
+        ? `${plain}@${version}`
+        : plain;
     taken.add(dataName);
     return runtime.slotFor({ ...record, id: runtime.nextId + index, dataName });
   });
@@ -93,14 +115,22 @@ export function stage(runtime: Runtime, change: Change, changedPids: readonly st
 }
 
 export function describeStaging(runtime: Runtime, { slots, added }: Staging): PlanStep[] {
-  const step = (action: PlanStep["action"], { revision }: Slot): PlanStep => ({ action, kind: "bundle", subject: `${revision.name}/${revision.version}` });
+  const step = (action: PlanStep["action"], { revision }: Slot): PlanStep => ({
+    action,
+    kind: "bundle",
+    subject: `${revision.name}/${revision.version}`,
+  });
   const changes = [...slots].map(([id, slot]) => {
     const old = runtime.bundles.get(id)?.slot;
-    return !slot ? step("uninstall", old!) : step(!old ? "install" : old.revision === slot.revision ? "restart" : "update", slot);
+    return !slot
+      ? step("uninstall", old!)
+      : step(!old ? "install" : old.revision === slot.revision ? "restart" : "update", slot);
   });
   runtime.staged = slots;
   const untouched = [...runtime.bundles.values()].filter(({ id }) => !slots.has(id)).map(({ slot }) => slot);
-  const refreshable = untouched.filter(({ load }) => added.some(({ revision }) => load.wiring.wires.has(revision.name)) && load.wiring.refreshable);
+  const refreshable = untouched.filter(
+    ({ load }) => added.some(({ revision }) => load.wiring.wires.has(revision.name)) && load.wiring.refreshable,
+  );
   runtime.staged = new Map();
   return [...changes, ...refreshable.map((slot) => step("refresh-available", slot))];
 }

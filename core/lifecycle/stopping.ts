@@ -8,15 +8,21 @@ import type { Runtime } from "./runtime.ts";
 const ABANDON_MS = 1000;
 
 function usedBy({ activation }: Bundle): ServiceReference[] {
-  return activation ? [...activation.bindings.flatMap(({ reference }) => reference ?? []), ...activation.prepared.makers] : [];
+  return activation
+    ? [...activation.bindings.flatMap(({ reference }) => reference ?? []), ...activation.prepared.makers]
+    : [];
 }
 
 export function usersOf(runtime: Runtime, services: readonly ServiceReference[]): Bundle[] {
-  return services.length === 0 ? [] : [...runtime.bundles.values()].filter((bundle) => usedBy(bundle).some((used) => services.includes(used)));
+  return services.length === 0
+    ? []
+    : [...runtime.bundles.values()].filter((bundle) => usedBy(bundle).some((used) => services.includes(used)));
 }
 
 export function importersOf(runtime: Runtime, load: Load): Bundle[] {
-  return [...runtime.bundles.values()].filter(({ slot }) => slot.load.wiring.wires.get(load.revision.name)?.provider === load);
+  return [...runtime.bundles.values()].filter(
+    ({ slot }) => slot.load.wiring.wires.get(load.revision.name)?.provider === load,
+  );
 }
 
 /** Those of the bundles that run, and all that use their services; each stands before what it uses. */
@@ -49,8 +55,11 @@ export async function pauseAndDrain(runtime: Runtime, ordered: readonly Bundle[]
   for (const kind of ["pause", "drain"] as const) {
     for (const activation of running.filter(({ hooks }) => hooks[kind].length > 0)) {
       const step = activation.run(kind, deadline.signal);
-      if (await finishesWithin(Math.max(endsAt - performance.now(), deadline.signal.aborted ? ABANDON_MS : 1), step)) continue;
-      activation.slot.log.warn(`Its work in flight did not finish within ${drainTimeout} ms, and is aborted unsettled.`);
+      if (await finishesWithin(Math.max(endsAt - performance.now(), deadline.signal.aborted ? ABANDON_MS : 1), step))
+        continue;
+      activation.slot.log.warn(
+        `Its work in flight did not finish within ${drainTimeout} ms, and is aborted unsettled.`,
+      );
       deadline.abort();
       await finishesWithin(ABANDON_MS, step);
     }

@@ -17,7 +17,14 @@ import { stopBundles, usersOf } from "./stopping.ts";
 export function summarise([first, ...others]: readonly Problem[], reasons: readonly string[] = []): Problem {
   const also = others.map(({ at, message }) => `also${at?.line ? ` ${at.file}:${at.line}` : ""}: ${message}`);
   const { code, message, at, hint, chain, severity, cause } = first!;
-  return new ([first, ...others].every(isUnmet) ? Unmet : Problem)(code, { message, at, hint, severity, cause, chain: [...chain, ...reasons, ...also] });
+  return new ([first, ...others].every(isUnmet) ? Unmet : Problem)(code, {
+    message,
+    at,
+    hint,
+    severity,
+    cause,
+    chain: [...chain, ...reasons, ...also],
+  });
 }
 
 /** Compiles added bundles and, where they must start, wires them: a dry run finds what the real one would. */
@@ -28,7 +35,8 @@ export async function checkAdded(runtime: Runtime, change: Change, { slots, adde
     for (const { load } of added) if (!load.shipped) await load.compile();
     for (const { load, record } of change.addedMust === "start" ? added : []) {
       // Shipped bundles that it imports are installed when it is prepared.
-      const awaitsShipped = !load.shipped && [...load.wiring.wires.keys()].some((name) => name.startsWith(SHIPPED_SCOPE));
+      const awaitsShipped =
+        !load.shipped && [...load.wiring.wires.keys()].some((name) => name.startsWith(SHIPPED_SCOPE));
       try {
         if (!awaitsShipped) load.wiring.link();
       } catch (error) {
@@ -51,7 +59,10 @@ class Transaction {
   /** PIDs whose new values the watchers have been given. */
   #told: string[] = [];
 
-  constructor(readonly runtime: Runtime, readonly change: Change) {
+  constructor(
+    readonly runtime: Runtime,
+    readonly change: Change,
+  ) {
     this.#ledgerBefore = runtime.ledger;
     this.#ran = new Set([...runtime.bundles.values()].filter(({ active }) => active));
   }
@@ -67,7 +78,8 @@ class Transaction {
       await checkAdded(runtime, change, staging);
       await this.#prepareReplacements(staging);
       const stopped = await this.#swap(staging, pids, { ...runtime.ledger, ...change.ledger });
-      const mustStart = (bundle: Bundle): boolean => change.addedMust === "start" && staging.added.includes(bundle.slot);
+      const mustStart = (bundle: Bundle): boolean =>
+        change.addedMust === "start" && staging.added.includes(bundle.slot);
       await settle(runtime, { first: stopped, awaited: (bundle) => this.#ran.has(bundle) || mustStart(bundle) });
       this.#verify(staging, mustStart);
       if (runtime.admits !== "none" || change.files?.size) runtime.persist(Boolean(change.files?.size));
@@ -79,7 +91,8 @@ class Transaction {
     } finally {
       finishFileChanges(runtime.home, runtime.generation);
       const inUse = new Set([...runtime.bundles.values()].map(({ slot }) => slot.load));
-      for (const slot of [...this.#made, ...this.#slotsBefore.values()]) if (slot && !inUse.has(slot.load)) slot.load.dispose();
+      for (const slot of [...this.#made, ...this.#slotsBefore.values()])
+        if (slot && !inUse.has(slot.load)) slot.load.dispose();
     }
   }
 
@@ -87,28 +100,38 @@ class Transaction {
   #readConfig(): string[] {
     const { bundles, config, configWatchers } = this.runtime;
     const paths = [...(this.change.configFiles ?? []), ...[...(this.change.files?.keys() ?? [])].filter(isConfigFile)];
-    for (const bundle of [...bundles.values()].filter(({ updateAwaitsPid }) => paths.some((path) => pidOf(path) === updateAwaitsPid))) {
+    for (const bundle of [...bundles.values()].filter(({ updateAwaitsPid }) =>
+      paths.some((path) => pidOf(path) === updateAwaitsPid),
+    )) {
       bundle.updateAwaitsPid = undefined;
       this.runtime.epoch++;
     }
-    const pids = paths.filter((path) => {
-      const [pid, file] = [pidOf(path), config.read(path)];
-      if (file?.problem) throw file.problem;
-      const old = config.files.get(pid);
-      if (!this.#configBefore.has(pid)) this.#configBefore.set(pid, old);
-      config.put(pid, file);
-      if (sameValues(old, file)) config.refused.delete(pid);
-      return !sameValues(old, file);
-    }).map(pidOf);
-    const isReplaced = (bundleId: number): boolean => this.change.put?.some(({ id, revision }) => id === bundleId && revision !== bundles.get(id)?.record.revision) ?? false;
-    if (!this.change.force) for (const pid of pids) for (const watcher of configWatchers.of(pid)) if (!isReplaced(watcher.bundleId)) watcher.check(pid);
+    const pids = paths
+      .filter((path) => {
+        const [pid, file] = [pidOf(path), config.read(path)];
+        if (file?.problem) throw file.problem;
+        const old = config.files.get(pid);
+        if (!this.#configBefore.has(pid)) this.#configBefore.set(pid, old);
+        config.put(pid, file);
+        if (sameValues(old, file)) config.refused.delete(pid);
+        return !sameValues(old, file);
+      })
+      .map(pidOf);
+    const isReplaced = (bundleId: number): boolean =>
+      this.change.put?.some(({ id, revision }) => id === bundleId && revision !== bundles.get(id)?.record.revision) ??
+      false;
+    if (!this.change.force)
+      for (const pid of pids)
+        for (const watcher of configWatchers.of(pid)) if (!isReplaced(watcher.bundleId)) watcher.check(pid);
     return pids;
   }
 
   /** While the old revisions still run. */
   async #prepareReplacements({ slots, added }: Staging): Promise<void> {
     const { runtime, change } = this;
-    const replacements = [...this.#ran].flatMap((bundle) => (slots.get(bundle.id) ? [[bundle, slots.get(bundle.id)!] as const] : []));
+    const replacements = [...this.#ran].flatMap((bundle) =>
+      slots.get(bundle.id) ? [[bundle, slots.get(bundle.id)!] as const] : [],
+    );
     if (replacements.length === 0 || change.force) return;
     const shipped = new Map(added.filter(({ load }) => load.shipped).map((slot) => [slot.record.id, slot]));
     if (shipped.size > 0) {
@@ -140,15 +163,20 @@ class Transaction {
   async #swap({ slots, amended }: Staging, pids: string[], ledger: Ledger): Promise<Bundle[]> {
     const { runtime } = this;
     const { bundles, configWatchers } = runtime;
-    const replaced = [...slots].flatMap(([id, slot]) => (bundles.has(id) && bundles.get(id)!.slot !== slot ? [bundles.get(id)!] : []));
-    const reconfigured = pids.flatMap((pid) => configWatchers.of(pid).flatMap((watcher) => [...watcher.servicesOf(pid)]));
+    const replaced = [...slots].flatMap(([id, slot]) =>
+      bundles.has(id) && bundles.get(id)!.slot !== slot ? [bundles.get(id)!] : [],
+    );
+    const reconfigured = pids.flatMap((pid) =>
+      configWatchers.of(pid).flatMap((watcher) => [...watcher.servicesOf(pid)]),
+    );
     const stopped = await stopBundles(runtime, [...replaced, ...usersOf(runtime, reconfigured)]);
     // A restart shares the load of the slot that it replaces, and the stop may have used that up.
     for (const slot of slots.values()) if (slot?.load.disposed) runtime.renewLoad(slot);
     for (const [id, slot] of slots) this.#place(id, slot);
     // What failed may have wanted a port or a name that has just been freed, as when a file is renamed.
     if (replaced.some((bundle) => !bundles.has(bundle.id) && !bundle.record.shipped && this.#ran.has(bundle))) {
-      for (const { slot } of bundles.values()) if (slot.failed && slot.problems[0]!.code !== "BUNDLE_CRASHED") [slot.problems, slot.triedAt] = [[], -1];
+      for (const { slot } of bundles.values())
+        if (slot.failed && slot.problems[0]!.code !== "BUNDLE_CRASHED") [slot.problems, slot.triedAt] = [[], -1];
     }
     for (const record of amended) {
       const { slot } = bundles.get(record.id)!;
@@ -161,10 +189,13 @@ class Transaction {
     const failures: unknown[] = [];
     for (const pid of pids) {
       for (const watcher of configWatchers.of(pid)) {
-        await withDeadline(runtime.settings.startTimeout, `Applying ${pid}.cfg`, watcher.apply(pid)).catch((error: unknown) => failures.push(error));
+        await withDeadline(runtime.settings.startTimeout, `Applying ${pid}.cfg`, watcher.apply(pid)).catch(
+          (error: unknown) => failures.push(error),
+        );
       }
     }
-    if (failures.length > 0 && !this.change.force) throw asProblem(failures[0], "CONFIG_INVALID", `${pids.join(", ")} was refused`);
+    if (failures.length > 0 && !this.change.force)
+      throw asProblem(failures[0], "CONFIG_INVALID", `${pids.join(", ")} was refused`);
     for (const failure of failures) runtime.log.error(failure);
     return stopped;
   }
@@ -181,7 +212,8 @@ class Transaction {
     if (!slot) bundles.delete(id);
     else if (bundle) [bundle.slot, bundle.retry.count] = [slot, 0];
     else bundles.set(id, new Bundle(id, slot));
-    if (old?.revision !== slot?.revision) this.runtime.announce(!slot ? "uninstalled" : old ? "updated" : "installed", bundle ?? bundles.get(id)!);
+    if (old?.revision !== slot?.revision)
+      this.runtime.announce(!slot ? "uninstalled" : old ? "updated" : "installed", bundle ?? bundles.get(id)!);
   }
 
   #verify({ slots }: Staging, mustStart: (bundle: Bundle) => boolean): void {
@@ -201,13 +233,19 @@ class Transaction {
     finishFileChanges(runtime.home, runtime.generation);
     for (const [pid, file] of this.#configBefore) runtime.config.put(pid, file);
     for (const [slot, record] of this.#recordsBefore) slot.record = record;
-    if (this.#slotsBefore.size + this.#recordsBefore.size + this.#told.length === 0 && runtime.ledger === this.#ledgerBefore) return;
+    if (
+      this.#slotsBefore.size + this.#recordsBefore.size + this.#told.length === 0 &&
+      runtime.ledger === this.#ledgerBefore
+    )
+      return;
     const slots = new Map(this.#slotsBefore);
     restageImporters(runtime, slots);
-    const stopped = await this.#swap({ slots, added: [], amended: [] }, this.#told, this.#ledgerBefore).catch((error: unknown) => {
-      runtime.log.error(error, "The earlier configuration could not be applied again");
-      return [];
-    });
+    const stopped = await this.#swap({ slots, added: [], amended: [] }, this.#told, this.#ledgerBefore).catch(
+      (error: unknown) => {
+        runtime.log.error(error, "The earlier configuration could not be applied again");
+        return [];
+      },
+    );
     // A bundle that only used the refused revision's service has not failed on its own account.
     for (const { slot } of this.#ran) if (slot.failed) slot.problems = [];
     await settle(runtime, { first: stopped, awaited: (bundle) => this.#ran.has(bundle) });

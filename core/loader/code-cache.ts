@@ -14,15 +14,26 @@ export interface Code {
 
 function shippedCode({ root, manifest }: Revision): Code {
   const read = (name: string): string => readFileSync(join(root, name), "utf8");
-  return { code: read("code.js"), imports: manifest.compiledImports as CompiledImport[], map: () => read("code.js.map") };
+  return {
+    code: read("code.js"),
+    imports: manifest.compiledImports as CompiledImport[],
+    map: () => read("code.js.map"),
+  };
 }
 
 /** Shipped bundles are built ahead of time and users' are cached, so a warm boot loads no compiler. */
 export async function compiledCodeOf(revision: Revision, request: CompileRequest, cacheFolder: string): Promise<Code> {
   if (revision.shipped) return shippedCode(revision);
-  const key = createHash("sha256").update(JSON.stringify([product.version, request.entries])).digest("hex").slice(0, 12);
+  const key = createHash("sha256")
+    .update(JSON.stringify([product.version, request.entries]))
+    .digest("hex")
+    .slice(0, 12);
   const file = join(cacheFolder, revision.id, `${key}.json`);
-  const withMap = ({ code, imports, map }: Omit<Code, "map"> & { map: string }): Code => ({ code, imports, map: () => map });
+  const withMap = ({ code, imports, map }: Omit<Code, "map"> & { map: string }): Code => ({
+    code,
+    imports,
+    map: () => map,
+  });
   if (existsSync(file)) {
     try {
       return withMap(JSON.parse(readFileSync(file, "utf8")) as Parameters<typeof withMap>[0]);

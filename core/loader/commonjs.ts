@@ -15,7 +15,12 @@ export interface CommonJsHost {
 }
 
 /** Makes a function of `source`. The globals form a scope around it, so it is free to declare the same names. */
-export function compileBody(head: string, source: string, filename: string, globals: Readonly<Record<string, unknown>>): (...values: unknown[]) => unknown {
+export function compileBody(
+  head: string,
+  source: string,
+  filename: string,
+  globals: Readonly<Record<string, unknown>>,
+): (...values: unknown[]) => unknown {
   const outer = compileFunction(`return ${head}\n${source}\n}`, Object.keys(globals), { filename, lineOffset: -1 });
   return outer(...Object.values(globals)) as (...values: unknown[]) => unknown;
 }
@@ -35,9 +40,16 @@ export class CommonJsLoader {
       const path = resolveWithin(root, importer, specifier);
       if (path !== undefined) return this.load(path);
       if (isBare(specifier) && !findPackage(root, dirname(importer), name)) return this.host.requireOutside(specifier);
-      throw Object.assign(new Error(`Cannot find module '${specifier}' within the bundle.`), { code: "MODULE_NOT_FOUND" });
+      throw Object.assign(new Error(`Cannot find module '${specifier}' within the bundle.`), {
+        code: "MODULE_NOT_FOUND",
+      });
     };
-    return Object.assign(require, { resolve: native.resolve, cache: {}, extensions: {}, main: undefined }) as NodeJS.Require;
+    return Object.assign(require, {
+      resolve: native.resolve,
+      cache: {},
+      extensions: {},
+      main: undefined,
+    }) as NodeJS.Require;
   }
 
   load(path: string): unknown {
@@ -50,7 +62,12 @@ export class CommonJsLoader {
     this.#modules.set(path, module);
     try {
       if (path.endsWith(".json")) return (module.exports = JSON.parse(source.trim()));
-      const body = compileBody("function (exports, require, module, __filename, __dirname) {", source.replace(/^#!/, "//"), path, this.host.globals);
+      const body = compileBody(
+        "function (exports, require, module, __filename, __dirname) {",
+        source.replace(/^#!/, "//"),
+        path,
+        this.host.globals,
+      );
       body.call(module.exports, module.exports, require, module, path, dirname(path));
       // It stands in for its ES module form, so an import must get the same default export.
       const exported = module.exports as { __esModule?: unknown } | undefined;

@@ -4,10 +4,13 @@ type Initialiser = () => unknown;
 /** Sends each wait for an import through `__host.initialise`, and keeps the lines as they are. */
 export function withCycleSafeWaits(code: string): string {
   let importer = "";
-  return code.replaceAll(/^var (init_[\w$]+) = __esm\(|^ {4}await (init_[\w$]+)\(\);$/gm, (line, declared?: string, imported?: string) => {
-    importer = declared ?? importer;
-    return imported ? `    await __host.initialise(${importer}, ${imported});` : line;
-  });
+  return code.replaceAll(
+    /^var (init_[\w$]+) = __esm\(|^ {4}await (init_[\w$]+)\(\);$/gm,
+    (line, declared?: string, imported?: string) => {
+      importer = declared ?? importer;
+      return imported ? `    await __host.initialise(${importer}, ${imported});` : line;
+    },
+  );
 }
 
 /** As in Node, a module does not wait for one that is waiting for it. */

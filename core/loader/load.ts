@@ -36,7 +36,8 @@ export class Load implements CodeOwner {
   disposed = false;
   readonly #api = markNamespace({
     ...api,
-    configuration: (description: api.ConfigDescription) => this.configurations.set(description.pid, description) && description,
+    configuration: (description: api.ConfigDescription) =>
+      this.configurations.set(description.pid, description) && description,
   });
   readonly #script: string;
   readonly #modules = new Map<string, Exports>();
@@ -47,7 +48,10 @@ export class Load implements CodeOwner {
   #loaders: Promise<Record<string, () => Promise<Exports>>> | undefined;
   #commonJs: CommonJsLoader | undefined;
 
-  constructor(readonly revision: Revision, readonly host: LoadHost) {
+  constructor(
+    readonly revision: Revision,
+    readonly host: LoadHost,
+  ) {
     ({ root: this.root, version: this.version, shipped: this.shipped } = revision);
     this.wiring = new Wiring(revision, host);
     this.strays = revision.activator === undefined ? undefined : this.#newStrays();
@@ -82,11 +86,17 @@ export class Load implements CodeOwner {
       const { activator, peers } = this.revision;
       const shared = [...this.#publicEntries.values()].filter((path) => this.#needsCompiler(path));
       const entries = [...new Set([activator ?? [], ...shared, ...this.#extraEntries].flat())].sort();
-      const request = { root: this.root, entries, outside: new Set(peers.keys()), display: (path: string) => this.display(path) };
+      const request = {
+        root: this.root,
+        entries,
+        outside: new Set(peers.keys()),
+        display: (path: string) => this.display(path),
+      };
       if (entries.length > 0) this.#code = await compiledCodeOf(this.revision, request, this.host.cacheFolder);
       this.#loaders = undefined;
       this.#modules.clear();
-      for (const { specifier, lazy } of this.#code?.imports ?? []) if (!this.#isShippedLibrary(specifier)) this.wiring.declareImplied(splitSpecifier(specifier).name, lazy);
+      for (const { specifier, lazy } of this.#code?.imports ?? [])
+        if (!this.#isShippedLibrary(specifier)) this.wiring.declareImplied(splitSpecifier(specifier).name, lazy);
     }
     return [...this.wiring.wires.keys()].filter((name) => name.startsWith(SHIPPED_SCOPE));
   }
@@ -95,7 +105,10 @@ export class Load implements CodeOwner {
     if (!this.#modules.has(path)) {
       if (trail.includes(this)) {
         const names = [...trail, this].map(({ revision }) => revision.name);
-        throw new api.Problem("IMPORT_CYCLE", { message: `Bundles import each other: ${names.join(" → ")}.`, hint: "Move what they share into a third bundle, or use a service." });
+        throw new api.Problem("IMPORT_CYCLE", {
+          message: `Bundles import each other: ${names.join(" → ")}.`,
+          hint: "Move what they share into a third bundle, or use a service.",
+        });
       }
       await this.compile();
       this.wiring.link();
@@ -104,7 +117,11 @@ export class Load implements CodeOwner {
         throw error;
       }));
       const loader = loaders[path];
-      if (!loader) throw new api.Problem("MODULE_NOT_FOUND", { message: `${this.display(path)} is not one of the modules that ${this.revision.name} offers.`, hint: 'List it under "exports".' });
+      if (!loader)
+        throw new api.Problem("MODULE_NOT_FOUND", {
+          message: `${this.display(path)} is not one of the modules that ${this.revision.name} offers.`,
+          hint: 'List it under "exports".',
+        });
       try {
         this.#modules.set(path, markNamespace(await loader()));
       } catch (error) {
@@ -134,7 +151,12 @@ export class Load implements CodeOwner {
   get #files(): CommonJsLoader {
     setOwner(this.#script, this);
     const outside = new Set(["caravanserai", ...this.revision.peers.keys()]);
-    return (this.#commonJs ??= new CommonJsLoader({ root: this.root, outside, globals: this.#globals, requireOutside: (specifier) => this.#require(specifier) }));
+    return (this.#commonJs ??= new CommonJsLoader({
+      root: this.root,
+      outside,
+      globals: this.#globals,
+      requireOutside: (specifier) => this.#require(specifier),
+    }));
   }
 
   #newStrays(): Strays {
@@ -142,7 +164,9 @@ export class Load implements CodeOwner {
   }
 
   #needsCompiler(path: string): boolean {
-    return isScript(path) && (this.revision.activator !== undefined || this.shipped || !isCommonJs(join(this.root, path)));
+    return (
+      isScript(path) && (this.revision.activator !== undefined || this.shipped || !isCommonJs(join(this.root, path)))
+    );
   }
 
   /** A shipped bundle's dependencies are installed with the product, where npm may have moved them up. */
@@ -153,15 +177,20 @@ export class Load implements CodeOwner {
   #entryFor(subpath: string): string {
     const entry = this.#publicEntries.get(subpath) ?? unlistedEntry(this.revision, subpath);
     if (entry !== undefined) return entry;
-    throw new api.Problem("MODULE_NOT_FOUND", { message: `The bundle ${this.revision.name} ${this.version} offers no module "${subpath}".`, hint: 'See "main" and "exports" in its package.json.' });
+    throw new api.Problem("MODULE_NOT_FOUND", {
+      message: `The bundle ${this.revision.name} ${this.version} offers no module "${subpath}".`,
+      hint: 'See "main" and "exports" in its package.json.',
+    });
   }
 
   #require(specifier: string): unknown {
     if (specifier === "caravanserai") return this.#api;
-    if (/^(node:)?timers$/.test(specifier)) return { ...process.getBuiltinModule("timers"), ...this.strays?.timerFunctions };
+    if (/^(node:)?timers$/.test(specifier))
+      return { ...process.getBuiltinModule("timers"), ...this.strays?.timerFunctions };
     if (/^(node:)?timers\/promises$/.test(specifier) && this.strays && !this.shipped) return this.strays.promisedTimers;
     if (isBuiltin(specifier)) return process.getBuiltinModule(specifier);
-    if (this.#isShippedLibrary(specifier)) return this.#libraries.get(specifier) ?? createRequire(import.meta.url)(specifier);
+    if (this.#isShippedLibrary(specifier))
+      return this.#libraries.get(specifier) ?? createRequire(import.meta.url)(specifier);
     const { name, subpath } = splitSpecifier(specifier);
     const provider = this.wiring.providerOf(name);
     const entry = provider.#entryFor(subpath);
@@ -187,7 +216,8 @@ export class Load implements CodeOwner {
         // It may belong to an entry that nobody imports. If it is used, it throws then.
         continue;
       }
-      if (provider.#needsCompiler(entry) && !(lazy && (provider.shipped || trail.includes(provider)))) await provider.module(entry, trail);
+      if (provider.#needsCompiler(entry) && !(lazy && (provider.shipped || trail.includes(provider))))
+        await provider.module(entry, trail);
     }
   }
 
@@ -208,7 +238,12 @@ export class Load implements CodeOwner {
       },
     };
     const require = this.#files.requireFrom(join(this.root, "package.json"));
-    await compileBody('async function (__host, require) { "use strict";', this.#code?.code ?? "", this.#script, this.#globals)(host, require);
+    await compileBody(
+      'async function (__host, require) { "use strict";',
+      this.#code?.code ?? "",
+      this.#script,
+      this.#globals,
+    )(host, require);
     return loaders;
   }
 }

@@ -8,7 +8,10 @@ export function markNamespace<T extends object>(exports: T): T {
 }
 
 export function isNamespace(value: unknown): boolean {
-  return namespaces.has(value as object) || (value as { [Symbol.toStringTag]?: string } | undefined)?.[Symbol.toStringTag] === "Module";
+  return (
+    namespaces.has(value as object) ||
+    (value as { [Symbol.toStringTag]?: string } | undefined)?.[Symbol.toStringTag] === "Module"
+  );
 }
 
 /** What `import()` gives for a module's exports. */
@@ -19,5 +22,8 @@ export function asNamespace(exports: unknown): Exports {
 /** The compiled form of `import()` takes the result of a plain call, and waits for it if it has a `then`. */
 export function later(load: () => Promise<unknown>): unknown {
   // oxlint-disable-next-line unicorn/no-thenable
-  return markNamespace({ then: (resolve: (value: Exports) => void, reject: (error: unknown) => void) => load().then(asNamespace).then(resolve, reject) });
+  return markNamespace({
+    then: (resolve: (value: Exports) => void, reject: (error: unknown) => void) =>
+      load().then(asNamespace).then(resolve, reject),
+  });
 }

@@ -35,11 +35,17 @@ function callerFrames(callee: (...values: never[]) => unknown, depth: number): s
 function culpritOf(error: unknown, promise: unknown): Crash | undefined {
   const owners = ownersOf(framesOf(error));
   const owner = owners.find(({ shipped }) => !shipped) ?? owners[0];
-  return owner?.crash ?? emittedBy.get(error as object) ?? emittedBy.get(promise as object) ?? followed.getStore()?.deref()?.crash;
+  return (
+    owner?.crash ??
+    emittedBy.get(error as object) ??
+    emittedBy.get(promise as object) ??
+    followed.getStore()?.deref()?.crash
+  );
 }
 
 function traceErrorsOf(emitter: EventEmitter, crash: Crash): void {
-  if (emitter.listenerCount(errorMonitor) === 0) emitter.on(errorMonitor, (error) => error instanceof Object && emittedBy.set(error, crash));
+  if (emitter.listenerCount(errorMonitor) === 0)
+    emitter.on(errorMonitor, (error) => error instanceof Object && emittedBy.set(error, crash));
 }
 
 function refuseExit(crash: Crash, code: unknown): never {
@@ -50,7 +56,10 @@ function refuseExit(crash: Crash, code: unknown): never {
 }
 
 /** For a bundle's `process.exit` and `Promise.reject`, which leave no line of it in a stack when passed as callbacks or given no error. */
-export function standIns({ strays, crash }: CodeOwner): { exit(code?: number): never; reject(reason: unknown): Promise<never> } {
+export function standIns({ strays, crash }: CodeOwner): {
+  exit(code?: number): never;
+  reject(reason: unknown): Promise<never>;
+} {
   if (!strays) return { exit: process.exit, reject: (reason) => Promise.reject(reason) };
   return {
     exit: (code) => refuseExit(crash, code),
@@ -71,7 +80,8 @@ export function guardProcess(): void {
   // Listeners cannot keep an event from the host's own, such as a test runner's.
   const emit = process.emit.bind(process) as (event: string, ...values: unknown[]) => boolean;
   process.emit = ((event: string, ...values: unknown[]): boolean => {
-    const crash = event === "uncaughtException" || event === "unhandledRejection" ? culpritOf(values[0], values[1]) : undefined;
+    const crash =
+      event === "uncaughtException" || event === "unhandledRejection" ? culpritOf(values[0], values[1]) : undefined;
     crash?.(values[0]);
     return crash !== undefined || emit(event, ...values);
   }) as typeof process.emit;

@@ -7,7 +7,8 @@ export const SHIPPED_SCOPE = "@caravanserai/";
 
 /** The bundle or package that a bare specifier names, and the path within it: "." or "./sub". */
 export function splitSpecifier(specifier: string): { name: string; subpath: string } {
-  const [, name = "", rest = ""] = /^((?:@[^/]+\/)?[^/]*)(.*)$/.exec(specifier.replace(/^caravanserai\//, SHIPPED_SCOPE)) ?? [];
+  const [, name = "", rest = ""] =
+    /^((?:@[^/]+\/)?[^/]*)(.*)$/.exec(specifier.replace(/^caravanserai\//, SHIPPED_SCOPE)) ?? [];
   return { name, subpath: `.${rest}` };
 }
 
@@ -39,8 +40,12 @@ function packageType(folder: string): unknown {
 /** Whether the file's package has an ES module form as well. */
 export function hasModuleTwin(path: string): boolean {
   const [folder, manifest] = [dirname(path), join(dirname(path), "package.json")];
-  const { name, exports = "" } = existsSync(manifest) ? (JSON.parse(readFileSync(manifest, "utf8").trim()) as { name?: string; exports?: unknown }) : {};
-  return name === undefined && folder !== path ? hasModuleTwin(folder) : /"(import|require)":/.test(JSON.stringify(exports));
+  const { name, exports = "" } = existsSync(manifest)
+    ? (JSON.parse(readFileSync(manifest, "utf8").trim()) as { name?: string; exports?: unknown })
+    : {};
+  return name === undefined && folder !== path
+    ? hasModuleTwin(folder)
+    : /"(import|require)":/.test(JSON.stringify(exports));
 }
 
 /** Whether a file can be run as it is, with no compiler. */

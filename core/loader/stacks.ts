@@ -33,7 +33,9 @@ export function setOwner(script: string, owner: CodeOwner | undefined): void {
 export function ownerOfFrame(frame: string): CodeOwner | undefined {
   const [script] = frame.matchAll(SCRIPT_FRAME);
   if (script) return owners.get(script[1]!);
-  return frame.includes("/revisions/") ? [...owners.values()].findLast(({ root }) => frame.includes(`${root}/`)) : undefined;
+  return frame.includes("/revisions/")
+    ? [...owners.values()].findLast(({ root }) => frame.includes(`${root}/`))
+    : undefined;
 }
 
 export function framesOf(error: unknown): string[] {
@@ -53,10 +55,13 @@ export function sourcePlace(script: string, line: number, column: number): Requi
 /** With TypeScript lines, and the causes below. */
 export function stackOf(error: unknown, depth = 0): string {
   const { stack, cause } = (error ?? {}) as Error;
-  const own = (typeof stack === "string" ? stack : messageOf(error)).replaceAll(SCRIPT_FRAME, (frame, script: string, line: string, column: string) => {
-    const place = sourcePlace(script, Number(line), Number(column));
-    return place ? `${place.file}:${place.line}:${place.column}` : frame;
-  });
+  const own = (typeof stack === "string" ? stack : messageOf(error)).replaceAll(
+    SCRIPT_FRAME,
+    (frame, script: string, line: string, column: string) => {
+      const place = sourcePlace(script, Number(line), Number(column));
+      return place ? `${place.file}:${place.line}:${place.column}` : frame;
+    },
+  );
   return cause === undefined || depth >= 5 ? own : `${own}\nCaused by: ${stackOf(cause, depth + 1)}`;
 }
 
@@ -71,15 +76,23 @@ function placeOf(error: unknown): Place | undefined {
 
 /** The line of a user's bundle from which this call came. The source map is read only when someone looks at the place. */
 export function callerPlace(): Place | undefined {
-  const frame = [...(new Error().stack ?? "").matchAll(SCRIPT_FRAME)].find(([, script]) => owners.get(script!)?.shipped === false);
+  const frame = [...(new Error().stack ?? "").matchAll(SCRIPT_FRAME)].find(
+    ([, script]) => owners.get(script!)?.shipped === false,
+  );
   if (!frame) return undefined;
   const [script, line, column] = [frame[1]!, Number(frame[2]), Number(frame[3])];
   let found: Place | undefined;
   const place = (): Place => (found ??= sourcePlace(script, line, column) ?? { file: script });
   return {
-    get file() { return place().file; },
-    get line() { return place().line; },
-    get column() { return place().column; },
+    get file() {
+      return place().file;
+    },
+    get line() {
+      return place().line;
+    },
+    get column() {
+      return place().column;
+    },
   };
 }
 
@@ -89,7 +102,12 @@ export function asProblem(error: unknown, code: string, activity: string): Probl
   const cause = framesOf(error).length > 0 ? { message: messageOf(error), stack: stackOf(error) } : undefined;
   const [, absent] = new RegExp(`^${COMPILED_IMPORT.source} is not a function$`).exec(messageOf(error)) ?? [];
   const hint = absent && `Check which module "${absent}" is imported from: that one exports no such function.`;
-  const problem = new Problem(code, { message: `${activity}: ${messageOf(error).replaceAll(COMPILED_IMPORT, "$1")}`, hint, at: placeOf(error), cause });
+  const problem = new Problem(code, {
+    message: `${activity}: ${messageOf(error).replaceAll(COMPILED_IMPORT, "$1")}`,
+    hint,
+    at: placeOf(error),
+    cause,
+  });
   problem.stack = problem.message;
   return problem;
 }

@@ -19,13 +19,19 @@ export class Strays {
 
   /** They stand in for the globals of the same names in the bundle's code. */
   readonly timerFunctions = {
-    setTimeout: Object.assign((callback: Callback, delay?: number, ...values: unknown[]) => {
-      const timer: Timer = setTimeout(() => {
-        this.#timers.delete(timer);
-        this.#run(callback, timer, values);
-      }, delay);
-      return this.#note(timer, "timeout");
-    }, { [promisify.custom]: (...values: Parameters<typeof promisedTimers.setTimeout>) => this.promisedTimers.setTimeout(...values) }),
+    setTimeout: Object.assign(
+      (callback: Callback, delay?: number, ...values: unknown[]) => {
+        const timer: Timer = setTimeout(() => {
+          this.#timers.delete(timer);
+          this.#run(callback, timer, values);
+        }, delay);
+        return this.#note(timer, "timeout");
+      },
+      {
+        [promisify.custom]: (...values: Parameters<typeof promisedTimers.setTimeout>) =>
+          this.promisedTimers.setTimeout(...values),
+      },
+    ),
     setInterval: (callback: Callback, delay?: number, ...values: unknown[]): Timer => {
       const timer: Timer = setInterval(() => this.#run(callback, timer, values), delay);
       return this.#note(timer, "interval");
@@ -39,13 +45,19 @@ export class Strays {
     ...promisedTimers,
     setTimeout: (...values: Parameters<typeof promisedTimers.setTimeout>): Promise<unknown> => {
       const clears = this.#clears;
-      return promisedTimers.setTimeout(...values).then((value) => (clears === this.#clears && !this.isRetired() ? value : new Promise(() => undefined)));
+      return promisedTimers
+        .setTimeout(...values)
+        .then((value) => (clears === this.#clears && !this.isRetired() ? value : new Promise(() => undefined)));
     },
-    setInterval: (...values: Parameters<typeof promisedTimers.setInterval>): AsyncIterable<unknown> => this.#untilCleared(promisedTimers.setInterval(...values)),
+    setInterval: (...values: Parameters<typeof promisedTimers.setInterval>): AsyncIterable<unknown> =>
+      this.#untilCleared(promisedTimers.setInterval(...values)),
   };
 
   /** `isRetired` catches the timers that work in flight makes after the stop. */
-  constructor(readonly crash: (error: unknown) => void, readonly isRetired: () => boolean) {}
+  constructor(
+    readonly crash: (error: unknown) => void,
+    readonly isRetired: () => boolean,
+  ) {}
 
   noteServer(server: Server): void {
     if (this.#servers.has(server)) return;
@@ -58,7 +70,9 @@ export class Strays {
   /** Ends them all, and describes those that would have kept working. */
   clear(): { readonly any: boolean; readonly left: string[] } {
     const timers = [...this.#timers].filter(([timer]) => !timer._destroyed);
-    const left = timers.filter(([timer, kind]) => kind === "interval" || timer.hasRef()).map(([, kind]): string => (kind === "interval" ? "an interval timer" : "a timeout"));
+    const left = timers
+      .filter(([timer, kind]) => kind === "interval" || timer.hasRef())
+      .map(([, kind]): string => (kind === "interval" ? "an interval timer" : "a timeout"));
     for (const [timer] of timers) clearTimeout(timer);
     for (const [server, sockets] of this.#servers) {
       const address = server.listening && server.address();

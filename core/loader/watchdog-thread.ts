@@ -14,12 +14,17 @@ async function findBlockage(): Promise<Blockage | undefined> {
   session.on("Debugger.scriptParsed", ({ params }) => scripts.set(params.scriptId, params.url));
   return new Promise((resolve) => {
     session.once("Debugger.paused", ({ params }) => {
-      const frames = params.callFrames.map(({ location }) => ({ ...location, script: scripts.get(location.scriptId) ?? "" }));
+      const frames = params.callFrames.map(({ location }) => ({
+        ...location,
+        script: scripts.get(location.scriptId) ?? "",
+      }));
       const inBundles = frames.filter(({ script }) => script.startsWith("serai-bundle:"));
       const frame = inBundles.find(({ script }) => !script.includes("@caravanserai/")) ?? inBundles[0];
       session.post("Debugger.resume", () => session.disconnect());
       const bundle = decodeURI(frame?.script.replaceAll(/^serai-bundle:|#\d+$/g, "") ?? "");
-      resolve(frame && { bundle, script: frame.script, line: frame.lineNumber + 1, column: (frame.columnNumber ?? 0) + 1 });
+      resolve(
+        frame && { bundle, script: frame.script, line: frame.lineNumber + 1, column: (frame.columnNumber ?? 0) + 1 },
+      );
     });
     session.post("Debugger.enable");
     session.post("Debugger.pause");
@@ -33,7 +38,10 @@ async function report(stoppedAt: number): Promise<void> {
   // The main thread may never log again, so this goes straight to the file.
   const message = `The bundle ${blockage.bundle} is blocking the thread. If it never lets go, end the process and start with --safe.`;
   const bundle = { id: 0, name: "caravanserai", version: "watchdog" };
-  appendFileSync(logFile, `${textLine({ time: Date.now(), level: "WARN", logger: "caravanserai.watchdog", bundle, message })}\n`);
+  appendFileSync(
+    logFile,
+    `${textLine({ time: Date.now(), level: "WARN", logger: "caravanserai.watchdog", bundle, message })}\n`,
+  );
   parentPort!.postMessage(blockage);
 }
 

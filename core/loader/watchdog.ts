@@ -25,7 +25,10 @@ export class Watchdog {
   #worker: Promise<Worker> | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(readonly log: Logger, readonly logFile: string) {}
+  constructor(
+    readonly log: Logger,
+    readonly logFile: string,
+  ) {}
 
   async start(thresholdMs: number): Promise<void> {
     if (thresholdMs > 0) await (this.#worker ??= this.#launch(thresholdMs));
@@ -38,13 +41,19 @@ export class Watchdog {
 
   async #launch(thresholdMs: number): Promise<Worker> {
     const { Worker } = await import("node:worker_threads");
-    const workerData: WatchdogData = { pulse: new Int32Array(new SharedArrayBuffer(4)), thresholdMs, logFile: this.logFile };
+    const workerData: WatchdogData = {
+      pulse: new Int32Array(new SharedArrayBuffer(4)),
+      thresholdMs,
+      logFile: this.logFile,
+    };
     this.#timer = setInterval(() => Atomics.add(workerData.pulse, 0, 1), Math.min(PULSE_MS, thresholdMs / 4)).unref();
     const worker = new Worker(join(product.root, "dist", "watchdog-thread.js"), { workerData, execArgv: [] });
     worker.on("error", (error) => this.log.warn(error, "Blocked threads are no longer watched for"));
     worker.on("message", ({ bundle, script, line, column }: Blockage) => {
       const place = sourcePlace(script, line, column);
-      this.log.warn(`The bundle ${bundle} blocked the thread for more than ${thresholdMs} ms${place ? `, at ${formatPlace(place)}` : ""}.`);
+      this.log.warn(
+        `The bundle ${bundle} blocked the thread for more than ${thresholdMs} ms${place ? `, at ${formatPlace(place)}` : ""}.`,
+      );
     });
     worker.unref();
     return worker;

@@ -25,8 +25,12 @@ export class Wiring {
   readonly wires = new Map<string, Wire>();
   #linked = false;
 
-  constructor(readonly revision: Revision, readonly rules: WiringRules) {
-    for (const [name, { range, optional }] of revision.peers) this.wires.set(name, { name, range, kind: optional ? "optional" : "required" });
+  constructor(
+    readonly revision: Revision,
+    readonly rules: WiringRules,
+  ) {
+    for (const [name, { range, optional }] of revision.peers)
+      this.wires.set(name, { name, range, kind: optional ? "optional" : "required" });
   }
 
   get linked(): boolean {
@@ -34,7 +38,10 @@ export class Wiring {
   }
 
   get refreshable(): boolean {
-    return this.#linked && [...this.wires.values()].some((wire) => wire.kind !== "dynamic" && this.#best(wire) !== wire.provider);
+    return (
+      this.#linked &&
+      [...this.wires.values()].some((wire) => wire.kind !== "dynamic" && this.#best(wire) !== wire.provider)
+    );
   }
 
   /** A lone file has no manifest, and shipped bundles are always on offer: those imports count as declared. */
@@ -46,27 +53,37 @@ export class Wiring {
   /** Wires the declared imports, and theirs. Throws `Unmet`, root cause first. */
   link(trail: readonly Wiring[] = []): void {
     if (this.#linked || trail.includes(this)) return;
-    const found = [...this.wires.values()].filter(({ kind }) => kind !== "dynamic").map((wire) => {
-      try {
-        return [wire, this.#find(wire, [...trail, this])] as const;
-      } catch (error) {
-        if (wire.kind === "required") throw error;
-        return [wire, undefined] as const;
-      }
-    });
+    const found = [...this.wires.values()]
+      .filter(({ kind }) => kind !== "dynamic")
+      .map((wire) => {
+        try {
+          return [wire, this.#find(wire, [...trail, this])] as const;
+        } catch (error) {
+          if (wire.kind === "required") throw error;
+          return [wire, undefined] as const;
+        }
+      });
     for (const [wire, provider] of found) wire.provider = provider;
     this.#linked = true;
   }
 
   providerOf(name: string): Load {
     const { bundleId, dynamicImport } = this.rules;
-    const wire = this.wires.get(name) ?? (dynamicImport || name.startsWith(SHIPPED_SCOPE) ? { name, range: "*", kind: "dynamic" as const } : undefined);
+    const wire =
+      this.wires.get(name) ??
+      (dynamicImport || name.startsWith(SHIPPED_SCOPE) ? { name, range: "*", kind: "dynamic" as const } : undefined);
     if (!wire) {
       const supply = this.rules.providersOf(name).length > 0 ? "" : ` Then supply it: install -s npm:${name}`;
-      throw missing(`Cannot find module '${name}': ${this.#title} does not declare it.`, `Add it to dependencies or peerDependencies, or run dev:dynamic-import ${bundleId}.${supply}`);
+      throw missing(
+        `Cannot find module '${name}': ${this.#title} does not declare it.`,
+        `Add it to dependencies or peerDependencies, or run dev:dynamic-import ${bundleId}.${supply}`,
+      );
     }
     if (wire.kind === "optional" && !wire.provider && !dynamicImport) {
-      throw missing(`Cannot find module '${name}': it is an optional import of ${this.#title}, and was absent when that was wired.`, `Install it, then run bundle:refresh ${bundleId}.`);
+      throw missing(
+        `Cannot find module '${name}': it is an optional import of ${this.#title}, and was absent when that was wired.`,
+        `Install it, then run bundle:refresh ${bundleId}.`,
+      );
     }
     wire.provider ??= this.#find(wire, [this]);
     this.wires.set(name, wire);
@@ -90,9 +107,12 @@ export class Wiring {
     const provider = this.#best(wire);
     if (!provider) {
       const versions = this.#others(name).map(({ version }) => version);
-      const present = versions.length > 0 ? `only ${versions.join(", ")} is installed` : "no bundle of that name is installed";
+      const present =
+        versions.length > 0 ? `only ${versions.join(", ")} is installed` : "no bundle of that name is installed";
       const specifier = range === "*" || /[[(]/.test(range) ? name : `${name}@${range}`;
-      const hint = name.startsWith(SHIPPED_SCOPE) ? "Install the feature that holds it; features:list shows them." : `Copy it into deploy/, or run: install ${/[\s|<>]/.test(specifier) ? `"npm:${specifier}"` : `npm:${specifier}`}`;
+      const hint = name.startsWith(SHIPPED_SCOPE)
+        ? "Install the feature that holds it; features:list shows them."
+        : `Copy it into deploy/, or run: install ${/[\s|<>]/.test(specifier) ? `"npm:${specifier}"` : `npm:${specifier}`}`;
       throw missing(`${name}${range === "*" ? "" : ` ${range}`} is needed by ${this.#title}, but ${present}.`, hint);
     }
     try {

@@ -16,9 +16,15 @@ export function logAdmin(logs: Log, config: ConfigAdmin, home: Home): LogAdmin {
     mask: (text) => logs.masker.mask(text),
     async setLevel(logger, level) {
       const isRoot = logger.toUpperCase() === "ROOT";
-      if (isRoot && level === "DEFAULT") throw new Problem("OPTION_INVALID", { message: "ROOT has no level to inherit, so it cannot be set to DEFAULT." });
+      if (isRoot && level === "DEFAULT")
+        throw new Problem("OPTION_INVALID", {
+          message: "ROOT has no level to inherit, so it cannot be set to DEFAULT.",
+        });
       const wanted = level === "DEFAULT" ? undefined : level;
-      const savable = await access(home.etc, constants.W_OK).then(() => true, () => false);
+      const savable = await access(home.etc, constants.W_OK).then(
+        () => true,
+        () => false,
+      );
       if (savable) await config.set("log", { [isRoot ? "level" : `level.${logger}`]: wanted });
       else logs.setLevel(isRoot ? "ROOT" : logger, wanted);
       return savable;

@@ -6,12 +6,20 @@ function localTime(time: number): string {
 
 /** Further lines are indented and control characters escaped, so that a message can neither forge an entry nor steer a terminal. */
 function contained(text: string): string {
-  return text.replaceAll(/\r?\n/g, "\n\t").replaceAll(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return text
+    .replaceAll(/\r?\n/g, "\n\t")
+    .replaceAll(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
 }
 
 export function textLine({ time, level, logger, bundle, message, fields, stack }: LogEntry): string {
   const details = (fields ? ` ${JSON.stringify(fields)}` : "") + (stack ? `\n${stack}` : "");
-  const cells = [localTime(time), level.padEnd(5), logger.padEnd(32), `${bundle.id} - ${bundle.name} - ${bundle.version}`, message + details];
+  const cells = [
+    localTime(time),
+    level.padEnd(5),
+    logger.padEnd(32),
+    `${bundle.id} - ${bundle.name} - ${bundle.version}`,
+    message + details,
+  ];
   return contained(cells.join(" | "));
 }
 

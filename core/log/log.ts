@@ -1,7 +1,17 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { pino as Pino } from "pino";
-import { choice, configuration, explain, integer, isProblem, LOG_LEVELS, messageOf, readOptions, size } from "../api/index.ts";
+import {
+  choice,
+  configuration,
+  explain,
+  integer,
+  isProblem,
+  LOG_LEVELS,
+  messageOf,
+  readOptions,
+  size,
+} from "../api/index.ts";
 import type { Home, LogEntry, Logger, LogLevel, LogMethod, Place, Values } from "../api/index.ts";
 import { stackOf } from "../loader/stacks.ts";
 import { product } from "../product.ts";
@@ -9,7 +19,10 @@ import { jsonLine, textLine } from "./layout.ts";
 import { isSecretKey, Masker } from "./mask.ts";
 import { RollingFile } from "./rolling-file.ts";
 
-const levelOption = choice(LOG_LEVELS, { default: "INFO", doc: "The root level. `level.NAME` sets that of a logger and those below it." });
+const levelOption = choice(LOG_LEVELS, {
+  default: "INFO",
+  doc: "The root level. `level.NAME` sets that of a logger and those below it.",
+});
 export const logConfig = configuration({
   pid: "log",
   summary: "Log levels and the log file.",
@@ -26,8 +39,13 @@ export const logConfig = configuration({
 
 function loggerLevels(values: object, at?: (key: string) => Place): [string, LogLevel][] {
   const others = Object.entries(values).filter(([key]) => !Object.hasOwn(logConfig.options, key)) as [string, string][];
-  const options = Object.fromEntries(others.filter(([key]) => key.startsWith("level.")).map(([key]) => [key, levelOption]));
-  return Object.entries(readOptions(options, others, { subject: "etc/log.cfg", at })).map(([key, level]) => [key.slice("level.".length), level]);
+  const options = Object.fromEntries(
+    others.filter(([key]) => key.startsWith("level.")).map(([key]) => [key, levelOption]),
+  );
+  return Object.entries(readOptions(options, others, { subject: "etc/log.cfg", at })).map(([key, level]) => [
+    key.slice("level.".length),
+    level,
+  ]);
 }
 
 export const CONTAINER_IDENTITY: LogEntry["bundle"] = { id: 0, name: "caravanserai", version: product.version };
@@ -99,38 +117,74 @@ export class Log {
       if (levelsSeen !== this.#levels) [levelsSeen, threshold] = [this.#levels, LOG_LEVELS.indexOf(this.levelOf(name))];
       return RANKS[level] >= threshold;
     };
-    const method = (level: keyof typeof RANKS): LogMethod => (...call: unknown[]) => {
-      if (isLevelEnabled(level)) this.#publish({ time: Date.now(), level: LOG_LEVELS[RANKS[level]]!, logger: name, bundle, console, ...this.#read(call) });
+    const method =
+      (level: keyof typeof RANKS): LogMethod =>
+      (...call: unknown[]) => {
+        if (isLevelEnabled(level))
+          this.#publish({
+            time: Date.now(),
+            level: LOG_LEVELS[RANKS[level]]!,
+            logger: name,
+            bundle,
+            console,
+            ...this.#read(call),
+          });
+      };
+    return {
+      isLevelEnabled,
+      trace: method("trace"),
+      debug: method("debug"),
+      info: method("info"),
+      warn: method("warn"),
+      error: method("error"),
+      fatal: method("fatal"),
     };
-    return { isLevelEnabled, trace: method("trace"), debug: method("debug"), info: method("info"), warn: method("warn"), error: method("error"), fatal: method("fatal") };
   }
 
   #read(call: unknown[]): Pick<LogEntry, "message" | "stack" | "fields"> {
     const [first] = call;
     if (call.length === 1 && typeof first === "string") return { message: this.#safe(first) };
     // pino would drop the error in `log.error("It failed", error)`.
-    if (call.length === 2 && typeof first === "string" && !first.includes("%") && call[1] instanceof Error) return this.#read([call[1], first]);
+    if (call.length === 2 && typeof first === "string" && !first.includes("%") && call[1] instanceof Error)
+      return this.#read([call[1], first]);
     const error = first instanceof Error ? first : (first as { err?: unknown } | undefined)?.err;
     this.#pino ??= (createRequire(import.meta.url)("pino") as typeof Pino)(
-      { base: null, timestamp: false, formatters: { level: () => ({ pinoLevel: 0 }) }, serializers: { err: () => undefined } },
+      {
+        base: null,
+        timestamp: false,
+        formatters: { level: () => ({ pinoLevel: 0 }) },
+        serializers: { err: () => undefined },
+      },
       { write: (line) => (this.#serialised = line) },
     );
     this.#pino.info(...(call as [object, string]));
-    const hide = (key: string, value: unknown): unknown => (
-      typeof value === "string" || (typeof value === "number" && isSecretKey(key)) ? this.masker.maskValue(String(value), isSecretKey(key)) : value
-    );
-    const { msg, pinoLevel: _, ...fields } = JSON.parse(this.#serialised, (key, value) => (key === "msg" ? value : hide(key, value))) as Record<string, unknown>;
+    const hide = (key: string, value: unknown): unknown =>
+      typeof value === "string" || (typeof value === "number" && isSecretKey(key))
+        ? this.masker.maskValue(String(value), isSecretKey(key))
+        : value;
+    const {
+      msg,
+      pinoLevel: _,
+      ...fields
+    } = JSON.parse(this.#serialised, (key, value) => (key === "msg" ? value : hide(key, value))) as Record<
+      string,
+      unknown
+    >;
     const stated = error === undefined || msg !== messageOf(error) ? String(msg ?? "") : "";
     // A text that ends by quoting the problem would say it twice.
-    const lead = isProblem(error) && stated.endsWith(`: ${error.message}`) ? stated.slice(0, -error.message.length - 2) : stated;
-    const message = isProblem(error) || (error !== undefined && !stated) ? [lead, explain(error)].filter(Boolean).join(": ") : stated;
+    const lead =
+      isProblem(error) && stated.endsWith(`: ${error.message}`) ? stated.slice(0, -error.message.length - 2) : stated;
+    const message =
+      isProblem(error) || (error !== undefined && !stated) ? [lead, explain(error)].filter(Boolean).join(": ") : stated;
     const traced = isProblem(error) ? error.cause : error;
     const stack = traced === undefined ? undefined : this.#safe(stackOf(traced));
     return { message: this.#safe(message), stack, fields: Object.keys(fields).length > 0 ? fields : undefined };
   }
 
   #safe(text: string): string {
-    return this.masker.mask(text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}… (${text.length} characters)` : text);
+    return this.masker.mask(
+      text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}… (${text.length} characters)` : text,
+    );
   }
 
   #publish(entry: LogEntry): void {

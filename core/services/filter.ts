@@ -30,7 +30,8 @@ function compare(actual: unknown, operator: Operator, pieces: readonly string[])
   if (Array.isArray(actual)) return actual.some((item) => compare(item, operator, pieces));
   if (operator === "=" && pieces.length > 1) return typeof actual === "string" && matchesWildcards(actual, pieces);
   const written = pieces.join("*");
-  const ordered = <T>(left: T, right: T): boolean => (operator === ">=" ? left >= right : operator === "<=" ? left <= right : left === right);
+  const ordered = <T>(left: T, right: T): boolean =>
+    operator === ">=" ? left >= right : operator === "<=" ? left <= right : left === right;
   switch (typeof actual) {
     case "string":
       return operator === "~=" ? squeeze(actual) === squeeze(written) : ordered(actual, written);
@@ -62,11 +63,12 @@ export function parseFilter(source: string): Filter {
     const key = take(/[^=<>~()]+/y)?.trim() || refuse("a key");
     const operator = (take(/[~<>]?=/y) ?? refuse("an operator")) as Operator;
     const pieces = [""];
-    for (let token; (token = take(/\\[^]|[^()\\]/y)); ) {
+    for (let token; (token = take(/\\[^]|[^()\\]/y));) {
       if (token === "*") pieces.push("");
       else pieces[pieces.length - 1] += token.at(-1)!;
     }
-    if (operator === "=" && pieces.length === 2 && pieces.join("") === "") return (properties) => propertyOf(properties, key) != null;
+    if (operator === "=" && pieces.length === 2 && pieces.join("") === "")
+      return (properties) => propertyOf(properties, key) != null;
     return (properties) => compare(propertyOf(properties, key), operator, pieces);
   };
   const combination = (kind: string, depth: number): Filter => {

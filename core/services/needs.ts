@@ -11,7 +11,10 @@ function detailsOf(needs: Needs | undefined): [string, NeedDetails][] {
   return Object.entries(needs ?? {}).map(([key, need]) => {
     const details = typeof need === "object" && need !== null && "service" in need ? need : { service: need };
     if (!details.service || typeof nameOf(details.service) !== "string") {
-      throw new Problem("SERVICE_INVALID", { message: `needs.${key} names no service.`, hint: "Give a name, a service key, or { service, filter, optional, many }." });
+      throw new Problem("SERVICE_INVALID", {
+        message: `needs.${key} names no service.`,
+        hint: "Give a name, a service key, or { service, filter, optional, many }.",
+      });
     }
     return [key, details];
   });
@@ -23,27 +26,39 @@ export function candidatesFor(registry: Registry, { service, filter }: NeedDetai
 
 export function unmetNeeds(registry: Registry, needs: Needs | undefined): Unmet[] {
   const missing = detailsOf(needs).filter(([, need]) => candidatesFor(registry, need).length === 0 && !need.optional);
-  return missing.map(([, { service, filter, hint }]) => new Unmet("SERVICE_MISSING", {
-    message: `Waiting for the service ${nameOf(service)}${filter ? ` ${filter}` : ""}.`,
-    hint: hint ?? "It starts by itself once a bundle registers that service.",
-  }));
+  return missing.map(
+    ([, { service, filter, hint }]) =>
+      new Unmet("SERVICE_MISSING", {
+        message: `Waiting for the service ${nameOf(service)}${filter ? ` ${filter}` : ""}.`,
+        hint: hint ?? "It starts by itself once a bundle registers that service.",
+      }),
+  );
 }
 
-export function bindNeeds(registry: Registry, needs: Needs | undefined, scope: Scope, bindings: Binding[]): Record<string, unknown> {
-  return Object.fromEntries(detailsOf(needs).map(([key, need]) => {
-    const reference = need.many ? undefined : candidatesFor(registry, need)[0];
-    bindings.push({ need, reference });
-    if (!need.many) return [key, reference?.service];
-    const current: unknown[] = [];
-    const refill = (): unknown => current.splice(0, Infinity, ...candidatesFor(registry, need).map(({ service }) => service));
-    refill();
-    scope.own(`the list needs.${key}`, registry.listen(need.service, refill));
-    return [key, current];
-  }));
+export function bindNeeds(
+  registry: Registry,
+  needs: Needs | undefined,
+  scope: Scope,
+  bindings: Binding[],
+): Record<string, unknown> {
+  return Object.fromEntries(
+    detailsOf(needs).map(([key, need]) => {
+      const reference = need.many ? undefined : candidatesFor(registry, need)[0];
+      bindings.push({ need, reference });
+      if (!need.many) return [key, reference?.service];
+      const current: unknown[] = [];
+      const refill = (): unknown =>
+        current.splice(0, Infinity, ...candidatesFor(registry, need).map(({ service }) => service));
+      refill();
+      scope.own(`the list needs.${key}`, registry.listen(need.service, refill));
+      return [key, current];
+    }),
+  );
 }
 
 /** Whether what the bundle started with has gone. */
 export function isBroken(registry: Registry, { need, reference }: Binding): boolean {
-  if (reference) return need.filter === undefined ? !registry.has(reference) : !candidatesFor(registry, need).includes(reference);
+  if (reference)
+    return need.filter === undefined ? !registry.has(reference) : !candidatesFor(registry, need).includes(reference);
   return !need.optional && candidatesFor(registry, need).length === 0;
 }

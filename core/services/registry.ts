@@ -1,5 +1,13 @@
 import { Problem } from "../api/index.ts";
-import type { Scope, ServiceEvent, ServiceName, ServiceProperties, ServiceReference, ServiceRegistration, Services } from "../api/index.ts";
+import type {
+  Scope,
+  ServiceEvent,
+  ServiceName,
+  ServiceProperties,
+  ServiceReference,
+  ServiceRegistration,
+  Services,
+} from "../api/index.ts";
 import { parseFilter, propertyOf, type Filter } from "./filter.ts";
 
 interface Listener {
@@ -12,7 +20,8 @@ type Entry = Omit<ServiceReference, "properties"> & { properties: ServicePropert
 
 export const nameOf = (service: ServiceName): string => (typeof service === "string" ? service : service.name);
 const bestFirst = (left: Entry, right: Entry): number => right.ranking - left.ranking || left.id - right.id;
-const parseOptional = (filter: string | undefined): Filter | undefined => (filter === undefined ? undefined : parseFilter(filter));
+const parseOptional = (filter: string | undefined): Filter | undefined =>
+  filter === undefined ? undefined : parseFilter(filter);
 
 export class Registry {
   readonly #entries = new Set<Entry>();
@@ -26,8 +35,11 @@ export class Registry {
 
   references<T>(service?: ServiceName<T>, filter?: string): ServiceReference<T>[] {
     const matches = parseOptional(filter);
-    const candidates = service === undefined ? [...this.#entries].sort(bestFirst) : (this.#byName.get(nameOf(service)) ?? []);
-    return candidates.filter(({ properties }) => matches?.(properties) ?? true) as ServiceReference[] as ServiceReference<T>[];
+    const candidates =
+      service === undefined ? [...this.#entries].sort(bestFirst) : (this.#byName.get(nameOf(service)) ?? []);
+    return candidates.filter(
+      ({ properties }) => matches?.(properties) ?? true,
+    ) as ServiceReference[] as ServiceReference<T>[];
   }
 
   listen(service: ServiceName | undefined, notify: Listener["notify"], filter?: string): () => void {
@@ -36,9 +48,17 @@ export class Registry {
     return () => void this.#listeners.delete(listener);
   }
 
-  register(bundleId: number, names: readonly string[], service: unknown, properties: ServiceProperties): ServiceRegistration {
+  register(
+    bundleId: number,
+    names: readonly string[],
+    service: unknown,
+    properties: ServiceProperties,
+  ): ServiceRegistration {
     if (names.length === 0 || names.some((name) => typeof name !== "string" || name === "") || service == null) {
-      throw new Problem("SERVICE_INVALID", { message: "A service needs a name and a value.", hint: 'For example: ctx.services.register("example.Greeter", greeter)' });
+      throw new Problem("SERVICE_INVALID", {
+        message: "A service needs a name and a value.",
+        hint: 'For example: ctx.services.register("example.Greeter", greeter)',
+      });
     }
     const entry: Entry = { id: this.#nextId++, names, service, bundleId, properties: {}, ranking: 0 };
     this.#describe(entry, properties);
@@ -63,8 +83,13 @@ export class Registry {
 
   #describe(entry: Entry, properties: ServiceProperties): void {
     const keys = Object.keys(properties);
-    const twin = keys.find((key, index) => keys.findIndex((other) => other.toLowerCase() === key.toLowerCase()) !== index);
-    if (twin) throw new Problem("SERVICE_INVALID", { message: `The service ${entry.names[0]} has two properties named "${twin}"; keys ignore letter case.` });
+    const twin = keys.find(
+      (key, index) => keys.findIndex((other) => other.toLowerCase() === key.toLowerCase()) !== index,
+    );
+    if (twin)
+      throw new Problem("SERVICE_INVALID", {
+        message: `The service ${entry.names[0]} has two properties named "${twin}"; keys ignore letter case.`,
+      });
     const ranking = propertyOf(properties, "service.ranking");
     entry.ranking = Number.isInteger(ranking) ? (ranking as number) : 0;
     entry.properties = Object.freeze({ ...properties, objectClass: entry.names, "service.id": entry.id });
@@ -129,10 +154,14 @@ export function servicesFor(registry: Registry, { bundleId, scope, onError, regi
         tracked.add(reference);
         tracker.added?.(reference.service, reference);
       };
-      const end = services.listen(name, ({ type, reference }) => {
-        if (type === "registered" || type === "modified") see(reference);
-        else if (tracked.delete(reference)) tracker.removed?.(reference.service, reference);
-      }, tracker.filter);
+      const end = services.listen(
+        name,
+        ({ type, reference }) => {
+          if (type === "registered" || type === "modified") see(reference);
+          else if (tracked.delete(reference)) tracker.removed?.(reference.service, reference);
+        },
+        tracker.filter,
+      );
       for (const reference of present) if (registry.has(reference) && !tracked.has(reference)) see(reference);
       return end;
     },

@@ -38,7 +38,10 @@ async function pack(folder: string, file: string, signal: AbortSignal): Promise<
   const partial = join(dirname(file), `.${basename(file)}.${randomUUID()}.tmp`);
   try {
     // "./" keeps a name that starts with @ from being read as another archive.
-    const entries = create({ cwd: folder, strict: true, portable: true }, (await readdir(folder)).map((name) => `./${name}`));
+    const entries = create(
+      { cwd: folder, strict: true, portable: true },
+      (await readdir(folder)).map((name) => `./${name}`),
+    );
     await pipeline(entries, createGzip({ level: 1 }), createWriteStream(partial, { mode: 0o600 }), { signal });
     flushPath(partial);
     await rename(partial, file);
@@ -49,7 +52,10 @@ async function pack(folder: string, file: string, signal: AbortSignal): Promise<
 }
 
 /** Only the copy holds up the routes; packing it does not. */
-export async function backUp(container: Container, { file: wanted, exclude, signal, progress }: BackupRequest): Promise<BackupResult> {
+export async function backUp(
+  container: Container,
+  { file: wanted, exclude, signal, progress }: BackupRequest,
+): Promise<BackupResult> {
   if (underWay.has(container)) throw new Problem("COMMAND_FAILED", { message: "Another backup is under way." });
   underWay.add(container);
   const backups = join(container.home.data, "backups");
@@ -67,7 +73,10 @@ export async function backUp(container: Container, { file: wanted, exclude, sign
     return { file, bytes: (await stat(file)).size, pausedMs, outside };
   } catch (error) {
     if (isProblem(error) || signal.aborted) throw error;
-    throw new Problem("FILE_UNUSABLE", { message: `No backup was written to ${wanted ?? backups}: ${messageOf(error)}`, cause: error });
+    throw new Problem("FILE_UNUSABLE", {
+      message: `No backup was written to ${wanted ?? backups}: ${messageOf(error)}`,
+      cause: error,
+    });
   } finally {
     await rm(copy, { recursive: true, force: true }).finally(() => underWay.delete(container));
   }

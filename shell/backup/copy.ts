@@ -4,13 +4,31 @@ import { dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { BackupSource, isInside, type Container } from "../../core/api/index.ts";
 
-const LEFT_OUT = ["data/backups", "data/cache", "data/log", "data/run", "node_modules", ".git", "**/lost+found", "**/serai-*T*Z.tar.gz"];
+const LEFT_OUT = [
+  "data/backups",
+  "data/cache",
+  "data/log",
+  "data/run",
+  "node_modules",
+  ".git",
+  "**/lost+found",
+  "**/serai-*T*Z.tar.gz",
+];
 
 /** Copies the home while its bundles are drained. Returns the paths that it relies on but does not hold. */
-export async function copyHome({ home, services }: Container, into: string, exclude: readonly string[], signal: AbortSignal): Promise<string[]> {
+export async function copyHome(
+  { home, services }: Container,
+  into: string,
+  exclude: readonly string[],
+  signal: AbortSignal,
+): Promise<string[]> {
   const isLeftOut = picomatch([...LEFT_OUT, ...exclude.map((pattern) => pattern.replace(/\/+$/, ""))], { dot: true });
-  const nameOf = (path: string): string | undefined => (
-    isInside(home.data, path) ? join("data", relative(home.data, path)) : isInside(home.root, path) ? relative(home.root, path) : undefined);
+  const nameOf = (path: string): string | undefined =>
+    isInside(home.data, path)
+      ? join("data", relative(home.data, path))
+      : isInside(home.root, path)
+        ? relative(home.root, path)
+        : undefined;
   const sources = services.references(BackupSource).map(({ service }) => service);
   const outside = new Set(sources.map(({ folder }) => folder).filter((folder) => nameOf(folder) === undefined));
 
@@ -35,9 +53,16 @@ export async function copyHome({ home, services }: Container, into: string, excl
     }
   };
   // Other programs go on taking their files away.
-  const copyIfPresent = (path: string, name: string): Promise<void> => copyEntry(path, name).catch(async (error: unknown) => {
-    if (await lstat(path).then(() => true, () => false)) throw error;
-  });
+  const copyIfPresent = (path: string, name: string): Promise<void> =>
+    copyEntry(path, name).catch(async (error: unknown) => {
+      if (
+        await lstat(path).then(
+          () => true,
+          () => false,
+        )
+      )
+        throw error;
+    });
 
   for (const name of await readdir(home.root)) if (name !== "data") await copyIfPresent(join(home.root, name), name);
   await copyEntry(home.data, "data");

@@ -5,17 +5,19 @@ export function backupCommands(container: Container): Command[] {
   return [
     command({
       name: "system:backup",
-      summary: "Writes the home, as it is at one moment, to a .tar.gz file. Routes wait while it is copied; the broker's clients do not.",
+      summary:
+        "Writes the home, as it is at one moment, to a .tar.gz file. Routes wait while it is copied; the broker's clients do not.",
       arguments: { file: text({ doc: "A new file, or a folder for it. By default data/backups/." }) },
       options: { exclude: list({ doc: "Files and folders of the home to leave out, such as archive,**/.camel." }) },
       async run({ file, exclude }, { cwd, signal, progress }) {
         const { backUp } = await import("../backup/archive.ts");
         return backUp(container, { file: file && resolvePath(cwd, file), exclude, signal, progress });
       },
-      render: ({ file, bytes, pausedMs, outside }) => [
-        `Wrote ${file} (${(bytes / 2 ** 20).toFixed(1)} MB). Routes waited ${pausedMs} ms.`,
-        ...outside.map((path) => `Not included, since it lies outside the home: ${path}`),
-      ].join("\n"),
+      render: ({ file, bytes, pausedMs, outside }) =>
+        [
+          `Wrote ${file} (${(bytes / 2 ** 20).toFixed(1)} MB). Routes waited ${pausedMs} ms.`,
+          ...outside.map((path) => `Not included, since it lies outside the home: ${path}`),
+        ].join("\n"),
     }),
   ];
 }

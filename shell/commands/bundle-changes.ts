@@ -1,4 +1,13 @@
-import { command, flag, integer, list, text, type Command, type Container, type Invocation } from "../../core/api/index.ts";
+import {
+  command,
+  flag,
+  integer,
+  list,
+  text,
+  type Command,
+  type Container,
+  type Invocation,
+} from "../../core/api/index.ts";
 import { FILES } from "../session/completion.ts";
 import { attention, renderAttention } from "./diagnosis.ts";
 import { BundleSelection, label, SYSTEM_LEVEL } from "./selection.ts";
@@ -9,36 +18,57 @@ const transient = flag({ doc: "Forgets this at the next boot.", short: "t" });
 export function bundleChangeCommands(container: Container): Command[] {
   const { bundles: admin } = container;
   const select = new BundleSelection(container);
-  const changeable = (words: readonly string[], call: Invocation): number[] => select.all(words).map((bundle) => {
-    if (bundle.level < SYSTEM_LEVEL) call.requireRole("admin", `Changing the system bundle ${label(bundle)}`);
-    return bundle.id;
-  });
-  const lifecycle = (verb: string, summary: string, act: (ids: number[]) => Promise<void>, role: "operator" | "admin" = "operator"): Command => command({
-    name: `bundle:${verb}`,
-    aliases: [`osgi:${verb}`],
-    summary,
-    role,
-    arguments: { bundles: select.some },
-    options: { force },
-    async run({ bundles }, call) {
-      const ids = changeable(bundles, call);
-      await act(ids);
-      return attention(container, ids);
-    },
-    render: renderAttention,
-  });
+  const changeable = (words: readonly string[], call: Invocation): number[] =>
+    select.all(words).map((bundle) => {
+      if (bundle.level < SYSTEM_LEVEL) call.requireRole("admin", `Changing the system bundle ${label(bundle)}`);
+      return bundle.id;
+    });
+  const lifecycle = (
+    verb: string,
+    summary: string,
+    act: (ids: number[]) => Promise<void>,
+    role: "operator" | "admin" = "operator",
+  ): Command =>
+    command({
+      name: `bundle:${verb}`,
+      aliases: [`osgi:${verb}`],
+      summary,
+      role,
+      arguments: { bundles: select.some },
+      options: { force },
+      async run({ bundles }, call) {
+        const ids = changeable(bundles, call);
+        await act(ids);
+        return attention(container, ids);
+      },
+      render: renderAttention,
+    });
   return [
     command({
       name: "bundle:install",
       aliases: ["osgi:install"],
       summary: "Installs bundles, all or none.",
-      arguments: { locations: list({ doc: "Each a path, or a file:, http(s): or npm:name@range location.", required: true, complete: FILES }) },
-      options: { start: flag({ doc: "Starts them too.", short: "s" }), startLevel: integer({ doc: "Their start level.", short: "l", min: 1 }), force },
+      arguments: {
+        locations: list({
+          doc: "Each a path, or a file:, http(s): or npm:name@range location.",
+          required: true,
+          complete: FILES,
+        }),
+      },
+      options: {
+        start: flag({ doc: "Starts them too.", short: "s" }),
+        startLevel: integer({ doc: "Their start level.", short: "l", min: 1 }),
+        force,
+      },
       async run({ locations, start, startLevel }, { cwd, progress, signal }) {
         const ids = await admin.install(locations, { start, level: startLevel, cwd, progress, signal });
         return { ids, attention: start ? attention(container, ids) : [] };
       },
-      render: (result) => [`Bundle ID${result.ids.length > 1 ? "s" : ""}: ${result.ids.join(", ")}`, renderAttention(result.attention)].join("\n"),
+      render: (result) =>
+        [
+          `Bundle ID${result.ids.length > 1 ? "s" : ""}: ${result.ids.join(", ")}`,
+          renderAttention(result.attention),
+        ].join("\n"),
     }),
     command({
       name: "bundle:start",
@@ -69,7 +99,10 @@ export function bundleChangeCommands(container: Container): Command[] {
       name: "bundle:update",
       aliases: ["osgi:update"],
       summary: "Reads a bundle's location again. If the new revision does not start, the old one runs on.",
-      arguments: { bundle: select.one, location: text({ doc: "Another location to read from now on.", complete: FILES }) },
+      arguments: {
+        bundle: select.one,
+        location: text({ doc: "Another location to read from now on.", complete: FILES }),
+      },
       options: { refresh: flag({ doc: "Then refreshes every bundle that could be wired anew.", short: "r" }), force },
       async run({ bundle, location, refresh }, { cwd, progress, signal }) {
         const { id } = select.single(bundle);
@@ -111,7 +144,8 @@ export function bundleChangeCommands(container: Container): Command[] {
       options: { force },
       async run({ bundle, level }, call) {
         const { id } = select.single(bundle);
-        if (level !== undefined && level < SYSTEM_LEVEL) call.requireRole("admin", `A start level below ${SYSTEM_LEVEL}, which makes a system bundle,`);
+        if (level !== undefined && level < SYSTEM_LEVEL)
+          call.requireRole("admin", `A start level below ${SYSTEM_LEVEL}, which makes a system bundle,`);
         if (level !== undefined) await admin.setLevel(changeable([String(id)], call)[0]!, level);
         return admin.get(id)!.level;
       },

@@ -2,7 +2,9 @@ import { command, flag, integer, type BundleInfo, type Command, type Container }
 import { cell, defaultView, table, underlined } from "../session/views.ts";
 import { BundleSelection, label, SYSTEM_LEVEL } from "./selection.ts";
 
-type Listed = Pick<BundleInfo, "id" | "state" | "level" | "version" | "name" | "location"> & { readonly update: string | undefined };
+type Listed = Pick<BundleInfo, "id" | "state" | "level" | "version" | "name" | "location"> & {
+  readonly update: string | undefined;
+};
 
 function listed({ id, state, level, version, name, location, update }: BundleInfo): Listed {
   return { id, state, level, version, name, location, update: update?.state };
@@ -18,25 +20,41 @@ export function bundleViewCommands(container: Container): Command[] {
       role: "viewer",
       arguments: { bundles: select.any },
       options: {
-        threshold: integer({ doc: "The lowest start level to list. A bundle in trouble is listed whatever its level.", short: "t", default: SYSTEM_LEVEL }),
+        threshold: integer({
+          doc: "The lowest start level to list. A bundle in trouble is listed whatever its level.",
+          short: "t",
+          default: SYSTEM_LEVEL,
+        }),
         location: flag({ doc: "Shows locations in place of names.", short: "l" }),
         updateLocation: flag({ doc: "The same as --location: an update reads the bundle's location.", short: "u" }),
         symbolicName: flag({ doc: "Shows names, as it does by default.", short: "s" }),
       },
       run({ bundles, threshold }) {
-        const shown = ({ level, state, update }: BundleInfo): boolean => level >= threshold || state === "Failure" || state === "Waiting" || update !== undefined;
-        return select.all(bundles).filter((bundle) => bundles.length > 0 || shown(bundle)).map(listed);
+        const shown = ({ level, state, update }: BundleInfo): boolean =>
+          level >= threshold || state === "Failure" || state === "Waiting" || update !== undefined;
+        return select
+          .all(bundles)
+          .filter((bundle) => bundles.length > 0 || shown(bundle))
+          .map(listed);
       },
       render(rows, { threshold, location, updateLocation }, call) {
         const title = `START LEVEL ${container.startLevel()} , List Threshold: ${threshold}`;
         const column = location || updateLocation ? "location" : "name";
         const remark = ({ update }: Listed): string => (update ? ` [update ${update}]` : "");
         if (call.name !== "osgi:list") {
-          return table(rows.map((row) => ({ ...row, lvl: row.level, [column]: row[column] + remark(row) })), ["id", "state", "lvl", "version", column], title);
+          return table(
+            rows.map((row) => ({ ...row, lvl: row.level, [column]: row[column] + remark(row) })),
+            ["id", "state", "lvl", "version", column],
+            title,
+          );
         }
         const line = (row: Listed): string =>
           `[${String(row.id).padStart(4)}] [${row.state.padEnd(11)}] [${String(row.level).padStart(5)}] ${row[column]} (${row.version})${remark(row)}`;
-        return [title, `   ID   State         Level  ${column === "name" ? "Name" : "Location"}`, ...rows.map(line)].join("\n");
+        return [
+          title,
+          `   ID   State         Level  ${column === "name" ? "Name" : "Location"}`,
+          ...rows.map(line),
+        ].join("\n");
       },
     }),
     command({
@@ -59,14 +77,27 @@ export function bundleViewCommands(container: Container): Command[] {
       summary: "Describes bundles.",
       role: "viewer",
       arguments: { bundles: select.any },
-      run: ({ bundles }) => select.all(bundles).map((bundle) => {
-        const { description, revision, previousVersion, started, library, dynamicImport, watched } = bundle;
-        return { ...listed(bundle), description, revision, previousVersion, started, library, dynamicImport, watched };
-      }),
-      render: (bundles) => bundles.map(({ id, name, ...facts }) => {
-        const known = Object.entries(facts).filter(([, value]) => value !== undefined && value !== "");
-        return `${underlined(label({ id, name }))}\n${defaultView(Object.fromEntries(known))}`;
-      }).join("\n\n"),
+      run: ({ bundles }) =>
+        select.all(bundles).map((bundle) => {
+          const { description, revision, previousVersion, started, library, dynamicImport, watched } = bundle;
+          return {
+            ...listed(bundle),
+            description,
+            revision,
+            previousVersion,
+            started,
+            library,
+            dynamicImport,
+            watched,
+          };
+        }),
+      render: (bundles) =>
+        bundles
+          .map(({ id, name, ...facts }) => {
+            const known = Object.entries(facts).filter(([, value]) => value !== undefined && value !== "");
+            return `${underlined(label({ id, name }))}\n${defaultView(Object.fromEntries(known))}`;
+          })
+          .join("\n\n"),
     }),
     command({
       name: "bundle:headers",
@@ -75,9 +106,15 @@ export function bundleViewCommands(container: Container): Command[] {
       role: "viewer",
       arguments: { bundles: select.any },
       run: ({ bundles }) => select.all(bundles).map(({ id, name, manifest }) => ({ id, name, manifest })),
-      render: (bundles) => bundles.map((bundle) => (
-        [underlined(label(bundle)), ...Object.entries(bundle.manifest).map(([key, value]) => `${key} = ${cell(value)}`)].join("\n")
-      )).join("\n\n"),
+      render: (bundles) =>
+        bundles
+          .map((bundle) =>
+            [
+              underlined(label(bundle)),
+              ...Object.entries(bundle.manifest).map(([key, value]) => `${key} = ${cell(value)}`),
+            ].join("\n"),
+          )
+          .join("\n\n"),
     }),
   ];
 }

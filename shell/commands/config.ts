@@ -1,4 +1,17 @@
-import { command, didYouMean, explain, flag, list, Problem, text, wildcardSource, type Command, type ConfigInfo, type Container, type Invocation } from "../../core/api/index.ts";
+import {
+  command,
+  didYouMean,
+  explain,
+  flag,
+  list,
+  Problem,
+  text,
+  wildcardSource,
+  type Command,
+  type ConfigInfo,
+  type Container,
+  type Invocation,
+} from "../../core/api/index.ts";
 import { describeOptions } from "../session/help.ts";
 import { table, underlined } from "../session/views.ts";
 import { matcher } from "./patterns.ts";
@@ -16,7 +29,10 @@ const EDIT = "config:edit";
 function openEdit(call: Invocation): Edit {
   const edit = call.session.get(EDIT) as Edit | undefined;
   if (edit) return edit;
-  throw new Problem("CONFIG_NOT_SELECTED", { message: "No configuration is being edited.", hint: 'Run "config:edit PID" first, or give -p PID.' });
+  throw new Problem("CONFIG_NOT_SELECTED", {
+    message: "No configuration is being edited.",
+    hint: 'Run "config:edit PID" first, or give -p PID.',
+  });
 }
 
 function propertyLines(properties: Changes): string[] {
@@ -26,7 +42,10 @@ function propertyLines(properties: Changes): string[] {
 /** A PID, or Karaf's usual filter on `service.pid` or `service.factoryPid`, either with `*` for any text. */
 function selector(query: string): (info: ConfigInfo) => boolean {
   const [, key = "pid", pattern = query] = /^\(service\.(pid|factoryPid)=([^()]*)\)$/i.exec(query) ?? [];
-  if (pattern.startsWith("(")) throw new Problem("OPTION_INVALID", { message: `config:list takes a PID, (service.pid=…) or (service.factoryPid=…), not "${query}".` });
+  if (pattern.startsWith("("))
+    throw new Problem("OPTION_INVALID", {
+      message: `config:list takes a PID, (service.pid=…) or (service.factoryPid=…), not "${query}".`,
+    });
   const match = matcher(wildcardSource(pattern));
   return (info) => match((key.toLowerCase() === "pid" ? info.pid : info.factoryPid) ?? "\n") !== null;
 }
@@ -34,16 +53,27 @@ function selector(query: string): (info: ConfigInfo) => boolean {
 export function configCommands(container: Container): Command[] {
   const { config } = container;
   const pids = (): string[] => [...config.list(), ...config.descriptions()].map(({ pid }) => pid);
-  const keys = (): string[] => [...config.list().flatMap(({ properties }) => Object.keys(properties)), ...config.descriptions().flatMap(({ options }) => Object.keys(options))];
+  const keys = (): string[] => [
+    ...config.list().flatMap(({ properties }) => Object.keys(properties)),
+    ...config.descriptions().flatMap(({ options }) => Object.keys(options)),
+  ];
   const pid = text({ doc: "The configuration: etc/PID.cfg.", required: true, complete: pids });
   const key = text({ doc: "The key.", required: true, complete: keys });
   const value = text({ doc: "The value. Put single quotes around a placeholder.", required: true });
-  const direct = { pid: text({ doc: "Acts on this configuration at once, with no edit open.", short: "p", complete: pids }) };
+  const direct = {
+    pid: text({ doc: "Acts on this configuration at once, with no edit open.", short: "p", complete: pids }),
+  };
   const find = (wanted: string): ConfigInfo | undefined => config.list().find((info) => info.pid === wanted);
   const existing = (wanted: string): ConfigInfo => {
     const info = find(wanted);
     if (info) return info;
-    throw new Problem("CONFIG_NOT_SELECTED", { message: `There is no configuration "${wanted}".`, hint: didYouMean(wanted, config.list().map((one) => one.pid)) });
+    throw new Problem("CONFIG_NOT_SELECTED", {
+      message: `There is no configuration "${wanted}".`,
+      hint: didYouMean(
+        wanted,
+        config.list().map((one) => one.pid),
+      ),
+    });
   };
   const change = async (target: string | undefined, call: Invocation, changes: Changes): Promise<void> => {
     if (target === undefined) Object.assign(openEdit(call).changes, changes);
@@ -52,36 +82,61 @@ export function configCommands(container: Container): Command[] {
   const visible = (target: string | undefined, call: Invocation): Changes => {
     if (target !== undefined) return existing(target).properties;
     const edit = openEdit(call);
-    return Object.fromEntries(Object.entries({ ...find(edit.pid)?.properties, ...edit.changes }).filter(([, written]) => written !== undefined));
+    return Object.fromEntries(
+      Object.entries({ ...find(edit.pid)?.properties, ...edit.changes }).filter(([, written]) => written !== undefined),
+    );
   };
   return [
     command({
       name: "config:list",
       summary: "Lists configurations, with secrets masked.",
       role: "viewer",
-      arguments: { query: text({ doc: "A PID or (service.pid=PID); * stands for any text.", default: "*", complete: pids }) },
+      arguments: {
+        query: text({ doc: "A PID or (service.pid=PID); * stands for any text.", default: "*", complete: pids }),
+      },
       options: { short: flag({ doc: "Only the PIDs.", short: "s" }) },
       run: ({ query }) => config.list().filter(selector(query)),
-      render: (found, { short }) => found.flatMap((info) => (short ? [info.pid] : [
-        "-".repeat(64),
-        `Pid:            ${info.pid}`,
-        ...(info.factoryPid ? [`FactoryPid:     ${info.factoryPid}`] : []),
-        `File:           ${info.file}`,
-        ...(info.problem ? [`Not in force:   ${explain(info.problem)}`] : []),
-        "Properties:",
-        ...propertyLines(info.properties),
-      ])).join("\n"),
+      render: (found, { short }) =>
+        found
+          .flatMap((info) =>
+            short
+              ? [info.pid]
+              : [
+                  "-".repeat(64),
+                  `Pid:            ${info.pid}`,
+                  ...(info.factoryPid ? [`FactoryPid:     ${info.factoryPid}`] : []),
+                  `File:           ${info.file}`,
+                  ...(info.problem ? [`Not in force:   ${explain(info.problem)}`] : []),
+                  "Properties:",
+                  ...propertyLines(info.properties),
+                ],
+          )
+          .join("\n"),
     }),
     command({
       name: "config:edit",
       summary: "Opens a configuration, or a new one, for several changes that config:update applies together.",
       arguments: { pid },
-      options: { force: flag({ doc: "Drops an edit that is still open.", short: "f" }), alias: text({ doc: "Edits this instance of the factory PID: etc/PID-ALIAS.cfg." }), factory: flag({ doc: "Goes with --alias." }) },
+      options: {
+        force: flag({ doc: "Drops an edit that is still open.", short: "f" }),
+        alias: text({ doc: "Edits this instance of the factory PID: etc/PID-ALIAS.cfg." }),
+        factory: flag({ doc: "Goes with --alias." }),
+      },
       run(values, call) {
         const open = call.session.get(EDIT) as Edit | undefined;
-        if (open && !values.force) throw new Problem("CONFIG_NOT_SELECTED", { message: `${open.pid} is still being edited.`, hint: 'Run "config:update" or "config:cancel", or give --force.' });
-        if (values.factory && !values.alias) throw new Problem("OPTION_MISSING", { message: "--factory needs --alias NAME, which names the instance's file." });
-        call.session.set(EDIT, { pid: values.alias ? `${values.pid}-${values.alias}` : values.pid, changes: {} } satisfies Edit);
+        if (open && !values.force)
+          throw new Problem("CONFIG_NOT_SELECTED", {
+            message: `${open.pid} is still being edited.`,
+            hint: 'Run "config:update" or "config:cancel", or give --force.',
+          });
+        if (values.factory && !values.alias)
+          throw new Problem("OPTION_MISSING", {
+            message: "--factory needs --alias NAME, which names the instance's file.",
+          });
+        call.session.set(EDIT, {
+          pid: values.alias ? `${values.pid}-${values.alias}` : values.pid,
+          changes: {},
+        } satisfies Edit);
       },
     }),
     command({
@@ -93,7 +148,11 @@ export function configCommands(container: Container): Command[] {
         call.session.delete(EDIT);
       },
     }),
-    command({ name: "config:cancel", summary: "Drops the open edit.", run: (_values, call) => void call.session.delete(EDIT) }),
+    command({
+      name: "config:cancel",
+      summary: "Drops the open edit.",
+      run: (_values, call) => void call.session.delete(EDIT),
+    }),
     command({
       name: "config:property-set",
       aliases: ["config:propset"],
@@ -108,9 +167,16 @@ export function configCommands(container: Container): Command[] {
       arguments: { pid, entries: list({ doc: "Keys and values in turn: KEY VALUE KEY VALUE.", complete: keys }) },
       options: { remove: list({ doc: "Keys to remove.", short: "r", complete: keys }) },
       run({ pid: target, entries, remove }) {
-        if (entries.length % 2 === 1) throw new Problem("OPTION_MISSING", { message: "Each key needs a value after it.", hint: "Write config:set PID KEY VALUE KEY VALUE." });
+        if (entries.length % 2 === 1)
+          throw new Problem("OPTION_MISSING", {
+            message: "Each key needs a value after it.",
+            hint: "Write config:set PID KEY VALUE KEY VALUE.",
+          });
         const pairs = entries.flatMap((word, index) => (index % 2 === 0 ? [[word, entries[index + 1]]] : []));
-        return config.set(target, Object.fromEntries([...remove.map((word) => [word, undefined]), ...pairs]) as Changes);
+        return config.set(
+          target,
+          Object.fromEntries([...remove.map((word) => [word, undefined]), ...pairs]) as Changes,
+        );
       },
     }),
     command({
@@ -121,7 +187,9 @@ export function configCommands(container: Container): Command[] {
       options: direct,
       run(values, call) {
         const edit = values.pid === undefined ? openEdit(call) : { pid: values.pid, changes: {} as Changes };
-        const before = Object.hasOwn(edit.changes, values.key) ? edit.changes[values.key] : config.written(edit.pid, values.key);
+        const before = Object.hasOwn(edit.changes, values.key)
+          ? edit.changes[values.key]
+          : config.written(edit.pid, values.key);
         return change(values.pid, call, { [values.key]: (before ?? "") + values.value });
       },
     }),
@@ -151,11 +219,25 @@ export function configCommands(container: Container): Command[] {
       run(values, call) {
         const properties = visible(values.pid, call);
         if (Object.hasOwn(properties, values.key)) return properties[values.key];
-        throw new Problem("CONFIG_NOT_SELECTED", { message: `The key "${values.key}" is not set.`, hint: didYouMean(values.key, Object.keys(properties)) });
+        throw new Problem("CONFIG_NOT_SELECTED", {
+          message: `The key "${values.key}" is not set.`,
+          hint: didYouMean(values.key, Object.keys(properties)),
+        });
       },
     }),
-    command({ name: "config:delete", summary: "Deletes a configuration and its file.", arguments: { pid }, run: (values) => config.delete(existing(values.pid).pid) }),
-    command({ name: "config:exists", summary: "Prints whether a configuration exists.", role: "viewer", arguments: { pid }, run: (values) => find(values.pid) !== undefined }),
+    command({
+      name: "config:delete",
+      summary: "Deletes a configuration and its file.",
+      arguments: { pid },
+      run: (values) => config.delete(existing(values.pid).pid),
+    }),
+    command({
+      name: "config:exists",
+      summary: "Prints whether a configuration exists.",
+      role: "viewer",
+      arguments: { pid },
+      run: (values) => find(values.pid) !== undefined,
+    }),
     command({
       name: "config:meta",
       summary: "Describes the keys that running bundles read.",
@@ -163,12 +245,25 @@ export function configCommands(container: Container): Command[] {
       arguments: { pid: text({ doc: "Only this configuration.", complete: pids }) },
       run(values) {
         const found = config.descriptions().filter((one) => values.pid === undefined || one.pid === values.pid);
-        if (values.pid !== undefined && found.length === 0) throw new Problem("CONFIG_NOT_SELECTED", { message: `No running bundle describes "${values.pid}".` });
-        return found.map((one) => ({ pid: one.pid, summary: one.summary, factory: one.factory, keys: describeOptions(one.options, String) }));
+        if (values.pid !== undefined && found.length === 0)
+          throw new Problem("CONFIG_NOT_SELECTED", { message: `No running bundle describes "${values.pid}".` });
+        return found.map((one) => ({
+          pid: one.pid,
+          summary: one.summary,
+          factory: one.factory,
+          keys: describeOptions(one.options, String),
+        }));
       },
-      render: (found) => found.map((one) => (
-        [underlined(`etc/${one.pid}${one.factory ? "-NAME" : ""}.cfg`), one.summary, table(one.keys, ["name", "kind", "default", "doc"])].join("\n")
-      )).join("\n\n"),
+      render: (found) =>
+        found
+          .map((one) =>
+            [
+              underlined(`etc/${one.pid}${one.factory ? "-NAME" : ""}.cfg`),
+              one.summary,
+              table(one.keys, ["name", "kind", "default", "doc"]),
+            ].join("\n"),
+          )
+          .join("\n\n"),
     }),
   ];
 }

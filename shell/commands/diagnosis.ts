@@ -17,7 +17,12 @@ function ofBundle({ id, name, state, problems, update, conditions, refreshable }
 }
 
 function inTrouble({ state, problems, update, conditions = [] }: Diagnosis): boolean {
-  return ["Waiting", "Failure", "Starting"].includes(state) || problems.length > 0 || update !== undefined || conditions.length > 0;
+  return (
+    ["Waiting", "Failure", "Starting"].includes(state) ||
+    problems.length > 0 ||
+    update !== undefined ||
+    conditions.length > 0
+  );
 }
 
 function ofFiles(container: Container): Diagnosis[] {
@@ -25,13 +30,23 @@ function ofFiles(container: Container): Diagnosis[] {
     const bundle = id === undefined ? undefined : container.bundles.get(id);
     return bundle !== undefined && inTrouble(bundle);
   };
-  const deployed = container.deploy.files().filter(({ state, bundleId }) => state !== "deployed" && !shownByBundle(bundleId));
+  const deployed = container.deploy
+    .files()
+    .filter(({ state, bundleId }) => state !== "deployed" && !shownByBundle(bundleId));
   const refused = container.config.list().flatMap(({ file, problem }) => (problem ? [{ file, problem }] : []));
   const unbooted = refused.some(({ file }) => file === BOOT_FILE) ? [] : container.features.bootProblems();
   return [
     ...(unbooted.length > 0 ? [{ name: BOOT_FILE, state: "Failure", problems: unbooted }] : []),
-    ...deployed.map(({ name, state, problems }) => ({ name, state: state === "failed" ? "Failure" : "Waiting", problems })),
-    ...refused.map(({ file, problem }) => ({ name: file.startsWith("/") ? relative(container.home.root, file) : file, state: "Failure", problems: [problem] })),
+    ...deployed.map(({ name, state, problems }) => ({
+      name,
+      state: state === "failed" ? "Failure" : "Waiting",
+      problems,
+    })),
+    ...refused.map(({ file, problem }) => ({
+      name: file.startsWith("/") ? relative(container.home.root, file) : file,
+      state: "Failure",
+      problems: [problem],
+    })),
   ];
 }
 
@@ -40,12 +55,22 @@ export function troubles(container: Container): Diagnosis[] {
   return [...container.bundles.list().map(ofBundle).filter(inTrouble), ...ofFiles(container)];
 }
 
-export function renderDiagnosis({ id, name, state, problems, update, conditions = [], refreshable }: Diagnosis): string {
+export function renderDiagnosis({
+  id,
+  name,
+  state,
+  problems,
+  update,
+  conditions = [],
+  refreshable,
+}: Diagnosis): string {
   return [
     underlined(id === undefined ? name : label({ id, name })),
     `Status: ${state}`,
     ...problems.map(explain),
-    ...(update ? [`An update is ${update.state}, and the previous revision stays in force:`, ...update.problems.map(explain)] : []),
+    ...(update
+      ? [`An update is ${update.state}, and the previous revision stays in force:`, ...update.problems.map(explain)]
+      : []),
     ...conditions.map(({ kind, topic, reason }) => `${kind === "outage" ? "Outage" : "Note"} (${topic}): ${reason}`),
     ...(refreshable ? [`"bundle:refresh ${id}" would wire it differently.`] : []),
   ].join("\n");
@@ -53,14 +78,19 @@ export function renderDiagnosis({ id, name, state, problems, update, conditions 
 
 /** Those of the bundles that a successful command has left waiting. */
 export function attention(container: Container, ids: readonly number[]): Diagnosis[] {
-  return ids.flatMap((id) => container.bundles.get(id) ?? []).filter(({ state, update }) => state === "Waiting" || update?.state === "pending").map(ofBundle);
+  return ids
+    .flatMap((id) => container.bundles.get(id) ?? [])
+    .filter(({ state, update }) => state === "Waiting" || update?.state === "pending")
+    .map(ofBundle);
 }
 
 export function renderAttention(waiting: readonly Diagnosis[]): string {
-  return waiting.map(({ id, name, state, problems, update }) => {
-    const [subject, reasons] = state === "Waiting" ? ["", problems] : ["The update of ", update!.problems];
-    return `${subject}${label({ id: id!, name })} is waiting: ${reasons.map(explain).join("\n")}`;
-  }).join("\n");
+  return waiting
+    .map(({ id, name, state, problems, update }) => {
+      const [subject, reasons] = state === "Waiting" ? ["", problems] : ["The update of ", update!.problems];
+      return `${subject}${label({ id: id!, name })} is waiting: ${reasons.map(explain).join("\n")}`;
+    })
+    .join("\n");
 }
 
 export function diagnosisCommands(container: Container): Command[] {
@@ -87,7 +117,11 @@ export function diagnosisCommands(container: Container): Command[] {
       summary: "Lists the files in deploy/ and what became of each.",
       role: "viewer",
       run: () => container.deploy.files(),
-      render: (files) => table(files.map((file) => ({ ...file, reason: file.problems[0]?.message })), ["name", "state", "bundleId", "reason"]),
+      render: (files) =>
+        table(
+          files.map((file) => ({ ...file, reason: file.problems[0]?.message })),
+          ["name", "state", "bundleId", "reason"],
+        ),
     }),
     command({
       name: "deploy:sync",

@@ -1,55 +1,101 @@
-import { command, didYouMean, flag, list, Problem, text, type Command, type Container, type FeatureInfo, type PlanStep } from "../../core/api/index.ts";
+import {
+  command,
+  didYouMean,
+  flag,
+  list,
+  Problem,
+  text,
+  type Command,
+  type Container,
+  type FeatureInfo,
+  type PlanStep,
+} from "../../core/api/index.ts";
 import { table } from "../session/views.ts";
 import { attention, renderAttention } from "./diagnosis.ts";
 
 const planOptions = {
   simulate: flag({ doc: "Lists what would be done, and does nothing.", short: "t", aliases: ["dry-run"] }),
   verbose: flag({ doc: "Lists what was done.", short: "v" }),
-  noAutoRefresh: flag({ doc: "For Karaf scripts; no bundle is ever refreshed unasked.", short: "r", aliases: ["no-refresh"] }),
+  noAutoRefresh: flag({
+    doc: "For Karaf scripts; no bundle is ever refreshed unasked.",
+    short: "r",
+    aliases: ["no-refresh"],
+  }),
 };
 
-function renderPlan(steps: readonly PlanStep[], { simulate, verbose }: { simulate: boolean; verbose: boolean }): string {
+function renderPlan(
+  steps: readonly PlanStep[],
+  { simulate, verbose }: { simulate: boolean; verbose: boolean },
+): string {
   if (steps.length === 0 && (simulate || verbose)) return "Nothing to do.";
-  return steps.flatMap(({ action, kind, subject }) => {
-    if (action === "refresh-available") return [`A refresh is available for ${subject}: "bundle:refresh" would wire it anew.`];
-    return simulate || verbose ? [`${action} ${kind} ${subject}`] : [];
-  }).join("\n");
+  return steps
+    .flatMap(({ action, kind, subject }) => {
+      if (action === "refresh-available")
+        return [`A refresh is available for ${subject}: "bundle:refresh" would wire it anew.`];
+      return simulate || verbose ? [`${action} ${kind} ${subject}`] : [];
+    })
+    .join("\n");
 }
 
 function bracketedList(features: readonly FeatureInfo[]): string {
-  const width = (key: "version" | "name" | "repository"): number => Math.max(key.length, ...features.map((feature) => feature[key].length));
+  const width = (key: "version" | "name" | "repository"): number =>
+    Math.max(key.length, ...features.map((feature) => feature[key].length));
   const [versions, names, repositories] = [width("version"), width("name"), width("repository")];
-  const tail = (name: string, repository: string, description: string): string => `${name.padEnd(names)} ${repository.padEnd(repositories)} ${description}`.trimEnd();
+  const tail = (name: string, repository: string, description: string): string =>
+    `${name.padEnd(names)} ${repository.padEnd(repositories)} ${description}`.trimEnd();
   return [
     `${"State".padEnd(13)} ${"Version".padEnd(versions + 2)} ${tail("Name", "Repository", "Description")}`,
-    ...features.map(({ installed, version, name, repository, description }) => (
-      `[${installed ? "installed  " : "uninstalled"}] [${version.padEnd(versions)}] ${tail(name, repository, description)}`
-    )),
+    ...features.map(
+      ({ installed, version, name, repository, description }) =>
+        `[${installed ? "installed  " : "uninstalled"}] [${version.padEnd(versions)}] ${tail(name, repository, description)}`,
+    ),
   ].join("\n");
 }
 
 export function featureCommands(container: Container): Command[] {
   const { features: admin } = container;
-  const names = (wanted: (feature: FeatureInfo) => boolean) => (): string[] => admin.list().filter(wanted).map(({ name }) => name);
+  const names = (wanted: (feature: FeatureInfo) => boolean) => (): string[] =>
+    admin
+      .list()
+      .filter(wanted)
+      .map(({ name }) => name);
   const feature = text({ doc: "The feature, as name or name/version.", required: true, complete: names(() => true) });
-  const installedOnes = list({ doc: "The features, each as name or name/version.", required: true, complete: names(({ installed }) => installed) });
+  const installedOnes = list({
+    doc: "The features, each as name or name/version.",
+    required: true,
+    complete: names(({ installed }) => installed),
+  });
   const versionsOf = (word: string): FeatureInfo[] => {
     const found = admin.list().filter(({ name, version }) => word === name || word === `${name}/${version}`);
     if (found.length > 0) return found;
-    throw new Problem("FEATURE_NOT_SELECTED", { message: `No feature is called "${word}".`, hint: didYouMean(word, names(() => true)()) ?? '"feature:list" lists them.' });
+    throw new Problem("FEATURE_NOT_SELECTED", {
+      message: `No feature is called "${word}".`,
+      hint: didYouMean(word, names(() => true)()) ?? '"feature:list" lists them.',
+    });
   };
   const best = (word: string): FeatureInfo => {
     const newestFirst = versionsOf(word).sort((a, b) => b.version.localeCompare(a.version, "en", { numeric: true }));
     return newestFirst.find(({ installed }) => installed) ?? newestFirst[0]!;
   };
-  const bundlesOf = (words: readonly string[]): number[] => words.map(best).flatMap(({ name, installed, bundleIds }) => {
-    if (!installed) throw new Problem("FEATURE_NOT_SELECTED", { message: `The feature ${name} is not installed.`, hint: `Run "feature:install ${name}".` });
-    return bundleIds;
-  });
+  const bundlesOf = (words: readonly string[]): number[] =>
+    words.map(best).flatMap(({ name, installed, bundleIds }) => {
+      if (!installed)
+        throw new Problem("FEATURE_NOT_SELECTED", {
+          message: `The feature ${name} is not installed.`,
+          hint: `Run "feature:install ${name}".`,
+        });
+      return bundleIds;
+    });
   const stateOf = ({ installed, bundleIds }: FeatureInfo): string => {
     if (!installed) return "Uninstalled";
-    const states = bundleIds.flatMap((id) => container.bundles.get(id) ?? []).filter(({ library }) => !library).map(({ state }) => state);
-    return (["Failure", "Waiting"] as const).find((state) => states.includes(state)) ?? (states.every((state) => state === "Active") ? "Started" : "Resolved");
+    const states = bundleIds
+      .flatMap((id) => container.bundles.get(id) ?? [])
+      .filter(({ library }) => !library)
+      .map(({ state }) => state);
+    return (
+      (["Failure", "Waiting"] as const).find((state) => states.includes(state)) ??
+      (states.every((state) => state === "Active") ? "Started" : "Resolved")
+    );
   };
   return [
     command({
@@ -64,26 +110,48 @@ export function featureCommands(container: Container): Command[] {
         showHidden: flag({ doc: "Lists hidden ones too.", short: "s" }),
       },
       run({ installed, required, ordered, showHidden }) {
-        const shown = admin.list().filter((one) => (!installed || one.installed) && (!required || one.requested) && (showHidden || !one.hidden));
-        return (ordered ? shown.sort((a, b) => a.name.localeCompare(b.name)) : shown).map((one) => ({ ...one, state: stateOf(one) }));
+        const shown = admin
+          .list()
+          .filter(
+            (one) => (!installed || one.installed) && (!required || one.requested) && (showHidden || !one.hidden),
+          );
+        return (ordered ? shown.sort((a, b) => a.name.localeCompare(b.name)) : shown).map((one) => ({
+          ...one,
+          state: stateOf(one),
+        }));
       },
-      render: (rows, _values, call) => call.name === "features:list"
-        ? bracketedList(rows)
-        : table(rows.map((row) => ({ ...row, required: row.requested ? "x" : "" })), ["name", "version", "required", "state", "repository", "description"]),
+      render: (rows, _values, call) =>
+        call.name === "features:list"
+          ? bracketedList(rows)
+          : table(
+              rows.map((row) => ({ ...row, required: row.requested ? "x" : "" })),
+              ["name", "version", "required", "state", "repository", "description"],
+            ),
     }),
     command({
       name: "feature:install",
       aliases: ["features:install"],
       summary: "Installs and starts features with all that they need, or changes nothing.",
-      arguments: { features: list({ doc: "The features, each as name, name/version or name/range.", required: true, complete: names(({ installed }) => !installed) }) },
+      arguments: {
+        features: list({
+          doc: "The features, each as name, name/version or name/range.",
+          required: true,
+          complete: names(({ installed }) => !installed),
+        }),
+      },
       options: {
         ...planOptions,
         upgrade: flag({ doc: "Replaces the installed version.", short: "u" }),
         noAutoStart: flag({ doc: "Leaves the new bundles stopped.", short: "s" }),
       },
-      run: ({ features, simulate, upgrade, noAutoStart }, { cwd, progress, signal }) => admin.install(features, { dryRun: simulate, upgrade, start: !noAutoStart, cwd, progress, signal }),
+      run: ({ features, simulate, upgrade, noAutoStart }, { cwd, progress, signal }) =>
+        admin.install(features, { dryRun: simulate, upgrade, start: !noAutoStart, cwd, progress, signal }),
       render(steps, values) {
-        const added = admin.list().filter(({ name, version }) => !values.simulate && steps.some(({ subject }) => subject === `${name}/${version}`));
+        const added = admin
+          .list()
+          .filter(
+            ({ name, version }) => !values.simulate && steps.some(({ subject }) => subject === `${name}/${version}`),
+          );
         const waiting = attention(container, [...new Set(added.flatMap(({ bundleIds }) => bundleIds))]);
         return [renderPlan(steps, values), renderAttention(waiting)].filter(Boolean).join("\n");
       },
@@ -94,7 +162,8 @@ export function featureCommands(container: Container): Command[] {
       summary: "Removes features, and all that nothing else needs.",
       arguments: { features: installedOnes },
       options: planOptions,
-      run: ({ features, simulate }, { cwd, progress }) => admin.uninstall(features, { dryRun: simulate, cwd, progress }),
+      run: ({ features, simulate }, { cwd, progress }) =>
+        admin.uninstall(features, { dryRun: simulate, cwd, progress }),
       render: renderPlan,
     }),
     command({
@@ -111,9 +180,8 @@ export function featureCommands(container: Container): Command[] {
       run: (values) => best(values.version ? `${values.feature}/${values.version}` : values.feature),
       render(info, { bundle, dependency, configuration }) {
         const everything = !bundle && !dependency && !configuration;
-        const section = (shown: boolean, title: string, items: readonly string[]): string[] => (
-          (shown || everything) && items.length > 0 ? [`${title}:`, ...items.map((item) => `  ${item}`)] : []
-        );
+        const section = (shown: boolean, title: string, items: readonly string[]): string[] =>
+          (shown || everything) && items.length > 0 ? [`${title}:`, ...items.map((item) => `  ${item}`)] : [];
         return [
           `Feature ${info.name} ${info.version} (${stateOf(info)})`,
           ...[info.description, info.details].filter(Boolean),
@@ -130,9 +198,13 @@ export function featureCommands(container: Container): Command[] {
       summary: "Lists the versions of a feature.",
       role: "viewer",
       arguments: { feature },
-      run: (values) => versionsOf(values.feature).map((one) => (
-        { version: one.version, repository: one.repository, repositoryUrl: admin.repositories().find(({ name }) => name === one.repository)?.location, state: stateOf(one) }
-      )),
+      run: (values) =>
+        versionsOf(values.feature).map((one) => ({
+          version: one.version,
+          repository: one.repository,
+          repositoryUrl: admin.repositories().find(({ name }) => name === one.repository)?.location,
+          state: stateOf(one),
+        })),
     }),
     command({
       name: "feature:status",

@@ -16,13 +16,24 @@ import { textCommands } from "./text.ts";
 import { wiringCommands } from "./wiring.ts";
 
 const AREAS = [
-  bundleViewCommands, bundleChangeCommands, diagnosisCommands, deployCommands, wiringCommands, devCommands,
-  featureCommands, repositoryCommands, serviceCommands, configCommands, logCommands, backupCommands,
+  bundleViewCommands,
+  bundleChangeCommands,
+  diagnosisCommands,
+  deployCommands,
+  wiringCommands,
+  devCommands,
+  featureCommands,
+  repositoryCommands,
+  serviceCommands,
+  configCommands,
+  logCommands,
+  backupCommands,
 ];
 const byHost = new WeakMap<ShellHost, readonly Command[]>();
 
 /** The commands that every session of one container shares. */
 export function containerCommands(host: ShellHost): readonly Command[] {
-  if (!byHost.has(host)) byHost.set(host, [...AREAS.flatMap((area) => area(host.container)), ...systemCommands(host), ...textCommands]);
+  if (!byHost.has(host))
+    byHost.set(host, [...AREAS.flatMap((area) => area(host.container)), ...systemCommands(host), ...textCommands]);
   return byHost.get(host)!;
 }

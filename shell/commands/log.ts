@@ -1,4 +1,16 @@
-import { choice, command, integer, list, LOG_LEVELS, text, type Command, type Container, type LogAdmin, type LogEntry, type LogLevel } from "../../core/api/index.ts";
+import {
+  choice,
+  command,
+  integer,
+  list,
+  LOG_LEVELS,
+  text,
+  type Command,
+  type Container,
+  type LogAdmin,
+  type LogEntry,
+  type LogLevel,
+} from "../../core/api/index.ts";
 import { unlessAborted } from "../session/streams.ts";
 import { table } from "../session/views.ts";
 
@@ -13,8 +25,12 @@ interface Query {
 }
 
 function matches({ logger, level, grep }: Omit<Query, "entries">): (entry: LogEntry) => boolean {
-  const mentions = (entry: LogEntry): boolean => grep === undefined || `${entry.logger} ${entry.message}`.toLowerCase().includes(grep.toLowerCase());
-  return (entry) => LOG_LEVELS.indexOf(entry.level) >= LOG_LEVELS.indexOf(level) && (logger === undefined || entry.logger.includes(logger)) && mentions(entry);
+  const mentions = (entry: LogEntry): boolean =>
+    grep === undefined || `${entry.logger} ${entry.message}`.toLowerCase().includes(grep.toLowerCase());
+  return (entry) =>
+    LOG_LEVELS.indexOf(entry.level) >= LOG_LEVELS.indexOf(level) &&
+    (logger === undefined || entry.logger.includes(logger)) &&
+    mentions(entry);
 }
 
 function recent(log: LogAdmin, query: Query): LogEntry[] {
@@ -37,7 +53,13 @@ async function* follow(log: LogAdmin, query: Query, signal: AbortSignal): AsyncG
     for (;;) {
       if (backlog.length === 0) await unlessAborted(new Promise<void>((resolve) => (wake = resolve)), signal);
       const batch = backlog.splice(0);
-      if (skipped > 0) batch.push({ ...batch.at(-1)!, level: "WARN", stack: undefined, message: `log:tail fell behind and skipped ${skipped} entries; the log file has them.` });
+      if (skipped > 0)
+        batch.push({
+          ...batch.at(-1)!,
+          level: "WARN",
+          stack: undefined,
+          message: `log:tail fell behind and skipped ${skipped} entries; the log file has them.`,
+        });
       skipped = 0;
       yield* batch;
     }
@@ -79,7 +101,11 @@ export function logCommands({ log }: Container): Command[] {
       summary: "Shows the latest entry that has a stack trace.",
       role: "viewer",
       arguments: { logger },
-      run: (values) => log.entries().filter(matches({ ...values, level: "TRACE" })).findLast(({ stack }) => stack),
+      run: (values) =>
+        log
+          .entries()
+          .filter(matches({ ...values, level: "TRACE" }))
+          .findLast(({ stack }) => stack),
       render: (entry) => (entry ? log.format(entry) : ""),
     }),
     command({
@@ -90,25 +116,40 @@ export function logCommands({ log }: Container): Command[] {
         level: choice([...LOG_LEVELS, "DEFAULT"], { doc: "The level; DEFAULT inherits it again.", required: true }),
         logger: text({ doc: "The logger, and those below it.", default: "ROOT", complete }),
       },
-      run: async (values) => ((await log.setLevel(values.logger, values.level)) ? undefined : "etc/ is read-only, so the level holds until the next start."),
+      run: async (values) =>
+        (await log.setLevel(values.logger, values.level))
+          ? undefined
+          : "etc/ is read-only, so the level holds until the next start.",
     }),
     command({
       name: "log:get",
       summary: "Shows the levels that are set, or the one in force for a logger.",
       role: "viewer",
       arguments: { logger: text({ doc: "The logger.", default: "ALL", complete }) },
-      run: (values) => values.logger === "ALL"
-        ? Object.entries(log.levels()).map(([name, level]) => ({ logger: name, level }))
-        : [{ logger: values.logger, level: log.levelOf(values.logger) }],
+      run: (values) =>
+        values.logger === "ALL"
+          ? Object.entries(log.levels()).map(([name, level]) => ({ logger: name, level }))
+          : [{ logger: values.logger, level: log.levelOf(values.logger) }],
       render: (rows, values) => (values.logger === "ALL" ? table(rows) : rows[0]!.level),
     }),
-    command({ name: "log:clear", summary: "Empties the log in memory. The file keeps it.", role: "operator", run: () => log.clear() }),
+    command({
+      name: "log:clear",
+      summary: "Empties the log in memory. The file keeps it.",
+      role: "operator",
+      run: () => log.clear(),
+    }),
     command({
       name: "log:log",
       summary: "Writes an entry to the log.",
       role: "operator",
       arguments: { message: list({ doc: "The text.", required: true }) },
-      options: { level: choice(["trace", "debug", "info", "warn", "error", "fatal"], { doc: "Its level.", short: "l", default: "info" }) },
+      options: {
+        level: choice(["trace", "debug", "info", "warn", "error", "fatal"], {
+          doc: "Its level.",
+          short: "l",
+          default: "info",
+        }),
+      },
       run: ({ message, level }) => log.logger("serai.shell")[level]("%s", message.join(" ")),
     }),
   ];

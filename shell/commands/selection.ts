@@ -4,7 +4,8 @@ import { matcher } from "./patterns.ts";
 /** Bundles below this start level are the container's own: lists leave them out, and only admins may change them. */
 export const SYSTEM_LEVEL = 50;
 
-const FORMS = "an id, a range such as 10-14, a name, name/version, a file in deploy/ or a regular expression for whole names";
+const FORMS =
+  "an id, a range such as 10-14, a name, name/version, a file in deploy/ or a regular expression for whole names";
 
 export function label({ name, id }: Pick<BundleInfo, "name" | "id">): string {
   return `${name} (${id})`;
@@ -35,7 +36,10 @@ export class BundleSelection {
     const found = this.all([word]);
     if (found.length === 1) return found[0]!;
     const candidates = found.map(({ id, name, version }) => `${name}/${version} (${id})`).join(", ");
-    throw new Problem("BUNDLE_NOT_SELECTED", { message: `"${word}" matches several bundles: ${candidates}.`, hint: "Give the id." });
+    throw new Problem("BUNDLE_NOT_SELECTED", {
+      message: `"${word}" matches several bundles: ${candidates}.`,
+      hint: "Give the id.",
+    });
   }
 
   #matching(word: string, bundles: readonly BundleInfo[]): BundleInfo[] {
@@ -51,8 +55,15 @@ export class BundleSelection {
         ];
     const found = tests.map((test) => bundles.filter(test)).find((matches) => matches.length > 0);
     if (found) return found;
-    const similar = low ? undefined : didYouMean(word, bundles.map(({ name }) => name));
-    const hint = deployed ? `The file was not installed; "bundle:diag" says why.` : (similar ?? '"bundle:list -t 0" lists them all.');
+    const similar = low
+      ? undefined
+      : didYouMean(
+          word,
+          bundles.map(({ name }) => name),
+        );
+    const hint = deployed
+      ? `The file was not installed; "bundle:diag" says why.`
+      : (similar ?? '"bundle:list -t 0" lists them all.');
     throw new Problem("BUNDLE_NOT_SELECTED", { message: `No bundle matches "${word}".`, hint });
   }
 }

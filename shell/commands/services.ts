@@ -1,5 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Command, command, duration, flag, Problem, text, type Container, type ServiceReference } from "../../core/api/index.ts";
+import {
+  Command,
+  command,
+  duration,
+  flag,
+  Problem,
+  text,
+  type Container,
+  type ServiceReference,
+} from "../../core/api/index.ts";
 import { isSecretKey } from "../../core/log/mask.ts";
 import { HIDDEN } from "../session/access.ts";
 import { cell, underlined } from "../session/views.ts";
@@ -23,20 +32,23 @@ export function serviceCommands(container: Container): Command[] {
   const select = new BundleSelection(container);
   const complete = (): string[] => container.services.references().flatMap(({ names }) => names);
   const doc = "A service name, or an LDAP filter such as (lang=en).";
-  const matching = (query: string | undefined): ServiceReference[] => (
-    query?.startsWith("(") ? container.services.references(undefined, query) : container.services.references(query)
-  );
+  const matching = (query: string | undefined): ServiceReference[] =>
+    query?.startsWith("(") ? container.services.references(undefined, query) : container.services.references(query);
   const rowsOf = (references: readonly ServiceReference[], withCommands: boolean): ServiceRow[] => {
     const bundles = container.bundles.list();
-    return references.filter(({ names }) => withCommands || !names.includes(Command.name)).map(({ id, names, properties, bundleId }) => ({
-      id,
-      names,
-      properties: Object.fromEntries(
-        Object.entries(properties).filter(([key]) => key !== "objectClass").map(([key, value]) => [key, isSecretKey(key) ? HIDDEN : cell(value)]),
-      ),
-      provider: label(bundles.find((bundle) => bundle.id === bundleId) ?? { id: bundleId, name: "uninstalled" }),
-      users: bundles.filter(({ usedServices }) => usedServices.includes(id)).map(label),
-    }));
+    return references
+      .filter(({ names }) => withCommands || !names.includes(Command.name))
+      .map(({ id, names, properties, bundleId }) => ({
+        id,
+        names,
+        properties: Object.fromEntries(
+          Object.entries(properties)
+            .filter(([key]) => key !== "objectClass")
+            .map(([key, value]) => [key, isSecretKey(key) ? HIDDEN : cell(value)]),
+        ),
+        provider: label(bundles.find((bundle) => bundle.id === bundleId) ?? { id: bundleId, name: "uninstalled" }),
+        users: bundles.filter(({ usedServices }) => usedServices.includes(id)).map(label),
+      }));
   };
   return [
     command({
@@ -48,13 +60,20 @@ export function serviceCommands(container: Container): Command[] {
       run: (values) => rowsOf(matching(values.service), values.all || values.service !== undefined),
       render(rows, values) {
         const names = rows.flatMap((row) => row.names).sort();
-        if (values.names) return [...new Set(names)].map((name) => `${name} (${names.filter((other) => other === name).length})`).join("\n");
-        return rows.map((row) => [
-          underlined(`[${row.names.join(", ")}]`),
-          ...propertyLines(row),
-          `Provided by: ${row.provider}`,
-          ...(row.users.length > 0 ? [`Used by: ${row.users.join(", ")}`] : []),
-        ].join("\n")).join("\n\n");
+        if (values.names)
+          return [...new Set(names)]
+            .map((name) => `${name} (${names.filter((other) => other === name).length})`)
+            .join("\n");
+        return rows
+          .map((row) =>
+            [
+              underlined(`[${row.names.join(", ")}]`),
+              ...propertyLines(row),
+              `Provided by: ${row.provider}`,
+              ...(row.users.length > 0 ? [`Used by: ${row.users.join(", ")}`] : []),
+            ].join("\n"),
+          )
+          .join("\n\n");
       },
     }),
     command({
@@ -63,18 +82,35 @@ export function serviceCommands(container: Container): Command[] {
       summary: "Lists services by bundle.",
       role: "viewer",
       arguments: { bundles: select.any },
-      options: { inUse: flag({ doc: "The services that each uses, not those it provides.", short: "u" }), properties: flag({ doc: "Shows their properties.", short: "p" }), all },
+      options: {
+        inUse: flag({ doc: "The services that each uses, not those it provides.", short: "u" }),
+        properties: flag({ doc: "Shows their properties.", short: "p" }),
+        all,
+      },
       run(values) {
         const references = container.services.references();
-        return select.all(values.bundles).map(({ id, name, usedServices }) => {
-          const own = references.filter((reference) => (values.inUse ? usedServices.includes(reference.id) : reference.bundleId === id));
-          return { id, name, services: own.length > 0 ? rowsOf(own, values.all) : [] };
-        }).filter(({ services }) => services.length > 0);
+        return select
+          .all(values.bundles)
+          .map(({ id, name, usedServices }) => {
+            const own = references.filter((reference) =>
+              values.inUse ? usedServices.includes(reference.id) : reference.bundleId === id,
+            );
+            return { id, name, services: own.length > 0 ? rowsOf(own, values.all) : [] };
+          })
+          .filter(({ services }) => services.length > 0);
       },
-      render: (bundles, { inUse, properties }) => bundles.map((bundle) => [
-        underlined(`${label(bundle)} ${inUse ? "uses" : "provides"}:`),
-        ...bundle.services.flatMap((row) => [`[${row.names.join(", ")}]`, ...(properties ? propertyLines(row) : [])]),
-      ].join("\n")).join("\n\n"),
+      render: (bundles, { inUse, properties }) =>
+        bundles
+          .map((bundle) =>
+            [
+              underlined(`${label(bundle)} ${inUse ? "uses" : "provides"}:`),
+              ...bundle.services.flatMap((row) => [
+                `[${row.names.join(", ")}]`,
+                ...(properties ? propertyLines(row) : []),
+              ]),
+            ].join("\n"),
+          )
+          .join("\n\n"),
     }),
     command({
       name: "service:wait",
@@ -88,7 +124,10 @@ export function serviceCommands(container: Container): Command[] {
       async run({ service, timeout }, { signal }) {
         const deadline = timeout === 0 ? Infinity : Date.now() + timeout;
         while (matching(service).length === 0) {
-          if (Date.now() >= deadline) throw new Problem("COMMAND_FAILED", { message: `The service ${service} did not come within ${timeout} ms.` });
+          if (Date.now() >= deadline)
+            throw new Problem("COMMAND_FAILED", {
+              message: `The service ${service} did not come within ${timeout} ms.`,
+            });
           await sleep(20, undefined, { signal });
         }
       },

@@ -14,14 +14,19 @@ export function sessionCommands(session: Session): Command[] {
       name: "shell:help",
       summary: "Lists the commands, or describes one.",
       role: "viewer",
-      arguments: { topic: text({ doc: "A command, or a scope such as bundle.", complete: () => session.catalog.names }) },
+      arguments: {
+        topic: text({ doc: "A command, or a scope such as bundle.", complete: () => session.catalog.names }),
+      },
       run({ topic }) {
         const { catalog } = session;
         const scope = topic === undefined ? "" : `${topic.replace(/:\*?$/, "")}:`;
-        const listed = catalog.commands.filter(({ name, aliases = [] }) => [name, ...aliases].some((known) => known.startsWith(scope)));
+        const listed = catalog.commands.filter(({ name, aliases = [] }) =>
+          [name, ...aliases].some((known) => known.startsWith(scope)),
+        );
         return listed.length > 0 ? listed.map(describeCommand) : describeCommand(catalog.resolve([topic!]).command);
       },
-      render: (help) => (Array.isArray(help) ? twoColumns(help.map(({ name, summary }) => [name, summary])) : renderHelp(help)),
+      render: (help) =>
+        Array.isArray(help) ? twoColumns(help.map(({ name, summary }) => [name, summary])) : renderHelp(help),
     }),
     command({
       name: "shell:source",
@@ -32,8 +37,15 @@ export function sessionCommands(session: Session): Command[] {
       },
       async *run({ file, words }, { cwd, signal, progress }) {
         const source = await readScript(cwd, file);
-        const parameters = new Map([["args", words.join(" ")], ...[file, ...words].map((word, index) => [String(index), word] as const)]);
-        if (sourcing >= MAX_NESTING) throw new Problem("SHELL_SYNTAX", { at: { file }, message: `Scripts call each other more than ${MAX_NESTING} deep.` });
+        const parameters = new Map([
+          ["args", words.join(" ")],
+          ...[file, ...words].map((word, index) => [String(index), word] as const),
+        ]);
+        if (sourcing >= MAX_NESTING)
+          throw new Problem("SHELL_SYNTAX", {
+            at: { file },
+            message: `Scripts call each other more than ${MAX_NESTING} deep.`,
+          });
         sourcing++;
         try {
           yield* interpret(session, source, { signal, progress, parameters }, file);

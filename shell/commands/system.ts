@@ -16,13 +16,20 @@ function millisecondsUntil(time: string): number {
 export function systemCommands({ container, startedAt, restart }: ShellHost): Command[] {
   let planned: NodeJS.Timeout | undefined;
   const shutDown = (time: string, reboot: boolean): void => {
-    if (reboot && !restart) throw new Problem("COMMAND_FAILED", { message: "This container is embedded in a program, and only that program can start it again." });
+    if (reboot && !restart)
+      throw new Problem("COMMAND_FAILED", {
+        message: "This container is embedded in a program, and only that program can start it again.",
+      });
     const delay = millisecondsUntil(time);
     clearTimeout(planned);
     // Even "now" waits for a timer, so that the caller gets the answer before the shell goes away.
     planned = setTimeout(() => {
       if (reboot) restart?.();
-      container.stop().catch((error: unknown) => container.log.logger("serai.shell").error(error, "The container did not stop cleanly."));
+      container
+        .stop()
+        .catch((error: unknown) =>
+          container.log.logger("serai.shell").error(error, "The container did not stop cleanly."),
+        );
     }, delay).unref();
   };
   return [
@@ -31,10 +38,19 @@ export function systemCommands({ container, startedAt, restart }: ShellHost): Co
       aliases: ["osgi:shutdown"],
       summary: "Drains and stops the container.",
       arguments: { time: text({ doc: "When: now, +MINUTES or hh:mm.", default: "now" }) },
-      options: { reboot: flag({ doc: "Starts it again.", short: "r" }), cancel: flag({ doc: "Calls off a planned shutdown." }), force },
+      options: {
+        reboot: flag({ doc: "Starts it again.", short: "r" }),
+        cancel: flag({ doc: "Calls off a planned shutdown." }),
+        force,
+      },
       run: ({ time, reboot, cancel }) => (cancel ? clearTimeout(planned) : shutDown(time, reboot)),
     }),
-    command({ name: "system:restart", aliases: ["dev:restart"], summary: "Drains and stops the container, and starts it again.", run: () => shutDown("now", true) }),
+    command({
+      name: "system:restart",
+      aliases: ["dev:restart"],
+      summary: "Drains and stops the container, and starts it again.",
+      run: () => shutDown("now", true),
+    }),
     command({
       name: "system:start-level",
       aliases: ["osgi:start-level"],
@@ -46,8 +62,18 @@ export function systemCommands({ container, startedAt, restart }: ShellHost): Co
       },
       render: (current, { level }) => (level === undefined ? `Level ${current}` : ""),
     }),
-    command({ name: "system:version", summary: "Prints the container's version.", role: "viewer", run: () => container.version }),
-    command({ name: "system:name", summary: "Prints the name of the container's home.", role: "viewer", run: () => basename(container.home.root) }),
+    command({
+      name: "system:version",
+      summary: "Prints the container's version.",
+      role: "viewer",
+      run: () => container.version,
+    }),
+    command({
+      name: "system:name",
+      summary: "Prints the name of the container's home.",
+      role: "viewer",
+      run: () => basename(container.home.root),
+    }),
     command({
       name: "system:info",
       summary: "Shows versions, uptime and memory.",

@@ -1,5 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { command, duration, escapeRegExp, flag, integer, list, LONGEST_TIMER_MS, Problem, text, type Command, type Invocation } from "../../core/api/index.ts";
+import {
+  command,
+  duration,
+  escapeRegExp,
+  flag,
+  integer,
+  list,
+  LONGEST_TIMER_MS,
+  Problem,
+  text,
+  type Command,
+  type Invocation,
+} from "../../core/api/index.ts";
 import { FILES } from "../session/completion.ts";
 import { fileLines } from "../session/files.ts";
 import { collect, mapStream } from "../session/streams.ts";
@@ -11,7 +23,11 @@ const lines = integer({ doc: "How many lines; -5 is short for -n 5.", short: "n"
 async function* inputOf(call: Invocation, paths: readonly string[]): AsyncGenerator<string> {
   if (paths.length > 0) call.requireRole("admin", "Reading a file");
   else if (call.input) yield* call.input;
-  else throw new Problem("OPTION_MISSING", { message: `${call.name} has nothing to read.`, hint: 'Name a file, or put it after a pipe: "list | grep Active".' });
+  else
+    throw new Problem("OPTION_MISSING", {
+      message: `${call.name} has nothing to read.`,
+      hint: 'Name a file, or put it after a pipe: "list | grep Active".',
+    });
   for (const path of paths) yield* fileLines(call.cwd, path);
 }
 
@@ -40,7 +56,8 @@ const grep = command({
   },
   async *run(values, call) {
     const source = values.fixedStrings ? escapeRegExp(values.pattern) : values.pattern;
-    const enclose = (inner: string): string => (values.lineRegexp ? `^(?:${inner})$` : values.wordRegexp ? `(?<!\\w)(?:${inner})(?!\\w)` : inner);
+    const enclose = (inner: string): string =>
+      values.lineRegexp ? `^(?:${inner})$` : values.wordRegexp ? `(?<!\\w)(?:${inner})(?!\\w)` : inner;
     const match = matcher(source, values.ignoreCase ? "gi" : "g", enclose);
     const before: string[] = [];
     let [number, matches, owed] = [0, 0, 0];
@@ -77,7 +94,10 @@ const sort = command({
   },
   async run({ files: paths, reverse, unique, ignoreCase, numericSort, key, fieldSeparator }, call) {
     const keyOf = (line: string): string | number => {
-      const field = key === undefined ? line : ((fieldSeparator ? line.split(fieldSeparator) : line.trim().split(/\s+/))[key - 1]?.trim() ?? "");
+      const field =
+        key === undefined
+          ? line
+          : ((fieldSeparator ? line.split(fieldSeparator) : line.trim().split(/\s+/))[key - 1]?.trim() ?? "");
       return numericSort ? Number(/-?\d+(\.\d+)?/.exec(field)?.[0] ?? 0) : ignoreCase ? field.toLowerCase() : field;
     };
     const keyed = (await collect(inputOf(call, paths))).map((line) => ({ line, key: keyOf(line) }));
@@ -123,7 +143,11 @@ export const textCommands: readonly Command[] = [
     summary: "Counts lines, words and bytes.",
     role: "viewer",
     arguments: { files },
-    options: { lines: flag({ doc: "Counts lines.", short: "l" }), words: flag({ doc: "Counts words.", short: "w" }), bytes: flag({ doc: "Counts bytes.", short: "c" }) },
+    options: {
+      lines: flag({ doc: "Counts lines.", short: "l" }),
+      words: flag({ doc: "Counts words.", short: "w" }),
+      bytes: flag({ doc: "Counts bytes.", short: "c" }),
+    },
     async run(values, call) {
       const counts = { lines: 0, words: 0, bytes: 0 };
       for await (const line of inputOf(call, values.files)) {
@@ -147,7 +171,9 @@ export const textCommands: readonly Command[] = [
     options: { number: flag({ doc: "Numbers the lines.", short: "n" }) },
     run(values, call) {
       let number = 0;
-      return mapStream(inputOf(call, values.files), (line) => (values.number ? `${String(++number).padStart(6)}  ${line}` : line));
+      return mapStream(inputOf(call, values.files), (line) =>
+        values.number ? `${String(++number).padStart(6)}  ${line}` : line,
+      );
     },
   }),
   command({

@@ -12,7 +12,9 @@ interface Branch {
 }
 
 function drawTree({ name, id, version, unmet, imports }: Branch): string[] {
-  const below = imports.flatMap((branch, index) => drawTree(branch).map((line, row) => (row === 0 ? "+- " : index < imports.length - 1 ? "|  " : "   ") + line));
+  const below = imports.flatMap((branch, index) =>
+    drawTree(branch).map((line, row) => (row === 0 ? "+- " : index < imports.length - 1 ? "|  " : "   ") + line),
+  );
   return [unmet === undefined ? `${name} ${version} [${id}]` : `${name} (not wired: ${unmet})`, ...below];
 }
 
@@ -31,9 +33,13 @@ export function wiringCommands(container: Container): Command[] {
   const listing = {
     role: "viewer",
     arguments: { bundles: select.any },
-    options: { bundle: text({ doc: "Only this bundle.", short: "b", complete: select.one.complete }), package: text({ doc: "Only packages whose names start so.", short: "p", default: "" }) },
+    options: {
+      bundle: text({ doc: "Only this bundle.", short: "b", complete: select.one.complete }),
+      package: text({ doc: "Only packages whose names start so.", short: "p", default: "" }),
+    },
   } as const;
-  const chosen = ({ bundle, bundles }: { bundle: string | undefined; bundles: readonly string[] }): BundleInfo[] => select.all(bundle ? [bundle, ...bundles] : bundles);
+  const chosen = ({ bundle, bundles }: { bundle: string | undefined; bundles: readonly string[] }): BundleInfo[] =>
+    select.all(bundle ? [bundle, ...bundles] : bundles);
   return [
     command({
       name: "bundle:tree-show",
@@ -46,20 +52,36 @@ export function wiringCommands(container: Container): Command[] {
         const root = select.single(bundle);
         return { state: root.state, ...grow(root, new Set()) };
       },
-      render: (tree) => [`Bundle ${tree.name} [${tree.id}] is currently ${tree.state.toUpperCase()}`, "", ...drawTree(tree)].join("\n"),
+      render: (tree) =>
+        [`Bundle ${tree.name} [${tree.id}] is currently ${tree.state.toUpperCase()}`, "", ...drawTree(tree)].join("\n"),
     }),
     command({
       ...listing,
       name: "package:exports",
       aliases: ["packages:exports", "bundle:capabilities"],
       summary: "Lists the packages that bundles offer, and who imports them.",
-      options: { ...listing.options, duplicates: flag({ doc: "Only packages that are offered in several versions.", short: "d" }) },
+      options: {
+        ...listing.options,
+        duplicates: flag({ doc: "Only packages that are offered in several versions.", short: "d" }),
+      },
       run(values) {
         const all = container.bundles.list();
-        const importers = (id: number): number[] => all.filter(({ wires }) => wires.some(({ provider }) => provider?.id === id)).map((bundle) => bundle.id);
+        const importers = (id: number): number[] =>
+          all.filter(({ wires }) => wires.some(({ provider }) => provider?.id === id)).map((bundle) => bundle.id);
         return chosen(values)
-          .filter(({ name }) => name.startsWith(values.package) && (!values.duplicates || all.filter((other) => other.name === name).length > 1))
-          .map(({ id, name, version, library }) => ({ packageName: name, version, id, bundleName: name, library, importedBy: importers(id) }))
+          .filter(
+            ({ name }) =>
+              name.startsWith(values.package) &&
+              (!values.duplicates || all.filter((other) => other.name === name).length > 1),
+          )
+          .map(({ id, name, version, library }) => ({
+            packageName: name,
+            version,
+            id,
+            bundleName: name,
+            library,
+            importedBy: importers(id),
+          }))
           .filter(({ id, library, importedBy }) => id === 0 || library || importedBy.length > 0);
       },
       render: (rows) => table(rows, ["packageName", "version", "id", "bundleName", "importedBy"]),
@@ -69,13 +91,29 @@ export function wiringCommands(container: Container): Command[] {
       name: "package:imports",
       aliases: ["packages:imports", "bundle:requirements"],
       summary: "Lists the packages that bundles import, and who provides them.",
-      run: (values) => chosen(values).flatMap((bundle) => bundle.wires.filter(({ name }) => name.startsWith(values.package)).map(({ name, range, kind, provider }) => (
-        { packageName: name, version: range, optional: kind !== "required", id: bundle.id, bundleName: bundle.name, kind, provider }
-      ))),
-      render: (rows) => table(
-        rows.map((row) => ({ ...row, optional: row.optional ? row.kind : "", wiredTo: row.provider ? `${row.provider.version} (${row.provider.id})` : "nothing" })),
-        ["packageName", "version", "optional", "id", "bundleName", "wiredTo"],
-      ),
+      run: (values) =>
+        chosen(values).flatMap((bundle) =>
+          bundle.wires
+            .filter(({ name }) => name.startsWith(values.package))
+            .map(({ name, range, kind, provider }) => ({
+              packageName: name,
+              version: range,
+              optional: kind !== "required",
+              id: bundle.id,
+              bundleName: bundle.name,
+              kind,
+              provider,
+            })),
+        ),
+      render: (rows) =>
+        table(
+          rows.map((row) => ({
+            ...row,
+            optional: row.optional ? row.kind : "",
+            wiredTo: row.provider ? `${row.provider.version} (${row.provider.id})` : "nothing",
+          })),
+          ["packageName", "version", "optional", "id", "bundleName", "wiredTo"],
+        ),
     }),
   ];
 }

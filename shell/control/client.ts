@@ -19,7 +19,8 @@ export function ask(socket: Socket, request: Request): Promise<number | undefine
   receive<Reply>(socket, (reply) => {
     if (progressShown) process.stderr.write(ERASE_LINE);
     progressShown = reply.type === "progress" && process.stderr.isTTY;
-    if (reply.type === "progress" && progressShown) process.stderr.write(reply.step.slice(0, process.stderr.columns - 1));
+    if (reply.type === "progress" && progressShown)
+      process.stderr.write(reply.step.slice(0, process.stderr.columns - 1));
     if (reply.type === "output" && !stdout.write(reply.text)) socket.pause();
     if (reply.type !== "done") return;
     if (reply.error) process.stderr.write(`${reply.error}\n`);
@@ -30,7 +31,12 @@ export function ask(socket: Socket, request: Request): Promise<number | undefine
 }
 
 export async function execute(socket: Socket, line: string): Promise<number> {
-  const exitCode = await ask(socket, { type: "execute", line, cwd: process.cwd(), colour: process.stdout.isTTY && !process.env.NO_COLOR });
+  const exitCode = await ask(socket, {
+    type: "execute",
+    line,
+    cwd: process.cwd(),
+    colour: process.stdout.isTTY && !process.env.NO_COLOR,
+  });
   if (exitCode === undefined) process.stderr.write("The container stopped before the command had finished.\n");
   return exitCode ?? 1;
 }
@@ -41,7 +47,10 @@ export async function attach(socket: Socket): Promise<number> {
   const terminal = Boolean(stdin.isTTY && stdout.isTTY);
   const finished = ask(socket, { type: "interact", cwd: process.cwd(), terminal, columns: stdout.columns });
   if (terminal) stdin.setRawMode(true);
-  stdin.setEncoding("utf8").on("data", (text: string) => send(socket, { type: "input", text })).on("end", () => send(socket, { type: "end" }));
+  stdin
+    .setEncoding("utf8")
+    .on("data", (text: string) => send(socket, { type: "input", text }))
+    .on("end", () => send(socket, { type: "end" }));
   stdout.on("resize", () => send(socket, { type: "resize", columns: stdout.columns }));
   const exitCode = await finished;
   if (terminal) stdin.setRawMode(false);

@@ -8,7 +8,10 @@ export type Request =
   | { readonly type: "stop" };
 
 /** What follows an `interact` request. */
-export type Keyboard = { readonly type: "input"; readonly text: string } | { readonly type: "resize"; readonly columns: number } | { readonly type: "end" };
+export type Keyboard =
+  | { readonly type: "input"; readonly text: string }
+  | { readonly type: "resize"; readonly columns: number }
+  | { readonly type: "end" };
 
 export type Reply =
   | { readonly type: "output"; readonly text: string }

@@ -13,7 +13,13 @@ const BOOT_PATIENCE_MS = 10_000;
 export function serveControl(socket: Socket, container: HostedContainer): void {
   const left = new AbortController();
   const keys = new PassThrough();
-  const screen = Object.assign(new Writable({ decodeStrings: false, write: (text: string, _encoding, done) => void send(socket, { type: "output", text }, () => done()) }), { columns: 80 });
+  const screen = Object.assign(
+    new Writable({
+      decodeStrings: false,
+      write: (text: string, _encoding, done) => void send(socket, { type: "output", text }, () => done()),
+    }),
+    { columns: 80 },
+  );
   socket.on("close", () => {
     left.abort();
     screen.destroy();
@@ -22,7 +28,10 @@ export function serveControl(socket: Socket, container: HostedContainer): void {
   const answer = async (request: Request): Promise<number> => {
     const { signal } = left;
     if (request.type === "status") {
-      send(socket, { type: "output", text: `${container.ready ? "Running" : "Starting"} ... (process ${process.pid})\n` });
+      send(socket, {
+        type: "output",
+        text: `${container.ready ? "Running" : "Starting"} ... (process ${process.pid})\n`,
+      });
       return container.ready ? 0 : 1;
     }
     if (request.type === "stop") {
@@ -53,7 +62,10 @@ export function serveControl(socket: Socket, container: HostedContainer): void {
     else if (message.type === "resize") Object.assign(screen, { columns: message.columns }).emit("resize");
     else {
       void answer(message)
-        .then((exitCode) => ({ exitCode }), (error: unknown) => ({ exitCode: 1, error: explain(error) }))
+        .then(
+          (exitCode) => ({ exitCode }),
+          (error: unknown) => ({ exitCode: 1, error: explain(error) }),
+        )
         .then((outcome) => send(socket, { type: "done", ...outcome }, () => socket.end()));
     }
   });

@@ -23,6 +23,10 @@ export function start(home: string, flags: { readonly safe?: boolean; readonly s
       process.stdout.write(`Running ... (process ${child.pid})\n`);
       resolve(0);
     });
-    child.on("close", (code, signal) => reject(new Error(`The container ended (${signal ?? `exit code ${code}`}) before it was ready. See ${outputFile}.`)));
+    child.on("close", (code, signal) =>
+      reject(
+        new Error(`The container ended (${signal ?? `exit code ${code}`}) before it was ready. See ${outputFile}.`),
+      ),
+    );
   });
 }

@@ -9,7 +9,8 @@ export async function build(home: string): Promise<number> {
     const kernel = await openKernel({ home, scratch, watch: false, ownsProcess: true });
     const problems = await kernel.build().finally(() => kernel.stop());
     for (const problem of problems) process.stderr.write(`${kernel.log.mask(explain(problem))}\n`);
-    if (problems.length === 0) process.stdout.write(`Built ${kernel.home.root}: it now boots with no network and no compiler.\n`);
+    if (problems.length === 0)
+      process.stdout.write(`Built ${kernel.home.root}: it now boots with no network and no compiler.\n`);
     return problems.length === 0 ? 0 : 1;
   } finally {
     removeHome(scratch);

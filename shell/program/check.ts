@@ -17,7 +17,10 @@ function filesOfHome(home: string): string[] {
 /** `serai check`: prepares the files as one set in a throwaway home, and starts none. Without files, checks the whole home. */
 export async function check(files: readonly string[], home: string, json: boolean): Promise<number> {
   if (files.length === 0 && !isHome(home)) {
-    throw new Problem("FILE_UNUSABLE", { message: `${home} is not a home: it has no deploy/ folder.`, hint: "Name the files to check, or a home." });
+    throw new Problem("FILE_UNUSABLE", {
+      message: `${home} is not a home: it has no deploy/ folder.`,
+      hint: "Name the files to check, or a home.",
+    });
   }
   const given = files.length > 0 ? files : [home];
   const homes = given.filter(isHome);
@@ -26,23 +29,44 @@ export async function check(files: readonly string[], home: string, json: boolea
   const problems = results.flatMap((result) => result.problems);
   const errors = problems.filter(({ severity }) => severity === "error").length;
   if (json) {
-    const report = results.map(({ file, problems: found }) => ({ file, problems: found.map((problem) => problemRecord(file, problem, mask)) }));
+    const report = results.map(({ file, problems: found }) => ({
+      file,
+      problems: found.map((problem) => problemRecord(file, problem, mask)),
+    }));
     process.stdout.write(`${JSON.stringify(report, undefined, 2)}\n`);
   } else {
-    const lines = results.flatMap(({ file, problems: found }) => found.map((problem) => `${problem.severity}: ${problem.at ? "" : `${file}: `}${mask(explain(problem))}`));
+    const lines = results.flatMap(({ file, problems: found }) =>
+      found.map((problem) => `${problem.severity}: ${problem.at ? "" : `${file}: `}${mask(explain(problem))}`),
+    );
     const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-    process.stdout.write(`${[...lines, `${count(results.length, "file")}, ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`].join("\n")}\n`);
+    process.stdout.write(
+      `${[...lines, `${count(results.length, "file")}, ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`].join("\n")}\n`,
+    );
   }
   return errors > 0 ? 1 : 0;
 }
 
-function problemRecord(file: string, { code, severity, at, message, hint }: Problem, mask: (text: string) => string): object {
+function problemRecord(
+  file: string,
+  { code, severity, at, message, hint }: Problem,
+  mask: (text: string) => string,
+): object {
   // In a folder or an archive, the line belongs to a file inside it.
   const inside = at && !resolve(file).endsWith(at.file.replace(/^(\.\.?\/)+/, "")) ? `${formatPlace(at)}: ` : "";
-  return { code, severity, line: at?.line ?? null, column: at?.column ?? null, message: mask(inside + message), hint: hint && mask(hint) };
+  return {
+    code,
+    severity,
+    line: at?.line ?? null,
+    column: at?.column ?? null,
+    message: mask(inside + message),
+    hint: hint && mask(hint),
+  };
 }
 
-async function checkInThrowaway(files: readonly string[], checkedHome: string | undefined): Promise<{ results: CheckedFile[]; mask: (text: string) => string }> {
+async function checkInThrowaway(
+  files: readonly string[],
+  checkedHome: string | undefined,
+): Promise<{ results: CheckedFile[]; mask: (text: string) => string }> {
   const home = makeThrowawayHome();
   onStopSignal(() => {
     removeHome(home);
@@ -51,15 +75,29 @@ async function checkInThrowaway(files: readonly string[], checkedHome: string | 
   try {
     // Secrets and resources come along; definitions are only checked, since the throwaway would run what stands in its etc/.
     const etc = checkedHome && join(checkedHome, "etc");
-    if (etc && existsSync(etc)) cpSync(etc, join(home, "etc"), { recursive: true, filter: (path) => !DEFINITION_IN_ETC.test(relative(etc, path)) });
-    const kernel = await openKernel({ home, base: resolve(checkedHome ?? "."), watch: false, ownsProcess: true, config: { features: { featuresBoot: "" } } });
+    if (etc && existsSync(etc))
+      cpSync(etc, join(home, "etc"), {
+        recursive: true,
+        filter: (path) => !DEFINITION_IN_ETC.test(relative(etc, path)),
+      });
+    const kernel = await openKernel({
+      home,
+      base: resolve(checkedHome ?? "."),
+      watch: false,
+      ownsProcess: true,
+      config: { features: { featuresBoot: "" } },
+    });
     try {
       await kernel.boot();
       const present = files.filter((file) => existsSync(file));
       const checked = await kernel.check(present.map((file) => resolve(file)));
       const absent = [new Problem("FILE_UNUSABLE", { message: "There is no such file or folder." })];
-      const problemsOf = (file: string): readonly Problem[] => checked.find((result) => resolve(result.file) === resolve(file))?.problems ?? absent;
-      return { results: files.map((file) => ({ file, problems: problemsOf(file) })), mask: (text) => kernel.log.mask(text) };
+      const problemsOf = (file: string): readonly Problem[] =>
+        checked.find((result) => resolve(result.file) === resolve(file))?.problems ?? absent;
+      return {
+        results: files.map((file) => ({ file, problems: problemsOf(file) })),
+        mask: (text) => kernel.log.mask(text),
+      };
     } finally {
       await kernel.stop();
     }

@@ -22,38 +22,104 @@ async function clientLine(words: readonly string[], file: string | undefined): P
 /** Resolves with the exit code. A call that cannot be understood gives 2. */
 export async function runProgram(args: readonly string[]): Promise<number> {
   let action: (() => Promise<number>) | undefined;
-  const does = <Given>(run: (given: Given) => Promise<number>) => (given: Given): void => void (action = () => run(given));
+  const does =
+    <Given>(run: (given: Given) => Promise<number>) =>
+    (given: Given): void =>
+      void (action = () => run(given));
   const program = yargs(args)
     .scriptName("serai")
     .usage("serai [command]\n\nCaravanserai, a modular container for Node.js.")
     .parserConfiguration({ "parse-numbers": false, "parse-positional-numbers": false })
-    .option("home", { type: "string", requiresArg: true, describe: "The folder with etc/, deploy/ and data/", defaultDescription: "$SERAI_HOME, or the current folder" })
-    .command("$0", "Run the container with its shell, or attach to the running one", (call) => call.options({ safe }),
-      does(async (given) => (await import("./foreground.ts")).foreground({ home: homeOf(given), safe: given.safe })))
-    .command("server", "Run the container without a shell, logging to standard output too", (call) => call.options({ safe, strict }),
-      does(async (given) => (await import("./host.ts")).server({ home: homeOf(given), safe: given.safe, strict: given.strict })))
-    .command("start", "Start the container in the background, and wait until it is ready", (call) => call.options({ safe, strict }),
-      does(async (given) => (await import("./background.ts")).start(homeOf(given), given)))
-    .command("stop", "Drain and stop the running container", (call) => call, does(async (given) => (await import("./remote.ts")).stop(homeOf(given))))
-    .command("status", "Tell whether the container runs", (call) => call, does(async (given) => (await import("./remote.ts")).status(homeOf(given))))
-    .command("client", 'Run a shell line in the running container: serai client "COMMAND"',
-      (call) => call
-        .strict(false)
-        .parserConfiguration({ "unknown-options-as-args": true, "parse-numbers": false, "parse-positional-numbers": false })
-        .option("file", { type: "string", requiresArg: true, describe: "Run this script; standard input is read when there is no line" }),
-      does(async (given) => (await import("./remote.ts")).client(homeOf(given), await clientLine(given._.slice(1).map(String), given.file))))
-    .command("run <files..>", "Run files or bundle folders in a throwaway home, reloading on save",
-      (call) => call
-        .positional("files", { type: "string", array: true, demandOption: true })
-        .option("once", { type: "boolean", default: false, describe: "Exit when the work is done, non-zero if any failed" }),
-      does(async ({ files, once }) => (await import("./run.ts")).run(files, once)))
-    .command("check [files..]", "Validate files, or a whole home, without running them",
-      (call) => call.positional("files", { type: "string", array: true }).option("json", { type: "boolean", default: false, describe: "Print the problems as JSON" }),
-      does(async (given) => (await import("./check.ts")).check(given.files ?? [], homeOf(given), given.json)))
-    .command("build", "Fetch and compile the home ahead of time, so that an image boots offline", (call) => call,
-      does(async (given) => (await import("./build.ts")).build(homeOf(given))))
-    .command("new <name>", "Create a bundle project with types and a test", (call) => call.positional("name", { type: "string", demandOption: true }),
-      does(async ({ name }) => (await import("./scaffold.ts")).scaffold(name)))
+    .option("home", {
+      type: "string",
+      requiresArg: true,
+      describe: "The folder with etc/, deploy/ and data/",
+      defaultDescription: "$SERAI_HOME, or the current folder",
+    })
+    .command(
+      "$0",
+      "Run the container with its shell, or attach to the running one",
+      (call) => call.options({ safe }),
+      does(async (given) => (await import("./foreground.ts")).foreground({ home: homeOf(given), safe: given.safe })),
+    )
+    .command(
+      "server",
+      "Run the container without a shell, logging to standard output too",
+      (call) => call.options({ safe, strict }),
+      does(async (given) =>
+        (await import("./host.ts")).server({ home: homeOf(given), safe: given.safe, strict: given.strict }),
+      ),
+    )
+    .command(
+      "start",
+      "Start the container in the background, and wait until it is ready",
+      (call) => call.options({ safe, strict }),
+      does(async (given) => (await import("./background.ts")).start(homeOf(given), given)),
+    )
+    .command(
+      "stop",
+      "Drain and stop the running container",
+      (call) => call,
+      does(async (given) => (await import("./remote.ts")).stop(homeOf(given))),
+    )
+    .command(
+      "status",
+      "Tell whether the container runs",
+      (call) => call,
+      does(async (given) => (await import("./remote.ts")).status(homeOf(given))),
+    )
+    .command(
+      "client",
+      'Run a shell line in the running container: serai client "COMMAND"',
+      (call) =>
+        call
+          .strict(false)
+          .parserConfiguration({
+            "unknown-options-as-args": true,
+            "parse-numbers": false,
+            "parse-positional-numbers": false,
+          })
+          .option("file", {
+            type: "string",
+            requiresArg: true,
+            describe: "Run this script; standard input is read when there is no line",
+          }),
+      does(async (given) =>
+        (await import("./remote.ts")).client(homeOf(given), await clientLine(given._.slice(1).map(String), given.file)),
+      ),
+    )
+    .command(
+      "run <files..>",
+      "Run files or bundle folders in a throwaway home, reloading on save",
+      (call) =>
+        call.positional("files", { type: "string", array: true, demandOption: true }).option("once", {
+          type: "boolean",
+          default: false,
+          describe: "Exit when the work is done, non-zero if any failed",
+        }),
+      does(async ({ files, once }) => (await import("./run.ts")).run(files, once)),
+    )
+    .command(
+      "check [files..]",
+      "Validate files, or a whole home, without running them",
+      (call) =>
+        call
+          .positional("files", { type: "string", array: true })
+          .option("json", { type: "boolean", default: false, describe: "Print the problems as JSON" }),
+      does(async (given) => (await import("./check.ts")).check(given.files ?? [], homeOf(given), given.json)),
+    )
+    .command(
+      "build",
+      "Fetch and compile the home ahead of time, so that an image boots offline",
+      (call) => call,
+      does(async (given) => (await import("./build.ts")).build(homeOf(given))),
+    )
+    .command(
+      "new <name>",
+      "Create a bundle project with types and a test",
+      (call) => call.positional("name", { type: "string", demandOption: true }),
+      does(async ({ name }) => (await import("./scaffold.ts")).scaffold(name)),
+    )
     .strict()
     .version(product.version)
     .alias("help", "h")
@@ -65,7 +131,9 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   } catch (error) {
     const { message } = error as Error;
     const similar = didYouMean(/^Unknown arguments?: (\w{3,})/.exec(message)?.[1] ?? "", COMMANDS);
-    process.stderr.write(`${message}\n  ${similar ?? 'See "serai --help". A command of the shell is run with "serai client COMMAND".'}\n`);
+    process.stderr.write(
+      `${message}\n  ${similar ?? 'See "serai --help". A command of the shell is run with "serai client COMMAND".'}\n`,
+    );
     return 2;
   }
   return (await action?.()) ?? 0;

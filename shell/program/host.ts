@@ -17,7 +17,8 @@ export function onStopSignal(stop: () => void): void {
 }
 
 export function printLog({ log }: Container): void {
-  const print = (entry: Parameters<typeof log.format>[0]): void => void process.stdout.write(`${log.format(entry).trimEnd()}\n`);
+  const print = (entry: Parameters<typeof log.format>[0]): void =>
+    void process.stdout.write(`${log.format(entry).trimEnd()}\n`);
   // The file still gets the log when the reader of our output has left.
   process.stdout.on("error", () => undefined);
   log.entries().forEach(print);
@@ -25,14 +26,17 @@ export function printLog({ log }: Container): void {
 }
 
 /** Runs a container in this process until it stops, and a new one after `system:restart`. `use` boots each. */
-export async function host(options: ContainerOptions, use: (container: HostedContainer) => Promise<void>): Promise<void> {
+export async function host(
+  options: ContainerOptions,
+  use: (container: HostedContainer) => Promise<void>,
+): Promise<void> {
   let current: HostedContainer | undefined;
   let signalled = false;
   onStopSignal(() => {
     signalled = true;
     void current?.kernel.stop();
   });
-  for (let again = true; again && !signalled; ) {
+  for (let again = true; again && !signalled;) {
     again = false;
     current = await openContainer({ ...options, ownsProcess: true }, () => (again = true));
     if (signalled) return current.kernel.stop();
@@ -48,9 +52,8 @@ export async function host(options: ContainerOptions, use: (container: HostedCon
 export async function server(options: ContainerOptions): Promise<number> {
   const background = process.env.SERAI_BACKGROUND !== undefined;
   delete process.env.SERAI_BACKGROUND;
-  const tellParent = (outcome: { error?: string }): Promise<unknown> | undefined => (
-    background && process.connected ? new Promise((resolve) => process.send!(outcome, resolve)) : undefined
-  );
+  const tellParent = (outcome: { error?: string }): Promise<unknown> | undefined =>
+    background && process.connected ? new Promise((resolve) => process.send!(outcome, resolve)) : undefined;
   try {
     await host(options, async (container) => {
       if (!background) printLog(container.kernel);

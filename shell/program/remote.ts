@@ -2,7 +2,9 @@ import { connectToOwner } from "../../core/home/lock.ts";
 import { ask, attach, execute } from "../control/client.ts";
 
 function notRunning(home: string): number {
-  process.stderr.write(`No container runs in ${home}.\n  Start one with "serai start", or name another home with --home.\n`);
+  process.stderr.write(
+    `No container runs in ${home}.\n  Start one with "serai start", or name another home with --home.\n`,
+  );
   return 1;
 }
 

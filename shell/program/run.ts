@@ -15,10 +15,14 @@ const BROKER_FILE = "activemq-broker.xml";
 /** `serai run`: the files in a throwaway home, with relative paths starting in the current folder. */
 export async function run(files: readonly string[], once: boolean): Promise<number> {
   const missing = files.find((file) => !existsSync(file));
-  if (missing !== undefined) throw new Problem("FILE_UNUSABLE", { message: `Cannot read ${missing}: there is no such file or folder.` });
+  if (missing !== undefined)
+    throw new Problem("FILE_UNUSABLE", { message: `Cannot read ${missing}: there is no such file or folder.` });
   const aHome = files.find(isHome);
   if (aHome !== undefined) {
-    throw new Problem("FILE_UNUSABLE", { message: `${resolve(aHome)} is a home, not a bundle.`, hint: `Start it with "serai --home ${aHome}", or name files in its deploy/.` });
+    throw new Problem("FILE_UNUSABLE", {
+      message: `${resolve(aHome)} is a home, not a bundle.`,
+      hint: `Start it with "serai --home ${aHome}", or name files in its deploy/.`,
+    });
   }
   const home = makeThrowawayHome();
   let tally: Tally | undefined;
@@ -26,7 +30,10 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     const container = await openContainer({
       home,
       base: process.cwd(),
-      artifacts: withoutBrokerFile(files.map((file) => resolve(file)), home),
+      artifacts: withoutBrokerFile(
+        files.map((file) => resolve(file)),
+        home,
+      ),
       configureArtifacts: true,
       watch: !once,
       ownsProcess: true,
@@ -44,19 +51,25 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     if (!once) return await kernel.stopped.then(() => 0);
     await untilIdle(kernel, () => interrupted);
     // The throwaway's own bundles matter only through the given files that wait for them.
-    const given = (id: number | undefined): boolean => id === undefined || !/^(serai:|file:etc\/)/.test(kernel.bundles.get(id)!.location);
-    const broken = troubles(kernel).filter(({ id, state, conditions = [] }) => (
-      conditions.some(({ kind }) => kind === "outage") || (given(id) && (state === "Failure" || state === "Waiting"))
-    ));
+    const given = (id: number | undefined): boolean =>
+      id === undefined || !/^(serai:|file:etc\/)/.test(kernel.bundles.get(id)!.location);
+    const broken = troubles(kernel).filter(
+      ({ id, state, conditions = [] }) =>
+        conditions.some(({ kind }) => kind === "outage") || (given(id) && (state === "Failure" || state === "Waiting")),
+    );
     await kernel.stop();
     const { failed } = tally;
     for (const trouble of broken) process.stderr.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n`);
-    if (failed > 0) process.stderr.write(`${failed} ${failed === 1 ? "unit" : "units"} of work failed; the log above says why.\n`);
+    if (failed > 0)
+      process.stderr.write(`${failed} ${failed === 1 ? "unit" : "units"} of work failed; the log above says why.\n`);
     return interrupted ? 130 : broken.length + failed > 0 ? 1 : 0;
   } finally {
     const undelivered = tally?.undelivered ?? 0;
     if (undelivered === 0) removeHome(home);
-    else process.stderr.write(`The home is kept, as it holds ${undelivered} undelivered ${undelivered === 1 ? "message" : "messages"}: ${home}\n`);
+    else
+      process.stderr.write(
+        `The home is kept, as it holds ${undelivered} undelivered ${undelivered === 1 ? "message" : "messages"}: ${home}\n`,
+      );
   }
 }
 
@@ -81,7 +94,8 @@ function tallyOf(container: Container): Tally {
     // What stopped before was a reload, not the end.
     if (type === "started") tally.undelivered = 0;
     if (type !== "stopping") return;
-    const total = (count: keyof Tally): number => container.services.references(Workload).reduce((sum, { service }) => sum + service[count](), 0);
+    const total = (count: keyof Tally): number =>
+      container.services.references(Workload).reduce((sum, { service }) => sum + service[count](), 0);
     for (const count of ["failed", "undelivered"] as const) tally[count] = Math.max(tally[count], total(count));
   });
   return tally;
@@ -89,6 +103,7 @@ function tallyOf(container: Container): Tally {
 
 async function untilIdle(container: Container, interrupted: () => boolean): Promise<void> {
   const busy = (): boolean =>
-    container.services.references(Workload).some(({ service }) => service.busy()) || container.bundles.list().some(({ state }) => state === "Starting");
+    container.services.references(Workload).some(({ service }) => service.busy()) ||
+    container.bundles.list().some(({ state }) => state === "Starting");
   for (let idle = 0; idle < IDLE_POLLS && !interrupted(); idle = busy() ? 0 : idle + 1) await sleep(POLL_MS);
 }

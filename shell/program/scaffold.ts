@@ -35,9 +35,13 @@ function productSpecifier(folder: string): string {
   const host = join(product.root, "../..");
   const hostManifest = join(host, "package.json");
   const isDependency = basename(dirname(product.root)) === "node_modules" && existsSync(hostManifest);
-  const { dependencies, devDependencies } = (isDependency ? JSON.parse(readFileSync(hostManifest, "utf8")) : {}) as Record<string, Record<string, string> | undefined>;
+  const { dependencies, devDependencies } = (
+    isDependency ? JSON.parse(readFileSync(hostManifest, "utf8")) : {}
+  ) as Record<string, Record<string, string> | undefined>;
   const specifier = dependencies?.caravanserai ?? devDependencies?.caravanserai ?? `file:${product.root}`;
-  return specifier.startsWith("file:") ? `file:${relative(folder, resolve(host, specifier.slice("file:".length)))}` : specifier;
+  return specifier.startsWith("file:")
+    ? `file:${relative(folder, resolve(host, specifier.slice("file:".length)))}`
+    : specifier;
 }
 
 function projectFiles(name: string, caravanserai: string): Record<string, string> {
@@ -53,7 +57,15 @@ function projectFiles(name: string, caravanserai: string): Record<string, string
       devDependencies: { "@types/node": "^20.19.0", caravanserai, typescript: "^7.1.0" },
     }),
     "tsconfig.json": json({
-      compilerOptions: { strict: true, target: "es2023", module: "nodenext", types: ["node"], noEmit: true, allowImportingTsExtensions: true, skipLibCheck: true },
+      compilerOptions: {
+        strict: true,
+        target: "es2023",
+        module: "nodenext",
+        types: ["node"],
+        noEmit: true,
+        allowImportingTsExtensions: true,
+        skipLibCheck: true,
+      },
     }),
     "index.ts": ACTIVATOR,
     "test/bundle.test.js": test(name),
@@ -65,9 +77,13 @@ function projectFiles(name: string, caravanserai: string): Record<string, string
 export function scaffold(folder: string): number {
   const name = basename(resolve(folder));
   if (!/^[a-z\d][a-z\d._-]*$/.test(name)) {
-    throw new Problem("OPTION_INVALID", { message: `"${name}" cannot name a package.`, hint: "Use lower-case letters, digits, dots and hyphens." });
+    throw new Problem("OPTION_INVALID", {
+      message: `"${name}" cannot name a package.`,
+      hint: "Use lower-case letters, digits, dots and hyphens.",
+    });
   }
-  if (existsSync(folder) && readdirSync(folder).length > 0) throw new Problem("FILE_UNUSABLE", { message: `${folder} exists and is not empty.`, hint: "Choose another name." });
+  if (existsSync(folder) && readdirSync(folder).length > 0)
+    throw new Problem("FILE_UNUSABLE", { message: `${folder} exists and is not empty.`, hint: "Choose another name." });
   for (const [path, content] of Object.entries(projectFiles(name, productSpecifier(folder)))) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);

@@ -1,5 +1,14 @@
 import { Parser } from "yargs/helpers";
-import { didYouMean, flag, Problem, readOptions, type Command, type Option, type Options, type Values } from "../../core/api/index.ts";
+import {
+  didYouMean,
+  flag,
+  Problem,
+  readOptions,
+  type Command,
+  type Option,
+  type Options,
+  type Values,
+} from "../../core/api/index.ts";
 
 /** Every command takes these, unless it has its own of the same name. */
 const VIEW_OPTIONS = {
@@ -24,7 +33,10 @@ export function longName(key: string): string {
 }
 
 export function optionsOf(command: Command): Options {
-  return { ...command.options, ...Object.fromEntries(Object.entries(VIEW_OPTIONS).filter(([key]) => !command.options?.[key])) };
+  return {
+    ...command.options,
+    ...Object.fromEntries(Object.entries(VIEW_OPTIONS).filter(([key]) => !command.options?.[key])),
+  };
 }
 
 interface Spelling {
@@ -36,9 +48,13 @@ interface Spelling {
 /** Every way to write each option, without its dashes. */
 export function spellingsOf(options: Options): Map<string, Spelling> {
   const described = Object.entries(options);
-  const negations = described.filter(([, { kind }]) => kind === "flag").map(([key, option]) => [`no-${longName(key)}`, { key, option, negated: true }] as const);
+  const negations = described
+    .filter(([, { kind }]) => kind === "flag")
+    .map(([key, option]) => [`no-${longName(key)}`, { key, option, negated: true }] as const);
   const names = described.flatMap(([key, option]) =>
-    [key, longName(key), ...(option.aliases ?? []), ...(option.short ? [option.short] : [])].map((name) => [name, { key, option }] as const),
+    [key, longName(key), ...(option.aliases ?? []), ...(option.short ? [option.short] : [])].map(
+      (name) => [name, { key, option }] as const,
+    ),
   );
   return new Map<string, Spelling>([...negations, ...names]);
 }
@@ -46,7 +62,11 @@ export function spellingsOf(options: Options): Map<string, Spelling> {
 export function readCommandLine(command: Command, name: string, words: readonly string[]): CommandLine {
   const options = optionsOf(command);
   const { given, positional } = splitWords(options, name, words);
-  const view = readOptions(VIEW_OPTIONS, given.filter(([key]) => !command.options?.[key]), { subject: name });
+  const view = readOptions(
+    VIEW_OPTIONS,
+    given.filter(([key]) => !command.options?.[key]),
+    { subject: name },
+  );
   const own = given.filter(([key]) => command.options?.[key]);
   const slots = Object.entries(command.arguments ?? {});
   const [restKey, rest] = slots.at(-1)?.[1].kind === "list" ? slots.pop()! : [];
@@ -56,34 +76,52 @@ export function readCommandLine(command: Command, name: string, words: readonly 
   const secrets = [...own, ...placed].filter(([key]) => described[key]!.secret).map(([, value]) => value);
   const values = (): Values<Options> => {
     if (!rest && remaining.length > 0) {
-      const most = slots.length === 0 ? "no arguments" : `only ${slots.map(([key]) => longName(key).toUpperCase()).join(" ")}`;
-      throw new Problem("OPTION_UNKNOWN", { message: `${name} takes ${most}, but got ${positional.length}.`, hint: "Put quotes around an argument that holds spaces." });
+      const most =
+        slots.length === 0 ? "no arguments" : `only ${slots.map(([key]) => longName(key).toUpperCase()).join(" ")}`;
+      throw new Problem("OPTION_UNKNOWN", {
+        message: `${name} takes ${most}, but got ${positional.length}.`,
+        hint: "Put quotes around an argument that holds spaces.",
+      });
     }
     const listed = restKey !== undefined && remaining.length > 0;
-    const read = readOptions(described, [...own, ...placed, ...(listed ? [[restKey, ""] as const] : [])], { subject: name });
+    const read = readOptions(described, [...own, ...placed, ...(listed ? [[restKey, ""] as const] : [])], {
+      subject: name,
+    });
     // Each word is one item, commas and all.
     return listed ? { ...read, [restKey]: remaining } : read;
   };
   return { view, values, secrets: rest?.secret ? [...secrets, ...remaining] : secrets };
 }
 
-function splitWords(options: Options, name: string, words: readonly string[]): { given: (readonly [string, string])[]; positional: string[] } {
+function splitWords(
+  options: Options,
+  name: string,
+  words: readonly string[],
+): { given: (readonly [string, string])[]; positional: string[] } {
   if (!words.some((word) => word.startsWith("-"))) return { given: [], positional: [...words] };
   const spellings = spellingsOf(options);
   // A flag takes no word, so that `grep -i true` looks for "true"; `--flag=false` becomes its negation.
-  const narg = Object.fromEntries([...spellings].map(([spelling, { option }]) => [spelling, option.kind === "flag" ? 0 : 1]));
+  const narg = Object.fromEntries(
+    [...spellings].map(([spelling, { option }]) => [spelling, option.kind === "flag" ? 0 : 1]),
+  );
   const settled = words.map((word, index) => {
     // Karaf writes some long options with one dash, as in `jdbc:ds-create -url`.
     const isValue = words.slice(0, index).includes("--") || narg[words[index - 1]?.match(/^--?(.+)/)?.[1] ?? ""] === 1;
     if (/^-\w\w+$/.test(word) && narg[word.slice(1)] === 1 && !isValue) return `-${word}`;
     const [, spelling = "", value] = /^--([^=]+)=(true|false)$/.exec(word) ?? [];
-    return narg[spelling] === 0 ? `--${value === "true" ? spelling : `no-${longName(spellings.get(spelling)!.key)}`}` : word;
+    return narg[spelling] === 0
+      ? `--${value === "true" ? spelling : `no-${longName(spellings.get(spelling)!.key)}`}`
+      : word;
   });
   const { argv, error } = Parser.detailed(settled, {
     narg,
     configuration: {
-      "boolean-negation": false, "camel-case-expansion": false, "dot-notation": false,
-      "parse-numbers": false, "parse-positional-numbers": false, "nargs-eats-options": true,
+      "boolean-negation": false,
+      "camel-case-expansion": false,
+      "dot-notation": false,
+      "parse-numbers": false,
+      "parse-positional-numbers": false,
+      "nargs-eats-options": true,
     },
   });
   const { _: positional, ...found } = argv as { _: unknown[] } & Record<string, unknown>;
@@ -93,15 +131,25 @@ function splitWords(options: Options, name: string, words: readonly string[]): {
     const all = [...(lists.get(key) ?? []), ...[value].flat().map(String)];
     // A list gathers its items from every spelling, as in `--property=a=1 -p b=2`.
     if (option.kind === "list") lists.set(key, all);
-    return [key, option.kind === "flag" ? String(!negated) : option.kind === "list" ? all.join(",") : all.at(-1)!] as const;
+    return [
+      key,
+      option.kind === "flag" ? String(!negated) : option.kind === "list" ? all.join(",") : all.at(-1)!,
+    ] as const;
   });
-  if (error) throw new Problem("OPTION_INVALID", { message: `${name}: ${error.message}`, hint: `See "${name} --help".` });
+  if (error)
+    throw new Problem("OPTION_INVALID", { message: `${name}: ${error.message}`, hint: `See "${name} --help".` });
   return { given, positional: positional.map(String) };
 }
 
 function refuseOption(spelling: string, name: string, options: Options): never {
   const written = `${spelling.length > 1 ? "--" : "-"}${spelling}`;
-  const similar = spelling.length > 1 ? didYouMean(written, Object.keys(options).map((key) => `--${longName(key)}`)) : undefined;
+  const similar =
+    spelling.length > 1
+      ? didYouMean(
+          written,
+          Object.keys(options).map((key) => `--${longName(key)}`),
+        )
+      : undefined;
   const hint = similar ?? `See "${name} --help". Words after "--" are never options.`;
   throw new Problem("OPTION_UNKNOWN", { message: `${name} has no option "${written}".`, hint });
 }

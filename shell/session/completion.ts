@@ -20,7 +20,13 @@ export function complete(session: Session, line: string): [string[], string] {
   const before = texts.slice(texts.findLastIndex((text) => /^(&&|\$\(|[;|\n])$/.test(text)) + 1);
   const candidates = [...new Set(candidatesAfter(session, before, word))];
   const exact = candidates.filter((candidate) => candidate.startsWith(word));
-  return [(exact.length > 0 ? exact : candidates.filter((candidate) => candidate.toLowerCase().startsWith(word.toLowerCase()))).sort(), word];
+  return [
+    (exact.length > 0
+      ? exact
+      : candidates.filter((candidate) => candidate.toLowerCase().startsWith(word.toLowerCase()))
+    ).sort(),
+    word,
+  ];
 }
 
 function candidatesAfter(session: Session, before: readonly string[], word: string): Iterable<string> {
@@ -56,5 +62,7 @@ function files(session: Session, word: string): string[] {
   if (!hasRole(session.caller, "admin")) return [];
   const [, scheme = "", folder = ""] = /^(file:)?(.*\/)?/.exec(word)!;
   const entries = readdirSync(resolvePath(session.cwd, folder.replaceAll("\\ ", " ")), { withFileTypes: true });
-  return entries.map((entry) => `${scheme}${folder}${entry.name.replaceAll(" ", "\\ ")}${entry.isDirectory() ? "/" : ""}`);
+  return entries.map(
+    (entry) => `${scheme}${folder}${entry.name.replaceAll(" ", "\\ ")}${entry.isDirectory() ? "/" : ""}`,
+  );
 }

@@ -18,7 +18,8 @@ function unusable(verb: "read" | "write", path: string, error: unknown): Problem
 export async function openForOutput(cwd: string, path: string, append: boolean): Promise<FileHandle> {
   try {
     const present = await stat(resolvePath(cwd, path)).catch(() => undefined);
-    if ([...beingRead].some(({ dev, ino }) => dev === present?.dev && ino === present.ino)) throw new Error("it is also being read.");
+    if ([...beingRead].some(({ dev, ino }) => dev === present?.dev && ino === present.ino))
+      throw new Error("it is also being read.");
     return await open(resolvePath(cwd, path), append ? "a" : "w");
   } catch (error) {
     throw unusable("write", path, error);

@@ -55,7 +55,8 @@ class Reader {
     for (;;) {
       this.#take(BLANKS);
       if (this.#take(/[;\r\n]/y)) continue;
-      if (this.#offset === this.#source.length) return depth === 0 ? pipelines : this.#fail('This "(" is never closed.', opened);
+      if (this.#offset === this.#source.length)
+        return depth === 0 ? pipelines : this.#fail('This "(" is never closed.', opened);
       if (this.#sees(/\)/y) && depth === 0) this.#fail('This ")" closes nothing.');
       if (this.#take(/\)/y)) return pipelines;
       let condition: Pipeline["condition"];
@@ -72,7 +73,8 @@ class Reader {
     if (assigns !== undefined) {
       const value = this.#word(depth) ?? [];
       this.#take(BLANKS);
-      if (!this.#sees(/[;\r\n)]|&&|\|\||$/y)) this.#fail("A variable takes one word. Quote a longer text, or write $(command) for a command's output.");
+      if (!this.#sees(/[;\r\n)]|&&|\|\||$/y))
+        this.#fail("A variable takes one word. Quote a longer text, or write $(command) for a command's output.");
       return { condition, assigns, stages: [[value]], line };
     }
     const stages: Word[][] = [];
@@ -86,10 +88,15 @@ class Reader {
         const arrow = word ? undefined : this.#take(/>>|>|</y)?.[0];
         if (word) words.push(word);
         else if (!arrow) break;
-        else if (this.#sees(/&/y)) this.#fail("Errors cannot be redirected: they end the line and go to standard error.");
-        else if (arrow === "<" ? from || stages.length > 0 : to) this.#fail(`"${arrow}" may stand once, at the ${arrow === "<" ? "first" : "last"} command. Quote it to pass it as text.`);
+        else if (this.#sees(/&/y))
+          this.#fail("Errors cannot be redirected: they end the line and go to standard error.");
+        else if (arrow === "<" ? from || stages.length > 0 : to)
+          this.#fail(
+            `"${arrow}" may stand once, at the ${arrow === "<" ? "first" : "last"} command. Quote it to pass it as text.`,
+          );
         else if (arrow === "<") from = this.#word(depth) ?? this.#fail('A file name must follow "<".');
-        else to = { file: this.#word(depth) ?? this.#fail(`A file name must follow "${arrow}".`), append: arrow === ">>" };
+        else
+          to = { file: this.#word(depth) ?? this.#fail(`A file name must follow "${arrow}".`), append: arrow === ">>" };
       }
       stages.push(words.length > 0 ? words : this.#fail("A command is missing here."));
     } while (this.#take(/\|(?!\|)\s*/y));
@@ -103,10 +110,12 @@ class Reader {
     const pieces: Piece[] = this.#take(BRACKETED_COMMAND) ? [{ script: this.script(depth + 1) }] : [];
     while (!this.#sees(WORD_END)) {
       const start = this.#offset;
-      if (this.#take(/'/y)) pieces.push(this.#take(/([^']*)'/y)?.[1] ?? this.#fail("This quote is never closed.", start));
+      if (this.#take(/'/y))
+        pieces.push(this.#take(/([^']*)'/y)?.[1] ?? this.#fail("This quote is never closed.", start));
       else if (this.#take(/"/y)) pieces.push(...this.#doubleQuoted(depth, start));
       else if (this.#sees(/\(/y)) pieces.push(this.#bracketed());
-      else if (!this.#take(/\\(?:\r\n?|\n)/y)) pieces.push(this.#take(PLAIN)?.[0] ?? this.#expansion(depth) ?? this.#take(/\\?([^])/y)![1]!);
+      else if (!this.#take(/\\(?:\r\n?|\n)/y))
+        pieces.push(this.#take(PLAIN)?.[0] ?? this.#expansion(depth) ?? this.#take(/\\?([^])/y)![1]!);
     }
     return pieces;
   }
@@ -157,6 +166,9 @@ class Reader {
 
   #fail(message: string, offset = this.#offset): never {
     const lines = this.#source.slice(0, offset).split(LINE_BREAK);
-    throw new Problem("SHELL_SYNTAX", { at: { file: this.#file, line: lines.length, column: lines.at(-1)!.length + 1 }, message });
+    throw new Problem("SHELL_SYNTAX", {
+      at: { file: this.#file, line: lines.length, column: lines.at(-1)!.length + 1 },
+      message,
+    });
   }
 }

@@ -1,7 +1,10 @@
 import type { Command, Option, Options } from "../../core/api/index.ts";
 import { longName, optionsOf } from "./arguments.ts";
 
-export interface OptionHelp extends Pick<Option, "kind" | "doc" | "short" | "choices" | "default" | "required" | "secret"> {
+export interface OptionHelp extends Pick<
+  Option,
+  "kind" | "doc" | "short" | "choices" | "default" | "required" | "secret"
+> {
   readonly name: string;
 }
 
@@ -15,14 +18,28 @@ export interface CommandHelp {
 }
 
 export function describeOptions(options: Options = {}, rename = longName): OptionHelp[] {
-  return Object.entries(options).map(([key, { kind, doc, short, choices, default: preset, required, secret }]) => (
-    { name: rename(key), kind, doc, short, choices, default: preset, required, secret }
-  ));
+  return Object.entries(options).map(([key, { kind, doc, short, choices, default: preset, required, secret }]) => ({
+    name: rename(key),
+    kind,
+    doc,
+    short,
+    choices,
+    default: preset,
+    required,
+    secret,
+  }));
 }
 
 export function describeCommand(command: Command): CommandHelp {
   const { name, aliases = [], summary, role = "admin" } = command;
-  return { name, aliases, summary, role, arguments: describeOptions(command.arguments), options: describeOptions(optionsOf(command)) };
+  return {
+    name,
+    aliases,
+    summary,
+    role,
+    arguments: describeOptions(command.arguments),
+    options: describeOptions(optionsOf(command)),
+  };
 }
 
 export function twoColumns(rows: readonly (readonly [string, string])[], indent = ""): string {
@@ -31,7 +48,13 @@ export function twoColumns(rows: readonly (readonly [string, string])[], indent 
 }
 
 function details({ doc, choices, default: preset }: OptionHelp): string {
-  return [doc, choices && `One of ${choices.join(", ")}.`, preset !== undefined && preset !== "" && preset !== false && `Default: ${preset}.`].filter(Boolean).join(" ");
+  return [
+    doc,
+    choices && `One of ${choices.join(", ")}.`,
+    preset !== undefined && preset !== "" && preset !== false && `Default: ${preset}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 export function renderHelp(help: CommandHelp): string {
@@ -39,11 +62,21 @@ export function renderHelp(help: CommandHelp): string {
     const word = name.toUpperCase() + (kind === "list" ? "..." : "");
     return required ? word : `[${word}]`;
   });
-  const spelling = ({ name, short, kind }: OptionHelp): string => `${short ? `-${short}, ` : "    "}--${name}${kind === "flag" ? "" : ` ${kind.toUpperCase()}`}`;
+  const spelling = ({ name, short, kind }: OptionHelp): string =>
+    `${short ? `-${short}, ` : "    "}--${name}${kind === "flag" ? "" : ` ${kind.toUpperCase()}`}`;
   return [
     help.summary,
     `Usage: ${[help.name, "[options]", ...usage].join(" ")}${help.aliases.length > 0 ? `\nAlso:  ${help.aliases.join(", ")}` : ""}\nRole:  ${help.role}`,
-    help.arguments.length > 0 && `Arguments:\n${twoColumns(help.arguments.map((argument) => [argument.name.toUpperCase(), details(argument)]), "  ")}`,
-    `Options:\n${twoColumns(help.options.map((option) => [spelling(option), details(option)]), "  ")}`,
-  ].filter(Boolean).join("\n\n");
+    help.arguments.length > 0 &&
+      `Arguments:\n${twoColumns(
+        help.arguments.map((argument) => [argument.name.toUpperCase(), details(argument)]),
+        "  ",
+      )}`,
+    `Options:\n${twoColumns(
+      help.options.map((option) => [spelling(option), details(option)]),
+      "  ",
+    )}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }

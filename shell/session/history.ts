@@ -20,7 +20,11 @@ export function storedHistory(session: Session): string[] {
 
 export function remember(session: Session, line: string): void {
   try {
-    writeFileAtomic(historyFile(session), `${[...storedHistory(session), line].slice(-HISTORY_SIZE).join("\n")}\n`, 0o600);
+    writeFileAtomic(
+      historyFile(session),
+      `${[...storedHistory(session), line].slice(-HISTORY_SIZE).join("\n")}\n`,
+      0o600,
+    );
   } catch (error) {
     // A full disk is just when the shell is needed.
     session.container.log.logger("serai.shell").debug(error, "The history was not saved.");

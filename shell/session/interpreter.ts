@@ -16,12 +16,22 @@ export interface RunContext {
 }
 
 /** Runs a line or a script, and yields what it prints as blocks of whole lines, each without its last line break. */
-export function interpret(session: Session, source: string, context: RunContext, file?: string): AsyncGenerator<string> {
+export function interpret(
+  session: Session,
+  source: string,
+  context: RunContext,
+  file?: string,
+): AsyncGenerator<string> {
   const name = file ?? (LINE_BREAK.test(source.trim()) ? "the script" : undefined);
   return runScript(session, parse(source, file), context, name);
 }
 
-async function* runScript(session: Session, script: Script, context: RunContext, name?: string): AsyncGenerator<string> {
+async function* runScript(
+  session: Session,
+  script: Script,
+  context: RunContext,
+  name?: string,
+): AsyncGenerator<string> {
   let failure: { error: unknown; line: number } | undefined;
   for (const pipeline of script) {
     if (session.leaving || (failure && !pipeline.condition)) break;
@@ -34,16 +44,27 @@ async function* runScript(session: Session, script: Script, context: RunContext,
       failure = { error, line: pipeline.line };
     }
   }
-  if (failure) throw name === undefined ? failure.error : stoppedAt(failure.error, `Stopped at line ${failure.line} of ${name}.`);
+  if (failure)
+    throw name === undefined ? failure.error : stoppedAt(failure.error, `Stopped at line ${failure.line} of ${name}.`);
 }
 
 function stoppedAt(error: unknown, step: string): Problem {
   const known = isProblem(error) ? error : undefined;
   const chain = [...new Set([...(known?.chain ?? []), step])];
-  return new Problem(known?.code ?? "COMMAND_FAILED", { message: messageOf(error), at: known?.at, hint: known?.hint, chain, cause: error });
+  return new Problem(known?.code ?? "COMMAND_FAILED", {
+    message: messageOf(error),
+    at: known?.at,
+    hint: known?.hint,
+    chain,
+    cause: error,
+  });
 }
 
-async function* runPipeline(session: Session, { assigns, stages, from, to }: Pipeline, outer: RunContext): AsyncGenerator<string> {
+async function* runPipeline(
+  session: Session,
+  { assigns, stages, from, to }: Pipeline,
+  outer: RunContext,
+): AsyncGenerator<string> {
   outer.signal.throwIfAborted();
   const count = expansionCounter();
   if (assigns !== undefined) {
@@ -97,11 +118,19 @@ function expansionCounter(): (text: string) => string {
   let length = 0;
   return (text) => {
     if ((length += text.length) <= MAX_EXPANSION) return text;
-    throw new Problem("LIMIT_EXCEEDED", { message: `Variables and $(…) may hold ${MAX_EXPANSION >> 20} MB at most.`, hint: "Pass long text through a pipe." });
+    throw new Problem("LIMIT_EXCEEDED", {
+      message: `Variables and $(…) may hold ${MAX_EXPANSION >> 20} MB at most.`,
+      hint: "Pass long text through a pipe.",
+    });
   };
 }
 
-async function expand(session: Session, word: Word, context: RunContext, count: (text: string) => string): Promise<string> {
+async function expand(
+  session: Session,
+  word: Word,
+  context: RunContext,
+  count: (text: string) => string,
+): Promise<string> {
   let text = "";
   for (const piece of word) {
     if (typeof piece === "string") text += piece;
@@ -109,11 +138,19 @@ async function expand(session: Session, word: Word, context: RunContext, count: 
       const blocks = [];
       for await (const block of runScript(session, piece.script, context)) blocks.push(count(block));
       text += blocks.join("\n");
-    } else text += count(context.parameters?.get(piece.variable) ?? session.variables.get(piece.variable) ?? refuseVariable(piece.variable));
+    } else
+      text += count(
+        context.parameters?.get(piece.variable) ??
+          session.variables.get(piece.variable) ??
+          refuseVariable(piece.variable),
+      );
   }
   return text;
 }
 
 function refuseVariable(name: string): never {
-  throw new Problem("VARIABLE_UNKNOWN", { message: `The variable "${name}" is not set.`, hint: `To pass a placeholder on as it is, put single quotes around it: '\${${name}}'.` });
+  throw new Problem("VARIABLE_UNKNOWN", {
+    message: `The variable "${name}" is not set.`,
+    hint: `To pass a placeholder on as it is, put single quotes around it: '\${${name}}'.`,
+  });
 }

@@ -1,5 +1,17 @@
 import type { Readable, Writable } from "node:stream";
-import { Command, explain, isProblem, messageOf, Problem, type Caller, type Container, type Invocation, type Role, type ShellOutput, type ShellSession } from "../../core/api/index.ts";
+import {
+  Command,
+  explain,
+  isProblem,
+  messageOf,
+  Problem,
+  type Caller,
+  type Container,
+  type Invocation,
+  type Role,
+  type ShellOutput,
+  type ShellSession,
+} from "../../core/api/index.ts";
 import { containerCommands } from "../commands/index.ts";
 import { sessionCommands } from "../commands/session.ts";
 import { hasRole, requireRole, withoutContent, withoutSecrets } from "./access.ts";
@@ -54,18 +66,26 @@ export class Session implements ShellSession {
     this.cwd = cwd;
     this.local = local;
     this.#builtIn = [...sessionCommands(this), ...containerCommands(host)];
-    for (const [name, folder] of Object.entries(host.container.home)) this.variables.set(`serai.${name === "root" ? "home" : name}`, folder as string);
+    for (const [name, folder] of Object.entries(host.container.home))
+      this.variables.set(`serai.${name === "root" ? "home" : name}`, folder as string);
     this.variables.set("USER", caller.name);
   }
 
   get catalog(): Catalog {
-    return new Catalog([...this.#builtIn, ...this.container.services.references(Command).map(({ service }) => service)]);
+    return new Catalog([
+      ...this.#builtIn,
+      ...this.container.services.references(Command).map(({ service }) => service),
+    ]);
   }
 
   async execute(line: string, output: ShellOutput): Promise<void> {
     const signal = output.signal ?? new AbortController().signal;
     const writer = new BatchingWriter((text) => output.write(text));
-    const progress = (step: string): void => void writer.flush().then(() => output.progress?.(forScreen(this.#mask(step), false))).catch(() => undefined);
+    const progress = (step: string): void =>
+      void writer
+        .flush()
+        .then(() => output.progress?.(forScreen(this.#mask(step), false)))
+        .catch(() => undefined);
     this.leaving = false;
     try {
       try {
@@ -99,13 +119,21 @@ export class Session implements ShellSession {
   }
 
   /** Refuses a caller below the role. Whatever needs more than a viewer is a change, and is logged with its caller. */
-  authorize(role: Role, what: string, words: readonly string[], secrets: readonly string[] = [], content: readonly (string | undefined)[] = []): void {
+  authorize(
+    role: Role,
+    what: string,
+    words: readonly string[],
+    secrets: readonly string[] = [],
+    content: readonly (string | undefined)[] = [],
+  ): void {
     const shown = withoutSecrets(this.container, words, secrets);
     this.sawSecret ||= shown.some((word, index) => word !== words[index]);
     if (role === "viewer") return;
     const audit = this.container.log.logger("serai.audit");
     const logged = withoutSecrets(this.container, withoutContent(words, content), secrets);
-    const line = logged.map((word) => quote(word.length > LOGGED_WORD_LENGTH ? `${word.slice(0, LOGGED_WORD_LENGTH)}…` : word)).join(" ");
+    const line = logged
+      .map((word) => quote(word.length > LOGGED_WORD_LENGTH ? `${word.slice(0, LOGGED_WORD_LENGTH)}…` : word))
+      .join(" ");
     try {
       requireRole(this.caller, role, what);
     } catch (error) {
@@ -120,16 +148,29 @@ export class Session implements ShellSession {
     const line = readCommandLine(command, name, words);
     const { help, json, noFormat, color } = line.view;
     const values = help ? {} : line.values();
-    const authorize = (role: Role, what: string): void => this.authorize(role, what, [name, ...words], line.secrets, command.confidential?.(values));
+    const authorize = (role: Role, what: string): void =>
+      this.authorize(role, what, [name, ...words], line.secrets, command.confidential?.(values));
     if (!help) authorize(command.role ?? "admin", name);
     // An allowed call above a viewer's is in the log already.
-    const requireMore = (role: Role, what: string): void => (hasRole(this.caller, role) && command.role !== "viewer" ? undefined : authorize(role, what));
+    const requireMore = (role: Role, what: string): void =>
+      hasRole(this.caller, role) && command.role !== "viewer" ? undefined : authorize(role, what);
     // The text tools pass on what the caller typed or what was masked before them.
-    const mask = command.revealsSecret || (command.name.startsWith("shell:") && this.#builtIn.includes(command)) ? (text: string): string => text : this.#mask;
-    const invocation = ({ signal, progress }: RunContext, input?: AsyncIterable<string>): Invocation => (
-      { name, caller: this.caller, cwd: this.cwd, session: this.#state, signal, progress, input, requireRole: requireMore }
-    );
-    const run = async (call: Invocation): Promise<unknown> => (help ? describeCommand(command) : unlessAborted(command.run(values, call), call.signal));
+    const mask =
+      command.revealsSecret || (command.name.startsWith("shell:") && this.#builtIn.includes(command))
+        ? (text: string): string => text
+        : this.#mask;
+    const invocation = ({ signal, progress }: RunContext, input?: AsyncIterable<string>): Invocation => ({
+      name,
+      caller: this.caller,
+      cwd: this.cwd,
+      session: this.#state,
+      signal,
+      progress,
+      input,
+      requireRole: requireMore,
+    });
+    const run = async (call: Invocation): Promise<unknown> =>
+      help ? describeCommand(command) : unlessAborted(command.run(values, call), call.signal);
     return {
       data: async (context) => {
         const result = await run(invocation(context));
@@ -143,7 +184,8 @@ export class Session implements ShellSession {
         this.#colourWanted = color && !json && !noFormat;
         const show = (item: unknown): string => {
           if (json) return toJson(item, mask, streams ? undefined : 2);
-          const render = (): string => (help ? renderHelp(item as CommandHelp) : (command.render?.(item, values, call) ?? defaultView(item)));
+          const render = (): string =>
+            help ? renderHelp(item as CommandHelp) : (command.render?.(item, values, call) ?? defaultView(item));
           return mask(noFormat ? withPlainTables(render) : render()).replace(/\n$/, "");
         };
         return streams ? mapStream(result, show) : mapStream([show(result)].filter(Boolean), String);
@@ -160,6 +202,11 @@ export class Session implements ShellSession {
     }
     if (this.#mask(explain(error)) === explain(error)) return error;
     const { code, at, message, hint, chain } = error;
-    return new Problem(code, { at: at && { ...at, file: this.#mask(at.file) }, message: this.#mask(message), hint: hint && this.#mask(hint), chain: chain.map(this.#mask) });
+    return new Problem(code, {
+      at: at && { ...at, file: this.#mask(at.file) },
+      message: this.#mask(message),
+      hint: hint && this.#mask(hint),
+      chain: chain.map(this.#mask),
+    });
   }
 }

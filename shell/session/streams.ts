@@ -8,7 +8,9 @@ export function unlessAborted<T>(work: T | Promise<T>, signal: AbortSignal): Pro
     const abort = (): void => reject(signal.reason as Error);
     if (signal.aborted) abort();
     signal.addEventListener("abort", abort);
-    void Promise.resolve(work).then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+    void Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
   });
 }
 
@@ -17,14 +19,15 @@ export async function* untilAborted<T>(items: AsyncIterable<T>, signal: AbortSig
   const iterator = items[Symbol.asyncIterator]();
   let interrupt: ((reason: unknown) => void) | undefined;
   const abort = (): void => interrupt?.(signal.reason);
-  const next = (): Promise<IteratorResult<T>> => new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    interrupt = reject;
-    Promise.resolve(iterator.next()).then(resolve, reject);
-  });
+  const next = (): Promise<IteratorResult<T>> =>
+    new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      interrupt = reject;
+      Promise.resolve(iterator.next()).then(resolve, reject);
+    });
   signal.addEventListener("abort", abort);
   try {
-    for (let item; !(item = await next()).done; ) yield item.value;
+    for (let item; !(item = await next()).done;) yield item.value;
   } finally {
     signal.removeEventListener("abort", abort);
     // Not awaited: a generator that is stuck in an await would never answer.
@@ -32,7 +35,10 @@ export async function* untilAborted<T>(items: AsyncIterable<T>, signal: AbortSig
   }
 }
 
-export async function* mapStream<T, U>(items: AsyncIterable<T> | Iterable<T>, convert: (item: T) => U): AsyncGenerator<U> {
+export async function* mapStream<T, U>(
+  items: AsyncIterable<T> | Iterable<T>,
+  convert: (item: T) => U,
+): AsyncGenerator<U> {
   for await (const item of items) yield convert(item);
 }
 
@@ -71,7 +77,8 @@ export class BatchingWriter {
   flush(): Promise<unknown> {
     const text = this.#pending;
     this.#pending = "";
-    if (text !== "") this.#written = this.#written.then(() => this.#write(text)).then(() => (this.#unwritten -= text.length));
+    if (text !== "")
+      this.#written = this.#written.then(() => this.#write(text)).then(() => (this.#unwritten -= text.length));
     return this.#written;
   }
 }

@@ -11,7 +11,12 @@ const ERASE_LINE = "\r\u001B[K";
 const ERASE_SCREEN = "\u001B[H\u001B[2J";
 
 /** Prompts and runs lines on any pair of streams, until `logout` or the end of the input. */
-export async function interact(session: Session, input: Readable, output: Writable & { columns?: number }, terminal: boolean): Promise<void> {
+export async function interact(
+  session: Session,
+  input: Readable,
+  output: Writable & { columns?: number },
+  terminal: boolean,
+): Promise<void> {
   const colour = terminal && !process.env.NO_COLOR;
   const editor = createInterface({
     input,
@@ -25,7 +30,8 @@ export async function interact(session: Session, input: Readable, output: Writab
   let running: AbortController | undefined;
   let closed = false;
   // The far end of a remote terminal is raw, and does not return the cursor by itself.
-  const write = (text: string): boolean => output.write(terminal ? ERASE_LINE + text.replaceAll(/\r?\n/g, "\r\n") : text);
+  const write = (text: string): boolean =>
+    output.write(terminal ? ERASE_LINE + text.replaceAll(/\r?\n/g, "\r\n") : text);
   const prompt = (): void => (terminal && !closed ? editor.prompt(true) : undefined);
   const hangUp = (): void => {
     running?.abort();
@@ -54,7 +60,8 @@ export async function interact(session: Session, input: Readable, output: Writab
       // A line that was not understood may hold a secret that nothing recognised.
       return;
     }
-    if (terminal && line.trim() && !session.sawSecret && session.container.log.mask(line) === line) remember(session, line);
+    if (terminal && line.trim() && !session.sawSecret && session.container.log.mask(line) === line)
+      remember(session, line);
   };
 
   editor.on("history", (history) => (session.history = history));
@@ -76,7 +83,8 @@ export async function interact(session: Session, input: Readable, output: Writab
   const lines = on(editor, "line", { close: ["close"] }) as AsyncIterable<[string]>;
   try {
     session.leaving = false;
-    if (terminal) write(`Caravanserai ${session.container.version}. Tab completes, "help" lists the commands, Ctrl-D leaves.\n\n`);
+    if (terminal)
+      write(`Caravanserai ${session.container.version}. Tab completes, "help" lists the commands, Ctrl-D leaves.\n\n`);
     prompt();
     for await (const [line] of lines) {
       if (session.leaving) break;

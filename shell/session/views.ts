@@ -39,7 +39,10 @@ export function cell(value: unknown): string {
 /** `queueSize` as `Queue Size`. Names that are not in camel case, such as a database's columns, stay as they are. */
 function heading(key: string): string {
   if (!/^[a-z][a-zA-Z]*$/.test(key)) return key;
-  return (key[0]!.toUpperCase() + key.slice(1).replaceAll(/(?<=[a-z])[A-Z]/g, " $&")).replaceAll(/\b(Id|Url|Uri|Pid)\b/g, (word) => word.toUpperCase());
+  return (key[0]!.toUpperCase() + key.slice(1).replaceAll(/(?<=[a-z])[A-Z]/g, " $&")).replaceAll(
+    /\b(Id|Url|Uri|Pid)\b/g,
+    (word) => word.toUpperCase(),
+  );
 }
 
 const PLAIN_TABLES = { active: false };
@@ -55,31 +58,61 @@ export function withPlainTables(render: () => string): string {
 }
 
 /** One line a row, with numbers to the right. `columns` chooses the keys and their order. */
-export function table(rows: readonly object[], columns = [...new Set(rows.flatMap((row) => Object.keys(row)))], title?: string): string {
+export function table(
+  rows: readonly object[],
+  columns = [...new Set(rows.flatMap((row) => Object.keys(row)))],
+  title?: string,
+): string {
   const values = rows.map((row) => columns.map((key) => (row as Row)[key]));
   const cells = values.map((row) => row.map((value) => cell(value).replaceAll(/\r?\n|\t/g, " ")));
   if (PLAIN_TABLES.active) return cells.map((row) => row.join("\t")).join("\n");
   const headings = columns.map(heading);
-  const widths = headings.map((text, index) => cells.reduce((widest, row) => Math.max(widest, row[index]!.length), text.length));
+  const widths = headings.map((text, index) =>
+    cells.reduce((widest, row) => Math.max(widest, row[index]!.length), text.length),
+  );
   const numeric = columns.map((_, index) => values.some((row) => typeof row[index] === "number"));
-  const line = (row: readonly string[]): string => row.map((text, index) => (numeric[index] ? text.padStart(widths[index]!) : text.padEnd(widths[index]!))).join(" | ").trimEnd();
-  const rule = widths.map((width, index) => "-".repeat(index === widths.length - 1 ? Math.min(width, 30) : width)).join("-+-");
+  const line = (row: readonly string[]): string =>
+    row
+      .map((text, index) => (numeric[index] ? text.padStart(widths[index]!) : text.padEnd(widths[index]!)))
+      .join(" | ")
+      .trimEnd();
+  const rule = widths
+    .map((width, index) => "-".repeat(index === widths.length - 1 ? Math.min(width, 30) : width))
+    .join("-+-");
   return [...(title ? [title] : []), line(headings), rule, ...cells.map(line)].join("\n");
 }
 
 /** How a result looks when its command has no `render`. */
 export function defaultView(result: unknown): string {
-  if (Array.isArray(result)) return result.length > 0 && result.every(isRow) ? table(result) : result.map(cell).join("\n");
-  return isRow(result) ? Object.entries(result).map(([key, value]) => `${key}: ${cell(value)}`.trimEnd()).join("\n") : cell(result);
+  if (Array.isArray(result))
+    return result.length > 0 && result.every(isRow) ? table(result) : result.map(cell).join("\n");
+  return isRow(result)
+    ? Object.entries(result)
+        .map(([key, value]) => `${key}: ${cell(value)}`.trimEnd())
+        .join("\n")
+    : cell(result);
 }
 
 export function underlined(title: string): string {
   return `${title}\n${"-".repeat(title.length)}`;
 }
 
-const COLOURS = new Map(Object.entries({
-  Active: 32, Started: 32, Starting: 33, Stopping: 33, Waiting: 33, Suspended: 33, WARN: 33, Failure: 31, ERROR: 31, FATAL: 31, DEBUG: 36, TRACE: 90,
-}));
+const COLOURS = new Map(
+  Object.entries({
+    Active: 32,
+    Started: 32,
+    Starting: 33,
+    Stopping: 33,
+    Waiting: 33,
+    Suspended: 33,
+    WARN: 33,
+    Failure: 31,
+    ERROR: 31,
+    FATAL: 31,
+    DEBUG: 36,
+    TRACE: 90,
+  }),
+);
 const COLOURED_WORD = new RegExp(`(?<=\\[|\\| |Status: )(${[...COLOURS.keys()].join("|")})(?= *(\\]|\\||$))`, "gm");
 
 export function inColour(code: number, text: string): string {
@@ -88,6 +121,9 @@ export function inColour(code: number, text: string): string {
 
 /** Text for a screen: control characters in users' data are shown, never obeyed. States and log levels may be coloured. */
 export function forScreen(text: string, colour: boolean): string {
-  const harmless = text.replaceAll(/(?!\r\n)[^\P{Cc}\t\n]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  const harmless = text.replaceAll(
+    /(?!\r\n)[^\P{Cc}\t\n]/gu,
+    (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`,
+  );
   return colour ? harmless.replaceAll(COLOURED_WORD, (word) => inColour(COLOURS.get(word)!, word)) : harmless;
 }

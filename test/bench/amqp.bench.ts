@@ -22,10 +22,14 @@ async function contender(port, pid) {
   const [producer, consumer] = [await amqpClient(port), await amqpClient(port)];
   const confirmed = (error) => (error ? producer.model.emit("close") : pair.confirmed(1));
   const pair = {
-    confirms: true, sockets: [producer.model, consumer.model], sent: 0, runs: [],
+    confirms: true,
+    sockets: [producer.model, consumer.model],
+    sent: 0,
+    runs: [],
     send(count) {
       pair.sent += count;
-      for (let index = 0; index < count; index++) producer.channel.sendToQueue("bench", BODY, { persistent: true }, confirmed);
+      for (let index = 0; index < count; index++)
+        producer.channel.sendToQueue("bench", BODY, { persistent: true }, confirmed);
     },
     async run(ms) {
       const [sent, cpu] = [pair.sent, cpuTime(pid)];
@@ -47,7 +51,11 @@ async function modernRate(port) {
   const [producer, consumer] = [await rheaClient(port), await rheaClient(port)];
   const sender = producer.connection.open_sender("modern").on("accepted", () => pair.confirmed(1));
   const message = { durable: true, body: BODY.toString() };
-  const pair = { confirms: true, sockets: [], send: (count) => Array.from({ length: count }, () => sender.send(message)) };
+  const pair = {
+    confirms: true,
+    sockets: [],
+    send: (count) => Array.from({ length: count }, () => sender.send(message)),
+  };
   consumer.connection.open_receiver("modern").on("message", () => pair.received(1));
   await measure(pair, 100, 2000);
   return measure(pair, 100, 2000).finally(() => Promise.all([producer.close(), consumer.close()]));
@@ -60,17 +68,24 @@ async function sqsRate(port) {
   const run = async () => {
     const start = performance.now();
     let passed = 0;
-    await Promise.all(Entries.map(async () => {
-      while (performance.now() - start < 2000) {
-        await sqs.sendMessageBatch({ QueueUrl, Entries });
-        const messages = await sqs.take(QueueUrl);
-        await sqs.deleteMessageBatch({ QueueUrl, Entries: messages.map(({ ReceiptHandle }, index) => ({ Id: `e${index}`, ReceiptHandle })) });
-        passed += messages.length;
-      }
-    }));
+    await Promise.all(
+      Entries.map(async () => {
+        while (performance.now() - start < 2000) {
+          await sqs.sendMessageBatch({ QueueUrl, Entries });
+          const messages = await sqs.take(QueueUrl);
+          await sqs.deleteMessageBatch({
+            QueueUrl,
+            Entries: messages.map(({ ReceiptHandle }, index) => ({ Id: `e${index}`, ReceiptHandle })),
+          });
+          passed += messages.length;
+        }
+      }),
+    );
     return (passed * 1000) / (performance.now() - start);
   };
-  return run().then(run).finally(() => sqs.destroy());
+  return run()
+    .then(run)
+    .finally(() => sqs.destroy());
 }
 
 export default async function* rows() {
@@ -86,9 +101,19 @@ export default async function* rows() {
       return { ours, peer: { name: "RabbitMQ", value } };
     };
     yield { name: "AMQP 0-9-1, durable, 100 in flight", unit: "messages/s", ...row("rate"), target: { ratio: 1.5 } };
-    yield { name: "AMQP 0-9-1, durable, 100 in flight: the broker's CPU", unit: "µs/message", ...row("cpu"), lowerIsBetter: true, target: { ratio: 2 } };
+    yield {
+      name: "AMQP 0-9-1, durable, 100 in flight: the broker's CPU",
+      unit: "µs/message",
+      ...row("cpu"),
+      lowerIsBetter: true,
+      target: { ratio: 2 },
+    };
     yield { name: "AMQP 1.0, durable, 100 in flight", unit: "messages/s", ours: await modernRate(server.ports.amqp) };
-    yield { name: "SQS, sent, received and deleted, 100 in flight", unit: "messages/s", ours: await sqsRate(server.ports.sqs) };
+    yield {
+      name: "SQS, sent, received and deleted, 100 in flight",
+      unit: "messages/s",
+      ours: await sqsRate(server.ports.sqs),
+    };
   } finally {
     await Promise.all([server.stop(), rabbit.end()]);
   }

@@ -11,12 +11,17 @@ const broker = box.container.services.get("serai.Broker");
 const connection = broker.connect({ protocol: "vm" });
 
 async function sender() {
-  await box.deploy("api.js", 'import { createMessage } from "caravanserai/activemq-broker"; export const start = (ctx) => ctx.services.register("make", { createMessage });');
+  await box.deploy(
+    "api.js",
+    'import { createMessage } from "caravanserai/activemq-broker"; export const start = (ctx) => ctx.services.register("make", { createMessage });',
+  );
   const { createMessage } = box.container.services.get("make");
   await box.undeploy("api.js");
   const data = Buffer.alloc(1024, 120);
   return (done, priority) => {
-    connection.send(createMessage(destination, { kind: "bytes", data: Buffer.from(data) }, { priority }), (error) => (error ? process.exit(1) : done()));
+    connection.send(createMessage(destination, { kind: "bytes", data: Buffer.from(data) }, { priority }), (error) =>
+      error ? process.exit(1) : done(),
+    );
   };
 }
 
@@ -36,7 +41,8 @@ const tasks = {
     const send = await sender();
     let [sent, confirmed] = [0, 0];
     await new Promise((resolve) => {
-      const next = () => sent++ < amount && send(() => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
+      const next = () =>
+        sent++ < amount && send(() => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
       for (let lane = 0; lane < 100; lane++) next();
     });
     await sleep(1000);

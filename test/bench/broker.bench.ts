@@ -13,7 +13,11 @@ import { temporaryFolder } from "../support/index.ts";
 const BACKLOG = 1_000_000;
 
 function ours(home, task, amount) {
-  const { stdout, stderr } = spawnSync(process.execPath, [join(import.meta.dirname, "broker-process.js"), home, task, amount], { encoding: "utf8", timeout: 300_000 });
+  const { stdout, stderr } = spawnSync(
+    process.execPath,
+    [join(import.meta.dirname, "broker-process.js"), home, task, amount],
+    { encoding: "utf8", timeout: 300_000 },
+  );
   if (!stdout) throw new Error(`The ${task} failed:\n${stderr}`);
   return JSON.parse(stdout);
 }
@@ -30,19 +34,54 @@ function plainReadMs(folder) {
 
 export default async function* rows() {
   const java = await compileJava(join(import.meta.dirname, "java"), { benchmark: true });
-  for (const [inFlight, ratio] of [[100, 10], [1, 1]]) {
-    const value = Number((await java.run("Rate", "vm://bench?broker.useJmx=false", "bench", inFlight, "persistent", 2500, 1500)).at(-1));
+  for (const [inFlight, ratio] of [
+    [100, 10],
+    [1, 1],
+  ]) {
+    const value = Number(
+      (await java.run("Rate", "vm://bench?broker.useJmx=false", "bench", inFlight, "persistent", 2500, 1500)).at(-1),
+    );
     const { rate } = ours(temporaryFolder(), "rate", inFlight);
-    yield { name: `In process, durable, ${inFlight} in flight`, unit: "messages/s", ours: rate, peer: { name: "ActiveMQ vm://", value }, target: { ratio } };
+    yield {
+      name: `In process, durable, ${inFlight} in flight`,
+      unit: "messages/s",
+      ours: rate,
+      peer: { name: "ActiveMQ vm://", value },
+      target: { ratio },
+    };
   }
   const home = temporaryFolder();
   const filled = ours(home, "fill", BACKLOG);
   const plain = plainReadMs(join(home, "data/journal/broker"));
   const drained = ours(home, "drain", BACKLOG * 0.9);
   rmSync(home, { recursive: true });
-  yield { name: "Backlog of 1,000,000, memory while filling", unit: "MB", ours: filled.peakMb, lowerIsBetter: true, target: { value: 300 } };
-  yield { name: "Backlog of 1,000,000, memory while reopening and draining", unit: "MB", ours: drained.peakMb, lowerIsBetter: true, target: { value: 300 } };
-  yield { name: "Backlog of 1,000,000, serving again", unit: "ms", ours: drained.firstMs, lowerIsBetter: true, peer: { name: "plain read", value: plain }, target: { ratio: 1 / 3 } };
+  yield {
+    name: "Backlog of 1,000,000, memory while filling",
+    unit: "MB",
+    ours: filled.peakMb,
+    lowerIsBetter: true,
+    target: { value: 300 },
+  };
+  yield {
+    name: "Backlog of 1,000,000, memory while reopening and draining",
+    unit: "MB",
+    ours: drained.peakMb,
+    lowerIsBetter: true,
+    target: { value: 300 },
+  };
+  yield {
+    name: "Backlog of 1,000,000, serving again",
+    unit: "ms",
+    ours: drained.firstMs,
+    lowerIsBetter: true,
+    peer: { name: "plain read", value: plain },
+    target: { ratio: 1 / 3 },
+  };
   yield { name: "Backlog of 1,000,000, drained by selector", unit: "messages/s", ours: drained.rate };
-  yield { name: "Slowest send to another queue during that drain and its compaction", unit: "ms", ours: drained.worstMs, lowerIsBetter: true };
+  yield {
+    name: "Slowest send to another queue during that drain and its compaction",
+    unit: "ms",
+    ours: drained.worstMs,
+    lowerIsBetter: true,
+  };
 }

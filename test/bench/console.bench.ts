@@ -40,8 +40,13 @@ export function start(ctx, { admin }) {
 }`;
 
 function routeFile(file) {
-  const routes = Array.from({ length: 20 }, (_, index) => routeXml(`direct:r${file}-${index}`, headerXml("n", "1") + bodyXml("${body} ${header.n}"), `r${file}-${index}`));
-  return [`deploy/routes-${file}.xml`, `<camelContext id="c${file}" xmlns="http://camel.apache.org/schema/spring">${routes.join("")}</camelContext>`];
+  const routes = Array.from({ length: 20 }, (_, index) =>
+    routeXml(`direct:r${file}-${index}`, headerXml("n", "1") + bodyXml("${body} ${header.n}"), `r${file}-${index}`),
+  );
+  return [
+    `deploy/routes-${file}.xml`,
+    `<camelContext id="c${file}" xmlns="http://camel.apache.org/schema/spring">${routes.join("")}</camelContext>`,
+  ];
 }
 
 async function timeVisit([path, selector]) {
@@ -57,9 +62,15 @@ async function timeVisit([path, selector]) {
 export default async function* rows() {
   const port = await freePort();
   const etc = { ...consoleEtc(port), "features.cfg": "featuresBoot = camel-core, activemq-broker, webconsole\n" };
-  const server = await startServer(temporaryFolder(Object.fromEntries([
-    ...Object.entries(etc).map(([name, text]) => [`etc/${name}`, text]), ...Array.from({ length: 50 }, (_, file) => routeFile(file)), ["deploy/load.ts", LOAD],
-  ])));
+  const server = await startServer(
+    temporaryFolder(
+      Object.fromEntries([
+        ...Object.entries(etc).map(([name, text]) => [`etc/${name}`, text]),
+        ...Array.from({ length: 50 }, (_, file) => routeFile(file)),
+        ["deploy/load.ts", LOAD],
+      ]),
+    ),
+  );
   const browser = await launchChromium();
   const exec = async (line) => {
     const { code, stdout, stderr } = await server.client(line);
@@ -73,7 +84,13 @@ export default async function* rows() {
     for (const [name, path, selector] of PAGES) {
       const times = [];
       for (let visit = 0; visit < 3; visit++) times.push(await page.evaluate(timeVisit, [path, selector]));
-      yield { name: `Console page: ${name}`, unit: "ms", ours: median(times), lowerIsBetter: true, target: { value: 200 } };
+      yield {
+        name: `Console page: ${name}`,
+        unit: "ms",
+        ours: median(times),
+        lowerIsBetter: true,
+        target: { value: 200 },
+      };
     }
     const rate = async (url) => {
       await page.goto(url);
@@ -83,10 +100,17 @@ export default async function* rows() {
     await exec("bench:load 500");
     const totals = { open: 0, closed: 0 };
     for (let round = 0; round < ROUNDS; round++) {
-      for (const state of round % 2 === 0 ? ["closed", "open"] : ["open", "closed"]) totals[state] += await rate(state === "open" ? `http://127.0.0.1:${port}/#/` : "about:blank");
+      for (const state of round % 2 === 0 ? ["closed", "open"] : ["open", "closed"])
+        totals[state] += await rate(state === "open" ? `http://127.0.0.1:${port}/#/` : "about:blank");
     }
     yield { name: "Busy route, no console open", unit: "messages/s", ours: (totals.closed / ROUNDS) * 1000 };
-    yield { name: "Cost of an open console to that route", unit: "%", ours: Math.max(0, 100 * (1 - totals.open / totals.closed)), lowerIsBetter: true, target: { value: 5 } };
+    yield {
+      name: "Cost of an open console to that route",
+      unit: "%",
+      ours: Math.max(0, 100 * (1 - totals.open / totals.closed)),
+      lowerIsBetter: true,
+      target: { value: 5 },
+    };
   } finally {
     await browser.close();
     await server.stop();

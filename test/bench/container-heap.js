@@ -3,8 +3,12 @@ import { randomBytes } from "node:crypto";
 import { startContainer } from "caravanserai/testing";
 
 const box = await startContainer({ features: [] });
-const redeploy = () => box.deploy("heavy.ts", `const held = "${randomBytes(2 ** 19).toString("hex")}";
-export function start(ctx) { ctx.services.register("example.Heavy", { read: () => held }); }`);
+const redeploy = () =>
+  box.deploy(
+    "heavy.ts",
+    `const held = "${randomBytes(2 ** 19).toString("hex")}";
+export function start(ctx) { ctx.services.register("example.Heavy", { read: () => held }); }`,
+  );
 
 async function heapAfter(rounds) {
   for (let round = 0; round < rounds; round++) await redeploy();

@@ -28,13 +28,18 @@ async function timed(action) {
 }
 
 async function greeted(port) {
-  const reply = await new Promise((resolve, reject) => get(`http://127.0.0.1:${port}/hello?name=Bob`, { agent: false }, resolve).on("error", reject));
+  const reply = await new Promise((resolve, reject) =>
+    get(`http://127.0.0.1:${port}/hello?name=Bob`, { agent: false }, resolve).on("error", reject),
+  );
   const body = (await reply.toArray()).join("");
   if (body !== "Hello Bob") throw new Error(`Wrong answer: ${body}`);
 }
 
 async function defaultHome(files) {
-  const broker = readFileSync(join(projectRoot, "etc/activemq-broker.xml"), "utf8").replaceAll(":61616", `:${await freePort()}`);
+  const broker = readFileSync(join(projectRoot, "etc/activemq-broker.xml"), "utf8").replaceAll(
+    ":61616",
+    `:${await freePort()}`,
+  );
   return temporaryFolder({ "etc/activemq-broker.xml": broker, ...files });
 }
 
@@ -74,15 +79,21 @@ async function* launch(name, files, port) {
     ours.push(await launchOurs(home, port));
     theirs.push(await launchNodeRed(port));
   }
-  const compare = (key) => ({ ours: median(ours.map((one) => one[key])), peer: { name: "Node-RED 4", value: median(theirs.map((one) => one[key])) } });
+  const compare = (key) => ({
+    ours: median(ours.map((one) => one[key])),
+    peer: { name: "Node-RED 4", value: median(theirs.map((one) => one[key])) },
+  });
   yield { name: `Launch, ${name}`, ...milliseconds, ...compare("time"), target: { ratio: 2 } };
   yield { name: `Idle memory, ${name}`, unit: "MB", lowerIsBetter: true, ...compare("memory"), target: { ratio: 1.5 } };
 }
 
-const small = (name, edition) => `export function start(ctx: any): void { ctx.services.register("example.${name}", { edition: ${edition} }); }`;
+const small = (name, edition) =>
+  `export function start(ctx: any): void { ctx.services.register("example.${name}", { edition: ${edition} }); }`;
 
 async function bootTime(count) {
-  const home = bareHome(Object.fromEntries(Array.from({ length: count }, (_, index) => [`deploy/b${index}.ts`, small(`B${index}`, 1)])));
+  const home = bareHome(
+    Object.fromEntries(Array.from({ length: count }, (_, index) => [`deploy/b${index}.ts`, small(`B${index}`, 1)])),
+  );
   const times = [];
   for (let round = 0; round < 4; round++) {
     let box;
@@ -98,10 +109,12 @@ async function copyToActive() {
   const box = await startContainer({ features: [], watch: true });
   const times = [];
   for (let edition = 0; edition < 15; edition++) {
-    times.push(await timed(async () => {
-      writeFileSync(join(box.home, "deploy/small.ts"), small("Small", edition));
-      while (box.container.services.get("example.Small")?.edition !== edition) await sleep(1);
-    }));
+    times.push(
+      await timed(async () => {
+        writeFileSync(join(box.home, "deploy/small.ts"), small("Small", edition));
+        while (box.container.services.get("example.Small")?.edition !== edition) await sleep(1);
+      }),
+    );
     await sleep(60);
   }
   await box.stop();
@@ -113,18 +126,32 @@ async function clientRow() {
   const server = await startServer(home);
   const [ours, bare] = [[], []];
   for (let round = 0; round < 15; round++) {
-    ours.push(await timed(() => execFileSync(process.execPath, [seraiProgram, "client", "--home", home, "bundle:list"])));
+    ours.push(
+      await timed(() => execFileSync(process.execPath, [seraiProgram, "client", "--home", home, "bundle:list"])),
+    );
     bare.push(await timed(() => execFileSync(process.execPath, ["-e", "0"])));
   }
   await server.stop();
-  return { name: "serai client", ...milliseconds, ours: median(ours), peer: { name: "node -e 0", value: median(bare) }, target: { ratio: 0.5 } };
+  return {
+    name: "serai client",
+    ...milliseconds,
+    ours: median(ours),
+    peer: { name: "node -e 0", value: median(bare) },
+    target: { ratio: 0.5 },
+  };
 }
 
 export default async function* rows() {
   yield await clientRow();
   yield { name: "Copy to active", ...milliseconds, ours: await copyToActive(), target: { value: 100 } };
   const fifty = await bootTime(50);
-  yield { name: "Boot of 500 bundles", ...milliseconds, ours: await bootTime(500), peer: { name: "10 × 50 bundles", value: 10 * fifty }, target: { ratio: 1 } };
+  yield {
+    name: "Boot of 500 bundles",
+    ...milliseconds,
+    ours: await bootTime(500),
+    peer: { name: "10 × 50 bundles", value: 10 * fifty },
+    target: { ratio: 1 },
+  };
   installNodeRed();
   yield* launch("nothing deployed", {});
   const port = await freePort();
@@ -132,8 +159,18 @@ export default async function* rows() {
 export const routes = [from("jetty:http://127.0.0.1:${port}/hello").setBody((x) => \`Hello \${x.headers.get("name")}\`)];`;
   yield* launch("one HTTP flow", { "deploy/hello.ts": hello }, port);
   for (const node of [process.execPath, ...(process.env.BENCH_NODES?.split(":") ?? [])]) {
-    const { stdout } = await promisify(execFile)(node, ["--expose-gc", join(import.meta.dirname, "container-heap.js"), "1000"]);
+    const { stdout } = await promisify(execFile)(node, [
+      "--expose-gc",
+      join(import.meta.dirname, "container-heap.js"),
+      "1000",
+    ]);
     const version = execFileSync(node, ["--version"], { encoding: "utf8" }).trim();
-    yield { name: `Heap growth over 1,000 redeploys, Node ${version}`, unit: "MB", lowerIsBetter: true, ours: Math.max(0, Number(stdout)), target: { value: 10 } };
+    yield {
+      name: `Heap growth over 1,000 redeploys, Node ${version}`,
+      unit: "MB",
+      lowerIsBetter: true,
+      ours: Math.max(0, Number(stdout)),
+      target: { value: 10 },
+    };
   }
 }

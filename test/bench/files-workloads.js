@@ -44,8 +44,14 @@ async function lastOf(rounds, read) {
 }
 
 const workloads = {
-  split: (file, rounds) => throughRoute(file, rounds, '.split(tokenize("\\n"), { streaming: true }).process(fields).end()'),
-  csv: (file, rounds) => throughRoute(file, rounds, '.unmarshal("csv", { useMaps: true, lazyLoad: true }).split(body(), { streaming: true }).process(row).end()'),
+  split: (file, rounds) =>
+    throughRoute(file, rounds, '.split(tokenize("\\n"), { streaming: true }).process(fields).end()'),
+  csv: (file, rounds) =>
+    throughRoute(
+      file,
+      rounds,
+      '.unmarshal("csv", { useMaps: true, lazyLoad: true }).split(body(), { streaming: true }).process(row).end()',
+    ),
   loop: (file, rounds) =>
     lastOf(rounds, async () => {
       let [count, rest] = [0, ""];
@@ -58,19 +64,34 @@ const workloads = {
     }),
   async papa(file, rounds) {
     const { default: Papa } = await import("papaparse");
-    return lastOf(rounds, () => new Promise((resolve) => {
-      let count = 0;
-      Papa.parse(createReadStream(file, "utf8"), { header: true, skipEmptyLines: true, chunk: ({ data }) => (count += data.length), complete: () => resolve(count) });
-    }));
+    return lastOf(
+      rounds,
+      () =>
+        new Promise((resolve) => {
+          let count = 0;
+          Papa.parse(createReadStream(file, "utf8"), {
+            header: true,
+            skipEmptyLines: true,
+            chunk: ({ data }) => (count += data.length),
+            complete: () => resolve(count),
+          });
+        }),
+    );
   },
   xpath: () =>
     inContainer(async (box) => {
       const lane = (name) => `<setHeader name="lane"><constant>${name}</constant></setHeader>`;
-      await box.deploy("bench.xml", routes(`<from uri="direct:in"/><setHeader name="source"><constant>bench</constant></setHeader>
+      await box.deploy(
+        "bench.xml",
+        routes(`<from uri="direct:in"/><setHeader name="source"><constant>bench</constant></setHeader>
         <choice><when><xpath>/order/customer/@tier = 'gold'</xpath>${lane("A")}</when><when><xpath>/order/customer/@tier = 'silver'</xpath>${lane("B")}</when>
-        <otherwise>${lane("C")}</otherwise></choice><setBody><simple>\${header.source}/\${header.lane}: \${header.tier}</simple></setBody>`));
-      const items = Array.from({ length: 11 }, (_, k) =>
-        `<item sku="SKU-${String(k).padStart(4, "0")}"><name>Part number ${String(k).padStart(2, "0")}</name><qty>${(k % 9) + 1}</qty><price>19.95</price></item>`).join("");
+        <otherwise>${lane("C")}</otherwise></choice><setBody><simple>\${header.source}/\${header.lane}: \${header.tier}</simple></setBody>`),
+      );
+      const items = Array.from(
+        { length: 11 },
+        (_, k) =>
+          `<item sku="SKU-${String(k).padStart(4, "0")}"><name>Part number ${String(k).padStart(2, "0")}</name><qty>${(k % 9) + 1}</qty><price>19.95</price></item>`,
+      ).join("");
       const messages = ["gold", "silver", "bronze"].map((tier, id) => ({
         body: `<order id="${id}"><customer tier="${tier}"><name>Example Customer</name></customer><items>${items}</items></order>`,
         headers: { tier },
@@ -91,8 +112,11 @@ const workloads = {
   byName: () =>
     inContainer(async (box) => {
       const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync("/proc/self/io", "utf8"))[1]);
-      await box.deploy("bench.xml", routes(`<from uri="file:.?noop=true&amp;fileName=message1.xml"/>
-        <setBody><simple>header.CamelFileName</simple></setBody><to uri="file:out"/>`));
+      await box.deploy(
+        "bench.xml",
+        routes(`<from uri="file:.?noop=true&amp;fileName=message1.xml"/>
+        <setBody><simple>header.CamelFileName</simple></setBody><to uri="file:out"/>`),
+      );
       const before = bytesRead();
       writeFileSync(join(box.home, "message1.xml"), "");
       truncateSync(join(box.home, "message1.xml"), 2 ** 30);

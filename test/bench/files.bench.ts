@@ -13,7 +13,10 @@ import { temporaryFolder } from "../support/index.ts";
 const CAMEL = "Camel 3.20 (recorded)";
 const LINES_IN_50_MB = 392_492;
 
-const run = (...words) => JSON.parse(execFileSync(process.execPath, [join(import.meta.dirname, "files-workloads.js"), ...words], { encoding: "utf8" }));
+const run = (...words) =>
+  JSON.parse(
+    execFileSync(process.execPath, [join(import.meta.dirname, "files-workloads.js"), ...words], { encoding: "utf8" }),
+  );
 const lines = (count, line) => Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
 const logLine = (i) =>
   `2024-03-09 14:05:07,${String(i % 1000).padStart(3, "0")} INFO  [worker-${i % 8}] perf.Timer []: 2024-03-09 14:05:07 host${i % 4} OrderService method${i % 50} user${i % 1000} took ${i % 997} ms status OK`;
@@ -24,11 +27,23 @@ export default async function* () {
   const text = lines(LINES_IN_50_MB, logLine);
   appendFileSync(log, text);
   const [small, byHand] = [run("split", log, "3"), run("loop", log, "3")];
-  if (small.count !== LINES_IN_50_MB || byHand.count !== LINES_IN_50_MB) throw new Error(`Counted ${small.count} and ${byHand.count} lines.`);
+  if (small.count !== LINES_IN_50_MB || byHand.count !== LINES_IN_50_MB)
+    throw new Error(`Counted ${small.count} and ${byHand.count} lines.`);
   const time = { unit: "s", lowerIsBetter: true };
   const memory = { unit: "MB", lowerIsBetter: true, target: { value: 150 } };
-  yield { name: "50 MB streaming split", ...time, ours: small.seconds, peer: { name: CAMEL, value: 0.86 }, target: { ratio: 2 } };
-  yield { name: "50 MB streaming split", ...time, ours: small.seconds, peer: { name: "hand-written loop", value: byHand.seconds } };
+  yield {
+    name: "50 MB streaming split",
+    ...time,
+    ours: small.seconds,
+    peer: { name: CAMEL, value: 0.86 },
+    target: { ratio: 2 },
+  };
+  yield {
+    name: "50 MB streaming split",
+    ...time,
+    ours: small.seconds,
+    peer: { name: "hand-written loop", value: byHand.seconds },
+  };
   yield { name: "50 MB streaming split, peak memory", ...memory, ours: small.peak, peer: { name: CAMEL, value: 475 } };
   for (let copy = 1; copy < 10; copy++) appendFileSync(log, text);
   const large = run("split", log, "1");
@@ -36,10 +51,30 @@ export default async function* () {
   yield { name: "500 MB streaming split", ...time, ours: large.seconds };
   yield { name: "500 MB streaming split, peak memory", ...memory, ours: large.peak };
 
-  yield { name: "XPath choice, 1 KB", unit: "exchanges/s", ours: run("xpath").rate, peer: { name: CAMEL, value: 12_400 }, target: { ratio: 2 } };
-  if (process.platform === "linux") yield { name: "1 GB file routed by name, bytes read", unit: "kB", lowerIsBetter: true, ours: run("byName").read / 1024 };
+  yield {
+    name: "XPath choice, 1 KB",
+    unit: "exchanges/s",
+    ours: run("xpath").rate,
+    peer: { name: CAMEL, value: 12_400 },
+    target: { ratio: 2 },
+  };
+  if (process.platform === "linux")
+    yield {
+      name: "1 GB file routed by name, bytes read",
+      unit: "kB",
+      lowerIsBetter: true,
+      ours: run("byName").read / 1024,
+    };
 
-  appendFileSync(csv, `id,name,price,city\n${lines(300_000, (i) => `${i},"Part ${i}, size ${i % 40}",${i % 997}.95,City ${i % 50}`)}`);
+  appendFileSync(
+    csv,
+    `id,name,price,city\n${lines(300_000, (i) => `${i},"Part ${i}, size ${i % 40}",${i % 997}.95,City ${i % 50}`)}`,
+  );
   const rate = ({ count, seconds }) => count / seconds;
-  yield { name: "CSV file to objects, split", unit: "rows/s", ours: rate(run("csv", csv, "3")), peer: { name: "Papa Parse", value: rate(run("papa", csv, "3")) } };
+  yield {
+    name: "CSV file to objects, split",
+    unit: "rows/s",
+    ours: rate(run("csv", csv, "3")),
+    peer: { name: "Papa Parse", value: rate(run("papa", csv, "3")) },
+  };
 }

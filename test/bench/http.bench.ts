@@ -14,12 +14,15 @@ const BARE = `(request, response) => {
 
 export default async function* () {
   const url = `http://127.0.0.1:${await freePort()}`;
-  const ours = await startServer(bareHome({ "deploy/hello.xml": routesXml(routeXml(`jetty:${url}/hello`, bodyXml("Hello ${header.name}"))) }));
+  const ours = await startServer(
+    bareHome({ "deploy/hello.xml": routesXml(routeXml(`jetty:${url}/hello`, bodyXml("Hello ${header.name}"))) }),
+  );
   const bare = await startBareServer(BARE);
   const nodeRed = await startNodeRed(helloFlow);
   try {
     const urls = [url, bare.url, nodeRed.url].map((origin) => `${origin}/hello?name=Bob`);
-    for (const each of urls) if ((await call(each)).text !== "Hello Bob") throw new Error(`${each} gives the wrong answer`);
+    for (const each of urls)
+      if ((await call(each)).text !== "Hello Bob") throw new Error(`${each} gives the wrong answer`);
     const [ourRate, bareRate, nodeRedRate] = await ratesOf(urls, { rounds: 5, warmUp: 2 });
     const row = { name: "HTTP in, template, reply", unit: "requests/s", ours: ourRate };
     yield { ...row, peer: { name: "bare node:http", value: bareRate }, target: { ratio: 0.8 } };

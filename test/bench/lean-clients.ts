@@ -33,10 +33,17 @@ export async function stompPair(port, { persistent }) {
   const [producer, consumer] = [await open(port), await open(port)];
   const destination = `destination:/queue/bench.${pairs++}`;
   for (const socket of [producer, consumer]) await ask(socket, "CONNECT\naccept-version:1.2\nhost:localhost\n\n\0");
-  await ask(consumer, `SUBSCRIBE\nid:0\n${destination}\nack:client-individual\nactivemq.prefetchSize:1000\nreceipt:0\n\n\0`);
+  await ask(
+    consumer,
+    `SUBSCRIBE\nid:0\n${destination}\nack:client-individual\nactivemq.prefetchSize:1000\nreceipt:0\n\n\0`,
+  );
   const frame = `SEND\n${destination}\n${persistent ? "persistent:true\nreceipt:1\n" : ""}content-length:1024\n\n${BODY}\0`;
   const batch = Buffer.from(frame.repeat(MOST_BETWEEN));
-  const pair = { confirms: persistent, sockets: [producer, consumer], send: (count) => producer.write(batch.subarray(0, count * frame.length)) };
+  const pair = {
+    confirms: persistent,
+    sockets: [producer, consumer],
+    send: (count) => producer.write(batch.subarray(0, count * frame.length)),
+  };
   onStompFrames(producer, (frames) => pair.confirmed(frames.length));
   onStompFrames(consumer, (frames) => {
     const acks = frames.map((message) => {
@@ -56,7 +63,9 @@ export async function mqttPair(port, { persistent }) {
   await ask(producer, generate({ cmd: "connect", clientId: `to-${topic}` }));
   await ask(consumer, generate({ cmd: "connect", clientId: `from-${topic}`, clean: !persistent }));
   await ask(consumer, generate({ cmd: "subscribe", messageId: 1, subscriptions: [{ topic, qos: 1 }] }));
-  const packets = Array.from({ length: 2 * MOST_BETWEEN }, (_, index) => generate({ cmd: "publish", topic, qos: 1, messageId: (index % MOST_BETWEEN) + 1, payload: BODY }));
+  const packets = Array.from({ length: 2 * MOST_BETWEEN }, (_, index) =>
+    generate({ cmd: "publish", topic, qos: 1, messageId: (index % MOST_BETWEEN) + 1, payload: BODY }),
+  );
   const [batch, size] = [Buffer.concat(packets), packets[0].length];
   let [sent, ackBytes, rest] = [0, 0, Buffer.alloc(0)];
   const pair = {
@@ -76,7 +85,8 @@ export async function mqttPair(port, { persistent }) {
     const data = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
     const count = Math.floor(data.length / size);
     const acks = Buffer.allocUnsafe(count * 4);
-    for (let index = 0; index < count; index++) acks.writeUInt32BE(0x40020000 + data.readUInt16BE((index + 1) * size - BODY.length - 2), index * 4);
+    for (let index = 0; index < count; index++)
+      acks.writeUInt32BE(0x40020000 + data.readUInt16BE((index + 1) * size - BODY.length - 2), index * 4);
     rest = data.subarray(count * size);
     consumer.write(acks);
     pair.received(count);
@@ -91,14 +101,18 @@ export function measure(pair, inFlight, ms) {
   return new Promise((resolve, reject) => {
     const pump = () => {
       const elapsed = performance.now() - start;
-      const count = elapsed > ms ? 0 : Math.min(pair.confirms ? inFlight - (sent - confirmed) : Infinity, MOST_BETWEEN - (sent - received));
+      const count =
+        elapsed > ms
+          ? 0
+          : Math.min(pair.confirms ? inFlight - (sent - confirmed) : Infinity, MOST_BETWEEN - (sent - received));
       if (count > 0) pair.send(count);
       sent += count;
       if (received === sent && (!pair.confirms || confirmed === sent)) resolve((received * 1000) / elapsed);
     };
     pair.confirmed = (count) => pump((confirmed += count));
     pair.received = (count) => pump((received += count));
-    for (const socket of pair.sockets) socket.once("close", () => reject(new Error("The broker closed the connection")));
+    for (const socket of pair.sockets)
+      socket.once("close", () => reject(new Error("The broker closed the connection")));
     pump();
   });
 }
@@ -107,7 +121,8 @@ export function measure(pair, inFlight, ms) {
 export async function compare(contenders, inFlight, { warmUpMs = 1200, runMs = 700 } = {}) {
   for (const pair of contenders) await measure(pair, inFlight, warmUpMs);
   const rates = contenders.map(() => []);
-  for (let run = 0; run < 3; run++) for (const [index, pair] of contenders.entries()) rates[index].push(await measure(pair, inFlight, runMs));
+  for (let run = 0; run < 3; run++)
+    for (const [index, pair] of contenders.entries()) rates[index].push(await measure(pair, inFlight, runMs));
   for (const { sockets } of contenders) sockets.forEach((socket) => socket.destroy());
   return rates.map(median);
 }

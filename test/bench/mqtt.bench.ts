@@ -9,9 +9,21 @@ export default async function* rows() {
   const server = await startBrokerProcess({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" } });
   const mosquitto = await startMosquitto(["set_tcp_nodelay true", "max_inflight_messages 1000"]);
   try {
-    for (const [name, persistent] of [["a kept session", true], ["a clean session", false]]) {
-      const [ours, value] = await compare([await mqttPair(server.ports.mqtt, { persistent }), await mqttPair(mosquitto.port, { persistent })], 100);
-      yield { name: `MQTT QoS 1, 100 in flight, to ${name}`, unit: "messages/s", ours, peer: { name: "Mosquitto", value }, target: { ratio: 1 } };
+    for (const [name, persistent] of [
+      ["a kept session", true],
+      ["a clean session", false],
+    ]) {
+      const [ours, value] = await compare(
+        [await mqttPair(server.ports.mqtt, { persistent }), await mqttPair(mosquitto.port, { persistent })],
+        100,
+      );
+      yield {
+        name: `MQTT QoS 1, 100 in flight, to ${name}`,
+        unit: "messages/s",
+        ours,
+        peer: { name: "Mosquitto", value },
+        target: { ratio: 1 },
+      };
     }
   } finally {
     await Promise.all([server.stop(), mosquitto.stop()]);

@@ -17,8 +17,15 @@ export default async function* rows() {
   const peer = await startActiveMq({ benchmark: true });
   try {
     for (const [index, { name, connections, mode, target }] of WORKLOADS.entries()) {
-      const rate = async (url) => Number((await java.run("Rate", url, `rate${index}`, connections, mode, 2500, 1500)).at(-1));
-      yield { name, unit: "messages/s", ours: await rate(`tcp://127.0.0.1:${ours.ports.tcp}`), peer: { name: "ActiveMQ", value: await rate(peer.url) }, target };
+      const rate = async (url) =>
+        Number((await java.run("Rate", url, `rate${index}`, connections, mode, 2500, 1500)).at(-1));
+      yield {
+        name,
+        unit: "messages/s",
+        ours: await rate(`tcp://127.0.0.1:${ours.ports.tcp}`),
+        peer: { name: "ActiveMQ", value: await rate(peer.url) },
+        target,
+      };
     }
   } finally {
     await Promise.all([ours.stop(), peer.kill()]);

@@ -17,8 +17,12 @@ export default async function* rows() {
   const model = await connect(rabbit.url, { noDelay: true });
   const admin = await model.createConfirmChannel();
   // Installed by name: on demand they would be unloaded with the route, and every round would start cold.
-  const box = await startContainer({ features: ["camel-jms", "camel-xml"], etc: { "jms.cfg": `brokerURL = ${rabbit.url}\n` } });
-  for (const name of ["in", "out"]) await admin.assertQueue(name, { durable: true, arguments: { "x-queue-type": "quorum" } });
+  const box = await startContainer({
+    features: ["camel-jms", "camel-xml"],
+    etc: { "jms.cfg": `brokerURL = ${rabbit.url}\n` },
+  });
+  for (const name of ["in", "out"])
+    await admin.assertQueue(name, { durable: true, arguments: { "x-queue-type": "quorum" } });
 
   async function rate(count, start) {
     for (let sent = 0; sent < count; sent++) admin.sendToQueue("in", BODY, { persistent: true });
@@ -34,18 +38,28 @@ export default async function* rows() {
   }
 
   async function route(overlap) {
-    await box.deploy("move.xml", `<route xmlns="http://camel.apache.org/schema/spring"><from uri="jms:in"/><to uri="jms:out?useAsyncSend=${overlap}"/></route>`);
+    await box.deploy(
+      "move.xml",
+      `<route xmlns="http://camel.apache.org/schema/spring"><from uri="jms:in"/><to uri="jms:out?useAsyncSend=${overlap}"/></route>`,
+    );
     return () => box.undeploy("move.xml");
   }
 
   async function byHand(overlap) {
     const own = await connect(rabbit.url, { noDelay: true });
     const [reading, writing] = [await own.createChannel(), await own.createConfirmChannel()];
-    const move = (message) => new Promise((resolve) => writing.sendToQueue("out", message.content, { persistent: true }, () => resolve(reading.ack(message))));
+    const move = (message) =>
+      new Promise((resolve) =>
+        writing.sendToQueue("out", message.content, { persistent: true }, () => resolve(reading.ack(message))),
+      );
     let turn = Promise.resolve();
     await reading.prefetch(500);
     await reading.consume("in", (message) => void (turn = overlap ? move(message) : turn.then(() => move(message))));
-    return () => turn.then(() => writing.waitForConfirms()).then(() => reading.close()).then(() => own.close());
+    return () =>
+      turn
+        .then(() => writing.waitForConfirms())
+        .then(() => reading.close())
+        .then(() => own.close());
   }
 
   try {
@@ -55,7 +69,13 @@ export default async function* rows() {
         ours.push(await rate(size, () => route(overlap)));
         theirs.push(await rate(size, () => byHand(overlap)));
       }
-      yield { name, unit: "messages/s", ours: Math.max(...ours.slice(1)), peer: { name: "amqplib by hand", value: Math.max(...theirs.slice(1)) }, target: { ratio: 0.8 } };
+      yield {
+        name,
+        unit: "messages/s",
+        ours: Math.max(...ours.slice(1)),
+        peer: { name: "amqplib by hand", value: Math.max(...theirs.slice(1)) },
+        target: { ratio: 0.8 },
+      };
     }
   } finally {
     await box.stop();

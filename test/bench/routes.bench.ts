@@ -18,7 +18,8 @@ const routeXml = (test, last) => `<routes xmlns="http://camel.apache.org/schema/
   <setBody><simple>\${header.source}/\${header.lane}: \${${last}}</simple></setBody></route></routes>`;
 
 function order(index) {
-  const item = (k) => `<item sku="SKU-${String(k).padStart(4, "0")}"><name>Part number ${String(k).padStart(2, "0")}</name><qty>${(k % 9) + 1}</qty><price>19.95</price></item>`;
+  const item = (k) =>
+    `<item sku="SKU-${String(k).padStart(4, "0")}"><name>Part number ${String(k).padStart(2, "0")}</name><qty>${(k % 9) + 1}</qty><price>19.95</price></item>`;
   const items = Array.from({ length: 11 }, (_item, k) => item(k)).join("");
   return `<order id="${index}"><customer tier="${TIERS[index]}"><name>Example Customer</name></customer><items>${items}</items></order>`;
 }
@@ -66,19 +67,43 @@ const DRIVER = `module.exports = (RED) => RED.nodes.registerType("driver", funct
 });`;
 
 async function nodeRedRate() {
-  const nodesDir = temporaryFolder({ "driver.js": DRIVER, "driver.html": '<script type="text/html" data-template-name="driver"></script>' });
-  const template = (id) => ({ id, type: "template", field: "payload", syntax: "mustache", template: `{{{source}}}/${id}: {{{payload}}}`, wires: [["driver"]] });
-  const nodeRed = await startNodeRed([
-    { id: "in", type: "http in", url: "/run", method: "get", wires: [["driver"]] },
-    { id: "driver", type: "driver", wires: [["source"], ["out"]] },
-    { id: "source", type: "change", rules: [{ t: "set", p: "source", pt: "msg", to: "bench", tot: "str" }], wires: [["pick"]] },
-    {
-      id: "pick", type: "switch", property: "tier", propertyType: "msg", checkall: "false", outputs: 3, wires: [["A"], ["B"], ["C"]],
-      rules: [{ t: "eq", v: "gold", vt: "str" }, { t: "eq", v: "silver", vt: "str" }, { t: "else" }],
-    },
-    ...["A", "B", "C"].map(template),
-    { id: "out", type: "http response", wires: [] },
-  ], { nodesDir });
+  const nodesDir = temporaryFolder({
+    "driver.js": DRIVER,
+    "driver.html": '<script type="text/html" data-template-name="driver"></script>',
+  });
+  const template = (id) => ({
+    id,
+    type: "template",
+    field: "payload",
+    syntax: "mustache",
+    template: `{{{source}}}/${id}: {{{payload}}}`,
+    wires: [["driver"]],
+  });
+  const nodeRed = await startNodeRed(
+    [
+      { id: "in", type: "http in", url: "/run", method: "get", wires: [["driver"]] },
+      { id: "driver", type: "driver", wires: [["source"], ["out"]] },
+      {
+        id: "source",
+        type: "change",
+        rules: [{ t: "set", p: "source", pt: "msg", to: "bench", tot: "str" }],
+        wires: [["pick"]],
+      },
+      {
+        id: "pick",
+        type: "switch",
+        property: "tier",
+        propertyType: "msg",
+        checkall: "false",
+        outputs: 3,
+        wires: [["A"], ["B"], ["C"]],
+        rules: [{ t: "eq", v: "gold", vt: "str" }, { t: "eq", v: "silver", vt: "str" }, { t: "else" }],
+      },
+      ...["A", "B", "C"].map(template),
+      { id: "out", type: "http response", wires: [] },
+    ],
+    { nodesDir },
+  );
   const rateOver = async (milliseconds) => Number(await (await fetch(`${nodeRed.url}/run?ms=${milliseconds}`)).text());
   try {
     await rateOver(WARM_UP_MS);
@@ -93,6 +118,18 @@ export default async function* rows() {
   const simple = routeXml((tier) => `<simple>\${header.tier} == '${tier}'</simple>`, "body");
   const xpath = routeXml((tier) => `<xpath>/order/customer/@tier = '${tier}'</xpath>`, "header.tier");
   const named = (index) => `order-${index}`;
-  yield { name: "Simple choice", unit: "exchanges/s", ours: await ourRate(simple, named, named), peer, target: { ratio: 13 } };
-  yield { name: "XPath choice, 1 KB", unit: "exchanges/s", ours: await ourRate(xpath, order, (index) => TIERS[index]), peer, target: { ratio: 0.26 } };
+  yield {
+    name: "Simple choice",
+    unit: "exchanges/s",
+    ours: await ourRate(simple, named, named),
+    peer,
+    target: { ratio: 13 },
+  };
+  yield {
+    name: "XPath choice, 1 KB",
+    unit: "exchanges/s",
+    ours: await ourRate(xpath, order, (index) => TIERS[index]),
+    peer,
+    target: { ratio: 0.26 },
+  };
 }

@@ -29,10 +29,12 @@ async function runHere(file) {
 
 /** What one benchmark leaves in the heap and the compiler would slow the next. */
 function runApart(file) {
-  if (spawnSync(process.execPath, [...process.execArgv, import.meta.filename, file], { stdio: "inherit" }).status !== 0) process.exitCode = 1;
+  if (spawnSync(process.execPath, [...process.execArgv, import.meta.filename, file], { stdio: "inherit" }).status !== 0)
+    process.exitCode = 1;
 }
 
-const isChosen = (file) => words.length === 0 || words.some((word) => (word.endsWith(".bench.ts") ? file === word : file.includes(word)));
+const isChosen = (file) =>
+  words.length === 0 || words.some((word) => (word.endsWith(".bench.ts") ? file === word : file.includes(word)));
 const files = readdirSync(import.meta.dirname).filter((name) => name.endsWith(".bench.ts") && isChosen(name));
 if (files.length === 1) await runHere(files[0]);
 else files.forEach(runApart);

@@ -33,17 +33,25 @@ async function measure(box, { prepare, run }, size) {
   await sleep(300);
   const before = liveMb();
   let [began, memory] = [cpuSeconds(), 2];
-  await run(box, size, () => {
-    const paused = cpuSeconds();
-    memory = Math.max(memory, liveMb() - before);
-    began += cpuSeconds() - paused;
-  }, prepared);
+  await run(
+    box,
+    size,
+    () => {
+      const paused = cpuSeconds();
+      memory = Math.max(memory, liveMb() - before);
+      began += cpuSeconds() - paused;
+    },
+    prepared,
+  );
   return { time: cpuSeconds() - began, memory };
 }
 
 export default async function* rows() {
   for (const workload of workloads.filter(({ name }) => new RegExp(process.env.SCALING ?? "", "i").test(name))) {
-    const box = await startBroker({ features: ["camel-core", "broker-stomp"], connectors: { stomp: "stomp?maximumConnections=5000" } });
+    const box = await startBroker({
+      features: ["camel-core", "broker-stomp"],
+      connectors: { stomp: "stomp?maximumConnections=5000" },
+    });
     try {
       const { name, usual } = workload;
       await measure(box, workload, usual);
@@ -51,7 +59,10 @@ export default async function* rows() {
       const change = (key, unit) => `${figure(small[key])} to ${figure(large[key])} ${unit}`;
       yield {
         name: `${name}, ${figure(usual)} to ${figure(usual * 10)}: ${change("time", "s")}, ${change("memory", "MB")}`,
-        unit: "times", lowerIsBetter: true, ours: Math.max(large.time / small.time, large.memory / small.memory), target: { value: 13 },
+        unit: "times",
+        lowerIsBetter: true,
+        ours: Math.max(large.time / small.time, large.memory / small.memory),
+        target: { value: 13 },
       };
     } finally {
       await box.stop();

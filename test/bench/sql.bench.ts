@@ -18,8 +18,10 @@ import { PARTNER_TABLE, partnerRoute, report } from "../support/partners.ts";
 import { context, route } from "../support/sql.ts";
 
 const LINES = 392_492;
-const LOG_TABLE = "create table perf (day date, at time, host text, service text, method text, login text, millis int, status text)";
-const line = (i) => `2024-03-09 14:05:07,${String(i % 1000).padStart(3, "0")} INFO  [worker-${i % 8}] perf.Timer []: ` +
+const LOG_TABLE =
+  "create table perf (day date, at time, host text, service text, method text, login text, millis int, status text)";
+const line = (i) =>
+  `2024-03-09 14:05:07,${String(i % 1000).padStart(3, "0")} INFO  [worker-${i % 8}] perf.Timer []: ` +
   `2024-03-09 14:05:07 host${i % 4} OrderService method${i % 50} user${i % 1000} took ${i % 997} ms status OK\n`;
 
 function fields(text) {
@@ -44,7 +46,8 @@ async function plainLoop(postgres) {
   const rateOver = async (milliseconds) => {
     const began = performance.now();
     let rows = 0;
-    while (performance.now() - began < milliseconds) await client.query("insert into perf values ($1, $2, $3, $4, $5, $6, $7, $8)", fields(line(rows++).trimEnd()));
+    while (performance.now() - began < milliseconds)
+      await client.query("insert into perf values ($1, $2, $3, $4, $5, $6, $7, $8)", fields(line(rows++).trimEnd()));
     return (rows * 1000) / (performance.now() - began);
   };
   await rateOver(500);
@@ -60,7 +63,11 @@ async function expectRows(postgres, table, expected) {
 function writeLog(box, lines) {
   rmSync(join(box.home, "in/perf.log"), { force: true });
   for (let start = 0; start < lines; start += 10_000) {
-    writeFileSync(join(box.home, "in/perf.log"), Array.from({ length: Math.min(10_000, lines - start) }, (_, i) => line(start + i)).join(""), { flag: "a" });
+    writeFileSync(
+      join(box.home, "in/perf.log"),
+      Array.from({ length: Math.min(10_000, lines - start) }, (_, i) => line(start + i)).join(""),
+      { flag: "a" },
+    );
   }
 }
 
@@ -94,7 +101,11 @@ async function partners(box, postgres, count, once) {
   await box.deploy("partners.xml", context(partnerRoute({ consumers: 64, once, attributes: 'autoStartup="false"' })));
   const began = performance.now();
   await box.exec("camel:route-start partners");
-  await until(() => depth("partnerReplyQueue") === replies && depth("partnerRequestQueue") === 0, "the replies", 60_000);
+  await until(
+    () => depth("partnerReplyQueue") === replies && depth("partnerRequestQueue") === 0,
+    "the replies",
+    60_000,
+  );
   const rate = (count * 1000) / (performance.now() - began);
   await box.undeploy("partners.xml");
   await expectRows(postgres, "partner_metric", count);
@@ -109,14 +120,40 @@ export default async function* rows() {
     const peer = { name: "pg, one INSERT at a time", value: await plainLoop(postgres) };
     await postgres.query("truncate perf");
     await load(box, postgres, BATCHES, 20_000);
-    yield { name: "50 MB log, sql: batches", unit: "rows/s", ours: await load(box, postgres, BATCHES, LINES), peer, target: { ratio: 20 } };
+    yield {
+      name: "50 MB log, sql: batches",
+      unit: "rows/s",
+      ours: await load(box, postgres, BATCHES, LINES),
+      peer,
+      target: { ratio: 20 },
+    };
     await load(box, postgres, LITERAL, 20_000);
-    yield { name: "Log, one literal INSERT a line through jdbc:", unit: "rows/s", ours: await load(box, postgres, LITERAL, LINES / 4), peer, target: { ratio: 5 } };
-    await box.deploy("feeder.xml", context(route("direct:in", '<to uri="activemq:partnerRequestQueue" pattern="InOnly"/>')));
+    yield {
+      name: "Log, one literal INSERT a line through jdbc:",
+      unit: "rows/s",
+      ours: await load(box, postgres, LITERAL, LINES / 4),
+      peer,
+      target: { ratio: 5 },
+    };
+    await box.deploy(
+      "feeder.xml",
+      context(route("direct:in", '<to uri="activemq:partnerRequestQueue" pattern="InOnly"/>')),
+    );
     await partners(box, postgres, 10_000, false);
-    yield { name: "Partner flow: queue, row, reply", unit: "msg/s", ours: await partners(box, postgres, 20_000, false), peer, target: { ratio: 1 } };
+    yield {
+      name: "Partner flow: queue, row, reply",
+      unit: "msg/s",
+      ours: await partners(box, postgres, 20_000, false),
+      peer,
+      target: { ratio: 1 },
+    };
     yield { name: "Partner flow, exactly once", unit: "msg/s", ours: await partners(box, postgres, 4000, true), peer };
-    yield { name: "50 MB log, growth of the live heap", unit: "MB", ours: await heapGrowth(box, postgres), lowerIsBetter: true };
+    yield {
+      name: "50 MB log, growth of the live heap",
+      unit: "MB",
+      ours: await heapGrowth(box, postgres),
+      lowerIsBetter: true,
+    };
   } finally {
     await box.stop();
     await postgres.stop();

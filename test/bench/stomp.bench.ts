@@ -6,10 +6,20 @@ import { startBrokerProcess } from "../support/broker.ts";
 import { compare, stompPair } from "./lean-clients.ts";
 
 export default async function* rows() {
-  const [server, activeMq] = await Promise.all([startBrokerProcess({ features: ["broker-stomp"], connectors: { stomp: "stomp" } }), startActiveMq({ benchmark: true })]);
+  const [server, activeMq] = await Promise.all([
+    startBrokerProcess({ features: ["broker-stomp"], connectors: { stomp: "stomp" } }),
+    startActiveMq({ benchmark: true }),
+  ]);
   try {
-    for (const [name, persistent, inFlight, ratio] of [["durable, 100 in flight", true, 100, 10], ["durable, 1 in flight", true, 1, 1], ["not persistent", false, 0, 2]]) {
-      const [ours, value] = await compare([await stompPair(server.ports.stomp, { persistent }), await stompPair(activeMq.stompPort, { persistent })], inFlight);
+    for (const [name, persistent, inFlight, ratio] of [
+      ["durable, 100 in flight", true, 100, 10],
+      ["durable, 1 in flight", true, 1, 1],
+      ["not persistent", false, 0, 2],
+    ]) {
+      const [ours, value] = await compare(
+        [await stompPair(server.ports.stomp, { persistent }), await stompPair(activeMq.stompPort, { persistent })],
+        inFlight,
+      );
       yield { name: `STOMP, ${name}`, unit: "messages/s", ours, peer: { name: "ActiveMQ", value }, target: { ratio } };
     }
   } finally {

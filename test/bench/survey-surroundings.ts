@@ -22,20 +22,56 @@ async function listening(server) {
 }
 
 export async function startSurroundings() {
-  const [postgres, mosquitto, sshd] = await Promise.all([startPostgres({ fsync: "on" }), startMosquitto(["set_tcp_nodelay true"]), startOpenSsh()]);
-  const echo = createServer((request, response) => void request.toArray().then((chunks) => response.end(Buffer.concat(chunks))));
+  const [postgres, mosquitto, sshd] = await Promise.all([
+    startPostgres({ fsync: "on" }),
+    startMosquitto(["set_tcp_nodelay true"]),
+    startOpenSsh(),
+  ]);
+  const echo = createServer(
+    (request, response) => void request.toArray().then((chunks) => response.end(Buffer.concat(chunks))),
+  );
   const onData = (stream, _session, done) => stream.on("end", done).resume();
-  const smtp = new SMTPServer({ authOptional: true, disabledCommands: ["STARTTLS"], disableReverseLookup: true, closeTimeout: 10, onData });
-  const [echoPort, mailPort] = [await listening(echo), await listening(smtp.server.on("connection", (socket) => socket.setNoDelay()))];
+  const smtp = new SMTPServer({
+    authOptional: true,
+    disabledCommands: ["STARTTLS"],
+    disableReverseLookup: true,
+    closeTimeout: 10,
+    onData,
+  });
+  const [echoPort, mailPort] = [
+    await listening(echo),
+    await listening(smtp.server.on("connection", (socket) => socket.setNoDelay())),
+  ];
   const [database, ssh] = [new pg.Client(postgres.url), new ssh2.Client()];
   await database.connect();
-  await once(ssh.connect({ host: "127.0.0.1", port: sshd.port, username: sshd.user, privateKey: readFileSync(sshd.privateKeyFile) }), "ready");
-  const [mailer, publisher] = [createTransport({ pool: true, host: "127.0.0.1", port: mailPort }), await mqtt.connectAsync(mosquitto.url)];
+  await once(
+    ssh.connect({
+      host: "127.0.0.1",
+      port: sshd.port,
+      username: sshd.user,
+      privateKey: readFileSync(sshd.privateKeyFile),
+    }),
+    "ready",
+  );
+  const [mailer, publisher] = [
+    createTransport({ pool: true, host: "127.0.0.1", port: mailPort }),
+    await mqtt.connectAsync(mosquitto.url),
+  ];
   const folder = temporaryFolder();
   const ledger = await open(join(folder, "ledger"), "a");
   const box = await startContainer({ etc: { "datasource-db.cfg": `url = ${postgres.url}\n` } });
   return {
-    box, folder, echoPort, mailPort, mailer, database, mosquitto, publisher, sshd, jettyPort: await freePort(), sftp: await promisify(ssh.setNoDelay(true).sftp.bind(ssh))(),
+    box,
+    folder,
+    echoPort,
+    mailPort,
+    mailer,
+    database,
+    mosquitto,
+    publisher,
+    sshd,
+    jettyPort: await freePort(),
+    sftp: await promisify(ssh.setNoDelay(true).sftp.bind(ssh))(),
     appendAndFlush: (text) => ledger.appendFile(text).then(() => ledger.datasync()),
     services: {
       "survey.Files": {

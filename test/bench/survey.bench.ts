@@ -29,24 +29,35 @@ async function race(contenders) {
   };
   const best = contenders.map(() => Infinity);
   for (const call of contenders) await turn(call, WARM_UP_MS);
-  for (let round = 0; round < TURNS; round++) for (const [index, call] of contenders.entries()) best[index] = Math.min(best[index], await turn(call, TURN_MS));
+  for (let round = 0; round < TURNS; round++)
+    for (const [index, call] of contenders.entries()) best[index] = Math.min(best[index], await turn(call, TURN_MS));
   return best;
 }
 
 /** Routes that are made here reach the container through a bundle that only exports them. */
 function deployRoutes(box, name, routes, services = {}) {
   globalThis.survey = { routes, services };
-  return box.deploy(name, `// ${crypto.randomUUID()}
+  return box.deploy(
+    name,
+    `// ${crypto.randomUUID()}
     export const { routes, services } = globalThis.survey;
-    export const start = (ctx) => Object.entries(services).forEach(([name, service]) => ctx.services.register(name, service));`);
+    export const start = (ctx) => Object.entries(services).forEach(([name, service]) => ctx.services.register(name, service));`,
+  );
 }
 
 async function deploy(box, { steps, ts, byHand, source }) {
-  const declared = (way) => [[`direct:${way}`, steps.call ? steps(way) : steps], ...(source ? [[source(way), [{ to: { uri: "direct:sink" } }]]] : [])];
+  const declared = (way) => [
+    [`direct:${way}`, steps.call ? steps(way) : steps],
+    ...(source ? [[source(way), [{ to: { uri: "direct:sink" } }]]] : []),
+  ];
   await box.deploy("as-xml.xml", xmlFile(declared("XML")));
   await box.deploy("as-yaml.yaml", yamlFile(declared("YAML")));
   const consumers = source ? [from(source("TypeScript")).to("direct:sink")] : [];
-  await deployRoutes(box, "as-code.ts", [ts(from("direct:TypeScript"), "TypeScript"), from("direct:hand").process(byHand), ...consumers]);
+  await deployRoutes(box, "as-code.ts", [
+    ts(from("direct:TypeScript"), "TypeScript"),
+    from("direct:hand").process(byHand),
+    ...consumers,
+  ]);
 }
 
 async function* throughRoutes(box, workload) {
@@ -54,7 +65,10 @@ async function* throughRoutes(box, workload) {
   const sent = WAYS.map(() => 0);
   await deploy(box, workload);
   for (const size of input.sizes) {
-    const [body, headers] = [input.body(size), { serial: 0, target: "upper", stops: "direct:upper,direct:upper", ...input.headers?.(size) }];
+    const [body, headers] = [
+      input.body(size),
+      { serial: 0, target: "upper", stops: "direct:upper,direct:upper", ...input.headers?.(size) },
+    ];
     const calls = WAYS.map((way, index) => {
       const uri = `direct:${way}`;
       return () => {
@@ -67,10 +81,13 @@ async function* throughRoutes(box, workload) {
     });
     const replies = [];
     for (const call of calls) replies.push((await call()).body);
-    if (!sunk) for (const [index, reply] of replies.entries()) deepStrictEqual(reply, replies.at(-1), `${name} gives another reply as ${WAYS[index]}.`);
+    if (!sunk)
+      for (const [index, reply] of replies.entries())
+        deepStrictEqual(reply, replies.at(-1), `${name} gives another reply as ${WAYS[index]}.`);
     const times = await race(calls);
     const items = input.unit === "headers" ? 1 : size;
-    for (const [index, way] of WAYS.slice(0, -1).entries()) yield { name, detail: `${size} ${input.unit}, ${way}`, items, ours: times[index], peer, theirs: times.at(-1) };
+    for (const [index, way] of WAYS.slice(0, -1).entries())
+      yield { name, detail: `${size} ${input.unit}, ${way}`, items, ours: times[index], peer, theirs: times.at(-1) };
   }
   for (const file of ["as-xml.xml", "as-yaml.yaml", "as-code.ts"]) await box.undeploy(file);
 }
@@ -91,17 +108,33 @@ export default async function* rows() {
   const shown = [];
   try {
     const upper = (x) => x.body.toUpperCase();
-    const shared = [from("direct:sink").process(sink), from("direct:upper").setBody(upper), from("direct:later").setBody(async (x) => upper(x))];
-    await deployRoutes(box, "shared.ts", shared, { "survey.Words": { shout: (text) => text.toUpperCase() }, ...around.services });
-    for (const workload of [...patterns(around), ...content(), ...components(around), ...shell(around)].filter(({ name }) => !only || only.test(name))) {
+    const shared = [
+      from("direct:sink").process(sink),
+      from("direct:upper").setBody(upper),
+      from("direct:later").setBody(async (x) => upper(x)),
+    ];
+    await deployRoutes(box, "shared.ts", shared, {
+      "survey.Words": { shout: (text) => text.toUpperCase() },
+      ...around.services,
+    });
+    for (const workload of [...patterns(around), ...content(), ...components(around), ...shell(around)].filter(
+      ({ name }) => !only || only.test(name),
+    )) {
       const cells = [];
-      for await (const cell of workload.arrange ? throughShell(workload) : throughRoutes(box, workload)) cells.push(cell);
+      for await (const cell of workload.arrange ? throughShell(workload) : throughRoutes(box, workload))
+        cells.push(cell);
       shown.push(...(only ? cells : cells.sort(byDistance).slice(0, 1)));
     }
   } finally {
     await around.stop();
   }
   for (const { name, detail, items, ours, peer, theirs } of only ? shown : shown.sort(byDistance)) {
-    yield { name: `${name} (${detail})`, unit: "µs", lowerIsBetter: true, ours: ours / items, peer: { name: peer, value: theirs / items } };
+    yield {
+      name: `${name} (${detail})`,
+      unit: "µs",
+      lowerIsBetter: true,
+      ours: ours / items,
+      peer: { name: peer, value: theirs / items },
+    };
   }
 }

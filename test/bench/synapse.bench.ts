@@ -18,15 +18,40 @@ const pipingTo = (port) => `((agent) => (request, response) => {
 
 export default async function* () {
   const [port, backEnd] = [await freePort(), await startBareServer(BACK_END)];
-  const xml = definitions(proxy("Through", address(backEnd.url)), proxy("Accept", inSequence(ONE_WAY) + address("jms:/orders")));
-  const ours = await startServer(bareHome({ "etc/features.cfg": "featuresBoot = synapse", "etc/synapse.cfg": `port = ${port}`, "deploy/synapse.xml": xml }));
+  const xml = definitions(
+    proxy("Through", address(backEnd.url)),
+    proxy("Accept", inSequence(ONE_WAY) + address("jms:/orders")),
+  );
+  const ours = await startServer(
+    bareHome({
+      "etc/features.cfg": "featuresBoot = synapse",
+      "etc/synapse.cfg": `port = ${port}`,
+      "deploy/synapse.xml": xml,
+    }),
+  );
   const [bareProxy, bareAccept] = [await startBareServer(pipingTo(backEnd.port)), await startBareServer(ACCEPT)];
   const services = `http://127.0.0.1:${port}/services`;
   try {
     const [through, piped] = await ratesOf([`${services}/Through`, bareProxy.url], { body, warmUp: 2 });
-    yield { name: "Pass-through proxy", unit: "requests/s", ours: through, peer: { name: "node:http proxy", value: piped }, target: { ratio: 0.8 } };
-    const [durable, bare] = await ratesOf([`${services}/Accept`, bareAccept.url], { body, warmUp: 2, connections: 100 });
-    yield { name: "Durable accept", unit: "requests/s", ours: durable, peer: { name: "bare node:http 202", value: bare }, target: { ratio: 0.5 } };
+    yield {
+      name: "Pass-through proxy",
+      unit: "requests/s",
+      ours: through,
+      peer: { name: "node:http proxy", value: piped },
+      target: { ratio: 0.8 },
+    };
+    const [durable, bare] = await ratesOf([`${services}/Accept`, bareAccept.url], {
+      body,
+      warmUp: 2,
+      connections: 100,
+    });
+    yield {
+      name: "Durable accept",
+      unit: "requests/s",
+      ours: durable,
+      peer: { name: "bare node:http 202", value: bare },
+      target: { ratio: 0.5 },
+    };
   } finally {
     await Promise.all([ours.stop(), backEnd.stop(), bareProxy.stop(), bareAccept.stop()]);
   }

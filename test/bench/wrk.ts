@@ -8,8 +8,21 @@ import { median } from "../support/median.ts";
 
 /** Requests a second. A `body` is posted as XML. Any reply but a 2xx spoils the run. */
 export async function wrk(url, { seconds, connections = 50, body }) {
-  const script = body && join(temporaryFolder({ "post.lua": `wrk.method = "POST"\nwrk.body = [[${body}]]\nwrk.headers["Content-Type"] = "application/xml"` }), "post.lua");
-  const { stdout } = await promisify(execFile)("wrk", ["-t1", `-c${connections}`, `-d${seconds}s`, ...(script ? ["-s", script] : []), url]);
+  const script =
+    body &&
+    join(
+      temporaryFolder({
+        "post.lua": `wrk.method = "POST"\nwrk.body = [[${body}]]\nwrk.headers["Content-Type"] = "application/xml"`,
+      }),
+      "post.lua",
+    );
+  const { stdout } = await promisify(execFile)("wrk", [
+    "-t1",
+    `-c${connections}`,
+    `-d${seconds}s`,
+    ...(script ? ["-s", script] : []),
+    url,
+  ]);
   if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`${url} failed:\n${stdout}`);
   return Number(/Requests\/sec:\s*([\d.]+)/.exec(stdout)[1]);
 }
@@ -18,7 +31,8 @@ export async function wrk(url, { seconds, connections = 50, body }) {
 export async function ratesOf(urls, { rounds = 3, warmUp = 1, ...load } = {}) {
   const rates = urls.map(() => []);
   for (const url of urls) await wrk(url, { ...load, seconds: warmUp });
-  for (let round = 0; round < rounds; round++) for (const [index, url] of urls.entries()) rates[index].push(await wrk(url, { ...load, seconds: 1 }));
+  for (let round = 0; round < rounds; round++)
+    for (const [index, url] of urls.entries()) rates[index].push(await wrk(url, { ...load, seconds: 1 }));
   return rates.map(median);
 }
 

@@ -11,7 +11,9 @@ describe("serai build", () => {
   const build = (home) => promisify(execFile)(process.execPath, [seraiProgram, "build", "--home", home]);
 
   it("lets a home boot with an empty data/, no network and no compiler", async () => {
-    const source = createServer((_request, response) => response.end(tarball(app("remote", "1.0.0", `export const start = (): void => console.log("remote runs");`))));
+    const source = createServer((_request, response) =>
+      response.end(tarball(app("remote", "1.0.0", `export const start = (): void => console.log("remote runs");`))),
+    );
     await new Promise((resolve) => source.listen(0, "127.0.0.1", resolve));
     const home = temporaryFolder({
       "etc/features.cfg": "featuresBoot =",
@@ -20,8 +22,14 @@ describe("serai build", () => {
       "deploy/f.xml": `<features><feature name="f"><bundle>http://127.0.0.1:${source.address().port}/remote.tgz</bundle></feature></features>`,
     });
     await build(home).finally(() => source.close());
-    expect([existsSync(join(home, "data")), readdirSync(join(home, "prebuilt/revisions")).length]).to.deep.equal([false, 2]);
-    const server = spawnServer(home, { words: ["--strict"], env: { SERAI_TEST_WORD: "hello", ESBUILD_BINARY_PATH: "/bin/false" } });
+    expect([existsSync(join(home, "data")), readdirSync(join(home, "prebuilt/revisions")).length]).to.deep.equal([
+      false,
+      2,
+    ]);
+    const server = spawnServer(home, {
+      words: ["--strict"],
+      env: { SERAI_TEST_WORD: "hello", ESBUILD_BINARY_PATH: "/bin/false" },
+    });
     try {
       await server.ready();
       expect(server.output).to.include("remote runs").and.include("local says hello");
@@ -33,6 +41,8 @@ describe("serai build", () => {
 
   it("fails with the place of a mistake", async () => {
     const failure = await build(temporaryFolder({ "deploy/a.ts": "\nexport const = 1;" })).catch((error) => error);
-    expect([failure.code, failure.stderr + failure.stdout]).to.satisfy(([code, output]) => code === 1 && output.includes("deploy/a.ts:2"));
+    expect([failure.code, failure.stderr + failure.stdout]).to.satisfy(
+      ([code, output]) => code === 1 && output.includes("deploy/a.ts:2"),
+    );
   });
 });

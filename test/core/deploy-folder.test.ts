@@ -5,14 +5,19 @@ import { expect } from "chai";
 import { freePort, rejection, temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { app, noting, tarball, useContainers } from "./support.ts";
 
-const orders = (items) => (items.length === 0 ? [[]] : items.flatMap((item) => orders(items.filter((other) => other !== item)).map((rest) => [item, ...rest])));
+const orders = (items) =>
+  items.length === 0
+    ? [[]]
+    : items.flatMap((item) => orders(items.filter((other) => other !== item)).map((rest) => [item, ...rest]));
 
 describe("the deploy folder", () => {
   const { start, notes } = useContainers();
   let marks = 0;
   /** A file written after the others shows that a scan has passed over them. */
   const scanned = async (box) => {
-    writeFiles(box.home, { "deploy/mark.ts": `export const start = (ctx) => ctx.services.register("Mark", { n: ${++marks} });` });
+    writeFiles(box.home, {
+      "deploy/mark.ts": `export const start = (ctx) => ctx.services.register("Mark", { n: ${++marks} });`,
+    });
     await until(() => box.container.services.get("Mark")?.n === marks);
   };
 
@@ -41,7 +46,13 @@ describe("the deploy folder", () => {
       () => utimesSync(path, new Date(), new Date()),
       () => writeFileSync(path, ""),
       () => writeFileSync(path, noting("v2")),
-      () => writeFiles(box.home, { "deploy/.a.ts.swp": "x", "deploy/a.ts~": "x", "deploy/b.ts.part": "x", "deploy/README.md": "x" }),
+      () =>
+        writeFiles(box.home, {
+          "deploy/.a.ts.swp": "x",
+          "deploy/a.ts~": "x",
+          "deploy/b.ts.part": "x",
+          "deploy/README.md": "x",
+        }),
     ];
     for (const step of steps) {
       step();
@@ -55,7 +66,10 @@ describe("the deploy folder", () => {
   it("follows edits inside a folder, and to etc/", async () => {
     const box = await start({ watch: true });
     const source = `import { word } from "./lib/word.ts"; export const start = (ctx) => note(word + (ctx.config.get("app").end ?? ""));`;
-    writeFiles(join(box.home, "deploy/app"), { ...app("app", "1.0.0", source), "lib/word.ts": `export const word = "one";` });
+    writeFiles(join(box.home, "deploy/app"), {
+      ...app("app", "1.0.0", source),
+      "lib/word.ts": `export const word = "one";`,
+    });
     await until(() => notes.at(-1) === "one");
     writeFiles(box.home, { "deploy/app/lib/word.ts": `export const word = "two";` });
     await until(() => notes.at(-1) === "two");
@@ -103,7 +117,9 @@ describe("the deploy folder", () => {
   for (const [index, order] of orders(Object.keys(files)).entries()) {
     const beforeBoot = index % 5;
     it(`ends the same with ${order.map((path) => path.split("/")[1]).join(", ")}, the first ${beforeBoot} before the boot`, async () => {
-      const home = temporaryFolder({ "lib/featured.ts": `export const start = (ctx) => ctx.services.register("Featured", {});` });
+      const home = temporaryFolder({
+        "lib/featured.ts": `export const start = (ctx) => ctx.services.register("Featured", {});`,
+      });
       for (const path of order.slice(0, beforeBoot)) writeFiles(home, { [path]: files[path] });
       const box = await start({ home });
       for (const path of order.slice(beforeBoot)) {

@@ -3,7 +3,8 @@ import { isLoopback, remembering, wildcardSource } from "../../core/api/index.ts
 
 describe("the API's helpers", () => {
   it("take only a wildcard's stars, and if asked its question marks, for more than text", () => {
-    const matches = (pattern, how) => ["a.b", "axb", "a?b", "a.(b)", "xa.b"].filter((text) => new RegExp(wildcardSource(pattern, how), "u").test(text));
+    const matches = (pattern, how) =>
+      ["a.b", "axb", "a?b", "a.(b)", "xa.b"].filter((text) => new RegExp(wildcardSource(pattern, how), "u").test(text));
     expect(matches("a.*")).to.deep.equal(["a.b", "a.(b)"]);
     expect(matches("**(b)")).to.deep.equal(["a.(b)"]);
     expect(matches("a?b")).to.deep.equal(["a?b"]);
@@ -12,7 +13,9 @@ describe("the API's helpers", () => {
 
   it("do not take a name that only starts like an address for loopback", () => {
     const local = ["LOCALHOST", "127.0.0.2", "::1", "[::1]", "::ffff:127.0.0.1"];
-    expect([...local, "127.example.com", "localhost.example.com", "0.0.0.0", "::"].filter(isLoopback)).to.deep.equal(local);
+    expect([...local, "127.example.com", "localhost.example.com", "0.0.0.0", "::"].filter(isLoopback)).to.deep.equal(
+      local,
+    );
   });
 
   it("remember values, null too, up to a limit", () => {

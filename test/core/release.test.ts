@@ -16,12 +16,20 @@ describe("a new version whose configuration has other keys", () => {
 
   for (const [how, reader] of Object.entries(readers)) {
     for (const [kind, [keys, required, values]] of Object.entries(releases)) {
-      for (const order of [["app.cfg", "app.ts"], ["app.ts", "app.cfg"]]) {
+      for (const order of [
+        ["app.cfg", "app.ts"],
+        ["app.ts", "app.cfg"],
+      ]) {
         it(`runs with ${kind}, read by ${how}, when ${order[0]} comes first`, async () => {
           const box = await start();
           await box.deploy("app.cfg", "a = 1");
           await box.deploy("app.ts", version(["a"], reader));
-          const files = { "app.ts": version(keys, reader, required), "app.cfg": Object.entries(values).map((entry) => entry.join("=")).join("\n") };
+          const files = {
+            "app.ts": version(keys, reader, required),
+            "app.cfg": Object.entries(values)
+              .map((entry) => entry.join("="))
+              .join("\n"),
+          };
           await box.container.deploy.put(order[0], files[order[0]]);
           await box.deploy(order[1], files[order[1]]);
           expect([notes.at(-1), await box.exec("bundle:diag")]).to.deep.equal([values, ""]);

@@ -15,7 +15,10 @@ describe("a slow or unfinished file", () => {
     const folder = temporaryFolder({ npm: script });
     chmodSync(join(folder, "npm"), 0o755);
     process.env.PATH = folder + delimiter + usualPath;
-    return { called: () => until(() => existsSync(join(folder, "called"))), end: (code) => writeFileSync(join(folder, "outcome"), String(code)) };
+    return {
+      called: () => until(() => existsSync(join(folder, "called"))),
+      end: (code) => writeFileSync(join(folder, "outcome"), String(code)),
+    };
   }
   const needy = (version) => app("app", version, noting(version), { dependencies: { dep: "1" } });
 
@@ -32,13 +35,19 @@ describe("a slow or unfinished file", () => {
     expect(await box.exec("bundle:diag")).to.include("Fetching the dependencies of app");
     npm.end(0);
     await until(() => notes.includes("start 2.0.0"));
-    expect([notes, box.bundle("app").id]).to.deep.equal([["start 1.0.0", "start other", "stop 1.0.0", "start 2.0.0"], 1]);
+    expect([notes, box.bundle("app").id]).to.deep.equal([
+      ["start 1.0.0", "start other", "stop 1.0.0", "start 2.0.0"],
+      1,
+    ]);
   });
 
   it("gives up the fetch of a file that has been corrected, also for a descriptor", async () => {
     const npm = heldNpm();
     const box = await start({ watch: true });
-    writeFiles(box.home, { ...below("deploy/app", needy("1.0.0")), "deploy/f.xml": `<features><feature name="f"><bundle>npm:dep</bundle></feature></features>` });
+    writeFiles(box.home, {
+      ...below("deploy/app", needy("1.0.0")),
+      "deploy/f.xml": `<features><feature name="f"><bundle>npm:dep</bundle></feature></features>`,
+    });
     await npm.called();
     await until(() => box.container.deploy.files().every(({ state }) => state === "waiting"));
     await box.deploy("app", app("app", "2.0.0", noting("2.0.0")));
@@ -59,7 +68,10 @@ describe("a slow or unfinished file", () => {
     expect(notes).to.deep.equal(["start addon"]);
   });
 
-  for (const [where, source] of Object.entries({ "a top-level await": "await gate; export function start() {}", "its start": "export const start = () => gate;" })) {
+  for (const [where, source] of Object.entries({
+    "a top-level await": "await gate; export function start() {}",
+    "its start": "export const start = () => gate;",
+  })) {
     it(`lets other changes pass while a new bundle hangs in ${where}`, async () => {
       let open;
       globalThis.gate = new Promise((resolve) => (open = resolve));
@@ -76,7 +88,9 @@ describe("a slow or unfinished file", () => {
 
   it("fails a bundle whose top-level await never ends", async () => {
     const box = await start({ etc: { "serai.cfg": "startTimeout = 1500ms" } });
-    expect((await rejection(box.deploy("stuck.ts", "await new Promise(() => {}); export function start() {}"))).code).to.equal("DEADLINE_PASSED");
+    expect(
+      (await rejection(box.deploy("stuck.ts", "await new Promise(() => {}); export function start() {}"))).code,
+    ).to.equal("DEADLINE_PASSED");
   });
 
   it("does not apply a .cfg that is caught empty or cut short, but does once it stays so", async () => {

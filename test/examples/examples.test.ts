@@ -20,7 +20,9 @@ describe("the examples", function () {
 
   it("are all listed", () => {
     const folders = readdirSync(join(projectRoot, "examples")).filter((name) => !name.includes("."));
-    expect([...read(projectRoot, "examples/README.md").matchAll(/^\| \[([\w-]+)\]/gm)].map(([, name]) => name)).to.have.members(folders);
+    expect(
+      [...read(projectRoot, "examples/README.md").matchAll(/^\| \[([\w-]+)\]/gm)].map(([, name]) => name),
+    ).to.have.members(folders);
   });
 
   it("partner-metrics answers a report and dead-letters a bad one", async () => {
@@ -47,7 +49,9 @@ describe("the examples", function () {
     expect(await (await get("?bookid=2")).text()).to.contain("Book 2 is Pride &#38; Prejudice.");
     const unknown = await get(`?bookId=${encodeURIComponent('"><b>')}`);
     expect(unknown.status).to.equal(404);
-    expect(await unknown.text()).to.contain("There is no book &#34;&#62;&#60;b&#62;.").and.not.to.contain("<b>");
+    expect(await unknown.text())
+      .to.contain("There is no book &#34;&#62;&#60;b&#62;.")
+      .and.not.to.contain("<b>");
   });
 
   it("performance-log loads each log once, and whole or not at all", async () => {
@@ -57,15 +61,19 @@ describe("the examples", function () {
     writeFiles(folder, { "logs/torn.log": `${timings}INFO perf.Timer []: torn`, "logs/whole.log": timings });
     const again = run(folder);
     await again.logs("Loaded whole.log; the table has 4004 rows");
-    expect(again.stdout).to.contain("This is not a timing: INFO perf.Timer []: torn").and.not.to.match(/Loaded (shop|torn)/);
+    expect(again.stdout)
+      .to.contain("This is not a timing: INFO perf.Timer []: torn")
+      .and.not.to.match(/Loaded (shop|torn)/);
   });
 
   it("csv-to-xml names elements after the header, and leaves out a bad row", async () => {
     const folder = copyOfExample("csv-to-xml");
     await (await runOnce(folder)).logsAsPromised();
     const xml = (name) => read(folder, "data/outbox", name).replaceAll(/\n */g, "");
-    expect(xml("spices.xml")).to.equal("<articles><article><sku>007</sku><name>Pepper, black</name><Unit_price>4.20</Unit_price></article>" +
-      "<article><sku>012</sku><name>Salt &amp; sumac</name><Unit_price>3.10</Unit_price></article></articles>");
+    expect(xml("spices.xml")).to.equal(
+      "<articles><article><sku>007</sku><name>Pepper, black</name><Unit_price>4.20</Unit_price></article>" +
+        "<article><sku>012</sku><name>Salt &amp; sumac</name><Unit_price>3.10</Unit_price></article></articles>",
+    );
     expect(xml("teas.xml")).to.contain("<name>Thé à la menthe</name>");
   });
 
@@ -79,12 +87,21 @@ describe("the examples", function () {
   it("orders takes a file as a spreadsheet saves it, and mails a failure", async () => {
     const [PORT, mailPort, mails] = [await freePort(), await freePort(), []];
     const onData = (stream, _session, done) => void text(stream).then((mail) => done(null, String(mails.push(mail))));
-    const server = new SMTPServer({ authOptional: true, disabledCommands: ["STARTTLS"], disableReverseLookup: true, closeTimeout: 10, onData });
+    const server = new SMTPServer({
+      authOptional: true,
+      disabledCommands: ["STARTTLS"],
+      disableReverseLookup: true,
+      closeTimeout: 10,
+      onData,
+    });
     await new Promise((resolve) => server.listen(mailPort, "127.0.0.1", resolve));
     after(() => server.close());
     const folder = copyOfExample("orders");
     writeFiles(folder, {
-      "orders.cfg": read(folder, "orders.cfg").replace(/^mail = .*/m, `mail = smtp://127.0.0.1:${mailPort}?to=ops@shop.test`),
+      "orders.cfg": read(folder, "orders.cfg").replace(
+        /^mail = .*/m,
+        `mail = smtp://127.0.0.1:${mailPort}?to=ops@shop.test`,
+      ),
       "inbox/EXPORT.CSV": "\uFEFFOrders\r\nTotal;ID;Customer\r\n3.00;C-1;li@example.org\r\n;;\r\n",
     });
     cpSync(join(folder, "samples"), join(folder, "inbox"), { recursive: true });
@@ -92,6 +109,8 @@ describe("the examples", function () {
     await Promise.all(["C-1", "B-1", "B-3"].map((id) => program.logs(`Stored order ${id}`)));
     await until(() => mails.length > 0);
     expect(mails).to.have.length(1);
-    expect(mails[0]).to.contain("Subject: A message failed in route store").and.to.contain("Part 2 of the file monday.csv");
+    expect(mails[0])
+      .to.contain("Subject: A message failed in route store")
+      .and.to.contain("Part 2 of the file monday.csv");
   });
 });

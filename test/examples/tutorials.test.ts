@@ -18,7 +18,8 @@ const headers = [["Content-Type", "application/json"], ["Accept", "application/j
 fetch("http://" + url, { method: "POST", headers, body: json }).then((reply) => reply.text()).then(console.log);`;
 
 const literally = (text) => text.replaceAll(/[.*+?^${}()|[\]\\]/g, "\\$&");
-const linesLike = (lines) => new RegExp(lines.map((line) => `^${literally(line).replaceAll("…", ".*")}$`).join("[^]*"), "m");
+const linesLike = (lines) =>
+  new RegExp(lines.map((line) => `^${literally(line).replaceAll("…", ".*")}$`).join("[^]*"), "m");
 
 function commandsIn(lines) {
   const commands = [];
@@ -49,17 +50,24 @@ describe("the tutorials", function () {
     const bin = temporaryFolder({ serai: launcher(seraiProgram), curl: launcher("$0.cjs"), "curl.cjs": CURL });
     for (const program of ["serai", "curl"]) chmodSync(join(bin, program), 0o755);
     home = writeFiles(copyOfExample(example), { "etc/activemq-broker.xml": broker });
-    const options = { cwd: home, env: { ...process.env, SERAI_HOME: undefined, PATH: `${bin}:${process.env.PATH}`, PORT } };
-    const type = (command) => new Promise((resolve) => {
-      exec(command.replace(":8080", `:${PORT}`), options, (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }));
-    });
+    const options = {
+      cwd: home,
+      env: { ...process.env, SERAI_HOME: undefined, PATH: `${bin}:${process.env.PATH}`, PORT },
+    };
+    const type = (command) =>
+      new Promise((resolve) => {
+        exec(command.replace(":8080", `:${PORT}`), options, (error, stdout, stderr) =>
+          resolve({ code: error?.code ?? 0, stdout, stderr }),
+        );
+      });
 
     async function obey({ command, inShell, expected }) {
       for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(100)) {
         const { code, stdout, stderr } = await (inShell ? serai(["client", command], options) : type(command));
         const shownToFail = !ONLY_LOOKS.test(command) && /\[[A-Z_]+\]$/.test(expected.at(-1) ?? "");
         if (linesLike(expected).test(stdout + stderr) && (code !== 0) === shownToFail) return;
-        if (!ONLY_LOOKS.test(command) || Date.now() > deadline) throw new Error(`${command}\nexited with ${code} and printed:\n${stdout}${stderr}`);
+        if (!ONLY_LOOKS.test(command) || Date.now() > deadline)
+          throw new Error(`${command}\nexited with ${code} and printed:\n${stdout}${stderr}`);
       }
     }
 

@@ -11,7 +11,9 @@ describe("the performance-log example", () => {
   after(() => server.stop());
 
   it("fetches its logs over SFTP", async () => {
-    const folder = writeFiles(copyOfExample("performance-log"), { "loader.cfg": `source = ${server.url}/outgoing?${server.login}&noop=true&delay=1m` });
+    const folder = writeFiles(copyOfExample("performance-log"), {
+      "loader.cfg": `source = ${server.url}/outgoing?${server.login}&noop=true&delay=1m`,
+    });
     cpSync(join(folder, "logs/shop.log"), join(server.root, "outgoing/remote.log"));
     await run(folder).logs("Loaded remote.log; the table has 4 rows");
   });

@@ -18,23 +18,42 @@ describe("sftp: against OpenSSH", () => {
 
   it("fetches files small and large, and moves them on the server", async () => {
     const large = randomBytes(9_000_001);
-    writeFiles(server.root, { "in/large.bin": large, "in/day/small.txt": "small", "in/empty.txt": "", "in/other.tmp": "x" });
-    await flows.deploy(route(at("in", `${QUICK}&recursive=true&excludeExt=tmp&move=\${file:parent}/done/\${file:onlyname}`), to("file:fetched")));
-    await until(() => ["done/large.bin", "done/empty.txt", "day/done/small.txt"].every((path) => existsSync(remote(`in/${path}`))));
+    writeFiles(server.root, {
+      "in/large.bin": large,
+      "in/day/small.txt": "small",
+      "in/empty.txt": "",
+      "in/other.tmp": "x",
+    });
+    await flows.deploy(
+      route(
+        at("in", `${QUICK}&recursive=true&excludeExt=tmp&move=\${file:parent}/done/\${file:onlyname}`),
+        to("file:fetched"),
+      ),
+    );
+    await until(() =>
+      ["done/large.bin", "done/empty.txt", "day/done/small.txt"].every((path) => existsSync(remote(`in/${path}`))),
+    );
     expect(readFileSync(flows.path("fetched/large.bin")).equals(large)).to.equal(true);
-    expect([flows.read("fetched/day/small.txt"), flows.list("fetched")]).to.deep.equal(["small", ["day", "empty.txt", "large.bin"]]);
+    expect([flows.read("fetched/day/small.txt"), flows.list("fetched")]).to.deep.equal([
+      "small",
+      ["day", "empty.txt", "large.bin"],
+    ]);
   });
 
   it("uploads whole files, with the file component's options and guards", async () => {
     const large = randomBytes(5_000_003);
-    const upload = async (options, body, name) => (await flows.through(to(at("out", options))))(body, { CamelFileName: name });
+    const upload = async (options, body, name) =>
+      (await flows.through(to(at("out", options))))(body, { CamelFileName: name });
     await upload("chmod=600", large, "a/b/large.bin");
     for (const body of ["old", "new"]) await upload("fileExist=Override", body, "t.txt");
     await upload("fileExist=Append", "er", "t.txt");
     expect((await rejection(upload("fileExist=Fail", "x", "t.txt"))).message).to.contain("exists already");
     expect((await rejection(upload("flatten=false", "x", "../escaped.txt"))).code).to.equal("FILE_NAME_REFUSED");
     expect(readFileSync(remote("out/a/b/large.bin")).equals(large)).to.equal(true);
-    expect([readFileSync(remote("out/t.txt"), "utf8"), readdirSync(remote("out"))]).to.deep.equal(["newer", ["a", "t.txt"]]);
+    expect([readFileSync(remote("out/t.txt"), "utf8"), readdirSync(remote("out"))]).to.deep.equal([
+      "newer",
+      ["a", "t.txt"],
+    ]);
   });
 
   it("makes one connection for the endpoints that toD computes", async () => {
@@ -57,13 +76,23 @@ describe("sftp: against OpenSSH", () => {
 
   it("checks the host key", async () => {
     const host = `[127.0.0.1]:${server.port}`;
-    flows.write({ none: "", changed: `${host} ${server.userKey}`, hashed: `${host} ${server.otherHostKey}`, revoked: `${host} ${server.hostKey}@revoked * ${server.hostKey}` });
+    flows.write({
+      none: "",
+      changed: `${host} ${server.userKey}`,
+      hashed: `${host} ${server.otherHostKey}`,
+      revoked: `${host} ${server.hostKey}@revoked * ${server.hostKey}`,
+    });
     execFileSync("ssh-keygen", ["-H", "-f", flows.path("hashed")], { stdio: "ignore" });
-    const upload = async (options) => (await flows.through(to(`${server.url}/keys?privateKeyFile=${server.privateKeyFile}&${options}`)))("x");
+    const upload = async (options) =>
+      (await flows.through(to(`${server.url}/keys?privateKeyFile=${server.privateKeyFile}&${options}`)))("x");
     const { message } = await rejection(upload("knownHostsFile=none"));
-    const fingerprint = execFileSync("ssh-keygen", ["-lf", "-"], { input: server.hostKey, encoding: "utf8" }).split(" ")[1];
+    const fingerprint = execFileSync("ssh-keygen", ["-lf", "-"], { input: server.hostKey, encoding: "utf8" }).split(
+      " ",
+    )[1];
     expect(message).to.contain("host key is not known").and.contain(fingerprint);
-    expect((await rejection(upload("knownHostsFile=changed&strictHostKeyChecking=no"))).message).to.contain("is not the one in");
+    expect((await rejection(upload("knownHostsFile=changed&strictHostKeyChecking=no"))).message).to.contain(
+      "is not the one in",
+    );
     expect((await rejection(upload("knownHostsFile=revoked"))).message).to.contain("is revoked");
     expect(existsSync(remote("keys"))).to.equal(false);
     for (const options of [`hostKeyFingerprint=${fingerprint}`, "knownHostsFile=hashed"]) await upload(options);
@@ -72,29 +101,42 @@ describe("sftp: against OpenSSH", () => {
 
   it("says that a login is refused, and shows no password", async () => {
     const send = await flows.through(to(`${server.url}/x?${server.login.split("&")[1]}&password=hunter22`));
-    expect((await rejection(send("x"))).message).to.contain("refuses the login").and.not.contain("hunter22");
+    expect((await rejection(send("x"))).message)
+      .to.contain("refuses the login")
+      .and.not.contain("hunter22");
   });
 
   it("logs in by password, and replaces a file on a server that has no extensions", async () => {
     // OpenSSH cannot be given a password without an account, so its SFTP program runs behind ssh2's server.
     const key = ssh2.utils.generateKeyPairSync("ecdsa", { bits: 256 });
     const plain = new ssh2.Server({ hostKeys: [key.private] }, (client) => {
-      client.on("error", () => undefined).on("authentication", (login) => (login.password === "p&ss word" ? login.accept() : login.reject(["password"])));
-      client.on("session", (accept) => accept().on("subsystem", (open) => {
-        const program = spawn("/usr/lib/openssh/sftp-server", ["-d", server.root, "-P", "posix-rename,fsync"]);
-        const channel = open();
-        channel.pipe(program.stdin);
-        program.stdout.pipe(channel);
-        client.on("close", () => program.kill());
-      }));
+      client
+        .on("error", () => undefined)
+        .on("authentication", (login) =>
+          login.password === "p&ss word" ? login.accept() : login.reject(["password"]),
+        );
+      client.on("session", (accept) =>
+        accept().on("subsystem", (open) => {
+          const program = spawn("/usr/lib/openssh/sftp-server", ["-d", server.root, "-P", "posix-rename,fsync"]);
+          const channel = open();
+          channel.pipe(program.stdin);
+          program.stdout.pipe(channel);
+          client.on("close", () => program.kill());
+        }),
+      );
     });
     await new Promise((resolve) => plain.listen(0, "127.0.0.1", resolve));
     try {
       const { port } = plain.address();
       flows.write({ known: `[127.0.0.1]:${port} ${key.public}` });
-      const send = await flows.through(to(`sftp://partner@127.0.0.1:${port}/plain?password=RAW(p&ss word)&knownHostsFile=known&fileName=a.txt`));
+      const send = await flows.through(
+        to(`sftp://partner@127.0.0.1:${port}/plain?password=RAW(p&ss word)&knownHostsFile=known&fileName=a.txt`),
+      );
       for (const body of ["old", "new"]) await send(body);
-      expect([readdirSync(remote("plain")), readFileSync(remote("plain/a.txt"), "utf8")]).to.deep.equal([["a.txt"], "new"]);
+      expect([readdirSync(remote("plain")), readFileSync(remote("plain/a.txt"), "utf8")]).to.deep.equal([
+        ["a.txt"],
+        "new",
+      ]);
     } finally {
       plain.close();
     }
@@ -110,9 +152,15 @@ describe("sftp: against OpenSSH", () => {
     await until(() => flows.list("returned").length > 3);
     await server.stop();
     flows.write({ "outgoing/late.txt": "late.txt" });
-    await until(async () => (await flows.box.exec("bundle:diag")).includes(`The SFTP server ${server.url} cannot be reached`));
+    await until(async () =>
+      (await flows.box.exec("bundle:diag")).includes(`The SFTP server ${server.url} cannot be reached`),
+    );
     await server.start();
-    await until(() => flows.list("returned").filter((name) => name.endsWith(".txt")).length === 61, "every file to return", 60_000);
+    await until(
+      () => flows.list("returned").filter((name) => name.endsWith(".txt")).length === 61,
+      "every file to return",
+      60_000,
+    );
     for (const name of names) expect(flows.read(`returned/${name}`)).to.equal(name);
     expect(await flows.box.exec("file:parked")).to.equal("No file is parked.");
   });

@@ -18,15 +18,43 @@ describe("the shell over OpenSSH's client", () => {
   const trust = (hostKey) => writeFileSync(join(folder, "known_hosts"), `[127.0.0.1]:${port} ${hostKey}\n`);
   const info = async () => JSON.parse(await box.exec("ssh:info --json"));
   const words = (user, key) => [
-    "-F", "/dev/null", "-p", String(port), "-o", `UserKnownHostsFile=${folder}/known_hosts`, "-o", "StrictHostKeyChecking=yes", "-o", "IdentityAgent=none",
-    ...(key ? ["-i", join(folder, key), "-o", "IdentitiesOnly=yes", "-o", "BatchMode=yes"] : ["-o", "PubkeyAuthentication=no"]), `${user}@127.0.0.1`,
+    "-F",
+    "/dev/null",
+    "-p",
+    String(port),
+    "-o",
+    `UserKnownHostsFile=${folder}/known_hosts`,
+    "-o",
+    "StrictHostKeyChecking=yes",
+    "-o",
+    "IdentityAgent=none",
+    ...(key
+      ? ["-i", join(folder, key), "-o", "IdentitiesOnly=yes", "-o", "BatchMode=yes"]
+      : ["-o", "PubkeyAuthentication=no"]),
+    `${user}@127.0.0.1`,
   ];
   const launch = (user, { key, password, input, flags = [] }, ...command) => {
-    const env = { ...process.env, PASSWORD: password, SSH_ASKPASS: join(folder, "askpass"), SSH_ASKPASS_REQUIRE: "force" };
-    const running = { child: spawn("ssh", [...flags, ...words(user, key), ...command], { env }), stdout: "", stderr: "" };
-    for (const name of ["stdout", "stderr"]) running.child[name].setEncoding("utf8").on("data", (text) => (running[name] += text));
+    const env = {
+      ...process.env,
+      PASSWORD: password,
+      SSH_ASKPASS: join(folder, "askpass"),
+      SSH_ASKPASS_REQUIRE: "force",
+    };
+    const running = {
+      child: spawn("ssh", [...flags, ...words(user, key), ...command], { env }),
+      stdout: "",
+      stderr: "",
+    };
+    for (const name of ["stdout", "stderr"])
+      running.child[name].setEncoding("utf8").on("data", (text) => (running[name] += text));
     running.child.stdin.on("error", () => undefined).end(input);
-    return Object.assign(running, { finished: once(running.child, "close").then(([code]) => ({ code, stdout: running.stdout, stderr: running.stderr })) });
+    return Object.assign(running, {
+      finished: once(running.child, "close").then(([code]) => ({
+        code,
+        stdout: running.stdout,
+        stderr: running.stderr,
+      })),
+    });
   };
   const ssh = (...how) => launch(...how).finished;
   const ana = { key: "ed25519" };
@@ -36,23 +64,34 @@ describe("the shell over OpenSSH's client", () => {
     chmodSync(join(folder, "askpass"), 0o755);
     port = await freePort();
     const users = [
-      "user.ana.roles = admin", `user.ana.publicKeys = ${["ed25519", "ecdsa", "rsa"].map((type) => keygen(type, type)).join(", ")}`,
-      "user.vic.roles = viewer", "user.vic.password = looks only", "user.shop.password = sends only", "user.shop.roles = shop",
+      "user.ana.roles = admin",
+      `user.ana.publicKeys = ${["ed25519", "ecdsa", "rsa"].map((type) => keygen(type, type)).join(", ")}`,
+      "user.vic.roles = viewer",
+      "user.vic.password = looks only",
+      "user.shop.password = sends only",
+      "user.shop.roles = shop",
     ];
-    box = await startContainer({ features: ["ssh"], etc: { "ssh.cfg": `port = ${port}\n`, "users.cfg": users.join("\n") } });
+    box = await startContainer({
+      features: ["ssh"],
+      etc: { "ssh.cfg": `port = ${port}\n`, "users.cfg": users.join("\n") },
+    });
     trust((await info()).hostKey);
   });
   after(() => box.stop());
 
   it("runs a command for each kind of key, and gives its output and exit status", async () => {
-    for (const key of ["ed25519", "ecdsa", "rsa"]) expect(await ssh("ana", { key }, "echo é $USER")).to.eql({ code: 0, stdout: "é ana\n", stderr: "" });
+    for (const key of ["ed25519", "ecdsa", "rsa"])
+      expect(await ssh("ana", { key }, "echo é $USER")).to.eql({ code: 0, stdout: "é ana\n", stderr: "" });
     const failed = await ssh("ana", ana, "echo before; bundle:lst");
     expect(failed).to.include({ code: 1, stdout: "before\n" });
     expect(failed.stderr).to.include("bundle:list");
   });
 
   it("runs a script from its input up to the first failure, and carries a long output whole", async () => {
-    expect(await ssh("ana", { ...ana, flags: ["-T"], input: "echo one\nnonsense\necho two\n" })).to.include({ code: 1, stdout: "one\n" });
+    expect(await ssh("ana", { ...ana, flags: ["-T"], input: "echo one\nnonsense\necho two\n" })).to.include({
+      code: 1,
+      stdout: "one\n",
+    });
     const lines = Array.from({ length: 300_000 }, (_, index) => `line ${index}\n`).join("");
     writeFileSync(join(box.home, "long.txt"), lines);
     const { code, stdout } = await ssh("ana", ana, "cat long.txt");
@@ -73,20 +112,30 @@ describe("the shell over OpenSSH's client", () => {
 
   it("refuses a wrong password, a stranger's key, an account without a shell role, and forwarding", async () => {
     keygen("stranger", "ed25519");
-    for (const [user, how] of [["vic", { password: "wrong" }], ["ana", { key: "stranger" }], ["vic", ana], ["shop", { password: "sends only" }]]) {
+    for (const [user, how] of [
+      ["vic", { password: "wrong" }],
+      ["ana", { key: "stranger" }],
+      ["vic", ana],
+      ["shop", { password: "sends only" }],
+    ]) {
       const { code, stdout, stderr } = await ssh(user, how, "echo in");
       expect([code, stdout, stderr.includes("Permission denied")]).to.eql([255, "", true]);
     }
-    await until(() => /Failed sign-in as "vic" from 127\.0\.0\.1/.test(log()) && /shop from 127\.0\.0\.1 is refused/.test(log()));
+    await until(
+      () => /Failed sign-in as "vic" from 127\.0\.0\.1/.test(log()) && /shop from 127\.0\.0\.1 is refused/.test(log()),
+    );
     expect((await ssh("ana", { ...ana, flags: ["-W", `127.0.0.1:${port}`] })).stderr).to.include("open failed");
   });
 
   it("ends a stream when its client leaves, and a connection when its account changes", async () => {
-    await box.deploy("waiter.ts", `import { Command } from "caravanserai";
+    await box.deploy(
+      "waiter.ts",
+      `import { Command } from "caravanserai";
       export function start(ctx) {
         const run = (_values, { signal }) => new Promise((resolve) => { ctx.log.info("waiting"); signal.onabort = () => resolve(ctx.log.info("called off")); });
         ctx.services.register(Command, { name: "test:wait", summary: "Waits.", role: "viewer", run });
-      }`);
+      }`,
+    );
     const leaver = launch("ana", ana, "test:wait");
     await until(() => log().includes("waiting"));
     leaver.child.kill("SIGKILL");
@@ -125,15 +174,25 @@ describe("the shell over OpenSSH's client", () => {
 
   it("keeps its host key to itself and over a restart, and takes one that is configured", async () => {
     const { hostKey, fingerprint } = await info();
-    expect(execFileSync("ssh-keygen", ["-l", "-f", join(folder, "known_hosts")], { encoding: "utf8" })).to.include(` ${fingerprint} `);
+    expect(execFileSync("ssh-keygen", ["-l", "-f", join(folder, "known_hosts")], { encoding: "utf8" })).to.include(
+      ` ${fingerprint} `,
+    );
     const stored = execFileSync("find", [join(box.home, "data"), "-name", "host-key"], { encoding: "utf8" }).trim();
     expect(statSync(stored).mode & 0o777).to.equal(0o600);
     await box.exec("bundle:restart -f @caravanserai/ssh");
     expect((await info()).hostKey).to.equal(hostKey);
     trust(keygen("host", "ecdsa", "a passphrase"));
-    expect((await rejection(box.container.config.set("ssh", { hostKey: join(folder, "host.pub") }))).message).to.include("it is a public key");
-    await box.container.config.set("ssh", { hostKey: join(folder, "host"), hostKeyPassword: "a passphrase", passwords: "false" });
+    expect(
+      (await rejection(box.container.config.set("ssh", { hostKey: join(folder, "host.pub") }))).message,
+    ).to.include("it is a public key");
+    await box.container.config.set("ssh", {
+      hostKey: join(folder, "host"),
+      hostKeyPassword: "a passphrase",
+      passwords: "false",
+    });
     expect((await ssh("ana", ana, "echo in")).stdout).to.equal("in\n");
-    expect((await ssh("shop", { password: "sends only" }, "echo in")).stderr).to.include("Permission denied (publickey).");
+    expect((await ssh("shop", { password: "sends only" }, "echo in")).stderr).to.include(
+      "Permission denied (publickey).",
+    );
   });
 });

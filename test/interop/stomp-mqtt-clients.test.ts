@@ -9,7 +9,13 @@ import { startBroker } from "../support/broker.ts";
 import { makeCertificate } from "../support/certificates.ts";
 import { rejection, until } from "../support/index.ts";
 
-const run = async (program, ...words) => (await promisify(execFile)(program, words.map(String), { timeout: 60_000, env: { ...process.env, LC_ALL: "C.UTF-8" } })).stdout;
+const run = async (program, ...words) =>
+  (
+    await promisify(execFile)(program, words.map(String), {
+      timeout: 60_000,
+      env: { ...process.env, LC_ALL: "C.UTF-8" },
+    })
+  ).stdout;
 
 const STOMP_PY = `
 import queue, sys, stomp
@@ -38,7 +44,8 @@ describe("STOMP and MQTT with real clients", () => {
   before(async () => {
     certificate = makeCertificate();
     box = await startBroker({
-      features: ["broker-stomp", "broker-mqtt"], connectors: { stomp: "stomp", mqtt: "mqtt", mqtts: "mqtt+ssl", ws: "ws", wss: "wss" },
+      features: ["broker-stomp", "broker-mqtt"],
+      connectors: { stomp: "stomp", mqtt: "mqtt", mqtts: "mqtt+ssl", ws: "ws", wss: "wss" },
       inside: `<sslContext><sslContext keyStore="${certificate.pem}"/></sslContext>`,
     });
     await box.exec("jaas:user-add ana pw");
@@ -48,7 +55,11 @@ describe("STOMP and MQTT with real clients", () => {
   for (const scheme of ["mqtt", "mqtts", "ws", "wss"]) {
     for (const protocolVersion of [4, 5]) {
       it(`mqtt passes 500 messages at each QoS in order, over ${scheme} at level ${protocolVersion}`, async () => {
-        const client = await mqtt.connectAsync(`${scheme}://127.0.0.1:${box.ports[scheme]}`, { ...login, protocolVersion, ca: certificate.cert });
+        const client = await mqtt.connectAsync(`${scheme}://127.0.0.1:${box.ports[scheme]}`, {
+          ...login,
+          protocolVersion,
+          ca: certificate.cert,
+        });
         const received = [];
         client.on("message", (_topic, payload) => received.push(String(payload)));
         await client.subscribeAsync("load/#", { qos: 2 });
@@ -67,8 +78,23 @@ describe("STOMP and MQTT with real clients", () => {
     it(`mosquitto_pub retains a message for mosquitto_sub over TLS, as ${version}`, async () => {
       const common = ["-h", "127.0.0.1", "-V", version, "-u", "ana", "-q", 2, "-t", `kept/${version}`];
       await run("mosquitto_pub", ...common, "-P", "pw", "-p", box.ports.mqtt, "-r", "-m", "21 °C");
-      expect(await run("mosquitto_sub", ...common, "-P", "pw", "-p", box.ports.mqtts, "--cafile", certificate.certFile, "-C", 1)).to.equal("21 °C\n");
-      expect((await rejection(run("mosquitto_pub", ...common, "-P", "no", "-p", box.ports.mqtt, "-n"))).message).to.match(/bad user name or password/i);
+      expect(
+        await run(
+          "mosquitto_sub",
+          ...common,
+          "-P",
+          "pw",
+          "-p",
+          box.ports.mqtts,
+          "--cafile",
+          certificate.certFile,
+          "-C",
+          1,
+        ),
+      ).to.equal("21 °C\n");
+      expect(
+        (await rejection(run("mosquitto_pub", ...common, "-P", "no", "-p", box.ports.mqtt, "-n"))).message,
+      ).to.match(/bad user name or password/i);
     });
   }
 
@@ -81,15 +107,27 @@ describe("STOMP and MQTT with real clients", () => {
 
   it("@stomp/stompjs exchanges text and bytes with mqtt over WebSocket", async () => {
     const url = `ws://127.0.0.1:${box.ports.ws}`;
-    const stomp = new Client({ webSocketFactory: () => new WebSocket(url, ["v12.stomp", "v11.stomp"]), connectHeaders: { login: "ana", passcode: "pw" }, reconnectDelay: 0 });
+    const stomp = new Client({
+      webSocketFactory: () => new WebSocket(url, ["v12.stomp", "v11.stomp"]),
+      connectHeaders: { login: "ana", passcode: "pw" },
+      reconnectDelay: 0,
+    });
     await new Promise((resolve) => Object.assign(stomp, { onConnect: resolve }).activate());
     const device = await mqtt.connectAsync(url, { ...login, protocolVersion: 5 });
     await device.subscribeAsync("to/device");
     const frames = [];
     stomp.subscribe("/topic/to.page", (frame) => frames.push(frame));
-    stomp.publish({ destination: "/topic/to.device", body: '{"é":1}', headers: { "content-type": "application/json", at: "12:00" } });
+    stomp.publish({
+      destination: "/topic/to.device",
+      body: '{"é":1}',
+      headers: { "content-type": "application/json", at: "12:00" },
+    });
     const [, payload, { properties }] = await once(device, "message");
-    expect([String(payload), properties.contentType, properties.userProperties.at]).to.deep.equal(['{"é":1}', "application/json", "12:00"]);
+    expect([String(payload), properties.contentType, properties.userProperties.at]).to.deep.equal([
+      '{"é":1}',
+      "application/json",
+      "12:00",
+    ]);
     await device.publishAsync("to/page", Buffer.of(0, 255, 10));
     await device.publishAsync("to/page", "größe");
     await until(() => frames.length === 2);

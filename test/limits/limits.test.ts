@@ -8,8 +8,15 @@ const MOST_MS = 2000;
 
 async function failuresOf(part) {
   const words = ["--max-old-space-size=128", "--import", "tsx/esm", join(import.meta.dirname, "oversized.ts"), part];
-  const { stdout } = await promisify(execFile)(process.execPath, words, { timeout: 170_000, killSignal: "SIGKILL", maxBuffer: 2 ** 24 });
-  const results = stdout.trim().split("\n").map((line) => JSON.parse(line));
+  const { stdout } = await promisify(execFile)(process.execPath, words, {
+    timeout: 170_000,
+    killSignal: "SIGKILL",
+    maxBuffer: 2 ** 24,
+  });
+  const results = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   expect(results.length).to.be.above(50);
   return results.filter(({ right, ms }) => !right || ms > MOST_MS);
 }

@@ -35,35 +35,63 @@ function endless() {
 
 /** Steps, a body that is too much for them, and what the refusal says. */
 const BODIES = [
-  ['<unmarshal><gzipDeflater maxDecompressedSize="8mb"/></unmarshal><convertBodyTo type="String"/>', () => gzipSync(Buffer.alloc(64 * 2 ** 20)), "maxDecompressedSize"],
+  [
+    '<unmarshal><gzipDeflater maxDecompressedSize="8mb"/></unmarshal><convertBodyTo type="String"/>',
+    () => gzipSync(Buffer.alloc(64 * 2 ** 20)),
+    "maxDecompressedSize",
+  ],
   ["<setBody><xpath>/a</xpath></setBody>", () => Buffer.alloc(65 * 2 ** 20, "<a>"), "64 MB"],
-  ['<unmarshal><csv lazyLoad="true"/></unmarshal><split streaming="true"><simple>${body}</simple><stop/></split>', endless, "4194304"],
+  [
+    '<unmarshal><csv lazyLoad="true"/></unmarshal><split streaming="true"><simple>${body}</simple><stop/></split>',
+    endless,
+    "4194304",
+  ],
   [`<split streaming="true"><tokenize token=";"/><stop/></split>`, endless, "64 MB"],
   [`<split streaming="true"><tokenize token="a" endToken=";"/><stop/></split>`, endless, "64 MB"],
   [to("direct:in"), () => "again", "10000"],
-  ["<unmarshal><json/></unmarshal><marshal><json/></marshal>", () => nest("[", "", "]", 200_000), "more than 1000 deep"],
+  [
+    "<unmarshal><json/></unmarshal><marshal><json/></marshal>",
+    () => nest("[", "", "]", 200_000),
+    "more than 1000 deep",
+  ],
   ["<setBody><jsonpath>$..a</jsonpath></setBody>", () => nest('{"a":', "1", "}", 200_000), "more than 1000 deep"],
 ];
 
 async function report(name, wanted, attempt) {
   const before = process.cpuUsage();
-  const refusal = await Promise.resolve().then(attempt).catch((error) => ({ message: `A crash: ${error.stack}`, crashed: true }));
+  const refusal = await Promise.resolve()
+    .then(attempt)
+    .catch((error) => ({ message: `A crash: ${error.stack}`, crashed: true }));
   const { user, system } = process.cpuUsage(before);
   const said = refusal && `${refusal.message} ${refusal.hint ?? ""}`.replaceAll(/(?<=\d),(?=\d{3})/g, "");
-  const right = !refusal?.crashed && (wanted === "anything" || (wanted === "nothing" ? !refusal : said?.includes(wanted) === true));
-  console.log(JSON.stringify({ name, right, said: said && `${said.slice(0, 100)} … ${said.slice(-100)}`, ms: (user + system) / 1000 }));
+  const right =
+    !refusal?.crashed && (wanted === "anything" || (wanted === "nothing" ? !refusal : said?.includes(wanted) === true));
+  console.log(
+    JSON.stringify({
+      name,
+      right,
+      said: said && `${said.slice(0, 100)} … ${said.slice(-100)}`,
+      ms: (user + system) / 1000,
+    }),
+  );
 }
 
 const PARTS = {
   async limits() {
     for (const [parser, limit, textOf, words] of TEXTS) {
-      for (const n of [limit, limit + 1, limit * 20]) await report(`${parser} at ${n}`, n === limit ? "nothing" : words, () => refusalOf(parser, textOf(n)));
+      for (const n of [limit, limit + 1, limit * 20])
+        await report(`${parser} at ${n}`, n === limit ? "nothing" : words, () => refusalOf(parser, textOf(n)));
     }
     const box = await startContainer({ features: ["camel-core"] });
     for (const [steps, bodyOf, words] of BODIES) {
       await box.deploy("flow.xml", routesXml(route("direct:in", steps)));
       const body = bodyOf();
-      await report(steps, words, () => box.request("direct:in", { body }).then(() => undefined, (error) => error));
+      await report(steps, words, () =>
+        box.request("direct:in", { body }).then(
+          () => undefined,
+          (error) => error,
+        ),
+      );
     }
     await box.stop();
   },
@@ -71,7 +99,9 @@ const PARTS = {
     for (const [parser, { pieces, frames }] of Object.entries(PARSERS)) {
       for (const [frame, piece] of ["…", ...frames].flatMap((each) => pieces.map((one) => [each, one]))) {
         // YAML is read by a library, which is slow in proportion.
-        const text = frame.replace("…", () => piece.repeat(REPEATED_LENGTH / piece.length / (parser === "YAML" ? 10 : 1)));
+        const text = frame.replace("…", () =>
+          piece.repeat(REPEATED_LENGTH / piece.length / (parser === "YAML" ? 10 : 1)),
+        );
         await report(`${parser}: ${JSON.stringify(piece)} in ${frame}`, "anything", () => refusalOf(parser, text));
       }
     }

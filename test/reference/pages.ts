@@ -5,14 +5,25 @@ import { findPattern } from "../../bundles/camel-core/patterns/index.ts";
 import { describeOptions } from "../../shell/session/help.ts";
 
 const code = (text) => `\`${text}\``;
-const cell = (text) => String(text ?? "").replaceAll("|", "\\|").replaceAll(/<(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)/g, "&lt;");
-const table = (head, rows) => (rows.length === 0 ? [] : [[head, head.map(() => "---"), ...rows].map((row) => `| ${row.map(cell).join(" | ")} |`).join("\n")]);
-const page = (title, ...blocks) => `${[`# ${title}`, "Made from the descriptions in the source by `npm run docs`.", ...blocks.flat(2)].filter(Boolean).join("\n\n")}\n`;
+const cell = (text) =>
+  String(text ?? "")
+    .replaceAll("|", "\\|")
+    .replaceAll(/<(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)/g, "&lt;");
+const table = (head, rows) =>
+  rows.length === 0
+    ? []
+    : [[head, head.map(() => "---"), ...rows].map((row) => `| ${row.map(cell).join(" | ")} |`).join("\n")];
+const page = (title, ...blocks) =>
+  `${[`# ${title}`, "Made from the descriptions in the source by `npm run docs`.", ...blocks.flat(2)].filter(Boolean).join("\n\n")}\n`;
 const sortedBy = (items, key) => items.toSorted((left, right) => (key(left) < key(right) ? -1 : 1));
 
 function optionRows(options, spell = ({ name }) => name) {
   return options.map((option) => {
-    const preset = option.required ? "required" : option.default === undefined || option.default === "" ? "" : code(option.default);
+    const preset = option.required
+      ? "required"
+      : option.default === undefined || option.default === ""
+        ? ""
+        : code(option.default);
     return [code(spell(option)), option.choices?.join(", ") ?? option.kind, preset, option.doc];
   });
 }
@@ -23,31 +34,79 @@ const optionTable = (options) => table(HEAD, optionRows(describeOptions(options,
 
 function commandSection({ name, aliases, summary, role, arguments: given, options }) {
   const own = options.filter((option) => !COMMON_OPTIONS.includes(option.name));
-  const rows = [...optionRows(given, (argument) => argument.name.toUpperCase()), ...optionRows(own, (option) => `${option.short ? `-${option.short}, ` : ""}--${option.name}`)];
-  return [`## ${name}`, `${summary} Role: ${role}.${aliases.length > 0 ? ` Also: ${aliases.map(code).join(", ")}.` : ""}`, ...table(HEAD, rows)];
+  const rows = [
+    ...optionRows(given, (argument) => argument.name.toUpperCase()),
+    ...optionRows(own, (option) => `${option.short ? `-${option.short}, ` : ""}--${option.name}`),
+  ];
+  return [
+    `## ${name}`,
+    `${summary} Role: ${role}.${aliases.length > 0 ? ` Also: ${aliases.map(code).join(", ")}.` : ""}`,
+    ...table(HEAD, rows),
+  ];
 }
 
 export async function referencePages() {
   const freePorts = { webconsole: { port: "0" }, ssh: { port: "0" }, synapse: { port: "0" }, health: { port: "0" } };
-  const box = await startContainer({ features: [], config: freePorts, etc: { "activemq-broker.xml": '<broker xmlns="http://activemq.apache.org/schema/core"/>' } });
+  const box = await startContainer({
+    features: [],
+    config: freePorts,
+    etc: { "activemq-broker.xml": '<broker xmlns="http://activemq.apache.org/schema/core"/>' },
+  });
   try {
     const { features, services, config } = box.container;
     await features.install(features.list().map(({ name }) => name));
-    const described = (key) => sortedBy([...new Set(services.references(key).map(({ service }) => service))], ({ names, schemes }) => (names ?? schemes)[0]);
-    const named = (key, level) => described(key).map(({ names, schemes, syntax, summary, options }) =>
-      [`${level} ${(names ?? schemes).join(", ")}`, [syntax && `${code(syntax)}.`, summary].filter(Boolean).join(" "), ...optionTable(options)]);
-    const patterns = await Promise.all(Object.keys(STEP_SHAPES).sort().map(async (kind) => [kind, optionTable((await findPattern(kind))?.options)]));
+    const described = (key) =>
+      sortedBy(
+        [...new Set(services.references(key).map(({ service }) => service))],
+        ({ names, schemes }) => (names ?? schemes)[0],
+      );
+    const named = (key, level) =>
+      described(key).map(({ names, schemes, syntax, summary, options }) => [
+        `${level} ${(names ?? schemes).join(", ")}`,
+        [syntax && `${code(syntax)}.`, summary].filter(Boolean).join(" "),
+        ...optionTable(options),
+      ]);
+    const patterns = await Promise.all(
+      Object.keys(STEP_SHAPES)
+        .sort()
+        .map(async (kind) => [kind, optionTable((await findPattern(kind))?.options)]),
+    );
     const commands = sortedBy(JSON.parse(await box.exec("help --json")), ({ name }) => name);
     return {
-      "commands.md": page("Shell commands", "Every command also takes `--help`, `--json`, `--no-format` (tab-separated rows) and `--no-color`.", commands.map(commandSection)),
+      "commands.md": page(
+        "Shell commands",
+        "Every command also takes `--help`, `--json`, `--no-format` (tab-separated rows) and `--no-color`.",
+        commands.map(commandSection),
+      ),
       "components.md": page("Components", named("camel.Component", "##")),
-      "steps.md": page("Options of steps, languages and data formats",
-        "## Steps", patterns.filter(([, rows]) => rows.length > 0).map(([kind, rows]) => [`### ${kind}`, rows]),
-        "## Languages", named("camel.Language", "###"), "## Data formats", named("camel.DataFormat", "###")),
-      "configuration.md": page("Configuration keys", sortedBy(config.descriptions(), ({ pid }) => pid).map(({ pid, factory, summary, options }) =>
-        [`## etc/${pid}${factory ? "-NAME" : ""}.cfg`, summary, ...optionTable(options)])),
-      "features.md": page("Shipped features", table(["Feature", "What it is", "Installed"], sortedBy(features.list(), ({ name }) => name).map(({ name, description, capabilities }) =>
-        [code(name), description, capabilities.length > 0 ? "on demand" : "by name, or with one that needs it"]))),
+      "steps.md": page(
+        "Options of steps, languages and data formats",
+        "## Steps",
+        patterns.filter(([, rows]) => rows.length > 0).map(([kind, rows]) => [`### ${kind}`, rows]),
+        "## Languages",
+        named("camel.Language", "###"),
+        "## Data formats",
+        named("camel.DataFormat", "###"),
+      ),
+      "configuration.md": page(
+        "Configuration keys",
+        sortedBy(config.descriptions(), ({ pid }) => pid).map(({ pid, factory, summary, options }) => [
+          `## etc/${pid}${factory ? "-NAME" : ""}.cfg`,
+          summary,
+          ...optionTable(options),
+        ]),
+      ),
+      "features.md": page(
+        "Shipped features",
+        table(
+          ["Feature", "What it is", "Installed"],
+          sortedBy(features.list(), ({ name }) => name).map(({ name, description, capabilities }) => [
+            code(name),
+            description,
+            capabilities.length > 0 ? "on demand" : "by name, or with one that needs it",
+          ]),
+        ),
+      ),
     };
   } finally {
     await box.stop();

@@ -33,7 +33,9 @@ describe("system:backup", () => {
     expect(readdirSync(join(box.home, "data/backups"))).to.have.length(2);
     const home = unpack(file);
     expect(readdirSync(home)).to.have.members(["@odd", "data", "deploy", "etc", "inbox", "mounted"]);
-    expect(["inbox/größe.csv", "data/log", "data/run", "data/backups"].map((path) => existsSync(join(home, path)))).to.eql([true, false, false, false]);
+    expect(
+      ["inbox/größe.csv", "data/log", "data/run", "data/backups"].map((path) => existsSync(join(home, path))),
+    ).to.eql([true, false, false, false]);
     const restored = await own(startContainer({ home }));
     expect(restored.container.bundles.list().find(({ name }) => name === "hello")).to.include({ started: false });
     expect((await rejection(backUp(box, file))).message).to.include("exists already");
@@ -43,23 +45,38 @@ describe("system:backup", () => {
   it("restores each message once, when taken while a client sends, the journal compacts and a route fills an embedded database", async function () {
     this.timeout(180_000);
     const features = ["camel-core", "broker-stomp"];
-    const box = await own(startBroker({ features, connectors: { stomp: "stomp" }, etc: { "datasource-db.cfg": "url = pglite:data/db\n" } }));
+    const box = await own(
+      startBroker({ features, connectors: { stomp: "stomp" }, etc: { "datasource-db.cfg": "url = pglite:data/db\n" } }),
+    );
     await box.exec('jdbc:execute db "create table seen (n int)"');
     // Every tenth message stays in a queue, so that compaction has to move it.
     const keep = `<filter><simple>\${header.n} endsWith '0'</simple>${toXml("jms:kept")}</filter>`;
     await box.deploy("flow.xml", routesXml(routeXml("jms:in", toXml("sql:insert into seen values (:#n)") + keep)));
     const client = await stompClient(box.ports.stomp);
-    const depthOf = ({ container }, name) => container.services.get("serai.Broker").admin.destinations().find((queue) => queue.name === name)?.depth ?? 0;
+    const depthOf = ({ container }, name) =>
+      container.services
+        .get("serai.Broker")
+        .admin.destinations()
+        .find((queue) => queue.name === name)?.depth ?? 0;
     const load = { confirmed: 0, running: true, backlog: 200 };
     const sending = (async () => {
       while (load.running && load.confirmed < 20_000) {
         // A slow machine would otherwise pile up more than the restored home can work off in time.
         await until(() => depthOf(box, "in") < load.backlog, "room in the queue", 90_000);
-        const send = (_, index) => client.request("SEND", { destination: "/queue/in", persistent: "true", n: String(load.confirmed + index) }, "x".repeat(50_000));
+        const send = (_, index) =>
+          client.request(
+            "SEND",
+            { destination: "/queue/in", persistent: "true", n: String(load.confirmed + index) },
+            "x".repeat(50_000),
+          );
         load.confirmed += (await Promise.all(Array.from({ length: 20 }, send))).length;
       }
     })();
-    await until(() => !existsSync(join(box.home, "data/journal/broker/0000000001.log")) && depthOf(box, "kept") > 20, "a compaction", 90_000);
+    await until(
+      () => !existsSync(join(box.home, "data/journal/broker/0000000001.log")) && depthOf(box, "kept") > 20,
+      "a compaction",
+      90_000,
+    );
     const before = load.confirmed;
     load.backlog = 800;
     const { file } = await backUp(box);

@@ -9,10 +9,15 @@ import { launchSerai, serai } from "../support/serai.ts";
 import { stompClient } from "../support/stomp.ts";
 
 const NOBODY = 65_534;
-const TRACE = { traceparent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", tracestate: "shop=a1,other=b2" };
+const TRACE = {
+  traceparent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01",
+  tracestate: "shop=a1,other=b2",
+};
 
 function setWritable(home, writable) {
-  const paths = readdirSync(home, { recursive: true }).filter((path) => /^(etc|deploy|prebuilt)\b/.test(path)).map((path) => join(home, path));
+  const paths = readdirSync(home, { recursive: true })
+    .filter((path) => /^(etc|deploy|prebuilt)\b/.test(path))
+    .map((path) => join(home, path));
   for (const path of paths) chmodSync(path, writable ? statSync(path).mode | 0o200 : statSync(path).mode & ~0o222);
 }
 
@@ -32,7 +37,10 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
     const oneWay = (uri) => `<to uri="${uri}" pattern="InOnly"/>`;
     home = temporaryFolder({
       "etc/features.cfg": "featuresBoot = camel-core, activemq-broker, broker-openwire, broker-stomp, health, ssh\n",
-      "etc/activemq-broker.xml": brokerXml({ stomp: `stomp://127.0.0.1:${ports.stomp}`, openwire: `tcp://127.0.0.1:${ports.openwire}` }),
+      "etc/activemq-broker.xml": brokerXml({
+        stomp: `stomp://127.0.0.1:${ports.stomp}`,
+        openwire: `tcp://127.0.0.1:${ports.openwire}`,
+      }),
       "etc/users.cfg": "include = ${secret:accounts}\nuser.shop.password = ${secret:shop-password}\n",
       "etc/health.cfg": `port = ${ports.health}\n`,
       "etc/ssh.cfg": `port = ${ports.ssh}\n`,
@@ -40,7 +48,10 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
       "deploy/forward.ts": `import { from } from "caravanserai/routes";
         export const routes = [from("jms:orders").to("seda:next"), from("seda:next").to("jms:accepted"), from("jms:shipped").to("${backEnd.url}/shipped")];`,
     });
-    const secrets = temporaryFolder({ accounts: "user.ana.password = from a secret\nuser.ana.roles = admin\n", "shop-password": "s3cret$shop\n" });
+    const secrets = temporaryFolder({
+      accounts: "user.ana.password = from a secret\nuser.ana.roles = admin\n",
+      "shop-password": "s3cret$shop\n",
+    });
     const built = await serai(["build", "--home", home]);
     expect(built.code, built.stderr).to.equal(0);
     // As Docker's COPY leaves it: modes as they were, and another owner.
@@ -50,7 +61,10 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
     else setWritable(home, false);
     const env = { SERAI_SECRETS: secrets, ESBUILD_BINARY_PATH: "/bin/false", HOME: "/nonexistent" };
     server = launchSerai(["server", "--strict", "--home", home], { ...account, env });
-    await until(async () => server.child.exitCode !== null || (await fetch(`http://127.0.0.1:${ports.health}/health/ready`)).ok, "readiness");
+    await until(
+      async () => server.child.exitCode !== null || (await fetch(`http://127.0.0.1:${ports.health}/health/ready`)).ok,
+      "readiness",
+    );
     expect(server.child.exitCode, server.stdout + server.stderr).to.equal(null);
   });
 
@@ -67,7 +81,9 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
   it("takes its accounts from secrets", async () => {
     await (await stompClient(ports.stomp, { login: "ana", passcode: "from a secret" })).end();
     expect((await rejection(stompClient(ports.stomp))).message).to.match(/sign|login|password/i);
-    expect((await client("config:list users")).stdout).to.include("secret:accounts").and.not.include("from a secret");
+    expect((await client("config:list users")).stdout)
+      .to.include("secret:accounts")
+      .and.not.include("from a secret");
   });
 
   it("passes trace context from HTTP through queues and an outside client to HTTP", async () => {
@@ -98,7 +114,9 @@ describe("a built home, run by an ordinary user who may write only data/", () =>
       "etc/activemq-broker.xml": brokerXml({ stomp: `stomp://127.0.0.1:${port}` }),
       "etc/users.cfg": "user.ana.password = made up\n",
     });
-    if (account.uid) for (const path of ["", ...readdirSync(closed, { recursive: true })]) chownSync(join(closed, path), NOBODY, NOBODY);
+    if (account.uid)
+      for (const path of ["", ...readdirSync(closed, { recursive: true })])
+        chownSync(join(closed, path), NOBODY, NOBODY);
     const run = (...words) => serai(["--home", closed, ...words], account);
     chmodSync(join(closed, "etc/users.cfg"), 0);
     await run("start");

@@ -7,7 +7,8 @@ import { expect } from "chai";
 import { temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { bareHome, launchSerai, serai, startServer } from "../support/serai.ts";
 
-const talker = (word) => `export function start(ctx) { console.log("${word}"); ctx.onStop(() => ctx.log.info("farewell")); }`;
+const talker = (word) =>
+  `export function start(ctx) { console.log("${word}"); ctx.onStop(() => ctx.log.info("farewell")); }`;
 const worker = (counts) => `export function start(ctx) {
   let rounds = 0;
   ctx.services.register("serai.Workload", { busy: () => ++rounds < 5, failed: () => 0, undelivered: () => 0, ...${counts} });
@@ -17,7 +18,9 @@ const worker = (counts) => `export function start(ctx) {
 describe("the serai program", () => {
   it("explains itself, and refuses a mistyped call with exit code 2", async () => {
     const cwd = temporaryFolder();
-    const [help, typo, option] = await Promise.all([["--help"], ["sevrer"], ["server", "--saef"]].map((words) => serai(words, { cwd })));
+    const [help, typo, option] = await Promise.all(
+      [["--help"], ["sevrer"], ["server", "--saef"]].map((words) => serai(words, { cwd })),
+    );
     expect(help.stdout).to.include("serai check");
     expect([help.code, typo.code, option.code]).to.deep.equal([0, 2, 2]);
     expect(typo.stderr).to.include('Did you mean "server"?');
@@ -26,7 +29,9 @@ describe("the serai program", () => {
 
   it("creates nothing in a home where no container runs", async () => {
     const cwd = temporaryFolder();
-    const results = await Promise.all([["status"], ["stop"], ["client", "list"], ["check"]].map((words) => serai(words, { cwd })));
+    const results = await Promise.all(
+      [["status"], ["stop"], ["client", "list"], ["check"]].map((words) => serai(words, { cwd })),
+    );
     expect(results.map(({ code }) => code)).to.deep.equal([1, 1, 1, 1]);
     expect(results[0].stdout).to.equal("Not Running ...\n");
     expect(results[2].stderr).to.include("serai start");
@@ -38,7 +43,9 @@ describe("the serai program", () => {
     expect((await serai(["start"], { env })).code).to.equal(0);
     try {
       expect((await serai(["client", "bundle:status talker"], { env })).stdout).to.equal("Active\n");
-      expect(await serai(["start"], { env })).to.satisfy(({ code, stderr }) => code === 1 && stderr.includes("HOME_IN_USE"));
+      expect(await serai(["start"], { env })).to.satisfy(
+        ({ code, stderr }) => code === 1 && stderr.includes("HOME_IN_USE"),
+      );
       expect((await serai(["client", "dev:restart"], { env })).code).to.equal(0);
       await until(() => readFileSync(join(env.SERAI_HOME, "data/log/serai.log"), "utf8").match(/hello/g).length === 2);
     } finally {
@@ -56,7 +63,9 @@ describe("the serai program", () => {
 
   it("fails a strict boot with a broken file, and boots safely without users' bundles", async () => {
     const home = bareHome({ "deploy/broken.ts": "export const = 1;", "deploy/talker.ts": talker("hello") });
-    expect(await serai(["server", "--strict", "--home", home])).to.satisfy(({ code, stderr }) => code === 1 && stderr.includes("broken.ts:1"));
+    expect(await serai(["server", "--strict", "--home", home])).to.satisfy(
+      ({ code, stderr }) => code === 1 && stderr.includes("broken.ts:1"),
+    );
     const { code, stdout } = await serai(["--safe", "--home", home], { input: "echo alive\nlist | grep -c Active\n" });
     expect([code, stdout]).to.deep.equal([0, "alive\n0\n"]);
   });
@@ -70,15 +79,28 @@ describe("the serai program", () => {
       const cwd = temporaryFolder({ "steps.script": "echo one\nstart 9999\necho three\n" });
       const client = (words, input) => serai(["client", "--home", home, ...words], { cwd, input });
       const [unknown, absent, ...scripts] = await Promise.all([
-        client(["frobnicate"]), client(["start 9999"]), client(["source steps.script"]), client(["--file", "steps.script"]), client([], "echo one\nstart 9999\necho three"),
+        client(["frobnicate"]),
+        client(["start 9999"]),
+        client(["source steps.script"]),
+        client(["--file", "steps.script"]),
+        client([], "echo one\nstart 9999\necho three"),
       ]);
-      expect(unknown).to.include({ code: 1, stdout: "" }).and.to.have.property("stderr").that.includes("Command not found: frobnicate");
+      expect(unknown)
+        .to.include({ code: 1, stdout: "" })
+        .and.to.have.property("stderr")
+        .that.includes("Command not found: frobnicate");
       expect(absent).to.include({ code: 1, stdout: "" }).and.to.have.property("stderr").that.includes("9999");
-      for (const script of scripts) expect(script).to.include({ code: 1, stdout: "one\n" }).and.to.have.property("stderr").that.includes("Stopped at line 2");
+      for (const script of scripts)
+        expect(script)
+          .to.include({ code: 1, stdout: "one\n" })
+          .and.to.have.property("stderr")
+          .that.includes("Stopped at line 2");
     });
 
     it("takes a command as separate words", async () => {
-      expect((await serai(["client", "--home", home, "bundle:list", "-t", "0", "--json"])).stdout).to.include('"id": 0');
+      expect((await serai(["client", "--home", home, "bundle:list", "-t", "0", "--json"])).stdout).to.include(
+        '"id": 0',
+      );
       expect((await serai(["--home", home, "client", "echo", "a  | b", "007"])).stdout).to.equal("a  | b 007\n");
     });
 
@@ -108,28 +130,47 @@ describe("the serai program", () => {
       if (process.platform !== "linux") this.skip();
       const folder = `/proc/${server.child.pid}`;
       const held = readdirSync(`${folder}/fd`).map((name) => readlinkSync(`${folder}/fd/${name}`));
-      const inodes = ["tcp", "tcp6", "udp", "udp6"].filter((kind) => existsSync(`${folder}/net/${kind}`))
-        .flatMap((kind) => readFileSync(`${folder}/net/${kind}`, "utf8").trim().split("\n").map((row) => row.trim().split(/\s+/)[9]));
+      const inodes = ["tcp", "tcp6", "udp", "udp6"]
+        .filter((kind) => existsSync(`${folder}/net/${kind}`))
+        .flatMap((kind) =>
+          readFileSync(`${folder}/net/${kind}`, "utf8")
+            .trim()
+            .split("\n")
+            .map((row) => row.trim().split(/\s+/)[9]),
+        );
       expect(inodes.filter((inode) => held.includes(`socket:[${inode}]`))).to.deep.equal([]);
     });
 
     it("masks a repository's password everywhere", async () => {
-      const repository = createServer((request, response) => response.writeHead(request.url === "/f.json" ? 200 : 404).end('{ "name": "private", "feature": [] }'));
+      const repository = createServer((request, response) =>
+        response.writeHead(request.url === "/f.json" ? 200 : 404).end('{ "name": "private", "feature": [] }'),
+      );
       await new Promise((resolve) => repository.listen(0, "127.0.0.1", resolve));
       const url = `http://ada:made-up-pw@127.0.0.1:${repository.address().port}`;
       const results = [];
-      for (const line of [`feature:repo-add ${url}/f.json`, `feature:repo-add ${url}/absent.json`, "feature:repo-list; features:listUrl --json; log:display"]) results.push(await server.client(line));
+      for (const line of [
+        `feature:repo-add ${url}/f.json`,
+        `feature:repo-add ${url}/absent.json`,
+        "feature:repo-list; features:listUrl --json; log:display",
+      ])
+        results.push(await server.client(line));
       repository.close();
       expect(results.map(({ code }) => code)).to.deep.equal([0, 1, 0]);
       expect(results[2].stdout).to.match(/private +\| http:\/\/ada:\*+@/);
-      expect(JSON.stringify(results) + server.stdout + readFileSync(join(home, "data/log/serai.log"), "utf8")).not.to.include("made-up-pw");
+      expect(
+        JSON.stringify(results) + server.stdout + readFileSync(join(home, "data/log/serai.log"), "utf8"),
+      ).not.to.include("made-up-pw");
     });
   });
 
   describe("run", () => {
     const runOnce = async (source) => {
       const [cwd, TMPDIR] = [temporaryFolder({ "job.ts": source }), temporaryFolder()];
-      return { ...(await serai(["run", "--once", "job.ts"], { cwd, env: { TMPDIR } })), left: readdirSync(TMPDIR).map((name) => join(TMPDIR, name)), cwd };
+      return {
+        ...(await serai(["run", "--once", "job.ts"], { cwd, env: { TMPDIR } })),
+        left: readdirSync(TMPDIR).map((name) => join(TMPDIR, name)),
+        cwd,
+      };
     };
 
     it("exits when the work is done, and leaves nothing behind", async () => {
@@ -139,14 +180,19 @@ describe("the serai program", () => {
     });
 
     it("exits non-zero when work failed or a file does not run", async () => {
-      const [failed, broken] = await Promise.all([runOnce(worker("{ failed: () => 2 }")), runOnce("export const = 1;")]);
+      const [failed, broken] = await Promise.all([
+        runOnce(worker("{ failed: () => 2 }")),
+        runOnce("export const = 1;"),
+      ]);
       expect([failed.code, broken.code]).to.deep.equal([1, 1]);
       expect(failed.stderr).to.include("2 units of work failed");
       expect(broken.stderr).to.include("job.ts:1");
     });
 
     it("exits non-zero when a source is cut off", async () => {
-      const { code, stderr } = await runOnce('export function start(ctx) { ctx.setCondition("partner", "It cannot be reached."); }');
+      const { code, stderr } = await runOnce(
+        'export function start(ctx) { ctx.setCondition("partner", "It cannot be reached."); }',
+      );
       expect(code).to.equal(1);
       expect(stderr).to.include("Outage (partner): It cannot be reached.");
     });
@@ -159,7 +205,11 @@ describe("the serai program", () => {
     it("runs the current folder with its etc/*.cfg, and reloads for its sources but not for its routes' files", async () => {
       const flow = (edition) => `import { from } from "caravanserai/routes";
         export const routes = [from("file:inbox?delay=20&readLock=none").to("file:outbox").log("${edition} {{word}} \${file:name}")];`;
-      const cwd = temporaryFolder({ "package.json": '{ "name": "mine", "bundle": { "activator": "index.ts" } }', "index.ts": flow("first"), "etc/mine.cfg": "word = took\n" });
+      const cwd = temporaryFolder({
+        "package.json": '{ "name": "mine", "bundle": { "activator": "index.ts" } }',
+        "index.ts": flow("first"),
+        "etc/mine.cfg": "word = took\n",
+      });
       expect((await serai(["check", "."], { cwd })).code).to.equal(0);
       const running = launchSerai(["run", "."], { cwd });
       try {
@@ -197,12 +247,27 @@ describe("the serai program", () => {
 
   describe("check", () => {
     it("reports each file's problems, and starts nothing", async () => {
-      const cwd = temporaryFolder({ "good.ts": 'import fs from "node:fs"; export function start(ctx) { fs.writeFileSync("started", ""); }', "bad.ts": "\nexport const = 1;" });
-      const [good, set] = await Promise.all([serai(["check", "good.ts"], { cwd }), serai(["check", "--json", "good.ts", "bad.ts", "absent.ts"], { cwd })]);
+      const cwd = temporaryFolder({
+        "good.ts": 'import fs from "node:fs"; export function start(ctx) { fs.writeFileSync("started", ""); }',
+        "bad.ts": "\nexport const = 1;",
+      });
+      const [good, set] = await Promise.all([
+        serai(["check", "good.ts"], { cwd }),
+        serai(["check", "--json", "good.ts", "bad.ts", "absent.ts"], { cwd }),
+      ]);
       expect(good).to.include({ code: 0, stdout: "1 file, 0 errors, 0 warnings.\n" });
       const report = JSON.parse(set.stdout);
-      expect([set.code, report.map(({ file, problems }) => [file, problems.length])]).to.deep.equal([1, [["good.ts", 0], ["bad.ts", 1], ["absent.ts", 1]]]);
-      expect(report[1].problems[0]).to.include({ severity: "error", line: 2, column: 14 }).and.to.include.keys("code", "message");
+      expect([set.code, report.map(({ file, problems }) => [file, problems.length])]).to.deep.equal([
+        1,
+        [
+          ["good.ts", 0],
+          ["bad.ts", 1],
+          ["absent.ts", 1],
+        ],
+      ]);
+      expect(report[1].problems[0])
+        .to.include({ severity: "error", line: 2, column: 14 })
+        .and.to.include.keys("code", "message");
       expect(readdirSync(cwd)).to.deep.equal(["bad.ts", "good.ts"]);
     });
 
@@ -210,11 +275,19 @@ describe("the serai program", () => {
       const source = `import { dataSource } from "caravanserai/jdbc"; import { parseJson } from "caravanserai/json";
         export const needs = { db: dataSource("shop") }; export const start = () => parseJson("1");`;
       const cwd = temporaryFolder({ "datasource-shop.cfg": "url = pglite:db", "shop.ts": source });
-      expect(await serai(["check", "datasource-shop.cfg", "shop.ts"], { cwd })).to.include({ code: 0, stdout: "2 files, 0 errors, 0 warnings.\n" });
+      expect(await serai(["check", "datasource-shop.cfg", "shop.ts"], { cwd })).to.include({
+        code: 0,
+        stdout: "2 files, 0 errors, 0 warnings.\n",
+      });
     });
 
     it("checks a whole home without touching it", async () => {
-      const home = bareHome({ "deploy/talker.ts": talker("hello"), "etc/shop.cfg": "a = 1\nb = ${nowhere}\n", "etc/db.cfg": "password = ${secret:db}", "etc/db": "hunter2" });
+      const home = bareHome({
+        "deploy/talker.ts": talker("hello"),
+        "etc/shop.cfg": "a = 1\nb = ${nowhere}\n",
+        "etc/db.cfg": "password = ${secret:db}",
+        "etc/db": "hunter2",
+      });
       const { code, stdout } = await serai(["check", home]);
       expect(code).to.equal(1);
       expect(stdout).to.include("shop.cfg:2").and.to.include("4 files, 1 error,");
@@ -224,7 +297,10 @@ describe("the serai program", () => {
 
   it("says what to do about a home that cannot be written, and about a shell command", async () => {
     const home = temporaryFolder({ data: "a file in the folder's place" });
-    for (const command of ["start", "server"]) expect((await serai([command, "--home", home])).stderr).to.include("cannot be used as a home").and.include("--home");
+    for (const command of ["start", "server"])
+      expect((await serai([command, "--home", home])).stderr)
+        .to.include("cannot be used as a home")
+        .and.include("--home");
     expect((await serai(["list"])).stderr).to.include("serai client");
   });
 
@@ -237,7 +313,10 @@ describe("the serai program", () => {
       "dangling.ts": imported("caravanserai/routes", 'export const routes = [from("direct:d").to("direct:nowhere")];'),
     };
     const { stdout } = await serai(["check", ...Object.keys(files)], { cwd: temporaryFolder(files) });
-    expect(stdout).to.match(/unexported.ts: .*exports nothing/).and.match(/default.ts: .*exports "default"/).and.match(/dangling.ts:2:\d+: No route/);
+    expect(stdout)
+      .to.match(/unexported.ts: .*exports nothing/)
+      .and.match(/default.ts: .*exports "default"/)
+      .and.match(/dangling.ts:2:\d+: No route/);
     expect(stdout).to.match(/import.ts:.*loaded: from is not a function.*\n.*which module "from"/);
   });
 
@@ -247,8 +326,13 @@ describe("the serai program", () => {
     expect((await serai(["new", "orders"], { cwd })).stderr).to.include("not empty");
     mkdirSync(join(cwd, "orders/node_modules"));
     const { devDependencies } = JSON.parse(readFileSync(join(cwd, "orders/package.json"), "utf8"));
-    symlinkSync(join(cwd, "orders", devDependencies.caravanserai.replace(/^file:/, "")), join(cwd, "orders/node_modules/caravanserai"));
-    const { stdout } = await promisify(execFile)(process.execPath, ["--test", "--test-reporter=tap"], { cwd: join(cwd, "orders") });
+    symlinkSync(
+      join(cwd, "orders", devDependencies.caravanserai.replace(/^file:/, "")),
+      join(cwd, "orders/node_modules/caravanserai"),
+    );
+    const { stdout } = await promisify(execFile)(process.execPath, ["--test", "--test-reporter=tap"], {
+      cwd: join(cwd, "orders"),
+    });
     expect(stdout).to.include("# pass 1");
   });
 });

@@ -14,7 +14,11 @@ describe("a shell session", () => {
     await session.execute(line, { write: (chunk) => (printed += chunk), ...more });
     return printed;
   };
-  const logged = () => box.container.log.entries().map(({ message }) => message).join("\n");
+  const logged = () =>
+    box.container.log
+      .entries()
+      .map(({ message }) => message)
+      .join("\n");
 
   before(async () => {
     box = await startContainer({ features: [] });
@@ -23,15 +27,39 @@ describe("a shell session", () => {
       name: "demo:values",
       summary: "Returns what it was given.",
       role: "viewer",
-      arguments: { first: text({ doc: "One.", required: true, complete: () => ["alpha", "beta"] }), rest: list({ doc: "More." }) },
-      options: { maxCount: integer({ doc: "A number.", short: "n", default: 3 }), loud: flag({ doc: "Loud.", short: "l" }), wait: flag({ doc: "Waits.", default: true }) },
+      arguments: {
+        first: text({ doc: "One.", required: true, complete: () => ["alpha", "beta"] }),
+        rest: list({ doc: "More." }),
+      },
+      options: {
+        maxCount: integer({ doc: "A number.", short: "n", default: 3 }),
+        loud: flag({ doc: "Loud.", short: "l" }),
+        wait: flag({ doc: "Waits.", default: true }),
+      },
       run: (values) => values,
     });
-    add({ name: "demo:rows", summary: "Rows.", role: "viewer", run: () => [{ queueName: "a", size: 1 }, { queueName: "b\u001B[2J", size: 100 }] });
-    add({ name: "demo:login", summary: "Changes.", role: "operator", options: { pin: text({ doc: "A secret.", secret: true }) }, run: (_, call) => call.progress("half way") });
+    add({
+      name: "demo:rows",
+      summary: "Rows.",
+      role: "viewer",
+      run: () => [
+        { queueName: "a", size: 1 },
+        { queueName: "b\u001B[2J", size: 100 },
+      ],
+    });
+    add({
+      name: "demo:login",
+      summary: "Changes.",
+      role: "operator",
+      options: { pin: text({ doc: "A secret.", secret: true }) },
+      run: (_, call) => call.progress("half way"),
+    });
     add({ name: "demo:hang", summary: "Never ends.", role: "viewer", run: () => new Promise(() => undefined) });
     add({ name: "other:rows", summary: "Throws.", role: "viewer", run: () => JSON.parse("{") });
-    writeFiles(box.home, { "latin1.script": Buffer.from("echo café", "latin1"), "fruit.txt": "pear 10\r\nApple 9\r\nfig 200\r\npear 10\r\ntrue 0\r\n" });
+    writeFiles(box.home, {
+      "latin1.script": Buffer.from("echo café", "latin1"),
+      "fruit.txt": "pear 10\r\nApple 9\r\nfig 200\r\npear 10\r\ntrue 0\r\n",
+    });
   });
   after(() => box.stop());
 
@@ -57,22 +85,34 @@ describe("a shell session", () => {
     "echo -- -n; sleep 1ms": "-n",
     "demo:rows": "Queue Name | Size\n-----------+-----\na          |    1\nb\\x1b[2J      |  100",
     "demo:rows --no-format | head -1": "a\t1",
-    "WHOAMI": "name: test\nrole: admin",
+    WHOAMI: "name: test\nrole: admin",
     "env | grep USER": "USER: test",
     "echo a; logout; echo b": "a",
   };
-  for (const [line, expected] of Object.entries(lines)) it(`runs ${line}`, async () => expect(await box.exec(line)).to.equal(expected));
+  for (const [line, expected] of Object.entries(lines))
+    it(`runs ${line}`, async () => expect(await box.exec(line)).to.equal(expected));
 
   it("reads options in every spelling, and keeps commas in arguments", async () => {
     const values = async (words) => JSON.parse(await box.exec(`values ${words} --json`));
     expect(await values("007")).to.deep.equal({ first: "007", rest: [], maxCount: 3, loud: false, wait: true });
-    expect(await values("-ln5 a b,c 1e3 --no-wait")).to.deep.equal({ first: "a", rest: ["b,c", "1e3"], maxCount: 5, loud: true, wait: false });
-    expect(await values("--max-count -1 --wait=false --loud false")).to.include({ first: "false", maxCount: -1, loud: true, wait: false });
+    expect(await values("-ln5 a b,c 1e3 --no-wait")).to.deep.equal({
+      first: "a",
+      rest: ["b,c", "1e3"],
+      maxCount: 5,
+      loud: true,
+      wait: false,
+    });
+    expect(await values("--max-count -1 --wait=false --loud false")).to.include({
+      first: "false",
+      maxCount: -1,
+      loud: true,
+      wait: false,
+    });
   });
 
   const refusals = {
     "bundle:lsit": 'Did you mean "bundle:list"?',
-    "rows": "could mean demo:rows or other:rows",
+    rows: "could mean demo:rows or other:rows",
     "demo:values a --max-cuont 1": 'Did you mean "--max-count"?',
     "demo:values a -n x": "must be a whole number",
     "demo:values a -n": "Not enough arguments",
@@ -87,7 +127,8 @@ describe("a shell session", () => {
     "cat absent.txt": "Cannot read absent.txt",
     "other:rows": "[COMMAND_FAILED]",
   };
-  for (const [line, reason] of Object.entries(refusals)) it(`refuses ${line}`, async () => expect((await rejection(box.exec(line))).message).to.include(reason));
+  for (const [line, reason] of Object.entries(refusals))
+    it(`refuses ${line}`, async () => expect((await rejection(box.exec(line))).message).to.include(reason));
 
   it("runs nothing of a pipeline with a mistake, and keeps the file that a failed command would have replaced", async () => {
     await rejection(box.exec("log:log never-written | grpe x"));
@@ -109,9 +150,14 @@ describe("a shell session", () => {
   });
 
   it("describes every command", async () => {
-    expect(await box.exec("demo:values --help")).to.include("Usage: demo:values [options] FIRST [REST...]").and.to.match(/-n, --max-count INTEGER +A number\. Default: 3\./);
-    expect(await box.exec("help demo")).to.include("demo:rows").and.not.to.include("bundle:list");
-    for (const { name, summary } of await open("viewer").invoke(["help"])) expect(await box.exec(`help ${name}`)).to.include(summary);
+    expect(await box.exec("demo:values --help"))
+      .to.include("Usage: demo:values [options] FIRST [REST...]")
+      .and.to.match(/-n, --max-count INTEGER +A number\. Default: 3\./);
+    expect(await box.exec("help demo"))
+      .to.include("demo:rows")
+      .and.not.to.include("bundle:list");
+    for (const { name, summary } of await open("viewer").invoke(["help"]))
+      expect(await box.exec(`help ${name}`)).to.include(summary);
   });
 
   it("gives data to a program", async () => {
@@ -132,7 +178,16 @@ describe("a shell session", () => {
   it("enforces roles, for files too", async () => {
     expect((await rejection(run(open("viewer"), "demo:login"))).code).to.equal("ROLE_REQUIRED");
     expect((await rejection(open("viewer").invoke(["log:set", "OFF"]))).code).to.equal("ROLE_REQUIRED");
-    for (const line of ["cat fruit.txt", "grep a fruit.txt", "head < fruit.txt", "echo a > a.txt", "source greet.script", "echo $(cat fruit.txt)", "install x.ts", "stop 0"]) {
+    for (const line of [
+      "cat fruit.txt",
+      "grep a fruit.txt",
+      "head < fruit.txt",
+      "echo a > a.txt",
+      "source greet.script",
+      "echo $(cat fruit.txt)",
+      "install x.ts",
+      "stop 0",
+    ]) {
       expect((await rejection(run(open("operator"), line))).code, line).to.equal("ROLE_REQUIRED");
     }
     expect(await run(open("viewer"), "echo a | grep a")).to.equal("a\n");
@@ -143,7 +198,9 @@ describe("a shell session", () => {
     await run(open("operator", "ada"), "demo:login --pin=4711x; demo:rows", { progress: (step) => steps.push(step) });
     await box.exec("config:property-set -p shop password 'tiny'");
     expect(steps).to.deep.equal(["half way"]);
-    expect(logged()).to.match(/ada ran: demo:login '?--pin=\*+/).and.to.include("test ran: config:property-set -p shop password ***");
+    expect(logged())
+      .to.match(/ada ran: demo:login '?--pin=\*+/)
+      .and.to.include("test ran: config:property-set -p shop password ***");
     expect(logged()).not.to.match(/4711x|tiny|ran: demo:rows/);
   });
 
@@ -156,10 +213,20 @@ describe("a shell session", () => {
 
   it("shows a viewer no secret, however its key is commonly spelt", async () => {
     const secrets = {
-      smtpPass: "made-up-1", dbPwd: "made-up-2", signingKey: "made-up-3", "aws.access-key": "made-up-4", header: "Bearer made-up-5", login: "Basic bWFkZS11cA==",
+      smtpPass: "made-up-1",
+      dbPwd: "made-up-2",
+      signingKey: "made-up-3",
+      "aws.access-key": "made-up-4",
+      header: "Bearer made-up-5",
+      login: "Basic bWFkZS11cA==",
       url: "jdbc:sqlserver://db;user=a;pwd=made-up-6",
     };
-    await box.container.config.set("partner", { ...secrets, bypass: "sometimes", sortKey: "customer", scheme: "Basic authentication" });
+    await box.container.config.set("partner", {
+      ...secrets,
+      bypass: "sometimes",
+      sortKey: "customer",
+      scheme: "Basic authentication",
+    });
     const listed = await run(open("viewer"), "config:list partner");
     expect(listed).to.not.match(/made-up|bWFk/);
     expect(listed).to.include("sometimes").and.include("customer").and.include("Basic authentication");
@@ -177,7 +244,10 @@ describe("a shell session", () => {
   it("ends a line that is interrupted, even if its command does not listen", async () => {
     const interrupt = new AbortController();
     let printed = "";
-    const running = open("viewer").execute("echo first; demo:hang; echo second", { write: (chunk) => (printed += chunk), signal: interrupt.signal });
+    const running = open("viewer").execute("echo first; demo:hang; echo second", {
+      write: (chunk) => (printed += chunk),
+      signal: interrupt.signal,
+    });
     await until(() => printed);
     interrupt.abort();
     await running;
@@ -187,7 +257,9 @@ describe("a shell session", () => {
   it("colours states on a terminal only", async () => {
     expect(await run(open("viewer"), "la", { colour: true })).to.include("\u001B[32mActive");
     expect(await run(open("viewer"), "la --no-color", { colour: true })).not.to.include("\u001B");
-    expect(await run(open("viewer"), "la")).to.include("Active").and.not.to.include("\u001B");
+    expect(await run(open("viewer"), "la"))
+      .to.include("Active")
+      .and.not.to.include("\u001B");
   });
 
   it("interacts on any pair of streams, and remembers lines that hold no secret", async () => {

@@ -13,7 +13,13 @@ describe("the test kit", () => {
     const broken = await rejection(box.deploy("broken.ts", "\nexport const = 1;"));
     expect(broken.message).to.include("broken.ts:2");
     expect(broken.at.line).to.equal(2);
-    expect((await rejection(box.deploy("waits.ts", 'export const needs = { a: "example.Absent" }; export function start() {}'))).message).to.include("example.Absent");
+    expect(
+      (
+        await rejection(
+          box.deploy("waits.ts", 'export const needs = { a: "example.Absent" }; export function start() {}'),
+        )
+      ).message,
+    ).to.include("example.Absent");
     expect((await rejection(box.request("direct:in"))).message).to.include("camel-core");
     await box.undeploy("waits.ts");
     expect(await box.exec("list")).not.to.include("waits");
@@ -24,7 +30,8 @@ describe("the test kit", () => {
   it("awaits an artifact's slow start, and gives its diagnosis for a request while it waits", async () => {
     const folder = temporaryFolder({
       "slow.ts": "export const start = () => new Promise((resolve) => setTimeout(resolve, 1500));",
-      "needy.ts": 'import { from } from "caravanserai/routes"; export const needs = { a: "example.Absent" }; export const routes = [from("direct:in").setBody("here")];',
+      "needy.ts":
+        'import { from } from "caravanserai/routes"; export const needs = { a: "example.Absent" }; export const routes = [from("direct:in").setBody("here")];',
     });
     const box = await startContainer({ artifacts: [`${folder}/slow.ts`, `${folder}/needy.ts`] });
     try {
@@ -44,7 +51,11 @@ describe("the test kit", () => {
   });
 
   it("loads a copy of a home with overridden configuration, and not its boot features", async () => {
-    const original = temporaryFolder({ "deploy/reader.ts": reader, "etc/shop.cfg": "a = 1\nb = 2", "etc/features.cfg": "featuresBoot = no-such-feature" });
+    const original = temporaryFolder({
+      "deploy/reader.ts": reader,
+      "etc/shop.cfg": "a = 1\nb = 2",
+      "etc/features.cfg": "featuresBoot = no-such-feature",
+    });
     const box = await startContainer({ copyOf: original, features: [], config: { shop: { b: "3" } } });
     expect(box.container.services.get("example.Settings")).to.deep.equal({ a: "1", b: "3" });
     await box.stop();

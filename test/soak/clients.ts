@@ -29,7 +29,14 @@ function polling(poll) {
 
 export const CLIENTS = {
   async http({ ports }, receive) {
-    const backEnd = createServer((request, response) => text(request).then(receive).then(() => response.end(), () => response.destroy()));
+    const backEnd = createServer((request, response) =>
+      text(request)
+        .then(receive)
+        .then(
+          () => response.end(),
+          () => response.destroy(),
+        ),
+    );
     await once(backEnd.listen(ports.backEnd, "127.0.0.1"), "listening");
     return {
       async send(body) {
@@ -63,7 +70,9 @@ export const CLIENTS = {
     await Promise.race([client.signIn(), ended.then(() => Promise.reject(new Error("The connection ended")))]);
     const consumerId = { type: "ConsumerId", connectionId: client.name, sessionId: 1, value: 1 };
     client.socket.on("data", () => {
-      for (const { message: { content, messageId } } of client.commands.filter(({ type }) => type === "MessageDispatch")) {
+      for (const {
+        message: { content, messageId },
+      } of client.commands.filter(({ type }) => type === "MessageDispatch")) {
         receive(content.toString("utf8", 4));
         client.tell({ type: "MessageAck", consumerId, ackType: 2, lastMessageId: messageId, messageCount: 1 });
       }
@@ -92,7 +101,12 @@ export const CLIENTS = {
   },
 
   async mqtt({ ports }, receive) {
-    const client = await mqttClient(ports.mqtt, { protocolVersion: 5, clientId: "soak", clean: false, properties: { sessionExpiryInterval: 3600 } });
+    const client = await mqttClient(ports.mqtt, {
+      protocolVersion: 5,
+      clientId: "soak",
+      clean: false,
+      properties: { sessionExpiryInterval: 3600 },
+    });
     client.onPacket = ({ cmd, payload, messageId }) => {
       if (cmd !== "publish") return false;
       receive(String(payload));
@@ -115,7 +129,9 @@ export const CLIENTS = {
     await channel.consume("out-amqp091", (delivery) => {
       receive(String(delivery.content));
       // The channel may be closing, and the order then comes again.
-      Promise.resolve().then(() => channel.ack(delivery)).catch(() => undefined);
+      Promise.resolve()
+        .then(() => channel.ack(delivery))
+        .catch(() => undefined);
     });
     return { ended, send: (body) => publish("", "orders", body, { persistent: true }), close };
   },
@@ -123,10 +139,12 @@ export const CLIENTS = {
   async amqp10({ ports }, receive) {
     const client = await rheaClient(ports.amqp);
     const ended = endOf(client.connection, "disconnected");
-    client.connection.open_receiver({ source: "out-amqp10", autoaccept: false, credit_window: 20 }).on("message", ({ message: { body }, delivery }) => {
-      receive(body);
-      delivery.accept();
-    });
+    client.connection
+      .open_receiver({ source: "out-amqp10", autoaccept: false, credit_window: 20 })
+      .on("message", ({ message: { body }, delivery }) => {
+        receive(body);
+        delivery.accept();
+      });
     const sender = await client.sender("orders");
     return { ended, send: (body) => sender.post({ body, durable: true }), close: () => client.connection.close() };
   },
@@ -137,7 +155,11 @@ export const CLIENTS = {
     const reader = polling(async () => {
       const messages = await sqs.take(QueueUrl, { WaitTimeSeconds: 1, VisibilityTimeout: 10 });
       for (const { Body } of messages) receive(Body);
-      if (messages.length > 0) await sqs.deleteMessageBatch({ QueueUrl, Entries: messages.map(({ ReceiptHandle }, index) => ({ Id: `e${index}`, ReceiptHandle })) });
+      if (messages.length > 0)
+        await sqs.deleteMessageBatch({
+          QueueUrl,
+          Entries: messages.map(({ ReceiptHandle }, index) => ({ Id: `e${index}`, ReceiptHandle })),
+        });
       if (messages.length < 10) await sleep(200);
     });
     const send = (MessageBody) => sqs.sendMessage({ QueueUrl: sqs.urlOf("orders"), MessageBody });

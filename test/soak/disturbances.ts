@@ -16,11 +16,13 @@ async function killAndStart(home) {
 }
 
 const redeployXml = {
-  name: "XML redeploy", gentle: true,
+  name: "XML redeploy",
+  gentle: true,
   run: ({ home }) => home.write({ "deploy/orders.xml": ordersFile(home, ++home.wanted.orders) }),
 };
 const redeployTypeScript = {
-  name: "TypeScript redeploy", gentle: true,
+  name: "TypeScript redeploy",
+  gentle: true,
   run: ({ home }) => home.write({ "deploy/intake.ts": intakeFile(home, ++home.wanted.intake) }),
 };
 const kill = { name: "kill -9", kills: true, run: ({ home }) => killAndStart(home) };
@@ -30,42 +32,61 @@ export const DISTURBANCES = [
   redeployTypeScript,
   kill,
   {
-    name: "redeploy that is refused", gentle: true,
+    name: "redeploy that is refused",
+    gentle: true,
     run: ({ home, turn }) => home.change({ "deploy/orders.xml": ordersFile(home, "bad", `<tpyo${turn}/>`) }, /tpyo/),
   },
   {
-    name: "redeploy that fails to start", gentle: true,
-    run: ({ home, turn }) => home.change({ "deploy/intake.ts": intakeFile(home, `bad ${turn}`, THROWS) }, /broken on purpose/),
+    name: "redeploy that fails to start",
+    gentle: true,
+    run: ({ home, turn }) =>
+      home.change({ "deploy/intake.ts": intakeFile(home, `bad ${turn}`, THROWS) }, /broken on purpose/),
   },
   kill,
   redeployXml,
   redeployTypeScript,
   {
-    name: "full disk", fills: true,
+    name: "full disk",
+    fills: true,
     async run({ home }) {
       await keepFull(home);
       home.freeDisk();
     },
   },
-  { name: "route configuration", gentle: true, run: ({ home }) => home.write({ "etc/orders.cfg": `label = ${++home.wanted.label}\n` }) },
   {
-    name: "data source configuration", gentle: true,
+    name: "route configuration",
+    gentle: true,
+    run: ({ home }) => home.write({ "etc/orders.cfg": `label = ${++home.wanted.label}\n` }),
+  },
+  {
+    name: "data source configuration",
+    gentle: true,
     async run({ home, postgres, turn }) {
       const [{ now }] = await postgres.query("select now()");
       home.write({ "etc/datasource-db.cfg": dataSourceFile(postgres, 30_000 + turn) });
       const older = "select 1 from pg_stat_activity where backend_type = 'client backend' and backend_start < $1";
-      await until(async () => (await sleep(200), await postgres.query(older, [now])).length === 0, "the old pool to close", 60_000);
+      await until(
+        async () => (await sleep(200), await postgres.query(older, [now])).length === 0,
+        "the old pool to close",
+        60_000,
+      );
     },
   },
   {
-    name: "broker configuration", gentle: true,
+    name: "broker configuration",
+    gentle: true,
     async run({ home, turn }) {
       home.write({ "etc/activemq-broker.xml": brokerFile(home, 65 + turn) });
-      await until(async () => (await home.exec("activemq:info --json")).includes(`${(65 + turn) * 2 ** 20}`), "the new memory limit", 60_000);
+      await until(
+        async () => (await home.exec("activemq:info --json")).includes(`${(65 + turn) * 2 ** 20}`),
+        "the new memory limit",
+        60_000,
+      );
     },
   },
   {
-    name: "kill -9 in a redeploy", kills: true,
+    name: "kill -9 in a redeploy",
+    kills: true,
     async run(soak) {
       redeployXml.run(soak);
       await sleep(50 + ((soak.turn * 37) % 200));
@@ -81,7 +102,9 @@ export const DISTURBANCES = [
     },
   },
   {
-    name: "kill -9 and a start on a full disk", kills: true, fills: true,
+    name: "kill -9 and a start on a full disk",
+    kills: true,
+    fills: true,
     async run({ home }) {
       await keepFull(home);
       await killAndStart(home);
@@ -92,7 +115,8 @@ export const DISTURBANCES = [
     },
   },
   {
-    name: "redeploy on a full disk", fills: true,
+    name: "redeploy on a full disk",
+    fills: true,
     async run(soak) {
       soak.home.fillDisk();
       redeployXml.run(soak);

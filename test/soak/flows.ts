@@ -4,14 +4,19 @@ import { route, routesXml, to } from "../support/flows.ts";
 import { WAYS } from "./clients.ts";
 
 export const TABLE = "create table orders (id text, digest text)";
-export const FEATURES = "featuresBoot = camel-core, activemq-broker, broker-openwire, broker-stomp, broker-mqtt, broker-amqp, broker-sqs, health\n";
+export const FEATURES =
+  "featuresBoot = camel-core, activemq-broker, broker-openwire, broker-stomp, broker-mqtt, broker-amqp, broker-sqs, health\n";
 
 const field = (name) => `<setHeader name="${name}"><jsonpath>$.${name}</jsonpath></setHeader>`;
 
 export function brokerFile({ ports }, memoryMb) {
   const schemes = { openwire: "tcp", stomp: "stomp", mqtt: "mqtt", amqp: "amqp", sqs: "sqs" };
-  const uris = Object.fromEntries(Object.entries(schemes).map(([name, scheme]) => [name, `${scheme}://127.0.0.1:${ports[name]}`]));
-  const queues = ["orders", ...WAYS.map((way) => `out-${way}`)].map((name) => `<queue physicalName="${name}"/>`).join("");
+  const uris = Object.fromEntries(
+    Object.entries(schemes).map(([name, scheme]) => [name, `${scheme}://127.0.0.1:${ports[name]}`]),
+  );
+  const queues = ["orders", ...WAYS.map((way) => `out-${way}`)]
+    .map((name) => `<queue physicalName="${name}"/>`)
+    .join("");
   const usage = `<systemUsage><systemUsage><memoryUsage><memoryUsage limit="${memoryMb} mb"/></memoryUsage></systemUsage></systemUsage>`;
   return brokerXml(uris, `<destinations>${queues}</destinations>${usage}`);
 }
@@ -31,10 +36,17 @@ export function ordersFile({ ports }, revision, more = "") {
   const store = to("sql:insert into orders values (:#id, md5(:#${body}))");
   const once = `<idempotentConsumer id="once" idempotentRepository="jdbc:db"><header>id</header>${store}${leave}</idempotentConsumer>`;
   return routesXml(
-    route("jms:orders?concurrentConsumers=8", `<convertBodyTo type="String"/>${field("id")}${field("way")}${once}`, 'id="orders"'),
+    route(
+      "jms:orders?concurrentConsumers=8",
+      `<convertBodyTo type="String"/>${field("id")}${field("way")}${once}`,
+      'id="orders"',
+    ),
     route("jms:out-file", to("file:data/outbox?fileName=${header.id}.json")),
     route("jms:out-http", to(`http://127.0.0.1:${ports.backEnd}/orders`)),
-    route(`jetty:http://127.0.0.1:${ports.http}/revision`, `<setBody><constant>${revision} {{label}}</constant></setBody>${more}`),
+    route(
+      `jetty:http://127.0.0.1:${ports.http}/revision`,
+      `<setBody><constant>${revision} {{label}}</constant></setBody>${more}`,
+    ),
   );
 }
 

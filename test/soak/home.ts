@@ -20,9 +20,11 @@ export class Home {
 
   static async create(postgres) {
     const home = new Home();
-    for (const name of ["http", "backEnd", "health", "openwire", "stomp", "mqtt", "amqp", "sqs"]) home.ports[name] = await freePort();
+    for (const name of ["http", "backEnd", "health", "openwire", "stomp", "mqtt", "amqp", "sqs"])
+      home.ports[name] = await freePort();
     mkdirSync(home.data);
-    home.hasOwnDisk = spawnSync("mount", ["-t", "tmpfs", "-o", `size=${DISK_SIZE},mode=700`, "tmpfs", home.data]).status === 0;
+    home.hasOwnDisk =
+      spawnSync("mount", ["-t", "tmpfs", "-o", `size=${DISK_SIZE},mode=700`, "tmpfs", home.data]).status === 0;
     if (home.hasOwnDisk) process.prependListener("exit", () => spawnSync("umount", ["--lazy", home.data]));
     for (const folder of [home.inbox, home.outbox]) mkdirSync(folder);
     home.write({
@@ -72,7 +74,8 @@ export class Home {
 
   runsWhatIsWanted() {
     const { intake, orders, label } = this.wanted;
-    const matches = async () => (await this.get("intake")) === `${intake}` && (await this.get("revision")) === `${orders} ${label}`;
+    const matches = async () =>
+      (await this.get("intake")) === `${intake}` && (await this.get("revision")) === `${orders} ${label}`;
     return until(matches, `the revisions ${JSON.stringify(this.wanted)} to answer`, 90_000);
   }
 
@@ -86,7 +89,7 @@ export class Home {
   /** Takes every free block, as another program would. */
   fillDisk() {
     try {
-      for (const block = Buffer.alloc(2 ** 20); ; ) appendFileSync(join(this.data, "ballast"), block);
+      for (const block = Buffer.alloc(2 ** 20); ;) appendFileSync(join(this.data, "ballast"), block);
     } catch (error) {
       if (error.code !== "ENOSPC") throw error;
     }

@@ -11,14 +11,24 @@ const PATIENCE_MS = 40_000;
 /** An order's whole text follows from its id, so a changed byte shows. Each way in sends to each way out, and one order in 101 is large. */
 export function orderText(id) {
   const number = Number(id.split("-")[1]);
-  return JSON.stringify({ id, way: WAYS[number % WAYS.length], note: `${id} é€ `.repeat(number % 101 === 0 ? 3000 : 30) });
+  return JSON.stringify({
+    id,
+    way: WAYS[number % WAYS.length],
+    note: `${id} é€ `.repeat(number % 101 === 0 ? 3000 : 30),
+  });
 }
 
 async function whileOpen(work, ended) {
   const timer = new AbortController();
-  const failures = [sleep(PATIENCE_MS, "No answer", { signal: timer.signal }), ...(ended ? [ended.then(() => "The connection ended")] : [])];
+  const failures = [
+    sleep(PATIENCE_MS, "No answer", { signal: timer.signal }),
+    ...(ended ? [ended.then(() => "The connection ended")] : []),
+  ];
   try {
-    return await Promise.race([work, ...failures.map((failure) => failure.then((reason) => Promise.reject(new Error(reason))))]);
+    return await Promise.race([
+      work,
+      ...failures.map((failure) => failure.then((reason) => Promise.reject(new Error(reason)))),
+    ]);
   } finally {
     timer.abort();
   }
@@ -50,8 +60,14 @@ export class Traffic {
   /** Waits until every way has both taken and delivered further orders. */
   async flowing() {
     const before = structuredClone(this.#counts);
-    const stuck = () => WAYS.filter((way) => this.#counts[way].accepted < before[way].accepted + 2 || this.#counts[way].received === before[way].received);
-    await until(() => stuck().length === 0, "", 90_000).catch(() => Promise.reject(new Error(`Nothing moves over ${stuck().join(", ")}`)));
+    const stuck = () =>
+      WAYS.filter(
+        (way) =>
+          this.#counts[way].accepted < before[way].accepted + 2 || this.#counts[way].received === before[way].received,
+      );
+    await until(() => stuck().length === 0, "", 90_000).catch(() =>
+      Promise.reject(new Error(`Nothing moves over ${stuck().join(", ")}`)),
+    );
   }
 
   async close() {
@@ -62,7 +78,8 @@ export class Traffic {
   #receive(way, text) {
     const id = /"id":"([^"]+)"/.exec(text)?.[1];
     this.#counts[way].received++;
-    if (!this.sent.has(id) || text !== orderText(id) || JSON.parse(text).way !== way) this.damaged.push(`${way}: ${String(text).slice(0, 80)}`);
+    if (!this.sent.has(id) || text !== orderText(id) || JSON.parse(text).way !== way)
+      this.damaged.push(`${way}: ${String(text).slice(0, 80)}`);
     else if (this.received.has(id)) this.repeats++;
     else this.received.add(id);
   }
@@ -76,7 +93,10 @@ export class Traffic {
         counts.connections++;
         for (let turn = 0; turn < ORDERS_A_CONNECTION && this.#open; turn++) {
           const due = this.sending && this.accepted.size - this.received.size < MOST_UNDELIVERED;
-          await whileOpen(Promise.all([due && this.#send(client, `${way}-${counts.sent++}`, counts), sleep(PAUSE_MS)]), client.ended);
+          await whileOpen(
+            Promise.all([due && this.#send(client, `${way}-${counts.sent++}`, counts), sleep(PAUSE_MS)]),
+            client.ended,
+          );
         }
       } catch (error) {
         if (!this.excused) this.unexcused.push(`${way}: ${error.cause?.message ?? error.message ?? error.description}`);

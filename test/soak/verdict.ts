@@ -7,29 +7,58 @@ import { orderText } from "./traffic.ts";
 const GROWTH = { heap: 3, external: 3, resident: 25, descriptors: 4, handles: 6 };
 const FEWEST_SAMPLES = 60;
 
-const listed = (what, items) => (items.length === 0 ? [] : [`${items.length} ${what}: ${items.slice(0, 5).join("; ")}`]);
+const listed = (what, items) =>
+  items.length === 0 ? [] : [`${items.length} ${what}: ${items.slice(0, 5).join("; ")}`];
 
 /** Sets the clients' books against the table, the queues and the folders. */
 export async function audit({ home, postgres, traffic }) {
-  const rows = await postgres.query("select id, min(digest) as digest, count(*)::int as copies from orders group by id");
+  const rows = await postgres.query(
+    "select id, min(digest) as digest, count(*)::int as copies from orders group by id",
+  );
   const stored = new Set(rows.map(({ id }) => id));
-  const intact = ({ id, digest }) => traffic.sent.has(id) && digest === createHash("md5").update(orderText(id)).digest("hex");
+  const intact = ({ id, digest }) =>
+    traffic.sent.has(id) && digest === createHash("md5").update(orderText(id)).digest("hex");
   const queues = JSON.parse(await home.exec("activemq:queues --json"));
   const files = [home.inbox, home.outbox].flatMap((folder) => readdirSync(folder, { recursive: true }));
   return {
     figures: {
-      sent: traffic.sent.size, accepted: traffic.accepted.size, rows: rows.length, delivered: traffic.received.size, "delivered again": traffic.repeats,
+      sent: traffic.sent.size,
+      accepted: traffic.accepted.size,
+      rows: rows.length,
+      delivered: traffic.received.size,
+      "delivered again": traffic.repeats,
     },
     faults: [
-      ...listed("accepted orders have no row", [...traffic.accepted].filter((id) => !stored.has(id))),
-      ...listed("orders have several rows", rows.filter(({ copies }) => copies > 1).map(({ id }) => id)),
-      ...listed("rows differ from what was sent", rows.filter((row) => !intact(row)).map(({ id }) => id)),
-      ...listed("stored orders were never delivered", [...stored].filter((id) => !traffic.received.has(id))),
-      ...listed("delivered orders have no row", [...traffic.received].filter((id) => !stored.has(id))),
+      ...listed(
+        "accepted orders have no row",
+        [...traffic.accepted].filter((id) => !stored.has(id)),
+      ),
+      ...listed(
+        "orders have several rows",
+        rows.filter(({ copies }) => copies > 1).map(({ id }) => id),
+      ),
+      ...listed(
+        "rows differ from what was sent",
+        rows.filter((row) => !intact(row)).map(({ id }) => id),
+      ),
+      ...listed(
+        "stored orders were never delivered",
+        [...stored].filter((id) => !traffic.received.has(id)),
+      ),
+      ...listed(
+        "delivered orders have no row",
+        [...traffic.received].filter((id) => !stored.has(id)),
+      ),
       ...listed("deliveries differ from what was sent", traffic.damaged),
       ...listed("failures reached a client without an outage", traffic.unexcused),
-      ...listed("queues are not empty", queues.filter(({ depth }) => depth !== 0).map(({ name, depth }) => `${name} ${depth}`)),
-      ...listed("files are left", files.filter((name) => !/^\.(arriving|.*\.tmp)$/.test(name))),
+      ...listed(
+        "queues are not empty",
+        queues.filter(({ depth }) => depth !== 0).map(({ name, depth }) => `${name} ${depth}`),
+      ),
+      ...listed(
+        "files are left",
+        files.filter((name) => !/^\.(arriving|.*\.tmp)$/.test(name)),
+      ),
     ],
   };
 }
@@ -39,9 +68,18 @@ export function flatness(samples) {
   const warm = samples.slice(samples.length >> 2);
   const third = Math.ceil(warm.length / 3);
   const gauges = Object.entries(GROWTH).map(([gauge, allowed]) => {
-    const [early, middle, late] = [warm.slice(0, third), warm.slice(third, -third), warm.slice(-third)].map((part) => median(part.map((sample) => Number(sample[gauge].toFixed(1)))));
+    const [early, middle, late] = [warm.slice(0, third), warm.slice(third, -third), warm.slice(-third)].map((part) =>
+      median(part.map((sample) => Number(sample[gauge].toFixed(1)))),
+    );
     return { gauge, early, middle, late, allowed };
   });
   const judged = samples.length >= FEWEST_SAMPLES;
-  return { gauges, judged, faults: listed("gauges grew", gauges.filter(({ early, late, allowed }) => judged && late - early > allowed).map(({ gauge }) => gauge)) };
+  return {
+    gauges,
+    judged,
+    faults: listed(
+      "gauges grew",
+      gauges.filter(({ early, late, allowed }) => judged && late - early > allowed).map(({ gauge }) => gauge),
+    ),
+  };
 }

@@ -15,7 +15,8 @@ async function open(archive, alter = () => undefined) {
   return startContainer({ home });
 }
 
-it("keeps the home of the first release", () => expect(readdirSync(import.meta.dirname)).to.include("home-0.1.0.tar.gz"));
+it("keeps the home of the first release", () =>
+  expect(readdirSync(import.meta.dirname)).to.include("home-0.1.0.tar.gz"));
 
 for (const archive of readdirSync(import.meta.dirname).filter((name) => name.endsWith(".tar.gz"))) {
   describe(`the stored ${archive}`, () => {
@@ -34,7 +35,12 @@ for (const archive of readdirSync(import.meta.dirname).filter((name) => name.end
       expect(word()).to.equal("second");
       await box.exec("bundle:rollback greeter");
       expect(word()).to.equal("first");
-      expect(box.container.bundles.list().filter(({ state }) => state !== "Active").map(({ name }) => name)).to.eql(["idle"]);
+      expect(
+        box.container.bundles
+          .list()
+          .filter(({ state }) => state !== "Active")
+          .map(({ name }) => name),
+      ).to.eql(["idle"]);
       expect(await box.exec("feature:list --installed")).to.include("camel-csv");
       expect(await box.exec("log:get stored.logger")).to.include("DEBUG");
     });
@@ -44,12 +50,19 @@ for (const archive of readdirSync(import.meta.dirname).filter((name) => name.end
       expect(box.mock("new").received.map(({ body }) => body)).to.eql(["A-2"]);
       await box.request("direct:collect", { body: "third", headers: { order: "A-1" } });
       const { body } = await until(() => box.mock("collected").received[0], "the group");
-      expect(body).to.eql([{ amount: 9007199254740993n, at: new Date("2026-12-31T23:00:00Z") }, Buffer.from([0, 255]), "third"]);
+      expect(body).to.eql([
+        { amount: 9007199254740993n, at: new Date("2026-12-31T23:00:00Z") },
+        Buffer.from([0, 255]),
+        "third",
+      ]);
     });
 
     it("has its queues, its dead letter and its scheduled message", async () => {
       const orders = await json("activemq:browse orders");
-      expect(orders.map(({ body, priority, properties }) => [body, priority, properties])).to.eql([["Größe", 7, { amount: 12.5, rush: true }], ["last", 4, {}]]);
+      expect(orders.map(({ body, priority, properties }) => [body, priority, properties])).to.eql([
+        ["Größe", 7, { amount: 12.5, rush: true }],
+        ["last", 4, {}],
+      ]);
       expect((await json("activemq:browse ActiveMQ.DLQ")).map(({ body }) => body)).to.eql(["expired"]);
       expect(await box.exec("activemq:scheduled")).to.include("later");
     });
@@ -76,7 +89,9 @@ for (const archive of readdirSync(import.meta.dirname).filter((name) => name.end
 
       const sqs = sqsClient(ports.sqs, await json("jaas:access-key-create ana"));
       const QueueUrl = sqs.urlOf("jobs.fifo");
-      expect((await sqs.getQueueAttributes({ QueueUrl, AttributeNames: ["VisibilityTimeout"] })).Attributes).to.eql({ VisibilityTimeout: "77" });
+      expect((await sqs.getQueueAttributes({ QueueUrl, AttributeNames: ["VisibilityTimeout"] })).Attributes).to.eql({
+        VisibilityTimeout: "77",
+      });
       expect((await sqs.take(QueueUrl)).map(({ Body }) => Body)).to.eql(["job"]);
       sqs.destroy();
     });
@@ -86,7 +101,10 @@ for (const archive of readdirSync(import.meta.dirname).filter((name) => name.end
         const file = join(home, "data/state.json");
         writeFileSync(file, readFileSync(file, "utf8").replaceAll("serai:json", "serai:withdrawn"));
       });
-      const idle = later.container.bundles.list().filter(({ state }) => state !== "Active").map(({ name }) => name);
+      const idle = later.container.bundles
+        .list()
+        .filter(({ state }) => state !== "Active")
+        .map(({ name }) => name);
       await later.stop();
       expect(idle).to.eql(["idle"]);
     });

@@ -24,7 +24,8 @@ const ROUTES = `<routes xmlns="http://camel.apache.org/schema/xml-io">
     </aggregate>
   </route>
 </routes>`;
-const greeter = (word) => `export function start(ctx) { ctx.services.register("stored.Greeter", { word: "${word}" }); }\n`;
+const greeter = (word) =>
+  `export function start(ctx) { ctx.services.register("stored.Greeter", { word: "${word}" }); }\n`;
 
 async function fillContainer(box) {
   await box.deploy("greeter.js", greeter("first"));
@@ -39,7 +40,9 @@ async function fillContainer(box) {
 }
 
 async function fillBroker(box) {
-  await box.exec("activemq:send orders taken; activemq:send orders Größe -p amount=12.5 -p rush=true --priority 7; activemq:send orders last");
+  await box.exec(
+    "activemq:send orders taken; activemq:send orders Größe -p amount=12.5 -p rush=true --priority 7; activemq:send orders last",
+  );
   await box.exec("activemq:consume orders --selector 'JMSPriority = 4'; activemq:send later someday --delay 36500d");
   await box.exec("activemq:send offers expired --ttl 1ms");
   await until(async () => (await box.exec("activemq:count ActiveMQ.DLQ")) === "1", "the dead letter", 60_000);
@@ -59,14 +62,22 @@ async function fillBroker(box) {
   await publisher.end();
 
   const sqs = sqsClient(box.ports.sqs);
-  const { QueueUrl } = await sqs.createQueue({ QueueName: "jobs.fifo", Attributes: { FifoQueue: "true", VisibilityTimeout: "77" } });
+  const { QueueUrl } = await sqs.createQueue({
+    QueueName: "jobs.fifo",
+    Attributes: { FifoQueue: "true", VisibilityTimeout: "77" },
+  });
   await sqs.sendMessage({ QueueUrl, MessageBody: "job", MessageGroupId: "g", MessageDeduplicationId: "1" });
   sqs.destroy();
 }
 
-const box = await startBroker({ features: ["camel-core", "broker-amqp", "broker-mqtt", "broker-sqs"], connectors: { amqp: "amqp", mqtt: "mqtt", sqs: "sqs" } });
+const box = await startBroker({
+  features: ["camel-core", "broker-amqp", "broker-mqtt", "broker-sqs"],
+  connectors: { amqp: "amqp", mqtt: "mqtt", sqs: "sqs" },
+});
 await fillContainer(box);
 await fillBroker(box);
-await box.exec("jaas:user-add --roles admin ana 'stored password'; jaas:user-add --roles shop shop1 secret; jaas:right-add shop write queue://orders");
+await box.exec(
+  "jaas:user-add --roles admin ana 'stored password'; jaas:user-add --roles shop shop1 secret; jaas:right-add shop write queue://orders",
+);
 await box.exec(`system:backup "${archive}"`);
 await box.stop();

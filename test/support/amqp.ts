@@ -10,16 +10,19 @@ export async function amqpClient(url, options) {
   listen(model);
   const channel = listen(await model.createConfirmChannel());
   return {
-    model, channel, errors,
+    model,
+    channel,
+    errors,
     plainChannel: async () => listen(await model.createChannel()),
-    publish: (exchange, key, body, properties) => new Promise((resolve, reject) => {
-      channel.publish(exchange, key, Buffer.from(body), properties, (error) => (error ? reject(error) : resolve()));
-    }),
+    publish: (exchange, key, body, properties) =>
+      new Promise((resolve, reject) => {
+        channel.publish(exchange, key, Buffer.from(body), properties, (error) => (error ? reject(error) : resolve()));
+      }),
     next: (queue, how = { noAck: true }) => until(() => channel.get(queue, how), `a message of ${queue}`),
     /** Takes what the queue holds, as texts. */
     async drain(queue) {
       const texts = [];
-      for (let message; (message = await channel.get(queue, { noAck: true })); ) texts.push(String(message.content));
+      for (let message; (message = await channel.get(queue, { noAck: true }));) texts.push(String(message.content));
       return texts;
     },
     /** The reply code with which the broker closes a new channel after this action. */
@@ -35,20 +38,30 @@ export async function amqpClient(url, options) {
 
 /** An AMQP 1.0 connection of rhea's. Its receivers collect into `messages` and settle nothing by themselves. */
 export async function rheaClient(port, options = {}) {
-  const container = rhea.create_container().on("error", () => undefined).on("disconnected", () => undefined);
+  const container = rhea
+    .create_container()
+    .on("error", () => undefined)
+    .on("disconnected", () => undefined);
   const connection = container.connect({ host: "127.0.0.1", port, reconnect: false, tcp_no_delay: true, ...options });
-  const opened = (endpoint, kind) => new Promise((resolve, reject) => {
-    endpoint.on(`${kind}_error`, () => reject(endpoint.error)).on("disconnected", ({ error }) => reject(error ?? new Error("Disconnected")));
-    endpoint.on(`${kind}_open`, () => setImmediate(resolve, endpoint));
-  });
+  const opened = (endpoint, kind) =>
+    new Promise((resolve, reject) => {
+      endpoint
+        .on(`${kind}_error`, () => reject(endpoint.error))
+        .on("disconnected", ({ error }) => reject(error ?? new Error("Disconnected")));
+      endpoint.on(`${kind}_open`, () => setImmediate(resolve, endpoint));
+    });
   await opened(connection, "connection");
   return {
     connection,
     async sender(target, more) {
       const link = await opened(connection.open_sender({ target, ...more }), "sender");
       const waiting = new Map();
-      for (const outcome of ["accepted", "rejected"]) link.on(outcome, ({ delivery }) => waiting.get(delivery)?.(delivery.remote_state.error));
-      const post = (message) => new Promise((resolve, reject) => waiting.set(link.send(message), (error) => (error ? reject(error) : resolve())));
+      for (const outcome of ["accepted", "rejected"])
+        link.on(outcome, ({ delivery }) => waiting.get(delivery)?.(delivery.remote_state.error));
+      const post = (message) =>
+        new Promise((resolve, reject) =>
+          waiting.set(link.send(message), (error) => (error ? reject(error) : resolve())),
+        );
       return Object.assign(link, { post });
     },
     receiver(source, more) {

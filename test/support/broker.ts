@@ -6,8 +6,11 @@ import { freePort, seraiProgram, temporaryFolder, until } from "./index.ts";
 
 /** `connectors` maps a name to a scheme, or to a scheme and its options such as `stomp?maxFrameSize=1kb`; or to a whole URI. */
 export function brokerXml(connectors, inside = "") {
-  const uriOf = (written) => (/^[\w+]+:/.test(written) ? written : written.replace(/^[^?]+/, "$&://127.0.0.1:0")).replaceAll("&", "&amp;");
-  const lines = Object.entries(connectors).map(([name, written]) => `<transportConnector name="${name}" uri="${uriOf(written)}"/>`);
+  const uriOf = (written) =>
+    (/^[\w+]+:/.test(written) ? written : written.replace(/^[^?]+/, "$&://127.0.0.1:0")).replaceAll("&", "&amp;");
+  const lines = Object.entries(connectors).map(
+    ([name, written]) => `<transportConnector name="${name}" uri="${uriOf(written)}"/>`,
+  );
   return `<broker xmlns="http://activemq.apache.org/schema/core">\n${inside}\n<transportConnectors>\n${lines.join("\n")}\n</transportConnectors>\n</broker>\n`;
 }
 
@@ -16,7 +19,11 @@ export function brokerXml(connectors, inside = "") {
  * `inside` is more XML for the broker element. The result is the test kit's box with `ports` by connector name, `broker` and `connectors`.
  */
 export async function startBroker({ features, connectors, inside = "", etc = {}, ...rest }) {
-  const box = await startContainer({ features, etc: { "activemq-broker.xml": brokerXml(connectors, inside), ...etc }, ...rest });
+  const box = await startContainer({
+    features,
+    etc: { "activemq-broker.xml": brokerXml(connectors, inside), ...etc },
+    ...rest,
+  });
   const service = (name) => box.container.services.get(name);
   await (await until(() => service("serai.broker.Connectors"), "the connectors")).settled();
   return Object.defineProperties(box, {
@@ -30,14 +37,27 @@ export async function startBroker({ features, connectors, inside = "", etc = {},
 export async function startBrokerProcess({ features, connectors, inside = "", nodeOptions = [] }) {
   const ports = {};
   for (const name of Object.keys(connectors)) ports[name] = await freePort();
-  const uris = Object.fromEntries(Object.entries(connectors).map(([name, scheme]) => [name, scheme.replace(/^[^?]+/, `$&://127.0.0.1:${ports[name]}`)]));
-  const home = temporaryFolder({ "etc/activemq-broker.xml": brokerXml(uris, inside), "etc/features.cfg": `featuresBoot = ${features.join(", ")}\n` });
+  const uris = Object.fromEntries(
+    Object.entries(connectors).map(([name, scheme]) => [
+      name,
+      scheme.replace(/^[^?]+/, `$&://127.0.0.1:${ports[name]}`),
+    ]),
+  );
+  const home = temporaryFolder({
+    "etc/activemq-broker.xml": brokerXml(uris, inside),
+    "etc/features.cfg": `featuresBoot = ${features.join(", ")}\n`,
+  });
   const ready = async () => (await Promise.all(Object.values(ports).map(accepts))).every(Boolean);
   const server = {
     home,
     ports,
-    start: async () => Object.assign(server, await startProcess(process.execPath, [...nodeOptions, seraiProgram, "server", "--home", home], { ready })),
-    exec: async (line) => (await promisify(execFile)(process.execPath, [seraiProgram, "client", "--home", home, line])).stdout,
+    start: async () =>
+      Object.assign(
+        server,
+        await startProcess(process.execPath, [...nodeOptions, seraiProgram, "server", "--home", home], { ready }),
+      ),
+    exec: async (line) =>
+      (await promisify(execFile)(process.execPath, [seraiProgram, "client", "--home", home, line])).stdout,
   };
   return server.start();
 }

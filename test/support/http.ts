@@ -6,7 +6,15 @@ import * as https from "node:https";
 export function call(url, { method, headers, body, agent = false, ...tls } = {}) {
   const [, protocol, hostname, port, path] = /^(https?):\/\/([^:/]+):(\d+)(.*)$/.exec(url);
   return new Promise((resolve, reject) => {
-    const options = { hostname, port, path: path || "/", method: method ?? (body === undefined ? "GET" : "POST"), headers, agent, ...tls };
+    const options = {
+      hostname,
+      port,
+      path: path || "/",
+      method: method ?? (body === undefined ? "GET" : "POST"),
+      headers,
+      agent,
+      ...tls,
+    };
     const request = (protocol === "https" ? https : http).request(options, (reply) => {
       reply.toArray().then((chunks) => {
         const bytes = Buffer.concat(chunks);
@@ -27,7 +35,14 @@ export async function startBackEnd({ port = 0, answer = () => ({ body: "ok" }), 
   const handle = async (request, response) => {
     const bytes = Buffer.concat(await request.toArray().catch(() => []));
     if (!request.complete) return;
-    const seen = { method: request.method, url: request.url, headers: request.headers, bytes, text: bytes.toString(), socket: request.socket };
+    const seen = {
+      method: request.method,
+      url: request.url,
+      headers: request.headers,
+      bytes,
+      text: bytes.toString(),
+      socket: request.socket,
+    };
     backEnd.requests.push(seen);
     const { status = 200, headers = {}, body } = await Promise.resolve(backEnd.answer(seen));
     response.writeHead(status, headers).end(body);
@@ -49,7 +64,10 @@ export function busyClients(count, url, options = {}) {
   const clients = Array.from({ length: count }, async (_, index) => {
     while (running) {
       // Every fifth client connects anew for each request.
-      const outcome = await call(url, { ...options, agent: index % 5 !== 0 && agent }).then(({ status, text }) => `${status} ${text}`, String);
+      const outcome = await call(url, { ...options, agent: index % 5 !== 0 && agent }).then(
+        ({ status, text }) => `${status} ${text}`,
+        String,
+      );
       outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
     }
   });

@@ -6,12 +6,15 @@ import { until } from "./index.ts";
 export function mqttSocket(port, protocolVersion = 4, socket = connect({ port, host: "127.0.0.1", noDelay: true })) {
   let lastId = 0;
   const client = {
-    socket, packets: [], closed: false,
+    socket,
+    packets: [],
+    closed: false,
     write: (packet) => socket.write(generate(packet, { protocolVersion })),
     async next(cmd = "publish") {
       const wanted = (packet) => packet.cmd === cmd;
       await until(() => client.closed || client.packets.some(wanted), `a ${cmd} packet`);
-      if (!client.packets.some(wanted)) throw new Error(`Closed before a ${cmd} packet: ${JSON.stringify(client.packets.at(-1))}`);
+      if (!client.packets.some(wanted))
+        throw new Error(`Closed before a ${cmd} packet: ${JSON.stringify(client.packets.at(-1))}`);
       return client.packets.splice(client.packets.findIndex(wanted), 1)[0];
     },
     async subscribe(topic, qos = 1, options = {}, properties) {
@@ -43,8 +46,14 @@ export function mqttSocket(port, protocolVersion = 4, socket = connect({ port, h
       return client.gone();
     },
   };
-  const reader = parser({ protocolVersion }).on("packet", (packet) => client.onPacket?.(packet) || client.packets.push(packet));
-  socket.on("error", () => undefined).on("close", () => (client.closed = true)).on("data", (chunk) => reader.parse(chunk));
+  const reader = parser({ protocolVersion }).on(
+    "packet",
+    (packet) => client.onPacket?.(packet) || client.packets.push(packet),
+  );
+  socket
+    .on("error", () => undefined)
+    .on("close", () => (client.closed = true))
+    .on("data", (chunk) => reader.parse(chunk));
   return client;
 }
 
@@ -52,7 +61,14 @@ let clients = 0;
 
 export async function mqttClient(port, { protocolVersion = 4, ...fields } = {}, socket) {
   const client = mqttSocket(port, protocolVersion, socket);
-  client.write({ cmd: "connect", protocolId: protocolVersion === 3 ? "MQIsdp" : "MQTT", protocolVersion, clientId: `client-${clients++}`, clean: true, ...fields });
+  client.write({
+    cmd: "connect",
+    protocolId: protocolVersion === 3 ? "MQIsdp" : "MQTT",
+    protocolVersion,
+    clientId: `client-${clients++}`,
+    clean: true,
+    ...fields,
+  });
   client.connack = await client.next("connack");
   return client;
 }

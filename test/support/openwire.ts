@@ -13,16 +13,27 @@ export function rawClient(socket) {
   let pending = Buffer.alloc(0);
   let commandId = 0;
   const client = {
-    name, socket, framing, commands: [], closed: false,
+    name,
+    socket,
+    framing,
+    commands: [],
+    closed: false,
     tell: (command) => socket.write(framing.encode(command)),
     async ask(command) {
       const id = ++commandId;
       client.tell({ ...command, commandId: id, responseRequired: true });
-      return (await until(() => client.commands.find(({ correlationId }) => correlationId === id), `the answer to ${command.type}`)).exception?.message;
+      return (
+        await until(
+          () => client.commands.find(({ correlationId }) => correlationId === id),
+          `the answer to ${command.type}`,
+        )
+      ).exception?.message;
     },
     async signIn(fields = {}) {
       socket.write(framing.greeting(1e6));
-      expect(await client.ask({ type: "ConnectionInfo", connectionId: connectionId(name), ...fields })).to.equal(undefined);
+      expect(await client.ask({ type: "ConnectionInfo", connectionId: connectionId(name), ...fields })).to.equal(
+        undefined,
+      );
       return client;
     },
     async failure() {
@@ -30,16 +41,31 @@ export function rawClient(socket) {
       return client.commands.find(({ type }) => type === "ConnectionError")?.exception.message;
     },
   };
-  socket.on("error", () => undefined).on("close", () => (client.closed = true)).on("data", (chunk) => {
-    for (pending = Buffer.concat([pending, chunk]); pending.length >= 4 && pending.length >= 4 + pending.readInt32BE(0); pending = pending.subarray(4 + pending.readInt32BE(0))) {
-      client.commands.push(framing.decode(pending.subarray(4, 4 + pending.readInt32BE(0))) ?? {});
-    }
-  });
+  socket
+    .on("error", () => undefined)
+    .on("close", () => (client.closed = true))
+    .on("data", (chunk) => {
+      for (
+        pending = Buffer.concat([pending, chunk]);
+        pending.length >= 4 && pending.length >= 4 + pending.readInt32BE(0);
+        pending = pending.subarray(4 + pending.readInt32BE(0))
+      ) {
+        client.commands.push(framing.decode(pending.subarray(4, 4 + pending.readInt32BE(0))) ?? {});
+      }
+    });
   return client;
 }
 
 export function message(producer, producerSequenceId, name, fields = {}) {
   const producerId = { type: "ProducerId", connectionId: producer, sessionId: 1, value: 1 };
   const messageId = { type: "MessageId", producerId, producerSequenceId };
-  return { type: "BytesMessage", producerId, messageId, destination: destination(name), persistent: true, content: Buffer.from("x"), ...fields };
+  return {
+    type: "BytesMessage",
+    producerId,
+    messageId,
+    destination: destination(name),
+    persistent: true,
+    content: Buffer.from("x"),
+    ...fields,
+  };
 }

@@ -2,5 +2,7 @@ const ENTITIES = { "&": "&amp;", "<": "&lt;", '"': "&quot;", "\n": "&#10;", "\t"
 
 export const escapeXml = (text) => text.replaceAll(/[<&"\n\t]/g, (character) => ENTITIES[character]);
 export const to = (uri) => `<to uri="${escapeXml(uri)}"/>`;
-export const route = (from, steps, attributes = "") => `<route${attributes && ` ${attributes}`}><from uri="${escapeXml(from)}"/>${steps}</route>`;
-export const routesXml = (...routes) => `<routes xmlns="http://camel.apache.org/schema/spring">${routes.join("")}</routes>`;
+export const route = (from, steps, attributes = "") =>
+  `<route${attributes && ` ${attributes}`}><from uri="${escapeXml(from)}"/>${steps}</route>`;
+export const routesXml = (...routes) =>
+  `<routes xmlns="http://camel.apache.org/schema/spring">${routes.join("")}</routes>`;

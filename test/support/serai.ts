@@ -9,11 +9,15 @@ export function bareHome(files = {}) {
 
 /** Starts the real program. `stdout` and `stderr` grow as it prints; `finished` gives them with its exit code. */
 export function launchSerai(words, { input, env, ...options } = {}) {
-  const child = spawn(process.execPath, [seraiProgram, ...words], { env: { ...process.env, SERAI_HOME: undefined, ...env }, ...options });
+  const child = spawn(process.execPath, [seraiProgram, ...words], {
+    env: { ...process.env, SERAI_HOME: undefined, ...env },
+    ...options,
+  });
   const end = () => child.kill("SIGKILL");
   process.on("exit", end);
   const running = { child, stdout: "", stderr: "" };
-  for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (running[name] += text));
+  for (const name of ["stdout", "stderr"])
+    child[name].setEncoding("utf8").on("data", (text) => (running[name] += text));
   child.stdin.on("error", () => undefined).end(input);
   running.finished = once(child, "close").then(([code]) => {
     process.off("exit", end);
@@ -29,7 +33,10 @@ export function serai(words, options) {
 /** `serai server` in this home, once it is ready. */
 export async function startServer(home, words = [], options = {}) {
   const server = launchSerai(["server", "--home", home, ...words], options);
-  await until(async () => server.child.exitCode !== null || (await serai(["status", "--home", home])).code === 0, "the container to be ready");
+  await until(
+    async () => server.child.exitCode !== null || (await serai(["status", "--home", home])).code === 0,
+    "the container to be ready",
+  );
   if (server.child.exitCode !== null) throw new Error(`The container did not start:\n${server.stdout}${server.stderr}`);
   return Object.assign(server, {
     client: (line) => serai(["client", "--home", home, line]),

@@ -19,7 +19,11 @@ export function behavesLikeADatabase(current, family) {
   const only = (uri) => deploy(route("direct:in", to(uri)));
   const send = (body, headers) => box.request("direct:in", { body, headers });
   const bodies = (name) => box.mock(name).received.map(({ body }) => body);
-  const fill = (count) => sourceIn(box).batch("insert into item (id, name) values (?, ?)", Array.from({ length: count }, (_, index) => [index + 1, `n${index + 1}`]));
+  const fill = (count) =>
+    sourceIn(box).batch(
+      "insert into item (id, name) values (?, ?)",
+      Array.from({ length: count }, (_, index) => [index + 1, `n${index + 1}`]),
+    );
   const INSERT = "sql:insert into item (id, name) values (:#id, :#name)";
 
   beforeEach(async () => {
@@ -47,38 +51,83 @@ export function behavesLikeADatabase(current, family) {
       await only("sql:insert into item (id, name, state) values (#, #, '#?:a')?dataSource=#db");
       await send([1, "Ada"]);
       await send("2, 'Lovelace, Ada'");
-      expect(await rows("select name, state from item order by id")).to.deep.equal([{ name: "Ada", state: "#?:a" }, { name: "Lovelace, Ada", state: "#?:a" }]);
+      expect(await rows("select name, state from item order by id")).to.deep.equal([
+        { name: "Ada", state: "#?:a" },
+        { name: "Lovelace, Ada", state: "#?:a" },
+      ]);
       expect((await rejection(send([3]))).message).to.include("2 positional parameters, but the body gives 1");
     });
 
     it("gives a list, one row, one value or a header", async () => {
       await fill(2);
-      await deploy(route("direct:in", to("sql:select id, name from item order by id")) +
-        route("direct:one", to("sql:select id, name from item where id = :#${body}?outputType=SelectOne")) +
-        route("direct:value", to("sql:select count(*) from item where name like 'n%'?outputType=SelectOne&outputHeader=total")));
-      expect(await send()).to.deep.include({ body: [{ id: 1, name: "n1" }, { id: 2, name: "n2" }] }).and.to.nested.include({ "headers.CamelSqlRowCount": 2 });
+      await deploy(
+        route("direct:in", to("sql:select id, name from item order by id")) +
+          route("direct:one", to("sql:select id, name from item where id = :#${body}?outputType=SelectOne")) +
+          route(
+            "direct:value",
+            to("sql:select count(*) from item where name like 'n%'?outputType=SelectOne&outputHeader=total"),
+          ),
+      );
+      expect(await send())
+        .to.deep.include({
+          body: [
+            { id: 1, name: "n1" },
+            { id: 2, name: "n2" },
+          ],
+        })
+        .and.to.nested.include({ "headers.CamelSqlRowCount": 2 });
       expect((await box.request("direct:one", { body: 2 })).body).to.deep.equal({ id: 2, name: "n2" });
       expect((await box.request("direct:one", { body: 3 })).body).to.equal(null);
-      expect(await box.request("direct:value", { body: "kept" })).to.nested.include({ body: "kept", "headers.total": 2 });
+      expect(await box.request("direct:value", { body: "kept" })).to.nested.include({
+        body: "kept",
+        "headers.total": 2,
+      });
     });
 
     it("evaluates an expression for each row of a batch", async () => {
       await only("sql:insert into item (id, name) values (:#${body[key]}, :#${body[label].toUpperCase()})?batch=true");
-      expect((await send([{ key: 1, label: "a" }, { key: 2, label: "b" }, { key: 3, label: "c" }])).headers.CamelSqlUpdateCount).to.equal(3);
-      expect(await rows("select id, name from item order by id")).to.deep.equal([{ id: 1, name: "A" }, { id: 2, name: "B" }, { id: 3, name: "C" }]);
+      expect(
+        (
+          await send([
+            { key: 1, label: "a" },
+            { key: 2, label: "b" },
+            { key: 3, label: "c" },
+          ])
+        ).headers.CamelSqlUpdateCount,
+      ).to.equal(3);
+      expect(await rows("select id, name from item order by id")).to.deep.equal([
+        { id: 1, name: "A" },
+        { id: 2, name: "B" },
+        { id: 3, name: "C" },
+      ]);
     });
 
     it("stores all of a batch or none", async () => {
-      await deploy(route("direct:in", to(`${INSERT}?batch=true`)) + route("direct:update", to("sql:update item set id = :#next where id = :#id?batch=true")));
+      await deploy(
+        route("direct:in", to(`${INSERT}?batch=true`)) +
+          route("direct:update", to("sql:update item set id = :#next where id = :#id?batch=true")),
+      );
       const many = Array.from({ length: 2500 }, (_, id) => ({ id, name: "x" }));
       expect((await rejection(send([...many, many[0]]))).message).to.match(/duplicate/i);
-      expect((await rejection(send(many.with(1500, { id: "seven", name: "x" })))).message).to.match(/^Row 1501 of the batch: .*seven/);
+      expect((await rejection(send(many.with(1500, { id: "seven", name: "x" })))).message).to.match(
+        /^Row 1501 of the batch: .*seven/,
+      );
       expect((await rejection(send(many.with(2, { id: 2 })))).message).to.match(/^Row 3 of the batch: .*"name"/);
       const few = many.slice(0, 305);
-      for (const at of [0, 214, 304]) expect((await rejection(send(few.with(at, { id: "seven", name: "x" })))).message).to.match(new RegExp(`^Row ${at + 1} of the batch`));
+      for (const at of [0, 214, 304])
+        expect((await rejection(send(few.with(at, { id: "seven", name: "x" })))).message).to.match(
+          new RegExp(`^Row ${at + 1} of the batch`),
+        );
       expect(await ids()).to.deep.equal([]);
       expect((await send(many.values())).headers.CamelSqlUpdateCount).to.equal(2500);
-      await rejection(box.request("direct:update", { body: [{ id: 0, next: -1 }, { id: 1, next: 2 }] }));
+      await rejection(
+        box.request("direct:update", {
+          body: [
+            { id: 0, next: -1 },
+            { id: 1, next: 2 },
+          ],
+        }),
+      );
       expect((await ids())[0]).to.equal(0);
     });
 
@@ -91,7 +140,9 @@ export function behavesLikeADatabase(current, family) {
     });
 
     it("loads a CSV file as it is read", async () => {
-      await deploy(route("direct:in", `<unmarshal><csv useMaps="true" lazyLoad="true"/></unmarshal>${to(`${INSERT}?batch=true`)}`));
+      await deploy(
+        route("direct:in", `<unmarshal><csv useMaps="true" lazyLoad="true"/></unmarshal>${to(`${INSERT}?batch=true`)}`),
+      );
       const csv = `Id,Name\r\n${Array.from({ length: 6000 }, (_, id) => `${id},"a, b"\r\n`).join("")}`;
       expect((await rejection(send(`${csv}last,x`))).message).to.include("Row 6001 of the batch");
       expect((await send(csv)).headers.CamelSqlUpdateCount).to.equal(6000);
@@ -99,31 +150,48 @@ export function behavesLikeADatabase(current, family) {
 
     it("serves toD and pollEnrich", async () => {
       await fill(2);
-      const next = "sql:select id from item where state is null order by id?onConsume=update item set state = 'done' where id = :#id";
-      await deploy(route("direct:in", `<pollEnrich timeout="0"><constant>${next}</constant></pollEnrich>`) +
-        route("direct:count", '<toD uri="sql:select count(*) from ${header.table} where id > :#least?outputType=SelectOne&amp;dataSource=#db"/>'));
-      expect([(await send()).body, (await send()).body, (await send()).body]).to.deep.equal([{ id: 1 }, { id: 2 }, null]);
+      const next =
+        "sql:select id from item where state is null order by id?onConsume=update item set state = 'done' where id = :#id";
+      await deploy(
+        route("direct:in", `<pollEnrich timeout="0"><constant>${next}</constant></pollEnrich>`) +
+          route(
+            "direct:count",
+            '<toD uri="sql:select count(*) from ${header.table} where id > :#least?outputType=SelectOne&amp;dataSource=#db"/>',
+          ),
+      );
+      expect([(await send()).body, (await send()).body, (await send()).body]).to.deep.equal([
+        { id: 1 },
+        { id: 2 },
+        null,
+      ]);
       expect((await box.request("direct:count", { headers: { table: "item", least: 1 } })).body).to.equal(1);
     });
 
     it("expands each of two IN lists", async () => {
       await fill(5);
       await only("sql:select id from item where id in (:#in:ids) or name in (:#in:${header.names}) order by id");
-      expect((await send(null, { ids: [1, 2], names: "n3,n5,n9" })).body.map(({ id }) => id)).to.deep.equal([1, 2, 3, 5]);
+      expect((await send(null, { ids: [1, 2], names: "n3,n5,n9" })).body.map(({ id }) => id)).to.deep.equal([
+        1, 2, 3, 5,
+      ]);
       expect((await send(null, { ids: [], names: ["n4"] })).body).to.deep.equal([{ id: 4 }]);
     });
 
     it("gives the connection back after each of 100 updates in streaming mode", async () => {
       await fill(3);
       await only("sql:update item set name = :#name?outputType=StreamList");
-      for (let round = 0; round < 100; round++) expect((await send({ name: `r${round}` })).headers.CamelSqlUpdateCount).to.equal(3);
+      for (let round = 0; round < 100; round++)
+        expect((await send({ name: `r${round}` })).headers.CamelSqlUpdateCount).to.equal(3);
     });
 
     it("streams rows into a split whose steps use the database too, and frees a stream that nobody reads", async () => {
       await fill(250);
       const query = to("sql:select id from item order by id?outputType=StreamList&fetchSize=100");
-      await deploy(route("direct:in", `${query}<split streaming="true"><simple>\${body}</simple>${to("sql:update item set state = 'seen' where id = :#id")}</split>`) +
-        route("direct:unread", `${query}<setBody><constant>x</constant></setBody>`));
+      await deploy(
+        route(
+          "direct:in",
+          `${query}<split streaming="true"><simple>\${body}</simple>${to("sql:update item set state = 'seen' where id = :#id")}</split>`,
+        ) + route("direct:unread", `${query}<setBody><constant>x</constant></setBody>`),
+      );
       await send();
       for (let round = 0; round < 8; round++) await box.request("direct:unread");
       expect(await rows("select count(*) as seen from item where state = 'seen'")).to.deep.equal([{ seen: 250 }]);
@@ -138,9 +206,23 @@ export function behavesLikeADatabase(current, family) {
 
     it("keeps big integers, decimals, dates and bytes exact", async () => {
       await rows("drop table if exists exact");
-      await rows(`create table exact (big bigint, price decimal(30,10), day date, moment ${family === "postgres" ? "timestamp, data bytea" : "datetime(6), data blob"})`);
-      await deploy(route("direct:in", to("sql:insert into exact values (:#big, :#price, :#day, :#moment, :#data)") + to("sql:select * from exact where big = :#big?outputType=SelectOne")));
-      const row = { big: 9007199254740993n, price: "12345678901234567890.0123456789", day: "2024-03-31", moment: "2024-03-31 02:30:00.123456", data: Buffer.from([0, 255, 39, 92]) };
+      await rows(
+        `create table exact (big bigint, price decimal(30,10), day date, moment ${family === "postgres" ? "timestamp, data bytea" : "datetime(6), data blob"})`,
+      );
+      await deploy(
+        route(
+          "direct:in",
+          to("sql:insert into exact values (:#big, :#price, :#day, :#moment, :#data)") +
+            to("sql:select * from exact where big = :#big?outputType=SelectOne"),
+        ),
+      );
+      const row = {
+        big: 9007199254740993n,
+        price: "12345678901234567890.0123456789",
+        day: "2024-03-31",
+        moment: "2024-03-31 02:30:00.123456",
+        data: Buffer.from([0, 255, 39, 92]),
+      };
       await send({ ...row, big: 9007199254740992n });
       expect((await send(row)).body).to.deep.equal(row);
       expect((await rows("select * from exact order by big"))[1]).to.deep.equal(row);
@@ -148,9 +230,14 @@ export function behavesLikeADatabase(current, family) {
 
     it("binds integers exactly, and refuses an invalid date", async () => {
       await only("sql:insert into item (id, name) values (:#id, :#name)");
-      for (const [id, name] of [1234567890123456, -9007199254740993n, 10n ** 30n + 1n].entries()) await send({ id, name });
+      for (const [id, name] of [1234567890123456, -9007199254740993n, 10n ** 30n + 1n].entries())
+        await send({ id, name });
       expect((await rejection(send({ id: 9, name: new Date(NaN) }))).message).to.include("invalid Date");
-      expect((await rows("select name from item order by id")).map(({ name }) => name)).to.deep.equal(["1234567890123456", "-9007199254740993", `1${"0".repeat(29)}1`]);
+      expect((await rows("select name from item order by id")).map(({ name }) => name)).to.deep.equal([
+        "1234567890123456",
+        "-9007199254740993",
+        `1${"0".repeat(29)}1`,
+      ]);
       const sum = await sourceIn(box).query("select 9007199254740992 + ? as n", [9007199254740993n]);
       expect(sum.rows).to.deep.equal([{ n: 18014398509481985n }]);
     });
@@ -159,7 +246,10 @@ export function behavesLikeADatabase(current, family) {
       await fill(1);
       const each = `<split><simple>\${body}</simple><setBody><simple>\${body[ID]} \${body.Name}</simple></setBody>${to("mock:out")}</split>`;
       const queries = ["sql:select * from item", "sql:select * from item?outputType=StreamList", "jdbc:db"];
-      await deploy(queries.map((uri, index) => route(`direct:${index}`, to(uri) + each)).join("") + route("sql:select * from item?initialDelay=0&repeatCount=1&useIterator=false", each));
+      await deploy(
+        queries.map((uri, index) => route(`direct:${index}`, to(uri) + each)).join("") +
+          route("sql:select * from item?initialDelay=0&repeatCount=1&useIterator=false", each),
+      );
       for (const index of queries.keys()) await box.request(`direct:${index}`, { body: "select * from item" });
       await until(() => bodies("out").length === 4);
       expect(bodies("out")).to.deep.equal(Array(4).fill("1 n1"));
@@ -167,8 +257,13 @@ export function behavesLikeADatabase(current, family) {
 
     it("serves more streams at once than the pool has connections, each with statements of its own", async () => {
       await fill(200);
-      await deploy(route("direct:in", `${to("sql:select id from item?outputType=StreamList&fetchSize=2")}<split streaming="true"><simple>\${body}</simple>
-        <filter><simple>\${body[id]} == 1</simple>${to("sql:update item set state = 'seen' where id = :#id")}${to("mock:out")}</filter></split>`));
+      await deploy(
+        route(
+          "direct:in",
+          `${to("sql:select id from item?outputType=StreamList&fetchSize=2")}<split streaming="true"><simple>\${body}</simple>
+        <filter><simple>\${body[id]} == 1</simple>${to("sql:update item set state = 'seen' where id = :#id")}${to("mock:out")}</filter></split>`,
+        ),
+      );
       await Promise.all(Array.from({ length: 8 }, () => send()));
       expect(bodies("out")).to.have.length(8);
     });
@@ -182,11 +277,21 @@ export function behavesLikeADatabase(current, family) {
     });
 
     it("fails only the faulty one of many inserts at once, with Spring's exception", async () => {
-      const caught = "<doCatch><exception>org.springframework.dao.DataIntegrityViolationException</exception><setBody><constant>refused</constant></setBody></doCatch>";
-      await deploy(route("direct:in", `<doTry>${to(INSERT)}<setBody><simple>\${header.CamelSqlUpdateCount}</simple></setBody>${caught}</doTry>`));
+      const caught =
+        "<doCatch><exception>org.springframework.dao.DataIntegrityViolationException</exception><setBody><constant>refused</constant></setBody></doCatch>";
+      await deploy(
+        route(
+          "direct:in",
+          `<doTry>${to(INSERT)}<setBody><simple>\${header.CamelSqlUpdateCount}</simple></setBody>${caught}</doTry>`,
+        ),
+      );
       const good = Array.from({ length: 40 }, (_, id) => id);
       const replies = await Promise.all([2, ...good, "x"].map((id) => send({ id, name: "n" })));
-      expect(replies.map(({ body }) => String(body)).sort()).to.deep.equal([...good.map(() => "1"), "refused", "refused"]);
+      expect(replies.map(({ body }) => String(body)).sort()).to.deep.equal([
+        ...good.map(() => "1"),
+        "refused",
+        "refused",
+      ]);
       expect(await ids()).to.deep.equal(good);
     });
   });
@@ -194,23 +299,33 @@ export function behavesLikeADatabase(current, family) {
   describe("jdbc:", () => {
     it("runs the body, with Camel's headers", async () => {
       await only("jdbc:db?useHeadersAsParameters=true");
-      expect((await send("INSERT INTO item (id, name) VALUES ('1', 'it''s?')")).headers.CamelJdbcUpdateCount).to.equal(1);
+      expect((await send("INSERT INTO item (id, name) VALUES ('1', 'it''s?')")).headers.CamelJdbcUpdateCount).to.equal(
+        1,
+      );
       const { body, headers } = await send("select id, name from item where id = :?wanted", { wanted: 1 });
       expect(body).to.deep.equal([{ id: 1, name: "it's?" }]);
       expect(headers).to.deep.include({ CamelJdbcRowCount: 1, CamelJdbcColumnNames: ["id", "name"] });
-      expect((await rejection(send("select nothing from item"))).message).to.include("nothing").and.to.include("SQLSTATE 42");
+      expect((await rejection(send("select nothing from item"))).message)
+        .to.include("nothing")
+        .and.to.include("SQLSTATE 42");
       expect((await rejection(send("BEGIN;"))).message).to.include("means nothing on a pool");
     });
   });
 
   describe("the polling consumer", () => {
-    const POLL = "sql:select id from item where state is null order by id?initialDelay=0&delay=10&consumer.onConsume=update item set state = 'done' where id = :#id";
+    const POLL =
+      "sql:select id from item where state is null order by id?initialDelay=0&delay=10&consumer.onConsume=update item set state = 'done' where id = :#id";
     const failSecond = `<filter><simple>\${body[id]} == 2</simple>${fail}</filter>`;
     const states = async () => (await rows("select state from item order by id")).map(({ state }) => state).join();
 
     it("marks each row after it is routed", async () => {
       await fill(3);
-      await deploy(route(`${POLL}&onConsumeFailed=update item set state = 'bad' where id = :#id&maxMessagesPerPoll=2`, failSecond + to("mock:out")));
+      await deploy(
+        route(
+          `${POLL}&onConsumeFailed=update item set state = 'bad' where id = :#id&maxMessagesPerPoll=2`,
+          failSecond + to("mock:out"),
+        ),
+      );
       await until(async () => (await states()) === "done,bad,done");
       expect(bodies("out")).to.deep.equal([{ id: 1 }, { id: 3 }]);
     });
@@ -246,8 +361,12 @@ export function behavesLikeADatabase(current, family) {
     it("undoes the rows and sends of a message that a handler ends, but keeps the handler's own", async () => {
       const handler = `<onException><exception>java.lang.Exception</exception><handled><constant>true</constant></handled>${to(INSERT)}
         <to uri="jms:undone" pattern="InOnly"/></onException>`;
-      await deploy(route("direct:in", `${handler}<transacted/>${first}<to uri="jms:undone" pattern="InOnly"/><setBody><constant>handler</constant></setBody>${fail}`) +
-        route("jms:undone", to("mock:out")));
+      await deploy(
+        route(
+          "direct:in",
+          `${handler}<transacted/>${first}<to uri="jms:undone" pattern="InOnly"/><setBody><constant>handler</constant></setBody>${fail}`,
+        ) + route("jms:undone", to("mock:out")),
+      );
       await send("route", { id: 7, name: "error" });
       expect(await ids()).to.deep.equal([7]);
       await until(() => bodies("out").length > 0);
@@ -255,14 +374,22 @@ export function behavesLikeADatabase(current, family) {
     });
 
     it("keeps what a step outside the transaction has written", async () => {
-      await deploy(route("direct:in", `<transacted/>${to("direct:audit")}${to(INSERT)}${fail}`) + route("direct:audit", `<transacted ref="PROPAGATION_REQUIRES_NEW"/>${first}`));
+      await deploy(
+        route("direct:in", `<transacted/>${to("direct:audit")}${to(INSERT)}${fail}`) +
+          route("direct:audit", `<transacted ref="PROPAGATION_REQUIRES_NEW"/>${first}`),
+      );
       await rejection(send({ id: 2, name: "undone" }));
       expect(await ids()).to.deep.equal([1]);
     });
 
     it("gives each part of a split a transaction of its own", async () => {
-      await deploy(route("direct:in", `<split><simple>\${body}</simple>${to("direct:part")}</split>`) +
-        route("direct:part", `<transacted/>${to("sql:insert into item (id) values (#)")}<filter><simple>\${body} == 2</simple>${fail}</filter>`));
+      await deploy(
+        route("direct:in", `<split><simple>\${body}</simple>${to("direct:part")}</split>`) +
+          route(
+            "direct:part",
+            `<transacted/>${to("sql:insert into item (id) values (#)")}<filter><simple>\${body} == 2</simple>${fail}</filter>`,
+          ),
+      );
       await rejection(send([1, 2, 3]));
       expect(await ids()).to.deep.equal([1, 3]);
     });
@@ -270,14 +397,23 @@ export function behavesLikeADatabase(current, family) {
 
   describe("idempotent keys in the database", () => {
     const steps = `${to("sql:insert into item (id) values (:#n)")}<to uri="jms:stored" pattern="InOnly"/><filter><simple>\${header.fail}</simple>${fail}</filter>`;
-    const once = (repository) => route("direct:in", `<idempotentConsumer idempotentRepository="${repository}"><header>key</header>${steps}</idempotentConsumer>`) +
-      route("jms:stored", to("mock:out"));
+    const once = (repository) =>
+      route(
+        "direct:in",
+        `<idempotentConsumer idempotentRepository="${repository}"><header>key</header>${steps}</idempotentConsumer>`,
+      ) + route("jms:stored", to("mock:out"));
 
     it("commits the key, the row and the message together", async () => {
       await deploy(once("jdbc:db"));
       await rejection(send("failed", { key: "a", n: 1, fail: true }));
       await Promise.all([2, 2, 2].map((n) => send("first", { key: "a", n })));
-      for (const [n, key] of [[3, "A"], [4, "a "], [5, "k".repeat(300)], [6, "k".repeat(300)]]) await send(key.slice(0, 2), { key, n });
+      for (const [n, key] of [
+        [3, "A"],
+        [4, "a "],
+        [5, "k".repeat(300)],
+        [6, "k".repeat(300)],
+      ])
+        await send(key.slice(0, 2), { key, n });
       expect(await ids()).to.deep.equal([2, 3, 4, 5]);
       await until(async () => bodies("out").length === 4 && (await rows("select id from serai_outbox")).length === 0);
       expect(bodies("out")).to.deep.equal(["first", "A", "a ", "kk"]);
@@ -298,20 +434,31 @@ export function behavesLikeADatabase(current, family) {
 
     it("knows Camel's JdbcMessageIdRepository, and its old table without a primary key", async () => {
       await rows("drop table if exists CAMEL_MESSAGEPROCESSED");
-      await rows("create table CAMEL_MESSAGEPROCESSED (processorName varchar(255), messageId varchar(100), createdAt timestamp)");
-      await deploy(once("keys"), `<bean id="keys" class="org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository">
-        <constructor-arg ref="db"/><constructor-arg value="orders"/></bean>`);
+      await rows(
+        "create table CAMEL_MESSAGEPROCESSED (processorName varchar(255), messageId varchar(100), createdAt timestamp)",
+      );
+      await deploy(
+        once("keys"),
+        `<bean id="keys" class="org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository">
+        <constructor-arg ref="db"/><constructor-arg value="orders"/></bean>`,
+      );
       await send("x", { key: "b", n: 1 });
       await send("x", { key: "b", n: 2 });
       expect(await ids()).to.deep.equal([1]);
-      expect(await rows("select messageId as id from CAMEL_MESSAGEPROCESSED where processorName = 'orders'")).to.deep.equal([{ id: "b" }]);
+      expect(
+        await rows("select messageId as id from CAMEL_MESSAGEPROCESSED where processorName = 'orders'"),
+      ).to.deep.equal([{ id: "b" }]);
       await until(() => bodies("out").length === 1);
     });
   });
 
   it("is at hand in the shell", async () => {
-    expect(await box.exec("jdbc:execute db \"insert into item (id, name) values (1, 'a, b')\"")).to.equal("1 row changed");
-    expect(JSON.parse(await box.exec('jdbc:query --json db "select id, name from item"'))).to.deep.equal([{ id: 1, name: "a, b" }]);
+    expect(await box.exec("jdbc:execute db \"insert into item (id, name) values (1, 'a, b')\"")).to.equal(
+      "1 row changed",
+    );
+    expect(JSON.parse(await box.exec('jdbc:query --json db "select id, name from item"'))).to.deep.equal([
+      { id: 1, name: "a, b" },
+    ]);
     expect(await box.exec("jdbc:tables db")).to.include("item");
     expect(await box.exec("jdbc:ds-list")).to.match(/db .*OK/);
     expect(await box.exec("jdbc:ds-info db")).to.match(/PostgreSQL|MariaDB/);

@@ -6,11 +6,15 @@ export const SOAP11 = "http://schemas.xmlsoap.org/soap/envelope/";
 export const SOAP12 = "http://www.w3.org/2003/05/soap-envelope";
 export const ONE_WAY = '<property name="OUT_ONLY" value="true"/>';
 
-export const definitions = (...parts) => `<definitions ${SYNAPSE} xmlns:m="urn:shop">\n${parts.join("\n")}\n</definitions>`;
-export const address = (uri, more = "", inside = "") => `<endpoint><address uri="${uri.replaceAll("&", "&amp;")}" ${more}>${inside}</address></endpoint>`;
-export const proxy = (name, target, transports = "http", more = "") => `<proxy name="${name}" transports="${transports}"><target>${target}</target>${more}</proxy>`;
+export const definitions = (...parts) =>
+  `<definitions ${SYNAPSE} xmlns:m="urn:shop">\n${parts.join("\n")}\n</definitions>`;
+export const address = (uri, more = "", inside = "") =>
+  `<endpoint><address uri="${uri.replaceAll("&", "&amp;")}" ${more}>${inside}</address></endpoint>`;
+export const proxy = (name, target, transports = "http", more = "") =>
+  `<proxy name="${name}" transports="${transports}"><target>${target}</target>${more}</proxy>`;
 export const inSequence = (mediators) => `<inSequence>${mediators}</inSequence>`;
-export const envelope = (payload, namespace = SOAP11, header = "") => `<s:Envelope xmlns:s="${namespace}">${header && `<s:Header>${header}</s:Header>`}<s:Body>${payload}</s:Body></s:Envelope>`;
+export const envelope = (payload, namespace = SOAP11, header = "") =>
+  `<s:Envelope xmlns:s="${namespace}">${header && `<s:Header>${header}</s:Header>`}<s:Body>${payload}</s:Body></s:Envelope>`;
 
 /** A mediator that makes the body text of these expressions' values, joined by bars. */
 export function textOf(...expressions) {
@@ -21,11 +25,19 @@ export function textOf(...expressions) {
 /** A container with the feature `synapse` on a free port, at `box.base`. */
 export async function startSynapse({ settings = "", port, etc, ...options } = {}) {
   port ??= await freePort();
-  const box = await startContainer({ features: ["synapse"], etc: { "synapse.cfg": `port = ${port}\n${settings}`, ...etc }, ...options });
+  const box = await startContainer({
+    features: ["synapse"],
+    etc: { "synapse.cfg": `port = ${port}\n${settings}`, ...etc },
+    ...options,
+  });
   const clear = async () => {
     for (const { name } of box.container.deploy.files()) await box.undeploy(name);
   };
   const logged = () => box.container.log.entries().map(({ message }) => message);
-  const queue = (name) => box.container.services.get("serai.Broker").admin.destinations().find((each) => each.name === name);
+  const queue = (name) =>
+    box.container.services
+      .get("serai.Broker")
+      .admin.destinations()
+      .find((each) => each.name === name);
   return Object.assign(box, { port, base: `http://127.0.0.1:${port}`, clear, logged, queue });
 }

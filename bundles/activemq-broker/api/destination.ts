@@ -36,7 +36,11 @@ export function formatDestination(destination: Destination): string {
 export function composite(members: readonly Destination[]): Destination {
   if (members.length === 1) return members[0]!;
   const kind = members[0]?.kind ?? "queue";
-  return { kind, name: members.map((member) => (member.kind === kind ? member.name : formatDestination(member))).join(","), members };
+  return {
+    kind,
+    name: members.map((member) => (member.kind === kind ? member.name : formatDestination(member))).join(","),
+    members,
+  };
 }
 
 /** Reads `A.B`, `topic://A.B` or `A,B,topic://C`. Options after a `?` are the caller's to take off first. */

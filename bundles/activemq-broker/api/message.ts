@@ -11,7 +11,16 @@ export interface TypedNumber {
  * A property, or an item of a map or stream body. A plain whole `number` is an int if it fits and else a long, any other
  * a double; a `bigint` is a long.
  */
-export type Value = null | boolean | string | number | bigint | TypedNumber | Buffer | readonly Value[] | ReadonlyMap<string, Value>;
+export type Value =
+  | null
+  | boolean
+  | string
+  | number
+  | bigint
+  | TypedNumber
+  | Buffer
+  | readonly Value[]
+  | ReadonlyMap<string, Value>;
 export type ValueType = "null" | "boolean" | "string" | "int" | "long" | TypedNumber["type"] | "bytes" | "list" | "map";
 
 export type Body =
@@ -98,7 +107,13 @@ export function valueType(value: Value): ValueType {
       return (value | 0) === value ? "int" : Number.isSafeInteger(value) ? "long" : "double";
     default:
       if (value === null) return "null";
-      return Buffer.isBuffer(value) ? "bytes" : Array.isArray(value) ? "list" : value instanceof Map ? "map" : (value as TypedNumber).type;
+      return Buffer.isBuffer(value)
+        ? "bytes"
+        : Array.isArray(value)
+          ? "list"
+          : value instanceof Map
+            ? "map"
+            : (value as TypedNumber).type;
   }
 }
 
@@ -107,7 +122,8 @@ export function plainValue(value: Value): unknown {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   if (typeof value !== "object" || value === null || Buffer.isBuffer(value)) return value;
   if (Array.isArray(value)) return value.map(plainValue);
-  if (value instanceof Map) return Object.fromEntries([...(value as ReadonlyMap<string, Value>)].map(([key, item]) => [key, plainValue(item)]));
+  if (value instanceof Map)
+    return Object.fromEntries([...(value as ReadonlyMap<string, Value>)].map(([key, item]) => [key, plainValue(item)]));
   const typed = value as TypedNumber;
   return typed.type === "char" ? String.fromCharCode(typed.value) : typed.value;
 }
@@ -140,11 +156,16 @@ export function bodyBytes(body: Body): Buffer {
 /** The content type that goes with `bodyBytes`. Plain bytes have none. */
 export function contentTypeOf({ body, contentType }: Message): string | undefined {
   if (contentType !== undefined || body.kind === "none" || body.kind === "bytes") return contentType;
-  return body.kind === "text" ? "text/plain;charset=utf-8" : body.kind === "object" ? "application/x-java-serialized-object" : "application/json";
+  return body.kind === "text"
+    ? "text/plain;charset=utf-8"
+    : body.kind === "object"
+      ? "application/x-java-serialized-object"
+      : "application/json";
 }
 
 /** A `text/*`, JSON or XML content type makes a body text, unless it names another charset than UTF-8. */
 export function isTextType(contentType: string | undefined): boolean {
-  if (contentType === undefined || !/^\s*(?:text\/|[\w.+-]+\/(?:[\w.+-]+\+)?(?:json|xml)\s*(?:;|$))/i.test(contentType)) return false;
+  if (contentType === undefined || !/^\s*(?:text\/|[\w.+-]+\/(?:[\w.+-]+\+)?(?:json|xml)\s*(?:;|$))/i.test(contentType))
+    return false;
   return !/charset\s*=\s*"?(?!utf-?8|us-ascii)\w/i.test(contentType);
 }

@@ -36,14 +36,26 @@ export function flushed(broker: Broker): Promise<void> {
 
 export type TopicBinder = (message: Message) => readonly Destination[];
 export type DeadLetterReason = "rejected" | "redeliveries" | "expired" | "overflow";
-export type DeadLetterListener = (letter: Readonly<Record<"source" | "fate" | "cause", string>>, message: Message) => void;
-export type DeadLetterRouter = (queue: string, message: Message, reason: DeadLetterReason) => readonly Message[] | undefined;
+export type DeadLetterListener = (
+  letter: Readonly<Record<"source" | "fate" | "cause", string>>,
+  message: Message,
+) => void;
+export type DeadLetterRouter = (
+  queue: string,
+  message: Message,
+  reason: DeadLetterReason,
+) => readonly Message[] | undefined;
 
 /** `create` is asked for when a send or a consumer would make a queue, and for a temporary destination; `admin` is for removing one. */
 export type Right = "read" | "write" | "create" | "admin";
 
 /** Each completes "may not …" before a destination. */
-export const RIGHT_VERBS: Readonly<Record<Right, string>> = { read: "read from", write: "write to", create: "create", admin: "remove" };
+export const RIGHT_VERBS: Readonly<Record<Right, string>> = {
+  read: "read from",
+  write: "write to",
+  create: "create",
+  admin: "remove",
+};
 
 /** `routed` counts the queues and subscriptions that took a sent message. */
 export type Confirm = (error?: Problem, routed?: number) => void;
@@ -84,7 +96,12 @@ export interface Connection {
   /** The messages of a queue in order, read lazily. It changes nothing. */
   browse(destination: Destination, selector?: string, convertStrings?: boolean): IterableIterator<Message>;
   /** The same without holding up the event loop: a long search for a match yields `undefined`, and calls `goOn` in the next turn. */
-  browseInTurns(destination: Destination, selector: string | undefined, convertStrings: boolean, goOn: () => void): IterableIterator<Message | undefined>;
+  browseInTurns(
+    destination: Destination,
+    selector: string | undefined,
+    convertStrings: boolean,
+    goOn: () => void,
+  ): IterableIterator<Message | undefined>;
   /** With `keepsAcks`, a failed commit leaves the acked messages unsettled with their consumers, as a plain `rollback` does. */
   begin(keepsAcks?: boolean): Transaction;
   /** It ends with the connection, and only this connection may consume from it. */

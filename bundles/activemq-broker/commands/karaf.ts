@@ -16,7 +16,10 @@ const VERBOSE = { verbose: flag({ short: "v", doc: "As in Karaf. Properties are 
 
 /** Karaf's `-p` is a password, so here a property has only its long name. */
 function karafOptions({ name, options = {} }: Command): Options {
-  const own = Object.entries(options).map(([key, option]): [string, Option] => [key, option.short === "p" ? { ...option, short: undefined } : option]);
+  const own = Object.entries(options).map(([key, option]): [string, Option] => [
+    key,
+    option.short === "p" ? { ...option, short: undefined } : option,
+  ]);
   return { ...Object.fromEntries(own), ...LOGIN, ...(name.endsWith(":browse") && VERBOSE) };
 }
 
@@ -35,12 +38,18 @@ function karafForm({ queues }: Core, base: Command, name: string): Command {
       const message = `${name} has one argument too many, and "${first}" is no connection factory.`;
       throw new Problem("OPTION_INVALID", { message, hint: `Quote an argument that has spaces. ${FACTORY_HINT}` });
     } else if (slots.includes("pattern") && words.length > 0 && !isWildcard(first)) {
-      throw new Problem("OPTION_INVALID", { message: `"${first}" is neither a connection factory nor a pattern such as ${first}.>`, hint: FACTORY_HINT });
+      throw new Problem("OPTION_INVALID", {
+        message: `"${first}" is neither a connection factory nor a pattern such as ${first}.>`,
+        hint: FACTORY_HINT,
+      });
     }
-    return Object.fromEntries(own.map(([key, option], index) => {
-      if (words[index] === undefined && option.required) throw new Problem("OPTION_MISSING", { message: `${name} needs "${key}".`, hint: option.doc });
-      return [key, words[index] ?? option.default];
-    }));
+    return Object.fromEntries(
+      own.map(([key, option], index) => {
+        if (words[index] === undefined && option.required)
+          throw new Problem("OPTION_MISSING", { message: `${name} needs "${key}".`, hint: option.doc });
+        return [key, words[index] ?? option.default];
+      }),
+    );
   }
 
   const optional = own.map(([key, { doc, complete }]): [string, Option] => [key, text({ doc, complete })]);
@@ -48,13 +57,22 @@ function karafForm({ queues }: Core, base: Command, name: string): Command {
     ...base,
     name,
     aliases: undefined,
-    arguments: { connectionFactory: text({ doc: FACTORY_DOC, complete: own[0]?.[1].complete }), ...Object.fromEntries(optional) },
+    arguments: {
+      connectionFactory: text({ doc: FACTORY_DOC, complete: own[0]?.[1].complete }),
+      ...Object.fromEntries(optional),
+    },
     // Without a factory, each word stands one slot early.
-    confidential: base.confidential && ((values) => base.confidential!({ ...values, body: values.body ?? (values.file ? undefined : values.destination) })),
+    confidential:
+      base.confidential &&
+      ((values) =>
+        base.confidential!({ ...values, body: values.body ?? (values.file ? undefined : values.destination) })),
     options: karafOptions(base),
     run({ connectionFactory, username, password, ...values }, call) {
       if (base.options?.property && password !== undefined && username === undefined) {
-        throw new Problem("OPTION_INVALID", { message: `In ${name}, -p is Karaf's password, and goes with -u.`, hint: "For a property, write --property name=value." });
+        throw new Problem("OPTION_INVALID", {
+          message: `In ${name}, -p is Karaf's password, and goes with -u.`,
+          hint: "For a property, write --property name=value.",
+        });
       }
       return base.run({ ...values, ...argumentsOf({ connectionFactory, ...values }, call.input !== undefined) }, call);
     },
@@ -64,10 +82,14 @@ function karafForm({ queues }: Core, base: Command, name: string): Command {
 /** Makes each `jms:` alias a command of its own. */
 export function withKarafForms(core: Core, commands: readonly Command[]): Command[] {
   const isKaraf = (alias: string): boolean => alias.startsWith("jms:");
-  const forms = commands.flatMap(({ aliases = [], ...base }) => (
-    [{ ...base, aliases: aliases.filter((alias) => !isKaraf(alias)) }, ...aliases.filter(isKaraf).map((alias) => karafForm(core, base, alias))]));
+  const forms = commands.flatMap(({ aliases = [], ...base }) => [
+    { ...base, aliases: aliases.filter((alias) => !isKaraf(alias)) },
+    ...aliases.filter(isKaraf).map((alias) => karafForm(core, base, alias)),
+  ]);
   const factories = command({
-    name: "jms:connectionfactories", role: "viewer", summary: "Lists the connection factory that the jms: commands use.",
+    name: "jms:connectionfactories",
+    role: "viewer",
+    summary: "Lists the connection factory that the jms: commands use.",
     run: () => [{ name: OWN_FACTORY, broker: "embedded" }],
   });
   return [...forms, factories];

@@ -1,35 +1,76 @@
 import { resolve } from "node:path";
 import { didYouMean, flag, list, text, type Home } from "caravanserai";
-import type { AuthorizationEntry, BrokerConfiguration, Protocol, SslContext, TransportConnector } from "../api/configuration.ts";
+import type {
+  AuthorizationEntry,
+  BrokerConfiguration,
+  Protocol,
+  SslContext,
+  TransportConnector,
+} from "../api/configuration.ts";
 import { SCOPE, scopeOf } from "./policies.ts";
 import type { Tag } from "./tag.ts";
 
-const PROTOCOLS = new Map<string, readonly Protocol[]>(Object.entries({
-  tcp: ["openwire"], nio: ["openwire"], ssl: ["openwire"], auto: ["openwire"], stomp: ["stomp"], mqtt: ["mqtt"], amqp: ["amqp"], amqps: ["amqp"], sqs: ["sqs"],
-  ws: ["stomp", "mqtt"], wss: ["stomp", "mqtt"],
-} as const));
+const PROTOCOLS = new Map<string, readonly Protocol[]>(
+  Object.entries({
+    tcp: ["openwire"],
+    nio: ["openwire"],
+    ssl: ["openwire"],
+    auto: ["openwire"],
+    stomp: ["stomp"],
+    mqtt: ["mqtt"],
+    amqp: ["amqp"],
+    amqps: ["amqp"],
+    sqs: ["sqs"],
+    ws: ["stomp", "mqtt"],
+    wss: ["stomp", "mqtt"],
+  } as const),
+);
 
 export function readConnectors(broker: Tag): TransportConnector[] {
   const connectors: TransportConnector[] = [];
   for (const tag of broker.all("transportConnectors", "transportConnector")) {
-    const { uri, name = uri } = tag.values({ name: text({ doc: "Shown in listings." }), uri: text({ required: true, doc: "Such as tcp://127.0.0.1:61616." }) });
+    const { uri, name = uri } = tag.values({
+      name: text({ doc: "Shown in listings." }),
+      uri: text({ required: true, doc: "Such as tcp://127.0.0.1:61616." }),
+    });
     const match = /^([a-z]+)((?:\+(?:nio|ssl))*):\/\/(\[[^\]]+\]|[^/:?[\]]+):(\d{1,5})(?:[/?].*)?$/is.exec(uri);
     if (/^vm:/i.test(uri)) {
       tag.warn("A vm: connector has no effect here: routes always reach the broker in process.");
       continue;
     }
-    if (!match || Number(match[4]) > 65_535) tag.refuse(`The URI of connector "${name}" is not of the form scheme://host:port.`, "For example: stomp://127.0.0.1:61613");
+    if (!match || Number(match[4]) > 65_535)
+      tag.refuse(
+        `The URI of connector "${name}" is not of the form scheme://host:port.`,
+        "For example: stomp://127.0.0.1:61613",
+      );
     const [scheme, variant, host] = match!.slice(1, 4).map((part) => part.toLowerCase()) as [string, string, string];
     const port = Number(match![4]);
-    const protocols = PROTOCOLS.get(scheme)
-      ?? tag.refuse(`The broker has no protocol "${scheme}".`, didYouMean(scheme, PROTOCOLS.keys()) ?? `It has ${[...PROTOCOLS.keys()].join(", ")}.`);
+    const protocols =
+      PROTOCOLS.get(scheme) ??
+      tag.refuse(
+        `The broker has no protocol "${scheme}".`,
+        didYouMean(scheme, PROTOCOLS.keys()) ?? `It has ${[...PROTOCOLS.keys()].join(", ")}.`,
+      );
     const address = host.replaceAll(/[[\]]/g, "");
-    const twin = connectors.find((other) => other.name === name || (port !== 0 && other.port === port && other.host === address));
-    if (twin) tag.refuse(`The connector of line ${twin.at.line} has the same ${twin.name === name ? "name" : "address"}.`);
-    if (scheme === "auto") tag.warn("An auto: connector speaks only OpenWire here.", "Add a connector for each other protocol.");
+    const twin = connectors.find(
+      (other) => other.name === name || (port !== 0 && other.port === port && other.host === address),
+    );
+    if (twin)
+      tag.refuse(`The connector of line ${twin.at.line} has the same ${twin.name === name ? "name" : "address"}.`);
+    if (scheme === "auto")
+      tag.warn("An auto: connector speaks only OpenWire here.", "Add a connector for each other protocol.");
     tag.idle("publishedAddressPolicy", "the broker advertises no addresses");
     const secure = variant.includes("ssl") || ["ssl", "wss", "amqps"].includes(scheme);
-    connectors.push({ name, uri, protocols, secure, webSocket: scheme.startsWith("ws"), host: address, port, at: tag.at });
+    connectors.push({
+      name,
+      uri,
+      protocols,
+      secure,
+      webSocket: scheme.startsWith("ws"),
+      host: address,
+      port,
+      at: tag.at,
+    });
   }
   return connectors;
 }
@@ -42,42 +83,74 @@ export function readSslContext(broker: Tag, home: Home): SslContext | undefined 
   const type = text({ doc: "PKCS12 or PEM; the content decides." });
   const values = tag.values(
     {
-      keyStore: file, keyFile: file, keyStorePassword: secret, keyStoreKeyPassword: secret, keyStoreType: type,
-      trustStore: file, trustStorePassword: secret, trustStoreType: type,
+      keyStore: file,
+      keyFile: file,
+      keyStorePassword: secret,
+      keyStoreKeyPassword: secret,
+      keyStoreType: type,
+      trustStore: file,
+      trustStorePassword: secret,
+      trustStoreType: type,
     },
     ["protocol", "provider", "keyStoreAlgorithm", "trustStoreAlgorithm", "secureRandomAlgorithm"],
   );
   const path = (written: string | undefined): string | undefined => written && resolveLocation(written, home);
-  return { ...values, keyStore: path(values.keyStore), keyFile: path(values.keyFile), trustStore: path(values.trustStore), at: tag.at };
+  return {
+    ...values,
+    keyStore: path(values.keyStore),
+    keyFile: path(values.keyFile),
+    trustStore: path(values.trustStore),
+    at: tag.at,
+  };
 }
 
 /** A Spring resource's location. */
 export function resolveLocation(location: string, home: Home): string {
-  return location.startsWith("classpath:") ? resolve(home.etc, location.replace(/^classpath:\/*/, "")) : resolve(home.root, location.replace(/^file:(\/\/(?=\/))?/, ""));
+  return location.startsWith("classpath:")
+    ? resolve(home.etc, location.replace(/^classpath:\/*/, ""))
+    : resolve(home.root, location.replace(/^file:(\/\/(?=\/))?/, ""));
 }
 
 export function readAuthentication(broker: Tag): Pick<BrokerConfiguration, "users" | "loginRequired" | "anonymous"> {
   const simple = broker.one("plugins", "simpleAuthenticationPlugin");
   const jaas = broker.one("plugins", "jaasAuthenticationPlugin");
-  const realm = jaas?.values({ configuration: text({ default: "karaf", doc: "The realm." }) }, ["discoverLoginConfig"]).configuration;
+  const realm = jaas?.values({ configuration: text({ default: "karaf", doc: "The realm." }) }, [
+    "discoverLoginConfig",
+  ]).configuration;
   if (realm !== undefined && realm !== "karaf") {
-    jaas!.warn(`Logins are checked against the container's accounts, not the realm "${realm}".`, "Add them with jaas:user-add.");
+    jaas!.warn(
+      `Logins are checked against the container's accounts, not the realm "${realm}".`,
+      "Add them with jaas:user-add.",
+    );
   }
-  const guest = simple?.values({
-    anonymousAccessAllowed: flag({ doc: "Lets clients in without a login." }),
-    anonymousUser: text({ default: "anonymous", doc: "Their name." }),
-    anonymousGroup: list({ default: "anonymous", doc: "Their roles." }),
-  }, []);
+  const guest = simple?.values(
+    {
+      anonymousAccessAllowed: flag({ doc: "Lets clients in without a login." }),
+      anonymousUser: text({ default: "anonymous", doc: "Their name." }),
+      anonymousGroup: list({ default: "anonymous", doc: "Their roles." }),
+    },
+    [],
+  );
   const users = (simple?.all("users", "authenticationUser") ?? []).map((tag) => {
-    const { username, password, groups } = tag.values({
-      username: text({ required: true, doc: "The login." }), password: text({ required: true, secret: true, doc: "The password." }), groups: list({ doc: "The roles." }),
-    }, []);
+    const { username, password, groups } = tag.values(
+      {
+        username: text({ required: true, doc: "The login." }),
+        password: text({ required: true, secret: true, doc: "The password." }),
+        groups: list({ doc: "The roles." }),
+      },
+      [],
+    );
     if (/^ENC\(.*\)$/.test(password)) {
-      tag.refuse(`The password of "${username}" is encrypted with Jasypt.`, "Write ${secret:NAME}, and put the password in etc/secrets/NAME.");
+      tag.refuse(
+        `The password of "${username}" is encrypted with Jasypt.`,
+        "Write ${secret:NAME}, and put the password in etc/secrets/NAME.",
+      );
     }
     return { name: username, password, roles: groups };
   });
-  const anonymous = guest?.anonymousAccessAllowed ? { name: guest.anonymousUser, roles: guest.anonymousGroup } : undefined;
+  const anonymous = guest?.anonymousAccessAllowed
+    ? { name: guest.anonymousUser, roles: guest.anonymousGroup }
+    : undefined;
   return { users, loginRequired: simple !== undefined || jaas !== undefined, anonymous };
 }
 
@@ -94,6 +167,13 @@ export function readAuthorization(broker: Tag): AuthorizationEntry[] | undefined
     const { read, write, admin, ...scope } = tag.values({ ...SCOPE, ...rights }, ["groupClass"]);
     return scopeOf(tag, scope).map((destination) => ({ destination, read, write, admin }));
   });
-  const temporary = map?.one("tempDestinationAuthorizationEntry", "tempDestinationAuthorizationEntry")?.values(rights, ["groupClass"]);
-  return [...named, ...(temporary ? (["temp-queue", "temp-topic"] as const).map((kind) => ({ destination: { kind, name: ">" }, ...temporary })) : [])];
+  const temporary = map
+    ?.one("tempDestinationAuthorizationEntry", "tempDestinationAuthorizationEntry")
+    ?.values(rights, ["groupClass"]);
+  return [
+    ...named,
+    ...(temporary
+      ? (["temp-queue", "temp-topic"] as const).map((kind) => ({ destination: { kind, name: ">" }, ...temporary }))
+      : []),
+  ];
 }

@@ -8,22 +8,36 @@ import { Tag } from "./tag.ts";
 export type Surroundings = Pick<PrepareContext, "home" | "config" | "report">;
 
 const attribute = (element: XmlElement, name: string): string | undefined => element.attributes.get(name)?.value;
-const descendants = (element: XmlElement): XmlElement[] => element.children.flatMap((child) => [child, ...descendants(child)]);
+const descendants = (element: XmlElement): XmlElement[] =>
+  element.children.flatMap((child) => [child, ...descendants(child)]);
 
 function isPlaceholderSource(element: XmlElement): boolean {
-  return element.name === "property-placeholder" || (element.name === "bean" && /Placeholder(Configurer)?$/.test(attribute(element, "class") ?? ""));
+  return (
+    element.name === "property-placeholder" ||
+    (element.name === "bean" && /Placeholder(Configurer)?$/.test(attribute(element, "class") ?? ""))
+  );
 }
 
 /** The names that ActiveMQ's and Karaf's own files use, and those that the wrapper's placeholder elements define. */
-function placeholders(sources: readonly XmlElement[], { home, config, report }: Surroundings): (text: string) => string {
+function placeholders(
+  sources: readonly XmlElement[],
+  { home, config, report }: Surroundings,
+): (text: string) => string {
   const variables: Record<string, string> = { "broker-name": "amq-broker", data: home.data };
   for (const product of ["activemq", "karaf"]) {
-    for (const [name, path] of Object.entries({ home: home.root, base: home.root, conf: home.etc, etc: home.etc, data: home.data })) {
+    for (const [name, path] of Object.entries({
+      home: home.root,
+      base: home.root,
+      conf: home.etc,
+      etc: home.etc,
+      data: home.data,
+    })) {
       variables[`${product}.${name}`] = path;
     }
   }
   const brackets = sources.some((source) => attribute(source, "placeholder-prefix") === "$[");
-  const expand = (text: string): string => config.expand(brackets ? text.replaceAll(/\$\[([^\]]*)\]/g, "${$1}") : text, variables);
+  const expand = (text: string): string =>
+    config.expand(brackets ? text.replaceAll(/\$\[([^\]]*)\]/g, "${$1}") : text, variables);
   for (const source of sources) {
     const locations = [attribute(source, "location") ?? ""];
     for (const element of descendants(source)) {
@@ -34,9 +48,19 @@ function placeholders(sources: readonly XmlElement[], { home, config, report }: 
       else if (source.name !== "bean") variables[name] = value;
       else if (name.startsWith("location")) locations.push(value);
     }
-    for (const location of locations.flatMap((written) => written.split(",")).map((written) => written.trim()).filter(Boolean)) {
+    for (const location of locations
+      .flatMap((written) => written.split(","))
+      .map((written) => written.trim())
+      .filter(Boolean)) {
       const path = resolveLocation(expand(location), home);
-      if (!existsSync(path)) report(new Problem("BROKER_CONFIG", { at: source.at, message: `The properties file ${path} does not exist.`, severity: "warning" }));
+      if (!existsSync(path))
+        report(
+          new Problem("BROKER_CONFIG", {
+            at: source.at,
+            message: `The properties file ${path} does not exist.`,
+            severity: "warning",
+          }),
+        );
       else for (const [key, { value }] of parseProperties(readFileSync(path, "utf8"), path)) variables[key] = value;
     }
     const pid = attribute(source, "persistent-id");
@@ -51,21 +75,36 @@ export function readBrokerFile(source: string, file: string, surroundings: Surro
   const siblings = root.name === "broker" ? [root] : root.children;
   const [element, second] = siblings.filter(({ name }) => name === "broker");
   if (!element || second) {
-    const message = second ? "A container has one broker, and this is a second." : `There is no <broker> at the top of this file, or directly inside <${root.name}>.`;
+    const message = second
+      ? "A container has one broker, and this is a second."
+      : `There is no <broker> at the top of this file, or directly inside <${root.name}>.`;
     throw new Problem("BROKER_CONFIG", { at: (second ?? root).at, message });
   }
   // Beside routes, the other elements are the route deployer's.
   if (!siblings.some(({ name }) => name === "camelContext")) {
-    for (const { name, at } of siblings.filter((other) => other !== element && other.name !== "description" && !isPlaceholderSource(other))) {
-      surroundings.report(new Problem("BROKER_CONFIG", { at, message: `<${name}> beside the broker has no effect here.`, severity: "warning" }));
+    for (const { name, at } of siblings.filter(
+      (other) => other !== element && other.name !== "description" && !isPlaceholderSource(other),
+    )) {
+      surroundings.report(
+        new Problem("BROKER_CONFIG", {
+          at,
+          message: `<${name}> beside the broker has no effect here.`,
+          severity: "warning",
+        }),
+      );
     }
   }
   try {
-    const broker = new Tag(element, { expand: placeholders(siblings.filter(isPlaceholderSource), surroundings), report: (problem) => surroundings.report(problem) });
+    const broker = new Tag(element, {
+      expand: placeholders(siblings.filter(isPlaceholderSource), surroundings),
+      report: (problem) => surroundings.report(problem),
+    });
     const settings = readBroker(broker, surroundings.home);
     broker.finish();
     return settings;
   } catch (error) {
-    throw isProblem(error) && !error.at ? new Problem(error.code, { at: root.at, message: error.message, hint: error.hint }) : error;
+    throw isProblem(error) && !error.at
+      ? new Problem(error.code, { at: root.at, message: error.message, hint: error.hint })
+      : error;
   }
 }

@@ -1,4 +1,13 @@
-import { didYouMean, isProblem, Problem, readOptions, type Options, type Place, type Values, type XmlElement } from "caravanserai";
+import {
+  didYouMean,
+  isProblem,
+  Problem,
+  readOptions,
+  type Options,
+  type Place,
+  type Values,
+  type XmlElement,
+} from "caravanserai";
 
 export interface Reading {
   expand(text: string): string;
@@ -6,7 +15,8 @@ export interface Reading {
 }
 
 /** ActiveMQ's own attributes that are near enough to one of ours to be taken for a slip. */
-const LOOK_ALIKES = /^(brokerId|useTempMirroredQueues|useVirtualDestSubs|anonymousProducerAdvisorySupport|sendFailIfNoSpaceExplicitySet|useLocalHostBrokerName)$/;
+const LOOK_ALIKES =
+  /^(brokerId|useTempMirroredQueues|useVirtualDestSubs|anonymousProducerAdvisorySupport|sendFailIfNoSpaceExplicitySet|useLocalHostBrokerName)$/;
 
 /** An element being read. Whatever the reader does not ask for is reported, so nothing that a user wrote passes in silence. */
 export class Tag {
@@ -36,18 +46,29 @@ export class Tag {
    */
   values<const O extends Options>(options: O, idle?: readonly string[]): Values<O> {
     const subject = `<${this.name}>`;
-    const known = new Set(Object.entries(options).flatMap(([name, { aliases = [] }]) => [name, ...aliases]).map((name) => name.toLowerCase()));
-    const attributes = [...this.#element.attributes.values()]
-      .filter(({ namespace, name }) => (namespace === "" || namespace === this.#element.namespace) && name !== "id");
+    const known = new Set(
+      Object.entries(options)
+        .flatMap(([name, { aliases = [] }]) => [name, ...aliases])
+        .map((name) => name.toLowerCase()),
+    );
+    const attributes = [...this.#element.attributes.values()].filter(
+      ({ namespace, name }) => (namespace === "" || namespace === this.#element.namespace) && name !== "id",
+    );
     const unused = attributes.map(({ name }) => name).filter((name) => !known.has(name.toLowerCase()));
-    const slip = unused.find((name) => (idle ? !idle.includes(name) : !LOOK_ALIKES.test(name) && didYouMean(name, Object.keys(options)) !== undefined));
+    const slip = unused.find((name) =>
+      idle ? !idle.includes(name) : !LOOK_ALIKES.test(name) && didYouMean(name, Object.keys(options)) !== undefined,
+    );
     this.#attributesRead = true;
-    if (slip !== undefined) this.refuse(`${subject} has no attribute "${slip}".`, didYouMean(slip, Object.keys(options)));
-    if (unused.length > 0) this.warn(`${unused.join(", ")} of ${subject} ${unused.length === 1 ? "has" : "have"} no effect here.`);
-    const written = attributes.filter(({ name }) => known.has(name.toLowerCase())).map(({ name, value }) => {
-      const filled = this.locate(() => this.#reading.expand(value));
-      return [name, /password/i.test(name) ? filled : filled.trim()] as const;
-    });
+    if (slip !== undefined)
+      this.refuse(`${subject} has no attribute "${slip}".`, didYouMean(slip, Object.keys(options)));
+    if (unused.length > 0)
+      this.warn(`${unused.join(", ")} of ${subject} ${unused.length === 1 ? "has" : "have"} no effect here.`);
+    const written = attributes
+      .filter(({ name }) => known.has(name.toLowerCase()))
+      .map(({ name, value }) => {
+        const filled = this.locate(() => this.#reading.expand(value));
+        return [name, /password/i.test(name) ? filled : filled.trim()] as const;
+      });
     return readOptions(options, written, { subject, at: this.at });
   }
 
@@ -55,18 +76,22 @@ export class Tag {
   all(name: string, ...rest: string[]): Tag[] {
     const names = name.split("|");
     for (const each of names) this.#asked.add(each);
-    const found = this.#element.children.filter((child) => names.includes(child.name)).map((child) => {
-      const tag = this.#children.find((known) => known.#element === child) ?? new Tag(child, this.#reading);
-      if (!this.#children.includes(tag)) this.#children.push(tag);
-      return tag;
-    });
+    const found = this.#element.children
+      .filter((child) => names.includes(child.name))
+      .map((child) => {
+        const tag = this.#children.find((known) => known.#element === child) ?? new Tag(child, this.#reading);
+        if (!this.#children.includes(tag)) this.#children.push(tag);
+        return tag;
+      });
     const [next, ...further] = rest;
     return next === undefined ? found : found.flatMap((tag) => tag.all(next, ...further));
   }
 
   one(name: string, ...rest: string[]): Tag | undefined {
     const [first, second] = this.all(name, ...rest);
-    second?.refuse(`<${second.name}> repeats <${first!.name}> of line ${first!.at.line}, and only one is allowed there.`);
+    second?.refuse(
+      `<${second.name}> repeats <${first!.name}> of line ${first!.at.line}, and only one is allowed there.`,
+    );
     return first;
   }
 
@@ -85,7 +110,13 @@ export class Tag {
     for (const child of this.#element.children) {
       if (this.#asked.has(child.name) || this.#excused.has(child)) continue;
       const hint = didYouMean(child.name, this.#asked) ?? "Remove it; docs/broker.md lists what is supported.";
-      this.#reading.report(new Problem("BROKER_CONFIG", { at: child.at, message: `<${child.name}> is not supported inside <${this.name}>.`, hint }));
+      this.#reading.report(
+        new Problem("BROKER_CONFIG", {
+          at: child.at,
+          message: `<${child.name}> is not supported inside <${this.name}>.`,
+          hint,
+        }),
+      );
     }
     for (const child of this.#children) child.finish();
   }
@@ -95,7 +126,8 @@ export class Tag {
     try {
       return action();
     } catch (error) {
-      if (isProblem(error) && !error.at) throw new Problem(error.code, { at: this.at, message: error.message, hint: error.hint });
+      if (isProblem(error) && !error.at)
+        throw new Problem(error.code, { at: this.at, message: error.message, hint: error.hint });
       throw error;
     }
   }

@@ -1,6 +1,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Problem } from "caravanserai";
-import type { BrokerAdmin, BrokerUsage, Choice, ConnectionInfo, DestinationInfo, QueueSettings, ScheduledInfo, SubscriptionInfo } from "../api/admin.ts";
+import type {
+  BrokerAdmin,
+  BrokerUsage,
+  Choice,
+  ConnectionInfo,
+  DestinationInfo,
+  QueueSettings,
+  ScheduledInfo,
+  SubscriptionInfo,
+} from "../api/admin.ts";
 import { formatDestination, isQueue, isTemporary, isWildcard, topic, type Destination } from "../api/destination.ts";
 import { createMessage, type Message } from "../api/message.ts";
 import { compileSelector } from "../selector/index.ts";
@@ -24,36 +33,67 @@ export class Admin implements BrokerAdmin {
   }
 
   destinations(): DestinationInfo[] {
-    const temporary = [...this.#core.temporaries.all.values()].map(({ destination }) => destination).filter((destination) => !isQueue(destination));
-    return [...this.queues(), ...[...[...this.#topicNames()].map(topic), ...temporary].map((destination) => this.#describe(destination))];
+    const temporary = [...this.#core.temporaries.all.values()]
+      .map(({ destination }) => destination)
+      .filter((destination) => !isQueue(destination));
+    return [
+      ...this.queues(),
+      ...[...[...this.#topicNames()].map(topic), ...temporary].map((destination) => this.#describe(destination)),
+    ];
   }
 
   queues(): DestinationInfo[] {
     const { queues, temporaries } = this.#core;
-    return [...queues.byName.values(), ...temporaries.all.values()].map(({ destination }) => destination).filter(isQueue).map((destination) => this.#describe(destination));
+    return [...queues.byName.values(), ...temporaries.all.values()]
+      .map(({ destination }) => destination)
+      .filter(isQueue)
+      .map((destination) => this.#describe(destination));
   }
 
   destination(destination: Destination): DestinationInfo | undefined {
     const { queues, temporaries } = this.#core;
-    if (isTemporary(destination)) return temporaries.all.has(formatDestination(destination)) ? this.#describe(destination) : undefined;
-    return (destination.kind === "queue" ? queues.byName : this.#topicNames()).has(destination.name) ? this.#describe(destination) : undefined;
+    if (isTemporary(destination))
+      return temporaries.all.has(formatDestination(destination)) ? this.#describe(destination) : undefined;
+    return (destination.kind === "queue" ? queues.byName : this.#topicNames()).has(destination.name)
+      ? this.#describe(destination)
+      : undefined;
   }
 
   reaches(destination: Destination): boolean {
     const { router, temporaries } = this.#core;
-    return isTemporary(destination) ? temporaries.all.has(formatDestination(destination)) : !router.wouldCreate(destination);
+    return isTemporary(destination)
+      ? temporaries.all.has(formatDestination(destination))
+      : !router.wouldCreate(destination);
   }
 
   subscriptions(): SubscriptionInfo[] {
-    return [...this.#core.topics.subscriptions].map(({ clientId, name, filters, queue: { feed, depth, bodyBytes: bytes, discarded } }) => ({
-      clientId, name: name?.name, durable: name?.durable ?? false, shared: name?.shared ?? false, filters: filters.map(({ written }) => written),
-      consumers: feed.attachments.length, depth, bytes, discarded,
-    }));
+    return [...this.#core.topics.subscriptions].map(
+      ({ clientId, name, filters, queue: { feed, depth, bodyBytes: bytes, discarded } }) => ({
+        clientId,
+        name: name?.name,
+        durable: name?.durable ?? false,
+        shared: name?.shared ?? false,
+        filters: filters.map(({ written }) => written),
+        consumers: feed.attachments.length,
+        depth,
+        bytes,
+        discarded,
+      }),
+    );
   }
 
   connections(): ConnectionInfo[] {
-    return [...this.#core.connections].map(({ id, options: { protocol, clientId, user, remoteAddress }, consumers, outbox }) => (
-      { id, protocol, clientId, user, remoteAddress, consumers: consumers.size, blocked: outbox.blocked }));
+    return [...this.#core.connections].map(
+      ({ id, options: { protocol, clientId, user, remoteAddress }, consumers, outbox }) => ({
+        id,
+        protocol,
+        clientId,
+        user,
+        remoteAddress,
+        consumers: consumers.size,
+        blocked: outbox.blocked,
+      }),
+    );
   }
 
   scheduled(): IterableIterator<ScheduledInfo> {
@@ -61,9 +101,19 @@ export class Admin implements BrokerAdmin {
   }
 
   usage(): BrokerUsage {
-    const { memoryBytes, subscriberBytes, openTransactionBytes, storage: { store, temporaryBytes } } = this.#core;
+    const {
+      memoryBytes,
+      subscriberBytes,
+      openTransactionBytes,
+      storage: { store, temporaryBytes },
+    } = this.#core;
     const storeBytes = Math.max(0, store.liveBytes - temporaryBytes);
-    return { memoryBytes: memoryBytes + subscriberBytes + openTransactionBytes, storeBytes, diskBytes: store.diskBytes, temporaryBytes };
+    return {
+      memoryBytes: memoryBytes + subscriberBytes + openTransactionBytes,
+      storeBytes,
+      diskBytes: store.diskBytes,
+      temporaryBytes,
+    };
   }
 
   declareQueue(name: string, settings?: QueueSettings): DestinationInfo {
@@ -72,7 +122,9 @@ export class Admin implements BrokerAdmin {
     const queue = queues.obtain(name, settings);
     if (settings && queue.settings !== settings) {
       if ((settings.durable === false) !== (queue.tag === 0)) {
-        throw new Problem("DESTINATION_IN_USE", { message: `The queue "${name}" exists, and whether it is durable cannot change.` });
+        throw new Problem("DESTINATION_IN_USE", {
+          message: `The queue "${name}" exists, and whether it is durable cannot change.`,
+        });
       }
       queue.settings = settings;
       queue.configure();
@@ -123,7 +175,9 @@ export class Admin implements BrokerAdmin {
     return this.#transfer(name, choice, (plan, message) => {
       this.#core.router.route(plan, createMessage(to, message.body, message), undefined);
       if (plan.routed > 0) return true;
-      throw new Problem("DESTINATION_INVALID", { message: `Nothing would receive the message ${message.id} at ${formatDestination(to)}, so it stays in ${name}.` });
+      throw new Problem("DESTINATION_INVALID", {
+        message: `Nothing would receive the message ${message.id} at ${formatDestination(to)}, so it stays in ${name}.`,
+      });
     });
   }
 
@@ -136,19 +190,29 @@ export class Admin implements BrokerAdmin {
   }
 
   /** Removes each chosen message that `accept` agrees to. */
-  async take(name: string, { selector, id, limit = Infinity }: Choice, accept: (message: Message, entry: Entry) => boolean): Promise<number> {
+  async take(
+    name: string,
+    { selector, id, limit = Infinity }: Choice,
+    accept: (message: Message, entry: Entry) => boolean,
+  ): Promise<number> {
     const core = this.#core;
     const queue = core.queues.existing(name);
     let taken = 0;
     let seen = 0;
     for (const found of inspect(core, queue, compileSelector(selector))) {
       if (taken >= limit || core.closed) break;
-      if (found && found[0].status !== IN_FLIGHT && (id === undefined || found[1].id === id) && accept(found[1], found[0])) {
+      if (
+        found &&
+        found[0].status !== IN_FLIGHT &&
+        (id === undefined || found[1].id === id) &&
+        accept(found[1], found[0])
+      ) {
         queue.remove(found[0]);
         queue.dequeued++;
         taken++;
       }
-      if (++seen % BATCH_MESSAGES === 0 || core.storage.store.unflushedBytes > BATCH_BYTES) await core.storage.store.flushed().then(() => nextTurn());
+      if (++seen % BATCH_MESSAGES === 0 || core.storage.store.unflushedBytes > BATCH_BYTES)
+        await core.storage.store.flushed().then(() => nextTurn());
     }
     await core.storage.store.flushed();
     return taken;
@@ -167,7 +231,10 @@ export class Admin implements BrokerAdmin {
 
   #topicNames(): Set<string> {
     const { topics, settings } = this.#core;
-    const named = [...settings.destinations, ...[...topics.subscriptions].flatMap(({ filters }) => filters.map(({ destination }) => destination))];
+    const named = [
+      ...settings.destinations,
+      ...[...topics.subscriptions].flatMap(({ filters }) => filters.map(({ destination }) => destination)),
+    ];
     const literal = named.filter(({ kind, name }) => kind === "topic" && !isWildcard(name)).map(({ name }) => name);
     return new Set([...topics.known.keys(), ...topics.history.retainedTopics(), ...literal]);
   }
@@ -176,12 +243,19 @@ export class Admin implements BrokerAdmin {
   #describe(destination: Destination): DestinationInfo {
     const { queues, topics, temporaries, scheduler } = this.#core;
     const { kind, name } = destination;
-    const own = kind === "queue" ? queues.byName.get(name) : kind === "temp-queue" ? temporaries.existing(destination).queue : undefined;
+    const own =
+      kind === "queue"
+        ? queues.byName.get(name)
+        : kind === "temp-queue"
+          ? temporaries.existing(destination).queue
+          : undefined;
     const filters = own ? [] : topics.filtersFor(destination);
     const parts = own ? [own] : [...new Set(filters.map(({ subscription }) => subscription.queue))];
     const published = kind === "topic" ? topics.known.get(name) : undefined;
     // A wildcard's subscriber may be older than the topic.
-    const subscribedAt = filters.filter((filter) => filter.destination.name === name).map(({ subscription }) => subscription.queue.createdAt);
+    const subscribedAt = filters
+      .filter((filter) => filter.destination.name === name)
+      .map(({ subscription }) => subscription.queue.createdAt);
     const firstUse = subscribedAt.reduce((first, time) => Math.min(first, time), published?.createdAt ?? Infinity);
     const sum = (figure: (queue: Queue) => number): number => parts.reduce((total, queue) => total + figure(queue), 0);
     return {
@@ -199,7 +273,10 @@ export class Admin implements BrokerAdmin {
       discarded: sum((queue) => queue.discarded),
       paused: own?.paused ?? false,
       createdAt: own?.createdAt ?? (firstUse < Infinity ? firstUse : undefined),
-      updatedAt: (kind === "topic" ? published?.updatedAt : parts.reduce((latest, queue) => Math.max(latest, queue.updatedAt), 0)) || undefined,
+      updatedAt:
+        (kind === "topic"
+          ? published?.updatedAt
+          : parts.reduce((latest, queue) => Math.max(latest, queue.updatedAt), 0)) || undefined,
       settings: own?.settings ?? {},
     };
   }

@@ -26,7 +26,8 @@ export class Clock {
     const heap = this.#heap;
     const alarm = { due, order: this.#order++, ring };
     let index = heap.length;
-    for (; index > 0 && before(alarm, heap[(index - 1) >> 1]!); index = (index - 1) >> 1) heap[index] = heap[(index - 1) >> 1]!;
+    for (; index > 0 && before(alarm, heap[(index - 1) >> 1]!); index = (index - 1) >> 1)
+      heap[index] = heap[(index - 1) >> 1]!;
     heap[index] = alarm;
     if (index === 0) this.#arm();
     return alarm;
@@ -40,7 +41,8 @@ export class Clock {
   #arm(): void {
     clearTimeout(this.#timer);
     const [first] = this.#heap;
-    if (first && !this.#stopped) this.#timer = setTimeout(this.#tick, Math.max(0, Math.min(first.due - Date.now(), LONGEST_SLEEP_MS)));
+    if (first && !this.#stopped)
+      this.#timer = setTimeout(this.#tick, Math.max(0, Math.min(first.due - Date.now(), LONGEST_SLEEP_MS)));
   }
 
   readonly #tick = (): void => {

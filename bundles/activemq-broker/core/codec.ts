@@ -1,13 +1,35 @@
 // A message as the journal holds it; docs/journal.md describes the format.
 import { messageOf, Problem } from "caravanserai";
 import { DESTINATION_KINDS, type Destination } from "../api/destination.ts";
-import { NO_BODY, NO_PROPERTIES, valueType, type Body, type Message, type TypedNumber, type Value } from "../api/message.ts";
+import {
+  NO_BODY,
+  NO_PROPERTIES,
+  valueType,
+  type Body,
+  type Message,
+  type TypedNumber,
+  type Value,
+} from "../api/message.ts";
 
 const VERSION = 1;
 const SLAB_BYTES = 64 << 10;
 const MAX_NESTING = 100;
 const BODY_KINDS = ["none", "text", "bytes", "map", "stream", "object", "value"] as const;
-const VALUE_TYPES = ["null", "boolean", "string", "int", "long", "byte", "short", "char", "float", "double", "bytes", "list", "map"] as const;
+const VALUE_TYPES = [
+  "null",
+  "boolean",
+  "string",
+  "int",
+  "long",
+  "byte",
+  "short",
+  "char",
+  "float",
+  "double",
+  "bytes",
+  "list",
+  "map",
+] as const;
 const BIG_LONG = VALUE_TYPES.length;
 const PLAIN_DOUBLE = BIG_LONG + 1;
 
@@ -36,11 +58,33 @@ export class MessageEncoder {
   }
 
   #message(message: Message): void {
-    const { deliveryTime, correlationId, replyTo, type, contentType, groupId, groupSequence, userId, originalDestination, properties, extras } = message;
-    const flags = (message.persistent ? PERSISTENT : 0) | (message.retain ? RETAIN : 0) | (deliveryTime ? DELIVERY_TIME : 0) |
-      (correlationId === undefined ? 0 : CORRELATION) | (replyTo ? REPLY_TO : 0) | (type === undefined ? 0 : TYPE) |
-      (contentType === undefined ? 0 : CONTENT_TYPE) | (groupId === undefined ? 0 : GROUP) | (groupSequence ? GROUP_SEQUENCE : 0) |
-      (userId === undefined ? 0 : USER) | (originalDestination ? ORIGINAL : 0) | (properties.size > 0 ? PROPERTIES : 0) | (extras ? EXTRAS : 0);
+    const {
+      deliveryTime,
+      correlationId,
+      replyTo,
+      type,
+      contentType,
+      groupId,
+      groupSequence,
+      userId,
+      originalDestination,
+      properties,
+      extras,
+    } = message;
+    const flags =
+      (message.persistent ? PERSISTENT : 0) |
+      (message.retain ? RETAIN : 0) |
+      (deliveryTime ? DELIVERY_TIME : 0) |
+      (correlationId === undefined ? 0 : CORRELATION) |
+      (replyTo ? REPLY_TO : 0) |
+      (type === undefined ? 0 : TYPE) |
+      (contentType === undefined ? 0 : CONTENT_TYPE) |
+      (groupId === undefined ? 0 : GROUP) |
+      (groupSequence ? GROUP_SEQUENCE : 0) |
+      (userId === undefined ? 0 : USER) |
+      (originalDestination ? ORIGINAL : 0) |
+      (properties.size > 0 ? PROPERTIES : 0) |
+      (extras ? EXTRAS : 0);
     this.#byte(VERSION);
     this.#double(message.expiration);
     this.#double(message.timestamp);
@@ -78,7 +122,12 @@ export class MessageEncoder {
 
   #value(value: Value, depth: number): void {
     const type = valueType(value);
-    const code = typeof value === "bigint" ? BIG_LONG : type === "double" && typeof value === "number" ? PLAIN_DOUBLE : VALUE_TYPES.indexOf(type);
+    const code =
+      typeof value === "bigint"
+        ? BIG_LONG
+        : type === "double" && typeof value === "number"
+          ? PLAIN_DOUBLE
+          : VALUE_TYPES.indexOf(type);
     if (code < 0) throw new Error("a property or item is not text, a number, a boolean, bytes, a list or a Map");
     if (depth > MAX_NESTING) throw new Error(`its values are nested more than ${MAX_NESTING} deep`);
     this.#byte(code);
@@ -160,7 +209,14 @@ class MessageDecoder {
     const destination = this.#destination();
     // The fields are read in their stored order, and set in createMessage's so that all messages have one shape.
     const message: Message = {
-      id, destination, body: NO_BODY, properties: NO_PROPERTIES, persistent: (flags & PERSISTENT) !== 0, priority: (flags >> 16) & 255, timestamp, expiration,
+      id,
+      destination,
+      body: NO_BODY,
+      properties: NO_PROPERTIES,
+      persistent: (flags & PERSISTENT) !== 0,
+      priority: (flags >> 16) & 255,
+      timestamp,
+      expiration,
       deliveryTime: flags & DELIVERY_TIME ? this.#double() : 0,
       correlationId: flags & CORRELATION ? this.#text() : undefined,
       replyTo: flags & REPLY_TO ? this.#destination() : undefined,
@@ -182,13 +238,18 @@ class MessageDecoder {
   #body(kind: Body["kind"]): Body {
     if (kind === "none") return NO_BODY;
     if (kind === "map" || kind === "stream") return { kind, data: this.#value() } as Body;
-    return { kind, data: kind === "value" ? process.getBuiltinModule("node:v8").deserialize(this.#bytes()) : this.#bytes() } as Body;
+    return {
+      kind,
+      data: kind === "value" ? process.getBuiltinModule("node:v8").deserialize(this.#bytes()) : this.#bytes(),
+    } as Body;
   }
 
   #destination(): Destination {
     const code = this.#record[this.#at++]!;
     const destination = { kind: DESTINATION_KINDS[code & 127]!, name: this.#text() };
-    return code & 128 ? { ...destination, members: Array.from({ length: this.#int() }, () => this.#destination()) } : destination;
+    return code & 128
+      ? { ...destination, members: Array.from({ length: this.#int() }, () => this.#destination()) }
+      : destination;
   }
 
   #value(): Value {
@@ -243,7 +304,12 @@ const MESSAGE_OVERHEAD = 256;
 
 /** Roughly the memory that a message takes. */
 export function weigh({ body, properties, extras }: Message): number {
-  return MESSAGE_OVERHEAD + weighValue(body.data, 0) + (properties.size > 0 ? weighValue(properties, 0) : 0) + (extras ? weighValue(extras, 0) : 0);
+  return (
+    MESSAGE_OVERHEAD +
+    weighValue(body.data, 0) +
+    (properties.size > 0 ? weighValue(properties, 0) : 0) +
+    (extras ? weighValue(extras, 0) : 0)
+  );
 }
 
 /** Exact for text and bytes. */
@@ -256,6 +322,7 @@ function weighValue(value: unknown, depth: number): number {
   if (typeof value !== "object" || value === null || depth > 8) return 8;
   if (ArrayBuffer.isView(value)) return value.byteLength;
   let total = 32;
-  for (const item of value instanceof Map ? value.values() : Object.values(value)) total += 32 + weighValue(item, depth + 1);
+  for (const item of value instanceof Map ? value.values() : Object.values(value))
+    total += 32 + weighValue(item, depth + 1);
   return total;
 }

@@ -1,7 +1,16 @@
 import { Problem } from "caravanserai";
 import { formatDestination, isTemporary, type Destination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
-import { RIGHT_VERBS, type Confirm, type Connection, type ConnectionOptions, type Consumer, type ConsumerOptions, type Right, type Transaction } from "../api/session.ts";
+import {
+  RIGHT_VERBS,
+  type Confirm,
+  type Connection,
+  type ConnectionOptions,
+  type Consumer,
+  type ConsumerOptions,
+  type Right,
+  type Transaction,
+} from "../api/session.ts";
 import { compileSelector } from "../selector/index.ts";
 import { browse } from "./browse.ts";
 import type { QueueConsumer } from "./consumer.ts";
@@ -53,7 +62,8 @@ export class BrokerConnection implements Connection {
     this.#checkOpen();
     if (this.options.authorise) this.#mayWrite(message.destination);
     if (message.id === "") message.id = `${this.id}:1:1:${++this.#serial}`;
-    if (message.priority >>> 0 !== message.priority || message.priority > 9) message.priority = Math.min(9, Math.max(0, Math.trunc(message.priority) || 0));
+    if (message.priority >>> 0 !== message.priority || message.priority > 9)
+      message.priority = Math.min(9, Math.max(0, Math.trunc(message.priority) || 0));
     if (this.#core.settings.stampUser) message.userId = this.options.user;
   }
 
@@ -68,7 +78,12 @@ export class BrokerConnection implements Connection {
     return this.browseInTurns(destination, selector, convertStrings) as IterableIterator<Message>;
   }
 
-  browseInTurns(destination: Destination, selector?: string, convertStrings?: boolean, goOn?: () => void): IterableIterator<Message | undefined> {
+  browseInTurns(
+    destination: Destination,
+    selector?: string,
+    convertStrings?: boolean,
+    goOn?: () => void,
+  ): IterableIterator<Message | undefined> {
     this.#checkOpen();
     for (const member of destination.members ?? [destination]) this.mayRead(member);
     return browse(this.#core, destination, compileSelector(selector, convertStrings), goOn);
@@ -101,7 +116,8 @@ export class BrokerConnection implements Connection {
     this.#checkOpen();
     const subscription = this.#core.topics.named(subscriptionKey(shared ? undefined : this.clientId, name));
     if (!subscription) return false;
-    if (subscription.queue.feed.attachments.length > 0) throw new Problem("DESTINATION_IN_USE", { message: `The subscription "${name}" still has a consumer.` });
+    if (subscription.queue.feed.attachments.length > 0)
+      throw new Problem("DESTINATION_IN_USE", { message: `The subscription "${name}" still has a consumer.` });
     for (const { destination } of subscription.filters) this.demand("read", destination);
     this.#core.topics.delete(subscription);
     return true;
@@ -114,7 +130,9 @@ export class BrokerConnection implements Connection {
     for (const consumer of this.consumers) consumer.close(lost);
     for (const temporary of this.#temporaries) this.#core.temporaries.delete(temporary);
     this.#core.forget(this);
-    this.outbox.close(new Problem("BROKER_CLOSED", { message: "The connection closed while the message waited for room." }));
+    this.outbox.close(
+      new Problem("BROKER_CLOSED", { message: "The connection closed while the message waited for room." }),
+    );
   }
 
   /** The broker's own decision, of which the connection's owner is told. */
@@ -133,7 +151,9 @@ export class BrokerConnection implements Connection {
   demand(right: Right, destination: Destination): void {
     if (this.options.authorise?.(right, destination) !== false) return;
     const who = this.options.user === undefined ? "This client" : `The user "${this.options.user}"`;
-    throw new Problem("ACCESS_DENIED", { message: `${who} may not ${RIGHT_VERBS[right]} ${formatDestination(destination)}.` });
+    throw new Problem("ACCESS_DENIED", {
+      message: `${who} may not ${RIGHT_VERBS[right]} ${formatDestination(destination)}.`,
+    });
   }
 
   #mayWrite(destination: Destination): void {

@@ -34,7 +34,13 @@ export class QueueConsumer implements Consumer {
   delivered = 0;
   closed = false;
 
-  constructor(core: Core, connection: BrokerConnection, options: ConsumerOptions, selector: Selector | undefined, prefetch: number) {
+  constructor(
+    core: Core,
+    connection: BrokerConnection,
+    options: ConsumerOptions,
+    selector: Selector | undefined,
+    prefetch: number,
+  ) {
     this.#core = core;
     this.#connection = connection;
     this.#options = options;
@@ -72,10 +78,12 @@ export class QueueConsumer implements Consumer {
   }
 
   addFilter(filter: Filter, retained: "always" | "if-new" | "never" = "never"): boolean {
-    if (!this.subscription || this.closed) throw new Problem("DESTINATION_INVALID", { message: "Only an open topic consumer takes filters." });
+    if (!this.subscription || this.closed)
+      throw new Problem("DESTINATION_INVALID", { message: "Only an open topic consumer takes filters." });
     this.#connection.mayRead(filter.destination);
     const replaced = this.subscription.addFilter(filter);
-    if (retained === "always" || (retained === "if-new" && !replaced)) this.subscription.catchUp(filter.destination, false);
+    if (retained === "always" || (retained === "if-new" && !replaced))
+      this.subscription.catchUp(filter.destination, false);
     return replaced;
   }
 
@@ -179,7 +187,11 @@ export class QueueConsumer implements Consumer {
     this.closed = true;
     this.#prefetch = 0;
     // The next consumer need not wait: reconnecting takes its own time.
-    this.unsettled().forEach((delivery, index) => delivery.release(lost && index === 0 ? { failed: true, delay: 0, cause: "its consumer's connection was lost" } : {}));
+    this.unsettled().forEach((delivery, index) =>
+      delivery.release(
+        lost && index === 0 ? { failed: true, delay: 0, cause: "its consumer's connection was lost" } : {},
+      ),
+    );
     for (const attachment of this.#attachments.splice(0)) attachment.queue.feed.detach(attachment);
     this.#core.queues.forgetPatterns(this);
     this.subscription?.leave();

@@ -2,7 +2,15 @@ import { Problem, type Logger, type Workload } from "caravanserai";
 import type { DurableMap, Store } from "caravanserai/journal";
 import type { BrokerConfiguration } from "../api/configuration.ts";
 import type { Destination } from "../api/destination.ts";
-import type { Broker, Confirm, Connection, ConnectionOptions, DeadLetterListener, DeadLetterRouter, TopicBinder } from "../api/session.ts";
+import type {
+  Broker,
+  Confirm,
+  Connection,
+  ConnectionOptions,
+  DeadLetterListener,
+  DeadLetterRouter,
+  TopicBinder,
+} from "../api/session.ts";
 import { Admin } from "./admin.ts";
 import { Clock } from "./clock.ts";
 import { BrokerConnection } from "./connection.ts";
@@ -36,7 +44,8 @@ export class Core implements Broker {
   readonly #warnedAt = new Map<string, number>();
   readonly #idPrefix = `ID:serai-${Math.random().toString(36).slice(2, 10)}-${Date.now()}-1`;
   #ids = 0;
-  readonly fault = (error: unknown): void => this.#surroundings.log.error(error, "Unexpected failure in the broker or one of its clients");
+  readonly fault = (error: unknown): void =>
+    this.#surroundings.log.error(error, "Unexpected failure in the broker or one of its clients");
   readonly clock = new Clock(this.fault);
   readonly dispatcher = new Dispatcher(this.fault);
   readonly router = new Router(this);
@@ -76,10 +85,18 @@ export class Core implements Broker {
   }
 
   readonly workload: Workload = {
-    busy: () => this.dispatcher.running ||
-      this.#allQueues().some(({ arriving, inFlight, delayed, feed }) => arriving + inFlight > 0 || (delayed > 0 && feed.attachments.length > 0)),
+    busy: () =>
+      this.dispatcher.running ||
+      this.#allQueues().some(
+        ({ arriving, inFlight, delayed, feed }) =>
+          arriving + inFlight > 0 || (delayed > 0 && feed.attachments.length > 0),
+      ),
     failed: () => this.deadLetters.failed,
-    undelivered: () => this.#allQueues().reduce((count, { tag, depth, arriving }) => count + (tag === 0 ? 0 : depth + arriving), this.scheduler.size),
+    undelivered: () =>
+      this.#allQueues().reduce(
+        (count, { tag, depth, arriving }) => count + (tag === 0 ? 0 : depth + arriving),
+        this.scheduler.size,
+      ),
   };
 
   connect(options: ConnectionOptions): Connection {
@@ -88,9 +105,13 @@ export class Core implements Broker {
     const holder = clientId === undefined ? undefined : this.#byClientId.get(clientId);
     if (holder && !options.takeOver) {
       const where = holder.options.remoteAddress ?? holder.options.protocol;
-      throw new Problem("CLIENT_ID_IN_USE", { message: `The client id "${clientId}" is in use by a connection from ${where}.` });
+      throw new Problem("CLIENT_ID_IN_USE", {
+        message: `The client id "${clientId}" is in use by a connection from ${where}.`,
+      });
     }
-    holder?.evict(new Problem("CLIENT_ID_IN_USE", { message: `Another connection has taken over the client id "${clientId}".` }));
+    holder?.evict(
+      new Problem("CLIENT_ID_IN_USE", { message: `Another connection has taken over the client id "${clientId}".` }),
+    );
     const connection = new BrokerConnection(this, options);
     this.connections.add(connection);
     if (clientId !== undefined) this.#byClientId.set(clientId, connection);
@@ -110,7 +131,10 @@ export class Core implements Broker {
       for (const apply of [...this.#watchers]) await apply(settings);
     } catch (error) {
       this.#adopt(earlier);
-      for (const apply of [...this.#watchers]) await Promise.resolve().then(() => apply(earlier)).catch(this.fault);
+      for (const apply of [...this.#watchers])
+        await Promise.resolve()
+          .then(() => apply(earlier))
+          .catch(this.fault);
       throw error;
     }
     this.#adopt(settings);
@@ -151,7 +175,8 @@ export class Core implements Broker {
 
   async close(): Promise<void> {
     this.closed = true;
-    for (const connection of this.connections) connection.evict(new Problem("BROKER_CLOSED", { message: "The broker is stopping." }));
+    for (const connection of this.connections)
+      connection.evict(new Problem("BROKER_CLOSED", { message: "The broker is stopping." }));
     this.clock.stop();
     this.inquest.end();
     await this.storage.store.close();

@@ -36,7 +36,8 @@ export class DeadLetters {
     const source = formatDestination(queue.subscription ? message.destination : queue.destination);
     const plan = core.router.plan();
     try {
-      const letters = this.#routed(queue, message, reason) ?? this.#letters(queue, message, failed, cause, reason === "expired");
+      const letters =
+        this.#routed(queue, message, reason) ?? this.#letters(queue, message, failed, cause, reason === "expired");
       if (!letters && failed) return false;
       for (const letter of letters ?? []) core.router.route(plan, letter, undefined);
       const fate = letters?.length ? `went to ${formatDestination(letters[0]!.destination)}` : "was discarded";
@@ -44,7 +45,10 @@ export class DeadLetters {
       if (failed) for (const listener of this.listeners) listener({ source, fate, cause }, message);
     } catch (error) {
       plan.abandon();
-      core.warnRarely("dead letter", `The message ${message.id} of ${source} cannot become a dead letter: ${explain(error)}`);
+      core.warnRarely(
+        "dead letter",
+        `The message ${message.id} of ${source} cannot become a dead letter: ${explain(error)}`,
+      );
       if (failed) return false;
       queue.discarded++;
       queue.remove(entry);
@@ -63,11 +67,29 @@ export class DeadLetters {
     const { originalDestination: source, extras, properties } = letter;
     if (!source || !properties.has(CAUSE)) return undefined;
     const key = extras?.get(SUBSCRIPTION) as string | undefined;
-    const queue = source.kind === "queue" ? this.#core.queues.obtain(source.name) : key === undefined ? undefined : this.#core.topics.named(key)?.queue;
+    const queue =
+      source.kind === "queue"
+        ? this.#core.queues.obtain(source.name)
+        : key === undefined
+          ? undefined
+          : this.#core.topics.named(key)?.queue;
     const origin = extras?.get(EARLIER_ORIGIN) as string | undefined;
     const kept = without(extras, SUBSCRIPTION, EARLIER_ORIGIN);
-    const fields = { properties: without(properties, CAUSE, ORIGINAL_EXPIRATION), extras: kept.size > 0 ? kept : undefined, expiration: 0 };
-    return queue && { queue, message: createMessage(source, letter.body, { ...letter, ...fields, originalDestination: origin ? parseDestination(origin) : undefined }) };
+    const fields = {
+      properties: without(properties, CAUSE, ORIGINAL_EXPIRATION),
+      extras: kept.size > 0 ? kept : undefined,
+      expiration: 0,
+    };
+    return (
+      queue && {
+        queue,
+        message: createMessage(source, letter.body, {
+          ...letter,
+          ...fields,
+          originalDestination: origin ? parseDestination(origin) : undefined,
+        }),
+      }
+    );
   }
 
   #routed(queue: Queue, message: Message, reason: DeadLetterReason): readonly Message[] | undefined {
@@ -97,7 +119,14 @@ export class DeadLetters {
     if (queue.subscription?.key !== undefined) extras.set(SUBSCRIPTION, queue.subscription.key);
     if (message.originalDestination) extras.set(EARLIER_ORIGIN, formatDestination(message.originalDestination));
     const expiration = policy.lifetime > 0 ? Date.now() + policy.lifetime : 0;
-    const fields = { properties, extras: extras.size > 0 ? extras : undefined, expiration, persistent: true, retain: false, originalDestination: source };
+    const fields = {
+      properties,
+      extras: extras.size > 0 ? extras : undefined,
+      expiration,
+      persistent: true,
+      retain: false,
+      originalDestination: source,
+    };
     return [createMessage(target, message.body, { ...message, ...fields })];
   }
 }

@@ -1,7 +1,17 @@
 import { Problem } from "caravanserai";
 import { createMessage, NO_BODY, type Body, type Message } from "../api/message.ts";
 import type { Delivery, Filter, ReleaseOptions, Transaction } from "../api/session.ts";
-import { DELIVERED, failuresOf, GONE, IN_FLIGHT, MAX_FAILURES, ONE_FAILURE, RETAINED, STARTED, type Entry } from "./entry.ts";
+import {
+  DELIVERED,
+  failuresOf,
+  GONE,
+  IN_FLIGHT,
+  MAX_FAILURES,
+  ONE_FAILURE,
+  RETAINED,
+  STARTED,
+  type Entry,
+} from "./entry.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
 import type { Attachment, Group } from "./feed.ts";
@@ -30,7 +40,14 @@ export class QueueDelivery implements Delivery {
   /** It fills a place in the prefetch. */
   counted = false;
 
-  constructor(core: Core, { consumer, queue }: Attachment, entry: Entry, message: Message, group: Group | undefined, firstOfGroup: boolean) {
+  constructor(
+    core: Core,
+    { consumer, queue }: Attachment,
+    entry: Entry,
+    message: Message,
+    group: Group | undefined,
+    firstOfGroup: boolean,
+  ) {
     this.#core = core;
     this.#group = group;
     this.consumer = consumer;
@@ -117,15 +134,22 @@ export class QueueDelivery implements Delivery {
       this.#countFailure();
       const { limit } = queue.redelivery;
       const why = `Delivery failed ${failuresOf(entry)} ${failuresOf(entry) === 1 ? "time" : "times"}${cause === undefined ? "." : `: ${cause}`}`;
-      if (limit >= 0 && failuresOf(entry) > limit && this.#core.deadLetters.bury(queue, entry, this.message, "redeliveries", why)) return;
-    } else if (unseen && !this.redelivered && failuresOf(entry) === 0) this.#core.storage.setMark(entry, entry.mark & ~DELIVERED);
+      if (
+        limit >= 0 &&
+        failuresOf(entry) > limit &&
+        this.#core.deadLetters.bury(queue, entry, this.message, "redeliveries", why)
+      )
+        return;
+    } else if (unseen && !this.redelivered && failuresOf(entry) === 0)
+      this.#core.storage.setMark(entry, entry.mark & ~DELIVERED);
     const wait = delay ?? (failed ? redeliveryDelay(queue.redelivery, failuresOf(entry)) : 0);
     queue.feed.putBack(entry, this.#group, wait, failed === true && queue.settings.orderedRetry !== false);
   }
 
   #countFailure(): void {
     const { entry } = this;
-    if (entry.status !== GONE && failuresOf(entry) < MAX_FAILURES) this.#core.storage.setMark(entry, entry.mark + ONE_FAILURE);
+    if (entry.status !== GONE && failuresOf(entry) < MAX_FAILURES)
+      this.#core.storage.setMark(entry, entry.mark + ONE_FAILURE);
     this.count = failuresOf(entry) + 1;
   }
 

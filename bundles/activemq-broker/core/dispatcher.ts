@@ -51,7 +51,7 @@ export class Dispatcher {
   };
 
   #deliver(): void {
-    for (let feed; this.ration > 0 && (feed = this.#awake.shift()); ) {
+    for (let feed; this.ration > 0 && (feed = this.#awake.shift());) {
       feed.awake = false;
       while (this.ration > 0 && feed.deliverNext());
       if (this.ration <= 0) feed.wake();

@@ -44,8 +44,25 @@ export interface Entry {
   next: Entry | undefined;
 }
 
-export function newEntry(record: number, message: Message | undefined, size: number, bodySize: number, mark: number): Entry {
-  return { sequence: 0, status: READY, record, message, size, bodySize, mark, expiration: undefined, previous: undefined, next: undefined };
+export function newEntry(
+  record: number,
+  message: Message | undefined,
+  size: number,
+  bodySize: number,
+  mark: number,
+): Entry {
+  return {
+    sequence: 0,
+    status: READY,
+    record,
+    message,
+    size,
+    bodySize,
+    mark,
+    expiration: undefined,
+    previous: undefined,
+    next: undefined,
+  };
 }
 
 export function failuresOf({ mark }: Entry): number {

@@ -61,7 +61,11 @@ export class Feed {
     let view = this.#views.find((candidate) => candidate.selector?.text === selector?.text);
     if (!view) this.#views.push((view = { selector, cursors: this.#queue.lanes.map((lane) => lane.head) }));
     const attachment = { consumer, queue: this.#queue, view, reserved: new Fifo<Entry>() };
-    this.attachments.splice(this.attachments.findLastIndex((other) => other.consumer.priority >= consumer.priority) + 1, 0, attachment);
+    this.attachments.splice(
+      this.attachments.findLastIndex((other) => other.consumer.priority >= consumer.priority) + 1,
+      0,
+      attachment,
+    );
     if (consumer.exclusive || this.#queue.policy.exclusive) this.#exclusive.push(attachment);
     this.wake();
     return attachment;
@@ -98,7 +102,8 @@ export class Feed {
       const delivery = attachment.consumer.hungry ? this.take(attachment, true) : undefined;
       if (!delivery) continue;
       let place = index;
-      for (; attachments[place + 1]?.consumer.priority === attachment.consumer.priority; place++) attachments[place] = attachments[place + 1]!;
+      for (; attachments[place + 1]?.consumer.priority === attachment.consumer.priority; place++)
+        attachments[place] = attachments[place + 1]!;
       attachments[place] = attachment;
       attachment.consumer.push(delivery);
       return true;
@@ -110,8 +115,9 @@ export class Feed {
   /** With `rationed`, a long search stops when the dispatcher's turn is spent, and goes on in the next. */
   take(attachment: Attachment, rationed: boolean): QueueDelivery | undefined {
     const queue = this.#queue;
-    if (queue.paused || this.#holds > 0 || (this.#exclusive.length > 0 && this.#exclusive[0] !== attachment)) return undefined;
-    for (let entry; (entry = attachment.reserved.shift()); ) {
+    if (queue.paused || this.#holds > 0 || (this.#exclusive.length > 0 && this.#exclusive[0] !== attachment))
+      return undefined;
+    for (let entry; (entry = attachment.reserved.shift());) {
       if (entry.status !== SET_ASIDE) continue;
       entry.status = READY;
       const delivery = this.#offer(attachment, entry);
@@ -122,7 +128,7 @@ export class Feed {
     const { cursors } = attachment.view;
     const { dispatcher } = this.#core;
     for (let lane = 0; lane < cursors.length; lane++) {
-      for (let entry; (entry = queue.lanes[lane]!.after(cursors[lane]!)); ) {
+      for (let entry; (entry = queue.lanes[lane]!.after(cursors[lane]!));) {
         if (entry.status === READY && rationed && dispatcher.ration-- <= 0) return undefined;
         cursors[lane] = entry;
         const delivery = entry.status === READY ? this.#offer(attachment, entry) : undefined;
@@ -178,7 +184,8 @@ export class Feed {
       groups.set(id, (group = { owner: undefined, inFlight: 0, delayed: 0 }));
     }
     const owner = this.#exclusive.length > 0 && group.owner !== attachment ? undefined : group.owner;
-    const ownersTurn = owner !== undefined && owner !== attachment && owner.view.selector?.matches(message, failuresOf(entry)) !== false;
+    const ownersTurn =
+      owner !== undefined && owner !== attachment && owner.view.selector?.matches(message, failuresOf(entry)) !== false;
     if (group.delayed > 0 || ownersTurn) {
       entry.status = SET_ASIDE;
       (group.delayed > 0 ? (this.#parked ??= new Fifo()) : owner!.reserved).push(entry);
@@ -199,7 +206,7 @@ export class Feed {
   }
 
   #free(entries: Fifo<Entry>): void {
-    for (let entry; (entry = entries.shift()); ) if (entry.status === SET_ASIDE) this.#makeReady(entry);
+    for (let entry; (entry = entries.shift());) if (entry.status === SET_ASIDE) this.#makeReady(entry);
   }
 
   #makeReady(entry: Entry): void {

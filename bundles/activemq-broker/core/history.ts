@@ -91,7 +91,11 @@ export class History {
   #trim(window: Window): Window {
     const { kept, recovery } = window;
     const earliest = Date.now() - recovery.age;
-    while (kept.length > 0 && (kept.length > recovery.count || window.bytes > recovery.bytes || kept.peek()!.time < earliest)) this.#shift(window);
+    while (
+      kept.length > 0 &&
+      (kept.length > recovery.count || window.bytes > recovery.bytes || kept.peek()!.time < earliest)
+    )
+      this.#shift(window);
     return window;
   }
 

@@ -47,7 +47,12 @@ export class Inquest {
 
   concerns({ entry: { record, mark }, queue }: QueueDelivery): boolean {
     if (mark & SUSPECT) return true;
-    return record !== 0 && record <= this.#lastSurvivor && (mark & SPILLED) === 0 && (this.#watched.get(queue) ?? 0) < WATCHED_PER_QUEUE;
+    return (
+      record !== 0 &&
+      record <= this.#lastSurvivor &&
+      (mark & SPILLED) === 0 &&
+      (this.#watched.get(queue) ?? 0) < WATCHED_PER_QUEUE
+    );
   }
 
   /** Calls `proceed` once, when the consumer may have the message or it has been settled meanwhile. */
@@ -57,12 +62,14 @@ export class Inquest {
     const suspect = (entry.mark & SUSPECT) !== 0;
     const start = (): void => {
       if (delivery.settled) return core.later(proceed);
-      if (suspect) this.#alone = { delivery, alarm: core.clock.at(this.#aloneUntil(delivery), () => this.#stepAside(delivery)) };
+      if (suspect)
+        this.#alone = { delivery, alarm: core.clock.at(this.#aloneUntil(delivery), () => this.#stepAside(delivery)) };
       core.storage.setMark(entry, entry.mark | STARTED);
       core.flush(proceed);
     };
     const { limit } = queue.redelivery;
-    if (suspect && limit >= 0 && failuresOf(entry) > limit) delivery.reject(`Delivery failed ${failuresOf(entry)} times: the container died while it was being processed.`);
+    if (suspect && limit >= 0 && failuresOf(entry) > limit)
+      delivery.reject(`Delivery failed ${failuresOf(entry)} times: the container died while it was being processed.`);
     this.#watched.set(queue, (this.#watched.get(queue) ?? 0) + 1);
     if (suspect && this.#alone && !delivery.settled) this.#waitingSuspects.push(start);
     else start();
@@ -92,7 +99,7 @@ export class Inquest {
     if (this.#alone?.delivery !== delivery) return;
     this.#alone.alarm.ring = undefined;
     this.#alone = undefined;
-    for (let start; !this.#alone && (start = this.#waitingSuspects.shift()); ) start();
+    for (let start; !this.#alone && (start = this.#waitingSuspects.shift());) start();
   }
 
   #examineLastStop(): void {
@@ -112,6 +119,9 @@ export class Inquest {
       store.setMark(record, ((mark & ~STARTED) | suspicion) + (record === culprit ? ONE_FAILURE : 0));
     }
     if (candidates.length < 2) return;
-    this.#core.warnRarely("inquest", `${candidates.length} messages were under way at several crashes in a row. To find the cause, routes now get them one at a time.`);
+    this.#core.warnRarely(
+      "inquest",
+      `${candidates.length} messages were under way at several crashes in a row. To find the cause, routes now get them one at a time.`,
+    );
   }
 }

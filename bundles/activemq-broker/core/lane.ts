@@ -32,7 +32,9 @@ class Block {
   unpack(position: number): Entry {
     const numbers = this.#numbers;
     const at = position * FIELDS;
-    const entry = this.#whole?.get(position) ?? newEntry(numbers[at]!, undefined, numbers[at + 1]!, numbers[at + 5]!, numbers[at + 2]!);
+    const entry =
+      this.#whole?.get(position) ??
+      newEntry(numbers[at]!, undefined, numbers[at + 1]!, numbers[at + 5]!, numbers[at + 2]!);
     entry.sequence = numbers[at + 3]!;
     entry.expiration = numbers[at + 4] || undefined;
     return entry;
@@ -50,7 +52,8 @@ export class Lane {
   /** The caller must not keep the entry: it may be packed, and come back as another object. */
   append(entry: Entry): void {
     if (!this.#lastBlock && (this.#linked < MAX_LINKED || entry.message)) return this.link(entry);
-    if (!this.#lastBlock || this.#lastBlock.count === BLOCK_ENTRIES) (this.#blocks ??= new Fifo()).push((this.#lastBlock = new Block()));
+    if (!this.#lastBlock || this.#lastBlock.count === BLOCK_ENTRIES)
+      (this.#blocks ??= new Fifo()).push((this.#lastBlock = new Block()));
     this.#lastBlock.pack(entry);
   }
 

@@ -30,7 +30,9 @@ export class NameMap<T> extends Map<string, T> {
     const openEnded = segments.at(-1) === ">";
     let nodes = [this.#root ?? this.#index()];
     for (const segment of openEnded ? segments.slice(0, -1) : segments) {
-      nodes = nodes.flatMap(({ children }) => (segment === "*" ? [...(children?.values() ?? [])] : (children?.get(segment) ?? [])));
+      nodes = nodes.flatMap(({ children }) =>
+        segment === "*" ? [...(children?.values() ?? [])] : (children?.get(segment) ?? []),
+      );
     }
     if (openEnded) for (const { children } of nodes) for (const child of children?.values() ?? []) nodes.push(child);
     return nodes.flatMap(({ name }) => name ?? []);
@@ -57,7 +59,11 @@ function uproot(root: Node, name: string): void {
   const path = [root];
   for (const segment of segments) path.push(path.at(-1)!.children!.get(segment)!);
   path.at(-1)!.name = undefined;
-  for (let depth = segments.length; depth > 0 && path[depth]!.name === undefined && !path[depth]!.children?.size; depth--) {
+  for (
+    let depth = segments.length;
+    depth > 0 && path[depth]!.name === undefined && !path[depth]!.children?.size;
+    depth--
+  ) {
     path[depth - 1]!.children!.delete(segments[depth - 1]!);
   }
 }

@@ -31,7 +31,9 @@ interface Waiting {
 }
 
 export function asProblem(error: unknown): Problem {
-  return isProblem(error) ? error : new Problem("MESSAGE_INVALID", { message: `The message cannot be sent: ${messageOf(error)}`, cause: error });
+  return isProblem(error)
+    ? error
+    : new Problem("MESSAGE_INVALID", { message: `The message cannot be sent: ${messageOf(error)}`, cause: error });
 }
 
 /** A connection's sends: admitted, confirmed and refused strictly in order, and held back at a limit. */
@@ -71,7 +73,7 @@ export class Outbox {
 
   close(reason: Problem): void {
     for (const line of this.#lines.values()) {
-      for (let next; (next = line.shift()); ) if (next.work !== this.#attempting) this.#refuse(next.work, reason);
+      for (let next; (next = line.shift());) if (next.work !== this.#attempting) this.#refuse(next.work, reason);
     }
     this.#waitingBytes = 0;
     this.blocked = undefined;
@@ -79,11 +81,16 @@ export class Outbox {
   }
 
   #lineOf({ messages }: Work): string {
-    return this.#options.independentSends ? [...new Set(messages.map(({ destination }) => formatDestination(destination)))].join() : "";
+    return this.#options.independentSends
+      ? [...new Set(messages.map(({ destination }) => formatDestination(destination)))].join()
+      : "";
   }
 
   #isFull(): boolean {
-    return this.#waitingBytes > HIGH_WATER_BYTES || (this.#unconfirmed > 0 && this.#core.storage.store.unflushedBytes > HIGH_WATER_BYTES);
+    return (
+      this.#waitingBytes > HIGH_WATER_BYTES ||
+      (this.#unconfirmed > 0 && this.#core.storage.store.unflushedBytes > HIGH_WATER_BYTES)
+    );
   }
 
   /** Admits or refuses the work, or returns what it has to wait for. */
@@ -127,7 +134,11 @@ export class Outbox {
   #refuse(work: Work, problem: Problem): void {
     for (const delivery of work.acks ?? []) {
       if (work.keepsAcks) delivery.consumer.takeBack(delivery);
-      else delivery.giveBack({ failed: problem.code !== "BROKER_FULL" && problem.code !== "BROKER_CLOSED", cause: problem.message });
+      else
+        delivery.giveBack({
+          failed: problem.code !== "BROKER_FULL" && problem.code !== "BROKER_CLOSED",
+          cause: problem.message,
+        });
     }
     if (this.#unconfirmed === 0) return this.#confirm(work, problem, 0);
     this.#unconfirmed++;
@@ -143,7 +154,11 @@ export class Outbox {
   #confirm({ done }: Work, error: Problem | undefined, routed: number): void {
     try {
       if (done) done(error, routed);
-      else if (error) this.#core.warnRarely(error.code, `A message from ${this.#connection.label} was refused, and it had asked for no answer: ${explain(error)}`);
+      else if (error)
+        this.#core.warnRarely(
+          error.code,
+          `A message from ${this.#connection.label} was refused, and it had asked for no answer: ${explain(error)}`,
+        );
     } catch (thrown) {
       this.#core.fault(thrown);
     }
@@ -170,7 +185,7 @@ export class Outbox {
   #advance(line: Fifo<Waiting>): Obstacle | undefined {
     let obstacle: Obstacle | undefined;
     // The work stays first in line during its attempt, so that a send made from its callback goes behind the others.
-    for (let next; !obstacle && (next = line.peek()); ) {
+    for (let next; !obstacle && (next = line.peek());) {
       this.#attempting = next.work;
       obstacle = this.#attempt(next.work, Date.now() - next.since);
       this.#attempting = undefined;

@@ -38,7 +38,8 @@ export class PatternTree<T> {
       const next: Node<T>[] = [];
       for (const { children, rest } of nodes) {
         for (const item of rest ?? []) found.push(item);
-        for (const child of [children?.get(segment), segment === "*" ? undefined : children?.get("*")]) if (child) next.push(child);
+        for (const child of [children?.get(segment), segment === "*" ? undefined : children?.get("*")])
+          if (child) next.push(child);
       }
       nodes = next;
     }

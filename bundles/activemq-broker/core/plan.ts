@@ -75,7 +75,11 @@ export class Plan {
     if (this.#topic) this.also(() => countPublished(topic));
     else this.#topic = topic;
     if (recovery) this.also(() => history.remember(message, weigh(message), recovery));
-    if (!message.retain && !(message.properties.size > 0 && String(message.properties.get("ActiveMQ.Retain")) === "true")) return;
+    if (
+      !message.retain &&
+      !(message.properties.size > 0 && String(message.properties.get("ActiveMQ.Retain")) === "true")
+    )
+      return;
     const { body } = message;
     const empty = body.kind === "none" || ((body.kind === "text" || body.kind === "bytes") && body.data.length === 0);
     const bytes = empty ? undefined : this.encode(message, message.persistent);
@@ -103,10 +107,18 @@ export class Plan {
   }
 
   obstacle(): Obstacle | undefined {
-    const { settings: { limits }, storage, memoryBytes, openTransactionBytes } = this.#core;
+    const {
+      settings: { limits },
+      storage,
+      memoryBytes,
+      openTransactionBytes,
+    } = this.#core;
     if (this.#storeBytes > 0) {
       if (storage.store.liveBytes - storage.temporaryBytes + this.#storeBytes > limits.store && !this.#drainsStore()) {
-        return { reason: `the store has reached its limit of ${megabytes(limits.store)} (storeUsage)`, final: this.#storeBytes > limits.store };
+        return {
+          reason: `the store has reached its limit of ${megabytes(limits.store)} (storeUsage)`,
+          final: this.#storeBytes > limits.store,
+        };
       }
       if (!storage.store.hasRoom(this.#storeBytes)) return { reason: "the disk is full", final: false };
     }
@@ -115,15 +127,25 @@ export class Plan {
       if (queue.subscription) continue;
       const { name } = queue.destination;
       const { maxLength, maxBytes, overflow } = queue.settings;
-      if ((maxLength ?? maxBytes) !== undefined && overflow !== "drop-oldest" && queue.isOverfull(queue.arriving + this.#countFor(queue), bodySizeOf(message))) {
+      if (
+        (maxLength ?? maxBytes) !== undefined &&
+        overflow !== "drop-oldest" &&
+        queue.isOverfull(queue.arriving + this.#countFor(queue), bodySizeOf(message))
+      ) {
         return { reason: `the queue ${name} is at its own limit`, final: true };
       }
       if (bytes) continue;
       if (overMemory && !(isKeepingUp(queue) && this.#memoryBytes <= limits.memory)) {
-        return { reason: `messages that are not persistent fill the ${megabytes(limits.memory)} of memory (memoryUsage)`, final: this.#memoryBytes > limits.memory };
+        return {
+          reason: `messages that are not persistent fill the ${megabytes(limits.memory)} of memory (memoryUsage)`,
+          final: this.#memoryBytes > limits.memory,
+        };
       }
       if (queue.memoryBytes > 0 && queue.memoryBytes + size > queue.policy.memoryLimit) {
-        return { reason: `the queue ${name} has reached its memoryLimit of ${megabytes(queue.policy.memoryLimit)}`, final: false };
+        return {
+          reason: `the queue ${name} has reached its memoryLimit of ${megabytes(queue.policy.memoryLimit)}`,
+          final: false,
+        };
       }
     }
     return undefined;
@@ -143,7 +165,11 @@ export class Plan {
         body = storage.store.add(SHARED_BODY_TAG, bytes);
       }
       if (!bytes) placement.entry = storage.inMemory(message, size);
-      else placement.entry = bytes === shared ? storage.referring(queue.tag, message, body, size) : storage.stored(queue.tag, message, bytes);
+      else
+        placement.entry =
+          bytes === shared
+            ? storage.referring(queue.tag, message, body, size)
+            : storage.stored(queue.tag, message, bytes);
     }
     this.#core.memoryBytes += Math.max(0, this.#memoryBytes);
     if (this.#topic) countPublished(this.#topic);
@@ -176,7 +202,11 @@ export class Plan {
   /** A route that moves a backlog on acknowledges only after its send, so at the limit that send is the only way to make room. */
   #drainsStore(): boolean {
     const stored = this.#placements.filter(({ bytes }) => bytes);
-    return stored.length > 0 && stored.every(({ queue }) => isKeepingUp(queue)) && this.#storeBytes <= this.#core.settings.limits.store;
+    return (
+      stored.length > 0 &&
+      stored.every(({ queue }) => isKeepingUp(queue)) &&
+      this.#storeBytes <= this.#core.settings.limits.store
+    );
   }
 
   #countFor(queue: Queue): number {

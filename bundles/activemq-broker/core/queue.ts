@@ -70,7 +70,8 @@ export class Queue {
     this.policy = bestMatch(policies, subject) ?? DEFAULT_POLICY;
     this.redelivery = bestMatch(redeliveries, subject) ?? DEFAULT_REDELIVERY;
     if (maxRedeliveries !== undefined) this.redelivery = { ...this.redelivery, limit: maxRedeliveries };
-    if (delay !== undefined) this.redelivery = { ...DEFAULT_REDELIVERY, limit: this.redelivery.limit, firstDelay: delay, delay };
+    if (delay !== undefined)
+      this.redelivery = { ...DEFAULT_REDELIVERY, limit: this.redelivery.limit, firstDelay: delay, delay };
     const laneCount = (this.settings.prioritized ?? this.policy.prioritized) ? 10 : 1;
     if (laneCount !== this.lanes.length) this.reorder((entry) => entry.sequence, laneCount);
   }
@@ -106,7 +107,8 @@ export class Queue {
     this.updatedAt = Date.now();
     this.restore(entry);
     // What a consumer is ready for is no overflow. The feed drops the rest once it has delivered.
-    if (this.settings.overflow === "drop-oldest" && !this.feed.attachments.some(({ consumer }) => consumer.hungry)) this.dropOverflow();
+    if (this.settings.overflow === "drop-oldest" && !this.feed.attachments.some(({ consumer }) => consumer.hungry))
+      this.dropOverflow();
     this.feed.wake();
   }
 
@@ -166,7 +168,10 @@ export class Queue {
 
   isOverfull(moreMessages: number, moreBytes: number): boolean {
     const { maxLength = Infinity, maxBytes = Infinity } = this.settings;
-    return this.depth - this.inFlight + moreMessages > maxLength || this.bodyBytes - this.#inFlightBodyBytes + moreBytes > maxBytes;
+    return (
+      this.depth - this.inFlight + moreMessages > maxLength ||
+      this.bodyBytes - this.#inFlightBodyBytes + moreBytes > maxBytes
+    );
   }
 
   expire(entry: Entry): void {
@@ -211,7 +216,7 @@ export class Queue {
 
   dropOverflow(): void {
     if (this.settings.overflow !== "drop-oldest") return;
-    for (let entry; this.isOverfull(0, 0) && (entry = this.oldestWaiting()); ) {
+    for (let entry; this.isOverfull(0, 0) && (entry = this.oldestWaiting());) {
       const message = this.load(entry);
       if (message) this.#core.deadLetters.bury(this, entry, message, "overflow", "The queue was full.");
     }

@@ -47,7 +47,10 @@ export class Queues {
   existing(name: string): Queue {
     const queue = this.byName.get(name);
     if (queue) return queue;
-    throw new Problem("DESTINATION_UNKNOWN", { message: `There is no queue "${name}".`, hint: didYouMean(name, this.byName.keys()) ?? "activemq:queues lists them." });
+    throw new Problem("DESTINATION_UNKNOWN", {
+      message: `There is no queue "${name}".`,
+      hint: didYouMean(name, this.byName.keys()) ?? "activemq:queues lists them.",
+    });
   }
 
   obtain(name: string, settings: QueueSettings = {}): Queue {
@@ -59,7 +62,14 @@ export class Queues {
   }
 
   save({ destination, tag, settings, paused, createdAt, selectors, deleted }: Queue): void {
-    if (tag !== 0 && !deleted) this.#stored.set(destination.name, { tag, settings, paused, createdAt, selectors: selectors.map((selector) => selector?.text) });
+    if (tag !== 0 && !deleted)
+      this.#stored.set(destination.name, {
+        tag,
+        settings,
+        paused,
+        createdAt,
+        selectors: selectors.map((selector) => selector?.text),
+      });
   }
 
   delete(queue: Queue): void {
@@ -108,7 +118,8 @@ export class Queues {
     for (const queue of this.byName.values()) {
       this.virtual.add(queue);
       queue.configure();
-      for (const { consumer } of queue.feed.attachments) if (consumer.patterns.length === 0) this.#rememberSelector(queue, consumer.selector);
+      for (const { consumer } of queue.feed.attachments)
+        if (consumer.patterns.length === 0) this.#rememberSelector(queue, consumer.selector);
     }
   }
 
@@ -127,7 +138,10 @@ export class Queues {
       if (queue.selectors.splice(0).length > 0) this.save(queue);
       return;
     }
-    queue.selectors = queue.feed.attachments.length === 1 ? [selector] : [...queue.selectors.slice(1 - MAX_REMEMBERED_SELECTORS), selector];
+    queue.selectors =
+      queue.feed.attachments.length === 1
+        ? [selector]
+        : [...queue.selectors.slice(1 - MAX_REMEMBERED_SELECTORS), selector];
     this.save(queue);
   }
 

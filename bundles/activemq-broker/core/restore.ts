@@ -41,7 +41,10 @@ export function restore(core: Core): void {
   queues.restore();
   topics.restore();
   const owners = new Map<number, Queue>();
-  for (const queue of [...queues.byName.values(), ...[...topics.subscriptions].map((subscription) => subscription.queue)]) {
+  for (const queue of [
+    ...queues.byName.values(),
+    ...[...topics.subscriptions].map((subscription) => subscription.queue),
+  ]) {
     owners.set(queue.tag, queue);
     core.nextTag = Math.max(core.nextTag, queue.tag + 1);
   }

@@ -13,7 +13,9 @@ const MAX_NAME_LENGTH = 65_535;
 
 export function checkName({ name }: Destination): void {
   if (name.length > 0 && name.length <= MAX_NAME_LENGTH) return;
-  throw new Problem("DESTINATION_INVALID", { message: `A destination's name must have from 1 to ${MAX_NAME_LENGTH} characters.` });
+  throw new Problem("DESTINATION_INVALID", {
+    message: `A destination's name must have from 1 to ${MAX_NAME_LENGTH} characters.`,
+  });
 }
 
 function copyFor(destination: Destination, message: Message): Message {
@@ -37,7 +39,12 @@ export class Router {
   }
 
   /** `passed` holds the configured composites on the way here, so that a cycle among them ends. */
-  route(plan: Plan, message: Message, sender: BrokerConnection | undefined, passed?: readonly CompositeDestination[]): void {
+  route(
+    plan: Plan,
+    message: Message,
+    sender: BrokerConnection | undefined,
+    passed?: readonly CompositeDestination[],
+  ): void {
     const { destination } = message;
     if (destination.members) {
       const distinct = new Map(destination.members.map((member) => [formatDestination(member), member]));
@@ -47,10 +54,12 @@ export class Router {
     const rule = this.#core.settings.composites.length > 0 ? this.#compositeOf(destination, passed) : undefined;
     if (rule) {
       const targets = rule.targets.filter(({ selector }) => selector?.matches(message) !== false);
-      for (const target of targets) this.route(plan, copyFor(target.destination, message), sender, [...(passed ?? []), rule]);
+      for (const target of targets)
+        this.route(plan, copyFor(target.destination, message), sender, [...(passed ?? []), rule]);
       if (rule.forwardOnly && !(rule.keepUnmatched && targets.length === 0)) return;
     }
-    if (destination.kind === "queue") plan.place(this.#core.queues.byName.get(destination.name) ?? this.newQueue(destination), message);
+    if (destination.kind === "queue")
+      plan.place(this.#core.queues.byName.get(destination.name) ?? this.newQueue(destination), message);
     else if (destination.kind === "topic") this.#publish(plan, message, sender, passed);
     else {
       const { queue } = this.#core.temporaries.existing(destination);
@@ -61,38 +70,64 @@ export class Router {
 
   /** Whether a send to this name would make a queue. */
   wouldCreate(destination: Destination): boolean {
-    return destination.kind === "queue" && !this.#core.queues.byName.has(destination.name) && !this.#compositeOf(destination, undefined)?.forwardOnly;
+    return (
+      destination.kind === "queue" &&
+      !this.#core.queues.byName.has(destination.name) &&
+      !this.#compositeOf(destination, undefined)?.forwardOnly
+    );
   }
 
   newQueue(destination: Destination): Queue {
     checkName(destination);
     if (isWildcard(destination.name)) {
-      throw new Problem("DESTINATION_INVALID", { message: `A message cannot be sent to the pattern ${formatDestination(destination)}.`, hint: "Name one queue." });
+      throw new Problem("DESTINATION_INVALID", {
+        message: `A message cannot be sent to the pattern ${formatDestination(destination)}.`,
+        hint: "Name one queue.",
+      });
     }
     return this.#core.queues.obtain(destination.name);
   }
 
-  #compositeOf({ kind, name }: Destination, passed: readonly CompositeDestination[] | undefined): CompositeDestination | undefined {
-    return this.#core.settings.composites.find((rule) => rule.destination.kind === kind && matchesName(rule.destination.name, name) && !passed?.includes(rule));
+  #compositeOf(
+    { kind, name }: Destination,
+    passed: readonly CompositeDestination[] | undefined,
+  ): CompositeDestination | undefined {
+    return this.#core.settings.composites.find(
+      (rule) => rule.destination.kind === kind && matchesName(rule.destination.name, name) && !passed?.includes(rule),
+    );
   }
 
-  #publish(plan: Plan, message: Message, sender: BrokerConnection | undefined, passed: readonly CompositeDestination[] | undefined): void {
+  #publish(
+    plan: Plan,
+    message: Message,
+    sender: BrokerConnection | undefined,
+    passed: readonly CompositeDestination[] | undefined,
+  ): void {
     checkName(message.destination);
     const topic = this.#core.topics.lookUp(message.destination);
     plan.publish(topic, message);
     this.#fanOut(plan, topic.filters, message, sender);
     for (const { queue, rule } of topic.virtualQueues) {
-      const wanted = !rule.selectorAware || queue.selectors.length === 0 || queue.selectors.some((selector) => selector?.matches(message) !== false);
+      const wanted =
+        !rule.selectorAware ||
+        queue.selectors.length === 0 ||
+        queue.selectors.some((selector) => selector?.matches(message) !== false);
       if (wanted) plan.place(queue, copyFor(queue.destination, message));
     }
-    for (const binder of this.binders) for (const bound of binder(message)) this.route(plan, copyFor(bound, message), sender, passed);
+    for (const binder of this.binders)
+      for (const bound of binder(message)) this.route(plan, copyFor(bound, message), sender, passed);
   }
 
   #fanOut(plan: Plan, filters: readonly ActiveFilter[], message: Message, sender: BrokerConnection | undefined): void {
     const send = ++this.#sends;
     for (const filter of filters) {
       const { subscription } = filter;
-      if (subscription.lastRouted === send || (filter.written.noLocal && subscription.isLocal(sender)) || !admits(filter, message)) continue;
+      if (
+        subscription.lastRouted === send ||
+        (filter.written.noLocal && subscription.isLocal(sender)) ||
+        !admits(filter, message)
+      )
+        continue;
       subscription.lastRouted = send;
       plan.place(subscription.queue, message);
     }

@@ -8,14 +8,28 @@ import type { Core } from "./core.ts";
 import type { Plan } from "./plan.ts";
 import { SCHEDULED_TAG } from "./storage.ts";
 
-const [DELAY, PERIOD, REPEAT, CRON] = ["AMQ_SCHEDULED_DELAY", "AMQ_SCHEDULED_PERIOD", "AMQ_SCHEDULED_REPEAT", "AMQ_SCHEDULED_CRON"];
+const [DELAY, PERIOD, REPEAT, CRON] = [
+  "AMQ_SCHEDULED_DELAY",
+  "AMQ_SCHEDULED_PERIOD",
+  "AMQ_SCHEDULED_REPEAT",
+  "AMQ_SCHEDULED_CRON",
+];
 const JOB_ID = "scheduledJobId";
 /** The extra that holds a stored message's `Job`. */
 const JOB = "broker.job";
 const RETRY_MS = 1000;
 
 /** `lifetime` is the time to live of each delivery, or 0 to keep the message's own expiration. */
-type Job = [id: string, due: number, period: number, repeats: number, cron: string | null, delay: number, lifetime: number, delivered: boolean];
+type Job = [
+  id: string,
+  due: number,
+  period: number,
+  repeats: number,
+  cron: string | null,
+  delay: number,
+  lifetime: number,
+  delivered: boolean,
+];
 
 interface Pending {
   readonly record: number;
@@ -27,7 +41,9 @@ function wholeNumber({ properties }: Message, name: string, least: number): numb
   const value = properties.get(name) ?? null;
   const number = value === null ? 0 : Number(valueText(value));
   if (Number.isSafeInteger(number) && number >= least) return number;
-  throw new Problem("MESSAGE_INVALID", { message: `${name} must be a whole number from ${least}, not "${valueText(value)}".` });
+  throw new Problem("MESSAGE_INVALID", {
+    message: `${name} must be a whole number from ${least}, not "${valueText(value)}".`,
+  });
 }
 
 /** Delayed, repeated and cron deliveries. A job is one record, replaced in the same write as each of its deliveries. */
@@ -58,18 +74,30 @@ export class Scheduler {
   /** Plans a job in place of the message, if the message asks for one. */
   defer(plan: Plan, message: Message): boolean {
     const { properties, deliveryTime, destination, expiration, timestamp } = message;
-    const asked = properties.size > 0 && (properties.has(DELAY) || properties.has(PERIOD) || properties.has(REPEAT) || properties.has(CRON));
+    const asked =
+      properties.size > 0 &&
+      (properties.has(DELAY) || properties.has(PERIOD) || properties.has(REPEAT) || properties.has(CRON));
     if (!asked && (deliveryTime === 0 || deliveryTime <= Date.now())) return false;
-    const [delay, period, repeats] = [wholeNumber(message, DELAY, 0), wholeNumber(message, PERIOD, 0), wholeNumber(message, REPEAT, -1)];
-    if (repeats === -1 && period === 0) throw new Problem("MESSAGE_INVALID", { message: `${REPEAT} of -1, for ever, needs an ${PERIOD}.` });
+    const [delay, period, repeats] = [
+      wholeNumber(message, DELAY, 0),
+      wholeNumber(message, PERIOD, 0),
+      wholeNumber(message, REPEAT, -1),
+    ];
+    if (repeats === -1 && period === 0)
+      throw new Problem("MESSAGE_INVALID", { message: `${REPEAT} of -1, for ever, needs an ${PERIOD}.` });
     const cron = valueText(properties.get(CRON) ?? "").trim() || null;
     const due = cron ? this.#nextRun(cron) : Math.max(deliveryTime, Date.now() + delay);
-    if (due === undefined) throw new Problem("MESSAGE_INVALID", { message: `${CRON} "${cron}" names no time in the future.` });
-    for (const member of destination.members ?? [destination]) if (this.#core.router.wouldCreate(member)) this.#core.router.newQueue(member);
+    if (due === undefined)
+      throw new Problem("MESSAGE_INVALID", { message: `${CRON} "${cron}" names no time in the future.` });
+    for (const member of destination.members ?? [destination])
+      if (this.#core.router.wouldCreate(member)) this.#core.router.newQueue(member);
     const lifetime = asked && expiration > 0 && timestamp > 0 ? Math.max(1, expiration - timestamp) : 0;
     const rest = new Map([...properties].filter(([name]) => ![DELAY, PERIOD, REPEAT, CRON].includes(name)));
     const id = this.#core.newId();
-    const stripped = createMessage(destination, message.body, { ...message, properties: asked ? rest.set(JOB_ID, id) : rest });
+    const stripped = createMessage(destination, message.body, {
+      ...message,
+      properties: asked ? rest.set(JOB_ID, id) : rest,
+    });
     this.#store(plan, stripped, [id, due, period, repeats, cron, delay, lifetime, false]);
     plan.routed++;
     return true;
@@ -101,12 +129,16 @@ export class Scheduler {
 
   cancelFor(destination: Destination): void {
     const name = formatDestination(destination);
-    if (this.#counts.has(name)) for (const [id, pending] of this.#pending) if (pending.destination === name) this.cancel(id);
+    if (this.#counts.has(name))
+      for (const [id, pending] of this.#pending) if (pending.destination === name) this.cancel(id);
   }
 
   #store(plan: Plan, message: Message, job: Job): void {
     const extras = new Map<string, Value>(message.extras).set(JOB, job);
-    const bytes = plan.encode(createMessage(message.destination, message.body, { ...message, extras }), message.persistent);
+    const bytes = plan.encode(
+      createMessage(message.destination, message.body, { ...message, extras }),
+      message.persistent,
+    );
     plan.also(() => this.#arm(this.#core.storage.store.add(SCHEDULED_TAG, bytes), message.destination, job));
   }
 
@@ -135,7 +167,10 @@ export class Scheduler {
       plan.frees({ record: pending.record, size: 0 });
       if (!ready || ((job[3] !== 0 || job[4] !== null || !stored.persistent) && plan.obstacle())) {
         plan.abandon();
-        return void this.#pending.set(id, { ...pending, alarm: core.clock.at(Date.now() + RETRY_MS, () => this.#fire(id)) });
+        return void this.#pending.set(id, {
+          ...pending,
+          alarm: core.clock.at(Date.now() + RETRY_MS, () => this.#fire(id)),
+        });
       }
     } catch (error) {
       plan.abandon();
@@ -153,19 +188,43 @@ export class Scheduler {
     const extras = new Map([...stored.extras!].filter(([name]) => name !== JOB));
     const expiration = lifetime > 0 ? now + lifetime : stored.expiration;
     // Clients drop a message whose id they have seen, so each further delivery gets its own.
-    const fields = { ...stored, id: delivered ? `${core.newId()}:1:1:1` : stored.id, expiration, extras: extras.size > 0 ? extras : undefined };
+    const fields = {
+      ...stored,
+      id: delivered ? `${core.newId()}:1:1:1` : stored.id,
+      expiration,
+      extras: extras.size > 0 ? extras : undefined,
+    };
     const message = createMessage(stored.destination, stored.body, fields);
-    if (cron && (delay > 0 || repeats !== 0)) this.#store(plan, message, [core.newId(), now + delay, period, repeats, null, 0, lifetime, false]);
+    if (cron && (delay > 0 || repeats !== 0))
+      this.#store(plan, message, [core.newId(), now + delay, period, repeats, null, 0, lifetime, false]);
     else core.router.route(plan, message, undefined);
-    const next = cron ? this.#nextRun(cron) : repeats === 0 ? undefined : due + period > now ? due + period : now + period;
-    if (next !== undefined) this.#store(plan, message, [id, next, period, cron || repeats < 0 ? repeats : repeats - 1, cron, delay, lifetime, true]);
+    const next = cron
+      ? this.#nextRun(cron)
+      : repeats === 0
+        ? undefined
+        : due + period > now
+          ? due + period
+          : now + period;
+    if (next !== undefined)
+      this.#store(plan, message, [
+        id,
+        next,
+        period,
+        cron || repeats < 0 ? repeats : repeats - 1,
+        cron,
+        delay,
+        lifetime,
+        true,
+      ]);
   }
 
   #nextRun(pattern: string): number | undefined {
     try {
       return new this.#cron!(pattern).nextRun()?.getTime();
     } catch (error) {
-      throw new Problem("MESSAGE_INVALID", { message: `${CRON} "${pattern}" is not a cron expression: ${messageOf(error)}` });
+      throw new Problem("MESSAGE_INVALID", {
+        message: `${CRON} "${pattern}" is not a cron expression: ${messageOf(error)}`,
+      });
     }
   }
 

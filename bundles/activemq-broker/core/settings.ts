@@ -85,7 +85,14 @@ export interface BrokerSettings extends BrokerConfiguration {
 }
 
 export const DEAD_LETTER_QUEUE: Destination = { kind: "queue", name: "ActiveMQ.DLQ" };
-export const DEFAULT_REDELIVERY: Redelivery = { limit: 6, firstDelay: 1000, delay: 1000, multiplier: 1, maxDelay: Infinity, jitter: 0 };
+export const DEFAULT_REDELIVERY: Redelivery = {
+  limit: 6,
+  firstDelay: 1000,
+  delay: 1000,
+  multiplier: 1,
+  maxDelay: Infinity,
+  jitter: 0,
+};
 
 export const DEFAULT_POLICY: Policy = {
   prioritized: false,
@@ -118,7 +125,10 @@ export const DEFAULT_SETTINGS: BrokerSettings = {
 
 /** From the left, a literal segment outranks `*`, and that outranks `>`. */
 function specificity(pattern: string): string {
-  return `${pattern.split(".").map((segment) => (segment === ">" ? 0 : segment === "*" ? 2 : 3)).join("")}1`;
+  return `${pattern
+    .split(".")
+    .map((segment) => (segment === ">" ? 0 : segment === "*" ? 2 : 3))
+    .join("")}1`;
 }
 
 /** The most specific entry wins, the first of equals; entries are not merged. */
@@ -131,7 +141,11 @@ export function bestMatch<T>(entries: readonly Patterned<T>[], { kind, name }: D
   return best?.value;
 }
 
-export function redeliveryDelay({ firstDelay, delay, multiplier, maxDelay, jitter }: Redelivery, failures: number): number {
-  const plain = failures <= 1 ? firstDelay : multiplier > 1 ? (firstDelay || delay) * multiplier ** (failures - 1) : delay;
+export function redeliveryDelay(
+  { firstDelay, delay, multiplier, maxDelay, jitter }: Redelivery,
+  failures: number,
+): number {
+  const plain =
+    failures <= 1 ? firstDelay : multiplier > 1 ? (firstDelay || delay) * multiplier ** (failures - 1) : delay;
   return Math.min(plain, maxDelay, Number.MAX_SAFE_INTEGER / 4) * (1 + jitter * (2 * Math.random() - 1));
 }

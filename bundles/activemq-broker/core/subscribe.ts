@@ -9,8 +9,15 @@ import { bestMatch, DEFAULT_POLICY } from "./settings.ts";
 import { subscriptionKey, type Subscription } from "./subscription.ts";
 
 function signature(filters: readonly Filter[]): string {
-  const parts = filters.map(({ destination, selector, noLocal }) => [formatDestination(destination), selector?.trim() ?? "", noLocal === true]);
-  return parts.map((part) => JSON.stringify(part)).sort().join();
+  const parts = filters.map(({ destination, selector, noLocal }) => [
+    formatDestination(destination),
+    selector?.trim() ?? "",
+    noLocal === true,
+  ]);
+  return parts
+    .map((part) => JSON.stringify(part))
+    .sort()
+    .join();
 }
 
 function topicsOf(filters: readonly Pick<Filter, "destination">[]): string {
@@ -22,11 +29,14 @@ export function subscribe(core: Core, connection: BrokerConnection, options: Con
   const { destination, selector, convertStrings, noLocal, hideDollar, data } = options;
   const members = destination ? (destination.members ?? [destination]) : [];
   const queues = members.filter(isQueue);
-  const filters = members.filter((member) => !isQueue(member)).map((member) => ({ destination: member, selector, convertStrings, noLocal, hideDollar, data }));
+  const filters = members
+    .filter((member) => !isQueue(member))
+    .map((member) => ({ destination: member, selector, convertStrings, noLocal, hideDollar, data }));
   const compiled = compileSelector(selector, convertStrings);
   for (const member of members) {
     connection.mayRead(member);
-    if (member.kind === "queue" && core.queues.isLiteral(member.name) && !core.queues.byName.has(member.name)) connection.demand("create", member);
+    if (member.kind === "queue" && core.queues.isLiteral(member.name) && !core.queues.byName.has(member.name))
+      connection.demand("create", member);
   }
   const existing = findSubscription(core, connection, options, members, filters);
   const policy = (members[0] && bestMatch(core.settings.policies, members[0])) ?? DEFAULT_POLICY;
@@ -42,25 +52,37 @@ export function subscribe(core: Core, connection: BrokerConnection, options: Con
   consumer.resumed = existing !== undefined;
   consumer.attach(subscription.queue);
   for (const filter of filters) {
-    if (!subscription.addFilter(filter) && (options.retroactive || policy.alwaysRetroactive)) subscription.catchUp(filter.destination, true);
+    if (!subscription.addFilter(filter) && (options.retroactive || policy.alwaysRetroactive))
+      subscription.catchUp(filter.destination, true);
   }
   return consumer;
 }
 
 /** The named subscription to resume. One that is asked for with other topics or another selector is deleted. */
 function findSubscription(
-  core: Core, connection: BrokerConnection, options: ConsumerOptions, members: readonly Destination[], filters: readonly Filter[],
+  core: Core,
+  connection: BrokerConnection,
+  options: ConsumerOptions,
+  members: readonly Destination[],
+  filters: readonly Filter[],
 ): Subscription | undefined {
   const name = options.subscription;
   if (!name) return undefined;
   if (!name.shared && connection.clientId === undefined) {
-    throw new Problem("DESTINATION_INVALID", { message: `The subscription "${name.name}" needs a connection with a client id.` });
+    throw new Problem("DESTINATION_INVALID", {
+      message: `The subscription "${name.name}" needs a connection with a client id.`,
+    });
   }
   const unfit = members.find(({ kind }) => kind !== "topic");
-  if (unfit) throw new Problem("DESTINATION_INVALID", { message: `A named subscription is to topics, not to ${formatDestination(unfit)}.` });
+  if (unfit)
+    throw new Problem("DESTINATION_INVALID", {
+      message: `A named subscription is to topics, not to ${formatDestination(unfit)}.`,
+    });
   const existing = core.topics.named(subscriptionKey(name.shared ? undefined : connection.clientId, name.name));
   if (!existing) return undefined;
-  const changed = existing.name!.durable !== name.durable || (members.length > 0 && signature(filters) !== signature(existing.filters.map(({ written }) => written)));
+  const changed =
+    existing.name!.durable !== name.durable ||
+    (members.length > 0 && signature(filters) !== signature(existing.filters.map(({ written }) => written)));
   if (existing.queue.feed.attachments.length > 0 && (changed || !name.shared)) {
     throw new Problem("DESTINATION_IN_USE", { message: `The subscription "${name.name}" already has a consumer.` });
   }
@@ -69,7 +91,11 @@ function findSubscription(
   const sameTopics = topicsOf(filters) === topicsOf(existing.filters) && existing.name!.durable === name.durable;
   if (!changed || (options.keepsMessages && sameTopics)) return existing;
   const { depth } = existing.queue;
-  if (depth > 0) core.warnRarely(`emptied ${existing.key}`, `The subscription "${name.name}" has another topic or selector now, so its ${depth} messages were dropped.`);
+  if (depth > 0)
+    core.warnRarely(
+      `emptied ${existing.key}`,
+      `The subscription "${name.name}" has another topic or selector now, so its ${depth} messages were dropped.`,
+    );
   core.topics.delete(existing);
   return undefined;
 }

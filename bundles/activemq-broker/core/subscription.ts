@@ -28,7 +28,8 @@ export function subscriptionKey(clientId: string | undefined, name: string): str
 }
 
 export function admits({ written, destination, selector }: ActiveFilter, message: Message): boolean {
-  if (written.hideDollar && message.destination.name.startsWith("$") && /^[*>](?:\.|$)/.test(destination.name)) return false;
+  if (written.hideDollar && message.destination.name.startsWith("$") && /^[*>](?:\.|$)/.test(destination.name))
+    return false;
   return selector === undefined || selector.matches(message);
 }
 
@@ -67,11 +68,18 @@ export class Subscription {
   addFilter(written: Filter, save = true): boolean {
     const { destination } = written;
     if (isQueue(destination) || destination.members || (this.name && destination.kind !== "topic")) {
-      throw new Problem("DESTINATION_INVALID", { message: `A subscription's filter names one topic, not ${formatDestination(destination)}.` });
+      throw new Problem("DESTINATION_INVALID", {
+        message: `A subscription's filter names one topic, not ${formatDestination(destination)}.`,
+      });
     }
     // Devices subscribe again at each reconnect, which should cost no write.
     if (isDeepStrictEqual(this.#filters.get(formatDestination(destination))?.written, written)) return true;
-    const filter = { subscription: this, written, destination, selector: compileSelector(written.selector, written.convertStrings) };
+    const filter = {
+      subscription: this,
+      written,
+      destination,
+      selector: compileSelector(written.selector, written.convertStrings),
+    };
     const replaced = this.removeFilter(destination);
     this.#core.topics.addFilter(filter, save);
     this.#filters.set(formatDestination(destination), filter);
@@ -87,14 +95,18 @@ export class Subscription {
 
   matching(message: Message): Filter[] {
     const { destination } = message;
-    const candidates = this.#filters.size > FEW_FILTERS
-      ? this.#core.topics.filtersFor(destination).filter(({ subscription }) => subscription === this)
-      : this.filters.filter((filter) => matchesName(filter.destination.name, destination.name));
+    const candidates =
+      this.#filters.size > FEW_FILTERS
+        ? this.#core.topics.filtersFor(destination).filter(({ subscription }) => subscription === this)
+        : this.filters.filter((filter) => matchesName(filter.destination.name, destination.name));
     return candidates.filter((filter) => admits(filter, message)).map(({ written }) => written);
   }
 
   isLocal(sender: BrokerConnection | undefined): boolean {
-    return sender !== undefined && (sender === this.connection || (this.clientId !== undefined && sender.clientId === this.clientId));
+    return (
+      sender !== undefined &&
+      (sender === this.connection || (this.clientId !== undefined && sender.clientId === this.clientId))
+    );
   }
 
   /** Queues the retained messages that one of its filters matches, and with `history` what the recovery policy kept. */
@@ -108,12 +120,15 @@ export class Subscription {
     const add = (message: Message, flags: number): void => {
       if (!admits(filter, message) || (message.expiration > 0 && message.expiration <= Date.now())) return;
       const durable = queue.tag !== 0 && message.persistent;
-      const entry = durable ? storage.stored(queue.tag, message, storage.encoder.encode(message), flags) : storage.inMemory(message, weigh(message));
+      const entry = durable
+        ? storage.stored(queue.tag, message, storage.encoder.encode(message), flags)
+        : storage.inMemory(message, weigh(message));
       storage.encoder.reset();
       entry.mark |= flags;
       queue.append(entry);
     };
-    for (const message of topics.history.retained(destination.name)) if (!recentIds.has(message.id)) add(message, RETAINED);
+    for (const message of topics.history.retained(destination.name))
+      if (!recentIds.has(message.id)) add(message, RETAINED);
     for (const message of recent) add(message, 0);
   }
 
@@ -122,8 +137,14 @@ export class Subscription {
     const core = this.#core;
     const { queue } = this;
     if (!this.name?.durable) while (queue.depth - queue.inFlight >= queue.policy.pendingLimit && this.#dropOldest());
-    while (queue.memoryBytes > (core.subscriberBytes > core.settings.limits.memory / 2 ? SMALL_MEMORY_SHARE : MEMORY_SHARE)) {
-      if (core.storage.temporaryBytes + entry.size <= core.settings.limits.temporary && core.storage.store.hasRoom(entry.size)) return this.#spill(entry);
+    while (
+      queue.memoryBytes > (core.subscriberBytes > core.settings.limits.memory / 2 ? SMALL_MEMORY_SHARE : MEMORY_SHARE)
+    ) {
+      if (
+        core.storage.temporaryBytes + entry.size <= core.settings.limits.temporary &&
+        core.storage.store.hasRoom(entry.size)
+      )
+        return this.#spill(entry);
       if (!this.#dropOldest()) return;
     }
   }

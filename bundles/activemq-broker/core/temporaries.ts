@@ -26,9 +26,14 @@ export class Temporaries {
   create(destination: Destination, owner: BrokerConnection): Temporary {
     const key = formatDestination(destination);
     let temporary = this.all.get(key);
-    if (temporary && temporary.owner !== owner) throw new Problem("DESTINATION_IN_USE", { message: `${key} belongs to another connection.` });
+    if (temporary && temporary.owner !== owner)
+      throw new Problem("DESTINATION_IN_USE", { message: `${key} belongs to another connection.` });
     if (temporary) return temporary;
-    temporary = { destination, owner, queue: destination.kind === "temp-queue" ? new Queue(this.#core, destination, 0) : undefined };
+    temporary = {
+      destination,
+      owner,
+      queue: destination.kind === "temp-queue" ? new Queue(this.#core, destination, 0) : undefined,
+    };
     this.all.set(key, temporary);
     this.#tell(destination, true);
     return temporary;
@@ -37,20 +42,26 @@ export class Temporaries {
   existing(destination: Destination): Temporary {
     const key = formatDestination(destination);
     const temporary = this.all.get(key);
-    if (!temporary) throw new Problem("DESTINATION_UNKNOWN", { message: `${key} does not exist: it was deleted, or its connection has ended.` });
+    if (!temporary)
+      throw new Problem("DESTINATION_UNKNOWN", {
+        message: `${key} does not exist: it was deleted, or its connection has ended.`,
+      });
     return temporary;
   }
 
   ownedBy(destination: Destination, connection: BrokerConnection): Temporary {
     const temporary = this.existing(destination);
     if (temporary.owner === connection) return temporary;
-    throw new Problem("ACCESS_DENIED", { message: `Only the connection that made ${formatDestination(destination)} may read or delete it.` });
+    throw new Problem("ACCESS_DENIED", {
+      message: `Only the connection that made ${formatDestination(destination)} may read or delete it.`,
+    });
   }
 
   delete({ destination, queue }: Temporary): void {
     const key = formatDestination(destination);
     if (!this.all.delete(key)) return;
-    if (queue) this.#core.queues.destroy(queue, () => new Problem("DESTINATION_UNKNOWN", { message: `${key} was deleted.` }));
+    if (queue)
+      this.#core.queues.destroy(queue, () => new Problem("DESTINATION_UNKNOWN", { message: `${key} was deleted.` }));
     this.#tell(destination, false);
   }
 

@@ -50,7 +50,8 @@ export class Topics {
   }
 
   restore(): void {
-    for (const [, { tag, clientId, name }] of this.#stored.entries()) this.#register(new Subscription(this.#core, clientId, name, tag));
+    for (const [, { tag, clientId, name }] of this.#stored.entries())
+      this.#register(new Subscription(this.#core, clientId, name, tag));
     for (const [key, [owner, filter]] of this.#storedFilters.entries()) {
       if (this.#named.has(owner)) this.#named.get(owner)!.addFilter(filter, false);
       else this.#storedFilters.delete(key);
@@ -62,8 +63,11 @@ export class Topics {
   }
 
   create(clientId: string | undefined, name: SubscriptionName | undefined): Subscription {
-    const subscription = this.#register(new Subscription(this.#core, clientId, name, name?.durable ? this.#core.nextTag++ : 0));
-    if (name?.durable) this.#stored.set(subscription.key!, { tag: subscription.queue.tag, clientId: subscription.clientId, name });
+    const subscription = this.#register(
+      new Subscription(this.#core, clientId, name, name?.durable ? this.#core.nextTag++ : 0),
+    );
+    if (name?.durable)
+      this.#stored.set(subscription.key!, { tag: subscription.queue.tag, clientId: subscription.clientId, name });
     return subscription;
   }
 
@@ -74,18 +78,23 @@ export class Topics {
       this.#named.delete(subscription.key);
       this.#stored.delete(subscription.key);
     }
-    this.#core.queues.destroy(subscription.queue, () => new Problem("DESTINATION_UNKNOWN", { message: "The subscription was deleted." }));
+    this.#core.queues.destroy(
+      subscription.queue,
+      () => new Problem("DESTINATION_UNKNOWN", { message: "The subscription was deleted." }),
+    );
   }
 
   addFilter(filter: ActiveFilter, save: boolean): void {
     const { subscription, destination, written } = filter;
-    if (save && subscription.name?.durable) this.#storedFilters.set(subscription.key! + destination.name, [subscription.key!, written]);
+    if (save && subscription.name?.durable)
+      this.#storedFilters.set(subscription.key! + destination.name, [subscription.key!, written]);
     this.#tree(filter.destination).add(filter.destination.name, filter);
     this.#version++;
   }
 
   removeFilter(filter: ActiveFilter): void {
-    if (filter.subscription.name?.durable) this.#storedFilters.delete(filter.subscription.key! + filter.destination.name);
+    if (filter.subscription.name?.durable)
+      this.#storedFilters.delete(filter.subscription.key! + filter.destination.name);
     this.#tree(filter.destination).delete(filter.destination.name, filter);
     this.#version++;
   }
@@ -98,8 +107,18 @@ export class Topics {
     const { queues, settings } = this.#core;
     let topic = this.known.get(destination.name);
     if (!topic) {
-      if (this.known.size >= MAX_KNOWN_TOPICS) for (const name of [...this.known.keys()].slice(0, MAX_KNOWN_TOPICS / 10)) this.known.delete(name);
-      topic = { createdAt: Date.now(), updatedAt: 0, enqueued: 0, version: -1, filters: [], virtualVersion: -1, virtualQueues: [], recovery: undefined };
+      if (this.known.size >= MAX_KNOWN_TOPICS)
+        for (const name of [...this.known.keys()].slice(0, MAX_KNOWN_TOPICS / 10)) this.known.delete(name);
+      topic = {
+        createdAt: Date.now(),
+        updatedAt: 0,
+        enqueued: 0,
+        version: -1,
+        filters: [],
+        virtualVersion: -1,
+        virtualQueues: [],
+        recovery: undefined,
+      };
       this.known.set(destination.name, topic);
     }
     if (topic.version !== this.#version) {

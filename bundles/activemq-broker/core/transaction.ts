@@ -27,7 +27,8 @@ export class BrokerTransaction implements Transaction {
     if (this.#ended) throw ended();
     this.#connection.vet(message);
     const size = weigh(message);
-    if (this.#core.openTransactionBytes + size > this.#core.settings.limits.memory) throw brokerFull("open transactions fill the memory limit (memoryUsage)");
+    if (this.#core.openTransactionBytes + size > this.#core.settings.limits.memory)
+      throw brokerFull("open transactions fill the memory limit (memoryUsage)");
     this.#bytes += size;
     this.#core.openTransactionBytes += size;
     this.#messages.push(message);
@@ -39,8 +40,17 @@ export class BrokerTransaction implements Transaction {
   }
 
   commit(done: Confirm, admitted?: () => void): void {
-    const work = this.#end() ? { messages: this.#messages, acks: this.#acks, refusal: undefined } : { messages: [], acks: undefined, refusal: ended() };
-    this.#connection.outbox.submit({ messages: work.messages, acks: work.acks, done, admitted, refusal: work.refusal, keepsAcks: this.#keepsAcks });
+    const work = this.#end()
+      ? { messages: this.#messages, acks: this.#acks, refusal: undefined }
+      : { messages: [], acks: undefined, refusal: ended() };
+    this.#connection.outbox.submit({
+      messages: work.messages,
+      acks: work.acks,
+      done,
+      admitted,
+      refusal: work.refusal,
+      keepsAcks: this.#keepsAcks,
+    });
   }
 
   rollback(redeliver = false): void {
@@ -61,5 +71,7 @@ export class BrokerTransaction implements Transaction {
 }
 
 function ended(): Problem {
-  return new Problem("BROKER_CLOSED", { message: "The transaction has ended: it was committed or rolled back, or its connection closed." });
+  return new Problem("BROKER_CLOSED", {
+    message: "The transaction has ended: it was committed or rolled back, or its connection closed.",
+  });
 }

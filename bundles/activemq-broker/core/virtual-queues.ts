@@ -17,9 +17,18 @@ export function virtualPart({ prefix, postfix }: VirtualTopic, name: string): st
   const head = segments.slice(0, count).join(".");
   const lead = prefix.slice(prefix.lastIndexOf(".") + 1);
   const rest = segments.slice(count).join(".");
-  if (segments.length <= count || isWildcard(head) || !matchesName(prefix.slice(0, Math.max(0, prefix.lastIndexOf("."))), head)) return undefined;
+  if (
+    segments.length <= count ||
+    isWildcard(head) ||
+    !matchesName(prefix.slice(0, Math.max(0, prefix.lastIndexOf("."))), head)
+  )
+    return undefined;
   const tail = postfix.split(".").length - 1;
-  if (!rest.startsWith(lead) || (tail > 0 && !matchesName(postfix.slice(postfix.indexOf(".") + 1), segments.slice(-tail).join(".")))) return undefined;
+  if (
+    !rest.startsWith(lead) ||
+    (tail > 0 && !matchesName(postfix.slice(postfix.indexOf(".") + 1), segments.slice(-tail).join(".")))
+  )
+    return undefined;
   const middle = segments.slice(count, segments.length - tail).join(".");
   const ending = postfix.split(".")[0]!;
   return middle.endsWith(ending) ? middle.slice(lead.length, middle.length - ending.length) : undefined;

@@ -14,9 +14,13 @@ export interface Selector {
 /** Throws `SELECTOR_INVALID`. A blank selector is none. */
 export function compileSelector(written: string | undefined, convertStrings = false): Selector | undefined {
   if (written === undefined) return undefined;
-  if (written.length > MAX_LENGTH) throw selectorProblem(written, MAX_LENGTH, `it is longer than ${MAX_LENGTH} characters`);
+  if (written.length > MAX_LENGTH)
+    throw selectorProblem(written, MAX_LENGTH, `it is longer than ${MAX_LENGTH} characters`);
   const start = written.startsWith(CONVERTING) ? CONVERTING.length : 0;
   if (written.slice(start).trim() === "") return undefined;
   const evaluate = new SelectorParser(written, start, convertStrings || start > 0).parse();
-  return { text: convertStrings && start === 0 ? CONVERTING + written : written, matches: (message, failures = 0) => evaluate(message, failures) === true };
+  return {
+    text: convertStrings && start === 0 ? CONVERTING + written : written,
+    matches: (message, failures = 0) => evaluate(message, failures) === true,
+  };
 }

@@ -29,11 +29,14 @@ export function identifier(name: string): Evaluate {
 
 function magnitude(value: Value): number | bigint | undefined {
   if (typeof value === "number" || typeof value === "bigint") return value;
-  return typeof value === "object" && (value as TypedNumber | null)?.type !== "char" ? (value as TypedNumber | null)?.value : undefined;
+  return typeof value === "object" && (value as TypedNumber | null)?.type !== "char"
+    ? (value as TypedNumber | null)?.value
+    : undefined;
 }
 
 function isWhole(value: Value): boolean {
-  if (typeof value === "object") return (value as TypedNumber).type === "byte" || (value as TypedNumber).type === "short";
+  if (typeof value === "object")
+    return (value as TypedNumber).type === "byte" || (value as TypedNumber).type === "short";
   return typeof value === "bigint" || Number.isSafeInteger(value);
 }
 
@@ -45,7 +48,8 @@ function isFloat(value: Value): boolean {
 export function converted(value: Value): Value {
   if (typeof value !== "string") return value;
   if (/^[+-]?\d{1,19}$/.test(value)) return value.length < 16 ? Number(value) : BigInt(value);
-  if (value.length < 100 && /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i.test(value)) return { type: "double", value: Number(value) };
+  if (value.length < 100 && /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i.test(value))
+    return { type: "double", value: Number(value) };
   return /^(?:true|false)$/i.test(value) ? value.length === 4 : value;
 }
 
@@ -53,7 +57,9 @@ export function converted(value: Value): Value {
 export function compare(comparator: Comparator, left: Value, right: Value): boolean | null {
   if (left === null || right === null) return null;
   if (typeof left === "string" || typeof left === "boolean") {
-    return typeof left === typeof right && (comparator === "=" ? left === right : comparator === "<>" && left !== right);
+    return (
+      typeof left === typeof right && (comparator === "=" ? left === right : comparator === "<>" && left !== right)
+    );
   }
   let a = magnitude(left);
   let b = magnitude(right);
@@ -86,7 +92,9 @@ export function calculate(operator: Operator, left: Value, right: Value): Value 
   }
   const [x, y] = [Number(a), Number(b)];
   const value = operator === "+" ? x + y : operator === "-" ? x - y : operator === "*" ? x * y : x / y;
-  return [left, right].every((side) => isFloat(side) || isWhole(side)) ? { type: "float", value: Math.fround(value) } : { type: "double", value };
+  return [left, right].every((side) => isFloat(side) || isWhole(side))
+    ? { type: "float", value: Math.fround(value) }
+    : { type: "double", value };
 }
 
 /** The pieces between `%` signs are matched one after another, so no pattern can make it backtrack. */
@@ -98,9 +106,13 @@ export function likeMatcher(pattern: string, escape: string | undefined): (text:
     const escaped = characters[index] === escape && (following === "%" || following === "_" || following === escape);
     const character = characters[escaped ? ++index : index]!;
     if (character === "%" && !escaped) pieces.push("");
-    else pieces[pieces.length - 1] += character === "_" && !escaped ? "." : `\\u{${character.codePointAt(0)!.toString(16)}}`;
+    else
+      pieces[pieces.length - 1] +=
+        character === "_" && !escaped ? "." : `\\u{${character.codePointAt(0)!.toString(16)}}`;
   }
-  const shapes = pieces.map((piece, index) => new RegExp(index === pieces.length - 1 ? `${piece}$` : piece, index === 0 ? "suy" : "sug"));
+  const shapes = pieces.map(
+    (piece, index) => new RegExp(index === pieces.length - 1 ? `${piece}$` : piece, index === 0 ? "suy" : "sug"),
+  );
   return (text) => {
     let position = 0;
     for (const shape of shapes) {

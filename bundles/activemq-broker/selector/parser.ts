@@ -1,5 +1,14 @@
 import type { Value } from "../api/message.ts";
-import { calculate, compare, converted, identifier, likeMatcher, type Comparator, type Evaluate, type Operator } from "./operations.ts";
+import {
+  calculate,
+  compare,
+  converted,
+  identifier,
+  likeMatcher,
+  type Comparator,
+  type Evaluate,
+  type Operator,
+} from "./operations.ts";
 import { numberLiteral, selectorProblem, tokenise, type Token } from "./tokens.ts";
 
 const MAX_DEPTH = 200;
@@ -59,17 +68,24 @@ export class SelectorParser {
 
   #expected(what: string): Error {
     const { kind, text, offset } = this.#next;
-    return selectorProblem(this.#source, offset, `expected ${what}, but found ${kind === "end" ? "the end" : kind === "string" ? `'${text}'` : text}`);
+    return selectorProblem(
+      this.#source,
+      offset,
+      `expected ${what}, but found ${kind === "end" ? "the end" : kind === "string" ? `'${text}'` : text}`,
+    );
   }
 
   #as(type: Type, { type: actual, evaluate, offset }: Expression): Evaluate {
     const fits = actual === type || actual === "name" || (actual === "null" && type !== "name");
     if (!fits) throw selectorProblem(this.#source, offset, `expected ${NOUNS[type]}, but found ${NOUNS[actual]}`);
-    return this.#convert && actual === "name" && (type === "number" || type === "boolean") ? (message, failures) => converted(evaluate(message, failures)) : evaluate;
+    return this.#convert && actual === "name" && (type === "number" || type === "boolean")
+      ? (message, failures) => converted(evaluate(message, failures))
+      : evaluate;
   }
 
   #nested(parse: () => Expression): Expression {
-    if (++this.#depth > MAX_DEPTH) throw selectorProblem(this.#source, this.#next.offset, `it is nested more than ${MAX_DEPTH} deep`);
+    if (++this.#depth > MAX_DEPTH)
+      throw selectorProblem(this.#source, this.#next.offset, `it is nested more than ${MAX_DEPTH} deep`);
     const inner = parse();
     this.#depth--;
     return inner;
@@ -83,13 +99,29 @@ export class SelectorParser {
     const operands = [operand()];
     while (this.#take(word)) operands.push(operand());
     if (operands.length === 1) return operands[0]!;
-    return { type: "boolean", offset: operands[0]!.offset, evaluate: junction(word === "OR", operands.map((each) => this.#as("boolean", each))) };
+    return {
+      type: "boolean",
+      offset: operands[0]!.offset,
+      evaluate: junction(
+        word === "OR",
+        operands.map((each) => this.#as("boolean", each)),
+      ),
+    };
   }
 
   #not(): Expression {
     const { offset } = this.#next;
     if (!this.#take("NOT")) return this.#condition();
-    return { type: "boolean", offset, evaluate: negation(this.#as("boolean", this.#nested(() => this.#not()))) };
+    return {
+      type: "boolean",
+      offset,
+      evaluate: negation(
+        this.#as(
+          "boolean",
+          this.#nested(() => this.#not()),
+        ),
+      ),
+    };
   }
 
   /** As in ActiveMQ, a condition may be compared in its turn: `a > 1 = TRUE`. */
@@ -126,11 +158,18 @@ export class SelectorParser {
 
   #comparison(comparator: Comparator, left: Expression, right: Expression): Evaluate {
     const nothing = [left, right].find(({ type }) => type === "null");
-    if (nothing) throw selectorProblem(this.#source, nothing.offset, "nothing compares with NULL", "Write IS NULL or IS NOT NULL.");
+    if (nothing)
+      throw selectorProblem(
+        this.#source,
+        nothing.offset,
+        "nothing compares with NULL",
+        "Write IS NULL or IS NOT NULL.",
+      );
     if (left.type === "boolean" && !this.#convert) this.#as("boolean", right);
     const ordering = comparator !== "=" && comparator !== "<>";
     const [a, b] = ordering ? [this.#as("number", left), this.#as("number", right)] : [left.evaluate, right.evaluate];
-    if (ordering || !this.#convert) return (message, failures) => compare(comparator, a(message, failures), b(message, failures));
+    if (ordering || !this.#convert)
+      return (message, failures) => compare(comparator, a(message, failures), b(message, failures));
     return (message, failures) => {
       const [x, y] = [a(message, failures), b(message, failures)];
       return typeof x === typeof y ? compare(comparator, x, y) : compare(comparator, converted(x), converted(y));
@@ -146,11 +185,13 @@ export class SelectorParser {
   }
 
   #like(): (text: string) => boolean {
-    if (this.#next.text.length > MAX_PATTERN) throw selectorProblem(this.#source, this.#next.offset, `a LIKE pattern is longer than ${MAX_PATTERN} characters`);
+    if (this.#next.text.length > MAX_PATTERN)
+      throw selectorProblem(this.#source, this.#next.offset, `a LIKE pattern is longer than ${MAX_PATTERN} characters`);
     const pattern = this.#string();
     const { offset } = this.#next;
     const escape = this.#take("ESCAPE") ? this.#string() : undefined;
-    if (escape !== undefined && Array.from(escape).length !== 1) throw selectorProblem(this.#source, offset, "ESCAPE takes exactly one character");
+    if (escape !== undefined && Array.from(escape).length !== 1)
+      throw selectorProblem(this.#source, offset, "ESCAPE takes exactly one character");
     return likeMatcher(pattern, escape);
   }
 
@@ -161,11 +202,15 @@ export class SelectorParser {
   #arithmetic(operators: Operator[], operand: () => Expression): Expression {
     const first = operand();
     const rest: [Operator, Evaluate][] = [];
-    for (let operator; (operator = this.#take(...operators)); ) rest.push([operator as Operator, this.#as("number", operand())]);
+    for (let operator; (operator = this.#take(...operators));)
+      rest.push([operator as Operator, this.#as("number", operand())]);
     if (rest.length === 0) return first;
     const start = this.#as("number", first);
     const evaluate: Evaluate = (message, failures) =>
-      rest.reduce((total, [operator, next]) => calculate(operator, total, next(message, failures)), start(message, failures));
+      rest.reduce(
+        (total, [operator, next]) => calculate(operator, total, next(message, failures)),
+        start(message, failures),
+      );
     return { type: "number", offset: first.offset, evaluate };
   }
 
@@ -174,13 +219,21 @@ export class SelectorParser {
     const sign = this.#take("+", "-");
     if (this.#next.kind === "number") {
       const value = numberLiteral(this.#next.text, sign === "-");
-      if (value === undefined) throw selectorProblem(this.#source, this.#next.offset, `${this.#next.text} is not a valid Java number`);
+      if (value === undefined)
+        throw selectorProblem(this.#source, this.#next.offset, `${this.#next.text} is not a valid Java number`);
       this.#position++;
       return { type: "number", offset, evaluate: () => value };
     }
     if (!sign) return this.#primary();
-    const inner = this.#as("number", this.#nested(() => this.#signed()));
-    return { type: "number", offset, evaluate: (message, failures) => calculate("*", sign === "-" ? -1 : 1, inner(message, failures)) };
+    const inner = this.#as(
+      "number",
+      this.#nested(() => this.#signed()),
+    );
+    return {
+      type: "number",
+      offset,
+      evaluate: (message, failures) => calculate("*", sign === "-" ? -1 : 1, inner(message, failures)),
+    };
   }
 
   #primary(): Expression {

@@ -17,12 +17,19 @@ const SHAPES = [
   ["symbol", /<>|<=|>=|[=<>+\-*/(),]/y],
 ] as const;
 const HINTS: Readonly<Record<string, string>> = {
-  "'": "A quote is not closed.", '"': "Text goes in single quotes.", "!": "Write <> for not equal, and NOT for negation.", "&": "Write AND.", "|": "Write OR.",
+  "'": "A quote is not closed.",
+  '"': "Text goes in single quotes.",
+  "!": "Write <> for not equal, and NOT for negation.",
+  "&": "Write AND.",
+  "|": "Write OR.",
 };
 
 export function selectorProblem(source: string, offset: number, cause: string, hint?: string): Problem {
   const shown = source.length > 200 ? `${source.slice(0, 200)}…` : source;
-  return new Problem("SELECTOR_INVALID", { message: `The selector "${shown}" is wrong at character ${offset + 1}: ${cause}.`, hint });
+  return new Problem("SELECTOR_INVALID", {
+    message: `The selector "${shown}" is wrong at character ${offset + 1}: ${cause}.`,
+    hint,
+  });
 }
 
 export function tokenise(source: string, start: number): Token[] {
@@ -31,7 +38,7 @@ export function tokenise(source: string, start: number): Token[] {
     shape.lastIndex = offset;
     return shape.exec(source)?.[0];
   };
-  for (let offset = start; ; ) {
+  for (let offset = start; ;) {
     offset += match(SPACE, offset)!.length;
     if (offset === source.length) return [...tokens, { kind: "end", text: "", offset }];
     const found = SHAPES.find(([, shape]) => match(shape, offset) !== undefined);
@@ -39,7 +46,8 @@ export function tokenise(source: string, start: number): Token[] {
     const [kind, shape] = found;
     const text = match(shape, offset)!;
     if (kind === "string") tokens.push({ kind, text: text.slice(1, -1).replaceAll("''", "'"), offset });
-    else if (/^[a-z]+$/i.test(text) && KEYWORDS.has(text.toUpperCase())) tokens.push({ kind: "keyword", text: text.toUpperCase(), offset });
+    else if (/^[a-z]+$/i.test(text) && KEYWORDS.has(text.toUpperCase()))
+      tokens.push({ kind: "keyword", text: text.toUpperCase(), offset });
     else tokens.push({ kind, text, offset });
     offset += text.length;
   }

@@ -1,8 +1,23 @@
 import { flushed, type Transaction } from "caravanserai/activemq-broker";
-import { closeFields, describe, endsOnlyChannel, refusal, type Fields, type Method, type MethodName } from "caravanserai/amqp-codec";
+import {
+  closeFields,
+  describe,
+  endsOnlyChannel,
+  refusal,
+  type Fields,
+  type Method,
+  type MethodName,
+} from "caravanserai/amqp-codec";
 import type { Client } from "./client.ts";
 import { Consumers, type Held } from "./consumers.ts";
-import { changeBinding, declareExchange, declareQueue, deleteExchange, deleteQueue, purgeQueue } from "./declarations.ts";
+import {
+  changeBinding,
+  declareExchange,
+  declareQueue,
+  deleteExchange,
+  deleteQueue,
+  purgeQueue,
+} from "./declarations.ts";
 import { Publisher } from "./publisher.ts";
 
 const NACKED = "An AMQP client refused it.";
@@ -34,7 +49,8 @@ export class Channel {
     const { wire, topology } = this.#client;
     if (!endsOnlyChannel(cause)) return wire.close(cause);
     // Clients ask whether a queue exists by provoking this error.
-    if (!method.endsWith(".declare")) topology.warnOnce(describe(cause), `A channel of the AMQP client ${wire.remote} was closed: ${describe(cause)}`);
+    if (!method.endsWith(".declare"))
+      topology.warnOnce(describe(cause), `A channel of the AMQP client ${wire.remote} was closed: ${describe(cause)}`);
     this.publisher.sendConfirms();
     this.send("channel.close", closeFields(cause, method));
     this.close();
@@ -59,7 +75,10 @@ export class Channel {
         return this.#ack(consumers.take(method.tag, method.multiple));
       case "basic.nack":
       case "basic.reject":
-        return this.#refuse(consumers.take(method.tag, method.name === "basic.nack" && method.multiple), method.requeue);
+        return this.#refuse(
+          consumers.take(method.tag, method.name === "basic.nack" && method.multiple),
+          method.requeue,
+        );
       case "basic.recover":
       case "basic.recover-async": {
         const taken = consumers.take(0, true);
@@ -71,7 +90,9 @@ export class Channel {
         consumers.qos(method);
         return this.send("basic.qos-ok");
       case "basic.consume":
-        return this.#answer(method, "basic.consume-ok", { consumer: consumers.consume({ ...method, queue: method.queue || this.#lastQueue }) });
+        return this.#answer(method, "basic.consume-ok", {
+          consumer: consumers.consume({ ...method, queue: method.queue || this.#lastQueue }),
+        });
       case "basic.cancel":
         consumers.cancel(method.consumer);
         return this.#answer(method, "basic.cancel-ok", { consumer: method.consumer });
@@ -87,7 +108,8 @@ export class Channel {
         publisher.confirms = true;
         return this.#answer(method, "confirm.select-ok");
       case "tx.select":
-        if (publisher.confirms) throw refusal("PRECONDITION_FAILED", "A channel with confirms cannot have transactions.");
+        if (publisher.confirms)
+          throw refusal("PRECONDITION_FAILED", "A channel with confirms cannot have transactions.");
         this.transaction ??= this.#client.connection.begin();
         return this.send("tx.select-ok");
       case "tx.commit":
@@ -113,23 +135,33 @@ export class Channel {
         break;
       case "queue.bind":
       case "queue.unbind": {
-        const implied = method.destination === "" ? { destination: this.#lastQueue, key: method.key || this.#lastQueue } : {};
+        const implied =
+          method.destination === "" ? { destination: this.#lastQueue, key: method.key || this.#lastQueue } : {};
         changeBinding(client, "queue", method.name === "queue.bind", { ...method, ...implied });
         break;
       }
       case "queue.declare": {
-        const queue = (this.#lastQueue = declareQueue(client, method.passive && method.queue === "" ? { ...method, queue: this.#lastQueue } : method));
+        const queue = (this.#lastQueue = declareQueue(
+          client,
+          method.passive && method.queue === "" ? { ...method, queue: this.#lastQueue } : method,
+        ));
         return this.#onceStored(method, () => {
           const { queues } = client.topology;
           const info = queues.existing(queue, client.connection);
-          this.#answer(method, "queue.declare-ok", { queue, messages: info.depth - info.inFlight, consumers: queues.consumersOf(info) });
+          this.#answer(method, "queue.declare-ok", {
+            queue,
+            messages: info.depth - info.inFlight,
+            consumers: queues.consumersOf(info),
+          });
         });
       }
       case "queue.purge":
       case "queue.delete":
         return this.#onceStored(method, async () => {
           const queue = method.queue || this.#lastQueue;
-          const messages = await (method.name === "queue.purge" ? purgeQueue(client, queue) : deleteQueue(client, { ...method, queue }));
+          const messages = await (method.name === "queue.purge"
+            ? purgeQueue(client, queue)
+            : deleteQueue(client, { ...method, queue }));
           this.#answer(method, `${method.name}-ok`, { messages });
         });
       default:
@@ -155,7 +187,10 @@ export class Channel {
   }
 
   #refuse(held: Held[], requeue: boolean): void {
-    const refuse = (): void => held.forEach(({ delivery }) => (requeue ? delivery.release({ failed: true, cause: NACKED }) : delivery.reject(NACKED)));
+    const refuse = (): void =>
+      held.forEach(({ delivery }) =>
+        requeue ? delivery.release({ failed: true, cause: NACKED }) : delivery.reject(NACKED),
+      );
     if (this.transaction) return void this.#taken.push({ held, refuse });
     refuse();
     this.consumers.settled(held);

@@ -1,5 +1,21 @@
-import { formatDestination, RIGHT_VERBS, topic, type Connection, type ConnectionOptions, type Destination, type Right } from "caravanserai/activemq-broker";
-import { BODY_FRAME, FRAME_END, FRAME_OVERHEAD, refusal, writer, type Fields, type MethodName } from "caravanserai/amqp-codec";
+import {
+  formatDestination,
+  RIGHT_VERBS,
+  topic,
+  type Connection,
+  type ConnectionOptions,
+  type Destination,
+  type Right,
+} from "caravanserai/activemq-broker";
+import {
+  BODY_FRAME,
+  FRAME_END,
+  FRAME_OVERHEAD,
+  refusal,
+  writer,
+  type Fields,
+  type MethodName,
+} from "caravanserai/amqp-codec";
 import type { Wire } from "caravanserai/broker-connectors";
 import { Sends } from "../sends.ts";
 import { TOPIC_EXCHANGE } from "./messages.ts";
@@ -33,19 +49,31 @@ export class Client {
     this.login = login;
     this.#acting = options;
     // A publisher needs the right to its exchange, which `demand` checks, and none to the queues behind that.
-    this.connection = topology.broker.connect({ ...options, authorise: (right, target) => right === "write" || options.authorise!(right, target) });
+    this.connection = topology.broker.connect({
+      ...options,
+      authorise: (right, target) => right === "write" || options.authorise!(right, target),
+    });
   }
 
   demand(right: Right, destination: Destination): void {
     if (this.#acting.authorise!(right, destination)) return;
-    throw refusal("ACCESS_REFUSED", `The user '${this.#acting.user}' may not ${RIGHT_VERBS[right]} ${formatDestination(destination)}.`);
+    throw refusal(
+      "ACCESS_REFUSED",
+      `The user '${this.#acting.user}' may not ${RIGHT_VERBS[right]} ${formatDestination(destination)}.`,
+    );
   }
 
   send<Name extends MethodName>(channel: number, name: Name, fields: Partial<Fields<Name>> = {}): void {
     this.wire.write(writer.method(channel, name, fields).take());
   }
 
-  sendContent<Name extends MethodName>(channel: number, name: Name, fields: Partial<Fields<Name>>, properties: Buffer, body: Buffer): void {
+  sendContent<Name extends MethodName>(
+    channel: number,
+    name: Name,
+    fields: Partial<Fields<Name>>,
+    properties: Buffer,
+    body: Buffer,
+  ): void {
     const most = this.frameMax - FRAME_OVERHEAD;
     writer.method(channel, name, fields).contentHeader(channel, body.length, properties);
     if (body.length === 0) this.wire.write(writer.take());

@@ -1,7 +1,20 @@
 import { invalidFrame } from "caravanserai/amqp-codec";
 import { valueText, type ConnectionOptions, type Value } from "caravanserai/activemq-broker";
 import {
-  BODY_FRAME, closeFields, FRAME_END, FRAME_OVERHEAD, HEADER_FRAME, HEARTBEAT_FRAME, METHOD_FRAME, Reader, refusal, writer, type Fields, type Method, type MethodName, type Table,
+  BODY_FRAME,
+  closeFields,
+  FRAME_END,
+  FRAME_OVERHEAD,
+  HEADER_FRAME,
+  HEARTBEAT_FRAME,
+  METHOD_FRAME,
+  Reader,
+  refusal,
+  writer,
+  type Fields,
+  type Method,
+  type MethodName,
+  type Table,
 } from "caravanserai/amqp-codec";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { LARGEST_FRAME, MOST_CHANNELS, tooLarge } from "../limits.ts";
@@ -14,10 +27,20 @@ const SMALLEST_FRAME_MAX = 4096;
 const HEARTBEAT_SECONDS = 60;
 const HEARTBEAT = Buffer.of(HEARTBEAT_FRAME, 0, 0, 0, 0, 0, 0, FRAME_END);
 const CAPABILITIES = [
-  "publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify", "connection.blocked", "consumer_priorities",
-  "authentication_failure_close", "per_consumer_qos", "direct_reply_to",
+  "publisher_confirms",
+  "exchange_exchange_bindings",
+  "basic.nack",
+  "consumer_cancel_notify",
+  "connection.blocked",
+  "consumer_priorities",
+  "authentication_failure_close",
+  "per_consumer_qos",
+  "direct_reply_to",
 ];
-const SERVER = new Map<string, Value>([["product", "Caravanserai"], ["capabilities", new Map(CAPABILITIES.map((name) => [name, true]))]]);
+const SERVER = new Map<string, Value>([
+  ["product", "Caravanserai"],
+  ["capabilities", new Map(CAPABILITIES.map((name) => [name, true]))],
+]);
 
 function loginOf({ mechanism, response }: Fields<"connection.start-ok">): { user?: string; password?: string } {
   if (mechanism === "PLAIN") return plainLogin(response);
@@ -43,7 +66,12 @@ export class ClassicConnection implements WireHandler {
   constructor(wire: Wire, topology: Topology) {
     this.#wire = wire;
     this.#topology = topology;
-    this.#send("connection.start", { minor: 9, properties: SERVER, mechanisms: Buffer.from("PLAIN AMQPLAIN ANONYMOUS"), locales: Buffer.from("en_US") });
+    this.#send("connection.start", {
+      minor: 9,
+      properties: SERVER,
+      mechanisms: Buffer.from("PLAIN AMQPLAIN ANONYMOUS"),
+      locales: Buffer.from("en_US"),
+    });
   }
 
   read(buffer: Buffer, start: number): number {
@@ -57,7 +85,8 @@ export class ClassicConnection implements WireHandler {
     const type = buffer[start]!;
     const id = buffer.readUInt16BE(start + 1);
     if (type === METHOD_FRAME) this.#method(id, new Reader(buffer, start + 7, end).method());
-    else if (type === HEADER_FRAME || type === BODY_FRAME) this.#content(this.#channel(id), type, buffer, start + 7, end);
+    else if (type === HEADER_FRAME || type === BODY_FRAME)
+      this.#content(this.#channel(id), type, buffer, start + 7, end);
     else if (type !== HEARTBEAT_FRAME) throw invalidFrame(`A frame has the unknown type ${type}.`);
     this.#current = undefined;
     return end + 1;
@@ -103,7 +132,8 @@ export class ClassicConnection implements WireHandler {
     this.#current = method.name;
     if (id === 0) return this.#control(method);
     if (method.name === "channel.open") return this.#openChannel(id);
-    if (method.name === "channel.close-ok") return this.#channels.get(id)?.open ? undefined : void this.#channels.delete(id);
+    if (method.name === "channel.close-ok")
+      return this.#channels.get(id)?.open ? undefined : void this.#channels.delete(id);
     const channel = this.#channel(id);
     if (method.name === "channel.close") return this.#wire.hold(this.#closeChannel(channel));
     try {
@@ -115,7 +145,10 @@ export class ClassicConnection implements WireHandler {
 
   #openChannel(id: number): void {
     if (!this.#client || this.#channels.has(id) || id > MOST_CHANNELS) {
-      throw refusal("CHANNEL_ERROR", `Channel ${id} cannot be opened: it needs an open connection and a free number up to ${MOST_CHANNELS}.`);
+      throw refusal(
+        "CHANNEL_ERROR",
+        `Channel ${id} cannot be opened: it needs an open connection and a free number up to ${MOST_CHANNELS}.`,
+      );
     }
     this.#channels.set(id, new Channel(id, this.#client));
     this.#send("channel.open-ok", {}, id);
@@ -137,7 +170,11 @@ export class ClassicConnection implements WireHandler {
   #control(method: Method): void {
     if (method.name === "connection.close") return this.#wire.hold(this.#leave());
     if (method.name === "connection.blocked" || method.name === "connection.unblocked") return;
-    if (method.name !== this.#expected) throw refusal("COMMAND_INVALID", `Expected ${this.#expected ?? "connection.close"} on channel 0, not ${method.name}.`);
+    if (method.name !== this.#expected)
+      throw refusal(
+        "COMMAND_INVALID",
+        `Expected ${this.#expected ?? "connection.close"} on channel 0, not ${method.name}.`,
+      );
     if (method.name === "connection.start-ok") this.#wire.hold(this.#signIn(method));
     else if (method.name === "connection.tune-ok") this.#tune(method);
     else if (method.name === "connection.open") this.#open(method.virtualHost);
@@ -157,23 +194,38 @@ export class ClassicConnection implements WireHandler {
   #tune({ frameMax, heartbeat }: Fields<"connection.tune-ok">): void {
     this.#frameMax = frameMax || LARGEST_FRAME;
     if (this.#frameMax < SMALLEST_FRAME_MAX || this.#frameMax > LARGEST_FRAME) {
-      throw refusal("NOT_ALLOWED", `frame_max must be from ${SMALLEST_FRAME_MAX} to ${LARGEST_FRAME}, not ${frameMax}.`);
+      throw refusal(
+        "NOT_ALLOWED",
+        `frame_max must be from ${SMALLEST_FRAME_MAX} to ${LARGEST_FRAME}, not ${frameMax}.`,
+      );
     }
     this.#expected = "connection.open";
-    this.#wire.keepAlive({ readMs: heartbeat * 2000, writeMs: heartbeat * 500, beat: () => this.#wire.write(HEARTBEAT) });
+    this.#wire.keepAlive({
+      readMs: heartbeat * 2000,
+      writeMs: heartbeat * 500,
+      beat: () => this.#wire.write(HEARTBEAT),
+    });
   }
 
   #open(virtualHost: string): void {
     // Serving every name from the one set of queues would mix what their users meant to keep apart.
     const wire = this.#wire;
     if (!["", ...(wire.options.virtualHosts as string[])].includes(virtualHost.replace(/^\//, ""))) {
-      throw refusal("NOT_ALLOWED", `This broker has only the virtual host '/'. To let '${virtualHost}' mean it too, list it in the connector's virtualHosts.`);
+      throw refusal(
+        "NOT_ALLOWED",
+        `This broker has only the virtual host '/'. To let '${virtualHost}' mean it too, list it in the connector's virtualHosts.`,
+      );
     }
     const onBlocked = (reason: string | undefined): void => {
-      if (this.#capabilities.get("connection.blocked") === true) this.#send(reason === undefined ? "connection.unblocked" : "connection.blocked", { reason });
+      if (this.#capabilities.get("connection.blocked") === true)
+        this.#send(reason === undefined ? "connection.unblocked" : "connection.blocked", { reason });
     };
     const options: ConnectionOptions = {
-      protocol: "amqp", ...this.#acting, onBlocked, onWritable: () => wire.throttle(false), onClosed: (reason) => wire.close(reason),
+      protocol: "amqp",
+      ...this.#acting,
+      onBlocked,
+      onWritable: () => wire.throttle(false),
+      onClosed: (reason) => wire.close(reason),
     };
     this.#client = new Client(wire, this.#topology, options, this.#frameMax, this.#login);
     this.#client.hearsCancels = this.#capabilities.get("consumer_cancel_notify") === true;

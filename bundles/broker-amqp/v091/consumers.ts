@@ -1,5 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { bodyBytes, type Consumer, type ConsumerOptions, type Delivery, type Destination } from "caravanserai/activemq-broker";
+import {
+  bodyBytes,
+  type Consumer,
+  type ConsumerOptions,
+  type Delivery,
+  type Destination,
+} from "caravanserai/activemq-broker";
 import { FRAME_OVERHEAD, refusal, type Fields } from "caravanserai/amqp-codec";
 import { MOST_CONSUMERS, MOST_UNSETTLED } from "../limits.ts";
 import { wholeOf } from "../values.ts";
@@ -61,25 +67,43 @@ export class Consumers {
   }
 
   replyQueue(): string {
-    if (!this.#replies) throw refusal("PRECONDITION_FAILED", `Consume from ${DIRECT_REPLY_TO} on this channel before asking for replies there.`);
+    if (!this.#replies)
+      throw refusal(
+        "PRECONDITION_FAILED",
+        `Consume from ${DIRECT_REPLY_TO} on this channel before asking for replies there.`,
+      );
     return this.#replies.name;
   }
 
   consume({ queue: written, consumer, noAck, exclusive, arguments: table }: Fields<"basic.consume">): string {
-    const { connection, topology: { queues } } = this.#client;
+    const {
+      connection,
+      topology: { queues },
+    } = this.#client;
     const tag = consumer || `amq.ctag-${randomUUID()}`;
     if (this.#byTag.has(tag)) throw refusal("NOT_ALLOWED", `The consumer tag '${tag}' is in use on this channel.`);
-    const name = written === DIRECT_REPLY_TO ? (this.#replies ??= connection.createTemporary("temp-queue", `${written}.${randomUUID()}`)).name : written;
+    const name =
+      written === DIRECT_REPLY_TO
+        ? (this.#replies ??= connection.createTemporary("temp-queue", `${written}.${randomUUID()}`)).name
+        : written;
     const info = queues.existing(name, connection);
-    if (exclusive ? queues.consumersOf(info) > 0 : queues.subscribersOf(name).some((other) => other.active && other.exclusive)) {
+    if (
+      exclusive
+        ? queues.consumersOf(info) > 0
+        : queues.subscribersOf(name).some((other) => other.active && other.exclusive)
+    ) {
       throw refusal("ACCESS_REFUSED", `The queue '${name}' is in exclusive use.`);
     }
-    const subscriber = this.#subscribe(info, { tag, noAck, exclusive, active: true }, {
-      prefetch: this.#prefetch || MOST_UNSETTLED,
-      exclusive: exclusive || declaredOf(info)?.["x-single-active-consumer"] === "true",
-      priority: wholeOf(table.get("x-priority")) || 0,
-      onMessage: (delivery) => this.#deliver(subscriber, delivery),
-    });
+    const subscriber = this.#subscribe(
+      info,
+      { tag, noAck, exclusive, active: true },
+      {
+        prefetch: this.#prefetch || MOST_UNSETTLED,
+        exclusive: exclusive || declaredOf(info)?.["x-single-active-consumer"] === "true",
+        priority: wholeOf(table.get("x-priority")) || 0,
+        onMessage: (delivery) => this.#deliver(subscriber, delivery),
+      },
+    );
     this.#byTag.set(tag, subscriber);
     if (this.#paused) subscriber.consumer.pause();
     return tag;
@@ -96,10 +120,13 @@ export class Consumers {
 
   get(name: string, noAck: boolean): void {
     const info = this.#client.topology.queues.existing(name, this.#client.connection);
-    const subscriber = (noAck ? undefined : this.#getters.get(name)) ?? this.#subscribe(info, { tag: "", noAck, exclusive: false, active: false }, {});
+    const subscriber =
+      (noAck ? undefined : this.#getters.get(name)) ??
+      this.#subscribe(info, { tag: "", noAck, exclusive: false, active: false }, {});
     if (!noAck) this.#getters.set(name, subscriber);
     const delivery = subscriber.consumer.pull();
-    if (!delivery || !this.#deliver(subscriber, delivery, Math.max(0, info.depth - info.inFlight - 1))) this.#channel.send("basic.get-empty");
+    if (!delivery || !this.#deliver(subscriber, delivery, Math.max(0, info.depth - info.inFlight - 1)))
+      this.#channel.send("basic.get-empty");
     if (subscriber.holding === 0) this.#end(subscriber);
   }
 
@@ -116,7 +143,9 @@ export class Consumers {
 
   /** Undoes `take`, for a rollback. */
   restore(taken: readonly Held[]): void {
-    this.#held = new Map([...taken, ...this.#held.values()].sort((one, other) => one.tag - other.tag).map((held) => [held.tag, held]));
+    this.#held = new Map(
+      [...taken, ...this.#held.values()].sort((one, other) => one.tag - other.tag).map((held) => [held.tag, held]),
+    );
   }
 
   settled(taken: readonly Held[]): void {
@@ -124,7 +153,10 @@ export class Consumers {
   }
 
   regulate(): void {
-    const pause = this.#client.wire.full || !this.#flowing || (this.#channelPrefetch > 0 && this.#held.size >= this.#channelPrefetch);
+    const pause =
+      this.#client.wire.full ||
+      !this.#flowing ||
+      (this.#channelPrefetch > 0 && this.#held.size >= this.#channelPrefetch);
     if (pause === this.#paused) return;
     this.#paused = pause;
     for (const { consumer } of this.#byTag.values()) consumer[pause ? "pause" : "resume"]();
@@ -136,10 +168,19 @@ export class Consumers {
     if (this.#replies) this.#client.connection.deleteTemporary(this.#replies);
   }
 
-  #subscribe({ kind, name }: Destination, how: Pick<Subscriber, "tag" | "noAck" | "exclusive" | "active">, options: ConsumerOptions): Subscriber {
+  #subscribe(
+    { kind, name }: Destination,
+    how: Pick<Subscriber, "tag" | "noAck" | "exclusive" | "active">,
+    options: ConsumerOptions,
+  ): Subscriber {
     const client = this.#client;
-    if (client.consumers >= MOST_CONSUMERS) throw refusal("RESOURCE_ERROR", `A connection may have ${MOST_CONSUMERS} consumers.`);
-    const consumer = client.connection.consume({ ...options, destination: { kind, name }, onClosed: () => this.#evicted(subscriber) });
+    if (client.consumers >= MOST_CONSUMERS)
+      throw refusal("RESOURCE_ERROR", `A connection may have ${MOST_CONSUMERS} consumers.`);
+    const consumer = client.connection.consume({
+      ...options,
+      destination: { kind, name },
+      onClosed: () => this.#evicted(subscriber),
+    });
     const subscriber: Subscriber = { ...how, queue: name, consumer, holding: 0 };
     client.consumers++;
     this.#all.add(subscriber);
@@ -148,7 +189,8 @@ export class Consumers {
   }
 
   #evicted(subscriber: Subscriber): void {
-    if (subscriber.active && this.#client.hearsCancels) this.#channel.send("basic.cancel", { consumer: subscriber.tag, noWait: true });
+    if (subscriber.active && this.#client.hearsCancels)
+      this.#channel.send("basic.cancel", { consumer: subscriber.tag, noWait: true });
     this.#end(subscriber, false, false);
   }
 
@@ -169,12 +211,21 @@ export class Consumers {
     const properties = encodedPropertiesOf(message);
     // A content header cannot be split, and a client drops its connection over a frame that is too large.
     if (properties.length + 12 + FRAME_OVERHEAD > client.frameMax) {
-      delivery.reject(`Its properties take ${properties.length} bytes, and an AMQP 0-9-1 client accepts frames of ${client.frameMax}.`);
+      delivery.reject(
+        `Its properties take ${properties.length} bytes, and an AMQP 0-9-1 client accepts frames of ${client.frameMax}.`,
+      );
       return false;
     }
     const { exchange, key } = originOf(message);
     const [tag, id, body] = [++this.#delivered, this.#channel.id, bodyBytes(message.body)];
-    if (messages === undefined) client.sendContent(id, "basic.deliver", { consumer: subscriber.tag, tag, redelivered, exchange, key }, properties, body);
+    if (messages === undefined)
+      client.sendContent(
+        id,
+        "basic.deliver",
+        { consumer: subscriber.tag, tag, redelivered, exchange, key },
+        properties,
+        body,
+      );
     else client.sendContent(id, "basic.get-ok", { tag, redelivered, exchange, key, messages }, properties, body);
     if (subscriber.noAck) delivery.ack();
     else {

@@ -1,11 +1,23 @@
-import { createMessage, isQueue, queue, type DeadLetterRouter, type Message, type Value } from "caravanserai/activemq-broker";
+import {
+  createMessage,
+  isQueue,
+  queue,
+  type DeadLetterRouter,
+  type Message,
+  type Value,
+} from "caravanserai/activemq-broker";
 import { writer, type Table } from "caravanserai/amqp-codec";
 import { wholeOf } from "../values.ts";
 import { ENCODED, EXCHANGE, originOf, propertiesOf, ROUTING_KEY, sentProperties } from "./messages.ts";
 import { declaredOf } from "./queues.ts";
 import type { Topology } from "./topology.ts";
 
-const REASONS = { rejected: "rejected", redeliveries: "delivery_limit", expired: "expired", overflow: "maxlen" } as const;
+const REASONS = {
+  rejected: "rejected",
+  redeliveries: "delivery_limit",
+  expired: "expired",
+  overflow: "maxlen",
+} as const;
 
 /** RabbitMQ's `x-death` list with this death first. */
 function deathsOf(message: Message, source: string, reason: string): Table[] {
@@ -14,17 +26,29 @@ function deathsOf(message: Message, source: string, reason: string): Table[] {
   const same = earlier.find((death) => death.get("queue") === source && death.get("reason") === reason);
   const { exchange, key } = originOf(message);
   const expiration = sentProperties(message)?.expiration;
-  const first: Table = same ?? new Map<string, Value>([
-    ["reason", reason], ["queue", source], ["time", BigInt(Date.now())], ["exchange", exchange], ["routing-keys", [key]],
-    ...(expiration === undefined ? [] : [["original-expiration", expiration] as const]),
-  ]);
-  return [new Map(first).set("count", BigInt((wholeOf(first.get("count")) || 0) + 1)), ...earlier.filter((death) => death !== same)];
+  const first: Table =
+    same ??
+    new Map<string, Value>([
+      ["reason", reason],
+      ["queue", source],
+      ["time", BigInt(Date.now())],
+      ["exchange", exchange],
+      ["routing-keys", [key]],
+      ...(expiration === undefined ? [] : [["original-expiration", expiration] as const]),
+    ]);
+  return [
+    new Map(first).set("count", BigInt((wholeOf(first.get("count")) || 0) + 1)),
+    ...earlier.filter((death) => death !== same),
+  ];
 }
 
 /** Whether it would go round for ever with no client taking part. */
 function circles(deaths: readonly Table[], target: string): boolean {
   const last = deaths.findIndex((death) => death.get("queue") === target);
-  return last >= 0 && deaths.slice(0, last + 1).every((death) => death.get("reason") === "expired" || death.get("reason") === "maxlen");
+  return (
+    last >= 0 &&
+    deaths.slice(0, last + 1).every((death) => death.get("reason") === "expired" || death.get("reason") === "maxlen")
+  );
 }
 
 /** Serves `x-dead-letter-exchange`. What that exchange cannot route is left to the broker's own dead-letter queue. */
@@ -38,9 +62,14 @@ export function deadLetterRouter(topology: Topology): DeadLetterRouter {
     const deaths = deathsOf(message, source, REASONS[why]);
     const properties = new Map(message.properties).set("x-death", deaths);
     if (!properties.has("x-first-death-queue")) {
-      properties.set("x-first-death-queue", source).set("x-first-death-reason", REASONS[why]).set("x-first-death-exchange", origin.exchange);
+      properties
+        .set("x-first-death-queue", source)
+        .set("x-first-death-reason", REASONS[why])
+        .set("x-first-death-exchange", origin.exchange);
     }
-    const targets = topology.route(exchange, key, properties).filter((target) => isQueue(target) && !circles(deaths, target.name));
+    const targets = topology
+      .route(exchange, key, properties)
+      .filter((target) => isQueue(target) && !circles(deaths, target.name));
     if (targets.length === 0) return undefined;
     const extras = new Map(message.extras).set(EXCHANGE, exchange).set(ROUTING_KEY, key);
     const letter = { ...message, properties, extras, expiration: 0, retain: false, originalDestination: queue(source) };

@@ -4,17 +4,26 @@ import { isWildcard, queue, valueText, type DestinationInfo } from "caravanserai
 import { refusal, type Fields } from "caravanserai/amqp-codec";
 import { guardOf, type Client } from "./client.ts";
 import { EXCHANGE_TYPES, type Binding } from "./exchange.ts";
-import { demandSame, hasArguments, readDeclaration, settingsFor, unknownArguments, type Declared } from "./queue-arguments.ts";
+import {
+  demandSame,
+  hasArguments,
+  readDeclaration,
+  settingsFor,
+  unknownArguments,
+  type Declared,
+} from "./queue-arguments.ts";
 import { declaredOf } from "./queues.ts";
 
 function checkUnreserved(kind: string, name: string): void {
-  if (name === "" || name.startsWith("amq.")) throw refusal("ACCESS_REFUSED", `The ${kind} name '${name}' is reserved: it is empty or begins with 'amq.'.`);
+  if (name === "" || name.startsWith("amq."))
+    throw refusal("ACCESS_REFUSED", `The ${kind} name '${name}' is reserved: it is empty or begins with 'amq.'.`);
 }
 
 export function declareExchange(client: Client, fields: Fields<"exchange.declare">): void {
   const { exchange: name, type, durable, autoDelete, internal } = fields;
   if (fields.passive) return name === "" ? undefined : void client.topology.exchange(name);
-  if (!EXCHANGE_TYPES.includes(type)) throw refusal("COMMAND_INVALID", `An exchange's type is one of ${EXCHANGE_TYPES.join(", ")}, not '${type}'.`);
+  if (!EXCHANGE_TYPES.includes(type))
+    throw refusal("COMMAND_INVALID", `An exchange's type is one of ${EXCHANGE_TYPES.join(", ")}, not '${type}'.`);
   const alternate = valueText(fields.arguments.get("alternate-exchange") ?? "") || undefined;
   const settings = { type, durable, autoDelete, internal, alternate };
   const existing = client.topology.find(name);
@@ -36,10 +45,20 @@ export function deleteExchange(client: Client, { exchange: name, ifUnused }: Fie
   if (exchange) client.topology.deleteExchange(exchange);
 }
 
-export function changeBinding(client: Client, to: "queue" | "exchange", add: boolean, fields: Fields<"queue.unbind">): void {
+export function changeBinding(
+  client: Client,
+  to: "queue" | "exchange",
+  add: boolean,
+  fields: Fields<"queue.unbind">,
+): void {
   const { topology } = client;
   const { exchange, destination: name, key, arguments: table } = fields;
-  if (!add && exchange !== "" && !(topology.find(exchange) && (to === "queue" ? topology.queues.find(name, client.connection) : topology.find(name)))) return;
+  if (
+    !add &&
+    exchange !== "" &&
+    !(topology.find(exchange) && (to === "queue" ? topology.queues.find(name, client.connection) : topology.find(name)))
+  )
+    return;
   const source = topology.exchange(exchange);
   const info = to === "queue" ? topology.queues.existing(name, client.connection) : undefined;
   const { durable } = info ? info.settings : topology.exchange(name).settings;
@@ -48,7 +67,13 @@ export function changeBinding(client: Client, to: "queue" | "exchange", add: boo
   if (source.settings.type === "headers" && !/^(all|any)(-with-x)?$/.test(valueText(table.get("x-match") ?? "all"))) {
     throw refusal("PRECONDITION_FAILED", "x-match must be all, any, all-with-x or any-with-x.");
   }
-  const binding: Binding = { exchange, kind: (info?.kind ?? "exchange") as Binding["kind"], name, key, arguments: table };
+  const binding: Binding = {
+    exchange,
+    kind: (info?.kind ?? "exchange") as Binding["kind"],
+    name,
+    key,
+    arguments: table,
+  };
   if (add) topology.bind(binding, durable !== false && binding.kind !== "temp-queue");
   else topology.unbind(binding);
 }
@@ -65,7 +90,8 @@ function redeclare(client: Client, info: DestinationInfo, declared: Declared, ex
   const { queues, broker } = client.topology;
   const current = declaredOf(info);
   const subject = `queue '${info.name}'`;
-  if (exclusive !== queues.isExclusive(info.name)) throw refusal("RESOURCE_LOCKED", `The ${subject} exists, and is ${exclusive ? "not " : ""}exclusive.`);
+  if (exclusive !== queues.isExclusive(info.name))
+    throw refusal("RESOURCE_LOCKED", `The ${subject} exists, and is ${exclusive ? "not " : ""}exclusive.`);
   if (current) return demandSame(subject, declared, current);
   if (info.kind !== "queue") return;
   demandSame(subject, { autoDelete: declared.autoDelete }, { autoDelete: false });
@@ -73,26 +99,38 @@ function redeclare(client: Client, info: DestinationInfo, declared: Declared, ex
   client.demand("read", info);
   mayDeadLetter(client, info.name, declared);
   const adopted = { ...info.settings, ...settingsFor(declared) };
-  broker.admin.declareQueue(info.name, { ...adopted, durable: info.settings.durable, attributes: { ...info.settings.attributes, ...adopted.attributes } });
+  broker.admin.declareQueue(info.name, {
+    ...adopted,
+    durable: info.settings.durable,
+    attributes: { ...info.settings.attributes, ...adopted.attributes },
+  });
   queues.adopt(info.name, declared);
 }
 
 /** Returns the queue's name. */
 export function declareQueue(client: Client, fields: Fields<"queue.declare">): string {
-  const { topology, topology: { queues }, connection } = client;
+  const {
+    topology,
+    topology: { queues },
+    connection,
+  } = client;
   const name = fields.queue || `amq.gen-${randomUUID()}`;
   const existing = fields.passive ? queues.existing(fields.queue, connection) : queues.find(name, connection);
   if (existing) client.demand("create", existing);
   if (fields.passive) return name;
   const declared = readDeclaration(fields);
-  for (const unknown of unknownArguments(fields.arguments)) topology.warnOnce(`argument ${unknown}`, `The argument ${unknown} of the queue ${name} has no effect.`);
+  for (const unknown of unknownArguments(fields.arguments))
+    topology.warnOnce(`argument ${unknown}`, `The argument ${unknown} of the queue ${name} has no effect.`);
   if (existing) {
     redeclare(client, existing, declared, fields.exclusive);
     return name;
   }
   if (fields.queue !== "") checkUnreserved("queue", name);
   if (isWildcard(name) || topology.destination(name).name !== name) {
-    throw refusal("PRECONDITION_FAILED", `'${name}' cannot be a queue's name: other protocols would read it as a pattern or as another destination.`);
+    throw refusal(
+      "PRECONDITION_FAILED",
+      `'${name}' cannot be a queue's name: other protocols would read it as a pattern or as another destination.`,
+    );
   }
   if (fields.exclusive && !hasArguments(declared)) connection.createTemporary("temp-queue", name);
   else {
@@ -116,11 +154,15 @@ export async function purgeQueue(client: Client, name: string): Promise<number> 
   return count;
 }
 
-export async function deleteQueue(client: Client, { queue: name, ifUnused, ifEmpty }: Fields<"queue.delete">): Promise<number> {
+export async function deleteQueue(
+  client: Client,
+  { queue: name, ifUnused, ifEmpty }: Fields<"queue.delete">,
+): Promise<number> {
   const { queues } = client.topology;
   const info = queues.find(name, client.connection);
   if (!info) return 0;
-  if (info.kind === "temp-queue" && !queues.isExclusive(name)) throw refusal("RESOURCE_LOCKED", `The queue '${name}' is exclusive to another connection.`);
+  if (info.kind === "temp-queue" && !queues.isExclusive(name))
+    throw refusal("RESOURCE_LOCKED", `The queue '${name}' is exclusive to another connection.`);
   if (!queues.isExclusive(name)) client.demand("admin", info);
   if (ifUnused && queues.consumersOf(info) > 0) throw refusal("PRECONDITION_FAILED", `The queue '${name}' is in use.`);
   if (ifEmpty && info.depth > 0) throw refusal("PRECONDITION_FAILED", `The queue '${name}' is not empty.`);

@@ -21,7 +21,13 @@ export interface Binding {
 }
 
 export function bindingId({ exchange, kind, name, key, arguments: table }: Binding): string {
-  return JSON.stringify([exchange, kind, name, key, ...[...table.keys()].sort().map((field) => [field, valueText(table.get(field)!)])]);
+  return JSON.stringify([
+    exchange,
+    kind,
+    name,
+    key,
+    ...[...table.keys()].sort().map((field) => [field, valueText(table.get(field)!)]),
+  ]);
 }
 
 const wordsOf = (key: string): string[] => (key === "" ? [] : key.split("."));
@@ -31,7 +37,7 @@ export function matchesKey(pattern: string, key: string): boolean {
   const [wanted, words] = [wordsOf(pattern), wordsOf(key)];
   let at = 0;
   let retry: [at: number, word: number] | undefined;
-  for (let word = 0; word < words.length; ) {
+  for (let word = 0; word < words.length;) {
     if (wanted[at] === "#") retry = [++at, word];
     else if (wanted[at] === "*" || wanted[at] === words[word]) [at, word] = [at + 1, word + 1];
     else if (retry) [at, word] = [retry[0], ++retry[1]];
@@ -46,8 +52,11 @@ function isSame(one: Value, other: Value): boolean {
 
 function matchesHeaders(wanted: Table, headers: Table): boolean {
   const mode = valueText(wanted.get("x-match") ?? "all");
-  const tests = [...wanted].filter(([name]) => name !== "x-match" && (mode.endsWith("-with-x") || !name.startsWith("x-")));
-  const passes = ([name, value]: [string, Value]): boolean => headers.has(name) && (value === null || isSame(value, headers.get(name)!));
+  const tests = [...wanted].filter(
+    ([name]) => name !== "x-match" && (mode.endsWith("-with-x") || !name.startsWith("x-")),
+  );
+  const passes = ([name, value]: [string, Value]): boolean =>
+    headers.has(name) && (value === null || isSame(value, headers.get(name)!));
   return mode.startsWith("any") ? tests.some(passes) : tests.every(passes);
 }
 

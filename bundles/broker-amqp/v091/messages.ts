@@ -1,5 +1,14 @@
 import {
-  contentTypeOf, createMessage, formatDestination, isQueue, NO_PROPERTIES, topic, valueText, type Destination, type Message, type Value,
+  contentTypeOf,
+  createMessage,
+  formatDestination,
+  isQueue,
+  NO_PROPERTIES,
+  topic,
+  valueText,
+  type Destination,
+  type Message,
+  type Value,
 } from "caravanserai/activemq-broker";
 import { Reader, refusal, writer, type Properties } from "caravanserai/amqp-codec";
 import { bodyOf, isAmended, wholeOf } from "../values.ts";
@@ -28,10 +37,17 @@ export interface Content {
 function expirationOf(written: string | undefined, now: number): number {
   if (written === undefined) return 0;
   if (/^\d{1,15}$/.test(written)) return now + (Number(written) || AT_ONCE_MS);
-  throw refusal("PRECONDITION_FAILED", `The expiration must be a whole number of milliseconds, not ${JSON.stringify(written)}.`);
+  throw refusal(
+    "PRECONDITION_FAILED",
+    `The expiration must be a whole number of milliseconds, not ${JSON.stringify(written)}.`,
+  );
 }
 
-export function messageFrom(destination: Destination, { exchange, key }: Origin, { properties, encoded, body }: Content): Message {
+export function messageFrom(
+  destination: Destination,
+  { exchange, key }: Origin,
+  { properties, encoded, body }: Content,
+): Message {
   const { headers = NO_PROPERTIES, contentType, timestamp } = properties;
   const extras = new Map<string, Value>().set(ENCODED, encoded);
   const message = createMessage(destination, bodyOf(body, contentType, properties.contentEncoding));
@@ -45,7 +61,8 @@ export function messageFrom(destination: Destination, { exchange, key }: Origin,
   message.contentType = contentType;
   message.userId = properties.userId;
   message.extras = exchange === "" ? extras : extras.set(EXCHANGE, exchange).set(ROUTING_KEY, key);
-  if (timestamp !== undefined) message.timestamp = timestamp < LATEST_SECONDS ? timestamp * 1000 : Math.min(timestamp, Number.MAX_SAFE_INTEGER);
+  if (timestamp !== undefined)
+    message.timestamp = timestamp < LATEST_SECONDS ? timestamp * 1000 : Math.min(timestamp, Number.MAX_SAFE_INTEGER);
   // Otherwise each copy would store the list of all the queues.
   if (destination.members) message.originalDestination = topic(exchange);
   if (headers.size > 0 && headers.has("JMSXGroupID")) {
@@ -59,7 +76,9 @@ export function messageFrom(destination: Destination, { exchange, key }: Origin,
 export function originOf({ extras, destination, originalDestination }: Message): Origin {
   const exchange = extras?.get(EXCHANGE) as string | undefined;
   if (exchange !== undefined) return { exchange, key: extras!.get(ROUTING_KEY) as string };
-  return originalDestination?.kind === "topic" ? { exchange: TOPIC_EXCHANGE, key: originalDestination.name } : { exchange: "", key: destination.name };
+  return originalDestination?.kind === "topic"
+    ? { exchange: TOPIC_EXCHANGE, key: originalDestination.name }
+    : { exchange: "", key: destination.name };
 }
 
 /** Nothing unless a 0-9-1 client sent it. */

@@ -1,6 +1,22 @@
 import type { Problem } from "caravanserai";
-import { composite, formatDestination, NO_PROPERTIES, topic, valueText, type Destination, type Message } from "caravanserai/activemq-broker";
-import { BASIC_CLASS, Reader, refusal, writer, type Fields, type Properties, type Table } from "caravanserai/amqp-codec";
+import {
+  composite,
+  formatDestination,
+  NO_PROPERTIES,
+  topic,
+  valueText,
+  type Destination,
+  type Message,
+} from "caravanserai/activemq-broker";
+import {
+  BASIC_CLASS,
+  Reader,
+  refusal,
+  writer,
+  type Fields,
+  type Properties,
+  type Table,
+} from "caravanserai/amqp-codec";
 import type { Channel } from "./channel.ts";
 import { guardOf, type Client } from "./client.ts";
 import { DIRECT_REPLY_TO } from "./consumers.ts";
@@ -20,7 +36,9 @@ function furtherKeys(headers: Table): string[] {
 
 /** The broker has ten levels, over which a wider range is spread. Its lowest and highest priority keep levels of their own. */
 function levelOf(priority: number, highest: number): number {
-  return priority >= highest ? Math.min(highest, HIGHEST_LEVEL) : Math.min(priority, Math.ceil((priority * (HIGHEST_LEVEL - 1)) / (highest - 1 || 1)));
+  return priority >= highest
+    ? Math.min(highest, HIGHEST_LEVEL)
+    : Math.min(priority, Math.ceil((priority * (HIGHEST_LEVEL - 1)) / (highest - 1 || 1)));
 }
 
 /** One channel's messages on their way in, from their frames to their confirms. */
@@ -47,7 +65,8 @@ export class Publisher {
   }
 
   begin(publish: Publish): void {
-    if (publish.immediate) throw refusal("NOT_IMPLEMENTED", "Publishing with immediate is not supported; give the message an expiration.");
+    if (publish.immediate)
+      throw refusal("NOT_IMPLEMENTED", "Publishing with immediate is not supported; give the message an expiration.");
     this.#publish = publish;
   }
 
@@ -58,7 +77,10 @@ export class Publisher {
     }
     const size = buffer.readUInt32BE(start + 4) * 2 ** 32 + buffer.readUInt32BE(start + 8);
     if (client.arrivingBytes + size > client.wire.maxFrameSize) {
-      throw refusal("PRECONDITION_FAILED", `A message of ${size} bytes is past the connector's maxFrameSize of ${client.wire.maxFrameSize} bytes.`);
+      throw refusal(
+        "PRECONDITION_FAILED",
+        `A message of ${size} bytes is past the connector's maxFrameSize of ${client.wire.maxFrameSize} bytes.`,
+      );
     }
     this.#properties = new Reader(buffer, start + 12, end).properties();
     this.#encoded = Buffer.allocUnsafe(end - start - 12);
@@ -70,7 +92,8 @@ export class Publisher {
   }
 
   body(buffer: Buffer, start: number, end: number): void {
-    if (!this.#properties || this.#filled + end - start > this.#body.length) throw refusal("UNEXPECTED_FRAME", "A body frame has bytes that no content header announced.");
+    if (!this.#properties || this.#filled + end - start > this.#body.length)
+      throw refusal("UNEXPECTED_FRAME", "A body frame has bytes that no content header announced.");
     this.#filled += buffer.copy(this.#body, this.#filled, start, end);
     if (this.#filled === this.#body.length) this.#complete();
   }
@@ -112,28 +135,37 @@ export class Publisher {
     const { topology, login } = this.#client;
     const { exchange, key } = publish;
     const { properties } = content;
-    if (exchange !== "" && topology.exchange(exchange).settings.internal) throw refusal("ACCESS_REFUSED", `The exchange '${exchange}' is internal.`);
+    if (exchange !== "" && topology.exchange(exchange).settings.internal)
+      throw refusal("ACCESS_REFUSED", `The exchange '${exchange}' is internal.`);
     if (properties.userId !== undefined && properties.userId !== login) {
-      throw refusal("PRECONDITION_FAILED", `The user-id is '${properties.userId}', but this connection signed in as '${login ?? ""}'.`);
+      throw refusal(
+        "PRECONDITION_FAILED",
+        `The user-id is '${properties.userId}', but this connection signed in as '${login ?? ""}'.`,
+      );
     }
     const { headers = NO_PROPERTIES } = properties;
     const copied = headers.size > 0 && (Array.isArray(headers.get("CC")) || Array.isArray(headers.get("BCC")));
-    const targets = copied ? this.#targetsOfAll(exchange, [key, ...furtherKeys(headers)], headers) : this.#targetsOf(exchange, key, headers);
+    const targets = copied
+      ? this.#targetsOfAll(exchange, [key, ...furtherKeys(headers)], headers)
+      : this.#targetsOf(exchange, key, headers);
     if (targets.length === 0) return undefined;
     const direct = properties.replyTo === DIRECT_REPLY_TO;
     if (direct) properties.replyTo = this.#channel.consumers.replyQueue();
     if (copied) properties.headers = new Map([...headers].filter(([name]) => name !== "BCC"));
-    const sent = direct || copied ? { ...content, encoded: Buffer.from(writer.properties(properties).take()) } : content;
+    const sent =
+      direct || copied ? { ...content, encoded: Buffer.from(writer.properties(properties).take()) } : content;
     const message = messageFrom(composite(targets), publish, sent);
     if (properties.replyTo) message.replyTo = topology.destination(properties.replyTo);
     const { prioritized } = topology.queues;
-    const highest = prioritized.size > 0 ? targets.reduce((most, { name }) => Math.max(most, prioritized.get(name) ?? 0), 0) : 0;
+    const highest =
+      prioritized.size > 0 ? targets.reduce((most, { name }) => Math.max(most, prioritized.get(name) ?? 0), 0) : 0;
     if (highest > 0) message.priority = levelOf(properties.priority ?? 0, highest);
     return message;
   }
 
   #targetsOf(exchange: string, key: string, headers: Table): readonly Destination[] {
-    const targets = exchange === TOPIC_EXCHANGE && key !== "" ? [topic(key)] : this.#client.topology.route(exchange, key, headers);
+    const targets =
+      exchange === TOPIC_EXCHANGE && key !== "" ? [topic(key)] : this.#client.topology.route(exchange, key, headers);
     const named = exchange === "" ? targets[0] : guardOf(exchange, key);
     if (named) this.#client.demand("write", named);
     return targets;
@@ -146,9 +178,13 @@ export class Publisher {
 
   #unrouted({ exchange, key, mandatory }: Publish, { encoded, body }: Content): void {
     const { id, open } = this.#channel;
-    if (mandatory && open) this.#client.sendContent(id, "basic.return", { code: 312, text: "NO_ROUTE", exchange, key }, encoded, body);
+    if (mandatory && open)
+      this.#client.sendContent(id, "basic.return", { code: 312, text: "NO_ROUTE", exchange, key }, encoded, body);
     else if (exchange === "") {
-      this.#client.topology.warnOnce(`unrouted ${key}`, `A message for the queue ${key} was dropped, as there is no such queue. Declare it, or publish with mandatory.`);
+      this.#client.topology.warnOnce(
+        `unrouted ${key}`,
+        `A message for the queue ${key} was dropped, as there is no such queue. Declare it, or publish with mandatory.`,
+      );
     }
   }
 

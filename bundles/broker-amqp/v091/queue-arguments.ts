@@ -21,8 +21,15 @@ export interface Declared {
 
 /** A number is the least value of a whole number; a list holds the allowed texts, or is empty for any. */
 const RULES = new Map<string, number | readonly string[]>([
-  ["x-message-ttl", 0], ["x-expires", 1], ["x-max-length", 0], ["x-max-length-bytes", 0], ["x-max-priority", 0], ["x-delivery-limit", -1],
-  ["x-overflow", ["drop-head", "reject-publish"]], ["x-dead-letter-exchange", []], ["x-dead-letter-routing-key", []],
+  ["x-message-ttl", 0],
+  ["x-expires", 1],
+  ["x-max-length", 0],
+  ["x-max-length-bytes", 0],
+  ["x-max-priority", 0],
+  ["x-delivery-limit", -1],
+  ["x-overflow", ["drop-head", "reject-publish"]],
+  ["x-dead-letter-exchange", []],
+  ["x-dead-letter-routing-key", []],
   ["x-single-active-consumer", ["true", "false"]],
 ]);
 /** They choose among RabbitMQ's stores, and there is one store here. */
@@ -36,18 +43,29 @@ export function hasArguments(declared: Declared): boolean {
   return Object.keys(declared).some((name) => RULES.has(name));
 }
 
-export function readDeclaration({ queue, durable, exclusive, autoDelete, arguments: table }: Fields<"queue.declare">): Declared {
-  const invalid = (name: string, rule: string): Error => refusal("PRECONDITION_FAILED", `The argument '${name}' of queue '${queue}' ${rule}.`);
+export function readDeclaration({
+  queue,
+  durable,
+  exclusive,
+  autoDelete,
+  arguments: table,
+}: Fields<"queue.declare">): Declared {
+  const invalid = (name: string, rule: string): Error =>
+    refusal("PRECONDITION_FAILED", `The argument '${name}' of queue '${queue}' ${rule}.`);
   const declared: Record<string, unknown> = { durable: durable && !exclusive, autoDelete };
-  if (table.get("x-queue-type") === "stream") throw invalid("x-queue-type", "may be classic or quorum; this broker has no streams");
+  if (table.get("x-queue-type") === "stream")
+    throw invalid("x-queue-type", "may be classic or quorum; this broker has no streams");
   for (const [name, value] of table) {
     const rule = RULES.get(name);
     if (rule === undefined || value === null) continue;
-    if (typeof rule === "number" && !(wholeOf(value) >= rule)) throw invalid(name, `must be a whole number from ${rule}`);
-    if (typeof rule !== "number" && rule.length > 0 && !rule.includes(valueText(value))) throw invalid(name, `must be ${rule.join(" or ")}`);
+    if (typeof rule === "number" && !(wholeOf(value) >= rule))
+      throw invalid(name, `must be a whole number from ${rule}`);
+    if (typeof rule !== "number" && rule.length > 0 && !rule.includes(valueText(value)))
+      throw invalid(name, `must be ${rule.join(" or ")}`);
     declared[name] = typeof rule === "number" ? wholeOf(value) : valueText(value);
   }
-  if ("x-dead-letter-routing-key" in declared && !("x-dead-letter-exchange" in declared)) throw invalid("x-dead-letter-routing-key", "needs x-dead-letter-exchange");
+  if ("x-dead-letter-routing-key" in declared && !("x-dead-letter-exchange" in declared))
+    throw invalid("x-dead-letter-routing-key", "needs x-dead-letter-exchange");
   return declared as unknown as Declared;
 }
 
@@ -55,7 +73,10 @@ export function demandSame<Settings extends object>(subject: string, received: S
   const names = Object.keys({ ...received, ...current }) as (keyof Settings & string)[];
   const name = names.find((one) => received[one] !== current[one]);
   if (name === undefined) return;
-  throw refusal("PRECONDITION_FAILED", `inequivalent arg '${name}' for ${subject}: received '${received[name] ?? "none"}' but current is '${current[name] ?? "none"}'`);
+  throw refusal(
+    "PRECONDITION_FAILED",
+    `inequivalent arg '${name}' for ${subject}: received '${received[name] ?? "none"}' but current is '${current[name] ?? "none"}'`,
+  );
 }
 
 export function settingsFor(declared: Declared): QueueSettings {
@@ -65,7 +86,12 @@ export function settingsFor(declared: Declared): QueueSettings {
     ttl: declared["x-message-ttl"] === 0 ? AT_ONCE_MS : declared["x-message-ttl"],
     maxLength,
     maxBytes,
-    overflow: (maxLength ?? maxBytes) === undefined ? undefined : declared["x-overflow"] === "reject-publish" ? "refuse" : "drop-oldest",
+    overflow:
+      (maxLength ?? maxBytes) === undefined
+        ? undefined
+        : declared["x-overflow"] === "reject-publish"
+          ? "refuse"
+          : "drop-oldest",
     // As in RabbitMQ, a message that was given back holds up no other.
     orderedRetry: false,
     maxRedeliveries: declared["x-delivery-limit"],

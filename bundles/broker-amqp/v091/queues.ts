@@ -20,7 +20,8 @@ export class Queues {
 
   constructor(topology: Topology) {
     this.#topology = topology;
-    for (const info of topology.broker.admin.destinations()) if (info.kind === "queue") this.adopt(info.name, declaredOf(info));
+    for (const info of topology.broker.admin.destinations())
+      if (info.kind === "queue") this.adopt(info.name, declaredOf(info));
   }
 
   close(): void {
@@ -32,7 +33,8 @@ export class Queues {
     const destination = this.#topology.destination(name);
     const info = destination.name === name ? this.#topology.broker.admin.destination(destination) : undefined;
     const owner = info && this.#owners.get(name)?.connection;
-    if (owner && owner !== connection) throw refusal("RESOURCE_LOCKED", `The queue '${name}' is exclusive to another connection.`);
+    if (owner && owner !== connection)
+      throw refusal("RESOURCE_LOCKED", `The queue '${name}' is exclusive to another connection.`);
     this.#expiries.get(name)?.refresh();
     return info;
   }
@@ -60,7 +62,8 @@ export class Queues {
     if (owner) this.#owners.set(name, { connection: owner, autoDelete: declared!.autoDelete });
     if (declared?.["x-max-priority"]) this.prioritized.set(name, declared["x-max-priority"]);
     const expires = declared?.["x-expires"];
-    if (expires) this.#expiries.set(name, setTimeout(() => this.#expire(name), Math.min(expires, LONGEST_TIMER_MS)).unref());
+    if (expires)
+      this.#expiries.set(name, setTimeout(() => this.#expire(name), Math.min(expires, LONGEST_TIMER_MS)).unref());
   }
 
   /** Drops what was known of an earlier queue of this name. */
@@ -76,7 +79,10 @@ export class Queues {
   }
 
   join(subscriber: Subscriber): void {
-    this.#subscribers.set(subscriber.queue, (this.#subscribers.get(subscriber.queue) ?? new Set<Subscriber>()).add(subscriber));
+    this.#subscribers.set(
+      subscriber.queue,
+      (this.#subscribers.get(subscriber.queue) ?? new Set<Subscriber>()).add(subscriber),
+    );
   }
 
   /** With `mayEnd`, an auto-delete queue goes with its last consumer. */
@@ -86,7 +92,8 @@ export class Queues {
     if (others?.delete(subscriber) && others.size === 0) this.#subscribers.delete(name);
     this.#expiries.get(name)?.refresh();
     const info = mayEnd ? this.#topology.broker.admin.destination(this.#topology.destination(name)) : undefined;
-    if (info && (this.#owners.get(name) ?? declaredOf(info))?.autoDelete && this.consumersOf(info) === 0) this.#discard(info);
+    if (info && (this.#owners.get(name) ?? declaredOf(info))?.autoDelete && this.consumersOf(info) === 0)
+      this.#discard(info);
   }
 
   disown(connection: Connection): void {
@@ -107,6 +114,8 @@ export class Queues {
 
   #discard(destination: Destination): void {
     const { name } = destination;
-    this.delete(destination).catch((error: unknown) => this.#topology.warnOnce(`delete ${name}`, `The queue ${name} was not deleted: ${messageOf(error)}`));
+    this.delete(destination).catch((error: unknown) =>
+      this.#topology.warnOnce(`delete ${name}`, `The queue ${name} was not deleted: ${messageOf(error)}`),
+    );
   }
 }

@@ -5,7 +5,13 @@ import { bindingId, Exchange, type Binding, type ExchangeSettings } from "./exch
 import { TOPIC_EXCHANGE } from "./messages.ts";
 import { Queues } from "./queues.ts";
 
-const STANDARD = { "amq.direct": "direct", "amq.fanout": "fanout", [TOPIC_EXCHANGE]: "topic", "amq.headers": "headers", "amq.match": "headers" };
+const STANDARD = {
+  "amq.direct": "direct",
+  "amq.fanout": "fanout",
+  [TOPIC_EXCHANGE]: "topic",
+  "amq.headers": "headers",
+  "amq.match": "headers",
+};
 const MOST_ENTRIES = 100_000;
 const MOST_WARNINGS = 1000;
 const NOWHERE: readonly Destination[] = [];
@@ -32,9 +38,13 @@ export class Topology {
     this.#storedBindings = broker.state<Binding>("amqp.bindings.1");
     this.queues = new Queues(this);
     for (const [name, type] of Object.entries(STANDARD)) {
-      this.#exchanges.set(name, new Exchange(name, { type, durable: true, autoDelete: false, internal: false, alternate: undefined }));
+      this.#exchanges.set(
+        name,
+        new Exchange(name, { type, durable: true, autoDelete: false, internal: false, alternate: undefined }),
+      );
     }
-    for (const [name, settings] of this.#storedExchanges.entries()) this.#exchanges.set(name, new Exchange(name, settings));
+    for (const [name, settings] of this.#storedExchanges.entries())
+      this.#exchanges.set(name, new Exchange(name, settings));
     for (const [id, binding] of this.#storedBindings.entries()) this.#link(id, binding);
     this.#unwatch = broker.watchTemporaries(({ kind, name }, exists) => {
       if (kind !== "temp-queue") return;
@@ -62,11 +72,14 @@ export class Topology {
   exchange(name: string): Exchange {
     const exchange = this.#exchanges.get(name);
     if (exchange) return exchange;
-    throw name === "" ? refusal("ACCESS_REFUSED", "The default exchange cannot be changed or bound.") : refusal("NOT_FOUND", `There is no exchange '${name}'.`);
+    throw name === ""
+      ? refusal("ACCESS_REFUSED", "The default exchange cannot be changed or bound.")
+      : refusal("NOT_FOUND", `There is no exchange '${name}'.`);
   }
 
   addExchange(name: string, settings: ExchangeSettings): void {
-    if (this.#exchanges.size >= MOST_ENTRIES) throw refusal("PRECONDITION_FAILED", `The broker may have ${MOST_ENTRIES} exchanges.`);
+    if (this.#exchanges.size >= MOST_ENTRIES)
+      throw refusal("PRECONDITION_FAILED", `The broker may have ${MOST_ENTRIES} exchanges.`);
     this.#exchanges.set(name, new Exchange(name, settings));
     if (settings.durable) this.#storedExchanges.set(name, settings);
   }
@@ -81,7 +94,8 @@ export class Topology {
   bind(binding: Binding, durableTarget: boolean): void {
     const id = bindingId(binding);
     if (this.#incoming.get(`${binding.kind} ${binding.name}`)?.has(id)) return;
-    if (this.#bindings >= MOST_ENTRIES) throw refusal("PRECONDITION_FAILED", `The broker may have ${MOST_ENTRIES} bindings.`);
+    if (this.#bindings >= MOST_ENTRIES)
+      throw refusal("PRECONDITION_FAILED", `The broker may have ${MOST_ENTRIES} bindings.`);
     this.#link(id, binding);
     if (durableTarget && this.exchange(binding.exchange).settings.durable) this.#storedBindings.set(id, binding);
   }
@@ -127,7 +141,9 @@ export class Topology {
   }
 
   boundToTopic({ destination, properties }: Message): readonly Destination[] {
-    return this.#exchanges.get(TOPIC_EXCHANGE)!.unused ? NOWHERE : this.route(TOPIC_EXCHANGE, destination.name, properties);
+    return this.#exchanges.get(TOPIC_EXCHANGE)!.unused
+      ? NOWHERE
+      : this.route(TOPIC_EXCHANGE, destination.name, properties);
   }
 
   warnOnce(subject: string, text: string): void {

@@ -22,7 +22,13 @@ export interface Client extends Pick<ConnectionOptions, "authorise"> {
   links: number;
 }
 
-export function writeFrame<Kind extends CompositeKind>(wire: Wire, channel: number, kind: Kind, fields: Fields<Kind>, payload?: Buffer): void {
+export function writeFrame<Kind extends CompositeKind>(
+  wire: Wire,
+  channel: number,
+  kind: Kind,
+  fields: Fields<Kind>,
+  payload?: Buffer,
+): void {
   const performative = encode([typedComposite(kind, fields)]);
   const header = Buffer.allocUnsafe(FRAME_HEADER_BYTES);
   header.writeUInt32BE(FRAME_HEADER_BYTES + performative.length + (payload?.length ?? 0));

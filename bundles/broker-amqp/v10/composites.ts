@@ -18,27 +18,88 @@ interface FieldTypes {
 type FieldType = keyof FieldTypes;
 
 const capabilities = { offered: "symbols", desired: "symbols", properties: "any" } as const;
-const terminus = { address: "string", durable: "uint", expiryPolicy: "symbol", timeout: "uint", dynamic: "boolean", nodeProperties: "any" } as const;
+const terminus = {
+  address: "string",
+  durable: "uint",
+  expiryPolicy: "symbol",
+  timeout: "uint",
+  dynamic: "boolean",
+  nodeProperties: "any",
+} as const;
 
 /** The described lists of AMQP 1.0: descriptor and fields. */
 const COMPOSITES = {
-  open: [0x10, {
-    containerId: "string", hostname: "string", maxFrameSize: "uint", channelMax: "ushort", idleTimeOut: "uint", outgoingLocales: "symbols",
-    incomingLocales: "symbols", ...capabilities,
-  }],
-  begin: [0x11, { remoteChannel: "ushort", nextOutgoingId: "uint", incomingWindow: "uint", outgoingWindow: "uint", handleMax: "uint", ...capabilities }],
-  attach: [0x12, {
-    name: "string", handle: "uint", receiver: "boolean", senderSettleMode: "ubyte", receiverSettleMode: "ubyte", source: "any", target: "any",
-    unsettled: "any", incompleteUnsettled: "boolean", initialDeliveryCount: "uint", maxMessageSize: "ulong", ...capabilities,
-  }],
-  flow: [0x13, {
-    nextIncomingId: "uint", incomingWindow: "uint", nextOutgoingId: "uint", outgoingWindow: "uint", handle: "uint", deliveryCount: "uint",
-    credit: "uint", available: "uint", drain: "boolean", echo: "boolean",
-  }],
-  transfer: [0x14, {
-    handle: "uint", deliveryId: "uint", tag: "binary", format: "uint", settled: "boolean", more: "boolean", receiverSettleMode: "ubyte", state: "any",
-    resume: "boolean", aborted: "boolean",
-  }],
+  open: [
+    0x10,
+    {
+      containerId: "string",
+      hostname: "string",
+      maxFrameSize: "uint",
+      channelMax: "ushort",
+      idleTimeOut: "uint",
+      outgoingLocales: "symbols",
+      incomingLocales: "symbols",
+      ...capabilities,
+    },
+  ],
+  begin: [
+    0x11,
+    {
+      remoteChannel: "ushort",
+      nextOutgoingId: "uint",
+      incomingWindow: "uint",
+      outgoingWindow: "uint",
+      handleMax: "uint",
+      ...capabilities,
+    },
+  ],
+  attach: [
+    0x12,
+    {
+      name: "string",
+      handle: "uint",
+      receiver: "boolean",
+      senderSettleMode: "ubyte",
+      receiverSettleMode: "ubyte",
+      source: "any",
+      target: "any",
+      unsettled: "any",
+      incompleteUnsettled: "boolean",
+      initialDeliveryCount: "uint",
+      maxMessageSize: "ulong",
+      ...capabilities,
+    },
+  ],
+  flow: [
+    0x13,
+    {
+      nextIncomingId: "uint",
+      incomingWindow: "uint",
+      nextOutgoingId: "uint",
+      outgoingWindow: "uint",
+      handle: "uint",
+      deliveryCount: "uint",
+      credit: "uint",
+      available: "uint",
+      drain: "boolean",
+      echo: "boolean",
+    },
+  ],
+  transfer: [
+    0x14,
+    {
+      handle: "uint",
+      deliveryId: "uint",
+      tag: "binary",
+      format: "uint",
+      settled: "boolean",
+      more: "boolean",
+      receiverSettleMode: "ubyte",
+      state: "any",
+      resume: "boolean",
+      aborted: "boolean",
+    },
+  ],
   disposition: [0x15, { receiver: "boolean", first: "uint", last: "uint", settled: "boolean", state: "any" }],
   detach: [0x16, { handle: "uint", closed: "boolean", error: "any" }],
   end: [0x17, { error: "any" }],
@@ -49,23 +110,51 @@ const COMPOSITES = {
   rejected: [0x25, { error: "any" }],
   released: [0x26, {}],
   modified: [0x27, { failed: "boolean", undeliverableHere: "boolean" }],
-  source: [0x28, { ...terminus, distributionMode: "symbol", filter: "any", defaultOutcome: "any", outcomes: "symbols", capabilities: "symbols" }],
+  source: [
+    0x28,
+    {
+      ...terminus,
+      distributionMode: "symbol",
+      filter: "any",
+      defaultOutcome: "any",
+      outcomes: "symbols",
+      capabilities: "symbols",
+    },
+  ],
   target: [0x29, { ...terminus, capabilities: "symbols" }],
   coordinator: [0x30, {}],
   "sasl-mechanisms": [0x40, { mechanisms: "symbols" }],
   "sasl-init": [0x41, { mechanism: "symbol", response: "binary" }],
   "sasl-outcome": [0x44, { code: "ubyte" }],
-  header: [0x70, { durable: "boolean", priority: "ubyte", ttl: "uint", firstAcquirer: "boolean", deliveryCount: "uint" }],
-  properties: [0x73, {
-    messageId: "any", userId: "binary", to: "string", subject: "string", replyTo: "string", correlationId: "any", contentType: "symbol",
-    contentEncoding: "symbol", expiryTime: "timestamp", creationTime: "timestamp", groupId: "string", groupSequence: "uint",
-  }],
+  header: [
+    0x70,
+    { durable: "boolean", priority: "ubyte", ttl: "uint", firstAcquirer: "boolean", deliveryCount: "uint" },
+  ],
+  properties: [
+    0x73,
+    {
+      messageId: "any",
+      userId: "binary",
+      to: "string",
+      subject: "string",
+      replyTo: "string",
+      correlationId: "any",
+      contentType: "symbol",
+      contentEncoding: "symbol",
+      expiryTime: "timestamp",
+      creationTime: "timestamp",
+      groupId: "string",
+      groupSequence: "uint",
+    },
+  ],
 } as const satisfies Record<string, readonly [number, Record<string, FieldType>]>;
 
 type Layout<Kind extends CompositeKind> = (typeof COMPOSITES)[Kind][1];
 
 export type CompositeKind = keyof typeof COMPOSITES;
-export type Fields<Kind extends CompositeKind> = { -readonly [Field in keyof Layout<Kind>]?: FieldTypes[Layout<Kind>[Field] & FieldType] };
+export type Fields<Kind extends CompositeKind> = {
+  -readonly [Field in keyof Layout<Kind>]?: FieldTypes[Layout<Kind>[Field] & FieldType];
+};
 export type Composite = { [Kind in CompositeKind]: { readonly kind: Kind } & Fields<Kind> }[CompositeKind];
 
 const SYM8 = 0xa3;
@@ -78,13 +167,22 @@ for (const [kind, [code, fields]] of Object.entries(COMPOSITES)) {
 function readField(type: FieldType, item: Typed): unknown {
   const { value } = item;
   switch (type) {
-    case "any": return item;
-    case "boolean": return typeof value === "object" ? undefined : Boolean(value);
-    case "string": case "symbol": return typeof value === "string" ? value : undefined;
-    case "symbols": return (Array.isArray(value) ? (value as Typed[]) : [item]).map((symbol) => String(symbol.value));
-    case "binary": return Buffer.isBuffer(value) ? value : undefined;
-    case "ulong": case "timestamp": return Buffer.isBuffer(value) ? Number.MAX_SAFE_INTEGER : Number.isInteger(value) ? value : undefined;
-    default: return typeof value === "number" && value >>> 0 === value ? value : undefined;
+    case "any":
+      return item;
+    case "boolean":
+      return typeof value === "object" ? undefined : Boolean(value);
+    case "string":
+    case "symbol":
+      return typeof value === "string" ? value : undefined;
+    case "symbols":
+      return (Array.isArray(value) ? (value as Typed[]) : [item]).map((symbol) => String(symbol.value));
+    case "binary":
+      return Buffer.isBuffer(value) ? value : undefined;
+    case "ulong":
+    case "timestamp":
+      return Buffer.isBuffer(value) ? Number.MAX_SAFE_INTEGER : Number.isInteger(value) ? value : undefined;
+    default:
+      return typeof value === "number" && value >>> 0 === value ? value : undefined;
   }
 }
 

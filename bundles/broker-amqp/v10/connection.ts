@@ -42,13 +42,18 @@ export class ModernConnection implements WireHandler {
     if (this.#stage === "header") {
       this.#stage = "open";
       this.#wire.write(AMQP_HEADER);
-      if (buffer.toString("latin1", start, start + 8) !== AMQP_HEADER) throw invalidFrame("The header of AMQP 1.0 must follow SASL.");
+      if (buffer.toString("latin1", start, start + 8) !== AMQP_HEADER)
+        throw invalidFrame("The header of AMQP 1.0 must follow SASL.");
       return start + 8;
     }
     const size = buffer.readUInt32BE(start);
     const offset = buffer[start + 4]! * 4;
     if (size > LARGEST_FRAME) throw tooLarge(`A frame of ${size} bytes`, LARGEST_FRAME);
-    if (offset < FRAME_HEADER_BYTES || offset > size || buffer[start + 5] !== (this.#stage === "sasl" ? SASL_FRAME : AMQP_FRAME)) {
+    if (
+      offset < FRAME_HEADER_BYTES ||
+      offset > size ||
+      buffer[start + 5] !== (this.#stage === "sasl" ? SASL_FRAME : AMQP_FRAME)
+    ) {
       throw invalidFrame("A frame's header has a wrong size, offset or type.");
     }
     if (buffer.length - start < size) return -size;
@@ -85,8 +90,10 @@ export class ModernConnection implements WireHandler {
     }
     const session = this.#sessions.get(channel);
     if (frame.kind === "close") return this.#wire.hold(this.#leave(client));
-    if (frame.kind === "begin" && !session && channel <= MOST_CHANNELS) return void this.#sessions.set(channel, new Session(client, channel, frame));
-    if (!session) throw refusal("illegal-state", `Channel ${channel} has no session; channels go up to ${MOST_CHANNELS}.`);
+    if (frame.kind === "begin" && !session && channel <= MOST_CHANNELS)
+      return void this.#sessions.set(channel, new Session(client, channel, frame));
+    if (!session)
+      throw refusal("illegal-state", `Channel ${channel} has no session; channels go up to ${MOST_CHANNELS}.`);
     if (frame.kind !== "end") return session.handle(frame, payload);
     session.close("detached");
     this.#sessions.delete(channel);
@@ -101,7 +108,8 @@ export class ModernConnection implements WireHandler {
   }
 
   async #signIn({ mechanism, response }: Fields<"sasl-init">): Promise<void> {
-    if (mechanism !== "ANONYMOUS" && (mechanism !== "PLAIN" || !response)) throw invalidFrame("Sign in with ANONYMOUS, or with PLAIN and an initial response.");
+    if (mechanism !== "ANONYMOUS" && (mechanism !== "PLAIN" || !response))
+      throw invalidFrame("Sign in with ANONYMOUS, or with PLAIN and an initial response.");
     await this.#admit(mechanism === "PLAIN" ? plainLogin(response!) : {});
     this.#stage = "header";
     writeFrame(this.#wire, 0, "sasl-outcome", { code: SASL_OK });
@@ -111,13 +119,22 @@ export class ModernConnection implements WireHandler {
     const wire = this.#wire;
     const containerId = required(open.containerId, "container-id");
     const maxFrameSize = Math.min(open.maxFrameSize ?? Infinity, LARGEST_FRAME);
-    if (maxFrameSize < SMALLEST_FRAME) throw refusal("invalid-field", `max-frame-size must be at least ${SMALLEST_FRAME}.`);
+    if (maxFrameSize < SMALLEST_FRAME)
+      throw refusal("invalid-field", `max-frame-size must be at least ${SMALLEST_FRAME}.`);
     if (!this.#acting) await this.#admit({});
     if (!wire.open) return;
     const connection = this.#connect(containerId || undefined, open.desired?.includes(SOLE_CONNECTION) === true);
     this.#client = {
-      wire, connection, containerId, maxFrameSize, broker: this.#broker, account: this.#account, authorise: this.#acting!.authorise, sends: new Sends(),
-      arrivingBytes: 0, links: 0,
+      wire,
+      connection,
+      containerId,
+      maxFrameSize,
+      broker: this.#broker,
+      account: this.#account,
+      authorise: this.#acting!.authorise,
+      sends: new Sends(),
+      arrivingBytes: 0,
+      links: 0,
     };
     this.#sendOpen(false);
     const writeMs = open.idleTimeOut ? Math.max(open.idleTimeOut / 2, SHORTEST_HEARTBEAT_MS) : 0;
@@ -128,7 +145,13 @@ export class ModernConnection implements WireHandler {
   #connect(clientId: string | undefined, sole: boolean): Connection {
     const wire = this.#wire;
     try {
-      return this.#broker.connect({ protocol: "amqp", clientId, ...this.#acting, onWritable: () => wire.throttle(false), onClosed: (reason) => wire.close(reason) });
+      return this.#broker.connect({
+        protocol: "amqp",
+        clientId,
+        ...this.#acting,
+        onWritable: () => wire.throttle(false),
+        onClosed: (reason) => wire.close(reason),
+      });
     } catch (error) {
       if (sole || !isProblem(error) || error.code !== "CLIENT_ID_IN_USE") throw error;
       return this.#connect(undefined, true);
@@ -138,10 +161,15 @@ export class ModernConnection implements WireHandler {
   #sendOpen(failed: boolean): void {
     this.#stage = "opened";
     writeFrame(this.#wire, 0, "open", {
-      containerId: this.#broker.configuration.brokerName, maxFrameSize: LARGEST_FRAME, channelMax: MOST_CHANNELS, idleTimeOut: IDLE_MS,
+      containerId: this.#broker.configuration.brokerName,
+      maxFrameSize: LARGEST_FRAME,
+      channelMax: MOST_CHANNELS,
+      idleTimeOut: IDLE_MS,
       offered: ["ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS", SOLE_CONNECTION],
       properties: symbolMap({
-        product: types.wrap_string("Caravanserai"), "queue-prefix": types.wrap_string("queue://"), "topic-prefix": types.wrap_string("topic://"),
+        product: types.wrap_string("Caravanserai"),
+        "queue-prefix": types.wrap_string("queue://"),
+        "topic-prefix": types.wrap_string("topic://"),
         "amqp:connection-establishment-failed": failed ? types.wrap_boolean(true) : undefined,
       }),
     });

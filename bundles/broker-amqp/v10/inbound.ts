@@ -31,21 +31,34 @@ export class Inbound implements Link {
   constructor(session: Session, handle: number, attach: Fields<"attach">) {
     const { connection, broker, authorise, wire } = session.client;
     const target = readComposite(attach.target) ?? { kind: "target" };
-    if (target.kind !== "target") throw refusal("not-implemented", "This broker has no AMQP 1.0 transactions. Use a session without them, or OpenWire, STOMP or AMQP 0-9-1.");
+    if (target.kind !== "target")
+      throw refusal(
+        "not-implemented",
+        "This broker has no AMQP 1.0 transactions. Use a session without them, or OpenWire, STOMP or AMQP 0-9-1.",
+      );
     const kind = kindOf(target.capabilities);
     this.#dynamic = target.dynamic === true;
-    const destination = this.#dynamic ? connection.createTemporary(kind.endsWith("topic") ? "temp-topic" : "temp-queue")
-      : target.address ? destinationOf(target.address, kind) : undefined;
+    const destination = this.#dynamic
+      ? connection.createTemporary(kind.endsWith("topic") ? "temp-topic" : "temp-queue")
+      : target.address
+        ? destinationOf(target.address, kind)
+        : undefined;
     for (const member of destination?.members ?? (destination ? [destination] : [])) {
-      if (!authorise!("write", member)) throw refusal("unauthorized-access", `This client may not write to ${formatDestination(member)}.`);
-      if (isTemporary(member) && !broker.admin.reaches(member)) throw refusal("not-found", `${formatDestination(member)} does not exist.`);
+      if (!authorise!("write", member))
+        throw refusal("unauthorized-access", `This client may not write to ${formatDestination(member)}.`);
+      if (isTemporary(member) && !broker.admin.reaches(member))
+        throw refusal("not-found", `${formatDestination(member)} does not exist.`);
     }
     this.handle = handle;
     this.#session = session;
     this.#destination = destination;
     this.#deliveryCount = attach.initialDeliveryCount ?? 0;
     const address = this.#dynamic ? addressOf(destination!) : target.address;
-    this.answer = { source: attach.source, target: typedComposite("target", { ...target, address }), maxMessageSize: wire.maxFrameSize };
+    this.answer = {
+      source: attach.source,
+      target: typedComposite("target", { ...target, address }),
+      maxMessageSize: wire.maxFrameSize,
+    };
   }
 
   attached(): void {
@@ -58,13 +71,22 @@ export class Inbound implements Link {
 
   transfer(transfer: Fields<"transfer">, payload: Buffer): void {
     const { client } = this.#session;
-    const arriving = (this.#arriving ??= { id: required(transfer.deliveryId, "delivery-id"), format: transfer.format ?? 0, parts: [], settled: false, bytes: 0 });
+    const arriving = (this.#arriving ??= {
+      id: required(transfer.deliveryId, "delivery-id"),
+      format: transfer.format ?? 0,
+      parts: [],
+      settled: false,
+      bytes: 0,
+    });
     arriving.settled ||= transfer.settled === true;
     if (payload.length > 0) arriving.parts.push(transfer.more ? Buffer.from(payload) : payload);
     arriving.bytes += payload.length;
     client.arrivingBytes += payload.length;
     if (client.arrivingBytes > client.wire.maxFrameSize) {
-      throw refusal("link:message-size-exceeded", `A message is past the connector's maxFrameSize of ${client.wire.maxFrameSize} bytes.`);
+      throw refusal(
+        "link:message-size-exceeded",
+        `A message is past the connector's maxFrameSize of ${client.wire.maxFrameSize} bytes.`,
+      );
     }
     if (transfer.more && !transfer.aborted) return;
     this.#forgetArriving();
@@ -100,7 +122,12 @@ export class Inbound implements Link {
     sends.begin();
     try {
       if (format !== 0) throw refusal("not-implemented", `The message format ${format} is not supported.`);
-      wire.throttle(!connection.send(messageFrom(parts.length === 1 ? parts[0]! : Buffer.concat(parts), this.#destination, account), done));
+      wire.throttle(
+        !connection.send(
+          messageFrom(parts.length === 1 ? parts[0]! : Buffer.concat(parts), this.#destination, account),
+          done,
+        ),
+      );
     } catch (error) {
       done(error);
     }
@@ -113,6 +140,10 @@ export class Inbound implements Link {
   }
 
   #tell(): void {
-    this.#session.sendFlow({ handle: this.handle, deliveryCount: this.#deliveryCount, credit: Math.max(0, this.#credit) });
+    this.#session.sendFlow({
+      handle: this.handle,
+      deliveryCount: this.#deliveryCount,
+      credit: Math.max(0, this.#credit),
+    });
   }
 }

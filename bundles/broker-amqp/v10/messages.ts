@@ -1,22 +1,52 @@
 // The JMS mapping of AMQP 1.0 messages.
 import {
-  bodyBytes, bodyText, contentTypeOf, createMessage, DESTINATION_KINDS, NO_BODY, valueText, type Body, type Destination, type Message, type Value,
+  bodyBytes,
+  bodyText,
+  contentTypeOf,
+  createMessage,
+  DESTINATION_KINDS,
+  NO_BODY,
+  valueText,
+  type Body,
+  type Destination,
+  type Message,
+  type Value,
 } from "caravanserai/activemq-broker";
 import { invalidFrame } from "caravanserai/amqp-codec";
 import { bodyOf, isAmended, wholeOf } from "../values.ts";
 import { addressOf, destinationOf } from "./addresses.ts";
 import { readAs, typedComposite, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";
-import { described, encode, longBytes, mapOf, Reader, symbolMap, typedOf, types, valueOf, type Typed } from "./types.ts";
+import {
+  described,
+  encode,
+  longBytes,
+  mapOf,
+  Reader,
+  symbolMap,
+  typedOf,
+  types,
+  valueOf,
+  type Typed,
+} from "./types.ts";
 
 // What the sender encoded, so that another 1.0 client gets exactly that: the sections before the body, the body, and the footer.
 const [HEAD, BODY, FOOTER] = ["amqp1.head", "amqp1.body", "amqp1.footer"];
 /** In place of an encoded body: it was one data section. */
 const ONE_DATA = "data";
-const [HEADER, DELIVERY_ANNOTATIONS, ANNOTATIONS, PROPERTIES, APPLICATION, DATA, SEQUENCE, VALUE, TRAILER] = [112, 113, 114, 115, 116, 117, 118, 119, 120];
+const [HEADER, DELIVERY_ANNOTATIONS, ANNOTATIONS, PROPERTIES, APPLICATION, DATA, SEQUENCE, VALUE, TRAILER] = [
+  112, 113, 114, 115, 116, 117, 118, 119, 120,
+];
 const SYMBOLS = [
-  "header:list", "delivery-annotations:map", "message-annotations:map", "properties:list", "application-properties:map", "data:binary",
-  "amqp-sequence:list", "amqp-value:*", "footer:map",
+  "header:list",
+  "delivery-annotations:map",
+  "message-annotations:map",
+  "properties:list",
+  "application-properties:map",
+  "data:binary",
+  "amqp-sequence:list",
+  "amqp-value:*",
+  "footer:map",
 ];
 const JMS_TYPES = { none: 0, object: 1, map: 2, bytes: 3, stream: 4, text: 5, value: 5 };
 const JAVA_OBJECT = "application/x-java-serialized-object";
@@ -30,35 +60,57 @@ function idText(id: Typed | undefined): string | undefined {
 
 function typedId(text: string | undefined): Typed | undefined {
   if (text === undefined) return undefined;
-  const [, number, uuid, binary] = /^ID:AMQP_(?:ULONG:(\d{1,20})|UUID:([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})|BINARY:((?:[\dA-F]{2})+))$/.exec(text) ?? [];
+  const [, number, uuid, binary] =
+    /^ID:AMQP_(?:ULONG:(\d{1,20})|UUID:([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})|BINARY:((?:[\dA-F]{2})+))$/.exec(
+      text,
+    ) ?? [];
   if (number) return types.wrap_ulong(longBytes(BigInt(number)));
   if (uuid) return types.wrap_uuid(Buffer.from(uuid.replaceAll("-", ""), "hex"));
   return binary ? types.wrap_binary(Buffer.from(binary, "hex")) : types.wrap_string(text);
 }
 
-function readBody(code: number, sections: readonly Typed[], { contentType, contentEncoding }: Fields<"properties">): Body {
+function readBody(
+  code: number,
+  sections: readonly Typed[],
+  { contentType, contentEncoding }: Fields<"properties">,
+): Body {
   if (code === DATA) {
     if (!sections.every(({ value }) => Buffer.isBuffer(value))) throw invalidFrame("A data section must hold binary.");
     const data = Buffer.concat(sections.map(({ value }) => value as Buffer));
     return contentType === JAVA_OBJECT ? { kind: "object", data } : bodyOf(data, contentType, contentEncoding);
   }
-  const value = code === SEQUENCE ? (sections.map(valueOf) as unknown[]).flat() as Value[] : sections[0] ? valueOf(sections[0]) : null;
+  const value =
+    code === SEQUENCE
+      ? ((sections.map(valueOf) as unknown[]).flat() as Value[])
+      : sections[0]
+        ? valueOf(sections[0])
+        : null;
   if (value === null) return NO_BODY;
   if (Buffer.isBuffer(value)) return bodyOf(value, contentType, contentEncoding);
-  return value instanceof Map ? { kind: "map", data: value } : Array.isArray(value) ? { kind: "stream", data: value } : { kind: "text", data: valueText(value) };
+  return value instanceof Map
+    ? { kind: "map", data: value }
+    : Array.isArray(value)
+      ? { kind: "stream", data: value }
+      : { kind: "text", data: valueText(value) };
 }
 
 /** Each kind of section, and where the first of it begins. */
 function readSections(payload: Buffer): Map<number, { start: number; values: Typed[] }> {
   const sections = new Map<number, { start: number; values: Typed[] }>();
   const reader = new Reader(payload);
-  for (let last = 0; reader.remaining() > 0; ) {
+  for (let last = 0; reader.remaining() > 0;) {
     const start = reader.position;
     const value = reader.next();
     const descriptor = value.descriptor?.value;
-    const code = typeof descriptor === "number" ? descriptor : HEADER + SYMBOLS.indexOf(String(descriptor).slice("amqp:".length));
+    const code =
+      typeof descriptor === "number" ? descriptor : HEADER + SYMBOLS.indexOf(String(descriptor).slice("amqp:".length));
     const secondBody = last >= DATA && code !== last && code !== TRAILER;
-    if (!(code >= HEADER && code <= TRAILER) || code < last || secondBody || (code === last && code !== DATA && code !== SEQUENCE)) {
+    if (
+      !(code >= HEADER && code <= TRAILER) ||
+      code < last ||
+      secondBody ||
+      (code === last && code !== DATA && code !== SEQUENCE)
+    ) {
       throw invalidFrame("A message has a section that is unknown, repeated or out of order.");
     }
     if (code !== last) sections.set(code, { start, values: [] });
@@ -76,10 +128,13 @@ export function messageFrom(payload: Buffer, destination: Destination | undefine
   const header = readAs("header", first(HEADER)) ?? {};
   const fields = readAs("properties", first(PROPERTIES)) ?? {};
   const annotations = mapOf(first(ANNOTATIONS));
-  const named = (address: string, annotation: string): Destination => destinationOf(address, DESTINATION_KINDS[wholeOf(annotations.get(annotation))]);
-  if (!destination && !fields.to) throw refusal("invalid-field", "A message on a link without an address needs the field to.");
+  const named = (address: string, annotation: string): Destination =>
+    destinationOf(address, DESTINATION_KINDS[wholeOf(annotations.get(annotation))]);
+  if (!destination && !fields.to)
+    throw refusal("invalid-field", "A message on a link without an address needs the field to.");
   const userId = fields.userId?.toString() || undefined;
-  if (userId !== undefined && user !== undefined && userId !== user) throw refusal("unauthorized-access", `The user-id is "${userId}", but "${user}" signed in.`);
+  if (userId !== undefined && user !== undefined && userId !== user)
+    throw refusal("unauthorized-access", `The user-id is "${userId}", but "${user}" signed in.`);
   const code = [DATA, SEQUENCE].find((one) => sections.has(one)) ?? VALUE;
   const parts = sections.get(code)?.values ?? [];
   const copy = (from: number, to: number): Buffer => Buffer.from(payload.subarray(startOf(from), startOf(to)));
@@ -109,9 +164,12 @@ export function messageFrom(payload: Buffer, destination: Destination | undefine
 
 function headOf(message: Message): Buffer {
   const { body, destination, replyTo, groupId } = message;
-  const kindNumber = (of: Destination | undefined): Typed | undefined => of && types.wrap_byte(DESTINATION_KINDS.indexOf(of.kind));
+  const kindNumber = (of: Destination | undefined): Typed | undefined =>
+    of && types.wrap_byte(DESTINATION_KINDS.indexOf(of.kind));
   const annotations = symbolMap({
-    "x-opt-jms-msg-type": types.wrap_byte(JMS_TYPES[body.kind]), "x-opt-jms-dest": kindNumber(destination), "x-opt-jms-reply-to": kindNumber(replyTo),
+    "x-opt-jms-msg-type": types.wrap_byte(JMS_TYPES[body.kind]),
+    "x-opt-jms-dest": kindNumber(destination),
+    "x-opt-jms-reply-to": kindNumber(replyTo),
   });
   const properties = typedComposite("properties", {
     messageId: typedId(message.id),
@@ -127,12 +185,22 @@ function headOf(message: Message): Buffer {
     groupSequence: groupId === undefined ? undefined : message.groupSequence >>> 0,
   });
   // Application properties may hold no lists or maps.
-  const simple = new Map([...message.properties].map(([name, value]) => [name, Array.isArray(value) || value instanceof Map ? valueText(value) : value]));
-  return encode([described(ANNOTATIONS, annotations), properties, ...(simple.size > 0 ? [described(APPLICATION, typedOf(simple))] : [])]);
+  const simple = new Map(
+    [...message.properties].map(([name, value]) => [
+      name,
+      Array.isArray(value) || value instanceof Map ? valueText(value) : value,
+    ]),
+  );
+  return encode([
+    described(ANNOTATIONS, annotations),
+    properties,
+    ...(simple.size > 0 ? [described(APPLICATION, typedOf(simple))] : []),
+  ]);
 }
 
 function bodySection(body: Body, asData: boolean): Typed {
-  if (asData || body.kind === "bytes" || body.kind === "object") return described(DATA, types.wrap_binary(bodyBytes(body)));
+  if (asData || body.kind === "bytes" || body.kind === "object")
+    return described(DATA, types.wrap_binary(bodyBytes(body)));
   if (body.kind === "stream") return described(SEQUENCE, typedOf(body.data));
   return described(VALUE, typedOf(body.kind === "none" ? null : body.kind === "map" ? body.data : bodyText(body)));
 }
@@ -140,7 +208,14 @@ function bodySection(body: Body, asData: boolean): Typed {
 export function encodeMessage(message: Message, failures: number): Buffer {
   const { extras, expiration } = message;
   const ttl = expiration > 0 ? Math.min(Math.max(1, Math.round(expiration - Date.now())), 0xffffffff) : undefined;
-  const header = encode([typedComposite("header", { durable: message.persistent, priority: message.priority, ttl, deliveryCount: failures || undefined })]);
+  const header = encode([
+    typedComposite("header", {
+      durable: message.persistent,
+      priority: message.priority,
+      ttl,
+      deliveryCount: failures || undefined,
+    }),
+  ]);
   const head = (isAmended(message) ? undefined : (extras?.get(HEAD) as Buffer | undefined)) ?? headOf(message);
   const kept = extras?.get(BODY);
   const body = Buffer.isBuffer(kept) ? kept : encode([bodySection(message.body, kept === ONE_DATA)]);

@@ -31,7 +31,12 @@ export class Outbound implements Link {
     this.#session = session;
     this.#presettled = attach.senderSettleMode === SETTLED_MODE;
     this.#largest = attach.maxMessageSize || Infinity;
-    this.answer = { source: typedComposite("source", fields), target: attach.target, initialDeliveryCount: 0, receiverSettleMode: attach.receiverSettleMode };
+    this.answer = {
+      source: typedComposite("source", fields),
+      target: attach.target,
+      initialDeliveryCount: 0,
+      receiverSettleMode: attach.receiverSettleMode,
+    };
     if (fields.distributionMode === "copy" && isQueue(options.destination)) {
       this.#browser = connection.browseInTurns(options.destination, options.selector, false, () => this.#browse());
       return;
@@ -70,8 +75,10 @@ export class Outbound implements Link {
     const outcome = stated ?? readComposite(this.#source.fields.defaultOutcome);
     const again = this.#released.delete(delivery.key);
     if (outcome?.kind === "accepted") return void delivery.ack();
-    if (outcome?.kind === "rejected") return void delivery.reject(readAs("error", outcome.error)?.description ?? "An AMQP client rejected it.");
-    if (outcome?.kind === "modified" && outcome.undeliverableHere) return void delivery.reject("An AMQP client found it undeliverable.");
+    if (outcome?.kind === "rejected")
+      return void delivery.reject(readAs("error", outcome.error)?.description ?? "An AMQP client rejected it.");
+    if (outcome?.kind === "modified" && outcome.undeliverableHere)
+      return void delivery.reject("An AMQP client found it undeliverable.");
     if (this.#released.size >= MOST_UNSETTLED) this.#released.clear();
     this.#released.add(delivery.key);
     // Clients also release what they only prefetched, so a link's first release of a message is free.
@@ -81,7 +88,10 @@ export class Outbound implements Link {
 
   close(how: Ending): void {
     const { connection } = this.#session.client;
-    const { fields, options: { destination, subscription } } = this.#source;
+    const {
+      fields,
+      options: { destination, subscription },
+    } = this.#source;
     this.#browser = undefined;
     this.#draining = false;
     this.#consumer?.close(how === "lost");
@@ -92,7 +102,10 @@ export class Outbound implements Link {
   #deliver(message: Message, delivery?: Delivery): void {
     const payload = encodeMessage(message, delivery ? delivery.count - 1 : 0);
     if (payload.length > this.#largest) {
-      const cause = refusal("link:message-size-exceeded", `A message has ${payload.length} bytes, and this link accepts ${this.#largest}.`);
+      const cause = refusal(
+        "link:message-size-exceeded",
+        `A message has ${payload.length} bytes, and this link accepts ${this.#largest}.`,
+      );
       delivery?.release({ failed: true, cause: cause.message });
       return this.#session.detach(this, cause);
     }

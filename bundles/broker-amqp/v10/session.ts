@@ -3,7 +3,14 @@ import { invalidFrame } from "caravanserai/amqp-codec";
 import type { Delivery } from "caravanserai/activemq-broker";
 import { MOST_CONSUMERS } from "../limits.ts";
 import { writeFrame, type Client } from "./client.ts";
-import { readComposite, required, typedComposite, type Composite, type CompositeKind, type Fields } from "./composites.ts";
+import {
+  readComposite,
+  required,
+  typedComposite,
+  type Composite,
+  type CompositeKind,
+  type Fields,
+} from "./composites.ts";
 import { errorOf, refusal } from "./conditions.ts";
 import { Inbound } from "./inbound.ts";
 import { Outbound } from "./outbound.ts";
@@ -84,13 +91,25 @@ export class Session {
   }
 
   sendFlow(link: Fields<"flow"> = {}): void {
-    this.#send("flow", { nextIncomingId: this.#nextIncomingId, incomingWindow: WINDOW, nextOutgoingId: this.#nextOutgoingId, outgoingWindow: WINDOW, ...link });
+    this.#send("flow", {
+      nextIncomingId: this.#nextIncomingId,
+      incomingWindow: WINDOW,
+      nextOutgoingId: this.#nextOutgoingId,
+      outgoingWindow: WINDOW,
+      ...link,
+    });
   }
 
   /** Answers a client's message. Neighbours that are accepted share a frame. */
   settle(id: number, refused: unknown): void {
     if (refused || this.#accepted?.last !== id - 1) this.#sendAccepted();
-    if (refused) return this.#send("disposition", { receiver: true, first: id, settled: true, state: typedComposite("rejected", { error: errorOf(refused) }) });
+    if (refused)
+      return this.#send("disposition", {
+        receiver: true,
+        first: id,
+        settled: true,
+        state: typedComposite("rejected", { error: errorOf(refused) }),
+      });
     if (!this.#accepted) process.nextTick(() => this.#sendAccepted());
     (this.#accepted ??= { first: id, last: id }).last = id;
   }
@@ -100,7 +119,11 @@ export class Session {
     const deliveryId = this.#nextDeliveryId;
     this.#nextDeliveryId = (deliveryId + 1) >>> 0;
     if (delivery) this.#unsettled.set(deliveryId, { link, delivery });
-    this.#sending = { link, rest: payload, fields: { handle: link.handle, deliveryId, tag: Buffer.from(String(deliveryId)), format: 0, settled } };
+    this.#sending = {
+      link,
+      rest: payload,
+      fields: { handle: link.handle, deliveryId, tag: Buffer.from(String(deliveryId)), format: 0, settled },
+    };
     this.regulate();
   }
 
@@ -123,25 +146,45 @@ export class Session {
   }
 
   #sendAccepted(): void {
-    if (this.#accepted) this.#send("disposition", { receiver: true, ...this.#accepted, settled: true, state: typedComposite("accepted") });
+    if (this.#accepted)
+      this.#send("disposition", {
+        receiver: true,
+        ...this.#accepted,
+        settled: true,
+        state: typedComposite("accepted"),
+      });
     this.#accepted = undefined;
   }
 
   #link(handle: number | undefined): Inbound | Outbound | undefined {
-    if (!this.#links.has(required(handle, "handle"))) throw refusal("session:unattached-handle", `No link has the handle ${handle}.`);
+    if (!this.#links.has(required(handle, "handle")))
+      throw refusal("session:unattached-handle", `No link has the handle ${handle}.`);
     return this.#links.get(handle!);
   }
 
   #attach(attach: Fields<"attach">): void {
     const handle = required(attach.handle, "handle");
     if (this.#links.has(handle)) throw refusal("session:handle-in-use", `The handle ${handle} is in use.`);
-    if (++this.client.links > MOST_CONSUMERS) throw refusal("resource-limit-exceeded", `A connection may have ${MOST_CONSUMERS} links.`);
-    const answer = { name: required(attach.name, "name"), handle, receiver: !attach.receiver, senderSettleMode: attach.senderSettleMode, initialDeliveryCount: 0 };
+    if (++this.client.links > MOST_CONSUMERS)
+      throw refusal("resource-limit-exceeded", `A connection may have ${MOST_CONSUMERS} links.`);
+    const answer = {
+      name: required(attach.name, "name"),
+      handle,
+      receiver: !attach.receiver,
+      senderSettleMode: attach.senderSettleMode,
+      initialDeliveryCount: 0,
+    };
     this.#links.set(handle, undefined);
     try {
       const link = attach.receiver ? new Outbound(this, handle, attach) : new Inbound(this, handle, attach);
       this.#links.set(handle, link);
-      this.#send("attach", { ...answer, ...link.answer, offered: attach.desired?.filter((capability) => capability === "SHARED-SUBS" || capability === "DELAYED_DELIVERY") });
+      this.#send("attach", {
+        ...answer,
+        ...link.answer,
+        offered: attach.desired?.filter(
+          (capability) => capability === "SHARED-SUBS" || capability === "DELAYED_DELIVERY",
+        ),
+      });
       link.attached();
     } catch (error) {
       if (!isProblem(error)) throw error;
@@ -173,7 +216,10 @@ export class Session {
   }
 
   #flow(flow: Fields<"flow">): void {
-    this.#window = Math.max(0, required(flow.incomingWindow, "incoming-window") - ((this.#nextOutgoingId - (flow.nextIncomingId ?? 0)) >>> 0));
+    this.#window = Math.max(
+      0,
+      required(flow.incomingWindow, "incoming-window") - ((this.#nextOutgoingId - (flow.nextIncomingId ?? 0)) >>> 0),
+    );
     this.regulate();
     if (flow.handle !== undefined) this.#link(flow.handle)?.flow(flow);
     else if (flow.echo) this.sendFlow();
@@ -198,13 +244,20 @@ export class Session {
     const first = required(written, "first");
     const span = ((last ?? first) - first) >>> 0;
     // A range may be far larger than what is unsettled.
-    const ids = span < this.#unsettled.size ? Array.from({ length: span + 1 }, (_, index) => (first + index) >>> 0)
-      : [...this.#unsettled.keys()].filter((id) => (id - first) >>> 0 <= span);
+    const ids =
+      span < this.#unsettled.size
+        ? Array.from({ length: span + 1 }, (_, index) => (first + index) >>> 0)
+        : [...this.#unsettled.keys()].filter((id) => (id - first) >>> 0 <= span);
     for (const id of ids) {
       const held = this.#unsettled.get(id);
       this.#unsettled.delete(id);
       held?.link.settle(held.delivery, outcome);
     }
-    if (!settled) this.client.broker.flush((error) => (error ? this.client.wire.close(error) : this.#send("disposition", { receiver: false, first, last, settled: true, state })));
+    if (!settled)
+      this.client.broker.flush((error) =>
+        error
+          ? this.client.wire.close(error)
+          : this.#send("disposition", { receiver: false, first, last, settled: true, state }),
+      );
   }
 }

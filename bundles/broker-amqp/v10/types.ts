@@ -28,11 +28,30 @@ declare class RheaReader {
   read_fixed_width(type: Encoding): unknown;
 }
 
-type Wrapped = "boolean" | "ubyte" | "ushort" | "uint" | "ulong" | "byte" | "short" | "int" | "long" | "float" | "double" | "char" | "timestamp" | "uuid"
-  | "binary" | "string" | "symbol";
+type Wrapped =
+  | "boolean"
+  | "ubyte"
+  | "ushort"
+  | "uint"
+  | "ulong"
+  | "byte"
+  | "short"
+  | "int"
+  | "long"
+  | "float"
+  | "double"
+  | "char"
+  | "timestamp"
+  | "uuid"
+  | "binary"
+  | "string"
+  | "symbol";
 
 // rhea's own declarations leave out the reader and the writer.
-export const types = rhea.types as unknown as Record<`wrap_${Wrapped}` | "List32" | "Map32" | "Null", (value?: unknown) => Typed> & {
+export const types = rhea.types as unknown as Record<
+  `wrap_${Wrapped}` | "List32" | "Map32" | "Null",
+  (value?: unknown) => Typed
+> & {
   Reader: typeof RheaReader;
   Writer: new (buffer: Buffer) => { write(value: Typed): void; toBuffer(): Buffer };
   wrap_array(items: readonly unknown[], code: number): Typed;
@@ -54,7 +73,8 @@ export class Reader extends types.Reader {
   override read_value(type: Encoding): Typed {
     if (++this.#depth > MOST_NESTING) throw invalidFrame(`Values are nested more than ${MOST_NESTING} deep.`);
     // The items of an array may take no bytes at all.
-    if (++this.#values > Math.min(MOST_VALUES, this.buffer.length + 256)) throw invalidFrame("A frame or message holds too many values.");
+    if (++this.#values > Math.min(MOST_VALUES, this.buffer.length + 256))
+      throw invalidFrame("A frame or message holds too many values.");
     const value = super.read_value(type);
     this.#depth--;
     return value;
@@ -96,7 +116,8 @@ export function described(code: number, value: Typed): Typed {
 export function entriesOf(map: Typed | undefined): [key: Typed, value: Typed][] {
   if (map === undefined || map.value === null) return [];
   const items = map.value as Typed[];
-  if (!map.type.name.startsWith("Map") || items.length % 2 === 1) throw invalidFrame(`Expected a map of keys and values, not ${map.type.name}.`);
+  if (!map.type.name.startsWith("Map") || items.length % 2 === 1)
+    throw invalidFrame(`Expected a map of keys and values, not ${map.type.name}.`);
   return Array.from({ length: items.length / 2 }, (_, index) => [items[2 * index]!, items[2 * index + 1]!]);
 }
 
@@ -110,22 +131,47 @@ export function mapOf(map: Typed | undefined): Map<string, Value> {
 
 /** An unsigned number becomes the next wider signed one. */
 export function valueOf(typed: Typed): Value {
-  const { type: { name }, value } = typed;
+  const {
+    type: { name },
+    value,
+  } = typed;
   const number = value as number;
   switch (name) {
-    case "Boolean": return Boolean(value);
-    case "Byte": return { type: "byte", value: number };
-    case "Ubyte": case "Short": return { type: "short", value: number };
-    case "Float": return { type: "float", value: number };
-    case "Double": return { type: "double", value: number };
-    case "CharUTF32": return number <= 0xffff ? { type: "char", value: number } : String.fromCodePoint(number <= 0x10ffff ? number : 0xfffd);
-    case "Uuid": return rhea.uuid_to_string(value as Buffer);
-    case "Map8": case "Map32": return mapOf(typed);
-    case "Ulong": case "SmallUlong": case "Ulong0": case "Long": case "SmallLong": case "Timestamp": {
-      const whole = !Buffer.isBuffer(value) ? BigInt(number) : name === "Long" ? value.readBigInt64BE() : value.readBigUInt64BE();
+    case "Boolean":
+      return Boolean(value);
+    case "Byte":
+      return { type: "byte", value: number };
+    case "Ubyte":
+    case "Short":
+      return { type: "short", value: number };
+    case "Float":
+      return { type: "float", value: number };
+    case "Double":
+      return { type: "double", value: number };
+    case "CharUTF32":
+      return number <= 0xffff
+        ? { type: "char", value: number }
+        : String.fromCodePoint(number <= 0x10ffff ? number : 0xfffd);
+    case "Uuid":
+      return rhea.uuid_to_string(value as Buffer);
+    case "Map8":
+    case "Map32":
+      return mapOf(typed);
+    case "Ulong":
+    case "SmallUlong":
+    case "Ulong0":
+    case "Long":
+    case "SmallLong":
+    case "Timestamp": {
+      const whole = !Buffer.isBuffer(value)
+        ? BigInt(number)
+        : name === "Long"
+          ? value.readBigInt64BE()
+          : value.readBigUInt64BE();
       return BigInt.asIntN(64, whole) === whole ? whole : String(whole);
     }
-    default: return Array.isArray(value) ? value.map(valueOf) : Buffer.isBuffer(value) ? Buffer.from(value) : (value as Value);
+    default:
+      return Array.isArray(value) ? value.map(valueOf) : Buffer.isBuffer(value) ? Buffer.from(value) : (value as Value);
   }
 }
 
@@ -138,11 +184,19 @@ export function longBytes(value: bigint): Buffer {
 export function typedOf(value: Value): Typed {
   const type = valueType(value);
   switch (type) {
-    case "null": return types.Null();
-    case "bytes": return types.wrap_binary(value);
-    case "long": return types.wrap_long(longBytes(BigInt(value as bigint)));
-    case "list": return types.List32((value as Value[]).map(typedOf));
-    case "map": return types.Map32([...(value as Map<string, Value>)].flatMap(([key, item]) => [types.wrap_string(key), typedOf(item)]));
-    default: return types[`wrap_${type}`](typeof value === "object" ? (value as TypedNumber).value : value);
+    case "null":
+      return types.Null();
+    case "bytes":
+      return types.wrap_binary(value);
+    case "long":
+      return types.wrap_long(longBytes(BigInt(value as bigint)));
+    case "list":
+      return types.List32((value as Value[]).map(typedOf));
+    case "map":
+      return types.Map32(
+        [...(value as Map<string, Value>)].flatMap(([key, item]) => [types.wrap_string(key), typedOf(item)]),
+      );
+    default:
+      return types[`wrap_${type}`](typeof value === "object" ? (value as TypedNumber).value : value);
   }
 }

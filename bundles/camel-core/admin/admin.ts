@@ -3,7 +3,15 @@ import { deployments, type Deployment, type GroupKeeper } from "../runtime/deplo
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
 import { selects, watch } from "../runtime/watch.ts";
-import type { CamelAdmin, ContextInfo, InflightInfo, RouteInfo, RouteSelector, Statistics, StepInfo } from "../spi/admin.ts";
+import type {
+  CamelAdmin,
+  ContextInfo,
+  InflightInfo,
+  RouteInfo,
+  RouteSelector,
+  Statistics,
+  StepInfo,
+} from "../spi/admin.ts";
 import { exchangeOf, run, type Gateway } from "./gateway.ts";
 
 /** A running deployment's routes never change. A command on all of them looks each one up. */
@@ -19,7 +27,9 @@ function routesNamed(deployment: Deployment, id: string): readonly Route[] {
 }
 
 function routesOf(selector: RouteSelector | undefined): Route[] {
-  const named = [...deployments].flatMap((deployment) => (selector?.routeId === undefined ? deployment.routes : routesNamed(deployment, selector.routeId)));
+  const named = [...deployments].flatMap((deployment) =>
+    selector?.routeId === undefined ? deployment.routes : routesNamed(deployment, selector.routeId),
+  );
   return named.filter(({ contextId, id }) => selects(selector, contextId, id));
 }
 
@@ -27,22 +37,44 @@ function statisticsOf(routes: readonly Route[]): Statistics {
   const sum = (read: (route: Route) => number): number => routes.reduce((total, route) => total + read(route), 0);
   const timing = routes.length === 1 ? routes[0]!.root.stopwatch?.read() : undefined;
   return {
-    total: sum(({ root }) => root.total), completed: sum((route) => route.completed), failed: sum(({ root }) => root.failed),
-    handled: sum((route) => route.handled), redeliveries: sum((route) => route.redeliveries), inflight: sum((route) => route.inflight), ...(timing && { timing }),
+    total: sum(({ root }) => root.total),
+    completed: sum((route) => route.completed),
+    failed: sum(({ root }) => root.failed),
+    handled: sum((route) => route.handled),
+    redeliveries: sum((route) => route.redeliveries),
+    inflight: sum((route) => route.inflight),
+    ...(timing && { timing }),
   };
 }
 
 function routeInfo(route: Route): RouteInfo {
   const { id, contextId, definition, state, sourceOutage, outage = sourceOutage, startedAt, root } = route;
   return {
-    id, contextId, state, outage, startedAt, bundleId: route.deployment.bundle.id, description: definition.description ?? "",
+    id,
+    contextId,
+    state,
+    outage,
+    startedAt,
+    bundleId: route.deployment.bundle.id,
+    description: definition.description ?? "",
     meanMs: route.completed + root.failed > 0 ? route.milliseconds / (route.completed + root.failed) : undefined,
-    from: root.label.slice("from[".length, -1), at: definition.at, statistics: statisticsOf([route]),
+    from: root.label.slice("from[".length, -1),
+    at: definition.at,
+    statistics: statisticsOf([route]),
   };
 }
 
 function stepInfo({ id, kind, label, at, total, failed, stopwatch, children }: StepNode): StepInfo {
-  return { id, kind, label, at, total, failed, ...(stopwatch && { timing: stopwatch.read() }), steps: children.map(stepInfo) };
+  return {
+    id,
+    kind,
+    label,
+    at,
+    total,
+    failed,
+    ...(stopwatch && { timing: stopwatch.read() }),
+    steps: children.map(stepInfo),
+  };
 }
 
 /** A bundle's TypeScript routes and its loose XML or YAML routes are deployed apart, and are one context. */
@@ -52,9 +84,20 @@ function contexts(): ContextInfo[] {
     const routes = [...deployments].filter((other) => other.bundle.id === bundle.id).flatMap((other) => other.routes);
     for (const { id, endpoints: named } of all) {
       const own = routes.filter(({ contextId }) => contextId === id);
-      const state = own.length === 0 ? "Started" : (["Started", "Suspended"] as const).find((wanted) => own.some((route) => route.state === wanted));
+      const state =
+        own.length === 0
+          ? "Started"
+          : (["Started", "Suspended"] as const).find((wanted) => own.some((route) => route.state === wanted));
       const endpoints = [...new Set([...(byName.get(`${bundle.id}/${id}`)?.endpoints ?? []), ...named])];
-      byName.set(`${bundle.id}/${id}`, { id, bundleId: bundle.id, state: state ?? "Stopped", startedAt, routes: own.length, statistics: statisticsOf(own), endpoints });
+      byName.set(`${bundle.id}/${id}`, {
+        id,
+        bundleId: bundle.id,
+        state: state ?? "Stopped",
+        startedAt,
+        routes: own.length,
+        statistics: statisticsOf(own),
+        endpoints,
+      });
     }
   }
   return [...byName.values()];
@@ -64,8 +107,16 @@ function inflight(selector?: RouteSelector): InflightInfo[] {
   const byExchange = new Map<string, InflightInfo>();
   for (const { x, route, since } of [...deployments].flatMap(({ work }) => [...work])) {
     const { contextId, id } = x.step?.route ?? route;
-    if (byExchange.has(x.id) || (!selects(selector, contextId, id) && !selects(selector, route.contextId, route.id))) continue;
-    byExchange.set(x.id, { exchangeId: x.id, contextId, fromRouteId: (x.fromRoute ?? route).id, routeId: id, stepId: x.step?.id ?? "from", elapsed: Date.now() - since });
+    if (byExchange.has(x.id) || (!selects(selector, contextId, id) && !selects(selector, route.contextId, route.id)))
+      continue;
+    byExchange.set(x.id, {
+      exchangeId: x.id,
+      contextId,
+      fromRouteId: (x.fromRoute ?? route).id,
+      routeId: id,
+      stepId: x.step?.id ?? "from",
+      elapsed: Date.now() - since,
+    });
   }
   return [...byExchange.values()];
 }
@@ -91,17 +142,25 @@ function watching<T>(set: Set<T>, watcher: T): () => void {
 
 export function createAdmin(gateway: Gateway): CamelAdmin {
   return {
-    contexts, inflight,
+    contexts,
+    inflight,
     routes: (selector) => routesOf(selector).map(routeInfo),
-    detail: (selector) => routesOf(selector).slice(0, 1).map(({ root, definition }) => ({ steps: root.children.map(stepInfo), definition }))[0],
+    detail: (selector) =>
+      routesOf(selector)
+        .slice(0, 1)
+        .map(({ root, definition }) => ({ steps: root.children.map(stepInfo), definition }))[0],
     async control(action, selector) {
       const routes = routesOf(selector).sort((first, second) => first.startupOrder - second.startupOrder);
       // Routes with sources of their own stop first, while those that they call still run.
       const isCalled = (route: Route): number => Number(/^from\[(?:direct|seda|vm)/.test(route.root.label));
-      for (const route of action === "stop" ? routes.reverse().sort((first, second) => isCalled(first) - isCalled(second)) : routes) await route.control(action);
+      for (const route of action === "stop"
+        ? routes.reverse().sort((first, second) => isCalled(first) - isCalled(second))
+        : routes)
+        await route.control(action);
     },
     resetStatistics(selector) {
-      for (const route of routesOf(selector)) reset(Object.assign(route, { completed: 0, handled: 0, redeliveries: 0, milliseconds: 0 }).root);
+      for (const route of routesOf(selector))
+        reset(Object.assign(route, { completed: 0, handled: 0, redeliveries: 0, milliseconds: 0 }).root);
     },
     time: () => watching(watch.timers, {}),
     trace: (selector, listener) => watching(watch.tracers, { selector, listener }),
@@ -110,7 +169,10 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
     async enter(selector, request, pattern, listener) {
       const [route] = routesOf(selector);
       if (route?.state !== "Started" || route.deployment.paused) {
-        throw new Problem("ROUTE_UNKNOWN", { message: `The route "${selector.routeId}" is not running.`, hint: "Start or resume it first." });
+        throw new Problem("ROUTE_UNKNOWN", {
+          message: `The route "${selector.routeId}" is not running.`,
+          hint: "Start or resume it first.",
+        });
       }
       const x = exchangeOf(request, pattern);
       const end = watching(watch.tracers, { selector: {}, listener, correlationId: x.correlationId });
@@ -120,7 +182,10 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
         end();
       }
     },
-    groups: (selector) => groupKeepers().flatMap((keeper) => keeper.groups()).filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
+    groups: (selector) =>
+      groupKeepers()
+        .flatMap((keeper) => keeper.groups())
+        .filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
     async settleGroup(action, id) {
       for (const keeper of groupKeepers()) await keeper.settle(action, id);
     },

@@ -42,7 +42,10 @@ export class Gateway {
     build.deployment.paused = false;
     ctx.onStop(() => build.deployment.abandonWork());
     this.#ctx = ctx;
-    this.#site = routeSite(build, { id: "", definition: { routes: [] }, endpoints: new Set() }, ctx.bundle.name, { from: [], steps: [] }).with({ outsider: true });
+    this.#site = routeSite(build, { id: "", definition: { routes: [] }, endpoints: new Set() }, ctx.bundle.name, {
+      from: [],
+      steps: [],
+    }).with({ outsider: true });
     this.#producers = new ProducerCache(this.#site);
   }
 
@@ -55,7 +58,8 @@ export class Gateway {
   #contextFor(uri: string, contextId: string | undefined): RunningContext | undefined {
     const contexts = [...deployments].flatMap((deployment) => deployment.contexts);
     if (contextId === undefined) {
-      const knows = (prefix: string): RunningContext | undefined => contexts.find(({ endpoints }) => [...endpoints].some((known) => known.startsWith(prefix)));
+      const knows = (prefix: string): RunningContext | undefined =>
+        contexts.find(({ endpoints }) => [...endpoints].some((known) => known.startsWith(prefix)));
       return IN_MEMORY.test(uri) ? undefined : (knows(uri.split("?")[0]!) ?? knows(`${schemeOf(uri)}:`));
     }
     const named = contexts.find(({ id }) => id === contextId);

@@ -16,8 +16,14 @@ import { materialize } from "../values/text.ts";
 type Method = (...values: unknown[]) => unknown;
 
 const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action>> = {
-  body: (x) => materialize(x.body), text: (x) => x.text(), bytes: (x) => x.bytes(), json: (x) => x.json(), exchange: (x) => x,
-  headers: (x) => x.headers.toObject(), properties: (x) => Object.fromEntries(x.properties), exception: (x) => x.exception ?? x.property("CamelExceptionCaught"),
+  body: (x) => materialize(x.body),
+  text: (x) => x.text(),
+  bytes: (x) => x.bytes(),
+  json: (x) => x.json(),
+  exchange: (x) => x,
+  headers: (x) => x.headers.toObject(),
+  properties: (x) => Object.fromEntries(x.properties),
+  exception: (x) => x.exception ?? x.property("CamelExceptionCaught"),
 };
 
 /** Sets what a user's code returned as the body. A stream is kept so that it can be read again. */
@@ -32,8 +38,13 @@ export function setBody(x: Message, value: unknown): Wait {
 
 export function methodNames(bean: object): string[] {
   const names = new Set<string>();
-  for (let layer: object | null = bean; layer && layer !== Object.prototype && layer !== Function.prototype; layer = Object.getPrototypeOf(layer) as object | null) {
-    for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(layer))) if (typeof value === "function" && name !== "constructor") names.add(name);
+  for (
+    let layer: object | null = bean;
+    layer && layer !== Object.prototype && layer !== Function.prototype;
+    layer = Object.getPrototypeOf(layer) as object | null
+  ) {
+    for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(layer)))
+      if (typeof value === "function" && name !== "constructor") names.add(name);
   }
   return [...names];
 }
@@ -41,10 +52,20 @@ export function methodNames(bean: object): string[] {
 function chooseMethod(bean: unknown, label: string, name: string | undefined): [name: string, method: Method] {
   if (typeof bean === "function" && name === undefined) return ["", bean as Method];
   const names = methodNames(Object(bean) as object);
-  const candidates = names.includes("process") ? ["process"] : names.filter((candidate) => !/^(?:_|(?:[gs]et|is)[A-Z]|(?:toString|init|destroy)$)/.test(candidate));
+  const candidates = names.includes("process")
+    ? ["process"]
+    : names.filter((candidate) => !/^(?:_|(?:[gs]et|is)[A-Z]|(?:toString|init|destroy)$)/.test(candidate));
   const chosen = name ?? (names.length === 1 ? names[0] : candidates.length === 1 ? candidates[0] : undefined);
-  if (chosen === undefined) throw routeInvalid(`It is not clear which method of ${label} to call.`, `Name one with method=: ${names.join(", ") || "it has none"}.`);
-  if (!names.includes(chosen)) throw routeInvalid(`${label} has no method "${chosen}".`, didYouMean(chosen, names) ?? `It has: ${names.join(", ")}.`);
+  if (chosen === undefined)
+    throw routeInvalid(
+      `It is not clear which method of ${label} to call.`,
+      `Name one with method=: ${names.join(", ") || "it has none"}.`,
+    );
+  if (!names.includes(chosen))
+    throw routeInvalid(
+      `${label} has no method "${chosen}".`,
+      didYouMean(chosen, names) ?? `It has: ${names.join(", ")}.`,
+    );
   return [chosen, (bean as Record<string, Method>)[chosen]!];
 }
 
@@ -55,14 +76,21 @@ async function declaredParameter(site: RouteSite, source: ParameterSource): Prom
   }
   const { namespaces, resultType, ...rest } = source as { namespaces?: Expression["namespaces"]; resultType?: string };
   const [language = "", text] = Object.entries(rest as Record<string, string>)[0] ?? [];
-  return site.expression({ language, text, namespaces, options: { resultType: resultType ?? (language === "xpath" ? "String" : undefined) } });
+  return site.expression({
+    language,
+    text,
+    namespaces,
+    options: { resultType: resultType ?? (language === "xpath" ? "String" : undefined) },
+  });
 }
 
 /** `*` and type names leave a parameter to the method's own declaration. */
 function writtenParameter(site: RouteSite, written: string): Action | undefined {
   const value = written.replace(/^[\w.[\]]+\.class\s+/, "");
   if (hasFunction(value)) return site.simple(unquote(value));
-  return value === "*" || value.endsWith(".class") || converterFor(value) ? undefined : compileArgument(value, new Nested());
+  return value === "*" || value.endsWith(".class") || converterFor(value)
+    ? undefined
+    : compileArgument(value, new Nested());
 }
 
 function parametersOf(beanOrClass: unknown): BeanParameters {
@@ -72,36 +100,61 @@ function parametersOf(beanOrClass: unknown): BeanParameters {
 
 /** Checks the parameters that a bean declares, which installs their languages. */
 async function prepareParameters(site: RouteSite, reference: string, name: string | undefined): Promise<void> {
-  const known = site.build.namedObject(reference) ?? site.build.environment.exportOf?.(reference.replace(/^#?(?:(?:class|type|bean):)?/, ""));
+  const known =
+    site.build.namedObject(reference) ??
+    site.build.environment.exportOf?.(reference.replace(/^#?(?:(?:class|type|bean):)?/, ""));
   // What a service or a factory gives may declare anything. These load nothing until they are used.
   if (known === undefined) for (const language of ["xpath", "jsonpath"]) await site.provide(`language:${language}`);
   // A method may be a field, which no class shows before it is made, so only a near miss is refused.
   const prototype = typeof known === "function" ? (known.prototype as object | undefined) : undefined;
-  const isAbsent = name !== undefined && prototype && !(name in prototype) && !new RegExp(`\\b${escapeRegExp(name)}\\b`).test(Function.prototype.toString.call(known));
+  const isAbsent =
+    name !== undefined &&
+    prototype &&
+    !(name in prototype) &&
+    !new RegExp(`\\b${escapeRegExp(name)}\\b`).test(Function.prototype.toString.call(known));
   const hint = isAbsent ? didYouMean(name, methodNames(prototype)) : undefined;
   if (hint) throw routeInvalid(`"${reference}" has no method "${name}".`, hint);
-  const declarations = Object.entries(parametersOf(known)).filter(([method, sources]) => (name ?? method) === method && Array.isArray(sources));
+  const declarations = Object.entries(parametersOf(known)).filter(
+    ([method, sources]) => (name ?? method) === method && Array.isArray(sources),
+  );
   for (const source of declarations.flatMap(([, sources]) => sources)) await declaredParameter(site, source);
 }
 
-async function bind(site: RouteSite, bean: unknown, label: string, name: string | undefined, written: readonly (Action | undefined)[] | undefined): Promise<Action> {
+async function bind(
+  site: RouteSite,
+  bean: unknown,
+  label: string,
+  name: string | undefined,
+  written: readonly (Action | undefined)[] | undefined,
+): Promise<Action> {
   const [chosen, method] = chooseMethod(bean, label, name);
   const declared = parametersOf(bean)[chosen];
-  if (chosen === "process" && !declared && !written) return (x) => andThen(awaitable(method.call(bean, x)), () => undefined);
+  if (chosen === "process" && !declared && !written)
+    return (x) => andThen(awaitable(method.call(bean, x)), () => undefined);
   const usual: ParameterSource[] = method.length === 0 ? [] : ["body", "exchange"];
   const defaults = await Promise.all((declared ?? usual).map((source) => declaredParameter(site, source)));
   const reads = written?.map((read, index) => read ?? defaults[index] ?? (() => undefined)) ?? defaults;
   return (x) => {
     const values = reads.map((read) => read(x));
-    return values.some((value) => value instanceof Promise) ? Promise.all(values).then((settled) => method.apply(bean, settled)) : awaitable(method.apply(bean, values));
+    return values.some((value) => value instanceof Promise)
+      ? Promise.all(values).then((settled) => method.apply(bean, settled))
+      : awaitable(method.apply(bean, values));
   };
 }
 
 /** Calls a bean's method, such as `price` or `price(${body}, 'EUR')`, and gives its result. */
-export async function beanCall(site: RouteSite, reference: string, methodText: string | undefined, spreadsBody = false): Promise<Action> {
+export async function beanCall(
+  site: RouteSite,
+  reference: string,
+  methodText: string | undefined,
+  spreadsBody = false,
+): Promise<Action> {
   const [, name, parameters] = /^\s*([^(\s]+)\s*(?:\(([^]*)\))?\s*$/.exec(methodText ?? "") ?? [];
   if (methodText && !name) throw routeInvalid(`"${methodText}" is not a method, with or without parameters.`);
-  const written = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => writtenParameter(site, parameter));
+  const written =
+    parameters === undefined
+      ? undefined
+      : splitArguments(parameters).map((parameter) => writtenParameter(site, parameter));
   const bean = await site.bean(reference);
   if (!site.running) return prepareParameters(site, reference, name).then(() => () => undefined);
   const label = reference.startsWith("#object:") ? "the bean" : `"${reference}"`;
@@ -111,7 +164,12 @@ export async function beanCall(site: RouteSite, reference: string, methodText: s
 }
 
 /** As `beanCall`, with the result as the new body unless there is none. */
-export async function beanStep(site: RouteSite, reference: string, method: string | undefined, spreadsBody = false): Promise<Action> {
+export async function beanStep(
+  site: RouteSite,
+  reference: string,
+  method: string | undefined,
+  spreadsBody = false,
+): Promise<Action> {
   const call = await beanCall(site, reference, method, spreadsBody);
   return (x) => andThen(call(x), (result) => (result === undefined || result === x ? undefined : setBody(x, result)));
 }

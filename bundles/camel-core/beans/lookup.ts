@@ -13,7 +13,10 @@ async function instanceOf(site: RouteSite, className: string): Promise<() => unk
     return () => instance;
   }
   if (!environment.requireClass) {
-    throw new Problem("CLASS_MISSING", { message: `The class ${className} is not known.`, hint: "In TypeScript, pass the object itself." });
+    throw new Problem("CLASS_MISSING", {
+      message: `The class ${className} is not known.`,
+      hint: "In TypeScript, pass the object itself.",
+    });
   }
   if (!running) await environment.requireClass(className, site.at);
   const instance = await running?.beans?.instantiate(className);
@@ -24,7 +27,9 @@ function serviceNamed(site: RouteSite, id: string): (() => unknown) | undefined 
   const { services } = site.build.ctx;
   if (services.references(id).length > 0) return site.need(id);
   const filter = `(|${NAMING_PROPERTIES.map((property) => `(${property}=${escapeFilter(id)})`).join("")})`;
-  const found = services.references(undefined, filter).find(({ names }) => !/^camel\.(?:Language|DataFormat|StepKind|RepositoryKind|LibraryClass)$/.test(names[0]!));
+  const found = services
+    .references(undefined, filter)
+    .find(({ names }) => !/^camel\.(?:Language|DataFormat|StepKind|RepositoryKind|LibraryClass)$/.test(names[0]!));
   return found && site.need({ service: found.names[0]!, filter });
 }
 
@@ -38,6 +43,8 @@ export async function findBean(site: RouteSite, reference: string): Promise<() =
   const service = serviceNamed(site, id);
   if (service) return service;
   if (/^(?:[a-z]\w*\.)+[A-Z]\w*$/.test(id)) return instanceOf(site, id);
-  const hint = didYouMean(id, site.build.environment.beans?.keys() ?? []) ?? "Define the bean, or deploy a bundle that registers a service of that name.";
+  const hint =
+    didYouMean(id, site.build.environment.beans?.keys() ?? []) ??
+    "Define the bean, or deploy a bundle that registers a service of that name.";
   throw new Unmet("REFERENCE_MISSING", { message: `There is no bean or service "${id}".`, hint });
 }

@@ -18,7 +18,11 @@ export interface Strategy {
 
 const GROUPED = "CamelGroupedExchange";
 
-function grouping(valueOf: (x: Message) => unknown, finish: (values: unknown[]) => unknown = (values) => values, holderOf = (x: Message): Message => x): Strategy {
+function grouping(
+  valueOf: (x: Message) => unknown,
+  finish: (values: unknown[]) => unknown = (values) => values,
+  holderOf = (x: Message): Message => x,
+): Strategy {
   return {
     aggregate(result, next) {
       const holder = result ?? holderOf(next);
@@ -35,37 +39,67 @@ function grouping(valueOf: (x: Message) => unknown, finish: (values: unknown[]) 
 }
 
 /** The first branch that failed, even if that was handled, stays the result. */
-export const useLatest: Strategy = { aggregate: (result, next) => (result?.handled && next.exception === undefined ? result : next) };
+export const useLatest: Strategy = {
+  aggregate: (result, next) => (result?.handled && next.exception === undefined ? result : next),
+};
 export const useOriginal: Strategy = { aggregate: (result, next) => result ?? next };
 export const groupedBodies = grouping((x) => materialize(x.body));
-export const groupedExchanges = grouping((x) => x, undefined, (x) => Object.assign(new Message(null, x.unit), { route: x.route, pattern: x.pattern }));
+export const groupedExchanges = grouping(
+  (x) => x,
+  undefined,
+  (x) => Object.assign(new Message(null, x.unit), { route: x.route, pattern: x.pattern }),
+);
 
 export function joinedText(delimiter: string): Strategy {
-  return grouping((x) => (isNothing(x.body) ? null : x.text()), (texts) => texts.join(delimiter));
+  return grouping(
+    (x) => (isNothing(x.body) ? null : x.text()),
+    (texts) => texts.join(delimiter),
+  );
 }
 
 export const STRATEGY_OPTIONS = {
-  aggregationStrategy: text({ doc: "A bean that merges messages.", aliases: ["strategyRef", "aggregationStrategyRef"] }),
-  aggregationStrategyMethodName: text({ doc: "The bean's method that merges two bodies.", aliases: ["strategyMethodName"] }),
-  aggregationStrategyMethodAllowNull: flag({ doc: "Calls that method for the first message too.", aliases: ["strategyMethodAllowNull"] }),
+  aggregationStrategy: text({
+    doc: "A bean that merges messages.",
+    aliases: ["strategyRef", "aggregationStrategyRef"],
+  }),
+  aggregationStrategyMethodName: text({
+    doc: "The bean's method that merges two bodies.",
+    aliases: ["strategyMethodName"],
+  }),
+  aggregationStrategyMethodAllowNull: flag({
+    doc: "Calls that method for the first message too.",
+    aliases: ["strategyMethodAllowNull"],
+  }),
 };
 
 function adapt(bean: unknown, options: Values<typeof STRATEGY_OPTIONS>): Strategy {
-  if (typeof bean === "function") return { aggregate: (result, next) => awaitable((bean as AggregateFunction)(result, next)) as Awaitable<Message | undefined> };
+  if (typeof bean === "function")
+    return {
+      aggregate: (result, next) =>
+        awaitable((bean as AggregateFunction)(result, next)) as Awaitable<Message | undefined>,
+    };
   const names = methodNames(Object(bean) as object);
-  const name = options.aggregationStrategyMethodName ?? (names.includes("aggregate") ? undefined : names.length === 1 ? names[0] : "");
+  const name =
+    options.aggregationStrategyMethodName ??
+    (names.includes("aggregate") ? undefined : names.length === 1 ? names[0] : "");
   if (name === undefined) return bean as Strategy;
-  if (!names.includes(name)) throw routeInvalid(`The strategy "${options.aggregationStrategy}" has no method "${name || "aggregate"}".`);
+  if (!names.includes(name))
+    throw routeInvalid(`The strategy "${options.aggregationStrategy}" has no method "${name || "aggregate"}".`);
   const merge = (bean as Record<string, (soFar: unknown, next: unknown) => unknown>)[name]!.bind(bean);
   return {
     aggregate(result, next) {
       if (!result && !options.aggregationStrategyMethodAllowNull) return next;
-      return andThen(awaitable(merge(result?.body ?? null, materialize(next.body))), (body) => Object.assign(result ?? next, body === undefined ? {} : { body }));
+      return andThen(awaitable(merge(result?.body ?? null, materialize(next.body))), (body) =>
+        Object.assign(result ?? next, body === undefined ? {} : { body }),
+      );
     },
   };
 }
 
-export async function strategyOf(site: RouteSite, options: Values<typeof STRATEGY_OPTIONS>): Promise<Strategy | undefined> {
+export async function strategyOf(
+  site: RouteSite,
+  options: Values<typeof STRATEGY_OPTIONS>,
+): Promise<Strategy | undefined> {
   if (options.aggregationStrategy === undefined) return undefined;
   const bean = await site.bean(options.aggregationStrategy);
   return site.running ? adapt(bean(), options) : useLatest;

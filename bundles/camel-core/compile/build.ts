@@ -93,13 +93,22 @@ export class Build {
 
   async provide(capability: string): Promise<boolean> {
     if (!("provide" in this.ctx)) return true;
-    if (!this.#provided.has(capability)) this.#provided.set(capability, (await this.ctx.provide([capability])).length === 0);
+    if (!this.#provided.has(capability))
+      this.#provided.set(capability, (await this.ctx.provide([capability])).length === 0);
     return this.#provided.get(capability)!;
   }
 
   need<T>(need: Need<T>): () => T {
     const { service, filter, optional, many } = detailsOf(need);
-    const key = ["route", typeof service === "string" ? service : service.name, filter, optional && "optional", many && "many"].filter(Boolean).join(" ");
+    const key = [
+      "route",
+      typeof service === "string" ? service : service.name,
+      filter,
+      optional && "optional",
+      many && "many",
+    ]
+      .filter(Boolean)
+      .join(" ");
     if (!this.running) this.needs[key] = need;
     return () => (this.running?.services[key] ?? this.ctx.services.get(service, filter)) as T;
   }

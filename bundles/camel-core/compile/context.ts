@@ -30,10 +30,31 @@ const ROUTE_OPTIONS = {
 };
 const INERT = ["messageHistory", "logMask", "delayer", "handleFault", "routePolicy", "nodePrefixId"];
 const CONTEXT_INERT = [
-  ...INERT, "useMDCLogging", "mdcLoggingKeysPattern", "useBreadcrumb", "allowUseOriginalMessage", "managementNamePattern", "threadNamePattern",
-  "useBlueprintPropertyResolver", "runtimeEndpointRegistryEnabled", "typeConverterStatisticsEnabled", "lazyLoadTypeConverters", "loadTypeConverters",
-  "typeConverterExists", "typeConverterExistsLoggingLevel", "logExhaustedMessageBody", "useDataType", "backlogTrace", "tracePattern", "debug",
-  "depends-on", "dependsOn", "shutdownEager", "registerEndpointIdsFromRoute", "startupSummaryLevel", "sourceLocationEnabled",
+  ...INERT,
+  "useMDCLogging",
+  "mdcLoggingKeysPattern",
+  "useBreadcrumb",
+  "allowUseOriginalMessage",
+  "managementNamePattern",
+  "threadNamePattern",
+  "useBlueprintPropertyResolver",
+  "runtimeEndpointRegistryEnabled",
+  "typeConverterStatisticsEnabled",
+  "lazyLoadTypeConverters",
+  "loadTypeConverters",
+  "typeConverterExists",
+  "typeConverterExistsLoggingLevel",
+  "logExhaustedMessageBody",
+  "useDataType",
+  "backlogTrace",
+  "tracePattern",
+  "debug",
+  "depends-on",
+  "dependsOn",
+  "shutdownEager",
+  "registerEndpointIdsFromRoute",
+  "startupSummaryLevel",
+  "sourceLocationEnabled",
 ];
 
 const routeNumbers = new Map<string, number>();
@@ -45,20 +66,46 @@ function numberedId(identity: string): string {
 }
 
 /** The site of a route's `from`. */
-export function routeSite(build: Build, context: ContextScope, id: string, definition: RouteDefinition, filled = definition): RouteSite {
+export function routeSite(
+  build: Build,
+  context: ContextScope,
+  id: string,
+  definition: RouteDefinition,
+  filled = definition,
+): RouteSite {
   const from = filled.from.map(({ uri }) => watch.mask(uri.trim())).join(", ");
   const route = new Route(build.deployment, { id, contextId: context.id, definition, from, log: build.ctx.logger(id) });
   route.ctx = build.running?.ctx;
   const routeKey = build.uniqueKey(filled.id ?? from.split("?")[0]!);
-  return new RouteSite({ build, context, route, node: route.root, at: definition.at, routeKey, counts: new Map(), visited: new Set() });
+  return new RouteSite({
+    build,
+    context,
+    route,
+    node: route.root,
+    at: definition.at,
+    routeKey,
+    counts: new Map(),
+    visited: new Set(),
+  });
 }
 
-async function compileRoute(bare: RouteSite, definition: RouteDefinition, inherited: { autoStartup: boolean; errorHandlerRef: string | undefined }): Promise<void> {
-  const { build, route, frame: { context } } = bare;
-  const options = await build.guard(bare.at, () => readSettings(build, definition, ROUTE_OPTIONS, { subject: "<route>", inert: INERT }));
+async function compileRoute(
+  bare: RouteSite,
+  definition: RouteDefinition,
+  inherited: { autoStartup: boolean; errorHandlerRef: string | undefined },
+): Promise<void> {
+  const {
+    build,
+    route,
+    frame: { context },
+  } = bare;
+  const options = await build.guard(bare.at, () =>
+    readSettings(build, definition, ROUTE_OPTIONS, { subject: "<route>", inert: INERT }),
+  );
   route.autoStartup = inherited.autoStartup && options?.autoStartup !== false;
   route.startupOrder = options?.startupOrder ?? route.startupOrder;
-  const ofKind = (steps: readonly Step[] | undefined, kind: string): Step[] => steps?.filter((step) => step.kind.startsWith(kind) && HANDLER_KINDS.has(step.kind)) ?? [];
+  const ofKind = (steps: readonly Step[] | undefined, kind: string): Step[] =>
+    steps?.filter((step) => step.kind.startsWith(kind) && HANDLER_KINDS.has(step.kind)) ?? [];
   const [own, shared] = [definition.steps, context.definition.handlers];
   const handler = await compileErrorHandler(bare, {
     definition: definition.errorHandler ?? (options?.errorHandlerRef ? undefined : context.definition.errorHandler),
@@ -66,7 +113,10 @@ async function compileRoute(bare: RouteSite, definition: RouteDefinition, inheri
     clauses: [ofKind(own, "onException"), ofKind(shared, "onException")],
   });
   const handled = bare.with({ handler });
-  const { interceptFrom, ...intercepts } = await compileIntercepts(handled, [...ofKind(shared, "intercept"), ...ofKind(own, "intercept")]);
+  const { interceptFrom, ...intercepts } = await compileIntercepts(handled, [
+    ...ofKind(shared, "intercept"),
+    ...ofKind(own, "intercept"),
+  ]);
   const completions: ((x: Message) => unknown)[] = [];
   for (const step of ofKind(ofKind(own, "onCompletion").length > 0 ? own : shared, "onCompletion")) {
     const site = enterStep(handled, step);
@@ -74,12 +124,16 @@ async function compileRoute(bare: RouteSite, definition: RouteDefinition, inheri
     if (completion) completions.unshift(shared?.includes(step) ? onlyForSource(route, completion) : completion);
   }
   const flow = await handled.with(intercepts).flow(own.filter(({ kind }) => !HANDLER_KINDS.has(kind)));
-  route.flow = completions.length === 0 ? flow : (x) => {
-    if (!x.completing) for (const completion of completions) if (!x.willRun(completion)) x.onFinish(completion);
-    return flow(x);
-  };
+  route.flow =
+    completions.length === 0
+      ? flow
+      : (x) => {
+          if (!x.completing) for (const completion of completions) if (!x.willRun(completion)) x.onFinish(completion);
+          return flow(x);
+        };
   if (definition.from.length === 0) build.report(routeInvalid("The route has no <from>."), bare.at);
-  for (const from of definition.from) await build.guard(from.at ?? bare.at, () => compileSource(bare, from, interceptFrom));
+  for (const from of definition.from)
+    await build.guard(from.at ?? bare.at, () => compileSource(bare, from, interceptFrom));
 }
 
 /** A context's `onCompletion` runs once for an exchange, however many routes that passes through. */
@@ -87,7 +141,11 @@ function onlyForSource(route: Route, completion: (x: Message) => unknown): (x: M
   return (x) => (x.fromRoute === route || x.fromRoute?.contextId !== route.contextId ? completion(x) : undefined);
 }
 
-async function restRoutes(site: RouteSite, definition: ContextDefinition, at: Place | undefined): Promise<readonly RouteDefinition[]> {
+async function restRoutes(
+  site: RouteSite,
+  definition: ContextDefinition,
+  at: Place | undefined,
+): Promise<readonly RouteDefinition[]> {
   const routes = await site.build.guard(at, async () => {
     const component = await findComponent(site, "rest");
     if (!component?.restRoutes) throw unknownScheme(site, "rest");
@@ -100,17 +158,29 @@ async function restRoutes(site: RouteSite, definition: ContextDefinition, at: Pl
 export async function compileContext(build: Build, written: ContextDefinition): Promise<void> {
   const definition = fillDefinition(build, written);
   const context: ContextScope = { id: definition.id ?? build.ctx.bundle.name, definition, endpoints: new Set() };
-  const options = await build.guard(definition.at, () => readSettings(build, definition, SHARED_OPTIONS, { subject: "<camelContext>", inert: CONTEXT_INERT }));
-  const outsider = routeSite(build, context, context.id, { from: [], steps: [], at: definition.at }).with({ outsider: true });
+  const options = await build.guard(definition.at, () =>
+    readSettings(build, definition, SHARED_OPTIONS, { subject: "<camelContext>", inert: CONTEXT_INERT }),
+  );
+  const outsider = routeSite(build, context, context.id, { from: [], steps: [], at: definition.at }).with({
+    outsider: true,
+  });
   const rests = definition.rests?.length ? await restRoutes(outsider, definition, definition.rests[0]!.at) : [];
   const ids = new Set<string>();
   for (const [index, filled] of [...definition.routes, ...rests].entries()) {
     const id = filled.id ?? numberedId(`${build.ctx.bundle.name}/${context.id}/${build.deployment.routes.length}`);
-    if (filled.id !== undefined && ids.has(id)) build.report(routeInvalid(`Two routes have the id "${id}".`), filled.at);
+    if (filled.id !== undefined && ids.has(id))
+      build.report(routeInvalid(`Two routes have the id "${id}".`), filled.at);
     if (filled.id !== undefined) ids.add(id);
     const site = routeSite(build, context, id, written.routes[index] ?? filled, filled);
     build.deployment.routes.push(site.route);
-    await compileRoute(site, filled, { autoStartup: options?.autoStartup !== false, errorHandlerRef: options?.errorHandlerRef });
+    await compileRoute(site, filled, {
+      autoStartup: options?.autoStartup !== false,
+      errorHandlerRef: options?.errorHandlerRef,
+    });
   }
-  build.deployment.contexts.push({ id: context.id, endpoints: context.endpoints, producers: new ProducerCache(outsider) });
+  build.deployment.contexts.push({
+    id: context.id,
+    endpoints: context.endpoints,
+    producers: new ProducerCache(outsider),
+  });
 }

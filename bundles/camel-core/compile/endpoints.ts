@@ -15,9 +15,17 @@ export interface Resolved {
   readonly pattern: "InOnly" | "InOut" | undefined;
 }
 
-const BUILT_IN = new Map(COMPONENTS.flatMap((component) => component.schemes.map((scheme) => [scheme, component] as const)));
+const BUILT_IN = new Map(
+  COMPONENTS.flatMap((component) => component.schemes.map((scheme) => [scheme, component] as const)),
+);
 /** Camel gives these to every endpoint. */
-const UNIVERSAL = new Set(["synchronous", "lazystartproducer", "bridgeerrorhandler", "exceptionhandler", "basicpropertybinding"]);
+const UNIVERSAL = new Set([
+  "synchronous",
+  "lazystartproducer",
+  "bridgeerrorhandler",
+  "exceptionhandler",
+  "basicpropertybinding",
+]);
 const OPTION = /([^&=]+)(?:=\s*(?:RAW\(([^]*?)\)\s*(?=&|$)|RAW\{([^]*?)\}\s*(?=&|$)|([^&]*)))?/g;
 const PATTERN = { exchangePattern: exchangePattern({ doc: "Whether a reply is asked for." }) };
 const VERBS = { consume: "be a route's source", produce: "be sent to", poll: "be polled" };
@@ -28,7 +36,10 @@ export function schemeOf(uri: string): string | undefined {
 
 /** A `%` that starts no escape stands for itself. */
 function decode(text: string): string {
-  return text.trim().replaceAll("+", " ").replaceAll(/(?:%[0-9a-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
+  return text
+    .trim()
+    .replaceAll("+", " ")
+    .replaceAll(/(?:%[0-9a-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
 }
 
 /** Follows `ref:id`, or a bare id, to the context's endpoint of that id. */
@@ -40,10 +51,12 @@ export function dereference(site: RouteSite, written: string): string {
     const id = uri.replace(/^ref:(?:\/\/)?/, "");
     if (seen.has(id)) throw routeInvalid(`The endpoint "${id}" refers to itself.`);
     if (!Object.hasOwn(endpoints, id)) {
-      const hint = didYouMean(id, Object.keys(endpoints)) ?? "An endpoint is written as scheme:name, or defined with <endpoint>.";
+      const hint =
+        didYouMean(id, Object.keys(endpoints)) ?? "An endpoint is written as scheme:name, or defined with <endpoint>.";
       throw new Unmet("REFERENCE_MISSING", { message: `No endpoint "${watch.mask(id)}" is defined.`, hint });
     }
-    if (site.build.unfilled.has(endpoints[id]!.at)) throw new Unmet("REFERENCE_MISSING", { message: `The endpoint "${id}" has a placeholder with no value.` });
+    if (site.build.unfilled.has(endpoints[id]!.at))
+      throw new Unmet("REFERENCE_MISSING", { message: `The endpoint "${id}" has a placeholder with no value.` });
     seen.add(id);
     uri = endpoints[id]!.uri.trim();
   }
@@ -58,14 +71,28 @@ export async function findComponent(site: RouteSite, scheme: string): Promise<Co
 
 export function unknownScheme(site: RouteSite, scheme: string): Unmet {
   const known = didYouMean(scheme, [...BUILT_IN.keys(), ...site.build.offered(Component)]);
-  const hint = known ?? (site.running ? "Install its feature with feature:install." : "A URI starts with a scheme from docs/reference/components.md, such as http: or smtp:. For any other, deploy a bundle that registers its component.");
+  const hint =
+    known ??
+    (site.running
+      ? "Install its feature with feature:install."
+      : "A URI starts with a scheme from docs/reference/components.md, such as http: or smtp:. For any other, deploy a bundle that registers its component.");
   return new Unmet("COMPONENT_UNKNOWN", { message: `No component serves "${scheme}:".`, hint });
 }
 
-function describe(site: RouteSite, component: Component, uri: string, how: { dynamic: boolean; data: unknown }): Resolved {
+function describe(
+  site: RouteSite,
+  component: Component,
+  uri: string,
+  how: { dynamic: boolean; data: unknown },
+): Resolved {
   const scheme = schemeOf(uri)!;
   const start = component.optionsStart?.(uri) ?? uri.indexOf("?");
-  const spellings = start < 0 ? [] : Object.entries(component.options).flatMap(([key, { aliases = [] }]) => [key, ...aliases].map((name) => [name, key] as const));
+  const spellings =
+    start < 0
+      ? []
+      : Object.entries(component.options).flatMap(([key, { aliases = [] }]) =>
+          [key, ...aliases].map((name) => [name, key] as const),
+        );
   const names = new Map(spellings.map(([name, key]) => [name.toLowerCase(), key]));
   const subject = `${scheme}:`;
   const pairs: [string, string][] = [];
@@ -78,21 +105,36 @@ function describe(site: RouteSite, component: Component, uri: string, how: { dyn
     const [key, value] = [names.get(bare.toLowerCase()), raw ?? braced ?? decode(plain)];
     if (key !== undefined && component.options[key]!.secret) label = label.replace(whole, `${written}=***`);
     if (key !== undefined) pairs.push([key, value]);
-    else if (bare === "exchangePattern") pattern = readOptions(PATTERN, [[bare, value]], { subject, at: site.at }).exchangePattern;
+    else if (bare === "exchangePattern")
+      pattern = readOptions(PATTERN, [[bare, value]], { subject, at: site.at }).exchangePattern;
     else if (UNIVERSAL.has(bare.toLowerCase())) warnInert(site.build, site, subject, bare);
     else if (bare !== "") (component.lenient ? extra : pairs).push([decode(written), value]);
   }
   const configured = site.build.environment.beans?.get(scheme)?.scheme !== undefined;
   const endpoint: Endpoint = {
-    uri, scheme, extra, configured, ...how, label: watch.mask(label), written: new Set(pairs.map(([key]) => key)),
-    path: uri.slice(scheme.length + 1, start < 0 ? undefined : start).replace(/^\/\//, "").trim(),
+    uri,
+    scheme,
+    extra,
+    configured,
+    ...how,
+    label: watch.mask(label),
+    written: new Set(pairs.map(([key]) => key)),
+    path: uri
+      .slice(scheme.length + 1, start < 0 ? undefined : start)
+      .replace(/^\/\//, "")
+      .trim(),
     options: readOptions(component.options, pairs, { subject, at: site.at }),
     configuration: configured ? site.build.running?.beans?.get(scheme) : undefined,
   };
   return { component, endpoint, pattern };
 }
 
-export async function resolveEndpoint(site: RouteSite, written: string, role: Role, how: { dynamic?: boolean; data?: unknown } = {}): Promise<Resolved> {
+export async function resolveEndpoint(
+  site: RouteSite,
+  written: string,
+  role: Role,
+  how: { dynamic?: boolean; data?: unknown } = {},
+): Promise<Resolved> {
   const uri = dereference(site, written);
   const scheme = schemeOf(uri)!;
   const component = await findComponent(site, scheme);

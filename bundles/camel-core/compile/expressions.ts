@@ -14,17 +14,26 @@ import type { RouteSite } from "./site.ts";
 
 const BUILT_IN = new Map(LANGUAGES.flatMap((language) => language.names.map((name) => [name, language] as const)));
 
-async function sourceOf(site: RouteSite, definition: Expression, use: LanguageSource["use"]): Promise<[Language, LanguageSource]> {
+async function sourceOf(
+  site: RouteSite,
+  definition: Expression,
+  use: LanguageSource["use"],
+): Promise<[Language, LanguageSource]> {
   const name = definition.language;
   const language = BUILT_IN.get(name) ?? (await site.build.extension(Language, "language", name));
   if (!language) {
-    const hint = didYouMean(name, [...BUILT_IN.keys(), ...site.build.offered(Language)]) ?? "Write it in Simple, or as a TypeScript bean.";
+    const hint =
+      didYouMean(name, [...BUILT_IN.keys(), ...site.build.offered(Language)]) ??
+      "Write it in Simple, or as a TypeScript bean.";
     throw new Unmet("COMPONENT_UNKNOWN", { message: `No feature has the language "${name}".`, hint });
   }
   const written = definition.text ?? "";
   const resource = /^\s*resource:(\S+)\s*$/.exec(written)?.[1];
   const whole = resource ? readFileSync(site.resource(resource), "utf8") : written;
-  const options = readSettings(site.build, definition, language.options, { subject: `<${name}>`, elsewhere: ["trim", "resultType", "resultTypeName"] });
+  const options = readSettings(site.build, definition, language.options, {
+    subject: `<${name}>`,
+    elsewhere: ["trim", "resultType", "resultTypeName"],
+  });
   const resultType = (definition.options?.resultType ?? definition.options?.resultTypeName) as string | undefined;
   const text = isSetTo(definition, "trim", false) ? whole : whole.trim();
   return [language, { text, options, resultType, namespaces: definition.namespaces ?? {}, use, definition }];
@@ -37,7 +46,11 @@ export function converterOrSame(type: string): (value: unknown, charset?: string
   throw invalid(`"${type}" is not a known type.`, "Use String, Integer, Long, Double, Boolean, byte[], List or Map.");
 }
 
-async function atItsPlace<T>(outer: RouteSite, definition: Expression, compile: (site: RouteSite) => Promise<T>): Promise<T | undefined> {
+async function atItsPlace<T>(
+  outer: RouteSite,
+  definition: Expression,
+  compile: (site: RouteSite) => Promise<T>,
+): Promise<T | undefined> {
   const at = definition.at ?? outer.at;
   try {
     return await compile(outer.with({ at }));
@@ -47,7 +60,11 @@ async function atItsPlace<T>(outer: RouteSite, definition: Expression, compile: 
   }
 }
 
-export async function compileExpression(outer: RouteSite, definition: Expression, use: LanguageSource["use"]): Promise<Evaluator> {
+export async function compileExpression(
+  outer: RouteSite,
+  definition: Expression,
+  use: LanguageSource["use"],
+): Promise<Evaluator> {
   const { run } = definition;
   if (run) return (x) => awaitable(run(x));
   const compiled = await atItsPlace(outer, definition, async (site): Promise<Evaluator> => {

@@ -10,7 +10,9 @@ import { routeInvalid } from "./build.ts";
 import type { RouteSite } from "./site.ts";
 import { enterStep, stepOptions } from "./steps.ts";
 
-const URI = { uri: text({ doc: "The endpoints that it applies to: exactly, by a trailing * or as a regular expression." }) };
+const URI = {
+  uri: text({ doc: "The endpoints that it applies to: exactly, by a trailing * or as a regular expression." }),
+};
 const SEND_OPTIONS = {
   ...URI,
   skipSendToOriginalEndpoint: flag({ doc: "Does not send an intercepted message on." }),
@@ -21,22 +23,30 @@ const COMPLETION_OPTIONS = {
   onFailureOnly: flag({ doc: "Runs only after a failure." }),
   useOriginalMessage: flag({ doc: "Starts from the message as it arrived.", aliases: ["useOriginalBody"] }),
   parallelProcessing: flag({ doc: "Runs on a copy, without keeping the reply waiting." }),
-  mode: choice(["AfterConsumer", "BeforeConsumer"], { doc: "BeforeConsumer lets it change the reply.", default: "AfterConsumer" }),
+  mode: choice(["AfterConsumer", "BeforeConsumer"], {
+    doc: "BeforeConsumer lets it change the reply.",
+    default: "AfterConsumer",
+  }),
 };
 
 /** Steps that run only if `onWhen` holds. `prepare` comes after that test. It gives whether they ran. */
-async function guarded(site: RouteSite, step: Step, prepare?: (x: Message) => void): Promise<(x: Message) => Awaitable<boolean>> {
+async function guarded(
+  site: RouteSite,
+  step: Step,
+  prepare?: (x: Message) => void,
+): Promise<(x: Message) => Awaitable<boolean>> {
   const [first, ...rest] = step.steps ?? [];
   const oldStyle = first?.kind === "when" && !step.expressions?.onWhen;
   const condition = oldStyle ? first.expression : step.expressions?.onWhen;
   const test = condition && (await site.predicate(condition));
   const flow = await site.flow(oldStyle ? [...(first.steps ?? []), ...rest] : step.steps);
-  return (x) => andThen(test ? test(x) : true, (holds) => {
-    if (!holds) return false;
-    site.node.total++;
-    prepare?.(x);
-    return andThen(flow(x), () => true);
-  });
+  return (x) =>
+    andThen(test ? test(x) : true, (holds) => {
+      if (!holds) return false;
+      site.node.total++;
+      prepare?.(x);
+      return andThen(flow(x), () => true);
+    });
 }
 
 function inTurn(actions: readonly Action[]): Flow | undefined {
@@ -57,10 +67,17 @@ async function sendIntercept(site: RouteSite, step: Step): Promise<(uri: string,
   const { uri: pattern = "*", skipSendToOriginalEndpoint: skip, afterUri } = stepOptions(site, step, SEND_OPTIONS);
   const [matches, run] = [endpointMatcher(pattern), await guarded(site, step)];
   const afterwards = afterUri === undefined ? undefined : await site.producer(afterUri);
-  return (uri, send) => !matches(uri) ? send : (x) => {
-    x.headers.set("CamelInterceptedEndpoint", canonicalUri(uri).split("?")[0]);
-    return andThen(run(x), (ran) => (x.halted ? undefined : after(ran && skip ? undefined : send(x), () => (ran && !x.halted ? afterwards?.(x) : undefined))));
-  };
+  return (uri, send) =>
+    !matches(uri)
+      ? send
+      : (x) => {
+          x.headers.set("CamelInterceptedEndpoint", canonicalUri(uri).split("?")[0]);
+          return andThen(run(x), (ran) =>
+            x.halted
+              ? undefined
+              : after(ran && skip ? undefined : send(x), () => (ran && !x.halted ? afterwards?.(x) : undefined)),
+          );
+        };
 }
 
 export async function compileIntercepts(outer: RouteSite, steps: readonly Step[]): Promise<Intercepts> {
@@ -78,7 +95,8 @@ export async function compileIntercepts(outer: RouteSite, steps: readonly Step[]
   }
   return {
     intercept: inTurn(everyStep),
-    interceptSend: sends.length === 0 ? undefined : (uri, send) => sends.reduceRight((inner, wrap) => wrap(uri, inner), send),
+    interceptSend:
+      sends.length === 0 ? undefined : (uri, send) => sends.reduceRight((inner, wrap) => wrap(uri, inner), send),
     interceptFrom: (uri) => inTurn(sources.filter(({ matches }) => matches(uri)).map(({ run }) => run)),
   };
 }
@@ -86,14 +104,16 @@ export async function compileIntercepts(outer: RouteSite, steps: readonly Step[]
 /** Returns what to run when an exchange that passed through the route has finished. */
 export async function compileCompletion(site: RouteSite, step: Step): Promise<(x: Message) => Wait> {
   const options = stepOptions(site, step, COMPLETION_OPTIONS, ["executorService"]);
-  if (options.onCompleteOnly && options.onFailureOnly) throw routeInvalid("onCompleteOnly and onFailureOnly exclude each other.");
+  if (options.onCompleteOnly && options.onFailureOnly)
+    throw routeInvalid("onCompleteOnly and onFailureOnly exclude each other.");
   site.deployment.keepsOriginals ||= options.useOriginalMessage;
   const run = await guarded(site, step, (copy) => {
     if (options.useOriginalMessage && copy.original) copy.restore(copy.original);
   });
   const flow: Flow = (copy) => attempt(run, copy);
   return (x) => {
-    if (x.unit.aborted || (x.exception === undefined ? options.onFailureOnly : options.onCompleteOnly)) return undefined;
+    if (x.unit.aborted || (x.exception === undefined ? options.onFailureOnly : options.onCompleteOnly))
+      return undefined;
     const copy = x.copy();
     copy.route = site.route;
     copy.visit = { deployment: site.deployment, outer: x.visit };
@@ -106,10 +126,12 @@ export async function compileCompletion(site: RouteSite, step: Step): Promise<(x
       const release = holdFor(copy, site.route);
       return void after(runDetached(copy, site.route, flow), () => release(outageOf(copy)));
     }
-    return after(flow(copy), () => after(copy.finish(), () => {
-      if (options.mode === "BeforeConsumer" && copy.exception === undefined) x.restore(copy);
-      if (outageOf(copy)) x.fail(copy.exception);
-      reportFailure(copy, site.route);
-    }));
+    return after(flow(copy), () =>
+      after(copy.finish(), () => {
+        if (options.mode === "BeforeConsumer" && copy.exception === undefined) x.restore(copy);
+        if (outageOf(copy)) x.fail(copy.exception);
+        reportFailure(copy, site.route);
+      }),
+    );
   };
 }

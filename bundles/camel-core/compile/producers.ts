@@ -21,10 +21,15 @@ export function finallyDo(action: Action, x: Message, restore: () => unknown): W
     if (!(result instanceof Promise)) restore();
   }
   // `finally` would cost three promises.
-  return !(result instanceof Promise) ? undefined : result.then(() => void restore(), (error: unknown) => {
-    restore();
-    throw error;
-  });
+  return !(result instanceof Promise)
+    ? undefined
+    : result.then(
+        () => void restore(),
+        (error: unknown) => {
+          restore();
+          throw error;
+        },
+      );
 }
 
 export function withPattern(send: Action, pattern: Message["pattern"] | undefined): Action {
@@ -56,7 +61,8 @@ export async function provideSchemes(site: RouteSite, template: string | undefin
   const fixed = schemeOf(template?.trim() ?? "");
   const mustExist = required && fixed !== undefined && fixed !== "language" && !replacementFor(template!.trim());
   if (mustExist && !(await findComponent(site, fixed))) throw unknownScheme(site, fixed);
-  for (const [, scheme] of template?.matchAll(/(?:^|[\s,;'"])([a-z][\w-]+):(?=\S)/g) ?? []) await findComponent(site, scheme!);
+  for (const [, scheme] of template?.matchAll(/(?:^|[\s,;'"])([a-z][\w-]+):(?=\S)/g) ?? [])
+    await findComponent(site, scheme!);
 }
 
 interface Cached<T> {
@@ -91,10 +97,17 @@ export class EndpointCache<T> {
       if (old.users === 0 && !(old.value instanceof Promise)) this.#drop(oldUri, old);
     }
     const scope = this.#site.scope.child("computed endpoint");
-    const value = this.#create(this.#site.with({ scope }), uri).then((created) => (entry.value = created), (error: unknown) => {
-      this.#drop(uri, entry);
-      throw javaError("NoSuchEndpointException", `The endpoint "${watch.mask(uri)}" cannot be used: ${messageOf(error)}`, error);
-    });
+    const value = this.#create(this.#site.with({ scope }), uri).then(
+      (created) => (entry.value = created),
+      (error: unknown) => {
+        this.#drop(uri, entry);
+        throw javaError(
+          "NoSuchEndpointException",
+          `The endpoint "${watch.mask(uri)}" cannot be used: ${messageOf(error)}`,
+          error,
+        );
+      },
+    );
     const entry: Cached<T> = { value, scope, users: 0 };
     this.#entries.set(uri, entry);
     return entry;
@@ -109,7 +122,11 @@ export class EndpointCache<T> {
   use(uri: string, x: Message, action: (value: T) => unknown): Wait {
     const entry = this.#entry(uri);
     entry.users++;
-    return finallyDo(() => andThen(entry.value, action), x, () => entry.users--);
+    return finallyDo(
+      () => andThen(entry.value, action),
+      x,
+      () => entry.users--,
+    );
   }
 }
 
@@ -120,6 +137,11 @@ export class ProducerCache extends EndpointCache<Action> {
 
   send(uri: string, x: Message, lenient = false): Wait {
     const send = (): Wait => this.use(uri, x, (producer) => producer(x));
-    return lenient ? after(andThen(this.check(uri, true), (usable) => (usable ? send() : undefined)), () => undefined) : send();
+    return lenient
+      ? after(
+          andThen(this.check(uri, true), (usable) => (usable ? send() : undefined)),
+          () => undefined,
+        )
+      : send();
   }
 }

@@ -1,6 +1,15 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Unmet, type BundleContext, type Home, type Logger, type Need, type Place, type Problem, type Scope } from "caravanserai";
+import {
+  Unmet,
+  type BundleContext,
+  type Home,
+  type Logger,
+  type Need,
+  type Place,
+  type Problem,
+  type Scope,
+} from "caravanserai";
 import type { ContextDefinition, Expression, Step } from "caravanserai/routes";
 import { findBean } from "../beans/lookup.ts";
 import { beanCall } from "../beans/invoke.ts";
@@ -114,7 +123,8 @@ export class RouteSite implements PreparingSite, StepSite {
         return () => getter()();
       },
       laterCall: (bean, method) => laterRead(beanCall(this, bean, method)),
-      laterExpression: (language, text, resultType) => laterRead(this.expression({ language, text, options: { resultType } })),
+      laterExpression: (language, text, resultType) =>
+        laterRead(this.expression({ language, text, options: { resultType } })),
     };
   }
 
@@ -152,11 +162,23 @@ export class RouteSite implements PreparingSite, StepSite {
 
   resource(uri: string): string {
     const path = uri.replace(/^(?:classpath|file):(?:\/\/)?/, "");
-    const inBundle = ["", "resources", "src/main/resources"].map((folder) => join(this.build.ctx.bundle.root, folder, join("/", path)));
-    const inHome = [resolve(this.home.base, path), join(this.home.etc, join("/", path)), join(this.home.deploy, join("/", path))];
-    const found = (uri.startsWith("file:") ? inHome.slice(0, 1) : [...inBundle, ...inHome]).find((candidate) => existsSync(candidate));
+    const inBundle = ["", "resources", "src/main/resources"].map((folder) =>
+      join(this.build.ctx.bundle.root, folder, join("/", path)),
+    );
+    const inHome = [
+      resolve(this.home.base, path),
+      join(this.home.etc, join("/", path)),
+      join(this.home.deploy, join("/", path)),
+    ];
+    const found = (uri.startsWith("file:") ? inHome.slice(0, 1) : [...inBundle, ...inHome]).find((candidate) =>
+      existsSync(candidate),
+    );
     if (found) return found;
-    throw new Unmet("REFERENCE_MISSING", { at: this.at, message: `The resource "${uri}" is not there.`, hint: "Put it in the bundle, or below the home." });
+    throw new Unmet("REFERENCE_MISSING", {
+      at: this.at,
+      message: `The resource "${uri}" is not there.`,
+      hint: "Put it in the bundle, or below the home.",
+    });
   }
 
   property(key: string): string | undefined {

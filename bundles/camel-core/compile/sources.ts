@@ -51,17 +51,27 @@ export class RouteInlet extends RouteSite implements Inlet {
     this.route.sourceOutage = this.#outage = now;
     this.ctx.setCondition(`source of route ${this.routeId}`, now);
     if (!before === !now || this.scope.closed) return;
-    watch.announce({ type: now ? "route-paused" : "route-resumed", contextId: this.contextId, routeId: this.routeId, reason: now ?? before! });
+    watch.announce({
+      type: now ? "route-paused" : "route-resumed",
+      contextId: this.contextId,
+      routeId: this.routeId,
+      reason: now ?? before!,
+    });
   }
 }
 
 /** `before` gives the steps that intercept a source, if any do. */
-export async function compileSource(outer: RouteSite, from: FromDefinition, before: (uri: string) => Flow | undefined): Promise<void> {
+export async function compileSource(
+  outer: RouteSite,
+  from: FromDefinition,
+  before: (uri: string) => Flow | undefined,
+): Promise<void> {
   const { route } = outer;
   const frame = { ...outer.frame, at: from.at ?? outer.at };
   const uri = dereference(outer, from.uri);
   const intercept = before(uri);
-  const intercepted: Flow | undefined = intercept && ((x) => after(intercept(x), () => (x.halted ? undefined : route.flow(x))));
+  const intercepted: Flow | undefined =
+    intercept && ((x) => after(intercept(x), () => (x.halted ? undefined : route.flow(x))));
   const enter: Flow = (x) => route.call(x, intercepted);
   if (replacementFor(uri)) {
     if (outer.running) replacedSources.add(outer.scope, uri, new RouteInlet(frame, enter));
@@ -73,7 +83,9 @@ export async function compileSource(outer: RouteSite, from: FromDefinition, befo
 type Opener = (scope: Scope, admits?: () => boolean) => Promise<Consumer>;
 
 async function opener(frame: Frame, enter: Flow, uri: string, data?: unknown): Promise<Opener> {
-  const { component, endpoint, pattern } = await resolveEndpoint(new RouteInlet(frame, enter), uri, "consume", { data });
+  const { component, endpoint, pattern } = await resolveEndpoint(new RouteInlet(frame, enter), uri, "consume", {
+    data,
+  });
   return async (scope, admits) => {
     const inlet = new RouteInlet({ ...frame, scope }, enter);
     inlet.admits = admits;

@@ -29,19 +29,26 @@ function register(name: string, inlet: RouteInlet): void {
 function find(name: string, caller: RouteSite): RouteInlet | undefined {
   const all = inlets.get(name) ?? [];
   const own = all.filter(({ deployment }) => deployment.bundle.id === caller.deployment.bundle.id);
-  if (own.length > 0 || all.length < 2) return own.find(({ contextId }) => contextId === caller.contextId) ?? own[0] ?? all[0];
-  throw javaError("DirectConsumerNotAvailableException", `${name} is consumed in several bundles: ${all.map(({ deployment }) => deployment.bundle.name).join(", ")}.`);
+  if (own.length > 0 || all.length < 2)
+    return own.find(({ contextId }) => contextId === caller.contextId) ?? own[0] ?? all[0];
+  throw javaError(
+    "DirectConsumerNotAvailableException",
+    `${name} is consumed in several bundles: ${all.map(({ deployment }) => deployment.bundle.name).join(", ")}.`,
+  );
 }
 
 function missing(name: string, inlet: RouteInlet | undefined): Error {
-  const why = inlet ? `Its route ${inlet.routeId} is ${inlet.route.state.toLowerCase()}.` : (didYouMean(name, inlets.keys()) ?? "");
+  const why = inlet
+    ? `Its route ${inlet.routeId} is ${inlet.route.state.toLowerCase()}.`
+    : (didYouMean(name, inlets.keys()) ?? "");
   return javaError("DirectConsumerNotAvailableException", `No consumers available on endpoint ${name}. ${why}`.trim());
 }
 
 /** Routes that call each other deeply go on from an empty stack, and those that never stop get a plain error. */
 async function enterOnNewStack(inlet: RouteInlet, x: Message, name: string): Promise<void> {
   const used = (stacksUsed.get(x.unit) ?? 0) + 1;
-  if (used * CALLS_PER_STACK >= MAX_CALL_DEPTH) throw javaError("StackOverflowError", `Routes have called each other ${MAX_CALL_DEPTH} deep, last at ${name}.`);
+  if (used * CALLS_PER_STACK >= MAX_CALL_DEPTH)
+    throw javaError("StackOverflowError", `Routes have called each other ${MAX_CALL_DEPTH} deep, last at ${name}.`);
   stacksUsed.set(x.unit, used);
   await Promise.resolve();
   await inlet.enter(x);
@@ -52,9 +59,16 @@ async function enterOnNewStack(inlet: RouteInlet, x: Message, name: string): Pro
 const checkedNames = new Set<string>();
 
 function checkLater(site: RouteSite, name: string): void {
-  site.build.crossChecks.push(() => checkedNames.has(name) ? undefined : new Problem("REFERENCE_MISSING", {
-    severity: "warning", at: site.at, message: `No route in these files consumes ${name}.`, hint: didYouMean(name, checkedNames),
-  }));
+  site.build.crossChecks.push(() =>
+    checkedNames.has(name)
+      ? undefined
+      : new Problem("REFERENCE_MISSING", {
+          severity: "warning",
+          at: site.at,
+          message: `No route in these files consumes ${name}.`,
+          hint: didYouMean(name, checkedNames),
+        }),
+  );
 }
 
 export const direct = component({
@@ -71,7 +85,8 @@ export const direct = component({
     const [inlet, name] = [site as RouteInlet, `${scheme}:${path}`];
     if (role !== "consume") return inlet.build.checking ? checkLater(inlet, name) : undefined;
     if (inlet.build.checking) checkedNames.add(name);
-    if (inlet.deployment.claimed.has(`${inlet.contextId} ${name}`)) throw routeInvalid(`Two routes consume ${name}.`, "Only one can; use multicast to reach several.");
+    if (inlet.deployment.claimed.has(`${inlet.contextId} ${name}`))
+      throw routeInvalid(`Two routes consume ${name}.`, "Only one can; use multicast to reach several.");
     inlet.deployment.claimed.add(`${inlet.contextId} ${name}`);
     if (inlet.running) register(name, inlet);
   },
@@ -82,7 +97,9 @@ export const direct = component({
     let seen = -1;
     const ready = (x: Message): RouteInlet | undefined => {
       if (seen !== changes) [target, seen] = [find(name, site), changes];
-      return target !== undefined && target.route.state === "Started" && target.deployment.admits(x) ? target : undefined;
+      return target !== undefined && target.route.state === "Started" && target.deployment.admits(x)
+        ? target
+        : undefined;
     };
     const waitFor = async (x: Message): Promise<void> => {
       // A redeploy is always waited out. Only a route waits beyond that, for a consumer that may yet be deployed.

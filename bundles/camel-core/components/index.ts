@@ -19,10 +19,16 @@ const bean = component({
   async prepare(endpoint, site) {
     if (!(site as RouteSite).running) await this.produce!(endpoint, site as RouteSite);
   },
-  produce: ({ scheme, path, options }, site) => beanStep(site as RouteSite, scheme === "class" ? `#class:${path}` : path, options.method) as Promise<Processor>,
+  produce: ({ scheme, path, options }, site) =>
+    beanStep(site as RouteSite, scheme === "class" ? `#class:${path}` : path, options.method) as Promise<Processor>,
 });
 
 /** The engine follows these itself; the description is for listings. */
-const ref = component({ schemes: ["ref"], summary: "Stands for the context's endpoint of that id.", syntax: "ref:id", options: {} });
+const ref = component({
+  schemes: ["ref"],
+  summary: "Stands for the context's endpoint of that id.",
+  syntax: "ref:id",
+  options: {},
+});
 
 export const COMPONENTS: readonly Component[] = [direct, seda, log, mock, bean, ref];

@@ -36,7 +36,11 @@ const OPTIONS = {
 };
 
 /** Writes lines at a level, and makes them only if that level is on. */
-export function lineWriter<T>(logger: Logger, level: (typeof LEVELS)[number], line: (subject: T) => string): (subject: T) => void {
+export function lineWriter<T>(
+  logger: Logger,
+  level: (typeof LEVELS)[number],
+  line: (subject: T) => string,
+): (subject: T) => void {
   if (level === "OFF") return () => undefined;
   const method = level.toLowerCase() as Lowercase<typeof level>;
   return (subject) => {
@@ -47,18 +51,28 @@ export function lineWriter<T>(logger: Logger, level: (typeof LEVELS)[number], li
 function describe(x: Exchange, options: Values<typeof OPTIONS>): string {
   const error = x.exception ?? x.properties.get("CamelExceptionCaught");
   const body = (): string => {
-    const shown = isNothing(x.body) ? "[Body is null]" : preview(options.showFiles && isLazyBody(x.body) ? x.text() : x.body, options.maxChars);
+    const shown = isNothing(x.body)
+      ? "[Body is null]"
+      : preview(options.showFiles && isLazyBody(x.body) ? x.text() : x.body, options.maxChars);
     return options.skipBodyLineSeparator && !options.plain ? shown.replaceAll(/\r?\n/g, "") : shown;
   };
   if (options.plain) return body();
   const items: [wanted: boolean, name: string, value: () => unknown][] = [
-    [options.showExchangeId, "Id", () => x.id], [options.showRouteId, "RouteId", () => x.routeId],
-    [options.showExchangePattern, "ExchangePattern", () => x.pattern], [options.showProperties, "Properties", () => previewEntries(x.properties)],
-    [options.showVariables, "Variables", () => previewEntries(x.variables)], [options.showHeaders, "Headers", () => previewEntries(x.headers)],
-    [options.showBodyType, "BodyType", () => typeName(x.body)], [options.showBody, "Body", body],
-    [options.showException, "Exception", () => error && messageOf(error)], [options.showStackTrace, "StackTrace", () => (error as Error | undefined)?.stack],
+    [options.showExchangeId, "Id", () => x.id],
+    [options.showRouteId, "RouteId", () => x.routeId],
+    [options.showExchangePattern, "ExchangePattern", () => x.pattern],
+    [options.showProperties, "Properties", () => previewEntries(x.properties)],
+    [options.showVariables, "Variables", () => previewEntries(x.variables)],
+    [options.showHeaders, "Headers", () => previewEntries(x.headers)],
+    [options.showBodyType, "BodyType", () => typeName(x.body)],
+    [options.showBody, "Body", body],
+    [options.showException, "Exception", () => error && messageOf(error)],
+    [options.showStackTrace, "StackTrace", () => (error as Error | undefined)?.stack],
   ];
-  const shown = items.filter(([wanted]) => wanted || options.showAll).map(([, name, value]) => [name, value()]).filter(([, value]) => value !== undefined);
+  const shown = items
+    .filter(([wanted]) => wanted || options.showAll)
+    .map(([, name, value]) => [name, value()])
+    .filter(([, value]) => value !== undefined);
   const lines = shown.map(([name, value]) => `${name}: ${toText(value)}`);
   return options.multiline ? `Exchange[\n  ${lines.join("\n  ")}\n]` : `Exchange[${lines.join(", ")}]`;
 }
@@ -85,6 +99,10 @@ export const log = component({
   produce({ path, options }, site) {
     const logger = site.ctx.logger(path || site.routeId);
     if (options.groupSize || options.groupInterval) return throughput(logger, options, site);
-    return lineWriter(logger, options.level, (x: Exchange) => `${options.marker ? `${options.marker} ` : ""}${describe(x, options)}`);
+    return lineWriter(
+      logger,
+      options.level,
+      (x: Exchange) => `${options.marker ? `${options.marker} ` : ""}${describe(x, options)}`,
+    );
   },
 });

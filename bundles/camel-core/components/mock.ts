@@ -63,7 +63,8 @@ export const mock = component({
     return (x) => {
       const { body, headers } = replyOf(x as Message);
       senders.add(id);
-      if (received.push({ body: Array.isArray(body) ? [...(body as unknown[])] : body, headers }) > MAX_RECEIVED) received.splice(0, MAX_RECEIVED / 10);
+      if (received.push({ body: Array.isArray(body) ? [...(body as unknown[])] : body, headers }) > MAX_RECEIVED)
+        received.splice(0, MAX_RECEIVED / 10);
     };
   },
 });

@@ -25,7 +25,9 @@ export interface Taker {
 }
 
 function deliver({ inlet }: Taker, { awaited }: Entry, x: Message): Wait {
-  return x.unit.aborted ? undefined : after(inlet.enter(x), () => after(x.finish(), () => awaited || reportFailure(x, inlet.route)));
+  return x.unit.aborted
+    ? undefined
+    : after(inlet.enter(x), () => after(x.finish(), () => awaited || reportFailure(x, inlet.route)));
 }
 
 /** A queue in memory. It belongs to the bundle that consumes it, and outlives that bundle's revisions. */
@@ -53,11 +55,14 @@ export class SedaQueue {
   }
 
   dispatch(): void {
-    for (const taker of this.takers) if (taker.working < Math.min(taker.concurrency, taker.working + this.entries.length)) void this.#work(taker);
+    for (const taker of this.takers)
+      if (taker.working < Math.min(taker.concurrency, taker.working + this.entries.length)) void this.#work(taker);
   }
 
   #next({ inlet }: Taker): Entry | undefined {
-    return inlet.route.state === "Started" ? this.remove(this.entries.findIndex(({ x }) => inlet.deployment.admits(x))) : undefined;
+    return inlet.route.state === "Started"
+      ? this.remove(this.entries.findIndex(({ x }) => inlet.deployment.admits(x)))
+      : undefined;
   }
 
   async #work(taker: Taker): Promise<void> {
@@ -65,7 +70,9 @@ export class SedaQueue {
     await breathe();
     for (let count = 1, entry = this.#next(taker); entry; count++, entry = this.#next(taker)) {
       if (this.entries.length > 0) this.dispatch();
-      const wait = taker.subscribes ? this.#broadcast(taker, entry) : after(deliver(taker, entry, entry.x), () => entry.done(entry.x));
+      const wait = taker.subscribes
+        ? this.#broadcast(taker, entry)
+        : after(deliver(taker, entry, entry.x), () => entry.done(entry.x));
       if (wait) await wait;
       if (count % ENTRIES_BETWEEN_BREATHS === 0) await breathe();
     }
@@ -101,7 +108,10 @@ export function findQueue(name: string, bundleId: number): SedaQueue {
   const all = queues.get(name) ?? [];
   const own = all.find(({ ownerId }) => ownerId === bundleId);
   if (own || all.length < 2) return own ?? all[0] ?? create(name);
-  throw javaError("SedaConsumerNotAvailableException", `${name} is consumed in several bundles. Use vm: for a queue that they share.`);
+  throw javaError(
+    "SedaConsumerNotAvailableException",
+    `${name} is consumed in several bundles. Use vm: for a queue that they share.`,
+  );
 }
 
 export function allQueues(): SedaQueue[] {
@@ -113,9 +123,13 @@ export function forgetQueues(bundleId: number): void {
   for (const [name, all] of queues) {
     for (const queue of all) {
       if (queue.ownerId === bundleId) queue.ownerId = undefined;
-      if (queue.ownerId === undefined && !name.startsWith("vm:")) queue.entries = queue.entries.filter(({ senderId }) => senderId !== bundleId);
+      if (queue.ownerId === undefined && !name.startsWith("vm:"))
+        queue.entries = queue.entries.filter(({ senderId }) => senderId !== bundleId);
     }
-    const kept = all.filter((queue) => queue.ownerId !== undefined || queue.entries.length > 0 || queue.takers.size > 0 || name.startsWith("vm:"));
+    const kept = all.filter(
+      (queue) =>
+        queue.ownerId !== undefined || queue.entries.length > 0 || queue.takers.size > 0 || name.startsWith("vm:"),
+    );
     if (kept.length > 0) queues.set(name, kept);
     else queues.delete(name);
   }

@@ -17,7 +17,10 @@ const OPTIONS = {
   blockWhenFull: flag({ doc: "Waits for room instead of failing. On unless size is written." }),
   offerTimeout: duration({ doc: "How long to wait for room; 0 for no limit.", default: 0 }),
   discardWhenFull: flag({ doc: "Drops a message for which there is no room." }),
-  waitForTaskToComplete: choice(["IfReplyExpected", "Always", "Never"], { doc: "When the sender waits for the result.", default: "IfReplyExpected" }),
+  waitForTaskToComplete: choice(["IfReplyExpected", "Always", "Never"], {
+    doc: "When the sender waits for the result.",
+    default: "IfReplyExpected",
+  }),
   timeout: duration({ doc: "How long it waits; 0 for no limit.", default: "30s" }),
   failIfNoConsumers: flag({ doc: "Fails when no route consumes the queue." }),
   discardIfNoConsumers: flag({ doc: "Drops the message when no route consumes the queue." }),
@@ -36,7 +39,9 @@ function letGoOfUnserved(bundleId: number): void {
     queue.entries = queue.entries.flatMap((entry): Entry[] => {
       if (entry.senderId !== bundleId || entry.awaited) return [entry];
       const { redelivers } = entry.x.unit;
-      const kept = redelivers ? undefined : Object.assign(entry.x.copy(new Unit()), { body: materialize(entry.x.body), visit: undefined });
+      const kept = redelivers
+        ? undefined
+        : Object.assign(entry.x.copy(new Unit()), { body: materialize(entry.x.body), visit: undefined });
       if (redelivers) entry.x.unit.abort();
       entry.done(entry.x);
       return kept ? [{ x: kept, senderId: bundleId, awaited: false, done: () => undefined }] : [];
@@ -44,11 +49,20 @@ function letGoOfUnserved(bundleId: number): void {
   }
 }
 
-function enqueue(queue: SedaQueue, x: Message, site: RouteSite, options: Values<typeof OPTIONS>, label: string): Promise<void> | undefined {
+function enqueue(
+  queue: SedaQueue,
+  x: Message,
+  site: RouteSite,
+  options: Values<typeof OPTIONS>,
+  label: string,
+): Promise<void> | undefined {
   const copy = x.copy();
   const senderId = site.deployment.bundle.id;
   const release = holdFor(copy, site.route);
-  if (options.waitForTaskToComplete === "Never" || (options.waitForTaskToComplete === "IfReplyExpected" && x.pattern === "InOnly")) {
+  if (
+    options.waitForTaskToComplete === "Never" ||
+    (options.waitForTaskToComplete === "IfReplyExpected" && x.pattern === "InOnly")
+  ) {
     queue.add({ x: copy, senderId, awaited: false, done: (result) => release(result.exception) });
     if (site.deployment.paused) letGoOfUnserved(senderId);
     return undefined;
@@ -84,13 +98,19 @@ export const seda = component({
     const { id } = site.deployment.bundle;
     const queue = role === "produce" ? undefined : claimQueue(nameOf(endpoint), id);
     if (queue && endpoint.written.has("size")) sizes.set(queue, endpoint.options.size);
-    if (role === "produce" && !site.deployment.claimed.has("seda senders")) site.deployment.flushers.push(() => letGoOfUnserved(id));
+    if (role === "produce" && !site.deployment.claimed.has("seda senders"))
+      site.deployment.flushers.push(() => letGoOfUnserved(id));
     if (role === "produce") site.deployment.claimed.add("seda senders");
   },
   consume(endpoint, outer) {
     const inlet = outer as RouteInlet;
     const queue = claimQueue(nameOf(endpoint), inlet.deployment.bundle.id);
-    const taker = { inlet, concurrency: endpoint.options.concurrentConsumers, subscribes: endpoint.options.multipleConsumers, working: 0 };
+    const taker = {
+      inlet,
+      concurrency: endpoint.options.concurrentConsumers,
+      subscribes: endpoint.options.multipleConsumers,
+      working: 0,
+    };
     queue.takers.add(taker);
     inlet.scope.own(endpoint.label, () => queue.takers.delete(taker));
     return { resume: () => queue.dispatch(), pause: () => undefined, busy: () => queue.entries.length > 0 };
@@ -100,16 +120,20 @@ export const seda = component({
     return (exchange) => {
       const x = exchange as Message;
       const queue = findQueue(name, site.deployment.bundle.id);
-      if (queue.takers.size === 0 && options.failIfNoConsumers) throw javaError("SedaConsumerNotAvailableException", `No consumers available on endpoint ${label}.`);
+      if (queue.takers.size === 0 && options.failIfNoConsumers)
+        throw javaError("SedaConsumerNotAvailableException", `No consumers available on endpoint ${label}.`);
       if (queue.takers.size === 0 && options.discardIfNoConsumers) return undefined;
       const chosenSize = written.has("size") ? options.size : sizes.get(queue);
       const hasRoom = (): boolean => queue.entries.length < (chosenSize ?? options.size);
       if (hasRoom()) return enqueue(queue, x, site, options, label);
       if (options.discardWhenFull) return undefined;
-      const full = (): Error => javaError("IllegalStateException", `Queue full: ${label} holds ${queue.entries.length} messages.`);
+      const full = (): Error =>
+        javaError("IllegalStateException", `Queue full: ${label} holds ${queue.entries.length} messages.`);
       if (written.has("blockWhenFull") ? !options.blockWhenFull : chosenSize !== undefined) throw full();
       const patience = options.offerTimeout || (options.blockWhenFull ? -1 : DEFAULT_WAIT_FOR_ROOM_MS);
-      return queue.changes.until(hasRoom, patience, site.deployment.signal).then((room) => (room ? enqueue(queue, x, site, options, label) : Promise.reject(full())));
+      return queue.changes
+        .until(hasRoom, patience, site.deployment.signal)
+        .then((room) => (room ? enqueue(queue, x, site, options, label) : Promise.reject(full())));
     };
   },
   poll(endpoint, outer) {

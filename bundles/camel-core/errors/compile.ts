@@ -23,13 +23,28 @@ const HANDLER_OPTIONS = {
   ...TREATMENT_OPTIONS,
   deadLetterUri: text({ doc: "Where messages go when their tries are used up." }),
   deadLetterHandleNewException: flag({ doc: "Counts a message as handled even when the dead letter channel fails." }),
-  onPrepareFailureRef: text({ doc: "A processor to run before a message is handed on.", aliases: ["onPrepareFailure"] }),
+  onPrepareFailureRef: text({
+    doc: "A processor to run before a message is handed on.",
+    aliases: ["onPrepareFailure"],
+  }),
 };
-const HANDLER_INERT = ["executorService", "level", "logName", "logger", "rollbackLoggingLevel", "transactionManager", "transactionTemplate", "transactedPolicy"];
+const HANDLER_INERT = [
+  "executorService",
+  "level",
+  "logName",
+  "logger",
+  "rollbackLoggingLevel",
+  "transactionManager",
+  "transactionTemplate",
+  "transactedPolicy",
+];
 
 function named<T>(what: string, id: string, all: Readonly<Record<string, T>> = {}): T {
   if (Object.hasOwn(all, id)) return all[id]!;
-  throw new Unmet("REFERENCE_MISSING", { message: `No ${what} "${id}" is defined.`, hint: didYouMean(id, Object.keys(all)) });
+  throw new Unmet("REFERENCE_MISSING", {
+    message: `No ${what} "${id}" is defined.`,
+    hint: didYouMean(id, Object.keys(all)),
+  });
 }
 
 const DEFAULT_POLICY = readOptions(POLICY_OPTIONS, [], { subject: "<redeliveryPolicy>" });
@@ -40,19 +55,31 @@ function readPolicy(site: RouteSite, written: readonly (Configured | undefined)[
   const rules = { subject: "<redeliveryPolicy>", inert: POLICY_INERT };
   for (const layer of layers) readSettings(site.build, layer, POLICY_OPTIONS, rules);
   const options = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.options ?? {})));
-  return readSettings(site.build, { options }, POLICY_OPTIONS, { ...rules, elsewhere: POLICY_INERT.flatMap((name) => [name, `${name}Ref`]) });
+  return readSettings(site.build, { options }, POLICY_OPTIONS, {
+    ...rules,
+    elsewhere: POLICY_INERT.flatMap((name) => [name, `${name}Ref`]),
+  });
 }
 
 function namedPolicy(site: RouteSite, id: string | undefined): Configured | undefined {
-  return id === undefined ? undefined : named("redelivery policy", id, site.frame.context.definition.redeliveryPolicies);
+  return id === undefined
+    ? undefined
+    : named("redelivery policy", id, site.frame.context.definition.redeliveryPolicies);
 }
 
-async function treatment(site: RouteSite, options: Values<typeof TREATMENT_OPTIONS>, policy: Policy): Promise<Treatment> {
+async function treatment(
+  site: RouteSite,
+  options: Values<typeof TREATMENT_OPTIONS>,
+  policy: Policy,
+): Promise<Treatment> {
   const original = options.useOriginalMessage ? "message" : options.useOriginalBody ? "body" : undefined;
   site.deployment.keepsOriginals ||= original !== undefined;
   return {
-    policy, original,
-    retryWhile: options.retryWhileRef ? await site.predicate({ language: "method", options: { ref: options.retryWhileRef } }) : undefined,
+    policy,
+    original,
+    retryWhile: options.retryWhileRef
+      ? await site.predicate({ language: "method", options: { ref: options.retryWhileRef } })
+      : undefined,
     onRedelivery: await beanProcessor(site, options.onRedeliveryRef),
     onExceptionOccurred: await beanProcessor(site, options.onExceptionOccurredRef),
   };
@@ -67,11 +94,16 @@ export function classesCaught(step: Step): string[] {
   return (step.exceptions ?? []).map((name) => simpleName(name.trim()));
 }
 
-async function compileClause(site: RouteSite, step: Step, inherited: readonly (Configured | undefined)[]): Promise<Clause> {
+async function compileClause(
+  site: RouteSite,
+  step: Step,
+  inherited: readonly (Configured | undefined)[],
+): Promise<Clause> {
   const flow = step.steps?.length ? await site.flow(step.steps) : undefined;
   const options = stepOptions(site, step, TREATMENT_OPTIONS);
   if (!step.exceptions?.length) throw routeInvalid("<onException> names no <exception>.");
-  if (step.expressions?.handled && step.expressions.continued) throw routeInvalid("<handled> and <continued> exclude each other.");
+  if (step.expressions?.handled && step.expressions.continued)
+    throw routeInvalid("<handled> and <continued> exclude each other.");
   const own = step.parts?.redeliveryPolicy;
   // A clause with steps and no policy of its own does not inherit the handler's tries.
   const layers = options.redeliveryPolicyRef
@@ -79,7 +111,10 @@ async function compileClause(site: RouteSite, step: Step, inherited: readonly (C
     : [...inherited, own ?? (flow && { options: { maximumRedeliveries: 0 } })];
   const common = await treatment(site, options, readPolicy(site, layers));
   return {
-    ...common, flow, node: site.node, classes: classesCaught(step),
+    ...common,
+    flow,
+    node: site.node,
+    classes: classesCaught(step),
     onWhen: await namedPredicate(site, step, "onWhen"),
     handled: await namedPredicate(site, step, "handled"),
     continued: await namedPredicate(site, step, "continued"),
@@ -95,22 +130,34 @@ export interface HandlerSource {
 }
 
 export async function compileErrorHandler(outer: RouteSite, source: HandlerSource): Promise<ErrorHandler | undefined> {
-  const { build, frame: { context } } = outer;
+  const {
+    build,
+    frame: { context },
+  } = outer;
   const { reference } = source;
-  const referred = (): ErrorHandlerDefinition | undefined => (reference ? named("error handler", reference, context.definition.errorHandlers) : undefined);
+  const referred = (): ErrorHandlerDefinition | undefined =>
+    reference ? named("error handler", reference, context.definition.errorHandlers) : undefined;
   const definition = source.definition ?? (await build.guard(outer.at, referred));
   if (definition?.type === "none") return undefined;
   const site = outer.with({ at: definition?.at ?? outer.at });
   const layers: (Configured | undefined)[] = [];
   const settings = await build.guard(site.at, async () => {
-    const options = readSettings(build, definition, HANDLER_OPTIONS, { subject: "<errorHandler>", inert: HANDLER_INERT, elsewhere: ["type"] });
-    if (definition?.type === "deadLetter" && !options.deadLetterUri) throw routeInvalid("A dead letter channel needs a deadLetterUri.");
+    const options = readSettings(build, definition, HANDLER_OPTIONS, {
+      subject: "<errorHandler>",
+      inert: HANDLER_INERT,
+      elsewhere: ["type"],
+    });
+    if (definition?.type === "deadLetter" && !options.deadLetterUri)
+      throw routeInvalid("A dead letter channel needs a deadLetterUri.");
     layers.push(namedPolicy(site, options.redeliveryPolicyRef), definition?.redeliveryPolicy);
     return {
       ...(await treatment(site, options, readPolicy(site, layers))),
       deadLetter: options.deadLetterUri ? withPattern(await site.producer(options.deadLetterUri), "InOnly") : undefined,
       onPrepareFailure: await beanProcessor(site, options.onPrepareFailureRef),
-      swallowsNewFailure: definition?.options?.deadLetterHandleNewException === undefined ? undefined : options.deadLetterHandleNewException,
+      swallowsNewFailure:
+        definition?.options?.deadLetterHandleNewException === undefined
+          ? undefined
+          : options.deadLetterHandleNewException,
     };
   });
   const clauses: Clause[][] = [];

@@ -50,8 +50,15 @@ export class ErrorHandler {
   constructor(route: Route, settings: HandlerSettings) {
     this.#route = route;
     this.#settings = settings;
-    this.retries = [settings, ...settings.clauses.flat()].some(({ policy, retryWhile }) => allowedTries(policy) !== 0 || retryWhile !== undefined);
-    this.#idle = !this.retries && settings.clauses.flat().length === 0 && !settings.deadLetter && !settings.onPrepareFailure && !settings.onExceptionOccurred;
+    this.retries = [settings, ...settings.clauses.flat()].some(
+      ({ policy, retryWhile }) => allowedTries(policy) !== 0 || retryWhile !== undefined,
+    );
+    this.#idle =
+      !this.retries &&
+      settings.clauses.flat().length === 0 &&
+      !settings.deadLetter &&
+      !settings.onPrepareFailure &&
+      !settings.onExceptionOccurred;
   }
 
   /** An outage is no fault of the message: a source that can deliver it again takes it back untouched. */
@@ -65,7 +72,9 @@ export class ErrorHandler {
       x.exhausted = true;
       return undefined;
     }
-    return this.#treat(x, action, saved).catch((error: unknown) => x.fail(error)).then(() => void (x.exhausted = x.exception !== undefined));
+    return this.#treat(x, action, saved)
+      .catch((error: unknown) => x.fail(error))
+      .then(() => void (x.exhausted = x.exception !== undefined));
   }
 
   #noteFailure(x: Message): void {
@@ -81,7 +90,8 @@ export class ErrorHandler {
       const clause = await closestCatcher(settings.clauses, x.exception, x);
       const { policy } = clause ?? settings;
       await (clause?.onExceptionOccurred ?? settings.onExceptionOccurred)?.(x);
-      if (!(await this.#mayRetry(x, policy, clause?.retryWhile ?? settings.retryWhile, tries))) return this.#giveUp(x, clause, policy, tries - 1);
+      if (!(await this.#mayRetry(x, policy, clause?.retryWhile ?? settings.retryWhile, tries)))
+        return this.#giveUp(x, clause, policy, tries - 1);
       const pause = Number(x.headers.get("CamelRedeliveryDelay") ?? pauseBefore(policy, tries));
       this.#logRetry(x, policy, tries, pause);
       await (pause > 0 ? this.#route.deployment.sleep(pause) : breathe());
@@ -89,19 +99,32 @@ export class ErrorHandler {
       markRedelivery(x, policy, tries);
       x.recover();
       this.#route.redeliveries++;
-      await attempt((retried) => Promise.resolve((clause?.onRedelivery ?? settings.onRedelivery)?.(retried)).then(() => action(retried)), x);
+      await attempt(
+        (retried) =>
+          Promise.resolve((clause?.onRedelivery ?? settings.onRedelivery)?.(retried)).then(() => action(retried)),
+        x,
+      );
       if (x.exception !== undefined) x.failedAt ??= node;
     }
   }
 
   async #mayRetry(x: Message, policy: Policy, retryWhile: Predicate | undefined, tries: number): Promise<boolean> {
-    if (isInstance(x.exception, "RollbackExchangeException") || (this.#route.deployment.paused && !policy.allowRedeliveryWhileStopping)) return false;
+    if (
+      isInstance(x.exception, "RollbackExchangeException") ||
+      (this.#route.deployment.paused && !policy.allowRedeliveryWhileStopping)
+    )
+      return false;
     if (!retryWhile) return allowedTries(policy) < 0 || tries <= allowedTries(policy);
     markRedelivery(x, policy, tries);
     return retryWhile(x);
   }
 
-  #logRetry(x: Message, { logRetryAttempted, retryAttemptedLogLevel: level }: Policy, tries: number, pause: number): void {
+  #logRetry(
+    x: Message,
+    { logRetryAttempted, retryAttemptedLogLevel: level }: Policy,
+    tries: number,
+    pause: number,
+  ): void {
     if (!logRetryAttempted || level === "OFF") return;
     const message = `Exchange ${x.correlationId} failed at ${x.failedAt?.label}: ${messageOf(x.exception)}. Try ${tries} follows in ${Math.round(pause)} ms.`;
     this.#route.log[level.toLowerCase() as Lowercase<typeof level>]("%s", watch.mask(message));
@@ -117,7 +140,8 @@ export class ErrorHandler {
     if (handled || continued) for (const name of REDELIVERY_HEADERS) x.headers.delete(name);
     else markRedelivery(x, policy, retried);
     const original = clause?.original ?? settings.original;
-    if (original && x.original && (clause?.flow || deadLetter)) x.restore(original === "body" ? { body: x.original.body, headers: x.headers } : x.original);
+    if (original && x.original && (clause?.flow || deadLetter))
+      x.restore(original === "body" ? { body: x.original.body, headers: x.headers } : x.original);
     if (clause) clause.node.total++;
     if (handled) await abandonTransactions(x, error);
     if (deadLetter && !continued) x.properties.set(DEAD_LETTER_CAUSE, watch.mask(messageOf(error)));
@@ -131,7 +155,12 @@ export class ErrorHandler {
     x.properties.delete(DEAD_LETTER_CAUSE);
     if (x.exception !== undefined) {
       const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? !x.unit.redelivers);
-      this.#route.log.warn("%s", watch.mask(`While handling "${messageOf(error)}", exchange ${x.correlationId} failed again: ${messageOf(x.exception)}`));
+      this.#route.log.warn(
+        "%s",
+        watch.mask(
+          `While handling "${messageOf(error)}", exchange ${x.correlationId} failed again: ${messageOf(x.exception)}`,
+        ),
+      );
       if (!swallowed) return;
       x.recover();
       watch.recordFailure(x, failedAt ?? this.#route.root, error, "failed");
@@ -142,7 +171,8 @@ export class ErrorHandler {
     if (handled || continued) {
       this.#route.handled++;
       if (handled) x.stopped = x.handled = true;
-      if (handled ? policy.logHandled : policy.logContinued) this.#route.log.warn("%s", watch.mask(`Exchange ${x.correlationId}: handled "${messageOf(error)}".`));
+      if (handled ? policy.logHandled : policy.logContinued)
+        this.#route.log.warn("%s", watch.mask(`Exchange ${x.correlationId}: handled "${messageOf(error)}".`));
     } else {
       x.exception = error;
       x.failedAt = failedAt;

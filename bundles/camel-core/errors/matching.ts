@@ -13,7 +13,8 @@ export interface Catcher {
 /** The classes of an error and of its causes, the root cause first. */
 function classChains(error: unknown): string[][] {
   const chains: string[][] = [];
-  for (let next = error; next !== undefined && chains.length < MAX_CAUSES; next = (next as Error | null)?.cause) chains.unshift(classesOf(next));
+  for (let next = error; next !== undefined && chains.length < MAX_CAUSES; next = (next as Error | null)?.cause)
+    chains.unshift(classesOf(next));
   return chains;
 }
 
@@ -22,12 +23,20 @@ export function catchesClass(classes: readonly string[], error: unknown): boolea
 }
 
 /** `onException`'s rule: the closest class wins; among equals the route's own clauses, then the root cause, then the first written. */
-export async function closestCatcher<C extends Catcher>(scopes: readonly (readonly C[])[], error: unknown, x: Message): Promise<C | undefined> {
+export async function closestCatcher<C extends Catcher>(
+  scopes: readonly (readonly C[])[],
+  error: unknown,
+  x: Message,
+): Promise<C | undefined> {
   const chains = classChains(error);
-  const candidates = scopes.flatMap((catchers) => chains.flatMap((chain) => catchers.flatMap((catcher) => {
-    const distance = chain.findIndex((name) => catcher.classes.includes(name));
-    return distance < 0 ? [] : [{ catcher, distance }];
-  })));
+  const candidates = scopes.flatMap((catchers) =>
+    chains.flatMap((chain) =>
+      catchers.flatMap((catcher) => {
+        const distance = chain.findIndex((name) => catcher.classes.includes(name));
+        return distance < 0 ? [] : [{ catcher, distance }];
+      }),
+    ),
+  );
   for (const { catcher } of candidates.sort((first, second) => first.distance - second.distance)) {
     if (!catcher.onWhen || (await catcher.onWhen(x))) return catcher;
   }

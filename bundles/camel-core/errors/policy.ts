@@ -22,8 +22,15 @@ export const POLICY_OPTIONS = {
 
 /** A failure that nothing handles is always logged, once, with its stack. */
 export const POLICY_INERT = [
-  "retriesExhaustedLogLevel", "retryAttemptedLogInterval", "logStackTrace", "logRetryStackTrace", "logExhausted", "logNewException",
-  "logExhaustedMessageHistory", "logExhaustedMessageBody", "exchangeFormatter",
+  "retriesExhaustedLogLevel",
+  "retryAttemptedLogInterval",
+  "logStackTrace",
+  "logRetryStackTrace",
+  "logExhausted",
+  "logNewException",
+  "logExhaustedMessageHistory",
+  "logExhaustedMessageBody",
+  "exchangeFormatter",
 ];
 
 export type Policy = Values<typeof POLICY_OPTIONS>;
@@ -38,7 +45,13 @@ export function pauseBefore(policy: Policy, attempt: number): number {
     const steps = policy.delayPattern.split(";").map((step) => step.split(":").map(Number));
     return steps.findLast(([from]) => from! <= attempt)?.[1] ?? 0;
   }
-  const grown = policy.redeliveryDelay * (policy.useExponentialBackOff ? Math.max(1, policy.backOffMultiplier) ** (attempt - 1) : 1);
-  const varied = policy.useCollisionAvoidance ? grown * (1 + (Math.random() * 2 - 1) * policy.collisionAvoidanceFactor) : grown;
-  return policy.maximumRedeliveryDelay > 0 ? Math.min(varied, Math.max(policy.maximumRedeliveryDelay, policy.redeliveryDelay)) : varied;
+  const grown =
+    policy.redeliveryDelay *
+    (policy.useExponentialBackOff ? Math.max(1, policy.backOffMultiplier) ** (attempt - 1) : 1);
+  const varied = policy.useCollisionAvoidance
+    ? grown * (1 + (Math.random() * 2 - 1) * policy.collisionAvoidanceFactor)
+    : grown;
+  return policy.maximumRedeliveryDelay > 0
+    ? Math.min(varied, Math.max(policy.maximumRedeliveryDelay, policy.redeliveryDelay))
+    : varied;
 }

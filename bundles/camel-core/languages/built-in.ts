@@ -16,7 +16,9 @@ const simple = language({
   summary: "Text with ${functions}, and predicates on them.",
   options: {},
   expression({ text: source, resultType }, site) {
-    return /^(java\.lang\.)?boolean$/i.test(resultType ?? "") ? site.simplePredicate(withBareFunction(source)) : site.simple(withBareFunction(source));
+    return /^(java\.lang\.)?boolean$/i.test(resultType ?? "")
+      ? site.simplePredicate(withBareFunction(source))
+      : site.simple(withBareFunction(source));
   },
   predicate: ({ text: source }, site) => site.simplePredicate(withBareFunction(source)),
 });
@@ -58,7 +60,13 @@ export const BEAN_OPTIONS = {
   validate: text({ doc: "The method is always checked when the route starts." }),
 };
 
-export function beanReference({ ref, beanType }: { readonly ref: string | undefined; readonly beanType: string | undefined }): string {
+export function beanReference({
+  ref,
+  beanType,
+}: {
+  readonly ref: string | undefined;
+  readonly beanType: string | undefined;
+}): string {
   if (ref === undefined && beanType === undefined) throw invalid("A bean is named by ref or by beanType.");
   return ref ?? `#class:${beanType}`;
 }
@@ -69,7 +77,12 @@ const method = language({
   options: BEAN_OPTIONS,
   expression({ text: written, options }, site) {
     const [, ref, name] = /^([^.?]+)(?:(?:\.|\?method=)([^]+))?$/.exec(written) ?? [];
-    return beanCall(site as RouteSite, beanReference({ ...options, ref: options.ref ?? ref }), options.method ?? name, options.multiParameterArray) as Promise<Evaluator>;
+    return beanCall(
+      site as RouteSite,
+      beanReference({ ...options, ref: options.ref ?? ref }),
+      options.method ?? name,
+      options.multiParameterArray,
+    ) as Promise<Evaluator>;
   },
 });
 
@@ -79,12 +92,20 @@ const ref = language({
   options: {},
   async expression({ text: id }, site) {
     const bean = await site.bean<Evaluator | { evaluate?: Evaluator; matches?: Evaluator }>(id);
-    return (x) => andThen(bean(), (found) => (typeof found === "function" ? found(x) : (found.evaluate ?? found.matches ?? (() => found)).call(found, x)));
+    return (x) =>
+      andThen(bean(), (found) =>
+        typeof found === "function" ? found(x) : (found.evaluate ?? found.matches ?? (() => found)).call(found, x),
+      );
   },
 });
 
 export const LANGUAGES: readonly Language[] = [
-  simple, constant, header, method, ref, tokenize,
+  simple,
+  constant,
+  header,
+  method,
+  ref,
+  tokenize,
   byName(["exchangeProperty", "property"], "a property", (name) => (x) => readProperty(x, name) ?? null),
   byName(["variable"], "a variable", (name) => (x) => readVariable(x, name) ?? null),
 ];

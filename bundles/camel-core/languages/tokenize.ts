@@ -29,7 +29,8 @@ const OPTIONS = {
 type Cutter = (chunk: string, last: boolean) => string[];
 
 function refuseEndless(rest: string): void {
-  if (rest.length > MAX_PART_CHARACTERS) throw new RangeError("A part is longer than 64 MB. Check that the token is the one that the content uses.");
+  if (rest.length > MAX_PART_CHARACTERS)
+    throw new RangeError("A part is longer than 64 MB. Check that the token is the one that the content uses.");
 }
 
 /** As Java's Scanner: a separator at the very start or end makes no empty part. */
@@ -76,7 +77,8 @@ function amortised(cut: Cutter): Cutter {
   let uncut = 0;
   return (chunk, last) => {
     const piece = held + chunk;
-    const waits = !last && uncut > LONG_PART_CHARACTERS && piece.length < uncut / 2 && uncut + piece.length <= MAX_PART_CHARACTERS;
+    const waits =
+      !last && uncut > LONG_PART_CHARACTERS && piece.length < uncut / 2 && uncut + piece.length <= MAX_PART_CHARACTERS;
     held = waits ? piece : "";
     if (waits) return [];
     const parts = cut(piece, last);
@@ -94,7 +96,9 @@ function grouped(cut: Cutter, size: number, delimiter: string, skipFirst: boolea
     if (size === 1) return parts;
     const all = waiting.concat(parts);
     const length = (last ? Math.ceil : Math.floor)(all.length / size);
-    const groups = Array.from({ length }, (_group, index) => all.slice(index * size, (index + 1) * size).join(delimiter));
+    const groups = Array.from({ length }, (_group, index) =>
+      all.slice(index * size, (index + 1) * size).join(delimiter),
+    );
     waiting = all.slice(groups.length * size);
     return groups;
   };
@@ -124,11 +128,14 @@ function cutterFactory(options: Values<typeof OPTIONS>, site: RouteSite): (x: Ex
   };
   const [token, size] = [template(options.token), template(options.group ?? "1")];
   const endToken = options.endToken === undefined ? undefined : template(options.endToken);
-  const delimiter = options.groupDelimiter === undefined ? (endToken ? () => "" : token) : template(options.groupDelimiter);
+  const delimiter =
+    options.groupDelimiter === undefined ? (endToken ? () => "" : token) : template(options.groupDelimiter);
   const fixed = hasFunction(options.token) ? undefined : separatorOf(token(site.createExchange()), options.regex);
   return (x) => {
     if (!/^[1-9]\d*$/.test(size(x))) throw invalid(`group must be a whole number from 1, not "${size(x)}".`);
-    const cut = endToken ? enclosed(token(x), endToken(x), options.includeTokens) : separated(fixed ?? separatorOf(token(x), options.regex));
+    const cut = endToken
+      ? enclosed(token(x), endToken(x), options.includeTokens)
+      : separated(fixed ?? separatorOf(token(x), options.regex));
     return grouped(amortised(cut), Number(size(x)), delimiter(x), options.skipFirst);
   };
 }
@@ -141,7 +148,15 @@ export const tokenize = language({
     const site = outer as RouteSite;
     if (options.token === "") throw invalid("The token is empty.");
     if (options.xml) {
-      return site.expression({ language: "xtokenize", text: `//${options.token.replaceAll(/^<|\/?>$/g, "")}`, namespaces, options: { group: options.group } }, use);
+      return site.expression(
+        {
+          language: "xtokenize",
+          text: `//${options.token.replaceAll(/^<|\/?>$/g, "")}`,
+          namespaces,
+          options: { group: options.group },
+        },
+        use,
+      );
     }
     const cutterFor = cutterFactory(options, site);
     const source = sourceReader(options.headerName);

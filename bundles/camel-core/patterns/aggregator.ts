@@ -11,7 +11,12 @@ import { watch } from "../runtime/watch.ts";
 import type { GroupInfo } from "../spi/admin.ts";
 import type { Outcome } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { captureMessage, decodeMessage, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
+import {
+  captureMessage,
+  decodeMessage,
+  journalAggregations,
+  type AggregationRepository,
+} from "../state/aggregations.ts";
 import { GroupLedger, handedOver, newGroup, type Group, type Ledger } from "../state/groups.ts";
 import { javaError } from "../values/exceptions.ts";
 import { isTrue, materialize } from "../values/text.ts";
@@ -46,7 +51,8 @@ export function takeSignal(x: Message, name: string): boolean {
 export function inputOf(x: Message): Message {
   const input = x.copy();
   input.body = materialize(input.body);
-  for (const name of ["CamelRedelivered", "CamelRedeliveryCounter", "CamelRedeliveryMaxCounter"]) input.headers.delete(name);
+  for (const name of ["CamelRedelivered", "CamelRedeliveryCounter", "CamelRedeliveryMaxCounter"])
+    input.headers.delete(name);
   return input;
 }
 
@@ -79,14 +85,23 @@ export class Aggregator implements GroupKeeper {
   async start(): Promise<void> {
     const { deployment, scope } = this.#site;
     const { completionInterval, forceCompletionOnStop } = this.#settings.options;
-    const completeAll = (reason: string): void => void andThen(this.#inTurn(() => this.#completeAll(reason)), (groups) => this.#sendAll(groups));
-    const interval = completionInterval ? setInterval(() => deployment.paused || completeAll("interval"), completionInterval) : undefined;
+    const completeAll = (reason: string): void =>
+      void andThen(
+        this.#inTurn(() => this.#completeAll(reason)),
+        (groups) => this.#sendAll(groups),
+      );
+    const interval = completionInterval
+      ? setInterval(() => deployment.paused || completeAll("interval"), completionInterval)
+      : undefined;
     if (this.#settings.repository === journalAggregations) deployment.claimed.add(`groups of ${this.#name}`);
     scope.own("aggregation", () => this.#stop(interval));
     deployment.resumers.push(() => this.#postponed.splice(0).forEach((action) => action()));
-    const isDueLater = (group: Group): boolean => group.timer !== undefined || (interval !== undefined && !group.completedBy);
+    const isDueLater = (group: Group): boolean =>
+      group.timer !== undefined || (interval !== undefined && !group.completedBy);
     deployment.busyChecks.push(() => [...this.#open.values(), ...this.#complete].some(isDueLater));
-    deployment.backlogs.push(() => [...this.#open.values(), ...this.#complete].reduce((sum, { size }) => sum + size, 0));
+    deployment.backlogs.push(() =>
+      [...this.#open.values(), ...this.#complete].reduce((sum, { size }) => sum + size, 0),
+    );
     deployment.groupKeepers.push(this);
     if (forceCompletionOnStop) deployment.flushers.push(() => void this.#sendAll(this.#completeAll("force")));
     await this.#restore();
@@ -96,7 +111,17 @@ export class Aggregator implements GroupKeeper {
     const { contextId, routeId, node } = this.#site;
     return [...this.#complete, ...this.#open.values()].map((group) => {
       const { id, key, size, tries, error } = group;
-      return { id, contextId, routeId, stepId: node.id, key: watch.mask(key), size, tries, error, state: stateOf(group) };
+      return {
+        id,
+        contextId,
+        routeId,
+        stepId: node.id,
+        key: watch.mask(key),
+        size,
+        tries,
+        error,
+        state: stateOf(group),
+      };
     });
   }
 
@@ -104,7 +129,8 @@ export class Aggregator implements GroupKeeper {
     const group = await this.#inTurn(() => {
       const found = this.#byId.get(id);
       if (!found || stateOf(found) === "complete") return undefined;
-      if (this.#site.deployment.paused) throw new Error(`The bundle of route ${this.#site.routeId} is changing. Try again in a moment.`);
+      if (this.#site.deployment.paused)
+        throw new Error(`The bundle of route ${this.#site.routeId} is changing. Try again in a moment.`);
       found.tries = 0;
       this.#parked.delete(found);
       return found.completedBy ? found : this.#close(found, "force");
@@ -145,7 +171,8 @@ export class Aggregator implements GroupKeeper {
       const earlier = this.#open.get(group.key);
       if (earlier) this.#close(earlier, "timeout");
       let verdict: Verdict = {};
-      for (const input of inputs) verdict = await this.#merge(group, Object.assign(decodeMessage(input.message), { route: this.#site.route }));
+      for (const input of inputs)
+        verdict = await this.#merge(group, Object.assign(decodeMessage(input.message), { route: this.#site.route }));
       group.nextIndex = inputs.at(-1)!.index + 1;
       if (verdict.reason) this.#close(group, verdict.reason);
       else this.#keepOpen(group, verdict.timeout);
@@ -159,23 +186,31 @@ export class Aggregator implements GroupKeeper {
   #inTurn<T>(work: () => Awaitable<T>): Awaitable<T> {
     const result = this.#merging ? this.#merging.then(work) : work();
     if (!(result instanceof Promise)) return result;
-    const merging: Promise<unknown> = result.catch(() => undefined).then(() => this.#merging === merging && (this.#merging = undefined));
+    const merging: Promise<unknown> = result
+      .catch(() => undefined)
+      .then(() => this.#merging === merging && (this.#merging = undefined));
     this.#merging = merging;
     return result;
   }
 
   add(x: Message, key: string): Wait {
     const input = inputOf(x);
-    return after(undefined, () => andThen(this.#inTurn(() => this.#take(x, input, key)), (groups) => {
-      const sending = this.#sendAll(groups);
-      return this.#settings.options.parallelProcessing ? undefined : sending;
-    }));
+    return after(undefined, () =>
+      andThen(
+        this.#inTurn(() => this.#take(x, input, key)),
+        (groups) => {
+          const sending = this.#sendAll(groups);
+          return this.#settings.options.parallelProcessing ? undefined : sending;
+        },
+      ),
+    );
   }
 
   /** Returns the groups that this message completes. */
   #take(x: Message, input: Message, key: string): Awaitable<Group[]> {
     const { options } = this.#settings;
-    if (this.#closedKeys.has(key)) throw javaError("ClosedCorrelationKeyException", `The correlation key "${key}" has been closed.`);
+    if (this.#closedKeys.has(key))
+      throw javaError("ClosedCorrelationKeyException", `The correlation key "${key}" has been closed.`);
     if (takeSignal(x, "CamelAggregationCompleteAllGroups")) return this.#completeAll("force");
     const completesAll = takeSignal(input, "CamelAggregationCompleteAllGroupsInclusive");
     const known = this.#open.get(key);
@@ -186,7 +221,8 @@ export class Aggregator implements GroupKeeper {
       if (stored) this.#ledger!.add(group, stored, x.unit);
       if (reason) return [...others, this.#close(group, reason)];
       this.#keepOpen(group, timeout);
-      const batchEnds = options.completionFromBatchConsumer && ++this.#batchCount >= Number(x.property("CamelBatchSize") ?? Infinity);
+      const batchEnds =
+        options.completionFromBatchConsumer && ++this.#batchCount >= Number(x.property("CamelBatchSize") ?? Infinity);
       if (batchEnds) this.#batchCount = 0;
       return batchEnds || completesAll ? [...others, ...this.#completeAll(batchEnds ? "consumer" : "force")] : others;
     };
@@ -202,16 +238,24 @@ export class Aggregator implements GroupKeeper {
     const size = group.size + 1;
     const judge = (x: Message): Awaitable<Verdict> => {
       x.properties.set("CamelAggregatedSize", size);
-      return andThen(completion.reason(x, size), (reason) => andThen(completion.timeout(x), (timeout) => ({ reason, timeout })));
+      return andThen(completion.reason(x, size), (reason) =>
+        andThen(completion.timeout(x), (timeout) => ({ reason, timeout })),
+      );
     };
-    return andThen(options.eagerCheckCompletion ? judge(input) : undefined, (early) => andThen(strategy.aggregate(group.result, input), (result) => {
-      if (!result) throw javaError("CamelExchangeException", "The aggregation strategy returned nothing. It must return one of the exchanges.");
-      // An open group must not keep its messages' units, and through them their sources' deliveries.
-      input.unit = result.unit = new Unit();
-      group.result = result;
-      group.size = size;
-      return early ?? judge(result);
-    }));
+    return andThen(options.eagerCheckCompletion ? judge(input) : undefined, (early) =>
+      andThen(strategy.aggregate(group.result, input), (result) => {
+        if (!result)
+          throw javaError(
+            "CamelExchangeException",
+            "The aggregation strategy returned nothing. It must return one of the exchanges.",
+          );
+        // An open group must not keep its messages' units, and through them their sources' deliveries.
+        input.unit = result.unit = new Unit();
+        group.result = result;
+        group.size = size;
+        return early ?? judge(result);
+      }),
+    );
   }
 
   #later(group: Group, milliseconds: number, action: () => unknown): void {
@@ -268,11 +312,18 @@ export class Aggregator implements GroupKeeper {
     const output = group.result!.copy(Object.assign(new Unit(), { redelivers: true }));
     group.timer = undefined;
     Object.assign(output, { route, visit: { deployment, outer: undefined }, original: undefined });
-    output.properties.set("CamelAggregatedSize", group.size).set("CamelAggregatedCompletedBy", group.completedBy).set("CamelAggregatedCorrelationKey", group.key);
-    const steps: Flow = (x) => after(attempt(() => strategy.onCompletion?.(x), x), () => {
-      if (deployment.keepsOriginals) x.original = x.save();
-      return x.halted ? undefined : flow(x);
-    });
+    output.properties
+      .set("CamelAggregatedSize", group.size)
+      .set("CamelAggregatedCompletedBy", group.completedBy)
+      .set("CamelAggregatedCorrelationKey", group.key);
+    const steps: Flow = (x) =>
+      after(
+        attempt(() => strategy.onCompletion?.(x), x),
+        () => {
+          if (deployment.keepsOriginals) x.original = x.save();
+          return x.halted ? undefined : flow(x);
+        },
+      );
     return admit(output, route, steps, (outcome) => this.#sent(group, outcome));
   }
 
@@ -283,7 +334,8 @@ export class Aggregator implements GroupKeeper {
     if (outcome.status === "done") return this.#forget(group);
     if (!this.#complete.has(group)) return undefined;
     if (outcome.error !== undefined) group.error = watch.mask(messageOf(outcome.error));
-    if (outcome.status !== "failed" || ++group.tries < MAX_TRIES) return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
+    if (outcome.status !== "failed" || ++group.tries < MAX_TRIES)
+      return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
     this.#parked.add(group);
     this.#lastParkedFor = group.error;
     return this.#showParked();

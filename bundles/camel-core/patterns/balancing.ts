@@ -32,9 +32,17 @@ function weighted({ nodes, options }: Setup): Action {
     distributionRatioDelimiter: text({ doc: "What separates the shares.", default: "," }),
     roundRobin: flag({ doc: "Takes the branches in turn, not at random." }),
   });
-  const shares = distributionRatio.split(distributionRatio.includes(distributionRatioDelimiter) ? distributionRatioDelimiter : ":").map(Number);
-  if (shares.length !== nodes.length || !shares.every((share) => Number.isInteger(share) && share >= 0) || !shares.some(Boolean)) {
-    throw routeInvalid(`distributionRatio must give a whole number for each of the ${nodes.length} branches, not "${distributionRatio}".`);
+  const shares = distributionRatio
+    .split(distributionRatio.includes(distributionRatioDelimiter) ? distributionRatioDelimiter : ":")
+    .map(Number);
+  if (
+    shares.length !== nodes.length ||
+    !shares.every((share) => Number.isInteger(share) && share >= 0) ||
+    !shares.some(Boolean)
+  ) {
+    throw routeInvalid(
+      `distributionRatio must give a whole number for each of the ${nodes.length} branches, not "${distributionRatio}".`,
+    );
   }
   let next = rotation(nodes.length);
   let left: number[] = [];
@@ -52,19 +60,25 @@ function weighted({ nodes, options }: Setup): Action {
 }
 
 async function sticky({ nodes, step, site }: Setup): Promise<Action> {
-  if (!step.expressions?.correlationExpression) throw routeInvalid("A sticky balancer needs a <correlationExpression>.");
+  if (!step.expressions?.correlationExpression)
+    throw routeInvalid("A sticky balancer needs a <correlationExpression>.");
   const keyOf = await site.expression(step.expressions.correlationExpression);
   const [chosen, next] = [new Map<string, number>(), rotation(nodes.length)];
-  return (x) => andThen(keyOf(x), (value) => {
-    const key = toText(value);
-    if (!chosen.has(key)) chosen.set(key, next());
-    forgetOldest(chosen, MAX_STICKY_KEYS);
-    return nodes[chosen.get(key)!]!.run(x);
-  });
+  return (x) =>
+    andThen(keyOf(x), (value) => {
+      const key = toText(value);
+      if (!chosen.has(key)) chosen.set(key, next());
+      forgetOldest(chosen, MAX_STICKY_KEYS);
+      return nodes[chosen.get(key)!]!.run(x);
+    });
 }
 
 function failover({ nodes, step, options }: Setup): Action {
-  const { roundRobin, sticky: staysWithGood, maximumFailoverAttempts: limit } = options({
+  const {
+    roundRobin,
+    sticky: staysWithGood,
+    maximumFailoverAttempts: limit,
+  } = options({
     roundRobin: flag({ doc: "Starts each message at the next branch, and goes round." }),
     sticky: flag({ doc: "Starts each message at the last branch that worked, and goes round." }),
     maximumFailoverAttempts: integer({ doc: "The most further branches to try; -1 for no limit.", default: -1 }),
@@ -79,7 +93,13 @@ function failover({ nodes, step, options }: Setup): Action {
       const copy = x.copy();
       return andThen(nodes[index]!.run(copy), () => {
         const hasNext = roundRobin || staysWithGood || index + 1 < nodes.length;
-        if (copy.exception !== undefined && hasNext && !x.unit.aborted && catchesClass(classes, copy.exception) && (limit < 0 || failovers++ < limit)) {
+        if (
+          copy.exception !== undefined &&
+          hasNext &&
+          !x.unit.aborted &&
+          catchesClass(classes, copy.exception) &&
+          (limit < 0 || failovers++ < limit)
+        ) {
           latest = index = (index + 1) % nodes.length;
           return andThen(copy.finish(), () => true);
         }
@@ -97,26 +117,39 @@ function topic({ nodes }: Setup): Action {
     let index = 0;
     return repeat(() => {
       const copy = x.copy();
-      return andThen(after(nodes[index++]!.run(copy), () => copy.finish()), () => {
-        if (copy.exception !== undefined) x.adoptState(copy);
-        return index < nodes.length && !x.halted;
-      });
+      return andThen(
+        after(nodes[index++]!.run(copy), () => copy.finish()),
+        () => {
+          if (copy.exception !== undefined) x.adoptState(copy);
+          return index < nodes.length && !x.halted;
+        },
+      );
     });
   };
 }
 
 async function custom({ nodes, site, options }: Setup): Promise<Action> {
-  const { ref } = options({ ref: text({ doc: "A bean with choose(exchange, count), which gives a branch's index.", required: true }) });
-  const bean = await site.bean<{ choose(x: unknown, count: number): Awaitable<number> }>(ref);
-  return (x) => andThen(bean().choose(x, nodes.length), (index) => {
-    if (!nodes[index]) throw new RangeError(`The balancer "${ref}" chose branch ${index} of ${nodes.length}.`);
-    return nodes[index].run(x);
+  const { ref } = options({
+    ref: text({ doc: "A bean with choose(exchange, count), which gives a branch's index.", required: true }),
   });
+  const bean = await site.bean<{ choose(x: unknown, count: number): Awaitable<number> }>(ref);
+  return (x) =>
+    andThen(bean().choose(x, nodes.length), (index) => {
+      if (!nodes[index]) throw new RangeError(`The balancer "${ref}" chose branch ${index} of ${nodes.length}.`);
+      return nodes[index].run(x);
+    });
 }
 
 const BALANCERS: Readonly<Record<string, (setup: Setup) => Awaitable<Action>>> = {
-  weighted, sticky, failover, topic, custom,
-  random: ({ nodes }) => (x) => nodes[Math.floor(Math.random() * nodes.length)]!.run(x),
+  weighted,
+  sticky,
+  failover,
+  topic,
+  custom,
+  random:
+    ({ nodes }) =>
+    (x) =>
+      nodes[Math.floor(Math.random() * nodes.length)]!.run(x),
   roundRobin({ nodes }) {
     const next = rotation(nodes.length);
     return (x) => nodes[next()]!.run(x);
@@ -128,9 +161,15 @@ const loadBalance = pattern({
   async compile(step, { ref }, site) {
     const [written, part] = Object.entries(step.parts ?? {})[0] ?? (ref ? ["custom", { options: { ref } }] : []);
     const create = BALANCERS[written?.replace(/LoadBalancer$/, "") ?? ""];
-    if (!create) throw routeInvalid("<loadBalance> needs a policy.", `Add one of: ${Object.keys(BALANCERS).join(", ")}.`);
+    if (!create)
+      throw routeInvalid("<loadBalance> needs a policy.", `Add one of: ${Object.keys(BALANCERS).join(", ")}.`);
     const nodes = await compileSteps(site, step.steps!);
-    return create({ nodes, step, site, options: (options) => readSettings(site.build, part, options, { subject: `<${written}>` }) });
+    return create({
+      nodes,
+      step,
+      site,
+      options: (options) => readSettings(site.build, part, options, { subject: `<${written}>` }),
+    });
   },
 });
 

@@ -37,16 +37,28 @@ interface Shelf {
 }
 
 const HEADERS: Shelf = {
-  oldName: "headerName", read: (x, name) => x.headers.get(name), names: (x) => x.headers.keys(),
+  oldName: "headerName",
+  read: (x, name) => x.headers.get(name),
+  names: (x) => x.headers.keys(),
   write: (x, name, value) => (isNothing(value) ? x.headers.delete(name) : x.headers.set(name, value)),
 };
 const PROPERTIES: Shelf = {
-  oldName: "propertyName", read: (x, name) => x.property(name), names: (x) => [...x.properties.keys()],
+  oldName: "propertyName",
+  read: (x, name) => x.property(name),
+  names: (x) => [...x.properties.keys()],
   write: (x, name, value) => (isNothing(value) ? x.properties.delete(name) : x.properties.set(name, value)),
 };
-const VARIABLES: Shelf = { oldName: "variableName", read: readVariable, write: writeVariable, names: (x) => [...x.variables.keys()] };
+const VARIABLES: Shelf = {
+  oldName: "variableName",
+  read: readVariable,
+  write: writeVariable,
+  names: (x) => [...x.variables.keys()],
+};
 
-const nameOption = (shelf: Shelf) => ({ name: text({ doc: "The name of the header, property or variable.", required: true, aliases: [shelf.oldName] }) }) as const;
+const nameOption = (shelf: Shelf) =>
+  ({
+    name: text({ doc: "The name of the header, property or variable.", required: true, aliases: [shelf.oldName] }),
+  }) as const;
 const CONVERSION = {
   type: text({ doc: "The Java type to convert to.", required: true }),
   charset: text({ doc: "The charset of bytes that become text." }),
@@ -59,7 +71,8 @@ function setter(shelf: Shelf): Pattern {
     async compile(step, { name }, site) {
       const evaluate = await site.expression(expressionOf(step));
       const computedName = hasFunction(name) ? site.simple(name) : undefined;
-      const store = (x: Message, value: unknown): unknown => shelf.write(x, computedName ? toText(computedName(x)) : name, value);
+      const store = (x: Message, value: unknown): unknown =>
+        shelf.write(x, computedName ? toText(computedName(x)) : name, value);
       const key = shelf === HEADERS && !computedName ? headerKey(name) : undefined;
       return (x) => {
         const value = evaluate(x);
@@ -71,26 +84,46 @@ function setter(shelf: Shelf): Pattern {
 }
 
 function remover(shelf: Shelf): Pattern {
-  return pattern({ options: nameOption(shelf), compile: (_step, { name }) => (x) => shelf.write(x, name, null) });
+  return pattern({
+    options: nameOption(shelf),
+    compile:
+      (_step, { name }) =>
+      (x) =>
+        shelf.write(x, name, null),
+  });
 }
 
 function sweeper(shelf: Shelf): Pattern {
   return pattern({
     options: {
-      pattern: text({ doc: "The names to remove: exactly, by a trailing * or as a regular expression.", required: true }),
+      pattern: text({
+        doc: "The names to remove: exactly, by a trailing * or as a regular expression.",
+        required: true,
+      }),
       excludePattern: text({ doc: "The names to keep among them.", aliases: ["excludePatterns"] }),
     },
     compile(_step, options) {
       const matches = nameMatcher(options.pattern);
-      const spared = options.excludePattern ? [options.excludePattern, ...options.excludePattern.split(",")].map((name) => nameMatcher(name.trim())) : [];
+      const spared = options.excludePattern
+        ? [options.excludePattern, ...options.excludePattern.split(",")].map((name) => nameMatcher(name.trim()))
+        : [];
       return (x) => {
-        for (const name of shelf.names(x)) if (matches(name) && !spared.some((spares) => spares(name))) shelf.write(x, name, null);
+        for (const name of shelf.names(x))
+          if (matches(name) && !spared.some((spares) => spares(name))) shelf.write(x, name, null);
       };
     },
   });
 }
 
-function conversion({ type, charset, mandatory }: { type: string; charset: string | undefined; mandatory: boolean }): (value: unknown, x: Message) => unknown {
+function conversion({
+  type,
+  charset,
+  mandatory,
+}: {
+  type: string;
+  charset: string | undefined;
+  mandatory: boolean;
+}): (value: unknown, x: Message) => unknown {
   const convert = converterOrSame(type);
   if (charset) new TextDecoder(charset).decode();
   return (value, x) => {
@@ -107,7 +140,11 @@ function conversion({ type, charset, mandatory }: { type: string; charset: strin
 
 function converter(shelf: Shelf): Pattern {
   return pattern({
-    options: { ...nameOption(shelf), ...CONVERSION, toName: text({ doc: "Where to put the result, if not in its place." }) },
+    options: {
+      ...nameOption(shelf),
+      ...CONVERSION,
+      toName: text({ doc: "Where to put the result, if not in its place." }),
+    },
     compile(_step, options) {
       const convert = conversion(options);
       return (x) => shelf.write(x, options.toName ?? options.name, convert(shelf.read(x, options.name), x));
@@ -117,26 +154,48 @@ function converter(shelf: Shelf): Pattern {
 
 function namedFormat(site: RouteSite, step: Step, ref: string | undefined): DataFormatDefinition {
   const named = site.frame.context.definition.dataFormats ?? {};
-  const id = ref ?? (step.dataFormat?.name === "ref" || step.dataFormat?.name === "custom" ? toText(step.dataFormat.options?.ref) : undefined);
-  if (id === undefined && !step.dataFormat) throw routeInvalid(`<${step.kind}> needs a data format, such as <json/> or <csv/>.`);
-  return id === undefined ? step.dataFormat! : Object.hasOwn(named, id) ? named[id]! : { name: "ref", options: { ref: id } };
+  const id =
+    ref ??
+    (step.dataFormat?.name === "ref" || step.dataFormat?.name === "custom"
+      ? toText(step.dataFormat.options?.ref)
+      : undefined);
+  if (id === undefined && !step.dataFormat)
+    throw routeInvalid(`<${step.kind}> needs a data format, such as <json/> or <csv/>.`);
+  return id === undefined
+    ? step.dataFormat!
+    : Object.hasOwn(named, id)
+      ? named[id]!
+      : { name: "ref", options: { ref: id } };
 }
 
 function coder(direction: "marshal" | "unmarshal"): Pattern {
   return pattern({
-    options: { ...VARIABLE_OPTIONS, ref: text({ doc: "The id of a data format." }), allowNullBody: flag({ doc: "Lets a message with no body pass." }) },
+    options: {
+      ...VARIABLE_OPTIONS,
+      ref: text({ doc: "The id of a data format." }),
+      allowNullBody: flag({ doc: "Lets a message with no body pass." }),
+    },
     async compile(step, { ref, allowNullBody, ...variables }, outer): Promise<Action> {
       const definition = namedFormat(outer, step, ref);
       const site = outer.with({ at: definition.at ?? outer.at });
-      if (definition.name === "ref") return withVariables(await beanStep(site, toText(definition.options?.ref), direction), variables);
+      if (definition.name === "ref")
+        return withVariables(await beanStep(site, toText(definition.options?.ref), direction), variables);
       const format = await site.build.extension(DataFormat, "dataformat", definition.name);
       const hint = didYouMean(definition.name, site.build.offered(DataFormat));
-      if (!format) throw new Unmet("COMPONENT_UNKNOWN", { at: site.at, message: `No feature has the data format "${definition.name}".`, hint });
+      if (!format)
+        throw new Unmet("COMPONENT_UNKNOWN", {
+          at: site.at,
+          message: `No feature has the data format "${definition.name}".`,
+          hint,
+        });
       const options = readSettings(site.build, definition, format.options, { subject: `<${definition.name}>` });
       if (!site.running) return andThen(format.prepare?.(options, site), () => () => undefined);
       const codec = await format.create(options, site);
       if (!codec[direction]) throw routeInvalid(`The data format "${definition.name}" cannot ${direction}.`);
-      return withVariables((x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, codec[direction]!(x))), variables);
+      return withVariables(
+        (x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, codec[direction]!(x))),
+        variables,
+      );
     },
   });
 }
@@ -151,16 +210,30 @@ const bodySetter = pattern({
 
 /** As in Java, texts sort as text even when they hold numbers. */
 function naturalOrder(first: unknown, second: unknown): number {
-  return typeof first === "string" && typeof second === "string" ? Number(first > second) - Number(first < second) : compare(first, second);
+  return typeof first === "string" && typeof second === "string"
+    ? Number(first > second) - Number(first < second)
+    : compare(first, second);
 }
 
 const several = pattern({ options: {}, compile: (step, _options, site) => site.flow(step.steps) });
 
 export const CONTENT: Patterns = {
-  setBody: bodySetter, transform: bodySetter, marshal: coder("marshal"), unmarshal: coder("unmarshal"),
-  setHeader: setter(HEADERS), setHeaders: several, removeHeader: remover(HEADERS), removeHeaders: sweeper(HEADERS), convertHeaderTo: converter(HEADERS),
-  setProperty: setter(PROPERTIES), removeProperty: remover(PROPERTIES), removeProperties: sweeper(PROPERTIES),
-  setVariable: setter(VARIABLES), setVariables: several, removeVariable: remover(VARIABLES), convertVariableTo: converter(VARIABLES),
+  setBody: bodySetter,
+  transform: bodySetter,
+  marshal: coder("marshal"),
+  unmarshal: coder("unmarshal"),
+  setHeader: setter(HEADERS),
+  setHeaders: several,
+  removeHeader: remover(HEADERS),
+  removeHeaders: sweeper(HEADERS),
+  convertHeaderTo: converter(HEADERS),
+  setProperty: setter(PROPERTIES),
+  removeProperty: remover(PROPERTIES),
+  removeProperties: sweeper(PROPERTIES),
+  setVariable: setter(VARIABLES),
+  setVariables: several,
+  removeVariable: remover(VARIABLES),
+  convertVariableTo: converter(VARIABLES),
   convertBodyTo: pattern({
     options: CONVERSION,
     compile(_step, options) {
@@ -169,7 +242,9 @@ export const CONTENT: Patterns = {
         try {
           x.body = convert(x.body, x);
         } catch (error) {
-          throw isInstance(error, "TypeConversionException") ? javaError("InvalidPayloadException", messageOf(error), error) : error;
+          throw isInstance(error, "TypeConversionException")
+            ? javaError("InvalidPayloadException", messageOf(error), error)
+            : error;
         }
       };
     },
@@ -179,11 +254,14 @@ export const CONTENT: Patterns = {
     options: { comparator: text({ doc: "A bean that compares two items.", aliases: ["comparatorRef"] }) },
     async compile(step, { comparator }, site) {
       const evaluate = step.expression ? await site.expression(step.expression) : (x: Message) => x.body;
-      const bean = comparator ? await site.bean<typeof compare | { compare: typeof compare }>(comparator) : () => naturalOrder;
-      return (x) => andThen(evaluate(x), (value) => {
-        const order = bean();
-        x.body = itemsOf(value, ",").toSorted(typeof order === "function" ? order : order.compare.bind(order));
-      });
+      const bean = comparator
+        ? await site.bean<typeof compare | { compare: typeof compare }>(comparator)
+        : () => naturalOrder;
+      return (x) =>
+        andThen(evaluate(x), (value) => {
+          const order = bean();
+          x.body = itemsOf(value, ",").toSorted(typeof order === "function" ? order : order.compare.bind(order));
+        });
     },
   }),
   log: pattern({
@@ -196,15 +274,24 @@ export const CONTENT: Patterns = {
     compile(_step, { message, loggingLevel, logName }, site) {
       const line = site.simple(message);
       // A stream of items has no text, and that is no reason to fail the message.
-      const printable = (x: Message): Message => (isAsyncIterable(x.body) ? Object.assign(x.copy(), { body: preview(x.body) }) : x);
-      return lineWriter(logName ? site.build.ctx.logger(logName) : site.log, loggingLevel, (x: Message) => toText(line(printable(x))));
+      const printable = (x: Message): Message =>
+        isAsyncIterable(x.body) ? Object.assign(x.copy(), { body: preview(x.body) }) : x;
+      return lineWriter(logName ? site.build.ctx.logger(logName) : site.log, loggingLevel, (x: Message) =>
+        toText(line(printable(x))),
+      );
     },
   }),
-  bean: pattern({ options: BEAN_OPTIONS, compile: (_step, options, site) => beanStep(site, beanReference(options), options.method, options.multiParameterArray) }),
+  bean: pattern({
+    options: BEAN_OPTIONS,
+    compile: (_step, options, site) =>
+      beanStep(site, beanReference(options), options.method, options.multiParameterArray),
+  }),
   process: pattern({
     options: { ref: text({ doc: "A bean that takes the exchange." }) },
     async compile({ expression }, { ref }, site) {
-      const processor = expression ? processorOf(expression.run ?? (await site.expression(expression))) : await beanProcessor(site, ref);
+      const processor = expression
+        ? processorOf(expression.run ?? (await site.expression(expression)))
+        : await beanProcessor(site, ref);
       if (!processor) throw routeInvalid("<process> needs a ref.");
       return processor;
     },

@@ -22,10 +22,15 @@ interface Branch {
 export const toCount = converterFor("Long") as (value: unknown) => number | null;
 
 async function compileBranch(outer: RouteSite, step: Step): Promise<Branch> {
-  if (step.kind !== "when" && step.kind !== "otherwise") throw routeInvalid(`<choice> holds only <when> and <otherwise>, not <${step.kind}>.`, undefined, step.at);
+  if (step.kind !== "when" && step.kind !== "otherwise")
+    throw routeInvalid(`<choice> holds only <when> and <otherwise>, not <${step.kind}>.`, undefined, step.at);
   const site = enterStep(outer, step);
   stepOptions(site, step, {});
-  return { node: site.node, test: step.kind === "when" ? await site.predicate(expressionOf(step)) : undefined, flow: await site.flow(step.steps) };
+  return {
+    node: site.node,
+    test: step.kind === "when" ? await site.predicate(expressionOf(step)) : undefined,
+    flow: await site.flow(step.steps),
+  };
 }
 
 function take({ node, flow }: Branch, x: Message): Wait {
@@ -37,7 +42,9 @@ const choose = pattern({
   options: { precondition: flag({ doc: "The branch is still chosen for each message." }) },
   async compile({ steps = [] }, _options, site) {
     const branches: Branch[] = [];
-    const otherwiseLast = steps.toSorted((first, second) => Number(first.kind === "otherwise") - Number(second.kind === "otherwise"));
+    const otherwiseLast = steps.toSorted(
+      (first, second) => Number(first.kind === "otherwise") - Number(second.kind === "otherwise"),
+    );
     for (const step of otherwiseLast) branches.push(await compileBranch(site, step));
     if (branches.filter(({ test }) => !test).length > 1) throw routeInvalid("<choice> has more than one <otherwise>.");
     const from = (x: Message, first: number): Wait => {
@@ -57,10 +64,11 @@ const filter = pattern({
   options: { statusPropertyName: text({ doc: "A property that gets whether the message passed." }) },
   async compile(step, { statusPropertyName }, site) {
     const [test, flow] = [await site.predicate(expressionOf(step)), await site.flow(step.steps)];
-    return (x) => andThen(test(x), (passes) => {
-      if (statusPropertyName) x.properties.set(statusPropertyName, passes);
-      return passes ? flow(x) : undefined;
-    });
+    return (x) =>
+      andThen(test(x), (passes) => {
+        if (statusPropertyName) x.properties.set(statusPropertyName, passes);
+        return passes ? flow(x) : undefined;
+      });
   },
 });
 
@@ -73,7 +81,8 @@ function startAgain(x: Message, start: Message): void {
 
 function roundsOf(count: unknown): number {
   const rounds = toCount(count);
-  if (rounds === null) throw javaError("RuntimeCamelException", "The expression of <loop> is null, and a number of rounds is needed.");
+  if (rounds === null)
+    throw javaError("RuntimeCamelException", "The expression of <loop> is null, and a number of rounds is needed.");
   return rounds;
 }
 
@@ -96,14 +105,22 @@ const loop = pattern({
         x.properties.set("CamelLoopIndex", index++);
         return andThen(flow(x), () => true);
       };
-      return repeat(() => !x.halted && !x.unit.aborted && !(breakOnShutdown && site.deployment.paused) && andThen(size === undefined ? evaluate(x) : index < size, round));
+      return repeat(
+        () =>
+          !x.halted &&
+          !x.unit.aborted &&
+          !(breakOnShutdown && site.deployment.paused) &&
+          andThen(size === undefined ? evaluate(x) : index < size, round),
+      );
     };
     return (x) => (doWhile ? run(x, undefined) : andThen(evaluate(x), (count) => run(x, roundsOf(count))));
   },
 });
 
 export const CONTROL: Patterns = {
-  choice: choose, filter, loop,
+  choice: choose,
+  filter,
+  loop,
   pipeline: pattern({ options: {}, compile: (step, _options, site) => site.flow(step.steps) }),
   step: pattern({
     options: {},
@@ -112,7 +129,9 @@ export const CONTROL: Patterns = {
       return (x) => {
         const outer = x.property("CamelStepId");
         x.properties.set("CamelStepId", site.node.id);
-        return finallyDo(flow, x, () => (outer === undefined ? x.properties.delete("CamelStepId") : x.properties.set("CamelStepId", outer)));
+        return finallyDo(flow, x, () =>
+          outer === undefined ? x.properties.delete("CamelStepId") : x.properties.set("CamelStepId", outer),
+        );
       };
     },
   }),

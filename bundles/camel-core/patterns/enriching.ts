@@ -20,25 +20,36 @@ import { pattern, type Pattern, type Patterns } from "./pattern.ts";
 import { COMPUTED, COMPUTED_INERT, VARIABLE_OPTIONS, withVariables } from "./sending.ts";
 
 const OPTIONS = {
-  ...STRATEGY_OPTIONS, ...COMPUTED, ...VARIABLE_OPTIONS,
+  ...STRATEGY_OPTIONS,
+  ...COMPUTED,
+  ...VARIABLE_OPTIONS,
   uri: text({ doc: "The endpoint, in place of an expression." }),
   ref: text({ doc: "The id of an endpoint." }),
   aggregateOnException: flag({ doc: "Calls the strategy after a failure too." }),
 };
 
 /** The endpoint, if it is the same for every message, or else how to compute it. */
-async function targetOf(site: RouteSite, step: Step, { uri, ref }: Values<typeof OPTIONS>): Promise<string | ((x: Message) => Awaitable<string>)> {
+async function targetOf(
+  site: RouteSite,
+  step: Step,
+  { uri, ref }: Values<typeof OPTIONS>,
+): Promise<string | ((x: Message) => Awaitable<string>)> {
   const written = uri ?? (ref && `ref:${ref}`);
   const expression: Expression = written ? { language: "simple", text: written } : expressionOf(step);
   const source = (expression.text ?? toText(expression.value)).trim();
   if (expression.language === "constant" || (expression.language === "simple" && !hasFunction(source))) return source;
-  if (expression.language === "simple") return provideSchemes(site, source, true).then(() => compileUriTemplate(source, site.simpleHost));
+  if (expression.language === "simple")
+    return provideSchemes(site, source, true).then(() => compileUriTemplate(source, site.simpleHost));
   const evaluate = await site.expression(expression);
   return (x) => andThen(evaluate(x), (value) => toText(value).trim());
 }
 
 function merge(x: Message, resource: Message | undefined, strategy: Strategy): Wait {
-  return after(undefined, () => andThen(strategy.aggregate(x, resource!), (result) => after(result && strategy.onCompletion?.(result), () => x.adopt(result ?? x))));
+  return after(undefined, () =>
+    andThen(strategy.aggregate(x, resource!), (result) =>
+      after(result && strategy.onCompletion?.(result), () => x.adopt(result ?? x)),
+    ),
+  );
 }
 
 const enrich = pattern({
@@ -48,15 +59,21 @@ const enrich = pattern({
     const [target, strategy] = [await targetOf(site, step, options), await strategyOf(site, options)];
     const producers = new ProducerCache(site, options.cacheSize);
     const lenient = options.ignoreInvalidEndpoints;
-    const send: Action = typeof target === "string" && !lenient
-      ? await site.producer(target)
-      : (x) => andThen(typeof target === "string" ? target : target(x), (uri) => (uri === "" ? undefined : producers.send(uri, x, lenient)));
+    const send: Action =
+      typeof target === "string" && !lenient
+        ? await site.producer(target)
+        : (x) =>
+            andThen(typeof target === "string" ? target : target(x), (uri) =>
+              uri === "" ? undefined : producers.send(uri, x, lenient),
+            );
     return withVariables((x) => {
       const resource = Object.assign(x.copy(), { pattern: "InOut" as const });
       return after(attempt(send, resource), () => {
         resource.handOver(x);
         const failed = resource.exception !== undefined;
-        return strategy && (options.aggregateOnException || (!failed && !resource.handled)) ? merge(x, resource, strategy) : x.adopt(resource);
+        return strategy && (options.aggregateOnException || (!failed && !resource.handled))
+          ? merge(x, resource, strategy)
+          : x.adopt(resource);
       });
     }, options);
   },
@@ -74,7 +91,13 @@ async function pollerOf(site: RouteSite, uri: string, dynamic: boolean): Promise
 
 function polling(defaultTimeout: number): Pattern {
   return pattern({
-    options: { ...OPTIONS, timeout: duration({ doc: "How long to wait for a message; 0 not at all, -1 without limit.", default: defaultTimeout }) },
+    options: {
+      ...OPTIONS,
+      timeout: duration({
+        doc: "How long to wait for a message; 0 not at all, -1 without limit.",
+        default: defaultTimeout,
+      }),
+    },
     inert: COMPUTED_INERT,
     async compile(step, options, site) {
       const [target, strategy] = [await targetOf(site, step, options), await strategyOf(site, options)];
@@ -91,7 +114,8 @@ function polling(defaultTimeout: number): Pattern {
       return withVariables(async (x) => {
         if (typeof target === "string") return take(x, fixed!);
         const uri = await target(x);
-        if (await pollers.check(uri, options.ignoreInvalidEndpoints)) await pollers.use(uri, x, (poll) => take(x, poll));
+        if (await pollers.check(uri, options.ignoreInvalidEndpoints))
+          await pollers.use(uri, x, (poll) => take(x, poll));
       }, options);
     },
   });
@@ -103,10 +127,15 @@ function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage
   const selector = (sign: string): { body: boolean; header: (name: string) => boolean; any: boolean } => {
     const named = rules.flatMap((rule) => {
       const [, written = "", what = "", names] = /^(--|[+-]?)(body|headers?|attachments)(?::(.+))?$/.exec(rule) ?? [];
-      if (!what) throw routeInvalid(`"${rule}" is not a claimCheck filter.`, "Use body, headers or header:PATTERN, with +, - or -- before it.");
+      if (!what)
+        throw routeInvalid(
+          `"${rule}" is not a claimCheck filter.`,
+          "Use body, headers or header:PATTERN, with +, - or -- before it.",
+        );
       return (written || "+") === sign ? [{ what, matches: nameMatcher(names ?? "*") }] : [];
     });
-    const header = (name: string): boolean => named.some(({ what, matches }) => what.startsWith("header") && matches(name));
+    const header = (name: string): boolean =>
+      named.some(({ what, matches }) => what.startsWith("header") && matches(name));
     return { any: named.length > 0, body: named.some(({ what }) => what === "body"), header };
   };
   const [included, excluded, removed] = [selector("+"), selector("-"), selector("--")];
@@ -126,17 +155,28 @@ interface Cloakroom {
 const claimCheck = pattern({
   options: {
     ...STRATEGY_OPTIONS,
-    operation: choice(["Get", "GetAndRemove", "Set", "Push", "Pop"], { doc: "Stores the message, or merges a stored one back.", required: true }),
+    operation: choice(["Get", "GetAndRemove", "Set", "Push", "Pop"], {
+      doc: "Stores the message, or merges a stored one back.",
+      required: true,
+    }),
     key: text({ doc: "The name to store it under, in Simple." }),
     filter: text({ doc: "What to merge back, such as body or header:user*." }),
   },
   async compile(_step, options, site) {
     const { operation } = options;
-    if (options.key === undefined && operation !== "Push" && operation !== "Pop") throw routeInvalid(`The operation ${operation} needs a key.`);
-    const [keyOf, strategy, claim] = [site.simple(options.key ?? ""), await strategyOf(site, options), claimer(options.filter)];
+    if (options.key === undefined && operation !== "Push" && operation !== "Pop")
+      throw routeInvalid(`The operation ${operation} needs a key.`);
+    const [keyOf, strategy, claim] = [
+      site.simple(options.key ?? ""),
+      await strategyOf(site, options),
+      claimer(options.filter),
+    ];
     return (x) => {
       // Never changed in place, since copies of the exchange share it.
-      const { byKey, stack } = (x.property("CamelClaimCheckRepository") as Cloakroom | undefined) ?? { byKey: new Map<string, Message>(), stack: [] };
+      const { byKey, stack } = (x.property("CamelClaimCheckRepository") as Cloakroom | undefined) ?? {
+        byKey: new Map<string, Message>(),
+        stack: [],
+      };
       const [key, stored] = [toText(keyOf(x)), new Map(byKey)];
       const claimed = operation === "Pop" ? stack.at(-1) : operation.startsWith("Get") ? byKey.get(key) : undefined;
       if (operation === "Set") stored.set(key, x.copy());

@@ -28,13 +28,19 @@ async function compileClause(outer: RouteSite, step: Step): Promise<Catch> {
     site.node.total++;
     return steps(x);
   };
-  return { flow, classes: classesCaught(step), onWhen: await namedPredicate(site, step, "onWhen"), handled: await namedPredicate(site, step, "handled") };
+  return {
+    flow,
+    classes: classesCaught(step),
+    onWhen: await namedPredicate(site, step, "onWhen"),
+    handled: await namedPredicate(site, step, "handled"),
+  };
 }
 
 async function catchFailure(x: Message, catches: readonly Catch[]): Promise<void> {
   const { exception: error, failedAt } = x;
   // Only a clause that names a failure to connect catches an outage that the source can wait out.
-  const takesOutage = ({ classes }: Catch): boolean => classes.some((name) => !/^(?:Throwable|Exception|RuntimeException)$/.test(name));
+  const takesOutage = ({ classes }: Catch): boolean =>
+    classes.some((name) => !/^(?:Throwable|Exception|RuntimeException)$/.test(name));
   for (const clause of catches) {
     if (!catchesClass(clause.classes, error) || (outageOf(x) && !takesOutage(clause))) continue;
     if (clause.onWhen && !(await clause.onWhen(x))) continue;
@@ -70,8 +76,12 @@ const doTry = pattern({
     if (!last && catches.length === 0) throw routeInvalid("<doTry> needs a <doCatch> or a <doFinally>.");
     const closing = last && (await compileClause(site, last)).flow;
     // As in Camel, `stop` skips doFinally.
-    const close = (x: Message): Wait => (closing && (x.handled || !x.stopped) && !x.unit.aborted ? runFinally(x, closing) : undefined);
-    return (x) => after(body(x), () => after(x.exception === undefined || x.unit.aborted ? undefined : catchFailure(x, catches), () => close(x)));
+    const close = (x: Message): Wait =>
+      closing && (x.handled || !x.stopped) && !x.unit.aborted ? runFinally(x, closing) : undefined;
+    return (x) =>
+      after(body(x), () =>
+        after(x.exception === undefined || x.unit.aborted ? undefined : catchFailure(x, catches), () => close(x)),
+      );
   },
 });
 
@@ -82,7 +92,8 @@ const throwException = pattern({
     ref: text({ doc: "A bean that is the error." }),
   },
   async compile(_step, { exceptionType, message, ref }, site) {
-    if (exceptionType === undefined && ref === undefined) throw routeInvalid("<throwException> needs an exceptionType or a ref.");
+    if (exceptionType === undefined && ref === undefined)
+      throw routeInvalid("<throwException> needs an exceptionType or a ref.");
     const [bean, describe] = [ref === undefined ? undefined : await site.bean(ref), site.simple(message)];
     return (x) => x.fail(bean ? bean() : javaError(exceptionType!, toText(describe(x))));
   },
@@ -93,15 +104,20 @@ const rollback = pattern({
     message: text({ doc: "The reason.", default: "Intended rollback" }),
     markRollbackOnly: flag({ doc: "Passes by the error handlers.", aliases: ["markRollbackOnlyLast"] }),
   },
-  compile: (_step, { message, markRollbackOnly }) => (x) => {
-    x.fail(javaError("RollbackExchangeException", message));
-    x.exhausted = markRollbackOnly;
-  },
+  compile:
+    (_step, { message, markRollbackOnly }) =>
+    (x) => {
+      x.fail(javaError("RollbackExchangeException", message));
+      x.exhausted = markRollbackOnly;
+    },
 });
 
 interface StandardResult {
   readonly value?: unknown;
-  readonly issues?: readonly { readonly message: string; readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] }[];
+  readonly issues?: readonly {
+    readonly message: string;
+    readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[];
+  }[];
 }
 
 /** The body as a schema should see it: JSON is parsed, and other text stays text. */
@@ -124,11 +140,18 @@ function subjectOf(x: Message): string {
 function schemaCheck(schema: unknown): Action {
   const standard = (schema as { "~standard"?: { validate(value: unknown): unknown } })["~standard"];
   if (!standard) throw routeInvalid("validate takes a predicate or a Standard Schema, such as one from zod.");
-  return (x) => andThen(awaitable(standard.validate(schemaInput(x))) as StandardResult, ({ value, issues }) => {
-    if (!issues) return void (x.body = materialize(value));
-    const fields = issues.map(({ message, path = [] }) => ({ path: path.map((part) => String(typeof part === "object" ? part.key : part)).join("."), message }));
-    throw validationError(`${subjectOf(x)} is not valid: ${fields.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ")}`, fields);
-  });
+  return (x) =>
+    andThen(awaitable(standard.validate(schemaInput(x))) as StandardResult, ({ value, issues }) => {
+      if (!issues) return void (x.body = materialize(value));
+      const fields = issues.map(({ message, path = [] }) => ({
+        path: path.map((part) => String(typeof part === "object" ? part.key : part)).join("."),
+        message,
+      }));
+      throw validationError(
+        `${subjectOf(x)} is not valid: ${fields.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ")}`,
+        fields,
+      );
+    });
 }
 
 const TESTED_FIELD = /\$\{(?:in\.)?(?:headers?[.:[]([\w-]+)|(body(?:\[\w+\])*))/g;
@@ -137,15 +160,22 @@ const validate = pattern({
   options: { schema: text({ doc: "A JSON Schema or XSD file, in place of a predicate." }) },
   inert: ["predicateExceptionFactory"],
   async compile(step, { schema }, site) {
-    if (schema !== undefined) return site.producer(`${/\.xsd$/i.test(schema) ? "validator" : "json-validator"}:${schema}`);
+    if (schema !== undefined)
+      return site.producer(`${/\.xsd$/i.test(schema) ? "validator" : "json-validator"}:${schema}`);
     if (step.data !== undefined) return schemaCheck(step.data);
     const test = await site.predicate(expressionOf(step));
     const rule = step.expression!.text?.trim();
     const tested = new Set(Array.from(rule?.matchAll(TESTED_FIELD) ?? [], ([, header, body]) => header ?? body!));
     const fields = Array.from(tested, (path) => ({ path, message: "is tested by a rule that does not hold" }));
-    return (x) => andThen(test(x), (holds) => {
-      if (!holds) throw validationError(`Validation failed for Predicate[${rule ?? site.node.id}].`, fields, "PredicateValidationException");
-    });
+    return (x) =>
+      andThen(test(x), (holds) => {
+        if (!holds)
+          throw validationError(
+            `Validation failed for Predicate[${rule ?? site.node.id}].`,
+            fields,
+            "PredicateValidationException",
+          );
+      });
   },
 });
 

@@ -58,14 +58,17 @@ export class FanOut {
 
   #run(branch: Message, flow: Flow): Wait {
     const { prepare } = this.#settings;
-    const wait = prepare ? after(attempt(prepare, branch), () => (branch.halted ? undefined : flow(branch))) : flow(branch);
+    const wait = prepare
+      ? after(attempt(prepare, branch), () => (branch.halted ? undefined : flow(branch)))
+      : flow(branch);
     return wait === undefined ? branch.finish() : wait.then(() => branch.finish());
   }
 
   #merge(branch: Message): Wait {
     if (this.#strategy === undefined) return this.#judge(branch);
     // The strategy sees a failure first, and may clear it.
-    const merge = (): unknown => andThen(this.#strategy!.aggregate(this.#result, branch), (result) => void (this.#result = result ?? undefined));
+    const merge = (): unknown =>
+      andThen(this.#strategy!.aggregate(this.#result, branch), (result) => void (this.#result = result ?? undefined));
     return after(attempt(merge, branch), () => this.#judge(branch));
   }
 
@@ -107,7 +110,11 @@ export class FanOut {
   }
 
   #mergeFinished(): void {
-    for (let next = this.#finished!.get(this.#merged); next && !this.#merging; next = this.#finished!.get(this.#merged)) {
+    for (
+      let next = this.#finished!.get(this.#merged);
+      next && !this.#merging;
+      next = this.#finished!.get(this.#merged)
+    ) {
       this.#finished!.delete(this.#merged++);
       this.#merging = this.#merge(next)?.then(() => {
         this.#merging = undefined;
@@ -126,7 +133,8 @@ export class FanOut {
     // Past the timeout the exchange goes on without the late ones, but its source waits for them.
     for (const late of this.#running!.keys()) this.#running!.set(late, holdFor(late, this.#settings.route));
     while (this.#merging) await this.#merging;
-    for (const [, branch] of [...this.#finished!].sort(([first], [second]) => first - second)) await this.#merge(branch);
+    for (const [, branch] of [...this.#finished!].sort(([first], [second]) => first - second))
+      await this.#merge(branch);
   }
 
   /** Waits for the branches, and makes their result the exchange's. */

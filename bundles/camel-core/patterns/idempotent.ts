@@ -45,7 +45,10 @@ class Reservations {
   awaitAtCommit(confirming: unknown): void {
     if (!(confirming instanceof Promise)) return;
     this.#confirming.add(confirming);
-    confirming.then(() => this.#confirming.delete(confirming), () => undefined);
+    confirming.then(
+      () => this.#confirming.delete(confirming),
+      () => undefined,
+    );
   }
 }
 
@@ -63,10 +66,19 @@ async function repositoryOf(site: RouteSite, named: string | undefined): Promise
 
 const idempotentConsumer = pattern({
   options: {
-    idempotentRepository: text({ doc: "Where keys are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database.", aliases: ["messageIdRepositoryRef", "messageIdRepository"] }),
-    eager: flag({ doc: "Reserves the key before the steps run, so that a duplicate in flight is seen.", default: true }),
+    idempotentRepository: text({
+      doc: "Where keys are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database.",
+      aliases: ["messageIdRepositoryRef", "messageIdRepository"],
+    }),
+    eager: flag({
+      doc: "Reserves the key before the steps run, so that a duplicate in flight is seen.",
+      default: true,
+    }),
     completionEager: flag({ doc: "Confirms the key after its own steps, not when the exchange ends." }),
-    skipDuplicate: flag({ doc: "Skips its steps for a duplicate. Otherwise it only sets the property CamelDuplicateMessage.", default: true }),
+    skipDuplicate: flag({
+      doc: "Skips its steps for a duplicate. Otherwise it only sets the property CamelDuplicateMessage.",
+      default: true,
+    }),
     removeOnFailure: flag({ doc: "Frees the key of a message that failed.", default: true }),
   },
   async compile(step, options, site) {
@@ -76,12 +88,16 @@ const idempotentConsumer = pattern({
       const [keys, reservations] = [repository(), Reservations.of(x)];
       if (!reservations.open.delete(free)) return undefined;
       const confirm = (): unknown => after(options.eager ? undefined : keys.add(key, x), () => keys.confirm?.(key, x));
-      const undo = (error: unknown): unknown => (options.removeOnFailure || x.unit.aborted || isOutage(error) || !options.eager ? free() : confirm());
+      const undo = (error: unknown): unknown =>
+        options.removeOnFailure || x.unit.aborted || isOutage(error) || !options.eager ? free() : confirm();
       if (x.exception !== undefined || x.unit.aborted) return undo(x.exception);
       // While some of the work is held or uncommitted, a crash must not find the key. Otherwise a part's key outlasts a later part's failure.
       const unfinished = x.unit.heldBySteps || x.unit.resources.size > 1;
       if (!unfinished) return reservations.awaitAtCommit(confirm());
-      return x.unit.add({ commit: confirm, rollback: undo }, keys instanceof JournalKeys && inJournalOnly(x) ? "journal" : "keys");
+      return x.unit.add(
+        { commit: confirm, rollback: undo },
+        keys instanceof JournalKeys && inJournalOnly(x) ? "journal" : "keys",
+      );
     };
     const runWithKey = async (x: Message, key: string): Promise<void> => {
       const keys = repository();
@@ -96,25 +112,31 @@ const idempotentConsumer = pattern({
       // Work that a seda queue or an aggregator still holds would be lost in a crash, if the key were found after it.
       const postponed = !failed && x.unit.unfinished;
       if (failed || postponed) await keys.remove(key, x);
-      if (failed && options.eager && !options.removeOnFailure) x.unit.add({ commit: () => keys.add(key), rollback: () => keys.add(key) }, "keys");
+      if (failed && options.eager && !options.removeOnFailure)
+        x.unit.add({ commit: () => keys.add(key), rollback: () => keys.add(key) }, "keys");
       if (postponed) x.unit.add({ commit: () => keys.add(key) }, "keys");
     };
-    return (x) => andThen(keyOf(x), (value) => {
-      if (isNothing(value)) throw javaError("CamelExchangeException", "The message has no key for idempotentConsumer.");
-      const key = toText(value);
-      if (repository().transactional) return inTransaction(x, () => attempt(() => runWithKey(x, key), x));
-      return andThen(options.eager ? repository().add(key, x) : andThen(repository().contains(key, x), (known) => !known), (fresh) => {
-        if (!fresh) {
-          x.properties.set("CamelDuplicateMessage", true);
-          return options.skipDuplicate ? undefined : flow(x);
-        }
-        const free = (): unknown => (options.eager ? repository().remove(key, x) : undefined);
-        Reservations.of(x).open.add(free);
-        if (options.completionEager) return after(flow(x), () => conclude(x, key, free));
-        x.onFinish((finished) => conclude(finished, key, free));
-        return flow(x);
+    return (x) =>
+      andThen(keyOf(x), (value) => {
+        if (isNothing(value))
+          throw javaError("CamelExchangeException", "The message has no key for idempotentConsumer.");
+        const key = toText(value);
+        if (repository().transactional) return inTransaction(x, () => attempt(() => runWithKey(x, key), x));
+        return andThen(
+          options.eager ? repository().add(key, x) : andThen(repository().contains(key, x), (known) => !known),
+          (fresh) => {
+            if (!fresh) {
+              x.properties.set("CamelDuplicateMessage", true);
+              return options.skipDuplicate ? undefined : flow(x);
+            }
+            const free = (): unknown => (options.eager ? repository().remove(key, x) : undefined);
+            Reservations.of(x).open.add(free);
+            if (options.completionEager) return after(flow(x), () => conclude(x, key, free));
+            x.onFinish((finished) => conclude(finished, key, free));
+            return flow(x);
+          },
+        );
       });
-    });
   },
 });
 

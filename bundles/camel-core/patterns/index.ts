@@ -7,7 +7,10 @@ import { SENDING } from "./sending.ts";
 const COMMON: Patterns = { ...CONTENT, ...CONTROL, ...FAILURES, ...SENDING };
 
 /** The rest load when a route first uses them. */
-const ON_DEMAND: readonly (readonly [kinds: readonly string[], load: () => Promise<{ readonly PATTERNS: Patterns }>])[] = [
+const ON_DEMAND: readonly (readonly [
+  kinds: readonly string[],
+  load: () => Promise<{ readonly PATTERNS: Patterns }>,
+])[] = [
   [["split", "multicast", "recipientList"], () => import("./splitting.ts")],
   [["enrich", "pollEnrich", "poll", "claimCheck"], () => import("./enriching.ts")],
   [["loadBalance"], () => import("./balancing.ts")],

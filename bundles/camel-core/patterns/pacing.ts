@@ -15,7 +15,15 @@ const NEVER_BLOCKS = {
   asyncDelayed: flag({ doc: "A wait never blocks other work." }),
   callerRunsWhenRejected: flag({ doc: "A wait is never rejected." }),
 };
-const UNITS = { nanoseconds: 1e-6, microseconds: 1e-3, milliseconds: 1, seconds: 1e3, minutes: 6e4, hours: 36e5, days: 864e5 };
+const UNITS = {
+  nanoseconds: 1e-6,
+  microseconds: 1e-3,
+  milliseconds: 1,
+  seconds: 1e3,
+  minutes: 6e4,
+  hours: 36e5,
+  days: 864e5,
+};
 
 /** Lets a limited number of exchanges in at once, and the rest in the order of their coming. */
 class Turnstile {
@@ -31,7 +39,8 @@ class Turnstile {
   }
 
   leave(): void {
-    if (this.#next.length === 0 && this.#arriving.length > 0) [this.#next, this.#arriving] = [this.#arriving.reverse(), []];
+    if (this.#next.length === 0 && this.#arriving.length > 0)
+      [this.#next, this.#arriving] = [this.#arriving.reverse(), []];
     const next = this.#next.pop();
     if (next) next();
     else this.inside--;
@@ -50,7 +59,10 @@ const delay = pattern({
         throw javaError("NumberFormatException", `"${toText(value)}" is not a delay such as 500 or 5s.`);
       }
     };
-    return (x) => andThen(evaluate(x), (value) => after(millisecondsOf(value) > 0 ? site.deployment.sleep(millisecondsOf(value)) : undefined, () => flow(x)));
+    return (x) =>
+      andThen(evaluate(x), (value) =>
+        after(millisecondsOf(value) > 0 ? site.deployment.sleep(millisecondsOf(value)) : undefined, () => flow(x)),
+      );
   },
 });
 
@@ -60,19 +72,27 @@ const throttle = pattern({
     timePeriodMillis: duration({ doc: "The period in which that many may pass.", default: "1s" }),
     rejectExecution: flag({ doc: "Fails a message that would have to wait." }),
     maximumRequestsPerPeriod: integer({ doc: "The limit, in place of an expression.", min: 1 }),
-    mode: choice(["TotalRequests", "ConcurrentRequests"], { doc: "Limits the rate, or the messages in flight.", default: "TotalRequests" }),
+    mode: choice(["TotalRequests", "ConcurrentRequests"], {
+      doc: "Limits the rate, or the messages in flight.",
+      default: "TotalRequests",
+    }),
   },
   inert: ["executorService"],
   async compile(step, options, site) {
-    const limitOf = options.maximumRequestsPerPeriod ? () => options.maximumRequestsPerPeriod : await site.expression(expressionOf(step));
-    const keyOf = step.expressions?.correlationExpression ? await site.expression(step.expressions.correlationExpression) : () => "";
+    const limitOf = options.maximumRequestsPerPeriod
+      ? () => options.maximumRequestsPerPeriod
+      : await site.expression(expressionOf(step));
+    const keyOf = step.expressions?.correlationExpression
+      ? await site.expression(step.expressions.correlationExpression)
+      : () => "";
     const flow = await site.flow(step.steps);
     const gates = new Map<string, Turnstile>();
     let lastLimit: number | null = null;
     const pass = (x: Message, key: string, limit: number): Wait => {
       const gate = gates.get(key) ?? new Turnstile();
       gates.set(key, gate);
-      if (options.rejectExecution && gate.inside >= limit) throw javaError("ThrottlerRejectedExecutionException", `Exceeded the throttle's limit of ${limit}.`);
+      if (options.rejectExecution && gate.inside >= limit)
+        throw javaError("ThrottlerRejectedExecutionException", `Exceeded the throttle's limit of ${limit}.`);
       const leave = (): void => {
         gate.leave();
         if (gate.inside === 0) gates.delete(key);
@@ -83,11 +103,15 @@ const throttle = pattern({
         return flow(x);
       });
     };
-    return (x) => andThen(limitOf(x), (value) => andThen(keyOf(x), (key) => {
-      lastLimit = toCount(value) ?? lastLimit;
-      if (lastLimit === null || lastLimit < 1) throw javaError("IllegalArgumentException", `A throttle's limit must be 1 or more, not ${lastLimit}.`);
-      return pass(x, toText(key), lastLimit);
-    }));
+    return (x) =>
+      andThen(limitOf(x), (value) =>
+        andThen(keyOf(x), (key) => {
+          lastLimit = toCount(value) ?? lastLimit;
+          if (lastLimit === null || lastLimit < 1)
+            throw javaError("IllegalArgumentException", `A throttle's limit must be 1 or more, not ${lastLimit}.`);
+          return pass(x, toText(key), lastLimit);
+        }),
+      );
   },
 });
 
@@ -97,22 +121,36 @@ const threads = pattern({
     maxPoolSize: integer({ doc: "Stands before poolSize.", min: 1 }),
     executorService: text({ doc: "A thread pool, whose size is taken.", aliases: ["executorServiceRef"] }),
   },
-  inert: ["maxQueueSize", "keepAliveTime", "timeUnit", "allowCoreThreadTimeOut", "threadName", "rejectedPolicy", "callerRunsWhenRejected"],
+  inert: [
+    "maxQueueSize",
+    "keepAliveTime",
+    "timeUnit",
+    "allowCoreThreadTimeOut",
+    "threadName",
+    "rejectedPolicy",
+    "callerRunsWhenRejected",
+  ],
   async compile(step, options, site) {
     const limit = options.maxPoolSize ?? options.poolSize ?? poolSize(site, options.executorService) ?? 10;
     const [flow, gate, { route }] = [await site.flow(step.steps), new Turnstile(), site];
-    return (x) => after(gate.enter(limit), () => {
-      // A source that waits for no reply is freed for its next message, and settles this one when it is done.
-      const frees = x.pattern === "InOnly" && x.unit.redelivers && !x.isCopy && x.fromRoute === route && route.root.children.at(-1) === site.node;
-      if (!frees) return after(flow(x), () => gate.leave());
-      const copy = x.copy();
-      const release = holdFor(copy, route);
-      x.handOver(copy);
-      return void after(runDetached(copy, route, flow), () => {
-        gate.leave();
-        release(copy.exception);
+    return (x) =>
+      after(gate.enter(limit), () => {
+        // A source that waits for no reply is freed for its next message, and settles this one when it is done.
+        const frees =
+          x.pattern === "InOnly" &&
+          x.unit.redelivers &&
+          !x.isCopy &&
+          x.fromRoute === route &&
+          route.root.children.at(-1) === site.node;
+        if (!frees) return after(flow(x), () => gate.leave());
+        const copy = x.copy();
+        const release = holdFor(copy, route);
+        x.handOver(copy);
+        return void after(runDetached(copy, route, flow), () => {
+          gate.leave();
+          release(copy.exception);
+        });
       });
-    });
   },
 });
 
@@ -123,7 +161,12 @@ const sample = pattern({
     messageFrequency: integer({ doc: "Lets one in this many pass instead.", min: 1 }),
   },
   async compile(step, { samplePeriod, units, messageFrequency }, site) {
-    const period = step.options?.samplePeriod === undefined ? 1000 : units ? Number(samplePeriod) * UNITS[units] : parseDuration(samplePeriod);
+    const period =
+      step.options?.samplePeriod === undefined
+        ? 1000
+        : units
+          ? Number(samplePeriod) * UNITS[units]
+          : parseDuration(samplePeriod);
     if (!(period > 0)) throw routeInvalid("samplePeriod must be above 0.");
     const flow = await site.flow(step.steps);
     let [count, last] = [0, -Infinity];

@@ -73,11 +73,18 @@ abstract class Resequencer {
   }
 
   protected dropDuplicate(key: unknown): void {
-    this.#site.log.warn("Route %s dropped a second message with the key %s at %s.", this.#site.routeId, toText(key), this.#site.node.id);
+    this.#site.log.warn(
+      "Route %s dropped a second message with the key %s at %s.",
+      this.#site.routeId,
+      toText(key),
+      this.#site.node.id,
+    );
   }
 
   protected send({ x, release }: Held): void {
-    this.#sending = this.#sending.then(() => runDetached(x, this.#site.route, this.#flow)).then(() => release(x.exception), release);
+    this.#sending = this.#sending
+      .then(() => runDetached(x, this.#site.route, this.#flow))
+      .then(() => release(x.exception), release);
   }
 }
 
@@ -157,12 +164,18 @@ const resequence = pattern({
     const batch = step.parts?.batchConfig ?? step.parts?.["batch-config"];
     const streamRules = { subject: "<streamConfig>", inert: ["deliveryAttemptInterval"] };
     const resequencer = stream
-      ? Object.assign(new StreamResequencer(site, flow), { options: readSettings(site.build, stream, STREAM, streamRules) })
-      : Object.assign(new BatchResequencer(site, flow), { options: readSettings(site.build, batch, BATCH, { subject: "<batchConfig>" }) });
-    return (x) => andThen(keyOf(x), (key) => {
-      if (!isNothing(key)) resequencer.add(x, key);
-      else if (!resequencer.options.ignoreInvalidExchanges) throw javaError("CamelExchangeException", "The message has no key to be ordered by.");
-    });
+      ? Object.assign(new StreamResequencer(site, flow), {
+          options: readSettings(site.build, stream, STREAM, streamRules),
+        })
+      : Object.assign(new BatchResequencer(site, flow), {
+          options: readSettings(site.build, batch, BATCH, { subject: "<batchConfig>" }),
+        });
+    return (x) =>
+      andThen(keyOf(x), (key) => {
+        if (!isNothing(key)) resequencer.add(x, key);
+        else if (!resequencer.options.ignoreInvalidExchanges)
+          throw javaError("CamelExchangeException", "The message has no key to be ordered by.");
+      });
   },
 });
 

@@ -36,14 +36,19 @@ export const COMPUTED = {
   ignoreInvalidEndpoints: flag({ doc: "Skips an endpoint that cannot be made.", aliases: ["ignoreInvalidEndpoint"] }),
 };
 export const COMPUTED_INERT = ["allowOptimisedComponents", "autoStartComponents"];
-export const ON_PREPARE = { onPrepare: text({ doc: "A processor to run on each copy first.", aliases: ["onPrepareRef", "processorRef"] }) };
+export const ON_PREPARE = {
+  onPrepare: text({ doc: "A processor to run on each copy first.", aliases: ["onPrepareRef", "processorRef"] }),
+};
 
 function uriOf(step: Step, { uri, ref }: Values<typeof TARGET>): string {
   if (uri === undefined && ref === undefined) throw routeInvalid(`<${step.kind}> needs a uri.`);
   return uri ?? `ref:${ref}`;
 }
 
-export function withVariables(send: Action, { variableSend, variableReceive }: Partial<Values<typeof VARIABLE_OPTIONS>>): Action {
+export function withVariables(
+  send: Action,
+  { variableSend, variableReceive }: Partial<Values<typeof VARIABLE_OPTIONS>>,
+): Action {
   if (variableSend === undefined && variableReceive === undefined) return send;
   return (x) => {
     const saved = x.save();
@@ -69,39 +74,58 @@ async function templatedSender(site: RouteSite, template: string, options: Value
 }
 
 /** The endpoints that a step's expression gives for a message. */
-export async function endpointList(site: RouteSite, step: Step, delimiter: string): Promise<(x: Message) => Awaitable<string[]>> {
+export async function endpointList(
+  site: RouteSite,
+  step: Step,
+  delimiter: string,
+): Promise<(x: Message) => Awaitable<string[]>> {
   const expression = expressionOf(step);
   const separator = delimiter === "false" ? undefined : delimiter;
   const template = expression.language === "simple" ? (expression.text?.trim() ?? "") : "";
   const namesScheme = hasFunction(template) && /\w:/.test(template.replaceAll(/\$(?:simple)?\{[^}]*\}/g, ""));
-  const evaluate = namesScheme ? compileUriTemplate(template, site.simpleHost, separator) : await site.expression(expression, "parts");
-  if (expression.language === "constant" || expression.language === "simple") await provideSchemes(site, expression.text, false);
-  return (x) => andThen(evaluate(x), (value) => itemsOf(value, separator).map((item) => toText(item).trim()).filter(Boolean));
+  const evaluate = namesScheme
+    ? compileUriTemplate(template, site.simpleHost, separator)
+    : await site.expression(expression, "parts");
+  if (expression.language === "constant" || expression.language === "simple")
+    await provideSchemes(site, expression.text, false);
+  return (x) =>
+    andThen(evaluate(x), (value) =>
+      itemsOf(value, separator)
+        .map((item) => toText(item).trim())
+        .filter(Boolean),
+    );
 }
 
 function sender(fixedPattern?: Message["pattern"]): Pattern {
   return pattern({
     options: TARGET,
-    compile: async (step, options, site) => withVariables(withPattern(await site.producer(uriOf(step, options)), fixedPattern ?? options.pattern), options),
+    compile: async (step, options, site) =>
+      withVariables(withPattern(await site.producer(uriOf(step, options)), fixedPattern ?? options.pattern), options),
   });
 }
 
 const toD = pattern({
   options: { ...TARGET, ...COMPUTED },
   inert: COMPUTED_INERT,
-  compile: async (step, options, site) => withVariables(withPattern(await templatedSender(site, uriOf(step, options), options), options.pattern), options),
+  compile: async (step, options, site) =>
+    withVariables(withPattern(await templatedSender(site, uriOf(step, options), options), options.pattern), options),
 });
 
 const wireTap = pattern({
   options: {
-    ...TARGET, ...COMPUTED, ...ON_PREPARE,
+    ...TARGET,
+    ...COMPUTED,
+    ...ON_PREPARE,
     copy: flag({ doc: "Starts from a copy of the message, not from an empty one.", default: true }),
     dynamicUri: flag({ doc: "Reads the uri as Simple.", default: true }),
   },
   inert: [...COMPUTED_INERT, "executorService"],
   async compile(step, options, site) {
     const uri = uriOf(step, options);
-    const send = withVariables(await (options.dynamicUri ? templatedSender(site, uri, options) : site.producer(uri)), options);
+    const send = withVariables(
+      await (options.dynamicUri ? templatedSender(site, uri, options) : site.producer(uri)),
+      options,
+    );
     const body = step.expressions?.body && (await site.expression(step.expressions.body));
     const [setHeaders, prepare] = [await site.flow(step.steps), await beanProcessor(site, options.onPrepare)];
     const deliver = async (copy: Message): Promise<void> => {
@@ -118,13 +142,19 @@ const wireTap = pattern({
       const release = holdFor(copy, site.route);
       inFlight++;
       // The tap's failure is logged, and is no failure of the message.
-      void after(runDetached(copy, site.route, (tapped) => site.node.perform(deliver, tapped)), () => {
-        inFlight--;
-        release(outageOf(copy));
-        room.wake();
-      });
+      void after(
+        runDetached(copy, site.route, (tapped) => site.node.perform(deliver, tapped)),
+        () => {
+          inFlight--;
+          release(outageOf(copy));
+          room.wake();
+        },
+      );
     };
-    return (x) => (inFlight < MAX_TAPS_IN_FLIGHT ? tap(x) : room.until(() => inFlight < MAX_TAPS_IN_FLIGHT, -1, site.deployment.signal).then(() => tap(x)));
+    return (x) =>
+      inFlight < MAX_TAPS_IN_FLIGHT
+        ? tap(x)
+        : room.until(() => inFlight < MAX_TAPS_IN_FLIGHT, -1, site.deployment.signal).then(() => tap(x));
   },
 });
 
@@ -132,7 +162,10 @@ function slip(repeats: boolean): Pattern {
   return pattern({
     options: { ...COMPUTED, uriDelimiter: text({ doc: "What separates the endpoints.", default: "," }) },
     async compile(step, options, site) {
-      const [list, producers] = [await endpointList(site, step, options.uriDelimiter), new ProducerCache(site, options.cacheSize)];
+      const [list, producers] = [
+        await endpointList(site, step, options.uriDelimiter),
+        new ProducerCache(site, options.cacheSize),
+      ];
       const follow = (x: Message, uris: readonly string[]): Wait => {
         let index = 0;
         return repeat(() => {
@@ -140,12 +173,28 @@ function slip(repeats: boolean): Pattern {
           if (uri === undefined || x.halted) return false;
           x.properties.set("CamelSlipEndpoint", canonicalUri(uri));
           // Each endpoint is tried again by itself, not the whole slip.
-          return andThen(site.node.perform((sent) => producers.send(uri, sent, options.ignoreInvalidEndpoints), x), () => true);
+          return andThen(
+            site.node.perform((sent) => producers.send(uri, sent, options.ignoreInvalidEndpoints), x),
+            () => true,
+          );
         });
       };
-      return (x) => repeat(() => andThen(list(x), (uris) => andThen(follow(x, uris), () => repeats && uris.length > 0 && !x.halted && !x.unit.aborted)));
+      return (x) =>
+        repeat(() =>
+          andThen(list(x), (uris) =>
+            andThen(follow(x, uris), () => repeats && uris.length > 0 && !x.halted && !x.unit.aborted),
+          ),
+        );
     },
   });
 }
 
-export const SENDING: Patterns = { to: sender(), inOnly: sender("InOnly"), inOut: sender("InOut"), toD, wireTap, routingSlip: slip(false), dynamicRouter: slip(true) };
+export const SENDING: Patterns = {
+  to: sender(),
+  inOnly: sender("InOnly"),
+  inOut: sender("InOut"),
+  toD,
+  wireTap,
+  routingSlip: slip(false),
+  dynamicRouter: slip(true),
+};

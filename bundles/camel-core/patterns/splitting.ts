@@ -19,10 +19,14 @@ const DEFAULT_CONCURRENCY = 20;
 const ITEMS_PER_BATCH = 256;
 
 const OPTIONS = {
-  ...STRATEGY_OPTIONS, ...ON_PREPARE,
+  ...STRATEGY_OPTIONS,
+  ...ON_PREPARE,
   parallelProcessing: flag({ doc: "Starts a branch without waiting for the one before." }),
   concurrency: integer({ doc: "How many parallel branches may run at once; 20 by default.", min: 1 }),
-  executorService: text({ doc: "A thread pool, whose size is taken as the concurrency.", aliases: ["executorServiceRef"] }),
+  executorService: text({
+    doc: "A thread pool, whose size is taken as the concurrency.",
+    aliases: ["executorServiceRef"],
+  }),
   streaming: flag({ doc: "Takes parts as they are read, and merges parallel results as they come." }),
   stopOnException: flag({ doc: "Starts no further branch after a failure." }),
   shareUnitOfWork: flag({ doc: "A branch's handled failure ends the whole exchange." }),
@@ -32,17 +36,25 @@ const INERT = ["parallelAggregate", "stopOnAggregateException", "synchronous"];
 
 /** The size of one of Camel's thread pools, as a front end has registered it. */
 export function poolSize(site: RouteSite, id: string | undefined): number | undefined {
-  const pool = (id !== undefined && site.hasBean(id) ? site.build.running?.beans?.get(id) : undefined) as { poolSize?: unknown; maxPoolSize?: unknown } | undefined;
+  const pool = (id !== undefined && site.hasBean(id) ? site.build.running?.beans?.get(id) : undefined) as
+    | { poolSize?: unknown; maxPoolSize?: unknown }
+    | undefined;
   return Number(pool?.maxPoolSize ?? pool?.poolSize) || undefined;
 }
 
-async function settingsOf(site: RouteSite, options: Values<typeof OPTIONS>, fallback?: Strategy): Promise<FanOutSettings> {
+async function settingsOf(
+  site: RouteSite,
+  options: Values<typeof OPTIONS>,
+  fallback?: Strategy,
+): Promise<FanOutSettings> {
   const parallel = options.parallelProcessing || options.executorService !== undefined;
   return {
-    ...options, route: site.route,
+    ...options,
+    route: site.route,
     strategy: (await strategyOf(site, options)) ?? fallback,
     prepare: await beanProcessor(site, options.onPrepare),
-    concurrency: options.concurrency ?? (parallel ? (poolSize(site, options.executorService) ?? DEFAULT_CONCURRENCY) : 1),
+    concurrency:
+      options.concurrency ?? (parallel ? (poolSize(site, options.executorService) ?? DEFAULT_CONCURRENCY) : 1),
   };
 }
 
@@ -70,7 +82,12 @@ async function* batchesOf(source: AsyncIterable<unknown> | Iterable<unknown>): A
 }
 
 /** The last item is held back until the next has come, since only then is it known not to be the last. */
-async function splitStream(x: Message, fan: FanOut, flow: Flow, batches: AsyncIterable<readonly unknown[]>): Promise<void> {
+async function splitStream(
+  x: Message,
+  fan: FanOut,
+  flow: Flow,
+  batches: AsyncIterable<readonly unknown[]>,
+): Promise<void> {
   let held: readonly unknown[] = [];
   let sent = 0;
   try {
@@ -87,30 +104,50 @@ async function splitStream(x: Message, fan: FanOut, flow: Flow, batches: AsyncIt
 }
 
 const split = pattern({
-  options: { ...OPTIONS, delimiter: text({ doc: "What separates the parts of a text; false for none, single to keep any value whole.", default: "," }) },
+  options: {
+    ...OPTIONS,
+    delimiter: text({
+      doc: "What separates the parts of a text; false for none, single to keep any value whole.",
+      default: ",",
+    }),
+  },
   inert: INERT,
   async compile(step, options, site) {
     const evaluate = await site.expression(expressionOf(step), "parts");
     const [flow, settings] = [await site.flow(step.steps), await settingsOf(site, options)];
     const splitList = (x: Message, items: readonly unknown[]): Wait => {
       const fan = new FanOut(x, settings);
-      const sizeAt = (index: number): number | undefined => (options.streaming && index < items.length - 1 ? undefined : items.length);
-      return after(sendEach(fan, items.length, (index) => fan.send(x.part(items[index], index, sizeAt(index)), flow)), () => fan.end());
+      const sizeAt = (index: number): number | undefined =>
+        options.streaming && index < items.length - 1 ? undefined : items.length;
+      return after(
+        sendEach(fan, items.length, (index) => fan.send(x.part(items[index], index, sizeAt(index)), flow)),
+        () => fan.end(),
+      );
     };
     const collect = async (batches: AsyncIterable<readonly unknown[]>): Promise<unknown[]> => {
       const all: (readonly unknown[])[] = [];
       for await (const batch of batches) all.push(batch);
       return all.flat();
     };
-    return (x) => andThen(evaluate(x), (value) => {
-      if (options.delimiter === "single") return splitList(x, [value]);
-      const lazy = isAsyncIterable(value) || typeof (value as Iterator<unknown> | undefined)?.next === "function";
-      if (!lazy) return splitList(x, itemsOf(value, options.delimiter === "false" ? undefined : options.delimiter).filter((item) => !isNothing(item)));
-      // A stream of items is no reply. Once they have been worked off, the caller gets an empty one.
-      if (x.pattern === "InOut" && x.body === value) x.onFinish((finished) => finished.body === value && (finished.body = null));
-      const batches = batchesOf(value as Iterable<unknown>);
-      return options.streaming ? splitStream(x, new FanOut(x, settings), flow, batches) : collect(batches).then((items) => splitList(x, items));
-    });
+    return (x) =>
+      andThen(evaluate(x), (value) => {
+        if (options.delimiter === "single") return splitList(x, [value]);
+        const lazy = isAsyncIterable(value) || typeof (value as Iterator<unknown> | undefined)?.next === "function";
+        if (!lazy)
+          return splitList(
+            x,
+            itemsOf(value, options.delimiter === "false" ? undefined : options.delimiter).filter(
+              (item) => !isNothing(item),
+            ),
+          );
+        // A stream of items is no reply. Once they have been worked off, the caller gets an empty one.
+        if (x.pattern === "InOut" && x.body === value)
+          x.onFinish((finished) => finished.body === value && (finished.body = null));
+        const batches = batchesOf(value as Iterable<unknown>);
+        return options.streaming
+          ? splitStream(x, new FanOut(x, settings), flow, batches)
+          : collect(batches).then((items) => splitList(x, items));
+      });
   },
 });
 
@@ -122,35 +159,56 @@ function branchOf(x: Message, index: number, count: number): Message {
 
 function broadcast(x: Message, settings: FanOutSettings, flows: readonly Flow[]): Wait {
   const fan = new FanOut(x, settings);
-  return after(sendEach(fan, flows.length, (index) => fan.send(branchOf(x, index, flows.length), flows[index]!)), () => fan.end());
+  return after(
+    sendEach(fan, flows.length, (index) => fan.send(branchOf(x, index, flows.length), flows[index]!)),
+    () => fan.end(),
+  );
 }
 
 const multicast = pattern({
   options: OPTIONS,
   inert: INERT,
   async compile(step, options, site) {
-    const flows = (await compileSteps(site, step.steps!)).map((node): Flow => (x) => node.run(x));
+    const flows = (await compileSteps(site, step.steps!)).map(
+      (node): Flow =>
+        (x) =>
+          node.run(x),
+    );
     const settings = await settingsOf(site, options, useLatest);
     return (x) => broadcast(x, settings, flows);
   },
 });
 
 const recipientList = pattern({
-  options: { ...OPTIONS, ...COMPUTED, delimiter: text({ doc: "What separates the endpoints; false for none.", default: "," }) },
+  options: {
+    ...OPTIONS,
+    ...COMPUTED,
+    delimiter: text({ doc: "What separates the endpoints; false for none.", default: "," }),
+  },
   inert: INERT,
   async compile(step, options, site) {
-    const [list, settings] = [await endpointList(site, step, options.delimiter), await settingsOf(site, options, useLatest)];
+    const [list, settings] = [
+      await endpointList(site, step, options.delimiter),
+      await settingsOf(site, options, useLatest),
+    ];
     const producers = new ProducerCache(site, options.cacheSize);
-    const recipient = (uri: string): Flow => (branch) => {
-      branch.properties.set("CamelRecipientListEndpoint", canonicalUri(uri));
-      return site.node.perform((sent) => producers.send(uri, sent), branch);
-    };
+    const recipient =
+      (uri: string): Flow =>
+      (branch) => {
+        branch.properties.set("CamelRecipientListEndpoint", canonicalUri(uri));
+        return site.node.perform((sent) => producers.send(uri, sent), branch);
+      };
     // Every endpoint is made before any is sent to.
-    return (x) => andThen(list(x), (uris) => {
-      const checks = uris.map((uri) => producers.check(uri, options.ignoreInvalidEndpoints));
-      const usable = checks.every((check) => check === true) ? checks : Promise.all(checks.map(async (check) => check));
-      return andThen<unknown[], unknown>(usable, (passed) => broadcast(x, settings, uris.filter((_uri, index) => passed[index]).map(recipient)));
-    });
+    return (x) =>
+      andThen(list(x), (uris) => {
+        const checks = uris.map((uri) => producers.check(uri, options.ignoreInvalidEndpoints));
+        const usable = checks.every((check) => check === true)
+          ? checks
+          : Promise.all(checks.map(async (check) => check));
+        return andThen<unknown[], unknown>(usable, (passed) =>
+          broadcast(x, settings, uris.filter((_uri, index) => passed[index]).map(recipient)),
+        );
+      });
   },
 });
 

@@ -29,7 +29,8 @@ const PROPAGATIONS: Readonly<Record<string, (x: Message, flow: Flow) => unknown>
   PROPAGATION_REQUIRES_NEW: inNewTransaction,
   PROPAGATION_NOT_SUPPORTED: outsideTransaction,
   PROPAGATION_SUPPORTS: (x, flow): Wait => flow(x),
-  PROPAGATION_MANDATORY: (x, flow) => (x.transaction ? flow(x) : refuse("These steps need a transaction, and there is none.")),
+  PROPAGATION_MANDATORY: (x, flow) =>
+    x.transaction ? flow(x) : refuse("These steps need a transaction, and there is none."),
   PROPAGATION_NEVER: (x, flow) => (x.transaction ? refuse("These steps must not run in a transaction.") : flow(x)),
 };
 
@@ -41,7 +42,8 @@ const transacted = pattern({
   options: { ref: text({ doc: "A transaction policy, or a propagation such as PROPAGATION_REQUIRES_NEW." }) },
   async compile(step, { ref }, site) {
     const flow = await site.flow(step.steps);
-    if (ref === undefined || (Object.hasOwn(PROPAGATIONS, ref) && !site.hasBean(ref))) return (x) => propagate(ref, x, flow);
+    if (ref === undefined || (Object.hasOwn(PROPAGATIONS, ref) && !site.hasBean(ref)))
+      return (x) => propagate(ref, x, flow);
     const bean = await site.bean<Policy | undefined>(ref);
     return (x) => propagate(bean()?.propagationBehaviorName, x, flow);
   },
@@ -54,7 +56,9 @@ const policy = pattern({
     return (x) => {
       const given = bean();
       if (given?.around) return Promise.resolve(given.around(x, async () => flow(x)));
-      return given?.propagationBehaviorName ?? given?.transactionManager ? propagate(given?.propagationBehaviorName, x, flow) : flow(x);
+      return (given?.propagationBehaviorName ?? given?.transactionManager)
+        ? propagate(given?.propagationBehaviorName, x, flow)
+        : flow(x);
     };
   },
 });

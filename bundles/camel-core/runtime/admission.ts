@@ -27,7 +27,13 @@ function warner(x: Message): (error: unknown) => void {
   return (error) => x.route?.log.warn(error, "Finishing exchange %s failed", x.id);
 }
 
-async function conclude(x: Message, route: Route | undefined, steps: Wait, settle: Settle | undefined, reply: () => void): Promise<void> {
+async function conclude(
+  x: Message,
+  route: Route | undefined,
+  steps: Wait,
+  settle: Settle | undefined,
+  reply: () => void,
+): Promise<void> {
   const { unit } = x;
   const owner = route ?? x.fromRoute;
   const end = owner?.deployment.begin(x, owner);
@@ -85,7 +91,8 @@ export function admit(x: Message, route: Route | undefined, flow: Flow, settle?:
   watch.refresh();
   const wait = flow(x);
   const steps = wait === undefined ? x.finish() : after(wait, () => x.finish());
-  if (steps !== undefined || x.exception !== undefined || !x.unit.plain) return new Promise((reply) => void conclude(x, route, steps, settle, reply));
+  if (steps !== undefined || x.exception !== undefined || !x.unit.plain)
+    return new Promise((reply) => void conclude(x, route, steps, settle, reply));
   if (settle) settleAtOnce(x, route, settle);
   return undefined;
 }

@@ -120,7 +120,8 @@ export class Deployment {
   async #resume(): Promise<void> {
     this.paused = false;
     for (const resumer of this.resumers) resumer();
-    for (const route of this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder)) await route.adjust();
+    for (const route of this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder))
+      await route.adjust();
     routeChanges.wake();
   }
 
@@ -128,7 +129,8 @@ export class Deployment {
     // Bundles in the same change may still call this one, so it waits for their work too.
     const pausedOnes = (): Deployment[] => [...deployments].filter((deployment) => deployment.paused);
     for (const flush of pausedOnes().flatMap((deployment) => deployment.flushers)) flush();
-    const idle = (): Promise<unknown> => workEnds.until(() => pausedOnes().every((deployment) => deployment.work.size === 0), -1, deadline);
+    const idle = (): Promise<unknown> =>
+      workEnds.until(() => pausedOnes().every((deployment) => deployment.work.size === 0), -1, deadline);
     const cutOff = (): void => this.abandonWork();
     deadline.addEventListener("abort", cutOff);
     await Promise.all([idle(), ...this.routes.map((route) => route.drainSources(deadline))]);

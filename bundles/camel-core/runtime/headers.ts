@@ -103,14 +103,16 @@ export class HeaderMap implements Headers {
   [Symbol.iterator](): Iterator<[string, unknown]> {
     const slots = this.#slots;
     const entries: [string, unknown][] = [];
-    for (let index = 0; index < slots.length; index += STRIDE) entries.push([slots[index + 1] as string, slots[index + 2]]);
+    for (let index = 0; index < slots.length; index += STRIDE)
+      entries.push([slots[index + 1] as string, slots[index + 2]]);
     return entries.values();
   }
 
   toObject(): Record<string, unknown> {
     const slots = this.#slots;
     const object: Record<string, unknown> = {};
-    for (let index = 0; index < slots.length; index += STRIDE) if (slots[index] !== "__proto__") object[slots[index + 1] as string] = slots[index + 2];
+    for (let index = 0; index < slots.length; index += STRIDE)
+      if (slots[index] !== "__proto__") object[slots[index + 1] as string] = slots[index + 2];
     return object;
   }
 

@@ -162,7 +162,10 @@ export class Message implements Exchange {
     const known = this.#parsed?.find((entry) => entry.kind === kind && entry.body === this.body);
     if (known) return known.value as T;
     const value = parse(this);
-    this.#parsed = [...(this.#parsed?.filter((entry) => entry.body === this.body) ?? []), { kind, body: this.body, value }];
+    this.#parsed = [
+      ...(this.#parsed?.filter((entry) => entry.body === this.body) ?? []),
+      { kind, body: this.body, value },
+    ];
     if (dispose) {
       this.onFinish(() => {
         this.#parsed = undefined;
@@ -244,7 +247,8 @@ export class Message implements Exchange {
     if (result === this) return;
     this.restore(result);
     this.adoptState(result);
-    for (const [name, value] of result.properties) if (!SPLIT_PROPERTIES.includes(name)) this.properties.set(name, value);
+    for (const [name, value] of result.properties)
+      if (!SPLIT_PROPERTIES.includes(name)) this.properties.set(name, value);
     if (result.#hasVariables) for (const [name, value] of result.variables) this.variables.set(name, value);
   }
 

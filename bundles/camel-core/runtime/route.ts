@@ -103,7 +103,13 @@ export class Route {
     return after(flow(x), () => (this.root.stopwatch ??= new Stopwatch()).record(performance.now() - started));
   }
 
-  #leave(x: Message, caller: Route | undefined, visit: Message["visit"], started: number, standsFor: number): undefined {
+  #leave(
+    x: Message,
+    caller: Route | undefined,
+    visit: Message["visit"],
+    started: number,
+    standsFor: number,
+  ): undefined {
     const outermost = visit === undefined;
     if (standsFor > 0) this.#recordTime(performance.now() - started, standsFor, outermost);
     if (outermost) {
@@ -146,7 +152,12 @@ export class Route {
   /** Brings the sources in line with the route's state, the bundle's, and any outage. */
   adjust(): Promise<void> {
     const adjusted = this.#adjusting.then(async () => {
-      const held = this.state === "Suspended" ? "suspend" : this.deployment.paused || this.state === "Stopped" ? "drain" : undefined;
+      const held =
+        this.state === "Suspended"
+          ? "suspend"
+          : this.deployment.paused || this.state === "Stopped"
+            ? "drain"
+            : undefined;
       const reason = held ?? (this.#outageTimer ? "outage" : undefined);
       const before = this.#pausedFor;
       this.#pausedFor = reason;
@@ -205,14 +216,25 @@ export class Route {
     if ((before === undefined) === (reason === undefined)) return;
     if (reason) this.log.warn("Route %s is paused: %s", this.id, reason);
     else this.log.info("Route %s is running again", this.id);
-    watch.announce({ type: reason ? "route-paused" : "route-resumed", contextId: this.contextId, routeId: this.id, reason: reason ?? before! });
+    watch.announce({
+      type: reason ? "route-paused" : "route-resumed",
+      contextId: this.contextId,
+      routeId: this.id,
+      reason: reason ?? before!,
+    });
   }
 
   #pauseFor(outage: Outage): void {
     if (this.#outageTimer || this.#scope?.closed !== false) return;
-    const adjust = (): void => void this.adjust().catch((error: unknown) => this.log.error(error, "Route %s could not pause or resume", this.id));
+    const adjust = (): void =>
+      void this.adjust().catch((error: unknown) =>
+        this.log.error(error, "Route %s could not pause or resume", this.id),
+      );
     const tryAgain = async (): Promise<void> => {
-      const reachable = await outage.probe?.().then(() => true, () => false);
+      const reachable = await outage.probe?.().then(
+        () => true,
+        () => false,
+      );
       this.#outageTimer = undefined;
       if (reachable === false) return this.#pauseFor(outage);
       if (reachable) this.#showOutage(undefined);

@@ -13,7 +13,10 @@ export class RouteTransaction implements Transaction {
   #last: Set<Synchronization> | undefined;
   #forget: (() => void) | undefined;
 
-  constructor(readonly owner: Exchange, readonly outer?: RouteTransaction) {}
+  constructor(
+    readonly owner: Exchange,
+    readonly outer?: RouteTransaction,
+  ) {}
 
   add(member: Synchronization): void {
     this.#forget ??= undoWithUnit(this.owner.unit, this);

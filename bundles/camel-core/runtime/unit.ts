@@ -21,7 +21,8 @@ function together(synchronizations: readonly Synchronization[], started: () => v
     started();
     return Promise.all(flushes);
   };
-  const rollback = (error: unknown): Promise<unknown> => Promise.all(synchronizations.map(async (synchronization) => synchronization.rollback?.(error)));
+  const rollback = (error: unknown): Promise<unknown> =>
+    Promise.all(synchronizations.map(async (synchronization) => synchronization.rollback?.(error)));
   return synchronizations.length === 0 ? [] : [{ commit, rollback }];
 }
 
@@ -94,7 +95,8 @@ export class Unit implements UnitOfWork {
     let error = failure ?? this.#error;
     let committed = 0;
     try {
-      for (; error === undefined && !this.aborted && committed < pending.length; committed++) await pending[committed]!.commit?.();
+      for (; error === undefined && !this.aborted && committed < pending.length; committed++)
+        await pending[committed]!.commit?.();
     } catch (refusal) {
       error = refusal;
       this.refusedCommit = true;
@@ -111,6 +113,7 @@ export class Unit implements UnitOfWork {
 
   /** A turn later, so that whoever replies has opened what it needs. */
   cleanUp(warn: (error: unknown) => void): void {
-    for (const action of this.#cleanUps?.splice(0) ?? []) setImmediate(() => void Promise.resolve().then(action).catch(warn));
+    for (const action of this.#cleanUps?.splice(0) ?? [])
+      setImmediate(() => void Promise.resolve().then(action).catch(warn));
   }
 }

@@ -26,7 +26,12 @@ export function preview(value: unknown, limit = MAX_SHOWN_CHARACTERS): string {
   if (isAsyncIterable(value)) return "[a stream of items]";
   const structured = Array.isArray(value) || isPlainObject(value);
   try {
-    const text = value instanceof Uint8Array ? Buffer.from(value.subarray(0, limit + 1)).toString() : structured ? jsonOf(value) : toText(value);
+    const text =
+      value instanceof Uint8Array
+        ? Buffer.from(value.subarray(0, limit + 1)).toString()
+        : structured
+          ? jsonOf(value)
+          : toText(value);
     return text.length > limit ? `${text.slice(0, limit)}…` : text;
   } catch (error) {
     // Showing a message must not keep it from being settled.
@@ -35,7 +40,9 @@ export function preview(value: unknown, limit = MAX_SHOWN_CHARACTERS): string {
 }
 
 export function previewEntries(entries: Iterable<readonly [string, unknown]>): Record<string, string> {
-  return Object.fromEntries(Array.from(entries, ([name, value]) => [name, CREDENTIAL.test(name) ? "***" : watch.mask(preview(value))]));
+  return Object.fromEntries(
+    Array.from(entries, ([name, value]) => [name, CREDENTIAL.test(name) ? "***" : watch.mask(preview(value))]),
+  );
 }
 
 export function typeName(body: unknown): string {
@@ -48,8 +55,17 @@ export function selects(selector: RouteSelector | undefined, contextId: string, 
 
 function snapshot(x: Message, { route, id, label, at }: StepNode): Snapshot {
   return {
-    time: Date.now(), contextId: route.contextId, routeId: route.id, stepId: id, label, at, exchangeId: x.id, correlationId: x.correlationId,
-    headers: previewEntries(x.headers), body: isNothing(x.body) ? null : watch.mask(preview(x.body)), bodyType: typeName(x.body),
+    time: Date.now(),
+    contextId: route.contextId,
+    routeId: route.id,
+    stepId: id,
+    label,
+    at,
+    exchangeId: x.id,
+    correlationId: x.correlationId,
+    headers: previewEntries(x.headers),
+    body: isNothing(x.body) ? null : watch.mask(preview(x.body)),
+    bodyType: typeName(x.body),
     ...(x.exception === undefined ? {} : { error: watch.mask(messageOf(x.exception)) }),
   };
 }
@@ -62,7 +78,11 @@ class Watch {
   stepLog: Logger | undefined;
   mask = (text: string): string => text;
   stackOf = (error: unknown): string | undefined => (error as Error).stack;
-  readonly tracers = new Set<{ readonly selector: RouteSelector; readonly correlationId?: string; readonly listener: (snapshot: Snapshot) => void }>();
+  readonly tracers = new Set<{
+    readonly selector: RouteSelector;
+    readonly correlationId?: string;
+    readonly listener: (snapshot: Snapshot) => void;
+  }>();
   readonly listeners = new Set<(event: RouteEvent) => void>();
   readonly failures: Failure[] = [];
 
@@ -83,11 +103,15 @@ class Watch {
     const { contextId, id } = node.route;
     let taken: Snapshot | undefined;
     for (const { selector, correlationId = x.correlationId, listener } of this.tracers) {
-      if (selects(selector, contextId, id) && correlationId === x.correlationId) this.#tell(listener, (taken ??= snapshot(x, node)));
+      if (selects(selector, contextId, id) && correlationId === x.correlationId)
+        this.#tell(listener, (taken ??= snapshot(x, node)));
     }
     if (!this.stepLog?.isLevelEnabled("trace")) return;
     const { headers, body, error } = taken ?? snapshot(x, node);
-    this.stepLog.trace("%s", `${x.id} ${id} >>> ${node.label} Headers: ${toText(headers)}, Body: ${body}${error ? `, Exception: ${error}` : ""}`);
+    this.stepLog.trace(
+      "%s",
+      `${x.id} ${id} >>> ${node.label} Headers: ${toText(headers)}, Body: ${body}${error ? `, Exception: ${error}` : ""}`,
+    );
   }
 
   announce(event: RouteEvent): void {
@@ -97,7 +121,13 @@ class Watch {
   /** Logs a failure with its route, step and correlation id, and keeps it. */
   recordFailure(x: Message, node: StepNode, error: unknown, outcome: Failure["outcome"]): void {
     const text = this.mask(messageOf(error));
-    const failure = { ...snapshot(x, node), error: text, errorType: classesOf(error)[0]!, stack: this.stackOf(error), outcome };
+    const failure = {
+      ...snapshot(x, node),
+      error: text,
+      errorType: classesOf(error)[0]!,
+      stack: this.stackOf(error),
+      outcome,
+    };
     if (this.failures.push(failure) > MAX_FAILURES) this.failures.shift();
     const place = node.at ? ` (${node.at.file}:${node.at.line ?? 1})` : "";
     const message = `Route ${failure.routeId} failed at ${node.id} ${node.label}${place}, correlation id ${x.correlationId}: ${text}`;

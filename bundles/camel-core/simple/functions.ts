@@ -17,32 +17,70 @@ type Rule = readonly [RegExp, (groups: readonly string[], nested: Nested, host: 
 
 // Camel falls back on the property of that name, and older routes rely on it: ${header.CamelSplitIndex}.
 const readHeader: Lookup = (x, name) => x.headers.get(name) ?? x.property(name);
-const LOOKUPS: Readonly<Record<string, Lookup>> = { header: readHeader, exchangeProperty: readProperty, property: readProperty, variable: readVariable };
+const LOOKUPS: Readonly<Record<string, Lookup>> = {
+  header: readHeader,
+  exchangeProperty: readProperty,
+  property: readProperty,
+  variable: readVariable,
+};
 const failure: Read = (x) => x.exception ?? x.property("CamelExceptionCaught");
-const allHeaders: Read = (x) => Object.fromEntries([...x.headers].sort(([first], [second]) => (first.toLowerCase() < second.toLowerCase() ? -1 : 1)));
+const allHeaders: Read = (x) =>
+  Object.fromEntries([...x.headers].sort(([first], [second]) => (first.toLowerCase() < second.toLowerCase() ? -1 : 1)));
 const headerCount: Read = (x) => x.headers.size;
 const SYSTEM_PROPERTIES: Readonly<Record<string, string | undefined>> = {
-  "line.separator": "\n", "file.separator": "/", "path.separator": ":", "user.home": process.env.HOME, "user.name": process.env.USER,
+  "line.separator": "\n",
+  "file.separator": "/",
+  "path.separator": ":",
+  "user.home": process.env.HOME,
+  "user.name": process.env.USER,
 };
 
 const JAVA_CONSTANTS: Readonly<Record<string, unknown>> = {
-  "Boolean.TRUE": true, "Boolean.FALSE": false,
-  "Integer.MIN_VALUE": -(2 ** 31), "Integer.MAX_VALUE": 2 ** 31 - 1, "Long.MIN_VALUE": -(2n ** 63n), "Long.MAX_VALUE": 2n ** 63n - 1n,
+  "Boolean.TRUE": true,
+  "Boolean.FALSE": false,
+  "Integer.MIN_VALUE": -(2 ** 31),
+  "Integer.MAX_VALUE": 2 ** 31 - 1,
+  "Long.MIN_VALUE": -(2n ** 63n),
+  "Long.MAX_VALUE": 2n ** 63n - 1n,
 };
 
-const WORDS = new Map<string, Read>(Object.entries<Read>({
-  null: () => null, id: (x) => x.id, exchangeId: (x) => x.id, uuid: () => randomUUID(), hostname, threadName: () => "main", threadId: () => 1,
-  routeId: (x) => x.routeId, fromRouteId: (x) => x.fromRoute?.id, stepId: (x) => x.property("CamelStepId"),
-  routeGroup: (x) => x.route?.definition.options?.group, messageTimestamp: (x) => x.headers.get("CamelMessageTimestamp") ?? 0,
-  bodyOneLine: (x) => (isNothing(x.body) ? null : x.text().replaceAll(/\r?\n/g, "")), originalBody: (x) => x.original?.body,
-  bodyType: (x) => (isNothing(x.body) ? null : typesOf(x.body)[0]),
-  prettyBody: (x) => (typeof x.body === "object" || /^\s*[[{]/.test(x.text()) ? JSON.stringify(x.json(), undefined, 2) : x.text()),
-  headers: allHeaders, "in.headers": allHeaders,
-  "headers.size": headerCount, "headers.size()": headerCount, "in.headers.size": headerCount, "in.headers.size()": headerCount,
-  variables: (x) => Object.fromEntries(x.variables), "variables.size": (x) => x.variables.size, "variables.size()": (x) => x.variables.size,
-  "exception.message": (x) => (isNothing(failure(x)) ? null : failure(x) instanceof Error ? (failure(x) as Error).message : messageOf(failure(x))),
-  "exception.stacktrace": (x) => (failure(x) as Error | undefined)?.stack,
-}));
+const WORDS = new Map<string, Read>(
+  Object.entries<Read>({
+    null: () => null,
+    id: (x) => x.id,
+    exchangeId: (x) => x.id,
+    uuid: () => randomUUID(),
+    hostname,
+    threadName: () => "main",
+    threadId: () => 1,
+    routeId: (x) => x.routeId,
+    fromRouteId: (x) => x.fromRoute?.id,
+    stepId: (x) => x.property("CamelStepId"),
+    routeGroup: (x) => x.route?.definition.options?.group,
+    messageTimestamp: (x) => x.headers.get("CamelMessageTimestamp") ?? 0,
+    bodyOneLine: (x) => (isNothing(x.body) ? null : x.text().replaceAll(/\r?\n/g, "")),
+    originalBody: (x) => x.original?.body,
+    bodyType: (x) => (isNothing(x.body) ? null : typesOf(x.body)[0]),
+    prettyBody: (x) =>
+      typeof x.body === "object" || /^\s*[[{]/.test(x.text()) ? JSON.stringify(x.json(), undefined, 2) : x.text(),
+    headers: allHeaders,
+    "in.headers": allHeaders,
+    "headers.size": headerCount,
+    "headers.size()": headerCount,
+    "in.headers.size": headerCount,
+    "in.headers.size()": headerCount,
+    variables: (x) => Object.fromEntries(x.variables),
+    "variables.size": (x) => x.variables.size,
+    "variables.size()": (x) => x.variables.size,
+    "exception.message": (x) =>
+      isNothing(failure(x))
+        ? null
+        : failure(x) instanceof Error
+          ? (failure(x) as Error).message
+          : messageOf(failure(x)),
+    "exception.stacktrace": (x) => (failure(x) as Error | undefined)?.stack,
+  }),
+);
 
 /** The whole text is tried as a name first, since names may hold dots; then its first part, with the rest as a path. */
 function named(lookup: Lookup, written: string, nested: Nested): Read {
@@ -85,7 +123,8 @@ function placeholder([key = "", fallback]: readonly string[], nested: Nested, ho
 }
 
 function beanCall([written = ""]: readonly string[], nested: Nested, host: SimpleHost): Read {
-  const [, bean = "", method] = /^([^]+?)(?:\?method=|::)([^]+)$/.exec(written) ?? /^([^.]+)(?:\.([^]+))?$/.exec(written) ?? [];
+  const [, bean = "", method] =
+    /^([^]+?)(?:\?method=|::)([^]+)$/.exec(written) ?? /^([^.]+)(?:\.([^]+))?$/.exec(written) ?? [];
   if (method === undefined || /^\w+$/.test(method)) return host.laterCall(bean, method);
   return navigate(host.laterBean(bean), `.${method}`, nested);
 }
@@ -93,7 +132,10 @@ function beanCall([written = ""]: readonly string[], nested: Nested, host: Simpl
 function choose([written = ""]: readonly string[], nested: Nested, host: SimpleHost): Read {
   const [condition, yes, no] = splitArguments(written);
   if (no === undefined) throw invalid("iif() takes a predicate and two values.");
-  const test = compilePredicate(condition!.replaceAll(/\uE000\d+\uE001/g, (mark) => `\${${mark}}`), { ...host, outer: nested });
+  const test = compilePredicate(
+    condition!.replaceAll(/\uE000\d+\uE001/g, (mark) => `\${${mark}}`),
+    { ...host, outer: nested },
+  );
   const [whenTrue, whenFalse] = [compileArgument(yes!, nested), compileArgument(no, nested)];
   return (x) => (test(x) ? whenTrue(x) : whenFalse(x));
 }
@@ -111,33 +153,84 @@ function exchangeConstant(constant: string): string {
 const PATH = String.raw`((?:[.[?][^]*)?)$`;
 const RULES: readonly Rule[] = [
   [new RegExp(String.raw`^(?:in\.|out\.)?body${PATH}`), ([path], nested) => navigate((x) => x.body, path!, nested)],
-  [new RegExp(String.raw`^bodyAs\(([^)]+)\)${PATH}`), ([type, path], nested) => navigate(converted((x) => x.body, type!), path!, nested)],
-  [new RegExp(String.raw`^mandatoryBodyAs\(([^)]+)\)${PATH}`), ([type, path], nested) => navigate(converted(mandatoryBody, type!), path!, nested)],
+  [
+    new RegExp(String.raw`^bodyAs\(([^)]+)\)${PATH}`),
+    ([type, path], nested) =>
+      navigate(
+        converted((x) => x.body, type!),
+        path!,
+        nested,
+      ),
+  ],
+  [
+    new RegExp(String.raw`^mandatoryBodyAs\(([^)]+)\)${PATH}`),
+    ([type, path], nested) => navigate(converted(mandatoryBody, type!), path!, nested),
+  ],
   [
     new RegExp(String.raw`^(header|exchangeProperty|variable)As\(([^,)]+),([^)]+)\)${PATH}`),
-    ([kind, name, type, path], nested) => navigate(converted(named(LOOKUPS[kind!]!, `[${name!.trim()}]`, nested), type!), path!, nested),
+    ([kind, name, type, path], nested) =>
+      navigate(converted(named(LOOKUPS[kind!]!, `[${name!.trim()}]`, nested), type!), path!, nested),
   ],
-  [/^(?:in\.|out\.)?(header|exchangeProperty|property|variable)s?(?:[.:?]|(?=\[))([^]+)$/, ([kind, name], nested) => named(LOOKUPS[kind!]!, name!, nested)],
+  [
+    /^(?:in\.|out\.)?(header|exchangeProperty|property|variable)s?(?:[.:?]|(?=\[))([^]+)$/,
+    ([kind, name], nested) => named(LOOKUPS[kind!]!, name!, nested),
+  ],
   [new RegExp(`^exception${PATH}`), ([path], nested) => navigate(failure, path!, nested)],
   [new RegExp(`^exchange${PATH}`), ([path], nested) => navigate(exchangeView, path!, nested)],
   [/^(?:camelId|camelContext\.(?:name|getName\(\)|getName))$/, (_groups, _nested, host) => () => host.contextId],
   [/^file:(.+)$/, ([part]) => fileFunction(part!)],
   [/^date:([^:]+)(?::([^]+))?$/, ([command, pattern], nested) => dateFunction(command!, pattern, undefined, nested)],
-  [/^date-with-timezone:([^:]+):((?:GMT|UTC)[+-]\d+:\d\d|[^:]+):([^]+)$/, ([command, zone, pattern], nested) => dateFunction(command!, pattern, zone, nested)],
+  [
+    /^date-with-timezone:([^:]+):((?:GMT|UTC)[+-]\d+:\d\d|[^:]+):([^]+)$/,
+    ([command, zone, pattern], nested) => dateFunction(command!, pattern, zone, nested),
+  ],
   [/^(?:sysenv|env)[.:](.+)$/, environment],
-  [/^sys\.(.+)$/, ([name], nested, host) => nested.derive(name!, (key) => host.property(key) ?? SYSTEM_PROPERTIES[key])],
+  [
+    /^sys\.(.+)$/,
+    ([name], nested, host) => nested.derive(name!, (key) => host.property(key) ?? SYSTEM_PROPERTIES[key]),
+  ],
   [/^properties:([^:]+)(?::([^]*))?$/, placeholder],
-  [/^propertiesExist:(!?)(.+)$/, ([negated, key], nested, host) => nested.derive(key!, (name) => (host.property(name) === undefined) === (negated === "!"))],
-  [/^type:(?:org\.apache\.camel\.)?Exchange\.([A-Z_]+)$/, ([constant]) => () => exchangeConstant(constant!)],
-  [/^type:java\.lang\.(Boolean\.(?:TRUE|FALSE)|(?:Integer|Long)\.M(?:IN|AX)_VALUE)$/, ([name]) => () => JAVA_CONSTANTS[name!]],
+  [
+    /^propertiesExist:(!?)(.+)$/,
+    ([negated, key], nested, host) =>
+      nested.derive(key!, (name) => (host.property(name) === undefined) === (negated === "!")),
+  ],
+  [
+    /^type:(?:org\.apache\.camel\.)?Exchange\.([A-Z_]+)$/,
+    ([constant]) =>
+      () =>
+        exchangeConstant(constant!),
+  ],
+  [
+    /^type:java\.lang\.(Boolean\.(?:TRUE|FALSE)|(?:Integer|Long)\.M(?:IN|AX)_VALUE)$/,
+    ([name]) =>
+      () =>
+        JAVA_CONSTANTS[name!],
+  ],
   [/^ref:(.+)$/, ([name], _nested, host) => host.laterBean(name!)],
   [/^bean:([^]+)$/, beanCall],
   [/^iif\(([^]*)\)$/, choose],
-  [/^(xpath|jsonpath|jq)\(([^]+?)(?:,\s*([A-Za-z.]+))?\)$/, ([language, text, type], _nested, host) => host.laterExpression(language!, text!, type)],
+  [
+    /^(xpath|jsonpath|jq)\(([^]+?)(?:,\s*([A-Za-z.]+))?\)$/,
+    ([language, text, type], _nested, host) => host.laterExpression(language!, text!, type),
+  ],
   [/^messageHistory(?:\(\w*\))?$/, () => (x) => `${x.routeId} at ${(x.failedAt ?? x.step)?.label}`],
 ];
 
-const NAMES = [...WORDS.keys(), ...CALLS.keys(), "body", "bodyAs", "headerAs", "exchangeProperty", "variable", "exception", "date", "file", "properties", "bean"];
+const NAMES = [
+  ...WORDS.keys(),
+  ...CALLS.keys(),
+  "body",
+  "bodyAs",
+  "headerAs",
+  "exchangeProperty",
+  "variable",
+  "exception",
+  "date",
+  "file",
+  "properties",
+  "bean",
+];
 
 /** Compiles what stands between `${` and `}`. */
 export function compileFunction(written: string, nested: Nested, host: SimpleHost): Read {
@@ -150,10 +243,20 @@ export function compileFunction(written: string, nested: Nested, host: SimpleHos
   const [, name = "", parameters = ""] = /^(\w+)(?:\(([^]*)\))?$/.exec(written) ?? [];
   const call = CALLS.get(name);
   if (!call) {
-    const otherMeanings = /^[\w.-]+$/.test(written) ? `A header is \${header.${written}}, and a setting is {{${written}}}.` : undefined;
-    throw invalid(`Simple has no function "\${${written}}".`, didYouMean(/^\w*/.exec(written.trim())![0], NAMES) ?? otherMeanings);
+    const otherMeanings = /^[\w.-]+$/.test(written)
+      ? `A header is \${header.${written}}, and a setting is {{${written}}}.`
+      : undefined;
+    throw invalid(
+      `Simple has no function "\${${written}}".`,
+      didYouMean(/^\w*/.exec(written.trim())![0], NAMES) ?? otherMeanings,
+    );
   }
   const values = splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
-  if (values.length < call.takes[0] || values.length > call.takes[1]) throw invalid(`${name}() cannot take ${values.length} arguments.`);
-  return (x) => call.run(values.map((value) => value(x)), x.body);
+  if (values.length < call.takes[0] || values.length > call.takes[1])
+    throw invalid(`${name}() cannot take ${values.length} arguments.`);
+  return (x) =>
+    call.run(
+      values.map((value) => value(x)),
+      x.body,
+    );
 }

@@ -31,10 +31,17 @@ function split(text: string, pattern: unknown, most: unknown = 0): string[] {
 
 /** Java writes `\$`, `$0` and `${name}` where JavaScript writes `$$`, `$&` and `$<name>`. */
 function replacement(written: unknown): string {
-  return toText(written).replaceAll(/\\([^])|\$(?:\{(\w+)\}|0(?!\d)|(?!\d))/g, (match, escaped?: string, name?: string) => {
-    if (match === "$") throw javaError("IllegalArgumentException", "In a replacement, $ starts a group such as $1. Write \\$ for the sign itself.");
-    return escaped?.replace("$", "$$$$") ?? (name === undefined ? "$&" : `$<${name}>`);
-  });
+  return toText(written).replaceAll(
+    /\\([^])|\$(?:\{(\w+)\}|0(?!\d)|(?!\d))/g,
+    (match, escaped?: string, name?: string) => {
+      if (match === "$")
+        throw javaError(
+          "IllegalArgumentException",
+          "In a replacement, $ starts a group such as $1. Write \\$ for the sign itself.",
+        );
+      return escaped?.replace("$", "$$$$") ?? (name === undefined ? "$&" : `$<${name}>`);
+    },
+  );
 }
 
 /** Java's `trim` takes off control characters and spaces, and leaves a no-break space. */
@@ -54,37 +61,61 @@ function substring(text: string, from: unknown, to: unknown = text.length): stri
 function compareText(text: string, other: string): number {
   let index = 0;
   while (index < text.length && text[index] === other[index]) index++;
-  return index < Math.min(text.length, other.length) ? text.charCodeAt(index) - other.charCodeAt(index) : text.length - other.length;
+  return index < Math.min(text.length, other.length)
+    ? text.charCodeAt(index) - other.charCodeAt(index)
+    : text.length - other.length;
 }
 
 const STRING: Methods<string> = {
-  equals: (text, other) => text === other, contentEquals: (text, other) => text === toText(other), toCharArray: (text) => text.split(""),
+  equals: (text, other) => text === other,
+  contentEquals: (text, other) => text === toText(other),
+  toCharArray: (text) => text.split(""),
   compareTo: (text, other) => compareText(text, toText(other)),
   compareToIgnoreCase: (text, other) => compareText(text.toLowerCase(), toText(other).toLowerCase()),
-  length: (text) => text.length, isEmpty: (text) => text === "", isBlank: (text) => text.trim() === "",
-  trim, strip: (text) => text.trim(), stripLeading: (text) => text.trimStart(), stripTrailing: (text) => text.trimEnd(),
-  toUpperCase: (text) => text.toUpperCase(), toLowerCase: (text) => text.toLowerCase(), getBytes: toBytes, split,
+  length: (text) => text.length,
+  isEmpty: (text) => text === "",
+  isBlank: (text) => text.trim() === "",
+  trim,
+  strip: (text) => text.trim(),
+  stripLeading: (text) => text.trimStart(),
+  stripTrailing: (text) => text.trimEnd(),
+  toUpperCase: (text) => text.toUpperCase(),
+  toLowerCase: (text) => text.toLowerCase(),
+  getBytes: toBytes,
+  split,
   charAt: (text, index) => text[within(whole(index), text.length - 1, "StringIndexOutOfBoundsException")],
-  codePointAt: (text, index) => text.codePointAt(within(whole(index), text.length - 1, "StringIndexOutOfBoundsException")),
-  substring, subSequence: (text, from, to) => substring(text, from, to),
+  codePointAt: (text, index) =>
+    text.codePointAt(within(whole(index), text.length - 1, "StringIndexOutOfBoundsException")),
+  substring,
+  subSequence: (text, from, to) => substring(text, from, to),
   indexOf: (text, part, from = 0) => text.indexOf(toText(part), whole(from)),
   lastIndexOf: (text, part, from = text.length) => text.lastIndexOf(toText(part), whole(from)),
-  contains: (text, part) => text.includes(toText(part)), concat: (text, more) => text + toText(more), repeat: (text, times) => text.repeat(whole(times)),
-  startsWith: (text, part, from = 0) => text.startsWith(toText(part), whole(from)), endsWith: (text, part) => text.endsWith(toText(part)),
+  contains: (text, part) => text.includes(toText(part)),
+  concat: (text, more) => text + toText(more),
+  repeat: (text, times) => text.repeat(whole(times)),
+  startsWith: (text, part, from = 0) => text.startsWith(toText(part), whole(from)),
+  endsWith: (text, part) => text.endsWith(toText(part)),
   equalsIgnoreCase: (text, other) => text.toLowerCase() === toText(other).toLowerCase(),
   matches: (text, pattern) => sharedRegExp.whole(toText(pattern)).test(text),
   replace: (text, part, by) => text.replaceAll(toText(part), () => toText(by)),
   replaceAll: (text, pattern, by) => text.replaceAll(sharedRegExp.every(toText(pattern)), replacement(by)),
   replaceFirst: (text, pattern, by) => text.replace(sharedRegExp.first(toText(pattern)), replacement(by)),
-  hashCode: (text) => text.split("").reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) | 0, 0),
+  hashCode: (text) =>
+    text.split("").reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) | 0, 0),
 };
 
 const LIST: Methods<unknown[]> = {
-  size: (list) => list.length, length: (list) => list.length, isEmpty: (list) => list.length === 0,
+  size: (list) => list.length,
+  length: (list) => list.length,
+  isEmpty: (list) => list.length === 0,
   get: (list, index) => list[within(whole(index), list.length - 1, "IndexOutOfBoundsException")],
-  getFirst: (list) => list[0], getLast: (list) => list.at(-1), subList: (list, from, to) => list.slice(whole(from), whole(to)),
-  contains: (list, value) => list.some((item) => equals(item, value)), indexOf: (list, value) => list.findIndex((item) => equals(item, value)),
-  lastIndexOf: (list, value) => list.findLastIndex((item) => equals(item, value)), toArray: (list) => list,
+  getFirst: (list) => list[0],
+  getLast: (list) => list.at(-1),
+  subList: (list, from, to) => list.slice(whole(from), whole(to)),
+  contains: (list, value) => list.some((item) => equals(item, value)),
+  indexOf: (list, value) => list.findIndex((item) => equals(item, value)),
+  lastIndexOf: (list, value) => list.findLastIndex((item) => equals(item, value)),
+  toArray: (list) => list,
   add: (list, value) => list.push(value) > 0,
 };
 
@@ -95,19 +126,36 @@ export function lookUp(map: object, key: unknown): unknown {
 
 const keysOf = (map: object): unknown[] => entriesOf(map).map(({ key }) => key);
 const MAP: Methods<object> = {
-  size: (map) => keysOf(map).length, isEmpty: (map) => keysOf(map).length === 0, get: lookUp, getOrDefault: (map, key, other) => lookUp(map, key) ?? other,
-  containsKey: (map, key) => keysOf(map).includes(toText(key)), containsValue: (map, sought) => entriesOf(map).some(({ value }) => equals(value, sought)),
-  keySet: keysOf, values: (map) => entriesOf(map).map(({ value }) => value), entrySet: entriesOf,
+  size: (map) => keysOf(map).length,
+  isEmpty: (map) => keysOf(map).length === 0,
+  get: lookUp,
+  getOrDefault: (map, key, other) => lookUp(map, key) ?? other,
+  containsKey: (map, key) => keysOf(map).includes(toText(key)),
+  containsValue: (map, sought) => entriesOf(map).some(({ value }) => equals(value, sought)),
+  keySet: keysOf,
+  values: (map) => entriesOf(map).map(({ value }) => value),
+  entrySet: entriesOf,
 };
 
 const toLong = converterFor("Long")!;
 const fraction = (value: unknown): unknown => double(Number(value));
-const NUMBER: Methods<unknown> = { intValue: (value) => toInteger(value), longValue: (value) => toLong(value), doubleValue: fraction, floatValue: fraction };
+const NUMBER: Methods<unknown> = {
+  intValue: (value) => toInteger(value),
+  longValue: (value) => toLong(value),
+  doubleValue: fraction,
+  floatValue: fraction,
+};
 const BOOLEAN: Methods<boolean> = { booleanValue: (value) => value };
 const ERROR: Methods<Error> = { getLocalizedMessage: (error) => error.message, getCause: (error) => error.cause };
 const ANY: Methods<unknown> = {
-  toString: (value: unknown) => toText(value), equals, compareTo: compare,
-  getClass: (value) => ({ name: typesOf(value)[0], canonicalName: typesOf(value)[0], simpleName: simpleName(typesOf(value)[0]!) }),
+  toString: (value: unknown) => toText(value),
+  equals,
+  compareTo: compare,
+  getClass: (value) => ({
+    name: typesOf(value)[0],
+    canonicalName: typesOf(value)[0],
+    simpleName: simpleName(typesOf(value)[0]!),
+  }),
 };
 
 function methodsOf(target: unknown): Methods<never> {
@@ -123,11 +171,16 @@ function methodsOf(target: unknown): Methods<never> {
 const OVERLOADED = new Set(["split", "substring", "indexOf", "lastIndexOf", "startsWith", "getBytes"]);
 
 /** The method that Java's String, List, Map or Number has under one of these names, for this many arguments. */
-export function javaMethod(target: unknown, names: readonly string[], count: number): ((target: unknown, ...values: unknown[]) => unknown) | undefined {
+export function javaMethod(
+  target: unknown,
+  names: readonly string[],
+  count: number,
+): ((target: unknown, ...values: unknown[]) => unknown) | undefined {
   for (const methods of [methodsOf(target), ANY]) {
     const name = names.find((candidate) => Object.hasOwn(methods, candidate));
     const surplus = name === undefined ? -1 : count + 1 - methods[name]!.length;
-    if (surplus === 0 || (surplus === 1 && OVERLOADED.has(name!))) return methods[name!] as (target: unknown, ...values: unknown[]) => unknown;
+    if (surplus === 0 || (surplus === 1 && OVERLOADED.has(name!)))
+      return methods[name!] as (target: unknown, ...values: unknown[]) => unknown;
   }
   return undefined;
 }

@@ -10,7 +10,8 @@ import { invalid, splitArguments, unquote, type Nested, type Read } from "./synt
 
 type Hop = (target: unknown, x: Message, nullSafe: boolean) => unknown;
 
-const SEGMENT = /(\?)?(?:\.?\[('[^']*'|"[^"]*"|[^\]]*)\]|\.([^.[\]()?\s]+)(?:\(((?:'[^']*'|"[^"]*"|\([^()]*\)|[^()'"]|'(?![^']*')|"(?![^"]*"))*)\))?)/y;
+const SEGMENT =
+  /(\?)?(?:\.?\[('[^']*'|"[^"]*"|[^\]]*)\]|\.([^.[\]()?\s]+)(?:\(((?:'[^']*'|"[^"]*"|\([^()]*\)|[^()'"]|'(?![^']*')|"(?![^"]*"))*)\))?)/y;
 /** What JavaScript gives every object is no part of a message. */
 const HIDDEN = /^(?:constructor|prototype|__.*)$/;
 
@@ -19,16 +20,34 @@ export function compileArgument(written: string, nested: Nested): Read {
   const inner = nested.value(written);
   if (inner) return inner;
   if (!/^(?:-?\d+(?:\.\d+)?|true|false|null)$/.test(written)) return nested.text(unquote(written));
-  const value: unknown = WHOLE_NUMBER.test(written) ? wholeNumber(written) : written.includes(".") ? double(Number(written)) : JSON.parse(written);
+  const value: unknown = WHOLE_NUMBER.test(written)
+    ? wholeNumber(written)
+    : written.includes(".")
+      ? double(Number(written))
+      : JSON.parse(written);
   return () => value;
 }
 
 /** An exchange under the names that Camel's has. One also stands for its message, as the items of a group do. */
 export function exchangeView(x: Message): object {
-  const message = { body: x.body, headers: x.headers.toObject(), messageId: x.id, getHeader: (name: string) => x.headers.get(name) };
+  const message = {
+    body: x.body,
+    headers: x.headers.toObject(),
+    messageId: x.id,
+    getHeader: (name: string) => x.headers.get(name),
+  };
   return {
-    ...message, in: message, message, exchangeId: x.id, pattern: x.pattern, fromRouteId: x.fromRoute?.id, exception: x.exception,
-    failed: x.exception !== undefined, properties: x.properties, getProperty: (name: string) => readProperty(x, name), context: { name: x.route?.contextId },
+    ...message,
+    in: message,
+    message,
+    exchangeId: x.id,
+    pattern: x.pattern,
+    fromRouteId: x.fromRoute?.id,
+    exception: x.exception,
+    failed: x.exception !== undefined,
+    properties: x.properties,
+    getProperty: (name: string) => readProperty(x, name),
+    context: { name: x.route?.contextId },
   };
 }
 
@@ -37,14 +56,20 @@ function fieldOf(record: object, key: string, x: Message): unknown {
   const value = lookUp(record, key);
   if (value !== undefined) return value;
   const columns = x.property(COLUMN_NAMES) as readonly string[] | undefined;
-  const column = columns?.find((name) => name.toLowerCase() === key.toLowerCase() && lookUp(record, name) !== undefined);
+  const column = columns?.find(
+    (name) => name.toLowerCase() === key.toLowerCase() && lookUp(record, name) !== undefined,
+  );
   return column === undefined ? undefined : lookUp(record, column);
 }
 
 function indexHop(readKey: Read<string>): Hop {
   return (target, x, nullSafe) => {
     const key = readKey(x);
-    if (typeof target !== "object") throw javaError("IndexOutOfBoundsException", `[${key}] needs a list or a map, not a ${typesOf(target)[0]}.${typeof target === "string" ? " If it is JSON or CSV, unmarshal it first." : ""}`);
+    if (typeof target !== "object")
+      throw javaError(
+        "IndexOutOfBoundsException",
+        `[${key}] needs a list or a map, not a ${typesOf(target)[0]}.${typeof target === "string" ? " If it is JSON or CSV, unmarshal it first." : ""}`,
+      );
     if (!Array.isArray(target)) return fieldOf(target!, key, x);
     const fromEnd = /^last(?:\s*-\s*(\d+))?$/.exec(key);
     const index = fromEnd ? target.length - 1 - Number(fromEnd[1] ?? 0) : WHOLE_NUMBER.test(key) ? Number(key) : -1;
@@ -53,7 +78,11 @@ function indexHop(readKey: Read<string>): Hop {
   };
 }
 
-function spellingsOf(name: string): { readonly name: string; readonly names: readonly string[]; readonly field: string } {
+function spellingsOf(name: string): {
+  readonly name: string;
+  readonly names: readonly string[];
+  readonly field: string;
+} {
   const capital = name.charAt(0).toUpperCase() + name.slice(1);
   const field = name.replace(/^(?:get|is)([A-Z])/, (_prefix, initial: string) => initial.toLowerCase());
   return { name, names: [name, `get${capital}`, `is${capital}`], field };
@@ -77,7 +106,10 @@ function memberHop(readSpellings: Read<ReturnType<typeof spellingsOf>>, paramete
     }
     // A field that JSON leaves out is null, as it would be in a Java object.
     if (isRecord && !parameters) return null;
-    throw javaError("MethodNotFoundException", `A ${typesOf(target)[0]} has no method "${name}" for ${values.length} arguments.`);
+    throw javaError(
+      "MethodNotFoundException",
+      `A ${typesOf(target)[0]} has no method "${name}" for ${values.length} arguments.`,
+    );
   };
 }
 
@@ -88,9 +120,21 @@ export function navigate(start: Read, path: string, nested: Nested): Read {
   for (let position = 0; position < path.length; position += hops.at(-1)!.written.length) {
     SEGMENT.lastIndex = position;
     const [written, safe, key, name, parameters] = SEGMENT.exec(path) ?? [];
-    if (written === undefined) throw invalid(`The path "${path}" cannot be read from "${path.slice(position)}" on.`, /^\s/.test(path.slice(position)) ? "An operator stands outside the braces: ${header.total} > 100." : undefined);
-    const values = parameters === undefined ? undefined : splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
-    hops.push({ hop: key === undefined ? memberHop(nested.derive(name!, spellingsOf), values) : indexHop(nested.text(unquote(key))), nullSafe: safe !== undefined, written });
+    if (written === undefined)
+      throw invalid(
+        `The path "${path}" cannot be read from "${path.slice(position)}" on.`,
+        /^\s/.test(path.slice(position)) ? "An operator stands outside the braces: ${header.total} > 100." : undefined,
+      );
+    const values =
+      parameters === undefined
+        ? undefined
+        : splitArguments(parameters).map((parameter) => compileArgument(parameter, nested));
+    hops.push({
+      hop:
+        key === undefined ? memberHop(nested.derive(name!, spellingsOf), values) : indexHop(nested.text(unquote(key))),
+      nullSafe: safe !== undefined,
+      written,
+    });
   }
   return (x) => {
     let value = start(x);
@@ -98,7 +142,11 @@ export function navigate(start: Read, path: string, nested: Nested): Read {
     for (const { hop, nullSafe, written } of hops) {
       if (!isNothing(value)) value = hop(value, x, nullSafe);
       else if (nullSafe) return null;
-      else throw javaError("RuntimeCamelException", `The value before "${written}" in "${path}" is null. Write ?. before it to allow that.`);
+      else
+        throw javaError(
+          "RuntimeCamelException",
+          `The value before "${written}" in "${path}" is null. Write ?. before it to allow that.`,
+        );
     }
     return value;
   };

@@ -18,23 +18,31 @@ interface Operand {
 type Operator = (right: unknown) => (left: unknown) => boolean;
 
 const lower = (value: unknown): string => toText(value).toLowerCase();
-const not = (operator: Operator): Operator => (right) => {
-  const test = operator(right);
-  return (left) => !test(left);
-};
+const not =
+  (operator: Operator): Operator =>
+  (right) => {
+    const test = operator(right);
+    return (left) => !test(left);
+  };
 /** Null matches only null, and only where `bothNull` says so. */
-const present = (bothNull: boolean, test: (left: unknown, right: unknown) => boolean): Operator => (right) =>
-  isNothing(right) ? (left) => bothNull && isNothing(left) : (left) => !isNothing(left) && test(left, right);
+const present =
+  (bothNull: boolean, test: (left: unknown, right: unknown) => boolean): Operator =>
+  (right) =>
+    isNothing(right) ? (left) => bothNull && isNothing(left) : (left) => !isNothing(left) && test(left, right);
 
 const equal: Operator = (right) =>
-  typeof right === "string" && !WHOLE_NUMBER.test(right) ? (left) => (typeof left === "string" ? left === right : equals(left, right)) : (left) => equals(left, right);
+  typeof right === "string" && !WHOLE_NUMBER.test(right)
+    ? (left) => (typeof left === "string" ? left === right : equals(left, right))
+    : (left) => equals(left, right);
 const equalIgnoringCase = present(true, (left, right) => lower(left) === lower(right) || equals(left, right));
-const containsBy = (fold: (value: unknown) => string): Operator => present(true, (whole, right) => {
-  const left = readable(whole);
-  if (typeof left === "string") return fold(left).includes(fold(right));
-  const items = typeof left === "object" && !Array.isArray(left) && !(left instanceof Set) ? [left] : itemsOf(left, undefined);
-  return items.some((item) => equals(item, right) || (fold === lower && lower(item).includes(lower(right))));
-});
+const containsBy = (fold: (value: unknown) => string): Operator =>
+  present(true, (whole, right) => {
+    const left = readable(whole);
+    if (typeof left === "string") return fold(left).includes(fold(right));
+    const items =
+      typeof left === "object" && !Array.isArray(left) && !(left instanceof Set) ? [left] : itemsOf(left, undefined);
+    return items.some((item) => equals(item, right) || (fold === lower && lower(item).includes(lower(right))));
+  });
 const regex: Operator = (right) => {
   const expression = sharedRegExp.whole(toText(right));
   return (left) => !isNothing(left) && expression.test(toText(left));
@@ -45,27 +53,49 @@ const among: Operator = (right) => {
 };
 const range: Operator = (right) => {
   const [, from, to] = /^(\d+)\.\.(\d+)$/.exec(toText(right)) ?? [];
-  if (from === undefined) throw invalid(`A range is written as 'from..to' in whole numbers, not as '${toText(right)}'.`);
+  if (from === undefined)
+    throw invalid(`A range is written as 'from..to' in whole numbers, not as '${toText(right)}'.`);
   return (left) => !isNothing(left) && compare(left, from) >= 0 && compare(left, to) <= 0;
 };
 const instance: Operator = (right) => {
   const name = simpleName(toText(right));
-  if (!converterFor(name) && !toText(right).includes(".") && !/(Exception|Error)$/.test(name)) throw invalid(`"${name}" is not a known type.`);
-  const namesOf = (value: unknown): string[] => (value instanceof Error ? classesOf(value) : typesOf(value).map(simpleName));
+  if (!converterFor(name) && !toText(right).includes(".") && !/(Exception|Error)$/.test(name))
+    throw invalid(`"${name}" is not a known type.`);
+  const namesOf = (value: unknown): string[] =>
+    value instanceof Error ? classesOf(value) : typesOf(value).map(simpleName);
   return (left) => !isNothing(left) && (name === "Object" || namesOf(left).includes(name));
 };
 const startsWith = present(true, (left, right) => toText(left).startsWith(toText(right)));
 const endsWith = present(true, (left, right) => toText(left).endsWith(toText(right)));
 
 const NEGATABLE: Readonly<Record<string, Operator>> = {
-  contains: containsBy(toText), regex, in: among, range, is: instance, startsWith, endsWith, equals: present(true, (left, right) => toText(left) === toText(right)),
+  contains: containsBy(toText),
+  regex,
+  in: among,
+  range,
+  is: instance,
+  startsWith,
+  endsWith,
+  equals: present(true, (left, right) => toText(left) === toText(right)),
 };
 const OPERATORS = new Map<string, Operator>([
-  ["==", equal], ["!=", not(equal)], ["=~", equalIgnoringCase], ["!=~", not(equalIgnoringCase)], ["~~", containsBy(lower)], ["!~~", not(containsBy(lower))],
-  [">", present(false, (left, right) => compare(left, right) > 0)], [">=", present(true, (left, right) => compare(left, right) >= 0)],
-  ["<", present(false, (left, right) => compare(left, right) < 0)], ["<=", present(true, (left, right) => compare(left, right) <= 0)],
-  ["starts with", startsWith], ["ends with", endsWith],
-  ...Object.entries(NEGATABLE).flatMap(([name, operator]): [string, Operator][] => [[name, operator], [`!${name}`, not(operator)], [`not ${name}`, not(operator)]]),
+  ["==", equal],
+  ["!=", not(equal)],
+  ["=~", equalIgnoringCase],
+  ["!=~", not(equalIgnoringCase)],
+  ["~~", containsBy(lower)],
+  ["!~~", not(containsBy(lower))],
+  [">", present(false, (left, right) => compare(left, right) > 0)],
+  [">=", present(true, (left, right) => compare(left, right) >= 0)],
+  ["<", present(false, (left, right) => compare(left, right) < 0)],
+  ["<=", present(true, (left, right) => compare(left, right) <= 0)],
+  ["starts with", startsWith],
+  ["ends with", endsWith],
+  ...Object.entries(NEGATABLE).flatMap(([name, operator]): [string, Operator][] => [
+    [name, operator],
+    [`!${name}`, not(operator)],
+    [`not ${name}`, not(operator)],
+  ]),
 ]);
 
 const LITERAL = /(?:-?(?:\d*(\.\d+)|\d+)|true|false|null)(?=\s|$)/y;
@@ -90,7 +120,10 @@ class PredicateParser {
 
   #refuse(expected: string, hint: string): never {
     const rest = this.#source.slice(this.#position).trim();
-    throw invalid(`Expected ${expected} ${rest ? `at "${rest}"` : "at the end"} of the predicate "${this.#source}".`, hint);
+    throw invalid(
+      `Expected ${expected} ${rest ? `at "${rest}"` : "at the end"} of the predicate "${this.#source}".`,
+      hint,
+    );
   }
 
   #operand(): Operand {
@@ -106,15 +139,25 @@ class PredicateParser {
       this.#position = found[1];
       return { read: found[0] };
     }
-    const [written, fraction] = this.#take(LITERAL) ?? this.#refuse("a value", "Put text in quotes and functions in ${…}. Simple has no parentheses.");
-    return fixed(fraction ? double(Number(written)) : WHOLE_NUMBER.test(written) ? wholeNumber(written) : JSON.parse(written));
+    const [written, fraction] =
+      this.#take(LITERAL) ??
+      this.#refuse("a value", "Put text in quotes and functions in ${…}. Simple has no parentheses.");
+    return fixed(
+      fraction ? double(Number(written)) : WHOLE_NUMBER.test(written) ? wholeNumber(written) : JSON.parse(written),
+    );
   }
 
   #comparison(): Read<boolean> {
     const { read } = this.#operand();
-    if (this.#position >= this.#source.length || matchAt(LOGICAL, this.#source, this.#position)) return (x) => isTrue(read(x));
+    if (this.#position >= this.#source.length || matchAt(LOGICAL, this.#source, this.#position))
+      return (x) => isTrue(read(x));
     const name = matchAt(WORD, this.#source, this.#position)?.[1] ?? "";
-    const operator = OPERATORS.get(name) ?? this.#refuse("an operator", (name && didYouMean(name, OPERATORS.keys())) || "An operator needs a space on each side.");
+    const operator =
+      OPERATORS.get(name) ??
+      this.#refuse(
+        "an operator",
+        (name && didYouMean(name, OPERATORS.keys())) || "An operator needs a space on each side.",
+      );
     this.#take(WORD);
     const right = this.#operand();
     if (!right.fixed) return (x) => operator(right.read(x))(read(x));

@@ -56,7 +56,8 @@ export class Nested {
   text(text: string): Read<string> {
     if (this.isFixed(text)) return () => text;
     const pieces = text.split(MARK);
-    return (x) => pieces.map((piece, index) => (index % 2 === 0 ? piece : toText(this.#reads[Number(piece)]!(x)))).join("");
+    return (x) =>
+      pieces.map((piece, index) => (index % 2 === 0 ? piece : toText(this.#reads[Number(piece)]!(x)))).join("");
   }
 
   /** A lone nested function keeps its value. */

@@ -22,7 +22,13 @@ export function hasFunction(text: string): boolean {
 }
 
 /** Reads text and functions up to `closer`, or to the end. Returns them and the position after. */
-export function readParts(source: string, start: number, closer: string | undefined, host: SimpleHost, depth = 0): [Part[], number] {
+export function readParts(
+  source: string,
+  start: number,
+  closer: string | undefined,
+  host: SimpleHost,
+  depth = 0,
+): [Part[], number] {
   const parts: Part[] = [];
   let text = "";
   let position = start;
@@ -37,7 +43,8 @@ export function readParts(source: string, start: number, closer: string | undefi
       position += escaped ? 2 : 1;
     }
   }
-  if (closer !== undefined && position >= source.length) throw invalid(`A closing ${closer} is missing in the Simple text "${source}".`);
+  if (closer !== undefined && position >= source.length)
+    throw invalid(`A closing ${closer} is missing in the Simple text "${source}".`);
   return [[...parts, text].filter((part) => part !== ""), position + 1];
 }
 
@@ -48,14 +55,20 @@ export function readFunction(source: string, start: number, host: SimpleHost, de
   if (depth >= MAX_DEPTH) throw invalid(`Simple functions are nested more than ${MAX_DEPTH} deep.`);
   const [parts, end] = readParts(source, start + opening[0].length, "}", host, depth + 1);
   const nested = new Nested();
-  const read = compileFunction(parts.map((part) => (typeof part === "string" ? part : nested.mark(part))).join(""), nested, host);
+  const read = compileFunction(
+    parts.map((part) => (typeof part === "string" ? part : nested.mark(part))).join(""),
+    nested,
+    host,
+  );
   const operator = matchAt(INCREMENT, source, end)?.[1];
   if (!operator) return [read, end];
   const increment: Read = (x) => {
     const value = read(x);
-    if (isNothing(value)) throw javaError("CamelExchangeException", `${operator} needs a number, but ${source.slice(start, end)} is null.`);
+    if (isNothing(value))
+      throw javaError("CamelExchangeException", `${operator} needs a number, but ${source.slice(start, end)} is null.`);
     const number = toLong(value) as number | bigint;
-    const result = typeof number === "bigint" ? number + (operator === "++" ? 1n : -1n) : number + (operator === "++" ? 1 : -1);
+    const result =
+      typeof number === "bigint" ? number + (operator === "++" ? 1n : -1n) : number + (operator === "++" ? 1 : -1);
     return typeof value === "string" ? String(result) : result;
   };
   return [increment, end + 2];

@@ -12,7 +12,10 @@ type Guard = (value: string) => string;
 function refusing(dangerous: (value: string) => boolean, what: string): Guard {
   return (value) => {
     if (!dangerous(value)) return value;
-    throw javaError("ResolveEndpointFailedException", `A value in a computed endpoint would ${what}. To allow that, compute the whole endpoint as one value.`);
+    throw javaError(
+      "ResolveEndpointFailedException",
+      `A value in a computed endpoint would ${what}. To allow that, compute the whole endpoint as one value.`,
+    );
   };
 }
 
@@ -20,7 +23,8 @@ function refusing(dangerous: (value: string) => boolean, what: string): Guard {
 function escapingNames(startsName: boolean): Guard {
   const escape = (initial: string): string => `%${initial.trim().charCodeAt(0).toString(16)}`;
   // A value before this one may have ended with the question mark.
-  return (value) => value.replaceAll(startsName || /^[^/?]*=/.test(value) ? /(?<=^|[?&])\s*[a-z+]/gi : /(?<=[?&])\s*[a-z+]/gi, escape);
+  return (value) =>
+    value.replaceAll(startsName || /^[^/?]*=/.test(value) ? /(?<=^|[?&])\s*[a-z+]/gi : /(?<=[?&])\s*[a-z+]/gi, escape);
 }
 
 /** What keeps a function's value in the part of the endpoint where it is written. `before` is the endpoint's text up to there. */
@@ -40,13 +44,15 @@ function guardAfter(before: string): Guard {
 export function compileUriTemplate(source: string, host: SimpleHost, delimiter?: string): Read<string> {
   let written = "";
   const single = refusing((value) => delimiter !== undefined && value.includes(delimiter), "add an endpoint");
-  return joinParts(readParts(source, 0, undefined, host)[0].map((part): Part => {
-    if (typeof part === "string") {
-      written = delimiter === undefined ? written + part : (written + part).split(delimiter).at(-1)!;
-      return part;
-    }
-    if (!SCHEME.test(written) && !IN_VALUE.test(written)) return part;
-    const guard = guardAfter(written);
-    return (x) => single(guard(toText(part(x))));
-  }));
+  return joinParts(
+    readParts(source, 0, undefined, host)[0].map((part): Part => {
+      if (typeof part === "string") {
+        written = delimiter === undefined ? written + part : (written + part).split(delimiter).at(-1)!;
+        return part;
+      }
+      if (!SCHEME.test(written) && !IN_VALUE.test(written)) return part;
+      const guard = guardAfter(written);
+      return (x) => single(guard(toText(part(x))));
+    }),
+  );
 }

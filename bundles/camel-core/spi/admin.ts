@@ -113,7 +113,12 @@ export interface GroupInfo {
 
 export type RouteEvent =
   | { readonly type: "dead-letter" | "exchange-failed"; readonly failure: Failure }
-  | { readonly type: "route-paused" | "route-resumed"; readonly contextId: string; readonly routeId: string; readonly reason: string };
+  | {
+      readonly type: "route-paused" | "route-resumed";
+      readonly contextId: string;
+      readonly routeId: string;
+      readonly reason: string;
+    };
 
 /** Exact ids; one that is left out matches all. */
 export interface RouteSelector {
@@ -136,7 +141,9 @@ export interface CamelAdmin {
   contexts(): ContextInfo[];
   routes(selector?: RouteSelector): RouteInfo[];
   /** Of the first route that matches: its steps with their counts, and its definition with placeholders unfilled. */
-  detail(selector: RouteSelector): { readonly steps: readonly StepInfo[]; readonly definition: RouteDefinition } | undefined;
+  detail(
+    selector: RouteSelector,
+  ): { readonly steps: readonly StepInfo[]; readonly definition: RouteDefinition } | undefined;
   /** `stop` drains first. It lasts until the bundle starts again. */
   control(action: "start" | "stop" | "suspend" | "resume", selector: RouteSelector): Promise<void>;
   resetStatistics(selector?: RouteSelector): void;
@@ -151,9 +158,18 @@ export interface CamelAdmin {
   /** Sends a parked or open group through its steps now, or drops it. Resolves when that is over. */
   settleGroup(action: "replay" | "purge", id: string): Promise<void>;
   /** Sends to any endpoint, as the context would (by default one that knows the endpoint). Rejects on failure. */
-  send(uri: string, request: Request, how?: { readonly contextId?: string; readonly pattern?: "InOnly" | "InOut" }): Promise<Reply>;
+  send(
+    uri: string,
+    request: Request,
+    how?: { readonly contextId?: string; readonly pattern?: "InOnly" | "InOut" },
+  ): Promise<Reply>;
   /** Runs a message through the first route that matches, as if its source had taken it, and tells of its steps in every route. */
-  enter(selector: RouteSelector, request: Request, pattern: "InOnly" | "InOut", listener: (snapshot: Snapshot) => void): Promise<Reply>;
+  enter(
+    selector: RouteSelector,
+    request: Request,
+    pattern: "InOnly" | "InOut",
+    listener: (snapshot: Snapshot) => void,
+  ): Promise<Reply>;
   onEvent(listener: (event: RouteEvent) => void): () => void;
 }
 

@@ -1,4 +1,12 @@
-import { serviceKey, type BundleContext, type Options, type Place, type ServiceKey, type Services, type Values } from "caravanserai";
+import {
+  serviceKey,
+  type BundleContext,
+  type Options,
+  type Place,
+  type ServiceKey,
+  type Services,
+  type Values,
+} from "caravanserai";
 import type { Exchange, Expression, Step } from "caravanserai/routes";
 import type { IdempotentRepository } from "../state/keys.ts";
 import type { Awaitable, Evaluator, Predicate, PreparingSite, Processor, RunningSite, Site } from "./site.ts";
@@ -110,6 +118,10 @@ export const RepositoryKind: ServiceKey<RepositoryKind> = serviceKey("camel.Repo
 export const LibraryClass: ServiceKey<LibraryClass> = serviceKey("camel.LibraryClass");
 
 /** Registers a language, data format, step kind or library class under each of its names. */
-export function registerNamed<T extends { readonly names: readonly string[] }>(services: Services, key: ServiceKey<T>, description: T): void {
+export function registerNamed<T extends { readonly names: readonly string[] }>(
+  services: Services,
+  key: ServiceKey<T>,
+  description: T,
+): void {
   for (const name of description.names) services.register(key, description, { name });
 }

@@ -27,8 +27,18 @@ export interface Environment {
 
 /** Where a parameter of a bean's method comes from. */
 export type ParameterSource =
-  | "body" | "text" | "bytes" | "json" | "exchange" | "headers" | "properties" | "exception"
-  | { readonly header: string } | { readonly property: string } | { readonly variable: string } | { readonly simple: string }
+  | "body"
+  | "text"
+  | "bytes"
+  | "json"
+  | "exchange"
+  | "headers"
+  | "properties"
+  | "exception"
+  | { readonly header: string }
+  | { readonly property: string }
+  | { readonly variable: string }
+  | { readonly simple: string }
   | { readonly xpath: string; readonly namespaces?: Readonly<Record<string, string>>; readonly resultType?: string }
   | { readonly jsonpath: string };
 

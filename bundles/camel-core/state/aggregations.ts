@@ -39,14 +39,17 @@ const storingSteps = (): DurableMap<true> => routeStore().map("aggregate-steps/1
 /** The steps whose names start so, with the number of messages that each has in the journal. */
 export function storedCounts(prefix: string): [step: string, count: number][] {
   const steps = [...storingSteps().keys()].filter((step) => step.startsWith(prefix));
-  return steps.map((step): [string, number] => [step, routeStore().map(mapOf(step)).size]).filter(([, count]) => count > 0);
+  return steps
+    .map((step): [string, number] => [step, routeStore().map(mapOf(step)).size])
+    .filter(([, count]) => count > 0);
 }
 
 export const journalAggregations: AggregationRepository = {
   load: (step) => Array.from(routeStore().map<StoredInput>(mapOf(step)).entries(), ([, input]) => input),
   add(step, inputs) {
     const store = routeStore();
-    if (!store.hasRoom(inputs.reduce((sum, { message }) => sum + message.length, 0))) throw new Error("The disk has no room for the aggregation.");
+    if (!store.hasRoom(inputs.reduce((sum, { message }) => sum + message.length, 0)))
+      throw new Error("The disk has no room for the aggregation.");
     if (!storingSteps().has(step)) storingSteps().set(step, true);
     for (const input of inputs) store.map(mapOf(step)).set(`${input.group}/${input.index}`, input);
     return store.flushed();
@@ -58,7 +61,12 @@ export const journalAggregations: AggregationRepository = {
   },
 };
 
-type Encoded = [body: unknown, headers: [string, unknown, string | undefined][], properties: [string, unknown][], variables: [string, unknown][]];
+type Encoded = [
+  body: unknown,
+  headers: [string, unknown, string | undefined][],
+  properties: [string, unknown][],
+  variables: [string, unknown][],
+];
 
 const encode = (value: unknown): Buffer => serialize(toStorable(value));
 
@@ -76,16 +84,27 @@ export function encodeMessage(x: Message): Buffer {
   try {
     return encode([x.body, headers, [...x.properties], [...x.variables]] satisfies Encoded);
   } catch (error) {
-    if (!isStorable(["body", x.body])) throw new TypeError(`The body cannot be stored (${messageOf(error)}). Convert it, or name a memory repository.`);
-    return encode([x.body, headers.filter(isStorable), [...x.properties].filter(isStorable), [...x.variables].filter(isStorable)] satisfies Encoded);
+    if (!isStorable(["body", x.body]))
+      throw new TypeError(`The body cannot be stored (${messageOf(error)}). Convert it, or name a memory repository.`);
+    return encode([
+      x.body,
+      headers.filter(isStorable),
+      [...x.properties].filter(isStorable),
+      [...x.variables].filter(isStorable),
+    ] satisfies Encoded);
   }
 }
 
-const isPrimitive = (value: unknown): boolean => value === null || (typeof value !== "object" && typeof value !== "function" && typeof value !== "symbol");
+const isPrimitive = (value: unknown): boolean =>
+  value === null || (typeof value !== "object" && typeof value !== "function" && typeof value !== "symbol");
 
 /** The message as it is now. Most are never written, so one that holds nothing that could change or be refused is encoded only when asked for. */
 export function captureMessage(x: Message): () => Buffer {
-  if (isPrimitive(x.body) && x.headers.every(isPrimitive) && [...x.properties.values(), ...x.variables.values()].every(isPrimitive)) {
+  if (
+    isPrimitive(x.body) &&
+    x.headers.every(isPrimitive) &&
+    [...x.properties.values(), ...x.variables.values()].every(isPrimitive)
+  ) {
     const kept = x.copy();
     return () => encodeMessage(kept);
   }

@@ -28,7 +28,8 @@ const inMemory = new Map<number, Map<string, readonly Group[]>>();
 /** The groups that a revision with a memory repository leaves for the next. */
 export const handedOver = {
   put(bundleId: number, step: string, groups: readonly Group[]): void {
-    if (groups.length > 0) inMemory.set(bundleId, (inMemory.get(bundleId) ?? new Map<string, readonly Group[]>()).set(step, groups));
+    if (groups.length > 0)
+      inMemory.set(bundleId, (inMemory.get(bundleId) ?? new Map<string, readonly Group[]>()).set(step, groups));
   },
   take(bundleId: number, step: string): readonly Group[] {
     const groups = inMemory.get(bundleId)?.get(step) ?? [];
@@ -62,8 +63,11 @@ export class GroupLedger {
   /** Each group's messages in order, the oldest group first. */
   async load(): Promise<StoredInput[][]> {
     const groups = new Map<string, StoredInput[]>();
-    const inputs = [...(await this.#repository.load(this.#step))].sort((first, second) => Number(first.group) - Number(second.group) || first.index - second.index);
-    for (const input of inputs) if (groups.get(input.group)?.push(input) === undefined) groups.set(input.group, [input]);
+    const inputs = [...(await this.#repository.load(this.#step))].sort(
+      (first, second) => Number(first.group) - Number(second.group) || first.index - second.index,
+    );
+    for (const input of inputs)
+      if (groups.get(input.group)?.push(input) === undefined) groups.set(input.group, [input]);
     for (const id of groups.keys()) this.#written.add(id);
     return [...groups.values()];
   }
@@ -73,7 +77,13 @@ export class GroupLedger {
     if (!ofUnit) {
       this.#unwritten.set(unit, (ofUnit = new Map()));
       // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
-      unit.add({ commit: () => this.#write(unit), rollback: () => (unit.redelivers ? this.#unwritten.delete(unit) : this.#write(unit)) }, "journal");
+      unit.add(
+        {
+          commit: () => this.#write(unit),
+          rollback: () => (unit.redelivers ? this.#unwritten.delete(unit) : this.#write(unit)),
+        },
+        "journal",
+      );
       unit.resources.set(this, this.#repository === journalAggregations || STORED_ELSEWHERE);
     }
     const input: Unwritten = [group.nextIndex++, encode];
@@ -85,13 +95,17 @@ export class GroupLedger {
     if (!groups) return this.#writing;
     this.#unwritten.delete(unit);
     for (const group of groups.keys()) this.#written.add(group.id);
-    const inputs = [...groups].flatMap(([{ id, key }, unwritten]) => unwritten.map(([index, encode]) => ({ group: id, index, key, message: encode() })));
+    const inputs = [...groups].flatMap(([{ id, key }, unwritten]) =>
+      unwritten.map(([index, encode]) => ({ group: id, index, key, message: encode() })),
+    );
     return inputs.length > 0 ? this.#repository.add(this.#step, inputs) : undefined;
   }
 
   /** For the next revision, when another bundle's work that fed a group is still in flight. */
   async writeAll(): Promise<void> {
-    this.#writing = Promise.all([...this.#unwritten.keys()].filter((unit) => !unit.aborted).map(async (unit) => this.#write(unit)));
+    this.#writing = Promise.all(
+      [...this.#unwritten.keys()].filter((unit) => !unit.aborted).map(async (unit) => this.#write(unit)),
+    );
     await this.#writing;
   }
 

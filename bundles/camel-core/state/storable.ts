@@ -9,7 +9,8 @@ function copyOf(value: unknown, change: (leaf: object) => unknown, copies = new 
   if (!copy) return change(value);
   copies.set(value, copy);
   const items = copy as Record<string | number, unknown>;
-  for (const key of Array.isArray(copy) ? copy.keys() : Object.keys(copy)) if (typeof items[key] === "object") items[key] = copyOf(items[key], change, copies);
+  for (const key of Array.isArray(copy) ? copy.keys() : Object.keys(copy))
+    if (typeof items[key] === "object") items[key] = copyOf(items[key], change, copies);
   return copy;
 }
 
@@ -20,7 +21,10 @@ function copyOf(value: unknown, change: (leaf: object) => unknown, copies = new 
 export function toStorable(value: unknown): unknown {
   return copyOf(value, (leaf) => {
     if (leaf instanceof ExactNumber) return Object(leaf.toString()) as unknown;
-    const isOpaque = Object.prototype.toString.call(leaf) === "[object Object]" && Object.keys(leaf).length === 0 && leaf.toString !== Object.prototype.toString;
+    const isOpaque =
+      Object.prototype.toString.call(leaf) === "[object Object]" &&
+      Object.keys(leaf).length === 0 &&
+      leaf.toString !== Object.prototype.toString;
     return isOpaque ? String(leaf) : leaf;
   });
 }
@@ -29,6 +33,10 @@ export function fromStorable(value: unknown): unknown {
   return copyOf(value, (leaf) => {
     // A structured clone makes a plain Uint8Array of a Buffer.
     if (leaf instanceof Uint8Array) return Buffer.from(leaf.buffer, leaf.byteOffset, leaf.byteLength);
-    return leaf instanceof String ? new ExactNumber(leaf.valueOf()) : leaf instanceof Number ? new Double(leaf.valueOf()) : leaf;
+    return leaf instanceof String
+      ? new ExactNumber(leaf.valueOf())
+      : leaf instanceof Number
+        ? new Double(leaf.valueOf())
+        : leaf;
   });
 }

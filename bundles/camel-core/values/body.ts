@@ -22,7 +22,12 @@ export interface LazyBody {
 }
 
 export function isLazyBody(value: unknown): value is LazyBody {
-  return typeof value === "object" && value !== null && (value as LazyBody).lazy === true && typeof (value as LazyBody).stream === "function";
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    (value as LazyBody).lazy === true &&
+    typeof (value as LazyBody).stream === "function"
+  );
 }
 
 export function fileBody(path: string, details: { readonly size?: number; readonly charset?: string } = {}): LazyBody {
@@ -33,7 +38,9 @@ export function fileBody(path: string, details: { readonly size?: number; readon
 
 /** A stream of bytes, as opposed to one of objects. */
 export function isByteStream(value: unknown): value is Readable {
-  return typeof (value as Readable | undefined)?.pipe === "function" && (value as Readable).readableObjectMode === false;
+  return (
+    typeof (value as Readable | undefined)?.pipe === "function" && (value as Readable).readableObjectMode === false
+  );
 }
 
 /** Makes a body of bytes that can be read only once: a Buffer, or past 4 MB a temporary file that lasts as long as the unit of work. */

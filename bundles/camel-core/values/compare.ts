@@ -21,7 +21,11 @@ function order<T>(left: T, right: T): number {
 
 /** Text equals a whole number only if it is written as one: `007` does, `7.0` does not. */
 function textEquals(text: string, other: unknown): boolean {
-  if (typeof other === "string") return text === other || (WHOLE_NUMBER.test(text) && WHOLE_NUMBER.test(other) && wholeNumber(text) === wholeNumber(other));
+  if (typeof other === "string")
+    return (
+      text === other ||
+      (WHOLE_NUMBER.test(text) && WHOLE_NUMBER.test(other) && wholeNumber(text) === wholeNumber(other))
+    );
   if (typeof other === "boolean") return text.toLowerCase() === String(other);
   if (!isNumeric(other)) return text === toText(other);
   const fractional = other instanceof Double || (typeof other === "number" && !Number.isInteger(other));
@@ -36,7 +40,8 @@ export function equals(leftValue: unknown, rightValue: unknown): boolean {
   if (typeof left === "string") return textEquals(left, right);
   if (typeof right === "string") return textEquals(right, left);
   const [leftNumber, rightNumber] = [numberOf(left), numberOf(right)];
-  if (leftNumber !== undefined && rightNumber !== undefined) return !Number.isNaN(Number(leftNumber) - Number(rightNumber)) && order(leftNumber, rightNumber) === 0;
+  if (leftNumber !== undefined && rightNumber !== undefined)
+    return !Number.isNaN(Number(leftNumber) - Number(rightNumber)) && order(leftNumber, rightNumber) === 0;
   return left === right || (typeof left === "object" && typeof right === "object" && toText(left) === toText(right));
 }
 
@@ -45,5 +50,7 @@ export function compare(leftValue: unknown, rightValue: unknown): number {
   if (typeof leftValue === "number" && typeof rightValue === "number") return leftValue - rightValue;
   const [left, right] = [readable(leftValue), readable(rightValue)];
   const [leftNumber, rightNumber] = [numberOf(left), numberOf(right)];
-  return leftNumber !== undefined && rightNumber !== undefined ? order(leftNumber, rightNumber) : order(toText(left), toText(right));
+  return leftNumber !== undefined && rightNumber !== undefined
+    ? order(leftNumber, rightNumber)
+    : order(toText(left), toText(right));
 }

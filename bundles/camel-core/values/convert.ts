@@ -24,7 +24,9 @@ export function wholeNumber(digits: string): number | bigint {
 }
 
 export function isNumeric(value: unknown): value is number | bigint | Double | ExactNumber {
-  return typeof value === "number" || typeof value === "bigint" || value instanceof Double || value instanceof ExactNumber;
+  return (
+    typeof value === "number" || typeof value === "bigint" || value instanceof Double || value instanceof ExactNumber
+  );
 }
 
 export function isNothing(value: unknown): value is null | undefined {
@@ -49,14 +51,19 @@ function whole(type: string, bits: number): Converter {
     if (Number.isInteger(value) && Math.abs(value as number) < safeLimit) return (value as number) + 0;
     if (value instanceof Date) return value.getTime();
     if (typeof value === "boolean") return Number(value);
-    const digits = isNumeric(value) && typeof value !== "bigint" ? Math.trunc(Number(value)).toFixed() : toText(value).replace(/^\+/, "");
+    const digits =
+      isNumeric(value) && typeof value !== "bigint"
+        ? Math.trunc(Number(value)).toFixed()
+        : toText(value).replace(/^\+/, "");
     const result = WHOLE_NUMBER.test(digits) ? wholeNumber(digits) : refuse(value, type);
     return result >= -limit && result < limit ? result : refuse(value, type);
   };
 }
 
 function toDouble(value: unknown): number | Double {
-  return double(isNumeric(value) || ANY_NUMBER.test(toText(value).trim()) ? Number(toText(value)) : refuse(value, "Double"));
+  return double(
+    isNumeric(value) || ANY_NUMBER.test(toText(value).trim()) ? Number(toText(value)) : refuse(value, "Double"),
+  );
 }
 
 function toBoolean(value: unknown): boolean {
@@ -74,7 +81,9 @@ function toCharacter(value: unknown): string {
 }
 
 function toList(value: unknown): unknown[] {
-  return typeof value === "object" && !(value instanceof Uint8Array) && Symbol.iterator in value! ? Array.from(value as Iterable<unknown>) : [value];
+  return typeof value === "object" && !(value instanceof Uint8Array) && Symbol.iterator in value!
+    ? Array.from(value as Iterable<unknown>)
+    : [value];
 }
 
 type Converter = (value: unknown, charset?: string) => unknown;
@@ -82,19 +91,53 @@ const same: Converter = (value) => value;
 const int = whole("Integer", 32);
 const exact: Converter = (value) => (ANY_NUMBER.test(toText(value)) ? toText(value) : refuse(value, "BigDecimal"));
 const stream: Converter = (value) => (isLazyBody(value) ? value : toBytes(value));
-const map: Converter = (value) => (isPlainObject(value) || value instanceof Map ? value : refuse(value, "Map", "IllegalArgumentException"));
+const map: Converter = (value) =>
+  isPlainObject(value) || value instanceof Map ? value : refuse(value, "Map", "IllegalArgumentException");
 
 // XML stays text, which XPath parses once. A BigDecimal stays text too, so that it keeps every digit.
-const CONVERTERS = new Map<string, Converter>(Object.entries({
-  character: toCharacter, char: toCharacter, string: toText, charsequence: toText, stringbuilder: toText, stringbuffer: toText,
-  document: toText, domsource: toText, node: toText,
-  integer: int, int, long: whole("Long", 64), short: whole("Short", 16), byte: whole("Byte", 8), biginteger: whole("BigInteger", 4096),
-  double: toDouble, float: toDouble, bigdecimal: exact, boolean: toBoolean, date: toDate,
-  number: (value: unknown) => (WHOLE_NUMBER.test(toText(value)) ? wholeNumber(toText(value)) : toDouble(value)),
-  "byte[]": toBytes, "[b": toBytes, buffer: toBytes, bytebuffer: toBytes, inputstream: stream, reader: stream, streamsource: stream,
-  list: toList, arraylist: toList, collection: toList, "object[]": toList, map, hashmap: map, linkedhashmap: map,
-  object: same, file: same, nodelist: same, serializable: same,
-}));
+const CONVERTERS = new Map<string, Converter>(
+  Object.entries({
+    character: toCharacter,
+    char: toCharacter,
+    string: toText,
+    charsequence: toText,
+    stringbuilder: toText,
+    stringbuffer: toText,
+    document: toText,
+    domsource: toText,
+    node: toText,
+    integer: int,
+    int,
+    long: whole("Long", 64),
+    short: whole("Short", 16),
+    byte: whole("Byte", 8),
+    biginteger: whole("BigInteger", 4096),
+    double: toDouble,
+    float: toDouble,
+    bigdecimal: exact,
+    boolean: toBoolean,
+    date: toDate,
+    number: (value: unknown) => (WHOLE_NUMBER.test(toText(value)) ? wholeNumber(toText(value)) : toDouble(value)),
+    "byte[]": toBytes,
+    "[b": toBytes,
+    buffer: toBytes,
+    bytebuffer: toBytes,
+    inputstream: stream,
+    reader: stream,
+    streamsource: stream,
+    list: toList,
+    arraylist: toList,
+    collection: toList,
+    "object[]": toList,
+    map,
+    hashmap: map,
+    linkedhashmap: map,
+    object: same,
+    file: same,
+    nodelist: same,
+    serializable: same,
+  }),
+);
 
 /** Converts to a Java type, named with or without its package. Null stays null. Undefined for a type that is not known. */
 export function converterFor(type: string): Converter | undefined {
@@ -108,7 +151,8 @@ const SCALAR = ["Comparable", "Serializable"];
 export function typesOf(value: unknown): string[] {
   if (typeof value === "string") return ["java.lang.String", "CharSequence", ...SCALAR];
   if (typeof value === "boolean") return ["java.lang.Boolean", ...SCALAR];
-  if (typeof value === "bigint" || Number.isInteger(value)) return [Math.abs(Number(value)) < 2 ** 31 ? "java.lang.Integer" : "java.lang.Long", "Number", ...SCALAR];
+  if (typeof value === "bigint" || Number.isInteger(value))
+    return [Math.abs(Number(value)) < 2 ** 31 ? "java.lang.Integer" : "java.lang.Long", "Number", ...SCALAR];
   if (isNumeric(value)) return ["java.lang.Double", "Number", ...SCALAR];
   if (Array.isArray(value)) return ["java.util.ArrayList", "List", "Collection", "Iterable"];
   if (value instanceof Uint8Array) return ["byte[]"];

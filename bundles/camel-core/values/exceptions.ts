@@ -16,7 +16,8 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
     java.time.DateTimeException`,
   "java.lang.IllegalArgumentException": "java.lang.NumberFormatException java.util.regex.PatternSyntaxException",
   "java.lang.IllegalStateException": "java.util.concurrent.CancellationException",
-  "java.lang.IndexOutOfBoundsException": "java.lang.ArrayIndexOutOfBoundsException java.lang.StringIndexOutOfBoundsException",
+  "java.lang.IndexOutOfBoundsException":
+    "java.lang.ArrayIndexOutOfBoundsException java.lang.StringIndexOutOfBoundsException",
   "java.io.IOException": `java.io.FileNotFoundException java.io.EOFException java.io.InterruptedIOException java.net.SocketException
     java.net.UnknownHostException java.net.MalformedURLException java.io.UnsupportedEncodingException java.nio.charset.CharacterCodingException
     javax.net.ssl.SSLException com.fasterxml.jackson.core.JsonProcessingException java.util.zip.ZipException`,
@@ -27,8 +28,10 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
   "org.springframework.dao.DataAccessException": `org.springframework.dao.DataIntegrityViolationException org.springframework.jdbc.BadSqlGrammarException
     org.springframework.jdbc.UncategorizedSQLException`,
   "org.springframework.dao.DataIntegrityViolationException": "org.springframework.dao.DuplicateKeyException",
-  "java.sql.SQLException": "java.sql.SQLIntegrityConstraintViolationException java.sql.SQLSyntaxErrorException java.sql.SQLDataException",
-  "org.apache.camel.CamelException": "org.apache.camel.CamelExchangeException org.apache.camel.http.base.HttpOperationFailedException",
+  "java.sql.SQLException":
+    "java.sql.SQLIntegrityConstraintViolationException java.sql.SQLSyntaxErrorException java.sql.SQLDataException",
+  "org.apache.camel.CamelException":
+    "org.apache.camel.CamelExchangeException org.apache.camel.http.base.HttpOperationFailedException",
   "org.apache.camel.CamelExchangeException": `org.apache.camel.ValidationException org.apache.camel.ExchangeTimedOutException
     org.apache.camel.RollbackExchangeException org.apache.camel.InvalidPayloadException org.apache.camel.NoSuchHeaderException
     org.apache.camel.component.direct.DirectConsumerNotAvailableException org.apache.camel.component.seda.SedaConsumerNotAvailableException
@@ -42,8 +45,14 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
 };
 
 const BY_NODE_CODE: Readonly<Record<string, string>> = {
-  ECONNREFUSED: "ConnectException", ECONNRESET: "SocketException", EPIPE: "SocketException", EHOSTUNREACH: "NoRouteToHostException",
-  ETIMEDOUT: "SocketTimeoutException", ENOTFOUND: "UnknownHostException", EAI_AGAIN: "UnknownHostException", ENOENT: "FileNotFoundException",
+  ECONNREFUSED: "ConnectException",
+  ECONNRESET: "SocketException",
+  EPIPE: "SocketException",
+  EHOSTUNREACH: "NoRouteToHostException",
+  ETIMEDOUT: "SocketTimeoutException",
+  ENOTFOUND: "UnknownHostException",
+  EAI_AGAIN: "UnknownHostException",
+  ENOENT: "FileNotFoundException",
   ERR_ENCODING_INVALID_ENCODED_DATA: "CharacterCodingException",
 };
 
@@ -52,7 +61,9 @@ export function simpleName(className: string): string {
   return className.slice(className.lastIndexOf(".") + 1);
 }
 
-const KNOWN = new Map<string, { readonly name: string; readonly parent?: string }>([["Throwable", { name: "java.lang.Throwable" }]]);
+const KNOWN = new Map<string, { readonly name: string; readonly parent?: string }>([
+  ["Throwable", { name: "java.lang.Throwable" }],
+]);
 for (const [parent, children] of Object.entries(SUBCLASSES)) {
   for (const name of children.split(/\s+/)) KNOWN.set(simpleName(name), { name, parent: simpleName(parent) });
 }
@@ -73,10 +84,18 @@ export function classesOf(error: unknown): string[] {
   const own = new Set<string>();
   if (javaClass === undefined && error instanceof Error) {
     own.add(name!);
-    for (let type = Object.getPrototypeOf(error) as object; type !== Error.prototype; type = Object.getPrototypeOf(type) as object) own.add(type.constructor.name);
+    for (
+      let type = Object.getPrototypeOf(error) as object;
+      type !== Error.prototype;
+      type = Object.getPrototypeOf(type) as object
+    )
+      own.add(type.constructor.name);
     own.delete("Error");
   }
-  const standIn = BY_NODE_CODE[code ?? ""] ?? (syscall ? "IOException" : [...own].find((candidate) => KNOWN.has(candidate))) ?? "RuntimeException";
+  const standIn =
+    BY_NODE_CODE[code ?? ""] ??
+    (syscall ? "IOException" : [...own].find((candidate) => KNOWN.has(candidate))) ??
+    "RuntimeException";
   let next: string | undefined = javaClass === undefined ? standIn : simpleName(javaClass);
   for (; next !== undefined; next = KNOWN.has(next) ? KNOWN.get(next)!.parent : "Exception") own.add(next);
   return [...own];
@@ -94,7 +113,11 @@ export interface FieldError {
 export type ValidationError = JavaError & { readonly fields: readonly FieldError[] };
 
 /** The message is at fault, and its sender may be told why: an HTTP caller gets 400 with the `fields`. */
-export function validationError(message: string, fields: readonly FieldError[] = [], className = "ValidationException"): ValidationError {
+export function validationError(
+  message: string,
+  fields: readonly FieldError[] = [],
+  className = "ValidationException",
+): ValidationError {
   return Object.assign(javaError(className, message), { fields });
 }
 

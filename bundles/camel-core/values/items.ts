@@ -17,7 +17,9 @@ class Entry {
 }
 
 export function entriesOf(map: object): Entry[] {
-  return (map instanceof Map ? [...(map as Map<unknown, unknown>)] : Object.entries(map)).map((entry) => new Entry(entry));
+  return (map instanceof Map ? [...(map as Map<unknown, unknown>)] : Object.entries(map)).map(
+    (entry) => new Entry(entry),
+  );
 }
 
 /** A comma inside parentheses belongs to its item, as in `bean:a?method=b(1,2)`. */

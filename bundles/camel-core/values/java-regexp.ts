@@ -1,24 +1,57 @@
 // Java's regular expressions, written again in JavaScript's syntax.
 
 /** As the contents of a character class. */
-const CLASSES = new Map(Object.entries({
-  Alpha: "a-zA-Z", Digit: "0-9", Alnum: "a-zA-Z0-9", Upper: "A-Z", Lower: "a-z", Space: "\\t-\\r ", Blank: " \\t", XDigit: "0-9a-fA-F",
-  Punct: "\\x21-\\x2f\\x3a-\\x40\\x5b-\\x60\\x7b-\\x7e", ASCII: "\\x00-\\x7f", Print: " -\\x7e", Graph: "\\x21-\\x7e", Cntrl: "\\x00-\\x1f\\x7f",
-  s: "\\t-\\r ", h: " \\t\\xa0\\u1680\\u180e\\u2000-\\u200a\\u202f\\u205f\\u3000", v: "\\n-\\r\\x85\\u2028\\u2029",
-}));
-const PROPERTIES = new Map(Object.entries({
-  javaLowerCase: "Lowercase", javaUpperCase: "Uppercase", javaWhitespace: "White_Space", javaLetter: "L", javaDigit: "Nd", Digit: "Nd", WhiteSpace: "White_Space",
-}));
+const CLASSES = new Map(
+  Object.entries({
+    Alpha: "a-zA-Z",
+    Digit: "0-9",
+    Alnum: "a-zA-Z0-9",
+    Upper: "A-Z",
+    Lower: "a-z",
+    Space: "\\t-\\r ",
+    Blank: " \\t",
+    XDigit: "0-9a-fA-F",
+    Punct: "\\x21-\\x2f\\x3a-\\x40\\x5b-\\x60\\x7b-\\x7e",
+    ASCII: "\\x00-\\x7f",
+    Print: " -\\x7e",
+    Graph: "\\x21-\\x7e",
+    Cntrl: "\\x00-\\x1f\\x7f",
+    s: "\\t-\\r ",
+    h: " \\t\\xa0\\u1680\\u180e\\u2000-\\u200a\\u202f\\u205f\\u3000",
+    v: "\\n-\\r\\x85\\u2028\\u2029",
+  }),
+);
+const PROPERTIES = new Map(
+  Object.entries({
+    javaLowerCase: "Lowercase",
+    javaUpperCase: "Uppercase",
+    javaWhitespace: "White_Space",
+    javaLetter: "L",
+    javaDigit: "Nd",
+    Digit: "Nd",
+    WhiteSpace: "White_Space",
+  }),
+);
 const [START, END] = ["(?<![\\s\\S])", "(?![\\s\\S])"];
 /** Java's `$` also matches before a line break that ends the text. */
 const LAST_LINE_END = `(?:${END}|(?=\\r\\n?${END})|(?<!\\r)(?=\\n${END}))`;
-const OUTSIDE_CLASSES = new Map(Object.entries({ "\\A": START, "\\z": END, "\\Z": LAST_LINE_END, "\\R": "(?:\\r\\n|[\\n\\r])", "]": "\\]", "(?>": "(?:" }));
+const OUTSIDE_CLASSES = new Map(
+  Object.entries({
+    "\\A": START,
+    "\\z": END,
+    "\\Z": LAST_LINE_END,
+    "\\R": "(?:\\r\\n|[\\n\\r])",
+    "]": "\\]",
+    "(?>": "(?:",
+  }),
+);
 const CHARACTERS = new Map(Object.entries({ "\\e": "\\x1b", "\\a": "\\x07" }));
 const SIGN = /^[ -/:-@[-`{-~]$/;
 const SET = /^(?:\\[dDwWsShHvVpP]|\[)/;
 /** A "-" makes a range only between two characters. */
 const RANGE_SIGN = /-(?![[\]]|\\[dDwWsShHvVpP])/y;
-const IN_CLASS = /\\[pP](?:\{[\w=]+\}|\w)|\\x\{[\da-fA-F]+\}|\\0(?:[0-3][0-7]{2}|[0-7]{1,2})|\\x..|\\u....|\\c.|\\[^]|\[\^?|&&|[^]/uy;
+const IN_CLASS =
+  /\\[pP](?:\{[\w=]+\}|\w)|\\x\{[\da-fA-F]+\}|\\0(?:[0-3][0-7]{2}|[0-7]{1,2})|\\x..|\\u....|\\c.|\\[^]|\[\^?|&&|[^]/uy;
 const OUTSIDE = new RegExp(String.raw`\(\?>|(?:[*+?]|\{\d+(?:,\d*)?\})\+?|${IN_CLASS.source}`, "uy");
 const MAX_CLASS_DEPTH = 100;
 
@@ -43,13 +76,19 @@ class Translation {
   #depth = 0;
 
   constructor(pattern: string, multiline: boolean) {
-    this.#pattern = pattern.replaceAll(/\\Q([^]*?)(?:\\E|$)|\\[^]/g, (match, quoted?: string) => quoted?.replaceAll(/[^]/g, (each) => (SIGN.test(each) ? `\\${each}` : each)) ?? match);
+    this.#pattern = pattern.replaceAll(
+      /\\Q([^]*?)(?:\\E|$)|\\[^]/g,
+      (match, quoted?: string) => quoted?.replaceAll(/[^]/g, (each) => (SIGN.test(each) ? `\\${each}` : each)) ?? match,
+    );
     let source = "";
-    for (let token; (token = this.#take(OUTSIDE)); ) {
+    for (let token; (token = this.#take(OUTSIDE));) {
       if (token.startsWith("[")) source += this.#class(token);
       else if (token === "$" && !multiline) source += LAST_LINE_END;
       else if (token === "}") source += "\\}";
-      else source += OUTSIDE_CLASSES.get(token) ?? (token.startsWith("\\") ? this.#escape(token, false) : token.replace(/(?<=.)\+$/, ""));
+      else
+        source +=
+          OUTSIDE_CLASSES.get(token) ??
+          (token.startsWith("\\") ? this.#escape(token, false) : token.replace(/(?<=.)\+$/, ""));
     }
     this.source = source;
   }
@@ -78,13 +117,20 @@ class Translation {
   }
 
   #class(opening: string): string {
-    if (++this.#depth > MAX_CLASS_DEPTH) throw new SyntaxError(`Invalid regular expression: its character classes are nested more than ${MAX_CLASS_DEPTH} deep`);
+    if (++this.#depth > MAX_CLASS_DEPTH)
+      throw new SyntaxError(
+        `Invalid regular expression: its character classes are nested more than ${MAX_CLASS_DEPTH} deep`,
+      );
     const operands = [""];
     // A "]" that comes first is a member.
-    for (let token; (token = this.#take(IN_CLASS)) !== "]" || operands.join("") === ""; ) {
-      if (token === "") throw new SyntaxError(`Invalid regular expression: /${this.#pattern}/: Unterminated character class`);
+    for (let token; (token = this.#take(IN_CLASS)) !== "]" || operands.join("") === "";) {
+      if (token === "")
+        throw new SyntaxError(`Invalid regular expression: /${this.#pattern}/: Unterminated character class`);
       if (token === "&&") operands.push("");
-      else operands[operands.length - 1] += this.#member(token) + (!SET.test(token) && this.#take(RANGE_SIGN) ? `-${this.#member(this.#take(IN_CLASS))}` : "");
+      else
+        operands[operands.length - 1] +=
+          this.#member(token) +
+          (!SET.test(token) && this.#take(RANGE_SIGN) ? `-${this.#member(this.#take(IN_CLASS))}` : "");
     }
     this.#depth--;
     return `${opening}${operands.length > 1 ? this.#sets(operands.map((operand) => `[${operand}]`).join("&&")) : operands[0]}]`;

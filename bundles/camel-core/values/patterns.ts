@@ -17,7 +17,10 @@ export function nameMatcher(pattern: string): (name: string) => boolean {
   } catch {
     // A wildcard such as "*" is no regular expression.
   }
-  return (name) => name.toLowerCase() === lower || (lower.endsWith("*") && name.toLowerCase().startsWith(lower.slice(0, -1))) || expression?.test(name) === true;
+  return (name) =>
+    name.toLowerCase() === lower ||
+    (lower.endsWith("*") && name.toLowerCase().startsWith(lower.slice(0, -1))) ||
+    expression?.test(name) === true;
 }
 
 /** An endpoint as Camel's headers and properties spell it: `mock://out`. */

@@ -14,7 +14,9 @@ export function bodyName(x: Exchange): string {
 
 /** The charset that the body's source, or the route, has stated. */
 export function statedCharset(x: Exchange): string | undefined {
-  return (isLazyBody(x.body) ? x.body.charset : undefined) ?? (x.properties.get("CamelCharsetName") as string | undefined);
+  return (
+    (isLazyBody(x.body) ? x.body.charset : undefined) ?? (x.properties.get("CamelCharsetName") as string | undefined)
+  );
 }
 
 /**
@@ -23,24 +25,36 @@ export function statedCharset(x: Exchange): string | undefined {
  */
 export function malformed(error: unknown, className: string): unknown {
   if (!isProblem(error) || "javaClass" in error) return error;
-  return Object.assign(error, { javaClass: className, fields: [{ path: error.at ? formatPlace(error.at) : "", message: error.message }] });
+  return Object.assign(error, {
+    javaClass: className,
+    fields: [{ path: error.at ? formatPlace(error.at) : "", message: error.message }],
+  });
 }
 
 /** Node's error for bytes that a charset lacks names neither the file nor the remedy. Any other error is returned as it is. */
 export function undecodable(error: unknown, name: string, charset = "UTF-8"): unknown {
   if ((error as NodeJS.ErrnoException | undefined)?.code !== "ERR_ENCODING_INVALID_ENCODED_DATA") return error;
   const hint = "Save it as UTF-8, or name its charset on the endpoint, such as charset=windows-1252 or charset=UTF-16.";
-  return malformed(new Problem("TEXT_MALFORMED", { at: { file: name }, message: `The text is not valid ${charset}.`, hint }), "CharacterCodingException");
+  return malformed(
+    new Problem("TEXT_MALFORMED", { at: { file: name }, message: `The text is not valid ${charset}.`, hint }),
+    "CharacterCodingException",
+  );
 }
 
-async function* decodeStream(open: () => AsyncIterable<Buffer>, name: string, charset: string | undefined): AsyncIterable<string> {
+async function* decodeStream(
+  open: () => AsyncIterable<Buffer>,
+  name: string,
+  charset: string | undefined,
+): AsyncIterable<string> {
   const decoder = decoderFor(charset);
   const isUtf8 = charset === undefined || /^utf-?8$/i.test(charset);
   let betweenCharacters = true;
   try {
     for await (const bytes of open()) {
       // ASCII needs no decoding, which is several times faster.
-      yield isUtf8 && betweenCharacters && isAscii(bytes) ? bytes.toString("latin1") : decoder.decode(bytes, { stream: true });
+      yield isUtf8 && betweenCharacters && isAscii(bytes)
+        ? bytes.toString("latin1")
+        : decoder.decode(bytes, { stream: true });
       if (bytes.length > 0) betweenCharacters = bytes.at(-1)! < 0x80;
     }
     const rest = decoder.decode();
@@ -57,16 +71,26 @@ export function textChunks(x: Exchange, charset = statedCharset(x)): AsyncIterab
   async function* whole<T>(content: T): AsyncIterable<T> {
     yield content;
   }
-  if (!isLazyBody(body) && !(body instanceof Uint8Array)) return { [Symbol.asyncIterator]: () => whole(toText(body))[Symbol.asyncIterator]() };
-  const open = (): AsyncIterable<Buffer> => (isLazyBody(body) ? body.stream() : whole(Buffer.from(body.buffer, body.byteOffset, body.length)));
+  if (!isLazyBody(body) && !(body instanceof Uint8Array))
+    return { [Symbol.asyncIterator]: () => whole(toText(body))[Symbol.asyncIterator]() };
+  const open = (): AsyncIterable<Buffer> =>
+    isLazyBody(body) ? body.stream() : whole(Buffer.from(body.buffer, body.byteOffset, body.length));
   return { [Symbol.asyncIterator]: () => decodeStream(open, name, charset)[Symbol.asyncIterator]() };
 }
 
-export const sourceOption = text({ aliases: ["headerName"], doc: "Queries `header:NAME`, `property:NAME` or `variable:NAME` instead of the body. A bare name is a header." });
+export const sourceOption = text({
+  aliases: ["headerName"],
+  doc: "Queries `header:NAME`, `property:NAME` or `variable:NAME` instead of the body. A bare name is a header.",
+});
 
 /** A language's `source` option: `header:NAME`, `property:NAME`, `variable:NAME` or a header's bare name. Undefined for the body. */
-export function sourceReader(source: string | undefined): { readonly name: string; read(x: Exchange): unknown } | undefined {
+export function sourceReader(
+  source: string | undefined,
+): { readonly name: string; read(x: Exchange): unknown } | undefined {
   if (source === undefined || source === "body") return undefined;
   const [, kind = "header", name = ""] = /^(?:(header|property|exchangeProperty|variable):)?(.*)$/s.exec(source)!;
-  return { name: `${kind} ${name}`, read: (x) => (kind === "header" ? x.headers : kind === "variable" ? x.variables : x.properties).get(name) };
+  return {
+    name: `${kind} ${name}`,
+    read: (x) => (kind === "header" ? x.headers : kind === "variable" ? x.variables : x.properties).get(name),
+  };
 }

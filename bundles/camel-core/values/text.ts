@@ -7,11 +7,17 @@ const LATIN_1 = /^(iso[-_]?8859[-_]?1|latin-?1)$/i;
 /** A byte order mark is dropped. Bytes that the charset does not have are an error, never a replacement character. */
 export function decoderFor(charset = "utf-8"): { decode(bytes?: Uint8Array, how?: { stream: boolean }): string } {
   // TextDecoder takes this name to mean Windows-1252.
-  if (LATIN_1.test(charset)) return { decode: (bytes) => (bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1") : "") };
+  if (LATIN_1.test(charset))
+    return {
+      decode: (bytes) => (bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1") : ""),
+    };
   if (!/^utf-?16$/i.test(charset)) return new TextDecoder(charset, { fatal: true });
   // TextDecoder takes this name to mean little-endian, whatever the first bytes say.
   let chosen: ReturnType<typeof decoderFor> | undefined;
-  return { decode: (bytes, how) => (chosen ??= decoderFor(bytes?.[0] === 0xfe || bytes?.[0] === 0 ? "utf-16be" : "utf-16le")).decode(bytes, how) };
+  return {
+    decode: (bytes, how) =>
+      (chosen ??= decoderFor(bytes?.[0] === 0xfe || bytes?.[0] === 0 ? "utf-16be" : "utf-16le")).decode(bytes, how),
+  };
 }
 
 const utf8 = decoderFor();
@@ -35,7 +41,10 @@ export function doubleText(value: number): string {
   const size = Math.abs(value);
   if (!Number.isFinite(value)) return String(value);
   if (size === 0 || (size >= 1e-3 && size < 1e7)) return Number.isInteger(value) ? value.toFixed(1) : String(value);
-  return value.toExponential().replace(/^(-?\d)e/, "$1.0e").replace(/e\+?/, "E");
+  return value
+    .toExponential()
+    .replace(/^(-?\d)e/, "$1.0e")
+    .replace(/e\+?/, "E");
 }
 
 function dateText(date: Date): string {
@@ -46,7 +55,8 @@ function dateText(date: Date): string {
 function objectText(value: object, charset: string | undefined): string {
   const inner = (item: unknown): string => (item === null || item === undefined ? "null" : toText(item, charset));
   if (value instanceof Uint8Array) return decodeText(value, charset);
-  if (Array.isArray(value) || value instanceof Set) return `[${Array.from(value as Iterable<unknown>, inner).join(", ")}]`;
+  if (Array.isArray(value) || value instanceof Set)
+    return `[${Array.from(value as Iterable<unknown>, inner).join(", ")}]`;
   if (isLazyBody(value)) return decodeText(value.bytes(), value.charset ?? charset);
   if (value instanceof Date) return dateText(value);
   if (value instanceof Error) return `${(value as { javaClass?: string }).javaClass ?? value.name}: ${value.message}`;
@@ -66,7 +76,8 @@ export function toText(value: unknown, charset?: string): string {
 
 /** Text becomes UTF-8. */
 export function toBytes(value: unknown): Buffer {
-  if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? value : Buffer.from(value.buffer, value.byteOffset, value.length);
+  if (value instanceof Uint8Array)
+    return Buffer.isBuffer(value) ? value : Buffer.from(value.buffer, value.byteOffset, value.length);
   return isLazyBody(value) ? value.bytes() : Buffer.from(toText(value));
 }
 

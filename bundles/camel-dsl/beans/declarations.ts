@@ -10,7 +10,14 @@ const INITIAL_VALUE = String.raw`\s*=\s*(?:(-?\d[\d_.]*)|(true|false)|["'\x60].*
 
 /** Text becomes a number or a boolean when its own `type` says so, or else the `wanted` one. */
 export function convert(value: Extract<Value, { kind: "text" }>, wanted: string | undefined): unknown {
-  const type = value.type === undefined ? wanted : JAVA_NUMBER.test(value.type) ? "number" : /boolean$/i.test(value.type) ? "boolean" : undefined;
+  const type =
+    value.type === undefined
+      ? wanted
+      : JAVA_NUMBER.test(value.type)
+        ? "number"
+        : /boolean$/i.test(value.type)
+          ? "boolean"
+          : undefined;
   if (type !== "number" && type !== "boolean") return value.text;
   try {
     return CONVERSIONS[type].parse(value.text);
@@ -23,11 +30,18 @@ export const setterOf = (name: string): string => `set${name.charAt(0).toUpperCa
 
 /** Names the field or setter among `members` that a property is a slip for. */
 export function propertyHint(name: string, members: readonly string[]): string | undefined {
-  return name.length < 4 ? undefined : didYouMean(name, members.map((member) => member.replace(/^set([A-Z])/, (_whole, letter: string) => letter.toLowerCase())));
+  return name.length < 4
+    ? undefined
+    : didYouMean(
+        name,
+        members.map((member) => member.replace(/^set([A-Z])/, (_whole, letter: string) => letter.toLowerCase())),
+      );
 }
 
 function typesIn(text: string, before: string): string[] {
-  return [...text.matchAll(new RegExp(`${before}(?:${TYPE}|${INITIAL_VALUE})`, "g"))].map(([, type, digits, truth]) => type ?? (digits ? "number" : truth ? "boolean" : "string"));
+  return [...text.matchAll(new RegExp(`${before}(?:${TYPE}|${INITIAL_VALUE})`, "g"))].map(
+    ([, type, digits, truth]) => type ?? (digits ? "number" : truth ? "boolean" : "string"),
+  );
 }
 
 /** What the text of a class says of its members. Where it says two things or nothing, no type is given. */
@@ -37,14 +51,17 @@ export class Declarations {
 
   /** A class at the top of its module ends where a line starts with a brace or with the next class. */
   constructor(source: string, className: string) {
-    const [, text = ""] = new RegExp(String.raw`\bclass\s+${className}\b([^]*?)(?:\n}|\n(?:export|class)\b|$)`).exec(source) ?? [];
+    const [, text = ""] =
+      new RegExp(String.raw`\bclass\s+${className}\b([^]*?)(?:\n}|\n(?:export|class)\b|$)`).exec(source) ?? [];
     this.#source = source;
     this.#text = text.replaceAll(/(?<=\s)(?:\/\*[^]*?\*\/|\/\/.*)/g, "");
   }
 
   /** Every word of the module, unless the class may have members that are declared elsewhere. */
   words(): string[] | undefined {
-    return this.#text === "" || /^[^{]*\bextends\b|Object\.assign|Proxy/.test(this.#text) ? undefined : this.#source.match(/[\w$]+/g) ?? [];
+    return this.#text === "" || /^[^{]*\bextends\b|Object\.assign|Proxy/.test(this.#text)
+      ? undefined
+      : (this.#source.match(/[\w$]+/g) ?? []);
   }
 
   /** The words that stand where a field or a method would. */
@@ -55,7 +72,9 @@ export class Declarations {
   property(name: string): string | undefined {
     if (!/^\w+$/.test(name)) return undefined;
     const setters = typesIn(this.#text, String.raw`\b(?:${setterOf(name)}|set\s+${name})\s*\(\s*\w+`);
-    const types = new Set(setters.length > 0 ? setters : typesIn(this.#text, String.raw`(?<![\w.]|(?:const|let|var)\s)${name}`));
+    const types = new Set(
+      setters.length > 0 ? setters : typesIn(this.#text, String.raw`(?<![\w.]|(?:const|let|var)\s)${name}`),
+    );
     return types.size === 1 ? [...types][0] : undefined;
   }
 
@@ -64,6 +83,8 @@ export class Declarations {
     const plain = list.replaceAll(/<[^<>]*>|\{[^{}]*\}|\[[^[\]]*\]|"[^"]*"|'[^']*'/g, "~");
     // Past a nested type, commas no longer tell the parameters apart.
     const parameters = plain.split(",").slice(0, index + 1);
-    return parameters.length <= index || /[<{[(]/.test(parameters.join()) ? undefined : typesIn(parameters[index]!, String.raw`\w`)[0];
+    return parameters.length <= index || /[<{[(]/.test(parameters.join())
+      ? undefined
+      : typesIn(parameters[index]!, String.raw`\w`)[0];
   }
 }

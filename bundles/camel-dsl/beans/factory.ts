@@ -2,7 +2,14 @@ import { didYouMean, isProblem, messageOf, Problem, type BundleContext } from "c
 import type { Beans } from "caravanserai/camel-core";
 import { invalid } from "../node.ts";
 import { convert, propertyHint, setterOf } from "./declarations.ts";
-import { declarationsOf, type BeanDefinition, type BeanFile, type Binding, type ServiceImport, type Value } from "./model.ts";
+import {
+  declarationsOf,
+  type BeanDefinition,
+  type BeanFile,
+  type Binding,
+  type ServiceImport,
+  type Value,
+} from "./model.ts";
 import { CONTEXT_IDS, isClass, serviceNames } from "./wiring.ts";
 
 type Target = Record<string, unknown>;
@@ -19,7 +26,12 @@ export class BeanFactory implements Beans {
   readonly #ctx: BundleContext;
   readonly #services: Readonly<Record<string, unknown>>;
 
-  constructor(file: BeanFile, bindings: ReadonlyMap<string, Binding>, ctx: BundleContext, services: Readonly<Record<string, unknown>>) {
+  constructor(
+    file: BeanFile,
+    bindings: ReadonlyMap<string, Binding>,
+    ctx: BundleContext,
+    services: Readonly<Record<string, unknown>>,
+  ) {
     this.#file = file;
     this.#bindings = bindings;
     this.#ctx = ctx;
@@ -27,10 +39,15 @@ export class BeanFactory implements Beans {
   }
 
   async start(): Promise<this> {
-    for (const id of [...this.#file.named.keys(), ...this.#file.imports.map((imported) => imported.id)]) this.#made.set(id, await this.#named(id));
+    for (const id of [...this.#file.named.keys(), ...this.#file.imports.map((imported) => imported.id)])
+      this.#made.set(id, await this.#named(id));
     for (const imported of this.#file.imports) await this.#tellListeners(imported);
     for (const exported of this.#file.exports) {
-      this.#ctx.services.register(serviceNames(exported, this.#file), await this.#value(exported.bean), (await this.#value(exported.properties)) as Target);
+      this.#ctx.services.register(
+        serviceNames(exported, this.#file),
+        await this.#value(exported.bean),
+        (await this.#value(exported.properties)) as Target,
+      );
     }
     return this;
   }
@@ -40,14 +57,28 @@ export class BeanFactory implements Beans {
   }
 
   instantiate(className: string): Promise<unknown> {
-    return this.#create({ id: className, className, arguments: [], properties: new Map(), dependsOn: [], prototype: true, at: { file: this.#ctx.bundle.name } });
+    return this.#create({
+      id: className,
+      className,
+      arguments: [],
+      properties: new Map(),
+      dependsOn: [],
+      prototype: true,
+      at: { file: this.#ctx.bundle.name },
+    });
   }
 
   async #named(id: string): Promise<unknown> {
     const value = this.#file.named.get(id);
     if (value === undefined) return CONTEXT_IDS.includes(id) ? this.#ctx : this.#services[`reference ${id}`];
     if (value.kind === "bean" && value.bean.prototype) return this.#create(value.bean);
-    if (!this.#made.has(id)) this.#made.set(id, value.kind === "bean" ? await this.#create(value.bean, (early) => this.#made.set(id, early)) : await this.#value(value));
+    if (!this.#made.has(id))
+      this.#made.set(
+        id,
+        value.kind === "bean"
+          ? await this.#create(value.bean, (early) => this.#made.set(id, early))
+          : await this.#value(value),
+      );
     return this.#made.get(id);
   }
 
@@ -64,13 +95,22 @@ export class BeanFactory implements Beans {
 
   async #value(value: Value, present?: unknown, declared?: string): Promise<unknown> {
     switch (value.kind) {
-      case "text": return convert(value, present === undefined || present === null ? declared : typeof present);
-      case "data": return value.data;
-      case "ref": return this.#named(value.id);
-      case "bean": return this.#create(value.bean);
-      case "list": return this.#values(value.items);
-      case "set": return new Set(await this.#values(value.items));
-      case "map": return present instanceof Map ? new Map(Object.entries(await this.#table(value.entries))) : this.#table(value.entries);
+      case "text":
+        return convert(value, present === undefined || present === null ? declared : typeof present);
+      case "data":
+        return value.data;
+      case "ref":
+        return this.#named(value.id);
+      case "bean":
+        return this.#create(value.bean);
+      case "list":
+        return this.#values(value.items);
+      case "set":
+        return new Set(await this.#values(value.items));
+      case "map":
+        return present instanceof Map
+          ? new Map(Object.entries(await this.#table(value.entries)))
+          : this.#table(value.entries);
     }
   }
 
@@ -83,14 +123,31 @@ export class BeanFactory implements Beans {
       const given = await this.#values(bean.arguments, (index) => declared?.argument(index));
       if (binding?.kind === "library") {
         const { id, className = "", at } = bean;
-        return await binding.create({ id, className, at, arguments: given, properties: await this.#table([...bean.properties]) }, this.#ctx, this.#services);
+        return await binding.create(
+          { id, className, at, arguments: given, properties: await this.#table([...bean.properties]) },
+          this.#ctx,
+          this.#services,
+        );
       }
-      const origin = bean.factoryBean === undefined ? (binding!.kind === "export" ? binding!.value : this.#services[binding!.need]) : await this.#named(bean.factoryBean);
-      const made = bean.factoryMethod === undefined ? construct(origin, given, bean) : await method(origin, bean.factoryMethod, bean)(...given);
+      const origin =
+        bean.factoryBean === undefined
+          ? binding!.kind === "export"
+            ? binding!.value
+            : this.#services[binding!.need]
+          : await this.#named(bean.factoryBean);
+      const made =
+        bean.factoryMethod === undefined
+          ? construct(origin, given, bean)
+          : await method(origin, bean.factoryMethod, bean)(...given);
       publish?.(made);
-      for (const [name, value] of bean.properties) await this.#assign(made as Target, name, value, bean, declared?.property(name));
-      const optional = (name: string | undefined): string | undefined => (typeof (made as Target | undefined)?.[name ?? ""] === "function" ? name : undefined);
-      const [init, destroy] = [bean.initMethod ?? optional(bean.defaultInitMethod), bean.destroyMethod ?? optional(bean.defaultDestroyMethod)];
+      for (const [name, value] of bean.properties)
+        await this.#assign(made as Target, name, value, bean, declared?.property(name));
+      const optional = (name: string | undefined): string | undefined =>
+        typeof (made as Target | undefined)?.[name ?? ""] === "function" ? name : undefined;
+      const [init, destroy] = [
+        bean.initMethod ?? optional(bean.defaultInitMethod),
+        bean.destroyMethod ?? optional(bean.defaultDestroyMethod),
+      ];
       const undo = destroy === undefined ? undefined : method(made, destroy, bean);
       if (init !== undefined) await method(made, init, bean)();
       if (undo) this.#ctx.scope.own(`bean ${bean.id}`, undo);
@@ -98,7 +155,11 @@ export class BeanFactory implements Beans {
     } catch (error) {
       if (isProblem(error) && error.at) throw error;
       if (isProblem(error)) throw Object.assign(error, { at: bean.at });
-      throw new Problem("BEAN_FAILED", { at: bean.at, message: `The bean "${bean.id}" could not be made: ${messageOf(error)}`, cause: error });
+      throw new Problem("BEAN_FAILED", {
+        at: bean.at,
+        message: `The bean "${bean.id}" could not be made: ${messageOf(error)}`,
+        cause: error,
+      });
     }
   }
 
@@ -110,14 +171,21 @@ export class BeanFactory implements Beans {
     if (typeof setter === "function") return setter.call(target, made) as unknown;
     // A field that is only declared does not exist yet, so a name is refused only when it looks like a slip.
     const hint = name in target ? undefined : propertyHint(name, membersOf(target));
-    if (hint) throw new Problem("OPTION_UNKNOWN", { at: "at" in value ? value.at : bean.at, message: `${bean.className} has no property "${name}".`, hint });
+    if (hint)
+      throw new Problem("OPTION_UNKNOWN", {
+        at: "at" in value ? value.at : bean.at,
+        message: `${bean.className} has no property "${name}".`,
+        hint,
+      });
     return (target[name] = made);
   }
 
   async #tellListeners({ service, filter, listeners, at }: ServiceImport): Promise<void> {
     for (const { bean, bind, unbind } of listeners) {
       const listener = await this.#value(bean);
-      const [added, removed] = [bind, unbind].map((name) => (name === undefined ? undefined : method(listener, name, { id: "listener", at })));
+      const [added, removed] = [bind, unbind].map((name) =>
+        name === undefined ? undefined : method(listener, name, { id: "listener", at }),
+      );
       this.#ctx.services.track(service, {
         filter,
         added: (found, { properties }) => added?.(found, properties),
@@ -131,12 +199,21 @@ function construct(origin: unknown, given: readonly unknown[], bean: BeanDefinit
   if (isClass(origin)) return new origin(...given);
   if (given.length > 0) throw invalid(bean.at, `${bean.className} is no class, so it takes no constructor arguments.`);
   // Two beans of one plain object must not see each other's properties.
-  const shared = bean.properties.size > 0 && typeof origin === "object" && Object.getPrototypeOf(origin) === Object.prototype;
+  const shared =
+    bean.properties.size > 0 && typeof origin === "object" && Object.getPrototypeOf(origin) === Object.prototype;
   return shared ? { ...origin } : origin;
 }
 
-function method(target: unknown, name: string, bean: Pick<BeanDefinition, "id" | "at">): (...values: unknown[]) => unknown {
+function method(
+  target: unknown,
+  name: string,
+  bean: Pick<BeanDefinition, "id" | "at">,
+): (...values: unknown[]) => unknown {
   const found: unknown = Reflect.get(Object(target), name);
   if (typeof found === "function") return (...values) => found.apply(target, values) as unknown;
-  throw invalid(bean.at, `The bean "${bean.id}" has no method "${name}".`, didYouMean(name, membersOf(Object(target) as object)));
+  throw invalid(
+    bean.at,
+    `The bean "${bean.id}" has no method "${name}".`,
+    didYouMean(name, membersOf(Object(target) as object)),
+  );
 }

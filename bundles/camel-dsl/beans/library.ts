@@ -5,35 +5,49 @@ type Create = Extract<Binding, { kind: "library" }>["create"];
 
 const first = ({ arguments: [value] }: MadeOf): unknown => value;
 const asNumber: Create = (bean) => Number(first(bean));
-const asList: Create = (bean) => (Array.isArray(first(bean)) || first(bean) instanceof Set ? [...(first(bean) as Iterable<unknown>)] : []);
+const asList: Create = (bean) =>
+  Array.isArray(first(bean)) || first(bean) instanceof Set ? [...(first(bean) as Iterable<unknown>)] : [];
 const asTable: Create = (bean) => (typeof first(bean) === "object" ? { ...(first(bean) as object) } : {});
 const settings: Create = ({ properties }) => ({ ...properties });
 
 /** Lets a bean send to endpoints, as Camel's `ProducerTemplate` does. Each method returns a promise. */
 const producerTemplate: Create = ({ properties }, ctx) => {
-  const sender = (pattern: "InOnly" | "InOut") => async (uri: string, body: unknown, headers?: Record<string, unknown>): Promise<unknown> => {
-    return (await ctx.services.get(CamelAdmin)!.send(uri, { body, headers }, { pattern })).body;
-  };
+  const sender =
+    (pattern: "InOnly" | "InOut") =>
+    async (uri: string, body: unknown, headers?: Record<string, unknown>): Promise<unknown> => {
+      return (await ctx.services.get(CamelAdmin)!.send(uri, { body, headers }, { pattern })).body;
+    };
   const family = (verb: string, send: ReturnType<typeof sender>): object => ({
-    [`${verb}Body`]: (...given: unknown[]) => (given.length === 1 ? send(String(properties.defaultEndpoint), given[0]) : send(String(given[0]), given[1])),
-    [`${verb}BodyAndHeader`]: (uri: string, body: unknown, name: string, value: unknown) => send(uri, body, { [name]: value }),
+    [`${verb}Body`]: (...given: unknown[]) =>
+      given.length === 1 ? send(String(properties.defaultEndpoint), given[0]) : send(String(given[0]), given[1]),
+    [`${verb}BodyAndHeader`]: (uri: string, body: unknown, name: string, value: unknown) =>
+      send(uri, body, { [name]: value }),
     [`${verb}BodyAndHeaders`]: send,
   });
   return { ...family("send", sender("InOnly")), ...family("request", sender("InOut")) };
 };
 
-const CLASSES = new Map<string, Create>(Object.entries({
-  "java.lang.Object": () => ({}),
-  "java.lang.String": (bean) => String(first(bean) ?? ""),
-  "java.lang.Integer": asNumber, "java.lang.Long": asNumber, "java.lang.Double": asNumber,
-  "java.lang.Boolean": (bean) => String(first(bean)).toLowerCase() === "true",
-  "java.util.ArrayList": asList, "java.util.LinkedList": asList,
-  "java.util.HashSet": (bean, ...rest) => new Set(asList(bean, ...rest) as unknown[]),
-  "java.util.HashMap": asTable, "java.util.LinkedHashMap": asTable, "java.util.Properties": asTable, "java.util.concurrent.ConcurrentHashMap": asTable,
-  "java.util.concurrent.Executors": (bean) => (first(bean) === undefined ? {} : { poolSize: first(bean), maxPoolSize: first(bean) }),
-  "org.apache.camel.ProducerTemplate": producerTemplate,
-  "org.apache.camel.spring.spi.SpringTransactionPolicy": settings,
-} satisfies Record<string, Create>));
+const CLASSES = new Map<string, Create>(
+  Object.entries({
+    "java.lang.Object": () => ({}),
+    "java.lang.String": (bean) => String(first(bean) ?? ""),
+    "java.lang.Integer": asNumber,
+    "java.lang.Long": asNumber,
+    "java.lang.Double": asNumber,
+    "java.lang.Boolean": (bean) => String(first(bean)).toLowerCase() === "true",
+    "java.util.ArrayList": asList,
+    "java.util.LinkedList": asList,
+    "java.util.HashSet": (bean, ...rest) => new Set(asList(bean, ...rest) as unknown[]),
+    "java.util.HashMap": asTable,
+    "java.util.LinkedHashMap": asTable,
+    "java.util.Properties": asTable,
+    "java.util.concurrent.ConcurrentHashMap": asTable,
+    "java.util.concurrent.Executors": (bean) =>
+      first(bean) === undefined ? {} : { poolSize: first(bean), maxPoolSize: first(bean) },
+    "org.apache.camel.ProducerTemplate": producerTemplate,
+    "org.apache.camel.spring.spi.SpringTransactionPolicy": settings,
+  } satisfies Record<string, Create>),
+);
 
 /** The classes of Java and Camel that need no other bundle. */
 export function libraryBinding(className: string, configured: boolean): Binding | undefined {
@@ -41,7 +55,8 @@ export function libraryBinding(className: string, configured: boolean): Binding 
   const builtIn = builtInClass(className);
   if (builtIn) return { kind: "library", create: ({ properties }) => builtIn(properties) };
   if (CLASSES.has(className)) return { kind: "library", create: CLASSES.get(className)! };
-  if (/(Exception|Error|Throwable)$/.test(className)) return { kind: "library", create: (bean) => javaError(className, String(first(bean) ?? simpleName(className))) };
+  if (/(Exception|Error|Throwable)$/.test(className))
+    return { kind: "library", create: (bean) => javaError(className, String(first(bean) ?? simpleName(className))) };
   // With no settings, a component's bean is only a second name for its scheme.
   const scheme = /^org\.apache\.camel\.component\.([a-z]+)\d*\.\w+Component\d*$/.exec(className)?.[1];
   return scheme === undefined || configured ? undefined : { kind: "library", scheme, create: settings };

@@ -22,10 +22,12 @@ export function checkMembers(bean: BeanDefinition, declared: Declarations, repor
     const [name, at] = [path.split(".")[0]!, "at" in value ? value.at : bean.at];
     if (words.includes(name) || words.includes(setterOf(name))) continue;
     const hint = propertyHint(name, declared.members());
-    const slip = hint && new Problem("OPTION_UNKNOWN", { at, message: `${bean.className} has no property "${name}".`, hint });
+    const slip =
+      hint && new Problem("OPTION_UNKNOWN", { at, message: `${bean.className} has no property "${name}".`, hint });
     report(slip || noEffect(at, `The property "${name}"`, `${bean.className} neither declares nor reads it`));
   }
   for (const name of [bean.initMethod, bean.destroyMethod]) {
-    if (name !== undefined && !words.includes(name)) report(invalid(bean.at, `The bean "${bean.id}" has no method "${name}".`, didYouMean(name, declared.members())));
+    if (name !== undefined && !words.includes(name))
+      report(invalid(bean.at, `The bean "${bean.id}" has no method "${name}".`, didYouMean(name, declared.members())));
   }
 }

@@ -57,7 +57,11 @@ export type Binding =
   /** The user's: a class to construct, or an object or function to use as it is. */
   | { readonly kind: "export"; readonly value: unknown; readonly declarations: Declarations }
   | { readonly kind: "service"; readonly need: string }
-  | { readonly kind: "library"; readonly scheme?: string; create(bean: MadeOf, ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown };
+  | {
+      readonly kind: "library";
+      readonly scheme?: string;
+      create(bean: MadeOf, ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown;
+    };
 
 /** What a factory makes may be of any class. */
 export function declarationsOf(bean: BeanDefinition, binding: Binding | undefined): Declarations | undefined {

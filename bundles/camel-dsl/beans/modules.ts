@@ -14,8 +14,14 @@ function stem(path: string): string {
 export function namedModules(files: readonly string[], texts: readonly string[]): string[] {
   const names = new Set(texts.flatMap((text) => text.match(/[\w.]+/g) ?? []));
   const classes = new Set([...names].flatMap((name) => name.split(".")));
-  const packages = texts.flatMap((text) => [...text.matchAll(/<(?:\w+:)?package>\s*([\w.]+)/g)].map(([, name]) => name!));
-  return files.filter((path) => MODULE.test(path) && (classes.has(stem(path).split("/").at(-1)!) || packages.some((name) => inPackage(path, name))));
+  const packages = texts.flatMap((text) =>
+    [...text.matchAll(/<(?:\w+:)?package>\s*([\w.]+)/g)].map(([, name]) => name!),
+  );
+  return files.filter(
+    (path) =>
+      MODULE.test(path) &&
+      (classes.has(stem(path).split("/").at(-1)!) || packages.some((name) => inPackage(path, name))),
+  );
 }
 
 function inPackage(path: string, name: string): boolean {
@@ -38,7 +44,10 @@ export class Modules {
   fileOf(className: string): string | undefined {
     const qualified = className.split("$")[0]!.replaceAll(".", "/");
     const simple = qualified.split("/").at(-1)!;
-    return this.#paths.find((path) => `/${stem(path)}`.endsWith(`/${qualified}`)) ?? this.#paths.find((path) => [simple, `src/${simple}`].includes(stem(path)));
+    return (
+      this.#paths.find((path) => `/${stem(path)}`.endsWith(`/${qualified}`)) ??
+      this.#paths.find((path) => [simple, `src/${simple}`].includes(stem(path)))
+    );
   }
 
   declarationsOf(className: string, path: string): Declarations {
@@ -51,24 +60,36 @@ export class Modules {
     const value = exports[name] ?? exports.default;
     if (value !== undefined) return value;
     const hint = didYouMean(name, Object.keys(exports)) ?? `Write "export class ${name}" in it.`;
-    throw new Problem("CLASS_MISSING", { at, message: `${path} does not export "${name}", which ${className} stands for.`, hint });
+    throw new Problem("CLASS_MISSING", {
+      at,
+      message: `${path} does not export "${name}", which ${className} stands for.`,
+      hint,
+    });
   }
 
   /** The `routes` exported by the modules of a `package`, or by the module of a `routeBuilder`'s class. */
   async routes(node: Node, classOf: (id: string) => string | undefined, report: Report): Promise<Share[]> {
     const builder = node.name === "routeBuilder" ? required(node, report, "ref") : undefined;
     const packages = (node.name === "package" ? [node] : childrenNamed(node, "package")).map(({ text }) => text.trim());
-    const paths = builder === undefined
-      ? this.#paths.filter((path) => packages.some((name) => inPackage(path, name)))
-      : [this.fileOf(classOf(builder) ?? builder) ?? []].flat();
+    const paths =
+      builder === undefined
+        ? this.#paths.filter((path) => packages.some((name) => inPackage(path, name)))
+        : [this.fileOf(classOf(builder) ?? builder) ?? []].flat();
     const modules = await Promise.all(paths.map((path) => this.#ctx.module(path)));
-    const shares = modules.flatMap(({ routes }) => [routes ?? []].flat() as ContextShare[]).map((item) => item.toContext());
+    const shares = modules
+      .flatMap(({ routes }) => [routes ?? []].flat() as ContextShare[])
+      .map((item) => item.toContext());
     if (shares.length > 0) return shares;
     if (builder === undefined) {
-      report(noEffect(node.at, `The package ${packages.join(", ")}`, 'no TypeScript file in that folder exports "routes"'));
+      report(
+        noEffect(node.at, `The package ${packages.join(", ")}`, 'no TypeScript file in that folder exports "routes"'),
+      );
     } else {
       const className = classOf(builder);
-      const message = className === undefined ? `There is no bean "${builder}".` : `No TypeScript file for ${className} exports "routes".`;
+      const message =
+        className === undefined
+          ? `There is no bean "${builder}".`
+          : `No TypeScript file for ${className} exports "routes".`;
       const code = className === undefined ? "REFERENCE_MISSING" : "CLASS_MISSING";
       report(new Problem(code, { at: node.at, message, hint: 'Write the routes with "caravanserai/routes".' }));
     }

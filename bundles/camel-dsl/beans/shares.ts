@@ -5,16 +5,34 @@ import type { Share } from "../read/contexts.ts";
 import type { BeanDefinition, Value } from "./model.ts";
 
 const HANDLER_CLASSES = new Map<string, ErrorHandlerDefinition["type"]>([
-  ["DeadLetterChannelBuilder", "deadLetter"], ["DefaultErrorHandlerBuilder", "default"], ["NoErrorHandlerBuilder", "none"],
-  ["LoggingErrorHandlerBuilder", "default"], ["TransactionErrorHandlerBuilder", "default"], ["LegacyDeadLetterChannelBuilder", "deadLetter"],
-  ["LegacyDefaultErrorHandlerBuilder", "default"], ["LegacyNoErrorHandlerBuilder", "none"], ["LegacyTransactionErrorHandlerBuilder", "default"],
+  ["DeadLetterChannelBuilder", "deadLetter"],
+  ["DefaultErrorHandlerBuilder", "default"],
+  ["NoErrorHandlerBuilder", "none"],
+  ["LoggingErrorHandlerBuilder", "default"],
+  ["TransactionErrorHandlerBuilder", "default"],
+  ["LegacyDeadLetterChannelBuilder", "deadLetter"],
+  ["LegacyDefaultErrorHandlerBuilder", "default"],
+  ["LegacyNoErrorHandlerBuilder", "none"],
+  ["LegacyTransactionErrorHandlerBuilder", "default"],
 ]);
 const FORMAT_CLASSES = new Map([
-  ["CsvDataFormat", "csv"], ["JacksonDataFormat", "json"], ["GsonDataFormat", "json"], ["JsonDataFormat", "json"], ["XStreamDataFormat", "xstream"],
-  ["JacksonXMLDataFormat", "jacksonxml"], ["Base64DataFormat", "base64"], ["GzipDataFormat", "gzip"], ["GzipDeflaterDataFormat", "gzipDeflater"],
+  ["CsvDataFormat", "csv"],
+  ["JacksonDataFormat", "json"],
+  ["GsonDataFormat", "json"],
+  ["JsonDataFormat", "json"],
+  ["XStreamDataFormat", "xstream"],
+  ["JacksonXMLDataFormat", "jacksonxml"],
+  ["Base64DataFormat", "base64"],
+  ["GzipDataFormat", "gzip"],
+  ["GzipDeflaterDataFormat", "gzipDeflater"],
 ]);
 const POLICY_CLASSES = ["RedeliveryPolicy", "RedeliveryPolicyDefinition"];
-const TRANSACTION_PROPERTIES = ["transactionManager", "transactionTemplate", "springTransactionPolicy", "rollbackLoggingLevel"];
+const TRANSACTION_PROPERTIES = [
+  "transactionManager",
+  "transactionTemplate",
+  "springTransactionPolicy",
+  "rollbackLoggingLevel",
+];
 
 function camelClass({ className = "" }: BeanDefinition): string {
   return className.startsWith("org.apache.camel.") ? simpleName(className) : "";
@@ -24,7 +42,10 @@ function camelClass({ className = "" }: BeanDefinition): string {
  * Error handlers, redelivery policies and data formats written as beans are part of the route model, so that they are
  * checked before anything starts. Returns them, and the beans that remain.
  */
-export function takeShares(named: ReadonlyMap<string, Value>, report: Report): { shares: Share[]; remaining: Map<string, Value> } {
+export function takeShares(
+  named: ReadonlyMap<string, Value>,
+  report: Report,
+): { shares: Share[]; remaining: Map<string, Value> } {
   const shares: Share[] = [];
   const remaining = new Map<string, Value>();
 
@@ -39,12 +60,21 @@ export function takeShares(named: ReadonlyMap<string, Value>, report: Report): {
   };
   const configured = (bean: BeanDefinition, ...left: string[]): Configured => {
     const kept = [...bean.properties].filter(([name]) => !left.includes(name));
-    return { options: Object.fromEntries(kept.map(([name, value]) => [name + (value.kind === "ref" || value.kind === "bean" ? "Ref" : ""), plain(value)])), at: bean.at };
+    return {
+      options: Object.fromEntries(
+        kept.map(([name, value]) => [
+          name + (value.kind === "ref" || value.kind === "bean" ? "Ref" : ""),
+          plain(value),
+        ]),
+      ),
+      at: bean.at,
+    };
   };
   const errorHandler = (bean: BeanDefinition, type: ErrorHandlerDefinition["type"]): ErrorHandlerDefinition => {
     const policy = bean.properties.get("redeliveryPolicy");
     const inline = policy?.kind === "bean" ? policy.bean : undefined;
-    if (inline && !POLICY_CLASSES.includes(camelClass(inline))) report(invalid(inline.at, `"redeliveryPolicy" takes Camel's RedeliveryPolicy, not ${inline.className}.`));
+    if (inline && !POLICY_CLASSES.includes(camelClass(inline)))
+      report(invalid(inline.at, `"redeliveryPolicy" takes Camel's RedeliveryPolicy, not ${inline.className}.`));
     const { options, at } = configured(bean, ...TRANSACTION_PROPERTIES, ...(inline ? ["redeliveryPolicy"] : []));
     const { deadLetterRef, failureProcessorRef, ...rest }: Record<string, unknown> = options!;
     if (failureProcessorRef !== undefined) rest.onPrepareFailureRef = failureProcessorRef;
@@ -56,15 +86,18 @@ export function takeShares(named: ReadonlyMap<string, Value>, report: Report): {
   for (const [id, value] of named) {
     const name = value.kind === "bean" ? camelClass(value.bean) : "";
     if (value.kind !== "bean") remaining.set(id, value);
-    else if (HANDLER_CLASSES.has(name)) shares.push({ errorHandlers: { [id]: errorHandler(value.bean, HANDLER_CLASSES.get(name)!) } });
+    else if (HANDLER_CLASSES.has(name))
+      shares.push({ errorHandlers: { [id]: errorHandler(value.bean, HANDLER_CLASSES.get(name)!) } });
     else if (POLICY_CLASSES.includes(name)) shares.push({ redeliveryPolicies: { [id]: configured(value.bean) } });
-    else if (FORMAT_CLASSES.has(name) && isPlain(value.bean)) shares.push({ dataFormats: { [id]: { name: FORMAT_CLASSES.get(name)!, ...configured(value.bean) } } });
+    else if (FORMAT_CLASSES.has(name) && isPlain(value.bean))
+      shares.push({ dataFormats: { [id]: { name: FORMAT_CLASSES.get(name)!, ...configured(value.bean) } } });
     else remaining.set(id, value);
   }
   return { shares, remaining };
 }
 
 function isPlain(bean: BeanDefinition): boolean {
-  const holdsBean = (value: Value): boolean => value.kind === "bean" || value.kind === "ref" || (value.kind === "list" && value.items.some(holdsBean));
+  const holdsBean = (value: Value): boolean =>
+    value.kind === "bean" || value.kind === "ref" || (value.kind === "list" && value.items.some(holdsBean));
   return bean.arguments.length === 0 && ![...bean.properties.values()].some(holdsBean);
 }

@@ -1,13 +1,58 @@
 import { isProblem, Problem, type Place } from "caravanserai";
-import { allowAttributes, allowChildren, childrenNamed, invalid, noEffect, required, unsupported, type Node, type Report } from "../node.ts";
+import {
+  allowAttributes,
+  allowChildren,
+  childrenNamed,
+  invalid,
+  noEffect,
+  required,
+  unsupported,
+  type Node,
+  type Report,
+} from "../node.ts";
 import type { Properties } from "../properties.ts";
 import type { BeanDefinition, Value } from "./model.ts";
 
-const VALUE_ELEMENTS = ["value", "ref", "idref", "bean", "list", "array", "set", "map", "props", "properties", "null", "reference"];
+const VALUE_ELEMENTS = [
+  "value",
+  "ref",
+  "idref",
+  "bean",
+  "list",
+  "array",
+  "set",
+  "map",
+  "props",
+  "properties",
+  "null",
+  "reference",
+];
 const BEAN_ATTRIBUTES = [
-  "id", "name", "class", "parent", "abstract", "scope", "singleton", "depends-on", "init-method", "destroy-method", "factory-method", "factory-bean", "factory-ref",
-  "default-init-method", "default-destroy-method", "lazy-init", "activation", "primary", "autowire-candidate", "autowire",
-  "type", "initMethod", "destroyMethod", "factoryMethod", "factoryBean",
+  "id",
+  "name",
+  "class",
+  "parent",
+  "abstract",
+  "scope",
+  "singleton",
+  "depends-on",
+  "init-method",
+  "destroy-method",
+  "factory-method",
+  "factory-bean",
+  "factory-ref",
+  "default-init-method",
+  "default-destroy-method",
+  "lazy-init",
+  "activation",
+  "primary",
+  "autowire-candidate",
+  "autowire",
+  "type",
+  "initMethod",
+  "destroyMethod",
+  "factoryMethod",
+  "factoryBean",
 ];
 
 export interface ValueSources {
@@ -34,12 +79,17 @@ export class ValueReader {
     const node = this.#withParent(written, []);
     const shorthand = Object.entries(node.attributes).filter(([name]) => /^[pc]:/.test(name));
     allowAttributes(node, [...BEAN_ATTRIBUTES, ...shorthand.map(([name]) => name)], this.#report);
-    if (/^(by|constructor)/.test(node.attributes.autowire ?? "")) this.#report(noEffect(node.at, '"autowire"', "each property has to be written out"));
+    if (/^(by|constructor)/.test(node.attributes.autowire ?? ""))
+      this.#report(noEffect(node.at, '"autowire"', "each property has to be written out"));
     const attribute = (...names: string[]): string | undefined => {
       const value = names.map((name) => node.attributes[name]).find(Boolean);
       return value === undefined ? undefined : this.#sources.properties.expand(value, node.at, this.#report).trim();
     };
-    const children = allowChildren(node, ["property", "constructor-arg", "argument", "properties", "constructors"], this.#report);
+    const children = allowChildren(
+      node,
+      ["property", "constructor-arg", "argument", "properties", "constructors"],
+      this.#report,
+    );
     const properties = new Map<string, Value>();
     const positional: [index: string | undefined, value: Value][] = [];
     for (const [name, text] of shorthand) {
@@ -50,8 +100,10 @@ export class ValueReader {
     }
     for (const child of children) {
       if (child.name === "property") properties.set(required(child, this.#report, "name") ?? "", this.held(child));
-      else if (child.name === "properties") for (const [key, value] of this.#camelEntries(child)) properties.set(key, value);
-      else if (child.name === "constructors") for (const item of child.children) positional.push([item.attributes.index, this.#camelValue(item)]);
+      else if (child.name === "properties")
+        for (const [key, value] of this.#camelEntries(child)) properties.set(key, value);
+      else if (child.name === "constructors")
+        for (const item of child.children) positional.push([item.attributes.index, this.#camelValue(item)]);
       else positional.push([child.attributes.index, this.held(child)]);
     }
     const className = attribute("class", "type")?.replace(/^#class:/, "");
@@ -62,7 +114,9 @@ export class ValueReader {
     // Camel's own spelling names a class as the factory.
     const factoryClass = node.attributes.factoryBean?.includes(".") ? factoryBean : undefined;
     return {
-      id, properties, factoryMethod,
+      id,
+      properties,
+      factoryMethod,
       className: factoryClass ?? className,
       factoryBean: factoryClass ? undefined : factoryBean,
       arguments: inOrder(positional),
@@ -70,7 +124,10 @@ export class ValueReader {
       destroyMethod: attribute("destroy-method", "destroyMethod"),
       defaultInitMethod: attribute("default-init-method"),
       defaultDestroyMethod: attribute("default-destroy-method"),
-      dependsOn: attribute("depends-on")?.split(/[\s,;]+/).filter(Boolean) ?? [],
+      dependsOn:
+        attribute("depends-on")
+          ?.split(/[\s,;]+/)
+          .filter(Boolean) ?? [],
       prototype: node.attributes.scope === "prototype" || node.attributes.singleton === "false",
       at: node.at,
     };
@@ -83,7 +140,9 @@ export class ValueReader {
     const ref = node.attributes.ref ?? node.attributes["value-ref"];
     const children = allowChildren(node, [...VALUE_ELEMENTS, "key"], this.#report).filter(({ name }) => name !== "key");
     if (children.length + Number(value !== undefined) + Number(ref !== undefined) !== 1) {
-      this.#report(invalid(node.at, `"${node.name}" needs exactly one of: a value, a ref, or an element that holds its value.`));
+      this.#report(
+        invalid(node.at, `"${node.name}" needs exactly one of: a value, a ref, or an element that holds its value.`),
+      );
     }
     if (ref !== undefined) return this.#reference(ref, node.at);
     if (value !== undefined) return this.text(value, node.at, type ?? node.attributes["value-type"]);
@@ -100,10 +159,15 @@ export class ValueReader {
     if (name === "reference") return { kind: "ref", id: this.#sources.importService(node), at };
     if (name === "null") return { kind: "data", data: null };
     if (name === "list" || name === "array" || name === "set") {
-      const items = allowChildren(node, VALUE_ELEMENTS, this.#report).map((item) => this.value(item, attributes["value-type"]));
+      const items = allowChildren(node, VALUE_ELEMENTS, this.#report).map((item) =>
+        this.value(item, attributes["value-type"]),
+      );
       return { kind: name === "set" ? "set" : "list", items };
     }
-    return { kind: "map", entries: allowChildren(node, ["entry", "prop"], this.#report).map((entry) => this.#entry(entry)) };
+    return {
+      kind: "map",
+      entries: allowChildren(node, ["entry", "prop"], this.#report).map((entry) => this.#entry(entry)),
+    };
   }
 
   text(written: string, at: Place, type?: string): Value {
@@ -113,7 +177,14 @@ export class ValueReader {
     const plain = written.replaceAll(/#\{\s*(\w+)\[\s*'([^']+)'\s*\]\s*\}/g, (_whole, table: string, key: string) => {
       return `\${${table === "systemEnvironment" ? "env:" : ""}${key}}`;
     });
-    if (/(^|[^:])#\{.*\}/.test(plain)) this.#report(unsupported(at, `The Spring expression "${written}"`, "Use a ${placeholder}, or compute the value in the bean."));
+    if (/(^|[^:])#\{.*\}/.test(plain))
+      this.#report(
+        unsupported(
+          at,
+          `The Spring expression "${written}"`,
+          "Use a ${placeholder}, or compute the value in the bean.",
+        ),
+      );
     return { kind: "text", text: this.#sources.properties.expand(plain, at, this.#report), type, at };
   }
 
@@ -123,20 +194,35 @@ export class ValueReader {
 
   #entry(entry: Node): [string, Value] {
     const nestedKey = childrenNamed(entry, "key")[0]?.children[0]?.text.trim();
-    const key = this.#sources.properties.expand(nestedKey ?? required(entry, this.#report, "key") ?? "", entry.at, this.#report);
-    return [key, entry.name === "prop" ? this.text(entry.attributes.value ?? entry.text.trim(), entry.at) : this.held(entry)];
+    const key = this.#sources.properties.expand(
+      nestedKey ?? required(entry, this.#report, "key") ?? "",
+      entry.at,
+      this.#report,
+    );
+    return [
+      key,
+      entry.name === "prop" ? this.text(entry.attributes.value ?? entry.text.trim(), entry.at) : this.held(entry),
+    ];
   }
 
   #camelEntries(table: Node): [string, Value][] {
-    return allowChildren(table, ["property"], this.#report).map((entry) => [required(entry, this.#report, "key") ?? "", this.#camelValue(entry)]);
+    return allowChildren(table, ["property"], this.#report).map((entry) => [
+      required(entry, this.#report, "key") ?? "",
+      this.#camelValue(entry),
+    ]);
   }
 
   #camelValue(node: Node): Value {
-    const { at, attributes: { value }, children: [nested] } = node;
+    const {
+      at,
+      attributes: { value },
+      children: [nested],
+    } = node;
     if (nested?.name === "list") return { kind: "list", items: nested.children.map((item) => this.#camelValue(item)) };
     if (nested) return { kind: "map", entries: this.#camelEntries(nested) };
     const [, kind, name] = /^#(bean:|class:)?([\w.$-]+)$/.exec(value ?? "") ?? [];
-    if (kind === "class:") return { kind: "bean", bean: this.bean({ ...node, name: "bean", attributes: { class: name! } }) };
+    if (kind === "class:")
+      return { kind: "bean", bean: this.bean({ ...node, name: "bean", attributes: { class: name! } }) };
     if (name !== undefined) return { kind: "ref", id: name, at };
     try {
       return { kind: "text", text: this.#sources.properties.fill(value ?? "", at), at };
@@ -151,15 +237,29 @@ export class ValueReader {
     const { parent: id } = node.attributes;
     if (id === undefined) return node;
     const found = through.includes(id) ? undefined : this.#sources.find(id);
-    if (!found) this.#report(new Problem("REFERENCE_MISSING", { at: node.at, message: `There is no bean "${id}" to be this one's parent.` }));
-    const parent = found ? this.#withParent(found, [...through, id]) : { attributes: { class: "java.lang.Object" }, children: [] };
-    return { ...node, attributes: { ...parent.attributes, ...node.attributes }, children: [...parent.children, ...node.children] };
+    if (!found)
+      this.#report(
+        new Problem("REFERENCE_MISSING", { at: node.at, message: `There is no bean "${id}" to be this one's parent.` }),
+      );
+    const parent = found
+      ? this.#withParent(found, [...through, id])
+      : { attributes: { class: "java.lang.Object" }, children: [] };
+    return {
+      ...node,
+      attributes: { ...parent.attributes, ...node.attributes },
+      children: [...parent.children, ...node.children],
+    };
   }
 }
 
 /** Arguments with an index take that place, and the others fill the gaps. */
 function inOrder(written: readonly (readonly [index: string | undefined, value: Value])[]): Value[] {
-  const placed = new Map(written.filter(([index]) => index !== undefined).map(([index, value]) => [Number(index), value]));
+  const placed = new Map(
+    written.filter(([index]) => index !== undefined).map(([index, value]) => [Number(index), value]),
+  );
   const rest = written.filter(([index]) => index === undefined).map(([, value]) => value);
-  return Array.from({ length: placed.size + rest.length }, (_item, index) => placed.get(index) ?? rest.shift() ?? { kind: "data", data: null });
+  return Array.from(
+    { length: placed.size + rest.length },
+    (_item, index) => placed.get(index) ?? rest.shift() ?? { kind: "data", data: null },
+  );
 }

@@ -1,4 +1,14 @@
-import { didYouMean, escapeFilter, isProblem, Unmet, type Need, type NeedDetails, type Place, type PrepareContext, type Problem } from "caravanserai";
+import {
+  didYouMean,
+  escapeFilter,
+  isProblem,
+  Unmet,
+  type Need,
+  type NeedDetails,
+  type Place,
+  type PrepareContext,
+  type Problem,
+} from "caravanserai";
 import { LibraryClass, simpleName } from "caravanserai/camel-core";
 import { invalid, type Report } from "../node.ts";
 import { libraryBinding } from "./library.ts";
@@ -37,7 +47,11 @@ export class Wiring {
       if (/^org\.apache\.camel\.spi\.\w+Resolver$/.test(service)) continue;
       await this.#ctx.provide([`service:${service}`]);
       const message = `No service ${service}${filter ? ` matches ${filter}` : " is registered"}.`;
-      this.#need(`reference ${id}`, { service, filter, optional, many }, new Unmet("REFERENCE_MISSING", { at, message, hint: "Deploy the bundle that exports it." }));
+      this.#need(
+        `reference ${id}`,
+        { service, filter, optional, many },
+        new Unmet("REFERENCE_MISSING", { at, message, hint: "Deploy the bundle that exports it." }),
+      );
     }
     const ids = [...file.named.keys(), ...file.imports.map(({ id }) => id), ...CONTEXT_IDS];
     const roots = [
@@ -48,11 +62,16 @@ export class Wiring {
     for (const value of roots.flatMap((root) => [...walk(root)])) {
       if (value.kind === "bean") await this.#wireBean(value.bean);
       if (value.kind !== "ref" || ids.includes(value.id)) continue;
-      const problem = new Unmet("REFERENCE_MISSING", { at: value.at, message: `There is no bean or service "${value.id}".`, hint: didYouMean(value.id, ids) });
+      const problem = new Unmet("REFERENCE_MISSING", {
+        at: value.at,
+        message: `There is no bean or service "${value.id}".`,
+        hint: didYouMean(value.id, ids),
+      });
       this.#need(`reference ${value.id}`, { service: value.id }, problem);
     }
     for (const [id, value] of file.named) this.#refuseCycle(value, [id], file);
-    if (this.#ctx.checking) for (const exported of file.exports) for (const name of serviceNames(exported, file)) promisedServices.add(name);
+    if (this.#ctx.checking)
+      for (const exported of file.exports) for (const name of serviceNames(exported, file)) promisedServices.add(name);
   }
 
   /** The bundle's own TypeScript comes first, then the library classes, then a service of that name. */
@@ -60,9 +79,16 @@ export class Wiring {
     const known = this.bindings.get(className);
     if (known && !(configured && known.kind === "library" && known.scheme)) return known;
     const path = this.#modules.fileOf(className);
-    const binding: Binding = path === undefined
-      ? (await this.#contributed(className)) ?? libraryBinding(className, configured) ?? this.#service(className, at)
-      : { kind: "export", value: await this.#modules.exportOf(className, path, at), declarations: this.#modules.declarationsOf(className, path) };
+    const binding: Binding =
+      path === undefined
+        ? ((await this.#contributed(className)) ??
+          libraryBinding(className, configured) ??
+          this.#service(className, at))
+        : {
+            kind: "export",
+            value: await this.#modules.exportOf(className, path, at),
+            declarations: this.#modules.declarationsOf(className, path),
+          };
     this.bindings.set(className, binding);
     return binding;
   }
@@ -79,13 +105,21 @@ export class Wiring {
     if (!found) return undefined;
     const need = `library ${className}`;
     this.needs[need] = { service: LibraryClass, filter };
-    return { kind: "library", scheme: found.scheme, create: (bean, ctx, services) => (services[need] as LibraryClass).create(bean, ctx) };
+    return {
+      kind: "library",
+      scheme: found.scheme,
+      create: (bean, ctx, services) => (services[need] as LibraryClass).create(bean, ctx),
+    };
   }
 
   #service(className: string, at: Place | undefined): Binding {
     const name = simpleName(className);
     const hint = `Export "${name}" from ${className.replaceAll(".", "/")}.ts or ${name}.ts in the same bundle folder, or register a service named ${className}.`;
-    this.#need(`class ${className}`, { service: className }, new Unmet("CLASS_MISSING", { at, message: `The class ${className} has no TypeScript counterpart.`, hint }));
+    this.#need(
+      `class ${className}`,
+      { service: className },
+      new Unmet("CLASS_MISSING", { at, message: `The class ${className} has no TypeScript counterpart.`, hint }),
+    );
     return { kind: "service", need: `class ${className}` };
   }
 
@@ -108,7 +142,12 @@ export class Wiring {
       const binding = await this.bind(bean.className, bean.at, bean.properties.size + bean.arguments.length > 0);
       const declared = declarationsOf(bean, binding);
       if (declared) checkMembers(bean, declared, this.#report);
-      if (binding.kind !== "export" || bean.factoryMethod === undefined || typeof Reflect.get(Object(binding.value), bean.factoryMethod) === "function") return;
+      if (
+        binding.kind !== "export" ||
+        bean.factoryMethod === undefined ||
+        typeof Reflect.get(Object(binding.value), bean.factoryMethod) === "function"
+      )
+        return;
       const hint = didYouMean(bean.factoryMethod, Object.getOwnPropertyNames(binding.value));
       this.#report(invalid(bean.at, `${bean.className} has no static method "${bean.factoryMethod}".`, hint));
     } catch (error) {
@@ -121,17 +160,27 @@ export class Wiring {
   #refuseCycle(value: Value | undefined, through: readonly string[], file: BeanFile): void {
     if (value?.kind === "ref") {
       const path = [...through, value.id];
-      if (value.id === through[0]) this.#report(invalid(value.at, `The bean "${value.id}" cannot be made before itself.`, path.join(" -> ")));
+      if (value.id === through[0])
+        this.#report(invalid(value.at, `The bean "${value.id}" cannot be made before itself.`, path.join(" -> ")));
       else if (!through.includes(value.id)) this.#refuseCycle(file.named.get(value.id), path, file);
     }
     if (value?.kind !== "bean") return;
-    const early = this.bindings.get(value.bean.className ?? "")?.kind === "library" || value.bean.prototype ? value.bean : { ...value.bean, properties: new Map() };
-    for (const inner of walk({ kind: "bean", bean: early })) if (inner.kind === "ref") this.#refuseCycle(inner, through, file);
+    const early =
+      this.bindings.get(value.bean.className ?? "")?.kind === "library" || value.bean.prototype
+        ? value.bean
+        : { ...value.bean, properties: new Map() };
+    for (const inner of walk({ kind: "bean", bean: early }))
+      if (inner.kind === "ref") this.#refuseCycle(inner, through, file);
   }
 }
 
 /** With `auto-export` there are no interfaces to find, so the service takes its class's name. */
 export function serviceNames({ names, bean }: BeanFile["exports"][number], file: BeanFile): readonly string[] {
   const target = bean.kind === "ref" ? file.named.get(bean.id) : bean;
-  return names.length > 0 ? names : [(target?.kind === "bean" ? target.bean.className : undefined) ?? (bean.kind === "ref" ? bean.id : "java.lang.Object")];
+  return names.length > 0
+    ? names
+    : [
+        (target?.kind === "bean" ? target.bean.className : undefined) ??
+          (bean.kind === "ref" ? bean.id : "java.lang.Object"),
+      ];
 }

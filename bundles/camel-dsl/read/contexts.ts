@@ -1,7 +1,28 @@
 import { didYouMean, Problem } from "caravanserai";
 import { mergeShares, type ContextDefinition, type FromDefinition } from "caravanserai/routes";
-import { CONTEXT_ELEMENTS, FRAGMENTS, GROUPS, HANDLERS, NAMED, ROUTING, UNSUPPORTED, WITHOUT_EFFECT } from "../elements.ts";
-import { allowAttributes, allowChildren, invalid, noEffect, optionsOf, pairsOf, required, unknownElement, unsupported, type Node, type Report } from "../node.ts";
+import {
+  CONTEXT_ELEMENTS,
+  FRAGMENTS,
+  GROUPS,
+  HANDLERS,
+  NAMED,
+  ROUTING,
+  UNSUPPORTED,
+  WITHOUT_EFFECT,
+} from "../elements.ts";
+import {
+  allowAttributes,
+  allowChildren,
+  invalid,
+  noEffect,
+  optionsOf,
+  pairsOf,
+  required,
+  unknownElement,
+  unsupported,
+  type Node,
+  type Report,
+} from "../node.ts";
 import type { Properties } from "../properties.ts";
 import { withParameters } from "../uri.ts";
 import { readDataFormat } from "./expressions.ts";
@@ -32,27 +53,41 @@ export async function readContexts(sources: ContextSources): Promise<ContextDefi
   const declared = nodes.filter(({ name }) => name === "camelContext");
   const fragments = nodes.filter(({ name }) => [...FRAGMENTS.values()].includes(name));
   const used = new Set<Node>();
-  const members = (parent: Node): Node[] => parent.children.flatMap((child) => {
-    if (GROUPS.includes(child.name)) return members(child);
-    if (!FRAGMENTS.has(child.name) || parent.name !== "camelContext") return isMember(child, parent, report) ? [child] : [];
-    const found = findFragment(child, fragments, report);
-    for (const fragment of found) used.add(fragment);
-    return found.flatMap(members);
-  });
+  const members = (parent: Node): Node[] =>
+    parent.children.flatMap((child) => {
+      if (GROUPS.includes(child.name)) return members(child);
+      if (!FRAGMENTS.has(child.name) || parent.name !== "camelContext")
+        return isMember(child, parent, report) ? [child] : [];
+      const found = findFragment(child, fragments, report);
+      for (const fragment of found) used.add(fragment);
+      return found.flatMap(members);
+    });
   // An error handler with no id, as YAML has it, is the default of the routes beside it.
-  const isShared = (node: Node): boolean => NAMED.includes(node.name) && (node.name !== "errorHandler" || node.attributes.id !== undefined);
-  const common = mergeShares([sources.common, ...nodes.filter(isShared).map((node) => readNamed(node, properties, report))]);
+  const isShared = (node: Node): boolean =>
+    NAMED.includes(node.name) && (node.name !== "errorHandler" || node.attributes.id !== undefined);
+  const common = mergeShares([
+    sources.common,
+    ...nodes.filter(isShared).map((node) => readNamed(node, properties, report)),
+  ]);
   const contexts: ContextDefinition[] = [];
   for (const node of declared) {
     const { attributes } = properties.expandAttributes(node, report);
-    const own = { id: attributes.id, options: optionsOf({ ...node, attributes }, ...CONTAINER_ATTRIBUTES), at: node.at };
+    const own = {
+      id: attributes.id,
+      options: optionsOf({ ...node, attributes }, ...CONTAINER_ATTRIBUTES),
+      at: node.at,
+    };
     contexts.push(mergeShares([common, ...(await readMembers(members(node), sources)), own]));
   }
   const unused = fragments.filter((fragment) => !used.has(fragment));
-  if (declared.length > 0) for (const { name, at } of unused) report(noEffect(at, `This "${name}"`, `no context names it with "${name}Ref"`));
-  const loose = nodes.filter((node) => ROUTING.includes(node.name) || (node.name === "errorHandler" && !isShared(node)));
+  if (declared.length > 0)
+    for (const { name, at } of unused) report(noEffect(at, `This "${name}"`, `no context names it with "${name}Ref"`));
+  const loose = nodes.filter(
+    (node) => ROUTING.includes(node.name) || (node.name === "errorHandler" && !isShared(node)),
+  );
   if (declared.length === 0) loose.push(...unused.flatMap(members));
-  if (loose.length > 0) contexts.push(mergeShares([common, ...(await readMembers(loose, sources)), { at: loose[0]!.at }]));
+  if (loose.length > 0)
+    contexts.push(mergeShares([common, ...(await readMembers(loose, sources)), { at: loose[0]!.at }]));
   return contexts;
 }
 
@@ -69,22 +104,30 @@ function findFragment(reference: Node, fragments: readonly Node[], report: Repor
   const kind = FRAGMENTS.get(reference.name)!;
   const id = required(reference, report, "ref");
   const found = fragments.filter(({ name, attributes }) => name === kind && attributes.id === id);
-  const hint = didYouMean(id ?? "", fragments.map(({ attributes }) => attributes.id ?? "")) ?? "Import the file that defines it.";
+  const hint =
+    didYouMean(
+      id ?? "",
+      fragments.map(({ attributes }) => attributes.id ?? ""),
+    ) ?? "Import the file that defines it.";
   const message = `There is no "${kind}" with the id "${id}".`;
-  if (id !== undefined && found.length === 0) report(new Problem("REFERENCE_MISSING", { at: reference.at, message, hint }));
+  if (id !== undefined && found.length === 0)
+    report(new Problem("REFERENCE_MISSING", { at: reference.at, message, hint }));
   return found;
 }
 
 async function readMembers(nodes: readonly Node[], { properties, builders, report }: ContextSources): Promise<Share[]> {
   const templates = nodes.filter(({ name }) => name === "routeTemplate");
   const configurations = nodes.filter(({ name }) => name === "routeConfiguration");
-  const routes = (made: readonly Node[]): Share => ({ routes: made.map((route) => readConfiguredRoute(route, configurations, report)) });
+  const routes = (made: readonly Node[]): Share => ({
+    routes: made.map((route) => readConfiguredRoute(route, configurations, report)),
+  });
   const shares: Share[] = [];
   for (const node of nodes) {
     if (node.name === "route") shares.push(routes([node]));
     else if (node.name === "templatedRoute") shares.push(routes(expandTemplate(node, templates, report)));
     else if (node.name === "rest") shares.push({ rests: [readRest(node, report)] });
-    else if (node.name === "restConfiguration") shares.push({ restConfiguration: readRestConfiguration(properties.expandAttributes(node, report), report) });
+    else if (node.name === "restConfiguration")
+      shares.push({ restConfiguration: readRestConfiguration(properties.expandAttributes(node, report), report) });
     else if (HANDLERS.includes(node.name)) shares.push({ handlers: [readStep(node, report)] });
     else if (NAMED.includes(node.name)) shares.push(readNamed(node, properties, report));
     else if (["package", "packageScan", "routeBuilder"].includes(node.name)) shares.push(...(await builders(node)));
@@ -96,13 +139,17 @@ function readNamed(written: Node, properties: Properties, report: Report): Share
   const node = properties.expandAttributes(written, report, true);
   const { id } = node.attributes;
   if (node.name === "dataFormats") {
-    const formats = node.children.map((format) => [required(format, report, "id") ?? "", readDataFormat(format, report)] as const);
+    const formats = node.children.map(
+      (format) => [required(format, report, "id") ?? "", readDataFormat(format, report)] as const,
+    );
     return { dataFormats: Object.fromEntries(formats) };
   }
   if (node.name === "errorHandler") {
     const reference = errorHandlerReference(node);
     if (reference !== undefined) return { options: { errorHandlerRef: reference } };
-    return id === undefined ? { errorHandler: readErrorHandler(node, report) } : { errorHandlers: { [id]: readErrorHandler(node, report) } };
+    return id === undefined
+      ? { errorHandler: readErrorHandler(node, report) }
+      : { errorHandlers: { [id]: readErrorHandler(node, report) } };
   }
   if (id === undefined) report(invalid(node.at, `"${node.name}" needs an id, by which routes name it.`));
   if (node.name === "endpoint") return { endpoints: { [id ?? ""]: readEndpoint(node, report) } };
@@ -112,5 +159,9 @@ function readNamed(written: Node, properties: Properties, report: Report): Share
 function readEndpoint(node: Node, report: Report): FromDefinition {
   allowAttributes(node, ["id", "uri", "camelContextId", "customId"], report);
   const parameters = pairsOf(allowChildren(node, ["property"], report), report);
-  return { uri: withParameters(required(node, report, "uri") ?? "", Object.entries(parameters)), id: node.attributes.id, at: node.at };
+  return {
+    uri: withParameters(required(node, report, "uri") ?? "", Object.entries(parameters)),
+    id: node.attributes.id,
+    at: node.at,
+  };
 }

@@ -1,7 +1,18 @@
 import { didYouMean } from "caravanserai";
 import type { DataFormatDefinition, Expression } from "caravanserai/routes";
 import { LANGUAGES } from "../elements.ts";
-import { allowAttributes, allowChildren, invalid, optionsOf, pairsOf, refuseText, required, unknownElement, type Node, type Report } from "../node.ts";
+import {
+  allowAttributes,
+  allowChildren,
+  invalid,
+  optionsOf,
+  pairsOf,
+  refuseText,
+  required,
+  unknownElement,
+  type Node,
+  type Report,
+} from "../node.ts";
 
 export const STRAY_EXPRESSION = "Put it inside a language, such as simple or constant.";
 
@@ -27,11 +38,13 @@ export function readExpression(node: Node, report: Report): Expression {
 export function readWrapped(wrapper: Node, report: Report): Expression {
   const [inner, second] = wrapper.children.filter((child) => child.name !== "description");
   allowAttributes(wrapper, ["id", "customId", "description"], report);
-  if (second) report(invalid(second.at, `"${wrapper.name}" takes one expression, and "${second.name}" is a second element.`));
+  if (second)
+    report(invalid(second.at, `"${wrapper.name}" takes one expression, and "${second.name}" is a second element.`));
   if (!inner) {
     const text = wrapper.text.trim();
     // "handled: true" can mean only one thing.
-    if (!/^(true|false|\d+)$/.test(text)) report(invalid(wrapper.at, `"${wrapper.name}" needs an expression.`, text ? STRAY_EXPRESSION : undefined));
+    if (!/^(true|false|\d+)$/.test(text))
+      report(invalid(wrapper.at, `"${wrapper.name}" needs an expression.`, text ? STRAY_EXPRESSION : undefined));
     return { language: "constant", text, at: wrapper.at };
   }
   refuseText(wrapper, report, STRAY_EXPRESSION);
@@ -45,7 +58,10 @@ export function readDataFormat(node: Node, report: Report): DataFormatDefinition
   const options: Record<string, unknown> = optionsOf(node);
   for (const child of node.children.filter(({ name }) => name !== "description")) {
     const keyed = child.children.some(({ attributes }) => attributes.key !== undefined);
-    const values = child.children.length > 0 ? child.children.map((item) => item.attributes.class ?? item.text.trim()) : [child.text.trim()];
+    const values =
+      child.children.length > 0
+        ? child.children.map((item) => item.attributes.class ?? item.text.trim())
+        : [child.text.trim()];
     options[child.name] = keyed ? pairsOf(child.children, report) : [options[child.name] ?? [], values].flat();
   }
   return { name: node.name === "custom" ? "ref" : node.name, options, at: node.at };

@@ -1,25 +1,45 @@
 import type { Configured, RestConfigurationDefinition, RestDefinition, RestVerbDefinition } from "caravanserai/routes";
 import { REST_PROPERTIES, REST_VERBS } from "../elements.ts";
-import { allowChildren, childrenNamed, descriptionOf, noEffect, optionsOf, pairsOf, required, type Node, type Report } from "../node.ts";
+import {
+  allowChildren,
+  childrenNamed,
+  descriptionOf,
+  noEffect,
+  optionsOf,
+  pairsOf,
+  required,
+  type Node,
+  type Report,
+} from "../node.ts";
 import { readStep } from "./steps.ts";
 
 const SECURITY = ["security", "securityDefinitions", "securityRequirements"];
 
 function warnOfSecurity(node: Node, report: Report): void {
-  for (const { name, at } of childrenNamed(node, ...SECURITY)) report(noEffect(at, `"${name}"`, "as in Camel it only documents the API, and checks no caller"));
+  for (const { name, at } of childrenNamed(node, ...SECURITY))
+    report(noEffect(at, `"${name}"`, "as in Camel it only documents the API, and checks no caller"));
 }
 
 export function readRest(node: Node, report: Report): RestDefinition {
   warnOfSecurity(node, report);
-  const verbs = allowChildren(node, [...REST_VERBS, ...SECURITY], report).filter(({ name }) => REST_VERBS.includes(name));
-  return { id: node.attributes.id, options: optionsOf(node), at: node.at, verbs: verbs.map((verb) => readVerb(verb, report)) };
+  const verbs = allowChildren(node, [...REST_VERBS, ...SECURITY], report).filter(({ name }) =>
+    REST_VERBS.includes(name),
+  );
+  return {
+    id: node.attributes.id,
+    options: optionsOf(node),
+    at: node.at,
+    verbs: verbs.map((verb) => readVerb(verb, report)),
+  };
 }
 
 function readVerb(node: Node, report: Report): RestVerbDefinition {
   warnOfSecurity(node, report);
   const children = allowChildren(node, ["to", "toD", "route", "param", "responseMessage", "security"], report);
   const inline = childrenNamed(node, "route")[0];
-  const steps = children.flatMap((child) => (child === inline ? child.children : child.name.startsWith("to") ? [child] : []));
+  const steps = children.flatMap((child) =>
+    child === inline ? child.children : child.name.startsWith("to") ? [child] : [],
+  );
   return {
     method: (node.name === "verb" ? (required(node, report, "method") ?? "get") : node.name).toLowerCase(),
     id: inline?.attributes.id ?? node.attributes.id,
@@ -32,8 +52,12 @@ function readVerb(node: Node, report: Report): RestVerbDefinition {
 }
 
 function readParam(node: Node, report: Report): Configured {
-  const lists = allowChildren(node, ["allowableValues", "examples"], report).filter(({ name }) => name === "allowableValues");
-  const values = lists.flatMap((list) => (list.children.length > 0 ? list.children : [list])).map((item) => item.attributes.value ?? item.text.trim());
+  const lists = allowChildren(node, ["allowableValues", "examples"], report).filter(
+    ({ name }) => name === "allowableValues",
+  );
+  const values = lists
+    .flatMap((list) => (list.children.length > 0 ? list.children : [list]))
+    .map((item) => item.attributes.value ?? item.text.trim());
   return { options: { ...optionsOf(node), ...(values.length > 0 && { allowableValues: values }) }, at: node.at };
 }
 

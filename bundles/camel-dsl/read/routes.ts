@@ -2,25 +2,47 @@ import { didYouMean, Problem } from "caravanserai";
 import type { ErrorHandlerDefinition, FromDefinition, RouteDefinition, Step } from "caravanserai/routes";
 import { ERROR_HANDLER_TYPES } from "../elements.ts";
 import {
-  allowAttributes, allowChildren, childrenNamed, descriptionOf, invalid, noEffect, optionsOf, refuseText, required, unknownElement, type Node, type Report,
+  allowAttributes,
+  allowChildren,
+  childrenNamed,
+  descriptionOf,
+  invalid,
+  noEffect,
+  optionsOf,
+  refuseText,
+  required,
+  unknownElement,
+  type Node,
+  type Report,
 } from "../node.ts";
 import { nearest } from "./expressions.ts";
 import { readStep } from "./steps.ts";
 
 const ROUTE_ELEMENTS = ["from", "errorHandler", "description", "routeProperty", "inputType", "outputType"];
 // A transaction is the route's unit of work, so a handler has no manager of its own.
-const TRANSACTION_SETTINGS = ["transactionManagerRef", "transactionTemplateRef", "transactedPolicyRef", "rollbackLoggingLevel"];
+const TRANSACTION_SETTINGS = [
+  "transactionManagerRef",
+  "transactionTemplateRef",
+  "transactedPolicyRef",
+  "rollbackLoggingLevel",
+];
 
 export function readRoute(node: Node, report: Report): RouteDefinition {
   refuseText(node, report);
   const children = node.children.map((child) => {
-    const meant = child === node.children[0] && child.name !== "from" && child.attributes.uri !== undefined && nearest(child.name, ["from"]);
+    const meant =
+      child === node.children[0] &&
+      child.name !== "from" &&
+      child.attributes.uri !== undefined &&
+      nearest(child.name, ["from"]);
     if (meant) report(unknownElement(child, node, ["from"]));
     return meant ? { ...child, name: meant } : child;
   });
   const from = children.filter(({ name }) => name === "from").map((source) => readFrom(source, report));
-  if (from.length === 0) report(invalid(node.at, "A route needs a \"from\".", "It names the endpoint that the route's messages come from."));
-  for (const type of childrenNamed(node, "inputType", "outputType")) report(noEffect(type.at, `"${type.name}"`, "bodies are converted when a step reads them"));
+  if (from.length === 0)
+    report(invalid(node.at, 'A route needs a "from".', "It names the endpoint that the route's messages come from."));
+  for (const type of childrenNamed(node, "inputType", "outputType"))
+    report(noEffect(type.at, `"${type.name}"`, "bodies are converted when a step reads them"));
   const [handler, second] = childrenNamed(node, "errorHandler");
   if (second) report(invalid(second.at, "A route has one error handler, and this is a second."));
   const reference = handler && errorHandlerReference(handler);
@@ -30,7 +52,10 @@ export function readRoute(node: Node, report: Report): RouteDefinition {
     options: { ...optionsOf(node, "routeConfigurationId"), ...(reference && { errorHandlerRef: reference }) },
     at: node.at,
     from,
-    steps: [...children.flatMap(receivingSteps), ...children.filter(({ name }) => !ROUTE_ELEMENTS.includes(name)).map((child) => readStep(child, report))],
+    steps: [
+      ...children.flatMap(receivingSteps),
+      ...children.filter(({ name }) => !ROUTE_ELEMENTS.includes(name)).map((child) => readStep(child, report)),
+    ],
     errorHandler: handler && !reference ? readErrorHandler(handler, report) : undefined,
   };
 }
@@ -39,7 +64,12 @@ export function readRoute(node: Node, report: Report): RouteDefinition {
 function receivingSteps({ name, attributes: { variableReceive }, at }: Node): Step[] {
   if (name !== "from" || variableReceive === undefined) return [];
   return [
-    { kind: "setVariable", options: { name: variableReceive }, expression: { language: "simple", text: "${body}" }, at },
+    {
+      kind: "setVariable",
+      options: { name: variableReceive },
+      expression: { language: "simple", text: "${body}" },
+      at,
+    },
     { kind: "setBody", expression: { language: "simple", text: "${null}" }, at },
   ];
 }
@@ -48,7 +78,11 @@ function readFrom(node: Node, report: Report): FromDefinition {
   allowAttributes(node, ["uri", "ref", "id", "customId", "description", "note", "variableReceive"], report);
   allowChildren(node, [], report);
   const { uri, ref, id } = node.attributes;
-  return { uri: uri ?? (ref === undefined ? (required(node, report, "uri") ?? "direct:unnamed") : `ref:${ref}`), id, at: node.at };
+  return {
+    uri: uri ?? (ref === undefined ? (required(node, report, "uri") ?? "direct:unnamed") : `ref:${ref}`),
+    id,
+    at: node.at,
+  };
 }
 
 export function errorHandlerReference(node: Node): string | undefined {
@@ -61,11 +95,20 @@ export function readErrorHandler(node: Node, report: Report): ErrorHandlerDefini
   const nested = childrenNamed(node, ...kinds)[0];
   if (nested) allowChildren(node, [nested.name], report);
   const holder = nested ?? node;
-  const written = nested?.name ?? node.attributes.type ?? (node.attributes.deadLetterUri === undefined ? "defaultErrorHandler" : "deadLetterChannel");
+  const written =
+    nested?.name ??
+    node.attributes.type ??
+    (node.attributes.deadLetterUri === undefined ? "defaultErrorHandler" : "deadLetterChannel");
   const type = ERROR_HANDLER_TYPES.get(written.charAt(0).toLowerCase() + written.slice(1));
   if (!type) {
     const types = kinds.map((kind) => kind[0]!.toUpperCase() + kind.slice(1));
-    report(new Problem("OPTION_INVALID", { at: node.at, message: `There is no error handler of type "${written}".`, hint: didYouMean(written, types) }));
+    report(
+      new Problem("OPTION_INVALID", {
+        at: node.at,
+        message: `There is no error handler of type "${written}".`,
+        hint: didYouMean(written, types),
+      }),
+    );
   }
   const children = allowChildren(holder, nested ? ["redeliveryPolicy"] : ["redeliveryPolicy", ...kinds], report);
   const policy = children.find(({ name }) => name === "redeliveryPolicy");

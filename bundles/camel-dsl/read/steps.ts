@@ -2,7 +2,16 @@ import { splitList } from "caravanserai";
 import type { StepShape } from "caravanserai/camel-core";
 import type { Configured, DataFormatDefinition, Expression, Step } from "caravanserai/routes";
 import { LANGUAGES, shapeOf, STEP_KINDS } from "../elements.ts";
-import { allowChildren, descriptionOf, invalid, optionsOf, refuseText, unknownElement, type Node, type Report } from "../node.ts";
+import {
+  allowChildren,
+  descriptionOf,
+  invalid,
+  optionsOf,
+  refuseText,
+  unknownElement,
+  type Node,
+  type Report,
+} from "../node.ts";
 import { nearest, readDataFormat, readExpression, readWrapped, STRAY_EXPRESSION } from "./expressions.ts";
 
 interface Draft {
@@ -24,12 +33,24 @@ export function readStep(written: Node, report: Report): Step {
     if (shape) readChild(child, node, shape, draft, report);
     else readChildOfOtherKind(child, draft, report);
   }
-  return { kind: node.name, id: node.attributes.id, description: descriptionOf(node), options: optionsOf(node), at: node.at, ...draft };
+  return {
+    kind: node.name,
+    id: node.attributes.id,
+    description: descriptionOf(node),
+    options: optionsOf(node),
+    at: node.at,
+    ...draft,
+  };
 }
 
 /** The children that are no steps. */
 function ownElements(shape: StepShape): string[] {
-  return [...(shape.expressions ?? []), ...(shape.parts ?? []), ...(shape.exceptions ? ["exception"] : []), ...(shape.expression ? LANGUAGES : [])];
+  return [
+    ...(shape.expressions ?? []),
+    ...(shape.parts ?? []),
+    ...(shape.exceptions ? ["exception"] : []),
+    ...(shape.expression ? LANGUAGES : []),
+  ];
 }
 
 function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, report: Report): void {
@@ -78,7 +99,8 @@ function readChildOfOtherKind(child: Node, draft: Draft, report: Report): void {
   if (LANGUAGES.includes(child.name)) draft.expression = readExpression(child, report);
   else if (shapeOf(child.name)) (draft.steps ??= []).push(readStep(child, report));
   else if (child.name === "exception") (draft.exceptions ??= []).push(...splitList(child.text));
-  else if (child.children.length === 1 && LANGUAGES.includes(child.children[0]!.name)) (draft.expressions ??= {})[child.name] = readWrapped(child, report);
+  else if (child.children.length === 1 && LANGUAGES.includes(child.children[0]!.name))
+    (draft.expressions ??= {})[child.name] = readWrapped(child, report);
   else if (child.children.length > 0) (draft.steps ??= []).push(readStep(child, report));
   else (draft.parts ??= {})[child.name] = { options: optionsOf(child), at: child.at };
 }

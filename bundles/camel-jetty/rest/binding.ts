@@ -1,5 +1,14 @@
 import { messageOf, readOptions } from "caravanserai";
-import { DataFormat, isLazyBody, simpleName, toText, type Codec, type FieldError, type RunningSite, type Site } from "caravanserai/camel-core";
+import {
+  DataFormat,
+  isLazyBody,
+  simpleName,
+  toText,
+  type Codec,
+  type FieldError,
+  type RunningSite,
+  type Site,
+} from "caravanserai/camel-core";
 import { contentTypeOf, FORM, isData, Source } from "caravanserai/camel-http";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import { parseJson, stringifyJson } from "caravanserai/json";
@@ -26,12 +35,15 @@ function faultOf({ name, type, required, allowableValues, dataType }: Param, x: 
   const items = type === "body" ? [] : [value].flat().map((item) => toText(item));
   if (allowableValues.length > 0 && items.some((item) => !allowableValues.includes(item)))
     return [{ path: name, message: `must be one of ${allowableValues.join(", ")}` }];
-  return items.some((item) => SHAPES.get(dataType)?.test(item) === false) ? [{ path: name, message: `must be of type ${dataType}` }] : [];
+  return items.some((item) => SHAPES.get(dataType)?.test(item) === false)
+    ? [{ path: name, message: `must be of type ${dataType}` }]
+    : [];
 }
 
 /** Asks for the XML data format where the mode may need it. */
 export async function xmlFormatOf({ values }: Operation, site: Site): Promise<(() => DataFormat) | undefined> {
-  if (values.bindingMode === undefined || values.bindingMode === "off" || values.bindingMode === "json") return undefined;
+  if (values.bindingMode === undefined || values.bindingMode === "off" || values.bindingMode === "json")
+    return undefined;
   await site.provide(`dataformat:${XML_FORMAT}`);
   return site.need({ service: DataFormat, filter: `(name=${XML_FORMAT})` });
 }
@@ -39,7 +51,10 @@ export async function xmlFormatOf({ values }: Operation, site: Site): Promise<((
 async function xmlCodecOf(operation: Operation, site: RunningSite): Promise<Codec | undefined> {
   const format = (await xmlFormatOf(operation, site))?.();
   const { outType } = operation.values;
-  const root = outType && "rootName" in (format?.options ?? {}) ? [["rootName", simpleName(outType).replace("[]", "")] as const] : [];
+  const root =
+    outType && "rootName" in (format?.options ?? {})
+      ? [["rootName", simpleName(outType).replace("[]", "")] as const]
+      : [];
   return format?.create(readOptions(format.options, root, { subject: XML_FORMAT }), site);
 }
 
@@ -53,7 +68,9 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
   const { bindingMode = "off", produces, clientRequestValidation } = values;
   const xml = await xmlCodecOf(operation, site);
   const offered =
-    produces.length > 0 ? produces : [...(bindingMode === "xml" ? [] : ["application/json"]), ...(xml ? ["application/xml", "text/xml"] : [])];
+    produces.length > 0
+      ? produces
+      : [...(bindingMode === "xml" ? [] : ["application/json"]), ...(xml ? ["application/xml", "text/xml"] : [])];
   const refuseBody = ({ response }: HttpCall, error: unknown): false => {
     sendInvalid(response, `The body cannot be read: ${messageOf(error)}`, []);
     return false;
@@ -78,9 +95,12 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
         }
       }
       if (bindingMode === "off" || !call.body || type.startsWith("multipart/")) return true;
-      if (xml && (bindingMode === "xml" || type.includes("xml"))) return readXml(x).catch((error: unknown) => refuseBody(call, error));
+      if (xml && (bindingMode === "xml" || type.includes("xml")))
+        return readXml(x).catch((error: unknown) => refuseBody(call, error));
       try {
-        const isOther = FORM.test(type) ? !JSON_DOCUMENT.test(x.text()) : bindingMode === "auto" && !type.includes("json");
+        const isOther = FORM.test(type)
+          ? !JSON_DOCUMENT.test(x.text())
+          : bindingMode === "auto" && !type.includes("json");
         if (!isOther) x.body = parseJson(x.text());
         return true;
       } catch (error) {
@@ -90,13 +110,22 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
     after(x, call) {
       if (values.enableNoContentResponse && isEmpty(x.body)) x.body = null;
       const { body } = x;
-      if (bindingMode === "off" || body === null || body === undefined || body instanceof Uint8Array || isLazyBody(body)) return;
+      if (
+        bindingMode === "off" ||
+        body === null ||
+        body === undefined ||
+        body instanceof Uint8Array ||
+        isLazyBody(body)
+      )
+        return;
       if (values.skipBindingOnErrorCode && statusOf(x) >= 300) return;
       const chosen = x.headers.sourceOf("Content-Type") === undefined ? contentTypeOf(x.headers) : undefined;
       const type = chosen ?? firstFitting(offered, call.request.headers.accept ?? "*/*") ?? offered[0]!;
       x.headers.set("Content-Type", type);
-      if (type.includes("json") && !(typeof body === "string" && JSON_DOCUMENT.test(body))) x.body = stringifyJson(body, indent);
-      else if (xml && type.includes("xml") && isData(body)) return Promise.resolve(xml.marshal!(x)).then((written) => void (x.body = written));
+      if (type.includes("json") && !(typeof body === "string" && JSON_DOCUMENT.test(body)))
+        x.body = stringifyJson(body, indent);
+      else if (xml && type.includes("xml") && isData(body))
+        return Promise.resolve(xml.marshal!(x)).then((written) => void (x.body = written));
     },
   };
 }

@@ -16,9 +16,17 @@ export function restComponent(defaults: HttpDefaults): Component {
     if (endpoint.data) return endpoint.data as Operation;
     const [method = "", ...paths] = endpoint.path.split(":");
     if (!/^(get|head|post|put|patch|delete|options)$/i.test(method)) {
-      throw new Problem("OPTION_INVALID", { message: `${endpoint.label} names no HTTP method.`, hint: "Write it as rest:get:/orders/{id}." });
+      throw new Problem("OPTION_INVALID", {
+        message: `${endpoint.label} names no HTTP method.`,
+        hint: "Write it as rest:get:/orders/{id}.",
+      });
     }
-    return operationOf({ method: method.toLowerCase(), options: endpoint.options, steps: [] }, paths.join("/"), [], defaults);
+    return operationOf(
+      { method: method.toLowerCase(), options: endpoint.options, steps: [] },
+      paths.join("/"),
+      [],
+      defaults,
+    );
   };
   return component({
     schemes: ["rest"],

@@ -7,7 +7,9 @@ function contentOf(types: readonly string[]): object | undefined {
 
 function describe({ verb, values, params, path }: Operation): object {
   const declared = params.filter(({ type }) => type !== "body" && type !== "formData");
-  const inPath = [...path.matchAll(/\{(.+?)\}/g)].map(([, name]) => name).filter((name) => !declared.some((param) => param.name === name));
+  const inPath = [...path.matchAll(/\{(.+?)\}/g)]
+    .map(([, name]) => name)
+    .filter((name) => !declared.some((param) => param.name === name));
   const parameters = [
     ...inPath.map((name) => ({ name, in: "path", required: true, schema: { type: "string" } })),
     ...declared.map(({ name, type, required, description, dataType, defaultValue, allowableValues }) => {
@@ -19,7 +21,9 @@ function describe({ verb, values, params, path }: Operation): object {
       return { name, in: type, required, description, schema };
     }),
   ];
-  const requestBody = /^(post|put|patch)$/.test(verb.method) ? { content: contentOf(values.consumes) ?? { "*/*": {} } } : undefined;
+  const requestBody = /^(post|put|patch)$/.test(verb.method)
+    ? { content: contentOf(values.consumes) ?? { "*/*": {} } }
+    : undefined;
   return {
     operationId: verb.id,
     summary: verb.description,
@@ -30,11 +34,27 @@ function describe({ verb, values, params, path }: Operation): object {
 }
 
 /** The verb that serves an OpenAPI 3 description of the operations. */
-export function openApiRoute(path: string, operations: readonly Operation[], configuration: RestConfigurationDefinition): RestVerbDefinition {
+export function openApiRoute(
+  path: string,
+  operations: readonly Operation[],
+  configuration: RestConfigurationDefinition,
+): RestVerbDefinition {
   const paths: Record<string, Record<string, object>> = {};
-  for (const operation of operations) (paths[operation.service.path] ??= {})[operation.verb.method] = describe(operation);
-  const { "api.title": title = "REST API", "api.version": version = "1", "api.description": description } = configuration.properties?.apiProperty ?? {};
-  const value = Buffer.from(JSON.stringify({ openapi: "3.0.3", info: { title, version, description }, paths }, undefined, 2));
+  for (const operation of operations)
+    (paths[operation.service.path] ??= {})[operation.verb.method] = describe(operation);
+  const {
+    "api.title": title = "REST API",
+    "api.version": version = "1",
+    "api.description": description,
+  } = configuration.properties?.apiProperty ?? {};
+  const value = Buffer.from(
+    JSON.stringify({ openapi: "3.0.3", info: { title, version, description }, paths }, undefined, 2),
+  );
   const steps = [{ kind: "setBody", expression: { language: "function", run: () => value } }];
-  return { method: "get", at: configuration.at, options: { path, bindingMode: "off", produces: "application/json" }, steps };
+  return {
+    method: "get",
+    at: configuration.at,
+    options: { path, bindingMode: "off", produces: "application/json" },
+    steps,
+  };
 }

@@ -1,5 +1,10 @@
 import { readOptions, type Values } from "caravanserai";
-import type { ContextDefinition, RestConfigurationDefinition, RestVerbDefinition, RouteDefinition } from "caravanserai/routes";
+import type {
+  ContextDefinition,
+  RestConfigurationDefinition,
+  RestVerbDefinition,
+  RouteDefinition,
+} from "caravanserai/routes";
 import { serverOptions, type HttpDefaults } from "../options.ts";
 import type { HttpService } from "../service.ts";
 import { openApiRoute } from "./open-api.ts";
@@ -26,12 +31,25 @@ function joinSegments(...paths: string[]): string {
     .join("/")}`;
 }
 
-export function operationOf(verb: RestVerbDefinition, base: string, around: RestConfigurationDefinition[], defaults: HttpDefaults): Operation {
+export function operationOf(
+  verb: RestVerbDefinition,
+  base: string,
+  around: RestConfigurationDefinition[],
+  defaults: HttpDefaults,
+): Operation {
   const [configuration = {}] = around;
-  const { scheme, host = defaults.host, port, contextPath } = readElement(configurationOptions, "restConfiguration", configuration);
+  const {
+    scheme,
+    host = defaults.host,
+    port,
+    contextPath,
+  } = readElement(configurationOptions, "restConfiguration", configuration);
   const values = readElement(verbOptions, verb.method, verb, around);
-  const { componentProperty, endpointProperty, consumerProperty, corsHeaders, dataFormatProperty } = configuration.properties ?? {};
-  const written = Object.entries({ ...componentProperty, ...endpointProperty, ...consumerProperty }).filter(([name]) => !TUNING.test(name));
+  const { componentProperty, endpointProperty, consumerProperty, corsHeaders, dataFormatProperty } =
+    configuration.properties ?? {};
+  const written = Object.entries({ ...componentProperty, ...endpointProperty, ...consumerProperty }).filter(
+    ([name]) => !TUNING.test(name),
+  );
   const given = readOptions(serverOptions, written, { subject: "The REST server", at: configuration.at });
   const options = {
     ...given,
@@ -42,9 +60,19 @@ export function operationOf(verb: RestVerbDefinition, base: string, around: Rest
   };
   const secure = scheme ? scheme === "https" : port === undefined && Boolean(defaults.certificate ?? defaults.keyStore);
   const path = joinSegments(base, values.path);
-  const service = { secure, host, port: port ?? defaults.port, path: joinSegments(contextPath, path), options, defaults, corsHeaders };
+  const service = {
+    secure,
+    host,
+    port: port ?? defaults.port,
+    path: joinSegments(contextPath, path),
+    options,
+    defaults,
+    corsHeaders,
+  };
   const params = (verb.params ?? []).map((param) => readElement(paramOptions, "param", param));
-  const pretty = Object.entries(dataFormatProperty ?? {}).some(([name, value]) => name.endsWith("prettyPrint") && value === "true");
+  const pretty = Object.entries(dataFormatProperty ?? {}).some(
+    ([name, value]) => name.endsWith("prettyPrint") && value === "true",
+  );
   return { service, verb, values, params, path, indent: pretty ? 2 : undefined };
 }
 
@@ -58,10 +86,14 @@ export function restRoutes(context: ContextDefinition, defaults: HttpDefaults): 
   const configuration = context.restConfiguration ?? {};
   const operations = (context.rests ?? []).flatMap((rest) => {
     const { path } = readElement(restOptions, "rest", rest);
-    return rest.verbs.map((verb) => operationOf(verb, path, [configuration, rest], defaults)).filter(({ values }) => !values.disabled);
+    return rest.verbs
+      .map((verb) => operationOf(verb, path, [configuration, rest], defaults))
+      .filter(({ values }) => !values.disabled);
   });
   const { apiContextPath } = readElement(configurationOptions, "restConfiguration", configuration);
   const description =
-    apiContextPath === undefined ? [] : [operationOf(openApiRoute(apiContextPath, operations, configuration), "", [configuration], defaults)];
+    apiContextPath === undefined
+      ? []
+      : [operationOf(openApiRoute(apiContextPath, operations, configuration), "", [configuration], defaults)];
   return [...operations, ...description].map(routeOf);
 }

@@ -6,9 +6,13 @@ const BINDING_MODES = ["off", "auto", "json", "xml", "json_xml"] as const;
 
 /** Each may be set on the configuration, a `rest` or a verb; the innermost holds. */
 const inherited = {
-  bindingMode: choice(BINDING_MODES, { doc: "Turns JSON or XML requests into objects, and the reply back; off by default." }),
+  bindingMode: choice(BINDING_MODES, {
+    doc: "Turns JSON or XML requests into objects, and the reply back; off by default.",
+  }),
   skipBindingOnErrorCode: flag({ doc: "Leaves a reply with a status from 300 as it is.", default: true }),
-  clientRequestValidation: flag({ doc: "Refuses a request of the wrong type (415, 406), or without its required parameters (400)." }),
+  clientRequestValidation: flag({
+    doc: "Refuses a request of the wrong type (415, 406), or without its required parameters (400).",
+  }),
   clientResponseValidation: flag({ doc: "Accepted for Camel's sake; replies are not checked." }),
   enableCORS: flag({ doc: "Lets pages of other origins call it." }),
   enableNoContentResponse: flag({ doc: "Answers 204 for an empty list or object." }),
@@ -25,7 +29,10 @@ const shared = {
 
 export const configurationOptions = {
   ...inherited,
-  component: text({ doc: "Any of the HTTP server's names; they are all the same server.", aliases: ["producerComponent", "apiComponent"] }),
+  component: text({
+    doc: "Any of the HTTP server's names; they are all the same server.",
+    aliases: ["producerComponent", "apiComponent"],
+  }),
   scheme: choice(["http", "https"], { doc: "https needs a certificate, as an endpointProperty or in etc/http.cfg." }),
   host: text({ doc: "The address to listen on; that of etc/http.cfg by default." }),
   port: integer({ doc: "The port to listen on; that of etc/http.cfg by default.", min: 0, max: 65_535 }),
@@ -33,9 +40,19 @@ export const configurationOptions = {
   apiContextPath: text({ doc: "Serves an OpenAPI description of the services at this path." }),
   apiHost: text({
     doc: DESCRIBES,
-    aliases: ["apiContextRouteId", "apiContextListing", "apiVendorExtension", "useXForwardHeaders", "inlineRoutes", "hostNameResolver"],
+    aliases: [
+      "apiContextRouteId",
+      "apiContextListing",
+      "apiVendorExtension",
+      "useXForwardHeaders",
+      "inlineRoutes",
+      "hostNameResolver",
+    ],
   }),
-  jsonDataFormat: text({ doc: "There is one reader each for JSON and XML, whatever is named.", aliases: ["xmlDataFormat"] }),
+  jsonDataFormat: text({
+    doc: "There is one reader each for JSON and XML, whatever is named.",
+    aliases: ["xmlDataFormat"],
+  }),
 };
 
 export const restOptions = shared;
@@ -49,11 +66,17 @@ export const verbOptions = {
 
 export const paramOptions = {
   name: text({ doc: "The name of the parameter or header.", required: true }),
-  type: choice(["path", "query", "header", "body", "formData"], { doc: "Where it stands in the request.", default: "path" }),
+  type: choice(["path", "query", "header", "body", "formData"], {
+    doc: "Where it stands in the request.",
+    default: "path",
+  }),
   required: flag({ doc: "With clientRequestValidation, a request without it gets 400.", default: true }),
   defaultValue: text({ doc: "The header's value when the request has none." }),
   allowableValues: list({ doc: "With clientRequestValidation, any other value gets 400." }),
-  dataType: text({ doc: "With clientRequestValidation, an integer, number or boolean must be one.", default: "string" }),
+  dataType: text({
+    doc: "With clientRequestValidation, an integer, number or boolean must be one.",
+    default: "string",
+  }),
   description: text({ doc: DESCRIBES }),
   dataFormat: text({ doc: DESCRIBES, aliases: ["arrayType", "collectionFormat", "examples", "access"] }),
 };
@@ -67,7 +90,12 @@ function entriesOf(settings: Configured["options"]): [string, string][] {
 }
 
 /** Reads an element's options over those that it inherits from the elements around it, outermost first. */
-export function readElement<O extends Options>(options: O, subject: string, element: Configured, around: readonly Configured[] = []): Values<O> {
+export function readElement<O extends Options>(
+  options: O,
+  subject: string,
+  element: Configured,
+  around: readonly Configured[] = [],
+): Values<O> {
   const passedDown = around
     .flatMap((outer) => entriesOf(outer.options))
     .filter(([name]) => name in inherited || /^(consumes|produces|disabled)$/.test(name));

@@ -49,7 +49,7 @@ async function open(data: string): Promise<PGlite> {
 
 function* messagesIn(bytes: Uint8Array): Generator<Uint8Array> {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     // Only the first message of a connection has no type.
     const end = bytes[start] === 0 ? bytes.length : start + 1 + view.getInt32(start + 1);
     yield bytes.subarray(start, end);

@@ -38,7 +38,10 @@ class Embedded implements Database {
   readonly single = true;
   #ended: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly folder: string, readonly script: string) {}
+  constructor(
+    readonly folder: string,
+    readonly script: string,
+  ) {}
 
   async connect(lost: (cause: unknown) => void): Promise<Connection> {
     await this.#ended;
@@ -63,5 +66,9 @@ class Embedded implements Database {
 }
 
 export function pglite(bundleRoot: string): Dialect {
-  return { ...postgres, schemes: ["pglite"], open: async ({ url }) => new Embedded(url.slice("pglite:".length), join(bundleRoot, "pglite-worker.js")) };
+  return {
+    ...postgres,
+    schemes: ["pglite"],
+    open: async ({ url }) => new Embedded(url.slice("pglite:".length), join(bundleRoot, "pglite-worker.js")),
+  };
 }

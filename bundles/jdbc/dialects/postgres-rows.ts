@@ -39,7 +39,7 @@ function runsOf(values: readonly Value[], width: number): Buffer {
   for (const value of values) most += 4 + (value?.length ?? 0) * 3;
   const runs = Buffer.allocUnsafe(most);
   let at = 0;
-  for (let next = 0; next < values.length; ) {
+  for (let next = 0; next < values.length;) {
     const start = at;
     at = runs.writeUInt16BE(width, runs.writeUInt32BE(0, start + 5));
     for (const end = next + width; next < end; next++) {
@@ -55,7 +55,12 @@ function runsOf(values: readonly Value[], width: number): Buffer {
 }
 
 /** Gives nothing unless there are many rows, and no bytes in them. */
-export function insertRows(driver: typeof pg, client: pg.Client, shape: RepeatedRow, parameters: readonly unknown[]): Promise<Result> | undefined {
+export function insertRows(
+  driver: typeof pg,
+  client: pg.Client,
+  shape: RepeatedRow,
+  parameters: readonly unknown[],
+): Promise<Result> | undefined {
   if (shape.count < FEWEST_ROWS || parameters.length === 0 || parameters.some(Buffer.isBuffer)) return undefined;
   const { utils } = driver as unknown as Conversion;
   const texts = parameters.map((value) => (typeof value === "string" ? value : utils.prepareValue(value)));
@@ -68,19 +73,24 @@ export function insertRows(driver: typeof pg, client: pg.Client, shape: Repeated
       if (error) reject(Object.assign(error, { parametersBefore: runs * ROWS_A_RUN * width } satisfies RunFailure));
       else resolve({ rows: [], count });
     };
-    client.query(Object.assign(new driver.Query("", ended), {
-      submit(connection: pg.Connection): void {
-        for (const [rows, values] of [[ROWS_A_RUN, texts.slice(0, whole)], [rest, texts.slice(whole)]] as const) {
-          if (rows === 0) continue;
-          connection.parse({ name: "", types: [], text: numbered(textOf({ ...shape, count: rows })) }, true);
-          connection.stream.write(runsOf(values, rows * width));
-        }
-        connection.sync();
-      },
-      handleCommandComplete({ text }: { text: string }): void {
-        runs++;
-        count += Number(text.slice(text.lastIndexOf(" ")));
-      },
-    }));
+    client.query(
+      Object.assign(new driver.Query("", ended), {
+        submit(connection: pg.Connection): void {
+          for (const [rows, values] of [
+            [ROWS_A_RUN, texts.slice(0, whole)],
+            [rest, texts.slice(whole)],
+          ] as const) {
+            if (rows === 0) continue;
+            connection.parse({ name: "", types: [], text: numbered(textOf({ ...shape, count: rows })) }, true);
+            connection.stream.write(runsOf(values, rows * width));
+          }
+          connection.sync();
+        },
+        handleCommandComplete({ text }: { text: string }): void {
+          runs++;
+          count += Number(text.slice(text.lastIndexOf(" ")));
+        },
+      }),
+    );
   });
 }

@@ -21,7 +21,8 @@ type Parser = (text: string) => unknown;
 
 function parserFor(types: typeof pg.types, type: number): Parser {
   const standard = types.getTypeParser as (type: number) => Parser;
-  const integers = (item: unknown): unknown => (Array.isArray(item) ? item.map(integers) : typeof item === "string" ? exactInteger(item) : item);
+  const integers = (item: unknown): unknown =>
+    Array.isArray(item) ? item.map(integers) : typeof item === "string" ? exactInteger(item) : item;
   if (type === BIGINT) return exactInteger;
   if (type === BIGINT_ARRAY) return (text) => integers(standard(TEXT_ARRAY)(text));
   return KEPT_AS_TEXT.has(type) ? String : standard(ARRAYS_KEPT_AS_TEXT.has(type) ? TEXT_ARRAY : type);
@@ -29,7 +30,11 @@ function parserFor(types: typeof pg.types, type: number): Parser {
 
 function resultOf(answer: pg.QueryResult | pg.QueryResult[]): Result {
   const { rows, fields, rowCount } = Array.isArray(answer) ? answer.at(-1)! : answer;
-  return { rows, columns: fields.length > 0 ? fields.map(({ name }) => name) : undefined, count: rowCount ?? rows.length };
+  return {
+    rows,
+    columns: fields.length > 0 ? fields.map(({ name }) => name) : undefined,
+    count: rowCount ?? rows.length,
+  };
 }
 
 export async function connectClient(config: pg.ClientConfig, lost: (cause: unknown) => void): Promise<Connection> {
@@ -52,7 +57,9 @@ export async function connectClient(config: pg.ClientConfig, lost: (cause: unkno
       try {
         const inserting = shape && insertRows(driver, client, shape, parameters);
         if (inserting) return await inserting;
-        return resultOf(await (parameters.length === 0 ? client.query(sql) : client.query(numbered(sql), parameters as unknown[])));
+        return resultOf(
+          await (parameters.length === 0 ? client.query(sql) : client.query(numbered(sql), parameters as unknown[])),
+        );
       } finally {
         running--;
       }
@@ -72,11 +79,27 @@ function tlsOf(options: URLSearchParams): ConnectionOptions | false {
   if (mode === "disable" || mode === "allow") return false;
   const file = (name: string): Buffer | undefined => (options.has(name) ? readFileSync(options.get(name)!) : undefined);
   const anyName = mode === "verify-ca" ? { checkServerIdentity: () => undefined } : {};
-  return { ca: file("sslrootcert"), cert: file("sslcert"), key: file("sslkey"), rejectUnauthorized: mode !== "no-verify", ...anyName };
+  return {
+    ca: file("sslrootcert"),
+    cert: file("sslcert"),
+    key: file("sslkey"),
+    rejectUnauthorized: mode !== "no-verify",
+    ...anyName,
+  };
 }
 
 const URL_OPTIONS = new Set([
-  "user", "password", "ssl", "sslmode", "sslrootcert", "sslcert", "sslkey", "currentSchema", "options", "ApplicationName", "application_name",
+  "user",
+  "password",
+  "ssl",
+  "sslmode",
+  "sslrootcert",
+  "sslcert",
+  "sslkey",
+  "currentSchema",
+  "options",
+  "ApplicationName",
+  "application_name",
 ]);
 
 function configOf(settings: ConnectionSettings, ignore: (option: string) => void): pg.ClientConfig {
@@ -86,10 +109,16 @@ function configOf(settings: ConnectionSettings, ignore: (option: string) => void
   return {
     ...address,
     port: address.port ?? 5432,
-    password: () => password ?? Promise.reject(new Problem("OPTION_MISSING", { message: "it asks for a password, and the data source has none" })),
+    password: () =>
+      password ??
+      Promise.reject(
+        new Problem("OPTION_MISSING", { message: "it asks for a password, and the data source has none" }),
+      ),
     ssl: tlsOf(options),
     application_name: options.get("ApplicationName") ?? options.get("application_name") ?? "serai",
-    options: [options.get("options"), schema && `-c search_path=${schema.replaceAll(/[\\ ]/g, "\\$&")}`].filter(Boolean).join(" "),
+    options: [options.get("options"), schema && `-c search_path=${schema.replaceAll(/[\\ ]/g, "\\$&")}`]
+      .filter(Boolean)
+      .join(" "),
     connectionTimeoutMillis: settings.connectTimeout,
     statement_timeout: settings.queryTimeout,
     keepAlive: true,
@@ -112,7 +141,10 @@ export const postgres: Dialect = {
   detailsOf(error) {
     const { code, detail, where = "", parametersBefore = 0 } = error as Partial<pg.DatabaseError & RunFailure>;
     // Other details quote whole rows.
-    return { note: code === "23505" || code === "23503" ? detail : undefined, parameter: parametersBefore + Number(/portal.* \$(\d+)/.exec(where)?.[1]) || undefined };
+    return {
+      note: code === "23505" || code === "23503" ? detail : undefined,
+      parameter: parametersBefore + Number(/portal.* \$(\d+)/.exec(where)?.[1]) || undefined,
+    };
   },
   stateOf(error) {
     const { severity, code = "", syscall } = error as Partial<pg.DatabaseError & NodeJS.ErrnoException>;

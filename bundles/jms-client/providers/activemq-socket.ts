@@ -15,7 +15,10 @@ const CODES: readonly (readonly [RegExp, string])[] = [
   [/ResourceAllocationException/, "BROKER_FULL"],
   [/InvalidDestinationException|DestinationDoesNotExistException/, "DESTINATION_UNKNOWN"],
   [/Durable consumer is in use/, "DESTINATION_IN_USE"],
-  [/BrokerStoppedException|IllegalStateException|IOException|TransactionRolledBackException|SuppressReplyException/, "BROKER_CLOSED"],
+  [
+    /BrokerStoppedException|IllegalStateException|IOException|TransactionRolledBackException|SuppressReplyException/,
+    "BROKER_CLOSED",
+  ],
 ];
 
 function refusal({ className = "", message = "" }: JavaException = {}): Problem {
@@ -45,7 +48,11 @@ export class OpenWireSocket {
     const place = { host: hostOf(server), port: portOf(server) };
     const socket = server.protocol.includes("ssl") ? (await import("node:tls")).connect(place) : connect(place);
     const wanted = Number(server.searchParams.get("wireFormat.maxInactivityDuration") ?? MAX_INACTIVITY_MS);
-    const opened = new OpenWireSocket(socket.setNoDelay(true), listener, Number.isSafeInteger(wanted) ? wanted : MAX_INACTIVITY_MS);
+    const opened = new OpenWireSocket(
+      socket.setNoDelay(true),
+      listener,
+      Number.isSafeInteger(wanted) ? wanted : MAX_INACTIVITY_MS,
+    );
     await opened.greeted;
     return opened;
   }
@@ -86,7 +93,10 @@ export class OpenWireSocket {
   /** Says goodbye after the broker has answered `last`, or gives up on it. */
   async end(last: Command): Promise<void> {
     const giveUp = setTimeout(() => this.destroy(new Error("It did not answer.")), CONNECT_TIMEOUT_MS);
-    await this.ask(last).then(() => new Promise<void>((resolve) => this.#socket.end(this.#framing.encode({ type: "ShutdownInfo" }), resolve)), () => undefined);
+    await this.ask(last).then(
+      () => new Promise<void>((resolve) => this.#socket.end(this.#framing.encode({ type: "ShutdownInfo" }), resolve)),
+      () => undefined,
+    );
     clearTimeout(giveUp);
     this.destroy(new Error("The connection was closed."));
   }
@@ -104,7 +114,10 @@ export class OpenWireSocket {
 
   #expectWithin(milliseconds: number): void {
     clearTimeout(this.#watchdog);
-    this.#watchdog = milliseconds > 0 ? setTimeout(() => this.destroy(new Error(`It has been silent for ${milliseconds} ms.`)), milliseconds) : undefined;
+    this.#watchdog =
+      milliseconds > 0
+        ? setTimeout(() => this.destroy(new Error(`It has been silent for ${milliseconds} ms.`)), milliseconds)
+        : undefined;
   }
 
   #greet(maxInactivity: number): void {
@@ -129,7 +142,8 @@ export class OpenWireSocket {
       while (this.#failure === undefined && inbox.size >= 4) {
         const length = inbox.buffer.readInt32BE(inbox.start);
         this.#framing.checkLength(length);
-        if (length > LARGEST_FRAME) throw new Error(`It sent a frame of ${length} bytes, and the limit is ${LARGEST_FRAME}.`);
+        if (length > LARGEST_FRAME)
+          throw new Error(`It sent a frame of ${length} bytes, and the limit is ${LARGEST_FRAME}.`);
         if (inbox.size < 4 + length) break;
         inbox.start += 4 + length;
         const command = this.#framing.decode(inbox.buffer.subarray(inbox.start - length, inbox.start));
@@ -143,13 +157,19 @@ export class OpenWireSocket {
 
   #handle(command: Command): void {
     switch (command.type) {
-      case "MessageDispatch": return this.#listener.dispatch(command);
-      case "Response": return this.#answer(command.correlationId!, undefined);
-      case "ExceptionResponse": return this.#answer(command.correlationId!, refusal(command.exception));
-      case "KeepAliveInfo": return command.responseRequired ? this.tell({ type: "KeepAliveInfo" }) : undefined;
-      case "ShutdownInfo": throw new Error("It is shutting down.");
+      case "MessageDispatch":
+        return this.#listener.dispatch(command);
+      case "Response":
+        return this.#answer(command.correlationId!, undefined);
+      case "ExceptionResponse":
+        return this.#answer(command.correlationId!, refusal(command.exception));
+      case "KeepAliveInfo":
+        return command.responseRequired ? this.tell({ type: "KeepAliveInfo" }) : undefined;
+      case "ShutdownInfo":
+        throw new Error("It is shutting down.");
       // An acknowledgement or a subscription was refused, so the two sides no longer agree on what is held.
-      case "ConnectionError": throw new Error(refusal(command.exception).message);
+      case "ConnectionError":
+        throw new Error(refusal(command.exception).message);
       case "ConsumerControl":
         if (command.close) throw new Error("It closed a consumer.");
     }

@@ -1,7 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "caravanserai";
 import type { Destination, Message } from "caravanserai/activemq-broker";
-import { ACK, DESTINATION, readDestination, readMessage, TRANSACTION, writeDestination, writeMessage, type Structure, type WireMessage } from "caravanserai/openwire";
+import {
+  ACK,
+  DESTINATION,
+  readDestination,
+  readMessage,
+  TRANSACTION,
+  writeDestination,
+  writeMessage,
+  type Structure,
+  type WireMessage,
+} from "caravanserai/openwire";
 import type { BrokerAddress, Outgoing, Received, ReceiveOptions } from "../api.ts";
 import { Backlog, type Attempt, type Prefetched } from "../backlog.ts";
 import { DEFAULT_PREFETCH, type Receiver, type Session, type SessionEvents } from "../provider.ts";
@@ -14,11 +24,22 @@ const NONE_SEEN = -1;
 type Dispatch = Structure<"MessageDispatch">;
 
 function acknowledgement({ consumerId, destination, message }: Dispatch, ackType: number): Structure<"MessageAck"> {
-  return { type: "MessageAck", destination, consumerId, ackType, firstMessageId: message!.messageId, lastMessageId: message!.messageId, messageCount: 1 };
+  return {
+    type: "MessageAck",
+    destination,
+    consumerId,
+    ackType,
+    firstMessageId: message!.messageId,
+    lastMessageId: message!.messageId,
+    messageCount: 1,
+  };
 }
 
 function poison(dispatch: Dispatch, cause: string): Structure<"MessageAck"> {
-  return { ...acknowledgement(dispatch, ACK.poison), poisonCause: { className: "java.lang.Throwable", message: cause.slice(0, 10_000) } };
+  return {
+    ...acknowledgement(dispatch, ACK.poison),
+    poisonCause: { className: "java.lang.Throwable", message: cause.slice(0, 10_000) },
+  };
 }
 
 class Dispatched implements Prefetched {
@@ -79,7 +100,14 @@ export async function connect(server: URL, address: BrokerAddress, events: Sessi
   try {
     const userName = address.user ?? (decodeURIComponent(server.username) || undefined);
     const password = address.password ?? (decodeURIComponent(server.password) || undefined);
-    await socket.ask({ type: "ConnectionInfo", connectionId, clientId: address.clientId ?? name, userName, password, clientMaster: true });
+    await socket.ask({
+      type: "ConnectionInfo",
+      connectionId,
+      clientId: address.clientId ?? name,
+      userName,
+      password,
+      clientMaster: true,
+    });
     socket.tell({ type: "SessionInfo", sessionId: { type: "SessionId", connectionId: name, value: 1 } });
     await socket.ask({ type: "ProducerInfo", producerId });
   } catch (error) {
@@ -87,11 +115,21 @@ export async function connect(server: URL, address: BrokerAddress, events: Sessi
     throw error;
   }
 
-  async function send({ message, compress = false }: Outgoing, transactionId?: Structure<"LocalTransactionId">): Promise<void> {
+  async function send(
+    { message, compress = false }: Outgoing,
+    transactionId?: Structure<"LocalTransactionId">,
+  ): Promise<void> {
     const delay = message.deliveryTime - Date.now();
     const marked = message.body.kind === "value" ? markedAsJson(message) : message;
-    const timed = delay > 0 ? { ...marked, properties: new Map(marked.properties).set("AMQ_SCHEDULED_DELAY", BigInt(delay)) } : marked;
-    const wire = writeMessage(timed, { type: "MessageId", textView: message.id, producerId, producerSequenceId: ++sent }, compress);
+    const timed =
+      delay > 0
+        ? { ...marked, properties: new Map(marked.properties).set("AMQ_SCHEDULED_DELAY", BigInt(delay)) }
+        : marked;
+    const wire = writeMessage(
+      timed,
+      { type: "MessageId", textView: message.id, producerId, producerSequenceId: ++sent },
+      compress,
+    );
     wire.transactionId = transactionId;
     return socket.ask(wire);
   }
@@ -101,7 +139,12 @@ export async function connect(server: URL, address: BrokerAddress, events: Sessi
     const dispatched = attempt?.prefetched as Dispatched | undefined;
     if (attempt && !dispatched) throw new Error("The message has gone back to its queue.");
     const transactionId = { type: "LocalTransactionId", connectionId, value: ++serial } as const;
-    const step = (operation: number): Structure<"TransactionInfo"> => ({ type: "TransactionInfo", connectionId, transactionId, operation });
+    const step = (operation: number): Structure<"TransactionInfo"> => ({
+      type: "TransactionInfo",
+      connectionId,
+      transactionId,
+      operation,
+    });
     socket.tell(step(TRANSACTION.begin));
     try {
       // ActiveMQ commits whatever it took, so each part's answer is needed first.
@@ -123,21 +166,43 @@ export async function connect(server: URL, address: BrokerAddress, events: Sessi
       return socket.ask({ type: "RemoveInfo", objectId: consumerId, lastDeliveredSequenceId: NONE_SEEN });
     });
     backlogs.set(consumerId.value, backlog);
-    await socket.ask({
-      type: "ConsumerInfo", consumerId, destination: writeDestination(destination), selector, exclusive, retroactive, noLocal, priority, dispatchAsync: true,
-      subscriptionName: subscription?.durable ? subscription.name : undefined, prefetchSize: Math.max(options.prefetch ?? DEFAULT_PREFETCH, options.concurrency),
-    }).catch((error: unknown) => {
-      backlogs.delete(consumerId.value);
-      throw error;
-    });
+    await socket
+      .ask({
+        type: "ConsumerInfo",
+        consumerId,
+        destination: writeDestination(destination),
+        selector,
+        exclusive,
+        retroactive,
+        noLocal,
+        priority,
+        dispatchAsync: true,
+        subscriptionName: subscription?.durable ? subscription.name : undefined,
+        prefetchSize: Math.max(options.prefetch ?? DEFAULT_PREFETCH, options.concurrency),
+      })
+      .catch((error: unknown) => {
+        backlogs.delete(consumerId.value);
+        throw error;
+      });
     return backlog;
   }
 
   async function createTemporaryQueue(): Promise<Destination> {
     const destination = { kind: "temp-queue", name: `${name}:${++serial}` } as const;
-    await socket.ask({ type: "DestinationInfo", connectionId, destination: writeDestination(destination), operation: DESTINATION.add });
+    await socket.ask({
+      type: "DestinationInfo",
+      connectionId,
+      destination: writeDestination(destination),
+      operation: DESTINATION.add,
+    });
     return destination;
   }
 
-  return { send, commit, receive, createTemporaryQueue, close: () => socket.end({ type: "RemoveInfo", objectId: connectionId, lastDeliveredSequenceId: NONE_SEEN }) };
+  return {
+    send,
+    commit,
+    receive,
+    createTemporaryQueue,
+    close: () => socket.end({ type: "RemoveInfo", objectId: connectionId, lastDeliveredSequenceId: NONE_SEEN }),
+  };
 }

@@ -1,5 +1,13 @@
 import {
-  isQueue, type Broker, type Confirm, type Connection, type Consumer, type ConsumerOptions, type Delivery, type Message, type Transaction,
+  isQueue,
+  type Broker,
+  type Confirm,
+  type Connection,
+  type Consumer,
+  type ConsumerOptions,
+  type Delivery,
+  type Message,
+  type Transaction,
 } from "caravanserai/activemq-broker";
 import type { Received, ReceiveOptions } from "../api.ts";
 import { Attempt, Backlog, type Prefetched } from "../backlog.ts";
@@ -10,11 +18,16 @@ class Lane {
   readonly consumer: Consumer;
   #width: number;
 
-  constructor(connection: Connection, options: ConsumerOptions & { readonly prefetch: number }, take: (delivered: Delivered) => void) {
+  constructor(
+    connection: Connection,
+    options: ConsumerOptions & { readonly prefetch: number },
+    take: (delivered: Delivered) => void,
+  ) {
     this.#width = options.prefetch;
     // An edited selector must not empty a durable subscription, so what it no longer wants is dropped as it comes.
     const sifts = options.subscription?.durable === true && options.selector !== undefined;
-    const onMessage = (delivery: Delivery): unknown => (sifts && delivery.matchingFilters().length === 0 ? delivery.ack() : take(new Delivered(this, delivery)));
+    const onMessage = (delivery: Delivery): unknown =>
+      sifts && delivery.matchingFilters().length === 0 ? delivery.ack() : take(new Delivered(this, delivery));
     this.consumer = connection.consume({ ...options, keepsMessages: true, onMessage });
   }
 
@@ -96,13 +109,19 @@ class EmbeddedReceiver implements Receiver {
   /** A policy of the client's own overrides the broker's, so the retries then happen on this side. */
   #backlog: Backlog | undefined;
 
-  constructor(connection: Connection, options: ReceiveOptions, onMessage: (received: Received) => void, onClosed: (cause: unknown) => void) {
+  constructor(
+    connection: Connection,
+    options: ReceiveOptions,
+    onMessage: (received: Received) => void,
+    onClosed: (cause: unknown) => void,
+  ) {
     const take = (delivered: Delivered): void => (this.#backlog ? this.#backlog.add(delivered) : onMessage(delivered));
     // On a queue each lane is a consumer of its own, which keeps message groups apart. On a topic that would multiply the messages.
     const count = isQueue(options.destination) ? options.concurrency : 1;
     this.#onMessage = onMessage;
     this.#concurrency = options.concurrency;
-    while (this.#lanes.length < count) this.#lanes.push(new Lane(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take));
+    while (this.#lanes.length < count)
+      this.#lanes.push(new Lane(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take));
     this.pause();
     this.retune(options);
   }
@@ -126,7 +145,8 @@ class EmbeddedReceiver implements Receiver {
     this.#concurrency = pace.concurrency;
     if (this.#backlog && pace.redelivery) return this.#backlog.retune(pace);
     void this.#backlog?.close();
-    const giveBackAll = (): void => this.#lanes.forEach(({ consumer }) => consumer.unsettled().forEach((delivery) => delivery.release()));
+    const giveBackAll = (): void =>
+      this.#lanes.forEach(({ consumer }) => consumer.unsettled().forEach((delivery) => delivery.release()));
     this.#backlog = pace.redelivery && new Backlog(pace, this.#onMessage, giveBackAll);
   }
 
@@ -138,7 +158,13 @@ class EmbeddedReceiver implements Receiver {
 
 /** Plain calls: nothing is serialised, and no login is needed. */
 export function connectEmbedded(broker: Broker, clientId: string | undefined, events: SessionEvents): Session {
-  const connection = broker.connect({ protocol: "vm", clientId, independentSends: true, onBlocked: events.blocked, onClosed: events.lost });
+  const connection = broker.connect({
+    protocol: "vm",
+    clientId,
+    independentSends: true,
+    onBlocked: events.blocked,
+    onClosed: events.lost,
+  });
   return {
     send: ({ message }) => confirmed((done) => connection.send(message, done)),
     async commit(outgoing, received) {

@@ -10,7 +10,8 @@ const MARK = "SeraiJsonValue";
 /** A copy in JSON's shapes, in which `change` has seen all that is no list or object. */
 function mapLeaves(value: unknown, change: (leaf: unknown) => unknown, depth = 0): unknown {
   checkNesting(depth);
-  if (Array.isArray(value) || value instanceof Set) return Array.from(value as Iterable<unknown>, (item) => mapLeaves(item, change, depth + 1));
+  if (Array.isArray(value) || value instanceof Set)
+    return Array.from(value as Iterable<unknown>, (item) => mapLeaves(item, change, depth + 1));
   const plain: unknown = value instanceof Map ? Object.fromEntries(value) : value;
   if (Object.getPrototypeOf(plain ?? 0) !== Object.prototype) return change(plain);
   return Object.fromEntries(Object.entries(plain!).map(([key, item]) => [key, mapLeaves(item, change, depth + 1)]));
@@ -18,7 +19,18 @@ function mapLeaves(value: unknown, change: (leaf: unknown) => unknown, depth = 0
 
 function markFor(value: unknown): Value {
   let kinds = "";
-  mapLeaves(value, (leaf) => (kinds += typeof leaf === "string" ? "s" : leaf instanceof Uint8Array ? "b" : leaf instanceof Date && leaf.toJSON() ? "d" : ""));
+  mapLeaves(
+    value,
+    (leaf) =>
+      (kinds +=
+        typeof leaf === "string"
+          ? "s"
+          : leaf instanceof Uint8Array
+            ? "b"
+            : leaf instanceof Date && leaf.toJSON()
+              ? "d"
+              : ""),
+  );
   return /[bd]/.test(kinds) ? deflateRawSync(kinds).toString("base64") : true;
 }
 
@@ -38,7 +50,12 @@ export function markedAsJson(message: Message): Message {
   const { kind, data } = message.body;
   const value = kind === "value" ? fromStorable(data) : plainValue(data as Value);
   const body: Body = { kind: "text", data: stringifyJson(value) };
-  return { ...message, body, contentType: "application/json", properties: new Map(message.properties).set(MARK, markFor(value)) };
+  return {
+    ...message,
+    body,
+    contentType: "application/json",
+    properties: new Map(message.properties).set(MARK, markFor(value)),
+  };
 }
 
 export function restoreValue(message: Message): Message {

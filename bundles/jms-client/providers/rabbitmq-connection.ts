@@ -5,7 +5,15 @@ import type { Socket } from "node:net";
 import type { Channel, ChannelModel, ConfirmChannel, Message as AmqpMessage } from "amqplib";
 import { Problem } from "caravanserai";
 import { NO_PROPERTIES } from "caravanserai/activemq-broker";
-import { FRAME_OVERHEAD, Reader, Writer, writer, type Fields, type Properties, type Table } from "caravanserai/amqp-codec";
+import {
+  FRAME_OVERHEAD,
+  Reader,
+  Writer,
+  writer,
+  type Fields,
+  type Properties,
+  type Table,
+} from "caravanserai/amqp-codec";
 
 /** Where the properties begin in a content header's frame. */
 const PROPERTIES_AT = 19;
@@ -44,7 +52,8 @@ function keepHeaderFrames(connection: Connection): void {
     const { bytes } = connection.unparsed;
     const decoded = decode();
     // When it has to read more it calls itself, and the innermost call is the one that saw the frame.
-    if (decoded && decoded.fields?.headers && Object.keys(decoded.fields.headers).length > 0) decoded.fields.frame ??= bytes;
+    if (decoded && decoded.fields?.headers && Object.keys(decoded.fields.headers).length > 0)
+      decoded.fields.frame ??= bytes;
     return decoded;
   };
 }
@@ -73,7 +82,12 @@ function unwritable(reason: string): Problem {
 
 /** The writer would cut it short. */
 function checkShort(what: string, text: unknown): void {
-  if (typeof text !== "string" || text.length * 3 <= LONGEST_SHORT_STRING || Buffer.byteLength(text) <= LONGEST_SHORT_STRING) return;
+  if (
+    typeof text !== "string" ||
+    text.length * 3 <= LONGEST_SHORT_STRING ||
+    Buffer.byteLength(text) <= LONGEST_SHORT_STRING
+  )
+    return;
   throw unwritable(`its ${what} has more than ${LONGEST_SHORT_STRING} bytes`);
 }
 
@@ -89,15 +103,29 @@ export class Outflow {
     channel.on("close", () => (this.#open = false));
   }
 
-  publish(publish: Partial<Fields<"basic.publish">>, properties: Properties, body: Buffer, answered: (error: unknown) => void): void {
-    const { ch, connection: { frameMax } } = this.#channel;
+  publish(
+    publish: Partial<Fields<"basic.publish">>,
+    properties: Properties,
+    body: Buffer,
+    answered: (error: unknown) => void,
+  ): void {
+    const {
+      ch,
+      connection: { frameMax },
+    } = this.#channel;
     if (!this.#open) throw new Error("The channel has closed.");
     checkShort("destination", publish.key);
     for (const name in properties) checkShort(name, properties[name as keyof Properties]);
     for (const name of properties.headers?.keys() ?? []) checkShort("name of a header", name);
     const encoded = writer.properties(properties).take();
-    if (PROPERTIES_AT + encoded.length >= frameMax) throw unwritable(`its headers take ${encoded.length} bytes, and a frame has room for ${frameMax - PROPERTIES_AT - 1}`);
-    this.#frames.method(ch, "basic.publish", publish).contentHeader(ch, body.length, encoded).content(ch, body, frameMax - FRAME_OVERHEAD);
+    if (PROPERTIES_AT + encoded.length >= frameMax)
+      throw unwritable(
+        `its headers take ${encoded.length} bytes, and a frame has room for ${frameMax - PROPERTIES_AT - 1}`,
+      );
+    this.#frames
+      .method(ch, "basic.publish", publish)
+      .contentHeader(ch, body.length, encoded)
+      .content(ch, body, frameMax - FRAME_OVERHEAD);
     this.#channel.pushConfirmCallback(answered);
     if (!this.#due) process.nextTick(this.#flush);
     this.#due = true;

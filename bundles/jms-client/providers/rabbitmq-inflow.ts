@@ -49,14 +49,23 @@ export class Inflow {
 
   /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */
   deadLetter(raw: ConsumeMessage, from: Destination, cause: string): void {
-    const burial = this.#bury(raw, from, cause).then(() => this.ack(raw), this.#ended).finally(() => this.#burying.delete(burial));
+    const burial = this.#bury(raw, from, cause)
+      .then(() => this.ack(raw), this.#ended)
+      .finally(() => this.#burying.delete(burial));
     this.#burying.add(burial);
   }
 
   async #bury(raw: ConsumeMessage, from: Destination, cause: string): Promise<void> {
-    const headers = new Map(headersOf(raw)).set("dlqDeliveryFailureCause", cause.slice(0, 10_000)).set("JMSOriginalDestination", formatDestination(from));
+    const headers = new Map(headersOf(raw))
+      .set("dlqDeliveryFailureCause", cause.slice(0, 10_000))
+      .set("JMSOriginalDestination", formatDestination(from));
     for (const name of ["JMSExpiration", "x-delivery-count", "CC"]) headers.delete(name);
-    await this.#publisher.publish(queue(DEAD_LETTERS), raw.content, { ...raw.properties, headers, expiration: undefined, userId: undefined });
+    await this.#publisher.publish(queue(DEAD_LETTERS), raw.content, {
+      ...raw.properties,
+      headers,
+      expiration: undefined,
+      userId: undefined,
+    });
   }
 
   async close(): Promise<void> {

@@ -2,8 +2,19 @@ import { isUtf8 } from "node:buffer";
 import { deflateSync, unzipSync } from "node:zlib";
 import type { Message as AmqpMessage } from "amqplib";
 import {
-  bodyBytes, contentTypeOf, createMessage, formatDestination, isTextType, NO_BODY, parseDestination, plainValue, valueText,
-  type Body, type Destination, type Message, type Value,
+  bodyBytes,
+  contentTypeOf,
+  createMessage,
+  formatDestination,
+  isTextType,
+  NO_BODY,
+  parseDestination,
+  plainValue,
+  valueText,
+  type Body,
+  type Destination,
+  type Message,
+  type Value,
 } from "caravanserai/activemq-broker";
 import type { Properties } from "caravanserai/amqp-codec";
 import { markedAsJson, restoreValue } from "./marked-body.ts";
@@ -14,7 +25,10 @@ const JAVA_OBJECT = "application/x-java-serialized-object";
 /** What AMQP 0-9-1 has no field for. Its own `expiration` is relative. */
 const CARRIED = new Set(["JMSXGroupID", "JMSXGroupSeq", "JMSExpiration", "JMSOriginalDestination", "x-delivery-count"]);
 /** RabbitMQ takes headers of these names for further routing keys. */
-const ESCAPED = new Map([["CC", "SeraiCC"], ["BCC", "SeraiBCC"]]);
+const ESCAPED = new Map([
+  ["CC", "SeraiCC"],
+  ["BCC", "SeraiBCC"],
+]);
 const UNESCAPED = new Map([...ESCAPED].map(([name, escaped]) => [escaped, name]));
 
 export function toAmqp(original: Message, compress: boolean): { content: Buffer; properties: Properties } {
@@ -22,9 +36,11 @@ export function toAmqp(original: Message, compress: boolean): { content: Buffer;
   const message = kind === "value" || kind === "map" || kind === "stream" ? markedAsJson(original) : original;
   const headers = new Map<string, Value>();
   for (const [name, value] of message.properties) headers.set(ESCAPED.get(name) ?? name, value);
-  if (message.groupId !== undefined) headers.set("JMSXGroupID", message.groupId).set("JMSXGroupSeq", message.groupSequence);
+  if (message.groupId !== undefined)
+    headers.set("JMSXGroupID", message.groupId).set("JMSXGroupSeq", message.groupSequence);
   if (message.expiration > 0) headers.set("JMSExpiration", message.expiration);
-  if (message.originalDestination) headers.set("JMSOriginalDestination", formatDestination(message.originalDestination));
+  if (message.originalDestination)
+    headers.set("JMSOriginalDestination", formatDestination(message.originalDestination));
   const content = bodyBytes(message.body);
   const properties: Properties = {
     headers,
@@ -32,7 +48,8 @@ export function toAmqp(original: Message, compress: boolean): { content: Buffer;
     priority: message.priority,
     messageId: message.id,
     correlationId: message.correlationId,
-    replyTo: message.replyTo && (message.replyTo.kind === "topic" ? formatDestination(message.replyTo) : message.replyTo.name),
+    replyTo:
+      message.replyTo && (message.replyTo.kind === "topic" ? formatDestination(message.replyTo) : message.replyTo.name),
     type: message.type,
     timestamp: message.timestamp > 0 ? Math.floor(message.timestamp / 1000) : undefined,
     expiration: message.expiration > 0 ? String(Math.max(0, Math.round(message.expiration - Date.now()))) : undefined,
@@ -44,12 +61,19 @@ export function toAmqp(original: Message, compress: boolean): { content: Buffer;
 
 function bodyOf(content: Buffer, contentType: string | undefined): Body {
   if (content.length === 0 && contentType === undefined) return NO_BODY;
-  return { kind: isTextType(contentType) && isUtf8(content) ? "text" : contentType === JAVA_OBJECT ? "object" : "bytes", data: content };
+  return {
+    kind: isTextType(contentType) && isUtf8(content) ? "text" : contentType === JAVA_OBJECT ? "object" : "bytes",
+    data: content,
+  };
 }
 
 /** RabbitMQ names the queues that it makes for clients `amq.gen-…` or `amq.rabbitmq.reply-to.…`. */
 function replyDestination(name: string): Destination {
-  return name.startsWith("amq.") ? { kind: "temp-queue", name } : name.startsWith("topic://") ? parseDestination(name) : { kind: "queue", name };
+  return name.startsWith("amq.")
+    ? { kind: "temp-queue", name }
+    : name.startsWith("topic://")
+      ? parseDestination(name)
+      : { kind: "queue", name };
 }
 
 function numberOf(value: Value | undefined): number {
@@ -59,27 +83,35 @@ function numberOf(value: Value | undefined): number {
 export function fromAmqp(raw: AmqpMessage, destination: Destination): Message {
   const { content, properties: basic } = raw;
   const headers = headersOf(raw);
-  const properties = headers.size === 0 ? headers
-    : new Map([...headers].filter(([name]) => !CARRIED.has(name)).map(([name, value]) => [UNESCAPED.get(name) ?? name, value]));
+  const properties =
+    headers.size === 0
+      ? headers
+      : new Map(
+          [...headers]
+            .filter(([name]) => !CARRIED.has(name))
+            .map(([name, value]) => [UNESCAPED.get(name) ?? name, value]),
+        );
   const [groupId, original] = [headers.get("JMSXGroupID"), headers.get("JMSOriginalDestination")];
   const contentType = basic.contentType as string | undefined;
   const packed = basic.contentEncoding === "deflate" || basic.contentEncoding === "gzip";
   const body = bodyOf(packed ? unzipSync(content, { maxOutputLength: LARGEST_BODY }) : content, contentType);
   const implied = contentType === "text/plain;charset=utf-8" || contentType === "application/octet-stream";
-  return restoreValue(createMessage(destination, body, {
-    properties,
-    id: basic.messageId as string | undefined,
-    persistent: basic.deliveryMode === 2,
-    priority: Math.min(9, Number(basic.priority ?? 4)),
-    timestamp: Number(basic.timestamp ?? 0) * 1000,
-    expiration: numberOf(headers.get("JMSExpiration")),
-    correlationId: basic.correlationId as string | undefined,
-    replyTo: basic.replyTo ? replyDestination(basic.replyTo as string) : undefined,
-    type: basic.type as string | undefined,
-    contentType: implied ? undefined : contentType,
-    groupId: groupId === undefined || groupId === null ? undefined : valueText(groupId),
-    groupSequence: numberOf(headers.get("JMSXGroupSeq")),
-    userId: basic.userId as string | undefined,
-    originalDestination: typeof original === "string" ? parseDestination(original) : undefined,
-  }));
+  return restoreValue(
+    createMessage(destination, body, {
+      properties,
+      id: basic.messageId as string | undefined,
+      persistent: basic.deliveryMode === 2,
+      priority: Math.min(9, Number(basic.priority ?? 4)),
+      timestamp: Number(basic.timestamp ?? 0) * 1000,
+      expiration: numberOf(headers.get("JMSExpiration")),
+      correlationId: basic.correlationId as string | undefined,
+      replyTo: basic.replyTo ? replyDestination(basic.replyTo as string) : undefined,
+      type: basic.type as string | undefined,
+      contentType: implied ? undefined : contentType,
+      groupId: groupId === undefined || groupId === null ? undefined : valueText(groupId),
+      groupSequence: numberOf(headers.get("JMSXGroupSeq")),
+      userId: basic.userId as string | undefined,
+      originalDestination: typeof original === "string" ? parseDestination(original) : undefined,
+    }),
+  );
 }

@@ -26,13 +26,18 @@ export class Publisher {
 
   publish(destination: Destination, content: Buffer, properties: Properties): Promise<void> {
     const undeclared = (): boolean => destination.kind === "queue" && !this.#declared.has(destination.name);
-    if (this.#inLine === 0 && this.#lane && !undeclared()) return this.#confirmed(this.#lane, destination, content, properties);
+    if (this.#inLine === 0 && this.#lane && !undeclared())
+      return this.#confirmed(this.#lane, destination, content, properties);
     this.#inLine++;
     return new Promise((resolve, reject) => {
-      this.#line = this.#line.then(async () => {
-        if (undeclared()) await ensureQueue(this.#model, destination.name).then(() => this.#declared.add(destination.name));
-        resolve(this.#confirmed(this.#lane ?? await this.#openLane(), destination, content, properties));
-      }).catch((error: unknown) => reject(asRefusal(error))).finally(() => this.#inLine--);
+      this.#line = this.#line
+        .then(async () => {
+          if (undeclared())
+            await ensureQueue(this.#model, destination.name).then(() => this.#declared.add(destination.name));
+          resolve(this.#confirmed(this.#lane ?? (await this.#openLane()), destination, content, properties));
+        })
+        .catch((error: unknown) => reject(asRefusal(error)))
+        .finally(() => this.#inLine--);
     });
   }
 
@@ -41,7 +46,9 @@ export class Publisher {
     const lane: Lane = { outflow: new Outflow(channel), missing: new Set() };
     channel.on("error", (error) => (lane.failure = error));
     channel.on("close", () => (this.#lane = undefined));
-    channel.on("return", ({ fields, properties }: AmqpMessage) => lane.missing.add(`${fields.routingKey} ${properties.messageId}`));
+    channel.on("return", ({ fields, properties }: AmqpMessage) =>
+      lane.missing.add(`${fields.routingKey} ${properties.messageId}`),
+    );
     return (this.#lane = lane);
   }
 
@@ -55,12 +62,18 @@ export class Publisher {
           if (destination.kind === "queue") resolve(this.publish(destination, content, properties));
           else reject(new Problem("DESTINATION_UNKNOWN", { message: `The temporary queue ${name} no longer exists.` }));
         } else if (!error) resolve();
-        else if (/nack/.test(messageOf(error))) reject(new Problem("BROKER_FULL", { message: `RabbitMQ did not take a message for ${name}.` }));
+        else if (/nack/.test(messageOf(error)))
+          reject(new Problem("BROKER_FULL", { message: `RabbitMQ did not take a message for ${name}.` }));
         else reject(asRefusal(lane.failure ?? error));
       };
       // Direct reply-to addresses are no queues, and count as unroutable.
       const mandatory = isQueue(destination) && !name.startsWith("amq.rabbitmq.reply-to");
-      lane.outflow.publish({ exchange: isQueue(destination) ? "" : TOPICS, key: name, mandatory }, properties, content, answered);
+      lane.outflow.publish(
+        { exchange: isQueue(destination) ? "" : TOPICS, key: name, mandatory },
+        properties,
+        content,
+        answered,
+      );
     });
   }
 }

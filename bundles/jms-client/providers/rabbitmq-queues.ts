@@ -8,11 +8,18 @@ export const TOPICS = "amq.topic";
 export const DEAD_LETTERS = "ActiveMQ.DLQ";
 /** RabbitMQ counts each return of a message, even unseen, so this only stops one that keeps killing its consumer. */
 const RETURN_LIMIT = 50;
-const CODES: Readonly<Record<number, string>> = { 403: "ACCESS_DENIED", 404: "DESTINATION_UNKNOWN", 405: "DESTINATION_IN_USE", 406: "MESSAGE_INVALID" };
+const CODES: Readonly<Record<number, string>> = {
+  403: "ACCESS_DENIED",
+  404: "DESTINATION_UNKNOWN",
+  405: "DESTINATION_IN_USE",
+  406: "MESSAGE_INVALID",
+};
 
 /** A channel's error as a refusal; any other stays as it is. */
 export function asRefusal(error: unknown): unknown {
-  const code = /exclusive use/.test(messageOf(error)) ? "DESTINATION_IN_USE" : CODES[(error as { code?: number }).code ?? 0];
+  const code = /exclusive use/.test(messageOf(error))
+    ? "DESTINATION_IN_USE"
+    : CODES[(error as { code?: number }).code ?? 0];
   return code ? new Problem(code, { message: `RabbitMQ refused: ${messageOf(error)}`, cause: error }) : error;
 }
 
@@ -30,7 +37,11 @@ function topicKey(name: string): string {
 }
 
 /** Makes a queue unless it exists: one that an operator declared keeps its own type and arguments. */
-export async function ensureQueue(model: ChannelModel, name: string, extra: Record<string, unknown> = {}): Promise<void> {
+export async function ensureQueue(
+  model: ChannelModel,
+  name: string,
+  extra: Record<string, unknown> = {},
+): Promise<void> {
   try {
     await errand(model, (channel) => channel.checkQueue(name));
   } catch (error) {
@@ -39,18 +50,31 @@ export async function ensureQueue(model: ChannelModel, name: string, extra: Reco
     if (code === 405) return;
     if (code !== 404) throw error;
     if (name !== DEAD_LETTERS) await ensureQueue(model, DEAD_LETTERS);
-    const deadLetters = name === DEAD_LETTERS ? { "x-delivery-limit": 2 ** 31 - 1 } : {
-      "x-delivery-limit": RETURN_LIMIT, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": DEAD_LETTERS,
-      "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish",
-    };
-    await errand(model, (channel) => channel.assertQueue(name, { durable: true, arguments: { "x-queue-type": "quorum", ...deadLetters, ...extra } }));
+    const deadLetters =
+      name === DEAD_LETTERS
+        ? { "x-delivery-limit": 2 ** 31 - 1 }
+        : {
+            "x-delivery-limit": RETURN_LIMIT,
+            "x-dead-letter-exchange": "",
+            "x-dead-letter-routing-key": DEAD_LETTERS,
+            "x-dead-letter-strategy": "at-least-once",
+            "x-overflow": "reject-publish",
+          };
+    await errand(model, (channel) =>
+      channel.assertQueue(name, { durable: true, arguments: { "x-queue-type": "quorum", ...deadLetters, ...extra } }),
+    );
   }
 }
 
 /** Declares and binds what a consumer reads, and gives that queue's name. */
-export async function queueToConsume(model: ChannelModel, { destination, subscription, exclusive }: ReceiveOptions, clientId: string | undefined): Promise<string> {
+export async function queueToConsume(
+  model: ChannelModel,
+  { destination, subscription, exclusive }: ReceiveOptions,
+  clientId: string | undefined,
+): Promise<string> {
   const { kind, name } = destination;
-  const bind = (queue: string, topic: string): Promise<unknown> => errand(model, (channel) => channel.bindQueue(queue, TOPICS, topicKey(topic)));
+  const bind = (queue: string, topic: string): Promise<unknown> =>
+    errand(model, (channel) => channel.bindQueue(queue, TOPICS, topicKey(topic)));
   if (isQueue(destination)) {
     if (kind === "queue") await ensureQueue(model, name, exclusive ? { "x-single-active-consumer": true } : {});
     const virtualTopic = /^Consumer\.[^.]+\.(VirtualTopic\..+)$/.exec(name)?.[1];
@@ -60,7 +84,10 @@ export async function queueToConsume(model: ChannelModel, { destination, subscri
   // A queue's bindings cannot be listed over AMQP, so the topic is part of its name: another topic is another subscription.
   let queue = subscription ? [subscription.shared ? "shared" : clientId, subscription.name, name].join(":") : "";
   if (subscription?.durable) await ensureQueue(model, queue);
-  else ({ queue } = await errand(model, (channel) => channel.assertQueue(queue, { durable: Boolean(subscription), exclusive: !subscription, autoDelete: true })));
+  else
+    ({ queue } = await errand(model, (channel) =>
+      channel.assertQueue(queue, { durable: Boolean(subscription), exclusive: !subscription, autoDelete: true }),
+    ));
   await bind(queue, name);
   return queue;
 }

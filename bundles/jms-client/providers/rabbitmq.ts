@@ -18,7 +18,10 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
   const publisher = new Publisher(model);
 
   async function send({ message, compress = false }: Outgoing): Promise<void> {
-    if (message.deliveryTime > 0 || (message.properties.size > 0 && SCHEDULING.some((name) => message.properties.has(name)))) {
+    if (
+      message.deliveryTime > 0 ||
+      (message.properties.size > 0 && SCHEDULING.some((name) => message.properties.has(name)))
+    ) {
       throw new Problem("BROKER_UNSUPPORTED", { message: "RabbitMQ cannot delay or schedule a message." });
     }
     const { content, properties } = toAmqp(message, compress);
@@ -27,22 +30,30 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
     else await publisher.publish(message.destination, content, properties);
   }
 
-  async function receive(options: ReceiveOptions, onMessage: (received: Received) => void, ended: (cause: unknown) => void): Promise<Receiver> {
+  async function receive(
+    options: ReceiveOptions,
+    onMessage: (received: Received) => void,
+    ended: (cause: unknown) => void,
+  ): Promise<Receiver> {
     const name = await queueToConsume(model, options, clientId);
     const channel = await model.createChannel();
     const inflow = new Inflow(channel, publisher, ended);
     const backlog = new Backlog(options, onMessage, () => inflow.close());
     await channel.prefetch(Math.min(0xffff, Math.max(options.prefetch ?? DEFAULT_PREFETCH, options.concurrency)));
-    await channel.consume(name, (raw) => {
-      if (raw === null) return ended(new Error(`RabbitMQ cancelled the consumer of ${name}.`));
-      inflow.arrived(raw);
-      const destination = isQueue(options.destination) ? options.destination : topic(raw.fields.routingKey);
-      try {
-        backlog.add(new Consumed(inflow, raw, destination));
-      } catch (error) {
-        inflow.deadLetter(raw, destination, `It cannot be read: ${messageOf(error)}`);
-      }
-    }, { priority: options.priority || undefined });
+    await channel.consume(
+      name,
+      (raw) => {
+        if (raw === null) return ended(new Error(`RabbitMQ cancelled the consumer of ${name}.`));
+        inflow.arrived(raw);
+        const destination = isQueue(options.destination) ? options.destination : topic(raw.fields.routingKey);
+        try {
+          backlog.add(new Consumed(inflow, raw, destination));
+        } catch (error) {
+          inflow.deadLetter(raw, destination, `It cannot be read: ${messageOf(error)}`);
+        }
+      },
+      { priority: options.priority || undefined },
+    );
     return backlog;
   }
 
@@ -64,16 +75,30 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
 function connectAmqp(url: string, socketOptions: object): Promise<ChannelModel> {
   return openModel(url, socketOptions).catch((error: unknown) => {
     if (!messageOf(error).startsWith("Expected ConnectionOpenOk")) throw error;
-    throw new Error(`It has no virtual host "${new URL(url).pathname.slice(1) || "/"}", or this account may not use it.`);
+    throw new Error(
+      `It has no virtual host "${new URL(url).pathname.slice(1) || "/"}", or this account may not use it.`,
+    );
   });
 }
 
-export async function connect(server: URL, { user, password = "", clientId }: BrokerAddress, events: SessionEvents): Promise<Session> {
+export async function connect(
+  server: URL,
+  { user, password = "", clientId }: BrokerAddress,
+  events: SessionEvents,
+): Promise<Session> {
   const url = new URL(server);
   if (!url.searchParams.has("heartbeat")) url.searchParams.set("heartbeat", String(HEARTBEAT_SECONDS));
   const login = user === undefined ? {} : { credentials: credentials.plain(user, password) };
-  const socketOptions = { ...login, noDelay: true, writableHighWaterMark: WRITE_BATCH_BYTES, timeout: CONNECT_TIMEOUT_MS };
-  const model = await connectAmqp(url.href, { ...socketOptions, clientProperties: { connection_name: clientId ?? "Caravanserai" } });
+  const socketOptions = {
+    ...login,
+    noDelay: true,
+    writableHighWaterMark: WRITE_BATCH_BYTES,
+    timeout: CONNECT_TIMEOUT_MS,
+  };
+  const model = await connectAmqp(url.href, {
+    ...socketOptions,
+    clientProperties: { connection_name: clientId ?? "Caravanserai" },
+  });
   takeOverMessages(model);
   model.on("error", () => undefined);
   model.on("close", (error) => events.lost(error ?? new Error("It closed the connection.")));

@@ -15,19 +15,33 @@ export function expressions(sources: object): Record<string, Expression> {
 }
 
 export function classNames(classes: ErrorClass | readonly ErrorClass[]): string[] {
-  return [classes].flat().map((type) => (typeof type === "string" ? type : type.name === "Error" ? "java.lang.Exception" : type.name));
+  return [classes]
+    .flat()
+    .map((type) => (typeof type === "string" ? type : type.name === "Error" ? "java.lang.Exception" : type.name));
 }
 
 /** Parts an error handler's own options from those of its redelivery policy. */
-export function handlerSettings({ useOriginalMessage, onRedelivery, ...policy }: ErrorHandlerOptions): { options: Settings; redeliveryPolicy?: Configured } {
+export function handlerSettings({ useOriginalMessage, onRedelivery, ...policy }: ErrorHandlerOptions): {
+  options: Settings;
+  redeliveryPolicy?: Configured;
+} {
   const redeliveryPolicy = Object.keys(policy).length > 0 ? { options: settings(policy) } : undefined;
   return { options: settings({ useOriginalMessage, onRedeliveryRef: onRedelivery }), redeliveryPolicy };
 }
 
-export function exceptionStep(classes: ErrorClass | readonly ErrorClass[], { onWhen, handled, continued, retryWhile, ...rest }: ExceptionOptions): DraftStep {
+export function exceptionStep(
+  classes: ErrorClass | readonly ErrorClass[],
+  { onWhen, handled, continued, retryWhile, ...rest }: ExceptionOptions,
+): DraftStep {
   const { options, redeliveryPolicy } = handlerSettings(rest);
   const parts = redeliveryPolicy && { redeliveryPolicy };
-  return { kind: "onException", exceptions: classNames(classes), expressions: expressions({ onWhen, handled, continued, retryWhile }), options, parts };
+  return {
+    kind: "onException",
+    exceptions: classNames(classes),
+    expressions: expressions({ onWhen, handled, continued, retryWhile }),
+    options,
+    parts,
+  };
 }
 
 /** The steps written so far, and the blocks among them that are still open. */
@@ -37,7 +51,8 @@ export class Draft {
   last: DraftStep | undefined;
 
   add(step: DraftStep): void {
-    if (this.#open.at(-1)?.kind === "choice" && step.kind !== "when" && step.kind !== "otherwise") throw new Error(`${step.kind}() must follow when() or otherwise().`);
+    if (this.#open.at(-1)?.kind === "choice" && step.kind !== "when" && step.kind !== "otherwise")
+      throw new Error(`${step.kind}() must follow when() or otherwise().`);
     this.last = { ...step, options: settings(step.options), at: callerPlace() };
     (this.#open.at(-1)?.steps ?? this.steps).push(this.last);
   }
@@ -51,7 +66,8 @@ export class Draft {
   branch(parent: "choice" | "doTry", step: DraftStep): void {
     this.#leaveBranch();
     const inner = this.#open.at(-1)?.kind;
-    if (inner !== parent) throw new Error(`${step.kind}() belongs in ${parent}()${inner ? `; close ${inner}() with end() first` : ""}.`);
+    if (inner !== parent)
+      throw new Error(`${step.kind}() belongs in ${parent}()${inner ? `; close ${inner}() with end() first` : ""}.`);
     this.open(step);
   }
 

@@ -3,7 +3,20 @@ import { MessageSteps } from "./message-steps.ts";
 import type { Count, Duration, RecipientOptions, SlipOptions, Strategy } from "./options.ts";
 import type { Steps } from "./steps.ts";
 
-type OneWay = "log" | "mock" | "seda" | "vm" | "jms" | "activemq" | "file" | "stream" | "sftp" | "smtp" | "smtps" | "validator" | "json-validator";
+type OneWay =
+  | "log"
+  | "mock"
+  | "seda"
+  | "vm"
+  | "jms"
+  | "activemq"
+  | "file"
+  | "stream"
+  | "sftp"
+  | "smtp"
+  | "smtps"
+  | "validator"
+  | "json-validator";
 /** These endpoints leave the body as it is. */
 type AfterSending<Uri, Body> = Uri extends `${OneWay}:${string}` ? Body : unknown;
 type Addresses = string | readonly string[] | null | undefined;
@@ -26,7 +39,10 @@ export class EndpointSteps<Body, Open> extends MessageSteps<Body, Open> {
   }
 
   /** Sends to the endpoint that a Simple template gives for this message. */
-  toD<const Uri extends string>(uri: Uri, options?: { readonly ignoreInvalidEndpoint?: boolean }): Steps<AfterSending<Uri, Body>, Open> {
+  toD<const Uri extends string>(
+    uri: Uri,
+    options?: { readonly ignoreInvalidEndpoint?: boolean },
+  ): Steps<AfterSending<Uri, Body>, Open> {
     return this.add({ kind: "toD", options: { uri, pattern: patternFor(uri), ...options } });
   }
 
@@ -37,15 +53,29 @@ export class EndpointSteps<Body, Open> extends MessageSteps<Body, Open> {
 
   /** Asks another endpoint, and merges its reply in. Text is a Simple template. */
   enrich(uri: string | Computed<string, Body>, aggregationStrategy?: Strategy): Steps<unknown, Open> {
-    return this.add({ kind: "enrich", expression: typeof uri === "string" ? simple(uri) : toExpression(uri), options: { aggregationStrategy } });
+    return this.add({
+      kind: "enrich",
+      expression: typeof uri === "string" ? simple(uri) : toExpression(uri),
+      options: { aggregationStrategy },
+    });
   }
 
   /** Takes one message from an endpoint, and merges it in. */
-  pollEnrich(uri: string | Computed<string, Body>, options?: { readonly timeout?: Duration; readonly aggregationStrategy?: Strategy }): Steps<unknown, Open> {
-    return this.add({ kind: "pollEnrich", expression: typeof uri === "string" ? simple(uri) : toExpression(uri), options });
+  pollEnrich(
+    uri: string | Computed<string, Body>,
+    options?: { readonly timeout?: Duration; readonly aggregationStrategy?: Strategy },
+  ): Steps<unknown, Open> {
+    return this.add({
+      kind: "pollEnrich",
+      expression: typeof uri === "string" ? simple(uri) : toExpression(uri),
+      options,
+    });
   }
 
-  recipientList(recipients: Source<Addresses, Body> | Computed<unknown, Body>, options?: RecipientOptions): Steps<unknown, Open> {
+  recipientList(
+    recipients: Source<Addresses, Body> | Computed<unknown, Body>,
+    options?: RecipientOptions,
+  ): Steps<unknown, Open> {
     return this.add({ kind: "recipientList", expression: toExpression(recipients), options: { ...options } });
   }
 
@@ -65,10 +95,19 @@ export class EndpointSteps<Body, Open> extends MessageSteps<Body, Open> {
   /** Lets so many messages pass in each period, which is a second by default. */
   throttle(
     count: Count | Computed<unknown, Body>,
-    { period, per, ...options }: { readonly period?: Duration; readonly per?: Computed<unknown, Body>; readonly rejectExecution?: boolean } = {},
+    {
+      period,
+      per,
+      ...options
+    }: { readonly period?: Duration; readonly per?: Computed<unknown, Body>; readonly rejectExecution?: boolean } = {},
   ): Steps<Body, Open> {
     const expressions = per && { correlationExpression: toExpression(per) };
-    return this.add({ kind: "throttle", expression: toExpression(count), expressions, options: { timePeriodMillis: period, ...options } });
+    return this.add({
+      kind: "throttle",
+      expression: toExpression(count),
+      expressions,
+      options: { timePeriodMillis: period, ...options },
+    });
   }
 
   /** Runs the rest of the route for so many messages at once. */

@@ -19,7 +19,10 @@ export type Condition<Body> = Computed<unknown, Body>;
 
 /** For a condition, a key or a list. There Simple that is written as text would make every message look alike. */
 export function toExpression(source: unknown): Expression {
-  if (typeof source === "string" && source.includes("${")) throw new Error(`${JSON.stringify(source)} is plain text here. Write simple(${JSON.stringify(source)}), or a function.`);
+  if (typeof source === "string" && source.includes("${"))
+    throw new Error(
+      `${JSON.stringify(source)} is plain text here. Write simple(${JSON.stringify(source)}), or a function.`,
+    );
   return toValue(source);
 }
 
@@ -79,11 +82,17 @@ export function tokenize(token: string, options?: TokenizeOptions): Typed<string
   return expression("tokenize", "", { token, ...options });
 }
 
-export function xpath<T = unknown>(text: string, options: { readonly namespaces?: Readonly<Record<string, string>>; readonly resultType?: string } = {}): Typed<T> {
+export function xpath<T = unknown>(
+  text: string,
+  options: { readonly namespaces?: Readonly<Record<string, string>>; readonly resultType?: string } = {},
+): Typed<T> {
   const { namespaces, ...rest } = options;
   return { ...expression<T>("xpath", text, rest), namespaces };
 }
 
-export function jsonpath<T = unknown>(text: string, options?: { readonly suppressExceptions?: boolean; readonly resultType?: string }): Typed<T> {
+export function jsonpath<T = unknown>(
+  text: string,
+  options?: { readonly suppressExceptions?: boolean; readonly resultType?: string },
+): Typed<T> {
   return expression("jsonpath", text, options);
 }

@@ -5,16 +5,38 @@ import { toExpression, toValue, type Computed, type Condition, type Plain, type 
 import type { FormatName, FormatOptions, LogLevel, Schema } from "./options.ts";
 import type { Steps } from "./steps.ts";
 
-type Widened<Value> = Value extends string ? string : Value extends number ? number : Value extends boolean ? boolean : Value;
+type Widened<Value> = Value extends string
+  ? string
+  : Value extends number
+    ? number
+    : Value extends boolean
+      ? boolean
+      : Value;
 /** A JSON Schema or an XSD, in the bundle or below the home. */
 type SchemaFile = `${string}.json` | `${string}.xsd`;
-interface Conversions { String: string; "byte[]": Buffer; Integer: number; Long: number; Double: number; Boolean: boolean }
+interface Conversions {
+  String: string;
+  "byte[]": Buffer;
+  Integer: number;
+  Long: number;
+  Double: number;
+  Boolean: boolean;
+}
 type Rows<Options> = Options extends { useMaps: true } | { useOrderedMaps: true } ? Record<string, string> : string[];
-type Unmarshalled<Name, Options> = Name extends "csv" ? (Options extends { lazyLoad: true } ? AsyncIterable<Rows<Options>> : Rows<Options>[]) : unknown;
-type MethodOf<Bean> = { [Key in keyof Bean]: Bean[Key] extends (...values: never[]) => unknown ? Key : never }[keyof Bean] & string;
+type Unmarshalled<Name, Options> = Name extends "csv"
+  ? Options extends { lazyLoad: true }
+    ? AsyncIterable<Rows<Options>>
+    : Rows<Options>[]
+  : unknown;
+type MethodOf<Bean> = {
+  [Key in keyof Bean]: Bean[Key] extends (...values: never[]) => unknown ? Key : never;
+}[keyof Bean] &
+  string;
 /** A method that returns nothing leaves the body as it is. */
 type Returned<Method, Body> = Method extends (...values: never[]) => infer Result
-  ? (undefined extends Awaited<Result> ? Body | Exclude<Awaited<Result>, void> : Awaited<Result>)
+  ? undefined extends Awaited<Result>
+    ? Body | Exclude<Awaited<Result>, void>
+    : Awaited<Result>
   : unknown;
 
 /** The steps that read or change one message. */
@@ -37,7 +59,8 @@ export class MessageSteps<Body, Open> {
 
   /** Names the step before it, for traces, statistics and the state that it keeps. */
   id(id: string): Steps<Body, Open> {
-    if (!this.draft.last) throw new Error("id() names the step before it. A route is named with routeId(), or from(uri, { id }).");
+    if (!this.draft.last)
+      throw new Error("id() names the step before it. A route is named with routeId(), or from(uri, { id }).");
     this.draft.last.id = id;
     return this.retyped();
   }
@@ -121,7 +144,9 @@ export class MessageSteps<Body, Open> {
   validate(check: SchemaFile | Condition<Body>): Steps<Body, Open>;
   validate(check: SchemaFile | Schema | Condition<Body>): unknown {
     if (typeof check === "string") return this.add({ kind: "validate", options: { schema: check } });
-    return this.add("~standard" in check ? { kind: "validate", data: check } : { kind: "validate", expression: toExpression(check) });
+    return this.add(
+      "~standard" in check ? { kind: "validate", data: check } : { kind: "validate", expression: toExpression(check) },
+    );
   }
 
   /** Sorts the list that the expression gives, or else the body. */
@@ -135,13 +160,22 @@ export class MessageSteps<Body, Open> {
   }
 
   /** Runs code on the exchange. What it returns is awaited and otherwise ignored. */
-  process(processor: ExchangeFunction<unknown, Body> | { process: ExchangeFunction<unknown, Body> } | string): Steps<Body, Open> {
-    return this.add(typeof processor === "function" ? { kind: "process", expression: toExpression(processor) } : { kind: "process", options: { ref: processor } });
+  process(
+    processor: ExchangeFunction<unknown, Body> | { process: ExchangeFunction<unknown, Body> } | string,
+  ): Steps<Body, Open> {
+    return this.add(
+      typeof processor === "function"
+        ? { kind: "process", expression: toExpression(processor) }
+        : { kind: "process", options: { ref: processor } },
+    );
   }
 
   /** Calls a method of an object, or of the service with this name. Its result is the new body. */
   bean(service: string, method?: string): Steps<unknown, Open>;
-  bean<Bean extends object, Method extends MethodOf<Bean>>(bean: Bean, method: Method): Steps<Returned<Bean[Method], Body>, Open>;
+  bean<Bean extends object, Method extends MethodOf<Bean>>(
+    bean: Bean,
+    method: Method,
+  ): Steps<Returned<Bean[Method], Body>, Open>;
   bean(bean: object): Steps<unknown, Open>;
   bean(ref: string | object, method?: string): unknown {
     return this.add({ kind: "bean", options: { ref, method } });
@@ -160,7 +194,8 @@ export class MessageSteps<Body, Open> {
 
   /** With a Java class name the message is a Simple template; with a class of your own it is plain text. */
   throwException(type: string | (new (message: string) => Error), message: string): Steps<never, Open> {
-    if (typeof type === "string") return this.add({ kind: "throwException", options: { exceptionType: type, message } });
+    if (typeof type === "string")
+      return this.add({ kind: "throwException", options: { exceptionType: type, message } });
     const fail = (): never => {
       throw new type(message);
     };

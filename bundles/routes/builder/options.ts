@@ -14,7 +14,10 @@ export type Strategy = AggregateFunction | { aggregate: AggregateFunction } | st
 
 /** The part of the Standard Schema interface that zod, valibot and arktype share. */
 export interface Schema<Output = unknown> {
-  readonly "~standard": { readonly validate: (value: unknown) => unknown; readonly types?: { readonly output: Output } | undefined };
+  readonly "~standard": {
+    readonly validate: (value: unknown) => unknown;
+    readonly types?: { readonly output: Output } | undefined;
+  };
 }
 
 export interface RouteOptions {
@@ -68,13 +71,27 @@ export interface IdempotentOptions {
 }
 
 export type Balancer<Body> =
-  | "roundRobin" | "random" | "topic" | "failover"
+  | "roundRobin"
+  | "random"
+  | "topic"
+  | "failover"
   | { readonly weighted: readonly number[]; readonly roundRobin?: boolean }
   | { readonly sticky: Computed<unknown, Body> }
-  | { readonly failover: readonly ErrorClass[]; readonly maximumFailoverAttempts?: Count; readonly roundRobin?: boolean; readonly sticky?: boolean };
+  | {
+      readonly failover: readonly ErrorClass[];
+      readonly maximumFailoverAttempts?: Count;
+      readonly roundRobin?: boolean;
+      readonly sticky?: boolean;
+    };
 
 export type Resequencing =
-  | { readonly mode?: "batch"; readonly batchSize?: Count; readonly batchTimeout?: Duration; readonly allowDuplicates?: boolean; readonly reverse?: boolean }
+  | {
+      readonly mode?: "batch";
+      readonly batchSize?: Count;
+      readonly batchTimeout?: Duration;
+      readonly allowDuplicates?: boolean;
+      readonly reverse?: boolean;
+    }
   | { readonly mode: "stream"; readonly capacity?: Count; readonly timeout?: Duration; readonly rejectOld?: boolean };
 
 export interface RedeliveryPolicy {
@@ -111,7 +128,14 @@ export interface CompletionOptions {
 }
 
 export type FormatOptions = Readonly<Record<string, string | number | boolean | readonly string[]>>;
-export type FormatName = "json" | "csv" | "xstream" | "jacksonxml" | "base64" | "gzip" | (string & Record<never, never>);
+export type FormatName =
+  | "json"
+  | "csv"
+  | "xstream"
+  | "jacksonxml"
+  | "base64"
+  | "gzip"
+  | (string & Record<never, never>);
 
 export interface RestOptions {
   readonly id?: string;

@@ -38,15 +38,29 @@ export class Rest implements ContextShare {
     return this.verb("delete", path, operation, options);
   }
 
-  verb(method: string, path: string, operation: Operation, { id, description, params = [], ...options }: VerbOptions = {}): this {
+  verb(
+    method: string,
+    path: string,
+    operation: Operation,
+    { id, description, params = [], ...options }: VerbOptions = {},
+  ): this {
     const builder = from(`rest:${method}:${path}`);
     if (typeof operation === "string") builder.to(operation);
     else operation(builder);
     const route = builder.toContext().routes![0]!;
-    if (route.errorHandler) throw new Error("An operation has the module's error handler. For one of its own, send to a direct: route.");
+    if (route.errorHandler)
+      throw new Error("An operation has the module's error handler. For one of its own, send to a direct: route.");
     const described = params.map((param) => ({ options: settings(param) }));
     const { steps, at } = route;
-    this.#verbs.push({ method: method.toLowerCase(), id: route.id ?? id, description, params: described, options: settings({ path, ...options }), steps, at });
+    this.#verbs.push({
+      method: method.toLowerCase(),
+      id: route.id ?? id,
+      description,
+      params: described,
+      options: settings({ path, ...options }),
+      steps,
+      at,
+    });
     return this;
   }
 
@@ -61,6 +75,17 @@ export function rest(path = "/", options: RestOptions = {}): Rest {
 }
 
 /** Where and how the module's REST operations are served. */
-export function restConfiguration({ endpointProperties = {}, corsHeaders = {}, ...options }: RestConfiguration): ContextShare {
-  return { toContext: () => ({ restConfiguration: { options: settings(options), properties: { endpointProperty: endpointProperties, corsHeaders } } }) };
+export function restConfiguration({
+  endpointProperties = {},
+  corsHeaders = {},
+  ...options
+}: RestConfiguration): ContextShare {
+  return {
+    toContext: () => ({
+      restConfiguration: {
+        options: settings(options),
+        properties: { endpointProperty: endpointProperties, corsHeaders },
+      },
+    }),
+  };
 }

@@ -48,7 +48,11 @@ export function interceptSendToEndpoint(
   uri: string,
   { onWhen, ...options }: { readonly onWhen?: Condition<unknown>; readonly skipSendToOriginalEndpoint?: boolean } = {},
 ): Steps {
-  return handler({ kind: "interceptSendToEndpoint", options: { uri, ...options }, expressions: expressions({ onWhen }) });
+  return handler({
+    kind: "interceptSendToEndpoint",
+    options: { uri, ...options },
+    expressions: expressions({ onWhen }),
+  });
 }
 
 /** Tries again as the options say, then sends the message to this endpoint and counts it as handled. */

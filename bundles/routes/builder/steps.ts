@@ -3,7 +3,17 @@ import { classNames, Draft, exceptionStep, expressions, settings, type DraftStep
 import { EndpointSteps } from "./endpoint-steps.ts";
 import { toExpression, type Computed, type Condition } from "./expressions.ts";
 import type {
-  AggregateOptions, Balancer, CompletionOptions, Count, ErrorClass, ExceptionOptions, FanOutOptions, IdempotentOptions, Resequencing, RouteOptions, Strategy,
+  AggregateOptions,
+  Balancer,
+  CompletionOptions,
+  Count,
+  ErrorClass,
+  ExceptionOptions,
+  FanOutOptions,
+  IdempotentOptions,
+  Resequencing,
+  RouteOptions,
+  Strategy,
 } from "./options.ts";
 
 /**
@@ -20,7 +30,13 @@ export interface Block<Kind extends "choice" | "otherwise" | "doTry" | "plain" |
 type Choosing<Entry, Others, Outer> = Block<"choice", Entry, Others, Outer>;
 type Plain<Others, Outer> = Block<"plain", never, Others, Outer>;
 type Apart<After, Outer> = Block<"apart", never, After, Outer>;
-type Part<Whole> = unknown extends Whole ? unknown : Whole extends string ? string : Whole extends Iterable<infer Item> | AsyncIterable<infer Item> ? Item : unknown;
+type Part<Whole> = unknown extends Whole
+  ? unknown
+  : Whole extends string
+    ? string
+    : Whole extends Iterable<infer Item> | AsyncIterable<infer Item>
+      ? Item
+      : unknown;
 type Merging = { readonly aggregationStrategy: Strategy };
 
 /** What a builder's steps become. */
@@ -76,7 +92,9 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
     return this.retyped();
   }
 
-  otherwise<Entry, Others, Outer>(this: Steps<Body, Choosing<Entry, Others, Outer>>): Steps<Entry, Block<"otherwise", Entry, Others | Body, Outer>> {
+  otherwise<Entry, Others, Outer>(
+    this: Steps<Body, Choosing<Entry, Others, Outer>>,
+  ): Steps<Entry, Block<"otherwise", Entry, Others | Body, Outer>> {
     this.draft.branch("choice", { kind: "otherwise" });
     return this.retyped();
   }
@@ -87,24 +105,40 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
   }
 
   /** Runs the block for each part: of the body, or of what the expression gives. Afterwards the message is as it was, unless a strategy merges the parts. */
-  split<Whole = Body>(parts: Computed<Whole, Body> | undefined, options: FanOutOptions & Merging): Steps<Part<Whole>, Apart<unknown, Open>>;
+  split<Whole = Body>(
+    parts: Computed<Whole, Body> | undefined,
+    options: FanOutOptions & Merging,
+  ): Steps<Part<Whole>, Apart<unknown, Open>>;
   split<Whole = Body>(parts?: Computed<Whole, Body>, options?: FanOutOptions): Steps<Part<Whole>, Apart<Body, Open>>;
   split(parts?: Computed<unknown, Body>, options?: FanOutOptions): unknown {
-    return this.#open({ kind: "split", expression: toExpression(parts ?? { language: "simple", text: "${body}" }), options: settings(options) });
+    return this.#open({
+      kind: "split",
+      expression: toExpression(parts ?? { language: "simple", text: "${body}" }),
+      options: settings(options),
+    });
   }
 
   /** Gathers the messages with the same key. The block gets each completed group. */
-  aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body> & Merging): Steps<unknown, Apart<Body, Open>>;
+  aggregate(
+    key: Computed<unknown, Body> | string,
+    options: AggregateOptions<Body> & Merging,
+  ): Steps<unknown, Apart<Body, Open>>;
   aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body>): Steps<Body[], Apart<Body, Open>>;
   aggregate(key: Computed<unknown, Body> | string, options: AggregateOptions<Body> = {}): unknown {
     const { completionSize, completionTimeout, completionPredicate, ...rest } = options;
     const limits = Object.entries({ completionSize, completionTimeout });
     const isComputed = (value: unknown): boolean => typeof value === "function" || typeof value === "object";
-    const computed = Object.fromEntries(limits.filter(([, value]) => isComputed(value)).map(([name, value]) => [`${name}Expression`, value]));
+    const computed = Object.fromEntries(
+      limits.filter(([, value]) => isComputed(value)).map(([name, value]) => [`${name}Expression`, value]),
+    );
     return this.#open({
       kind: "aggregate",
       expressions: expressions({ correlationExpression: key, completionPredicate, ...computed }),
-      options: { aggregationStrategy: GROUPED_BODIES, ...rest, ...Object.fromEntries(limits.filter(([, value]) => !isComputed(value))) },
+      options: {
+        aggregationStrategy: GROUPED_BODIES,
+        ...rest,
+        ...Object.fromEntries(limits.filter(([, value]) => !isComputed(value))),
+      },
     });
   }
 
@@ -131,8 +165,15 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
   }
 
   /** The block gets the messages in the order of this value. */
-  resequence(order: Computed<unknown, Body>, { mode = "batch", ...options }: Resequencing = {}): Steps<Body, Apart<Body, Open>> {
-    return this.#open({ kind: "resequence", expression: toExpression(order), parts: { [`${mode}Config`]: { options: settings(options) } } });
+  resequence(
+    order: Computed<unknown, Body>,
+    { mode = "batch", ...options }: Resequencing = {},
+  ): Steps<Body, Apart<Body, Open>> {
+    return this.#open({
+      kind: "resequence",
+      expression: toExpression(order),
+      parts: { [`${mode}Config`]: { options: settings(options) } },
+    });
   }
 
   /** A message enters the block only if none with its key has passed it before. */
@@ -153,13 +194,18 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
     return this.retyped();
   }
 
-  doFinally<Others, Outer>(this: Steps<Body, Block<"doTry", never, Others, Outer>>): Steps<unknown, Plain<never, Outer>> {
+  doFinally<Others, Outer>(
+    this: Steps<Body, Block<"doTry", never, Others, Outer>>,
+  ): Steps<unknown, Plain<never, Outer>> {
     this.draft.branch("doTry", { kind: "doFinally" });
     return this.retyped();
   }
 
   /** Deals with these failures anywhere in this route. */
-  onException(classes: ErrorClass | readonly ErrorClass[], options: ExceptionOptions = {}): Steps<unknown, Apart<Body, Open>> {
+  onException(
+    classes: ErrorClass | readonly ErrorClass[],
+    options: ExceptionOptions = {},
+  ): Steps<unknown, Apart<Body, Open>> {
     return this.#open(exceptionStep(classes, options));
   }
 
@@ -174,7 +220,8 @@ export class Steps<Body = unknown, Open = undefined> extends EndpointSteps<Body,
   }
 
   #configure(change: NonNullable<Owner["route"]>): Steps<Body, Open> {
-    if (!this.#owner.route) throw new Error("Only a route that starts with from() has an id and an error handler of its own.");
+    if (!this.#owner.route)
+      throw new Error("Only a route that starts with from() has an id and an error handler of its own.");
     Object.assign(this.#owner.route, change);
     return this;
   }
@@ -184,8 +231,16 @@ const GROUPED_BODIES = "#class:org.apache.camel.processor.aggregate.GroupedBodyA
 
 function balancerOf<Body>(balancer: Balancer<Body>): Omit<DraftStep, "kind"> {
   if (typeof balancer === "string") return { parts: { [balancer]: {} } };
-  if ("weighted" in balancer) return { parts: { weighted: { options: settings({ distributionRatio: balancer.weighted.join(","), roundRobin: balancer.roundRobin }) } } };
-  if (!("failover" in balancer)) return { parts: { sticky: {} }, expressions: expressions({ correlationExpression: balancer.sticky }) };
+  if ("weighted" in balancer)
+    return {
+      parts: {
+        weighted: {
+          options: settings({ distributionRatio: balancer.weighted.join(","), roundRobin: balancer.roundRobin }),
+        },
+      },
+    };
+  if (!("failover" in balancer))
+    return { parts: { sticky: {} }, expressions: expressions({ correlationExpression: balancer.sticky }) };
   const { failover, ...options } = balancer;
   return { parts: { failover: { options: settings(options) } }, exceptions: classNames(failover) };
 }

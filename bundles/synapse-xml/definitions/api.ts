@@ -48,12 +48,18 @@ function matcherOf(written: string): Resource["match"] {
     const variables = names.map((name, index) => [name, decode(values[index + 1]!)] as const);
     if (query === "" && optional === "") return variables;
     const parameters = new URLSearchParams(given);
-    if (!demanded.every(([key, value]) => (value.startsWith("{") ? parameters.has(key) : parameters.get(key) === value))) return undefined;
+    if (
+      !demanded.every(([key, value]) => (value.startsWith("{") ? parameters.has(key) : parameters.get(key) === value))
+    )
+      return undefined;
     const wanted = [
       ...demanded.filter(([, value]) => value.startsWith("{")).map(([key, value]) => [key, value.slice(1, -1)]),
       ...optional.split(",").map((key) => [key, key]),
     ];
-    return [...variables, ...wanted.filter(([key]) => parameters.has(key!)).map(([key, name]) => [name!, parameters.get(key!)!] as const)];
+    return [
+      ...variables,
+      ...wanted.filter(([key]) => parameters.has(key!)).map(([key, name]) => [name!, parameters.get(key!)!] as const),
+    ];
   };
 }
 
@@ -74,10 +80,20 @@ function readResource(element: XmlElement, reading: Reading): Resource {
     readSequences(element, written, childrenOf(element, ...SEQUENCE_ELEMENTS), reading),
   );
   const rank = path.includes("*") ? 2000 - path.length : path.includes("?") ? -1 : path.split("{").length - 1;
-  return { methods: words(written.methods?.toUpperCase()), protocols: words(written.protocol?.toLowerCase()), rank, match: matcherOf(path), flow };
+  return {
+    methods: words(written.methods?.toUpperCase()),
+    protocols: words(written.protocol?.toLowerCase()),
+    rank,
+    match: matcherOf(path),
+    flow,
+  };
 }
 
-function dispatcher(resources: readonly (Resource & { readonly run: Processor })[], name: string, context: string): Processor {
+function dispatcher(
+  resources: readonly (Resource & { readonly run: Processor })[],
+  name: string,
+  context: string,
+): Processor {
   return (x) => {
     const call = CALL.get(x)!;
     const protocol = "encrypted" in call.request.socket ? "https" : "http";
@@ -87,8 +103,12 @@ function dispatcher(resources: readonly (Resource & { readonly run: Processor })
       if (!variables) continue;
       for (const method of methods) allowed.add(method);
       if (methods.length > 0 && !methods.includes(call.request.method!)) continue;
-      x.properties.set("SYNAPSE_REST_API", name).set("REST_API_CONTEXT", context).set("REST_SUB_REQUEST_PATH", call.rest);
-      for (const [variable, value] of variables) x.properties.set(variable.startsWith("uri.var.") ? variable : `uri.var.${variable}`, value);
+      x.properties
+        .set("SYNAPSE_REST_API", name)
+        .set("REST_API_CONTEXT", context)
+        .set("REST_SUB_REQUEST_PATH", call.rest);
+      for (const [variable, value] of variables)
+        x.properties.set(variable.startsWith("uri.var.") ? variable : `uri.var.${variable}`, value);
       return run(x);
     }
     return allowed.size === 0
@@ -97,9 +117,13 @@ function dispatcher(resources: readonly (Resource & { readonly run: Processor })
   };
 }
 
-function isFor({ request }: HttpCall, { hostname, port = -1 }: { hostname: string | undefined; port: number | undefined }): boolean {
+function isFor(
+  { request }: HttpCall,
+  { hostname, port = -1 }: { hostname: string | undefined; port: number | undefined },
+): boolean {
   if (hostname === undefined && port < 0) return true;
-  const [, askedHost = "", askedPort = request.socket.localPort] = /^(.*?)(?::(\d+))?$/.exec(request.headers.host ?? "") ?? [];
+  const [, askedHost = "", askedPort = request.socket.localPort] =
+    /^(.*?)(?::(\d+))?$/.exec(request.headers.host ?? "") ?? [];
   return (hostname ?? askedHost).toLowerCase() === askedHost.toLowerCase() && (port < 0 || port === Number(askedPort));
 }
 
@@ -119,9 +143,13 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
   const children = childrenOf(element, "resource", "handlers");
   const handler = children.handlers.flatMap((each) => each.children)[0];
   if (handler) throw unsupported(handler, "Do its work in the resources' sequences, with a class mediator.");
-  if (!written.context.startsWith("/")) throw invalid(element, `The context "${written.context}" must start with a slash.`);
+  if (!written.context.startsWith("/"))
+    throw invalid(element, `The context "${written.context}" must start with a slash.`);
   if (written.publishSwagger) reading.warn(element, "publishSwagger has no effect here.");
-  const versioned = written["version-type"] === "url" ? `${written.context}/${version}` : written.context.replace("{version}", version ?? "");
+  const versioned =
+    written["version-type"] === "url"
+      ? `${written.context}/${version}`
+      : written.context.replace("{version}", version ?? "");
   const context = version === undefined ? written.context : versioned;
   const resources = children.resource
     .flatMap((child) => reading.guard(child, () => readResource(child, reading)) ?? [])
@@ -132,9 +160,15 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
       const compiled: (Resource & { run: Processor })[] = [];
       for (const resource of resources) compiled.push({ ...resource, run: await compile(site, resource.flow) });
       const dispatchCall = dispatcher(compiled, name, context);
-      return (x) => (isFor(CALL.get(x)!, written) ? dispatchCall(x) : replyText(CALL.get(x)!.response, 404, "Not Found"));
+      return (x) =>
+        isFor(CALL.get(x)!, written) ? dispatchCall(x) : replyText(CALL.get(x)!.response, 404, "Not Found");
     },
   });
   const data: HttpSource = { paths: [context], transports: written.transports?.split(/[\s,]+/) };
-  return { id, at: element.at, from: [{ uri: `synapse:${encodeURI(context)}`, at: element.at, data }], steps: [dispatch] };
+  return {
+    id,
+    at: element.at,
+    from: [{ uri: `synapse:${encodeURI(context)}`, at: element.at, data }],
+    steps: [dispatch],
+  };
 }

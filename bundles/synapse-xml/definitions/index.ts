@@ -81,7 +81,12 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
       const { parameter, sequence, endpoint } = childrenOf(element, "parameter", "sequence", "endpoint");
       return endpoint.length > 0
         ? []
-        : [called(templateParameters(element, parameter), readSequence(required(element, "sequence", sequence), reading))];
+        : [
+            called(
+              templateParameters(element, parameter),
+              readSequence(required(element, "sequence", sequence), reading),
+            ),
+          ];
     }
   }
 }
@@ -102,13 +107,17 @@ function isLooseMediator(element: XmlElement): boolean {
 }
 
 function named(element: XmlElement, value: string): XmlElement {
-  return { ...element, attributes: new Map([...element.attributes, ["name", { name: "name", prefix: "", namespace: "", value }]]) };
+  return {
+    ...element,
+    attributes: new Map([...element.attributes, ["name", { name: "name", prefix: "", namespace: "", value }]]),
+  };
 }
 
 /** In Synapse 1.x, mediators directly inside `definitions` are the sequence `main`. */
 function topLevelOf(root: XmlElement): XmlElement[] {
   // One that was kept in a registry has no name but its file's.
-  if (/^(endpoint|sequence)$/.test(root.name) && !attribute(root, "name")) return [named(root, parse(root.at.file).name)];
+  if (/^(endpoint|sequence)$/.test(root.name) && !attribute(root, "name"))
+    return [named(root, parse(root.at.file).name)];
   if (root.name !== "definitions") return [root];
   const children = significantChildren(root);
   const loose = children.filter(isLooseMediator);
@@ -123,7 +132,8 @@ function define(element: XmlElement, reading: Reading): void {
     reading.registryRoot = parametersOf(childrenOf(element, "parameter").parameter).root?.replace(/^file:(\/\/)?/, "");
     return;
   }
-  if (element.name === "taskManager") return reading.warn(element, "<taskManager> has no effect: tasks are timer routes.");
+  if (element.name === "taskManager")
+    return reading.warn(element, "<taskManager> has no effect: tasks are timer routes.");
   if (!KINDS.includes(element.name)) throw unsupported(element, didYouMean(element.name, KINDS));
   const kind = element.name as Kind;
   const nameAttribute = kind === "localEntry" ? "key" : "name";
@@ -139,6 +149,8 @@ function define(element: XmlElement, reading: Reading): void {
 /** Takes note of all names first, so that their order does not matter. */
 export function readDefinitions(roots: readonly XmlElement[], reading: Reading): RouteDefinition[] {
   for (const element of roots.flatMap(topLevelOf)) reading.guard(element, () => define(element, reading));
-  const routes = [...reading.defines.values()].flatMap((definition) => reading.guard(definition.element, () => routesOf(definition, reading)) ?? []);
+  const routes = [...reading.defines.values()].flatMap(
+    (definition) => reading.guard(definition.element, () => routesOf(definition, reading)) ?? [],
+  );
   return routes.filter((route) => route !== undefined);
 }

@@ -33,17 +33,29 @@ const processorParameters = {
 
 type ProcessorSettings = Values<typeof processorParameters>;
 
-function forwardStep(element: XmlElement, settings: ProcessorSettings, stopsAfter: number | undefined, reading: Reading): Step {
-  const sequence = (name: string | undefined): Step | undefined => (name ? reference("sequence", name, element, reading) : undefined);
-  const [kind, target] = settings[TARGET_STORE] ? (["messageStore", settings[TARGET_STORE]] as const) : (["endpoint", settings.targetEndpoint] as const);
+function forwardStep(
+  element: XmlElement,
+  settings: ProcessorSettings,
+  stopsAfter: number | undefined,
+  reading: Reading,
+): Step {
+  const sequence = (name: string | undefined): Step | undefined =>
+    name ? reference("sequence", name, element, reading) : undefined;
+  const [kind, target] = settings[TARGET_STORE]
+    ? (["messageStore", settings[TARGET_STORE]] as const)
+    : (["endpoint", settings.targetEndpoint] as const);
   const endpoint = target === undefined ? undefined : reference(kind, target, element, reading);
-  const others = (["reply", "fault", "deactivate"] as const).map((name) => sequence(settings[`message.processor.${name}.sequence`]));
+  const others = (["reply", "fault", "deactivate"] as const).map((name) =>
+    sequence(settings[`message.processor.${name}.sequence`]),
+  );
   const settledBy = new Set(settings["non.retry.status.codes"]?.split(/[\s,]+/).map(Number));
   return step(element, "forward", {
     steps: [endpoint, ...others],
     async create(site) {
       const callEndpoint = callerOf(site, "endpoint");
-      const deliver: Processor = (await compileOptional(site, endpoint)) ?? ((x) => callEndpoint(x, toText(x.properties.get("target.endpoint"))));
+      const deliver: Processor =
+        (await compileOptional(site, endpoint)) ??
+        ((x) => callEndpoint(x, toText(x.properties.get("target.endpoint"))));
       const [onReply, onFault, onDeactivate] = [
         await compileOptional(site, others[0]),
         await compileOptional(site, others[1]),
@@ -72,7 +84,9 @@ function forwardStep(element: XmlElement, settings: ProcessorSettings, stopsAfte
           stopsAfter,
           site.routeId,
         );
-        await site.ctx.services.get(CamelAdmin)?.control("suspend", { contextId: site.contextId, routeId: site.routeId });
+        await site.ctx.services
+          .get(CamelAdmin)
+          ?.control("suspend", { contextId: site.contextId, routeId: site.routeId });
         throw error;
       };
     },
@@ -88,7 +102,11 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
   });
   const forwards = written.class.endsWith("ScheduledMessageForwardingProcessor");
   if (!forwards && !written.class.endsWith(".SamplingProcessor"))
-    throw unsupported(element, "There are the forwarding and the sampling processor.", `The processor ${written.class}`);
+    throw unsupported(
+      element,
+      "There are the forwarding and the sampling processor.",
+      `The processor ${written.class}`,
+    );
   const ignored: string[] = [];
   const given = Object.entries({
     ...parametersOf(childrenOf(element, "parameter").parameter),
@@ -100,11 +118,14 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
     { subject: written.name, at: element.at, onUnknown: (name) => ignored.push(name) },
   );
   if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
-  if (!forwards && settings.sequence === undefined) throw invalid(element, 'A sampling processor needs the parameter "sequence".');
+  if (!forwards && settings.sequence === undefined)
+    throw invalid(element, 'A sampling processor needs the parameter "sequence".');
   const attempts = (settings["max.deliver.attempts"] ?? 0) > 0 ? settings["max.deliver.attempts"] : undefined;
   const endless = forwards && settings["max.deliver.attempts"] === -1;
   const stopsAfter = forwards && !/^(true|enabled)$/i.test(settings["max.deliver.drop"] ?? "") ? attempts : undefined;
-  const work = forwards ? forwardStep(element, settings, stopsAfter, reading) : reference("sequence", settings.sequence!, element, reading);
+  const work = forwards
+    ? forwardStep(element, settings, stopsAfter, reading)
+    : reference("sequence", settings.sequence!, element, reading);
   const definition = reading.lookUp("messageStore", written.messageStore, element);
   if (!definition) return undefined;
   const uri = queueUri(definition.element, reading, {
@@ -124,5 +145,11 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
     step(element, "restore", restore),
     flowStep(element, written.name, { request: [work], unguarded: forwards }),
   ];
-  return { id, at: element.at, options: settings["is.active"] ? undefined : { autoStartup: "false" }, from: [{ uri, at: element.at }], steps };
+  return {
+    id,
+    at: element.at,
+    options: settings["is.active"] ? undefined : { autoStartup: "false" },
+    from: [{ uri, at: element.at }],
+    steps,
+  };
 }

@@ -28,12 +28,22 @@ export function readSequences(
   reading: Reading,
 ): FlowSteps {
   // Editors leave an empty element for each sequence that is not used.
-  const isUsed = ({ children, attributes }: XmlElement): boolean => children.length > 0 || Boolean(attributes.get("key")?.value);
+  const isUsed = ({ children, attributes }: XmlElement): boolean =>
+    children.length > 0 || Boolean(attributes.get("key")?.value);
   // An out-sequence that only returns the reply is the same as none.
   const onlyReturns = ({ name, attributes, children: [only, second] }: XmlElement): boolean =>
-    name === "outSequence" && attributes.size === 0 && !second && only?.name === "send" && only.children.length + only.attributes.size === 0;
+    name === "outSequence" &&
+    attributes.size === 0 &&
+    !second &&
+    only?.name === "send" &&
+    only.children.length + only.attributes.size === 0;
   const [request, out, fault] = SEQUENCE_ELEMENTS.map((name) =>
-    namedOrInline(parent, named[name], inline[name].filter((each) => isUsed(each) && !onlyReturns(each)), reading),
+    namedOrInline(
+      parent,
+      named[name],
+      inline[name].filter((each) => isUsed(each) && !onlyReturns(each)),
+      reading,
+    ),
   );
   return { request: request ? [request] : [], out, fault };
 }
@@ -44,7 +54,8 @@ function readTarget(element: XmlElement, reading: Reading): FlowSteps {
   const inline = single(children.endpoint);
   const sequences = readSequences(element, named, children, reading);
   if (!inline && named.endpoint === undefined) {
-    if (sequences.request.length + children.inSequence.length === 0) throw invalid(element, "<target> needs an inSequence or an endpoint.");
+    if (sequences.request.length + children.inSequence.length === 0)
+      throw invalid(element, "<target> needs an inSequence or an endpoint.");
     return sequences;
   }
   const endpoint = inline ? readEndpoint(inline, reading) : reference("endpoint", named.endpoint!, element, reading);
@@ -73,19 +84,34 @@ function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): 
     if (CALL.get(x) || !x.headers.has("JMSMessageID")) return;
     const kind = typeof x.body === "string" ? "textMessage" : "bytesMessage";
     const ruled = rules.map(({ name, text }) =>
-      name === "jmsProperty" ? x.headers.get(text.trim()) : name === kind || name === "default" ? text.trim() : undefined,
+      name === "jmsProperty"
+        ? x.headers.get(text.trim())
+        : name === kind || name === "default"
+          ? text.trim()
+          : undefined,
     );
     const fallback = kind === "textMessage" ? "text/plain" : "application/octet-stream";
-    x.headers.set("Content-Type", fixed || (ruled.find((type) => type !== undefined) ?? x.headers.get("Content-Type") ?? fallback));
+    x.headers.set(
+      "Content-Type",
+      fixed || (ruled.find((type) => type !== undefined) ?? x.headers.get("Content-Type") ?? fallback),
+    );
   });
 }
 
 function sendsTo(element: XmlElement, queue: string): boolean {
-  return attribute(element, "uri")?.split("?")[0] === `jms:/${queue}` || element.children.some((child) => sendsTo(child, queue));
+  return (
+    attribute(element, "uri")?.split("?")[0] === `jms:/${queue}` ||
+    element.children.some((child) => sendsTo(child, queue))
+  );
 }
 
 /** A proxy that lists no transports is on JMS once anything is set up for that, unless it would feed itself. */
-function consumesUnasked(proxy: XmlElement, name: string, parameters: Record<string, string>, { naming }: Reading): boolean {
+function consumesUnasked(
+  proxy: XmlElement,
+  name: string,
+  parameters: Record<string, string>,
+  { naming }: Reading,
+): boolean {
   if (Object.keys(parameters).some((key) => key.startsWith("transport.jms."))) return true;
   return !sendsTo(proxy, name) && (naming.factories.has("default") || naming.hasDestination(name));
 }
@@ -102,7 +128,11 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   const { name } = written;
   const { at } = element;
   const children = childrenOf(element, "target", "publishWSDL", "parameter", "enableAddressing");
-  if (children.enableAddressing[0]) reading.warn(children.enableAddressing[0], "<enableAddressing> has no effect on a proxy: it answers on the request's connection.");
+  if (children.enableAddressing[0])
+    reading.warn(
+      children.enableAddressing[0],
+      "<enableAddressing> has no effect on a proxy: it answers on the request's connection.",
+    );
   const listed = written.transports
     ?.toLowerCase()
     .split(/[\s,]+/)
@@ -110,7 +140,11 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   const transports = listed?.length ? listed : undefined;
   for (const unknown of transports?.filter((transport) => !TRANSPORTS.has(transport)) ?? []) {
     reading.ctx.report(
-      new Problem("COMPONENT_UNKNOWN", { at, message: `There is no transport "${unknown}".`, hint: "A proxy is served over http, https and jms." }),
+      new Problem("COMPONENT_UNKNOWN", {
+        at,
+        message: `There is no transport "${unknown}".`,
+        hint: "A proxy is served over http, https and jms.",
+      }),
     );
   }
   const parameters = parametersOf(children.parameter);
@@ -118,7 +152,11 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
   const steps: Step[] = [];
   if (transports?.some((transport) => transport.startsWith("http")) ?? true) {
     const publication = single(children.publishWSDL);
-    const data: HttpSource = { paths: [`/services/${name}`, `/soap/${name}`], transports, wsdl: publication && readWsdl(publication, reading) };
+    const data: HttpSource = {
+      paths: [`/services/${name}`, `/soap/${name}`],
+      transports,
+      wsdl: publication && readWsdl(publication, reading),
+    };
     from.push({ uri: `synapse:/services/${encodeURIComponent(name)}`, at, data });
   }
   if (transports?.includes("jms") ?? consumesUnasked(element, name, parameters, reading)) {
@@ -130,7 +168,8 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
         children.parameter.find((child) => attribute(child, "name") === "transport.jms.ContentType"),
       ),
     );
-  } else if (children.parameter[0]) reading.warn(children.parameter[0], `${Object.keys(parameters).join(", ")} has no effect here.`);
+  } else if (children.parameter[0])
+    reading.warn(children.parameter[0], `${Object.keys(parameters).join(", ")} has no effect here.`);
   from.push({ uri: uriOf("proxy", name), at });
   steps.push(flowStep(element, name, readTarget(required(element, "target", children.target), reading)));
   return { id: name, at, options: written.startOnLoad ? undefined : { autoStartup: "false" }, from, steps };

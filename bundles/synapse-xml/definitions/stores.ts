@@ -18,7 +18,12 @@ import { parametersOf } from "./proxy.ts";
 const STATE = "SynapseState";
 const STATE_VERSION = 1;
 
-type Stored = string | number | boolean | { readonly element: string } | { readonly kind: Fragment["kind"]; readonly text: string };
+type Stored =
+  | string
+  | number
+  | boolean
+  | { readonly element: string }
+  | { readonly kind: Fragment["kind"]; readonly text: string };
 
 interface State {
   readonly version: number;
@@ -35,7 +40,9 @@ function freeze(values: Iterable<readonly [string, unknown]>): Record<string, St
     return typeof value === "number" || typeof value === "boolean" ? value : toText(value);
   };
   return Object.fromEntries(
-    [...values].filter(([name, value]) => value !== undefined && !name.startsWith("Camel")).map(([name, value]) => [name, storedOf(value)]),
+    [...values]
+      .filter(([name, value]) => value !== undefined && !name.startsWith("Camel"))
+      .map(([name, value]) => [name, storedOf(value)]),
   );
 }
 
@@ -54,7 +61,8 @@ export function restore(x: Exchange): void {
   x.headers.delete(STATE);
   if (typeof written !== "string") return;
   const state = JSON.parse(written) as State;
-  if (state.version !== STATE_VERSION) throw new Error(`The message was stored in format ${state.version}, which this release cannot read.`);
+  if (state.version !== STATE_VERSION)
+    throw new Error(`The message was stored in format ${state.version}, which this release cannot read.`);
   for (const [name, value] of thaw(state.properties)) x.properties.set(name, value);
   for (const [name, value] of thaw(state.axis2)) axis2.set(x, name, value);
   TO.set(x, state.to);
@@ -62,22 +70,34 @@ export function restore(x: Exchange): void {
 }
 
 export function queueUri(definition: XmlElement, reading: Reading, options?: UriOptions): string {
-  const { "store.jms.destination": destination, ...others } = parametersOf(childrenOf(definition, "parameter").parameter);
-  const { "store.jms.connection.factory": factory, "store.jms.username": user, "store.jms.password": password } = others;
+  const { "store.jms.destination": destination, ...others } = parametersOf(
+    childrenOf(definition, "parameter").parameter,
+  );
+  const {
+    "store.jms.connection.factory": factory,
+    "store.jms.username": user,
+    "store.jms.password": password,
+  } = others;
   const naming = Object.entries({
     ...others,
     "transport.jms.ConnectionFactoryJNDIName": factory,
     "transport.jms.UserName": user,
     "transport.jms.Password": password,
   });
-  const own = Object.fromEntries(naming.filter(([name, value]) => value !== undefined && !name.startsWith("store."))) as Record<string, string>;
+  const own = Object.fromEntries(
+    naming.filter(([name, value]) => value !== undefined && !name.startsWith("store.")),
+  ) as Record<string, string>;
   const name = attribute(definition, "name")!;
-  if (/Jms/i.test(attribute(definition, "class") ?? "")) return jmsUri(resolveAddress(destination ?? name, own, definition, reading), options);
+  if (/Jms/i.test(attribute(definition, "class") ?? ""))
+    return jmsUri(resolveAddress(destination ?? name, own, definition, reading), options);
   return jmsUri({ destination: { kind: "queue", name }, login: { brokerURL: "vm://localhost" } }, options);
 }
 
 export function readStore(element: XmlElement, reading: Reading): Step {
-  const { class: className = "" } = attributesOf(element, { name: requiredText("The store's name."), class: optionalText });
+  const { class: className = "" } = attributesOf(element, {
+    name: requiredText("The store's name."),
+    class: optionalText,
+  });
   if (/Resequenc/i.test(className)) throw unsupported(element, undefined, `The store ${className}`);
   if (className !== "" && !/InMemory|Jms/i.test(className))
     reading.warn(element, `${className} is not used: the store is a queue of the embedded broker.`);
@@ -104,7 +124,10 @@ export function readStore(element: XmlElement, reading: Reading): Step {
 }
 
 export function store(element: XmlElement, reading: Reading): Step {
-  const { messageStore, sequence } = attributesOf(element, { messageStore: requiredText("The store's name."), sequence: optionalText });
+  const { messageStore, sequence } = attributesOf(element, {
+    messageStore: requiredText("The store's name."),
+    sequence: optionalText,
+  });
   const steps = [
     ...(sequence === undefined ? [] : [reference("sequence", sequence, element, reading)]),
     reference("messageStore", messageStore, element, reading),

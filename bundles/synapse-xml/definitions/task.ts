@@ -27,8 +27,18 @@ function triggerUri(trigger: XmlElement, name: string): string {
 }
 
 function injectorSteps(task: XmlElement, properties: readonly XmlElement[], reading: Reading): Step[] {
-  const written = properties.map((child) => [attribute(child, "name") ?? "", attribute(child, "value") ?? String(inlineValue(child))] as const);
-  const { message, to, soapAction, format: writtenFormat, injectTo, sequenceName, proxyName } = readOptions(
+  const written = properties.map(
+    (child) => [attribute(child, "name") ?? "", attribute(child, "value") ?? String(inlineValue(child))] as const,
+  );
+  const {
+    message,
+    to,
+    soapAction,
+    format: writtenFormat,
+    injectTo,
+    sequenceName,
+    proxyName,
+  } = readOptions(
     {
       message: optionalText,
       to: optionalText,
@@ -42,13 +52,22 @@ function injectorSteps(task: XmlElement, properties: readonly XmlElement[], read
     { subject: "MessageInjector", at: task.at },
   );
   const format = /^(soap1[12]|pox|get)$/i.exec(writtenFormat ?? "")?.[0].toLowerCase();
-  if (writtenFormat && !format) reading.warn(task, `The format "${writtenFormat}" has no effect.`, "OPTION_IGNORED", "Write soap11, soap12 or pox.");
+  if (writtenFormat && !format)
+    reading.warn(
+      task,
+      `The format "${writtenFormat}" has no effect.`,
+      "OPTION_IGNORED",
+      "Write soap11, soap12 or pox.",
+    );
   const compose = step(task, "message", (x) => {
     x.headers.clear();
     x.body = message ?? null;
     TO.set(x, to);
     ACTION.set(x, soapAction);
-    x.headers.set("Content-Type", formatOf(x) === "json" ? "application/json" : formatOf(x) === "text" ? "text/plain" : "application/xml");
+    x.headers.set(
+      "Content-Type",
+      formatOf(x) === "json" ? "application/json" : formatOf(x) === "text" ? "text/plain" : "application/xml",
+    );
     if (isSoap(format) || (format === undefined && formatOf(x) === "pox")) convert(x, format ?? "soap11");
   });
   const name = { main: "main", sequence: sequenceName, proxy: proxyName }[injectTo];
@@ -68,6 +87,9 @@ export function readTask(element: XmlElement, reading: Reading, id: string): Rou
   reading.ignore(element, "pinnedServers", "it runs wherever it is deployed");
   const { trigger, property } = childrenOf(element, "trigger", "property");
   const uri = triggerUri(required(element, "trigger", trigger), name);
-  const steps = className === INJECTOR ? injectorSteps(element, property, reading) : [classStep(element, className, "execute", property, reading)];
+  const steps =
+    className === INJECTOR
+      ? injectorSteps(element, property, reading)
+      : [classStep(element, className, "execute", property, reading)];
   return { id, at: element.at, from: [{ uri, at: element.at }], steps };
 }

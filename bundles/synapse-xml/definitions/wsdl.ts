@@ -19,7 +19,10 @@ function publish({ request, response, path, rest }: HttpCall, wsdl: string | und
   if (wsdl === undefined) throw new HttpRefusal(404, "This proxy publishes no WSDL.");
   const document = parseDocument(wsdl);
   const host = request.headers.host ?? "localhost";
-  relocate(document, `${"encrypted" in request.socket ? "https" : "http"}://${host}${path.slice(0, path.length - rest.length)}`);
+  relocate(
+    document,
+    `${"encrypted" in request.socket ? "https" : "http"}://${host}${path.slice(0, path.length - rest.length)}`,
+  );
   const headers = {};
   void sendReply(
     response,
@@ -33,7 +36,11 @@ function publish({ request, response, path, rest }: HttpCall, wsdl: string | und
 function remote(url: URL): HttpSource["wsdl"] {
   return ({ ctx }) =>
     async (call) => {
-      const client = clientFor(ctx, { connectTimeout: FETCH_TIMEOUT_MS, responseTimeout: FETCH_TIMEOUT_MS, maxResponseSize: MAX_BODY });
+      const client = clientFor(ctx, {
+        connectTimeout: FETCH_TIMEOUT_MS,
+        responseTimeout: FETCH_TIMEOUT_MS,
+        maxResponseSize: MAX_BODY,
+      });
       const reply = await client
         .send({ origin: originOf(url), method: "GET", path: url.pathname + url.search, headers: {}, body: undefined })
         .catch(() => undefined);
@@ -45,7 +52,11 @@ function remote(url: URL): HttpSource["wsdl"] {
 export function readWsdl(element: XmlElement, reading: Reading): HttpSource["wsdl"] {
   const { uri, key } = attributesOf(element, { uri: optionalText, key: optionalText, preservePolicy: optionalFlag });
   const resource = element.children.find(({ name }) => name === "resource");
-  if (resource) reading.warn(resource, `The import ${attribute(resource, "location")} is not served; the WSDL keeps that location.`);
+  if (resource)
+    reading.warn(
+      resource,
+      `The import ${attribute(resource, "location")} is not served; the WSDL keeps that location.`,
+    );
   if (uri !== undefined && /^https?:/i.test(uri) && URL.canParse(uri)) return remote(new URL(uri));
   if (key !== undefined) {
     const read = reading.resource(key, element);
@@ -58,7 +69,8 @@ export function readWsdl(element: XmlElement, reading: Reading): HttpSource["wsd
           .find(({ name }) => name !== "resource")
           ?.toString()
       : readDocument(path);
-  if (uri === undefined && text === undefined) throw invalid(element, '<publishWSDL> needs "uri", "key" or the WSDL inside it.');
+  if (uri === undefined && text === undefined)
+    throw invalid(element, '<publishWSDL> needs "uri", "key" or the WSDL inside it.');
   if (text === undefined)
     reading.warn(
       element,

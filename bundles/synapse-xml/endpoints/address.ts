@@ -18,7 +18,11 @@ import { httpSender, type HttpEndpoint } from "./http.ts";
 import { compileUriTemplate } from "./uri-template.ts";
 
 const OLD_ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
-const common = { format: choice(["soap11", "soap12", "pox", "get", "rest"], { doc: "" }), optimize: optionalText, encoding: optionalText };
+const common = {
+  format: choice(["soap11", "soap12", "pox", "get", "rest"], { doc: "" }),
+  optimize: optionalText,
+  encoding: optionalText,
+};
 
 interface Manner {
   readonly format?: "soap11" | "soap12" | "pox" | "get" | "rest";
@@ -39,7 +43,13 @@ function addAddressing(x: Exchange, namespace: string, to: string): void {
 
 function shaperOf({ format, addressing }: Manner, addressOf: (x: Exchange) => string): HttpEndpoint["shape"] {
   return (original) => {
-    if (!format && !addressing && axis2.get(original, "messageType") === undefined && ACTION.get(original) === undefined) return original;
+    if (
+      !format &&
+      !addressing &&
+      axis2.get(original, "messageType") === undefined &&
+      ACTION.get(original) === undefined
+    )
+      return original;
     const x = original.copy();
     if (isSoap(format) || format === "pox") convert(x, format);
     else if (!applyMessageType(x) && format === "rest" && isSoap(formatOf(x))) convert(x, "pox");
@@ -76,7 +86,9 @@ function httpWork(address: string | ((x: Exchange) => string), manner: Manner, s
     asQuery: manner.format === "get",
     timeout: httpTimeoutOf(manner.rules),
     computedTimeout: manner.rules.computedTimeout,
-    authorization: fixed?.username ? basicAuthorization(decodeURIComponent(fixed.username), decodeURIComponent(fixed.password)) : manner.authorization,
+    authorization: fixed?.username
+      ? basicAuthorization(decodeURIComponent(fixed.username), decodeURIComponent(fixed.password))
+      : manner.authorization,
     shape: shaperOf(manner, addressOf),
     ...settings,
   };
@@ -84,7 +96,8 @@ function httpWork(address: string | ((x: Exchange) => string), manner: Manner, s
 }
 
 function suspendable(element: XmlElement, label: string, { rules }: Manner, work: Work): Step {
-  const create = async (site: StepSite): Promise<Processor> => withSuspension(await work.create(site), rules, label, site.log);
+  const create = async (site: StepSite): Promise<Processor> =>
+    withSuspension(await work.create(site), rules, label, site.log);
   return step(element, label, { ...work, create });
 }
 
@@ -99,24 +112,40 @@ function readAuthorization(element: XmlElement | undefined, reading: Reading): s
   const children = childrenOf(login, "username", "password");
   const [username, password] = (["username", "password"] as const).map((name) => {
     const child = required(login, name, children[name]);
-    if (/^\s*\{.*\}\s*$/s.test(child.text)) throw unsupported(child, "Write the text itself, or $SYSTEM:NAME for an environment variable.", `An expression in <${name}>`);
+    if (/^\s*\{.*\}\s*$/s.test(child.text))
+      throw unsupported(
+        child,
+        "Write the text itself, or $SYSTEM:NAME for an environment variable.",
+        `An expression in <${name}>`,
+      );
     return fromEnvironment(child.text, reading);
   });
   return basicAuthorization(username!, password!);
 }
 
-function readManner(element: XmlElement, written: { format: Manner["format"]; optimize?: string; encoding?: string }, reading: Reading): Manner {
+function readManner(
+  element: XmlElement,
+  written: { format: Manner["format"]; optimize?: string; encoding?: string },
+  reading: Reading,
+): Manner {
   const children = childrenOf(element, ...HEALTH_ELEMENTS, "enableAddressing", "authentication");
-  if (written.optimize) reading.warn(element, `optimize="${written.optimize}" has no effect: binary content stays inline, as base64.`);
+  if (written.optimize)
+    reading.warn(element, `optimize="${written.optimize}" has no effect: binary content stays inline, as base64.`);
   if (written.encoding && !/^utf-?8$/i.test(written.encoding))
     reading.warn(element, `encoding="${written.encoding}" has no effect: changed messages go as UTF-8.`);
   const enabled = single(children.enableAddressing);
   const { version, separateListener } = enabled
     ? attributesOf(enabled, { version: optionalText, separateListener: optionalFlag })
     : { version: undefined, separateListener: false };
-  if (separateListener) reading.warn(enabled!, "separateListener has no effect: the reply is expected on the request's connection.");
+  if (separateListener)
+    reading.warn(enabled!, "separateListener has no effect: the reply is expected on the request's connection.");
   const addressing = enabled && (version === "submission" ? OLD_ADDRESSING : ADDRESSING);
-  return { format: written.format, addressing, authorization: readAuthorization(single(children.authentication), reading), rules: readHealthRules(children) };
+  return {
+    format: written.format,
+    addressing,
+    authorization: readAuthorization(single(children.authentication), reading),
+    rules: readHealthRules(children),
+  };
 }
 
 function warnOfAddress(element: XmlElement, address: string, reading: Reading): void {
@@ -128,10 +157,27 @@ function warnOfAddress(element: XmlElement, address: string, reading: Reading): 
   );
 }
 
-export function addressStep(element: XmlElement, written: string, reading: Reading, manner: Manner = { rules: readHealthRules({}) }): Step {
+export function addressStep(
+  element: XmlElement,
+  written: string,
+  reading: Reading,
+  manner: Manner = { rules: readHealthRules({}) },
+): Step {
   const uri = fromEnvironment(written, reading);
   const scheme = /^([a-z][\w+.-]*):/i.exec(uri)?.[1]?.toLowerCase();
-  if (scheme === "jms") return suspendable(element, labelOf(uri), manner, jmsSender(uri, manner.rules, shaperOf(manner, () => uri), element, reading));
+  if (scheme === "jms")
+    return suspendable(
+      element,
+      labelOf(uri),
+      manner,
+      jmsSender(
+        uri,
+        manner.rules,
+        shaperOf(manner, () => uri),
+        element,
+        reading,
+      ),
+    );
   if (scheme !== undefined && scheme !== "http" && scheme !== "https") {
     throw new Problem("COMPONENT_UNKNOWN", {
       at: element.at,
@@ -145,7 +191,8 @@ export function addressStep(element: XmlElement, written: string, reading: Readi
 
 function addressInMessage(x: Exchange): string {
   const address = TO.get(x);
-  if (address === undefined) throw new Error('There is no endpoint to send to. Give one, or set the address with <header name="To">.');
+  if (address === undefined)
+    throw new Error('There is no endpoint to send to. Give one, or set the address with <header name="To">.');
   return address;
 }
 
@@ -168,7 +215,12 @@ export function readMember(element: XmlElement): Step {
     httpsPort: optionalText,
   });
   const [origin, manner] = [`http://${hostName}:${httpPort}`, { rules: readHealthRules({}) }];
-  return suspendable(element, origin, manner, httpWork(compileUriTemplate(`${origin}{+REST_FULL_REQUEST_PATH}`), manner, { appendsPostfix: false }));
+  return suspendable(
+    element,
+    origin,
+    manner,
+    httpWork(compileUriTemplate(`${origin}{+REST_FULL_REQUEST_PATH}`), manner, { appendsPostfix: false }),
+  );
 }
 
 export function readDefault(element: XmlElement, reading: Reading): Step {
@@ -185,5 +237,10 @@ export function readHttp(element: XmlElement, reading: Reading): Step {
   const manner = readManner(element, written, reading);
   if (!/^(legacy-encoding:)?(https?:\/\/|\{)/i.test(template)) warnOfAddress(element, template, reading);
   const address = template.includes("{") ? compileUriTemplate(template) : template;
-  return suspendable(element, labelOf(template), manner, httpWork(address, manner, { method: written.method?.toUpperCase(), appendsPostfix: false }));
+  return suspendable(
+    element,
+    labelOf(template),
+    manner,
+    httpWork(address, manner, { method: written.method?.toUpperCase(), appendsPostfix: false }),
+  );
 }

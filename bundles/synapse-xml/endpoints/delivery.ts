@@ -4,7 +4,13 @@ import type { Exchange } from "caravanserai/routes";
 import { ACTION, axis2, FAULT, RESPONSE, Slot, TO } from "../message/slots.ts";
 
 /** Synapse's error codes. */
-export const ErrorCode = { cannotConnect: 101_503, timedOut: 101_504, connectionClosed: 101_505, noneReady: 303_000, suspended: 303_001 } as const;
+export const ErrorCode = {
+  cannotConnect: 101_503,
+  timedOut: 101_504,
+  connectionClosed: 101_505,
+  noneReady: 303_000,
+  suspended: 303_001,
+} as const;
 
 /** How the mediator wants its endpoint to send. */
 export interface Delivery {
@@ -25,8 +31,11 @@ export function withCode<E extends Error>(error: E, errorCode: number): E {
 
 /** The failure that a status stands for. 502 and 503 come from a gateway in front of a back end that is down. */
 export function refusal(backEnd: string, status: number): Error {
-  if (status === 502 || status === 503) return withCode(new Outage(backEnd, `it answers ${status}`), ErrorCode.cannotConnect);
-  return Object.assign(javaError("HttpOperationFailedException", `${backEnd} answered ${status}.`), { statusCode: status });
+  if (status === 502 || status === 503)
+    return withCode(new Outage(backEnd, `it answers ${status}`), ErrorCode.cannotConnect);
+  return Object.assign(javaError("HttpOperationFailedException", `${backEnd} answered ${status}.`), {
+    statusCode: status,
+  });
 }
 
 /** Drops what belonged to the request alone. */

@@ -12,7 +12,11 @@ import { FINAL } from "./health.ts";
 export const WEIGHT = "loadbalance.weight";
 
 /** Gives the first member that answers, or nothing if the message itself has failed. */
-async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOver: boolean): Promise<Processor | undefined> {
+async function firstToAnswer(
+  x: Exchange,
+  members: readonly Processor[],
+  failsOver: boolean,
+): Promise<Processor | undefined> {
   const delivery = DELIVERY.get(x)!;
   const failures: unknown[] = [];
   let candidates = members;
@@ -25,7 +29,8 @@ async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOv
       const error = x.exception;
       const code = errorCodeOf(error);
       if (error === undefined) return member;
-      if (code === undefined || FINAL.has(error as Error) || (!failsOver && code !== ErrorCode.suspended)) return undefined;
+      if (code === undefined || FINAL.has(error as Error) || (!failsOver && code !== ErrorCode.suspended))
+        return undefined;
       x.exception = undefined;
       if (code === ErrorCode.suspended) suspended.push(member);
       else failures.push(error);
@@ -34,7 +39,9 @@ async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOv
   }
   const cause = failures.length > 0 ? new AggregateError(failures) : "all are suspended";
   throw withCode(
-    failures.every(isOutage) ? new Outage("Each endpoint of the group", cause) : new Error("No endpoint of the group has answered.", { cause }),
+    failures.every(isOutage)
+      ? new Outage("Each endpoint of the group", cause)
+      : new Error("No endpoint of the group has answered.", { cause }),
     ErrorCode.noneReady,
   );
 }
@@ -42,7 +49,12 @@ async function firstToAnswer(x: Exchange, members: readonly Processor[], failsOv
 type Order = { readonly failsOver: boolean; readonly next: "first" | "same" | "following" };
 
 /** A member with a weight of 3 starts three rounds in a row. */
-function group(element: XmlElement, steps: readonly Step[], { failsOver, next }: Order, weights = steps.map(() => 1)): Step {
+function group(
+  element: XmlElement,
+  steps: readonly Step[],
+  { failsOver, next }: Order,
+  weights = steps.map(() => 1),
+): Step {
   if (steps.length === 0) throw invalid(element, `<${element.name}> needs an <endpoint>.`);
   return step(element, undefined, {
     steps,
@@ -63,12 +75,18 @@ function group(element: XmlElement, steps: readonly Step[], { failsOver, next }:
 
 export function readFailover(element: XmlElement, read: (member: XmlElement) => Step): Step {
   const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }), buildMessage: optionalFlag });
-  return group(element, childrenOf(element, "endpoint").endpoint.map(read), { failsOver: true, next: dynamic ? "first" : "same" });
+  return group(element, childrenOf(element, "endpoint").endpoint.map(read), {
+    failsOver: true,
+    next: dynamic ? "first" : "same",
+  });
 }
 
 function weightOf(endpoint: XmlElement): number {
   const property = endpoint.children.find((child) => attribute(child, "name") === WEIGHT);
-  return property ? attributesOf(property, { name: optionalText, value: integer({ doc: "The weight.", required: true, min: 1 }) }).value : 1;
+  return property
+    ? attributesOf(property, { name: optionalText, value: integer({ doc: "The weight.", required: true, min: 1 }) })
+        .value
+    : 1;
 }
 
 export function readLoadBalance(element: XmlElement, read: (member: XmlElement) => Step): Step {
@@ -83,5 +101,10 @@ export function readLoadBalance(element: XmlElement, read: (member: XmlElement) 
     throw unsupported(element, "There are RoundRobin and WeightedRoundRobin.", `The algorithm ${algorithm}`);
   const { endpoint, member } = childrenOf(element, "endpoint", "member");
   const weights = [...endpoint, ...member].map((each) => (/weighted/i.test(algorithm) ? weightOf(each) : 1));
-  return group(element, [...endpoint.map(read), ...member.map(readMember)], { failsOver: written.failover, next: "following" }, weights);
+  return group(
+    element,
+    [...endpoint.map(read), ...member.map(readMember)],
+    { failsOver: written.failover, next: "following" },
+    weights,
+  );
 }

@@ -1,4 +1,15 @@
-import { choice, decimal, integer, list, messageOf, readOptions, type Logger, type Options, type Values, type XmlElement } from "caravanserai";
+import {
+  choice,
+  decimal,
+  integer,
+  list,
+  messageOf,
+  readOptions,
+  type Logger,
+  type Options,
+  type Values,
+  type XmlElement,
+} from "caravanserai";
 import { Outage, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { errorCodeOf } from "../flow/flow.ts";
@@ -14,7 +25,13 @@ const TIMEOUT_CODES = [ErrorCode.timedOut, ErrorCode.connectionClosed].map(Strin
 /** Failures after which no other member of a group is tried. */
 export const FINAL = new WeakSet<object>();
 
-export const HEALTH_ELEMENTS = ["timeout", "suspendOnFailure", "markForSuspension", "suspendDurationOnFailure", "retryConfig"] as const;
+export const HEALTH_ELEMENTS = [
+  "timeout",
+  "suspendOnFailure",
+  "markForSuspension",
+  "suspendDurationOnFailure",
+  "retryConfig",
+] as const;
 export type HealthElements = Record<(typeof HEALTH_ELEMENTS)[number], XmlElement[]>;
 
 export interface HealthRules {
@@ -60,21 +77,34 @@ export function readHealthRules(children: Partial<HealthElements>): HealthRules 
     progressionFactor: decimal({ doc: "", default: 1 }),
     maximumDuration: number,
   });
-  const marking = settingsOf(children.markForSuspension ?? [], { errorCodes: list({ doc: "" }), retriesBeforeSuspension: number, retryDelay: number });
-  const retry = settingsOf(children.retryConfig ?? [], { disabledErrorCodes: list({ doc: "" }), enabledErrorCodes: list({ doc: "" }) });
+  const marking = settingsOf(children.markForSuspension ?? [], {
+    errorCodes: list({ doc: "" }),
+    retriesBeforeSuspension: number,
+    retryDelay: number,
+  });
+  const retry = settingsOf(children.retryConfig ?? [], {
+    disabledErrorCodes: list({ doc: "" }),
+    enabledErrorCodes: list({ doc: "" }),
+  });
   const seconds = Number(single(children.suspendDurationOnFailure ?? [])?.text ?? NaN);
   const written = suspension.initialDuration ?? (Number.isNaN(seconds) ? -1 : seconds * 1000);
   return {
     computedTimeout: isComputed ? (x) => Math.max(0, durationOf!(x)) || undefined : undefined,
-    timeout: duration || (timeout.responseAction && timeout.responseAction !== "never" ? ACTION_ONLY_TIMEOUT_MS : undefined),
+    timeout:
+      duration || (timeout.responseAction && timeout.responseAction !== "never" ? ACTION_ONLY_TIMEOUT_MS : undefined),
     explicit: written >= 0,
     suspendingCodes: suspension.errorCodes,
     initialDuration: written >= 0 ? written : DEFAULT_SUSPENSION_MS,
     progressionFactor: Math.max(1, suspension.progressionFactor),
-    maximumDuration: suspension.maximumDuration === undefined || suspension.maximumDuration < 0 ? Infinity : suspension.maximumDuration,
+    maximumDuration:
+      suspension.maximumDuration === undefined || suspension.maximumDuration < 0
+        ? Infinity
+        : suspension.maximumDuration,
     toleratedCodes: marking.errorCodes.length > 0 ? marking.errorCodes : TIMEOUT_CODES,
     tolerated: marking.retriesBeforeSuspension ?? 0,
-    retries: (code) => !retry.disabledErrorCodes.includes(code) && (retry.enabledErrorCodes.length === 0 || retry.enabledErrorCodes.includes(code)),
+    retries: (code) =>
+      !retry.disabledErrorCodes.includes(code) &&
+      (retry.enabledErrorCodes.length === 0 || retry.enabledErrorCodes.includes(code)),
   };
 }
 
@@ -91,11 +121,15 @@ export function withSuspension(send: Processor, rules: HealthRules, label: strin
     const code = errorCodeOf(error)?.toString();
     if (code === undefined || Date.now() < suspendedUntil) return;
     const marks = rules.toleratedCodes.includes(code);
-    const suspends = rules.suspendingCodes.length === 0 || rules.suspendingCodes.includes(code) || (marks && !rules.suspendingCodes.includes("-1"));
+    const suspends =
+      rules.suspendingCodes.length === 0 ||
+      rules.suspendingCodes.includes(code) ||
+      (marks && !rules.suspendingCodes.includes("-1"));
     if (!suspends || (marks && ++strikes <= rules.tolerated)) return;
     lastDuration = Math.min(rules.maximumDuration, lastDuration * rules.progressionFactor || rules.initialDuration);
     suspendedUntil = Date.now() + lastDuration;
-    if (rules.explicit && lastDuration > 0) log.warn("The endpoint %s is suspended for %d ms: %s", label, lastDuration, messageOf(error));
+    if (rules.explicit && lastDuration > 0)
+      log.warn("The endpoint %s is suspended for %d ms: %s", label, lastDuration, messageOf(error));
   };
   const succeeded = (): void => {
     suspendedUntil = lastDuration = strikes = 0;

@@ -40,11 +40,14 @@ export interface HttpEndpoint {
   readonly shape: (x: Exchange) => Exchange;
 }
 
-const leavesBridging = (_kind: HeaderKind, source: string | undefined): boolean => source !== Source.backEnd && source !== Source.private;
-const leavesCalling = (kind: HeaderKind, source: string | undefined): boolean => source === undefined || (source === Source.caller && kind === "plain");
+const leavesBridging = (_kind: HeaderKind, source: string | undefined): boolean =>
+  source !== Source.backEnd && source !== Source.private;
+const leavesCalling = (kind: HeaderKind, source: string | undefined): boolean =>
+  source === undefined || (source === Source.caller && kind === "plain");
 const bridgedSource = (kind: HeaderKind, name: string): string | undefined =>
   kind === "connection" || NOT_TAKEN.has(name) ? undefined : Source.backEnd;
-const calledSource = (kind: HeaderKind, name: string): string | undefined => (kind === "credential" ? Source.private : bridgedSource(kind, name));
+const calledSource = (kind: HeaderKind, name: string): string | undefined =>
+  kind === "credential" ? Source.private : bridgedSource(kind, name);
 
 function postfixOf(x: Exchange, endpoint: HttpEndpoint, soap: boolean): string {
   if (!endpoint.asQuery) return endpoint.appendsPostfix && !soap ? toText(axis2.get(x, "REST_URL_POSTFIX")) : "";
@@ -67,9 +70,18 @@ function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWa
   const headers = outgoingHeaders(x.headers, bridging ? leavesBridging : leavesCalling);
   if (endpoint.authorization) headers.authorization = endpoint.authorization;
   const bodiless = method === "GET" || method === "HEAD" || isSet(axis2.get(x, "NO_ENTITY_BODY"));
-  const body = bodiless ? undefined : wireBody(x.body, (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers), headers);
+  const body = bodiless
+    ? undefined
+    : wireBody(x.body, (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers), headers);
   if (x !== original && !oneWay) REWRITTEN.set(original, true);
-  return { origin, method, path: fullQuery === "" ? fullPath : `${fullPath}?${fullQuery}`, headers, body, responseTimeout: endpoint.computedTimeout?.(x) };
+  return {
+    origin,
+    method,
+    path: fullQuery === "" ? fullPath : `${fullPath}?${fullQuery}`,
+    headers,
+    body,
+    responseTimeout: endpoint.computedTimeout?.(x),
+  };
 }
 
 /** A connection that breaks is how a back end behind a port forwarder looks while it is down. */
@@ -78,7 +90,10 @@ function asFailure(error: unknown, { origin }: HttpRequest): unknown {
   if (name !== "HttpCallFailure") return error;
   if (kind === "timeout") return withCode(javaError("java.net.SocketTimeoutException", message), ErrorCode.timedOut);
   if ((cause as Error | undefined)?.name === "HttpRefusal") return error;
-  return withCode(new Outage(`The back end at ${origin.name}`, cause), kind === "unreachable" ? ErrorCode.cannotConnect : ErrorCode.connectionClosed);
+  return withCode(
+    new Outage(`The back end at ${origin.name}`, cause),
+    kind === "unreachable" ? ErrorCode.cannotConnect : ErrorCode.connectionClosed,
+  );
 }
 
 function takeReply(x: Exchange, reply: HttpReply, bridging: boolean): void {
@@ -109,7 +124,8 @@ export function httpSender(endpoint: HttpEndpoint, site: RunningSite): Processor
     } catch (error) {
       throw asFailure(error, request);
     }
-    if (delivery.needsSuccess && reply.status >= 300) throw refusal(`The back end at ${request.origin.name}`, reply.status);
+    if (delivery.needsSuccess && reply.status >= 300)
+      throw refusal(`The back end at ${request.origin.name}`, reply.status);
     if (!delivery.oneWay) takeReply(x, reply, delivery.bridging);
   };
 }

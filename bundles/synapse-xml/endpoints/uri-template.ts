@@ -8,12 +8,17 @@ const readProperty = SCOPES.get("default")!;
 function expand(x: Exchange, operator: string, names: readonly string[], leading: boolean): string {
   const values = names.map((name) => [name, readProperty(x, name)] as const).filter(([, value]) => value !== undefined);
   if (operator === "?" || operator === "&") {
-    const pairs = values.map(([name, value]) => `${name.replace(/^(uri\.var|query\.param)\./, "")}=${encodeURIComponent(toText(value))}`);
+    const pairs = values.map(
+      ([name, value]) => `${name.replace(/^(uri\.var|query\.param)\./, "")}=${encodeURIComponent(toText(value))}`,
+    );
     return pairs.length === 0 ? "" : operator + pairs.join("&");
   }
   // Some servers decode an escaped slash before they resolve dots.
-  if (values.some(([, value]) => CLIMBS.test(toText(value)))) throw new Error(`The value of ${names.join(", ")} would leave the endpoint's path.`);
-  return values.map(([, value]) => (operator === "+" || leading ? encodeLoosely : encodeURIComponent)(toText(value))).join(",");
+  if (values.some(([, value]) => CLIMBS.test(toText(value))))
+    throw new Error(`The value of ${names.join(", ")} would leave the endpoint's path.`);
+  return values
+    .map(([, value]) => (operator === "+" || leading ? encodeLoosely : encodeURIComponent)(toText(value)))
+    .join(",");
 }
 
 /**
@@ -25,7 +30,13 @@ export function compileUriTemplate(template: string): (x: Exchange) => string {
   const fillers = pieces.map((piece, index): ((x: Exchange) => string) => {
     if (index % 2 === 0) return () => piece;
     const [, operator, names] = /^([+?&]?)(.*)$/s.exec(piece)!;
-    return (x) => expand(x, operator!, names!.split(",").map((name) => name.trim()), index === 1 && pieces[0] === "");
+    return (x) =>
+      expand(
+        x,
+        operator!,
+        names!.split(",").map((name) => name.trim()),
+        index === 1 && pieces[0] === "",
+      );
   });
   return (x) => fillers.map((fill) => fill(x)).join("");
 }

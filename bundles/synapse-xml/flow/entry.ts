@@ -20,11 +20,24 @@ export interface FlowSteps {
 
 function newFlow(x: Exchange, out: Processor | undefined, reply: Flow["reply"]): Flow {
   const mustDeliver = x.unit.redelivers && !reply;
-  return { body: x.body, contentType: contentTypeOf(x.headers), out, reply, mustDeliver, answered: false, accepted: false, failure: undefined };
+  return {
+    body: x.body,
+    contentType: contentTypeOf(x.headers),
+    out,
+    reply,
+    mustDeliver,
+    answered: false,
+    accepted: false,
+    failure: undefined,
+  };
 }
 
 /** A queue's consumer, or a route that calls a proxy, takes its reply from the exchange that it passed in. */
-async function runForSender(x: Exchange, out: Processor | undefined, run: (request: Exchange, flow: Flow) => Promise<void>): Promise<void> {
+async function runForSender(
+  x: Exchange,
+  out: Processor | undefined,
+  run: (request: Exchange, flow: Flow) => Promise<void>,
+): Promise<void> {
   let reply: Exchange | undefined;
   const waits = x.pattern === "InOut";
   await run(x.copy(), newFlow(x, out, waits ? (answer) => (reply = answer.copy()) : undefined));
@@ -33,7 +46,8 @@ async function runForSender(x: Exchange, out: Processor | undefined, run: (reque
   x.headers.delete("Content-Type");
   for (const [name, value] of reply?.headers ?? []) {
     const source = reply!.headers.sourceOf(name);
-    if (source === undefined || source === Source.backEnd || kindOf(name) === "content-type") x.headers.set(name, value);
+    if (source === undefined || source === Source.backEnd || kindOf(name) === "content-type")
+      x.headers.set(name, value);
   }
 }
 
@@ -46,7 +60,9 @@ export function flowStep(element: XmlElement, detail: string | undefined, steps:
       const out = await compileOptional(site, steps.out);
       const callSequence = callerOf(site, "sequence");
       const stockFault: Processor = (x) => directory.isRunning("sequence", "fault") && callSequence(x, "fault");
-      const handler = steps.unguarded ? undefined : { run: (await compileOptional(site, steps.fault)) ?? stockFault, outer: undefined };
+      const handler = steps.unguarded
+        ? undefined
+        : { run: (await compileOptional(site, steps.fault)) ?? stockFault, outer: undefined };
       const run = (x: Exchange, flow: Flow): Promise<void> => {
         FLOW.set(x, flow);
         HANDLERS.set(x, handler);

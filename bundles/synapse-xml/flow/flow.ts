@@ -71,7 +71,10 @@ async function handleFault(failed: Exchange): Promise<Exchange> {
   const x = failed.copy();
   HANDLERS.set(x, handler.outer);
   const [message, cause] = [messageOf(error), (error as Error).cause];
-  x.properties.set("ERROR_CODE", errorCodeOf(error) ?? 0).set("ERROR_MESSAGE", message).set("ERROR_DETAIL", cause ? messageOf(cause) : message);
+  x.properties
+    .set("ERROR_CODE", errorCodeOf(error) ?? 0)
+    .set("ERROR_MESSAGE", message)
+    .set("ERROR_DETAIL", cause ? messageOf(cause) : message);
   x.properties.set("ERROR_EXCEPTION", `${(error as Error).name}: ${message}`);
   await attempt(handler.run, x);
   return x.exception === undefined ? x : handleFault(x);
@@ -90,7 +93,8 @@ export async function runBranch(x: Exchange, work: Processor): Promise<void> {
   const last = x.exception === undefined ? x : await handleFault(x);
   const unsettled = UNSETTLED.get(last);
   if (unsettled !== undefined) fail(flow, unsettled);
-  else if (x.unit.redelivers && isSet(axis2.get(last, "SET_ROLLBACK_ONLY"))) fail(flow, new Error("The flow has set SET_ROLLBACK_ONLY."));
+  else if (x.unit.redelivers && isSet(axis2.get(last, "SET_ROLLBACK_ONLY")))
+    fail(flow, new Error("The flow has set SET_ROLLBACK_ONLY."));
   for (const branch of branches) await branch;
 }
 

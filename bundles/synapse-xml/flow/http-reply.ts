@@ -22,7 +22,8 @@ function statusOf(x: Exchange, hasBody: boolean): number {
     const status = FAULT.get(x) ? 500 : (BACK_END_STATUS.get(x) ?? 200);
     return status === 204 && hasBody ? 200 : status;
   }
-  if (!/^[2-5]\d\d$/.test(String(written))) throw new Error(`HTTP_SC must be a status from 200 to 599, not "${written}".`);
+  if (!/^[2-5]\d\d$/.test(String(written)))
+    throw new Error(`HTTP_SC must be a status from 200 to 599, not "${written}".`);
   return Number(written);
 }
 
@@ -33,8 +34,14 @@ export function replyOverHttp(x: Exchange): void {
   const status = statusOf(x, content !== null);
   const headers = outgoingHeaders(x.headers, leaves);
   const type = (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers);
-  const harmless = x.headers.sourceOf("Content-Type") === Source.caller && ACTIVE_TYPE.test(type ?? "") ? undefined : type;
-  void sendReply(response, status, headers, status === 204 || status === 304 ? undefined : wireBody(content, harmless, headers));
+  const harmless =
+    x.headers.sourceOf("Content-Type") === Source.caller && ACTIVE_TYPE.test(type ?? "") ? undefined : type;
+  void sendReply(
+    response,
+    status,
+    headers,
+    status === 204 || status === 304 ? undefined : wireBody(content, harmless, headers),
+  );
 }
 
 function describe({ status, error }: Outcome): [status: number, text: string] {
@@ -55,6 +62,12 @@ export function concludeOverHttp(response: ServerResponse, x: Exchange, outcome:
   const format = flow && soapVersionOf(flow);
   if (!format) return replyText(response, status, reason);
   const headers = {};
-  setBody(x, newEnvelope(format, [faultElement(format, { code: soapCode(status === 400 ? "Sender" : "Receiver"), reason })]).toString(), format);
+  setBody(
+    x,
+    newEnvelope(format, [
+      faultElement(format, { code: soapCode(status === 400 ? "Sender" : "Receiver"), reason }),
+    ]).toString(),
+    format,
+  );
   void sendReply(response, status, headers, wireBody(x.body, contentTypeOf(x.headers), headers));
 }

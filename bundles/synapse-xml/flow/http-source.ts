@@ -65,7 +65,11 @@ export const httpSource: Component = component({
     for (const name of ["http", "https"] as const) {
       const listener = source.transports?.includes(name) === false ? undefined : transport[name];
       for (const path of listener ? source.paths : []) {
-        mounts.push(await inlet.need(HttpServer)().mount(ownerOf(inlet), { ...listener!, path, prefix: true, paused: true, label, at: inlet.at, handle }));
+        mounts.push(
+          await inlet
+            .need(HttpServer)()
+            .mount(ownerOf(inlet), { ...listener!, path, prefix: true, paused: true, label, at: inlet.at, handle }),
+        );
       }
     }
     if (source.transports?.includes("https") && !transport.https) {

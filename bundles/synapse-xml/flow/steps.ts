@@ -1,6 +1,13 @@
 // Mediators are steps of the route model. They share one kind, whose `data` says what each does.
 import type { XmlElement } from "caravanserai";
-import { stepKind, type Awaitable, type PreparingSite, type Processor, type StepKind, type StepSite } from "caravanserai/camel-core";
+import {
+  stepKind,
+  type Awaitable,
+  type PreparingSite,
+  type Processor,
+  type StepKind,
+  type StepSite,
+} from "caravanserai/camel-core";
 import type { Step } from "caravanserai/routes";
 
 export interface Work {
@@ -22,7 +29,13 @@ export const synapseStep: StepKind = stepKind({
 export function step(element: XmlElement, detail: string | undefined, what: Work | Processor): Step {
   const work: Work = typeof what === "function" ? { create: () => what } : what;
   const steps = work.steps?.filter((inner) => inner !== undefined);
-  return { kind: "synapse", at: element.at, description: detail ? `${element.name} ${detail}` : element.name, steps, data: work };
+  return {
+    kind: "synapse",
+    at: element.at,
+    description: detail ? `${element.name} ${detail}` : element.name,
+    steps,
+    data: work,
+  };
 }
 
 export function block(element: XmlElement, steps: readonly Step[]): Step {

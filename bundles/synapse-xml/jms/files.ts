@@ -1,5 +1,15 @@
 import { serviceKey, type BundleContext, type BundleSource, type Part, type ServiceKey } from "caravanserai";
-import { AXIS2_FILE, deployedNamingFiles, factoriesIn, JNDI_FILE, lookUpDestination, Naming, parseAxis2, parseJndi, type BrokerLogin } from "./naming.ts";
+import {
+  AXIS2_FILE,
+  deployedNamingFiles,
+  factoriesIn,
+  JNDI_FILE,
+  lookUpDestination,
+  Naming,
+  parseAxis2,
+  parseJndi,
+  type BrokerLogin,
+} from "./naming.ts";
 import { jmsUri } from "./uris.ts";
 
 export type JndiEntry =
@@ -21,7 +31,9 @@ export function jndiService({ home, bundle }: BundleContext): Jndi {
   const naming = new Naming(home, bundle.root);
   return {
     lookup(name) {
-      const { parameters, login } = naming.environment(naming.factories.has(name) ? { "transport.jms.ConnectionFactory": name } : {});
+      const { parameters, login } = naming.environment(
+        naming.factories.has(name) ? { "transport.jms.ConnectionFactory": name } : {},
+      );
       const factory = naming.factories.has(name) ? login : factoriesIn(parameters).get(name);
       if (factory) return { kind: "connectionFactory", ...factory };
       const destination = lookUpDestination(parameters, name, "queue");
@@ -39,7 +51,8 @@ export function namingFilePart(source: BundleSource): Part | undefined {
     prepare() {
       const file = { text: source.text(path!) };
       const display = source.display(path!);
-      const factories = name === JNDI_FILE ? factoriesIn(parseJndi(file.text, display)) : new Map<string, BrokerLogin>();
+      const factories =
+        name === JNDI_FILE ? factoriesIn(parseJndi(file.text, display)) : new Map<string, BrokerLogin>();
       if (name === AXIS2_FILE) parseAxis2(file.text, display);
       deployedNamingFiles.set(name, file);
       return {
@@ -48,7 +61,8 @@ export function namingFilePart(source: BundleSource): Part | undefined {
           ctx.onStop(() => deployedNamingFiles.get(name) === file && deployedNamingFiles.delete(name));
           ctx.services.register(NamingFile, name, { file: name });
           // In the form that `connectionFactory=#NAME` takes.
-          for (const [id, login] of factories) ctx.services.register(id, { written: Object.entries(login).filter(([, value]) => value !== undefined) });
+          for (const [id, login] of factories)
+            ctx.services.register(id, { written: Object.entries(login).filter(([, value]) => value !== undefined) });
         },
       };
     },

@@ -28,7 +28,9 @@ export const deployedNamingFiles = new Map<string, { readonly text: string }>();
 
 export function parseJndi(text: string, file: string): Parameters {
   // Copied from a web page, a continued line often has a blank one after it.
-  const mended = text.replaceAll(/\\[ \t]*\r?\n(?:[ \t]*\r?\n)*(?=[ \t]*\w+:\/\/)/g, (gap) => "\\\n".repeat(gap.split("\n").length - 1));
+  const mended = text.replaceAll(/\\[ \t]*\r?\n(?:[ \t]*\r?\n)*(?=[ \t]*\w+:\/\/)/g, (gap) =>
+    "\\\n".repeat(gap.split("\n").length - 1),
+  );
   return Object.fromEntries(
     [...parseProperties(mended, file)].map(([key, { value, at }]) => {
       if (value === "" && /^(queue|topic|destination|connectionfactory)\./i.test(key))
@@ -60,18 +62,25 @@ export function parseAxis2(text: string, file: string): Map<string, Parameters> 
 function loginOf(url: string, name: string): BrokerLogin {
   if (isConnectionUrl(url)) return readConnectionUrl(url, name);
   if (BROKER_URL.test(url)) return { brokerURL: /^vm:/i.test(url) ? "vm://localhost" : url };
-  throw new Problem("SYNAPSE_INVALID", { message: `The connection factory "${name}" has no broker's URL.`, hint: CONNECTION_HINT });
+  throw new Problem("SYNAPSE_INVALID", {
+    message: `The connection factory "${name}" has no broker's URL.`,
+    hint: CONNECTION_HINT,
+  });
 }
 
 export function factoriesIn(names: Parameters): Map<string, BrokerLogin> {
   const provider = names[PROVIDER_URL] ?? "";
   const listed = BROKER_URL.test(provider)
-    ? (names.connectionFactoryNames ?? "ConnectionFactory, QueueConnectionFactory, TopicConnectionFactory").split(/[\s,]+/)
+    ? (names.connectionFactoryNames ?? "ConnectionFactory, QueueConnectionFactory, TopicConnectionFactory").split(
+        /[\s,]+/,
+      )
     : [];
   const defined = Object.entries(names)
     .filter(([key]) => /^connectionfactory\./i.test(key))
     .map(([key, url]) => [key.slice(key.indexOf(".") + 1), url] as const);
-  return new Map([...listed.map((name) => [name, provider] as const), ...defined].map(([name, url]) => [name, loginOf(url, name)]));
+  return new Map(
+    [...listed.map((name) => [name, provider] as const), ...defined].map(([name, url]) => [name, loginOf(url, name)]),
+  );
 }
 
 function aliasIn(names: Parameters, alias: string, kind: NamedDestination["kind"]): NamedDestination | undefined {
@@ -83,9 +92,15 @@ function aliasIn(names: Parameters, alias: string, kind: NamedDestination["kind"
   return written === undefined ? undefined : readDestination(written, kind);
 }
 
-export function lookUpDestination(names: Parameters, written: string, kind: NamedDestination["kind"]): NamedDestination | undefined {
+export function lookUpDestination(
+  names: Parameters,
+  written: string,
+  kind: NamedDestination["kind"],
+): NamedDestination | undefined {
   const [, dynamic, bare] = /^(?:dynamic(Queue|Topic)s\/)?(.*)$/s.exec(written)!;
-  const found = aliasIn(names, written, kind) ?? aliasIn(names, `${kind === "queue" ? "dynamicQueues" : "dynamicTopics"}/${written}`, kind);
+  const found =
+    aliasIn(names, written, kind) ??
+    aliasIn(names, `${kind === "queue" ? "dynamicQueues" : "dynamicTopics"}/${written}`, kind);
   return found ?? (dynamic ? { kind: dynamic === "Topic" ? "topic" : "queue", name: bare! } : undefined);
 }
 
@@ -141,9 +156,15 @@ export class Naming {
     const name = basename(path);
     const first = (...paths: string[]): string | undefined =>
       paths.filter(existsSync).map((found) => readFileSync(found, "utf8").replace(/^\uFEFF/, ""))[0];
-    const inBundle = first(join(this.#bundleRoot, path), join(this.#bundleRoot, name), join(this.#bundleRoot, "resources", name));
+    const inBundle = first(
+      join(this.#bundleRoot, path),
+      join(this.#bundleRoot, name),
+      join(this.#bundleRoot, "resources", name),
+    );
     // At boot, one in deploy/ may not have been prepared yet.
-    return inBundle ?? deployedNamingFiles.get(name)?.text ?? first(join(this.#home.deploy, name), ...this.#inHome(path));
+    return (
+      inBundle ?? deployedNamingFiles.get(name)?.text ?? first(join(this.#home.deploy, name), ...this.#inHome(path))
+    );
   }
 
   /** Adds to an address's or a proxy's own parameters those of its factory in axis2.xml, and the names of its JNDI file. */
@@ -152,9 +173,15 @@ export class Naming {
     const factoryName = own["transport.jms.ConnectionFactory"];
     if (factoryName !== undefined && factoryName !== "default" && !factories.has(factoryName)) {
       const hint = didYouMean(factoryName, factories.keys()) ?? "Copy the axis2.xml that defines it into deploy/.";
-      throw new Unmet("REFERENCE_MISSING", { message: `No axis2.xml defines the JMS connection factory "${factoryName}".`, hint });
+      throw new Unmet("REFERENCE_MISSING", {
+        message: `No axis2.xml defines the JMS connection factory "${factoryName}".`,
+        hint,
+      });
     }
-    const given = { ...(own[PROVIDER_URL] === undefined ? factories.get(factoryName ?? "default") : undefined), ...own };
+    const given = {
+      ...(own[PROVIDER_URL] === undefined ? factories.get(factoryName ?? "default") : undefined),
+      ...own,
+    };
     const provider = given[PROVIDER_URL];
     const file = provider === undefined || BROKER_URL.test(provider) ? undefined : provider;
     const text = this.#read(file ?? JNDI_FILE);
@@ -166,7 +193,10 @@ export class Naming {
     }
     const parameters = { ...parseJndi(text ?? "", file ?? JNDI_FILE), ...given };
     const { "transport.jms.UserName": username, "transport.jms.Password": password } = parameters;
-    return { parameters, login: { ...this.#login(parameters, file), ...(username === undefined ? {} : { username, password }) } };
+    return {
+      parameters,
+      login: { ...this.#login(parameters, file), ...(username === undefined ? {} : { username, password }) },
+    };
   }
 
   #login(parameters: Parameters, file: string | undefined): BrokerLogin | undefined {

@@ -9,7 +9,8 @@ const BROKER = /^(?:(\w+):\/\/)?([\w.-]+|\[[\da-f:.]+\]|)(:\d+)?\/?(?:\?((?:\w+=
 const SECURE = /(?:^|&)ssl='?true/i;
 const BINDING_URL = /^(?:BURL:)?(\w+):\/\/[^/]*\/([^/?]*)\/?([^?]*)(?:\?.*?\b(?:routing|binding)key='([^']*)')?/i;
 
-export const CONNECTION_HINT = "Write it on one line, as amqp://user:password@client/host?brokerlist='tcp://localhost:5672'.";
+export const CONNECTION_HINT =
+  "Write it on one line, as amqp://user:password@client/host?brokerlist='tcp://localhost:5672'.";
 
 export function isConnectionUrl(url: string): boolean {
   return /^amqp:.*brokerlist/is.test(url);
@@ -17,7 +18,11 @@ export function isConnectionUrl(url: string): boolean {
 
 /** Reads `amqp://user:password@client/host?brokerlist='tcp://a:5672;tcp://b:5672'`. What it cannot read is refused, lest messages go to the wrong broker. */
 export function readConnectionUrl(url: string, name: string): BrokerLogin {
-  const unreadable = (): Problem => new Problem("SYNAPSE_INVALID", { message: `The brokerlist of the connection factory "${name}" cannot be read.`, hint: CONNECTION_HINT });
+  const unreadable = (): Problem =>
+    new Problem("SYNAPSE_INVALID", {
+      message: `The brokerlist of the connection factory "${name}" cannot be read.`,
+      hint: CONNECTION_HINT,
+    });
   const [, username, password, virtualHost = "", options = ""] = CONNECTION_URL.exec(url) ?? [];
   const [, before = "", list] = /^(.*?)\bbrokerlist='(.*)$/is.exec(options) ?? [];
   if (list === undefined) throw unreadable();
@@ -49,8 +54,12 @@ export function readDestination(written: string, kind: NamedDestination["kind"])
     const isTopic = address.startsWith("amq.topic") || /type\s*:\s*['"]?topic/.test(options);
     return { kind: isTopic ? "topic" : kind, name: address.trim().replace(/^amq\.topic\//, "") };
   }
-  if (exchangeClass === "direct" && (queue || destination || key)) return { kind: "queue", name: queue || destination || key! };
+  if (exchangeClass === "direct" && (queue || destination || key))
+    return { kind: "queue", name: queue || destination || key! };
   if (exchangeClass === "topic" && (key || destination)) return { kind: "topic", name: key || destination! };
   const hint = "Write direct://amq.direct//QUEUE, or topic://amq.topic/TOPIC.";
-  throw new Problem("SYNAPSE_UNSUPPORTED", { message: `The destination "${written}" is neither a queue nor a topic.`, hint });
+  throw new Problem("SYNAPSE_UNSUPPORTED", {
+    message: `The destination "${written}" is neither a queue nor a topic.`,
+    hint,
+  });
 }

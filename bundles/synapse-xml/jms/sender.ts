@@ -25,14 +25,25 @@ function throwCoded(error: unknown): never {
 }
 
 /** Sends to `jms:/NAME?key=value&…`, whose parameters are not percent-encoded. */
-export function jmsSender(written: string, rules: HealthRules, shape: (x: Exchange) => Exchange, element: XmlElement, reading: Reading): Work {
+export function jmsSender(
+  written: string,
+  rules: HealthRules,
+  shape: (x: Exchange) => Exchange,
+  element: XmlElement,
+  reading: Reading,
+): Work {
   const [, name = "", query = ""] = /^jms:\/*([^?]*)\??(.*)$/is.exec(written)!;
   if (name === "") throw invalid(element, "The address names no destination.", "Write it as jms:/NAME.");
   const pairs = query
     .split("&")
     .filter((pair) => pair.trim() !== "")
     .map((pair) => pair.split(/=(.*)/s, 2).map((part) => part.trim()));
-  const address = resolveAddress(name, Object.fromEntries(pairs.map(([key, value = ""]) => [key!, value])), element, reading);
+  const address = resolveAddress(
+    name,
+    Object.fromEntries(pairs.map(([key, value = ""]) => [key!, value])),
+    element,
+    reading,
+  );
   const uri = jmsUri(address, { replyTo: replyQueueOf(address), requestTimeout: rules.timeout ?? REPLY_TIMEOUT_MS });
   const typeProperty = address.parameters["transport.jms.ContentTypeProperty"];
   return {
@@ -58,9 +69,12 @@ export function jmsSender(written: string, rules: HealthRules, shape: (x: Exchan
         x.body = message.body;
         x.headers.clear();
         for (const [header, value] of message.headers)
-          if (message.headers.sourceOf(header) === undefined && !/^(Camel)?Jms/i.test(header)) x.headers.setFrom(Source.backEnd, header, value);
+          if (message.headers.sourceOf(header) === undefined && !/^(Camel)?Jms/i.test(header))
+            x.headers.setFrom(Source.backEnd, header, value);
         // A reply of the request's own type leaves that header as the caller set it.
-        const type = (typeProperty === undefined ? undefined : message.headers.get(typeProperty)) ?? message.headers.get("Content-Type");
+        const type =
+          (typeProperty === undefined ? undefined : message.headers.get(typeProperty)) ??
+          message.headers.get("Content-Type");
         if (type !== undefined) x.headers.setFrom(Source.backEnd, "Content-Type", type);
         if (shaped !== x) REWRITTEN.set(x, true);
         becomeReply(x);

@@ -3,10 +3,20 @@ import { isProblem, isUnmet, type XmlElement } from "caravanserai";
 import { invalid, type Reading } from "../read/reading.ts";
 import { lookUpDestination, type NamedDestination, type NamingEnvironment, type Parameters } from "./naming.ts";
 
-const UNDERSTOOD = new RegExp(`^(java\\.naming\\.|queue\\.|topic\\.|transport\\.jms\\.(${[
-  "ConnectionFactory(JNDIName|Type)?", "(Reply)?Destination(Type)?", "ContentType(Property)?", "UserName", "Password", "MessageSelector",
-  "(Max)?ConcurrentConsumers", "SubscriptionDurable", "DurableSubscriber(Name|ClientID)", "Session(Transacted|Acknowledgement)",
-].join("|")})$)`);
+const UNDERSTOOD = new RegExp(
+  `^(java\\.naming\\.|queue\\.|topic\\.|transport\\.jms\\.(${[
+    "ConnectionFactory(JNDIName|Type)?",
+    "(Reply)?Destination(Type)?",
+    "ContentType(Property)?",
+    "UserName",
+    "Password",
+    "MessageSelector",
+    "(Max)?ConcurrentConsumers",
+    "SubscriptionDurable",
+    "DurableSubscriber(Name|ClientID)",
+    "Session(Transacted|Acknowledgement)",
+  ].join("|")})$)`,
+);
 
 export type UriOptions = Readonly<Record<string, string | number | undefined>>;
 
@@ -19,7 +29,8 @@ function environmentOf(own: Parameters, { at }: XmlElement, reading: Reading): N
   try {
     return reading.naming.environment(own);
   } catch (error) {
-    if (!reading.ctx.checking || !isUnmet(error)) throw isProblem(error) && !error.at ? Object.assign(error, { at }) : error;
+    if (!reading.ctx.checking || !isUnmet(error))
+      throw isProblem(error) && !error.at ? Object.assign(error, { at }) : error;
   }
   reading.lateChecks.push(() => {
     try {
@@ -36,11 +47,16 @@ export function resolveAddress(name: string, own: Parameters, element: XmlElemen
   const ignored = Object.keys(own).filter((key) => !UNDERSTOOD.test(key));
   if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
   const environment = environmentOf(own, element, reading);
-  const { "transport.jms.DestinationType": type, "transport.jms.ConnectionFactoryType": factoryType } = environment.parameters;
+  const { "transport.jms.DestinationType": type, "transport.jms.ConnectionFactoryType": factoryType } =
+    environment.parameters;
   const kind = (type ?? factoryType ?? "queue").toLowerCase();
-  if (kind !== "queue" && kind !== "topic") throw invalid(element, `transport.jms.DestinationType must be queue or topic, not "${kind}".`);
+  if (kind !== "queue" && kind !== "topic")
+    throw invalid(element, `transport.jms.DestinationType must be queue or topic, not "${kind}".`);
   const written = own["transport.jms.Destination"] ?? name;
-  return { ...environment, destination: lookUpDestination(environment.parameters, written, kind) ?? { kind, name: written } };
+  return {
+    ...environment,
+    destination: lookUpDestination(environment.parameters, written, kind) ?? { kind, name: written },
+  };
 }
 
 export function replyQueueOf({ parameters }: JmsAddress): string | undefined {
@@ -48,7 +64,10 @@ export function replyQueueOf({ parameters }: JmsAddress): string | undefined {
   return written && (lookUpDestination(parameters, written, "queue")?.name ?? written);
 }
 
-export function jmsUri({ destination, login }: Pick<JmsAddress, "destination" | "login">, options: UriOptions = {}): string {
+export function jmsUri(
+  { destination, login }: Pick<JmsAddress, "destination" | "login">,
+  options: UriOptions = {},
+): string {
   const written = Object.entries({ ...login, ...options }).filter(([, value]) => value !== undefined);
   const query = written.map(([key, value]) => `${key}=${encodeURIComponent(value!)}`).join("&");
   return `jms:${destination.kind}:${destination.name}${query && "?"}${query}`;

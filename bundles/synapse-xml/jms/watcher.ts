@@ -33,7 +33,9 @@ export class NamingWatcher {
   readonly #changed = (): void => {
     clearTimeout(this.#settling);
     this.#settling = setTimeout(() => {
-      this.#refresh().catch((error: unknown) => this.#ctx.log.error("The changed JMS names are not in use: %s", messageOf(error)));
+      this.#refresh().catch((error: unknown) =>
+        this.#ctx.log.error("The changed JMS names are not in use: %s", messageOf(error)),
+      );
     }, SETTLE_MS);
   };
 

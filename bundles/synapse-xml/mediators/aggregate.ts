@@ -9,7 +9,15 @@ import { block, compile, step } from "../flow/steps.ts";
 import { bodyOf, changeEnvelope, setBody } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { appendAll } from "../message/json-xml.ts";
-import { attributesOf, childrenOf, invalid, required, significantChildren, single, type Reading } from "../read/reading.ts";
+import {
+  attributesOf,
+  childrenOf,
+  invalid,
+  required,
+  significantChildren,
+  single,
+  type Reading,
+} from "../read/reading.ts";
 import { optionalText, requiredText, wholeNumber } from "../read/values.ts";
 import { PART, type PartOfSplit } from "./splitting.ts";
 
@@ -40,10 +48,12 @@ interface Group {
 }
 
 function merge(x: Exchange, members: readonly Member[], { selection, enclosingProperty }: Rules): void {
-  if (selection.jsonPath !== undefined) return setBody(x, stringifyJson(members.map((member) => selection.select(member.x) ?? null)), "json");
+  if (selection.jsonPath !== undefined)
+    return setBody(x, stringifyJson(members.map((member) => selection.select(member.x) ?? null)), "json");
   const pieces = members.flatMap((member) => nodesOf(selection.select(member.x)).map((node) => node.clone()));
   const [enclosing] = enclosingProperty === undefined ? [] : nodesOf([x.properties.get(enclosingProperty)]);
-  if (enclosingProperty !== undefined && !enclosing) throw new Error(`The property ${enclosingProperty} holds no element to enclose the aggregate.`);
+  if (enclosingProperty !== undefined && !enclosing)
+    throw new Error(`The property ${enclosingProperty} holds no element to enclose the aggregate.`);
   changeEnvelope(x, (envelope) => {
     const body = bodyOf(envelope);
     if (enclosing) return void body.replaceChildren(appendAll(enclosing.clone(), pieces));
@@ -102,11 +112,14 @@ class Aggregator {
 
   #addRequest(x: Exchange, key: string): unknown {
     const [count, timeout] = [this.#rules.count(x), this.#rules.timeout];
-    if (!this.#acrossFlows.has(key) && this.#acrossFlows.size >= MAX_OPEN_GROUPS) throw new Error(`More than ${MAX_OPEN_GROUPS} aggregates are open.`);
+    if (!this.#acrossFlows.has(key) && this.#acrossFlows.size >= MAX_OPEN_GROUPS)
+      throw new Error(`More than ${MAX_OPEN_GROUPS} aggregates are open.`);
     const group = this.#acrossFlows.get(key) ?? this.#acrossFlows.set(key, { members: [] }).get(key)!;
     group.members.push({ x, index: group.members.length, release: x.unit.hold() });
     if (timeout > 0) group.timer ??= setTimeout(() => void this.#completeAcross(key, group), timeout);
-    return this.#draining || (count > 0 && group.members.length >= count) ? this.#completeAcross(key, group) : undefined;
+    return this.#draining || (count > 0 && group.members.length >= count)
+      ? this.#completeAcross(key, group)
+      : undefined;
   }
 
   #completeAcross(key: string, group: Group): Promise<void> {
@@ -131,7 +144,10 @@ function readCompletion(element: XmlElement | undefined): Pick<Rules, "timeout" 
   const { timeout } = attributesOf(element, { timeout: decimal({ doc: "", default: 0, min: 0 }) });
   const counts = single(childrenOf(element, "messageCount").messageCount);
   const written = counts && attributesOf(counts, { min: optionalText, max: optionalText });
-  const [min, max] = [wholeNumber(written?.min ?? "-1", counts ?? element), wholeNumber(written?.max ?? "-1", counts ?? element)];
+  const [min, max] = [
+    wholeNumber(written?.min ?? "-1", counts ?? element),
+    wholeNumber(written?.max ?? "-1", counts ?? element),
+  ];
   return { timeout: timeout * 1000, count: (x) => (min(x) > 0 ? min(x) : max(x)) };
 }
 
@@ -147,12 +163,24 @@ export function aggregate(element: XmlElement, reading: Reading): Step {
   });
   const correlateOn = single(children.correlateOn);
   const correlation =
-    correlateOn && compileExpression(attributesOf(correlateOn, { expression: requiredText("Its value names the group.") }).expression, correlateOn);
+    correlateOn &&
+    compileExpression(
+      attributesOf(correlateOn, { expression: requiredText("Its value names the group.") }).expression,
+      correlateOn,
+    );
   const selection = compileExpression(expression, completion);
-  const rules = { id, correlation, selection, enclosingProperty: enclosingElementProperty, ...readCompletion(single(children.completeCondition)) };
+  const rules = {
+    id,
+    correlation,
+    selection,
+    enclosingProperty: enclosingElementProperty,
+    ...readCompletion(single(children.completeCondition)),
+  };
   const inline = reading.mediators(significantChildren(completion));
-  if (sequence !== undefined && inline.length > 0) throw invalid(completion, "<onComplete> has both a sequence and mediators of its own.");
-  const onComplete = sequence === undefined ? block(completion, inline) : reference("sequence", sequence, completion, reading);
+  if (sequence !== undefined && inline.length > 0)
+    throw invalid(completion, "<onComplete> has both a sequence and mediators of its own.");
+  const onComplete =
+    sequence === undefined ? block(completion, inline) : reference("sequence", sequence, completion, reading);
   return step(element, expression, {
     steps: [onComplete],
     async create(site) {

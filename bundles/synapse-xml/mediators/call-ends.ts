@@ -2,7 +2,16 @@
 import { choice, type XmlElement } from "caravanserai";
 import { toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { bodyOf, detached, formatOf, formatOfBody, isXml, parseEnvelope, setBody, textOf } from "../message/envelope.ts";
+import {
+  bodyOf,
+  detached,
+  formatOf,
+  formatOfBody,
+  isXml,
+  parseEnvelope,
+  setBody,
+  textOf,
+} from "../message/envelope.ts";
 import { compileExpression, Fragment } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
 import { axis2 } from "../message/slots.ts";
@@ -26,7 +35,10 @@ function payloadReader(element: XmlElement, type: "property" | "inline" | "custo
 
 export function readCallSource(element: XmlElement | undefined): ((x: Exchange) => void) | undefined {
   if (!element) return undefined;
-  const { type, contentType } = attributesOf(element, { type: choice(["body", "property", "inline", "custom"], { doc: "", default: "custom" }), contentType: optionalText });
+  const { type, contentType } = attributesOf(element, {
+    type: choice(["body", "property", "inline", "custom"], { doc: "", default: "custom" }),
+    contentType: optionalText,
+  });
   if (type === "body") return undefined;
   const read = payloadReader(element, type);
   return (x) => {
@@ -48,7 +60,11 @@ function payloadOf(reply: Exchange): unknown {
 
 /** Given the message before the call, it puts the reply's payload into a property and the body back. */
 export function readCallTarget(element: XmlElement | undefined): ((x: Exchange, before: Exchange) => void) | undefined {
-  if (!element || attributesOf(element, { type: choice(["body", "property"], { doc: "", default: "body" }) }).type === "body") return undefined;
+  if (
+    !element ||
+    attributesOf(element, { type: choice(["body", "property"], { doc: "", default: "body" }) }).type === "body"
+  )
+    return undefined;
   const name = contentOf(element);
   return (x, before) => {
     x.properties.set(name, payloadOf(x));

@@ -5,12 +5,29 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { XmlNode } from "caravanserai/xml";
 import { UNSETTLED } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
-import { bodyOf, envelopeOf, formatOf, isSoap, jsonOf, newEnvelope, setEnvelope, setPayload } from "../message/envelope.ts";
+import {
+  bodyOf,
+  envelopeOf,
+  formatOf,
+  isSoap,
+  jsonOf,
+  newEnvelope,
+  setEnvelope,
+  setPayload,
+} from "../message/envelope.ts";
 import { compileExpression, nodesOf } from "../message/expressions.ts";
 import { faultCodeOf, faultElement, soapCode } from "../message/faults.ts";
 import { inlineXml } from "../message/inline.ts";
 import { FAULT, RESPONSE } from "../message/slots.ts";
-import { attributesOf, childrenOf, required, significantChildren, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import {
+  attributesOf,
+  childrenOf,
+  required,
+  significantChildren,
+  single,
+  type MediatorReader,
+  type Reading,
+} from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 import { schemaChecker } from "./schemas.ts";
 
@@ -22,10 +39,18 @@ function textSource(element: XmlElement | undefined): ((x: Exchange) => string) 
 }
 
 function makefault(element: XmlElement): Step {
-  const { version, response } = attributesOf(element, { version: choice(["soap11", "soap12", "pox"], { doc: "" }), response: optionalFlag });
+  const { version, response } = attributesOf(element, {
+    version: choice(["soap11", "soap12", "pox"], { doc: "" }),
+    response: optionalFlag,
+  });
   const children = childrenOf(element, "code", "reason", "node", "role", "detail");
   const [codeElement, detailElement] = [single(children.code), single(children.detail)];
-  const [code, reason, actor, detail] = [codeElement, single(children.reason), single(children.role), detailElement].map(textSource);
+  const [code, reason, actor, detail] = [
+    codeElement,
+    single(children.reason),
+    single(children.role),
+    detailElement,
+  ].map(textSource);
   const detailXml = detailElement ? inlineXml(detailElement) : [];
   return step(element, undefined, (x) => {
     const format = formatOf(x);
@@ -50,7 +75,9 @@ function validate(element: XmlElement, reading: Reading): Step {
   for (const tuning of [...children.feature, ...children.property])
     reading.warn(tuning, `<${tuning.name}> tunes Java's parser, and has no effect here.`);
   required(element, "schema", children.schema.slice(0, 1));
-  const schemas = children.schema.map((child) => reading.resource(attributesOf(child, { key: requiredText("A local entry or a file.") }).key, child));
+  const schemas = children.schema.map((child) =>
+    reading.resource(attributesOf(child, { key: requiredText("A local entry or a file.") }).key, child),
+  );
   const resources = new Map(
     children.resource.map((child) => {
       const { location, key } = attributesOf(child, {

@@ -13,22 +13,45 @@ function assign(instance: Instance, name: string, value: unknown): void {
   const setter = instance[`set${name[0]!.toUpperCase()}${name.slice(1)}`];
   const present = instance[name];
   const converted =
-    typeof value !== "string" ? value : typeof present === "number" ? Number(value) : typeof present === "boolean" ? value === "true" : value;
+    typeof value !== "string"
+      ? value
+      : typeof present === "number"
+        ? Number(value)
+        : typeof present === "boolean"
+          ? value === "true"
+          : value;
   if (typeof setter === "function") setter.call(instance, converted);
   else instance[name] = converted;
 }
 
 /** The step that calls `method` of a Java class's TypeScript stand-in: an export of the bundle, else a service of that name. */
-export function classStep(element: XmlElement, className: string, method: string, properties: readonly XmlElement[], reading: Reading): Step {
+export function classStep(
+  element: XmlElement,
+  className: string,
+  method: string,
+  properties: readonly XmlElement[],
+  reading: Reading,
+): Step {
   const settings = properties.map((child) => {
-    const { name, value, expression } = attributesOf(child, { name: requiredText("The field's name."), ...valueAttributes, type: optionalText });
-    return { name, value: value ?? inlineValue(child), computed: expression === undefined ? undefined : compileExpression(expression, child) };
+    const { name, value, expression } = attributesOf(child, {
+      name: requiredText("The field's name."),
+      ...valueAttributes,
+      type: optionalText,
+    });
+    return {
+      name,
+      value: value ?? inlineValue(child),
+      computed: expression === undefined ? undefined : compileExpression(expression, child),
+    };
   });
   const path = reading.modules.fileOf(className);
   const hint = `Put ${className.split(".").at(-1)}.ts beside the XML in one folder, or register a service named ${className}.`;
   if (!path) {
     reading.needs[`class ${className}`] = { service: className, hint };
-    reading.lateChecks.push(() => new Problem("CLASS_MISSING", { at: element.at, message: `No TypeScript file stands for ${className}.`, hint }));
+    reading.lateChecks.push(
+      () =>
+        new Problem("CLASS_MISSING", { at: element.at, message: `No TypeScript file stands for ${className}.`, hint }),
+    );
   }
   let exported: unknown;
   return step(element, className, {
@@ -37,10 +60,16 @@ export function classStep(element: XmlElement, className: string, method: string
     },
     async create({ ctx, scope }): Promise<Processor> {
       const found = path ? exported : ctx.services.get(className);
-      const isClass = typeof found === "function" && typeof (found.prototype as Instance | undefined)?.[method] === "function";
-      const instance = (isClass ? new (found as new () => object)() : typeof found === "function" ? { [method]: found } : found) as Instance;
+      const isClass =
+        typeof found === "function" && typeof (found.prototype as Instance | undefined)?.[method] === "function";
+      const instance = (
+        isClass ? new (found as new () => object)() : typeof found === "function" ? { [method]: found } : found
+      ) as Instance;
       if (typeof instance[method] !== "function")
-        throw new Problem("CLASS_MISSING", { at: element.at, message: `${className} has no method ${method}(exchange).` });
+        throw new Problem("CLASS_MISSING", {
+          at: element.at,
+          message: `${className} has no method ${method}(exchange).`,
+        });
       for (const { name, value, computed } of settings) if (!computed) assign(instance, name, value);
       const invoke = (name: string, argument?: unknown): Awaitable<unknown> =>
         (instance[name] as ((argument: unknown) => unknown) | undefined)?.call(instance, argument);

@@ -3,7 +3,15 @@ import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
 import type { Exchange, Step } from "caravanserai/routes";
 import { step } from "../flow/steps.ts";
-import { attribute, attributesOf, childrenOf, invalid, required, type MediatorReader, type Reading } from "../read/reading.ts";
+import {
+  attribute,
+  attributesOf,
+  childrenOf,
+  invalid,
+  required,
+  type MediatorReader,
+  type Reading,
+} from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 
 // By name, since the feature jdbc is installed only once a file needs it.
@@ -29,7 +37,9 @@ function readPool(connection: XmlElement, reading: Reading): Opener {
       "OPTION_IGNORED",
       "Tune a pool in etc/datasource-NAME.cfg.",
     );
-  const written = pool.children.filter((child) => !tuning.includes(child)).map(({ name, text: value }) => [name, value.trim()] as const);
+  const written = pool.children
+    .filter((child) => !tuning.includes(child))
+    .map(({ name, text: value }) => [name, value.trim()] as const);
   const described = {
     dsName: optionalText,
     icClass: optionalText,
@@ -42,10 +52,13 @@ function readPool(connection: XmlElement, reading: Reading): Opener {
   if (dsName !== undefined) {
     const bare = dsName.split("/").at(-1)!;
     const filter = `(|(name=${escapeFilter(dsName)})(name=${escapeFilter(bare)}))`;
-    return (site) => site.need({ service: DATA_SOURCE, filter, hint: `Write etc/datasource-${bare}.cfg, or run jdbc:ds-create.` });
+    return (site) =>
+      site.need({ service: DATA_SOURCE, filter, hint: `Write etc/datasource-${bare}.cfg, or run jdbc:ds-create.` });
   }
   if (url === undefined) throw invalid(pool, "<pool> needs <dsName> or <url>.");
-  const settings = Object.entries({ url, user, password }).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  const settings = Object.entries({ url, user, password }).filter(
+    (entry): entry is [string, string] => entry[1] !== undefined,
+  );
   return (site) => {
     const sources = site.need(DATA_SOURCES);
     return (running) => sources().open(site.routeId, settings, running);
@@ -65,14 +78,19 @@ function readStatement(element: XmlElement): Statement {
     };
   });
   const results = children.result.map((child) =>
-    attributesOf(child, { name: requiredText("The property to set."), column: requiredText("The column's name, or its number from 1.") }),
+    attributesOf(child, {
+      name: requiredText("The property to set."),
+      column: requiredText("The column's name, or its number from 1."),
+    }),
   );
   return { sql: required(element, "sql", children.sql).text.trim(), parameters, results };
 }
 
 function takeResults(x: Exchange, { results }: Statement, { rows: [row], columns = [] }: Result): void {
   for (const { name, column } of row ? results : []) {
-    const key = /^\d+$/.test(column) ? columns[Number(column) - 1] : columns.find((each) => each.toLowerCase() === column.toLowerCase());
+    const key = /^\d+$/.test(column)
+      ? columns[Number(column) - 1]
+      : columns.find((each) => each.toLowerCase() === column.toLowerCase());
     if (key === undefined) throw new Error(`The query has no column "${column}", only ${columns.join(", ")}.`);
     const value = row![key];
     if (value === null) x.properties.delete(name);
@@ -107,10 +125,15 @@ function databaseMediator(element: XmlElement, reading: Reading): Step {
       const source = opener(site)(site);
       await source.ready();
       return async (x) => {
-        await (writes && statements.length > 1 ? source.transaction((transaction) => runAll(transaction, x)) : runAll(source, x));
+        await (writes && statements.length > 1
+          ? source.transaction((transaction) => runAll(transaction, x))
+          : runAll(source, x));
       };
     },
   });
 }
 
-export const databaseMediators: Record<string, MediatorReader> = { dblookup: databaseMediator, dbreport: databaseMediator };
+export const databaseMediators: Record<string, MediatorReader> = {
+  dblookup: databaseMediator,
+  dbreport: databaseMediator,
+};

@@ -5,8 +5,24 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 import { directory } from "../directory.ts";
 import { step } from "../flow/steps.ts";
-import { bodyOf, changeEnvelope, envelopeOf, formatOf, jsonOf, setBody, setEnvelope, textOf } from "../message/envelope.ts";
-import { compileExpression, Fragment, JSON_EVAL, nodesOf, valueOfJson, type SynapseExpression } from "../message/expressions.ts";
+import {
+  bodyOf,
+  changeEnvelope,
+  envelopeOf,
+  formatOf,
+  jsonOf,
+  setBody,
+  setEnvelope,
+  textOf,
+} from "../message/envelope.ts";
+import {
+  compileExpression,
+  Fragment,
+  JSON_EVAL,
+  nodesOf,
+  valueOfJson,
+  type SynapseExpression,
+} from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
 import { jsonToXml, xmlToJson } from "../message/json-xml.ts";
 import { fromShorthand } from "../message/shorthand.ts";
@@ -22,7 +38,8 @@ export const PLAIN_PATH = /^\$?(\.?[\w-]|\[(\d+|'[\w-]+')\])*\.?$/;
 
 function contentOf(value: unknown): Content {
   if (isXmlNode(value)) return [value.clone()];
-  if (value instanceof Fragment) return value.kind === "xml" ? parseDocument(`<all>${value.text}</all>`).elements[0]!.elements : value;
+  if (value instanceof Fragment)
+    return value.kind === "xml" ? parseDocument(`<all>${value.text}</all>`).elements[0]!.elements : value;
   return toText(value);
 }
 
@@ -37,7 +54,9 @@ function copySelected(expression: SynapseExpression, x: Exchange): Content {
   if (!Array.isArray(selected)) return contentOf(expression.value(x));
   const nodes = nodesOf(selected);
   if (nodes.length === 0) throw new Error("The source of <enrich> selects nothing.");
-  return nodes.every(({ kind }) => kind === "element") ? nodes.map((node) => node.clone()) : nodes.map(({ text }) => text).join("");
+  return nodes.every(({ kind }) => kind === "element")
+    ? nodes.map((node) => node.clone())
+    : nodes.map(({ text }) => text).join("");
 }
 
 function readSource(element: XmlElement, reading: Reading, removing: boolean): (x: Exchange) => Content {
@@ -50,7 +69,10 @@ function readSource(element: XmlElement, reading: Reading, removing: boolean): (
   });
   if (type === "envelope") return (x) => [envelopeOf(x).clone()];
   if (type === "body")
-    return (x) => (formatOf(x) === "json" ? new Fragment("json", textOf(x)) : bodyOf(envelopeOf(x)).elements.map((node) => node.clone()));
+    return (x) =>
+      formatOf(x) === "json"
+        ? new Fragment("json", textOf(x))
+        : bodyOf(envelopeOf(x)).elements.map((node) => node.clone());
   if (type === "property") {
     const name = needed(property, element, "property");
     return (x) => contentOf(x.properties.get(name));
@@ -58,7 +80,8 @@ function readSource(element: XmlElement, reading: Reading, removing: boolean): (
   if (type === "inline") {
     if (key !== undefined) reading.want("localEntry", key, element);
     const inline = inlineValue(element);
-    const written = typeof inline === "string" && /^[{[]/.test(inline) ? valueOfJson(parseJson(inline, element.at.file)) : inline;
+    const written =
+      typeof inline === "string" && /^[{[]/.test(inline) ? valueOfJson(parseJson(inline, element.at.file)) : inline;
     return () => contentOf(key === undefined ? written : directory.entry(key));
   }
   const expression = compileExpression(needed(xpath, element, "xpath"), element);
@@ -71,7 +94,11 @@ function readSource(element: XmlElement, reading: Reading, removing: boolean): (
 }
 
 function asNodes(content: Content): (XmlNode | string)[] {
-  return content instanceof Fragment ? [jsonToXml(parseJson(content.text))] : typeof content === "string" ? [content] : content;
+  return content instanceof Fragment
+    ? [jsonToXml(parseJson(content.text))]
+    : typeof content === "string"
+      ? [content]
+      : content;
 }
 
 function asJson(content: Content): unknown {
@@ -96,7 +123,8 @@ export function changeJson(x: Exchange, path: string, action: Action, content: C
     Object.hasOwn(Object(holder) as object, name) ? (holder as Record<string, unknown>)[name] : undefined;
   const parent = names.reduce<unknown>(member, root);
   const container = action === "child" ? member(parent, last) : parent;
-  if (typeof container !== "object" || container === null) throw new Error(`The message has no object or list for ${path}.`);
+  if (typeof container !== "object" || container === null)
+    throw new Error(`The message has no object or list for ${path}.`);
   const value = asJson(content);
   if (action === "remove" && Array.isArray(container)) container.splice(Number(last), 1);
   else if (action === "remove") Reflect.deleteProperty(container, last);
@@ -109,12 +137,17 @@ export function changeJson(x: Exchange, path: string, action: Action, content: C
 
 function changeProperty(x: Exchange, name: string, action: Action, content: Content): void {
   const present = x.properties.get(name);
-  if (action !== "replace" && isXmlNode(present)) return void x.properties.set(name, present.clone().append(...asNodes(content)));
-  x.properties.set(name, !Array.isArray(content) ? content : content.length === 1 ? content[0] : new Fragment("xml", content.join("")));
+  if (action !== "replace" && isXmlNode(present))
+    return void x.properties.set(name, present.clone().append(...asNodes(content)));
+  x.properties.set(
+    name,
+    !Array.isArray(content) ? content : content.length === 1 ? content[0] : new Fragment("xml", content.join("")),
+  );
 }
 
 function changeBody(x: Exchange, action: Action, content: Content): void {
-  if (content instanceof Fragment) return action === "replace" ? setBody(x, content.text, "json") : changeJson(x, "$", "child", content);
+  if (content instanceof Fragment)
+    return action === "replace" ? setBody(x, content.text, "json") : changeJson(x, "$", "child", content);
   if (typeof content === "string" && action === "replace") return setBody(x, content, "text");
   changeEnvelope(x, (envelope) => {
     const body = bodyOf(envelope);
@@ -152,9 +185,11 @@ export function enrich(element: XmlElement, reading: Reading): Step {
   });
   const origin = required(element, "source", children.source);
   const holder = type === "property" ? needed(property, target, "property") : undefined;
-  const removed = action === "remove" ? JSON_EVAL.exec(fromShorthand(attribute(origin, "xpath") ?? "", origin))?.[1] : undefined;
+  const removed =
+    action === "remove" ? JSON_EVAL.exec(fromShorthand(attribute(origin, "xpath") ?? "", origin))?.[1] : undefined;
   if (removed !== undefined) return step(element, action, jsonRemover(compileRemovals(removed, origin), holder));
-  if (action === "remove" && holder !== undefined) throw invalid(target, "Only a json-eval path can be removed from a property.");
+  if (action === "remove" && holder !== undefined)
+    throw invalid(target, "Only a json-eval path can be removed from a property.");
   const source = readSource(origin, reading, action === "remove");
   if (action === "remove") return step(element, action, source);
   if (type === "envelope") return step(element, type, (x) => replaceEnvelope(x, source(x)));
@@ -162,12 +197,14 @@ export function enrich(element: XmlElement, reading: Reading): Step {
   if (holder !== undefined) return step(element, holder, (x) => changeProperty(x, holder, action, source(x)));
   const expression = compileExpression(needed(xpath, target, "xpath"), target);
   const { jsonPath } = expression;
-  if (jsonPath !== undefined && !PLAIN_PATH.test(jsonPath)) throw invalid(target, "A JSON target must be a plain path, such as $.order.lines[0].");
+  if (jsonPath !== undefined && !PLAIN_PATH.test(jsonPath))
+    throw invalid(target, "A JSON target must be a plain path, such as $.order.lines[0].");
   const [, held, below] = /^\s*\$ctx:([\w.-]+)(.*)$/s.exec(xpath!) ?? [];
   return step(element, xpath, (x) => {
     const content = source(x);
     if (jsonPath !== undefined) return changeJson(x, jsonPath, action, content);
-    if (held === undefined) return changeEnvelope(x, (envelope) => place(nodesOf(expression.select(x, envelope))[0], action, content));
+    if (held === undefined)
+      return changeEnvelope(x, (envelope) => place(nodesOf(expression.select(x, envelope))[0], action, content));
     if (below!.trim() === "") return changeProperty(x, held, action, content);
     // Other branches share the property's tree.
     x.properties.set(held, nodesOf([x.properties.get(held)])[0]?.clone());

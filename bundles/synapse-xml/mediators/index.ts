@@ -12,7 +12,19 @@ import { sendingMediators } from "./sending.ts";
 import { sequenceMediators } from "./sequences.ts";
 import { splittingMediators } from "./splitting.ts";
 
-export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(Object.entries({
-  ...sequenceMediators, ...sendingMediators, ...propertyMediators, ...checkingMediators, ...splittingMediators, ...databaseMediators,
-  log, payloadFactory, enrich, aggregate, store, class: classMediator,
-}));
+export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
+  Object.entries({
+    ...sequenceMediators,
+    ...sendingMediators,
+    ...propertyMediators,
+    ...checkingMediators,
+    ...splittingMediators,
+    ...databaseMediators,
+    log,
+    payloadFactory,
+    enrich,
+    aggregate,
+    store,
+    class: classMediator,
+  }),
+);

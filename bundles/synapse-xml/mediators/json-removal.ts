@@ -24,18 +24,29 @@ function selectionRemover(step: string): (holder: object) => void {
   return (holder) => {
     const selected = filter && new Set(filter.read(holder, undefined) as unknown[]);
     if (selected?.has(holder)) throw new Error(`${step} can only remove the items of a list.`);
-    for (const [key, value] of Object.entries(holder).reverse()) if (selected?.has(value) ?? true) removeKey(holder, key);
+    for (const [key, value] of Object.entries(holder).reverse())
+      if (selected?.has(value) ?? true) removeKey(holder, key);
   };
 }
 
 function compileRemoval(written: string, element: XmlElement): (root: unknown) => void {
-  const [, before, dots, name, quoted, position, selection] = LAST_STEP.exec(written.trim().replace(/^(?!\$)/, "$.")) ?? [];
-  if (before === undefined || /^\$\w|\{\$/.test(written)) throw invalid(element, `"${written}" cannot be removed.`, "Start the path with $. and end it with a name, a position, * or a filter.");
+  const [, before, dots, name, quoted, position, selection] =
+    LAST_STEP.exec(written.trim().replace(/^(?!\$)/, "$.")) ?? [];
+  if (before === undefined || /^\$\w|\{\$/.test(written))
+    throw invalid(
+      element,
+      `"${written}" cannot be removed.`,
+      "Start the path with $. and end it with a name, a position, * or a filter.",
+    );
   const holders = compileJsonPath(before);
-  const remove = selection === undefined ? (holder: object): void => removeKey(holder, (name ?? quoted ?? position)!) : selectionRemover(selection);
+  const remove =
+    selection === undefined
+      ? (holder: object): void => removeKey(holder, (name ?? quoted ?? position)!)
+      : selectionRemover(selection);
   return (root) => {
     const found = holders.definite ? [holders.read(root, undefined)] : (holders.read(root, undefined) as unknown[]);
-    for (const holder of new Set(dots === ".." ? found.flatMap(containersIn) : found.filter(isContainer))) remove(holder);
+    for (const holder of new Set(dots === ".." ? found.flatMap(containersIn) : found.filter(isContainer)))
+      remove(holder);
   };
 }
 

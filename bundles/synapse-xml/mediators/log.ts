@@ -32,12 +32,21 @@ function messageIdOf(x: Exchange): string {
 
 function compileMessage(element: XmlElement): (x: Exchange) => string {
   const pieces = element.text.trim().split(new RegExp(`(${INLINE_SHORTHAND.source})`));
-  const parts = pieces.map((piece, position) => (position % 2 === 0 ? (): string => piece : compileExpression(piece, element).value));
+  const parts = pieces.map((piece, position) =>
+    position % 2 === 0 ? (): string => piece : compileExpression(piece, element).value,
+  );
   return (x) => parts.map((part) => String(part(x))).join("");
 }
 
 export function log(element: XmlElement): Step {
-  const { level: writtenLevel, category, separator, name: label, logMessageID, logFullPayload } = attributesOf(element, {
+  const {
+    level: writtenLevel,
+    category,
+    separator,
+    name: label,
+    logMessageID,
+    logFullPayload,
+  } = attributesOf(element, {
     level: choice(["simple", "headers", "full", "custom"], { doc: "" }),
     category: choice(["trace", "debug", "info", "warn", "error", "fatal"], { doc: "", default: "info" }),
     separator: text({ doc: "", default: ", " }),
@@ -48,7 +57,10 @@ export function log(element: XmlElement): Step {
   const children = childrenOf(element, "property", "message");
   const message = single(children.message);
   const level = logFullPayload ? "full" : (writtenLevel ?? (message ? "custom" : "simple"));
-  const opening = [...(logMessageID && level === "custom" ? [messageIdOf] : []), ...(message ? [compileMessage(message)] : [])];
+  const opening = [
+    ...(logMessageID && level === "custom" ? [messageIdOf] : []),
+    ...(message ? [compileMessage(message)] : []),
+  ];
   const pairs = children.property.map((child) => {
     const written = attributesOf(child, {
       name: requiredText("What the value is called in the log."),
@@ -61,14 +73,24 @@ export function log(element: XmlElement): Step {
     return (x: Exchange): string => `${written.name} = ${String(source(x))}`;
   });
   const blocksOf = (x: Exchange): string[] =>
-    (isSoap(formatOf(x)) ? (headerOf(envelopeOf(x))?.elements ?? []) : []).map(({ name, text: value }) => `${name} : ${value}`);
+    (isSoap(formatOf(x)) ? (headerOf(envelopeOf(x))?.elements ?? []) : []).map(
+      ({ name, text: value }) => `${name} : ${value}`,
+    );
   return step(element, label, {
     create(site) {
       const logger = site.ctx.logger("org.apache.synapse.mediators.builtin.LogMediator");
       return (x) => {
         if (!logger.isLevelEnabled(category)) return;
         const head = level === "custom" ? [] : level === "headers" ? blocksOf(x) : summaryOf(x);
-        logger[category]("%s", [...opening.map((part) => part(x)), ...head, ...pairs.map((pair) => pair(x)), ...(level === "full" ? [contentOf(x)] : [])].join(separator));
+        logger[category](
+          "%s",
+          [
+            ...opening.map((part) => part(x)),
+            ...head,
+            ...pairs.map((pair) => pair(x)),
+            ...(level === "full" ? [contentOf(x)] : []),
+          ].join(separator),
+        );
       };
     },
   });

@@ -29,7 +29,9 @@ function isJson(text: string): boolean {
 /** Outside quotes a value is one JSON value, so it can never add members beside itself. */
 function asJsonValue(value: Value): string {
   if (value instanceof Fragment)
-    return value.kind === "json" ? value.text : stringifyJson(xmlToJson(parseDocument(`<jsonObject>${value.text}</jsonObject>`).elements[0]!));
+    return value.kind === "json"
+      ? value.text
+      : stringifyJson(xmlToJson(parseDocument(`<jsonObject>${value.text}</jsonObject>`).elements[0]!));
   return value === "" ? "null" : isJson(value) ? value : JSON.stringify(value);
 }
 
@@ -40,23 +42,42 @@ function writerAt(before: string, type: MediaType): (value: Value) => string {
     const inString = (before.replaceAll(/\\./g, "").match(/"/g)?.length ?? 0) % 2 === 1;
     return inString ? (value) => JSON.stringify(String(value)).slice(1, -1) : asJsonValue;
   }
-  if (before.lastIndexOf("<![CDATA[") > before.lastIndexOf("]]>")) return (value) => String(value).replaceAll("]]>", "]]]]><![CDATA[>");
-  if (before.lastIndexOf("<") > before.lastIndexOf(">")) return (value) => escapeAttribute(String(value)).replaceAll("'", "&apos;");
+  if (before.lastIndexOf("<![CDATA[") > before.lastIndexOf("]]>"))
+    return (value) => String(value).replaceAll("]]>", "]]]]><![CDATA[>");
+  if (before.lastIndexOf("<") > before.lastIndexOf(">"))
+    return (value) => escapeAttribute(String(value)).replaceAll("'", "&apos;");
   return (value) => (value instanceof Fragment && value.kind === "xml" ? value.text : escapeText(String(value)));
 }
 
 /** Fills `$1`, `$2` and so on, `$ctx:NAME` and `${…}`. */
-function compileFormat(format: string, type: MediaType, listed: readonly Argument[], element: XmlElement): (x: Exchange) => string {
+function compileFormat(
+  format: string,
+  type: MediaType,
+  listed: readonly Argument[],
+  element: XmlElement,
+): (x: Exchange) => string {
   const pieces = format.split(PLACEHOLDER);
   const properties = [...new Set(pieces.filter((piece, position) => position % 2 === 1 && !/^\$\d/.test(piece)))];
-  const args = [...listed, ...properties.map((name) => ({ literal: false, value: compileExpression(name, element).value }))];
+  const args = [
+    ...listed,
+    ...properties.map((name) => ({ literal: false, value: compileExpression(name, element).value })),
+  ];
   const writers = pieces.map((piece, position): ((values: readonly Value[]) => string) => {
     if (position % 2 === 0) return () => piece;
     const isProperty = properties.includes(piece);
     const index = isProperty ? listed.length + properties.indexOf(piece) : Number(piece.slice(1)) - 1;
     if (!isProperty && !listed[index])
-      throw invalid(element, `The format has ${piece}, but there ${listed.length === 1 ? "is 1 argument" : `are ${listed.length} arguments`}.`);
-    const write = writerAt(pieces.slice(0, position).filter((_piece, at) => at % 2 === 0).join("1"), type);
+      throw invalid(
+        element,
+        `The format has ${piece}, but there ${listed.length === 1 ? "is 1 argument" : `are ${listed.length} arguments`}.`,
+      );
+    const write = writerAt(
+      pieces
+        .slice(0, position)
+        .filter((_piece, at) => at % 2 === 0)
+        .join("1"),
+      type,
+    );
     return args[index]!.literal ? (values) => write(String(values[index]!)) : (values) => write(values[index]!);
   });
   const fill = (values: readonly Value[]): string => writers.map((write) => write(values)).join("");
@@ -65,7 +86,11 @@ function compileFormat(format: string, type: MediaType, listed: readonly Argumen
     if (type === "json") parseJson(sample);
     if (type === "xml" && sample !== "1") parseDocument(sample);
   } catch (error) {
-    throw invalid(element, `The format is not valid. ${messageOf(error)}`, type === "xml" ? 'For JSON or text, set "media-type".' : undefined);
+    throw invalid(
+      element,
+      `The format is not valid. ${messageOf(error)}`,
+      type === "xml" ? 'For JSON or text, set "media-type".' : undefined,
+    );
   }
   return (x) => fill(args.map(({ value }) => value(x)));
 }
@@ -84,8 +109,14 @@ function readArgument(element: XmlElement): Argument {
     literal: optionalFlag,
     deepCheck: optionalFlag,
   });
-  const isBarePath = written.evaluator === "json" && written.expression !== undefined && !/json-eval\(|^\s*\$\{/.test(written.expression);
-  return { literal: written.literal, value: isBarePath ? jsonExpression(written.expression!, element).value : valueSource(element, written) };
+  const isBarePath =
+    written.evaluator === "json" &&
+    written.expression !== undefined &&
+    !/json-eval\(|^\s*\$\{/.test(written.expression);
+  return {
+    literal: written.literal,
+    value: isBarePath ? jsonExpression(written.expression!, element).value : valueSource(element, written),
+  };
 }
 
 export function payloadFactory(element: XmlElement, reading: Reading): Step {

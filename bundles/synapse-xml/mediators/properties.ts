@@ -48,7 +48,9 @@ function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
   if (type === "BOOLEAN") return isSet(written);
   if (type === "OM") return written === "" ? undefined : parseDocument(written).elements[0];
   if (type === "JSON") return parseJson(written) === undefined ? undefined : new Fragment("json", written);
-  const isNumber = (type === "DOUBLE" || type === "FLOAT" ? /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/).test(written);
+  const isNumber = (
+    type === "DOUBLE" || type === "FLOAT" ? /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/
+  ).test(written);
   if (!isNumber) throw new Error(`"${written}" is not a number of type ${type}.`);
   return parseNumber(written.replace(/^\+|\.0$/g, ""));
 }
@@ -71,20 +73,25 @@ function property(element: XmlElement, reading: Reading): Step {
   });
   const { name, scope, type, group, expression } = written;
   const home = CONTROLS.get(name);
-  if (home && home !== scope) reading.warn(element, `${name} has no effect in the scope ${scope}.`, "OPTION_IGNORED", `Write scope="${home}".`);
+  if (home && home !== scope)
+    reading.warn(element, `${name} has no effect in the scope ${scope}.`, "OPTION_IGNORED", `Write scope="${home}".`);
   const computedName = dynamicPart(name, element);
-  const set = (x: Exchange, value: unknown): void => write(x, scope, computedName ? checkedName(String(computedName.value(x))) : name, value);
+  const set = (x: Exchange, value: unknown): void =>
+    write(x, scope, computedName ? checkedName(String(computedName.value(x))) : name, value);
   if (written.action === "remove") return step(element, `remove ${name}`, (x) => set(x, undefined));
   const [inline] = inlineXml(element);
   if (inline) return step(element, name, (x) => set(x, inline.clone()));
   if (type === "OM" && expression !== undefined) {
     const compiled = compileExpression(expression, element);
-    const elementOf = (x: Exchange): XmlNode | undefined => nodesOf(compiled.select(x)).find(({ kind }) => kind === "element");
+    const elementOf = (x: Exchange): XmlNode | undefined =>
+      nodesOf(compiled.select(x)).find(({ kind }) => kind === "element");
     return step(element, name, (x) => set(x, elementOf(x)?.clone() ?? typed(compiled.value(x), type)));
   }
   const source = valueSource(element, written);
   const pattern = written.pattern === undefined ? undefined : wholeMatch(written.pattern, element);
-  return step(element, name, (x) => set(x, typed(pattern ? (pattern.exec(String(source(x)))?.[group] ?? "") : source(x), type)));
+  return step(element, name, (x) =>
+    set(x, typed(pattern ? (pattern.exec(String(source(x)))?.[group] ?? "") : source(x), type)),
+  );
 }
 
 function setAction(x: Exchange, value: string): void {
@@ -100,7 +107,8 @@ function setBlock(x: Exchange, name: string, namespace: string, replacement: Xml
   if (!replacement && !isSoap(formatOf(x))) return;
   changeEnvelope(x, (envelope) => {
     const isSame = (old: XmlNode): boolean =>
-      old.name === name && (old.namespace === namespace || (namespace === ADDRESSING && old.namespace.endsWith("/addressing")));
+      old.name === name &&
+      (old.namespace === namespace || (namespace === ADDRESSING && old.namespace.endsWith("/addressing")));
     for (const old of headerOf(envelope)?.elements.filter(isSame) ?? []) old.remove();
     if (replacement) makeHeader(envelope).append(replacement);
   });
@@ -114,7 +122,10 @@ function header(element: XmlElement): Step {
     scope: choice(["default", "transport"], { doc: "", default: "default" }),
   });
   const blocks = inlineXml(element);
-  if (blocks.length > 0) return step(element, blocks[0]!.name, (x) => blocks.forEach((each) => setBlock(x, each.name, each.namespace, each.clone())));
+  if (blocks.length > 0)
+    return step(element, blocks[0]!.name, (x) =>
+      blocks.forEach((each) => setBlock(x, each.name, each.namespace, each.clone())),
+    );
   const { name, scope } = written;
   if (name === undefined) throw invalid(element, '<header> needs "name", or the header as XML inside it.');
   const source = written.action === "remove" ? undefined : valueSource(element, written);
@@ -125,11 +136,20 @@ function header(element: XmlElement): Step {
   const [local, prefix] = name.split(":").reverse() as [string, string | undefined];
   const namespace = prefix === undefined ? WS_ADDRESSING.has(name) && ADDRESSING : element.namespaces[prefix];
   if (!namespace)
-    throw invalid(element, `The SOAP header "${name}" needs a declared namespace prefix.`, 'For an HTTP header, write scope="transport".');
+    throw invalid(
+      element,
+      `The SOAP header "${name}" needs a declared namespace prefix.`,
+      'For an HTTP header, write scope="transport".',
+    );
   const contentOf = (value: string): XmlNode | string =>
     /^(From|ReplyTo|FaultTo)$/.test(name) ? XmlNode.element("wsa:Address", ADDRESSING, value) : value;
   return step(element, name, (x) =>
-    setBlock(x, local, namespace, source && XmlNode.element(`${prefix ?? "wsa"}:${local}`, namespace, contentOf(valueOf(x)!))),
+    setBlock(
+      x,
+      local,
+      namespace,
+      source && XmlNode.element(`${prefix ?? "wsa"}:${local}`, namespace, contentOf(valueOf(x)!)),
+    ),
   );
 }
 

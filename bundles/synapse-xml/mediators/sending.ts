@@ -8,7 +8,16 @@ import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
 import { answer, attempt, branchOff, flowOf, sendBack, UNSETTLED } from "../flow/flow.ts";
 import { compile, compileOptional, step } from "../flow/steps.ts";
-import { bodyOf, changeEnvelope, declareFormat, formatOf, isSoap, newEnvelope, parseEnvelope, setEnvelope } from "../message/envelope.ts";
+import {
+  bodyOf,
+  changeEnvelope,
+  declareFormat,
+  formatOf,
+  isSoap,
+  newEnvelope,
+  parseEnvelope,
+  setEnvelope,
+} from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { ACTION, BACK_END_STATUS, FAULT, isResponse, isSet, RESPONSE, Slot, TO } from "../message/slots.ts";
 import { attributesOf, childrenOf, invalid, single, type MediatorReader, type Reading } from "../read/reading.ts";
@@ -82,15 +91,27 @@ function optionalEndpoint(children: readonly XmlElement[], reading: Reading): St
 function send(element: XmlElement, reading: Reading): Step {
   const { receive } = attributesOf(element, { receive: optionalText, buildmessage: optionalFlag });
   const endpoint = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading);
-  return sendStep(element, endpoint, receive === undefined ? undefined : reference("sequence", receive, element, reading));
+  return sendStep(
+    element,
+    endpoint,
+    receive === undefined ? undefined : reference("sequence", receive, element, reading),
+  );
 }
 
 function call(element: XmlElement, reading: Reading): Step {
-  attributesOf(element, { blocking: optionalFlag, initAxis2ClientOptions: optionalFlag, axis2xml: optionalText, repository: optionalText });
+  attributesOf(element, {
+    blocking: optionalFlag,
+    initAxis2ClientOptions: optionalFlag,
+    axis2xml: optionalText,
+    repository: optionalText,
+  });
   for (const name of ["axis2xml", "repository"]) reading.ignore(element, name, "there is no Axis2 repository");
   const children = childrenOf(element, "endpoint", "source", "target");
   const endpoint = optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
-  const [takeSource, placeInTarget] = [readCallSource(single(children.source)), readCallTarget(single(children.target))];
+  const [takeSource, placeInTarget] = [
+    readCallSource(single(children.source)),
+    readCallTarget(single(children.target)),
+  ];
   return step(element, undefined, {
     steps: [endpoint],
     async create(site) {
@@ -159,7 +180,8 @@ function callout(element: XmlElement, reading: Reading): Step {
     initAxis2ClientOptions: optionalFlag,
   });
   const children = childrenOf(element, "source", "target", "endpoint", "configuration");
-  if (children.configuration[0]) reading.warn(children.configuration[0], "<configuration> has no effect: there is no Axis2 repository.");
+  if (children.configuration[0])
+    reading.warn(children.configuration[0], "<configuration> has no effect: there is no Axis2 repository.");
   const [source, target] = [readSpot(children.source), readSpot(children.target)];
   if ([serviceURL, endpointKey, children.endpoint[0]].filter((given) => given !== undefined).length > 1)
     throw invalid(element, "<callout> names more than one endpoint.");
@@ -172,7 +194,11 @@ function callout(element: XmlElement, reading: Reading): Step {
       const deliver = await compile(site, endpoint);
       return async (x) => {
         const oneWay = isOneWay(x);
-        const reply = await exchangeWith(deliver, calloutRequest(x, source, action), { oneWay, bridging: false, needsSuccess: true });
+        const reply = await exchangeWith(deliver, calloutRequest(x, source, action), {
+          oneWay,
+          bridging: false,
+          needsSuccess: true,
+        });
         UNSETTLED.set(x, undefined);
         if (oneWay) return;
         if (target) return placeReply(x, reply, target);

@@ -6,11 +6,25 @@ import { HANDLERS } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
 import { compileExpression, dynamicPart } from "../message/expressions.ts";
 import { DEFERRED_ARGUMENTS, isResponse, TEMPLATE_ARGUMENTS } from "../message/slots.ts";
-import { attributesOf, childrenOf, invalid, significantChildren, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import {
+  attributesOf,
+  childrenOf,
+  invalid,
+  significantChildren,
+  single,
+  type MediatorReader,
+  type Reading,
+} from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, wholeMatch } from "../read/values.ts";
 
 /** Runs `steps`, and `leave` after them unless they have failed or halted. */
-function around(element: XmlElement, detail: string | undefined, steps: readonly Step[], extra: Step | undefined, enter: Entering): Step {
+function around(
+  element: XmlElement,
+  detail: string | undefined,
+  steps: readonly Step[],
+  extra: Step | undefined,
+  enter: Entering,
+): Step {
   return step(element, detail, {
     steps: [...steps, extra],
     async create(site) {
@@ -27,7 +41,12 @@ function around(element: XmlElement, detail: string | undefined, steps: readonly
 
 type Entering = (x: Exchange, extra: ((x: Exchange) => unknown) | undefined) => () => void;
 
-function withFaultHandler(element: XmlElement, steps: readonly Step[], onError: string | undefined, reading: Reading): Step {
+function withFaultHandler(
+  element: XmlElement,
+  steps: readonly Step[],
+  onError: string | undefined,
+  reading: Reading,
+): Step {
   if (onError === undefined) return block(element, steps);
   return around(element, `onError=${onError}`, steps, reference("sequence", onError, element, reading), (x, run) => {
     const outer = HANDLERS.get(x);
@@ -46,14 +65,25 @@ export function readSequence(element: XmlElement, reading: Reading): Step {
 }
 
 /** A sequence that an attribute names or a child holds. */
-export function namedOrInline(parent: XmlElement, name: string | undefined, children: readonly XmlElement[], reading: Reading): Step | undefined {
+export function namedOrInline(
+  parent: XmlElement,
+  name: string | undefined,
+  children: readonly XmlElement[],
+  reading: Reading,
+): Step | undefined {
   const inline = single(children);
-  if (inline && name !== undefined) reading.warn(inline, `<${inline.name}> has no effect: <${parent.name}> names the sequence "${name}".`);
+  if (inline && name !== undefined)
+    reading.warn(inline, `<${inline.name}> has no effect: <${parent.name}> names the sequence "${name}".`);
   return name === undefined ? inline && readSequence(inline, reading) : reference("sequence", name, parent, reading);
 }
 
 /** Runs the first branch whose test passes; `subject` is worked out once for all of them. */
-function firstOf<T>(element: XmlElement, detail: string | undefined, subject: (x: Exchange) => T, branches: readonly Branch<T>[]): Step {
+function firstOf<T>(
+  element: XmlElement,
+  detail: string | undefined,
+  subject: (x: Exchange) => T,
+  branches: readonly Branch<T>[],
+): Step {
   return step(element, detail, {
     steps: branches.flatMap(({ steps }) => steps),
     async create(site) {
@@ -75,34 +105,52 @@ interface Branch<T> {
 function direction(response: boolean): MediatorReader {
   return (element, reading) => {
     attributesOf(element, {});
-    return firstOf(element, undefined, isResponse, [{ passes: (is) => is === response, steps: reading.mediators(significantChildren(element)) }]);
+    return firstOf(element, undefined, isResponse, [
+      { passes: (is) => is === response, steps: reading.mediators(significantChildren(element)) },
+    ]);
   };
 }
 
 function readBranch(element: XmlElement, reading: Reading): Step {
-  const { sequence } = attributesOf(element, { sequence: optionalText, ...(element.name === "case" ? { regex: optionalText } : {}) });
-  return sequence === undefined ? block(element, reading.mediators(significantChildren(element))) : reference("sequence", sequence, element, reading);
+  const { sequence } = attributesOf(element, {
+    sequence: optionalText,
+    ...(element.name === "case" ? { regex: optionalText } : {}),
+  });
+  return sequence === undefined
+    ? block(element, reading.mediators(significantChildren(element)))
+    : reference("sequence", sequence, element, reading);
 }
 
 function filter(element: XmlElement, reading: Reading): Step {
-  const { xpath, source, regex } = attributesOf(element, { xpath: optionalText, source: optionalText, regex: optionalText });
+  const { xpath, source, regex } = attributesOf(element, {
+    xpath: optionalText,
+    source: optionalText,
+    regex: optionalText,
+  });
   const written = xpath ?? (regex === undefined ? undefined : source);
   if (written === undefined) throw invalid(element, '<filter> needs "xpath", or "source" and "regex".');
   const expression = compileExpression(written, element);
   const pattern = xpath === undefined ? wholeMatch(regex!, element) : undefined;
   const test = pattern ? (x: Exchange): boolean => pattern.test(String(expression.value(x))) : expression.test;
   if (!element.children.some(({ name }) => name === "then" || name === "else")) {
-    return firstOf(element, written, test, [{ passes: Boolean, steps: reading.mediators(significantChildren(element)) }]);
+    return firstOf(element, written, test, [
+      { passes: Boolean, steps: reading.mediators(significantChildren(element)) },
+    ]);
   }
   const branches = Object.entries(childrenOf(element, "then", "else")).map(([name, children]) => {
     const child = single(children);
-    return { passes: (passed: boolean) => passed === (name === "then"), steps: child ? [readBranch(child, reading)] : [] };
+    return {
+      passes: (passed: boolean) => passed === (name === "then"),
+      steps: child ? [readBranch(child, reading)] : [],
+    };
   });
   return firstOf(element, written, test, branches);
 }
 
 function switchOn(element: XmlElement, reading: Reading): Step {
-  const { source } = attributesOf(element, { source: requiredText("The expression whose value the cases are matched with.") });
+  const { source } = attributesOf(element, {
+    source: requiredText("The expression whose value the cases are matched with."),
+  });
   const expression = compileExpression(source, element);
   const children = childrenOf(element, "case", "default");
   single(children.default);
@@ -116,32 +164,48 @@ function switchOn(element: XmlElement, reading: Reading): Step {
 }
 
 function callTemplate(element: XmlElement, reading: Reading): Step {
-  const { target, onError } = attributesOf(element, { target: requiredText("The template's name."), onError: optionalText });
+  const { target, onError } = attributesOf(element, {
+    target: requiredText("The template's name."),
+    onError: optionalText,
+  });
   const parameters = childrenOf(element, "with-param")["with-param"].map((child) => {
-    const { name, value } = attributesOf(child, { name: requiredText("The parameter's name."), value: text({ doc: "", default: "" }) });
+    const { name, value } = attributesOf(child, {
+      name: requiredText("The parameter's name."),
+      value: text({ doc: "", default: "" }),
+    });
     // In double braces, it is evaluated each time that the template reads it.
     const deferred = /^\{\{[^]*\}\}$/.test(value);
     return { name, value, deferred, expression: dynamicPart(deferred ? value.slice(1, -1) : value, child) };
   });
-  const deferredOnes = new Map(parameters.flatMap(({ name, deferred, expression }) => (deferred && expression ? [[name, expression] as const] : [])));
+  const deferredOnes = new Map(
+    parameters.flatMap(({ name, deferred, expression }) =>
+      deferred && expression ? [[name, expression] as const] : [],
+    ),
+  );
   const call = [reference("template", target, element, reading)];
-  return around(element, target, onError === undefined ? call : [withFaultHandler(element, call, onError, reading)], undefined, (x) => {
-    const [outer, outerDeferred] = [TEMPLATE_ARGUMENTS.get(x), DEFERRED_ARGUMENTS.get(x)];
-    TEMPLATE_ARGUMENTS.set(
-      x,
-      new Map(
-        parameters.map(({ name, value, deferred, expression }) => {
-          const now = expression && !deferred ? expression.value(x) : value;
-          return [name, deferred && expression ? expression.value : () => now];
-        }),
-      ),
-    );
-    DEFERRED_ARGUMENTS.set(x, deferredOnes);
-    return () => {
-      TEMPLATE_ARGUMENTS.set(x, outer);
-      DEFERRED_ARGUMENTS.set(x, outerDeferred);
-    };
-  });
+  return around(
+    element,
+    target,
+    onError === undefined ? call : [withFaultHandler(element, call, onError, reading)],
+    undefined,
+    (x) => {
+      const [outer, outerDeferred] = [TEMPLATE_ARGUMENTS.get(x), DEFERRED_ARGUMENTS.get(x)];
+      TEMPLATE_ARGUMENTS.set(
+        x,
+        new Map(
+          parameters.map(({ name, value, deferred, expression }) => {
+            const now = expression && !deferred ? expression.value(x) : value;
+            return [name, deferred && expression ? expression.value : () => now];
+          }),
+        ),
+      );
+      DEFERRED_ARGUMENTS.set(x, deferredOnes);
+      return () => {
+        TEMPLATE_ARGUMENTS.set(x, outer);
+        DEFERRED_ARGUMENTS.set(x, outerDeferred);
+      };
+    },
+  );
 }
 
 /** The step that gives a template's parameters their defaults. */
@@ -153,11 +217,18 @@ export function templateParameters(template: XmlElement, elements: readonly XmlE
       isMandatory: optionalFlag,
       optional: flag({ doc: "", default: true }),
     });
-    return { name, defaultValue, mandatory: isMandatory || !optional, computed: defaultValue === undefined ? undefined : dynamicPart(defaultValue, child) };
+    return {
+      name,
+      defaultValue,
+      mandatory: isMandatory || !optional,
+      computed: defaultValue === undefined ? undefined : dynamicPart(defaultValue, child),
+    };
   });
   return step(template, "parameters", (x) => {
     const given = new Map(TEMPLATE_ARGUMENTS.get(x));
-    for (const { name, defaultValue, mandatory, computed } of declared.filter((parameter) => !given.has(parameter.name))) {
+    for (const { name, defaultValue, mandatory, computed } of declared.filter(
+      (parameter) => !given.has(parameter.name),
+    )) {
       if (mandatory && defaultValue === undefined) throw new Error(`The template needs the parameter "${name}".`);
       const value = computed?.value(x) ?? defaultValue;
       given.set(name, () => value);

@@ -10,7 +10,16 @@ import { compile, step } from "../flow/steps.ts";
 import { formatOf, isSoap, newEnvelope, parseEnvelope, setBody, setEnvelope, versionOf } from "../message/envelope.ts";
 import { compileExpression, Fragment, nodesOf, type SynapseExpression } from "../message/expressions.ts";
 import { ACTION, Slot, TO } from "../message/slots.ts";
-import { attribute, attributesOf, childrenOf, invalid, required, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import {
+  attribute,
+  attributesOf,
+  childrenOf,
+  invalid,
+  required,
+  single,
+  type MediatorReader,
+  type Reading,
+} from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, wholeNumber } from "../read/values.ts";
 import { changeJson, PLAIN_PATH } from "./enrich.ts";
 import { sendStep } from "./sending.ts";
@@ -37,15 +46,35 @@ export const PART = new Slot<PartOfSplit>("Part");
 const splitAttributes = { id: optionalText, continueParent: optionalFlag, sequential: optionalFlag };
 
 function readTarget(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, { sequence: optionalText, endpoint: optionalText, to: optionalText, soapAction: optionalText });
+  const written = attributesOf(element, {
+    sequence: optionalText,
+    endpoint: optionalText,
+    to: optionalText,
+    soapAction: optionalText,
+  });
   const children = childrenOf(element, "sequence", "endpoint");
   const inline = single(children.endpoint);
-  const endpoint = written.endpoint === undefined ? inline && readEndpoint(inline, reading) : reference("endpoint", written.endpoint, element, reading);
+  const endpoint =
+    written.endpoint === undefined
+      ? inline && readEndpoint(inline, reading)
+      : reference("endpoint", written.endpoint, element, reading);
   const [own] = children.sequence;
-  const isBlank = own?.children.length === 0 && !attribute(own, "key") && (endpoint !== undefined || written.sequence !== undefined);
+  const isBlank =
+    own?.children.length === 0 && !attribute(own, "key") && (endpoint !== undefined || written.sequence !== undefined);
   if (own && !isBlank) reading.ignore(element, "sequence", "<target> has a sequence of its own");
-  const sequence = namedOrInline(element, own && !isBlank ? undefined : written.sequence, isBlank ? [] : children.sequence, reading);
-  if (sequence && endpoint) reading.warn(element, "A <target> with a sequence does not use its endpoint.", "OPTION_IGNORED", "Put a <send> into the sequence.");
+  const sequence = namedOrInline(
+    element,
+    own && !isBlank ? undefined : written.sequence,
+    isBlank ? [] : children.sequence,
+    reading,
+  );
+  if (sequence && endpoint)
+    reading.warn(
+      element,
+      "A <target> with a sequence does not use its endpoint.",
+      "OPTION_IGNORED",
+      "Put a <send> into the sequence.",
+    );
   const work = sequence ?? (endpoint && sendStep(element, endpoint));
   if (!work) throw invalid(element, "<target> needs a sequence or an endpoint.");
   return step(element, undefined, {
@@ -61,7 +90,12 @@ function readTarget(element: XmlElement, reading: Reading): Step {
   });
 }
 
-async function runParts(x: Exchange, parts: readonly Processor[], id: string | undefined, sequential: boolean): Promise<void> {
+async function runParts(
+  x: Exchange,
+  parts: readonly Processor[],
+  id: string | undefined,
+  sequential: boolean,
+): Promise<void> {
   const split: Split = { id, size: parts.length, endings: [] };
   const waiting = parts.entries();
   const work = async (): Promise<void> => {
@@ -77,7 +111,10 @@ async function runParts(x: Exchange, parts: readonly Processor[], id: string | u
   if (parts.length > 0) UNSETTLED.set(x, undefined);
 }
 
-function splitter(partsOf: (x: Exchange) => Processor[], how: { id: string | undefined; continueParent: boolean; sequential: boolean }): Processor {
+function splitter(
+  partsOf: (x: Exchange) => Processor[],
+  how: { id: string | undefined; continueParent: boolean; sequential: boolean },
+): Processor {
   return async (x) => {
     const parts = partsOf(x);
     if (how.continueParent && !how.sequential) return branchOff(x, (copy) => runParts(copy, parts, how.id, false));
@@ -91,32 +128,49 @@ function listPathOf({ jsonPath = "" }: SynapseExpression): string {
 }
 
 /** With an `attachPath`, each item stands there in what is left of the message without the list. */
-function jsonBodiesOf(x: Exchange, expression: SynapseExpression, attachPath: string | undefined): ((part: Exchange) => void)[] {
+function jsonBodiesOf(
+  x: Exchange,
+  expression: SynapseExpression,
+  attachPath: string | undefined,
+): ((part: Exchange) => void)[] {
   const items = [expression.select(x) ?? []].flat().map((item) => stringifyJson(item));
   if (attachPath === undefined || items.length === 0) return items.map((item) => (part) => setBody(part, item, "json"));
   const [rest, listPath] = [x.copy(), listPathOf(expression)];
-  if (PLAIN_PATH.test(listPath) && /\w/.test(listPath)) changeJson(rest, listPath, listPath === attachPath ? "replace" : "remove", "");
+  if (PLAIN_PATH.test(listPath) && /\w/.test(listPath))
+    changeJson(rest, listPath, listPath === attachPath ? "replace" : "remove", "");
   return items.map((item) => (part) => {
     part.body = rest.body;
     changeJson(part, attachPath, "replace", new Fragment("json", item));
   });
 }
 
-function readAttachPath(element: XmlElement, written: string | undefined, expression: SynapseExpression, selection: string): SynapseExpression {
+function readAttachPath(
+  element: XmlElement,
+  written: string | undefined,
+  expression: SynapseExpression,
+  selection: string,
+): SynapseExpression {
   if (expression.jsonPath === undefined) return compileExpression(written ?? `(${selection})/..`, element);
   const attachPath = compileExpression(written ?? `json-eval(${listPathOf(expression)})`, element);
   if (attachPath.jsonPath !== undefined && PLAIN_PATH.test(attachPath.jsonPath)) return attachPath;
   throw invalid(element, "For JSON, attachPath must be a plain path, such as json-eval($.order.line).");
 }
 
-function bodiesOf(x: Exchange, expression: SynapseExpression, attachPath: SynapseExpression | undefined): ((part: Exchange) => void)[] {
+function bodiesOf(
+  x: Exchange,
+  expression: SynapseExpression,
+  attachPath: SynapseExpression | undefined,
+): ((part: Exchange) => void)[] {
   if (expression.jsonPath !== undefined) return jsonBodiesOf(x, expression, attachPath?.jsonPath);
   const wasSoap = isSoap(formatOf(x));
   const envelope = parseEnvelope(x);
   const selected = nodesOf(expression.select(x, envelope));
   const spot = attachPath && nodesOf(attachPath.select(x, envelope))[0];
   if (attachPath && !spot && selected.length > 0) throw new Error("The attachPath of <iterate> selects nothing.");
-  if (!spot) return selected.map((node) => (part) => setEnvelope(part, newEnvelope(versionOf(envelope), [node.clone()]), wasSoap));
+  if (!spot)
+    return selected.map(
+      (node) => (part) => setEnvelope(part, newEnvelope(versionOf(envelope), [node.clone()]), wasSoap),
+    );
   const items = selected.map((node) => node.clone());
   for (const node of selected) node.remove();
   return items.map((item) => (part) => {
@@ -134,7 +188,9 @@ function iterate(element: XmlElement, reading: Reading): Step {
     attachPath: optionalText,
   });
   const expression = compileExpression(written.expression, element);
-  const attachPath = written.preservePayload ? readAttachPath(element, written.attachPath, expression, written.expression) : undefined;
+  const attachPath = written.preservePayload
+    ? readAttachPath(element, written.attachPath, expression, written.expression)
+    : undefined;
   const target = readTarget(required(element, "target", childrenOf(element, "target").target), reading);
   return step(element, written.expression, {
     steps: [target],

@@ -34,12 +34,14 @@ export function convert(x: Exchange, wanted: Format): void {
       payloads.map((node) => (isFault(node, old) ? faultElement(wanted, readFault(node)) : node)),
     );
     const blocks = headerOf(old)?.elements ?? [];
-    for (const attribute of blocks.flatMap((block) => block.attributes)) if (attribute.namespace === old.namespace) attribute.namespace = SOAP[wanted];
+    for (const attribute of blocks.flatMap((block) => block.attributes))
+      if (attribute.namespace === old.namespace) attribute.namespace = SOAP[wanted];
     if (blocks.length > 0) appendAll(makeHeader(envelope), blocks);
     return setBody(x, envelope.toString(), wanted);
   }
   // Synapse would send the first payload and drop the others.
-  const payload = payloads.length > 1 ? appendAll(XmlNode.element(wanted === "json" ? "jsonObject" : "Body"), payloads) : payloads[0];
+  const payload =
+    payloads.length > 1 ? appendAll(XmlNode.element(wanted === "json" ? "jsonObject" : "Body"), payloads) : payloads[0];
   setPayload(x, payload, wanted);
 }
 

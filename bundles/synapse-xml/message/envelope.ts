@@ -8,15 +8,23 @@ import { declaredEncoding, parseDocument, XmlNode } from "caravanserai/xml";
 import { appendAll, jsonToXml, xmlToJson } from "./json-xml.ts";
 import { ACTION, axis2, REWRITTEN } from "./slots.ts";
 
-export const SOAP = { soap11: "http://schemas.xmlsoap.org/soap/envelope/", soap12: "http://www.w3.org/2003/05/soap-envelope" } as const;
+export const SOAP = {
+  soap11: "http://schemas.xmlsoap.org/soap/envelope/",
+  soap12: "http://www.w3.org/2003/05/soap-envelope",
+} as const;
 export const PAYLOAD_NAMESPACE = "http://ws.apache.org/commons/ns/payload";
 
 export type SoapVersion = keyof typeof SOAP;
 export type Format = SoapVersion | "pox" | "json" | "form" | "text" | "binary" | "none";
 
 const CONTENT_TYPES: Readonly<Record<Exclude<Format, "none">, string>> = {
-  soap11: "text/xml; charset=UTF-8", soap12: "application/soap+xml; charset=UTF-8", pox: "application/xml; charset=UTF-8",
-  json: "application/json", form: "application/x-www-form-urlencoded", text: "text/plain; charset=UTF-8", binary: "application/octet-stream",
+  soap11: "text/xml; charset=UTF-8",
+  soap12: "application/soap+xml; charset=UTF-8",
+  pox: "application/xml; charset=UTF-8",
+  json: "application/json",
+  form: "application/x-www-form-urlencoded",
+  text: "text/plain; charset=UTF-8",
+  binary: "application/octet-stream",
 };
 const ROOT_TAG = /<(?![?!])(?:[\w.-]+:)?([\w.-]+)([^>]*)/;
 const HEAD_LENGTH = 4096;
@@ -47,9 +55,13 @@ export function formatOfBody(body: unknown, contentType: string | undefined): Fo
   if (body === null || body === undefined || body === "") return "none";
   const declared = contentType === undefined ? undefined : formatOfType(contentType);
   if (declared === "json" || declared === "text" || declared === "binary") return declared;
-  const head = typeof body === "string" ? body.slice(0, HEAD_LENGTH) : toBytes(body).toString("latin1", 0, HEAD_LENGTH).replaceAll("\0", "");
+  const head =
+    typeof body === "string"
+      ? body.slice(0, HEAD_LENGTH)
+      : toBytes(body).toString("latin1", 0, HEAD_LENGTH).replaceAll("\0", "");
   // curl calls whatever it posts a form.
-  if ((declared === undefined || declared === "form") && !/^\W{0,3}\s*</.test(head)) return /^\s*[{[]/.test(head) ? "json" : (declared ?? "text");
+  if ((declared === undefined || declared === "form") && !/^\W{0,3}\s*</.test(head))
+    return /^\s*[{[]/.test(head) ? "json" : (declared ?? "text");
   const [, root, attributes = ""] = ROOT_TAG.exec(head.replaceAll(/<!--[^]*?-->/g, "")) ?? [];
   if (root !== "Envelope") return "pox";
   const mentioned = (["soap11", "soap12"] as const).filter((version) => attributes.includes(SOAP[version]));
@@ -57,7 +69,11 @@ export function formatOfBody(body: unknown, contentType: string | undefined): Fo
 }
 
 export function newEnvelope(version: SoapVersion, content: readonly XmlNode[]): XmlNode {
-  const envelope = XmlNode.element("soapenv:Envelope", SOAP[version], appendAll(XmlNode.element("soapenv:Body", SOAP[version]), content));
+  const envelope = XmlNode.element(
+    "soapenv:Envelope",
+    SOAP[version],
+    appendAll(XmlNode.element("soapenv:Body", SOAP[version]), content),
+  );
   XmlNode.document(envelope);
   return envelope;
 }
@@ -100,7 +116,12 @@ function payloadOf(x: Exchange, format: Format): XmlNode[] {
   if (format === "text") return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
   if (format === "json") return [jsonToXml(reading(() => parseJson(text)))];
   if (format !== "form") return reading(() => parseDocument(text)).elements;
-  return [appendAll(XmlNode.element("xformValues"), [...new URLSearchParams(text)].map(([name, value]) => new XmlNode("element", name).append(value)))];
+  return [
+    appendAll(
+      XmlNode.element("xformValues"),
+      [...new URLSearchParams(text)].map(([name, value]) => new XmlNode("element", name).append(value)),
+    ),
+  ];
 }
 
 /** An envelope of the caller's own, to change or take apart. */
@@ -154,7 +175,9 @@ function bareFormat(payload: XmlNode | undefined): Format {
 /** A copy of a payload without the envelope's prefixes. Those that its names use are declared again when it is written. */
 export function detached(payload: XmlNode): XmlNode {
   const copy = payload.clone();
-  copy.declarations = Object.fromEntries(Object.entries(copy.declarations ?? {}).filter(([, uri]) => uri !== SOAP.soap11 && uri !== SOAP.soap12));
+  copy.declarations = Object.fromEntries(
+    Object.entries(copy.declarations ?? {}).filter(([, uri]) => uri !== SOAP.soap11 && uri !== SOAP.soap12),
+  );
   return copy;
 }
 
@@ -162,9 +185,19 @@ export function detached(payload: XmlNode): XmlNode {
 export function setPayload(x: Exchange, payload: XmlNode | undefined, format = bareFormat(payload)): void {
   if (!payload) setBody(x, null, "none");
   else if (format === "json") setBody(x, stringifyJson(xmlToJson(payload)), format);
-  else if (format === "form") setBody(x, new URLSearchParams(payload.elements.map(({ name, text }): [string, string] => [name, text])).toString(), format);
+  else if (format === "form")
+    setBody(
+      x,
+      new URLSearchParams(payload.elements.map(({ name, text }): [string, string] => [name, text])).toString(),
+      format,
+    );
   else if (format === "binary") setBody(x, Buffer.from(payload.text, "base64"), format);
-  else setBody(x, format === "text" && payload.namespace === PAYLOAD_NAMESPACE ? payload.text : detached(payload).toString(), format);
+  else
+    setBody(
+      x,
+      format === "text" && payload.namespace === PAYLOAD_NAMESPACE ? payload.text : detached(payload).toString(),
+      format,
+    );
 }
 
 export function versionOf(envelope: XmlNode): SoapVersion {

@@ -3,7 +3,16 @@ import { toText } from "caravanserai/camel-core";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
 import { ExactNumber, parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { asBoolean, asString, compileXPath, isXmlNode, XmlNode, type XPathFunction, type XPathNames, type XPathValue } from "caravanserai/xml";
+import {
+  asBoolean,
+  asString,
+  compileXPath,
+  isXmlNode,
+  XmlNode,
+  type XPathFunction,
+  type XPathNames,
+  type XPathValue,
+} from "caravanserai/xml";
 import { bodyOf, detached, envelopeOf, formatOf, headerOf, isXml, jsonOf, SOAP, textOf } from "./envelope.ts";
 import { ADDRESSING, formatDate, queryParameter, SCOPES } from "./properties.ts";
 import { fromShorthand } from "./shorthand.ts";
@@ -51,12 +60,15 @@ export function nodesOf(selected: unknown): readonly XmlNode[] {
 }
 
 function ownText(node: XmlNode): string {
-  return node.kind === "element" ? node.children.map((child) => (child.kind === "text" ? child.value : "")).join("") : node.text;
+  return node.kind === "element"
+    ? node.children.map((child) => (child.kind === "text" ? child.value : "")).join("")
+    : node.text;
 }
 
 function valueOf(selected: XPathValue): Value {
   if (typeof selected !== "object") return asString(selected);
-  const isStructure = (node: XmlNode): boolean => node.kind === "element" && node.elements.length > 0 && ownText(node).trim() === "";
+  const isStructure = (node: XmlNode): boolean =>
+    node.kind === "element" && node.elements.length > 0 && ownText(node).trim() === "";
   const text = selected.map((node) => (isStructure(node) ? node.toString() : ownText(node))).join("");
   return selected.length > 0 && selected.every(isStructure) ? new Fragment("xml", text) : text;
 }
@@ -105,23 +117,32 @@ const TEXT_FUNCTIONS = new Map<string, (text: string, other: string) => XPathVal
   } satisfies Record<string, (text: string, other: string) => XPathValue>),
 );
 
-function functionOf({ local }: XPathNames, literals: readonly (string | number | undefined)[]): XPathFunction<Exchange> | undefined {
+function functionOf(
+  { local }: XPathNames,
+  literals: readonly (string | number | undefined)[],
+): XPathFunction<Exchange> | undefined {
   const onText = TEXT_FUNCTIONS.get(local);
   if (onText) return (_x, [text = "", other = ""]) => onText(asString(text), asString(other));
-  if (local === "replace") return (_x, [text = "", pattern = "", by = ""]) => asString(text).replaceAll(new RegExp(asString(pattern), "g"), asString(by));
-  if (local === "string-join") return (_x, [items = "", by = ""]) => (typeof items === "object" ? items.map((node) => node.text).join(asString(by)) : asString(items));
+  if (local === "replace")
+    return (_x, [text = "", pattern = "", by = ""]) =>
+      asString(text).replaceAll(new RegExp(asString(pattern), "g"), asString(by));
+  if (local === "string-join")
+    return (_x, [items = "", by = ""]) =>
+      typeof items === "object" ? items.map((node) => node.text).join(asString(by)) : asString(items);
   if (local !== "get-property") return undefined;
   const [scope] = literals;
   if (literals.length < 1 || literals.length > 2) throw new Error("get-property() takes a name, or a scope and a name");
   if (literals.length === 2 && typeof scope === "string" && !/^SYSTEM_(DATE|TIME)$/.test(scope) && !SCOPES.has(scope)) {
     throw new Error(`there is no scope "${scope}"`, { cause: didYouMean(scope, SCOPES.keys()) });
   }
-  return (x, [first, second]) => toXPathValue(getProperty(x, asString(first!), second === undefined ? undefined : asString(second)) ?? "");
+  return (x, [first, second]) =>
+    toXPathValue(getProperty(x, asString(first!), second === undefined ? undefined : asString(second)) ?? "");
 }
 
 /** The reader of an expression that is nothing but one property, whose value may be a `Fragment`. */
 function loneProperty(text: string): ((x: Exchange) => unknown) | undefined {
-  const [, prefix = "ctx", variableName, argument] = /^\s*(?:\$(ctx|func):([\w.-]+)|get-property\(\s*['"]([^'"]+)['"]\s*\))\s*$/.exec(text) ?? [];
+  const [, prefix = "ctx", variableName, argument] =
+    /^\s*(?:\$(ctx|func):([\w.-]+)|get-property\(\s*['"]([^'"]+)['"]\s*\))\s*$/.exec(text) ?? [];
   const name = variableName ?? argument;
   const read = SCOPES.get(VARIABLE_SCOPES.get(prefix)!)!;
   return name === undefined ? undefined : (x) => read(x, name);
@@ -137,7 +158,8 @@ function jsonRootOf(written: string): [root: (x: Exchange) => unknown, path: str
 
 /** In a path, `{$ctx:NAME}` is that property: a name, a position or a value to compare with, and never more path. */
 function fillProperties(template: string): (x: Exchange) => string {
-  return (x) => template.replaceAll(/\$\{\$ctx:([\w.-]+)\}/g, (_all, name: string) => toText(SCOPES.get("default")!(x, name)));
+  return (x) =>
+    template.replaceAll(/\$\{\$ctx:([\w.-]+)\}/g, (_all, name: string) => toText(SCOPES.get("default")!(x, name)));
 }
 
 export function jsonExpression(path: string, { at }: XmlElement): SynapseExpression {
@@ -145,7 +167,8 @@ export function jsonExpression(path: string, { at }: XmlElement): SynapseExpress
     const [rootOf, fromRoot] = jsonRootOf(path.trim());
     const compiled = compileJsonPath(fromRoot.replaceAll(/\{\$ctx:/g, "$$$&"), fillProperties);
     const select = (x: Exchange): unknown => compiled.read(rootOf(x), x);
-    const test = (x: Exchange): boolean => [select(x)].flat().some((item) => item !== undefined && item !== null && item !== false);
+    const test = (x: Exchange): boolean =>
+      [select(x)].flat().some((item) => item !== undefined && item !== null && item !== false);
     return { jsonPath: path.trim(), select, test, value: (x) => valueOfJson(select(x)) };
   } catch (error) {
     throw isProblem(error) ? new Problem(error.code, { at, message: error.message, hint: error.hint }) : error;
@@ -155,8 +178,17 @@ export function jsonExpression(path: string, { at }: XmlElement): SynapseExpress
 /** `${payload}` has the form that the body has. */
 function wholePayload(element: XmlElement): SynapseExpression {
   const json = jsonExpression("$", element);
-  const asXml = (x: Exchange): Value => new Fragment("xml", bodyOf(envelopeOf(x)).elements.map((payload) => detached(payload).toString()).join(""));
-  return { ...json, value: (x) => (isXml(formatOf(x)) ? asXml(x) : formatOf(x) === "json" ? json.value(x) : textOf(x)) };
+  const asXml = (x: Exchange): Value =>
+    new Fragment(
+      "xml",
+      bodyOf(envelopeOf(x))
+        .elements.map((payload) => detached(payload).toString())
+        .join(""),
+    );
+  return {
+    ...json,
+    value: (x) => (isXml(formatOf(x)) ? asXml(x) : formatOf(x) === "json" ? json.value(x) : textOf(x)),
+  };
 }
 
 /** Compiles XPath against the envelope, `json-eval(path)` or `${…}`, with the prefixes in scope on `element`. */
@@ -165,18 +197,28 @@ export function compileExpression(written: string, element: XmlElement): Synapse
   const text = fromShorthand(written, element);
   const jsonPath = JSON_EVAL.exec(text)?.[1];
   if (jsonPath !== undefined) return jsonExpression(jsonPath, element);
-  const namespaces = { s11: SOAP.soap11, s12: SOAP.soap12, soapenv: SOAP.soap11, wsa: ADDRESSING, ...element.namespaces };
+  const namespaces = {
+    s11: SOAP.soap11,
+    s12: SOAP.soap12,
+    soapenv: SOAP.soap11,
+    wsa: ADDRESSING,
+    ...element.namespaces,
+  };
   const xpath = compileXPath<Exchange>(text, { namespaces, at: element.at, variable, function: functionOf });
   // `$body` must mean the body of the envelope that is being changed.
   const rooted = compileXPath<Exchange>(
-    text.replaceAll(/\$env\b(?![:-])/g, "/*").replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`),
+    text
+      .replaceAll(/\$env\b(?![:-])/g, "/*")
+      .replaceAll(/\$(b)ody\b|\$header\b/g, (_all, isBody) => `/*/*[local-name()='${isBody ? "Body" : "Header"}']`),
     { namespaces, variable, function: functionOf },
   );
   const argument = /^\s*\$func:([\w.-]+)\s*$/.exec(text)?.[1];
   const select = (x: Exchange, envelope?: XmlNode): XPathValue => {
     const deferred = argument === undefined ? undefined : deferredNodes(x, argument, envelope);
     if (deferred) return deferred;
-    return envelope ? rooted.evaluate(envelope, x) : xpath.evaluate(xpath.readsDocument ? envelopeOf(x) : NO_DOCUMENT, x);
+    return envelope
+      ? rooted.evaluate(envelope, x)
+      : xpath.evaluate(xpath.readsDocument ? envelopeOf(x) : NO_DOCUMENT, x);
   };
   const property = loneProperty(text);
   return {
@@ -191,5 +233,7 @@ export function compileExpression(written: string, element: XmlElement): Synapse
 
 /** Reads an attribute that is literal unless it stands in braces, as in `key="{$ctx:name}"`. */
 export function dynamicPart(written: string, element: XmlElement): SynapseExpression | undefined {
-  return /^\{[^]*\}$/.test(written) && !/^\{\s*["}]/.test(written) ? compileExpression(written.slice(1, -1), element) : undefined;
+  return /^\{[^]*\}$/.test(written) && !/^\{\s*["}]/.test(written)
+    ? compileExpression(written.slice(1, -1), element)
+    : undefined;
 }

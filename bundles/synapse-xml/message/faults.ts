@@ -34,7 +34,8 @@ function isStandard({ namespace }: FaultCode): boolean {
 }
 
 function withCode(element: XmlNode, code: FaultCode, version: SoapVersion): XmlNode {
-  if (isStandard(code)) return element.append(`soapenv:${(version === "soap11" ? SOAP11_CODES : SOAP12_CODES)[code.name] ?? code.name}`);
+  if (isStandard(code))
+    return element.append(`soapenv:${(version === "soap11" ? SOAP11_CODES : SOAP12_CODES)[code.name] ?? code.name}`);
   if (code.namespace === "") return element.append(code.name);
   const prefix = code.prefix === "soapenv" ? "code" : code.prefix;
   element.declarations = { [prefix]: code.namespace };
@@ -43,23 +44,41 @@ function withCode(element: XmlNode, code: FaultCode, version: SoapVersion): XmlN
 
 /** The `Fault` element, with its code in this version's words. */
 export function faultElement(version: SoapVersion, { code, subcode, reason, actor, detail }: Fault): XmlNode {
-  const soap = (name: string, ...content: (XmlNode | string)[]): XmlNode => XmlNode.element(`soapenv:${name}`, SOAP[version], ...content);
+  const soap = (name: string, ...content: (XmlNode | string)[]): XmlNode =>
+    XmlNode.element(`soapenv:${name}`, SOAP[version], ...content);
   const plain = (name: string, ...content: (XmlNode | string)[]): XmlNode => XmlNode.element(name, "", ...content);
   if (version === "soap11") {
     const optional = [actor ? plain("faultactor", actor) : "", detail ? plain("detail", ...detail) : ""];
-    return soap("Fault", withCode(plain("faultcode"), subcode ?? code, version), plain("faultstring", reason), ...optional);
+    return soap(
+      "Fault",
+      withCode(plain("faultcode"), subcode ?? code, version),
+      plain("faultstring", reason),
+      ...optional,
+    );
   }
   // SOAP 1.2 allows only its own codes at the top.
   const [main, sub] = isStandard(code) ? [code, subcode] : [soapCode("Receiver"), code];
-  const codes = soap("Code", withCode(soap("Value"), main, version), sub ? soap("Subcode", withCode(soap("Value"), sub, version)) : "");
+  const codes = soap(
+    "Code",
+    withCode(soap("Value"), main, version),
+    sub ? soap("Subcode", withCode(soap("Value"), sub, version)) : "",
+  );
   const text = soap("Text", reason).setAttribute("xml:lang", "en", XML_NAMESPACE);
-  return soap("Fault", codes, soap("Reason", text), actor ? soap("Role", actor) : "", detail ? soap("Detail", ...detail) : "");
+  return soap(
+    "Fault",
+    codes,
+    soap("Reason", text),
+    actor ? soap("Role", actor) : "",
+    detail ? soap("Detail", ...detail) : "",
+  );
 }
 
 /** Reads a `Fault` element of either version. */
 export function readFault(element: XmlNode): Fault {
-  const child = (parent: XmlNode | undefined, ...names: string[]): XmlNode | undefined => parent?.elements.find(({ name }) => names.includes(name));
-  const codeIn = (holder: XmlNode | undefined): FaultCode | undefined => holder && faultCodeOf(holder.text, holder.namespaces);
+  const child = (parent: XmlNode | undefined, ...names: string[]): XmlNode | undefined =>
+    parent?.elements.find(({ name }) => names.includes(name));
+  const codeIn = (holder: XmlNode | undefined): FaultCode | undefined =>
+    holder && faultCodeOf(holder.text, holder.namespaces);
   const codes = child(element, "Code");
   return {
     code: codeIn(child(element, "faultcode") ?? child(codes, "Value")) ?? soapCode("Receiver"),

@@ -5,10 +5,15 @@ function copy(element: XmlElement, outer: Readonly<Record<string, string>>): Xml
   const node = new XmlNode("element", element.name, "", element.namespace, element.prefix);
   // A prefix that only values use, as in type="xs:string", must come along too.
   const values = [element.text, ...[...element.attributes.values()].map(({ value }) => value)].join(" ");
-  const needed = Object.entries(element.namespaces).filter(([prefix, uri]) => outer[prefix] !== uri || (prefix !== "" && values.includes(`${prefix}:`)));
+  const needed = Object.entries(element.namespaces).filter(
+    ([prefix, uri]) => outer[prefix] !== uri || (prefix !== "" && values.includes(`${prefix}:`)),
+  );
   node.declarations = Object.fromEntries(needed);
-  for (const [qualifiedName, { value, namespace }] of element.attributes) node.setAttribute(qualifiedName, value, namespace);
-  return node.append(...element.content.map((item) => (typeof item === "string" ? item : copy(item, element.namespaces))));
+  for (const [qualifiedName, { value, namespace }] of element.attributes)
+    node.setAttribute(qualifiedName, value, namespace);
+  return node.append(
+    ...element.content.map((item) => (typeof item === "string" ? item : copy(item, element.namespaces))),
+  );
 }
 
 /** The XML that stands inside an element of the configuration, as message content. */

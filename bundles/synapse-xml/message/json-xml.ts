@@ -3,7 +3,10 @@ import { ExactNumber, parseNumber } from "caravanserai/json";
 import { XmlNode } from "caravanserai/xml";
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
-const LITERALS = new Map<string, unknown>([["true", true], ["false", false]]);
+const LITERALS = new Map<string, unknown>([
+  ["true", true],
+  ["false", false],
+]);
 
 /** What an element stood for in JSON, so that a tree that was changed in one place goes back with the rest as it was. */
 const origins = new WeakMap<XmlNode, { readonly value: unknown; readonly inList: boolean }>();
@@ -15,10 +18,16 @@ function isObject(value: unknown): value is Record<string, unknown> {
 function elementOf(name: string, value: unknown, inList: boolean): XmlNode {
   const element = new XmlNode("element", name);
   origins.set(element, { value, inList });
-  if (Array.isArray(value)) return appendAll(element, value.map((item) => elementOf("jsonElement", item, true)));
+  if (Array.isArray(value))
+    return appendAll(
+      element,
+      value.map((item) => elementOf("jsonElement", item, true)),
+    );
   if (!isObject(value)) return element.append(value === null ? "" : String(value));
   const members = Object.entries(value).flatMap(([key, item]) => {
-    return Array.isArray(item) && item.length > 0 ? item.map((each) => elementOf(key, each, true)) : elementOf(key, item, false);
+    return Array.isArray(item) && item.length > 0
+      ? item.map((each) => elementOf(key, each, true))
+      : elementOf(key, item, false);
   });
   return appendAll(element, members);
 }
@@ -47,10 +56,16 @@ function valueOf(element: XmlNode): unknown {
   if (elements.length > 0 && elements.every(({ name }) => name === "jsonElement")) return elements.map(valueOf);
   const groups = new Map<string, XmlNode[]>();
   for (const child of elements) (groups.get(child.name) ?? groups.set(child.name, []).get(child.name)!).push(child);
-  const ownText = element.children.filter(({ kind }) => kind === "text").map(({ value }) => value).join("");
+  const ownText = element.children
+    .filter(({ kind }) => kind === "text")
+    .map(({ value }) => value)
+    .join("");
   return Object.fromEntries([
     ...attributes.map(({ name, value }) => [`@${name}`, value]),
-    ...[...groups].map(([name, members]) => [name, members.length > 1 || origins.get(members[0]!)?.inList ? members.map(valueOf) : valueOf(members[0]!)]),
+    ...[...groups].map(([name, members]) => [
+      name,
+      members.length > 1 || origins.get(members[0]!)?.inList ? members.map(valueOf) : valueOf(members[0]!),
+    ]),
     ...(ownText.trim() === "" ? [] : [["$", ownText]]),
   ]);
 }

@@ -11,7 +11,9 @@ type Reader = (x: Exchange, name: string) => unknown;
 
 function addressingHeader(x: Exchange, name: string): string | undefined {
   if (!isSoap(formatOf(x)) || !x.bytes().includes("/addressing")) return undefined;
-  return headerOf(envelopeOf(x))?.elements.find((block) => block.name === name && block.namespace.endsWith("/addressing"))?.text.trim();
+  return headerOf(envelopeOf(x))
+    ?.elements.find((block) => block.name === name && block.namespace.endsWith("/addressing"))
+    ?.text.trim();
 }
 
 function requestTarget(x: Exchange): string | undefined {
@@ -31,38 +33,44 @@ export function formatDate(pattern = "M/d/yy h:mm a"): string {
   return dateFormatter(pattern)(new Date());
 }
 
-const SPECIAL = new Map<string, Reader>(Object.entries({
-  To: (x) => TO.get(x) ?? addressingHeader(x, "To") ?? (isResponse(x) ? undefined : requestTarget(x)),
-  From: addressingHeader,
-  ReplyTo: addressingHeader,
-  FaultTo: addressingHeader,
-  Action: (x) => actionOf(x) || addressingHeader(x, "Action"),
-  MessageID: (x) => addressingHeader(x, "MessageID") ?? x.headers.get("JMSMessageID") ?? `urn:serai:${x.correlationId}`,
-  FAULT: (x) => (hasFault(x) ? "TRUE" : undefined),
-  MESSAGE_FORMAT: (x) => (isXml(formatOf(x)) ? formatOf(x) : "rest"),
-  OperationName: (x) => (isXml(formatOf(x)) ? bodyOf(envelopeOf(x)).elements[0]?.name : undefined),
-  SYSTEM_TIME: () => String(Date.now()),
-  SYSTEM_DATE: () => formatDate(),
-  SERVER_IP: (x) => CALL.get(x)?.request.socket.localAddress,
-  REST_METHOD: (x) => CALL.get(x)?.request.method,
-  REST_FULL_REQUEST_PATH: requestTarget,
-} satisfies Record<string, Reader>));
+const SPECIAL = new Map<string, Reader>(
+  Object.entries({
+    To: (x) => TO.get(x) ?? addressingHeader(x, "To") ?? (isResponse(x) ? undefined : requestTarget(x)),
+    From: addressingHeader,
+    ReplyTo: addressingHeader,
+    FaultTo: addressingHeader,
+    Action: (x) => actionOf(x) || addressingHeader(x, "Action"),
+    MessageID: (x) =>
+      addressingHeader(x, "MessageID") ?? x.headers.get("JMSMessageID") ?? `urn:serai:${x.correlationId}`,
+    FAULT: (x) => (hasFault(x) ? "TRUE" : undefined),
+    MESSAGE_FORMAT: (x) => (isXml(formatOf(x)) ? formatOf(x) : "rest"),
+    OperationName: (x) => (isXml(formatOf(x)) ? bodyOf(envelopeOf(x)).elements[0]?.name : undefined),
+    SYSTEM_TIME: () => String(Date.now()),
+    SYSTEM_DATE: () => formatDate(),
+    SERVER_IP: (x) => CALL.get(x)?.request.socket.localAddress,
+    REST_METHOD: (x) => CALL.get(x)?.request.method,
+    REST_FULL_REQUEST_PATH: requestTarget,
+  } satisfies Record<string, Reader>),
+);
 
-const TRANSPORT_FACTS = new Map<string, Reader>(Object.entries({
-  HTTP_SC: (x) => BACK_END_STATUS.get(x),
-  ContentType: (x) => contentTypeOf(x.headers),
-  messageType: (x) => contentTypeOf(x.headers)?.split(";")[0],
-  REMOTE_ADDR: (x) => CALL.get(x)?.request.socket.remoteAddress,
-  REMOTE_HOST: (x) => CALL.get(x)?.request.socket.remoteAddress,
-  TransportInURL: requestTarget,
-  SERVICE_PREFIX(x) {
-    const request = CALL.get(x)?.request;
-    return request && `${"encrypted" in request.socket ? "https" : "http"}://${request.headers.host}/`;
-  },
-} satisfies Record<string, Reader>));
+const TRANSPORT_FACTS = new Map<string, Reader>(
+  Object.entries({
+    HTTP_SC: (x) => BACK_END_STATUS.get(x),
+    ContentType: (x) => contentTypeOf(x.headers),
+    messageType: (x) => contentTypeOf(x.headers)?.split(";")[0],
+    REMOTE_ADDR: (x) => CALL.get(x)?.request.socket.remoteAddress,
+    REMOTE_HOST: (x) => CALL.get(x)?.request.socket.remoteAddress,
+    TransportInURL: requestTarget,
+    SERVICE_PREFIX(x) {
+      const request = CALL.get(x)?.request;
+      return request && `${"encrypted" in request.socket ? "https" : "http"}://${request.headers.host}/`;
+    },
+  } satisfies Record<string, Reader>),
+);
 
 function readDefault(x: Exchange, name: string): unknown {
-  if (name.startsWith("query.param.")) return x.properties.get(name) ?? queryParameter(x, name.slice("query.param.".length));
+  if (name.startsWith("query.param."))
+    return x.properties.get(name) ?? queryParameter(x, name.slice("query.param.".length));
   return x.properties.get(name) ?? SPECIAL.get(name)?.(x, name) ?? directory.entry(name);
 }
 
@@ -71,14 +79,18 @@ function readAxis2(x: Exchange, name: string): unknown {
 }
 
 /** The scopes that `get-property` reads. */
-export const SCOPES = new Map<string, Reader>(Object.entries({
-  default: readDefault,
-  axis2: readAxis2,
-  "axis2-client": readAxis2,
-  transport: (x, name) => x.headers.get(name) ?? (kindOf(name) === "connection" ? CALL.get(x)?.request.headers[name.toLowerCase()] : undefined),
-  operation: (x, name) => x.unit.resources.get(`synapse.operation.${name}`),
-  func: (x, name) => TEMPLATE_ARGUMENTS.get(x)?.get(name)?.(x),
-  registry: (_x, name) => directory.entry(name),
-  system: (_x, name) => process.env[name],
-  env: (_x, name) => process.env[name],
-} satisfies Record<string, Reader>));
+export const SCOPES = new Map<string, Reader>(
+  Object.entries({
+    default: readDefault,
+    axis2: readAxis2,
+    "axis2-client": readAxis2,
+    transport: (x, name) =>
+      x.headers.get(name) ??
+      (kindOf(name) === "connection" ? CALL.get(x)?.request.headers[name.toLowerCase()] : undefined),
+    operation: (x, name) => x.unit.resources.get(`synapse.operation.${name}`),
+    func: (x, name) => TEMPLATE_ARGUMENTS.get(x)?.get(name)?.(x),
+    registry: (_x, name) => directory.entry(name),
+    system: (_x, name) => process.env[name],
+    env: (_x, name) => process.env[name],
+  } satisfies Record<string, Reader>),
+);

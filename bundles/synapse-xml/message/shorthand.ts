@@ -16,7 +16,8 @@ const FORMS: readonly (readonly [RegExp, (part: string) => string])[] = [
 ];
 
 /** One of them inside a text. Other words in `${…}` are just text. */
-export const INLINE_SHORTHAND = /\$\{\s*(?:(?:payload|vars|params|headers|properties|props|configs)\b|\$|\w+\()[^{}]*\}/;
+export const INLINE_SHORTHAND =
+  /\$\{\s*(?:(?:payload|vars|params|headers|properties|props|configs)\b|\$|\w+\()[^{}]*\}/;
 
 /** Any other expression is returned as it is. */
 export function fromShorthand(written: string, element: XmlElement): string {
@@ -26,6 +27,7 @@ export function fromShorthand(written: string, element: XmlElement): string {
     const found = form.exec(inner);
     if (found) return translate(found[1] ?? found[2]!);
   }
-  const hint = "In ${…}, name a part of payload, params, headers or properties. For anything else write XPath or json-eval(path).";
+  const hint =
+    "In ${…}, name a part of payload, params, headers or properties. For anything else write XPath or json-eval(path).";
   throw unsupported(element, hint, `The expression ${written.trim()}`);
 }

@@ -1,6 +1,16 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { didYouMean, isProblem, Problem, readOptions, type Need, type Options, type PrepareContext, type Values, type XmlElement } from "caravanserai";
+import {
+  didYouMean,
+  isProblem,
+  Problem,
+  readOptions,
+  type Need,
+  type Options,
+  type PrepareContext,
+  type Values,
+  type XmlElement,
+} from "caravanserai";
 import { decodeText } from "caravanserai/camel-core";
 import type { Modules } from "caravanserai/camel-dsl";
 import type { Step } from "caravanserai/routes";
@@ -30,7 +40,11 @@ export function attributesOf<O extends Options>(element: XmlElement, options: O)
   const written = [...element.attributes.values()].filter(
     ({ name, namespace, value }) => namespace === "" && !REMARKS.has(name) && (value !== "" || MAY_BE_EMPTY.has(name)),
   );
-  return readOptions(options, written.map(({ name, value }) => [name, value] as const), { subject: `<${element.name}>`, at: element.at });
+  return readOptions(
+    options,
+    written.map(({ name, value }) => [name, value] as const),
+    { subject: `<${element.name}>`, at: element.at },
+  );
 }
 
 export function significantChildren(element: XmlElement): XmlElement[] {
@@ -38,10 +52,14 @@ export function significantChildren(element: XmlElement): XmlElement[] {
 }
 
 /** Its children by name. Any other child is refused. */
-export function childrenOf<const N extends string>(element: XmlElement, ...names: readonly N[]): Record<N, XmlElement[]> {
+export function childrenOf<const N extends string>(
+  element: XmlElement,
+  ...names: readonly N[]
+): Record<N, XmlElement[]> {
   const found = Object.fromEntries(names.map((name) => [name, [] as XmlElement[]])) as Record<N, XmlElement[]>;
   for (const child of significantChildren(element)) {
-    if (!names.includes(child.name as N)) throw unsupported(child, didYouMean(child.name, names), `<${child.name}> inside <${element.name}>`);
+    if (!names.includes(child.name as N))
+      throw unsupported(child, didYouMean(child.name, names), `<${child.name}> inside <${element.name}>`);
     found[child.name as N].push(child);
   }
   return found;
@@ -97,7 +115,10 @@ export class Reading {
 
   /** Whether a naming file or a definition of another bundle has changed since it was read. */
   get outdated(): boolean {
-    return this.#naming?.outdated === true || this.#borrowed.some(({ kind, name, found }) => directory.find(kind, name, this.ctx.bundle.id) !== found);
+    return (
+      this.#naming?.outdated === true ||
+      this.#borrowed.some(({ kind, name, found }) => directory.find(kind, name, this.ctx.bundle.id) !== found)
+    );
   }
 
   /** Reports what `read` throws and goes on, so that one pass finds every problem. */
@@ -121,12 +142,17 @@ export class Reading {
   }
 
   mediators(elements: readonly XmlElement[]): Step[] {
-    return elements.flatMap((element) => this.guard(element, () => {
-      const read = this.#readers.get(element.name);
-      if (read) return read(element, this);
-      const hint = didYouMean(element.name, this.#readers.keys()) ?? 'Write the step in TypeScript, and call it with <class name="…"/>.';
-      throw unsupported(element, hint, `The mediator <${element.name}>`);
-    }) ?? []);
+    return elements.flatMap(
+      (element) =>
+        this.guard(element, () => {
+          const read = this.#readers.get(element.name);
+          if (read) return read(element, this);
+          const hint =
+            didYouMean(element.name, this.#readers.keys()) ??
+            'Write the step in TypeScript, and call it with <class name="…"/>.';
+          throw unsupported(element, hint, `The mediator <${element.name}>`);
+        }) ?? [],
+    );
   }
 
   want(kind: Kind, name: string, { at }: XmlElement): void {
@@ -148,7 +174,10 @@ export class Reading {
   findFile(written: string): string | undefined {
     const path = written.replace(/^(file:(\/\/)?|(conf|gov):\/*)/, "");
     const folders = [this.ctx.bundle.root, this.ctx.home.base];
-    const roots = [...folders, ...(this.registryRoot ? folders.map((folder) => resolve(folder, this.registryRoot!)) : [])];
+    const roots = [
+      ...folders,
+      ...(this.registryRoot ? folders.map((folder) => resolve(folder, this.registryRoot!)) : []),
+    ];
     const candidates = roots.flatMap((root) => [resolve(root, path), join(root, "resources", path)]);
     return candidates.find((candidate) => existsSync(candidate) && statSync(candidate).isFile());
   }

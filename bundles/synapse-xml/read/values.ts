@@ -4,10 +4,16 @@ import type { Exchange } from "caravanserai/routes";
 import { compileExpression, dynamicPart, type Value } from "../message/expressions.ts";
 import { invalid } from "./reading.ts";
 
-export const valueAttributes = { value: text({ doc: "A literal." }), expression: text({ doc: "XPath, or json-eval(path)." }) };
+export const valueAttributes = {
+  value: text({ doc: "A literal." }),
+  expression: text({ doc: "XPath, or json-eval(path)." }),
+};
 
 /** Reads the `value` or the `expression` of an element. */
-export function valueSource(element: XmlElement, { value, expression }: Values<typeof valueAttributes>): (x: Exchange) => Value {
+export function valueSource(
+  element: XmlElement,
+  { value, expression }: Values<typeof valueAttributes>,
+): (x: Exchange) => Value {
   if (expression !== undefined) return compileExpression(expression, element).value;
   if (value === undefined) throw invalid(element, `<${element.name}> needs "value" or "expression".`);
   return () => value;
@@ -16,7 +22,8 @@ export function valueSource(element: XmlElement, { value, expression }: Values<t
 /** Reads a whole number, or in braces an expression that gives one. */
 export function wholeNumber(written: string, element: XmlElement): (x: Exchange) => number {
   const parse = (value: string): number => {
-    if (!/^\s*-?\d+(\.0)?\s*$/.test(value)) throw invalid(element, `<${element.name}> needs a whole number, not "${value}".`);
+    if (!/^\s*-?\d+(\.0)?\s*$/.test(value))
+      throw invalid(element, `<${element.name}> needs a whole number, not "${value}".`);
     return Number(value);
   };
   const computed = dynamicPart(written.trim(), element);

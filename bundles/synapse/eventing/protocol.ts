@@ -1,5 +1,13 @@
 // WS-Eventing of August 2004, with WSO2's topic header.
-import { bodyOf, faultElement, headerOf, makeHeader, newEnvelope, soapCode, type SoapVersion } from "caravanserai/synapse-xml";
+import {
+  bodyOf,
+  faultElement,
+  headerOf,
+  makeHeader,
+  newEnvelope,
+  soapCode,
+  type SoapVersion,
+} from "caravanserai/synapse-xml";
 import { XmlNode } from "caravanserai/xml";
 
 export const EVENTING = "http://schemas.xmlsoap.org/ws/2004/08/eventing";
@@ -9,8 +17,10 @@ export const PUBLISH_ACTION = "http://ws.apache.org/ws/2007/05/eventing-extended
 
 const DURATION = /^P(?=.)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?$/;
 
-export const wse = (name: string, ...content: (XmlNode | string)[]): XmlNode => XmlNode.element(`wse:${name}`, EVENTING, ...content);
-export const wsa = (name: string, ...content: (XmlNode | string)[]): XmlNode => XmlNode.element(`wsa:${name}`, ADDRESSING, ...content);
+export const wse = (name: string, ...content: (XmlNode | string)[]): XmlNode =>
+  XmlNode.element(`wse:${name}`, EVENTING, ...content);
+export const wsa = (name: string, ...content: (XmlNode | string)[]): XmlNode =>
+  XmlNode.element(`wsa:${name}`, ADDRESSING, ...content);
 
 export function find(parent: XmlNode | undefined, ...path: string[]): XmlNode | undefined {
   return path.reduce((node, name) => node?.elements.find((child) => child.name === name), parent);
@@ -32,13 +42,26 @@ export function envelopeText(version: SoapVersion, headers: readonly XmlNode[], 
   return envelope.toString();
 }
 
-export function replyText(version: SoapVersion, request: XmlNode | undefined, action: string, content: XmlNode): string {
+export function replyText(
+  version: SoapVersion,
+  request: XmlNode | undefined,
+  action: string,
+  content: XmlNode,
+): string {
   const id = find(request && headerOf(request), "MessageID")?.text;
   return envelopeText(version, [wsa("Action", action), ...(id ? [wsa("RelatesTo", id)] : [])], [content]);
 }
 
-export function faultText(version: SoapVersion, request: XmlNode | undefined, { subcode, message }: EventingFault): string {
-  const fault = faultElement(version, { code: soapCode("Sender"), subcode: { name: subcode, namespace: EVENTING, prefix: "wse" }, reason: message });
+export function faultText(
+  version: SoapVersion,
+  request: XmlNode | undefined,
+  { subcode, message }: EventingFault,
+): string {
+  const fault = faultElement(version, {
+    code: soapCode("Sender"),
+    subcode: { name: subcode, namespace: EVENTING, prefix: "wse" },
+    reason: message,
+  });
   return replyText(version, request, `${ADDRESSING}/fault`, fault);
 }
 
@@ -54,7 +77,9 @@ export function operationOf(envelope: XmlNode, httpAction: string | undefined): 
 export function expiryOf(element: XmlNode | undefined): number | undefined {
   const written = element?.text.trim() ?? "*";
   if (written === "*" || written === "") return undefined;
-  const duration = DURATION.exec(written)?.slice(1).map((part) => Number(part ?? 0));
+  const duration = DURATION.exec(written)
+    ?.slice(1)
+    .map((part) => Number(part ?? 0));
   const expiry = duration ? new Date() : new Date(/^\d{4}-\d\d-\d\dT/.test(written) ? written : NaN);
   if (duration) {
     const [years, months, days, hours, minutes, seconds] = duration as [number, number, number, number, number, number];
@@ -71,5 +96,10 @@ export function expiresElement(expiry: number | undefined): XmlNode {
 
 /** Slashes separate a topic's levels here, and dots in the broker. */
 export function topicName(written: string): string {
-  return written.trim().split("/").filter(Boolean).map((level) => (level === "#" ? ">" : level)).join(".");
+  return written
+    .trim()
+    .split("/")
+    .filter(Boolean)
+    .map((level) => (level === "#" ? ">" : level))
+    .join(".");
 }

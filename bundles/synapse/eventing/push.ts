@@ -15,7 +15,8 @@ export interface Sink {
 
 export function isAllowedSink({ hostname, host }: URL, allowed: readonly string[]): boolean {
   if (isLoopback(hostname)) return true;
-  const matches = (pattern: string, name: string): boolean => (pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
+  const matches = (pattern: string, name: string): boolean =>
+    pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern;
   return allowed.some((pattern) => matches(pattern.toLowerCase(), hostname) || matches(pattern.toLowerCase(), host));
 }
 
@@ -26,7 +27,9 @@ function payloadOf(message: Message): XmlNode[] {
   const text = bodyText(message.body);
   try {
     const root = parseDocument(text).elements[0]!;
-    return root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace) ? bodyOf(root).elements : [root];
+    return root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace)
+      ? bodyOf(root).elements
+      : [root];
   } catch {
     return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
   }

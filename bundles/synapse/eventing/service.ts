@@ -2,9 +2,29 @@ import { Command, command, isProblem, messageOf, type BundleContext } from "cara
 import { createMessage, topic, type Broker } from "caravanserai/activemq-broker";
 import { charsetOf, clientFor, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall, type HttpServer } from "caravanserai/http-server";
-import { bodyOf, detached, headerOf, SOAP, versionOf, type SoapVersion, type SynapseTransport } from "caravanserai/synapse-xml";
+import {
+  bodyOf,
+  detached,
+  headerOf,
+  SOAP,
+  versionOf,
+  type SoapVersion,
+  type SynapseTransport,
+} from "caravanserai/synapse-xml";
 import { declaredEncoding, parseDocument, type XmlNode } from "caravanserai/xml";
-import { EVENTING, EventingFault, expiresElement, expiryOf, faultText, find, operationOf, replyText, topicName, wsa, wse } from "./protocol.ts";
+import {
+  EVENTING,
+  EventingFault,
+  expiresElement,
+  expiryOf,
+  faultText,
+  find,
+  operationOf,
+  replyText,
+  topicName,
+  wsa,
+  wse,
+} from "./protocol.ts";
 import { Subscriptions } from "./subscriptions.ts";
 
 const PATH = "/services/EventBrokerService";
@@ -13,13 +33,21 @@ const SINK_TIMEOUT_MS = 20_000;
 
 function sendSoap({ response }: HttpCall, status: number, version: SoapVersion, text: string): void {
   const headers = {};
-  void sendReply(response, status, headers, wireBody(text, `${version === "soap11" ? "text/xml" : "application/soap+xml"}; charset=UTF-8`, headers));
+  void sendReply(
+    response,
+    status,
+    headers,
+    wireBody(text, `${version === "soap11" ? "text/xml" : "application/soap+xml"}; charset=UTF-8`, headers),
+  );
 }
 
 function readXml({ request, body = Buffer.alloc(0) }: HttpCall): XmlNode {
   try {
-    return parseDocument(new TextDecoder(charsetOf(request.headers["content-type"]) ?? declaredEncoding(body), { fatal: true }).decode(body))
-      .elements[0]!;
+    return parseDocument(
+      new TextDecoder(charsetOf(request.headers["content-type"]) ?? declaredEncoding(body), { fatal: true }).decode(
+        body,
+      ),
+    ).elements[0]!;
   } catch (error) {
     throw new HttpRefusal(400, messageOf(error));
   }
@@ -44,7 +72,9 @@ async function subscribe(subscriptions: Subscriptions, envelope: XmlNode, call: 
     );
   }
   const expiry = expiryOf(find(request, "Expires"));
-  const references = ["ReferenceParameters", "ReferenceProperties"].flatMap((holder) => find(notifyTo, holder)?.elements ?? []).map(String);
+  const references = ["ReferenceParameters", "ReferenceProperties"]
+    .flatMap((holder) => find(notifyTo, holder)?.elements ?? [])
+    .map(String);
   const id = await subscriptions.add(name, { address, soap: versionOf(envelope), references }, expiry);
   const manager = `${"encrypted" in call.request.socket ? "https" : "http"}://${call.request.headers.host}${PATH}`;
   return wse(
@@ -58,9 +88,15 @@ async function manage(subscriptions: Subscriptions, operation: string, envelope:
   const id = find(headerOf(envelope), "Identifier")?.text.trim() ?? "";
   const subscription = subscriptions.get(id);
   if (!/^(Renew|GetStatus|Unsubscribe)$/.test(operation))
-    throw new EventingFault("InvalidMessage", "The action is not Subscribe, Renew, GetStatus or Unsubscribe, and there is no topic header.");
+    throw new EventingFault(
+      "InvalidMessage",
+      "The action is not Subscribe, Renew, GetStatus or Unsubscribe, and there is no topic header.",
+    );
   if (!subscription)
-    throw new EventingFault(operation === "Renew" ? "UnableToRenew" : "EventSourceUnableToProcess", "The header Identifier names no subscription.");
+    throw new EventingFault(
+      operation === "Renew" ? "UnableToRenew" : "EventSourceUnableToProcess",
+      "The header Identifier names no subscription.",
+    );
   if (operation === "GetStatus") return wse("GetStatusResponse", expiresElement(subscription.expiry));
   if (operation === "Unsubscribe") return subscriptions.remove(id).then(() => wse("UnsubscribeResponse"));
   const expiry = expiryOf(find(bodyOf(envelope), "Renew", "Expires"));
@@ -68,7 +104,12 @@ async function manage(subscriptions: Subscriptions, operation: string, envelope:
   return wse("RenewResponse", expiresElement(expiry));
 }
 
-async function publish({ connection }: Subscriptions, written: string, payloads: readonly XmlNode[], { response }: HttpCall): Promise<void> {
+async function publish(
+  { connection }: Subscriptions,
+  written: string,
+  payloads: readonly XmlNode[],
+  { response }: HttpCall,
+): Promise<void> {
   if (payloads.length !== 1) throw new HttpRefusal(400, "An event is one XML element.");
   const message = createMessage(
     topic(topicName(written)),
@@ -82,18 +123,30 @@ async function publish({ connection }: Subscriptions, written: string, payloads:
 
 async function handle(subscriptions: Subscriptions, call: HttpCall): Promise<void> {
   const root = readXml(call);
-  const envelope = root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace) && find(root, "Body") ? root : undefined;
-  const inPath = call.rest.startsWith(PUBLISH) ? new URLSearchParams(`topic=${call.rest.slice(PUBLISH.length)}`).get("topic") : undefined;
+  const envelope =
+    root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace) && find(root, "Body")
+      ? root
+      : undefined;
+  const inPath = call.rest.startsWith(PUBLISH)
+    ? new URLSearchParams(`topic=${call.rest.slice(PUBLISH.length)}`).get("topic")
+    : undefined;
   const written = inPath ?? find(envelope && headerOf(envelope), "topic")?.text;
-  if (written !== undefined) return publish(subscriptions, written, envelope ? bodyOf(envelope).elements : [root], call);
+  if (written !== undefined)
+    return publish(subscriptions, written, envelope ? bodyOf(envelope).elements : [root], call);
   if (!envelope) throw new HttpRefusal(400, `Send a SOAP envelope, or publish to ${PATH}${PUBLISH}TOPIC.`);
   const version = versionOf(envelope);
-  const operation = operationOf(envelope, (call.request.headers.soapaction as string | undefined)?.replaceAll('"', "")) ?? "";
+  const operation =
+    operationOf(envelope, (call.request.headers.soapaction as string | undefined)?.replaceAll('"', "")) ?? "";
   try {
-    const content = await (operation === "Subscribe" ? subscribe(subscriptions, envelope, call) : manage(subscriptions, operation, envelope));
+    const content = await (operation === "Subscribe"
+      ? subscribe(subscriptions, envelope, call)
+      : manage(subscriptions, operation, envelope));
     sendSoap(call, 200, version, replyText(version, envelope, `${EVENTING}/${operation}Response`, content));
   } catch (error) {
-    const fault = isProblem(error) && error.code === "DESTINATION_INVALID" ? new EventingFault("FilteringRequestedUnavailable", error.message) : error;
+    const fault =
+      isProblem(error) && error.code === "DESTINATION_INVALID"
+        ? new EventingFault("FilteringRequestedUnavailable", error.message)
+        : error;
     if (!(fault instanceof EventingFault)) throw error;
     sendSoap(call, version === "soap11" ? 500 : 400, version, faultText(version, envelope, fault));
   }
@@ -114,7 +167,14 @@ export async function serveEventing(
   });
   const subscriptions = new Subscriptions(ctx, broker, client, allowedSinks);
   for (const listener of [transport.http, transport.https].filter((each) => each !== undefined)) {
-    const spec = { ...listener, path: PATH, prefix: true, methods: ["POST"], label: "the event broker", at: { file: "etc/synapse.cfg" } };
+    const spec = {
+      ...listener,
+      path: PATH,
+      prefix: true,
+      methods: ["POST"],
+      label: "the event broker",
+      at: { file: "etc/synapse.cfg" },
+    };
     const mount = await server.mount(ctx, { ...spec, handle: (call) => handle(subscriptions, call) });
     ctx.onPause(() => mount.pause());
     ctx.onDrain((deadline) => mount.drain(deadline));
@@ -127,9 +187,12 @@ export async function serveEventing(
       summary: "Lists the WS-Eventing subscriptions.",
       role: "operator",
       run: () =>
-        subscriptions
-          .list()
-          .map(({ id, topic: name, sink, expiry }) => ({ id, topic: name, sink: sink.address, expires: expiresElement(expiry).text })),
+        subscriptions.list().map(({ id, topic: name, sink, expiry }) => ({
+          id,
+          topic: name,
+          sink: sink.address,
+          expires: expiresElement(expiry).text,
+        })),
     }),
   );
 }

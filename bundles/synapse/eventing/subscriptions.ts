@@ -1,7 +1,14 @@
 // Each subscription is a durable subscription of the broker, whose messages are pushed to the sink one by one.
 import { randomUUID } from "node:crypto";
 import { messageOf, Problem, type BundleContext } from "caravanserai";
-import { flushed, topic, type Broker, type Connection, type Consumer, type Delivery } from "caravanserai/activemq-broker";
+import {
+  flushed,
+  topic,
+  type Broker,
+  type Connection,
+  type Consumer,
+  type Delivery,
+} from "caravanserai/activemq-broker";
 import type { HttpCallFailure, HttpClient } from "caravanserai/camel-http";
 import type { DurableMap } from "caravanserai/journal";
 import { EventingFault } from "./protocol.ts";
@@ -53,7 +60,9 @@ export class Subscriptions {
       for (const { consumer } of this.#pushers.values()) consumer.pause();
     });
     ctx.onResume(() => (this.#paused = false));
-    ctx.onDrain((deadline) => Promise.race([Promise.all(this.#pushing), new Promise((resolve) => deadline.addEventListener("abort", resolve))]));
+    ctx.onDrain((deadline) =>
+      Promise.race([Promise.all(this.#pushing), new Promise((resolve) => deadline.addEventListener("abort", resolve))]),
+    );
   }
 
   get(id: string): Subscription | undefined {
@@ -68,7 +77,10 @@ export class Subscriptions {
   async add(topicName: string, sink: Sink, expiry: number | undefined): Promise<string> {
     const url = new URL(sink.address);
     if (!isAllowedSink(url, this.#allowed))
-      throw new EventingFault("EventSourceUnableToProcess", `Events may not go to ${url.host}. Add it to allowedSinks in etc/synapse.cfg.`);
+      throw new EventingFault(
+        "EventSourceUnableToProcess",
+        `Events may not go to ${url.host}. Add it to allowedSinks in etc/synapse.cfg.`,
+      );
     if (this.#pushers.size >= MAX_SUBSCRIPTIONS)
       throw new EventingFault("EventSourceUnableToProcess", `There are ${MAX_SUBSCRIPTIONS} subscriptions already.`);
     const id = `urn:uuid:${randomUUID()}`;
@@ -95,24 +107,34 @@ export class Subscriptions {
 
   #sweep(): void {
     for (const [id, { consumer, resumeAt }] of this.#pushers) {
-      if (!this.get(id)) this.remove(id).catch((error: unknown) => this.#ctx.log.warn(error, "The expired subscription %s could not be removed", id));
+      if (!this.get(id))
+        this.remove(id).catch((error: unknown) =>
+          this.#ctx.log.warn(error, "The expired subscription %s could not be removed", id),
+        );
       else if (!this.#paused && resumeAt <= Date.now()) consumer.resume();
     }
   }
 
   #push(id: string, { format, topic: name, sink }: Subscription): void {
-    if (format !== FORMAT) throw new Problem("SYNAPSE_INVALID", { message: `The subscription ${id} was stored by a newer release.` });
+    if (format !== FORMAT)
+      throw new Problem("SYNAPSE_INVALID", { message: `The subscription ${id} was stored by a newer release.` });
     const onMessage = (delivery: Delivery): void => {
       const pushing = this.#deliver(id, sink, delivery).finally(() => this.#pushing.delete(pushing));
       this.#pushing.add(pushing);
     };
-    const consumer = this.connection.consume({ destination: topic(name), subscription: { name: id, durable: true }, prefetch: 1, onMessage });
+    const consumer = this.connection.consume({
+      destination: topic(name),
+      subscription: { name: id, durable: true },
+      prefetch: 1,
+      onMessage,
+    });
     this.#pushers.set(id, { consumer, pause: 0, resumeAt: 0 });
   }
 
   async #deliver(id: string, sink: Sink, delivery: Delivery): Promise<void> {
     const url = new URL(sink.address);
-    if (!isAllowedSink(url, this.#allowed)) return this.#wait(id, delivery, `${url.host} is no longer in allowedSinks.`);
+    if (!isAllowedSink(url, this.#allowed))
+      return this.#wait(id, delivery, `${url.host} is no longer in allowedSinks.`);
     try {
       const { status } = await this.#client.send(notificationOf(delivery.message, sink));
       if (status === 502 || status === 503) return this.#wait(id, delivery, `${url.host} answers ${status}.`);

@@ -55,7 +55,13 @@ function switchTheme(): void {
 function useShortcuts(): void {
   const previous = useRef("");
   useEvent(document, "keydown", (event: KeyboardEvent) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).closest("input, textarea, select, dialog")) return;
+    if (
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey ||
+      (event.target as Element).closest("input, textarea, select, dialog")
+    )
+      return;
     const section = previous.current === "g" && SECTIONS.find(({ key }) => key === event.key);
     previous.current = event.key;
     if (section) go(section.id);
@@ -66,25 +72,52 @@ function useShortcuts(): void {
 }
 
 function Sidebar({ session, address }: { session: SessionInfo; address: string[] }): VNode {
-  const signOut = (): void => void call("sign-out").catch(() => undefined).then(() => setToken(undefined));
+  const signOut = (): void =>
+    void call("sign-out")
+      .catch(() => undefined)
+      .then(() => setToken(undefined));
   const current = (is: boolean): "page" | undefined => (is ? "page" : undefined);
   return (
     <aside class="sidebar">
-      <div class="brand"><img src="icon.svg" alt="" /><div><strong>Caravanserai</strong><small class="muted" title={session.home}>{session.home}</small></div></div>
+      <div class="brand">
+        <img src="icon.svg" alt="" />
+        <div>
+          <strong>Caravanserai</strong>
+          <small class="muted" title={session.home}>
+            {session.home}
+          </small>
+        </div>
+      </div>
       <nav aria-label="Pages">
         {SECTIONS.map(({ id, title, icon, key, group }) => (
           <>
             {group && <h2>{group}</h2>}
-            <a href={href(id)} aria-current={current(id === (address[0] ?? ""))}><Icon name={icon} />{title}<kbd aria-hidden="true">g {key}</kbd></a>
+            <a href={href(id)} aria-current={current(id === (address[0] ?? ""))}>
+              <Icon name={icon} />
+              {title}
+              <kbd aria-hidden="true">g {key}</kbd>
+            </a>
           </>
         ))}
         {session.pages.length > 0 && <h2>From bundles</h2>}
-        {session.pages.map(({ id, title }) => <a href={href("pages", id)} aria-current={current(address[0] === "pages" && address[1] === id)}><Icon name="page" />{title}</a>)}
+        {session.pages.map(({ id, title }) => (
+          <a href={href("pages", id)} aria-current={current(address[0] === "pages" && address[1] === id)}>
+            <Icon name="page" />
+            {title}
+          </a>
+        ))}
       </nav>
       <footer>
-        <div><strong>{session.name}</strong><small class="muted">{session.role}</small></div>
-        <button type="button" class="plain" title="Light or dark" aria-label="Light or dark" onClick={switchTheme}><Icon name="theme" /></button>
-        <button type="button" class="plain" title="Sign out" aria-label="Sign out" onClick={signOut}><Icon name="leave" /></button>
+        <div>
+          <strong>{session.name}</strong>
+          <small class="muted">{session.role}</small>
+        </div>
+        <button type="button" class="plain" title="Light or dark" aria-label="Light or dark" onClick={switchTheme}>
+          <Icon name="theme" />
+        </button>
+        <button type="button" class="plain" title="Sign out" aria-label="Sign out" onClick={signOut}>
+          <Icon name="leave" />
+        </button>
       </footer>
     </aside>
   );
@@ -94,7 +127,10 @@ function Console({ address }: { address: string[] }): VNode {
   const session = useCall<SessionInfo>("session", {}, { every: 3000 });
   const commands = useCommand<{ name: string; role: Role }[]>(["shell:help"], { every: 60_000 });
   const role = session.data?.role ?? "viewer";
-  const rights = useMemo(() => ({ role, needed: new Map(commands.data?.map((command) => [command.name, command.role])) }), [role, commands.data]);
+  const rights = useMemo(
+    () => ({ role, needed: new Map(commands.data?.map((command) => [command.name, command.role])) }),
+    [role, commands.data],
+  );
   const main = useRef<HTMLElement>(null);
   const [section = "", ...path] = address;
   useShortcuts();
@@ -104,15 +140,27 @@ function Console({ address }: { address: string[] }): VNode {
   }, [address.join("/")]);
   const View = SECTIONS.find(({ id }) => id === section)?.View;
   const added = section === "pages" && session.data?.pages.find(({ id }) => id === path[0]);
-  const unknown = <Page title="Not found"><Empty title="There is no such page">Go to the <a href="#/">overview</a>.</Empty></Page>;
+  const unknown = (
+    <Page title="Not found">
+      <Empty title="There is no such page">
+        Go to the <a href="#/">overview</a>.
+      </Empty>
+    </Page>
+  );
   return (
     <Loaded live={commands.data ? session : { problem: commands.problem }}>
       {(info) => (
         <Rights.Provider value={rights}>
-          <button type="button" class="skip" onClick={() => main.current!.focus()}>Skip to the page</button>
+          <button type="button" class="skip" onClick={() => main.current!.focus()}>
+            Skip to the page
+          </button>
           <Sidebar session={info} address={address} />
           <main ref={main} tabIndex={-1}>
-            {session.problem && <p class="alert warn" role="alert">The container does not answer, so these figures are old. Trying again…</p>}
+            {session.problem && (
+              <p class="alert warn" role="alert">
+                The container does not answer, so these figures are old. Trying again…
+              </p>
+            )}
             {View ? <View path={path} /> : added ? <AddedPageView key={added.id} page={added} /> : unknown}
           </main>
           <Notices />

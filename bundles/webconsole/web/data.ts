@@ -11,8 +11,19 @@ export interface Problem {
   column?: number;
 }
 
-export interface AddedPage { id: string; title: string; command?: string[]; script?: string }
-export interface SessionInfo { name: string; role: Role; home: string; version: string; pages: AddedPage[] }
+export interface AddedPage {
+  id: string;
+  title: string;
+  command?: string[];
+  script?: string;
+}
+export interface SessionInfo {
+  name: string;
+  role: Role;
+  home: string;
+  version: string;
+  pages: AddedPage[];
+}
 
 export interface Diagnosis {
   id?: number;
@@ -23,11 +34,46 @@ export interface Diagnosis {
   conditions?: { topic: string; reason: string; kind: "outage" | "note" }[];
 }
 
-export interface Bundle { id: number; name: string; version: string; state: string; level: number; location: string; update?: string }
-export interface DeployedFile { name: string; state: string; bundleId?: number; problems: Problem[] }
-export interface RouteRow { context: string; route: string; status: string; total: number; failed: number; inflight: number; uptime: string; from: string; paused?: string }
-export interface Place { file: string; line?: number }
-export interface Step { id: string; kind: string; label: string; at?: Place; total: number; failed: number; timing?: { mean: number }; steps: Step[] }
+export interface Bundle {
+  id: number;
+  name: string;
+  version: string;
+  state: string;
+  level: number;
+  location: string;
+  update?: string;
+}
+export interface DeployedFile {
+  name: string;
+  state: string;
+  bundleId?: number;
+  problems: Problem[];
+}
+export interface RouteRow {
+  context: string;
+  route: string;
+  status: string;
+  total: number;
+  failed: number;
+  inflight: number;
+  uptime: string;
+  from: string;
+  paused?: string;
+}
+export interface Place {
+  file: string;
+  line?: number;
+}
+export interface Step {
+  id: string;
+  kind: string;
+  label: string;
+  at?: Place;
+  total: number;
+  failed: number;
+  timing?: { mean: number };
+  steps: Step[];
+}
 
 export interface RouteDetail {
   id: string;
@@ -57,9 +103,16 @@ export interface Snapshot {
   error?: string;
 }
 
-export interface Failure extends Snapshot { error: string; errorType: string; outcome: string }
+export interface Failure extends Snapshot {
+  error: string;
+  errorType: string;
+  outcome: string;
+}
 
-export interface Queue extends Record<"depth" | "bytes" | "inFlight" | "scheduled" | "consumers" | "enqueued" | "dequeued" | "expired" | "dead", number> {
+export interface Queue extends Record<
+  "depth" | "bytes" | "inFlight" | "scheduled" | "consumers" | "enqueued" | "dequeued" | "expired" | "dead",
+  number
+> {
   name: string;
   state: string;
   created?: string;
@@ -76,6 +129,26 @@ export interface Message {
   bodyLength?: number;
 }
 
-export interface ParkedFile { id: string; name: string; route: string; attempts: number; parkedAt: string; reason: string }
-export interface ParkedGroup { id: string; route: string; key: string; size: number; tries: number; error: string }
-export interface LogEntry { time: number; level: string; logger: string; message: string; stack?: string }
+export interface ParkedFile {
+  id: string;
+  name: string;
+  route: string;
+  attempts: number;
+  parkedAt: string;
+  reason: string;
+}
+export interface ParkedGroup {
+  id: string;
+  route: string;
+  key: string;
+  size: number;
+  tries: number;
+  error: string;
+}
+export interface LogEntry {
+  time: number;
+  level: string;
+  logger: string;
+  message: string;
+  stack?: string;
+}

@@ -7,7 +7,12 @@ export const count = (value: number): string => WHOLE.format(value);
 export const brief = (value: number): string => BRIEF.format(value);
 export const clock = (time: number | string): string => CLOCK.format(new Date(time));
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const milliseconds = (value: number): string => (value >= 1000 ? `${brief(value / 1000)} s` : value > 0 && value < 1 ? `${brief(value * 1000)} µs` : `${brief(value)} ms`);
+export const milliseconds = (value: number): string =>
+  value >= 1000
+    ? `${brief(value / 1000)} s`
+    : value > 0 && value < 1
+      ? `${brief(value * 1000)} µs`
+      : `${brief(value)} ms`;
 
 export function moment(time: number | string | undefined): string {
   const date = new Date(time ?? NaN);
@@ -28,7 +33,9 @@ export function asText(value: unknown): string {
 
 /** `clientId` as `Client id`. */
 export function heading(key: string): string {
-  return key.charAt(0).toUpperCase() + key.slice(1).replaceAll(/(?<=[a-z])[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+  return (
+    key.charAt(0).toUpperCase() + key.slice(1).replaceAll(/(?<=[a-z])[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`)
+  );
 }
 
 /** A step's label is `kind[details]`. */
@@ -37,5 +44,8 @@ export function detailsOf(label: string): string {
 }
 
 export function lines(text: string | undefined): string[] {
-  return (text ?? "").split("\n").map((line) => line.trim()).filter(Boolean);
+  return (text ?? "")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 }

@@ -31,7 +31,11 @@ interface Polling {
   readonly version?: unknown;
 }
 
-export function useCall<T>(name: string, fields: object | undefined, { every = POLL_MS, version }: Polling = {}): Live<T> {
+export function useCall<T>(
+  name: string,
+  fields: object | undefined,
+  { every = POLL_MS, version }: Polling = {},
+): Live<T> {
   const key = JSON.stringify(fields);
   const [state, setState] = useState<Live<T> & { key?: string }>({});
   const [changes, setChanges] = useState(0);
@@ -43,10 +47,15 @@ export function useCall<T>(name: string, fields: object | undefined, { every = P
     let timer: number | undefined;
     const ask = async (): Promise<void> => {
       const started = performance.now();
-      const outcome: Live<T> = await call<T>(name, fields, leaving.signal).then((data) => ({ data }), (error: unknown) => ({ problem: problemOf(error) }));
+      const outcome: Live<T> = await call<T>(name, fields, leaving.signal).then(
+        (data) => ({ data }),
+        (error: unknown) => ({ problem: problemOf(error) }),
+      );
       if (leaving.signal.aborted) return;
       // While the container is away the last figures stay, under a banner that says so.
-      setState((last) => (outcome.problem?.code === "UNREACHABLE" && last.key === key ? { ...last, ...outcome } : { ...outcome, key }));
+      setState((last) =>
+        outcome.problem?.code === "UNREACHABLE" && last.key === key ? { ...last, ...outcome } : { ...outcome, key },
+      );
       const rest = Math.max(every, Math.min(LONGEST_REST_MS, (performance.now() - started) * REST_PER_WORK));
       if (visible && rest < Infinity) timer = setTimeout(() => void ask(), rest);
     };

@@ -31,13 +31,19 @@ export function setToken(token: string | undefined): void {
 async function post(name: string, fields: object, signal?: AbortSignal): Promise<Response> {
   const token = localStorage.getItem(TOKEN);
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(fields), signal }).catch(() => {
-    throw failure({ code: "UNREACHABLE", message: "The container does not answer." });
-  });
+  const response = await fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(fields), signal }).catch(
+    () => {
+      throw failure({ code: "UNREACHABLE", message: "The container does not answer." });
+    },
+  );
   if (response.ok) return response;
   if (response.status === 401 && name !== "sign-in" && token === localStorage.getItem(TOKEN)) setToken(undefined);
   const isJson = response.headers.get("Content-Type") === "application/json";
-  throw failure(isJson ? ((await response.json()) as { problem: Problem }).problem : { code: response.status === 413 ? "LIMIT_EXCEEDED" : "", message: await response.text() });
+  throw failure(
+    isJson
+      ? ((await response.json()) as { problem: Problem }).problem
+      : { code: response.status === 413 ? "LIMIT_EXCEEDED" : "", message: await response.text() },
+  );
 }
 
 export async function call<T>(name: string, fields: object = {}, signal?: AbortSignal): Promise<T> {
@@ -49,12 +55,17 @@ export function invoke<T>(words: Words, signal?: AbortSignal): Promise<T> {
 }
 
 /** Hands over the items of a stream in the batches that they arrive in. It ends quietly when the signal aborts. */
-export async function stream<T>(name: "invoke" | "execute", fields: object, signal: AbortSignal, take: (items: T[]) => void): Promise<void> {
+export async function stream<T>(
+  name: "invoke" | "execute",
+  fields: object,
+  signal: AbortSignal,
+  take: (items: T[]) => void,
+): Promise<void> {
   try {
     const reader = (await post(name, fields, signal)).body!.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
     take([]);
-    for (let chunk; !(chunk = await reader.read()).done; ) {
+    for (let chunk; !(chunk = await reader.read()).done;) {
       const lines = (rest + chunk.value).split("\n");
       rest = lines.pop()!;
       const parsed = lines.map((line) => JSON.parse(line) as { item: T; problem?: Problem });

@@ -5,7 +5,10 @@ import type { Role } from "./data.ts";
 const ROLES: readonly Role[] = ["viewer", "operator", "admin"];
 
 /** The caller's role, and the role that each command says it needs. */
-export const Rights = createContext<{ role: Role; needed: ReadonlyMap<string, Role> }>({ role: "viewer", needed: new Map() });
+export const Rights = createContext<{ role: Role; needed: ReadonlyMap<string, Role> }>({
+  role: "viewer",
+  needed: new Map(),
+});
 
 /** Why the shell would refuse this command. It only spares the user a try: the shell decides. */
 export function useRefusal(command: string | undefined): string | undefined {

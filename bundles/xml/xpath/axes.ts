@@ -4,14 +4,17 @@ import { XML_NAMESPACE, XmlNode } from "../node.ts";
 export type Visit = (node: XmlNode) => boolean;
 type Walk = (from: XmlNode, visit: Visit) => boolean;
 
-const hasSiblings = (node: XmlNode): boolean => node.parent !== undefined && node.kind !== "attribute" && node.kind !== "namespace";
+const hasSiblings = (node: XmlNode): boolean =>
+  node.parent !== undefined && node.kind !== "attribute" && node.kind !== "namespace";
 
 const descendant: Walk = (from, visit) => {
-  for (const child of from.children) if (visit(child) || (child.children.length > 0 && descendant(child, visit))) return true;
+  for (const child of from.children)
+    if (visit(child) || (child.children.length > 0 && descendant(child, visit))) return true;
   return false;
 };
 const descendantOrSelf: Walk = (from, visit) => visit(from) || descendant(from, visit);
-const backwardsToSelf: Walk = (from, visit) => from.children.findLast((child) => backwardsToSelf(child, visit)) !== undefined || visit(from);
+const backwardsToSelf: Walk = (from, visit) =>
+  from.children.findLast((child) => backwardsToSelf(child, visit)) !== undefined || visit(from);
 const ancestorOrSelf: Walk = (from, visit) => visit(from) || ancestor(from, visit);
 const ancestor: Walk = (from, visit) => from.parent !== undefined && ancestorOrSelf(from.parent, visit);
 
@@ -19,7 +22,8 @@ function siblings(direction: 1 | -1): Walk {
   return (from, visit) => {
     if (!hasSiblings(from)) return false;
     const all = from.parent!.children;
-    for (let index = from.index + direction; index >= 0 && index < all.length; index += direction) if (visit(all[index]!)) return true;
+    for (let index = from.index + direction; index >= 0 && index < all.length; index += direction)
+      if (visit(all[index]!)) return true;
     return false;
   };
 }
@@ -50,10 +54,16 @@ export const AXES = {
   following: (from, visit) =>
     (from.parent !== undefined && !hasSiblings(from) && descendant(from.parent, visit)) ||
     ancestorOrSelf(from, (level) => followingSibling(level, (sibling) => descendantOrSelf(sibling, visit))),
-  preceding: (from, visit) => ancestorOrSelf(from, (level) => precedingSibling(level, (sibling) => backwardsToSelf(sibling, visit))),
+  preceding: (from, visit) =>
+    ancestorOrSelf(from, (level) => precedingSibling(level, (sibling) => backwardsToSelf(sibling, visit))),
   namespace,
 } satisfies Record<string, Walk>;
 
 export type Axis = keyof typeof AXES;
 
-export const REVERSE_AXES: ReadonlySet<Axis> = new Set(["ancestor", "ancestor-or-self", "preceding", "preceding-sibling"]);
+export const REVERSE_AXES: ReadonlySet<Axis> = new Set([
+  "ancestor",
+  "ancestor-or-self",
+  "preceding",
+  "preceding-sibling",
+]);

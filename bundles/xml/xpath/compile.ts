@@ -3,7 +3,15 @@ import { XML_NAMESPACE, type XmlNode } from "../node.ts";
 import { CORE_FUNCTIONS } from "./functions.ts";
 import { compilePredicates, compileSteps, type Compiler, type Evaluate } from "./paths.ts";
 import { parseXPath, type Name, type Syntax } from "./syntax.ts";
-import { asBoolean, asNodes, asNumber, comparison, inDocumentOrder, type Comparison, type XPathValue } from "./values.ts";
+import {
+  asBoolean,
+  asNodes,
+  asNumber,
+  comparison,
+  inDocumentOrder,
+  type Comparison,
+  type XPathValue,
+} from "./values.ts";
 
 export type XPathFunction<C> = (context: C, args: XPathValue[], node: XmlNode) => XPathValue;
 
@@ -28,7 +36,11 @@ export interface XPath<C> {
 }
 
 const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
-  "+": (a, b) => a + b, "-": (a, b) => a - b, "*": (a, b) => a * b, div: (a, b) => a / b, mod: (a, b) => a % b,
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  div: (a, b) => a / b,
+  mod: (a, b) => a % b,
 };
 const CONTEXT_NODE: Syntax = { type: "path", from: "context", steps: [] };
 const written = ({ prefix, local }: Name): string => (prefix === "" ? local : `${prefix}:${local}`);
@@ -43,7 +55,10 @@ class ExpressionCompiler<C> implements Compiler<C> {
 
   namespaceOf(prefix: string): string {
     const namespace = prefix === "xml" ? XML_NAMESPACE : this.#settings.namespaces?.[prefix];
-    if (typeof namespace !== "string") throw new Error(`the prefix "${prefix}" is not declared; add xmlns:${prefix}="…", or namespaces: { ${prefix}: "…" } where the path stands in TypeScript`);
+    if (typeof namespace !== "string")
+      throw new Error(
+        `the prefix "${prefix}" is not declared; add xmlns:${prefix}="…", or namespaces: { ${prefix}: "…" } where the path stands in TypeScript`,
+      );
     return namespace;
   }
 
@@ -82,24 +97,46 @@ class ExpressionCompiler<C> implements Compiler<C> {
   #binary(operator: string, left: Evaluate<C>, right: Evaluate<C>): Evaluate<C> {
     if (operator === "or") return (...focus) => asBoolean(left(...focus)) || asBoolean(right(...focus));
     if (operator === "and") return (...focus) => asBoolean(left(...focus)) && asBoolean(right(...focus));
-    if (operator === "|") return (...focus) => inDocumentOrder(asNodes(left(...focus)).concat(asNodes(right(...focus))));
+    if (operator === "|")
+      return (...focus) => inDocumentOrder(asNodes(left(...focus)).concat(asNodes(right(...focus))));
     const calculate = ARITHMETIC[operator];
     if (calculate) return (...focus) => calculate(asNumber(left(...focus)), asNumber(right(...focus)));
     const compare = comparison(operator as Comparison);
-    return (node, position, size, context) => compare(left(node, position, size, context), right(node, position, size, context));
+    return (node, position, size, context) =>
+      compare(left(node, position, size, context), right(node, position, size, context));
   }
 
   #call(name: Name, given: readonly Syntax[]): Evaluate<C> {
     const core = name.prefix === "" || name.prefix === "fn" ? CORE_FUNCTIONS.get(name.local) : undefined;
-    const args = (core?.most === 1 && core.least === 0 && given.length === 0 ? [CONTEXT_NODE] : given).map((arg) => this.compile(arg));
+    const args = (core?.most === 1 && core.least === 0 && given.length === 0 ? [CONTEXT_NODE] : given).map((arg) =>
+      this.compile(arg),
+    );
     if (core) {
-      if (given.length < core.least || given.length > core.most) throw new Error(`${name.local}() does not take ${given.length} arguments`);
+      if (given.length < core.least || given.length > core.most)
+        throw new Error(`${name.local}() does not take ${given.length} arguments`);
       this.readsDocument ||= name.local === "id" || name.local === "lang";
-      return (node, position, size, context) => core.call(args.map((arg) => arg(node, position, size, context)), node, position, size);
+      return (node, position, size, context) =>
+        core.call(
+          args.map((arg) => arg(node, position, size, context)),
+          node,
+          position,
+          size,
+        );
     }
-    const custom = this.#settings.function?.(this.#names(name), given.map((arg) => (arg.type === "literal" ? arg.value : undefined)));
-    if (!custom) throw new Error(`there is no function ${written(name)}()`, { cause: didYouMean(name.local, CORE_FUNCTIONS.keys()) });
-    return (node, position, size, context) => custom(context, args.map((arg) => arg(node, position, size, context)), node);
+    const custom = this.#settings.function?.(
+      this.#names(name),
+      given.map((arg) => (arg.type === "literal" ? arg.value : undefined)),
+    );
+    if (!custom)
+      throw new Error(`there is no function ${written(name)}()`, {
+        cause: didYouMean(name.local, CORE_FUNCTIONS.keys()),
+      });
+    return (node, position, size, context) =>
+      custom(
+        context,
+        args.map((arg) => arg(node, position, size, context)),
+        node,
+      );
   }
 }
 
@@ -109,7 +146,11 @@ export function compileXPath<C = void>(text: string, settings: XPathSettings<C> 
     if (isProblem(error)) throw error;
     const { cause } = error as Error;
     const message = `The XPath "${text}" is wrong: ${messageOf(error)}.`;
-    throw new Problem("XPATH_INVALID", { at: settings.at, message, hint: typeof cause === "string" ? cause : undefined });
+    throw new Problem("XPATH_INVALID", {
+      at: settings.at,
+      message,
+      hint: typeof cause === "string" ? cause : undefined,
+    });
   };
   try {
     const compiler = new ExpressionCompiler(settings);

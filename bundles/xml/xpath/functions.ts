@@ -10,11 +10,21 @@ export interface CoreFunction {
   readonly call: (args: XPathValue[], node: XmlNode, position: number, size: number) => XPathValue;
 }
 
-function define(least: number, most: number, returns: CoreFunction["returns"], call: CoreFunction["call"]): CoreFunction {
+function define(
+  least: number,
+  most: number,
+  returns: CoreFunction["returns"],
+  call: CoreFunction["call"],
+): CoreFunction {
   return { least, most, returns, call };
 }
 
-function onStrings(least: number, most: number, returns: CoreFunction["returns"], call: (...texts: string[]) => XPathValue): CoreFunction {
+function onStrings(
+  least: number,
+  most: number,
+  returns: CoreFunction["returns"],
+  call: (...texts: string[]) => XPathValue,
+): CoreFunction {
   return define(least, most, returns, (args) => call(...args.map(asString)));
 }
 
@@ -34,12 +44,18 @@ const words = (text: string): string[] => text.split(/[ \t\r\n]+/).filter(Boolea
 function substring([text, from, length]: XPathValue[]): string {
   const start = Math.round(asNumber(from!));
   const end = length === undefined ? Infinity : start + Math.round(asNumber(length));
-  return start < end ? Array.from(asString(text!)).slice(Math.max(start - 1, 0), Math.max(end - 1, 0)).join("") : "";
+  return start < end
+    ? Array.from(asString(text!))
+        .slice(Math.max(start - 1, 0), Math.max(end - 1, 0))
+        .join("")
+    : "";
 }
 
 function translate(text: string, from: string, to: string): string {
   const [sources, targets] = [Array.from(from), Array.from(to)];
-  return Array.from(text, (character) => (sources.includes(character) ? (targets[sources.indexOf(character)] ?? "") : character)).join("");
+  return Array.from(text, (character) =>
+    sources.includes(character) ? (targets[sources.indexOf(character)] ?? "") : character,
+  ).join("");
 }
 
 function lang([wanted]: XPathValue[], node: XmlNode): boolean {
@@ -50,9 +66,14 @@ function lang([wanted]: XPathValue[], node: XmlNode): boolean {
 
 /** With no DTD, only `xml:id` makes an identifier. */
 function id([value]: XPathValue[], node: XmlNode): XmlNode[] {
-  const wanted = new Set((typeof value === "object" ? value.map(({ text }) => text) : [asString(value!)]).flatMap(words));
+  const wanted = new Set(
+    (typeof value === "object" ? value.map(({ text }) => text) : [asString(value!)]).flatMap(words),
+  );
   const found: XmlNode[] = [];
-  AXES.descendant(node.root, (candidate) => wanted.delete(candidate.attribute("id", XML_NAMESPACE) ?? "") && found.push(candidate) < 0);
+  AXES.descendant(
+    node.root,
+    (candidate) => wanted.delete(candidate.attribute("id", XML_NAMESPACE) ?? "") && found.push(candidate) < 0,
+  );
   return found;
 }
 
@@ -70,7 +91,9 @@ export const CORE_FUNCTIONS: ReadonlyMap<string, CoreFunction> = new Map(
     "starts-with": onStrings(2, 2, "boolean", (text, part) => text.startsWith(part)),
     contains: onStrings(2, 2, "boolean", (text, part) => text.includes(part)),
     "substring-before": onStrings(2, 2, "string", (text, part) => text.slice(0, Math.max(text.indexOf(part), 0))),
-    "substring-after": onStrings(2, 2, "string", (text, part) => (text.includes(part) ? text.slice(text.indexOf(part) + part.length) : "")),
+    "substring-after": onStrings(2, 2, "string", (text, part) =>
+      text.includes(part) ? text.slice(text.indexOf(part) + part.length) : "",
+    ),
     substring: define(2, 3, "string", substring),
     "string-length": onStrings(0, 1, "number", (text) => Array.from(text).length),
     "normalize-space": onStrings(0, 1, "string", (text) => words(text).join(" ")),

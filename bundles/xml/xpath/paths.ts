@@ -14,7 +14,8 @@ export interface Compiler<C> {
 
 function readsPosition(syntax: Syntax): boolean {
   if (syntax.type === "binary") return readsPosition(syntax.left) || readsPosition(syntax.right);
-  if (syntax.type === "call") return syntax.name.local === "position" || syntax.name.local === "last" || syntax.args.some(readsPosition);
+  if (syntax.type === "call")
+    return syntax.name.local === "position" || syntax.name.local === "last" || syntax.args.some(readsPosition);
   if (syntax.type === "filter") return readsPosition(syntax.of);
   return syntax.type === "path" && typeof syntax.from === "object" && readsPosition(syntax.from);
 }
@@ -23,7 +24,8 @@ function readsPosition(syntax: Syntax): boolean {
 function isPositional(predicate: Syntax): boolean {
   if (readsPosition(predicate) || predicate.type === "variable") return true;
   if (predicate.type === "literal") return typeof predicate.value === "number";
-  if (predicate.type === "call") return predicate.name.prefix !== "" || (CORE_FUNCTIONS.get(predicate.name.local)?.returns ?? "number") === "number";
+  if (predicate.type === "call")
+    return predicate.name.prefix !== "" || (CORE_FUNCTIONS.get(predicate.name.local)?.returns ?? "number") === "number";
   return predicate.type === "binary" && ["+", "-", "*", "div", "mod"].includes(predicate.operator);
 }
 
@@ -32,8 +34,10 @@ function fuseDescendants(steps: readonly Step[]): Step[] {
   const fused: Step[] = [];
   for (const step of steps) {
     const before = fused.at(-1);
-    const followsSlashes = before?.axis === "descendant-or-self" && before.test.type === "node" && before.predicates.length === 0;
-    if (followsSlashes && step.axis === "child" && !step.predicates.some(isPositional)) fused[fused.length - 1] = { ...step, axis: "descendant" };
+    const followsSlashes =
+      before?.axis === "descendant-or-self" && before.test.type === "node" && before.predicates.length === 0;
+    if (followsSlashes && step.axis === "child" && !step.predicates.some(isPositional))
+      fused[fused.length - 1] = { ...step, axis: "descendant" };
     else fused.push(step);
   }
   return fused;
@@ -41,7 +45,8 @@ function fuseDescendants(steps: readonly Step[]): Step[] {
 
 function compileTest<C>(test: NodeTest, axis: Axis, compiler: Compiler<C>): (node: XmlNode) => boolean {
   if (test.type === "node") return () => true;
-  if (test.type !== "name") return (node) => node.kind === test.type && (test.target === undefined || node.name === test.target);
+  if (test.type !== "name")
+    return (node) => node.kind === test.type && (test.target === undefined || node.name === test.target);
   const kind = axis === "attribute" || axis === "namespace" ? axis : "element";
   const { local, prefix } = test;
   const namespace = prefix === "" ? "" : compiler.namespaceOf(prefix);
@@ -68,7 +73,8 @@ function compileStep<C>({ axis, test, predicates }: Step, compiler: Compiler<C>)
   const reverse = REVERSE_AXES.has(axis);
   const filter = predicates.length > 0 ? compilePredicates(predicates, compiler) : undefined;
   // following-sibling::x[1] must not walk the whole axis.
-  const enough = predicates[0]?.type === "literal" && typeof predicates[0].value === "number" ? predicates[0].value : Infinity;
+  const enough =
+    predicates[0]?.type === "literal" && typeof predicates[0].value === "number" ? predicates[0].value : Infinity;
   return (nodes, context) => {
     const selected: XmlNode[] = [];
     for (const from of nodes) {

@@ -5,7 +5,9 @@ export interface Name {
   readonly local: string;
 }
 
-export type NodeTest = ({ readonly type: "name" } & Name) | { readonly type: "node" | "text" | "comment" | "instruction"; readonly target?: string };
+export type NodeTest =
+  | ({ readonly type: "name" } & Name)
+  | { readonly type: "node" | "text" | "comment" | "instruction"; readonly target?: string };
 
 export interface Step {
   readonly axis: Axis;
@@ -22,7 +24,10 @@ export type Syntax =
   | { readonly type: "path"; readonly from: Syntax | "root" | "context"; readonly steps: readonly Step[] };
 
 const NAME = String.raw`[\p{L}_][\p{L}\p{N}\p{M}_.·-]*`;
-const TOKEN = new RegExp(String.raw`"[^"]*"|'[^']*'|\d+(?:\.\d*)?|\.\d+|\$?${NAME}(?::(?:${NAME}|\*))?|::|//|\.\.|[!<>]=|\S`, "gu");
+const TOKEN = new RegExp(
+  String.raw`"[^"]*"|'[^']*'|\d+(?:\.\d*)?|\.\d+|\$?${NAME}(?::(?:${NAME}|\*))?|::|//|\.\.|[!<>]=|\S`,
+  "gu",
+);
 const STARTS_NAME = /^[\p{L}_*]/u;
 /** Loosest first. */
 const OPERATORS = [["or"], ["and"], ["=", "!="], ["<", "<=", ">", ">="], ["+", "-"], ["*", "div", "mod"]];
@@ -30,7 +35,10 @@ const MAX_DEPTH = 100;
 /** Each operator of a chain costs a frame of the stack. */
 const MAX_OPERATORS = 1000;
 const NODE_TYPES = new Map<string, "node" | "text" | "comment" | "instruction">([
-  ["node", "node"], ["text", "text"], ["comment", "comment"], ["processing-instruction", "instruction"],
+  ["node", "node"],
+  ["text", "text"],
+  ["comment", "comment"],
+  ["processing-instruction", "instruction"],
 ]);
 const anyNode = (axis: Axis): Step => ({ axis, test: { type: "node" }, predicates: [] });
 const isQuoted = (token: string): boolean => token.length > 1 && /^["']/.test(token);
@@ -75,7 +83,11 @@ class Reader {
 
   #refuse(wanted: string): never {
     const found = this.#tokens[this.#next];
-    throw new Error(found ? `${wanted} is expected at character ${found.index + 1}, not "${found[0]}"` : `it ends where ${wanted} is expected`);
+    throw new Error(
+      found
+        ? `${wanted} is expected at character ${found.index + 1}, not "${found[0]}"`
+        : `it ends where ${wanted} is expected`,
+    );
   }
 
   #inner(): Syntax {
@@ -95,12 +107,14 @@ class Reader {
     const operators = OPERATORS[level];
     if (!operators) return this.#unary();
     let left = this.#binary(level + 1);
-    for (let operator; (operator = this.#operator(operators)); ) left = { type: "binary", operator, left, right: this.#binary(level + 1) };
+    for (let operator; (operator = this.#operator(operators));)
+      left = { type: "binary", operator, left, right: this.#binary(level + 1) };
     return left;
   }
 
   #unary(): Syntax {
-    if (this.#operator(["-"])) return { type: "binary", operator: "*", left: { type: "literal", value: -1 }, right: this.#unary() };
+    if (this.#operator(["-"]))
+      return { type: "binary", operator: "*", left: { type: "literal", value: -1 }, right: this.#unary() };
     let left = this.#path();
     while (this.#operator(["|"])) left = { type: "binary", operator: "|", left, right: this.#path() };
     return left;
@@ -114,7 +128,8 @@ class Reader {
       const steps = this.#furtherSteps();
       return steps.length > 0 ? { type: "path", from, steps } : from;
     }
-    if (this.#peek() === "/" && !/^[\p{L}_*@.]/u.test(this.#peek(1)) && this.#accept("/")) return { type: "path", from: "root", steps: [] };
+    if (this.#peek() === "/" && !/^[\p{L}_*@.]/u.test(this.#peek(1)) && this.#accept("/"))
+      return { type: "path", from: "root", steps: [] };
     if (this.#peek().startsWith("/")) return { type: "path", from: "root", steps: this.#furtherSteps() };
     return { type: "path", from: "context", steps: [this.#step(), ...this.#furtherSteps()] };
   }

@@ -12,7 +12,12 @@ function formatNumber(value: number): string {
   if (!scientific) return text;
   const [, sign, first, rest, exponent] = scientific;
   const digits = first! + rest!;
-  return sign + (Number(exponent) > 0 ? digits.padEnd(Number(exponent) + 1, "0") : `0.${"0".repeat(-Number(exponent) - 1)}${digits}`);
+  return (
+    sign +
+    (Number(exponent) > 0
+      ? digits.padEnd(Number(exponent) + 1, "0")
+      : `0.${"0".repeat(-Number(exponent) - 1)}${digits}`)
+  );
 }
 
 export function asString(value: XPathValue): string {
@@ -60,8 +65,10 @@ const ATOM_COMPARISONS: Record<Comparison, (a: Atom, b: Atom) => boolean> = {
 export function comparison(operator: Comparison): (a: XPathValue, b: XPathValue) => boolean {
   const holds = ATOM_COMPARISONS[operator];
   const compare = (a: XPathValue, b: XPathValue): boolean => {
-    if (typeof a === "object") return typeof b === "boolean" ? holds(a.length > 0, b) : a.some((node) => compare(node.text, b));
-    if (typeof b === "object") return typeof a === "boolean" ? holds(a, b.length > 0) : b.some((node) => holds(a, node.text));
+    if (typeof a === "object")
+      return typeof b === "boolean" ? holds(a.length > 0, b) : a.some((node) => compare(node.text, b));
+    if (typeof b === "object")
+      return typeof a === "boolean" ? holds(a, b.length > 0) : b.some((node) => holds(a, node.text));
     return holds(a, b);
   };
   return compare;

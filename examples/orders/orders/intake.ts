@@ -9,7 +9,7 @@ export const intake = [
   from("file:inbox?antInclude=*.csv&antFilterCaseSensitive=false", { id: "by-file" })
     .unmarshal("csv", { useMaps: true, lazyLoad: true })
     .split((x) => x.body, { streaming: true })
-      .setBody((x) => Object.fromEntries(Object.entries(x.body).map(([column, value]) => [column.toLowerCase(), value])))
-      .to("direct:store")
+    .setBody((x) => Object.fromEntries(Object.entries(x.body).map(([column, value]) => [column.toLowerCase(), value])))
+    .to("direct:store")
     .end(),
 ];

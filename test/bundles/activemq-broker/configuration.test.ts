@@ -4,7 +4,8 @@ import { expect } from "chai";
 import { rejection, seraiProgram, temporaryFolder, until } from "../../support/index.ts";
 import { brokerXml, policies, startBroker, stopBrokers, virtual } from "./support.ts";
 
-const connectors = (...uris) => `<transportConnectors>${uris.map((uri, n) => `<transportConnector name="c${n}" uri="${uri}"/>`).join("")}</transportConnectors>`;
+const connectors = (...uris) =>
+  `<transportConnectors>${uris.map((uri, n) => `<transportConnector name="c${n}" uri="${uri}"/>`).join("")}</transportConnectors>`;
 
 const SPRING = `<beans xmlns="http://www.springframework.org/schema/beans" xmlns:amq="http://activemq.apache.org/schema/core">
   <bean class="org.springframework.beans.factory.config.PropertyPlaceholderConfigurer">
@@ -38,24 +39,51 @@ describe("etc/activemq-broker.xml", () => {
 
   it("starts as a template with five connectors on loopback, and no warning", async () => {
     const b = await startBroker(null);
-    expect(b.broker.configuration.connectors.map(({ protocols, host, port }) => `${protocols} ${host} ${port}`))
-      .to.eql(["openwire 127.0.0.1 61616", "stomp 127.0.0.1 61613", "mqtt 127.0.0.1 1883", "amqp 127.0.0.1 5672", "sqs 127.0.0.1 9324"]);
+    expect(b.broker.configuration.connectors.map(({ protocols, host, port }) => `${protocols} ${host} ${port}`)).to.eql(
+      [
+        "openwire 127.0.0.1 61616",
+        "stomp 127.0.0.1 61613",
+        "mqtt 127.0.0.1 1883",
+        "amqp 127.0.0.1 5672",
+        "sqs 127.0.0.1 9324",
+      ],
+    );
     expect(await b.box.exec("log:display")).not.to.match(/WARN|ERROR/);
   });
 
   it("may be Spring's, with placeholders, and says what has no effect", async () => {
     const b = await startBroker(SPRING, { etc: { "credentials.properties": "app.password=s3cret" } });
-    const { brokerName, users, anonymous, authorization, sslContext, connectors: [connector] } = b.broker.configuration;
-    expect([brokerName, users, anonymous.name]).to.eql(["east", [{ name: "app", password: "s3cret", roles: ["users", "admins"] }], "anonymous"]);
-    expect(authorization.map(({ destination, write }) => [destination.name, write])).to.eql([["A.>", ["users", "admins"]], ["B", ["users", "admins"]]]);
+    const {
+      brokerName,
+      users,
+      anonymous,
+      authorization,
+      sslContext,
+      connectors: [connector],
+    } = b.broker.configuration;
+    expect([brokerName, users, anonymous.name]).to.eql([
+      "east",
+      [{ name: "app", password: "s3cret", roles: ["users", "admins"] }],
+      "anonymous",
+    ]);
+    expect(authorization.map(({ destination, write }) => [destination.name, write])).to.eql([
+      ["A.>", ["users", "admins"]],
+      ["B", ["users", "admins"]],
+    ]);
     expect(sslContext.keyStore).to.equal(join(b.box.home, "etc/broker.p12"));
     expect(connector).to.deep.include({ protocols: ["stomp"], secure: true, host: "::1", port: 4000 });
-    expect(await b.box.exec("log:display")).to.include("dataDirectory of <broker> has no effect").and.include("<kahaDB> has no effect").and.include("<import> beside");
+    expect(await b.box.exec("log:display"))
+      .to.include("dataDirectory of <broker> has no effect")
+      .and.include("<kahaDB> has no effect")
+      .and.include("<import> beside");
   });
 
   it("may be Blueprint's, and follows its .cfg file", async () => {
     const b = await startBroker(BLUEPRINT, { etc: { "site.cfg": "name = west" } });
-    expect([b.broker.configuration.brokerName, b.broker.admin.destinations().map(({ name }) => name)]).to.eql(["west", ["orders", "news"]]);
+    expect([b.broker.configuration.brokerName, b.broker.admin.destinations().map(({ name }) => name)]).to.eql([
+      "west",
+      ["orders", "news"],
+    ]);
     await b.box.container.config.set("site", { name: "north" });
     expect(b.broker.configuration.brokerName).to.equal("north");
   });
@@ -89,7 +117,12 @@ describe("etc/activemq-broker.xml", () => {
       ['<networkConnectors><networkConnector uri="static:(tcp://other:1)"/></networkConnectors>', "joins no network"],
       ["<persistenceAdapter><jdbcPersistenceAdapter/></persistenceAdapter>", "shares its store with no other"],
       ['<plugins><bean class="com.acme.Guard"/></plugins>', "<bean> is not supported inside <plugins>"],
-      [virtual('<compositeQueue name="c"><forwardTo><filteredDestination queue="q" selector="a =="/></forwardTo></compositeQueue>'), "is wrong at character 4"],
+      [
+        virtual(
+          '<compositeQueue name="c"><forwardTo><filteredDestination queue="q" selector="a =="/></forwardTo></compositeQueue>',
+        ),
+        "is wrong at character 4",
+      ],
       ["<destinations></plugins>", "not well-formed"],
     ];
     for (const [inside, words] of faults) {
@@ -116,6 +149,9 @@ describe("etc/activemq-broker.xml", () => {
     const b = await startBroker();
     expect((await rejection(b.box.deploy("mine.xml", BLUEPRINT))).message).to.include("Move this <broker> there");
     const folder = temporaryFolder({ "mine.xml": BLUEPRINT });
-    expect(JSON.parse(execFileSync(process.execPath, [seraiProgram, "check", "--json", "mine.xml"], { cwd: folder }))[0].problems).to.eql([]);
+    expect(
+      JSON.parse(execFileSync(process.execPath, [seraiProgram, "check", "--json", "mine.xml"], { cwd: folder }))[0]
+        .problems,
+    ).to.eql([]);
   });
 });

@@ -11,7 +11,8 @@ import { openJournal } from "../journal/support.ts";
 const BACKLOG = 300;
 const say = (fields) => writeSync(1, `${JSON.stringify(fields)}\n`);
 const numberOf = ({ body }) => Number.parseInt(bodyText(body), 10);
-const message = (to, n) => createMessage(parseDestination(to), { kind: "text", data: String(n).padEnd(300 + (n % 700)) });
+const message = (to, n) =>
+  createMessage(parseDestination(to), { kind: "text", data: String(n).padEnd(300 + (n % 700)) });
 
 const { journal, damage } = openJournal(process.argv[2], { segmentBytes: 64_000 });
 const store = journal.open("broker");
@@ -19,12 +20,16 @@ const core = new Core(store, DEFAULT_SETTINGS, { log: console, blocked() {} });
 const connection = core.connect({ protocol: "vm", clientId: "c" });
 const consume = (name, subscription) => connection.consume({ destination: parseDestination(name), subscription });
 const source = consume("in");
-const sinks = [consume("out"), consume("twin"), ...["a", "b"].map((name) => consume("topic://t", { name, durable: true }))];
+const sinks = [
+  consume("out"),
+  consume("twin"),
+  ...["a", "b"].map((name) => consume("topic://t", { name, durable: true })),
+];
 const state = core.state("crash");
 
 function contents(consumer) {
   const deliveries = [];
-  for (let delivery; (delivery = consumer.pull()); ) deliveries.push(delivery);
+  for (let delivery; (delivery = consumer.pull());) deliveries.push(delivery);
   for (const delivery of deliveries) delivery.release();
   return deliveries.map((delivery) => numberOf(delivery.message));
 }
@@ -32,7 +37,15 @@ function contents(consumer) {
 let next = state.get("next") ?? 0;
 const [waiting, moved, ...copies] = [source, ...sinks].map(contents);
 const pinned = contents(consume("pinned"));
-say({ found: { next, lists: [[...moved, ...waiting], ...copies], pinned, damage: damage.map(({ severity }) => severity), diskBytes: store.diskBytes } });
+say({
+  found: {
+    next,
+    lists: [[...moved, ...waiting], ...copies],
+    pinned,
+    damage: damage.map(({ severity }) => severity),
+    diskBytes: store.diskBytes,
+  },
+});
 
 function publish() {
   const transaction = connection.begin();
@@ -42,12 +55,16 @@ function publish() {
     if (next % 1000 === 0) transaction.send(message("pinned", next));
   }
   const end = next;
-  transaction.commit((error) => publish(say(error ? { error: error.message } : { confirmed: end })), () => state.set("next", end));
+  transaction.commit(
+    (error) => publish(say(error ? { error: error.message } : { confirmed: end })),
+    () => state.set("next", end),
+  );
 }
 
 function move() {
   const transaction = connection.begin();
-  for (let delivery; (delivery = source.pull()); delivery.ack(transaction)) transaction.send(message("out", numberOf(delivery.message)));
+  for (let delivery; (delivery = source.pull()); delivery.ack(transaction))
+    transaction.send(message("out", numberOf(delivery.message)));
   let taken;
   for (let spare = core.queues.byName.get("out").depth - BACKLOG; spare > 0; spare--) {
     for (const sink of sinks) (taken = sink.pull()).ack(transaction);

@@ -11,8 +11,17 @@ import { segmentFiles } from "../journal/support.ts";
 /** Kills a loaded broker again and again, sometimes adding a torn or zeroed tail, and checks what each next process finds. */
 export async function survivesCrashes(rounds) {
   const [folder, program] = [temporaryFolder(), join(temporaryFolder(), "worker.mjs")];
-  const banner = { js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);' };
-  await build({ entryPoints: [join(import.meta.dirname, "crash-worker.ts")], bundle: true, platform: "node", format: "esm", outfile: program, banner });
+  const banner = {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+  };
+  await build({
+    entryPoints: [join(import.meta.dirname, "crash-worker.ts")],
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    outfile: program,
+    banner,
+  });
   const told = { confirmed: 0, taking: 0, taken: 0 };
   for (let round = 0; round <= rounds; round++) {
     const child = spawn(process.execPath, [program, folder], { stdio: ["ignore", "pipe", "inherit"] });
@@ -36,7 +45,11 @@ export async function survivesCrashes(rounds) {
     expect(found.damage).not.to.include("error");
     expect(found.diskBytes, `round ${round}: compaction keeps up`).to.be.below(20e6);
     told.taking = Math.max(told.taking, before.taking);
-    if (round % 3 > 0) appendFileSync(segmentFiles(folder, "broker").at(-1), Buffer.alloc(1 + ((round * 37) % 5000), round % 3 === 1 ? 0 : round));
+    if (round % 3 > 0)
+      appendFileSync(
+        segmentFiles(folder, "broker").at(-1),
+        Buffer.alloc(1 + ((round * 37) % 5000), round % 3 === 1 ? 0 : round),
+      );
   }
   const segments = segmentFiles(folder, "broker");
   expect(Number(/(\d+)\.log$/.exec(segments.at(-1))[1]), "segments were collected").to.be.above(segments.length);

@@ -3,7 +3,8 @@ import { rejection, until } from "../../support/index.ts";
 import { brokerXml, policies, range, redelivery, startBroker, stopBrokers, textOf } from "./support.ts";
 
 const QUICK = brokerXml(redelivery('initialRedeliveryDelay="5"'));
-const failing = (bad) => (delivery) => (textOf(delivery.message) === bad ? delivery.release({ failed: true, cause: "no good" }) : delivery.ack());
+const failing = (bad) => (delivery) =>
+  textOf(delivery.message) === bad ? delivery.release({ failed: true, cause: "no good" }) : delivery.ack();
 const deadLetters = (b, count, name = "ActiveMQ.DLQ") => until(() => b.browse(name).length >= count && b.browse(name));
 
 describe("redelivery and dead letters", () => {
@@ -78,7 +79,9 @@ describe("redelivery and dead letters", () => {
     let b = await startBroker();
     await b.send("later", "x", { expiration: Date.now() + 300 });
     b = await b.restart();
-    await Promise.all([true, false].map((persistent) => b.send("q", String(persistent), { persistent, expiration: Date.now() + 20 })));
+    await Promise.all(
+      [true, false].map((persistent) => b.send("q", String(persistent), { persistent, expiration: Date.now() + 20 })),
+    );
     const letters = await deadLetters(b, 2);
     await until(() => b.info("q").depth === 0);
     expect(letters.map(textOf)).to.have.members(["x", "true"]);
@@ -87,15 +90,23 @@ describe("redelivery and dead letters", () => {
   });
 
   it("follow the policy's strategy, and never chain dead-letter queues", async () => {
-    const b = await startBroker(brokerXml(policies(`
+    const b = await startBroker(
+      brokerXml(
+        policies(`
       <policyEntry queue=">"><deadLetterStrategy><individualDeadLetterStrategy queuePrefix="DLQ."/></deadLetterStrategy></policyEntry>
-      <policyEntry queue="junk"><deadLetterStrategy><discarding/></deadLetterStrategy></policyEntry>`)));
+      <policyEntry queue="junk"><deadLetterStrategy><discarding/></deadLetterStrategy></policyEntry>`),
+      ),
+    );
     await b.send("q,junk", "x");
     b.listen("q,junk", { each: (delivery) => delivery.reject("unreadable") });
     await deadLetters(b, 1, "DLQ.q");
     b.listen("DLQ.q", { prefetch: 0 }).consumer.pull().reject();
     await b.idle();
-    expect(b.broker.admin.destinations().map(({ name, depth }) => [name, depth])).to.eql([["q", 0], ["junk", 0], ["DLQ.q", 1]]);
+    expect(b.broker.admin.destinations().map(({ name, depth }) => [name, depth])).to.eql([
+      ["q", 0],
+      ["junk", 0],
+      ["DLQ.q", 1],
+    ]);
   });
 
   it("retry a dead letter to its own queue or durable subscription only", async () => {
@@ -114,7 +125,8 @@ describe("redelivery and dead letters", () => {
     expect(await b.broker.admin.retry("ActiveMQ.DLQ")).to.equal(2);
     await b.idle();
     expect(listeners.map((each) => each.texts())).to.eql([["x", "x"], ["x", "x"], ["x"]]);
-    for (const { deliveries } of listeners.slice(0, 2)) expect({ ...deliveries[1].message, body: 0 }).to.eql({ ...deliveries[0].message, body: 0 });
+    for (const { deliveries } of listeners.slice(0, 2))
+      expect({ ...deliveries[1].message, body: 0 }).to.eql({ ...deliveries[0].message, body: 0 });
   });
 });
 
@@ -150,7 +162,12 @@ describe("scheduling", () => {
 
   it("refuses a schedule that makes no sense", async () => {
     const b = await startBroker();
-    for (const properties of [{ AMQ_SCHEDULED_DELAY: "soon" }, { AMQ_SCHEDULED_DELAY: -1 }, { AMQ_SCHEDULED_REPEAT: -1 }, { AMQ_SCHEDULED_CRON: "61 * * * *" }]) {
+    for (const properties of [
+      { AMQ_SCHEDULED_DELAY: "soon" },
+      { AMQ_SCHEDULED_DELAY: -1 },
+      { AMQ_SCHEDULED_REPEAT: -1 },
+      { AMQ_SCHEDULED_CRON: "61 * * * *" },
+    ]) {
       const problem = await rejection(b.send("q", "x", { properties }));
       expect([problem.code, problem.message.split(" ")[0]]).to.eql(["MESSAGE_INVALID", Object.keys(properties)[0]]);
     }

@@ -3,7 +3,17 @@ import { Core } from "../../../bundles/activemq-broker/core/core.ts";
 import { DEFAULT_SETTINGS } from "../../../bundles/activemq-broker/core/settings.ts";
 import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { openJournal, smallDevice } from "../journal/support.ts";
-import { brokerXml, clientOf, confirmed, message, policies, range, startBroker, stopBrokers, usage } from "./support.ts";
+import {
+  brokerXml,
+  clientOf,
+  confirmed,
+  message,
+  policies,
+  range,
+  startBroker,
+  stopBrokers,
+  usage,
+} from "./support.ts";
 
 const ack = (delivery) => delivery.ack();
 const padded = (count, size) => range(count).map((text) => text.padEnd(size));
@@ -11,11 +21,17 @@ const padded = (count, size) => range(count).map((text) => text.padEnd(size));
 describe("the broker's limits", () => {
   afterEach(stopBrokers);
 
-  for (const [limit, persistent] of [["memoryUsage", false], ["storeUsage", true]]) {
+  for (const [limit, persistent] of [
+    ["memoryUsage", false],
+    ["storeUsage", true],
+  ]) {
     it(`slow a producer at ${limit}, say so, and let it go on once consumers make room`, async () => {
       const b = await startBroker(brokerXml(usage(600_000, { [limit]: "1 mb" })));
       const events = [];
-      const producer = b.client({ onBlocked: (reason) => events.push(reason), onWritable: () => events.push("writable") });
+      const producer = b.client({
+        onBlocked: (reason) => events.push(reason),
+        onWritable: () => events.push("writable"),
+      });
       const sent = producer.sendAll("q", padded(40, 100_000), { persistent });
       expect(producer.connection.send(message("q", "last", { persistent }))).to.equal(false);
       await b.idle();
@@ -40,7 +56,9 @@ describe("the broker's limits", () => {
   it("let a transaction move a message, and a reply through, while the limits are reached", async () => {
     const b = await startBroker(brokerXml(usage(1, { storeUsage: "1 mb", memoryUsage: "1 mb" })));
     const body = "x".repeat(100_000);
-    await Promise.allSettled([true, false].map((persistent) => b.sendAll(`full.${persistent}`, Array(12).fill(body), { persistent })));
+    await Promise.allSettled(
+      [true, false].map((persistent) => b.sendAll(`full.${persistent}`, Array(12).fill(body), { persistent })),
+    );
     const replies = b.listen("replies");
     await b.send("replies", body, { persistent: false });
     await replies.got(1);
@@ -54,7 +72,11 @@ describe("the broker's limits", () => {
 
   it("refuse on a full disk, let consumers drain, and take messages again with no restart", async () => {
     const folder = temporaryFolder();
-    const { journal } = openJournal(folder, { device: smallDevice(folder, 300_000), segmentBytes: 64_000, reserveBytes: 32_000 });
+    const { journal } = openJournal(folder, {
+      device: smallDevice(folder, 300_000),
+      segmentBytes: 64_000,
+      reserveBytes: 32_000,
+    });
     const settings = { ...DEFAULT_SETTINGS, limits: { ...DEFAULT_SETTINGS.limits, patience: 50 } };
     const core = new Core(journal.open("broker"), settings, { log: { warn() {}, error: expect.fail }, blocked() {} });
     const client = clientOf(core);
@@ -85,7 +107,9 @@ describe("the broker's limits", () => {
     const texts = padded(3, 100_000);
     await b.sendAll("q", texts);
     const handed = [];
-    const { deliveries, got } = b.client({ remoteAddress: "127.0.0.1:1" }).listen("q", { each: ({ message }) => handed.push(message) });
+    const { deliveries, got } = b
+      .client({ remoteAddress: "127.0.0.1:1" })
+      .listen("q", { each: ({ message }) => handed.push(message) });
     expect(await got(3)).to.eql(range(3));
     deliveries.forEach(({ message }, index) => expect(message).not.to.equal(handed[index]));
     deliveries[1].reject();
@@ -94,7 +118,8 @@ describe("the broker's limits", () => {
   });
 
   it("drop and count a frozen subscriber's oldest messages past tempUsage or its policy's limit", async () => {
-    const few = '<policyEntry topic="few"><pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit="3"/></pendingMessageLimitStrategy></policyEntry>';
+    const few =
+      '<policyEntry topic="few"><pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit="3"/></pendingMessageLimitStrategy></policyEntry>';
     const b = await startBroker(brokerXml(usage(1, { tempUsage: "1 mb" }) + policies(few)));
     const listeners = ["few", "many"].map((name) => b.listen(`topic://${name}`, { credit: 0 }));
     await b.sendAll("topic://few,topic://many", padded(200, 50_000), { persistent: false });

@@ -4,7 +4,8 @@ import { expect } from "chai";
 import { projectRoot, until } from "../../support/index.ts";
 import { startBroker, stopBrokers } from "./support.ts";
 
-const example = (page, language) => new RegExp(`\n\`\`\`${language}\n(\\S[^]*?)\`\`\``).exec(readFileSync(join(projectRoot, "docs", page), "utf8"))[1];
+const example = (page, language) =>
+  new RegExp(`\n\`\`\`${language}\n(\\S[^]*?)\`\`\``).exec(readFileSync(join(projectRoot, "docs", page), "utf8"))[1];
 
 describe("the broker's and the journal's pages", () => {
   afterEach(stopBrokers);

@@ -2,7 +2,17 @@ import { expect } from "chai";
 import { queue } from "../../../bundles/activemq-broker/api/destination.ts";
 import { createMessage } from "../../../bundles/activemq-broker/api/message.ts";
 import { rejection, until } from "../../support/index.ts";
-import { brokerXml, confirmed, message, policies, range, startBroker, stopBrokers, textOf, virtual } from "./support.ts";
+import {
+  brokerXml,
+  confirmed,
+  message,
+  policies,
+  range,
+  startBroker,
+  stopBrokers,
+  textOf,
+  virtual,
+} from "./support.ts";
 
 const ack = (delivery) => delivery.ack();
 
@@ -19,14 +29,21 @@ describe("the broker's queues", () => {
     b = await b.restart();
     const second = b.listen("q");
     expect(await second.got(3)).to.eql(["1", "2", "3"]);
-    expect(second.deliveries.map(({ redelivered, count }) => [redelivered, count])).to.eql([[true, 1], [false, 1], [false, 1]]);
+    expect(second.deliveries.map(({ redelivered, count }) => [redelivered, count])).to.eql([
+      [true, 1],
+      [false, 1],
+      [false, 1],
+    ]);
     expect(second.deliveries[0].key).to.equal(first.deliveries[1].key);
   });
 
   it("count the bytes of their bodies, also of a long backlog after a restart", async () => {
     let b = await startBroker();
     const bytes = () => b.broker.admin.destinations().find(({ name }) => name === "q").bytes;
-    await Promise.all([b.sendAll("q", Array(5000).fill("thé"), { properties: { shop: "north" } }), b.send("q", "gone", { persistent: false })]);
+    await Promise.all([
+      b.sendAll("q", Array(5000).fill("thé"), { properties: { shop: "north" } }),
+      b.send("q", "gone", { persistent: false }),
+    ]);
     expect(bytes()).to.equal(20_004);
     b = await b.restart();
     // Ids get longer as they count up, and the estimate takes that for body.
@@ -45,14 +62,21 @@ describe("the broker's queues", () => {
     const b = await startBroker();
     const listener = b.listen("q");
     const answers = [];
-    for (const text of range(6)) b.connection.send(message(text === "3" ? "q.*" : "q", text, { persistent: Number(text) % 2 === 0 }), (error) => answers.push(error?.code ?? text));
+    for (const text of range(6))
+      b.connection.send(message(text === "3" ? "q.*" : "q", text, { persistent: Number(text) % 2 === 0 }), (error) =>
+        answers.push(error?.code ?? text),
+      );
     expect(await listener.got(5)).to.eql(["0", "1", "2", "4", "5"]);
     expect(answers).to.eql(["0", "1", "2", "DESTINATION_INVALID", "4", "5"]);
   });
 
   it("serve consumers in turn, higher priorities first, within prefetch and credit", async () => {
     const b = await startBroker();
-    const [low, one, two] = [b.listen("q", { priority: -1, credit: 1 }), b.listen("q", { prefetch: 2 }), b.listen("q", { prefetch: 2 })];
+    const [low, one, two] = [
+      b.listen("q", { priority: -1, credit: 1 }),
+      b.listen("q", { prefetch: 2 }),
+      b.listen("q", { prefetch: 2 }),
+    ];
     await b.sendAll("q", range(9));
     await b.idle();
     expect([one, two, low].map((each) => each.texts())).to.eql([["0", "2"], ["1", "3"], ["4"]]);
@@ -79,7 +103,15 @@ describe("the broker's queues", () => {
   it("keep the order, priorities and expirations of a long backlog of mixed messages", async () => {
     const b = await startBroker();
     const soon = Date.now() + 300;
-    await Promise.all(range(12_000).map((text, n) => b.send("q", text, { persistent: n % 7 > 0, priority: n === 11_998 ? 9 : 4, expiration: n % 1000 === 999 ? soon : 0 })));
+    await Promise.all(
+      range(12_000).map((text, n) =>
+        b.send("q", text, {
+          persistent: n % 7 > 0,
+          priority: n === 11_998 ? 9 : 4,
+          expiration: n % 1000 === 999 ? soon : 0,
+        }),
+      ),
+    );
     await until(() => b.info("q").expired === 12);
     await b.edit(brokerXml(policies('<policyEntry queue="q" prioritizedMessages="true"/>')));
     const rest = range(12_000).filter((_, n) => n % 1000 !== 999 && n !== 11_998);
@@ -98,7 +130,13 @@ describe("the broker's queues", () => {
 
   it("order by priority once the policy says so", async () => {
     const b = await startBroker();
-    for (const [text, priority] of [["a", 1], ["b", 9], ["c", 4], ["d", 9]]) await b.send("q", text, { priority });
+    for (const [text, priority] of [
+      ["a", 1],
+      ["b", 9],
+      ["c", 4],
+      ["d", 9],
+    ])
+      await b.send("q", text, { priority });
     expect(b.holds("q")).to.eql(["a", "b", "c", "d"]);
     await b.edit(brokerXml(policies('<policyEntry queue=">"/><policyEntry queue="q" prioritizedMessages="true"/>')));
     expect(b.holds("q")).to.eql(["b", "d", "c", "a"]);
@@ -122,7 +160,11 @@ describe("the broker's queues", () => {
 
   it("give all to the exclusive consumer, and then to its heir", async () => {
     const b = await startBroker();
-    const [plain, first, heir] = [b.listen("q"), b.listen("q", { exclusive: true }), b.listen("q", { exclusive: true })];
+    const [plain, first, heir] = [
+      b.listen("q"),
+      b.listen("q", { exclusive: true }),
+      b.listen("q", { exclusive: true }),
+    ];
     await b.sendAll("q", range(3));
     await first.got(3);
     first.deliveries[0].ack();
@@ -143,10 +185,14 @@ describe("the broker's queues", () => {
   });
 
   it("forward through configured composites, cycles included", async () => {
-    const b = await startBroker(brokerXml(virtual(`
+    const b = await startBroker(
+      brokerXml(
+        virtual(`
       <compositeQueue name="in"><forwardTo><queue physicalName="all"/><filteredDestination queue="big" selector="n > 5"/></forwardTo></compositeQueue>
       <compositeQueue name="big" forwardOnly="false"><forwardTo><queue physicalName="big.audit"/></forwardTo></compositeQueue>
-      <compositeQueue name="loop"><forwardTo><queue physicalName="loop"/></forwardTo></compositeQueue>`)));
+      <compositeQueue name="loop"><forwardTo><queue physicalName="loop"/></forwardTo></compositeQueue>`),
+      ),
+    );
     for (const n of [1, 9]) await b.send("in", String(n), { properties: { n } });
     await b.send("loop", "x");
     expect(["in", "all", "big", "big.audit", "loop"].map(b.holds)).to.eql([[], ["1", "9"], ["9"], ["9"], ["x"]]);
@@ -194,16 +240,27 @@ describe("the broker's queues", () => {
     expect(await replies.got(1)).to.eql(["reply"]);
     owner.connection.close();
     expect((await rejection(b.send("temp-queue://t", "late"))).code).to.equal("DESTINATION_UNKNOWN");
-    expect(events).to.eql([["t", true], ["t", false]]);
+    expect(events).to.eql([
+      ["t", true],
+      ["t", false],
+    ]);
     expect(b.broker.admin.usage().memoryBytes).to.equal(0);
   });
 
   it("ask for rights on each member, and give a client id to one connection", async () => {
     const b = await startBroker();
     const closed = [];
-    const guest = b.client({ clientId: "c", user: "guest", authorise: (_right, { name }) => name === "open", onClosed: ({ code }) => closed.push(code) });
-    expect((await rejection(guest.send("open,secret", "x"))).message).to.equal('The user "guest" may not write to queue://secret.');
-    for (const action of [() => guest.listen(">"), () => guest.browse("secret")]) expect(action).to.throw("may not read");
+    const guest = b.client({
+      clientId: "c",
+      user: "guest",
+      authorise: (_right, { name }) => name === "open",
+      onClosed: ({ code }) => closed.push(code),
+    });
+    expect((await rejection(guest.send("open,secret", "x"))).message).to.equal(
+      'The user "guest" may not write to queue://secret.',
+    );
+    for (const action of [() => guest.listen(">"), () => guest.browse("secret")])
+      expect(action).to.throw("may not read");
     expect(b.broker.admin.destinations()).to.eql([]);
     expect(() => b.client({ clientId: "c" })).to.throw("is in use");
     b.client({ clientId: "c", takeOver: true });
@@ -234,6 +291,11 @@ describe("the broker's queues", () => {
     await listener.got(1);
     expect([workload.busy(), workload.undelivered()]).to.eql([true, 2]);
     expect(await b.broker.admin.deleteDestination(queue("q"))).to.equal(2);
-    expect([reason.code, listener.deliveries[0].ack(), workload.busy(), workload.undelivered()]).to.eql(["DESTINATION_UNKNOWN", false, false, 0]);
+    expect([reason.code, listener.deliveries[0].ack(), workload.busy(), workload.undelivered()]).to.eql([
+      "DESTINATION_UNKNOWN",
+      false,
+      false,
+      0,
+    ]);
   });
 });

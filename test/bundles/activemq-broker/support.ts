@@ -5,28 +5,38 @@ import { parseDestination } from "../../../bundles/activemq-broker/api/destinati
 import { bodyText, createMessage } from "../../../bundles/activemq-broker/api/message.ts";
 import { temporaryFolder, until } from "../../support/index.ts";
 
-export const brokerXml = (inside = "", attributes = "") => `<broker xmlns="http://activemq.apache.org/schema/core" ${attributes}>\n${inside}\n</broker>`;
-export const policies = (entries) => `<destinationPolicy><policyMap><policyEntries>${entries}</policyEntries></policyMap></destinationPolicy>`;
+export const brokerXml = (inside = "", attributes = "") =>
+  `<broker xmlns="http://activemq.apache.org/schema/core" ${attributes}>\n${inside}\n</broker>`;
+export const policies = (entries) =>
+  `<destinationPolicy><policyMap><policyEntries>${entries}</policyEntries></policyMap></destinationPolicy>`;
 export const virtual = (inside) =>
   `<destinationInterceptors><virtualDestinationInterceptor><virtualDestinations>${inside}</virtualDestinations></virtualDestinationInterceptor></destinationInterceptors>`;
 export const redelivery = (attributes) => `<plugins><redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap>
   <defaultEntry><redeliveryPolicy ${attributes}/></defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin></plugins>`;
 export const usage = (patience, limits) => `<systemUsage><systemUsage sendFailIfNoSpaceAfterTimeout="${patience}">
-  ${Object.entries(limits).map(([name, limit]) => `<${name}><${name} limit="${limit}"/></${name}>`).join("")}</systemUsage></systemUsage>`;
+  ${Object.entries(limits)
+    .map(([name, limit]) => `<${name}><${name} limit="${limit}"/></${name}>`)
+    .join("")}</systemUsage></systemUsage>`;
 
 export const range = (count, from = 0) => Array.from({ length: count }, (_, index) => String(from + index));
 export const textOf = ({ body }) => bodyText(body).trimEnd();
 
 export function message(destination, text, { properties = {}, ...fields } = {}) {
-  return createMessage(parseDestination(destination), { kind: "text", data: text }, { ...fields, properties: new Map(Object.entries(properties)) });
+  return createMessage(
+    parseDestination(destination),
+    { kind: "text", data: text },
+    { ...fields, properties: new Map(Object.entries(properties)) },
+  );
 }
 
-export const confirmed = (action) => new Promise((resolve, reject) => action((error, routed) => (error ? reject(error) : resolve(routed))));
+export const confirmed = (action) =>
+  new Promise((resolve, reject) => action((error, routed) => (error ? reject(error) : resolve(routed))));
 
 /** Shorthands over one connection. */
 export function clientOf(broker, options = {}) {
   const connection = broker.connect({ protocol: "vm", ...options });
-  const send = (destination, text, fields) => confirmed((done) => connection.send(message(destination, text, fields), done));
+  const send = (destination, text, fields) =>
+    confirmed((done) => connection.send(message(destination, text, fields), done));
   return {
     connection,
     send,
@@ -40,9 +50,18 @@ export function clientOf(broker, options = {}) {
         deliveries.push(delivery);
         each?.(delivery);
       };
-      const consumer = connection.consume({ destination: destination && parseDestination(destination), onMessage, ...consumerOptions });
+      const consumer = connection.consume({
+        destination: destination && parseDestination(destination),
+        onMessage,
+        ...consumerOptions,
+      });
       const texts = () => deliveries.map((delivery) => textOf(delivery.message));
-      return { consumer, deliveries, texts, got: (count) => until(() => deliveries.length >= count && texts(), `${count} messages of ${destination}`) };
+      return {
+        consumer,
+        deliveries,
+        texts,
+        got: (count) => until(() => deliveries.length >= count && texts(), `${count} messages of ${destination}`),
+      };
     },
   };
 }
@@ -58,7 +77,11 @@ export async function stopBrokers() {
 
 /** The built product with only the broker in it. */
 export async function startBroker(xml = brokerXml(), { home = temporaryFolder(), etc = {} } = {}) {
-  const box = await startContainer({ home, features: ["activemq-broker"], etc: xml === null ? etc : { "activemq-broker.xml": xml, ...etc } });
+  const box = await startContainer({
+    home,
+    features: ["activemq-broker"],
+    etc: xml === null ? etc : { "activemq-broker.xml": xml, ...etc },
+  });
   running.add(box);
   const broker = box.container.services.get("serai.Broker");
   const file = () => box.container.bundles.list().find(({ location }) => location.endsWith("activemq-broker.xml"));
@@ -72,7 +95,9 @@ export async function startBroker(xml = brokerXml(), { home = temporaryFolder(),
     /** Resolves once all that has been asked of the broker so far is done and delivered. */
     async idle() {
       await confirmed((done) => broker.flush(done));
-      await new Promise((resolve) => broker.connect({ protocol: "vm" }).consume({ onMessage: () => undefined, onIdle: resolve }));
+      await new Promise((resolve) =>
+        broker.connect({ protocol: "vm" }).consume({ onMessage: () => undefined, onIdle: resolve }),
+      );
     },
     async edit(content) {
       writeFileSync(join(home, "etc/activemq-broker.xml"), content);

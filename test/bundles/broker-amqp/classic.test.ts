@@ -8,7 +8,14 @@ import { behavesLikeRabbitMq } from "./like-rabbitmq.ts";
 
 describe("AMQP 0-9-1", () => {
   let box;
-  before(async () => (box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp?virtualHosts=shop" }, inside: redelivery('initialRedeliveryDelay="1" redeliveryDelay="1"') })));
+  before(
+    async () =>
+      (box = await startBroker({
+        features: ["broker-amqp"],
+        connectors: { amqp: "amqp?virtualHosts=shop" },
+        inside: redelivery('initialRedeliveryDelay="1" redeliveryDelay="1"'),
+      })),
+  );
   after(() => box.stop());
 
   describe("as RabbitMQ", () => behavesLikeRabbitMq(() => box.ports.amqp));
@@ -31,9 +38,15 @@ describe("AMQP 0-9-1", () => {
     });
 
     it("gets a route's value as JSON with every digit of its numbers", async () => {
-      await box.deploy("exact.xml", '<route xmlns="http://camel.apache.org/schema/spring"><from uri="jms:exact.in"/><unmarshal><json/></unmarshal><to uri="jms:exact.out"/></route>');
+      await box.deploy(
+        "exact.xml",
+        '<route xmlns="http://camel.apache.org/schema/spring"><from uri="jms:exact.in"/><unmarshal><json/></unmarshal><to uri="jms:exact.out"/></route>',
+      );
       await client.channel.assertQueue("exact.out");
-      for (const json of ['{"id":9007199254740993}', '{"id":12345678901234567890123,"lines":[0.1234567890123456789012,"7"]}']) {
+      for (const json of [
+        '{"id":9007199254740993}',
+        '{"id":12345678901234567890123,"lines":[0.1234567890123456789012,"7"]}',
+      ]) {
         await client.publish("", "exact.in", json);
         expect(String((await client.next("exact.out")).content)).to.equal(json);
       }
@@ -67,7 +80,9 @@ describe("AMQP 0-9-1", () => {
     it("keeps an auto-delete queue's unsettled messages until they are settled", async () => {
       await client.channel.assertQueue("brief", { autoDelete: true });
       await client.publish("", "brief", "a");
-      const message = await new Promise((resolve) => void client.channel.consume("brief", resolve, { consumerTag: "one" }));
+      const message = await new Promise(
+        (resolve) => void client.channel.consume("brief", resolve, { consumerTag: "one" }),
+      );
       await client.channel.cancel("one");
       await client.channel.checkQueue("brief");
       client.channel.ack(message);
@@ -99,10 +114,14 @@ describe("AMQP 0-9-1", () => {
 
 describe("AMQP 0-9-1 in a broker of its own", () => {
   let box;
-  const start = async (options) => (box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, ...options }));
+  const start = async (options) =>
+    (box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, ...options }));
   afterEach(() => box.stop());
 
-  for (const [limit, persistent] of [["memoryUsage", false], ["storeUsage", true]]) {
+  for (const [limit, persistent] of [
+    ["memoryUsage", false],
+    ["storeUsage", true],
+  ]) {
     it(`announces the ${limit} limit, answers every send, and resumes when a consumer drains`, async () => {
       await start({ inside: usage(200, { [limit]: "200 kb" }) });
       const client = await amqpClient(box.ports.amqp);
@@ -128,17 +147,29 @@ describe("AMQP 0-9-1 in a broker of its own", () => {
     await client.channel.assertQueue("work");
     await client.channel.prefetch(1);
     for (const text of ["a", "b"]) await client.publish("", "work", text);
-    await client.channel.consume("work", (message) => client.channel.nack(message, seen.push(String(message.content)) < 0));
+    await client.channel.consume("work", (message) =>
+      client.channel.nack(message, seen.push(String(message.content)) < 0),
+    );
     expect(await until(() => seen.length === 2 && seen)).to.eql(["a", "b"]);
     await client.close();
   });
 
   it("checks passwords and rights, over TLS", async () => {
     const { pem, cert } = makeCertificate();
-    const users = ["user.shop.password = pw", "user.shop.write = topic://orders", "user.desk.password = pw", "user.desk.read = queue://desk.>, topic://orders"];
+    const users = [
+      "user.shop.password = pw",
+      "user.shop.write = topic://orders",
+      "user.desk.password = pw",
+      "user.desk.read = queue://desk.>, topic://orders",
+    ];
     const etc = { "users.cfg": [...users, "user.desk.write = queue://desk.>"].join("\n") };
-    await start({ connectors: { amqp: "amqps" }, inside: `<sslContext><sslContext keyStore="file:${pem}"/></sslContext>`, etc });
-    const as = (login) => amqpClient(`amqps://${login}@127.0.0.1:${box.ports.amqp}`, { ca: [cert], servername: "localhost" });
+    await start({
+      connectors: { amqp: "amqps" },
+      inside: `<sslContext><sslContext keyStore="file:${pem}"/></sslContext>`,
+      etc,
+    });
+    const as = (login) =>
+      amqpClient(`amqps://${login}@127.0.0.1:${box.ports.amqp}`, { ca: [cert], servername: "localhost" });
     expect((await rejection(as("guest:guest"))).message).to.match(/403.*password is wrong/);
     const [shop, desk] = [await as("shop:pw"), await as("desk:pw")];
     await shop.channel.assertExchange("orders", "fanout");
@@ -146,9 +177,15 @@ describe("AMQP 0-9-1 in a broker of its own", () => {
     await desk.channel.bindQueue("desk.in", "orders", "");
     await shop.publish("orders", "", "order");
     const denied = [
-      [shop, (on) => on.get("desk.in")], [shop, (on) => on.sendToQueue("desk.in", Buffer.of())], [shop, (on) => on.purgeQueue("desk.in")],
-      [shop, (on) => on.deleteExchange("orders")], [shop, (on) => on.publish("amq.topic", "secret", Buffer.of())], [shop, (on) => on.assertQueue("mine")],
-      [desk, (on) => on.bindQueue("desk.in", "amq.topic", "#")], [desk, (on) => on.publish("orders", "", Buffer.of())], [desk, (on) => on.deleteQueue("desk.in")],
+      [shop, (on) => on.get("desk.in")],
+      [shop, (on) => on.sendToQueue("desk.in", Buffer.of())],
+      [shop, (on) => on.purgeQueue("desk.in")],
+      [shop, (on) => on.deleteExchange("orders")],
+      [shop, (on) => on.publish("amq.topic", "secret", Buffer.of())],
+      [shop, (on) => on.assertQueue("mine")],
+      [desk, (on) => on.bindQueue("desk.in", "amq.topic", "#")],
+      [desk, (on) => on.publish("orders", "", Buffer.of())],
+      [desk, (on) => on.deleteQueue("desk.in")],
       [desk, (on) => on.assertQueue("desk.out", { deadLetterExchange: "", deadLetterRoutingKey: "payments" })],
     ];
     for (const [client, action] of denied) expect(await client.refusal(action), String(action)).to.equal(403);

@@ -10,19 +10,26 @@ const [CLASSIC, MODERN] = ["414d5150 00000901", "414d5150 00010000"];
 const classic = (type, channel, payload) => `0${type} 000${channel} ${long(hex(payload).length)} ${payload} ce`;
 const modern = (payload) => `${long(8 + hex(payload).length)} 02000000 ${payload}`;
 const CHANNEL = [
-  CLASSIC, classic(1, 0, "000a000b 00000000 05504c41494e 00000000 00"), classic(1, 0, "000a001f 0000 00020000 0000"), classic(1, 0, "000a0028 012f 00 00"),
+  CLASSIC,
+  classic(1, 0, "000a000b 00000000 05504c41494e 00000000 00"),
+  classic(1, 0, "000a001f 0000 00020000 0000"),
+  classic(1, 0, "000a0028 012f 00 00"),
   classic(1, 1, "0014000a 00"),
 ].join("");
 const PUBLISH = CHANNEL + classic(1, 1, "003c0028 0000 00 0171 00");
 const SESSION = MODERN + modern("005310 c00301 a100") + modern("005311 c00704 40 43 5201 5201");
 const SENDER = SESSION + modern("005312 c01107 a10161 43 42 40 40 40 005329 c00401 a10171");
-const nested = (depth) => (depth === 0 ? "00000000" : ((inner) => `${long(hex(inner).length + 2)} 0046 ${inner}`)(nested(depth - 1)));
+const nested = (depth) =>
+  depth === 0 ? "00000000" : ((inner) => `${long(hex(inner).length + 2)} 0046 ${inner}`)(nested(depth - 1));
 
 describe("AMQP frames", () => {
   let box;
   let bystander;
   before(async () => {
-    box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp?maxFrameSize=1mb", hasty: "amqp?handshakeTimeout=200ms" } });
+    box = await startBroker({
+      features: ["broker-amqp"],
+      connectors: { amqp: "amqp?maxFrameSize=1mb", hasty: "amqp?handshakeTimeout=200ms" },
+    });
     bystander = await amqpClient(box.ports.amqp);
     await bystander.channel.assertQueue("q");
   });
@@ -31,7 +38,9 @@ describe("AMQP frames", () => {
 
   function send(written, port = box.ports.amqp) {
     const peer = { answer: "", closed: false };
-    peer.socket = connect(port, "127.0.0.1").on("error", () => undefined).on("close", () => (peer.closed = true));
+    peer.socket = connect(port, "127.0.0.1")
+      .on("error", () => undefined)
+      .on("close", () => (peer.closed = true));
     peer.socket.on("data", (chunk) => (peer.answer += chunk.toString("latin1"))).write(hex(written));
     return peer;
   }
@@ -48,7 +57,10 @@ describe("AMQP frames", () => {
     "0-9-1: an unknown method": [CHANNEL + classic(1, 1, "003c0001"), "NOT_IMPLEMENTED"],
     "0-9-1: a cut method": [CHANNEL + classic(1, 1, "003c0028 0000 09"), "past the end"],
     "0-9-1: a body without a header": [PUBLISH + classic(3, 1, "61"), "UNEXPECTED_FRAME"],
-    "0-9-1: a body past its size": [PUBLISH + classic(2, 1, "003c0000 0000000000000001 0000") + classic(3, 1, "6161"), "UNEXPECTED_FRAME"],
+    "0-9-1: a body past its size": [
+      PUBLISH + classic(2, 1, "003c0000 0000000000000001 0000") + classic(3, 1, "6161"),
+      "UNEXPECTED_FRAME",
+    ],
     "0-9-1: a method inside a message": [PUBLISH + classic(1, 1, "005a000a"), "middle of a message"],
     "1.0: a frame of 4 GB": [`${MODERN} ffffffff 02000000`, "amqp:connection:framing-error"],
     "1.0: a frame of no size": [`${MODERN} 00000000 02000000`, "wrong size"],
@@ -68,10 +80,19 @@ describe("AMQP frames", () => {
   }
 
   const survivable = {
-    "0-9-1: a message of 4 GB": [PUBLISH + classic(2, 1, "003c0000 00000000ffffffff 0000"), "past the connector's maxFrameSize"],
-    "1.0: a message without end": [SENDER + modern(`005314 c00706 43 43 40 40 40 41 ${"00".repeat(100_000)}`).repeat(12), "message-size-exceeded"],
+    "0-9-1: a message of 4 GB": [
+      PUBLISH + classic(2, 1, "003c0000 00000000ffffffff 0000"),
+      "past the connector's maxFrameSize",
+    ],
+    "1.0: a message without end": [
+      SENDER + modern(`005314 c00706 43 43 40 40 40 41 ${"00".repeat(100_000)}`).repeat(12),
+      "message-size-exceeded",
+    ],
     "1.0: a message that is no message": [SENDER + modern("005314 c00302 43 43 a10161"), "section that is unknown"],
-    "1.0: settling four billion deliveries": [SESSION + modern("005315 c00904 41 43 70ffffffff 41") + modern("005317 45"), "\0S\x17"],
+    "1.0: settling four billion deliveries": [
+      SESSION + modern("005315 c00904 41 43 70ffffffff 41") + modern("005317 45"),
+      "\0S\x17",
+    ],
   };
   for (const [name, [written, answer]] of Object.entries(survivable)) {
     it(`answers ${name}`, async () => {
@@ -82,7 +103,12 @@ describe("AMQP frames", () => {
   }
 
   it("closes a connection that never finishes its handshake, or whose heartbeats stop", async () => {
-    const peers = [send("414d", box.ports.hasty), send(CLASSIC, box.ports.hasty), send(MODERN, box.ports.hasty), send(CHANNEL.replace("00020000 0000", "00020000 0001"))];
+    const peers = [
+      send("414d", box.ports.hasty),
+      send(CLASSIC, box.ports.hasty),
+      send(MODERN, box.ports.hasty),
+      send(CHANNEL.replace("00020000 0000", "00020000 0001")),
+    ];
     await until(() => peers.every(({ closed }) => closed));
     expect(peers[3].answer).to.contain("\x08\0\0\0\0\0\0\xce").and.to.contain("Nothing was heard");
   });

@@ -8,7 +8,8 @@ export function behavesLikeRabbitMq(port) {
   let channel;
   let serial = 0;
   const fresh = async (options) => (await channel.assertQueue(`q${serial++}`, options)).queue;
-  const fill = (queue, texts, properties) => Promise.all(texts.map((text) => client.publish("", queue, text, properties)));
+  const fill = (queue, texts, properties) =>
+    Promise.all(texts.map((text) => client.publish("", queue, text, properties)));
   const waiting = async (queue) => (await channel.checkQueue(queue)).messageCount;
   const collect = async (on, queue, options) => {
     const messages = [];
@@ -26,10 +27,31 @@ export function behavesLikeRabbitMq(port) {
 
   it("passes every property, and bodies of no frame or many", async () => {
     const queue = await fresh();
-    const headers = { text: "größe", small: 7, big: 2 ** 40, real: 1.5, yes: true, none: null, bytes: Buffer.of(0, 255), list: [1, "a"], table: { a: 1 } };
+    const headers = {
+      text: "größe",
+      small: 7,
+      big: 2 ** 40,
+      real: 1.5,
+      yes: true,
+      none: null,
+      bytes: Buffer.of(0, 255),
+      list: [1, "a"],
+      table: { a: 1 },
+    };
     const properties = {
-      contentType: "text/plain", contentEncoding: "gzip", headers: { ...headers, at: { "!": "timestamp", value: 1_700_000_000 } }, deliveryMode: 2,
-      priority: 200, correlationId: "c", replyTo: "r", expiration: "600000", messageId: "m", timestamp: 1_700_000_000_123, type: "t", userId: "guest", appId: "a",
+      contentType: "text/plain",
+      contentEncoding: "gzip",
+      headers: { ...headers, at: { "!": "timestamp", value: 1_700_000_000 } },
+      deliveryMode: 2,
+      priority: 200,
+      correlationId: "c",
+      replyTo: "r",
+      expiration: "600000",
+      messageId: "m",
+      timestamp: 1_700_000_000_123,
+      type: "t",
+      userId: "guest",
+      appId: "a",
     };
     const large = Buffer.alloc(700_000, "0123456789");
     await Promise.all([client.publish("", queue, large, properties), client.publish("", queue, "")]);
@@ -42,13 +64,30 @@ export function behavesLikeRabbitMq(port) {
 
   it("routes by key, to all, by pattern and by headers", async () => {
     for (const type of ["direct", "fanout", "topic", "headers"]) await channel.assertExchange(type, type);
-    const queues = [await bound("direct", "a"), await bound("fanout", "x"), await bound("topic", "#.b.*"), await bound("topic", "a.#")];
-    queues.push(await bound("headers", "", { "x-match": "all", n: 1, s: "x" }), await bound("headers", "", { "x-match": "any", n: 1, s: "x" }));
+    const queues = [
+      await bound("direct", "a"),
+      await bound("fanout", "x"),
+      await bound("topic", "#.b.*"),
+      await bound("topic", "a.#"),
+    ];
+    queues.push(
+      await bound("headers", "", { "x-match": "all", n: 1, s: "x" }),
+      await bound("headers", "", { "x-match": "any", n: 1, s: "x" }),
+    );
     await channel.bindQueue(queues[3], "topic", "#.c");
-    for (const exchange of ["direct", "fanout", "topic"]) for (const key of ["a", "b.c", "a.b.c"]) await client.publish(exchange, key, key);
-    for (const [text, headers] of Object.entries({ both: { n: 1, s: "x" }, one: { n: 1 }, neither: { n: "1" } })) await client.publish("headers", "", text, { headers });
+    for (const exchange of ["direct", "fanout", "topic"])
+      for (const key of ["a", "b.c", "a.b.c"]) await client.publish(exchange, key, key);
+    for (const [text, headers] of Object.entries({ both: { n: 1, s: "x" }, one: { n: 1 }, neither: { n: "1" } }))
+      await client.publish("headers", "", text, { headers });
     const all = ["a", "b.c", "a.b.c"];
-    expect(await Promise.all(queues.map(client.drain))).to.eql([["a"], all, ["b.c", "a.b.c"], all, ["both"], ["both", "one"]]);
+    expect(await Promise.all(queues.map(client.drain))).to.eql([
+      ["a"],
+      all,
+      ["b.c", "a.b.c"],
+      all,
+      ["both"],
+      ["both", "one"],
+    ]);
   });
 
   it("follows bindings between exchanges, round a cycle, and to an alternate", async () => {
@@ -68,8 +107,13 @@ export function behavesLikeRabbitMq(port) {
   it("returns a mandatory message that nothing takes, before its confirm", async () => {
     const returned = [];
     channel.on("return", ({ fields, content }) => returned.push([fields.replyCode, String(content)]));
-    for (const exchange of ["", "amq.direct", "amq.topic"]) await client.publish(exchange, "nowhere", exchange, { mandatory: true });
-    expect(returned).to.eql([[312, ""], [312, "amq.direct"], [312, "amq.topic"]]);
+    for (const exchange of ["", "amq.direct", "amq.topic"])
+      await client.publish(exchange, "nowhere", exchange, { mandatory: true });
+    expect(returned).to.eql([
+      [312, ""],
+      [312, "amq.direct"],
+      [312, "amq.topic"],
+    ]);
   });
 
   for (const global of [false, true]) {
@@ -114,12 +158,20 @@ export function behavesLikeRabbitMq(port) {
     await fill(queue, ["a"]);
     await channel.assertExchange("kind", "direct");
     const cases = [
-      [404, (on) => on.checkQueue("missing")], [404, (on) => on.consume("missing", () => undefined)], [404, (on) => on.publish("missing", "", Buffer.of())],
-      [404, (on) => on.bindQueue(queue, "missing", "")], [406, (on) => on.assertQueue(queue)], [406, (on) => on.assertExchange("kind", "topic")],
-      [406, (on) => on.assertQueue("bad", { messageTtl: -1 })], [406, (on) => on.ack({ fields: { deliveryTag: 9 } })],
-      [406, (on) => on.deleteQueue(queue, { ifEmpty: true })], [406, (on) => on.sendToQueue(queue, Buffer.of(), { expiration: "soon" })],
-      [406, (on) => on.sendToQueue(queue, Buffer.of(), { userId: "boss" })], [403, (on) => on.assertQueue("amq.mine")],
-      [403, (on) => on.deleteExchange("amq.topic")], [403, (on) => on.bindQueue(queue, "", "k")],
+      [404, (on) => on.checkQueue("missing")],
+      [404, (on) => on.consume("missing", () => undefined)],
+      [404, (on) => on.publish("missing", "", Buffer.of())],
+      [404, (on) => on.bindQueue(queue, "missing", "")],
+      [406, (on) => on.assertQueue(queue)],
+      [406, (on) => on.assertExchange("kind", "topic")],
+      [406, (on) => on.assertQueue("bad", { messageTtl: -1 })],
+      [406, (on) => on.ack({ fields: { deliveryTag: 9 } })],
+      [406, (on) => on.deleteQueue(queue, { ifEmpty: true })],
+      [406, (on) => on.sendToQueue(queue, Buffer.of(), { expiration: "soon" })],
+      [406, (on) => on.sendToQueue(queue, Buffer.of(), { userId: "boss" })],
+      [403, (on) => on.assertQueue("amq.mine")],
+      [403, (on) => on.deleteExchange("amq.topic")],
+      [403, (on) => on.bindQueue(queue, "", "k")],
     ];
     for (const [code, action] of cases) expect(await client.refusal(action), String(action)).to.equal(code);
     expect(await channel.purgeQueue(queue)).to.eql({ messageCount: 1 });
@@ -127,7 +179,10 @@ export function behavesLikeRabbitMq(port) {
 
   it("ends exclusive, auto-delete and expiring queues", async () => {
     const owner = await amqpClient(port());
-    const exclusive = [await owner.channel.assertQueue("", { exclusive: true }), await owner.channel.assertQueue("own", { exclusive: true, maxLength: 5 })];
+    const exclusive = [
+      await owner.channel.assertQueue("", { exclusive: true }),
+      await owner.channel.assertQueue("own", { exclusive: true, maxLength: 5 }),
+    ];
     for (const { queue } of exclusive) expect(await client.refusal((on) => on.get(queue))).to.equal(405);
     const [automatic, expiring] = [await fresh({ autoDelete: true }), await fresh({ expires: 500 })];
     await collect(owner.channel, expiring);
@@ -137,7 +192,11 @@ export function behavesLikeRabbitMq(port) {
     const returned = new Set();
     channel.on("return", ({ fields }) => returned.add(fields.routingKey));
     const names = [...exclusive.map(({ queue }) => queue), automatic, expiring];
-    await until(async () => (await Promise.all(names.map((name) => client.publish("", name, "", { mandatory: true })))) && returned.size === 4);
+    await until(
+      async () =>
+        (await Promise.all(names.map((name) => client.publish("", name, "", { mandatory: true })))) &&
+        returned.size === 4,
+    );
   });
 
   it("tells a consumer that its queue was deleted", async () => {
@@ -153,18 +212,32 @@ export function behavesLikeRabbitMq(port) {
     await fill("work", ["job"], { persistent: true, appId: "shop" });
     for (let round = 0; round < 2; round++) channel.reject(await client.next("work", {}), false);
     const { headers, appId } = (await client.next("work")).properties;
-    expect(headers["x-death"].map(({ queue, reason, count }) => [queue, reason, count])).to.eql([["wait", "expired", 2], ["work", "rejected", 2]]);
-    expect(headers["x-death"][0].time).to.include({ "!": "timestamp" }).and.to.have.property("value").closeTo(Date.now() / 1000, 3600);
+    expect(headers["x-death"].map(({ queue, reason, count }) => [queue, reason, count])).to.eql([
+      ["wait", "expired", 2],
+      ["work", "rejected", 2],
+    ]);
+    expect(headers["x-death"][0].time)
+      .to.include({ "!": "timestamp" })
+      .and.to.have.property("value")
+      .closeTo(Date.now() / 1000, 3600);
     expect([headers["x-first-death-queue"], appId]).to.eql(["work", "shop"]);
   });
 
   it("drops the oldest or refuses the newest at x-max-length, and sorts by x-max-priority", async () => {
-    const [dropping, refusing, sorted] = [await fresh({ maxLength: 2 }), await fresh({ maxLength: 1, overflow: "reject-publish" }), await fresh({ maxPriority: 9 })];
+    const [dropping, refusing, sorted] = [
+      await fresh({ maxLength: 2 }),
+      await fresh({ maxLength: 1, overflow: "reject-publish" }),
+      await fresh({ maxPriority: 9 }),
+    ];
     await fill(dropping, "abc".split(""));
     await fill(refusing, ["a"]);
     expect(await fill(refusing, ["b"]).catch(String)).to.match(/nack/);
     for (const priority of [undefined, 1, 7]) await fill(sorted, [String(priority)], { priority });
-    expect(await Promise.all([dropping, refusing, sorted].map(client.drain))).to.eql([["b", "c"], ["a"], ["7", "1", "undefined"]]);
+    expect(await Promise.all([dropping, refusing, sorted].map(client.drain))).to.eql([
+      ["b", "c"],
+      ["a"],
+      ["7", "1", "undefined"],
+    ]);
   });
 
   it("gives a ready consumer a whole burst, whatever the queue's length or a time to live of 0", async () => {
@@ -193,7 +266,11 @@ export function behavesLikeRabbitMq(port) {
   });
 
   it("ranks priorities past 9, and caps them at the queue's highest", async () => {
-    for (const [maxPriority, sent, ranked] of [[10, [0, 1, 9, 10], "10,9,1,0"], [200, [10, 100, 200], "200,100,10"], [2, [1, 2, 9], "2,9,1"]]) {
+    for (const [maxPriority, sent, ranked] of [
+      [10, [0, 1, 9, 10], "10,9,1,0"],
+      [200, [10, 100, 200], "200,100,10"],
+      [2, [1, 2, 9], "2,9,1"],
+    ]) {
       const queue = await fresh({ maxPriority });
       for (const priority of sent) await client.publish("", queue, String(priority), { priority });
       expect((await client.drain(queue)).join()).to.equal(ranked);
@@ -211,7 +288,10 @@ export function behavesLikeRabbitMq(port) {
 
   it("serves one consumer at a time with x-single-active-consumer", async () => {
     const queue = await fresh({ arguments: { "x-single-active-consumer": true } });
-    const [first, second] = [await collect(channel, queue, { noAck: true }), await collect(channel, queue, { noAck: true })];
+    const [first, second] = [
+      await collect(channel, queue, { noAck: true }),
+      await collect(channel, queue, { noAck: true }),
+    ];
     await fill(queue, "abc".split(""));
     await until(() => first.length === 3);
     await channel.cancel(first.tag);

@@ -22,8 +22,17 @@ describe("AMQP 1.0", () => {
   it("passes a message on as its sender encoded it, through small frames and a small window", async () => {
     const narrow = await rheaClient(box.ports.amqp, { max_frame_size: 512, session_buffer_size: 100 });
     const sent = {
-      durable: true, priority: 7, message_id: 42, correlation_id: Buffer.alloc(16, 7), subject: "s", reply_to: "r", group_id: "g", reply_to_group_id: "rg",
-      message_annotations: { "x-opt-mine": 1 }, application_properties: { at: new Date(5), n: 2 ** 40 }, body: { list: [1, "a"], text: "é".repeat(200_000) },
+      durable: true,
+      priority: 7,
+      message_id: 42,
+      correlation_id: Buffer.alloc(16, 7),
+      subject: "s",
+      reply_to: "r",
+      group_id: "g",
+      reply_to_group_id: "rg",
+      message_annotations: { "x-opt-mine": 1 },
+      application_properties: { at: new Date(5), n: 2 ** 40 },
+      body: { list: [1, "a"], text: "é".repeat(200_000) },
     };
     const sender = await client.sender("whole");
     await sender.post(sent);
@@ -53,8 +62,14 @@ describe("AMQP 1.0", () => {
   });
 
   it("browses to a match that lies deep in a queue", async () => {
-    await box.exec("activemq:send deep other --transient --count 20000; activemq:send deep wanted --transient --property rank=2");
-    const browser = await client.receiver({ address: "deep", distribution_mode: "copy", filter: rhea.filter.selector("rank > 1") });
+    await box.exec(
+      "activemq:send deep other --transient --count 20000; activemq:send deep wanted --transient --property rank=2",
+    );
+    const browser = await client.receiver({
+      address: "deep",
+      distribution_mode: "copy",
+      filter: rhea.filter.selector("rank > 1"),
+    });
     expect((await browser.next()).body).to.equal("wanted");
   });
 
@@ -78,11 +93,14 @@ describe("AMQP 1.0", () => {
     expect((await rejection(relay.post({ body: "nowhere" }))).condition).to.equal("amqp:invalid-field");
     replies.close();
     await until(() => replies.is_closed());
-    expect((await rejection(relay.post({ to: replies.source.address, body: "late" }))).condition).to.equal("amqp:not-found");
+    expect((await rejection(relay.post({ to: replies.source.address, body: "late" }))).condition).to.equal(
+      "amqp:not-found",
+    );
   });
 
   const refusals = [
-    ["released", 8, (delivery) => delivery.release()], ["modified", 7, (delivery) => delivery.modified({ delivery_failed: true })],
+    ["released", 8, (delivery) => delivery.release()],
+    ["modified", 7, (delivery) => delivery.modified({ delivery_failed: true })],
     ["rejected", 1, (delivery) => delivery.reject({ condition: "shop:bad", description: "No such article." })],
   ];
   for (const [outcome, deliveries, refuse] of refusals) {
@@ -112,15 +130,21 @@ describe("AMQP 1.0", () => {
       const link = await opening.catch((error) => ({ error }));
       return (await until(() => link.error)).condition;
     };
-    expect(await closing(client.receiver({ address: "a", filter: rhea.filter.selector("a >") }))).to.equal("amqp:invalid-field");
+    expect(await closing(client.receiver({ address: "a", filter: rhea.filter.selector("a >") }))).to.equal(
+      "amqp:invalid-field",
+    );
     expect(await closing(client.sender("temp-queue://gone"))).to.equal("amqp:not-found");
     const large = await client.sender("large");
     large.send({ body: Buffer.alloc(3 << 20) });
     expect(await closing(Promise.resolve(large))).to.equal("amqp:link:message-size-exceeded");
     const sender = await client.sender("full");
-    const outcomes = await Promise.allSettled(range(24).map(() => sender.post({ body: rhea.message.data_section(Buffer.alloc(1 << 20)) })));
+    const outcomes = await Promise.allSettled(
+      range(24).map(() => sender.post({ body: rhea.message.data_section(Buffer.alloc(1 << 20)) })),
+    );
     expect(outcomes.at(-1).reason.condition).to.equal("amqp:resource-limit-exceeded");
-    expect(await box.broker.admin.purge("full")).to.equal(outcomes.filter(({ status }) => status === "fulfilled").length);
+    expect(await box.broker.admin.purge("full")).to.equal(
+      outcomes.filter(({ status }) => status === "fulfilled").length,
+    );
     await sender.post({ body: "room again" });
   });
 });

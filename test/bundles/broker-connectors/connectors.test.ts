@@ -14,7 +14,8 @@ import { stompClient, stompSocket } from "../../support/stomp.ts";
 
 describe("connectors", () => {
   let box;
-  const start = async (connectors, rest) => (box = await startBroker({ features: ["broker-stomp"], connectors, ...rest }));
+  const start = async (connectors, rest) =>
+    (box = await startBroker({ features: ["broker-stomp"], connectors, ...rest }));
   const stateOf = (name) => box.connectors.list().find((connector) => connector.name === name);
   const conditions = () => box.container.bundles.list().flatMap((bundle) => bundle.conditions);
   const refusal = async (promise) => (await rejection(promise)).message;
@@ -49,7 +50,13 @@ describe("connectors", () => {
     await edit({ stays: "stomp?maximumConnections=1", comes: "stomp?transport.useInactivityMonitor=false" });
     expect((await going.failure()).headers.code).to.equal("CONNECTOR_CLOSED");
     expect(await refusal(stompClient(box.ports.stays))).to.include("Closed before");
-    expect(conditions()).to.deep.equal([{ topic: "connector comes", kind: "note", reason: "These options have no effect here: transport.useInactivityMonitor." }]);
+    expect(conditions()).to.deep.equal([
+      {
+        topic: "connector comes",
+        kind: "note",
+        reason: "These options have no effect here: transport.useInactivityMonitor.",
+      },
+    ]);
     await edit({ stays: "stomp?maxFrameSise=1kb" });
     expect(await box.exec("bundle:diag")).to.include('Did you mean "maxFrameSize"?');
     await (await stompClient(box.ports.comes)).end();
@@ -61,7 +68,8 @@ describe("connectors", () => {
     await once(rival, "listening");
     const { port } = rival.address();
     await start({ stomp: `stomp://127.0.0.1:${port}` });
-    for (const line of ["bundle:diag", "log:display"]) expect(await box.exec(line)).to.include(`Port ${port} is in use by another program`);
+    for (const line of ["bundle:diag", "log:display"])
+      expect(await box.exec(line)).to.include(`Port ${port} is in use by another program`);
     rival.close();
     await until(() => conditions().length === 0);
     await stompClient(port);
@@ -75,7 +83,9 @@ describe("connectors", () => {
     expect((await early.failure()).text).to.include("now needs a user name");
     await until(() => stateOf("open").state === "open");
     expect(await refusal(stompClient(box.ports.open))).to.include("needs a user name and password");
-    expect(await refusal(stompClient(box.ports.open, { login: "ana", passcode: "no" }))).to.include("user name or password is wrong");
+    expect(await refusal(stompClient(box.ports.open, { login: "ana", passcode: "no" }))).to.include(
+      "user name or password is wrong",
+    );
     await stompClient(box.ports.lenient);
     const ana = await stompClient(box.ports.open, { login: "ana", passcode: "pw" });
     await box.exec("jaas:user-delete ana");
@@ -84,17 +94,28 @@ describe("connectors", () => {
   });
 
   it("enforces rights on sending and consuming", async () => {
-    await start({ stomp: "stomp" }, { etc: { "users.cfg": "user.shop.password = pw\nuser.shop.write = queue://orders.>\n" } });
+    await start(
+      { stomp: "stomp" },
+      { etc: { "users.cfg": "user.shop.password = pw\nuser.shop.write = queue://orders.>\n" } },
+    );
     const shop = () => stompClient(box.ports.stomp, { login: "shop", passcode: "pw" });
     await (await shop()).request("SEND", { destination: "orders.eu" });
-    for (const [command, destination] of [["SEND", "bills"], ["SEND", "orders.eu,bills"], ["SUBSCRIBE", "orders.eu"]]) {
+    for (const [command, destination] of [
+      ["SEND", "bills"],
+      ["SEND", "orders.eu,bills"],
+      ["SUBSCRIBE", "orders.eu"],
+    ]) {
       expect(await refusal((await shop()).request(command, { destination, id: 1 }))).to.include("ACCESS_DENIED");
     }
   });
 
   it("disconnects a consumer whose right is taken away", async () => {
     await start({ stomp: "stomp", mqtt: "mqtt" }, { features: ["broker-stomp", "broker-mqtt"] });
-    const [losing, keeping, member] = [await stompClient(box.ports.stomp), await stompClient(box.ports.stomp), await mqttClient(box.ports.mqtt)];
+    const [losing, keeping, member] = [
+      await stompClient(box.ports.stomp),
+      await stompClient(box.ports.stomp),
+      await mqttClient(box.ports.mqtt),
+    ];
     await losing.request("SUBSCRIBE", { id: 1, destination: "pay.>" });
     await keeping.request("SUBSCRIBE", { id: 1, destination: "orders" });
     await member.subscribe("$share/g/pay/#");
@@ -137,13 +158,19 @@ describe("connectors", () => {
     const client = await stompClient(box.ports.stomp);
     const [{ remote, user }] = JSON.parse(await box.exec("activemq:connections --json"));
     await box.exec(`activemq:disconnect ${remote}`);
-    expect([user, (await client.failure()).headers.message]).to.deep.equal(["anonymous", "An operator closed this connection."]);
+    expect([user, (await client.failure()).headers.message]).to.deep.equal([
+      "anonymous",
+      "An operator closed this connection.",
+    ]);
   });
 
   it("serves both protocols over TLS, WebSocket and both, and picks up a renewed certificate", async () => {
     const [first, renewed] = [makeCertificate(), makeCertificate()];
     const inside = `<sslContext><sslContext keyStore="file:${first.pem}"/></sslContext>`;
-    await start({ stomp: "stomp+ssl", mqtt: "mqtt+nio+ssl", ws: "ws", wss: "wss" }, { features: ["broker-stomp", "broker-mqtt"], inside });
+    await start(
+      { stomp: "stomp+ssl", mqtt: "mqtt+nio+ssl", ws: "ws", wss: "wss" },
+      { features: ["broker-stomp", "broker-mqtt"], inside },
+    );
     const secure = (port, { cert }) => connectTls({ port, host: "127.0.0.1", ca: cert });
     const ways = [
       (name) => secure(box.ports[name], first),
@@ -165,9 +192,11 @@ describe("connectors", () => {
     const [server, trusted, stranger] = [makeCertificate(), makeCertificate("client"), makeCertificate("stranger")];
     const [store, java] = [join(server.folder, "broker.p12"), join(server.folder, "broker.ks")];
     writeFileSync(store, keyStoreOf(server, "changeit"));
-    const context = (keyStore) => `<sslContext><sslContext keyStore="${keyStore}" keyStorePassword="changeit" trustStore="${trusted.certFile}"/></sslContext>`;
+    const context = (keyStore) =>
+      `<sslContext><sslContext keyStore="${keyStore}" keyStorePassword="changeit" trustStore="${trusted.certFile}"/></sslContext>`;
     await start({ stomp: "stomp+ssl?needClientAuth=true" }, { inside: context(store) });
-    const as = ({ key, cert }) => stompClient(0, {}, connectTls({ port: box.ports.stomp, host: "127.0.0.1", ca: server.cert, key, cert }));
+    const as = ({ key, cert }) =>
+      stompClient(0, {}, connectTls({ port: box.ports.stomp, host: "127.0.0.1", ca: server.cert, key, cert }));
     for (const client of [{}, stranger]) expect(await refusal(as(client))).to.include("Closed before");
     writeFileSync(java, Buffer.from("feedfeed00000002", "hex"));
     await edit({ stomp: "stomp+ssl" }, context(java));
@@ -178,13 +207,24 @@ describe("connectors", () => {
   it("keeps web pages of other origins out while no sign-in is needed", async () => {
     await start({ ws: "ws", listed: "ws?allowedOrigins=https://app.example" });
     const { ws, listed } = box.ports;
-    const from = (port, origin, host = `127.0.0.1:${port}`) => webSocket(`ws://127.0.0.1:${port}`, "stomp", { origin, headers: { host } }).then(() => "in", ({ message }) => message.slice(-3));
+    const from = (port, origin, host = `127.0.0.1:${port}`) =>
+      webSocket(`ws://127.0.0.1:${port}`, "stomp", { origin, headers: { host } }).then(
+        () => "in",
+        ({ message }) => message.slice(-3),
+      );
     expect([
-      await from(ws, "https://other.example"), await from(ws, "http://localhost:3000"), await from(ws, "null"), await from(ws, `http://rebound.example:${ws}`, `rebound.example:${ws}`),
-      await from(ws, `http://127.0.0.1:${ws}`), await from(listed, "https://app.example"),
+      await from(ws, "https://other.example"),
+      await from(ws, "http://localhost:3000"),
+      await from(ws, "null"),
+      await from(ws, `http://rebound.example:${ws}`, `rebound.example:${ws}`),
+      await from(ws, `http://127.0.0.1:${ws}`),
+      await from(listed, "https://app.example"),
     ]).to.deep.equal(["403", "403", "403", "403", "in", "in"]);
     await box.exec("jaas:user-add ana pw");
-    expect([await from(ws, "https://other.example"), await from(listed, "https://other.example")]).to.deep.equal(["in", "403"]);
+    expect([await from(ws, "https://other.example"), await from(listed, "https://other.example")]).to.deep.equal([
+      "in",
+      "403",
+    ]);
     const greedy = new WebSocket(`ws://127.0.0.1:${ws}`, "stomp").on("error", () => undefined);
     await once(greedy, "open");
     greedy.send(Buffer.alloc(3_000_000), { fin: false });
@@ -197,6 +237,9 @@ describe("connectors", () => {
     box.container.services.register("serai.broker.Protocol", { name: "Echo", schemes: { sqs: "http" }, serve });
     await box.connectors.settled();
     const ask = (headers) => fetch(`http://127.0.0.1:${box.ports.sqs}/`, { method: "POST", headers });
-    expect([await (await ask()).text(), (await ask({ origin: "https://other.example" })).status]).to.deep.equal(["anonymous", 403]);
+    expect([await (await ask()).text(), (await ask({ origin: "https://other.example" })).status]).to.deep.equal([
+      "anonymous",
+      403,
+    ]);
   });
 });

@@ -14,7 +14,8 @@ async function loadStomp(port, state) {
   const send = () => {
     const transaction = state.next++;
     client.write("BEGIN", { transaction });
-    for (const destination of ["left", "right"]) client.write("SEND", { destination, transaction, persistent: true }, `${transaction}${PADDING}`);
+    for (const destination of ["left", "right"])
+      client.write("SEND", { destination, transaction, persistent: true }, `${transaction}${PADDING}`);
     client.write("COMMIT", { transaction, receipt: transaction });
   };
   client.onFrame = ({ headers }) => {
@@ -44,7 +45,14 @@ async function loadMqtt(port, state) {
     publisher.write(packet);
   };
   const fill = () => {
-    while (state.running && state.open.size < IN_FLIGHT) advance({ cmd: "publish", topic: "numbers", qos: 2, messageId: (state.next % 60_000) + 1, payload: `${state.next++}${PADDING}` });
+    while (state.running && state.open.size < IN_FLIGHT)
+      advance({
+        cmd: "publish",
+        topic: "numbers",
+        qos: 2,
+        messageId: (state.next % 60_000) + 1,
+        payload: `${state.next++}${PADDING}`,
+      });
   };
   publisher.onPacket = ({ cmd, messageId }) => {
     if (cmd === "pubrec") advance({ cmd: "pubrel", messageId });
@@ -59,7 +67,10 @@ async function loadMqtt(port, state) {
 describe("the broker's protocols under kill -9", () => {
   it("lose nothing that was confirmed, halve no transaction, keep the order, and deliver QoS 2 once", async function () {
     this.timeout(30_000 + ROUNDS * 15_000);
-    const server = await startBrokerProcess({ features: ["broker-stomp", "broker-mqtt"], connectors: { stomp: "stomp", mqtt: "mqtt" } });
+    const server = await startBrokerProcess({
+      features: ["broker-stomp", "broker-mqtt"],
+      connectors: { stomp: "stomp", mqtt: "mqtt" },
+    });
     const stomp = { next: 0, confirmed: [] };
     const mqtt = { next: 0, running: true, open: new Map(), held: new Set(), received: [] };
     try {
@@ -75,14 +86,18 @@ describe("the broker's protocols under kill -9", () => {
       await loadMqtt(server.ports.mqtt, mqtt);
       await until(() => mqtt.open.size === 0 && mqtt.received.at(-1) === mqtt.next - 1);
       expect(mqtt.received).to.deep.equal(Array.from({ length: mqtt.next }, (_, index) => index));
-      const [left, right] = await Promise.all(["left", "right"].map(async (destination) => {
-        const [client, numbers] = [await stompClient(server.ports.stomp), []];
-        client.onFrame = ({ text }) => text !== "" && numbers.push(Number(text));
-        client.write("SUBSCRIBE", { id: 0, destination, browser: true });
-        await client.next();
-        return numbers;
-      }));
-      expect(left).to.deep.equal(right).and.to.deep.equal([...new Set(left)].sort((a, b) => a - b));
+      const [left, right] = await Promise.all(
+        ["left", "right"].map(async (destination) => {
+          const [client, numbers] = [await stompClient(server.ports.stomp), []];
+          client.onFrame = ({ text }) => text !== "" && numbers.push(Number(text));
+          client.write("SUBSCRIBE", { id: 0, destination, browser: true });
+          await client.next();
+          return numbers;
+        }),
+      );
+      expect(left)
+        .to.deep.equal(right)
+        .and.to.deep.equal([...new Set(left)].sort((a, b) => a - b));
       const kept = new Set(left);
       expect(stomp.confirmed.filter((number) => !kept.has(number))).to.deep.equal([]);
     } finally {

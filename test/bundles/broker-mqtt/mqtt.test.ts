@@ -6,15 +6,22 @@ import { stompClient } from "../../support/stomp.ts";
 
 describe("MQTT at the store's limit", () => {
   it("refuses with a reason in version 5, disconnects an older client, and takes messages again once there is room", async () => {
-    const inside = '<systemUsage><systemUsage sendFailIfNoSpaceAfterTimeout="100"><storeUsage><storeUsage limit="1 mb"/></storeUsage></systemUsage></systemUsage>';
+    const inside =
+      '<systemUsage><systemUsage sendFailIfNoSpaceAfterTimeout="100"><storeUsage><storeUsage limit="1 mb"/></storeUsage></systemUsage></systemUsage>';
     const box = await startBroker({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" }, inside });
     try {
       const away = () => mqttClient(box.ports.mqtt, { clientId: "away", clean: false });
-      const [subscriber, newer, older] = [await away(), await mqttClient(box.ports.mqtt, { protocolVersion: 5 }), await mqttClient(box.ports.mqtt)];
+      const [subscriber, newer, older] = [
+        await away(),
+        await mqttClient(box.ports.mqtt, { protocolVersion: 5 }),
+        await mqttClient(box.ports.mqtt),
+      ];
       await subscriber.subscribe("full");
       await subscriber.end();
       const send = async (qos) => (await newer.publish("full", Buffer.alloc(300_000), { qos })).reasonCode;
-      expect([await send(1), await send(2), await send(1), await send(1), await send(2)]).to.deep.equal([0, 0, 0, 0x97, 0x97]);
+      expect([await send(1), await send(2), await send(1), await send(1), await send(2)]).to.deep.equal([
+        0, 0, 0, 0x97, 0x97,
+      ]);
       older.write({ cmd: "publish", topic: "full", payload: Buffer.alloc(300_000), qos: 1, messageId: 1 });
       await older.gone();
       expect(older.packets).to.deep.equal([]);
@@ -29,12 +36,23 @@ describe("MQTT at the store's limit", () => {
 
 describe("MQTT with accounts", () => {
   it("lets another account take over a client id only if it may read that session's topics", async () => {
-    const users = ["old", "new", "other"].map((name) => `user.${name}.password = pw\nuser.${name}.read = ${name === "other" ? "b" : "a"}\n`).join("");
-    const box = await startBroker({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" }, etc: { "users.cfg": users } });
+    const users = ["old", "new", "other"]
+      .map((name) => `user.${name}.password = pw\nuser.${name}.read = ${name === "other" ? "b" : "a"}\n`)
+      .join("");
+    const box = await startBroker({
+      features: ["broker-mqtt"],
+      connectors: { mqtt: "mqtt" },
+      etc: { "users.cfg": users },
+    });
     try {
-      const as = (username, clean = false) => mqttClient(box.ports.mqtt, { clientId: "meter", clean, username, password: "pw" });
+      const as = (username, clean = false) =>
+        mqttClient(box.ports.mqtt, { clientId: "meter", clean, username, password: "pw" });
       await (await as("old")).subscribe("a");
-      expect([(await as("other")).connack.returnCode, (await as("other", true)).connack.returnCode, (await as("nobody")).connack.returnCode]).to.deep.equal([5, 5, 4]);
+      expect([
+        (await as("other")).connack.returnCode,
+        (await as("other", true)).connack.returnCode,
+        (await as("nobody")).connack.returnCode,
+      ]).to.deep.equal([5, 5, 4]);
       expect((await as("new")).connack).to.include({ returnCode: 0, sessionPresent: true });
     } finally {
       await box.stop();
@@ -45,8 +63,10 @@ describe("MQTT with accounts", () => {
 describe("MQTT", () => {
   let box;
   const setup = {
-    features: ["broker-mqtt", "broker-stomp"], connectors: { mqtt: "mqtt", small: "mqtt?maxFrameSize=1kb&receiveMaximum=2&maxKeepAlive=60s", stomp: "stomp" },
-    etc: { "users.cfg": "role.everyone.deny = topic://vault.secret" }, home: temporaryFolder(),
+    features: ["broker-mqtt", "broker-stomp"],
+    connectors: { mqtt: "mqtt", small: "mqtt?maxFrameSize=1kb&receiveMaximum=2&maxKeepAlive=60s", stomp: "stomp" },
+    etc: { "users.cfg": "role.everyone.deny = topic://vault.secret" },
+    home: temporaryFolder(),
   };
   const open = (fields) => mqttClient(box.ports.mqtt, fields);
   const open5 = (fields) => open({ protocolVersion: 5, ...fields });
@@ -64,7 +84,12 @@ describe("MQTT", () => {
         expect(await client.subscribe(`q/${protocolVersion}`, granted)).to.equal(granted);
         for (const qos of [0, 1, 2]) {
           await client.publish(`q/${protocolVersion}`, `${qos}`, { qos });
-          expect(await client.receive()).to.include({ text: `${qos}`, qos: Math.min(qos, granted), retain: false, dup: false });
+          expect(await client.receive()).to.include({
+            text: `${qos}`,
+            qos: Math.min(qos, granted),
+            retain: false,
+            dup: false,
+          });
         }
       }
     });
@@ -72,14 +97,24 @@ describe("MQTT", () => {
 
   it("matches wildcards as the standard says", async () => {
     const topics = ["w", "w/", "w/a", "w/a/b", "w/a.b", "w/*", "w/>", "/w", "$w/a", "w/a,b c"];
-    const expected = { "w/+": ["w/", "w/a", "w/a.b", "w/*", "w/>", "w/a,b c"], "w/a/#": ["w/a", "w/a/b"], "+/w": ["/w"], "+/a": ["w/a"], "$w/#": ["$w/a"], "w/*": ["w/*"] };
+    const expected = {
+      "w/+": ["w/", "w/a", "w/a.b", "w/*", "w/>", "w/a,b c"],
+      "w/a/#": ["w/a", "w/a/b"],
+      "+/w": ["/w"],
+      "+/a": ["w/a"],
+      "$w/#": ["$w/a"],
+      "w/*": ["w/*"],
+    };
     for (const [filter, matching] of Object.entries(expected)) {
       const client = await open();
       await client.subscribe(filter, 0);
       await client.subscribe("last/one/here", 0);
       for (const topic of [...topics, "last/one/here"]) await client.publish(topic, "", { qos: 0 });
       await until(() => client.packets.at(-1).topic === "last/one/here");
-      expect(client.packets.slice(0, -1).map(({ topic }) => topic), filter).to.deep.equal(matching);
+      expect(
+        client.packets.slice(0, -1).map(({ topic }) => topic),
+        filter,
+      ).to.deep.equal(matching);
       await client.end();
     }
     expect(await (await open5()).subscribe("a/#/b")).to.equal(0x8f);
@@ -126,7 +161,10 @@ describe("MQTT", () => {
   });
 
   it("delivers QoS 2 exactly once, whichever step a restart interrupts", async () => {
-    const both = async () => [await open({ clientId: "once-out", clean: false }), await open({ clientId: "once-in", clean: false })];
+    const both = async () => [
+      await open({ clientId: "once-out", clean: false }),
+      await open({ clientId: "once-in", clean: false }),
+    ];
     const packet = { cmd: "publish", topic: "once", payload: "1", qos: 2, messageId: 9 };
     let [sender, receiver] = await both();
     await receiver.subscribe("once", 2);
@@ -195,14 +233,22 @@ describe("MQTT", () => {
   it("passes MQTT 5's properties on unchanged, and uses topic aliases both ways", async () => {
     const client = await open5({ properties: { topicAliasMaximum: 1 } });
     await client.subscribe("p");
-    const properties = { contentType: "text/csv", responseTopic: "a/b", correlationData: Buffer.of(0xff, 0), userProperties: { a: ["1", "2"], b: "3" }, topicAlias: 1 };
+    const properties = {
+      contentType: "text/csv",
+      responseTopic: "a/b",
+      correlationData: Buffer.of(0xff, 0),
+      userProperties: { a: ["1", "2"], b: "3" },
+      topicAlias: 1,
+    };
     await client.publish("p", "x", { properties });
     await client.publish("", "y", { properties: { topicAlias: 1, messageExpiryInterval: 1000 } });
     const [first, second] = [await client.receive(), await client.receive()];
     expect({ ...first.properties, userProperties: { ...first.properties.userProperties } }).to.deep.equal(properties);
     expect([second.topic, second.text, second.properties.topicAlias]).to.deep.equal(["", "y", 1]);
     expect(second.properties.messageExpiryInterval).to.be.within(900, 1000);
-    expect((await client.publish("p", Buffer.of(0xff), { properties: { payloadFormatIndicator: true } })).reasonCode).to.equal(0x99);
+    expect(
+      (await client.publish("p", Buffer.of(0xff), { properties: { payloadFormatIndicator: true } })).reasonCode,
+    ).to.equal(0x99);
   });
 
   it("keeps to a client's Receive Maximum, and dead-letters what is past its packet size", async () => {
@@ -232,7 +278,11 @@ describe("MQTT", () => {
 
   it("holds denied topics back, also from a wildcard", async () => {
     const client = await open5();
-    expect([await client.subscribe("vault/secret"), await (await open()).subscribe("vault/secret"), await client.subscribe("vault/+")]).to.deep.equal([0x87, 0x80, 1]);
+    expect([
+      await client.subscribe("vault/secret"),
+      await (await open()).subscribe("vault/secret"),
+      await client.subscribe("vault/+"),
+    ]).to.deep.equal([0x87, 0x80, 1]);
     expect((await client.publish("vault/secret", "x")).reasonCode).to.equal(0x87);
     await box.exec("activemq:send topic://vault.secret hidden");
     await client.publish("vault/open", "shown");
@@ -244,10 +294,27 @@ describe("MQTT", () => {
     const [mqtt, stomp] = [await open5(), await stompClient(box.ports.stomp)];
     await mqtt.subscribe("to/mqtt");
     await stomp.request("SUBSCRIBE", { id: 1, destination: "/temp-queue/answers" });
-    stomp.write("SEND", { destination: "/topic/to.mqtt", persistent: true, "reply-to": "/temp-queue/answers", "correlation-id": "c7", size: "größe" }, "héllo");
+    stomp.write(
+      "SEND",
+      {
+        destination: "/topic/to.mqtt",
+        persistent: true,
+        "reply-to": "/temp-queue/answers",
+        "correlation-id": "c7",
+        size: "größe",
+      },
+      "héllo",
+    );
     const { text, qos, properties } = await mqtt.receive();
-    expect([text, qos, properties.payloadFormatIndicator, properties.userProperties.size]).to.deep.equal(["héllo", 1, true, "größe"]);
-    await mqtt.publish(properties.responseTopic, Buffer.of(0, 255), { properties: { correlationData: properties.correlationData, userProperties: { "a:b": "c\nd" } } });
+    expect([text, qos, properties.payloadFormatIndicator, properties.userProperties.size]).to.deep.equal([
+      "héllo",
+      1,
+      true,
+      "größe",
+    ]);
+    await mqtt.publish(properties.responseTopic, Buffer.of(0, 255), {
+      properties: { correlationData: properties.correlationData, userProperties: { "a:b": "c\nd" } },
+    });
     const answer = await stomp.next();
     expect([answer.body, answer.headers["content-type"]]).to.deep.equal([Buffer.of(0, 255), undefined]);
     expect(answer.headers).to.include({ "correlation-id": "c7", "a:b": "c\nd", persistent: "true" });
@@ -257,21 +324,34 @@ describe("MQTT", () => {
     const [future, nameless] = [mqttSocket(box.ports.mqtt), mqttSocket(box.ports.mqtt)];
     future.socket.write(Buffer.from("\x10\x0c\0\x04MQTT\x06\x02\0\0\0\0", "latin1"));
     nameless.socket.write(Buffer.from("\x10\x0c\0\x04MQTT\x04\x00\0\0\0\0", "latin1"));
-    expect([(await future.next("connack")).returnCode, (await nameless.next("connack")).returnCode]).to.deep.equal([1, 2]);
+    expect([(await future.next("connack")).returnCode, (await nameless.next("connack")).returnCode]).to.deep.equal([
+      1, 2,
+    ]);
     await stompClient(box.ports.stomp, { "client-id": "java" });
     expect((await open5({ clientId: "java" })).connack.reasonCode).to.equal(0x85);
-    expect((await mqttClient(box.ports.small, { protocolVersion: 5, keepalive: 120 })).connack.properties).to.include({ serverKeepAlive: 60, maximumPacketSize: 1024 });
+    expect((await mqttClient(box.ports.small, { protocolVersion: 5, keepalive: 120 })).connack.properties).to.include({
+      serverKeepAlive: 60,
+      maximumPacketSize: 1024,
+    });
   });
 
   const unreleased = (id) => [0x34, 6, 0, 1, 97, 0, id, 0];
   const faults = {
-    "a claimed 256 MB": [[0x30, 0xff, 0xff, 0xff, 0x7f], 0x95], "an endless length": [[0x30, 0xff, 0xff, 0xff, 0xff, 0xff], 0x81],
-    "QoS 3": [[0x36, 0], 0x81], "a wildcard topic": [[0x30, 4, 0, 1, 35, 0], 0x90], "a field past its end": [[0x30, 3, 0, 9, 97], 0x81],
-    "an unset alias": [[0x30, 6, 0, 0, 3, 35, 0, 7], 0x82], "a server's packet": [[0xd0, 0], 0x82], "too much at QoS 2": [[1, 2, 3].flatMap(unreleased), 0x93],
+    "a claimed 256 MB": [[0x30, 0xff, 0xff, 0xff, 0x7f], 0x95],
+    "an endless length": [[0x30, 0xff, 0xff, 0xff, 0xff, 0xff], 0x81],
+    "QoS 3": [[0x36, 0], 0x81],
+    "a wildcard topic": [[0x30, 4, 0, 1, 35, 0], 0x90],
+    "a field past its end": [[0x30, 3, 0, 9, 97], 0x81],
+    "an unset alias": [[0x30, 6, 0, 0, 3, 35, 0, 7], 0x82],
+    "a server's packet": [[0xd0, 0], 0x82],
+    "too much at QoS 2": [[1, 2, 3].flatMap(unreleased), 0x93],
   };
   for (const [name, [bytes, reasonCode]] of Object.entries(faults)) {
     it(`closes only the connection that sends ${name}, and says why`, async () => {
-      const [faulty, sound] = [await mqttClient(box.ports.small, { protocolVersion: 5 }), await mqttClient(box.ports.small)];
+      const [faulty, sound] = [
+        await mqttClient(box.ports.small, { protocolVersion: 5 }),
+        await mqttClient(box.ports.small),
+      ];
       faulty.socket.write(Buffer.from(bytes));
       const goodbye = await faulty.next("disconnect");
       expect([goodbye.reasonCode, typeof goodbye.properties.reasonString]).to.deep.equal([reasonCode, "string"]);

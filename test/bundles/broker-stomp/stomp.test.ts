@@ -22,28 +22,56 @@ describe("STOMP", () => {
     await client.request("SUBSCRIBE", { id: "0", destination, ...headers });
     return client;
   }
-  before(async () => (box = await startBroker({ features: ["broker-stomp"], connectors: { stomp: "stomp", small: "stomp?maxFrameSize=64kb" }, inside: QUICK_RETRIES })));
+  before(
+    async () =>
+      (box = await startBroker({
+        features: ["broker-stomp"],
+        connectors: { stomp: "stomp", small: "stomp?maxFrameSize=64kb" },
+        inside: QUICK_RETRIES,
+      })),
+  );
   after(() => box.stop());
 
   for (const version of ["1.0", "1.1", "1.2"]) {
     it(`carries a message and its headers in ${version}`, async () => {
       const client = await subscriber(`/queue/v${version}`, { ack: "client" }, { "accept-version": version });
       const note = version === "1.0" ? "C:\\temp" : "a:b\\c\nd";
-      const sent = { "correlation-id": "c1", "reply-to": "/topic/answers", type: "order", priority: "7", persistent: "true", JMSXGroupID: "g", note, größe: "ü" };
+      const sent = {
+        "correlation-id": "c1",
+        "reply-to": "/topic/answers",
+        type: "order",
+        priority: "7",
+        persistent: "true",
+        JMSXGroupID: "g",
+        note,
+        größe: "ü",
+      };
       await client.request("SEND", { destination: `/queue/v${version}`, ...sent }, "héllo");
       const { headers, text } = await client.next();
       expect([client.connected.version, text]).to.deep.equal([version, "héllo"]);
-      expect(headers).to.include({ ...sent, destination: `/queue/v${version}`, subscription: "0", "content-length": "6" });
-      await client.request("ACK", version === "1.2" ? { id: headers.ack } : { "message-id": headers["message-id"], subscription: "0" });
+      expect(headers).to.include({
+        ...sent,
+        destination: `/queue/v${version}`,
+        subscription: "0",
+        "content-length": "6",
+      });
+      await client.request(
+        "ACK",
+        version === "1.2" ? { id: headers.ack } : { "message-id": headers["message-id"], subscription: "0" },
+      );
       expect(depth(`v${version}`)).to.equal(0);
     });
   }
 
   it("tells text from bytes, and changes neither", async () => {
     const cases = [
-      [{}, "ünï", "text"], [{ "content-length": 5 }, "ünï", "bytes"], [{ "content-length": 5, "content-type": "text/plain" }, "ünï", "text"],
-      [{ "content-length": 3, "content-type": "application/json" }, "1\x002", "text"], [{ "content-length": 5, "amq-msg-type": "text" }, "ünï", "text"],
-      [{ "content-type": "image/png" }, "png", "bytes"], [{ "content-type": "text/plain" }, Buffer.of(0xfc, 0xff), "bytes"],
+      [{}, "ünï", "text"],
+      [{ "content-length": 5 }, "ünï", "bytes"],
+      [{ "content-length": 5, "content-type": "text/plain" }, "ünï", "text"],
+      [{ "content-length": 3, "content-type": "application/json" }, "1\x002", "text"],
+      [{ "content-length": 5, "amq-msg-type": "text" }, "ünï", "text"],
+      [{ "content-type": "image/png" }, "png", "bytes"],
+      [{ "content-type": "text/plain" }, Buffer.of(0xfc, 0xff), "bytes"],
     ];
     for (const [headers, body] of cases) await fill("/queue/kinds", [body], headers);
     const stored = [...box.broker.connect({ protocol: "vm" }).browse({ kind: "queue", name: "kinds" })];
@@ -53,12 +81,20 @@ describe("STOMP", () => {
   });
 
   it("makes a map of JSON in both spellings", async () => {
-    await fill("/queue/maps", ['{"a":"b","n":1}', '{"map":{"entry":[{"string":["a","b"]},{"string":"n","int":1}]}}'], { transformation: "jms-map-json" });
-    expect(texts(await (await subscriber("/queue/maps")).take(2))).to.deep.equal(['{"a":"b","n":1}', '{"a":"b","n":1}']);
+    await fill("/queue/maps", ['{"a":"b","n":1}', '{"map":{"entry":[{"string":["a","b"]},{"string":"n","int":1}]}}'], {
+      transformation: "jms-map-json",
+    });
+    expect(texts(await (await subscriber("/queue/maps")).take(2))).to.deep.equal([
+      '{"a":"b","n":1}',
+      '{"a":"b","n":1}',
+    ]);
   });
 
   it("acks cumulatively or singly, and redelivers the rest", async () => {
-    for (const [ack, rest] of [["client", ["3"]], ["client-individual", ["1", "3"]]]) {
+    for (const [ack, rest] of [
+      ["client", ["3"]],
+      ["client-individual", ["1", "3"]],
+    ]) {
       await fill(`/queue/${ack}`, ["1", "2", "3"]);
       const client = await subscriber(`/queue/${ack}`, { ack });
       client.write("ACK", { id: (await client.take(3))[1].headers[ack === "client" ? "ack" : "message-id"] });
@@ -77,14 +113,21 @@ describe("STOMP", () => {
       client.write("NACK", { id: headers.ack });
     }
     const dead = await (await subscriber("/queue/ActiveMQ.DLQ")).next();
-    expect([dead.text, dead.headers["original-destination"], depth("poison")]).to.deep.equal(["bad", "/queue/poison", 0]);
+    expect([dead.text, dead.headers["original-destination"], depth("poison")]).to.deep.equal([
+      "bad",
+      "/queue/poison",
+      0,
+    ]);
   });
 
   it("commits sends and acks together, and ABORT undoes both", async () => {
     await fill("/queue/tx.in", ["1", "2"]);
     const client = await subscriber("/queue/tx.in", { ack: "client" });
     const id = (await client.take(2))[1].headers.ack;
-    for (const [ending, depths] of [["ABORT", [2, 0]], ["COMMIT", [0, 1]]]) {
+    for (const [ending, depths] of [
+      ["ABORT", [2, 0]],
+      ["COMMIT", [0, 1]],
+    ]) {
       client.write("BEGIN", { transaction: "t" });
       client.write("ACK", { id, transaction: "t" });
       await client.request("SEND", { destination: "/queue/tx.out", transaction: "t", persistent: true }, "sum");
@@ -95,9 +138,16 @@ describe("STOMP", () => {
   });
 
   it("selects, with headers as numbers, and sends to composites and wildcards", async () => {
-    const [picky, broad] = [await subscriber("/topic/prices.eu", { selector: "Market = 100" }), await subscriber("/topic/prices.>")];
+    const [picky, broad] = [
+      await subscriber("/topic/prices.eu", { selector: "Market = 100" }),
+      await subscriber("/topic/prices.>"),
+    ];
     for (const Market of [200, 100]) await fill("/topic/prices.eu,/queue/audit", [`m${Market}`], { Market });
-    expect([(await picky.next()).text, texts(await broad.take(2)), depth("audit")]).to.deep.equal(["m100", ["m200", "m100"], 2]);
+    expect([(await picky.next()).text, texts(await broad.take(2)), depth("audit")]).to.deep.equal([
+      "m100",
+      ["m200", "m100"],
+      2,
+    ]);
   });
 
   it("keeps a durable subscription until it is deleted", async () => {
@@ -120,7 +170,10 @@ describe("STOMP", () => {
   });
 
   it("browses a queue that is larger than the socket's buffers, and takes nothing", async () => {
-    await fill("/queue/shelf", Array.from({ length: 200 }, () => "x".repeat(50_000)));
+    await fill(
+      "/queue/shelf",
+      Array.from({ length: 200 }, () => "x".repeat(50_000)),
+    );
     const frames = await (await subscriber("/queue/shelf", { browser: true })).take(201);
     expect([frames.at(-1).headers.browser, depth("shelf")]).to.deep.equal(["end", 200]);
   });
@@ -128,14 +181,25 @@ describe("STOMP", () => {
   it("answers other frames while a browser searches a long queue", async () => {
     await box.exec("activemq:send -n 3000 haystack hay; activemq:send -p kind=needle haystack needle");
     const client = await open();
-    const browse = stompFrame("SUBSCRIBE", { id: 1, destination: "/queue/haystack", browser: true, selector: "kind = 'needle'" });
-    client.socket.write(Buffer.concat([browse, stompFrame("SUBSCRIBE", { id: 2, destination: "/queue/bare", browser: true })]));
+    const browse = stompFrame("SUBSCRIBE", {
+      id: 1,
+      destination: "/queue/haystack",
+      browser: true,
+      selector: "kind = 'needle'",
+    });
+    client.socket.write(
+      Buffer.concat([browse, stompFrame("SUBSCRIBE", { id: 2, destination: "/queue/bare", browser: true })]),
+    );
     await until(() => client.frames.length === 3);
-    expect(client.frames.map(({ headers, text }) => `${headers.subscription} ${headers.browser ?? text}`)).to.deep.equal(["2 end", "1 needle", "1 end"]);
+    expect(
+      client.frames.map(({ headers, text }) => `${headers.subscription} ${headers.browser ?? text}`),
+    ).to.deep.equal(["2 end", "1 needle", "1 end"]);
   });
 
   it("keeps what a client sent just before it hung up", async () => {
-    stompSocket(box.ports.stomp).socket.end(Buffer.concat([stompFrame("CONNECT"), stompFrame("SEND", { destination: "hasty" }, "bye")]));
+    stompSocket(box.ports.stomp).socket.end(
+      Buffer.concat([stompFrame("CONNECT"), stompFrame("SEND", { destination: "hasty" }, "bye")]),
+    );
     await until(() => depth("hasty") === 1);
   });
 
@@ -150,7 +214,11 @@ describe("STOMP", () => {
     const counts = clients.map(() => 0);
     clients.forEach((client, index) => (client.onFrame = () => ++counts[index]));
     clients[0].socket.pause();
-    await fill("/topic/crowd", Array.from({ length: 400 }, () => "x".repeat(30_000)), { persistent: false });
+    await fill(
+      "/topic/crowd",
+      Array.from({ length: 400 }, () => "x".repeat(30_000)),
+      { persistent: false },
+    );
     await until(() => counts.slice(1).every((count) => count === 400));
     expect(await box.exec("activemq:connections --json")).to.match(/"slow": ?true/);
     clients[0].socket.resume();
@@ -189,7 +257,8 @@ describe("STOMP at a memory limit", () => {
     const box = await startBroker({ features: ["broker-stomp"], connectors: { stomp: "stomp" }, inside });
     try {
       const producer = await stompClient(box.ports.stomp);
-      for (let receipt = 0; receipt < 100; receipt++) producer.write("SEND", { destination: "full", receipt }, "x".repeat(50_000));
+      for (let receipt = 0; receipt < 100; receipt++)
+        producer.write("SEND", { destination: "full", receipt }, "x".repeat(50_000));
       const { headers } = await producer.failure();
       expect(headers).to.include({ code: "BROKER_FULL", "receipt-id": String(producer.frames.length) });
       const consumer = await stompClient(box.ports.stomp);

@@ -25,7 +25,9 @@ describe("the camel commands", () => {
   it("sends a body with headers, from the line, a file or a pipe", async () => {
     writeFiles(box.home, { "name.txt": "file" });
     expect(await box.exec('camel:send direct:greet "big world" "mark=, too"')).to.equal("Hello big world, too");
-    expect(await box.exec(`camel:send -v -f ${join(box.home, "name.txt")} direct:greet mark=!`)).to.include("CamelFileName: name.txt").and.match(/Hello file!$/);
+    expect(await box.exec(`camel:send -v -f ${join(box.home, "name.txt")} direct:greet mark=!`))
+      .to.include("CamelFileName: name.txt")
+      .and.match(/Hello file!$/);
     expect(await box.exec("echo piped | camel:send direct:greet")).to.equal("Hello piped");
     expect((await rejection(box.exec("camel:send direct:greet big world"))).message).to.include("NAME=VALUE");
   });
@@ -34,15 +36,24 @@ describe("the camel commands", () => {
     await box.exec("camel:reset-stats shop");
     await box.request("direct:greet");
     expect(await row("greet")).to.include({ context: "shop", status: "Started", total: 1, failed: 0, inflight: 0 });
-    expect(await box.exec("camel:list-routes")).to.match(/^Context +\| Route +\| Status/).and.match(/shop +\| secret +\| Stopped/);
+    expect(await box.exec("camel:list-routes"))
+      .to.match(/^Context +\| Route +\| Status/)
+      .and.match(/shop +\| secret +\| Stopped/);
     expect(await data("camel:list-contexts")).to.have.nested.property("[0].context", "shop");
     expect(await box.exec("camel:context-info shop")).to.include("Routes: greet, refuse, hold, secret");
     expect(await box.exec("camel:endpoint-list")).to.include("direct:greet");
-    expect(await box.exec("camel:info-route greet")).to.include("shop.xml:2").and.match(/mark setHeader.* 1 +0/);
+    expect(await box.exec("camel:info-route greet"))
+      .to.include("shop.xml:2")
+      .and.match(/mark setHeader.* 1 +0/);
   });
 
   it("stops, starts, suspends and resumes, with the context on either side", async () => {
-    const steps = { "route-stop greet": "Stopped", "start-route greet shop": "Started", "route-suspend shop gr*": "Suspended", "context-resume shop": "Started" };
+    const steps = {
+      "route-stop greet": "Stopped",
+      "start-route greet shop": "Started",
+      "route-suspend shop gr*": "Suspended",
+      "context-resume shop": "Started",
+    };
     for (const [line, status] of Object.entries(steps)) {
       await box.exec(`camel:${line}`);
       expect((await row("greet")).status, line).to.equal(status);
@@ -55,12 +66,17 @@ describe("the camel commands", () => {
     await box.deploy("copy.xml", xml.replaceAll("greet", "copy"));
     expect(await box.exec("camel:send direct:copy you; camel:send direct:copy 'a < b'")).to.equal("Hello you\na < b");
     await box.undeploy("copy.xml");
-    expect(await box.exec("camel:show-route secret")).to.include("example.org").and.not.include("hunter2");
+    expect(await box.exec("camel:show-route secret"))
+      .to.include("example.org")
+      .and.not.include("hunter2");
   });
 
   it("shows where an exchange is", async () => {
     const held = box.request("direct:hold");
-    expect(await until(async () => (await data("camel:context-inflight -s"))[0])).to.include({ route: "hold", node: "gate" });
+    expect(await until(async () => (await data("camel:context-inflight -s"))[0])).to.include({
+      route: "hold",
+      node: "gate",
+    });
     expect(await box.exec("camel:send seda:gate open")).to.equal("Sent to seda:gate");
     expect((await held).body).to.equal("open");
   });
@@ -77,7 +93,11 @@ describe("the camel commands", () => {
 
   it("traces each step's headers and body live", async () => {
     const printed = await whileSending("camel:trace greet -n 6 --grep traced");
-    expect(printed).to.include("greet/mark").and.include("  seen: yes").and.include("Hello traced").and.not.include("other");
+    expect(printed)
+      .to.include("greet/mark")
+      .and.include("  seen: yes")
+      .and.include("Hello traced")
+      .and.not.include("other");
   });
 
   it("times steps while it is asked to", async () => {
@@ -87,7 +107,9 @@ describe("the camel commands", () => {
   it("keeps the latest failures", async () => {
     expect((await rejection(box.exec("camel:send direct:refuse cheese"))).message).to.include("No cheese");
     expect(await box.exec("camel:failures")).to.match(/refuse\/boom .*IOException: No cheese/);
-    expect(await box.exec("camel:failures refuse -v")).to.include("): cheese").and.include("shop.xml:5");
+    expect(await box.exec("camel:failures refuse -v"))
+      .to.include("): cheese")
+      .and.include("shop.xml:5");
     expect(await box.exec("camel:failures greet")).to.equal("No exchange has failed.");
   });
 });

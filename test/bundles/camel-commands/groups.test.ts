@@ -19,7 +19,8 @@ describe("the groups of an aggregate, in the shell", () => {
   it("are listed, replayed and purged for good", async function () {
     this.timeout(60_000);
     await box.deploy("batches.xml", BATCHES);
-    for (const body of ["a1", "a2", "b1", "b2", "c1"]) await box.request("direct:in", { body, headers: { k: body[0] } });
+    for (const body of ["a1", "a2", "b1", "b2", "c1"])
+      await box.request("direct:in", { body, headers: { k: body[0] } });
     expect((await rejection(box.exec(`camel:group-purge ${(await groups())[0].id}`))).code).to.equal("GROUP_UNKNOWN");
     await until(async () => (await groups("--parked")).length === 2, "two parked groups", 40_000);
     const [a, , c] = await groups();

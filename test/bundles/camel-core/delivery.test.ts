@@ -36,8 +36,13 @@ export function start(ctx) {
 }`;
 
 const route = (from, steps) => `<route><from uri="${from}"/>${steps}</route>`;
-const deadLetters = (uri) => `<errorHandler><deadLetterChannel deadLetterUri="${uri}"><redeliveryPolicy maximumRedeliveries="1" redeliveryDelay="0"/></deadLetterChannel></errorHandler>`;
-const aggregate = (size, steps, more = "") => `<aggregate id="group" completionSize="${size}" aggregationStrategy="#class:StringAggregationStrategy" ${more}>
+const deadLetters = (uri) =>
+  `<errorHandler><deadLetterChannel deadLetterUri="${uri}"><redeliveryPolicy maximumRedeliveries="1" redeliveryDelay="0"/></deadLetterChannel></errorHandler>`;
+const aggregate = (
+  size,
+  steps,
+  more = "",
+) => `<aggregate id="group" completionSize="${size}" aggregationStrategy="#class:StringAggregationStrategy" ${more}>
   <correlationExpression><constant>all</constant></correlationExpression>${steps}</aggregate>`;
 
 describe("delivery through routes", () => {
@@ -62,7 +67,12 @@ describe("delivery through routes", () => {
     beforeEach(() => boot());
 
     it("keeps a source unsettled while its message is in a seda queue, yet frees it for the next", async () => {
-      await box.deploy("a.xml", routesXml(route("rig:in", '<to uri="seda:work"/><to uri="mock:queued"/>') + route("seda:work", '<to uri="rig:out"/>')));
+      await box.deploy(
+        "a.xml",
+        routesXml(
+          route("rig:in", '<to uri="seda:work"/><to uri="mock:queued"/>') + route("seda:work", '<to uri="rig:out"/>'),
+        ),
+      );
       const open = stall();
       feed("one", "bad");
       await until(() => box.mock("queued").received.length === 2);
@@ -73,8 +83,12 @@ describe("delivery through routes", () => {
     });
 
     it("pauses the source in an outage, past retries, dead letters and a general doCatch", async () => {
-      const guarded = '<doTry><to uri="rig:out"/><doCatch><exception>java.lang.Exception</exception><to uri="mock:dead"/></doCatch></doTry>';
-      await box.deploy("a.xml", routesXml(route("rig:in", `${deadLetters("mock:dead")}<pipeline>${guarded}</pipeline><to uri="mock:out"/>`)));
+      const guarded =
+        '<doTry><to uri="rig:out"/><doCatch><exception>java.lang.Exception</exception><to uri="mock:dead"/></doCatch></doTry>';
+      await box.deploy(
+        "a.xml",
+        routesXml(route("rig:in", `${deadLetters("mock:dead")}<pipeline>${guarded}</pipeline><to uri="mock:out"/>`)),
+      );
       rig.down = true;
       feed("one", "two");
       await until(async () => (await box.exec("bundle:diag")).includes("The rig cannot be reached"));
@@ -96,7 +110,8 @@ describe("delivery through routes", () => {
     });
 
     it("lets a caller that cannot deliver again handle an outage as a ConnectException", async () => {
-      const clause = '<onException><exception>java.io.IOException</exception><handled><constant>true</constant></handled><setBody><constant>later</constant></setBody></onException>';
+      const clause =
+        "<onException><exception>java.io.IOException</exception><handled><constant>true</constant></handled><setBody><constant>later</constant></setBody></onException>";
       await box.deploy("a.xml", routesXml(route("direct:in", `${clause}<to uri="rig:out"/>`)));
       rig.down = true;
       expect((await box.request("direct:in")).body).to.equal("later");
@@ -110,9 +125,17 @@ describe("delivery through routes", () => {
     });
 
     it("works off seda and resequence in a drain, on the old revision", async () => {
-      const revision = (name) => routesXml(
-        route("rig:in", '<resequence><batchConfig batchTimeout="1h"/><simple>${body}</simple><to uri="seda:work"/></resequence><to uri="mock:held"/>') +
-        route("seda:work", `<delay><constant>5</constant></delay><setBody><simple>${name} \${body}</simple></setBody><to uri="mock:out"/>`));
+      const revision = (name) =>
+        routesXml(
+          route(
+            "rig:in",
+            '<resequence><batchConfig batchTimeout="1h"/><simple>${body}</simple><to uri="seda:work"/></resequence><to uri="mock:held"/>',
+          ) +
+            route(
+              "seda:work",
+              `<delay><constant>5</constant></delay><setBody><simple>${name} \${body}</simple></setBody><to uri="mock:out"/>`,
+            ),
+        );
       await box.deploy("a.xml", revision("old"));
       feed("3", "1", "2");
       await until(() => bodies(box, "held").length === 3);
@@ -131,7 +154,11 @@ describe("delivery through routes", () => {
     });
 
     it("answers every call from another bundle across redeploys of the called one", async () => {
-      const called = (version) => routesXml(route("direct:called", `<delay><constant>2</constant></delay><to uri="direct:inner"/>`) + route("direct:inner", `<setBody><constant>${version}</constant></setBody>`));
+      const called = (version) =>
+        routesXml(
+          route("direct:called", `<delay><constant>2</constant></delay><to uri="direct:inner"/>`) +
+            route("direct:inner", `<setBody><constant>${version}</constant></setBody>`),
+        );
       await box.deploy("called.xml", called(0));
       await box.deploy("caller.xml", routesXml(route("direct:in", '<to uri="direct:called"/>')));
       let [going, seen] = [true, new Set()];
@@ -151,7 +178,10 @@ describe("delivery through routes", () => {
       it(`hands an open group to the next revision ${repository ? "in memory" : "through the journal"}`, async () => {
         await box.deploy("a.xml", routesXml(route("direct:in", aggregate(3, '<to uri="mock:old"/>', repository))));
         for (const body of ["a", "b"]) await box.request("direct:in", { body });
-        await box.deploy("a.xml", routesXml(route("direct:in", `<log message="moved"/>${aggregate(3, '<to uri="mock:new"/>', repository)}`)));
+        await box.deploy(
+          "a.xml",
+          routesXml(route("direct:in", `<log message="moved"/>${aggregate(3, '<to uri="mock:new"/>', repository)}`)),
+        );
         await box.request("direct:in", { body: "c" });
         await box.exec("bundle:restart a.xml");
         for (const body of ["d", "e", "f"]) await box.request("direct:in", { body });
@@ -160,7 +190,12 @@ describe("delivery through routes", () => {
     }
 
     it("keeps a group whose steps failed, and sends it from the mended revision", async () => {
-      await box.deploy("a.xml", routesXml(route("direct:in", aggregate(2, '<throwException exceptionType="java.io.IOException" message="no"/>'))));
+      await box.deploy(
+        "a.xml",
+        routesXml(
+          route("direct:in", aggregate(2, '<throwException exceptionType="java.io.IOException" message="no"/>')),
+        ),
+      );
       for (const body of ["a", "b", "c"]) await box.request("direct:in", { body });
       await box.deploy("a.xml", routesXml(route("direct:in", aggregate(2, '<to uri="mock:out"/>'))));
       await box.request("direct:in", { body: "d" });
@@ -168,7 +203,8 @@ describe("delivery through routes", () => {
     });
 
     it("tells of stored groups that a renamed step left behind, and hands them back under the old name", async () => {
-      const revision = (id) => routesXml(route("direct:in", aggregate(2, '<to uri="mock:out"/>').replace('id="group"', `id="${id}"`)));
+      const revision = (id) =>
+        routesXml(route("direct:in", aggregate(2, '<to uri="mock:out"/>').replace('id="group"', `id="${id}"`)));
       await box.deploy("a.xml", revision("first"));
       await box.request("direct:in", { body: "a" });
       await box.deploy("a.xml", revision("second"));
@@ -180,14 +216,18 @@ describe("delivery through routes", () => {
     });
 
     it("keeps apart the keys of two routes that have one source and no ids", async () => {
-      const subscriber = route("seda:all?multipleConsumers=true", '<idempotentConsumer><simple>${body}</simple><to uri="mock:out"/></idempotentConsumer>');
+      const subscriber = route(
+        "seda:all?multipleConsumers=true",
+        '<idempotentConsumer><simple>${body}</simple><to uri="mock:out"/></idempotentConsumer>',
+      );
       await box.deploy("a.xml", routesXml(subscriber + subscriber));
       for (const body of ["a", "a"]) await box.request("seda:all", { body });
       expect(bodies(box, "out")).to.deep.equal(["a", "a"]);
     });
 
     it("remembers the parts that succeeded when a split fails", async () => {
-      const steps = '<split><tokenize token=","/><idempotentConsumer><simple>${body}</simple><to uri="rig:out"/><to uri="mock:out"/></idempotentConsumer></split>';
+      const steps =
+        '<split><tokenize token=","/><idempotentConsumer><simple>${body}</simple><to uri="rig:out"/><to uri="mock:out"/></idempotentConsumer></split>';
       await box.deploy("a.xml", routesXml(route("direct:in", steps)));
       expect((await rejection(box.request("direct:in", { body: "a,bad,b" }))).message).to.equal("bad message");
       await box.request("direct:in", { body: "a,c,b" });
@@ -196,7 +236,10 @@ describe("delivery through routes", () => {
 
     it("frees a key whose held work fails", async () => {
       const steps = '<idempotentConsumer><constant>key</constant><to uri="seda:work"/></idempotentConsumer>';
-      await box.deploy("a.xml", routesXml(route("rig:in", steps) + route("seda:work", '<to uri="rig:out"/><to uri="mock:out"/>')));
+      await box.deploy(
+        "a.xml",
+        routesXml(route("rig:in", steps) + route("seda:work", '<to uri="rig:out"/><to uri="mock:out"/>')),
+      );
       for (const [index, body] of ["bad", "good", "again"].entries()) {
         feed(body);
         await until(() => rig.outcomes.length > index);
@@ -217,7 +260,13 @@ describe("delivery through routes", () => {
 
   it("cuts off work at the deadline of a drain, runs none of its later steps, and does not take it for a duplicate", async () => {
     await boot({ etc: { "serai.cfg": "drainTimeout = 100ms\n" } });
-    const revision = (name) => routesXml(route("rig:in", `<idempotentConsumer><simple>\${body}</simple><to uri="rig:out"/><to uri="mock:${name}"/></idempotentConsumer>`));
+    const revision = (name) =>
+      routesXml(
+        route(
+          "rig:in",
+          `<idempotentConsumer><simple>\${body}</simple><to uri="rig:out"/><to uri="mock:${name}"/></idempotentConsumer>`,
+        ),
+      );
     await box.deploy("a.xml", revision("old"));
     const open = stall();
     feed("slow");
@@ -226,6 +275,10 @@ describe("delivery through routes", () => {
     open();
     rig.pump();
     await until(() => rig.outcomes.length === 2);
-    expect([rig.outcomes, bodies(box, "old"), bodies(box, "new")]).to.deep.equal([["slow aborted", "slow done"], [], ["slow"]]);
+    expect([rig.outcomes, bodies(box, "old"), bodies(box, "new")]).to.deep.equal([
+      ["slow aborted", "slow done"],
+      [],
+      ["slow"],
+    ]);
   });
 });

@@ -4,10 +4,13 @@ import { startContainer } from "caravanserai/testing";
 export { escapeXml, routesXml } from "../../support/route-xml.ts";
 
 export const bodies = (box, name) => box.mock(name).received.map(({ body }) => body);
-export const routesTs = (routes, before = "") => `import { from } from "caravanserai/routes";\n${before}\nexport const routes = [${routes}];`;
+export const routesTs = (routes, before = "") =>
+  `import { from } from "caravanserai/routes";\n${before}\nexport const routes = [${routes}];`;
 
 export function readCases(name) {
-  const lines = readFileSync(new URL(`cases/${name}.jsonl`, import.meta.url), "utf8").trim().split("\n");
+  const lines = readFileSync(new URL(`cases/${name}.jsonl`, import.meta.url), "utf8")
+    .trim()
+    .split("\n");
   return lines.map((line) => JSON.parse(line, (_key, value) => (value?.$date ? new Date(value.$date) : value)));
 }
 

@@ -12,7 +12,8 @@ const FAIL_IF_BAD = `<filter><simple>\${body} == 'bad'</simple>${to("mock:tried"
 
 describe("reading files", () => {
   const flows = useFlows();
-  const read = (options, steps = "") => flows.deploy(route(`file:in?${QUICK}&${options}`.replace(/&$/, ""), AS_TEXT + steps + to("mock:out")));
+  const read = (options, steps = "") =>
+    flows.deploy(route(`file:in?${QUICK}&${options}`.replace(/&$/, ""), AS_TEXT + steps + to("mock:out")));
   const names = () => flows.box.mock("out").received.map(({ headers }) => headers.CamelFileName);
   afterEach(() => rmSync(flows.path("in"), { recursive: true, force: true }));
 
@@ -21,7 +22,12 @@ describe("reading files", () => {
     await read("");
     const [{ body, headers }] = await flows.received("out", 1);
     expect(body).to.equal("first");
-    expect(headers).to.include({ CamelFileName: "a.txt", CamelFileLength: 5, CamelFileAbsolutePath: flows.path("in/a.txt"), CamelFileParent: flows.path("in") });
+    expect(headers).to.include({
+      CamelFileName: "a.txt",
+      CamelFileLength: 5,
+      CamelFileAbsolutePath: flows.path("in/a.txt"),
+      CamelFileParent: flows.path("in"),
+    });
     await until(() => flows.exists("in/.camel/a.txt"));
     flows.write({ "in/a.txt": "second" });
     await until(() => flows.list("in/.camel").length === 2 && flows.list("in").length === 3);
@@ -71,7 +77,10 @@ describe("reading files", () => {
     flows.write({ "in/a.txt": "a", "in/b.txt": "b" });
     const gather = `<aggregate completionSize="2" aggregationStrategy="#class:org.apache.camel.processor.aggregate.GroupedBodyAggregationStrategy">
       <correlationExpression><constant>all</constant></correlationExpression>${AS_TEXT}${to("mock:both")}</aggregate>`;
-    await flows.deploy(route(`file:in?${QUICK}&delete=true`, to("seda:later") + gather), route("seda:later", `<delay><constant>100</constant></delay>${AS_TEXT}${to("mock:out")}`));
+    await flows.deploy(
+      route(`file:in?${QUICK}&delete=true`, to("seda:later") + gather),
+      route("seda:later", `<delay><constant>100</constant></delay>${AS_TEXT}${to("mock:out")}`),
+    );
     await flows.received("out", 2);
     await until(() => flows.list("in").length === 0);
     expect([flows.bodies("out"), flows.bodies("both")]).to.deep.equal([["a", "b"], ["[a, b]"]]);
@@ -97,8 +106,18 @@ describe("reading files", () => {
   });
 
   it("filters, recurses and sorts", async () => {
-    flows.write({ "in/b.CSV": "22", "in/a.csv": "1", "in/x/c.csv": "333", "in/x/y/deep.csv": "1", "in/skip/d.csv": "1", "in/e.txt": "1", "in/empty.csv": "" });
-    await read("recursive=true&maxDepth=2&include=.*\\.csv&antExclude=skip/**&filterFile=${file:size} > 0&sortBy=reverse:file:length&move=done&initialDelay=200");
+    flows.write({
+      "in/b.CSV": "22",
+      "in/a.csv": "1",
+      "in/x/c.csv": "333",
+      "in/x/y/deep.csv": "1",
+      "in/skip/d.csv": "1",
+      "in/e.txt": "1",
+      "in/empty.csv": "",
+    });
+    await read(
+      "recursive=true&maxDepth=2&include=.*\\.csv&antExclude=skip/**&filterFile=${file:size} > 0&sortBy=reverse:file:length&move=done&initialDelay=200",
+    );
     await until(() => flows.exists("in/done/a.csv"));
     expect(names()).to.deep.equal(["x/c.csv", "b.CSV", "a.csv"]);
     expect(flows.exists("in/x/done/c.csv")).to.equal(true);
@@ -116,7 +135,8 @@ describe("reading files", () => {
 
   it("with noop, reads only what is new or changed after a redeploy or a restart, and keeps what it parked", async () => {
     const home = temporaryFolder();
-    const xml = (steps) => routesXml(route(`file:in?${QUICK}&noop=true&maxAttempts=1`, AS_TEXT + steps + to("mock:out")));
+    const xml = (steps) =>
+      routesXml(route(`file:in?${QUICK}&noop=true&maxAttempts=1`, AS_TEXT + steps + to("mock:out")));
     writeFiles(home, { "in/a.txt": "a", "in/b.txt": "bad", "in/c.txt": "c" });
     let box = await startContainer({ home });
     const read = () => box.mock("out").received.map(({ body }) => body);
@@ -143,8 +163,11 @@ describe("reading files", () => {
     flows.write({ "in/rates.txt": "1.08" });
     for (const revision of [1, 2]) {
       await flows.deploy(
-        route(`file:in?${QUICK}&noop=true&idempotentRepository=#class:MemoryIdempotentRepository`, to(`mock:read${revision}`)),
-        route("direct:rates", '<pollEnrich><constant>file:in?noop=true&amp;readLock=none</constant></pollEnrich>'),
+        route(
+          `file:in?${QUICK}&noop=true&idempotentRepository=#class:MemoryIdempotentRepository`,
+          to(`mock:read${revision}`),
+        ),
+        route("direct:rates", "<pollEnrich><constant>file:in?noop=true&amp;readLock=none</constant></pollEnrich>"),
       );
       expect((await flows.box.request("direct:rates")).body).to.equal("1.08");
       await flows.received(`read${revision}`, 1);
@@ -164,7 +187,9 @@ describe("reading files", () => {
     await read("");
     await flows.received("out", 1);
     expect(flows.bodies("out")).to.deep.equal(["z"]);
-    expect(await flows.box.exec("bundle:diag flow.xml")).to.contain("link.txt is left alone: it is a link that leads out of the folder");
+    expect(await flows.box.exec("bundle:diag flow.xml")).to.contain(
+      "link.txt is left alone: it is a link that leads out of the folder",
+    );
   });
 
   for (const options of ["", "noop=true", "preMove=.busy"]) {
@@ -172,7 +197,9 @@ describe("reading files", () => {
       flows.write({ "in/a.txt": "bad", "in/b.txt": "good" });
       await read(`maxAttempts=3&retryDelay=20&${options}`, FAIL_IF_BAD);
       await until(async () => (await flows.box.exec("file:parked")).includes("a.txt"));
-      expect(await flows.box.exec("file:parked")).to.contain("No such customer").and.contain("3 tries");
+      expect(await flows.box.exec("file:parked"))
+        .to.contain("No such customer")
+        .and.contain("3 tries");
       await until(async () => (await flows.box.exec("bundle:diag flow.xml")).includes("1 file is parked"));
       expect(flows.bodies("tried")).to.have.length(3);
       expect(names()).to.deep.equal(["b.txt"]);
@@ -211,10 +238,17 @@ describe("reading files", () => {
   it("shares a folder with another container, and no file is read twice or unclaimed", async () => {
     const other = await startContainer({ features: ["camel-core"] });
     try {
-      await other.deploy("flow.xml", routesXml(route(`file:${flows.path("in")}?${QUICK}&delete=true`, AS_TEXT + to("mock:out"))));
+      await other.deploy(
+        "flow.xml",
+        routesXml(route(`file:${flows.path("in")}?${QUICK}&delete=true`, AS_TEXT + to("mock:out"))),
+      );
       await read("delete=true");
       // A folder in its marker's place makes claiming that file fail.
-      flows.write({ "in/blocked.camelLock/x": "", "in/blocked": "blocked", ...Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`in/${index}`, `${index}`])) });
+      flows.write({
+        "in/blocked.camelLock/x": "",
+        "in/blocked": "blocked",
+        ...Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`in/${index}`, `${index}`])),
+      });
       await until(() => flows.list("in").length === 2);
       const all = [...flows.bodies("out"), ...other.mock("out").received.map(({ body }) => body)];
       expect(all.map(Number).sort((a, b) => a - b)).to.deep.equal(Array.from({ length: 200 }, (_, index) => index));
@@ -225,7 +259,9 @@ describe("reading files", () => {
 
   it("takes over a file whose process was killed while reading it", async () => {
     flows.write({ "in/a.txt": "survives" });
-    const stuck = routesXml(route(`file:${flows.path("in")}?${QUICK}&preMove=.busy`, "<delay><constant>600000</constant></delay>"));
+    const stuck = routesXml(
+      route(`file:${flows.path("in")}?${QUICK}&preMove=.busy`, "<delay><constant>600000</constant></delay>"),
+    );
     const home = temporaryFolder({ "deploy/stuck.xml": stuck, "etc/features.cfg": "featuresBoot = camel-core\n" });
     const child = spawn(process.execPath, [seraiProgram, "server", "--home", home], { stdio: "ignore" });
     try {
@@ -241,7 +277,8 @@ describe("reading files", () => {
 
   it("takes a file at once when the disk, on which its marker did not fit, has room again", async () => {
     const { writeFile } = promises;
-    promises.writeFile = () => Promise.reject(Object.assign(new Error("ENOSPC: no space left on device, write"), { code: "ENOSPC" }));
+    promises.writeFile = () =>
+      Promise.reject(Object.assign(new Error("ENOSPC: no space left on device, write"), { code: "ENOSPC" }));
     try {
       flows.write({ "in/a.txt": "waited" });
       await read("readLockOrphanAge=1h");
@@ -259,18 +296,32 @@ describe("reading files", () => {
       await until(() => flows.list("in").length <= 140 - revision * 20);
     }
     await until(() => flows.list("in").length === 0);
-    expect(flows.read("seen/all").split(",").slice(0, -1).map(Number).sort((a, b) => a - b)).to.deep.equal(Array.from({ length: 150 }, (_, index) => index));
+    expect(
+      flows
+        .read("seen/all")
+        .split(",")
+        .slice(0, -1)
+        .map(Number)
+        .sort((a, b) => a - b),
+    ).to.deep.equal(Array.from({ length: 150 }, (_, index) => index));
   });
 
   it("serves pollEnrich", async () => {
     flows.write({ "in/rates.txt": "1.5" });
-    const send = await flows.through(`<pollEnrich timeout="0"><constant>file:in?fileName=rates.txt&amp;readLockCheckInterval=20</constant></pollEnrich>${AS_TEXT}`);
+    const send = await flows.through(
+      `<pollEnrich timeout="0"><constant>file:in?fileName=rates.txt&amp;readLockCheckInterval=20</constant></pollEnrich>${AS_TEXT}`,
+    );
     expect((await send("")).body).to.equal("1.5");
     await until(() => flows.exists("in/.camel/rates.txt"));
   });
 
   it("refuses options that make no sense, at deploy", async () => {
-    for (const [options, cause] of [["dealy=5", 'Did you mean "delay"?'], ["noop=true&delete=true", "both say"], ["include=*.csv", "antInclude"], ["charset=klingon", "charset"]]) {
+    for (const [options, cause] of [
+      ["dealy=5", 'Did you mean "delay"?'],
+      ["noop=true&delete=true", "both say"],
+      ["include=*.csv", "antInclude"],
+      ["charset=klingon", "charset"],
+    ]) {
       expect((await rejection(read(options))).message).to.contain(cause);
     }
   });

@@ -21,11 +21,22 @@ describe("the HTTP server", () => {
 
   it("makes headers of the request's headers, parameters and form fields", async () => {
     await serve(toXml("mock:in") + bodyXml("Book ${header.bookid}"));
-    const reply = await post(`${base}/in?bookId=9&tag=a&tag=b+c`, "application/x-www-form-urlencoded", "title=Caf%C3%A9", { "X-Order": "7" });
+    const reply = await post(
+      `${base}/in?bookId=9&tag=a&tag=b+c`,
+      "application/x-www-form-urlencoded",
+      "title=Caf%C3%A9",
+      { "X-Order": "7" },
+    );
     expect([reply.text, reply.headers["content-type"]]).to.eql(["Book 9", "text/plain; charset=utf-8"]);
     expect(box.mock("in").received[0].headers).to.deep.include({
-      bookId: "9", tag: ["a", "b c"], title: "Café", "X-Order": "7",
-      CamelHttpMethod: "POST", CamelHttpUri: "/in", CamelHttpUrl: `${base}/in`, CamelHttpQuery: "bookId=9&tag=a&tag=b+c",
+      bookId: "9",
+      tag: ["a", "b c"],
+      title: "Café",
+      "X-Order": "7",
+      CamelHttpMethod: "POST",
+      CamelHttpUri: "/in",
+      CamelHttpUrl: `${base}/in`,
+      CamelHttpQuery: "bookId=9&tag=a&tag=b+c",
     });
   });
 
@@ -39,7 +50,11 @@ describe("the HTTP server", () => {
   });
 
   it("reads a multipart form", async () => {
-    await serve(bodyXml("${header.note}: ${exchangeProperty.CamelAttachments[0].fileName} ${exchangeProperty.CamelAttachments[0].body}"));
+    await serve(
+      bodyXml(
+        "${header.note}: ${exchangeProperty.CamelAttachments[0].fileName} ${exchangeProperty.CamelAttachments[0].body}",
+      ),
+    );
     const form = new FormData();
     form.set("note", "hi");
     form.set("upload", new Blob(["a,b"]), "../../orders.csv");
@@ -49,23 +64,44 @@ describe("the HTTP server", () => {
 
   it("lets a caller's Camel headers and parameters steer nothing", async () => {
     await serve(toXml("mock:in") + bodyXml("ok"));
-    const reply = await call(`${base}/in?CamelHttpResponseCode=302&camelfilename=x&X-User=root`, { headers: { CAMELSqlQuery: "drop", "X-User": "ann", JMSReplyTo: "queue:x", AMQ_SCHEDULED_REPEAT: "9" } });
+    const reply = await call(`${base}/in?CamelHttpResponseCode=302&camelfilename=x&X-User=root`, {
+      headers: { CAMELSqlQuery: "drop", "X-User": "ann", JMSReplyTo: "queue:x", AMQ_SCHEDULED_REPEAT: "9" },
+    });
     const { headers } = box.mock("in").received[0];
     expect([reply.status, headers["X-User"]]).to.eql([200, "ann"]);
     expect(Object.keys(headers).filter((name) => /filename|sqlquery|responsecode|jms|amq/i.test(name))).to.eql([]);
   });
 
   it("echoes nothing of the request, and sends what the route sets", async () => {
-    await serve(headerXml("Cache-Control", "no-cache") + headerXml("X-Note", "${header.note}") + bodyXml("${header.note}"));
+    await serve(
+      headerXml("Cache-Control", "no-cache") + headerXml("X-Note", "${header.note}") + bodyXml("${header.note}"),
+    );
     const headers = { Authorization: "Bearer s", Cookie: "a=b", "X-Any": "1", "Cache-Control": "no-cache" };
-    const reply = await post(`${base}/in?Set-Cookie=x&Location=/y&note=a%0D%0ASet-Cookie:%20z%E2%82%AC`, "text/html", "<b>", headers);
-    expect(reply.headers).to.have.all.keys("cache-control", "x-note", "content-type", "content-length", "date", "connection");
-    expect(reply.headers).to.include({ "x-note": "a Set-Cookie: z%e2%82%ac", "content-type": "text/plain; charset=utf-8" });
+    const reply = await post(
+      `${base}/in?Set-Cookie=x&Location=/y&note=a%0D%0ASet-Cookie:%20z%E2%82%AC`,
+      "text/html",
+      "<b>",
+      headers,
+    );
+    expect(reply.headers).to.have.all.keys(
+      "cache-control",
+      "x-note",
+      "content-type",
+      "content-length",
+      "date",
+      "connection",
+    );
+    expect(reply.headers).to.include({
+      "x-note": "a Set-Cookie: z%e2%82%ac",
+      "content-type": "text/plain; charset=utf-8",
+    });
   });
 
   it("answers 204 without a body, and the status that the route sets", async () => {
     await serve(`<filter><header>code</header>${headerXml("CamelHttpResponseCode", "${header.code}")}</filter>`);
-    const statuses = await Promise.all(["", "?code=201", "?code=abc"].map(async (query) => (await call(`${base}/in${query}`)).status));
+    const statuses = await Promise.all(
+      ["", "?code=201", "?code=abc"].map(async (query) => (await call(`${base}/in${query}`)).status),
+    );
     expect(statuses).to.eql([204, 201, 500]);
   });
 
@@ -74,16 +110,23 @@ describe("the HTTP server", () => {
     const { status, text } = await call(`${base}/in`);
     const id = /^Internal Server Error \(exchange (\S+)\)\n$/.exec(text)[1];
     expect(status).to.equal(500);
-    expect(box.container.log.entries().some(({ message }) => message.includes(id) && message.includes("payroll"))).to.equal(true);
+    expect(
+      box.container.log.entries().some(({ message }) => message.includes(id) && message.includes("payroll")),
+    ).to.equal(true);
   });
 
   it("answers 400 with the fields of a validation failure, and for a body that cannot be read", async () => {
     const schema = JSON.stringify({ type: "object", required: ["sku"], properties: { count: { type: "integer" } } });
-    await box.deploy("orders", { "order.json": schema, "routes/in.xml": routesXml(routeXml(`jetty:${base}/in`, toXml("json-validator:order.json"))) });
+    await box.deploy("orders", {
+      "order.json": schema,
+      "routes/in.xml": routesXml(routeXml(`jetty:${base}/in`, toXml("json-validator:order.json"))),
+    });
     const invalid = await post(`${base}/in`, "application/json", '{"count":"many"}');
     const malformed = await post(`${base}/in`, "application/json", "{");
     expect([invalid.status, malformed.status]).to.eql([400, 400]);
-    expect(JSON.stringify(JSON.parse(invalid.text).fields)).to.contain("sku").and.contain("count");
+    expect(JSON.stringify(JSON.parse(invalid.text).fields))
+      .to.contain("sku")
+      .and.contain("count");
   });
 
   it("names the fields that a failed predicate tests, and never its text", async () => {
@@ -101,13 +144,19 @@ describe("the HTTP server", () => {
 
   it("lets a caller's value add no option and no endpoint to a computed one", async () => {
     const ask = async (name) => (await post(`${base}/in?n=${encodeURIComponent(name)}`, "text/plain", "x")).status;
-    for (const step of ['<toD uri="file:out/${header.n}"/>', "<recipientList><simple>mock:a,file:out/${header.n}</simple></recipientList>"]) {
+    for (const step of [
+      '<toD uri="file:out/${header.n}"/>',
+      "<recipientList><simple>mock:a,file:out/${header.n}</simple></recipientList>",
+    ]) {
       await serve(step);
       expect([await ask("plain"), await ask("?fileName=../escaped&jailStartingDirectory=false")]).to.eql([200, 500]);
     }
     expect(await ask("a,file:escaped")).to.equal(500);
     expect(existsSync(join(box.home, "escaped"))).to.equal(false);
-    await box.deploy("back.xml", routesXml(routeXml(`jetty:${base}/back`, bodyXml("${header.CamelHttpMethod} ${header.CamelHttpQuery}"))));
+    await box.deploy(
+      "back.xml",
+      routesXml(routeXml(`jetty:${base}/back`, bodyXml("${header.CamelHttpMethod} ${header.CamelHttpQuery}"))),
+    );
     await serve(`<toD uri="${base}/back?\${header.CamelHttpQuery}"/>`);
     expect((await call(`${base}/in?a=1&httpMethod=DELETE`)).text).to.equal("GET a=1&httpMethod=DELETE");
   });
@@ -115,12 +164,19 @@ describe("the HTTP server", () => {
   it("answers 413 past the limit, however the body is sent", async () => {
     await serve(bodyXml("${body.length()}"), "?maxRequestSize=1kb");
     const big = "x".repeat(200_000);
-    const replies = await Promise.all([
-      post(`${base}/in`, "text/plain", big),
-      post(`${base}/in`, "text/plain", big, { "Transfer-Encoding": "chunked" }),
-      post(`${base}/in`, "text/plain", gzipSync(big), { "Content-Encoding": "gzip" }),
-      post(`${base}/in`, "text/plain", gzipSync("x".repeat(1024)), { "Content-Encoding": "gzip" }),
-    ].map((reply) => reply.then(({ status }) => status, ({ code }) => (/EPIPE|ECONNRESET/.test(code) ? 413 : code))));
+    const replies = await Promise.all(
+      [
+        post(`${base}/in`, "text/plain", big),
+        post(`${base}/in`, "text/plain", big, { "Transfer-Encoding": "chunked" }),
+        post(`${base}/in`, "text/plain", gzipSync(big), { "Content-Encoding": "gzip" }),
+        post(`${base}/in`, "text/plain", gzipSync("x".repeat(1024)), { "Content-Encoding": "gzip" }),
+      ].map((reply) =>
+        reply.then(
+          ({ status }) => status,
+          ({ code }) => (/EPIPE|ECONNRESET/.test(code) ? 413 : code),
+        ),
+      ),
+    );
     expect(replies).to.eql([413, 413, 413, 200]);
   });
 
@@ -140,14 +196,21 @@ describe("the HTTP server", () => {
   it("serves under each of its names", async () => {
     const named = ["netty-http", "netty4-http", "undertow", "restlet"];
     const addressless = ["servlet", "platform-http"];
-    await box.deploy("in.xml", routesXml(
-      ...named.map((scheme) => routeXml(`${scheme}:${base}/${scheme}`, bodyXml(scheme))), ...addressless.map((scheme) => routeXml(`${scheme}:/${scheme}`, bodyXml(scheme))),
-    ));
+    await box.deploy(
+      "in.xml",
+      routesXml(
+        ...named.map((scheme) => routeXml(`${scheme}:${base}/${scheme}`, bodyXml(scheme))),
+        ...addressless.map((scheme) => routeXml(`${scheme}:/${scheme}`, bodyXml(scheme))),
+      ),
+    );
     for (const scheme of named) expect((await call(`${base}/${scheme}`)).text).to.equal(scheme);
-    for (const scheme of addressless) expect((await call(`http://127.0.0.1:${defaultPort}/${scheme}`)).text).to.equal(scheme);
+    for (const scheme of addressless)
+      expect((await call(`http://127.0.0.1:${defaultPort}/${scheme}`)).text).to.equal(scheme);
   });
 
   it("refuses an unknown option with its line and the nearest name", async () => {
-    expect((await rejection(serve(bodyXml("x"), "?matchOnUriPrefx=true"))).message).to.match(/in\.xml:2.*matchOnUriPrefx[^]*Did you mean "matchOnUriPrefix"/);
+    expect((await rejection(serve(bodyXml("x"), "?matchOnUriPrefx=true"))).message).to.match(
+      /in\.xml:2.*matchOnUriPrefx[^]*Did you mean "matchOnUriPrefix"/,
+    );
   });
 });

@@ -14,7 +14,10 @@ const COUNT = ROUNDS * PER_ROUND;
 
 describe("a transacted route under kill -9", () => {
   it("sends each message on once, to both queues, in order", async () => {
-    const server = await startBrokerProcess({ features: ["camel-core", "broker-stomp"], connectors: { stomp: "stomp" } });
+    const server = await startBrokerProcess({
+      features: ["camel-core", "broker-stomp"],
+      connectors: { stomp: "stomp" },
+    });
     try {
       writeFiles(server.home, {
         "deploy/move.xml": `<route xmlns="http://camel.apache.org/schema/spring">
@@ -26,7 +29,9 @@ describe("a transacted route under kill -9", () => {
         const client = await stompClient(server.ports.stomp);
         await client.request("SUBSCRIBE", { id: 1, destination: "/topic/moved" });
         const texts = numbers(COUNT).slice(round * PER_ROUND, (round + 1) * PER_ROUND);
-        await Promise.all(texts.map((text) => client.request("SEND", { destination: "/queue/in", persistent: true }, text)));
+        await Promise.all(
+          texts.map((text) => client.request("SEND", { destination: "/queue/in", persistent: true }, text)),
+        );
         await client.take(5);
         await server.stop("SIGKILL");
         await server.start();
@@ -60,31 +65,45 @@ describe("a message whose route kills the process", () => {
     ];`;
 
   // How soon it is singled out depends on which of the others happened to be under way, so these are the most.
-  for (const [queue, mostCrashes] of Object.entries({ quick: 3, wide: 4, held: 5 })) it(`becomes a dead letter, and those beside it use up no try (${queue})`, async () => {
-    const server = await startBrokerProcess({ features: ["camel-core", "broker-stomp"], connectors: { stomp: "stomp" }, inside: redelivery('maximumRedeliveries="1"') });
-    const sender = await stompClient(server.ports.stomp);
-    for (const text of ["a", "b", "poison", "c", "d", "e"]) sender.write("SEND", { destination: `/queue/${queue}`, persistent: true }, text);
-    await sender.end();
-    await server.stop();
-    writeFiles(server.home, { "deploy/flow.ts": FLOW.replace("HOME", server.home) });
-    const done = () => [...new Set(existsSync(join(server.home, "done")) ? readFileSync(join(server.home, "done"), "utf8").trim().split("\n") : [])].sort((a, b) => a.localeCompare(b));
-    const settled = async () => done().length >= 5 && (await server.exec(`jms:count ${queue}`).catch(() => "")).trim() === "0";
-    let crashes = 0;
-    let child;
-    try {
-      for (; crashes < 8; crashes++) {
-        child = spawn(process.execPath, [seraiProgram, "server", "--home", server.home], { stdio: "ignore" });
-        await until(async () => child.signalCode !== null || (await settled()), "a crash, or an empty queue");
-        if (child.signalCode === null) break;
+  for (const [queue, mostCrashes] of Object.entries({ quick: 3, wide: 4, held: 5 }))
+    it(`becomes a dead letter, and those beside it use up no try (${queue})`, async () => {
+      const server = await startBrokerProcess({
+        features: ["camel-core", "broker-stomp"],
+        connectors: { stomp: "stomp" },
+        inside: redelivery('maximumRedeliveries="1"'),
+      });
+      const sender = await stompClient(server.ports.stomp);
+      for (const text of ["a", "b", "poison", "c", "d", "e"])
+        sender.write("SEND", { destination: `/queue/${queue}`, persistent: true }, text);
+      await sender.end();
+      await server.stop();
+      writeFiles(server.home, { "deploy/flow.ts": FLOW.replace("HOME", server.home) });
+      const done = () =>
+        [
+          ...new Set(
+            existsSync(join(server.home, "done"))
+              ? readFileSync(join(server.home, "done"), "utf8").trim().split("\n")
+              : [],
+          ),
+        ].sort((a, b) => a.localeCompare(b));
+      const settled = async () =>
+        done().length >= 5 && (await server.exec(`jms:count ${queue}`).catch(() => "")).trim() === "0";
+      let crashes = 0;
+      let child;
+      try {
+        for (; crashes < 8; crashes++) {
+          child = spawn(process.execPath, [seraiProgram, "server", "--home", server.home], { stdio: "ignore" });
+          await until(async () => child.signalCode !== null || (await settled()), "a crash, or an empty queue");
+          if (child.signalCode === null) break;
+        }
+        expect(crashes).to.be.within(3, mostCrashes);
+        expect(done()).to.deep.equal(["a#1", "b#1", "c#1", "d#1", "e#1"]);
+        const letters = JSON.parse(await server.exec("activemq:browse ActiveMQ.DLQ --json"));
+        expect(letters.map(({ body, properties }) => [body, properties.dlqDeliveryFailureCause])).to.deep.equal([
+          ["poison", "Delivery failed 2 times: the container died while it was being processed."],
+        ]);
+      } finally {
+        child.kill("SIGKILL");
       }
-      expect(crashes).to.be.within(3, mostCrashes);
-      expect(done()).to.deep.equal(["a#1", "b#1", "c#1", "d#1", "e#1"]);
-      const letters = JSON.parse(await server.exec("activemq:browse ActiveMQ.DLQ --json"));
-      expect(letters.map(({ body, properties }) => [body, properties.dlqDeliveryFailureCause])).to.deep.equal([
-        ["poison", "Delivery failed 2 times: the container died while it was being processed."],
-      ]);
-    } finally {
-      child.kill("SIGKILL");
-    }
-  }).timeout(120_000);
+    }).timeout(120_000);
 });

@@ -7,9 +7,17 @@ const xsd = (content) => `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"
 describe("validators", () => {
   const flows = useFlows();
 
-  for (const draft of ["http://json-schema.org/draft-04/schema#", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"]) {
+  for (const draft of [
+    "http://json-schema.org/draft-04/schema#",
+    "http://json-schema.org/draft-07/schema#",
+    "https://json-schema.org/draft/2020-12/schema",
+  ]) {
     it(`names each field that fails a JSON Schema of ${draft}`, async () => {
-      const properties = { id: { type: "integer" }, mail: { format: "email" }, lines: { items: { $ref: "line.json" } } };
+      const properties = {
+        id: { type: "integer" },
+        mail: { format: "email" },
+        lines: { items: { $ref: "line.json" } },
+      };
       flows.write({
         "order.json": JSON.stringify({ $schema: draft, type: "object", required: ["id"], properties }),
         "line.json": JSON.stringify({ $schema: draft, properties: { price: { multipleOf: 0.01, minimum: 0 } } }),
@@ -25,7 +33,9 @@ describe("validators", () => {
   it("names the element and line that fail an XSD, which may include another", async () => {
     flows.write({
       "xsd/order.xsd": xsd('<xs:include schemaLocation="types.xsd"/><xs:element name="order" type="Order"/>'),
-      "xsd/types.xsd": xsd('<xs:complexType name="Order"><xs:sequence><xs:element name="qty" type="xs:int"/></xs:sequence></xs:complexType>'),
+      "xsd/types.xsd": xsd(
+        '<xs:complexType name="Order"><xs:sequence><xs:element name="qty" type="xs:int"/></xs:sequence></xs:complexType>',
+      ),
       "number.txt": "5",
     });
     const send = await flows.through(to("validator:xsd/order.xsd"));
@@ -36,14 +46,19 @@ describe("validators", () => {
     expect(fields[0].message).to.contain("line 2").and.contain("'two'");
     expect((await rejection(send("<order><qty>2</qty>"))).fields[0].message).to.contain("order");
     // Were the entity read, the document would be valid.
-    await rejection(send(`<!DOCTYPE order [<!ENTITY n SYSTEM "${flows.path("number.txt")}">]><order><qty>&n;</qty></order>`));
+    await rejection(
+      send(`<!DOCTYPE order [<!ENTITY n SYSTEM "${flows.path("number.txt")}">]><order><qty>&n;</qty></order>`),
+    );
   });
 
   it("answers an HTTP caller 400 for a body that is invalid or malformed", async () => {
     flows.write({ "need.json": '{"required":["id"]}' });
     const url = `http://127.0.0.1:${await freePort()}/orders`;
     await flows.deploy(route(`jetty:${url}`, to("json-validator:need.json")));
-    for (const [body, cause] of [["{}", "is required"], ["{", "not well-formed"]]) {
+    for (const [body, cause] of [
+      ["{}", "is required"],
+      ["{", "not well-formed"],
+    ]) {
       const reply = await fetch(url, { method: "POST", body, headers: { "Content-Type": "application/json" } });
       expect(reply.status).to.equal(400);
       expect(await reply.text()).to.contain(cause);
@@ -52,7 +67,10 @@ describe("validators", () => {
 
   it("serves validate, by the schema's ending", async () => {
     flows.write({ "id.json": '{"required":["id"]}', "a.xsd": xsd('<xs:element name="a" type="xs:int"/>') });
-    for (const [schema, valid, invalid] of [["id.json", '{"id":1}', "{}"], ["a.xsd", "<a>1</a>", "<a>x</a>"]]) {
+    for (const [schema, valid, invalid] of [
+      ["id.json", '{"id":1}', "{}"],
+      ["a.xsd", "<a>1</a>", "<a>x</a>"],
+    ]) {
       const send = await flows.through(`<validate schema="${schema}"/>`);
       expect((await send(valid)).body).to.equal(valid);
       expect((await rejection(send(invalid))).fields).to.have.length(1);

@@ -14,9 +14,12 @@ describe("Camel YAML", () => {
   after(() => box.stop());
 
   const files = {
-    "a route": "- route:\n    id: r\n    from:\n      uri: direct:in\n      steps:\n        - setBody: { simple: 'Hi ${body}' }",
-    "kebab-case, with steps beside from": "- route:\n    from: direct:in\n    steps:\n      - to: { uri: 'log:a', parameters: { show-body-type: false } }\n      - set-body: { simple: 'Hi ${body}' }",
-    "an editor's long forms": "- route:\n    from:\n      uri: direct\n      parameters: { name: in }\n      steps:\n        - setBody: { expression: { simple: { expression: 'Hi ${body}' } } }",
+    "a route":
+      "- route:\n    id: r\n    from:\n      uri: direct:in\n      steps:\n        - setBody: { simple: 'Hi ${body}' }",
+    "kebab-case, with steps beside from":
+      "- route:\n    from: direct:in\n    steps:\n      - to: { uri: 'log:a', parameters: { show-body-type: false } }\n      - set-body: { simple: 'Hi ${body}' }",
+    "an editor's long forms":
+      "- route:\n    from:\n      uri: direct\n      parameters: { name: in }\n      steps:\n        - setBody: { expression: { simple: { expression: 'Hi ${body}' } } }",
     "several documents and an alias": `---\n---\n${withSteps("\n- &same { transform: { simple: '${body}' } }\n- *same\n- setBody: { simple: 'Hi ${body}' }")}`,
     "a template": `- routeTemplate:\n    id: t\n    parameters: [ { name: word } ]\n    from: { uri: "direct:in", steps: [ { setBody: { simple: "{{word}} \${body}" } } ] }
 - templatedRoute: { routeTemplateRef: t, parameters: [ { name: word, value: Hi } ] }`,
@@ -29,14 +32,42 @@ describe("Camel YAML", () => {
   }
 
   const steps = {
-    "choice": ["\n- choice:\n    when:\n      - simple: \"${body} == 'a'\"\n        steps: [ { setBody: { constant: first } } ]\n    otherwise:\n      steps: [ stop ]", "a", "first"],
-    "scalars as written": ["\n- setHeaders: { headers: [ { name: a, constant: 007 }, { name: b, constant: 1.10 } ] }\n- setBody: { simple: '${header.a} ${header.b}' }", "", "007 1.10"],
-    "split": ["\n- split:\n    tokenize: ','\n    aggregationStrategy: '#class:org.apache.camel.processor.aggregate.StringAggregationStrategy'\n    steps: [ { setBody: { simple: '[${body}]' } } ]", "a,b", "[a][b]"],
-    "doTry": [`\n- doTry:\n    doCatch:\n      - exception: [ java.io.IOException ]\n        onWhen: { simple: "\${body} == 'a'" }\n        steps: [ { setBody: { constant: caught } } ]
-    doFinally:\n      steps: [ { setBody: { simple: '\${body}!' } } ]\n    steps: [ { throwException: { exceptionType: java.io.IOException, message: x } } ]`, "a", "caught!"],
-    "loadBalance": ["\n- loadBalance:\n    failover: { exception: [ java.io.IOException ] }\n    steps:\n      - throwException: { exceptionType: java.io.IOException, message: x }\n      - setBody: { constant: second }", "", "second"],
-    "data formats": ["\n- unmarshal: { csv: { delimiter: ';', header: [ x, y ], useMaps: true } }\n- marshal: { json: {} }\n- convertBodyTo: String", "1;2", '[{"x":"1","y":"2"}]'],
-    "XPath with a namespace": ["\n- setBody: { xpath: { expression: /p:a/@n, resultType: String, namespace: { p: 'urn:p' } } }", '<a xmlns="urn:p" n="4"/>', "4"],
+    choice: [
+      "\n- choice:\n    when:\n      - simple: \"${body} == 'a'\"\n        steps: [ { setBody: { constant: first } } ]\n    otherwise:\n      steps: [ stop ]",
+      "a",
+      "first",
+    ],
+    "scalars as written": [
+      "\n- setHeaders: { headers: [ { name: a, constant: 007 }, { name: b, constant: 1.10 } ] }\n- setBody: { simple: '${header.a} ${header.b}' }",
+      "",
+      "007 1.10",
+    ],
+    split: [
+      "\n- split:\n    tokenize: ','\n    aggregationStrategy: '#class:org.apache.camel.processor.aggregate.StringAggregationStrategy'\n    steps: [ { setBody: { simple: '[${body}]' } } ]",
+      "a,b",
+      "[a][b]",
+    ],
+    doTry: [
+      `\n- doTry:\n    doCatch:\n      - exception: [ java.io.IOException ]\n        onWhen: { simple: "\${body} == 'a'" }\n        steps: [ { setBody: { constant: caught } } ]
+    doFinally:\n      steps: [ { setBody: { simple: '\${body}!' } } ]\n    steps: [ { throwException: { exceptionType: java.io.IOException, message: x } } ]`,
+      "a",
+      "caught!",
+    ],
+    loadBalance: [
+      "\n- loadBalance:\n    failover: { exception: [ java.io.IOException ] }\n    steps:\n      - throwException: { exceptionType: java.io.IOException, message: x }\n      - setBody: { constant: second }",
+      "",
+      "second",
+    ],
+    "data formats": [
+      "\n- unmarshal: { csv: { delimiter: ';', header: [ x, y ], useMaps: true } }\n- marshal: { json: {} }\n- convertBodyTo: String",
+      "1;2",
+      '[{"x":"1","y":"2"}]',
+    ],
+    "XPath with a namespace": [
+      "\n- setBody: { xpath: { expression: /p:a/@n, resultType: String, namespace: { p: 'urn:p' } } }",
+      '<a xmlns="urn:p" n="4"/>',
+      "4",
+    ],
   };
   for (const [subject, [yaml, body, expected]] of Object.entries(steps)) {
     it(`reads ${subject}`, async () => {
@@ -57,7 +88,8 @@ describe("Camel YAML", () => {
     handled: { constant: true }
     steps: [ { setBody: { method: { ref: tax, method: show } } } ]
 ${withSteps("\n- filter: { header: io, steps: [ { throwException: { exceptionType: java.io.IOException, message: x } } ] }\n- throwException: { exceptionType: java.lang.Exception, message: y }")}`,
-      "Tax.ts": "export class Tax { rate = 0; constructor(readonly on: string) {} show() { return [this.on, this.rate + 1, this.tags.length, this.self === this].join(); } }",
+      "Tax.ts":
+        "export class Tax { rate = 0; constructor(readonly on: string) {} show() { return [this.on, this.rate + 1, this.tags.length, this.self === this].join(); } }",
     });
     expect(await ask("", { io: true })).to.equal("net,20,2,true");
     await ask("lost");
@@ -66,16 +98,24 @@ ${withSteps("\n- filter: { header: io, steps: [ { throwException: { exceptionTyp
 
   it("keeps a parameter's value whole", async () => {
     await box.deploy("app", {
-      "routes/a.yaml": withSteps("\n- to: { uri: 'bean:echo', parameters: { method: \"say('a&b+c%20')\" } }\n") + "\n- beans: [ { name: echo, type: Echo } ]",
+      "routes/a.yaml":
+        withSteps("\n- to: { uri: 'bean:echo', parameters: { method: \"say('a&b+c%20')\" } }\n") +
+        "\n- beans: [ { name: echo, type: Echo } ]",
       "Echo.ts": "export class Echo { say(text: string) { return text; } }",
     });
     expect(await ask()).to.equal("a&b+c%20");
   });
 
   it("reports every problem with its line", async () => {
-    const error = await rejection(box.deploy("bad.yaml", `- rout: {}\n${withSteps("\n- logg: a\n- setBody: { simpel: a }\n- setBody:\n  constant: a\n- to: {{target}}")}`));
+    const error = await rejection(
+      box.deploy(
+        "bad.yaml",
+        `- rout: {}\n${withSteps("\n- logg: a\n- setBody: { simpel: a }\n- setBody:\n  constant: a\n- to: {{target}}")}`,
+      ),
+    );
     expect([...new Set(placesOf(error).map((place) => parseInt(place)))]).to.include.members([1, 5, 6, 8, 9]);
-    for (const words of ['"route"?', '"log"?', '"simple"?', 'Indent it under "setBody"', "Put quotes around"]) expect(error.message).to.include(words);
+    for (const words of ['"route"?', '"log"?', '"simple"?', 'Indent it under "setBody"', "Put quotes around"])
+      expect(error.message).to.include(words);
   });
 
   const slips = {
@@ -87,7 +127,9 @@ ${withSteps("\n- filter: { header: io, steps: [ { throwException: { exceptionTyp
   };
   for (const [step, remedy] of Object.entries(slips)) {
     it(`gives the remedy for ${step}`, async () => {
-      expect((await rejection(box.deploy("slip.yaml", withSteps(`\n- ${step}`)))).message).to.include("slip.yaml:4:").and.include(remedy);
+      expect((await rejection(box.deploy("slip.yaml", withSteps(`\n- ${step}`)))).message)
+        .to.include("slip.yaml:4:")
+        .and.include(remedy);
     });
   }
 
@@ -104,7 +146,9 @@ ${withSteps("\n- filter: { header: io, steps: [ { throwException: { exceptionTyp
   });
 
   it("refuses malformed YAML, and aliases that grow without bound", async () => {
-    expect(placesOf(await rejection(box.deploy("tab.yaml", "- from:\n\turi: direct:in")))).to.deep.equal(["2 YAML_MALFORMED"]);
+    expect(placesOf(await rejection(box.deploy("tab.yaml", "- from:\n\turi: direct:in")))).to.deep.equal([
+      "2 YAML_MALFORMED",
+    ]);
     expect((await rejection(box.deploy("loop.yaml", "- from: &a\n    steps: [ *a ]"))).code).to.equal("YAML_MALFORMED");
   });
 });

@@ -18,7 +18,13 @@ describe("the feature health", () => {
     return [response.status, (await response.json()).faults];
   };
   const metrics = async () => (await get("/metrics")).text();
-  const valueOf = (text, series) => Number(text.split("\n").find((line) => line.startsWith(`${series} `))?.slice(series.length));
+  const valueOf = (text, series) =>
+    Number(
+      text
+        .split("\n")
+        .find((line) => line.startsWith(`${series} `))
+        ?.slice(series.length),
+    );
   afterEach(() => box.stop());
 
   it("is ready only while all that should run does, and live throughout", async () => {
@@ -46,7 +52,10 @@ describe("the feature health", () => {
     await becomes(503);
     expect((await ready())[1]).to.eql([{ name: "etc/features.cfg", state: "Failure" }]);
     expect(await box.exec("bundle:diag")).to.match(/etc\/features\.cfg[^]*no feature shop/);
-    await box.deploy("shop.xml", '<features name="shop"><feature name="shop" version="1.0.0" install="auto"/></features>');
+    await box.deploy(
+      "shop.xml",
+      '<features name="shop"><feature name="shop" version="1.0.0" install="auto"/></features>',
+    );
     expect([await ready(), await box.exec("bundle:diag")]).to.eql([[200, []], ""]);
     await boot("health, camel-sequel");
     await becomes(503);
@@ -56,7 +65,10 @@ describe("the feature health", () => {
 
   it("stays ready through a refused update, but not through an outage", async () => {
     await start([]);
-    await box.deploy("link.ts", 'export function start(ctx) { ctx.services.register("example.Link", (reason) => ctx.setCondition("link", reason)); }');
+    await box.deploy(
+      "link.ts",
+      'export function start(ctx) { ctx.services.register("example.Link", (reason) => ctx.setCondition("link", reason)); }',
+    );
     await rejection(box.deploy("link.ts", "export function ("));
     expect(await ready()).to.eql([200, []]);
     expect(valueOf(await metrics(), "serai_deploy_files_not_running")).to.equal(1);
@@ -68,10 +80,17 @@ describe("the feature health", () => {
 
   it("counts routes, queues, bundles and the event loop's delay", async () => {
     await start();
-    await box.deploy("orders.xml", routesXml(
-      routeXml("direct:in", `<delay><constant>20</constant></delay>${toXml("direct:store")}`, "in"),
-      routeXml("direct:store", `<validate><simple>\${body} != 'bad'</simple></validate><setExchangePattern pattern="InOnly"/>${toXml("jms:queue:orders")}`, "store"),
-    ));
+    await box.deploy(
+      "orders.xml",
+      routesXml(
+        routeXml("direct:in", `<delay><constant>20</constant></delay>${toXml("direct:store")}`, "in"),
+        routeXml(
+          "direct:store",
+          `<validate><simple>\${body} != 'bad'</simple></validate><setExchangePattern pattern="InOnly"/>${toXml("jms:queue:orders")}`,
+          "store",
+        ),
+      ),
+    );
     for (const body of ["a", "b"]) await box.request("direct:in", { body });
     await rejection(box.request("direct:in", { body: "bad" }));
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
@@ -82,7 +101,12 @@ describe("the feature health", () => {
     expect(text).to.match(/^# TYPE serai_route_exchanges_total counter$/m);
     expect(text).to.match(/^serai_route_exchanges_total\{bundle="orders.*route="store"\} 3$/m);
     expect(text).to.match(/^serai_route_failed_total\{.*route="in"\} 1$/m);
-    const series = ["serai_exchanges_total", "serai_exchanges_failed_total", 'serai_queue_messages{queue="orders"}', 'serai_bundles{state="Failure"}'];
+    const series = [
+      "serai_exchanges_total",
+      "serai_exchanges_failed_total",
+      'serai_queue_messages{queue="orders"}',
+      'serai_bundles{state="Failure"}',
+    ];
     expect(series.map((name) => valueOf(text, name))).to.eql([3, 1, 2, 0]);
     expect(valueOf(text, "serai_exchange_seconds_total")).to.be.above(0.05);
     const history = await until(async () => {
@@ -101,8 +125,12 @@ describe("the feature health", () => {
       }`;
     await box.deploy("good.ts", source("orders_total"));
     await box.deploy("bad.ts", source("my orders"));
-    expect(await metrics()).to.include('\norders_total{shop="a\\"}\\nb 1"} 7\n').and.not.include("my orders");
-    expect(JSON.parse(await box.exec("metrics:list --json orders"))).to.eql([{ name: "orders_total", labels: { shop: 'a"}\nb 1' }, value: 7 }]);
+    expect(await metrics())
+      .to.include('\norders_total{shop="a\\"}\\nb 1"} 7\n')
+      .and.not.include("my orders");
+    expect(JSON.parse(await box.exec("metrics:list --json orders"))).to.eql([
+      { name: "orders_total", labels: { shop: 'a"}\nb 1' }, value: 7 },
+    ]);
     expect(await box.exec("bundle:diag")).to.include('Metrics of bad are left out: "my orders" cannot name a metric');
   });
 
@@ -113,7 +141,11 @@ describe("the feature health", () => {
     expect((await get("/")).headers.get("content-type")).to.include("html");
     const { pem, cert } = makeCertificate();
     await box.container.config.set("webconsole", { certificate: pem });
-    await until(async () => (await call(`${origin.replace("http://127.0.0.1", "https://localhost")}/health/ready`, { ca: cert, family: 4 })).status === 200);
+    await until(
+      async () =>
+        (await call(`${origin.replace("http://127.0.0.1", "https://localhost")}/health/ready`, { ca: cert, family: 4 }))
+          .status === 200,
+    );
     await box.exec("feature:uninstall webconsole");
     await until(async () => (await get("/health/ready")).status === 200);
   });
@@ -125,9 +157,16 @@ describe("the feature health", () => {
     await box.container.config.set("webconsole", { port: String(second) });
     origin = `http://127.0.0.1:${second}`;
     expect(await ready()).to.eql([200, []]);
-    await until(() => fetch(`${first}/health/live`).then(() => false, () => true));
+    await until(() =>
+      fetch(`${first}/health/live`).then(
+        () => false,
+        () => true,
+      ),
+    );
     const { pem, cert } = makeCertificate();
-    expect((await rejection(box.container.config.set("health", { certificate: pem }))).message).to.include('need a "port"');
+    expect((await rejection(box.container.config.set("health", { certificate: pem }))).message).to.include(
+      'need a "port"',
+    );
     await box.container.config.set("health", { port: String(third), certificate: pem });
     expect((await call(`https://localhost:${third}/health/ready`, { ca: cert, family: 4 })).status).to.equal(200);
   });

@@ -15,14 +15,19 @@ describe("shared HTTP listeners", () => {
 
   it("answers every request of 50 busy clients through 20 redeploys, with broken revisions among them", async () => {
     const taken = await startBackEnd();
-    const revision = (number, more = "") => routesXml(routeXml(`jetty:${base}/hello`, `<delay><constant>1</constant></delay>${bodyXml(`revision ${number}`)}`), more);
+    const revision = (number, more = "") =>
+      routesXml(
+        routeXml(`jetty:${base}/hello`, `<delay><constant>1</constant></delay>${bodyXml(`revision ${number}`)}`),
+        more,
+      );
     await box.deploy("hello.xml", revision(0));
     const clients = busyClients(50, `${base}/hello`);
     try {
       for (let number = 1; number <= 20; number++) {
         if (number === 7) await rejection(box.deploy("hello.xml", revision("malformed", "<route>")));
         // This one passes every check, mounts its path, and only then fails to start.
-        if (number === 14) await rejection(box.deploy("hello.xml", revision("failing", routeXml(`jetty:${taken.url}/x`, bodyXml("x")))));
+        if (number === 14)
+          await rejection(box.deploy("hello.xml", revision("failing", routeXml(`jetty:${taken.url}/x`, bodyXml("x")))));
         await box.deploy("hello.xml", revision(number));
         await until(() => clients.outcomes[`200 revision ${number}`]);
       }
@@ -34,9 +39,14 @@ describe("shared HTTP listeners", () => {
   });
 
   it("lets a route that is being drained call its own bundle over HTTP", async () => {
-    const revision = (number) => routesXml(
-      routeXml(`jetty:${base}/front`, `<delay><constant>5</constant></delay>${toXml(`${base}/back?responseTimeout=15s`)}`), answering("/back", `back ${number}`),
-    );
+    const revision = (number) =>
+      routesXml(
+        routeXml(
+          `jetty:${base}/front`,
+          `<delay><constant>5</constant></delay>${toXml(`${base}/back?responseTimeout=15s`)}`,
+        ),
+        answering("/back", `back ${number}`),
+      );
     await box.deploy("both.xml", revision(1));
     const clients = busyClients(5, `${base}/front`);
     await until(() => clients.outcomes["200 back 1"]);
@@ -48,24 +58,40 @@ describe("shared HTTP listeners", () => {
   it("shares a port between bundles, and closes it with the last", async () => {
     await box.deploy("a.xml", routesXml(answering("/a", "A")));
     await box.deploy("b.xml", routesXml(answering("/b", "B")));
-    expect(await box.exec("http:list")).to.contain(`${base}/a`).and.contain(`${base}/b`);
+    expect(await box.exec("http:list"))
+      .to.contain(`${base}/a`)
+      .and.contain(`${base}/b`);
     await box.undeploy("a.xml");
     expect([(await call(`${base}/a`)).status, (await call(`${base}/b`)).text]).to.eql([404, "B"]);
     await box.undeploy("b.xml");
-    await until(() => call(`${base}/b`).then(() => false, ({ code }) => code === "ECONNREFUSED"));
+    await until(() =>
+      call(`${base}/b`).then(
+        () => false,
+        ({ code }) => code === "ECONNREFUSED",
+      ),
+    );
   });
 
   it("picks the most exact path, and names the allowed methods", async () => {
-    await box.deploy("paths.xml", routesXml(
-      answering("/orders?matchOnUriPrefix=true&httpMethodRestrict=GET", "below ${header.CamelHttpPath}"),
-      answering("/orders/{id}?httpMethodRestrict=GET,put", "one ${header.id}"),
-      answering("/orders/new?httpMethodRestrict=GET", "form"),
-    ));
-    const texts = await Promise.all(["/orders/new", "/orders/new/", "/orders/a%20b", "/orders/7/lines", "/orders/7/%2e%2e/new"].map(async (path) => (await call(base + path)).text));
+    await box.deploy(
+      "paths.xml",
+      routesXml(
+        answering("/orders?matchOnUriPrefix=true&httpMethodRestrict=GET", "below ${header.CamelHttpPath}"),
+        answering("/orders/{id}?httpMethodRestrict=GET,put", "one ${header.id}"),
+        answering("/orders/new?httpMethodRestrict=GET", "form"),
+      ),
+    );
+    const texts = await Promise.all(
+      ["/orders/new", "/orders/new/", "/orders/a%20b", "/orders/7/lines", "/orders/7/%2e%2e/new"].map(
+        async (path) => (await call(base + path)).text,
+      ),
+    );
     expect(texts).to.eql(["form", "form", "one a b", "below /7/lines", "form"]);
     const refused = await call(`${base}/orders/7`, { method: "DELETE" });
     expect([refused.status, refused.headers.allow]).to.eql([405, "GET, PUT"]);
-    const statuses = await Promise.all(["/ordersX", "/orders/../admin", "/orders/%zz"].map(async (path) => (await call(base + path)).status));
+    const statuses = await Promise.all(
+      ["/ordersX", "/orders/../admin", "/orders/%zz"].map(async (path) => (await call(base + path)).status),
+    );
     expect(statuses).to.eql([404, 404, 400]);
     expect((await call(`${base}/orders/new`, { method: "HEAD" })).headers["content-length"]).to.equal("4");
   });

@@ -61,59 +61,72 @@ function edit(file, change) {
 describe("the journal", () => {
   it("agrees with a model through writes, compaction, restarts and crashes", async () => {
     const step = fc.oneof(
-      { weight: 8, arbitrary: fc.record({ do: fc.constant("add"), size: fc.nat(600), tag: fc.integer({ min: 1, max: 5 }) }) },
+      {
+        weight: 8,
+        arbitrary: fc.record({ do: fc.constant("add"), size: fc.nat(600), tag: fc.integer({ min: 1, max: 5 }) }),
+      },
       { weight: 8, arbitrary: fc.record({ do: fc.constant("remove"), which: fc.nat(1000) }) },
       { weight: 3, arbitrary: fc.record({ do: fc.constant("mark"), which: fc.nat(1000), mark: fc.nat() }) },
-      { weight: 3, arbitrary: fc.record({ do: fc.constantFrom("set", "set", "delete"), key: fc.constantFrom("a", "b", "é\0", ""), value: fc.nat() }) },
+      {
+        weight: 3,
+        arbitrary: fc.record({
+          do: fc.constantFrom("set", "set", "delete"),
+          key: fc.constantFrom("a", "b", "é\0", ""),
+          value: fc.nat(),
+        }),
+      },
       { weight: 8, arbitrary: fc.record({ do: fc.constant("flush") }) },
       { weight: 1, arbitrary: fc.record({ do: fc.constantFrom("restart", "crash") }) },
     );
-    await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 150, maxLength: 300 }), async (steps) => {
-      let folder = temporaryFolder();
-      let opened = openJournal(folder, { segmentBytes: 700 });
-      let store = opened.journal.open("s");
-      let model = { records: [], map: new Map() };
-      let confirmed = structuredClone(model);
-      for (const [n, next] of [...steps, { do: "restart" }].entries()) {
-        const target = model.records[next.which % model.records.length];
-        if (next.do === "add") {
-          const text = String(n).padEnd(next.size, "x");
-          model.records.push({ id: store.add(next.tag, Buffer.from(text)), tag: next.tag, mark: 0, text });
-        } else if (next.do === "remove" && target) {
-          store.remove(target.id);
-          model.records = model.records.filter((record) => record !== target);
-        } else if (next.do === "mark" && target) store.setMark(target.id, (target.mark = next.mark));
-        else if (next.do === "set" || next.do === "delete") {
-          model.map.delete(next.key);
-          if (next.do === "set") model.map.set(next.key, next.value);
-          store.map("m")[next.do](next.key, next.value);
-        } else if (next.do === "flush") {
-          await store.flushed();
-          confirmed = structuredClone(model);
-        } else if (next.do === "restart" || next.do === "crash") {
-          if (next.do === "crash") {
-            const image = temporaryFolder();
-            // A file that compaction deletes while it is being copied is simply not in the image.
-            for (const name of existsSync(join(folder, "s")) ? readdirSync(join(folder, "s")) : []) {
-              try {
-                cpSync(join(folder, "s", name), join(image, "s", name));
-              } catch (error) {
-                expect(error.code).to.equal("ENOENT");
+    await fc.assert(
+      fc.asyncProperty(fc.array(step, { minLength: 150, maxLength: 300 }), async (steps) => {
+        let folder = temporaryFolder();
+        let opened = openJournal(folder, { segmentBytes: 700 });
+        let store = opened.journal.open("s");
+        let model = { records: [], map: new Map() };
+        let confirmed = structuredClone(model);
+        for (const [n, next] of [...steps, { do: "restart" }].entries()) {
+          const target = model.records[next.which % model.records.length];
+          if (next.do === "add") {
+            const text = String(n).padEnd(next.size, "x");
+            model.records.push({ id: store.add(next.tag, Buffer.from(text)), tag: next.tag, mark: 0, text });
+          } else if (next.do === "remove" && target) {
+            store.remove(target.id);
+            model.records = model.records.filter((record) => record !== target);
+          } else if (next.do === "mark" && target) store.setMark(target.id, (target.mark = next.mark));
+          else if (next.do === "set" || next.do === "delete") {
+            model.map.delete(next.key);
+            if (next.do === "set") model.map.set(next.key, next.value);
+            store.map("m")[next.do](next.key, next.value);
+          } else if (next.do === "flush") {
+            await store.flushed();
+            confirmed = structuredClone(model);
+          } else if (next.do === "restart" || next.do === "crash") {
+            if (next.do === "crash") {
+              const image = temporaryFolder();
+              // A file that compaction deletes while it is being copied is simply not in the image.
+              for (const name of existsSync(join(folder, "s")) ? readdirSync(join(folder, "s")) : []) {
+                try {
+                  cpSync(join(folder, "s", name), join(image, "s", name));
+                } catch (error) {
+                  expect(error.code).to.equal("ENOENT");
+                }
               }
+              [folder, model] = [image, confirmed];
             }
-            [folder, model] = [image, confirmed];
+            await opened.journal.close();
+            opened = openJournal(folder, { segmentBytes: 700 });
+            store = opened.journal.open("s");
+            confirmed = structuredClone(model);
+            expect(opened.damage).to.eql([]);
           }
-          await opened.journal.close();
-          opened = openJournal(folder, { segmentBytes: 700 });
-          store = opened.journal.open("s");
-          confirmed = structuredClone(model);
-          expect(opened.damage).to.eql([]);
+          expect(records(store)).to.eql(model.records);
+          expect([...store.map("m").entries()]).to.eql([...model.map]);
         }
-        expect(records(store)).to.eql(model.records);
-        expect([...store.map("m").entries()]).to.eql([...model.map]);
-      }
-      await opened.journal.close();
-    }), { seed: 4, numRuns: 20, endOnFailure: true });
+        await opened.journal.close();
+      }),
+      { seed: 4, numRuns: 20, endOnFailure: true },
+    );
   });
 
   it("creates nothing before the first write", async () => {
@@ -127,7 +140,13 @@ describe("the journal", () => {
   it("keeps stores of any name apart, and values' types", async () => {
     const folder = temporaryFolder();
     const names = ["a", "A", "../a", "@scope/a", ".reserve", "x".repeat(400)];
-    const value = (name) => ({ name, at: new Date(5), bytes: Buffer.from(name), big: 1n << 60n, map: new Map([[1, [2]]]) });
+    const value = (name) => ({
+      name,
+      at: new Date(5),
+      bytes: Buffer.from(name),
+      big: 1n << 60n,
+      map: new Map([[1, [2]]]),
+    });
     const first = openJournal(folder).journal;
     for (const name of names) first.open(name).map("m").set("k", value(name));
     await first.close();
@@ -226,7 +245,10 @@ describe("the journal", () => {
     rmSync(join(folder, "s/0000000002.log"));
     const { journal, damage } = openJournal(folder);
     journal.open("s");
-    expect([damage.map(({ at, severity }) => [at.file, severity]), journal.damagedFiles().length]).to.eql([[[join(folder, "s/0000000002.log"), "error"]], 1]);
+    expect([damage.map(({ at, severity }) => [at.file, severity]), journal.damagedFiles().length]).to.eql([
+      [[join(folder, "s/0000000002.log"), "error"]],
+      1,
+    ]);
     await journal.close();
     expect(await reopened(folder)).to.eql({ found: ["0b", ...pairs([1, 4, 5])], damage: [] });
   });
@@ -316,10 +338,12 @@ describe("the journal", () => {
     const flushSync = (descriptor) => realDevice.flushSync(descriptor, flushes++);
     const { journal } = openJournal(temporaryFolder(), { device: { ...realDevice, flushSync } });
     const store = journal.open("s");
-    await Promise.all(range(100).map(async (n) => {
-      store.add(1, Buffer.from([n]));
-      await store.flushed();
-    }));
+    await Promise.all(
+      range(100).map(async (n) => {
+        store.add(1, Buffer.from([n]));
+        await store.flushed();
+      }),
+    );
     expect(flushes).to.equal(1);
     await journal.close();
   });

@@ -9,19 +9,25 @@ export function openJournal(folder, { segmentBytes = 4096, device = realDevice, 
   const events = {
     damaged: (_store, problem) => reported.damage.push(problem),
     stalled: (_store, problem) => reported.stalls.push(problem),
-    fault: (_store, error) => queueMicrotask(() => {
-      throw error;
-    }),
+    fault: (_store, error) =>
+      queueMicrotask(() => {
+        throw error;
+      }),
   };
   return { journal: new FileJournal(new Disk(folder, device, reserveBytes), events, segmentBytes), ...reported };
 }
 
 export function segmentFiles(folder, store) {
-  return readdirSync(join(folder, store)).filter((name) => name.endsWith(".log")).sort().map((name) => join(folder, store, name));
+  return readdirSync(join(folder, store))
+    .filter((name) => name.endsWith(".log"))
+    .sort()
+    .map((name) => join(folder, store, name));
 }
 
 function bytesBelow(folder) {
-  const sizes = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
+  const sizes = readdirSync(folder, { recursive: true }).map((name) =>
+    statSync(join(folder, name), { throwIfNoEntry: false }),
+  );
   return sizes.reduce((sum, stat) => sum + (stat?.isFile() ? stat.size : 0), 0);
 }
 

@@ -12,7 +12,10 @@ const seeded = { seed: 12, numRuns: 300 };
 const optional = (arbitrary) => fc.option(arbitrary, { nil: undefined });
 const bytes = fc.uint8Array({ maxLength: 40 }).map((array) => Buffer.from(array));
 /** Any UTF-16 at all: Java's strings may hold NUL and half a surrogate pair. */
-const anyText = fc.oneof(fc.string({ unit: "grapheme" }), fc.array(fc.oneof(fc.nat(0xffff), fc.constantFrom(0, 0xd800, 0xfffd))).map((units) => String.fromCharCode(...units)));
+const anyText = fc.oneof(
+  fc.string({ unit: "grapheme" }),
+  fc.array(fc.oneof(fc.nat(0xffff), fc.constantFrom(0, 0xd800, 0xfffd))).map((units) => String.fromCharCode(...units)),
+);
 
 const PLAIN = {
   boolean: fc.boolean(),
@@ -22,7 +25,9 @@ const PLAIN = {
   magic: fc.constant("ActiveMQ"),
   string: optional(anyText),
   bytes: optional(bytes),
-  exception: optional(fc.tuple(optional(anyText), optional(anyText)).map(([className, message]) => ({ className, message }))),
+  exception: optional(
+    fc.tuple(optional(anyText), optional(anyText)).map(([className, message]) => ({ className, message })),
+  ),
 };
 
 function structure(type, version) {
@@ -40,7 +45,13 @@ function structure(type, version) {
 const { value } = fc.letrec((tie) => ({
   value: fc.oneof(
     { maxDepth: 3 },
-    fc.constant(null), fc.boolean(), anyText, fc.constant("€".repeat(30_000)), fc.integer(), fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), bytes,
+    fc.constant(null),
+    fc.boolean(),
+    anyText,
+    fc.constant("€".repeat(30_000)),
+    fc.integer(),
+    fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n),
+    bytes,
     fc.double().map((number) => (Number.isInteger(number) ? { type: "double", value: number } : number)),
     fc.float().map((number) => ({ type: "float", value: number })),
     PLAIN.byte.map((number) => ({ type: "byte", value: number })),
@@ -73,13 +84,25 @@ describe("the OpenWire codec", () => {
 
   for (const version of [6, 9, 12]) {
     it(`reads back every structure of version ${version}`, () => {
-      fc.assert(fc.property(anyStructure(version), (item) => void expect(readFrame(frameOf(item, version), version)).to.deep.equal(item)), seeded);
+      fc.assert(
+        fc.property(
+          anyStructure(version),
+          (item) => void expect(readFrame(frameOf(item, version), version)).to.deep.equal(item),
+        ),
+        seeded,
+      );
     });
   }
 
   it("reads back values with their Java types", () => {
-    fc.assert(fc.property(valueMap, (map) => void expect(decodeMap(encodeMap(map))).to.deep.equal(map)), seeded);
-    fc.assert(fc.property(fc.array(value), (items) => void expect(decodeStream(encodeStream(items))).to.deep.equal(items)), seeded);
+    fc.assert(
+      fc.property(valueMap, (map) => void expect(decodeMap(encodeMap(map))).to.deep.equal(map)),
+      seeded,
+    );
+    fc.assert(
+      fc.property(fc.array(value), (items) => void expect(decodeStream(encodeStream(items))).to.deep.equal(items)),
+      seeded,
+    );
   });
 
   it("writes NUL and astral characters as Java does", () => {
@@ -88,25 +111,47 @@ describe("the OpenWire codec", () => {
 
   it("carries every kind of body, compressed or not", () => {
     const body = fc.oneof(
-      fc.constant({ kind: "none" }), anyText.map((data) => ({ kind: "text", data })), bytes.map((data) => ({ kind: "bytes", data })),
-      bytes.map((data) => ({ kind: "object", data })), valueMap.map((data) => ({ kind: "map", data })), fc.array(value).map((data) => ({ kind: "stream", data })),
+      fc.constant({ kind: "none" }),
+      anyText.map((data) => ({ kind: "text", data })),
+      bytes.map((data) => ({ kind: "bytes", data })),
+      bytes.map((data) => ({ kind: "object", data })),
+      valueMap.map((data) => ({ kind: "map", data })),
+      fc.array(value).map((data) => ({ kind: "stream", data })),
     );
-    fc.assert(fc.property(body, valueMap, fc.boolean(), (sent, properties, compressed) => {
-      const message = createMessage(queue("a"), sent, { id: "ID:host-1:1:2:3:4", properties, contentType: "x/y", correlationId: "c", expiration: 5 });
-      const got = readMessage(readFrame(frameOf(writeMessage(message, parseMessageId(message.id), compressed)), 12), 1e9);
-      if (got.body.kind === "text") got.body = { kind: "text", data: got.body.data.toString() };
-      expect({ ...got, extras: undefined }).to.deep.equal(message);
-    }), seeded);
+    fc.assert(
+      fc.property(body, valueMap, fc.boolean(), (sent, properties, compressed) => {
+        const message = createMessage(queue("a"), sent, {
+          id: "ID:host-1:1:2:3:4",
+          properties,
+          contentType: "x/y",
+          correlationId: "c",
+          expiration: 5,
+        });
+        const got = readMessage(
+          readFrame(frameOf(writeMessage(message, parseMessageId(message.id), compressed)), 12),
+          1e9,
+        );
+        if (got.body.kind === "text") got.body = { kind: "text", data: got.body.data.toString() };
+        expect({ ...got, extras: undefined }).to.deep.equal(message);
+      }),
+      seeded,
+    );
   });
 
   it("refuses every cut-off frame, and survives changed bytes", () => {
-    fc.assert(fc.property(anyStructure(12), fc.nat(), fc.nat(255), (item, place, byte) => {
-      const frame = frameOf(item);
-      expect(() => readFrame(frame.subarray(0, place % frame.length), 12)).to.throw("Malformed OpenWire data");
-      frame[place % frame.length] = byte;
-      readsOrRefuses(() => readMessage(readFrame(frame, 12), 1e6));
-    }), { ...seeded, numRuns: 1000 });
-    fc.assert(fc.property(bytes, (noise) => readsOrRefuses(() => decodeStream(noise))), seeded);
+    fc.assert(
+      fc.property(anyStructure(12), fc.nat(), fc.nat(255), (item, place, byte) => {
+        const frame = frameOf(item);
+        expect(() => readFrame(frame.subarray(0, place % frame.length), 12)).to.throw("Malformed OpenWire data");
+        frame[place % frame.length] = byte;
+        readsOrRefuses(() => readMessage(readFrame(frame, 12), 1e6));
+      }),
+      { ...seeded, numRuns: 1000 },
+    );
+    fc.assert(
+      fc.property(bytes, (noise) => readsOrRefuses(() => decodeStream(noise))),
+      seeded,
+    );
   });
 
   it("bounds nesting, counts and compressed bodies", () => {
@@ -115,13 +160,19 @@ describe("the OpenWire codec", () => {
     expect(() => readFrame(frameOf(nested), 12)).to.throw("nested more than 16");
     expect(() => decodeStream(Buffer.from("0c00000001".repeat(40), "hex"))).to.throw("nested more than 32");
     expect(() => decodeStream(Buffer.alloc(1_000_001))).to.throw("more than 1000000 values");
-    const packed = { type: "ObjectMessage", destination: { type: "Queue", name: "a" }, compressed: true, content: deflateSync(Buffer.alloc(2000)) };
+    const packed = {
+      type: "ObjectMessage",
+      destination: { type: "Queue", name: "a" },
+      compressed: true,
+      content: deflateSync(Buffer.alloc(2000)),
+    };
     expect(() => readMessage(packed, 1000)).to.throw("past the limit of 1000 bytes");
     expect(() => frameOf({ type: "Queue", name: "x".repeat(70_000) })).to.throw("65,535 bytes");
   });
 
   it("parses only ids that it would write the same", () => {
     expect(formatMessageId(parseMessageId("ID:host-40-17-1:1:2:3:44"))).to.equal("ID:host-40-17-1:1:2:3:44");
-    for (const id of ["order-7", "ID:a:1:2:007", "ID:a:1:2:99999999999999999999"]) expect(parseMessageId(id), id).to.equal(undefined);
+    for (const id of ["order-7", "ID:a:1:2:007", "ID:a:1:2:99999999999999999999"])
+      expect(parseMessageId(id), id).to.equal(undefined);
   });
 });

@@ -20,19 +20,40 @@ describe("the route builder", () => {
   afterEach(() => box.undeploy("built.ts"));
   after(() => box.stop());
 
-  const helpers = 'from("direct:a").setBody((x) => x.body + "a"), from("direct:b").setBody((x) => x.body + "b"), from("direct:fail").throwException(Refused, "no")';
+  const helpers =
+    'from("direct:a").setBody((x) => x.body + "a"), from("direct:b").setBody((x) => x.body + "b"), from("direct:fail").throwException(Refused, "no")';
   const replies = [
     ['.setBody(" ${body} {{word:w}} ")', "x", " ${body} w "],
     [".setBody(7)", "x", 7],
     [".setBody(constant([1]))", "x", [1]],
     ['.setBody(async (x) => x.body + "!").transform(simple("<${body}>"))', "x", "<x!>"],
-    ['.setHeaders({ a: 1, b: "2", c: 3 }).removeHeader("a").removeHeaders("c*").setBody((x) => x.headers.keys().join())', "", "b"],
-    ['.setProperty("p", body()).setVariable("v", exchangeProperty("p")).removeProperty("p").setBody("").setBody(variable("v"))', "x", "x"],
-    ['.choice().when((x) => x.body === "a").setBody("1").when(simple("${body} == \'b\'")).setBody("2").otherwise().setBody("3").end().to("direct:a")', "b", "2a"],
-    ['.choice().when(header("no")).stop().otherwise().choice().when(body()).setBody("in").end().to("direct:a").end().to("direct:b")', "x", "inab"],
+    [
+      '.setHeaders({ a: 1, b: "2", c: 3 }).removeHeader("a").removeHeaders("c*").setBody((x) => x.headers.keys().join())',
+      "",
+      "b",
+    ],
+    [
+      '.setProperty("p", body()).setVariable("v", exchangeProperty("p")).removeProperty("p").setBody("").setBody(variable("v"))',
+      "x",
+      "x",
+    ],
+    [
+      '.choice().when((x) => x.body === "a").setBody("1").when(simple("${body} == \'b\'")).setBody("2").otherwise().setBody("3").end().to("direct:a")',
+      "b",
+      "2a",
+    ],
+    [
+      '.choice().when(header("no")).stop().otherwise().choice().when(body()).setBody("in").end().to("direct:a").end().to("direct:b")',
+      "x",
+      "inab",
+    ],
     ['.filter(() => false).setBody("no").end().to("direct:a")', "x", "xa"],
     ['.split(tokenize(","), { aggregationStrategy: join }).to("direct:a").end()', "1,2", "1a+2a"],
-    ['.multicast({ aggregationStrategy: join }).to("direct:a").pipeline().to("direct:b").to("direct:b").end().end()', "x", "xa+xbb"],
+    [
+      '.multicast({ aggregationStrategy: join }).to("direct:a").pipeline().to("direct:b").to("direct:b").end().end()',
+      "x",
+      "xa+xbb",
+    ],
     ['.recipientList(() => ["direct:a", "direct:b"], { aggregationStrategy: { aggregate: join } })', "x", "xa+xb"],
     ['.routingSlip("direct:a,direct:b").toD("direct:${header.none}a")', "x", "xaba"],
     ['.dynamicRouter((x) => x.body.length < 3 ? "direct:a" : null)', "x", "xaa"],
@@ -40,15 +61,39 @@ describe("the route builder", () => {
     ['.to("seda:held").setBody("").pollEnrich("seda:held", { timeout: "5s" })', "x", "x"],
     ['.loop(2).to("direct:a").end().loopWhile((x) => x.body.length < 4).to("direct:b")', "x", "xaab"],
     ['.loadBalance({ failover: [Refused] }).to("direct:fail").to("direct:b")', "x", "xb"],
-    ['.loadBalance({ weighted: [0, 1], roundRobin: true }).to("direct:a").to("direct:b").end().loadBalance({ sticky: body() }).to("direct:a")', "x", "xba"],
-    ['.delay(1).throttle(100, { period: "1s", per: body() }).threads(2).transacted().log("${body}", { level: "DEBUG" }).to("direct:a")', "x", "xa"],
+    [
+      '.loadBalance({ weighted: [0, 1], roundRobin: true }).to("direct:a").to("direct:b").end().loadBalance({ sticky: body() }).to("direct:a")',
+      "x",
+      "xba",
+    ],
+    [
+      '.delay(1).throttle(100, { period: "1s", per: body() }).threads(2).transacted().log("${body}", { level: "DEBUG" }).to("direct:a")',
+      "x",
+      "xa",
+    ],
     ['.claimCheck("Push").setBody("").claimCheck("Pop")', "x", "x"],
     [".validate((x) => x.body).validate(digits).setBody((x) => x.body + 1)", "41", 42],
-    ['.bean({ twice: (text) => text + text }, "twice").setBody(method({ size: (text) => text.length }, "size")).process((x) => { x.body++; })', "ab", 5],
+    [
+      '.bean({ twice: (text) => text + text }, "twice").setBody(method({ size: (text) => text.length }, "size")).process((x) => { x.body++; })',
+      "ab",
+      5,
+    ],
     ['.unmarshal("json").sort().marshal("json").convertBodyTo("String")', "[2,1]", "[1,2]"],
-    ['.setBody(xpath("/p:a/@n", { namespaces: { p: "urn:p" }, resultType: "String" })).setBody(jsonpath("$.b"))', `<a xmlns="urn:p" n='{"b":3}'/>`, 3],
-    ['.doTry().to("direct:fail").doCatch("IOException").setBody("io").doCatch(Refused).setBody("caught").doFinally().to("direct:a").end()', "x", "caughta"],
-    ['.onException("IOException", { handled: true }).setBody(simple("${exception.message}")).end().throwException("IOException", "bad ${body}")', "x", "bad x"],
+    [
+      '.setBody(xpath("/p:a/@n", { namespaces: { p: "urn:p" }, resultType: "String" })).setBody(jsonpath("$.b"))',
+      `<a xmlns="urn:p" n='{"b":3}'/>`,
+      3,
+    ],
+    [
+      '.doTry().to("direct:fail").doCatch("IOException").setBody("io").doCatch(Refused).setBody("caught").doFinally().to("direct:a").end()',
+      "x",
+      "caughta",
+    ],
+    [
+      '.onException("IOException", { handled: true }).setBody(simple("${exception.message}")).end().throwException("IOException", "bad ${body}")',
+      "x",
+      "bad x",
+    ],
     ['.use((steps) => steps.to("direct:a")).stop().to("direct:b")', "x", "xa"],
   ];
   for (const [steps, body, expected] of replies) {
@@ -67,7 +112,9 @@ describe("the route builder", () => {
   });
 
   it("sends to a queue one way unless a reply is asked for", async () => {
-    await deploy('from("direct:in").to("seda:q").setBody((x) => x.body + "-").request("seda:q"), from("seda:q").setBody((x) => x.body + "q")');
+    await deploy(
+      'from("direct:in").to("seda:q").setBody((x) => x.body + "-").request("seda:q"), from("seda:q").setBody((x) => x.body + "q")',
+    );
     expect(await ask("x")).to.equal("x-q");
   });
 
@@ -105,7 +152,12 @@ describe("the route builder", () => {
   });
 
   it("names the TypeScript line of a step that is refused", async () => {
-    const error = await rejection(box.deploy("built.ts", 'import { from } from "caravanserai/routes";\nexport const routes = [from("direct:in")\n.log("a")\n.to("seda:a?siez=1")];'));
+    const error = await rejection(
+      box.deploy(
+        "built.ts",
+        'import { from } from "caravanserai/routes";\nexport const routes = [from("direct:in")\n.log("a")\n.to("seda:a?siez=1")];',
+      ),
+    );
     expect(error.message).to.include("built.ts:4:").and.include('Did you mean "size"?');
   });
 
@@ -124,12 +176,17 @@ describe("the route builder", () => {
   };
   for (const [steps, remedy] of Object.entries(slips)) {
     it(`gives the line and the remedy for ${steps}`, async () => {
-      expect((await rejection(deploy(`from("direct:in")${steps}`))).message).to.include("built.ts:6:").and.include(remedy).and.not.include("destructure");
+      expect((await rejection(deploy(`from("direct:in")${steps}`))).message)
+        .to.include("built.ts:6:")
+        .and.include(remedy)
+        .and.not.include("destructure");
     });
   }
 
   it("refuses blocks that do not fit, naming the call", async () => {
-    expect((await rejection(deploy('from("direct:in").choice().when(body()).filter(body()).otherwise()'))).message).to.include("close filter() with end() first");
+    expect(
+      (await rejection(deploy('from("direct:in").choice().when(body()).filter(body()).otherwise()'))).message,
+    ).to.include("close filter() with end() first");
     expect((await rejection(deploy('from("direct:in").end()'))).message).to.include("no block to close");
   });
 });
@@ -143,13 +200,16 @@ describe("the route builder's types", () => {
       files: [join(projectRoot, "test/bundles/routes/builder.types.ts")],
     };
     const folder = temporaryFolder({ "tsconfig.json": JSON.stringify(settings) });
-    const { stdout, status } = spawnSync(join(projectRoot, "node_modules/.bin/tsc"), ["-p", folder], { encoding: "utf8" });
+    const { stdout, status } = spawnSync(join(projectRoot, "node_modules/.bin/tsc"), ["-p", folder], {
+      encoding: "utf8",
+    });
     expect({ stdout, status }).to.deep.equal({ stdout: "", status: 0 });
   });
 });
 
 describe("the manual's routes", () => {
-  const example = (page, language) => new RegExp("```" + language + "\\n([^]*?)```").exec(readFileSync(join(projectRoot, "docs", page), "utf8"))[1];
+  const example = (page, language) =>
+    new RegExp("```" + language + "\\n([^]*?)```").exec(readFileSync(join(projectRoot, "docs", page), "utf8"))[1];
 
   it("run as they are printed", async () => {
     const box = await startContainer();
@@ -157,7 +217,9 @@ describe("the manual's routes", () => {
       await box.deploy("greet.xml", example("route-files.md", "xml"));
       await box.deploy("sort.yaml", example("route-files.md", "yaml"));
       await box.deploy("orders.ts", example("typescript-routes.md", "ts"));
-      expect(await box.exec("camel:send direct:greet Ann; camel:send direct:sort urgent")).to.equal("Hello Ann\nexpress");
+      expect(await box.exec("camel:send direct:greet Ann; camel:send direct:sort urgent")).to.equal(
+        "Hello Ann\nexpress",
+      );
       expect((await box.request("direct:orders", { body: { id: "A1", total: 2000 } })).body).to.equal("A1: review");
     } finally {
       await box.stop();

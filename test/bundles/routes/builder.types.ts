@@ -3,7 +3,10 @@ import { from, header, onException, rest, simple, tokenize, type ContextShare, t
 import { z } from "zod";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
-declare function bodyIs<Expected>(): <Body, Open>(steps: Steps<Body, Open>, ...proof: Same<Body, Expected> extends true ? [] : [wrong: Body]) => void;
+declare function bodyIs<Expected>(): <Body, Open>(
+  steps: Steps<Body, Open>,
+  ...proof: Same<Body, Expected> extends true ? [] : [wrong: Body]
+) => void;
 
 const Order = z.object({ id: z.string(), lines: z.array(z.object({ sku: z.string(), count: z.coerce.number() })) });
 type Order = z.output<typeof Order>;
@@ -11,7 +14,13 @@ const orders = () => from("direct:a").validate(Order);
 
 bodyIs<unknown>()(from("direct:a"));
 bodyIs<Order>()(orders());
-bodyIs<Order>()(orders().validate((x) => x.body.lines.length > 0).setHeader("id", (x) => x.body.id).log("a").to("jms:queue:a"));
+bodyIs<Order>()(
+  orders()
+    .validate((x) => x.body.lines.length > 0)
+    .setHeader("id", (x) => x.body.id)
+    .log("a")
+    .to("jms:queue:a"),
+);
 bodyIs<string>()(orders().setBody((x) => x.body.id));
 bodyIs<number>()(orders().setBody(async (x) => x.body.lines.length));
 bodyIs<string>()(orders().setBody("text"));
@@ -23,16 +32,65 @@ bodyIs<Record<string, string>>()(from("file:in").unmarshal("csv", { useMaps: tru
 bodyIs<string[]>()(from("file:in").unmarshal("csv", { lazyLoad: true }).split());
 bodyIs<Order["lines"][number]>()(orders().split((x) => x.body.lines));
 bodyIs<string>()(orders().split(tokenize("\n"), { streaming: true }));
-bodyIs<Order>()(orders().split((x) => x.body.lines).setBody(1).end());
-bodyIs<unknown>()(orders().split((x) => x.body.lines, { aggregationStrategy: (_all, next) => next }).end());
+bodyIs<Order>()(
+  orders()
+    .split((x) => x.body.lines)
+    .setBody(1)
+    .end(),
+);
+bodyIs<unknown>()(
+  orders()
+    .split((x) => x.body.lines, { aggregationStrategy: (_all, next) => next })
+    .end(),
+);
 bodyIs<Order[]>()(orders().aggregate((x) => x.body.id, { completionSize: 10 }));
 bodyIs<Order[]>()(orders().aggregate((x) => x.body.id, { completionSize: (x) => x.body.lines.length }));
-bodyIs<Order | string>()(orders().filter((x) => x.body.id === "a").setBody((x) => x.body.id).end());
-bodyIs<Order>()(orders().choice().when((x) => x.body.id).setBody(() => 1).when((x) => x.body.lines.length > 1));
-bodyIs<number | string>()(orders().choice().when(header("a")).setBody(() => 1).otherwise().setBody((x) => x.body.id).end());
-bodyIs<number | Order>()(orders().choice().when(header("a")).setBody(() => 1).end());
-bodyIs<Order>()(orders().choice().when(header("a")).setBody(() => 1).stop().otherwise().end());
-bodyIs<Order | number>()(orders().doTry().log("a").doCatch(Error).setBody(() => 1).end());
+bodyIs<Order | string>()(
+  orders()
+    .filter((x) => x.body.id === "a")
+    .setBody((x) => x.body.id)
+    .end(),
+);
+bodyIs<Order>()(
+  orders()
+    .choice()
+    .when((x) => x.body.id)
+    .setBody(() => 1)
+    .when((x) => x.body.lines.length > 1),
+);
+bodyIs<number | string>()(
+  orders()
+    .choice()
+    .when(header("a"))
+    .setBody(() => 1)
+    .otherwise()
+    .setBody((x) => x.body.id)
+    .end(),
+);
+bodyIs<number | Order>()(
+  orders()
+    .choice()
+    .when(header("a"))
+    .setBody(() => 1)
+    .end(),
+);
+bodyIs<Order>()(
+  orders()
+    .choice()
+    .when(header("a"))
+    .setBody(() => 1)
+    .stop()
+    .otherwise()
+    .end(),
+);
+bodyIs<Order | number>()(
+  orders()
+    .doTry()
+    .log("a")
+    .doCatch(Error)
+    .setBody(() => 1)
+    .end(),
+);
 bodyIs<number>()(orders().bean({ total: (order: Order) => Promise.resolve(order.lines.length) }, "total"));
 bodyIs<Order>()(orders().bean({ note: (): void => undefined }, "note"));
 bodyIs<string>()(orders().use((steps) => steps.setBody((x) => x.body.id)));

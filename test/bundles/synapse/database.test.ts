@@ -5,7 +5,8 @@ import { definitions, inSequence, proxy, startSynapse, textOf } from "../../supp
 
 const pool = (inside) => `<connection><pool>${inside}</pool></connection>`;
 const SHOP = pool("<dsName>jdbc/shop</dsName>");
-const INSERT = '<statement><sql>insert into prices values (?, ?)</sql><parameter expression="//sku" type="VARCHAR"/><parameter expression="//price" type="DECIMAL"/></statement>';
+const INSERT =
+  '<statement><sql>insert into prices values (?, ?)</sql><parameter expression="//sku" type="VARCHAR"/><parameter expression="//price" type="DECIMAL"/></statement>';
 
 describe("Synapse's database mediators", function () {
   this.timeout(90_000);
@@ -16,24 +17,40 @@ describe("Synapse's database mediators", function () {
 
   it("waits for its data source, then reports and looks up with bound parameters", async () => {
     const xml = definitions(
-      proxy("Create", inSequence(`<dbreport>${SHOP}<statement><sql>create table prices (sku text primary key, price numeric)</sql></statement></dbreport>`)),
+      proxy(
+        "Create",
+        inSequence(
+          `<dbreport>${SHOP}<statement><sql>create table prices (sku text primary key, price numeric)</sql></statement></dbreport>`,
+        ),
+      ),
       proxy("Add", inSequence(`<dbreport>${SHOP}${INSERT}</dbreport>`)),
       proxy("Twice", inSequence(`<dbreport>${SHOP}${INSERT}${INSERT}</dbreport>`)),
-      proxy("Find", inSequence(`<dblookup>${SHOP}<statement><sql>select sku, price from prices where sku = ?</sql><parameter expression="//sku" type="VARCHAR"/>
-        <result name="found" column="1"/><result name="price" column="PRICE"/></statement></dblookup>${textOf("$ctx:found", "$ctx:price")}<respond/>`)),
+      proxy(
+        "Find",
+        inSequence(`<dblookup>${SHOP}<statement><sql>select sku, price from prices where sku = ?</sql><parameter expression="//sku" type="VARCHAR"/>
+        <result name="found" column="1"/><result name="price" column="PRICE"/></statement></dblookup>${textOf("$ctx:found", "$ctx:price")}<respond/>`),
+      ),
     );
     expect((await rejection(box.deploy("db.xml", xml))).message).to.contain("etc/datasource-shop.cfg");
     await box.container.config.set("datasource-shop", { url: "pglite:data/shop" });
     await box.container.deploy.sync();
     const order = (sku) => `<o><sku>${sku}</sku><price>1234567890123456.78</price></o>`;
-    const statuses = [await send("Create", "<a/>"), await send("Add", order("o'; drop table prices; --")), await send("Twice", order("twice"))].map(({ status }) => status);
+    const statuses = [
+      await send("Create", "<a/>"),
+      await send("Add", order("o'; drop table prices; --")),
+      await send("Twice", order("twice")),
+    ].map(({ status }) => status);
     expect(statuses).to.eql([202, 202, 500]);
-    expect((await send("Find", order("o'; drop table prices; --"))).text).to.equal("o'; drop table prices; --|1234567890123456.78");
+    expect((await send("Find", order("o'; drop table prices; --"))).text).to.equal(
+      "o'; drop table prices; --|1234567890123456.78",
+    );
     expect((await send("Find", order("twice"))).text).to.equal("|");
   });
 
   it("opens a pool of its own, and answers 503 while that database is down", async () => {
-    const own = pool(`<driver>org.postgresql.Driver</driver><url>jdbc:postgresql://127.0.0.1:${await freePort()}/shop</url><user>a</user><password>b</password>`);
+    const own = pool(
+      `<driver>org.postgresql.Driver</driver><url>jdbc:postgresql://127.0.0.1:${await freePort()}/shop</url><user>a</user><password>b</password>`,
+    );
     await box.deploy("own.xml", definitions(proxy("Own", inSequence(`<dbreport>${own}${INSERT}</dbreport>`))));
     expect((await send("Own", "<a/>")).status).to.equal(503);
   });

@@ -9,7 +9,8 @@ const suspension = (ms) => `<suspendOnFailure><initialDuration>${ms}</initialDur
 describe("Synapse endpoints", () => {
   let box, a, b;
   const named = (name, port) => startBackEnd({ port, answer: () => ({ body: name }) });
-  const deploy = (endpoint, ...others) => box.deploy("synapse.xml", definitions(proxy("P", endpoint + SHOW_CODE), ...others));
+  const deploy = (endpoint, ...others) =>
+    box.deploy("synapse.xml", definitions(proxy("P", endpoint + SHOW_CODE), ...others));
   const ask = async (times = 1) => {
     const answers = [];
     while (answers.length < times) answers.push((await post(`${box.base}/services/P`, "text/plain", "order")).text);
@@ -21,7 +22,10 @@ describe("Synapse endpoints", () => {
   after(() => box.stop());
 
   it("fails over, and goes back to the first once it has recovered", async () => {
-    await deploy(`<endpoint><failover><endpoint key="a"/>${address(b.url)}</failover></endpoint>`, address(a.url, "", suspension(50)).replace("<endpoint", '<endpoint name="a"'));
+    await deploy(
+      `<endpoint><failover><endpoint key="a"/>${address(b.url)}</failover></endpoint>`,
+      address(a.url, "", suspension(50)).replace("<endpoint", '<endpoint name="a"'),
+    );
     a.answer = () => ({ status: 500, body: "a" });
     expect(await ask(2)).to.equal("a a");
     await a.stop();
@@ -39,8 +43,14 @@ describe("Synapse endpoints", () => {
   });
 
   it("balances in turn or by weight, and fails over unless told not to", async () => {
-    const balance = (attributes, weight = "") => deploy(`<endpoint><loadbalance ${attributes}>${address(a.url).replace("</endpoint>", `${weight}</endpoint>`)}${address(b.url)}</loadbalance></endpoint>`);
-    await balance('algorithm="org.apache.synapse.endpoints.algorithms.WeightedRoundRobin"', '<property name="loadbalance.weight" value="2"/>');
+    const balance = (attributes, weight = "") =>
+      deploy(
+        `<endpoint><loadbalance ${attributes}>${address(a.url).replace("</endpoint>", `${weight}</endpoint>`)}${address(b.url)}</loadbalance></endpoint>`,
+      );
+    await balance(
+      'algorithm="org.apache.synapse.endpoints.algorithms.WeightedRoundRobin"',
+      '<property name="loadbalance.weight" value="2"/>',
+    );
     expect(await ask(6)).to.equal("a a b a a b");
     await balance("");
     expect(await ask(4)).to.equal("a b a b");
@@ -58,7 +68,10 @@ describe("Synapse endpoints", () => {
   });
 
   it("fills in an endpoint template", async () => {
-    await deploy(`<endpoint template="t" uri="${b.url}"><parameter name="path" value="orders"/></endpoint>`, `<template name="t"><parameter name="path"/>${address("$uri/$path")}</template>`);
+    await deploy(
+      `<endpoint template="t" uri="${b.url}"><parameter name="path" value="orders"/></endpoint>`,
+      `<template name="t"><parameter name="path"/>${address("$uri/$path")}</template>`,
+    );
     expect([await ask(), b.requests[0].url]).to.eql(["b", "/orders"]);
   });
 
@@ -66,7 +79,10 @@ describe("Synapse endpoints", () => {
     await deploy(address(`${a.url}/quotes`, 'format="get"'));
     await post(`${box.base}/services/P`, "text/xml", envelope("<price><sku>a b</sku></price>"));
     await deploy(address(a.url, 'format="soap11"', "<enableAddressing/>"));
-    await call(`${box.base}/services/P`, { body: "<a/>", headers: { "Content-Type": "application/xml", SOAPAction: "urn:a" } });
+    await call(`${box.base}/services/P`, {
+      body: "<a/>",
+      headers: { "Content-Type": "application/xml", SOAPAction: "urn:a" },
+    });
     expect([a.requests[0].method, a.requests[0].url]).to.eql(["GET", "/quotes/price?sku=a+b"]);
     expect(a.requests[1].text).to.match(/<wsa:Action [^>]*>urn:a<\/wsa:Action>/);
   });

@@ -10,12 +10,24 @@ const valueOf = (name, { text }) => new RegExp(`<wse:${name}[^>]*>([^<]*)<`).exe
 describe("WS-Eventing", () => {
   let box, sink, home;
   const service = (rest = "") => `${box.base}/services/EventBrokerService${rest}`;
-  const ask = (operation, content = "", id = "") => post(service(), "text/xml", envelope(
-    `<e:${operation} ${NAMES}>${content}</e:${operation}>`, SOAP11, `<a:Action ${NAMES}>${WSE}/${operation}</a:Action><e:Identifier ${NAMES}>${id}</e:Identifier>`,
-  ));
-  const subscribe = (to, topic = "shop/orders", expires = "") => ask("Subscribe", `<e:Delivery><e:NotifyTo><a:Address>${to}</a:Address></e:NotifyTo></e:Delivery>
-    ${expires && `<e:Expires>${expires}</e:Expires>`}<e:Filter Dialect="http://synapse.apache.org/eventing/dialect/topicFilter">${topic}</e:Filter>`);
-  const publish = (number, topic = "shop/orders") => post(service(`/publish/${topic}`), "application/xml", `<n>${number}</n>`);
+  const ask = (operation, content = "", id = "") =>
+    post(
+      service(),
+      "text/xml",
+      envelope(
+        `<e:${operation} ${NAMES}>${content}</e:${operation}>`,
+        SOAP11,
+        `<a:Action ${NAMES}>${WSE}/${operation}</a:Action><e:Identifier ${NAMES}>${id}</e:Identifier>`,
+      ),
+    );
+  const subscribe = (to, topic = "shop/orders", expires = "") =>
+    ask(
+      "Subscribe",
+      `<e:Delivery><e:NotifyTo><a:Address>${to}</a:Address></e:NotifyTo></e:Delivery>
+    ${expires && `<e:Expires>${expires}</e:Expires>`}<e:Filter Dialect="http://synapse.apache.org/eventing/dialect/topicFilter">${topic}</e:Filter>`,
+    );
+  const publish = (number, topic = "shop/orders") =>
+    post(service(`/publish/${topic}`), "application/xml", `<n>${number}</n>`);
   const numbers = () => sink.requests.map(({ text }) => /<n>(\d+)/.exec(text)[1]).join();
   beforeEach(async () => {
     home = temporaryFolder();
@@ -27,14 +39,31 @@ describe("WS-Eventing", () => {
     const subscribed = await subscribe(sink.url);
     expect(subscribed.text).to.contain(`${service()}</wsa:Address>`).and.contain(`${WSE}/SubscribeResponse`);
     expect([(await publish(1)).status, (await publish(9, "other")).status]).to.eql([202, 202]);
-    await post(service(), "application/soap+xml", envelope("<n>2</n>", SOAP12, '<t:topic xmlns:t="http://wso2.org/ns/2009/09/eventing/notify">shop/orders</t:topic>'));
-    await box.deploy("route.xml", '<route><from uri="direct:in"/><to uri="jms:topic:shop.orders?exchangePattern=InOnly"/></route>');
+    await post(
+      service(),
+      "application/soap+xml",
+      envelope(
+        "<n>2</n>",
+        SOAP12,
+        '<t:topic xmlns:t="http://wso2.org/ns/2009/09/eventing/notify">shop/orders</t:topic>',
+      ),
+    );
+    await box.deploy(
+      "route.xml",
+      '<route><from uri="direct:in"/><to uri="jms:topic:shop.orders?exchangePattern=InOnly"/></route>',
+    );
     await box.request("direct:in", { body: "<n>3</n>" });
     await until(() => numbers() === "1,2,3");
-    expect(sink.requests[0].text).to.match(/<ns:topic [^>]*>shop\/orders</).and.contain("eventing-extended/Publish");
-    expect((await ask("Unsubscribe", "", valueOf("Identifier", subscribed))).text).to.contain("<wse:UnsubscribeResponse");
+    expect(sink.requests[0].text)
+      .to.match(/<ns:topic [^>]*>shop\/orders</)
+      .and.contain("eventing-extended/Publish");
+    expect((await ask("Unsubscribe", "", valueOf("Identifier", subscribed))).text).to.contain(
+      "<wse:UnsubscribeResponse",
+    );
     expect(box.container.services.get("serai.Broker").admin.subscriptions()).to.eql([]);
-    expect((await ask("GetStatus", "", valueOf("Identifier", subscribed))).text).to.contain("wse:EventSourceUnableToProcess");
+    expect((await ask("GetStatus", "", valueOf("Identifier", subscribed))).text).to.contain(
+      "wse:EventSourceUnableToProcess",
+    );
   });
 
   it("keeps a subscription and its events through a restart and an outage of the sink", async () => {
@@ -52,8 +81,12 @@ describe("WS-Eventing", () => {
   it("renews a subscription, and ends it when it expires", async () => {
     const id = valueOf("Identifier", await subscribe(sink.url));
     expect(valueOf("Expires", await ask("GetStatus", "", id))).to.equal("*");
-    expect(valueOf("Expires", await ask("Renew", "<e:Expires>2999-01-01T01:00:00+01:00</e:Expires>", id))).to.equal("2999-01-01T00:00:00.000Z");
-    expect((await ask("Renew", "<e:Expires>2001-01-01T00:00:00Z</e:Expires>", id)).text).to.contain("wse:InvalidExpirationTime");
+    expect(valueOf("Expires", await ask("Renew", "<e:Expires>2999-01-01T01:00:00+01:00</e:Expires>", id))).to.equal(
+      "2999-01-01T00:00:00.000Z",
+    );
+    expect((await ask("Renew", "<e:Expires>2001-01-01T00:00:00Z</e:Expires>", id)).text).to.contain(
+      "wse:InvalidExpirationTime",
+    );
     await ask("Renew", "<e:Expires>PT0.2S</e:Expires>", id);
     await until(async () => !(await box.exec("synapse:subscriptions")).includes(id));
     expect((await ask("Renew", "", id)).text).to.contain("wse:UnableToRenew");
@@ -61,8 +94,16 @@ describe("WS-Eventing", () => {
 
   it("takes a sink outside loopback only if it is allowed", async () => {
     // Nothing is published, so none of these addresses is ever called.
-    for (const host of ["other.invalid", "127.0.0.1.other.invalid", "localhost@other.invalid", "partner.invalid.other.invalid"]) {
-      expect(await subscribe(`http://${host}/sink`), host).to.include({ status: 500 }).and.have.property("text").that.contains("allowedSinks");
+    for (const host of [
+      "other.invalid",
+      "127.0.0.1.other.invalid",
+      "localhost@other.invalid",
+      "partner.invalid.other.invalid",
+    ]) {
+      expect(await subscribe(`http://${host}/sink`), host)
+        .to.include({ status: 500 })
+        .and.have.property("text")
+        .that.contains("allowedSinks");
     }
     expect((await subscribe("http://a.partner.invalid/sink")).status).to.equal(200);
     expect((await subscribe(service("/publish/shop/orders"))).text).to.contain("wse:InvalidMessage");

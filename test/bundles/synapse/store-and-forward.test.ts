@@ -9,7 +9,8 @@ import { launchSerai } from "../../support/serai.ts";
 import { address, definitions, envelope, inSequence, ONE_WAY, proxy } from "../../support/synapse.ts";
 
 const OUTAGE_MS = 1000 * Number(process.env.OUTAGE_SECONDS ?? 8);
-const QUEUE = "jms:/Proxy2?transport.jms.ConnectionFactoryJNDIName=QueueConnectionFactory&java.naming.provider.url=vm://localhost";
+const QUEUE =
+  "jms:/Proxy2?transport.jms.ConnectionFactoryJNDIName=QueueConnectionFactory&java.naming.provider.url=vm://localhost";
 const JNDI = `java.naming.factory.initial = org.apache.activemq.jndi.ActiveMQInitialContextFactory
 java.naming.provider.url = vm://localhost
 connectionFactoryNames = QueueConnectionFactory
@@ -18,10 +19,18 @@ queue.Proxy2 = orders`;
 describe("store and forward through two proxies", function () {
   this.timeout(OUTAGE_MS + 90_000);
   let home, port, backEnd, server;
-  const configure = (secondName) => writeFileSync(join(home, "deploy/synapse.xml"), definitions(
-    proxy("Proxy1", inSequence(ONE_WAY) + address(QUEUE)), proxy(secondName, inSequence(ONE_WAY) + address(`${backEnd.url}/services/Orders`), "jms"),
-  ));
-  const order = (number) => post(`http://127.0.0.1:${port}/soap/Proxy1`, "text/xml", envelope(`<placeOrder>${number}</placeOrder>`), { SOAPAction: '"urn:placeOrder"' });
+  const configure = (secondName) =>
+    writeFileSync(
+      join(home, "deploy/synapse.xml"),
+      definitions(
+        proxy("Proxy1", inSequence(ONE_WAY) + address(QUEUE)),
+        proxy(secondName, inSequence(ONE_WAY) + address(`${backEnd.url}/services/Orders`), "jms"),
+      ),
+    );
+  const order = (number) =>
+    post(`http://127.0.0.1:${port}/soap/Proxy1`, "text/xml", envelope(`<placeOrder>${number}</placeOrder>`), {
+      SOAPAction: '"urn:placeOrder"',
+    });
   const numbersOf = (requests) => requests.map(({ text }) => Number(/<placeOrder>(\d+)/.exec(text)[1]));
   const start = async () => {
     server = launchSerai(["server", "--home", home]);
@@ -33,7 +42,11 @@ describe("store and forward through two proxies", function () {
   };
   beforeEach(async () => {
     [port, backEnd] = [await freePort(), await startBackEnd()];
-    home = temporaryFolder({ "etc/features.cfg": "featuresBoot = synapse", "etc/synapse.cfg": `port = ${port}`, "deploy/jndi.properties": JNDI });
+    home = temporaryFolder({
+      "etc/features.cfg": "featuresBoot = synapse",
+      "etc/synapse.cfg": `port = ${port}`,
+      "deploy/jndi.properties": JNDI,
+    });
   });
   afterEach(() => end("SIGKILL").finally(() => backEnd.stop()));
 
@@ -65,7 +78,13 @@ describe("store and forward through two proxies", function () {
     configure("Proxy2");
     await start();
     const customer = (async () => {
-      for (let number = 1; ordering; number++) await order(number).then(({ status }) => status === 202 && accepted.push(number), () => undefined).then(() => sleep(10));
+      for (let number = 1; ordering; number++)
+        await order(number)
+          .then(
+            ({ status }) => status === 202 && accepted.push(number),
+            () => undefined,
+          )
+          .then(() => sleep(10));
     })();
     try {
       await kills(2);

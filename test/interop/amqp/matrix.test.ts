@@ -23,7 +23,8 @@ const STOMP_FORMS = {
 const COUNT = 15;
 const ALL_TYPES = ["string", "number", "boolean"];
 
-const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
+const mapValues = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
 const seen = (text, body, properties) => ({ text, hex: Buffer.from(body).toString("hex"), properties });
 const isText = (contentType) => contentType?.startsWith("text/") === true;
 
@@ -36,7 +37,12 @@ async function times(take) {
 /** `types` are those that a protocol's properties have; it carries any other as text. */
 async function openClients(ports) {
   const java = await compileJava(join(import.meta.dirname, "java"));
-  const [stomp, classic, modern, sqs] = [await stompClient(ports.stomp), await amqpClient(ports.amqp), await rheaClient(ports.amqp), sqsClient(ports.sqs)];
+  const [stomp, classic, modern, sqs] = [
+    await stompClient(ports.stomp),
+    await amqpClient(ports.amqp),
+    await rheaClient(ports.amqp),
+    sqsClient(ports.sqs),
+  ];
   const device = await mqtt.connectAsync(`mqtt://127.0.0.1:${ports.mqtt}`, { protocolVersion: 5, reconnectPeriod: 0 });
   const published = [];
   await device.on("message", (_, body, packet) => published.push(packet)).subscribeAsync("out/mqtt", { qos: 1 });
@@ -48,52 +54,102 @@ async function openClients(ports) {
     OpenWire: {
       types: ALL_TYPES,
       send: () => java.run("Matrix", `tcp://127.0.0.1:${ports.openwire}`, "send", "in"),
-      receive: async () => (await java.run("Matrix", `tcp://127.0.0.1:${ports.openwire}`, "receive", "openwire", COUNT)).map((line) => JSON.parse(line)),
+      receive: async () =>
+        (await java.run("Matrix", `tcp://127.0.0.1:${ports.openwire}`, "receive", "openwire", COUNT)).map((line) =>
+          JSON.parse(line),
+        ),
     },
     STOMP: {
       types: ["string"],
-      send: both((body, type, properties) => (
-        stomp.request("SEND", { destination: "/topic/in", "content-length": Buffer.byteLength(body), ...(type && { "content-type": type }), ...properties }, body))),
+      send: both((body, type, properties) =>
+        stomp.request(
+          "SEND",
+          {
+            destination: "/topic/in",
+            "content-length": Buffer.byteLength(body),
+            ...(type && { "content-type": type }),
+            ...properties,
+          },
+          body,
+        ),
+      ),
       async receive() {
         await stomp.request("SUBSCRIBE", { id: 0, destination: "/queue/stomp" });
-        return (await stomp.take(COUNT)).map(({ headers, body }) => seen(isText(headers["content-type"]), body, headers));
+        return (await stomp.take(COUNT)).map(({ headers, body }) =>
+          seen(isText(headers["content-type"]), body, headers),
+        );
       },
     },
     MQTT: {
       types: ["string"],
-      send: both((body, contentType, properties) => (
-        device.publishAsync("in", body, { qos: 1, properties: { ...(contentType && { contentType }), userProperties: mapValues(properties, String) } }))),
-      receive: async () => (await times(() => until(() => published.shift())))
-        .map(({ payload, properties }) => seen(properties.payloadFormatIndicator === true || isText(properties.contentType), payload, properties.userProperties)),
+      send: both((body, contentType, properties) =>
+        device.publishAsync("in", body, {
+          qos: 1,
+          properties: { ...(contentType && { contentType }), userProperties: mapValues(properties, String) },
+        }),
+      ),
+      receive: async () =>
+        (await times(() => until(() => published.shift()))).map(({ payload, properties }) =>
+          seen(
+            properties.payloadFormatIndicator === true || isText(properties.contentType),
+            payload,
+            properties.userProperties,
+          ),
+        ),
     },
     "AMQP 0-9-1": {
       types: ALL_TYPES,
       send: both((body, contentType, headers) => classic.publish("amq.topic", "in", body, { contentType, headers })),
-      receive: async () => (await times(() => classic.next("classic"))).map(({ content, properties }) => seen(isText(properties.contentType), content, properties.headers)),
+      receive: async () =>
+        (await times(() => classic.next("classic"))).map(({ content, properties }) =>
+          seen(isText(properties.contentType), content, properties.headers),
+        ),
     },
     "AMQP 1.0": {
       types: ALL_TYPES,
-      send: both(async (body, type, properties) => (
-        (await modern.sender("topic://in")).post({ body: type ? body : rhea.message.data_section(body), application_properties: properties }))),
-      receive: async () => (await times((await modern.receiver("modern")).next))
-        .map(({ body, application_properties: properties }) => seen(typeof body === "string", body.content ?? body, properties)),
+      send: both(async (body, type, properties) =>
+        (await modern.sender("topic://in")).post({
+          body: type ? body : rhea.message.data_section(body),
+          application_properties: properties,
+        }),
+      ),
+      receive: async () =>
+        (await times((await modern.receiver("modern")).next)).map(({ body, application_properties: properties }) =>
+          seen(typeof body === "string", body.content ?? body, properties),
+        ),
     },
     SQS: {
       types: ["string", "number"],
-      send: both((body, type, properties) => sqs.sendMessage({
-        QueueUrl: sqs.urlOf("in"),
-        MessageBody: type ? body : body.toString("base64"),
-        MessageAttributes: mapValues({ ...properties, ...(!type && { contentTransferEncoding: "base64" }) }, (value) => (
-          { DataType: typeof value === "number" ? "Number" : "String", StringValue: String(value) })),
-      })),
-      receive: async () => (await times(() => sqs.take(sqs.urlOf("sqs"), { WaitTimeSeconds: 20 }))).map(({ Body, MessageAttributes }) => {
-        const properties = mapValues(MessageAttributes, ({ DataType, StringValue }) => (DataType === "Number" ? Number(StringValue) : StringValue));
-        return seen(!properties.contentTransferEncoding, Buffer.from(Body, properties.contentTransferEncoding), properties);
-      }),
+      send: both((body, type, properties) =>
+        sqs.sendMessage({
+          QueueUrl: sqs.urlOf("in"),
+          MessageBody: type ? body : body.toString("base64"),
+          MessageAttributes: mapValues(
+            { ...properties, ...(!type && { contentTransferEncoding: "base64" }) },
+            (value) => ({ DataType: typeof value === "number" ? "Number" : "String", StringValue: String(value) }),
+          ),
+        }),
+      ),
+      receive: async () =>
+        (await times(() => sqs.take(sqs.urlOf("sqs"), { WaitTimeSeconds: 20 }))).map(({ Body, MessageAttributes }) => {
+          const properties = mapValues(MessageAttributes, ({ DataType, StringValue }) =>
+            DataType === "Number" ? Number(StringValue) : StringValue,
+          );
+          return seen(
+            !properties.contentTransferEncoding,
+            Buffer.from(Body, properties.contentTransferEncoding),
+            properties,
+          );
+        }),
     },
   };
   await sqs.createQueue({ QueueName: "in" });
-  return { clients, stomp, close: () => Promise.all([stomp.end(), classic.close(), modern.close(), device.endAsync()]).finally(() => sqs.destroy()) };
+  return {
+    clients,
+    stomp,
+    close: () =>
+      Promise.all([stomp.end(), classic.close(), modern.close(), device.endAsync()]).finally(() => sqs.destroy()),
+  };
 }
 
 describe("One message on every protocol", () => {
@@ -102,24 +158,33 @@ describe("One message on every protocol", () => {
     const box = await startBroker({
       features: ["openwire", "stomp", "mqtt", "amqp", "sqs"].map((name) => `broker-${name}`),
       connectors: { openwire: "tcp", stomp: "stomp", mqtt: "mqtt", amqp: "amqp", sqs: "sqs" },
-      inside: virtual(`<compositeTopic name="in">${targets}</compositeTopic><compositeQueue name="in">${targets}</compositeQueue>`),
+      inside: virtual(
+        `<compositeTopic name="in">${targets}</compositeTopic><compositeQueue name="in">${targets}</compositeQueue>`,
+      ),
     });
     try {
       const { clients, stomp, close } = await openClients(box.ports);
       for (const [sender, { send }] of Object.entries(clients)) await send({ sender, ...PROPERTIES });
-      for (const [sender, [headers, body]] of Object.entries(STOMP_FORMS)) await stomp.request("SEND", { destination: "/topic/in", sender, ...headers }, body);
+      for (const [sender, [headers, body]] of Object.entries(STOMP_FORMS))
+        await stomp.request("SEND", { destination: "/topic/in", sender, ...headers }, body);
       for (const [receiver, { receive, types }] of Object.entries(clients)) {
         const messages = await receive();
         for (const [sender, [, body, text, textOnSqs]] of Object.entries(STOMP_FORMS)) {
           const expected = { text: receiver === "SQS" ? textOnSqs : text, hex: Buffer.from(body).toString("hex") };
-          expect(messages.find(({ properties }) => properties.sender === sender), `${sender} to ${receiver}`).to.include(expected);
+          expect(
+            messages.find(({ properties }) => properties.sender === sender),
+            `${sender} to ${receiver}`,
+          ).to.include(expected);
         }
         for (const [sender, from] of Object.entries(clients)) {
           const [text, bytes] = messages.filter(({ properties }) => properties.sender === sender);
-          const expected = mapValues(PROPERTIES, (value) => (types.includes(typeof value) && from.types.includes(typeof value) ? value : String(value)));
+          const expected = mapValues(PROPERTIES, (value) =>
+            types.includes(typeof value) && from.types.includes(typeof value) ? value : String(value),
+          );
           expect(text, `${sender} to ${receiver}`).to.include({ text: true, hex: Buffer.from(TEXT).toString("hex") });
           expect(bytes, `${sender} to ${receiver}`).to.include({ text: false, hex: BYTES.toString("hex") });
-          for (const { properties } of [text, bytes]) expect({ ...properties }, `${sender} to ${receiver}`).to.include(expected);
+          for (const { properties } of [text, bytes])
+            expect({ ...properties }, `${sender} to ${receiver}`).to.include(expected);
         }
       }
       await close();

@@ -12,32 +12,54 @@ describe("AMQP with Python's clients", () => {
   const proton = (scenario) => python("with_proton.py", scenario, `amqp://127.0.0.1:${box.ports.amqp}`);
   before(async () => {
     certificate = makeCertificate();
-    const users = Object.entries({ ana: ["pw", "queue://open.>, topic://open.>"], guest: ["guest", "queue://pika.>"] }).flatMap(([name, [password, names]]) => [
-      `user.${name}.password = ${password}`, ...["read", "write"].map((right) => `user.${name}.${right} = ${names}`),
+    const users = Object.entries({
+      ana: ["pw", "queue://open.>, topic://open.>"],
+      guest: ["guest", "queue://pika.>"],
+    }).flatMap(([name, [password, names]]) => [
+      `user.${name}.password = ${password}`,
+      ...["read", "write"].map((right) => `user.${name}.${right} = ${names}`),
     ]);
     const inside = `<sslContext><sslContext keyStore="file:${certificate.pem}"/></sslContext>`;
-    box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp", secure: "amqp+ssl" }, inside, etc: { "users.cfg": users.join("\n") } });
+    box = await startBroker({
+      features: ["broker-amqp"],
+      connectors: { amqp: "amqp", secure: "amqp+ssl" },
+      inside,
+      etc: { "users.cfg": users.join("\n") },
+    });
   });
   after(() => box.stop());
 
   it("pika sees the transactions, confirms and tables that RabbitMQ shows it", async () => {
     const rabbit = await startRabbitMq();
     const expected = await python("with_pika.py", rabbit.port).finally(() => rabbit.end());
-    expect(expected).to.eql(["unroutable", "headers True", "tx_rollback 0 0", "tx_commit 0 1", "closed 0 1", "transactions with confirms 406"]);
+    expect(expected).to.eql([
+      "unroutable",
+      "headers True",
+      "tx_rollback 0 0",
+      "tx_commit 0 1",
+      "closed 0 1",
+      "transactions with confirms 406",
+    ]);
     expect(await python("with_pika.py", box.ports.amqp)).to.eql(expected);
   });
 
   it("Proton gets back each kind of message, with and without TLS", async () => {
     const expected = [...Array(6).fill("True"), "quick"];
     expect(await proton("messages")).to.eql(expected);
-    expect(await python("with_proton.py", "messages", `amqps://127.0.0.1:${box.ports.secure}`, certificate.certFile)).to.eql(expected);
+    expect(
+      await python("with_proton.py", "messages", `amqps://127.0.0.1:${box.ports.secure}`, certificate.certFile),
+    ).to.eql(expected);
   });
 
-  it("Proton keeps a durable subscription with a selector", async () => expect(await proton("subscriptions")).to.eql(["rank 2"]));
+  it("Proton keeps a durable subscription with a selector", async () =>
+    expect(await proton("subscriptions")).to.eql(["rank 2"]));
 
   it("Proton is answered at a dynamic address", async () => {
     const { listen, connection } = clientOf(box.broker);
-    const each = ({ message }) => connection.send(createMessage(message.replyTo, { kind: "text", data: "answer" }, { correlationId: message.correlationId }));
+    const each = ({ message }) =>
+      connection.send(
+        createMessage(message.replyTo, { kind: "text", data: "answer" }, { correlationId: message.correlationId }),
+      );
     listen("open.ask", { autoAck: true, each });
     expect(await proton("request")).to.eql(["answer"]);
   });

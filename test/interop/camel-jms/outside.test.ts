@@ -30,8 +30,12 @@ describe("jms: on ActiveMQ", () => {
     await withContainer(`failover:(tcp://127.0.0.1:${await freePort()},${peer.url})?randomize=false`, async (box) => {
       await box.deploy("flow.ts", routes('from("jms:java.in").to("jms:java.out?useCompression=true")'));
       await java.run("Bodies.speak", peer.url, "java.in");
-      expect(await java.run("Bodies.listen", peer.url, "java.out", 3, "lane"))
-        .to.deep.equal(["ready", "text:größe 🐪 Integer:3", "bytes:610062 Integer:3", "map:{quantity=Long:7} Integer:3"]);
+      expect(await java.run("Bodies.listen", peer.url, "java.out", 3, "lane")).to.deep.equal([
+        "ready",
+        "text:größe 🐪 Integer:3",
+        "bytes:610062 Integer:3",
+        "map:{quantity=Long:7} Integer:3",
+      ]);
     }).finally(java.kill);
   });
 });
@@ -47,10 +51,22 @@ describe("jms: on RabbitMQ", () => {
     const channel = await model.createChannel();
     await channel.assertQueue("classic", { durable: true });
     await withContainer(peer.url, async (box) => {
-      await box.deploy("flow.ts", routes('from("jms:classic").to("mock:in").to("jms:made").setBody((x) => `${x.body}!`)'));
+      await box.deploy(
+        "flow.ts",
+        routes('from("jms:classic").to("mock:in").to("jms:made").setBody((x) => `${x.body}!`)'),
+      );
       const replies = [];
-      await channel.consume("amq.rabbitmq.reply-to", (reply) => replies.push([String(reply.content), reply.properties.correlationId]), { noAck: true });
-      channel.sendToQueue("classic", Buffer.from("größe"), { contentType: "text/plain", headers: { lane: 3 }, replyTo: "amq.rabbitmq.reply-to", correlationId: "k" });
+      await channel.consume(
+        "amq.rabbitmq.reply-to",
+        (reply) => replies.push([String(reply.content), reply.properties.correlationId]),
+        { noAck: true },
+      );
+      channel.sendToQueue("classic", Buffer.from("größe"), {
+        contentType: "text/plain",
+        headers: { lane: 3 },
+        replyTo: "amq.rabbitmq.reply-to",
+        correlationId: "k",
+      });
       await until(() => replies.length > 0);
       expect(replies).to.deep.equal([["größe!", "k"]]);
       expect((await received(box, "in", 1))[0].headers).to.include({ lane: 3 });
@@ -69,7 +85,11 @@ describe("jms: on RabbitMQ", () => {
       const replies = [];
       await channel.consume("desk.replies", (reply) => replies.push(String(reply.content)), { noAck: true });
       const ids = Array.from({ length: 200 }, (_, index) => BigInt(index) - 2n ** 60n);
-      for (const value of ids) channel.sendToQueue("ids", Buffer.alloc(999), { replyTo: "desk.replies", headers: { id: { "!": "long", value } } });
+      for (const value of ids)
+        channel.sendToQueue("ids", Buffer.alloc(999), {
+          replyTo: "desk.replies",
+          headers: { id: { "!": "long", value } },
+        });
       await until(() => replies.length === ids.length);
       expect(replies).to.deep.equal(ids.map(String));
     });
@@ -79,11 +99,19 @@ describe("jms: on RabbitMQ", () => {
   it("sends bodies of many frames, and refuses only the message that AMQP cannot carry", async () => {
     await withContainer(peer.url, async (box) => {
       await box.deploy("flow.ts", routes('from("jms:large").to("mock:out")'));
-      expect((await rejection(send(box, "jms:large", "x", { JMSCorrelationID: "é".repeat(128) }))).message).to.include("correlationId has more than 255 bytes");
-      expect((await rejection(send(box, "jms:large", "x", { note: "x".repeat(200_000) }))).message).to.include("its headers take");
+      expect((await rejection(send(box, "jms:large", "x", { JMSCorrelationID: "é".repeat(128) }))).message).to.include(
+        "correlationId has more than 255 bytes",
+      );
+      expect((await rejection(send(box, "jms:large", "x", { note: "x".repeat(200_000) }))).message).to.include(
+        "its headers take",
+      );
       const sent = [131_064, 131_065, 3_000_000].map((size) => "0123456789".repeat(size).slice(0, size));
       for (const text of sent) await send(box, "jms:large", text);
-      expect((await bodies(box, "out", 3)).map((text, index) => text === sent[index])).to.deep.equal([true, true, true]);
+      expect((await bodies(box, "out", 3)).map((text, index) => text === sent[index])).to.deep.equal([
+        true,
+        true,
+        true,
+      ]);
     });
   });
 

@@ -38,8 +38,12 @@ describe("paho: and mqtt: on Mosquitto", () => {
     await peer.publish("plant/7/heat", "größe");
     await received(box, "out", 1);
     await send(box, on("paho:unused?qos=0"), "light", { CamelPahoOverrideTopic: "other/a/b" });
-    expect((await received(box, "out", 2)).map(({ body, headers }) => [body, headers.CamelMqttTopic, headers.CamelMqttQoS]))
-      .to.deep.equal([["größe", "plant/copy", 1], ["light", "other/a/b", 0]]);
+    expect(
+      (await received(box, "out", 2)).map(({ body, headers }) => [body, headers.CamelMqttTopic, headers.CamelMqttQoS]),
+    ).to.deep.equal([
+      ["größe", "plant/copy", 1],
+      ["light", "other/a/b", 0],
+    ]);
   });
 
   it("passes trace context over MQTT 5, and retains", async () => {
@@ -51,10 +55,13 @@ describe("paho: and mqtt: on Mosquitto", () => {
 
   it("takes its settings from a component bean", async () => {
     await deploy(`${reading("paho:from/bean")}.to("mock:out")`);
-    await box.deploy("bean.xml", `<beans xmlns="http://www.springframework.org/schema/beans">
+    await box.deploy(
+      "bean.xml",
+      `<beans xmlns="http://www.springframework.org/schema/beans">
       <bean id="plant" class="org.apache.camel.component.paho.PahoComponent"><property name="brokerUrl" value="${peer.url}"/></bean>
       <camelContext xmlns="http://camel.apache.org/schema/spring"><route><from uri="direct:bean"/><to uri="plant:from/bean"/></route></camelContext>
-    </beans>`);
+    </beans>`,
+    );
     await box.request("direct:bean", { body: "x" });
     await box.undeploy("bean.xml");
     expect(await bodies(box, "out", 1)).to.deep.equal(["x"]);
@@ -107,7 +114,10 @@ describe("paho: and mqtt: on Mosquitto", () => {
 
   it("loses nothing in a redeploy, even at QoS 0", async () => {
     probe.seen = [];
-    const revision = (number) => deploy(`${reading("paho:busy?qos=0")}.setHeader("revision", ${number}).process((x) => void probe.seen.push(x.body))`);
+    const revision = (number) =>
+      deploy(
+        `${reading("paho:busy?qos=0")}.setHeader("revision", ${number}).process((x) => void probe.seen.push(x.body))`,
+      );
     await revision(0);
     const sending = (async () => {
       for (const text of numbers(100)) await send(box, on("paho:busy"), text);
@@ -119,7 +129,10 @@ describe("paho: and mqtt: on Mosquitto", () => {
   });
 
   it("parks a message that keeps failing in the embedded dead-letter queue", async () => {
-    await deploy(`${reading("paho:bad")}.filter((x) => x.body === "a").throwException("java.lang.Exception", "unreadable").end().to("mock:out")`, 'from("jms:ActiveMQ.DLQ").to("mock:dead")');
+    await deploy(
+      `${reading("paho:bad")}.filter((x) => x.body === "a").throwException("java.lang.Exception", "unreadable").end().to("mock:out")`,
+      'from("jms:ActiveMQ.DLQ").to("mock:dead")',
+    );
     for (const text of ["a", "b"]) await peer.publish("bad", text);
     expect(await bodies(box, "out", 1)).to.deep.equal(["b"]);
     const [{ headers }] = await received(box, "dead", 1);
@@ -130,7 +143,9 @@ describe("paho: and mqtt: on Mosquitto", () => {
   it("shows an outage, holds a queue's messages through it, and reconnects", async () => {
     await deploy(`from("jms:outgoing").to("${on("paho:bridge")}")`, `${reading("paho:bridge")}.to("mock:out")`);
     await peer.stop();
-    await until(async () => (await box.exec("bundle:diag")).includes(`The MQTT broker at mqtt://127.0.0.1:${peer.port} cannot be reached`));
+    await until(async () =>
+      (await box.exec("bundle:diag")).includes(`The MQTT broker at mqtt://127.0.0.1:${peer.port} cannot be reached`),
+    );
     await send(box, "jms:outgoing", "waited");
     await peer.start();
     expect(await bodies(box, "out", 1)).to.deep.equal(["waited"]);
@@ -139,7 +154,12 @@ describe("paho: and mqtt: on Mosquitto", () => {
 
   it("refuses a bad filter, a wildcard to send to, and a client id used twice", async () => {
     expect((await rejection(deploy(`${reading("paho:a/b+")}.stop()`))).message).to.include("not an MQTT topic filter");
-    expect((await rejection(deploy(`from("direct:x").to("${on("paho:a/+")}")`))).message).to.include("not a topic to send to");
-    expect((await rejection(deploy(`${reading("paho:a?clientId=me")}.stop()`, `${reading("paho:b?clientId=me")}.stop()`))).code).to.equal("CLIENT_ID_IN_USE");
+    expect((await rejection(deploy(`from("direct:x").to("${on("paho:a/+")}")`))).message).to.include(
+      "not a topic to send to",
+    );
+    expect(
+      (await rejection(deploy(`${reading("paho:a?clientId=me")}.stop()`, `${reading("paho:b?clientId=me")}.stop()`)))
+        .code,
+    ).to.equal("CLIENT_ID_IN_USE");
   });
 });

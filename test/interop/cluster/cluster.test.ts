@@ -16,7 +16,11 @@ describe("a cluster on PostgreSQL", () => {
     return box;
   };
   const nodesOf = async (box) => JSON.parse(await box.exec("cluster:node-list --json"));
-  const leaders = async (box) => (await nodesOf(box)).filter(({ leads }) => leads.length > 0).map(({ name }) => name).join();
+  const leaders = async (box) =>
+    (await nodesOf(box))
+      .filter(({ leads }) => leads.length > 0)
+      .map(({ name }) => name)
+      .join();
   before(async () => (postgres = await startPostgres()));
   after(() => postgres.stop());
   afterEach(async () => {
@@ -48,13 +52,18 @@ describe("a cluster on PostgreSQL", () => {
       await a.deploy("clock.ts", ticking("a"));
       await until(() => ticks.count > 0);
       await b.deploy("clock.ts", ticking("b"));
-      await until(async () => (await nodesOf(a)).filter(({ revisions }) => revisions.some(({ bundle }) => bundle === "clock")).length === 2);
+      await until(
+        async () =>
+          (await nodesOf(a)).filter(({ revisions }) => revisions.some(({ bundle }) => bundle === "clock")).length === 2,
+      );
       return { a, b, ticks };
     };
 
     it("runs on one container, shows which, and passes on when that one stops its route", async () => {
       const { a, b, ticks } = await pair();
-      expect(await b.exec("cluster:node-list")).to.match(/^a: up.*\n +leads +clock\n +runs +[^]*clock 0\.0\.0 \w{8} Active[^]*\nb \(this one\): up/);
+      expect(await b.exec("cluster:node-list")).to.match(
+        /^a: up.*\n +leads +clock\n +runs +[^]*clock 0\.0\.0 \w{8} Active[^]*\nb \(this one\): up/,
+      );
       expect(await b.exec("bundle:diag clock")).to.include("stands by for clock");
       expect(ticks.turns).to.eql(["a"]);
       await a.exec("bundle:stop clock");
@@ -101,8 +110,15 @@ describe("a cluster on PostgreSQL", () => {
 
     it("passes on from a frozen process, which takes nothing more when it thaws, and from a killed one", async () => {
       await postgres.query("create table ticks (id serial, node text)");
-      const route = (node) => routesXml(routeXml("master:clock:timer:tick?delay=0&period=200", toXml(`sql:insert into ticks (node) values ('${node}')?dataSource=#db`)));
-      const rows = async () => (await postgres.query("select node from ticks order by id")).map(({ node }) => node).join("");
+      const route = (node) =>
+        routesXml(
+          routeXml(
+            "master:clock:timer:tick?delay=0&period=200",
+            toXml(`sql:insert into ticks (node) values ('${node}')?dataSource=#db`),
+          ),
+        );
+      const rows = async () =>
+        (await postgres.query("select node from ticks order by id")).map(({ node }) => node).join("");
       const nodes = [];
       for (const name of ["a", "b"]) {
         nodes.push(await startNode(clusterEtc(name, postgres.url), { "clock.xml": route(name) }));
@@ -126,7 +142,8 @@ describe("a cluster on PostgreSQL", () => {
     it("says what is wrong with a route, or with the cluster's database", async () => {
       const box = await startContainer({ features: ["camel-core"] });
       endings.push(() => box.stop());
-      const refusal = async (uri) => (await rejection(box.deploy("clock.xml", routesXml(routeXml(uri, toXml("mock:out")))))).message;
+      const refusal = async (uri) =>
+        (await rejection(box.deploy("clock.xml", routesXml(routeXml(uri, toXml("mock:out")))))).message;
       expect(await refusal("master:timer")).to.include("needs a lock's name and an endpoint");
       expect(await refusal("master:clock:timer:tick?perod=5")).to.include('Did you mean "period"?');
       expect(await refusal("master:clock:timer:tick")).to.include("etc/datasource-cluster.cfg");
@@ -136,7 +153,9 @@ describe("a cluster on PostgreSQL", () => {
   });
 
   describe("shared state", () => {
-    const aggregate = (completion) => `<aggregate aggregationRepository="jdbc:db" aggregationStrategy="#class:GroupedBodyAggregationStrategy" ${completion}>
+    const aggregate = (
+      completion,
+    ) => `<aggregate aggregationRepository="jdbc:db" aggregationStrategy="#class:GroupedBodyAggregationStrategy" ${completion}>
       <correlationExpression><header>order</header></correlationExpression>${toXml("mock:out")}</aggregate>`;
     const deployOn = async (steps, ...names) => {
       const boxes = [];
@@ -155,28 +174,45 @@ describe("a cluster on PostgreSQL", () => {
       const steps = `<idempotentConsumer idempotentRepository="jdbc:db"><simple>\${body}</simple>${aggregate('completionSize="4"')}</idempotentConsumer>`;
       const boxes = await deployOn(steps, "a", "b");
       const orders = Array.from({ length: 50 }, (_, order) => [0, 1, 2, 3].map((line) => `${order}.${line}`));
-      await Promise.all(orders.map(async (lines, order) => {
-        for (const [index, line] of lines.entries()) await Promise.all(index === 1 ? boxes.map((box) => send(box, order, line)) : [send(boxes[index % 2], order, line)]);
-      }));
+      await Promise.all(
+        orders.map(async (lines, order) => {
+          for (const [index, line] of lines.entries())
+            await Promise.all(
+              index === 1 ? boxes.map((box) => send(box, order, line)) : [send(boxes[index % 2], order, line)],
+            );
+        }),
+      );
       await until(async () => groupsOf(...boxes).length >= 50 && (await stored()) === 0);
       expect(groupsOf(...boxes)).to.have.deep.members(orders);
     });
 
-    const unnamed = (repository = "") => `<idempotentConsumer ${repository && `idempotentRepository="${repository}"`}><simple>\${body}</simple>
+    const unnamed = (
+      repository = "",
+    ) => `<idempotentConsumer ${repository && `idempotentRepository="${repository}"`}><simple>\${body}</simple>
       ${aggregate('completionSize="3"').replace('aggregationRepository="jdbc:db"', repository && `aggregationRepository="${repository}"`)}</idempotentConsumer>`;
 
     it("shares the state of steps that name no repository", async () => {
       const [a, b] = await deployOn(unnamed(), "a", "b");
-      for (const [box, line] of [[a, "a1"], [b, "a1"], [b, "b2"], [a, "a3"]]) await send(box, "order", line);
+      for (const [box, line] of [
+        [a, "a1"],
+        [b, "a1"],
+        [b, "b2"],
+        [a, "a3"],
+      ])
+        await send(box, "order", line);
       await until(async () => groupsOf(a, b).length === 1 && (await stored()) === 0);
       expect(groupsOf(a, b)).to.eql([["a1", "b2", "a3"]]);
     });
 
     it("leaves a step its own state if it names journal:", async () => {
       const boxes = [await join("a"), await join("b")];
-      for (const box of boxes) await box.deploy("orders.xml", routesXml(routeXml("direct:in", unnamed("journal:"), "orders")));
+      for (const box of boxes)
+        await box.deploy("orders.xml", routesXml(routeXml("direct:in", unnamed("journal:"), "orders")));
       for (const line of ["1", "2", "3"]) for (const box of boxes) await send(box, "order", line);
-      expect(groupsOf(...boxes)).to.eql([["1", "2", "3"], ["1", "2", "3"]]);
+      expect(groupsOf(...boxes)).to.eql([
+        ["1", "2", "3"],
+        ["1", "2", "3"],
+      ]);
     });
 
     it("brings a running route's keys and open groups into the cluster, and goes back to the journal without its database", async () => {
@@ -192,19 +228,30 @@ describe("a cluster on PostgreSQL", () => {
       await until(async () => groupsOf(box).length === 1 && (await stored()) === 0);
       await box.exec("config:delete datasource-cluster");
       for (const line of ["x", "y", "z"]) await send(box, "order", line);
-      expect(groupsOf(box)).to.eql([["early", "before", "after"], ["x", "y", "z"]]);
+      expect(groupsOf(box)).to.eql([
+        ["early", "before", "after"],
+        ["x", "y", "z"],
+      ]);
     });
 
     it("makes a route wait while the cluster's data source is broken", async () => {
-      const node = await startNode({ "datasource-cluster.cfg": "url = ${secret:absent}\n" }, { "orders.xml": routesXml(routeXml("direct:in", unnamed(), "orders")) });
+      const node = await startNode(
+        { "datasource-cluster.cfg": "url = ${secret:absent}\n" },
+        { "orders.xml": routesXml(routeXml("direct:in", unnamed(), "orders")) },
+      );
       endings.push(() => node.stop());
-      expect(await node.client("bundle:diag orders.xml")).to.include("Waiting").and.include('data source "cluster"');
+      expect(await node.client("bundle:diag orders.xml"))
+        .to.include("Waiting")
+        .and.include('data source "cluster"');
     });
 
     it("takes more messages at once than the pool has connections, with rows in a data source of the same settings", async () => {
       await postgres.query("create table ticks (n int)");
       const settings = `url = ${postgres.url}\nmaxConnections = 3\n`;
-      const box = await startContainer({ features: ["cluster"], etc: { "datasource-cluster.cfg": settings, "datasource-db.cfg": settings } });
+      const box = await startContainer({
+        features: ["cluster"],
+        etc: { "datasource-cluster.cfg": settings, "datasource-db.cfg": settings },
+      });
       endings.push(() => box.stop());
       const steps = `<idempotentConsumer><header>order</header>${toXml("sql:insert into ticks values (:#order)?dataSource=#db")}</idempotentConsumer>`;
       await box.deploy("crowd.xml", routesXml(routeXml("direct:in", steps)));
@@ -214,24 +261,45 @@ describe("a cluster on PostgreSQL", () => {
 
     it("keeps the key of a failed message with removeOnFailure=false", async () => {
       const box = await join("a");
-      await box.deploy("once.xml", routesXml(routeXml("direct:in", `<idempotentConsumer removeOnFailure="false"><simple>\${body}</simple>${toXml("mock:out")}<rollback/></idempotentConsumer>`)));
+      await box.deploy(
+        "once.xml",
+        routesXml(
+          routeXml(
+            "direct:in",
+            `<idempotentConsumer removeOnFailure="false"><simple>\${body}</simple>${toXml("mock:out")}<rollback/></idempotentConsumer>`,
+          ),
+        ),
+      );
       await rejection(send(box, "order", "1"));
       await send(box, "order", "1");
       expect(groupsOf(box)).to.eql(["1"]);
     });
 
     it("keeps no key when rows in another data source fail to commit", async () => {
-      await postgres.query("create table ticks (n int unique deferrable initially deferred); insert into ticks values (1)");
+      await postgres.query(
+        "create table ticks (n int unique deferrable initially deferred); insert into ticks values (1)",
+      );
       const insert = toXml("sql:insert into ticks values (:#order)?dataSource=#db");
       const box = await join("a");
-      await box.deploy("orders.xml", routesXml(routeXml("direct:in", `<idempotentConsumer idempotentRepository="jdbc:cluster"><constant>key</constant>${insert}</idempotentConsumer>`)));
+      await box.deploy(
+        "orders.xml",
+        routesXml(
+          routeXml(
+            "direct:in",
+            `<idempotentConsumer idempotentRepository="jdbc:cluster"><constant>key</constant>${insert}</idempotentConsumer>`,
+          ),
+        ),
+      );
       expect((await rejection(send(box, 1))).message).to.include("duplicate");
       await send(box, 2);
       expect(await postgres.query("select n from ticks order by n")).to.eql([{ n: 1 }, { n: 2 }]);
     });
 
     it("keeps a message that cannot be merged, says so, and goes on", async () => {
-      const sized = aggregate("").replace("</correlationExpression>", "$&<completionPredicate><simple>${bodyAs(Integer)} > 0</simple></completionPredicate>");
+      const sized = aggregate("").replace(
+        "</correlationExpression>",
+        "$&<completionPredicate><simple>${bodyAs(Integer)} > 0</simple></completionPredicate>",
+      );
       const [box] = await deployOn(sized.replace("<aggregate ", '<aggregate eagerCheckCompletion="true" '), "a");
       for (const body of ["0", "many", "1"]) await send(box, "order", body);
       await until(async () => groupsOf(box).length === 1 && (await stored()) === 1);

@@ -13,7 +13,10 @@ const NAMES = ["a", "b", "c"];
 function routes(node, revision) {
   const insert = toXml(`sql:insert into orders values (:#n, '${node}', ${revision})?dataSource=#db`);
   const steps = `<idempotentConsumer idempotentRepository="jdbc:db"><header>n</header>${insert}</idempotentConsumer>`;
-  return routesXml(routeXml("jms:orders?concurrentConsumers=16", steps, "orders"), routeXml("master:report:timer:report?period=1s", toXml("log:report?level=DEBUG"), "report"));
+  return routesXml(
+    routeXml("jms:orders?concurrentConsumers=16", steps, "orders"),
+    routeXml("master:report:timer:report?period=1s", toXml("log:report?level=DEBUG"), "report"),
+  );
 }
 
 describe("three containers on RabbitMQ and PostgreSQL", () => {
@@ -27,18 +30,29 @@ describe("three containers on RabbitMQ and PostgreSQL", () => {
 
   it(`store each of ${TOTAL} messages once, through a kill, a restart of the broker and a rolling redeploy`, async function () {
     this.timeout(3 * PATIENCE_MS);
-    await Promise.all([startPostgres().then((started) => (postgres = started)), startRabbitMq().then((started) => (rabbit = started))]);
+    await Promise.all([
+      startPostgres().then((started) => (postgres = started)),
+      startRabbitMq().then((started) => (rabbit = started)),
+    ]);
     // No key, so that nothing but the route keeps a duplicate out.
     await postgres.query("create table orders (n int, node text, revision int)");
     const etc = (name) => ({ ...clusterEtc(name, postgres.url, "10s"), "jms.cfg": `brokerURL = ${rabbit.url}\n` });
     nodes = await Promise.all(NAMES.map((name) => startNode(etc(name), { "orders.xml": routes(name, 1) })));
     const onChannel = async (use) => {
       const connection = (await connect(rabbit.url)).on("error", () => undefined);
-      return use((await connection.createConfirmChannel()).on("error", () => undefined)).finally(() => connection.close());
+      return use((await connection.createConfirmChannel()).on("error", () => undefined)).finally(() =>
+        connection.close(),
+      );
     };
     const queue = () => onChannel((channel) => channel.checkQueue("orders"));
-    const count = async (where = "true") => (await postgres.query(`select count(*)::int from orders where ${where}`))[0].count;
-    const poll = (condition, what) => until(async () => (await condition()) || (await new Promise((resolve) => setTimeout(resolve, 100))), what, PATIENCE_MS);
+    const count = async (where = "true") =>
+      (await postgres.query(`select count(*)::int from orders where ${where}`))[0].count;
+    const poll = (condition, what) =>
+      until(
+        async () => (await condition()) || (await new Promise((resolve) => setTimeout(resolve, 100))),
+        what,
+        PATIENCE_MS,
+      );
     let sent = 0;
     /** Sends a share of the messages, with one in a hundred twice, and does the harm while they are being stored. */
     const during = async (share, harm) => {
@@ -46,7 +60,8 @@ describe("three containers on RabbitMQ and PostgreSQL", () => {
       await poll(async () => (await queue()).consumerCount >= 3, "the consumers");
       await onChannel(async (channel) => {
         for (; sent < end; sent++) {
-          for (let copy = sent % 100 === 0 ? 2 : 1; copy > 0; copy--) channel.sendToQueue("orders", Buffer.from("order"), { persistent: true, headers: { n: sent } });
+          for (let copy = sent % 100 === 0 ? 2 : 1; copy > 0; copy--)
+            channel.sendToQueue("orders", Buffer.from("order"), { persistent: true, headers: { n: sent } });
         }
         await channel.waitForConfirms();
       });
@@ -60,7 +75,10 @@ describe("three containers on RabbitMQ and PostgreSQL", () => {
     for (const [index, name] of NAMES.entries()) {
       await during(index === 2 ? 0.15 : 0.2, async () => {
         writeFiles(nodes[index].home, { "deploy/orders.xml": routes(name, 2) });
-        await poll(() => /Started orders[^]*Started orders/.test(nodes[index].server.stdout), `the new revision on ${name}`);
+        await poll(
+          () => /Started orders[^]*Started orders/.test(nodes[index].server.stdout),
+          `the new revision on ${name}`,
+        );
       });
     }
     await during(1, () => undefined);
@@ -69,7 +87,9 @@ describe("three containers on RabbitMQ and PostgreSQL", () => {
     expect((await nodes[1].nodes()).map(({ name, state }) => `${name} ${state}`)).to.eql(["a up", "b up", "c up"]);
     await Promise.all(nodes.map((node) => node.stop()));
 
-    const [totals] = await postgres.query("select count(*)::int as stored, count(distinct n)::int as different, min(n), max(n) from orders");
+    const [totals] = await postgres.query(
+      "select count(*)::int as stored, count(distinct n)::int as different, min(n), max(n) from orders",
+    );
     expect(totals).to.eql({ stored: TOTAL, different: TOTAL, min: 0, max: TOTAL - 1 });
     const writers = await postgres.query("select distinct node || revision as writer from orders order by 1");
     expect(writers.map(({ writer }) => writer)).to.eql(["a1", "a2", "b1", "b2", "c1", "c2"]);

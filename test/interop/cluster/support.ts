@@ -3,7 +3,11 @@ import { temporaryFolder, until } from "../../support/index.ts";
 
 /** The files in `etc/` of a container whose cluster and data source `db` are on this server. */
 export function clusterEtc(node, url, lease = "3s") {
-  return { "cluster.cfg": `node = ${node}\nlease = ${lease}\n`, "datasource-cluster.cfg": `url = ${url}\n`, "datasource-db.cfg": `url = ${url}\nmaxConnections = 20\n` };
+  return {
+    "cluster.cfg": `node = ${node}\nlease = ${lease}\n`,
+    "datasource-cluster.cfg": `url = ${url}\n`,
+    "datasource-db.cfg": `url = ${url}\nmaxConnections = 20\n`,
+  };
 }
 
 /** A `serai server` with these files, which opens no port. `start` runs it again in the same home. */
@@ -14,7 +18,11 @@ export async function startNode(etc, deploy) {
     home: temporaryFolder(Object.fromEntries(files)),
     async start() {
       node.server = launchSerai(["server", "--home", node.home]);
-      await until(() => node.server.stdout.includes("is ready") || node.server.child.exitCode !== null, "a container", 90_000);
+      await until(
+        () => node.server.stdout.includes("is ready") || node.server.child.exitCode !== null,
+        "a container",
+        90_000,
+      );
       return node;
     },
     signal: (name) => void node.server.child.kill(name),

@@ -12,7 +12,11 @@ export async function startJavaClient() {
     async run(scenario, url, ...args) {
       program.lines.length = 0;
       program.write([scenario, url, ...args].join(" "));
-      await until(() => /^(done$|failed )/.test(program.lines.at(-1)), `${scenario}, which printed ${program.lines}`, 120_000);
+      await until(
+        () => /^(done$|failed )/.test(program.lines.at(-1)),
+        `${scenario}, which printed ${program.lines}`,
+        120_000,
+      );
       if (program.lines.at(-1) !== "done") throw new Error(program.lines.join("\n"));
       return program.lines.slice(0, -1);
     },

@@ -7,7 +7,9 @@ import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { freePort, temporaryFolder, until } from "../../support/index.ts";
 
-const library = execFileSync("dpkg", ["-L", "activemq"], { encoding: "utf8" }).split("\n").find((path) => path.endsWith("/activemq/lib"));
+const library = execFileSync("dpkg", ["-L", "activemq"], { encoding: "utf8" })
+  .split("\n")
+  .find((path) => path.endsWith("/activemq/lib"));
 const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xshare:auto"];
 const children = new Set();
 process.on("exit", () => children.forEach((child) => child.kill("SIGKILL")));
@@ -44,7 +46,14 @@ function answersStomp(port) {
 export async function startActiveMq({ benchmark = false } = {}) {
   const [port, stompPort, folder] = [await freePort(), await freePort(), temporaryFolder()];
   const uri = `broker:(tcp://127.0.0.1:${port},stomp://127.0.0.1:${stompPort})?useJmx=false&schedulerSupport=true`;
-  const args = [...(benchmark ? ["-Xmx1g"] : [...QUICK_START, "-Xmx512m"]), "-cp", `${library}/*`, "org.apache.activemq.console.command.ShellCommand", "start", uri];
+  const args = [
+    ...(benchmark ? ["-Xmx1g"] : [...QUICK_START, "-Xmx512m"]),
+    "-cp",
+    `${library}/*`,
+    "org.apache.activemq.console.command.ShellCommand",
+    "start",
+    uri,
+  ];
   let child;
   const peer = {
     port,
@@ -75,8 +84,20 @@ export async function startActiveMq({ benchmark = false } = {}) {
  */
 export async function compileJava(sourceFolder, { benchmark = false } = {}) {
   const classes = temporaryFolder();
-  const sources = readdirSync(sourceFolder).filter((name) => name.endsWith(".java")).map((name) => join(sourceFolder, name));
-  await promisify(execFile)("javac", [...QUICK_START.map((option) => `-J${option}`), "-encoding", "UTF-8", "-proc:none", "-cp", `${library}/*`, "-d", classes, ...sources]);
+  const sources = readdirSync(sourceFolder)
+    .filter((name) => name.endsWith(".java"))
+    .map((name) => join(sourceFolder, name));
+  await promisify(execFile)("javac", [
+    ...QUICK_START.map((option) => `-J${option}`),
+    "-encoding",
+    "UTF-8",
+    "-proc:none",
+    "-cp",
+    `${library}/*`,
+    "-d",
+    classes,
+    ...sources,
+  ]);
 
   function start(mainClass, ...args) {
     const options = [...(benchmark ? [] : QUICK_START), "-Dfile.encoding=UTF-8", "-cp", `${classes}:${library}/*`];
@@ -87,7 +108,8 @@ export async function compileJava(sourceFolder, { benchmark = false } = {}) {
     child.stderr.on("data", (chunk) => (errors += chunk));
     child.stdin.on("error", () => undefined);
     const finished = once(child, "close").then(([code]) => {
-      if (code !== 0) throw new Error(`${mainClass} ${args.join(" ")} failed:\n${lines.slice(-20).join("\n")}\n${errors}`);
+      if (code !== 0)
+        throw new Error(`${mainClass} ${args.join(" ")} failed:\n${lines.slice(-20).join("\n")}\n${errors}`);
       return lines;
     });
     finished.catch(() => undefined);

@@ -2,10 +2,19 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 
-const QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+const QUIET = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
 
 export function launchChromium() {
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)));
+  const candidates = process.env.PATH.split(delimiter).flatMap((folder) =>
+    ["chromium", "chromium-browser"].map((name) => join(folder, name)),
+  );
   const executablePath = process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
   if (!executablePath) throw new Error("Put chromium on PATH, or name it in CHROMIUM.");
   return chromium.launch({ executablePath, args: QUIET });
@@ -17,7 +26,10 @@ export async function openPage(browser, url, options = {}) {
   page.setDefaultTimeout(30_000);
   page.faults = [];
   page.on("pageerror", (error) => page.faults.push(error.stack));
-  page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && page.faults.push(message.text()));
+  page.on(
+    "console",
+    (message) => /Content Security Policy|Trusted/.test(message.text()) && page.faults.push(message.text()),
+  );
   await page.goto(url);
   return page;
 }

@@ -16,19 +16,35 @@ export function deployMysqlDriver(home) {
     if (copied.has(name)) return;
     copied.add(name);
     cpSync(from, into, { recursive: true, dereference: true });
-    for (const next of Object.keys(JSON.parse(readFileSync(join(from, "package.json"), "utf8")).dependencies ?? {})) copy(next, join(target, "node_modules", next));
+    for (const next of Object.keys(JSON.parse(readFileSync(join(from, "package.json"), "utf8")).dependencies ?? {}))
+      copy(next, join(target, "node_modules", next));
   };
   copy("mysql2", target);
 }
 
 /** A MariaDB of its own on a free loopback port, with the database `test`. `stop` and `start` make an outage on the same port and data. */
 export async function startMariaDb() {
-  const details = { host: "127.0.0.1", port: await freePort(), user: "serai", password: "maria-secret-7", database: "test" };
+  const details = {
+    host: "127.0.0.1",
+    port: await freePort(),
+    user: "serai",
+    password: "maria-secret-7",
+    database: "test",
+  };
   const folder = temporaryFolder({
     "init.sql": `flush privileges; create database if not exists test character set utf8mb4;
-      create or replace user serai@'127.0.0.1' identified by '${details.password}'; grant all on test.* to serai@'127.0.0.1';`.replaceAll(/;\s*/g, ";\n"),
+      create or replace user serai@'127.0.0.1' identified by '${details.password}'; grant all on test.* to serai@'127.0.0.1';`.replaceAll(
+      /;\s*/g,
+      ";\n",
+    ),
   });
-  const common = ["--no-defaults", `--datadir=${folder}/data`, `--user=${userInfo().username}`, "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=2"];
+  const common = [
+    "--no-defaults",
+    `--datadir=${folder}/data`,
+    `--user=${userInfo().username}`,
+    "--innodb-log-file-size=8M",
+    "--innodb-flush-log-at-trx-commit=2",
+  ];
   await promisify(execFile)("mariadb-install-db", [...common, "--skip-test-db"]);
   const query = async (text, values) => {
     const client = await mysql.createConnection(details);
@@ -38,11 +54,24 @@ export async function startMariaDb() {
       await client.end();
     }
   };
-  const words = [...common, `--port=${details.port}`, "--bind-address=127.0.0.1", "--skip-name-resolve", `--socket=${folder}/socket`, `--init-file=${folder}/init.sql`];
+  const words = [
+    ...common,
+    `--port=${details.port}`,
+    "--bind-address=127.0.0.1",
+    "--skip-name-resolve",
+    `--socket=${folder}/socket`,
+    `--init-file=${folder}/init.sql`,
+  ];
   let server;
   const start = async () => {
     server = await startProcess("/usr/sbin/mariadbd", words, { ready: () => query("select 1").catch(() => false) });
   };
   await start();
-  return { ...details, url: `mysql://${details.user}:${details.password}@${details.host}:${details.port}/test`, query, start, stop: () => server.stop() };
+  return {
+    ...details,
+    url: `mysql://${details.user}:${details.password}@${details.host}:${details.port}/test`,
+    query,
+    start,
+    stop: () => server.stop(),
+  };
 }

@@ -12,14 +12,35 @@ import { accepts, startProcess } from "./process.ts";
 export async function startMosquitto(lines = []) {
   const port = await freePort();
   const folder = temporaryFolder();
-  const settings = [`listener ${port} 127.0.0.1`, "allow_anonymous true", `user ${userInfo().username}`, "persistence true", `persistence_location ${folder}/`];
+  const settings = [
+    `listener ${port} 127.0.0.1`,
+    "allow_anonymous true",
+    `user ${userInfo().username}`,
+    "persistence true",
+    `persistence_location ${folder}/`,
+  ];
   writeFiles(folder, { "mosquitto.conf": `${[...settings, "max_queued_messages 0", ...lines].join("\n")}\n` });
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin` };
   let server;
   const start = async () => {
-    server = await startProcess("mosquitto", ["-c", join(folder, "mosquitto.conf")], { env, ready: () => accepts(port) });
+    server = await startProcess("mosquitto", ["-c", join(folder, "mosquitto.conf")], {
+      env,
+      ready: () => accepts(port),
+    });
   };
   await start();
-  const publish = (topic, message) => promisify(execFile)("mosquitto_pub", ["-h", "127.0.0.1", "-p", String(port), "-q", "1", "-t", topic, "-m", message]);
+  const publish = (topic, message) =>
+    promisify(execFile)("mosquitto_pub", [
+      "-h",
+      "127.0.0.1",
+      "-p",
+      String(port),
+      "-q",
+      "1",
+      "-t",
+      topic,
+      "-m",
+      message,
+    ]);
   return { port, url: `mqtt://127.0.0.1:${port}`, publish, start, stop: () => server.stop() };
 }

@@ -16,20 +16,40 @@ export async function startOpenSsh() {
     execFileSync("ssh-keygen", ["-q", "-t", type, "-N", "", "-f", join(folder, name)]);
     return readFileSync(join(folder, `${name}.pub`), "utf8");
   };
-  const [hostKey, otherHostKey, userKey] = [keygen("host", "ed25519"), keygen("host-ecdsa", "ecdsa"), keygen("user", "ed25519")];
-  const settings = [
-    `ListenAddress 127.0.0.1:${port}`, `HostKey ${folder}/host`, `HostKey ${folder}/host-ecdsa`, `AuthorizedKeysFile ${folder}/authorized_keys`, "PidFile none",
-    "StrictModes no", "UsePAM no", "PasswordAuthentication no", "KbdInteractiveAuthentication no", "DisableForwarding yes",
-    "Subsystem sftp internal-sftp", `ForceCommand internal-sftp -d ${root}`,
+  const [hostKey, otherHostKey, userKey] = [
+    keygen("host", "ed25519"),
+    keygen("host-ecdsa", "ecdsa"),
+    keygen("user", "ed25519"),
   ];
-  writeFiles(folder, { sshd_config: `${settings.join("\n")}\n`, authorized_keys: userKey, known_hosts: `[127.0.0.1]:${port} ${hostKey}` });
+  const settings = [
+    `ListenAddress 127.0.0.1:${port}`,
+    `HostKey ${folder}/host`,
+    `HostKey ${folder}/host-ecdsa`,
+    `AuthorizedKeysFile ${folder}/authorized_keys`,
+    "PidFile none",
+    "StrictModes no",
+    "UsePAM no",
+    "PasswordAuthentication no",
+    "KbdInteractiveAuthentication no",
+    "DisableForwarding yes",
+    "Subsystem sftp internal-sftp",
+    `ForceCommand internal-sftp -d ${root}`,
+  ];
+  writeFiles(folder, {
+    sshd_config: `${settings.join("\n")}\n`,
+    authorized_keys: userKey,
+    known_hosts: `[127.0.0.1]:${port} ${hostKey}`,
+  });
   // Run by root, sshd wants the folder that its service would have made.
   if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true });
   let server;
   const start = async () => {
-    server = await startProcess("/usr/sbin/sshd", ["-D", "-e", "-f", join(folder, "sshd_config")], { ready: () => accepts(port) });
+    server = await startProcess("/usr/sbin/sshd", ["-D", "-e", "-f", join(folder, "sshd_config")], {
+      ready: () => accepts(port),
+    });
   };
-  const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+  const childrenOf = (pid) =>
+    readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
   const endBelow = (pid) => {
     try {
       for (const child of childrenOf(pid)) {
@@ -48,5 +68,18 @@ export async function startOpenSsh() {
   const privateKeyFile = join(folder, "user");
   const login = `privateKeyFile=${privateKeyFile}&knownHostsFile=${folder}/known_hosts`;
   const logins = () => server.output().split("Accepted publickey").length - 1;
-  return { logins, port, root, user, url: `sftp://${user}@127.0.0.1:${port}`, login, privateKeyFile, hostKey, otherHostKey, userKey, start, stop };
+  return {
+    logins,
+    port,
+    root,
+    user,
+    url: `sftp://${user}@127.0.0.1:${port}`,
+    login,
+    privateKeyFile,
+    hostKey,
+    otherHostKey,
+    userKey,
+    start,
+    stop,
+  };
 }

@@ -24,14 +24,34 @@ function serverAccount() {
  * `files` are put beside its data folder. `stop` and `start` make an outage on the same port and data; `query` gives rows, on a connection of its own each time.
  */
 export async function startPostgres(settings = {}, files = {}) {
-  const details = { host: "127.0.0.1", port: await freePort(), user: "serai", password: "pg-secret-7", database: "postgres" };
+  const details = {
+    host: "127.0.0.1",
+    port: await freePort(),
+    user: "serai",
+    password: "pg-secret-7",
+    database: "postgres",
+  };
   const folder = writeFiles(temporaryFolder(), { ...files, password: details.password });
   const own = ["password", ...Object.keys(files)].map((name) => join(folder, name));
   for (const path of own) chmodSync(path, 0o600);
   const account = { ...serverAccount(), cwd: folder };
   if (account.uid) for (const path of [folder, ...own]) chownSync(path, account.uid, account.gid);
   const data = join(folder, "data");
-  const layout = ["-D", data, "-U", details.user, "--pwfile", join(folder, "password"), "-A", "scram-sha-256", "-E", "UTF8", "--locale", "C", "--no-sync"];
+  const layout = [
+    "-D",
+    data,
+    "-U",
+    details.user,
+    "--pwfile",
+    join(folder, "password"),
+    "-A",
+    "scram-sha-256",
+    "-E",
+    "UTF8",
+    "--locale",
+    "C",
+    "--no-sync",
+  ];
   await promisify(execFile)(program("initdb"), layout, account);
   const query = async (text, values) => {
     const client = new pg.Client(details).on("error", () => undefined);
@@ -42,11 +62,21 @@ export async function startPostgres(settings = {}, files = {}) {
       await client.end();
     }
   };
-  const all = { listen_addresses: details.host, port: details.port, unix_socket_directories: "", fsync: "off", ...settings };
+  const all = {
+    listen_addresses: details.host,
+    port: details.port,
+    unix_socket_directories: "",
+    fsync: "off",
+    ...settings,
+  };
   const words = ["-D", data, ...Object.entries(all).flatMap(([name, value]) => ["-c", `${name}=${value}`])];
   let server;
   const start = async () => {
-    server = await startProcess(program("postgres"), words, { ...account, stopSignal: "SIGINT", ready: () => query("select 1") });
+    server = await startProcess(program("postgres"), words, {
+      ...account,
+      stopSignal: "SIGINT",
+      ready: () => query("select 1"),
+    });
   };
   await start();
   const url = `postgres://${details.user}:${details.password}@${details.host}:${details.port}/${details.database}`;

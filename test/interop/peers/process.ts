@@ -14,7 +14,8 @@ export function accepts(port) {
 export async function startProcess(program, words, { ready, stopSignal = "SIGTERM", ...options }) {
   const child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe"], ...options });
   let output = "";
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output = (output + chunk).slice(-20_000)));
+  for (const stream of [child.stdout, child.stderr])
+    stream.on("data", (chunk) => (output = (output + chunk).slice(-20_000)));
   await once(child, "spawn");
   const exited = once(child, "exit");
   const end = () => child.kill(stopSignal);
@@ -25,7 +26,9 @@ export async function startProcess(program, words, { ready, stopSignal = "SIGTER
     await exited;
   };
   const gone = () => child.exitCode !== null || child.signalCode !== null;
-  await until(async () => gone() || (await ready()), `${program} to be ready`, 90_000).catch(stop.bind(undefined, "SIGKILL"));
+  await until(async () => gone() || (await ready()), `${program} to be ready`, 90_000).catch(
+    stop.bind(undefined, "SIGKILL"),
+  );
   if (gone()) throw new Error(`${program} did not start:\n${output}`);
   return { pid: child.pid, stop, output: () => output };
 }

@@ -5,7 +5,9 @@ import { connect } from "amqplib";
 import { freePort, temporaryFolder } from "../../support/index.ts";
 import { accepts, startProcess } from "./process.ts";
 
-const program = execFileSync("dpkg", ["-L", "rabbitmq-server"], { encoding: "utf8" }).split("\n").find((path) => path.endsWith("lib/rabbitmq/bin/rabbitmq-server"));
+const program = execFileSync("dpkg", ["-L", "rabbitmq-server"], { encoding: "utf8" })
+  .split("\n")
+  .find((path) => path.endsWith("lib/rabbitmq/bin/rabbitmq-server"));
 
 /**
  * Debian's RabbitMQ on free loopback ports, with the account guest. `stop` and `start` keep the port and the durable messages.
@@ -15,14 +17,29 @@ export async function startRabbitMq() {
   const [port, mapperPort, nodePort] = [await freePort(), await freePort(), await freePort()];
   const folder = temporaryFolder({ "rabbitmq.conf": `listeners.tcp.1 = 127.0.0.1:${port}\n`, plugins: "[].\n" });
   const url = `amqp://127.0.0.1:${port}`;
-  const mapper = await startProcess("epmd", ["-address", "127.0.0.1", "-port", String(mapperPort)], { ready: () => accepts(mapperPort) });
+  const mapper = await startProcess("epmd", ["-address", "127.0.0.1", "-port", String(mapperPort)], {
+    ready: () => accepts(mapperPort),
+  });
   const env = {
-    ...process.env, HOME: folder, ERL_EPMD_PORT: mapperPort, ERL_AFLAGS: "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
-    RABBITMQ_DIST_PORT: nodePort, RABBITMQ_NODENAME: "peer@localhost", RABBITMQ_CONFIG_FILE: join(folder, "rabbitmq.conf"),
-    RABBITMQ_MNESIA_BASE: join(folder, "db"), RABBITMQ_LOG_BASE: join(folder, "log"), RABBITMQ_ENABLED_PLUGINS_FILE: join(folder, "plugins"),
+    ...process.env,
+    HOME: folder,
+    ERL_EPMD_PORT: mapperPort,
+    ERL_AFLAGS: "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+    RABBITMQ_DIST_PORT: nodePort,
+    RABBITMQ_NODENAME: "peer@localhost",
+    RABBITMQ_CONFIG_FILE: join(folder, "rabbitmq.conf"),
+    RABBITMQ_MNESIA_BASE: join(folder, "db"),
+    RABBITMQ_LOG_BASE: join(folder, "log"),
+    RABBITMQ_ENABLED_PLUGINS_FILE: join(folder, "plugins"),
     RABBITMQ_PID_FILE: join(folder, "pid"),
   };
-  const ready = () => connect(url).then((model) => model.close()).then(() => true, () => false);
+  const ready = () =>
+    connect(url)
+      .then((model) => model.close())
+      .then(
+        () => true,
+        () => false,
+      );
   let server;
   const peer = {
     port,

@@ -5,9 +5,17 @@ import { temporaryFolder, until } from "../../support/index.ts";
 /** A real terminal with `sh` in it, on a tmux server of its own. */
 export function openTerminal(cwd) {
   const socket = join(temporaryFolder(), "tmux");
-  const tmux = (...words) => execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...words], { encoding: "utf8", stdio: "pipe", env: { ...process.env, NO_COLOR: undefined } });
+  const tmux = (...words) =>
+    execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...words], {
+      encoding: "utf8",
+      stdio: "pipe",
+      env: { ...process.env, NO_COLOR: undefined },
+    });
   tmux("new-session", "-d", "-x", "220", "-y", "60", "-c", cwd, "env PS1='sh> ' sh");
-  const screen = (...flags) => tmux("capture-pane", "-p", "-J", "-S", "-", ...flags).replaceAll(/ +$/gm, "").trimEnd();
+  const screen = (...flags) =>
+    tmux("capture-pane", "-p", "-J", "-S", "-", ...flags)
+      .replaceAll(/ +$/gm, "")
+      .trimEnd();
   const terminal = {
     screen,
     type: (text) => void tmux("send-keys", "-l", "--", text.replace(/;$/, "\\;")),
@@ -28,7 +36,11 @@ export function openTerminal(cwd) {
     /** Runs a line, and gives what stands between it and the next prompt. */
     async run(line, timeoutMs) {
       terminal.enter(line);
-      return (await terminal.shows(/\S[^]*\n(serai@\w+|sh)>$/, timeoutMs)).trimStart().split("\n").slice(1, -1).join("\n");
+      return (await terminal.shows(/\S[^]*\n(serai@\w+|sh)>$/, timeoutMs))
+        .trimStart()
+        .split("\n")
+        .slice(1, -1)
+        .join("\n");
     },
     close: () => void tmux("kill-server"),
   };

@@ -9,9 +9,10 @@ import { startPostgres } from "../peers/postgres.ts";
 import { openTerminal } from "../peers/tmux.ts";
 import { intakeBundle, storeBundle } from "./partner-flow.ts";
 
-const run = (cwd, program, ...words) => promisify(execFile)(program, words, { cwd, maxBuffer: 2 ** 26 }).catch((error) => {
-  throw new Error(`${error.message}${error.stdout}`);
-});
+const run = (cwd, program, ...words) =>
+  promisify(execFile)(program, words, { cwd, maxBuffer: 2 ** 26 }).catch((error) => {
+    throw new Error(`${error.message}${error.stdout}`);
+  });
 const npm = (cwd, ...words) => run(cwd, "npm", ...words, "--no-audit", "--no-fund", "--prefer-offline");
 
 async function pack(cwd, ...words) {
@@ -23,7 +24,10 @@ async function pack(cwd, ...words) {
 /** The sources as a fresh clone has them, so that building there disturbs nothing here. */
 function copyOfSources() {
   const copy = temporaryFolder();
-  cpSync(projectRoot, copy, { recursive: true, filter: (path) => !/^(\.git|node_modules|dist|data|test|deploy\/[^.].*)$/.test(relative(projectRoot, path)) });
+  cpSync(projectRoot, copy, {
+    recursive: true,
+    filter: (path) => !/^(\.git|node_modules|dist|data|test|deploy\/[^.].*)$/.test(relative(projectRoot, path)),
+  });
   return copy;
 }
 
@@ -35,7 +39,12 @@ const sources = {
   },
   async "a git URL"() {
     const copy = copyOfSources();
-    for (const words of [["init", "-q"], ["add", "-A"], ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "Sources"]]) await run(copy, "git", ...words);
+    for (const words of [
+      ["init", "-q"],
+      ["add", "-A"],
+      ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "Sources"],
+    ])
+      await run(copy, "git", ...words);
     return `git+file://${copy}`;
   },
 };
@@ -45,8 +54,16 @@ describe("the installed package", function () {
   let postgres, mosquitto, driver, editions, terminal;
 
   before(async () => {
-    [postgres, mosquitto, driver] = await Promise.all([startPostgres(), startMosquitto(), pack(temporaryFolder(), "pg@8")]);
-    const bundles = [intakeBundle("1.0.0"), intakeBundle("1.1.0"), intakeBundle("1.2.0", 'throw new Error("a slip of the pen");')];
+    [postgres, mosquitto, driver] = await Promise.all([
+      startPostgres(),
+      startMosquitto(),
+      pack(temporaryFolder(), "pg@8"),
+    ]);
+    const bundles = [
+      intakeBundle("1.0.0"),
+      intakeBundle("1.1.0"),
+      intakeBundle("1.2.0", 'throw new Error("a slip of the pen");'),
+    ];
     editions = await Promise.all(bundles.map((files) => pack(temporaryFolder(files))));
   });
   afterEach(() => terminal?.close());
@@ -57,7 +74,9 @@ describe("the installed package", function () {
       terminal = undefined;
       const home = temporaryFolder({ "package.json": "{}" });
       await npm(home, "install", await source());
-      await postgres.query("drop table if exists partner_metric; create table partner_metric (partner_id int, status_code int, edition text)");
+      await postgres.query(
+        "drop table if exists partner_metric; create table partner_metric (partner_id int, status_code int, edition text)",
+      );
       writeFiles(home, {
         "etc/features.cfg": "featuresBoot =\n",
         "etc/store.cfg": `driver = pg\nurl = ${postgres.url}\n`,
@@ -69,10 +88,20 @@ describe("the installed package", function () {
         </feature></features>`,
       });
       const release = (edition) => copyFileSync(editions[edition], join(home, "bundles/partner-intake.tgz"));
-      const send = (id) => mosquitto.publish("partners", `<partner id="${id}"><date>200911150815</date><code>200</code><time>9876</time></partner>`);
-      const storedBy = async (id) => (await until(async () => (await postgres.query("select edition from partner_metric where partner_id = $1", [id]))[0])).edition;
+      const send = (id) =>
+        mosquitto.publish(
+          "partners",
+          `<partner id="${id}"><date>200911150815</date><code>200</code><time>9876</time></partner>`,
+        );
+      const storedBy = async (id) =>
+        (
+          await until(
+            async () => (await postgres.query("select edition from partner_metric where partner_id = $1", [id]))[0],
+          )
+        ).edition;
       const shell = (line) => terminal.run(line, 120_000);
-      const eventually = (line, pattern) => until(async () => pattern.test(await shell(line)), `${line} to show ${pattern}`, 120_000);
+      const eventually = (line, pattern) =>
+        until(async () => pattern.test(await shell(line)), `${line} to show ${pattern}`, 120_000);
       release(0);
       terminal = openTerminal(home);
       await terminal.shows(/sh>$/);
@@ -91,7 +120,9 @@ describe("the installed package", function () {
       await shell("set TRACE partner-intake");
       await send(1);
       expect(await storedBy(1)).to.equal("1.0.0");
-      expect(await shell("log:display")).to.match(/TRACE .*metric of partner 1/).and.not.to.include(postgres.password);
+      expect(await shell("log:display"))
+        .to.match(/TRACE .*metric of partner 1/)
+        .and.not.to.include(postgres.password);
       terminal.enter("log:tail -n 1");
       await send(2);
       await terminal.shows(/metric of partner 2/);
@@ -116,12 +147,24 @@ describe("the installed package", function () {
       await shell("logout");
 
       // The shipped bundles and the types came along too.
-      writeFiles(home, { "tick.ts": 'import { from } from "caravanserai/routes";\nexport const routes = [from("timer:t?repeatCount=1&delay=0").log("tick tock")];' });
+      writeFiles(home, {
+        "tick.ts":
+          'import { from } from "caravanserai/routes";\nexport const routes = [from("timer:t?repeatCount=1&delay=0").log("tick tock")];',
+      });
       expect((await run(home, "node_modules/.bin/serai", "run", "--once", "tick.ts")).stdout).to.include("tick tock");
       await run(home, "node_modules/.bin/serai", "new", "orders");
       copyFileSync(join(home, "tick.ts"), join(home, "orders/tick.ts"));
-      await run(join(home, "orders"), join(projectRoot, "node_modules/.bin/tsc"), "--typeRoots", join(projectRoot, "node_modules/@types"));
-      const sourceIn = (folder, key) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))[key].caravanserai.replace(/^file:(.*)/, (_whole, path) => resolve(folder, path));
+      await run(
+        join(home, "orders"),
+        join(projectRoot, "node_modules/.bin/tsc"),
+        "--typeRoots",
+        join(projectRoot, "node_modules/@types"),
+      );
+      const sourceIn = (folder, key) =>
+        JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))[key].caravanserai.replace(
+          /^file:(.*)/,
+          (_whole, path) => resolve(folder, path),
+        );
       expect(sourceIn(join(home, "orders"), "devDependencies")).to.equal(sourceIn(home, "dependencies"));
       rmSync(home, { recursive: true });
     });

@@ -14,7 +14,13 @@ export async function start(ctx: BundleContext) {
 
 export function intakeBundle(version, firstStatement = "") {
   return {
-    "package.json": JSON.stringify({ name: "partner-intake", version, type: "module", bundle: { activator: "./index.ts" }, dependencies: { mqtt: "^5" } }),
+    "package.json": JSON.stringify({
+      name: "partner-intake",
+      version,
+      type: "module",
+      bundle: { activator: "./index.ts" },
+      dependencies: { mqtt: "^5" },
+    }),
     "index.ts": `import { parseXml, type BundleContext } from "caravanserai";
 import mqtt from "mqtt";
 

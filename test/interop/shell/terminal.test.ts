@@ -19,7 +19,11 @@ for (const mode of ["in the foreground", "attached"]) {
     });
 
     it("completes commands, options and arguments", async () => {
-      for (const [typed, line] of [["bundle:statu", /bundle:status$/], ["--js", /--json$/], ["ord", /bundle:status --json orders$/]]) {
+      for (const [typed, line] of [
+        ["bundle:statu", /bundle:status$/],
+        ["--js", /--json$/],
+        ["ord", /bundle:status --json orders$/],
+      ]) {
         terminal.type(typed);
         terminal.press("Tab");
         await terminal.shows(line);

@@ -12,7 +12,8 @@ const MESSAGES = 10_000;
 const KILLS = 10;
 const OUTAGE_MS = Number(process.env.OUTAGE_SECONDS ?? 9) * 1000;
 const feeder = context(route("direct:in", '<to uri="activemq:partnerRequestQueue" pattern="InOnly"/>'));
-const depthIn = (box, name) => box.container.services.get("serai.Broker").admin.destination({ kind: "queue", name })?.depth ?? 0;
+const depthIn = (box, name) =>
+  box.container.services.get("serai.Broker").admin.destination({ kind: "queue", name })?.depth ?? 0;
 
 describe("the partner flow on PostgreSQL", () => {
   let postgres;
@@ -23,7 +24,10 @@ describe("the partner flow on PostgreSQL", () => {
 
   it("stores each of 10,000 messages once and replies to each, through ten kills and an outage", async function () {
     this.timeout(OUTAGE_MS + 240_000);
-    const home = temporaryFolder({ "etc/features.cfg": "featuresBoot = camel-core, activemq-broker\n", "etc/datasource-db.cfg": `url = ${postgres.url}\n` });
+    const home = temporaryFolder({
+      "etc/features.cfg": "featuresBoot = camel-core, activemq-broker\n",
+      "etc/datasource-db.cfg": `url = ${postgres.url}\n`,
+    });
     let box = await startContainer({ home });
     await box.deploy("feeder.xml", feeder);
     await Promise.all(Array.from({ length: MESSAGES }, (_, id) => box.request("direct:in", { body: report(id) })));
@@ -37,7 +41,9 @@ describe("the partner flow on PostgreSQL", () => {
       if (kill === 3) {
         await postgres.stop();
         await sleep(OUTAGE_MS);
-        expect((await serai(["client", "--home", home, "bundle:diag partners.xml"])).stdout).to.include("cannot be reached");
+        expect((await serai(["client", "--home", home, "bundle:diag partners.xml"])).stdout).to.include(
+          "cannot be reached",
+        );
         await postgres.start();
         const stored = await count("partner_metric");
         await until(async () => (await count("partner_metric")) > stored, "the route to go on", 60_000);
@@ -49,13 +55,24 @@ describe("the partner flow on PostgreSQL", () => {
 
     box = await startContainer({ home });
     try {
-      await until(async () => depthIn(box, "partnerRequestQueue") === 0 && (await count("serai_outbox")) === 0, "the queue and the outbox to empty", 90_000);
+      await until(
+        async () => depthIn(box, "partnerRequestQueue") === 0 && (await count("serai_outbox")) === 0,
+        "the queue and the outbox to empty",
+        90_000,
+      );
       await box.deploy("replies.xml", context(route("activemq:partnerReplyQueue", to("mock:replies"))));
       await until(() => depthIn(box, "partnerReplyQueue") === 0);
-      expect(await postgres.query("select count(*)::int as rows, count(distinct partner_id)::int as ids from partner_metric")).to.deep.equal([{ rows: MESSAGES, ids: MESSAGES }]);
+      expect(
+        await postgres.query(
+          "select count(*)::int as rows, count(distinct partner_id)::int as ids from partner_metric",
+        ),
+      ).to.deep.equal([{ rows: MESSAGES, ids: MESSAGES }]);
       const replies = box.mock("replies").received;
       expect(new Set(replies.map(({ body }) => body)).size).to.equal(MESSAGES);
-      expect(new Set(replies.map(({ headers }) => headers.JMSMessageID)).size, "a repeated reply has the id of the first").to.equal(MESSAGES);
+      expect(
+        new Set(replies.map(({ headers }) => headers.JMSMessageID)).size,
+        "a repeated reply has the id of the first",
+      ).to.equal(MESSAGES);
       expect(depthIn(box, "ActiveMQ.DLQ")).to.equal(0);
     } finally {
       await box.stop();
@@ -67,19 +84,21 @@ describe("the partner flow on PostgreSQL", () => {
     "the broker": partnerRoute({ consumers: "1&redeliveryPolicy.maximumRedeliveries=0", once: true }),
     "a dead letter channel": CHANNEL + partnerRoute({ consumers: 1, once: true, attributes: 'errorHandlerRef="park"' }),
   };
-  for (const [parker, flow] of Object.entries(PARKERS)) it(`has ${parker} park a malformed message with its cause, and the next goes through`, async () => {
-    const box = await startContainer({ etc: { "datasource-db.cfg": `url = ${postgres.url}\n` } });
-    try {
-      await box.deploy("feeder.xml", feeder);
-      await box.deploy("partners.xml", context(flow + route("activemq:ActiveMQ.DLQ", to("mock:dead"))));
-      for (const body of ["<partner", report(1).replace("4387", "slow"), report(1)]) await box.request("direct:in", { body });
-      await until(() => box.mock("dead").received.length === 2 && depthIn(box, "partnerReplyQueue") === 1);
-      const [notXml, notNumber] = box.mock("dead").received.map(({ headers }) => headers.dlqDeliveryFailureCause);
-      expect(notXml).to.include("XML");
-      expect(notNumber).to.include('invalid input syntax for type integer: "slow"');
-      expect(await count("partner_metric")).to.equal(1);
-    } finally {
-      await box.stop();
-    }
-  });
+  for (const [parker, flow] of Object.entries(PARKERS))
+    it(`has ${parker} park a malformed message with its cause, and the next goes through`, async () => {
+      const box = await startContainer({ etc: { "datasource-db.cfg": `url = ${postgres.url}\n` } });
+      try {
+        await box.deploy("feeder.xml", feeder);
+        await box.deploy("partners.xml", context(flow + route("activemq:ActiveMQ.DLQ", to("mock:dead"))));
+        for (const body of ["<partner", report(1).replace("4387", "slow"), report(1)])
+          await box.request("direct:in", { body });
+        await until(() => box.mock("dead").received.length === 2 && depthIn(box, "partnerReplyQueue") === 1);
+        const [notXml, notNumber] = box.mock("dead").received.map(({ headers }) => headers.dlqDeliveryFailureCause);
+        expect(notXml).to.include("XML");
+        expect(notNumber).to.include('invalid input syntax for type integer: "slow"');
+        expect(await count("partner_metric")).to.equal(1);
+      } finally {
+        await box.stop();
+      }
+    });
 });

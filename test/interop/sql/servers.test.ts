@@ -10,20 +10,43 @@ import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
 import { startPostgres } from "../peers/postgres.ts";
 
 const SERVERS = [
-  { name: "PostgreSQL", family: "postgres", scheme: "postgresql", start: startPostgres, connection: "pg_backend_pid()", sleep: "pg_sleep(20)" },
-  { name: "MariaDB", family: "mysql", scheme: "mysql", start: startMariaDb, connection: "connection_id()", sleep: "sleep(20)" },
+  {
+    name: "PostgreSQL",
+    family: "postgres",
+    scheme: "postgresql",
+    start: startPostgres,
+    connection: "pg_backend_pid()",
+    sleep: "pg_sleep(20)",
+  },
+  {
+    name: "MariaDB",
+    family: "mysql",
+    scheme: "mysql",
+    start: startMariaDb,
+    connection: "connection_id()",
+    sleep: "sleep(20)",
+  },
 ];
 
 describe("PostgreSQL over TLS", () => {
   it("checks the server's certificate", async () => {
     const certificate = makeCertificate();
-    const server = await startPostgres({ ssl: "on", ssl_cert_file: "../server.crt", ssl_key_file: "../server.key" }, { "server.crt": certificate.cert, "server.key": certificate.key });
+    const server = await startPostgres(
+      { ssl: "on", ssl_cert_file: "../server.crt", ssl_key_file: "../server.key" },
+      { "server.crt": certificate.cert, "server.key": certificate.key },
+    );
     const url = `${server.url.replace("127.0.0.1", "localhost")}?sslmode=require`;
     const ca = join(temporaryFolder({ "ca.crt": certificate.cert }), "ca.crt");
-    const box = await startContainer({ etc: { "datasource-db.cfg": `url = ${url}&sslrootcert=${ca}\n`, "datasource-stranger.cfg": `url = ${url}\n` } });
+    const box = await startContainer({
+      etc: { "datasource-db.cfg": `url = ${url}&sslrootcert=${ca}\n`, "datasource-stranger.cfg": `url = ${url}\n` },
+    });
     try {
-      expect((await sourceIn(box).query("select ssl from pg_stat_ssl where pid = pg_backend_pid()")).rows).to.deep.equal([{ ssl: true }]);
-      expect((await rejection(sourceIn(box, "stranger").query("select 1"))).message).to.match(/self.signed certificate/);
+      expect(
+        (await sourceIn(box).query("select ssl from pg_stat_ssl where pid = pg_backend_pid()")).rows,
+      ).to.deep.equal([{ ssl: true }]);
+      expect((await rejection(sourceIn(box, "stranger").query("select 1"))).message).to.match(
+        /self.signed certificate/,
+      );
     } finally {
       await box.stop();
       await server.stop();
@@ -35,10 +58,14 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
   describe(name, () => {
     let server, box;
     const jdbcUrl = () => `jdbc:${scheme}://127.0.0.1:${server.port}/${server.database}`;
-    const bean = (password = server.password, more = "") => `<bean id="pool" class="org.apache.commons.dbcp.BasicDataSource" destroy-method="close">
+    const bean = (
+      password = server.password,
+      more = "",
+    ) => `<bean id="pool" class="org.apache.commons.dbcp.BasicDataSource" destroy-method="close">
       <property name="url" value="${jdbcUrl()}"/><property name="username" value="${server.user}"/><property name="password" value="${password}"/>${more}</bean>`;
     const feeder = route("direct:in", '<to uri="jms:rows" pattern="InOnly"/>');
-    const depth = (queue) => box.container.services.get("serai.Broker").admin.destination({ kind: "queue", name: queue })?.depth ?? 0;
+    const depth = (queue) =>
+      box.container.services.get("serai.Broker").admin.destination({ kind: "queue", name: queue })?.depth ?? 0;
 
     before(async () => {
       server = await start();
@@ -51,7 +78,13 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
 
     if (family === "mysql") {
       it("waits for mysql2, says so, and runs once that is in deploy/", async () => {
-        expect((await rejection(box.deploy("waits.xml", context(route("direct:waits", to("sql:select 7?outputType=SelectOne")))))).message).to.include("install npm:mysql2");
+        expect(
+          (
+            await rejection(
+              box.deploy("waits.xml", context(route("direct:waits", to("sql:select 7?outputType=SelectOne")))),
+            )
+          ).message,
+        ).to.include("install npm:mysql2");
         expect(await box.exec("jdbc:ds-list")).to.match(/db .*Waiting.*mysql2/);
         deployMysqlDriver(box.home);
         await box.container.deploy.sync();
@@ -67,10 +100,14 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
       afterEach(() => box.undeploy("flow.xml"));
 
       it("keeps a bean's connection through a redeploy, and closes it with the bundle", async () => {
-        const flow = (id) => context(route("direct:in", to(`sql:select ${connection}?outputType=SelectOne`), `id="${id}"`), bean());
+        const flow = (id) =>
+          context(route("direct:in", to(`sql:select ${connection}?outputType=SelectOne`), `id="${id}"`), bean());
         await box.deploy("flow.xml", flow("one"));
         const before = (await box.request("direct:in")).body;
-        const pool = box.container.services.get("serai.DataSources").list().find((listed) => listed.name === "pool").source;
+        const pool = box.container.services
+          .get("serai.DataSources")
+          .list()
+          .find((listed) => listed.name === "pool").source;
         await box.deploy("flow.xml", flow("two"));
         expect((await box.request("direct:in")).body).to.equal(before);
         await box.deploy("flow.xml", context(feeder));
@@ -80,7 +117,11 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
       it("pauses the source during an outage, uses up no try, and goes on by itself", async () => {
         await server.query("create table outage (n int)");
         const handler = '<errorHandler id="park" type="DeadLetterChannel" deadLetterUri="mock:dead"/>';
-        const store = route("jms:rows?redeliveryPolicy.maximumRedeliveries=0", to("sql:insert into outage values (#)"), 'errorHandlerRef="park"');
+        const store = route(
+          "jms:rows?redeliveryPolicy.maximumRedeliveries=0",
+          to("sql:insert into outage values (#)"),
+          'errorHandlerRef="park"',
+        );
         await box.deploy("flow.xml", context(handler + feeder + store));
         await sourceIn(box).query("select 1");
         await server.stop();
@@ -97,7 +138,12 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
       it("rolls back and frees the connection of work that a drain cuts off", async () => {
         await server.query("create table cut (n int)");
         await box.exec("config:property-set -p serai drainTimeout 300ms");
-        await box.deploy("flow.xml", context(route("direct:in", `<transacted/>${to("sql:insert into cut values (1)")}${to(`sql:select ${sleep}`)}`)));
+        await box.deploy(
+          "flow.xml",
+          context(
+            route("direct:in", `<transacted/>${to("sql:insert into cut values (1)")}${to(`sql:select ${sleep}`)}`),
+          ),
+        );
         const before = sourceIn(box).statistics().statements;
         const request = rejection(box.request("direct:in"));
         await until(() => sourceIn(box).statistics().statements >= before + 3);
@@ -111,15 +157,25 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
         let silent = false;
         const relay = createServer((near) => {
           sockets.push(near.on("error", () => undefined));
-          if (!silent) sockets.push(near.pipe(connect(server.port, "127.0.0.1").on("error", () => undefined)).on("data", (bytes) => silent || near.write(bytes)));
+          if (!silent)
+            sockets.push(
+              near
+                .pipe(connect(server.port, "127.0.0.1").on("error", () => undefined))
+                .on("data", (bytes) => silent || near.write(bytes)),
+            );
         });
         await once(relay.listen(0, "127.0.0.1"), "listening");
         try {
-          const beans = bean(undefined, '<property name="connectTimeout" value="1s"/>').replace(`:${server.port}/`, `:${relay.address().port}/`);
+          const beans = bean(undefined, '<property name="connectTimeout" value="1s"/>').replace(
+            `:${server.port}/`,
+            `:${relay.address().port}/`,
+          );
           await box.deploy("flow.xml", context(route("direct:in", to("jdbc:pool")), beans));
           await box.request("direct:in", { body: `select ${sleep.replace("20", "3.5")}` });
           silent = true;
-          expect((await rejection(box.request("direct:in", { body: "select 1" }))).message).to.include("cannot be reached: it has stopped answering");
+          expect((await rejection(box.request("direct:in", { body: "select 1" }))).message).to.include(
+            "cannot be reached: it has stopped answering",
+          );
         } finally {
           relay.close();
           for (const socket of sockets) socket.destroy();
@@ -128,13 +184,23 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
 
       it("takes a wrong password for an outage, and says which", async () => {
         await box.deploy("flow.xml", context(route("direct:in", to("sql:select 1")), bean("mistaken")));
-        expect((await rejection(box.request("direct:in"))).message).to.match(/cannot be reached.*(password authentication failed|Access denied)/);
+        expect((await rejection(box.request("direct:in"))).message).to.match(
+          /cannot be reached.*(password authentication failed|Access denied)/,
+        );
       });
 
       it("cancels a statement after queryTimeout, and keeps the connection", async () => {
         const slow = family === "postgres" ? "pg_sleep(30)" : "count(*) from seq_1_to_9000000000 where seq % 7 = 9";
-        await box.deploy("flow.xml", context(route("direct:in", to("jdbc:pool")), bean(undefined, '<property name="queryTimeout" value="500ms"/>')));
-        expect((await rejection(box.request("direct:in", { body: `select ${slow}` }))).message).to.match(/statement timeout|max_statement_time/);
+        await box.deploy(
+          "flow.xml",
+          context(
+            route("direct:in", to("jdbc:pool")),
+            bean(undefined, '<property name="queryTimeout" value="500ms"/>'),
+          ),
+        );
+        expect((await rejection(box.request("direct:in", { body: `select ${slow}` }))).message).to.match(
+          /statement timeout|max_statement_time/,
+        );
         expect((await box.request("direct:in", { body: "select 1 as n" })).body).to.deep.equal([{ n: 1 }]);
       });
     });

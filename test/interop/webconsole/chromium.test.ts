@@ -7,7 +7,10 @@ import { rejection, until } from "../../support/index.ts";
 import { launchChromium, openPage } from "../peers/chromium.ts";
 
 const MARKUP = '<img src=x onerror="window.injected=1"><u>bold</u>';
-const greeter = (word) => routesXml(routeXml("direct:greet", headerXml("seen", "yes") + bodyXml(`${word} \${body}`) + toXml("mock:greeted"), "greet"));
+const greeter = (word) =>
+  routesXml(
+    routeXml("direct:greet", headerXml("seen", "yes") + bodyXml(`${word} \${body}`) + toXml("mock:greeted"), "greet"),
+  );
 const payments = (steps) => routesXml(routeXml("jms:queue:payments", steps, "pay"));
 const DECLINE = '<throwException exceptionType="java.lang.IllegalStateException" message="Declined: ${body}"/>';
 
@@ -20,7 +23,8 @@ describe("the console in Chromium", () => {
   const visit = (path) => page.goto(`${box.url}#/${path}`);
   const confirm = async (name, fields = {}, within = page) => {
     await button(`${name}…`, within).click();
-    for (const [label, value] of Object.entries(fields)) await page.getByRole("dialog").getByLabel(label, { exact: true }).fill(value);
+    for (const [label, value] of Object.entries(fields))
+      await page.getByRole("dialog").getByLabel(label, { exact: true }).fill(value);
     await button(name, page.getByRole("dialog")).click();
     await page.getByRole("dialog").waitFor({ state: "detached" });
   };
@@ -38,13 +42,17 @@ describe("the console in Chromium", () => {
     await shows("Busiest routes");
   };
 
-  before(async () => ([box, browser] = await Promise.all([startConsole({ settings: "maxUploadSize = 64kb" }), launchChromium()])));
+  before(
+    async () =>
+      ([box, browser] = await Promise.all([startConsole({ settings: "maxUploadSize = 64kb" }), launchChromium()])),
+  );
   after(() => Promise.all([browser.close(), box.stop()]));
   afterEach(async () => {
     expect(page.faults).to.eql([]);
     await page.context().close();
     for (const { name } of box.container.deploy.files()) await box.undeploy(name);
-    for (const { name } of JSON.parse(await box.exec("activemq:queues --json"))) await box.exec(`activemq:delete -f '${name}'`);
+    for (const { name } of JSON.parse(await box.exec("activemq:queues --json")))
+      await box.exec(`activemq:delete -f '${name}'`);
   });
 
   it("signs in with an account, stays so over a reload, and signs out", async () => {
@@ -103,7 +111,10 @@ describe("the console in Chromium", () => {
     await shows("yes", page.locator("ins"));
     await page.keyboard.press("ArrowDown");
     await page.locator(".step.current[data-step=setBody1]").waitFor();
-    expect([await page.locator("del").allTextContents(), await page.locator("ins").allTextContents()]).to.eql([["Ada"], ["Hello Ada"]]);
+    expect([await page.locator("del").allTextContents(), await page.locator("ins").allTextContents()]).to.eql([
+      ["Ada"],
+      ["Hello Ada"],
+    ]);
     expect(box.mock("greeted").received[0].headers).to.include({ lang: "en" });
   });
 
@@ -160,19 +171,33 @@ describe("the console in Chromium", () => {
     const row = page.getByRole("row", { name: /^news / });
     await confirm("Send", { Body: "extra" }, row);
     expect((await until(() => box.mock("news").received[0])).body).to.equal("extra");
-    await row.getByText(/\d\d:\d\d:\d\d/).nth(1).waitFor();
+    await row
+      .getByText(/\d\d:\d\d:\d\d/)
+      .nth(1)
+      .waitFor();
     await visit("queues/scheduled");
     await confirm("Delete");
     await shows("None at present");
   });
 
   it("fits a wide route into view, and draws the service that a bundle waits for", async () => {
-    const branches = ["a", "b", "c"].map((name) => `<when><simple>\${body} == '${name}'</simple>${toXml(`mock:${name}`)}</when>`).join("");
-    await box.deploy("wide.xml", routesXml(routeXml("direct:wide", `<choice>${branches}<otherwise>${DECLINE}</otherwise></choice>`, "wide")));
-    await rejection(box.deploy("needy.ts", 'export const needs = { ledger: "acme.Ledger" }; export function start() {}'));
+    const branches = ["a", "b", "c"]
+      .map((name) => `<when><simple>\${body} == '${name}'</simple>${toXml(`mock:${name}`)}</when>`)
+      .join("");
+    await box.deploy(
+      "wide.xml",
+      routesXml(routeXml("direct:wide", `<choice>${branches}<otherwise>${DECLINE}</otherwise></choice>`, "wide")),
+    );
+    await rejection(
+      box.deploy("needy.ts", 'export const needs = { ledger: "acme.Ledger" }; export function start() {}'),
+    );
     await openAs("viewer");
     await page.getByRole("link", { name: "wide", exact: true }).click();
-    await until(() => page.getByRole("group", { name: "Diagram" }).evaluate(({ scrollWidth, clientWidth }) => scrollWidth <= clientWidth + 1));
+    await until(() =>
+      page
+        .getByRole("group", { name: "Diagram" })
+        .evaluate(({ scrollWidth, clientWidth }) => scrollWidth <= clientWidth + 1),
+    );
     await visit("bundles/wiring");
     await page.getByLabel("acme.Ledger, missing").waitFor();
   });
@@ -215,7 +240,9 @@ describe("the console in Chromium", () => {
     await openAs("admin");
     const staysText = async (text = MARKUP) => {
       await shows(text);
-      expect(await page.evaluate(() => [window.injected, document.querySelectorAll("main img, main u").length])).to.eql([undefined, 0]);
+      expect(await page.evaluate(() => [window.injected, document.querySelectorAll("main img, main u").length])).to.eql(
+        [undefined, 0],
+      );
     };
     await staysText("<u name");
     await visit("dead-letters");
@@ -232,9 +259,12 @@ describe("the console in Chromium", () => {
   });
 
   it("edits a configuration through its form, and installs a feature", async () => {
-    await box.deploy("shop.ts", `import { configuration, integer, text } from "caravanserai";
+    await box.deploy(
+      "shop.ts",
+      `import { configuration, integer, text } from "caravanserai";
       const options = { limit: integer({ doc: "Orders a day.", default: 5 }), password: text({ doc: "The secret.", secret: true }) };
-      export function start(ctx) { ctx.config.get(configuration({ pid: "shop", summary: "The shop.", options })); }`);
+      export function start(ctx) { ctx.config.get(configuration({ pid: "shop", summary: "The shop.", options })); }`,
+    );
     await box.exec("config:set shop password hunter22");
     await openAs("admin");
     await visit("configuration/shop");
@@ -273,11 +303,14 @@ describe("the console in Chromium", () => {
 
   it("shows the pages that a bundle adds, until it goes", async () => {
     await openAs("viewer");
-    await box.deploy("pages.ts", `export function start(ctx) {
+    await box.deploy(
+      "pages.ts",
+      `export function start(ctx) {
       ctx.services.register("serai.ConsolePage", { id: "paths", title: "Paths", command: ["http:list"] });
       const script = 'export default async (element, { invoke }) => { element.textContent = "Role " + (await invoke(["shell:whoami"])).role; }';
       ctx.services.register("serai.ConsolePage", { id: "own", title: "Drawn", script });
-    }`);
+    }`,
+    );
     await page.getByRole("link", { name: "Paths" }).click();
     await shows("/api/{name}");
     await page.getByRole("link", { name: "Drawn" }).click();

@@ -15,7 +15,18 @@ const FILE_COLUMNS: readonly Column<ParkedFile>[] = [
   { title: "Route", value: (file) => file.route },
   { title: "Cause", value: (file) => file.reason, kind: "prose" },
   { title: "Tries", value: (file) => file.attempts, kind: "number" },
-  { title: "", kind: "controls", show: (file) => <Action label="Replay" command="file:replay" words={["--", file.id]} done={() => `${file.name} will be read again.`} /> },
+  {
+    title: "",
+    kind: "controls",
+    show: (file) => (
+      <Action
+        label="Replay"
+        command="file:replay"
+        words={["--", file.id]}
+        done={() => `${file.name} will be read again.`}
+      />
+    ),
+  },
 ];
 
 function replayed([group]: { error?: string }[]): string {
@@ -29,7 +40,11 @@ const GROUP_COLUMNS: readonly Column<ParkedGroup>[] = [
   { title: "Cause", value: (group) => group.error, kind: "prose" },
   { title: "Messages", value: (group) => group.size, kind: "number" },
   { title: "Tries", value: (group) => group.tries, kind: "number" },
-  { title: "", kind: "controls", show: ({ id }) => <Action label="Replay" command="camel:group-replay" words={["--", id]} done={replayed} /> },
+  {
+    title: "",
+    kind: "controls",
+    show: ({ id }) => <Action label="Replay" command="camel:group-replay" words={["--", id]} done={replayed} />,
+  },
 ];
 
 export function DeadLetters(): VNode {
@@ -41,19 +56,45 @@ export function DeadLetters(): VNode {
   return (
     <Page title="Dead letters" about="What could not be delivered, with its cause. Mend the cause, then retry.">
       {filled.map((queue) => (
-        <Card key={queue.name} title={queue.name} actions={<a href={href("queues", "queue", queue.name)}>{plural(queue.depth, "message")}</a>}><Messages queue={queue} /></Card>
+        <Card
+          key={queue.name}
+          title={queue.name}
+          actions={<a href={href("queues", "queue", queue.name)}>{plural(queue.depth, "message")}</a>}
+        >
+          <Messages queue={queue} />
+        </Card>
       ))}
       {filled.length === 0 && (
         <Card>
           <Loaded live={queues} feature="activemq-broker">
-            {() => <Empty icon="good" title="No dead letters">A message comes here once its redeliveries are used up.</Empty>}
+            {() => (
+              <Empty icon="good" title="No dead letters">
+                A message comes here once its redeliveries are used up.
+              </Empty>
+            )}
           </Loaded>
         </Card>
       )}
-      {parked.length > 0 && <Card title="Parked files"><Table rows={parked} rowKey={(file) => file.id} columns={FILE_COLUMNS} empty="" /></Card>}
-      {problem && !["COMMAND_UNKNOWN", "UNREACHABLE"].includes(problem.code) && <Card title="Parked files"><Alert problem={problem} /></Card>}
-      {groups.length > 0 && <Card title="Parked aggregations"><Table rows={groups} rowKey={(group) => group.id} columns={GROUP_COLUMNS} empty="" /></Card>}
-      {routes && <Card title="Latest failures in routes"><Failures count={routes.reduce((sum, { failed }) => sum + failed, 0)} /></Card>}
+      {parked.length > 0 && (
+        <Card title="Parked files">
+          <Table rows={parked} rowKey={(file) => file.id} columns={FILE_COLUMNS} empty="" />
+        </Card>
+      )}
+      {problem && !["COMMAND_UNKNOWN", "UNREACHABLE"].includes(problem.code) && (
+        <Card title="Parked files">
+          <Alert problem={problem} />
+        </Card>
+      )}
+      {groups.length > 0 && (
+        <Card title="Parked aggregations">
+          <Table rows={groups} rowKey={(group) => group.id} columns={GROUP_COLUMNS} empty="" />
+        </Card>
+      )}
+      {routes && (
+        <Card title="Latest failures in routes">
+          <Failures count={routes.reduce((sum, { failed }) => sum + failed, 0)} />
+        </Card>
+      )}
     </Page>
   );
 }

@@ -8,12 +8,34 @@ import { Table, type Column } from "../parts/table.tsx";
 
 const NAMED_USERS = 4;
 
-interface Feature { name: string; version: string; description: string; state: string; installed: boolean; requested: boolean }
-interface Service { id: number; names: string[]; properties: Record<string, string>; provider: string; users: string[] }
+interface Feature {
+  name: string;
+  version: string;
+  description: string;
+  state: string;
+  installed: boolean;
+  requested: boolean;
+}
+interface Service {
+  id: number;
+  names: string[];
+  properties: Record<string, string>;
+  provider: string;
+  users: string[];
+}
 
 function Plan({ words }: { words: readonly string[] }): VNode {
   const plan = useReading<{ action: string; kind: string; subject: string }[]>(words);
-  return <Loaded live={plan}>{(steps) => <pre>{steps.map(({ action, kind, subject }) => `${action} ${kind} ${subject}`).join("\n") || "Nothing would change."}</pre>}</Loaded>;
+  return (
+    <Loaded live={plan}>
+      {(steps) => (
+        <pre>
+          {steps.map(({ action, kind, subject }) => `${action} ${kind} ${subject}`).join("\n") ||
+            "Nothing would change."}
+        </pre>
+      )}
+    </Loaded>
+  );
 }
 
 function FeatureAction({ feature: { name, version, installed, requested } }: { feature: Feature }): VNode {
@@ -22,7 +44,14 @@ function FeatureAction({ feature: { name, version, installed, requested } }: { f
   const command = `feature:${label.toLowerCase()}`;
   const words = ["--", `${name}/${version}`];
   return (
-    <Action label={label} look={installed ? "danger" : undefined} ask={`${label} ${name}?`} command={command} words={words} done={() => `${label}ed ${name}.`}>
+    <Action
+      label={label}
+      look={installed ? "danger" : undefined}
+      ask={`${label} ${name}?`}
+      command={command}
+      words={words}
+      done={() => `${label}ed ${name}.`}
+    >
       <Plan words={[command, "--simulate", ...words]} />
     </Action>
   );
@@ -39,14 +68,28 @@ const FEATURE_COLUMNS: readonly Column<Feature>[] = [
 export function Features(): VNode {
   const [installedOnly, setInstalledOnly] = useState(false);
   const features = useCommand<Feature[]>(["feature:list", "--ordered"], { every: 5000 });
-  const tools = <label class="check"><input type="checkbox" checked={installedOnly} onChange={() => setInstalledOnly(!installedOnly)} />Installed only</label>;
+  const tools = (
+    <label class="check">
+      <input type="checkbox" checked={installedOnly} onChange={() => setInstalledOnly(!installedOnly)} />
+      Installed only
+    </label>
+  );
   return (
-    <Page title="Features" about="Those that a deployed file needs are installed by themselves, unless they open a port.">
+    <Page
+      title="Features"
+      about="Those that a deployed file needs are installed by themselves, unless they open a port."
+    >
       <Card>
         <Loaded live={features}>
           {(rows) => (
-            <Table noun="features" rows={rows.filter(({ installed }) => installed || !installedOnly)} rowKey={(row) => `${row.name}/${row.version}`}
-              columns={FEATURE_COLUMNS} tools={tools} empty={<Empty title="No features" />} />
+            <Table
+              noun="features"
+              rows={rows.filter(({ installed }) => installed || !installedOnly)}
+              rowKey={(row) => `${row.name}/${row.version}`}
+              columns={FEATURE_COLUMNS}
+              tools={tools}
+              empty={<Empty title="No features" />}
+            />
           )}
         </Loaded>
       </Card>
@@ -58,14 +101,31 @@ export function Features(): VNode {
 function BundleLinks({ labels }: { labels: readonly string[] }): VNode {
   const links = labels.slice(0, NAMED_USERS).map((label, index) => {
     const [, name, id = ""] = /^(?:@caravanserai\/)?(.*) \((\d+)\)$/.exec(label) ?? [];
-    return <>{index > 0 && ", "}<a href={href("bundles", id)}>{name}</a></>;
+    return (
+      <>
+        {index > 0 && ", "}
+        <a href={href("bundles", id)}>{name}</a>
+      </>
+    );
   });
-  return <>{links}{labels.length > NAMED_USERS && ` and ${labels.length - NAMED_USERS} more`}</>;
+  return (
+    <>
+      {links}
+      {labels.length > NAMED_USERS && ` and ${labels.length - NAMED_USERS} more`}
+    </>
+  );
 }
 
 const SERVICE_COLUMNS: readonly Column<Service>[] = [
   { title: "Service", value: (row) => row.names, show: (row) => <b>{row.names.join(", ")}</b> },
-  { title: "Properties", value: (row) => Object.entries(row.properties).filter(([key]) => key !== "service.id").map((pair) => pair.join("=")), kind: "wide mono" },
+  {
+    title: "Properties",
+    value: (row) =>
+      Object.entries(row.properties)
+        .filter(([key]) => key !== "service.id")
+        .map((pair) => pair.join("=")),
+    kind: "wide mono",
+  },
   { title: "Provided by", value: (row) => row.provider, show: (row) => <BundleLinks labels={[row.provider]} /> },
   { title: "Used by", value: (row) => row.users, show: (row) => <BundleLinks labels={row.users} /> },
   { title: "Id", value: (row) => row.id, kind: "number" },
@@ -76,7 +136,17 @@ export function Services(): VNode {
   return (
     <Page title="Services" about="What bundles offer each other.">
       <Card>
-        <Loaded live={services}>{(rows) => <Table noun="services" rows={rows} rowKey={(row) => row.id} columns={SERVICE_COLUMNS} empty={<Empty title="No services" />} />}</Loaded>
+        <Loaded live={services}>
+          {(rows) => (
+            <Table
+              noun="services"
+              rows={rows}
+              rowKey={(row) => row.id}
+              columns={SERVICE_COLUMNS}
+              empty={<Empty title="No services" />}
+            />
+          )}
+        </Loaded>
       </Card>
     </Page>
   );

@@ -13,12 +13,33 @@ import { NO_ROUTES, ROUTE_COLUMNS } from "./routes.tsx";
 const TOP_ROWS = 6;
 const SHOWN_CONCERNS = 20;
 
-interface Sample extends Record<"time" | "perSecond" | "failedPerSecond" | "queued" | "residentBytes" | "heapBytes", number> { latencyMs: number | null }
-interface SystemInfo { version: string; node: string; uptimeSeconds: number; bundles: number }
-interface Concern { state: string; name: string; link?: string; reason: ComponentChildren }
+interface Sample extends Record<
+  "time" | "perSecond" | "failedPerSecond" | "queued" | "residentBytes" | "heapBytes",
+  number
+> {
+  latencyMs: number | null;
+}
+interface SystemInfo {
+  version: string;
+  node: string;
+  uptimeSeconds: number;
+  bundles: number;
+}
+interface Concern {
+  state: string;
+  name: string;
+  link?: string;
+  reason: ComponentChildren;
+}
 
 function uptime(seconds: number): string {
-  const [size, unit] = ([[86_400, "day"], [3600, "hour"], [60, "minute"]] as const).find(([least]) => seconds >= least) ?? [1, "second"];
+  const [size, unit] = (
+    [
+      [86_400, "day"],
+      [3600, "hour"],
+      [60, "minute"],
+    ] as const
+  ).find(([least]) => seconds >= least) ?? [1, "second"];
   return plural(Math.floor(seconds / size), unit);
 }
 
@@ -32,21 +53,78 @@ function linkTo({ id, name }: Diagnosis): string {
   return pid ? href("configuration", pid) : href("bundles", id ?? "files");
 }
 
-function Health({ diagnoses, queues, files, groups }: { diagnoses: Diagnosis[]; queues: Queue[]; files: number; groups: number }): VNode {
+function Health({
+  diagnoses,
+  queues,
+  files,
+  groups,
+}: {
+  diagnoses: Diagnosis[];
+  queues: Queue[];
+  files: number;
+  groups: number;
+}): VNode {
   const concerns: Concern[] = [
-    ...diagnoses.map((one) => ({ state: stateOf(one), name: one.name, link: linkTo(one), reason: <Reasons of={one} /> })),
-    ...queues.filter(({ takesDeadLetters, depth }) => takesDeadLetters && depth > 0).map(({ name, depth }) => (
-      { state: "Dead letters", name, link: href("dead-letters"), reason: `${plural(depth, "message")} could not be delivered.` })),
-    ...queues.filter(({ state }) => state === "paused").map(({ name, depth }) => (
-      { state: "Paused", name, link: href("queues", "queue", name), reason: `The queue delivers nothing, and holds ${plural(depth, "message")}.` })),
-    ...([["file", files], ["aggregation", groups]] as const).filter(([, parked]) => parked > 0).map(([noun, parked]) => (
-      { state: "Failed", name: `Parked ${noun}s`, link: href("dead-letters"), reason: `Routes gave up on ${plural(parked, noun)}.` })),
+    ...diagnoses.map((one) => ({
+      state: stateOf(one),
+      name: one.name,
+      link: linkTo(one),
+      reason: <Reasons of={one} />,
+    })),
+    ...queues
+      .filter(({ takesDeadLetters, depth }) => takesDeadLetters && depth > 0)
+      .map(({ name, depth }) => ({
+        state: "Dead letters",
+        name,
+        link: href("dead-letters"),
+        reason: `${plural(depth, "message")} could not be delivered.`,
+      })),
+    ...queues
+      .filter(({ state }) => state === "paused")
+      .map(({ name, depth }) => ({
+        state: "Paused",
+        name,
+        link: href("queues", "queue", name),
+        reason: `The queue delivers nothing, and holds ${plural(depth, "message")}.`,
+      })),
+    ...(
+      [
+        ["file", files],
+        ["aggregation", groups],
+      ] as const
+    )
+      .filter(([, parked]) => parked > 0)
+      .map(([noun, parked]) => ({
+        state: "Failed",
+        name: `Parked ${noun}s`,
+        link: href("dead-letters"),
+        reason: `Routes gave up on ${plural(parked, noun)}.`,
+      })),
   ];
-  if (concerns.length === 0) return <p class="alert good"><Icon name="good" /><span><strong>All is well.</strong> No bundle waits or has failed, and there are no dead letters.</span></p>;
+  if (concerns.length === 0)
+    return (
+      <p class="alert good">
+        <Icon name="good" />
+        <span>
+          <strong>All is well.</strong> No bundle waits or has failed, and there are no dead letters.
+        </span>
+      </p>
+    );
   return (
-    <Card title="Needs attention" actions={concerns.length > SHOWN_CONCERNS && <a href={href("bundles")}>{concerns.length - SHOWN_CONCERNS} more</a>}>
+    <Card
+      title="Needs attention"
+      actions={
+        concerns.length > SHOWN_CONCERNS && <a href={href("bundles")}>{concerns.length - SHOWN_CONCERNS} more</a>
+      }
+    >
       <ul class="concerns">
-        {concerns.slice(0, SHOWN_CONCERNS).map(({ state, name, link, reason }) => <li><State is={state} /><a href={link}>{name}</a><div>{reason}</div></li>)}
+        {concerns.slice(0, SHOWN_CONCERNS).map(({ state, name, link, reason }) => (
+          <li>
+            <State is={state} />
+            <a href={link}>{name}</a>
+            <div>{reason}</div>
+          </li>
+        ))}
       </ul>
     </Card>
   );
@@ -55,12 +133,37 @@ function Health({ diagnoses, queues, files, groups }: { diagnoses: Diagnosis[]; 
 function Charts({ samples }: { samples: readonly Sample[] }): VNode {
   return (
     <div class="charts">
-      <Chart title="Throughput" samples={samples} format={(value) => `${brief(value)}/s`}
-        series={[{ look: "main", value: (at) => at.perSecond }, { look: "bad", name: "failed", value: (at) => at.failedPerSecond }]} />
-      <Chart title="Mean latency" samples={samples} format={milliseconds} series={[{ look: "main", value: (at) => at.latencyMs }]} />
-      <Chart title="Messages in queues" samples={samples} format={brief} series={[{ look: "main", value: (at) => at.queued }]} />
-      <Chart title="Memory" samples={samples} format={bytes} unit={2 ** 20}
-        series={[{ look: "main", value: (at) => at.residentBytes }, { look: "second", name: "heap", value: (at) => at.heapBytes }]} />
+      <Chart
+        title="Throughput"
+        samples={samples}
+        format={(value) => `${brief(value)}/s`}
+        series={[
+          { look: "main", value: (at) => at.perSecond },
+          { look: "bad", name: "failed", value: (at) => at.failedPerSecond },
+        ]}
+      />
+      <Chart
+        title="Mean latency"
+        samples={samples}
+        format={milliseconds}
+        series={[{ look: "main", value: (at) => at.latencyMs }]}
+      />
+      <Chart
+        title="Messages in queues"
+        samples={samples}
+        format={brief}
+        series={[{ look: "main", value: (at) => at.queued }]}
+      />
+      <Chart
+        title="Memory"
+        samples={samples}
+        format={bytes}
+        unit={2 ** 20}
+        series={[
+          { look: "main", value: (at) => at.residentBytes },
+          { look: "second", name: "heap", value: (at) => at.heapBytes },
+        ]}
+      />
     </div>
   );
 }
@@ -75,25 +178,39 @@ export function Overview(): VNode {
   const groups = useCommand<ParkedGroup[]>(["camel:group-list", "--parked"], { every: 10_000 }).data?.length ?? 0;
   // Parked files may be on a slow server, and their bundle's note tells of them meanwhile.
   const settled = queues.data ?? queues.problem;
-  const about = system && `Version ${system.version} on Node ${system.node.slice(1)} · up ${uptime(system.uptimeSeconds)} · ${plural(system.bundles, "bundle")}`;
+  const about =
+    system &&
+    `Version ${system.version} on Node ${system.node.slice(1)} · up ${uptime(system.uptimeSeconds)} · ${plural(system.bundles, "bundle")}`;
   return (
     <Page title="Overview" about={about ?? "\u00A0"}>
-      <Loaded live={settled ? diagnoses : {}}>{(found) => <Health diagnoses={found} queues={queues.data ?? []} files={files} groups={groups} />}</Loaded>
-      <Loaded live={history} feature="health">{(samples) => <Charts samples={samples} />}</Loaded>
+      <Loaded live={settled ? diagnoses : {}}>
+        {(found) => <Health diagnoses={found} queues={queues.data ?? []} files={files} groups={groups} />}
+      </Loaded>
+      <Loaded live={history} feature="health">
+        {(samples) => <Charts samples={samples} />}
+      </Loaded>
       <div class="split">
         <Card title="Busiest routes" actions={<a href={href("routes")}>All routes</a>}>
           <Loaded live={routes} feature="camel-core">
             {(rows) => (
-              <Table rows={rows.toSorted((one, other) => other.total - one.total).slice(0, TOP_ROWS)} empty={NO_ROUTES}
-                columns={ROUTE_COLUMNS.filter(({ title }) => ["Route", "State", "Total", "Failed"].includes(title))} />
+              <Table
+                rows={rows.toSorted((one, other) => other.total - one.total).slice(0, TOP_ROWS)}
+                empty={NO_ROUTES}
+                columns={ROUTE_COLUMNS.filter(({ title }) => ["Route", "State", "Total", "Failed"].includes(title))}
+              />
             )}
           </Loaded>
         </Card>
         <Card title="Deepest queues" actions={<a href={href("queues")}>All queues</a>}>
           <Loaded live={queues} feature="activemq-broker">
             {(rows) => (
-              <Table rows={rows.toSorted((one, other) => other.depth - one.depth).slice(0, TOP_ROWS)} empty={NO_QUEUES}
-                columns={QUEUE_COLUMNS.filter(({ title }) => ["Queue", "Messages", "Size", "Consumers"].includes(title))} />
+              <Table
+                rows={rows.toSorted((one, other) => other.depth - one.depth).slice(0, TOP_ROWS)}
+                empty={NO_QUEUES}
+                columns={QUEUE_COLUMNS.filter(({ title }) =>
+                  ["Queue", "Messages", "Size", "Consumers"].includes(title),
+                )}
+              />
             )}
           </Loaded>
         </Card>

@@ -9,15 +9,24 @@ import { LISTINGS, listingColumns } from "../parts/listings.tsx";
 import { Messages, Send } from "../parts/messages.tsx";
 import { columnsOf, Table, type AnyRow, type Column } from "../parts/table.tsx";
 
-export const NO_QUEUES = <Empty icon="queues" title="No queues yet">A queue appears with its first message or consumer.</Empty>;
+export const NO_QUEUES = (
+  <Empty icon="queues" title="No queues yet">
+    A queue appears with its first message or consumer.
+  </Empty>
+);
 
 export const QUEUE_COLUMNS: readonly Column<Queue>[] = [
   {
     title: "Queue",
     value: (row) => row.name,
-    show: ({ name, state }) => name.startsWith("temp-queue://")
-      ? <span class="muted">{name}</span>
-      : <><a href={href("queues", "queue", name)}>{name}</a> {state === "paused" && <State is={state} />}</>,
+    show: ({ name, state }) =>
+      name.startsWith("temp-queue://") ? (
+        <span class="muted">{name}</span>
+      ) : (
+        <>
+          <a href={href("queues", "queue", name)}>{name}</a> {state === "paused" && <State is={state} />}
+        </>
+      ),
     kind: "wide",
   },
   { title: "Messages", value: (row) => row.depth, kind: "number" },
@@ -36,21 +45,55 @@ function QueueList({ tab }: { tab: string | undefined }): VNode {
   const listed = useCommand<Queue[] & AnyRow[]>(words);
   const actions = listed.problem?.code !== "COMMAND_UNKNOWN" && (
     <>
-      <Action label="Create" ask="Create a queue" command="activemq:create" words={(answers) => ["--", answers.name!.trim()]} done={() => "Created the queue."}>
-        <Field label="Name"><input name="name" required /></Field>
+      <Action
+        label="Create"
+        ask="Create a queue"
+        command="activemq:create"
+        words={(answers) => ["--", answers.name!.trim()]}
+        done={() => "Created the queue."}
+      >
+        <Field label="Name">
+          <input name="name" required />
+        </Field>
       </Action>
       <Send />
     </>
   );
   return (
-    <Page title="Queues and topics" about={`${name === "topics" ? "In and the times" : "In, out and dead"} count from the broker’s start.`} actions={actions}>
+    <Page
+      title="Queues and topics"
+      about={`${name === "topics" ? "In and the times" : "In, out and dead"} count from the broker’s start.`}
+      actions={actions}
+    >
       <Card>
-        <Tabs current={title} tabs={[["Queues", href("queues")], ...LISTINGS.map((one) => [one.title, href("queues", one.name)] as const)]} />
+        <Tabs
+          current={title}
+          tabs={[["Queues", href("queues")], ...LISTINGS.map((one) => [one.title, href("queues", one.name)] as const)]}
+        />
         <Loaded key={title} live={listed} feature={name === "connections" ? "broker-connectors" : "activemq-broker"}>
-          {(rows) => listing
-            ? <Table<AnyRow> noun={name} rows={rows} rowKey={listing.keyOf} columns={listingColumns(listing, rows)}
-                empty={<Empty icon="queues" title="None at present">{about}</Empty>} />
-            : <Table<Queue> noun="queues" rows={rows} rowKey={(row) => row.name} columns={QUEUE_COLUMNS} empty={NO_QUEUES} />}
+          {(rows) =>
+            listing ? (
+              <Table<AnyRow>
+                noun={name}
+                rows={rows}
+                rowKey={listing.keyOf}
+                columns={listingColumns(listing, rows)}
+                empty={
+                  <Empty icon="queues" title="None at present">
+                    {about}
+                  </Empty>
+                }
+              />
+            ) : (
+              <Table<Queue>
+                noun="queues"
+                rows={rows}
+                rowKey={(row) => row.name}
+                columns={QUEUE_COLUMNS}
+                empty={NO_QUEUES}
+              />
+            )
+          }
         </Loaded>
       </Card>
     </Page>
@@ -68,28 +111,64 @@ function QueuePage({ name }: { name: string }): VNode {
   };
   const actions = queue && (
     <>
-      <Action label="Delete queue" look="danger" ask={`Delete ${name}?`} command="activemq:delete" words={["--force", "--", name]} done={deleted}>
-        <p>It has {plural(queue.depth + queue.scheduled, "message")} and {plural(queue.consumers, "consumer")}. This cannot be undone.</p>
+      <Action
+        label="Delete queue"
+        look="danger"
+        ask={`Delete ${name}?`}
+        command="activemq:delete"
+        words={["--force", "--", name]}
+        done={deleted}
+      >
+        <p>
+          It has {plural(queue.depth + queue.scheduled, "message")} and {plural(queue.consumers, "consumer")}. This
+          cannot be undone.
+        </p>
       </Action>
-      <Action label={verb} command={`activemq:${verb.toLowerCase()}`} words={["--", name]} done={() => `${past} ${name}.`} />
+      <Action
+        label={verb}
+        command={`activemq:${verb.toLowerCase()}`}
+        words={["--", name]}
+        done={() => `${past} ${name}.`}
+      />
       <Send to={name} />
     </>
   );
-  const about = queue && `Created ${moment(queue.created)}${queue.updated ? ` · updated ${moment(queue.updated)}` : ""}`;
+  const about =
+    queue && `Created ${moment(queue.created)}${queue.updated ? ` · updated ${moment(queue.updated)}` : ""}`;
   const noConsumers = <Empty title="No consumers">Messages stay here until one comes.</Empty>;
   return (
     <Page title={name} parent={["Queues", href("queues")]} state={queue?.state} about={about} actions={actions}>
       <Loaded live={listed} feature="activemq-broker">
-        {() => !queue ? <Card><Empty icon="queues" title="There is no such queue" /></Card> : (
-          <>
-            <Figures of={[
-              ["Messages", count(queue.depth)], ["Size", bytes(queue.bytes)], ["In flight", count(queue.inFlight)], ["Scheduled", count(queue.scheduled)],
-              ["In", count(queue.enqueued)], ["Out", count(queue.dequeued)], ["Expired", count(queue.expired)], ["Dead", count(queue.dead), queue.dead > 0],
-            ]} />
-            <Card title="Messages"><Messages queue={queue} /></Card>
-            <Card title="Consumers"><Loaded live={consumers}>{(rows) => <Table rows={rows} columns={columnsOf(rows)} empty={noConsumers} />}</Loaded></Card>
-          </>
-        )}
+        {() =>
+          !queue ? (
+            <Card>
+              <Empty icon="queues" title="There is no such queue" />
+            </Card>
+          ) : (
+            <>
+              <Figures
+                of={[
+                  ["Messages", count(queue.depth)],
+                  ["Size", bytes(queue.bytes)],
+                  ["In flight", count(queue.inFlight)],
+                  ["Scheduled", count(queue.scheduled)],
+                  ["In", count(queue.enqueued)],
+                  ["Out", count(queue.dequeued)],
+                  ["Expired", count(queue.expired)],
+                  ["Dead", count(queue.dead), queue.dead > 0],
+                ]}
+              />
+              <Card title="Messages">
+                <Messages queue={queue} />
+              </Card>
+              <Card title="Consumers">
+                <Loaded live={consumers}>
+                  {(rows) => <Table rows={rows} columns={columnsOf(rows)} empty={noConsumers} />}
+                </Loaded>
+              </Card>
+            </>
+          )
+        }
       </Loaded>
     </Page>
   );

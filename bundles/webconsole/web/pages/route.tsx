@@ -11,37 +11,82 @@ import { Journey } from "../parts/journey.tsx";
 import { Card, Figures, Loaded, Page, Tabs } from "../parts/layout.tsx";
 import { TestMessage, Tracer } from "../parts/tracing.tsx";
 
-const TABS = new Map([["test", "Test message"], ["trace", "Trace"], ["failures", "Failures"], ["source", "Source"]]);
+const TABS = new Map([
+  ["test", "Test message"],
+  ["trace", "Trace"],
+  ["failures", "Failures"],
+  ["source", "Source"],
+]);
 const VERBS: Readonly<Record<string, readonly (readonly [label: string, past: string])[]>> = {
-  Started: [["Suspend", "Suspended"], ["Stop", "Stopped"]],
-  Suspended: [["Resume", "Resumed"], ["Stop", "Stopped"]],
+  Started: [
+    ["Suspend", "Suspended"],
+    ["Stop", "Stopped"],
+  ],
+  Suspended: [
+    ["Resume", "Resumed"],
+    ["Stop", "Stopped"],
+  ],
   Stopped: [["Start", "Started"]],
 };
 
 function Source({ names }: { names: readonly string[] }): VNode {
   const shown = useReading<{ xml: string }[]>(["camel:route-show", "--", ...names]);
-  return <Loaded live={shown}>{([route]) => <div class="snapshot"><pre class="source" tabIndex={0}>{route?.xml}</pre></div>}</Loaded>;
+  return (
+    <Loaded live={shown}>
+      {([route]) => (
+        <div class="snapshot">
+          <pre class="source" tabIndex={0}>
+            {route?.xml}
+          </pre>
+        </div>
+      )}
+    </Loaded>
+  );
 }
 
 function Workbench({ route, tab }: { route: RouteDetail; tab: string }): VNode {
-  const { id, contextId, statistics: { failed, handled } } = route;
+  const {
+    id,
+    contextId,
+    statistics: { failed, handled },
+  } = route;
   const [followed, setFollowed] = useState<{ tab: string; steps: readonly Snapshot[]; index: number }>();
   const { steps = [], index = 0 } = followed?.tab === tab ? followed : {};
-  const follow = (chosen: readonly Snapshot[]): void => setFollowed((last) => (
-    { tab, steps: chosen, index: last && last.steps[0] === chosen[0] ? last.index : Math.max(0, chosen.findIndex(({ error }) => error)) }));
+  const follow = (chosen: readonly Snapshot[]): void =>
+    setFollowed((last) => ({
+      tab,
+      steps: chosen,
+      index:
+        last && last.steps[0] === chosen[0]
+          ? last.index
+          : Math.max(
+              0,
+              chosen.findIndex(({ error }) => error),
+            ),
+    }));
   const own = (step: Snapshot | undefined): step is Snapshot => step?.routeId === id && step.contextId === contextId;
   const chosen = steps[index];
-  const marks = { passed: new Set(steps.filter(own).map(({ stepId }) => stepId)), current: own(chosen) ? chosen.stepId : undefined };
+  const marks = {
+    passed: new Set(steps.filter(own).map(({ stepId }) => stepId)),
+    current: own(chosen) ? chosen.stepId : undefined,
+  };
   return (
     <div class="split workbench">
-      <Card><Diagram route={route} marks={marks} /></Card>
       <Card>
-        <Tabs current={TABS.get(tab)!} tabs={[...TABS].map(([name, title]) => [title, href("routes", contextId, id, name)])} />
+        <Diagram route={route} marks={marks} />
+      </Card>
+      <Card>
+        <Tabs
+          current={TABS.get(tab)!}
+          tabs={[...TABS].map(([name, title]) => [title, href("routes", contextId, id, name)])}
+        />
         {tab === "test" && <TestMessage route={route} onFollow={follow} />}
         {tab === "trace" && <Tracer route={route} onFollow={follow} />}
         {tab === "failures" && <Failures names={[id, contextId]} count={failed + handled} />}
         {tab === "source" && <Source names={[id, contextId]} />}
-        {steps.length > 0 && <Journey steps={steps} index={index} onChoose={(next) => setFollowed({ tab, steps, index: next })} />}
+        {steps.length > 0 && (
+          <Journey steps={steps} index={index} onChoose={(next) => setFollowed({ tab, steps, index: next })} />
+        )}
       </Card>
     </div>
   );
@@ -51,24 +96,56 @@ export function RoutePage({ context, id, tab = "" }: { context: string; id: stri
   const names = ["--", id, context];
   const found = useCommand<RouteDetail[]>(["camel:route-info", ...names], { every: 1000 });
   const route = found.data?.find((one) => one.id === id);
-  const place = route && <a href={href("bundles", route.bundleId)}>{route.at ? `${route.at.file}:${route.at.line ?? 1}` : context}</a>;
-  const about = <>{route?.description && `${route.description} · `}{place}</>;
+  const place = route && (
+    <a href={href("bundles", route.bundleId)}>{route.at ? `${route.at.file}:${route.at.line ?? 1}` : context}</a>
+  );
+  const about = (
+    <>
+      {route?.description && `${route.description} · `}
+      {place}
+    </>
+  );
   const actions = route && (
     <>
-      <Action label="Reset counts" command="camel:route-reset-stats" words={names} done={() => "The counts start from zero."} />
-      {VERBS[route.state]?.map(([label, past]) => <Action label={label} command={`camel:route-${label.toLowerCase()}`} words={names} done={() => `${past} ${id}.`} />)}
+      <Action
+        label="Reset counts"
+        command="camel:route-reset-stats"
+        words={names}
+        done={() => "The counts start from zero."}
+      />
+      {VERBS[route.state]?.map(([label, past]) => (
+        <Action
+          label={label}
+          command={`camel:route-${label.toLowerCase()}`}
+          words={names}
+          done={() => `${past} ${id}.`}
+        />
+      ))}
     </>
   );
   return (
-    <Page title={id} parent={["Routes", href("routes")]} state={route?.outage ? "Paused" : route?.state} about={about} actions={actions}>
+    <Page
+      title={id}
+      parent={["Routes", href("routes")]}
+      state={route?.outage ? "Paused" : route?.state}
+      about={about}
+      actions={actions}
+    >
       <Loaded live={{ ...found, data: route }} feature="camel-core">
         {({ outage, meanMs, statistics: { total, completed, failed, handled, redeliveries, inflight } }) => (
           <>
             {outage && <p class="alert warn">{outage}</p>}
-            <Figures of={[
-              ["Total", count(total)], ["Completed", count(completed)], ["Failed", count(failed), failed > 0], ["Failures handled", count(handled)],
-              ["Redeliveries", count(redeliveries)], ["In flight", count(inflight)], ["Mean time", meanMs ? milliseconds(meanMs) : "–"],
-            ]} />
+            <Figures
+              of={[
+                ["Total", count(total)],
+                ["Completed", count(completed)],
+                ["Failed", count(failed), failed > 0],
+                ["Failures handled", count(handled)],
+                ["Redeliveries", count(redeliveries)],
+                ["In flight", count(inflight)],
+                ["Mean time", meanMs ? milliseconds(meanMs) : "–"],
+              ]}
+            />
             <Workbench route={route!} tab={TABS.has(tab) ? tab : "test"} />
           </>
         )}

@@ -9,11 +9,27 @@ import { RoutePage } from "./route.tsx";
 
 const stateOf = ({ paused, status }: RouteRow): string => (paused ? "Paused" : status);
 
-export const NO_ROUTES = <Empty icon="routes" title="No routes yet">Upload one in XML, YAML or TypeScript, or copy it into <code>deploy/</code>.</Empty>;
+export const NO_ROUTES = (
+  <Empty icon="routes" title="No routes yet">
+    Upload one in XML, YAML or TypeScript, or copy it into <code>deploy/</code>.
+  </Empty>
+);
 
 export const ROUTE_COLUMNS: readonly Column<RouteRow>[] = [
-  { title: "Route", value: (row) => row.route, show: (row) => <a href={href("routes", row.context, row.route)}>{row.route}</a> },
-  { title: "State", value: stateOf, show: (row) => <span title={row.paused}><State is={stateOf(row)} /></span> },
+  {
+    title: "Route",
+    value: (row) => row.route,
+    show: (row) => <a href={href("routes", row.context, row.route)}>{row.route}</a>,
+  },
+  {
+    title: "State",
+    value: stateOf,
+    show: (row) => (
+      <span title={row.paused}>
+        <State is={stateOf(row)} />
+      </span>
+    ),
+  },
   { title: "From", value: (row) => row.from, kind: "wide mono" },
   { title: "Context", value: (row) => row.context, kind: "muted" },
   { title: "Total", value: (row) => row.total, kind: "number" },
@@ -28,7 +44,15 @@ function RouteList(): VNode {
     <Page title="Routes" about="Counts run from each route’s last deployment." actions={<Upload />}>
       <Card>
         <Loaded live={routes.problem?.code === "COMMAND_UNKNOWN" ? { data: [] } : routes}>
-          {(rows) => <Table noun="routes" rows={rows} rowKey={(row) => `${row.context} ${row.route}`} columns={ROUTE_COLUMNS} empty={NO_ROUTES} />}
+          {(rows) => (
+            <Table
+              noun="routes"
+              rows={rows}
+              rowKey={(row) => `${row.context} ${row.route}`}
+              columns={ROUTE_COLUMNS}
+              empty={NO_ROUTES}
+            />
+          )}
         </Loaded>
       </Card>
     </Page>
@@ -36,5 +60,9 @@ function RouteList(): VNode {
 }
 
 export function Routes({ path: [context, route, tab] }: { path: string[] }): VNode {
-  return context && route ? <RoutePage key={`${context} ${route}`} context={context} id={route} tab={tab} /> : <RouteList />;
+  return context && route ? (
+    <RoutePage key={`${context} ${route}`} context={context} id={route} tab={tab} />
+  ) : (
+    <RouteList />
+  );
 }

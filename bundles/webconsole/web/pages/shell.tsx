@@ -7,7 +7,11 @@ import { call, events, problemOf, stream } from "../server.ts";
 const KEPT_TURNS = 100;
 const KEPT_CHARACTERS = 200_000;
 
-interface Turn { readonly line: string; output: string; problem?: Problem }
+interface Turn {
+  readonly line: string;
+  output: string;
+  problem?: Problem;
+}
 
 // These outlive a visit to another page, but not the session: lines may hold passwords.
 const turns: Turn[] = [];
@@ -28,7 +32,10 @@ export function Shell(): VNode {
   const recalled = useRef(typed.length);
   useEffect(() => input.current!.focus(), []);
   useEffect(() => () => running?.abort(), [running]);
-  useLayoutEffect(() => void (pane.current!.scrollTop = pane.current!.scrollHeight), [turns.at(-1), turns.at(-1)?.output, running]);
+  useLayoutEffect(
+    () => void (pane.current!.scrollTop = pane.current!.scrollHeight),
+    [turns.at(-1), turns.at(-1)?.output, running],
+  );
   const show = (turn: Turn): Turn => {
     if (turns.push(turn) > KEPT_TURNS) turns.shift();
     redraw({});
@@ -47,11 +54,16 @@ export function Shell(): VNode {
   };
   const complete = async (field: HTMLInputElement): Promise<void> => {
     const line = field.value;
-    const [candidates, word] = await call<[string[], string]>("complete", { line }).catch((): [string[], string] => [[], ""]);
+    const [candidates, word] = await call<[string[], string]>("complete", { line }).catch((): [string[], string] => [
+      [],
+      "",
+    ]);
     const start = commonStart(candidates);
     if (field.value !== line || candidates.length === 0) return;
     if (candidates.length > 1 && start.length <= word.length) show({ line, output: candidates.join("\n") });
-    else field.value = line.slice(0, line.length - word.length) + start + (candidates.length === 1 && !start.endsWith("/") ? " " : "");
+    else
+      field.value =
+        line.slice(0, line.length - word.length) + start + (candidates.length === 1 && !start.endsWith("/") ? " " : "");
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     const field = input.current!;
@@ -74,24 +86,57 @@ export function Shell(): VNode {
     turns.length = 0;
     redraw({});
   };
-  const about = <><kbd>Tab</kbd> completes, <kbd>↑</kbd> recalls, and <kbd>Ctrl-C</kbd> or <kbd>Esc</kbd> interrupts.</>;
+  const about = (
+    <>
+      <kbd>Tab</kbd> completes, <kbd>↑</kbd> recalls, and <kbd>Ctrl-C</kbd> or <kbd>Esc</kbd> interrupts.
+    </>
+  );
   return (
-    <Page title="Shell" about={about} actions={<button type="button" onClick={clear}>Clear</button>}>
+    <Page
+      title="Shell"
+      about={about}
+      actions={
+        <button type="button" onClick={clear}>
+          Clear
+        </button>
+      }
+    >
       <section class="card fill terminal">
         <div class="pane" ref={pane} tabIndex={0} role="log" aria-label="Output">
-          {turns.length === 0 && <p class="muted">The same commands as in a terminal, with your role. Try help, bundle:diag or camel:route-list.</p>}
+          {turns.length === 0 && (
+            <p class="muted">
+              The same commands as in a terminal, with your role. Try help, bundle:diag or camel:route-list.
+            </p>
+          )}
           {turns.map(({ line, output, problem }) => (
             <div class="turn">
-              <p><span class="prompt">serai&gt;</span> {line}</p>
+              <p>
+                <span class="prompt">serai&gt;</span> {line}
+              </p>
               <pre>{output}</pre>
-              {problem && <div class="bad"><ProblemView problem={problem} /></div>}
+              {problem && (
+                <div class="bad">
+                  <ProblemView problem={problem} />
+                </div>
+              )}
             </div>
           ))}
         </div>
         <div class="toolbar foot">
           <span class="prompt">serai&gt;</span>
-          <input ref={input} aria-label="Command" autocomplete="off" autocapitalize="none" spellcheck={false} onKeyDown={onKeyDown} />
-          {running && <button type="button" onClick={() => running.abort()}>Interrupt</button>}
+          <input
+            ref={input}
+            aria-label="Command"
+            autocomplete="off"
+            autocapitalize="none"
+            spellcheck={false}
+            onKeyDown={onKeyDown}
+          />
+          {running && (
+            <button type="button" onClick={() => running.abort()}>
+              Interrupt
+            </button>
+          )}
         </div>
       </section>
     </Page>

@@ -18,13 +18,24 @@ export function SignIn({ link }: { link: string | undefined }): VNode {
   return (
     <main class="sign-in">
       <form class="card" onSubmit={(event) => signIn(answersOf(event))}>
-        <div class="brand"><img src="icon.svg" alt="" /><h1>Caravanserai</h1></div>
-        <Field label="Name"><input ref={name} name="name" autocomplete="username" autocapitalize="none" required /></Field>
-        <Field label="Password"><input name="password" type="password" autocomplete="current-password" required /></Field>
+        <div class="brand">
+          <img src="icon.svg" alt="" />
+          <h1>Caravanserai</h1>
+        </div>
+        <Field label="Name">
+          <input ref={name} name="name" autocomplete="username" autocapitalize="none" required />
+        </Field>
+        <Field label="Password">
+          <input name="password" type="password" autocomplete="current-password" required />
+        </Field>
         <Alert problem={problem && { ...problem, code: "" }} />
-        <button class="primary" aria-busy={busy}>Sign in</button>
+        <button class="primary" aria-busy={busy}>
+          Sign in
+        </button>
       </form>
-      <p class="muted">No account? <code>serai client webconsole:login</code> prints a link.</p>
+      <p class="muted">
+        No account? <code>serai client webconsole:login</code> prints a link.
+      </p>
     </main>
   );
 }

@@ -27,7 +27,9 @@ export function Notices(): VNode {
       {notices.map((notice) => (
         <div class={`notice ${typeof notice.detail === "string" ? "" : "bad"}`}>
           {typeof notice.detail === "string" ? <p>{notice.detail}</p> : <ProblemView problem={notice.detail} />}
-          <button type="button" class="plain" aria-label="Dismiss" onClick={() => dismiss(notice)}>×</button>
+          <button type="button" class="plain" aria-label="Dismiss" onClick={() => dismiss(notice)}>
+            ×
+          </button>
         </div>
       ))}
     </div>
@@ -40,24 +42,49 @@ export function answersOf(event: Event): Answers {
 }
 
 /** Runs one piece of work at a time, and keeps its problem. */
-export function useWork(): { busy: boolean; problem: Problem | undefined; run: (work: () => Promise<unknown>) => void } {
-  const [state, setState] = useState<{ busy: boolean; problem: Problem | undefined }>({ busy: false, problem: undefined });
+export function useWork(): {
+  busy: boolean;
+  problem: Problem | undefined;
+  run: (work: () => Promise<unknown>) => void;
+} {
+  const [state, setState] = useState<{ busy: boolean; problem: Problem | undefined }>({
+    busy: false,
+    problem: undefined,
+  });
   const run = (work: () => Promise<unknown>): void => {
     if (state.busy) return;
     setState({ busy: true, problem: undefined });
-    void work().then(() => undefined, problemOf).then((problem) => {
-      setState({ busy: false, problem });
-      announceChange();
-    });
+    void work()
+      .then(() => undefined, problemOf)
+      .then((problem) => {
+        setState({ busy: false, problem });
+        announceChange();
+      });
   };
   return { ...state, run };
 }
 
 export function Field({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }): VNode {
-  return <div class="field"><label><span>{label}</span>{children}</label>{hint && <small class="muted">{hint}</small>}</div>;
+  return (
+    <div class="field">
+      <label>
+        <span>{label}</span>
+        {children}
+      </label>
+      {hint && <small class="muted">{hint}</small>}
+    </div>
+  );
 }
 
-function Dialog({ title, onClose, children }: { title: string; onClose: () => void; children: ComponentChildren }): VNode {
+function Dialog({
+  title,
+  onClose,
+  children,
+}: {
+  title: string;
+  onClose: () => void;
+  children: ComponentChildren;
+}): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => {
@@ -65,7 +92,12 @@ function Dialog({ title, onClose, children }: { title: string; onClose: () => vo
     dialog.current!.showModal();
     return () => void setTimeout(() => opener?.focus());
   }, []);
-  return <dialog ref={dialog} aria-labelledby={id} onClose={onClose}><h2 id={id}>{title}</h2>{children}</dialog>;
+  return (
+    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+      <h2 id={id}>{title}</h2>
+      {children}
+    </dialog>
+  );
 }
 
 interface ActionProps<Result> {
@@ -82,7 +114,15 @@ interface ActionProps<Result> {
 }
 
 /** A button that runs a command. */
-export function Action<Result = unknown>({ label, command, words, ask, children, look, done }: ActionProps<Result>): VNode {
+export function Action<Result = unknown>({
+  label,
+  command,
+  words,
+  ask,
+  children,
+  look,
+  done,
+}: ActionProps<Result>): VNode {
   const refusal = useRefusal(command);
   const [asking, setAsking] = useState(false);
   const { busy, problem, run } = useWork();
@@ -90,15 +130,24 @@ export function Action<Result = unknown>({ label, command, words, ask, children,
     notify(done(await invoke<Result>([command, ...(typeof words === "function" ? words(answers) : words)])));
     setAsking(false);
   };
-  const press = (): void => (ask ? setAsking(true) : run(() => perform({}).catch((error: unknown) => notify(problemOf(error)))));
+  const press = (): void =>
+    ask ? setAsking(true) : run(() => perform({}).catch((error: unknown) => notify(problemOf(error))));
   const submit = (event: Event): void => {
     const answers = answersOf(event);
     run(() => perform(answers));
   };
   return (
     <>
-      <button type="button" class={look === "primary" ? look : ""} disabled={refusal !== undefined} aria-busy={busy} title={refusal} onClick={press}>
-        {label}{ask && "…"}
+      <button
+        type="button"
+        class={look === "primary" ? look : ""}
+        disabled={refusal !== undefined}
+        aria-busy={busy}
+        title={refusal}
+        onClick={press}
+      >
+        {label}
+        {ask && "…"}
       </button>
       {asking && (
         <Dialog title={ask!} onClose={() => setAsking(false)}>
@@ -106,8 +155,12 @@ export function Action<Result = unknown>({ label, command, words, ask, children,
             {children}
             <Alert problem={problem} />
             <div class="actions">
-              <button type="button" onClick={() => setAsking(false)}>Cancel</button>
-              <button class={look ?? "primary"} aria-busy={busy}>{label}</button>
+              <button type="button" onClick={() => setAsking(false)}>
+                Cancel
+              </button>
+              <button class={look ?? "primary"} aria-busy={busy}>
+                {label}
+              </button>
             </div>
           </form>
         </Dialog>

@@ -6,7 +6,14 @@ import { count, detailsOf, milliseconds } from "../format.ts";
 /** Their children are alternatives, or copies, rather than a sequence. */
 const BRANCHING = new Set(["choice", "multicast", "loadBalance"]);
 /** These run only on some event, so no arrow leads to them. */
-const ASIDE = new Set(["onException", "onCompletion", "intercept", "interceptFrom", "interceptSendToEndpoint", "doCatch"]);
+const ASIDE = new Set([
+  "onException",
+  "onCompletion",
+  "intercept",
+  "interceptFrom",
+  "interceptSendToEndpoint",
+  "doCatch",
+]);
 const ENDPOINTS = new Set(["from", "to", "toD", "wireTap", "enrich", "pollEnrich"]);
 /** A wide diagram shrinks to fit, but no further than can be read. */
 const SMALLEST_SCALE = 0.72;
@@ -19,9 +26,18 @@ interface Marks {
 
 function Box({ step, marks }: { step: Step; marks: Marks }): VNode {
   const { id, kind, label, at, total, failed, timing } = step;
-  const looks = ["step", ENDPOINTS.has(kind) && "endpoint", marks.passed.has(id) && "passed", marks.current === id && "current"];
+  const looks = [
+    "step",
+    ENDPOINTS.has(kind) && "endpoint",
+    marks.passed.has(id) && "passed",
+    marks.current === id && "current",
+  ];
   return (
-    <div class={looks.filter(Boolean).join(" ")} data-step={id} title={[id, label, at && `${at.file}:${at.line ?? 1}`].filter(Boolean).join("\n")}>
+    <div
+      class={looks.filter(Boolean).join(" ")}
+      data-step={id}
+      title={[id, label, at && `${at.file}:${at.line ?? 1}`].filter(Boolean).join("\n")}
+    >
       <div>
         <b>{kind}</b>
         <span class="counts">
@@ -39,7 +55,11 @@ function Box({ step, marks }: { step: Step; marks: Marks }): VNode {
 function Branch({ branch, marks }: { branch: Step; marks: Marks }): VNode {
   const steps = ["when", "otherwise"].includes(branch.kind) ? [{ ...branch, steps: [] }, ...branch.steps] : [branch];
   const taken = branch.steps.some(({ id }) => marks.passed.has(id));
-  return <li><Sequence steps={steps} marks={taken ? { ...marks, passed: new Set([...marks.passed, branch.id]) } : marks} /></li>;
+  return (
+    <li>
+      <Sequence steps={steps} marks={taken ? { ...marks, passed: new Set([...marks.passed, branch.id]) } : marks} />
+    </li>
+  );
 }
 
 function Sequence({ steps, marks }: { steps: readonly Step[]; marks: Marks }): VNode {
@@ -47,12 +67,20 @@ function Sequence({ steps, marks }: { steps: readonly Step[]; marks: Marks }): V
     <ol class="sequence">
       {steps.map((step) => (
         <li class={ASIDE.has(step.kind) ? "aside" : ""}>
-          {step.steps.length === 0 ? <Box step={step} marks={marks} /> : (
+          {step.steps.length === 0 ? (
+            <Box step={step} marks={marks} />
+          ) : (
             <div class="block">
               <Box step={step} marks={marks} />
-              {BRANCHING.has(step.kind)
-                ? <ul class="branches">{step.steps.map((branch) => <Branch branch={branch} marks={marks} />)}</ul>
-                : <Sequence steps={step.steps} marks={marks} />}
+              {BRANCHING.has(step.kind) ? (
+                <ul class="branches">
+                  {step.steps.map((branch) => (
+                    <Branch branch={branch} marks={marks} />
+                  ))}
+                </ul>
+              ) : (
+                <Sequence steps={step.steps} marks={marks} />
+              )}
             </div>
           )}
         </li>
@@ -63,7 +91,8 @@ function Sequence({ steps, marks }: { steps: readonly Step[]; marks: Marks }): V
 
 /** Brings the current step, or else the source, to the middle. The page itself stays where it is. */
 function centre(canvas: HTMLElement): void {
-  const middleOf = (element: Element): number => element.getBoundingClientRect().left + element.getBoundingClientRect().width / 2;
+  const middleOf = (element: Element): number =>
+    element.getBoundingClientRect().left + element.getBoundingClientRect().width / 2;
   canvas.scrollLeft += middleOf(canvas.querySelector(".current") ?? canvas.querySelector(".step")!) - middleOf(canvas);
 }
 
@@ -75,7 +104,12 @@ function fit(canvas: HTMLElement): void {
 }
 
 export function Diagram({ route, marks }: { route: RouteDetail; marks: Marks }): VNode {
-  const { from, at, statistics: { total }, steps } = route;
+  const {
+    from,
+    at,
+    statistics: { total },
+    steps,
+  } = route;
   const source: Step = { id: "from", kind: "from", label: `from[${from}]`, at, total, failed: 0, steps: [] };
   const aside = steps.filter(({ kind }) => ASIDE.has(kind));
   const canvas = useRef<HTMLDivElement>(null);
@@ -87,7 +121,9 @@ export function Diagram({ route, marks }: { route: RouteDetail; marks: Marks }):
   useLayoutEffect(() => (marks.current ? centre(canvas.current!) : undefined), [marks.current]);
   return (
     <div ref={canvas} class="canvas" tabIndex={0} role="group" aria-label="Diagram">
-      <div class="diagram"><Sequence steps={[source, ...steps.filter((step) => !aside.includes(step)), ...aside]} marks={marks} /></div>
+      <div class="diagram">
+        <Sequence steps={[source, ...steps.filter((step) => !aside.includes(step)), ...aside]} marks={marks} />
+      </div>
     </div>
   );
 }

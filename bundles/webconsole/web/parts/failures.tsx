@@ -15,24 +15,47 @@ export function Failures({ names = [], count }: { names?: readonly string[]; cou
   const refusal = useRefusal("camel:failures");
   const words = ["camel:failures", `--count=${SHOWN_FAILURES}`, "--", ...names];
   const failures = useReading<Failure[]>(refusal ? undefined : words, Math.min(count, SHOWN_FAILURES));
-  if (refusal) return <Empty title="Failures are hidden">They hold messages, and reading those {refusal.toLowerCase()}.</Empty>;
+  if (refusal)
+    return <Empty title="Failures are hidden">They hold messages, and reading those {refusal.toLowerCase()}.</Empty>;
   const list = (
     <Loaded live={failures} feature="camel-core">
-      {(all) => all.length === 0 ? <Empty title="No exchange has failed" /> : all.toReversed().map((failure) => (
-        <details class="message" key={`${failure.exchangeId} ${failure.time}`}>
-          <summary>
-            <time class="muted">{moment(failure.time)}</time>
-            <span class="origin">{names.length === 0 && `${failure.routeId} · `}{failure.stepId}</span>
-            <span class="cut bad">{failure.error}</span>
-          </summary>
-          <p class="snapshot muted">
-            {failure.errorType} at <code>{failure.label}</code> in <a href={href("routes", failure.contextId, failure.routeId)}>{failure.routeId}</a>; {failure.outcome}.
-          </p>
-          <SnapshotView step={failure} />
-        </details>
-      ))}
+      {(all) =>
+        all.length === 0 ? (
+          <Empty title="No exchange has failed" />
+        ) : (
+          all.toReversed().map((failure) => (
+            <details class="message" key={`${failure.exchangeId} ${failure.time}`}>
+              <summary>
+                <time class="muted">{moment(failure.time)}</time>
+                <span class="origin">
+                  {names.length === 0 && `${failure.routeId} · `}
+                  {failure.stepId}
+                </span>
+                <span class="cut bad">{failure.error}</span>
+              </summary>
+              <p class="snapshot muted">
+                {failure.errorType} at <code>{failure.label}</code> in{" "}
+                <a href={href("routes", failure.contextId, failure.routeId)}>{failure.routeId}</a>; {failure.outcome}.
+              </p>
+              <SnapshotView step={failure} />
+            </details>
+          ))
+        )
+      }
     </Loaded>
   );
-  const refresh = <div class="toolbar"><span class="muted">The latest {SHOWN_FAILURES}</span><button type="button" class="end" onClick={announceChange}>Refresh</button></div>;
-  return <>{failures.data?.length === SHOWN_FAILURES && refresh}{list}</>;
+  const refresh = (
+    <div class="toolbar">
+      <span class="muted">The latest {SHOWN_FAILURES}</span>
+      <button type="button" class="end" onClick={announceChange}>
+        Refresh
+      </button>
+    </div>
+  );
+  return (
+    <>
+      {failures.data?.length === SHOWN_FAILURES && refresh}
+      {list}
+    </>
+  );
 }

@@ -13,12 +13,20 @@ interface Difference {
 function predecessor(steps: readonly Snapshot[], index: number): Snapshot | undefined {
   const earlier = steps.slice(0, index);
   const { exchangeId, correlationId } = steps[index]!;
-  return earlier.findLast((step) => step.exchangeId === exchangeId) ?? earlier.findLast((step) => step.exchangeId === correlationId) ?? earlier.at(-1);
+  return (
+    earlier.findLast((step) => step.exchangeId === exchangeId) ??
+    earlier.findLast((step) => step.exchangeId === correlationId) ??
+    earlier.at(-1)
+  );
 }
 
 function headersOf(step: Snapshot, earlier = step): Difference[] {
   const [before, after] = [new Map(Object.entries(earlier.headers)), new Map(Object.entries(step.headers))];
-  return [...new Set([...after.keys(), ...before.keys()])].map((name) => ({ name, before: before.get(name), after: after.get(name) }));
+  return [...new Set([...after.keys(), ...before.keys()])].map((name) => ({
+    name,
+    before: before.get(name),
+    after: after.get(name),
+  }));
 }
 
 function summary(step: Snapshot, earlier = step): string {
@@ -28,7 +36,12 @@ function summary(step: Snapshot, earlier = step): string {
 
 function Change({ before, after }: Omit<Difference, "name">): VNode {
   if (before === after) return after === undefined ? <span class="faint">None</span> : <span>{after}</span>;
-  return <>{before !== undefined && <del>{before}</del>}{after !== undefined && <ins>{after}</ins>}</>;
+  return (
+    <>
+      {before !== undefined && <del>{before}</del>}
+      {after !== undefined && <ins>{after}</ins>}
+    </>
+  );
 }
 
 export function SnapshotView({ step, earlier = step }: { step: Snapshot; earlier?: Snapshot }): VNode {
@@ -37,15 +50,36 @@ export function SnapshotView({ step, earlier = step }: { step: Snapshot; earlier
   return (
     <div class="snapshot">
       {step.error && <p class="alert bad">{step.error}</p>}
-      <h3>Body <span class="faint">{step.bodyType}</span></h3>
-      <pre><Change before={earlier.body ?? undefined} after={step.body ?? undefined} /></pre>
+      <h3>
+        Body <span class="faint">{step.bodyType}</span>
+      </h3>
+      <pre>
+        <Change before={earlier.body ?? undefined} after={step.body ?? undefined} />
+      </pre>
       {headers.length > 0 && <h3>Headers</h3>}
-      <dl class="facts mono">{headers.map(({ name, ...change }) => <><dt>{name}</dt><dd><Change {...change} /></dd></>)}</dl>
+      <dl class="facts mono">
+        {headers.map(({ name, ...change }) => (
+          <>
+            <dt>{name}</dt>
+            <dd>
+              <Change {...change} />
+            </dd>
+          </>
+        ))}
+      </dl>
     </div>
   );
 }
 
-export function Journey({ steps, index, onChoose }: { steps: readonly Snapshot[]; index: number; onChoose: (index: number) => void }): VNode {
+export function Journey({
+  steps,
+  index,
+  onChoose,
+}: {
+  steps: readonly Snapshot[];
+  index: number;
+  onChoose: (index: number) => void;
+}): VNode {
   const move = (event: KeyboardEvent): void => {
     const next = index + ({ ArrowDown: 1, ArrowUp: -1 }[event.key] ?? NaN);
     if (!steps[next]) return;
@@ -58,11 +92,23 @@ export function Journey({ steps, index, onChoose }: { steps: readonly Snapshot[]
       <ol class="journey" aria-label="Steps" onKeyDown={move}>
         {steps.map((step, at) => (
           <li>
-            <button type="button" aria-current={at === index} tabIndex={at === index ? 0 : -1} onClick={() => onChoose(at)}>
+            <button
+              type="button"
+              aria-current={at === index}
+              tabIndex={at === index ? 0 : -1}
+              onClick={() => onChoose(at)}
+            >
               <span class="faint">{at + 1}</span>
               <b>{step.label.split("[")[0]}</b>
-              <code>{step.routeId !== steps[0]!.routeId && <span class="faint">{step.routeId} · </span>}{detailsOf(step.label)}</code>
-              {step.error ? <span class="bad">failed</span> : <span class="changed">{summary(step, predecessor(steps, at))}</span>}
+              <code>
+                {step.routeId !== steps[0]!.routeId && <span class="faint">{step.routeId} · </span>}
+                {detailsOf(step.label)}
+              </code>
+              {step.error ? (
+                <span class="bad">failed</span>
+              ) : (
+                <span class="changed">{summary(step, predecessor(steps, at))}</span>
+              )}
             </button>
           </li>
         ))}

@@ -24,36 +24,69 @@ const TITLES: Readonly<Record<string, string>> = { Bytes: "Size", Depth: "Messag
 
 export const LISTINGS: readonly Listing[] = [
   {
-    name: "topics", title: "Topics", words: ["activemq:topics", "--long"], about: "A topic appears with its first message or subscriber.",
+    name: "topics",
+    title: "Topics",
+    words: ["activemq:topics", "--long"],
+    about: "A topic appears with its first message or subscriber.",
     fields: ["name", "depth", "bytes", "consumers", "enqueued", "scheduled", "created", "updated"],
     keyOf: ({ name }) => asText(name),
-    control: ({ name }) => (asText(name).startsWith("temp-topic://") ? undefined : <Send to={`topic://${asText(name)}`} quiet />),
+    control: ({ name }) =>
+      asText(name).startsWith("temp-topic://") ? undefined : <Send to={`topic://${asText(name)}`} quiet />,
   },
   {
-    name: "subscriptions", title: "Subscriptions", words: ["activemq:subscriptions"], about: "Each subscriber to a topic is listed here, with what waits for it.",
+    name: "subscriptions",
+    title: "Subscriptions",
+    words: ["activemq:subscriptions"],
+    about: "Each subscriber to a topic is listed here, with what waits for it.",
     keyOf: ({ clientId, name }) => (name ? asText([clientId, name]) : undefined),
-    control: ({ clientId, name, durable, depth }) => durable !== true ? undefined : (
-      <Action label="Delete" look="danger" ask={`Delete the subscription ${asText(name)}?`} command="activemq:unsubscribe"
-        words={[...option("client-id", asText(clientId)), "--", asText(name)]} done={() => "Deleted the subscription."}>
-        <p>It has {plural(depth as number, "message")}. This cannot be undone.</p>
-      </Action>
-    ),
+    control: ({ clientId, name, durable, depth }) =>
+      durable !== true ? undefined : (
+        <Action
+          label="Delete"
+          look="danger"
+          ask={`Delete the subscription ${asText(name)}?`}
+          command="activemq:unsubscribe"
+          words={[...option("client-id", asText(clientId)), "--", asText(name)]}
+          done={() => "Deleted the subscription."}
+        >
+          <p>It has {plural(depth as number, "message")}. This cannot be undone.</p>
+        </Action>
+      ),
   },
   {
-    name: "scheduled", title: "Scheduled", words: ["activemq:scheduled"], about: "Messages that were sent with a delay wait here.",
+    name: "scheduled",
+    title: "Scheduled",
+    words: ["activemq:scheduled"],
+    about: "Messages that were sent with a delay wait here.",
     fields: ["destination", "due", "repeats", "job"],
     keyOf: ({ job }) => asText(job),
     control: ({ job, destination }) => (
-      <Action label="Delete" look="danger" ask="Delete this message?" command="activemq:unschedule" words={["--", asText(job)]} done={() => "Deleted the message."}>
+      <Action
+        label="Delete"
+        look="danger"
+        ask="Delete this message?"
+        command="activemq:unschedule"
+        words={["--", asText(job)]}
+        done={() => "Deleted the message."}
+      >
         <p>It will not be delivered to {asText(destination)}. This cannot be undone.</p>
       </Action>
     ),
   },
   {
-    name: "connections", title: "Connections", words: ["activemq:connections"], about: "Clients that connect over the network are listed here.",
+    name: "connections",
+    title: "Connections",
+    words: ["activemq:connections"],
+    about: "Clients that connect over the network are listed here.",
     keyOf: ({ remote }) => asText(remote),
     control: ({ remote }) => (
-      <Action label="Disconnect" ask={`Disconnect ${asText(remote)}?`} command="activemq:disconnect" words={["--", asText(remote)]} done={() => "Closed the connection."}>
+      <Action
+        label="Disconnect"
+        ask={`Disconnect ${asText(remote)}?`}
+        command="activemq:disconnect"
+        words={["--", asText(remote)]}
+        done={() => "Closed the connection."}
+      >
         <p>Messages that it has not acknowledged are delivered again.</p>
       </Action>
     ),
@@ -61,8 +94,14 @@ export const LISTINGS: readonly Listing[] = [
 ];
 
 function readable({ title, value, kind }: Column<AnyRow>): Column<AnyRow> {
-  if (["Due", "Since", "Created", "Updated"].includes(title)) return { title, value, kind: "muted", show: (row) => <When time={value!(row) as string} /> };
-  return { title: TITLES[title] ?? title, value, kind, show: title === "Bytes" ? (row) => bytes(row.bytes as number) : undefined };
+  if (["Due", "Since", "Created", "Updated"].includes(title))
+    return { title, value, kind: "muted", show: (row) => <When time={value!(row) as string} /> };
+  return {
+    title: TITLES[title] ?? title,
+    value,
+    kind,
+    show: title === "Bytes" ? (row) => bytes(row.bytes as number) : undefined,
+  };
 }
 
 export function listingColumns({ fields, control }: Listing, rows: readonly AnyRow[]): Column<AnyRow>[] {

@@ -26,8 +26,23 @@ interface TableProps<Row> {
 
 function Cell<Row>({ row, column: { value, show, kind } }: { row: Row; column: Column<Row> }): VNode {
   const plain = value?.(row);
-  const content = show ? show(row) : typeof plain === "number" ? count(plain) : typeof plain === "boolean" ? (plain ? "Yes" : "No") : asText(plain);
-  return <td class={`${kind ?? ""} ${plain === 0 ? "zero" : ""}`} title={kind?.startsWith("wide") ? asText(plain) : undefined}>{content}</td>;
+  const content = show
+    ? show(row)
+    : typeof plain === "number"
+      ? count(plain)
+      : typeof plain === "boolean"
+        ? plain
+          ? "Yes"
+          : "No"
+        : asText(plain);
+  return (
+    <td
+      class={`${kind ?? ""} ${plain === 0 ? "zero" : ""}`}
+      title={kind?.startsWith("wide") ? asText(plain) : undefined}
+    >
+      {content}
+    </td>
+  );
 }
 
 function compare(one: unknown, other: unknown): number {
@@ -40,29 +55,71 @@ export function Table<Row>({ rows, columns, rowKey, empty, noun, tools }: TableP
   const [shown, setShown] = useState(PAGE_ROWS);
   if (rows.length === 0 && !tools) return <>{empty}</>;
   const wanted = filter.trim().toLowerCase();
-  const matching = rows.filter((row) => wanted === "" || columns.some(({ value }) => asText(value?.(row)).toLowerCase().includes(wanted)));
+  const matching = rows.filter(
+    (row) => wanted === "" || columns.some(({ value }) => asText(value?.(row)).toLowerCase().includes(wanted)),
+  );
   const sortValue = order && columns[order.index]?.value;
   if (sortValue) matching.sort((one, other) => order.sign * compare(sortValue(one), sortValue(other)));
-  const sortBy = (index: number, numeric: boolean): void => setOrder({ index, sign: order?.index === index ? -order.sign : numeric ? -1 : 1 });
+  const sortBy = (index: number, numeric: boolean): void =>
+    setOrder({ index, sign: order?.index === index ? -order.sign : numeric ? -1 : 1 });
   const head = columns.map(({ title, value, kind }, index) => (
-    <th class={kind} scope="col" aria-sort={order?.index === index ? (order.sign > 0 ? "ascending" : "descending") : undefined}>
-      {value && noun ? <button type="button" onClick={() => sortBy(index, kind === "number" || kind === "alarm")}>{title}</button> : title}
+    <th
+      class={kind}
+      scope="col"
+      aria-sort={order?.index === index ? (order.sign > 0 ? "ascending" : "descending") : undefined}
+    >
+      {value && noun ? (
+        <button type="button" onClick={() => sortBy(index, kind === "number" || kind === "alarm")}>
+          {title}
+        </button>
+      ) : (
+        title
+      )}
     </th>
   ));
-  const body = matching.slice(0, shown).map((row, index) => <tr key={rowKey?.(row) ?? index}>{columns.map((column) => <Cell row={row} column={column} />)}</tr>);
+  const body = matching.slice(0, shown).map((row, index) => (
+    <tr key={rowKey?.(row) ?? index}>
+      {columns.map((column) => (
+        <Cell row={row} column={column} />
+      ))}
+    </tr>
+  ));
   return (
     <>
       {noun && (
         <div class="toolbar">
-          <input type="search" placeholder={`Filter ${noun}`} aria-label={`Filter ${noun}`} value={filter} onInput={(event) => setFilter(event.currentTarget.value)} />
+          <input
+            type="search"
+            placeholder={`Filter ${noun}`}
+            aria-label={`Filter ${noun}`}
+            value={filter}
+            onInput={(event) => setFilter(event.currentTarget.value)}
+          />
           {tools}
-          <span class="muted end">{wanted ? `${count(matching.length)} of ${count(rows.length)}` : `${count(rows.length)} in all`}</span>
+          <span class="muted end">
+            {wanted ? `${count(matching.length)} of ${count(rows.length)}` : `${count(rows.length)} in all`}
+          </span>
         </div>
       )}
-      {rows.length === 0 ? empty : <div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>}
+      {rows.length === 0 ? (
+        empty
+      ) : (
+        <div class="scroll">
+          <table>
+            <thead>
+              <tr>{head}</tr>
+            </thead>
+            <tbody>{body}</tbody>
+          </table>
+        </div>
+      )}
       {rows.length > 0 && matching.length === 0 && <div class="empty">Nothing matches “{filter}”.</div>}
       {matching.length > shown && (
-        <div class="toolbar foot"><button type="button" onClick={() => setShown(shown + PAGE_ROWS)}>Show more ({count(matching.length - shown)} left)</button></div>
+        <div class="toolbar foot">
+          <button type="button" onClick={() => setShown(shown + PAGE_ROWS)}>
+            Show more ({count(matching.length - shown)} left)
+          </button>
+        </div>
       )}
     </>
   );
@@ -71,8 +128,13 @@ export function Table<Row>({ rows, columns, rowKey, empty, noun, tools }: TableP
 export type AnyRow = Readonly<Record<string, unknown>>;
 
 /** A column for each key, as the terminal does it. */
-export function columnsOf(rows: readonly AnyRow[], keys: readonly string[] = [...new Set(rows.flatMap((row) => Object.keys(row)))]): Column<AnyRow>[] {
-  return keys.map((key) => (
-    { title: heading(key), value: (row) => row[key], kind: rows.some((row) => typeof row[key] === "number") ? "number" : undefined }
-  ));
+export function columnsOf(
+  rows: readonly AnyRow[],
+  keys: readonly string[] = [...new Set(rows.flatMap((row) => Object.keys(row)))],
+): Column<AnyRow>[] {
+  return keys.map((key) => ({
+    title: heading(key),
+    value: (row) => row[key],
+    kind: rows.some((row) => typeof row[key] === "number") ? "number" : undefined,
+  }));
 }

@@ -17,7 +17,11 @@ interface Props {
   onFollow: (steps: readonly Snapshot[]) => void;
 }
 
-interface Tested { steps: Snapshot[]; skipped: number; error?: string }
+interface Tested {
+  steps: Snapshot[];
+  skipped: number;
+  error?: string;
+}
 
 export function TestMessage({ route, onFollow }: Props): VNode {
   const refusal = useRefusal("camel:route-test");
@@ -27,22 +31,40 @@ export function TestMessage({ route, onFollow }: Props): VNode {
     const { body, headers } = answersOf(event);
     const pairs = lines(headers).map((line) => line.replace(/^([^\s=:]+)\s*[=:]\s*/, "$1="));
     run(async () => {
-      const result = await invoke<Tested>(["camel:route-test", `--context=${route.contextId}`, "--", route.id, body!, ...pairs]);
+      const result = await invoke<Tested>([
+        "camel:route-test",
+        `--context=${route.contextId}`,
+        "--",
+        route.id,
+        body!,
+        ...pairs,
+      ]);
       setTested(result);
       onFollow(result.steps);
     });
   };
   return (
     <form class="padded" onSubmit={send}>
-      <Field label="Body"><textarea name="body" rows={2} spellcheck={false} /></Field>
-      <Field label="Headers"><textarea name="headers" rows={1} spellcheck={false} placeholder="name=value, one a line" /></Field>
+      <Field label="Body">
+        <textarea name="body" rows={2} spellcheck={false} />
+      </Field>
+      <Field label="Headers">
+        <textarea name="headers" rows={1} spellcheck={false} placeholder="name=value, one a line" />
+      </Field>
       <Alert problem={problem} />
       <div class="actions">
-        <button class="primary" disabled={refusal !== undefined} aria-busy={busy} title={refusal}>Send and trace</button>
+        <button class="primary" disabled={refusal !== undefined} aria-busy={busy} title={refusal}>
+          Send and trace
+        </button>
         <span class="muted" role="status">
-          {tested
-            ? <><State is={tested.error === undefined ? "Completed" : "Failed"} /> · {tested.error ?? plural(tested.steps.length + tested.skipped, "step")}</>
-            : (refusal ?? "The steps act for real.")}
+          {tested ? (
+            <>
+              <State is={tested.error === undefined ? "Completed" : "Failed"} /> ·{" "}
+              {tested.error ?? plural(tested.steps.length + tested.skipped, "step")}
+            </>
+          ) : (
+            (refusal ?? "The steps act for real.")
+          )}
         </span>
       </div>
     </form>
@@ -59,17 +81,27 @@ export function Tracer({ route, onFollow }: Props): VNode {
   useEffect(() => {
     if (!wanted) return undefined;
     const leaving = new AbortController();
-    const words = ["camel:trace", `--count=${TRACED_STEPS}`, `--for=${TRACED_MINUTES}m`, ...option("grep", wanted.grep), "--", route.id, route.contextId];
+    const words = [
+      "camel:trace",
+      `--count=${TRACED_STEPS}`,
+      `--for=${TRACED_MINUTES}m`,
+      ...option("grep", wanted.grep),
+      "--",
+      route.id,
+      route.contextId,
+    ];
     setSteps([]);
     setChosen(undefined);
     void stream<Snapshot>("invoke", { words }, leaving.signal, (items) => {
       setListening(true);
       setSteps((all) => [...all, ...items]);
-    }).then(() => undefined, problemOf).then((failure) => {
-      setProblem(failure);
-      setListening(false);
-      setWanted((now) => (now === wanted ? undefined : now));
-    });
+    })
+      .then(() => undefined, problemOf)
+      .then((failure) => {
+        setProblem(failure);
+        setListening(false);
+        setWanted((now) => (now === wanted ? undefined : now));
+      });
     return () => leaving.abort();
   }, [wanted]);
   const messages = new Map<string, Snapshot[]>();
@@ -83,9 +115,19 @@ export function Tracer({ route, onFollow }: Props): VNode {
   return (
     <>
       <form class="toolbar" onSubmit={toggle}>
-        <input type="search" name="grep" aria-label="Only steps with this text" placeholder="Only steps with this text" readOnly={wanted !== undefined} />
-        <button class={wanted ? "" : "primary"} disabled={refusal !== undefined} title={refusal}>{wanted ? "Stop tracing" : "Start tracing"}</button>
-        <span class="end muted" role="status">{listening ? <State is="Listening" /> : messages.size > 0 && `${count(messages.size)} caught`}</span>
+        <input
+          type="search"
+          name="grep"
+          aria-label="Only steps with this text"
+          placeholder="Only steps with this text"
+          readOnly={wanted !== undefined}
+        />
+        <button class={wanted ? "" : "primary"} disabled={refusal !== undefined} title={refusal}>
+          {wanted ? "Stop tracing" : "Start tracing"}
+        </button>
+        <span class="end muted" role="status">
+          {listening ? <State is="Listening" /> : messages.size > 0 && `${count(messages.size)} caught`}
+        </span>
       </form>
       <Alert problem={problem} />
       {messages.size === 0 ? (
@@ -99,7 +141,11 @@ export function Tracer({ route, onFollow }: Props): VNode {
               <button type="button" aria-current={id === current} onClick={() => setChosen(id)}>
                 <time class="muted">{clock(first!.time)}</time>
                 <code>{first!.body?.slice(0, 200) ?? id}</code>
-                {rest.some(({ error }) => error) ? <span class="bad">failed</span> : <span class="muted">{plural(rest.length + 1, "step")}</span>}
+                {rest.some(({ error }) => error) ? (
+                  <span class="bad">failed</span>
+                ) : (
+                  <span class="muted">{plural(rest.length + 1, "step")}</span>
+                )}
               </button>
             </li>
           ))}

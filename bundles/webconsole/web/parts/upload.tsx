@@ -11,18 +11,33 @@ function base64Of(file: File): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.addEventListener("load", () => resolve((reader.result as string).split(",")[1] ?? ""));
-    reader.addEventListener("error", () => reject(new Error(`${file.name} cannot be read. A folder must be packed as a .tgz.`)));
+    reader.addEventListener("error", () =>
+      reject(new Error(`${file.name} cannot be read. A folder must be packed as a .tgz.`)),
+    );
     reader.readAsDataURL(file);
   });
 }
 
 async function deploy(file: File): Promise<void> {
   try {
-    const { state, problems } = await invoke<DeployedFile>(["deploy:put", "--base64", "--", file.name, await base64Of(file)]);
-    notify(state === "waiting" && problems[0] ? { ...problems[0], message: `${file.name} is waiting: ${problems[0].message}` } : `${file.name} is ${state}.`);
+    const { state, problems } = await invoke<DeployedFile>([
+      "deploy:put",
+      "--base64",
+      "--",
+      file.name,
+      await base64Of(file),
+    ]);
+    notify(
+      state === "waiting" && problems[0]
+        ? { ...problems[0], message: `${file.name} is waiting: ${problems[0].message}` }
+        : `${file.name} is ${state}.`,
+    );
   } catch (error) {
     const problem = problemOf(error);
-    const tooLarge = { message: `${file.name} is too large to upload, at ${bytes(file.size)}.`, hint: "Copy it into deploy/, or raise maxUploadSize in etc/webconsole.cfg." };
+    const tooLarge = {
+      message: `${file.name} is too large to upload, at ${bytes(file.size)}.`,
+      hint: "Copy it into deploy/, or raise maxUploadSize in etc/webconsole.cfg.",
+    };
     // The server's own words count the request's bytes, in base64.
     notify(problem.code === "LIMIT_EXCEEDED" && !problem.file ? { ...problem, ...tooLarge } : problem);
   }
@@ -40,7 +55,11 @@ export function Upload(): VNode {
       for (const file of files) await deploy(file);
     });
   };
-  useEvent(document, "dragover", (event: DragEvent) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
+  useEvent(
+    document,
+    "dragover",
+    (event: DragEvent) => event.dataTransfer?.types.includes("Files") && event.preventDefault(),
+  );
   useEvent(document, "drop", (event: DragEvent) => {
     if (!event.dataTransfer?.files.length) return;
     event.preventDefault();
@@ -50,7 +69,16 @@ export function Upload(): VNode {
   return (
     <>
       <input ref={picker} type="file" multiple hidden onChange={(event) => take(event.currentTarget.files)} />
-      <button type="button" class="primary" disabled={refusal !== undefined} aria-busy={busy} title={title} onClick={() => picker.current!.click()}>Upload to deploy…</button>
+      <button
+        type="button"
+        class="primary"
+        disabled={refusal !== undefined}
+        aria-busy={busy}
+        title={title}
+        onClick={() => picker.current!.click()}
+      >
+        Upload to deploy…
+      </button>
     </>
   );
 }

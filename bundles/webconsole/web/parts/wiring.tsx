@@ -11,24 +11,51 @@ const NODE_HEIGHT = 28;
 const CHARACTER_WIDTH = 7.3;
 const SLOWLY = { every: 5000 };
 
-interface Import { id: number; packageName: string; provider?: { id: number } }
-interface Service { names: string[]; provider: string; users: string[] }
+interface Import {
+  id: number;
+  packageName: string;
+  provider?: { id: number };
+}
+interface Service {
+  names: string[];
+  provider: string;
+  users: string[];
+}
 /** `to` is a bundle's id, or the name of a package or service that is missing. */
-interface Wire { from: string; to: string; kind: "import" | "service" | "unmet" }
-interface Point { x: number; y: number }
+interface Wire {
+  from: string;
+  to: string;
+  kind: "import" | "service" | "unmet";
+}
+interface Point {
+  x: number;
+  y: number;
+}
 
 function wiresOf(imports: readonly Import[], services: readonly Service[], diagnoses: readonly Diagnosis[]): Wire[] {
   const idIn = (label: string): string => /\((\d+)\)$/.exec(label)![1]!;
   const all = [
-    ...imports.map(({ id, packageName, provider }): Wire => ({ from: String(id), to: String(provider?.id ?? packageName), kind: provider ? "import" : "unmet" })),
-    ...services.flatMap(({ provider, users }) => users.map((user): Wire => ({ from: idIn(user), to: idIn(provider), kind: "service" }))),
-    ...diagnoses.flatMap(({ id, problems }) => problems.flatMap(({ code, message }): Wire[] => {
-      const service = code === "SERVICE_MISSING" && /the service (\S+?)\.?(?: |$)/.exec(message)?.[1];
-      return service && id !== undefined ? [{ from: String(id), to: service, kind: "unmet" }] : [];
+    ...imports.map(({ id, packageName, provider }): Wire => ({
+      from: String(id),
+      to: String(provider?.id ?? packageName),
+      kind: provider ? "import" : "unmet",
     })),
+    ...services.flatMap(({ provider, users }) =>
+      users.map((user): Wire => ({ from: idIn(user), to: idIn(provider), kind: "service" })),
+    ),
+    ...diagnoses.flatMap(({ id, problems }) =>
+      problems.flatMap(({ code, message }): Wire[] => {
+        const service = code === "SERVICE_MISSING" && /the service (\S+?)\.?(?: |$)/.exec(message)?.[1];
+        return service && id !== undefined ? [{ from: String(id), to: service, kind: "unmet" }] : [];
+      }),
+    ),
   ];
   // Nearly every bundle is wired to the container, which tells nothing.
-  return [...new Map(all.filter(({ from, to }) => to !== "0" && from !== to).map((wire) => [`${wire.from} ${wire.to}`, wire])).values()];
+  return [
+    ...new Map(
+      all.filter(({ from, to }) => to !== "0" && from !== to).map((wire) => [`${wire.from} ${wire.to}`, wire]),
+    ).values(),
+  ];
 }
 
 function curve([first, ...rest]: readonly Point[]): string {
@@ -40,14 +67,30 @@ function curve([first, ...rest]: readonly Point[]): string {
   return `M${first!.x} ${first!.y}${bends.join("")}`;
 }
 
-function Drawing({ wires, bundles, focus }: { wires: readonly Wire[]; bundles: readonly Bundle[]; focus: string | undefined }): VNode {
+function Drawing({
+  wires,
+  bundles,
+  focus,
+}: {
+  wires: readonly Wire[];
+  bundles: readonly Bundle[];
+  focus: string | undefined;
+}): VNode {
   const [pointed, setPointed] = useState<string>();
   const byId = new Map(bundles.map((bundle) => [String(bundle.id), bundle]));
   const nameOf = (id: string): string => byId.get(id)?.name.replace("@caravanserai/", "") ?? id;
   const graph = useMemo(() => {
-    const made = new Graph().setGraph({ rankdir: "LR", nodesep: 12, edgesep: 6, ranksep: 110, marginx: 20, marginy: 20 });
+    const made = new Graph().setGraph({
+      rankdir: "LR",
+      nodesep: 12,
+      edgesep: 6,
+      ranksep: 110,
+      marginx: 20,
+      marginy: 20,
+    });
     for (const { from, to } of wires) {
-      for (const id of [from, to]) made.setNode(id, { width: nameOf(id).length * CHARACTER_WIDTH + 24, height: NODE_HEIGHT });
+      for (const id of [from, to])
+        made.setNode(id, { width: nameOf(id).length * CHARACTER_WIDTH + 24, height: NODE_HEIGHT });
       made.setEdge(from, to, {});
     }
     layout(made);
@@ -60,22 +103,50 @@ function Drawing({ wires, bundles, focus }: { wires: readonly Wire[]; bundles: r
     const look = id === focus ? "focus" : !state || state === "Failure" ? "bad" : state === "Waiting" ? "warn" : "";
     const [enter, leave] = [(): void => setPointed(id), (): void => setPointed(undefined)];
     return (
-      <a href={state && href("bundles", id)} class={look} aria-label={`${nameOf(id)}, ${state ?? "missing"}`}
-        onPointerEnter={enter} onFocus={enter} onPointerLeave={leave} onBlur={leave}>
+      <a
+        href={state && href("bundles", id)}
+        class={look}
+        aria-label={`${nameOf(id)}, ${state ?? "missing"}`}
+        onPointerEnter={enter}
+        onFocus={enter}
+        onPointerLeave={leave}
+        onBlur={leave}
+      >
         <rect x={box.x - box.width / 2} y={box.y - NODE_HEIGHT / 2} width={box.width} height={NODE_HEIGHT} rx="6" />
-        <text x={box.x} y={box.y}>{nameOf(id)}</text>
+        <text x={box.x} y={box.y}>
+          {nameOf(id)}
+        </text>
       </a>
     );
   };
   return (
     <div class="canvas">
-      <svg class="wiring" viewBox={`0 0 ${width} ${height}`} style={{ maxWidth: `${width}px`, minWidth: `${width * 0.7}px` }}>
-        <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" markerUnits="userSpaceOnUse" orient="auto">
+      <svg
+        class="wiring"
+        viewBox={`0 0 ${width} ${height}`}
+        style={{ maxWidth: `${width}px`, minWidth: `${width * 0.7}px` }}
+      >
+        <marker
+          id="arrow"
+          viewBox="0 0 8 8"
+          refX="8"
+          refY="4"
+          markerWidth="6"
+          markerHeight="6"
+          markerUnits="userSpaceOnUse"
+          orient="auto"
+        >
           <path d="M0 0L8 4 0 8z" />
         </marker>
         {wires.map(({ from, to, kind }) => {
           const emphasis = pointed === undefined ? "" : pointed === from || pointed === to ? "lit" : "dim";
-          return <path class={`wire ${kind} ${emphasis}`} d={curve((graph.edge(from, to) as { points: Point[] }).points)} marker-end="url(#arrow)" />;
+          return (
+            <path
+              class={`wire ${kind} ${emphasis}`}
+              d={curve((graph.edge(from, to) as { points: Point[] }).points)}
+              marker-end="url(#arrow)"
+            />
+          );
         })}
         {graph.nodes().map(node)}
       </svg>
@@ -94,19 +165,35 @@ export function Wiring({ focus }: { focus?: string }): VNode {
   const shipped = new Set(bundles?.filter(({ location }) => location.startsWith("serai:")).map(({ id }) => String(id)));
   const users = every?.filter(({ from }) => !shipped.has(from));
   const hasChoice = focus === undefined && users !== undefined && users.length > 0;
-  const wires = hasChoice && !shippedToo ? users : every?.filter(({ from, to }) => [undefined, from, to].includes(focus));
+  const wires =
+    hasChoice && !shippedToo ? users : every?.filter(({ from, to }) => [undefined, from, to].includes(focus));
   return (
     <Loaded live={{ ...imports, data: wires }}>
-      {(all) => all.length === 0 ? <Empty title="No wires">It imports no other bundle, and names no service in its needs.</Empty> : (
-        <>
-          <p class="toolbar muted">
-            <span class="legend import">imports</span><span class="legend service">uses a service</span><span class="legend unmet">is missing</span>
-            {hasChoice && <label class="check"><input type="checkbox" checked={shippedToo} onChange={() => setShippedToo(!shippedToo)} />Among the container’s own too</label>}
-            {all.length > MAX_WIRES && <span class="end">The first {MAX_WIRES} of {all.length} wires. Open a bundle to see its own.</span>}
-          </p>
-          <Drawing wires={all.slice(0, MAX_WIRES)} bundles={bundles!} focus={focus} />
-        </>
-      )}
+      {(all) =>
+        all.length === 0 ? (
+          <Empty title="No wires">It imports no other bundle, and names no service in its needs.</Empty>
+        ) : (
+          <>
+            <p class="toolbar muted">
+              <span class="legend import">imports</span>
+              <span class="legend service">uses a service</span>
+              <span class="legend unmet">is missing</span>
+              {hasChoice && (
+                <label class="check">
+                  <input type="checkbox" checked={shippedToo} onChange={() => setShippedToo(!shippedToo)} />
+                  Among the container’s own too
+                </label>
+              )}
+              {all.length > MAX_WIRES && (
+                <span class="end">
+                  The first {MAX_WIRES} of {all.length} wires. Open a bundle to see its own.
+                </span>
+              )}
+            </p>
+            <Drawing wires={all.slice(0, MAX_WIRES)} bundles={bundles!} focus={focus} />
+          </>
+        )
+      }
     </Loaded>
   );
 }

@@ -1,8 +1,13 @@
 import type { Exchange } from "caravanserai/routes";
 
-const TITLES = new Map([["1", "The Travels of Marco Polo"], ["2", "Pride & Prejudice"], ["3", "The Rihla"]]);
+const TITLES = new Map([
+  ["1", "The Travels of Marco Polo"],
+  ["2", "Pride & Prejudice"],
+  ["3", "The Rihla"],
+]);
 
-const escapeHtml = (text: string): string => text.replaceAll(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+const escapeHtml = (text: string): string =>
+  text.replaceAll(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
 const page = (id: string, answer: string): string => `<!doctype html>
 <html lang="en">
