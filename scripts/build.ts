@@ -7,11 +7,12 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { build, type BuildOptions } from "esbuild";
 import { explain } from "../core/api/index.ts";
 import { filesBelow } from "../core/bundles/revision.ts";
@@ -65,7 +66,7 @@ async function buildContainer(): Promise<void> {
     serai: "shell/serai.ts",
     index: "shell/index.ts",
     testing: "shell/testing.ts",
-    routes: "bundles/routes/index.ts",
+    routes: "bundles/libraries/routes/index.ts",
     "watchdog-thread": "core/loader/watchdog-thread.ts",
   };
   const entryPoints = Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path))));
@@ -73,15 +74,16 @@ async function buildContainer(): Promise<void> {
   if (entryPoints.serai) chmodSync(join(dist, "serai.js"), 0o755);
 }
 
-async function buildBundle(name: string): Promise<void> {
-  const [source, target] = [join(root, "bundles", name), join(dist, "bundles", name)];
+async function buildBundle(folder: string): Promise<void> {
+  const source = join(root, folder);
+  const target = join(dist, "bundles", basename(folder));
   const manifest = JSON.parse(readFileSync(join(source, "package.json"), "utf8")) as ShippedManifest;
   const { activator, dynamicImport, assets = [], workers = [], browser = [] } = manifest.bundle ?? {};
   const { code, map, imports } = await compile({
     root: source,
     entries: ["index.ts"],
     outside: new Set(),
-    display: (path) => `bundles/${name}/${path}`,
+    display: (path) => `${folder}/${path}`,
   });
   rmSync(target, { recursive: true, force: true });
   mkdirSync(target, { recursive: true });
@@ -126,14 +128,16 @@ async function buildForBrowser(entryPoints: string[], outdir: string): Promise<v
 }
 
 mkdirSync(join(dist, "bundles"), { recursive: true });
-const names = readdirSync(join(root, "bundles")).filter((name) =>
-  existsSync(join(root, "bundles", name, "package.json")),
-);
+// The layers are for people who read the source. A built bundle is found by its name alone.
+const bundleFolders = readdirSync(join(root, "bundles"))
+  .flatMap((layer) => readdirSync(join(root, "bundles", layer)).map((name) => `bundles/${layer}/${name}`))
+  .filter((folder) => existsSync(join(root, folder, "package.json")));
+const names = bundleFolders.map((folder) => basename(folder));
 for (const old of readdirSync(join(dist, "bundles")).filter((name) => !names.includes(name)))
   rmSync(join(dist, "bundles", old), { recursive: true });
 const outcomes = await Promise.allSettled([
-  whenChanged("container", ["core", "shell", "bundles/routes"], buildContainer),
-  ...names.map((name) => whenChanged(`bundle-${name}`, [`bundles/${name}`], () => buildBundle(name))),
+  whenChanged("container", ["core", "shell", "bundles/libraries/routes"], buildContainer),
+  ...bundleFolders.map((folder) => whenChanged(`bundle-${basename(folder)}`, [folder], () => buildBundle(folder))),
 ]);
 for (const outcome of outcomes.filter((candidate) => candidate.status === "rejected")) {
   console.error(explain(outcome.reason));
@@ -154,5 +158,7 @@ if (process.argv.includes("--types")) {
       "dist/types",
     ];
     execFileSync(join(root, "node_modules", ".bin", "tsc"), flags, { cwd: root, stdio: "inherit" });
+    for (const folder of bundleFolders)
+      renameSync(join(dist, "types", folder), join(dist, "types", "bundles", basename(folder)));
   });
 }

@@ -34,7 +34,10 @@ describe("the manual's TypeScript", () => {
     const inProject = (path) => [join(projectRoot, path)];
     const paths = {
       caravanserai: inProject("shell/index.ts"),
-      "caravanserai/*": inProject("bundles/*/index.ts"),
+      "caravanserai/internal": inProject("core/internal/index.ts"),
+      "caravanserai/*": readdirSync(join(projectRoot, "bundles")).flatMap((layer) =>
+        inProject(`bundles/${layer}/*/index.ts`),
+      ),
       zod: inProject("node_modules/zod/index.d.ts"),
     };
     const compilerOptions = { noUnusedLocals: false, typeRoots: inProject("node_modules/@types"), paths };

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { survivesCrashes } from "../bundles/activemq-broker/crash.ts";
+import { survivesCrashes } from "../bundles/broker/activemq-broker/crash.ts";
 
 describe("the broker's journal", () => {
   it("survives 200 rounds of kill -9 under load and compaction", async function () {

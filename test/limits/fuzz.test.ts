@@ -2,7 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import fc from "fast-check";
-import { openJournal, segmentFiles } from "../bundles/journal/support.ts";
+import { openJournal, segmentFiles } from "../bundles/platform/journal/support.ts";
 import { temporaryFolder } from "../support/index.ts";
 import { PARSERS, refusalOf } from "./parsers.ts";
 

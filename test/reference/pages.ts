@@ -1,7 +1,7 @@
 // The reference pages, made from the descriptions in a container that has every feature installed.
 import { startContainer } from "caravanserai/testing";
-import { STEP_SHAPES } from "../../bundles/camel-core/model/shapes.ts";
-import { findPattern } from "../../bundles/camel-core/patterns/index.ts";
+import { STEP_SHAPES } from "../../bundles/engine/camel-core/model/shapes.ts";
+import { findPattern } from "../../bundles/engine/camel-core/patterns/index.ts";
 import { describeOptions } from "../../shell/session/help.ts";
 
 const code = (text) => `\`${text}\``;

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { Framing } from "../../bundles/openwire/index.ts";
+import { Framing } from "../../bundles/libraries/openwire/index.ts";
 import { until } from "./index.ts";
 
 export const connectionId = (value) => ({ type: "ConnectionId", value });

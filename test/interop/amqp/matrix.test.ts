@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import mqtt from "mqtt";
 import rhea from "rhea";
-import { virtual } from "../../bundles/activemq-broker/support.ts";
+import { virtual } from "../../bundles/broker/activemq-broker/support.ts";
 import { amqpClient, rheaClient } from "../../support/amqp.ts";
 import { startBroker } from "../../support/broker.ts";
 import { until } from "../../support/index.ts";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { createMessage } from "../../../bundles/activemq-broker/api/message.ts";
-import { clientOf } from "../../bundles/activemq-broker/support.ts";
+import { createMessage } from "../../../bundles/broker/activemq-broker/api/message.ts";
+import { clientOf } from "../../bundles/broker/activemq-broker/support.ts";
 import { startBroker } from "../../support/broker.ts";
 import { makeCertificate } from "../../support/certificates.ts";
 import { startRabbitMq } from "../peers/rabbitmq.ts";

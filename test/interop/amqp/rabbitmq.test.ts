@@ -1,5 +1,5 @@
 // Shows that the cases which the broker passes in test/bundles/broker-amqp are RabbitMQ's behaviour.
-import { behavesLikeRabbitMq } from "../../bundles/broker-amqp/like-rabbitmq.ts";
+import { behavesLikeRabbitMq } from "../../bundles/broker/broker-amqp/like-rabbitmq.ts";
 import { startRabbitMq } from "../peers/rabbitmq.ts";
 
 describe("RabbitMQ itself", () => {

@@ -1,8 +1,8 @@
 import { connect } from "amqplib";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { brokerContract } from "../../bundles/camel-jms/contract.ts";
-import { bodies, newProbe, received, routes, send, SENDER } from "../../bundles/camel-jms/support.ts";
+import { brokerContract } from "../../bundles/components/camel-jms/contract.ts";
+import { bodies, newProbe, received, routes, send, SENDER } from "../../bundles/components/camel-jms/support.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
 import { startJavaClient } from "../openwire/client.ts";
 import { startActiveMq } from "../peers/activemq.ts";

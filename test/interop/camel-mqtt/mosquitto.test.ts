@@ -2,7 +2,15 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { bodies, newProbe, numbers, received, routes, send, SENDER } from "../../bundles/camel-jms/support.ts";
+import {
+  bodies,
+  newProbe,
+  numbers,
+  received,
+  routes,
+  send,
+  SENDER,
+} from "../../bundles/components/camel-jms/support.ts";
 import { rejection, until } from "../../support/index.ts";
 import { startMosquitto } from "../peers/mosquitto.ts";
 

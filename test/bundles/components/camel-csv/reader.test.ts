@@ -1,0 +1,103 @@
+import { expect } from "chai";
+import fc from "fast-check";
+import Papa from "papaparse";
+import { csvOptions } from "../../../../bundles/components/camel-csv/options.ts";
+import { CsvReader } from "../../../../bundles/components/camel-csv/reader.ts";
+import { Scanner } from "../../../../bundles/components/camel-csv/scanner.ts";
+import { readOptions } from "../../../../core/api/index.ts";
+
+const read = (text, options = {}) =>
+  new CsvReader(readOptions(csvOptions, Object.entries(options), { subject: "csv" }), "in.csv").push(text, true);
+const maps = (text, options = {}) => read(text, { useMaps: "true", ...options });
+
+describe("reading CSV", () => {
+  it("reads what Papa Parse writes, wherever the pieces are cut", () => {
+    const field = fc.string({ unit: fc.constantFrom("a", "é", " ", ",", "|", '"', "\n", "\r\n"), maxLength: 5 });
+    const table = fc.array(fc.array(field, { minLength: 2, maxLength: 4 }), { minLength: 1, maxLength: 5 });
+    fc.assert(
+      fc.property(
+        table,
+        fc.constantFrom(",", "~|~"),
+        fc.constantFrom("\n", "\r\n", "\r"),
+        fc.integer({ min: 1, max: 9 }),
+        (rows, delimiter, newline, size) => {
+          const text = Papa.unparse(rows, { delimiter, newline });
+          const scanner = new Scanner({ delimiter, quote: '"' });
+          const records = [];
+          for (let start = 0; start < text.length; start += size)
+            records.push(...scanner.push(text.slice(start, start + size), false));
+          records.push(...scanner.push("", true));
+          expect(records.map(({ fields }) => fields)).to.deep.equal(rows);
+          expect(records).to.deep.equal(new Scanner({ delimiter, quote: '"' }).push(text, true));
+        },
+      ),
+      { seed: 3, numRuns: 1000 },
+    );
+  });
+
+  it("gives the same rows for a file as people save it", () => {
+    const clean = [
+      { id: "1", name: "Tea, green" },
+      { id: "2", name: "Salt" },
+    ];
+    for (const text of [
+      'id,name\n1,"Tea, green"\n2,Salt',
+      '\uFEFF"id","name"\r\n1,"Tea, green"\n2,Salt\r\x1a',
+      "id;name\n1;Tea, green\n2;Salt\n",
+      'id, name\n1, "Tea, green"\n2, Salt\n',
+      "id\tname\n1\tTea, green\n2\tSalt\n",
+      "sep=|\nid|name\n1|Tea, green\n2|Salt\n",
+      "Stock report, March\n\nid;name\n1;Tea, green\n2;Salt\n",
+      "Stock\nid;name\n1;Tea, green\n2;Salt\n",
+      'Stock report,,\n,,\nid , name,\n1, "Tea, green",\n,,\n\n2,Salt,\n',
+      'id,name\n1,"Tea, green"\nid,name\n2,Salt\n',
+    ])
+      expect(maps(text), text).to.deep.equal({ rows: clean, bad: [] });
+  });
+
+  it("goes by name when the file has the stated columns in another order or case", () => {
+    expect(maps("NAME,Id\nSalt,2", { header: "id,name", skipHeaderRecord: "true" }).rows).to.deep.equal([
+      { id: "2", name: "Salt" },
+    ]);
+    expect(maps("Stock\nNAME,Id\nSalt,s2", { header: "id,name", skipHeaderRecord: "true" }).rows).to.deep.equal([
+      { id: "s2", name: "Salt" },
+    ]);
+    expect(() => maps("name,no\nSalt,2", { header: "id,name", skipHeaderRecord: "true" })).to.throw(
+      'the header lacks "id"',
+    );
+    expect(maps("NAME\nSalt", { ignoreHeaderCase: "true" }).rows[0].name).to.equal("Salt");
+  });
+
+  it("says so when the delimiter or the header is in doubt", () => {
+    expect(() => read("1;2,5\n3;4,5\n")).to.throw('may be separated by "," or by ";"');
+    expect(() => read("a;b\n1;2\n", { delimiter: "," })).to.throw('separated by ";", and the route expects ","');
+    expect(() => maps("a,a\n1,2")).to.throw('names "a" twice');
+    expect(read("a,x;y\nb,z;w").rows).to.deep.equal([
+      ["a", "x;y"],
+      ["b", "z;w"],
+    ]);
+  });
+
+  it("sets each bad row aside with its line, and loads the rows behind it", () => {
+    const { rows, bad } = maps('a,b\n1,"two\nlines"\n2,"open\n3,"x"\n4\n5,6,7\n8,"never closed\n9,last\n');
+    expect(rows.map(({ a }) => a)).to.deep.equal(["1", "3", "9"]);
+    expect(bad.map(({ line, text }) => [line, text])).to.deep.equal([
+      [4, '2,"open'],
+      [6, "4"],
+      [7, "5,6,7"],
+      [8, '8,"never closed'],
+    ]);
+  });
+
+  it("knows escapes, comments, nulls and a key named __proto__", () => {
+    expect(
+      read("# note\na\\,b,NULL, c ", { escape: "\\", commentMarker: "#", nullString: "NULL", trim: "true" }).rows,
+    ).to.deep.equal([["a,b", null, "c"]]);
+    expect(Object.keys(maps("__proto__,b\n1,2").rows[0])).to.deep.equal(["__proto__", "b"]);
+  });
+
+  it("refuses a row with no end", () => {
+    const reader = new CsvReader(readOptions(csvOptions, [], { subject: "csv" }), "in.csv");
+    expect(() => reader.push("x".repeat(5 * 1024 * 1024), false)).to.throw("a row is longer than");
+  });
+});
