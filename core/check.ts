@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { Problem, readOptions, type ConfigDescription } from "./api/index.ts";
+import { Problem, type ConfigDescription } from "./api/index.ts";
+import { readOptions } from "./internal/index.ts";
 import { DEFAULT_START_LEVEL } from "./bundles/admin.ts";
 import { normalLocation } from "./bundles/locations.ts";
 import { shippedLocations } from "./bundles/revision.ts";

@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { basename, join } from "node:path";
 import { build, type BuildOptions } from "esbuild";
-import { explain } from "../core/api/index.ts";
+import { explain } from "../core/internal/index.ts";
 import { filesBelow } from "../core/bundles/revision.ts";
 import { compile } from "../core/loader/compile.ts";
 import { product } from "../core/product.ts";

@@ -29,7 +29,7 @@ async function main(args: string[]): Promise<number> {
   try {
     return (await runPlainCall(args)) ?? (await (await import("./program/cli.ts")).runProgram(args));
   } catch (error) {
-    const { explain } = await import("../core/api/problem.ts");
+    const { explain } = await import("../core/internal/errors.ts");
     process.stderr.write(`${explain(error)}\n`);
     return 1;
   }

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { explain, isProblem, serviceKey, Shell, type Container, type DeployedFile } from "../core/api/index.ts";
+import { isProblem, serviceKey, Shell, type Container, type DeployedFile } from "../core/api/index.ts";
+import { explain } from "../core/internal/index.ts";
 import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
 import { openContainer } from "./container.ts";
 import { makeThrowawayHome, portlessFeatures, removeHome } from "./throwaway.ts";

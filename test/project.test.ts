@@ -5,28 +5,51 @@ import { expect } from "chai";
 import { filesBelow } from "../core/bundles/revision.ts";
 import { projectRoot, temporaryFolder } from "./support/index.ts";
 
+function checkLayout(root) {
+  return spawnSync(process.execPath, ["--import", "tsx/esm", "scripts/check-layout.ts", root], {
+    cwd: projectRoot,
+    encoding: "utf8",
+  });
+}
+
 describe("the project", () => {
   it("fails an import that crosses the layout's lines", () => {
     const root = temporaryFolder({
       "package.json": '{ "dependencies": { "pg": "*" } }',
       "core/a.ts": 'import "../shell/b.ts";\nimport type { X } from "caravanserai/two";',
-      "shell/b.ts": 'import { a } from "../core/a.ts";\nconst later = await import("../bundles/one/index.ts");',
-      "bundles/one/package.json": '{ "peerDependencies": { "@caravanserai/two": "*" } }',
-      "bundles/one/index.ts":
-        'import "caravanserai";\nimport "caravanserai/two";\nimport {\n  c,\n} from "caravanserai/three";\nexport * from "../../core/a.ts";\nimport "pg";',
+      "shell/b.ts":
+        'import { a } from "../core/a.ts";\nconst later = await import("../bundles/platform/one/index.ts");',
+      "bundles/libraries/two/index.ts": "",
+      "bundles/platform/one/package.json": '{ "peerDependencies": { "@caravanserai/two": "*" } }',
+      "bundles/platform/one/index.ts":
+        'import "caravanserai";\nimport "caravanserai/two";\nimport {\n  c,\n} from "caravanserai/three";\nexport * from "../../../core/a.ts";\nimport "pg";',
     });
-    const { status, stderr } = spawnSync(process.execPath, ["--import", "tsx/esm", "scripts/check-layout.ts", root], {
-      cwd: projectRoot,
-      encoding: "utf8",
-    });
+    const { status, stderr } = checkLayout(root);
     expect(status).to.equal(1);
     expect([...stderr.matchAll(/imports "(.*?)"/g)].map(([, specifier]) => specifier)).to.deep.equal([
       "../shell/b.ts",
       "caravanserai/two",
-      "../bundles/one/index.ts",
+      "../bundles/platform/one/index.ts",
       "caravanserai/three",
-      "../../core/a.ts",
+      "../../../core/a.ts",
       "pg",
+    ]);
+  });
+
+  it("fails an import from a higher layer, and a circle of imports", () => {
+    const root = temporaryFolder({
+      "package.json": "{}",
+      "core/a.ts": 'import type { B } from "./b.ts";',
+      "core/b.ts": 'import { a } from "./a.ts";',
+      "bundles/engine/high/index.ts": "",
+      "bundles/platform/low/package.json": '{ "peerDependencies": { "@caravanserai/high": "*" } }',
+      "bundles/platform/low/index.ts": 'import "caravanserai/high";',
+    });
+    const { status, stderr } = checkLayout(root);
+    expect(status).to.equal(1);
+    expect(stderr.trim().split("\n")).to.deep.equal([
+      'bundles/platform/low/index.ts: imports "caravanserai/high", but the layer platform may not import the layer engine.',
+      "A circle of imports: core/a.ts → core/b.ts → core/a.ts",
     ]);
   });
 

@@ -1,22 +1,65 @@
-// The API that bundles import as "caravanserai".
-export * from "./addresses.ts";
-export * from "./bounded.ts";
-export * from "./commands.ts";
-export * from "./config.ts";
-export type * from "./container.ts";
-export * from "./context.ts";
-export * from "./deployers.ts";
-export * from "./files.ts";
-export * from "./log.ts";
-export * from "./operations.ts";
-export * from "./options.ts";
-export * from "./problem.ts";
-export * from "./properties.ts";
-export * from "./roster.ts";
-export * from "./scope.ts";
-export * from "./services.ts";
-export * from "./shell.ts";
-export * from "./text.ts";
-export * from "./xml.ts";
-export { claimFolder } from "../home/lock.ts";
-export { callerPlace } from "../loader/stacks.ts";
+// The API that bundles import as "caravanserai". A test pins these names.
+export { Command, command, type Caller, type Invocation, type Role } from "./commands.ts";
+export {
+  configuration,
+  type Config,
+  type ConfigDescription,
+  type ConfigReader,
+  type FactoryInstance,
+  type RawConfig,
+} from "./config.ts";
+export type {
+  BundleAdmin,
+  BundleEvent,
+  BundleInfo,
+  BundleState,
+  BundleWire,
+  ChangeOptions,
+  ConfigAdmin,
+  ConfigInfo,
+  Container,
+  DeployAdmin,
+  DeployedFile,
+  FeatureAdmin,
+  FeatureChangeOptions,
+  FeatureInfo,
+  Home,
+  PlanStep,
+  RepositoryInfo,
+} from "./container.ts";
+export { Workload, type Activator, type BundleContext, type BundleIdentity, type PrepareContext } from "./context.ts";
+export { Deployer, Extender, type BundleSource, type Part, type PreparedPart } from "./deployers.ts";
+export type { LogAdmin, LogEntry, LogLevel, LogMethod, Logger } from "./log.ts";
+export { BackupSource, MetricSource, metricsOf, type Metric, type MetricSample } from "./operations.ts";
+export {
+  choice,
+  decimal,
+  duration,
+  flag,
+  integer,
+  list,
+  size,
+  text,
+  type Option,
+  type OptionSettings,
+  type Options,
+  type Values,
+} from "./options.ts";
+export { Problem, Unmet, isProblem, isUnmet, type Place, type ProblemDetails } from "./problem.ts";
+export { Scope, type Undo } from "./scope.ts";
+export {
+  serviceKey,
+  type Bound,
+  type Need,
+  type NeedDetails,
+  type Needs,
+  type ServiceEvent,
+  type ServiceKey,
+  type ServiceName,
+  type ServiceProperties,
+  type ServiceReference,
+  type ServiceRegistration,
+  type ServiceTracker,
+  type Services,
+} from "./services.ts";
+export { Shell, type ShellOutput, type ShellSession } from "./shell.ts";

@@ -80,8 +80,3 @@ export type Bound<N extends Needs> = {
       ? ServiceOf<N[K]> | undefined
       : ServiceOf<N[K]>;
 };
-
-/** Makes text match literally inside a filter. */
-export function escapeFilter(value: string): string {
-  return value.replaceAll(/[\\()*]/g, "\\$&");
-}

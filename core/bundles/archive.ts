@@ -1,7 +1,8 @@
 import { createReadStream, readdirSync, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { Unpack, type ReadEntry } from "tar";
-import { isProblem, messageOf, Problem } from "../api/index.ts";
+import { isProblem, Problem } from "../api/index.ts";
+import { messageOf } from "../internal/index.ts";
 import type { Settings } from "../settings.ts";
 import { tooLarge } from "./artifact.ts";
 

@@ -1,7 +1,8 @@
 import { createWriteStream } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isProblem, messageOf, Problem, type Home } from "../api/index.ts";
+import { isProblem, Problem, type Home } from "../api/index.ts";
+import { messageOf } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
 import type { Settings } from "../settings.ts";
 import { refuseJava, tooLarge } from "./artifact.ts";

@@ -1,4 +1,5 @@
-import { decodeText, didYouMean, messageOf, Problem, type Place } from "../api/index.ts";
+import { Problem, type Place } from "../api/index.ts";
+import { decodeText, didYouMean, messageOf } from "../internal/index.ts";
 import { normalRange, normalVersion } from "./versions.ts";
 
 export interface Peer {

@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { messageOf, Problem } from "../api/index.ts";
+import { Problem } from "../api/index.ts";
+import { messageOf } from "../internal/index.ts";
 
 const NPM_TIMEOUT_MS = 10 * 60_000;
 

@@ -9,7 +9,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { flushPath, Problem, writeFileAtomic, type ChangeOptions, type Home } from "../api/index.ts";
+import { Problem, type ChangeOptions, type Home } from "../api/index.ts";
+import { flushPath, writeFileAtomic } from "../internal/index.ts";
 import type { Settings } from "../settings.ts";
 import { ARCHIVE_ENDING, contentId, dependencyFolders, scanArtifact, type Artifact } from "./artifact.ts";
 import { displayLocation, download, isRemote, pathOfLocation } from "./locations.ts";

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { decodeText, Problem, type BundleSource } from "../api/index.ts";
+import { Problem, type BundleSource } from "../api/index.ts";
+import { decodeText } from "../internal/index.ts";
 import { product } from "../product.ts";
 import { isScript } from "./artifact.ts";
 import { displayLocation } from "./locations.ts";

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import { decodeText, Problem, type ConfigAdmin, type ConfigInfo } from "../api/index.ts";
+import { Problem, type ConfigAdmin, type ConfigInfo } from "../api/index.ts";
+import { decodeText } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { applyChange } from "../lifecycle/transaction.ts";

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { didYouMean, isInside, Problem, type Home, type Place } from "../api/index.ts";
+import { Problem, type Home, type Place } from "../api/index.ts";
+import { didYouMean, isInside } from "../internal/index.ts";
 
 export interface Surroundings {
   readonly home: Home;

@@ -1,8 +1,18 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { decodeText, isProblem, parseProperties, Problem, readOptions, Unmet } from "../api/index.ts";
-import type { ConfigDescription, Home, Options, Place, Property, RawConfig, Values } from "../api/index.ts";
+import {
+  isProblem,
+  Problem,
+  Unmet,
+  type ConfigDescription,
+  type Home,
+  type Options,
+  type Place,
+  type RawConfig,
+  type Values,
+} from "../api/index.ts";
+import { decodeText, parseProperties, readOptions, type Property } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
 import { isSecretKey, type Masker } from "../log/mask.ts";
 import { asProblem } from "../loader/stacks.ts";

@@ -1,7 +1,8 @@
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { FSWatcher } from "chokidar";
-import { isInside, isUnmet, Problem, Unmet, writeFileAtomic, type DeployAdmin, type DeployedFile } from "../api/index.ts";
+import { isUnmet, Problem, Unmet, type DeployAdmin, type DeployedFile } from "../api/index.ts";
+import { isInside, writeFileAtomic } from "../internal/index.ts";
 import type { Features } from "../features/features.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { startsEnded } from "../lifecycle/starting.ts";

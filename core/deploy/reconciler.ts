@@ -1,5 +1,6 @@
 // Brings the container in line with what the files hold. Only a change of content counts.
-import { lacksRoom, Problem } from "../api/index.ts";
+import { Problem } from "../api/index.ts";
+import { lacksRoom } from "../internal/index.ts";
 import { DEFAULT_START_LEVEL } from "../bundles/admin.ts";
 import { displayLocation } from "../bundles/locations.ts";
 import type { Fetching } from "../bundles/revision-store.ts";

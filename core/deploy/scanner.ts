@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { isInside, parseProperties, type Problem } from "../api/index.ts";
+import type { Problem } from "../api/index.ts";
+import { isInside, parseProperties } from "../internal/index.ts";
 import { contentId, isTemporary, scanArtifact, type Artifact } from "../bundles/artifact.ts";
 import { normalLocation, pathOfLocation } from "../bundles/locations.ts";
 import { isConfigFile, pidOf } from "../config/store.ts";

@@ -1,6 +1,6 @@
 // Karaf's features.xml, and the same model as JSON.
-import { choice, didYouMean, flag, integer, parseXml, Problem, readOptions, text } from "../api/index.ts";
-import type { Options, Place, Values, XmlElement } from "../api/index.ts";
+import { choice, flag, integer, Problem, text, type Options, type Place, type Values } from "../api/index.ts";
+import { didYouMean, parseXml, readOptions, type XmlElement } from "../internal/index.ts";
 import { isRecord, parseJson, placeInJson } from "../bundles/manifest.ts";
 import { featureRange, normalRange, normalVersion } from "../bundles/versions.ts";
 

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { decodeText, isInside, parseProperties, Problem } from "../api/index.ts";
+import { Problem } from "../api/index.ts";
+import { decodeText, isInside, parseProperties } from "../internal/index.ts";
 import { checkPid, editedFile } from "../config/admin.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { locationIn, placed } from "./repositories.ts";

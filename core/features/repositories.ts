@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { decodeText, isProblem, Problem, type Place } from "../api/index.ts";
+import { isProblem, Problem, type Place } from "../api/index.ts";
+import { decodeText } from "../internal/index.ts";
 import { displayLocation, normalLocation, pathOfLocation } from "../bundles/locations.ts";
 import type { Fetching } from "../bundles/revision-store.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";

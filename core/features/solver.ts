@@ -1,4 +1,5 @@
-import { didYouMean, Unmet } from "../api/index.ts";
+import { Unmet } from "../api/index.ts";
+import { didYouMean } from "../internal/index.ts";
 import { highest, satisfies } from "../bundles/versions.ts";
 import type { Feature, FeatureContent, FeatureReference, Repository } from "./descriptor.ts";
 

@@ -1,7 +1,8 @@
 // Files that a change writes beside the state. An undo record makes them stand or fall with the state's next write.
 import { existsSync, linkSync, readFileSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { writeFileAtomic, type Home } from "../api/index.ts";
+import type { Home } from "../api/index.ts";
+import { writeFileAtomic } from "../internal/index.ts";
 import { portablePath } from "./layout.ts";
 
 /** New content by absolute path; `undefined` deletes. */

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { isInside, messageOf, Problem, writeFileAtomic, type Home } from "../api/index.ts";
+import { Problem, type Home } from "../api/index.ts";
+import { isInside, messageOf, writeFileAtomic } from "../internal/index.ts";
 import { product } from "../product.ts";
 
 /** Makes the home's folder and a part of it, which this user must be able to write. */

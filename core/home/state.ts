@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { isUnmet, messageOf, Problem, Unmet, writeFileAtomic, type Home, type ProblemDetails } from "../api/index.ts";
+import { isUnmet, Problem, Unmet, type Home, type ProblemDetails } from "../api/index.ts";
+import { messageOf, writeFileAtomic } from "../internal/index.ts";
 import type { Repository } from "../features/descriptor.ts";
 
 const FORMAT = 1;

@@ -1,5 +1,6 @@
 import { extname } from "node:path";
-import { parseXml, type BundleSource, type XmlElement } from "../api/index.ts";
+import type { BundleSource } from "../api/index.ts";
+import { parseXml, type XmlElement } from "../internal/index.ts";
 
 const MAX_FOLDER_DEPTH = 4;
 const XML_HEAD = 8192;

@@ -1,6 +1,7 @@
 // Everything that can be checked before a revision starts.
 import { Deployer, Extender, isUnmet, Problem, Unmet } from "../api/index.ts";
-import type { Activator, Part, PrepareContext, PreparedPart, ServiceReference, XmlElement } from "../api/index.ts";
+import type { Activator, Part, PrepareContext, PreparedPart, ServiceReference } from "../api/index.ts";
+import type { XmlElement } from "../internal/index.ts";
 import { configReader } from "../config/watchers.ts";
 import type { Exports } from "../loader/namespaces.ts";
 import { runAs } from "../loader/process-guard.ts";

@@ -1,13 +1,6 @@
 import { join } from "node:path";
-import {
-  readOptions,
-  type BundleEvent,
-  type BundleInfo,
-  type Container,
-  type Home,
-  type Logger,
-  type Problem,
-} from "../api/index.ts";
+import type { BundleEvent, BundleInfo, Container, Home, Logger, Problem } from "../api/index.ts";
+import { readOptions } from "../internal/index.ts";
 import { RevisionStore } from "../bundles/revision-store.ts";
 import { sourceOf } from "../bundles/revision.ts";
 import { ConfigStore } from "../config/store.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeFileAtomic } from "../api/index.ts";
+import { writeFileAtomic } from "../internal/index.ts";
 import type { Revision } from "../bundles/revision.ts";
 import { product } from "../product.ts";
 import type { CompiledImport, CompileRequest } from "./compile.ts";

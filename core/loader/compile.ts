@@ -3,9 +3,10 @@ import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { dirname, extname, join, relative } from "node:path";
 import type { BuildFailure, Message, Plugin } from "esbuild";
-import { decodeText, isInside, Problem, type Place } from "../api/index.ts";
+import { Problem, type Place } from "../api/index.ts";
+import { decodeText, isInside } from "../internal/index.ts";
 import { withCycleSafeWaits } from "./cycles.ts";
-import { findPackage, isBare, isCommonJs, resolveWithin, splitSpecifier } from "./specifiers.ts";
+import { CONTAINER_MODULES, findPackage, isBare, isCommonJs, resolveWithin, splitSpecifier } from "./specifiers.ts";
 
 export interface CompileRequest {
   readonly root: string;
@@ -42,7 +43,7 @@ function hostPlugin({ root, outside, display }: CompileRequest, imports: Map<str
     setup(build) {
       build.onLoad({ filter: /^/, namespace: HOST }, ({ path }) => ({ contents: `module.exports = __host.${path};` }));
       build.onResolve({ filter: /^[^./#]|\.node$/ }, ({ path: specifier, importer, kind }) => {
-        if (isBuiltin(specifier) || specifier === "caravanserai") return viaHost("require", specifier);
+        if (isBuiltin(specifier) || CONTAINER_MODULES.includes(specifier)) return viaHost("require", specifier);
         const { name } = splitSpecifier(specifier);
         if (!isBare(specifier) || (!outside.has(name) && findPackage(root, dirname(importer), name))) {
           // CommonJS dependencies run from their own files, where __dirname and computed requires work.

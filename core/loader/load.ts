@@ -2,6 +2,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as api from "../api/index.ts";
+import * as internal from "../internal/index.ts";
 import { isScript } from "../bundles/artifact.ts";
 import { publicEntries, unlistedEntry } from "../bundles/entries.ts";
 import type { Revision } from "../bundles/revision.ts";
@@ -14,6 +15,8 @@ import { isCommonJs, SHIPPED_SCOPE, splitSpecifier } from "./specifiers.ts";
 import { nameScript, setOwner, type CodeOwner } from "./stacks.ts";
 import { Strays } from "./strays.ts";
 import { Wiring, type WiringRules } from "./wiring.ts";
+
+const INTERNAL = markNamespace({ ...internal });
 
 export interface LoadHost extends WiringRules {
   readonly source: api.BundleSource;
@@ -185,6 +188,7 @@ export class Load implements CodeOwner {
 
   #require(specifier: string): unknown {
     if (specifier === "caravanserai") return this.#api;
+    if (specifier === "caravanserai/internal") return INTERNAL;
     if (/^(node:)?timers$/.test(specifier))
       return { ...process.getBuiltinModule("timers"), ...this.strays?.timerFunctions };
     if (/^(node:)?timers\/promises$/.test(specifier) && this.strays && !this.shipped) return this.strays.promisedTimers;

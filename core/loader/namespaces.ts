@@ -21,8 +21,8 @@ export function asNamespace(exports: unknown): Exports {
 
 /** The compiled form of `import()` takes the result of a plain call, and waits for it if it has a `then`. */
 export function later(load: () => Promise<unknown>): unknown {
-  // oxlint-disable-next-line unicorn/no-thenable
   return markNamespace({
+    // oxlint-disable-next-line unicorn/no-thenable
     then: (resolve: (value: Exports) => void, reject: (error: unknown) => void) =>
       load().then(asNamespace).then(resolve, reject),
   });

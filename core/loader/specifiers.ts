@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { isInside } from "../api/index.ts";
+import { isInside } from "../internal/files.ts";
 
 export const SHIPPED_SCOPE = "@caravanserai/";
 
@@ -11,6 +11,9 @@ export function splitSpecifier(specifier: string): { name: string; subpath: stri
     /^((?:@[^/]+\/)?[^/]*)(.*)$/.exec(specifier.replace(/^caravanserai\//, SHIPPED_SCOPE)) ?? [];
   return { name, subpath: `.${rest}` };
 }
+
+/** The modules that the container itself offers to every bundle. */
+export const CONTAINER_MODULES: readonly string[] = ["caravanserai", "caravanserai/internal"];
 
 export const isBare = (specifier: string): boolean => !/^[./#]/.test(specifier);
 

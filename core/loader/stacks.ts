@@ -1,6 +1,7 @@
 // Each evaluated revision has a script name of its own, by which a stack frame leads back to its bundle and its source.
 import { SourceMap, type SourceMapPayload } from "node:module";
-import { isProblem, messageOf, Problem, type Place } from "../api/index.ts";
+import { isProblem, Problem, type Place } from "../api/index.ts";
+import { messageOf } from "../internal/errors.ts";
 import type { Strays } from "./strays.ts";
 
 export interface CodeOwner {

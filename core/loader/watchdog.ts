@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Worker } from "node:worker_threads";
-import { formatPlace, type Logger } from "../api/index.ts";
+import type { Logger } from "../api/index.ts";
+import { formatPlace } from "../internal/index.ts";
 import { product } from "../product.ts";
 import { sourcePlace } from "./stacks.ts";
 

@@ -1,17 +1,8 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { pino as Pino } from "pino";
-import {
-  choice,
-  configuration,
-  explain,
-  integer,
-  isProblem,
-  LOG_LEVELS,
-  messageOf,
-  readOptions,
-  size,
-} from "../api/index.ts";
+import { choice, configuration, integer, isProblem, size } from "../api/index.ts";
+import { explain, LOG_LEVELS, messageOf, readOptions } from "../internal/index.ts";
 import type { Home, LogEntry, Logger, LogLevel, LogMethod, Place, Values } from "../api/index.ts";
 import { stackOf } from "../loader/stacks.ts";
 import { product } from "../product.ts";

@@ -5,7 +5,8 @@ import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { create } from "tar";
-import { flushPath, isProblem, messageOf, Problem, type Container } from "../../core/api/index.ts";
+import { isProblem, Problem, type Container } from "../../core/api/index.ts";
+import { flushPath, messageOf } from "../../core/internal/index.ts";
 import { copyHome } from "./copy.ts";
 
 export interface BackupRequest {

@@ -2,7 +2,8 @@ import { constants } from "node:fs";
 import { copyFile, lstat, mkdir, readdir, readlink, stat, symlink, utimes } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import { BackupSource, isInside, type Container } from "../../core/api/index.ts";
+import { BackupSource, type Container } from "../../core/api/index.ts";
+import { isInside } from "../../core/internal/index.ts";
 
 const LEFT_OUT = [
   "data/backups",

@@ -1,17 +1,15 @@
 import {
   command,
-  didYouMean,
-  explain,
   flag,
   list,
   Problem,
   text,
-  wildcardSource,
   type Command,
   type ConfigInfo,
   type Container,
   type Invocation,
 } from "../../core/api/index.ts";
+import { didYouMean, explain, wildcardSource } from "../../core/internal/index.ts";
 import { describeOptions } from "../session/help.ts";
 import { table, underlined } from "../session/views.ts";
 import { matcher } from "./patterns.ts";

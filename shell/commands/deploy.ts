@@ -1,13 +1,5 @@
-import {
-  command,
-  didYouMean,
-  explain,
-  flag,
-  Problem,
-  text,
-  type Command,
-  type Container,
-} from "../../core/api/index.ts";
+import { command, flag, Problem, text, type Command, type Container } from "../../core/api/index.ts";
+import { didYouMean, explain } from "../../core/internal/index.ts";
 
 export function deployCommands({ deploy }: Container): Command[] {
   const names = (): string[] => deploy.files().map(({ name }) => name);

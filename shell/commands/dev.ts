@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { command, flag, Problem, text, writeFileAtomic, type Command, type Container } from "../../core/api/index.ts";
+import { command, flag, Problem, text, type Command, type Container } from "../../core/api/index.ts";
+import { writeFileAtomic } from "../../core/internal/index.ts";
 import { FILES } from "../session/completion.ts";
 import { resolvePath } from "../session/files.ts";
 import { table, toJson } from "../session/views.ts";

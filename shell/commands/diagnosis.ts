@@ -1,5 +1,6 @@
 import { relative } from "node:path";
-import { command, explain, type BundleInfo, type Command, type Container, type Problem } from "../../core/api/index.ts";
+import { command, type BundleInfo, type Command, type Container, type Problem } from "../../core/api/index.ts";
+import { explain } from "../../core/internal/index.ts";
 import { table, underlined } from "../session/views.ts";
 import { BundleSelection, label } from "./selection.ts";
 

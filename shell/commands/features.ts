@@ -1,6 +1,5 @@
 import {
   command,
-  didYouMean,
   flag,
   list,
   Problem,
@@ -10,6 +9,7 @@ import {
   type FeatureInfo,
   type PlanStep,
 } from "../../core/api/index.ts";
+import { didYouMean } from "../../core/internal/index.ts";
 import { table } from "../session/views.ts";
 import { attention, renderAttention } from "./diagnosis.ts";
 

@@ -3,7 +3,6 @@ import {
   command,
   integer,
   list,
-  LOG_LEVELS,
   text,
   type Command,
   type Container,
@@ -11,6 +10,7 @@ import {
   type LogEntry,
   type LogLevel,
 } from "../../core/api/index.ts";
+import { LOG_LEVELS } from "../../core/internal/index.ts";
 import { unlessAborted } from "../session/streams.ts";
 import { table } from "../session/views.ts";
 

@@ -1,5 +1,6 @@
 import { createContext, Script } from "node:vm";
-import { messageOf, Problem } from "../../core/api/index.ts";
+import { Problem } from "../../core/api/index.ts";
+import { messageOf } from "../../core/internal/index.ts";
 
 const MATCH_LIMIT_MS = 1000;
 const call = new Script("match()");

@@ -1,4 +1,5 @@
-import { didYouMean, list, Problem, text, type BundleInfo, type Container, type Option } from "../../core/api/index.ts";
+import { list, Problem, text, type BundleInfo, type Container, type Option } from "../../core/api/index.ts";
+import { didYouMean } from "../../core/internal/index.ts";
 import { matcher } from "./patterns.ts";
 
 /** Bundles below this start level are the container's own: lists leave them out, and only admins may change them. */

@@ -2,16 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import {
   command,
   duration,
-  escapeRegExp,
   flag,
   integer,
   list,
-  LONGEST_TIMER_MS,
   Problem,
   text,
   type Command,
   type Invocation,
 } from "../../core/api/index.ts";
+import { escapeRegExp, LONGEST_TIMER_MS } from "../../core/internal/index.ts";
 import { FILES } from "../session/completion.ts";
 import { fileLines } from "../session/files.ts";
 import { collect, mapStream } from "../session/streams.ts";

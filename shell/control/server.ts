@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import { PassThrough, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { explain } from "../../core/api/index.ts";
+import { explain } from "../../core/internal/index.ts";
 import type { HostedContainer } from "../container.ts";
 import { receive, send, type Keyboard, type Request } from "./protocol.ts";
 

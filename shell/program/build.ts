@@ -1,4 +1,4 @@
-import { explain } from "../../core/api/index.ts";
+import { explain } from "../../core/internal/index.ts";
 import { openKernel } from "../../core/kernel.ts";
 import { makeThrowawayHome, removeHome } from "../throwaway.ts";
 

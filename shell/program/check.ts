@@ -1,6 +1,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
-import { explain, formatPlace, Problem } from "../../core/api/index.ts";
+import { Problem } from "../../core/api/index.ts";
+import { explain, formatPlace } from "../../core/internal/index.ts";
 import { configFilesOf, deployableFiles } from "../../core/deploy/scanner.ts";
 import type { CheckedFile } from "../../core/kernel-api.ts";
 import { openKernel } from "../../core/kernel.ts";

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import yargs from "yargs";
-import { didYouMean } from "../../core/api/problem.ts";
+import { didYouMean } from "../../core/internal/index.ts";
 import { product } from "../../core/product.ts";
 
 const COMMANDS = ["server", "start", "stop", "status", "client", "run", "check", "build", "new"];

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { explain, type Container } from "../../core/api/index.ts";
+import type { Container } from "../../core/api/index.ts";
+import { explain } from "../../core/internal/index.ts";
 import type { ContainerOptions } from "../../core/kernel-api.ts";
 import { openContainer, type HostedContainer } from "../container.ts";
 

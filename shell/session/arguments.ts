@@ -1,14 +1,6 @@
 import { Parser } from "yargs/helpers";
-import {
-  didYouMean,
-  flag,
-  Problem,
-  readOptions,
-  type Command,
-  type Option,
-  type Options,
-  type Values,
-} from "../../core/api/index.ts";
+import { flag, Problem, type Command, type Option, type Options, type Values } from "../../core/api/index.ts";
+import { didYouMean, readOptions } from "../../core/internal/index.ts";
 
 /** Every command takes these, unless it has its own of the same name. */
 const VIEW_OPTIONS = {

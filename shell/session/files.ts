@@ -1,7 +1,8 @@
 import { open, stat, type FileHandle } from "node:fs/promises";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { decodeText, messageOf, Problem } from "../../core/api/index.ts";
+import { Problem } from "../../core/api/index.ts";
+import { decodeText, messageOf } from "../../core/internal/index.ts";
 
 /** The files that commands are in the middle of reading. */
 const beingRead = new Set<{ readonly dev: number; readonly ino: number }>();

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeFileAtomic } from "../../core/api/index.ts";
+import { writeFileAtomic } from "../../core/internal/index.ts";
 import type { Session } from "./session.ts";
 
 export const HISTORY_SIZE = 500;

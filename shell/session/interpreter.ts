@@ -1,5 +1,6 @@
 import type { FileHandle } from "node:fs/promises";
-import { isProblem, messageOf, Problem } from "../../core/api/index.ts";
+import { isProblem, Problem } from "../../core/api/index.ts";
+import { messageOf } from "../../core/internal/index.ts";
 import { fileLines, openForOutput } from "./files.ts";
 import { LINE_BREAK, parse, type Pipeline, type Script, type Word } from "./grammar.ts";
 import type { Session } from "./session.ts";

@@ -1,9 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import {
   Command,
-  explain,
   isProblem,
-  messageOf,
   Problem,
   type Caller,
   type Container,
@@ -12,6 +10,7 @@ import {
   type ShellOutput,
   type ShellSession,
 } from "../../core/api/index.ts";
+import { explain, messageOf } from "../../core/internal/index.ts";
 import { containerCommands } from "../commands/index.ts";
 import { sessionCommands } from "../commands/session.ts";
 import { hasRole, requireRole, withoutContent, withoutSecrets } from "./access.ts";

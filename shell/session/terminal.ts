@@ -1,7 +1,8 @@
 import { on, once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import { explain, type LogEntry } from "../../core/api/index.ts";
+import type { LogEntry } from "../../core/api/index.ts";
+import { explain } from "../../core/internal/index.ts";
 import { complete } from "./completion.ts";
 import { HISTORY_SIZE, remember, storedHistory } from "./history.ts";
 import type { Session } from "./session.ts";

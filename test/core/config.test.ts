@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import fc from "fast-check";
-import { parseProperties } from "../../core/api/index.ts";
+import { parseProperties } from "../../core/internal/index.ts";
 import { editProperties } from "../../core/config/edit.ts";
 import { rejection, temporaryFolder, writeFiles } from "../support/index.ts";
 import { noting, useContainers } from "./support.ts";

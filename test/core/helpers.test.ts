@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { isLoopback, remembering, wildcardSource } from "../../core/api/index.ts";
+import { isLoopback, memoize, wildcardSource } from "../../core/internal/index.ts";
 
-describe("the API's helpers", () => {
+describe("the internal helpers", () => {
   it("take only a wildcard's stars, and if asked its question marks, for more than text", () => {
     const matches = (pattern, how) =>
       ["a.b", "axb", "a?b", "a.(b)", "xa.b"].filter((text) => new RegExp(wildcardSource(pattern, how), "u").test(text));
@@ -20,7 +20,7 @@ describe("the API's helpers", () => {
 
   it("remember values, null too, up to a limit", () => {
     const made = [];
-    const valueOf = remembering((key) => (made.push(key), null), 2);
+    const valueOf = memoize((key) => (made.push(key), null), 2);
     for (const key of "ababca") valueOf(key);
     expect(made.join("")).to.equal("abca");
   });

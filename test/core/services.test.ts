@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { escapeFilter } from "../../core/api/index.ts";
+import { escapeFilter } from "../../core/internal/index.ts";
 import { parseFilter } from "../../core/services/filter.ts";
 import { rejection, until } from "../support/index.ts";
 import { noting, useContainers } from "./support.ts";

@@ -5,12 +5,12 @@ import {
   Deployer,
   MetricSource,
   Problem,
-  withoutXmlComments,
   Workload,
   type Bound,
   type BundleContext,
   type BundleSource,
 } from "caravanserai";
+import { withoutXmlComments } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
 import { Broker } from "./api/session.ts";
 import { changeCommands } from "./commands/changes.ts";

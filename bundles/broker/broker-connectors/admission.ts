@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { isLoopback, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { isLoopback } from "caravanserai/internal";
 import type { Identity, SupplementedAccounts } from "caravanserai/accounts";
 import type { BrokerConfiguration } from "caravanserai/activemq-broker";
 import type { Credentials } from "./api.ts";

@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
-import { explain, isProblem, Problem, type Logger } from "caravanserai";
+import { isProblem, Problem, type Logger } from "caravanserai";
+import { explain } from "caravanserai/internal";
 import type { Identity } from "caravanserai/accounts";
 import { signInRefused, type Admission } from "./admission.ts";
 import type { Credentials, Peer, Protocol, Wire } from "./api.ts";

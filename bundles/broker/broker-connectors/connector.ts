@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Server, type Socket } from "node:net";
-import { isLoopback, messageOf, Problem, type Logger } from "caravanserai";
+import { Problem, type Logger } from "caravanserai";
+import { isLoopback, messageOf } from "caravanserai/internal";
 import type { TransportConnector } from "caravanserai/activemq-broker";
 import type { Admission } from "./admission.ts";
 import type { Protocol } from "./api.ts";

@@ -1,15 +1,5 @@
-import {
-  duration,
-  flag,
-  integer,
-  list,
-  LONGEST_TIMER_MS,
-  Problem,
-  readOptions,
-  size,
-  type Options,
-  type Values,
-} from "caravanserai";
+import { duration, flag, integer, list, Problem, size, type Options, type Values } from "caravanserai";
+import { LONGEST_TIMER_MS, readOptions } from "caravanserai/internal";
 import type { TransportConnector } from "caravanserai/activemq-broker";
 
 export const connectorOptions = {

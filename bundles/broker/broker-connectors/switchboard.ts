@@ -1,4 +1,5 @@
-import { explain, type BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
+import { explain } from "caravanserai/internal";
 import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
 import type { Admission } from "./admission.ts";
 import type { ConnectorInfo, Connectors, Protocol } from "./api.ts";

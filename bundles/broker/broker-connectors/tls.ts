@@ -1,7 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { createSecureContext, createServer, type SecureContextOptions, type SecureVersion } from "node:tls";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
 import type { Doorway, Site } from "./doorway.ts";
 import type { Settings } from "./settings.ts";

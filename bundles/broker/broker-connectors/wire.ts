@@ -1,5 +1,6 @@
 import type { Duplex } from "node:stream";
-import { LONGEST_TIMER_MS, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { LONGEST_TIMER_MS } from "caravanserai/internal";
 import type { Identity } from "caravanserai/accounts";
 import type { Credentials, FramePart, Protocol, Wire, WireHandler } from "./api.ts";
 import type { Client } from "./client.ts";

@@ -1,4 +1,5 @@
-import { explain, LONGEST_TIMER_MS, Problem, type Logger } from "caravanserai";
+import { Problem, type Logger } from "caravanserai";
+import { explain, LONGEST_TIMER_MS } from "caravanserai/internal";
 import type { Identity } from "caravanserai/accounts";
 import { createMessage, type Broker, type Connection, type Message } from "caravanserai/activemq-broker";
 import type { Wire } from "caravanserai/broker-connectors";

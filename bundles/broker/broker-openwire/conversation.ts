@@ -1,4 +1,5 @@
-import { isProblem, messageOf, Problem } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { Framing, type Command, type Structure } from "caravanserai/openwire";
 import { outOfTurn, toJava } from "./exceptions.ts";

@@ -1,4 +1,5 @@
-import { isProblem, messageOf, Problem } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { JavaException } from "caravanserai/openwire";
 
 // Clients that use the jakarta.jms package translate these names themselves.

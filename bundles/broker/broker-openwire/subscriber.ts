@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS, messageOf } from "caravanserai";
+import { LONGEST_TIMER_MS, messageOf } from "caravanserai/internal";
 import type { Connection, Consumer, Delivery, Destination } from "caravanserai/activemq-broker";
 import type { Structure } from "caravanserai/openwire";
 import { dispatchOf, type Outlet } from "./consumers.ts";

@@ -1,4 +1,5 @@
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Connection, Transaction } from "caravanserai/activemq-broker";
 import { TRANSACTION, type Structure } from "caravanserai/openwire";
 import { unsupported } from "./exceptions.ts";

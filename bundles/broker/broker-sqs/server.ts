@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { isProblem, messageOf } from "caravanserai";
+import { isProblem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { actingAs, type Peer } from "caravanserai/broker-connectors";
 import type { Action, Service } from "./call.ts";
 import { describeFault, fault } from "./faults.ts";

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import {
   contentTypeOf,
   createMessage,

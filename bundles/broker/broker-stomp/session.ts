@@ -1,4 +1,5 @@
-import { explain, isProblem, type Logger, type Problem } from "caravanserai";
+import { isProblem, type Logger, type Problem } from "caravanserai";
+import { explain } from "caravanserai/internal";
 import type { Broker, Confirm, Connection, Transaction } from "caravanserai/activemq-broker";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { escapeHeader, FrameReader, headerLine, invalidFrame, quote, type Frame, type Version } from "./codec.ts";

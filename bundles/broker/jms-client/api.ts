@@ -1,4 +1,5 @@
-import { messageOf, serviceKey, type BundleContext, type Scope, type ServiceKey } from "caravanserai";
+import { serviceKey, type BundleContext, type Scope, type ServiceKey } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Destination, Message, SubscriptionName } from "caravanserai/activemq-broker";
 import { isOutage, type Outcome } from "caravanserai/camel-core";
 

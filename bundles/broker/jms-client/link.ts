@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { isProblem, messageOf, type BundleContext } from "caravanserai";
+import { isProblem, type BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Message } from "caravanserai/activemq-broker";
-import { Outage } from "caravanserai/camel-core";
+import { Outage } from "caravanserai/values";
 import { abilitiesToReceive, requireAbility, type BrokerUrl } from "./address.ts";
 import type { Ability, Holder, Link, Outgoing, Received, ReceiveOptions, RequestOptions, Subscription } from "./api.ts";
 import type { Session, SessionEvents } from "./provider.ts";

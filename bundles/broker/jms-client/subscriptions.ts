@@ -1,4 +1,5 @@
-import { isProblem, messageOf, type BundleContext } from "caravanserai";
+import { isProblem, type BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { formatDestination, isQueue } from "caravanserai/activemq-broker";
 import type { Holder, Received, ReceiveOptions, Subscription } from "./api.ts";
 import type { Receiver, Session } from "./provider.ts";

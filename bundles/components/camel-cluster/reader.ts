@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { GroupMerger, RunningSite } from "caravanserai/camel-core";
 import type { Candidate, Term } from "caravanserai/cluster";
 import type { InputTable } from "./inputs.ts";

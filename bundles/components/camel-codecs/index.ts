@@ -10,7 +10,8 @@ import {
   inflateSync,
   type ZlibOptions,
 } from "node:zlib";
-import { flag, integer, messageOf, Problem, size, text, type BundleContext } from "caravanserai";
+import { flag, integer, Problem, size, text, type BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import {
   bodyName,
   DataFormat,

@@ -1,4 +1,5 @@
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { chooseDelimiter, countTitleRows, hasGroupHeadings, isBlank, isSpaced } from "./layout.ts";
 import { noteKind } from "./notes.ts";
 import { marksOf, nullText, statedDelimiter, statedNames, type CsvOptions } from "./options.ts";

@@ -1,5 +1,6 @@
 // What happens in the container, put into words for whoever must act on it.
-import { explain, formatPlace, serviceKey, type BundleContext, type Scope } from "caravanserai";
+import { serviceKey, type BundleContext, type Scope } from "caravanserai";
+import { explain, formatPlace } from "caravanserai/internal";
 import type { CamelAdmin, RouteEvent } from "caravanserai/camel-core";
 
 export const EVENT_TYPES = [

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isOutage, type Consumer, type Inlet, type Poller } from "caravanserai/camel-core";
 import { cronSchedule, intervalSchedule, Ticker, type Schedule } from "caravanserai/camel-timer";
 import type { Inbox, Round } from "./inbox.ts";

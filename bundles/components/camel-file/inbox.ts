@@ -1,4 +1,4 @@
-import { lacksRoom, messageOf } from "caravanserai";
+import { lacksRoom, messageOf } from "caravanserai/internal";
 import { isOutage, type Outcome, type RunningSite } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { Claims, type Move } from "./claims.ts";

@@ -1,5 +1,6 @@
 import { basename, dirname, join, relative, resolve } from "node:path/posix";
-import { isInside, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { isInside } from "caravanserai/internal";
 import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { ifMissing, type FileInfo, type Store } from "./store.ts";

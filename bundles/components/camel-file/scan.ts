@@ -1,5 +1,5 @@
 import { join } from "node:path/posix";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isOutage, type RunningSite } from "caravanserai/camel-core";
 import { MARKER_ENDING } from "./claims.ts";
 import { fileAt, staysInside, type Destination, type FoundFile } from "./names.ts";

@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import { basename } from "node:path/posix";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import { describe, isDoneFile, isTemplate, type FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";

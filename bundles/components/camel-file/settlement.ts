@@ -1,4 +1,4 @@
-import { explain, messageOf } from "caravanserai";
+import { explain, messageOf } from "caravanserai/internal";
 import { isValidationError, type Outcome } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import type { Inbox } from "./inbox.ts";

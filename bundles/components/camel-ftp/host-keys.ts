@@ -1,6 +1,6 @@
 import { createHash, createHmac } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { wildcardSource } from "caravanserai";
+import { wildcardSource } from "caravanserai/internal";
 import { ifMissing } from "caravanserai/camel-file";
 import type { Server } from "./options.ts";
 

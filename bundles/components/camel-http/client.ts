@@ -6,7 +6,7 @@ import {
   type OutgoingHttpHeaders,
 } from "node:http";
 import type { TLSSocket } from "node:tls";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isLazyBody } from "caravanserai/camel-core";
 import { ownCalls, readBody, type TlsMaterial } from "caravanserai/http-server";
 import type { WireBody } from "./bodies.ts";

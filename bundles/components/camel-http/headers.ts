@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders } from "node:http";
-import { remembering } from "caravanserai";
+import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
 
 /**
@@ -28,7 +28,7 @@ const KINDS: readonly (readonly [HeaderKind, RegExp])[] = [
 const MAX_REMEMBERED_NAMES = 2000;
 const UNSENDABLE = /[^\t -~\u0080-\u00ff]/;
 
-export const kindOf: (name: string) => HeaderKind = remembering(
+export const kindOf: (name: string) => HeaderKind = memoize(
   (name) => KINDS.find(([, pattern]) => pattern.test(name))?.[0] ?? "plain",
   MAX_REMEMBERED_NAMES,
 );

@@ -1,4 +1,5 @@
-import { didYouMean, duration, flag, Problem, size, text, type Values } from "caravanserai";
+import { duration, flag, Problem, size, text, type Values } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type { Endpoint, Site } from "caravanserai/camel-core";
 import { loadTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
 

@@ -2,7 +2,8 @@ import { createHash, createPublicKey, timingSafeEqual } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { IncomingHttpHeaders } from "node:http";
 import { resolve } from "node:path";
-import { list, messageOf, Problem, text, type Logger, type Place, type Values } from "caravanserai";
+import { list, Problem, text, type Logger, type Place, type Values } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { HttpRefusal } from "caravanserai/http-server";
 import type { JWTPayload, JWTVerifyGetKey } from "jose";
 

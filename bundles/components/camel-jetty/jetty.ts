@@ -1,4 +1,5 @@
-import { didYouMean, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import { component, type Component, type Endpoint } from "caravanserai/camel-core";
 import { clientOptions, prepareCall, produceCall } from "caravanserai/camel-http";
 import { serverOptions, type HttpDefaults } from "./options.ts";

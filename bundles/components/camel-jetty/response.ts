@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { classesOf, isOutage, isValidationError } from "caravanserai/camel-core";
 import { contentTypeOf, outgoingHeaders, sendReply, Source, wireBody, type HeaderKind } from "caravanserai/camel-http";
 import { replyText } from "caravanserai/http-server";

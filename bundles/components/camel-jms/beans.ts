@@ -1,5 +1,6 @@
 // Spring's, Camel's and ActiveMQ's well-known classes. Each bean is only a list of settings, which includes those of the beans that it wraps.
-import { explain, Problem, readOptions, type BundleContext } from "caravanserai";
+import { Problem, type BundleContext } from "caravanserai";
+import { explain, readOptions } from "caravanserai/internal";
 import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
 import { OPTIONS } from "./options.ts";
 import { checkUndescribed, checkUrl, type Written } from "./settings.ts";

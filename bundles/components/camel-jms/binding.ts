@@ -1,5 +1,5 @@
 // Between an exchange and a message: Camel's headers.
-import { remembering } from "caravanserai";
+import { memoize } from "caravanserai/internal";
 import {
   createMessage,
   formatDestination,
@@ -47,14 +47,14 @@ export class Binding {
     return !INTERNAL.test(name) || FILE_HEADERS.test(name) || this.#allowed(name);
   }
 
-  readonly #propertyName = remembering((header) => {
+  readonly #propertyName = memoize((header) => {
     if (NO_PROPERTY.test(header) || !this.#travels(header)) return null;
     return this.#settings.jmsKeyFormatStrategy === "passthrough"
       ? header
       : header.replaceAll(".", "_DOT_").replaceAll("-", "_HYPHEN_");
   });
 
-  readonly #headerName = remembering((property) => {
+  readonly #headerName = memoize((property) => {
     const header =
       this.#settings.jmsKeyFormatStrategy === "passthrough"
         ? property

@@ -1,6 +1,6 @@
 // Between an exchange's body and a message's.
 import { isUtf8 } from "node:buffer";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isTextType, NO_BODY, plainValue, type Body, type Value } from "caravanserai/activemq-broker";
 import { fromStorable, isLazyBody, javaError, toStorable } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";

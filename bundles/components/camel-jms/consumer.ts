@@ -1,4 +1,5 @@
-import { isProblem, messageOf } from "caravanserai";
+import { isProblem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { formatDestination, isTemporary, type Destination, type Message } from "caravanserai/activemq-broker";
 import type { Consumer, Inlet, Outcome } from "caravanserai/camel-core";
 import { refuse, type Link, type Outgoing, type Received, type ReceiveOptions } from "caravanserai/jms-client";

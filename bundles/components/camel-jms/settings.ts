@@ -1,5 +1,6 @@
 // An endpoint's settings come from its URI, then its beans, then the jms.* options of the broker URL, then etc/jms.cfg.
-import { didYouMean, LONGEST_TIMER_MS, Problem, readOptions, type Place, type Values } from "caravanserai";
+import { Problem, type Place, type Values } from "caravanserai";
+import { didYouMean, LONGEST_TIMER_MS, readOptions } from "caravanserai/internal";
 import {
   composite,
   isQueue,

@@ -1,6 +1,7 @@
 // Jayway's JSONPath, which Camel routes are written in. RFC 9535 libraries read the same text differently (a filter on an
 // object tests its children there) and lack its operators and functions.
-import { didYouMean, messageOf, Problem, isProblem } from "caravanserai";
+import { Problem, isProblem } from "caravanserai";
+import { didYouMean, messageOf } from "caravanserai/internal";
 import { parseNumber } from "caravanserai/json";
 import { FUNCTIONS, OPERATORS } from "./compare.ts";
 import {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { isLoopback, messageOf, Problem, type BundleContext } from "caravanserai";
+import { Problem, type BundleContext } from "caravanserai";
+import { isLoopback, messageOf } from "caravanserai/internal";
 import { component, Outage, registerComponent, Shared, type Endpoint } from "caravanserai/camel-core";
 import type { Mail, SMTPPoolOptions, SMTPPoolSentMessageInfo } from "nodemailer";
 import { composeMail } from "./message.ts";

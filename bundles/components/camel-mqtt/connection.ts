@@ -1,4 +1,5 @@
-import { messageOf, Problem, type Logger } from "caravanserai";
+import { Problem, type Logger } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { Outage } from "caravanserai/camel-core";
 import type { Holder } from "caravanserai/jms-client";
 import { connect, type IClientOptions, type IClientPublishOptions, type MqttClient } from "mqtt";

@@ -1,4 +1,5 @@
-import { readOptions, type Bound, type BundleContext } from "caravanserai";
+import type { Bound, BundleContext } from "caravanserai";
+import { readOptions } from "caravanserai/internal";
 import { component, LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
 import { JmsClient } from "caravanserai/jms-client";
 import type { Endpoints, Target } from "./endpoints.ts";

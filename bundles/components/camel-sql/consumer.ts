@@ -1,4 +1,4 @@
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { beginTransaction, isOutage, type Consumer, type Inlet, type Outcome } from "caravanserai/camel-core";
 import type { DataSource, Row } from "caravanserai/jdbc";
 import { Failures } from "./failures.ts";

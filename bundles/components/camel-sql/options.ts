@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { choice, decodeText, duration, flag, integer, Problem, text, type Values } from "caravanserai";
+import { choice, duration, flag, integer, Problem, text, type Values } from "caravanserai";
+import { decodeText } from "caravanserai/internal";
 import type { Endpoint, Site } from "caravanserai/camel-core";
 import { OUTPUT_TYPES } from "./results.ts";
 import { Statement } from "./statement.ts";

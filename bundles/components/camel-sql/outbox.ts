@@ -1,7 +1,8 @@
 // Messages that commit with a route's rows, and leave afterwards. What a crash leaves behind is found by a sweep.
 import { createHash, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { messageOf, type BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isOutage, OutboxRelay, type Outbox, type OutboxEntry } from "caravanserai/camel-core";
 import type { DataSource } from "caravanserai/jdbc";
 import type { Transaction } from "caravanserai/routes";

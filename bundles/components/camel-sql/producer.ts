@@ -1,4 +1,4 @@
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isBatch, isTrue, javaError, toText, type Processor, type RunningSite } from "caravanserai/camel-core";
 import { isQuery, type DataSource, type Queryable, type Result, type Row, type SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";

@@ -1,5 +1,6 @@
 // Camel's spellings of parameters, turned into a statement with `?` and the values to bind.
-import { escapeRegExp, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { escapeRegExp } from "caravanserai/internal";
 import { isLazyBody, javaError, type Site } from "caravanserai/camel-core";
 import { withoutQuoted } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";

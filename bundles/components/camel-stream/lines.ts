@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { open, stat, type FileHandle } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { decoderFor, type Consumer, type Inlet } from "caravanserai/camel-core";
 
 const MAX_LINE = 16 * 1024 * 1024;

@@ -1,4 +1,5 @@
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 
 /** When to fire next, given when the last firing was due. Undefined ends it. Firings that were missed are not made up for. */
 export type Schedule = (lastDue: number | undefined, now: number) => number | undefined;

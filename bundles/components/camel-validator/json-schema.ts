@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Ajv, AnySchemaObject, ErrorObject, Options } from "ajv";
-import { isProblem, messageOf, Problem } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { FieldError } from "caravanserai/camel-core";
 import { ExactNumber, parseJson } from "caravanserai/json";
 

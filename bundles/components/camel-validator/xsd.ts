@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { FieldError } from "caravanserai/camel-core";
 import type { ErrorDetail, XmlDocument } from "libxml2-wasm";
 

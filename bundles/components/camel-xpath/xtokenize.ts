@@ -1,4 +1,5 @@
-import { choice, integer, Problem, wildcardSource } from "caravanserai";
+import { choice, integer, Problem } from "caravanserai";
+import { wildcardSource } from "caravanserai/internal";
 import { Batch, bodyName, isLazyBody, language, statedCharset, textChunks } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { declaredEncoding, TreeBuilder, XmlNode } from "caravanserai/xml";

@@ -1,17 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
-import {
-  command,
-  duration,
-  flag,
-  integer,
-  list,
-  messageOf,
-  Problem,
-  text,
-  type BundleContext,
-  type Command,
-} from "caravanserai";
+import { command, duration, flag, integer, list, Problem, text, type BundleContext, type Command } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { toText, type CamelAdmin, type Failure, type Snapshot } from "caravanserai/camel-core";
 import { contextArgument, routeArgument, selectContexts, selectNamed, selectorOf, selectRoutes } from "./select.ts";
 import { follow } from "./trace.ts";

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { command, duration, formatPlace, text, type BundleContext, type Command } from "caravanserai";
+import { command, duration, text, type BundleContext, type Command } from "caravanserai";
+import { formatPlace } from "caravanserai/internal";
 import type { CamelAdmin, RouteInfo, StepInfo } from "caravanserai/camel-core";
 import { ACTIONS, contextArgument, routeArgument, selectNamed, selectorOf, selectRoutes } from "./select.ts";
 import { counts, statisticsLines, stepLines, uptime } from "./views.ts";

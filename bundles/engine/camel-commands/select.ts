@@ -1,4 +1,5 @@
-import { didYouMean, Problem, text, wildcardSource, type Option } from "caravanserai";
+import { Problem, text, type Option } from "caravanserai";
+import { didYouMean, wildcardSource } from "caravanserai/internal";
 import type { CamelAdmin, ContextInfo, RouteInfo, RouteSelector } from "caravanserai/camel-core";
 
 export const ACTIONS = [

@@ -1,4 +1,4 @@
-import { formatPlace } from "caravanserai";
+import { formatPlace } from "caravanserai/internal";
 import type { Snapshot, Statistics, StepInfo, Timing } from "caravanserai/camel-core";
 
 export function uptime(startedAt: number | undefined): string {

@@ -10,17 +10,49 @@ export * from "./spi/outbox.ts";
 export * from "./spi/shared.ts";
 export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
-export * from "./values/body.ts";
-export { dateFormatter } from "./values/dates.ts";
-export * from "./values/exceptions.ts";
-export { javaRegExp } from "./values/java-regexp.ts";
-export { isAsyncIterable } from "./values/items.ts";
-export * from "./values/reading.ts";
-export * from "./values/text.ts";
 export * from "./activator.ts";
 export { beginTransaction } from "./runtime/transaction.ts";
 export { builtInClass } from "./beans/built-in-classes.ts";
 export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";
 export type { IdempotentRepository } from "./state/keys.ts";
-export * from "./state/storable.ts";
 export { stepState, type StepState } from "./state/store.ts";
+export {
+  Batch,
+  COLUMN_NAMES,
+  Outage,
+  bodyName,
+  classesOf,
+  dateFormatter,
+  decodeText,
+  decoderFor,
+  doubleText,
+  fileBody,
+  fromStorable,
+  isAsyncIterable,
+  isBatch,
+  isByteStream,
+  isInstance,
+  isLazyBody,
+  isOutage,
+  isTrue,
+  isValidationError,
+  javaError,
+  javaRegExp,
+  keepStream,
+  malformed,
+  materialize,
+  simpleName,
+  sourceOption,
+  sourceReader,
+  statedCharset,
+  textChunks,
+  toBytes,
+  toStorable,
+  toText,
+  type FieldError,
+  type JavaError,
+  type LazyBody,
+  type ValidationError,
+  undecodable,
+  validationError,
+} from "caravanserai/values";

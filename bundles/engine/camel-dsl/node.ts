@@ -1,4 +1,5 @@
-import { didYouMean, Problem, type Place } from "caravanserai";
+import { Problem, type Place } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 
 /** An element of a route file. XML has this form already, and YAML is brought into it. */
 export interface Node {

@@ -1,11 +1,5 @@
-import {
-  formatPlace,
-  type BundleSource,
-  type Part,
-  type PrepareContext,
-  type PreparedPart,
-  type Problem,
-} from "caravanserai";
+import type { BundleSource, Part, PrepareContext, PreparedPart, Problem } from "caravanserai";
+import { formatPlace } from "caravanserai/internal";
 import { prepareContexts } from "caravanserai/camel-core";
 import { mergeShares } from "caravanserai/routes";
 import { readBeans } from "./beans/definitions.ts";

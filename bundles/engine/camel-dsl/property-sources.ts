@@ -1,12 +1,6 @@
 import { basename, dirname } from "node:path";
-import {
-  isProblem,
-  parseProperties,
-  splitList,
-  type BundleSource,
-  type Place,
-  type PrepareContext,
-} from "caravanserai";
+import { isProblem, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { parseProperties, splitList } from "caravanserai/internal";
 import { simpleName } from "caravanserai/camel-core";
 import { PLACEHOLDER_ELEMENTS, type Definition } from "./documents.ts";
 import {

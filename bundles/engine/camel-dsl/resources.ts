@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, posix, relative, resolve } from "node:path";
-import { decodeText, escapeRegExp, Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { decodeText, escapeRegExp } from "caravanserai/internal";
 
 export interface Resource {
   /** The name to show in problems. */

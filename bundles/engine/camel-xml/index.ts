@@ -1,12 +1,5 @@
-import {
-  Deployer,
-  parseXml,
-  withoutXmlComments,
-  type BundleContext,
-  type BundleSource,
-  type XmlAttribute,
-  type XmlElement,
-} from "caravanserai";
+import { Deployer, type BundleContext, type BundleSource } from "caravanserai";
+import { parseXml, withoutXmlComments, type XmlAttribute, type XmlElement } from "caravanserai/internal";
 import { routeFilesPart, sniff, type Node, type Syntax } from "caravanserai/camel-dsl";
 
 const IN_BUNDLE = /^((src\/main\/resources\/)?(META-INF\/spring|OSGI-INF\/blueprint)\/[^/]+|routes\/.+)\.xml$/i;

@@ -1,4 +1,5 @@
-import { didYouMean, Problem, type Place } from "caravanserai";
+import { Problem, type Place } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import { HANDLERS, LANGUAGES, nearest, REST_VERBS, shapeOf, STEP_KINDS, type Node } from "caravanserai/camel-dsl";
 import { camelCase, endpointUri } from "./endpoints.ts";
 import type { Entry, Item, Table } from "./parse.ts";

@@ -1,6 +1,7 @@
 // JSON that keeps every digit: an integer past 2^53 is a bigint, and a decimal that a double cannot hold is an ExactNumber.
 import { createRequire } from "node:module";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type * as Lossless from "lossless-json";
 
 /** Spelt out, since V8 then skips ahead in the text, which is six times faster than with `{15}`. */

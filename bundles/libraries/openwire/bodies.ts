@@ -1,6 +1,7 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { deflateSync, inflateSync } from "node:zlib";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { bodyText, NO_BODY, type Body } from "caravanserai/activemq-broker";
 import { Reader } from "./reader.ts";
 import type { WireMessage } from "./structures.ts";

@@ -1,14 +1,5 @@
-import {
-  configuration,
-  explain,
-  integer,
-  Problem,
-  readOptions,
-  serviceKey,
-  text,
-  type BundleContext,
-  type Scope,
-} from "caravanserai";
+import { configuration, integer, Problem, serviceKey, text, type BundleContext, type Scope } from "caravanserai";
+import { explain, readOptions } from "caravanserai/internal";
 import { hasIdentity, loadTls, tlsOptions, type HttpServer, type MountSpec } from "caravanserai/http-server";
 import type { Endpoints } from "./endpoints.ts";
 

@@ -1,4 +1,5 @@
-import { messageOf, MetricSource, type BundleContext, type Metric } from "caravanserai";
+import { MetricSource, type BundleContext, type Metric } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 
 const METRIC_NAME = /^[a-z_:][\w:]*$/i;
 const LABEL_NAME = /^(?!__)[a-z_]\w*$/i;

@@ -1,4 +1,5 @@
-import { explain, type BundleInfo, type Container, type Problem } from "caravanserai";
+import type { BundleInfo, Container, Problem } from "caravanserai";
+import { explain } from "caravanserai/internal";
 
 export interface Fault {
   readonly name: string;

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { messageOf, Problem, writeFileAtomic, type BundleContext } from "caravanserai";
+import { Problem, type BundleContext } from "caravanserai";
+import { messageOf, writeFileAtomic } from "caravanserai/internal";
 
 export interface HostKey {
   readonly key: Buffer;

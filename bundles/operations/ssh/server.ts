@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Socket } from "node:net";
-import { messageOf, Problem, type BundleContext, type Caller, type Shell } from "caravanserai";
+import { Problem, type BundleContext, type Caller, type Shell } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Accounts, Identity } from "caravanserai/accounts";
 import type { AuthContext, Connection } from "ssh2";
 import type { HostKey } from "./host-key.ts";

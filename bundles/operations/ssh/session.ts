@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { decodeText, explain, Problem, type Logger, type ShellSession } from "caravanserai";
+import { Problem, type Logger, type ShellSession } from "caravanserai";
+import { decodeText, explain } from "caravanserai/internal";
 import type { ServerChannel, Session } from "ssh2";
 
 const CTRL_C = 3;

@@ -1,7 +1,8 @@
 // Serves the console's pages, and gives each signed-in browser a shell session.
 import type { IncomingMessage } from "node:http";
 import { hostname } from "node:os";
-import { Command, isLoopback, Shell, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
+import { Command, Shell, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
+import { isLoopback } from "caravanserai/internal";
 import { Accounts } from "caravanserai/accounts";
 import { HttpServer, type HttpCall } from "caravanserai/http-server";
 import { ConsoleAddress } from "./api.ts";

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import { isProblem, messageOf } from "caravanserai";
+import { isProblem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 
 const STATUS_BY_CODE = new Map([
   ["SIGN_IN_REFUSED", 401],

@@ -1,16 +1,6 @@
 import { randomBytes } from "node:crypto";
-import {
-  choice,
-  command,
-  flag,
-  integer,
-  list,
-  messageOf,
-  Problem,
-  text,
-  type Command,
-  type Invocation,
-} from "caravanserai";
+import { choice, command, flag, integer, list, Problem, text, type Command, type Invocation } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Directory } from "./directory.ts";
 import type { Draft, Editor } from "./editor.ts";
 import { hashPassword } from "./passwords.ts";

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { didYouMean, Problem, writeFileAtomic, type BundleContext, type Invocation } from "caravanserai";
+import { Problem, type BundleContext, type Invocation } from "caravanserai";
+import { didYouMean, writeFileAtomic } from "caravanserai/internal";
 import type { Directory } from "./directory.ts";
 import { FILE, listedIn, PID, plainKey } from "./realm.ts";
 

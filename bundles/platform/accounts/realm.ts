@@ -1,13 +1,5 @@
-import {
-  configuration,
-  didYouMean,
-  messageOf,
-  parseProperties,
-  Problem,
-  splitList,
-  type Place,
-  type RawConfig,
-} from "caravanserai";
+import { configuration, Problem, type Place, type RawConfig } from "caravanserai";
+import { didYouMean, messageOf, parseProperties, splitList } from "caravanserai/internal";
 import type { Supplement } from "./api.ts";
 import { isHash } from "./passwords.ts";
 import { EFFECTS, parseRule, type Effect, type Rule } from "./rights.ts";

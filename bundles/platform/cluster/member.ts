@@ -1,4 +1,5 @@
-import { messageOf, type BundleContext, type Scope } from "caravanserai";
+import type { BundleContext, Scope } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { DataSource, Session } from "caravanserai/jdbc";
 import type { Candidate, Cluster, Term } from "./api.ts";
 import { join, leave, lock, renew, unlock, vacant, type Identity, type NodeDetails } from "./registry.ts";

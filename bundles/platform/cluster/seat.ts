@@ -1,4 +1,5 @@
-import { explain, type BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
+import { explain } from "caravanserai/internal";
 import type { Candidate, Term } from "./api.ts";
 
 /** One candidate, and the term that it is in. Its changes run one after another. */

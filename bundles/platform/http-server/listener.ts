@@ -3,7 +3,8 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { Server as SecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { isDeepStrictEqual } from "node:util";
-import { messageOf, Problem, type Logger } from "caravanserai";
+import { Problem, type Logger } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { MountSpec } from "./api.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { IdleConnections } from "./idle.ts";

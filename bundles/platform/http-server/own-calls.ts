@@ -1,5 +1,5 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
-import { Roster } from "caravanserai";
+import { Roster } from "caravanserai/internal";
 
 /**
  * Requests that this container has sent and that are still unanswered, each with a test of whether its sender is being

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { messageOf, Problem, text, type Place, type Values } from "caravanserai";
+import { Problem, text, type Place, type Values } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 
 /** Describes one side's identity and whom it trusts. Spread it into a component's or a configuration's options. */
 export const tlsOptions = {

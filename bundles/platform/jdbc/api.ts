@@ -1,11 +1,5 @@
-import {
-  escapeFilter,
-  serviceKey,
-  type BundleContext,
-  type NeedDetails,
-  type Scope,
-  type ServiceKey,
-} from "caravanserai";
+import { serviceKey, type BundleContext, type NeedDetails, type Scope, type ServiceKey } from "caravanserai";
+import { escapeFilter } from "caravanserai/internal";
 
 export type Row = Record<string, unknown>;
 

@@ -1,15 +1,5 @@
-import {
-  command,
-  didYouMean,
-  explain,
-  integer,
-  isUnmet,
-  messageOf,
-  Problem,
-  text,
-  type BundleContext,
-  type Command,
-} from "caravanserai";
+import { command, integer, isUnmet, Problem, text, type BundleContext, type Command } from "caravanserai";
+import { didYouMean, explain, messageOf } from "caravanserai/internal";
 import type { DataSource, DataSources, Row } from "./api.ts";
 import { CONFIGURATION, OPTIONS } from "./settings.ts";
 

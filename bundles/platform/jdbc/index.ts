@@ -1,14 +1,6 @@
 // Data sources: pooled connections to SQL databases, as services.
-import {
-  Command,
-  explain,
-  isUnmet,
-  MetricSource,
-  readOptions,
-  type BundleContext,
-  type FactoryInstance,
-  type Options,
-} from "caravanserai";
+import { Command, isUnmet, MetricSource, type BundleContext, type FactoryInstance, type Options } from "caravanserai";
+import { explain, readOptions } from "caravanserai/internal";
 import { DataSource, DataSources, Dialect } from "./api.ts";
 import { commands } from "./commands.ts";
 import { mysql } from "./dialects/mysql.ts";

@@ -1,5 +1,5 @@
 // Group commit: plain inserts that different callers make in one turn of the event loop become one statement and one flush.
-import { isOutage } from "caravanserai/camel-core";
+import { isOutage } from "caravanserai/values";
 import type { Result } from "./api.ts";
 import { MAX_BYTES_A_STATEMENT, MAX_PARAMETERS, MAX_ROWS_A_STATEMENT, weightOf } from "./batches.ts";
 import type { Lease, Pool } from "./pool.ts";

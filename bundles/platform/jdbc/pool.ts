@@ -1,5 +1,5 @@
-import { messageOf } from "caravanserai";
-import { javaError, Outage } from "caravanserai/camel-core";
+import { messageOf } from "caravanserai/internal";
+import { javaError, Outage } from "caravanserai/values";
 import type { Connection, Database, Dialect, PoolStatistics, RepeatedRow, Result, SqlError } from "./api.ts";
 import { withoutSecrets, type Settings } from "./settings.ts";
 import { hangUpIfSilent } from "./silence.ts";

@@ -1,11 +1,5 @@
-import {
-  BackupSource,
-  readOptions,
-  Unmet,
-  type BundleContext,
-  type Scope,
-  type ServiceRegistration,
-} from "caravanserai";
+import { BackupSource, Unmet, type BundleContext, type Scope, type ServiceRegistration } from "caravanserai";
+import { readOptions } from "caravanserai/internal";
 import { Dialect, type DataSource, type DataSources } from "./api.ts";
 import { PooledDataSource } from "./data-source.ts";
 import { embeddedBackup } from "./operations.ts";

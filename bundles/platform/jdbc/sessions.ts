@@ -1,5 +1,5 @@
 // Statements that share one connection: a session's, or a transaction's.
-import { isOutage } from "caravanserai/camel-core";
+import { isOutage } from "caravanserai/values";
 import type { DatabaseTransaction, Queryable, Result, Row, Session, SqlError } from "./api.ts";
 import { pipeline, statementsOf, type Statement } from "./batches.ts";
 import type { Lease, Pool } from "./pool.ts";

@@ -1,5 +1,5 @@
 // Just enough reading of SQL to find parameters and plain inserts.
-import { remembering } from "caravanserai";
+import { memoize } from "caravanserai/internal";
 import type { RepeatedRow } from "./api.ts";
 
 const QUOTED =
@@ -20,7 +20,7 @@ export function withoutQuoted(sql: string): string {
 const MAX_REMEMBERED = 500;
 
 /** Turns each `?` into `$1`, `$2`…, and `??` into the operator `?`. */
-export const numbered: (sql: string) => string = remembering((sql) => {
+export const numbered: (sql: string) => string = memoize((sql) => {
   const code = withoutQuoted(sql);
   let count = 0;
   return /\$\d/.test(code)

@@ -1,4 +1,4 @@
-import { javaError, materialize } from "caravanserai/camel-core";
+import { javaError, materialize } from "caravanserai/values";
 import { stringifyJson } from "caravanserai/json";
 
 export function exactInteger(digits: string): number | bigint {

@@ -10,7 +10,7 @@ import {
   writeSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { flushPath } from "caravanserai";
+import { flushPath } from "caravanserai/internal";
 
 /** The calls whose failure the journal has to survive. */
 export interface Device {

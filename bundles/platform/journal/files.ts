@@ -10,7 +10,8 @@ import {
   renameSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, Problem, writeFileAtomic } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf, writeFileAtomic } from "caravanserai/internal";
 import { SEGMENT_HEADER } from "./format.ts";
 
 const MAX_OPEN_FILES = 16;

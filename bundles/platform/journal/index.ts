@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { BackupSource, explain, type BundleContext } from "caravanserai";
+import { BackupSource, type BundleContext } from "caravanserai";
+import { explain } from "caravanserai/internal";
 import { Journal } from "./api.ts";
 import { Disk } from "./disk.ts";
 import { FileJournal } from "./store.ts";

@@ -1,5 +1,6 @@
 import { truncateSync } from "node:fs";
-import { flushPath, type Problem } from "caravanserai";
+import type { Problem } from "caravanserai";
+import { flushPath } from "caravanserai/internal";
 import type { SegmentFiles } from "./files.ts";
 import {
   ADD,

@@ -1,5 +1,6 @@
 import { closeSync, constants, ftruncateSync, openSync } from "node:fs";
-import { flushPath, messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { flushPath, messageOf } from "caravanserai/internal";
 import type { Flushed } from "./api.ts";
 import { isDiskFull, makeFolder, type Disk } from "./disk.ts";
 import type { SegmentFiles } from "./files.ts";

@@ -1,14 +1,6 @@
 // What Synapse files define, across all bundles, so that they can refer to each other in any order.
-import {
-  escapeFilter,
-  Problem,
-  serviceKey,
-  type BundleContext,
-  type NeedDetails,
-  type Place,
-  type ServiceKey,
-  type XmlElement,
-} from "caravanserai";
+import { Problem, serviceKey, type BundleContext, type NeedDetails, type Place, type ServiceKey } from "caravanserai";
+import { escapeFilter, type XmlElement } from "caravanserai/internal";
 import type { XmlNode } from "caravanserai/xml";
 
 export type Kind =

@@ -1,15 +1,12 @@
 import {
-  didYouMean,
-  parseXml,
   Problem,
-  withoutXmlComments,
   type BundleSource,
   type Needs,
   type Part,
   type PrepareContext,
   type PreparedPart,
-  type XmlElement,
 } from "caravanserai";
+import { didYouMean, parseXml, withoutXmlComments, type XmlElement } from "caravanserai/internal";
 import { prepareContexts } from "caravanserai/camel-core";
 import { Modules, namedModules } from "caravanserai/camel-dsl";
 import { readDefinitions } from "./definitions/index.ts";

@@ -1,4 +1,5 @@
-import { Problem, splitList } from "caravanserai";
+import { Problem } from "caravanserai";
+import { splitList } from "caravanserai/internal";
 
 export const DESTINATION_KINDS = ["queue", "topic", "temp-queue", "temp-topic"] as const;
 export type DestinationKind = (typeof DESTINATION_KINDS)[number];

@@ -1,18 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import {
-  command,
-  duration,
-  flag,
-  integer,
-  list,
-  messageOf,
-  Problem,
-  text,
-  type Command,
-  type Invocation,
-} from "caravanserai";
+import { command, duration, flag, integer, list, Problem, text, type Command, type Invocation } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { parseJson } from "caravanserai/json";
 import { formatDestination } from "../api/destination.ts";
 import {

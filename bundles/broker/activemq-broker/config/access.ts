@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { didYouMean, flag, list, text, type Home } from "caravanserai";
+import { flag, list, text, type Home } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type {
   AuthorizationEntry,
   BrokerConfiguration,

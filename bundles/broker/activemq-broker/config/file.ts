@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import { isProblem, parseProperties, parseXml, Problem, type PrepareContext, type XmlElement } from "caravanserai";
+import { isProblem, Problem, type PrepareContext } from "caravanserai";
+import { parseProperties, parseXml, type XmlElement } from "caravanserai/internal";
 import type { BrokerSettings } from "../core/settings.ts";
 import { resolveLocation } from "./access.ts";
 import { readBroker } from "./broker.ts";

@@ -1,13 +1,5 @@
-import {
-  didYouMean,
-  isProblem,
-  Problem,
-  readOptions,
-  type Options,
-  type Place,
-  type Values,
-  type XmlElement,
-} from "caravanserai";
+import { isProblem, Problem, type Options, type Place, type Values } from "caravanserai";
+import { didYouMean, readOptions, type XmlElement } from "caravanserai/internal";
 
 export interface Reading {
   expand(text: string): string;

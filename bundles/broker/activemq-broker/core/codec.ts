@@ -1,5 +1,6 @@
 // A message as the journal holds it; docs/journal.md describes the format.
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { DESTINATION_KINDS, type Destination } from "../api/destination.ts";
 import {
   NO_BODY,

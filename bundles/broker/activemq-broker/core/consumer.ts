@@ -1,4 +1,5 @@
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Destination } from "../api/destination.ts";
 import type { Consumer, ConsumerOptions, Delivery, Filter, Transaction } from "../api/session.ts";
 import type { Selector } from "../selector/index.ts";

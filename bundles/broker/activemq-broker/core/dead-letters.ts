@@ -1,4 +1,4 @@
-import { explain } from "caravanserai";
+import { explain } from "caravanserai/internal";
 import { formatDestination, parseDestination, type Destination } from "../api/destination.ts";
 import { createMessage, type Message, type Value } from "../api/message.ts";
 import type { DeadLetterListener, DeadLetterReason, DeadLetterRouter } from "../api/session.ts";

@@ -1,6 +1,6 @@
 import type { QueueConsumer } from "./consumer.ts";
 import type { Feed } from "./feed.ts";
-import { Fifo } from "./fifo.ts";
+import { Fifo } from "caravanserai/internal";
 
 /** Messages looked at before the event loop gets a turn. */
 const RATION = 1000;

@@ -5,7 +5,7 @@ import type { Alarm } from "./clock.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
 import { QueueDelivery } from "./delivery.ts";
-import { Fifo } from "./fifo.ts";
+import { Fifo } from "caravanserai/internal";
 import type { Queue } from "./queue.ts";
 
 const MAX_IDLE_GROUPS = 100_000;

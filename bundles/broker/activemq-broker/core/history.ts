@@ -1,6 +1,6 @@
 import type { Message } from "../api/message.ts";
 import type { Core } from "./core.ts";
-import { Fifo } from "./fifo.ts";
+import { Fifo } from "caravanserai/internal";
 import { NameMap } from "./name-map.ts";
 import type { Recovery } from "./settings.ts";
 import { RETAINED_TAG } from "./storage.ts";
@@ -93,7 +93,7 @@ export class History {
     const earliest = Date.now() - recovery.age;
     while (
       kept.length > 0 &&
-      (kept.length > recovery.count || window.bytes > recovery.bytes || kept.peek()!.time < earliest)
+      (kept.length > recovery.count || window.bytes > recovery.bytes || kept.peekFront()!.time < earliest)
     )
       this.#shift(window);
     return window;

@@ -2,7 +2,7 @@ import type { Alarm } from "./clock.ts";
 import type { Core } from "./core.ts";
 import type { QueueDelivery } from "./delivery.ts";
 import { failuresOf, ISOLATED, ONE_FAILURE, SPILLED, STARTED, SUSPECT } from "./entry.ts";
-import { Fifo } from "./fifo.ts";
+import { Fifo } from "caravanserai/internal";
 import type { Queue } from "./queue.ts";
 import { FIRST_QUEUE_TAG, RUNNING_TAG } from "./storage.ts";
 

@@ -1,5 +1,5 @@
 import { GONE, newEntry, type Entry } from "./entry.ts";
-import { Fifo } from "./fifo.ts";
+import { Fifo } from "caravanserai/internal";
 
 /** Past this many linked entries, further ones are packed until a reader gets to them. */
 const MAX_LINKED = 4096;

@@ -1,4 +1,5 @@
-import { explain, isProblem, messageOf, Problem } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
+import { explain, messageOf, Fifo } from "caravanserai/internal";
 import { formatDestination } from "../api/destination.ts";
 import type { Message } from "../api/message.ts";
 import type { Confirm, ConnectionOptions } from "../api/session.ts";
@@ -6,7 +7,6 @@ import { weigh } from "./codec.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import type { QueueDelivery } from "./delivery.ts";
-import { Fifo } from "./fifo.ts";
 import { brokerFull, type Obstacle } from "./plan.ts";
 
 /** A sender is asked to pause when this much waits for the disk, or at a limit. */
@@ -185,7 +185,7 @@ export class Outbox {
   #advance(line: Fifo<Waiting>): Obstacle | undefined {
     let obstacle: Obstacle | undefined;
     // The work stays first in line during its attempt, so that a send made from its callback goes behind the others.
-    for (let next; !obstacle && (next = line.peek());) {
+    for (let next; !obstacle && (next = line.peekFront());) {
       this.#attempting = next.work;
       obstacle = this.#attempt(next.work, Date.now() - next.since);
       this.#attempting = undefined;

@@ -1,4 +1,5 @@
-import { didYouMean, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
 import type { QueueSettings } from "../api/admin.ts";
 import { isWildcard, matchesName, queue as queueNamed } from "../api/destination.ts";

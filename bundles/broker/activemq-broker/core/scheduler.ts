@@ -1,4 +1,5 @@
-import { explain, messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { explain, messageOf } from "caravanserai/internal";
 import type { Cron } from "croner";
 import type { ScheduledInfo } from "../api/admin.ts";
 import { formatDestination, type Destination } from "../api/destination.ts";

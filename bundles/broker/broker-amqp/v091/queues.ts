@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS, messageOf } from "caravanserai";
+import { LONGEST_TIMER_MS, messageOf } from "caravanserai/internal";
 import { queue, type Connection, type Destination, type DestinationInfo } from "caravanserai/activemq-broker";
 import { refusal } from "caravanserai/amqp-codec";
 import type { Subscriber } from "./consumers.ts";

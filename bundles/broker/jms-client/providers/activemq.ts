@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Destination, Message } from "caravanserai/activemq-broker";
 import {
   ACK,

@@ -1,7 +1,7 @@
 // An outside broker carries a JavaScript value as JSON. A property marks it, so that a route gets the value back.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { bodyText, plainValue, type Body, type Message, type Value } from "caravanserai/activemq-broker";
-import { fromStorable, toStorable } from "caravanserai/camel-core";
+import { fromStorable, toStorable } from "caravanserai/values";
 import { checkNesting, parseJson, stringifyJson } from "caravanserai/json";
 
 /** True, or a deflated letter for each of the JSON's strings, in order: `s` for text, `d` for a date, `b` for bytes. */

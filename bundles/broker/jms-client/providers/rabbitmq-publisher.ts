@@ -1,5 +1,6 @@
 import type { ChannelModel, Message as AmqpMessage } from "amqplib";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isQueue, type Destination } from "caravanserai/activemq-broker";
 import type { Properties } from "caravanserai/amqp-codec";
 import { Outflow } from "./rabbitmq-connection.ts";

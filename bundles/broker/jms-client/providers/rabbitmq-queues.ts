@@ -1,6 +1,7 @@
 // How destinations stand in RabbitMQ: a queue is a quorum queue, and a topic a routing key of the exchange amq.topic.
 import type { Channel, ChannelModel } from "amqplib";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isQueue } from "caravanserai/activemq-broker";
 import type { ReceiveOptions } from "../api.ts";
 

@@ -1,5 +1,6 @@
 import { connect as openModel, credentials, type ChannelModel } from "amqplib";
-import { messageOf, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isQueue, topic } from "caravanserai/activemq-broker";
 import type { BrokerAddress, Outgoing, Received, ReceiveOptions } from "../api.ts";
 import { Backlog, type Attempt } from "../backlog.ts";

@@ -1,4 +1,4 @@
-import { messageOf, readOptions } from "caravanserai";
+import { messageOf, readOptions } from "caravanserai/internal";
 import {
   DataFormat,
   isLazyBody,

@@ -1,4 +1,5 @@
-import { readOptions, type Values } from "caravanserai";
+import type { Values } from "caravanserai";
+import { readOptions } from "caravanserai/internal";
 import type {
   ContextDefinition,
   RestConfigurationDefinition,

@@ -1,4 +1,5 @@
-import { choice, flag, integer, list, readOptions, text, type Options, type Values } from "caravanserai";
+import { choice, flag, integer, list, text, type Options, type Values } from "caravanserai";
+import { readOptions } from "caravanserai/internal";
 import type { Configured } from "caravanserai/routes";
 
 const DESCRIBES = "Only describes the API.";

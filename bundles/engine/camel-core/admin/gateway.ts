@@ -10,7 +10,7 @@ import { deployments, type RunningContext } from "../runtime/deployment.ts";
 import { Message } from "../runtime/message.ts";
 import { attempt, type Flow } from "../runtime/step-node.ts";
 import type { Reply, Request } from "../spi/admin.ts";
-import { javaError } from "../values/exceptions.ts";
+import { javaError } from "caravanserai/values";
 
 const IN_MEMORY = /^(?:direct|direct-vm|seda|vm):/;
 const MAX_SHORTCUTS = 1000;

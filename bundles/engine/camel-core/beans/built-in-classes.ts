@@ -1,7 +1,6 @@
 import { IN_MEMORY, journalAggregations } from "../state/aggregations.ts";
 import { JournalKeys, MemoryKeys } from "../state/keys.ts";
-import { simpleName } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { simpleName, toText } from "caravanserai/values";
 import { groupedBodies, groupedExchanges, joinedText, useLatest, useOriginal } from "./strategies.ts";
 
 type Create = (properties: Readonly<Record<string, unknown>>) => unknown;

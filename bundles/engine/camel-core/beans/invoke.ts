@@ -1,4 +1,4 @@
-import { didYouMean, escapeRegExp } from "caravanserai";
+import { didYouMean, escapeRegExp } from "caravanserai/internal";
 import type { Expression } from "caravanserai/routes";
 import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
@@ -9,9 +9,7 @@ import { compileArgument } from "../simple/navigation.ts";
 import { Nested, splitArguments, unquote } from "../simple/syntax.ts";
 import { hasFunction } from "../simple/template.ts";
 import type { BeanParameters, ParameterSource } from "../spi/front-end.ts";
-import { isByteStream, keepStream } from "../values/body.ts";
-import { converterFor } from "../values/convert.ts";
-import { materialize } from "../values/text.ts";
+import { isByteStream, keepStream, converterFor, materialize } from "caravanserai/values";
 
 type Method = (...values: unknown[]) => unknown;
 

@@ -1,4 +1,5 @@
-import { didYouMean, escapeFilter, Problem, Unmet } from "caravanserai";
+import { Problem, Unmet } from "caravanserai";
+import { didYouMean, escapeFilter } from "caravanserai/internal";
 import type { RouteSite } from "../compile/site.ts";
 import { builtInClass } from "./built-in-classes.ts";
 

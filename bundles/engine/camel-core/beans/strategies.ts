@@ -5,8 +5,7 @@ import type { RouteSite } from "../compile/site.ts";
 import { andThen, awaitable } from "../runtime/flow.ts";
 import { Message } from "../runtime/message.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { isNothing } from "../values/convert.ts";
-import { materialize } from "../values/text.ts";
+import { isNothing, materialize } from "caravanserai/values";
 import { methodNames } from "./invoke.ts";
 
 /** Camel's AggregationStrategy. */

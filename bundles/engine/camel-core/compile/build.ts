@@ -1,4 +1,5 @@
-import { escapeFilter, formatPlace, isProblem, isUnmet, messageOf, Problem, Unmet } from "caravanserai";
+import { isProblem, isUnmet, Problem, Unmet } from "caravanserai";
+import { escapeFilter, formatPlace, messageOf } from "caravanserai/internal";
 import type { BundleContext, Need, NeedDetails, Place, PrepareContext, ServiceKey } from "caravanserai";
 import { Deployment } from "../runtime/deployment.ts";
 import type { Beans, Environment } from "../spi/front-end.ts";

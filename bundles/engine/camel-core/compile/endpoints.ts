@@ -1,4 +1,5 @@
-import { didYouMean, readOptions, Unmet } from "caravanserai";
+import { Unmet } from "caravanserai";
+import { didYouMean, readOptions } from "caravanserai/internal";
 import { COMPONENTS } from "../components/index.ts";
 import { watch } from "../runtime/watch.ts";
 import { Component, type Endpoint } from "../spi/component.ts";

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
-import { didYouMean, Unmet } from "caravanserai";
+import { Unmet } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type { Expression } from "caravanserai/routes";
 import { LANGUAGES } from "../languages/built-in.ts";
 import { andThen, awaitable } from "../runtime/flow.ts";
 import { invalid } from "../simple/syntax.ts";
 import { Language, type LanguageSource } from "../spi/extensions.ts";
 import type { Evaluator, Predicate } from "../spi/site.ts";
-import { converterFor } from "../values/convert.ts";
-import { isTrue } from "../values/text.ts";
+import { converterFor, isTrue } from "caravanserai/values";
 import { placed } from "./build.ts";
 import { isSetTo, readSettings } from "./settings.ts";
 import type { RouteSite } from "./site.ts";

@@ -5,7 +5,7 @@ import { after, andThen, repeat, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { canonicalUri, endpointMatcher } from "../values/patterns.ts";
+import { canonicalUri, endpointMatcher } from "caravanserai/values";
 import { routeInvalid } from "./build.ts";
 import type { RouteSite } from "./site.ts";
 import { enterStep, stepOptions } from "./steps.ts";

@@ -1,12 +1,12 @@
-import { messageOf, type Scope } from "caravanserai";
+import type { Scope } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { replacementFor } from "../components/mock.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { watch } from "../runtime/watch.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { javaError } from "../values/exceptions.ts";
-import { canonicalUri } from "../values/patterns.ts";
+import { javaError, canonicalUri } from "caravanserai/values";
 import { dereference, findComponent, resolveEndpoint, schemeOf, unknownScheme } from "./endpoints.ts";
 import type { RouteSite } from "./site.ts";
 

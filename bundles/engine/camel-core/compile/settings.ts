@@ -1,4 +1,5 @@
-import { choice, Problem, readOptions, type Options, type OptionSettings, type Values } from "caravanserai";
+import { choice, Problem, type Options, type OptionSettings, type Values } from "caravanserai";
+import { readOptions } from "caravanserai/internal";
 import type { Configured } from "caravanserai/routes";
 import type { Build } from "./build.ts";
 

@@ -1,4 +1,5 @@
-import { didYouMean, Problem, type Options, type Values } from "caravanserai";
+import { Problem, type Options, type Values } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type { BuiltInStepKind, Expression, Step } from "caravanserai/routes";
 import { STEP_SHAPES } from "../model/shapes.ts";
 import { findPattern } from "../patterns/index.ts";

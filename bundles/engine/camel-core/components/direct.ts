@@ -1,11 +1,12 @@
-import { didYouMean, duration, flag, Problem } from "caravanserai";
+import { duration, flag, Problem } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
 import { routeChanges } from "../runtime/deployment.ts";
 import type { Message } from "../runtime/message.ts";
 import { component } from "../spi/component.ts";
-import { javaError } from "../values/exceptions.ts";
+import { javaError } from "caravanserai/values";
 
 const CALLS_PER_STACK = 100;
 const MAX_CALL_DEPTH = 10_000;

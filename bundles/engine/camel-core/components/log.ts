@@ -1,12 +1,11 @@
-import { choice, duration, flag, integer, messageOf, text, type Logger, type Values } from "caravanserai";
+import { choice, duration, flag, integer, text, type Logger, type Values } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { LEVELS } from "../errors/policy.ts";
 import { preview, previewEntries, typeName } from "../runtime/watch.ts";
 import { component } from "../spi/component.ts";
 import type { Processor, RunningSite } from "../spi/site.ts";
-import { isLazyBody } from "../values/body.ts";
-import { isNothing } from "../values/convert.ts";
-import { toText } from "../values/text.ts";
+import { isLazyBody, isNothing, toText } from "caravanserai/values";
 
 const OPTIONS = {
   level: choice(LEVELS, { doc: "The level of the entries.", default: "INFO" }),

@@ -1,10 +1,10 @@
-import { escapeRegExp, type Scope } from "caravanserai";
+import type { Scope } from "caravanserai";
+import { escapeRegExp } from "caravanserai/internal";
 import type { RouteInlet } from "../compile/sources.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Reply } from "../spi/admin.ts";
 import { component } from "../spi/component.ts";
-import { endpointMatcher } from "../values/patterns.ts";
-import { materialize } from "../values/text.ts";
+import { endpointMatcher, materialize } from "caravanserai/values";
 
 const MAX_RECEIVED = 100_000;
 

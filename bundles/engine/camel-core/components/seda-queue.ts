@@ -3,7 +3,7 @@ import type { RouteInlet } from "../compile/sources.ts";
 import { reportFailure } from "../runtime/admission.ts";
 import { after, Waiters, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
-import { javaError } from "../values/exceptions.ts";
+import { javaError } from "caravanserai/values";
 
 const ENTRIES_BETWEEN_BREATHS = 256;
 

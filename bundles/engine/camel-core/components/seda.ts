@@ -6,8 +6,7 @@ import { holdFor } from "../runtime/admission.ts";
 import type { Message } from "../runtime/message.ts";
 import { Unit } from "../runtime/unit.ts";
 import { component, type Endpoint } from "../spi/component.ts";
-import { javaError } from "../values/exceptions.ts";
-import { materialize } from "../values/text.ts";
+import { javaError, materialize } from "caravanserai/values";
 import { allQueues, claimQueue, findQueue, type Entry, type SedaQueue } from "./seda-queue.ts";
 
 const OPTIONS = {

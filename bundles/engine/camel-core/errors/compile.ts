@@ -1,4 +1,5 @@
-import { didYouMean, flag, readOptions, text, Unmet, type Values } from "caravanserai";
+import { flag, text, Unmet, type Values } from "caravanserai";
+import { didYouMean, readOptions } from "caravanserai/internal";
 import type { Configured, ErrorHandlerDefinition, Step } from "caravanserai/routes";
 import { beanProcessor } from "../beans/invoke.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -7,7 +8,7 @@ import { readSettings } from "../compile/settings.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { enterStep, stepOptions } from "../compile/steps.ts";
 import type { Predicate } from "../spi/site.ts";
-import { simpleName } from "../values/exceptions.ts";
+import { simpleName } from "caravanserai/values";
 import { ErrorHandler, type Clause, type Treatment } from "./handler.ts";
 import { POLICY_INERT, POLICY_OPTIONS, type Policy } from "./policy.ts";
 

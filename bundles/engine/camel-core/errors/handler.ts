@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from "node:timers/promises";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { Message, SavedMessage } from "../runtime/message.ts";
 import type { Route } from "../runtime/route.ts";
@@ -8,7 +8,7 @@ import { abandonTransactions } from "../runtime/transaction.ts";
 import { watch } from "../runtime/watch.ts";
 import { DEAD_LETTER_CAUSE } from "../spi/extensions.ts";
 import type { Predicate } from "../spi/site.ts";
-import { isInstance } from "../values/exceptions.ts";
+import { isInstance } from "caravanserai/values";
 import { closestCatcher, type Catcher } from "./matching.ts";
 import { allowedTries, pauseBefore, type Policy } from "./policy.ts";
 

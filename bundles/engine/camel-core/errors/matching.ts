@@ -1,6 +1,6 @@
 import type { Message } from "../runtime/message.ts";
 import type { Predicate } from "../spi/site.ts";
-import { classesOf } from "../values/exceptions.ts";
+import { classesOf } from "caravanserai/values";
 
 const MAX_CAUSES = 20;
 

@@ -1,13 +1,11 @@
-import { escapeRegExp, flag, text, type Values } from "caravanserai";
+import { flag, text, type Values } from "caravanserai";
+import { escapeRegExp } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import type { RouteSite } from "../compile/site.ts";
 import { invalid } from "../simple/syntax.ts";
 import { hasFunction } from "../simple/template.ts";
 import { language } from "../spi/extensions.ts";
-import { Batch, isLazyBody } from "../values/body.ts";
-import { javaRegExp } from "../values/java-regexp.ts";
-import { sourceReader, textChunks } from "../values/reading.ts";
-import { toText } from "../values/text.ts";
+import { Batch, isLazyBody, javaRegExp, sourceReader, textChunks, toText } from "caravanserai/values";
 
 const MAX_PART_CHARACTERS = 64 * 1024 * 1024;
 const LONG_PART_CHARACTERS = 256 * 1024;

@@ -1,4 +1,5 @@
-import { duration, flag, integer, parseDuration, text, type Values } from "caravanserai";
+import { duration, flag, integer, text, type Values } from "caravanserai";
+import { parseDuration } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { groupedExchanges, STRATEGY_OPTIONS, strategyOf } from "../beans/strategies.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -10,8 +11,7 @@ import { SharedInputsKind } from "../spi/shared-inputs.ts";
 import type { Evaluator } from "../spi/site.ts";
 import { journalAggregations, type IN_MEMORY, type AggregationRepository } from "../state/aggregations.ts";
 import { repositoryName } from "../state/placement.ts";
-import { javaError } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { javaError, toText } from "caravanserai/values";
 import { Aggregator, takeSignal, type AggregatorSettings, type Completion } from "./aggregator.ts";
 import { toCount } from "./control.ts";
 import { pattern, type Patterns } from "./pattern.ts";

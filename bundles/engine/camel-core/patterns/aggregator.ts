@@ -1,4 +1,4 @@
-import { forgetOldest, messageOf } from "caravanserai";
+import { forgetOldest, messageOf } from "caravanserai/internal";
 import type { Strategy } from "../beans/strategies.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { admit } from "../runtime/admission.ts";
@@ -18,8 +18,7 @@ import {
   type AggregationRepository,
 } from "../state/aggregations.ts";
 import { GroupLedger, handedOver, newGroup, type Group, type Ledger } from "../state/groups.ts";
-import { javaError } from "../values/exceptions.ts";
-import { isTrue, materialize } from "../values/text.ts";
+import { javaError, isTrue, materialize } from "caravanserai/values";
 import type { AggregateOptions } from "./aggregate.ts";
 
 const RETRY_PAUSE_MS = 5000;

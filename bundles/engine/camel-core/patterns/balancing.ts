@@ -1,4 +1,5 @@
-import { flag, forgetOldest, integer, text, type Options, type Values } from "caravanserai";
+import { flag, integer, text, type Options, type Values } from "caravanserai";
+import { forgetOldest } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { routeInvalid } from "../compile/build.ts";
 import { readSettings } from "../compile/settings.ts";
@@ -9,7 +10,7 @@ import { catchesClass } from "../errors/matching.ts";
 import { after, andThen, repeat } from "../runtime/flow.ts";
 import type { Action, StepNode } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { toText } from "../values/text.ts";
+import { toText } from "caravanserai/values";
 import { pattern, type Patterns } from "./pattern.ts";
 
 const MAX_STICKY_KEYS = 100_000;

@@ -1,4 +1,5 @@
-import { choice, didYouMean, flag, messageOf, text, Unmet } from "caravanserai";
+import { choice, flag, text, Unmet } from "caravanserai";
+import { didYouMean, messageOf } from "caravanserai/internal";
 import type { DataFormatDefinition, Step } from "caravanserai/routes";
 import { beanProcessor, beanStep, processorOf, setBody } from "../beans/invoke.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -17,14 +18,22 @@ import { readVariable, writeVariable } from "../runtime/variables.ts";
 import { preview } from "../runtime/watch.ts";
 import { hasFunction } from "../simple/template.ts";
 import { DataFormat } from "../spi/extensions.ts";
-import { isLazyBody } from "../values/body.ts";
-import { compare } from "../values/compare.ts";
-import { isNothing } from "../values/convert.ts";
-import { isInstance, javaError } from "../values/exceptions.ts";
-import { isAsyncIterable, itemsOf } from "../values/items.ts";
-import { nameMatcher } from "../values/patterns.ts";
-import { bodyName, statedCharset, undecodable } from "../values/reading.ts";
-import { decodeText, materialize, toText } from "../values/text.ts";
+import {
+  isLazyBody,
+  compare,
+  isNothing,
+  isInstance,
+  javaError,
+  isAsyncIterable,
+  itemsOf,
+  nameMatcher,
+  bodyName,
+  statedCharset,
+  undecodable,
+  decodeText,
+  materialize,
+  toText,
+} from "caravanserai/values";
 import { pattern, type Pattern, type Patterns } from "./pattern.ts";
 import { VARIABLE_OPTIONS, withVariables } from "./sending.ts";
 

@@ -9,8 +9,7 @@ import { andThen, repeat, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Flow, StepNode } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
-import { converterFor } from "../values/convert.ts";
-import { javaError } from "../values/exceptions.ts";
+import { converterFor, javaError } from "caravanserai/values";
 import { pattern, type Patterns } from "./pattern.ts";
 
 interface Branch {

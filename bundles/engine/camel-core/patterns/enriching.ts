@@ -1,4 +1,5 @@
-import { choice, duration, flag, splitList, text, type Values } from "caravanserai";
+import { choice, duration, flag, text, type Values } from "caravanserai";
+import { splitList } from "caravanserai/internal";
 import type { Expression, Step } from "caravanserai/routes";
 import { STRATEGY_OPTIONS, strategyOf, type Strategy } from "../beans/strategies.ts";
 import { routeInvalid } from "../compile/build.ts";
@@ -13,9 +14,7 @@ import { hasFunction } from "../simple/template.ts";
 import { compileUriTemplate } from "../simple/uri-template.ts";
 import type { Poller } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { isLazyBody, keepStream, type LazyBody } from "../values/body.ts";
-import { nameMatcher } from "../values/patterns.ts";
-import { materialize, toText } from "../values/text.ts";
+import { isLazyBody, keepStream, type LazyBody, nameMatcher, materialize, toText } from "caravanserai/values";
 import { pattern, type Pattern, type Patterns } from "./pattern.ts";
 import { COMPUTED, COMPUTED_INERT, VARIABLE_OPTIONS, withVariables } from "./sending.ts";
 

@@ -10,9 +10,7 @@ import { after, andThen, awaitable, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Action, Flow } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
-import { isLazyBody } from "../values/body.ts";
-import { javaError, validationError } from "../values/exceptions.ts";
-import { materialize, toText } from "../values/text.ts";
+import { isLazyBody, javaError, validationError, materialize, toText } from "caravanserai/values";
 import { pattern, type Patterns } from "./pattern.ts";
 
 interface Catch extends Catcher {

@@ -9,9 +9,7 @@ import { RepositoryKind } from "../spi/extensions.ts";
 import { STORED_ELSEWHERE } from "../state/aggregations.ts";
 import { JournalKeys, withEarlierKeys, type IdempotentRepository } from "../state/keys.ts";
 import { repositoryName } from "../state/placement.ts";
-import { isNothing } from "../values/convert.ts";
-import { isOutage, javaError } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { isNothing, isOutage, javaError, toText } from "caravanserai/values";
 import { pattern, type Patterns } from "./pattern.ts";
 
 /** A key may share the journal's transaction unless a group of the same unit is kept elsewhere. */

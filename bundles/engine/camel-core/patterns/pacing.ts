@@ -1,12 +1,11 @@
-import { choice, duration, flag, integer, parseDuration, text } from "caravanserai";
+import { choice, duration, flag, integer, text } from "caravanserai";
+import { parseDuration } from "caravanserai/internal";
 import { routeInvalid } from "../compile/build.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { holdFor, runDetached } from "../runtime/admission.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
-import { isNothing } from "../values/convert.ts";
-import { javaError } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { isNothing, javaError, toText } from "caravanserai/values";
 import { toCount } from "./control.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 import { poolSize } from "./splitting.ts";

@@ -6,10 +6,7 @@ import { holdFor, runDetached } from "../runtime/admission.ts";
 import { andThen } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Flow } from "../runtime/step-node.ts";
-import { compare } from "../values/compare.ts";
-import { isNothing } from "../values/convert.ts";
-import { javaError } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { compare, isNothing, javaError, toText } from "caravanserai/values";
 import { toCount } from "./control.ts";
 import { pattern, type Patterns } from "./pattern.ts";
 

@@ -14,9 +14,7 @@ import { readVariable, receiveInVariable } from "../runtime/variables.ts";
 import { hasFunction } from "../simple/template.ts";
 import { compileUriTemplate } from "../simple/uri-template.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { itemsOf } from "../values/items.ts";
-import { canonicalUri } from "../values/patterns.ts";
-import { toText } from "../values/text.ts";
+import { itemsOf, canonicalUri, toText } from "caravanserai/values";
 import { pattern, type Pattern, type Patterns } from "./pattern.ts";
 
 const MAX_TAPS_IN_FLIGHT = 1000;

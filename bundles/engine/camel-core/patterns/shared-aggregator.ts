@@ -1,4 +1,4 @@
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { RouteSite } from "../compile/site.ts";
 import { Waiters } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";

@@ -4,7 +4,7 @@ import type { Wait } from "../runtime/flow.ts";
 import type { Message } from "../runtime/message.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { inNewTransaction, inTransaction } from "../runtime/transaction.ts";
-import { javaError } from "../values/exceptions.ts";
+import { javaError } from "caravanserai/values";
 import { pattern, type Patterns } from "./pattern.ts";
 
 /** A SpringTransactionPolicy, or a policy of the user's own. */

@@ -1,5 +1,5 @@
 import type { Outcome } from "../spi/component.ts";
-import { isOutage } from "../values/exceptions.ts";
+import { isOutage } from "caravanserai/values";
 import { after, type Wait } from "./flow.ts";
 import type { Message } from "./message.ts";
 import type { Route } from "./route.ts";

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Roster, type BundleContext, type BundleIdentity } from "caravanserai";
+import type { BundleContext, BundleIdentity } from "caravanserai";
+import { Roster } from "caravanserai/internal";
 import type { ProducerCache } from "../compile/producers.ts";
 import type { GroupInfo } from "../spi/admin.ts";
 import { Waiters } from "./flow.ts";

@@ -1,9 +1,7 @@
 import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { isLazyBody } from "../values/body.ts";
-import { bodyName, malformed, statedCharset, undecodable } from "../values/reading.ts";
-import { toBytes, toText } from "../values/text.ts";
+import { isLazyBody, bodyName, malformed, statedCharset, undecodable, toBytes, toText } from "caravanserai/values";
 import type { Deployment } from "./deployment.ts";
 import { andThen, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";

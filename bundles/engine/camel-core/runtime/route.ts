@@ -1,8 +1,9 @@
-import { messageOf, type BundleContext, type Logger, type Scope } from "caravanserai";
+import type { BundleContext, Logger, Scope } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
 import type { RouteState } from "../spi/admin.ts";
 import type { Consumer, Outcome } from "../spi/component.ts";
-import { isOutage, type Outage } from "../values/exceptions.ts";
+import { isOutage, type Outage } from "caravanserai/values";
 import { routeChanges, type Deployment } from "./deployment.ts";
 import { after, type Wait } from "./flow.ts";
 import type { Message } from "./message.ts";

@@ -1,6 +1,6 @@
 import type { Synchronization, UnitOfWork } from "caravanserai/routes";
 import type { Outcome } from "../spi/component.ts";
-import { isOutage } from "../values/exceptions.ts";
+import { isOutage } from "caravanserai/values";
 
 export const DONE: Outcome = { status: "done" };
 const ABORTED: Outcome = { status: "aborted" };

@@ -1,10 +1,16 @@
-import { messageOf, type Logger } from "caravanserai";
+import type { Logger } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Failure, RouteEvent, RouteSelector, Snapshot } from "../spi/admin.ts";
-import { isLazyBody } from "../values/body.ts";
-import { isNothing, isPlainObject, typesOf } from "../values/convert.ts";
-import { classesOf, simpleName } from "../values/exceptions.ts";
-import { isAsyncIterable } from "../values/items.ts";
-import { toText } from "../values/text.ts";
+import {
+  isLazyBody,
+  isNothing,
+  isPlainObject,
+  typesOf,
+  classesOf,
+  simpleName,
+  isAsyncIterable,
+  toText,
+} from "caravanserai/values";
 import type { Message } from "./message.ts";
 import type { StepNode } from "./step-node.ts";
 

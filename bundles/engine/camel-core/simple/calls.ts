@@ -1,7 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { converterFor, isNothing, isPlainObject } from "../values/convert.ts";
-import { itemsOf } from "../values/items.ts";
-import { toBytes, toText } from "../values/text.ts";
+import { converterFor, isNothing, isPlainObject, itemsOf, toBytes, toText } from "caravanserai/values";
 
 interface Call {
   /** The least and the most arguments. */

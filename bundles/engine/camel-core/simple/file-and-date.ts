@@ -1,10 +1,7 @@
-import { didYouMean, parseDuration } from "caravanserai";
+import { didYouMean, parseDuration } from "caravanserai/internal";
 import type { Message } from "../runtime/message.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
-import { isNothing, isNumeric } from "../values/convert.ts";
-import { dateFormatter } from "../values/dates.ts";
-import { javaError } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { isNothing, isNumeric, dateFormatter, javaError, toText } from "caravanserai/values";
 import { invalid, type Nested, type Read } from "./syntax.ts";
 
 const header =

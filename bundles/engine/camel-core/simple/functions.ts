@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { didYouMean, messageOf, Unmet } from "caravanserai";
+import { Unmet } from "caravanserai";
+import { didYouMean, messageOf } from "caravanserai/internal";
 import { headerKey } from "../runtime/headers.ts";
 import type { Message } from "../runtime/message.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
-import { converterFor, isNothing, typesOf } from "../values/convert.ts";
-import { javaError } from "../values/exceptions.ts";
+import { converterFor, isNothing, typesOf, javaError } from "caravanserai/values";
 import { CALLS } from "./calls.ts";
 import { dateFunction, fileFunction } from "./file-and-date.ts";
 import { compileArgument, exchangeView, navigate } from "./navigation.ts";

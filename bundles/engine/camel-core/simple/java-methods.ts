@@ -1,9 +1,18 @@
-import { compare, equals } from "../values/compare.ts";
-import { converterFor, double, isNumeric, isPlainObject, typesOf } from "../values/convert.ts";
-import { javaError, simpleName } from "../values/exceptions.ts";
-import { entriesOf } from "../values/items.ts";
-import { sharedRegExp } from "../values/patterns.ts";
-import { toBytes, toText } from "../values/text.ts";
+import {
+  compare,
+  equals,
+  converterFor,
+  double,
+  isNumeric,
+  isPlainObject,
+  typesOf,
+  javaError,
+  simpleName,
+  entriesOf,
+  sharedRegExp,
+  toBytes,
+  toText,
+} from "caravanserai/values";
 
 type Methods<T> = Readonly<Record<string, (target: T, ...values: unknown[]) => unknown>>;
 

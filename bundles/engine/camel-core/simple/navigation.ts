@@ -1,8 +1,14 @@
-import { isLazyBody } from "../values/body.ts";
-import { double, isNothing, typesOf, WHOLE_NUMBER, wholeNumber } from "../values/convert.ts";
-import { javaError } from "../values/exceptions.ts";
-import { COLUMN_NAMES } from "../values/reading.ts";
-import { toText } from "../values/text.ts";
+import {
+  isLazyBody,
+  double,
+  isNothing,
+  typesOf,
+  WHOLE_NUMBER,
+  wholeNumber,
+  javaError,
+  COLUMN_NAMES,
+  toText,
+} from "caravanserai/values";
 import { Message } from "../runtime/message.ts";
 import { readProperty } from "../runtime/variables.ts";
 import { javaMethod, lookUp } from "./java-methods.ts";

@@ -1,10 +1,21 @@
-import { didYouMean } from "caravanserai";
-import { compare, equals, readable } from "../values/compare.ts";
-import { converterFor, double, isNothing, typesOf, WHOLE_NUMBER, wholeNumber } from "../values/convert.ts";
-import { classesOf, simpleName } from "../values/exceptions.ts";
-import { itemsOf } from "../values/items.ts";
-import { sharedRegExp } from "../values/patterns.ts";
-import { isTrue, toText } from "../values/text.ts";
+import { didYouMean } from "caravanserai/internal";
+import {
+  compare,
+  equals,
+  readable,
+  converterFor,
+  double,
+  isNothing,
+  typesOf,
+  WHOLE_NUMBER,
+  wholeNumber,
+  classesOf,
+  simpleName,
+  itemsOf,
+  sharedRegExp,
+  isTrue,
+  toText,
+} from "caravanserai/values";
 import { invalid, type Read, type SimpleHost } from "./syntax.ts";
 import { joinParts, matchAt, readFunction, readParts } from "./template.ts";
 

@@ -1,6 +1,6 @@
 import { Problem } from "caravanserai";
 import type { Message } from "../runtime/message.ts";
-import { toText } from "../values/text.ts";
+import { toText } from "caravanserai/values";
 
 export type Read<T = unknown> = (x: Message) => T;
 

@@ -1,6 +1,4 @@
-import { converterFor, isNothing } from "../values/convert.ts";
-import { javaError } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { converterFor, isNothing, javaError, toText } from "caravanserai/values";
 import { compileFunction } from "./functions.ts";
 import { invalid, Nested, type Read, type SimpleHost } from "./syntax.ts";
 

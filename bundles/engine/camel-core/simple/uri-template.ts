@@ -1,5 +1,4 @@
-import { javaError } from "../values/exceptions.ts";
-import { toText } from "../values/text.ts";
+import { javaError, toText } from "caravanserai/values";
 import type { Read, SimpleHost } from "./syntax.ts";
 import { joinParts, readParts, type Part } from "./template.ts";
 

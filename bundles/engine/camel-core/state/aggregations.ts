@@ -1,9 +1,9 @@
 import { deserialize, serialize } from "node:v8";
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
 import { Message } from "../runtime/message.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { fromStorable, toStorable } from "./storable.ts";
+import { fromStorable, toStorable } from "caravanserai/values";
 import { routeStore } from "./store.ts";
 
 /** One message of a group. A group is rebuilt by merging its messages again, so that each costs one small write. */

@@ -1,4 +1,4 @@
-import { forgetOldest } from "caravanserai";
+import { forgetOldest } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
 import type { Awaitable } from "../spi/site.ts";

@@ -1,5 +1,6 @@
 // Spring converts a value to the type that the class declares. TypeScript's types are gone at run time, so they are read from its text.
-import { decimal, didYouMean, flag, messageOf, Problem } from "caravanserai";
+import { decimal, flag, Problem } from "caravanserai";
+import { didYouMean, messageOf } from "caravanserai/internal";
 import type { Value } from "./model.ts";
 
 const CONVERSIONS = { number: decimal({ doc: "" }), boolean: flag({ doc: "" }) };

@@ -1,4 +1,4 @@
-import { escapeFilter } from "caravanserai";
+import { escapeFilter } from "caravanserai/internal";
 import type { Definition } from "../documents.ts";
 import { CAMEL_BEANS } from "../elements.ts";
 import {

@@ -1,4 +1,5 @@
-import { didYouMean, isProblem, messageOf, Problem, type BundleContext } from "caravanserai";
+import { isProblem, Problem, type BundleContext } from "caravanserai";
+import { didYouMean, messageOf } from "caravanserai/internal";
 import type { Beans } from "caravanserai/camel-core";
 import { invalid } from "../node.ts";
 import { convert, propertyHint, setterOf } from "./declarations.ts";

@@ -1,4 +1,5 @@
-import { didYouMean, isProblem, Problem } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import { invalid, noEffect, type Report } from "../node.ts";
 import { convert, propertyHint, setterOf, type Declarations } from "./declarations.ts";
 import type { BeanDefinition, Value } from "./model.ts";

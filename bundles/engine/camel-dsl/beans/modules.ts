@@ -1,4 +1,5 @@
-import { didYouMean, Problem, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { Problem, type BundleSource, type Place, type PrepareContext } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type { ContextShare } from "caravanserai/routes";
 import { childrenNamed, noEffect, required, type Node, type Report } from "../node.ts";
 import type { Share } from "../read/contexts.ts";

@@ -1,6 +1,4 @@
 import {
-  didYouMean,
-  escapeFilter,
   isProblem,
   Unmet,
   type Need,
@@ -9,6 +7,7 @@ import {
   type PrepareContext,
   type Problem,
 } from "caravanserai";
+import { didYouMean, escapeFilter } from "caravanserai/internal";
 import { LibraryClass, simpleName } from "caravanserai/camel-core";
 import { invalid, type Report } from "../node.ts";
 import { libraryBinding } from "./library.ts";

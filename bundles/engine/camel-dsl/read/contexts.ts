@@ -1,4 +1,5 @@
-import { didYouMean, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import { mergeShares, type ContextDefinition, type FromDefinition } from "caravanserai/routes";
 import {
   CONTEXT_ELEMENTS,

@@ -1,4 +1,4 @@
-import { didYouMean } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type { DataFormatDefinition, Expression } from "caravanserai/routes";
 import { LANGUAGES } from "../elements.ts";
 import {

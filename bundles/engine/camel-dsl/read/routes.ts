@@ -1,4 +1,5 @@
-import { didYouMean, Problem } from "caravanserai";
+import { Problem } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
 import type { ErrorHandlerDefinition, FromDefinition, RouteDefinition, Step } from "caravanserai/routes";
 import { ERROR_HANDLER_TYPES } from "../elements.ts";
 import {

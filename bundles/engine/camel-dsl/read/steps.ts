@@ -1,4 +1,4 @@
-import { splitList } from "caravanserai";
+import { splitList } from "caravanserai/internal";
 import type { StepShape } from "caravanserai/camel-core";
 import type { Configured, DataFormatDefinition, Expression, Step } from "caravanserai/routes";
 import { LANGUAGES, shapeOf, STEP_KINDS } from "../elements.ts";

@@ -1,4 +1,5 @@
-import { didYouMean, Problem, splitList } from "caravanserai";
+import { Problem } from "caravanserai";
+import { didYouMean, splitList } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
 import { HANDLERS } from "../elements.ts";
 import {

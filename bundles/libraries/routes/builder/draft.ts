@@ -1,4 +1,4 @@
-import { callerPlace } from "caravanserai";
+import { callerPlace } from "caravanserai/internal";
 import type { Configured, Expression, Settings, Step } from "../model.ts";
 import { toExpression } from "./expressions.ts";
 import type { ErrorClass, ErrorHandlerOptions, ExceptionOptions } from "./options.ts";

@@ -1,4 +1,4 @@
-import { callerPlace } from "caravanserai";
+import { callerPlace } from "caravanserai/internal";
 import type { ContextShare, ErrorHandlerDefinition } from "../model.ts";
 import { exceptionStep, expressions, handlerSettings, settings, type DraftStep } from "./draft.ts";
 import type { Condition } from "./expressions.ts";

@@ -1,4 +1,5 @@
-import { didYouMean, isProblem, messageOf, Problem, type Place } from "caravanserai";
+import { isProblem, Problem, type Place } from "caravanserai";
+import { didYouMean, messageOf } from "caravanserai/internal";
 import { XML_NAMESPACE, type XmlNode } from "../node.ts";
 import { CORE_FUNCTIONS } from "./functions.ts";
 import { compilePredicates, compileSteps, type Compiler, type Evaluate } from "./paths.ts";

@@ -1,6 +1,7 @@
 // MySQL and MariaDB, through whichever bundle offers mysql2.
 import { readFileSync } from "node:fs";
-import { isUnmet, messageOf, Unmet, type BundleContext } from "caravanserai";
+import { isUnmet, Unmet, type BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type * as Mysql from "mysql2";
 import type { Connection, ConnectionSettings, Dialect, Result, Row } from "../api.ts";
 import { serverAddress } from "../settings.ts";

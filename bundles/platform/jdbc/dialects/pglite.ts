@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { Duplex } from "node:stream";
 import { Worker } from "node:worker_threads";
-import { claimFolder } from "caravanserai";
+import { claimFolder } from "caravanserai/internal";
 import type { Connection, Database, Dialect } from "../api.ts";
 import { connectClient, postgres } from "./postgres.ts";
 

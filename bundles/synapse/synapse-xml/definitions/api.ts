@@ -1,4 +1,5 @@
-import { choice, escapeRegExp, integer, list, type XmlElement } from "caravanserai";
+import { choice, integer, list } from "caravanserai";
+import { escapeRegExp, type XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import { replyText, type HttpCall } from "caravanserai/http-server";
 import type { RouteDefinition, Step } from "caravanserai/routes";

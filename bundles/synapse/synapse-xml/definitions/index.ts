@@ -1,6 +1,7 @@
 // The definitions at the top of Synapse files. Each that does work becomes a route.
 import { parse } from "node:path";
-import { didYouMean, Unmet, type XmlElement } from "caravanserai";
+import { Unmet } from "caravanserai";
+import { didYouMean, type XmlElement } from "caravanserai/internal";
 import type { RouteDefinition, Step } from "caravanserai/routes";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
 import { duplicate, keyOf, uriOf, type Definition, type Kind } from "../directory.ts";

@@ -1,5 +1,6 @@
 // Message processors are the consumers of a store's queue.
-import { flag, integer, readOptions, type Values, type XmlElement } from "caravanserai";
+import { flag, integer, type Values } from "caravanserai";
+import { readOptions, type XmlElement } from "caravanserai/internal";
 import { CamelAdmin, isOutage, toText, type Processor } from "caravanserai/camel-core";
 import type { Exchange, RouteDefinition, Step } from "caravanserai/routes";
 import { DELIVERY } from "../endpoints/delivery.ts";

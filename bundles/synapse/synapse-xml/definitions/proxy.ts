@@ -1,4 +1,5 @@
-import { flag, Problem, type XmlElement } from "caravanserai";
+import { flag, Problem } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { FromDefinition, RouteDefinition, Step } from "caravanserai/routes";
 import { uriOf } from "../directory.ts";
 import { readEndpoint } from "../endpoints/endpoint.ts";

@@ -1,5 +1,5 @@
 // Message stores are queues of the broker.
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { isXmlNode, parseDocument } from "caravanserai/xml";

@@ -1,4 +1,5 @@
-import { choice, decimal, integer, readOptions, type XmlElement } from "caravanserai";
+import { choice, decimal, integer } from "caravanserai";
+import { readOptions, type XmlElement } from "caravanserai/internal";
 import type { RouteDefinition, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";

@@ -1,4 +1,4 @@
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { clientFor, originOf, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall } from "caravanserai/http-server";
 import { parseDocument, type XmlNode } from "caravanserai/xml";

@@ -1,6 +1,7 @@
 // Endpoints with one address: `address`, `http` and `default`.
 import { randomUUID } from "node:crypto";
-import { choice, Problem, type XmlElement } from "caravanserai";
+import { choice, Problem } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Processor, StepSite } from "caravanserai/camel-core";
 import { basicAuthorization, targetOf, type Target } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";

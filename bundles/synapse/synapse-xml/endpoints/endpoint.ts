@@ -1,4 +1,4 @@
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { attempt } from "../flow/flow.ts";

@@ -1,4 +1,5 @@
-import { flag, integer, type XmlElement } from "caravanserai";
+import { flag, integer } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { isOutage, Outage, type Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { attempt, errorCodeOf } from "../flow/flow.ts";

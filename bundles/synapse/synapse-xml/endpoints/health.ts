@@ -1,15 +1,5 @@
-import {
-  choice,
-  decimal,
-  integer,
-  list,
-  messageOf,
-  readOptions,
-  type Logger,
-  type Options,
-  type Values,
-  type XmlElement,
-} from "caravanserai";
+import { choice, decimal, integer, list, type Logger, type Options, type Values } from "caravanserai";
+import { messageOf, readOptions, type XmlElement } from "caravanserai/internal";
 import { Outage, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { errorCodeOf } from "../flow/flow.ts";

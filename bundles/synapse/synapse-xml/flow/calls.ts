@@ -1,4 +1,4 @@
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Processor, RunningSite } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { directory, uriOf, type Kind } from "../directory.ts";

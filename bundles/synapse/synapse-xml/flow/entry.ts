@@ -1,4 +1,4 @@
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";

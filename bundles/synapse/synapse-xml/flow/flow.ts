@@ -1,5 +1,5 @@
 // A flow is all that one request sets in motion. A send does not block in Synapse, so a flow has branches, and ends with the last.
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { isOutage, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { applyMessageType, convert } from "../message/convert.ts";

@@ -1,5 +1,5 @@
 // Mediators are steps of the route model. They share one kind, whose `data` says what each does.
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import {
   stepKind,
   type Awaitable,

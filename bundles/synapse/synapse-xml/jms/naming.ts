@@ -1,7 +1,8 @@
 // Names of connection factories and destinations, from jndi.properties and the JMS section of axis2.xml.
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { didYouMean, parseProperties, parseXml, Problem, Unmet, type Home } from "caravanserai";
+import { Problem, Unmet, type Home } from "caravanserai";
+import { didYouMean, parseProperties, parseXml } from "caravanserai/internal";
 import { CONNECTION_HINT, isConnectionUrl, readConnectionUrl, readDestination } from "./qpid.ts";
 
 export const JNDI_FILE = "jndi.properties";

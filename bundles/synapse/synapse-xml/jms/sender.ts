@@ -1,4 +1,4 @@
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { classesOf, isOutage } from "caravanserai/camel-core";
 import { contentTypeOf, Source } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";

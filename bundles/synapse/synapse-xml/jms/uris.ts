@@ -1,5 +1,6 @@
 // Synapse's JMS parameters as endpoints of the jms: component.
-import { isProblem, isUnmet, type XmlElement } from "caravanserai";
+import { isProblem, isUnmet } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { invalid, type Reading } from "../read/reading.ts";
 import { lookUpDestination, type NamedDestination, type NamingEnvironment, type Parameters } from "./naming.ts";
 

@@ -1,5 +1,6 @@
 import { unwatchFile, watchFile } from "node:fs";
-import { messageOf, type BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import type { Naming } from "./naming.ts";
 
 const POLL_MS = 500;

@@ -1,4 +1,5 @@
-import { decimal, text, type XmlElement } from "caravanserai";
+import { decimal, text } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Processor, RunningSite } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";

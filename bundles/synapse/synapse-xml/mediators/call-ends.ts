@@ -1,5 +1,6 @@
 // The `source` and `target` of `call`: what is sent in place of the body, and where the reply goes.
-import { choice, type XmlElement } from "caravanserai";
+import { choice } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import {

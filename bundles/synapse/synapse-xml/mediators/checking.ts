@@ -1,5 +1,6 @@
 // Mediators that judge a message, and that tell its sender so.
-import { choice, type XmlElement } from "caravanserai";
+import { choice } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { validationError, type FieldError } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { XmlNode } from "caravanserai/xml";

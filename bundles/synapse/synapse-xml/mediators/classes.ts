@@ -1,4 +1,5 @@
-import { Problem, type XmlElement } from "caravanserai";
+import { Problem } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Awaitable, Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { step } from "../flow/steps.ts";

@@ -1,4 +1,5 @@
-import { escapeFilter, readOptions, serviceKey, text, type XmlElement } from "caravanserai";
+import { serviceKey, text } from "caravanserai";
+import { escapeFilter, readOptions, type XmlElement } from "caravanserai/internal";
 import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
 import type { Exchange, Step } from "caravanserai/routes";

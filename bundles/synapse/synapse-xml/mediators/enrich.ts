@@ -1,4 +1,5 @@
-import { choice, flag, type XmlElement } from "caravanserai";
+import { choice, flag } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";

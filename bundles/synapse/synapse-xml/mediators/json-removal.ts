@@ -1,5 +1,5 @@
 // `enrich` with action="remove" on JSON: takes out whatever some paths select.
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
 import { ExactNumber } from "caravanserai/json";
 import { invalid } from "../read/reading.ts";

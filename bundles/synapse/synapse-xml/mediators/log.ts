@@ -1,4 +1,5 @@
-import { choice, text, type XmlElement } from "caravanserai";
+import { choice, text } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { step } from "../flow/steps.ts";

@@ -1,4 +1,5 @@
-import { choice, messageOf, type XmlElement } from "caravanserai";
+import { choice } from "caravanserai";
+import { messageOf, type XmlElement } from "caravanserai/internal";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { escapeAttribute, escapeText, parseDocument } from "caravanserai/xml";

@@ -1,5 +1,6 @@
 // Mediators that set what travels beside the body.
-import { choice, integer, type XmlElement } from "caravanserai";
+import { choice, integer } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import { INTERNAL_NAME } from "caravanserai/camel-http";
 import { parseJson, parseNumber } from "caravanserai/json";

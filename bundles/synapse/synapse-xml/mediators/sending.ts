@@ -1,5 +1,5 @@
 // Mediators that move a message on, or back.
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { addressStep, toAddressStep } from "../endpoints/address.ts";

@@ -1,5 +1,6 @@
 // Mediators that run other mediators.
-import { flag, text, type XmlElement } from "caravanserai";
+import { flag, text } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Exchange, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { HANDLERS } from "../flow/flow.ts";

@@ -1,5 +1,5 @@
 // iterate and clone make parts, and aggregate joins the replies to them.
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";

@@ -1,5 +1,6 @@
 // A body stays the bytes that arrived. Only a mediator that looks into it gets the SOAP envelope that Synapse wraps everything in.
-import { isProblem, messageOf } from "caravanserai";
+import { isProblem } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { decodeText, toBytes, validationError } from "caravanserai/camel-core";
 import { charsetOf, contentTypeOf, FORM } from "caravanserai/camel-http";
 import { parseJson, stringifyJson } from "caravanserai/json";

@@ -1,4 +1,5 @@
-import { didYouMean, isProblem, Problem, type XmlElement } from "caravanserai";
+import { isProblem, Problem } from "caravanserai";
+import { didYouMean, type XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
 import { ExactNumber, parseJson, stringifyJson } from "caravanserai/json";

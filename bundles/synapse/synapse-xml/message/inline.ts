@@ -1,4 +1,4 @@
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { XmlNode } from "caravanserai/xml";
 
 function copy(element: XmlElement, outer: Readonly<Record<string, string>>): XmlNode {

@@ -1,5 +1,5 @@
 // WSO2's `${…}` expressions, as far as they name a value. Each stands for an XPath or a json-eval.
-import type { XmlElement } from "caravanserai";
+import type { XmlElement } from "caravanserai/internal";
 import { unsupported } from "../read/reading.ts";
 
 const STEPS = String.raw`(?:\.\.?(?:\w+|\*)|\[[^\]]*\])*`;

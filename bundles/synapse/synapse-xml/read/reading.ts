@@ -1,16 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import {
-  didYouMean,
-  isProblem,
-  Problem,
-  readOptions,
-  type Need,
-  type Options,
-  type PrepareContext,
-  type Values,
-  type XmlElement,
-} from "caravanserai";
+import { isProblem, Problem, type Need, type Options, type PrepareContext, type Values } from "caravanserai";
+import { didYouMean, readOptions, type XmlElement } from "caravanserai/internal";
 import { decodeText } from "caravanserai/camel-core";
 import type { Modules } from "caravanserai/camel-dsl";
 import type { Step } from "caravanserai/routes";

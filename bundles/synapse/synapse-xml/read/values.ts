@@ -1,4 +1,5 @@
-import { flag, messageOf, text, type Option, type Values, type XmlElement } from "caravanserai";
+import { flag, text, type Option, type Values } from "caravanserai";
+import { messageOf, type XmlElement } from "caravanserai/internal";
 import { javaRegExp } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { compileExpression, dynamicPart, type Value } from "../message/expressions.ts";

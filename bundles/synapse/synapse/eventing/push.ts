@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isLoopback } from "caravanserai";
+import { isLoopback } from "caravanserai/internal";
 import { bodyBytes, bodyText, contentTypeOf, isTextType, type Message } from "caravanserai/activemq-broker";
 import { originOf, type HttpRequest } from "caravanserai/camel-http";
 import { bodyOf, PAYLOAD_NAMESPACE, SOAP, type SoapVersion } from "caravanserai/synapse-xml";

@@ -1,4 +1,5 @@
-import { Command, command, isProblem, messageOf, type BundleContext } from "caravanserai";
+import { Command, command, isProblem, type BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import { createMessage, topic, type Broker } from "caravanserai/activemq-broker";
 import { charsetOf, clientFor, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall, type HttpServer } from "caravanserai/http-server";

@@ -1,6 +1,7 @@
 // Each subscription is a durable subscription of the broker, whose messages are pushed to the sink one by one.
 import { randomUUID } from "node:crypto";
-import { messageOf, Problem, type BundleContext } from "caravanserai";
+import { Problem, type BundleContext } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 import {
   flushed,
   topic,

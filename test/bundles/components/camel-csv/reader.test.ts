@@ -4,7 +4,7 @@ import Papa from "papaparse";
 import { csvOptions } from "../../../../bundles/components/camel-csv/options.ts";
 import { CsvReader } from "../../../../bundles/components/camel-csv/reader.ts";
 import { Scanner } from "../../../../bundles/components/camel-csv/scanner.ts";
-import { readOptions } from "../../../../core/api/index.ts";
+import { readOptions } from "../../../../core/internal/index.ts";
 
 const read = (text, options = {}) =>
   new CsvReader(readOptions(csvOptions, Object.entries(options), { subject: "csv" }), "in.csv").push(text, true);

@@ -1,5 +1,5 @@
 import { Properties } from "properties-file/parser";
-import { Problem, type Place } from "./problem.ts";
+import { Problem, type Place } from "../api/problem.ts";
 
 export interface Property {
   readonly value: string;

@@ -1,5 +1,5 @@
 import { ExactNumber } from "caravanserai/json";
-import { Double, isPlainObject } from "../values/convert.ts";
+import { Double, isPlainObject } from "./convert.ts";
 
 /** A copy of plain data in which `change` has seen every other object. */
 function copyOf(value: unknown, change: (leaf: object) => unknown, copies = new Map<object, unknown>()): unknown {

@@ -1,4 +1,4 @@
-import { remembering } from "caravanserai";
+import { memoize } from "caravanserai/internal";
 
 const MONTHS = [
   "January",
@@ -67,7 +67,7 @@ const FIELDS: Readonly<Record<string, Field>> = {
 
 type NameStyle = "short" | "long" | "longOffset";
 
-const zoneFormat = remembering((key) => {
+const zoneFormat = memoize((key) => {
   const [timeZoneName, timeZone] = key.split("\n") as [NameStyle, string];
   return new Intl.DateTimeFormat("en-US", { timeZone: timeZone || undefined, timeZoneName });
 });

@@ -1,14 +1,18 @@
 // Collections that must not grow without end.
 
-/** Makes each key's value once, for what is costly to make and is asked for with every message. At `limit` keys it starts afresh. */
-export function remembering<T>(make: (key: string) => T, limit = 1000): (key: string) => T {
-  const known = new Map<string, T>();
+import { LRUCache } from "lru-cache";
+
+/** A map that forgets what was used least recently. */
+export { LRUCache };
+
+/** Computes each key's value once, for what is costly to make and is asked for with every message. */
+export function memoize<T>(compute: (key: string) => T, max = 1000): (key: string) => T {
+  const cache = new LRUCache<string, NonNullable<T>>({ max });
   return (key) => {
-    let value = known.get(key);
-    if (value === undefined) {
-      if (known.size >= limit) known.clear();
-      known.set(key, (value = make(key)));
-    }
+    const cached = cache.get(key);
+    if (cached !== undefined) return cached;
+    const value = compute(key);
+    cache.set(key, value as NonNullable<T>);
     return value;
   };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
-import { Problem } from "./problem.ts";
+import { Problem } from "../api/problem.ts";
 
 /** Makes a file's content, or a folder's entries, survive a power cut. */
 export function flushPath(path: string): void {

@@ -1,5 +1,6 @@
 import { isAscii } from "node:buffer";
-import { formatPlace, isProblem, Problem, text } from "caravanserai";
+import { isProblem, Problem, text } from "caravanserai";
+import { formatPlace } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { isLazyBody } from "./body.ts";
 import { decoderFor, toText } from "./text.ts";

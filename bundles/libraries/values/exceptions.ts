@@ -1,4 +1,4 @@
-import { messageOf } from "caravanserai";
+import { messageOf } from "caravanserai/internal";
 
 const SUBCLASSES: Readonly<Record<string, string>> = {
   "java.lang.Throwable": "java.lang.Exception java.lang.Error",

@@ -1,11 +1,11 @@
-import { remembering } from "caravanserai";
+import { memoize } from "caravanserai/internal";
 import { javaRegExp } from "./java-regexp.ts";
 
 /** For patterns that are given with each message. The expressions are shared, so their `lastIndex` must be left alone. */
 export const sharedRegExp = {
-  first: remembering((pattern) => javaRegExp(pattern)),
-  every: remembering((pattern) => javaRegExp(pattern, { flags: "g" })),
-  whole: remembering((pattern) => javaRegExp(pattern, { whole: true })),
+  first: memoize((pattern) => javaRegExp(pattern)),
+  every: memoize((pattern) => javaRegExp(pattern, { flags: "g" })),
+  whole: memoize((pattern) => javaRegExp(pattern, { whole: true })),
 };
 
 /** Camel's matching of names and endpoints, in any letter case: exactly, by a trailing `*`, or as a regular expression. */

@@ -16,3 +16,8 @@ export function wildcardSource(pattern: string, { questionMark = false } = {}): 
     questionMark ? part.split("?").map(escapeRegExp).join(".") : escapeRegExp(part);
   return `^${pattern.split(/\*+/).map(literal).join(".*")}$`;
 }
+
+/** Makes text match literally inside a filter. */
+export function escapeFilter(value: string): string {
+  return value.replaceAll(/[\\()*]/g, "\\$&");
+}

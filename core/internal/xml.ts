@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { SaxesParser } from "saxes";
-import { Problem, type Place } from "./problem.ts";
+import { Problem, type Place } from "../api/problem.ts";
 
 export interface XmlAttribute {
   /** The local name. */

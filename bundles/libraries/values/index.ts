@@ -1,0 +1,12 @@
+// What a body or header may hold, how it converts, and the errors that Java would raise about it.
+export * from "./body.ts";
+export * from "./compare.ts";
+export * from "./convert.ts";
+export * from "./dates.ts";
+export * from "./exceptions.ts";
+export * from "./items.ts";
+export * from "./java-regexp.ts";
+export * from "./patterns.ts";
+export * from "./reading.ts";
+export * from "./storable.ts";
+export * from "./text.ts";

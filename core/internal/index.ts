@@ -1,0 +1,17 @@
+// Helpers that the container and the shipped bundles share, imported as "caravanserai/internal".
+// They are not part of the public API, and change without notice.
+export { default as Fifo } from "denque";
+export { claimFolder } from "../home/lock.ts";
+export { callerPlace } from "../loader/stacks.ts";
+export * from "./addresses.ts";
+export * from "./bounded.ts";
+export * from "./errors.ts";
+export * from "./files.ts";
+export * from "./mutex.ts";
+export * from "./properties.ts";
+export * from "./read-options.ts";
+export * from "./roster.ts";
+export * from "./text.ts";
+export * from "./units.ts";
+export * from "./xml.ts";
+export { LOG_LEVELS } from "../api/log.ts";
