@@ -57,7 +57,9 @@ class ContainerKernel implements Kernel {
     lock: HomeLock,
   ) {
     this.#lock = lock;
-    this.stopped = new Promise((resolve) => (this.#markStopped = resolve));
+    this.stopped = new Promise((resolve) => {
+      this.#markStopped = resolve;
+    });
     const runtime: Runtime = (this.#runtime = new Runtime(home, options, {
       container: this,
       provide: (slot, capabilities) => this.#features.provide(slot, capabilities),
@@ -72,7 +74,9 @@ class ContainerKernel implements Kernel {
       onError: (error) => runtime.log.error(error),
     });
     this.deploy = new DeployFolder(runtime, this.#features);
-    this.bundles = bundleAdmin(runtime, () => void this.deploy.watch());
+    this.bundles = bundleAdmin(runtime, () => {
+      void this.deploy.watch();
+    });
     this.features = featureAdmin(this.#features);
     this.config = configAdmin(runtime);
     this.log = logAdmin(runtime.logs, this.config, home);
@@ -130,7 +134,9 @@ class ContainerKernel implements Kernel {
       }
     };
     listeners.add(guarded);
-    return () => void listeners.delete(guarded);
+    return () => {
+      listeners.delete(guarded);
+    };
   }
 
   quiesce<T>(action: () => Promise<T>): Promise<T> {
@@ -147,7 +153,8 @@ class ContainerKernel implements Kernel {
   }
 
   stop(): Promise<void> {
-    return (this.#stopping ??= this.#shutDown());
+    this.#stopping ??= this.#shutDown();
+    return this.#stopping;
   }
 
   async #shutDown(): Promise<void> {
@@ -196,7 +203,9 @@ class ContainerKernel implements Kernel {
     await config.watch(logConfig, (values) => runtime.logs.configure(values)).catch(refuse("log"));
     await config.watch(containerConfig, (settings) => (runtime.settings = settings)).catch(refuse("serai"));
     await config
-      .watch(featuresConfig, () => void (runtime.admits !== "none" && this.#features.followBootConfig()))
+      .watch(featuresConfig, () => {
+        if (runtime.admits !== "none") void this.#features.followBootConfig();
+      })
       .catch(refuse("features"));
   }
 
@@ -208,7 +217,9 @@ class ContainerKernel implements Kernel {
     runtime.epoch++;
     if (this.#settleRequested) return;
     this.#settleRequested = true;
-    this.#transact(async () => (this.#settleRequested = false)).catch((error: unknown) => runtime.log.debug(error));
+    this.#transact(async () => {
+      this.#settleRequested = false;
+    }).catch((error: unknown) => runtime.log.debug(error));
   }
 
   #transact<T>(change: () => Promise<T>): Promise<T> {

@@ -27,7 +27,9 @@ export async function openContainer(options: ContainerOptions, restart?: () => v
   let endBoot: () => void;
   const hosted: HostedContainer = {
     kernel,
-    booted: new Promise((resolve) => (endBoot = resolve)),
+    booted: new Promise((resolve) => {
+      endBoot = resolve;
+    }),
     get ready() {
       return ready;
     },
@@ -61,7 +63,10 @@ export async function openContainer(options: ContainerOptions, restart?: () => v
 
 function onFirstUse(open: () => Promise<ShellSession>): ShellSession {
   let opened: Promise<ShellSession> | undefined;
-  const session = (): Promise<ShellSession> => (opened ??= open());
+  const session = (): Promise<ShellSession> => {
+    opened ??= open();
+    return opened;
+  };
   return {
     execute: async (line, output) => (await session()).execute(line, output),
     invoke: async (words, signal) => (await session()).invoke(words, signal),

@@ -159,12 +159,21 @@ function testContainer(
     },
     async exec(line) {
       let printed = "";
-      await session.execute(line, { write: (text) => void (printed += text) }).catch((error: unknown) => {
-        throw diagnosis([error]);
-      });
+      await session
+        .execute(line, {
+          write: (text) => {
+            printed += text;
+          },
+        })
+        .catch((error: unknown) => {
+          throw diagnosis([error]);
+        });
       return printed.replace(/\n$/, "");
     },
-    stop: () => (stopping ??= stop()),
+    stop: () => {
+      stopping ??= stop();
+      return stopping;
+    },
   };
 }
 

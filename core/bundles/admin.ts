@@ -72,7 +72,10 @@ export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): Bundle
       CONTAINER_INFO,
       ...[...bundles.values()].sort((left, right) => left.id - right.id).map((bundle) => runtime.describe(bundle)),
     ],
-    get: (id) => (id === 0 ? CONTAINER_INFO : bundles.has(id) ? runtime.describe(find(id)) : undefined),
+    get: (id) => {
+      if (id === 0) return CONTAINER_INFO;
+      return bundles.has(id) ? runtime.describe(find(id)) : undefined;
+    },
 
     install: (written, { start = false, level = DEFAULT_START_LEVEL, cwd, ...fetching } = {}) =>
       revisions.hold(async () => {

@@ -13,7 +13,8 @@ export async function unpackArchive(
   file: string,
   settings: Settings,
 ): Promise<string> {
-  let [size, count] = [0, 0];
+  let size = 0;
+  let count = 0;
   const refusal = ({ path, type, size: entrySize }: ReadEntry): Problem | undefined => {
     if (isAbsolute(path) || path.split(/[\\/]/).includes("..") || (type !== "File" && type !== "Directory")) {
       return new Problem("ARCHIVE_INVALID", {

@@ -83,7 +83,8 @@ export function dependencyFolders(root: string): { found: string[]; missing: str
 
 export function scanArtifact(path: string, settings: Settings, inUse = false): Artifact {
   const files = new Map<string, { path: string; stats: Stats }>();
-  let [size, changedAt] = [0, 0];
+  let size = 0;
+  let changedAt = 0;
   const listed = inUse ? declared(path, ["files"]) : [];
   const counts = (entry: string): boolean =>
     !inUse || isProjectFile(relative(path, entry), ["node_modules", ...listed]);

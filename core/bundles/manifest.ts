@@ -44,7 +44,8 @@ function firstBadOffset(text: string): number {
       return /end of JSON/.test(messageOf(error)) || Number(/position (\d+)/.exec(messageOf(error))?.[1]) >= length;
     }
   };
-  let [good, bad] = [0, text.length + 1];
+  let good = 0;
+  let bad = text.length + 1;
   while (bad - good > 1) {
     const middle = (good + bad) >> 1;
     [good, bad] = unfinished(middle) ? [middle, bad] : [good, middle];
@@ -80,7 +81,8 @@ export function readManifest(bytes: Uint8Array, file: string, fallbackName: stri
   const bundle = recordOf("bundle");
   const stray = Object.keys(bundle).find((key) => !BUNDLE_KEYS.includes(key));
   if (stray) refuse(stray, `"bundle" has no key "${stray}".`, didYouMean(stray, BUNDLE_KEYS));
-  const [ranges, meta] = [recordOf("peerDependencies"), recordOf("peerDependenciesMeta")];
+  const ranges = recordOf("peerDependencies");
+  const meta = recordOf("peerDependenciesMeta");
   // Packages name the container as a peer for its types; it is always there. Types alone are never loaded.
   const loaded = (name: string): boolean => name !== "caravanserai" && !name.startsWith("@types/");
   const peers = [...new Set([...Object.keys(ranges), ...Object.keys(meta)])]

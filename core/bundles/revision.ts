@@ -77,11 +77,8 @@ export function filesBelow(root: string, skipped: string | undefined, folder = "
   return readdirSync(join(root, folder), { withFileTypes: true })
     .flatMap((entry) => {
       if (entry.name === skipped) return [];
-      return entry.isDirectory()
-        ? filesBelow(root, skipped, join(folder, entry.name))
-        : entry.isFile()
-          ? [join(folder, entry.name)]
-          : [];
+      if (entry.isDirectory()) return filesBelow(root, skipped, join(folder, entry.name));
+      return entry.isFile() ? [join(folder, entry.name)] : [];
     })
     .sort();
 }
@@ -94,7 +91,8 @@ export function sourceOf({ root, loneFile, shipped }: Revision, location: string
   return {
     lone: loneFile !== undefined,
     get files() {
-      return (files ??= shipped ? [] : filesBelow(root, "node_modules"));
+      files ??= shipped ? [] : filesBelow(root, "node_modules");
+      return files;
     },
     bytes,
     display,

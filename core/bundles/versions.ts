@@ -4,7 +4,10 @@ import { Problem, type Place } from "../api/index.ts";
 
 // Shipped bundles need no version arithmetic, so a plain boot does without the library.
 let library: typeof Semver | undefined;
-const semver = (): typeof Semver => (library ??= createRequire(import.meta.url)("semver") as typeof Semver);
+const semver = (): typeof Semver => {
+  library ??= createRequire(import.meta.url)("semver") as typeof Semver;
+  return library;
+};
 
 /** Semver, from semver or from OSGi's and Maven's spellings: `1.2`, `1.0.0.SNAPSHOT`, `1.0-SNAPSHOT`. */
 export function normalVersion(written: string, at?: Place): string {

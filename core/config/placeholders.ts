@@ -88,7 +88,8 @@ export function expandPlaceholders(
       const open = opening.lastIndex - 1;
       result += text.slice(position, match.index);
       if (match[0].startsWith("\\")) {
-        [result, position] = [result + match[0].slice(1), open + 1];
+        result = result + match[0].slice(1);
+        position = open + 1;
         continue;
       }
       const close = closingOf(text, open);

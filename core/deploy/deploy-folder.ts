@@ -70,7 +70,10 @@ export class DeployFolder implements DeployAdmin {
     const paths = [home.etc, home.deploy, ...(options.artifacts ?? []).map((path) => resolve(path)), ...this.scanner.followedPaths().filter((path) => !isInside(home.etc, path))];
     const { watch } = await import("chokidar");
     if (this.#closed) return;
-    if (this.#watcher) return void this.#watcher.add(paths);
+    if (this.#watcher) {
+this.#watcher.add(paths);
+return;
+}
     const ignored = (path: string): boolean => [".git", "node_modules"].includes(basename(path));
     this.#watcher = watch(paths, { ignoreInitial: true, atomic: false, ignored });
     // Raw events too, since chokidar drops a change that follows another within 50 ms.
@@ -127,7 +130,8 @@ export class DeployFolder implements DeployAdmin {
     // Somebody may have removed the folder itself.
     mkdirSync(this.runtime.home.deploy, { recursive: true });
     const scan = this.scanner.scan(quietPeriod);
-    const [earlier, now] = [this.#missingSince, performance.now()];
+    const earlier = this.#missingSince;
+const now = performance.now();
     this.#missingSince = new Map();
     await this.#reconcile(scan, (location) => {
       const since = earlier.get(location) ?? now;

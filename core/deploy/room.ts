@@ -25,7 +25,9 @@ export class RoomWatch {
   }
 
   #lookIn(ms: number): void {
-    const timer = setTimeout(() => void this.#look(timer), ms).unref();
+    const timer = setTimeout(() => {
+this.#look(timer);
+}, ms).unref();
     this.#timer = timer;
   }
 

@@ -81,7 +81,9 @@ const JSON_LISTS = new Set([
   "details",
 ]);
 const doc = "See docs/features.md.";
-const [plain, required, off] = [text({ doc }), text({ doc, required: true }), flag({ doc })];
+const plain = text({ doc });
+const required = text({ doc, required: true });
+const off = flag({ doc });
 const level = integer({ doc, min: 1, aliases: ["start-level"] });
 
 function fromXml({ name, attributes, text: content, children, at }: XmlElement): Node {

@@ -13,7 +13,7 @@ let shipped: Repository[] | undefined;
 /** Read from the product and never stored, so that a new version of it brings its own. */
 export function shippedRepositories(): Repository[] {
   const folder = join(product.root, "features");
-  return (shipped ??= (existsSync(folder) ? readdirSync(folder) : [])
+  shipped ??= (existsSync(folder) ? readdirSync(folder) : [])
     .filter((name) => name.endsWith(".json"))
     .map((name) => {
       const descriptor = parseDescriptor(
@@ -26,7 +26,8 @@ export function shippedRepositories(): Repository[] {
         origin: "shipped",
         features: descriptor.features.map((feature) => ({ ...feature, version: product.version })),
       };
-    }));
+    });
+  return shipped;
 }
 
 /** Adds the place in the descriptor to a problem that has none of its own. */

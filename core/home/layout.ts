@@ -31,7 +31,8 @@ export function makeHome(folder: string, base?: string, scratch?: string): Home 
 export function furnishHome(home: Home): void {
   mkdirSync(home.deploy, { recursive: true });
   for (const template of product.homeTemplates) {
-    const [from, to] = [join(product.root, template), join(home.root, template)];
+    const from = join(product.root, template);
+    const to = join(home.root, template);
     if (!existsSync(to) && existsSync(from)) writeFileAtomic(to, readFileSync(from));
   }
 }

@@ -56,7 +56,10 @@ async function takeNextLock(folder: string, socketName: string): Promise<number 
   for (;;) {
     const newest = newestLock(folder);
     const owner = await connectToLock(folder, newest);
-    if (owner) return void owner.destroy();
+    if (owner) {
+      owner.destroy();
+      return;
+    }
     try {
       symlinkSync(socketName, join(folder, `lock.${newest + 1}`));
       // A contender that was slow enough may have taken a number that the owner has since cleared away.

@@ -43,8 +43,10 @@ function placer(source: string, file: string): (offset: number) => Required<Plac
   let scanned = 0;
   return (offset) => {
     for (; scanned < offset; scanned++) {
-      if (source[scanned] === "\n" || (source[scanned] === "\r" && source[scanned + 1] !== "\n"))
-        [line, lineStart] = [line + 1, scanned + 1];
+      if (source[scanned] === "\n" || (source[scanned] === "\r" && source[scanned + 1] !== "\n")) {
+        line = line + 1;
+        lineStart = scanned + 1;
+      }
     }
     return { file, line, column: offset - lineStart + 1 };
   };
@@ -89,7 +91,9 @@ export function parseXml(source: string, file: string): XmlElement {
       hint,
     });
   });
-  parser.on("opentagstart", () => (tagStart = source.lastIndexOf("<", skipped + parser.position - 1)));
+  parser.on("opentagstart", () => {
+    tagStart = source.lastIndexOf("<", skipped + parser.position - 1);
+  });
   parser.on("opentag", (tag) => {
     const parent = open.at(-1);
     const at = placeOf(tagStart);

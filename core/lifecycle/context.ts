@@ -71,10 +71,18 @@ export function bundleContext(runtime: Runtime, bundle: Bundle, activation: Acti
       mkdirSync(folder, { recursive: true });
       return folder;
     },
-    onPause: (hook) => void hooks.pause.push(hook),
-    onDrain: (hook) => void hooks.drain.push(hook),
-    onResume: (hook) => void hooks.resume.push(hook),
-    onStop: (hook) => void scope.own("a stop hook", hook),
+    onPause: (hook) => {
+      hooks.pause.push(hook);
+    },
+    onDrain: (hook) => {
+      hooks.drain.push(hook);
+    },
+    onResume: (hook) => {
+      hooks.resume.push(hook);
+    },
+    onStop: (hook) => {
+      scope.own("a stop hook", hook);
+    },
     afterChange: (action) =>
       runtime.queue.afterChange(async () => {
         await withDeadline(
@@ -83,7 +91,9 @@ export function bundleContext(runtime: Runtime, bundle: Bundle, activation: Acti
           Promise.resolve().then(action),
         ).catch(onError);
       }),
-    onBundleEvent: (listener) => void scope.own("a bundle listener", runtime.host.container.onBundleEvent(listener)),
+    onBundleEvent: (listener) => {
+      scope.own("a bundle listener", runtime.host.container.onBundleEvent(listener));
+    },
     setCondition(topic, reason, kind = "outage") {
       if (reason === undefined) conditions.delete(topic);
       else conditions.set(topic, { reason: runtime.logs.masker.mask(reason), kind });

@@ -158,7 +158,9 @@ export async function prepare(runtime: Runtime, slot: Slot, occasion: Occasion):
       references: (name, filter) => runtime.registry.references(name, filter),
     },
     config: configReader(runtime.config, slot.reads),
-    report: (problem) => void found.push(problem),
+    report: (problem) => {
+      found.push(problem);
+    },
     provide: (capabilities) => runtime.host.provide(slot, capabilities),
     module: (path) => slot.load.module(path),
   };

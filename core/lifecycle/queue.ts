@@ -24,6 +24,9 @@ export class ChangeQueue {
   /** `action` must not reject. */
   afterChange(action: () => Promise<void>): void {
     if (this.#afterwards) this.#afterwards.push(action);
-    else queueMicrotask(() => void action());
+    else
+      queueMicrotask(() => {
+        void action();
+      });
   }
 }

@@ -65,7 +65,9 @@ export class Runtime {
     this.revisions = new RevisionStore(home, () => this.settings);
     this.watchdog = new Watchdog(this.log, this.logs.file.path);
     const { generation, nextId, bundles, ...ledger } = readState(home);
-    [this.generation, this.nextId, this.ledger] = [generation, nextId, ledger];
+    this.generation = generation;
+    this.nextId = nextId;
+    this.ledger = ledger;
     for (const record of bundles) {
       try {
         this.bundles.set(record.id, new Bundle(record.id, this.slotFor(record)));
@@ -102,7 +104,8 @@ export class Runtime {
   /** Its modules are evaluated anew at the next start. */
   renewLoad(slot: Slot): void {
     slot.load.dispose();
-    [slot.load, slot.prepared] = [this.slotFor(slot.record).load, undefined];
+    slot.load = this.slotFor(slot.record).load;
+    slot.prepared = undefined;
   }
 
   /** Whether a user's code has no business running any more. During a change it may be releasing what it held. */
@@ -197,7 +200,8 @@ export class Runtime {
     const content = JSON.stringify({ ...this.ledger, bundles });
     if (always || content !== this.#written) {
       writeState(this.home, { generation: this.generation + 1, nextId: this.nextId, ...this.ledger, bundles });
-      [this.generation, this.#written] = [this.generation + 1, content];
+      this.generation = this.generation + 1;
+      this.#written = content;
     }
     for (const record of bundles) this.bundles.get(record.id)!.slot.record = record;
   }

@@ -52,7 +52,10 @@ export function retryLater(runtime: Runtime, bundle: Bundle): void {
     () => {
       runtime.host
         .transact(async () => {
-          if (bundle.slot === slot && slot.problems === problems) [slot.problems, slot.triedAt] = [[], -1];
+          if (bundle.slot === slot && slot.problems === problems) {
+            slot.problems = [];
+            slot.triedAt = -1;
+          }
         })
         .catch((error: unknown) => runtime.log.debug(error));
     },
@@ -98,7 +101,8 @@ async function runStart(
 
 function resumeWhenEvaluated(runtime: Runtime, slot: Slot): void {
   slot.loading = Promise.allSettled([slot.evaluation]).then(() => {
-    [slot.loading, slot.triedAt] = [undefined, -1];
+    slot.loading = undefined;
+    slot.triedAt = -1;
     requestSettle(runtime);
   });
 }
@@ -180,8 +184,10 @@ export async function settle(
         (onlyShipped && !record.shipped)
       )
         continue;
-      if (!runtime.shouldRun(record) && !slot.failed) [slot.problems, slot.triedAt] = [[], -1];
-      else if (!slot.failed && slot.triedAt !== runtime.epoch)
+      if (!runtime.shouldRun(record) && !slot.failed) {
+        slot.problems = [];
+        slot.triedAt = -1;
+      } else if (!slot.failed && slot.triedAt !== runtime.epoch)
         await tryStart(runtime, bundle, awaited?.(bundle) ?? false);
     }
   }

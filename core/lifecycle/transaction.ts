@@ -108,7 +108,8 @@ class Transaction {
     }
     const pids = paths
       .filter((path) => {
-        const [pid, file] = [pidOf(path), config.read(path)];
+        const pid = pidOf(path);
+        const file = config.read(path);
         if (file?.problem) throw file.problem;
         const old = config.files.get(pid);
         if (!this.#configBefore.has(pid)) this.#configBefore.set(pid, old);
@@ -176,7 +177,10 @@ class Transaction {
     // What failed may have wanted a port or a name that has just been freed, as when a file is renamed.
     if (replaced.some((bundle) => !bundles.has(bundle.id) && !bundle.record.shipped && this.#ran.has(bundle))) {
       for (const { slot } of bundles.values())
-        if (slot.failed && slot.problems[0]!.code !== "BUNDLE_CRASHED") [slot.problems, slot.triedAt] = [[], -1];
+        if (slot.failed && slot.problems[0]!.code !== "BUNDLE_CRASHED") {
+          slot.problems = [];
+          slot.triedAt = -1;
+        }
     }
     for (const record of amended) {
       const { slot } = bundles.get(record.id)!;
@@ -210,8 +214,10 @@ class Transaction {
     clearTimeout(bundle?.retry.timer);
     if (slot) slot.triedAt = -1;
     if (!slot) bundles.delete(id);
-    else if (bundle) [bundle.slot, bundle.retry.count] = [slot, 0];
-    else bundles.set(id, new Bundle(id, slot));
+    else if (bundle) {
+      bundle.slot = slot;
+      bundle.retry.count = 0;
+    } else bundles.set(id, new Bundle(id, slot));
     if (old?.revision !== slot?.revision)
       this.runtime.announce(!slot ? "uninstalled" : old ? "updated" : "installed", bundle ?? bundles.get(id)!);
   }

@@ -61,7 +61,10 @@ export class CommonJsLoader {
     const source = readFileSync(path, "utf8");
     this.#modules.set(path, module);
     try {
-      if (path.endsWith(".json")) return (module.exports = JSON.parse(source.trim()));
+      if (path.endsWith(".json")) {
+        module.exports = JSON.parse(source.trim());
+        return module.exports;
+      }
       const body = compileBody(
         "function (exports, require, module, __filename, __dirname) {",
         source.replace(/^#!/, "//"),

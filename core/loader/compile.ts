@@ -95,7 +95,9 @@ export async function compile(request: CompileRequest): Promise<Compiled> {
   const loaders = entries.map((entry) => `${JSON.stringify(entry)}: () => import(${JSON.stringify(`./${entry}`)})`);
   // The compiler is a process of its own, which an idle container can do without.
   clearTimeout(idleTimer);
-  idleTimer = setTimeout(() => void esbuild.stop(), IDLE_MS).unref();
+  idleTimer = setTimeout(() => {
+    void esbuild.stop();
+  }, IDLE_MS).unref();
   try {
     const { outputFiles } = await esbuild.build({
       stdin: { contents: `__host.publish({ ${loaders.join(", ")} });`, resolveDir: root },

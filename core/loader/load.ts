@@ -144,7 +144,8 @@ export class Load implements CodeOwner {
   }
 
   get #publicEntries(): Map<string, string> {
-    return (this.#entries ??= publicEntries(this.revision));
+    this.#entries ??= publicEntries(this.revision);
+    return this.#entries;
   }
 
   get #globals(): Record<string, unknown> {
@@ -154,12 +155,13 @@ export class Load implements CodeOwner {
   get #files(): CommonJsLoader {
     setOwner(this.#script, this);
     const outside = new Set(["caravanserai", ...this.revision.peers.keys()]);
-    return (this.#commonJs ??= new CommonJsLoader({
+    this.#commonJs ??= new CommonJsLoader({
       root: this.root,
       outside,
       globals: this.#globals,
       requireOutside: (specifier) => this.#require(specifier),
-    }));
+    });
+    return this.#commonJs;
   }
 
   #newStrays(): Strays {

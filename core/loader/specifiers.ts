@@ -42,7 +42,8 @@ function packageType(folder: string): unknown {
 
 /** Whether the file's package has an ES module form as well. */
 export function hasModuleTwin(path: string): boolean {
-  const [folder, manifest] = [dirname(path), join(dirname(path), "package.json")];
+  const folder = dirname(path);
+  const manifest = join(dirname(path), "package.json");
   const { name, exports = "" } = existsSync(manifest)
     ? (JSON.parse(readFileSync(manifest, "utf8").trim()) as { name?: string; exports?: unknown })
     : {};

@@ -81,9 +81,14 @@ export function callerPlace(): Place | undefined {
     ([, script]) => owners.get(script!)?.shipped === false,
   );
   if (!frame) return undefined;
-  const [script, line, column] = [frame[1]!, Number(frame[2]), Number(frame[3])];
+  const script = frame[1]!;
+  const line = Number(frame[2]);
+  const column = Number(frame[3]);
   let found: Place | undefined;
-  const place = (): Place => (found ??= sourcePlace(script, line, column) ?? { file: script });
+  const place = (): Place => {
+    found ??= sourcePlace(script, line, column) ?? { file: script };
+    return found;
+  };
   return {
     get file() {
       return place().file;

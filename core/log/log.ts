@@ -98,7 +98,9 @@ export class Log {
 
   subscribe(listener: (entry: LogEntry) => void): () => void {
     this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return () => {
+      this.#listeners.delete(listener);
+    };
   }
 
   logger(name: string, bundle = CONTAINER_IDENTITY, console?: true): Logger {

@@ -30,8 +30,10 @@ function compare(actual: unknown, operator: Operator, pieces: readonly string[])
   if (Array.isArray(actual)) return actual.some((item) => compare(item, operator, pieces));
   if (operator === "=" && pieces.length > 1) return typeof actual === "string" && matchesWildcards(actual, pieces);
   const written = pieces.join("*");
-  const ordered = <T>(left: T, right: T): boolean =>
-    operator === ">=" ? left >= right : operator === "<=" ? left <= right : left === right;
+  const ordered = <T>(left: T, right: T): boolean => {
+    if (operator === ">=") return left >= right;
+    return operator === "<=" ? left <= right : left === right;
+  };
   switch (typeof actual) {
     case "string":
       return operator === "~=" ? squeeze(actual) === squeeze(written) : ordered(actual, written);

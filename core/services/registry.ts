@@ -45,7 +45,9 @@ export class Registry {
   listen(service: ServiceName | undefined, notify: Listener["notify"], filter?: string): () => void {
     const listener = { name: service && nameOf(service), filter: parseOptional(filter), notify };
     this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return () => {
+      this.#listeners.delete(listener);
+    };
   }
 
   register(
@@ -131,7 +133,12 @@ export function servicesFor(registry: Registry, { bundleId, scope, onError, regi
         registered?.delete(registration.reference);
         registration.unregister();
       });
-      return { ...registration, unregister: () => void release() };
+      return {
+        ...registration,
+        unregister: () => {
+          void release();
+        },
+      };
     },
     get: (name, filter) => registry.references(name, filter)[0]?.service,
     references: (name, filter) => registry.references(name, filter),
@@ -144,7 +151,9 @@ export function servicesFor(registry: Registry, { bundleId, scope, onError, regi
         }
       };
       const release = scope.own("a service listener", registry.listen(name, guarded, filter));
-      return () => void release();
+      return () => {
+        void release();
+      };
     },
     track(name, tracker) {
       const tracked = new Set<ServiceReference>();

@@ -24,12 +24,10 @@ export async function copyHome(
   signal: AbortSignal,
 ): Promise<string[]> {
   const isLeftOut = picomatch([...LEFT_OUT, ...exclude.map((pattern) => pattern.replace(/\/+$/, ""))], { dot: true });
-  const nameOf = (path: string): string | undefined =>
-    isInside(home.data, path)
-      ? join("data", relative(home.data, path))
-      : isInside(home.root, path)
-        ? relative(home.root, path)
-        : undefined;
+  const nameOf = (path: string): string | undefined => {
+    if (isInside(home.data, path)) return join("data", relative(home.data, path));
+    return isInside(home.root, path) ? relative(home.root, path) : undefined;
+  };
   const sources = services.references(BackupSource).map(({ service }) => service);
   const outside = new Set(sources.map(({ folder }) => folder).filter((folder) => nameOf(folder) === undefined));
 

@@ -149,7 +149,9 @@ export function configCommands(container: Container): Command[] {
     command({
       name: "config:cancel",
       summary: "Drops the open edit.",
-      run: (_values, call) => void call.session.delete(EDIT),
+      run: (_values, call) => {
+        call.session.delete(EDIT);
+      },
     }),
     command({
       name: "config:property-set",

@@ -40,7 +40,9 @@ function renderPlan(
 function bracketedList(features: readonly FeatureInfo[]): string {
   const width = (key: "version" | "name" | "repository"): number =>
     Math.max(key.length, ...features.map((feature) => feature[key].length));
-  const [versions, names, repositories] = [width("version"), width("name"), width("repository")];
+  const versions = width("version");
+  const names = width("name");
+  const repositories = width("repository");
   const tail = (name: string, repository: string, description: string): string =>
     `${name.padEnd(names)} ${repository.padEnd(repositories)} ${description}`.trimEnd();
   return [

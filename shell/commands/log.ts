@@ -51,7 +51,13 @@ async function* follow(log: LogAdmin, query: Query, signal: AbortSignal): AsyncG
   });
   try {
     for (;;) {
-      if (backlog.length === 0) await unlessAborted(new Promise<void>((resolve) => (wake = resolve)), signal);
+      if (backlog.length === 0)
+        await unlessAborted(
+          new Promise<void>((resolve) => {
+            wake = resolve;
+          }),
+          signal,
+        );
       const batch = backlog.splice(0);
       if (skipped > 0)
         batch.push({

@@ -79,7 +79,9 @@ export function sessionCommands(session: Session): Command[] {
       aliases: ["shell:exit", "shell:quit"],
       summary: "Leaves the shell. A container that runs in this terminal stops with it.",
       role: "viewer",
-      run: () => void (session.leaving = true),
+      run: () => {
+        session.leaving = true;
+      },
     }),
   ];
 }

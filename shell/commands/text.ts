@@ -55,11 +55,15 @@ const grep = command({
   },
   async *run(values, call) {
     const source = values.fixedStrings ? escapeRegExp(values.pattern) : values.pattern;
-    const enclose = (inner: string): string =>
-      values.lineRegexp ? `^(?:${inner})$` : values.wordRegexp ? `(?<!\\w)(?:${inner})(?!\\w)` : inner;
+    const enclose = (inner: string): string => {
+      if (values.lineRegexp) return `^(?:${inner})$`;
+      return values.wordRegexp ? `(?<!\\w)(?:${inner})(?!\\w)` : inner;
+    };
     const match = matcher(source, values.ignoreCase ? "gi" : "g", enclose);
     const before: string[] = [];
-    let [number, matches, owed] = [0, 0, 0];
+    let number = 0;
+    let matches = 0;
+    let owed = 0;
     for await (const line of inputOf(call, values.files)) {
       const found = match(line);
       const matched = (found !== null) !== values.invertMatch;
@@ -97,7 +101,8 @@ const sort = command({
         key === undefined
           ? line
           : ((fieldSeparator ? line.split(fieldSeparator) : line.trim().split(/\s+/))[key - 1]?.trim() ?? "");
-      return numericSort ? Number(/-?\d+(\.\d+)?/.exec(field)?.[0] ?? 0) : ignoreCase ? field.toLowerCase() : field;
+      if (numericSort) return Number(/-?\d+(\.\d+)?/.exec(field)?.[0] ?? 0);
+      return ignoreCase ? field.toLowerCase() : field;
     };
     const keyed = (await collect(inputOf(call, paths))).map((line) => ({ line, key: keyOf(line) }));
     keyed.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0) * (reverse ? -1 : 1));

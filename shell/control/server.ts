@@ -16,7 +16,9 @@ export function serveControl(socket: Socket, container: HostedContainer): void {
   const screen = Object.assign(
     new Writable({
       decodeStrings: false,
-      write: (text: string, _encoding, done) => void send(socket, { type: "output", text }, () => done()),
+      write: (text: string, _encoding, done) => {
+        send(socket, { type: "output", text }, () => done());
+      },
     }),
     { columns: 80 },
   );
@@ -51,7 +53,9 @@ export function serveControl(socket: Socket, container: HostedContainer): void {
       signal,
       colour: request.colour,
       write: (text) => send(socket, { type: "output", text }) || once(socket, "drain", { signal }),
-      progress: (step) => void send(socket, { type: "progress", step }),
+      progress: (step) => {
+        send(socket, { type: "progress", step });
+      },
     });
     return 0;
   };

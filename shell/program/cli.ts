@@ -24,8 +24,9 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   let action: (() => Promise<number>) | undefined;
   const does =
     <Given>(run: (given: Given) => Promise<number>) =>
-    (given: Given): void =>
-      void (action = () => run(given));
+    (given: Given): void => {
+      action = () => run(given);
+    };
   const program = yargs(args)
     .scriptName("serai")
     .usage("serai [command]\n\nCaravanserai, a modular container for Node.js.")

@@ -18,8 +18,9 @@ export function onStopSignal(stop: () => void): void {
 }
 
 export function printLog({ log }: Container): void {
-  const print = (entry: Parameters<typeof log.format>[0]): void =>
-    void process.stdout.write(`${log.format(entry).trimEnd()}\n`);
+  const print = (entry: Parameters<typeof log.format>[0]): void => {
+    process.stdout.write(`${log.format(entry).trimEnd()}\n`);
+  };
   // The file still gets the log when the reader of our output has left.
   process.stdout.on("error", () => undefined);
   log.entries().forEach(print);
@@ -39,7 +40,9 @@ export async function host(
   });
   for (let again = true; again && !signalled;) {
     again = false;
-    current = await openContainer({ ...options, ownsProcess: true }, () => (again = true));
+    current = await openContainer({ ...options, ownsProcess: true }, () => {
+      again = true;
+    });
     if (signalled) return current.kernel.stop();
     await use(current).catch((error: unknown) => {
       // A signal during the boot cuts it short, which is no failure.

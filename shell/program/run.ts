@@ -62,7 +62,8 @@ export async function run(files: readonly string[], once: boolean): Promise<numb
     for (const trouble of broken) process.stderr.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n`);
     if (failed > 0)
       process.stderr.write(`${failed} ${failed === 1 ? "unit" : "units"} of work failed; the log above says why.\n`);
-    return interrupted ? 130 : broken.length + failed > 0 ? 1 : 0;
+    if (interrupted) return 130;
+    return broken.length + failed > 0 ? 1 : 0;
   } finally {
     const undelivered = tally?.undelivered ?? 0;
     if (undelivered === 0) removeHome(home);

@@ -70,7 +70,8 @@ async function* runPipeline(
   const count = expansionCounter();
   if (assigns !== undefined) {
     for (const [name, value] of session.variables) if (name !== assigns) count(value);
-    return void session.variables.set(assigns, await expand(session, stages[0]![0]!, outer, count));
+    session.variables.set(assigns, await expand(session, stages[0]![0]!, outer, count));
+    return;
   }
   // Ends the earlier commands when a later one, such as `head`, has had enough.
   const finished = new AbortController();

@@ -80,11 +80,12 @@ export class Session implements ShellSession {
   async execute(line: string, output: ShellOutput): Promise<void> {
     const signal = output.signal ?? new AbortController().signal;
     const writer = new BatchingWriter((text) => output.write(text));
-    const progress = (step: string): void =>
-      void writer
+    const progress = (step: string): void => {
+      writer
         .flush()
         .then(() => output.progress?.(forScreen(this.#mask(step), false)))
         .catch(() => undefined);
+    };
     this.leaving = false;
     try {
       try {

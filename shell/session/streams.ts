@@ -67,7 +67,10 @@ export class BatchingWriter {
 
   /** Returns a promise when the producer should wait for the reader. */
   add(text: string): Promise<unknown> | undefined {
-    if (this.#pending === "") setImmediate(() => void this.flush().catch(() => undefined));
+    if (this.#pending === "")
+      setImmediate(() => {
+        this.flush().catch(() => undefined);
+      });
     this.#pending += text;
     this.#unwritten += text.length;
     return this.#unwritten < BATCH_LENGTH ? undefined : this.flush();

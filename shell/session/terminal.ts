@@ -45,7 +45,10 @@ export async function interact(
     if (!running) prompt();
   };
   const runLine = async (line: string, signal: AbortSignal): Promise<void> => {
-    if (terminal && line.trim() === "clear") return void write(ERASE_SCREEN);
+    if (terminal && line.trim() === "clear") {
+      write(ERASE_SCREEN);
+      return;
+    }
     session.sawSecret = false;
     try {
       await session.execute(line, {
@@ -65,7 +68,9 @@ export async function interact(
       remember(session, line);
   };
 
-  editor.on("history", (history) => (session.history = history));
+  editor.on("history", (history) => {
+    session.history = history;
+  });
   editor.on("SIGINT", () => {
     if (!running) editor.write(null, { ctrl: true, name: "e" });
     output.write("^C\r\n");

@@ -20,7 +20,8 @@ function problemData({ code, severity, at, message, hint, chain }: Problem): Pro
 export function toJson(value: unknown, mask: (text: string) => string, indent?: number): string {
   const replace = (_key: string, item: unknown): unknown => {
     if (typeof item === "string") return mask(item);
-    return typeof item === "bigint" ? String(item) : isProblem(item) ? problemData(item) : item;
+    if (typeof item === "bigint") return String(item);
+    return isProblem(item) ? problemData(item) : item;
   };
   return JSON.stringify(value ?? null, replace, indent);
 }

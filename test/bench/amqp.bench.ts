@@ -19,7 +19,8 @@ function cpuTime(pid) {
 }
 
 async function contender(port, pid) {
-  const [producer, consumer] = [await amqpClient(port), await amqpClient(port)];
+  const producer = await amqpClient(port);
+  const consumer = await amqpClient(port);
   const confirmed = (error) => (error ? producer.model.emit("close") : pair.confirmed(1));
   const pair = {
     confirms: true,
@@ -32,7 +33,8 @@ async function contender(port, pid) {
         producer.channel.sendToQueue("bench", BODY, { persistent: true }, confirmed);
     },
     async run(ms) {
-      const [sent, cpu] = [pair.sent, cpuTime(pid)];
+      const sent = pair.sent;
+      const cpu = cpuTime(pid);
       const rate = await measure(pair, 100, ms);
       return { rate, cpu: (cpuTime(pid) - cpu) / (pair.sent - sent) };
     },
@@ -48,7 +50,8 @@ async function contender(port, pid) {
 }
 
 async function modernRate(port) {
-  const [producer, consumer] = [await rheaClient(port), await rheaClient(port)];
+  const producer = await rheaClient(port);
+  const consumer = await rheaClient(port);
   const sender = producer.connection.open_sender("modern").on("accepted", () => pair.confirmed(1));
   const message = { durable: true, body: BODY.toString() };
   const pair = {

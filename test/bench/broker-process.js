@@ -3,7 +3,9 @@ import { writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startContainer } from "caravanserai/testing";
 
-const [home, task, amount] = [process.argv[2], process.argv[3], Number(process.argv[4])];
+const home = process.argv[2];
+const task = process.argv[3];
+const amount = Number(process.argv[4]);
 const destination = { kind: "queue", name: "bench" };
 const began = performance.now();
 const box = await startContainer({ home, features: ["activemq-broker"] });
@@ -33,13 +35,15 @@ const tasks = {
     const again = () => send(again);
     for (let lane = 0; lane < amount; lane++) again();
     await sleep(1000);
-    const [before, start] = [received, performance.now()];
+    const before = received;
+    const start = performance.now();
     await sleep(1500);
     return { rate: ((received - before) * 1000) / (performance.now() - start) };
   },
   async fill() {
     const send = await sender();
-    let [sent, confirmed] = [0, 0];
+    let sent = 0;
+    let confirmed = 0;
     await new Promise((resolve) => {
       const next = () =>
         sent++ < amount && send(() => (++confirmed === amount ? resolve() : next()), sent % 10 === 0 ? 5 : 4);
@@ -49,7 +53,9 @@ const tasks = {
     return {};
   },
   async drain() {
-    let [received, firstMs, worstMs] = [0, 0, 0];
+    let received = 0;
+    let firstMs = 0;
+    let worstMs = 0;
     const other = broker.connect({ protocol: "vm" });
     await new Promise((resolve) => {
       const probe = (message) => {

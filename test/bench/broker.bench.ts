@@ -23,7 +23,8 @@ function ours(home, task, amount) {
 }
 
 function plainReadMs(folder) {
-  const [buffer, began] = [Buffer.alloc(1 << 20), performance.now()];
+  const buffer = Buffer.alloc(1 << 20);
+  const began = performance.now();
   for (const name of readdirSync(folder).filter((file) => file.endsWith(".log"))) {
     const descriptor = openSync(join(folder, name), "r");
     while (readSync(descriptor, buffer) > 0);

@@ -74,7 +74,8 @@ async function launchNodeRed(withFlow) {
 async function* launch(name, files, port) {
   const home = await defaultHome(files);
   await launchOurs(home, port);
-  const [ours, theirs] = [[], []];
+  const ours = [];
+  const theirs = [];
   for (let round = 0; round < 3; round++) {
     ours.push(await launchOurs(home, port));
     theirs.push(await launchNodeRed(port));
@@ -124,7 +125,8 @@ async function copyToActive() {
 async function clientRow() {
   const home = bareHome({ "deploy/small.ts": small("Small", 1) });
   const server = await startServer(home);
-  const [ours, bare] = [[], []];
+  const ours = [];
+  const bare = [];
   for (let round = 0; round < 15; round++) {
     ours.push(
       await timed(() => execFileSync(process.execPath, [seraiProgram, "client", "--home", home, "bundle:list"])),

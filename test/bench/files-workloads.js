@@ -54,7 +54,8 @@ const workloads = {
     ),
   loop: (file, rounds) =>
     lastOf(rounds, async () => {
-      let [count, rest] = [0, ""];
+      let count = 0;
+      let rest = "";
       for await (const chunk of createReadStream(file, "utf8")) {
         const lines = (rest + chunk).split("\n");
         rest = lines.pop();

@@ -23,10 +23,12 @@ const logLine = (i) =>
 
 export default async function* () {
   const folder = temporaryFolder();
-  const [log, csv] = [join(folder, "perf.log"), join(folder, "rows.csv")];
+  const log = join(folder, "perf.log");
+  const csv = join(folder, "rows.csv");
   const text = lines(LINES_IN_50_MB, logLine);
   appendFileSync(log, text);
-  const [small, byHand] = [run("split", log, "3"), run("loop", log, "3")];
+  const small = run("split", log, "3");
+  const byHand = run("loop", log, "3");
   if (small.count !== LINES_IN_50_MB || byHand.count !== LINES_IN_50_MB)
     throw new Error(`Counted ${small.count} and ${byHand.count} lines.`);
   const time = { unit: "s", lowerIsBetter: true };

@@ -30,7 +30,8 @@ function onStompFrames(socket, handle) {
 }
 
 export async function stompPair(port, { persistent }) {
-  const [producer, consumer] = [await open(port), await open(port)];
+  const producer = await open(port);
+  const consumer = await open(port);
   const destination = `destination:/queue/bench.${pairs++}`;
   for (const socket of [producer, consumer]) await ask(socket, "CONNECT\naccept-version:1.2\nhost:localhost\n\n\0");
   await ask(
@@ -58,7 +59,8 @@ export async function stompPair(port, { persistent }) {
 
 /** QoS 1. A `persistent` consumer has a kept session, so that its messages must be stored. */
 export async function mqttPair(port, { persistent }) {
-  const [producer, consumer] = [await open(port), await open(port)];
+  const producer = await open(port);
+  const consumer = await open(port);
   const topic = `bench/${pairs++}`;
   await ask(producer, generate({ cmd: "connect", clientId: `to-${topic}` }));
   await ask(consumer, generate({ cmd: "connect", clientId: `from-${topic}`, clean: !persistent }));
@@ -66,8 +68,11 @@ export async function mqttPair(port, { persistent }) {
   const packets = Array.from({ length: 2 * MOST_BETWEEN }, (_, index) =>
     generate({ cmd: "publish", topic, qos: 1, messageId: (index % MOST_BETWEEN) + 1, payload: BODY }),
   );
-  const [batch, size] = [Buffer.concat(packets), packets[0].length];
-  let [sent, ackBytes, rest] = [0, 0, Buffer.alloc(0)];
+  const batch = Buffer.concat(packets);
+  const size = packets[0].length;
+  let sent = 0;
+  let ackBytes = 0;
+  let rest = Buffer.alloc(0);
   const pair = {
     confirms: true,
     sockets: [producer, consumer],
@@ -97,7 +102,9 @@ export async function mqttPair(port, { persistent }) {
 /** Messages a second: sends for `ms` with `inFlight` unconfirmed, and counts until the last one is received and confirmed. */
 export function measure(pair, inFlight, ms) {
   const start = performance.now();
-  let [sent, confirmed, received] = [0, 0, 0];
+  let sent = 0;
+  let confirmed = 0;
+  let received = 0;
   return new Promise((resolve, reject) => {
     const pump = () => {
       const elapsed = performance.now() - start;

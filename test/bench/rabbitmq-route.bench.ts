@@ -29,7 +29,8 @@ export default async function* rows() {
     await admin.waitForConfirms();
     const stop = await start();
     const moved = async () => (await admin.checkQueue("out")).messageCount;
-    const [before, began] = [await moved(), performance.now()];
+    const before = await moved();
+    const began = performance.now();
     while ((await moved()) < count) await sleep(10);
     const seconds = (performance.now() - began) / 1000;
     await stop();
@@ -47,14 +48,17 @@ export default async function* rows() {
 
   async function byHand(overlap) {
     const own = await connect(rabbit.url, { noDelay: true });
-    const [reading, writing] = [await own.createChannel(), await own.createConfirmChannel()];
+    const reading = await own.createChannel();
+    const writing = await own.createConfirmChannel();
     const move = (message) =>
       new Promise((resolve) =>
         writing.sendToQueue("out", message.content, { persistent: true }, () => resolve(reading.ack(message))),
       );
     let turn = Promise.resolve();
     await reading.prefetch(500);
-    await reading.consume("in", (message) => void (turn = overlap ? move(message) : turn.then(() => move(message))));
+    await reading.consume("in", (message) => {
+      turn = overlap ? move(message) : turn.then(() => move(message));
+    });
     return () =>
       turn
         .then(() => writing.waitForConfirms())
@@ -64,7 +68,8 @@ export default async function* rows() {
 
   try {
     for (const { name, count, overlap } of SHAPES) {
-      const [ours, theirs] = [[], []];
+      const ours = [];
+      const theirs = [];
       for (const size of [count / 2, count, count]) {
         ours.push(await rate(size, () => route(overlap)));
         theirs.push(await rate(size, () => byHand(overlap)));

@@ -116,7 +116,8 @@ function destinations(name, usual, sendTo, readFrom = sendTo) {
     name,
     usual,
     async run(box, size, atPeak) {
-      const [client, round] = [await stompClient(box.ports.stomp), crypto.randomUUID()];
+      const client = await stompClient(box.ports.stomp);
+      const round = crypto.randomUUID();
       let received = 0;
       client.onFrame = ({ command }) => command === "MESSAGE" && ++received;
       for (let i = 0; i < size; i++) client.write("SUBSCRIBE", { id: i, destination: readFrom(`${round}.${i}`) });

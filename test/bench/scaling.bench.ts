@@ -32,7 +32,8 @@ async function measure(box, { prepare, run }, size) {
   const prepared = await prepare?.(box, size);
   await sleep(300);
   const before = liveMb();
-  let [began, memory] = [cpuSeconds(), 2];
+  let began = cpuSeconds();
+  let memory = 2;
   await run(
     box,
     size,
@@ -55,7 +56,8 @@ export default async function* rows() {
     try {
       const { name, usual } = workload;
       await measure(box, workload, usual);
-      const [small, large] = [await measure(box, workload, usual), await measure(box, workload, usual * 10)];
+      const small = await measure(box, workload, usual);
+      const large = await measure(box, workload, usual * 10);
       const change = (key, unit) => `${figure(small[key])} to ${figure(large[key])} ${unit}`;
       yield {
         name: `${name}, ${figure(usual)} to ${figure(usual * 10)}: ${change("time", "s")}, ${change("memory", "MB")}`,

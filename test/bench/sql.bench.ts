@@ -86,7 +86,8 @@ async function heapGrowth(box, postgres) {
   const collect = runInNewContext("gc");
   const live = () => (collect(), process.memoryUsage().heapUsed / 2 ** 20);
   const before = live();
-  let [most, polls] = [before, 0];
+  let most = before;
+  let polls = 0;
   await load(box, postgres, BATCHES, LINES, () => {
     if (polls++ % 10 === 0) most = Math.max(most, live());
   });

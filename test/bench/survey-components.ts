@@ -39,7 +39,8 @@ async function flush(path, content) {
 }
 
 function files({ folder, services, appendAndFlush, sshd, sftp }) {
-  const [written, inbox] = [join(folder, "out-hand"), join(folder, "in-hand")];
+  const written = join(folder, "out-hand");
+  const inbox = join(folder, "in-hand");
   const lines = createWriteStream(join(folder, "lines-hand"));
   mkdirSync(written);
   const { drop } = services["survey.Files"];
@@ -118,13 +119,14 @@ function databases({ database }) {
   const input = { unit: "rows", sizes: [1, 3000], body: (count) => count };
   const query = "select n, 'Part ' || n as name, n / 7.0 as price from generate_series(1, #) n";
   const literal = query.replace("#", "${body}");
-  const byHand = async (x) =>
-    void (x.body = (
+  const byHand = async (x) => {
+    x.body = (
       await database.query(
         query.replace("#", () => "$1"),
         [x.body],
       )
-    ).rows);
+    ).rows;
+  };
   return [
     calling("sql:, selecting", input, `sql:${query}`, { peer: "pg", byHand }),
     {

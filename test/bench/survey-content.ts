@@ -12,7 +12,9 @@ import { SaxesParser } from "saxes";
 import { temporaryFolder } from "../support/index.ts";
 import { escaped, HEADERS, JSON_ORDER, order, ORDER, ROWS, sink, TEXT, XML_ORDER } from "./survey-inputs.ts";
 
-const giving = (compute) => (x) => void (x.body = compute(x.body, x));
+const giving = (compute) => (x) => {
+  x.body = compute(x.body, x);
+};
 const from = (input, change) => ({ ...input, body: (count) => change(input.body(count)) });
 
 const inSimple = (name, input, text, compute) => ({
@@ -69,7 +71,8 @@ const coding = (direction) => (name, input, format, options, peer, compute) => (
   peer,
   byHand: giving(compute),
 });
-const [marshal, unmarshal] = [coding("marshal"), coding("unmarshal")];
+const marshal = coding("marshal");
+const unmarshal = coding("unmarshal");
 
 const fieldsXml = (row) =>
   Object.entries(row)
@@ -78,10 +81,13 @@ const fieldsXml = (row) =>
 const rowsXml = (rows) => `<rows>${rows.map((row) => `<row>${fieldsXml(row)}</row>`).join("")}</rows>`;
 
 function readRows(xml) {
-  const [parser, rows] = [new SaxesParser(), []];
+  const parser = new SaxesParser();
+  const rows = [];
   let text = "";
   parser.on("opentag", ({ name }) => name === "row" && rows.push({}));
-  parser.on("text", (piece) => (text = piece));
+  parser.on("text", (piece) => {
+    text = piece;
+  });
   parser.on("closetag", ({ name }) => name.startsWith("row") || (rows.at(-1)[name] = text));
   parser.write(xml).close();
   return rows;
@@ -118,10 +124,8 @@ function validators() {
     "order.json": JSON.stringify(orderSchema),
     "order.xsd": `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">${orderXsd}</xs:schema>`,
   });
-  const [fits, xsd] = [
-    new Ajv().compile(orderSchema),
-    XsdValidator.fromDoc(XmlDocument.fromBuffer(readFileSync(join(folder, "order.xsd")))),
-  ];
+  const fits = new Ajv().compile(orderSchema);
+  const xsd = XsdValidator.fromDoc(XmlDocument.fromBuffer(readFileSync(join(folder, "order.xsd"))));
   const through = (uri) => ({ steps: [{ to: { uri } }], ts: (route) => route.to(uri) });
   return [
     {

@@ -41,7 +41,9 @@ export const TEXT = {
   body: (count) => times(count, (i) => `2024-03-09 host${i % 4} took ${i % 997} ms for Zoë\n`).join(""),
 };
 
-let [arrived, awaited, wake] = [0, 0, () => undefined];
+let arrived = 0;
+let awaited = 0;
+let wake = () => undefined;
 
 /** What `direct:sink` does. */
 export function sink() {
@@ -51,5 +53,7 @@ export function sink() {
 /** Resolves once this many more messages have reached the sink. */
 export function arrivals(count) {
   awaited = arrived + count;
-  return new Promise((resolve) => (wake = resolve));
+  return new Promise((resolve) => {
+    wake = resolve;
+  });
 }

@@ -7,7 +7,9 @@ const to = (uri) => ({ to: { uri } });
 const POLLED = "vm:polled";
 const SINK = to("direct:sink");
 const UPPER = to("direct:upper");
-const upper = (x) => void (x.body = x.body.toUpperCase());
+const upper = (x) => {
+  x.body = x.body.toUpperCase();
+};
 const setBody = (text) => ({ setBody: { simple: text } });
 const setHeader = (name, text) => ({ setHeader: { name, simple: text } });
 const fail = { throwException: { exceptionType: "java.lang.IllegalStateException", message: "refused" } };
@@ -97,7 +99,9 @@ export const patterns = ({ appendAndFlush }) => [
         .setProperty("p", "1")
         .setVariable("v", (x) => x.properties.get("p"))
         .setBody(variable("v")),
-    (x) => void (x.body = x.variables.set("v", x.properties.set("p", "1").get("p")).get("v")),
+    (x) => {
+      x.body = x.variables.set("v", x.properties.set("p", "1").get("p")).get("v");
+    },
   ),
   onHeaders(
     "removeHeaders",
@@ -115,7 +119,9 @@ export const patterns = ({ appendAndFlush }) => [
         (choice, i) => choice.when(simple(`\${header.Extra2} == ${i}`)).setBody(`lane ${i}`),
         route.choice(),
       ),
-    (x) => void (x.body = `lane ${[0, 1, 2].find((i) => Number(x.headers.get("Extra2")) === i)}`),
+    (x) => {
+      x.body = `lane ${[0, 1, 2].find((i) => Number(x.headers.get("Extra2")) === i)}`;
+    },
   ),
   onHeaders(
     "filter, validate",
@@ -128,7 +134,9 @@ export const patterns = ({ appendAndFlush }) => [
     "convertBodyTo",
     [{ setBody: { header: "Extra2" } }, { convertBodyTo: { type: "Long" } }],
     (route) => route.setBody(header("Extra2")).convertBodyTo("Long"),
-    (x) => void (x.body = Number(x.headers.get("Extra2"))),
+    (x) => {
+      x.body = Number(x.headers.get("Extra2"));
+    },
   ),
   onHeaders(
     "toD",
@@ -140,7 +148,9 @@ export const patterns = ({ appendAndFlush }) => [
     "multicast",
     [{ multicast: { steps: [UPPER, UPPER, UPPER] } }],
     (route) => route.multicast().to("direct:upper").to("direct:upper").to("direct:upper"),
-    (x) => void (x.body = times(3, () => x.body.toUpperCase()).at(-1)),
+    (x) => {
+      x.body = times(3, () => x.body.toUpperCase()).at(-1);
+    },
   ),
   ...["recipientList", "routingSlip"].map((kind) =>
     onHeaders(
@@ -165,14 +175,17 @@ export const patterns = ({ appendAndFlush }) => [
     "pollEnrich",
     [{ to: { uri: `${POLLED}?waitForTaskToComplete=Never` } }, { pollEnrich: { constant: POLLED } }],
     (route) => route.to(`${POLLED}?waitForTaskToComplete=Never`).pollEnrich(POLLED),
-    async (x) => void (x.body = await Promise.resolve(x.body)),
+    async (x) => {
+      x.body = await Promise.resolve(x.body);
+    },
   ),
   onHeaders(
     "claimCheck",
     [{ claimCheck: { operation: "Push" } }, UPPER, { claimCheck: { operation: "Pop" } }],
     (route) => route.claimCheck("Push").to("direct:upper").claimCheck("Pop"),
     (x) => {
-      const [kept, headers] = [x.body, [...x.headers]];
+      const kept = x.body;
+      const headers = [...x.headers];
       upper(x);
       x.body = kept;
       for (const [name, value] of headers) x.headers.set(name, value);
@@ -236,7 +249,9 @@ export const patterns = ({ appendAndFlush }) => [
     input: ITEMS,
     steps: [{ sort: { simple: "${body}" } }],
     ts: (route) => route.sort(),
-    byHand: (x) => void (x.body = x.body.toSorted()),
+    byHand: (x) => {
+      x.body = x.body.toSorted();
+    },
   },
   onItems("split", [SINK], (route) => route.to("direct:sink"), sinkEach),
   ...[false, true].map((parallelProcessing) => ({
@@ -246,7 +261,9 @@ export const patterns = ({ appendAndFlush }) => [
       { split: { aggregationStrategy: GROUPED, parallelProcessing, simple: "${body}", steps: [to("direct:later")] } },
     ],
     ts: (route) => route.split(body(), { aggregationStrategy: GROUPED, parallelProcessing }).to("direct:later"),
-    byHand: async (x) => void (x.body = await Promise.all(x.body.map(async (item) => item.toUpperCase()))),
+    byHand: async (x) => {
+      x.body = await Promise.all(x.body.map(async (item) => item.toUpperCase()));
+    },
   })),
   onItems(
     "wireTap",

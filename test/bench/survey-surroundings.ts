@@ -27,9 +27,9 @@ export async function startSurroundings() {
     startMosquitto(["set_tcp_nodelay true"]),
     startOpenSsh(),
   ]);
-  const echo = createServer(
-    (request, response) => void request.toArray().then((chunks) => response.end(Buffer.concat(chunks))),
-  );
+  const echo = createServer((request, response) => {
+    void request.toArray().then((chunks) => response.end(Buffer.concat(chunks)));
+  });
   const onData = (stream, _session, done) => stream.on("end", done).resume();
   const smtp = new SMTPServer({
     authOptional: true,
@@ -38,11 +38,10 @@ export async function startSurroundings() {
     closeTimeout: 10,
     onData,
   });
-  const [echoPort, mailPort] = [
-    await listening(echo),
-    await listening(smtp.server.on("connection", (socket) => socket.setNoDelay())),
-  ];
-  const [database, ssh] = [new pg.Client(postgres.url), new ssh2.Client()];
+  const echoPort = await listening(echo);
+  const mailPort = await listening(smtp.server.on("connection", (socket) => socket.setNoDelay()));
+  const database = new pg.Client(postgres.url);
+  const ssh = new ssh2.Client();
   await database.connect();
   await once(
     ssh.connect({
@@ -53,10 +52,8 @@ export async function startSurroundings() {
     }),
     "ready",
   );
-  const [mailer, publisher] = [
-    createTransport({ pool: true, host: "127.0.0.1", port: mailPort }),
-    await mqtt.connectAsync(mosquitto.url),
-  ];
+  const mailer = createTransport({ pool: true, host: "127.0.0.1", port: mailPort });
+  const publisher = await mqtt.connectAsync(mosquitto.url);
   const folder = temporaryFolder();
   const ledger = await open(join(folder, "ledger"), "a");
   const box = await startContainer({ etc: { "datasource-db.cfg": `url = ${postgres.url}\n` } });

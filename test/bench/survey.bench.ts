@@ -15,7 +15,9 @@ import { shell } from "./survey-shell.ts";
 import { startSurroundings } from "./survey-surroundings.ts";
 
 const WAYS = ["XML", "YAML", "TypeScript", "hand"];
-const [WARM_UP_MS, TURN_MS, TURNS] = [40, 8, 5];
+const WARM_UP_MS = 40;
+const TURN_MS = 8;
+const TURNS = 5;
 const only = process.env.SURVEY && new RegExp(process.env.SURVEY, "i");
 
 /** Microseconds for one call of each contender. */
@@ -65,10 +67,8 @@ async function* throughRoutes(box, workload) {
   const sent = WAYS.map(() => 0);
   await deploy(box, workload);
   for (const size of input.sizes) {
-    const [body, headers] = [
-      input.body(size),
-      { serial: 0, target: "upper", stops: "direct:upper,direct:upper", ...input.headers?.(size) },
-    ];
+    const body = input.body(size);
+    const headers = { serial: 0, target: "upper", stops: "direct:upper,direct:upper", ...input.headers?.(size) };
     const calls = WAYS.map((way, index) => {
       const uri = `direct:${way}`;
       return () => {

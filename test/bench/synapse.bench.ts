@@ -17,7 +17,8 @@ const pipingTo = (port) => `((agent) => (request, response) => {
 })(new http.Agent({ keepAlive: true }))`;
 
 export default async function* () {
-  const [port, backEnd] = [await freePort(), await startBareServer(BACK_END)];
+  const port = await freePort();
+  const backEnd = await startBareServer(BACK_END);
   const xml = definitions(
     proxy("Through", address(backEnd.url)),
     proxy("Accept", inSequence(ONE_WAY) + address("jms:/orders")),
@@ -29,7 +30,8 @@ export default async function* () {
       "deploy/synapse.xml": xml,
     }),
   );
-  const [bareProxy, bareAccept] = [await startBareServer(pipingTo(backEnd.port)), await startBareServer(ACCEPT)];
+  const bareProxy = await startBareServer(pipingTo(backEnd.port));
+  const bareAccept = await startBareServer(ACCEPT);
   const services = `http://127.0.0.1:${port}/services`;
   try {
     const [through, piped] = await ratesOf([`${services}/Through`, bareProxy.url], { body, warmUp: 2 });

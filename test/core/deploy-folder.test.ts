@@ -81,7 +81,8 @@ describe("the deploy folder", () => {
     export async function start(ctx) { const server = createServer().listen(${port}, "127.0.0.1"); await once(server, "listening"); ctx.onStop(() => server.close()); }`;
 
   it("hands a port on to the renamed file, and to an update that is read before the one that frees it", async () => {
-    const [first, second] = [await freePort(), await freePort()];
+    const first = await freePort();
+    const second = await freePort();
     const box = await start({ etc: { "serai.cfg": "retryDelay = 1h" } });
     await box.deploy("old.ts", listening(first));
     await box.deploy("a.ts", listening(second));

@@ -98,7 +98,10 @@ describe("faulty bundles", () => {
       const server = spawnServer(home, { words });
       try {
         await server.ready();
-        const expected = (name) => (words.length > 0 ? "Installed" : name === "healthy" ? "Active" : "Failure");
+        const expected = (name) => {
+          if (words.length > 0) return "Installed";
+          return name === "healthy" ? "Active" : "Failure";
+        };
         await until(async () =>
           expect(await states()).to.deep.equal(
             Object.fromEntries([...Object.keys(crashes), "healthy"].map((name) => [name, expected(name)])),

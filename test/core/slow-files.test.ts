@@ -74,7 +74,9 @@ describe("a slow or unfinished file", () => {
   })) {
     it(`lets other changes pass while a new bundle hangs in ${where}`, async () => {
       let open;
-      globalThis.gate = new Promise((resolve) => (open = resolve));
+      globalThis.gate = new Promise((resolve) => {
+        open = resolve;
+      });
       const box = await start();
       const slow = box.deploy("slow.ts", source);
       await until(() => box.bundle("slow")?.state === "Starting");

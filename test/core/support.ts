@@ -12,7 +12,9 @@ export function useContainers() {
   const notes = [];
   beforeEach(() => {
     notes.length = 0;
-    globalThis.note = (text) => void notes.push(text);
+    globalThis.note = (text) => {
+      notes.push(text);
+    };
   });
   afterEach(async () => {
     for (const box of boxes.splice(0))
@@ -75,6 +77,9 @@ export function spawnServer(home, { words = [], nodeFlags = [], env = {} } = {})
     exited: once(child, "close").then(([code]) => code),
     ready: () => until(() => server.output.includes("is ready")),
   };
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (server.output += chunk));
+  for (const stream of [child.stdout, child.stderr])
+    stream.on("data", (chunk) => {
+      server.output += chunk;
+    });
   return server;
 }

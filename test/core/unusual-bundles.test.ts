@@ -67,7 +67,9 @@ describe("unusual bundles", () => {
     for (const end of ["update", "stop"]) {
       it(`ends a forgotten loop around a ${kind} at its ${end}`, async () => {
         let open;
-        globalThis.gate = new Promise((resolve) => (open = resolve));
+        globalThis.gate = new Promise((resolve) => {
+          open = resolve;
+        });
         const box = await start();
         await box.deploy(
           "a.ts",

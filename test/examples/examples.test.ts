@@ -85,8 +85,12 @@ describe("the examples", function () {
   });
 
   it("orders takes a file as a spreadsheet saves it, and mails a failure", async () => {
-    const [PORT, mailPort, mails] = [await freePort(), await freePort(), []];
-    const onData = (stream, _session, done) => void text(stream).then((mail) => done(null, String(mails.push(mail))));
+    const PORT = await freePort();
+    const mailPort = await freePort();
+    const mails = [];
+    const onData = (stream, _session, done) => {
+      void text(stream).then((mail) => done(null, String(mails.push(mail))));
+    };
     const server = new SMTPServer({
       authOptional: true,
       disabledCommands: ["STARTTLS"],

@@ -33,7 +33,8 @@ function commandsIn(lines) {
 
 /** A block that starts with a file's name quotes that file, or is for the reader to save. */
 function compareOrSave(home, [comment, ...lines]) {
-  const [path, code] = [comment.replace("// ", ""), lines.join("\n")];
+  const path = comment.replace("// ", "");
+  const code = lines.join("\n");
   if (!existsSync(join(home, path))) writeFiles(home, { [path]: `${code}\n` });
   else for (const excerpt of code.split("\n…\n")) expect(readFileSync(join(home, path), "utf8")).to.contain(excerpt);
 }
@@ -44,7 +45,8 @@ describe("the tutorials", function () {
   afterEach(() => serai(["stop", "--home", home]));
 
   async function replay(page, example) {
-    const [PORT, brokerPort] = [await freePort(), await freePort()];
+    const PORT = await freePort();
+    const brokerPort = await freePort();
     const broker = readFileSync(join(projectRoot, "etc/activemq-broker.xml"), "utf8").replace("61616", brokerPort);
     const launcher = (script) => `#!/bin/sh\nexec "${process.execPath}" "${script}" "$@"\n`;
     const bin = temporaryFolder({ serai: launcher(seraiProgram), curl: launcher("$0.cjs"), "curl.cjs": CURL });

@@ -7,7 +7,9 @@ import { startOpenSsh } from "./peers/openssh.ts";
 describe("the performance-log example", () => {
   const run = useExamples();
   let server;
-  before(async () => (server = await startOpenSsh()));
+  before(async () => {
+    server = await startOpenSsh();
+  });
   after(() => server.stop());
 
   it("fetches its logs over SFTP", async () => {

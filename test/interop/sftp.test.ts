@@ -11,7 +11,9 @@ import { startOpenSsh } from "./peers/openssh.ts";
 describe("sftp: against OpenSSH", () => {
   const flows = useFlows();
   let server;
-  before(async () => (server = await startOpenSsh()));
+  before(async () => {
+    server = await startOpenSsh();
+  });
   after(() => server.stop());
   const at = (folder, options) => `${server.url}/${folder}?${server.login}&${options}`;
   const remote = (path) => join(server.root, path);

@@ -46,7 +46,9 @@ describe("the shell over OpenSSH's client", () => {
       stderr: "",
     };
     for (const name of ["stdout", "stderr"])
-      running.child[name].setEncoding("utf8").on("data", (text) => (running[name] += text));
+      running.child[name].setEncoding("utf8").on("data", (text) => {
+        running[name] += text;
+      });
     running.child.stdin.on("error", () => undefined).end(input);
     return Object.assign(running, {
       finished: once(running.child, "close").then(([code]) => ({

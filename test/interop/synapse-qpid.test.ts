@@ -8,7 +8,9 @@ import { startRabbitMq } from "./peers/rabbitmq.ts";
 describe("Synapse with a Qpid URL of an outside broker", function () {
   this.timeout(120_000);
   let rabbit, box, backEnd;
-  before(async () => ([rabbit, box, backEnd] = await Promise.all([startRabbitMq(), startSynapse(), startBackEnd()])));
+  before(async () => {
+    [rabbit, box, backEnd] = await Promise.all([startRabbitMq(), startSynapse(), startBackEnd()]);
+  });
   after(() => Promise.all([box.stop().finally(rabbit.end), backEnd.stop()]));
 
   it("stores orders there, and forwards them in order", async () => {

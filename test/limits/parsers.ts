@@ -46,7 +46,8 @@ const VALUES = new Map([
 ]);
 const valuesIn = (open, close) =>
   new Map([...VALUES].map(([key, value]) => [key, value.replaceAll("<", open).replaceAll(">", close)]));
-const [configValues, routeValues] = [valuesIn("${", "}"), valuesIn("{{", "}}")];
+const configValues = valuesIn("${", "}");
+const routeValues = valuesIn("{{", "}}");
 
 const SIMPLE = words(
   "${ } ${body} body header. .a a 1 ( ) [ ] '' ' \" , ? \\ ++ -1 .a( iif( date:now date:now: bean: bodyAs( substring( xpath( file: properties: \uE0000\uE001",

@@ -7,7 +7,8 @@ describe("redeploys", () => {
   it("leave no earlier revision of an HTTP route in memory", async () => {
     setFlagsFromString("--expose-gc");
     const collect = runInNewContext("gc");
-    const [box, port] = [await startContainer(), await freePort()];
+    const box = await startContainer();
+    const port = await freePort();
     const revisions = [];
     try {
       for (let revision = 0; revision < 6; revision++) {

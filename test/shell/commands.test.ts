@@ -15,7 +15,9 @@ const library = {
 
 describe("the container's commands", () => {
   let box;
-  beforeEach(async () => (box = await startContainer({ features: [] })));
+  beforeEach(async () => {
+    box = await startContainer({ features: [] });
+  });
   afterEach(() => box.stop());
   const refusal = async (line) => (await rejection(box.exec(line))).message;
   const word = () => box.container.services.get("example.Greeter")?.word;

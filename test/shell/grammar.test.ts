@@ -4,7 +4,10 @@ import { parse, quote } from "../../shell/session/grammar.ts";
 
 const text = (word) =>
   word
-    .map((piece) => (typeof piece === "string" ? piece : piece.variable ? `<${piece.variable}>` : "<script>"))
+    .map((piece) => {
+      if (typeof piece === "string") return piece;
+      return piece.variable ? `<${piece.variable}>` : "<script>";
+    })
     .join("");
 const stagesOf = (line) => parse(line).map(({ stages }) => stages.map((words) => words.map(text)));
 

@@ -72,7 +72,9 @@ describe("the serai program", () => {
 
   describe("with a running container", () => {
     let home, server;
-    before(async () => (server = await startServer((home = bareHome()))));
+    before(async () => {
+      server = await startServer((home = bareHome()));
+    });
     after(() => server.stop());
 
     it("exits non-zero, with the reason on standard error, when a command fails", async () => {
@@ -165,7 +167,8 @@ describe("the serai program", () => {
 
   describe("run", () => {
     const runOnce = async (source) => {
-      const [cwd, TMPDIR] = [temporaryFolder({ "job.ts": source }), temporaryFolder()];
+      const cwd = temporaryFolder({ "job.ts": source });
+      const TMPDIR = temporaryFolder();
       return {
         ...(await serai(["run", "--once", "job.ts"], { cwd, env: { TMPDIR } })),
         left: readdirSync(TMPDIR).map((name) => join(TMPDIR, name)),

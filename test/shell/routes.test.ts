@@ -56,15 +56,10 @@ describe("route files", () => {
   };
   for (const [what, steps] of Object.entries(holders)) {
     it(`keep their throwaway home for ${what}`, async () => {
-      const [cwd, TMPDIR] = [
-        temporaryFolder({
-          "hold.xml": route(
-            "timer:once?repeatCount=1&amp;delay=0",
-            `<setBody><constant>x</constant></setBody>${steps}`,
-          ),
-        }),
-        temporaryFolder(),
-      ];
+      const cwd = temporaryFolder({
+        "hold.xml": route("timer:once?repeatCount=1&amp;delay=0", `<setBody><constant>x</constant></setBody>${steps}`),
+      });
+      const TMPDIR = temporaryFolder();
       const { code, stderr } = await serai(["run", "--once", "hold.xml"], { cwd, env: { TMPDIR } });
       expect([code, stderr]).to.deep.equal([
         0,

@@ -264,9 +264,12 @@ describe("a shell session", () => {
 
   it("interacts on any pair of streams, and remembers lines that hold no secret", async () => {
     const visit = async (...steps) => {
-      const [keys, screen] = [new PassThrough(), new PassThrough()];
+      const keys = new PassThrough();
+      const screen = new PassThrough();
       let shown = "";
-      screen.on("data", (chunk) => (shown += chunk));
+      screen.on("data", (chunk) => {
+        shown += chunk;
+      });
       const left = open("admin", "grace").interact(keys, screen, true);
       for (const [typed, expected] of steps) {
         shown = "";

@@ -33,7 +33,9 @@ export function useFlows() {
       return flows.box.mock(mock).received;
     },
   };
-  before(async () => (flows.box = await startContainer({ features: ["camel-core"] })));
+  before(async () => {
+    flows.box = await startContainer({ features: ["camel-core"] });
+  });
   afterEach(async () => {
     for (const { name } of flows.box.container.deploy.files()) await flows.box.undeploy(name);
   });

@@ -52,7 +52,9 @@ export function mqttSocket(port, protocolVersion = 4, socket = connect({ port, h
   );
   socket
     .on("error", () => undefined)
-    .on("close", () => (client.closed = true))
+    .on("close", () => {
+      client.closed = true;
+    })
     .on("data", (chunk) => reader.parse(chunk));
   return client;
 }

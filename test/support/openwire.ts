@@ -43,7 +43,9 @@ export function rawClient(socket) {
   };
   socket
     .on("error", () => undefined)
-    .on("close", () => (client.closed = true))
+    .on("close", () => {
+      client.closed = true;
+    })
     .on("data", (chunk) => {
       for (
         pending = Buffer.concat([pending, chunk]);

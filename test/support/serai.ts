@@ -17,7 +17,9 @@ export function launchSerai(words, { input, env, ...options } = {}) {
   process.on("exit", end);
   const running = { child, stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"])
-    child[name].setEncoding("utf8").on("data", (text) => (running[name] += text));
+    child[name].setEncoding("utf8").on("data", (text) => {
+      running[name] += text;
+    });
   child.stdin.on("error", () => undefined).end(input);
   running.finished = once(child, "close").then(([code]) => {
     process.off("exit", end);

@@ -53,7 +53,9 @@ export function stompSocket(port, socket = connect({ port, host: "127.0.0.1", no
   };
   socket
     .on("error", () => undefined)
-    .on("close", () => (client.closed = true))
+    .on("close", () => {
+      client.closed = true;
+    })
     .on("data", (chunk) => {
       for (pending = Buffer.concat([pending, chunk]); ;) {
         for (; pending[0] === 10; pending = pending.subarray(1)) client.heartbeats++;

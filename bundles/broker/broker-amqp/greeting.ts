@@ -3,7 +3,10 @@ import type { Wire, WireHandler } from "caravanserai/broker-connectors";
 import { ClassicConnection } from "./v091/connection.ts";
 import type { Topology } from "./v091/topology.ts";
 
-const [CLASSIC, PLAIN, SASL, QPID] = ["AMQP\0\0\x09\x01", "AMQP\0\x01\0\0", "AMQP\x03\x01\0\0", "AMQP\x01\x01\0\x0a"];
+const CLASSIC = "AMQP\0\0\x09\x01";
+const PLAIN = "AMQP\0\x01\0\0";
+const SASL = "AMQP\x03\x01\0\0";
+const QPID = "AMQP\x01\x01\0\x0a";
 
 /** Reads a client's first eight bytes, and hands the connection to the version that they name. */
 export class Greeting implements WireHandler {

@@ -18,7 +18,10 @@ export class Sends {
   }
 
   async settled(broker: Broker): Promise<void> {
-    if (this.#open > 0) await new Promise<void>((resolve) => (this.#waiter = resolve));
+    if (this.#open > 0)
+      await new Promise<void>((resolve) => {
+        this.#waiter = resolve;
+      });
     this.#waiter = undefined;
     await flushed(broker);
   }

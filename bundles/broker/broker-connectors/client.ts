@@ -64,7 +64,8 @@ export class Client implements Peer {
     clearTimeout(this.#deadline);
     this.maxFrameSize = this.options.maxFrameSize;
     this.#anonymous = identity === undefined;
-    return (this.identity = identity ?? admission.anonymous());
+    this.identity = identity ?? admission.anonymous();
+    return this.identity;
   }
 
   /** After an edit of the accounts or of the connector. */

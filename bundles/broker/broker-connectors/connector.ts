@@ -112,7 +112,10 @@ export class Connector implements ClientHome, Site {
 
   #accept(socket: Socket): void {
     socket.on("error", () => socket.destroy());
-    if (socket.remoteAddress === undefined) return void socket.destroy();
+    if (socket.remoteAddress === undefined) {
+      socket.destroy();
+      return;
+    }
     if (this.clients.size >= this.settings.maximumConnections) return this.#turnAway(socket);
     const client = new Client(this, socket);
     this.clients.set(client.remote, client);

@@ -27,7 +27,11 @@ export async function start(ctx: BundleContext, { broker, accounts }: Bound<type
     }),
   );
   running = true;
-  ctx.onStop(admission.accounts.onChange(() => void switchboard.refresh()));
+  ctx.onStop(
+    admission.accounts.onChange(() => {
+      void switchboard.refresh();
+    }),
+  );
   ctx.services.track(Protocol, {
     added: (protocol) => switchboard.add(protocol),
     removed: (protocol) => switchboard.remove(protocol),

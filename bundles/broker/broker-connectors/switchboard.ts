@@ -149,7 +149,9 @@ export class Switchboard implements Connectors {
     this.#current = plan;
     this.#showConditions();
     if (plan.some(({ problem, connector }) => problem ?? connector?.blocked))
-      this.#retry = setTimeout(() => void this.refresh(), RETRY_MS).unref();
+      this.#retry = setTimeout(() => {
+        void this.refresh();
+      }, RETRY_MS).unref();
   }
 
   #showConditions(): void {

@@ -117,7 +117,10 @@ export async function webSocketDoorway(
     const offered = request.headers["sec-websocket-protocol"]?.split(",").map((name) => name.trim());
     // As in ActiveMQ, a client that asks for none speaks the text protocol.
     const protocol = offered ? spoken.get(choose(offered) ?? "") : protocols.find(({ webSocket }) => webSocket!.text);
-    if (!client) return void socket.destroy();
+    if (!client) {
+      socket.destroy();
+      return;
+    }
     if (!site.admission.admitsOrigin(settings, request.headers))
       return turnAway(client, socket, 403, originRefused(request));
     if (!protocol) return turnAway(client, socket, 400, new Problem("FRAME_INVALID", { message: advice }));
@@ -145,7 +148,10 @@ export async function webSocketDoorway(
 export function httpDoorway(site: Site, settings: Settings, protocol: Protocol): Doorway {
   const server = createServer((request, response) => {
     const client = site.clientOf(request.socket);
-    if (!client) return void request.socket.destroy();
+    if (!client) {
+      request.socket.destroy();
+      return;
+    }
     if (!site.admission.admitsOrigin(settings, request.headers))
       return turnAway(client, request.socket, 403, originRefused(request));
     client.protocol = protocol;

@@ -44,7 +44,8 @@ export function messageFrom({ payload, qos, retain, properties }: Publication, t
 
 /** A persistent message of another protocol counts as QoS 1. */
 export function qosOf({ persistent, extras }: Message): Qos {
-  return !persistent ? 0 : extras?.get(QOS) === 2 ? 2 : 1;
+  if (!persistent) return 0;
+  return extras?.get(QOS) === 2 ? 2 : 1;
 }
 
 export function propertiesOf(message: Message): Properties {

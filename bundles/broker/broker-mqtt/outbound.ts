@@ -74,7 +74,10 @@ export class Outbound {
     for (const grant of grants) {
       granted = Math.max(granted, grant.qos);
       retain ||= grant.retainAsPublished && message.retain;
-      if (grant.id !== undefined) (subscriptionIds ??= []).push(grant.id);
+      if (grant.id !== undefined) {
+        subscriptionIds ??= [];
+        subscriptionIds.push(grant.id);
+      }
     }
     const qos = Math.min(granted, qosOf(message)) as Qos;
     const id = qos === 0 ? 0 : (earlierId ?? this.#nextId());
@@ -96,7 +99,8 @@ export class Outbound {
         throw violation(Reason.tooLarge, `The MQTT client takes packets of up to ${this.#largest} bytes.`);
     } catch (error) {
       if (!isProblem(error)) throw error;
-      return void delivery.reject(error.message);
+      delivery.reject(error.message);
+      return;
     }
     if (topicAlias !== knownAlias) this.#aliases.set(topic, topicAlias!);
     if (earlierId !== undefined) this.#earlier.delete(delivery.key);

@@ -204,7 +204,8 @@ export class PacketReader {
   #request(reader: Reader): Request {
     const filter = reader.text();
     const options = reader.byte();
-    const [qos, retainHandling] = [options & 3, (options >> 4) & 3];
+    const qos = options & 3;
+    const retainHandling = (options >> 4) & 3;
     expect(
       qos < 3 && retainHandling < 3 && options < (this.version === 5 ? 0x40 : 3),
       "A subscription has invalid options.",

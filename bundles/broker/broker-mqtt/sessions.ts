@@ -152,7 +152,8 @@ export class Sessions {
   }
 
   #add(clientId: string, record: SessionRecord): Session {
-    const [received, sent] = [new PacketIds(this.#received, clientId), new PacketIds(this.#sent, clientId)];
+    const received = new PacketIds(this.#received, clientId);
+    const sent = new PacketIds(this.#sent, clientId);
     const session = { clientId, record, durable: record.expiry > 0, received, sent, wire: undefined, timer: undefined };
     this.#sessions.set(clientId, session);
     return session;

@@ -11,7 +11,10 @@ export function rememberingLast<K, V>(compute: (key: K) => V): (key: K) => V {
   let lastKey: K | undefined;
   let lastValue: V;
   return (key) => {
-    if (key !== lastKey) [lastValue, lastKey] = [compute(key), key];
+    if (key !== lastKey) {
+      lastValue = compute(key);
+      lastKey = key;
+    }
     return lastValue;
   };
 }

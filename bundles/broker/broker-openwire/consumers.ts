@@ -89,7 +89,10 @@ export class Consumers {
     const outlet = this.find(ack.consumerId);
     if (outlet) return outlet.acknowledge?.(ack, this.#transactions);
     if (ack.transactionId)
-      this.#transactions.within(ack.transactionId, (open) => (open.failure ??= rolledBack("its consumer was closed.")));
+      this.#transactions.within(ack.transactionId, (open) => {
+        open.failure ??= rolledBack("its consumer was closed.");
+        return open.failure;
+      });
   }
 
   flow(): void {

@@ -166,6 +166,7 @@ export class Conversation implements WireHandler {
     this.#client?.close(lost, this.wire.open);
     const connectionId = this.#identity?.connectionId ?? "";
     if (this.server.resumable.get(connectionId) === this) this.server.resumable.delete(connectionId);
-    this.#client = this.#identity = undefined;
+    this.#client = undefined;
+    this.#identity = undefined;
   }
 }

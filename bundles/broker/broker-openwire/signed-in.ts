@@ -58,7 +58,8 @@ export class SignedIn {
       case "TransactionInfo":
         return this.#transactions.handle(command, answer);
       case "DestinationInfo":
-        return void this.#changeDestination(command).then(() => answer(), answer);
+        this.#changeDestination(command).then(() => answer(), answer);
+        return;
       case "MessageAck":
         this.consumers.acknowledge(command);
         return onceStored();

@@ -81,7 +81,8 @@ export class Subscriber implements Outlet {
     try {
       conversation.send(dispatchOf(this.#info, delivery.message, id, delivery));
     } catch (error) {
-      return void delivery.reject(`It cannot be sent over OpenWire: ${messageOf(error)}`);
+      delivery.reject(`It cannot be sent over OpenWire: ${messageOf(error)}`);
+      return;
     }
     if (this.#pullTimer) clearTimeout(this.#pullTimer);
     this.#unacknowledged.add(id, delivery);

@@ -9,7 +9,9 @@ export interface Frame {
   readonly body: Buffer;
 }
 
-const [NUL, LF, CR] = [0, 10, 13];
+const NUL = 0;
+const LF = 10;
+const CR = 13;
 const MAX_HEAD = 256 * 1024;
 const LONGEST_COMMAND = "UNSUBSCRIBE\r".length;
 const COMMANDS = new Set([

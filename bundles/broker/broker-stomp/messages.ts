@@ -93,7 +93,11 @@ export function messageFrom(frame: Frame, names: Names): Message {
   const contentType = headers.get("content-type");
   const replyTo = headers.get("reply-to");
   let properties: Map<string, Value> | undefined;
-  for (const name of headers.keys()) if (!RESERVED.has(name)) (properties ??= new Map()).set(name, headers.get(name)!);
+  for (const name of headers.keys())
+    if (!RESERVED.has(name)) {
+      properties ??= new Map();
+      properties.set(name, headers.get(name)!);
+    }
   return createMessage(names.read(requiredHeader(frame, "destination")), bodyOf(frame, contentType), {
     properties,
     contentType,

@@ -84,7 +84,8 @@ export class Attempt implements Received {
   #settle(): boolean {
     if (!this.prefetched) return false;
     this.#backlog.unsettled--;
-    return (this.#settled = true);
+    this.#settled = true;
+    return this.#settled;
   }
 
   #again(count: number, delay: number): void {

@@ -42,7 +42,9 @@ export const databaseInputs: SharedInputsKind = {
     const table = new InputTable(source, step);
     const reader = new InputReader(table, merger, site);
     // Now, since later transactions may hold every connection.
-    site.ctx.afterChange(() => void (site.scope.closed || table.ready().catch(() => undefined)));
+    site.ctx.afterChange(() => {
+      if (!site.scope.closed) table.ready().catch(() => undefined);
+    });
     site.need(cluster)().stand(`aggregate ${step}`, site.scope, reader);
     return {
       add: inOrder(table),

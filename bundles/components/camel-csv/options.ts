@@ -64,7 +64,8 @@ export function unescape(written: string): string {
 }
 
 export function statedDelimiter(options: CsvOptions): string | undefined {
-  return options.delimiter ? unescape(options.delimiter) : options.formatName === "TDF" ? "\t" : undefined;
+  if (options.delimiter) return unescape(options.delimiter);
+  return options.formatName === "TDF" ? "\t" : undefined;
 }
 
 export function marksOf(options: CsvOptions): Omit<Dialect, "delimiter"> {

@@ -116,7 +116,8 @@ export class CsvReader {
       } catch (error) {
         throw this.problem(undefined, messageOf(error), 'Set "delimiter" to the one that the file uses.');
       }
-      [chunk, this.#start] = [text.slice(hintLine.length), ""];
+      chunk = text.slice(hintLine.length);
+      this.#start = "";
     }
     const records = this.#scanner.push(chunk, last);
     const overlong = this.#scanner.overlongLine;
@@ -168,9 +169,15 @@ export class CsvReader {
       return;
     }
     const reason = fault ?? (useMaps ? this.#misfit(trimmed) : undefined);
-    if (reason !== undefined) return void batch.bad.push({ line, text, reason });
+    if (reason !== undefined) {
+      batch.bad.push({ line, text, reason });
+      return;
+    }
     const values = missing === undefined ? trimmed : trimmed.map((field) => (field === missing ? null : field));
-    if (!useMaps) return void batch.rows.push(values);
+    if (!useMaps) {
+      batch.rows.push(values);
+      return;
+    }
     const row: Record<string, string | null> = {};
     this.names!.forEach((name, index) => {
       if (name === "__proto__")

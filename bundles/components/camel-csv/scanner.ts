@@ -41,7 +41,8 @@ class Finder {
   from(position: number): number {
     if (this.#found >= position) return this.#found;
     const index = this.#mark === undefined ? -1 : this.#text.indexOf(this.#mark, position);
-    return (this.#found = index < 0 ? this.#text.length : index);
+    this.#found = index < 0 ? this.#text.length : index;
+    return this.#found;
   }
 }
 

@@ -62,7 +62,8 @@ export function unmarshalCsv(
 
   if (!options.lazyLoad) return readAll;
   return (x) => {
-    const [chunks, file] = [textChunks(x), bodyName(x)];
+    const chunks = textChunks(x);
+    const file = bodyName(x);
     return { [Symbol.asyncIterator]: () => read(chunks, x, file)[Symbol.asyncIterator]() };
   };
 }

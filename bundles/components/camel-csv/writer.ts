@@ -21,8 +21,10 @@ function isFields(value: unknown): value is Fields {
 }
 
 const keysOf = (row: Fields): string[] => (row instanceof Map ? [...row.keys()] : Object.keys(row));
-const valueOf = (row: Fields, name: string): unknown =>
-  row instanceof Map ? row.get(name) : Object.hasOwn(row, name) ? row[name] : undefined;
+const valueOf = (row: Fields, name: string): unknown => {
+  if (row instanceof Map) return row.get(name);
+  return Object.hasOwn(row, name) ? row[name] : undefined;
+};
 
 function refuse(message: string, hint: string): never {
   throw new Problem("BODY_UNSUITABLE", { message, hint });

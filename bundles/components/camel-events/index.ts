@@ -50,13 +50,17 @@ function consume(inbox: Inbox, inlet: Inlet): Consumer {
     delivering = undefined;
   }
 
-  inbox.wake = () => void (delivering ??= deliver());
+  inbox.wake = () => {
+    delivering ??= deliver();
+  };
   return {
     resume() {
       paused = false;
       inbox.wake?.();
     },
-    pause: () => (paused = true),
+    pause: () => {
+      paused = true;
+    },
     drain: () => delivering,
     busy: () => delivering !== undefined,
   };

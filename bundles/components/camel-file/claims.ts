@@ -90,7 +90,8 @@ export class Claims {
     this.#note(path, true);
     let taken = false;
     try {
-      return (taken = !this.#usesMarkers || (await this.#mark(markerFor(path), move)));
+      taken = !this.#usesMarkers || (await this.#mark(markerFor(path), move));
+      return taken;
     } finally {
       if (!taken) this.#note(path, false);
     }

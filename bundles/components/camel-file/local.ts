@@ -39,8 +39,11 @@ const APPEND =
 const NO_HARD_LINKS = new Set(["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"]);
 
 const appendTo = promisify(appendFile);
-const kindOf = (entry: Dirent): Entry["kind"] =>
-  entry.isFile() ? "file" : entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "other";
+const kindOf = (entry: Dirent): Entry["kind"] => {
+  if (entry.isFile()) return "file";
+  if (entry.isDirectory()) return "folder";
+  return entry.isSymbolicLink() ? "link" : "other";
+};
 
 async function withFile<T>(path: string, flags: string | number, use: (file: FileHandle) => Promise<T>): Promise<T> {
   const file = await open(path, flags);

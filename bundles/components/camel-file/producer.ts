@@ -55,10 +55,14 @@ export async function planWriting(
     refuseOption('"fileExist=Append" writes in place, and takes no temporary name.');
   }
   checkDoneFileName(options.doneFileName);
-  const [mode, folderMode] = [modeOf("chmod", options.chmod), modeOf("chmodDirectory", options.chmodDirectory)];
-  const template = (text: string | undefined): Evaluator | undefined =>
-    text === undefined ? undefined : isTemplate(text) ? site.simple(text) : () => text;
-  const [fileName, tempFileName] = [template(options.fileName), template(options.tempFileName)];
+  const mode = modeOf("chmod", options.chmod);
+  const folderMode = modeOf("chmodDirectory", options.chmodDirectory);
+  const template = (text: string | undefined): Evaluator | undefined => {
+    if (text === undefined) return undefined;
+    return isTemplate(text) ? site.simple(text) : () => text;
+  };
+  const fileName = template(options.fileName);
+  const tempFileName = template(options.tempFileName);
   const [moveExisting, temporaryPlace] = [options.moveExisting, options.tempFileName].map((place) =>
     place ? new Destination(place, site) : undefined,
   );

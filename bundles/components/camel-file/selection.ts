@@ -45,7 +45,8 @@ async function globs(
 
 function compare(a: unknown, b: unknown): number {
   if (typeof a === "number" && typeof b === "number") return a - b;
-  const [first, second] = [toText(a), toText(b)];
+  const first = toText(a);
+  const second = toText(b);
   return first < second ? -1 : Number(first > second);
 }
 
@@ -66,7 +67,8 @@ function sortKeys(
 }
 
 export async function compileSelection(options: FileOptions, site: Site): Promise<Selection> {
-  const [include, exclude] = [wholeName("include", options.include), wholeName("exclude", options.exclude)];
+  const include = wholeName("include", options.include);
+  const exclude = wholeName("exclude", options.exclude);
   const antInclude = await globs(options.antInclude, options.antFilterCaseSensitive);
   const antExclude = await globs(options.antExclude, options.antFilterCaseSensitive);
   const onlyName =

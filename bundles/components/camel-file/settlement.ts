@@ -107,7 +107,8 @@ export class Settlement {
         await moveKeepingBoth(store, this.place, target);
         site.log.warn("%s failed, and is moved to %s: %s", this.#label, target, reason);
         readiness.forget(this.#file.path);
-        return void this.#steps.splice(1, 0, () => this.#removeDoneFile());
+        this.#steps.splice(1, 0, () => this.#removeDoneFile());
+        return;
       }
       if (attempts < options.maxAttempts && !hopeless) {
         await this.#putBack();

@@ -53,7 +53,10 @@ export class Connection {
 
   #drop(client: Client | undefined): void {
     client?.end().destroy();
-    if (this.#client === client) [this.#client, this.#session] = [undefined, undefined];
+    if (this.#client === client) {
+      this.#client = undefined;
+      this.#session = undefined;
+    }
   }
 
   #ask<T>(client: Client, sftp: SFTPWrapper, subject: string, request: Request<T>): Promise<T> {

@@ -24,7 +24,13 @@ const sftp = folderComponent({
     );
     const store = sftpStore(connection, server.label, endpoint.options.download);
     let root = folder.startsWith("/") ? resolve(folder) : undefined;
-    return { store, root: async () => (root ??= resolve(await store.realPath("."), folder)) };
+    return {
+      store,
+      root: async () => {
+        root ??= resolve(await store.realPath("."), folder);
+        return root;
+      },
+    };
   },
 });
 

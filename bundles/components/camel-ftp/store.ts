@@ -18,8 +18,11 @@ const BLOCK = 32_000;
 const BLOCKS_IN_FLIGHT = 64;
 
 const infoOf = (stats: Stats): FileInfo => ({ isFile: stats.isFile(), size: stats.size, modified: stats.mtime * 1000 });
-const kindOf = (stats: Stats): Entry["kind"] =>
-  stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "link" : "other";
+const kindOf = (stats: Stats): Entry["kind"] => {
+  if (stats.isFile()) return "file";
+  if (stats.isDirectory()) return "folder";
+  return stats.isSymbolicLink() ? "link" : "other";
+};
 const ifUnsupported = (error: unknown): undefined | Promise<never> =>
   codeOf(error) === "ENOTSUP" ? undefined : Promise.reject(error);
 
@@ -52,7 +55,8 @@ async function writeBlocks(ask: Ask, path: string, handle: Buffer, content: Cont
   try {
     for await (const chunk of Buffer.isBuffer(content) ? [content] : (content.stream() as AsyncIterable<Buffer>)) {
       for (let start = 0; start < chunk.length; start += BLOCK) {
-        const [block, at] = [chunk.subarray(start, start + BLOCK), position];
+        const block = chunk.subarray(start, start + BLOCK);
+        const at = position;
         const written = ask(path, (sftp, done) => sftp.write(handle, block, 0, block.length, at, done));
         written.catch(() => undefined);
         position += block.length;

@@ -183,7 +183,10 @@ export class HttpClient {
           broken,
         );
       });
-      if (!isLazyBody(body)) return void call.end(body);
+      if (!isLazyBody(body)) {
+        call.end(body);
+        return;
+      }
       const content = body
         .stream()
         .on("error", (error) => fail("broken", `Cannot read ${body.label}: ${messageOf(error)}`, error));

@@ -12,8 +12,12 @@ function clientsOf(ctx: BundleContext): BundleClients {
   const known = byBundle.get(ctx);
   if (known) return known;
   const clients: BundleClients = { draining: false, byKey: new Map() };
-  ctx.onPause(() => (clients.draining = true));
-  ctx.onResume(() => (clients.draining = false));
+  ctx.onPause(() => {
+    clients.draining = true;
+  });
+  ctx.onResume(() => {
+    clients.draining = false;
+  });
   ctx.scope.own("HTTP clients", () => Promise.all([...clients.byKey.values()].map((client) => client.close())));
   byBundle.set(ctx, clients);
   return clients;

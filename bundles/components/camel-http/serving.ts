@@ -43,7 +43,10 @@ export function sendReply(
     headers["Content-Length"] = 0;
   response.writeHead(status, headers);
   if (typeof body === "string") return endWithText(response, body);
-  if (!isLazyBody(body)) return void response.end(body);
+  if (!isLazyBody(body)) {
+    response.end(body);
+    return;
+  }
   return pipeline(body.stream(), response).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ERR_STREAM_PREMATURE_CLOSE") throw error;
   });

@@ -132,7 +132,8 @@ export class Binding {
       const simple = value instanceof Date ? value.toJSON() : value;
       if (name === null || !isSimple(simple) || (CREDENTIALS.has(headers.sourceOf(header)) && !this.#allowed(header)))
         continue;
-      (properties ??= new Map()).set(name, retyped(simple, original?.properties.get(name)));
+      properties ??= new Map();
+      properties.set(name, retyped(simple, original?.properties.get(name)));
     }
     return properties ?? NO_PROPERTIES;
   }

@@ -22,7 +22,8 @@ export function retyped(value: Value, original: Value | undefined): Value {
 
 function toItem(value: unknown): Value | undefined {
   if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) return undefined;
-  return value === null || isSimple(value) ? value : Buffer.isBuffer(value) ? Buffer.from(value) : undefined;
+  if (value === null || isSimple(value)) return value;
+  return Buffer.isBuffer(value) ? Buffer.from(value) : undefined;
 }
 
 /** Nothing unless JMS can hold every key and value. */

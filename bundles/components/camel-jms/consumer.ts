@@ -78,7 +78,10 @@ export async function consume(
     // A step has taken a hold: the reply need not wait for it, and neither need the next message.
     function routed(): void {
       if (settling || x.exception !== undefined) return;
-      if (replyTo && !PendingSends.of(x.unit, link)) (replying = sendReply(x, message, replyTo)).catch(() => undefined);
+      if (replyTo && !PendingSends.of(x.unit, link)) {
+        replying = sendReply(x, message, replyTo);
+        replying.catch(() => undefined);
+      }
       received.hold();
     }
 

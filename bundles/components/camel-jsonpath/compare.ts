@@ -7,12 +7,10 @@ const isNumber = (value: unknown): boolean =>
   typeof value === "number" || typeof value === "bigint" || value instanceof ExactNumber;
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !isNumber(value);
-const sizeOf = (value: unknown): number | undefined =>
-  Array.isArray(value) || typeof value === "string"
-    ? value.length
-    : isObject(value)
-      ? Object.keys(value).length
-      : undefined;
+const sizeOf = (value: unknown): number | undefined => {
+  if (Array.isArray(value) || typeof value === "string") return value.length;
+  return isObject(value) ? Object.keys(value).length : undefined;
+};
 
 /** As in Jayway, text that spells a number equals that number. */
 function numeric(value: unknown): number | bigint | undefined {

@@ -171,7 +171,8 @@ class Reader<C> {
     }
     if (!Object.hasOwn(OPERATORS, name))
       throw new Error(`there is no operator "${name}"`, { cause: didYouMean(name, Object.keys(OPERATORS)) });
-    const [holds, right] = [OPERATORS[name]!, this.#operand()];
+    const holds = OPERATORS[name]!;
+    const right = this.#operand();
     return (current, around) => holds(left.evaluate(current, around), right.evaluate(current, around));
   }
 
@@ -223,11 +224,8 @@ class Reader<C> {
 /** Outside quotes, text stands for the number or keyword that it spells. */
 function bareValue(value: unknown): unknown {
   if (typeof value !== "string") return value;
-  return /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(value)
-    ? parseNumber(value)
-    : /^(true|false|null)$/.test(value)
-      ? JSON.parse(value)
-      : value;
+  if (/^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(value)) return parseNumber(value);
+  return /^(true|false|null)$/.test(value) ? JSON.parse(value) : value;
 }
 
 /** A mistake throws `JSONPATH_INVALID`. The leading `$.` may be left out. */

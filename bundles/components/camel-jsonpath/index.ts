@@ -64,7 +64,8 @@ function compile({ options: settings }: Source, written: string, site: Site): (x
         `The JSON has nothing at ${written}. Set suppressExceptions if it may be missing.`,
       );
     }
-    return wraps ? (value === undefined ? [] : [value]) : (value ?? null);
+    if (wraps) return value === undefined ? [] : [value];
+    return value ?? null;
   };
 }
 
@@ -84,7 +85,10 @@ const jsonpath = language({
       if (source.options.writeAsString)
         value = Array.isArray(value) ? value.map((item) => stringifyJson(item)) : asText(value);
       // One object is one part, and so is one text.
-      if (source.use === "parts") return Array.isArray(value) ? value : value === null ? [] : [value];
+      if (source.use === "parts") {
+        if (Array.isArray(value)) return value;
+        return value === null ? [] : [value];
+      }
       return type === "string" ? asText(value) : value;
     };
   },

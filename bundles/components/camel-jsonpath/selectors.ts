@@ -15,8 +15,10 @@ export interface Selector<C> {
   select(value: unknown, found: unknown[], around: Surroundings<C>): void;
 }
 
-const childrenOf = (value: unknown): readonly unknown[] =>
-  Array.isArray(value) ? value : isObject(value) ? Object.values(value) : [];
+const childrenOf = (value: unknown): readonly unknown[] => {
+  if (Array.isArray(value)) return value;
+  return isObject(value) ? Object.values(value) : [];
+};
 
 function addAll(found: unknown[], values: readonly unknown[]): void {
   for (const value of values) found.push(value);

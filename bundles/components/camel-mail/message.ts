@@ -10,11 +10,8 @@ export function composeMail(x: Exchange, options: MailOptions): SendMailOptions 
   const header = (name: string): string | undefined => {
     // One that an HTTP caller or a back end sent counts only once the route has set it itself.
     const value = x.headers.sourceOf(name) === undefined ? x.headers.get(name) : undefined;
-    return value === undefined || value === null
-      ? undefined
-      : Array.isArray(value)
-        ? value.map((item) => toText(item)).join(", ")
-        : toText(value);
+    if (value === undefined || value === null) return undefined;
+    return Array.isArray(value) ? value.map((item) => toText(item)).join(", ") : toText(value);
   };
   const either = (own: string | undefined, name: string): string | undefined =>
     options.headersOverride ? (header(name) ?? own) : (own ?? header(name));

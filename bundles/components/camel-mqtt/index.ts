@@ -15,8 +15,10 @@ function targetOf({ scheme, path, options, written, configuration }: MqttEndpoin
 
 export function start(ctx: BundleContext, { jms }: Bound<typeof needs>): void {
   let loading: Promise<Endpoints> | undefined;
-  const endpoints = (): Promise<Endpoints> =>
-    (loading ??= import("./endpoints.ts").then(({ Endpoints }) => new Endpoints(ctx, jms)));
+  const endpoints = (): Promise<Endpoints> => {
+    loading ??= import("./endpoints.ts").then(({ Endpoints }) => new Endpoints(ctx, jms));
+    return loading;
+  };
 
   registerComponent(
     ctx.services,

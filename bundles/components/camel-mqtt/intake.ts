@@ -5,7 +5,8 @@ import type { IPublishPacket, MqttClient } from "mqtt";
 
 /** The broker itself bounds those of QoS 1 and 2. */
 const MOST_WAITING_AT_QOS_0 = 100_000;
-const [PUBACK, PUBREC] = [0x40, 0x50];
+const PUBACK = 0x40;
+const PUBREC = 0x50;
 const BURY_AGAIN_MS = 5000;
 /** Handed to the library in place of success, it skips the acknowledgement and reads on, so keep-alives still get through. */
 export const ACKNOWLEDGED_LATER = new Error("Acknowledged after the route.");
@@ -122,8 +123,9 @@ export class Intake {
   }
 
   #bury(message: Message, cause: string, ack: () => void): void {
-    const again = (): void =>
-      void setTimeout(() => this.backlog.closed || this.#bury(message, cause, ack), BURY_AGAIN_MS).unref();
+    const again = (): void => {
+      setTimeout(() => this.backlog.closed || this.#bury(message, cause, ack), BURY_AGAIN_MS).unref();
+    };
     if (!this.taker) return again();
     const burial = this.taker
       .bury(message, cause)

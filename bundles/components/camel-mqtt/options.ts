@@ -68,11 +68,8 @@ export function qosOf(written: unknown): Qos {
 }
 
 export function versionOf({ mqttVersion }: Settings, scheme: string): 3 | 4 | 5 {
-  return mqttVersion === undefined
-    ? scheme === "paho-mqtt5"
-      ? 5
-      : 4
-    : ({ 3: 3, "3.1": 3, 4: 4, "3.1.1": 4, 5: 5 } as const)[mqttVersion];
+  if (mqttVersion === undefined) return scheme === "paho-mqtt5" ? 5 : 4;
+  return ({ 3: 3, "3.1": 3, 4: 4, "3.1.1": 4, 5: 5 } as const)[mqttVersion];
 }
 
 /** In the library's spelling. */

@@ -63,7 +63,8 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     const rows = await statements.select(inlet.createExchange(), options.maxMessagesPerPoll, (row) =>
       failures.wanted(row),
     );
-    inlet.outage((lastProblem = undefined));
+    lastProblem = undefined;
+    inlet.outage(lastProblem);
     failures.prune();
     const groups =
       rows.length === 0
@@ -77,7 +78,9 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     let stopped = false;
     for (const group of groups) {
       if (paused || stopped) break;
-      const { routed, settled } = route(group, () => (stopped = true));
+      const { routed, settled } = route(group, () => {
+        stopped = true;
+      });
       settling.push(settled);
       await routed;
       if (options.breakBatchOnConsumeFail) await settled;
@@ -92,7 +95,8 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
 
   function report(error: unknown): boolean {
     if (messageOf(error) !== lastProblem) inlet.log.warn("Route %s cannot poll: %s", inlet.routeId, messageOf(error));
-    inlet.outage((lastProblem = messageOf(error)));
+    lastProblem = messageOf(error);
+    inlet.outage(lastProblem);
     return false;
   }
 

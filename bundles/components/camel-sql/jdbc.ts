@@ -90,8 +90,10 @@ export const jdbc = component({
     return async (x) => {
       const [sql, parameters] = bind(x);
       const database = databaseFor(x, source);
-      if (options.outputType === "StreamList" && isQuery(sql))
-        return void (x.body = await streamedRows(x, database.stream(sql, parameters, options.fetchSize)));
+      if (options.outputType === "StreamList" && isQuery(sql)) {
+        x.body = await streamedRows(x, database.stream(sql, parameters, options.fetchSize));
+        return;
+      }
       const wantsKeys = isTrue(steering(x, "CamelRetrieveGeneratedKeys")) && !isQuery(sql);
       deliver(
         x,

@@ -45,10 +45,13 @@ export class DatabaseOutbox {
       (family) => `id varchar(64) primary key, format smallint not null, owner varchar(64) not null,
       created_at bigint not null, target varchar(1000) not null, message ${family === "postgres" ? "bytea" : "longblob"} not null`,
     );
-    const sweep = (): void =>
-      void (this.#sweeping ??= this.#sweep()
+    const sweep = (): void => {
+      this.#sweeping ??= this.#sweep()
         .catch((error: unknown) => this.#show(error))
-        .finally(() => (this.#sweeping = undefined)));
+        .finally(() => {
+          this.#sweeping = undefined;
+        });
+    };
     const timer = setInterval(sweep, SWEEP_EVERY_MS);
     ctx.afterChange(() => ctx.scope.closed || sweep());
     ctx.onStop(() => {
@@ -115,7 +118,8 @@ export class DatabaseOutbox {
     const due = `select id, target, message from ${TABLE} where id > ? and format = ${FORMAT} and (owner = ? or created_at < ?) order by id limit ${ROWS_A_SWEEP}`;
     for (let last = ""; !this.#ctx.scope.closed;) {
       // What is sent and deleted while the query runs must not be taken for left over.
-      const [before, newest] = [new Set(underWay), idOf(serial)];
+      const before = new Set(underWay);
+      const newest = idOf(serial);
       const { rows } = await this.#source.query(due, [last, this.#owner, Date.now() - ABANDONED_AFTER_MS]);
       const isLeft = (id: string): boolean =>
         !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);

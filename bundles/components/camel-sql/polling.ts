@@ -25,7 +25,8 @@ export async function statementsOf(
   const { options } = endpoint;
   const optional = (written: string | undefined): Statement | undefined =>
     written === undefined ? undefined : statementOf(written, site, options);
-  const [query, map] = [mainStatement(endpoint, site), await rowMapper(site, options)];
+  const query = mainStatement(endpoint, site);
+  const map = await rowMapper(site, options);
   const [onConsume, onFailed, onBatch] = [
     options.onConsume,
     options.onConsumeFailed,

@@ -28,7 +28,8 @@ async function* mapped(rounds: AsyncGenerator<Row[], void>, map: RowMapper): Asy
 
 export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: DataSource): Promise<Processor> {
   const { options } = endpoint;
-  const [dialect, map] = [await source.ready(), await rowMapper(site, options)];
+  const dialect = await source.ready();
+  const map = await rowMapper(site, options);
   const fixed = options.useMessageBodyForSql ? undefined : mainStatement(endpoint, site);
 
   function statementFor(x: Exchange): Statement {

@@ -64,7 +64,9 @@ export class DatabaseKeys implements IdempotentRepository {
         (await source.ready()).family === "postgres" && (await source.query(unique, [table])).count > 0;
     });
     // Now, since later a transaction may hold the only connection.
-    ctx.afterChange(() => void (ctx.scope.closed || this.#ready().catch(() => undefined)));
+    ctx.afterChange(() => {
+      if (!ctx.scope.closed) this.#ready().catch(() => undefined);
+    });
   }
 
   async #database(x: Exchange | undefined): Promise<Queryable> {

@@ -16,7 +16,8 @@ export function nameColumns({ properties }: Exchange, row: Row | undefined): voi
 export function selectOne({ rows, columns = [] }: Result): unknown {
   if (rows.length > 1)
     throw javaError("java.sql.SQLDataException", `SelectOne needs one row at most, but the query gave ${rows.length}.`);
-  return rows.length === 0 ? null : columns.length === 1 ? rows[0]![columns[0]!] : rows[0];
+  if (rows.length === 0) return null;
+  return columns.length === 1 ? rows[0]![columns[0]!] : rows[0];
 }
 
 /** A body for `split`. The query runs now, so that it fails at its own step; its connection is freed with the unit of work at the latest. */

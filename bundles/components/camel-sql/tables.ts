@@ -3,11 +3,13 @@ import type { DataSource, SqlError } from "caravanserai/jdbc";
 /** Runs `work` at the first call, and again only after a failure. */
 export function onceItWorks(work: () => Promise<void>): () => Promise<void> {
   let done: Promise<void> | undefined;
-  return () =>
-    (done ??= work().catch((error: unknown) => {
+  return () => {
+    done ??= work().catch((error: unknown) => {
       done = undefined;
       throw error;
-    }));
+    });
+    return done;
+  };
 }
 
 /** Makes a table unless it is there, so an account that may not create tables can use one that was made for it. */

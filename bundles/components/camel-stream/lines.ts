@@ -37,7 +37,8 @@ export async function* followFile(
         yield buffer.subarray(0, bytesRead);
       } else if (file && held && named && (named.ino !== held.ino || held.size < position)) {
         await file.close();
-        [file, position] = [undefined, 0];
+        file = undefined;
+        position = 0;
       } else {
         atEnd();
         await sleep(delay, undefined, { signal });
@@ -82,7 +83,9 @@ export function consumeLines(inlet: Inlet, source: LineSource): Consumer {
     const group: string[] = [];
     source.prompt?.();
     for await (const line of linesOf(
-      source.open(stopping.signal, () => (caughtUp = true)),
+      source.open(stopping.signal, () => {
+        caughtUp = true;
+      }),
       source.encoding,
     )) {
       if (source.groupLines === 0) await send(line);
@@ -101,9 +104,13 @@ export function consumeLines(inlet: Inlet, source: LineSource): Consumer {
         .catch(
           (error: unknown) => stopping.signal.aborted || inlet.outage(`The stream cannot be read: ${messageOf(error)}`),
         )
-        .finally(() => (caughtUp = true));
+        .finally(() => {
+          caughtUp = true;
+        });
     },
-    pause: () => (paused = true),
+    pause: () => {
+      paused = true;
+    },
     busy: () => source.finite && !caughtUp,
   };
 }

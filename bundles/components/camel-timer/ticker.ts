@@ -70,7 +70,8 @@ export class Ticker implements Consumer {
 
   #wake(): void {
     if (this.#due! > Date.now()) return this.#wait();
-    [this.#lastDue, this.#due] = [this.#due, undefined];
+    this.#lastDue = this.#due;
+    this.#due = undefined;
     this.#firing = Promise.resolve(this.#fire(this.#lastDue!, ++this.count)).finally(() => {
       this.#firing = undefined;
       this.#wait();

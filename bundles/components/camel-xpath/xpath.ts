@@ -147,8 +147,10 @@ function converter({
   // A whole number is converted from its text, so a long one keeps its digits.
   if (type !== "nodeset" && type !== "nodelist")
     return type === "string" ? asString : (value) => asString(value).trim() || null;
-  return (value) =>
-    typeof value !== "object" ? value : value.length > 1 ? new NodeList(value) : (value[0]?.toString() ?? "");
+  return (value) => {
+    if (typeof value !== "object") return value;
+    return value.length > 1 ? new NodeList(value) : (value[0]?.toString() ?? "");
+  };
 }
 
 export const xpath = language({
@@ -156,7 +158,8 @@ export const xpath = language({
   summary: "XPath 1.0 on an XML body.",
   options,
   expression(source, site) {
-    const [evaluate, convert] = [compile(source, site), converter(source)];
+    const evaluate = compile(source, site);
+    const convert = converter(source);
     return (x) => convert(evaluate(x));
   },
   predicate(source, site) {

@@ -32,7 +32,8 @@ function pathMatcher(path: string, namespaces: Readonly<Record<string, string>>)
   }
   let matches: Matcher = (node) => node.kind === "document";
   for (const [, slashes, name] of rooted.matchAll(/(\/\/?)([^/]+)/g)) {
-    const [above, own] = [matches, nameMatcher(name!, namespaces)];
+    const above = matches;
+    const own = nameMatcher(name!, namespaces);
     matches =
       slashes === "/"
         ? (node) => own(node) && above(node.parent!)

@@ -92,10 +92,13 @@ export function namedStyle(rootName: string | undefined, itemName: string): Styl
 
 function javaName(value: unknown): string {
   if (value === null || value === undefined) return "null";
-  if (typeof value === "number")
-    return !Number.isSafeInteger(value) ? "double" : (value | 0) === value ? "int" : "long";
+  if (typeof value === "number") {
+    if (!Number.isSafeInteger(value)) return "double";
+    return (value | 0) === value ? "int" : "long";
+  }
   if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? "long" : "big-int";
-  return typeof value === "boolean" ? "boolean" : value instanceof Uint8Array ? "byte-array" : "string";
+  if (typeof value === "boolean") return "boolean";
+  return value instanceof Uint8Array ? "byte-array" : "string";
 }
 
 const writeXStream: Write = (value, newline) => {

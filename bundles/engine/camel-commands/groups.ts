@@ -21,7 +21,8 @@ function refuse(message: string): never {
 function chosen(groups: readonly GroupInfo[], ids: readonly string[], all: boolean): GroupInfo[] {
   if (ids.length === 0 && !all) refuse("Name the groups, or give --all.");
   const settled = groups.filter(({ state }) => state !== "complete");
-  const [known, named] = [new Set(settled.map(({ id }) => id)), new Set(ids)];
+  const known = new Set(settled.map(({ id }) => id));
+  const named = new Set(ids);
   const unknown = ids.find((id) => !known.has(id));
   if (unknown !== undefined) refuse(`No parked or open group has the id "${unknown}".`);
   return settled.filter(({ id, state }) => named.has(id) || (all && state === "parked"));

@@ -28,7 +28,10 @@ export async function* follow(
   try {
     while (!signal.aborted) {
       if (waiting.length > 0) yield waiting.shift()!;
-      else await new Promise<void>((resolve) => (wake = resolve));
+      else
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
     }
   } finally {
     signal.removeEventListener("abort", onAbort);

@@ -41,7 +41,8 @@ function node(name: string, at: Place, rest: Partial<Node> = {}): Node {
 }
 
 function itemsOf(item: Item): readonly Item[] {
-  return item.kind === "list" ? item.items : item.kind === "scalar" && item.text === "" ? [] : [item];
+  if (item.kind === "list") return item.items;
+  return item.kind === "scalar" && item.text === "" ? [] : [item];
 }
 
 /** Brings YAML into the form of the XML that means the same. */

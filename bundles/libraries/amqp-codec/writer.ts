@@ -9,7 +9,11 @@ import {
   type Table,
 } from "./methods.ts";
 
-export const [METHOD_FRAME, HEADER_FRAME, BODY_FRAME, HEARTBEAT_FRAME, FRAME_END] = [1, 2, 3, 8, 0xce];
+export const METHOD_FRAME = 1;
+export const HEADER_FRAME = 2;
+export const BODY_FRAME = 3;
+export const HEARTBEAT_FRAME = 8;
+export const FRAME_END = 0xce;
 /** The bytes of a frame beside its payload. */
 export const FRAME_OVERHEAD = 8;
 export const BASIC_CLASS = 60;
@@ -109,7 +113,8 @@ export class Writer {
     const larger = Buffer.allocUnsafeSlow(2 * (this.#at - this.#start) + bytes + SLAB_BYTES);
     this.#at = this.#buffer.copy(larger, 0, this.#start, this.#at);
     this.#start = 0;
-    return (this.#buffer = larger);
+    this.#buffer = larger;
+    return this.#buffer;
   }
 
   #integer(value: number, width: number): this {
@@ -184,13 +189,16 @@ export class Writer {
       case "int":
         return this.#letter("I").#integer(number, 4);
       case "long":
-        return (this.#at = this.#letter("l")
+        this.#at = this.#letter("l")
           .#room(8)
-          .writeBigInt64BE(BigInt.asIntN(64, BigInt(value as bigint)), this.#at));
+          .writeBigInt64BE(BigInt.asIntN(64, BigInt(value as bigint)), this.#at);
+        return this.#at;
       case "float":
-        return (this.#at = this.#letter("f").#room(4).writeFloatBE(number, this.#at));
+        this.#at = this.#letter("f").#room(4).writeFloatBE(number, this.#at);
+        return this.#at;
       case "double":
-        return (this.#at = this.#letter("d").#room(8).writeDoubleBE(number, this.#at));
+        this.#at = this.#letter("d").#room(8).writeDoubleBE(number, this.#at);
+        return this.#at;
       case "map":
         return this.#letter("F").#table(value as Table);
       case "list": {

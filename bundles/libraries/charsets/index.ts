@@ -60,6 +60,7 @@ export async function encodersFor(
 
 /** Encodes a last piece of text, and ends the encoder. */
 export function encodeLast(encoder: Encoder, text: string): Buffer {
-  const [bytes, rest] = [encoder.write(text), encoder.end()];
+  const bytes = encoder.write(text);
+  const rest = encoder.end();
   return rest?.length ? Buffer.concat([bytes, rest]) : bytes;
 }

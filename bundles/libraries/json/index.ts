@@ -35,7 +35,10 @@ export class ExactNumber {
 }
 
 let loaded: typeof Lossless | undefined;
-const lossless = (): typeof Lossless => (loaded ??= createRequire(import.meta.url)("lossless-json") as typeof Lossless);
+const lossless = (): typeof Lossless => {
+  loaded ??= createRequire(import.meta.url)("lossless-json") as typeof Lossless;
+  return loaded;
+};
 
 /** The value of a number's JSON text. */
 export function parseNumber(digits: string): number | bigint | ExactNumber {

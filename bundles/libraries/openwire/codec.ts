@@ -64,7 +64,10 @@ class Codec {
 
   #compiled(type: TypeName): Compiled {
     let compiled = this.#byType.get(type);
-    if (!compiled) this.#byType.set(type, (compiled = compile(type, this.#version)));
+    if (!compiled) {
+      compiled = compile(type, this.#version);
+      this.#byType.set(type, compiled);
+    }
     return compiled;
   }
 

@@ -59,7 +59,8 @@ export async function keepStream(source: AsyncIterable<Uint8Array | string>, x: 
       if (size - written <= MAX_STREAM_IN_MEMORY) continue;
       file ??= await open(path, "wx", 0o600);
       await file.appendFile(Buffer.concat(chunks));
-      [chunks, written] = [[], size];
+      chunks = [];
+      written = size;
     }
     if (!file) return Buffer.concat(chunks);
     await file.appendFile(Buffer.concat(chunks));

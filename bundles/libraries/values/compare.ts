@@ -16,7 +16,8 @@ function numberOf(value: unknown): number | bigint | undefined {
 }
 
 function order<T>(left: T, right: T): number {
-  return left < right ? -1 : left > right ? 1 : 0;
+  if (left < right) return -1;
+  return left > right ? 1 : 0;
 }
 
 /** Text equals a whole number only if it is written as one: `007` does, `7.0` does not. */
@@ -39,7 +40,8 @@ export function equals(leftValue: unknown, rightValue: unknown): boolean {
   const right = readable(rightValue);
   if (typeof left === "string") return textEquals(left, right);
   if (typeof right === "string") return textEquals(right, left);
-  const [leftNumber, rightNumber] = [numberOf(left), numberOf(right)];
+  const leftNumber = numberOf(left);
+  const rightNumber = numberOf(right);
   if (leftNumber !== undefined && rightNumber !== undefined)
     return !Number.isNaN(Number(leftNumber) - Number(rightNumber)) && order(leftNumber, rightNumber) === 0;
   return left === right || (typeof left === "object" && typeof right === "object" && toText(left) === toText(right));
@@ -48,8 +50,10 @@ export function equals(leftValue: unknown, rightValue: unknown): boolean {
 /** As numbers when both are numbers or read as numbers, otherwise as text. Neither may be null. */
 export function compare(leftValue: unknown, rightValue: unknown): number {
   if (typeof leftValue === "number" && typeof rightValue === "number") return leftValue - rightValue;
-  const [left, right] = [readable(leftValue), readable(rightValue)];
-  const [leftNumber, rightNumber] = [numberOf(left), numberOf(right)];
+  const left = readable(leftValue);
+  const right = readable(rightValue);
+  const leftNumber = numberOf(left);
+  const rightNumber = numberOf(right);
   return leftNumber !== undefined && rightNumber !== undefined
     ? order(leftNumber, rightNumber)
     : order(toText(left), toText(right));

@@ -32,7 +32,8 @@ const PROPERTIES = new Map(
     WhiteSpace: "White_Space",
   }),
 );
-const [START, END] = ["(?<![\\s\\S])", "(?![\\s\\S])"];
+const START = "(?<![\\s\\S])";
+const END = "(?![\\s\\S])";
 /** Java's `$` also matches before a line break that ends the text. */
 const LAST_LINE_END = `(?:${END}|(?=\\r\\n?${END})|(?<!\\r)(?=\\n${END}))`;
 const OUTSIDE_CLASSES = new Map(
@@ -106,7 +107,8 @@ class Translation {
   }
 
   #escape(token: string, inClass: boolean): string {
-    const [letter, rest] = [token.charAt(1), token.slice(2).replace(/^\{(.*)\}$/, "$1")];
+    const letter = token.charAt(1);
+    const rest = token.slice(2).replace(/^\{(.*)\}$/, "$1");
     if (SIGN.test(letter)) return coded(letter);
     if ("xuc".includes(letter)) return token.startsWith("\\x{") ? this.#sets(`\\u{${rest}}`) : token;
     if (letter === "0" && rest) return `\\x${Number.parseInt(rest, 8).toString(16).padStart(2, "0")}`;

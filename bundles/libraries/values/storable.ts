@@ -33,10 +33,7 @@ export function fromStorable(value: unknown): unknown {
   return copyOf(value, (leaf) => {
     // A structured clone makes a plain Uint8Array of a Buffer.
     if (leaf instanceof Uint8Array) return Buffer.from(leaf.buffer, leaf.byteOffset, leaf.byteLength);
-    return leaf instanceof String
-      ? new ExactNumber(leaf.valueOf())
-      : leaf instanceof Number
-        ? new Double(leaf.valueOf())
-        : leaf;
+    if (leaf instanceof String) return new ExactNumber(leaf.valueOf());
+    return leaf instanceof Number ? new Double(leaf.valueOf()) : leaf;
   });
 }

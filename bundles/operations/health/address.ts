@@ -65,8 +65,9 @@ async function followConsole(
     await (current?.mounted ?? vacated);
     ctx.setCondition("address", undefined);
   };
-  const followLater = (leaving?: Address): void =>
-    void follow(leaving).catch((error: unknown) => ctx.setCondition("address", explain(error)));
+  const followLater = (leaving?: Address): void => {
+    follow(leaving).catch((error: unknown) => ctx.setCondition("address", explain(error)));
+  };
   await ctx.config.watch("webconsole", (written) => {
     vacant = readOptions(consoleOptions, Object.entries(written), {
       subject: "etc/webconsole.cfg",

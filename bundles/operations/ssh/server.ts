@@ -46,7 +46,10 @@ function serveClient(
   let attempts = 0;
   let sessions = 0;
   const decide = async (attempt: AuthContext): Promise<void> => {
-    if (++attempts > MOST_ATTEMPTS) return void socket.destroy();
+    if (++attempts > MOST_ATTEMPTS) {
+      socket.destroy();
+      return;
+    }
     const identity = await identify(door, attempt, address);
     if (socket.destroyed) return;
     if (identity === "offer") return attempt.accept();
@@ -64,7 +67,9 @@ function serveClient(
     attempt.accept();
   };
   client.on("error", (error) => log.debug("SSH connection from %s: %s", address, messageOf(error)));
-  client.on("authentication", (attempt) => void decide(attempt).catch((error: Error) => socket.destroy(error)));
+  client.on("authentication", (attempt) => {
+    decide(attempt).catch((error: Error) => socket.destroy(error));
+  });
   client.on(
     "close",
     () => attempts > 0 && !visitor.caller && audit.warn("An SSH client from %s left without signing in", address),
@@ -106,7 +111,10 @@ export async function listen(
     const address = socket.remoteAddress ?? "";
     const name = `${address} ${socket.remotePort}`;
     const strangers = [...visitors.values()].filter((other) => other.address === address && !other.caller);
-    if (strangers.length >= MOST_STRANGERS_FROM_ONE_ADDRESS || visitors.has(name)) return void socket.destroy();
+    if (strangers.length >= MOST_STRANGERS_FROM_ONE_ADDRESS || visitors.has(name)) {
+      socket.destroy();
+      return;
+    }
     const deadline = setTimeout(() => socket.destroy(), SIGN_IN_MS).unref();
     visitors.set(name, { socket, address, deadline });
     socket.on("close", () => {

@@ -40,7 +40,9 @@ export function serveSession(session: Session, shell: ShellSession, log: Logger)
     return signal.aborted ? INTERRUPTED : 0;
   };
   const interact = async (channel: ServerChannel): Promise<number> => {
-    resized = () => void Object.assign(channel, { columns }).emit("resize");
+    resized = () => {
+      Object.assign(channel, { columns }).emit("resize");
+    };
     resized();
     await shell.interact(channel, channel, true);
     return 0;

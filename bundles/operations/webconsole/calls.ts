@@ -128,7 +128,13 @@ export class Calls {
     } else if (name === "execute") {
       const script = textOf(line, "line");
       const send = openStream(response, signal);
-      await shell.execute(script, { signal, write: send, progress: (step) => void send(`${step}\n`) });
+      await shell.execute(script, {
+        signal,
+        write: send,
+        progress: (step) => {
+          void send(`${step}\n`);
+        },
+      });
       response.end();
     } else if (name === "complete") {
       reply(await shell.complete(textOf(line, "line")));

@@ -57,7 +57,8 @@ class LiveIdentity implements Identity {
     const roles = valid && user ? rolesOf(realm, user) : this.#guestRoles;
     const role = user && !user.supplementary ? SHELL_ROLES.find((candidate) => roles.includes(candidate)) : undefined;
     const rights = role === "admin" ? ALL_RIGHTS : valid ? rightsOf(realm, user, roles) : NO_RIGHTS;
-    return (this.#standing = { realm, valid, roles, role, rights });
+    this.#standing = { realm, valid, roles, role, rights };
+    return this.#standing;
   }
 
   get roles(): readonly string[] {

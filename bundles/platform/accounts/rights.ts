@@ -48,7 +48,8 @@ function covers(outer: readonly string[], inner: readonly string[]): boolean {
 
 function overlaps(one: readonly string[], two: readonly string[]): boolean {
   for (let index = 0; index < Math.max(one.length, two.length); index++) {
-    const [a, b] = [one[index], two[index]];
+    const a = one[index];
+    const b = two[index];
     if (a === ">" || b === ">") return true;
     if (a === undefined || b === undefined || (a !== b && a !== "*" && b !== "*")) return false;
   }

@@ -38,14 +38,16 @@ export class Seat {
   standDown(graceMs: number): Promise<void> {
     if (!this.term) return Promise.resolve();
     const deadline = graceMs > 0 ? AbortSignal.timeout(Math.ceil(graceMs)) : AbortSignal.abort();
-    return (this.#leaving ??= this.#turn
+    this.#leaving ??= this.#turn
       .then(() => this.#candidate.standDown(deadline))
       .catch((error: unknown) => {
         this.#ctx.log.error(error, "Giving up %s failed", this.name);
       })
       .then(() => {
         this.#ctx.log.info("This container no longer leads %s", this.name);
-        this.term = this.#leaving = undefined;
-      }));
+        this.term = undefined;
+        this.#leaving = undefined;
+      });
+    return this.#leaving;
   }
 }

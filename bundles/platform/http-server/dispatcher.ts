@@ -102,9 +102,13 @@ export class Dispatcher {
   }
 
   #find(call: Call, method: string): Mount | undefined {
-    const { sorted, byLiteralPath } = (this.#index ??= indexOf(this.#mounts));
+    this.#index ??= indexOf(this.#mounts);
+    const { sorted, byLiteralPath } = this.#index;
     let known = byLiteralPath.get(call.path);
-    if (known === null) byLiteralPath.set(call.path, (known = matching(sorted, call.path)));
+    if (known === null) {
+      known = matching(sorted, call.path);
+      byLiteralPath.set(call.path, known);
+    }
     for (const { mount, match } of known ?? []) if (mount.accepts(method)) return this.#matched(call, mount, match);
     for (const mount of sorted) {
       const match = mount.accepts(method) && mount.pattern.match(call.path);

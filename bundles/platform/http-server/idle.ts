@@ -23,7 +23,10 @@ export class IdleConnections {
 
   used({ socket }: IncomingMessage, response: ServerResponse): void {
     const use = this.#uses.get(socket);
-    if (use) return void (use.response = response);
+    if (use) {
+      use.response = response;
+      return;
+    }
     this.#uses.set(socket, { response, bytesRead: 0, quietSweeps: 0 });
     socket.on("close", () => this.#uses.delete(socket));
   }

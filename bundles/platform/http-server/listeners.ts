@@ -114,7 +114,9 @@ export class Listeners implements HttpServer {
       refuse: () => enter("refusing"),
       resume: () => enter("open"),
       drain: (deadline) => mount.drain(deadline),
-      unmount: () => void unmount(),
+      unmount: () => {
+        void unmount();
+      },
     };
   }
 
@@ -126,7 +128,9 @@ export class Listeners implements HttpServer {
 
   #close(listener: Listener): void {
     if (!this.#open.delete(listener)) return;
-    const closing = listener.close().then(() => void this.#closing.delete(closing));
+    const closing = listener.close().then(() => {
+      this.#closing.delete(closing);
+    });
     this.#closing.add(closing);
   }
 }

@@ -31,7 +31,8 @@ export class Mount {
   /** Whether both would get the very same requests. A mount that names its methods goes before one that takes all. */
   collidesWith(other: Mount): boolean {
     if (this.pattern.key !== other.pattern.key) return false;
-    const [mine, theirs] = [this.spec.methods, other.spec.methods];
+    const mine = this.spec.methods;
+    const theirs = other.spec.methods;
     return mine && theirs ? mine.some((method) => theirs.includes(method)) : mine === theirs;
   }
 

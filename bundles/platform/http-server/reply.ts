@@ -2,7 +2,10 @@ import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
 
 /** Answers with one line of plain text. */
 export function replyText(response: ServerResponse, status: number, text: string, headers?: OutgoingHttpHeaders): void {
-  if (response.headersSent) return void response.destroy();
+  if (response.headersSent) {
+    response.destroy();
+    return;
+  }
   const body = Buffer.from(`${text}\n`);
   const described = {
     "Content-Type": "text/plain; charset=utf-8",

@@ -5,8 +5,10 @@ import { CONFIGURATION, OPTIONS } from "./settings.ts";
 
 /** JSON has no bytes, and cannot hold every digit of a big integer. */
 function printable(row: Row): Row {
-  const cell = (value: unknown): unknown =>
-    Buffer.isBuffer(value) ? `\\x${value.toString("hex")}` : typeof value === "bigint" ? String(value) : value;
+  const cell = (value: unknown): unknown => {
+    if (Buffer.isBuffer(value)) return `\\x${value.toString("hex")}`;
+    return typeof value === "bigint" ? String(value) : value;
+  };
   return Object.fromEntries(Object.entries(row).map(([column, value]) => [column, cell(value)]));
 }
 

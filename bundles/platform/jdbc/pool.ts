@@ -93,11 +93,13 @@ export class Pool {
   ) {
     this.url = withoutSecrets(settings.url);
     this.#max = settings.maxConnections;
-    this.#sweeper = setTimeout(() => void this.#sweep(), SWEEP_EVERY_MS).unref();
+    this.#sweeper = setTimeout(() => {
+      void this.#sweep();
+    }, SWEEP_EVERY_MS).unref();
   }
 
   driver(): Promise<Driver> {
-    return (this.#driver ??= this.load().then(
+    this.#driver ??= this.load().then(
       (driver) => {
         if (driver.database.single) this.#max = 1;
         return driver;
@@ -106,7 +108,8 @@ export class Pool {
         this.#driver = undefined;
         throw error;
       },
-    ));
+    );
+    return this.#driver;
   }
 
   /** The bundle of its dialect has gone. */

@@ -25,7 +25,10 @@ export const numbered: (sql: string) => string = memoize((sql) => {
   let count = 0;
   return /\$\d/.test(code)
     ? sql
-    : sql.replaceAll(/\?\??/g, (mark, at: number) => (code[at] !== "?" ? mark : mark === "??" ? "?" : `$${++count}`));
+    : sql.replaceAll(/\?\??/g, (mark, at: number) => {
+        if (code[at] !== "?") return mark;
+        return mark === "??" ? "?" : `$${++count}`;
+      });
 }, MAX_REMEMBERED);
 
 /** An INSERT of one row of literals and parameters, to which more rows can be appended. */

@@ -34,7 +34,9 @@ export class Collector {
     // A round that the store's closing cuts short is no fault: the next start takes it up again.
     const failed = (error: unknown): void => (this.#stopped ? undefined : this.#fault(error));
     this.#running = this.#collect(victims)
-      .then(() => void (ledger.freed = Infinity), failed)
+      .then(() => {
+        ledger.freed = Infinity;
+      }, failed)
       .then(() => {
         this.#running = undefined;
         this.consider();

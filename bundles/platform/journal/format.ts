@@ -49,11 +49,8 @@ export function readSegmentHeader(content: Buffer, file: string): number | undef
 }
 
 export function operationLength(content: Buffer, at: number): number {
-  return content[at] === ADD
-    ? ADD_HEADER + content.readUInt32LE(at + 15)
-    : content[at] === REMOVE
-      ? REMOVE_LENGTH
-      : MARK_LENGTH;
+  if (content[at] === ADD) return ADD_HEADER + content.readUInt32LE(at + 15);
+  return content[at] === REMOVE ? REMOVE_LENGTH : MARK_LENGTH;
 }
 
 /** Ties a frame to its place, so that a frame inside a message's body is never taken for a real one. */

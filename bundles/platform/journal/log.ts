@@ -110,7 +110,8 @@ export class Log {
     if (!bytes) return 0;
     const slot = this.ledger.index.find(id);
     const { page } = this.ledger.index;
-    const [tag, mark] = [page[slot + TAG]!, page[slot + MARKING]!];
+    const tag = page[slot + TAG]!;
+    const mark = page[slot + MARKING]!;
     this.remove(id, holder);
     this.add(id, tag, bytes, mark);
     return ADD_HEADER + bytes.length;

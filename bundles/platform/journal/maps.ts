@@ -26,7 +26,10 @@ class StoredMap<T> implements DurableMap<T> {
   get(key: string): T | undefined {
     const id = this.ids.get(key);
     const record = id === undefined ? undefined : this.#log.readIntact(id);
-    if (!record) return void this.ids.delete(key);
+    if (!record) {
+      this.ids.delete(key);
+      return;
+    }
     return process
       .getBuiltinModule("node:v8")
       .deserialize(Buffer.from(record.subarray(4 + record.readUInt32LE(0)))) as T;
@@ -83,7 +86,10 @@ export class Maps {
 
   get<T>(name: string): StoredMap<T> {
     let map = this.#maps.get(name);
-    if (!map) this.#maps.set(name, (map = new StoredMap(this.#log, name)));
+    if (!map) {
+      map = new StoredMap(this.#log, name);
+      this.#maps.set(name, map);
+    }
     return map as StoredMap<T>;
   }
 }

@@ -33,7 +33,10 @@ export class RecordIndex {
     const number = Math.floor(id / PAGE_RECORDS);
     if (number !== this.#pageNumber) {
       let found = this.#pages.get(number);
-      if (!found) this.#pages.set(number, (found = new Uint32Array(LIVE_COUNT + 1)));
+      if (!found) {
+        found = new Uint32Array(LIVE_COUNT + 1);
+        this.#pages.set(number, found);
+      }
       this.page = found;
       this.#pageNumber = number;
     }

@@ -21,7 +21,8 @@ function keep(from: string, to: string, sealed: boolean): void {
 export function snapshotStores(folder: string, into: string): void {
   if (!existsSync(folder)) return;
   for (const { name } of readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isFile())) {
-    const [from, to] = [new SegmentFiles(join(folder, name)), new SegmentFiles(join(into, name))];
+    const from = new SegmentFiles(join(folder, name));
+    const to = new SegmentFiles(join(into, name));
     const numbers = from.list();
     mkdirSync(to.folder, { recursive: true, mode: 0o700 });
     for (const number of numbers) keep(from.path(number), to.path(number), number !== numbers.at(-1));

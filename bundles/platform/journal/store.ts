@@ -152,7 +152,10 @@ export class FileJournal implements Journal {
 
   open(name: string): Store {
     let store = this.#stores.get(name);
-    if (!store) this.#stores.set(name, (store = new OpenStore(name, this.#disk, this.#segmentBytes, this.#events)));
+    if (!store) {
+      store = new OpenStore(name, this.#disk, this.#segmentBytes, this.#events);
+      this.#stores.set(name, store);
+    }
     return new StoreHandle(store, this.#disk);
   }
 

@@ -123,7 +123,10 @@ export class Writer {
   readonly #commit = (): void => {
     const bytes = this.length;
     try {
-      if (bytes > 0 && !this.failure && !this.#writeOrStall()) return void setTimeout(this.#commit, FULL_RETRY_MS);
+      if (bytes > 0 && !this.failure && !this.#writeOrStall()) {
+        setTimeout(this.#commit, FULL_RETRY_MS);
+        return;
+      }
     } catch (error) {
       this.#fail(error);
     }

@@ -12,7 +12,9 @@ describe("Synapse's database mediators", function () {
   this.timeout(90_000);
   let box;
   const send = (name, body) => post(`${box.base}/services/${name}`, "application/xml", body);
-  before(async () => (box = await startSynapse()));
+  before(async () => {
+    box = await startSynapse();
+  });
   after(() => box.stop());
 
   it("waits for its data source, then reports and looks up with bound parameters", async () => {

@@ -16,7 +16,9 @@ describe("Synapse endpoints", () => {
     while (answers.length < times) answers.push((await post(`${box.base}/services/P`, "text/plain", "order")).text);
     return answers.join(" ");
   };
-  before(async () => (box = await startSynapse()));
+  before(async () => {
+    box = await startSynapse();
+  });
   beforeEach(async () => ([a, b] = [await named("a"), await named("b")]));
   afterEach(() => Promise.all([box.clear(), a.stop(), b.stop()]));
   after(() => box.stop());

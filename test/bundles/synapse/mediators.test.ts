@@ -229,7 +229,9 @@ describe("Synapse mediators", () => {
     let release;
     backEnd.answer = ({ url: path }) =>
       path === "/slow"
-        ? new Promise((resolve) => (release = resolve))
+        ? new Promise((resolve) => {
+            release = resolve;
+          })
         : { headers: { "Content-Type": JSON_TYPE }, body: `{"from":"${path}"}` };
     const targets = ["/a", "/slow", "/b"]
       .map((path) => `<target><sequence><call>${address(backEnd.url + path)}</call></sequence></target>`)

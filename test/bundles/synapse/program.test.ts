@@ -35,7 +35,8 @@ describe("the Synapse examples", () => {
   const run = (folder, ...files) => running[running.push(launchSerai(["run", ...files], { cwd: folder })) - 1];
   /** Runs a copy of the example as its README says, on free ports. */
   async function runExample(name, moved = []) {
-    const [port, backEndPort] = [await freePort(), await freePort()];
+    const port = await freePort();
+    const backEndPort = await freePort();
     const folder = temporaryFolder({ "synapse.cfg": `port = ${port}` });
     cpSync(join(projectRoot, "examples", name), folder, { recursive: true });
     for (const path of moved.map((file) => join(folder, file)))

@@ -21,8 +21,12 @@ describe("Synapse proxies and APIs", () => {
   let box, backEnd;
   const deploy = (...parts) => box.deploy("synapse.xml", definitions(...parts));
   const url = (rest = "") => `${box.base}/services/P${rest}`;
-  before(async () => (box = await startSynapse()));
-  beforeEach(async () => (backEnd = await startBackEnd()));
+  before(async () => {
+    box = await startSynapse();
+  });
+  beforeEach(async () => {
+    backEnd = await startBackEnd();
+  });
   afterEach(() => box.clear().finally(backEnd.stop));
   after(() => box.stop());
 
@@ -273,7 +277,8 @@ describe("Synapse proxies and APIs", () => {
     expect(box.container.bundles.list().flatMap(({ conditions }) => conditions))
       .to.have.nested.property("[0].reason")
       .that.contains("certificate");
-    const [{ pem, cert }, httpsPort] = [makeCertificate(), await freePort()];
+    const { pem, cert } = makeCertificate();
+    const httpsPort = await freePort();
     await box.container.config.set("synapse", { certificate: pem, httpsPort: String(httpsPort) });
     expect((await call(`https://127.0.0.1:${httpsPort}/services/P`, { ca: cert })).text).to.equal("ok");
     await box.container.config.set("synapse", { certificate: undefined });

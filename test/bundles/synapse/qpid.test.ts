@@ -8,7 +8,9 @@ describe("Qpid's spellings in jndi.properties", () => {
     await box.deploy("jndi.properties", `${kind}.it = ${value}`);
     return box.container.services.get("synapse.Jndi").lookup("it");
   };
-  before(async () => (box = await startSynapse()));
+  before(async () => {
+    box = await startSynapse();
+  });
   afterEach(() => box.clear());
   after(() => box.stop());
 

@@ -27,7 +27,9 @@ describe("Synapse over queues", () => {
       etc: { "activemq-broker.xml": brokerXml({ amqp: `amqp://127.0.0.1:${amqpPort}` }, QUICK_RETRIES) },
     });
   });
-  beforeEach(async () => (backEnd = await startBackEnd()));
+  beforeEach(async () => {
+    backEnd = await startBackEnd();
+  });
   afterEach(() => box.clear().finally(backEnd.stop));
   after(() => box.stop());
 

@@ -10,8 +10,12 @@ describe("Synapse files as WSO2's editors and users write them", () => {
   const mediate = (mediators, ...others) => deploy(proxy("P", inSequence(mediators)), ...others);
   const texts = () => backEnd.requests.map(({ text }) => text);
   const slow = ({ url }) => (url === "/slow" ? new Promise(() => {}) : { body: url });
-  before(async () => (box = await startSynapse()));
-  beforeEach(async () => (backEnd = await startBackEnd()));
+  before(async () => {
+    box = await startSynapse();
+  });
+  beforeEach(async () => {
+    backEnd = await startBackEnd();
+  });
   afterEach(() => box.clear().finally(backEnd.stop));
   after(() => box.stop());
 

@@ -12,7 +12,8 @@ import { sqsClient } from "../../support/sqs.ts";
 import { stompClient } from "../../support/stomp.ts";
 import { compileJava } from "../peers/activemq.ts";
 
-const [TEXT, BYTES] = ["größe 😀", Buffer.from("00ff800a", "hex")];
+const TEXT = "größe 😀";
+const BYTES = Buffer.from("00ff800a", "hex");
 const PROPERTIES = { city: "Zürich", count: 70_000, big: 2 ** 40, price: 1.5, urgent: true };
 /** STOMP's other ways to send text: headers, body, and whether it arrives as text, in general and on SQS. */
 const STOMP_FORMS = {
@@ -37,12 +38,10 @@ async function times(take) {
 /** `types` are those that a protocol's properties have; it carries any other as text. */
 async function openClients(ports) {
   const java = await compileJava(join(import.meta.dirname, "java"));
-  const [stomp, classic, modern, sqs] = [
-    await stompClient(ports.stomp),
-    await amqpClient(ports.amqp),
-    await rheaClient(ports.amqp),
-    sqsClient(ports.sqs),
-  ];
+  const stomp = await stompClient(ports.stomp);
+  const classic = await amqpClient(ports.amqp);
+  const modern = await rheaClient(ports.amqp);
+  const sqs = sqsClient(ports.sqs);
   const device = await mqtt.connectAsync(`mqtt://127.0.0.1:${ports.mqtt}`, { protocolVersion: 5, reconnectPeriod: 0 });
   const published = [];
   await device.on("message", (_, body, packet) => published.push(packet)).subscribeAsync("out/mqtt", { qos: 1 });

@@ -4,7 +4,9 @@ import { startRabbitMq } from "../peers/rabbitmq.ts";
 
 describe("RabbitMQ itself", () => {
   let rabbit;
-  before(async () => (rabbit = await startRabbitMq()));
+  before(async () => {
+    rabbit = await startRabbitMq();
+  });
   after(() => rabbit.end());
 
   behavesLikeRabbitMq(() => rabbit.port);

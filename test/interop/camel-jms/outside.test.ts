@@ -21,7 +21,9 @@ async function withContainer(url, action) {
 
 describe("jms: on ActiveMQ", () => {
   let peer;
-  before(async () => (peer = await startActiveMq()));
+  before(async () => {
+    peer = await startActiveMq();
+  });
   describe("the contract", () => brokerContract(() => peer));
   after(() => peer.kill());
 
@@ -42,7 +44,9 @@ describe("jms: on ActiveMQ", () => {
 
 describe("jms: on RabbitMQ", () => {
   let peer;
-  before(async () => (peer = await startRabbitMq()));
+  before(async () => {
+    peer = await startRabbitMq();
+  });
   describe("the contract", () => brokerContract(() => peer, { selectors: false }));
   after(() => peer.end());
 

@@ -28,7 +28,9 @@ describe("paho: and mqtt: on Mosquitto", () => {
     await box.deploy("sender.xml", SENDER);
     await box.exec("feature:install camel-mqtt");
   });
-  beforeEach(() => void (probe = newProbe()));
+  beforeEach(() => {
+    probe = newProbe();
+  });
   afterEach(async () => {
     probe.gate.resolve();
     await box.undeploy("flow.ts");

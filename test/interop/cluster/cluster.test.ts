@@ -21,7 +21,9 @@ describe("a cluster on PostgreSQL", () => {
       .filter(({ leads }) => leads.length > 0)
       .map(({ name }) => name)
       .join();
-  before(async () => (postgres = await startPostgres()));
+  before(async () => {
+    postgres = await startPostgres();
+  });
   after(() => postgres.stop());
   afterEach(async () => {
     for (const end of endings.splice(0).reverse()) await end();
@@ -48,7 +50,8 @@ describe("a cluster on PostgreSQL", () => {
     };
     const pair = async (urlOfFirst) => {
       const ticks = watchTicks();
-      const [a, b] = [await join("a", urlOfFirst), await join("b")];
+      const a = await join("a", urlOfFirst);
+      const b = await join("b");
       await a.deploy("clock.ts", ticking("a"));
       await until(() => ticks.count > 0);
       await b.deploy("clock.ts", ticking("b"));

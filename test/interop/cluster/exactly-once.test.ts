@@ -56,7 +56,8 @@ describe("three containers on RabbitMQ and PostgreSQL", () => {
     let sent = 0;
     /** Sends a share of the messages, with one in a hundred twice, and does the harm while they are being stored. */
     const during = async (share, harm) => {
-      const [first, end] = [sent, Math.min(TOTAL, sent + Math.ceil(TOTAL * share))];
+      const first = sent;
+      const end = Math.min(TOTAL, sent + Math.ceil(TOTAL * share));
       await poll(async () => (await queue()).consumerCount >= 3, "the consumers");
       await onChannel(async (channel) => {
         for (; sent < end; sent++) {

@@ -25,7 +25,9 @@ export async function startNode(etc, deploy) {
       );
       return node;
     },
-    signal: (name) => void node.server.child.kill(name),
+    signal: (name) => {
+      node.server.child.kill(name);
+    },
     async stop(signal = "SIGTERM") {
       node.signal(signal);
       await node.server.finished;

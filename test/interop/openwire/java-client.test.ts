@@ -58,19 +58,25 @@ const CONFIGURATION = `
 
 describe("ActiveMQ's Java client", () => {
   let java;
-  before(async () => (java = await startJavaClient()));
+  before(async () => {
+    java = await startJavaClient();
+  });
   after(() => java.kill());
 
   function runScenarios(url) {
     for (const [line, printed] of SCENARIOS) {
       const [scenario, ...args] = line.split(" ");
-      it(line, async () => void expect(await java.run(scenario, url(), ...args)).to.deep.equal(printed));
+      it(line, async () => {
+        expect(await java.run(scenario, url(), ...args)).to.deep.equal(printed);
+      });
     }
   }
 
   describe("on ActiveMQ itself", () => {
     let peer;
-    before(async () => (peer = await startActiveMq()));
+    before(async () => {
+      peer = await startActiveMq();
+    });
     after(() => peer.kill());
     runScenarios(() => peer.url);
   });
@@ -202,9 +208,9 @@ describe("ActiveMQ's Java client", () => {
       await server.stop("SIGKILL");
       await server.start();
     };
-    before(
-      async () => (server = await startBrokerProcess({ features: ["broker-openwire"], connectors: { tcp: "tcp" } })),
-    );
+    before(async () => {
+      server = await startBrokerProcess({ features: ["broker-openwire"], connectors: { tcp: "tcp" } });
+    });
     after(() => server.stop());
 
     it("loses and repeats no send, and applies no half of a transaction", async () => {

@@ -44,7 +44,9 @@ function answersStomp(port) {
  * Pass `benchmark` for a JVM with its default, optimising settings.
  */
 export async function startActiveMq({ benchmark = false } = {}) {
-  const [port, stompPort, folder] = [await freePort(), await freePort(), temporaryFolder()];
+  const port = await freePort();
+  const stompPort = await freePort();
+  const folder = temporaryFolder();
   const uri = `broker:(tcp://127.0.0.1:${port},stomp://127.0.0.1:${stompPort})?useJmx=false&schedulerSupport=true`;
   const args = [
     ...(benchmark ? ["-Xmx1g"] : [...QUICK_START, "-Xmx512m"]),
@@ -105,7 +107,9 @@ export async function compileJava(sourceFolder, { benchmark = false } = {}) {
     const lines = [];
     let errors = "";
     createInterface(child.stdout).on("line", (line) => lines.push(line));
-    child.stderr.on("data", (chunk) => (errors += chunk));
+    child.stderr.on("data", (chunk) => {
+      errors += chunk;
+    });
     child.stdin.on("error", () => undefined);
     const finished = once(child, "close").then(([code]) => {
       if (code !== 0)

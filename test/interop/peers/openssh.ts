@@ -10,17 +10,17 @@ import { accepts, startProcess } from "./process.ts";
  * `login` holds the options that an `sftp:` endpoint needs. `stop` also ends open sessions, and `start` brings it back.
  */
 export async function startOpenSsh() {
-  const [port, folder, root] = [await freePort(), temporaryFolder(), temporaryFolder()];
+  const port = await freePort();
+  const folder = temporaryFolder();
+  const root = temporaryFolder();
   const user = userInfo().username;
   const keygen = (name, type) => {
     execFileSync("ssh-keygen", ["-q", "-t", type, "-N", "", "-f", join(folder, name)]);
     return readFileSync(join(folder, `${name}.pub`), "utf8");
   };
-  const [hostKey, otherHostKey, userKey] = [
-    keygen("host", "ed25519"),
-    keygen("host-ecdsa", "ecdsa"),
-    keygen("user", "ed25519"),
-  ];
+  const hostKey = keygen("host", "ed25519");
+  const otherHostKey = keygen("host-ecdsa", "ecdsa");
+  const userKey = keygen("user", "ed25519");
   const settings = [
     `ListenAddress 127.0.0.1:${port}`,
     `HostKey ${folder}/host`,

@@ -15,7 +15,9 @@ export async function startProcess(program, words, { ready, stopSignal = "SIGTER
   const child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe"], ...options });
   let output = "";
   for (const stream of [child.stdout, child.stderr])
-    stream.on("data", (chunk) => (output = (output + chunk).slice(-20_000)));
+    stream.on("data", (chunk) => {
+      output = (output + chunk).slice(-20_000);
+    });
   await once(child, "spawn");
   const exited = once(child, "exit");
   const end = () => child.kill(stopSignal);

@@ -14,7 +14,9 @@ const program = execFileSync("dpkg", ["-L", "rabbitmq-server"], { encoding: "utf
  * `pid` is that of the Erlang machine. `end` also stops its port mapper.
  */
 export async function startRabbitMq() {
-  const [port, mapperPort, nodePort] = [await freePort(), await freePort(), await freePort()];
+  const port = await freePort();
+  const mapperPort = await freePort();
+  const nodePort = await freePort();
   const folder = temporaryFolder({ "rabbitmq.conf": `listeners.tcp.1 = 127.0.0.1:${port}\n`, plugins: "[].\n" });
   const url = `amqp://127.0.0.1:${port}`;
   const mapper = await startProcess("epmd", ["-address", "127.0.0.1", "-port", String(mapperPort)], {

@@ -18,9 +18,13 @@ export function openTerminal(cwd) {
       .trimEnd();
   const terminal = {
     screen,
-    type: (text) => void tmux("send-keys", "-l", "--", text.replace(/;$/, "\\;")),
+    type: (text) => {
+      tmux("send-keys", "-l", "--", text.replace(/;$/, "\\;"));
+    },
     /** Keys by tmux's names, such as Tab, Up and C-c. */
-    press: (...keys) => void tmux("send-keys", ...keys),
+    press: (...keys) => {
+      tmux("send-keys", ...keys);
+    },
     async shows(pattern, timeoutMs) {
       await until(() => pattern.test(screen()), String(pattern), timeoutMs).catch((error) => {
         throw new Error(`${error.message} on this screen:\n${screen()}`);
@@ -42,7 +46,9 @@ export function openTerminal(cwd) {
         .slice(1, -1)
         .join("\n");
     },
-    close: () => void tmux("kill-server"),
+    close: () => {
+      tmux("kill-server");
+    },
   };
   return terminal;
 }

@@ -18,7 +18,9 @@ const depthIn = (box, name) =>
 describe("the partner flow on PostgreSQL", () => {
   let postgres;
   const count = async (from) => Number((await postgres.query(`select count(*) from ${from}`))[0].count);
-  before(async () => (postgres = await startPostgres()));
+  before(async () => {
+    postgres = await startPostgres();
+  });
   beforeEach(() => postgres.query(`drop table if exists partner_metric, camel_messageprocessed; ${PARTNER_TABLE}`));
   after(() => postgres.stop());
 

@@ -42,10 +42,9 @@ describe("the console in Chromium", () => {
     await shows("Busiest routes");
   };
 
-  before(
-    async () =>
-      ([box, browser] = await Promise.all([startConsole({ settings: "maxUploadSize = 64kb" }), launchChromium()])),
-  );
+  before(async () => {
+    [box, browser] = await Promise.all([startConsole({ settings: "maxUploadSize = 64kb" }), launchChromium()]);
+  });
   after(() => Promise.all([browser.close(), box.stop()]));
   afterEach(async () => {
     expect(page.faults).to.eql([]);

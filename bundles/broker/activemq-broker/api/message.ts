@@ -104,16 +104,13 @@ export function valueType(value: Value): ValueType {
     case "bigint":
       return "long";
     case "number":
-      return (value | 0) === value ? "int" : Number.isSafeInteger(value) ? "long" : "double";
+      if ((value | 0) === value) return "int";
+      return Number.isSafeInteger(value) ? "long" : "double";
     default:
       if (value === null) return "null";
-      return Buffer.isBuffer(value)
-        ? "bytes"
-        : Array.isArray(value)
-          ? "list"
-          : value instanceof Map
-            ? "map"
-            : (value as TypedNumber).type;
+      if (Buffer.isBuffer(value)) return "bytes";
+      if (Array.isArray(value)) return "list";
+      return value instanceof Map ? "map" : (value as TypedNumber).type;
   }
 }
 
@@ -156,11 +153,8 @@ export function bodyBytes(body: Body): Buffer {
 /** The content type that goes with `bodyBytes`. Plain bytes have none. */
 export function contentTypeOf({ body, contentType }: Message): string | undefined {
   if (contentType !== undefined || body.kind === "none" || body.kind === "bytes") return contentType;
-  return body.kind === "text"
-    ? "text/plain;charset=utf-8"
-    : body.kind === "object"
-      ? "application/x-java-serialized-object"
-      : "application/json";
+  if (body.kind === "text") return "text/plain;charset=utf-8";
+  return body.kind === "object" ? "application/x-java-serialized-object" : "application/json";
 }
 
 /** A `text/*`, JSON or XML content type makes a body text, unless it names another charset than UTF-8. */

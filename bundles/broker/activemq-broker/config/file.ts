@@ -42,7 +42,8 @@ function placeholders(
   for (const source of sources) {
     const locations = [attribute(source, "location") ?? ""];
     for (const element of descendants(source)) {
-      const [name, value] = [attribute(element, "name"), attribute(element, "value")];
+      const name = attribute(element, "name");
+      const value = attribute(element, "value");
       if (element.name === "value" || element.name === "location") locations.push(element.text);
       else if (element.name === "prop") variables[attribute(element, "key") ?? ""] = element.text.trim();
       else if (name === undefined || value === undefined) continue;

@@ -108,10 +108,8 @@ export function readPolicies(broker: Tag, discardAll: boolean): Patterned<Policy
         "a slow subscriber's messages go to disk, and past the limits its oldest are dropped",
       );
       const deadLetters = readDeadLetters(tag) ?? fallback.deadLetters;
-      const [recovery, pendingLimit] = [
-        readRecovery(tag),
-        readPendingLimit(tag, values.topicPrefetch ?? DEFAULT_POLICY.prefetch),
-      ];
+      const recovery = readRecovery(tag);
+      const pendingLimit = readPendingLimit(tag, values.topicPrefetch ?? DEFAULT_POLICY.prefetch);
       return scopeOf(tag, values, isDefault).map((destination) => ({
         destination,
         value: {

@@ -34,8 +34,19 @@ const VALUE_TYPES = [
 const BIG_LONG = VALUE_TYPES.length;
 const PLAIN_DOUBLE = BIG_LONG + 1;
 
-const [PERSISTENT, RETAIN, DELIVERY_TIME, CORRELATION, REPLY_TO, TYPE, CONTENT_TYPE] = [1, 2, 4, 8, 16, 32, 64];
-const [GROUP, GROUP_SEQUENCE, USER, ORIGINAL, PROPERTIES, EXTRAS] = [128, 256, 512, 1024, 2048, 4096];
+const PERSISTENT = 1;
+const RETAIN = 2;
+const DELIVERY_TIME = 4;
+const CORRELATION = 8;
+const REPLY_TO = 16;
+const TYPE = 32;
+const CONTENT_TYPE = 64;
+const GROUP = 128;
+const GROUP_SEQUENCE = 256;
+const USER = 512;
+const ORIGINAL = 1024;
+const PROPERTIES = 2048;
+const EXTRAS = 4096;
 
 /** Results stay valid until `reset`, which lets the next ones reuse their memory. */
 export class MessageEncoder {
@@ -315,7 +326,8 @@ export function weigh({ body, properties, extras }: Message): number {
 
 /** Exact for text and bytes. */
 export function bodySizeOf({ body: { data } }: Message): number {
-  return typeof data === "string" ? Buffer.byteLength(data) : data === undefined ? 0 : weighValue(data, 0);
+  if (typeof data === "string") return Buffer.byteLength(data);
+  return data === undefined ? 0 : weighValue(data, 0);
 }
 
 function weighValue(value: unknown, depth: number): number {

@@ -59,7 +59,10 @@ export class Feed {
 
   attach(consumer: QueueConsumer, selector: Selector | undefined): Attachment {
     let view = this.#views.find((candidate) => candidate.selector?.text === selector?.text);
-    if (!view) this.#views.push((view = { selector, cursors: this.#queue.lanes.map((lane) => lane.head) }));
+    if (!view) {
+      view = { selector, cursors: this.#queue.lanes.map((lane) => lane.head) };
+      this.#views.push(view);
+    }
     const attachment = { consumer, queue: this.#queue, view, reserved: new Fifo<Entry>() };
     this.attachments.splice(
       this.attachments.findLastIndex((other) => other.consumer.priority >= consumer.priority) + 1,
@@ -152,7 +155,8 @@ export class Feed {
       this.#makeReady(entry);
       this.endDelay(entry);
     });
-    (this.#delays ??= new Map()).set(entry, { alarm, holdsQueue, group });
+    this.#delays ??= new Map();
+    this.#delays.set(entry, { alarm, holdsQueue, group });
   }
 
   endDelay(entry: Entry): void {
@@ -177,11 +181,13 @@ export class Feed {
   }
 
   #offerGrouped(attachment: Attachment, entry: Entry, message: Message, id: string): QueueDelivery | undefined {
-    const groups = (this.#groups ??= new Map<string, Group>());
+    this.#groups ??= new Map<string, Group>();
+    const groups = this.#groups;
     let group = groups.get(id);
     if (!group) {
       if (groups.size >= MAX_IDLE_GROUPS && groups.size % 1000 === 0) this.#forgetIdleGroups(groups);
-      groups.set(id, (group = { owner: undefined, inFlight: 0, delayed: 0 }));
+      group = { owner: undefined, inFlight: 0, delayed: 0 };
+      groups.set(id, group);
     }
     const owner = this.#exclusive.length > 0 && group.owner !== attachment ? undefined : group.owner;
     const ownersTurn =

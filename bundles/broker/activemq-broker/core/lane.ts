@@ -18,7 +18,10 @@ class Block {
   pack(entry: Entry): void {
     const numbers = this.#numbers;
     const at = this.count * FIELDS;
-    if (entry.message) (this.#whole ??= new Map()).set(this.count, entry);
+    if (entry.message) {
+      this.#whole ??= new Map();
+      this.#whole.set(this.count, entry);
+    }
     numbers[at] = entry.record;
     numbers[at + 1] = entry.size;
     numbers[at + 2] = entry.mark;
@@ -52,8 +55,11 @@ export class Lane {
   /** The caller must not keep the entry: it may be packed, and come back as another object. */
   append(entry: Entry): void {
     if (!this.#lastBlock && (this.#linked < MAX_LINKED || entry.message)) return this.link(entry);
-    if (!this.#lastBlock || this.#lastBlock.count === BLOCK_ENTRIES)
-      (this.#blocks ??= new Fifo()).push((this.#lastBlock = new Block()));
+    if (!this.#lastBlock || this.#lastBlock.count === BLOCK_ENTRIES) {
+      this.#blocks ??= new Fifo();
+      this.#lastBlock = new Block();
+      this.#blocks.push(this.#lastBlock);
+    }
     this.#lastBlock.pack(entry);
   }
 

@@ -48,7 +48,8 @@ export class NameMap<T> extends Map<string, T> {
 function plant(root: Node, name: string): void {
   let node = root;
   for (const segment of name.split(".")) {
-    const children = (node.children ??= new Map<string, Node>());
+    node.children ??= new Map<string, Node>();
+    const children = node.children;
     node = children.get(segment) ?? children.set(segment, new Node()).get(segment)!;
   }
   node.name = name;

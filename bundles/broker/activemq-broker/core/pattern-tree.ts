@@ -13,7 +13,8 @@ export class PatternTree<T> {
     const { segments, end } = split(pattern);
     let node = this.#root;
     for (const segment of segments) {
-      const children = (node.children ??= new Map<string, Node<T>>());
+      node.children ??= new Map<string, Node<T>>();
+      const children = node.children;
       node = children.get(segment) ?? children.set(segment, new Node<T>()).get(segment)!;
     }
     (node[end] ??= new Set()).add(item);

@@ -66,7 +66,8 @@ export class Plan {
       return;
     }
     const bytes = this.#lastEncoded?.message === message ? this.#lastEncoded.bytes! : this.encode(message, true);
-    this.#placements.push((this.#lastEncoded = { queue, message, size: bytes.length, bytes, entry: undefined }));
+    this.#lastEncoded = { queue, message, size: bytes.length, bytes, entry: undefined };
+    this.#placements.push(this.#lastEncoded);
   }
 
   publish(topic: Topic, message: Message): void {
@@ -96,7 +97,8 @@ export class Plan {
   }
 
   also(effect: () => void): void {
-    (this.#effects ??= []).push(effect);
+    this.#effects ??= [];
+    this.#effects.push(effect);
   }
 
   /** Counts a message that the same transaction removes, so that moving one is possible at a limit. */

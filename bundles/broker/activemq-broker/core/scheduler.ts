@@ -9,12 +9,10 @@ import type { Core } from "./core.ts";
 import type { Plan } from "./plan.ts";
 import { SCHEDULED_TAG } from "./storage.ts";
 
-const [DELAY, PERIOD, REPEAT, CRON] = [
-  "AMQ_SCHEDULED_DELAY",
-  "AMQ_SCHEDULED_PERIOD",
-  "AMQ_SCHEDULED_REPEAT",
-  "AMQ_SCHEDULED_CRON",
-];
+const DELAY = "AMQ_SCHEDULED_DELAY";
+const PERIOD = "AMQ_SCHEDULED_PERIOD";
+const REPEAT = "AMQ_SCHEDULED_REPEAT";
+const CRON = "AMQ_SCHEDULED_CRON";
 const JOB_ID = "scheduledJobId";
 /** The extra that holds a stored message's `Job`. */
 const JOB = "broker.job";
@@ -79,11 +77,9 @@ export class Scheduler {
       properties.size > 0 &&
       (properties.has(DELAY) || properties.has(PERIOD) || properties.has(REPEAT) || properties.has(CRON));
     if (!asked && (deliveryTime === 0 || deliveryTime <= Date.now())) return false;
-    const [delay, period, repeats] = [
-      wholeNumber(message, DELAY, 0),
-      wholeNumber(message, PERIOD, 0),
-      wholeNumber(message, REPEAT, -1),
-    ];
+    const delay = wholeNumber(message, DELAY, 0);
+    const period = wholeNumber(message, PERIOD, 0);
+    const repeats = wholeNumber(message, REPEAT, -1);
     if (repeats === -1 && period === 0)
       throw new Problem("MESSAGE_INVALID", { message: `${REPEAT} of -1, for ever, needs an ${PERIOD}.` });
     const cron = valueText(properties.get(CRON) ?? "").trim() || null;
@@ -159,7 +155,10 @@ export class Scheduler {
     const core = this.#core;
     const pending = this.#pending.get(id)!;
     const stored = core.storage.read(pending.record);
-    if (!stored) return void this.cancel(id);
+    if (!stored) {
+      this.cancel(id);
+      return;
+    }
     const job = stored.extras!.get(JOB) as Job;
     const plan = core.router.plan();
     try {
@@ -168,15 +167,17 @@ export class Scheduler {
       plan.frees({ record: pending.record, size: 0 });
       if (!ready || ((job[3] !== 0 || job[4] !== null || !stored.persistent) && plan.obstacle())) {
         plan.abandon();
-        return void this.#pending.set(id, {
+        this.#pending.set(id, {
           ...pending,
           alarm: core.clock.at(Date.now() + RETRY_MS, () => this.#fire(id)),
         });
+        return;
       }
     } catch (error) {
       plan.abandon();
       core.warnRarely("scheduler", `The scheduled message ${stored.id} was dropped: ${explain(error)}`);
-      return void this.cancel(id);
+      this.cancel(id);
+      return;
     }
     this.cancel(id);
     plan.commit();

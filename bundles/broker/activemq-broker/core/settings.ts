@@ -127,7 +127,10 @@ export const DEFAULT_SETTINGS: BrokerSettings = {
 function specificity(pattern: string): string {
   return `${pattern
     .split(".")
-    .map((segment) => (segment === ">" ? 0 : segment === "*" ? 2 : 3))
+    .map((segment) => {
+      if (segment === ">") return 0;
+      return segment === "*" ? 2 : 3;
+    })
     .join("")}1`;
 }
 

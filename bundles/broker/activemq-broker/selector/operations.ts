@@ -87,10 +87,12 @@ export function calculate(operator: Operator, left: Value, right: Value): Value 
   const b = magnitude(right);
   if (a === undefined || b === undefined) return null;
   if (isWhole(left) && isWhole(right) && !(operator === "/" && Number(b) === 0)) {
-    const [x, y] = [BigInt(a), BigInt(b)];
+    const x = BigInt(a);
+    const y = BigInt(b);
     return BigInt.asIntN(64, operator === "+" ? x + y : operator === "-" ? x - y : operator === "*" ? x * y : x / y);
   }
-  const [x, y] = [Number(a), Number(b)];
+  const x = Number(a);
+  const y = Number(b);
   const value = operator === "+" ? x + y : operator === "-" ? x - y : operator === "*" ? x * y : x / y;
   return [left, right].every((side) => isFloat(side) || isWhole(side))
     ? { type: "float", value: Math.fround(value) }

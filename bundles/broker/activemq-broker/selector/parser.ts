@@ -171,7 +171,8 @@ export class SelectorParser {
     if (ordering || !this.#convert)
       return (message, failures) => compare(comparator, a(message, failures), b(message, failures));
     return (message, failures) => {
-      const [x, y] = [a(message, failures), b(message, failures)];
+      const x = a(message, failures);
+      const y = b(message, failures);
       return typeof x === typeof y ? compare(comparator, x, y) : compare(comparator, converted(x), converted(y));
     };
   }

@@ -191,7 +191,10 @@ export class Channel {
       held.forEach(({ delivery }) =>
         requeue ? delivery.release({ failed: true, cause: NACKED }) : delivery.reject(NACKED),
       );
-    if (this.transaction) return void this.#taken.push({ held, refuse });
+    if (this.transaction) {
+      this.#taken.push({ held, refuse });
+      return;
+    }
     refuse();
     this.consumers.settled(held);
   }

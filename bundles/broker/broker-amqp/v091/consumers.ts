@@ -217,7 +217,9 @@ export class Consumers {
       return false;
     }
     const { exchange, key } = originOf(message);
-    const [tag, id, body] = [++this.#delivered, this.#channel.id, bodyBytes(message.body)];
+    const tag = ++this.#delivered;
+    const id = this.#channel.id;
+    const body = bodyBytes(message.body);
     if (messages === undefined)
       client.sendContent(
         id,

@@ -34,14 +34,19 @@ const wordsOf = (key: string): string[] => (key === "" ? [] : key.split("."));
 
 /** `*` is one word and `#` any number, anywhere. Only the latest `#` is ever retried, so no pattern takes long. */
 export function matchesKey(pattern: string, key: string): boolean {
-  const [wanted, words] = [wordsOf(pattern), wordsOf(key)];
+  const wanted = wordsOf(pattern);
+  const words = wordsOf(key);
   let at = 0;
   let retry: [at: number, word: number] | undefined;
   for (let word = 0; word < words.length;) {
     if (wanted[at] === "#") retry = [++at, word];
-    else if (wanted[at] === "*" || wanted[at] === words[word]) [at, word] = [at + 1, word + 1];
-    else if (retry) [at, word] = [retry[0], ++retry[1]];
-    else return false;
+    else if (wanted[at] === "*" || wanted[at] === words[word]) {
+      at = at + 1;
+      word = word + 1;
+    } else if (retry) {
+      at = retry[0];
+      word = ++retry[1];
+    } else return false;
   }
   return wanted.slice(at).every((rest) => rest === "#");
 }

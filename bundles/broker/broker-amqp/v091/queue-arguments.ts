@@ -80,7 +80,8 @@ export function demandSame<Settings extends object>(subject: string, received: S
 }
 
 export function settingsFor(declared: Declared): QueueSettings {
-  const [maxLength, maxBytes] = [declared["x-max-length"], declared["x-max-length-bytes"]];
+  const maxLength = declared["x-max-length"];
+  const maxBytes = declared["x-max-length-bytes"];
   const settings: QueueSettings = {
     durable: declared.durable,
     ttl: declared["x-message-ttl"] === 0 ? AT_ONCE_MS : declared["x-message-ttl"],

@@ -48,7 +48,10 @@ export class Topology {
     for (const [id, binding] of this.#storedBindings.entries()) this.#link(id, binding);
     this.#unwatch = broker.watchTemporaries(({ kind, name }, exists) => {
       if (kind !== "temp-queue") return;
-      if (exists) return void this.#temporaryQueues.add(name);
+      if (exists) {
+        this.#temporaryQueues.add(name);
+        return;
+      }
       this.#temporaryQueues.delete(name);
       this.unbindAll(kind, name);
     });

@@ -4,7 +4,8 @@ import type { Sends } from "../sends.ts";
 import { typedComposite, type CompositeKind, type Fields } from "./composites.ts";
 import { encode } from "./types.ts";
 
-export const [AMQP_FRAME, SASL_FRAME] = [0, 1];
+export const AMQP_FRAME = 0;
+export const SASL_FRAME = 1;
 export const FRAME_HEADER_BYTES = 8;
 
 /** What the sessions of one open connection share. */

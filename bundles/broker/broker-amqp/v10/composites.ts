@@ -180,7 +180,8 @@ function readField(type: FieldType, item: Typed): unknown {
       return Buffer.isBuffer(value) ? value : undefined;
     case "ulong":
     case "timestamp":
-      return Buffer.isBuffer(value) ? Number.MAX_SAFE_INTEGER : Number.isInteger(value) ? value : undefined;
+      if (Buffer.isBuffer(value)) return Number.MAX_SAFE_INTEGER;
+      return Number.isInteger(value) ? value : undefined;
     default:
       return typeof value === "number" && value >>> 0 === value ? value : undefined;
   }

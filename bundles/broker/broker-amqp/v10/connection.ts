@@ -11,13 +11,15 @@ import { errorOf, refusal } from "./conditions.ts";
 import { Session } from "./session.ts";
 import { Reader, symbolMap, types } from "./types.ts";
 
-const [AMQP_HEADER, SASL_HEADER] = ["AMQP\0\x01\0\0", "AMQP\x03\x01\0\0"];
+const AMQP_HEADER = "AMQP\0\x01\0\0";
+const SASL_HEADER = "AMQP\x03\x01\0\0";
 const SMALLEST_FRAME = 512;
 const IDLE_MS = 60_000;
 const SHORTEST_HEARTBEAT_MS = 50;
 const HEARTBEAT = Buffer.of(0, 0, 0, FRAME_HEADER_BYTES, 2, AMQP_FRAME, 0, 0);
 const SOLE_CONNECTION = "sole-connection-for-container";
-const [SASL_OK, SASL_REFUSED] = [0, 1];
+const SASL_OK = 0;
+const SASL_REFUSED = 1;
 
 /** One AMQP 1.0 connection: its frames, SASL and its sessions. */
 export class ModernConnection implements WireHandler {
@@ -90,8 +92,10 @@ export class ModernConnection implements WireHandler {
     }
     const session = this.#sessions.get(channel);
     if (frame.kind === "close") return this.#wire.hold(this.#leave(client));
-    if (frame.kind === "begin" && !session && channel <= MOST_CHANNELS)
-      return void this.#sessions.set(channel, new Session(client, channel, frame));
+    if (frame.kind === "begin" && !session && channel <= MOST_CHANNELS) {
+      this.#sessions.set(channel, new Session(client, channel, frame));
+      return;
+    }
     if (!session)
       throw refusal("illegal-state", `Channel ${channel} has no session; channels go up to ${MOST_CHANNELS}.`);
     if (frame.kind !== "end") return session.handle(frame, payload);

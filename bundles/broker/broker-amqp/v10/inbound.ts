@@ -71,13 +71,14 @@ export class Inbound implements Link {
 
   transfer(transfer: Fields<"transfer">, payload: Buffer): void {
     const { client } = this.#session;
-    const arriving = (this.#arriving ??= {
+    this.#arriving ??= {
       id: required(transfer.deliveryId, "delivery-id"),
       format: transfer.format ?? 0,
       parts: [],
       settled: false,
       bytes: 0,
-    });
+    };
+    const arriving = this.#arriving;
     arriving.settled ||= transfer.settled === true;
     if (payload.length > 0) arriving.parts.push(transfer.more ? Buffer.from(payload) : payload);
     arriving.bytes += payload.length;

@@ -31,12 +31,20 @@ import {
 } from "./types.ts";
 
 // What the sender encoded, so that another 1.0 client gets exactly that: the sections before the body, the body, and the footer.
-const [HEAD, BODY, FOOTER] = ["amqp1.head", "amqp1.body", "amqp1.footer"];
+const HEAD = "amqp1.head";
+const BODY = "amqp1.body";
+const FOOTER = "amqp1.footer";
 /** In place of an encoded body: it was one data section. */
 const ONE_DATA = "data";
-const [HEADER, DELIVERY_ANNOTATIONS, ANNOTATIONS, PROPERTIES, APPLICATION, DATA, SEQUENCE, VALUE, TRAILER] = [
-  112, 113, 114, 115, 116, 117, 118, 119, 120,
-];
+const HEADER = 112;
+const DELIVERY_ANNOTATIONS = 113;
+const ANNOTATIONS = 114;
+const PROPERTIES = 115;
+const APPLICATION = 116;
+const DATA = 117;
+const SEQUENCE = 118;
+const VALUE = 119;
+const TRAILER = 120;
 const SYMBOLS = [
   "header:list",
   "delivery-annotations:map",
@@ -87,11 +95,8 @@ function readBody(
         : null;
   if (value === null) return NO_BODY;
   if (Buffer.isBuffer(value)) return bodyOf(value, contentType, contentEncoding);
-  return value instanceof Map
-    ? { kind: "map", data: value }
-    : Array.isArray(value)
-      ? { kind: "stream", data: value }
-      : { kind: "text", data: valueText(value) };
+  if (value instanceof Map) return { kind: "map", data: value };
+  return Array.isArray(value) ? { kind: "stream", data: value } : { kind: "text", data: valueText(value) };
 }
 
 /** Each kind of section, and where the first of it begins. */

@@ -74,11 +74,18 @@ export class Outbound implements Link {
   settle(delivery: Delivery, stated: Composite | undefined): void {
     const outcome = stated ?? readComposite(this.#source.fields.defaultOutcome);
     const again = this.#released.delete(delivery.key);
-    if (outcome?.kind === "accepted") return void delivery.ack();
-    if (outcome?.kind === "rejected")
-      return void delivery.reject(readAs("error", outcome.error)?.description ?? "An AMQP client rejected it.");
-    if (outcome?.kind === "modified" && outcome.undeliverableHere)
-      return void delivery.reject("An AMQP client found it undeliverable.");
+    if (outcome?.kind === "accepted") {
+      delivery.ack();
+      return;
+    }
+    if (outcome?.kind === "rejected") {
+      delivery.reject(readAs("error", outcome.error)?.description ?? "An AMQP client rejected it.");
+      return;
+    }
+    if (outcome?.kind === "modified" && outcome.undeliverableHere) {
+      delivery.reject("An AMQP client found it undeliverable.");
+      return;
+    }
     if (this.#released.size >= MOST_UNSETTLED) this.#released.clear();
     this.#released.add(delivery.key);
     // Clients also release what they only prefetched, so a link's first release of a message is free.

@@ -5,7 +5,8 @@ import { readAs, required, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";
 import { described, entriesOf, symbolMap, types, type Typed } from "./types.ts";
 
-const [NO_LOCAL, SELECTOR] = [0x468c_0000_0003, 0x468c_0000_0004];
+const NO_LOCAL = 0x468c_0000_0003;
+const SELECTOR = 0x468c_0000_0004;
 
 export interface Source {
   /** For the answering attach. It names only the filters that are applied. */

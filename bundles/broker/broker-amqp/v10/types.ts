@@ -172,7 +172,8 @@ export function valueOf(typed: Typed): Value {
       return BigInt.asIntN(64, whole) === whole ? whole : String(whole);
     }
     default:
-      return Array.isArray(value) ? value.map(valueOf) : Buffer.isBuffer(value) ? Buffer.from(value) : (value as Value);
+      if (Array.isArray(value)) return value.map(valueOf);
+      return Buffer.isBuffer(value) ? Buffer.from(value) : (value as Value);
   }
 }
 

@@ -32,7 +32,8 @@ class Lane {
   }
 
   widen(by: number): void {
-    this.consumer.setPrefetch((this.#width += by));
+    this.#width += by;
+    this.consumer.setPrefetch(this.#width);
   }
 }
 

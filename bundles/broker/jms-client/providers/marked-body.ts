@@ -41,7 +41,8 @@ function revive(text: string, mark: Value | undefined): unknown {
   let index = 0;
   const revived = mapLeaves(value, (leaf) => {
     const kind = typeof leaf === "string" ? kinds[index++] : undefined;
-    return kind === "d" ? new Date(leaf as string) : kind === "b" ? Buffer.from(leaf as string, "base64") : leaf;
+    if (kind === "d") return new Date(leaf as string);
+    return kind === "b" ? Buffer.from(leaf as string, "base64") : leaf;
   });
   return index === kinds.length ? revived : value;
 }

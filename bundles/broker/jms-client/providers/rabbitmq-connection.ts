@@ -100,7 +100,9 @@ export class Outflow {
 
   constructor(channel: ConfirmChannel) {
     this.#channel = channel as unknown as Confirming;
-    channel.on("close", () => (this.#open = false));
+    channel.on("close", () => {
+      this.#open = false;
+    });
   }
 
   publish(

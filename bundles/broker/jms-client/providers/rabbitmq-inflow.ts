@@ -21,7 +21,9 @@ export class Inflow {
     this.#publisher = publisher;
     this.#ended = ended;
     channel.on("error", ended);
-    channel.on("close", () => (this.#open = false));
+    channel.on("close", () => {
+      this.#open = false;
+    });
   }
 
   arrived(raw: ConsumeMessage): void {

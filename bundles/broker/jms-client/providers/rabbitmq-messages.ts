@@ -69,11 +69,8 @@ function bodyOf(content: Buffer, contentType: string | undefined): Body {
 
 /** RabbitMQ names the queues that it makes for clients `amq.gen-…` or `amq.rabbitmq.reply-to.…`. */
 function replyDestination(name: string): Destination {
-  return name.startsWith("amq.")
-    ? { kind: "temp-queue", name }
-    : name.startsWith("topic://")
-      ? parseDestination(name)
-      : { kind: "queue", name };
+  if (name.startsWith("amq.")) return { kind: "temp-queue", name };
+  return name.startsWith("topic://") ? parseDestination(name) : { kind: "queue", name };
 }
 
 function numberOf(value: Value | undefined): number {
@@ -91,7 +88,8 @@ export function fromAmqp(raw: AmqpMessage, destination: Destination): Message {
             .filter(([name]) => !CARRIED.has(name))
             .map(([name, value]) => [UNESCAPED.get(name) ?? name, value]),
         );
-  const [groupId, original] = [headers.get("JMSXGroupID"), headers.get("JMSOriginalDestination")];
+  const groupId = headers.get("JMSXGroupID");
+  const original = headers.get("JMSOriginalDestination");
   const contentType = basic.contentType as string | undefined;
   const packed = basic.contentEncoding === "deflate" || basic.contentEncoding === "gzip";
   const body = bodyOf(packed ? unzipSync(content, { maxOutputLength: LARGEST_BODY }) : content, contentType);

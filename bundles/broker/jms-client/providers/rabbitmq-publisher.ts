@@ -45,12 +45,17 @@ export class Publisher {
   async #openLane(): Promise<Lane> {
     const channel = await this.#model.createConfirmChannel();
     const lane: Lane = { outflow: new Outflow(channel), missing: new Set() };
-    channel.on("error", (error) => (lane.failure = error));
-    channel.on("close", () => (this.#lane = undefined));
+    channel.on("error", (error) => {
+      lane.failure = error;
+    });
+    channel.on("close", () => {
+      this.#lane = undefined;
+    });
     channel.on("return", ({ fields, properties }: AmqpMessage) =>
       lane.missing.add(`${fields.routingKey} ${properties.messageId}`),
     );
-    return (this.#lane = lane);
+    this.#lane = lane;
+    return this.#lane;
   }
 
   #confirmed(lane: Lane, destination: Destination, content: Buffer, properties: Properties): Promise<void> {

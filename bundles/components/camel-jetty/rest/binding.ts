@@ -125,7 +125,9 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
       if (type.includes("json") && !(typeof body === "string" && JSON_DOCUMENT.test(body)))
         x.body = stringifyJson(body, indent);
       else if (xml && type.includes("xml") && isData(body))
-        return Promise.resolve(xml.marshal!(x)).then((written) => void (x.body = written));
+        return Promise.resolve(xml.marshal!(x)).then((written) => {
+          x.body = written;
+        });
     },
   };
 }

@@ -20,7 +20,8 @@ const routesById = new WeakMap<Deployment, Map<string, Route[]>>();
 function routesNamed(deployment: Deployment, id: string): readonly Route[] {
   let byId = routesById.get(deployment);
   if (!byId) {
-    routesById.set(deployment, (byId = new Map<string, Route[]>()));
+    byId = new Map<string, Route[]>();
+    routesById.set(deployment, byId);
     for (const route of deployment.routes) byId.set(route.id, [...(byId.get(route.id) ?? []), route]);
   }
   return byId.get(id) ?? [];

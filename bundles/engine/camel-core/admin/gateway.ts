@@ -7,7 +7,7 @@ import type { RouteSite } from "../compile/site.ts";
 import { replacedSources, replyOf } from "../components/mock.ts";
 import { admit } from "../runtime/admission.ts";
 import { deployments, type RunningContext } from "../runtime/deployment.ts";
-import { Message } from "../runtime/message.ts";
+import { RouteExchange } from "../runtime/exchange.ts";
 import { attempt, type Flow } from "../runtime/step-node.ts";
 import type { Reply, Request } from "../spi/admin.ts";
 import { javaError } from "caravanserai/values";
@@ -15,15 +15,15 @@ import { javaError } from "caravanserai/values";
 const IN_MEMORY = /^(?:direct|direct-vm|seda|vm):/;
 const MAX_SHORTCUTS = 1000;
 
-export function exchangeOf({ body, headers, properties }: Request, pattern: Message["pattern"]): Message {
-  const x = new Message(body);
+export function exchangeOf({ body, headers, properties }: Request, pattern: RouteExchange["pattern"]): RouteExchange {
+  const x = new RouteExchange(body);
   x.pattern = pattern;
   for (const name in headers) x.headers.set(name, headers[name]);
   for (const name in properties) x.properties.set(name, properties[name]);
   return x;
 }
 
-export function run(x: Message, flow: Flow): Promise<Reply> {
+export function run(x: RouteExchange, flow: Flow): Promise<Reply> {
   const wait = admit(x, undefined, flow);
   if (wait === undefined) return Promise.resolve(replyOf(x));
   return wait.then(() => (x.exception === undefined ? replyOf(x) : Promise.reject(x.exception)));
@@ -49,7 +49,7 @@ export class Gateway {
     this.#producers = new ProducerCache(this.#site);
   }
 
-  send(uri: string, request: Request, pattern: Message["pattern"] = "InOut", contextId?: string): Promise<Reply> {
+  send(uri: string, request: Request, pattern: RouteExchange["pattern"] = "InOut", contextId?: string): Promise<Reply> {
     const shortcut = contextId === undefined ? this.#shortcuts.get(uri) : undefined;
     const x = exchangeOf(request, pattern);
     return shortcut ? run(x, shortcut) : this.#flowTo(uri, contextId).then((flow) => run(x, flow));

@@ -3,7 +3,7 @@ import type { Expression } from "caravanserai/routes";
 import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { andThen, awaitable, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { compileArgument } from "../simple/navigation.ts";
 import { Nested, splitArguments, unquote } from "../simple/syntax.ts";
@@ -25,10 +25,13 @@ const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action
 };
 
 /** Sets what a user's code returned as the body. A stream is kept so that it can be read again. */
-export function setBody(x: Message, value: unknown): Wait {
+export function setBody(x: RouteExchange, value: unknown): Wait {
   if (typeof value === "object" && value !== null) {
     if (value instanceof Promise) return value.then((settled) => setBody(x, settled));
-    if (isByteStream(value)) return keepStream(value, x).then((kept) => void (x.body = kept));
+    if (isByteStream(value))
+      return keepStream(value, x).then((kept) => {
+        x.body = kept;
+      });
   }
   x.body = value ?? null;
   return undefined;
@@ -173,7 +176,7 @@ export async function beanStep(
 }
 
 /** Runs a function on the exchange. If it leaves a stream as the body, that is kept. */
-export function processorOf(run: (x: Message) => unknown): Action {
+export function processorOf(run: (x: RouteExchange) => unknown): Action {
   return (x) => {
     const result = run(x);
     if (result === undefined && typeof x.body !== "object") return undefined;

@@ -3,24 +3,24 @@ import type { AggregateFunction } from "caravanserai/routes";
 import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { andThen, awaitable } from "../runtime/flow.ts";
-import { Message } from "../runtime/message.ts";
+import { RouteExchange } from "../runtime/exchange.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { isNothing, materialize } from "caravanserai/values";
 import { methodNames } from "./invoke.ts";
 
 /** Camel's AggregationStrategy. */
 export interface Strategy {
-  aggregate(result: Message | undefined, next: Message): Awaitable<Message | undefined>;
+  aggregate(result: RouteExchange | undefined, next: RouteExchange): Awaitable<RouteExchange | undefined>;
   /** Gives the result its final form. */
-  onCompletion?(result: Message): unknown;
+  onCompletion?(result: RouteExchange): unknown;
 }
 
 const GROUPED = "CamelGroupedExchange";
 
 function grouping(
-  valueOf: (x: Message) => unknown,
+  valueOf: (x: RouteExchange) => unknown,
   finish: (values: unknown[]) => unknown = (values) => values,
-  holderOf = (x: Message): Message => x,
+  holderOf = (x: RouteExchange): RouteExchange => x,
 ): Strategy {
   return {
     aggregate(result, next) {
@@ -46,7 +46,7 @@ export const groupedBodies = grouping((x) => materialize(x.body));
 export const groupedExchanges = grouping(
   (x) => x,
   undefined,
-  (x) => Object.assign(new Message(null, x.unit), { route: x.route, pattern: x.pattern }),
+  (x) => Object.assign(new RouteExchange(null, x.unit), { route: x.route, pattern: x.pattern }),
 );
 
 export function joinedText(delimiter: string): Strategy {
@@ -75,7 +75,7 @@ function adapt(bean: unknown, options: Values<typeof STRATEGY_OPTIONS>): Strateg
   if (typeof bean === "function")
     return {
       aggregate: (result, next) =>
-        awaitable((bean as AggregateFunction)(result, next)) as Awaitable<Message | undefined>,
+        awaitable((bean as AggregateFunction)(result, next)) as Awaitable<RouteExchange | undefined>,
     };
   const names = methodNames(Object(bean) as object);
   const name =

@@ -1,7 +1,7 @@
 import { flag, integer, text, type Place } from "caravanserai";
 import type { ContextDefinition, RouteDefinition, Step } from "caravanserai/routes";
 import { compileErrorHandler } from "../errors/compile.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { Route } from "../runtime/route.ts";
 import { watch } from "../runtime/watch.ts";
 import { routeInvalid, type Build } from "./build.ts";
@@ -106,7 +106,8 @@ async function compileRoute(
   route.startupOrder = options?.startupOrder ?? route.startupOrder;
   const ofKind = (steps: readonly Step[] | undefined, kind: string): Step[] =>
     steps?.filter((step) => step.kind.startsWith(kind) && HANDLER_KINDS.has(step.kind)) ?? [];
-  const [own, shared] = [definition.steps, context.definition.handlers];
+  const own = definition.steps;
+  const shared = context.definition.handlers;
   const handler = await compileErrorHandler(bare, {
     definition: definition.errorHandler ?? (options?.errorHandlerRef ? undefined : context.definition.errorHandler),
     reference: options?.errorHandlerRef ?? inherited.errorHandlerRef,
@@ -117,7 +118,7 @@ async function compileRoute(
     ...ofKind(shared, "intercept"),
     ...ofKind(own, "intercept"),
   ]);
-  const completions: ((x: Message) => unknown)[] = [];
+  const completions: ((x: RouteExchange) => unknown)[] = [];
   for (const step of ofKind(ofKind(own, "onCompletion").length > 0 ? own : shared, "onCompletion")) {
     const site = enterStep(handled, step);
     const completion = await build.guard(site.at, () => compileCompletion(site, step));
@@ -137,7 +138,7 @@ async function compileRoute(
 }
 
 /** A context's `onCompletion` runs once for an exchange, however many routes that passes through. */
-function onlyForSource(route: Route, completion: (x: Message) => unknown): (x: Message) => unknown {
+function onlyForSource(route: Route, completion: (x: RouteExchange) => unknown): (x: RouteExchange) => unknown {
   return (x) => (x.fromRoute === route || x.fromRoute?.contextId !== route.contextId ? completion(x) : undefined);
 }
 

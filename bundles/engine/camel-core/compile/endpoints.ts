@@ -103,7 +103,8 @@ function describe(
   for (const [whole, written = "", raw, braced, plain = ""] of start < 0 ? [] : uri.slice(start + 1).matchAll(OPTION)) {
     // A name that starts with an escape has come from a message.
     const bare = written.startsWith("%") ? written : decode(written).replace(/^consumer\./, "");
-    const [key, value] = [names.get(bare.toLowerCase()), raw ?? braced ?? decode(plain)];
+    const key = names.get(bare.toLowerCase());
+    const value = raw ?? braced ?? decode(plain);
     if (key !== undefined && component.options[key]!.secret) label = label.replace(whole, `${written}=***`);
     if (key !== undefined) pairs.push([key, value]);
     else if (bare === "exchangePattern")

@@ -2,7 +2,7 @@ import { choice, flag, text } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { holdFor, outageOf, reportFailure, runDetached } from "../runtime/admission.ts";
 import { after, andThen, repeat, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { canonicalUri, endpointMatcher } from "caravanserai/values";
@@ -33,8 +33,8 @@ const COMPLETION_OPTIONS = {
 async function guarded(
   site: RouteSite,
   step: Step,
-  prepare?: (x: Message) => void,
-): Promise<(x: Message) => Awaitable<boolean>> {
+  prepare?: (x: RouteExchange) => void,
+): Promise<(x: RouteExchange) => Awaitable<boolean>> {
   const [first, ...rest] = step.steps ?? [];
   const oldStyle = first?.kind === "when" && !step.expressions?.onWhen;
   const condition = oldStyle ? first.expression : step.expressions?.onWhen;
@@ -65,7 +65,8 @@ export interface Intercepts {
 
 async function sendIntercept(site: RouteSite, step: Step): Promise<(uri: string, send: Action) => Action> {
   const { uri: pattern = "*", skipSendToOriginalEndpoint: skip, afterUri } = stepOptions(site, step, SEND_OPTIONS);
-  const [matches, run] = [endpointMatcher(pattern), await guarded(site, step)];
+  const matches = endpointMatcher(pattern);
+  const run = await guarded(site, step);
   const afterwards = afterUri === undefined ? undefined : await site.producer(afterUri);
   return (uri, send) =>
     !matches(uri)
@@ -102,7 +103,7 @@ export async function compileIntercepts(outer: RouteSite, steps: readonly Step[]
 }
 
 /** Returns what to run when an exchange that passed through the route has finished. */
-export async function compileCompletion(site: RouteSite, step: Step): Promise<(x: Message) => Wait> {
+export async function compileCompletion(site: RouteSite, step: Step): Promise<(x: RouteExchange) => Wait> {
   const options = stepOptions(site, step, COMPLETION_OPTIONS, ["executorService"]);
   if (options.onCompleteOnly && options.onFailureOnly)
     throw routeInvalid("onCompleteOnly and onFailureOnly exclude each other.");
@@ -124,7 +125,8 @@ export async function compileCompletion(site: RouteSite, step: Step): Promise<(x
     if (options.mode === "AfterConsumer" || options.parallelProcessing) copy.pattern = "InOnly";
     if (options.parallelProcessing) {
       const release = holdFor(copy, site.route);
-      return void after(runDetached(copy, site.route, flow), () => release(outageOf(copy)));
+      void after(runDetached(copy, site.route, flow), () => release(outageOf(copy)));
+      return;
     }
     return after(flow(copy), () =>
       after(copy.finish(), () => {

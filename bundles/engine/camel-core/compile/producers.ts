@@ -2,7 +2,7 @@ import type { Scope } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import { replacementFor } from "../components/mock.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { watch } from "../runtime/watch.ts";
 import type { Awaitable } from "../spi/site.ts";
@@ -13,7 +13,7 @@ import type { RouteSite } from "./site.ts";
 const DEFAULT_CACHE_SIZE = 1000;
 
 /** Runs an action, then `restore`, however it ends. */
-export function finallyDo(action: Action, x: Message, restore: () => unknown): Wait {
+export function finallyDo(action: Action, x: RouteExchange, restore: () => unknown): Wait {
   let result: unknown;
   try {
     result = action(x);
@@ -24,7 +24,9 @@ export function finallyDo(action: Action, x: Message, restore: () => unknown): W
   return !(result instanceof Promise)
     ? undefined
     : result.then(
-        () => void restore(),
+        () => {
+          restore();
+        },
         (error: unknown) => {
           restore();
           throw error;
@@ -32,7 +34,7 @@ export function finallyDo(action: Action, x: Message, restore: () => unknown): W
       );
 }
 
-export function withPattern(send: Action, pattern: Message["pattern"] | undefined): Action {
+export function withPattern(send: Action, pattern: RouteExchange["pattern"] | undefined): Action {
   if (pattern === undefined) return send;
   return (x) => {
     const before = x.pattern;
@@ -119,7 +121,7 @@ export class EndpointCache<T> {
     return value instanceof Promise ? value.then(() => true, lenient ? () => false : undefined) : true;
   }
 
-  use(uri: string, x: Message, action: (value: T) => unknown): Wait {
+  use(uri: string, x: RouteExchange, action: (value: T) => unknown): Wait {
     const entry = this.#entry(uri);
     entry.users++;
     return finallyDo(
@@ -135,7 +137,7 @@ export class ProducerCache extends EndpointCache<Action> {
     super(site, (inner, uri) => staticProducer(inner, uri, true), size);
   }
 
-  send(uri: string, x: Message, lenient = false): Wait {
+  send(uri: string, x: RouteExchange, lenient = false): Wait {
     const send = (): Wait => this.use(uri, x, (producer) => producer(x));
     return lenient
       ? after(

@@ -15,7 +15,7 @@ import { findBean } from "../beans/lookup.ts";
 import { beanCall } from "../beans/invoke.ts";
 import type { ErrorHandler } from "../errors/handler.ts";
 import type { Deployment } from "../runtime/deployment.ts";
-import { Message } from "../runtime/message.ts";
+import { RouteExchange } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
 import { pipeline, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { compilePredicate } from "../simple/predicate.ts";
@@ -205,8 +205,8 @@ export class RouteSite implements PreparingSite, StepSite {
     await resolveEndpoint(this, uri, "consume");
   }
 
-  createExchange(body?: unknown): Message {
-    const x = new Message(body);
+  createExchange(body?: unknown): RouteExchange {
+    const x = new RouteExchange(body);
     x.route = this.route;
     return x;
   }

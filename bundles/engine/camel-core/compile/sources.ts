@@ -3,7 +3,7 @@ import type { Exchange, FromDefinition } from "caravanserai/routes";
 import { replacedSources, replacementFor } from "../components/mock.ts";
 import { admit, type Settle } from "../runtime/admission.ts";
 import { after, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { watch } from "../runtime/watch.ts";
 import type { Consumer, Inlet } from "../spi/component.ts";
@@ -16,7 +16,7 @@ export class RouteInlet extends RouteSite implements Inlet {
   /** Takes an exchange through the route within the unit of work that it already has. */
   readonly enter: Flow;
   redelivers = false;
-  pattern: Message["pattern"] | undefined;
+  pattern: RouteExchange["pattern"] | undefined;
   admits: (() => boolean) | undefined;
   #outage: string | undefined;
 
@@ -26,7 +26,7 @@ export class RouteInlet extends RouteSite implements Inlet {
   }
 
   run(exchange: Exchange, settle?: Settle): Wait {
-    const x = exchange as Message;
+    const x = exchange as RouteExchange;
     const { route } = this;
     if (this.admits?.() === false) return giveBack(x, settle).catch((error: unknown) => this.log.warn(error));
     if (this.pattern) x.pattern = this.pattern;
@@ -47,7 +47,8 @@ export class RouteInlet extends RouteSite implements Inlet {
   }
 
   outage(reason: string | undefined): void {
-    const [before, now] = [this.#outage, reason && watch.mask(reason)];
+    const before = this.#outage;
+    const now = reason && watch.mask(reason);
     this.route.sourceOutage = this.#outage = now;
     this.ctx.setCondition(`source of route ${this.routeId}`, now);
     if (!before === !now || this.scope.closed) return;
@@ -101,7 +102,7 @@ async function opener(frame: Frame, enter: Flow, uri: string, data?: unknown): P
   };
 }
 
-async function giveBack(x: Message, settle: Settle | undefined): Promise<void> {
+async function giveBack(x: RouteExchange, settle: Settle | undefined): Promise<void> {
   x.exception = new Error("This container may no longer take the message.");
   await settle?.({ status: "aborted" });
 }

@@ -4,7 +4,7 @@ import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
 import { routeChanges } from "../runtime/deployment.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { component } from "../spi/component.ts";
 import { javaError } from "caravanserai/values";
 
@@ -46,7 +46,7 @@ function missing(name: string, inlet: RouteInlet | undefined): Error {
 }
 
 /** Routes that call each other deeply go on from an empty stack, and those that never stop get a plain error. */
-async function enterOnNewStack(inlet: RouteInlet, x: Message, name: string): Promise<void> {
+async function enterOnNewStack(inlet: RouteInlet, x: RouteExchange, name: string): Promise<void> {
   const used = (stacksUsed.get(x.unit) ?? 0) + 1;
   if (used * CALLS_PER_STACK >= MAX_CALL_DEPTH)
     throw javaError("StackOverflowError", `Routes have called each other ${MAX_CALL_DEPTH} deep, last at ${name}.`);
@@ -83,7 +83,8 @@ export const direct = component({
   },
   prepare({ scheme, path }, site, role) {
     if (path === "") throw routeInvalid(`${scheme}: needs a name.`);
-    const [inlet, name] = [site as RouteInlet, `${scheme}:${path}`];
+    const inlet = site as RouteInlet;
+    const name = `${scheme}:${path}`;
     if (role !== "consume") return inlet.build.checking ? checkLater(inlet, name) : undefined;
     if (inlet.build.checking) checkedNames.add(name);
     if (inlet.deployment.claimed.has(`${inlet.contextId} ${name}`))
@@ -93,16 +94,20 @@ export const direct = component({
   },
   consume: () => ({ resume: () => routeChanges.wake(), pause: () => undefined }),
   produce({ scheme, path, options }, outer) {
-    const [site, name] = [outer as RouteSite, `${scheme}:${path}`];
+    const site = outer as RouteSite;
+    const name = `${scheme}:${path}`;
     let target: RouteInlet | undefined;
     let seen = -1;
-    const ready = (x: Message): RouteInlet | undefined => {
-      if (seen !== changes) [target, seen] = [find(name, site), changes];
+    const ready = (x: RouteExchange): RouteInlet | undefined => {
+      if (seen !== changes) {
+        target = find(name, site);
+        seen = changes;
+      }
       return target !== undefined && target.route.state === "Started" && target.deployment.admits(x)
         ? target
         : undefined;
     };
-    const waitFor = async (x: Message): Promise<void> => {
+    const waitFor = async (x: RouteExchange): Promise<void> => {
       // A redeploy is always waited out. Only a route waits beyond that, for a consumer that may yet be deployed.
       let patient = true;
       if (!options.block || site.frame.outsider) {
@@ -124,7 +129,7 @@ export const direct = component({
       else if (options.failIfNoConsumers) throw missing(name, target);
     };
     return (exchange) => {
-      const x = exchange as Message;
+      const x = exchange as RouteExchange;
       const inlet = ready(x);
       if (inlet === undefined) return waitFor(x);
       if (depth >= CALLS_PER_STACK) return enterOnNewStack(inlet, x, name);

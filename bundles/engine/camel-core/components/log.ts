@@ -77,9 +77,12 @@ function describe(x: Exchange, options: Values<typeof OPTIONS>): string {
 }
 
 function throughput(logger: Logger, options: Values<typeof OPTIONS>, site: RunningSite): Processor {
-  let [total, counted, since] = [0, 0, Date.now()];
+  let total = 0;
+  let counted = 0;
+  let since = Date.now();
   const report = lineWriter<void>(logger, options.level, () => {
-    const [count, elapsed] = [total - counted, Math.max(1, Date.now() - since)];
+    const count = total - counted;
+    const elapsed = Math.max(1, Date.now() - since);
     [counted, since] = [total, Date.now()];
     return `Received: ${total} messages so far. Last group took: ${elapsed} millis which is: ${Math.round((count * 1000) / elapsed)} messages per second.`;
   });

@@ -1,7 +1,7 @@
 import type { Scope } from "caravanserai";
 import { escapeRegExp } from "caravanserai/internal";
 import type { RouteInlet } from "../compile/sources.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Reply } from "../spi/admin.ts";
 import { component } from "../spi/component.ts";
 import { endpointMatcher, materialize } from "caravanserai/values";
@@ -29,7 +29,8 @@ export function forgetMocks(bundleId: number): void {
 }
 
 export function replaceEndpoint(pattern: string, mockName: string): void {
-  const [plain, wild] = [endpointMatcher(pattern), endpointMatcher(pattern.split("*").map(escapeRegExp).join(".*"))];
+  const plain = endpointMatcher(pattern);
+  const wild = endpointMatcher(pattern.split("*").map(escapeRegExp).join(".*"));
   replacements.unshift({ matches: (uri) => plain(uri) || wild(uri), uri: `mock:${mockName.replace(/^mock:/, "")}` });
 }
 
@@ -47,7 +48,7 @@ export const replacedSources = {
   find: (uri: string): RouteInlet | undefined => [...sources].find(([, matches]) => matches(uri))?.[0],
 };
 
-export function replyOf(x: Message): Reply {
+export function replyOf(x: RouteExchange): Reply {
   return { body: typeof x.body === "string" ? x.body : (materialize(x.body) ?? null), headers: x.headers.toObject() };
 }
 
@@ -61,7 +62,7 @@ export const mock = component({
     const { received, senders } = mockNamed(path);
     const { id } = site.ctx.bundle;
     return (x) => {
-      const { body, headers } = replyOf(x as Message);
+      const { body, headers } = replyOf(x as RouteExchange);
       senders.add(id);
       if (received.push({ body: Array.isArray(body) ? [...(body as unknown[])] : body, headers }) > MAX_RECEIVED)
         received.splice(0, MAX_RECEIVED / 10);

@@ -2,18 +2,18 @@ import { setImmediate as breathe } from "node:timers/promises";
 import type { RouteInlet } from "../compile/sources.ts";
 import { reportFailure } from "../runtime/admission.ts";
 import { after, Waiters, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { javaError } from "caravanserai/values";
 
 const ENTRIES_BETWEEN_BREATHS = 256;
 
 export interface Entry {
-  readonly x: Message;
+  readonly x: RouteExchange;
   /** The bundle that sent it. */
   readonly senderId: number;
   /** Somebody waits for the result, and will report a failure. */
   readonly awaited: boolean;
-  done(result: Message): void;
+  done(result: RouteExchange): void;
 }
 
 export interface Taker {
@@ -24,7 +24,7 @@ export interface Taker {
   working: number;
 }
 
-function deliver({ inlet }: Taker, { awaited }: Entry, x: Message): Wait {
+function deliver({ inlet }: Taker, { awaited }: Entry, x: RouteExchange): Wait {
   return x.unit.aborted
     ? undefined
     : after(inlet.enter(x), () => after(x.finish(), () => awaited || reportFailure(x, inlet.route)));

@@ -3,7 +3,7 @@ import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
 import { holdFor } from "../runtime/admission.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { Unit } from "../runtime/unit.ts";
 import { component, type Endpoint } from "../spi/component.ts";
 import { javaError, materialize } from "caravanserai/values";
@@ -50,7 +50,7 @@ function letGoOfUnserved(bundleId: number): void {
 
 function enqueue(
   queue: SedaQueue,
-  x: Message,
+  x: RouteExchange,
   site: RouteSite,
   options: Values<typeof OPTIONS>,
   label: string,
@@ -74,7 +74,7 @@ function enqueue(
       reject(javaError("ExchangeTimedOutException", `${label} gave no reply within ${options.timeout} ms.`));
     };
     const timer = options.timeout > 0 ? setTimeout(giveUp, options.timeout).unref() : undefined;
-    const done = (result: Message): void => {
+    const done = (result: RouteExchange): void => {
       clearTimeout(timer);
       if (!late) x.adopt(result);
       release();
@@ -115,9 +115,11 @@ export const seda = component({
     return { resume: () => queue.dispatch(), pause: () => undefined, busy: () => queue.entries.length > 0 };
   },
   produce(endpoint, outer) {
-    const [site, name, { options, written, label }] = [outer as RouteSite, nameOf(endpoint), endpoint];
+    const site = outer as RouteSite;
+    const name = nameOf(endpoint);
+    const { options, written, label } = endpoint;
     return (exchange) => {
-      const x = exchange as Message;
+      const x = exchange as RouteExchange;
       const queue = findQueue(name, site.deployment.bundle.id);
       if (queue.takers.size === 0 && options.failIfNoConsumers)
         throw javaError("SedaConsumerNotAvailableException", `No consumers available on endpoint ${label}.`);

@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
-import type { Message, SavedMessage } from "../runtime/message.ts";
+import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { abandonTransactions } from "../runtime/transaction.ts";
@@ -62,11 +62,11 @@ export class ErrorHandler {
   }
 
   /** An outage is no fault of the message: a source that can deliver it again takes it back untouched. */
-  #passesBy(x: Message): boolean {
+  #passesBy(x: RouteExchange): boolean {
     return x.unit.aborted || outageOf(x) !== undefined || x.handling?.includes(this) === true;
   }
 
-  handle(x: Message, action: Action, saved: SavedMessage | undefined): Promise<void> | undefined {
+  handle(x: RouteExchange, action: Action, saved: SavedMessage | undefined): Promise<void> | undefined {
     if (this.#idle || this.#passesBy(x)) {
       this.#noteFailure(x);
       x.exhausted = true;
@@ -74,15 +74,17 @@ export class ErrorHandler {
     }
     return this.#treat(x, action, saved)
       .catch((error: unknown) => x.fail(error))
-      .then(() => void (x.exhausted = x.exception !== undefined));
+      .then(() => {
+        x.exhausted = x.exception !== undefined;
+      });
   }
 
-  #noteFailure(x: Message): void {
+  #noteFailure(x: RouteExchange): void {
     x.properties.set("CamelExceptionCaught", x.exception).set("CamelFailureRouteId", this.#route.id);
     if (x.toEndpoint !== undefined) x.properties.set("CamelFailureEndpoint", x.toEndpoint);
   }
 
-  async #treat(x: Message, action: Action, saved: SavedMessage | undefined): Promise<void> {
+  async #treat(x: RouteExchange, action: Action, saved: SavedMessage | undefined): Promise<void> {
     const settings = this.#settings;
     const node = x.failedAt;
     for (let tries = 1; x.exception !== undefined && !x.exhausted && !this.#passesBy(x); tries++) {
@@ -108,7 +110,12 @@ export class ErrorHandler {
     }
   }
 
-  async #mayRetry(x: Message, policy: Policy, retryWhile: Predicate | undefined, tries: number): Promise<boolean> {
+  async #mayRetry(
+    x: RouteExchange,
+    policy: Policy,
+    retryWhile: Predicate | undefined,
+    tries: number,
+  ): Promise<boolean> {
     if (
       isInstance(x.exception, "RollbackExchangeException") ||
       (this.#route.deployment.paused && !policy.allowRedeliveryWhileStopping)
@@ -120,7 +127,7 @@ export class ErrorHandler {
   }
 
   #logRetry(
-    x: Message,
+    x: RouteExchange,
     { logRetryAttempted, retryAttemptedLogLevel: level }: Policy,
     tries: number,
     pause: number,
@@ -130,7 +137,7 @@ export class ErrorHandler {
     this.#route.log[level.toLowerCase() as Lowercase<typeof level>]("%s", watch.mask(message));
   }
 
-  async #giveUp(x: Message, clause: Clause | undefined, policy: Policy, retried: number): Promise<void> {
+  async #giveUp(x: RouteExchange, clause: Clause | undefined, policy: Policy, retried: number): Promise<void> {
     const settings = this.#settings;
     const { exception: error, failedAt } = x;
     const deadLetter = clause?.flow ? undefined : settings.deadLetter;
@@ -170,7 +177,10 @@ export class ErrorHandler {
     x.properties.set("CamelExceptionCaught", error);
     if (handled || continued) {
       this.#route.handled++;
-      if (handled) x.stopped = x.handled = true;
+      if (handled) {
+        x.stopped = true;
+        x.handled = true;
+      }
       if (handled ? policy.logHandled : policy.logContinued)
         this.#route.log.warn("%s", watch.mask(`Exchange ${x.correlationId}: handled "${messageOf(error)}".`));
     } else {
@@ -180,7 +190,7 @@ export class ErrorHandler {
   }
 }
 
-function markRedelivery(x: Message, policy: Policy, count: number): void {
+function markRedelivery(x: RouteExchange, policy: Policy, count: number): void {
   x.headers.set("CamelRedelivered", count > 0);
   x.headers.set("CamelRedeliveryCounter", count);
   if (allowedTries(policy) > 0) x.headers.set("CamelRedeliveryMaxCounter", allowedTries(policy));

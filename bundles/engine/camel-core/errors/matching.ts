@@ -1,4 +1,4 @@
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Predicate } from "../spi/site.ts";
 import { classesOf } from "caravanserai/values";
 
@@ -26,7 +26,7 @@ export function catchesClass(classes: readonly string[], error: unknown): boolea
 export async function closestCatcher<C extends Catcher>(
   scopes: readonly (readonly C[])[],
   error: unknown,
-  x: Message,
+  x: RouteExchange,
 ): Promise<C | undefined> {
   const chains = classChains(error);
   const candidates = scopes.flatMap((catchers) =>

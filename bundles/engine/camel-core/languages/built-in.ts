@@ -3,7 +3,7 @@ import { beanCall } from "../beans/invoke.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { andThen } from "../runtime/flow.ts";
 import { headerKey } from "../runtime/headers.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { invalid } from "../simple/syntax.ts";
 import { withBareFunction } from "../simple/template.ts";
@@ -33,7 +33,11 @@ const constant = language({
   },
 });
 
-function byName(names: readonly string[], what: string, reader: (name: string) => (x: Message) => unknown): Language {
+function byName(
+  names: readonly string[],
+  what: string,
+  reader: (name: string) => (x: RouteExchange) => unknown,
+): Language {
   return language({
     names,
     summary: `The value of ${what}.`,

@@ -124,7 +124,8 @@ function cutterFactory(options: Values<typeof OPTIONS>, site: RouteSite): (x: Ex
     const read = site.simple(written);
     return (x) => toText(read(x));
   };
-  const [token, size] = [template(options.token), template(options.group ?? "1")];
+  const token = template(options.token);
+  const size = template(options.group ?? "1");
   const endToken = options.endToken === undefined ? undefined : template(options.endToken);
   const delimiter =
     options.groupDelimiter === undefined ? (endToken ? () => "" : token) : template(options.groupDelimiter);

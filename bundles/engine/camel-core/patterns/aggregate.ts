@@ -6,7 +6,7 @@ import { routeInvalid } from "../compile/build.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { namedPredicate } from "../errors/compile.ts";
 import { andThen } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { SharedInputsKind } from "../spi/shared-inputs.ts";
 import type { Evaluator } from "../spi/site.ts";
 import { journalAggregations, type IN_MEMORY, type AggregationRepository } from "../state/aggregations.ts";
@@ -51,11 +51,9 @@ async function completionOf(site: RouteSite, step: Step, options: AggregateOptio
     const expression = step.expressions?.[`${name}Expression`] ?? step.expressions?.[name];
     return expression && site.expression(expression);
   };
-  const [predicate, sizeOf, timeoutOf] = [
-    await namedPredicate(site, step, "completionPredicate"),
-    await named("completionSize"),
-    await named("completionTimeout"),
-  ];
+  const predicate = await namedPredicate(site, step, "completionPredicate");
+  const sizeOf = await named("completionSize");
+  const timeoutOf = await named("completionTimeout");
   const {
     completionSize,
     completionTimeout,
@@ -102,7 +100,7 @@ async function completionOf(site: RouteSite, step: Step, options: AggregateOptio
 async function aggregatorOf(
   site: RouteSite,
   settings: Omit<AggregatorSettings, "repository">,
-): Promise<{ add(x: Message, key: string): unknown } | undefined> {
+): Promise<{ add(x: RouteExchange, key: string): unknown } | undefined> {
   const { aggregationRepository, completionFromBatchConsumer } = settings.options;
   // A batch is one container's, so its groups are complete there.
   const written =
@@ -141,7 +139,8 @@ const aggregate = pattern({
     const flow = await site.flow(step.steps);
     const correlation = step.expressions?.correlationExpression ?? step.expression;
     if (!correlation) throw routeInvalid("<aggregate> needs a <correlationExpression>.");
-    const [keyOf, completion] = [await site.expression(correlation), await completionOf(site, step, options)];
+    const keyOf = await site.expression(correlation);
+    const completion = await completionOf(site, step, options);
     const strategy = (await strategyOf(site, options)) ?? (options.groupExchanges ? groupedExchanges : undefined);
     if (!strategy)
       throw routeInvalid(

@@ -4,7 +4,7 @@ import type { RouteSite } from "../compile/site.ts";
 import { admit } from "../runtime/admission.ts";
 import type { GroupKeeper } from "../runtime/deployment.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { attempt, type Flow } from "../runtime/step-node.ts";
 import { Unit } from "../runtime/unit.ts";
 import { watch } from "../runtime/watch.ts";
@@ -26,8 +26,8 @@ const MAX_TRIES = 4;
 
 export interface Completion {
   /** Why a group of this size is complete, judged by this exchange. */
-  reason(x: Message, size: number): Awaitable<string | undefined>;
-  timeout(x: Message): Awaitable<number | undefined>;
+  reason(x: RouteExchange, size: number): Awaitable<string | undefined>;
+  timeout(x: RouteExchange): Awaitable<number | undefined>;
 }
 
 export interface AggregatorSettings {
@@ -40,14 +40,14 @@ export interface AggregatorSettings {
 }
 
 /** Takes a property or a header by which a route or a strategy asks for completion. */
-export function takeSignal(x: Message, name: string): boolean {
+export function takeSignal(x: RouteExchange, name: string): boolean {
   const asked = isTrue(x.property(name) ?? x.headers.get(name));
   if (asked && !x.properties.delete(name)) x.headers.delete(name);
   return asked;
 }
 
 /** The copy of a message that goes into a group. */
-export function inputOf(x: Message): Message {
+export function inputOf(x: RouteExchange): RouteExchange {
   const input = x.copy();
   input.body = materialize(input.body);
   for (const name of ["CamelRedelivered", "CamelRedeliveryCounter", "CamelRedeliveryMaxCounter"])
@@ -84,11 +84,12 @@ export class Aggregator implements GroupKeeper {
   async start(): Promise<void> {
     const { deployment, scope } = this.#site;
     const { completionInterval, forceCompletionOnStop } = this.#settings.options;
-    const completeAll = (reason: string): void =>
+    const completeAll = (reason: string): void => {
       void andThen(
         this.#inTurn(() => this.#completeAll(reason)),
         (groups) => this.#sendAll(groups),
       );
+    };
     const interval = completionInterval
       ? setInterval(() => deployment.paused || completeAll("interval"), completionInterval)
       : undefined;
@@ -102,7 +103,10 @@ export class Aggregator implements GroupKeeper {
       [...this.#open.values(), ...this.#complete].reduce((sum, { size }) => sum + size, 0),
     );
     deployment.groupKeepers.push(this);
-    if (forceCompletionOnStop) deployment.flushers.push(() => void this.#sendAll(this.#completeAll("force")));
+    if (forceCompletionOnStop)
+      deployment.flushers.push(() => {
+        void this.#sendAll(this.#completeAll("force"));
+      });
     await this.#restore();
   }
 
@@ -192,7 +196,7 @@ export class Aggregator implements GroupKeeper {
     return result;
   }
 
-  add(x: Message, key: string): Wait {
+  add(x: RouteExchange, key: string): Wait {
     const input = inputOf(x);
     return after(undefined, () =>
       andThen(
@@ -206,7 +210,7 @@ export class Aggregator implements GroupKeeper {
   }
 
   /** Returns the groups that this message completes. */
-  #take(x: Message, input: Message, key: string): Awaitable<Group[]> {
+  #take(x: RouteExchange, input: RouteExchange, key: string): Awaitable<Group[]> {
     const { options } = this.#settings;
     if (this.#closedKeys.has(key))
       throw javaError("ClosedCorrelationKeyException", `The correlation key "${key}" has been closed.`);
@@ -232,10 +236,10 @@ export class Aggregator implements GroupKeeper {
     });
   }
 
-  #merge(group: Group, input: Message): Awaitable<Verdict> {
+  #merge(group: Group, input: RouteExchange): Awaitable<Verdict> {
     const { strategy, completion, options } = this.#settings;
     const size = group.size + 1;
-    const judge = (x: Message): Awaitable<Verdict> => {
+    const judge = (x: RouteExchange): Awaitable<Verdict> => {
       x.properties.set("CamelAggregatedSize", size);
       return andThen(completion.reason(x, size), (reason) =>
         andThen(completion.timeout(x), (timeout) => ({ reason, timeout })),
@@ -350,7 +354,8 @@ export class Aggregator implements GroupKeeper {
 }
 
 function stateOf({ completedBy, tries }: Group): GroupInfo["state"] {
-  return completedBy === undefined ? "open" : tries < MAX_TRIES ? "complete" : "parked";
+  if (completedBy === undefined) return "open";
+  return tries < MAX_TRIES ? "complete" : "parked";
 }
 
 interface Verdict {

@@ -64,7 +64,8 @@ async function sticky({ nodes, step, site }: Setup): Promise<Action> {
   if (!step.expressions?.correlationExpression)
     throw routeInvalid("A sticky balancer needs a <correlationExpression>.");
   const keyOf = await site.expression(step.expressions.correlationExpression);
-  const [chosen, next] = [new Map<string, number>(), rotation(nodes.length)];
+  const chosen = new Map<string, number>();
+  const next = rotation(nodes.length);
   return (x) =>
     andThen(keyOf(x), (value) => {
       const key = toText(value);
@@ -86,7 +87,8 @@ function failover({ nodes, step, options }: Setup): Action {
     inheritErrorHandler: flag({ doc: "Belongs on <loadBalance>." }),
   });
   const classes = classesCaught(step);
-  let [latest, lastGood] = [-1, 0];
+  let latest = -1;
+  let lastGood = 0;
   return (x) => {
     let index = staysWithGood ? lastGood : roundRobin ? (latest = (latest + 1) % nodes.length) : 0;
     let failovers = 0;

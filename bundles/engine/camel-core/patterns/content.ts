@@ -12,7 +12,7 @@ import { LEVELS } from "../errors/policy.ts";
 import { BEAN_OPTIONS, beanReference } from "../languages/built-in.ts";
 import { andThen } from "../runtime/flow.ts";
 import { headerKey } from "../runtime/headers.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { readVariable, writeVariable } from "../runtime/variables.ts";
 import { preview } from "../runtime/watch.ts";
@@ -40,9 +40,9 @@ import { VARIABLE_OPTIONS, withVariables } from "./sending.ts";
 /** Headers, properties or variables. Writing null removes. */
 interface Shelf {
   readonly oldName: string;
-  read(x: Message, name: string): unknown;
-  write(x: Message, name: string, value: unknown): unknown;
-  names(x: Message): string[];
+  read(x: RouteExchange, name: string): unknown;
+  write(x: RouteExchange, name: string, value: unknown): unknown;
+  names(x: RouteExchange): string[];
 }
 
 const HEADERS: Shelf = {
@@ -80,7 +80,7 @@ function setter(shelf: Shelf): Pattern {
     async compile(step, { name }, site) {
       const evaluate = await site.expression(expressionOf(step));
       const computedName = hasFunction(name) ? site.simple(name) : undefined;
-      const store = (x: Message, value: unknown): unknown =>
+      const store = (x: RouteExchange, value: unknown): unknown =>
         shelf.write(x, computedName ? toText(computedName(x)) : name, value);
       const key = shelf === HEADERS && !computedName ? headerKey(name) : undefined;
       return (x) => {
@@ -132,7 +132,7 @@ function conversion({
   type: string;
   charset: string | undefined;
   mandatory: boolean;
-}): (value: unknown, x: Message) => unknown {
+}): (value: unknown, x: RouteExchange) => unknown {
   const convert = converterOrSame(type);
   if (charset) new TextDecoder(charset).decode();
   return (value, x) => {
@@ -170,11 +170,8 @@ function namedFormat(site: RouteSite, step: Step, ref: string | undefined): Data
       : undefined);
   if (id === undefined && !step.dataFormat)
     throw routeInvalid(`<${step.kind}> needs a data format, such as <json/> or <csv/>.`);
-  return id === undefined
-    ? step.dataFormat!
-    : Object.hasOwn(named, id)
-      ? named[id]!
-      : { name: "ref", options: { ref: id } };
+  if (id === undefined) return step.dataFormat!;
+  return Object.hasOwn(named, id) ? named[id]! : { name: "ref", options: { ref: id } };
 }
 
 function coder(direction: "marshal" | "unmarshal"): Pattern {
@@ -262,7 +259,7 @@ export const CONTENT: Patterns = {
   sort: pattern({
     options: { comparator: text({ doc: "A bean that compares two items.", aliases: ["comparatorRef"] }) },
     async compile(step, { comparator }, site) {
-      const evaluate = step.expression ? await site.expression(step.expression) : (x: Message) => x.body;
+      const evaluate = step.expression ? await site.expression(step.expression) : (x: RouteExchange) => x.body;
       const bean = comparator
         ? await site.bean<typeof compare | { compare: typeof compare }>(comparator)
         : () => naturalOrder;
@@ -283,9 +280,9 @@ export const CONTENT: Patterns = {
     compile(_step, { message, loggingLevel, logName }, site) {
       const line = site.simple(message);
       // A stream of items has no text, and that is no reason to fail the message.
-      const printable = (x: Message): Message =>
+      const printable = (x: RouteExchange): RouteExchange =>
         isAsyncIterable(x.body) ? Object.assign(x.copy(), { body: preview(x.body) }) : x;
-      return lineWriter(logName ? site.build.ctx.logger(logName) : site.log, loggingLevel, (x: Message) =>
+      return lineWriter(logName ? site.build.ctx.logger(logName) : site.log, loggingLevel, (x: RouteExchange) =>
         toText(line(printable(x))),
       );
     },

@@ -6,7 +6,7 @@ import { exchangePattern } from "../compile/settings.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { enterStep, expressionOf, stepOptions } from "../compile/steps.ts";
 import { andThen, repeat, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow, StepNode } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
 import { converterFor, javaError } from "caravanserai/values";
@@ -32,7 +32,7 @@ async function compileBranch(outer: RouteSite, step: Step): Promise<Branch> {
   };
 }
 
-function take({ node, flow }: Branch, x: Message): Wait {
+function take({ node, flow }: Branch, x: RouteExchange): Wait {
   node.total++;
   return flow(x);
 }
@@ -46,7 +46,7 @@ const choose = pattern({
     );
     for (const step of otherwiseLast) branches.push(await compileBranch(site, step));
     if (branches.filter(({ test }) => !test).length > 1) throw routeInvalid("<choice> has more than one <otherwise>.");
-    const from = (x: Message, first: number): Wait => {
+    const from = (x: RouteExchange, first: number): Wait => {
       for (let index = first; index < branches.length; index++) {
         const branch = branches[index]!;
         const holds = branch.test === undefined || branch.test(x);
@@ -62,7 +62,8 @@ const choose = pattern({
 const filter = pattern({
   options: { statusPropertyName: text({ doc: "A property that gets whether the message passed." }) },
   async compile(step, { statusPropertyName }, site) {
-    const [test, flow] = [await site.predicate(expressionOf(step)), await site.flow(step.steps)];
+    const test = await site.predicate(expressionOf(step));
+    const flow = await site.flow(step.steps);
     return (x) =>
       andThen(test(x), (passes) => {
         if (statusPropertyName) x.properties.set(statusPropertyName, passes);
@@ -72,7 +73,7 @@ const filter = pattern({
 });
 
 /** Nothing that the round before has set is left. */
-function startAgain(x: Message, start: Message): void {
+function startAgain(x: RouteExchange, start: RouteExchange): void {
   for (const name of x.properties.keys()) if (!start.properties.has(name)) x.properties.delete(name);
   x.variables.clear();
   x.adopt(start);
@@ -94,7 +95,7 @@ const loop = pattern({
   async compile(step, { copy, doWhile, breakOnShutdown }, site) {
     const evaluate = await (doWhile ? site.predicate(expressionOf(step)) : site.expression(expressionOf(step)));
     const flow = await site.flow(step.steps);
-    const run = (x: Message, size: number | undefined): Wait => {
+    const run = (x: RouteExchange, size: number | undefined): Wait => {
       if (size !== undefined) x.properties.set("CamelLoopSize", size);
       const start = copy ? x.copy() : undefined;
       let index = 0;
@@ -137,6 +138,8 @@ export const CONTROL: Patterns = {
   stop: pattern({ options: {}, compile: () => (x) => x.stop() }),
   setExchangePattern: pattern({
     options: { pattern: exchangePattern({ doc: "Whether later endpoints are asked for a reply.", required: true }) },
-    compile: (_step, options) => (x) => void (x.pattern = options.pattern),
+    compile: (_step, options) => (x) => {
+      x.pattern = options.pattern;
+    },
   }),
 };

@@ -8,7 +8,7 @@ import { EndpointCache, ProducerCache, provideSchemes } from "../compile/produce
 import type { RouteSite } from "../compile/site.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
-import type { Message, SavedMessage } from "../runtime/message.ts";
+import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import { attempt, type Action } from "../runtime/step-node.ts";
 import { hasFunction } from "../simple/template.ts";
 import { compileUriTemplate } from "../simple/uri-template.ts";
@@ -32,7 +32,7 @@ async function targetOf(
   site: RouteSite,
   step: Step,
   { uri, ref }: Values<typeof OPTIONS>,
-): Promise<string | ((x: Message) => Awaitable<string>)> {
+): Promise<string | ((x: RouteExchange) => Awaitable<string>)> {
   const written = uri ?? (ref && `ref:${ref}`);
   const expression: Expression = written ? { language: "simple", text: written } : expressionOf(step);
   const source = (expression.text ?? toText(expression.value)).trim();
@@ -43,7 +43,7 @@ async function targetOf(
   return (x) => andThen(evaluate(x), (value) => toText(value).trim());
 }
 
-function merge(x: Message, resource: Message | undefined, strategy: Strategy): Wait {
+function merge(x: RouteExchange, resource: RouteExchange | undefined, strategy: Strategy): Wait {
   return after(undefined, () =>
     andThen(strategy.aggregate(x, resource!), (result) =>
       after(result && strategy.onCompletion?.(result), () => x.adopt(result ?? x)),
@@ -55,7 +55,8 @@ const enrich = pattern({
   options: OPTIONS,
   inert: [...COMPUTED_INERT, "shareUnitOfWork"],
   async compile(step, options, site) {
-    const [target, strategy] = [await targetOf(site, step, options), await strategyOf(site, options)];
+    const target = await targetOf(site, step, options);
+    const strategy = await strategyOf(site, options);
     const producers = new ProducerCache(site, options.cacheSize);
     const lenient = options.ignoreInvalidEndpoints;
     const send: Action =
@@ -78,7 +79,7 @@ const enrich = pattern({
   },
 });
 
-async function keepCopy(body: LazyBody, x: Message): Promise<unknown> {
+async function keepCopy(body: LazyBody, x: RouteExchange): Promise<unknown> {
   const kept = await keepStream(body.stream(), x);
   return isLazyBody(kept) ? { ...kept, charset: body.charset } : materialize({ ...body, bytes: () => kept });
 }
@@ -99,11 +100,12 @@ function polling(defaultTimeout: number): Pattern {
     },
     inert: COMPUTED_INERT,
     async compile(step, options, site) {
-      const [target, strategy] = [await targetOf(site, step, options), await strategyOf(site, options)];
+      const target = await targetOf(site, step, options);
+      const strategy = await strategyOf(site, options);
       const fixed = typeof target === "string" ? await pollerOf(site, target, false) : undefined;
       const pollers = new EndpointCache(site, (inner, uri) => pollerOf(inner, uri, true), options.cacheSize);
-      const take = async (x: Message, poll: Poller): Promise<void> => {
-        const found = (await poll(x, options.timeout, site.deployment.signal)) as Message | undefined;
+      const take = async (x: RouteExchange, poll: Poller): Promise<void> => {
+        const found = (await poll(x, options.timeout, site.deployment.signal)) as RouteExchange | undefined;
         // A polled file is moved away before the reply is written.
         if (found && isLazyBody(found.body) && x.pattern === "InOut") found.body = await keepCopy(found.body, x);
         if (strategy) return merge(x, found, strategy);
@@ -121,7 +123,7 @@ function polling(defaultTimeout: number): Pattern {
 }
 
 /** Merges the parts of a stored message that a filter such as `body,header:user*,-header:x` lets through. */
-function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage) => void {
+function claimer(filter: string | undefined): (x: RouteExchange, claimed: SavedMessage) => void {
   const rules = filter === "*" ? [] : splitList(filter);
   const selector = (sign: string): { body: boolean; header: (name: string) => boolean; any: boolean } => {
     const named = rules.flatMap((rule) => {
@@ -137,7 +139,9 @@ function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage
       named.some(({ what, matches }) => what.startsWith("header") && matches(name));
     return { any: named.length > 0, body: named.some(({ what }) => what === "body"), header };
   };
-  const [included, excluded, removed] = [selector("+"), selector("-"), selector("--")];
+  const included = selector("+");
+  const excluded = selector("-");
+  const removed = selector("--");
   return (x, claimed) => {
     if ((included.body || !included.any) && !excluded.body) x.body = claimed.body;
     x.headers.merge(claimed.headers, (name) => (included.header(name) || !included.any) && !excluded.header(name));
@@ -147,8 +151,8 @@ function claimer(filter: string | undefined): (x: Message, claimed: SavedMessage
 }
 
 interface Cloakroom {
-  readonly byKey: ReadonlyMap<string, Message>;
-  readonly stack: readonly Message[];
+  readonly byKey: ReadonlyMap<string, RouteExchange>;
+  readonly stack: readonly RouteExchange[];
 }
 
 const claimCheck = pattern({
@@ -165,18 +169,17 @@ const claimCheck = pattern({
     const { operation } = options;
     if (options.key === undefined && operation !== "Push" && operation !== "Pop")
       throw routeInvalid(`The operation ${operation} needs a key.`);
-    const [keyOf, strategy, claim] = [
-      site.simple(options.key ?? ""),
-      await strategyOf(site, options),
-      claimer(options.filter),
-    ];
+    const keyOf = site.simple(options.key ?? "");
+    const strategy = await strategyOf(site, options);
+    const claim = claimer(options.filter);
     return (x) => {
       // Never changed in place, since copies of the exchange share it.
       const { byKey, stack } = (x.property("CamelClaimCheckRepository") as Cloakroom | undefined) ?? {
-        byKey: new Map<string, Message>(),
+        byKey: new Map<string, RouteExchange>(),
         stack: [],
       };
-      const [key, stored] = [toText(keyOf(x)), new Map(byKey)];
+      const key = toText(keyOf(x));
+      const stored = new Map(byKey);
       const claimed = operation === "Pop" ? stack.at(-1) : operation.startsWith("Get") ? byKey.get(key) : undefined;
       if (operation === "Set") stored.set(key, x.copy());
       if (operation === "GetAndRemove") stored.delete(key);

@@ -7,7 +7,7 @@ import { classesCaught, namedPredicate } from "../errors/compile.ts";
 import { catchesClass, type Catcher } from "../errors/matching.ts";
 import { outageOf } from "../runtime/admission.ts";
 import { after, andThen, awaitable, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Action, Flow } from "../runtime/step-node.ts";
 import type { Predicate } from "../spi/site.ts";
 import { isLazyBody, javaError, validationError, materialize, toText } from "caravanserai/values";
@@ -34,7 +34,7 @@ async function compileClause(outer: RouteSite, step: Step): Promise<Catch> {
   };
 }
 
-async function catchFailure(x: Message, catches: readonly Catch[]): Promise<void> {
+async function catchFailure(x: RouteExchange, catches: readonly Catch[]): Promise<void> {
   const { exception: error, failedAt } = x;
   // Only a clause that names a failure to connect catches an outage that the source can wait out.
   const takesOutage = ({ classes }: Catch): boolean =>
@@ -51,7 +51,7 @@ async function catchFailure(x: Message, catches: readonly Catch[]): Promise<void
   }
 }
 
-function runFinally(x: Message, flow: Flow): Wait {
+function runFinally(x: RouteExchange, flow: Flow): Wait {
   const { exception, failedAt, exhausted, stopped } = x;
   if (exception !== undefined) x.properties.set("CamelExceptionCaught", exception);
   x.recover();
@@ -74,7 +74,7 @@ const doTry = pattern({
     if (!last && catches.length === 0) throw routeInvalid("<doTry> needs a <doCatch> or a <doFinally>.");
     const closing = last && (await compileClause(site, last)).flow;
     // As in Camel, `stop` skips doFinally.
-    const close = (x: Message): Wait =>
+    const close = (x: RouteExchange): Wait =>
       closing && (x.handled || !x.stopped) && !x.unit.aborted ? runFinally(x, closing) : undefined;
     return (x) =>
       after(body(x), () =>
@@ -92,7 +92,8 @@ const throwException = pattern({
   async compile(_step, { exceptionType, message, ref }, site) {
     if (exceptionType === undefined && ref === undefined)
       throw routeInvalid("<throwException> needs an exceptionType or a ref.");
-    const [bean, describe] = [ref === undefined ? undefined : await site.bean(ref), site.simple(message)];
+    const bean = ref === undefined ? undefined : await site.bean(ref);
+    const describe = site.simple(message);
     return (x) => x.fail(bean ? bean() : javaError(exceptionType!, toText(describe(x))));
   },
 });
@@ -119,7 +120,7 @@ interface StandardResult {
 }
 
 /** The body as a schema should see it: JSON is parsed, and other text stays text. */
-function schemaInput(x: Message): unknown {
+function schemaInput(x: RouteExchange): unknown {
   if (typeof x.body !== "string" && !(x.body instanceof Uint8Array) && !isLazyBody(x.body)) return x.body;
   if (!/^\s*[[{]/.test(x.text())) return x.text();
   try {
@@ -130,8 +131,9 @@ function schemaInput(x: Message): unknown {
 }
 
 /** Says which row of which file, where the message is one. */
-function subjectOf(x: Message): string {
-  const [file, index] = [x.headers.get("CamelFileName"), x.properties.get("CamelSplitIndex")];
+function subjectOf(x: RouteExchange): string {
+  const file = x.headers.get("CamelFileName");
+  const index = x.properties.get("CamelSplitIndex");
   return `${typeof index === "number" ? `Part ${index + 1} of the` : "The"} ${typeof file === "string" ? `file ${file}` : "message"}`;
 }
 
@@ -140,7 +142,10 @@ function schemaCheck(schema: unknown): Action {
   if (!standard) throw routeInvalid("validate takes a predicate or a Standard Schema, such as one from zod.");
   return (x) =>
     andThen(awaitable(standard.validate(schemaInput(x))) as StandardResult, ({ value, issues }) => {
-      if (!issues) return void (x.body = materialize(value));
+      if (!issues) {
+        x.body = materialize(value);
+        return;
+      }
       const fields = issues.map(({ message, path = [] }) => ({
         path: path.map((part) => String(typeof part === "object" ? part.key : part)).join("."),
         message,

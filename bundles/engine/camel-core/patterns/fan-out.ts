@@ -1,7 +1,7 @@
 import { useOriginal, type Strategy } from "../beans/strategies.ts";
 import { holdFor, outageOf, reportFailure } from "../runtime/admission.ts";
 import { after, andThen, Waiters, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type Flow } from "../runtime/step-node.ts";
 
@@ -24,23 +24,23 @@ export interface FanOutSettings {
 export class FanOut {
   /** No further branch is to be sent. */
   over = false;
-  readonly #x: Message;
+  readonly #x: RouteExchange;
   readonly #settings: FanOutSettings;
   readonly #strategy: Strategy | undefined;
   readonly #deadline: number;
-  #result: Message | undefined;
+  #result: RouteExchange | undefined;
   /** The first branch whose failure the exchange will end with. */
-  #failed: Message | undefined;
-  #stoppedBy: Message | undefined;
+  #failed: RouteExchange | undefined;
+  #stoppedBy: RouteExchange | undefined;
   #sent = 0;
   #merged = 0;
   /** With the hold of each that has outlasted the timeout. */
-  #running: Map<Message, ((error: unknown) => void) | undefined> | undefined;
-  #finished: Map<number, Message> | undefined;
+  #running: Map<RouteExchange, ((error: unknown) => void) | undefined> | undefined;
+  #finished: Map<number, RouteExchange> | undefined;
   #progress: Waiters | undefined;
   #merging: Wait;
 
-  constructor(x: Message, settings: FanOutSettings) {
+  constructor(x: RouteExchange, settings: FanOutSettings) {
     this.#x = x;
     this.#settings = settings;
     this.#strategy = settings.strategy === useOriginal ? undefined : settings.strategy;
@@ -48,7 +48,7 @@ export class FanOut {
   }
 
   /** Returns a promise when the next branch must wait. */
-  send(branch: Message, flow: Flow): Wait {
+  send(branch: RouteExchange, flow: Flow): Wait {
     if (this.#settings.shareUnitOfWork) branch.original = this.#x.original;
     else if (this.#settings.route.deployment.keepsOriginals) branch.original = branch.save();
     if (this.#settings.concurrency > 1) return this.#sendBeside(branch, flow);
@@ -56,7 +56,7 @@ export class FanOut {
     return wait === undefined ? this.#merge(branch) : wait.then(() => this.#merge(branch));
   }
 
-  #run(branch: Message, flow: Flow): Wait {
+  #run(branch: RouteExchange, flow: Flow): Wait {
     const { prepare } = this.#settings;
     const wait = prepare
       ? after(attempt(prepare, branch), () => (branch.halted ? undefined : flow(branch)))
@@ -64,15 +64,17 @@ export class FanOut {
     return wait === undefined ? branch.finish() : wait.then(() => branch.finish());
   }
 
-  #merge(branch: Message): Wait {
+  #merge(branch: RouteExchange): Wait {
     if (this.#strategy === undefined) return this.#judge(branch);
     // The strategy sees a failure first, and may clear it.
     const merge = (): unknown =>
-      andThen(this.#strategy!.aggregate(this.#result, branch), (result) => void (this.#result = result ?? undefined));
+      andThen(this.#strategy!.aggregate(this.#result, branch), (result) => {
+        this.#result = result ?? undefined;
+      });
     return after(attempt(merge, branch), () => this.#judge(branch));
   }
 
-  #judge(branch: Message): undefined {
+  #judge(branch: RouteExchange): undefined {
     if (branch.exception === undefined && !branch.handled) return;
     const { stopOnException, shareUnitOfWork, route } = this.#settings;
     if (branch.exception === undefined) {
@@ -88,10 +90,13 @@ export class FanOut {
     this.over ||= stopOnException || interrupted;
   }
 
-  #sendBeside(branch: Message, flow: Flow): Wait {
-    const running = (this.#running ??= new Map<Message, ((error: unknown) => void) | undefined>());
-    const finished = (this.#finished ??= new Map<number, Message>());
-    const progress = (this.#progress ??= new Waiters());
+  #sendBeside(branch: RouteExchange, flow: Flow): Wait {
+    this.#running ??= new Map<RouteExchange, ((error: unknown) => void) | undefined>();
+    const running = this.#running;
+    this.#finished ??= new Map<number, RouteExchange>();
+    const finished = this.#finished;
+    this.#progress ??= new Waiters();
+    const progress = this.#progress;
     const { streaming, concurrency } = this.#settings;
     const position = this.#sent++;
     running.set(branch, undefined);
@@ -106,7 +111,11 @@ export class FanOut {
       return this.#mergeFinished();
     });
     const hasRoom = (): boolean => running.size < concurrency;
-    return hasRoom() ? undefined : progress.until(hasRoom, this.#timeLeft()).then((room) => void (this.over ||= !room));
+    return hasRoom()
+      ? undefined
+      : progress.until(hasRoom, this.#timeLeft()).then((room) => {
+          this.over ||= !room;
+        });
   }
 
   #mergeFinished(): void {
@@ -140,7 +149,8 @@ export class FanOut {
   /** Waits for the branches, and makes their result the exchange's. */
   end(): Wait {
     return after(this.#merged < this.#sent || this.#merging ? this.#awaitBranches() : undefined, () => {
-      const [x, result] = [this.#x, this.#result];
+      const x = this.#x;
+      const result = this.#result;
       const { stopOnException } = this.#settings;
       return after(result && this.#strategy?.onCompletion?.(result), () => {
         if (this.#stoppedBy && stopOnException) x.adopt(this.#stoppedBy);

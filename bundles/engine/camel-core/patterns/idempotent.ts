@@ -2,7 +2,7 @@ import { flag, text } from "caravanserai";
 import type { RouteSite } from "../compile/site.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { after, andThen } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { attempt } from "../runtime/step-node.ts";
 import { inTransaction } from "../runtime/transaction.ts";
 import { RepositoryKind } from "../spi/extensions.ts";
@@ -13,7 +13,7 @@ import { isNothing, isOutage, javaError, toText } from "caravanserai/values";
 import { pattern, type Patterns } from "./pattern.ts";
 
 /** A key may share the journal's transaction unless a group of the same unit is kept elsewhere. */
-function inJournalOnly({ unit }: Message): boolean {
+function inJournalOnly({ unit }: RouteExchange): boolean {
   return ![...unit.resources.values()].includes(STORED_ELSEWHERE);
 }
 
@@ -23,7 +23,7 @@ class Reservations {
   readonly open = new Set<() => unknown>();
   readonly #confirming = new Set<Promise<unknown>>();
 
-  static of({ unit }: Message): Reservations {
+  static of({ unit }: RouteExchange): Reservations {
     const known = unit.resources.get(Reservations) as Reservations | undefined;
     if (known) return known;
     const created = new Reservations();
@@ -80,10 +80,12 @@ const idempotentConsumer = pattern({
     removeOnFailure: flag({ doc: "Frees the key of a message that failed.", default: true }),
   },
   async compile(step, options, site) {
-    const [keyOf, flow] = [await site.expression(expressionOf(step)), await site.flow(step.steps)];
+    const keyOf = await site.expression(expressionOf(step));
+    const flow = await site.flow(step.steps);
     const repository = await repositoryOf(site, options.idempotentRepository);
-    const conclude = (x: Message, key: string, free: () => unknown): unknown => {
-      const [keys, reservations] = [repository(), Reservations.of(x)];
+    const conclude = (x: RouteExchange, key: string, free: () => unknown): unknown => {
+      const keys = repository();
+      const reservations = Reservations.of(x);
       if (!reservations.open.delete(free)) return undefined;
       const confirm = (): unknown => after(options.eager ? undefined : keys.add(key, x), () => keys.confirm?.(key, x));
       const undo = (error: unknown): unknown =>
@@ -97,7 +99,7 @@ const idempotentConsumer = pattern({
         keys instanceof JournalKeys && inJournalOnly(x) ? "journal" : "keys",
       );
     };
-    const runWithKey = async (x: Message, key: string): Promise<void> => {
+    const runWithKey = async (x: RouteExchange, key: string): Promise<void> => {
       const keys = repository();
       if (!(await keys.add(key, x))) {
         x.properties.set("CamelDuplicateMessage", true);

@@ -4,7 +4,7 @@ import { routeInvalid } from "../compile/build.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { holdFor, runDetached } from "../runtime/admission.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { isNothing, javaError, toText } from "caravanserai/values";
 import { toCount } from "./control.ts";
 import { pattern, type Patterns } from "./pattern.ts";
@@ -38,8 +38,10 @@ class Turnstile {
   }
 
   leave(): void {
-    if (this.#next.length === 0 && this.#arriving.length > 0)
-      [this.#next, this.#arriving] = [this.#arriving.reverse(), []];
+    if (this.#next.length === 0 && this.#arriving.length > 0) {
+      this.#next = this.#arriving.reverse();
+      this.#arriving = [];
+    }
     const next = this.#next.pop();
     if (next) next();
     else this.inside--;
@@ -50,7 +52,8 @@ const delay = pattern({
   options: NEVER_BLOCKS,
   inert: ["executorService"],
   async compile(step, _options, site) {
-    const [evaluate, flow] = [await site.expression(expressionOf(step)), await site.flow(step.steps)];
+    const evaluate = await site.expression(expressionOf(step));
+    const flow = await site.flow(step.steps);
     const millisecondsOf = (value: unknown): number => {
       try {
         return isNothing(value) ? 0 : parseDuration(toText(value));
@@ -87,7 +90,7 @@ const throttle = pattern({
     const flow = await site.flow(step.steps);
     const gates = new Map<string, Turnstile>();
     let lastLimit: number | null = null;
-    const pass = (x: Message, key: string, limit: number): Wait => {
+    const pass = (x: RouteExchange, key: string, limit: number): Wait => {
       const gate = gates.get(key) ?? new Turnstile();
       gates.set(key, gate);
       if (options.rejectExecution && gate.inside >= limit)
@@ -131,7 +134,9 @@ const threads = pattern({
   ],
   async compile(step, options, site) {
     const limit = options.maxPoolSize ?? options.poolSize ?? poolSize(site, options.executorService) ?? 10;
-    const [flow, gate, { route }] = [await site.flow(step.steps), new Turnstile(), site];
+    const flow = await site.flow(step.steps);
+    const gate = new Turnstile();
+    const { route } = site;
     return (x) =>
       after(gate.enter(limit), () => {
         // A source that waits for no reply is freed for its next message, and settles this one when it is done.
@@ -145,10 +150,11 @@ const threads = pattern({
         const copy = x.copy();
         const release = holdFor(copy, route);
         x.handOver(copy);
-        return void after(runDetached(copy, route, flow), () => {
+        void after(runDetached(copy, route, flow), () => {
           gate.leave();
           release(copy.exception);
         });
+        return;
       });
   },
 });
@@ -168,7 +174,8 @@ const sample = pattern({
           : parseDuration(samplePeriod);
     if (!(period > 0)) throw routeInvalid("samplePeriod must be above 0.");
     const flow = await site.flow(step.steps);
-    let [count, last] = [0, -Infinity];
+    let count = 0;
+    let last = -Infinity;
     return (x) => {
       if (messageFrequency ? ++count % messageFrequency !== 0 : performance.now() - last < period) return x.stop();
       last = performance.now();

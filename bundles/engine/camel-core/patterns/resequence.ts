@@ -4,7 +4,7 @@ import type { RouteSite } from "../compile/site.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { holdFor, runDetached } from "../runtime/admission.ts";
 import { andThen } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { compare, isNothing, javaError, toText } from "caravanserai/values";
 import { toCount } from "./control.ts";
@@ -26,7 +26,7 @@ const STREAM = {
 };
 
 interface Held {
-  readonly x: Message;
+  readonly x: RouteExchange;
   readonly key: unknown;
   readonly since: number;
   readonly release: (error?: unknown) => void;
@@ -64,7 +64,7 @@ abstract class Resequencer {
     if (next !== undefined) this.#timer = setTimeout(lookAgain, draining ? 10 : Math.max(1, next - performance.now()));
   }
 
-  protected hold(x: Message, key: unknown): Held {
+  protected hold(x: RouteExchange, key: unknown): Held {
     const copy = x.copy();
     return { x: copy, key, since: performance.now(), release: holdFor(copy, this.#site.route) };
   }
@@ -89,7 +89,7 @@ class BatchResequencer extends Resequencer {
   options!: Values<typeof BATCH>;
   readonly #waiting: Held[] = [];
 
-  add(x: Message, key: unknown): void {
+  add(x: RouteExchange, key: unknown): void {
     this.#waiting.push(this.hold(x, key));
     this.review();
   }
@@ -119,7 +119,7 @@ class StreamResequencer extends Resequencer {
   readonly #keys: number[] = [];
   #last: number | undefined;
 
-  add(x: Message, value: unknown): void {
+  add(x: RouteExchange, value: unknown): void {
     const key = toCount(value)!;
     if (this.options.rejectOld && this.#last !== undefined && key < this.#last) {
       throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
@@ -131,7 +131,8 @@ class StreamResequencer extends Resequencer {
   }
 
   #positionOf(key: number): number {
-    let [low, high] = [0, this.#keys.length];
+    let low = 0;
+    let high = this.#keys.length;
     while (low < high) {
       const middle = (low + high) >> 1;
       if (this.#keys[middle]! > key) low = middle + 1;
@@ -146,7 +147,8 @@ class StreamResequencer extends Resequencer {
       const due = first.since + this.options.timeout;
       const follows = this.#last !== undefined && first.key === this.#last + 1;
       if (!everything && !follows && this.#keys.length < this.options.capacity && performance.now() < due) return due;
-      this.#waiting.delete((this.#last = this.#keys.pop()!));
+      this.#last = this.#keys.pop()!;
+      this.#waiting.delete(this.#last);
       this.send(first);
     }
     return undefined;
@@ -156,7 +158,8 @@ class StreamResequencer extends Resequencer {
 const resequence = pattern({
   options: {},
   async compile(step, _options, site) {
-    const [keyOf, flow] = [await site.expression(expressionOf(step)), await site.flow(step.steps)];
+    const keyOf = await site.expression(expressionOf(step));
+    const flow = await site.flow(step.steps);
     const stream = step.parts?.streamConfig ?? step.parts?.["stream-config"];
     const batch = step.parts?.batchConfig ?? step.parts?.["batch-config"];
     const streamRules = { subject: "<streamConfig>", inert: ["deliveryAttemptInterval"] };

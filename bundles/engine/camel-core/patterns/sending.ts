@@ -8,7 +8,7 @@ import type { RouteSite } from "../compile/site.ts";
 import { expressionOf } from "../compile/steps.ts";
 import { holdFor, outageOf, runDetached } from "../runtime/admission.ts";
 import { after, andThen, repeat, Waiters, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { attempt, type Action } from "../runtime/step-node.ts";
 import { readVariable, receiveInVariable } from "../runtime/variables.ts";
 import { hasFunction } from "../simple/template.ts";
@@ -76,7 +76,7 @@ export async function endpointList(
   site: RouteSite,
   step: Step,
   delimiter: string,
-): Promise<(x: Message) => Awaitable<string[]>> {
+): Promise<(x: RouteExchange) => Awaitable<string[]>> {
   const expression = expressionOf(step);
   const separator = delimiter === "false" ? undefined : delimiter;
   const template = expression.language === "simple" ? (expression.text?.trim() ?? "") : "";
@@ -94,7 +94,7 @@ export async function endpointList(
     );
 }
 
-function sender(fixedPattern?: Message["pattern"]): Pattern {
+function sender(fixedPattern?: RouteExchange["pattern"]): Pattern {
   return pattern({
     options: TARGET,
     compile: async (step, options, site) =>
@@ -125,8 +125,9 @@ const wireTap = pattern({
       options,
     );
     const body = step.expressions?.body && (await site.expression(step.expressions.body));
-    const [setHeaders, prepare] = [await site.flow(step.steps), await beanProcessor(site, options.onPrepare)];
-    const deliver = async (copy: Message): Promise<void> => {
+    const setHeaders = await site.flow(step.steps);
+    const prepare = await beanProcessor(site, options.onPrepare);
+    const deliver = async (copy: RouteExchange): Promise<void> => {
       if (body) await setBody(copy, body(copy));
       await setHeaders(copy);
       await prepare?.(copy);
@@ -134,7 +135,7 @@ const wireTap = pattern({
     };
     const room = new Waiters();
     let inFlight = 0;
-    const tap = (x: Message): void => {
+    const tap = (x: RouteExchange): void => {
       const copy = Object.assign(x.copy(), { pattern: "InOnly" as const });
       if (!options.copy) copy.restore(site.createExchange());
       const release = holdFor(copy, site.route);
@@ -160,11 +161,9 @@ function slip(repeats: boolean): Pattern {
   return pattern({
     options: { ...COMPUTED, uriDelimiter: text({ doc: "What separates the endpoints.", default: "," }) },
     async compile(step, options, site) {
-      const [list, producers] = [
-        await endpointList(site, step, options.uriDelimiter),
-        new ProducerCache(site, options.cacheSize),
-      ];
-      const follow = (x: Message, uris: readonly string[]): Wait => {
+      const list = await endpointList(site, step, options.uriDelimiter);
+      const producers = new ProducerCache(site, options.cacheSize);
+      const follow = (x: RouteExchange, uris: readonly string[]): Wait => {
         let index = 0;
         return repeat(() => {
           const uri = uris[index++];

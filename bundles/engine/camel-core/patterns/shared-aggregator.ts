@@ -1,7 +1,7 @@
 import { messageOf } from "caravanserai/internal";
 import type { RouteSite } from "../compile/site.ts";
 import { Waiters } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
 import type { GroupMerger, SharedInput, SharedInputs, SharedInputsKind } from "../spi/shared-inputs.ts";
 import { decodeMessage, encodeMessage, journalAggregations, STORED_ELSEWHERE } from "../state/aggregations.ts";
@@ -65,12 +65,15 @@ export class SharedAggregator implements GroupMerger {
     }
   }
 
-  add(x: Message, key: string): Promise<void> | undefined {
+  add(x: RouteExchange, key: string): Promise<void> | undefined {
     const input = { key, message: encodeMessage(inputOf(x)) };
     if (x.transaction) return this.#inputs.addInTransaction(input, x);
     const { unit } = x;
     let stored: Promise<void> | undefined;
-    const store = (): Promise<void> => (stored ??= this.#inputs.add(input));
+    const store = (): Promise<void> => {
+      stored ??= this.#inputs.add(input);
+      return stored;
+    };
     // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
     unit.add({ commit: store, rollback: () => (unit.redelivers ? undefined : store()) }, "journal");
     unit.resources.set(this, STORED_ELSEWHERE);

@@ -5,7 +5,7 @@ import { ProducerCache } from "../compile/producers.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { compileSteps, expressionOf } from "../compile/steps.ts";
 import { after, andThen, repeat, type Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { isBatch, isNothing, isAsyncIterable, itemsOf, canonicalUri } from "caravanserai/values";
 import { FanOut, type FanOutSettings } from "./fan-out.ts";
@@ -80,7 +80,7 @@ async function* batchesOf(source: AsyncIterable<unknown> | Iterable<unknown>): A
 
 /** The last item is held back until the next has come, since only then is it known not to be the last. */
 async function splitStream(
-  x: Message,
+  x: RouteExchange,
   fan: FanOut,
   flow: Flow,
   batches: AsyncIterable<readonly unknown[]>,
@@ -111,8 +111,9 @@ const split = pattern({
   inert: INERT,
   async compile(step, options, site) {
     const evaluate = await site.expression(expressionOf(step), "parts");
-    const [flow, settings] = [await site.flow(step.steps), await settingsOf(site, options)];
-    const splitList = (x: Message, items: readonly unknown[]): Wait => {
+    const flow = await site.flow(step.steps);
+    const settings = await settingsOf(site, options);
+    const splitList = (x: RouteExchange, items: readonly unknown[]): Wait => {
       const fan = new FanOut(x, settings);
       const sizeAt = (index: number): number | undefined =>
         options.streaming && index < items.length - 1 ? undefined : items.length;
@@ -148,13 +149,13 @@ const split = pattern({
   },
 });
 
-function branchOf(x: Message, index: number, count: number): Message {
+function branchOf(x: RouteExchange, index: number, count: number): RouteExchange {
   const branch = x.copy();
   branch.properties.set("CamelMulticastIndex", index).set("CamelMulticastComplete", index === count - 1);
   return branch;
 }
 
-function broadcast(x: Message, settings: FanOutSettings, flows: readonly Flow[]): Wait {
+function broadcast(x: RouteExchange, settings: FanOutSettings, flows: readonly Flow[]): Wait {
   const fan = new FanOut(x, settings);
   return after(
     sendEach(fan, flows.length, (index) => fan.send(branchOf(x, index, flows.length), flows[index]!)),
@@ -184,10 +185,8 @@ const recipientList = pattern({
   },
   inert: INERT,
   async compile(step, options, site) {
-    const [list, settings] = [
-      await endpointList(site, step, options.delimiter),
-      await settingsOf(site, options, useLatest),
-    ];
+    const list = await endpointList(site, step, options.delimiter);
+    const settings = await settingsOf(site, options, useLatest);
     const producers = new ProducerCache(site, options.cacheSize);
     const recipient =
       (uri: string): Flow =>

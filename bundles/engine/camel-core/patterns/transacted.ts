@@ -1,7 +1,7 @@
 import { text } from "caravanserai";
 import { finallyDo } from "../compile/producers.ts";
 import type { Wait } from "../runtime/flow.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { inNewTransaction, inTransaction } from "../runtime/transaction.ts";
 import { javaError } from "caravanserai/values";
@@ -11,10 +11,10 @@ import { pattern, type Patterns } from "./pattern.ts";
 interface Policy {
   readonly propagationBehaviorName?: string;
   readonly transactionManager?: unknown;
-  around?(x: Message, proceed: () => Promise<void>): unknown;
+  around?(x: RouteExchange, proceed: () => Promise<void>): unknown;
 }
 
-function outsideTransaction(x: Message, flow: Flow): unknown {
+function outsideTransaction(x: RouteExchange, flow: Flow): unknown {
   const outer = x.enclosing;
   x.enclosing = undefined;
   return finallyDo(flow, x, () => (x.enclosing = outer));
@@ -24,7 +24,7 @@ function refuse(reason: string): never {
   throw javaError("org.springframework.transaction.IllegalTransactionStateException", reason);
 }
 
-const PROPAGATIONS: Readonly<Record<string, (x: Message, flow: Flow) => unknown>> = {
+const PROPAGATIONS: Readonly<Record<string, (x: RouteExchange, flow: Flow) => unknown>> = {
   PROPAGATION_REQUIRED: inTransaction,
   PROPAGATION_REQUIRES_NEW: inNewTransaction,
   PROPAGATION_NOT_SUPPORTED: outsideTransaction,
@@ -34,7 +34,7 @@ const PROPAGATIONS: Readonly<Record<string, (x: Message, flow: Flow) => unknown>
   PROPAGATION_NEVER: (x, flow) => (x.transaction ? refuse("These steps must not run in a transaction.") : flow(x)),
 };
 
-function propagate(name: string | undefined, x: Message, flow: Flow): unknown {
+function propagate(name: string | undefined, x: RouteExchange, flow: Flow): unknown {
   return (PROPAGATIONS[name ?? "PROPAGATION_REQUIRED"] ?? refuse(`${name} is not supported.`))(x, flow);
 }
 
@@ -52,7 +52,8 @@ const transacted = pattern({
 const policy = pattern({
   options: { ref: text({ doc: "A transaction policy, or a bean with around(exchange, proceed).", required: true }) },
   async compile(step, { ref }, site) {
-    const [bean, flow] = [await site.bean<Policy | undefined>(ref), await site.flow(step.steps)];
+    const bean = await site.bean<Policy | undefined>(ref);
+    const flow = await site.flow(step.steps);
     return (x) => {
       const given = bean();
       if (given?.around) return Promise.resolve(given.around(x, async () => flow(x)));

@@ -1,7 +1,7 @@
 import type { Outcome } from "../spi/component.ts";
 import { isOutage } from "caravanserai/values";
 import { after, type Wait } from "./flow.ts";
-import type { Message } from "./message.ts";
+import type { RouteExchange } from "./exchange.ts";
 import type { Route } from "./route.ts";
 import type { Flow } from "./step-node.ts";
 import { DONE } from "./unit.ts";
@@ -12,23 +12,23 @@ export type Settle = (outcome: Outcome) => unknown;
 export const tally = { failedUnits: 0 };
 
 /** An outage that the source will wait out. Even work whose own failure does not count must hand this on, or it would be lost unseen. */
-export function outageOf(x: Message): unknown {
+export function outageOf(x: RouteExchange): unknown {
   return x.unit.redelivers && isOutage(x.exception) ? x.exception : undefined;
 }
 
 /** Logs and keeps the failure that an exchange has ended with. An outage that pauses the source is told of there instead. */
-export function reportFailure(x: Message, route: Route | undefined): void {
+export function reportFailure(x: RouteExchange, route: Route | undefined): void {
   const node = x.failedAt ?? route?.root;
   if (x.exception === undefined || !node || x.unit.aborted || outageOf(x)) return;
   watch.recordFailure(x, node, x.exception, "failed");
 }
 
-function warner(x: Message): (error: unknown) => void {
+function warner(x: RouteExchange): (error: unknown) => void {
   return (error) => x.route?.log.warn(error, "Finishing exchange %s failed", x.id);
 }
 
 async function conclude(
-  x: Message,
+  x: RouteExchange,
   route: Route | undefined,
   steps: Wait,
   settle: Settle | undefined,
@@ -77,7 +77,7 @@ async function conclude(
   }
 }
 
-function settleAtOnce(x: Message, route: Route | undefined, settle: Settle): void {
+function settleAtOnce(x: RouteExchange, route: Route | undefined, settle: Settle): void {
   try {
     const settling = settle(DONE);
     if (settling instanceof Promise) void settling.catch(warner(x)).finally(route?.deployment.begin(x, route));
@@ -87,18 +87,20 @@ function settleAtOnce(x: Message, route: Route | undefined, settle: Settle): voi
 }
 
 /** Runs a new unit of work. The promise, if there is one, resolves when the reply is ready; `settle` is told when the unit has ended. */
-export function admit(x: Message, route: Route | undefined, flow: Flow, settle?: Settle): Wait {
+export function admit(x: RouteExchange, route: Route | undefined, flow: Flow, settle?: Settle): Wait {
   watch.refresh();
   const wait = flow(x);
   const steps = wait === undefined ? x.finish() : after(wait, () => x.finish());
   if (steps !== undefined || x.exception !== undefined || !x.unit.plain)
-    return new Promise((reply) => void conclude(x, route, steps, settle, reply));
+    return new Promise((reply) => {
+      void conclude(x, route, steps, settle, reply);
+    });
   if (settle) settleAtOnce(x, route, settle);
   return undefined;
 }
 
 /** Keeps the source unsettled, and a drain waiting, while a copy goes its own way. Pass the function the copy's failure, if it should count. */
-export function holdFor(copy: Message, route: Route): (error?: unknown) => void {
+export function holdFor(copy: RouteExchange, route: Route): (error?: unknown) => void {
   const release = copy.unit.hold();
   const end = route.deployment.begin(copy, route);
   return (error) => {
@@ -108,7 +110,7 @@ export function holdFor(copy: Message, route: Route): (error?: unknown) => void 
 }
 
 /** Takes a copy through steps of its own to its end. */
-export function runDetached(copy: Message, route: Route, flow: Flow): Wait {
+export function runDetached(copy: RouteExchange, route: Route, flow: Flow): Wait {
   if (copy.unit.aborted) return undefined;
   return after(flow(copy), () => after(copy.finish(), () => reportFailure(copy, route)));
 }

@@ -5,7 +5,7 @@ import { Roster } from "caravanserai/internal";
 import type { ProducerCache } from "../compile/producers.ts";
 import type { GroupInfo } from "../spi/admin.ts";
 import { Waiters } from "./flow.ts";
-import type { Message } from "./message.ts";
+import type { RouteExchange } from "./exchange.ts";
 import type { Route } from "./route.ts";
 
 /** The running deployments. */
@@ -23,7 +23,7 @@ export interface RunningContext {
 }
 
 export interface Work {
-  readonly x: Message;
+  readonly x: RouteExchange;
   readonly route: Route;
   readonly since: number;
 }
@@ -82,7 +82,7 @@ export class Deployment {
   }
 
   /** Makes a drain wait, until the returned function is called. */
-  begin(x: Message, route: Route): () => void {
+  begin(x: RouteExchange, route: Route): () => void {
     const remove = this.work.add({ x, route, since: Date.now() });
     return () => {
       remove();
@@ -91,7 +91,7 @@ export class Deployment {
   }
 
   /** During a pause only work that a paused bundle has already admitted may enter; the rest waits for the next revision. */
-  admits(x: Message): boolean {
+  admits(x: RouteExchange): boolean {
     if (!this.paused) return true;
     for (let visit = x.visit; visit; visit = visit.outer) if (visit.deployment.paused) return true;
     return false;

@@ -119,7 +119,8 @@ export class HeaderMap implements Headers {
   /** Takes another's headers in place of its own. */
   become(other: HeaderMap): this {
     this.#slots = other.#slots;
-    this.#shared = other.#shared = true;
+    this.#shared = true;
+    other.#shared = true;
     return this;
   }
 }

@@ -6,7 +6,7 @@ import type { Consumer, Outcome } from "../spi/component.ts";
 import { isOutage, type Outage } from "caravanserai/values";
 import { routeChanges, type Deployment } from "./deployment.ts";
 import { after, type Wait } from "./flow.ts";
-import type { Message } from "./message.ts";
+import type { RouteExchange } from "./exchange.ts";
 import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
 import { watch } from "./watch.ts";
 
@@ -76,7 +76,7 @@ export class Route {
   }
 
   /** Takes an exchange through the steps. */
-  call(x: Message, flow = this.flow): Wait {
+  call(x: RouteExchange, flow = this.flow): Wait {
     const { route: caller, visit } = x;
     const crossing = visit?.deployment !== this.deployment;
     if (crossing) x.visit = { deployment: this.deployment, outer: visit };
@@ -98,16 +98,16 @@ export class Route {
     });
   }
 
-  #watched(x: Message, flow: Flow): Wait {
+  #watched(x: RouteExchange, flow: Flow): Wait {
     const started = performance.now();
     watch.show(x, this.root);
     return after(flow(x), () => (this.root.stopwatch ??= new Stopwatch()).record(performance.now() - started));
   }
 
   #leave(
-    x: Message,
+    x: RouteExchange,
     caller: Route | undefined,
-    visit: Message["visit"],
+    visit: RouteExchange["visit"],
     started: number,
     standsFor: number,
   ): undefined {
@@ -199,7 +199,8 @@ export class Route {
     await this.deployment.drainRoute(this, AbortSignal.timeout(DRAIN_DEADLINE_MS));
     await this.#scope?.close();
     this.#consumers = [];
-    this.startedAt = this.#outageTimer = undefined;
+    this.startedAt = undefined;
+    this.#outageTimer = undefined;
     this.#showOutage(undefined);
   }
 
@@ -227,10 +228,9 @@ export class Route {
 
   #pauseFor(outage: Outage): void {
     if (this.#outageTimer || this.#scope?.closed !== false) return;
-    const adjust = (): void =>
-      void this.adjust().catch((error: unknown) =>
-        this.log.error(error, "Route %s could not pause or resume", this.id),
-      );
+    const adjust = (): void => {
+      this.adjust().catch((error: unknown) => this.log.error(error, "Route %s could not pause or resume", this.id));
+    };
     const tryAgain = async (): Promise<void> => {
       const reachable = await outage.probe?.().then(
         () => true,
@@ -243,7 +243,9 @@ export class Route {
     };
     this.#showOutage(watch.mask(messageOf(outage)));
     this.#outagePause = Math.min(LONGEST_OUTAGE_PAUSE_MS, this.#outagePause * 2 || FIRST_OUTAGE_PAUSE_MS);
-    this.#outageTimer = setTimeout(() => void tryAgain(), this.#outagePause);
+    this.#outageTimer = setTimeout(() => {
+      void tryAgain();
+    }, this.#outagePause);
     adjust();
   }
 }

@@ -2,14 +2,14 @@ import type { Place } from "caravanserai";
 import type { ErrorHandler } from "../errors/handler.ts";
 import type { Timing } from "../spi/admin.ts";
 import { after, type Wait } from "./flow.ts";
-import type { Message, SavedMessage } from "./message.ts";
+import type { RouteExchange, SavedMessage } from "./exchange.ts";
 import type { Route } from "./route.ts";
 import { watch } from "./watch.ts";
 
 /** A step's work. It may throw or reject, or leave a failure in `x.exception`. */
-export type Action = (x: Message) => unknown;
+export type Action = (x: RouteExchange) => unknown;
 /** Compiled steps. They never throw: a failure is left in `x.exception`. */
-export type Flow = (x: Message) => Wait;
+export type Flow = (x: RouteExchange) => Wait;
 
 export class Stopwatch {
   count = 0;
@@ -31,7 +31,7 @@ export class Stopwatch {
 }
 
 /** Runs an action, turning what it throws into the exchange's failure. */
-export function attempt(action: Action, x: Message): Wait {
+export function attempt(action: Action, x: RouteExchange): Wait {
   try {
     const result = action(x);
     if (result instanceof Promise) return result.then(ignore, (error: unknown) => x.fail(error));
@@ -67,14 +67,14 @@ export class StepNode {
     this.at = at;
   }
 
-  run(x: Message): Wait {
+  run(x: RouteExchange): Wait {
     this.total++;
     x.step = this;
     return watch.on ? this.#watched(x) : this.perform(this.action, x);
   }
 
   /** Runs an action under this step's error handler. */
-  perform(action: Action, x: Message): Wait {
+  perform(action: Action, x: RouteExchange): Wait {
     const saved = this.retries ? x.save() : undefined;
     try {
       const result = action(x);
@@ -85,7 +85,7 @@ export class StepNode {
     return x.exception === undefined ? undefined : this.#failed(action, x, saved);
   }
 
-  #await(result: Promise<unknown>, action: Action, x: Message, saved: SavedMessage | undefined): Promise<void> {
+  #await(result: Promise<unknown>, action: Action, x: RouteExchange, saved: SavedMessage | undefined): Promise<void> {
     const check = (): Wait => {
       if (x.unit.aborted) x.exception ??= new Error("The work was cut off at the deadline of a drain.");
       return x.exception === undefined ? undefined : this.#failed(action, x, saved);
@@ -96,18 +96,19 @@ export class StepNode {
     });
   }
 
-  #failed(action: Action, x: Message, saved: SavedMessage | undefined): Wait {
+  #failed(action: Action, x: RouteExchange, saved: SavedMessage | undefined): Wait {
     this.failed++;
     x.failedAt ??= this;
     return x.exhausted ? undefined : this.handler?.handle(x, action, saved);
   }
 
-  #watched(x: Message): Wait {
+  #watched(x: RouteExchange): Wait {
     const started = performance.now();
     // A block shows before its children do.
     if (this.children.length > 0) watch.show(x, this);
     return after(this.perform(this.action, x), () => {
-      (this.stopwatch ??= new Stopwatch()).record(performance.now() - started);
+      this.stopwatch ??= new Stopwatch();
+      this.stopwatch.record(performance.now() - started);
       if (this.children.length === 0) watch.show(x, this);
     });
   }
@@ -115,7 +116,7 @@ export class StepNode {
 
 /** Steps in a row, until one fails or stops the exchange. */
 export function pipeline(nodes: readonly StepNode[]): Flow {
-  const resume = async (wait: Promise<void>, x: Message, next: number): Promise<void> => {
+  const resume = async (wait: Promise<void>, x: RouteExchange, next: number): Promise<void> => {
     await wait;
     for (let index = next; index < nodes.length && !x.halted; index++) {
       const pending = nodes[index]!.run(x);

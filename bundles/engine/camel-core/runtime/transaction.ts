@@ -1,7 +1,7 @@
 import type { Exchange, Synchronization, Transaction, UnitOfWork } from "caravanserai/routes";
 import { TRANSACTED } from "../spi/extensions.ts";
 import { after, type Wait } from "./flow.ts";
-import type { Message } from "./message.ts";
+import type { RouteExchange } from "./exchange.ts";
 
 /** What the steps of one `transacted` block make final together. */
 export class RouteTransaction implements Transaction {
@@ -24,7 +24,8 @@ export class RouteTransaction implements Transaction {
   }
 
   commitLast(member: Synchronization): void {
-    (this.#last ??= new Set()).add(member);
+    this.#last ??= new Set();
+    this.#last.add(member);
   }
 
   commit(): Wait {
@@ -71,11 +72,11 @@ function undoWithUnit(unit: UnitOfWork, transaction: RouteTransaction): () => vo
 
 /** For a consumer whose own settling belongs in the transaction. It must commit it or roll it back. */
 export function beginTransaction(x: Exchange): Pick<RouteTransaction, "commit" | "rollback"> {
-  return ((x as Message).enclosing = new RouteTransaction(x));
+  return ((x as RouteExchange).enclosing = new RouteTransaction(x));
 }
 
 /** Runs `work`, which leaves any failure in the exchange, in a transaction of its own. */
-export function inNewTransaction(x: Message, work: (x: Message) => unknown): Wait {
+export function inNewTransaction(x: RouteExchange, work: (x: RouteExchange) => unknown): Wait {
   const outer = x.enclosing;
   const own = (x.enclosing = new RouteTransaction(x, outer));
   x.unit.resources.set(TRANSACTED, true);
@@ -86,13 +87,13 @@ export function inNewTransaction(x: Message, work: (x: Message) => unknown): Wai
   });
 }
 
-export function inTransaction(x: Message, work: (x: Message) => Wait): Wait {
+export function inTransaction(x: RouteExchange, work: (x: RouteExchange) => Wait): Wait {
   if (!x.transaction) return inNewTransaction(x, work);
   x.unit.resources.set(TRANSACTED, true);
   return work(x);
 }
 
 /** A handler is about to end the exchange: what it did before its failure is undone, and the handler's own steps stand alone. */
-export async function abandonTransactions(x: Message, error: unknown): Promise<void> {
+export async function abandonTransactions(x: RouteExchange, error: unknown): Promise<void> {
   for (let next = x.enclosing; next?.owner === x; next = next.outer) await next.rollback(error);
 }

@@ -52,7 +52,8 @@ export class Unit implements UnitOfWork {
   }
 
   get resources(): Map<unknown, unknown> {
-    return (this.#resources ??= new Map());
+    this.#resources ??= new Map();
+    return this.#resources;
   }
 
   add(synchronization: Synchronization, phase: Phase = "first"): void {
@@ -66,7 +67,8 @@ export class Unit implements UnitOfWork {
 
   afterwards(action: () => unknown): void {
     this.plain = false;
-    (this.#cleanUps ??= []).push(action);
+    this.#cleanUps ??= [];
+    this.#cleanUps.push(action);
   }
 
   hold(): (error?: unknown) => void {
@@ -88,7 +90,10 @@ export class Unit implements UnitOfWork {
 
   /** Waits for the holds, then commits or rolls back. `warn` gets what a rollback throws; `flushing` is told when only the disk is waited for. */
   async end(failure: unknown, warn: (error: unknown) => void, flushing: () => void): Promise<Outcome> {
-    if (this.holds > 0 && !this.aborted) await new Promise<void>((resolve) => (this.#wake = resolve));
+    if (this.holds > 0 && !this.aborted)
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+      });
     if (!this.#phases) return this.aborted ? ABORTED : outcomeOf(failure ?? this.#error);
     const { first, last, journal, keys } = this.#phases;
     const pending = [...first, ...last, ...together(journal, flushing), ...keys];
@@ -114,6 +119,8 @@ export class Unit implements UnitOfWork {
   /** A turn later, so that whoever replies has opened what it needs. */
   cleanUp(warn: (error: unknown) => void): void {
     for (const action of this.#cleanUps?.splice(0) ?? [])
-      setImmediate(() => void Promise.resolve().then(action).catch(warn));
+      setImmediate(() => {
+        Promise.resolve().then(action).catch(warn);
+      });
   }
 }

@@ -1,9 +1,9 @@
-import type { Message } from "./message.ts";
+import type { RouteExchange } from "./exchange.ts";
 
 const globals = new Map<string, Map<string, unknown>>();
 
 /** Where a variable lives, and under which name: `global:` ones in the context, `route:` ones in a route, the rest in the exchange. */
-function variableSlot(x: Message, name: string): [store: Map<string, unknown>, key: string] {
+function variableSlot(x: RouteExchange, name: string): [store: Map<string, unknown>, key: string] {
   const route = x.route;
   if (route && name.startsWith("global:")) {
     const owner = `${route.deployment.bundle.id}/${route.contextId}`;
@@ -17,25 +17,25 @@ function variableSlot(x: Message, name: string): [store: Map<string, unknown>, k
   return [x.variables, name];
 }
 
-export function readVariable(x: Message, name: string): unknown {
+export function readVariable(x: RouteExchange, name: string): unknown {
   const [store, key] = variableSlot(x, name);
   return store.get(key);
 }
 
-export function writeVariable(x: Message, name: string, value: unknown): void {
+export function writeVariable(x: RouteExchange, name: string, value: unknown): void {
   const [store, key] = variableSlot(x, name);
   if (value === null || value === undefined) store.delete(key);
   else store.set(key, value);
 }
 
 /** Keeps a message's body in a variable, and each header in `header:VARIABLE.NAME`. */
-export function receiveInVariable(x: Message, name: string): void {
+export function receiveInVariable(x: RouteExchange, name: string): void {
   writeVariable(x, name, x.body);
   for (const [header, value] of x.headers) x.variables.set(`header:${name}.${header}`, value);
 }
 
 /** Some of Camel's properties are worked out only when they are read. */
-export function readProperty(x: Message, name: string): unknown {
+export function readProperty(x: RouteExchange, name: string): unknown {
   const value = x.property(name);
   if (value !== undefined) return value;
   if (name === "CamelToEndpoint") return x.toEndpoint;

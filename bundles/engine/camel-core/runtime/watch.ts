@@ -11,7 +11,7 @@ import {
   isAsyncIterable,
   toText,
 } from "caravanserai/values";
-import type { Message } from "./message.ts";
+import type { RouteExchange } from "./exchange.ts";
 import type { StepNode } from "./step-node.ts";
 
 const MAX_SHOWN_CHARACTERS = 8192;
@@ -59,7 +59,7 @@ export function selects(selector: RouteSelector | undefined, contextId: string, 
   return (selector?.contextId ?? contextId) === contextId && (selector?.routeId ?? routeId) === routeId;
 }
 
-function snapshot(x: Message, { route, id, label, at }: StepNode): Snapshot {
+function snapshot(x: RouteExchange, { route, id, label, at }: StepNode): Snapshot {
   return {
     time: Date.now(),
     contextId: route.contextId,
@@ -105,12 +105,14 @@ class Watch {
     }
   }
 
-  show(x: Message, node: StepNode): void {
+  show(x: RouteExchange, node: StepNode): void {
     const { contextId, id } = node.route;
     let taken: Snapshot | undefined;
     for (const { selector, correlationId = x.correlationId, listener } of this.tracers) {
-      if (selects(selector, contextId, id) && correlationId === x.correlationId)
-        this.#tell(listener, (taken ??= snapshot(x, node)));
+      if (selects(selector, contextId, id) && correlationId === x.correlationId) {
+        taken ??= snapshot(x, node);
+        this.#tell(listener, taken);
+      }
     }
     if (!this.stepLog?.isLevelEnabled("trace")) return;
     const { headers, body, error } = taken ?? snapshot(x, node);
@@ -125,7 +127,7 @@ class Watch {
   }
 
   /** Logs a failure with its route, step and correlation id, and keeps it. */
-  recordFailure(x: Message, node: StepNode, error: unknown, outcome: Failure["outcome"]): void {
+  recordFailure(x: RouteExchange, node: StepNode, error: unknown, outcome: Failure["outcome"]): void {
     const text = this.mask(messageOf(error));
     const failure = {
       ...snapshot(x, node),

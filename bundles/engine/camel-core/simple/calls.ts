@@ -54,7 +54,8 @@ export const CALLS = new Map<string, Call>(
     collate: {
       takes: [1, 1],
       run: ([count], body) => {
-        const [items, size] = [itemsOf(body, ","), whole(count)];
+        const items = itemsOf(body, ",");
+        const size = whole(count);
         return Array.from({ length: Math.ceil(items.length / size) }, (_group, index) =>
           items.slice(index * size, (index + 1) * size),
         );

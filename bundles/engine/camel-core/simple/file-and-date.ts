@@ -1,5 +1,5 @@
 import { didYouMean, parseDuration } from "caravanserai/internal";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { isNothing, isNumeric, dateFormatter, javaError, toText } from "caravanserai/values";
 import { invalid, type Nested, type Read } from "./syntax.ts";
@@ -81,7 +81,7 @@ export function dateFunction(
   nested: Nested,
 ): Read {
   const source = nested.derive(command, dateReader);
-  const date = (x: Message): Date => source(x)(x);
+  const date = (x: RouteExchange): Date => source(x)(x);
   if (pattern === undefined) return command === "millis" ? (x) => date(x).getTime() : date;
   const format = nested.derive(`${zone ?? ""}\n${pattern}`, (both) => {
     const cut = both.indexOf("\n");

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { Unmet } from "caravanserai";
 import { didYouMean, messageOf } from "caravanserai/internal";
 import { headerKey } from "../runtime/headers.ts";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { converterFor, isNothing, typesOf, javaError } from "caravanserai/values";
 import { CALLS } from "./calls.ts";
@@ -12,7 +12,7 @@ import { compileArgument, exchangeView, navigate } from "./navigation.ts";
 import { compilePredicate } from "./predicate.ts";
 import { invalid, splitArguments, unquote, type Nested, type Read, type SimpleHost } from "./syntax.ts";
 
-type Lookup = (x: Message, name: string) => unknown;
+type Lookup = (x: RouteExchange, name: string) => unknown;
 type Rule = readonly [RegExp, (groups: readonly string[], nested: Nested, host: SimpleHost) => Read];
 
 // Camel falls back on the property of that name, and older routes rely on it: ${header.CamelSplitIndex}.
@@ -72,12 +72,10 @@ const WORDS = new Map<string, Read>(
     variables: (x) => Object.fromEntries(x.variables),
     "variables.size": (x) => x.variables.size,
     "variables.size()": (x) => x.variables.size,
-    "exception.message": (x) =>
-      isNothing(failure(x))
-        ? null
-        : failure(x) instanceof Error
-          ? (failure(x) as Error).message
-          : messageOf(failure(x)),
+    "exception.message": (x) => {
+      if (isNothing(failure(x))) return null;
+      return failure(x) instanceof Error ? (failure(x) as Error).message : messageOf(failure(x));
+    },
     "exception.stacktrace": (x) => (failure(x) as Error | undefined)?.stack,
   }),
 );
@@ -96,7 +94,8 @@ function named(lookup: Lookup, written: string, nested: Nested): Read {
     return (x) => lookup(x, read(x));
   };
   if (path === "") return byName(first);
-  const [whole, byPath] = [byName(written), navigate(byName(first), path, nested)];
+  const whole = byName(written);
+  const byPath = navigate(byName(first), path, nested);
   return (x) => whole(x) ?? byPath(x);
 }
 
@@ -136,7 +135,8 @@ function choose([written = ""]: readonly string[], nested: Nested, host: SimpleH
     condition!.replaceAll(/\uE000\d+\uE001/g, (mark) => `\${${mark}}`),
     { ...host, outer: nested },
   );
-  const [whenTrue, whenFalse] = [compileArgument(yes!, nested), compileArgument(no, nested)];
+  const whenTrue = compileArgument(yes!, nested);
+  const whenFalse = compileArgument(no, nested);
   return (x) => (test(x) ? whenTrue(x) : whenFalse(x));
 }
 

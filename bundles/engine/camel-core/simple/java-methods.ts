@@ -55,7 +55,8 @@ function replacement(written: unknown): string {
 
 /** Java's `trim` takes off control characters and spaces, and leaves a no-break space. */
 function trim(text: string): string {
-  let [start, end] = [0, text.length];
+  let start = 0;
+  let end = text.length;
   while (start < end && text[start]! <= " ") start++;
   while (start < end && text[end - 1]! <= " ") end--;
   return text.slice(start, end);

@@ -9,12 +9,12 @@ import {
   COLUMN_NAMES,
   toText,
 } from "caravanserai/values";
-import { Message } from "../runtime/message.ts";
+import { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty } from "../runtime/variables.ts";
 import { javaMethod, lookUp } from "./java-methods.ts";
 import { invalid, splitArguments, unquote, type Nested, type Read } from "./syntax.ts";
 
-type Hop = (target: unknown, x: Message, nullSafe: boolean) => unknown;
+type Hop = (target: unknown, x: RouteExchange, nullSafe: boolean) => unknown;
 
 const SEGMENT =
   /(\?)?(?:\.?\[('[^']*'|"[^"]*"|[^\]]*)\]|\.([^.[\]()?\s]+)(?:\(((?:'[^']*'|"[^"]*"|\([^()]*\)|[^()'"]|'(?![^']*')|"(?![^"]*"))*)\))?)/y;
@@ -35,7 +35,7 @@ export function compileArgument(written: string, nested: Nested): Read {
 }
 
 /** An exchange under the names that Camel's has. One also stands for its message, as the items of a group do. */
-export function exchangeView(x: Message): object {
+export function exchangeView(x: RouteExchange): object {
   const message = {
     body: x.body,
     headers: x.headers.toObject(),
@@ -58,7 +58,7 @@ export function exchangeView(x: Message): object {
 }
 
 /** A partner's `SKU` column is the route's `sku`. */
-function fieldOf(record: object, key: string, x: Message): unknown {
+function fieldOf(record: object, key: string, x: RouteExchange): unknown {
   const value = lookUp(record, key);
   if (value !== undefined) return value;
   const columns = x.property(COLUMN_NAMES) as readonly string[] | undefined;
@@ -98,7 +98,7 @@ function memberHop(readSpellings: Read<ReturnType<typeof spellingsOf>>, paramete
   return (source, x) => {
     const { name, names, field } = readSpellings(x);
     const isContent = isLazyBody(source) || (source instanceof Uint8Array && name !== "length");
-    const target = isContent ? toText(source) : source instanceof Message ? exchangeView(source) : source;
+    const target = isContent ? toText(source) : source instanceof RouteExchange ? exchangeView(source) : source;
     const values = parameters?.map((parameter) => parameter(x)) ?? [];
     const isRecord = typeof target === "object" && !Array.isArray(target);
     const own = isRecord && !parameters ? fieldOf(target!, name, x) : undefined;

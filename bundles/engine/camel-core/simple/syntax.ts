@@ -1,8 +1,8 @@
 import { Problem } from "caravanserai";
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { toText } from "caravanserai/values";
 
-export type Read<T = unknown> = (x: Message) => T;
+export type Read<T = unknown> = (x: RouteExchange) => T;
 
 /** What Simple needs from its surroundings. */
 export interface SimpleHost {

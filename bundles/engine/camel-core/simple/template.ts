@@ -35,7 +35,8 @@ export function readParts(
     const found = source[position] === "$" ? readFunction(source, position, host, depth) : undefined;
     if (found) {
       parts.push(text, found[0]);
-      [text, position] = ["", found[1]];
+      text = "";
+      position = found[1];
     } else {
       text += escaped ?? source[position];
       position += escaped ? 2 : 1;

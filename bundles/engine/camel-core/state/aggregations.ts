@@ -1,7 +1,7 @@
 import { deserialize, serialize } from "node:v8";
 import { messageOf } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
-import { Message } from "../runtime/message.ts";
+import { RouteExchange } from "../runtime/exchange.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { fromStorable, toStorable } from "caravanserai/values";
 import { routeStore } from "./store.ts";
@@ -79,7 +79,7 @@ function isStorable([, value]: readonly [string, unknown, ...unknown[]]): boolea
 }
 
 /** Headers and properties that are live objects, such as functions, are left out. */
-export function encodeMessage(x: Message): Buffer {
+export function encodeMessage(x: RouteExchange): Buffer {
   const headers = Array.from(x.headers, ([name, value]): Encoded[1][number] => [name, value, x.headers.sourceOf(name)]);
   try {
     return encode([x.body, headers, [...x.properties], [...x.variables]] satisfies Encoded);
@@ -99,7 +99,7 @@ const isPrimitive = (value: unknown): boolean =>
   value === null || (typeof value !== "object" && typeof value !== "function" && typeof value !== "symbol");
 
 /** The message as it is now. Most are never written, so one that holds nothing that could change or be refused is encoded only when asked for. */
-export function captureMessage(x: Message): () => Buffer {
+export function captureMessage(x: RouteExchange): () => Buffer {
   if (
     isPrimitive(x.body) &&
     x.headers.every(isPrimitive) &&
@@ -112,9 +112,9 @@ export function captureMessage(x: Message): () => Buffer {
   return () => encoded;
 }
 
-export function decodeMessage(bytes: Uint8Array): Message {
+export function decodeMessage(bytes: Uint8Array): RouteExchange {
   const [body, headers, properties, variables] = fromStorable(deserialize(bytes)) as Encoded;
-  const x = new Message(body);
+  const x = new RouteExchange(body);
   for (const [name, value, source] of headers) {
     if (source === undefined) x.headers.set(name, value);
     else x.headers.setFrom(source, name, value);

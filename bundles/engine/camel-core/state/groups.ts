@@ -1,11 +1,11 @@
-import type { Message } from "../runtime/message.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
 import { journalAggregations, STORED_ELSEWHERE, type AggregationRepository, type StoredInput } from "./aggregations.ts";
 
 export interface Group {
   readonly id: string;
   readonly key: string;
-  result: Message | undefined;
+  result: RouteExchange | undefined;
   size: number;
   /** The index of its next stored message. */
   nextIndex: number;
@@ -75,7 +75,8 @@ export class GroupLedger {
   add(group: Group, encode: () => Uint8Array, unit: Unit): void {
     let ofUnit = this.#unwritten.get(unit);
     if (!ofUnit) {
-      this.#unwritten.set(unit, (ofUnit = new Map()));
+      ofUnit = new Map();
+      this.#unwritten.set(unit, ofUnit);
       // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
       unit.add(
         {

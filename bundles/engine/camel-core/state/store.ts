@@ -6,7 +6,8 @@ let store: Store | undefined;
 
 /** One store for all routes, so that their writes share flushes and keep their order. It is opened on first use. */
 export function routeStore(): Store {
-  return (store ??= journal!.open("routes"));
+  store ??= journal!.open("routes");
+  return store;
 }
 
 export interface StepState<T> {
@@ -25,7 +26,8 @@ export function useJournal(service: Journal): () => Promise<void> {
   journal = service;
   return async () => {
     const open = store;
-    journal = store = undefined;
+    journal = undefined;
+    store = undefined;
     await open?.close();
   };
 }

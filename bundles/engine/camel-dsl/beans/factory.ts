@@ -145,10 +145,8 @@ export class BeanFactory implements Beans {
         await this.#assign(made as Target, name, value, bean, declared?.property(name));
       const optional = (name: string | undefined): string | undefined =>
         typeof (made as Target | undefined)?.[name ?? ""] === "function" ? name : undefined;
-      const [init, destroy] = [
-        bean.initMethod ?? optional(bean.defaultInitMethod),
-        bean.destroyMethod ?? optional(bean.defaultDestroyMethod),
-      ];
+      const init = bean.initMethod ?? optional(bean.defaultInitMethod);
+      const destroy = bean.destroyMethod ?? optional(bean.defaultDestroyMethod);
       const undo = destroy === undefined ? undefined : method(made, destroy, bean);
       if (init !== undefined) await method(made, init, bean)();
       if (undo) this.#ctx.scope.own(`bean ${bean.id}`, undo);

@@ -20,7 +20,8 @@ export function checkMembers(bean: BeanDefinition, declared: Declarations, repor
   const words = declared.words();
   if (!words) return;
   for (const [path, value] of bean.properties) {
-    const [name, at] = [path.split(".")[0]!, "at" in value ? value.at : bean.at];
+    const name = path.split(".")[0]!;
+    const at = "at" in value ? value.at : bean.at;
     if (words.includes(name) || words.includes(setterOf(name))) continue;
     const hint = propertyHint(name, declared.members());
     const slip =

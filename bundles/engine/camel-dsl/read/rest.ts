@@ -37,9 +37,10 @@ function readVerb(node: Node, report: Report): RestVerbDefinition {
   warnOfSecurity(node, report);
   const children = allowChildren(node, ["to", "toD", "route", "param", "responseMessage", "security"], report);
   const inline = childrenNamed(node, "route")[0];
-  const steps = children.flatMap((child) =>
-    child === inline ? child.children : child.name.startsWith("to") ? [child] : [],
-  );
+  const steps = children.flatMap((child) => {
+    if (child === inline) return child.children;
+    return child.name.startsWith("to") ? [child] : [];
+  });
   return {
     method: (node.name === "verb" ? (required(node, report, "method") ?? "get") : node.name).toLowerCase(),
     id: inline?.attributes.id ?? node.attributes.id,

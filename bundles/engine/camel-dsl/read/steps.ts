@@ -75,7 +75,8 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
     once(draft.expressions?.[name], name);
     (draft.expressions ??= {})[name] = readWrapped(child, report);
   } else if (shape.exceptions && name === "exception") {
-    (draft.exceptions ??= []).push(...splitList(child.text));
+    draft.exceptions ??= [];
+    draft.exceptions.push(...splitList(child.text));
   } else if (shape.parts?.includes(name)) {
     once(draft.parts?.[name], name);
     (draft.parts ??= {})[name] = { options: optionsOf(child), at: child.at };
@@ -89,7 +90,10 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
     const meant = nearest(name, allowed);
     const mistyped = meant !== undefined && own.includes(meant);
     // A step of an unknown kind may be one that a bundle adds, so it is the engine's to judge.
-    if (shape.steps && !mistyped) return void draft.steps!.push(readStep(child, report));
+    if (shape.steps && !mistyped) {
+      draft.steps!.push(readStep(child, report));
+      return;
+    }
     report(unknownElement(child, parent, allowed));
     if (mistyped) readChild({ ...child, name: meant }, parent, shape, draft, report);
   }
@@ -97,10 +101,16 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
 
 function readChildOfOtherKind(child: Node, draft: Draft, report: Report): void {
   if (LANGUAGES.includes(child.name)) draft.expression = readExpression(child, report);
-  else if (shapeOf(child.name)) (draft.steps ??= []).push(readStep(child, report));
-  else if (child.name === "exception") (draft.exceptions ??= []).push(...splitList(child.text));
-  else if (child.children.length === 1 && LANGUAGES.includes(child.children[0]!.name))
+  else if (shapeOf(child.name)) {
+    draft.steps ??= [];
+    draft.steps.push(readStep(child, report));
+  } else if (child.name === "exception") {
+    draft.exceptions ??= [];
+    draft.exceptions.push(...splitList(child.text));
+  } else if (child.children.length === 1 && LANGUAGES.includes(child.children[0]!.name))
     (draft.expressions ??= {})[child.name] = readWrapped(child, report);
-  else if (child.children.length > 0) (draft.steps ??= []).push(readStep(child, report));
-  else (draft.parts ??= {})[child.name] = { options: optionsOf(child), at: child.at };
+  else if (child.children.length > 0) {
+    draft.steps ??= [];
+    draft.steps.push(readStep(child, report));
+  } else (draft.parts ??= {})[child.name] = { options: optionsOf(child), at: child.at };
 }

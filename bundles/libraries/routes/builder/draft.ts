@@ -15,9 +15,10 @@ export function expressions(sources: object): Record<string, Expression> {
 }
 
 export function classNames(classes: ErrorClass | readonly ErrorClass[]): string[] {
-  return [classes]
-    .flat()
-    .map((type) => (typeof type === "string" ? type : type.name === "Error" ? "java.lang.Exception" : type.name));
+  return [classes].flat().map((type) => {
+    if (typeof type === "string") return type;
+    return type.name === "Error" ? "java.lang.Exception" : type.name;
+  });
 }
 
 /** Parts an error handler's own options from those of its redelivery policy. */

@@ -77,7 +77,8 @@ class ExpressionCompiler<C> implements Compiler<C> {
       case "binary":
         return this.#binary(syntax.operator, this.compile(syntax.left), this.compile(syntax.right));
       case "filter": {
-        const [of, filter] = [this.compile(syntax.of), compilePredicates(syntax.predicates, this)];
+        const of = this.compile(syntax.of);
+        const filter = compilePredicates(syntax.predicates, this);
         return (node, position, size, context) => filter(asNodes(of(node, position, size, context)), context);
       }
       case "path": {

@@ -52,7 +52,8 @@ function substring([text, from, length]: XPathValue[]): string {
 }
 
 function translate(text: string, from: string, to: string): string {
-  const [sources, targets] = [Array.from(from), Array.from(to)];
+  const sources = Array.from(from);
+  const targets = Array.from(to);
   return Array.from(text, (character) =>
     sources.includes(character) ? (targets[sources.indexOf(character)] ?? "") : character,
   ).join("");

@@ -72,10 +72,11 @@ function useShortcuts(): void {
 }
 
 function Sidebar({ session, address }: { session: SessionInfo; address: string[] }): VNode {
-  const signOut = (): void =>
+  const signOut = (): void => {
     void call("sign-out")
       .catch(() => undefined)
       .then(() => setToken(undefined));
+  };
   const current = (is: boolean): "page" | undefined => (is ? "page" : undefined);
   return (
     <aside class="sidebar">

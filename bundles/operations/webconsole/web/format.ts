@@ -7,12 +7,10 @@ export const count = (value: number): string => WHOLE.format(value);
 export const brief = (value: number): string => BRIEF.format(value);
 export const clock = (time: number | string): string => CLOCK.format(new Date(time));
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const milliseconds = (value: number): string =>
-  value >= 1000
-    ? `${brief(value / 1000)} s`
-    : value > 0 && value < 1
-      ? `${brief(value * 1000)} µs`
-      : `${brief(value)} ms`;
+export const milliseconds = (value: number): string => {
+  if (value >= 1000) return `${brief(value / 1000)} s`;
+  return value > 0 && value < 1 ? `${brief(value * 1000)} µs` : `${brief(value)} ms`;
+};
 
 export function moment(time: number | string | undefined): string {
   const date = new Date(time ?? NaN);

@@ -57,7 +57,10 @@ export function useCall<T>(
         outcome.problem?.code === "UNREACHABLE" && last.key === key ? { ...last, ...outcome } : { ...outcome, key },
       );
       const rest = Math.max(every, Math.min(LONGEST_REST_MS, (performance.now() - started) * REST_PER_WORK));
-      if (visible && rest < Infinity) timer = setTimeout(() => void ask(), rest);
+      if (visible && rest < Infinity)
+        timer = setTimeout(() => {
+          void ask();
+        }, rest);
     };
     void ask();
     return () => {

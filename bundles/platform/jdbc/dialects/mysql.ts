@@ -109,7 +109,9 @@ async function connect(
       let some: Row[] = [];
       const rowStream = client
         .execute(sql, typed(driver, parameters))
-        .on("fields", (given: Mysql.FieldPacket[]) => (fields = given))
+        .on("fields", (given: Mysql.FieldPacket[]) => {
+          fields = given;
+        })
         .stream({ highWaterMark: size });
       const fail = (error: Error): unknown => rowStream.destroy(error);
       client.once("error", fail);
@@ -151,11 +153,8 @@ export function mysql(ctx: BundleContext): Dialect {
     detailsOf: (error) => ({ row: Number(/ at row (\d+)$/.exec(messageOf(error))?.[1]) || undefined }),
     stateOf(error) {
       const { fatal, errno = 0, sqlState } = error as Partial<Mysql.QueryError>;
-      return fatal || UNAVAILABLE.has(errno)
-        ? "08S01"
-        : errno === DUPLICATE_KEY
-          ? "23505"
-          : (sqlState?.replace("08S01", "HY000") ?? "HY000");
+      if (fatal || UNAVAILABLE.has(errno)) return "08S01";
+      return errno === DUPLICATE_KEY ? "23505" : (sqlState?.replace("08S01", "HY000") ?? "HY000");
     },
   };
 }

@@ -73,7 +73,10 @@ function answer(request: Uint8Array): Uint8Array[] {
 }
 
 port.on("message", (requests: Uint8Array | "stop") => {
-  if (requests === "stop") return void database.close().finally(() => process.exit());
+  if (requests === "stop") {
+    void database.close().finally(() => process.exit());
+    return;
+  }
   const bytes = new Uint8Array(Buffer.concat([...messagesIn(requests)].flatMap(answer)));
   if (bytes.length > 0) port.postMessage(bytes, [bytes.buffer]);
 });

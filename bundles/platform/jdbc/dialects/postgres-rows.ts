@@ -67,7 +67,8 @@ export function insertRows(
   const width = parameters.length / shape.count;
   const rest = shape.count % ROWS_A_RUN;
   const whole = (shape.count - rest) * width;
-  let [runs, count] = [0, 0];
+  let runs = 0;
+  let count = 0;
   return new Promise((resolve, reject) => {
     const ended = (error: Error | undefined): void => {
       if (error) reject(Object.assign(error, { parametersBefore: runs * ROWS_A_RUN * width } satisfies RunFailure));

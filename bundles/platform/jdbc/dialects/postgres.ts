@@ -21,8 +21,10 @@ type Parser = (text: string) => unknown;
 
 function parserFor(types: typeof pg.types, type: number): Parser {
   const standard = types.getTypeParser as (type: number) => Parser;
-  const integers = (item: unknown): unknown =>
-    Array.isArray(item) ? item.map(integers) : typeof item === "string" ? exactInteger(item) : item;
+  const integers = (item: unknown): unknown => {
+    if (Array.isArray(item)) return item.map(integers);
+    return typeof item === "string" ? exactInteger(item) : item;
+  };
   if (type === BIGINT) return exactInteger;
   if (type === BIGINT_ARRAY) return (text) => integers(standard(TEXT_ARRAY)(text));
   return KEPT_AS_TEXT.has(type) ? String : standard(ARRAYS_KEPT_AS_TEXT.has(type) ? TEXT_ARRAY : type);

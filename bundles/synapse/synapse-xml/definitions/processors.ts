@@ -57,11 +57,9 @@ function forwardStep(
       const deliver: Processor =
         (await compileOptional(site, endpoint)) ??
         ((x) => callEndpoint(x, toText(x.properties.get("target.endpoint"))));
-      const [onReply, onFault, onDeactivate] = [
-        await compileOptional(site, others[0]),
-        await compileOptional(site, others[1]),
-        await compileOptional(site, others[2]),
-      ];
+      const onReply = await compileOptional(site, others[0]);
+      const onFault = await compileOptional(site, others[1]);
+      const onDeactivate = await compileOptional(site, others[2]);
       const aside = (run: Processor | undefined, x: Exchange): unknown => run && attempt(run, x.copy());
       let failures = 0;
       return async (x) => {

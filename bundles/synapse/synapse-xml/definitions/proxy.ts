@@ -84,13 +84,10 @@ function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): 
   return step(parameter ?? proxy, "content type", (x) => {
     if (CALL.get(x) || !x.headers.has("JMSMessageID")) return;
     const kind = typeof x.body === "string" ? "textMessage" : "bytesMessage";
-    const ruled = rules.map(({ name, text }) =>
-      name === "jmsProperty"
-        ? x.headers.get(text.trim())
-        : name === kind || name === "default"
-          ? text.trim()
-          : undefined,
-    );
+    const ruled = rules.map(({ name, text }) => {
+      if (name === "jmsProperty") return x.headers.get(text.trim());
+      return name === kind || name === "default" ? text.trim() : undefined;
+    });
     const fallback = kind === "textMessage" ? "text/plain" : "application/octet-stream";
     x.headers.set(
       "Content-Type",

@@ -215,7 +215,8 @@ export function readMember(element: XmlElement): Step {
     httpPort: requiredText("Its port."),
     httpsPort: optionalText,
   });
-  const [origin, manner] = [`http://${hostName}:${httpPort}`, { rules: readHealthRules({}) }];
+  const origin = `http://${hostName}:${httpPort}`;
+  const manner = { rules: readHealthRules({}) };
   return suspendable(
     element,
     origin,

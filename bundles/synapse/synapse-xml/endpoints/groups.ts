@@ -66,7 +66,10 @@ function group(
       let turns = 0;
       return async (x) => {
         const ordered = [...members.slice(start), ...members.slice(0, start)];
-        if (next === "following" && ++turns >= weights[start]!) [start, turns] = [(start + 1) % members.length, 0];
+        if (next === "following" && ++turns >= weights[start]!) {
+          start = (start + 1) % members.length;
+          turns = 0;
+        }
         const answered = await firstToAnswer(x, ordered, failsOver);
         if (answered && next === "same") start = members.indexOf(answered);
       };

@@ -97,7 +97,8 @@ function asFailure(error: unknown, { origin }: HttpRequest): unknown {
 }
 
 function takeReply(x: Exchange, reply: HttpReply, bridging: boolean): void {
-  const [traceparent, tracestate] = [x.headers.get("traceparent"), x.headers.get("tracestate")];
+  const traceparent = x.headers.get("traceparent");
+  const tracestate = x.headers.get("tracestate");
   x.headers.clear();
   takeHeaders(reply, x.headers, bridging ? bridgedSource : calledSource);
   if (traceparent !== undefined) x.headers.setFrom(Source.caller, "traceparent", traceparent);

@@ -70,7 +70,8 @@ async function handleFault(failed: Exchange): Promise<Exchange> {
   if (!handler || failed.unit.aborted || (isOutage(error) && failed.unit.redelivers)) return failed;
   const x = failed.copy();
   HANDLERS.set(x, handler.outer);
-  const [message, cause] = [messageOf(error), (error as Error).cause];
+  const message = messageOf(error);
+  const cause = (error as Error).cause;
   x.properties
     .set("ERROR_CODE", errorCodeOf(error) ?? 0)
     .set("ERROR_MESSAGE", message)

@@ -55,7 +55,10 @@ function describe({ status, error }: Outcome): [status: number, text: string] {
 /** Answers a caller whom the flow has not answered: 202 if all its work is done or on disk, else an error without the cause. */
 export function concludeOverHttp(response: ServerResponse, x: Exchange, outcome: Outcome): void {
   if (response.headersSent) return;
-  if (outcome.status === "done") return void sendReply(response, 202, {}, undefined);
+  if (outcome.status === "done") {
+    void sendReply(response, 202, {}, undefined);
+    return;
+  }
   const [status, text] = describe(outcome);
   const reason = `${text} (exchange ${x.id})`;
   const flow = FLOW.get(x);

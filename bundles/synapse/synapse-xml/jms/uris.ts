@@ -35,7 +35,8 @@ function environmentOf(own: Parameters, { at }: XmlElement, reading: Reading): N
   }
   reading.lateChecks.push(() => {
     try {
-      return void reading.naming.environment(own);
+      reading.naming.environment(own);
+      return;
     } catch (error) {
       return isProblem(error) ? Object.assign(error, { at }) : undefined;
     }

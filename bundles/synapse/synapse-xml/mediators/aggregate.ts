@@ -57,7 +57,10 @@ function merge(x: Exchange, members: readonly Member[], { selection, enclosingPr
     throw new Error(`The property ${enclosingProperty} holds no element to enclose the aggregate.`);
   changeEnvelope(x, (envelope) => {
     const body = bodyOf(envelope);
-    if (enclosing) return void body.replaceChildren(appendAll(enclosing.clone(), pieces));
+    if (enclosing) {
+      body.replaceChildren(appendAll(enclosing.clone(), pieces));
+      return;
+    }
     const own = nodesOf(selection.select(x, envelope));
     const parent = own[0]?.parent ?? body.replaceChildren();
     for (const node of own) node.remove();
@@ -78,7 +81,9 @@ class Aggregator {
   constructor(rules: Rules, onComplete: Processor, { ctx }: RunningSite) {
     this.#rules = rules;
     this.#onComplete = onComplete;
-    ctx.onResume(() => (this.#draining = false));
+    ctx.onResume(() => {
+      this.#draining = false;
+    });
     ctx.onPause(() => {
       this.#draining = true;
       for (const [key, group] of this.#acrossFlows) void this.#completeAcross(key, group);
@@ -98,26 +103,34 @@ class Aggregator {
   }
 
   #addPart(x: Exchange, key: string, { split, index, outer }: PartOfSplit): unknown {
-    const [count, timeout] = [this.#rules.count(x), this.#rules.timeout];
+    const count = this.#rules.count(x);
+    const timeout = this.#rules.timeout;
     const groups = this.#bySplit.get(split) ?? this.#bySplit.set(split, new Map()).get(split)!;
     const group = groups.get(key) ?? groups.set(key, { members: [] }).get(key)!;
     PART.set(x, outer);
     // As in Synapse, a part that comes after its aggregate has gone on is left out.
     if (group.done) return undefined;
     if (group.members.push({ x, index }) === 1) {
-      if (timeout > 0) group.timer = setTimeout(() => void this.#complete(group), timeout);
+      if (timeout > 0)
+        group.timer = setTimeout(() => {
+          void this.#complete(group);
+        }, timeout);
       split.endings.push(() => (timeout > 0 || flowOf(x).failure === undefined ? this.#complete(group) : group.done));
     }
     return group.members.length >= (count > 0 ? count : split.size) ? this.#complete(group) : undefined;
   }
 
   #addRequest(x: Exchange, key: string): unknown {
-    const [count, timeout] = [this.#rules.count(x), this.#rules.timeout];
+    const count = this.#rules.count(x);
+    const timeout = this.#rules.timeout;
     if (!this.#acrossFlows.has(key) && this.#acrossFlows.size >= MAX_OPEN_GROUPS)
       throw new Error(`More than ${MAX_OPEN_GROUPS} aggregates are open.`);
     const group = this.#acrossFlows.get(key) ?? this.#acrossFlows.set(key, { members: [] }).get(key)!;
     group.members.push({ x, index: group.members.length, release: x.unit.hold() });
-    if (timeout > 0) group.timer ??= setTimeout(() => void this.#completeAcross(key, group), timeout);
+    if (timeout > 0)
+      group.timer ??= setTimeout(() => {
+        void this.#completeAcross(key, group);
+      }, timeout);
     return this.#draining || (count > 0 && group.members.length >= count)
       ? this.#completeAcross(key, group)
       : undefined;
@@ -133,10 +146,11 @@ class Aggregator {
     const members = group.members.toSorted((a, b) => a.index - b.index);
     // Of separate requests, the last one's caller is the one who still waits for a reply.
     const x = members.at(members[0]!.release ? -1 : 0)!.x.copy();
-    return (group.done ??= runBranch(x, () => {
+    group.done ??= runBranch(x, () => {
       merge(x, members, this.#rules);
       return this.#onComplete(x);
-    }).then(() => members.forEach(({ release }) => release?.(flowOf(x).failure))));
+    }).then(() => members.forEach(({ release }) => release?.(flowOf(x).failure)));
+    return group.done;
   }
 }
 
@@ -145,10 +159,8 @@ function readCompletion(element: XmlElement | undefined): Pick<Rules, "timeout" 
   const { timeout } = attributesOf(element, { timeout: decimal({ doc: "", default: 0, min: 0 }) });
   const counts = single(childrenOf(element, "messageCount").messageCount);
   const written = counts && attributesOf(counts, { min: optionalText, max: optionalText });
-  const [min, max] = [
-    wholeNumber(written?.min ?? "-1", counts ?? element),
-    wholeNumber(written?.max ?? "-1", counts ?? element),
-  ];
+  const min = wholeNumber(written?.min ?? "-1", counts ?? element);
+  const max = wholeNumber(written?.max ?? "-1", counts ?? element);
   return { timeout: timeout * 1000, count: (x) => (min(x) > 0 ? min(x) : max(x)) };
 }
 

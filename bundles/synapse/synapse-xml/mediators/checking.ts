@@ -45,7 +45,8 @@ function makefault(element: XmlElement): Step {
     response: optionalFlag,
   });
   const children = childrenOf(element, "code", "reason", "node", "role", "detail");
-  const [codeElement, detailElement] = [single(children.code), single(children.detail)];
+  const codeElement = single(children.code);
+  const detailElement = single(children.detail);
   const [code, reason, actor, detail] = [
     codeElement,
     single(children.reason),

@@ -95,11 +95,8 @@ function readSource(element: XmlElement, reading: Reading, removing: boolean): (
 }
 
 function asNodes(content: Content): (XmlNode | string)[] {
-  return content instanceof Fragment
-    ? [jsonToXml(parseJson(content.text))]
-    : typeof content === "string"
-      ? [content]
-      : content;
+  if (content instanceof Fragment) return [jsonToXml(parseJson(content.text))];
+  return typeof content === "string" ? [content] : content;
 }
 
 function asJson(content: Content): unknown {
@@ -138,8 +135,10 @@ export function changeJson(x: Exchange, path: string, action: Action, content: C
 
 function changeProperty(x: Exchange, name: string, action: Action, content: Content): void {
   const present = x.properties.get(name);
-  if (action !== "replace" && isXmlNode(present))
-    return void x.properties.set(name, present.clone().append(...asNodes(content)));
+  if (action !== "replace" && isXmlNode(present)) {
+    x.properties.set(name, present.clone().append(...asNodes(content)));
+    return;
+  }
   x.properties.set(
     name,
     !Array.isArray(content) ? content : content.length === 1 ? content[0] : new Fragment("xml", content.join("")),

@@ -33,7 +33,8 @@ function asJsonValue(value: Value): string {
     return value.kind === "json"
       ? value.text
       : stringifyJson(xmlToJson(parseDocument(`<jsonObject>${value.text}</jsonObject>`).elements[0]!));
-  return value === "" ? "null" : isJson(value) ? value : JSON.stringify(value);
+  if (value === "") return "null";
+  return isJson(value) ? value : JSON.stringify(value);
 }
 
 /** How a value is written at the end of `before`, which is the format up to its place. */

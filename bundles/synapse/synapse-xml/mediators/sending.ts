@@ -108,10 +108,8 @@ function call(element: XmlElement, reading: Reading): Step {
   for (const name of ["axis2xml", "repository"]) reading.ignore(element, name, "there is no Axis2 repository");
   const children = childrenOf(element, "endpoint", "source", "target");
   const endpoint = optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
-  const [takeSource, placeInTarget] = [
-    readCallSource(single(children.source)),
-    readCallTarget(single(children.target)),
-  ];
+  const takeSource = readCallSource(single(children.source));
+  const placeInTarget = readCallTarget(single(children.target));
   return step(element, undefined, {
     steps: [endpoint],
     async create(site) {
@@ -163,7 +161,10 @@ function calloutRequest(x: Exchange, source: Spot | undefined, action: string | 
 
 function placeReply(x: Exchange, reply: Exchange, target: Spot): void {
   const [payload] = bodyOf(parseEnvelope(reply)).elements;
-  if (!target.expression) return void x.properties.set(target.key!, payload?.clone());
+  if (!target.expression) {
+    x.properties.set(target.key!, payload?.clone());
+    return;
+  }
   changeEnvelope(x, (envelope) => {
     const [spot] = nodesOf(target.expression!.select(x, envelope));
     if (!spot) throw new Error("The target of <callout> selects nothing.");
@@ -182,7 +183,8 @@ function callout(element: XmlElement, reading: Reading): Step {
   const children = childrenOf(element, "source", "target", "endpoint", "configuration");
   if (children.configuration[0])
     reading.warn(children.configuration[0], "<configuration> has no effect: there is no Axis2 repository.");
-  const [source, target] = [readSpot(children.source), readSpot(children.target)];
+  const source = readSpot(children.source);
+  const target = readSpot(children.target);
   if ([serviceURL, endpointKey, children.endpoint[0]].filter((given) => given !== undefined).length > 1)
     throw invalid(element, "<callout> names more than one endpoint.");
   const named = serviceURL === undefined ? undefined : addressStep(element, serviceURL, reading);

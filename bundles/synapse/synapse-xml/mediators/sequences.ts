@@ -190,7 +190,8 @@ function callTemplate(element: XmlElement, reading: Reading): Step {
     onError === undefined ? call : [withFaultHandler(element, call, onError, reading)],
     undefined,
     (x) => {
-      const [outer, outerDeferred] = [TEMPLATE_ARGUMENTS.get(x), DEFERRED_ARGUMENTS.get(x)];
+      const outer = TEMPLATE_ARGUMENTS.get(x);
+      const outerDeferred = DEFERRED_ARGUMENTS.get(x);
       TEMPLATE_ARGUMENTS.set(
         x,
         new Map(

@@ -135,7 +135,8 @@ function jsonBodiesOf(
 ): ((part: Exchange) => void)[] {
   const items = [expression.select(x) ?? []].flat().map((item) => stringifyJson(item));
   if (attachPath === undefined || items.length === 0) return items.map((item) => (part) => setBody(part, item, "json"));
-  const [rest, listPath] = [x.copy(), listPathOf(expression)];
+  const rest = x.copy();
+  const listPath = listPathOf(expression);
   if (PLAIN_PATH.test(listPath) && /\w/.test(listPath))
     changeJson(rest, listPath, listPath === attachPath ? "replace" : "remove", "");
   return items.map((item) => (part) => {

@@ -44,7 +44,8 @@ export function formatOfType(contentType: string): Exclude<Format, "none"> {
   if (type === "text/xml") return "soap11";
   if (type.endsWith("xml")) return "pox";
   if (type.endsWith("json")) return "json";
-  return FORM.test(type) ? "form" : type.startsWith("text/") ? "text" : "binary";
+  if (FORM.test(type)) return "form";
+  return type.startsWith("text/") ? "text" : "binary";
 }
 
 /** By the content type and the root tag, without parsing. */
@@ -170,7 +171,8 @@ export function setBody(x: Exchange, body: string | Buffer | null, format: Forma
 function bareFormat(payload: XmlNode | undefined): Format {
   if (!payload) return "none";
   if (payload.namespace === PAYLOAD_NAMESPACE) return payload.name === "binary" ? "binary" : "text";
-  return /^json(Object|Array|Value)$/.test(payload.name) ? "json" : payload.name === "xformValues" ? "form" : "pox";
+  if (/^json(Object|Array|Value)$/.test(payload.name)) return "json";
+  return payload.name === "xformValues" ? "form" : "pox";
 }
 
 /** A copy of a payload without the envelope's prefixes. Those that its names use are declared again when it is written. */

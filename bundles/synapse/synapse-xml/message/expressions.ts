@@ -188,7 +188,10 @@ function wholePayload(element: XmlElement): SynapseExpression {
     );
   return {
     ...json,
-    value: (x) => (isXml(formatOf(x)) ? asXml(x) : formatOf(x) === "json" ? json.value(x) : textOf(x)),
+    value: (x) => {
+      if (isXml(formatOf(x))) return asXml(x);
+      return formatOf(x) === "json" ? json.value(x) : textOf(x);
+    },
   };
 }
 

@@ -46,7 +46,10 @@ function scalarOf(element: XmlNode): unknown {
   const { text } = element;
   const origin = origins.get(element);
   if (typeof origin?.value === "string") return text;
-  if (text === "") return Array.isArray(origin?.value) ? [] : isObject(origin?.value) ? {} : null;
+  if (text === "") {
+    if (Array.isArray(origin?.value)) return [];
+    return isObject(origin?.value) ? {} : null;
+  }
   return JSON_NUMBER.test(text) ? parseNumber(text) : (LITERALS.get(text) ?? text);
 }
 

@@ -97,7 +97,8 @@ export class Reading {
   }
 
   get naming(): Naming {
-    return (this.#naming ??= new Naming(this.ctx.home, this.ctx.bundle.root));
+    this.#naming ??= new Naming(this.ctx.home, this.ctx.bundle.root);
+    return this.#naming;
   }
 
   get usesNaming(): boolean {

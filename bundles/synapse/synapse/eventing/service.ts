@@ -56,7 +56,8 @@ function readXml({ request, body = Buffer.alloc(0) }: HttpCall): XmlNode {
 
 async function subscribe(subscriptions: Subscriptions, envelope: XmlNode, call: HttpCall): Promise<XmlNode> {
   const request = find(bodyOf(envelope), "Subscribe");
-  const [delivery, filter] = [find(request, "Delivery"), find(request, "Filter")];
+  const delivery = find(request, "Delivery");
+  const filter = find(request, "Filter");
   const notifyTo = find(delivery, "NotifyTo");
   const address = find(notifyTo, "Address")?.text.trim() ?? "";
   if (!(delivery?.attribute("Mode") ?? "/Push").endsWith("/Push"))

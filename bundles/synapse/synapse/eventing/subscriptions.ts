@@ -60,7 +60,9 @@ export class Subscriptions {
       this.#paused = true;
       for (const { consumer } of this.#pushers.values()) consumer.pause();
     });
-    ctx.onResume(() => (this.#paused = false));
+    ctx.onResume(() => {
+      this.#paused = false;
+    });
     ctx.onDrain((deadline) =>
       Promise.race([Promise.all(this.#pushing), new Promise((resolve) => deadline.addEventListener("abort", resolve))]),
     );

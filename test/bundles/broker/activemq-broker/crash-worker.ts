@@ -67,7 +67,10 @@ function move() {
     transaction.send(message("out", numberOf(delivery.message)));
   let taken;
   for (let spare = core.queues.byName.get("out").depth - BACKLOG; spare > 0; spare--) {
-    for (const sink of sinks) (taken = sink.pull()).ack(transaction);
+    for (const sink of sinks) {
+      taken = sink.pull();
+      taken.ack(transaction);
+    }
   }
   if (taken) say({ taking: numberOf(taken.message) + 1 });
   transaction.commit(() => setImmediate(move, taken && say({ taken: numberOf(taken.message) + 1 })));

@@ -34,7 +34,9 @@ describe("the broker after a crash", () => {
   it("reports damage in the middle, and finds the queue of messages whose definition it took", async () => {
     let b = await startBroker();
     for (const text of range(3)) await b.send("q", text);
-    b = await afterDamage(b, (content) => (content[content.indexOf("queues")] ^= 1));
+    b = await afterDamage(b, (content) => {
+      content[content.indexOf("queues")] ^= 1;
+    });
     await b.send("q", "3");
     expect(await b.box.exec("bundle:diag")).to.include("Damaged data was set aside");
     expect((await b.restart()).holds("q")).to.eql(["1", "2", "3"]);

@@ -10,7 +10,8 @@ import { segmentFiles } from "../../platform/journal/support.ts";
 
 /** Kills a loaded broker again and again, sometimes adding a torn or zeroed tail, and checks what each next process finds. */
 export async function survivesCrashes(rounds) {
-  const [folder, program] = [temporaryFolder(), join(temporaryFolder(), "worker.mjs")];
+  const folder = temporaryFolder();
+  const program = join(temporaryFolder(), "worker.mjs");
   const banner = {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   };

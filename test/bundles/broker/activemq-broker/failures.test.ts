@@ -151,7 +151,8 @@ describe("scheduling", () => {
 
   it("repeats with ids of their own, and runs cron jobs", async () => {
     const b = await startBroker();
-    const [repeated, cron] = [b.listen("q"), b.listen("topic://t")];
+    const repeated = b.listen("q");
+    const cron = b.listen("topic://t");
     await b.send("q", "x", { properties: { AMQ_SCHEDULED_PERIOD: 10n, AMQ_SCHEDULED_REPEAT: 2, n: 1 } });
     await b.send("topic://t", "tick", { properties: { AMQ_SCHEDULED_CRON: "* * * * * *" } });
     await Promise.all([repeated.got(3), cron.got(1)]);

@@ -72,11 +72,9 @@ describe("the broker's queues", () => {
 
   it("serve consumers in turn, higher priorities first, within prefetch and credit", async () => {
     const b = await startBroker();
-    const [low, one, two] = [
-      b.listen("q", { priority: -1, credit: 1 }),
-      b.listen("q", { prefetch: 2 }),
-      b.listen("q", { prefetch: 2 }),
-    ];
+    const low = b.listen("q", { priority: -1, credit: 1 });
+    const one = b.listen("q", { prefetch: 2 });
+    const two = b.listen("q", { prefetch: 2 });
     await b.sendAll("q", range(9));
     await b.idle();
     expect([one, two, low].map((each) => each.texts())).to.eql([["0", "2"], ["1", "3"], ["4"]]);
@@ -94,7 +92,13 @@ describe("the broker's queues", () => {
     await b.sendAll("q", range(20_000));
     await b.send("q", "needle", { properties: { kind: "needle" } });
     let idle = false;
-    const picky = b.listen("q", { selector: "kind = 'needle'", each: ack, onIdle: () => (idle = true) });
+    const picky = b.listen("q", {
+      selector: "kind = 'needle'",
+      each: ack,
+      onIdle: () => {
+        idle = true;
+      },
+    });
     await until(() => idle);
     expect(picky.texts()).to.eql(["needle"]);
     expect(await b.listen("q", { each: ack }).got(20_000)).to.eql(range(20_000));
@@ -145,7 +149,8 @@ describe("the broker's queues", () => {
 
   it("give each group to one consumer, until it leaves or the group is closed", async () => {
     const b = await startBroker();
-    const [one, two] = [b.listen("q", { prefetch: 1 }), b.listen("q", { each: ack })];
+    const one = b.listen("q", { prefetch: 1 });
+    const two = b.listen("q", { each: ack });
     for (const text of ["a1", "b1", "a2", "b2", "a3"]) await b.send("q", text, { groupId: text[0] });
     await b.idle();
     expect([one.texts(), two.texts()]).to.eql([["a1"], ["b1", "b2"]]);
@@ -160,11 +165,9 @@ describe("the broker's queues", () => {
 
   it("give all to the exclusive consumer, and then to its heir", async () => {
     const b = await startBroker();
-    const [plain, first, heir] = [
-      b.listen("q"),
-      b.listen("q", { exclusive: true }),
-      b.listen("q", { exclusive: true }),
-    ];
+    const plain = b.listen("q");
+    const first = b.listen("q", { exclusive: true });
+    const heir = b.listen("q", { exclusive: true });
     await b.sendAll("q", range(3));
     await first.got(3);
     first.deliveries[0].ack();
@@ -176,7 +179,8 @@ describe("the broker's queues", () => {
   it("read wildcards, queues made later included, and composites", async () => {
     const b = await startBroker();
     await b.send("A", "root");
-    const [all, mixed] = [b.listen("A.>"), b.listen("B,topic://C")];
+    const all = b.listen("A.>");
+    const mixed = b.listen("B,topic://C");
     await b.send("A.B.C", "deep");
     expect(await b.send("B,topic://C,D", "copy")).to.equal(3);
     expect(await all.got(2)).to.eql(["root", "deep"]);

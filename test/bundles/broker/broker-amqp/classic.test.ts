@@ -8,14 +8,13 @@ import { behavesLikeRabbitMq } from "./like-rabbitmq.ts";
 
 describe("AMQP 0-9-1", () => {
   let box;
-  before(
-    async () =>
-      (box = await startBroker({
-        features: ["broker-amqp"],
-        connectors: { amqp: "amqp?virtualHosts=shop" },
-        inside: redelivery('initialRedeliveryDelay="1" redeliveryDelay="1"'),
-      })),
-  );
+  before(async () => {
+    box = await startBroker({
+      features: ["broker-amqp"],
+      connectors: { amqp: "amqp?virtualHosts=shop" },
+      inside: redelivery('initialRedeliveryDelay="1" redeliveryDelay="1"'),
+    });
+  });
   after(() => box.stop());
 
   describe("as RabbitMQ", () => behavesLikeRabbitMq(() => box.ports.amqp));
@@ -80,9 +79,9 @@ describe("AMQP 0-9-1", () => {
     it("keeps an auto-delete queue's unsettled messages until they are settled", async () => {
       await client.channel.assertQueue("brief", { autoDelete: true });
       await client.publish("", "brief", "a");
-      const message = await new Promise(
-        (resolve) => void client.channel.consume("brief", resolve, { consumerTag: "one" }),
-      );
+      const message = await new Promise((resolve) => {
+        client.channel.consume("brief", resolve, { consumerTag: "one" });
+      });
       await client.channel.cancel("one");
       await client.channel.checkQueue("brief");
       client.channel.ack(message);
@@ -92,7 +91,8 @@ describe("AMQP 0-9-1", () => {
     it("stops sending to a consumer that reads nothing, and goes on when it reads again", async () => {
       const texts = Array.from({ length: 400 }, (_, index) => String(index).padEnd(100_000));
       const { stream } = client.model.connection;
-      const [received, depth] = [[], () => box.broker.admin.destination({ kind: "queue", name: "slow" }).depth];
+      const received = [];
+      const depth = () => box.broker.admin.destination({ kind: "queue", name: "slow" }).depth;
       await client.channel.assertQueue("slow");
       await client.channel.consume("slow", ({ content }) => received.push(String(content)), { noAck: true });
       const readers = stream.listeners("readable");
@@ -171,7 +171,8 @@ describe("AMQP 0-9-1 in a broker of its own", () => {
     const as = (login) =>
       amqpClient(`amqps://${login}@127.0.0.1:${box.ports.amqp}`, { ca: [cert], servername: "localhost" });
     expect((await rejection(as("guest:guest"))).message).to.match(/403.*password is wrong/);
-    const [shop, desk] = [await as("shop:pw"), await as("desk:pw")];
+    const shop = await as("shop:pw");
+    const desk = await as("desk:pw");
     await shop.channel.assertExchange("orders", "fanout");
     await desk.channel.assertQueue("desk.in");
     await desk.channel.bindQueue("desk.in", "orders", "");

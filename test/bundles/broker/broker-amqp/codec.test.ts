@@ -80,14 +80,15 @@ describe("AMQP codecs", () => {
 
   it("0-9-1 reads back every method and every set of properties", () => {
     fc.assert(
-      fc.property(method, (one) => void expect(new Reader(payloadOf(one)).method()).to.eql(one)),
+      fc.property(method, (one) => {
+        expect(new Reader(payloadOf(one)).method()).to.eql(one);
+      }),
       runs,
     );
     fc.assert(
-      fc.property(
-        fieldsOf(PROPERTIES, { requiredKeys: [] }),
-        (one) => void expect(new Reader(writer.properties(one).take()).properties()).to.eql(one),
-      ),
+      fc.property(fieldsOf(PROPERTIES, { requiredKeys: [] }), (one) => {
+        expect(new Reader(writer.properties(one).take()).properties()).to.eql(one);
+      }),
       runs,
     );
   });
@@ -120,12 +121,12 @@ describe("AMQP codecs", () => {
   });
 
   it("matches routing keys as the plain definition does", () => {
-    const defined = ([first, ...rest], words) =>
-      first === undefined
-        ? words.length === 0
-        : first === "#"
-          ? defined(rest, words) || (words.length > 0 && defined([first, ...rest], words.slice(1)))
-          : words.length > 0 && (first === "*" || first === words[0]) && defined(rest, words.slice(1));
+    const defined = ([first, ...rest], words) => {
+      if (first === undefined) return words.length === 0;
+      return first === "#"
+        ? defined(rest, words) || (words.length > 0 && defined([first, ...rest], words.slice(1)))
+        : words.length > 0 && (first === "*" || first === words[0]) && defined(rest, words.slice(1));
+    };
     const words = (...choices) => fc.array(fc.constantFrom(...choices), { maxLength: 6 });
     fc.assert(
       fc.property(

@@ -57,10 +57,8 @@ describe("AMQP and SQS through kill -9", () => {
           state,
           state.confirmed.length + (state === fifo ? 20 : 200),
         ]);
-        const [publisher, sender] = [
-          await amqpClient(server.ports.amqp),
-          await (await rheaClient(server.ports.amqp)).sender("modern"),
-        ];
+        const publisher = await amqpClient(server.ports.amqp);
+        const sender = await (await rheaClient(server.ports.amqp)).sender("modern");
         load(classic, 20, (number) => publisher.publish("both", "", padded(number), { persistent: true }));
         load(modern, 20, (number) => sender.post({ durable: true, body: padded(number) }));
         load(fifo, 5, sendFifo);
@@ -72,7 +70,8 @@ describe("AMQP and SQS through kill -9", () => {
       const reader = await amqpClient(server.ports.amqp);
       const [left, right, other, once] = await Promise.all(
         ["left", "right", "modern", "once.fifo"].map(async (queue) => {
-          const [numbers, { messageCount }] = [[], await reader.channel.checkQueue(queue)];
+          const numbers = [];
+          const { messageCount } = await reader.channel.checkQueue(queue);
           await reader.channel.consume(queue, ({ content }) => numbers.push(Number(String(content))), { noAck: true });
           return until(() => numbers.length === messageCount && numbers);
         }),

@@ -6,7 +6,8 @@ import { until } from "../../../support/index.ts";
 
 const hex = (text) => Buffer.from(text.replaceAll(" ", ""), "hex");
 const long = (number) => number.toString(16).padStart(8, "0");
-const [CLASSIC, MODERN] = ["414d5150 00000901", "414d5150 00010000"];
+const CLASSIC = "414d5150 00000901";
+const MODERN = "414d5150 00010000";
 const classic = (type, channel, payload) => `0${type} 000${channel} ${long(hex(payload).length)} ${payload} ce`;
 const modern = (payload) => `${long(8 + hex(payload).length)} 02000000 ${payload}`;
 const CHANNEL = [
@@ -40,8 +41,14 @@ describe("AMQP frames", () => {
     const peer = { answer: "", closed: false };
     peer.socket = connect(port, "127.0.0.1")
       .on("error", () => undefined)
-      .on("close", () => (peer.closed = true));
-    peer.socket.on("data", (chunk) => (peer.answer += chunk.toString("latin1"))).write(hex(written));
+      .on("close", () => {
+        peer.closed = true;
+      });
+    peer.socket
+      .on("data", (chunk) => {
+        peer.answer += chunk.toString("latin1");
+      })
+      .write(hex(written));
     return peer;
   }
 

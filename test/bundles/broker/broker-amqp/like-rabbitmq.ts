@@ -131,7 +131,8 @@ export function behavesLikeRabbitMq(port) {
   }
 
   it("lets a cancelled consumer settle, and gives the rest back when its channel closes", async () => {
-    const [queue, other] = [await fresh(), await client.plainChannel()];
+    const queue = await fresh();
+    const other = await client.plainChannel();
     await fill(queue, "abc".split(""));
     const messages = await collect(other, queue);
     await until(() => messages.length === 3);
@@ -184,7 +185,8 @@ export function behavesLikeRabbitMq(port) {
       await owner.channel.assertQueue("own", { exclusive: true, maxLength: 5 }),
     ];
     for (const { queue } of exclusive) expect(await client.refusal((on) => on.get(queue))).to.equal(405);
-    const [automatic, expiring] = [await fresh({ autoDelete: true }), await fresh({ expires: 500 })];
+    const automatic = await fresh({ autoDelete: true });
+    const expiring = await fresh({ expires: 500 });
     await collect(owner.channel, expiring);
     await collect(owner.channel, automatic, { exclusive: true });
     expect(await client.refusal((on) => on.consume(automatic, () => undefined))).to.equal(403);
@@ -224,11 +226,9 @@ export function behavesLikeRabbitMq(port) {
   });
 
   it("drops the oldest or refuses the newest at x-max-length, and sorts by x-max-priority", async () => {
-    const [dropping, refusing, sorted] = [
-      await fresh({ maxLength: 2 }),
-      await fresh({ maxLength: 1, overflow: "reject-publish" }),
-      await fresh({ maxPriority: 9 }),
-    ];
+    const dropping = await fresh({ maxLength: 2 });
+    const refusing = await fresh({ maxLength: 1, overflow: "reject-publish" });
+    const sorted = await fresh({ maxPriority: 9 });
     await fill(dropping, "abc".split(""));
     await fill(refusing, ["a"]);
     expect(await fill(refusing, ["b"]).catch(String)).to.match(/nack/);
@@ -288,10 +288,8 @@ export function behavesLikeRabbitMq(port) {
 
   it("serves one consumer at a time with x-single-active-consumer", async () => {
     const queue = await fresh({ arguments: { "x-single-active-consumer": true } });
-    const [first, second] = [
-      await collect(channel, queue, { noAck: true }),
-      await collect(channel, queue, { noAck: true }),
-    ];
+    const first = await collect(channel, queue, { noAck: true });
+    const second = await collect(channel, queue, { noAck: true });
     await fill(queue, "abc".split(""));
     await until(() => first.length === 3);
     await channel.cancel(first.tag);

@@ -16,7 +16,9 @@ describe("AMQP 1.0", () => {
     inside = clientOf(box.broker);
   });
   after(() => box.stop());
-  beforeEach(async () => (client = await rheaClient(box.ports.amqp, { username: "anonymous" })));
+  beforeEach(async () => {
+    client = await rheaClient(box.ports.amqp, { username: "anonymous" });
+  });
   afterEach(() => client.close());
 
   it("passes a message on as its sender encoded it, through small frames and a small window", async () => {

@@ -37,7 +37,8 @@ describe("connectors", () => {
     expect(await box.exec("activemq:connectors")).to.match(/idle.*Opens once the feature broker-mqtt/);
     await box.exec("feature:install broker-mqtt");
     const { mqtt: port } = box.ports;
-    const [mqtt, stomp] = [await mqttClient(port, { protocolVersion: 5 }), await stompClient(box.ports.stomp)];
+    const mqtt = await mqttClient(port, { protocolVersion: 5 });
+    const stomp = await stompClient(box.ports.stomp);
     await box.exec("feature:uninstall broker-mqtt");
     await box.connectors.settled();
     expect([(await mqtt.next("disconnect")).reasonCode, await accepts(port)]).to.deep.equal([0x8b, false]);
@@ -46,7 +47,8 @@ describe("connectors", () => {
 
   it("applies an edit live, keeps the clients of a connector that stays, and refuses a faulty one", async () => {
     await start({ stays: "stomp", goes: "stomp" });
-    const [staying, going] = [await stompClient(box.ports.stays), await stompClient(box.ports.goes)];
+    const staying = await stompClient(box.ports.stays);
+    const going = await stompClient(box.ports.goes);
     await edit({ stays: "stomp?maximumConnections=1", comes: "stomp?transport.useInactivityMonitor=false" });
     expect((await going.failure()).headers.code).to.equal("CONNECTOR_CLOSED");
     expect(await refusal(stompClient(box.ports.stays))).to.include("Closed before");
@@ -111,11 +113,9 @@ describe("connectors", () => {
 
   it("disconnects a consumer whose right is taken away", async () => {
     await start({ stomp: "stomp", mqtt: "mqtt" }, { features: ["broker-stomp", "broker-mqtt"] });
-    const [losing, keeping, member] = [
-      await stompClient(box.ports.stomp),
-      await stompClient(box.ports.stomp),
-      await mqttClient(box.ports.mqtt),
-    ];
+    const losing = await stompClient(box.ports.stomp);
+    const keeping = await stompClient(box.ports.stomp);
+    const member = await mqttClient(box.ports.mqtt);
     await losing.request("SUBSCRIBE", { id: 1, destination: "pay.>" });
     await keeping.request("SUBSCRIBE", { id: 1, destination: "orders" });
     await member.subscribe("$share/g/pay/#");
@@ -165,7 +165,8 @@ describe("connectors", () => {
   });
 
   it("serves both protocols over TLS, WebSocket and both, and picks up a renewed certificate", async () => {
-    const [first, renewed] = [makeCertificate(), makeCertificate()];
+    const first = makeCertificate();
+    const renewed = makeCertificate();
     const inside = `<sslContext><sslContext keyStore="file:${first.pem}"/></sslContext>`;
     await start(
       { stomp: "stomp+ssl", mqtt: "mqtt+nio+ssl", ws: "ws", wss: "wss" },
@@ -178,7 +179,8 @@ describe("connectors", () => {
       (name) => webSocket(`wss://127.0.0.1:${box.ports.wss}`, name, { ca: first.cert }),
     ];
     for (const way of ways) {
-      const [stomp, mqtt] = [await stompClient(0, {}, await way("stomp")), await mqttClient(0, {}, await way("mqtt"))];
+      const stomp = await stompClient(0, {}, await way("stomp"));
+      const mqtt = await mqttClient(0, {}, await way("mqtt"));
       await stomp.request("SUBSCRIBE", { id: 1, destination: "/topic/a.b" });
       await mqtt.publish("a/b", Buffer.alloc(2_500_000, 0xff));
       expect((await stomp.next()).body).to.have.length(2_500_000);
@@ -189,8 +191,11 @@ describe("connectors", () => {
   });
 
   it("reads PKCS #12, demands a trusted client certificate, and names the remedy for a Java key store", async () => {
-    const [server, trusted, stranger] = [makeCertificate(), makeCertificate("client"), makeCertificate("stranger")];
-    const [store, java] = [join(server.folder, "broker.p12"), join(server.folder, "broker.ks")];
+    const server = makeCertificate();
+    const trusted = makeCertificate("client");
+    const stranger = makeCertificate("stranger");
+    const store = join(server.folder, "broker.p12");
+    const java = join(server.folder, "broker.ks");
     writeFileSync(store, keyStoreOf(server, "changeit"));
     const context = (keyStore) =>
       `<sslContext><sslContext keyStore="${keyStore}" keyStorePassword="changeit" trustStore="${trusted.certFile}"/></sslContext>`;

@@ -88,7 +88,8 @@ describe("the broker's protocols under kill -9", () => {
       expect(mqtt.received).to.deep.equal(Array.from({ length: mqtt.next }, (_, index) => index));
       const [left, right] = await Promise.all(
         ["left", "right"].map(async (destination) => {
-          const [client, numbers] = [await stompClient(server.ports.stomp), []];
+          const client = await stompClient(server.ports.stomp);
+          const numbers = [];
           client.onFrame = ({ text }) => text !== "" && numbers.push(Number(text));
           client.write("SUBSCRIBE", { id: 0, destination, browser: true });
           await client.next();

@@ -35,7 +35,9 @@ const encoded = ({ id, properties, ...rest }, protocolVersion) =>
   generate({ cmd: "publish", messageId: id, properties: theirs(properties), ...rest }, { protocolVersion });
 
 function readAll(stream, version, size = stream.length) {
-  const [reader, inbox, packets] = [Object.assign(new PacketReader(), { version }), new Inbox(), []];
+  const reader = Object.assign(new PacketReader(), { version });
+  const inbox = new Inbox();
+  const packets = [];
   for (let at = 0; at < stream.length;) {
     inbox.add(stream.subarray(at, (at += size)));
     for (let end; inbox.size > 0 && (end = reader.read(inbox.buffer, inbox.start, 1e6)) >= 0; inbox.start = end)
@@ -135,7 +137,9 @@ describe("the MQTT codec", () => {
   it("gives every topic a name of its own in the broker", () => {
     expect(destinationOf("home/a.b/t")).to.deep.equal({ kind: "topic", name: "home.a/b.t" });
     fc.assert(
-      fc.property(text, (name) => void expect(topicOf(destinationOf(name))).to.equal(name)),
+      fc.property(text, (name) => {
+        expect(topicOf(destinationOf(name))).to.equal(name);
+      }),
       runs,
     );
   });

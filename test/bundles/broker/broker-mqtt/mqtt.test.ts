@@ -11,11 +11,9 @@ describe("MQTT at the store's limit", () => {
     const box = await startBroker({ features: ["broker-mqtt"], connectors: { mqtt: "mqtt" }, inside });
     try {
       const away = () => mqttClient(box.ports.mqtt, { clientId: "away", clean: false });
-      const [subscriber, newer, older] = [
-        await away(),
-        await mqttClient(box.ports.mqtt, { protocolVersion: 5 }),
-        await mqttClient(box.ports.mqtt),
-      ];
+      const subscriber = await away();
+      const newer = await mqttClient(box.ports.mqtt, { protocolVersion: 5 });
+      const older = await mqttClient(box.ports.mqtt);
       await subscriber.subscribe("full");
       await subscriber.end();
       const send = async (qos) => (await newer.publish("full", Buffer.alloc(300_000), { qos })).reasonCode;
@@ -74,7 +72,9 @@ describe("MQTT", () => {
     await box.stop();
     box = await startBroker(setup);
   }
-  before(async () => (box = await startBroker(setup)));
+  before(async () => {
+    box = await startBroker(setup);
+  });
   after(() => box.stop());
 
   for (const protocolVersion of [3, 4, 5]) {
@@ -121,7 +121,8 @@ describe("MQTT", () => {
   });
 
   it("sends one message for overlapping filters, with each identifier, and honours No Local", async () => {
-    const [client, other] = [await open5(), await open5()];
+    const client = await open5();
+    const other = await open5();
     await client.subscribe("o/#", 0, { nl: true }, { subscriptionIdentifier: 1 });
     await client.subscribe("o/+", 1, { nl: true }, { subscriptionIdentifier: 300 });
     await client.publish("o/a", "own");
@@ -216,7 +217,9 @@ describe("MQTT", () => {
   });
 
   it("splits a shared subscription, keeps it for a member that is away, and ends it with the last", async () => {
-    const [kept, passing, publisher] = [await open({ clientId: "member", clean: false }), await open5(), await open()];
+    const kept = await open({ clientId: "member", clean: false });
+    const passing = await open5();
+    const publisher = await open();
     for (const member of [kept, passing]) await member.subscribe("$share/g/jobs/+");
     for (const text of ["1", "2"]) await publisher.publish("jobs/a", text);
     expect([(await kept.receive()).text, (await passing.receive()).text]).to.have.members(["1", "2"]);
@@ -242,7 +245,8 @@ describe("MQTT", () => {
     };
     await client.publish("p", "x", { properties });
     await client.publish("", "y", { properties: { topicAlias: 1, messageExpiryInterval: 1000 } });
-    const [first, second] = [await client.receive(), await client.receive()];
+    const first = await client.receive();
+    const second = await client.receive();
     expect({ ...first.properties, userProperties: { ...first.properties.userProperties } }).to.deep.equal(properties);
     expect([second.topic, second.text, second.properties.topicAlias]).to.deep.equal(["", "y", 1]);
     expect(second.properties.messageExpiryInterval).to.be.within(900, 1000);
@@ -291,7 +295,8 @@ describe("MQTT", () => {
   });
 
   it("exchanges text, bytes and properties with STOMP, and answers its requests", async () => {
-    const [mqtt, stomp] = [await open5(), await stompClient(box.ports.stomp)];
+    const mqtt = await open5();
+    const stomp = await stompClient(box.ports.stomp);
     await mqtt.subscribe("to/mqtt");
     await stomp.request("SUBSCRIBE", { id: 1, destination: "/temp-queue/answers" });
     stomp.write(
@@ -321,7 +326,8 @@ describe("MQTT", () => {
   });
 
   it("refuses what it cannot take at CONNECT", async () => {
-    const [future, nameless] = [mqttSocket(box.ports.mqtt), mqttSocket(box.ports.mqtt)];
+    const future = mqttSocket(box.ports.mqtt);
+    const nameless = mqttSocket(box.ports.mqtt);
     future.socket.write(Buffer.from("\x10\x0c\0\x04MQTT\x06\x02\0\0\0\0", "latin1"));
     nameless.socket.write(Buffer.from("\x10\x0c\0\x04MQTT\x04\x00\0\0\0\0", "latin1"));
     expect([(await future.next("connack")).returnCode, (await nameless.next("connack")).returnCode]).to.deep.equal([
@@ -348,10 +354,8 @@ describe("MQTT", () => {
   };
   for (const [name, [bytes, reasonCode]] of Object.entries(faults)) {
     it(`closes only the connection that sends ${name}, and says why`, async () => {
-      const [faulty, sound] = [
-        await mqttClient(box.ports.small, { protocolVersion: 5 }),
-        await mqttClient(box.ports.small),
-      ];
+      const faulty = await mqttClient(box.ports.small, { protocolVersion: 5 });
+      const sound = await mqttClient(box.ports.small);
       faulty.socket.write(Buffer.from(bytes));
       const goodbye = await faulty.next("disconnect");
       expect([goodbye.reasonCode, typeof goodbye.properties.reasonString]).to.deep.equal([reasonCode, "string"]);

@@ -90,7 +90,8 @@ describe("the OpenWire connector", () => {
   });
 
   it("takes a failover client's repeated send once, and drops its old socket", async () => {
-    const [first, second] = [open(), open()];
+    const first = open();
+    const second = open();
     for (const client of [first, second]) {
       await client.signIn({ connectionId: connectionId(first.name), clientId: "phoenix", faultTolerant: true });
       client.tell({ type: "ProducerInfo", producerId: message(first.name, 1, "").producerId });

@@ -11,7 +11,9 @@ const bytes = fc.uint8Array({ maxLength: 200 }).map((array) => Buffer.from(array
 const cuts = fc.array(fc.integer({ min: 1, max: 60 }), { minLength: 1 });
 
 function readAll(stream, sizes = [stream.length], version = "1.2") {
-  const [reader, inbox, frames] = [Object.assign(new FrameReader(), { version }), new Inbox(), []];
+  const reader = Object.assign(new FrameReader(), { version });
+  const inbox = new Inbox();
+  const frames = [];
   for (let at = 0, turn = 0; at < stream.length; turn++) {
     inbox.add(stream.subarray(at, (at += sizes[turn % sizes.length])));
     for (let end; inbox.size > 0 && (end = reader.read(inbox.buffer, inbox.start, 1e6)) >= 0; inbox.start = end) {

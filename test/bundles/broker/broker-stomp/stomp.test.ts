@@ -22,14 +22,13 @@ describe("STOMP", () => {
     await client.request("SUBSCRIBE", { id: "0", destination, ...headers });
     return client;
   }
-  before(
-    async () =>
-      (box = await startBroker({
-        features: ["broker-stomp"],
-        connectors: { stomp: "stomp", small: "stomp?maxFrameSize=64kb" },
-        inside: QUICK_RETRIES,
-      })),
-  );
+  before(async () => {
+    box = await startBroker({
+      features: ["broker-stomp"],
+      connectors: { stomp: "stomp", small: "stomp?maxFrameSize=64kb" },
+      inside: QUICK_RETRIES,
+    });
+  });
   after(() => box.stop());
 
   for (const version of ["1.0", "1.1", "1.2"]) {
@@ -138,10 +137,8 @@ describe("STOMP", () => {
   });
 
   it("selects, with headers as numbers, and sends to composites and wildcards", async () => {
-    const [picky, broad] = [
-      await subscriber("/topic/prices.eu", { selector: "Market = 100" }),
-      await subscriber("/topic/prices.>"),
-    ];
+    const picky = await subscriber("/topic/prices.eu", { selector: "Market = 100" });
+    const broad = await subscriber("/topic/prices.>");
     for (const Market of [200, 100]) await fill("/topic/prices.eu,/queue/audit", [`m${Market}`], { Market });
     expect([(await picky.next()).text, texts(await broad.take(2)), depth("audit")]).to.deep.equal([
       "m100",
@@ -162,7 +159,8 @@ describe("STOMP", () => {
   });
 
   it("answers a request on a temporary queue", async () => {
-    const [server, client] = [await subscriber("/queue/ask"), await subscriber("/temp-queue/mine")];
+    const server = await subscriber("/queue/ask");
+    const client = await subscriber("/temp-queue/mine");
     client.write("SEND", { destination: "/queue/ask", "reply-to": "/temp-queue/mine" }, "?");
     server.write("SEND", { destination: (await server.next()).headers["reply-to"] }, "!");
     const { text, headers } = await client.next();
@@ -212,7 +210,9 @@ describe("STOMP", () => {
   it("serves nineteen subscribers while the twentieth does not read", async () => {
     const clients = await Promise.all(Array.from({ length: 20 }, () => subscriber("/topic/crowd")));
     const counts = clients.map(() => 0);
-    clients.forEach((client, index) => (client.onFrame = () => ++counts[index]));
+    clients.forEach((client, index) => {
+      client.onFrame = () => ++counts[index];
+    });
     clients[0].socket.pause();
     await fill(
       "/topic/crowd",
@@ -242,7 +242,8 @@ describe("STOMP", () => {
   };
   for (const [name, [bytes, message]] of Object.entries(faults)) {
     it(`closes only the connection that sends ${name}, and says why`, async () => {
-      const [faulty, sound] = [await stompClient(box.ports.small), await stompClient(box.ports.small)];
+      const faulty = await stompClient(box.ports.small);
+      const sound = await stompClient(box.ports.small);
       faulty.socket.write(bytes);
       expect((await faulty.failure()).text).to.match(message);
       await sound.end();

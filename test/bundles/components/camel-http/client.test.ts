@@ -19,7 +19,9 @@ describe("the HTTP client", () => {
     box = await startContainer();
     front = `http://127.0.0.1:${await freePort()}`;
   });
-  beforeEach(async () => (backEnd = await startBackEnd()));
+  beforeEach(async () => {
+    backEnd = await startBackEnd();
+  });
   afterEach(() => box.undeploy("out.xml").finally(backEnd.stop));
   after(() => box.stop());
 

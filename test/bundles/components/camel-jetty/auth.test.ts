@@ -102,7 +102,8 @@ describe("guarding the HTTP server", () => {
   });
 
   it("serves TLS, and demands a client certificate when it is told whom to trust", async () => {
-    const [server, client] = [makeCertificate(), makeCertificate("client")];
+    const server = makeCertificate();
+    const client = makeCertificate("client");
     const secure = url.replace("http:", "https:");
     await serve(`certificate=${server.certFile}&privateKey=${server.keyFile}&trust=${client.certFile}`, secure);
     expect((await call(secure, { ca: server.cert, cert: client.cert, key: client.key })).status).to.equal(200);

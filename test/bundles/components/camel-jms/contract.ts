@@ -31,7 +31,9 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     box = await startContainer({ etc: { "jms.cfg": `brokerURL = ${broker().url}\n` } });
     await box.deploy("sender.xml", SENDER);
   });
-  beforeEach(() => void (probe = newProbe()));
+  beforeEach(() => {
+    probe = newProbe();
+  });
   afterEach(async () => {
     probe.gate.resolve();
     if (box.container.deploy.files().some(({ name }) => name === "flow.ts")) await box.undeploy("flow.ts");
@@ -159,8 +161,10 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     const deploying = deploy(
       ...[1, 2].map(() => 'from("jms:topic:work?subscriptionName=crew&subscriptionShared=true").to("mock:out")'),
     );
-    if (broker().url.startsWith("tcp:"))
-      return void expect((await rejection(deploying)).message).to.include("no shared subscriptions");
+    if (broker().url.startsWith("tcp:")) {
+      expect((await rejection(deploying)).message).to.include("no shared subscriptions");
+      return;
+    }
     await deploying;
     await sendAll("jms:topic:work", numbers(6));
     expect(await bodies(box, "out", 6)).to.have.members(numbers(6));

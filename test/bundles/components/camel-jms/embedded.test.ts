@@ -20,7 +20,9 @@ describe("jms: on the embedded broker", () => {
 
   describe("the contract, over OpenWire to another container", () => {
     let other;
-    before(async () => (other = await startBroker({ features: ["broker-openwire"], connectors: { tcp: "tcp" } })));
+    before(async () => {
+      other = await startBroker({ features: ["broker-openwire"], connectors: { tcp: "tcp" } });
+    });
     describe("routes", () =>
       brokerContract(() => ({ url: `tcp://127.0.0.1:${other.ports.tcp}` }), { restarts: false }));
     after(() => other.stop());
@@ -45,7 +47,9 @@ describe("jms: on the embedded broker", () => {
       });
       await box.deploy("sender.xml", SENDER);
     });
-    beforeEach(() => void (probe = newProbe()));
+    beforeEach(() => {
+      probe = newProbe();
+    });
     afterEach(async () => {
       probe.gate.resolve();
       for (const { name } of box.container.deploy.files()) if (name !== "sender.xml") await box.undeploy(name);

@@ -8,7 +8,8 @@ export function routes(...definitions) {
 }
 
 export function newProbe() {
-  return (globalThis.jmsProbe = { gate: gate() });
+  globalThis.jmsProbe = { gate: gate() };
+  return globalThis.jmsProbe;
 }
 
 function gate() {

@@ -21,10 +21,11 @@ describe("smtp:", () => {
         password === "s3cret" ? done(null, { user: username }) : done(new Error("Wrong password")),
       onRcptTo: ({ address }, _session, done) =>
         done(address.startsWith("nobody") ? new Error("No such user") : undefined),
-      onData: (stream, { envelope, user, secure }, done) =>
+      onData: (stream, { envelope, user, secure }, done) => {
         void text(stream).then((raw) =>
           done(null, mails.push({ raw, user, secure, to: envelope.rcptTo.map(({ address }) => address) }) && "ok"),
-        ),
+        );
+      },
       ...settings,
     });
     server.on("error", () => undefined);

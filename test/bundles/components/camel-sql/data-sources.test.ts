@@ -18,7 +18,9 @@ describe("data sources", () => {
     await box.deploy("flow.xml", context(route("direct:in", to(uri))));
     return (await box.request("direct:in", message)).body[0];
   };
-  beforeEach(async () => (box = await startContainer({ features: ["camel-core"] })));
+  beforeEach(async () => {
+    box = await startContainer({ features: ["camel-core"] });
+  });
   afterEach(() => box.stop());
 
   it("have their url looked at by serai check", async () => {

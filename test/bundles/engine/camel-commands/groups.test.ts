@@ -13,7 +13,9 @@ const BATCHES = `<routes><route id="batch"><from uri="direct:in"/>
 describe("the groups of an aggregate, in the shell", () => {
   let box;
   const groups = async (options = "") => JSON.parse(await box.exec(`camel:group-list ${options} --json`));
-  before(async () => (box = await startContainer({ features: ["camel-core"] })));
+  before(async () => {
+    box = await startContainer({ features: ["camel-core"] });
+  });
   after(() => box.stop());
 
   it("are listed, replayed and purged for good", async function () {

@@ -12,12 +12,10 @@ const RIGHT_ANSWERS = new Map<string, unknown>([
   ["$\\{body\\}", "$\\{body}"],
 ]);
 
-const asText = (value) =>
-  value === null || value === undefined
-    ? null
-    : Array.isArray(value)
-      ? `[${value.map(asText).join(", ")}]`
-      : String(value);
+const asText = (value) => {
+  if (value === null || value === undefined) return null;
+  return Array.isArray(value) ? `[${value.map(asText).join(", ")}]` : String(value);
+};
 const outcome = (promise) =>
   promise.then(
     ({ body }) => ({ body: asText(body) }),

@@ -53,7 +53,9 @@ describe("delivery through routes", () => {
   };
   const stall = () => {
     let open;
-    rig.gate = new Promise((resolve) => (open = resolve));
+    rig.gate = new Promise((resolve) => {
+      open = resolve;
+    });
     return open;
   };
   const boot = async (options = {}) => {
@@ -161,7 +163,8 @@ describe("delivery through routes", () => {
         );
       await box.deploy("called.xml", called(0));
       await box.deploy("caller.xml", routesXml(route("direct:in", '<to uri="direct:called"/>')));
-      let [going, seen] = [true, new Set()];
+      let going = true;
+      let seen = new Set();
       const clients = Array.from({ length: 10 }, async (_client, index) => {
         while (going) seen.add((await box.request(index % 2 ? "direct:in" : "direct:called")).body);
       });

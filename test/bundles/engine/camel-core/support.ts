@@ -17,7 +17,9 @@ export function readCases(name) {
 /** One container for a suite; what a test deploys is removed after it. */
 export function sharedContainer() {
   const holder = { box: undefined as any };
-  before(async () => (holder.box = await startContainer({ features: ["camel-core"] })));
+  before(async () => {
+    holder.box = await startContainer({ features: ["camel-core"] });
+  });
   afterEach(async () => {
     for (const { name } of holder.box.container.deploy.files()) await holder.box.undeploy(name);
   });

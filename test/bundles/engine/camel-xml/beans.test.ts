@@ -8,7 +8,9 @@ describe("beans in route files", () => {
   const ask = async (body?) => (await box.request("direct:in", { body })).body;
   const deploy = (xml, modules) => box.deploy("app", { "META-INF/spring/beans.xml": xml, ...modules });
   const calling = (ref, method) => context(route(`<bean ref="${ref}" method="${method}"/>`));
-  before(async () => (box = await startContainer()));
+  before(async () => {
+    box = await startContainer();
+  });
   afterEach(async () => {
     for (const { name } of box.container.deploy.files()) await box.undeploy(name);
   });

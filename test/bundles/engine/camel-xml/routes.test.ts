@@ -8,7 +8,9 @@ import { blueprint, context, placesOf, reply, route, spring } from "./files.ts";
 describe("Camel XML", () => {
   let box;
   const ask = async (body?, uri = "direct:in") => (await box.request(uri, { body })).body;
-  before(async () => (box = await startContainer({ features: [] })));
+  before(async () => {
+    box = await startContainer({ features: [] });
+  });
   afterEach(async () => {
     for (const { name } of box.container.deploy.files()) await box.undeploy(name);
   });

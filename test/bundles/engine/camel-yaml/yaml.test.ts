@@ -7,7 +7,9 @@ describe("Camel YAML", () => {
   let box;
   const ask = async (body?, headers?) => (await box.request("direct:in", { body, headers })).body;
   const withSteps = (steps) => `- from:\n    uri: direct:in\n    steps:${steps.replaceAll("\n", "\n      ")}`;
-  before(async () => (box = await startContainer()));
+  before(async () => {
+    box = await startContainer();
+  });
   afterEach(async () => {
     for (const { name } of box.container.deploy.files()) await box.undeploy(name);
   });

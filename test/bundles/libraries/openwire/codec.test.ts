@@ -90,10 +90,9 @@ describe("the OpenWire codec", () => {
   for (const version of [6, 9, 12]) {
     it(`reads back every structure of version ${version}`, () => {
       fc.assert(
-        fc.property(
-          anyStructure(version),
-          (item) => void expect(readFrame(frameOf(item, version), version)).to.deep.equal(item),
-        ),
+        fc.property(anyStructure(version), (item) => {
+          expect(readFrame(frameOf(item, version), version)).to.deep.equal(item);
+        }),
         seeded,
       );
     });
@@ -101,11 +100,15 @@ describe("the OpenWire codec", () => {
 
   it("reads back values with their Java types", () => {
     fc.assert(
-      fc.property(valueMap, (map) => void expect(decodeMap(encodeMap(map))).to.deep.equal(map)),
+      fc.property(valueMap, (map) => {
+        expect(decodeMap(encodeMap(map))).to.deep.equal(map);
+      }),
       seeded,
     );
     fc.assert(
-      fc.property(fc.array(value), (items) => void expect(decodeStream(encodeStream(items))).to.deep.equal(items)),
+      fc.property(fc.array(value), (items) => {
+        expect(decodeStream(encodeStream(items))).to.deep.equal(items);
+      }),
       seeded,
     );
   });

@@ -16,7 +16,9 @@ describe("the route builder", () => {
   const deploy = (items) => box.deploy("built.ts", `${IMPORTS}\nexport const routes = [${items}];`);
   const ask = async (body?) => (await box.request("direct:in", { body })).body;
   const received = (name) => box.mock(name).received.map(({ body }) => body);
-  before(async () => (box = await startContainer()));
+  before(async () => {
+    box = await startContainer();
+  });
   afterEach(() => box.undeploy("built.ts"));
   after(() => box.stop());
 

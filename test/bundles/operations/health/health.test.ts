@@ -153,7 +153,9 @@ describe("the feature health", () => {
   it("takes the console's configured port without a console, follows an edit, and moves to an address of its own", async () => {
     await start([], "webconsole.cfg");
     expect(await ready()).to.eql([200, []]);
-    const [first, second, third] = [origin, await freePort(), await freePort()];
+    const first = origin;
+    const second = await freePort();
+    const third = await freePort();
     await box.container.config.set("webconsole", { port: String(second) });
     origin = `http://127.0.0.1:${second}`;
     expect(await ready()).to.eql([200, []]);

@@ -150,7 +150,8 @@ describe("the console's guards", () => {
   });
 
   it("keeps the messages that others send out of the log that a viewer reads", async () => {
-    const [ada, vera] = [await box.signIn("ada"), await box.signIn("vera")];
+    const ada = await box.signIn("ada");
+    const vera = await box.signIn("vera");
     const lines = [
       "activemq:send --property=holder=private1 -p a=private2,b=private3 -- cards private4",
       "jms:send cards private5",
@@ -189,7 +190,8 @@ describe("the console's guards", () => {
   });
 
   it("takes large bodies only from an admin, up to the limit", async () => {
-    const [ada, vera] = [await box.signIn("ada"), await box.signIn("vera")];
+    const ada = await box.signIn("ada");
+    const vera = await box.signIn("vera");
     const announce = async (headers, length) =>
       (await box.api("invoke", {}, { ...headers, "Content-Length": length })).status;
     expect([

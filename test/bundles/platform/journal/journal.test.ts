@@ -93,8 +93,10 @@ describe("the journal", () => {
           } else if (next.do === "remove" && target) {
             store.remove(target.id);
             model.records = model.records.filter((record) => record !== target);
-          } else if (next.do === "mark" && target) store.setMark(target.id, (target.mark = next.mark));
-          else if (next.do === "set" || next.do === "delete") {
+          } else if (next.do === "mark" && target) {
+            target.mark = next.mark;
+            store.setMark(target.id, target.mark);
+          } else if (next.do === "set" || next.do === "delete") {
             model.map.delete(next.key);
             if (next.do === "set") model.map.set(next.key, next.value);
             store.map("m")[next.do](next.key, next.value);
@@ -112,7 +114,8 @@ describe("the journal", () => {
                   expect(error.code).to.equal("ENOENT");
                 }
               }
-              [folder, model] = [image, confirmed];
+              folder = image;
+              model = confirmed;
             }
             await opened.journal.close();
             opened = openJournal(folder, { segmentBytes: 700 });
@@ -191,7 +194,9 @@ describe("the journal", () => {
 
   it("sets damage in the middle aside, reports it once and reads on", async () => {
     const folder = await written(5);
-    edit(segmentFiles(folder, "s")[0], (content) => (content[content.indexOf("2b")] ^= 1));
+    edit(segmentFiles(folder, "s")[0], (content) => {
+      content[content.indexOf("2b")] ^= 1;
+    });
     const { journal, damage } = openJournal(folder);
     expect(texts(journal.open("s"))).to.eql(pairs([0, 1, 3, 4]));
     expect(damage.map(({ code, severity }) => [code, severity])).to.eql([["JOURNAL_DAMAGED", "error"]]);
@@ -223,7 +228,9 @@ describe("the journal", () => {
     const folder = await written(2);
     const { journal, damage } = openJournal(folder);
     const store = journal.open("s");
-    edit(segmentFiles(folder, "s")[0], (content) => (content[content.indexOf("0a ")] ^= 1));
+    edit(segmentFiles(folder, "s")[0], (content) => {
+      content[content.indexOf("0a ")] ^= 1;
+    });
     expect(() => store.read(1)).to.throw(/damaged/);
     expect(damage).to.have.length(1);
     await until(() => !existsSync(join(folder, "s/0000000001.log")));
@@ -235,7 +242,9 @@ describe("the journal", () => {
     const folder = await summarised();
     const whole = { found: ["0b", ...pairs([1, 2, 3, 4, 5])], damage: [] };
     expect(await reopened(folder)).to.eql(whole);
-    edit(join(folder, "s/0000000001.summary"), (content) => (content[20] ^= 1));
+    edit(join(folder, "s/0000000001.summary"), (content) => {
+      content[20] ^= 1;
+    });
     cpSync(join(folder, "s/0000000003.summary"), join(folder, "s/0000000002.summary"));
     expect(await reopened(folder)).to.eql(whole);
   });
@@ -255,7 +264,9 @@ describe("the journal", () => {
 
   it("finds damage behind a summary without being asked to read it, and loses only that record", async () => {
     const folder = await summarised();
-    edit(segmentFiles(folder, "s")[1], (content) => (content[content.indexOf("2b ")] ^= 1));
+    edit(segmentFiles(folder, "s")[1], (content) => {
+      content[content.indexOf("2b ")] ^= 1;
+    });
     const { journal, damage } = openJournal(folder);
     journal.open("s");
     expect(damage).to.eql([]);

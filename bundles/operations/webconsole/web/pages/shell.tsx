@@ -32,10 +32,9 @@ export function Shell(): VNode {
   const recalled = useRef(typed.length);
   useEffect(() => input.current!.focus(), []);
   useEffect(() => () => running?.abort(), [running]);
-  useLayoutEffect(
-    () => void (pane.current!.scrollTop = pane.current!.scrollHeight),
-    [turns.at(-1), turns.at(-1)?.output, running],
-  );
+  useLayoutEffect(() => {
+    pane.current!.scrollTop = pane.current!.scrollHeight;
+  }, [turns.at(-1), turns.at(-1)?.output, running]);
   const show = (turn: Turn): Turn => {
     if (turns.push(turn) > KEPT_TURNS) turns.shift();
     redraw({});

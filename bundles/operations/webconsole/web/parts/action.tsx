@@ -90,7 +90,9 @@ function Dialog({
   useLayoutEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     dialog.current!.showModal();
-    return () => void setTimeout(() => opener?.focus());
+    return () => {
+      setTimeout(() => opener?.focus());
+    };
   }, []);
   return (
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>

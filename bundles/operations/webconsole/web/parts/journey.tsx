@@ -21,7 +21,8 @@ function predecessor(steps: readonly Snapshot[], index: number): Snapshot | unde
 }
 
 function headersOf(step: Snapshot, earlier = step): Difference[] {
-  const [before, after] = [new Map(Object.entries(earlier.headers)), new Map(Object.entries(step.headers))];
+  const before = new Map(Object.entries(earlier.headers));
+  const after = new Map(Object.entries(step.headers));
   return [...new Set([...after.keys(), ...before.keys()])].map((name) => ({
     name,
     before: before.get(name),

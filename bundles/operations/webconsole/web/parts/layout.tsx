@@ -16,7 +16,9 @@ interface PageProps extends Children {
 }
 
 export function Page({ title, parent, state, about, actions, children }: PageProps): VNode {
-  useEffect(() => void (document.title = `${title} · Caravanserai`), [title]);
+  useEffect(() => {
+    document.title = `${title} · Caravanserai`;
+  }, [title]);
   return (
     <>
       <header class="page-head">

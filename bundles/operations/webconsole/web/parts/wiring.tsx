@@ -101,7 +101,8 @@ function Drawing({
     const box = graph.node(id) as Point & { width: number };
     const state = byId.get(id)?.state;
     const look = id === focus ? "focus" : !state || state === "Failure" ? "bad" : state === "Waiting" ? "warn" : "";
-    const [enter, leave] = [(): void => setPointed(id), (): void => setPointed(undefined)];
+    const enter = (): void => setPointed(id);
+    const leave = (): void => setPointed(undefined);
     return (
       <a
         href={state && href("bundles", id)}

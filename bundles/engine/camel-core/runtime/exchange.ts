@@ -48,7 +48,7 @@ function parseBody(x: Exchange): unknown {
 }
 
 /** The engine's exchange. What most routes never touch is made on first use. */
-export class Message implements Exchange {
+export class RouteExchange implements Exchange {
   body: unknown;
   readonly headers = new HeaderMap();
   unit: Unit;
@@ -76,11 +76,11 @@ export class Message implements Exchange {
   #properties: Map<string, unknown> | undefined;
   #variables: Map<string, unknown> | undefined;
   /** For a part of a split, where its properties and variables come from if they are ever asked for. */
-  #whole: Message | undefined;
+  #whole: RouteExchange | undefined;
   #index = 0;
   #size: number | undefined;
   #parsed: Parsed[] | undefined;
-  #finishers: ((x: Message) => unknown)[] | undefined;
+  #finishers: ((x: RouteExchange) => unknown)[] | undefined;
 
   constructor(body: unknown = null, unit = new Unit()) {
     this.body = body;
@@ -126,7 +126,8 @@ export class Message implements Exchange {
   }
 
   get variables(): Map<string, unknown> {
-    return (this.#variables ??= new Map(this.#whole?.variables));
+    this.#variables ??= new Map(this.#whole?.variables);
+    return this.#variables;
   }
 
   get #hasVariables(): boolean {
@@ -184,12 +185,13 @@ export class Message implements Exchange {
 
   /** Forgets a failure that has been dealt with. */
   recover(): void {
-    this.exception = this.failedAt = undefined;
+    this.exception = undefined;
+    this.failedAt = undefined;
     this.exhausted = false;
   }
 
-  #derive(body: unknown, unit: Unit): Message {
-    const copy = new Message(body, unit);
+  #derive(body: unknown, unit: Unit): RouteExchange {
+    const copy = new RouteExchange(body, unit);
     copy.headers.become(this.headers);
     copy.pattern = this.pattern;
     copy.route = this.route;
@@ -203,7 +205,7 @@ export class Message implements Exchange {
     return copy;
   }
 
-  copy(unit = this.unit): Message {
+  copy(unit = this.unit): RouteExchange {
     const copy = this.#derive(this.body, unit);
     if (this.#properties || this.#whole) copy.#properties = new Map(this.properties);
     if (this.#hasVariables) copy.#variables = new Map(this.variables);
@@ -212,7 +214,7 @@ export class Message implements Exchange {
   }
 
   /** One part of a split. `size` is unknown before the last part of a stream. */
-  part(body: unknown, index: number, size: number | undefined): Message {
+  part(body: unknown, index: number, size: number | undefined): RouteExchange {
     const part = this.#derive(body, this.unit);
     part.#whole = this;
     part.#index = index;
@@ -230,7 +232,7 @@ export class Message implements Exchange {
   }
 
   /** Takes over how another exchange ended. */
-  adoptState(result: Message): void {
+  adoptState(result: RouteExchange): void {
     this.exception = result.exception;
     this.exhausted = result.exhausted;
     this.failedAt = result.failedAt;
@@ -241,7 +243,7 @@ export class Message implements Exchange {
   }
 
   /** Takes over the result of a copy, but keeps its own place in a split. */
-  adopt(result: Message): void {
+  adopt(result: RouteExchange): void {
     if (result === this) return;
     this.restore(result);
     this.adoptState(result);
@@ -251,16 +253,17 @@ export class Message implements Exchange {
   }
 
   /** Runs, newest first, when this exchange (not its whole unit) has been through its last step. */
-  onFinish(action: (x: Message) => unknown): void {
-    (this.#finishers ??= []).push(action);
+  onFinish(action: (x: RouteExchange) => unknown): void {
+    this.#finishers ??= [];
+    this.#finishers.push(action);
   }
 
-  willRun(action: (x: Message) => unknown): boolean {
+  willRun(action: (x: RouteExchange) => unknown): boolean {
     return this.#finishers?.includes(action) === true;
   }
 
   /** Hands its finishers to the exchange that goes on in its place. */
-  handOver(successor: Message): void {
+  handOver(successor: RouteExchange): void {
     for (const action of this.#finishers?.splice(0) ?? []) successor.onFinish(action);
   }
 
