@@ -12,7 +12,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
 import { build, type BuildOptions } from "esbuild";
 import { explain } from "../core/internal/index.ts";
 import { filesBelow } from "../core/bundles/revision.ts";
@@ -158,7 +158,14 @@ if (process.argv.includes("--types")) {
       "dist/types",
     ];
     execFileSync(join(root, "node_modules", ".bin", "tsc"), flags, { cwd: root, stdio: "inherit" });
-    for (const folder of bundleFolders)
-      renameSync(join(dist, "types", folder), join(dist, "types", "bundles", basename(folder)));
+    // Declarations are found by the bundle's name alone, and a layer may have the name of a bundle.
+    const flat = join(dist, "types", "bundles");
+    const layered = join(dist, "types", "layers");
+    renameSync(flat, layered);
+    mkdirSync(flat);
+    for (const folder of bundleFolders) {
+      renameSync(join(layered, relative("bundles", folder)), join(flat, basename(folder)));
+    }
+    rmSync(layered, { recursive: true });
   });
 }
