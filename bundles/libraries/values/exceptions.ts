@@ -1,5 +1,3 @@
-import { messageOf } from "caravanserai/internal";
-
 const SUBCLASSES: Readonly<Record<string, string>> = {
   "java.lang.Throwable": "java.lang.Exception java.lang.Error",
   "java.lang.Error": "java.lang.AssertionError java.lang.OutOfMemoryError java.lang.StackOverflowError",
@@ -124,22 +122,4 @@ export function validationError(
 export function isValidationError(error: unknown): error is ValidationError {
   const { fields, code } = Object(error) as { fields?: unknown; code?: unknown };
   return Array.isArray(fields) && (isInstance(error, "ValidationException") || String(code).endsWith("_MALFORMED"));
-}
-
-/** A database, broker or back end cannot be reached: no fault of the message. Recognise one with `isOutage`. */
-export class Outage extends Error {
-  override readonly name = "Outage";
-  readonly javaClass = "java.net.ConnectException";
-  /** Resolves if it can be reached again. Without one, the next message is the probe. */
-  readonly probe: (() => Promise<unknown>) | undefined;
-
-  /** `subject` completes "… cannot be reached". */
-  constructor(subject: string, cause: unknown, probe?: () => Promise<unknown>) {
-    super(`${subject} cannot be reached: ${messageOf(cause)}`, { cause });
-    this.probe = probe;
-  }
-}
-
-export function isOutage(error: unknown): error is Outage {
-  return (error as Error | undefined)?.name === "Outage";
 }

@@ -10,3 +10,4 @@ export * from "./patterns.ts";
 export * from "./reading.ts";
 export * from "./storable.ts";
 export * from "./text.ts";
+export { isOutage, isPermanent, Outage, permanent, type OutageDetails } from "caravanserai/internal";
