@@ -81,10 +81,9 @@ class Directory {
   leadsBackTo(bundleId: number, key: string, seen = new Set<number>()): boolean {
     const [id, declaration] = [...this.#declared].find(([, { defines }]) => defines.has(key)) ?? [];
     if (id === undefined || seen.has(id)) return false;
-    return (
-      id === bundleId ||
-      [...declaration!.wants.keys()].some((wanted) => this.leadsBackTo(bundleId, wanted, seen.add(id)))
-    );
+    if (id === bundleId) return true;
+    seen.add(id);
+    return [...declaration!.wants.keys()].some((wanted) => this.leadsBackTo(bundleId, wanted, seen));
   }
 
   /** Makes the definitions available until the bundle stops. */

@@ -19,7 +19,10 @@ describe("Synapse endpoints", () => {
   before(async () => {
     box = await startSynapse();
   });
-  beforeEach(async () => ([a, b] = [await named("a"), await named("b")]));
+  beforeEach(async () => {
+    a = await named("a");
+    b = await named("b");
+  });
   afterEach(() => Promise.all([box.clear(), a.stop(), b.stop()]));
   after(() => box.stop());
 

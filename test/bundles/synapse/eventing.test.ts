@@ -31,7 +31,8 @@ describe("WS-Eventing", () => {
   const numbers = () => sink.requests.map(({ text }) => /<n>(\d+)/.exec(text)[1]).join();
   beforeEach(async () => {
     home = temporaryFolder();
-    [box, sink] = [await startSynapse({ home, settings: "allowedSinks = *.partner.invalid" }), await startBackEnd()];
+    box = await startSynapse({ home, settings: "allowedSinks = *.partner.invalid" });
+    sink = await startBackEnd();
   });
   afterEach(() => box.stop().finally(() => sink.stop()));
 

@@ -50,7 +50,10 @@ describe("the Synapse examples", () => {
       );
     return { folder, order, program: run(folder, "synapse.cfg", ...files) };
   }
-  afterEach(() => Promise.all(running.splice(0).map(({ child, finished }) => (child.kill("SIGTERM"), finished))));
+  afterEach(() => {
+    for (const { child } of running) child.kill("SIGTERM");
+    return Promise.all(running.splice(0).map(({ finished }) => finished));
+  });
 
   it("http-to-queue logs an order", async () => {
     const { order, program } = await runExample("http-to-queue");

@@ -41,7 +41,8 @@ describe("store and forward through two proxies", function () {
     return server.finished;
   };
   beforeEach(async () => {
-    [port, backEnd] = [await freePort(), await startBackEnd()];
+    port = await freePort();
+    backEnd = await startBackEnd();
     home = temporaryFolder({
       "etc/features.cfg": "featuresBoot = synapse",
       "etc/synapse.cfg": `port = ${port}`,
@@ -71,7 +72,8 @@ describe("store and forward through two proxies", function () {
       for (let kill = 0; kill < count; kill++) {
         const before = accepted.length;
         await until(() => accepted.length > before);
-        await sleep((seed = (seed * 48_271) % 2_147_483_647) % 200);
+        seed = (seed * 48_271) % 2_147_483_647;
+        await sleep(seed % 200);
         await end("SIGKILL").then(start);
       }
     };

@@ -6,10 +6,13 @@ import type { RouteDefinition, Step } from "caravanserai/routes";
 import { flowStep } from "../flow/entry.ts";
 import type { HttpSource } from "../flow/http-source.ts";
 import { compile, step } from "../flow/steps.ts";
-import { CALL } from "../message/slots.ts";
+import { CALL } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, unsupported, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readSequences, SEQUENCE_ELEMENTS, sequenceAttributes } from "./proxy.ts";
+
+/** Behind any template. Of two wildcards, the longer goes first. */
+const WILDCARD_RANK = 2000;
 
 type Variables = readonly (readonly [name: string, value: string])[];
 
@@ -64,6 +67,12 @@ function matcherOf(written: string): Resource["match"] {
   };
 }
 
+function rankOf(path: string): number {
+  if (path.includes("*")) return WILDCARD_RANK - path.length;
+  if (path.includes("?")) return -1;
+  return path.split("{").length - 1;
+}
+
 function readResource(element: XmlElement, reading: Reading): Resource {
   const written = attributesOf(element, {
     ...sequenceAttributes,
@@ -80,11 +89,10 @@ function readResource(element: XmlElement, reading: Reading): Resource {
     `${written.methods ?? ""} ${path}`.trim(),
     readSequences(element, written, childrenOf(element, ...SEQUENCE_ELEMENTS), reading),
   );
-  const rank = path.includes("*") ? 2000 - path.length : path.includes("?") ? -1 : path.split("{").length - 1;
   return {
     methods: words(written.methods?.toUpperCase()),
     protocols: words(written.protocol?.toLowerCase()),
-    rank,
+    rank: rankOf(path),
     match: matcherOf(path),
     flow,
   };

@@ -8,7 +8,7 @@ import { callerOf, reference } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
 import { attempt } from "../flow/flow.ts";
 import { compileOptional, step } from "../flow/steps.ts";
-import { BACK_END_STATUS } from "../message/slots.ts";
+import { BACK_END_STATUS } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, unsupported, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { parametersOf } from "./proxy.ts";
@@ -49,7 +49,7 @@ function forwardStep(
   const others = (["reply", "fault", "deactivate"] as const).map((name) =>
     sequence(settings[`message.processor.${name}.sequence`]),
   );
-  const settledBy = new Set(settings["non.retry.status.codes"]?.split(/[\s,]+/).map(Number));
+  const acceptedStatuses = new Set(settings["non.retry.status.codes"]?.split(/[\s,]+/).map(Number));
   return step(element, "forward", {
     steps: [endpoint, ...others],
     async create(site) {
@@ -67,7 +67,7 @@ function forwardStep(
         DELIVERY.set(sent, { oneWay: !onReply, bridging: false, needsSuccess: true });
         await attempt(deliver, sent);
         const error = sent.exception as { statusCode?: number; message?: string } | undefined;
-        if (error === undefined || settledBy.has(error.statusCode ?? 0)) {
+        if (error === undefined || acceptedStatuses.has(error.statusCode ?? 0)) {
           failures = 0;
           return error === undefined && BACK_END_STATUS.get(sent) !== 202 ? aside(onReply, sent) : undefined;
         }

@@ -10,7 +10,7 @@ import { step } from "../flow/steps.ts";
 import { consumerUri, resolveAddress } from "../jms/uris.ts";
 import { sendStep } from "../mediators/sending.ts";
 import { namedOrInline } from "../mediators/sequences.ts";
-import { CALL } from "../message/slots.ts";
+import { CALL } from "../message/state.ts";
 import { attribute, attributesOf, childrenOf, invalid, required, single, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readWsdl } from "./wsdl.ts";

@@ -4,12 +4,12 @@ import { toText } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { isXmlNode, parseDocument } from "caravanserai/xml";
 import { reference } from "../flow/calls.ts";
-import { UNSETTLED } from "../flow/flow.ts";
+import { PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, step } from "../flow/steps.ts";
 import { forQueue } from "../jms/sender.ts";
 import { jmsUri, resolveAddress, type UriOptions } from "../jms/uris.ts";
 import { Fragment } from "../message/expressions.ts";
-import { ACTION, axis2, TO } from "../message/slots.ts";
+import { ACTION, axis2, TO } from "../message/state.ts";
 import { attribute, attributesOf, childrenOf, unsupported, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { parametersOf } from "./proxy.ts";
@@ -117,7 +117,7 @@ export function readStore(element: XmlElement, reading: Reading): Step {
         };
         message.headers.set(STATE, JSON.stringify(state));
         await produce(message);
-        UNSETTLED.set(x, undefined);
+        PENDING_FAILURE.set(x, undefined);
       };
     },
   });

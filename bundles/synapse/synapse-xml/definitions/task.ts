@@ -6,13 +6,14 @@ import { flowStep } from "../flow/entry.ts";
 import { step } from "../flow/steps.ts";
 import { classStep } from "../mediators/classes.ts";
 import { convert } from "../message/convert.ts";
-import { formatOf, isSoap } from "../message/envelope.ts";
+import { formatOf, isSoap, type Format } from "../message/envelope.ts";
 import { inlineValue } from "../message/inline.ts";
-import { ACTION, TO } from "../message/slots.ts";
+import { ACTION, TO } from "../message/state.ts";
 import { attribute, attributesOf, childrenOf, invalid, required, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 
 const INJECTOR = "org.apache.synapse.startup.tasks.MessageInjector";
+const MESSAGE_TYPES: Partial<Record<Format, string>> = { json: "application/json", text: "text/plain" };
 
 function triggerUri(trigger: XmlElement, name: string): string {
   const { interval, count, once, cron } = attributesOf(trigger, {
@@ -65,10 +66,7 @@ function injectorSteps(task: XmlElement, properties: readonly XmlElement[], read
     x.body = message ?? null;
     TO.set(x, to);
     ACTION.set(x, soapAction);
-    x.headers.set(
-      "Content-Type",
-      formatOf(x) === "json" ? "application/json" : formatOf(x) === "text" ? "text/plain" : "application/xml",
-    );
+    x.headers.set("Content-Type", MESSAGE_TYPES[formatOf(x)] ?? "application/xml");
     if (isSoap(format) || (format === undefined && formatOf(x) === "pox")) convert(x, format ?? "soap11");
   });
   const name = { main: "main", sequence: sequenceName, proxy: proxyName }[injectTo];

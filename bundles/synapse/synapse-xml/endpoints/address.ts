@@ -11,7 +11,7 @@ import { jmsSender } from "../jms/sender.ts";
 import { applyMessageType, convert } from "../message/convert.ts";
 import { actionOf, changeEnvelope, declareFormat, formatOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
 import { ADDRESSING } from "../message/properties.ts";
-import { ACTION, axis2, TO } from "../message/slots.ts";
+import { ACTION, axis2, TO } from "../message/state.ts";
 import { attributesOf, childrenOf, required, single, unsupported, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type HealthRules } from "./health.ts";

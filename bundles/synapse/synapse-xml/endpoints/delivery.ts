@@ -1,7 +1,7 @@
 // An endpoint is a step that turns a request into its reply. If it fails or is one-way, the request stays as it was.
 import { javaError, Outage } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { ACTION, axis2, FAULT, RESPONSE, Slot, TO } from "../message/slots.ts";
+import { ACTION, axis2, FAULT, RESPONSE, InternalProperty, TO } from "../message/state.ts";
 
 /** Synapse's error codes. */
 export const ErrorCode = {
@@ -23,7 +23,7 @@ export interface Delivery {
   readonly hasAlternative?: boolean;
 }
 
-export const DELIVERY = new Slot<Delivery>("Delivery");
+export const DELIVERY = new InternalProperty<Delivery>("Delivery");
 
 export function withCode<E extends Error>(error: E, errorCode: number): E {
   return Object.assign(error, { errorCode });

@@ -96,5 +96,6 @@ function readKind(only: XmlElement, reading: Reading): Step {
   const readMember = (member: XmlElement): Step => readEndpoint(member, reading);
   if (only.name === "failover") return readFailover(only, readMember);
   if (only.name === "loadbalance") return readLoadBalance(only, readMember);
-  return (only.name === "address" ? readAddress : only.name === "http" ? readHttp : readDefault)(only, reading);
+  if (only.name === "address") return readAddress(only, reading);
+  return only.name === "http" ? readHttp(only, reading) : readDefault(only, reading);
 }

@@ -122,7 +122,9 @@ export function withSuspension(send: Processor, rules: HealthRules, label: strin
       log.warn("The endpoint %s is suspended for %d ms: %s", label, lastDuration, messageOf(error));
   };
   const succeeded = (): void => {
-    suspendedUntil = lastDuration = strikes = 0;
+    suspendedUntil = 0;
+    lastDuration = 0;
+    strikes = 0;
   };
   const failed = (error: unknown): never => {
     noteFailure(error);

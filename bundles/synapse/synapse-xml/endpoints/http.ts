@@ -18,7 +18,7 @@ import {
 import type { Exchange } from "caravanserai/routes";
 import { SynapseTransport } from "../flow/http-source.ts";
 import { bodyOf, envelopeOf, formatOf, isSoap } from "../message/envelope.ts";
-import { axis2, BACK_END_STATUS, isSet, REWRITTEN } from "../message/slots.ts";
+import { axis2, BACK_END_STATUS, isSet, REWRITTEN } from "../message/state.ts";
 import { becomeReply, DELIVERY, ErrorCode, refusal, withCode, type Delivery } from "./delivery.ts";
 import type { HealthRules } from "./health.ts";
 

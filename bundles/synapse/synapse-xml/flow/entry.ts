@@ -3,7 +3,7 @@ import type { Processor } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";
 import { directory } from "../directory.ts";
-import { CALL } from "../message/slots.ts";
+import { CALL } from "../message/state.ts";
 import { callerOf } from "./calls.ts";
 import { FLOW, HANDLERS, runBranch, type Flow } from "./flow.ts";
 import { replyOverHttp } from "./http-reply.ts";
@@ -40,7 +40,10 @@ async function runForSender(
 ): Promise<void> {
   let reply: Exchange | undefined;
   const waits = x.pattern === "InOut";
-  await run(x.copy(), newFlow(x, out, waits ? (answer) => (reply = answer.copy()) : undefined));
+  const keepReply = (answer: Exchange): void => {
+    reply = answer.copy();
+  };
+  await run(x.copy(), newFlow(x, out, waits ? keepReply : undefined));
   if (!waits) return;
   x.body = reply?.body ?? null;
   x.headers.delete("Content-Type");

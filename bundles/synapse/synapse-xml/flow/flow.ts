@@ -4,7 +4,7 @@ import { isOutage, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { applyMessageType, convert } from "../message/convert.ts";
 import { formatOf, formatOfBody, isSoap, isXml, type SoapVersion } from "../message/envelope.ts";
-import { axis2, FAULT, isSet, REWRITTEN, Slot } from "../message/slots.ts";
+import { axis2, FAULT, isSet, REWRITTEN, InternalProperty } from "../message/state.ts";
 
 export interface Flow {
   /** The request as it came, whose form a reply may have to take. */
@@ -14,7 +14,7 @@ export interface Flow {
   readonly out: Processor | undefined;
   /** Absent when nobody waits for a reply. */
   readonly reply: ((x: Exchange) => void) | undefined;
-  /** It comes from a queue and nobody waits for a reply, so only a back end's 2xx settles it. */
+  /** It comes from a queue and nobody waits for a reply, so it is acknowledged only after a back end's 2xx. */
   readonly mustDeliver: boolean;
   answered: boolean;
   /** `FORCE_SC_ACCEPTED`: the caller gets 202 in place of a back end's reply. */
@@ -27,12 +27,12 @@ export interface FaultHandler {
   readonly outer: FaultHandler | undefined;
 }
 
-export const FLOW = new Slot<Flow>("Flow");
+export const FLOW = new InternalProperty<Flow>("Flow");
 /** The nearest first. A branch inherits those of the place where it began. */
-export const HANDLERS = new Slot<FaultHandler>("Handlers");
+export const HANDLERS = new InternalProperty<FaultHandler>("Handlers");
 /** A failure that stands unless the message is still handed on or answered: logging it and dropping it would lose it. */
-export const UNSETTLED = new Slot<unknown>("Unsettled");
-const BRANCHES = new Slot<Promise<void>[]>("Branches");
+export const PENDING_FAILURE = new InternalProperty<unknown>("PendingFailure");
+const BRANCHES = new InternalProperty<Promise<void>[]>("Branches");
 
 export function flowOf(x: Exchange): Flow {
   const flow = FLOW.get(x);
@@ -66,7 +66,7 @@ export async function attempt(work: Processor, x: Exchange): Promise<void> {
 async function handleFault(failed: Exchange): Promise<Exchange> {
   const error = failed.exception;
   const handler = HANDLERS.get(failed);
-  UNSETTLED.set(failed, error);
+  PENDING_FAILURE.set(failed, error);
   if (!handler || failed.unit.aborted || (isOutage(error) && failed.unit.redelivers)) return failed;
   const x = failed.copy();
   HANDLERS.set(x, handler.outer);
@@ -92,17 +92,17 @@ export async function runBranch(x: Exchange, work: Processor): Promise<void> {
     x.exception = error;
   }
   const last = x.exception === undefined ? x : await handleFault(x);
-  const unsettled = UNSETTLED.get(last);
-  if (unsettled !== undefined) fail(flow, unsettled);
+  const pending = PENDING_FAILURE.get(last);
+  if (pending !== undefined) fail(flow, pending);
   else if (x.unit.redelivers && isSet(axis2.get(last, "SET_ROLLBACK_ONLY")))
     fail(flow, new Error("The flow has set SET_ROLLBACK_ONLY."));
   for (const branch of branches) await branch;
 }
 
-/** Hands a copy of the message to a branch that runs beside this one, and that takes over what is unsettled. */
+/** Hands a copy of the message to a branch that runs beside this one, and that takes over its pending failure. */
 export function branchOff(x: Exchange, work: Processor): void {
   const copy = x.copy();
-  UNSETTLED.set(x, undefined);
+  PENDING_FAILURE.set(x, undefined);
   BRANCHES.get(x)!.push(runBranch(copy, work));
 }
 
@@ -113,7 +113,7 @@ export function answer(x: Exchange, forced: boolean): void {
   if (!applyMessageType(x) && REWRITTEN.get(x) && isXml(formatOf(x))) convert(x, soapVersionOf(flow) ?? "pox");
   flow.reply(x);
   flow.answered = true;
-  UNSETTLED.set(x, undefined);
+  PENDING_FAILURE.set(x, undefined);
 }
 
 /** Takes a reply through the out-sequence. */

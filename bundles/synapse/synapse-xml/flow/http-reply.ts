@@ -5,7 +5,7 @@ import { replyText } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
 import { newEnvelope, setBody } from "../message/envelope.ts";
 import { faultElement, soapCode } from "../message/faults.ts";
-import { axis2, BACK_END_STATUS, CALL, FAULT, isSet } from "../message/slots.ts";
+import { axis2, BACK_END_STATUS, CALL, FAULT, isSet } from "../message/state.ts";
 import { errorCodeOf, FLOW, soapVersionOf } from "./flow.ts";
 
 /** A caller who has its own body echoed does not get to have it run as a page. */

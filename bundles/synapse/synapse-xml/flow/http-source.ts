@@ -3,7 +3,7 @@ import { serviceKey, type ServiceKey } from "caravanserai";
 import { component, type Component, type Inlet } from "caravanserai/camel-core";
 import { callerSource, consumerOf, ownerOf, takeBody, takeHeaders, type HeaderKind } from "caravanserai/camel-http";
 import { HttpServer, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
-import { axis2, CALL } from "../message/slots.ts";
+import { axis2, CALL } from "../message/state.ts";
 import { concludeOverHttp } from "./http-reply.ts";
 
 export type SynapseListener = Pick<MountSpec, "host" | "port" | "tls" | "maxBody">;

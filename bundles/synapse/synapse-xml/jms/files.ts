@@ -1,4 +1,5 @@
 import { serviceKey, type BundleContext, type BundleSource, type Part, type ServiceKey } from "caravanserai";
+import type { BrokerLogin } from "./entries.ts";
 import {
   AXIS2_FILE,
   deployedNamingFiles,
@@ -8,7 +9,6 @@ import {
   Naming,
   parseAxis2,
   parseJndi,
-  type BrokerLogin,
 } from "./naming.ts";
 import { jmsUri } from "./uris.ts";
 

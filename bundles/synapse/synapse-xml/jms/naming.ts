@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Problem, Unmet, type Home } from "caravanserai";
 import { didYouMean, parseProperties, parseXml } from "caravanserai/internal";
+import type { BrokerLogin, NamedDestination } from "./entries.ts";
 import { CONNECTION_HINT, isConnectionUrl, readConnectionUrl, readDestination } from "./qpid.ts";
 
 export const JNDI_FILE = "jndi.properties";
@@ -12,17 +13,6 @@ const FACTORY_NAME = "transport.jms.ConnectionFactoryJNDIName";
 const BROKER_URL = /^(vm|tcp|nio|ssl|failover|amqps?):/i;
 
 export type Parameters = Readonly<Record<string, string>>;
-
-export interface BrokerLogin {
-  readonly brokerURL?: string;
-  readonly username?: string;
-  readonly password?: string;
-}
-
-export interface NamedDestination {
-  readonly kind: "queue" | "topic";
-  readonly name: string;
-}
 
 /** The text of the naming files that stand alone in `deploy/`, by file name. */
 export const deployedNamingFiles = new Map<string, { readonly text: string }>();

@@ -1,7 +1,7 @@
 // Qpid's spellings of brokers and destinations.
 import { unescape } from "node:querystring";
 import { Problem } from "caravanserai";
-import type { BrokerLogin, NamedDestination } from "./naming.ts";
+import type { BrokerLogin, NamedDestination } from "./entries.ts";
 
 const CONNECTION_URL = /^amqp:\/\/(?:([^:]*):([^?]*)@)?[^/@?]*\/?([^?]*)\?(.*)$/is;
 /** A broker's own options are quoted inside the quotes of the list. */

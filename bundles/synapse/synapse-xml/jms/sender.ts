@@ -5,7 +5,7 @@ import type { Exchange } from "caravanserai/routes";
 import { becomeReply, DELIVERY, ErrorCode, withCode } from "../endpoints/delivery.ts";
 import type { HealthRules } from "../endpoints/health.ts";
 import type { Work } from "../flow/steps.ts";
-import { BACK_END_STATUS, REWRITTEN } from "../message/slots.ts";
+import { BACK_END_STATUS, REWRITTEN } from "../message/state.ts";
 import { invalid, type Reading } from "../read/reading.ts";
 import { jmsUri, replyQueueOf, resolveAddress } from "./uris.ts";
 

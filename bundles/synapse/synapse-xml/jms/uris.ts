@@ -2,7 +2,8 @@
 import { isProblem, isUnmet } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import { invalid, type Reading } from "../read/reading.ts";
-import { lookUpDestination, type NamedDestination, type NamingEnvironment, type Parameters } from "./naming.ts";
+import type { NamedDestination } from "./entries.ts";
+import { lookUpDestination, type NamingEnvironment, type Parameters } from "./naming.ts";
 
 const UNDERSTOOD = new RegExp(
   `^(java\\.naming\\.|queue\\.|topic\\.|transport\\.jms\\.(${[

@@ -1,24 +1,24 @@
 import { unwatchFile, watchFile } from "node:fs";
 import type { BundleContext } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf, type Timer } from "caravanserai/internal";
 import type { Naming } from "./naming.ts";
 
 const POLL_MS = 500;
 /** Lets an editor finish writing. */
-const SETTLE_MS = 250;
+const QUIET_MS = 250;
 
 /** Loads a bundle anew when a naming file outside `deploy/` changes. If the new names are refused, the old ones stay in use. */
 export class NamingWatcher {
   readonly #ctx: BundleContext;
   readonly #readers = new Map<number, Naming>();
   readonly #paths = new Set<string>();
-  #settling: NodeJS.Timeout | undefined;
+  #refreshing: Timer | undefined;
 
   constructor(ctx: BundleContext) {
     this.#ctx = ctx;
     ctx.onBundleEvent(({ type, bundle }) => type === "uninstalled" && this.#readers.delete(bundle.id));
     ctx.onStop(() => {
-      clearTimeout(this.#settling);
+      this.#refreshing?.cancel();
       for (const path of this.#paths) unwatchFile(path, this.#changed);
     });
   }
@@ -32,12 +32,12 @@ export class NamingWatcher {
   }
 
   readonly #changed = (): void => {
-    clearTimeout(this.#settling);
-    this.#settling = setTimeout(() => {
+    this.#refreshing?.cancel();
+    this.#refreshing = clock.after(QUIET_MS, () => {
       this.#refresh().catch((error: unknown) =>
         this.#ctx.log.error("The changed JMS names are not in use: %s", messageOf(error)),
       );
-    }, SETTLE_MS);
+    });
   };
 
   async #refresh(): Promise<void> {

@@ -15,7 +15,7 @@ import {
 } from "../message/envelope.ts";
 import { compileExpression, Fragment } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
-import { axis2 } from "../message/slots.ts";
+import { axis2 } from "../message/state.ts";
 import { attributesOf, invalid } from "../read/reading.ts";
 import { optionalText } from "../read/values.ts";
 

@@ -4,7 +4,7 @@ import type { XmlElement } from "caravanserai/internal";
 import { validationError, type FieldError } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { XmlNode } from "caravanserai/xml";
-import { UNSETTLED } from "../flow/flow.ts";
+import { PENDING_FAILURE } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
 import {
   bodyOf,
@@ -19,7 +19,7 @@ import {
 import { compileExpression, nodesOf } from "../message/expressions.ts";
 import { faultCodeOf, faultElement, soapCode } from "../message/faults.ts";
 import { inlineXml } from "../message/inline.ts";
-import { FAULT, RESPONSE } from "../message/slots.ts";
+import { FAULT, RESPONSE } from "../message/state.ts";
 import {
   attributesOf,
   childrenOf,
@@ -111,7 +111,7 @@ function validate(element: XmlElement, reading: Reading): Step {
         if (faults.length === 0) return undefined;
         const message = faults.map(({ path, message: text }) => `${path}: ${text}`).join("; ");
         x.properties.set("ERROR_MESSAGE", message).set("ERROR_DETAIL", message);
-        UNSETTLED.set(x, validationError(message, faults));
+        PENDING_FAILURE.set(x, validationError(message, faults));
         return run(x);
       };
     },

@@ -10,17 +10,16 @@ import { optionalText, requiredText, valueAttributes } from "../read/values.ts";
 
 type Instance = Record<string, unknown>;
 
+/** Text takes the type of the value that the field starts with. */
+function convertFor(present: unknown, value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  if (typeof present === "number") return Number(value);
+  return typeof present === "boolean" ? value === "true" : value;
+}
+
 function assign(instance: Instance, name: string, value: unknown): void {
   const setter = instance[`set${name[0]!.toUpperCase()}${name.slice(1)}`];
-  const present = instance[name];
-  const converted =
-    typeof value !== "string"
-      ? value
-      : typeof present === "number"
-        ? Number(value)
-        : typeof present === "boolean"
-          ? value === "true"
-          : value;
+  const converted = convertFor(instance[name], value);
   if (typeof setter === "function") setter.call(instance, converted);
   else instance[name] = converted;
 }
@@ -63,9 +62,8 @@ export function classStep(
       const found = path ? exported : ctx.services.get(className);
       const isClass =
         typeof found === "function" && typeof (found.prototype as Instance | undefined)?.[method] === "function";
-      const instance = (
-        isClass ? new (found as new () => object)() : typeof found === "function" ? { [method]: found } : found
-      ) as Instance;
+      const holder = typeof found === "function" ? { [method]: found } : found;
+      const instance = (isClass ? new (found as new () => object)() : holder) as Instance;
       if (typeof instance[method] !== "function")
         throw new Problem("CLASS_MISSING", {
           at: element.at,

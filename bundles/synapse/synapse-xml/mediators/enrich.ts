@@ -139,10 +139,8 @@ function changeProperty(x: Exchange, name: string, action: Action, content: Cont
     x.properties.set(name, present.clone().append(...asNodes(content)));
     return;
   }
-  x.properties.set(
-    name,
-    !Array.isArray(content) ? content : content.length === 1 ? content[0] : new Fragment("xml", content.join("")),
-  );
+  if (!Array.isArray(content)) x.properties.set(name, content);
+  else x.properties.set(name, content.length === 1 ? content[0] : new Fragment("xml", content.join("")));
 }
 
 function changeBody(x: Exchange, action: Action, content: Content): void {

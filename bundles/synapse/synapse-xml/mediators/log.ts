@@ -7,7 +7,7 @@ import { envelopeOf, formatOf, headerOf, isSoap, isXml } from "../message/envelo
 import { compileExpression } from "../message/expressions.ts";
 import { SCOPES } from "../message/properties.ts";
 import { INLINE_SHORTHAND } from "../message/shorthand.ts";
-import { isResponse } from "../message/slots.ts";
+import { isResponse } from "../message/state.ts";
 import { attributesOf, childrenOf, single } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 
@@ -77,12 +77,13 @@ export function log(element: XmlElement): Step {
     (isSoap(formatOf(x)) ? (headerOf(envelopeOf(x))?.elements ?? []) : []).map(
       ({ name, text: value }) => `${name} : ${value}`,
     );
+  const headOf = level === "headers" ? blocksOf : summaryOf;
   return step(element, label, {
     create(site) {
       const logger = site.ctx.logger("org.apache.synapse.mediators.builtin.LogMediator");
       return (x) => {
         if (!logger.isLevelEnabled(category)) return;
-        const head = level === "custom" ? [] : level === "headers" ? blocksOf(x) : summaryOf(x);
+        const head = level === "custom" ? [] : headOf(x);
         logger[category](
           "%s",
           [

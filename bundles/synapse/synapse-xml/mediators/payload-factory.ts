@@ -9,7 +9,7 @@ import { compileExpression, Fragment, jsonExpression, type Value } from "../mess
 import { inlineValue } from "../message/inline.ts";
 import { xmlToJson } from "../message/json-xml.ts";
 import { INLINE_SHORTHAND } from "../message/shorthand.ts";
-import { axis2 } from "../message/slots.ts";
+import { axis2 } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, required, single, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, valueAttributes, valueSource } from "../read/values.ts";
 

@@ -12,7 +12,7 @@ import { changeEnvelope, declareFormat, formatOf, headerOf, isSoap, makeHeader, 
 import { compileExpression, dynamicPart, Fragment, nodesOf } from "../message/expressions.ts";
 import { inlineXml } from "../message/inline.ts";
 import { ADDRESSING } from "../message/properties.ts";
-import { ACTION, axis2, isSet, TO } from "../message/slots.ts";
+import { ACTION, axis2, isSet, TO } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, type MediatorReader, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText, valueAttributes, valueSource, wholeMatch } from "../read/values.ts";
 

@@ -6,7 +6,7 @@ import { addressStep, toAddressStep } from "../endpoints/address.ts";
 import { DELIVERY, refusal, type Delivery } from "../endpoints/delivery.ts";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
-import { answer, attempt, branchOff, flowOf, sendBack, UNSETTLED } from "../flow/flow.ts";
+import { answer, attempt, branchOff, flowOf, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, compileOptional, step } from "../flow/steps.ts";
 import {
   bodyOf,
@@ -19,12 +19,12 @@ import {
   setEnvelope,
 } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
-import { ACTION, BACK_END_STATUS, FAULT, isResponse, isSet, RESPONSE, Slot, TO } from "../message/slots.ts";
+import { ACTION, BACK_END_STATUS, FAULT, isResponse, isSet, RESPONSE, InternalProperty, TO } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, single, type MediatorReader, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText } from "../read/values.ts";
 import { readCallSource, readCallTarget, restoreBody } from "./call-ends.ts";
 
-const LOOPED = new Slot<true>("Looped");
+const LOOPED = new InternalProperty<true>("Looped");
 
 function isOneWay(x: Exchange): boolean {
   return isSet(x.properties.get("OUT_ONLY"));
@@ -42,19 +42,19 @@ async function exchangeWith(endpoint: Processor, x: Exchange, delivery: Delivery
 /** Unlike Synapse's it waits, so that no 202 can overtake the message. */
 function sendOneWay(endpoint: Processor, x: Exchange, bridging: boolean): unknown {
   DELIVERY.set(x, { oneWay: true, bridging, needsSuccess: true });
-  return UNSETTLED.get(x) === undefined ? endpoint(x) : settleBySending(endpoint, x);
+  return PENDING_FAILURE.get(x) === undefined ? endpoint(x) : handOn(endpoint, x);
 }
 
-async function settleBySending(endpoint: Processor, x: Exchange): Promise<void> {
+async function handOn(endpoint: Processor, x: Exchange): Promise<void> {
   await endpoint(x);
-  if (x.exception === undefined) UNSETTLED.set(x, undefined);
+  if (x.exception === undefined) PENDING_FAILURE.set(x, undefined);
 }
 
 /** A refusal that the flow does nothing about must not count as delivered. */
 function noteRefusal(x: Exchange): void {
   const status = BACK_END_STATUS.get(x) ?? 200;
   const { mustDeliver, accepted } = flowOf(x);
-  UNSETTLED.set(x, status >= (mustDeliver || accepted ? 300 : 500) ? refusal("The back end", status) : undefined);
+  PENDING_FAILURE.set(x, status >= (mustDeliver || accepted ? 300 : 500) ? refusal("The back end", status) : undefined);
 }
 
 /** `last` says that no step follows, so that the message itself can go in place of a copy. */
@@ -70,7 +70,7 @@ export function sendStep(element: XmlElement, endpoint: Step | undefined, receiv
         await deliver(x);
         if (x.exception !== undefined) return;
         if (flowOf(x).accepted) noteRefusal(x);
-        else UNSETTLED.set(x, undefined);
+        else PENDING_FAILURE.set(x, undefined);
         await onReply(x);
       };
       return (x) => {
@@ -201,7 +201,7 @@ function callout(element: XmlElement, reading: Reading): Step {
           bridging: false,
           needsSuccess: true,
         });
-        UNSETTLED.set(x, undefined);
+        PENDING_FAILURE.set(x, undefined);
         if (oneWay) return;
         if (target) return placeReply(x, reply, target);
         x.body = reply.body;

@@ -5,8 +5,8 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { HANDLERS } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
-import { compileExpression, dynamicPart } from "../message/expressions.ts";
-import { DEFERRED_ARGUMENTS, isResponse, TEMPLATE_ARGUMENTS } from "../message/slots.ts";
+import { compileExpression, DEFERRED_ARGUMENTS, dynamicPart } from "../message/expressions.ts";
+import { isResponse, TEMPLATE_ARGUMENTS } from "../message/state.ts";
 import {
   attributesOf,
   childrenOf,

@@ -5,11 +5,11 @@ import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
-import { branchOff, runBranch, UNSETTLED } from "../flow/flow.ts";
+import { branchOff, runBranch, PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, step } from "../flow/steps.ts";
 import { formatOf, isSoap, newEnvelope, parseEnvelope, setBody, setEnvelope, versionOf } from "../message/envelope.ts";
 import { compileExpression, Fragment, nodesOf, type SynapseExpression } from "../message/expressions.ts";
-import { ACTION, Slot, TO } from "../message/slots.ts";
+import { ACTION, InternalProperty, TO } from "../message/state.ts";
 import {
   attribute,
   attributesOf,
@@ -41,7 +41,7 @@ export interface PartOfSplit {
   readonly outer: PartOfSplit | undefined;
 }
 
-export const PART = new Slot<PartOfSplit>("Part");
+export const PART = new InternalProperty<PartOfSplit>("Part");
 
 const splitAttributes = { id: optionalText, continueParent: optionalFlag, sequential: optionalFlag };
 
@@ -108,7 +108,7 @@ async function runParts(
   };
   await Promise.all(Array.from({ length: sequential ? 1 : Math.min(parts.length, PARTS_AT_ONCE) }, work));
   for (const ending of split.endings) await ending();
-  if (parts.length > 0) UNSETTLED.set(x, undefined);
+  if (parts.length > 0) PENDING_FAILURE.set(x, undefined);
 }
 
 function splitter(

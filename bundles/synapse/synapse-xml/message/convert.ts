@@ -16,7 +16,7 @@ import {
 } from "./envelope.ts";
 import { faultElement, readFault } from "./faults.ts";
 import { appendAll } from "./json-xml.ts";
-import { axis2 } from "./slots.ts";
+import { axis2 } from "./state.ts";
 
 function isFault(node: XmlNode, envelope: XmlNode): boolean {
   return node.name === "Fault" && node.namespace === envelope.namespace;

@@ -7,7 +7,7 @@ import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { declaredEncoding, parseDocument, XmlNode } from "caravanserai/xml";
 import { appendAll, jsonToXml, xmlToJson } from "./json-xml.ts";
-import { ACTION, axis2, REWRITTEN } from "./slots.ts";
+import { ACTION, axis2, REWRITTEN } from "./state.ts";
 
 export const SOAP = {
   soap11: "http://schemas.xmlsoap.org/soap/envelope/",

@@ -17,7 +17,7 @@ import {
 import { bodyOf, detached, envelopeOf, formatOf, headerOf, isXml, jsonOf, SOAP, textOf } from "./envelope.ts";
 import { ADDRESSING, formatDate, queryParameter, SCOPES } from "./properties.ts";
 import { fromShorthand } from "./shorthand.ts";
-import { DEFERRED_ARGUMENTS } from "./slots.ts";
+import { InternalProperty } from "./state.ts";
 
 export const JSON_EVAL = /^\s*json-eval\(([^]*)\)\s*$/;
 const VARIABLE_SCOPES = new Map([
@@ -55,6 +55,9 @@ export interface SynapseExpression {
   /** What it selects: in `envelope` if one is given, and for `json-eval` a JSON value. */
   select(x: Exchange, envelope?: XmlNode): unknown;
 }
+
+/** The arguments of a template that were written in double braces. */
+export const DEFERRED_ARGUMENTS = new InternalProperty<ReadonlyMap<string, SynapseExpression>>("Deferred");
 
 export function nodesOf(selected: unknown): readonly XmlNode[] {
   return Array.isArray(selected) ? selected.filter(isXmlNode) : [];

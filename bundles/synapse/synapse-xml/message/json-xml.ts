@@ -39,7 +39,8 @@ export function appendAll(parent: XmlNode, nodes: readonly XmlNode[]): XmlNode {
 }
 
 export function jsonToXml(value: unknown): XmlNode {
-  return elementOf(Array.isArray(value) ? "jsonArray" : isObject(value) ? "jsonObject" : "jsonValue", value, false);
+  if (Array.isArray(value)) return elementOf("jsonArray", value, false);
+  return elementOf(isObject(value) ? "jsonObject" : "jsonValue", value, false);
 }
 
 function scalarOf(element: XmlNode): unknown {

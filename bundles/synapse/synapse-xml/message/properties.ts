@@ -1,9 +1,10 @@
+import { clock } from "caravanserai/internal";
 import { dateFormatter } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { directory } from "../directory.ts";
 import { actionOf, bodyOf, envelopeOf, formatOf, headerOf, isSoap, isXml } from "./envelope.ts";
-import { axis2, BACK_END_STATUS, CALL, FAULT, isResponse, TEMPLATE_ARGUMENTS, TO } from "./slots.ts";
+import { axis2, BACK_END_STATUS, CALL, FAULT, isResponse, TEMPLATE_ARGUMENTS, TO } from "./state.ts";
 
 export const ADDRESSING = "http://www.w3.org/2005/08/addressing";
 
@@ -30,7 +31,7 @@ function hasFault(x: Exchange): boolean {
 }
 
 export function formatDate(pattern = "M/d/yy h:mm a"): string {
-  return dateFormatter(pattern)(new Date());
+  return dateFormatter(pattern)(new Date(clock.now()));
 }
 
 const SPECIAL = new Map<string, Reader>(
@@ -45,7 +46,7 @@ const SPECIAL = new Map<string, Reader>(
     FAULT: (x) => (hasFault(x) ? "TRUE" : undefined),
     MESSAGE_FORMAT: (x) => (isXml(formatOf(x)) ? formatOf(x) : "rest"),
     OperationName: (x) => (isXml(formatOf(x)) ? bodyOf(envelopeOf(x)).elements[0]?.name : undefined),
-    SYSTEM_TIME: () => String(Date.now()),
+    SYSTEM_TIME: () => String(clock.now()),
     SYSTEM_DATE: () => formatDate(),
     SERVER_IP: (x) => CALL.get(x)?.request.socket.localAddress,
     REST_METHOD: (x) => CALL.get(x)?.request.method,

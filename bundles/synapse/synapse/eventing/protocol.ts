@@ -1,4 +1,5 @@
 // WS-Eventing of August 2004, with WSO2's topic header.
+import { clock } from "caravanserai/internal";
 import {
   bodyOf,
   faultElement,
@@ -80,13 +81,13 @@ export function expiryOf(element: XmlNode | undefined): number | undefined {
   const duration = DURATION.exec(written)
     ?.slice(1)
     .map((part) => Number(part ?? 0));
-  const expiry = duration ? new Date() : new Date(/^\d{4}-\d\d-\d\dT/.test(written) ? written : NaN);
+  const expiry = duration ? new Date(clock.now()) : new Date(/^\d{4}-\d\d-\d\dT/.test(written) ? written : NaN);
   if (duration) {
     const [years, months, days, hours, minutes, seconds] = duration as [number, number, number, number, number, number];
     expiry.setUTCFullYear(expiry.getUTCFullYear() + years, expiry.getUTCMonth() + months, expiry.getUTCDate() + days);
     expiry.setTime(expiry.getTime() + ((hours * 60 + minutes) * 60 + seconds) * 1000);
   }
-  if (expiry.getTime() > Date.now()) return expiry.getTime();
+  if (expiry.getTime() > clock.now()) return expiry.getTime();
   throw new EventingFault("InvalidExpirationTime", "Expires must be a duration such as PT1H, or a time in the future.");
 }
 

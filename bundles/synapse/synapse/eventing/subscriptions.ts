@@ -1,7 +1,7 @@
 // Each subscription is a durable subscription of the broker, whose messages are pushed to the sink one by one.
 import { randomUUID } from "node:crypto";
 import { Problem, type BundleContext } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { Backoff, clock, messageOf } from "caravanserai/internal";
 import {
   flushed,
   topic,
@@ -18,8 +18,7 @@ import { isAllowedSink, notificationOf, type Sink } from "./push.ts";
 const FORMAT = 1;
 const MAX_SUBSCRIPTIONS = 1000;
 const SWEEP_MS = 1000;
-const FIRST_PAUSE_MS = 500;
-const LONGEST_PAUSE_MS = 10_000;
+const PAUSES = { firstMs: 500, longestMs: 10_000 };
 
 export interface Subscription {
   readonly format: typeof FORMAT;
@@ -30,7 +29,7 @@ export interface Subscription {
 
 interface Pusher {
   readonly consumer: Consumer;
-  pause: number;
+  readonly backoff: Backoff;
   resumeAt: number;
 }
 
@@ -54,8 +53,8 @@ export class Subscriptions {
     this.connection = broker.connect({ protocol: "ws-eventing", clientId: "ws-eventing", takeOver: true });
     ctx.onStop(() => this.connection.close());
     for (const id of [...this.#stored.keys()]) this.#push(id, this.#stored.get(id)!);
-    const sweep = setInterval(() => this.#sweep(), SWEEP_MS);
-    ctx.onStop(() => clearInterval(sweep));
+    const sweep = clock.every(SWEEP_MS, () => this.#sweep());
+    ctx.onStop(() => sweep.cancel());
     ctx.onPause(() => {
       this.#paused = true;
       for (const { consumer } of this.#pushers.values()) consumer.pause();
@@ -70,7 +69,7 @@ export class Subscriptions {
 
   get(id: string): Subscription | undefined {
     const subscription = this.#stored.get(id);
-    return subscription && (subscription.expiry ?? Infinity) > Date.now() ? subscription : undefined;
+    return subscription && (subscription.expiry ?? Infinity) > clock.now() ? subscription : undefined;
   }
 
   list(): (Subscription & { readonly id: string })[] {
@@ -114,7 +113,7 @@ export class Subscriptions {
         this.remove(id).catch((error: unknown) =>
           this.#ctx.log.warn(error, "The expired subscription %s could not be removed", id),
         );
-      else if (!this.#paused && resumeAt <= Date.now()) consumer.resume();
+      else if (!this.#paused && resumeAt <= clock.monotonic()) consumer.resume();
     }
   }
 
@@ -131,7 +130,7 @@ export class Subscriptions {
       prefetch: 1,
       onMessage,
     });
-    this.#pushers.set(id, { consumer, pause: 0, resumeAt: 0 });
+    this.#pushers.set(id, { consumer, backoff: new Backoff(PAUSES), resumeAt: 0 });
   }
 
   async #deliver(id: string, sink: Sink, delivery: Delivery): Promise<void> {
@@ -150,16 +149,15 @@ export class Subscriptions {
       delivery.release({ failed: true, cause: messageOf(error) });
     }
     const pusher = this.#pushers.get(id);
-    if (pusher?.pause) this.#ctx.setCondition(`event sink ${id}`, undefined);
-    if (pusher) pusher.pause = 0;
+    if (pusher?.backoff.failures) this.#ctx.setCondition(`event sink ${id}`, undefined);
+    pusher?.backoff.reset();
   }
 
   /** An outage uses up no tries. It is one subscriber's trouble, so it shows without failing readiness. */
   #wait(id: string, delivery: Delivery, reason: string): void {
     const pusher = this.#pushers.get(id);
     if (!pusher) return;
-    pusher.pause = Math.min(LONGEST_PAUSE_MS, pusher.pause * 2 || FIRST_PAUSE_MS);
-    pusher.resumeAt = Date.now() + pusher.pause;
+    pusher.resumeAt = clock.monotonic() + pusher.backoff.next();
     pusher.consumer.pause();
     delivery.release();
     this.#ctx.setCondition(`event sink ${id}`, reason, "note");

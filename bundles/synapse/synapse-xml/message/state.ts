@@ -1,9 +1,8 @@
 import type { HttpCall } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
-import type { SynapseExpression } from "./expressions.ts";
 
 /** A typed exchange property of Synapse's own. Copies of an exchange inherit it. */
-export class Slot<T> {
+export class InternalProperty<T> {
   readonly #key: string;
 
   constructor(name: string) {
@@ -21,19 +20,17 @@ export class Slot<T> {
 }
 
 /** The HTTP request that started the flow. */
-export const CALL = new Slot<HttpCall>("Call");
+export const CALL = new InternalProperty<HttpCall>("Call");
 /** The message is on its way back. */
-export const RESPONSE = new Slot<true>("Response");
-export const FAULT = new Slot<true>("Fault");
+export const RESPONSE = new InternalProperty<true>("Response");
+export const FAULT = new InternalProperty<true>("Fault");
 /** A mediator or an endpoint's format has made the body, so a reply is given the caller's form. */
-export const REWRITTEN = new Slot<true>("Rewritten");
+export const REWRITTEN = new InternalProperty<true>("Rewritten");
 /** An address that the configuration has set. A caller's own never says where a message goes. */
-export const TO = new Slot<string>("To");
-export const ACTION = new Slot<string>("Action");
-export const BACK_END_STATUS = new Slot<number>("Status");
-export const TEMPLATE_ARGUMENTS = new Slot<ReadonlyMap<string, (x: Exchange) => unknown>>("Arguments");
-/** Those of them that were written in double braces. */
-export const DEFERRED_ARGUMENTS = new Slot<ReadonlyMap<string, SynapseExpression>>("Deferred");
+export const TO = new InternalProperty<string>("To");
+export const ACTION = new InternalProperty<string>("Action");
+export const BACK_END_STATUS = new InternalProperty<number>("Status");
+export const TEMPLATE_ARGUMENTS = new InternalProperty<ReadonlyMap<string, (x: Exchange) => unknown>>("Arguments");
 
 /** The newest first. Copies of an exchange share the older ones. */
 interface Control {
@@ -42,7 +39,7 @@ interface Control {
   readonly older: Control | undefined;
 }
 
-const AXIS2 = new Slot<Control>("Axis2");
+const AXIS2 = new InternalProperty<Control>("Axis2");
 
 function entriesOf(newest: Control | undefined): [string, unknown][] {
   const entries: [string, unknown][] = [];
