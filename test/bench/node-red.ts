@@ -79,10 +79,10 @@ export async function startNodeRed(nodes = [], settings = {}) {
   process.on("exit", () => child.kill("SIGKILL"));
   let output = "";
   await new Promise((resolve, reject) => {
-    child.stdout.on(
-      "data",
-      (chunk) => (output = (output + chunk).slice(-100_000)).includes("Started flows") && resolve(),
-    );
+    child.stdout.on("data", (chunk) => {
+      output = (output + chunk).slice(-100_000);
+      if (output.includes("Started flows")) resolve();
+    });
     void exited.then(() => reject(new Error(`Node-RED did not start:\n${output}`)));
   });
   const url = `http://127.0.0.1:${port}`;

@@ -66,7 +66,11 @@ export const DISTURBANCES = [
       home.write({ "etc/datasource-db.cfg": dataSourceFile(postgres, 30_000 + turn) });
       const older = "select 1 from pg_stat_activity where backend_type = 'client backend' and backend_start < $1";
       await until(
-        async () => (await sleep(200), await postgres.query(older, [now])).length === 0,
+        async () => {
+          await sleep(200);
+          const left = await postgres.query(older, [now]);
+          return left.length === 0;
+        },
         "the old pool to close",
         60_000,
       );

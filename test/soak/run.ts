@@ -54,7 +54,11 @@ async function soak() {
 
 async function settle() {
   traffic.sending = false;
-  const balanced = async () => (await sleep(1000), await audit({ home, postgres, traffic })).faults.length === 0;
+  const balanced = async () => {
+    await sleep(1000);
+    const { faults } = await audit({ home, postgres, traffic });
+    return faults.length === 0;
+  };
   // What is still wrong after this wait is reported by the last audit.
   await until(balanced, "the books to balance", 45_000).catch(() => undefined);
   const books = await audit({ home, postgres, traffic });

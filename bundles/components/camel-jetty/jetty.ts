@@ -35,7 +35,10 @@ function serviceOf(endpoint: Endpoint<typeof options>, defaults: HttpDefaults): 
   return { ...common, secure, host, port: Number(port ?? (secure ? 443 : 80)), path: pathname };
 }
 
-function refuseStrangers({ scheme, extra, written }: Endpoint<typeof options>, role: "consume" | "produce"): void {
+function refuseMisplacedOptions(
+  { scheme, extra, written }: Endpoint<typeof options>,
+  role: "consume" | "produce",
+): void {
   const own = role === "consume" ? serverOptions : clientOptions;
   const misplaced = [...written].find((name) => !(name in own) && !HARMLESS.has(name));
   if (misplaced)
@@ -58,7 +61,7 @@ export function jettyComponent(defaults: HttpDefaults): Component {
     options,
     lenient: true,
     prepare(endpoint, site, role) {
-      refuseStrangers(endpoint, role === "consume" ? role : "produce");
+      refuseMisplacedOptions(endpoint, role === "consume" ? role : "produce");
       return role === "consume" ? prepareService(serviceOf(endpoint, defaults), site) : prepareCall(endpoint, site);
     },
     consume: (endpoint, inlet) => serve(serviceOf(endpoint, defaults), inlet),

@@ -1,4 +1,5 @@
 import { Problem } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import { isLazyBody, type Awaitable, type Consumer, type Inlet, type PreparingSite } from "caravanserai/camel-core";
 import { checkTls, consumerOf, ownerOf, tlsOf } from "caravanserai/camel-http";
 import {
@@ -99,9 +100,9 @@ function exchanger(
     const giveUp = (): void => {
       if (!call.response.headersSent) replyText(call.response, 504, `Gateway Timeout (exchange ${x.id})`);
     };
-    const timer = continuationTimeout > 0 ? setTimeout(giveUp, continuationTimeout).unref() : undefined;
+    const timer = continuationTimeout > 0 ? clock.after(continuationTimeout, giveUp, { background: true }) : undefined;
     return running.then(() => {
-      clearTimeout(timer);
+      timer?.cancel();
       return reply(call, x, received);
     });
   };

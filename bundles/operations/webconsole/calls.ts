@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { basename } from "node:path";
 import { Problem, type BundleContext } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import type { Accounts } from "caravanserai/accounts";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import { addedPages } from "./assets.ts";
@@ -9,8 +10,8 @@ import type { Session, Sessions } from "./sessions.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 
-const STRANGERS_BODY = 4096;
-const USERS_BODY = 1 << 20;
+const MAX_BODY_SIGNED_OUT = 4096;
+const MAX_BODY_SIGNED_IN = 1 << 20;
 
 function fieldsOf({ request, body }: HttpCall): Fields {
   // A form on another site cannot send this type.
@@ -50,8 +51,8 @@ export class Calls {
   bodyLimit(request: IncomingMessage, maxUploadSize: number): number {
     const role = this.#sessionOf(request)?.caller.role;
     return role === undefined
-      ? STRANGERS_BODY
-      : USERS_BODY + (role === "admin" ? Math.ceil((maxUploadSize * 4) / 3) : 0);
+      ? MAX_BODY_SIGNED_OUT
+      : MAX_BODY_SIGNED_IN + (role === "admin" ? Math.ceil((maxUploadSize * 4) / 3) : 0);
   }
 
   async answer(call: HttpCall): Promise<void> {
@@ -65,7 +66,7 @@ export class Calls {
       session.running++;
       await this.#serve(params.name!, fields, session, response).finally(() => {
         session.running--;
-        session.usedAt = Date.now();
+        session.usedAt = clock.now();
       });
     } catch (error) {
       replyProblem(response, error);

@@ -2,7 +2,7 @@
 import type { IncomingMessage } from "node:http";
 import { hostname } from "node:os";
 import { Command, Shell, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
-import { isLoopback } from "caravanserai/internal";
+import { clock, isLoopback } from "caravanserai/internal";
 import { Accounts } from "caravanserai/accounts";
 import { HttpServer, type HttpCall } from "caravanserai/http-server";
 import { ConsoleAddress } from "./api.ts";
@@ -29,8 +29,8 @@ export async function start(ctx: BundleContext, { server, accounts, shell }: Bou
   const everywhere = host === "0.0.0.0" || host === "::";
   const settings = { ...configured, allowedHosts: [...configured.allowedHosts, ...(everywhere ? [hostname()] : [])] };
   const sessions = new Sessions(shell, settings, ctx.logger("serai.audit"));
-  const sweep = setInterval(() => sessions.list(), SWEEP_MS).unref();
-  ctx.onStop(() => clearInterval(sweep));
+  const sweep = clock.every(SWEEP_MS, () => sessions.list(), { background: true });
+  ctx.onStop(() => sweep.cancel());
   ctx.onStop(accounts.onChange(() => sessions.list()));
   ctx.onStop(() => sessions.end());
 
@@ -60,7 +60,8 @@ export async function start(ctx: BundleContext, { server, accounts, shell }: Bou
     handle: guarded((call) => serveAsset(ctx, call)),
   });
 
-  const name = everywhere ? "localhost" : host.includes(":") ? `[${host}]` : host;
+  const bracketed = host.includes(":") ? `[${host}]` : host;
+  const name = everywhere ? "localhost" : bracketed;
   const url = settings.url?.href ?? `${tls ? "https" : "http"}://${name}:${pages.port}/`;
   for (const description of consoleCommands(sessions, url)) ctx.services.register(Command, description);
   ctx.services.register(ConsoleAddress, { host, port, tls });

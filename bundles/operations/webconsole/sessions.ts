@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { Caller, Logger, Shell, ShellSession } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import type { Settings } from "./config.ts";
 
 export const LINK_LIFETIME_MINUTES = 10;
@@ -40,11 +41,11 @@ export class Sessions {
 
   /** Returns its token. */
   open(caller: Caller, address: string, holds: () => boolean = () => true): string {
-    const namesakes = this.list().filter((session) => session.caller.name === caller.name);
-    if (namesakes.length >= MAX_SESSIONS_A_NAME) namesakes[0]!.ending.abort();
+    const ofSameName = this.list().filter((session) => session.caller.name === caller.name);
+    if (ofSameName.length >= MAX_SESSIONS_A_NAME) ofSameName[0]!.ending.abort();
     const token = newToken();
     const ending = new AbortController();
-    const now = Date.now();
+    const now = clock.now();
     setMaxListeners(0, ending.signal);
     this.#sessions.set(digestOf(token), {
       caller,
@@ -63,25 +64,25 @@ export class Sessions {
 
   find(token: string | undefined): Session | undefined {
     const session = this.#sessions.get(digestOf(token ?? ""));
-    return session && this.#survives(session) ? session : undefined;
+    return session && this.#isAlive(session) ? session : undefined;
   }
 
   /** Oldest first. It ends those that are over. */
   list(): Session[] {
-    return [...this.#sessions.values()].filter((session) => this.#survives(session));
+    return [...this.#sessions.values()].filter((session) => this.#isAlive(session));
   }
 
   issueLink(caller: Caller): string {
-    for (const [digest, { expires }] of this.#links) if (expires < Date.now()) this.#links.delete(digest);
+    for (const [digest, { expires }] of this.#links) if (expires < clock.now()) this.#links.delete(digest);
     const token = newToken();
-    this.#links.set(digestOf(token), { caller, expires: Date.now() + LINK_LIFETIME_MINUTES * 60_000 });
+    this.#links.set(digestOf(token), { caller, expires: clock.now() + LINK_LIFETIME_MINUTES * 60_000 });
     return token;
   }
 
   redeemLink(token: string): Caller | undefined {
     const link = this.#links.get(digestOf(token));
     this.#links.delete(digestOf(token));
-    return link && link.expires >= Date.now() ? link.caller : undefined;
+    return link && link.expires >= clock.now() ? link.caller : undefined;
   }
 
   /** Ends the sessions and links of one name, or all. Returns how many sessions. */
@@ -93,9 +94,10 @@ export class Sessions {
     return ended.length;
   }
 
-  #survives({ holds, since, usedAt, running, ending }: Session): boolean {
+  #isAlive({ holds, since, usedAt, running, ending }: Session): boolean {
     const { idleTimeout, sessionLifetime } = this.#settings;
-    const alive = holds() && Date.now() - since < sessionLifetime && (running > 0 || Date.now() - usedAt < idleTimeout);
+    const alive =
+      holds() && clock.now() - since < sessionLifetime && (running > 0 || clock.now() - usedAt < idleTimeout);
     if (!alive) ending.abort();
     return alive;
   }

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { clock, type Timer } from "caravanserai/internal";
 import type { HttpCall } from "./api.ts";
 import { isRefusal, MAX_BODY, readBody } from "./body.ts";
 import type { Mount } from "./mount.ts";
@@ -43,7 +44,7 @@ export class Dispatcher {
   #mounts: readonly Mount[] = [];
   /** Made at the first request, since a deploy changes the mounts one by one. */
   #index: Index | undefined;
-  readonly #held = new Map<Call, NodeJS.Timeout>();
+  readonly #held = new Map<Call, Timer>();
 
   get mounts(): readonly Mount[] {
     return this.#mounts;
@@ -72,7 +73,7 @@ export class Dispatcher {
   /** Looks again at every request that waits. */
   release(): void {
     for (const [call, timer] of [...this.#held]) {
-      clearTimeout(timer);
+      timer.cancel();
       this.#held.delete(call);
       if (!call.request.socket.destroyed) this.#dispatch(call);
     }
@@ -144,11 +145,15 @@ export class Dispatcher {
 
   #hold(call: Call): void {
     if (this.#held.size >= MAX_HELD) this.#unavailable(call);
-    else this.#held.set(call, setTimeout(() => this.#unavailable(call), MAX_HOLD_MS).unref());
+    else
+      this.#held.set(
+        call,
+        clock.after(MAX_HOLD_MS, () => this.#unavailable(call), { background: true }),
+      );
   }
 
   #unavailable(call: Call): void {
-    clearTimeout(this.#held.get(call));
+    this.#held.get(call)?.cancel();
     this.#held.delete(call);
     replyText(call.response, 503, "Service Unavailable", { "Retry-After": "1" });
   }

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
+import { clock, type Timer } from "caravanserai/internal";
 
 /** Longer than the minute for which load balancers keep an idle connection, so that they never write to a closed one. */
 const KEEP_ALIVE_MS = 65_000;
@@ -15,10 +16,10 @@ interface Use {
 /** Closes kept-alive connections that nobody uses. Node's own `keepAliveTimeout` would make and cancel a timer for every request. */
 export class IdleConnections {
   readonly #uses = new Map<Socket, Use>();
-  readonly #sweeper: NodeJS.Timeout;
+  readonly #sweeper: Timer;
 
   constructor(keepAliveMs = KEEP_ALIVE_MS) {
-    this.#sweeper = setInterval(() => this.#sweep(), keepAliveMs / QUIET_SWEEPS).unref();
+    this.#sweeper = clock.every(keepAliveMs / QUIET_SWEEPS, () => this.#sweep(), { background: true });
   }
 
   used({ socket }: IncomingMessage, response: ServerResponse): void {
@@ -32,7 +33,7 @@ export class IdleConnections {
   }
 
   stop(): void {
-    clearInterval(this.#sweeper);
+    this.#sweeper.cancel();
   }
 
   #sweep(): void {

@@ -4,13 +4,14 @@ import type { Server as SecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { Problem, type Logger } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import type { MountSpec } from "./api.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { IdleConnections } from "./idle.ts";
 import type { TlsMaterial } from "./tls.ts";
 
 const CLOSE_GRACE_MS = 3000;
+const CLOSE_SWEEP_MS = 20;
 const BACKLOG = 4096;
 
 const LISTEN_HINTS: Readonly<Record<string, string>> = {
@@ -90,12 +91,10 @@ export class Listener {
   async close(): Promise<void> {
     this.#idle.stop();
     this.dispatcher.turnAway();
-    const cutOff = Date.now() + CLOSE_GRACE_MS;
-    const sweep = setInterval(
-      () => (Date.now() < cutOff ? this.#server.closeIdleConnections() : this.#server.closeAllConnections()),
-      20,
-    );
+    const sweep = clock.every(CLOSE_SWEEP_MS, () => this.#server.closeIdleConnections());
+    const cutOff = clock.after(CLOSE_GRACE_MS, () => this.#server.closeAllConnections());
     await new Promise((resolve) => this.#server.close(resolve));
-    clearInterval(sweep);
+    sweep.cancel();
+    cutOff.cancel();
   }
 }

@@ -1,4 +1,5 @@
 import { Problem, type Logger } from "caravanserai";
+import { Mutex } from "caravanserai/internal";
 import type { HttpServer, Mounted, MountInfo, MountOwner, MountSpec } from "./api.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { bindAddress, Listener } from "./listener.ts";
@@ -23,16 +24,14 @@ export class Listeners implements HttpServer {
   readonly #log: Logger;
   readonly #open = new Set<Listener>();
   readonly #closing = new Set<Promise<void>>();
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #mounting = new Mutex();
 
   constructor(log: Logger) {
     this.#log = log;
   }
 
   mount(owner: MountOwner, spec: MountSpec): Promise<Mounted> {
-    const mounted = this.#turn.then(async () => this.#attach(await this.#listenerFor(spec), new Mount(owner, spec)));
-    this.#turn = mounted.catch(() => undefined);
-    return mounted;
+    return this.#mounting.run(async () => this.#attach(await this.#listenerFor(spec), new Mount(owner, spec)));
   }
 
   list(): MountInfo[] {

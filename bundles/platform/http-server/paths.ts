@@ -55,8 +55,12 @@ export class PathPattern {
       if (end === offset) return undefined;
       const segment = decode(path.slice(offset, end));
       const name = this.#names[index];
-      if (name) (params ??= {})[name] = segment;
-      else if (segment !== this.#segments[index]) return undefined;
+      if (name) {
+        params ??= {};
+        params[name] = segment;
+      } else if (segment !== this.#segments[index]) {
+        return undefined;
+      }
       offset = end;
     }
     const rest = path.slice(offset);

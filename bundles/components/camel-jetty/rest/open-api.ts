@@ -40,8 +40,10 @@ export function openApiRoute(
   configuration: RestConfigurationDefinition,
 ): RestVerbDefinition {
   const paths: Record<string, Record<string, object>> = {};
-  for (const operation of operations)
-    (paths[operation.service.path] ??= {})[operation.verb.method] = describe(operation);
+  for (const operation of operations) {
+    const { service, verb } = operation;
+    paths[service.path] = { ...paths[service.path], [verb.method]: describe(operation) };
+  }
   const {
     "api.title": title = "REST API",
     "api.version": version = "1",

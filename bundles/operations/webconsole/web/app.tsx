@@ -148,6 +148,7 @@ function Console({ address }: { address: string[] }): VNode {
       </Empty>
     </Page>
   );
+  const otherPage = added ? <AddedPageView key={added.id} page={added} /> : unknown;
   return (
     <Loaded live={commands.data ? session : { problem: commands.problem }}>
       {(info) => (
@@ -162,7 +163,7 @@ function Console({ address }: { address: string[] }): VNode {
                 The container does not answer, so these figures are old. Trying again…
               </p>
             )}
-            {View ? <View path={path} /> : added ? <AddedPageView key={added.id} page={added} /> : unknown}
+            {View ? <View path={path} /> : otherPage}
           </main>
           <Notices />
         </Rights.Provider>

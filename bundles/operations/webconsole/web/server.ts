@@ -65,7 +65,7 @@ export async function stream<T>(
     const reader = (await post(name, fields, signal)).body!.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
     take([]);
-    for (let chunk; !(chunk = await reader.read()).done;) {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       const lines = (rest + chunk.value).split("\n");
       rest = lines.pop()!;
       const parsed = lines.map((line) => JSON.parse(line) as { item: T; problem?: Problem });

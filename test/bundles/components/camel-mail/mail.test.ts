@@ -32,7 +32,11 @@ describe("smtp:", () => {
     await new Promise((resolve) => server.listen(port, "127.0.0.1", resolve));
   }
 
-  beforeEach(async () => ([port, server, mails] = [await freePort(), undefined, []]));
+  beforeEach(async () => {
+    port = await freePort();
+    server = undefined;
+    mails = [];
+  });
   afterEach(() => server && new Promise((resolve) => server.close(resolve)));
 
   it("logs in and sends the body, and a caller's headers steer nothing", async () => {

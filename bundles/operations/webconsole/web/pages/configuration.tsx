@@ -63,6 +63,28 @@ function Setting({ of: key, value, masked, changed, onInput }: SettingProps): VN
     onInput: (event: Event) => onInput((event.currentTarget as HTMLInputElement).value),
   };
   const hidden = (secret || masked) && !value.startsWith("${");
+  const control = (): VNode => {
+    if (choices) {
+      return (
+        <select {...shared}>
+          <option value="">{preset === "" ? "Not set" : `Default (${preset})`}</option>
+          {[...new Set([...choices, value])].filter(Boolean).map((choice) => (
+            <option>{choice}</option>
+          ))}
+        </select>
+      );
+    }
+    if (value.includes("\n")) return <textarea {...shared} rows={3} />;
+    return (
+      <input
+        {...shared}
+        type={hidden ? "password" : "text"}
+        placeholder={String(preset)}
+        autocomplete={hidden ? "new-password" : "off"}
+        spellcheck={false}
+      />
+    );
+  };
   return (
     <div class={`setting ${changed ? "edited" : ""}`}>
       <div>
@@ -72,24 +94,7 @@ function Setting({ of: key, value, masked, changed, onInput }: SettingProps): VN
         </label>
         {doc && <p class="muted">{doc}</p>}
       </div>
-      {choices ? (
-        <select {...shared}>
-          <option value="">{preset === "" ? "Not set" : `Default (${preset})`}</option>
-          {[...new Set([...choices, value])].filter(Boolean).map((choice) => (
-            <option>{choice}</option>
-          ))}
-        </select>
-      ) : value.includes("\n") ? (
-        <textarea {...shared} rows={3} />
-      ) : (
-        <input
-          {...shared}
-          type={hidden ? "password" : "text"}
-          placeholder={String(preset)}
-          autocomplete={hidden ? "new-password" : "off"}
-          spellcheck={false}
-        />
-      )}
+      {control()}
     </div>
   );
 }

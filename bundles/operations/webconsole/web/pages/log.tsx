@@ -61,7 +61,8 @@ export function Log(): VNode {
   const words = ["log:display", `--entries=${SHOWN_ENTRIES}`, `--level=${level}`, ...option("grep", filter.trim())];
   const { data, problem } = useCommand<LogEntry[]>(following ? words : undefined, { every: 1000 });
   const shown = useRef(data);
-  const entries = (shown.current = data ?? shown.current);
+  shown.current = data ?? shown.current;
+  const entries = shown.current;
   const pane = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (following) pane.current!.scrollTop = pane.current!.scrollHeight;

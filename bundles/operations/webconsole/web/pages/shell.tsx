@@ -16,7 +16,10 @@ interface Turn {
 // These outlive a visit to another page, but not the session: lines may hold passwords.
 const turns: Turn[] = [];
 const typed: string[] = [];
-events.addEventListener("session", () => (turns.length = typed.length = 0));
+events.addEventListener("session", () => {
+  turns.length = 0;
+  typed.length = 0;
+});
 
 function commonStart([first = "", ...others]: readonly string[]): string {
   let length = 0;

@@ -168,6 +168,11 @@ function MessageView({ queue, message }: { queue: Queue; message: Message }): VN
   );
 }
 
+function whyEmpty(selector: string | undefined, skip: number): string {
+  if (selector) return "No message matches";
+  return skip > 0 ? "No further messages" : "The queue is empty";
+}
+
 export function Messages({ queue }: { queue: Queue }): VNode {
   const [{ selector, skip }, setView] = useState({ selector: "", skip: 0 });
   const refusal = useRefusal("activemq:browse");
@@ -219,10 +224,7 @@ export function Messages({ queue }: { queue: Queue }): VNode {
           shown.length > 0 ? (
             shown.map((message) => <MessageView key={message.id} queue={queue} message={message} />)
           ) : (
-            <Empty
-              icon="queues"
-              title={selector ? "No message matches" : skip > 0 ? "No further messages" : "The queue is empty"}
-            />
+            <Empty icon="queues" title={whyEmpty(selector, skip)} />
           )
         }
       </Loaded>

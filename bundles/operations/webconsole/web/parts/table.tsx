@@ -24,17 +24,15 @@ interface TableProps<Row> {
   tools?: ComponentChildren;
 }
 
+function cellText(value: unknown): string {
+  if (typeof value === "number") return count(value);
+  if (typeof value === "boolean") return value ? "Yes" : "No";
+  return asText(value);
+}
+
 function Cell<Row>({ row, column: { value, show, kind } }: { row: Row; column: Column<Row> }): VNode {
   const plain = value?.(row);
-  const content = show
-    ? show(row)
-    : typeof plain === "number"
-      ? count(plain)
-      : typeof plain === "boolean"
-        ? plain
-          ? "Yes"
-          : "No"
-        : asText(plain);
+  const content = show ? show(row) : cellText(plain);
   return (
     <td
       class={`${kind ?? ""} ${plain === 0 ? "zero" : ""}`}
@@ -60,14 +58,13 @@ export function Table<Row>({ rows, columns, rowKey, empty, noun, tools }: TableP
   );
   const sortValue = order && columns[order.index]?.value;
   if (sortValue) matching.sort((one, other) => order.sign * compare(sortValue(one), sortValue(other)));
-  const sortBy = (index: number, numeric: boolean): void =>
-    setOrder({ index, sign: order?.index === index ? -order.sign : numeric ? -1 : 1 });
+  const sortBy = (index: number, numeric: boolean): void => {
+    const firstSign = numeric ? -1 : 1;
+    setOrder({ index, sign: order?.index === index ? -order.sign : firstSign });
+  };
+  const direction = order?.sign === 1 ? "ascending" : "descending";
   const head = columns.map(({ title, value, kind }, index) => (
-    <th
-      class={kind}
-      scope="col"
-      aria-sort={order?.index === index ? (order.sign > 0 ? "ascending" : "descending") : undefined}
-    >
+    <th class={kind} scope="col" aria-sort={order?.index === index ? direction : undefined}>
       {value && noun ? (
         <button type="button" onClick={() => sortBy(index, kind === "number" || kind === "alarm")}>
           {title}

@@ -67,6 +67,17 @@ function curve([first, ...rest]: readonly Point[]): string {
   return `M${first!.x} ${first!.y}${bends.join("")}`;
 }
 
+function lookOf(state: string | undefined): string {
+  if (!state || state === "Failure") return "bad";
+  return state === "Waiting" ? "warn" : "";
+}
+
+/** While the pointer is on a bundle, its own wires stand out from the others. */
+function emphasisOf(pointed: string | undefined, from: string, to: string): string {
+  if (pointed === undefined) return "";
+  return pointed === from || pointed === to ? "lit" : "dim";
+}
+
 function Drawing({
   wires,
   bundles,
@@ -100,7 +111,7 @@ function Drawing({
   const node = (id: string): VNode => {
     const box = graph.node(id) as Point & { width: number };
     const state = byId.get(id)?.state;
-    const look = id === focus ? "focus" : !state || state === "Failure" ? "bad" : state === "Waiting" ? "warn" : "";
+    const look = id === focus ? "focus" : lookOf(state);
     const enter = (): void => setPointed(id);
     const leave = (): void => setPointed(undefined);
     return (
@@ -140,10 +151,9 @@ function Drawing({
           <path d="M0 0L8 4 0 8z" />
         </marker>
         {wires.map(({ from, to, kind }) => {
-          const emphasis = pointed === undefined ? "" : pointed === from || pointed === to ? "lit" : "dim";
           return (
             <path
-              class={`wire ${kind} ${emphasis}`}
+              class={`wire ${kind} ${emphasisOf(pointed, from, to)}`}
               d={curve((graph.edge(from, to) as { points: Point[] }).points)}
               marker-end="url(#arrow)"
             />
