@@ -84,7 +84,10 @@ async function load(box, postgres, source, lines, meanwhile = () => undefined) {
 async function heapGrowth(box, postgres) {
   setFlagsFromString("--expose-gc");
   const collect = runInNewContext("gc");
-  const live = () => (collect(), process.memoryUsage().heapUsed / 2 ** 20);
+  const live = () => {
+    collect();
+    return process.memoryUsage().heapUsed / 2 ** 20;
+  };
   const before = live();
   let most = before;
   let polls = 0;

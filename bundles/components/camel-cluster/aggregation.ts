@@ -1,4 +1,5 @@
 import { Problem } from "caravanserai";
+import { Mutex } from "caravanserai/internal";
 import type { SharedInput, SharedInputsKind } from "caravanserai/camel-core";
 import { databaseFor, dataSourceOf, lookUp } from "caravanserai/camel-sql";
 import { cluster } from "caravanserai/cluster";
@@ -7,17 +8,16 @@ import { InputReader } from "./reader.ts";
 
 /** One statement at a time keeps the messages' order, and those that come meanwhile share the next. */
 function inOrder(table: InputTable): (input: SharedInput) => Promise<void> {
-  let previous: Promise<unknown> = Promise.resolve();
+  const mutex = new Mutex();
   let next: { readonly inputs: SharedInput[]; readonly stored: Promise<void> } | undefined;
   return (input) => {
     if (!next) {
       const inputs: SharedInput[] = [];
-      const stored = previous.then(() => {
+      const stored = mutex.run(() => {
         next = undefined;
         return table.insert(inputs);
       });
       next = { inputs, stored };
-      previous = stored.catch(() => undefined);
     }
     next.inputs.push(input);
     return next.stored;
@@ -45,7 +45,7 @@ export const databaseInputs: SharedInputsKind = {
     site.ctx.afterChange(() => {
       if (!site.scope.closed) table.ready().catch(() => undefined);
     });
-    site.need(cluster)().stand(`aggregate ${step}`, site.scope, reader);
+    site.need(cluster)().campaign(`aggregate ${step}`, site.scope, reader);
     return {
       add: inOrder(table),
       addInTransaction: (input, x) => table.insert([input], databaseFor(x, source)),

@@ -1,4 +1,5 @@
 import { Problem, type Scope } from "caravanserai";
+import { Mutex } from "caravanserai/internal";
 import { component, type Consumer, type Endpoint } from "caravanserai/camel-core";
 import { cluster } from "caravanserai/cluster";
 
@@ -37,17 +38,14 @@ export const master = component({
     let leading = false;
     let pausedFor: Parameters<Consumer["pause"]>[0] | undefined = "drain";
     let consuming = false;
-    let turn: Promise<unknown> = Promise.resolve();
-    const adjust = (): Promise<void> => {
-      const adjusted = turn.then(async () => {
+    const mutex = new Mutex();
+    const adjust = (): Promise<void> =>
+      mutex.run(async () => {
         const wanted = leading && pausedFor === undefined;
         if (!inner || wanted === consuming) return;
         consuming = wanted;
         await (wanted ? inner.resume() : inner.pause(pausedFor ?? "drain"));
       });
-      turn = adjusted.catch(() => undefined);
-      return adjusted;
-    };
     const showStandby = (standby: boolean): void => {
       inlet.ctx.setCondition(
         `lock of route ${inlet.routeId}`,
@@ -57,11 +55,11 @@ export const master = component({
     };
     showStandby(true);
     inlet.scope.own("standby note", () => showStandby(false));
-    // Made first, so that it closes after the standing down.
+    // Made first, so that it closes after this container has stepped down.
     const terms = inlet.scope.child("terms");
     inlet
       .need(cluster)()
-      .stand(lock, inlet.scope, {
+      .campaign(lock, inlet.scope, {
         async lead(term) {
           scope = terms.child(`lead of ${lock}`);
           inner = await open(scope, () => term.holds());
@@ -69,7 +67,7 @@ export const master = component({
           showStandby(false);
           await adjust();
         },
-        async standDown(deadline) {
+        async stepDown(deadline) {
           leading = false;
           try {
             await adjust();

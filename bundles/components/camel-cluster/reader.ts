@@ -1,6 +1,5 @@
 import { randomInt } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import type { GroupMerger, RunningSite } from "caravanserai/camel-core";
 import type { Candidate, Term } from "caravanserai/cluster";
 import type { InputTable } from "./inputs.ts";
@@ -16,8 +15,8 @@ export class InputReader implements Candidate {
   readonly #table: InputTable;
   readonly #merger: GroupMerger;
   readonly #site: RunningSite;
-  /** Of groups that were sent. They must go before anything is read again. */
-  readonly #spent = new Set<string>();
+  /** The rows of groups that were sent. They must be deleted before anything is read again. */
+  readonly #sentIds = new Set<string>();
   #ending = new AbortController();
   #reading: Promise<void> | undefined;
 
@@ -32,7 +31,7 @@ export class InputReader implements Candidate {
     this.#reading = this.#keepReading(term, this.#ending.signal);
   }
 
-  async standDown(deadline: AbortSignal): Promise<void> {
+  async stepDown(deadline: AbortSignal): Promise<void> {
     this.#ending.abort();
     await this.#merger.forget(deadline);
     await this.#reading;
@@ -42,7 +41,7 @@ export class InputReader implements Candidate {
   }
 
   async remove(ids: readonly string[]): Promise<void> {
-    for (const id of ids) this.#spent.add(id);
+    for (const id of ids) this.#sentIds.add(id);
     await this.#delete(ids).catch((error: unknown) =>
       this.#site.log.warn("A sent group is still in the database: %s", messageOf(error)),
     );
@@ -50,7 +49,7 @@ export class InputReader implements Candidate {
 
   async #delete(ids: readonly string[]): Promise<void> {
     if (ids.length > 0) await this.#table.remove(ids);
-    for (const id of ids) this.#spent.delete(id);
+    for (const id of ids) this.#sentIds.delete(id);
   }
 
   #show(reason: string | undefined): void {
@@ -58,36 +57,35 @@ export class InputReader implements Candidate {
   }
 
   async #keepReading(term: Term, signal: AbortSignal): Promise<void> {
-    const rest = (milliseconds: number): Promise<void> =>
-      sleep(milliseconds, undefined, { signal }).catch(() => undefined);
+    const wait = (milliseconds: number): Promise<void> => clock.sleep(milliseconds, signal).catch(() => undefined);
     while (!signal.aborted && term.holds()) {
       try {
-        await this.#read(() => !signal.aborted && term.holds(), rest);
+        await this.#read(() => !signal.aborted && term.holds(), wait);
       } catch (error) {
         // What a failed statement has marked is unknown, so the groups are built anew.
         this.#show(messageOf(error));
         await this.#merger.forget(signal);
-        await rest(RETRY_MS);
+        await wait(RETRY_MS);
       }
     }
   }
 
-  async #read(goesOn: () => boolean, rest: (milliseconds: number) => Promise<void>): Promise<void> {
+  async #read(goesOn: () => boolean, wait: (milliseconds: number) => Promise<void>): Promise<void> {
     const reader = randomInt(1, 2 ** 48);
     for (let reclaimedAt = -Infinity; goesOn();) {
-      await this.#delete([...this.#spent]);
-      if (performance.now() - reclaimedAt > RECLAIM_MS) {
+      await this.#delete([...this.#sentIds]);
+      if (clock.monotonic() - reclaimedAt > RECLAIM_MS) {
         await this.#table.reclaim(reader);
-        reclaimedAt = performance.now();
+        reclaimedAt = clock.monotonic();
       }
       const inputs = this.#merger.paused ? [] : await this.#table.take(reader, BATCH);
       this.#show(undefined);
       for (const { id, ...input } of inputs) {
-        while (this.#merger.paused && goesOn()) await rest(POLL_MS);
+        while (this.#merger.paused && goesOn()) await wait(POLL_MS);
         if (!goesOn()) return;
         await this.#merger.merge(id, input);
       }
-      if (inputs.length < BATCH) await rest(POLL_MS);
+      if (inputs.length < BATCH) await wait(POLL_MS);
     }
   }
 }

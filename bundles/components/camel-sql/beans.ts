@@ -76,10 +76,10 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
       summary: "A sql: component with a data source of its own; its id is a scheme.",
       scheme: "sql",
       create({ id, properties: { dataSource, ...others } }) {
-        const [stray] = Object.keys(others);
-        if (stray)
+        const [unknown] = Object.keys(others);
+        if (unknown)
           throw new Problem("OPTION_UNKNOWN", {
-            message: `The bean ${id} has no property "${stray}".`,
+            message: `The bean ${id} has no property "${unknown}".`,
             hint: "Set it on the endpoint.",
           });
         return { dataSource };
@@ -104,12 +104,12 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
       create(bean, ctx) {
         const { processorName = bean.arguments.findLast((value) => typeof value === "string") ?? bean.id, tableName } =
           bean.properties;
-        const stray = Object.keys(bean.properties).find(
+        const unknown = Object.keys(bean.properties).find(
           (name) => !/^(?:dataSource|jdbcTemplate|transactionTemplate|processorName|tableName|create\w+)$/.test(name),
         );
         const hint = "It has dataSource, processorName and tableName.";
-        if (stray)
-          throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${stray}".`, hint });
+        if (unknown)
+          throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${unknown}".`, hint });
         return new DatabaseKeys(sourceIn(bean), ctx, String(processorName), tableName as string | undefined);
       },
     },

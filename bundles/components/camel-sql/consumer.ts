@@ -1,4 +1,4 @@
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf, type Timer } from "caravanserai/internal";
 import { beginTransaction, isOutage, type Consumer, type Inlet, type Outcome } from "caravanserai/camel-core";
 import type { DataSource, Row } from "caravanserai/jdbc";
 import { Failures } from "./failures.ts";
@@ -14,7 +14,7 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
   let paused = true;
   let polls = 0;
   let lastProblem: string | undefined;
-  let timer: NodeJS.Timeout | undefined;
+  let timer: Timer | undefined;
   let polling: Promise<void> | undefined;
 
   /** `settled` tells whether the rows are done with. */
@@ -52,9 +52,9 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     }
 
     let routed: unknown;
-    const settled = new Promise<boolean>(
-      (resolve) => (routed = inlet.run(x, (outcome) => settle(outcome).then(resolve))),
-    );
+    const settled = new Promise<boolean>((resolve) => {
+      routed = inlet.run(x, (outcome) => settle(outcome).then(resolve));
+    });
     return { routed, settled };
   }
 
@@ -66,14 +66,8 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
     lastProblem = undefined;
     inlet.outage(lastProblem);
     failures.prune();
-    const groups =
-      rows.length === 0
-        ? options.routeEmptyResultSet
-          ? [[]]
-          : []
-        : options.useIterator
-          ? rows.map((row) => [row])
-          : [rows];
+    const groups = options.useIterator ? rows.map((row) => [row]) : [rows].filter(({ length }) => length > 0);
+    if (rows.length === 0 && options.routeEmptyResultSet) groups.push([]);
     const settling: Promise<boolean>[] = [];
     let stopped = false;
     for (const group of groups) {
@@ -102,9 +96,9 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
 
   const more = (): boolean => options.repeatCount === 0 || polls < options.repeatCount;
   function schedule(delay: number): void {
-    clearTimeout(timer);
+    timer?.cancel();
     if (paused || polling || !more()) return;
-    timer = setTimeout(() => {
+    timer = clock.after(delay, () => {
       polling = poll()
         .catch(report)
         .then((consumed) => {
@@ -112,12 +106,12 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
           polling = undefined;
           schedule(consumed && options.greedy ? 0 : options.delay);
         });
-    }, delay);
+    });
   }
 
   function pause(): void {
     paused = true;
-    clearTimeout(timer);
+    timer?.cancel();
   }
 
   inlet.scope.own("polling", () => {

@@ -2,7 +2,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import type { BundleContext } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf, Mutex } from "caravanserai/internal";
 import { isOutage, OutboxRelay, type Outbox, type OutboxEntry } from "caravanserai/camel-core";
 import type { DataSource } from "caravanserai/jdbc";
 import type { Transaction } from "caravanserai/routes";
@@ -32,7 +32,7 @@ export class DatabaseOutbox {
   readonly #topic: string;
   #sent: string[] = [];
   #deleting: Promise<void> | undefined;
-  #sweeping: Promise<void> | undefined;
+  readonly #sweeps = new Mutex();
 
   constructor(source: DataSource, ctx: BundleContext) {
     this.#source = source;
@@ -46,16 +46,12 @@ export class DatabaseOutbox {
       created_at bigint not null, target varchar(1000) not null, message ${family === "postgres" ? "bytea" : "longblob"} not null`,
     );
     const sweep = (): void => {
-      this.#sweeping ??= this.#sweep()
-        .catch((error: unknown) => this.#show(error))
-        .finally(() => {
-          this.#sweeping = undefined;
-        });
+      if (!this.#sweeps.busy) this.#sweeps.run(() => this.#sweep()).catch((error: unknown) => this.#show(error));
     };
-    const timer = setInterval(sweep, SWEEP_EVERY_MS);
+    const timer = clock.every(SWEEP_EVERY_MS, sweep);
     ctx.afterChange(() => ctx.scope.closed || sweep());
     ctx.onStop(() => {
-      clearInterval(timer);
+      timer.cancel();
       return this.#deleting;
     });
   }
@@ -73,7 +69,7 @@ export class DatabaseOutbox {
     transaction.commitLast(relay);
     return (entry) => {
       const id = idOf(++serial);
-      database.atCommit(INSERT, [id, FORMAT, this.#owner, Date.now(), entry.target, entry.record]);
+      database.atCommit(INSERT, [id, FORMAT, this.#owner, clock.now(), entry.target, entry.record]);
       underWay.add(id);
       entries.set(id, entry);
     };
@@ -96,7 +92,7 @@ export class DatabaseOutbox {
   }
 
   async #deleteSent(): Promise<void> {
-    await new Promise((resolve) => setTimeout(resolve, DELETE_DELAY_MS));
+    await clock.sleep(DELETE_DELAY_MS);
     try {
       while (this.#sent.length > 0) {
         const ids = this.#sent.slice(0, 1000);
@@ -114,13 +110,14 @@ export class DatabaseOutbox {
   async #sweep(): Promise<void> {
     await this.ready();
     this.#ctx.setCondition(this.#topic, undefined);
-    if (this.#sent.length > 0) await (this.#deleting ??= this.#deleteSent());
+    if (this.#sent.length > 0) this.#deleting ??= this.#deleteSent();
+    await this.#deleting;
     const due = `select id, target, message from ${TABLE} where id > ? and format = ${FORMAT} and (owner = ? or created_at < ?) order by id limit ${ROWS_A_SWEEP}`;
     for (let last = ""; !this.#ctx.scope.closed;) {
       // What is sent and deleted while the query runs must not be taken for left over.
       const before = new Set(underWay);
       const newest = idOf(serial);
-      const { rows } = await this.#source.query(due, [last, this.#owner, Date.now() - ABANDONED_AFTER_MS]);
+      const { rows } = await this.#source.query(due, [last, this.#owner, clock.now() - ABANDONED_AFTER_MS]);
       const isLeft = (id: string): boolean =>
         !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);
       const left = (rows as { id: string; target: string; message: Buffer }[]).filter(({ id }) => isLeft(id));

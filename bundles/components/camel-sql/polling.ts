@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { clock } from "caravanserai/internal";
 import { isOutage, javaError, type Poller, type RunningSite } from "caravanserai/camel-core";
 import type { DataSource, Row } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
@@ -70,7 +70,7 @@ export async function poller(endpoint: SqlEndpoint, site: RunningSite, source: D
   const { useIterator, delay, maxMessagesPerPoll } = endpoint.options;
   const statements = await statementsOf(endpoint, site, source);
   return async (into, timeoutMs, signal) => {
-    const deadline = timeoutMs < 0 ? Infinity : Date.now() + timeoutMs;
+    const deadline = timeoutMs < 0 ? Infinity : clock.monotonic() + timeoutMs;
     while (!signal.aborted) {
       const rows = await statements.select(into, useIterator ? 1 : maxMessagesPerPoll);
       if (rows.length > 0) {
@@ -82,8 +82,8 @@ export async function poller(endpoint: SqlEndpoint, site: RunningSite, source: D
         });
         return x;
       }
-      if (Date.now() >= deadline) break;
-      await sleep(Math.min(delay, deadline - Date.now()), undefined, { signal }).catch(() => undefined);
+      if (clock.monotonic() >= deadline) break;
+      await clock.sleep(Math.min(delay, deadline - clock.monotonic()), signal).catch(() => undefined);
     }
     return undefined;
   };

@@ -39,12 +39,7 @@ export function returningKeys(sql: string, dialect: Dialect, columns: unknown): 
   const code = withoutQuoted(sql);
   if (dialect.family !== "postgres" || /\breturning\b/i.test(code) || !/^\s*(?:insert|update)\b/i.test(code))
     return sql;
-  const names =
-    columns === undefined || columns === null
-      ? []
-      : Array.isArray(columns)
-        ? columns.map(String)
-        : String(columns).split(",");
+  const names = Array.isArray(columns) ? columns.map(String) : (columns?.toString().split(",") ?? []);
   const quoted = names
     .map((name) => name.trim())
     .map((name) => (/^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`));

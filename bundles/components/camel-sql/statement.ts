@@ -24,7 +24,7 @@ export interface Syntax {
 
 const SIMPLE = /:[#?](?:in:)?\$(?:simple)?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}/g;
 const NAMED = String.raw`:[#?](?<list>in:)?(?:(?<expression>\$\S*?\})|(?<name>[\p{L}\p{N}_]+(?:[.-][\p{L}_][\p{L}\p{N}_]*)*))`;
-const SLIP = /(?<![:\w\]])(?<!\[[^\]]*):([A-Za-z_]\w*)|(?<![\w:])#([A-Za-z_]\w*)|(?<![#?:\w])(\$\{)/;
+const MISSPELT = /(?<![:\w\]])(?<!\[[^\]]*):([A-Za-z_]\w*)|(?<![\w:])#([A-Za-z_]\w*)|(?<![#?:\w])(\$\{)/;
 const MISSING = Symbol("missing");
 
 function isMap(value: unknown): value is object {
@@ -39,12 +39,11 @@ function isMap(value: unknown): value is object {
 
 /** Databases change the case of column names, so a row's keys match in any. */
 function fieldOf(map: object, name: string): unknown {
-  if (map instanceof Map ? map.has(name) : name in map)
-    return map instanceof Map ? map.get(name) : (map as Record<string, unknown>)[name];
-  const entry = (map instanceof Map ? [...(map as Map<unknown, unknown>)] : Object.entries(map)).find(
-    ([key]) => String(key).toLowerCase() === name.toLowerCase(),
-  );
-  return entry ? entry[1] : MISSING;
+  if (map instanceof Map && map.has(name)) return map.get(name);
+  if (!(map instanceof Map) && name in map) return (map as Record<string, unknown>)[name];
+  const entries = map instanceof Map ? (map as Map<unknown, unknown>) : Object.entries(map);
+  for (const [key, value] of entries) if (String(key).toLowerCase() === name.toLowerCase()) return value;
+  return MISSING;
 }
 
 function namedValue(name: string, body: unknown, x: Exchange, extra: unknown): unknown {
@@ -74,6 +73,12 @@ function valuesIn(source: unknown, separator: string): readonly unknown[] {
   return source === "" ? [] : items.map((item) => item.trim().replace(/^'([^']*)'$/, "$1"));
 }
 
+/** The alternative of a regular expression that matches a positional placeholder. PostgreSQL's `#>` and `#-` are operators. */
+function markPattern(placeholder: string | undefined): string {
+  if (!placeholder) return "";
+  return placeholder === "#" ? String.raw`|#(?![>\-\w])` : `|${escapeRegExp(placeholder)}`;
+}
+
 export class Statement {
   readonly #pieces: string[] = [];
   readonly #parameters: Parameter[] = [];
@@ -88,7 +93,7 @@ export class Statement {
     const code = withoutQuoted(
       written.replaceAll(SIMPLE, (whole) => whole.replace(/\{[^]*/, (braced) => `${"_".repeat(braced.length - 1)}}`)),
     );
-    const mark = placeholder === "#" ? String.raw`|#(?![>\-\w])` : placeholder ? `|${escapeRegExp(placeholder)}` : "";
+    const mark = markPattern(placeholder);
     let end = 0;
     for (const { 0: whole, index, groups = {} } of code.matchAll(
       new RegExp(`${named ? `${NAMED}|` : ""}\\?\\??${mark}`, "gu"),
@@ -110,7 +115,7 @@ export class Statement {
       end = index + whole.length;
     }
     this.#pieces.push(written.slice(end));
-    if (named) refuseSlips(withoutQuoted(this.#pieces.join("?")), placeholder === undefined ? ":?" : ":#");
+    if (named) refuseMisspelt(withoutQuoted(this.#pieces.join("?")), placeholder === undefined ? ":?" : ":#");
     this.#positional = this.#parameters.filter(({ name, expression }) => !name && !expression).length;
     this.#computes = this.#parameters.some(({ expression }) => expression);
     this.text = this.#parameters.some(({ list }) => list) ? undefined : this.#pieces.join("?");
@@ -125,7 +130,10 @@ export class Statement {
     let sql = this.text ?? this.#pieces[0]!;
     let position = 0;
     for (const [index, { name, expression, list }] of this.#parameters.entries()) {
-      const value = expression ? expression(subject) : name ? namedValue(name, body, x, extra) : given[position++];
+      let value: unknown;
+      if (expression) value = expression(subject);
+      else if (name) value = namedValue(name, body, x, extra);
+      else value = given[position++];
       if (!list) values.push(value);
       const items = list ? valuesIn(value, separator) : undefined;
       for (const item of items ?? []) values.push(item);
@@ -153,8 +161,8 @@ function withEmptyList(before: string): string {
   return `${before}null`;
 }
 
-function refuseSlips(code: string, prefix: string): void {
-  const [whole, colon, hash, simple] = SLIP.exec(code) ?? [];
+function refuseMisspelt(code: string, prefix: string): void {
+  const [whole, colon, hash, simple] = MISSPELT.exec(code) ?? [];
   if (whole === undefined) return;
   const [written, meant] = simple ? ["${…}", `${prefix}\${…}`] : [whole, `${prefix}${colon ?? hash}`];
   throw new Problem("SQL_INVALID", {

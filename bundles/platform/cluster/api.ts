@@ -2,7 +2,7 @@ import { serviceKey, type NeedDetails, type Scope, type ServiceKey } from "carav
 
 /** One unbroken time of leading. */
 export interface Term {
-  /** Ask before taking each piece of work: after a freeze of the process, its input may be seen before its timers are. */
+  /** Ask before each piece of work: a process that was frozen may read its sockets before its timers fire. */
   holds(): boolean;
 }
 
@@ -11,12 +11,12 @@ export interface Candidate {
   /** A failure gives the lead up, so that another container can try. */
   lead(term: Term): unknown;
   /** Take no more work, and finish what is in flight. When `deadline` aborts, abandon it: another container is about to start. */
-  standDown(deadline: AbortSignal): unknown;
+  stepDown(deadline: AbortSignal): unknown;
 }
 
 export interface Cluster {
-  /** Stands for the lock of this name until the scope closes. All of one container's candidates for a name lead together. */
-  stand(name: string, scope: Scope, candidate: Candidate): void;
+  /** Competes for the lock of this name until the scope closes. All of one container's candidates for a name lead together. */
+  campaign(name: string, scope: Scope, candidate: Candidate): void;
 }
 
 export const Cluster: ServiceKey<Cluster> = serviceKey("serai.Cluster");

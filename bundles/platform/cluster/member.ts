@@ -1,9 +1,9 @@
 import type { BundleContext, Scope } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf, type Timer } from "caravanserai/internal";
 import type { DataSource, Session } from "caravanserai/jdbc";
 import type { Candidate, Cluster, Term } from "./api.ts";
 import { join, leave, lock, renew, unlock, vacant, type Identity, type NodeDetails } from "./registry.ts";
-import { Seat } from "./seat.ts";
+import { Candidacy } from "./candidacy.ts";
 
 // Shares of the lease, counted from the sending of the last renewal that was confirmed. Others wait for all of it, by the database's clock.
 const RENEW_AT = 0.1;
@@ -11,11 +11,11 @@ const STOP_TAKING_AT = 0.6;
 const ABANDON_AT = 0.8;
 
 /** One connection with its locks. Every term that began on it ends with it. */
-interface Tenure extends Term {
+interface Membership extends Term {
   readonly session: Session;
   readonly locks: Set<string>;
   renewedAt: number;
-  timer?: NodeJS.Timeout;
+  timer?: Timer;
 }
 
 /**
@@ -27,11 +27,11 @@ export class Member implements Cluster {
   readonly #source: DataSource;
   readonly #identity: Identity;
   readonly #details: () => NodeDetails;
-  readonly #seats = new Set<Seat>();
-  #tenure: Tenure | undefined;
+  readonly #candidacies = new Set<Candidacy>();
+  #membership: Membership | undefined;
   #round: Promise<void> | undefined;
   #again = false;
-  #timer: NodeJS.Timeout | undefined;
+  #timer: Timer | undefined;
   #closed = false;
 
   constructor(ctx: BundleContext, source: DataSource, identity: Identity, details: () => NodeDetails) {
@@ -41,23 +41,23 @@ export class Member implements Cluster {
     this.#details = details;
   }
 
-  /** Whether each lock that is stood for is led here. */
+  /** Whether each lock that it competes for is led here. */
   leads(): Map<string, boolean> {
-    return new Map([...this.#seats].map(({ name, term }) => [name, term !== undefined]));
+    return new Map([...this.#candidacies].map(({ name, term }) => [name, term !== undefined]));
   }
 
-  stand(name: string, scope: Scope, candidate: Candidate): void {
-    const seat = new Seat(this.#ctx, name, candidate);
+  campaign(name: string, scope: Scope, candidate: Candidate): void {
+    const candidacy = new Candidacy(this.#ctx, name, candidate);
     scope.own(`lock ${name}`, async () => {
-      seat.restsUntil = Infinity;
+      candidacy.retryAt = Infinity;
       // Its bundle or route has drained by now.
-      await seat.standDown(0);
-      this.#seats.delete(seat);
+      await candidacy.stepDown(0);
+      this.#candidacies.delete(candidacy);
       this.#ctx.setCondition(`lock ${name}`, undefined);
       // After the change, so that a redeployed route keeps its lead.
       this.#ctx.afterChange(() => this.wake());
     });
-    this.#seats.add(seat);
+    this.#candidacies.add(candidacy);
     this.wake();
   }
 
@@ -65,99 +65,91 @@ export class Member implements Cluster {
   wake(): void {
     this.#again = this.#round !== undefined;
     if (this.#closed || this.#round) return;
-    clearTimeout(this.#timer);
+    this.#timer?.cancel();
     this.#round = this.#runRound()
-      .catch((error: unknown) => this.#lose(this.#tenure, messageOf(error)))
+      .catch((error: unknown) => this.#lose(this.#membership, messageOf(error)))
       .then(() => {
         this.#round = undefined;
         if (this.#again) this.wake();
-        else if (!this.#closed) this.#timer = setTimeout(() => this.wake(), this.#identity.lease * RENEW_AT);
+        else if (!this.#closed) this.#timer = clock.after(this.#identity.lease * RENEW_AT, () => this.wake());
       });
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    clearTimeout(this.#timer);
-    await Promise.all([this.#round, ...[...this.#seats].map((seat) => seat.standDown(0))]);
-    const tenure = this.#tenure;
-    if (tenure) await leave(tenure.session, this.#identity).catch((error: unknown) => this.#ctx.log.debug(error));
-    this.#lose(tenure, "it has stopped");
+    this.#timer?.cancel();
+    await Promise.all([this.#round, ...[...this.#candidacies].map((candidacy) => candidacy.stepDown(0))]);
+    const membership = this.#membership;
+    if (membership)
+      await leave(membership.session, this.#identity).catch((error: unknown) => this.#ctx.log.debug(error));
+    this.#lose(membership, "it has stopped");
   }
 
-  async #connect(): Promise<Tenure> {
+  async #connect(): Promise<Membership> {
     const session = await this.#source.session();
-    const tenure: Tenure = {
+    const membership: Membership = {
       session,
       locks: new Set(),
-      renewedAt: performance.now(),
+      renewedAt: clock.monotonic(),
       holds: () => {
-        if (performance.now() - tenure.renewedAt >= this.#identity.lease * STOP_TAKING_AT)
-          this.#lose(tenure, "its lease was not renewed in time");
-        return this.#tenure === tenure;
+        if (clock.monotonic() - membership.renewedAt >= this.#identity.lease * STOP_TAKING_AT)
+          this.#lose(membership, "its lease was not renewed in time");
+        return this.#membership === membership;
       },
     };
-    this.#tenure = tenure;
-    this.#renewed(tenure, tenure.renewedAt);
-    session.lost.addEventListener("abort", () => this.#lose(tenure, messageOf(session.lost.reason)));
+    this.#membership = membership;
+    this.#renewed(membership, membership.renewedAt);
+    session.lost.addEventListener("abort", () => this.#lose(membership, messageOf(session.lost.reason)));
     await join(session, this.#identity);
-    return tenure;
+    return membership;
   }
 
-  #renewed(tenure: Tenure, at: number): void {
-    tenure.renewedAt = at;
-    clearTimeout(tenure.timer);
-    tenure.timer = setTimeout(
-      () => this.#lose(tenure, "its lease was not renewed in time"),
-      at + this.#identity.lease * STOP_TAKING_AT - performance.now(),
-    );
+  #renewed(membership: Membership, at: number): void {
+    membership.renewedAt = at;
+    membership.timer?.cancel();
+    const leftMs = at + this.#identity.lease * STOP_TAKING_AT - clock.monotonic();
+    membership.timer = clock.after(leftMs, () => this.#lose(membership, "its lease was not renewed in time"));
   }
 
   async #runRound(): Promise<void> {
     const identity = this.#identity;
-    const tenure = this.#tenure ?? (await this.#connect());
-    const { session, locks } = tenure;
-    const idle = (): Seat[] =>
-      [...this.#seats].filter(({ term, restsUntil }) => !term && restsUntil <= performance.now() && !this.#closed);
+    const membership = this.#membership ?? (await this.#connect());
+    const { session, locks } = membership;
+    const idle = (): Candidacy[] =>
+      [...this.#candidacies].filter(({ term, retryAt }) => !term && retryAt <= clock.monotonic() && !this.#closed);
     const wanted = [...new Set(idle().map(({ name }) => name))];
-    for (const name of await lock(
-      session,
-      identity,
-      wanted.filter((unlocked) => !locks.has(unlocked)),
-    ))
-      locks.add(name);
-    const gained = await vacant(
-      session,
-      identity,
-      wanted.filter((name) => locks.has(name)),
-    );
-    const leads = new Set([...gained, ...[...this.#seats].filter(({ term }) => term).map(({ name }) => name)]);
-    const sentAt = performance.now();
+    const unlocked = wanted.filter((name) => !locks.has(name));
+    for (const name of await lock(session, identity, unlocked)) locks.add(name);
+    const locked = wanted.filter((name) => locks.has(name));
+    const gained = await vacant(session, identity, locked);
+    const leads = new Set([...gained, ...[...this.#candidacies].filter(({ term }) => term).map(({ name }) => name)]);
+    const sentAt = clock.monotonic();
     await renew(session, identity, [...leads], this.#details());
-    if (!tenure.holds()) return;
-    this.#renewed(tenure, sentAt);
+    if (!membership.holds()) return;
+    this.#renewed(membership, sentAt);
     this.#ctx.setCondition("database", undefined);
-    for (const seat of idle()) if (gained.includes(seat.name)) void this.#begin(seat, tenure);
+    for (const candidacy of idle()) if (gained.includes(candidacy.name)) void this.#begin(candidacy, membership);
     const needless = [...locks].filter((name) => !leads.has(name) && !wanted.includes(name));
     for (const name of needless) locks.delete(name);
     await unlock(session, identity, needless);
   }
 
-  async #begin(seat: Seat, tenure: Tenure): Promise<void> {
-    if (await seat.lead(tenure)) return;
-    seat.restsUntil = Math.max(seat.restsUntil, performance.now() + this.#identity.lease);
-    await seat.standDown(0);
+  async #begin(candidacy: Candidacy, membership: Membership): Promise<void> {
+    if (await candidacy.lead(membership)) return;
+    candidacy.retryAt = Math.max(candidacy.retryAt, clock.monotonic() + this.#identity.lease);
+    await candidacy.stepDown(0);
   }
 
-  #lose(tenure: Tenure | undefined, reason: string): void {
-    if (tenure !== this.#tenure) return;
-    this.#tenure = undefined;
+  #lose(membership: Membership | undefined, reason: string): void {
+    if (membership !== this.#membership) return;
+    this.#membership = undefined;
     if (!this.#closed)
       this.#ctx.setCondition("database", `This container is out of the cluster, and leads nothing: ${reason}`);
-    if (!tenure) return;
+    if (!membership) return;
     if (!this.#closed) this.#ctx.log.warn("This container has lost its place in the cluster: %s", reason);
-    clearTimeout(tenure.timer);
-    const graceMs = tenure.renewedAt + this.#identity.lease * ABANDON_AT - performance.now();
-    for (const seat of this.#seats) void seat.standDown(graceMs);
-    tenure.session.close();
+    membership.timer?.cancel();
+    const graceMs = membership.renewedAt + this.#identity.lease * ABANDON_AT - clock.monotonic();
+    for (const candidacy of this.#candidacies) void candidacy.stepDown(graceMs);
+    membership.session.close();
   }
 }

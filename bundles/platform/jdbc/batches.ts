@@ -1,5 +1,5 @@
 import type { RepeatedRow, Result, SqlError } from "./api.ts";
-import type { Lease } from "./pool.ts";
+import type { PooledConnection } from "./pooled-connection.ts";
 import { plainInsert, textOf } from "./sql-text.ts";
 
 export const MAX_ROWS_A_STATEMENT = 1000;
@@ -44,7 +44,7 @@ export function statementsOf(sql: string, rows: readonly (readonly unknown[])[])
   return statements;
 }
 
-function withRow(error: Partial<SqlError>, [, parameters, rows]: Statement, { driver }: Lease): unknown {
+function withRow(error: Partial<SqlError>, [, parameters, rows]: Statement, { driver }: PooledConnection): unknown {
   if (!rows || !/^2[23]/.test(error.sqlState ?? "")) return error;
   const { parameter, row = parameter && Math.ceil((parameter * rows.count) / parameters.length) } =
     driver.dialect.detailsOf?.(error.driverError) ?? {};
@@ -52,16 +52,16 @@ function withRow(error: Partial<SqlError>, [, parameters, rows]: Statement, { dr
 }
 
 /** Sends statements without waiting for each answer, and adds up their results. The first failure is the one that is thrown. */
-export async function pipeline(lease: Lease, statements: readonly Statement[]): Promise<Result> {
+export async function pipeline(pooled: PooledConnection, statements: readonly Statement[]): Promise<Result> {
   const results: Result[] = [];
   // Where a failure does not stop the statements behind it, they might run after the database has ended the transaction.
-  const window = lease.driver.dialect.savepoints ? MAX_IN_FLIGHT : 1;
+  const window = pooled.driver.dialect.savepoints ? MAX_IN_FLIGHT : 1;
   for (let start = 0; start < statements.length; start += window) {
     for (const outcome of await Promise.allSettled(
-      statements.slice(start, start + window).map(([sql, parameters, , shape]) => lease.run(sql, parameters, shape)),
+      statements.slice(start, start + window).map(([sql, parameters, , shape]) => pooled.run(sql, parameters, shape)),
     )) {
       if (outcome.status === "rejected")
-        throw withRow(outcome.reason as Partial<SqlError>, statements[results.length]!, lease);
+        throw withRow(outcome.reason as Partial<SqlError>, statements[results.length]!, pooled);
       results.push(outcome.value);
     }
   }

@@ -39,14 +39,14 @@ export class PooledDataSource implements DataSource {
       );
     }
     if (OPENS_TRANSACTION.test(sql))
-      return this.#pool.use((lease) => lease.run(sql, parameters).finally(() => lease.destroy()));
-    return this.#pool.use((lease) => lease.run(sql, parameters));
+      return this.#pool.use((pooled) => pooled.run(sql, parameters).finally(() => pooled.destroy()));
+    return this.#pool.use((pooled) => pooled.run(sql, parameters));
   }
 
   async batch(sql: string, rows: readonly (readonly unknown[])[]): Promise<Result> {
     if (rows.length === 0) return { rows: [], count: 0 };
     const statements = statementsOf(sql, rows);
-    if (statements.length === 1) return this.#pool.use((lease) => pipeline(lease, statements));
+    if (statements.length === 1) return this.#pool.use((pooled) => pipeline(pooled, statements));
     return this.transaction((transaction) => transaction.batch(sql, rows));
   }
 
@@ -75,20 +75,20 @@ export class PooledDataSource implements DataSource {
   }
 
   async *#streamByDriver(sql: string, parameters: readonly unknown[], size: number): AsyncGenerator<Row[], void> {
-    const lease = await this.#pool.acquire();
+    const pooled = await this.#pool.acquire();
     let finished = false;
     try {
       yield* (
-        lease.connection.stream?.(sql, parameters.map(toParameter), size) ?? [
-          (await lease.connection.query(sql, parameters.map(toParameter))).rows,
+        pooled.connection.stream?.(sql, parameters.map(toParameter), size) ?? [
+          (await pooled.connection.query(sql, parameters.map(toParameter))).rows,
         ]
       );
       finished = true;
     } catch (error) {
-      throw lease.failure(error);
+      throw pooled.failure(error);
     } finally {
-      if (finished) lease.release();
-      else lease.destroy();
+      if (finished) pooled.release();
+      else pooled.destroy();
     }
   }
 

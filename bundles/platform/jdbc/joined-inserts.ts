@@ -1,8 +1,9 @@
 // Group commit: plain inserts that different callers make in one turn of the event loop become one statement and one flush.
-import { isOutage } from "caravanserai/values";
+import { isOutage } from "caravanserai/internal";
 import type { Result } from "./api.ts";
 import { MAX_BYTES_A_STATEMENT, MAX_PARAMETERS, MAX_ROWS_A_STATEMENT, weightOf } from "./batches.ts";
-import type { Lease, Pool } from "./pool.ts";
+import type { Pool } from "./pool.ts";
+import type { PooledConnection } from "./pooled-connection.ts";
 import type { PlainInsert } from "./sql-text.ts";
 
 interface Member {
@@ -52,9 +53,9 @@ export class JoinedInserts {
   #dispatch(head: string, group: Group): void {
     const close = (): unknown => this.#open.get(head) === group && this.#open.delete(head);
     this.#pool
-      .use((lease) => {
+      .use((pooled) => {
         close();
-        return this.#send(lease, head, group.members);
+        return this.#send(pooled, head, group.members);
       })
       .catch((error: unknown) => {
         close();
@@ -63,18 +64,18 @@ export class JoinedInserts {
       });
   }
 
-  async #send(lease: Lease, head: string, members: readonly Member[]): Promise<void> {
+  async #send(pooled: PooledConnection, head: string, members: readonly Member[]): Promise<void> {
     const parameters: unknown[] = [];
     for (const member of members) for (const value of member.parameters) parameters.push(value);
     try {
       const rows = members.map(({ row }) => row);
       const shape = rows.every((row) => row === rows[0]) ? { head, row: rows[0]!, count: rows.length } : undefined;
-      const { count } = await lease.run(`${head} ${rows.join(",")}`, parameters, shape);
+      const { count } = await pooled.run(`${head} ${rows.join(",")}`, parameters, shape);
       for (const { resolve } of members) resolve({ rows: [], count: Math.min(count, 1) });
     } catch (error) {
       if (members.length === 1 || isOutage(error)) throw error;
       // Nothing was stored, so each is tried alone and only those at fault fail.
-      const tries = members.map((member) => lease.run(`${head} ${member.row}`, member.parameters));
+      const tries = members.map((member) => pooled.run(`${head} ${member.row}`, member.parameters));
       await Promise.allSettled(tries);
       for (const [index, { resolve }] of members.entries()) resolve(tries[index]!);
     }

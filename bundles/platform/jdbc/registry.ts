@@ -3,7 +3,8 @@ import { readOptions } from "caravanserai/internal";
 import { Dialect, type DataSource, type DataSources } from "./api.ts";
 import { PooledDataSource } from "./data-source.ts";
 import { embeddedBackup } from "./operations.ts";
-import { Pool, type Driver } from "./pool.ts";
+import { Pool } from "./pool.ts";
+import type { Driver } from "./pooled-connection.ts";
 import { normalUrl, OPTIONS, schemeOf, type Settings } from "./settings.ts";
 
 type Holder = Parameters<DataSources["open"]>[2];
@@ -73,7 +74,8 @@ export class Registry implements DataSources {
 
   #create(key: string, settings: Settings): Shared {
     const load = async (): Promise<Driver> => {
-      const dialect = (shared.dialect = this.#dialectFor(schemeOf(settings.url)));
+      const dialect = this.#dialectFor(schemeOf(settings.url));
+      shared.dialect = dialect;
       const ignored: string[] = [];
       const database = await dialect.open(settings, (option) => ignored.push(option));
       if (ignored.length > 0)

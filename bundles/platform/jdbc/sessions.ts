@@ -1,13 +1,14 @@
 // Statements that share one connection: a session's, or a transaction's.
-import { isOutage } from "caravanserai/values";
+import { isOutage, Mutex } from "caravanserai/internal";
 import type { DatabaseTransaction, Queryable, Result, Row, Session, SqlError } from "./api.ts";
 import { pipeline, statementsOf, type Statement } from "./batches.ts";
-import type { Lease, Pool } from "./pool.ts";
+import type { Pool } from "./pool.ts";
+import type { PooledConnection } from "./pooled-connection.ts";
 import { isQuery } from "./sql-text.ts";
 import { toParameter } from "./values.ts";
 
 export const ROWS_A_FETCH = 1000;
-const GUARD = "serai_statement";
+const SAVEPOINT = "serai_statement";
 const BEGIN: Statement = ["begin", []];
 const COMMIT: Statement = ["commit", []];
 
@@ -19,40 +20,40 @@ export async function* allAtOnce(
   yield (await from.query(sql, parameters)).rows;
 }
 
-export function sessionOn(lease: Lease): Session {
+export function sessionOn(pooled: PooledConnection): Session {
   const session: Session = {
-    lost: lease.lost.signal,
-    query: (sql, parameters) => lease.run(sql, parameters),
-    batch: (sql, rows) => pipeline(lease, statementsOf(sql, rows)),
+    lost: pooled.lost.signal,
+    query: (sql, parameters) => pooled.run(sql, parameters),
+    batch: (sql, rows) => pipeline(pooled, statementsOf(sql, rows)),
     stream: (sql, parameters) => allAtOnce(session, sql, parameters),
-    close: () => lease.destroy(),
+    close: () => pooled.destroy(),
   };
   return session;
 }
 
 export class PooledTransaction implements DatabaseTransaction {
   readonly #pool: Pool;
-  #lease: Lease | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  #pooled: PooledConnection | undefined;
+  readonly #mutex = new Mutex();
   #begun = false;
-  #guarded = false;
+  #hasSavepoint = false;
   #ended = false;
   /** Why the work so far is gone. */
-  #doom: unknown;
+  #rollbackCause: unknown;
   #cursors = 0;
-  readonly #last: Statement[] = [];
+  readonly #atCommit: Statement[] = [];
 
   constructor(pool: Pool) {
     this.#pool = pool;
   }
 
   query(sql: string, parameters?: readonly unknown[]): Promise<Result> {
-    return this.#inTurn(() => this.#attempt((lease) => lease.run(sql, parameters), false));
+    return this.#inTurn(() => this.#attempt((pooled) => pooled.run(sql, parameters), false));
   }
 
   batch(sql: string, rows: readonly (readonly unknown[])[]): Promise<Result> {
     const statements = statementsOf(sql, rows);
-    return this.#inTurn(() => this.#attempt((lease) => pipeline(lease, statements), statements.length > 1));
+    return this.#inTurn(() => this.#attempt((pooled) => pipeline(pooled, statements), statements.length > 1));
   }
 
   async *stream(sql: string, parameters?: readonly unknown[], size = ROWS_A_FETCH): AsyncGenerator<Row[], void> {
@@ -68,20 +69,18 @@ export class PooledTransaction implements DatabaseTransaction {
 
   atCommit(sql: string, parameters: readonly unknown[]): void {
     if (this.#ended) throw new Error("The transaction has ended.");
-    this.#last.push([sql, parameters.map(toParameter)]);
+    this.#atCommit.push([sql, parameters.map(toParameter)]);
   }
 
   commit(): Promise<void> {
     const committed = this.#inTurn(async () => {
       try {
-        if (this.#doom !== undefined) throw this.#doom;
-        if (!this.#begun && this.#last.length === 0) return;
-        // In a pipeline the commit follows a failure too, but there it only rolls back.
-        await pipeline((this.#lease ??= await this.#pool.acquire()), [
-          ...(this.#begun ? [] : [BEGIN]),
-          ...this.#last,
-          COMMIT,
-        ]);
+        if (this.#rollbackCause !== undefined) throw this.#rollbackCause;
+        if (!this.#begun && this.#atCommit.length === 0) return;
+        this.#pooled ??= await this.#pool.acquire();
+        const opening = this.#begun ? [] : [BEGIN];
+        // After a failure the pipelined COMMIT still runs, but then it only rolls back.
+        await pipeline(this.#pooled, [...opening, ...this.#atCommit, COMMIT]);
         this.#begun = false;
       } catch (error) {
         this.#begun = true;
@@ -97,53 +96,60 @@ export class PooledTransaction implements DatabaseTransaction {
   async rollback(): Promise<void> {
     if (this.#ended) return;
     this.#ended = true;
-    this.#doom ??= new Error("The transaction has been rolled back.");
+    this.#rollbackCause ??= new Error("The transaction has been rolled back.");
     // A statement that hangs must not hold up a drain. Hanging up rolls back too.
-    if (this.#lease?.running) this.#lease.destroy();
-    await this.#turn;
+    if (this.#pooled?.running) this.#pooled.destroy();
+    await this.#mutex.idle();
     await this.#release();
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
     if (this.#ended) return Promise.reject(new Error("The transaction has ended."));
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => undefined);
-    return result;
+    return this.#mutex.run(work);
   }
 
   /** Rolls back what is still open. */
   async #release(): Promise<void> {
-    const lease = this.#lease;
-    this.#lease = undefined;
-    if (this.#begun) await lease?.run("rollback").catch((error: unknown) => lease.destroy(error));
-    lease?.release();
+    const pooled = this.#pooled;
+    this.#pooled = undefined;
+    if (this.#begun) await pooled?.run("rollback").catch((error: unknown) => pooled.destroy(error));
+    pooled?.release();
   }
 
-  /** What must precede the work goes out with it, so it costs no round trip. */
-  async #attempt(work: (lease: Lease) => Promise<Result>, several: boolean): Promise<Result> {
-    if (this.#doom === undefined) this.#lease ??= await this.#pool.acquire();
-    if (this.#doom !== undefined) throw this.#doom;
-    const lease = this.#lease!;
-    const { savepoints = false } = lease.driver.dialect;
+  /** Runs `work` so that its failure undoes nothing else. `several` says that it is more than one statement. */
+  async #attempt(work: (pooled: PooledConnection) => Promise<Result>, several: boolean): Promise<Result> {
+    if (this.#rollbackCause === undefined) this.#pooled ??= await this.#pool.acquire();
+    if (this.#rollbackCause !== undefined) throw this.#rollbackCause;
+    const pooled = this.#pooled!;
     const first = !this.#begun;
-    const guarded = !first && (savepoints || several);
-    const opening = first
-      ? "begin"
-      : guarded
-        ? `${this.#guarded && savepoints ? `release ${GUARD}; ` : ""}savepoint ${GUARD}`
-        : undefined;
-    this.#begun = true;
-    this.#guarded ||= guarded;
-    const [opened, done] = await Promise.allSettled([opening && lease.run(opening), work(lease)]);
-    if (opened.status === "rejected") throw (this.#doom = opened.reason);
+    const { opening, undo } = this.#guardFor(pooled.driver.dialect.savepoints ?? false, several);
+    // The opening goes out with the work, so it costs no round trip.
+    const [opened, done] = await Promise.allSettled([opening && pooled.run(opening), work(pooled)]);
+    if (opened.status === "rejected") throw this.#markRolledBack(opened.reason);
     if (done.status === "fulfilled") return done.value;
     const error: unknown = done.reason;
     // After a deadlock the database may have undone the whole transaction.
-    if (isOutage(error) || (!first && (error as Partial<SqlError>).sqlState?.startsWith("40")))
-      throw (this.#doom = error);
-    this.#begun = !first;
-    if (first || guarded)
-      await lease.run(first ? "rollback" : `rollback to ${GUARD}`).catch((failure: unknown) => (this.#doom = failure));
+    const deadlocked = !first && (error as Partial<SqlError>).sqlState?.startsWith("40");
+    if (isOutage(error) || deadlocked) throw this.#markRolledBack(error);
+    if (first) this.#begun = false;
+    if (undo) await pooled.run(undo).catch((failure: unknown) => this.#markRolledBack(failure));
     throw error;
+  }
+
+  /** The statement that goes before the next work, and the one that undoes that work alone. */
+  #guardFor(needsSavepoints: boolean, several: boolean): { readonly opening?: string; readonly undo?: string } {
+    if (!this.#begun) {
+      this.#begun = true;
+      return { opening: "begin", undo: "rollback" };
+    }
+    if (!needsSavepoints && !several) return {};
+    const release = this.#hasSavepoint && needsSavepoints ? `release ${SAVEPOINT}; ` : "";
+    this.#hasSavepoint = true;
+    return { opening: `${release}savepoint ${SAVEPOINT}`, undo: `rollback to ${SAVEPOINT}` };
+  }
+
+  #markRolledBack(cause: unknown): unknown {
+    this.#rollbackCause = cause;
+    return cause;
   }
 }

@@ -1,24 +1,28 @@
 // A server that is frozen or cut off closes no connection, so its statements would wait for many minutes.
-import type { Lease } from "./pool.ts";
+import { clock } from "caravanserai/internal";
+import type { PooledConnection } from "./pooled-connection.ts";
 
 const NO_ROUTE = new Set(["EHOSTUNREACH", "ENETUNREACH"]);
 
 /** Tells a slow statement from a silent server by trying one more connection, and hangs up on the latter. */
-export async function hangUpIfSilent(leases: Iterable<Lease>, patience: number): Promise<void> {
-  const began = Date.now();
-  const stuck = [...leases].filter(
-    ({ running, heardAt, driver }) => running > 0 && began - heardAt > patience && !driver.database.single,
+export async function hangUpIfSilent(connections: Iterable<PooledConnection>, patienceMs: number): Promise<void> {
+  const began = clock.monotonic();
+  const waiting = [...connections].filter(
+    ({ running, silentSince }) => running > 0 && began - silentSince > patienceMs,
   );
-  if (stuck.length === 0) return;
+  const database = waiting[0]?.driver.database;
+  if (!database || database.single) return;
+  let silent = false;
   try {
-    await (await stuck[0]!.driver.database.connect(() => undefined)).close();
-    for (const lease of stuck) lease.heardAt = Date.now();
+    const probe = await database.connect(() => undefined);
+    await probe.close();
   } catch (error) {
-    // A refusal is an answer.
-    const silent = Date.now() - began > patience * 0.9 || NO_ROUTE.has((error as NodeJS.ErrnoException).code ?? "");
-    for (const lease of stuck.filter(({ heardAt }) => heardAt < began)) {
-      if (silent) lease.destroy(new Error("it has stopped answering"));
-      else lease.heardAt = Date.now();
-    }
+    // A server that refuses the connection has answered.
+    const timedOut = clock.monotonic() - began > patienceMs * 0.9;
+    silent = timedOut || NO_ROUTE.has((error as NodeJS.ErrnoException).code ?? "");
+  }
+  for (const pooled of waiting) {
+    if (silent && pooled.silentSince < began) pooled.destroy(new Error("it has stopped answering"));
+    else pooled.silentSince = clock.monotonic();
   }
 }

@@ -30,10 +30,8 @@ describe("three containers on RabbitMQ and PostgreSQL", () => {
 
   it(`store each of ${TOTAL} messages once, through a kill, a restart of the broker and a rolling redeploy`, async function () {
     this.timeout(3 * PATIENCE_MS);
-    await Promise.all([
-      startPostgres().then((started) => (postgres = started)),
-      startRabbitMq().then((started) => (rabbit = started)),
-    ]);
+    postgres = await startPostgres();
+    rabbit = await startRabbitMq();
     // No key, so that nothing but the route keeps a duplicate out.
     await postgres.query("create table orders (n int, node text, revision int)");
     const etc = (name) => ({ ...clusterEtc(name, postgres.url, "10s"), "jms.cfg": `brokerURL = ${rabbit.url}\n` });
