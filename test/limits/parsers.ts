@@ -1,6 +1,6 @@
 // Every reader of text that we wrote: the `pieces` that its syntax is made of, and `frames` in which to put them, at the "…".
 import * as yaml from "yaml";
-import { compileSelector } from "../../bundles/broker/activemq-broker/selector/index.ts";
+import { compileSelector } from "../../bundles/libraries/messages/selector/index.ts";
 import { placed } from "../../bundles/engine/camel-core/compile/build.ts";
 import { fillPlaceholders } from "../../bundles/engine/camel-core/placeholders.ts";
 import { compilePredicate } from "../../bundles/engine/camel-core/simple/predicate.ts";

@@ -1,4 +1,4 @@
-import type { Value } from "caravanserai/activemq-broker";
+import type { Value } from "caravanserai/messages";
 
 export type Table = ReadonlyMap<string, Value>;
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import type { Value } from "caravanserai/activemq-broker";
+import type { Value } from "caravanserai/messages";
 import { METHODS, PROPERTIES, type FieldType, type Method, type Properties, type Table } from "./methods.ts";
 import { invalidFrame, refusal } from "./replies.ts";
 

@@ -1,4 +1,4 @@
-import { valueText, valueType, type TypedNumber, type Value } from "caravanserai/activemq-broker";
+import { valueText, valueType, type TypedNumber, type Value } from "caravanserai/messages";
 import {
   METHODS,
   PROPERTIES,

@@ -2,7 +2,7 @@ import { isAscii, isUtf8 } from "node:buffer";
 import { deflateSync, inflateSync } from "node:zlib";
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { bodyText, NO_BODY, type Body } from "caravanserai/activemq-broker";
+import { bodyText, NO_BODY, type Body } from "caravanserai/messages";
 import { Reader } from "./reader.ts";
 import type { WireMessage } from "./structures.ts";
 import { decodeMap, decodeStream, encodeMap, encodeStream } from "./values.ts";

@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import type { Value } from "caravanserai/activemq-broker";
+import type { Value } from "caravanserai/messages";
 import { readFrame, writeFrame } from "./codec.ts";
 import { malformed } from "./reader.ts";
 import { NEWEST_VERSION, OLDEST_VERSION, type Command, type Structure } from "./structures.ts";

@@ -7,7 +7,7 @@ import {
   type Destination,
   type Message,
   type Value,
-} from "caravanserai/activemq-broker";
+} from "caravanserai/messages";
 import { compress, decodeBody, encodeBody, TYPE_OF_BODY } from "./bodies.ts";
 import type { Structure, WireDestination, WireMessage } from "./structures.ts";
 import { decodeMap, encodeMap } from "./values.ts";

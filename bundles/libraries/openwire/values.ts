@@ -1,5 +1,5 @@
 // Tagged Java values: message properties, the options of a greeting, and the bodies of map and stream messages.
-import { valueType, type TypedNumber, type Value } from "caravanserai/activemq-broker";
+import { valueType, type TypedNumber, type Value } from "caravanserai/messages";
 import { malformed, Reader } from "./reader.ts";
 import { Writer } from "./writer.ts";
 

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { createMessage } from "../../../bundles/broker/activemq-broker/api/message.ts";
+import { createMessage } from "../../../bundles/libraries/messages/message.ts";
 import { clientOf } from "../../bundles/broker/activemq-broker/support.ts";
 import { startBroker } from "../../support/broker.ts";
 import { makeCertificate } from "../../support/certificates.ts";

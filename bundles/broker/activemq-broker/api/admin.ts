@@ -1,5 +1,4 @@
-import type { Destination } from "./destination.ts";
-import type { Message } from "./message.ts";
+import type { Destination, Message } from "caravanserai/messages";
 import type { Filter } from "./session.ts";
 
 /** A queue's own settings. They are stored with it and go before the configuration's policy. */

@@ -1,5 +1,5 @@
 import type { Place } from "caravanserai";
-import type { Destination } from "./destination.ts";
+import type { Destination } from "caravanserai/messages";
 
 export type Protocol = "openwire" | "stomp" | "mqtt" | "amqp" | "sqs";
 

@@ -1,9 +1,8 @@
 import { serviceKey, type Problem, type ServiceKey } from "caravanserai";
 import type { DurableMap } from "caravanserai/journal";
+import type { Destination, Message, SubscriptionName } from "caravanserai/messages";
 import type { BrokerAdmin } from "./admin.ts";
 import type { BrokerConfiguration } from "./configuration.ts";
-import type { Destination } from "./destination.ts";
-import type { Message } from "./message.ts";
 
 /** The one API behind every protocol and the `jms:` component. What it refuses is thrown, or called back, as a `Problem`. */
 export interface Broker {
@@ -135,14 +134,6 @@ export interface Filter {
   readonly hideDollar?: boolean;
   /** The protocol's own, such as a QoS. It is stored with a durable subscription. */
   readonly data?: unknown;
-}
-
-export interface SubscriptionName {
-  readonly name: string;
-  /** It outlives its consumers and the process. */
-  readonly durable: boolean;
-  /** Several consumers split its messages, and the name is broker-wide rather than the client id's. */
-  readonly shared?: boolean;
 }
 
 export interface ConsumerOptions extends Omit<Partial<Filter>, "destination"> {

@@ -1,5 +1,5 @@
 import { command, flag, integer, Problem, text, type Command } from "caravanserai";
-import { formatDestination } from "../api/destination.ts";
+import { formatDestination } from "caravanserai/messages";
 import type { Core } from "../core/core.ts";
 import { DEAD_LETTER_QUEUE } from "../core/settings.ts";
 import { CHOICE } from "./messages.ts";

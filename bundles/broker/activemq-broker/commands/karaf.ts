@@ -1,5 +1,5 @@
 import { command, flag, Problem, text, type Command, type Option, type Options } from "caravanserai";
-import { isWildcard } from "../api/destination.ts";
+import { isWildcard } from "caravanserai/messages";
 import type { Core } from "../core/core.ts";
 
 /** The names that Karaf's and ServiceMix's connection factories usually have. */

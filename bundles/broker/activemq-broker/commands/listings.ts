@@ -1,6 +1,6 @@
 import { choice, command, flag, text, type Command } from "caravanserai";
+import { formatDestination, isQueue, matchesName } from "caravanserai/messages";
 import type { DestinationInfo } from "../api/admin.ts";
-import { formatDestination, isQueue, matchesName } from "../api/destination.ts";
 import type { Core } from "../core/core.ts";
 import { DEAD_LETTER_QUEUE } from "../core/settings.ts";
 import { queueArgument, queueName } from "./names.ts";

@@ -4,23 +4,23 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, duration, flag, integer, list, Problem, text, type Command, type Invocation } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import { parseJson } from "caravanserai/json";
-import { formatDestination } from "../api/destination.ts";
 import {
   bodyText,
+  compileSelector,
+  converted,
   createMessage,
+  formatDestination,
   isTextType,
   plainValue,
   valueText,
+  weigh,
   type Body,
   type Message,
   type Value,
-} from "../api/message.ts";
+} from "caravanserai/messages";
 import { failuresOf } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
-import { weigh } from "../core/codec.ts";
 import type { Core } from "../core/core.ts";
-import { compileSelector } from "../selector/index.ts";
-import { converted } from "../selector/operations.ts";
 import { queueArgument, queueName, readDestination } from "./names.ts";
 
 const SHOWN_BODY_LENGTH = 2000;

@@ -1,5 +1,5 @@
 import { Problem, text } from "caravanserai";
-import { parseDestination, queue, type Destination } from "../api/destination.ts";
+import { parseDestination, queue, type Destination } from "caravanserai/messages";
 import type { Core } from "../core/core.ts";
 
 /** As routes and STOMP clients write the kind. Taken for part of a name, it would make a queue that nobody reads. */

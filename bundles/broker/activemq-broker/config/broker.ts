@@ -1,4 +1,5 @@
 import { duration, flag, integer, size, text, type Home } from "caravanserai";
+import { compileSelector } from "caravanserai/messages";
 import {
   DEFAULT_SETTINGS,
   type BrokerSettings,
@@ -6,7 +7,6 @@ import {
   type Limits,
   type VirtualTopic,
 } from "../core/settings.ts";
-import { compileSelector } from "../selector/index.ts";
 import { readAuthentication, readAuthorization, readConnectors, readSslContext } from "./access.ts";
 import { destinationsOf, membersOf, readPolicies, readRedeliveries, SCOPE } from "./policies.ts";
 import type { Tag } from "./tag.ts";

@@ -1,5 +1,5 @@
 import { decimal, duration, flag, integer, size, text } from "caravanserai";
-import { parseDestination, type Destination } from "../api/destination.ts";
+import { parseDestination, type Destination } from "caravanserai/messages";
 import {
   DEAD_LETTER_QUEUE,
   DEFAULT_POLICY,

@@ -1,5 +1,16 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Problem } from "caravanserai";
+import {
+  compileSelector,
+  createMessage,
+  formatDestination,
+  isQueue,
+  isTemporary,
+  isWildcard,
+  topic,
+  type Destination,
+  type Message,
+} from "caravanserai/messages";
 import type {
   BrokerAdmin,
   BrokerUsage,
@@ -10,9 +21,6 @@ import type {
   ScheduledInfo,
   SubscriptionInfo,
 } from "../api/admin.ts";
-import { formatDestination, isQueue, isTemporary, isWildcard, topic, type Destination } from "../api/destination.ts";
-import { createMessage, type Message } from "../api/message.ts";
-import { compileSelector } from "../selector/index.ts";
 import { IN_FLIGHT, type Entry } from "./entry.ts";
 import { inspect } from "./browse.ts";
 import type { Core } from "./core.ts";

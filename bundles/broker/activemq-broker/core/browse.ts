@@ -1,7 +1,5 @@
 import { Problem } from "caravanserai";
-import { formatDestination, isQueue, type Destination } from "../api/destination.ts";
-import type { Message } from "../api/message.ts";
-import type { Selector } from "../selector/index.ts";
+import { formatDestination, isQueue, type Destination, type Message, type Selector } from "caravanserai/messages";
 import { failuresOf, type Entry } from "./entry.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";

@@ -1,6 +1,5 @@
 import { Problem } from "caravanserai";
-import { formatDestination, isTemporary, type Destination } from "../api/destination.ts";
-import type { Message } from "../api/message.ts";
+import { compileSelector, formatDestination, isTemporary, type Destination, type Message } from "caravanserai/messages";
 import {
   RIGHT_VERBS,
   type Confirm,
@@ -11,7 +10,6 @@ import {
   type Right,
   type Transaction,
 } from "../api/session.ts";
-import { compileSelector } from "../selector/index.ts";
 import { browse } from "./browse.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";

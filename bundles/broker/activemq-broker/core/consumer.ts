@@ -1,8 +1,7 @@
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import type { Destination } from "../api/destination.ts";
+import type { Destination, Selector } from "caravanserai/messages";
 import type { Consumer, ConsumerOptions, Delivery, Filter, Transaction } from "../api/session.ts";
-import type { Selector } from "../selector/index.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import type { QueueDelivery } from "./delivery.ts";

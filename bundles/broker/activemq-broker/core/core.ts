@@ -1,7 +1,7 @@
 import { Problem, type Logger, type Workload } from "caravanserai";
 import type { DurableMap, Store } from "caravanserai/journal";
+import type { Destination } from "caravanserai/messages";
 import type { BrokerConfiguration } from "../api/configuration.ts";
-import type { Destination } from "../api/destination.ts";
 import type {
   Broker,
   Confirm,

@@ -1,6 +1,12 @@
 import { explain } from "caravanserai/internal";
-import { formatDestination, parseDestination, type Destination } from "../api/destination.ts";
-import { createMessage, type Message, type Value } from "../api/message.ts";
+import {
+  createMessage,
+  formatDestination,
+  parseDestination,
+  type Destination,
+  type Message,
+  type Value,
+} from "caravanserai/messages";
 import type { DeadLetterListener, DeadLetterReason, DeadLetterRouter } from "../api/session.ts";
 import type { Entry } from "./entry.ts";
 import type { Core } from "./core.ts";

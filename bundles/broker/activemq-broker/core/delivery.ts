@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import { createMessage, NO_BODY, type Body, type Message } from "../api/message.ts";
+import { createMessage, NO_BODY, type Body, type Message } from "caravanserai/messages";
 import type { Delivery, Filter, ReleaseOptions, Transaction } from "../api/session.ts";
 import {
   DELIVERED,

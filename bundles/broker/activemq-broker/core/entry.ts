@@ -1,4 +1,4 @@
-import type { Message } from "../api/message.ts";
+import type { Message } from "caravanserai/messages";
 
 export const READY = 0;
 export const IN_FLIGHT = 1;

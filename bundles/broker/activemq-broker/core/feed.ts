@@ -1,5 +1,4 @@
-import type { Message } from "../api/message.ts";
-import type { Selector } from "../selector/index.ts";
+import type { Message, Selector } from "caravanserai/messages";
 import { DELAYED, failuresOf, READY, SET_ASIDE, type Entry } from "./entry.ts";
 import type { Alarm } from "./clock.ts";
 import type { QueueConsumer } from "./consumer.ts";

@@ -1,4 +1,4 @@
-import type { Message } from "../api/message.ts";
+import type { Message } from "caravanserai/messages";
 import type { Core } from "./core.ts";
 import { Fifo } from "caravanserai/internal";
 import { NameMap } from "./name-map.ts";

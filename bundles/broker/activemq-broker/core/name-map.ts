@@ -1,4 +1,4 @@
-import { isWildcard } from "../api/destination.ts";
+import { isWildcard } from "caravanserai/messages";
 
 class Node {
   children: Map<string, Node> | undefined;

@@ -1,9 +1,7 @@
 import { isProblem, Problem } from "caravanserai";
 import { explain, messageOf, Fifo } from "caravanserai/internal";
-import { formatDestination } from "../api/destination.ts";
-import type { Message } from "../api/message.ts";
+import { formatDestination, weigh, type Message } from "caravanserai/messages";
 import type { Confirm, ConnectionOptions } from "../api/session.ts";
-import { weigh } from "./codec.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import type { QueueDelivery } from "./delivery.ts";

@@ -1,7 +1,6 @@
 import { Problem } from "caravanserai";
-import { createMessage, type Message } from "../api/message.ts";
+import { bodySizeOf, createMessage, weigh, type Message } from "caravanserai/messages";
 import type { Entry } from "./entry.ts";
-import { bodySizeOf, weigh } from "./codec.ts";
 import type { Core } from "./core.ts";
 import type { Queue } from "./queue.ts";
 import { SHARED_BODY_TAG } from "./storage.ts";

@@ -1,7 +1,5 @@
+import type { Destination, Message, Selector } from "caravanserai/messages";
 import type { QueueSettings } from "../api/admin.ts";
-import type { Destination } from "../api/destination.ts";
-import type { Message } from "../api/message.ts";
-import type { Selector } from "../selector/index.ts";
 import { DELAYED, GONE, IN_FLIGHT, PRIORITY_BITS, READY, SPILLED, type Entry } from "./entry.ts";
 import type { Alarm } from "./clock.ts";
 import type { Core } from "./core.ts";

@@ -1,9 +1,8 @@
 import { Problem } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
+import { compileSelector, isWildcard, matchesName, queue as queueNamed, type Selector } from "caravanserai/messages";
 import type { QueueSettings } from "../api/admin.ts";
-import { isWildcard, matchesName, queue as queueNamed } from "../api/destination.ts";
-import { compileSelector, type Selector } from "../selector/index.ts";
 import type { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";
 import { Queue } from "./queue.ts";

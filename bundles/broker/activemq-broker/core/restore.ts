@@ -1,6 +1,6 @@
 import { Problem } from "caravanserai";
 import type { Store } from "caravanserai/journal";
-import { bodySizeOf } from "./codec.ts";
+import { bodySizeOf } from "caravanserai/messages";
 import type { Core } from "./core.ts";
 import type { Entry } from "./entry.ts";
 import type { Queue } from "./queue.ts";

@@ -1,6 +1,12 @@
 import { Problem } from "caravanserai";
-import { formatDestination, isWildcard, matchesName, type Destination } from "../api/destination.ts";
-import { createMessage, type Message } from "../api/message.ts";
+import {
+  createMessage,
+  formatDestination,
+  isWildcard,
+  matchesName,
+  type Destination,
+  type Message,
+} from "caravanserai/messages";
 import type { TopicBinder } from "../api/session.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";

@@ -1,9 +1,15 @@
 import { Problem } from "caravanserai";
 import { explain, messageOf } from "caravanserai/internal";
 import type { Cron } from "croner";
+import {
+  createMessage,
+  formatDestination,
+  valueText,
+  type Destination,
+  type Message,
+  type Value,
+} from "caravanserai/messages";
 import type { ScheduledInfo } from "../api/admin.ts";
-import { formatDestination, type Destination } from "../api/destination.ts";
-import { createMessage, valueText, type Message, type Value } from "../api/message.ts";
 import type { Alarm } from "./clock.ts";
 import type { Core } from "./core.ts";
 import type { Plan } from "./plan.ts";

@@ -1,6 +1,5 @@
+import { matchesName, type Destination, type Selector } from "caravanserai/messages";
 import type { BrokerConfiguration } from "../api/configuration.ts";
-import { matchesName, type Destination } from "../api/destination.ts";
-import type { Selector } from "../selector/index.ts";
 
 export interface Redelivery {
   /** -1 is for ever. */

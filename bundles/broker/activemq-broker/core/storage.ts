@@ -1,8 +1,7 @@
 import { isProblem } from "caravanserai";
 import type { Store } from "caravanserai/journal";
-import type { Message } from "../api/message.ts";
+import { bodySizeOf, decodeMessage, MessageEncoder, storedExpiration, type Message } from "caravanserai/messages";
 import { EXPIRES, newEntry, REFERENCE, SPILLED, type Entry } from "./entry.ts";
-import { bodySizeOf, decodeMessage, MessageEncoder, storedExpiration } from "./codec.ts";
 
 /** The journal's tags. Each durable queue and subscription has one of its own, from `FIRST_QUEUE_TAG`. */
 export const SHARED_BODY_TAG = 1;

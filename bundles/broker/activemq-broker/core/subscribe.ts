@@ -1,7 +1,6 @@
 import { Problem } from "caravanserai";
-import { formatDestination, isQueue, type Destination } from "../api/destination.ts";
+import { compileSelector, formatDestination, isQueue, type Destination } from "caravanserai/messages";
 import type { ConsumerOptions, Filter } from "../api/session.ts";
-import { compileSelector } from "../selector/index.ts";
 import type { BrokerConnection } from "./connection.ts";
 import { QueueConsumer } from "./consumer.ts";
 import type { Core } from "./core.ts";

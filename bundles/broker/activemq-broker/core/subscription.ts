@@ -1,11 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import { isProblem, Problem } from "caravanserai";
-import { formatDestination, isQueue, matchesName, topic, type Destination } from "../api/destination.ts";
-import type { Message } from "../api/message.ts";
-import type { Filter, SubscriptionName } from "../api/session.ts";
-import { compileSelector, type Selector } from "../selector/index.ts";
+import {
+  compileSelector,
+  formatDestination,
+  isQueue,
+  matchesName,
+  topic,
+  weigh,
+  type Destination,
+  type Message,
+  type Selector,
+  type SubscriptionName,
+} from "caravanserai/messages";
+import type { Filter } from "../api/session.ts";
 import { RETAINED, type Entry } from "./entry.ts";
-import { weigh } from "./codec.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import { Queue } from "./queue.ts";

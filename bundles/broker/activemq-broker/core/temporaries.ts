@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import { formatDestination, type Destination } from "../api/destination.ts";
+import { formatDestination, type Destination } from "caravanserai/messages";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import { Queue } from "./queue.ts";

@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import type { DurableMap } from "caravanserai/journal";
-import type { Destination } from "../api/destination.ts";
-import type { Filter, SubscriptionName } from "../api/session.ts";
+import type { Destination, SubscriptionName } from "caravanserai/messages";
+import type { Filter } from "../api/session.ts";
 import type { Core } from "./core.ts";
 import { History } from "./history.ts";
 import { PatternTree } from "./pattern-tree.ts";

@@ -1,7 +1,6 @@
 import { Problem } from "caravanserai";
-import type { Message } from "../api/message.ts";
+import { weigh, type Message } from "caravanserai/messages";
 import type { Confirm, Transaction } from "../api/session.ts";
-import { weigh } from "./codec.ts";
 import type { BrokerConnection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import type { QueueDelivery } from "./delivery.ts";

@@ -1,4 +1,4 @@
-import { isWildcard, matchesName } from "../api/destination.ts";
+import { isWildcard, matchesName } from "caravanserai/messages";
 import { PatternTree } from "./pattern-tree.ts";
 import type { Queue } from "./queue.ts";
 import type { VirtualTopic } from "./settings.ts";

@@ -4,8 +4,8 @@
 import { writeSync } from "node:fs";
 import { Core } from "../../../../bundles/broker/activemq-broker/core/core.ts";
 import { DEFAULT_SETTINGS } from "../../../../bundles/broker/activemq-broker/core/settings.ts";
-import { parseDestination } from "../../../../bundles/broker/activemq-broker/api/destination.ts";
-import { bodyText, createMessage } from "../../../../bundles/broker/activemq-broker/api/message.ts";
+import { parseDestination } from "../../../../bundles/libraries/messages/destination.ts";
+import { bodyText, createMessage } from "../../../../bundles/libraries/messages/message.ts";
 import { openJournal } from "../../platform/journal/support.ts";
 
 const BACKLOG = 300;

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { queue } from "../../../../bundles/broker/activemq-broker/api/destination.ts";
+import { queue } from "../../../../bundles/libraries/messages/destination.ts";
 import { Core } from "../../../../bundles/broker/activemq-broker/core/core.ts";
 import { DEFAULT_REDELIVERY, DEFAULT_SETTINGS } from "../../../../bundles/broker/activemq-broker/core/settings.ts";
 import { temporaryFolder } from "../../../support/index.ts";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { matchesName } from "../../../../bundles/broker/activemq-broker/api/destination.ts";
+import { matchesName } from "../../../../bundles/libraries/messages/destination.ts";
 import { NameMap } from "../../../../bundles/broker/activemq-broker/core/name-map.ts";
 
 const dotted = (...segments) =>

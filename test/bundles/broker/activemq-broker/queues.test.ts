@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { queue } from "../../../../bundles/broker/activemq-broker/api/destination.ts";
-import { createMessage } from "../../../../bundles/broker/activemq-broker/api/message.ts";
+import { queue } from "../../../../bundles/libraries/messages/destination.ts";
+import { createMessage } from "../../../../bundles/libraries/messages/message.ts";
 import { rejection, until } from "../../../support/index.ts";
 import {
   brokerXml,

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
-import { parseDestination } from "../../../../bundles/broker/activemq-broker/api/destination.ts";
-import { bodyText, createMessage } from "../../../../bundles/broker/activemq-broker/api/message.ts";
+import { parseDestination } from "../../../../bundles/libraries/messages/destination.ts";
+import { bodyText, createMessage } from "../../../../bundles/libraries/messages/message.ts";
 import { temporaryFolder, until } from "../../../support/index.ts";
 
 export const brokerXml = (inside = "", attributes = "") =>

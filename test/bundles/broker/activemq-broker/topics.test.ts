@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { topic } from "../../../../bundles/broker/activemq-broker/api/destination.ts";
+import { topic } from "../../../../bundles/libraries/messages/destination.ts";
 import { until } from "../../../support/index.ts";
 import { brokerXml, policies, range, startBroker, stopBrokers, virtual } from "./support.ts";
 

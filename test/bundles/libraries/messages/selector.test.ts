@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import fc from "fast-check";
-import { compileSelector } from "../../../../bundles/broker/activemq-broker/selector/index.ts";
-import { message } from "./support.ts";
+import { compileSelector } from "../../../../bundles/libraries/messages/selector/index.ts";
+import { message } from "../../broker/activemq-broker/support.ts";
 
 function outcome(selector, properties = {}, headers = {}, convert = false) {
   const {

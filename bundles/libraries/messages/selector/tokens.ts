@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import type { Value } from "../api/message.ts";
+import type { Value } from "../message.ts";
 
 export interface Token {
   readonly kind: "name" | "keyword" | "symbol" | "string" | "number" | "end";

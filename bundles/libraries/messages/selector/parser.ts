@@ -1,4 +1,4 @@
-import type { Value } from "../api/message.ts";
+import type { Value } from "../message.ts";
 import {
   calculate,
   compare,

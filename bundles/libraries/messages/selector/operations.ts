@@ -1,6 +1,6 @@
 // What the operators do to values, by JMS's rules. `null` is SQL's unknown.
-import { formatDestination } from "../api/destination.ts";
-import type { Message, TypedNumber, Value } from "../api/message.ts";
+import { formatDestination } from "../destination.ts";
+import type { Message, TypedNumber, Value } from "../message.ts";
 
 export type Evaluate = (message: Message, failures: number) => Value;
 export type Comparator = "=" | "<>" | "<" | "<=" | ">" | ">=";

@@ -1,16 +1,8 @@
 // A message as the journal holds it; docs/journal.md describes the format.
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { DESTINATION_KINDS, type Destination } from "../api/destination.ts";
-import {
-  NO_BODY,
-  NO_PROPERTIES,
-  valueType,
-  type Body,
-  type Message,
-  type TypedNumber,
-  type Value,
-} from "../api/message.ts";
+import { DESTINATION_KINDS, type Destination } from "./destination.ts";
+import { NO_BODY, NO_PROPERTIES, valueType, type Body, type Message, type TypedNumber, type Value } from "./message.ts";
 
 const VERSION = 1;
 const SLAB_BYTES = 64 << 10;

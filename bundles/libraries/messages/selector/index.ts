@@ -1,4 +1,4 @@
-import type { Message } from "../api/message.ts";
+import type { Message } from "../message.ts";
 import { SelectorParser } from "./parser.ts";
 import { selectorProblem } from "./tokens.ts";
 

@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { composite, queue, topic } from "../../../../bundles/broker/activemq-broker/api/destination.ts";
-import { createMessage } from "../../../../bundles/broker/activemq-broker/api/message.ts";
-import { decodeMessage, MessageEncoder } from "../../../../bundles/broker/activemq-broker/core/codec.ts";
+import { composite, queue, topic } from "../../../../bundles/libraries/messages/destination.ts";
+import { createMessage } from "../../../../bundles/libraries/messages/message.ts";
+import { decodeMessage, MessageEncoder } from "../../../../bundles/libraries/messages/codec.ts";
 
 const text = fc.string({ unit: "grapheme", maxLength: 8 });
 const bytes = fc

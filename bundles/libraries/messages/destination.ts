@@ -12,6 +12,14 @@ export interface Destination {
   readonly members?: readonly Destination[];
 }
 
+export interface SubscriptionName {
+  readonly name: string;
+  /** It outlives its consumers and the process. */
+  readonly durable: boolean;
+  /** Several consumers split its messages, and the name is broker-wide rather than the client id's. */
+  readonly shared?: boolean;
+}
+
 export function queue(name: string): Destination {
   return { kind: "queue", name };
 }
