@@ -20,6 +20,7 @@ import { finishFileChanges } from "./home/file-changes.ts";
 import { furnishHome, makeHome } from "./home/layout.ts";
 import { claimHome, type HomeLock } from "./home/lock.ts";
 import type { CheckedFile, ContainerOptions, Kernel } from "./kernel-api.ts";
+import { budget, connectionCap } from "./internal/index.ts";
 import { handleCrash } from "./lifecycle/crashes.ts";
 import { Runtime } from "./lifecycle/runtime.ts";
 import { settle } from "./lifecycle/starting.ts";
@@ -201,7 +202,13 @@ class ContainerKernel implements Kernel {
         onError(problem);
       };
     await config.watch(logConfig, (values) => runtime.logs.configure(values)).catch(refuse("log"));
-    await config.watch(containerConfig, (settings) => (runtime.settings = settings)).catch(refuse("serai"));
+    await config
+      .watch(containerConfig, (settings) => {
+        runtime.settings = settings;
+        budget.setLimit(settings.memoryBudget);
+        connectionCap.setLimit(settings.maxConnections);
+      })
+      .catch(refuse("serai"));
     await config
       .watch(featuresConfig, () => {
         if (runtime.admits !== "none") void this.#features.followBootConfig();

@@ -24,6 +24,13 @@ export const containerConfig = configuration({
       default: "3s",
       doc: "A bundle that holds the thread this long is named in the log. 0 turns the watch off.",
     }),
+    memoryBudget: size({
+      doc: "The most bytes of messages in memory: bodies being read, work in flight and queues. An eighth of the heap's limit by default.",
+    }),
+    maxConnections: integer({
+      min: 1,
+      doc: "The most connections that HTTP and the broker accept together. Three quarters of the limit on open files by default.",
+    }),
     maxBundleSize: size({ default: "512mb", doc: "The most that one bundle may hold, unpacked." }),
     maxBundleFiles: integer({ default: 50_000, min: 1, doc: "The most files that one bundle may hold." }),
     traceErrors: flag({

@@ -1,5 +1,6 @@
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { metricsOf, type BundleContext, type Metric } from "caravanserai";
+import { budget, connectionCap } from "caravanserai/internal";
 import { faultsOf } from "./readiness.ts";
 
 const STATES = ["Installed", "Resolved", "Starting", "Active", "Stopping", "Waiting", "Failure"];
@@ -16,6 +17,16 @@ export function containerMetrics({ container }: BundleContext): Metric[] {
     ...metricsOf([undefined], () => undefined, {
       serai_ready: ["1 while all that should run does.", () => Number(faultsOf(container, bundles).length === 0)],
       serai_deploy_files_not_running: ["Files in deploy/ whose present content waits or was refused.", () => refused],
+    }),
+    ...metricsOf([undefined], () => undefined, {
+      serai_memory_budget_bytes: ["The most bytes of messages in memory.", () => budget.limit],
+      serai_connections: ["Connections accepted by HTTP and the broker.", () => connectionCap.open],
+      serai_connections_limit: ["The most that are accepted.", () => connectionCap.limit],
+      serai_connections_refused_total: ["Connections closed at that limit.", () => connectionCap.refused],
+    }),
+    ...metricsOf(budget.uses(), ({ kind }) => ({ kind }), {
+      serai_memory_budget_used_bytes: ["Bytes of messages in memory.", ({ bytes }) => bytes],
+      serai_memory_budget_waiting: ["Messages that wait for room in memory.", ({ waiting }) => waiting],
     }),
     ...metricsOf(STATES, (state) => ({ state }), {
       serai_bundles: ["Bundles in each state.", (state) => bundles.filter((bundle) => bundle.state === state).length],
