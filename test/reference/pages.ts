@@ -1,7 +1,6 @@
 // The reference pages, made from the descriptions in a container that has every feature installed.
 import { startContainer } from "caravanserai/testing";
-import { STEP_SHAPES } from "../../bundles/engine/camel-core/model/shapes.ts";
-import { findPattern } from "../../bundles/engine/camel-core/patterns/index.ts";
+import { BUILT_IN_STEPS } from "../../bundles/engine/camel-core/patterns/index.ts";
 import { describeOptions } from "../../shell/session/help.ts";
 
 const code = (text) => `\`${text}\``;
@@ -66,11 +65,12 @@ export async function referencePages() {
         [syntax && `${code(syntax)}.`, summary].filter(Boolean).join(" "),
         ...optionTable(options),
       ]);
-    const patterns = await Promise.all(
-      Object.keys(STEP_SHAPES)
-        .sort()
-        .map(async (kind) => [kind, optionTable((await findPattern(kind))?.options)]),
-    );
+    const steps = sortedBy(BUILT_IN_STEPS, ({ names }) => names[0]).map(({ names, summary, options, shape }) => [
+      `### ${names.join(", ")}`,
+      summary,
+      ...optionTable(options),
+      ...Object.entries(shape.parts ?? {}).flatMap(([name, part]) => [`#### ${name}`, ...optionTable(part.options)]),
+    ]);
     const commands = sortedBy(JSON.parse(await box.exec("help --json")), ({ name }) => name);
     return {
       "commands.md": page(
@@ -82,7 +82,7 @@ export async function referencePages() {
       "steps.md": page(
         "Options of steps, languages and data formats",
         "## Steps",
-        patterns.filter(([, rows]) => rows.length > 0).map(([kind, rows]) => [`### ${kind}`, rows]),
+        steps,
         "## Languages",
         named("camel.Language", "###"),
         "## Data formats",

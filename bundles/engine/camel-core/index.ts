@@ -1,16 +1,27 @@
 // The route engine, and the interfaces by which other bundles extend it.
-export * from "./model/shapes.ts";
 export * from "./placeholders.ts";
 export * from "./prepare.ts";
 export * from "./spi/admin.ts";
 export * from "./spi/component.ts";
 export * from "./spi/extensions.ts";
 export type * from "./spi/front-end.ts";
+export * from "./spi/options.ts";
 export * from "./spi/outbox.ts";
+export * from "./spi/problems.ts";
+export * from "./spi/producers.ts";
 export * from "./spi/shared.ts";
 export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
+export * from "./spi/step.ts";
 export * from "./activator.ts";
+export { BUILT_IN_STEPS } from "./patterns/index.ts";
+// What the built-in steps are written with.
+export { beanProcessor, beanStep, setBody } from "./beans/invoke.ts";
+export { STRATEGY_OPTIONS, strategyOf, type Strategy } from "./beans/strategies.ts";
+export { admit, holdFor, runDetached } from "./runtime/admission.ts";
+export type { RouteExchange } from "./runtime/exchange.ts";
+export { after, andThen, repeat, type Wait } from "./runtime/flow.ts";
+export { attempt, type Action, type Flow } from "./runtime/step-node.ts";
 export { beginTransaction } from "./runtime/transaction.ts";
 export { builtInClass } from "./beans/built-in-classes.ts";
 export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";

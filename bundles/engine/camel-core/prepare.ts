@@ -1,5 +1,6 @@
 import type { PrepareContext, PreparedPart } from "caravanserai";
 import type { ContextDefinition } from "caravanserai/routes";
+import { BUILT_INS } from "./built-ins.ts";
 import { Build } from "./compile/build.ts";
 import { compileContext } from "./compile/context.ts";
 import { CamelAdmin } from "./spi/admin.ts";
@@ -13,7 +14,7 @@ export async function prepareContexts(
   contexts: readonly ContextDefinition[],
   environment: Environment = {},
 ): Promise<PreparedPart> {
-  const check = new Build(ctx, environment);
+  const check = new Build(ctx, environment, BUILT_INS);
   check.need(CamelAdmin);
   for (const context of contexts) await compileContext(check, context);
   const part = runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks);
@@ -36,7 +37,11 @@ function runner(
     needs,
     crossCheck: () => crossChecks.flatMap((check) => check() ?? []),
     async start(ctx, services) {
-      const build = new Build({ ctx, services, beans: await environment.start?.(ctx, services) }, environment);
+      const build = new Build(
+        { ctx, services, beans: await environment.start?.(ctx, services) },
+        environment,
+        BUILT_INS,
+      );
       for (const context of contexts) await compileContext(build, context);
       await build.deployment.start(ctx);
       ctx.afterChange(() => showStrandedGroups(ctx));

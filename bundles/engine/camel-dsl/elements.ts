@@ -1,12 +1,18 @@
-import { STEP_SHAPES, type StepShape } from "caravanserai/camel-core";
+import { BUILT_IN_STEPS, type StepShape } from "caravanserai/camel-core";
 
-// The elements of route files, for XML and YAML alike. What a step may hold is the engine's STEP_SHAPES.
+// The elements of route files, for XML and YAML alike. What a step may hold is in its description.
+
+const SHAPES = new Map(BUILT_IN_STEPS.flatMap(({ names, shape }) => names.map((name) => [name, shape] as const)));
 
 export function shapeOf(kind: string): StepShape | undefined {
-  return Object.hasOwn(STEP_SHAPES, kind) ? STEP_SHAPES[kind as keyof typeof STEP_SHAPES] : undefined;
+  return SHAPES.get(kind);
 }
 
-export const STEP_KINDS: readonly string[] = Object.keys(STEP_SHAPES);
+export function partNames(shape: StepShape | undefined): string[] {
+  return Object.entries(shape?.parts ?? {}).flatMap(([name, { aliases = [] }]) => [name, ...aliases]);
+}
+
+export const STEP_KINDS: readonly string[] = [...SHAPES.keys()];
 
 /** Every language that Camel has an element for, shipped or not. Any other is written `<language language="NAME">`. */
 export const LANGUAGES: readonly string[] = [

@@ -1,6 +1,15 @@
 import { Problem, type Place } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
-import { HANDLERS, LANGUAGES, nearest, REST_VERBS, shapeOf, STEP_KINDS, type Node } from "caravanserai/camel-dsl";
+import {
+  HANDLERS,
+  LANGUAGES,
+  nearest,
+  partNames,
+  REST_VERBS,
+  shapeOf,
+  STEP_KINDS,
+  type Node,
+} from "caravanserai/camel-dsl";
 import { camelCase, endpointUri } from "./endpoints.ts";
 import type { Entry, Item, Table } from "./parse.ts";
 
@@ -222,7 +231,7 @@ function isElement(parent: string, key: string, text: string): boolean {
   )
     return key !== "id";
   if (shape?.dataFormat) return key === "custom" || (text === "" && key !== "description");
-  if (shape?.parts?.includes(key)) return true;
+  if (partNames(shape).includes(key)) return true;
   if (shape?.expressions?.includes(key))
     return !key.startsWith("completion") || key.endsWith("Expression") || key.endsWith("Predicate");
   const takesExpression = shape

@@ -30,79 +30,10 @@ export interface DataFormatDefinition extends Configured {
   readonly name: string;
 }
 
-/** The steps that the engine itself knows. `STEP_SHAPES` in camel-core says what each may hold. */
-export type BuiltInStepKind =
-  | "to"
-  | "toD"
-  | "inOnly"
-  | "inOut"
-  | "wireTap"
-  | "enrich"
-  | "pollEnrich"
-  | "poll"
-  | "recipientList"
-  | "routingSlip"
-  | "dynamicRouter"
-  | "choice"
-  | "when"
-  | "otherwise"
-  | "filter"
-  | "pipeline"
-  | "step"
-  | "multicast"
-  | "split"
-  | "aggregate"
-  | "loadBalance"
-  | "loop"
-  | "delay"
-  | "throttle"
-  | "threads"
-  | "sample"
-  | "resequence"
-  | "idempotentConsumer"
-  | "claimCheck"
-  | "validate"
-  | "sort"
-  | "script"
-  | "setBody"
-  | "transform"
-  | "convertBodyTo"
-  | "convertHeaderTo"
-  | "convertVariableTo"
-  | "setExchangePattern"
-  | "marshal"
-  | "unmarshal"
-  | "setHeader"
-  | "setHeaders"
-  | "removeHeader"
-  | "removeHeaders"
-  | "setProperty"
-  | "removeProperty"
-  | "removeProperties"
-  | "setVariable"
-  | "setVariables"
-  | "removeVariable"
-  | "log"
-  | "bean"
-  | "process"
-  | "stop"
-  | "throwException"
-  | "rollback"
-  | "doTry"
-  | "doCatch"
-  | "doFinally"
-  | "transacted"
-  | "policy"
-  | "onException"
-  | "onCompletion"
-  | "intercept"
-  | "interceptFrom"
-  | "interceptSendToEndpoint";
-
 /** Every step has this one form, so that checks, diagrams and traces need to know no kind. */
 export interface Step extends Configured {
-  /** Any other kind is looked up among the `StepKind` services, by the capability `step:KIND`. */
-  readonly kind: BuiltInStepKind | (string & Record<never, never>);
+  /** One of the names of a `StepKind`. */
+  readonly kind: string;
   readonly id?: string;
   readonly description?: string;
   /** Its one unnamed expression or predicate. `process` takes a `function` expression in place of `ref`. */

@@ -1,8 +1,8 @@
 import type { BundleContext } from "caravanserai";
+import { BUILT_INS } from "../built-ins.ts";
 import { Build } from "../compile/build.ts";
 import { routeSite } from "../compile/context.ts";
 import { findComponent, schemeOf } from "../compile/endpoints.ts";
-import { ProducerCache, staticProducer } from "../compile/producers.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { replacedSources, replyOf } from "../components/mock.ts";
 import { admit } from "../runtime/admission.ts";
@@ -10,6 +10,7 @@ import { deployments, type RunningContext } from "../runtime/deployment.ts";
 import { RouteExchange } from "../runtime/exchange.ts";
 import { attempt, type Flow } from "../runtime/step-node.ts";
 import type { Reply, Request } from "../spi/admin.ts";
+import { ProducerCache } from "../spi/producers.ts";
 import { javaError } from "caravanserai/values";
 
 const IN_MEMORY = /^(?:direct|direct-vm|seda|vm):/;
@@ -38,7 +39,7 @@ export class Gateway {
   readonly #shortcuts = new Map<string, Flow>();
 
   constructor(ctx: BundleContext) {
-    const build = new Build({ ctx, services: {}, beans: undefined }, {});
+    const build = new Build({ ctx, services: {}, beans: undefined }, {}, BUILT_INS);
     build.deployment.paused = false;
     ctx.onStop(() => build.deployment.abandonWork());
     this.#ctx = ctx;
@@ -72,7 +73,7 @@ export class Gateway {
     if (replaced) return replaced.enter;
     const context = this.#contextFor(uri, contextId);
     if (!context && IN_MEMORY.test(uri) && this.#shortcuts.size < MAX_SHORTCUTS) {
-      const producer = await staticProducer(this.#site, uri, true);
+      const producer = await this.#site.producer(uri, { dynamic: true });
       return this.#shortcuts.set(uri, (x) => attempt(producer, x)).get(uri)!;
     }
     if (!context) await this.#installComponent(schemeOf(uri));

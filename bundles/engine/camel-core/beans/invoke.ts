@@ -1,15 +1,15 @@
 import { didYouMean, escapeRegExp } from "caravanserai/internal";
 import type { Expression } from "caravanserai/routes";
-import { routeInvalid } from "../compile/build.ts";
-import type { RouteSite } from "../compile/site.ts";
-import { andThen, awaitable, type Wait } from "../runtime/flow.ts";
+import { converterFor, isByteStream, keepStream, materialize } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
+import { andThen, awaitable, type Wait } from "../runtime/flow.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { compileArgument } from "../simple/navigation.ts";
 import { Nested, splitArguments, unquote } from "../simple/syntax.ts";
 import { hasFunction } from "../simple/template.ts";
 import type { BeanParameters, ParameterSource } from "../spi/front-end.ts";
-import { isByteStream, keepStream, converterFor, materialize } from "caravanserai/values";
+import { routeInvalid } from "../spi/problems.ts";
+import type { Site } from "../spi/site.ts";
 
 type Method = (...values: unknown[]) => unknown;
 
@@ -56,7 +56,8 @@ function chooseMethod(bean: unknown, label: string, name: string | undefined): [
   const candidates = names.includes("process")
     ? ["process"]
     : names.filter((candidate) => !/^(?:_|(?:[gs]et|is)[A-Z]|(?:toString|init|destroy)$)/.test(candidate));
-  const chosen = name ?? (names.length === 1 ? names[0] : candidates.length === 1 ? candidates[0] : undefined);
+  const [only] = [names, candidates].find((list) => list.length === 1) ?? [];
+  const chosen = name ?? only;
   if (chosen === undefined)
     throw routeInvalid(
       `It is not clear which method of ${label} to call.`,
@@ -70,7 +71,7 @@ function chooseMethod(bean: unknown, label: string, name: string | undefined): [
   return [chosen, (bean as Record<string, Method>)[chosen]!];
 }
 
-async function declaredParameter(site: RouteSite, source: ParameterSource): Promise<Action> {
+async function declaredParameter(site: Site, source: ParameterSource): Promise<Action> {
   if (typeof source === "string") {
     if (Object.hasOwn(WHOLE_PARAMETERS, source)) return WHOLE_PARAMETERS[source];
     throw routeInvalid(`"${source}" is not a source of parameters.`, didYouMean(source, Object.keys(WHOLE_PARAMETERS)));
@@ -86,7 +87,7 @@ async function declaredParameter(site: RouteSite, source: ParameterSource): Prom
 }
 
 /** `*` and type names leave a parameter to the method's own declaration. */
-function writtenParameter(site: RouteSite, written: string): Action | undefined {
+function writtenParameter(site: Site, written: string): Action | undefined {
   const value = written.replace(/^[\w.[\]]+\.class\s+/, "");
   if (hasFunction(value)) return site.simple(unquote(value));
   return value === "*" || value.endsWith(".class") || converterFor(value)
@@ -100,10 +101,8 @@ function parametersOf(beanOrClass: unknown): BeanParameters {
 }
 
 /** Checks the parameters that a bean declares, which installs their languages. */
-async function prepareParameters(site: RouteSite, reference: string, name: string | undefined): Promise<void> {
-  const known =
-    site.build.namedObject(reference) ??
-    site.build.environment.exportOf?.(reference.replace(/^#?(?:(?:class|type|bean):)?/, ""));
+async function prepareParameters(site: Site, reference: string, name: string | undefined): Promise<void> {
+  const known = site.exportOf(reference);
   // What a service or a factory gives may declare anything. These load nothing until they are used.
   if (known === undefined) for (const language of ["xpath", "jsonpath"]) await site.provide(`language:${language}`);
   // A method may be a field, which no class shows before it is made, so only a near miss is refused.
@@ -122,7 +121,7 @@ async function prepareParameters(site: RouteSite, reference: string, name: strin
 }
 
 async function bind(
-  site: RouteSite,
+  site: Site,
   bean: unknown,
   label: string,
   name: string | undefined,
@@ -145,7 +144,7 @@ async function bind(
 
 /** Calls a bean's method, such as `price` or `price(${body}, 'EUR')`, and gives its result. */
 export async function beanCall(
-  site: RouteSite,
+  site: Site,
   reference: string,
   methodText: string | undefined,
   spreadsBody = false,
@@ -166,7 +165,7 @@ export async function beanCall(
 
 /** As `beanCall`, with the result as the new body unless there is none. */
 export async function beanStep(
-  site: RouteSite,
+  site: Site,
   reference: string,
   method: string | undefined,
   spreadsBody = false,
@@ -185,7 +184,7 @@ export function processorOf(run: (x: RouteExchange) => unknown): Action {
 }
 
 /** A bean that takes the exchange: a function, or an object with `process`. */
-export async function beanProcessor(site: RouteSite, reference: string | undefined): Promise<Action | undefined> {
+export async function beanProcessor(site: Site, reference: string | undefined): Promise<Action | undefined> {
   if (reference === undefined) return undefined;
   const bean = await site.bean(reference);
   if (!site.running) return () => undefined;

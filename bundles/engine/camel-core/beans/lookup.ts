@@ -1,12 +1,12 @@
 import { Problem, Unmet } from "caravanserai";
 import { didYouMean, escapeFilter } from "caravanserai/internal";
-import type { RouteSite } from "../compile/site.ts";
+import type { CompilerSite } from "../compile/frame.ts";
 import { builtInClass } from "./built-in-classes.ts";
 
 /** The properties by which a service says that it is the bean of some name. */
 const NAMING_PROPERTIES = ["name", "osgi.jndi.service.name", "dataSourceName", "osgi.service.blueprint.compname"];
 
-async function instanceOf(site: RouteSite, className: string): Promise<() => unknown> {
+async function instanceOf(site: CompilerSite, className: string): Promise<() => unknown> {
   const { environment, running } = site.build;
   const builtIn = builtInClass(className);
   if (builtIn) {
@@ -24,7 +24,7 @@ async function instanceOf(site: RouteSite, className: string): Promise<() => unk
   return () => instance;
 }
 
-function serviceNamed(site: RouteSite, id: string): (() => unknown) | undefined {
+function serviceNamed(site: CompilerSite, id: string): (() => unknown) | undefined {
   const { services } = site.build.ctx;
   if (services.references(id).length > 0) return site.need(id);
   const filter = `(|${NAMING_PROPERTIES.map((property) => `(${property}=${escapeFilter(id)})`).join("")})`;
@@ -35,7 +35,7 @@ function serviceNamed(site: RouteSite, id: string): (() => unknown) | undefined 
 }
 
 /** A context's bean, else a service. */
-export async function findBean(site: RouteSite, reference: string): Promise<() => unknown> {
+export async function findBean(site: CompilerSite, reference: string): Promise<() => unknown> {
   const object = site.build.namedObject(reference);
   if (object !== undefined) return () => object;
   const [, kind, id = ""] = /^#?(?:(class|type|bean):)?([^]*)$/.exec(reference.trim())!;

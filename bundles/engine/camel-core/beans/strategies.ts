@@ -1,11 +1,10 @@
 import { flag, text, type Values } from "caravanserai";
 import type { AggregateFunction } from "caravanserai/routes";
-import { routeInvalid } from "../compile/build.ts";
-import type { RouteSite } from "../compile/site.ts";
-import { andThen, awaitable } from "../runtime/flow.ts";
-import { RouteExchange } from "../runtime/exchange.ts";
-import type { Awaitable } from "../spi/site.ts";
 import { isNothing, materialize } from "caravanserai/values";
+import { RouteExchange } from "../runtime/exchange.ts";
+import { after, andThen, awaitable, type Wait } from "../runtime/flow.ts";
+import { routeInvalid } from "../spi/problems.ts";
+import type { Awaitable, Site } from "../spi/site.ts";
 import { methodNames } from "./invoke.ts";
 
 /** Camel's AggregationStrategy. */
@@ -78,10 +77,8 @@ function adapt(bean: unknown, options: Values<typeof STRATEGY_OPTIONS>): Strateg
         awaitable((bean as AggregateFunction)(result, next)) as Awaitable<RouteExchange | undefined>,
     };
   const names = methodNames(Object(bean) as object);
-  const name =
-    options.aggregationStrategyMethodName ??
-    (names.includes("aggregate") ? undefined : names.length === 1 ? names[0] : "");
-  if (name === undefined) return bean as Strategy;
+  if (options.aggregationStrategyMethodName === undefined && names.includes("aggregate")) return bean as Strategy;
+  const name = options.aggregationStrategyMethodName ?? (names.length === 1 ? names[0]! : "");
   if (!names.includes(name))
     throw routeInvalid(`The strategy "${options.aggregationStrategy}" has no method "${name || "aggregate"}".`);
   const merge = (bean as Record<string, (soFar: unknown, next: unknown) => unknown>)[name]!.bind(bean);
@@ -95,11 +92,17 @@ function adapt(bean: unknown, options: Values<typeof STRATEGY_OPTIONS>): Strateg
   };
 }
 
-export async function strategyOf(
-  site: RouteSite,
-  options: Values<typeof STRATEGY_OPTIONS>,
-): Promise<Strategy | undefined> {
+export async function strategyOf(site: Site, options: Values<typeof STRATEGY_OPTIONS>): Promise<Strategy | undefined> {
   if (options.aggregationStrategy === undefined) return undefined;
   const bean = await site.bean(options.aggregationStrategy);
   return site.running ? adapt(bean(), options) : useLatest;
+}
+
+/** Makes what the strategy gives for an exchange and a second one the exchange's own message. */
+export function mergeInto(x: RouteExchange, resource: RouteExchange | undefined, strategy: Strategy): Wait {
+  return after(undefined, () =>
+    andThen(strategy.aggregate(x, resource!), (result) =>
+      after(result && strategy.onCompletion?.(result), () => x.adopt(result ?? x)),
+    ),
+  );
 }

@@ -5,10 +5,6 @@ import { Deployment } from "../runtime/deployment.ts";
 import type { Beans, Environment } from "../spi/front-end.ts";
 import type { SharedState } from "../spi/shared-inputs.ts";
 
-export function routeInvalid(message: string, hint?: string, at?: Place): Problem {
-  return new Problem("ROUTE_INVALID", { message, hint, at });
-}
-
 /** Gives whatever was thrown a place, and a code if it has none. */
 export function placed(error: unknown, at: Place | undefined, code = "ROUTE_INVALID"): Problem {
   if (!isProblem(error)) return new Problem(code, { at, message: messageOf(error), cause: error });
@@ -31,6 +27,8 @@ export interface Running {
 export class Build {
   readonly ctx: PrepareContext | BundleContext;
   readonly environment: Environment;
+  /** The engine's own extensions, by capability. */
+  readonly builtIns: ReadonlyMap<string, unknown>;
   readonly running: Running | undefined;
   readonly deployment: Deployment;
   readonly needs: Record<string, Need> = {};
@@ -46,7 +44,8 @@ export class Build {
   readonly #reported = new Set<string>();
   readonly #pending: Promise<unknown>[] = [];
 
-  constructor(phase: PrepareContext | Running, environment: Environment) {
+  constructor(phase: PrepareContext | Running, environment: Environment, builtIns: ReadonlyMap<string, unknown>) {
+    this.builtIns = builtIns;
     this.running = "report" in phase ? undefined : phase;
     this.ctx = "report" in phase ? phase : phase.ctx;
     this.environment = environment;
@@ -86,7 +85,9 @@ export class Build {
   /** For synchronous compilers: the getter works once the enclosing `guard` has ended. */
   later<T>(promise: Promise<T>): () => T {
     let value: T;
-    const settled = promise.then((result) => (value = result));
+    const settled = promise.then((result) => {
+      value = result;
+    });
     settled.catch(() => undefined);
     this.#pending.push(settled);
     return () => value;
@@ -114,8 +115,10 @@ export class Build {
     return () => (this.running?.services[key] ?? this.ctx.services.get(service, filter)) as T;
   }
 
-  /** A component, language, data format or step kind of another bundle, whose feature is installed if need be. */
+  /** A component, language, data format or step kind. If it is another bundle's, its feature is installed if need be. */
   async extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined> {
+    const builtIn = this.builtIns.get(`${kind}:${name}`);
+    if (builtIn) return builtIn as T;
     const filter = `(${kind === "scheme" ? "scheme" : "name"}=${escapeFilter(name)})`;
     await this.provide(`${kind}:${name}`);
     const offered = this.ctx.services.references(key, filter)[0];
@@ -123,8 +126,13 @@ export class Build {
   }
 
   /** The names that extensions of a kind are offered under, for "did you mean". */
-  offered(key: ServiceKey<unknown>): string[] {
-    return this.ctx.services.references(key).map(({ properties }) => String(properties.scheme ?? properties.name));
+  offered(key: ServiceKey<unknown>, kind: string): string[] {
+    const builtIn = [...this.builtIns.keys()].filter((capability) => capability.startsWith(`${kind}:`));
+    const services = this.ctx.services.references(key);
+    return [
+      ...builtIn.map((capability) => capability.slice(kind.length + 1)),
+      ...services.map(({ properties }) => String(properties.scheme ?? properties.name)),
+    ];
   }
 
   /** Two routes on one topic, both without an id, must not share their stored state. */

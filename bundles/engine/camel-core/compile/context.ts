@@ -1,19 +1,22 @@
 import { flag, integer, text, type Place } from "caravanserai";
 import type { ContextDefinition, RouteDefinition, Step } from "caravanserai/routes";
 import { compileErrorHandler } from "../errors/compile.ts";
+import { compileIntercepts } from "../patterns/intercept.ts";
+import { compileCompletion } from "../patterns/on-completion.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { Route } from "../runtime/route.ts";
 import { watch } from "../runtime/watch.ts";
-import { routeInvalid, type Build } from "./build.ts";
+import { noEffect } from "../spi/options.ts";
+import { routeInvalid } from "../spi/problems.ts";
+import { ProducerCache } from "../spi/producers.ts";
+import type { StepKind } from "../spi/step.ts";
+import type { Build } from "./build.ts";
 import { findComponent, unknownScheme } from "./endpoints.ts";
-import { compileCompletion, compileIntercepts } from "./intercepts.ts";
-import { ProducerCache } from "./producers.ts";
+import type { ContextScope } from "./frame.ts";
 import { fillDefinition, readSettings } from "./settings.ts";
-import { RouteSite, type ContextScope } from "./site.ts";
+import { RouteSite } from "./site.ts";
 import { compileSource } from "./sources.ts";
-import { enterStep } from "./steps.ts";
 
-const HANDLER_KINDS = new Set(["onException", "onCompletion", "intercept", "interceptFrom", "interceptSendToEndpoint"]);
 const SHARED_OPTIONS = {
   autoStartup: flag({ doc: "Starts with the bundle.", default: true }),
   errorHandlerRef: text({ doc: "The id of an error handler." }),
@@ -28,34 +31,50 @@ const ROUTE_OPTIONS = {
   startupOrder: integer({ doc: "Routes with lower numbers start first.", default: 1000 }),
   group: text({ doc: "A name for related routes." }),
 };
-const INERT = ["messageHistory", "logMask", "delayer", "handleFault", "routePolicy", "nodePrefixId"];
-const CONTEXT_INERT = [
-  ...INERT,
-  "useMDCLogging",
-  "mdcLoggingKeysPattern",
-  "useBreadcrumb",
-  "allowUseOriginalMessage",
-  "managementNamePattern",
-  "threadNamePattern",
-  "useBlueprintPropertyResolver",
-  "runtimeEndpointRegistryEnabled",
-  "typeConverterStatisticsEnabled",
-  "lazyLoadTypeConverters",
-  "loadTypeConverters",
-  "typeConverterExists",
-  "typeConverterExistsLoggingLevel",
-  "logExhaustedMessageBody",
-  "useDataType",
-  "backlogTrace",
-  "tracePattern",
-  "debug",
-  "depends-on",
-  "dependsOn",
-  "shutdownEager",
-  "registerEndpointIdsFromRoute",
-  "startupSummaryLevel",
-  "sourceLocationEnabled",
-];
+const JAVA_ONLY = "It tunes Camel's Java engine.";
+const SHARED_OMITTED = noEffect(
+  JAVA_ONLY,
+  "messageHistory",
+  "logMask",
+  "delayer",
+  "handleFault",
+  "routePolicy",
+  "nodePrefixId",
+);
+export const ROUTE = { options: ROUTE_OPTIONS, omitted: [SHARED_OMITTED] };
+export const CONTEXT = {
+  options: SHARED_OPTIONS,
+  omitted: [
+    SHARED_OMITTED,
+    noEffect(
+      JAVA_ONLY,
+      "useMDCLogging",
+      "mdcLoggingKeysPattern",
+      "useBreadcrumb",
+      "allowUseOriginalMessage",
+      "managementNamePattern",
+      "threadNamePattern",
+      "useBlueprintPropertyResolver",
+      "runtimeEndpointRegistryEnabled",
+      "typeConverterStatisticsEnabled",
+      "lazyLoadTypeConverters",
+      "loadTypeConverters",
+      "typeConverterExists",
+      "typeConverterExistsLoggingLevel",
+      "logExhaustedMessageBody",
+      "useDataType",
+      "backlogTrace",
+      "tracePattern",
+      "debug",
+      "depends-on",
+      "dependsOn",
+      "shutdownEager",
+      "registerEndpointIdsFromRoute",
+      "startupSummaryLevel",
+      "sourceLocationEnabled",
+    ),
+  ],
+};
 
 const routeNumbers = new Map<string, number>();
 
@@ -63,6 +82,11 @@ const routeNumbers = new Map<string, number>();
 function numberedId(identity: string): string {
   if (!routeNumbers.has(identity)) routeNumbers.set(identity, routeNumbers.size + 1);
   return `route${routeNumbers.get(identity)}`;
+}
+
+/** Whether a step is one of the clauses that stand among a route's steps, such as `onException`. */
+function isHandler(build: Build, step: Step): boolean {
+  return (build.builtIns.get(`step:${step.kind}`) as StepKind | undefined)?.shape?.parent === "route";
 }
 
 /** The site of a route's `from`. */
@@ -99,13 +123,11 @@ async function compileRoute(
     route,
     frame: { context },
   } = bare;
-  const options = await build.guard(bare.at, () =>
-    readSettings(build, definition, ROUTE_OPTIONS, { subject: "<route>", inert: INERT }),
-  );
+  const options = await build.guard(bare.at, () => readSettings(build, definition, ROUTE, "<route>"));
   route.autoStartup = inherited.autoStartup && options?.autoStartup !== false;
   route.startupOrder = options?.startupOrder ?? route.startupOrder;
   const ofKind = (steps: readonly Step[] | undefined, kind: string): Step[] =>
-    steps?.filter((step) => step.kind.startsWith(kind) && HANDLER_KINDS.has(step.kind)) ?? [];
+    steps?.filter((step) => step.kind.startsWith(kind) && isHandler(build, step)) ?? [];
   const own = definition.steps;
   const shared = context.definition.handlers;
   const handler = await compileErrorHandler(bare, {
@@ -120,11 +142,10 @@ async function compileRoute(
   ]);
   const completions: ((x: RouteExchange) => unknown)[] = [];
   for (const step of ofKind(ofKind(own, "onCompletion").length > 0 ? own : shared, "onCompletion")) {
-    const site = enterStep(handled, step);
-    const completion = await build.guard(site.at, () => compileCompletion(site, step));
+    const completion = await build.guard(step.at ?? bare.at, () => compileCompletion(handled, step));
     if (completion) completions.unshift(shared?.includes(step) ? onlyForSource(route, completion) : completion);
   }
-  const flow = await handled.with(intercepts).flow(own.filter(({ kind }) => !HANDLER_KINDS.has(kind)));
+  const flow = await handled.with(intercepts).steps(own.filter((step) => !isHandler(build, step)));
   route.flow =
     completions.length === 0
       ? flow
@@ -159,9 +180,7 @@ async function restRoutes(
 export async function compileContext(build: Build, written: ContextDefinition): Promise<void> {
   const definition = fillDefinition(build, written);
   const context: ContextScope = { id: definition.id ?? build.ctx.bundle.name, definition, endpoints: new Set() };
-  const options = await build.guard(definition.at, () =>
-    readSettings(build, definition, SHARED_OPTIONS, { subject: "<camelContext>", inert: CONTEXT_INERT }),
-  );
+  const options = await build.guard(definition.at, () => readSettings(build, definition, CONTEXT, "<camelContext>"));
   const outsider = routeSite(build, context, context.id, { from: [], steps: [], at: definition.at }).with({
     outsider: true,
   });

@@ -1,11 +1,11 @@
 import { Unmet } from "caravanserai";
 import { didYouMean, readOptions } from "caravanserai/internal";
-import { COMPONENTS } from "../components/index.ts";
 import { watch } from "../runtime/watch.ts";
 import { Component, type Endpoint } from "../spi/component.ts";
-import { routeInvalid } from "./build.ts";
-import { exchangePattern, warnInert } from "./settings.ts";
-import type { RouteSite } from "./site.ts";
+import { exchangePattern, NO_THREADS, noEffect, type Omitted } from "../spi/options.ts";
+import { routeInvalid } from "../spi/problems.ts";
+import type { CompilerSite } from "./frame.ts";
+import { reportOmitted } from "./settings.ts";
 
 export type Role = "consume" | "produce" | "poll";
 
@@ -16,17 +16,13 @@ export interface Resolved {
   readonly pattern: "InOnly" | "InOut" | undefined;
 }
 
-const BUILT_IN = new Map(
-  COMPONENTS.flatMap((component) => component.schemes.map((scheme) => [scheme, component] as const)),
-);
 /** Camel gives these to every endpoint. */
-const UNIVERSAL = new Set([
-  "synchronous",
-  "lazystartproducer",
-  "bridgeerrorhandler",
-  "exceptionhandler",
-  "basicpropertybinding",
-]);
+export const ENDPOINT_OMITTED: readonly Omitted[] = [
+  noEffect(NO_THREADS, "synchronous"),
+  noEffect("A producer connects when it first sends.", "lazyStartProducer"),
+  noEffect("A source's own failure pauses it, and shows in bundle:diag.", "bridgeErrorHandler", "exceptionHandler"),
+  noEffect("Options are read by their description.", "basicPropertyBinding"),
+];
 const OPTION = /([^&=]+)(?:=\s*(?:RAW\(([^]*?)\)\s*(?=&|$)|RAW\{([^]*?)\}\s*(?=&|$)|([^&]*)))?/g;
 const PATTERN = { exchangePattern: exchangePattern({ doc: "Whether a reply is asked for." }) };
 const VERBS = { consume: "be a route's source", produce: "be sent to", poll: "be polled" };
@@ -44,8 +40,8 @@ function decode(text: string): string {
 }
 
 /** Follows `ref:id`, or a bare id, to the context's endpoint of that id. */
-export function dereference(site: RouteSite, written: string): string {
-  const endpoints = site.frame.context.definition.endpoints ?? {};
+export function dereference(site: CompilerSite, written: string): string {
+  const endpoints = site.context.endpoints ?? {};
   const seen = new Set<string>();
   let uri = written.trim();
   while (schemeOf(uri) === undefined || schemeOf(uri) === "ref") {
@@ -65,13 +61,13 @@ export function dereference(site: RouteSite, written: string): string {
 }
 
 /** The component behind a scheme or behind a bean that is a configured component. */
-export async function findComponent(site: RouteSite, scheme: string): Promise<Component | undefined> {
+export async function findComponent(site: CompilerSite, scheme: string): Promise<Component | undefined> {
   const served = site.build.environment.beans?.get(scheme)?.scheme ?? scheme;
-  return BUILT_IN.get(served) ?? site.build.extension(Component, "scheme", served);
+  return site.extension(Component, "scheme", served);
 }
 
-export function unknownScheme(site: RouteSite, scheme: string): Unmet {
-  const known = didYouMean(scheme, [...BUILT_IN.keys(), ...site.build.offered(Component)]);
+export function unknownScheme(site: CompilerSite, scheme: string): Unmet {
+  const known = didYouMean(scheme, site.offered(Component, "scheme"));
   const hint =
     known ??
     (site.running
@@ -81,7 +77,7 @@ export function unknownScheme(site: RouteSite, scheme: string): Unmet {
 }
 
 function describe(
-  site: RouteSite,
+  site: CompilerSite,
   component: Component,
   uri: string,
   how: { dynamic: boolean; data: unknown },
@@ -96,6 +92,7 @@ function describe(
         );
   const names = new Map(spellings.map(([name, key]) => [name.toLowerCase(), key]));
   const subject = `${scheme}:`;
+  const omitted = [...(component.omitted ?? []), ...ENDPOINT_OMITTED];
   const pairs: [string, string][] = [];
   const extra: [string, string][] = [];
   let pattern: Resolved["pattern"];
@@ -109,8 +106,8 @@ function describe(
     if (key !== undefined) pairs.push([key, value]);
     else if (bare === "exchangePattern")
       pattern = readOptions(PATTERN, [[bare, value]], { subject, at: site.at }).exchangePattern;
-    else if (UNIVERSAL.has(bare.toLowerCase())) warnInert(site.build, site, subject, bare);
-    else if (bare !== "") (component.lenient ? extra : pairs).push([decode(written), value]);
+    else if (bare !== "" && !reportOmitted(site.build, omitted, bare, subject, site.at))
+      (component.lenient ? extra : pairs).push([decode(written), value]);
   }
   const configured = site.build.environment.beans?.get(scheme)?.scheme !== undefined;
   const endpoint: Endpoint = {
@@ -132,7 +129,7 @@ function describe(
 }
 
 export async function resolveEndpoint(
-  site: RouteSite,
+  site: CompilerSite,
   written: string,
   role: Role,
   how: { dynamic?: boolean; data?: unknown } = {},
@@ -144,7 +141,8 @@ export async function resolveEndpoint(
   if (!component[role]) throw routeInvalid(`A ${scheme}: endpoint cannot ${VERBS[role]}.`);
   const resolved = describe(site, component, uri, { dynamic: how.dynamic === true, data: how.data });
   // The engine's own components also use this hook, at start, to make themselves known before any route runs.
-  if (!site.running || BUILT_IN.has(scheme)) await component.prepare?.(resolved.endpoint, site, role);
+  if (!site.running || site.build.builtIns.has(`scheme:${scheme}`))
+    await component.prepare?.(resolved.endpoint, site, role);
   if (!how.dynamic) site.frame.context.endpoints.add(resolved.endpoint.label);
   return resolved;
 }

@@ -2,54 +2,39 @@ import { readFileSync } from "node:fs";
 import { Unmet } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
 import type { Expression } from "caravanserai/routes";
-import { LANGUAGES } from "../languages/built-in.ts";
+import { isTrue } from "caravanserai/values";
 import { andThen, awaitable } from "../runtime/flow.ts";
-import { invalid } from "../simple/syntax.ts";
+import { converterOrSame } from "../spi/conversion.ts";
 import { Language, type LanguageSource } from "../spi/extensions.ts";
 import type { Evaluator, Predicate } from "../spi/site.ts";
-import { converterFor, isTrue } from "caravanserai/values";
 import { placed } from "./build.ts";
+import type { CompilerSite } from "./frame.ts";
 import { isSetTo, readSettings } from "./settings.ts";
-import type { RouteSite } from "./site.ts";
-
-const BUILT_IN = new Map(LANGUAGES.flatMap((language) => language.names.map((name) => [name, language] as const)));
 
 async function sourceOf(
-  site: RouteSite,
+  site: CompilerSite,
   definition: Expression,
   use: LanguageSource["use"],
 ): Promise<[Language, LanguageSource]> {
   const name = definition.language;
-  const language = BUILT_IN.get(name) ?? (await site.build.extension(Language, "language", name));
+  const language = await site.extension(Language, "language", name);
   if (!language) {
-    const hint =
-      didYouMean(name, [...BUILT_IN.keys(), ...site.build.offered(Language)]) ??
-      "Write it in Simple, or as a TypeScript bean.";
+    const hint = didYouMean(name, site.offered(Language, "language")) ?? "Write it in Simple, or as a TypeScript bean.";
     throw new Unmet("COMPONENT_UNKNOWN", { message: `No feature has the language "${name}".`, hint });
   }
   const written = definition.text ?? "";
   const resource = /^\s*resource:(\S+)\s*$/.exec(written)?.[1];
   const whole = resource ? readFileSync(site.resource(resource), "utf8") : written;
-  const options = readSettings(site.build, definition, language.options, {
-    subject: `<${name}>`,
-    elsewhere: ["trim", "resultType", "resultTypeName"],
-  });
+  const options = readSettings(site.build, definition, language, `<${name}>`, ["trim", "resultType", "resultTypeName"]);
   const resultType = (definition.options?.resultType ?? definition.options?.resultTypeName) as string | undefined;
   const text = isSetTo(definition, "trim", false) ? whole : whole.trim();
   return [language, { text, options, resultType, namespaces: definition.namespaces ?? {}, use, definition }];
 }
 
-/** The user's own classes need no conversion in TypeScript. */
-export function converterOrSame(type: string): (value: unknown, charset?: string) => unknown {
-  const convert = converterFor(type);
-  if (convert || (type.includes(".") && !type.startsWith("java.lang."))) return convert ?? ((value) => value);
-  throw invalid(`"${type}" is not a known type.`, "Use String, Integer, Long, Double, Boolean, byte[], List or Map.");
-}
-
 async function atItsPlace<T>(
-  outer: RouteSite,
+  outer: CompilerSite,
   definition: Expression,
-  compile: (site: RouteSite) => Promise<T>,
+  compile: (site: CompilerSite) => Promise<T>,
 ): Promise<T | undefined> {
   const at = definition.at ?? outer.at;
   try {
@@ -61,7 +46,7 @@ async function atItsPlace<T>(
 }
 
 export async function compileExpression(
-  outer: RouteSite,
+  outer: CompilerSite,
   definition: Expression,
   use: LanguageSource["use"],
 ): Promise<Evaluator> {
@@ -77,7 +62,7 @@ export async function compileExpression(
   return compiled ?? (() => null);
 }
 
-export async function compileTest(outer: RouteSite, definition: Expression): Promise<Predicate> {
+export async function compileTest(outer: CompilerSite, definition: Expression): Promise<Predicate> {
   const { run } = definition;
   if (run) return (x) => andThen(awaitable(run(x)), Boolean);
   const compiled = await atItsPlace(outer, definition, async (site): Promise<Predicate> => {

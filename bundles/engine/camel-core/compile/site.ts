@@ -6,61 +6,41 @@ import {
   type Home,
   type Logger,
   type Need,
+  type Options,
   type Place,
   type Problem,
   type Scope,
+  type ServiceKey,
+  type Values,
 } from "caravanserai";
-import type { ContextDefinition, Expression, Step } from "caravanserai/routes";
-import { findBean } from "../beans/lookup.ts";
+import type { Configured, ContextDefinition, Exchange, Expression, Step } from "caravanserai/routes";
 import { beanCall } from "../beans/invoke.ts";
-import type { ErrorHandler } from "../errors/handler.ts";
+import { findBean } from "../beans/lookup.ts";
 import type { Deployment } from "../runtime/deployment.ts";
 import { RouteExchange } from "../runtime/exchange.ts";
+import type { Wait } from "../runtime/flow.ts";
 import type { Route } from "../runtime/route.ts";
 import { pipeline, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
+import { watch } from "../runtime/watch.ts";
 import { compilePredicate } from "../simple/predicate.ts";
 import type { SimpleHost } from "../simple/syntax.ts";
 import { compileTemplate } from "../simple/template.ts";
-import type { StepSite } from "../spi/extensions.ts";
-import type { Evaluator, Predicate, PreparingSite, Processor } from "../spi/site.ts";
+import { compileUriTemplate } from "../simple/uri-template.ts";
+import type { Poller } from "../spi/component.ts";
+import type { Described } from "../spi/options.ts";
+import { SharedState } from "../spi/shared-inputs.ts";
+import type { Awaitable, Evaluator, Predicate, Processor } from "../spi/site.ts";
+import type { StepKind, StepSite } from "../spi/step.ts";
 import type { Build } from "./build.ts";
 import { resolveEndpoint } from "./endpoints.ts";
 import { compileExpression, compileTest } from "./expressions.ts";
-import { staticProducer } from "./producers.ts";
-import { compileSteps } from "./steps.ts";
-
-export interface ContextScope {
-  readonly id: string;
-  /** With placeholders filled. */
-  readonly definition: ContextDefinition;
-  readonly endpoints: Set<string>;
-}
-
-export interface Frame {
-  readonly build: Build;
-  readonly context: ContextScope;
-  readonly route: Route;
-  /** The step being compiled; children are added below it. */
-  readonly node: StepNode;
-  readonly at: Place | undefined;
-  /** Names the route in stored state: its id, or else its source. */
-  readonly routeKey: string;
-  /** How many steps of each kind the route has so far, for their ids. */
-  readonly counts: Map<string, number>;
-  /** The steps that have been compiled, so that a check can go on to those that a failed parent left out. */
-  readonly visited: Set<Step>;
-  readonly handler?: ErrorHandler | undefined;
-  /** Runs before each step. */
-  readonly intercept?: Flow | undefined;
-  /** Wraps the sending to an endpoint. */
-  readonly interceptSend?: ((uri: string, send: Action) => Action) | undefined;
-  readonly scope?: Scope;
-  /** It stands for the shell or a test, not for a route. */
-  readonly outsider?: boolean;
-}
+import type { CompilerSite, Frame } from "./frame.ts";
+import { provideSchemes, staticProducer } from "./producers.ts";
+import { readSettings } from "./settings.ts";
+import { compileSteps, enterStep, stepOptions } from "./steps.ts";
 
 /** A place in a route, as patterns and other bundles' extensions see it. */
-export class RouteSite implements PreparingSite, StepSite {
+export class RouteSite implements CompilerSite {
   readonly frame: Frame;
   readonly build: Build;
   readonly route: Route;
@@ -93,6 +73,10 @@ export class RouteSite implements PreparingSite, StepSite {
     return `${this.frame.routeKey}/${this.node.id}`;
   }
 
+  get context(): ContextDefinition {
+    return this.frame.context.definition;
+  }
+
   get running(): boolean {
     return this.build.running !== undefined;
   }
@@ -105,7 +89,7 @@ export class RouteSite implements PreparingSite, StepSite {
     return this.frame.scope ?? this.ctx.scope;
   }
 
-  get simpleHost(): SimpleHost {
+  get #simpleHost(): SimpleHost {
     const laterRead = (compiled: Promise<Action>): Action => {
       const read = this.build.later(compiled);
       return (x) => {
@@ -128,12 +112,32 @@ export class RouteSite implements PreparingSite, StepSite {
     };
   }
 
+  mask(text: string): string {
+    return watch.mask(text);
+  }
+
+  logger(name: string): Logger {
+    return this.build.ctx.logger(name);
+  }
+
+  settings<O extends Options>(element: Configured | undefined, described: Described<O>, subject: string): Values<O> {
+    return readSettings(this.build, element, described, subject);
+  }
+
+  guard<T>(compile: () => Awaitable<T>): Promise<T | undefined> {
+    return this.build.guard(this.at, compile);
+  }
+
+  uriTemplate(text: string, delimiter?: string): (x: RouteExchange) => string {
+    return compileUriTemplate(text, this.#simpleHost, delimiter);
+  }
+
   simple(text: string): Evaluator {
-    return compileTemplate(text, this.simpleHost) as Evaluator;
+    return compileTemplate(text, this.#simpleHost) as Evaluator;
   }
 
   simplePredicate(text: string): (x: Parameters<Predicate>[0]) => boolean {
-    return compilePredicate(text, this.simpleHost) as (x: Parameters<Predicate>[0]) => boolean;
+    return compilePredicate(text, this.#simpleHost) as (x: Parameters<Predicate>[0]) => boolean;
   }
 
   expression(definition: Expression, use: "value" | "parts" = "value"): Promise<Evaluator> {
@@ -150,6 +154,25 @@ export class RouteSite implements PreparingSite, StepSite {
 
   hasBean(id: string): boolean {
     return this.build.environment.beans?.has(id) === true;
+  }
+
+  exportOf(reference: string): unknown {
+    const name = reference.replace(/^#?(?:(?:class|type|bean):)?/, "");
+    return this.build.namedObject(reference) ?? this.build.environment.exportOf?.(name);
+  }
+
+  extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined> {
+    return this.build.extension(key, kind, name);
+  }
+
+  offered(key: ServiceKey<unknown>, kind: string): string[] {
+    return this.build.offered(key, kind);
+  }
+
+  sharedState(): SharedState | undefined {
+    const found = this.need({ service: SharedState, optional: true })();
+    this.build.sharedState = { found };
+    return found;
   }
 
   need<T>(need: Need<T>): () => T {
@@ -193,8 +216,17 @@ export class RouteSite implements PreparingSite, StepSite {
     this.build.report(problem, this.at);
   }
 
-  producer(uri: string): Promise<Processor> {
-    return staticProducer(this, uri) as Promise<Processor>;
+  producer(uri: string, how: { readonly dynamic?: boolean } = {}): Promise<Processor> {
+    return staticProducer(this, uri, how.dynamic) as Promise<Processor>;
+  }
+
+  async poller(uri: string, how: { readonly dynamic?: boolean } = {}): Promise<Poller> {
+    const { component, endpoint } = await resolveEndpoint(this, uri, "poll", how);
+    return this.running ? component.poll!(endpoint, this) : () => undefined;
+  }
+
+  provideSchemes(template: string | undefined, required: boolean): Promise<void> {
+    return provideSchemes(this, template, required);
   }
 
   async checkEndpoint(uri: string): Promise<void> {
@@ -211,17 +243,22 @@ export class RouteSite implements PreparingSite, StepSite {
     return x;
   }
 
-  /** Runs when the bundle starts, once everything is compiled. */
   onStart(action: () => unknown): void {
-    this.deployment.starters.push(() => this.build.guard(this.at, action));
+    this.deployment.starters.push(() => this.guard(action));
   }
 
-  /** Compiles steps into a pipeline below this site's step. */
-  async flow(steps: readonly Step[] | undefined): Promise<Flow> {
-    return pipeline(await compileSteps(this, steps ?? []));
+  async steps(steps: readonly Step[] = [], how: { readonly handlers?: boolean } = {}): Promise<(x: Exchange) => Wait> {
+    const site = how.handlers === false ? this.with({ handler: undefined }) : this;
+    return pipeline(await compileSteps(site, steps)) as (x: Exchange) => Wait;
   }
 
-  steps(steps: readonly Step[], how: { readonly handlers?: boolean } = {}): Promise<Processor> {
-    return (how.handlers === false ? this.with({ handler: undefined }) : this).flow(steps) as Promise<Processor>;
+  async branches(steps: readonly Step[] = []): Promise<Flow[]> {
+    const nodes = await compileSteps(this, steps);
+    return nodes.map((node) => (x) => node.run(x));
+  }
+
+  clause<O extends Options>(step: Step, kind: StepKind<O>): { site: StepSite; options: Values<O> } {
+    const site = enterStep(this, step, kind);
+    return { site, options: stepOptions(site, step, kind) };
   }
 }

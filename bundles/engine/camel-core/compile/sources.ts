@@ -9,7 +9,8 @@ import { watch } from "../runtime/watch.ts";
 import type { Consumer, Inlet } from "../spi/component.ts";
 import { placed } from "./build.ts";
 import { dereference, resolveEndpoint } from "./endpoints.ts";
-import { RouteSite, type Frame } from "./site.ts";
+import type { Frame } from "./frame.ts";
+import { RouteSite } from "./site.ts";
 
 /** One source's way into its route. */
 export class RouteInlet extends RouteSite implements Inlet {

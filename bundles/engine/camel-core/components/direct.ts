@@ -1,6 +1,6 @@
 import { duration, flag, Problem } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
-import { routeInvalid } from "../compile/build.ts";
+import { routeInvalid } from "../spi/problems.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
 import { routeChanges } from "../runtime/deployment.ts";

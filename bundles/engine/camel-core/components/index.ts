@@ -1,12 +1,19 @@
 import { text } from "caravanserai";
 import { beanStep } from "../beans/invoke.ts";
-import type { RouteSite } from "../compile/site.ts";
-import { component, type Component } from "../spi/component.ts";
-import type { Processor } from "../spi/site.ts";
+import { component, type Component, type Endpoint } from "../spi/component.ts";
+import type { Processor, Site } from "../spi/site.ts";
 import { direct } from "./direct.ts";
 import { log } from "./log.ts";
 import { mock } from "./mock.ts";
 import { seda } from "./seda.ts";
+
+function callOf({ scheme, path, options }: Endpoint, site: Site): Promise<Processor> {
+  return beanStep(
+    site,
+    scheme === "class" ? `#class:${path}` : path,
+    options.method as string | undefined,
+  ) as Promise<Processor>;
+}
 
 const bean = component({
   schemes: ["bean", "class"],
@@ -17,10 +24,9 @@ const bean = component({
     scope: text({ doc: "One instance serves all messages.", aliases: ["cache"] }),
   },
   async prepare(endpoint, site) {
-    if (!(site as RouteSite).running) await this.produce!(endpoint, site as RouteSite);
+    if (!site.running) await callOf(endpoint, site);
   },
-  produce: ({ scheme, path, options }, site) =>
-    beanStep(site as RouteSite, scheme === "class" ? `#class:${path}` : path, options.method) as Promise<Processor>,
+  produce: callOf,
 });
 
 /** The engine follows these itself; the description is for listings. */

@@ -1,7 +1,7 @@
 import type { Scope } from "caravanserai";
 import { escapeRegExp } from "caravanserai/internal";
-import type { RouteInlet } from "../compile/sources.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
+import type { Flow } from "../runtime/step-node.ts";
 import type { Reply } from "../spi/admin.ts";
 import { component } from "../spi/component.ts";
 import { endpointMatcher, materialize } from "caravanserai/values";
@@ -14,9 +14,14 @@ interface Mock {
   readonly senders: Set<number>;
 }
 
+/** The way into a route whose source is replaced. */
+interface ReplacedSource {
+  readonly enter: Flow;
+}
+
 const mocks = new Map<string, Mock>();
 const replacements: { readonly matches: (uri: string) => boolean; readonly uri: string }[] = [];
-const sources = new Map<RouteInlet, (uri: string) => boolean>();
+const sources = new Map<ReplacedSource, (uri: string) => boolean>();
 
 export function mockNamed(written: string): Mock {
   const name = written.replace(/^mock:(?:\/\/)?/, "");
@@ -41,11 +46,11 @@ export function replacementFor(uri: string): string | undefined {
 
 /** A source that a test has replaced does not start; the test's requests to its URI enter the route instead. */
 export const replacedSources = {
-  add(scope: Scope, uri: string, inlet: RouteInlet): void {
+  add(scope: Scope, uri: string, inlet: ReplacedSource): void {
     sources.set(inlet, endpointMatcher(escapeRegExp(uri.replace("://", ":").split("?")[0]!)));
     scope.own("replaced source", () => sources.delete(inlet));
   },
-  find: (uri: string): RouteInlet | undefined => [...sources].find(([, matches]) => matches(uri))?.[0],
+  find: (uri: string): ReplacedSource | undefined => [...sources].find(([, matches]) => matches(uri))?.[0],
 };
 
 export function replyOf(x: RouteExchange): Reply {

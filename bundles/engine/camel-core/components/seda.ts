@@ -1,5 +1,5 @@
 import { choice, duration, flag, integer, type Values } from "caravanserai";
-import { routeInvalid } from "../compile/build.ts";
+import { routeInvalid } from "../spi/problems.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
 import { holdFor } from "../runtime/admission.ts";

@@ -2,13 +2,10 @@ import { flag, text, Unmet, type Values } from "caravanserai";
 import { didYouMean, readOptions } from "caravanserai/internal";
 import type { Configured, ErrorHandlerDefinition, Step } from "caravanserai/routes";
 import { beanProcessor } from "../beans/invoke.ts";
-import { routeInvalid } from "../compile/build.ts";
-import { withPattern } from "../compile/producers.ts";
-import { readSettings } from "../compile/settings.ts";
-import type { RouteSite } from "../compile/site.ts";
-import { enterStep, stepOptions } from "../compile/steps.ts";
-import type { Predicate } from "../spi/site.ts";
-import { simpleName } from "caravanserai/values";
+import { NO_THREADS, noEffect } from "../spi/options.ts";
+import { routeInvalid } from "../spi/problems.ts";
+import { withPattern } from "../spi/producers.ts";
+import { classesCaught, namedPredicate, stepKind, type StepSite } from "../spi/step.ts";
 import { ErrorHandler, type Clause, type Treatment } from "./handler.ts";
 import { POLICY_INERT, POLICY_OPTIONS, type Policy } from "./policy.ts";
 
@@ -29,16 +26,42 @@ const HANDLER_OPTIONS = {
     aliases: ["onPrepareFailure"],
   }),
 };
-const HANDLER_INERT = [
-  "executorService",
-  "level",
-  "logName",
-  "logger",
-  "rollbackLoggingLevel",
-  "transactionManager",
-  "transactionTemplate",
-  "transactedPolicy",
-];
+const ERROR_HANDLER = {
+  options: { ...HANDLER_OPTIONS, type: text({ doc: "Camel 2's name for the kind of handler." }) },
+  omitted: [
+    noEffect(NO_THREADS, "executorService"),
+    noEffect(
+      "A failure that nothing handles is logged by its route.",
+      "level",
+      "logName",
+      "logger",
+      "rollbackLoggingLevel",
+    ),
+    noEffect(
+      "A transaction is the route's unit of work.",
+      "transactionManager",
+      "transactionTemplate",
+      "transactedPolicy",
+    ),
+  ],
+};
+const REDELIVERY_POLICY = {
+  options: POLICY_OPTIONS,
+  omitted: [noEffect("A failure that nothing handles is always logged, once, with its stack.", ...POLICY_INERT)],
+};
+
+export const onException = stepKind({
+  names: ["onException"],
+  summary: "Deals with failures of these classes, anywhere in the route.",
+  shape: {
+    steps: "optional",
+    exceptions: true,
+    expressions: ["onWhen", "handled", "continued", "retryWhile"],
+    parts: { redeliveryPolicy: REDELIVERY_POLICY },
+    parent: "route",
+  },
+  options: TREATMENT_OPTIONS,
+});
 
 function named<T>(what: string, id: string, all: Readonly<Record<string, T>> = {}): T {
   if (Object.hasOwn(all, id)) return all[id]!;
@@ -50,30 +73,27 @@ function named<T>(what: string, id: string, all: Readonly<Record<string, T>> = {
 
 const DEFAULT_POLICY = readOptions(POLICY_OPTIONS, [], { subject: "<redeliveryPolicy>" });
 
-function readPolicy(site: RouteSite, written: readonly (Configured | undefined)[]): Policy {
+function readPolicy(site: StepSite, written: readonly (Configured | undefined)[]): Policy {
   const layers = written.filter((layer) => layer !== undefined);
   if (layers.length === 0) return DEFAULT_POLICY;
-  const rules = { subject: "<redeliveryPolicy>", inert: POLICY_INERT };
-  for (const layer of layers) readSettings(site.build, layer, POLICY_OPTIONS, rules);
-  const options = Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.options ?? {})));
-  return readSettings(site.build, { options }, POLICY_OPTIONS, {
-    ...rules,
-    elsewhere: POLICY_INERT.flatMap((name) => [name, `${name}Ref`]),
-  });
+  for (const layer of layers) site.settings(layer, REDELIVERY_POLICY, "<redeliveryPolicy>");
+  // Each layer has been warned of at its own place.
+  const entries = layers.flatMap((layer) => Object.entries(layer.options ?? {}));
+  const options = Object.fromEntries(entries.filter(([name]) => !POLICY_INERT.includes(name.replace(/Ref$/, ""))));
+  return site.settings({ options }, REDELIVERY_POLICY, "<redeliveryPolicy>");
 }
 
-function namedPolicy(site: RouteSite, id: string | undefined): Configured | undefined {
-  return id === undefined
-    ? undefined
-    : named("redelivery policy", id, site.frame.context.definition.redeliveryPolicies);
+function namedPolicy(site: StepSite, id: string | undefined): Configured | undefined {
+  return id === undefined ? undefined : named("redelivery policy", id, site.context.redeliveryPolicies);
 }
 
 async function treatment(
-  site: RouteSite,
+  site: StepSite,
   options: Values<typeof TREATMENT_OPTIONS>,
   policy: Policy,
 ): Promise<Treatment> {
-  const original = options.useOriginalMessage ? "message" : options.useOriginalBody ? "body" : undefined;
+  const originalBody = options.useOriginalBody ? "body" : undefined;
+  const original = options.useOriginalMessage ? "message" : originalBody;
   site.deployment.keepsOriginals ||= original !== undefined;
   return {
     policy,
@@ -86,22 +106,13 @@ async function treatment(
   };
 }
 
-export async function namedPredicate(site: RouteSite, step: Step, name: string): Promise<Predicate | undefined> {
-  const expression = step.expressions?.[name];
-  return expression && site.predicate(expression);
-}
-
-export function classesCaught(step: Step): string[] {
-  return (step.exceptions ?? []).map((name) => simpleName(name.trim()));
-}
-
 async function compileClause(
-  site: RouteSite,
+  outer: StepSite,
   step: Step,
   inherited: readonly (Configured | undefined)[],
 ): Promise<Clause> {
-  const flow = step.steps?.length ? await site.flow(step.steps) : undefined;
-  const options = stepOptions(site, step, TREATMENT_OPTIONS);
+  const { site, options } = outer.clause(step, onException);
+  const flow = step.steps?.length ? await site.steps(step.steps) : undefined;
   if (!step.exceptions?.length) throw routeInvalid("<onException> names no <exception>.");
   if (step.expressions?.handled && step.expressions.continued)
     throw routeInvalid("<handled> and <continued> exclude each other.");
@@ -130,24 +141,16 @@ export interface HandlerSource {
   readonly clauses: readonly (readonly Step[])[];
 }
 
-export async function compileErrorHandler(outer: RouteSite, source: HandlerSource): Promise<ErrorHandler | undefined> {
-  const {
-    build,
-    frame: { context },
-  } = outer;
+export async function compileErrorHandler(outer: StepSite, source: HandlerSource): Promise<ErrorHandler | undefined> {
   const { reference } = source;
   const referred = (): ErrorHandlerDefinition | undefined =>
-    reference ? named("error handler", reference, context.definition.errorHandlers) : undefined;
-  const definition = source.definition ?? (await build.guard(outer.at, referred));
+    reference ? named("error handler", reference, outer.context.errorHandlers) : undefined;
+  const definition = source.definition ?? (await outer.guard(referred));
   if (definition?.type === "none") return undefined;
   const site = outer.with({ at: definition?.at ?? outer.at });
   const layers: (Configured | undefined)[] = [];
-  const settings = await build.guard(site.at, async () => {
-    const options = readSettings(build, definition, HANDLER_OPTIONS, {
-      subject: "<errorHandler>",
-      inert: HANDLER_INERT,
-      elsewhere: ["type"],
-    });
+  const settings = await site.guard(async () => {
+    const options = site.settings(definition, ERROR_HANDLER, "<errorHandler>");
     if (definition?.type === "deadLetter" && !options.deadLetterUri)
       throw routeInvalid("A dead letter channel needs a deadLetterUri.");
     layers.push(namedPolicy(site, options.redeliveryPolicyRef), definition?.redeliveryPolicy);
@@ -165,8 +168,7 @@ export async function compileErrorHandler(outer: RouteSite, source: HandlerSourc
   for (const steps of source.clauses) {
     clauses.push([]);
     for (const step of steps) {
-      const inner = enterStep(outer, step);
-      const clause = await build.guard(inner.at, () => compileClause(inner, step, layers));
+      const clause = await outer.with({ at: step.at ?? outer.at }).guard(() => compileClause(outer, step, layers));
       if (clause) clauses.at(-1)!.push(clause);
     }
   }

@@ -1,6 +1,5 @@
 import { flag, text } from "caravanserai";
 import { beanCall } from "../beans/invoke.ts";
-import type { RouteSite } from "../compile/site.ts";
 import { andThen } from "../runtime/flow.ts";
 import { headerKey } from "../runtime/headers.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
@@ -82,7 +81,7 @@ const method = language({
   expression({ text: written, options }, site) {
     const [, ref, name] = /^([^.?]+)(?:(?:\.|\?method=)([^]+))?$/.exec(written) ?? [];
     return beanCall(
-      site as RouteSite,
+      site,
       beanReference({ ...options, ref: options.ref ?? ref }),
       options.method ?? name,
       options.multiParameterArray,

@@ -1,11 +1,12 @@
 import { flag, text, type Values } from "caravanserai";
 import { escapeRegExp } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
-import type { RouteSite } from "../compile/site.ts";
+import { Batch, isLazyBody, javaRegExp, sourceReader, textChunks, toText } from "caravanserai/values";
+import { RouteExchange } from "../runtime/exchange.ts";
 import { invalid } from "../simple/syntax.ts";
 import { hasFunction } from "../simple/template.ts";
 import { language } from "../spi/extensions.ts";
-import { Batch, isLazyBody, javaRegExp, sourceReader, textChunks, toText } from "caravanserai/values";
+import type { Site } from "../spi/site.ts";
 
 const MAX_PART_CHARACTERS = 64 * 1024 * 1024;
 const LONG_PART_CHARACTERS = 256 * 1024;
@@ -119,7 +120,7 @@ async function* streamed(x: Exchange, cut: Cutter): AsyncGenerator<Batch<string>
   yield new Batch(cut("", true));
 }
 
-function cutterFactory(options: Values<typeof OPTIONS>, site: RouteSite): (x: Exchange) => Cutter {
+function cutterFactory(options: Values<typeof OPTIONS>, site: Site): (x: Exchange) => Cutter {
   const template = (written: string): ((x: Exchange) => string) => {
     const read = site.simple(written);
     return (x) => toText(read(x));
@@ -127,9 +128,9 @@ function cutterFactory(options: Values<typeof OPTIONS>, site: RouteSite): (x: Ex
   const token = template(options.token);
   const size = template(options.group ?? "1");
   const endToken = options.endToken === undefined ? undefined : template(options.endToken);
-  const delimiter =
-    options.groupDelimiter === undefined ? (endToken ? () => "" : token) : template(options.groupDelimiter);
-  const fixed = hasFunction(options.token) ? undefined : separatorOf(token(site.createExchange()), options.regex);
+  const usualDelimiter = endToken ? () => "" : token;
+  const delimiter = options.groupDelimiter === undefined ? usualDelimiter : template(options.groupDelimiter);
+  const fixed = hasFunction(options.token) ? undefined : separatorOf(token(new RouteExchange(null)), options.regex);
   return (x) => {
     if (!/^[1-9]\d*$/.test(size(x))) throw invalid(`group must be a whole number from 1, not "${size(x)}".`);
     const cut = endToken
@@ -143,8 +144,7 @@ export const tokenize = language({
   names: ["tokenize"],
   summary: "Cuts text into parts. A file is read as a stream.",
   options: OPTIONS,
-  expression({ options, use, namespaces }, outer) {
-    const site = outer as RouteSite;
+  expression({ options, use, namespaces }, site) {
     if (options.token === "") throw invalid("The token is empty.");
     if (options.xml) {
       return site.expression(

@@ -1,52 +1,22 @@
-import { duration, flag, integer, text, type Values } from "caravanserai";
 import { parseDuration } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
-import { groupedExchanges, STRATEGY_OPTIONS, strategyOf } from "../beans/strategies.ts";
-import { routeInvalid } from "../compile/build.ts";
-import type { RouteSite } from "../compile/site.ts";
-import { namedPredicate } from "../errors/compile.ts";
-import { andThen } from "../runtime/flow.ts";
+import { javaError, toText } from "caravanserai/values";
+import { groupedExchanges, strategyOf } from "../beans/strategies.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
+import { andThen } from "../runtime/flow.ts";
+import { toCount } from "../spi/conversion.ts";
+import { NO_THREADS, noEffect } from "../spi/options.ts";
+import { routeInvalid } from "../spi/problems.ts";
 import { SharedInputsKind } from "../spi/shared-inputs.ts";
 import type { Evaluator } from "../spi/site.ts";
-import { journalAggregations, type IN_MEMORY, type AggregationRepository } from "../state/aggregations.ts";
+import { namedPredicate, stepKind, type StepSite } from "../spi/step.ts";
+import { IN_MEMORY, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
 import { repositoryName } from "../state/placement.ts";
-import { javaError, toText } from "caravanserai/values";
+import { AGGREGATE_OPTIONS, type AggregateOptions } from "./aggregate-options.ts";
 import { Aggregator, takeSignal, type AggregatorSettings, type Completion } from "./aggregator.ts";
-import { toCount } from "./control.ts";
-import { pattern, type Patterns } from "./pattern.ts";
 import { SharedAggregator } from "./shared-aggregator.ts";
 
-const OPTIONS = {
-  ...STRATEGY_OPTIONS,
-  groupExchanges: flag({ doc: "Collects the exchanges in a list, in place of a strategy." }),
-  aggregationRepository: text({
-    doc: "Where open groups are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database.",
-    aliases: ["aggregationRepositoryRef"],
-  }),
-  completionSize: integer({ doc: "Completes a group of this many.", min: 0 }),
-  completionTimeout: duration({ doc: "Completes a group that has had no message for this long." }),
-  completionInterval: duration({ doc: "Completes all groups this often." }),
-  completionFromBatchConsumer: flag({ doc: "Completes all groups at the end of the source's batch." }),
-  completionOnNewCorrelationGroup: flag({ doc: "Completes all other groups when a new one starts." }),
-  completionTimeoutCheckerInterval: duration({ doc: "Each group has a timer of its own." }),
-  eagerCheckCompletion: flag({ doc: "Tests the incoming message for completion, not the merged one." }),
-  ignoreInvalidCorrelationKeys: flag({ doc: "Drops a message that has no key." }),
-  closeCorrelationKeyOnCompletion: integer({
-    doc: "Refuses messages for this many of the latest completed keys; 0 for all.",
-  }),
-  discardOnCompletionTimeout: flag({ doc: "Drops a group that times out." }),
-  discardOnAggregationFailure: flag({ doc: "Drops a group whose strategy fails." }),
-  forceCompletionOnStop: flag({
-    doc: "Completes all groups at a drain, instead of handing them on.",
-    aliases: ["completeAllOnStop"],
-  }),
-  parallelProcessing: flag({ doc: "Does not keep the last message's sender waiting for the group's steps." }),
-};
-
-export type AggregateOptions = Values<typeof OPTIONS>;
-
-async function completionOf(site: RouteSite, step: Step, options: AggregateOptions): Promise<Completion> {
+async function completionOf(site: StepSite, step: Step, options: AggregateOptions): Promise<Completion> {
   const named = async (name: string): Promise<Evaluator | undefined> => {
     const expression = step.expressions?.[`${name}Expression`] ?? step.expressions?.[name];
     return expression && site.expression(expression);
@@ -98,7 +68,7 @@ async function completionOf(site: RouteSite, step: Step, options: AggregateOptio
 
 /** None at `prepare`. */
 async function aggregatorOf(
-  site: RouteSite,
+  site: StepSite,
   settings: Omit<AggregatorSettings, "repository">,
 ): Promise<{ add(x: RouteExchange, key: string): unknown } | undefined> {
   const { aggregationRepository, completionFromBatchConsumer } = settings.options;
@@ -106,7 +76,7 @@ async function aggregatorOf(
   const written =
     completionFromBatchConsumer && !aggregationRepository ? undefined : repositoryName(site, aggregationRepository);
   const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
-  const kind = scheme === undefined ? undefined : await site.build.extension(SharedInputsKind, "aggregation", scheme);
+  const kind = scheme === undefined ? undefined : await site.extension(SharedInputsKind, "aggregation", scheme);
   if (kind) {
     if (completionFromBatchConsumer)
       throw routeInvalid(
@@ -132,11 +102,29 @@ async function aggregatorOf(
   return aggregator;
 }
 
-const aggregate = pattern({
-  options: OPTIONS,
-  inert: ["executorService", "timeoutCheckerExecutorService", "optimisticLocking", "aggregateController"],
+export const aggregate = stepKind({
+  names: ["aggregate"],
+  summary: "Gathers the messages that have one key, and runs its steps for each completed group.",
+  shape: {
+    steps: "required",
+    expressions: [
+      "correlationExpression",
+      "completionPredicate",
+      "completionSizeExpression",
+      "completionTimeoutExpression",
+      "completionSize",
+      "completionTimeout",
+    ],
+  },
+
+  options: AGGREGATE_OPTIONS,
+  omitted: [
+    noEffect(NO_THREADS, "executorService", "timeoutCheckerExecutorService"),
+    noEffect("A group has one owner at a time.", "optimisticLocking"),
+    noEffect("The camel:* commands list and complete groups.", "aggregateController"),
+  ],
   async compile(step, options, site) {
-    const flow = await site.flow(step.steps);
+    const flow = await site.steps(step.steps);
     const correlation = step.expressions?.correlationExpression ?? step.expression;
     if (!correlation) throw routeInvalid("<aggregate> needs a <correlationExpression>.");
     const keyOf = await site.expression(correlation);
@@ -158,5 +146,3 @@ const aggregate = pattern({
       });
   },
 });
-
-export const PATTERNS: Patterns = { aggregate };

@@ -1,6 +1,6 @@
 import { forgetOldest, messageOf } from "caravanserai/internal";
 import type { Strategy } from "../beans/strategies.ts";
-import type { RouteSite } from "../compile/site.ts";
+import type { StepSite } from "../spi/step.ts";
 import { admit } from "../runtime/admission.ts";
 import type { GroupKeeper } from "../runtime/deployment.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
@@ -19,7 +19,7 @@ import {
 } from "../state/aggregations.ts";
 import { GroupLedger, handedOver, newGroup, type Group, type Ledger } from "../state/groups.ts";
 import { javaError, isTrue, materialize } from "caravanserai/values";
-import type { AggregateOptions } from "./aggregate.ts";
+import type { AggregateOptions } from "./aggregate-options.ts";
 
 const RETRY_PAUSE_MS = 5000;
 const MAX_TRIES = 4;
@@ -57,7 +57,7 @@ export function inputOf(x: RouteExchange): RouteExchange {
 
 /** One `aggregate` step's groups, from their first message until their steps have succeeded. */
 export class Aggregator implements GroupKeeper {
-  readonly #site: RouteSite;
+  readonly #site: StepSite;
   readonly #settings: AggregatorSettings;
   readonly #name: string;
   readonly #ledger: Ledger | undefined;
@@ -74,7 +74,7 @@ export class Aggregator implements GroupKeeper {
   #batchCount = 0;
   #lastParkedFor: string | undefined;
 
-  constructor(site: RouteSite, settings: AggregatorSettings, ledger?: Ledger) {
+  constructor(site: StepSite, settings: AggregatorSettings, ledger?: Ledger) {
     this.#site = site;
     this.#settings = settings;
     this.#name = `${site.deployment.bundle.name}/${site.stepId}`;

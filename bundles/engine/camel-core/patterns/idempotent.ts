@@ -1,16 +1,14 @@
 import { flag, text } from "caravanserai";
-import type { RouteSite } from "../compile/site.ts";
-import { expressionOf } from "../compile/steps.ts";
-import { after, andThen } from "../runtime/flow.ts";
+import { isNothing, isOutage, javaError, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
+import { after, andThen } from "../runtime/flow.ts";
 import { attempt } from "../runtime/step-node.ts";
 import { inTransaction } from "../runtime/transaction.ts";
 import { RepositoryKind } from "../spi/extensions.ts";
+import { expressionOf, stepKind, type StepSite } from "../spi/step.ts";
 import { STORED_ELSEWHERE } from "../state/aggregations.ts";
 import { JournalKeys, withEarlierKeys, type IdempotentRepository } from "../state/keys.ts";
 import { repositoryName } from "../state/placement.ts";
-import { isNothing, isOutage, javaError, toText } from "caravanserai/values";
-import { pattern, type Patterns } from "./pattern.ts";
 
 /** A key may share the journal's transaction unless a group of the same unit is kept elsewhere. */
 function inJournalOnly({ unit }: RouteExchange): boolean {
@@ -50,11 +48,11 @@ class Reservations {
   }
 }
 
-async function repositoryOf(site: RouteSite, named: string | undefined): Promise<() => IdempotentRepository> {
+async function repositoryOf(site: StepSite, named: string | undefined): Promise<() => IdempotentRepository> {
   const written = repositoryName(site, named);
   const name = `${site.deployment.bundle.name}/${site.stepId}`;
   const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
-  const kind = scheme === undefined ? undefined : await site.build.extension(RepositoryKind, "repository", scheme);
+  const kind = scheme === undefined ? undefined : await site.extension(RepositoryKind, "repository", scheme);
   if (written && !kind) return site.bean<IdempotentRepository>(written);
   if (kind && !site.running) await kind.prepare(where, site);
   const keys = kind && site.running ? await kind.create(where, name, site) : new JournalKeys(name);
@@ -62,7 +60,11 @@ async function repositoryOf(site: RouteSite, named: string | undefined): Promise
   return () => known;
 }
 
-const idempotentConsumer = pattern({
+export const idempotentConsumer = stepKind({
+  names: ["idempotentConsumer"],
+  summary: "Lets a message into its steps only if none with its key has passed them before.",
+  shape: { expression: "required", steps: "required" },
+
   options: {
     idempotentRepository: text({
       doc: "Where keys are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database.",
@@ -81,7 +83,7 @@ const idempotentConsumer = pattern({
   },
   async compile(step, options, site) {
     const keyOf = await site.expression(expressionOf(step));
-    const flow = await site.flow(step.steps);
+    const flow = await site.steps(step.steps);
     const repository = await repositoryOf(site, options.idempotentRepository);
     const conclude = (x: RouteExchange, key: string, free: () => unknown): unknown => {
       const keys = repository();
@@ -139,5 +141,3 @@ const idempotentConsumer = pattern({
       });
   },
 });
-
-export const PATTERNS: Patterns = { idempotentConsumer };

@@ -1,27 +1,93 @@
-import { CONTENT } from "./content.ts";
-import { CONTROL } from "./control.ts";
-import { FAILURES } from "./failures.ts";
-import type { Pattern, Patterns } from "./pattern.ts";
-import { SENDING } from "./sending.ts";
+import type { StepKind } from "../spi/step.ts";
+import { onException } from "../errors/compile.ts";
+import { aggregate } from "./aggregate.ts";
+import { bean, processStep } from "./bean.ts";
+import { choose, otherwise, when } from "./choice.ts";
+import { claimCheck } from "./claim-check.ts";
+import { convertBodyTo } from "./convert.ts";
+import { delay } from "./delay.ts";
+import { doCatch, doFinally, doTry } from "./do-try.ts";
+import { enrich, poll, pollEnrich } from "./enrich.ts";
+import { setExchangePattern } from "./exchange-pattern.ts";
+import { filter } from "./filter.ts";
+import { idempotentConsumer } from "./idempotent.ts";
+import { intercept, interceptFrom, interceptSendToEndpoint } from "./intercept.ts";
+import { loadBalance } from "./load-balance.ts";
+import { logStep } from "./log.ts";
+import { loop } from "./loop.ts";
+import { marshal, unmarshal } from "./marshal.ts";
+import { multicast } from "./multicast.ts";
+import { NAMED_VALUE_STEPS } from "./named-values.ts";
+import { onCompletion } from "./on-completion.ts";
+import { namedStep, pipeline, stop } from "./pipeline.ts";
+import { recipientList } from "./recipient-list.ts";
+import { resequence } from "./resequence.ts";
+import { dynamicRouter, routingSlip } from "./routing-slip.ts";
+import { sample } from "./sample.ts";
+import { bodySetter, script } from "./set-body.ts";
+import { sort } from "./sort.ts";
+import { split } from "./split.ts";
+import { threads } from "./threads.ts";
+import { throttle } from "./throttle.ts";
+import { rollback, throwException } from "./throw-exception.ts";
+import { inOnly, inOut, to, toD } from "./to.ts";
+import { policy, transacted } from "./transacted.ts";
+import { validate } from "./validate.ts";
+import { wireTap } from "./wire-tap.ts";
 
-const COMMON: Patterns = { ...CONTENT, ...CONTROL, ...FAILURES, ...SENDING };
-
-/** The rest load when a route first uses them. */
-const ON_DEMAND: readonly (readonly [
-  kinds: readonly string[],
-  load: () => Promise<{ readonly PATTERNS: Patterns }>,
-])[] = [
-  [["split", "multicast", "recipientList"], () => import("./splitting.ts")],
-  [["enrich", "pollEnrich", "poll", "claimCheck"], () => import("./enriching.ts")],
-  [["loadBalance"], () => import("./balancing.ts")],
-  [["delay", "throttle", "threads", "sample"], () => import("./pacing.ts")],
-  [["transacted", "policy"], () => import("./transacted.ts")],
-  [["aggregate"], () => import("./aggregate.ts")],
-  [["resequence"], () => import("./resequence.ts")],
-  [["idempotentConsumer"], () => import("./idempotent.ts")],
+export const BUILT_IN_STEPS: readonly StepKind[] = [
+  to,
+  inOnly,
+  inOut,
+  toD,
+  wireTap,
+  routingSlip,
+  dynamicRouter,
+  enrich,
+  pollEnrich,
+  poll,
+  claimCheck,
+  when,
+  otherwise,
+  choose,
+  filter,
+  loop,
+  pipeline,
+  namedStep,
+  stop,
+  setExchangePattern,
+  convertBodyTo,
+  bodySetter,
+  script,
+  marshal,
+  unmarshal,
+  sort,
+  logStep,
+  bean,
+  processStep,
+  doCatch,
+  doFinally,
+  doTry,
+  throwException,
+  rollback,
+  validate,
+  delay,
+  throttle,
+  threads,
+  sample,
+  split,
+  multicast,
+  recipientList,
+  aggregate,
+  idempotentConsumer,
+  resequence,
+  transacted,
+  policy,
+  loadBalance,
+  intercept,
+  interceptFrom,
+  interceptSendToEndpoint,
+  onCompletion,
+  onException,
+  ...NAMED_VALUE_STEPS,
 ];
-
-export async function findPattern(kind: string): Promise<Pattern | undefined> {
-  if (Object.hasOwn(COMMON, kind)) return COMMON[kind];
-  return (await ON_DEMAND.find(([kinds]) => kinds.includes(kind))?.[1]())?.PATTERNS[kind];
-}

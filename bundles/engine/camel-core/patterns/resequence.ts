@@ -1,16 +1,15 @@
 import { duration, flag, integer, type Values } from "caravanserai";
-import { readSettings } from "../compile/settings.ts";
-import type { RouteSite } from "../compile/site.ts";
-import { expressionOf } from "../compile/steps.ts";
-import { holdFor, runDetached } from "../runtime/admission.ts";
-import { andThen } from "../runtime/flow.ts";
-import type { RouteExchange } from "../runtime/exchange.ts";
-import type { Flow } from "../runtime/step-node.ts";
 import { compare, isNothing, javaError, toText } from "caravanserai/values";
-import { toCount } from "./control.ts";
-import { pattern, type Patterns } from "./pattern.ts";
+import { holdFor, runDetached } from "../runtime/admission.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
+import { andThen } from "../runtime/flow.ts";
+import type { Flow } from "../runtime/step-node.ts";
+import { toCount } from "../spi/conversion.ts";
+import { noEffect } from "../spi/options.ts";
+import { expressionOf, partOf, stepKind, type StepSite } from "../spi/step.ts";
 
 const INVALID = { ignoreInvalidExchanges: flag({ doc: "Drops a message that has no place in the order." }) };
+
 const BATCH = {
   ...INVALID,
   batchSize: integer({ doc: "Sorts and sends when this many have come.", default: 100, min: 1 }),
@@ -18,11 +17,19 @@ const BATCH = {
   allowDuplicates: flag({ doc: "Keeps messages with equal keys." }),
   reverse: flag({ doc: "Sends the highest first." }),
 };
+
 const STREAM = {
   ...INVALID,
   capacity: integer({ doc: "The most messages that may wait.", default: 1000, min: 1 }),
   timeout: duration({ doc: "How long a message waits for those before it.", default: "1s" }),
   rejectOld: flag({ doc: "Fails a message that comes after a later one was sent." }),
+};
+
+const BATCH_CONFIG = { options: BATCH, aliases: ["batch-config"] };
+const STREAM_CONFIG = {
+  options: STREAM,
+  omitted: [noEffect("A message is sent as soon as it is due.", "deliveryAttemptInterval")],
+  aliases: ["stream-config"],
 };
 
 interface Held {
@@ -34,13 +41,13 @@ interface Held {
 
 /** Holds messages, with their sources unsettled, and sends them on one at a time. */
 abstract class Resequencer {
-  readonly #site: RouteSite;
+  readonly #site: StepSite;
   readonly #flow: Flow;
   #sending: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #timerDue: number | undefined;
 
-  constructor(site: RouteSite, flow: Flow) {
+  constructor(site: StepSite, flow: Flow) {
     this.#site = site;
     this.#flow = flow;
     site.deployment.flushers.push(() => this.review(true));
@@ -155,21 +162,25 @@ class StreamResequencer extends Resequencer {
   }
 }
 
-const resequence = pattern({
+export const resequence = stepKind({
+  names: ["resequence"],
+  summary: "Passes messages on in the order of a key.",
+  shape: {
+    expression: "required",
+    steps: "following",
+    parts: { batchConfig: BATCH_CONFIG, streamConfig: STREAM_CONFIG },
+  },
+
   options: {},
   async compile(step, _options, site) {
     const keyOf = await site.expression(expressionOf(step));
-    const flow = await site.flow(step.steps);
-    const stream = step.parts?.streamConfig ?? step.parts?.["stream-config"];
-    const batch = step.parts?.batchConfig ?? step.parts?.["batch-config"];
-    const streamRules = { subject: "<streamConfig>", inert: ["deliveryAttemptInterval"] };
+    const flow = await site.steps(step.steps);
+    const stream = partOf(site, step, "streamConfig", STREAM_CONFIG);
+    const batch =
+      partOf(site, step, "batchConfig", BATCH_CONFIG) ?? site.settings(undefined, BATCH_CONFIG, "<batchConfig>");
     const resequencer = stream
-      ? Object.assign(new StreamResequencer(site, flow), {
-          options: readSettings(site.build, stream, STREAM, streamRules),
-        })
-      : Object.assign(new BatchResequencer(site, flow), {
-          options: readSettings(site.build, batch, BATCH, { subject: "<batchConfig>" }),
-        });
+      ? Object.assign(new StreamResequencer(site, flow), { options: stream })
+      : Object.assign(new BatchResequencer(site, flow), { options: batch });
     return (x) =>
       andThen(keyOf(x), (key) => {
         if (!isNothing(key)) resequencer.add(x, key);
@@ -178,5 +189,3 @@ const resequence = pattern({
       });
   },
 });
-
-export const PATTERNS: Patterns = { resequence };

@@ -1,5 +1,5 @@
 import { messageOf } from "caravanserai/internal";
-import type { RouteSite } from "../compile/site.ts";
+import type { StepSite } from "../spi/step.ts";
 import { Waiters } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
@@ -10,7 +10,7 @@ import { Aggregator, inputOf, type AggregatorSettings } from "./aggregator.ts";
 
 /** An `aggregate` step that only stores its messages, and merges all containers' messages while it is fed them. */
 export class SharedAggregator implements GroupMerger {
-  readonly #site: RouteSite;
+  readonly #site: StepSite;
   readonly #aggregator: Aggregator;
   readonly #idsOf = new WeakMap<Group, string[]>();
   /** The stored message that each unit being merged stands for, until a group has it. */
@@ -20,7 +20,7 @@ export class SharedAggregator implements GroupMerger {
   #inputs!: SharedInputs;
   #refused = 0;
 
-  constructor(site: RouteSite, settings: Omit<AggregatorSettings, "repository">) {
+  constructor(site: StepSite, settings: Omit<AggregatorSettings, "repository">) {
     const ledger: Ledger = {
       load: async () => [],
       writeAll: async () => undefined,

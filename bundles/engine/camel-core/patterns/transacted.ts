@@ -1,11 +1,11 @@
 import { text } from "caravanserai";
-import { finallyDo } from "../compile/producers.ts";
-import type { Wait } from "../runtime/flow.ts";
+import { javaError } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
+import type { Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { inNewTransaction, inTransaction } from "../runtime/transaction.ts";
-import { javaError } from "caravanserai/values";
-import { pattern, type Patterns } from "./pattern.ts";
+import { finallyDo } from "../spi/producers.ts";
+import { stepKind } from "../spi/step.ts";
 
 /** A SpringTransactionPolicy, or a policy of the user's own. */
 interface Policy {
@@ -17,7 +17,9 @@ interface Policy {
 function outsideTransaction(x: RouteExchange, flow: Flow): unknown {
   const outer = x.enclosing;
   x.enclosing = undefined;
-  return finallyDo(flow, x, () => (x.enclosing = outer));
+  return finallyDo(flow, x, () => {
+    x.enclosing = outer;
+  });
 }
 
 function refuse(reason: string): never {
@@ -38,10 +40,14 @@ function propagate(name: string | undefined, x: RouteExchange, flow: Flow): unkn
   return (PROPAGATIONS[name ?? "PROPAGATION_REQUIRED"] ?? refuse(`${name} is not supported.`))(x, flow);
 }
 
-const transacted = pattern({
+export const transacted = stepKind({
+  names: ["transacted"],
+  summary: "Makes one transaction of its steps, or of the rest of the route.",
+  shape: { steps: "following", shorthand: "ref" },
+
   options: { ref: text({ doc: "A transaction policy, or a propagation such as PROPAGATION_REQUIRES_NEW." }) },
   async compile(step, { ref }, site) {
-    const flow = await site.flow(step.steps);
+    const flow = await site.steps(step.steps);
     if (ref === undefined || (Object.hasOwn(PROPAGATIONS, ref) && !site.hasBean(ref)))
       return (x) => propagate(ref, x, flow);
     const bean = await site.bean<Policy | undefined>(ref);
@@ -49,11 +55,15 @@ const transacted = pattern({
   },
 });
 
-const policy = pattern({
+export const policy = stepKind({
+  names: ["policy"],
+  summary: "Runs its steps, or the rest of the route, within a policy.",
+  shape: { steps: "following", shorthand: "ref" },
+
   options: { ref: text({ doc: "A transaction policy, or a bean with around(exchange, proceed).", required: true }) },
   async compile(step, { ref }, site) {
     const bean = await site.bean<Policy | undefined>(ref);
-    const flow = await site.flow(step.steps);
+    const flow = await site.steps(step.steps);
     return (x) => {
       const given = bean();
       if (given?.around) return Promise.resolve(given.around(x, async () => flow(x)));
@@ -63,5 +73,3 @@ const policy = pattern({
     };
   },
 });
-
-export const PATTERNS: Patterns = { transacted, policy };

@@ -2,7 +2,6 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BundleContext, BundleIdentity } from "caravanserai";
 import { Roster } from "caravanserai/internal";
-import type { ProducerCache } from "../compile/producers.ts";
 import type { GroupInfo } from "../spi/admin.ts";
 import { Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
@@ -19,7 +18,7 @@ export interface RunningContext {
   /** The endpoints that its routes name, with secrets masked. */
   readonly endpoints: Set<string>;
   /** Sends to any endpoint, as one of its routes would. */
-  readonly producers: ProducerCache;
+  readonly producers: { send(uri: string, x: RouteExchange): unknown };
 }
 
 export interface Work {

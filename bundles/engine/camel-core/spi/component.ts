@@ -1,5 +1,6 @@
 import { serviceKey, type Options, type Scope, type ServiceKey, type Services, type Values } from "caravanserai";
 import type { ContextDefinition, Exchange, RouteDefinition } from "caravanserai/routes";
+import type { Omitted } from "./options.ts";
 import type { Awaitable, PreparingSite, Processor, RunningSite } from "./site.ts";
 
 export interface Endpoint<O extends Options = Options> {
@@ -70,6 +71,8 @@ export interface Component<O extends Options = Options> {
   readonly syntax?: string;
   /** A `consumer.` prefix is dropped and `RAW(…)` is unwrapped before they are read. */
   readonly options: O;
+  /** Camel's other options, which get a warning or are refused. */
+  readonly omitted?: readonly Omitted[];
   /** Passes unknown options on in `extra` instead of refusing them. */
   readonly lenient?: boolean;
   /** Where the options start, when the path may hold a `?` of its own; -1 for none. */

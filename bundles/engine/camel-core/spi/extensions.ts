@@ -7,9 +7,10 @@ import {
   type Services,
   type Values,
 } from "caravanserai";
-import type { Exchange, Expression, Step } from "caravanserai/routes";
+import type { Exchange, Expression } from "caravanserai/routes";
 import type { IdempotentRepository } from "../state/keys.ts";
-import type { Awaitable, Evaluator, Predicate, PreparingSite, Processor, RunningSite, Site } from "./site.ts";
+import type { Described } from "./options.ts";
+import type { Awaitable, Evaluator, Predicate, PreparingSite, RunningSite, Site } from "./site.ts";
 
 export interface LanguageSource<O extends Options = Options> {
   /** Trimmed, with placeholders filled and a `resource:` loaded. */
@@ -24,10 +25,9 @@ export interface LanguageSource<O extends Options = Options> {
 }
 
 /** Both functions run at `prepare` too, so they acquire nothing. `trim`, `resultType` and `id` are the engine's options. */
-export interface Language<O extends Options = Options> {
+export interface Language<O extends Options = Options> extends Described<O> {
   readonly names: readonly string[];
   readonly summary: string;
-  readonly options: O;
   expression(source: LanguageSource<O>, site: Site): Awaitable<Evaluator>;
   /** Without it, the expression's value is tested by Camel's rules. */
   predicate?(source: LanguageSource<O>, site: Site): Awaitable<Predicate>;
@@ -39,10 +39,9 @@ export interface Codec {
   unmarshal?(x: Exchange): unknown;
 }
 
-export interface DataFormat<O extends Options = Options> {
+export interface DataFormat<O extends Options = Options> extends Described<O> {
   readonly names: readonly string[];
   readonly summary: string;
-  readonly options: O;
   prepare?(options: Values<O>, site: PreparingSite): unknown;
   create(options: Values<O>, site: RunningSite): Awaitable<Codec>;
 }
@@ -52,23 +51,6 @@ export const TRANSACTED = "camel.transacted";
 
 /** The property that holds the failure, as masked text, while an exchange is sent to a dead letter channel. */
 export const DEAD_LETTER_CAUSE = "SeraiDeadLetterCause";
-
-export interface StepSite extends RunningSite {
-  /**
-   * Compiles children of the step (they must be among its `steps`, at any depth) into a processor that never throws: a
-   * failure is left in `x.exception`. With `handlers: false` the route's error handlers do not see it, as inside `doTry`.
-   */
-  steps(steps: readonly Step[], how?: { readonly handlers?: boolean }): Promise<Processor>;
-}
-
-/** A kind of step that another bundle adds. At `prepare` the engine checks its options, expressions and children by itself. */
-export interface StepKind<O extends Options = Options> {
-  readonly names: readonly string[];
-  readonly summary: string;
-  readonly options: O;
-  prepare?(step: Step, options: Values<O>, site: PreparingSite): unknown;
-  create(step: Step, options: Values<O>, site: StepSite): Awaitable<Processor>;
-}
 
 /** Serves `idempotentRepository="NAME:where"`. */
 export interface RepositoryKind {
@@ -106,14 +88,9 @@ export function dataFormat<const O extends Options>(description: DataFormat<O>):
   return description as unknown as DataFormat;
 }
 
-export function stepKind<const O extends Options>(description: StepKind<O>): StepKind {
-  return description as unknown as StepKind;
-}
-
-// Each is found by the property `name`. Features declare `language:NAME`, `dataformat:NAME`, `step:NAME`, `repository:NAME` and `class:NAME`.
+// Each is found by the property `name`. Features declare `language:NAME`, `dataformat:NAME`, `repository:NAME` and `class:NAME`.
 export const Language: ServiceKey<Language> = serviceKey("camel.Language");
 export const DataFormat: ServiceKey<DataFormat> = serviceKey("camel.DataFormat");
-export const StepKind: ServiceKey<StepKind> = serviceKey("camel.StepKind");
 export const RepositoryKind: ServiceKey<RepositoryKind> = serviceKey("camel.RepositoryKind");
 export const LibraryClass: ServiceKey<LibraryClass> = serviceKey("camel.LibraryClass");
 

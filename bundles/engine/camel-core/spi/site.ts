@@ -1,5 +1,17 @@
-import type { BundleContext, Home, Logger, Need, Place, Problem, Scope } from "caravanserai";
-import type { Exchange, Expression } from "caravanserai/routes";
+import type {
+  BundleContext,
+  Home,
+  Logger,
+  Need,
+  Options,
+  Place,
+  Problem,
+  Scope,
+  ServiceKey,
+  Values,
+} from "caravanserai";
+import type { Configured, Exchange, Expression } from "caravanserai/routes";
+import type { Described } from "./options.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -21,14 +33,28 @@ export interface Site {
   readonly stepId: string;
   readonly home: Home;
   readonly log: Logger;
+  /** False at `prepare`. */
+  readonly running: boolean;
+  /** Hides the secrets in a text that will be shown. */
+  mask(text: string): string;
+  logger(name: string): Logger;
+  /** Checks an element's attributes against their description. `subject` names the element in messages. */
+  settings<O extends Options>(element: Configured | undefined, described: Described<O>, subject: string): Values<O>;
   /** Compiles a Simple template. One that is a lone function gives that function's value, unconverted. */
   simple(text: string): (x: Exchange) => unknown;
   simplePredicate(text: string): (x: Exchange) => boolean;
-  expression(definition: Expression): Promise<Evaluator>;
+  /** With `parts`, the value may be an iterable or an async iterable, to be split. */
+  expression(definition: Expression, use?: "value" | "parts"): Promise<Evaluator>;
   predicate(definition: Expression): Promise<Predicate>;
   /** `name`, `#name`, `#bean:name` or `#class:NAME`: a bean of the context, else a service, for which the bundle waits. */
   bean<T = unknown>(reference: string): Promise<() => T>;
   hasBean(id: string): boolean;
+  /** The user's class or object behind a bean's reference, where that is known before the beans are made. */
+  exportOf(reference: string): unknown;
+  /** The extension with the capability `kind:name`, such as `dataformat:csv`. Its feature is installed if need be. */
+  extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined>;
+  /** The names under which extensions are offered, for "did you mean". */
+  offered(key: ServiceKey<unknown>, kind: string): string[];
   /** Makes the route's bundle need a service. */
   need<T>(need: Need<T>): () => T;
   /** Installs the shipped feature with this capability, at `prepare`. False when none has it. */

@@ -1,7 +1,7 @@
 import { splitList } from "caravanserai/internal";
 import type { StepShape } from "caravanserai/camel-core";
 import type { Configured, DataFormatDefinition, Expression, Step } from "caravanserai/routes";
-import { LANGUAGES, shapeOf, STEP_KINDS } from "../elements.ts";
+import { LANGUAGES, partNames, shapeOf, STEP_KINDS } from "../elements.ts";
 import {
   allowChildren,
   descriptionOf,
@@ -47,7 +47,7 @@ export function readStep(written: Node, report: Report): Step {
 function ownElements(shape: StepShape): string[] {
   return [
     ...(shape.expressions ?? []),
-    ...(shape.parts ?? []),
+    ...partNames(shape),
     ...(shape.exceptions ? ["exception"] : []),
     ...(shape.expression ? LANGUAGES : []),
   ];
@@ -77,7 +77,7 @@ function readChild(child: Node, parent: Node, shape: StepShape, draft: Draft, re
   } else if (shape.exceptions && name === "exception") {
     draft.exceptions ??= [];
     draft.exceptions.push(...splitList(child.text));
-  } else if (shape.parts?.includes(name)) {
+  } else if (partNames(shape).includes(name)) {
     once(draft.parts?.[name], name);
     (draft.parts ??= {})[name] = { options: optionsOf(child), at: child.at };
     const lifted = parent.name === "loadBalance" ? ["exception", "correlationExpression"] : [];

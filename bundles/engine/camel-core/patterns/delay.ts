@@ -1,0 +1,35 @@
+import { flag } from "caravanserai";
+import { parseDuration } from "caravanserai/internal";
+import { isNothing, javaError, toText } from "caravanserai/values";
+import { after, andThen } from "../runtime/flow.ts";
+import { NO_THREADS, noEffect } from "../spi/options.ts";
+import { expressionOf, stepKind } from "../spi/step.ts";
+
+export const NEVER_BLOCKS = {
+  asyncDelayed: flag({ doc: "A wait never blocks other work." }),
+  callerRunsWhenRejected: flag({ doc: "A wait is never rejected." }),
+};
+
+export const delay = stepKind({
+  names: ["delay"],
+  summary: "Waits for as long as an expression says.",
+  shape: { expression: "required", steps: "optional" },
+
+  options: NEVER_BLOCKS,
+  omitted: [noEffect(NO_THREADS, "executorService")],
+  async compile(step, _options, site) {
+    const evaluate = await site.expression(expressionOf(step));
+    const flow = await site.steps(step.steps);
+    const millisecondsOf = (value: unknown): number => {
+      try {
+        return isNothing(value) ? 0 : parseDuration(toText(value));
+      } catch {
+        throw javaError("NumberFormatException", `"${toText(value)}" is not a delay such as 500 or 5s.`);
+      }
+    };
+    return (x) =>
+      andThen(evaluate(x), (value) =>
+        after(millisecondsOf(value) > 0 ? site.deployment.sleep(millisecondsOf(value)) : undefined, () => flow(x)),
+      );
+  },
+});

@@ -1,0 +1,63 @@
+import { flag, text, Unmet } from "caravanserai";
+import { didYouMean } from "caravanserai/internal";
+import type { DataFormatDefinition, Step } from "caravanserai/routes";
+import { isNothing, toText } from "caravanserai/values";
+import { beanStep, setBody } from "../beans/invoke.ts";
+import { andThen } from "../runtime/flow.ts";
+import type { Action } from "../runtime/step-node.ts";
+import { DataFormat } from "../spi/extensions.ts";
+import { routeInvalid } from "../spi/problems.ts";
+import { stepKind, type StepKind, type StepSite } from "../spi/step.ts";
+import { VARIABLE_OPTIONS, withVariables } from "./send-options.ts";
+
+function namedFormat(site: StepSite, step: Step, ref: string | undefined): DataFormatDefinition {
+  const named = site.context.dataFormats ?? {};
+  const id =
+    ref ??
+    (step.dataFormat?.name === "ref" || step.dataFormat?.name === "custom"
+      ? toText(step.dataFormat.options?.ref)
+      : undefined);
+  if (id === undefined && !step.dataFormat)
+    throw routeInvalid(`<${step.kind}> needs a data format, such as <json/> or <csv/>.`);
+  if (id === undefined) return step.dataFormat!;
+  return Object.hasOwn(named, id) ? named[id]! : { name: "ref", options: { ref: id } };
+}
+
+function coder(direction: "marshal" | "unmarshal", summary: string): StepKind {
+  return stepKind({
+    names: [direction],
+    summary,
+    shape: { dataFormat: true, label: ["ref"] },
+
+    options: {
+      ...VARIABLE_OPTIONS,
+      ref: text({ doc: "The id of a data format." }),
+      allowNullBody: flag({ doc: "Lets a message with no body pass." }),
+    },
+    async compile(step, { ref, allowNullBody, ...variables }, outer): Promise<Action> {
+      const definition = namedFormat(outer, step, ref);
+      const site = outer.with({ at: definition.at ?? outer.at });
+      if (definition.name === "ref")
+        return withVariables(await beanStep(site, toText(definition.options?.ref), direction), variables);
+      const format = await site.extension(DataFormat, "dataformat", definition.name);
+      const hint = didYouMean(definition.name, site.offered(DataFormat, "dataformat"));
+      if (!format)
+        throw new Unmet("COMPONENT_UNKNOWN", {
+          at: site.at,
+          message: `No feature has the data format "${definition.name}".`,
+          hint,
+        });
+      const options = site.settings(definition, format, `<${definition.name}>`);
+      if (!site.running) return andThen(format.prepare?.(options, site), () => () => undefined);
+      const codec = await format.create(options, site);
+      if (!codec[direction]) throw routeInvalid(`The data format "${definition.name}" cannot ${direction}.`);
+      return withVariables(
+        (x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, codec[direction]!(x))),
+        variables,
+      );
+    },
+  });
+}
+
+export const marshal = coder("marshal", "Writes the body in a data format.");
+export const unmarshal = coder("unmarshal", "Reads the body from a data format.");

@@ -1,0 +1,30 @@
+import { text } from "caravanserai";
+import { compare, itemsOf } from "caravanserai/values";
+import type { RouteExchange } from "../runtime/exchange.ts";
+import { andThen } from "../runtime/flow.ts";
+import { stepKind } from "../spi/step.ts";
+
+/** As in Java, texts sort as text even when they hold numbers. */
+function naturalOrder(first: unknown, second: unknown): number {
+  return typeof first === "string" && typeof second === "string"
+    ? Number(first > second) - Number(first < second)
+    : compare(first, second);
+}
+
+export const sort = stepKind({
+  names: ["sort"],
+  summary: "Sorts the list that an expression gives, or else the body.",
+  shape: { expression: "optional" },
+  options: { comparator: text({ doc: "A bean that compares two items.", aliases: ["comparatorRef"] }) },
+  async compile(step, { comparator }, site) {
+    const evaluate = step.expression ? await site.expression(step.expression) : (x: RouteExchange) => x.body;
+    const bean = comparator
+      ? await site.bean<typeof compare | { compare: typeof compare }>(comparator)
+      : () => naturalOrder;
+    return (x) =>
+      andThen(evaluate(x), (value) => {
+        const order = bean();
+        x.body = itemsOf(value, ",").toSorted(typeof order === "function" ? order : order.compare.bind(order));
+      });
+  },
+});

@@ -1,0 +1,62 @@
+import { choice, duration, flag, integer } from "caravanserai";
+import { javaError, toText } from "caravanserai/values";
+import type { RouteExchange } from "../runtime/exchange.ts";
+import { after, andThen, type Wait } from "../runtime/flow.ts";
+import { toCount } from "../spi/conversion.ts";
+import { NO_THREADS, noEffect } from "../spi/options.ts";
+import { expressionOf, stepKind } from "../spi/step.ts";
+import { NEVER_BLOCKS } from "./delay.ts";
+import { Semaphore } from "./semaphore.ts";
+
+export const throttle = stepKind({
+  names: ["throttle"],
+  summary: "Limits how many messages pass in a period, or at once.",
+  shape: { expression: "optional", steps: "optional", expressions: ["correlationExpression"] },
+
+  options: {
+    ...NEVER_BLOCKS,
+    timePeriodMillis: duration({ doc: "The period in which that many may pass.", default: "1s" }),
+    rejectExecution: flag({ doc: "Fails a message that would have to wait." }),
+    maximumRequestsPerPeriod: integer({ doc: "The limit, in place of an expression.", min: 1 }),
+    mode: choice(["TotalRequests", "ConcurrentRequests"], {
+      doc: "Limits the rate, or the messages in flight.",
+      default: "TotalRequests",
+    }),
+  },
+  omitted: [noEffect(NO_THREADS, "executorService")],
+  async compile(step, options, site) {
+    const limitOf = options.maximumRequestsPerPeriod
+      ? () => options.maximumRequestsPerPeriod
+      : await site.expression(expressionOf(step));
+    const keyOf = step.expressions?.correlationExpression
+      ? await site.expression(step.expressions.correlationExpression)
+      : () => "";
+    const flow = await site.steps(step.steps);
+    const gates = new Map<string, Semaphore>();
+    let lastLimit: number | null = null;
+    const pass = (x: RouteExchange, key: string, limit: number): Wait => {
+      const gate = gates.get(key) ?? new Semaphore();
+      gates.set(key, gate);
+      if (options.rejectExecution && gate.inside >= limit)
+        throw javaError("ThrottlerRejectedExecutionException", `Exceeded the throttle's limit of ${limit}.`);
+      const leave = (): void => {
+        gate.leave();
+        if (gate.inside === 0) gates.delete(key);
+      };
+      return after(gate.enter(limit), () => {
+        if (options.mode === "ConcurrentRequests") x.onFinish(leave);
+        else setTimeout(leave, options.timePeriodMillis).unref();
+        return flow(x);
+      });
+    };
+    return (x) =>
+      andThen(limitOf(x), (value) =>
+        andThen(keyOf(x), (key) => {
+          lastLimit = toCount(value) ?? lastLimit;
+          if (lastLimit === null || lastLimit < 1)
+            throw javaError("IllegalArgumentException", `A throttle's limit must be 1 or more, not ${lastLimit}.`);
+          return pass(x, toText(key), lastLimit);
+        }),
+      );
+  },
+});
