@@ -4,14 +4,10 @@ import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
 import { routeMetrics } from "./admin/metrics.ts";
 import { COMPONENTS } from "./components/index.ts";
-import { forgetMocks, mockNamed, replaceEndpoint } from "./components/mock.ts";
 import { forgetQueues } from "./components/seda-queue.ts";
+import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
-import { tally } from "./runtime/admission.ts";
-import { deployments } from "./runtime/deployment.ts";
-import { forgetVariables } from "./runtime/variables.ts";
-import { watch } from "./runtime/watch.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
 import { Language, registerNamed } from "./spi/extensions.ts";
@@ -20,40 +16,47 @@ import { useJournal } from "./state/store.ts";
 
 export const needs = { journal: Journal } as const;
 
-const workload: Workload = {
-  busy: () =>
-    [...deployments].some(
-      ({ work, routes, busyChecks }) =>
-        work.size > 0 || routes.some((route) => route.busy()) || busyChecks.some((check) => check()),
-    ),
-  failed: () => tally.failedUnits,
-  undelivered: () => [...deployments].flatMap(({ backlogs }) => backlogs).reduce((sum, count) => sum + count(), 0),
-};
+function workloadOf({ deployments, traffic }: Engine): Workload {
+  return {
+    busy: () =>
+      [...deployments].some(
+        ({ work, routes, busyChecks }) =>
+          work.size > 0 || routes.some((route) => route.busy()) || busyChecks.some((check) => check()),
+      ),
+    failed: () => traffic.failedUnits,
+    undelivered: () => [...deployments].flatMap(({ backlogs }) => backlogs).reduce((sum, count) => sum + count(), 0),
+  };
+}
 
 export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): void {
   const {
     services,
     container: { log },
   } = ctx;
+  const engine = new Engine();
+  const { watch, mocks } = engine;
   ctx.scope.own("route state", useJournal(journal));
   watch.stepLog = ctx.logger("org.apache.camel.Tracing");
   watch.mask = (text) => log.mask(text);
   watch.stackOf = (error) => (error instanceof Error ? log.stackOf(error) : undefined);
   ctx.onBundleEvent(({ type, bundle }) => {
-    if (type === "uninstalled")
-      for (const forget of [forgetQueues, forgetVariables, handedOver.forget]) forget(bundle.id);
+    if (type !== "uninstalled") return;
+    engine.forget(bundle.id);
+    forgetQueues(bundle.id);
+    handedOver.forget(bundle.id);
   });
   for (const description of COMPONENTS) registerComponent(services, description);
   for (const description of LANGUAGES) registerNamed(services, Language, description);
-  const gateway = new Gateway(ctx);
-  services.register(Workload, workload);
-  services.register(MetricSource, routeMetrics);
-  services.register(CamelAdmin, createAdmin(gateway));
+  services.register(EngineService, engine);
+  const gateway = new Gateway(engine, ctx);
+  services.register(Workload, workloadOf(engine));
+  services.register(MetricSource, routeMetrics(engine));
+  services.register(CamelAdmin, createAdmin(engine, gateway));
   services.register(CamelTesting, {
     request: (uri, request = {}) => gateway.send(uri, request),
-    mock: mockNamed,
-    replaceEndpoint,
-    forget: forgetMocks,
+    mock: (name) => mocks.named(name),
+    replaceEndpoint: (pattern, name) => mocks.replace(pattern, name),
+    forget: (bundleId) => mocks.forget(bundleId),
   });
   services.register(Extender, routesExtender);
 }

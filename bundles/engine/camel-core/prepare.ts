@@ -44,7 +44,7 @@ function runner(
       );
       for (const context of contexts) await compileContext(build, context);
       await build.deployment.start(ctx);
-      ctx.afterChange(() => showStrandedGroups(ctx));
+      ctx.afterChange(() => showStrandedGroups(ctx, build.engine.deployments));
     },
   };
 }

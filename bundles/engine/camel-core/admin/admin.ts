@@ -1,8 +1,10 @@
 import { Problem } from "caravanserai";
-import { deployments, type Deployment, type GroupKeeper } from "../runtime/deployment.ts";
+import { clock } from "caravanserai/internal";
+import type { Engine } from "../engine.ts";
+import type { Deployment, GroupKeeper } from "../runtime/deployment.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
-import { selects, watch } from "../runtime/watch.ts";
+import { selects, type Watch } from "../runtime/watch.ts";
 import type {
   CamelAdmin,
   ContextInfo,
@@ -14,7 +16,7 @@ import type {
 } from "../spi/admin.ts";
 import { exchangeOf, run, type Gateway } from "./gateway.ts";
 
-/** A running deployment's routes never change. A command on all of them looks each one up. */
+/** An index, since a command on all routes looks each one up. A running deployment's routes never change. */
 const routesById = new WeakMap<Deployment, Map<string, Route[]>>();
 
 function routesNamed(deployment: Deployment, id: string): readonly Route[] {
@@ -27,7 +29,7 @@ function routesNamed(deployment: Deployment, id: string): readonly Route[] {
   return byId.get(id) ?? [];
 }
 
-function routesOf(selector: RouteSelector | undefined): Route[] {
+function routesOf({ deployments }: Engine, selector: RouteSelector | undefined): Route[] {
   const named = [...deployments].flatMap((deployment) =>
     selector?.routeId === undefined ? deployment.routes : routesNamed(deployment, selector.routeId),
   );
@@ -79,7 +81,7 @@ function stepInfo({ id, kind, label, at, total, failed, stopwatch, children }: S
 }
 
 /** A bundle's TypeScript routes and its loose XML or YAML routes are deployed apart, and are one context. */
-function contexts(): ContextInfo[] {
+function contexts({ deployments }: Engine): ContextInfo[] {
   const byName = new Map<string, ContextInfo>();
   for (const { bundle, contexts: all, startedAt } of deployments) {
     const routes = [...deployments].filter((other) => other.bundle.id === bundle.id).flatMap((other) => other.routes);
@@ -104,7 +106,7 @@ function contexts(): ContextInfo[] {
   return [...byName.values()];
 }
 
-function inflight(selector?: RouteSelector): InflightInfo[] {
+function inflight({ deployments }: Engine, selector?: RouteSelector): InflightInfo[] {
   const byExchange = new Map<string, InflightInfo>();
   for (const { x, route, since } of [...deployments].flatMap(({ work }) => [...work])) {
     const { contextId, id } = x.step?.route ?? route;
@@ -116,13 +118,13 @@ function inflight(selector?: RouteSelector): InflightInfo[] {
       fromRouteId: (x.fromRoute ?? route).id,
       routeId: id,
       stepId: x.step?.id ?? "from",
-      elapsed: Date.now() - since,
+      elapsed: Math.round(clock.monotonic() - since),
     });
   }
   return [...byExchange.values()];
 }
 
-function groupKeepers(): GroupKeeper[] {
+function groupKeepers({ deployments }: Engine): GroupKeeper[] {
   return [...deployments].flatMap((deployment) => deployment.groupKeepers);
 }
 
@@ -132,7 +134,7 @@ function reset(node: StepNode): void {
 }
 
 /** Adds a watcher, and returns the function that takes it away. */
-function watching<T>(set: Set<T>, watcher: T): () => void {
+function watching<T>(watch: Watch, set: Set<T>, watcher: T): () => void {
   set.add(watcher);
   watch.refresh();
   return () => {
@@ -141,17 +143,18 @@ function watching<T>(set: Set<T>, watcher: T): () => void {
   };
 }
 
-export function createAdmin(gateway: Gateway): CamelAdmin {
+export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
+  const { watch } = engine;
   return {
-    contexts,
-    inflight,
-    routes: (selector) => routesOf(selector).map(routeInfo),
+    contexts: () => contexts(engine),
+    inflight: (selector) => inflight(engine, selector),
+    routes: (selector) => routesOf(engine, selector).map(routeInfo),
     detail: (selector) =>
-      routesOf(selector)
+      routesOf(engine, selector)
         .slice(0, 1)
         .map(({ root, definition }) => ({ steps: root.children.map(stepInfo), definition }))[0],
     async control(action, selector) {
-      const routes = routesOf(selector).sort((first, second) => first.startupOrder - second.startupOrder);
+      const routes = routesOf(engine, selector).sort((first, second) => first.startupOrder - second.startupOrder);
       // Routes with sources of their own stop first, while those that they call still run.
       const isCalled = (route: Route): number => Number(/^from\[(?:direct|seda|vm)/.test(route.root.label));
       for (const route of action === "stop"
@@ -160,15 +163,15 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
         await route.control(action);
     },
     resetStatistics(selector) {
-      for (const route of routesOf(selector))
+      for (const route of routesOf(engine, selector))
         reset(Object.assign(route, { completed: 0, handled: 0, redeliveries: 0, milliseconds: 0 }).root);
     },
-    time: () => watching(watch.timers, {}),
-    trace: (selector, listener) => watching(watch.tracers, { selector, listener }),
-    onEvent: (listener) => watching(watch.listeners, listener),
+    time: () => watching(watch, watch.timers, {}),
+    trace: (selector, listener) => watching(watch, watch.tracers, { selector, listener }),
+    onEvent: (listener) => watching(watch, watch.listeners, listener),
     failures: (selector) => watch.failures.filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
     async enter(selector, request, pattern, listener) {
-      const [route] = routesOf(selector);
+      const [route] = routesOf(engine, selector);
       if (route?.state !== "Started" || route.deployment.paused) {
         throw new Problem("ROUTE_UNKNOWN", {
           message: `The route "${selector.routeId}" is not running.`,
@@ -176,19 +179,19 @@ export function createAdmin(gateway: Gateway): CamelAdmin {
         });
       }
       const x = exchangeOf(request, pattern);
-      const end = watching(watch.tracers, { selector: {}, listener, correlationId: x.correlationId });
+      const end = watching(watch, watch.tracers, { selector: {}, listener, correlationId: x.correlationId });
       try {
-        return await run(x, (entering) => route.call(entering));
+        return await run(x, route, (entering) => route.call(entering));
       } finally {
         end();
       }
     },
     groups: (selector) =>
-      groupKeepers()
+      groupKeepers(engine)
         .flatMap((keeper) => keeper.groups())
         .filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
     async settleGroup(action, id) {
-      for (const keeper of groupKeepers()) await keeper.settle(action, id);
+      for (const keeper of groupKeepers(engine)) await keeper.resolve(action, id);
     },
     send: (uri, request, how) => gateway.send(uri, request, how?.pattern, how?.contextId),
   };

@@ -4,10 +4,12 @@ import { Build } from "../compile/build.ts";
 import { routeSite } from "../compile/context.ts";
 import { findComponent, schemeOf } from "../compile/endpoints.ts";
 import type { RouteSite } from "../compile/site.ts";
-import { replacedSources, replyOf } from "../components/mock.ts";
+import { replyOf } from "../components/mocks.ts";
+import type { Engine } from "../engine.ts";
 import { admit } from "../runtime/admission.ts";
-import { deployments, type RunningContext } from "../runtime/deployment.ts";
+import type { RunningContext } from "../runtime/deployment.ts";
 import { RouteExchange } from "../runtime/exchange.ts";
+import type { Route } from "../runtime/route.ts";
 import { attempt, type Flow } from "../runtime/step-node.ts";
 import type { Reply, Request } from "../spi/admin.ts";
 import { ProducerCache } from "../spi/producers.ts";
@@ -24,8 +26,8 @@ export function exchangeOf({ body, headers, properties }: Request, pattern: Rout
   return x;
 }
 
-export function run(x: RouteExchange, flow: Flow): Promise<Reply> {
-  const wait = admit(x, undefined, flow);
+export function run(x: RouteExchange, route: Route, flow: Flow): Promise<Reply> {
+  const wait = admit(x, route, flow);
   if (wait === undefined) return Promise.resolve(replyOf(x));
   return wait.then(() => (x.exception === undefined ? replyOf(x) : Promise.reject(x.exception)));
 }
@@ -33,12 +35,14 @@ export function run(x: RouteExchange, flow: Flow): Promise<Reply> {
 /** Sends messages into the routes from outside them: for the shell, the console and tests. */
 export class Gateway {
   readonly #ctx: BundleContext;
+  readonly #engine: Engine;
   readonly #site: RouteSite;
   readonly #producers: ProducerCache;
   /** In-memory endpoints find their consumer by themselves, so their producers never go stale. */
   readonly #shortcuts = new Map<string, Flow>();
 
-  constructor(ctx: BundleContext) {
+  constructor(engine: Engine, ctx: BundleContext) {
+    this.#engine = engine;
     const build = new Build({ ctx, services: {}, beans: undefined }, {}, BUILT_INS);
     build.deployment.paused = false;
     ctx.onStop(() => build.deployment.abandonWork());
@@ -53,11 +57,12 @@ export class Gateway {
   send(uri: string, request: Request, pattern: RouteExchange["pattern"] = "InOut", contextId?: string): Promise<Reply> {
     const shortcut = contextId === undefined ? this.#shortcuts.get(uri) : undefined;
     const x = exchangeOf(request, pattern);
-    return shortcut ? run(x, shortcut) : this.#flowTo(uri, contextId).then((flow) => run(x, flow));
+    const { route } = this.#site;
+    return shortcut ? run(x, route, shortcut) : this.#flowTo(uri, contextId).then((flow) => run(x, route, flow));
   }
 
   #contextFor(uri: string, contextId: string | undefined): RunningContext | undefined {
-    const contexts = [...deployments].flatMap((deployment) => deployment.contexts);
+    const contexts = [...this.#engine.deployments].flatMap((deployment) => deployment.contexts);
     if (contextId === undefined) {
       const knows = (prefix: string): RunningContext | undefined =>
         contexts.find(({ endpoints }) => [...endpoints].some((known) => known.startsWith(prefix)));
@@ -69,7 +74,7 @@ export class Gateway {
   }
 
   async #flowTo(uri: string, contextId: string | undefined): Promise<Flow> {
-    const replaced = replacedSources.find(uri);
+    const replaced = this.#engine.mocks.findSource(uri);
     if (replaced) return replaced.enter;
     const context = this.#contextFor(uri, contextId);
     if (!context && IN_MEMORY.test(uri) && this.#shortcuts.size < MAX_SHORTCUTS) {

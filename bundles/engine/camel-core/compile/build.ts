@@ -1,6 +1,7 @@
 import { isProblem, isUnmet, Problem, Unmet } from "caravanserai";
 import { escapeFilter, formatPlace, messageOf } from "caravanserai/internal";
 import type { BundleContext, Need, NeedDetails, Place, PrepareContext, ServiceKey } from "caravanserai";
+import { Engine, EngineService } from "../engine.ts";
 import { Deployment } from "../runtime/deployment.ts";
 import type { Beans, Environment } from "../spi/front-end.ts";
 import type { SharedState } from "../spi/shared-inputs.ts";
@@ -30,6 +31,7 @@ export class Build {
   /** The engine's own extensions, by capability. */
   readonly builtIns: ReadonlyMap<string, unknown>;
   readonly running: Running | undefined;
+  readonly engine: Engine;
   readonly deployment: Deployment;
   readonly needs: Record<string, Need> = {};
   /** Where a placeholder could not be filled: what else is wrong there follows from that. */
@@ -49,7 +51,9 @@ export class Build {
     this.running = "report" in phase ? undefined : phase;
     this.ctx = "report" in phase ? phase : phase.ctx;
     this.environment = environment;
-    this.deployment = new Deployment(this.ctx.bundle);
+    // At boot a bundle may be checked before the engine has started. What the check compiles never runs.
+    this.engine = this.ctx.services.get(EngineService) ?? new Engine();
+    this.deployment = new Deployment(this.engine, this.ctx.bundle);
   }
 
   get checking(): boolean {

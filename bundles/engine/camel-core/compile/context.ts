@@ -5,7 +5,6 @@ import { compileIntercepts } from "../patterns/intercept.ts";
 import { compileCompletion } from "../patterns/on-completion.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { Route } from "../runtime/route.ts";
-import { watch } from "../runtime/watch.ts";
 import { noEffect } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import { ProducerCache } from "../spi/producers.ts";
@@ -76,14 +75,6 @@ export const CONTEXT = {
   ],
 };
 
-const routeNumbers = new Map<string, number>();
-
-/** A route with no id is numbered across the container, and keeps its number through a redeploy. */
-function numberedId(identity: string): string {
-  if (!routeNumbers.has(identity)) routeNumbers.set(identity, routeNumbers.size + 1);
-  return `route${routeNumbers.get(identity)}`;
-}
-
 /** Whether a step is one of the clauses that stand among a route's steps, such as `onException`. */
 function isHandler(build: Build, step: Step): boolean {
   return (build.builtIns.get(`step:${step.kind}`) as StepKind | undefined)?.shape?.parent === "route";
@@ -97,7 +88,7 @@ export function routeSite(
   definition: RouteDefinition,
   filled = definition,
 ): RouteSite {
-  const from = filled.from.map(({ uri }) => watch.mask(uri.trim())).join(", ");
+  const from = filled.from.map(({ uri }) => build.engine.watch.mask(uri.trim())).join(", ");
   const route = new Route(build.deployment, { id, contextId: context.id, definition, from, log: build.ctx.logger(id) });
   route.ctx = build.running?.ctx;
   const routeKey = build.uniqueKey(filled.id ?? from.split("?")[0]!);
@@ -187,7 +178,9 @@ export async function compileContext(build: Build, written: ContextDefinition): 
   const rests = definition.rests?.length ? await restRoutes(outsider, definition, definition.rests[0]!.at) : [];
   const ids = new Set<string>();
   for (const [index, filled] of [...definition.routes, ...rests].entries()) {
-    const id = filled.id ?? numberedId(`${build.ctx.bundle.name}/${context.id}/${build.deployment.routes.length}`);
+    const id =
+      filled.id ??
+      build.engine.numberedRouteId(`${build.ctx.bundle.name}/${context.id}/${build.deployment.routes.length}`);
     if (filled.id !== undefined && ids.has(id))
       build.report(routeInvalid(`Two routes have the id "${id}".`), filled.at);
     if (filled.id !== undefined) ids.add(id);

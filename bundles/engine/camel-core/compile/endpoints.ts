@@ -1,6 +1,5 @@
 import { Unmet } from "caravanserai";
 import { didYouMean, readOptions } from "caravanserai/internal";
-import { watch } from "../runtime/watch.ts";
 import { Component, type Endpoint } from "../spi/component.ts";
 import { exchangePattern, NO_THREADS, noEffect, type Omitted } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
@@ -50,7 +49,10 @@ export function dereference(site: CompilerSite, written: string): string {
     if (!Object.hasOwn(endpoints, id)) {
       const hint =
         didYouMean(id, Object.keys(endpoints)) ?? "An endpoint is written as scheme:name, or defined with <endpoint>.";
-      throw new Unmet("REFERENCE_MISSING", { message: `No endpoint "${watch.mask(id)}" is defined.`, hint });
+      throw new Unmet("REFERENCE_MISSING", {
+        message: `No endpoint "${site.mask(id)}" is defined.`,
+        hint,
+      });
     }
     if (site.build.unfilled.has(endpoints[id]!.at))
       throw new Unmet("REFERENCE_MISSING", { message: `The endpoint "${id}" has a placeholder with no value.` });
@@ -116,7 +118,7 @@ function describe(
     extra,
     configured,
     ...how,
-    label: watch.mask(label),
+    label: site.mask(label),
     written: new Set(pairs.map(([key]) => key)),
     path: uri
       .slice(scheme.length + 1, start < 0 ? undefined : start)

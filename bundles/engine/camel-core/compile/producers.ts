@@ -1,5 +1,4 @@
 import { canonicalUri } from "caravanserai/values";
-import { replacementFor } from "../components/mock.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { withPattern } from "../spi/producers.ts";
 import { dereference, findComponent, resolveEndpoint, schemeOf, unknownScheme } from "./endpoints.ts";
@@ -8,7 +7,7 @@ import type { CompilerSite } from "./frame.ts";
 /** The sending to one endpoint, with the route's intercepts and a test's replacements. */
 export async function staticProducer(site: CompilerSite, written: string, dynamic = false): Promise<Action> {
   const uri = dereference(site, written);
-  const replacement = site.frame.outsider ? undefined : replacementFor(uri);
+  const replacement = site.frame.outsider ? undefined : site.engine.mocks.replacementFor(uri);
   const { component, endpoint, pattern } = await resolveEndpoint(site, replacement ?? uri, "produce", { dynamic });
   if (!site.running) return () => undefined;
   const produce = await component.produce!(endpoint, site);
@@ -26,7 +25,8 @@ export async function provideSchemes(
   required: boolean,
 ): Promise<void> {
   const fixed = schemeOf(template?.trim() ?? "");
-  const mustExist = required && fixed !== undefined && fixed !== "language" && !replacementFor(template!.trim());
+  const mustExist =
+    required && fixed !== undefined && fixed !== "language" && !site.engine.mocks.replacementFor(template!.trim());
   if (mustExist && !(await findComponent(site, fixed))) throw unknownScheme(site, fixed);
   for (const [, scheme] of template?.matchAll(/(?:^|[\s,;'"])([a-z][\w-]+):(?=\S)/g) ?? [])
     await findComponent(site, scheme!);

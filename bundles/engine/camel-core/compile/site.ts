@@ -16,12 +16,12 @@ import {
 import type { Configured, ContextDefinition, Exchange, Expression, Step } from "caravanserai/routes";
 import { beanCall } from "../beans/invoke.ts";
 import { findBean } from "../beans/lookup.ts";
+import type { Engine } from "../engine.ts";
 import type { Deployment } from "../runtime/deployment.ts";
 import { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
 import type { Route } from "../runtime/route.ts";
 import { pipeline, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
-import { watch } from "../runtime/watch.ts";
 import { compilePredicate } from "../simple/predicate.ts";
 import type { SimpleHost } from "../simple/syntax.ts";
 import { compileTemplate } from "../simple/template.ts";
@@ -43,6 +43,7 @@ import { compileSteps, enterStep, stepOptions } from "./steps.ts";
 export class RouteSite implements CompilerSite {
   readonly frame: Frame;
   readonly build: Build;
+  readonly engine: Engine;
   readonly route: Route;
   readonly node: StepNode;
   readonly deployment: Deployment;
@@ -55,6 +56,7 @@ export class RouteSite implements CompilerSite {
   constructor(frame: Frame) {
     this.frame = frame;
     this.build = frame.build;
+    this.engine = frame.build.engine;
     this.route = frame.route;
     this.node = frame.node;
     this.deployment = frame.build.deployment;
@@ -113,7 +115,7 @@ export class RouteSite implements CompilerSite {
   }
 
   mask(text: string): string {
-    return watch.mask(text);
+    return this.engine.watch.mask(text);
   }
 
   logger(name: string): Logger {

@@ -1,11 +1,9 @@
 import type { Scope } from "caravanserai";
 import type { Exchange, FromDefinition } from "caravanserai/routes";
-import { replacedSources, replacementFor } from "../components/mock.ts";
 import { admit, type Settle } from "../runtime/admission.ts";
 import { after, type Wait } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
-import { watch } from "../runtime/watch.ts";
 import type { Consumer, Inlet } from "../spi/component.ts";
 import { placed } from "./build.ts";
 import { dereference, resolveEndpoint } from "./endpoints.ts";
@@ -49,11 +47,11 @@ export class RouteInlet extends RouteSite implements Inlet {
 
   outage(reason: string | undefined): void {
     const before = this.#outage;
-    const now = reason && watch.mask(reason);
+    const now = reason && this.engine.watch.mask(reason);
     this.route.sourceOutage = this.#outage = now;
     this.ctx.setCondition(`source of route ${this.routeId}`, now);
     if (!before === !now || this.scope.closed) return;
-    watch.announce({
+    this.engine.watch.announce({
       type: now ? "route-paused" : "route-resumed",
       contextId: this.contextId,
       routeId: this.routeId,
@@ -75,8 +73,8 @@ export async function compileSource(
   const intercepted: Flow | undefined =
     intercept && ((x) => after(intercept(x), () => (x.halted ? undefined : route.flow(x))));
   const enter: Flow = (x) => route.call(x, intercepted);
-  if (replacementFor(uri)) {
-    if (outer.running) replacedSources.add(outer.scope, uri, new RouteInlet(frame, enter));
+  if (outer.engine.mocks.replacementFor(uri)) {
+    if (outer.running) outer.engine.mocks.addSource(uri, new RouteInlet(frame, enter));
     return;
   }
   route.sources.push(await opener(frame, enter, uri, from.data));

@@ -3,7 +3,6 @@ import { didYouMean } from "caravanserai/internal";
 import type { Expression, Step } from "caravanserai/routes";
 import { after } from "../runtime/flow.ts";
 import { StepNode, type Action } from "../runtime/step-node.ts";
-import { watch } from "../runtime/watch.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import { shapeOf, StepKind, type StepShape } from "../spi/step.ts";
 import type { CompilerSite } from "./frame.ts";
@@ -23,7 +22,7 @@ function expressionLabel({ language, text, options }: Expression): string {
   return `${language}{${(text?.trim() || [options?.token, options?.ref, options?.method].filter((part) => typeof part === "string").join(".")).replaceAll(/\s+/g, " ")}}`;
 }
 
-function labelOf(step: Step, kind: StepKind | undefined): string {
+function labelOf(site: CompilerSite, step: Step, kind: StepKind | undefined): string {
   const shape = kind?.shape;
   const shown = shape?.label ?? (shape?.shorthand ? [shape.shorthand] : []);
   const spellings = shown.flatMap((name) => [name, ...(kind?.options[name]?.aliases ?? [])]);
@@ -33,7 +32,7 @@ function labelOf(step: Step, kind: StepKind | undefined): string {
     step.dataFormat?.name,
     ...(step.exceptions ?? []),
   ];
-  const text = watch.mask(details.filter((part) => typeof part === "string").join(", ") || (step.description ?? ""));
+  const text = site.mask(details.filter((part) => typeof part === "string").join(", ") || (step.description ?? ""));
   if (text === "") return step.kind;
   return `${step.kind}[${text.length > MAX_LABEL ? `${text.slice(0, MAX_LABEL)}…` : text}]`;
 }
@@ -48,7 +47,7 @@ export function enterStep(site: CompilerSite, step: Step, kind: StepKind | undef
     site.route,
     step.id ?? `${step.kind}${counts.get(step.kind)}`,
     step.kind,
-    labelOf(step, kind),
+    labelOf(site, step, kind),
     at,
   );
   site.node.children.push(node);

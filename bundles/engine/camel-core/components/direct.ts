@@ -3,7 +3,7 @@ import { didYouMean } from "caravanserai/internal";
 import { routeInvalid } from "../spi/problems.ts";
 import type { RouteSite } from "../compile/site.ts";
 import type { RouteInlet } from "../compile/sources.ts";
-import { routeChanges } from "../runtime/deployment.ts";
+import type { Entrance } from "../runtime/entrance.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { component } from "../spi/component.ts";
 import { javaError } from "caravanserai/values";
@@ -11,42 +11,10 @@ import { javaError } from "caravanserai/values";
 const CALLS_PER_STACK = 100;
 const MAX_CALL_DEPTH = 10_000;
 
-const inlets = new Map<string, RouteInlet[]>();
-let changes = 0;
-let depth = 0;
 const stacksUsed = new WeakMap<object, number>();
 
-function register(name: string, inlet: RouteInlet): void {
-  const change = (list: RouteInlet[]): void => {
-    changes++;
-    if (list.length > 0) inlets.set(name, list);
-    else inlets.delete(name);
-  };
-  change([...(inlets.get(name) ?? []), inlet]);
-  inlet.scope.own(name, () => change(inlets.get(name)!.filter((other) => other !== inlet)));
-}
-
-/** The caller's own context comes first, then its bundle, then the one other bundle that has the name. */
-function find(name: string, caller: RouteSite): RouteInlet | undefined {
-  const all = inlets.get(name) ?? [];
-  const own = all.filter(({ deployment }) => deployment.bundle.id === caller.deployment.bundle.id);
-  if (own.length > 0 || all.length < 2)
-    return own.find(({ contextId }) => contextId === caller.contextId) ?? own[0] ?? all[0];
-  throw javaError(
-    "DirectConsumerNotAvailableException",
-    `${name} is consumed in several bundles: ${all.map(({ deployment }) => deployment.bundle.name).join(", ")}.`,
-  );
-}
-
-function missing(name: string, inlet: RouteInlet | undefined): Error {
-  const why = inlet
-    ? `Its route ${inlet.routeId} is ${inlet.route.state.toLowerCase()}.`
-    : (didYouMean(name, inlets.keys()) ?? "");
-  return javaError("DirectConsumerNotAvailableException", `No consumers available on endpoint ${name}. ${why}`.trim());
-}
-
 /** Routes that call each other deeply go on from an empty stack, and those that never stop get a plain error. */
-async function enterOnNewStack(inlet: RouteInlet, x: RouteExchange, name: string): Promise<void> {
+async function enterOnNewStack(inlet: Entrance, x: RouteExchange, name: string): Promise<void> {
   const used = (stacksUsed.get(x.unit) ?? 0) + 1;
   if (used * CALLS_PER_STACK >= MAX_CALL_DEPTH)
     throw javaError("StackOverflowError", `Routes have called each other ${MAX_CALL_DEPTH} deep, last at ${name}.`);
@@ -56,10 +24,8 @@ async function enterOnNewStack(inlet: RouteInlet, x: RouteExchange, name: string
   stacksUsed.set(x.unit, stacksUsed.get(x.unit)! - 1);
 }
 
-/** What the files under `serai check` consume. */
-const checkedNames = new Set<string>();
-
 function checkLater(site: RouteSite, name: string): void {
+  const { checkedNames } = site.engine.direct;
   site.build.crossChecks.push(() =>
     checkedNames.has(name)
       ? undefined
@@ -86,22 +52,26 @@ export const direct = component({
     const inlet = site as RouteInlet;
     const name = `${scheme}:${path}`;
     if (role !== "consume") return inlet.build.checking ? checkLater(inlet, name) : undefined;
-    if (inlet.build.checking) checkedNames.add(name);
+    if (inlet.build.checking) inlet.engine.direct.checkedNames.add(name);
     if (inlet.deployment.claimed.has(`${inlet.contextId} ${name}`))
       throw routeInvalid(`Two routes consume ${name}.`, "Only one can; use multicast to reach several.");
     inlet.deployment.claimed.add(`${inlet.contextId} ${name}`);
-    if (inlet.running) register(name, inlet);
+    if (inlet.running) inlet.engine.direct.register(name, inlet);
   },
-  consume: () => ({ resume: () => routeChanges.wake(), pause: () => undefined }),
+  consume: (_endpoint, inlet) => ({
+    resume: () => (inlet as RouteInlet).engine.routeChanges.wake(),
+    pause: () => undefined,
+  }),
   produce({ scheme, path, options }, outer) {
     const site = outer as RouteSite;
     const name = `${scheme}:${path}`;
-    let target: RouteInlet | undefined;
+    const { direct: endpoints, routeChanges } = site.engine;
+    let target: Entrance | undefined;
     let seen = -1;
-    const ready = (x: RouteExchange): RouteInlet | undefined => {
-      if (seen !== changes) {
-        target = find(name, site);
-        seen = changes;
+    const ready = (x: RouteExchange): Entrance | undefined => {
+      if (seen !== endpoints.version) {
+        target = endpoints.find(name, site.deployment.bundle.id, site.contextId);
+        seen = endpoints.version;
       }
       return target !== undefined && target.route.state === "Started" && target.deployment.admits(x)
         ? target
@@ -126,18 +96,18 @@ export const direct = component({
       await routeChanges.until(over, options.timeout, site.deployment.signal);
       const inlet = ready(x);
       if (inlet) await inlet.enter(x);
-      else if (options.failIfNoConsumers) throw missing(name, target);
+      else if (options.failIfNoConsumers) throw endpoints.missing(name, target);
     };
     return (exchange) => {
       const x = exchange as RouteExchange;
       const inlet = ready(x);
       if (inlet === undefined) return waitFor(x);
-      if (depth >= CALLS_PER_STACK) return enterOnNewStack(inlet, x, name);
-      depth++;
+      if (endpoints.depth >= CALLS_PER_STACK) return enterOnNewStack(inlet, x, name);
+      endpoints.depth++;
       try {
         return inlet.enter(x);
       } finally {
-        depth--;
+        endpoints.depth--;
       }
     };
   },

@@ -1,9 +1,10 @@
 import { choice, duration, flag, integer, text, type Logger, type Values } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { LEVELS } from "../errors/policy.ts";
-import { preview, previewEntries, typeName } from "../runtime/watch.ts";
+import { preview, typeName, type Watch } from "../runtime/watch.ts";
 import { component } from "../spi/component.ts";
+import type { StepSite } from "../spi/step.ts";
 import type { Processor, RunningSite } from "../spi/site.ts";
 import { isLazyBody, isNothing, toText } from "caravanserai/values";
 
@@ -47,7 +48,7 @@ export function lineWriter<T>(
   };
 }
 
-function describe(x: Exchange, options: Values<typeof OPTIONS>): string {
+function describe(x: Exchange, options: Values<typeof OPTIONS>, watch: Watch): string {
   const error = x.exception ?? x.properties.get("CamelExceptionCaught");
   const body = (): string => {
     const shown = isNothing(x.body)
@@ -60,9 +61,9 @@ function describe(x: Exchange, options: Values<typeof OPTIONS>): string {
     [options.showExchangeId, "Id", () => x.id],
     [options.showRouteId, "RouteId", () => x.routeId],
     [options.showExchangePattern, "ExchangePattern", () => x.pattern],
-    [options.showProperties, "Properties", () => previewEntries(x.properties)],
-    [options.showVariables, "Variables", () => previewEntries(x.variables)],
-    [options.showHeaders, "Headers", () => previewEntries(x.headers)],
+    [options.showProperties, "Properties", () => watch.previewEntries(x.properties)],
+    [options.showVariables, "Variables", () => watch.previewEntries(x.variables)],
+    [options.showHeaders, "Headers", () => watch.previewEntries(x.headers)],
     [options.showBodyType, "BodyType", () => typeName(x.body)],
     [options.showBody, "Body", body],
     [options.showException, "Exception", () => error && messageOf(error)],
@@ -79,16 +80,19 @@ function describe(x: Exchange, options: Values<typeof OPTIONS>): string {
 function throughput(logger: Logger, options: Values<typeof OPTIONS>, site: RunningSite): Processor {
   let total = 0;
   let counted = 0;
-  let since = Date.now();
+  let since = clock.monotonic();
   const report = lineWriter<void>(logger, options.level, () => {
     const count = total - counted;
-    const elapsed = Math.max(1, Date.now() - since);
-    [counted, since] = [total, Date.now()];
+    const elapsed = Math.max(1, Math.round(clock.monotonic() - since));
+    counted = total;
+    since = clock.monotonic();
     return `Received: ${total} messages so far. Last group took: ${elapsed} millis which is: ${Math.round((count * 1000) / elapsed)} messages per second.`;
   });
   if (options.groupInterval) {
-    const timer = setInterval(() => (total > counted || !options.groupActiveOnly) && report(), options.groupInterval);
-    site.scope.own("throughput log", () => clearInterval(timer));
+    const timer = clock.every(options.groupInterval, () => {
+      if (total > counted || !options.groupActiveOnly) report();
+    });
+    site.scope.own("throughput log", () => timer.cancel());
   }
   return () => (++total % (options.groupSize ?? Infinity) === 0 ? report() : undefined);
 }
@@ -101,10 +105,11 @@ export const log = component({
   produce({ path, options }, site) {
     const logger = site.ctx.logger(path || site.routeId);
     if (options.groupSize || options.groupInterval) return throughput(logger, options, site);
+    const { watch } = (site as StepSite).engine;
     return lineWriter(
       logger,
       options.level,
-      (x: Exchange) => `${options.marker ? `${options.marker} ` : ""}${describe(x, options)}`,
+      (x: Exchange) => `${options.marker ? `${options.marker} ` : ""}${describe(x, options, watch)}`,
     );
   },
 });

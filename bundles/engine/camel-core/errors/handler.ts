@@ -1,11 +1,10 @@
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
-import { attempt, type Action, type Flow, type StepNode } from "../runtime/step-node.ts";
+import { attempt, type Action, type FailureHandler, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { abandonTransactions } from "../runtime/transaction.ts";
-import { watch } from "../runtime/watch.ts";
 import { DEAD_LETTER_CAUSE } from "../spi/extensions.ts";
 import type { Predicate } from "../spi/site.ts";
 import { isInstance } from "caravanserai/values";
@@ -41,7 +40,7 @@ export interface HandlerSettings extends Treatment {
 }
 
 /** Tries a failing step again, then hands the exchange to an `onException` or to the dead letter channel. */
-export class ErrorHandler {
+export class ErrorHandler implements FailureHandler {
   readonly retries: boolean;
   readonly #route: Route;
   readonly #settings: HandlerSettings;
@@ -96,7 +95,7 @@ export class ErrorHandler {
         return this.#giveUp(x, clause, policy, tries - 1);
       const pause = Number(x.headers.get("CamelRedeliveryDelay") ?? pauseBefore(policy, tries));
       this.#logRetry(x, policy, tries, pause);
-      await (pause > 0 ? this.#route.deployment.sleep(pause) : breathe());
+      await (pause > 0 ? this.#route.deployment.sleep(pause) : yieldToEventLoop());
       if (saved) x.restore(saved);
       markRedelivery(x, policy, tries);
       x.recover();
@@ -134,7 +133,7 @@ export class ErrorHandler {
   ): void {
     if (!logRetryAttempted || level === "OFF") return;
     const message = `Exchange ${x.correlationId} failed at ${x.failedAt?.label}: ${messageOf(x.exception)}. Try ${tries} follows in ${Math.round(pause)} ms.`;
-    this.#route.log[level.toLowerCase() as Lowercase<typeof level>]("%s", watch.mask(message));
+    this.#route.log[level.toLowerCase() as Lowercase<typeof level>]("%s", this.#route.watch.mask(message));
   }
 
   async #giveUp(x: RouteExchange, clause: Clause | undefined, policy: Policy, retried: number): Promise<void> {
@@ -151,7 +150,7 @@ export class ErrorHandler {
       x.restore(original === "body" ? { body: x.original.body, headers: x.headers } : x.original);
     if (clause) clause.node.total++;
     if (handled) await abandonTransactions(x, error);
-    if (deadLetter && !continued) x.properties.set(DEAD_LETTER_CAUSE, watch.mask(messageOf(error)));
+    if (deadLetter && !continued) x.properties.set(DEAD_LETTER_CAUSE, this.#route.watch.mask(messageOf(error)));
     const outer = x.handling;
     x.handling = [...(outer ?? []), this];
     await attempt(async () => {
@@ -164,15 +163,15 @@ export class ErrorHandler {
       const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? !x.unit.redelivers);
       this.#route.log.warn(
         "%s",
-        watch.mask(
+        this.#route.watch.mask(
           `While handling "${messageOf(error)}", exchange ${x.correlationId} failed again: ${messageOf(x.exception)}`,
         ),
       );
       if (!swallowed) return;
       x.recover();
-      watch.recordFailure(x, failedAt ?? this.#route.root, error, "failed");
+      this.#route.watch.recordFailure(x, failedAt ?? this.#route.root, error, "failed");
     } else if (deadLetter && !continued) {
-      watch.recordFailure(x, failedAt ?? this.#route.root, error, "dead-lettered");
+      this.#route.watch.recordFailure(x, failedAt ?? this.#route.root, error, "dead-lettered");
     }
     x.properties.set("CamelExceptionCaught", error);
     if (handled || continued) {
@@ -182,7 +181,10 @@ export class ErrorHandler {
         x.handled = true;
       }
       if (handled ? policy.logHandled : policy.logContinued)
-        this.#route.log.warn("%s", watch.mask(`Exchange ${x.correlationId}: handled "${messageOf(error)}".`));
+        this.#route.log.warn(
+          "%s",
+          this.#route.watch.mask(`Exchange ${x.correlationId}: handled "${messageOf(error)}".`),
+        );
     } else {
       x.exception = error;
       x.failedAt = failedAt;

@@ -1,4 +1,5 @@
 import { choice, decimal, duration, flag, integer, text, type Values } from "caravanserai";
+import { backoffDelay } from "caravanserai/internal";
 
 export const LEVELS = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "OFF"] as const;
 
@@ -45,13 +46,12 @@ export function pauseBefore(policy: Policy, attempt: number): number {
     const steps = policy.delayPattern.split(";").map((step) => step.split(":").map(Number));
     return steps.findLast(([from]) => from! <= attempt)?.[1] ?? 0;
   }
-  const grown =
-    policy.redeliveryDelay *
-    (policy.useExponentialBackOff ? Math.max(1, policy.backOffMultiplier) ** (attempt - 1) : 1);
-  const varied = policy.useCollisionAvoidance
-    ? grown * (1 + (Math.random() * 2 - 1) * policy.collisionAvoidanceFactor)
-    : grown;
-  return policy.maximumRedeliveryDelay > 0
-    ? Math.min(varied, Math.max(policy.maximumRedeliveryDelay, policy.redeliveryDelay))
-    : varied;
+  const { redeliveryDelay, maximumRedeliveryDelay } = policy;
+  const backoff = {
+    firstMs: redeliveryDelay,
+    longestMs: maximumRedeliveryDelay > 0 ? Math.max(maximumRedeliveryDelay, redeliveryDelay) : Infinity,
+    multiplier: policy.useExponentialBackOff ? Math.max(1, policy.backOffMultiplier) : 1,
+    jitter: policy.useCollisionAvoidance ? policy.collisionAvoidanceFactor : 0,
+  };
+  return backoffDelay(backoff, attempt);
 }

@@ -7,7 +7,6 @@ import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { attempt, type Flow } from "../runtime/step-node.ts";
 import { Unit } from "../runtime/unit.ts";
-import { watch } from "../runtime/watch.ts";
 import type { GroupInfo } from "../spi/admin.ts";
 import type { Outcome } from "../spi/component.ts";
 import type { Awaitable } from "../spi/site.ts";
@@ -119,7 +118,7 @@ export class Aggregator implements GroupKeeper {
         contextId,
         routeId,
         stepId: node.id,
-        key: watch.mask(key),
+        key: this.#site.mask(key),
         size,
         tries,
         error,
@@ -128,7 +127,7 @@ export class Aggregator implements GroupKeeper {
     });
   }
 
-  async settle(action: "replay" | "purge", id: string): Promise<void> {
+  async resolve(action: "replay" | "purge", id: string): Promise<void> {
     const group = await this.#inTurn(() => {
       const found = this.#byId.get(id);
       if (!found || stateOf(found) === "complete") return undefined;
@@ -336,7 +335,7 @@ export class Aggregator implements GroupKeeper {
     route.settled(outcome);
     if (outcome.status === "done") return this.#forget(group);
     if (!this.#complete.has(group)) return undefined;
-    if (outcome.error !== undefined) group.error = watch.mask(messageOf(outcome.error));
+    if (outcome.error !== undefined) group.error = this.#site.mask(messageOf(outcome.error));
     if (outcome.status !== "failed" || ++group.tries < MAX_TRIES)
       return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
     this.#parked.add(group);

@@ -5,11 +5,8 @@ import type { RouteExchange } from "./exchange.ts";
 import type { Route } from "./route.ts";
 import type { Flow } from "./step-node.ts";
 import { DONE } from "./unit.ts";
-import { watch } from "./watch.ts";
 
 export type Settle = (outcome: Outcome) => unknown;
-
-export const tally = { failedUnits: 0 };
 
 /** An outage that the source will wait out. Even work whose own failure does not count must hand this on, or it would be lost unseen. */
 export function outageOf(x: RouteExchange): unknown {
@@ -17,10 +14,10 @@ export function outageOf(x: RouteExchange): unknown {
 }
 
 /** Logs and keeps the failure that an exchange has ended with. An outage that pauses the source is told of there instead. */
-export function reportFailure(x: RouteExchange, route: Route | undefined): void {
-  const node = x.failedAt ?? route?.root;
-  if (x.exception === undefined || !node || x.unit.aborted || outageOf(x)) return;
-  watch.recordFailure(x, node, x.exception, "failed");
+export function reportFailure(x: RouteExchange, route: Route): void {
+  const node = x.failedAt ?? route.root;
+  if (x.exception === undefined || x.unit.aborted || outageOf(x)) return;
+  route.watch.recordFailure(x, node, x.exception, "failed");
 }
 
 function warner(x: RouteExchange): (error: unknown) => void {
@@ -29,14 +26,13 @@ function warner(x: RouteExchange): (error: unknown) => void {
 
 async function conclude(
   x: RouteExchange,
-  route: Route | undefined,
+  route: Route,
   steps: Wait,
   settle: Settle | undefined,
   reply: () => void,
 ): Promise<void> {
   const { unit } = x;
-  const owner = route ?? x.fromRoute;
-  const end = owner?.deployment.begin(x, owner);
+  const end = route.deployment.begin(x, route);
   try {
     if (steps) {
       // As a hold, so that a drain's deadline ends the unit even while a step hangs.
@@ -64,7 +60,8 @@ async function conclude(
       x.fail(outcome.error);
       reportFailure(x, route);
     }
-    if (outcome.status === "failed" || (outcome.status === "outage" && !unit.redelivers)) tally.failedUnits++;
+    if (outcome.status === "failed" || (outcome.status === "outage" && !unit.redelivers))
+      route.deployment.engine.traffic.failedUnits++;
     const settling = settle?.(outcome);
     reply();
     await settling;
@@ -73,22 +70,22 @@ async function conclude(
   } finally {
     reply();
     unit.cleanUp(warner(x));
-    end?.();
+    end();
   }
 }
 
-function settleAtOnce(x: RouteExchange, route: Route | undefined, settle: Settle): void {
+function settleAtOnce(x: RouteExchange, route: Route, settle: Settle): void {
   try {
     const settling = settle(DONE);
-    if (settling instanceof Promise) void settling.catch(warner(x)).finally(route?.deployment.begin(x, route));
+    if (settling instanceof Promise) void settling.catch(warner(x)).finally(route.deployment.begin(x, route));
   } catch (error) {
     warner(x)(error);
   }
 }
 
 /** Runs a new unit of work. The promise, if there is one, resolves when the reply is ready; `settle` is told when the unit has ended. */
-export function admit(x: RouteExchange, route: Route | undefined, flow: Flow, settle?: Settle): Wait {
-  watch.refresh();
+export function admit(x: RouteExchange, route: Route, flow: Flow, settle?: Settle): Wait {
+  route.watch.refresh();
   const wait = flow(x);
   const steps = wait === undefined ? x.finish() : after(wait, () => x.finish());
   if (steps !== undefined || x.exception !== undefined || !x.unit.plain)

@@ -1,17 +1,20 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { BundleContext, BundleIdentity } from "caravanserai";
-import { Roster } from "caravanserai/internal";
+import { clock, Roster } from "caravanserai/internal";
 import type { GroupInfo } from "../spi/admin.ts";
-import { Waiters } from "./flow.ts";
+import type { Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
-import type { Route } from "./route.ts";
+import type { Route, RouteHost, RouteServices } from "./route.ts";
 
-/** The running deployments. */
-export const deployments = new Set<Deployment>();
-/** Woken whenever a route or a deployment changes state. */
-export const routeChanges = new Waiters();
-const workEnds = new Waiters();
+/** What a deployment uses of the engine. */
+export interface DeploymentHost extends RouteServices {
+  /** The running ones. */
+  readonly deployments: Set<Deployment>;
+  /** Woken whenever work in flight ends. */
+  readonly workEnds: Waiters;
+  /** The `global:` variables, by bundle id and context id. */
+  readonly globals: Map<number, Map<string, Map<string, unknown>>>;
+}
 
 export interface RunningContext {
   readonly id: string;
@@ -24,6 +27,7 @@ export interface RunningContext {
 export interface Work {
   readonly x: RouteExchange;
   readonly route: Route;
+  /** By the monotonic clock. */
   readonly since: number;
 }
 
@@ -31,15 +35,16 @@ export interface Work {
 export interface GroupKeeper {
   groups(): GroupInfo[];
   /** Does nothing for a group that it does not have. */
-  settle(action: "replay" | "purge", id: string): unknown;
+  resolve(action: "replay" | "purge", id: string): unknown;
 }
 
 /** The routes of one revision of a bundle, and their work in flight. */
-export class Deployment {
+export class Deployment implements RouteHost {
+  readonly engine: DeploymentHost;
   readonly bundle: BundleIdentity;
   readonly contexts: RunningContext[] = [];
   readonly routes: Route[] = [];
-  /** Only work that waits is listed: nobody can look while the rest runs. */
+  /** The exchanges that are waiting for something. One that runs through without a wait is never listed. */
   readonly work = new Roster<Work>();
   /** Run when every route is compiled, before any source starts. */
   readonly starters: (() => unknown)[] = [];
@@ -54,14 +59,15 @@ export class Deployment {
   readonly groupKeepers: GroupKeeper[] = [];
   /** The names that its routes take, of in-memory sources and of stored groups. */
   readonly claimed = new Set<string>();
-  readonly startedAt = Date.now();
+  readonly startedAt = clock.now();
   /** Some handler asks for the message as it arrived. */
   keepsOriginals = false;
-  /** From the start too, until all is ready. */
+  /** Its sources take nothing: during a change, and at the start until every route is ready. */
   paused = true;
   #cutOff = Deployment.#controller();
 
-  constructor(bundle: BundleIdentity) {
+  constructor(engine: DeploymentHost, bundle: BundleIdentity) {
+    this.engine = engine;
     this.bundle = bundle;
   }
 
@@ -77,15 +83,23 @@ export class Deployment {
   }
 
   sleep(milliseconds: number): Promise<void> {
-    return sleep(milliseconds, undefined, { signal: this.signal });
+    return clock.sleep(milliseconds, this.signal);
+  }
+
+  globals(contextId: string): Map<string, unknown> {
+    const { globals } = this.engine;
+    if (!globals.has(this.bundle.id)) globals.set(this.bundle.id, new Map());
+    const byContext = globals.get(this.bundle.id)!;
+    if (!byContext.has(contextId)) byContext.set(contextId, new Map());
+    return byContext.get(contextId)!;
   }
 
   /** Makes a drain wait, until the returned function is called. */
   begin(x: RouteExchange, route: Route): () => void {
-    const remove = this.work.add({ x, route, since: Date.now() });
+    const remove = this.work.add({ x, route, since: clock.monotonic() });
     return () => {
       remove();
-      workEnds.wake();
+      this.engine.workEnds.wake();
     };
   }
 
@@ -99,11 +113,11 @@ export class Deployment {
   async start(ctx: BundleContext): Promise<void> {
     ctx.onStop(() => {
       this.abandonWork();
-      deployments.delete(this);
-      routeChanges.wake();
+      this.engine.deployments.delete(this);
+      this.engine.routeChanges.wake();
     });
     for (const starter of this.starters) await starter();
-    deployments.add(this);
+    this.engine.deployments.add(this);
     const ordered = this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder);
     for (const route of ordered) if (route.autoStartup) await route.open();
     ctx.onPause(() => this.#pause());
@@ -122,15 +136,15 @@ export class Deployment {
     for (const resumer of this.resumers) resumer();
     for (const route of this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder))
       await route.adjust();
-    routeChanges.wake();
+    this.engine.routeChanges.wake();
   }
 
   async #drain(deadline: AbortSignal): Promise<void> {
     // Bundles in the same change may still call this one, so it waits for their work too.
-    const pausedOnes = (): Deployment[] => [...deployments].filter((deployment) => deployment.paused);
+    const pausedOnes = (): Deployment[] => [...this.engine.deployments].filter((deployment) => deployment.paused);
     for (const flush of pausedOnes().flatMap((deployment) => deployment.flushers)) flush();
     const idle = (): Promise<unknown> =>
-      workEnds.until(() => pausedOnes().every((deployment) => deployment.work.size === 0), -1, deadline);
+      this.engine.workEnds.until(() => pausedOnes().every((deployment) => deployment.work.size === 0), -1, deadline);
     const cutOff = (): void => this.abandonWork();
     deadline.addEventListener("abort", cutOff);
     await Promise.all([idle(), ...this.routes.map((route) => route.drainSources(deadline))]);
@@ -141,7 +155,10 @@ export class Deployment {
   /** Waits for one route's work, and abandons what is left at the deadline. */
   async drainRoute(route: Route, deadline: AbortSignal): Promise<void> {
     const itsWork = (): Work[] => [...this.work].filter((work) => work.route === route);
-    await Promise.all([workEnds.until(() => itsWork().length === 0, -1, deadline), route.drainSources(deadline)]);
+    await Promise.all([
+      this.engine.workEnds.until(() => itsWork().length === 0, -1, deadline),
+      route.drainSources(deadline),
+    ]);
     if (deadline.aborted) for (const { x } of itsWork()) x.unit.abort();
   }
 
@@ -150,6 +167,6 @@ export class Deployment {
     this.work.clear();
     this.#cutOff.abort();
     this.#cutOff = Deployment.#controller();
-    workEnds.wake();
+    this.engine.workEnds.wake();
   }
 }

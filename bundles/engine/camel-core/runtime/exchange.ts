@@ -2,23 +2,15 @@ import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { isLazyBody, bodyName, malformed, statedCharset, undecodable, toBytes, toText } from "caravanserai/values";
-import type { Deployment } from "./deployment.ts";
-import { andThen, repeat, type Wait } from "./flow.ts";
+import { andThen, attempt, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
-import type { Route } from "./route.ts";
-import { attempt, type StepNode } from "./step-node.ts";
+import type { RoutePlace, StepPlace, Visit } from "./places.ts";
 import type { RouteTransaction } from "./transaction.ts";
 import { Unit } from "./unit.ts";
 
 const ID_PREFIX = Math.random().toString(16).slice(2, 12).toUpperCase();
 const SPLIT_PROPERTIES = ["CamelSplitIndex", "CamelSplitSize", "CamelSplitComplete"];
 let lastSerial = 0;
-
-/** The bundles that an exchange has entered and not left, innermost first. */
-export interface Visit {
-  readonly deployment: Deployment;
-  readonly outer: Visit | undefined;
-}
 
 export interface SavedMessage {
   readonly body: unknown;
@@ -64,10 +56,10 @@ export class RouteExchange implements Exchange {
   /** The error handlers whose own steps it is in. */
   handling: readonly unknown[] | undefined;
   enclosing: RouteTransaction | undefined;
-  route: Route | undefined;
-  fromRoute: Route | undefined;
-  step: StepNode | undefined;
-  failedAt: StepNode | undefined;
+  route: RoutePlace | undefined;
+  fromRoute: RoutePlace | undefined;
+  step: StepPlace | undefined;
+  failedAt: StepPlace | undefined;
   visit: Visit | undefined;
   toEndpoint: string | undefined;
   original: SavedMessage | undefined;
@@ -116,7 +108,8 @@ export class RouteExchange implements Exchange {
 
   get properties(): Map<string, unknown> {
     if (this.#properties) return this.#properties;
-    const properties = (this.#properties = new Map(this.#whole?.properties));
+    const properties = new Map(this.#whole?.properties);
+    this.#properties = properties;
     if (this.#whole) {
       properties.set("CamelSplitIndex", this.#index).set("CamelSplitComplete", this.#index + 1 === this.#size);
       if (this.#size === undefined) properties.delete("CamelSplitSize");

@@ -1,11 +1,12 @@
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { clock } from "caravanserai/internal";
 import type { Awaitable } from "../spi/site.ts";
 
 /** Undefined when the work is already done: the synchronous path. */
 export type Wait = Promise<void> | undefined;
 
 /** A long synchronous loop lets timers and sockets have a turn this often. */
-const ROUNDS_BETWEEN_BREATHS = 4096;
+const ROUNDS_BETWEEN_YIELDS = 4096;
 
 export function andThen<T, R>(value: Awaitable<T>, next: (value: T) => Awaitable<R>): Awaitable<R> {
   return value instanceof Promise ? value.then(next) : next(value);
@@ -17,6 +18,19 @@ export function after(wait: unknown, next: () => unknown): Wait {
   return result instanceof Promise ? (result as Promise<void>) : undefined;
 }
 
+/** Runs an action, turning what it throws into the exchange's failure. */
+export function attempt<X extends { fail(error: unknown): void }>(action: (x: X) => unknown, x: X): Wait {
+  try {
+    const result = action(x);
+    if (result instanceof Promise) return result.then(ignore, (error: unknown) => x.fail(error));
+  } catch (error) {
+    x.fail(error);
+  }
+  return undefined;
+}
+
+export function ignore(): void {}
+
 /** Users' code may return any thenable. */
 export function awaitable(value: unknown): unknown {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === "function" ? Promise.resolve(value) : value;
@@ -24,13 +38,13 @@ export function awaitable(value: unknown): unknown {
 
 async function keepRepeating(first: Awaitable<boolean>, round: () => Awaitable<boolean>): Promise<void> {
   for (let more = first, count = 0; more === true || (more !== false && (await more)); more = round()) {
-    if (count++ % ROUNDS_BETWEEN_BREATHS === 0 && (more === true || count > 1)) await breathe();
+    if (count++ % ROUNDS_BETWEEN_YIELDS === 0 && (more === true || count > 1)) await yieldToEventLoop();
   }
 }
 
 /** Calls `round` until it gives false. */
 export function repeat(round: () => Awaitable<boolean>): Wait {
-  for (let count = 0; count < ROUNDS_BETWEEN_BREATHS; count++) {
+  for (let count = 0; count < ROUNDS_BETWEEN_YIELDS; count++) {
     const more = round();
     if (more === false) return undefined;
     if (more !== true) return keepRepeating(more, round);
@@ -50,7 +64,7 @@ export class Waiters {
   until<T>(attempt: () => T | undefined | false, timeoutMs: number, signal?: AbortSignal): Promise<T | undefined> {
     return new Promise((resolve) => {
       const end = (value?: T): void => {
-        clearTimeout(timer);
+        timer?.cancel();
         signal?.removeEventListener("abort", giveUp);
         this.#waiting.delete(check);
         resolve(value);
@@ -60,7 +74,7 @@ export class Waiters {
         const value = this.#waiting.has(check) && attempt();
         if (value !== undefined && value !== false) end(value);
       };
-      const timer = timeoutMs < 0 ? undefined : setTimeout(giveUp, timeoutMs);
+      const timer = timeoutMs < 0 ? undefined : clock.after(timeoutMs, giveUp);
       signal?.addEventListener("abort", giveUp);
       this.#waiting.add(check);
       if (signal?.aborted) giveUp();

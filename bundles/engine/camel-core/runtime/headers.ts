@@ -17,41 +17,41 @@ export function headerKey(name: string): string {
 
 /** Key, name, value and source in one flat array, which beats a Map at the sizes that messages have. Copies share it until one is written. */
 export class HeaderMap implements Headers {
-  #slots: unknown[] = [];
+  #fields: unknown[] = [];
   #shared = false;
 
   get size(): number {
-    return this.#slots.length / STRIDE;
+    return this.#fields.length / STRIDE;
   }
 
   #find(key: string): number {
-    const slots = this.#slots;
-    for (let index = 0; index < slots.length; index += STRIDE) if (slots[index] === key) return index;
+    const fields = this.#fields;
+    for (let index = 0; index < fields.length; index += STRIDE) if (fields[index] === key) return index;
     return -1;
   }
 
   #writable(): unknown[] {
     if (this.#shared) {
-      this.#slots = this.#slots.slice();
+      this.#fields = this.#fields.slice();
       this.#shared = false;
     }
-    return this.#slots;
+    return this.#fields;
   }
 
   /** `get` for a key that was worked out when the route was compiled. */
   read(key: string): unknown {
     const index = this.#find(key);
-    return index < 0 ? undefined : this.#slots[index + 2];
+    return index < 0 ? undefined : this.#fields[index + 2];
   }
 
   write(key: string, name: string, value: unknown, source?: string): void {
     const index = this.#find(key);
-    const slots = this.#writable();
+    const fields = this.#writable();
     if (index < 0) {
-      slots.push(key, name, value, source);
+      fields.push(key, name, value, source);
     } else {
-      slots[index + 2] = value;
-      slots[index + 3] = source;
+      fields[index + 2] = value;
+      fields[index + 3] = source;
     }
   }
 
@@ -61,7 +61,7 @@ export class HeaderMap implements Headers {
 
   sourceOf(name: string): string | undefined {
     const index = this.#find(headerKey(name));
-    return index < 0 ? undefined : (this.#slots[index + 3] as string | undefined);
+    return index < 0 ? undefined : (this.#fields[index + 3] as string | undefined);
   }
 
   /** Sets another's headers over its own. */
@@ -88,37 +88,37 @@ export class HeaderMap implements Headers {
   }
 
   clear(): void {
-    this.#slots = [];
+    this.#fields = [];
   }
 
   keys(): string[] {
-    return this.#slots.filter((_slot, index) => index % STRIDE === 1) as string[];
+    return this.#fields.filter((_field, index) => index % STRIDE === 1) as string[];
   }
 
   every(holds: (value: unknown) => boolean): boolean {
-    for (let index = 2; index < this.#slots.length; index += STRIDE) if (!holds(this.#slots[index])) return false;
+    for (let index = 2; index < this.#fields.length; index += STRIDE) if (!holds(this.#fields[index])) return false;
     return true;
   }
 
   [Symbol.iterator](): Iterator<[string, unknown]> {
-    const slots = this.#slots;
+    const fields = this.#fields;
     const entries: [string, unknown][] = [];
-    for (let index = 0; index < slots.length; index += STRIDE)
-      entries.push([slots[index + 1] as string, slots[index + 2]]);
+    for (let index = 0; index < fields.length; index += STRIDE)
+      entries.push([fields[index + 1] as string, fields[index + 2]]);
     return entries.values();
   }
 
   toObject(): Record<string, unknown> {
-    const slots = this.#slots;
+    const fields = this.#fields;
     const object: Record<string, unknown> = {};
-    for (let index = 0; index < slots.length; index += STRIDE)
-      if (slots[index] !== "__proto__") object[slots[index + 1] as string] = slots[index + 2];
+    for (let index = 0; index < fields.length; index += STRIDE)
+      if (fields[index] !== "__proto__") object[fields[index + 1] as string] = fields[index + 2];
     return object;
   }
 
   /** Takes another's headers in place of its own. */
   become(other: HeaderMap): this {
-    this.#slots = other.#slots;
+    this.#fields = other.#fields;
     this.#shared = true;
     other.#shared = true;
     return this;

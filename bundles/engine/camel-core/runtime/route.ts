@@ -1,14 +1,14 @@
 import type { BundleContext, Logger, Scope } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf, Mutex, type Timer } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
 import type { RouteState } from "../spi/admin.ts";
 import type { Consumer, Outcome } from "../spi/component.ts";
 import { isOutage, type Outage } from "caravanserai/values";
-import { routeChanges, type Deployment } from "./deployment.ts";
-import { after, type Wait } from "./flow.ts";
+import { after, type Wait, type Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
 import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
-import { watch } from "./watch.ts";
+import type { BundlePlace, RoutePlace } from "./places.ts";
+import type { Watch } from "./watch.ts";
 
 const DRAIN_DEADLINE_MS = 30_000;
 const FIRST_OUTAGE_PAUSE_MS = 500;
@@ -17,8 +17,31 @@ const LONGEST_OUTAGE_PAUSE_MS = 10_000;
 const TIMING_GAP_MS = 0.05;
 const LONGEST_TIMING_STRIDE = 64;
 
-/** Exchanges that no other route had called for. */
-export const traffic = { ended: 0, failed: 0, milliseconds: 0 };
+/** Counts of the exchanges that sources started, however many routes each passed. */
+export interface Traffic {
+  ended: number;
+  failed: number;
+  milliseconds: number;
+  /** Units of work that failed, at their commit too. */
+  failedUnits: number;
+}
+
+/** What a route uses of the engine. */
+export interface RouteServices {
+  readonly watch: Watch;
+  readonly traffic: Traffic;
+  /** Woken whenever a route or a deployment changes state. */
+  readonly routeChanges: Waiters;
+}
+
+/** What a route uses of its deployment. */
+export interface RouteHost extends BundlePlace {
+  readonly engine: RouteServices;
+  readonly keepsOriginals: boolean;
+  sleep(milliseconds: number): Promise<void>;
+  begin(x: RouteExchange, route: Route): () => void;
+  drainRoute(route: Route, deadline: AbortSignal): Promise<void>;
+}
 
 type RouteAction = "start" | "stop" | "suspend" | "resume";
 
@@ -32,8 +55,9 @@ export interface RouteIdentity {
 }
 
 /** A compiled route: its steps, its counts, and the state of its sources. */
-export class Route {
-  readonly deployment: Deployment;
+export class Route implements RoutePlace {
+  readonly deployment: RouteHost;
+  readonly watch: Watch;
   readonly id: string;
   readonly contextId: string;
   readonly definition: RouteDefinition;
@@ -61,13 +85,16 @@ export class Route {
   #scope: Scope | undefined;
   #consumers: Consumer[] = [];
   #pausedFor: "drain" | "suspend" | "outage" | undefined = "drain";
-  #adjusting: Promise<unknown> = Promise.resolve();
-  #controlling: Promise<unknown> = Promise.resolve();
+  readonly #traffic: Traffic;
+  readonly #adjusting = new Mutex();
+  readonly #controlling = new Mutex();
   #outagePause = 0;
-  #outageTimer: NodeJS.Timeout | undefined;
+  #outageTimer: Timer | undefined;
 
-  constructor(deployment: Deployment, { id, contextId, definition, from, log }: RouteIdentity) {
+  constructor(deployment: RouteHost, { id, contextId, definition, from, log }: RouteIdentity) {
     this.deployment = deployment;
+    this.watch = deployment.engine.watch;
+    this.#traffic = deployment.engine.traffic;
     this.id = id;
     this.contextId = contextId;
     this.definition = definition;
@@ -85,9 +112,9 @@ export class Route {
     x.fromRoute ??= this;
     this.root.total++;
     const standsFor = ++this.#untimed < this.#timingStride ? 0 : this.#untimed;
-    const started = standsFor === 0 ? 0 : performance.now();
+    const started = standsFor === 0 ? 0 : clock.monotonic();
     if (standsFor > 0) this.#untimed = 0;
-    const wait = watch.on ? this.#watched(x, flow) : flow(x);
+    const wait = this.watch.on ? this.#watched(x, flow) : flow(x);
     if (wait === undefined) return this.#leave(x, caller, visit, started, standsFor);
     const end = crossing ? this.deployment.begin(x, this) : undefined;
     this.inflight++;
@@ -99,23 +126,26 @@ export class Route {
   }
 
   #watched(x: RouteExchange, flow: Flow): Wait {
-    const started = performance.now();
-    watch.show(x, this.root);
-    return after(flow(x), () => (this.root.stopwatch ??= new Stopwatch()).record(performance.now() - started));
+    const started = clock.monotonic();
+    this.watch.show(x, this.root);
+    return after(flow(x), () => {
+      this.root.stopwatch ??= new Stopwatch();
+      this.root.stopwatch.record(clock.monotonic() - started);
+    });
   }
 
   #leave(
     x: RouteExchange,
-    caller: Route | undefined,
+    caller: RoutePlace | undefined,
     visit: RouteExchange["visit"],
     started: number,
     standsFor: number,
   ): undefined {
     const outermost = visit === undefined;
-    if (standsFor > 0) this.#recordTime(performance.now() - started, standsFor, outermost);
+    if (standsFor > 0) this.#recordTime(clock.monotonic() - started, standsFor, outermost);
     if (outermost) {
-      traffic.ended++;
-      if (x.exception !== undefined) traffic.failed++;
+      this.#traffic.ended++;
+      if (x.exception !== undefined) this.#traffic.failed++;
     }
     if (x.exception === undefined) this.completed++;
     else this.root.failed++;
@@ -125,7 +155,7 @@ export class Route {
 
   #recordTime(elapsed: number, standsFor: number, outermost: boolean): void {
     this.milliseconds += elapsed * standsFor;
-    if (outermost) traffic.milliseconds += elapsed * standsFor;
+    if (outermost) this.#traffic.milliseconds += elapsed * standsFor;
     this.#timingStride = Math.ceil(Math.min(LONGEST_TIMING_STRIDE, TIMING_GAP_MS / elapsed));
   }
 
@@ -135,8 +165,9 @@ export class Route {
 
   /** Creates the sources, paused. */
   async open(): Promise<void> {
-    const scope = (this.#scope = this.ctx!.scope.child(`route ${this.id}`));
-    scope.own("outage timer", () => clearTimeout(this.#outageTimer));
+    const scope = this.ctx!.scope.child(`route ${this.id}`);
+    this.#scope = scope;
+    scope.own("outage timer", () => this.#outageTimer?.cancel());
     this.#pausedFor = "drain";
     this.#consumers = [];
     try {
@@ -147,26 +178,24 @@ export class Route {
       throw error;
     }
     this.state = "Started";
-    this.startedAt = Date.now();
+    this.startedAt = clock.now();
   }
 
   /** Brings the sources in line with the route's state, the bundle's, and any outage. */
   adjust(): Promise<void> {
-    const adjusted = this.#adjusting.then(async () => {
-      const held =
-        this.state === "Suspended"
-          ? "suspend"
-          : this.deployment.paused || this.state === "Stopped"
-            ? "drain"
-            : undefined;
-      const reason = held ?? (this.#outageTimer ? "outage" : undefined);
+    return this.#adjusting.run(async () => {
+      const reason = this.#reasonToPause();
       const before = this.#pausedFor;
       this.#pausedFor = reason;
       if (this.#scope?.closed !== false || (reason === undefined) === (before === undefined)) return;
       for (const consumer of this.#consumers) await (reason ? consumer.pause(reason) : consumer.resume());
     });
-    this.#adjusting = adjusted.catch(() => undefined);
-    return adjusted;
+  }
+
+  #reasonToPause(): "drain" | "suspend" | "outage" | undefined {
+    if (this.state === "Suspended") return "suspend";
+    if (this.deployment.paused || this.state === "Stopped") return "drain";
+    return this.#outageTimer ? "outage" : undefined;
   }
 
   async drainSources(deadline: AbortSignal): Promise<void> {
@@ -175,9 +204,7 @@ export class Route {
 
   /** One after another: a start must not overtake a stop that is still draining. */
   control(action: RouteAction): Promise<void> {
-    const done = this.#controlling.then(() => this.#apply(action));
-    this.#controlling = done.catch(() => undefined);
-    return done;
+    return this.#controlling.run(() => this.#apply(action));
   }
 
   async #apply(action: RouteAction): Promise<void> {
@@ -190,7 +217,7 @@ export class Route {
       this.state = action === "suspend" ? "Suspended" : "Started";
     }
     await this.adjust();
-    routeChanges.wake();
+    this.deployment.engine.routeChanges.wake();
   }
 
   async #stop(): Promise<void> {
@@ -218,7 +245,7 @@ export class Route {
     if ((before === undefined) === (reason === undefined)) return;
     if (reason) this.log.warn("Route %s is paused: %s", this.id, reason);
     else this.log.info("Route %s is running again", this.id);
-    watch.announce({
+    this.watch.announce({
       type: reason ? "route-paused" : "route-resumed",
       contextId: this.contextId,
       routeId: this.id,
@@ -241,11 +268,11 @@ export class Route {
       if (reachable) this.#showOutage(undefined);
       adjust();
     };
-    this.#showOutage(watch.mask(messageOf(outage)));
+    this.#showOutage(this.watch.mask(messageOf(outage)));
     this.#outagePause = Math.min(LONGEST_OUTAGE_PAUSE_MS, this.#outagePause * 2 || FIRST_OUTAGE_PAUSE_MS);
-    this.#outageTimer = setTimeout(() => {
+    this.#outageTimer = clock.after(this.#outagePause, () => {
       void tryAgain();
-    }, this.#outagePause);
+    });
     adjust();
   }
 }

@@ -1,10 +1,12 @@
 import type { Place } from "caravanserai";
-import type { ErrorHandler } from "../errors/handler.ts";
+import { clock } from "caravanserai/internal";
 import type { Timing } from "../spi/admin.ts";
-import { after, type Wait } from "./flow.ts";
+import { after, ignore, type Wait } from "./flow.ts";
 import type { RouteExchange, SavedMessage } from "./exchange.ts";
-import type { Route } from "./route.ts";
-import { watch } from "./watch.ts";
+import type { RoutePlace, StepPlace } from "./places.ts";
+import type { Watch } from "./watch.ts";
+
+export { attempt } from "./flow.ts";
 
 /** A step's work. It may throw or reject, or leave a failure in `x.exception`. */
 export type Action = (x: RouteExchange) => unknown;
@@ -22,7 +24,8 @@ export class Stopwatch {
     this.count++;
     this.#min = Math.min(this.#min, elapsed);
     this.#max = Math.max(this.#max, elapsed);
-    this.#sum += this.#last = elapsed;
+    this.#sum += elapsed;
+    this.#last = elapsed;
   }
 
   read(): Timing {
@@ -30,37 +33,38 @@ export class Stopwatch {
   }
 }
 
-/** Runs an action, turning what it throws into the exchange's failure. */
-export function attempt(action: Action, x: RouteExchange): Wait {
-  try {
-    const result = action(x);
-    if (result instanceof Promise) return result.then(ignore, (error: unknown) => x.fail(error));
-  } catch (error) {
-    x.fail(error);
-  }
-  return undefined;
+export interface FailureHandler {
+  /** It may try a step again. */
+  readonly retries: boolean;
+  handle(x: RouteExchange, action: Action, saved: SavedMessage | undefined): Wait;
 }
 
-function ignore(): void {}
-
 /** One compiled step: it counts, hands failures to the error handler, and shows itself to whoever watches. */
-export class StepNode {
-  readonly route: Route;
+export class StepNode implements StepPlace {
+  readonly route: RoutePlace;
   readonly id: string;
   readonly kind: string;
   readonly label: string;
   readonly at: Place | undefined;
   readonly children: StepNode[] = [];
   action: Action = ignore;
-  handler: ErrorHandler | undefined;
+  handler: FailureHandler | undefined;
   /** The handler may try the step again, from the message as it was. */
   retries = false;
   total = 0;
   failed = 0;
   stopwatch: Stopwatch | undefined;
+  readonly #watch: Watch;
 
-  constructor(route: Route, id: string, kind: string, label: string, at: Place | undefined) {
+  constructor(
+    route: RoutePlace & { readonly watch: Watch },
+    id: string,
+    kind: string,
+    label: string,
+    at: Place | undefined,
+  ) {
     this.route = route;
+    this.#watch = route.watch;
     this.id = id;
     this.kind = kind;
     this.label = label;
@@ -70,7 +74,7 @@ export class StepNode {
   run(x: RouteExchange): Wait {
     this.total++;
     x.step = this;
-    return watch.on ? this.#watched(x) : this.perform(this.action, x);
+    return this.#watch.on ? this.#watched(x) : this.perform(this.action, x);
   }
 
   /** Runs an action under this step's error handler. */
@@ -103,13 +107,13 @@ export class StepNode {
   }
 
   #watched(x: RouteExchange): Wait {
-    const started = performance.now();
+    const started = clock.monotonic();
     // A block shows before its children do.
-    if (this.children.length > 0) watch.show(x, this);
+    if (this.children.length > 0) this.#watch.show(x, this);
     return after(this.perform(this.action, x), () => {
       this.stopwatch ??= new Stopwatch();
-      this.stopwatch.record(performance.now() - started);
-      if (this.children.length === 0) watch.show(x, this);
+      this.stopwatch.record(clock.monotonic() - started);
+      if (this.children.length === 0) this.#watch.show(x, this);
     });
   }
 }

@@ -1,15 +1,10 @@
 import type { RouteExchange } from "./exchange.ts";
 
-const globals = new Map<string, Map<string, unknown>>();
-
 /** Where a variable lives, and under which name: `global:` ones in the context, `route:` ones in a route, the rest in the exchange. */
-function variableSlot(x: RouteExchange, name: string): [store: Map<string, unknown>, key: string] {
+function variableHome(x: RouteExchange, name: string): [store: Map<string, unknown>, key: string] {
   const route = x.route;
-  if (route && name.startsWith("global:")) {
-    const owner = `${route.deployment.bundle.id}/${route.contextId}`;
-    if (!globals.has(owner)) globals.set(owner, new Map());
-    return [globals.get(owner)!, name.slice("global:".length)];
-  }
+  if (route && name.startsWith("global:"))
+    return [route.deployment.globals(route.contextId), name.slice("global:".length)];
   if (route && name.startsWith("route:")) {
     const [key = "", routeId = route.id] = name.split(":").slice(1).reverse();
     return [(route.deployment.routes.find(({ id }) => id === routeId) ?? route).variables, key];
@@ -18,12 +13,12 @@ function variableSlot(x: RouteExchange, name: string): [store: Map<string, unkno
 }
 
 export function readVariable(x: RouteExchange, name: string): unknown {
-  const [store, key] = variableSlot(x, name);
+  const [store, key] = variableHome(x, name);
   return store.get(key);
 }
 
 export function writeVariable(x: RouteExchange, name: string, value: unknown): void {
-  const [store, key] = variableSlot(x, name);
+  const [store, key] = variableHome(x, name);
   if (value === null || value === undefined) store.delete(key);
   else store.set(key, value);
 }
@@ -40,8 +35,4 @@ export function readProperty(x: RouteExchange, name: string): unknown {
   if (value !== undefined) return value;
   if (name === "CamelToEndpoint") return x.toEndpoint;
   return name === "CamelCorrelationId" && x.isCopy ? x.correlationId : undefined;
-}
-
-export function forgetVariables(bundleId: number): void {
-  for (const owner of globals.keys()) if (owner.startsWith(`${bundleId}/`)) globals.delete(owner);
 }

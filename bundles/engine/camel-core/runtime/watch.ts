@@ -1,5 +1,5 @@
 import type { Logger } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import type { Failure, RouteEvent, RouteSelector, Snapshot } from "../spi/admin.ts";
 import {
   isLazyBody,
@@ -12,7 +12,7 @@ import {
   toText,
 } from "caravanserai/values";
 import type { RouteExchange } from "./exchange.ts";
-import type { StepNode } from "./step-node.ts";
+import type { StepPlace } from "./places.ts";
 
 const MAX_SHOWN_CHARACTERS = 8192;
 const MAX_FAILURES = 100;
@@ -26,29 +26,22 @@ function jsonOf(value: unknown): string {
   }
 }
 
+function textOf(value: unknown, limit: number): string {
+  if (value instanceof Uint8Array) return Buffer.from(value.subarray(0, limit + 1)).toString();
+  return Array.isArray(value) || isPlainObject(value) ? jsonOf(value) : toText(value);
+}
+
 /** A value for people to look at. It reads no file and consumes no stream. */
 export function preview(value: unknown, limit = MAX_SHOWN_CHARACTERS): string {
   if (isLazyBody(value)) return `[${value.label}]`;
   if (isAsyncIterable(value)) return "[a stream of items]";
-  const structured = Array.isArray(value) || isPlainObject(value);
   try {
-    const text =
-      value instanceof Uint8Array
-        ? Buffer.from(value.subarray(0, limit + 1)).toString()
-        : structured
-          ? jsonOf(value)
-          : toText(value);
+    const text = textOf(value, limit);
     return text.length > limit ? `${text.slice(0, limit)}…` : text;
   } catch (error) {
     // Showing a message must not keep it from being settled.
     return `[cannot be shown: ${messageOf(error)}]`;
   }
-}
-
-export function previewEntries(entries: Iterable<readonly [string, unknown]>): Record<string, string> {
-  return Object.fromEntries(
-    Array.from(entries, ([name, value]) => [name, CREDENTIAL.test(name) ? "***" : watch.mask(preview(value))]),
-  );
 }
 
 export function typeName(body: unknown): string {
@@ -59,25 +52,8 @@ export function selects(selector: RouteSelector | undefined, contextId: string, 
   return (selector?.contextId ?? contextId) === contextId && (selector?.routeId ?? routeId) === routeId;
 }
 
-function snapshot(x: RouteExchange, { route, id, label, at }: StepNode): Snapshot {
-  return {
-    time: Date.now(),
-    contextId: route.contextId,
-    routeId: route.id,
-    stepId: id,
-    label,
-    at,
-    exchangeId: x.id,
-    correlationId: x.correlationId,
-    headers: previewEntries(x.headers),
-    body: isNothing(x.body) ? null : watch.mask(preview(x.body)),
-    bodyType: typeName(x.body),
-    ...(x.exception === undefined ? {} : { error: watch.mask(messageOf(x.exception)) }),
-  };
-}
-
 /** Who is looking at the routes, and what there is to see afterwards. */
-class Watch {
+export class Watch {
   /** Steps are timed and shown only while this is set. */
   on = false;
   readonly timers = new Set<object>();
@@ -97,6 +73,29 @@ class Watch {
     this.on = this.timers.size > 0 || this.tracers.size > 0 || this.stepLog?.isLevelEnabled("trace") === true;
   }
 
+  previewEntries(entries: Iterable<readonly [string, unknown]>): Record<string, string> {
+    return Object.fromEntries(
+      Array.from(entries, ([name, value]) => [name, CREDENTIAL.test(name) ? "***" : this.mask(preview(value))]),
+    );
+  }
+
+  #snapshot(x: RouteExchange, { route, id, label, at }: StepPlace): Snapshot {
+    return {
+      time: clock.now(),
+      contextId: route.contextId,
+      routeId: route.id,
+      stepId: id,
+      label,
+      at,
+      exchangeId: x.id,
+      correlationId: x.correlationId,
+      headers: this.previewEntries(x.headers),
+      body: isNothing(x.body) ? null : this.mask(preview(x.body)),
+      bodyType: typeName(x.body),
+      ...(x.exception === undefined ? {} : { error: this.mask(messageOf(x.exception)) }),
+    };
+  }
+
   #tell<T>(listener: (news: T) => void, news: T): void {
     try {
       listener(news);
@@ -105,17 +104,17 @@ class Watch {
     }
   }
 
-  show(x: RouteExchange, node: StepNode): void {
+  show(x: RouteExchange, node: StepPlace): void {
     const { contextId, id } = node.route;
     let taken: Snapshot | undefined;
     for (const { selector, correlationId = x.correlationId, listener } of this.tracers) {
       if (selects(selector, contextId, id) && correlationId === x.correlationId) {
-        taken ??= snapshot(x, node);
+        taken ??= this.#snapshot(x, node);
         this.#tell(listener, taken);
       }
     }
     if (!this.stepLog?.isLevelEnabled("trace")) return;
-    const { headers, body, error } = taken ?? snapshot(x, node);
+    const { headers, body, error } = taken ?? this.#snapshot(x, node);
     this.stepLog.trace(
       "%s",
       `${x.id} ${id} >>> ${node.label} Headers: ${toText(headers)}, Body: ${body}${error ? `, Exception: ${error}` : ""}`,
@@ -127,10 +126,10 @@ class Watch {
   }
 
   /** Logs a failure with its route, step and correlation id, and keeps it. */
-  recordFailure(x: RouteExchange, node: StepNode, error: unknown, outcome: Failure["outcome"]): void {
+  recordFailure(x: RouteExchange, node: StepPlace, error: unknown, outcome: Failure["outcome"]): void {
     const text = this.mask(messageOf(error));
     const failure = {
-      ...snapshot(x, node),
+      ...this.#snapshot(x, node),
       error: text,
       errorType: classesOf(error)[0]!,
       stack: this.stackOf(error),
@@ -144,5 +143,3 @@ class Watch {
     this.announce({ type: outcome === "failed" ? "exchange-failed" : "dead-letter", failure });
   }
 }
-
-export const watch = new Watch();

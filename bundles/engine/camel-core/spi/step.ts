@@ -1,6 +1,7 @@
 import { serviceKey, type Options, type Place, type Scope, type ServiceKey, type Values } from "caravanserai";
 import type { ContextDefinition, Exchange, Expression, Step } from "caravanserai/routes";
 import { simpleName } from "caravanserai/values";
+import type { Engine } from "../engine.ts";
 import type { Deployment } from "../runtime/deployment.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
@@ -53,6 +54,8 @@ export interface StepSite extends RunningSite, PreparingSite {
   readonly route: Route;
   /** The routes of this revision of the bundle, and their drain. */
   readonly deployment: Deployment;
+  /** What outlasts the revision. */
+  readonly engine: Engine;
   /**
    * Compiles children of the step (they must be among its `steps`, at any depth) into a pipeline that never throws: a
    * failure is left in `x.exception`. With `handlers: false` the route's error handlers do not see it, as inside `doTry`.

@@ -1,9 +1,9 @@
 import type { BundleContext } from "caravanserai";
-import { deployments } from "../runtime/deployment.ts";
+import type { Deployment } from "../runtime/deployment.ts";
 import { storedCounts } from "./aggregations.ts";
 
 /** Says so when a bundle has stored groups that none of its steps took over, because a route or a step was renamed or removed. */
-export function showStrandedGroups(ctx: BundleContext): void {
+export function showStrandedGroups(ctx: BundleContext, deployments: Iterable<Deployment>): void {
   if (ctx.scope.closed) return;
   const prefix = `${ctx.bundle.name}/`;
   const own = [...deployments].filter(({ bundle }) => bundle.id === ctx.bundle.id);

@@ -1,0 +1,33 @@
+import { serviceKey, type ServiceKey } from "caravanserai";
+import { DirectEndpoints } from "./components/direct-endpoints.ts";
+import { Mocks } from "./components/mocks.ts";
+import type { Deployment, DeploymentHost } from "./runtime/deployment.ts";
+import { Waiters } from "./runtime/flow.ts";
+import { Watch } from "./runtime/watch.ts";
+
+/** All that the routes of a container share, and that outlasts a redeploy. */
+export class Engine implements DeploymentHost {
+  readonly watch = new Watch();
+  readonly deployments = new Set<Deployment>();
+  readonly routeChanges = new Waiters();
+  readonly workEnds = new Waiters();
+  readonly traffic = { ended: 0, failed: 0, milliseconds: 0, failedUnits: 0 };
+  readonly globals = new Map<number, Map<string, Map<string, unknown>>>();
+  readonly direct = new DirectEndpoints();
+  readonly mocks = new Mocks();
+  readonly #routeNumbers = new Map<string, number>();
+
+  /** A route with no id is numbered across the container, and keeps its number through a redeploy. */
+  numberedRouteId(identity: string): string {
+    if (!this.#routeNumbers.has(identity)) this.#routeNumbers.set(identity, this.#routeNumbers.size + 1);
+    return `route${this.#routeNumbers.get(identity)}`;
+  }
+
+  /** Drops what an uninstalled bundle has left in memory. */
+  forget(bundleId: number): void {
+    this.globals.delete(bundleId);
+  }
+}
+
+/** Only the engine's own compiler looks it up, in the context of the bundle that holds the routes. */
+export const EngineService: ServiceKey<Engine> = serviceKey("camel.Engine");

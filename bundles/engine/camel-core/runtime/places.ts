@@ -1,0 +1,33 @@
+// Where an exchange is: what it may know of its bundle, route and step. The classes behind these depend on the exchange.
+import type { BundleIdentity, Logger, Place } from "caravanserai";
+import type { RouteDefinition } from "caravanserai/routes";
+
+export interface BundlePlace {
+  readonly bundle: BundleIdentity;
+  readonly routes: readonly RoutePlace[];
+  readonly paused: boolean;
+  /** The `global:` variables of one of its contexts, which outlast a redeploy. */
+  globals(contextId: string): Map<string, unknown>;
+}
+
+export interface RoutePlace {
+  readonly id: string;
+  readonly contextId: string;
+  readonly definition: RouteDefinition;
+  readonly log: Logger;
+  readonly variables: Map<string, unknown>;
+  readonly deployment: BundlePlace;
+}
+
+export interface StepPlace {
+  readonly route: RoutePlace;
+  readonly id: string;
+  readonly label: string;
+  readonly at: Place | undefined;
+}
+
+/** The bundles that an exchange has entered and not left, innermost first. */
+export interface Visit {
+  readonly deployment: BundlePlace;
+  readonly outer: Visit | undefined;
+}
