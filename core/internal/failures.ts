@@ -12,17 +12,23 @@ export interface OutageDetails {
   readonly refusedLogin?: boolean;
   /** Completes "SUBJECT …", where "cannot be reached" is not what is wrong. */
   readonly trouble?: string;
+  /** The message chose this target, so other messages may not need it. */
+  readonly computed?: boolean;
+  /** Whether the target has accepted another call since. It serves where there is no probe. */
+  readonly servedOthers?: () => boolean;
 }
 
 /** A database, broker or back end is unwell: no fault of the message. Recognise one with `isOutage`. */
 export class Outage extends Error {
   override readonly name = "Outage";
   readonly javaClass: string = "java.net.ConnectException";
-  /** Resolves if the target is well again. Without one, the next message is the probe. */
+  /** Rejects for as long as this outage holds. Without one, the next message is the probe. */
   readonly probe: (() => Promise<unknown>) | undefined;
   readonly target: string;
   readonly retryAfterMs: number;
   readonly refusedLogin: boolean;
+  readonly computed: boolean;
+  readonly servedOthers: (() => boolean) | undefined;
 
   /** `subject` completes "… cannot be reached". */
   constructor(subject: string, cause: unknown, probe?: () => Promise<unknown>, details: OutageDetails = {}) {
@@ -31,6 +37,8 @@ export class Outage extends Error {
     this.target = details.target ?? subject;
     this.retryAfterMs = details.retryAfterMs ?? 0;
     this.refusedLogin = details.refusedLogin ?? false;
+    this.computed = details.computed ?? false;
+    this.servedOthers = details.servedOthers;
   }
 }
 

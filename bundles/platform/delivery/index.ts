@@ -1,0 +1,15 @@
+// What every source shares, below the route engine: the failure policy, the parts of a source, and the parked list.
+import { Command, type BundleContext } from "caravanserai";
+import { parkedCommands } from "./parked-commands.ts";
+
+export * from "./backlog.ts";
+export * from "./checkpoints.ts";
+export * from "./crashes.ts";
+export * from "./outages.ts";
+export * from "./parked.ts";
+export * from "./policy.ts";
+export * from "./reconnector.ts";
+
+export function start(ctx: BundleContext): void {
+  for (const described of parkedCommands(ctx.services)) ctx.services.register(Command, described);
+}

@@ -1,0 +1,97 @@
+// The one parked list. Each kind of parked thing stays where its owner stores it, and joins the list as a service.
+import { serviceKey, type ServiceKey, type Services } from "caravanserai";
+
+type Awaitable<T> = T | Promise<T>;
+
+export interface ParkedItem {
+  /** Unique within its kind, without spaces. */
+  readonly id: string;
+  /** What a person knows it by: a file's name, a message's id, a group's key. */
+  readonly name: string;
+  /** The queue, folder, table or step that it came from, with secrets masked. */
+  readonly origin: string;
+  readonly route?: string | undefined;
+  readonly cause: string;
+  readonly tries?: number | undefined;
+  /** Milliseconds since 1970. */
+  readonly parkedAt: number;
+  /** Where it is kept, if a person can go there. */
+  readonly location?: string | undefined;
+}
+
+export interface ParkedContent {
+  readonly headers?: Readonly<Record<string, unknown>>;
+  readonly body?: unknown;
+}
+
+/** It reads what is stored, so it lists while routes are stopped. It is given only ids that it has listed. */
+export interface ParkedSource {
+  /** One word, such as `file` or `row`. */
+  readonly kind: string;
+  list(): Awaitable<Iterable<ParkedItem> | AsyncIterable<ParkedItem>>;
+  content?(id: string): Awaitable<ParkedContent | undefined>;
+  /** Gives them a fresh count of tries, in this order. What cannot be replayed stays, and the error says why. */
+  replay(ids: readonly string[]): Awaitable<unknown>;
+  discard(ids: readonly string[]): Awaitable<unknown>;
+}
+
+export const ParkedSource: ServiceKey<ParkedSource> = serviceKey("serai.ParkedSource");
+
+export interface Parked {
+  readonly source: ParkedSource;
+  readonly item: ParkedItem;
+}
+
+/** Everything that is parked, or all of one kind, read lazily. */
+export async function* everyParked(services: Pick<Services, "references">, kind?: string): AsyncIterable<Parked> {
+  for (const { service: source } of services.references(ParkedSource)) {
+    if (kind !== undefined && source.kind !== kind) continue;
+    for await (const item of await source.list()) yield { source, item };
+  }
+}
+
+/** Replays or discards them, with one call to each of their sources. */
+export async function actOnParked(action: "replay" | "discard", chosen: readonly Parked[]): Promise<void> {
+  const idsBySource = new Map<ParkedSource, string[]>();
+  for (const { source, item } of chosen) {
+    const ids = idsBySource.get(source) ?? [];
+    ids.push(item.id);
+    idsBySource.set(source, ids);
+  }
+  const failures: unknown[] = [];
+  for (const [source, ids] of idsBySource) {
+    try {
+      await source[action](ids);
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
+}
+
+/** A message whose source cannot keep it, such as MQTT's. */
+export interface DeadLetter {
+  readonly body: Buffer;
+  readonly contentType?: string | undefined;
+  readonly headers: ReadonlyMap<string, string | number | boolean>;
+  readonly cause: string;
+  readonly origin: string;
+  /** `CONTEXT/ROUTE`: where a replay sends it. */
+  readonly route: string;
+}
+
+/** The embedded broker's `ActiveMQ.DLQ`. */
+export interface DeadLetterQueue {
+  /** Resolves once it is on disk. */
+  add(letter: DeadLetter): Promise<void>;
+}
+
+export const DeadLetterQueue: ServiceKey<DeadLetterQueue> = serviceKey("serai.DeadLetterQueue");
+
+/** Lets a dead letter that has no queue to go back to be replayed into its route. */
+export interface RouteReplay {
+  /** `route` is `CONTEXT/ROUTE`. Resolves once the route has finished with the message, and rejects if it failed. */
+  run(route: string, message: ParkedContent): Promise<void>;
+}
+
+export const RouteReplay: ServiceKey<RouteReplay> = serviceKey("serai.RouteReplay");

@@ -1,0 +1,108 @@
+import type { Logger } from "caravanserai";
+import { clock, messageOf, Outage, type Timer } from "caravanserai/internal";
+import { outageBackoff } from "./policy.ts";
+
+const RECONNECTING = { firstMs: 100, longestMs: 5000 };
+/** A connection that is lost sooner does not reset the back-off. */
+const STABLE_AFTER_MS = 1000;
+
+export interface Connector<Connection> {
+  /** Completes "… cannot be reached", such as "The broker at tcp://host:61616". */
+  readonly subject: string;
+  readonly log: Logger;
+  /** Makes one attempt. `lost` may be called at any time, and more than once. */
+  connect(lost: (cause: unknown) => void): Promise<Connection>;
+  disconnect(connection: Connection): unknown;
+  /** Whether the server turned the account down, after which attempts are minutes apart. */
+  refusesLogin(cause: unknown): boolean;
+  /** The connection has come, or has gone for this cause. */
+  changed(connection: Connection | undefined, cause?: unknown): void;
+}
+
+/** Keeps one connection open: connects at once, and again with the back-off whenever it is lost. */
+export class Reconnector<Connection> {
+  connection: Connection | undefined;
+  readonly #connector: Connector<Connection>;
+  readonly #backoff = outageBackoff(RECONNECTING);
+  #attempt: Promise<void>;
+  #failure: unknown;
+  #retry: Timer | undefined;
+  #closed = false;
+
+  constructor(connector: Connector<Connection>) {
+    this.#connector = connector;
+    this.#attempt = this.#connect();
+  }
+
+  /** Why there is no connection. Nothing during the first attempt. */
+  get outage(): Outage | undefined {
+    return this.connection || this.#failure === undefined ? undefined : this.outageOf(this.#failure);
+  }
+
+  /** Resolves once the attempt that is under way has ended, either way. */
+  attempted(): Promise<void> {
+    return this.#attempt;
+  }
+
+  /** Rejects with the outage, without waiting for a further attempt. */
+  async ready(): Promise<Connection> {
+    await this.#attempt;
+    if (!this.connection) throw this.outageOf(this.#failure);
+    return this.connection;
+  }
+
+  /** For a call that failed because the connection did. The probe makes no login of its own, so it may be asked often. */
+  outageOf(cause: unknown): Outage {
+    return new Outage(this.#connector.subject, messageOf(cause).replace(/\.?$/, "."), () => this.ready());
+  }
+
+  /** Makes no further attempt, and gives the connection for the caller to close. */
+  stop(): Connection | undefined {
+    const { connection } = this;
+    this.#closed = true;
+    this.#failure = new Error("The connection was closed.");
+    this.#retry?.cancel();
+    this.connection = undefined;
+    return connection;
+  }
+
+  async #connect(): Promise<void> {
+    const connector = this.#connector;
+    let connectedAt: number | undefined;
+    let lostFor: unknown;
+    const lost = (cause: unknown): void => {
+      if (lostFor !== undefined) return;
+      lostFor = cause;
+      if (connectedAt === undefined) return;
+      if (clock.monotonic() - connectedAt >= STABLE_AFTER_MS) this.#backoff.reset();
+      this.#lose(cause);
+    };
+    try {
+      const connection = await connector.connect(lost);
+      if (this.#closed || lostFor !== undefined) {
+        await connector.disconnect(connection);
+        throw lostFor;
+      }
+      if (this.#failure !== undefined) connector.log.info("%s is connected again.", connector.subject);
+      connectedAt = clock.monotonic();
+      this.connection = connection;
+    } catch (cause) {
+      return this.#lose(cause);
+    }
+    connector.changed(this.connection);
+  }
+
+  #lose(cause: unknown): void {
+    if (this.#closed) return;
+    const connector = this.#connector;
+    if (this.connection || this.#failure === undefined) connector.log.warn("%s", this.outageOf(cause).message);
+    this.connection = undefined;
+    this.#failure = cause;
+    connector.changed(undefined, cause);
+    const refusedLogin = connector.refusesLogin(cause);
+    const wait = this.#backoff.next(new Outage(connector.subject, cause, undefined, { refusedLogin }));
+    this.#retry = clock.after(wait, () => {
+      this.#attempt = this.#connect();
+    });
+  }
+}
