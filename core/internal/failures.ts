@@ -51,6 +51,8 @@ export function permanent<E extends Error>(error: E): E {
   return Object.assign(error, { permanent: true });
 }
 
+/** Content that is malformed or invalid will be so at every try. Its error lists the `fields` that are at fault. */
 export function isPermanent(error: unknown): boolean {
-  return (error as { permanent?: unknown } | undefined)?.permanent === true;
+  const marks = Object(error) as { permanent?: unknown; fields?: unknown; javaClass?: unknown };
+  return marks.permanent === true || (Array.isArray(marks.fields) && marks.javaClass !== undefined);
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "caravanserai/internal";
-import { isOutage, type Consumer, type Inlet, type Poller } from "caravanserai/camel-core";
-import { cronSchedule, intervalSchedule, Ticker, type Schedule } from "caravanserai/camel-timer";
+import { intervalSchedule, isOutage, Ticker, type Schedule, type Consumer, type Inlet, type Poller } from "caravanserai/camel-core";
+import { cronSchedule } from "caravanserai/camel-timer";
 import type { Inbox, Round } from "./inbox.ts";
 import type { FileOptions } from "./options.ts";
 

@@ -1,7 +1,6 @@
 import { duration, flag, integer, text } from "caravanserai";
-import { component, type Inlet } from "caravanserai/camel-core";
-import { cronSchedule, intervalSchedule, type Schedule } from "./schedule.ts";
-import { Ticker } from "./ticker.ts";
+import { component, intervalSchedule, Ticker, type Inlet, type Schedule } from "caravanserai/camel-core";
+import { cronSchedule } from "./schedule.ts";
 
 function trigger(path: string, schedule: Schedule, limit: number, inlet: Inlet): Ticker {
   const [name, group = "Camel"] = path.split("/").reverse();

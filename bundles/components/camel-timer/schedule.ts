@@ -1,15 +1,6 @@
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-
-/** When to fire next, given when the last firing was due. Undefined ends it. Firings that were missed are not made up for. */
-export type Schedule = (lastDue: number | undefined, now: number) => number | undefined;
-
-export function intervalSchedule(delay: number, period: number, fixedRate: boolean): Schedule {
-  return (lastDue, now) => {
-    if (lastDue === undefined) return now + delay;
-    return fixedRate ? Math.max(lastDue + period, now) : now + period;
-  };
-}
+import type { Schedule } from "caravanserai/camel-core";
 
 /** Quartz's six or seven fields, in which Sunday is 1; or Unix's five, in which Sunday is 0. */
 export async function cronSchedule(written: string, timezone: string | undefined): Promise<Schedule> {
@@ -23,7 +14,7 @@ export async function cronSchedule(written: string, timezone: string | undefined
       alternativeWeekdays: !isUnix,
     });
     if (!pattern.nextRun()) throw new Error("it has no time left to fire at");
-    return (lastDue, now) => pattern.nextRun(new Date(Math.max(now, lastDue ?? 0)))?.getTime();
+    return { byTimeOfDay: true, next: (lastDue, now) => pattern.nextRun(new Date(Math.max(now, lastDue ?? 0)))?.getTime() };
   } catch (error) {
     const message = `The schedule "${fields.join(" ")}" cannot be used: ${messageOf(error).replace(/^Cron\w*: /, "")}`;
     throw new Problem("OPTION_INVALID", {

@@ -1,7 +1,6 @@
 import { duration, flag, integer, Problem, text } from "caravanserai";
-import { component } from "caravanserai/camel-core";
-import { intervalSchedule } from "./schedule.ts";
-import { Ticker } from "./ticker.ts";
+import { component, intervalSchedule, Ticker } from "caravanserai/camel-core";
+import { clock } from "caravanserai/internal";
 
 function startTime(written: string): number {
   const time = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(written) ? Date.parse(written.replace(" ", "T")) : NaN;
@@ -33,7 +32,7 @@ export const timer = component({
   consume({ path, options, written }, inlet) {
     const { period, time } = options;
     const delay =
-      time === undefined ? options.delay : startTime(time) - Date.now() + (written.has("delay") ? options.delay : 0);
+      time === undefined ? options.delay : startTime(time) - clock.now() + (written.has("delay") ? options.delay : 0);
     const schedule =
       options.delay < 0
         ? intervalSchedule(0, 0, false)

@@ -1,4 +1,5 @@
 import { Extender, MetricSource, Workload, type Bound, type BundleContext } from "caravanserai";
+import { ParkedSource } from "caravanserai/delivery";
 import { Journal } from "caravanserai/journal";
 import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
@@ -8,11 +9,12 @@ import { forgetQueues } from "./components/seda-queue.ts";
 import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
+import { PARKED_IN_PLACE, parkedInPlace } from "./sources/parked-in-place.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
 import { Language, registerNamed } from "./spi/extensions.ts";
 import { handedOver } from "./state/groups.ts";
-import { useJournal } from "./state/store.ts";
+import { engineState, useJournal } from "./state/store.ts";
 
 export const needs = { journal: Journal } as const;
 
@@ -58,5 +60,9 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     replaceEndpoint: (pattern, name) => mocks.replace(pattern, name),
     forget: (bundleId) => mocks.forget(bundleId),
   });
+  services.register(
+    ParkedSource,
+    parkedInPlace(() => engineState(PARKED_IN_PLACE)),
+  );
   services.register(Extender, routesExtender);
 }

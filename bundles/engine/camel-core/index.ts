@@ -26,7 +26,12 @@ export { beginTransaction } from "./runtime/transaction.ts";
 export { builtInClass } from "./beans/built-in-classes.ts";
 export type { AggregationRepository, StoredInput } from "./state/aggregations.ts";
 export type { IdempotentRepository } from "./state/keys.ts";
-export { stepState, type StepState } from "./state/store.ts";
+export { engineState, stepState, type StepState } from "./state/store.ts";
+// The kit for sources.
+export { PolledMessages, type PolledMessage, type PolledOptions } from "./sources/polled-messages.ts";
+export { pollingSource, type Delivery, type PollingOptions, type Round } from "./sources/polling.ts";
+export { intervalSchedule, type Schedule } from "./sources/schedule.ts";
+export { Ticker } from "./sources/ticker.ts";
 export {
   Batch,
   COLUMN_NAMES,

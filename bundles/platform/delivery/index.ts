@@ -8,7 +8,9 @@ export * from "./crashes.ts";
 export * from "./outages.ts";
 export * from "./parked.ts";
 export * from "./policy.ts";
+export * from "./prefetch.ts";
 export * from "./reconnector.ts";
+export * from "./send-queue.ts";
 
 export function start(ctx: BundleContext): void {
   for (const described of parkedCommands(ctx.services)) ctx.services.register(Command, described);

@@ -15,13 +15,13 @@ const REMEMBERED_MESSAGES = 10_000;
 /** One try of a message that ended in an outage. */
 export interface InterruptedTry {
   /** Without one, the message is never found to be at fault. */
-  readonly key: string | undefined;
+  readonly key?: string | undefined;
   /** The message chose the target, so others may not need it. */
-  readonly computed: boolean;
+  readonly computed?: boolean;
   /** Made when the try ended. Later it tells whether the target has accepted another message since. */
-  readonly servedOthers: (() => boolean) | undefined;
-  /** The message stays unsettled for now, and the source may take the next. */
-  waitAside(): void;
+  readonly servedOthers?: (() => boolean) | undefined;
+  /** The message stays unsettled for now, and the source may take the next. Absent if the source cannot do so. */
+  readonly waitAside?: (() => void) | undefined;
   settle(outcome: Outcome): void;
 }
 
@@ -213,21 +213,22 @@ export class Outages {
     this.#targets.set(name, target);
     target.outage = outage;
     target.probed = false;
-    target.computed = attempt.computed || outage.computed;
+    target.computed = attempt.computed === true || outage.computed;
     const askedUntil = clock.monotonic() + outage.retryAfterMs;
     if (!target.retry) this.#startRound(name, target);
     else if (outage.retryAfterMs > 0 && askedUntil > target.retry.due) this.#retryAfter(outage.retryAfterMs, name, target);
 
     const giveBack = (): void => attempt.settle({ status: "outage", error: outage });
-    const keeps = (target.computed || target.lookAhead > 0) && this.#hasRoom();
+    const keeps = attempt.waitAside !== undefined && (target.computed || target.lookAhead > 0) && this.#hasRoom();
     if (keeps) {
       const before = target.waiting.findLastIndex((other) => other.order < order);
       target.waiting.splice(before + 1, 0, { order, giveBack });
     }
     const goesOn = target.computed && this.#severalTargets;
-    if (!keeps || (!goesOn && target.waiting.length > target.lookAhead)) this.#pauseFor(target);
+    if (!keeps || (!goesOn && target.waiting.length > target.lookAhead)) target.pausesSource = true;
+    if (keeps && target.computed && target.pausesSource) this.#lookAheadLater(target);
     this.#changed();
-    if (keeps) attempt.waitAside();
+    if (keeps) attempt.waitAside!();
     else giveBack();
   }
 
@@ -236,10 +237,8 @@ export class Outages {
     return this.#keepsMessages && waiting < MOST_WAITING;
   }
 
-  #pauseFor(target: Target): void {
-    target.pausesSource = true;
-    if (!target.computed || target.lookAheadTimer || !this.#hasRoom()) return;
-    target.lookAheadTimer = clock.after(LOOK_AHEAD_STEP_MS, () => {
+  #lookAheadLater(target: Target): void {
+    target.lookAheadTimer ??= clock.after(LOOK_AHEAD_STEP_MS, () => {
       target.lookAheadTimer = undefined;
       target.lookAhead = Math.max(1, target.lookAhead) * LOOK_AHEAD_GROWTH;
       target.pausesSource = false;

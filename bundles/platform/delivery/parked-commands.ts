@@ -23,8 +23,8 @@ interface Filter {
   readonly origin?: string | undefined;
 }
 
-function idOf({ source, item }: Parked): string {
-  return `${source.kind}:${item.id}`;
+function idOf({ kind, item }: Parked): string {
+  return `${kind}:${item.id}`;
 }
 
 function describe(parked: Parked): { id: string; parkedAt: string } & Omit<ParkedItem, "id" | "parkedAt"> {

@@ -6,6 +6,8 @@ type Awaitable<T> = T | Promise<T>;
 export interface ParkedItem {
   /** Unique within its kind, without spaces. */
   readonly id: string;
+  /** Where its source holds several kinds. */
+  readonly kind?: string;
   /** What a person knows it by: a file's name, a message's id, a group's key. */
   readonly name: string;
   /** The queue, folder, table or step that it came from, with secrets masked. */
@@ -26,8 +28,8 @@ export interface ParkedContent {
 
 /** It reads what is stored, so it lists while routes are stopped. It is given only ids that it has listed. */
 export interface ParkedSource {
-  /** One word, such as `file` or `row`. */
-  readonly kind: string;
+  /** One word, such as `file` or `row`. Absent if each item says its own. */
+  readonly kind?: string;
   list(): Awaitable<Iterable<ParkedItem> | AsyncIterable<ParkedItem>>;
   content?(id: string): Awaitable<ParkedContent | undefined>;
   /** Gives them a fresh count of tries, in this order. What cannot be replayed stays, and the error says why. */
@@ -39,14 +41,18 @@ export const ParkedSource: ServiceKey<ParkedSource> = serviceKey("serai.ParkedSo
 
 export interface Parked {
   readonly source: ParkedSource;
+  readonly kind: string;
   readonly item: ParkedItem;
 }
 
 /** Everything that is parked, or all of one kind, read lazily. */
 export async function* everyParked(services: Pick<Services, "references">, kind?: string): AsyncIterable<Parked> {
   for (const { service: source } of services.references(ParkedSource)) {
-    if (kind !== undefined && source.kind !== kind) continue;
-    for await (const item of await source.list()) yield { source, item };
+    if (kind !== undefined && (source.kind ?? kind) !== kind) continue;
+    for await (const item of await source.list()) {
+      const itsKind = item.kind ?? source.kind ?? "thing";
+      if (kind === undefined || itsKind === kind) yield { source, kind: itsKind, item };
+    }
   }
 }
 

@@ -1,10 +1,13 @@
 import type { Scope } from "caravanserai";
+import { CrashCounts } from "caravanserai/delivery";
 import type { Exchange, FromDefinition } from "caravanserai/routes";
 import { admit, type Settle } from "../runtime/admission.ts";
 import { after, type Wait } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
-import type { Consumer, Inlet } from "../spi/component.ts";
+import { SupervisedSource } from "../sources/supervised.ts";
+import type { Consumer, Inlet, MessageIdentity } from "../spi/component.ts";
+import { stepState } from "../state/store.ts";
 import { placed } from "./build.ts";
 import { dereference, resolveEndpoint } from "./endpoints.ts";
 import type { Frame } from "./frame.ts";
@@ -14,7 +17,8 @@ import { RouteSite } from "./site.ts";
 export class RouteInlet extends RouteSite implements Inlet {
   /** Takes an exchange through the route within the unit of work that it already has. */
   readonly enter: Flow;
-  redelivers = false;
+  /** Set for a source that can deliver again. */
+  supervised: SupervisedSource | undefined;
   pattern: RouteExchange["pattern"] | undefined;
   admits: (() => boolean) | undefined;
   #outage: string | undefined;
@@ -24,17 +28,11 @@ export class RouteInlet extends RouteSite implements Inlet {
     this.enter = enter;
   }
 
-  run(exchange: Exchange, settle?: Settle): Wait {
+  run(exchange: Exchange, settle?: Settle, message?: MessageIdentity): Wait {
     const x = exchange as RouteExchange;
-    const { route } = this;
     if (this.admits?.() === false) return giveBack(x, settle).catch((error: unknown) => this.log.warn(error));
     if (this.pattern) x.pattern = this.pattern;
-    if (!this.redelivers) return admit(x, route, this.enter, settle);
-    x.unit.redelivers = true;
-    return admit(x, route, this.enter, (outcome) => {
-      route.settled(outcome);
-      return settle?.(outcome);
-    });
+    return this.supervised ? this.supervised.run(x, settle, message) : admit(x, this.route, this.enter, settle);
   }
 
   source(uri: string): Promise<Opener> {
@@ -48,7 +46,8 @@ export class RouteInlet extends RouteSite implements Inlet {
   outage(reason: string | undefined): void {
     const before = this.#outage;
     const now = reason && this.engine.watch.mask(reason);
-    this.route.sourceOutage = this.#outage = now;
+    this.#outage = now;
+    this.route.sourceOutage = now;
     this.ctx.setCondition(`source of route ${this.routeId}`, now);
     if (!before === !now || this.scope.closed) return;
     this.engine.watch.announce({
@@ -92,13 +91,25 @@ async function opener(frame: Frame, enter: Flow, uri: string, data?: unknown): P
     scope.own("condition", () => inlet.outage(undefined));
     try {
       const consumer = await component.consume!(endpoint, inlet);
-      inlet.redelivers = consumer.redelivers === true;
       inlet.pattern = pattern;
-      return consumer;
+      return consumer.redelivers ? await supervise(consumer, inlet, endpoint.label) : consumer;
     } catch (error) {
       throw placed(error, frame.at, "START_FAILED");
     }
   };
+}
+
+async function supervise(consumer: Consumer, inlet: RouteInlet, label: string): Promise<Consumer> {
+  const [origin] = label.split("?");
+  const crashes = consumer.countsCrashes ? undefined : new CrashCounts(stepState(inlet, `crashes/1 ${origin}`));
+  const supervised = new SupervisedSource(consumer, inlet.route, inlet.enter, crashes);
+  inlet.supervised = supervised;
+  inlet.scope.own("failure policy", () => {
+    supervised.close();
+    crashes?.close();
+  });
+  await crashes?.open();
+  return supervised;
 }
 
 async function giveBack(x: RouteExchange, settle: Settle | undefined): Promise<void> {

@@ -1,9 +1,9 @@
 import type { BundleContext, Logger, Scope } from "caravanserai";
-import { clock, messageOf, Mutex, type Timer } from "caravanserai/internal";
+import { Outages, type Outcome } from "caravanserai/delivery";
+import { clock, isOutage, Mutex } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
 import type { RouteState } from "../spi/admin.ts";
-import type { Consumer, Outcome } from "../spi/component.ts";
-import { isOutage, type Outage } from "caravanserai/values";
+import type { Consumer, PauseReason } from "../spi/component.ts";
 import { after, type Wait, type Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
 import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
@@ -11,8 +11,6 @@ import type { BundlePlace, RoutePlace } from "./places.ts";
 import type { Watch } from "./watch.ts";
 
 const DRAIN_DEADLINE_MS = 30_000;
-const FIRST_OUTAGE_PAUSE_MS = 500;
-const LONGEST_OUTAGE_PAUSE_MS = 10_000;
 /** Reading the clock would slow the quickest routes, so there one exchange is timed for every so much time, and stands for the others. */
 const TIMING_GAP_MS = 0.05;
 const LONGEST_TIMING_STRIDE = 64;
@@ -84,12 +82,14 @@ export class Route implements RoutePlace {
   #timingStride = 1;
   #scope: Scope | undefined;
   #consumers: Consumer[] = [];
-  #pausedFor: "drain" | "suspend" | "outage" | undefined = "drain";
+  #pausedFor: PauseReason | undefined = "drain";
   readonly #traffic: Traffic;
   readonly #adjusting = new Mutex();
   readonly #controlling = new Mutex();
-  #outagePause = 0;
-  #outageTimer: Timer | undefined;
+  /** Those that stored work has met, such as the groups of an `aggregate`. */
+  readonly #storedWorkOutages = new Outages(() => this.#storedWorkChanged());
+  /** By source. */
+  readonly #outages = new Map<object, { readonly reason: string | undefined; readonly note: string | undefined }>();
 
   constructor(deployment: RouteHost, { id, contextId, definition, from, log }: RouteIdentity) {
     this.deployment = deployment;
@@ -167,7 +167,7 @@ export class Route implements RoutePlace {
   async open(): Promise<void> {
     const scope = this.ctx!.scope.child(`route ${this.id}`);
     this.#scope = scope;
-    scope.own("outage timer", () => this.#outageTimer?.cancel());
+    scope.own("outages", () => this.#storedWorkOutages.clear());
     this.#pausedFor = "drain";
     this.#consumers = [];
     try {
@@ -181,7 +181,7 @@ export class Route implements RoutePlace {
     this.startedAt = clock.now();
   }
 
-  /** Brings the sources in line with the route's state, the bundle's, and any outage. */
+  /** Brings the sources in line with the route's state and the bundle's. */
   adjust(): Promise<void> {
     return this.#adjusting.run(async () => {
       const reason = this.#reasonToPause();
@@ -192,10 +192,10 @@ export class Route implements RoutePlace {
     });
   }
 
-  #reasonToPause(): "drain" | "suspend" | "outage" | undefined {
+  #reasonToPause(): PauseReason | undefined {
     if (this.state === "Suspended") return "suspend";
     if (this.deployment.paused || this.state === "Stopped") return "drain";
-    return this.#outageTimer ? "outage" : undefined;
+    return this.#storedWorkOutages.paused ? "outage" : undefined;
   }
 
   async drainSources(deadline: AbortSignal): Promise<void> {
@@ -227,52 +227,43 @@ export class Route implements RoutePlace {
     await this.#scope?.close();
     this.#consumers = [];
     this.startedAt = undefined;
-    this.#outageTimer = undefined;
-    this.#showOutage(undefined);
   }
 
-  /** Learns from how one of its sources' messages ended. */
-  settled({ status, error }: Outcome): void {
-    if (status === "outage" && isOutage(error)) this.#pauseFor(error);
-    else if (this.outage !== undefined && status !== "aborted" && !this.#outageTimer) this.#showOutage(undefined);
+  /** Learns from how stored work has ended. While its target is unwell the sources pause, so that no more of it piles up. */
+  settled(outcome: Outcome): void {
+    const outages = this.#storedWorkOutages;
+    if (this.#scope?.closed !== false || outcome.status === "aborted") return;
+    if (isOutage(outcome.error)) outages.interrupted(outcome.error, { settle: () => undefined });
+    else outages.ended(undefined, outcome);
   }
 
-  #showOutage(reason: string | undefined): void {
+  #storedWorkChanged(): void {
+    this.showOutage(this, this.#storedWorkOutages.reason, undefined);
+    this.adjust().catch((error: unknown) => this.log.error(error, "Route %s could not pause or resume", this.id));
+  }
+
+  /** `reason` says why a source is paused, and `note` which of its messages wait while the others go on. */
+  showOutage(source: object, reason: string | undefined, note: string | undefined): void {
+    const mask = (text: string | undefined): string | undefined => text && this.watch.mask(text);
+    const shown = this.#outages.get(source);
+    if (shown?.reason === reason && shown?.note === note) return;
+    if (reason === undefined && note === undefined) this.#outages.delete(source);
+    else this.#outages.set(source, { reason, note });
+    const all = [...this.#outages.values()];
     const before = this.outage;
-    this.outage = reason;
-    this.ctx!.setCondition(`route ${this.id}`, reason);
-    if (reason === undefined) this.#outagePause = 0;
-    if ((before === undefined) === (reason === undefined)) return;
-    if (reason) this.log.warn("Route %s is paused: %s", this.id, reason);
+    const now = mask(all.find((outage) => outage.reason)?.reason);
+    this.outage = now;
+    this.ctx!.setCondition(`route ${this.id}`, now);
+    this.ctx!.setCondition(`targets of route ${this.id}`, mask(all.find((outage) => outage.note)?.note), "note");
+    if (note !== undefined && shown?.note === undefined) this.log.warn("Route %s: %s", this.id, mask(note));
+    if ((before === undefined) === (now === undefined) || this.#scope?.closed !== false) return;
+    if (now) this.log.warn("Route %s is paused: %s", this.id, now);
     else this.log.info("Route %s is running again", this.id);
     this.watch.announce({
-      type: reason ? "route-paused" : "route-resumed",
+      type: now ? "route-paused" : "route-resumed",
       contextId: this.contextId,
       routeId: this.id,
-      reason: reason ?? before!,
+      reason: now ?? before!,
     });
-  }
-
-  #pauseFor(outage: Outage): void {
-    if (this.#outageTimer || this.#scope?.closed !== false) return;
-    const adjust = (): void => {
-      this.adjust().catch((error: unknown) => this.log.error(error, "Route %s could not pause or resume", this.id));
-    };
-    const tryAgain = async (): Promise<void> => {
-      const reachable = await outage.probe?.().then(
-        () => true,
-        () => false,
-      );
-      this.#outageTimer = undefined;
-      if (reachable === false) return this.#pauseFor(outage);
-      if (reachable) this.#showOutage(undefined);
-      adjust();
-    };
-    this.#showOutage(this.watch.mask(messageOf(outage)));
-    this.#outagePause = Math.min(LONGEST_OUTAGE_PAUSE_MS, this.#outagePause * 2 || FIRST_OUTAGE_PAUSE_MS);
-    this.#outageTimer = clock.after(this.#outagePause, () => {
-      void tryAgain();
-    });
-    adjust();
   }
 }

@@ -21,7 +21,6 @@ export function digest(text: string, length: number): string {
 /** Those of every source. Each record says which kind it is. */
 export function parkedInPlace(records: () => ParkedRecords): ParkedSource {
   return {
-    kind: "polled",
     *list() {
       for (const [id, { content: _content, discarded, ...item }] of records().map.entries()) {
         if (!discarded) yield { id, ...item };

@@ -47,7 +47,7 @@ export class Ticker implements Consumer {
 
   /** During a firing: the next one comes no sooner than this. */
   postpone(ms: number): void {
-    this.#notBefore = this.#schedule.now() + ms;
+    this.#notBefore = this.#now() + ms;
   }
 
   drain(): Promise<void> | undefined {
@@ -58,9 +58,13 @@ export class Ticker implements Consumer {
     return this.#firing !== undefined || (!this.#ended && (this.count === 0 || this.#limit < Infinity));
   }
 
+  #now(): number {
+    return this.#schedule.byTimeOfDay ? clock.now() : clock.monotonic();
+  }
+
   #wait(): void {
     this.#timer?.cancel();
-    const now = this.#schedule.now();
+    const now = this.#now();
     if (this.count < this.#limit) this.#due ??= this.#schedule.next(this.#lastDue, now);
     this.#ended = this.#due === undefined;
     if (this.#due === undefined || this.paused) return;
@@ -75,14 +79,13 @@ export class Ticker implements Consumer {
 
   #wake(): void {
     const due = this.#due!;
-    const late = this.#schedule.now() - due;
+    const late = this.#now() - due;
     if (late < 0) return this.#wait();
     this.#lastDue = due;
     this.#due = undefined;
     this.count++;
-    // For a schedule on the time of day the two clocks are one, and the time comes out exact.
-    const offset = Math.round((clock.now() - this.#schedule.now()) / 2) * 2;
-    this.#firing = Promise.resolve(this.#fire(Math.round(due + offset), this.count)).finally(() => {
+    const dueTimeOfDay = this.#schedule.byTimeOfDay ? due : Math.round(clock.now() - late);
+    this.#firing = Promise.resolve(this.#fire(dueTimeOfDay, this.count)).finally(() => {
       this.#firing = undefined;
       this.#wait();
     });

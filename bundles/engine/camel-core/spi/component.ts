@@ -1,4 +1,5 @@
 import { serviceKey, type Options, type Scope, type ServiceKey, type Services, type Values } from "caravanserai";
+import type { Outcome } from "caravanserai/delivery";
 import type { ContextDefinition, Exchange, RouteDefinition } from "caravanserai/routes";
 import type { Omitted } from "./options.ts";
 import type { Awaitable, PreparingSite, Processor, RunningSite } from "./site.ts";
@@ -26,11 +27,19 @@ export interface Endpoint<O extends Options = Options> {
   readonly data: unknown;
 }
 
-/** How a unit of work ended. Only `failed` counts against a message's tries; after `outage` and `aborted`, give it back uncounted. */
-export interface Outcome {
-  readonly status: "done" | "failed" | "outage" | "aborted";
-  readonly error?: unknown;
+export type { Outcome };
+
+/** Which message an exchange is a try of. With it the failure policy can tell an outage or a crash that one message causes. */
+export interface MessageIdentity {
+  /** The same each time that the source offers this message, after a restart too. It is read only when needed. */
+  readonly key: string;
+  /** For people; the key by default. */
+  readonly name?: string;
+  /** The message waits, unsettled, for a target that others may not need: let the next one come. */
+  hold?(): void;
 }
+
+export type PauseReason = "drain" | "suspend" | "outage";
 
 /** The way into a route. */
 export interface Inlet extends RunningSite {
@@ -39,7 +48,7 @@ export interface Inlet extends RunningSite {
    * `x` or the failure in `x.exception`, and the consumer is free for the next message. `settle` is called once, when the
    * unit of work has ended: before that, unless a step has taken a hold. A drain waits for it, and for a promise that it returns.
    */
-  run(x: Exchange, settle?: (outcome: Outcome) => unknown): Promise<void> | undefined;
+  run(x: Exchange, settle?: (outcome: Outcome) => unknown, message?: MessageIdentity): Promise<void> | undefined;
   /** Shows in `bundle:diag` that the source itself cannot be reached, until it is cleared with `undefined`. */
   outage(reason: string | undefined): void;
   /** For a component that stands before another. Each call of the result makes that one's consumer; a message that `admits` refuses is given back. */
@@ -52,9 +61,11 @@ export interface Inlet extends RunningSite {
 export interface Consumer {
   /** A message that is not settled comes again, so an outage pauses this source and passes by the error handlers. */
   readonly redelivers?: boolean;
+  /** Its broker counts the crashes that happen while a message is under way, so the engine need not. */
+  readonly countsCrashes?: boolean;
   resume(): unknown;
   /** Call `run` no more. New work should wait rather than fail. `suspend` is an operator's, and may last. */
-  pause(reason: "drain" | "suspend" | "outage"): unknown;
+  pause(reason: PauseReason): unknown;
   /** Waits for work of its own that `run` does not know of, such as a scan or a reply being written. */
   drain?(deadline: AbortSignal): unknown;
   /** For `serai run --once`: it has yet to make its first or a further finite round. */

@@ -16,9 +16,14 @@ export interface StepState<T> {
   flushed(): Promise<void>;
 }
 
+/** State that belongs to no one step. `format` names the content and its version. */
+export function engineState<T>(format: string): StepState<T> {
+  return { map: routeStore().map<T>(format), flushed: () => routeStore().flushed() };
+}
+
 /** What a step or a source remembers from one revision, and one start, to the next. `format` names the content and its version. */
 export function stepState<T>({ ctx, stepId }: RunningSite, format: string): StepState<T> {
-  return { map: routeStore().map<T>(`${format} ${ctx.bundle.name}/${stepId}`), flushed: () => routeStore().flushed() };
+  return engineState(`${format} ${ctx.bundle.name}/${stepId}`);
 }
 
 /** Returns the function that closes the store. */

@@ -1,0 +1,193 @@
+// Puts a source that can deliver again under the failure policy and the budget of bytes.
+import { Outages, type CrashCounts, type Outcome } from "caravanserai/delivery";
+import { budget, isOutage, weigh, type Outage } from "caravanserai/internal";
+import { admit, type Settle } from "../runtime/admission.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
+import type { Wait } from "../runtime/flow.ts";
+import type { Route } from "../runtime/route.ts";
+import type { Flow, StepNode } from "../runtime/step-node.ts";
+import type { Consumer, MessageIdentity, PauseReason } from "../spi/component.ts";
+
+/** Steps that compute their endpoint from the message. */
+const COMPUTING = new Set(["toD", "recipientList", "routingSlip", "dynamicRouter"]);
+/** Steps whose children only some messages reach. */
+const CONDITIONAL = new Set(["choice", "filter"]);
+
+/** `Route` is the only implementation of the places that an exchange names. */
+function failedStep(x: RouteExchange, outage: Outage): StepNode | undefined {
+  return x.exception === outage ? (x.failedAt as StepNode | undefined) : undefined;
+}
+
+function isConditional(step: StepNode, below: StepNode, conditional = false): boolean {
+  if (below === step) return conditional;
+  return below.children.some((child) => isConditional(step, child, conditional || CONDITIONAL.has(below.kind)));
+}
+
+/** Whether a further message has passed the step, as seen later. Those still under way may yet fail, and do not count. */
+function watchPassing(step: StepNode): () => boolean {
+  const route = step.route as Route;
+  const before = step.total - step.failed;
+  return () => step.total - step.failed - route.inflight > before;
+}
+
+function failWith(error: Error): Flow {
+  return (x) => {
+    x.fail(error);
+    return undefined;
+  };
+}
+
+export class SupervisedSource implements Consumer {
+  readonly #consumer: Consumer;
+  readonly #route: Route;
+  readonly #enter: Flow;
+  readonly #crashes: CrashCounts | undefined;
+  readonly #outages = new Outages(() => this.#changed());
+  readonly #account = budget.account("source");
+  readonly #closing = new AbortController();
+  /** What the route asks for. */
+  #asked: PauseReason | undefined = "drain";
+  #waitsForRoom = false;
+  #consuming = false;
+  #switching: Promise<unknown> | undefined;
+
+  constructor(consumer: Consumer, route: Route, enter: Flow, crashes: CrashCounts | undefined) {
+    this.#consumer = consumer;
+    this.#route = route;
+    this.#enter = enter;
+    this.#crashes = crashes;
+  }
+
+  resume(): unknown {
+    this.#asked = undefined;
+    this.#outages.keepMessages();
+    return this.#switch();
+  }
+
+  pause(reason: PauseReason): unknown {
+    this.#asked = reason;
+    const pausing = this.#switch();
+    this.#outages.giveBackMessages();
+    return pausing;
+  }
+
+  drain(deadline: AbortSignal): unknown {
+    return this.#consumer.drain?.(deadline);
+  }
+
+  busy(): boolean {
+    return this.#consumer.busy?.() === true;
+  }
+
+  close(): void {
+    this.#asked = "drain";
+    this.#closing.abort();
+    this.#outages.giveBackMessages();
+    this.#outages.clear();
+  }
+
+  run(x: RouteExchange, settle: Settle | undefined, message: MessageIdentity | undefined): Wait {
+    x.unit.redelivers = true;
+    if (message && this.#crashes?.watching) return this.#runWatched(x, settle, message, this.#crashes);
+    return this.#admit(x, settle, message);
+  }
+
+  #admit(x: RouteExchange, settle: Settle | undefined, message: MessageIdentity | undefined): Wait {
+    const bytes = weigh(x.body);
+    let unsettled = true;
+    const release = (outcome: Outcome): unknown => {
+      unsettled = false;
+      this.#account.release(bytes);
+      return settle?.(outcome);
+    };
+    this.#account.charge(bytes);
+    const routing = admit(x, this.#route, this.#enter, (outcome) => {
+      if (outcome.status === "outage" && isOutage(outcome.error))
+        return this.#interrupted(x, outcome.error, release, message);
+      if (outcome.status !== "aborted" && this.#outages.any) this.#outages.ended(message?.key, outcome);
+      return release(outcome);
+    });
+    if (unsettled && !this.#waitsForRoom && !this.#account.hasRoom()) void this.#waitForRoom();
+    return routing;
+  }
+
+  async #runWatched(
+    x: RouteExchange,
+    settle: Settle | undefined,
+    message: MessageIdentity,
+    crashes: CrashCounts,
+  ): Promise<void> {
+    const { key, name = key } = message;
+    const ended = (outcome: Outcome): unknown => {
+      crashes.ended(key);
+      return settle?.(outcome);
+    };
+    const end = this.#route.deployment.begin(x, this.#route);
+    try {
+      const failure = crashes.failureOf(key, name);
+      if (failure) await admit(x, this.#route, failWith(failure), ended);
+      else await crashes.guard(key, () => this.#admit(x, ended, message));
+    } finally {
+      end();
+    }
+  }
+
+  #interrupted(x: RouteExchange, outage: Outage, settle: Settle, message: MessageIdentity | undefined): Promise<unknown> {
+    const step = failedStep(x, outage);
+    const varies = outage.computed || (step !== undefined && COMPUTING.has(step.kind));
+    return new Promise((resolve, reject) => {
+      this.#outages.interrupted(outage, {
+        key: message?.key,
+        computed: varies || (step !== undefined && isConditional(step, (step.route as Route).root)),
+        servedOthers: step && !varies ? watchPassing(step) : undefined,
+        waitAside: message?.hold && (() => message.hold!()),
+        settle: (outcome) => {
+          if (outcome.status === "failed") this.#recordFailure(x, step, outage);
+          try {
+            resolve(settle(outcome));
+          } catch (error) {
+            reject(error);
+          }
+        },
+      });
+    });
+  }
+
+  /** An outage is not recorded when it happens, since it is no failure of the message. */
+  #recordFailure(x: RouteExchange, step: StepNode | undefined, outage: Outage): void {
+    const route = this.#route;
+    route.deployment.engine.traffic.failedUnits++;
+    route.watch.recordFailure(x, step ?? route.root, outage, "failed");
+  }
+
+  async #waitForRoom(): Promise<void> {
+    this.#waitsForRoom = true;
+    this.#changed();
+    await this.#account.acquire(0, this.#closing.signal)?.catch(() => undefined);
+    this.#waitsForRoom = false;
+    this.#changed();
+  }
+
+  #changed(): void {
+    const { reason, note } = this.#outages;
+    const route = this.#route;
+    route.showOutage(this, reason, note);
+    if (this.#closing.signal.aborted) return;
+    this.#switch()?.catch((error: unknown) => route.log.error(error, "Route %s could not pause or resume", route.id));
+  }
+
+  /** It acts at once where it can: a message that is given back must find its source paused. */
+  #switch(): Promise<unknown> | undefined {
+    if (this.#switching) return this.#switching.then(() => this.#switch());
+    const reason = this.#asked ?? (this.#outages.paused || this.#waitsForRoom ? "outage" : undefined);
+    if (this.#consuming === (reason === undefined)) return undefined;
+    this.#consuming = reason === undefined;
+    const result = reason ? this.#consumer.pause(reason) : this.#consumer.resume();
+    if (!(result instanceof Promise)) return undefined;
+    const over = (): void => {
+      this.#switching = undefined;
+    };
+    this.#switching = result.then(over, over);
+    return result;
+  }
+}

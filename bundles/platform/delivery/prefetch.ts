@@ -1,0 +1,61 @@
+import { budget, clock } from "caravanserai/internal";
+
+/** A source sends ahead about as much as the route does in this time. */
+const HORIZON_MS = 200;
+/** A slow route's pace is judged this often at least. */
+const LONGEST_PERIOD_MS = 1000;
+const LARGEST_WINDOW = 500;
+/** Messages that steps hold, or that wait for a target, fill the window too. */
+const LARGEST_WITH_HELD = 2000;
+const SHARE_OF_BUDGET = 1 / 4;
+
+/** How many unsettled messages a broker may send ahead. It follows the route's pace, since a broker counts and times them. */
+export class PrefetchWindow {
+  size: number;
+  readonly #concurrency: number;
+  readonly #resize: (size: number) => void;
+  #held = 0;
+  #since = clock.monotonic();
+  #settled = 0;
+  #averageBytes = 0;
+
+  constructor(concurrency: number, resize: (size: number) => void) {
+    this.size = concurrency;
+    this.#concurrency = concurrency;
+    this.#resize = resize;
+  }
+
+  /** A message stays unsettled while the route takes the next. */
+  held(): void {
+    this.#held++;
+    const needed = this.#held + this.#concurrency;
+    if (needed > this.size) this.#set(Math.max(this.size, Math.min(2 * needed, LARGEST_WITH_HELD)));
+  }
+
+  /** A message that was held waits for its next try. */
+  released(): void {
+    this.#held--;
+  }
+
+  settled(bytes: number): void {
+    this.#settled++;
+    this.#averageBytes += (bytes - this.#averageBytes) / Math.min(this.#settled, 16);
+    const elapsed = clock.monotonic() - this.#since;
+    if (this.#settled < this.size && elapsed < LONGEST_PERIOD_MS) return;
+    const byPace = Math.ceil((this.#settled * HORIZON_MS) / elapsed);
+    const byBytes = Math.floor((budget.limit * SHARE_OF_BUDGET) / (this.#averageBytes + 1));
+    const ahead = Math.min(byPace, byBytes, LARGEST_WINDOW, 8 * this.size);
+    const wanted = Math.max(ahead, this.#held + this.#concurrency);
+    this.#since += elapsed;
+    this.#settled = 0;
+    // A change costs the broker a round trip, so small ones are not made.
+    const grows = wanted >= 2 * this.size || (wanted === LARGEST_WINDOW && this.size < wanted);
+    if (grows || wanted <= this.size / 4) this.#set(wanted);
+  }
+
+  #set(size: number): void {
+    if (size === this.size) return;
+    this.size = size;
+    this.#resize(size);
+  }
+}
