@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "caravanserai/internal";
-import { intervalSchedule, isOutage, Ticker, type Schedule, type Consumer, type Inlet, type Poller } from "caravanserai/camel-core";
+import {
+  intervalSchedule,
+  isOutage,
+  Ticker,
+  type Schedule,
+  type Consumer,
+  type Inlet,
+  type Poller,
+} from "caravanserai/camel-core";
 import { cronSchedule } from "caravanserai/camel-timer";
 import type { Inbox, Round } from "./inbox.ts";
 import type { FileOptions } from "./options.ts";

@@ -14,7 +14,10 @@ export async function cronSchedule(written: string, timezone: string | undefined
       alternativeWeekdays: !isUnix,
     });
     if (!pattern.nextRun()) throw new Error("it has no time left to fire at");
-    return { byTimeOfDay: true, next: (lastDue, now) => pattern.nextRun(new Date(Math.max(now, lastDue ?? 0)))?.getTime() };
+    return {
+      byTimeOfDay: true,
+      next: (lastDue, now) => pattern.nextRun(new Date(Math.max(now, lastDue ?? 0)))?.getTime(),
+    };
   } catch (error) {
     const message = `The schedule "${fields.join(" ")}" cannot be used: ${messageOf(error).replace(/^Cron\w*: /, "")}`;
     throw new Problem("OPTION_INVALID", {

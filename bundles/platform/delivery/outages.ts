@@ -216,7 +216,8 @@ export class Outages {
     target.computed = attempt.computed === true || outage.computed;
     const askedUntil = clock.monotonic() + outage.retryAfterMs;
     if (!target.retry) this.#startRound(name, target);
-    else if (outage.retryAfterMs > 0 && askedUntil > target.retry.due) this.#retryAfter(outage.retryAfterMs, name, target);
+    else if (outage.retryAfterMs > 0 && askedUntil > target.retry.due)
+      this.#retryAfter(outage.retryAfterMs, name, target);
 
     const giveBack = (): void => attempt.settle({ status: "outage", error: outage });
     const keeps = attempt.waitAside !== undefined && (target.computed || target.lookAhead > 0) && this.#hasRoom();

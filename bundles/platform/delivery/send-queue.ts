@@ -35,7 +35,8 @@ export class SendQueue {
       if (bytes > this.#largestAccepted && bytes < Infinity) this.#largestAccepted = bytes;
     } finally {
       this.#underWay--;
-      while (!this.#waiting.isEmpty() && this.#mayStart(this.#waiting.peekFront()!.bytes)) this.#waiting.shift()!.start();
+      while (!this.#waiting.isEmpty() && this.#mayStart(this.#waiting.peekFront()!.bytes))
+        this.#waiting.shift()!.start();
     }
   }
 }

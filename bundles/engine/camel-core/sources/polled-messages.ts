@@ -115,7 +115,11 @@ export class PolledMessages {
       else if (outcome.status === "failed") await this.#fail(message, outcome);
       else await message.giveBack?.(outcome);
     } catch (error) {
-      this.#site.log.warn("%s could not be given back or parked, and will come again: %s", message.name, explain(error));
+      this.#site.log.warn(
+        "%s could not be given back or parked, and will come again: %s",
+        message.name,
+        explain(error),
+      );
     }
     this.#underWay.delete(key);
     this.#justEnded.add(key);
@@ -153,7 +157,14 @@ export class PolledMessages {
     this.#seen.add(key);
     if (fateOf(outcome, counted, retry) === "retry") {
       const limit = retry.maximum < 0 ? "" : ` of ${retry.maximum + 1}`;
-      this.#site.log.warn("%s failed on try %d%s, and is tried again in %d ms: %s", location, tries, limit, wait, cause);
+      this.#site.log.warn(
+        "%s failed on try %d%s, and is tried again in %d ms: %s",
+        location,
+        tries,
+        limit,
+        wait,
+        cause,
+      );
       await message.giveBack?.(outcome);
       return;
     }

@@ -132,7 +132,12 @@ export class SupervisedSource implements Consumer {
     }
   }
 
-  #interrupted(x: RouteExchange, outage: Outage, settle: Settle, message: MessageIdentity | undefined): Promise<unknown> {
+  #interrupted(
+    x: RouteExchange,
+    outage: Outage,
+    settle: Settle,
+    message: MessageIdentity | undefined,
+  ): Promise<unknown> {
     const step = failedStep(x, outage);
     const varies = outage.computed || (step !== undefined && COMPUTING.has(step.kind));
     return new Promise((resolve, reject) => {

@@ -44,7 +44,7 @@ describe("timers and streams", () => {
       "0 0/20 3 1 7 ? 2050": "07-01T01:00",
     }))
       expect(
-        new Date((await cronSchedule(schedule, "Europe/Paris"))(undefined, saturday)).toISOString(),
+        new Date((await cronSchedule(schedule, "Europe/Paris")).next(undefined, saturday)).toISOString(),
         schedule,
       ).to.equal(`2050-${next}:00.000Z`);
   });
