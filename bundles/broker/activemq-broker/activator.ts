@@ -47,7 +47,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   const open = (settings: BrokerSettings): Core => {
     const blocked = (reason: string | undefined): void =>
       ctx.setCondition("flow control", reason && `Sends are waiting because ${reason}.`, "note");
-    const opened = new Core(journal.open("broker"), settings, { log: ctx.log, blocked });
+    const opened = new Core(journal.shared(), settings, { log: ctx.log, blocked });
     ctx.scope.own("broker", () => opened.close());
     const commands = [listingCommands, messageCommands, changeCommands].flatMap((describe) => describe(opened));
     for (const description of withKarafForms(opened, commands)) ctx.services.register(Command, description);

@@ -4,6 +4,8 @@ import { serviceKey, type Problem, type ServiceKey } from "caravanserai";
 export interface Journal {
   /** Opens a store, or shares it with those who have opened it. Any text is a name. Nothing is created before the first write. */
   open(name: string): Store;
+  /** The store of the broker and the routes, in which one write can hold both. Its numbered records are the broker's. */
+  shared(): Store;
 }
 
 export const Journal: ServiceKey<Journal> = serviceKey("serai.Journal");
@@ -15,7 +17,7 @@ export type Flushed = (error?: Problem) => void;
  * The writes that one synchronous run of code makes to one store are a transaction: after a crash, all are there or none.
  */
 export interface Store {
-  /** The same name gives the same map. Keys are held in memory and values stay on disk. */
+  /** The same name gives the same map. Keys and values stay on disk. */
   map<T = unknown>(name: string): DurableMap<T>;
   /** Copies the bytes and returns the record's id; ids rise. `tag` (from 1) and `mark` are 32-bit numbers that are kept in memory. */
   add(tag: number, bytes: Uint8Array, mark?: number): number;
@@ -30,22 +32,28 @@ export interface Store {
   flushed(): Promise<void>;
   /** Whether this much new data fits beside the room that is kept for removals. Ask before taking on new work. */
   hasRoom(bytes: number): boolean;
-  /** The size of the records that are not removed. */
+  /** Why `hasRoom` said no, as in "the disk is full". */
+  readonly shortage: string;
+  /** The size of the records that are not removed, those of maps included. */
   readonly liveBytes: number;
+  readonly mapBytes: number;
   readonly diskBytes: number;
   readonly unflushedBytes: number;
   /** Flushes and gives up this use of the store. */
   close(): Promise<void>;
 }
 
-/** Values are whatever `structuredClone` can copy, and Buffers. `get` returns a fresh copy. */
+/**
+ * Values are whatever `structuredClone` can copy, and Buffers. `get` returns a fresh copy. Only `get`, `keys` and `entries` read
+ * the disk; while the process has no file descriptor left, they may throw an `Outage`.
+ */
 export interface DurableMap<T = unknown> {
   readonly size: number;
   has(key: string): boolean;
   get(key: string): T | undefined;
   set(key: string, value: T): void;
   delete(key: string): boolean;
-  /** The least recently set first. */
+  /** The least recently set first. The map may change meanwhile; what is set after the first step is left out. */
   keys(): IterableIterator<string>;
   entries(): IterableIterator<[string, T]>;
   clear(): void;

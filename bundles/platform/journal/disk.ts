@@ -9,8 +9,8 @@ import {
   statSync,
   writeSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
-import { flushPath } from "caravanserai/internal";
+import { join } from "node:path";
+import { clock, isShortage } from "caravanserai/internal";
 
 /** The calls whose failure the journal has to survive. */
 export interface Device {
@@ -25,8 +25,8 @@ export const realDevice: Device = {
     for (let written = 0; written < bytes.length;)
       written += writeSync(descriptor, bytes, written, bytes.length - written, position + written);
   },
-  flush: fdatasync,
-  flushSync: fdatasyncSync,
+  flush: (descriptor, done) => fdatasync(descriptor, done),
+  flushSync: (descriptor) => fdatasyncSync(descriptor),
   freeBytes(folder) {
     const { bavail, bsize } = statfsSync(folder);
     return bavail * bsize;
@@ -36,13 +36,6 @@ export const realDevice: Device = {
 export function isDiskFull(error: unknown): boolean {
   const { code } = error as NodeJS.ErrnoException;
   return code === "ENOSPC" || code === "EDQUOT";
-}
-
-/** Makes a folder so that it survives a power cut. */
-export function makeFolder(folder: string): void {
-  const first = mkdirSync(folder, { recursive: true, mode: 0o700 });
-  if (first === undefined) return;
-  for (let made = folder; made.length >= first.length; made = dirname(made)) flushPath(dirname(made));
 }
 
 const RESERVE_BYTES = 4 << 20;
@@ -89,16 +82,16 @@ export class Disk {
   /** Whether the reserve is in place; makes it if there is room. */
   keepReserve(): boolean {
     if (this.#reserved) return true;
-    if (performance.now() - this.#reserveFailedAt < RESERVE_RETRY_MS) return false;
+    if (clock.monotonic() - this.#reserveFailedAt < RESERVE_RETRY_MS) return false;
     try {
-      makeFolder(this.folder);
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       if (statSync(this.#reserveFile, { throwIfNoEntry: false })?.size !== this.reserveBytes) {
         if (this.#free() < this.reserveBytes * 1.5) return false;
         this.#writeReserve();
       }
       this.#reserved = true;
     } catch (error) {
-      if (!isDiskFull(error)) throw error;
+      if (!isShortage(error)) throw error;
       this.giveUpReserve();
     }
     return this.#reserved;
@@ -107,7 +100,7 @@ export class Disk {
   giveUpReserve(): void {
     rmSync(this.#reserveFile, { force: true });
     this.#reserved = false;
-    this.#reserveFailedAt = performance.now();
+    this.#reserveFailedAt = clock.monotonic();
     this.#allowance = -1;
     this.short = true;
   }

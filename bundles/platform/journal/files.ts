@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { Problem } from "caravanserai";
-import { messageOf, writeFileAtomic } from "caravanserai/internal";
+import { isShortage, messageOf, Outage, writeFileAtomic } from "caravanserai/internal";
 import { SEGMENT_HEADER } from "./format.ts";
 
 const MAX_OPEN_FILES = 16;
@@ -139,9 +139,22 @@ export class SegmentFiles {
     let file = this.#open.get(segment);
     if (file) return file;
     if (this.#open.size >= MAX_OPEN_FILES) this.release(this.#open.keys().next().value!);
-    file = { descriptor: openSync(this.path(segment), "r"), block: Buffer.alloc(0), blockStart: 0 };
+    file = { descriptor: this.#openForReading(segment), block: Buffer.alloc(0), blockStart: 0 };
     this.#open.set(segment, file);
     return file;
+  }
+
+  /** Short of descriptors, it gives up one of its own. */
+  #openForReading(segment: number): number {
+    try {
+      return openSync(this.path(segment), "r");
+    } catch (error) {
+      if (!isShortage(error)) throw error;
+      const [oldest] = this.#open.keys();
+      if (oldest === undefined) throw new Outage("The journal", error, undefined, { trouble: "cannot be read" });
+      this.release(oldest);
+      return this.#openForReading(segment);
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // The bytes of a segment file; docs/journal.md describes them. Numbers are little-endian.
 import { Problem } from "caravanserai";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 export const SEGMENT_HEADER = 20;
 export const FRAME_HEADER = 16;
 export const ADD = 1;
@@ -10,6 +10,7 @@ export const MARK = 3;
 export const ADD_HEADER = 23;
 export const REMOVE_LENGTH = 11;
 export const MARK_LENGTH = 15;
+export const MAP_TAG = 0;
 
 const SEGMENT_MAGIC = 0x4c4e4a53;
 const FRAME_MAGIC = 0xa7c3f19d;
@@ -19,7 +20,8 @@ let crc32: ((bytes: Uint8Array) => number) | undefined;
 
 /** zlib is loaded at first use, since a broker with an empty journal needs none of it. */
 export function checksum(bytes: Uint8Array): number {
-  return (crc32 ??= process.getBuiltinModule("node:zlib").crc32)(bytes);
+  crc32 ??= process.getBuiltinModule("node:zlib").crc32;
+  return crc32(bytes);
 }
 
 export function segmentHeader(number: number, previousLength: number): Buffer {
@@ -46,6 +48,11 @@ export function readSegmentHeader(content: Buffer, file: string): number | undef
     });
   }
   return content.readUInt32LE(12);
+}
+
+/** For an intact header. */
+export function hasEarlierFormat(content: Buffer): boolean {
+  return content.readUInt32LE(4) < FORMAT_VERSION;
 }
 
 export function operationLength(content: Buffer, at: number): number {

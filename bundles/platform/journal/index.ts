@@ -7,7 +7,7 @@ import { FileJournal } from "./store.ts";
 
 export * from "./api.ts";
 
-export function start(ctx: BundleContext): void {
+export async function start(ctx: BundleContext): Promise<void> {
   const showDamage = (): void => {
     const files = journal.damagedFiles();
     ctx.setCondition(
@@ -30,6 +30,7 @@ export function start(ctx: BundleContext): void {
     fault: (store, error) => ctx.log.error(error, "Unexpected failure in the store %s", store),
   });
   ctx.scope.own("journal", () => journal.close());
+  await journal.migrate();
   showDamage();
   ctx.services.register(Journal, journal);
   ctx.services.register(BackupSource, { folder, copy: (into) => journal.snapshot(into) });

@@ -2,7 +2,7 @@ import { isProblem, Problem } from "caravanserai";
 import type { Disk } from "./disk.ts";
 import { SegmentFiles } from "./files.ts";
 import { ADD, ADD_HEADER, checksum, MARK, MARK_LENGTH, REMOVE, REMOVE_LENGTH } from "./format.ts";
-import { Ledger, type Segment } from "./ledger.ts";
+import { Contents, type Segment } from "./contents.ts";
 import { LENGTH, MARKING, OFFSET, SEGMENT, TAG } from "./record-index.ts";
 import { recover } from "./recovery.ts";
 import { Writer, type WriterEvents } from "./writer.ts";
@@ -13,7 +13,7 @@ export interface LogEvents extends WriterEvents {
 
 /** The operations on one store's records. */
 export class Log {
-  readonly ledger = new Ledger();
+  readonly contents = new Contents();
   readonly files: SegmentFiles;
   readonly writer: Writer;
   readonly #events: LogEvents;
@@ -21,8 +21,8 @@ export class Log {
   constructor(folder: string, disk: Disk, segmentBytes: number, events: LogEvents) {
     this.files = new SegmentFiles(folder);
     this.#events = events;
-    recover(this.files, this.ledger, events.damaged);
-    this.writer = new Writer(this.files, this.ledger, disk, segmentBytes, events);
+    recover(this.files, this.contents, events.damaged);
+    this.writer = new Writer(this.files, this.contents, disk, segmentBytes, events);
   }
 
   add(id: number, tag: number, bytes: Uint8Array, mark: number): number {
@@ -32,52 +32,49 @@ export class Log {
     writer.buffer.writeUInt32LE(bytes.length, at + 15);
     writer.buffer.writeUInt32LE(checksum(bytes), at + 19);
     writer.buffer.set(bytes, at + ADD_HEADER);
-    this.ledger.added(writer.segment!, id, writer.start + at, bytes.length, tag, mark);
+    this.contents.added(writer.segment!, id, writer.start + at, bytes.length, tag, mark);
     return id;
   }
 
   /** The segment that holds a record, or 0. */
   holder(id: number): number {
-    const slot = this.ledger.index.find(id);
-    return slot < 0 ? 0 : this.ledger.index.page[slot + SEGMENT]!;
+    const slot = this.contents.index.find(id);
+    return slot < 0 ? 0 : this.contents.index.slots[slot + SEGMENT]!;
   }
 
-  remove(id: number, holder: number): void {
-    this.#begin(REMOVE, REMOVE_LENGTH, id, holder);
-    this.ledger.removed(this.writer.segment!, id, holder);
+  remove(id: number): void {
+    const holder = this.holder(id);
+    if (holder !== 0) this.#removeCopy(id, holder);
   }
 
   mark(id: number, holder: number, mark: number): void {
     const at = this.#begin(MARK, MARK_LENGTH, id, holder);
     this.writer.buffer.writeUInt32LE(mark, at + 11);
-    this.ledger.marked(this.writer.segment!, id, holder, mark);
+    this.contents.marked(this.writer.segment!, id, holder, mark);
   }
 
   /** A damaged record is set aside, removed and reported. */
   read(id: number): Buffer {
-    const {
-      writer,
-      files,
-      ledger: { index },
-    } = this;
+    const { writer, files } = this;
+    const { index } = this.contents;
     const slot = index.find(id);
     if (slot < 0)
       throw new Problem("JOURNAL_DAMAGED", {
         at: { file: files.folder },
         message: `Record ${id} is not in the journal.`,
       });
-    const holder = index.page[slot + SEGMENT]!;
-    const offset = index.page[slot + OFFSET]!;
-    const length = index.page[slot + LENGTH]!;
+    const holder = index.slots[slot + SEGMENT]!;
+    const offset = index.slots[slot + OFFSET]!;
+    const length = index.slots[slot + LENGTH]!;
     if (writer.length > 0 && holder === writer.segment!.number && offset >= writer.start) {
       return Buffer.copyBytesFrom(writer.buffer, offset - writer.start + ADD_HEADER, length);
     }
     const stored = files.read(holder, offset + ADD_HEADER - 4, length + 4);
     const bytes = stored.subarray(4);
     if (stored.length === length + 4 && stored.readUInt32LE(0) === checksum(bytes)) return bytes;
-    this.remove(id, holder);
-    throw this.condemn(
-      this.ledger.segments.get(holder)!,
+    this.#removeCopy(id, holder);
+    throw this.reportDamage(
+      this.contents.segments.get(holder)!,
       `The record of ${length} bytes at offset ${offset} is damaged, and lost`,
     );
   }
@@ -93,10 +90,10 @@ export class Log {
   }
 
   /** Reports a damaged segment, and has its intact records moved out, since a full reading would drop their frames. */
-  condemn(segment: Segment, what: string): Problem {
+  reportDamage(segment: Segment, what: string): Problem {
     const problem = this.files.setAsideWhole(segment.number, what);
     segment.damaged = true;
-    this.ledger.freed = Infinity;
+    this.contents.freed = Infinity;
     if (segment === this.writer.segment) this.writer.rollWanted = true;
     this.#events.damaged(problem);
     // The collector looks after each flush.
@@ -108,20 +105,26 @@ export class Log {
   carryForward(id: number, holder: number): number {
     const bytes = this.readIntact(id);
     if (!bytes) return 0;
-    const slot = this.ledger.index.find(id);
-    const { page } = this.ledger.index;
-    const tag = page[slot + TAG]!;
-    const mark = page[slot + MARKING]!;
-    this.remove(id, holder);
+    const slot = this.contents.index.find(id);
+    const { slots } = this.contents.index;
+    const tag = slots[slot + TAG]!;
+    const mark = slots[slot + MARKING]!;
+    this.#removeCopy(id, holder);
     this.add(id, tag, bytes, mark);
     return ADD_HEADER + bytes.length;
   }
 
   /** Says again what became of a record's copy in an older segment. */
   restate(id: number, holder: number): void {
-    if (this.holder(id) === holder)
-      this.mark(id, holder, this.ledger.index.page[this.ledger.index.find(id) + MARKING]!);
-    else this.remove(id, holder);
+    if (this.holder(id) !== holder) return this.#removeCopy(id, holder);
+    const { index } = this.contents;
+    const slot = index.find(id);
+    this.mark(id, holder, index.slots[slot + MARKING]!);
+  }
+
+  #removeCopy(id: number, holder: number): void {
+    this.#begin(REMOVE, REMOVE_LENGTH, id, holder);
+    this.contents.removed(this.writer.segment!, id, holder);
   }
 
   #begin(operation: number, length: number, id: number, second: number): number {

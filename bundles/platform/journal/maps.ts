@@ -1,12 +1,49 @@
+// A record of a map is the length of its heading, the heading `[map, key]` as JSON, and the value.
 import type { DurableMap } from "./api.ts";
+import { MAP_TAG } from "./format.ts";
+import { KeyIndex } from "./key-index.ts";
 import type { Log } from "./log.ts";
 import { TAG } from "./record-index.ts";
 
-export const MAP_TAG = 0;
+/** A value's first byte. Any other begins V8's wire format, which is slow for values as simple as these. */
+const BYTES = 1;
+const JSON_TEXT = 2;
 
-/** A record of a map is the length of its heading, the heading `[map, key]` as JSON, and the value in V8's wire format. */
+const HEADING_AT = 4;
+const NO_BYTES = Buffer.alloc(0);
+
+function isJsonScalar(value: unknown): boolean {
+  return typeof value === "string" || typeof value === "boolean" || (Number.isFinite(value) && !Object.is(value, -0));
+}
+
+function joinRecord(heading: string, text: string, bytes: Buffer): Buffer {
+  const headingLength = Buffer.byteLength(heading);
+  const record = Buffer.allocUnsafe(HEADING_AT + headingLength + Buffer.byteLength(text) + bytes.length);
+  record.writeUInt32LE(headingLength, 0);
+  record.set(bytes, HEADING_AT + record.write(heading + text, HEADING_AT));
+  return record;
+}
+
+function encodeRecord(map: string, key: string, value: unknown): Buffer {
+  const heading = JSON.stringify([map, key]);
+  if (Buffer.isBuffer(value)) return joinRecord(heading, String.fromCharCode(BYTES), value);
+  if (isJsonScalar(value)) return joinRecord(heading, String.fromCharCode(JSON_TEXT) + JSON.stringify(value), NO_BYTES);
+  return joinRecord(heading, "", process.getBuiltinModule("node:v8").serialize(value));
+}
+
+function headingOf(record: Buffer): [map: string, key: string] {
+  return JSON.parse(record.toString("utf8", HEADING_AT, HEADING_AT + record.readUInt32LE(0))) as [string, string];
+}
+
+function valueOf(record: Buffer): unknown {
+  const at = HEADING_AT + record.readUInt32LE(0);
+  if (record[at] === BYTES) return Buffer.from(record.subarray(at + 1));
+  if (record[at] === JSON_TEXT) return JSON.parse(record.toString("utf8", at + 1));
+  return process.getBuiltinModule("node:v8").deserialize(Buffer.from(record.subarray(at)));
+}
+
 class StoredMap<T> implements DurableMap<T> {
-  readonly ids = new Map<string, number>();
+  readonly #index = new KeyIndex();
   readonly #log: Log;
   readonly #name: string;
 
@@ -16,53 +53,68 @@ class StoredMap<T> implements DurableMap<T> {
   }
 
   get size(): number {
-    return this.ids.size;
+    return this.#index.size;
   }
 
   has(key: string): boolean {
-    return this.ids.has(key);
+    return this.#index.get(key) !== 0;
   }
 
   get(key: string): T | undefined {
-    const id = this.ids.get(key);
-    const record = id === undefined ? undefined : this.#log.readIntact(id);
-    if (!record) {
-      this.ids.delete(key);
-      return;
-    }
-    return process
-      .getBuiltinModule("node:v8")
-      .deserialize(Buffer.from(record.subarray(4 + record.readUInt32LE(0)))) as T;
+    const id = this.#index.get(key);
+    const record = id === 0 ? undefined : this.#read(id);
+    return record && (valueOf(record) as T);
   }
 
   set(key: string, value: T): void {
-    const heading = Buffer.from(`    ${JSON.stringify([this.#name, key])}`);
-    heading.writeUInt32LE(heading.length - 4, 0);
-    const record = Buffer.concat([heading, process.getBuiltinModule("node:v8").serialize(value)]);
+    const record = encodeRecord(this.#name, key, value);
+    this.adopt(key, this.#log.add(this.#log.contents.nextId, MAP_TAG, record, 0));
+  }
+
+  /** Makes a record the key's value, in place of any older one. */
+  adopt(key: string, id: number): void {
     this.delete(key);
-    this.ids.set(key, this.#log.add(this.#log.ledger.nextId, MAP_TAG, record, 0));
+    this.#index.add(key, id);
   }
 
   delete(key: string): boolean {
-    const id = this.ids.get(key);
-    const holder = id === undefined ? 0 : this.#log.holder(id);
-    if (holder !== 0) this.#log.remove(id!, holder);
-    return this.ids.delete(key);
+    const id = this.#index.delete(key);
+    if (id !== 0) this.#log.remove(id);
+    return id !== 0;
   }
 
-  keys(): IterableIterator<string> {
-    return this.ids.keys();
+  *keys(): IterableIterator<string> {
+    for (const record of this.#records()) yield headingOf(record)[1];
   }
 
   *entries(): IterableIterator<[string, T]> {
-    for (const key of [...this.ids.keys()]) {
-      const value = this.get(key);
-      if (this.ids.has(key)) yield [key, value!];
-    }
+    for (const record of this.#records()) yield [headingOf(record)[1], valueOf(record) as T];
   }
 
   clear(): void {
-    for (const key of this.ids.keys()) this.delete(key);
+    for (const id of this.#ids()) {
+      this.#index.deleteRecord(id);
+      this.#log.remove(id);
+    }
+  }
+
+  *#ids(): Generator<number> {
+    const end = this.#log.contents.nextId;
+    for (let id = this.#index.recordAfter(0); id !== 0 && id < end; id = this.#index.recordAfter(id)) yield id;
+  }
+
+  *#records(): Generator<Buffer> {
+    for (const id of this.#ids()) {
+      const record = this.#read(id);
+      if (record) yield record;
+    }
+  }
+
+  /** A damaged record takes its key with it. */
+  #read(id: number): Buffer | undefined {
+    const record = this.#log.readIntact(id);
+    if (!record) this.#index.deleteRecord(id);
+    return record;
   }
 }
 
@@ -73,15 +125,16 @@ export class Maps {
 
   constructor(log: Log) {
     this.#log = log;
-    log.ledger.index.forEach((id, page, slot) => {
-      const record = page[slot + TAG] === MAP_TAG ? log.readIntact(id) : undefined;
+    log.contents.index.forEach((id, slots, slot) => {
+      const record = slots[slot + TAG] === MAP_TAG ? log.readIntact(id) : undefined;
       if (!record) return;
-      const [name, key] = JSON.parse(record.toString("utf8", 4, 4 + record.readUInt32LE(0))) as [string, string];
-      const map = this.get(name);
-      // An older value is still here only if damage took its removal.
-      map.delete(key);
-      map.ids.set(key, id);
+      const [name, key] = headingOf(record);
+      this.get(name).adopt(key, id);
     });
+  }
+
+  names(): string[] {
+    return [...this.#maps].filter(([, map]) => map.size > 0).map(([name]) => name);
   }
 
   get<T>(name: string): StoredMap<T> {

@@ -7,6 +7,7 @@ import {
   ADD_HEADER,
   FRAME_HEADER,
   frameLength,
+  hasEarlierFormat,
   MARK_LENGTH,
   nextFrame,
   readSegmentHeader,
@@ -14,14 +15,14 @@ import {
   REMOVE_LENGTH,
   SEGMENT_HEADER,
 } from "./format.ts";
-import type { Ledger, Segment } from "./ledger.ts";
+import type { Contents, Segment } from "./contents.ts";
 import { readSummary } from "./summary.ts";
 
 const LOST = "are damaged, and what they held is lost or comes again";
 const TORN = "are the end of a write that a crash cut short, and were taken off";
 
-/** Replays a store's files into the ledger. Damage is set aside and reported, and reading goes on after it. */
-export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: Problem) => void): void {
+/** Replays a store's files into the contents. Damage is set aside and reported, and reading goes on after it. */
+export function recover(files: SegmentFiles, contents: Contents, report: (problem: Problem) => void): void {
   const numbers = files.list();
   // Compaction deletes a summary before its file, so one that is left alone tells of a loss.
   const present = new Set(numbers);
@@ -30,7 +31,7 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
   for (const number of numbers) {
     const summary = number === numbers.at(-1) ? undefined : readSummary(files, number);
     const content = summary ? Buffer.alloc(0) : files.content(number);
-    const segment = ledger.addSegment(number);
+    const segment = contents.addSegment(number);
     const previousLength = summary ? summary.previousLength : readSegmentHeader(content, files.path(number));
     if (previous?.number === number - 1 && previousLength !== undefined && previous.size < previousLength) {
       previous.damaged = true;
@@ -43,14 +44,16 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
     }
     segment.size = summary?.size ?? content.length;
     segment.summarised = summary !== undefined;
-    if (summary) replay(summary.operations, 0, summary.operations.length, segment, ledger);
+    segment.hasEarlierFormat = !summary && previousLength !== undefined && hasEarlierFormat(content);
+    if (summary) replay(summary.operations, 0, summary.operations.length, segment, contents);
     for (let offset = previousLength === undefined ? 0 : SEGMENT_HEADER; offset < content.length;) {
       const length = frameLength(content, number, offset);
       const end = length > 0 ? offset + length : nextFrame(content, number, offset);
-      if (length > 0) replay(content, offset + FRAME_HEADER, end, segment, ledger);
+      if (length > 0) replay(content, offset + FRAME_HEADER, end, segment, contents);
       else if (end === content.length && number === numbers.at(-1)) {
         report(files.setAside(number, offset, content.subarray(offset), TORN, "warning"));
-        truncateSync(files.path(number), (segment.size = offset));
+        truncateSync(files.path(number), offset);
+        segment.size = offset;
       } else {
         segment.damaged = true;
         report(files.setAside(number, offset, content.subarray(offset, end), LOST, "error"));
@@ -64,7 +67,7 @@ export function recover(files: SegmentFiles, ledger: Ledger, report: (problem: P
   if (previous) [files.path(previous.number), files.folder].forEach(flushPath);
 }
 
-function replay(content: Buffer, start: number, end: number, segment: Segment, ledger: Ledger): void {
+function replay(content: Buffer, start: number, end: number, segment: Segment, contents: Contents): void {
   const view = new DataView(content.buffer, content.byteOffset, content.length);
   for (let at = start; at < end;) {
     const operation = content[at];
@@ -72,7 +75,7 @@ function replay(content: Buffer, start: number, end: number, segment: Segment, l
     const second = view.getUint32(at + 7, true);
     if (operation === ADD) {
       const length = view.getUint32(at + 15, true);
-      ledger.added(
+      contents.added(
         segment,
         id,
         segment.summarised ? view.getUint32(at + 19, true) : at,
@@ -82,10 +85,10 @@ function replay(content: Buffer, start: number, end: number, segment: Segment, l
       );
       at += segment.summarised ? ADD_HEADER : ADD_HEADER + length;
     } else if (operation === REMOVE) {
-      ledger.removed(segment, id, second);
+      contents.removed(segment, id, second);
       at += REMOVE_LENGTH;
     } else {
-      ledger.marked(segment, id, second, view.getUint32(at + 11, true));
+      contents.marked(segment, id, second, view.getUint32(at + 11, true));
       at += MARK_LENGTH;
     }
   }

@@ -1,17 +1,22 @@
 import { existsSync, readdirSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Problem } from "caravanserai";
+import { flushFolder } from "caravanserai/internal";
 import type { DurableMap, Flushed, Journal, Store } from "./api.ts";
 import { Collector } from "./collector.ts";
 import type { Disk } from "./disk.ts";
-import { checksum } from "./format.ts";
+import { checksum, MAP_TAG } from "./format.ts";
 import { Log } from "./log.ts";
-import { MAP_TAG, Maps } from "./maps.ts";
+import { Maps } from "./maps.ts";
+import { EARLIER_ROUTE_STORE, isRouteState, moveMap } from "./migration.ts";
 import { LENGTH, MARKING, TAG } from "./record-index.ts";
 import { snapshotStores } from "./snapshot.ts";
-import { Surveyor } from "./surveyor.ts";
+import { Summariser } from "./summariser.ts";
 
 const SEGMENT_BYTES = 8 << 20;
+/** It has the name under which it was the broker's alone. */
+const SHARED_STORE = "broker";
 
 export interface JournalEvents {
   damaged(store: string, problem: Problem): void;
@@ -32,14 +37,14 @@ class OpenStore {
   readonly log: Log;
   readonly maps: Maps;
   readonly #collector: Collector;
-  readonly #surveyor: Surveyor;
+  readonly #summariser: Summariser;
 
   constructor(name: string, disk: Disk, segmentBytes: number, events: JournalEvents) {
     const fault = (error: unknown): void => events.fault(name, error);
     this.log = new Log(join(disk.folder, folderName(name)), disk, segmentBytes, {
       written: () => {
         this.#collector.consider();
-        this.#surveyor.consider();
+        this.#summariser.consider();
       },
       stalled: (problem) => events.stalled(name, problem),
       damaged: (problem) => events.damaged(name, problem),
@@ -47,18 +52,18 @@ class OpenStore {
     });
     this.maps = new Maps(this.log);
     this.#collector = new Collector(this.log, disk, segmentBytes, fault);
-    this.#surveyor = new Surveyor(this.log, disk, fault);
-    this.#surveyor.consider();
+    this.#summariser = new Summariser(this.log, disk, fault);
+    this.#summariser.consider();
     this.makeRoom();
   }
 
   makeRoom(): void {
-    this.log.ledger.freed = Infinity;
+    this.log.contents.freed = Infinity;
     this.#collector.consider();
   }
 
   async close(): Promise<void> {
-    this.#surveyor.stop();
+    this.#summariser.stop();
     const stopped = this.#collector.stop();
     await this.log.writer.close().finally(() => stopped.then(() => this.log.files.releaseAll()));
   }
@@ -68,6 +73,7 @@ class StoreHandle implements Store {
   readonly #store: OpenStore;
   readonly #log: Log;
   readonly #disk: Disk;
+  shortage = "";
 
   constructor(store: OpenStore, disk: Disk) {
     this.#store = store;
@@ -76,11 +82,15 @@ class StoreHandle implements Store {
   }
 
   get liveBytes(): number {
-    return this.#log.ledger.liveBytes;
+    return this.#log.contents.liveBytes;
+  }
+
+  get mapBytes(): number {
+    return this.#log.contents.mapBytes;
   }
 
   get diskBytes(): number {
-    return [...this.#log.ledger.segments.values()].reduce((sum, { size }) => sum + size, 0);
+    return [...this.#log.contents.segments.values()].reduce((sum, { size }) => sum + size, 0);
   }
 
   get unflushedBytes(): number {
@@ -94,7 +104,7 @@ class StoreHandle implements Store {
   add(tag: number, bytes: Uint8Array, mark = 0): number {
     if (tag === MAP_TAG || tag >>> 0 !== tag || mark >>> 0 !== mark)
       throw new RangeError("A record's tag and mark are 32-bit numbers, and its tag is at least 1.");
-    return this.#log.add(this.#log.ledger.nextId, tag, bytes, mark);
+    return this.#log.add(this.#log.contents.nextId, tag, bytes, mark);
   }
 
   read(id: number): Buffer {
@@ -107,13 +117,12 @@ class StoreHandle implements Store {
   }
 
   remove(id: number): void {
-    const holder = this.#log.holder(id);
-    if (holder !== 0) this.#log.remove(id, holder);
+    this.#log.remove(id);
   }
 
   forEach(visit: (id: number, tag: number, mark: number, length: number) => void): void {
-    this.#log.ledger.index.forEach((id, page, slot) => {
-      if (page[slot + TAG] !== MAP_TAG) visit(id, page[slot + TAG]!, page[slot + MARKING]!, page[slot + LENGTH]!);
+    this.#log.contents.index.forEach((id, slots, slot) => {
+      if (slots[slot + TAG] !== MAP_TAG) visit(id, slots[slot + TAG]!, slots[slot + MARKING]!, slots[slot + LENGTH]!);
     });
   }
 
@@ -122,18 +131,32 @@ class StoreHandle implements Store {
   }
 
   flushed(): Promise<void> {
-    return new Promise((resolve, reject) => this.flush((error) => (error ? reject(error) : resolve())));
+    return this.#log.writer.flushed();
   }
 
   hasRoom(bytes: number): boolean {
-    if (this.#disk.hasRoom(bytes)) return true;
-    this.#store.makeRoom();
-    return false;
+    const shortage = this.#shortageFor(bytes);
+    if (shortage !== undefined) this.shortage = shortage;
+    return shortage === undefined;
+  }
+
+  #shortageFor(bytes: number): string | undefined {
+    const { writer } = this.#log;
+    if (!this.#disk.hasRoom(bytes)) {
+      this.#store.makeRoom();
+      return "the disk is full";
+    }
+    try {
+      writer.reserve(bytes);
+    } catch {
+      return "the machine is short of memory";
+    }
+    return writer.shortage;
   }
 
   async close(): Promise<void> {
-    // On a full disk the flush may wait for ever; the journal tries once more when it closes.
-    if (!this.#disk.short) await this.flushed();
+    // In a shortage the flush may wait for ever; the journal tries once more when it closes.
+    if (!this.#disk.short && this.#log.writer.shortage === undefined) await this.flushed();
   }
 }
 
@@ -151,12 +174,38 @@ export class FileJournal implements Journal {
   }
 
   open(name: string): Store {
+    return new StoreHandle(this.#obtain(name), this.#disk);
+  }
+
+  shared(): Store {
+    return this.open(SHARED_STORE);
+  }
+
+  /** Must have finished before anybody uses the shared store. */
+  async migrate(): Promise<void> {
+    const folder = join(this.#disk.folder, EARLIER_ROUTE_STORE);
+    const emptied = join(this.#disk.folder, `.${EARLIER_ROUTE_STORE}`);
+    if (existsSync(folder)) {
+      const earlier = this.#obtain(EARLIER_ROUTE_STORE);
+      const source = this.open(EARLIER_ROUTE_STORE);
+      for (const name of earlier.maps.names().filter(isRouteState)) await moveMap(name, source, this.shared());
+      if (source.liveBytes > 0 || existsSync(join(folder, "damaged"))) return;
+      this.#stores.delete(EARLIER_ROUTE_STORE);
+      await earlier.close();
+      // Deleted one by one, the files that hold the removals might go first.
+      await rename(folder, emptied);
+      await flushFolder(this.#disk.folder);
+    }
+    if (existsSync(emptied)) await rm(emptied, { recursive: true });
+  }
+
+  #obtain(name: string): OpenStore {
     let store = this.#stores.get(name);
     if (!store) {
       store = new OpenStore(name, this.#disk, this.#segmentBytes, this.#events);
       this.#stores.set(name, store);
     }
-    return new StoreHandle(store, this.#disk);
+    return store;
   }
 
   /** Copies all stores as of one moment, which includes every earlier write. */

@@ -19,9 +19,11 @@ const placeOf = (segment: number, size: number): number => segment ^ (size << 4)
 export function summarise(content: Buffer, segment: number, file: string): Buffer | undefined {
   if (readSegmentHeader(content, file) === undefined) return undefined;
   const starts: number[] = [];
-  for (let offset = SEGMENT_HEADER, length; offset < content.length; offset += length) {
-    if ((length = frameLength(content, segment, offset)) === 0) return undefined;
+  for (let offset = SEGMENT_HEADER; offset < content.length;) {
+    const length = frameLength(content, segment, offset);
+    if (length === 0) return undefined;
     for (let at = offset + FRAME_HEADER; at < offset + length; at += operationLength(content, at)) starts.push(at);
+    offset += length;
   }
   const summary = Buffer.allocUnsafe(FRAME_HEADER + starts.length * ADD_HEADER);
   let end = FRAME_HEADER;

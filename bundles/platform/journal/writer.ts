@@ -1,22 +1,16 @@
-import { closeSync, constants, ftruncateSync, openSync } from "node:fs";
 import { Problem } from "caravanserai";
-import { flushPath, messageOf } from "caravanserai/internal";
+import { clock, isShortage, messageOf, shortageOf } from "caravanserai/internal";
 import type { Flushed } from "./api.ts";
-import { isDiskFull, makeFolder, type Disk } from "./disk.ts";
+import type { Contents, Segment } from "./contents.ts";
+import { isDiskFull, type Disk } from "./disk.ts";
 import type { SegmentFiles } from "./files.ts";
-import { FRAME_HEADER, sealFrame, SEGMENT_HEADER, segmentHeader } from "./format.ts";
-import type { Ledger, Segment } from "./ledger.ts";
+import { FlushThread } from "./flush-thread.ts";
+import { FRAME_HEADER, SEGMENT_HEADER } from "./format.ts";
+import { Output } from "./output.ts";
 
 const BUFFER_BYTES = 64 << 10;
 const KEPT_BUFFER_BYTES = 4 << 20;
-const FULL_RETRY_MS = 100;
-/** A flush this quick costs less on the main thread than the trip to the thread pool does. */
-const QUICK_FLUSH_MS = 1;
-const FLUSHES_BETWEEN_PROBES = 200;
-/** When so many writers come during a flush, working for them meanwhile is worth that trip too. */
-const CROWD = 16;
-const CROWDS_BETWEEN_PROBES = 32;
-const FLUSHES_AFTER_CROWD = 8;
+const RETRY_MS = 100;
 
 export interface WriterEvents {
   /** After each write, with or without a flush. */
@@ -29,25 +23,20 @@ export interface WriterEvents {
 
 /** Group commit: all that is appended during one turn of the event loop, or during one flush, becomes one frame. */
 export class Writer {
-  readonly #files: SegmentFiles;
-  readonly #ledger: Ledger;
+  readonly #folder: string;
+  readonly #contents: Contents;
   readonly #disk: Disk;
   readonly #segmentBytes: number;
   readonly #events: WriterEvents;
+  readonly #output: Output;
+  readonly #thread = new FlushThread();
   #waiters: Flushed[] = [];
-  #descriptor: number | undefined;
-  #descriptorSegment = 0;
-  #previousLength = 0;
-  #unsynced = false;
   #busy = false;
-  #stalled = false;
   #closing = false;
-  #flushMs = 0;
-  #flushes = 0;
-  #crowds = 0;
-  #pooledFlushesLeft = 0;
   #flushingBytes = 0;
-  failure: Problem | undefined;
+  #failure: Problem | undefined;
+  /** What it waits for, as in "the disk is full". */
+  shortage: string | undefined;
   /** Ends the newest segment early, so that it can be collected. */
   rollWanted = false;
   /** The open frame: `buffer` up to `length` will be written to `segment` at `start`. */
@@ -56,14 +45,15 @@ export class Writer {
   start = 0;
   segment: Segment | undefined;
 
-  constructor(files: SegmentFiles, ledger: Ledger, disk: Disk, segmentBytes: number, events: WriterEvents) {
-    this.#files = files;
-    this.#ledger = ledger;
+  constructor(files: SegmentFiles, contents: Contents, disk: Disk, segmentBytes: number, events: WriterEvents) {
+    this.#folder = files.folder;
+    this.#contents = contents;
     this.#disk = disk;
     this.#segmentBytes = segmentBytes;
     this.#events = events;
-    this.segment = [...ledger.segments.values()].at(-1);
-    this.rollWanted = this.segment?.damaged ?? false;
+    this.#output = new Output(files, disk);
+    this.segment = [...contents.segments.values()].at(-1);
+    this.rollWanted = this.segment !== undefined && (this.segment.damaged || this.segment.hasEarlierFormat);
   }
 
   get unflushedBytes(): number {
@@ -73,16 +63,21 @@ export class Writer {
   /** Adds room for an operation to the open frame, and returns its offset in `buffer`. */
   claim(bytes: number): number {
     const before = this.length;
+    this.reserve(bytes);
     if (before === 0) this.#openFrame();
     const at = this.length;
-    if (at + bytes > this.buffer.length) {
-      const larger = Buffer.allocUnsafeSlow(Math.max(at + bytes, this.buffer.length * 2, BUFFER_BYTES));
-      this.buffer.copy(larger, 0, 0, before);
-      this.buffer = larger;
-    }
     this.length = at + bytes;
     this.#disk.appended(this.length - before);
     return at;
+  }
+
+  /** Gets the memory for so many more bytes. Throws a `RangeError` if there is none. */
+  reserve(bytes: number): void {
+    const needed = Math.max(this.length, FRAME_HEADER) + bytes;
+    if (needed <= this.buffer.length) return;
+    const larger = Buffer.allocUnsafeSlow(Math.max(needed + BUFFER_BYTES, this.buffer.length * 2));
+    this.buffer.copy(larger, 0, 0, this.length);
+    this.buffer = larger;
   }
 
   flush(done: Flushed): void {
@@ -90,23 +85,26 @@ export class Writer {
     this.#schedule();
   }
 
+  flushed(): Promise<void> {
+    return new Promise((resolve, reject) => this.flush((error) => (error ? reject(error) : resolve())));
+  }
+
   async close(): Promise<void> {
     this.#closing = true;
     const error = await new Promise<Problem | undefined>((resolve) => this.flush(resolve));
-    this.failure ??= new Problem("JOURNAL_FAILED", {
-      at: { file: this.#files.folder },
-      message: "The store is closed.",
-    });
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = undefined;
+    this.#failure ??= new Problem("JOURNAL_FAILED", { at: { file: this.#folder }, message: "The store is closed." });
+    // What was written during the last flush has started another.
+    if (this.#busy) await new Promise((resolve) => this.flush(resolve));
+    this.#output.close();
     if (error) throw error;
   }
 
   #openFrame(): void {
     if (!this.segment || this.segment.size >= this.#segmentBytes || this.rollWanted) {
-      this.#previousLength = this.segment?.size ?? 0;
-      this.segment = this.#ledger.addSegment((this.segment?.number ?? 0) + 1);
-      this.#ledger.freed = Infinity;
+      const previousLength = this.segment?.size ?? 0;
+      this.segment = this.#contents.addSegment((this.segment?.number ?? 0) + 1);
+      this.segment.previousLength = previousLength;
+      this.#contents.freed = Infinity;
       this.rollWanted = false;
     }
     this.start = Math.max(this.segment.size, SEGMENT_HEADER);
@@ -121,51 +119,68 @@ export class Writer {
   }
 
   readonly #commit = (): void => {
-    const bytes = this.length;
-    try {
-      if (bytes > 0 && !this.failure && !this.#writeOrStall()) {
-        setTimeout(this.#commit, FULL_RETRY_MS);
-        return;
-      }
-    } catch (error) {
-      this.#fail(error);
+    const output = this.#output;
+    if (this.#failure) return this.#finish(this.#takeWaiters());
+    if (this.length > 0 && !output.mayAppendTo(this.segment!)) {
+      output.flush().then(this.#commit, (error: unknown) => this.#retryOrFail(error, []));
+      return;
     }
-    const waiters = this.#waiters;
-    this.#waiters = [];
-    if (waiters.length === 0 || !this.#unsynced || this.failure) return this.#finish(waiters);
-    this.#unsynced = false;
-    const began = performance.now();
-    const flushed = (error: unknown): void => {
-      // After a failed flush the kernel may have dropped the pages, so trying again would prove nothing.
-      if (error) this.#fail(error);
-      this.#flushMs += (performance.now() - began - this.#flushMs) / 8;
-      this.#flushingBytes = 0;
-      this.#pooledFlushesLeft =
-        this.#waiters.length >= CROWD ? FLUSHES_AFTER_CROWD : Math.max(0, this.#pooledFlushesLeft - 1);
-      this.#finish(waiters);
-    };
-    this.#flushingBytes = bytes;
-    if (this.#flushesOnPool(waiters.length)) return this.#disk.device.flush(this.#descriptor!, flushed);
-    let failure: unknown;
     try {
-      this.#disk.device.flushSync(this.#descriptor!);
+      if (this.length > 0) this.#write();
     } catch (error) {
-      failure = error;
+      return this.#retryOrFail(error, []);
     }
-    // A flush on the pool also measures how busy the loop is, so one quick probe outweighs them.
-    if (performance.now() - began < QUICK_FLUSH_MS) this.#flushMs = 0;
-    flushed(failure);
+    const waiters = this.#takeWaiters();
+    if (waiters.length === 0 || output.flushed) this.#finish(waiters);
+    else this.#flushFor(waiters);
   };
 
-  #flushesOnPool(waiting: number): boolean {
-    if (this.#pooledFlushesLeft > 0 || (waiting >= CROWD && ++this.#crowds % CROWDS_BETWEEN_PROBES === 0)) return true;
-    return this.#flushMs > QUICK_FLUSH_MS && ++this.#flushes % FLUSHES_BETWEEN_PROBES !== 0;
+  #takeWaiters(): Flushed[] {
+    const waiters = this.#waiters;
+    this.#waiters = [];
+    return waiters;
+  }
+
+  #write(): void {
+    const frame = this.buffer.subarray(0, this.length);
+    try {
+      this.#output.append(this.segment!, frame);
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      this.#disk.giveUpReserve();
+      this.#output.append(this.segment!, frame);
+    }
+    this.#flushingBytes = this.length;
+    this.length = 0;
+    if (this.buffer.length > KEPT_BUFFER_BYTES) this.buffer = Buffer.alloc(0);
+  }
+
+  #flushFor(waiters: Flushed[]): void {
+    const onMain = this.#output.flushIsSimple && this.#thread.useMain(waiters.length);
+    const began = clock.monotonic();
+    const succeed = (): void => {
+      this.#thread.record(clock.monotonic() - began, onMain, this.#waiters.length);
+      this.#finish(waiters);
+    };
+    if (!onMain) {
+      this.#output.flush().then(succeed, (error: unknown) => this.#retryOrFail(error, waiters));
+      return;
+    }
+    try {
+      this.#output.flushSync();
+    } catch (error) {
+      return this.#retryOrFail(error, waiters);
+    }
+    succeed();
   }
 
   #finish(waiters: readonly Flushed[]): void {
+    const failure = this.#failure;
     this.#busy = false;
-    if (this.#waiters.length > 0 || (this.length > 0 && !this.failure)) this.#schedule();
-    const { failure } = this;
+    this.#flushingBytes = 0;
+    if (this.shortage !== undefined && !failure) this.#report(undefined);
+    this.shortage = undefined;
+    if (this.#waiters.length > 0 || (this.length > 0 && !failure)) this.#schedule();
     for (const done of waiters) {
       try {
         done(failure);
@@ -173,70 +188,33 @@ export class Writer {
         this.#events.fault(error);
       }
     }
-    if (!this.failure && !this.#closing) this.#events.written();
+    if (!failure && !this.#closing) this.#events.written();
   }
 
-  #fail(cause: unknown): void {
-    const hint = "Mend the disk and restart the container. What was confirmed is kept.";
-    this.failure = new Problem("JOURNAL_FAILED", {
-      at: { file: this.#files.folder },
-      message: `The journal cannot be written: ${messageOf(cause)}`,
-      hint,
-      cause,
-    });
-    this.#events.stalled(this.failure);
-  }
-
-  /** On a full disk the frame stays open and is tried again, first with the reserve given up. */
-  #writeOrStall(): boolean {
-    for (let attempt = 0; attempt < 2; attempt++) {
-      try {
-        this.#write();
-        if (this.#stalled) this.#events.stalled(undefined);
-        this.#stalled = false;
-        return true;
-      } catch (error) {
-        if (!isDiskFull(error)) throw error;
-        if (this.#descriptorSegment === this.segment!.number) ftruncateSync(this.#descriptor!, this.segment!.size);
-        this.#disk.giveUpReserve();
-        if (this.#closing && attempt > 0) throw error;
-      }
+  /** In a shortage the frame stays open and the waiters go on waiting. Any other failure is for good. */
+  #retryOrFail(cause: unknown, waiters: Flushed[]): void {
+    const at = { file: this.#folder };
+    this.#waiters = [...waiters, ...this.#waiters];
+    if (!isShortage(cause) || this.#closing) {
+      const message = `The journal cannot be written: ${messageOf(cause)}`;
+      const hint = "Mend the disk and restart the container. What was confirmed is kept.";
+      this.#failure = new Problem("JOURNAL_FAILED", { at, message, hint, cause });
+      this.#report(this.#failure);
+      return this.#finish(this.#takeWaiters());
     }
-    const details = {
-      at: { file: this.#files.folder },
-      message: "The disk is full, and the journal waits for room.",
-      hint: "Free some space; no restart is needed.",
-    };
-    if (!this.#stalled) this.#events.stalled(new Problem("JOURNAL_FAILED", details));
-    this.#stalled = true;
-    return false;
+    clock.after(RETRY_MS, this.#commit);
+    if (this.shortage !== undefined) return;
+    this.shortage = shortageOf(cause);
+    const message = `The journal waits, because ${this.shortage}.`;
+    this.#report(new Problem("JOURNAL_FAILED", { at, message, hint: "It goes on by itself; no restart is needed." }));
   }
 
-  #write(): void {
-    const segment = this.segment!;
-    const { device } = this.#disk;
-    if (this.#descriptorSegment !== segment.number) this.#openFile(segment);
-    if (segment.size === 0) device.write(this.#descriptor!, segmentHeader(segment.number, this.#previousLength), 0);
-    const frame = this.buffer.subarray(0, this.length);
-    sealFrame(frame, segment.number, this.start);
-    device.write(this.#descriptor!, frame, this.start);
-    segment.size = this.start + frame.length;
-    this.#disk.written(frame.length);
-    this.#unsynced = true;
-    this.length = 0;
-    if (this.buffer.length > KEPT_BUFFER_BYTES) this.buffer = Buffer.alloc(0);
-  }
-
-  #openFile(segment: Segment): void {
-    // Only the newest file may have a torn tail.
-    if (this.#unsynced) this.#disk.device.flushSync(this.#descriptor!);
-    this.#unsynced = false;
-    makeFolder(this.#files.folder);
-    this.#disk.keepReserve();
-    const descriptor = openSync(this.#files.path(segment.number), constants.O_WRONLY | constants.O_CREAT, 0o600);
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = descriptor;
-    this.#descriptorSegment = segment.number;
-    flushPath(this.#files.folder);
+  /** In a shortage even the log may fail, and that must not stop the writer. */
+  #report(problem: Problem | undefined): void {
+    try {
+      this.#events.stalled(problem);
+    } catch {
+      // There is nowhere left to say it.
+    }
   }
 }

@@ -115,7 +115,7 @@ export class Admin implements BrokerAdmin {
       openTransactionBytes,
       storage: { store, temporaryBytes },
     } = this.#core;
-    const storeBytes = Math.max(0, store.liveBytes - temporaryBytes);
+    const storeBytes = Math.max(0, store.liveBytes - store.mapBytes - temporaryBytes);
     return {
       memoryBytes: memoryBytes + subscriberBytes + openTransactionBytes,
       storeBytes,

@@ -115,7 +115,10 @@ export class Plan {
       openTransactionBytes,
     } = this.#core;
     if (this.#storeBytes > 0) {
-      if (storage.store.liveBytes - storage.temporaryBytes + this.#storeBytes > limits.store && !this.#drainsStore()) {
+      if (
+        storage.store.liveBytes - storage.store.mapBytes - storage.temporaryBytes + this.#storeBytes > limits.store &&
+        !this.#drainsStore()
+      ) {
         return {
           reason: `the store has reached its limit of ${megabytes(limits.store)} (storeUsage)`,
           final: this.#storeBytes > limits.store,

@@ -4,9 +4,9 @@ import type { RunningSite } from "../spi/site.ts";
 let journal: Journal | undefined;
 let store: Store | undefined;
 
-/** One store for all routes, so that their writes share flushes and keep their order. It is opened on first use. */
+/** One store for all routes and the broker, so that one write can hold both. It is opened on first use. */
 export function routeStore(): Store {
-  store ??= journal!.open("routes");
+  store ??= journal!.shared();
   return store;
 }
 

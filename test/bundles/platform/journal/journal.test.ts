@@ -280,11 +280,11 @@ describe("the journal", () => {
     const folder = await written(1);
     const [file] = segmentFiles(folder, "s");
     edit(file, (content) => {
-      content.writeUInt32LE(2, 4);
+      content.writeUInt32LE(3, 4);
       content.writeUInt32LE(crc32(content.subarray(0, 16)), 16);
     });
     const before = readFileSync(file);
-    expect(() => openJournal(folder).journal.open("s")).to.throw(/has format 2/);
+    expect(() => openJournal(folder).journal.open("s")).to.throw(/has format 3/);
     expect(readFileSync(file)).to.eql(before);
   });
 
@@ -330,11 +330,9 @@ describe("the journal", () => {
 
   it("confirms nothing after a failed flush", async () => {
     let broken = true;
-    const flushSync = (descriptor) => {
-      if (broken) throw new Error("EIO: i/o error");
-      realDevice.flushSync(descriptor);
-    };
-    const { journal } = openJournal(temporaryFolder(), { device: { ...realDevice, flushSync } });
+    const flush = (descriptor, done) =>
+      broken ? done(new Error("EIO: i/o error")) : realDevice.flush(descriptor, done);
+    const { journal } = openJournal(temporaryFolder(), { device: { ...realDevice, flush } });
     const store = journal.open("s");
     for (const text of ["first", "second"]) {
       store.add(1, Buffer.from(text));
@@ -346,8 +344,11 @@ describe("the journal", () => {
 
   it("shares one flush among concurrent writers", async () => {
     let flushes = 0;
-    const flushSync = (descriptor) => realDevice.flushSync(descriptor, flushes++);
-    const { journal } = openJournal(temporaryFolder(), { device: { ...realDevice, flushSync } });
+    const flush = (descriptor, done) => {
+      flushes++;
+      realDevice.flush(descriptor, done);
+    };
+    const { journal } = openJournal(temporaryFolder(), { device: { ...realDevice, flush } });
     const store = journal.open("s");
     await Promise.all(
       range(100).map(async (n) => {

@@ -1,4 +1,5 @@
-import { readdirSync, statSync } from "node:fs";
+import fs, { readdirSync, statSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { Disk, realDevice } from "../../../../bundles/platform/journal/disk.ts";
 import { FileJournal } from "../../../../bundles/platform/journal/store.ts";
@@ -24,6 +25,24 @@ export function segmentFiles(folder, store) {
     .map((name) => join(folder, store, name));
 }
 
+export const systemError = (code) => Object.assign(new Error(`${code}: simulated`), { code });
+
+/** No segment can be opened while `action` runs. */
+export async function withoutDescriptors(action) {
+  const { openSync } = fs;
+  fs.openSync = (path, ...rest) => {
+    if (/\d{10}\.log$/.test(String(path))) throw systemError("EMFILE");
+    return openSync(path, ...rest);
+  };
+  syncBuiltinESMExports();
+  try {
+    await action();
+  } finally {
+    fs.openSync = openSync;
+    syncBuiltinESMExports();
+  }
+}
+
 function bytesBelow(folder) {
   const sizes = readdirSync(folder, { recursive: true }).map((name) =>
     statSync(join(folder, name), { throwIfNoEntry: false }),
@@ -40,7 +59,7 @@ export function smallDevice(folder, capacity) {
     write(descriptor, bytes, position) {
       const free = device.freeBytes();
       realDevice.write(descriptor, bytes.subarray(0, free), position);
-      if (bytes.length > free) throw Object.assign(new Error("ENOSPC: no space left on device"), { code: "ENOSPC" });
+      if (bytes.length > free) throw systemError("ENOSPC");
     },
   };
   return device;

@@ -1,5 +1,5 @@
-import { ADD_HEADER, MARK_LENGTH } from "./format.ts";
-import { LENGTH, MARKING, RecordIndex, SEGMENT } from "./record-index.ts";
+import { ADD_HEADER, MAP_TAG, MARK_LENGTH } from "./format.ts";
+import { LENGTH, MARKING, RecordIndex, SEGMENT, TAG } from "./record-index.ts";
 
 export class Segment {
   readonly number: number;
@@ -9,12 +9,16 @@ export class Segment {
   liveBytes = 0;
   /** By older segment, the ids there that this one removes or marks. They must be said again if this one goes first. */
   readonly amends = new Map<number, number[]>();
+  /** Of the segment before it, for its header. */
+  previousLength = 0;
+  /** Nothing more is written to it, so that the release which wrote it never meets what it cannot read. */
+  hasEarlierFormat = false;
   damaged = false;
   collecting = false;
   /** It was opened from its summary. */
   summarised = false;
-  /** The surveyor has read it. */
-  surveyed = false;
+  /** The summariser has read it. */
+  checked = false;
 
   constructor(number: number) {
     this.number = number;
@@ -29,12 +33,13 @@ export class Segment {
 }
 
 /** What the log's operations add up to. Recovery and live writes both go through it. */
-export class Ledger {
+export class Contents {
   readonly index = new RecordIndex();
   /** Oldest first. */
   readonly segments = new Map<number, Segment>();
   nextId = 1;
   liveBytes = 0;
+  mapBytes = 0;
   /** Bytes removed since the collector last looked; a segment that has just emptied counts as plenty. */
   freed = 0;
 
@@ -55,6 +60,7 @@ export class Ledger {
     this.index.put(id, writer.number, offset, length, tag, mark);
     writer.liveBytes += ADD_HEADER + length;
     this.liveBytes += length;
+    if (tag === MAP_TAG) this.mapBytes += length;
   }
 
   /** An operation names the segment of the copy that it concerns, since compaction may leave two for a while. */
@@ -64,7 +70,7 @@ export class Ledger {
 
   marked(writer: Segment, id: number, holder: number, mark: number): void {
     const slot = this.#amend(writer, id, holder);
-    if (slot >= 0) this.index.page[slot + MARKING] = mark;
+    if (slot >= 0) this.index.slots[slot + MARKING] = mark;
   }
 
   #amend(writer: Segment, id: number, holder: number): number {
@@ -75,16 +81,17 @@ export class Ledger {
       else writer.amends.set(holder, [id]);
     }
     const slot = this.index.find(id);
-    return slot >= 0 && this.index.page[slot + SEGMENT] === holder ? slot : -1;
+    return slot >= 0 && this.index.slots[slot + SEGMENT] === holder ? slot : -1;
   }
 
   #forget(writer: Segment, slot: number): void {
     if (slot < 0) return;
-    const { page } = this.index;
-    const length = page[slot + LENGTH]!;
-    const holder = page[slot + SEGMENT] === writer.number ? writer : this.segments.get(page[slot + SEGMENT]!)!;
+    const { slots } = this.index;
+    const length = slots[slot + LENGTH]!;
+    const holder = slots[slot + SEGMENT] === writer.number ? writer : this.segments.get(slots[slot + SEGMENT]!)!;
     holder.liveBytes -= ADD_HEADER + length;
     this.liveBytes -= length;
+    if (slots[slot + TAG] === MAP_TAG) this.mapBytes -= length;
     this.freed += holder.liveBytes === 0 && holder !== writer ? Infinity : ADD_HEADER + length;
     this.index.clear(slot);
   }
