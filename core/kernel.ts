@@ -17,7 +17,7 @@ import { DeployFolder } from "./deploy/deploy-folder.ts";
 import { featureAdmin } from "./features/admin.ts";
 import { Features } from "./features/features.ts";
 import { finishFileChanges } from "./home/file-changes.ts";
-import { furnishHome, makeHome } from "./home/layout.ts";
+import { completeHome, makeHome } from "./home/layout.ts";
 import { claimHome, type HomeLock } from "./home/lock.ts";
 import type { CheckedFile, ContainerOptions, Kernel } from "./kernel-api.ts";
 import { budget, connectionCap } from "./internal/index.ts";
@@ -265,7 +265,7 @@ export async function openKernel(options: ContainerOptions = {}): Promise<Kernel
       hint: "Run serai to attach to it, or serai stop.",
     });
   try {
-    furnishHome(home);
+    completeHome(home);
     guardProcess();
     return new ContainerKernel(home, options, lock);
   } catch (error) {

@@ -1,24 +1,15 @@
 import type { Socket } from "node:net";
 import { Shell, type Caller, type ShellSession } from "../core/api/index.ts";
-import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
+import { clock } from "../core/internal/index.ts";
+import type { ContainerOptions } from "../core/kernel-api.ts";
 import { openKernel } from "../core/kernel.ts";
-import type { Session, ShellHost } from "./session/session.ts";
-
-/** A kernel with its shell. The shell's code is loaded when somebody first uses it. */
-export interface HostedContainer {
-  readonly kernel: Kernel;
-  /** Boots, or frees the home again and rejects. */
-  boot(): Promise<void>;
-  /** Settles with the boot, and never rejects. */
-  readonly booted: Promise<void>;
-  readonly ready: boolean;
-  /** A session for the owner of the home, who is an admin. */
-  ownerSession(cwd: string): Promise<Session>;
-}
+import type { HostedContainer } from "./hosted.ts";
+import type { ShellHost } from "./session/host.ts";
+import type { Session } from "./session/session.ts";
 
 export async function openContainer(options: ContainerOptions, restart?: () => void): Promise<HostedContainer> {
   const kernel = await openKernel(options);
-  const host: ShellHost = { container: kernel, startedAt: Date.now(), restart };
+  const host: ShellHost = { container: kernel, startedAt: clock.monotonic(), restart };
   const openSession = async (caller: Caller, cwd: string, local: boolean): Promise<Session> => {
     const { Session } = await import("./session/session.ts");
     return new Session(host, caller, cwd, local);

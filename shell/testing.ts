@@ -67,7 +67,15 @@ export async function startContainer(options: TestOptions = {}): Promise<TestCon
   const discard = (): void => (options.home === undefined ? removeHome(home) : undefined);
   try {
     const { base, safe, strict, artifacts, watch = false } = options;
-    const hosted = await openContainer({ home, base, safe, strict, artifacts, watch, config: furnish(home, options) });
+    const hosted = await openContainer({
+      home,
+      base,
+      safe,
+      strict,
+      artifacts,
+      watch,
+      config: writeHome(home, options),
+    });
     const box = testContainer(hosted.kernel, new Map(Object.entries(options.mocks ?? {})), discard, artifacts ?? []);
     await hosted.boot();
     // A boot leaves slow starts to go on beside it, and a test would race them.
@@ -80,7 +88,7 @@ export async function startContainer(options: TestOptions = {}): Promise<TestCon
 }
 
 /** Writes the home's files, and returns the configuration that stands over them. */
-function furnish(home: string, { copyOf, etc = {}, features, config }: TestOptions): ContainerOptions["config"] {
+function writeHome(home: string, { copyOf, etc = {}, features, config }: TestOptions): ContainerOptions["config"] {
   if (copyOf !== undefined) {
     const parts = ["etc", "deploy"].filter((part) => existsSync(join(copyOf, part)));
     if (parts.length === 0) throw new Error(`${copyOf} is not a home: it has neither etc/ nor deploy/.`);

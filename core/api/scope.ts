@@ -39,7 +39,8 @@ export class Scope {
 
   /** Rejects with every failure, once all is undone. `limit` may bound each step. */
   async close(limit: (label: string, step: unknown) => unknown = (_label, step) => step): Promise<void> {
-    const failures = await (this.#closing ??= this.#undoAll(limit));
+    this.#closing ??= this.#undoAll(limit);
+    const failures = await this.#closing;
     if (failures.length > 0) throw failures.length === 1 ? failures[0] : new AggregateError(failures);
   }
 

@@ -23,9 +23,9 @@ export async function unpackArchive(
         hint: "Make the archive with npm pack.",
       });
     }
-    return (size += entrySize) > settings.maxBundleSize || ++count > settings.maxBundleFiles
-      ? tooLarge(file, settings)
-      : undefined;
+    size += entrySize;
+    count++;
+    return size > settings.maxBundleSize || count > settings.maxBundleFiles ? tooLarge(file, settings) : undefined;
   };
   const input = createReadStream(archive);
   try {

@@ -81,6 +81,11 @@ export function dependencyFolders(root: string): { found: string[]; missing: str
   return { found: [...folders].slice(1), missing };
 }
 
+function kindOf(path: string): Artifact["kind"] {
+  if (statSync(path).isDirectory()) return "folder";
+  return ARCHIVE_ENDING.test(path) ? "archive" : "file";
+}
+
 export function scanArtifact(path: string, settings: Settings, inUse = false): Artifact {
   const files = new Map<string, { path: string; stats: Stats }>();
   let size = 0;
@@ -97,13 +102,13 @@ export function scanArtifact(path: string, settings: Settings, inUse = false): A
         if (name !== "node_modules" && !isTemporary(name)) visit(join(entry, name), [...above, stats.ino]);
     } else if (stats.isFile() && counts(entry)) {
       files.set(relative(path, entry) || basename(path), { path: entry, stats });
-      if ((size += stats.size) > settings.maxBundleSize || files.size > settings.maxBundleFiles)
-        throw tooLarge(path, settings);
+      size += stats.size;
+      if (size > settings.maxBundleSize || files.size > settings.maxBundleFiles) throw tooLarge(path, settings);
     }
   };
   if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file or folder ${path}.` });
   visit(path, []);
-  const kind = statSync(path).isDirectory() ? "folder" : ARCHIVE_ENDING.test(path) ? "archive" : "file";
+  const kind = kindOf(path);
   if (kind === "folder") for (const folder of dependencyFolders(path).found) visit(folder, []);
   const signature = [...files]
     .map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":"))

@@ -7,20 +7,19 @@ import { filesBelow, type Revision } from "./revision.ts";
 const CONDITIONS = new Set(["node", "require", "import", "default"]);
 const ENDINGS = ["", ".js", ".ts", ".cjs", ".mjs", ".json", "/index.js", "/index.ts"];
 
-/** A package's CommonJS form is preferred where it has both, since that runs without a compiler. */
+/** A package's CommonJS form comes first where it has both, since that runs without a compiler. */
+function branchesOf(exported: unknown): unknown[] {
+  if (Array.isArray(exported)) return exported;
+  if (!isRecord(exported)) return [];
+  const conditions = Object.keys(exported).filter((key) => CONDITIONS.has(key));
+  return [exported.require, ...conditions.map((key) => exported[key])];
+}
+
 function targetOf(exported: unknown): string | undefined {
   if (typeof exported === "string") return exported;
-  const branches = Array.isArray(exported)
-    ? exported
-    : isRecord(exported)
-      ? [
-          exported.require,
-          ...Object.keys(exported)
-            .filter((key) => CONDITIONS.has(key))
-            .map((key) => exported[key]),
-        ]
-      : [];
-  return branches.map(targetOf).find((target) => target !== undefined);
+  return branchesOf(exported)
+    .map(targetOf)
+    .find((target) => target !== undefined);
 }
 
 function existing(root: string, path: string | undefined): string | undefined {

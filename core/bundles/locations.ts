@@ -60,7 +60,8 @@ export async function download(
       async function* (chunks: AsyncIterable<Uint8Array>) {
         let size = 0;
         for await (const chunk of chunks) {
-          if ((size += chunk.length) > settings.maxBundleSize) throw tooLarge(shown, settings);
+          size += chunk.length;
+          if (size > settings.maxBundleSize) throw tooLarge(shown, settings);
           yield chunk;
         }
       },

@@ -25,13 +25,11 @@ export function normalRange(written: string, at?: Place): string {
   const interval = /^([[(])([^,]+),([^,]*)([\])])$/.exec(written.trim());
   if (interval) {
     const [, opening, low = "", high = "", closing] = interval;
-    const upper =
-      high.trim() === ""
-        ? ""
-        : closing === "]"
-          ? ` <=${normalVersion(high, at)}`
-          : ` <${normalVersion(high, at).replace(/^[\d.]+$/, "$&-0")}`;
-    return `${opening === "[" ? ">=" : ">"}${normalVersion(low, at)}${upper}`;
+    const lower = `${opening === "[" ? ">=" : ">"}${normalVersion(low, at)}`;
+    if (high.trim() === "") return lower;
+    if (closing === "]") return `${lower} <=${normalVersion(high, at)}`;
+    // "-0" keeps out the pre-releases of the version that is excluded.
+    return `${lower} <${normalVersion(high, at).replace(/^[\d.]+$/, "$&-0")}`;
   }
   if (semver().validRange(written) !== null) return written.trim();
   throw new Problem("VERSION_INVALID", {

@@ -29,6 +29,11 @@ function readSecret(name: string, { home, onSecret }: Surroundings): string | un
   return secret;
 }
 
+function remedyFor(name: string): string {
+  if (name.startsWith("env:")) return "Set that environment variable";
+  return name.startsWith("secret:") ? `Put it in etc/secrets/${name.slice(7)}` : "Define it";
+}
+
 /** The index of the bracket that closes the one at `open`. */
 function closingOf(template: string, open: number): number {
   const [opener, closer] = template[open] === "{" ? "{}" : "[]";
@@ -66,16 +71,11 @@ export function expandPlaceholders(
     const value = valueOf(name, trail);
     if (operator === ":+") return value ? expand(other, [...trail, ""]) : "";
     if (operator) return value || expand(other, [...trail, ""]);
-    const remedy = name.startsWith("env:")
-      ? "Set that environment variable"
-      : name.startsWith("secret:")
-        ? `Put it in etc/secrets/${name.slice(7)}`
-        : "Define it";
     return (
       value ??
       refuse(
         `The placeholder \${${name}} has no value.`,
-        didYouMean(name, variables.keys()) ?? `${remedy}, or give a default: \${${name}:-value}`,
+        didYouMean(name, variables.keys()) ?? `${remedyFor(name)}, or give a default: \${${name}:-value}`,
       )
     );
   };
@@ -84,7 +84,10 @@ export function expandPlaceholders(
     const opening = /\\?\$(?:\{|\[(?=env:|secret:))/g;
     let result = "";
     let position = 0;
-    for (let match; (match = opening.exec(text)); opening.lastIndex = position) {
+    for (;;) {
+      opening.lastIndex = position;
+      const match = opening.exec(text);
+      if (!match) return result + text.slice(position);
       const open = opening.lastIndex - 1;
       result += text.slice(position, match.index);
       if (match[0].startsWith("\\")) {
@@ -99,7 +102,6 @@ export function expandPlaceholders(
       position = close + 1;
       if (result.length > MAX_LENGTH) refuse("A value grows past 1 MB when its placeholders are filled.");
     }
-    return result + text.slice(position);
   };
   return expand(template, []);
 }

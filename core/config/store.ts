@@ -92,12 +92,15 @@ export class ConfigStore {
   typed<O extends Options>(description: ConfigDescription<O>, pid = description.pid): Values<O> {
     const file = portablePath(this.home, this.pathOf(pid));
     const others: Record<string, string> = {};
+    const keep = (key: string, value: string): void => {
+      others[key] = value;
+    };
     const at = (key: string): Place => this.files.get(pid)?.written.get(key)?.at ?? { file };
     try {
       const values = readOptions(description.options, Object.entries(this.raw(pid)), {
         subject: file,
         at,
-        onUnknown: description.open ? (key, value) => (others[key] = value) : undefined,
+        onUnknown: description.open ? keep : undefined,
       });
       for (const [key, { secret }] of Object.entries(description.options))
         if (secret && typeof values[key] === "string") this.masker.remember(values[key]);

@@ -28,7 +28,7 @@ export function makeHome(folder: string, base?: string, scratch?: string): Home 
 }
 
 /** Creates what is missing, and keeps what is there. */
-export function furnishHome(home: Home): void {
+export function completeHome(home: Home): void {
   mkdirSync(home.deploy, { recursive: true });
   for (const template of product.homeTemplates) {
     const from = join(product.root, template);

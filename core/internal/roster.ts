@@ -22,7 +22,9 @@ export class Roster<T> implements Iterable<T> {
     return () => {
       if (seats[seat.index] !== seat) return false;
       const last = seats.pop()!;
-      if (last !== seat) seats[(last.index = seat.index)] = last;
+      if (last === seat) return true;
+      last.index = seat.index;
+      seats[last.index] = last;
       return true;
     };
   }

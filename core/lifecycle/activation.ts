@@ -35,9 +35,9 @@ export class Activation {
     const startParts = async (): Promise<void> => {
       const ctx = bundleContext(this.runtime, this.bundle, this);
       const bound = this.prepared.parts.map(({ needs }) => bindNeeds(registry, needs, this.scope, this.bindings));
-      const { strays } = this.slot.load;
-      for (const listen of strays?.postponed ?? []) listen();
-      if (strays) strays.postponed = undefined;
+      const { resources } = this.slot.load;
+      for (const listen of resources?.postponed ?? []) listen();
+      if (resources) resources.postponed = undefined;
       for (const [index, part] of this.prepared.parts.entries())
         if (!signal.aborted) await part.start(ctx, bound[index]!);
     };
@@ -70,7 +70,7 @@ export class Activation {
     await this.#asHook(() => this.scope.close(limit)).catch((error: unknown) =>
       this.slot.log.error(error, "It did not stop cleanly"),
     );
-    const { any = false, left = [] } = this.slot.load.strays?.clear() ?? {};
+    const { any = false, left = [] } = this.slot.load.resources?.clear() ?? {};
     if (left.length > 0) {
       const report = `${this.slot.title} left ${[...new Set(left)].join(" and ")} running`;
       this.slot.log.warn(`${report}, now ended. Release such things in ctx.onStop.`);

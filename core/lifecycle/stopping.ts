@@ -68,10 +68,10 @@ export async function pauseAndDrain(runtime: Runtime, ordered: readonly Bundle[]
 
 export async function closeActivation(runtime: Runtime, bundle: Bundle): Promise<void> {
   const { slot } = bundle.activation!;
-  const leftStrays = await bundle.activation!.close();
+  const leftResources = await bundle.activation!.close();
   bundle.activation = undefined;
   // Its module state may still count on a timer or server that has just been ended.
-  if (leftStrays && importersOf(runtime, slot.load).length === 0) runtime.renewLoad(slot);
+  if (leftResources && importersOf(runtime, slot.load).length === 0) runtime.renewLoad(slot);
 }
 
 /** Stops the bundles and their dependents. Returns those that ran, in the order in which to start them again. */

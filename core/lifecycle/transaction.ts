@@ -142,7 +142,7 @@ class Transaction {
     runtime.staged = slots;
     try {
       for (const [bundle, slot] of replacements.filter(([, { record }]) => runtime.shouldRun(record))) {
-        if (slot.load !== bundle.slot.load && slot.load.strays) slot.load.strays.postponed = [];
+        if (slot.load !== bundle.slot.load && slot.load.resources) slot.load.resources.postponed = [];
         await prepare(runtime, slot, "change");
         // Another bundle of the same change may yet register what is missing.
         const problems = slot.prepared && slots.size === 1 ? unmetByParts(runtime, slot) : slot.problems;

@@ -13,12 +13,12 @@ import { asNamespace, isNamespace, later, markNamespace, type Exports } from "./
 import { standIns } from "./process-guard.ts";
 import { isCommonJs, SHIPPED_SCOPE, splitSpecifier } from "./specifiers.ts";
 import { nameScript, setOwner, type CodeOwner } from "./stacks.ts";
-import { Strays } from "./strays.ts";
+import { ResourceTracker } from "./resources.ts";
 import { Wiring, type WiringRules } from "./wiring.ts";
 
 const INTERNAL = markNamespace({ ...internal });
 
-export interface LoadHost extends WiringRules {
+export interface LoadHost extends WiringRules<Load> {
   readonly source: api.BundleSource;
   readonly cacheFolder: string;
   readonly console: Console;
@@ -28,14 +28,14 @@ export interface LoadHost extends WiringRules {
 
 /** One evaluation of a revision: its wires, its modules, and what they left running. */
 export class Load implements CodeOwner {
-  readonly wiring: Wiring;
+  readonly wiring: Wiring<Load>;
   readonly root: string;
   readonly version: string;
   readonly shipped: boolean;
   readonly crash = (error: unknown): void => this.host.crash(this, error);
   /** What its modules have described so far. */
   readonly configurations = new Map<string, api.ConfigDescription>();
-  strays: Strays | undefined;
+  resources: ResourceTracker | undefined;
   disposed = false;
   readonly #api = markNamespace({
     ...api,
@@ -57,7 +57,7 @@ export class Load implements CodeOwner {
   ) {
     ({ root: this.root, version: this.version, shipped: this.shipped } = revision);
     this.wiring = new Wiring(revision, host);
-    this.strays = revision.activator === undefined ? undefined : this.#newStrays();
+    this.resources = revision.activator === undefined ? undefined : this.#newTracker();
     this.#script = nameScript(revision.name);
   }
 
@@ -76,7 +76,7 @@ export class Load implements CodeOwner {
 
   dispose(): void {
     this.disposed = true;
-    this.strays?.clear();
+    this.resources?.clear();
     setOwner(this.#script, undefined);
   }
 
@@ -84,7 +84,7 @@ export class Load implements CodeOwner {
   async compile(modules: readonly string[] = []): Promise<string[]> {
     const unknown = modules.filter((path) => !this.#extraEntries.has(path));
     for (const path of unknown) this.#extraEntries.add(path);
-    if (unknown.length > 0) this.strays ??= this.#newStrays();
+    if (unknown.length > 0) this.resources ??= this.#newTracker();
     if (!this.#code || unknown.length > 0) {
       const { activator, peers } = this.revision;
       const shared = [...this.#publicEntries.values()].filter((path) => this.#needsCompiler(path));
@@ -115,10 +115,11 @@ export class Load implements CodeOwner {
       }
       await this.compile();
       this.wiring.link();
-      const loaders = await (this.#loaders ??= this.#evaluate([...trail, this]).catch((error: unknown) => {
+      this.#loaders ??= this.#evaluate([...trail, this]).catch((error: unknown) => {
         this.#loaders = undefined;
         throw error;
-      }));
+      });
+      const loaders = await this.#loaders;
       const loader = loaders[path];
       if (!loader)
         throw new api.Problem("MODULE_NOT_FOUND", {
@@ -130,7 +131,7 @@ export class Load implements CodeOwner {
       } catch (error) {
         // A module that threw is half made; the next try starts afresh.
         this.#loaders = undefined;
-        this.strays?.clear();
+        this.resources?.clear();
         throw error;
       }
     }
@@ -149,7 +150,7 @@ export class Load implements CodeOwner {
   }
 
   get #globals(): Record<string, unknown> {
-    return { ...this.strays?.timerFunctions, console: this.host.console };
+    return { ...this.resources?.timerFunctions, console: this.host.console };
   }
 
   get #files(): CommonJsLoader {
@@ -164,8 +165,8 @@ export class Load implements CodeOwner {
     return this.#commonJs;
   }
 
-  #newStrays(): Strays {
-    return new Strays(this.crash, () => this.host.isRetired(this));
+  #newTracker(): ResourceTracker {
+    return new ResourceTracker(this.crash, () => this.host.isRetired(this));
   }
 
   #needsCompiler(path: string): boolean {
@@ -192,8 +193,9 @@ export class Load implements CodeOwner {
     if (specifier === "caravanserai") return this.#api;
     if (specifier === "caravanserai/internal") return INTERNAL;
     if (/^(node:)?timers$/.test(specifier))
-      return { ...process.getBuiltinModule("timers"), ...this.strays?.timerFunctions };
-    if (/^(node:)?timers\/promises$/.test(specifier) && this.strays && !this.shipped) return this.strays.promisedTimers;
+      return { ...process.getBuiltinModule("timers"), ...this.resources?.timerFunctions };
+    if (/^(node:)?timers\/promises$/.test(specifier) && this.resources && !this.shipped)
+      return this.resources.promisedTimers;
     if (isBuiltin(specifier)) return process.getBuiltinModule(specifier);
     if (this.#isShippedLibrary(specifier))
       return this.#libraries.get(specifier) ?? createRequire(import.meta.url)(specifier);
@@ -234,7 +236,9 @@ export class Load implements CodeOwner {
       ...standIns(this),
       isNamespace,
       initialise: cycleSafeInitialiser(),
-      publish: (published: object) => (loaders = published),
+      publish: (published: object) => {
+        loaders = published;
+      },
       require: (specifier: string) => this.#require(specifier),
       importLater: (specifier: string) => later(() => this.import(specifier)),
       file: (path: string) => this.#files.load(join(this.root, path)),

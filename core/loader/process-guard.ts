@@ -4,7 +4,7 @@ import { errorMonitor, type EventEmitter } from "node:events";
 import { Server, Socket } from "node:net";
 import { setFlagsFromString } from "node:v8";
 import { framesOf, ownerOfFrame, type CodeOwner } from "./stacks.ts";
-import { runningTimerOf } from "./strays.ts";
+import { runningTimerOf } from "./resources.ts";
 
 type Crash = (error: unknown) => void;
 
@@ -20,7 +20,7 @@ export function runAs<T>(owner: CodeOwner, traceErrors: boolean, hook: () => T):
 }
 
 function ownersOf(frames: string[]): CodeOwner[] {
-  return frames.map(ownerOfFrame).filter((owner) => owner?.strays !== undefined) as CodeOwner[];
+  return frames.map(ownerOfFrame).filter((owner) => owner?.resources !== undefined) as CodeOwner[];
 }
 
 function callerFrames(callee: (...values: never[]) => unknown, depth: number): string[] {
@@ -56,11 +56,11 @@ function refuseExit(crash: Crash, code: unknown): never {
 }
 
 /** For a bundle's `process.exit` and `Promise.reject`, which leave no line of it in a stack when passed as callbacks or given no error. */
-export function standIns({ strays, crash }: CodeOwner): {
+export function standIns({ resources, crash }: CodeOwner): {
   exit(code?: number): never;
   reject(reason: unknown): Promise<never>;
 } {
-  if (!strays) return { exit: process.exit, reject: (reason) => Promise.reject(reason) };
+  if (!resources) return { exit: process.exit, reject: (reason) => Promise.reject(reason) };
   return {
     exit: (code) => refuseExit(crash, code),
     reject(reason) {
@@ -95,12 +95,12 @@ export function guardProcess(): void {
 
   const listen = Server.prototype.listen;
   Server.prototype.listen = function notedListen(this: Server, ...values: unknown[]): Server {
-    const strays = ownersOf(callerFrames(notedListen, 30))[0]?.strays;
+    const resources = ownersOf(callerFrames(notedListen, 30))[0]?.resources;
     const open = (): Server => listen.apply(this, values as Parameters<typeof listen>);
-    if (!strays) return open();
-    strays.noteServer(this);
-    traceErrorsOf(this, strays.crash);
-    return strays.postponed?.push(open) ? this : open();
+    if (!resources) return open();
+    resources.noteServer(this);
+    traceErrorsOf(this, resources.crash);
+    return resources.postponed?.push(open) ? this : open();
   };
 
   const connect = Socket.prototype.connect;

@@ -2,14 +2,14 @@
 import { SourceMap, type SourceMapPayload } from "node:module";
 import { isProblem, Problem, type Place } from "../api/index.ts";
 import { messageOf } from "../internal/errors.ts";
-import type { Strays } from "./strays.ts";
+import type { ResourceTracker } from "./resources.ts";
 
 export interface CodeOwner {
   /** The folder of its CommonJS files. */
   readonly root: string;
   readonly shipped: boolean;
   /** Absent for a library, which acts for whoever calls it. */
-  readonly strays: Strays | undefined;
+  readonly resources: ResourceTracker | undefined;
   readonly crash: (error: unknown) => void;
   display(path: string): string;
   sourceMap(): string | undefined;

@@ -32,7 +32,9 @@ export class Watchdog {
   ) {}
 
   async start(thresholdMs: number): Promise<void> {
-    if (thresholdMs > 0) await (this.#worker ??= this.#launch(thresholdMs));
+    if (thresholdMs <= 0) return;
+    this.#worker ??= this.#launch(thresholdMs);
+    await this.#worker;
   }
 
   async stop(): Promise<void> {

@@ -1,14 +1,19 @@
 import { Unmet, type BundleWire, type Problem } from "../api/index.ts";
 import type { Revision } from "../bundles/revision.ts";
 import { highest } from "../bundles/versions.ts";
-import type { Load } from "./load.ts";
 import { SHIPPED_SCOPE } from "./specifiers.ts";
 
-interface Wire extends Omit<BundleWire, "provider"> {
+/** What a wire leads to: a loaded revision, with wires of its own. */
+interface Provider<Load extends Provider<Load>> {
+  readonly version: string;
+  readonly wiring: Wiring<Load>;
+}
+
+interface Wire<Load> extends Omit<BundleWire, "provider"> {
   provider?: Load;
 }
 
-export interface WiringRules {
+export interface WiringRules<Load> {
   readonly bundleId: number;
   readonly dynamicImport: boolean;
   /** Every bundle of that name. */
@@ -21,13 +26,13 @@ function missing(message: string, hint: string, chain?: readonly string[]): Unme
 }
 
 /** One revision's imports from other bundles. A wire, once made, stays until the bundle is loaded anew. */
-export class Wiring {
-  readonly wires = new Map<string, Wire>();
+export class Wiring<Load extends Provider<Load>> {
+  readonly wires = new Map<string, Wire<Load>>();
   #linked = false;
 
   constructor(
     readonly revision: Revision,
-    readonly rules: WiringRules,
+    readonly rules: WiringRules<Load>,
   ) {
     for (const [name, { range, optional }] of revision.peers)
       this.wires.set(name, { name, range, kind: optional ? "optional" : "required" });
@@ -51,7 +56,7 @@ export class Wiring {
   }
 
   /** Wires the declared imports, and theirs. Throws `Unmet`, root cause first. */
-  link(trail: readonly Wiring[] = []): void {
+  link(trail: readonly Wiring<Load>[] = []): void {
     if (this.#linked || trail.includes(this)) return;
     const found = [...this.wires.values()]
       .filter(({ kind }) => kind !== "dynamic")
@@ -98,11 +103,11 @@ export class Wiring {
     return this.rules.providersOf(name).filter(({ wiring }) => wiring !== this);
   }
 
-  #best({ name, range }: Wire): Load | undefined {
+  #best({ name, range }: Wire<Load>): Load | undefined {
     return highest(this.#others(name), range);
   }
 
-  #find(wire: Wire, trail: readonly Wiring[]): Load {
+  #find(wire: Wire<Load>, trail: readonly Wiring<Load>[]): Load {
     const { name, range } = wire;
     const provider = this.#best(wire);
     if (!provider) {

@@ -107,7 +107,10 @@ export class Log {
     let levelsSeen: unknown;
     let threshold = 0;
     const isLevelEnabled = (level: keyof typeof RANKS): boolean => {
-      if (levelsSeen !== this.#levels) [levelsSeen, threshold] = [this.#levels, LOG_LEVELS.indexOf(this.levelOf(name))];
+      if (levelsSeen !== this.#levels) {
+        levelsSeen = this.#levels;
+        threshold = LOG_LEVELS.indexOf(this.levelOf(name));
+      }
       return RANKS[level] >= threshold;
     };
     const method =
@@ -148,7 +151,11 @@ export class Log {
         formatters: { level: () => ({ pinoLevel: 0 }) },
         serializers: { err: () => undefined },
       },
-      { write: (line) => (this.#serialised = line) },
+      {
+        write: (line) => {
+          this.#serialised = line;
+        },
+      },
     );
     this.#pino.info(...(call as [object, string]));
     const hide = (key: string, value: unknown): unknown =>

@@ -5,6 +5,7 @@ export type Filter = (properties: ServiceProperties) => boolean;
 type Operator = "=" | "~=" | ">=" | "<=";
 
 const MAX_DEPTH = 100;
+const VALUE_CHARACTER = /\\[^]|[^()\\]/y;
 const squeeze = (text: string): string => text.replaceAll(/\s/g, "").toLowerCase();
 
 export function propertyOf(properties: ServiceProperties, key: string): unknown {
@@ -65,7 +66,7 @@ export function parseFilter(source: string): Filter {
     const key = take(/[^=<>~()]+/y)?.trim() || refuse("a key");
     const operator = (take(/[~<>]?=/y) ?? refuse("an operator")) as Operator;
     const pieces = [""];
-    for (let token; (token = take(/\\[^]|[^()\\]/y));) {
+    for (let token = take(VALUE_CHARACTER); token; token = take(VALUE_CHARACTER)) {
       if (token === "*") pieces.push("");
       else pieces[pieces.length - 1] += token.at(-1)!;
     }

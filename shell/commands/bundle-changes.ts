@@ -8,7 +8,7 @@ import {
   type Container,
   type Invocation,
 } from "../../core/api/index.ts";
-import { FILES } from "../session/completion.ts";
+import { FILES } from "../session/files.ts";
 import { attention, renderAttention } from "./diagnosis.ts";
 import { BundleSelection, label, SYSTEM_LEVEL } from "./selection.ts";
 

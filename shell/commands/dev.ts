@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { command, flag, Problem, text, type Command, type Container } from "../../core/api/index.ts";
 import { writeFileAtomic } from "../../core/internal/index.ts";
-import { FILES } from "../session/completion.ts";
-import { resolvePath } from "../session/files.ts";
+import { FILES, resolvePath } from "../session/files.ts";
 import { table, toJson } from "../session/views.ts";
 import { BundleSelection, label } from "./selection.ts";
 
@@ -52,7 +51,8 @@ export function devCommands(container: Container): Command[] {
       async run({ bundles, remove, stop, list }) {
         const watched = (): ReturnType<BundleSelection["all"]> =>
           container.bundles.list().filter((bundle) => bundle.watched);
-        const chosen = stop ? watched() : list || bundles.length === 0 ? [] : select.all(bundles);
+        const named = (): ReturnType<typeof watched> => (list || bundles.length === 0 ? [] : select.all(bundles));
+        const chosen = stop ? watched() : named();
         for (const { id } of chosen) await container.bundles.setWatched(id, !remove && !stop);
         return watched().map(({ id, name, location }) => ({ id, name, location }));
       },

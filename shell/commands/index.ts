@@ -1,5 +1,5 @@
 import type { Command } from "../../core/api/index.ts";
-import type { ShellHost } from "../session/session.ts";
+import type { ShellHost } from "../session/host.ts";
 import { backupCommands } from "./backup.ts";
 import { bundleChangeCommands } from "./bundle-changes.ts";
 import { bundleViewCommands } from "./bundle-views.ts";

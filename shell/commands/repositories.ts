@@ -1,5 +1,5 @@
 import { command, flag, text, type Command, type Container } from "../../core/api/index.ts";
-import { FILES } from "../session/completion.ts";
+import { FILES } from "../session/files.ts";
 import { table } from "../session/views.ts";
 
 export function repositoryCommands({ features }: Container): Command[] {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   Command,
   command,
@@ -9,6 +8,7 @@ import {
   type Container,
   type ServiceReference,
 } from "../../core/api/index.ts";
+import { clock } from "../../core/internal/index.ts";
 import { isSecretKey } from "../../core/log/mask.ts";
 import { HIDDEN } from "../session/access.ts";
 import { cell, underlined } from "../session/views.ts";
@@ -122,13 +122,13 @@ export function serviceCommands(container: Container): Command[] {
         exception: flag({ doc: "For Karaf scripts; a timeout always fails.", short: "e" }),
       },
       async run({ service, timeout }, { signal }) {
-        const deadline = timeout === 0 ? Infinity : Date.now() + timeout;
+        const deadline = timeout === 0 ? Infinity : clock.monotonic() + timeout;
         while (matching(service).length === 0) {
-          if (Date.now() >= deadline)
+          if (clock.monotonic() >= deadline)
             throw new Problem("COMMAND_FAILED", {
               message: `The service ${service} did not come within ${timeout} ms.`,
             });
-          await sleep(20, undefined, { signal });
+          await clock.sleep(20, signal);
         }
       },
     }),

@@ -1,13 +1,19 @@
-import { command, list, Problem, text, type Command } from "../../core/api/index.ts";
-import { FILES } from "../session/completion.ts";
-import { readScript } from "../session/files.ts";
+import { command, list, Problem, text, type Caller, type Command, type Container } from "../../core/api/index.ts";
+import type { Catalog } from "../session/catalog.ts";
+import { FILES, readScript } from "../session/files.ts";
 import { MAX_NESTING } from "../session/grammar.ts";
 import { describeCommand, renderHelp, twoColumns } from "../session/help.ts";
-import { interpret } from "../session/interpreter.ts";
-import type { Session } from "../session/session.ts";
+import { interpret, type ScriptSession } from "../session/interpreter.ts";
+
+interface OwnSession extends ScriptSession {
+  readonly container: Container;
+  readonly caller: Caller;
+  readonly catalog: Catalog;
+  readonly history: readonly string[];
+}
 
 /** The commands that act on the session itself. */
-export function sessionCommands(session: Session): Command[] {
+export function sessionCommands(session: OwnSession): Command[] {
   let sourcing = 0;
   return [
     command({

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { command, flag, integer, Problem, text, type Command } from "../../core/api/index.ts";
-import type { ShellHost } from "../session/session.ts";
+import { clock, type Timer } from "../../core/internal/index.ts";
+import type { ShellHost } from "../session/host.ts";
 import { force } from "./bundle-changes.ts";
 
 const DAY = 86_400_000;
@@ -14,23 +15,21 @@ function millisecondsUntil(time: string): number {
 }
 
 export function systemCommands({ container, startedAt, restart }: ShellHost): Command[] {
-  let planned: NodeJS.Timeout | undefined;
+  let planned: Timer | undefined;
   const shutDown = (time: string, reboot: boolean): void => {
     if (reboot && !restart)
       throw new Problem("COMMAND_FAILED", {
         message: "This container is embedded in a program, and only that program can start it again.",
       });
     const delay = millisecondsUntil(time);
-    clearTimeout(planned);
-    // Even "now" waits for a timer, so that the caller gets the answer before the shell goes away.
-    planned = setTimeout(() => {
+    const stop = (): void => {
       if (reboot) restart?.();
-      container
-        .stop()
-        .catch((error: unknown) =>
-          container.log.logger("serai.shell").error(error, "The container did not stop cleanly."),
-        );
-    }, delay).unref();
+      const log = container.log.logger("serai.shell");
+      container.stop().catch((error: unknown) => log.error(error, "The container did not stop cleanly."));
+    };
+    planned?.cancel();
+    // Even "now" waits for a timer, so that the caller gets the answer before the shell goes away.
+    planned = clock.after(delay, stop, { background: true });
   };
   return [
     command({
@@ -43,7 +42,7 @@ export function systemCommands({ container, startedAt, restart }: ShellHost): Co
         cancel: flag({ doc: "Calls off a planned shutdown." }),
         force,
       },
-      run: ({ time, reboot, cancel }) => (cancel ? clearTimeout(planned) : shutDown(time, reboot)),
+      run: ({ time, reboot, cancel }) => (cancel ? planned?.cancel() : shutDown(time, reboot)),
     }),
     command({
       name: "system:restart",
@@ -86,7 +85,7 @@ export function systemCommands({ container, startedAt, restart }: ShellHost): Co
           node: process.version,
           home: container.home.root,
           pid: process.pid,
-          uptimeSeconds: Math.round((Date.now() - startedAt) / 1000),
+          uptimeSeconds: Math.round((clock.monotonic() - startedAt) / 1000),
           residentMb: megabytes(rss),
           heapMb: megabytes(heapUsed),
           bundles: container.bundles.list().length,

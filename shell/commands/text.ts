@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   command,
   duration,
@@ -10,9 +9,8 @@ import {
   type Command,
   type Invocation,
 } from "../../core/api/index.ts";
-import { escapeRegExp, LONGEST_TIMER_MS } from "../../core/internal/index.ts";
-import { FILES } from "../session/completion.ts";
-import { fileLines } from "../session/files.ts";
+import { clock, escapeRegExp } from "../../core/internal/index.ts";
+import { fileLines, FILES } from "../session/files.ts";
 import { collect, mapStream } from "../session/streams.ts";
 import { matcher } from "./patterns.ts";
 
@@ -82,6 +80,11 @@ const grep = command({
   },
 });
 
+function compare(left: string | number, right: string | number): number {
+  if (left === right) return 0;
+  return left < right ? -1 : 1;
+}
+
 const sort = command({
   name: "shell:sort",
   summary: "Sorts lines.",
@@ -105,7 +108,7 @@ const sort = command({
       return ignoreCase ? field.toLowerCase() : field;
     };
     const keyed = (await collect(inputOf(call, paths))).map((line) => ({ line, key: keyOf(line) }));
-    keyed.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0) * (reverse ? -1 : 1));
+    keyed.sort((a, b) => compare(a.key, b.key) * (reverse ? -1 : 1));
     return keyed.filter((entry, index) => !unique || entry.key !== keyed[index - 1]?.key).map(({ line }) => line);
   },
 });
@@ -192,6 +195,6 @@ export const textCommands: readonly Command[] = [
     summary: "Waits.",
     role: "viewer",
     arguments: { time: duration({ doc: "How long, such as 2s; a bare number is milliseconds.", required: true }) },
-    run: ({ time }, { signal }) => sleep(Math.min(time, LONGEST_TIMER_MS), undefined, { signal }),
+    run: ({ time }, { signal }) => clock.sleep(time, signal),
   }),
 ];

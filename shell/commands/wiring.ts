@@ -12,9 +12,10 @@ interface Branch {
 }
 
 function drawTree({ name, id, version, unmet, imports }: Branch): string[] {
-  const below = imports.flatMap((branch, index) =>
-    drawTree(branch).map((line, row) => (row === 0 ? "+- " : index < imports.length - 1 ? "|  " : "   ") + line),
-  );
+  const below = imports.flatMap((branch, index) => {
+    const indent = index < imports.length - 1 ? "|  " : "   ";
+    return drawTree(branch).map((line, row) => (row === 0 ? "+- " : indent) + line);
+  });
   return [unmet === undefined ? `${name} ${version} [${id}]` : `${name} (not wired: ${unmet})`, ...below];
 }
 

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { PassThrough, Writable } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
 import { explain } from "../../core/internal/index.ts";
-import type { HostedContainer } from "../container.ts";
+import { finishesWithin } from "../../core/lifecycle/deadline.ts";
+import type { HostedContainer } from "../hosted.ts";
 import { receive, send, type Keyboard, type Request } from "./protocol.ts";
 
 /** A command waits for the boot, but not for ever: the shell is how a stuck boot is looked into. */
@@ -41,7 +41,7 @@ export function serveControl(socket: Socket, container: HostedContainer): void {
       await container.kernel.stop();
       return 0;
     }
-    if (!container.ready) await Promise.race([container.booted, sleep(BOOT_PATIENCE_MS, undefined, { ref: false })]);
+    if (!container.ready) await finishesWithin(BOOT_PATIENCE_MS, container.booted);
     const session = await container.ownerSession(request.cwd);
     if (request.type === "interact") {
       screen.columns = request.columns ?? screen.columns;

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import type { Container } from "../../core/api/index.ts";
 import { explain } from "../../core/internal/index.ts";
 import type { ContainerOptions } from "../../core/kernel-api.ts";
-import { openContainer, type HostedContainer } from "../container.ts";
+import { openContainer } from "../container.ts";
+import type { HostedContainer } from "../hosted.ts";
 
 /** The first signal asks for a drain, and a second one ends the process at once. */
 export function onStopSignal(stop: () => void): void {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Problem, Workload, type Container } from "../../core/api/index.ts";
+import { clock } from "../../core/internal/index.ts";
 import { renderDiagnosis, troubles } from "../commands/diagnosis.ts";
 import { openContainer } from "../container.ts";
 import { makeThrowawayHome, portlessFeatures, removeHome } from "../throwaway.ts";
@@ -106,5 +106,5 @@ async function untilIdle(container: Container, interrupted: () => boolean): Prom
   const busy = (): boolean =>
     container.services.references(Workload).some(({ service }) => service.busy()) ||
     container.bundles.list().some(({ state }) => state === "Starting");
-  for (let idle = 0; idle < IDLE_POLLS && !interrupted(); idle = busy() ? 0 : idle + 1) await sleep(POLL_MS);
+  for (let idle = 0; idle < IDLE_POLLS && !interrupted(); idle = busy() ? 0 : idle + 1) await clock.sleep(POLL_MS);
 }

@@ -96,7 +96,7 @@ function splitWords(
   const narg = Object.fromEntries(
     [...spellings].map(([spelling, { option }]) => [spelling, option.kind === "flag" ? 0 : 1]),
   );
-  const settled = words.map((word, index) => {
+  const normalised = words.map((word, index) => {
     // Karaf writes some long options with one dash, as in `jdbc:ds-create -url`.
     const isValue = words.slice(0, index).includes("--") || narg[words[index - 1]?.match(/^--?(.+)/)?.[1] ?? ""] === 1;
     if (/^-\w\w+$/.test(word) && narg[word.slice(1)] === 1 && !isValue) return `-${word}`;
@@ -105,7 +105,7 @@ function splitWords(
       ? `--${value === "true" ? spelling : `no-${longName(spellings.get(spelling)!.key)}`}`
       : word;
   });
-  const { argv, error } = Parser.detailed(settled, {
+  const { argv, error } = Parser.detailed(normalised, {
     narg,
     configuration: {
       "boolean-negation": false,
@@ -123,10 +123,8 @@ function splitWords(
     const all = [...(lists.get(key) ?? []), ...[value].flat().map(String)];
     // A list gathers its items from every spelling, as in `--property=a=1 -p b=2`.
     if (option.kind === "list") lists.set(key, all);
-    return [
-      key,
-      option.kind === "flag" ? String(!negated) : option.kind === "list" ? all.join(",") : all.at(-1)!,
-    ] as const;
+    if (option.kind === "flag") return [key, String(!negated)] as const;
+    return [key, option.kind === "list" ? all.join(",") : all.at(-1)!] as const;
   });
   if (error)
     throw new Problem("OPTION_INVALID", { message: `${name}: ${error.message}`, hint: `See "${name} --help".` });

@@ -1,17 +1,20 @@
 import { readdirSync } from "node:fs";
-import type { Command, Option } from "../../core/api/index.ts";
+import type { Caller, Command, Option } from "../../core/api/index.ts";
 import { hasRole } from "./access.ts";
 import { longName, optionsOf, spellingsOf } from "./arguments.ts";
-import { resolvePath } from "./files.ts";
-import type { Session } from "./session.ts";
+import type { Catalog } from "./catalog.ts";
+import { FILES, resolvePath } from "./files.ts";
 
-/** As an option's `complete`, it stands for the files below the caller's folder. */
-export const FILES = (): string[] => [];
+interface CompletionContext {
+  readonly catalog: Catalog;
+  readonly caller: Caller;
+  readonly cwd: string;
+}
 
 // Unlike the grammar, this must make sense of a line that is not finished.
 const TOKEN = /&&|\$\(|[;|\n]|>>?|<|(?:"[^"]*"?|'[^']*'?|\\.|[^\s;|<>"'])+/g;
 
-export function complete(session: Session, line: string): [string[], string] {
+export function complete(session: CompletionContext, line: string): [string[], string] {
   const tokens = [...line.matchAll(TOKEN)];
   const last = tokens.at(-1);
   const unfinished = last && last.index + last[0].length === line.length && !/^(&&|\$\(|[;|\n<>])/.test(last[0]);
@@ -29,7 +32,7 @@ export function complete(session: Session, line: string): [string[], string] {
   ];
 }
 
-function candidatesAfter(session: Session, before: readonly string[], word: string): Iterable<string> {
+function candidatesAfter(session: CompletionContext, before: readonly string[], word: string): Iterable<string> {
   if (before.length === 0) return session.catalog.names;
   try {
     if (/^[<>]/.test(before.at(-1)!)) return files(session, word);
@@ -58,7 +61,7 @@ function optionAt(command: Command, words: readonly string[]): Option | undefine
   return awaited ?? slots[position] ?? (slots.at(-1)?.kind === "list" ? slots.at(-1) : undefined);
 }
 
-function files(session: Session, word: string): string[] {
+function files(session: CompletionContext, word: string): string[] {
   if (!hasRole(session.caller, "admin")) return [];
   const [, scheme = "", folder = ""] = /^(file:)?(.*\/)?/.exec(word)!;
   const entries = readdirSync(resolvePath(session.cwd, folder.replaceAll("\\ ", " ")), { withFileTypes: true });

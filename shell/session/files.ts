@@ -4,6 +4,9 @@ import { resolve } from "node:path";
 import { Problem } from "../../core/api/index.ts";
 import { decodeText, messageOf } from "../../core/internal/index.ts";
 
+/** As an option's `complete`, it stands for the files below the caller's folder. */
+export const FILES = (): string[] => [];
+
 /** The files that commands are in the middle of reading. */
 const beingRead = new Set<{ readonly dev: number; readonly ino: number }>();
 

@@ -141,7 +141,8 @@ class Reader {
     let open = 0;
     do {
       const token = this.#take(/\\.|./y)?.[0] ?? this.#fail('This "(" is never closed.', start);
-      open += token === "(" ? 1 : token === ")" ? -1 : 0;
+      if (token === "(") open++;
+      if (token === ")") open--;
     } while (open > 0);
     return this.#source.slice(start, this.#offset);
   }

@@ -1,16 +1,21 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Caller, Container } from "../../core/api/index.ts";
 import { writeFileAtomic } from "../../core/internal/index.ts";
-import type { Session } from "./session.ts";
+
+export interface HistoryOwner {
+  readonly container: Container;
+  readonly caller: Caller;
+}
 
 export const HISTORY_SIZE = 500;
 
-function historyFile({ container, caller }: Session): string {
+function historyFile({ container, caller }: HistoryOwner): string {
   return join(container.home.data, "history", `${encodeURIComponent(caller.name)}.txt`);
 }
 
 /** The caller's lines from earlier sessions, oldest first. */
-export function storedHistory(session: Session): string[] {
+export function storedHistory(session: HistoryOwner): string[] {
   try {
     return readFileSync(historyFile(session), "utf8").split("\n").filter(Boolean);
   } catch {
@@ -18,7 +23,7 @@ export function storedHistory(session: Session): string[] {
   }
 }
 
-export function remember(session: Session, line: string): void {
+export function remember(session: HistoryOwner, line: string): void {
   try {
     writeFileAtomic(
       historyFile(session),

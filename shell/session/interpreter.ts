@@ -1,9 +1,8 @@
 import type { FileHandle } from "node:fs/promises";
-import { isProblem, Problem } from "../../core/api/index.ts";
+import { isProblem, Problem, type Role } from "../../core/api/index.ts";
 import { messageOf } from "../../core/internal/index.ts";
 import { fileLines, openForOutput } from "./files.ts";
 import { LINE_BREAK, parse, type Pipeline, type Script, type Word } from "./grammar.ts";
-import type { Session } from "./session.ts";
 import { BatchingWriter, linesOf, untilAborted } from "./streams.ts";
 
 /** In characters. Any viewer can double a variable, which would soon fill the container's heap. */
@@ -16,9 +15,25 @@ export interface RunContext {
   readonly parameters?: ReadonlyMap<string, string>;
 }
 
+/** A command with its words checked and its caller allowed. */
+export interface PreparedCall {
+  data(context: RunContext): Promise<unknown>;
+  print(context: RunContext, input: AsyncIterable<string> | undefined): Promise<AsyncIterable<string>>;
+}
+
+/** What a script needs of its session. */
+export interface ScriptSession {
+  readonly cwd: string;
+  readonly variables: Map<string, string>;
+  /** Set by `logout`. */
+  leaving: boolean;
+  prepare(words: readonly string[]): PreparedCall;
+  authorize(role: Role, what: string, words: readonly string[]): void;
+}
+
 /** Runs a line or a script, and yields what it prints as blocks of whole lines, each without its last line break. */
 export function interpret(
-  session: Session,
+  session: ScriptSession,
   source: string,
   context: RunContext,
   file?: string,
@@ -28,7 +43,7 @@ export function interpret(
 }
 
 async function* runScript(
-  session: Session,
+  session: ScriptSession,
   script: Script,
   context: RunContext,
   name?: string,
@@ -62,7 +77,7 @@ function stoppedAt(error: unknown, step: string): Problem {
 }
 
 async function* runPipeline(
-  session: Session,
+  session: ScriptSession,
   { assigns, stages, from, to }: Pipeline,
   outer: RunContext,
 ): AsyncGenerator<string> {
@@ -119,7 +134,8 @@ async function writeToFile(blocks: AsyncIterable<string>, open: () => Promise<Fi
 function expansionCounter(): (text: string) => string {
   let length = 0;
   return (text) => {
-    if ((length += text.length) <= MAX_EXPANSION) return text;
+    length += text.length;
+    if (length <= MAX_EXPANSION) return text;
     throw new Problem("LIMIT_EXCEEDED", {
       message: `Variables and $(…) may hold ${MAX_EXPANSION >> 20} MB at most.`,
       hint: "Pass long text through a pipe.",
@@ -128,7 +144,7 @@ function expansionCounter(): (text: string) => string {
 }
 
 async function expand(
-  session: Session,
+  session: ScriptSession,
   word: Word,
   context: RunContext,
   count: (text: string) => string,

@@ -19,25 +19,13 @@ import { Catalog } from "./catalog.ts";
 import { complete } from "./completion.ts";
 import { quote } from "./grammar.ts";
 import { describeCommand, renderHelp, type CommandHelp } from "./help.ts";
-import { interpret, type RunContext } from "./interpreter.ts";
+import type { ShellHost } from "./host.ts";
+import { interpret, type PreparedCall, type RunContext } from "./interpreter.ts";
 import { BatchingWriter, isStream, mapStream, unlessAborted } from "./streams.ts";
 import { defaultView, forScreen, toJson, withPlainTables } from "./views.ts";
 
 /** Enough for a location, and keeps whole message bodies out of the log. */
 const LOGGED_WORD_LENGTH = 200;
-
-export interface ShellHost {
-  readonly container: Container;
-  readonly startedAt: number;
-  /** Asks for a new container once this one has stopped. Only the `serai` program can. */
-  readonly restart?: () => void;
-}
-
-/** A command with its words checked and its caller allowed. */
-export interface PreparedCall {
-  data(context: RunContext): Promise<unknown>;
-  print(context: RunContext, input: AsyncIterable<string> | undefined): Promise<AsyncIterable<string>>;
-}
 
 export class Session implements ShellSession {
   readonly container: Container;
@@ -110,6 +98,10 @@ export class Session implements ShellSession {
   }
 
   async complete(line: string): Promise<[string[], string]> {
+    return this.completions(line);
+  }
+
+  completions(line: string): [string[], string] {
     return complete(this, line);
   }
 

@@ -27,7 +27,7 @@ export async function* untilAborted<T>(items: AsyncIterable<T>, signal: AbortSig
     });
   signal.addEventListener("abort", abort);
   try {
-    for (let item; !(item = await next()).done;) yield item.value;
+    for (let item = await next(); !item.done; item = await next()) yield item.value;
   } finally {
     signal.removeEventListener("abort", abort);
     // Not awaited: a generator that is stuck in an await would never answer.
@@ -80,8 +80,12 @@ export class BatchingWriter {
   flush(): Promise<unknown> {
     const text = this.#pending;
     this.#pending = "";
-    if (text !== "")
-      this.#written = this.#written.then(() => this.#write(text)).then(() => (this.#unwritten -= text.length));
+    if (text === "") return this.#written;
+    // Chained, not under a mutex: nothing more may be written after a write has failed.
+    this.#written = this.#written.then(async () => {
+      await this.#write(text);
+      this.#unwritten -= text.length;
+    });
     return this.#written;
   }
 }

@@ -1,19 +1,27 @@
 import { on, once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import type { LogEntry } from "../../core/api/index.ts";
+import type { LogEntry, ShellSession } from "../../core/api/index.ts";
 import { explain } from "../../core/internal/index.ts";
-import { complete } from "./completion.ts";
-import { HISTORY_SIZE, remember, storedHistory } from "./history.ts";
-import type { Session } from "./session.ts";
+import { HISTORY_SIZE, remember, storedHistory, type HistoryOwner } from "./history.ts";
 import { forScreen, inColour } from "./views.ts";
+
+/** What a terminal needs of its session. */
+interface TerminalSession extends HistoryOwner, Pick<ShellSession, "execute"> {
+  readonly local: boolean;
+  history: string[];
+  leaving: boolean;
+  sawSecret: boolean;
+  failures: number;
+  completions(line: string): [candidates: string[], word: string];
+}
 
 const ERASE_LINE = "\r\u001B[K";
 const ERASE_SCREEN = "\u001B[H\u001B[2J";
 
 /** Prompts and runs lines on any pair of streams, until `logout` or the end of the input. */
 export async function interact(
-  session: Session,
+  session: TerminalSession,
   input: Readable,
   output: Writable & { columns?: number },
   terminal: boolean,
@@ -26,7 +34,7 @@ export async function interact(
     prompt: `${colour ? inColour(1, "serai") : "serai"}@${forScreen(session.caller.name, false)}> `,
     history: terminal ? storedHistory(session).reverse() : [],
     historySize: HISTORY_SIZE,
-    completer: (line: string) => withSpaceAfterMatch(complete(session, line)),
+    completer: (line: string) => withSpaceAfterMatch(session.completions(line)),
   });
   let running: AbortController | undefined;
   let closed = false;

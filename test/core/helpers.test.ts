@@ -20,7 +20,10 @@ describe("the internal helpers", () => {
 
   it("remember values, null too, up to a limit", () => {
     const made = [];
-    const valueOf = memoize((key) => (made.push(key), null), 2);
+    const valueOf = memoize((key) => {
+      made.push(key);
+      return null;
+    }, 2);
     for (const key of "ababca") valueOf(key);
     expect(made.join("")).to.equal("abca");
   });

@@ -7,7 +7,9 @@ import { app, below, noting, tarball, useContainers } from "./support.ts";
 describe("a slow or unfinished file", () => {
   const { start, notes } = useContainers();
   const usualPath = process.env.PATH;
-  afterEach(() => (process.env.PATH = usualPath));
+  afterEach(() => {
+    process.env.PATH = usualPath;
+  });
 
   /** An npm that waits until it is told how to end. */
   function heldNpm() {

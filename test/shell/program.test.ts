@@ -73,7 +73,8 @@ describe("the serai program", () => {
   describe("with a running container", () => {
     let home, server;
     before(async () => {
-      server = await startServer((home = bareHome()));
+      home = bareHome();
+      server = await startServer(home);
     });
     after(() => server.stop());
 

@@ -11,7 +11,12 @@ describe("a shell session", () => {
   const open = (role, name = role) => box.container.services.get(Shell).open({ name, role });
   const run = async (session, line, more = {}) => {
     let printed = "";
-    await session.execute(line, { write: (chunk) => (printed += chunk), ...more });
+    await session.execute(line, {
+      write: (chunk) => {
+        printed += chunk;
+      },
+      ...more,
+    });
     return printed;
   };
   const logged = () =>
@@ -245,7 +250,9 @@ describe("a shell session", () => {
     const interrupt = new AbortController();
     let printed = "";
     const running = open("viewer").execute("echo first; demo:hang; echo second", {
-      write: (chunk) => (printed += chunk),
+      write: (chunk) => {
+        printed += chunk;
+      },
       signal: interrupt.signal,
     });
     await until(() => printed);

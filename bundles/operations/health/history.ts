@@ -1,4 +1,5 @@
 import type { BundleContext, Metric } from "caravanserai";
+import { clock } from "caravanserai/internal";
 
 const INTERVAL_MS = 2000;
 const KEPT = 150;
@@ -25,7 +26,7 @@ export function keepHistory(ctx: BundleContext, collect: () => Map<string, Metri
     const sum = (name: string): number =>
       metrics.get(name)?.samples.reduce((total, { value }) => total + value, 0) ?? 0;
     const now = {
-      at: performance.now(),
+      at: clock.monotonic(),
       counts: ["serai_exchanges_total", "serai_exchanges_failed_total", "serai_exchange_seconds_total"].map(sum),
     };
     const [ended = 0, failed = 0, seconds = 0] =
@@ -33,7 +34,7 @@ export function keepHistory(ctx: BundleContext, collect: () => Map<string, Metri
     const elapsed = before ? (now.at - before.at) / 1000 : 1;
     before = now;
     moments.push({
-      time: Date.now(),
+      time: clock.now(),
       perSecond: round(ended / elapsed),
       failedPerSecond: round(failed / elapsed),
       latencyMs: ended === 0 ? null : round((1000 * seconds) / ended),
@@ -44,7 +45,7 @@ export function keepHistory(ctx: BundleContext, collect: () => Map<string, Metri
     if (moments.length > KEPT) moments.shift();
   };
   record();
-  const timer = setInterval(record, INTERVAL_MS).unref();
-  ctx.scope.own("metrics history", () => clearInterval(timer));
+  const timer = clock.every(INTERVAL_MS, record, { background: true });
+  ctx.scope.own("metrics history", () => timer.cancel());
   return moments;
 }

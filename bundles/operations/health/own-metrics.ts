@@ -1,5 +1,6 @@
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { metricsOf, type BundleContext, type Metric } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import { budget, connectionCap } from "caravanserai/internal";
 import { faultsOf } from "./readiness.ts";
 
@@ -48,13 +49,14 @@ export function processMetrics(ctx: BundleContext): () => Metric[] {
     Math.max(0, delays.percentile(percentile) / 1e6 - RESOLUTION_MS) / 1000;
   const present = (): number[] => [50, 99, 100].map(delayAt);
   let previous = [0, 0, 0];
-  const timer = setInterval(() => {
+  const nextWindow = (): void => {
     previous = present();
     delays.reset();
-  }, WINDOW_MS).unref();
+  };
+  const timer = clock.every(WINDOW_MS, nextWindow, { background: true });
   delays.enable();
   ctx.scope.own("event loop monitor", () => {
-    clearInterval(timer);
+    timer.cancel();
     delays.disable();
   });
   return () => {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Socket } from "node:net";
 import { Problem, type BundleContext, type Caller, type Shell } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf, type Timer } from "caravanserai/internal";
 import type { Accounts, Identity } from "caravanserai/accounts";
 import type { AuthContext, Connection } from "ssh2";
 import type { HostKey } from "./host-key.ts";
@@ -28,7 +28,7 @@ export interface ServerSettings {
 interface Visitor {
   readonly socket: Socket;
   readonly address: string;
-  readonly deadline: NodeJS.Timeout;
+  readonly deadline: Timer;
   identity?: Identity;
   caller?: Caller;
 }
@@ -61,7 +61,7 @@ function serveClient(
       );
     if (!identity?.role) return attempt.reject(methodsOf(door));
     Object.assign(visitor, { identity, caller: { name: identity.name, role: identity.role } });
-    clearTimeout(visitor.deadline);
+    visitor.deadline.cancel();
     socket.setTimeout(Math.max(0, settings.idleTimeout), () => socket.destroy());
     audit.info("%s signed in to SSH from %s by %s, as %s", identity.name, address, attempt.method, identity.role);
     attempt.accept();
@@ -115,10 +115,10 @@ export async function listen(
       socket.destroy();
       return;
     }
-    const deadline = setTimeout(() => socket.destroy(), SIGN_IN_MS).unref();
+    const deadline = clock.after(SIGN_IN_MS, () => socket.destroy(), { background: true });
     visitors.set(name, { socket, address, deadline });
     socket.on("close", () => {
-      clearTimeout(deadline);
+      deadline.cancel();
       visitors.delete(name);
     });
     ssh.injectSocket(socket);

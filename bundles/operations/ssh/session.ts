@@ -12,7 +12,8 @@ async function readScript(channel: ServerChannel): Promise<string> {
   let length = 0;
   // The channel is still needed for the output.
   for await (const chunk of channel.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((length += chunk.length) > LONGEST_SCRIPT)
+    length += chunk.length;
+    if (length > LONGEST_SCRIPT)
       throw new Problem("COMMAND_FAILED", { message: "A script over SSH may be 1 MB at most." });
     chunks.push(chunk);
   }

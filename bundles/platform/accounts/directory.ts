@@ -9,7 +9,7 @@ const SHELL_ROLES: readonly Role[] = ["admin", "operator", "viewer"];
 const NO_RIGHTS = new Rights([], false);
 const ALL_RIGHTS = new Rights([], true);
 
-interface Standing {
+interface Access {
   readonly realm: Realm;
   readonly valid: boolean;
   readonly roles: readonly string[];
@@ -34,7 +34,7 @@ class LiveIdentity implements Identity {
   readonly #directory: Directory;
   readonly #stillHolds: ((user: User) => boolean) | undefined;
   readonly #guestRoles: readonly string[];
-  #standing: Standing | undefined;
+  #access: Access | undefined;
 
   /** Without `stillHolds` it has no account. */
   constructor(
@@ -49,16 +49,18 @@ class LiveIdentity implements Identity {
     this.#stillHolds = stillHolds;
   }
 
-  get #now(): Standing {
+  get #now(): Access {
     const { realm } = this.#directory;
-    if (this.#standing?.realm === realm) return this.#standing;
+    if (this.#access?.realm === realm) return this.#access;
     const user = this.#stillHolds && realm.users.get(this.name);
     const valid = !this.#stillHolds || (user !== undefined && this.#stillHolds(user));
     const roles = valid && user ? rolesOf(realm, user) : this.#guestRoles;
     const role = user && !user.supplementary ? SHELL_ROLES.find((candidate) => roles.includes(candidate)) : undefined;
-    const rights = role === "admin" ? ALL_RIGHTS : valid ? rightsOf(realm, user, roles) : NO_RIGHTS;
-    this.#standing = { realm, valid, roles, role, rights };
-    return this.#standing;
+    let rights = NO_RIGHTS;
+    if (role === "admin") rights = ALL_RIGHTS;
+    else if (valid) rights = rightsOf(realm, user, roles);
+    this.#access = { realm, valid, roles, role, rights };
+    return this.#access;
   }
 
   get roles(): readonly string[] {
@@ -133,7 +135,10 @@ export class Directory implements Accounts {
   supplemented(): SupplementedAccounts {
     const view = new Directory(this.#log, this.#throttle);
     let extra: Supplement = { users: [], grants: undefined };
-    const supplement = (next: Supplement): void => view.replace(supplementRealm(this.realm, (extra = next)));
+    const supplement = (next: Supplement): void => {
+      extra = next;
+      view.replace(supplementRealm(this.realm, extra));
+    };
     supplement(extra);
     return Object.assign(view, { supplement, close: this.onChange(() => supplement(extra)) });
   }

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { Problem, type BundleContext, type Invocation } from "caravanserai";
-import { didYouMean, writeFileAtomic } from "caravanserai/internal";
+import { didYouMean, Mutex, writeFileAtomic } from "caravanserai/internal";
 import type { Directory } from "./directory.ts";
 import { FILE, listedIn, PID, plainKey } from "./realm.ts";
 
@@ -72,7 +72,7 @@ export interface Edit {
 export class Editor {
   readonly #ctx: BundleContext;
   readonly #directory: Directory;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #saving = new Mutex();
 
   constructor(ctx: BundleContext, directory: Directory) {
     this.#ctx = ctx;
@@ -101,15 +101,13 @@ export class Editor {
 
   /** One at a time, since each reads what the last one wrote. */
   save(edits: readonly Edit[]): Promise<void> {
-    const saved = this.#turn.then(async () => {
+    return this.#saving.run(async () => {
       const { changes } = this.#draftOf(edits);
       const path = join(this.#ctx.home.root, FILE);
       if (!existsSync(path)) writeFileAtomic(path, HEADER, 0o600);
       await this.#ctx.container.config.set(PID, changes);
       chmodSync(path, 0o600);
     });
-    this.#turn = saved.catch(() => undefined);
-    return saved;
   }
 
   #draftOf(edits: readonly Edit[]): Draft {

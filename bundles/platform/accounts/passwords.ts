@@ -1,9 +1,10 @@
 import { createHmac, randomBytes, scrypt, timingSafeEqual } from "node:crypto";
+import { Mutex } from "caravanserai/internal";
 
 const HASH = /^scrypt\.(1[0-7])\.([\w-]{22})\.([\w-]{43})$/;
 const COST = 14;
 const processKey = randomBytes(32);
-let turn: Promise<unknown> = Promise.resolve();
+const hashing = new Mutex();
 
 // One at a time: scrypt shares Node's few worker threads with every file operation.
 function derive(password: string, salt: Buffer, cost: number): Promise<Buffer> {
@@ -13,9 +14,7 @@ function derive(password: string, salt: Buffer, cost: number): Promise<Buffer> {
         error ? reject(error) : resolve(key),
       );
     });
-  const result = turn.then(run, run);
-  turn = result;
-  return result;
+  return hashing.run(run);
 }
 
 export function isHash(stored: string): boolean {

@@ -9,7 +9,7 @@ type Timer = NodeJS.Timeout & { _destroyed?: boolean };
 /** The bundle whose timer callback is running. */
 export let runningTimerOf: ((error: unknown) => void) | undefined;
 
-export class Strays {
+export class ResourceTracker {
   /** While set, `listen` calls wait here: the revision that still runs may hold the port. */
   postponed: (() => void)[] | undefined;
   readonly #timers = new Map<Timer, "interval" | "timeout">();
