@@ -169,7 +169,7 @@ export class Budget {
     throw permanent(
       new Problem("LIMIT_EXCEEDED", {
         message: `${subject} has ${megabytes(bytes)}, and a step needs it whole. That is more than memoryBudget, ${megabytes(this.limit)}.`,
-        hint: 'Read it in parts, with a split that has streaming="true". Or raise memoryBudget in etc/serai.cfg, and the heap with it.',
+        hint: 'Read it in parts, with a split that has streaming="true" (and CSV with lazyLoad="true"). Or raise memoryBudget in etc/serai.cfg, and the heap with it.',
       }),
     );
   }

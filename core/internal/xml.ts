@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { SaxesParser } from "saxes";
-import { Problem, type Place } from "../api/problem.ts";
+import { isProblem, Problem, type Place } from "../api/problem.ts";
 
 export interface XmlAttribute {
   /** The local name. */
@@ -44,7 +44,7 @@ function placer(source: string, file: string): (offset: number) => Required<Plac
   return (offset) => {
     for (; scanned < offset; scanned++) {
       if (source[scanned] === "\n" || (source[scanned] === "\r" && source[scanned + 1] !== "\n")) {
-        line = line + 1;
+        line++;
         lineStart = scanned + 1;
       }
     }
@@ -52,21 +52,21 @@ function placer(source: string, file: string): (offset: number) => Required<Plac
   };
 }
 
-// The parser would report a bare "&" only at the next ";", which may be pages later.
-function refuseBareAmpersand(source: string, file: string): void {
+/** The parser reports a bare "&" only at the next ";", which may be pages later. Gives the earlier of the two faults. */
+export function withBareAmpersand(error: unknown, source: string, file: string): unknown {
+  if (!isProblem(error)) return error;
   for (const match of source.matchAll(MARKUP_OR_BARE_AMPERSAND)) {
     if (match[0] !== "&") continue;
-    throw new Problem("XML_MALFORMED", {
-      at: placer(source, file)(match.index),
-      message: 'A bare "&" is not allowed in XML.',
-      hint: 'Write "&amp;" in its place.',
-    });
+    const at = placer(source, file)(match.index);
+    if (at.line > (error.at?.line ?? Infinity)) return error;
+    const hint = 'Write "&amp;" in its place.';
+    return new Problem("XML_MALFORMED", { at, message: 'A bare "&" is not allowed in XML.', hint });
   }
+  return error;
 }
 
 /** Parses a definition file. It reads no external entity and expands no declared one. */
 export function parseXml(source: string, file: string): XmlElement {
-  refuseBareAmpersand(source, file);
   const saxes = createRequire(import.meta.url)("saxes") as { SaxesParser: typeof SaxesParser };
   const parser = new saxes.SaxesParser({ xmlns: true });
   const placeOf = placer(source, file);
@@ -127,6 +127,10 @@ export function parseXml(source: string, file: string): XmlElement {
   });
   parser.on("text", addText);
   parser.on("cdata", addText);
-  parser.write(source.slice(skipped)).close();
+  try {
+    parser.write(source.slice(skipped)).close();
+  } catch (error) {
+    throw withBareAmpersand(error, source, file);
+  }
   return root!;
 }

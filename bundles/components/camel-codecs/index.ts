@@ -1,4 +1,4 @@
-import { pipeline, Readable, type Transform } from "node:stream";
+import { pipeline, type Readable, type Transform } from "node:stream";
 import {
   createDeflate,
   createGunzip,
@@ -12,17 +12,10 @@ import {
 } from "node:zlib";
 import { flag, integer, Problem, size, text, type BundleContext } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import {
-  bodyName,
-  DataFormat,
-  dataFormat,
-  isLazyBody,
-  malformed,
-  registerNamed,
-  textChunks,
-} from "caravanserai/camel-core";
+import { DataFormat, dataFormat, registerNamed } from "caravanserai/camel-core";
 import { encodeLast, encodersFor, unmappableOption } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
+import { bodyName, bodyText, charsetOfBody, isLazyBody, keepStream, malformed, withCharset } from "caravanserai/values";
 
 /** Up to these sizes the work takes about a millisecond at most, and a stream would cost many times the work. */
 const MOST_AT_ONCE = 32 * 1024;
@@ -60,7 +53,7 @@ const base64 = dataFormat({
         const stray = /[^\w+/-]/.exec(encoded);
         if (stray) throw refuse(x, `The text is not base64: it holds "${stray[0]}".`);
         if (encoded.length % 4 === 1) throw refuse(x, "The base64 text is cut short.");
-        return Buffer.from(encoded, "base64");
+        return unpacked(x, Buffer.from(encoded, "base64"));
       },
     };
   },
@@ -74,15 +67,11 @@ const string = dataFormat({
     charsetUnmappable: unmappableOption,
   },
   prepare: ({ charset, charsetUnmappable }) => encodersFor(charset, charsetUnmappable),
-  async create({ charset, charsetUnmappable }) {
-    const makeEncoder = await encodersFor(charset, charsetUnmappable);
+  create({ charset, charsetUnmappable }) {
+    const makeEncoder = encodersFor(charset, charsetUnmappable);
     return {
-      marshal: (x) => encodeLast(makeEncoder(bodyName(x)), x.text()),
-      async unmarshal(x) {
-        let whole = "";
-        for await (const piece of textChunks(x, charset)) whole += piece;
-        return whole;
-      },
+      marshal: (x) => withCharset(encodeLast(makeEncoder(bodyName(x)), bodyText(x)), charset),
+      unmarshal: (x) => bodyText(x, charset),
     };
   },
 });
@@ -94,7 +83,8 @@ async function* expand(x: Exchange, transform: Transform, format: string, limit:
   let total = 0;
   try {
     for await (const chunk of through(x, transform) as AsyncIterable<Buffer>) {
-      if ((total += chunk.length) > limit) {
+      total += chunk.length;
+      if (total > limit) {
         throw refuse(
           x,
           `The ${format} data expands to more than ${limit} bytes.`,
@@ -116,9 +106,8 @@ interface Direction {
 }
 
 function isSmall({ body }: Exchange): boolean {
-  const length =
-    typeof body === "string" || body instanceof Uint8Array ? body.length : isLazyBody(body) ? body.size : undefined;
-  return length !== undefined && length <= MOST_AT_ONCE;
+  if (isLazyBody(body)) return (body.size ?? Infinity) <= MOST_AT_ONCE;
+  return (typeof body === "string" || body instanceof Uint8Array) && body.length <= MOST_AT_ONCE;
 }
 
 /** Nothing if the data is damaged or large: the stream then says which. */
@@ -130,6 +119,13 @@ function expandAtOnce(x: Exchange, decompress: Direction, limit: number): Buffer
   } catch {
     return undefined;
   }
+}
+
+/** The charset that is stated for packed bytes is that of the text inside them. */
+function unpacked(x: Exchange, content: Buffer | AsyncIterable<Uint8Array>): unknown {
+  const charset = charsetOfBody(x.body);
+  if (Buffer.isBuffer(content)) return withCharset(content, charset);
+  return keepStream(content, x).then((kept) => withCharset(kept, charset));
 }
 
 function compression(names: string[], format: string, compress: Direction, decompress: Direction): DataFormat {
@@ -147,9 +143,10 @@ function compression(names: string[], format: string, compress: Direction, decom
     },
     create: ({ compressionLevel: level, maxDecompressedSize: limit }) => ({
       marshal: (x) => (isSmall(x) ? compress.atOnce(x.bytes(), { level }) : through(x, compress.stream({ level }))),
-      unmarshal: (x) =>
-        expandAtOnce(x, decompress, limit) ??
-        Readable.from(expand(x, decompress.stream({ chunkSize: 64 * 1024 }), format, limit), { objectMode: false }),
+      unmarshal(x) {
+        const whole = expandAtOnce(x, decompress, limit);
+        return unpacked(x, whole ?? expand(x, decompress.stream({ chunkSize: 64 * 1024 }), format, limit));
+      },
     }),
   });
 }

@@ -76,6 +76,8 @@ export class Scanner {
     const records: CsvRecord[] = [];
     let start = 0;
     while (start < text.length) {
+      // Files that were joined end to end each keep their byte order mark.
+      if (text.charCodeAt(start) === 0xfeff) start++;
       let end = Math.min(feeds.from(start), returns.from(start));
       if (!complete(end)) break;
       const line = this.#line;
@@ -86,12 +88,8 @@ export class Scanner {
       } else if (!isComment) {
         const fields: string[] = [];
         const outcome = this.#readFields(text, start, fields);
-        if (
-          typeof outcome === "number"
-            ? !complete(outcome)
-            : outcome === UNCLOSED && !last && text.length - start <= MAX_RECORD_LENGTH
-        )
-          break;
+        const mayCloseLater = outcome === UNCLOSED && !last && text.length - start <= MAX_RECORD_LENGTH;
+        if (typeof outcome === "number" ? !complete(outcome) : mayCloseLater) break;
         if (typeof outcome === "string")
           records.push({ fields: [], line, text: text.slice(start, end), fault: outcome });
         else {

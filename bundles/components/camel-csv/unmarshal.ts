@@ -1,11 +1,22 @@
 import type { Logger } from "caravanserai";
-import { Batch, bodyName, COLUMN_NAMES, malformed, textChunks, type Processor } from "caravanserai/camel-core";
+import {
+  Batch,
+  bodyName,
+  COLUMN_NAMES,
+  isLazyBody,
+  malformed,
+  textChunks,
+  type Processor,
+} from "caravanserai/camel-core";
+import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import type { CsvOptions } from "./options.ts";
 import { CsvReader, type BadRow, type Row } from "./reader.ts";
 
 /** Rows that wait to be routed are kept few, so that they die young. */
 const PIECE = 32 * 1024;
+/** Rows take some ten times the memory of their text, and the budget allows for a few times only. */
+const ROWS_TO_TEXT = 2;
 
 export function unmarshalCsv(
   options: CsvOptions,
@@ -39,7 +50,8 @@ export function unmarshalCsv(
             row.hint ?? 'Mend the row, or set "rejectUri" to put such rows aside.',
           );
         await sendAway(row, x, file);
-        x.headers.set("CamelCsvRejected", ++rejects);
+        rejects++;
+        x.headers.set("CamelCsvRejected", rejects);
       }
       return new Batch(rows);
     };
@@ -51,11 +63,15 @@ export function unmarshalCsv(
     } catch (error) {
       throw (error as { code?: string }).code === "CSV_MALFORMED" ? malformed(error, "java.io.IOException") : error;
     }
+    if (reader.otherDelimiter && reader.names?.length === 1) {
+      log.warn("%s is read as one column, as the route's delimiter says. It has %s too.", file, reader.otherDelimiter);
+    }
     if (rejects > 0) log.warn("%s: %d %s rejected", file, rejects, rejects === 1 ? "row was" : "rows were");
   }
 
   async function readAll(x: Exchange): Promise<Row[]> {
     const rows: Row[] = [];
+    budget.checkWhole((isLazyBody(x.body) ? (x.body.size ?? 0) : 0) * ROWS_TO_TEXT, `The table in ${bodyName(x)}`);
     for await (const { items } of read(textChunks(x), x, bodyName(x))) for (const row of items) rows.push(row);
     return rows;
   }

@@ -1,7 +1,8 @@
 import { Readable } from "node:stream";
-import { Problem } from "caravanserai";
-import { isAsyncIterable, isBatch, isLazyBody, toText } from "caravanserai/camel-core";
+import { entriesInOrder, keysInOrder, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { fieldText, wellFormed, isAsyncIterable, isBatch, isNumeric, isRow, unsuitable } from "caravanserai/values";
+import { spelling } from "./columns.ts";
 import { marksOf, nullText, statedDelimiter, statedNames, unescape, type CsvOptions } from "./options.ts";
 
 const FORMULA = /^(?:\s*[=@+-]|[\t\r])/;
@@ -9,25 +10,21 @@ const FORMULA = /^(?:\s*[=@+-]|[\t\r])/;
 const HARMLESS = /^\s*[+-](?:\d[\d.,]*(?:e[+-]?\d+)?%?|[.,]\d+)?$/i;
 const ESCAPED: Record<string, string> = { "\n": "n", "\r": "r" };
 
-type Fields = Record<string, unknown> | Map<string, unknown>;
-
-/** A date, a list or an exact number has a text of its own; a row has none. */
-function isFields(value: unknown): value is Fields {
-  return (
-    typeof value === "object" &&
-    value !== null &&
-    (typeof value.toString !== "function" || value.toString === Object.prototype.toString)
-  );
+function keysOf(row: object): string[] {
+  return row instanceof Map ? entriesInOrder(row).map(([key]) => String(key)) : keysInOrder(row);
 }
 
-const keysOf = (row: Fields): string[] => (row instanceof Map ? [...row.keys()] : Object.keys(row));
-const valueOf = (row: Fields, name: string): unknown => {
-  if (row instanceof Map) return row.get(name);
-  return Object.hasOwn(row, name) ? row[name] : undefined;
-};
-
-function refuse(message: string, hint: string): never {
-  throw new Problem("BODY_UNSUITABLE", { message, hint });
+/** `anyCase` is for names that the route states, which a file may spell in its own way. */
+function valuesOf(row: object, names: readonly string[], anyCase: boolean): unknown[] {
+  const fields = (row instanceof Map ? Object.fromEntries(row) : row) as Record<string, unknown>;
+  const keys = anyCase ? names.map((name) => spelling(fields, name)) : names;
+  if (anyCase && !keys.some((key) => Object.hasOwn(fields, key)) && Object.keys(fields).length > 0) {
+    throw unsuitable(
+      `A row has none of the columns ${names.join(", ")}, so it would be written blank. It has ${keysOf(row).join(", ")}.`,
+      'Give the rows\' own keys in "header".',
+    );
+  }
+  return keys.map((key) => (Object.hasOwn(fields, key) ? fields[key] : undefined));
 }
 
 function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) => string {
@@ -41,8 +38,8 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
   );
   return (value) => {
     if (value === null || value === undefined) return quoteMode === "ALL" && quote ? quote + missing + quote : missing;
-    const isNumber = typeof value === "number" || typeof value === "bigint";
-    let text = value instanceof Date ? value.toISOString() : toText(value);
+    const isNumber = isNumeric(value);
+    let text = Array.isArray(value) || value instanceof Set || isRow(value) ? stringifyJson(value) : fieldText(value);
     if (escapeFormulas && !isNumber && FORMULA.test(text) && !HARMLESS.test(text)) text = `'${text}`;
     const hasSpecial = text.search(special) >= 0;
     if (quote) {
@@ -56,7 +53,7 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
     }
     if (escape) return text.replace(special, (mark) => escape + (ESCAPED[mark] ?? mark));
     if (text.includes(delimiter) || /[\r\n]/.test(text)) {
-      refuse(
+      throw unsuitable(
         `The field ${JSON.stringify(text.slice(0, 80))} holds a delimiter or a line break.`,
         'Turn quoting on, or set "escape".',
       );
@@ -78,34 +75,32 @@ export function marshalCsv(options: CsvOptions): (x: Exchange) => unknown {
     let names = stated;
     let started = false;
     return (rows) => {
-      const found = stated ? [] : [...new Set(rows.filter(isFields).flatMap(keysOf))];
+      const found = stated ? [] : [...new Set(rows.filter(isRow).flatMap(keysOf))];
       if (!names && found.length > 0) names = found;
       const late = found.find((name) => !names!.includes(name));
       if (late !== undefined)
-        refuse(`A row has the key "${late}", which the first rows lack.`, 'Name the columns in "header".');
+        throw unsuitable(`A row has the key "${late}", which the first rows lack.`, 'Name the columns in "header".');
       let text = writesHeader && names && !started ? line(names) : "";
       started ||= names !== undefined;
-      for (const row of rows)
-        text += line(
-          Array.isArray(row) ? row : isFields(row) ? (names ?? []).map((name) => valueOf(row, name)) : [row],
-        );
+      for (const row of rows) {
+        if (isRow(row)) text += line(valuesOf(row, names ?? [], stated !== undefined));
+        else text += line(Array.isArray(row) ? row : [row]);
+      }
       return text;
     };
   }
 
   async function* stream(rows: AsyncIterable<unknown>): AsyncIterable<Buffer> {
     const write = tableWriter();
-    for await (const item of rows) yield Buffer.from(write(isBatch(item) ? item.items : [item]));
+    for await (const item of rows) yield Buffer.from(wellFormed(write(isBatch(item) ? item.items : [item])));
     yield Buffer.from(write([]));
   }
 
   return ({ body }) => {
     if (Array.isArray(body))
-      return tableWriter()(
-        body.length === 0 || body.some((row) => Array.isArray(row) || isFields(row)) ? body : [body],
-      );
+      return tableWriter()(body.length === 0 || body.some((row) => Array.isArray(row) || isRow(row)) ? body : [body]);
     if (isAsyncIterable(body)) return Readable.from(stream(body), { objectMode: false });
-    if (isFields(body) && !isLazyBody(body)) return tableWriter()([body]);
-    return refuse("CSV is written from a row or a list of rows, and the body is neither.", "Unmarshal it first.");
+    if (isRow(body)) return tableWriter()([body]);
+    throw unsuitable("CSV is written from a row or a list of rows, and the body is neither.", "Unmarshal it first.");
   };
 }

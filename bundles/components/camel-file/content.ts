@@ -1,7 +1,8 @@
 import { Problem } from "caravanserai";
-import { isLazyBody, statedCharset, textChunks, toText } from "caravanserai/camel-core";
+import { codePageOf } from "caravanserai/internal";
 import { encodeLast, encodersFor, type Encoder } from "caravanserai/charsets";
 import type { Exchange } from "caravanserai/routes";
+import { isBytes, isLazyBody, statedCharset, textChunks, toContent } from "caravanserai/values";
 import type { FileOptions } from "./options.ts";
 import type { Content } from "./store.ts";
 
@@ -10,9 +11,14 @@ export function notWritten(message: string, hint?: string): Error {
   return Object.assign(new Problem("FILE_NOT_WRITTEN", { message, hint }), { javaClass });
 }
 
+/** Bytes of which nothing is stated pass as UTF-8, since they need not be text at all. */
+function isWrittenIn(x: Exchange, charset: string): boolean {
+  return codePageOf(statedCharset(x) ?? "UTF-8").toLowerCase() === codePageOf(charset).toLowerCase();
+}
+
 /** Makes what is written for a body. Bytes pass as they are, unless the endpoint names a charset that they are not in. */
-export async function contentMaker(options: FileOptions): Promise<(x: Exchange, name: string) => Content> {
-  const makeEncoder = await encodersFor(options.charset, options.charsetUnmappable);
+export function contentMaker(options: FileOptions): (x: Exchange, name: string) => Content {
+  const makeEncoder = encodersFor(options.charset, options.charsetUnmappable);
   const ending =
     options.fileExist === "Append"
       ? (options.appendChars ?? "").replaceAll("\\n", "\n").replaceAll("\\r", "\r").replaceAll("\\t", "\t")
@@ -31,11 +37,11 @@ export async function contentMaker(options: FileOptions): Promise<(x: Exchange, 
     if ((body === null || body === undefined) && !options.allowNullBody) {
       throw notWritten(`${name} is not written: the message has no body.`, "Set allowNullBody=true for an empty file.");
     }
-    if (!isLazyBody(body) && !(body instanceof Uint8Array)) return finish(makeEncoder(name), toText(body));
-    const own = statedCharset(x) ?? "utf-8";
-    if (options.charset !== undefined && options.charset.toLowerCase() !== own.toLowerCase())
-      return { stream: () => recode(x, makeEncoder(name)) };
-    if (ending !== "") return { stream: () => withEnding(x.stream(), makeEncoder(name)) };
+    const encoder = (): Encoder => makeEncoder(name, /\.xml$/i.test(name) && options.fileExist !== "Append");
+    if (!isBytes(body)) return finish(encoder(), toContent(body));
+    if (options.charset !== undefined && !isWrittenIn(x, options.charset))
+      return { stream: () => recode(x, encoder()) };
+    if (ending !== "") return { stream: () => withEnding(x.stream(), encoder()) };
     return isLazyBody(body) ? body : x.bytes();
   };
 }

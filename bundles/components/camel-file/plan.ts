@@ -1,5 +1,6 @@
+import { codePageOf } from "caravanserai/internal";
 import { Problem } from "caravanserai";
-import { decoderFor, toText, type IdempotentRepository, type Site } from "caravanserai/camel-core";
+import { toText, type IdempotentRepository, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { Destination, doneFileFor, isTemplate } from "./names.ts";
 import type { FileOptions } from "./options.ts";
@@ -35,17 +36,6 @@ export function checkDoneFileName(pattern: string | undefined): void {
   );
 }
 
-function checkReadable(charset: string | undefined): void {
-  try {
-    decoderFor(charset);
-  } catch {
-    refuseOption(
-      `Text cannot be read in the charset "${charset}".`,
-      "Use a name such as UTF-8, UTF-16, ISO-8859-1 or windows-1252.",
-    );
-  }
-}
-
 export async function planReading(
   options: FileOptions,
   written: ReadonlySet<string>,
@@ -57,7 +47,7 @@ export async function planReading(
   if (endings.length > 1)
     refuseOption(`"${endings[0]}" and "${endings[1]}" both say what becomes of a finished file.`, "Keep one of them.");
   checkDoneFileName(options.doneFileName);
-  checkReadable(options.charset);
+  if (options.charset !== undefined) codePageOf(options.charset);
   const [move, preMove, moveFailed] = [
     options.noop || options.delete ? undefined : (options.move ?? ".camel"),
     options.preMove,

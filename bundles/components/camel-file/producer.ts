@@ -66,7 +66,7 @@ export async function planWriting(
   const [moveExisting, temporaryPlace] = [options.moveExisting, options.tempFileName].map((place) =>
     place ? new Destination(place, site) : undefined,
   );
-  const contentOf = await contentMaker(options);
+  const contentOf = contentMaker(options);
 
   function nameOf(x: Exchange): string {
     const overruling = x.headers.get("CamelOverruleFileName");

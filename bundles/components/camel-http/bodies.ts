@@ -1,8 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import type { OutgoingHttpHeaders } from "node:http";
 import { isLazyBody, toText, type LazyBody } from "caravanserai/camel-core";
+import { charsetFor, isUtf8Name } from "caravanserai/internal";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { forUtf8, withCharset } from "caravanserai/values";
 
 const CHARSET = /;\s*charset="?([^";\s]+)"?/i;
 const TEXTUAL = /^text\/|json|xml|x-www-form-urlencoded/i;
@@ -18,16 +20,16 @@ export function charsetOf(contentType: string | undefined): string | undefined {
 /** Text in UTF-8 becomes a string. Anything else stays bytes, so that it can be passed on unchanged. */
 export function takeBody(x: Exchange, bytes: Buffer | undefined, contentType: string | undefined): void {
   const charset = charsetOf(contentType);
-  const foreign = charset !== undefined && !UTF_8.test(charset);
+  if (bytes === undefined) {
+    x.body = null;
+    return;
+  }
   const isText =
-    bytes &&
-    !foreign &&
+    isUtf8Name(charsetFor(bytes, charset)) &&
     (contentType === undefined || TEXTUAL.test(contentType)) &&
     bytes[0] !== BYTE_ORDER_MARK &&
     isUtf8(bytes);
-  x.body = isText ? bytes.toString() : (bytes ?? null);
-  if (foreign) x.properties.set("CamelCharsetName", charset);
-  else if (bytes) x.properties.delete("CamelCharsetName");
+  x.body = isText ? bytes.toString() : withCharset(bytes, charset);
 }
 
 export type WireBody = string | Uint8Array | LazyBody;
@@ -54,7 +56,7 @@ export function wireBody(
     return body;
   }
   let text: string;
-  if (!isData(body)) text = toText(body);
+  if (!isData(body)) text = forUtf8(toText(body));
   else if (contentType && FORM.test(contentType)) {
     const fields = body instanceof Map ? [...(body as Map<unknown, unknown>)] : Object.entries(body);
     text = new URLSearchParams(

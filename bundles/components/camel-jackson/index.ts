@@ -1,18 +1,15 @@
 import { Readable } from "node:stream";
 import { choice, flag, list, text, type BundleContext } from "caravanserai";
 import { DataFormat, dataFormat, isAsyncIterable, isBatch, isLazyBody, registerNamed } from "caravanserai/camel-core";
-import { stringifyJson } from "caravanserai/json";
+import { entriesInOrder, orderedObject, stringifyJson } from "caravanserai/json";
 
 const NO_CLASSES = "Accepted for Camel's sake: the result is plain objects and lists.";
 
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(
-    Object.entries(value)
-      .filter(([, item]) => item !== null)
-      .map(([key, item]) => [key, withoutNulls(item)]),
-  );
+  const filled = entriesInOrder(value).filter(([, item]) => item !== null);
+  return orderedObject(filled.map(([key, item]) => [String(key), withoutNulls(item)]));
 }
 
 async function* streamList(items: AsyncIterable<unknown>, write: (value: unknown) => string): AsyncIterable<Buffer> {

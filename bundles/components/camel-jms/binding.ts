@@ -11,6 +11,7 @@ import {
 } from "caravanserai/activemq-broker";
 import type { Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
+import { charsetOfType, withCharset } from "caravanserai/values";
 import { isSimple, readBody, retyped, writeBody } from "./bodies.ts";
 import type { Settings } from "./options.ts";
 import { sourceOf } from "./transaction.ts";
@@ -22,7 +23,6 @@ const INTERNAL = /^(Camel|org\.apache\.camel)/i;
 const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);
-const CHARSET = /;\s*charset\s*=\s*"?([\w.:-]+)/i;
 const FROM_JMS = "jms";
 
 function textOf(value: unknown): string | undefined {
@@ -74,8 +74,7 @@ export class Binding {
       value === undefined ? undefined : headers.setFrom(FROM_JMS, name, value);
     for (const [name, value] of message.properties) update(this.#headerName(name), plainValue(value));
     update("Content-Type", message.contentType);
-    const charset = message.body.kind === "bytes" && message.contentType && CHARSET.exec(message.contentType)?.[1];
-    if (charset) x.properties.set("CamelCharsetName", charset);
+    if (x.body instanceof Uint8Array) withCharset(x.body, charsetOfType(message.contentType));
     if (!delivery && message.contentType === undefined) headers.delete("Content-Type");
     describe("JMSMessageID", message.id);
     describe("JMSDestination", formatDestination(message.destination));

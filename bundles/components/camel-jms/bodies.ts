@@ -1,9 +1,11 @@
 // Between an exchange's body and a message's.
 import { isUtf8 } from "node:buffer";
-import { messageOf } from "caravanserai/internal";
+import { isUtf8Name, messageOf } from "caravanserai/internal";
 import { isTextType, NO_BODY, plainValue, type Body, type Value } from "caravanserai/activemq-broker";
 import { fromStorable, isLazyBody, javaError, toStorable } from "caravanserai/camel-core";
+import { hasOwnOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { bodyText, materialize, wellFormed } from "caravanserai/values";
 import type { Settings } from "./options.ts";
 
 function badFormat(message: string, cause?: unknown): Error {
@@ -34,7 +36,8 @@ function toMap(body: unknown, original: Body | undefined): Body | undefined {
       : Object.getPrototypeOf(body ?? 0) === Object.prototype
         ? Object.entries(body!)
         : undefined;
-  if (!entries) return undefined;
+  // The keys of a map message have no order.
+  if (!entries || hasOwnOrder(body!)) return undefined;
   const data = new Map<string, Value>();
   for (const [key, value] of entries) {
     const item = toItem(value);
@@ -66,7 +69,7 @@ function toValue(body: unknown, settings: Settings): Body {
 
 function toForcedType(x: Exchange, type: string, settings: Settings, original: Body | undefined): Body {
   const kind = type.toLowerCase();
-  if (kind === "text") return { kind, data: x.text() };
+  if (kind === "text") return { kind, data: wellFormed(bodyText(x)) };
   if (kind === "bytes") return { kind, data: settings.copyMessageOnSend ? Buffer.from(x.bytes()) : x.bytes() };
   const body =
     kind === "object"
@@ -101,14 +104,15 @@ export function writeBody(
   }
   const type = (x.headers.get("CamelJmsMessageType") as string | undefined) ?? settings.jmsMessageType;
   if (type !== undefined) return toForcedType(x, type, settings, original);
-  if (typeof body === "string") return { kind: "text", data: body };
+  if (typeof body === "string") return { kind: "text", data: wellFormed(body) };
   if (typeof body !== "object") return toValue(body, settings);
   if (body instanceof Uint8Array || isLazyBody(body)) {
     const data = body instanceof Uint8Array && settings.copyMessageOnSend ? snapshot(body, original) : x.bytes();
     if (original?.kind === "object" && original.data.equals(data)) return original;
     // Only UTF-8 travels as bytes with nothing to say how to read it.
-    const charset = isLazyBody(body) ? body.charset : undefined;
-    if (charset !== undefined && !/^utf-?8$/i.test(charset)) return { kind: "text", data: x.text() };
+    const isForeign = isLazyBody(body) && body.charset !== undefined && !isUtf8Name(body.charset);
+    const content = isForeign ? materialize(body) : data;
+    if (typeof content === "string") return { kind: "text", data: content };
     return { kind: isTextType(contentType) && isUtf8(data) ? "text" : "bytes", data };
   }
   const isXml = (item: unknown): boolean =>

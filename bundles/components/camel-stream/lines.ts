@@ -2,7 +2,8 @@ import { EventEmitter, once } from "node:events";
 import { open, stat, type FileHandle } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "caravanserai/internal";
-import { decoderFor, type Consumer, type Inlet } from "caravanserai/camel-core";
+import type { Consumer, Inlet } from "caravanserai/camel-core";
+import { decodeStream } from "caravanserai/values";
 
 const MAX_LINE = 16 * 1024 * 1024;
 
@@ -50,17 +51,14 @@ export async function* followFile(
 }
 
 async function* linesOf(chunks: AsyncIterable<Buffer>, charset: string | undefined): AsyncIterable<string> {
-  const decoder = decoderFor(charset);
   let rest = "";
-  for await (const chunk of chunks) {
-    const text = decoder.decode(chunk, { stream: true });
+  for await (const text of decodeStream(chunks, charset, "the stream")) {
     // Searching a long line anew for each chunk would take quadratic time.
     const lines = text.includes("\n") ? (rest + text).split(/\r?\n/) : [rest + text];
     rest = lines.pop()!;
     if (rest.length > MAX_LINE) throw new Error(`a line is longer than ${MAX_LINE} characters`);
     yield* lines;
   }
-  rest += decoder.decode();
   if (rest !== "") yield rest;
 }
 

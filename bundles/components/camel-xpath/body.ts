@@ -1,15 +1,7 @@
 import { Problem } from "caravanserai";
-import {
-  bodyName,
-  decodeText,
-  isLazyBody,
-  malformed,
-  statedCharset,
-  toText,
-  undecodable,
-} from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { declaredEncoding, isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
+import { bodyName, bodyText, isLazyBody, malformed } from "caravanserai/values";
+import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 
 /** A tree takes up to thirty times the memory of its text. */
 const MAX_DOCUMENT = 64 * 1024 * 1024;
@@ -23,19 +15,10 @@ function refuseOverlong(size: number | undefined, x: Exchange): void {
   throw asXmlFault(new Problem("XML_MALFORMED", { at: { file: bodyName(x) }, message, hint }));
 }
 
-/** The body's text. Bytes are in the charset that the route states, else in the one that the document declares. */
 export function xmlText(x: Exchange): string {
   const { body } = x;
-  const isBytes = isLazyBody(body) || body instanceof Uint8Array;
   refuseOverlong(isLazyBody(body) ? body.size : (body as string | Uint8Array | undefined)?.length, x);
-  if (!isBytes) return toText(body);
-  const bytes = x.bytes();
-  const charset = statedCharset(x) ?? declaredEncoding(bytes);
-  try {
-    return decodeText(bytes, charset);
-  } catch (error) {
-    throw undecodable(error, bodyName(x), charset);
-  }
+  return bodyText(x);
 }
 
 export function parseText(text: string, name: string): XmlNode {

@@ -1,8 +1,8 @@
 import { choice, integer, Problem } from "caravanserai";
 import { wildcardSource } from "caravanserai/internal";
-import { Batch, bodyName, isLazyBody, language, statedCharset, textChunks } from "caravanserai/camel-core";
+import { Batch, bodyName, language, textChunks } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { declaredEncoding, TreeBuilder, XmlNode } from "caravanserai/xml";
+import { TreeBuilder, XmlNode } from "caravanserai/xml";
 import { asXmlFault } from "./body.ts";
 
 type Matcher = (node: XmlNode) => boolean;
@@ -60,12 +60,6 @@ const RENDER: Record<string, (element: XmlNode) => string> = {
   t: (element) => element.text,
 };
 
-async function charsetOf(x: Exchange): Promise<string | undefined> {
-  if (statedCharset(x) !== undefined || !(isLazyBody(x.body) || x.body instanceof Uint8Array)) return statedCharset(x);
-  for await (const start of x.stream()) return declaredEncoding(start as Buffer);
-  return undefined;
-}
-
 export const xtokenize = language({
   names: ["xtokenize"],
   summary: "Splits XML of any size at the elements on a path, without holding it in memory.",
@@ -100,7 +94,7 @@ export const xtokenize = language({
         return new Batch(groups);
       };
       try {
-        for await (const chunk of textChunks(x, await charsetOf(x))) {
+        for await (const chunk of textChunks(x)) {
           for (let start = 0; start < chunk.length; start += PIECE) {
             builder.write(chunk.slice(start, start + PIECE), file);
             yield flush(group);

@@ -1,3 +1,5 @@
+import { ExactNumber, orderedObject } from "caravanserai/json";
+import { toText, wholeNumber } from "caravanserai/values";
 import type { XmlNode } from "caravanserai/xml";
 
 const SCHEMA_INSTANCE = "http://www.w3.org/2001/XMLSchema-instance";
@@ -32,14 +34,17 @@ export function fromXStream(element: XmlNode): unknown {
     return name === "byte-array" ? Buffer.from(element.text, "base64") : elements.map(fromXStream);
   const isEntry = (entry: XmlNode): boolean => entry.name === "entry" && entry.elements.length === 2;
   if (MAPS.has(name) && elements.every(isEntry))
-    return Object.fromEntries(elements.map((entry) => entry.elements.map(fromXStream)));
+    return orderedObject(
+      elements.map(({ elements: [key, value] }) => [toText(fromXStream(key!)), fromXStream(value!)]),
+    );
   if (elements.length > 0) return fromElement(element, NO_ARRAYS);
   const text = element.text.trim();
   if (name === "null") return null;
   if (name === "boolean" && (text === "true" || text === "false")) return text === "true";
   if (["int", "long", "short", "big-int"].includes(name) && /^-?\d{1,1000}$/.test(text)) {
-    return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
+    return wholeNumber(text);
   }
+  if (name === "big-decimal" && /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i.test(text)) return new ExactNumber(text);
   if ((name === "double" || name === "float") && text !== "" && !Number.isNaN(Number(text))) return Number(text);
   return fromElement(element, NO_ARRAYS);
 }

@@ -1,7 +1,9 @@
 import { Readable } from "node:stream";
 import { Problem } from "caravanserai";
-import { isAsyncIterable, isBatch, isLazyBody, toText } from "caravanserai/camel-core";
+import { memoize } from "caravanserai/internal";
+import { entriesInOrder, ExactNumber } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { Double, fieldText, isAsyncIterable, isBatch, isLazyBody, isRow, toText } from "caravanserai/values";
 import { escapeText } from "caravanserai/xml";
 
 // Letters, less the three that XML's names exclude.
@@ -30,22 +32,18 @@ export function checkName(name: string | undefined): void {
     throw new Problem("OPTION_INVALID", { message: `"${name}" cannot name an XML element.` });
 }
 
+const nameOf = memoize(elementName, 10_000);
+
+function isList(value: unknown): value is readonly unknown[] | Set<unknown> {
+  return Array.isArray(value) || value instanceof Set;
+}
+
 function entriesOf(value: unknown): [unknown, unknown][] | undefined {
-  if (value instanceof Map) return [...(value as Map<unknown, unknown>)];
-  const hasOwnText =
-    typeof value !== "object" ||
-    value === null ||
-    (typeof value.toString === "function" && value.toString !== Object.prototype.toString);
-  return hasOwnText ? undefined : Object.entries(value);
+  return isRow(value) ? entriesInOrder(value) : undefined;
 }
 
 function leaf(name: string, value: unknown, newline: string): string {
-  const text =
-    value instanceof Date
-      ? value.toISOString()
-      : value instanceof Uint8Array
-        ? Buffer.from(value).toString("base64")
-        : toText(value);
+  const text = fieldText(value);
   return text === "" ? `${newline}<${name}/>` : `${newline}<${name}>${escapeText(text)}</${name}>`;
 }
 
@@ -63,23 +61,19 @@ function parent<T>(
 
 /** Keys name the elements. A list under a key repeats that key's element. */
 export function namedStyle(rootName: string | undefined, itemName: string): Style {
-  const knownNames = new Map<unknown, string>();
-  const nameOf = (key: unknown): string => {
-    if (knownNames.size > 10_000) knownNames.clear();
-    return knownNames.get(key) ?? knownNames.set(key, elementName(toText(key))).get(key)!;
-  };
   function write(name: string, value: unknown, newline: string): string {
-    if (Array.isArray(value)) return parent(name, value, newline, (item, inner) => write("item", item, inner));
+    if (isList(value)) return parent(name, [...value], newline, (item, inner) => write("item", item, inner));
     const entries = entriesOf(value);
     if (!entries) return leaf(name, value, newline);
     const used = new Set<string>();
     return parent(name, entries, newline, ([key, item], inner) => {
-      if (key === "") return escapeText(toText(item));
+      if (key === "") return escapeText(fieldText(item));
       // "Price (€)" and "Price ($)" must stay apart.
-      let child = nameOf(key);
-      for (let copy = 2; used.has(child); copy++) child = `${nameOf(key)}_${copy}`;
+      let child = nameOf(toText(key));
+      for (let copy = 2; used.has(child); copy++) child = `${nameOf(toText(key))}_${copy}`;
       used.add(child);
-      return Array.isArray(item) ? item.map((each) => write(child, each, inner)).join("") : write(child, item, inner);
+      if (!isList(item)) return write(child, item, inner);
+      return Array.from(item, (each) => write(child, each, inner)).join("");
     });
   }
   return {
@@ -98,11 +92,13 @@ function javaName(value: unknown): string {
   }
   if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? "long" : "big-int";
   if (typeof value === "boolean") return "boolean";
+  if (value instanceof ExactNumber) return "big-decimal";
+  if (value instanceof Double) return "double";
   return value instanceof Uint8Array ? "byte-array" : "string";
 }
 
 const writeXStream: Write = (value, newline) => {
-  if (Array.isArray(value)) return parent("list", value, newline, writeXStream);
+  if (isList(value)) return parent("list", [...value], newline, writeXStream);
   const entries = entriesOf(value);
   return entries
     ? parent("map", entries, newline, (entry, inner) => parent("entry", entry, inner, writeXStream))

@@ -40,7 +40,6 @@ export {
   classesOf,
   dateFormatter,
   decodeText,
-  decoderFor,
   doubleText,
   fileBody,
   fromStorable,
@@ -69,6 +68,5 @@ export {
   type JavaError,
   type LazyBody,
   type ValidationError,
-  undecodable,
   validationError,
 } from "caravanserai/values";

@@ -71,7 +71,7 @@ export interface Exchange<Body = unknown> {
   readonly unit: UnitOfWork;
   /** The open transaction that it is in. Copies share it. */
   readonly transaction: Transaction | undefined;
-  /** The body as text; empty when there is none. Bytes are decoded by the property `CamelCharsetName`, else as UTF-8. */
+  /** The body as text; empty when there is none. Bytes are in the charset that their source states, or the property `CamelCharsetName`, else UTF-8. */
   text(): string;
   bytes(): Buffer;
   /** A new stream over the body, each time from its start. */

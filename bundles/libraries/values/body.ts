@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream, openSync, readFileSync } from "node:fs";
+import { createReadStream, openSync, readFileSync, statSync } from "node:fs";
 import { open, rm, type FileHandle } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { isAnyArrayBuffer } from "node:util/types";
+import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 
 const MAX_STREAM_IN_MEMORY = 4 * 1024 * 1024;
@@ -33,7 +35,18 @@ export function isLazyBody(value: unknown): value is LazyBody {
 export function fileBody(path: string, details: { readonly size?: number; readonly charset?: string } = {}): LazyBody {
   // Opened at once, so that the stream outlives a move or removal of the file.
   const stream = (): Readable => createReadStream(path, { fd: openSync(path, "r"), highWaterMark: 256 * 1024 });
-  return { lazy: true, label: `file ${path}`, path, ...details, bytes: () => readFileSync(path), stream };
+  const bytes = (): Buffer => {
+    budget.checkWhole(details.size ?? statSync(path).size, `The file ${path}`);
+    return readFileSync(path);
+  };
+  return { lazy: true, label: `file ${path}`, path, ...details, bytes, stream };
+}
+
+/** The same bytes as a Buffer, if the value is bytes in memory. */
+export function bytesView(value: unknown): Buffer | undefined {
+  if (Buffer.isBuffer(value)) return value;
+  if (ArrayBuffer.isView(value)) return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
+  return isAnyArrayBuffer(value) ? Buffer.from(value) : undefined;
 }
 
 /** A stream of bytes, as opposed to one of objects. */

@@ -1,5 +1,6 @@
 import { ExactNumber } from "caravanserai/json";
 import { isLazyBody } from "./body.ts";
+import { charsetOfBody, withCharset } from "./decoding.ts";
 import { javaError, simpleName } from "./exceptions.ts";
 import { doubleText, toBytes, toText } from "./text.ts";
 
@@ -53,7 +54,7 @@ function whole(type: string, bits: number): Converter {
     if (typeof value === "boolean") return Number(value);
     const digits =
       isNumeric(value) && typeof value !== "bigint"
-        ? Math.trunc(Number(value)).toFixed()
+        ? toText(value instanceof Double ? Number(value) : value).replace(/^(-?\d+)\.\d+$/, "$1")
         : toText(value).replace(/^\+/, "");
     const result = WHOLE_NUMBER.test(digits) ? wholeNumber(digits) : refuse(value, type);
     return result >= -limit && result < limit ? result : refuse(value, type);
@@ -90,7 +91,8 @@ type Converter = (value: unknown, charset?: string) => unknown;
 const same: Converter = (value) => value;
 const int = whole("Integer", 32);
 const exact: Converter = (value) => (ANY_NUMBER.test(toText(value)) ? toText(value) : refuse(value, "BigDecimal"));
-const stream: Converter = (value) => (isLazyBody(value) ? value : toBytes(value));
+const bytes: Converter = (value) => withCharset(toBytes(value), charsetOfBody(value));
+const stream: Converter = (value) => (isLazyBody(value) ? value : bytes(value));
 const map: Converter = (value) =>
   isPlainObject(value) || value instanceof Map ? value : refuse(value, "Map", "IllegalArgumentException");
 
@@ -118,10 +120,10 @@ const CONVERTERS = new Map<string, Converter>(
     boolean: toBoolean,
     date: toDate,
     number: (value: unknown) => (WHOLE_NUMBER.test(toText(value)) ? wholeNumber(toText(value)) : toDouble(value)),
-    "byte[]": toBytes,
-    "[b": toBytes,
-    buffer: toBytes,
-    bytebuffer: toBytes,
+    "byte[]": bytes,
+    "[b": bytes,
+    buffer: bytes,
+    bytebuffer: bytes,
     inputstream: stream,
     reader: stream,
     streamsource: stream,

@@ -1,3 +1,6 @@
+import { isProblem } from "caravanserai";
+import { formatPlace } from "caravanserai/internal";
+
 const SUBCLASSES: Readonly<Record<string, string>> = {
   "java.lang.Throwable": "java.lang.Exception java.lang.Error",
   "java.lang.Error": "java.lang.AssertionError java.lang.OutOfMemoryError java.lang.StackOverflowError",
@@ -122,4 +125,16 @@ export function validationError(
 export function isValidationError(error: unknown): error is ValidationError {
   const { fields, code } = Object(error) as { fields?: unknown; code?: unknown };
   return Array.isArray(fields) && (isInstance(error, "ValidationException") || String(code).endsWith("_MALFORMED"));
+}
+
+/**
+ * Marks a parser's problem as the message's own fault, so that an HTTP caller gets 400 and a file is not tried again.
+ * `className` is what Camel would have thrown. Any other error is returned as it is.
+ */
+export function malformed(error: unknown, className: string): unknown {
+  if (!isProblem(error) || "javaClass" in error) return error;
+  return Object.assign(error, {
+    javaClass: className,
+    fields: [{ path: error.at ? formatPlace(error.at) : "", message: error.message }],
+  });
 }

@@ -1,3 +1,4 @@
+import { entriesInOrder } from "caravanserai/json";
 import { readable } from "./compare.ts";
 import { isNothing, isPlainObject } from "./convert.ts";
 import { toText } from "./text.ts";
@@ -17,9 +18,7 @@ class Entry {
 }
 
 export function entriesOf(map: object): Entry[] {
-  return (map instanceof Map ? [...(map as Map<unknown, unknown>)] : Object.entries(map)).map(
-    (entry) => new Entry(entry),
-  );
+  return entriesInOrder(map).map((entry) => new Entry(entry));
 }
 
 /** A comma inside parentheses belongs to its item, as in `bean:a?method=b(1,2)`. */

@@ -1,50 +1,15 @@
-import { isUtf8 } from "node:buffer";
-import { isLazyBody } from "./body.ts";
+// The table of conversions to text and to bytes.
+
+import { Problem } from "caravanserai";
+import { permanent, XML_DECLARATION } from "caravanserai/internal";
+import { entriesInOrder, plainDigits } from "caravanserai/json";
+import { bytesView, isLazyBody } from "./body.ts";
 import { zoneNamer } from "./dates.ts";
-
-const LATIN_1 = /^(iso[-_]?8859[-_]?1|latin-?1)$/i;
-
-/** A byte order mark is dropped. Bytes that the charset does not have are an error, never a replacement character. */
-export function decoderFor(charset = "utf-8"): { decode(bytes?: Uint8Array, how?: { stream: boolean }): string } {
-  // TextDecoder takes this name to mean Windows-1252.
-  if (LATIN_1.test(charset))
-    return {
-      decode: (bytes) => (bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1") : ""),
-    };
-  if (!/^utf-?16$/i.test(charset)) return new TextDecoder(charset, { fatal: true });
-  // TextDecoder takes this name to mean little-endian, whatever the first bytes say.
-  let chosen: ReturnType<typeof decoderFor> | undefined;
-  return {
-    decode: (bytes, how) =>
-      (chosen ??= decoderFor(bytes?.[0] === 0xfe || bytes?.[0] === 0 ? "utf-16be" : "utf-16le")).decode(bytes, how),
-  };
-}
-
-const utf8 = decoderFor();
-
-export function decodeText(bytes: Uint8Array, charset?: string): string {
-  if (charset === undefined) return utf8.decode(bytes);
-  // Node 20 and 22 read Windows-1252 as Latin-1, and so lose "€", unless they are streaming.
-  const decoder = decoderFor(charset);
-  return decoder.decode(bytes, { stream: true }) + decoder.decode();
-}
-
-/** A body that outlives its source: unread content is read, as text if it is text. */
-export function materialize(body: unknown): unknown {
-  if (!isLazyBody(body)) return body;
-  const bytes = body.bytes();
-  return body.charset !== undefined || isUtf8(bytes) ? decodeText(bytes, body.charset) : bytes;
-}
+import { charsetOfBody, decodeText } from "./decoding.ts";
 
 /** A number that Java would hold as a Double, so that a whole one prints as `3.0`. */
 export function doubleText(value: number): string {
-  const size = Math.abs(value);
-  if (!Number.isFinite(value)) return String(value);
-  if (size === 0 || (size >= 1e-3 && size < 1e7)) return Number.isInteger(value) ? value.toFixed(1) : String(value);
-  return value
-    .toExponential()
-    .replace(/^(-?\d)e/, "$1.0e")
-    .replace(/e\+?/, "E");
+  return Number.isInteger(value) ? `${plainDigits(value)}.0` : plainDigits(value);
 }
 
 function dateText(date: Date): string {
@@ -52,33 +17,110 @@ function dateText(date: Date): string {
   return `${weekday} ${month} ${day} ${time} ${zoneNamer(undefined, "short")(date)} ${year}`;
 }
 
-function objectText(value: object, charset: string | undefined): string {
-  const inner = (item: unknown): string => (item === null || item === undefined ? "null" : toText(item, charset));
-  if (value instanceof Uint8Array) return decodeText(value, charset);
-  if (Array.isArray(value) || value instanceof Set)
-    return `[${Array.from(value as Iterable<unknown>, inner).join(", ")}]`;
-  if (isLazyBody(value)) return decodeText(value.bytes(), value.charset ?? charset);
-  if (value instanceof Date) return dateText(value);
-  if (value instanceof Error) return `${(value as { javaClass?: string }).javaClass ?? value.name}: ${value.message}`;
-  if (typeof value.toString === "function" && value.toString !== Object.prototype.toString) return value.toString();
-  if (Symbol.asyncIterator in value) throw new TypeError("The body is a stream of items, which only split can read.");
-  const entries = value instanceof Map ? [...(value as Map<unknown, unknown>)] : Object.entries(value);
-  return `{${entries.map(([key, item]) => `${inner(key)}=${inner(item)}`).join(", ")}}`;
+/** The failure of a body that a format or target has no faithful form for. */
+export function unsuitable(
+  message: string,
+  hint: string,
+  javaClass = "org.apache.camel.InvalidPayloadException",
+): Error {
+  return permanent(Object.assign(new Problem("BODY_UNSUITABLE", { message, hint }), { javaClass }));
 }
 
-/** Text as Java would make it: `[a, b]` for a list, `{k=v}` for a map. Null gives empty text. */
+/** Whether a value is a row: a Map, or an object that shows its fields and has no text of its own. */
+export function isRow(value: unknown): value is object {
+  if (typeof value !== "object" || value === null || isLazyBody(value)) return false;
+  if (value instanceof Map) return true;
+  const hasOwnText = typeof value.toString === "function" && value.toString !== Object.prototype.toString;
+  if (hasOwnText || Symbol.asyncIterator in value) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype === null || prototype === Object.prototype) return true;
+  return !(Symbol.toStringTag in value) && Object.keys(value).length > 0;
+}
+
+function isList(value: unknown): value is Iterable<unknown> {
+  return Array.isArray(value) || value instanceof Set;
+}
+
+function objectText(value: object, charset: string | undefined): string {
+  const inner = (item: unknown): string => (item === null || item === undefined ? "null" : toText(item, charset));
+  const bytes = isLazyBody(value) ? value.bytes() : bytesView(value);
+  if (bytes) return decodeText(bytes, charsetOfBody(value) ?? charset);
+  if (isList(value)) return `[${Array.from(value, inner).join(", ")}]`;
+  if (value instanceof Date) return dateText(value);
+  if (value instanceof Error) return `${(value as { javaClass?: string }).javaClass ?? value.name}: ${value.message}`;
+  if (isRow(value)) {
+    const entries = entriesInOrder(value).map(([key, item]) => `${inner(key)}=${inner(item)}`);
+    return `{${entries.join(", ")}}`;
+  }
+  const { toString, constructor } = value as object;
+  if (toString !== Object.prototype.toString) return String(value);
+  if (Symbol.asyncIterator in value) {
+    throw unsuitable("The body is a stream of items, which has no text.", "Split it, or marshal it, first.");
+  }
+  throw unsuitable(`A ${constructor.name} has no text.`, "Turn it into text or bytes first.");
+}
+
+/** Text as Java would print it: `[a, b]` for a list, `{k=v}` for a map, but a number in plain digits. Null gives empty text. */
 export function toText(value: unknown, charset?: string): string {
   if (typeof value === "string") return value;
   if (value === null || value === undefined) return "";
-  if (typeof value === "number" && !Number.isInteger(value)) return doubleText(value);
+  if (typeof value === "number") return plainDigits(value);
   return typeof value === "object" ? objectText(value, charset) : String(value);
+}
+
+function kindWithoutText(value: unknown): string | undefined {
+  if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
+  if (isList(value)) return "a list";
+  return isRow(value) ? "an object" : undefined;
+}
+
+/** The text that a target is sent. What Java prints for a list or a map cannot be read back, so those are refused. */
+export function toContent(value: unknown, charset?: string): string {
+  if (typeof value === "string") return value;
+  const kind = kindWithoutText(value);
+  if (kind === undefined) return toText(value, charset);
+  throw unsuitable(
+    `The body is ${kind}, and text or bytes are needed.`,
+    "Marshal it first, such as to JSON or CSV. For Java's way to print it, convert it to String.",
+  );
+}
+
+/** One value in a data format that holds only text, such as CSV or XML: a date in ISO 8601, and bytes in base64. */
+export function fieldText(value: unknown): string {
+  if (typeof value !== "object" || value === null) return toContent(value);
+  if (!(value instanceof Date)) return bytesView(value)?.toString("base64") ?? toContent(value);
+  if (Number.isNaN(value.getTime()))
+    throw unsuitable("An invalid date cannot be written.", "Check what it was made from.");
+  return value.toISOString();
+}
+
+/** Makes an XML declaration name the charset that the text is about to be written in. */
+export function declaring(text: string, charset: string): string {
+  const mayDeclare = text.charCodeAt(0) <= 0x20 || text.startsWith("<?");
+  const [whole, before, declared] = (mayDeclare && XML_DECLARATION.exec(text)) || [];
+  if (declared === undefined || declared.toLowerCase() === charset.toLowerCase()) return text;
+  return before + charset + text.slice(whole!.length);
+}
+
+/** Refuses text for which Node would write U+FFFD. */
+export function wellFormed(text: string): string {
+  if (text.isWellFormed()) return text;
+  throw unsuitable(
+    `The text holds half of a character, at position ${text.search(/\p{Surrogate}/u)}, and UTF-8 has no bytes for that.`,
+    "Cut text between characters, not inside an emoji.",
+    "java.nio.charset.CharacterCodingException",
+  );
+}
+
+/** A whole text, made fit to be written as UTF-8. */
+export function forUtf8(text: string): string {
+  return declaring(wellFormed(text), "UTF-8");
 }
 
 /** Text becomes UTF-8. */
 export function toBytes(value: unknown): Buffer {
-  if (value instanceof Uint8Array)
-    return Buffer.isBuffer(value) ? value : Buffer.from(value.buffer, value.byteOffset, value.length);
-  return isLazyBody(value) ? value.bytes() : Buffer.from(toText(value));
+  if (isLazyBody(value)) return value.bytes();
+  return bytesView(value) ?? Buffer.from(forUtf8(toContent(value)));
 }
 
 /** Camel's test of a value: null, blank text, `false` in any case, NaN and an empty list are false; 0 is true. */

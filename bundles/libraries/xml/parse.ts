@@ -1,4 +1,5 @@
 import { Problem } from "caravanserai";
+import { withBareAmpersand } from "caravanserai/internal";
 import { SaxesParser, type SaxesTagNS } from "saxes";
 import { XmlNode } from "./node.ts";
 
@@ -37,7 +38,8 @@ export class TreeBuilder {
       this.#refuse(`The XML is not well-formed: ${error.message.replace(/^\d+:\d+: /, "")}`),
     );
     parser.on("doctype", (doctype) => {
-      if (/<!(?:ENTITY|ATTLIST)/.test(doctype))
+      // An attribute's default is the only quoted text in its declaration.
+      if (/<!ENTITY|<!ATTLIST[^>]*["']/.test(doctype.replaceAll(/<!--[^]*?-->/g, "")))
         this.#refuse("The XML declares entities or attribute defaults in a DOCTYPE, and those are never read.");
     });
     parser.on("opentag", (tag) => this.#openElement(tag));
@@ -98,8 +100,9 @@ export class TreeBuilder {
       const attribute = new XmlNode("attribute", local, value, uri, prefix);
       attribute.parent = element;
       if (attributes) attributes.push(attribute);
-      else element.attributes = attributes = [attribute];
+      else attributes = [attribute];
     }
+    if (attributes) element.attributes = attributes;
     addChild(this.#open, element);
     this.#open = element;
   }
@@ -130,17 +133,11 @@ export function parseDocument(text: string, file?: string): XmlNode {
   // A parser costs more to make than a small body to parse. One that has thrown is not used again.
   const builder = idleBuilder ?? new TreeBuilder();
   idleBuilder = undefined;
-  const document = builder.write(text, file).end();
-  idleBuilder = builder;
-  return document;
-}
-
-/** The encoding that a document's first bytes state, by the rules of the XML specification. */
-export function declaredEncoding(bytes: Uint8Array): string | undefined {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
-  const head = Buffer.from(bytes.buffer, bytes.byteOffset, Math.min(bytes.length, 200)).toString("latin1");
-  const declared = /^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.-]+)["']/.exec(head)?.[1];
-  // A declaration that reads as ASCII is not in UTF-16, whatever it says.
-  return declared && /^utf-?16/i.test(declared) ? undefined : declared;
+  try {
+    const document = builder.write(text, file).end();
+    idleBuilder = builder;
+    return document;
+  } catch (error) {
+    throw withBareAmpersand(error, text, file ?? "body");
+  }
 }

@@ -1,6 +1,6 @@
 import { didYouMean, escapeRegExp } from "caravanserai/internal";
 import type { Expression } from "caravanserai/routes";
-import { converterFor, isByteStream, keepStream, materialize } from "caravanserai/values";
+import { converterFor, asBody, materialize } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { andThen, awaitable, type Wait } from "../runtime/flow.ts";
 import type { Action } from "../runtime/step-node.ts";
@@ -24,16 +24,11 @@ const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action
   exception: (x) => x.exception ?? x.property("CamelExceptionCaught"),
 };
 
-/** Sets what a user's code returned as the body. A stream is kept so that it can be read again. */
+/** Sets what a user's code returned as the body. A stream, or one of the web's types, becomes bytes that can be read again. */
 export function setBody(x: RouteExchange, value: unknown): Wait {
-  if (typeof value === "object" && value !== null) {
-    if (value instanceof Promise) return value.then((settled) => setBody(x, settled));
-    if (isByteStream(value))
-      return keepStream(value, x).then((kept) => {
-        x.body = kept;
-      });
-  }
-  x.body = value ?? null;
+  const body = typeof value === "object" ? asBody(value, x) : value;
+  if (body instanceof Promise) return body.then((settled) => setBody(x, settled));
+  x.body = body ?? null;
   return undefined;
 }
 
@@ -179,7 +174,7 @@ export function processorOf(run: (x: RouteExchange) => unknown): Action {
   return (x) => {
     const result = run(x);
     if (result === undefined && typeof x.body !== "object") return undefined;
-    return andThen(awaitable(result), () => (isByteStream(x.body) ? setBody(x, x.body) : undefined));
+    return andThen(awaitable(result), () => (typeof x.body === "object" ? setBody(x, x.body) : undefined));
   };
 }
 

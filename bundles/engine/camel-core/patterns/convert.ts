@@ -1,13 +1,15 @@
 import { flag, text } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
+import { encodeLast, encodersFor } from "caravanserai/charsets";
 import {
   bodyName,
+  charsetOfBody,
   decodeText,
+  isBytes,
   isInstance,
-  isLazyBody,
   javaError,
-  statedCharset,
-  undecodable,
+  toBytes,
+  withCharset,
 } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { converterOrSame } from "../spi/conversion.ts";
@@ -15,7 +17,7 @@ import { stepKind } from "../spi/step.ts";
 
 export const CONVERSION = {
   type: text({ doc: "The Java type to convert to.", required: true }),
-  charset: text({ doc: "The charset of bytes that become text." }),
+  charset: text({ doc: "The charset of bytes that become text, or of text that becomes bytes." }),
   mandatory: flag({ doc: "Fails when the value cannot be converted.", default: true }),
 };
 
@@ -29,14 +31,20 @@ export function conversion({
   mandatory: boolean;
 }): (value: unknown, x: RouteExchange) => unknown {
   const convert = converterOrSame(type);
-  if (charset) new TextDecoder(charset).decode();
+  const makeEncoder = charset ? encodersFor(charset) : undefined;
+  const wantsBytes = /^(byte\[\]|\[b|.*(buffer|inputstream))$/i.test(type) && !/stringbuffer$/i.test(type);
+  const wantsText = /string$/i.test(type);
   return (value, x) => {
     try {
-      // A charset that is written here stands before the one that a file's endpoint named.
-      const source = charset && isLazyBody(value) && /string$/i.test(type) ? decodeText(value.bytes(), charset) : value;
-      return convert(source, charset ?? (x.property("CamelCharsetName") as string | undefined));
+      if (makeEncoder && wantsBytes && typeof value === "string") {
+        return withCharset(encodeLast(makeEncoder(bodyName(x)), value), charset);
+      }
+      // A charset that is written here stands before the one that the source has stated.
+      const stated = charset || (charsetOfBody(value) ?? (x.property("CamelCharsetName") as string | undefined));
+      if (wantsText && isBytes(value)) return decodeText(toBytes(value), stated, bodyName(x));
+      return convert(value, stated);
     } catch (error) {
-      if (mandatory) throw undecodable(error, bodyName(x), charset ?? statedCharset(x));
+      if (mandatory) throw error;
       return value;
     }
   };

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { isLazyBody, bodyName, malformed, statedCharset, undecodable, toBytes, toText } from "caravanserai/values";
+import { isLazyBody, bodyName, malformed, bodyText, toBytes, toText } from "caravanserai/values";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
 import type { RoutePlace, StepPlace, Visit } from "./places.ts";
@@ -21,14 +21,6 @@ interface Parsed {
   readonly kind: string;
   readonly body: unknown;
   readonly value: unknown;
-}
-
-function decodeBody(x: Exchange): string {
-  try {
-    return toText(x.body, statedCharset(x));
-  } catch (error) {
-    throw undecodable(error, bodyName(x), statedCharset(x));
-  }
 }
 
 function parseBody(x: Exchange): unknown {
@@ -134,7 +126,7 @@ export class RouteExchange implements Exchange {
   text(): string {
     const body = this.body;
     if (typeof body === "string") return body;
-    return body instanceof Uint8Array || isLazyBody(body) ? this.parsed("text", decodeBody) : toText(body);
+    return body instanceof Uint8Array || isLazyBody(body) ? this.parsed("text", bodyText) : toText(body);
   }
 
   bytes(): Buffer {

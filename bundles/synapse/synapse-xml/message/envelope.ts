@@ -5,7 +5,7 @@ import { decodeText, toBytes, validationError } from "caravanserai/camel-core";
 import { charsetOf, contentTypeOf, FORM } from "caravanserai/camel-http";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { declaredEncoding, parseDocument, XmlNode } from "caravanserai/xml";
+import { parseDocument, XmlNode } from "caravanserai/xml";
 import { appendAll, jsonToXml, xmlToJson } from "./json-xml.ts";
 import { ACTION, axis2, REWRITTEN } from "./state.ts";
 
@@ -108,7 +108,7 @@ function reading<T>(read: () => T): T {
 
 export function textOf(x: Exchange): string {
   if (!(x.body instanceof Uint8Array)) return x.text();
-  return reading(() => decodeText(x.bytes(), charsetOf(contentTypeOf(x.headers)) ?? declaredEncoding(x.bytes())));
+  return reading(() => decodeText(x.bytes(), charsetOf(contentTypeOf(x.headers))));
 }
 
 function payloadOf(x: Exchange, format: Format): XmlNode[] {

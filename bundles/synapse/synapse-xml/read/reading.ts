@@ -5,7 +5,6 @@ import { didYouMean, readOptions, type XmlElement } from "caravanserai/internal"
 import { decodeText } from "caravanserai/camel-core";
 import type { Modules } from "caravanserai/camel-dsl";
 import type { Step } from "caravanserai/routes";
-import { declaredEncoding } from "caravanserai/xml";
 import { directory, keyOf, type Definition, type Kind, type Reference } from "../directory.ts";
 import { Naming } from "../jms/naming.ts";
 
@@ -185,5 +184,5 @@ export class Reading {
 
 export function readDocument(path: string): string {
   const bytes = readFileSync(path);
-  return decodeText(bytes, declaredEncoding(bytes));
+  return decodeText(bytes);
 }

@@ -12,7 +12,8 @@ import {
   type SoapVersion,
   type SynapseTransport,
 } from "caravanserai/synapse-xml";
-import { declaredEncoding, parseDocument, type XmlNode } from "caravanserai/xml";
+import { decodeText } from "caravanserai/values";
+import { parseDocument, type XmlNode } from "caravanserai/xml";
 import {
   EVENTING,
   EventingFault,
@@ -44,11 +45,7 @@ function sendSoap({ response }: HttpCall, status: number, version: SoapVersion, 
 
 function readXml({ request, body = Buffer.alloc(0) }: HttpCall): XmlNode {
   try {
-    return parseDocument(
-      new TextDecoder(charsetOf(request.headers["content-type"]) ?? declaredEncoding(body), { fatal: true }).decode(
-        body,
-      ),
-    ).elements[0]!;
+    return parseDocument(decodeText(body, charsetOf(request.headers["content-type"]))).elements[0]!;
   } catch (error) {
     throw new HttpRefusal(400, messageOf(error));
   }

@@ -118,6 +118,14 @@ describe("the csv data format", () => {
     expect((await rejection(send("text"))).message).to.contain("a row or a list of rows");
   });
 
+  it("finds the stated columns in any letter case, and writes no blank row in their place", async () => {
+    const send = await flows.through(
+      '<unmarshal><csv useMaps="true"/></unmarshal><marshal><csv header="sku,qty"/></marshal>',
+    );
+    expect((await send("SKU,Qty\nA1,5\n")).body).to.equal("sku,qty\r\nA1,5\r\n");
+    expect((await rejection(send("Article,Count\nA1,5\n"))).message).to.contain("none of the columns sku, qty");
+  });
+
   it("streams a file with line breaks in its fields, and rejects bad rows with file and line", async () => {
     const rows = Array.from({ length: 12_000 }, (_, index) => `${index},"Größe ${index}\nsecond line"`);
     rows[9000] = "9000,too,many";

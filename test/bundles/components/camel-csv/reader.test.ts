@@ -68,14 +68,48 @@ describe("reading CSV", () => {
     expect(maps("NAME\nSalt", { ignoreHeaderCase: "true" }).rows[0].name).to.equal("Salt");
   });
 
-  it("says so when the delimiter or the header is in doubt", () => {
+  it("refuses a file that two delimiters make a table of", () => {
     expect(() => read("1;2,5\n3;4,5\n")).to.throw('may be separated by "," or by ";"');
-    expect(() => read("a;b\n1;2\n", { delimiter: "," })).to.throw('separated by ";", and the route expects ","');
+    expect(() => read("A-1;Bolt, zinc;4,50\nA-2;Nut, brass;0,20\n")).to.throw('by "," or by ";"');
+    expect(() => read("Smith, Ann\t12 High St, Leeds\nJones, Bob\t4 Mill Ln, York\n")).to.throw('by "," or by tabs');
+    expect(() => maps("Name, Vorname;Betrag\nKranz, Anna;12\n")).to.throw('by "," or by ";"');
+    expect(() => read("title\nHome | Acme\nShop | Acme\n")).to.throw('one column, or be separated by "|"');
+  });
+
+  it("recognises the one delimiter that cuts the header too", () => {
+    expect(maps("id;price\n1;4,50\n2;3,20\n").rows[1]).to.deep.equal({ id: "2", price: "3,20" });
+    expect(maps("id,tags\n1,a;b\n2,c;d\n").rows[1]).to.deep.equal({ id: "2", tags: "c;d" });
+  });
+
+  it("goes by a stated delimiter, and names the other where the rows then do not fit", () => {
+    for (const [delimiter, name, values] of [
+      [";", "Betrag", ["12,50", "7,25"]],
+      [";", "Name, Vorname", ["Smith, Ann", "Jones, Bob"]],
+      [",", "title", ["Home | Acme", "Shop | Acme"]],
+    ]) {
+      const { rows } = maps([name, ...values].join("\r\n"), { delimiter });
+      expect(rows).to.deep.equal(values.map((value) => ({ [name]: value })));
+    }
+    expect(maps("1;2\n3;4\n", { delimiter: ",", header: "a,b" }).bad[0].reason).to.include('separated by ";"');
+  });
+
+  it("never gives a header row as data", () => {
+    const both = [
+      { id: "1", name: "Ann" },
+      { id: "2", name: "Bob" },
+    ];
+    expect(maps('\uFEFFid,name\r\n1,Ann\r\n\uFEFF"ID","Name"\r\n2,Bob\r\n').rows).to.deep.equal(both);
+    const named = { header: "id,name", skipHeaderRecord: "true" };
+    expect(maps("Account;12345\nPeriod;March\n\nid;name\n1;Ann\n2;Bob\n", named).rows).to.deep.equal(both);
+    expect(maps("Bank;Acme\n\nid;name;x\n1;Ann;\n2;Bob;\n").rows.map(({ id }) => id)).to.deep.equal(["1", "2"]);
+    expect(() => maps("id,name\n1,Ann\nname,id\nBob,2\n")).to.throw("columns in another order");
+    expect(() => maps("Account;12345\nPeriod;March\n\nid;name\n1;Ann\n")).to.throw("may be line 1 or line 4");
+    const years = "Sales report,,\n,,\nregion,2025,2026\nNorth,10,12\n";
+    expect(() => read(years, { skipHeaderRecord: "true" })).to.throw("may be line 1 or line 3");
+    const stated = { skipHeaderRecord: "true", header: "region,2025,2026" };
+    expect(read(years, stated).rows).to.deep.equal([["North", "10", "12"]]);
+    expect(() => maps("Customer name\nSmith, Ann\nJones, Bob\n")).to.throw("may be line 1 or line 2");
     expect(() => maps("a,a\n1,2")).to.throw('names "a" twice');
-    expect(read("a,x;y\nb,z;w").rows).to.deep.equal([
-      ["a", "x;y"],
-      ["b", "z;w"],
-    ]);
   });
 
   it("sets each bad row aside with its line, and loads the rows behind it", () => {
