@@ -72,6 +72,28 @@ describe("Synapse endpoints", () => {
     expect(await ask(3)).to.equal("101504 101504 303001");
   });
 
+  it("leaves an endpoint alone for the retryDelay after a time-out that it tolerates", async () => {
+    const marking = "<retriesBeforeSuspension>5</retriesBeforeSuspension><retryDelay>60000</retryDelay>";
+    a.answer = () => new Promise(() => undefined);
+    await deploy(
+      address(
+        a.url,
+        "",
+        `<timeout><duration>30</duration></timeout><markForSuspension>${marking}</markForSuspension>${suspension(1)}`,
+      ),
+    );
+    expect(await ask(2)).to.equal("101504 303001");
+  });
+
+  it("tries each member of nested groups once, and stays with the one that works unless it is dynamic", async () => {
+    const inner = `<endpoint><loadbalance>${address(a.url, "", suspension(0))}</loadbalance></endpoint>`;
+    await deploy(`<endpoint><failover dynamic="false">${inner}${address(b.url)}</failover></endpoint>`);
+    await a.stop();
+    expect(await ask()).to.equal("b");
+    a = await named("a", a.port);
+    expect([await ask(2), b.requests.length]).to.eql(["b b", 3]);
+  });
+
   it("fills in an endpoint template", async () => {
     await deploy(
       `<endpoint template="t" uri="${b.url}"><parameter name="path" value="orders"/></endpoint>`,

@@ -3,11 +3,12 @@ import { LRUCache } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { toText } from "caravanserai/values";
 import { catchesClass } from "../errors/matching.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, repeat } from "../runtime/flow.ts";
 import type { Action, Flow } from "../runtime/step-node.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { Awaitable } from "../spi/site.ts";
-import { classesCaught, partOf, stepKind, type StepPart, type StepSite } from "../spi/step.ts";
+import { classesCaught, namedPredicate, partOf, stepKind, type StepPart, type StepSite } from "../spi/step.ts";
 
 const MAX_STICKY_KEYS = 100_000;
 
@@ -38,6 +39,13 @@ function draw(shares: readonly number[]): number {
   return 0;
 }
 
+function sharesOf(option: string, written: string, delimiter: string, count: number): number[] {
+  const shares = written.split(delimiter).map(Number);
+  const whole = shares.every((share) => Number.isInteger(share) && share >= 0);
+  if (shares.length === count && whole && shares.some(Boolean)) return shares;
+  throw routeInvalid(`${option} must give a whole number for each of the ${count} branches, not "${written}".`);
+}
+
 const weighted = balancer("weighted", {
   options: {
     distributionRatio: text({ doc: "Each branch's share, such as 3,1.", required: true }),
@@ -45,13 +53,7 @@ const weighted = balancer("weighted", {
     roundRobin: flag({ doc: "Takes the branches in turn, not at random." }),
   },
   create(branches, { distributionRatio: ratio, distributionRatioDelimiter: delimiter, roundRobin }) {
-    const shares = ratio.split(ratio.includes(delimiter) ? delimiter : ":").map(Number);
-    const whole = shares.every((share) => Number.isInteger(share) && share >= 0);
-    if (shares.length !== branches.length || !whole || !shares.some(Boolean)) {
-      throw routeInvalid(
-        `distributionRatio must give a whole number for each of the ${branches.length} branches, not "${ratio}".`,
-      );
-    }
+    const shares = sharesOf("distributionRatio", ratio, ratio.includes(delimiter) ? delimiter : ":", branches.length);
     let next = rotation(branches.length);
     let left: number[] = [];
     return (x) => {
@@ -90,38 +92,53 @@ const failover = balancer("failover", {
   options: {
     roundRobin: flag({ doc: "Starts each message at the next branch, and goes round." }),
     sticky: flag({ doc: "Starts each message at the last branch that worked, and goes round." }),
+    turns: text({ doc: "With roundRobin, how many messages in a row start at each branch, such as 3,1." }),
     maximumFailoverAttempts: integer({ doc: "The most further branches to try; -1 for no limit.", default: -1 }),
     inheritErrorHandler: flag({ doc: "Belongs on <loadBalance>." }),
   },
-  holds: ["exception"],
-  create(branches, options, step) {
+  holds: ["exception", "onWhen"],
+  async create(branches, options, step, site) {
     const classes = classesCaught(step);
+    const onWhen = await namedPredicate(site, step, "onWhen");
     const goesRound = options.roundRobin || options.sticky;
     const limit = options.maximumFailoverAttempts < 0 ? Infinity : options.maximumFailoverAttempts;
+    const turns = options.turns ? sharesOf("turns", options.turns, ",", branches.length) : branches.map(() => 1);
     let latest = -1;
+    let turnsLeft = 0;
     let lastGood = 0;
     const firstBranch = (): number => {
       if (options.sticky) return lastGood;
-      latest = options.roundRobin ? (latest + 1) % branches.length : 0;
+      if (!options.roundRobin) return 0;
+      while (turnsLeft === 0) {
+        latest = (latest + 1) % branches.length;
+        turnsLeft = turns[latest]!;
+      }
+      turnsLeft--;
       return latest;
     };
+    const failsOver = (x: RouteExchange): Awaitable<boolean> =>
+      x.exception !== undefined && !x.unit.aborted && catchesClass(classes, x.exception) && (onWhen?.(x) ?? true);
     return (x) => {
       let index = firstBranch();
       let failovers = 0;
+      const conclude = (copy: RouteExchange, goesOn: boolean): Awaitable<boolean> => {
+        if (goesOn) {
+          failovers++;
+          index = (index + 1) % branches.length;
+          latest = index;
+          turnsLeft = Math.max(0, turns[index]! - 1);
+          return andThen(copy.finish(), () => true);
+        }
+        if (copy.exception === undefined) lastGood = index;
+        copy.handOver(x);
+        x.adopt(copy);
+        return false;
+      };
       return repeat(() => {
         const copy = x.copy();
         return andThen(branches[index]!(copy), () => {
-          const hasNext = (goesRound || index + 1 < branches.length) && failovers < limit && !x.unit.aborted;
-          if (copy.exception !== undefined && hasNext && catchesClass(classes, copy.exception)) {
-            failovers++;
-            index = (index + 1) % branches.length;
-            latest = index;
-            return andThen(copy.finish(), () => true);
-          }
-          if (copy.exception === undefined) lastGood = index;
-          copy.handOver(x);
-          x.adopt(copy);
-          return false;
+          const hasNext = (goesRound || index + 1 < branches.length) && failovers < limit;
+          return andThen(hasNext && failsOver(copy), (goesOn) => conclude(copy, goesOn));
         });
       });
     };
@@ -177,7 +194,7 @@ export const loadBalance = stepKind({
   shape: {
     steps: "required",
     exceptions: true,
-    expressions: ["correlationExpression"],
+    expressions: ["correlationExpression", "onWhen"],
     parts: BALANCERS,
     label: ["ref"],
   },

@@ -9,10 +9,11 @@ import { flowStep } from "../flow/entry.ts";
 import { attempt } from "../flow/flow.ts";
 import { compileOptional, step } from "../flow/steps.ts";
 import { BACK_END_STATUS } from "../message/state.ts";
+import { restoreState } from "../message/stored.ts";
 import { attributesOf, childrenOf, invalid, unsupported, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { parametersOf } from "./proxy.ts";
-import { queueUri, restore } from "./stores.ts";
+import { queueUri } from "./stores.ts";
 
 /** Where the failover processor forwards to. */
 const TARGET_STORE = "message.target.store.name";
@@ -141,7 +142,7 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
   };
   const steps = [
     ...(forwards || settings.interval === 0 ? [] : [pace]),
-    step(element, "restore", restore),
+    step(element, "restore", restoreState),
     flowStep(element, written.name, { request: [work], unguarded: forwards }),
   ];
   return {

@@ -1,5 +1,5 @@
 // An endpoint is a step that turns a request into its reply. If it fails or is one-way, the request stays as it was.
-import { javaError, Outage } from "caravanserai/camel-core";
+import { javaError, Outage, type Circuit } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { ACTION, axis2, FAULT, RESPONSE, InternalProperty, TO } from "../message/state.ts";
 
@@ -19,8 +19,16 @@ export interface Delivery {
   readonly bridging: boolean;
   /** A status other than 2xx is a failure, not a reply. */
   readonly needsSuccess: boolean;
-  /** A group has other members to try. */
-  readonly hasAlternative?: boolean;
+  readonly search?: Search;
+}
+
+/** One message's way through the members of a group, and of the groups within it. */
+export interface Search {
+  readonly failures: Error[];
+  /** Members that were passed over because they are suspended. */
+  readonly skipped: Set<Circuit>;
+  /** No other has answered, so those that are suspended only by default get their turn. */
+  lastResort: boolean;
 }
 
 export const DELIVERY = new InternalProperty<Delivery>("Delivery");

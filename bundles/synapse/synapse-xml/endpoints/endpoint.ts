@@ -3,6 +3,7 @@ import type { Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { attempt } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
+import { copyHeaders } from "../message/copying.ts";
 import { attribute, attributesOf, childrenOf, invalid, type Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readAddress, readDefault, readHttp } from "./address.ts";
@@ -80,13 +81,7 @@ function withSettings(element: XmlElement, settings: readonly Step[], sender: St
       return async (x) => {
         const before = x.copy();
         await attempt(run, x);
-        if (x.exception === undefined && !DELIVERY.get(x)?.oneWay) return;
-        x.headers.clear();
-        for (const [name, value] of before.headers) {
-          const source = before.headers.sourceOf(name);
-          if (source === undefined) x.headers.set(name, value);
-          else x.headers.setFrom(source, name, value);
-        }
+        if (x.exception !== undefined || DELIVERY.get(x)?.oneWay) copyHeaders(x, before);
       };
     },
   });

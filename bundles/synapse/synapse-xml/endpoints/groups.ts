@@ -1,9 +1,9 @@
 import { flag, integer } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
-import { isOutage, Outage, type Processor } from "caravanserai/camel-core";
-import type { Exchange, Step } from "caravanserai/routes";
-import { attempt, errorCodeOf } from "../flow/flow.ts";
-import { compile, step } from "../flow/steps.ts";
+import type { Exchange, Settings, Step } from "caravanserai/routes";
+import { isOutage, Outage } from "caravanserai/values";
+import { errorCodeOf } from "../flow/flow.ts";
+import { compile, computed, engineStep, step } from "../flow/steps.ts";
 import { attribute, attributesOf, childrenOf, invalid, unsupported } from "../read/reading.ts";
 import { optionalFlag, optionalText } from "../read/values.ts";
 import { readMember } from "./address.ts";
@@ -12,66 +12,50 @@ import { FINAL } from "./health.ts";
 
 export const WEIGHT = "loadbalance.weight";
 
-/** Gives the first member that answers, or nothing if the message itself has failed. */
-async function firstToAnswer(
-  x: Exchange,
-  members: readonly Processor[],
-  failsOver: boolean,
-): Promise<Processor | undefined> {
-  const delivery = DELIVERY.get(x)!;
-  const failures: unknown[] = [];
-  let candidates = members;
-  // Members that are suspended only by default get their turn when no other is left.
-  for (const hasAlternative of delivery.hasAlternative ? [true] : [true, false]) {
-    const suspended: Processor[] = [];
-    for (const member of candidates) {
-      DELIVERY.set(x, { ...delivery, hasAlternative });
-      await attempt(member, x);
-      const error = x.exception;
-      const code = errorCodeOf(error);
-      if (error === undefined) return member;
-      if (code === undefined || FINAL.has(error as Error) || (!failsOver && code !== ErrorCode.suspended))
-        return undefined;
-      x.exception = undefined;
-      if (code === ErrorCode.suspended) suspended.push(member);
-      else failures.push(error);
-    }
-    candidates = suspended;
-  }
-  const cause = failures.length > 0 ? new AggregateError(failures) : "all are suspended";
-  throw withCode(
-    failures.every(isOutage)
-      ? new Outage("Each endpoint of the group", cause)
-      : new Error("No endpoint of the group has answered.", { cause }),
-    ErrorCode.noneReady,
-  );
+/** Only a failure to deliver has a code. Any other is the message's own, and no other member would do better. */
+function isMembersFailure(error: unknown): boolean {
+  return errorCodeOf(error) !== undefined && !FINAL.has(error as Error);
 }
 
-type Order = { readonly failsOver: boolean; readonly next: "first" | "same" | "following" };
+/** An outage if it is one of every member. It lasts until the first of them may be well again. */
+function noneReady(failures: readonly Error[]): Error {
+  const cause = new AggregateError(failures);
+  const outages = failures.filter(isOutage);
+  if (outages.length < failures.length) return new Error("No endpoint of the group has answered.", { cause });
+  const probe = (): Promise<unknown> => Promise.any(outages.map((outage) => outage.probe!()));
+  return new Outage("Each endpoint of the group", cause, outages.every((outage) => outage.probe) ? probe : undefined, {
+    target: [...new Set(outages.map(({ target }) => target))].sort().join(", "),
+    retryAfterMs: Math.min(...outages.map(({ retryAfterMs }) => retryAfterMs)),
+  });
+}
 
-/** A member with a weight of 3 starts three rounds in a row. */
-function group(
-  element: XmlElement,
-  steps: readonly Step[],
-  { failsOver, next }: Order,
-  weights = steps.map(() => 1),
-): Step {
-  if (steps.length === 0) throw invalid(element, `<${element.name}> needs an <endpoint>.`);
+/** The engine's failover, once round the members. Without `failsOver`, it only passes over those that are suspended. */
+function group(element: XmlElement, members: readonly Step[], order: Settings, failsOver = true): Step {
+  if (members.length === 0) throw invalid(element, `<${element.name}> needs an <endpoint>.`);
+  const goesOn = ({ exception }: Exchange): boolean =>
+    failsOver ? isMembersFailure(exception) : errorCodeOf(exception) === ErrorCode.suspended;
+  const balancer = engineStep(element, "loadBalance", {
+    parts: { failover: { options: { ...order, maximumFailoverAttempts: String(members.length - 1) } } },
+    expressions: { onWhen: computed("the member has failed", goesOn) },
+    steps: members,
+  });
   return step(element, undefined, {
-    steps,
+    steps: [balancer],
     async create(site) {
-      const members: Processor[] = [];
-      for (const member of steps) members.push(await compile(site, member));
-      let start = 0;
-      let turns = 0;
+      const balance = await compile(site, balancer);
       return async (x) => {
-        const ordered = [...members.slice(start), ...members.slice(0, start)];
-        if (next === "following" && ++turns >= weights[start]!) {
-          start = (start + 1) % members.length;
-          turns = 0;
+        const delivery = DELIVERY.get(x)!;
+        const search = delivery.search ?? { failures: [], skipped: new Set(), lastResort: false };
+        DELIVERY.set(x, { ...delivery, search });
+        await balance(x);
+        if (!delivery.search && search.skipped.size > 0 && goesOn(x)) {
+          search.lastResort = true;
+          x.exception = undefined;
+          await balance(x);
         }
-        const answered = await firstToAnswer(x, ordered, failsOver);
-        if (answered && next === "same") start = members.indexOf(answered);
+        if (!goesOn(x)) return;
+        const failures = search.failures.length > 0 ? search.failures : [x.exception as Error];
+        throw withCode(noneReady(failures), ErrorCode.noneReady);
       };
     },
   });
@@ -79,10 +63,7 @@ function group(
 
 export function readFailover(element: XmlElement, read: (member: XmlElement) => Step): Step {
   const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }), buildMessage: optionalFlag });
-  return group(element, childrenOf(element, "endpoint").endpoint.map(read), {
-    failsOver: true,
-    next: dynamic ? "first" : "same",
-  });
+  return group(element, childrenOf(element, "endpoint").endpoint.map(read), { sticky: String(!dynamic) });
 }
 
 function weightOf(endpoint: XmlElement): number {
@@ -105,10 +86,6 @@ export function readLoadBalance(element: XmlElement, read: (member: XmlElement) 
     throw unsupported(element, "There are RoundRobin and WeightedRoundRobin.", `The algorithm ${algorithm}`);
   const { endpoint, member } = childrenOf(element, "endpoint", "member");
   const weights = [...endpoint, ...member].map((each) => (/weighted/i.test(algorithm) ? weightOf(each) : 1));
-  return group(
-    element,
-    [...endpoint.map(read), ...member.map(readMember)],
-    { failsOver: written.failover, next: "following" },
-    weights,
-  );
+  const members = [...endpoint.map(read), ...member.map(readMember)];
+  return group(element, members, { roundRobin: "true", turns: weights.join(",") }, written.failover);
 }

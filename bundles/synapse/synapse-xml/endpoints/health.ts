@@ -1,11 +1,11 @@
 import { choice, decimal, integer, list, type Logger, type Options, type Values } from "caravanserai";
 import { messageOf, readOptions, type XmlElement } from "caravanserai/internal";
-import { Outage, type Processor } from "caravanserai/camel-core";
+import { Circuit, Outage, type CircuitRules, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { errorCodeOf } from "../flow/flow.ts";
 import { single } from "../read/reading.ts";
 import { optionalText, wholeNumber } from "../read/values.ts";
-import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
+import { DELIVERY, ErrorCode, withCode, type Search } from "./delivery.ts";
 
 const DEFAULT_SUSPENSION_MS = 30_000;
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -30,12 +30,11 @@ export interface HealthRules {
   readonly computedTimeout: ((x: Exchange) => number | undefined) | undefined;
   /** Whether the file asks for suspension. Otherwise an endpoint is suspended only while another can take its place. */
   readonly explicit: boolean;
-  readonly suspendingCodes: readonly string[];
-  readonly initialDuration: number;
-  readonly progressionFactor: number;
-  readonly maximumDuration: number;
+  readonly circuit: CircuitRules;
+  /** Failures with these codes suspend it only once there are more than it tolerates. */
   readonly toleratedCodes: readonly string[];
-  readonly tolerated: number;
+  /** Those with which other codes suspend it at once; all, if there are none. */
+  readonly suspendingCodes: readonly string[];
   /** Whether a group may try another member after a failure with this code. */
   readonly retries: (code: string) => boolean;
 }
@@ -65,7 +64,7 @@ export function readHealthRules(children: Partial<HealthElements>): HealthRules 
     errorCodes: list({ doc: "" }),
     initialDuration: number,
     progressionFactor: decimal({ doc: "", default: 1 }),
-    maximumDuration: number,
+    maximumDuration: integer({ doc: "", default: -1 }),
   });
   const marking = settingsOf(children.markForSuspension ?? [], {
     errorCodes: list({ doc: "" }),
@@ -83,15 +82,17 @@ export function readHealthRules(children: Partial<HealthElements>): HealthRules 
     timeout:
       duration || (timeout.responseAction && timeout.responseAction !== "never" ? ACTION_ONLY_TIMEOUT_MS : undefined),
     explicit: written >= 0,
-    suspendingCodes: suspension.errorCodes,
-    initialDuration: written >= 0 ? written : DEFAULT_SUSPENSION_MS,
-    progressionFactor: Math.max(1, suspension.progressionFactor),
-    maximumDuration:
-      suspension.maximumDuration === undefined || suspension.maximumDuration < 0
-        ? Infinity
-        : suspension.maximumDuration,
+    circuit: {
+      tolerated: marking.retriesBeforeSuspension ?? 0,
+      pauseMs: marking.retryDelay ?? 0,
+      open: {
+        firstMs: written >= 0 ? written : DEFAULT_SUSPENSION_MS,
+        multiplier: Math.max(1, suspension.progressionFactor),
+        longestMs: suspension.maximumDuration < 0 ? Infinity : suspension.maximumDuration,
+      },
+    },
     toleratedCodes: marking.errorCodes.length > 0 ? marking.errorCodes : TIMEOUT_CODES,
-    tolerated: marking.retriesBeforeSuspension ?? 0,
+    suspendingCodes: suspension.errorCodes,
     retries: (code) =>
       !retry.disabledErrorCodes.includes(code) &&
       (retry.enabledErrorCodes.length === 0 || retry.enabledErrorCodes.includes(code)),
@@ -104,38 +105,37 @@ export function httpTimeoutOf(rules: HealthRules): number {
 
 /** Keeps messages away from an endpoint for a while after it has failed. */
 export function withSuspension(send: Processor, rules: HealthRules, label: string, log: Logger): Processor {
-  let suspendedUntil = 0;
-  let lastDuration = 0;
-  let strikes = 0;
-  const noteFailure = (error: unknown): void => {
+  const circuit = new Circuit(rules.circuit);
+  const count = (code: string): number => {
+    if (rules.toleratedCodes.includes(code)) return circuit.failed();
+    return rules.suspendingCodes.length === 0 || rules.suspendingCodes.includes(code) ? circuit.trip() : 0;
+  };
+  const failed = (error: Error, search: Search | undefined): never => {
     const code = errorCodeOf(error)?.toString();
-    if (code === undefined || Date.now() < suspendedUntil) return;
-    const marks = rules.toleratedCodes.includes(code);
-    const suspends =
-      rules.suspendingCodes.length === 0 ||
-      rules.suspendingCodes.includes(code) ||
-      (marks && !rules.suspendingCodes.includes("-1"));
-    if (!suspends || (marks && ++strikes <= rules.tolerated)) return;
-    lastDuration = Math.min(rules.maximumDuration, lastDuration * rules.progressionFactor || rules.initialDuration);
-    suspendedUntil = Date.now() + lastDuration;
-    if (rules.explicit && lastDuration > 0)
-      log.warn("The endpoint %s is suspended for %d ms: %s", label, lastDuration, messageOf(error));
-  };
-  const succeeded = (): void => {
-    suspendedUntil = 0;
-    lastDuration = 0;
-    strikes = 0;
-  };
-  const failed = (error: unknown): never => {
-    noteFailure(error);
-    const code = errorCodeOf(error);
-    if (code !== undefined && !rules.retries(String(code))) FINAL.add(error as Error);
+    if (code === undefined) throw error;
+    const ms = count(code);
+    if (rules.explicit && ms > 0) log.warn("The endpoint %s is suspended for %d ms: %s", label, ms, messageOf(error));
+    if (!rules.retries(code)) FINAL.add(error);
+    search?.failures.push(error);
     throw error;
   };
+  const isPassedOver = (search: Search | undefined): boolean => {
+    if (search?.lastResort) return !search.skipped.delete(circuit);
+    if (circuit.openForMs === 0) return false;
+    if (!rules.explicit) search?.skipped.add(circuit);
+    return rules.explicit || search !== undefined;
+  };
   return (x) => {
-    if (suspendedUntil > 0 && Date.now() < suspendedUntil && (rules.explicit || DELIVERY.get(x)?.hasAlternative)) {
-      throw withCode(new Outage(`The endpoint ${label}`, "it is suspended after a failure"), ErrorCode.suspended);
+    const { search } = DELIVERY.get(x)!;
+    if (isPassedOver(search)) {
+      const details = { retryAfterMs: rules.explicit ? circuit.openForMs : 0 };
+      const outage = new Outage(`The endpoint ${label}`, "it is suspended after a failure", undefined, details);
+      if (rules.explicit && !search?.lastResort) search?.failures.push(outage);
+      throw withCode(outage, ErrorCode.suspended);
     }
-    return Promise.resolve(send(x)).then(succeeded, failed);
+    return Promise.resolve(send(x)).then(
+      () => circuit.succeeded(),
+      (error: unknown) => failed(error as Error, search),
+    );
   };
 }

@@ -3,9 +3,9 @@ import type { Processor } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";
 import { directory } from "../directory.ts";
-import { CALL } from "../message/state.ts";
+import { CALL, InternalProperty } from "../message/state.ts";
 import { callerOf } from "./calls.ts";
-import { FLOW, HANDLERS, runBranch, type Flow } from "./flow.ts";
+import { FLOW, flowOf, HANDLERS, runBranch, type FaultHandler, type Flow } from "./flow.ts";
 import { replyOverHttp } from "./http-reply.ts";
 import { compile, compileOptional, step } from "./steps.ts";
 
@@ -17,6 +17,10 @@ export interface FlowSteps {
   /** A failure is left to the source. */
   readonly unguarded?: boolean;
 }
+
+/** Which proxy, resource or task a message has come in by. Unlike its flow, this can be stored. */
+const ENTRY = new InternalProperty<string>("Entry");
+const entries = new Map<string, { readonly out: Processor | undefined; readonly handler: FaultHandler | undefined }>();
 
 function newFlow(x: Exchange, out: Processor | undefined, reply: Flow["reply"]): Flow {
   const mustDeliver = x.unit.redelivers && !reply;
@@ -30,6 +34,26 @@ function newFlow(x: Exchange, out: Processor | undefined, reply: Flow["reply"]):
     accepted: false,
     failure: undefined,
   };
+}
+
+/** Fails if the message was neither answered nor handed on after a fault. */
+function runFlow(x: Exchange, flow: Flow, handler: FaultHandler | undefined, work: Processor): Promise<void> {
+  FLOW.set(x, flow);
+  HANDLERS.set(x, handler);
+  return runBranch(x, work).then(() => {
+    x.exception = undefined;
+    if (flow.failure !== undefined) throw flow.failure;
+  });
+}
+
+/** Runs a stored message in a new flow, with the sequences of its old one. `sender` is its request, if that still waits. */
+export function resumeFlow(x: Exchange, sender: Exchange | undefined, work: Processor): Promise<void> {
+  if (!sender) {
+    const entry = entries.get(ENTRY.get(x) ?? "");
+    return runFlow(x, newFlow(x, entry?.out, undefined), entry?.handler, work);
+  }
+  for (const [name, value] of sender.properties) x.properties.set(name, value);
+  return runFlow(x, { ...flowOf(sender), failure: undefined }, HANDLERS.get(sender), work);
 }
 
 /** A queue's consumer, or a route that calls a proxy, takes its reply from the exchange that it passed in. */
@@ -54,7 +78,7 @@ async function runForSender(
   }
 }
 
-/** The step in which a whole flow runs. It fails if the message was neither answered nor handed on after a fault. */
+/** The step in which a whole flow runs. */
 export function flowStep(element: XmlElement, detail: string | undefined, steps: FlowSteps): Step {
   return step(element, detail, {
     steps: [...steps.request, steps.out, steps.fault],
@@ -66,13 +90,12 @@ export function flowStep(element: XmlElement, detail: string | undefined, steps:
       const handler = steps.unguarded
         ? undefined
         : { run: (await compileOptional(site, steps.fault)) ?? stockFault, outer: undefined };
+      const name = `${site.routeId} ${detail ?? ""}`;
+      entries.set(name, { out, handler });
+      site.scope.own("flow", () => entries.delete(name));
       const run = (x: Exchange, flow: Flow): Promise<void> => {
-        FLOW.set(x, flow);
-        HANDLERS.set(x, handler);
-        return runBranch(x, request).then(() => {
-          x.exception = undefined;
-          if (flow.failure !== undefined) throw flow.failure;
-        });
+        ENTRY.set(x, name);
+        return runFlow(x, flow, handler, request);
       };
       return (x) => (CALL.get(x) ? run(x, newFlow(x, out, replyOverHttp)) : runForSender(x, out, run));
     },

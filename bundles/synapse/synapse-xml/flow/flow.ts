@@ -3,6 +3,7 @@ import { messageOf } from "caravanserai/internal";
 import { isOutage, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { applyMessageType, convert } from "../message/convert.ts";
+import { copyHeaders } from "../message/copying.ts";
 import { formatOf, formatOfBody, isSoap, isXml, type SoapVersion } from "../message/envelope.ts";
 import { axis2, FAULT, isSet, REWRITTEN, InternalProperty } from "../message/state.ts";
 
@@ -104,6 +105,16 @@ export function branchOff(x: Exchange, work: Processor): void {
   const copy = x.copy();
   PENDING_FAILURE.set(x, undefined);
   BRANCHES.get(x)!.push(runBranch(copy, work));
+}
+
+/** Goes on with the message that another branch has come to. */
+export function takeOver(x: Exchange, result: Exchange): void {
+  const branches = BRANCHES.get(x);
+  x.body = result.body;
+  copyHeaders(x, result);
+  x.properties.clear();
+  for (const [name, value] of result.properties) x.properties.set(name, value);
+  BRANCHES.set(x, branches);
 }
 
 /** Sends the message to the caller, unless it has its answer already. */

@@ -8,7 +8,7 @@ import {
   type StepKind,
   type StepSite,
 } from "caravanserai/camel-core";
-import type { Step } from "caravanserai/routes";
+import type { ExchangeFunction, Expression, Step } from "caravanserai/routes";
 
 export interface Work {
   /** The steps inside it, which `create` compiles through its site. */
@@ -36,6 +36,16 @@ export function step(element: XmlElement, detail: string | undefined, what: Work
     steps,
     data: work,
   };
+}
+
+/** One of the engine's own steps, shown under the element's name. */
+export function engineStep(element: XmlElement, kind: string, rest: Omit<Step, "kind">): Step {
+  return { kind, at: element.at, description: element.name, ...rest };
+}
+
+/** `text` stands for it in lists and traces. */
+export function computed(text: string, run: ExchangeFunction): Expression {
+  return { language: "synapse", text, run };
 }
 
 export function block(element: XmlElement, steps: readonly Step[]): Step {

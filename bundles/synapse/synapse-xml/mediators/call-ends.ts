@@ -3,6 +3,7 @@ import { choice } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
+import { copyBody } from "../message/copying.ts";
 import {
   bodyOf,
   detached,
@@ -69,19 +70,6 @@ export function readCallTarget(element: XmlElement | undefined): ((x: Exchange, 
   const name = contentOf(element);
   return (x, before) => {
     x.properties.set(name, payloadOf(x));
-    restoreBody(x, before);
+    copyBody(x, before);
   };
-}
-
-export function restoreBody(x: Exchange, before: Exchange): void {
-  x.body = before.body;
-  const charset = before.properties.get("CamelCharsetName");
-  if (charset === undefined) x.properties.delete("CamelCharsetName");
-  else x.properties.set("CamelCharsetName", charset);
-  for (const name of ["Content-Type", "SOAPAction"]) {
-    const source = before.headers.sourceOf(name);
-    if (!before.headers.has(name)) x.headers.delete(name);
-    else if (source === undefined) x.headers.set(name, before.headers.get(name));
-    else x.headers.setFrom(source, name, before.headers.get(name));
-  }
 }

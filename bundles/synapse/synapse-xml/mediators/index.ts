@@ -2,6 +2,7 @@ import { store } from "../definitions/stores.ts";
 import type { MediatorReader } from "../read/reading.ts";
 import { aggregate } from "./aggregate.ts";
 import { checkingMediators } from "./checking.ts";
+import { choosingMediators } from "./choosing.ts";
 import { classMediator } from "./classes.ts";
 import { databaseMediators } from "./database.ts";
 import { enrich } from "./enrich.ts";
@@ -15,6 +16,7 @@ import { splittingMediators } from "./splitting.ts";
 export const MEDIATORS: ReadonlyMap<string, MediatorReader> = new Map(
   Object.entries({
     ...sequenceMediators,
+    ...choosingMediators,
     ...sendingMediators,
     ...propertyMediators,
     ...checkingMediators,

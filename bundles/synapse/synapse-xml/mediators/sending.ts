@@ -8,6 +8,7 @@ import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
 import { answer, attempt, branchOff, flowOf, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
 import { compile, compileOptional, step } from "../flow/steps.ts";
+import { copyBody } from "../message/copying.ts";
 import {
   bodyOf,
   changeEnvelope,
@@ -19,10 +20,20 @@ import {
   setEnvelope,
 } from "../message/envelope.ts";
 import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
-import { ACTION, BACK_END_STATUS, FAULT, isResponse, isSet, RESPONSE, InternalProperty, TO } from "../message/state.ts";
+import {
+  ACTION,
+  BACK_END_STATUS,
+  CALLED,
+  FAULT,
+  isResponse,
+  isSet,
+  RESPONSE,
+  InternalProperty,
+  TO,
+} from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, single, type MediatorReader, type Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText } from "../read/values.ts";
-import { readCallSource, readCallTarget, restoreBody } from "./call-ends.ts";
+import { readCallSource, readCallTarget } from "./call-ends.ts";
 
 const LOOPED = new InternalProperty<true>("Looped");
 
@@ -99,7 +110,7 @@ function send(element: XmlElement, reading: Reading): Step {
 }
 
 function call(element: XmlElement, reading: Reading): Step {
-  attributesOf(element, {
+  const { blocking } = attributesOf(element, {
     blocking: optionalFlag,
     initAxis2ClientOptions: optionalFlag,
     axis2xml: optionalText,
@@ -118,7 +129,9 @@ function call(element: XmlElement, reading: Reading): Step {
         if (isOneWay(x)) return sendOneWay(deliver, x, false);
         DELIVERY.set(x, { oneWay: false, bridging: false, needsSuccess: false });
         await deliver(x);
-        if (x.exception === undefined) noteRefusal(x);
+        if (x.exception !== undefined) return;
+        noteRefusal(x);
+        if (!blocking) CALLED.set(x, true);
       };
       if (!takeSource && !placeInTarget) return converse;
       return async (x) => {
@@ -126,7 +139,7 @@ function call(element: XmlElement, reading: Reading): Step {
         takeSource?.(x);
         await attempt(converse, x);
         // A fault sequence that stores the message must get all of it.
-        if (x.exception !== undefined || isOneWay(x)) restoreBody(x, before);
+        if (x.exception !== undefined || isOneWay(x)) copyBody(x, before);
         else placeInTarget?.(x, before);
       };
     },

@@ -5,8 +5,8 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
 import { HANDLERS } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
-import { compileExpression, DEFERRED_ARGUMENTS, dynamicPart } from "../message/expressions.ts";
-import { isResponse, TEMPLATE_ARGUMENTS } from "../message/state.ts";
+import { DEFERRED_ARGUMENTS, dynamicPart } from "../message/expressions.ts";
+import { TEMPLATE_ARGUMENTS } from "../message/state.ts";
 import {
   attributesOf,
   childrenOf,
@@ -16,7 +16,7 @@ import {
   type MediatorReader,
   type Reading,
 } from "../read/reading.ts";
-import { optionalFlag, optionalText, requiredText, wholeMatch } from "../read/values.ts";
+import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 
 /** Runs `steps`, and `leave` after them unless they have failed or halted. */
 function around(
@@ -76,92 +76,6 @@ export function namedOrInline(
   if (inline && name !== undefined)
     reading.warn(inline, `<${inline.name}> has no effect: <${parent.name}> names the sequence "${name}".`);
   return name === undefined ? inline && readSequence(inline, reading) : reference("sequence", name, parent, reading);
-}
-
-/** Runs the first branch whose test passes; `subject` is worked out once for all of them. */
-function firstOf<T>(
-  element: XmlElement,
-  detail: string | undefined,
-  subject: (x: Exchange) => T,
-  branches: readonly Branch<T>[],
-): Step {
-  return step(element, detail, {
-    steps: branches.flatMap(({ steps }) => steps),
-    async create(site) {
-      const compiled: { passes: Branch<T>["passes"]; run: (x: Exchange) => unknown }[] = [];
-      for (const { passes, steps } of branches) compiled.push({ passes, run: await compile(site, ...steps) });
-      return (x) => {
-        const value = subject(x);
-        return compiled.find(({ passes }) => passes(value))?.run(x);
-      };
-    },
-  });
-}
-
-interface Branch<T> {
-  readonly passes: (subject: T) => boolean;
-  readonly steps: readonly Step[];
-}
-
-function direction(response: boolean): MediatorReader {
-  return (element, reading) => {
-    attributesOf(element, {});
-    return firstOf(element, undefined, isResponse, [
-      { passes: (is) => is === response, steps: reading.mediators(significantChildren(element)) },
-    ]);
-  };
-}
-
-function readBranch(element: XmlElement, reading: Reading): Step {
-  const { sequence } = attributesOf(element, {
-    sequence: optionalText,
-    ...(element.name === "case" ? { regex: optionalText } : {}),
-  });
-  return sequence === undefined
-    ? block(element, reading.mediators(significantChildren(element)))
-    : reference("sequence", sequence, element, reading);
-}
-
-function filter(element: XmlElement, reading: Reading): Step {
-  const { xpath, source, regex } = attributesOf(element, {
-    xpath: optionalText,
-    source: optionalText,
-    regex: optionalText,
-  });
-  const written = xpath ?? (regex === undefined ? undefined : source);
-  if (written === undefined) throw invalid(element, '<filter> needs "xpath", or "source" and "regex".');
-  const expression = compileExpression(written, element);
-  const pattern = xpath === undefined ? wholeMatch(regex!, element) : undefined;
-  const test = pattern ? (x: Exchange): boolean => pattern.test(String(expression.value(x))) : expression.test;
-  if (!element.children.some(({ name }) => name === "then" || name === "else")) {
-    return firstOf(element, written, test, [
-      { passes: Boolean, steps: reading.mediators(significantChildren(element)) },
-    ]);
-  }
-  const branches = Object.entries(childrenOf(element, "then", "else")).map(([name, children]) => {
-    const child = single(children);
-    return {
-      passes: (passed: boolean) => passed === (name === "then"),
-      steps: child ? [readBranch(child, reading)] : [],
-    };
-  });
-  return firstOf(element, written, test, branches);
-}
-
-function switchOn(element: XmlElement, reading: Reading): Step {
-  const { source } = attributesOf(element, {
-    source: requiredText("The expression whose value the cases are matched with."),
-  });
-  const expression = compileExpression(source, element);
-  const children = childrenOf(element, "case", "default");
-  single(children.default);
-  const branches = [...children.case, ...children.default].map((child) => {
-    const regex = child.attributes.get("regex")?.value;
-    if (child.name === "case" && regex === undefined) throw invalid(child, '<case> needs "regex".');
-    const pattern = regex === undefined ? undefined : wholeMatch(regex, child);
-    return { passes: (value: string) => pattern?.test(value) ?? true, steps: [readBranch(child, reading)] };
-  });
-  return firstOf(element, source, (x) => String(expression.value(x)), branches);
 }
 
 function callTemplate(element: XmlElement, reading: Reading): Step {
@@ -241,9 +155,5 @@ export function templateParameters(template: XmlElement, elements: readonly XmlE
 
 export const sequenceMediators: Record<string, MediatorReader> = {
   sequence: readSequence,
-  in: direction(false),
-  out: direction(true),
-  filter,
-  switch: switchOn,
   "call-template": callTemplate,
 };

@@ -1,15 +1,15 @@
-// iterate and clone make parts, and aggregate joins the replies to them.
+// iterate and clone are the engine's split and multicast.
+import type { Values } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
-import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
+import { isOutage } from "caravanserai/values";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
-import { branchOff, runBranch, PENDING_FAILURE } from "../flow/flow.ts";
-import { compile, step } from "../flow/steps.ts";
-import { formatOf, isSoap, newEnvelope, parseEnvelope, setBody, setEnvelope, versionOf } from "../message/envelope.ts";
-import { compileExpression, Fragment, nodesOf, type SynapseExpression } from "../message/expressions.ts";
-import { ACTION, InternalProperty, TO } from "../message/state.ts";
+import { branchOff, flowOf, PENDING_FAILURE, takeOver } from "../flow/flow.ts";
+import { JOINED, PART, Split } from "../flow/split.ts";
+import { block, compile, computed, engineStep, step } from "../flow/steps.ts";
+import { ACTION, CALLED, InternalProperty, TO } from "../message/state.ts";
 import {
   attribute,
   attributesOf,
@@ -21,27 +21,23 @@ import {
   type Reading,
 } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, wholeNumber } from "../read/values.ts";
-import { changeJson, PLAIN_PATH } from "./enrich.ts";
+import { readParts, type Filler } from "./parts.ts";
 import { sendStep } from "./sending.ts";
 import { namedOrInline } from "./sequences.ts";
 
 const PARTS_AT_ONCE = 32;
 const MAX_ITERATIONS = 100_000;
 
-export interface Split {
-  readonly id: string | undefined;
-  readonly size: number;
-  /** Each runs once every part has ended. */
-  readonly endings: (() => unknown)[];
-}
-
-export interface PartOfSplit {
+interface Splitting {
   readonly split: Split;
-  readonly index: number;
-  readonly outer: PartOfSplit | undefined;
+  readonly whole: Exchange;
+  readonly fillers: readonly Filler[];
+  /** The mediators behind the split. */
+  readonly goOn: Processor;
 }
 
-export const PART = new InternalProperty<PartOfSplit>("Part");
+/** For the steps inside the engine's split or multicast. */
+const SPLITTING = new InternalProperty<Splitting>("Splitting");
 
 const splitAttributes = { id: optionalText, continueParent: optionalFlag, sequential: optionalFlag };
 
@@ -54,10 +50,10 @@ function readTarget(element: XmlElement, reading: Reading): Step {
   });
   const children = childrenOf(element, "sequence", "endpoint");
   const inline = single(children.endpoint);
-  const endpoint =
-    written.endpoint === undefined
-      ? inline && readEndpoint(inline, reading)
-      : reference("endpoint", written.endpoint, element, reading);
+  if (inline) reading.ignore(element, "endpoint", "<target> has an endpoint of its own");
+  const named =
+    inline || written.endpoint === undefined ? undefined : reference("endpoint", written.endpoint, element, reading);
+  const endpoint = inline ? readEndpoint(inline, reading) : named;
   const [own] = children.sequence;
   const isBlank =
     own?.children.length === 0 && !attribute(own, "key") && (endpoint !== undefined || written.sequence !== undefined);
@@ -77,160 +73,128 @@ function readTarget(element: XmlElement, reading: Reading): Step {
     );
   const work = sequence ?? (endpoint && sendStep(element, endpoint));
   if (!work) throw invalid(element, "<target> needs a sequence or an endpoint.");
+  if (written.to === undefined && written.soapAction === undefined) return work;
+  const address = step(element, written.to, (x) => {
+    if (written.to !== undefined) TO.set(x, written.to);
+    if (written.soapAction !== undefined) ACTION.set(x, written.soapAction);
+  });
+  return block(element, [address, work]);
+}
+
+/** As in WSO2's Synapse, a part that has made a `call` goes on with the mediators behind the split. */
+function goOnStep(element: XmlElement): Step {
+  return step(element, "end of part", (x) => {
+    const { goOn } = SPLITTING.get(x)!;
+    return CALLED.get(x) && goOn(x);
+  });
+}
+
+/** A branch of the engine's step. Each part has fault handlers of its own, so the engine sees no failure. */
+function partStep(element: XmlElement, reading: Reading, indexProperty: string): Step {
+  const steps = [readTarget(element, reading), goOnStep(element)];
   return step(element, undefined, {
-    steps: [work],
+    steps,
     async create(site) {
-      const run = await compile(site, work);
-      return (x) => {
-        if (written.to !== undefined) TO.set(x, written.to);
-        if (written.soapAction !== undefined) ACTION.set(x, written.soapAction);
-        return run(x);
+      const run = await compile(site, ...steps);
+      return (branch) => {
+        const { split, whole, fillers } = SPLITTING.get(branch)!;
+        // The source will deliver the whole message again.
+        if (whole.unit.redelivers && isOutage(flowOf(whole).failure)) return undefined;
+        const index = branch.properties.get(indexProperty) as number;
+        return split.run(whole.copy(), index, (part) => {
+          fillers[index]!(part);
+          return run(part);
+        });
       };
     },
   });
 }
 
-async function runParts(
-  x: Exchange,
-  parts: readonly Processor[],
-  id: string | undefined,
-  sequential: boolean,
-): Promise<void> {
-  const split: Split = { id, size: parts.length, endings: [] };
-  const waiting = parts.entries();
-  const work = async (): Promise<void> => {
-    for (const [index, run] of waiting) {
-      if (x.unit.aborted) return;
-      const part = x.copy();
-      PART.set(part, { split, index, outer: PART.get(x) });
-      await runBranch(part, run);
-    }
-  };
-  await Promise.all(Array.from({ length: sequential ? 1 : Math.min(parts.length, PARTS_AT_ONCE) }, work));
-  for (const ending of split.endings) await ending();
-  if (parts.length > 0) PENDING_FAILURE.set(x, undefined);
+function splitStep(element: XmlElement, target: XmlElement, label: string, reading: Reading): Step {
+  return engineStep(element, "split", {
+    expression: computed(label, (x) => [...SPLITTING.get(x)!.fillers.keys()]),
+    steps: [partStep(target, reading, "CamelSplitIndex")],
+  });
 }
 
+/** Runs the engine's step over the parts that `fillersOf` gives, and waits for all that they set in motion. */
 function splitter(
-  partsOf: (x: Exchange) => Processor[],
-  how: { id: string | undefined; continueParent: boolean; sequential: boolean },
-): Processor {
-  return async (x) => {
-    const parts = partsOf(x);
-    if (how.continueParent && !how.sequential) return branchOff(x, (copy) => runParts(copy, parts, how.id, false));
-    await runParts(x, parts, how.id, how.sequential);
-    if (!how.continueParent) x.stop();
-  };
-}
-
-function listPathOf({ jsonPath = "" }: SynapseExpression): string {
-  return jsonPath.replace(/\.?\[\*\]$|\.\*$/, "");
-}
-
-/** With an `attachPath`, each item stands there in what is left of the message without the list. */
-function jsonBodiesOf(
-  x: Exchange,
-  expression: SynapseExpression,
-  attachPath: string | undefined,
-): ((part: Exchange) => void)[] {
-  const items = [expression.select(x) ?? []].flat().map((item) => stringifyJson(item));
-  if (attachPath === undefined || items.length === 0) return items.map((item) => (part) => setBody(part, item, "json"));
-  const rest = x.copy();
-  const listPath = listPathOf(expression);
-  if (PLAIN_PATH.test(listPath) && /\w/.test(listPath))
-    changeJson(rest, listPath, listPath === attachPath ? "replace" : "remove", "");
-  return items.map((item) => (part) => {
-    part.body = rest.body;
-    changeJson(part, attachPath, "replace", new Fragment("json", item));
-  });
-}
-
-function readAttachPath(
   element: XmlElement,
-  written: string | undefined,
-  expression: SynapseExpression,
-  selection: string,
-): SynapseExpression {
-  if (expression.jsonPath === undefined) return compileExpression(written ?? `(${selection})/..`, element);
-  const attachPath = compileExpression(written ?? `json-eval(${listPathOf(expression)})`, element);
-  if (attachPath.jsonPath !== undefined && PLAIN_PATH.test(attachPath.jsonPath)) return attachPath;
-  throw invalid(element, "For JSON, attachPath must be a plain path, such as json-eval($.order.line).");
-}
-
-function bodiesOf(
-  x: Exchange,
-  expression: SynapseExpression,
-  attachPath: SynapseExpression | undefined,
-): ((part: Exchange) => void)[] {
-  if (expression.jsonPath !== undefined) return jsonBodiesOf(x, expression, attachPath?.jsonPath);
-  const wasSoap = isSoap(formatOf(x));
-  const envelope = parseEnvelope(x);
-  const selected = nodesOf(expression.select(x, envelope));
-  const spot = attachPath && nodesOf(attachPath.select(x, envelope))[0];
-  if (attachPath && !spot && selected.length > 0) throw new Error("The attachPath of <iterate> selects nothing.");
-  if (!spot)
-    return selected.map(
-      (node) => (part) => setEnvelope(part, newEnvelope(versionOf(envelope), [node.clone()]), wasSoap),
-    );
-  const items = selected.map((node) => node.clone());
-  for (const node of selected) node.remove();
-  return items.map((item) => (part) => {
-    spot.append(item);
-    setEnvelope(part, envelope, wasSoap);
-    item.remove();
+  { id, continueParent, sequential }: Values<typeof splitAttributes>,
+  fillersOf: (x: Exchange) => Filler[],
+  fanOut: Step,
+  following: () => Step[],
+): Step {
+  const sender = { ...fanOut, options: { concurrency: String(sequential ? 1 : PARTS_AT_ONCE) } };
+  const behind = continueParent ? [] : following();
+  const keepResult = step(element, "end", (x) => {
+    const split = JOINED.get(x);
+    if (!split) return;
+    JOINED.set(x, undefined);
+    split.result = x.copy();
+    PENDING_FAILURE.set(x, undefined);
+  });
+  return step(element, attribute(element, "expression"), {
+    steps: [sender, ...behind, keepResult],
+    async create(site) {
+      const send = await compile(site, sender);
+      const goOn = await compile(site, ...behind, keepResult);
+      const runParts = async (x: Exchange, fillers: readonly Filler[]): Promise<Exchange | undefined> => {
+        const split = new Split(id, fillers.length, PART.get(x));
+        const whole = x.copy();
+        SPLITTING.set(whole, { split, whole, fillers, goOn });
+        await send(whole.copy());
+        await split.end();
+        if (fillers.length > 0) PENDING_FAILURE.set(x, undefined);
+        return split.result;
+      };
+      return async (x) => {
+        const fillers = fillersOf(x);
+        if (continueParent && !sequential) return branchOff(x, (copy) => runParts(copy, fillers));
+        const outer = SPLITTING.get(x);
+        const result = await runParts(x, fillers);
+        if (continueParent) return;
+        if (!result) return x.stop();
+        takeOver(x, result);
+        SPLITTING.set(x, outer);
+      };
+    },
   });
 }
 
-function iterate(element: XmlElement, reading: Reading): Step {
+function iterate(element: XmlElement, reading: Reading, following: () => Step[]): Step {
   const written = attributesOf(element, {
     ...splitAttributes,
     expression: requiredText("Selects the parts."),
     preservePayload: optionalFlag,
     attachPath: optionalText,
   });
-  const expression = compileExpression(written.expression, element);
-  const attachPath = written.preservePayload
-    ? readAttachPath(element, written.attachPath, expression, written.expression)
-    : undefined;
-  const target = readTarget(required(element, "target", childrenOf(element, "target").target), reading);
-  return step(element, written.expression, {
-    steps: [target],
-    async create(site) {
-      const run = await compile(site, target);
-      return splitter(
-        (x) =>
-          bodiesOf(x, expression, attachPath).map((fill) => (part) => {
-            fill(part);
-            return run(part);
-          }),
-        written,
-      );
-    },
-  });
+  if (!written.preservePayload) reading.ignore(element, "attachPath", 'preservePayload is not "true"');
+  const target = required(element, "target", childrenOf(element, "target").target);
+  const fanOut = splitStep(element, target, written.expression, reading);
+  return splitter(element, written, readParts(element, written), fanOut, following);
 }
 
-function repeated(run: Processor, count: number): Processor[] {
+function iterations(count: number): Filler[] {
   if (count > MAX_ITERATIONS) throw new Error(`<clone> makes at most ${MAX_ITERATIONS} iterations, not ${count}.`);
   return Array.from({ length: count }, (_item, index) => (part) => {
     part.properties.set("CLONED_ITERATION_INDEX", index + 1);
-    return run(part);
   });
 }
 
-function clone(element: XmlElement, reading: Reading): Step {
+function clone(element: XmlElement, reading: Reading, following: () => Step[]): Step {
   const written = attributesOf(element, { ...splitAttributes, iterations: optionalText });
-  const countOf = written.iterations === undefined ? undefined : wholeNumber(written.iterations, element);
-  const targets = childrenOf(element, "target").target.map((target) => readTarget(target, reading));
-  if (targets.length === 0) throw invalid(element, "<clone> needs a <target>.");
-  if (countOf && targets.length > 1) reading.warn(element, 'With "iterations", only the first <target> is used.');
-  return step(element, undefined, {
-    steps: targets,
-    async create(site) {
-      const runs: Processor[] = [];
-      for (const target of targets) runs.push(await compile(site, target));
-      return splitter((x) => (countOf ? repeated(runs[0]!, countOf(x)) : runs), written);
-    },
-  });
+  const { target: targets } = childrenOf(element, "target");
+  if (!targets[0]) throw invalid(element, "<clone> needs a <target>.");
+  if (written.iterations === undefined) {
+    const steps = targets.map((target) => partStep(target, reading, "CamelMulticastIndex"));
+    const unchanged = targets.map((): Filler => () => undefined);
+    return splitter(element, written, () => unchanged, engineStep(element, "multicast", { steps }), following);
+  }
+  if (targets.length > 1) reading.warn(element, 'With "iterations", only the first <target> is used.');
+  const countOf = wholeNumber(written.iterations, element);
+  const fanOut = splitStep(element, targets[0], written.iterations, reading);
+  return splitter(element, written, (x) => iterations(countOf(x)), fanOut, following);
 }
 
 export const splittingMediators: Record<string, MediatorReader> = { iterate, clone };

@@ -11,7 +11,7 @@ const LITERALS = new Map<string, unknown>([
 /** What an element stood for in JSON, so that a tree that was changed in one place goes back with the rest as it was. */
 const origins = new WeakMap<XmlNode, { readonly value: unknown; readonly inList: boolean }>();
 
-function isObject(value: unknown): value is Record<string, unknown> {
+export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 

@@ -14,8 +14,8 @@ export class InternalProperty<T> {
   }
 
   set(x: Exchange, value: T | undefined): void {
-    if (value === undefined) x.properties.delete(this.#key);
-    else x.properties.set(this.#key, value);
+    // It is not deleted, since an exchange that takes over the result of its copy would then keep its old value.
+    if (value !== undefined || x.properties.has(this.#key)) x.properties.set(this.#key, value);
   }
 }
 
@@ -23,6 +23,8 @@ export class InternalProperty<T> {
 export const CALL = new InternalProperty<HttpCall>("Call");
 /** The message is on its way back. */
 export const RESPONSE = new InternalProperty<true>("Response");
+/** It is the reply to a `call` that does not block. */
+export const CALLED = new InternalProperty<true>("Called");
 export const FAULT = new InternalProperty<true>("Fault");
 /** A mediator or an endpoint's format has made the body, so a reply is given the caller's form. */
 export const REWRITTEN = new InternalProperty<true>("Rewritten");

@@ -72,7 +72,8 @@ export interface Resource {
   readonly path?: string;
 }
 
-export type MediatorReader = (element: XmlElement, reading: Reading) => Step;
+/** A mediator that calls `following` takes over the mediators behind it, to run them for another message than its own. */
+export type MediatorReader = (element: XmlElement, reading: Reading, following: () => Step[]) => Step;
 
 /** The reading of one bundle's Synapse files: what they define, and what they need from elsewhere. */
 export class Reading {
@@ -87,6 +88,7 @@ export class Reading {
   registryRoot: string | undefined;
   readonly #readers: ReadonlyMap<string, MediatorReader>;
   readonly #borrowed: { kind: Kind; name: string; found: Definition | undefined }[] = [];
+  readonly #stepNames = new Map<string, number>();
   #naming: Naming | undefined;
 
   constructor(ctx: PrepareContext, modules: Modules, readers: ReadonlyMap<string, MediatorReader>) {
@@ -133,17 +135,31 @@ export class Reading {
   }
 
   mediators(elements: readonly XmlElement[]): Step[] {
-    return elements.flatMap(
-      (element) =>
-        this.guard(element, () => {
-          const read = this.#readers.get(element.name);
-          if (read) return read(element, this);
-          const hint =
-            didYouMean(element.name, this.#readers.keys()) ??
-            'Write the step in TypeScript, and call it with <class name="…"/>.';
-          throw unsupported(element, hint, `The mediator <${element.name}>`);
-        }) ?? [],
-    );
+    const left = [...elements];
+    const following = (): Step[] => this.mediators(left.splice(0));
+    const steps: Step[] = [];
+    while (left.length > 0) {
+      const element = left.shift()!;
+      const step = this.guard(element, () => this.#readerOf(element)(element, this, following));
+      if (step) steps.push(step);
+    }
+    return steps;
+  }
+
+  #readerOf(element: XmlElement): MediatorReader {
+    const read = this.#readers.get(element.name);
+    if (read) return read;
+    const hint =
+      didYouMean(element.name, this.#readers.keys()) ??
+      'Write the step in TypeScript, and call it with <class name="…"/>.';
+    throw unsupported(element, hint, `The mediator <${element.name}>`);
+  }
+
+  /** An id for a step that stores state. It stays the same while steps of other names come and go. */
+  stepId(name: string): string {
+    const count = (this.#stepNames.get(name) ?? 0) + 1;
+    this.#stepNames.set(name, count);
+    return count === 1 ? name : `${name} (${count})`;
   }
 
   want(kind: Kind, name: string, { at }: XmlElement): void {

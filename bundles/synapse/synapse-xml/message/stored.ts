@@ -1,0 +1,71 @@
+// A stored message takes its Synapse properties along in one header.
+import type { Exchange } from "caravanserai/routes";
+import { toText } from "caravanserai/values";
+import { isXmlNode, parseDocument } from "caravanserai/xml";
+import { Fragment } from "./expressions.ts";
+import { ACTION, axis2, TO } from "./state.ts";
+
+const STATE = "SynapseState";
+const STATE_VERSION = 1;
+
+type Stored =
+  | string
+  | number
+  | boolean
+  | { readonly element: string }
+  | { readonly kind: Fragment["kind"]; readonly text: string };
+
+interface State {
+  readonly version: number;
+  readonly properties: Record<string, Stored>;
+  readonly axis2: Record<string, Stored>;
+  readonly to?: string;
+  readonly action?: string;
+}
+
+function freeze(values: Iterable<readonly [string, unknown]>): Record<string, Stored> {
+  const storedOf = (value: unknown): Stored => {
+    if (isXmlNode(value)) return { element: value.toString() };
+    if (value instanceof Fragment) return { kind: value.kind, text: value.text };
+    return typeof value === "number" || typeof value === "boolean" ? value : toText(value);
+  };
+  return Object.fromEntries(
+    [...values]
+      .filter(([name, value]) => value !== undefined && !name.startsWith("Camel"))
+      .map(([name, value]) => [name, storedOf(value)]),
+  );
+}
+
+function thaw(values: Record<string, Stored>): [string, unknown][] {
+  const valueOf = (stored: Stored): unknown => {
+    if (typeof stored !== "object") return stored;
+    return "element" in stored ? parseDocument(stored.element).elements[0] : new Fragment(stored.kind, stored.text);
+  };
+  return Object.entries(values)
+    .filter(([name]) => !name.startsWith("Camel"))
+    .map(([name, stored]) => [name, valueOf(stored)]);
+}
+
+export function saveState(x: Exchange): void {
+  const state: State = {
+    version: STATE_VERSION,
+    properties: freeze(x.properties),
+    axis2: freeze(axis2.all(x)),
+    to: TO.get(x),
+    action: ACTION.get(x),
+  };
+  x.headers.set(STATE, JSON.stringify(state));
+}
+
+export function restoreState(x: Exchange): void {
+  const written = x.headers.get(STATE);
+  x.headers.delete(STATE);
+  if (typeof written !== "string") return;
+  const state = JSON.parse(written) as State;
+  if (state.version !== STATE_VERSION)
+    throw new Error(`The message was stored in format ${state.version}, which this release cannot read.`);
+  for (const [name, value] of thaw(state.properties)) x.properties.set(name, value);
+  for (const [name, value] of thaw(state.axis2)) axis2.set(x, name, value);
+  TO.set(x, state.to);
+  ACTION.set(x, state.action);
+}
