@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { expect } from "chai";
 import { filesBelow } from "../../core/bundles/revision.ts";
 import { projectRoot } from "../support/index.ts";
-import { referencePages } from "./pages.ts";
+import { BUILDER_TYPES } from "./builder-types.ts";
+import { generatedFiles } from "./pages.ts";
 
 const textOf = (file) => readFileSync(join(projectRoot, file), "utf8");
 const proseOf = (file) => textOf(file).replaceAll(/^ *```[^]*?^ *```/gm, "");
@@ -16,12 +17,10 @@ const anchorsOf = (file) =>
   );
 
 describe("the manual", () => {
-  it("has current reference pages (npm run docs writes them)", async () => {
-    const stored = readdirSync(join(projectRoot, "docs/reference")).map((name) => [
-      name,
-      textOf(`docs/reference/${name}`),
-    ]);
-    expect(Object.fromEntries(stored)).to.eql(await referencePages());
+  it("has current reference pages and builder types (npm run docs writes them)", async () => {
+    const pages = readdirSync(join(projectRoot, "docs/reference")).map((name) => `docs/reference/${name}`);
+    const stored = [...pages, BUILDER_TYPES].map((path) => [path, textOf(path)]);
+    expect(Object.fromEntries(stored)).to.eql(await generatedFiles());
   });
 
   it("links only to pages and headings that exist, and the README links to every page", () => {

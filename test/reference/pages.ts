@@ -2,6 +2,7 @@
 import { startContainer } from "caravanserai/testing";
 import { BUILT_IN_STEPS } from "../../bundles/engine/camel-core/patterns/index.ts";
 import { describeOptions } from "../../shell/session/help.ts";
+import { BUILDER_TYPES, builderTypes } from "./builder-types.ts";
 
 const code = (text) => `\`${text}\``;
 const cell = (text) =>
@@ -18,11 +19,8 @@ const sortedBy = (items, key) => items.toSorted((left, right) => (key(left) < ke
 
 function optionRows(options, spell = ({ name }) => name) {
   return options.map((option) => {
-    const preset = option.required
-      ? "required"
-      : option.default === undefined || option.default === ""
-        ? ""
-        : code(option.default);
+    const usual = option.default === undefined || option.default === "" ? "" : code(option.default);
+    const preset = option.required ? "required" : usual;
     return [code(spell(option)), option.choices?.join(", ") ?? option.kind, preset, option.doc];
   });
 }
@@ -44,7 +42,8 @@ function commandSection({ name, aliases, summary, role, arguments: given, option
   ];
 }
 
-export async function referencePages() {
+/** By path in the project. */
+export async function generatedFiles() {
   const freePorts = { webconsole: { port: "0" }, ssh: { port: "0" }, synapse: { port: "0" }, health: { port: "0" } };
   const box = await startContainer({
     features: [],
@@ -73,13 +72,14 @@ export async function referencePages() {
     ]);
     const commands = sortedBy(JSON.parse(await box.exec("help --json")), ({ name }) => name);
     return {
-      "commands.md": page(
+      [BUILDER_TYPES]: builderTypes(described("camel.Component")),
+      "docs/reference/commands.md": page(
         "Shell commands",
         "Every command also takes `--help`, `--json`, `--no-format` (tab-separated rows) and `--no-color`.",
         commands.map(commandSection),
       ),
-      "components.md": page("Components", named("camel.Component", "##")),
-      "steps.md": page(
+      "docs/reference/components.md": page("Components", named("camel.Component", "##")),
+      "docs/reference/steps.md": page(
         "Options of steps, languages and data formats",
         "## Steps",
         steps,
@@ -88,7 +88,7 @@ export async function referencePages() {
         "## Data formats",
         named("camel.DataFormat", "###"),
       ),
-      "configuration.md": page(
+      "docs/reference/configuration.md": page(
         "Configuration keys",
         sortedBy(config.descriptions(), ({ pid }) => pid).map(({ pid, factory, summary, options }) => [
           `## etc/${pid}${factory ? "-NAME" : ""}.cfg`,
@@ -96,7 +96,7 @@ export async function referencePages() {
           ...optionTable(options),
         ]),
       ),
-      "features.md": page(
+      "docs/reference/features.md": page(
         "Shipped features",
         table(
           ["Feature", "What it is", "Installed"],

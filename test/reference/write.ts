@@ -1,5 +1,4 @@
-import { join } from "node:path";
 import { projectRoot, writeFiles } from "../support/index.ts";
-import { referencePages } from "./pages.ts";
+import { generatedFiles } from "./pages.ts";
 
-writeFiles(join(projectRoot, "docs/reference"), await referencePages());
+writeFiles(projectRoot, await generatedFiles());

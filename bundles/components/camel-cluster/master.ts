@@ -23,6 +23,7 @@ export const master = component({
   schemes: ["master"],
   summary: "Consumes from an endpoint on one container of the cluster at a time.",
   syntax: "master:lock:endpoint",
+  pathParameters: "namespace:delegateUri",
   options: {},
   // The options are those of the inner endpoint.
   optionsStart: () => -1,

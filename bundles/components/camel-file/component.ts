@@ -10,7 +10,7 @@ import type { Folder } from "./store.ts";
 
 export interface FolderKind<O extends typeof fileOptions> extends Pick<
   Component<O>,
-  "schemes" | "summary" | "syntax" | "options"
+  "schemes" | "summary" | "syntax" | "pathParameters" | "options" | "omitted"
 > {
   /** Checks what is particular to this store. */
   check?(endpoint: Endpoint<O>, site: Site): unknown;
@@ -73,7 +73,10 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     schemes: kind.schemes,
     summary: kind.summary,
     syntax: kind.syntax,
+    pathParameters: kind.pathParameters,
+    keepsBody: true,
     options: kind.options,
+    omitted: kind.omitted,
     async prepare(endpoint, site, role) {
       if (endpoint.path === "") refuseOption(`${endpoint.label} names no folder.`, `Write it as ${kind.syntax}.`);
       if (isTemplate(endpoint.path))

@@ -23,6 +23,7 @@ export function start(ctx: BundleContext): void {
     schemes: ["file"],
     summary: "Reads the files that arrive in a folder, and writes files.",
     syntax: "file:folder",
+    pathParameters: "directoryName",
     options: fileOptions,
     open: ({ path }, site) => localFolder(site.home, path),
   });

@@ -12,6 +12,7 @@ const sftp = folderComponent({
   schemes: ["sftp"],
   summary: "Reads and writes files on an SFTP server, as `file:` does in a folder.",
   syntax: "sftp://user@host:port/folder",
+  pathParameters: "host:port/directoryName",
   options: sftpOptions,
   check: targetOf,
   open(endpoint, site) {

@@ -17,6 +17,7 @@ const http = component({
   schemes: ["http", "https", "http4", "https4"],
   summary: "Calls an HTTP back end. Options that are not listed become the query.",
   syntax: "http://host:port/path",
+  pathParameters: "httpUri",
   options: clientOptions,
   lenient: true,
   prepare: prepareCall,

@@ -58,6 +58,7 @@ export function jettyComponent(defaults: HttpDefaults): Component {
     schemes: ["jetty", "netty-http", "netty4-http", "undertow", "servlet", "platform-http", "restlet"],
     summary: "Serves HTTP requests. In a to, it calls a back end as http: does.",
     syntax: "jetty:http://host:port/path",
+    pathParameters: { jetty: "httpUri", undertow: "httpUri", "platform-http": "path" },
     options,
     lenient: true,
     prepare(endpoint, site, role) {

@@ -57,6 +57,8 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     schemes: ["jms", "activemq", "amq"],
     summary: "Consumes from and sends to queues and topics, on the embedded broker, ActiveMQ or RabbitMQ.",
     syntax: "jms:[queue:|topic:]name",
+    pathParameters: "destinationType:destinationName",
+    keepsBody: true,
     options: OPTIONS,
     lenient: true,
 

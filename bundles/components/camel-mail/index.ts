@@ -31,6 +31,8 @@ const smtp = component({
   schemes: ["smtp", "smtps"],
   summary: "Sends the body as a mail.",
   syntax: "smtp://user@host:port",
+  pathParameters: "host:port",
+  keepsBody: true,
   options: mailOptions,
   prepare(endpoint, site) {
     serverOf(endpoint);

@@ -26,6 +26,7 @@ export function start(ctx: BundleContext, { jms }: Bound<typeof needs>): void {
       schemes: ["mqtt", "paho", "paho-mqtt5"],
       summary: "Subscribes and publishes as a client of an MQTT broker.",
       syntax: "paho:topic",
+      pathParameters: "topic",
       options: OPTIONS,
       prepare({ path, options }, _site, role) {
         serverOf(options);

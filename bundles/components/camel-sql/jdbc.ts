@@ -48,6 +48,7 @@ export const jdbc = component({
   schemes: ["jdbc"],
   summary: "Runs the SQL that is in the body.",
   syntax: "jdbc:dataSource",
+  pathParameters: "dataSourceName",
   options: OPTIONS,
   prepare: ({ path, options }, site) =>
     lookUp(site, options.dataSource ?? path).catch((error: unknown) => {

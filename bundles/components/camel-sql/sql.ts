@@ -16,6 +16,7 @@ export const sql = component({
   schemes: ["sql"],
   summary: "Runs the statement in its URI with bound parameters, or polls a query.",
   syntax: "sql:statement",
+  pathParameters: "query",
   options: OPTIONS,
   optionsStart,
   async prepare(endpoint, site, role) {

@@ -15,6 +15,8 @@ const stream = component({
   schemes: ["stream"],
   summary: "Writes bodies to standard output or a file, and reads lines from standard input or a growing file.",
   syntax: "stream:out, stream:err, stream:in or stream:file",
+  pathParameters: "kind",
+  keepsBody: true,
   options: {
     fileName: text({ doc: "The file of `stream:file`." }),
     encoding: text({ doc: "The charset of what is read. UTF-8 by default." }),

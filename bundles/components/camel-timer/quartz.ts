@@ -24,6 +24,7 @@ export const quartz = component({
   schemes: ["quartz", "quartz2"],
   summary: "Starts an exchange with no body on a cron schedule, or at intervals.",
   syntax: "quartz:group/name",
+  pathParameters: "groupName/triggerName",
   options: {
     cron: text({ doc: "Second, minute, hour, day, month, weekday and an optional year, joined by `+`." }),
     timeZone,
@@ -52,6 +53,7 @@ export const cron = component({
   schemes: ["cron"],
   summary: "Starts an exchange with no body on a cron schedule.",
   syntax: "cron:name",
+  pathParameters: "name",
   options: {
     schedule: text({ required: true, doc: "Unix's five fields, or Quartz's six or seven, joined by `+`." }),
     timeZone,

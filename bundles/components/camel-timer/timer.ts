@@ -15,6 +15,7 @@ export const timer = component({
   schemes: ["timer"],
   summary: "Starts an exchange with no body at intervals.",
   syntax: "timer:name",
+  pathParameters: "timerName",
   options: {
     delay: duration({
       default: "1s",

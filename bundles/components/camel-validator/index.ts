@@ -69,6 +69,8 @@ const jsonValidator = component({
   schemes: ["json-validator"],
   summary: "Fails a message whose JSON does not fit a JSON Schema, and names the fields.",
   syntax: "json-validator:schema.json",
+  pathParameters: "resourceUri",
+  keepsBody: true,
   options,
   prepare: ({ path }, site) => compileJsonSchema(site.resource(path)),
   async produce({ path, options: settings }, site) {
@@ -86,6 +88,8 @@ const xsdValidator = component({
   schemes: ["validator"],
   summary: "Fails a message whose XML does not fit an XML Schema (XSD 1.0), and names the elements.",
   syntax: "validator:schema.xsd",
+  pathParameters: "resourceUri",
+  keepsBody: true,
   options: {
     ...options,
     useSharedSchema: flag({ default: true, doc: "Accepted for Camel's sake; it has no effect." }),

@@ -13,13 +13,14 @@ import {
   type Report,
 } from "./node.ts";
 import { Properties } from "./properties.ts";
+import type { Reading } from "./read/steps.ts";
 import { bundleResource, findResources, missingResource, type Resource } from "./resources.ts";
 
 /** One way of writing route files. */
 export interface Syntax {
   readonly name: string;
   /** Throws a problem that ends the reading of this file, and reports those that do not. */
-  parse(text: string, file: string, report: Report): Node;
+  parse(text: string, file: string, reading: Reading): Node;
 }
 
 /** A top-level element, and the file that it stands in. */
@@ -64,15 +65,16 @@ export function readDefinitions(
   files: ReadonlyMap<string, Syntax>,
   source: BundleSource,
   ctx: PrepareContext,
-  report: Report,
+  reading: Reading,
 ): Definition[] {
+  const { report } = reading;
   const seen = new Set<string>();
 
   const readFile = (origin: Resource, syntax: Syntax): Definition[] => {
     if (seen.has(origin.path)) return [];
     seen.add(origin.path);
     try {
-      const root = syntax.parse(origin.text(), origin.file, report);
+      const root = syntax.parse(origin.text(), origin.file, reading);
       return flatten(root, { ...root, name: "A route file" }, origin, syntax);
     } catch (error) {
       if (!isProblem(error)) throw error;

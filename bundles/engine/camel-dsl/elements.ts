@@ -1,18 +1,6 @@
-import { BUILT_IN_STEPS, type StepShape } from "caravanserai/camel-core";
+import { BUILT_IN_STEPS } from "caravanserai/camel-core";
 
-// The elements of route files, for XML and YAML alike. What a step may hold is in its description.
-
-const SHAPES = new Map(BUILT_IN_STEPS.flatMap(({ names, shape }) => names.map((name) => [name, shape] as const)));
-
-export function shapeOf(kind: string): StepShape | undefined {
-  return SHAPES.get(kind);
-}
-
-export function partNames(shape: StepShape | undefined): string[] {
-  return Object.entries(shape?.parts ?? {}).flatMap(([name, { aliases = [] }]) => [name, ...aliases]);
-}
-
-export const STEP_KINDS: readonly string[] = [...SHAPES.keys()];
+// The elements of route files that are no steps, for XML and YAML alike. What a step may hold is in its description.
 
 /** Every language that Camel has an element for, shipped or not. Any other is written `<language language="NAME">`. */
 export const LANGUAGES: readonly string[] = [
@@ -53,13 +41,10 @@ export const LANGUAGES: readonly string[] = [
   "vtdxml",
 ];
 
-export const HANDLERS: readonly string[] = [
-  "onException",
-  "onCompletion",
-  "intercept",
-  "interceptFrom",
-  "interceptSendToEndpoint",
-];
+/** The clauses that a context may hold for all its routes, such as `onException`. */
+export const HANDLERS: readonly string[] = BUILT_IN_STEPS.filter(({ shape }) => shape?.parent === "route").flatMap(
+  ({ names }) => names,
+);
 
 export const REST_VERBS: readonly string[] = ["get", "post", "put", "delete", "patch", "head", "options", "verb"];
 

@@ -4,5 +4,7 @@ export * from "./elements.ts";
 export type { Node } from "./node.ts";
 export * from "./part.ts";
 export type { Syntax } from "./documents.ts";
+export type { Reading } from "./read/steps.ts";
 export * from "./uri.ts";
+export * from "./vocabulary.ts";
 export { nearest } from "./read/expressions.ts";

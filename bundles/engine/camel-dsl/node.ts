@@ -29,12 +29,8 @@ export function invalid(at: Place, message: string, hint?: string): Problem {
 }
 
 export function unknownElement(node: Node, parent: Node, allowed: readonly string[]): Problem {
-  const choices =
-    allowed.length === 0
-      ? "It holds no elements."
-      : allowed.length <= 12
-        ? `It may hold: ${allowed.join(", ")}.`
-        : undefined;
+  const listed = allowed.length <= 12 ? `It may hold: ${allowed.join(", ")}.` : undefined;
+  const choices = allowed.length === 0 ? "It holds no elements." : listed;
   return new Problem("ELEMENT_UNKNOWN", {
     at: node.at,
     message: `"${parent.name}" has no element "${node.name}".`,

@@ -1,7 +1,7 @@
 import type { BundleSource, Part, PrepareContext, PreparedPart, Problem } from "caravanserai";
 import { formatPlace } from "caravanserai/internal";
 import { prepareContexts } from "caravanserai/camel-core";
-import { mergeShares } from "caravanserai/routes";
+import { mergeShares, type ContextDefinition } from "caravanserai/routes";
 import { readBeans } from "./beans/definitions.ts";
 import { BeanFactory } from "./beans/factory.ts";
 import type { BeanFile, Value } from "./beans/model.ts";
@@ -10,8 +10,11 @@ import { takeShares } from "./beans/shares.ts";
 import { Wiring } from "./beans/wiring.ts";
 import { readDefinitions, type Syntax } from "./documents.ts";
 import { childrenNamed } from "./node.ts";
+import type { Properties } from "./properties.ts";
 import { PropertySources } from "./property-sources.ts";
 import { readContexts } from "./read/contexts.ts";
+import type { Reading } from "./read/steps.ts";
+import { Vocabulary } from "./vocabulary.ts";
 
 /** A bundle's XML and YAML files share their beans and their context, though each syntax has its own deployer. */
 const filesBySource = new WeakMap<BundleSource, Map<string, Syntax>>();
@@ -39,14 +42,24 @@ export function routeFilesPart(source: BundleSource, paths: readonly string[], s
   };
 }
 
-async function prepareFiles(
+interface RouteFiles {
+  readonly contexts: ContextDefinition[];
+  readonly properties: Properties;
+  /** Every bean that the files declare. */
+  readonly written: BeanFile;
+  /** Those among them that are to be made. */
+  readonly beans: BeanFile;
+}
+
+async function readFiles(
   files: ReadonlyMap<string, Syntax>,
   source: BundleSource,
   modules: Modules,
   ctx: PrepareContext,
-): Promise<PreparedPart> {
-  const report = onceEach(ctx);
-  const definitions = readDefinitions(files, source, ctx, report);
+  reading: Reading,
+): Promise<RouteFiles> {
+  const { report } = reading;
+  const definitions = readDefinitions(files, source, ctx, reading);
   const nodes = definitions.map(({ node }) => node);
   const sources = new PropertySources(definitions, source, ctx, report);
   const { properties } = sources;
@@ -56,7 +69,7 @@ async function prepareFiles(
   const contexts = await readContexts({
     nodes,
     properties,
-    report,
+    ...reading,
     common: mergeShares(shares),
     builders: (node) => modules.routes(node, classOf, report),
   });
@@ -64,7 +77,26 @@ async function prepareFiles(
   // A route builder's bean only points at its module.
   for (const builder of nodes.flatMap((node) => childrenNamed(node, "routeBuilder")))
     remaining.delete(builder.attributes.ref ?? "");
-  const beans: BeanFile = { ...written, named: remaining };
+  return { contexts, properties, written, beans: { ...written, named: remaining } };
+}
+
+async function prepareFiles(
+  files: ReadonlyMap<string, Syntax>,
+  source: BundleSource,
+  modules: Modules,
+  ctx: PrepareContext,
+): Promise<PreparedPart> {
+  const vocabulary = new Vocabulary(ctx);
+  let read: RouteFiles;
+  let problems: Problem[];
+  do {
+    problems = [];
+    read = await readFiles(files, source, modules, ctx, { vocabulary, report: (problem) => problems.push(problem) });
+  } while (await vocabulary.installMissed());
+  const report = onceEach(ctx);
+  for (const problem of problems) report(problem);
+  const { contexts, beans, written, properties } = read;
+  const classOf = (id: string): string | undefined => classOfValue(written.named.get(id), written);
   const wiring = new Wiring(modules, ctx, report);
   await wiring.wire(beans);
   const schemeOf = (id: string): string | undefined => {
@@ -76,18 +108,13 @@ async function prepareFiles(
     fill: properties.fill,
     property: properties.get,
     beans: new Map(
-      [...remaining.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }]),
+      [...beans.named.keys(), ...beans.imports.map(({ id }) => id)].map((id) => [id, { scheme: schemeOf(id) }]),
     ),
     requireClass: (className, at) => wiring.bind(className, at).then(() => undefined),
     exportOf(name) {
       const value = written.named.get(name);
-      const binding = wiring.bindings.get(
-        value === undefined
-          ? name
-          : value.kind === "bean" && !value.bean.factoryMethod
-            ? (value.bean.className ?? "")
-            : "",
-      );
+      const ownClass = value?.kind === "bean" && !value.bean.factoryMethod ? value.bean.className : undefined;
+      const binding = wiring.bindings.get(value === undefined ? name : (ownClass ?? ""));
       return binding?.kind === "export" ? binding.value : undefined;
     },
     needs: wiring.needs,

@@ -1,14 +1,15 @@
 import { Problem, type Place } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
+import type { StepShape } from "caravanserai/camel-core";
 import {
   HANDLERS,
   LANGUAGES,
   nearest,
-  partNames,
+  partNamed,
   REST_VERBS,
-  shapeOf,
-  STEP_KINDS,
   type Node,
+  type Reading,
+  type Vocabulary,
 } from "caravanserai/camel-dsl";
 import { camelCase, endpointUri } from "./endpoints.ts";
 import type { Entry, Item, Table } from "./parse.ts";
@@ -37,8 +38,6 @@ const SHORTHANDS = new Map([
   ["method", "ref"],
   ["tokenize", "token"],
 ]);
-/** The elements that hold a named expression. */
-const WRAPPERS = STEP_KINDS.flatMap((kind) => shapeOf(kind)!.expressions ?? []);
 /** What `parameters` are called in XML, where they are not options of an endpoint. */
 const PARAMETER_ELEMENTS = new Map([
   ["routeTemplate", "templateParameter"],
@@ -55,16 +54,16 @@ function itemsOf(item: Item): readonly Item[] {
 }
 
 /** Brings YAML into the form of the XML that means the same. */
-export function toElements(documents: readonly Item[], file: string, report: Report): Node {
+export function toElements(documents: readonly Item[], file: string, reading: Reading): Node {
   if (documents.length === 0)
-    report(
+    reading.report(
       new Problem("NO_EFFECT", {
         at: { file, line: 1, column: 1 },
         severity: "warning",
         message: "The file is empty.",
       }),
     );
-  const reader = new Reader(report);
+  const reader = new Reader(reading);
   return node(
     "routes",
     { file, line: 1, column: 1 },
@@ -74,8 +73,10 @@ export function toElements(documents: readonly Item[], file: string, report: Rep
 
 class Reader {
   readonly #report: Report;
+  readonly #vocabulary: Vocabulary;
 
-  constructor(report: Report) {
+  constructor({ report, vocabulary }: Reading) {
+    this.#vocabulary = vocabulary;
     this.#report = report;
   }
 
@@ -118,7 +119,7 @@ class Reader {
   #element(name: string, value: Item, at: Place): Node {
     if (value.kind === "list") return node(name, at, { children: this.#steps(value) });
     if (value.kind === "table") return this.#table(name, value, at);
-    const shorthand = value.text === "" ? undefined : (shapeOf(name)?.shorthand ?? SHORTHANDS.get(name));
+    const shorthand = value.text === "" ? undefined : (this.#vocabulary.shape(name)?.shorthand ?? SHORTHANDS.get(name));
     return node(name, at, shorthand === undefined ? { text: value.text } : { attributes: { [shorthand]: value.text } });
   }
 
@@ -128,7 +129,7 @@ class Reader {
     const steps: Node[] = [];
     let text = "";
     let parameters: Map<string, string> | undefined;
-    const mistyped = mistypedLanguage(name, table);
+    const mistyped = mistypedLanguage(this.#vocabulary.shape(name), table);
     for (const entry of table.entries) {
       const key = camelCase(entry.key);
       const { value } = entry;
@@ -137,11 +138,11 @@ class Reader {
       else if (key === "expression" && value.kind === "scalar" && LANGUAGES.includes(name)) text = value.text;
       else if (key === "expression" && value.kind === "table")
         children.push(...this.#table("when", value, entry.at).children);
-      else if (value.kind === "scalar" && entry !== mistyped && !isElement(name, key, value.text))
+      else if (value.kind === "scalar" && entry !== mistyped && !isElement(this.#vocabulary, name, key, value.text))
         attributes[key] = value.text;
       else children.push(...this.#children(name, { ...entry, key }));
     }
-    if (parameters) attributes.uri = endpointUri(attributes.uri ?? "", parameters);
+    if (parameters) attributes.uri = endpointUri(attributes.uri ?? "", parameters, this.#vocabulary);
     const made = node(name, at, { attributes, text, children: [...children, ...steps] });
     return name === "route" || name === "routeTemplate" ? liftSteps(made) : made;
   }
@@ -211,9 +212,9 @@ function beanValue({ key, value, at }: Entry, label: string): Node {
 }
 
 /** Where an expression is missing, a key that is close to a language's name is a slip in that, and no unknown option. */
-function mistypedLanguage(parent: string, { entries }: Table): Entry | undefined {
+function mistypedLanguage(shape: StepShape | undefined, { entries }: Table): Entry | undefined {
   if (
-    shapeOf(parent)?.expression !== "required" ||
+    shape?.expression !== "required" ||
     entries.some(({ key }) => key === "expression" || LANGUAGES.includes(camelCase(key)))
   )
     return undefined;
@@ -221,8 +222,8 @@ function mistypedLanguage(parent: string, { entries }: Table): Entry | undefined
 }
 
 /** Whether a key with a plain value is an element in XML, and not an attribute. */
-function isElement(parent: string, key: string, text: string): boolean {
-  const shape = shapeOf(parent);
+function isElement(vocabulary: Vocabulary, parent: string, key: string, text: string): boolean {
+  const shape = vocabulary.shape(parent);
   if (
     key === "exception" ||
     key === "from" ||
@@ -231,12 +232,12 @@ function isElement(parent: string, key: string, text: string): boolean {
   )
     return key !== "id";
   if (shape?.dataFormat) return key === "custom" || (text === "" && key !== "description");
-  if (partNames(shape).includes(key)) return true;
+  if (partNamed(shape, key)) return true;
   if (shape?.expressions?.includes(key))
     return !key.startsWith("completion") || key.endsWith("Expression") || key.endsWith("Predicate");
   const takesExpression = shape
     ? shape.expression !== undefined && !(parent === "process" && key === "ref")
-    : WRAPPERS.includes(parent);
+    : vocabulary.wrapsExpression(parent);
   return takesExpression && LANGUAGES.includes(key);
 }
 

@@ -1,37 +1,17 @@
-import { withParameters } from "caravanserai/camel-dsl";
-
-// Graphical editors write "uri: timer" and give the path among the parameters, by these names.
-const PATHS: Readonly<Record<string, string>> = {
-  "direct seda vm direct-vm mock ref cron": "name",
-  timer: "timerName",
-  quartz: "groupName/triggerName",
-  file: "directoryName",
-  log: "loggerName",
-  bean: "beanName",
-  stream: "kind",
-  "jms activemq": "destinationType:destinationName",
-  sql: "query",
-  jdbc: "dataSourceName",
-  "http https jetty undertow": "httpUri",
-  "platform-http": "path",
-  rest: "method:path:uriTemplate",
-  "validator json-validator xslt": "resourceUri",
-  sftp: "host:port/directoryName",
-  "smtp smtps": "host:port",
-};
+import { withParameters, type Vocabulary } from "caravanserai/camel-dsl";
 
 export function camelCase(key: string): string {
   return key.replaceAll(/-([a-z])/g, (_whole, letter: string) => letter.toUpperCase());
 }
 
-/** One URI from a `uri` and its `parameters`. */
-export function endpointUri(uri: string, written: ReadonlyMap<string, string>): string {
+/** One URI from a `uri` and its `parameters`. Graphical editors write "uri: timer", and give the path among the parameters. */
+export function endpointUri(uri: string, written: ReadonlyMap<string, string>, vocabulary: Vocabulary): string {
   // An HTTP client's parameters may be the query, whose names are the server's.
   const parameters = /^(https?4?|\{\{)/.test(uri)
     ? written
     : new Map([...written].map(([name, value]) => [camelCase(name), value]));
   const scheme = /^([\w-]+):?$/.exec(uri)?.[1];
-  const syntax = Object.entries(PATHS).find(([schemes]) => schemes.split(" ").includes(scheme ?? ""))?.[1];
+  const syntax = scheme && vocabulary.pathParameters(scheme);
   if (syntax === undefined) return withParameters(uri, [...parameters]);
   const segments = [...syntax.matchAll(/(\W?)(\w+)/g)].filter(([, , name]) => parameters.has(name!));
   const path = segments

@@ -18,7 +18,7 @@ export function start(ctx: BundleContext): void {
       const library = await import("yaml");
       return routeFilesPart(source, paths, {
         name: "yaml",
-        parse: (text, file, report) => toElements(parseYaml(library, text, file, report), file, report),
+        parse: (text, file, reading) => toElements(parseYaml(library, text, file, reading.report), file, reading),
       });
     },
   });

@@ -70,12 +70,8 @@ export function parseYaml(yaml: typeof Yaml, text: string, file: string, report:
   if (error?.code === "RESOURCE_EXHAUSTION")
     throw malformed(placeAt(error.pos[0]), `The YAML is nested more than ${MAX_DEPTH} levels deep.`);
   if (error) {
-    const hint =
-      error.code === "TAB_AS_INDENT"
-        ? "Indent with spaces."
-        : /IMPLICIT|UNEXPECTED_TOKEN/.test(error.code)
-          ? QUOTING
-          : undefined;
+    const quoting = /IMPLICIT|UNEXPECTED_TOKEN/.test(error.code) ? QUOTING : undefined;
+    const hint = error.code === "TAB_AS_INDENT" ? "Indent with spaces." : quoting;
     throw malformed(placeAt(error.pos[0]), `The YAML is not well-formed: ${error.message}.`, hint);
   }
   let count = 0;

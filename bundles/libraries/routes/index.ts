@@ -19,4 +19,5 @@ export type { Computed, Condition, Source, TokenizeOptions, Typed } from "./buil
 export type * from "./builder/options.ts";
 export * from "./builder/rest.ts";
 export * from "./builder/starts.ts";
-export type { Block, Steps } from "./builder/steps.ts";
+export type { Block } from "./builder/body-types.ts";
+export type { Steps } from "./builder/steps.ts";

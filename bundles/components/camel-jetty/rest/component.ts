@@ -32,6 +32,7 @@ export function restComponent(defaults: HttpDefaults): Component {
     schemes: ["rest"],
     summary: "Serves one operation of a REST service, at the address in etc/http.cfg. The REST DSL is built on it.",
     syntax: "rest:method:path",
+    pathParameters: "method:path:uriTemplate",
     options,
     restRoutes: (context) => restRoutes(context, defaults),
     async prepare(endpoint, site) {

@@ -104,6 +104,7 @@ export class RouteSite implements CompilerSite {
     return {
       contextId: this.contextId,
       property: (key) => this.property(key),
+      predicate: (source, outer) => compilePredicate(source, { ...this.#simpleHost, outer }),
       laterBean: (reference) => {
         const getter = this.build.later(this.bean(reference));
         return () => getter()();

@@ -42,6 +42,8 @@ export const direct = component({
   schemes: ["direct", "direct-vm"],
   summary: "Calls another route and waits for it, in this bundle or another.",
   syntax: "direct:name",
+  pathParameters: "name",
+  keepsPattern: true,
   options: {
     block: flag({ doc: "Waits for a consumer that is not there.", default: true }),
     timeout: duration({ doc: "How long to wait for it.", default: "30s" }),

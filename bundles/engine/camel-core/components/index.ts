@@ -19,6 +19,8 @@ const bean = component({
   schemes: ["bean", "class"],
   summary: "Calls a method of a bean or a service. What it returns becomes the body.",
   syntax: "bean:name",
+  pathParameters: "beanName",
+  keepsPattern: true,
   options: {
     method: text({ doc: "The method, with or without parameters; needed if the bean has several." }),
     scope: text({ doc: "One instance serves all messages.", aliases: ["cache"] }),
@@ -34,6 +36,7 @@ const ref = component({
   schemes: ["ref"],
   summary: "Stands for the context's endpoint of that id.",
   syntax: "ref:id",
+  pathParameters: "name",
   options: {},
 });
 

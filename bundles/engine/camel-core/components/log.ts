@@ -101,6 +101,9 @@ export const log = component({
   schemes: ["log"],
   summary: "Writes each message, or the throughput, to the log.",
   syntax: "log:loggerName",
+  pathParameters: "loggerName",
+  keepsBody: true,
+  keepsPattern: true,
   options: OPTIONS,
   produce({ path, options }, site) {
     const logger = site.ctx.logger(path || site.routeId);

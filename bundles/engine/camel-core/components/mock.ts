@@ -9,6 +9,9 @@ export const mock = component({
   schemes: ["mock"],
   summary: "Keeps what it receives, for tests to look at.",
   syntax: "mock:name",
+  pathParameters: "name",
+  keepsBody: true,
+  keepsPattern: true,
   options: {},
   lenient: true,
   produce({ path }, site) {

@@ -89,6 +89,8 @@ export const seda = component({
   schemes: ["seda", "vm"],
   summary: "A queue in memory. The source of a waiting message stays unsettled until the message is done.",
   syntax: "seda:name",
+  pathParameters: "name",
+  keepsBody: true,
   options: OPTIONS,
   prepare(endpoint, outer, role) {
     const site = outer as RouteSite;

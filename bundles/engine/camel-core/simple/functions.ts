@@ -9,7 +9,6 @@ import { converterFor, isNothing, typesOf, javaError } from "caravanserai/values
 import { CALLS } from "./calls.ts";
 import { dateFunction, fileFunction } from "./file-and-date.ts";
 import { compileArgument, exchangeView, navigate } from "./navigation.ts";
-import { compilePredicate } from "./predicate.ts";
 import { invalid, splitArguments, unquote, type Nested, type Read, type SimpleHost } from "./syntax.ts";
 
 type Lookup = (x: RouteExchange, name: string) => unknown;
@@ -131,9 +130,9 @@ function beanCall([written = ""]: readonly string[], nested: Nested, host: Simpl
 function choose([written = ""]: readonly string[], nested: Nested, host: SimpleHost): Read {
   const [condition, yes, no] = splitArguments(written);
   if (no === undefined) throw invalid("iif() takes a predicate and two values.");
-  const test = compilePredicate(
+  const test = host.predicate(
     condition!.replaceAll(/\uE000\d+\uE001/g, (mark) => `\${${mark}}`),
-    { ...host, outer: nested },
+    nested,
   );
   const whenTrue = compileArgument(yes!, nested);
   const whenFalse = compileArgument(no, nested);

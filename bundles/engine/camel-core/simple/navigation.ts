@@ -21,16 +21,18 @@ const SEGMENT =
 /** What JavaScript gives every object is no part of a message. */
 const HIDDEN = /^(?:constructor|prototype|__.*)$/;
 
+/** A number, a boolean or null. */
+export function literalValue(written: string): unknown {
+  if (WHOLE_NUMBER.test(written)) return wholeNumber(written);
+  return written.includes(".") ? double(Number(written)) : JSON.parse(written);
+}
+
 /** An argument of a call: quoted text, a number, a boolean, null or a nested function. */
 export function compileArgument(written: string, nested: Nested): Read {
   const inner = nested.value(written);
   if (inner) return inner;
   if (!/^(?:-?\d+(?:\.\d+)?|true|false|null)$/.test(written)) return nested.text(unquote(written));
-  const value: unknown = WHOLE_NUMBER.test(written)
-    ? wholeNumber(written)
-    : written.includes(".")
-      ? double(Number(written))
-      : JSON.parse(written);
+  const value = literalValue(written);
   return () => value;
 }
 
@@ -78,7 +80,8 @@ function indexHop(readKey: Read<string>): Hop {
       );
     if (!Array.isArray(target)) return fieldOf(target!, key, x);
     const fromEnd = /^last(?:\s*-\s*(\d+))?$/.exec(key);
-    const index = fromEnd ? target.length - 1 - Number(fromEnd[1] ?? 0) : WHOLE_NUMBER.test(key) ? Number(key) : -1;
+    const fromStart = WHOLE_NUMBER.test(key) ? Number(key) : -1;
+    const index = fromEnd ? target.length - 1 - Number(fromEnd[1] ?? 0) : fromStart;
     if (nullSafe || (index >= 0 && index < target.length)) return target[index] as unknown;
     throw javaError("IndexOutOfBoundsException", `[${key}] is not in a list of ${target.length}.`);
   };
@@ -98,7 +101,8 @@ function memberHop(readSpellings: Read<ReturnType<typeof spellingsOf>>, paramete
   return (source, x) => {
     const { name, names, field } = readSpellings(x);
     const isContent = isLazyBody(source) || (source instanceof Uint8Array && name !== "length");
-    const target = isContent ? toText(source) : source instanceof RouteExchange ? exchangeView(source) : source;
+    const viewed = source instanceof RouteExchange ? exchangeView(source) : source;
+    const target = isContent ? toText(source) : viewed;
     const values = parameters?.map((parameter) => parameter(x)) ?? [];
     const isRecord = typeof target === "object" && !Array.isArray(target);
     const own = isRecord && !parameters ? fieldOf(target!, name, x) : undefined;

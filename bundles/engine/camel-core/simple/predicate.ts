@@ -4,11 +4,9 @@ import {
   equals,
   readable,
   converterFor,
-  double,
   isNothing,
   typesOf,
   WHOLE_NUMBER,
-  wholeNumber,
   classesOf,
   simpleName,
   itemsOf,
@@ -16,6 +14,7 @@ import {
   isTrue,
   toText,
 } from "caravanserai/values";
+import { literalValue } from "./navigation.ts";
 import { invalid, type Read, type SimpleHost } from "./syntax.ts";
 import { joinParts, matchAt, readFunction, readParts } from "./template.ts";
 
@@ -109,7 +108,7 @@ const OPERATORS = new Map<string, Operator>([
   ]),
 ]);
 
-const LITERAL = /(?:-?(?:\d*(\.\d+)|\d+)|true|false|null)(?=\s|$)/y;
+const LITERAL = /(?:-?(?:\d*\.\d+|\d+)|true|false|null)(?=\s|$)/y;
 const WORD = /\s+((?:not |starts |ends )?\S+)\s*/y;
 const LOGICAL = /\s+(&&|\|\||and|or)\s+/y;
 
@@ -150,12 +149,10 @@ class PredicateParser {
       this.#position = found[1];
       return { read: found[0] };
     }
-    const [written, fraction] =
+    const [written] =
       this.#take(LITERAL) ??
       this.#refuse("a value", "Put text in quotes and functions in ${…}. Simple has no parentheses.");
-    return fixed(
-      fraction ? double(Number(written)) : WHOLE_NUMBER.test(written) ? wholeNumber(written) : JSON.parse(written),
-    );
+    return fixed(literalValue(written));
   }
 
   #comparison(): Read<boolean> {

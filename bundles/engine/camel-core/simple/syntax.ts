@@ -10,6 +10,8 @@ export interface SimpleHost {
   /** For a predicate inside a function, that function's nested ones. */
   readonly outer?: Nested;
   property(key: string): string | undefined;
+  /** Compiles a predicate that stands inside a function. */
+  predicate(source: string, outer: Nested): Read<boolean>;
   /** The function is ready once the route is compiled. */
   laterBean(reference: string): () => unknown;
   laterCall(bean: string, method: string | undefined): Read;
@@ -29,7 +31,8 @@ export function splitArguments(text: string): string[] {
   const items = [""];
   let depth = 0;
   for (const [token] of text.matchAll(/'[^']*'|"[^"]*"|[^]/g)) {
-    if (token.length === 1) depth += "({[".includes(token) ? 1 : ")}]".includes(token) ? -1 : 0;
+    if (/^[({[]$/.test(token)) depth++;
+    if (/^[)}\]]$/.test(token)) depth--;
     if (token === "," && depth === 0) items.push("");
     else items[items.length - 1] += token;
   }

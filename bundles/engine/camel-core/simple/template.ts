@@ -79,7 +79,8 @@ export function joinParts(parts: readonly Part[]): Read<string> {
     let text = "";
     for (const part of parts) {
       const value = typeof part === "string" ? part : part(x);
-      text += typeof value === "string" ? value : value === x.body ? x.text() : toText(value);
+      if (typeof value === "string") text += value;
+      else text += value === x.body ? x.text() : toText(value);
     }
     return text;
   };

@@ -49,6 +49,8 @@ export interface Inlet extends RunningSite {
    * unit of work has ended: before that, unless a step has taken a hold. A drain waits for it, and for a promise that it returns.
    */
   run(x: Exchange, settle?: (outcome: Outcome) => unknown, message?: MessageIdentity): Promise<void> | undefined;
+  /** Takes an exchange through the route within the unit of work that it has already, as `direct:` and `seda:` do. Never throws. */
+  enter(x: Exchange): Promise<void> | undefined;
   /** Shows in `bundle:diag` that the source itself cannot be reached, until it is cleared with `undefined`. */
   outage(reason: string | undefined): void;
   /** For a component that stands before another. Each call of the result makes that one's consumer; a message that `admits` refuses is given back. */
@@ -80,6 +82,12 @@ export interface Component<O extends Options = Options> {
   readonly summary: string;
   /** Such as `file:folder`. */
   readonly syntax?: string;
+  /** Camel's names for the parts of the path, such as `host:port/directoryName`. YAML may give them among the `parameters`. */
+  readonly pathParameters?: string | Readonly<Record<string, string>>;
+  /** Sending to it leaves the body as it is, so the builder keeps the body's type. */
+  readonly keepsBody?: boolean;
+  /** It runs within the container, so the builder's `to` does not make the call one-way. */
+  readonly keepsPattern?: boolean;
   /** A `consumer.` prefix is dropped and `RAW(…)` is unwrapped before they are read. */
   readonly options: O;
   /** Camel's other options, which get a warning or are refused. */

@@ -1,7 +1,6 @@
 // Spring converts a value to the type that the class declares. TypeScript's types are gone at run time, so they are read from its text.
-import { decimal, flag, Problem } from "caravanserai";
+import { decimal, flag, Problem, type Place } from "caravanserai";
 import { didYouMean, messageOf } from "caravanserai/internal";
-import type { Value } from "./model.ts";
 
 const CONVERSIONS = { number: decimal({ doc: "" }), boolean: flag({ doc: "" }) };
 const JAVA_NUMBER = /(^|\.)(int|integer|long|short|byte|double|float)$/i;
@@ -9,16 +8,22 @@ const JAVA_NUMBER = /(^|\.)(int|integer|long|short|byte|double|float)$/i;
 const TYPE = String.raw`[!?]?\s*:\s*(\w+)(?:\s*\|\s*(?:undefined|null))*\s*(?=[=;,)}\n]|$)`;
 const INITIAL_VALUE = String.raw`\s*=\s*(?:(-?\d[\d_.]*)|(true|false)|["'\x60].*)\s*(?=[;,)}\n]|$)`;
 
+export interface TextValue {
+  readonly kind: "text";
+  readonly text: string;
+  /** A Java type. */
+  readonly type?: string;
+  readonly at: Place;
+}
+
+function scriptType(javaType: string): string | undefined {
+  if (JAVA_NUMBER.test(javaType)) return "number";
+  return /boolean$/i.test(javaType) ? "boolean" : undefined;
+}
+
 /** Text becomes a number or a boolean when its own `type` says so, or else the `wanted` one. */
-export function convert(value: Extract<Value, { kind: "text" }>, wanted: string | undefined): unknown {
-  const type =
-    value.type === undefined
-      ? wanted
-      : JAVA_NUMBER.test(value.type)
-        ? "number"
-        : /boolean$/i.test(value.type)
-          ? "boolean"
-          : undefined;
+export function convert(value: TextValue, wanted: string | undefined): unknown {
+  const type = value.type === undefined ? wanted : scriptType(value.type);
   if (type !== "number" && type !== "boolean") return value.text;
   try {
     return CONVERSIONS[type].parse(value.text);
@@ -40,9 +45,11 @@ export function propertyHint(name: string, members: readonly string[]): string |
 }
 
 function typesIn(text: string, before: string): string[] {
-  return [...text.matchAll(new RegExp(`${before}(?:${TYPE}|${INITIAL_VALUE})`, "g"))].map(
-    ([, type, digits, truth]) => type ?? (digits ? "number" : truth ? "boolean" : "string"),
-  );
+  return [...text.matchAll(new RegExp(`${before}(?:${TYPE}|${INITIAL_VALUE})`, "g"))].map(([, type, digits, truth]) => {
+    if (type) return type;
+    if (digits) return "number";
+    return truth ? "boolean" : "string";
+  });
 }
 
 /** What the text of a class says of its members. Where it says two things or nothing, no type is given. */

@@ -130,12 +130,7 @@ export class BeanFactory implements Beans {
           this.#services,
         );
       }
-      const origin =
-        bean.factoryBean === undefined
-          ? binding!.kind === "export"
-            ? binding!.value
-            : this.#services[binding!.need]
-          : await this.#named(bean.factoryBean);
+      const origin = bean.factoryBean === undefined ? this.#originOf(binding!) : await this.#named(bean.factoryBean);
       const made =
         bean.factoryMethod === undefined
           ? construct(origin, given, bean)
@@ -162,9 +157,16 @@ export class BeanFactory implements Beans {
     }
   }
 
+  #originOf(binding: Exclude<Binding, { kind: "library" }>): unknown {
+    return binding.kind === "export" ? binding.value : this.#services[binding.need];
+  }
+
   async #assign(target: Target, name: string, value: Value, bean: BeanDefinition, declared?: string): Promise<unknown> {
     const [, outer, inner] = /^([^.]+)\.(.+)$/.exec(name) ?? [];
-    if (outer !== undefined) return this.#assign((target[outer] ??= {}) as Target, inner!, value, bean);
+    if (outer !== undefined) {
+      target[outer] ??= {};
+      return this.#assign(target[outer] as Target, inner!, value, bean);
+    }
     const setter = target[setterOf(name)];
     const made = await this.#value(value, target[name], declared);
     if (typeof setter === "function") return setter.call(target, made) as unknown;
@@ -176,7 +178,8 @@ export class BeanFactory implements Beans {
         message: `${bean.className} has no property "${name}".`,
         hint,
       });
-    return (target[name] = made);
+    target[name] = made;
+    return made;
   }
 
   async #tellListeners({ service, filter, listeners, at }: ServiceImport): Promise<void> {

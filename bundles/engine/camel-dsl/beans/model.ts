@@ -1,9 +1,9 @@
 import type { BundleContext, Place } from "caravanserai";
-import type { Declarations } from "./declarations.ts";
+import type { Declarations, TextValue } from "./declarations.ts";
 
 /** What a property or an argument is given, with placeholders filled. */
 export type Value =
-  | { readonly kind: "text"; readonly text: string; readonly type?: string; readonly at: Place }
+  | TextValue
   | { readonly kind: "data"; readonly data: unknown }
   | { readonly kind: "ref"; readonly id: string; readonly at: Place }
   | { readonly kind: "bean"; readonly bean: BeanDefinition }

@@ -29,12 +29,12 @@ import { withParameters } from "../uri.ts";
 import { readDataFormat } from "./expressions.ts";
 import { readRest, readRestConfiguration } from "./rest.ts";
 import { errorHandlerReference, readErrorHandler } from "./routes.ts";
-import { readStep } from "./steps.ts";
+import { readStep, type Reading } from "./steps.ts";
 import { expandTemplate, readConfiguredRoute } from "./templates.ts";
 
 export type Share = Partial<ContextDefinition>;
 
-export interface ContextSources {
+export interface ContextSources extends Reading {
   /** The top-level elements of all the bundle's route files. */
   readonly nodes: readonly Node[];
   readonly properties: Properties;
@@ -42,7 +42,6 @@ export interface ContextSources {
   readonly common: Share;
   /** The routes written in TypeScript that a `package` or `routeBuilder` names. */
   readonly builders: (node: Node) => Promise<Share[]>;
-  readonly report: Report;
 }
 
 // They steer Spring's life cycle, not the routes.
@@ -116,20 +115,21 @@ function findFragment(reference: Node, fragments: readonly Node[], report: Repor
   return found;
 }
 
-async function readMembers(nodes: readonly Node[], { properties, builders, report }: ContextSources): Promise<Share[]> {
+async function readMembers(nodes: readonly Node[], sources: ContextSources): Promise<Share[]> {
+  const { properties, builders, report } = sources;
   const templates = nodes.filter(({ name }) => name === "routeTemplate");
   const configurations = nodes.filter(({ name }) => name === "routeConfiguration");
   const routes = (made: readonly Node[]): Share => ({
-    routes: made.map((route) => readConfiguredRoute(route, configurations, report)),
+    routes: made.map((route) => readConfiguredRoute(route, configurations, sources)),
   });
   const shares: Share[] = [];
   for (const node of nodes) {
     if (node.name === "route") shares.push(routes([node]));
     else if (node.name === "templatedRoute") shares.push(routes(expandTemplate(node, templates, report)));
-    else if (node.name === "rest") shares.push({ rests: [readRest(node, report)] });
+    else if (node.name === "rest") shares.push({ rests: [readRest(node, sources)] });
     else if (node.name === "restConfiguration")
       shares.push({ restConfiguration: readRestConfiguration(properties.expandAttributes(node, report), report) });
-    else if (HANDLERS.includes(node.name)) shares.push({ handlers: [readStep(node, report)] });
+    else if (HANDLERS.includes(node.name)) shares.push({ handlers: [readStep(node, sources)] });
     else if (NAMED.includes(node.name)) shares.push(readNamed(node, properties, report));
     else if (["package", "packageScan", "routeBuilder"].includes(node.name)) shares.push(...(await builders(node)));
   }

@@ -11,7 +11,7 @@ import {
   type Node,
   type Report,
 } from "../node.ts";
-import { readStep } from "./steps.ts";
+import { readStep, type Reading } from "./steps.ts";
 
 const SECURITY = ["security", "securityDefinitions", "securityRequirements"];
 
@@ -20,7 +20,8 @@ function warnOfSecurity(node: Node, report: Report): void {
     report(noEffect(at, `"${name}"`, "as in Camel it only documents the API, and checks no caller"));
 }
 
-export function readRest(node: Node, report: Report): RestDefinition {
+export function readRest(node: Node, reading: Reading): RestDefinition {
+  const { report } = reading;
   warnOfSecurity(node, report);
   const verbs = allowChildren(node, [...REST_VERBS, ...SECURITY], report).filter(({ name }) =>
     REST_VERBS.includes(name),
@@ -29,11 +30,12 @@ export function readRest(node: Node, report: Report): RestDefinition {
     id: node.attributes.id,
     options: optionsOf(node),
     at: node.at,
-    verbs: verbs.map((verb) => readVerb(verb, report)),
+    verbs: verbs.map((verb) => readVerb(verb, reading)),
   };
 }
 
-function readVerb(node: Node, report: Report): RestVerbDefinition {
+function readVerb(node: Node, reading: Reading): RestVerbDefinition {
+  const { report } = reading;
   warnOfSecurity(node, report);
   const children = allowChildren(node, ["to", "toD", "route", "param", "responseMessage", "security"], report);
   const inline = childrenNamed(node, "route")[0];
@@ -48,7 +50,7 @@ function readVerb(node: Node, report: Report): RestVerbDefinition {
     options: { ...(inline && optionsOf(inline)), ...optionsOf(node, "method") },
     at: node.at,
     params: childrenNamed(node, "param").map((param) => readParam(param, report)),
-    steps: steps.filter(({ name }) => name !== "description").map((step) => readStep(step, report)),
+    steps: steps.filter(({ name }) => name !== "description").map((step) => readStep(step, reading)),
   };
 }
 

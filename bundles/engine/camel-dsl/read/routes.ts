@@ -17,7 +17,7 @@ import {
   type Report,
 } from "../node.ts";
 import { nearest } from "./expressions.ts";
-import { readStep } from "./steps.ts";
+import { readStep, type Reading } from "./steps.ts";
 
 const ROUTE_ELEMENTS = ["from", "errorHandler", "description", "routeProperty", "inputType", "outputType"];
 // A transaction is the route's unit of work, so a handler has no manager of its own.
@@ -28,7 +28,8 @@ const TRANSACTION_SETTINGS = [
   "rollbackLoggingLevel",
 ];
 
-export function readRoute(node: Node, report: Report): RouteDefinition {
+export function readRoute(node: Node, reading: Reading): RouteDefinition {
+  const { report } = reading;
   refuseText(node, report);
   const children = node.children.map((child) => {
     const meant =
@@ -55,7 +56,7 @@ export function readRoute(node: Node, report: Report): RouteDefinition {
     from,
     steps: [
       ...children.flatMap(receivingSteps),
-      ...children.filter(({ name }) => !ROUTE_ELEMENTS.includes(name)).map((child) => readStep(child, report)),
+      ...children.filter(({ name }) => !ROUTE_ELEMENTS.includes(name)).map((child) => readStep(child, reading)),
     ],
     errorHandler: handler && !reference ? readErrorHandler(handler, report) : undefined,
   };

@@ -13,7 +13,7 @@ import {
   type Report,
 } from "../node.ts";
 import { readErrorHandler, readRoute } from "./routes.ts";
-import { readStep } from "./steps.ts";
+import { readStep, type Reading } from "./steps.ts";
 
 function substitute(node: Node, fill: (text: string) => string): Node {
   const attributes = Object.fromEntries(Object.entries(node.attributes).map(([name, value]) => [name, fill(value)]));
@@ -73,8 +73,9 @@ export function expandTemplate(use: Node, templates: readonly Node[], report: Re
 }
 
 /** A route with the handlers of the configurations that it names, or else of those that have no id. */
-export function readConfiguredRoute(node: Node, configurations: readonly Node[], report: Report): RouteDefinition {
-  const route = readRoute(node, report);
+export function readConfiguredRoute(node: Node, configurations: readonly Node[], reading: Reading): RouteDefinition {
+  const { report } = reading;
+  const route = readRoute(node, reading);
   const named = splitList(node.attributes.routeConfigurationId).flatMap((pattern) => {
     const matches = configurations.filter(({ attributes: { id } }) =>
       pattern.endsWith("*") ? id?.startsWith(pattern.slice(0, -1)) : id === pattern,
@@ -98,7 +99,7 @@ export function readConfiguredRoute(node: Node, configurations: readonly Node[],
     errorHandler: route.errorHandler ?? (handler && readErrorHandler(handler, report)),
     steps: [
       ...route.steps.filter(({ kind }) => HANDLERS.includes(kind)),
-      ...shared.filter(({ name }) => name !== "errorHandler").map((step) => readStep(step, report)),
+      ...shared.filter(({ name }) => name !== "errorHandler").map((step) => readStep(step, reading)),
       ...route.steps.filter(({ kind }) => !HANDLERS.includes(kind)),
     ],
   };

@@ -1,16 +1,20 @@
-import type { AggregateFunction, ExchangeFunction } from "../exchange.ts";
-import type { Computed, Condition } from "./expressions.ts";
+import type { ExchangeFunction } from "../exchange.ts";
+import type { Settings } from "../model.ts";
+import type { DescribedOptions } from "./described.ts";
+import type { Computed, Condition, Source } from "./expressions.ts";
+import type { Count, Duration } from "./values.ts";
 
-/** Milliseconds, or text such as `"5s"` or a `{{placeholder}}`. */
-export type Duration = number | string;
-/** A number, or a `{{placeholder}}`. */
-export type Count = number | `${string}{{${string}}}${string}`;
+export type { Count, Duration, Strategy } from "./values.ts";
+
+/** The options of a step or one of its parts, without those that the builder sets itself. */
+export type StepOptions<Name extends keyof DescribedOptions, Taken extends string = never> = Omit<
+  DescribedOptions[Name],
+  Taken
+>;
+
 export type LogLevel = "TRACE" | "DEBUG" | "INFO" | "WARN" | "ERROR" | "OFF";
 /** A class of errors, or a Java class name such as `"IOException"`. */
 export type ErrorClass = string | (abstract new (...values: never[]) => Error);
-
-/** A function, an object with an `aggregate` method, or the name of a service or `#class:`. */
-export type Strategy = AggregateFunction | { aggregate: AggregateFunction } | string;
 
 /** The part of the Standard Schema interface that zod, valibot and arktype share. */
 export interface Schema<Output = unknown> {
@@ -27,47 +31,35 @@ export interface RouteOptions {
   readonly startupOrder?: number;
 }
 
-export interface FanOutOptions {
-  readonly aggregationStrategy?: Strategy;
-  readonly parallelProcessing?: boolean;
-  /** How many branches may run at once. */
-  readonly concurrency?: number;
-  readonly stopOnException?: boolean;
-  readonly streaming?: boolean;
-  readonly timeout?: Duration;
+/** What a step of any kind may hold. Its description says which of these it takes. */
+export interface StepDetails<Body> {
+  readonly options?: Settings;
+  readonly expression?: Source<unknown, Body>;
+  readonly expressions?: Readonly<Record<string, Source<unknown, Body>>>;
+  readonly parts?: Readonly<Record<string, Settings>>;
+  readonly exceptions?: readonly ErrorClass[];
 }
 
-export interface RecipientOptions extends FanOutOptions {
-  readonly delimiter?: string;
-  readonly ignoreInvalidEndpoints?: boolean;
-}
+export type FanOutOptions = StepOptions<"multicast">;
+export type SplitOptions = StepOptions<"split">;
+export type RecipientOptions = StepOptions<"recipientList">;
+export type SlipOptions = StepOptions<"routingSlip">;
+export type IdempotentOptions = StepOptions<"idempotentConsumer">;
 
-export interface SlipOptions {
-  readonly uriDelimiter?: string;
-  readonly ignoreInvalidEndpoints?: boolean;
-}
-
-export interface AggregateOptions<Body> {
-  /** By default the result is the list of the bodies. */
-  readonly aggregationStrategy?: Strategy;
+/** Without a strategy, the result is the list of the bodies. */
+export interface AggregateOptions<Body> extends StepOptions<"aggregate", "completionSize" | "completionTimeout"> {
   readonly completionSize?: Count | Computed<number, Body>;
   readonly completionTimeout?: Duration | Computed<number, Body>;
-  readonly completionInterval?: Duration;
   readonly completionPredicate?: Condition<unknown>;
-  readonly completionFromBatchConsumer?: boolean;
-  readonly eagerCheckCompletion?: boolean;
-  readonly discardOnCompletionTimeout?: boolean;
-  readonly ignoreInvalidCorrelationKeys?: boolean;
-  readonly closeCorrelationKeyOnCompletion?: Count;
-  readonly aggregationRepository?: string | object;
 }
 
-export interface IdempotentOptions {
-  /** By default the keys are kept in the journal. */
-  readonly idempotentRepository?: string | object;
-  readonly skipDuplicate?: boolean;
-  readonly eager?: boolean;
-  readonly removeOnFailure?: boolean;
+export interface ThrottleOptions<Body> extends StepOptions<
+  "throttle",
+  "timePeriodMillis" | "maximumRequestsPerPeriod"
+> {
+  readonly period?: Duration;
+  /** Messages with different values have limits of their own. */
+  readonly per?: Computed<unknown, Body>;
 }
 
 export type Balancer<Body> =
@@ -77,33 +69,13 @@ export type Balancer<Body> =
   | "failover"
   | { readonly weighted: readonly number[]; readonly roundRobin?: boolean }
   | { readonly sticky: Computed<unknown, Body> }
-  | {
-      readonly failover: readonly ErrorClass[];
-      readonly maximumFailoverAttempts?: Count;
-      readonly roundRobin?: boolean;
-      readonly sticky?: boolean;
-    };
+  | ({ readonly failover: readonly ErrorClass[] } & StepOptions<"failover">);
 
 export type Resequencing =
-  | {
-      readonly mode?: "batch";
-      readonly batchSize?: Count;
-      readonly batchTimeout?: Duration;
-      readonly allowDuplicates?: boolean;
-      readonly reverse?: boolean;
-    }
-  | { readonly mode: "stream"; readonly capacity?: Count; readonly timeout?: Duration; readonly rejectOld?: boolean };
+  | ({ readonly mode?: "batch" } & StepOptions<"batchConfig">)
+  | ({ readonly mode: "stream" } & StepOptions<"streamConfig">);
 
-export interface RedeliveryPolicy {
-  readonly maximumRedeliveries?: Count;
-  readonly redeliveryDelay?: Duration;
-  readonly useExponentialBackOff?: boolean;
-  readonly backOffMultiplier?: number;
-  readonly maximumRedeliveryDelay?: Duration;
-  readonly useCollisionAvoidance?: boolean;
-  readonly delayPattern?: string;
-  readonly retryAttemptedLogLevel?: LogLevel;
-}
+export type RedeliveryPolicy = StepOptions<"redeliveryPolicy">;
 
 export interface ErrorHandlerOptions extends RedeliveryPolicy {
   readonly useOriginalMessage?: boolean;
@@ -120,10 +92,7 @@ export interface ExceptionOptions extends ErrorHandlerOptions {
   readonly retryWhile?: Condition<unknown>;
 }
 
-export interface CompletionOptions {
-  readonly onCompleteOnly?: boolean;
-  readonly onFailureOnly?: boolean;
-  readonly useOriginalMessage?: boolean;
+export interface CompletionOptions extends StepOptions<"onCompletion"> {
   readonly onWhen?: Condition<unknown>;
 }
 

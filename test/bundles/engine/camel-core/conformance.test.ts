@@ -25,8 +25,13 @@ const outcome = (promise) =>
 describe("Camel's Simple cases", () => {
   const shared = sharedContainer();
   const zone = process.env.TZ;
-  before(() => (process.env.TZ = "UTC"));
-  after(() => (zone === undefined ? delete process.env.TZ : (process.env.TZ = zone)));
+  before(() => {
+    process.env.TZ = "UTC";
+  });
+  after(() => {
+    if (zone === undefined) delete process.env.TZ;
+    else process.env.TZ = zone;
+  });
 
   for (const { id, kind, text, body, headers, properties, quirk, ...result } of readCases("simple")) {
     it(`${id}: ${text}`, async () => {
@@ -37,13 +42,8 @@ describe("Camel's Simple cases", () => {
       const actual = await outcome(
         shared.box.deploy("case.xml", xml).then(() => shared.box.request("direct:in", { body, headers, properties })),
       );
-      expect(actual).to.deep.equal(
-        quirk
-          ? { body: asText(RIGHT_ANSWERS.get(text)) }
-          : result.error
-            ? { error: true }
-            : { body: asText(result.expect) },
-      );
+      const camels = result.error ? { error: true } : { body: asText(result.expect) };
+      expect(actual).to.deep.equal(quirk ? { body: asText(RIGHT_ANSWERS.get(text)) } : camels);
     });
   }
 });

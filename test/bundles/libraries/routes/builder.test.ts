@@ -199,7 +199,7 @@ describe("the route builder's types", () => {
       extends: join(projectRoot, "tsconfig.json"),
       compilerOptions: { typeRoots: [join(projectRoot, "node_modules/@types")] },
       include: [],
-      files: [join(projectRoot, "test/bundles/routes/builder.types.ts")],
+      files: [join(projectRoot, "test/bundles/libraries/routes/builder.types.ts")],
     };
     const folder = temporaryFolder({ "tsconfig.json": JSON.stringify(settings) });
     const { stdout, status } = spawnSync(join(projectRoot, "node_modules/.bin/tsc"), ["-p", folder], {
