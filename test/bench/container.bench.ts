@@ -98,7 +98,10 @@ async function bootTime(count) {
   const times = [];
   for (let round = 0; round < 4; round++) {
     let box;
-    times.push(await timed(async () => (box = await startContainer({ home }))));
+    const start = async () => {
+ box = await startContainer({ home });
+};
+ times.push(await timed(start));
     const active = box.container.bundles.list().filter(({ id, state }) => id > 0 && state === "Active").length;
     if (active !== count) throw new Error(`Only ${active} of ${count} bundles are active.`);
     await box.stop();

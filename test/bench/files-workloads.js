@@ -73,7 +73,9 @@ const workloads = {
           Papa.parse(createReadStream(file, "utf8"), {
             header: true,
             skipEmptyLines: true,
-            chunk: ({ data }) => (count += data.length),
+            chunk: ({ data }) => {
+count += data.length;
+},
             complete: () => resolve(count),
           });
         }),

@@ -116,8 +116,14 @@ export function measure(pair, inFlight, ms) {
       sent += count;
       if (received === sent && (!pair.confirms || confirmed === sent)) resolve((received * 1000) / elapsed);
     };
-    pair.confirmed = (count) => pump((confirmed += count));
-    pair.received = (count) => pump((received += count));
+    pair.confirmed = (count) => {
+confirmed += count;
+pump();
+};
+    pair.received = (count) => {
+received += count;
+pump();
+};
     for (const socket of pair.sockets)
       socket.once("close", () => reject(new Error("The broker closed the connection")));
     pump();

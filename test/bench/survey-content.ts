@@ -88,7 +88,9 @@ function readRows(xml) {
   parser.on("text", (piece) => {
     text = piece;
   });
-  parser.on("closetag", ({ name }) => name.startsWith("row") || (rows.at(-1)[name] = text));
+  parser.on("closetag", ({ name }) => {
+if (!name.startsWith("row")) rows.at(-1)[name] = text;
+});
   parser.write(xml).close();
   return rows;
 }
@@ -133,7 +135,9 @@ function validators() {
       input: JSON_ORDER,
       ...through(`json-validator:file:${folder}/order.json`),
       peer: "Ajv",
-      byHand: (x) => fits(JSON.parse(x.body)) || (x.body = null),
+      byHand: (x) => {
+if (!fits(JSON.parse(x.body))) x.body = null;
+},
     },
     {
       name: "validator:",

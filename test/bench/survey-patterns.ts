@@ -67,7 +67,8 @@ function idempotent(name, options, remember) {
     (x) => {
       const keys = x.body
         .map((item) => `${x.headers.get("serial")}-${item}`)
-        .filter((fresh) => !seen.has(fresh) && seen.add(fresh));
+        .filter((fresh) => !seen.has(fresh));
+ for (const fresh of keys) seen.add(fresh);
       keys.forEach(sink);
       return remember?.(keys.join("\n"));
     },

@@ -74,7 +74,8 @@ async function* throughRoutes(box, workload) {
       return () => {
         const arrived = sunk && arrivals(sunk(size));
         const request = { body: renew ? renew(body, sent[index]) : body, headers };
-        headers.serial = sent[index] += size;
+        sent[index] += size;
+ headers.serial = sent[index];
         const reply = box.request(uri, request);
         return arrived ? reply.then((value) => arrived.then(() => value)) : reply;
       };

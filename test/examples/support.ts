@@ -24,7 +24,10 @@ export const blocksOf = (page) =>
 /** Gives `run`, which starts a copy of an example with its README's command. What is still running is ended after each test. */
 export function useExamples() {
   const running = [];
-  afterEach(() => Promise.all(running.splice(0).map(({ child, finished }) => (child.kill("SIGTERM"), finished))));
+  afterEach(() => {
+ for (const { child } of running) child.kill("SIGTERM");
+ return Promise.all(running.splice(0).map(({ finished }) => finished));
+});
 
   return function run(folder, { words = [], env } = {}) {
     const readme = readFileSync(join(folder, "README.md"), "utf8");

@@ -23,7 +23,10 @@ describe("redeploys", () => {
       }
       // The first may be held by the listener that it opened.
       await until(
-        () => (collect(), revisions.slice(1, -1).every((each) => !each.deref())),
+        () => {
+collect();
+return revisions.slice(1, -1).every((each) => !each.deref());
+},
         "the earlier revisions to be collected",
       );
     } finally {

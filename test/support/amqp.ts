@@ -22,7 +22,8 @@ export async function amqpClient(url, options) {
     /** Takes what the queue holds, as texts. */
     async drain(queue) {
       const texts = [];
-      for (let message; (message = await channel.get(queue, { noAck: true }));) texts.push(String(message.content));
+      const next = () => channel.get(queue, { noAck: true });
+for (let message = await next(); message; message = await next()) texts.push(String(message.content));
       return texts;
     },
     /** The reply code with which the broker closes a new channel after this action. */

@@ -107,12 +107,12 @@ class Reader<C> {
     const dots = this.#match(/\.\.?/y)?.[0];
     const deep = dots === "..";
     if (!dots && this.#text[this.#at] !== "[") return undefined;
-    const selector = this.#match(/\[/y)
-      ? this.#brackets(deep)
-      : this.#match(/\*/y)
-        ? wildcard<C>()
-        : member(this.#name());
+    const selector = this.#match(/\[/y) ? this.#brackets(deep) : this.#dotted();
     return deep ? deepScan(selector) : selector;
+  }
+
+  #dotted(): Selector<C> {
+    return this.#match(/\*/y) ? wildcard<C>() : member(this.#name());
   }
 
   #name(): Evaluate<C> {

@@ -69,13 +69,10 @@ export function filter<C>(test: Evaluate<C, boolean>, deep: boolean): Selector<C
   return {
     definite: false,
     select(value, found, around) {
-      const candidates = Array.isArray(value)
-        ? deep
-          ? value.filter((item) => !isObject(item))
-          : value
-        : isObject(value)
-          ? [value]
-          : [];
+      if (isObject(value) && test(value, around)) found.push(value);
+      if (!Array.isArray(value)) return;
+      // A deep scan comes to the objects in a list by itself.
+      const candidates = deep ? value.filter((item) => !isObject(item)) : value;
       for (const candidate of candidates) if (test(candidate, around)) found.push(candidate);
     },
   };

@@ -44,11 +44,8 @@ function validating(
     const name = source?.name ?? bodyName(x);
     const isMissing = value === null || value === undefined;
     if (isMissing && !(source ? settings.failOnNullHeader : settings.failOnNullBody)) return;
-    const fields = isMissing
-      ? [{ path: "", message: "is missing" }]
-      : source
-        ? check.ofValue(value, name)
-        : check.ofBody(x);
+    let fields: readonly FieldError[] = [{ path: "", message: "is missing" }];
+    if (!isMissing) fields = source ? check.ofValue(value, name) : check.ofBody(x);
     if (fields.length === 0) return;
     const listed = fields.slice(0, FIELDS_IN_MESSAGE).map(({ path, message }) => `${path || name} ${message}`);
     const more = fields.length > FIELDS_IN_MESSAGE ? `; and ${fields.length - FIELDS_IN_MESSAGE} more` : "";

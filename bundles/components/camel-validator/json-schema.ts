@@ -21,8 +21,9 @@ function withDoubles(value: unknown): unknown {
   for (const key in value) {
     const item = (value as Record<string, unknown>)[key];
     const converted = withDoubles(item);
-    if (!Object.is(converted, item))
-      (copy ??= (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>)[key] = converted;
+    if (Object.is(converted, item)) continue;
+    copy ??= (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>;
+    copy[key] = converted;
   }
   return copy ?? value;
 }

@@ -12,7 +12,7 @@ const charsets = new WeakMap<Uint8Array, string>();
 /** Says which charset these bytes are in, as their sender has stated it. */
 export function withCharset<T extends Uint8Array | LazyBody>(content: T, charset: string | undefined): T {
   if (charset === undefined || charset === charsetOfBody(content)) return content;
-  if (!(content instanceof Uint8Array)) return { ...content, charset };
+  if (!(content instanceof Uint8Array)) return { ...(content as LazyBody), charset } as T;
   charsets.set(content, charset);
   return content;
 }

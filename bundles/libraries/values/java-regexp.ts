@@ -82,7 +82,7 @@ class Translation {
       (match, quoted?: string) => quoted?.replaceAll(/[^]/g, (each) => (SIGN.test(each) ? `\\${each}` : each)) ?? match,
     );
     let source = "";
-    for (let token; (token = this.#take(OUTSIDE));) {
+    for (let token = this.#take(OUTSIDE); token !== ""; token = this.#take(OUTSIDE)) {
       if (token.startsWith("[")) source += this.#class(token);
       else if (token === "$" && !multiline) source += LAST_LINE_END;
       else if (token === "}") source += "\\}";
@@ -125,7 +125,7 @@ class Translation {
       );
     const operands = [""];
     // A "]" that comes first is a member.
-    for (let token; (token = this.#take(IN_CLASS)) !== "]" || operands.join("") === "";) {
+    for (let token = this.#take(IN_CLASS); token !== "]" || operands.join("") === ""; token = this.#take(IN_CLASS)) {
       if (token === "")
         throw new SyntaxError(`Invalid regular expression: /${this.#pattern}/: Unterminated character class`);
       if (token === "&&") operands.push("");

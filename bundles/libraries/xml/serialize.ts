@@ -1,5 +1,4 @@
 import { Problem } from "caravanserai";
-import type { XmlNode } from "./node.ts";
 
 const ESCAPES: Record<string, string> = {
   "&": "&amp;",
@@ -35,7 +34,21 @@ export function escapeAttribute(text: string): string {
 
 type Prefixes = Readonly<Record<string, string>>;
 
-function writeElement(element: XmlNode, outer: Prefixes, declared: Prefixes | undefined): string {
+/** What writing needs of a node. */
+interface Writable {
+  readonly kind: string;
+  readonly name: string;
+  readonly qualifiedName: string;
+  readonly prefix: string;
+  readonly namespace: string;
+  readonly value: string;
+  readonly attributes: readonly Writable[];
+  readonly children: readonly Writable[];
+  readonly declarations: Prefixes | undefined;
+  readonly namespaces: Prefixes;
+}
+
+function writeElement(element: Writable, outer: Prefixes, declared: Prefixes | undefined): string {
   let scope = outer;
   let tag = element.qualifiedName;
   const declare = (prefix: string, namespace: string): void => {
@@ -55,7 +68,7 @@ function writeElement(element: XmlNode, outer: Prefixes, declared: Prefixes | un
   return `<${tag}>${content}</${element.qualifiedName}>`;
 }
 
-function write(node: XmlNode, scope: Prefixes): string {
+function write(node: Writable, scope: Prefixes): string {
   switch (node.kind) {
     case "element":
       return writeElement(node, scope, node.declarations);
@@ -71,6 +84,6 @@ function write(node: XmlNode, scope: Prefixes): string {
 }
 
 /** Well-formed XML with no declaration. An element takes along the prefixes that are in scope where it stands. */
-export function serialize(node: XmlNode): string {
+export function serialize(node: Writable): string {
   return node.kind === "element" ? writeElement(node, {}, node.namespaces) : write(node, {});
 }

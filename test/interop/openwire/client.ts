@@ -6,7 +6,8 @@ let compiled;
 
 /** One JVM that runs the scenarios of `java/` one after another. `run` gives the lines that a scenario printed. */
 export async function startJavaClient() {
-  const program = (await (compiled ??= compileJava(join(import.meta.dirname, "java")))).start("Client");
+  compiled ??= compileJava(join(import.meta.dirname, "java"));
+ const program = (await compiled).start("Client");
   return {
     ...program,
     async run(scenario, url, ...args) {

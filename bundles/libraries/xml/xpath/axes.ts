@@ -31,13 +31,15 @@ function siblings(direction: 1 | -1): Walk {
 const followingSibling = siblings(1);
 const precedingSibling = siblings(-1);
 
-const namespace: Walk = (from, visit) =>
-  from.kind === "element" &&
-  Object.entries({ xml: XML_NAMESPACE, ...from.namespaces }).some(([prefix, uri]) => {
+const namespace: Walk = (from, visit) => {
+  if (from.kind !== "element") return false;
+  for (const [prefix, uri] of Object.entries({ xml: XML_NAMESPACE, ...from.namespaces })) {
     const node = new XmlNode("namespace", prefix, uri);
     node.parent = from;
-    return uri !== "" && visit(node);
-  });
+    if (uri !== "" && visit(node)) return true;
+  }
+  return false;
+};
 
 /** Each walks in the order in which a predicate counts positions. */
 export const AXES = {

@@ -61,7 +61,10 @@ function translate(text: string, from: string, to: string): string {
 
 function lang([wanted]: XPathValue[], node: XmlNode): boolean {
   let language: string | undefined;
-  AXES["ancestor-or-self"](node, (level) => (language = level.attribute("lang", XML_NAMESPACE)) !== undefined);
+  AXES["ancestor-or-self"](node, (level) => {
+    language = level.attribute("lang", XML_NAMESPACE);
+    return language !== undefined;
+  });
   return language !== undefined && `${language}-`.toLowerCase().startsWith(`${asString(wanted!).toLowerCase()}-`);
 }
 

@@ -107,7 +107,7 @@ class Reader {
     const operators = OPERATORS[level];
     if (!operators) return this.#unary();
     let left = this.#binary(level + 1);
-    for (let operator; (operator = this.#operator(operators));)
+    for (let operator = this.#operator(operators); operator; operator = this.#operator(operators))
       left = { type: "binary", operator, left, right: this.#binary(level + 1) };
     return left;
   }
