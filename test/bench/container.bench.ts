@@ -99,9 +99,9 @@ async function bootTime(count) {
   for (let round = 0; round < 4; round++) {
     let box;
     const start = async () => {
- box = await startContainer({ home });
-};
- times.push(await timed(start));
+      box = await startContainer({ home });
+    };
+    times.push(await timed(start));
     const active = box.container.bundles.list().filter(({ id, state }) => id > 0 && state === "Active").length;
     if (active !== count) throw new Error(`Only ${active} of ${count} bundles are active.`);
     await box.stop();

@@ -74,8 +74,8 @@ const workloads = {
             header: true,
             skipEmptyLines: true,
             chunk: ({ data }) => {
-count += data.length;
-},
+              count += data.length;
+            },
             complete: () => resolve(count),
           });
         }),

@@ -117,13 +117,13 @@ export function measure(pair, inFlight, ms) {
       if (received === sent && (!pair.confirms || confirmed === sent)) resolve((received * 1000) / elapsed);
     };
     pair.confirmed = (count) => {
-confirmed += count;
-pump();
-};
+      confirmed += count;
+      pump();
+    };
     pair.received = (count) => {
-received += count;
-pump();
-};
+      received += count;
+      pump();
+    };
     for (const socket of pair.sockets)
       socket.once("close", () => reject(new Error("The broker closed the connection")));
     pump();

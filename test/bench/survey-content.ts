@@ -89,8 +89,8 @@ function readRows(xml) {
     text = piece;
   });
   parser.on("closetag", ({ name }) => {
-if (!name.startsWith("row")) rows.at(-1)[name] = text;
-});
+    if (!name.startsWith("row")) rows.at(-1)[name] = text;
+  });
   parser.write(xml).close();
   return rows;
 }
@@ -136,8 +136,8 @@ function validators() {
       ...through(`json-validator:file:${folder}/order.json`),
       peer: "Ajv",
       byHand: (x) => {
-if (!fits(JSON.parse(x.body))) x.body = null;
-},
+        if (!fits(JSON.parse(x.body))) x.body = null;
+      },
     },
     {
       name: "validator:",

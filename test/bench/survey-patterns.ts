@@ -65,10 +65,8 @@ function idempotent(name, options, remember) {
     [{ idempotentConsumer: { ...options, simple: key, steps: [SINK] } }],
     (route) => route.idempotentConsumer(simple(key), options).to("direct:sink"),
     (x) => {
-      const keys = x.body
-        .map((item) => `${x.headers.get("serial")}-${item}`)
-        .filter((fresh) => !seen.has(fresh));
- for (const fresh of keys) seen.add(fresh);
+      const keys = x.body.map((item) => `${x.headers.get("serial")}-${item}`).filter((fresh) => !seen.has(fresh));
+      for (const fresh of keys) seen.add(fresh);
       keys.forEach(sink);
       return remember?.(keys.join("\n"));
     },

@@ -75,7 +75,7 @@ async function* throughRoutes(box, workload) {
         const arrived = sunk && arrivals(sunk(size));
         const request = { body: renew ? renew(body, sent[index]) : body, headers };
         sent[index] += size;
- headers.serial = sent[index];
+        headers.serial = sent[index];
         const reply = box.request(uri, request);
         return arrived ? reply.then((value) => arrived.then(() => value)) : reply;
       };

@@ -25,9 +25,9 @@ export const blocksOf = (page) =>
 export function useExamples() {
   const running = [];
   afterEach(() => {
- for (const { child } of running) child.kill("SIGTERM");
- return Promise.all(running.splice(0).map(({ finished }) => finished));
-});
+    for (const { child } of running) child.kill("SIGTERM");
+    return Promise.all(running.splice(0).map(({ finished }) => finished));
+  });
 
   return function run(folder, { words = [], env } = {}) {
     const readme = readFileSync(join(folder, "README.md"), "utf8");

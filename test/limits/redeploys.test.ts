@@ -22,13 +22,10 @@ describe("redeploys", () => {
         revisions.push(new WeakRef(box.container.services.get("example.Held")));
       }
       // The first may be held by the listener that it opened.
-      await until(
-        () => {
-collect();
-return revisions.slice(1, -1).every((each) => !each.deref());
-},
-        "the earlier revisions to be collected",
-      );
+      await until(() => {
+        collect();
+        return revisions.slice(1, -1).every((each) => !each.deref());
+      }, "the earlier revisions to be collected");
     } finally {
       await box.stop();
     }

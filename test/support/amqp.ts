@@ -23,7 +23,7 @@ export async function amqpClient(url, options) {
     async drain(queue) {
       const texts = [];
       const next = () => channel.get(queue, { noAck: true });
-for (let message = await next(); message; message = await next()) texts.push(String(message.content));
+      for (let message = await next(); message; message = await next()) texts.push(String(message.content));
       return texts;
     },
     /** The reply code with which the broker closes a new channel after this action. */

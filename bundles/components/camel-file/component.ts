@@ -82,7 +82,7 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
       if (isTemplate(endpoint.path))
         refuseOption(`The folder of ${endpoint.label} cannot hold \${…}.`, "Put the part that varies in fileName.");
       await kind.check?.(endpoint, site);
-      if (role === "produce") return planWriting(optionsOf(endpoint), site);
+      if (role === "produce") return planWriting(optionsOf(endpoint), endpoint.written, site);
       await planReading(optionsOf(endpoint), endpoint.written, site);
       return scanSchedule(optionsOf(endpoint), endpoint.written);
     },
@@ -93,7 +93,7 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     poll: async (endpoint, site) => pollFolder(await openInbox(endpoint, site, "poll")),
     async produce(endpoint, site) {
       checkComputed(endpoint, optionsOf(endpoint));
-      const write = await planWriting(optionsOf(endpoint), site);
+      const write = await planWriting(optionsOf(endpoint), endpoint.written, site);
       const folder = kind.open(endpoint, site);
       return (x) => write(folder, x);
     },

@@ -1,6 +1,7 @@
 import { lacksRoom, messageOf } from "caravanserai/internal";
 import { isOutage, type Outcome, type RunningSite } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
+import { ArchiveWatch } from "./archive-watch.ts";
 import { Claims, type Move } from "./claims.ts";
 import { parkingPlaces, type ParkingPlace } from "./commands.ts";
 import { keeping, memoryFor, type Memory } from "./memory.ts";
@@ -35,6 +36,7 @@ export class Inbox implements ParkingPlace {
   readonly claims: Claims;
   readonly readiness: Readiness;
   readonly memory: Memory;
+  readonly archived: ArchiveWatch;
   /** Settlements that the store refused, by path. Their files stay claimed, and are not read again. */
   readonly unfinished = new Map<string, Settlement>();
   /** The files that each done file stands for. */
@@ -64,6 +66,7 @@ export class Inbox implements ParkingPlace {
     this.claims = new Claims(folder.store, options, site.scope);
     this.readiness = new Readiness(options);
     this.memory = memoryFor(plan, site, keep);
+    this.archived = new ArchiveWatch(folder.store, site.log, options.readLockCheckInterval);
     parkingPlaces.add(this);
     site.scope.own(`inbox ${this.#label}`, async () => {
       parkingPlaces.delete(this);
@@ -78,6 +81,7 @@ export class Inbox implements ParkingPlace {
     const began = performance.now();
     const root = await this.#folder.root();
     await this.#retryUnfinished();
+    await this.archived.putBackGrown();
     const look = (): ReturnType<typeof scanFolder> =>
       scanFolder(root, { store, options, site, selection: plan.selection, destinations: plan.destinations });
     const { files, markers, obstacles } = await look().catch(async (error: unknown) => {
@@ -91,7 +95,7 @@ export class Inbox implements ParkingPlace {
     const present = new Set(files.map(({ path }) => path));
     this.readiness.keepOnly((path) => present.has(path) || this.claims.isHeld(path));
     if (this.parking.releaseChanged(files)) this.#counted = false;
-    const round = await this.#sift(files, began);
+    const round = await this.#withoutOpenFiles(root, await this.#sift(files, began), obstacles);
     // A file that could not be claimed stays on show until it is.
     for (const { path } of round.ready) if (this.#obstacles.has(path)) obstacles.set(path, this.#obstacles.get(path)!);
     this.#showObstacles(obstacles);
@@ -189,6 +193,19 @@ export class Inbox implements ParkingPlace {
     this.memory.endScan?.();
     this.awaitingDone = awaitingDone;
     return { ready: plan.selection.sort(ready, this.site), nextIn };
+  }
+
+  /** A file may lie still only because its writer has paused. */
+  async #withoutOpenFiles(root: string, round: Round, obstacles: Map<string, string>): Promise<Round> {
+    const { store, options } = this;
+    const isSaidToBeWhole = options.readLock === "none" || options.doneFileName !== undefined;
+    if (round.ready.length === 0 || isSaidToBeWhole || !store.writersOf) return round;
+    const paths = round.ready.map(({ path }) => path);
+    const writers = await store.writersOf(root, paths);
+    if (writers.size === 0) return round;
+    for (const [path, writer] of writers) obstacles.set(path, `${writer} still has it open for writing.`);
+    const ready = round.ready.filter(({ path }) => !writers.has(path));
+    return { ready, nextIn: Math.min(round.nextIn, options.readLockCheckInterval) };
   }
 
   /** Anybody who can write to the folder can write a marker, so what it says is checked. */

@@ -11,6 +11,7 @@ export {
   codeOf,
   ifMissing,
   MAX_NOTE,
+  type Access,
   type Content,
   type Entry,
   type FileInfo,

@@ -12,7 +12,6 @@ import {
   type Dirent,
 } from "node:fs";
 import {
-  chmod,
   copyFile,
   link,
   mkdir,
@@ -26,16 +25,27 @@ import {
   writeFile,
   type FileHandle,
 } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Home } from "caravanserai";
 import { fileBody } from "caravanserai/camel-core";
-import { codeOf, ifMissing, MAX_NOTE, type Content, type Entry, type Folder, type Store } from "./store.ts";
+import { writersOf } from "./open-files.ts";
+import {
+  codeOf,
+  ifMissing,
+  MAX_NOTE,
+  type Access,
+  type Content,
+  type Entry,
+  type Folder,
+  type Store,
+} from "./store.ts";
 
 const SMALL_WRITE = 64 * 1024;
 const APPEND =
   constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+const OVERWRITE = constants.O_WRONLY | constants.O_TRUNC | constants.O_CREAT | constants.O_NOFOLLOW;
 const NO_HARD_LINKS = new Set(["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"]);
 
 const appendTo = promisify(appendFile);
@@ -52,6 +62,14 @@ async function withFile<T>(path: string, flags: string | number, use: (file: Fil
   } finally {
     await file.close();
   }
+}
+
+async function grant(file: FileHandle, { mode, owner }: Access): Promise<void> {
+  await file.chmod(mode);
+  if (!owner) return;
+  // Only root may give a file away. Others can still keep its group, if they are in it.
+  const uid = process.getuid?.() === 0 ? owner.uid : -1;
+  await file.chown(uid, owner.gid).catch(() => undefined);
 }
 
 async function renameWithin(from: string, to: string, replace: boolean): Promise<void> {
@@ -109,22 +127,37 @@ const local: Store = {
     (await readdir(folder, { withFileTypes: true })).map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
   async stat(path) {
     const found = await stat(path).catch(ifMissing);
-    return found && { isFile: found.isFile(), size: found.size, modified: found.mtimeMs, touched: found.ctimeMs };
+    if (!found) return undefined;
+    const { size, mtimeMs: modified, ctimeMs: touched, ino: inode, mode, uid, gid } = found;
+    return {
+      isFile: found.isFile(),
+      size,
+      modified,
+      touched,
+      inode,
+      access: { mode: mode & 0o777, owner: { uid, gid } },
+    };
   },
   realPath: (path) => realpath(path),
+  async writersOf(root, paths) {
+    const realRoot = await realpath(root);
+    const byRealPath = new Map(paths.map((path) => [join(realRoot, relative(root, path)), path]));
+    const writers = await writersOf(new Set(byRealPath.keys()));
+    return new Map([...writers].map(([path, processId]) => [byRealPath.get(path)!, `process ${processId}`]));
+  },
   async makeFolder(path, mode) {
     await mkdir(path, { recursive: true, mode });
   },
-  async create(path, content, { flush, mode } = {}) {
-    if (!Buffer.isBuffer(content) && content.path !== undefined) {
+  async create(path, content, { flush, access, overwrite } = {}) {
+    // A copy has its source's permissions from its first byte on.
+    if (!Buffer.isBuffer(content) && content.path !== undefined && !access && !overwrite) {
       await copyFile(content.path, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
       if (flush) await local.flush(path);
-      if (mode !== undefined) await chmod(path, mode);
       return;
     }
-    await withFile(path, "wx", async (file) => {
+    await withFile(path, overwrite ? OVERWRITE : "wx", async (file) => {
       try {
-        if (mode !== undefined) await file.chmod(mode);
+        if (access) await grant(file, access);
         await writeFile(file, Buffer.isBuffer(content) ? content : content.stream());
         if (flush) await file.sync();
       } catch (error) {

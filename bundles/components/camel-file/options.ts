@@ -126,17 +126,22 @@ const settling = {
 const writing = {
   fileExist: choice(["Override", "Append", "Fail", "Ignore", "Move", "TryRename"], {
     default: "Override",
-    doc: "What to do when the name is taken.",
+    doc: "What to do when the name is taken. The parts of one split replace each other's file only if `Override` is written.",
   }),
   moveExisting: text({ doc: "With `fileExist=Move`, where the old file goes: a folder, or a name in Simple." }),
   tempPrefix: text({
     doc: "Put before the name while the file is written. By default it has a hidden name until it is whole.",
   }),
   tempFileName: text({ doc: "The name, in Simple, while the file is written." }),
+  writeInPlace: flag({
+    doc: "Writes under the final name at once, for a server that does not allow renaming. A reader may then see half a file.",
+  }),
   appendChars: text({ doc: "With `fileExist=Append`, written after each body, such as `\\n`." }),
   allowNullBody: flag({ doc: "Writes an empty file when there is no body." }),
   charsetUnmappable: unmappableOption,
-  chmod: text({ doc: "The permissions of written files, such as `640`." }),
+  chmod: text({
+    doc: "The permissions of written files, such as `640`. By default a file that is replaced keeps its own.",
+  }),
   chmodDirectory: text({ doc: "The permissions of folders that are made, such as `750`." }),
   keepLastModified: flag({ doc: "Gives the file the time in the header `CamelFileLastModified`." }),
   forceWrites: flag({ default: true, doc: "Flushes to disk before the message's source is settled." }),

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
-import { Outage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
+import { messageOf } from "caravanserai/internal";
+import { isOutage, Outage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
 import {
@@ -15,7 +16,8 @@ import {
 } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { checkDoneFileName, refuseOption } from "./plan.ts";
-import { codeOf, ifMissing, type Content, type Folder, type Store } from "./store.ts";
+import { SplitParts } from "./split-parts.ts";
+import { codeOf, ifMissing, type Content, type Creation, type FileInfo, type Folder, type Store } from "./store.ts";
 
 const DISK_FAULTS = new Set(["ENOSPC", "EDQUOT", "EROFS", "EIO", "ESTALE"]);
 const UNFLUSHED = Symbol("paths to flush");
@@ -37,6 +39,12 @@ function flushAtCommit(x: Exchange, store: Store, path: string): void {
   x.unit.add({ commit: () => store.flush(path).catch(ifMissing) });
 }
 
+function explainRenaming(error: unknown): never {
+  if (!["EACCES", "ENOTSUP", "EFAILED"].includes(codeOf(error)!)) throw error;
+  const message = `The file was written under a temporary name, and cannot be renamed: ${messageOf(error)}`;
+  throw notWritten(message, "Where renaming is not allowed, set writeInPlace=true.");
+}
+
 function modeOf(option: string, written: string | undefined): number | undefined {
   if (written !== undefined && !/^0?[0-7]{3}$/.test(written))
     refuseOption(`"${option}" must be three octal digits such as 640, not "${written}".`);
@@ -46,13 +54,17 @@ function modeOf(option: string, written: string | undefined): number | undefined
 /** Checks a writing endpoint's options, and gives the function that writes a message into a folder. */
 export async function planWriting(
   options: FileOptions,
+  written: ReadonlySet<string>,
   site: Site,
 ): Promise<(folder: Folder, x: Exchange) => Promise<void>> {
-  const { fileExist, forceWrites } = options;
+  const { fileExist, forceWrites, writeInPlace } = options;
   if ((fileExist === "Move") !== (options.moveExisting !== undefined))
     refuseOption('"fileExist=Move" and "moveExisting" go together.');
-  if (fileExist === "Append" && (options.tempPrefix ?? options.tempFileName) !== undefined) {
-    refuseOption('"fileExist=Append" writes in place, and takes no temporary name.');
+  const namesTemporary = (options.tempPrefix ?? options.tempFileName) !== undefined;
+  if (namesTemporary && (fileExist === "Append" || writeInPlace)) {
+    refuseOption(
+      `"${writeInPlace ? "writeInPlace" : "fileExist=Append"}" writes in place, and takes no temporary name.`,
+    );
   }
   checkDoneFileName(options.doneFileName);
   const mode = modeOf("chmod", options.chmod);
@@ -67,6 +79,7 @@ export async function planWriting(
     place ? new Destination(place, site) : undefined,
   );
   const contentOf = contentMaker(options);
+  const splitParts = written.has("fileExist") ? undefined : new SplitParts();
 
   function nameOf(x: Exchange): string {
     const overruling = x.headers.get("CamelOverruleFileName");
@@ -117,20 +130,40 @@ export async function planWriting(
     throw leavesFolder(name, root);
   }
 
+  /** An account that may only upload is not told what is there. */
+  function existing(store: Store, path: string): Promise<FileInfo | undefined> {
+    return store.stat(path).catch((error: unknown) => {
+      if (isOutage(error)) throw error;
+      return undefined;
+    });
+  }
+
+  async function create(store: Store, path: string, content: Content, how: Creation, x: Exchange): Promise<void> {
+    await inFolder(store, path, () => store.create(path, content, how));
+    const modified = Number(x.headers.get("CamelFileLastModified") ?? NaN);
+    if (options.keepLastModified && Number.isFinite(modified)) await store.setModified(path, modified);
+  }
+
   async function replace(store: Store, root: string, path: string, content: Content, x: Exchange): Promise<void> {
-    const temporary = temporaryFor(root, path, x);
     const keepsOld = fileExist === "Fail" || fileExist === "Ignore";
+    const old = keepsOld ? undefined : await existing(store, path);
+    const how = { flush: forceWrites, access: mode === undefined ? old?.access : { mode } };
+    const moveOldAway = async (): Promise<void> => {
+      if (old && moveExisting) await moveKeepingBoth(store, path, moveExisting.pathFor(fileAt(root, path, old), x));
+    };
+    const temporary = writeInPlace ? undefined : temporaryFor(root, path, x);
     try {
+      if (temporary === undefined) {
+        await moveOldAway();
+        return await create(store, path, content, { ...how, overwrite: !keepsOld }, x);
+      }
       // A process that died may have left a file under a name that is not random.
-      if ((options.tempPrefix ?? options.tempFileName) !== undefined) await store.remove(temporary);
-      await inFolder(store, temporary, () => store.create(temporary, content, { flush: forceWrites, mode }));
-      const modified = Number(x.headers.get("CamelFileLastModified") ?? NaN);
-      if (options.keepLastModified && Number.isFinite(modified)) await store.setModified(temporary, modified);
-      const old = moveExisting && (await store.stat(path));
-      if (old) await moveKeepingBoth(store, path, moveExisting.pathFor(fileAt(root, path, old), x));
-      await inFolder(store, path, () => store.rename(temporary, path, !keepsOld));
+      if (namesTemporary) await store.remove(temporary);
+      await create(store, temporary, content, how, x);
+      await moveOldAway();
+      await inFolder(store, path, () => store.rename(temporary, path, !keepsOld)).catch(explainRenaming);
     } catch (error) {
-      await store.remove(temporary).catch(() => undefined);
+      if (temporary !== undefined) await store.remove(temporary).catch(() => undefined);
       if (!keepsOld || codeOf(error) !== "EEXIST") throw error;
       if (fileExist === "Fail") throw notWritten(`${store.prefix}${path} exists already, and fileExist is Fail.`);
     }
@@ -139,6 +172,7 @@ export async function planWriting(
   async function write(store: Store, root: string, path: string, x: Exchange): Promise<void> {
     if (fileExist === "Ignore" && (await store.stat(path))) return;
     const content = contentOf(x, store.prefix + path);
+    splitParts?.claim(store.prefix + path, x);
     await (fileExist === "Append"
       ? inFolder(store, path, () => store.append(path, content, mode))
       : replace(store, root, path, content, x));

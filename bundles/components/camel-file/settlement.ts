@@ -76,7 +76,10 @@ export class Settlement {
     if (!(await this.#isAsRead())) return;
     await memory.note(this.#file);
     if (options.delete) await store.remove(this.place);
-    else if (target !== undefined) await moveKeepingBoth(store, this.place, target);
+    else if (target !== undefined) {
+      await moveKeepingBoth(store, this.place, target);
+      this.#inbox.archived.add(this.#file, target);
+    }
     if (!options.noop || plan.idempotent) readiness.forget(this.#file.path);
     if (!options.noop) this.#steps.splice(1, 0, () => this.#removeDoneFile());
   }

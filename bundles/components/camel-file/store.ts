@@ -9,6 +9,24 @@ export interface FileInfo {
   readonly modified: number;
   /** When it was last written to or replaced, where the store knows: a copy cannot set this back. */
   readonly touched?: number;
+  /** Stays with the file when it is renamed, where the store knows it. */
+  readonly inode?: number;
+  readonly access?: Access;
+}
+
+/** Who may read and write a file. */
+export interface Access {
+  readonly mode: number;
+  /** It is that of a file that exists, and no wish of the route's. */
+  readonly isInherited?: boolean;
+  readonly owner?: { readonly uid: number; readonly gid: number };
+}
+
+export interface Creation {
+  readonly flush?: boolean;
+  readonly access?: Access | undefined;
+  /** Writes over a file that exists. */
+  readonly overwrite?: boolean;
 }
 
 export interface Entry {
@@ -31,10 +49,12 @@ export interface Store {
   /** Follows links. Undefined when nothing is there. */
   stat(path: string): Promise<FileInfo | undefined>;
   realPath(path: string): Promise<string>;
+  /** Names the program that has it open for writing, for each of these files of `root` where the store can see one. */
+  writersOf?(root: string, paths: readonly string[]): Promise<ReadonlyMap<string, string>>;
   /** With its parents. */
   makeFolder(path: string, mode?: number): Promise<void>;
   /** Fails if the file exists. One that cannot be filled is removed again. */
-  create(path: string, content: Content, how?: { readonly flush?: boolean; readonly mode?: number }): Promise<void>;
+  create(path: string, content: Content, how?: Creation): Promise<void>;
   /** All of the content or none. */
   append(path: string, content: Content, mode?: number): Promise<void>;
   /** Makes a file's content, or a folder's entries, survive a power cut. */

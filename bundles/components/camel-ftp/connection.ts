@@ -1,8 +1,9 @@
-import { readFile } from "node:fs/promises";
 import { Outage } from "caravanserai/camel-core";
-import type { Client, ServerHostKeyAlgorithm, SFTPWrapper } from "ssh2";
+import type { Client, SFTPWrapper } from "ssh2";
+import { algorithmsOf } from "./algorithms.ts";
 import { trustFor } from "./host-keys.ts";
 import type { Server } from "./options.ts";
+import { readPrivateKey } from "./private-key.ts";
 
 const IDLE_MS = 300_000;
 const BRIEF_IDLE_MS = 500;
@@ -11,6 +12,12 @@ const CODES: Record<number, string> = { 2: "ENOENT", 3: "EACCES", 8: "ENOTSUP" }
 export type Request<T> = (sftp: SFTPWrapper, done: (error?: Error | null, result?: T) => void) => void;
 /** `subject` names the file in an error. */
 export type Ask = <T = void>(subject: string, request: Request<T>) => Promise<T>;
+
+function reasonOf({ level, message }: Error & { level?: string }, username: string): string {
+  if (level === "client-authentication") return `it refuses the login of ${username}`;
+  if (!message.includes("no matching")) return message;
+  return `${message}. Name what the server offers in keyExchangeProtocols, ciphers or serverHostKeys`;
+}
 
 /** One connection to a server: made when first needed, made again after it is lost, and closed when idle. */
 export class Connection {
@@ -97,8 +104,9 @@ export class Connection {
     const [{ default: ssh2 }, trust, privateKey] = await Promise.all([
       import("ssh2"),
       trustFor(this.#server),
-      privateKeyFile && readFile(privateKeyFile),
+      privateKeyFile && readPrivateKey(privateKeyFile, options.privateKeyPassphrase),
     ]);
+    const algorithms = await algorithmsOf(options, trust.algorithms);
     if (this.#closed) throw new Error("its route has stopped");
     const client = (this.#client = new ssh2.Client());
     let objection: string | undefined;
@@ -106,12 +114,7 @@ export class Connection {
       const fail = (error: Error & { level?: string }): void => {
         clearTimeout(deadline);
         this.#drop(client);
-        reject(
-          new Error(
-            objection ??
-              (error.level === "client-authentication" ? `it refuses the login of ${username}` : error.message),
-          ),
-        );
+        reject(new Error(objection ?? reasonOf(error, username)));
       };
       const deadline = setTimeout(
         () => fail(new Error(`it did not answer within ${options.connectTimeout} ms`)),
@@ -139,8 +142,7 @@ export class Connection {
         readyTimeout: 0,
         keepaliveInterval: options.serverAliveInterval,
         keepaliveCountMax: options.serverAliveCountMax,
-        algorithms:
-          trust.algorithms.length > 0 ? { serverHostKey: trust.algorithms as ServerHostKeyAlgorithm[] } : undefined,
+        algorithms,
         hostVerifier: (key: Buffer) => (objection = trust.objection(key)) === undefined,
       });
     });

@@ -2,6 +2,7 @@ import { resolve } from "node:path/posix";
 import type { BundleContext } from "caravanserai";
 import { registerComponent, Shared } from "caravanserai/camel-core";
 import { folderComponent } from "caravanserai/camel-file";
+import { algorithmsOf } from "./algorithms.ts";
 import { Connection } from "./connection.ts";
 import { targetOf, sftpOptions } from "./options.ts";
 import { sftpStore } from "./store.ts";
@@ -14,7 +15,7 @@ const sftp = folderComponent({
   syntax: "sftp://user@host:port/folder",
   pathParameters: "host:port/directoryName",
   options: sftpOptions,
-  check: targetOf,
+  check: (endpoint, site) => algorithmsOf(targetOf(endpoint, site).server.options),
   open(endpoint, site) {
     const { server, folder } = targetOf(endpoint, site);
     const connection = connections.use(

@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { choice, duration, flag, integer, list, Problem, text } from "caravanserai";
 import type { Endpoint, Site } from "caravanserai/camel-core";
 import { fileOptions } from "caravanserai/camel-file";
+import { algorithmOptions } from "./algorithms.ts";
 
 const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
 const ALWAYS_RECONNECTS =
@@ -12,7 +13,10 @@ export const sftpOptions = {
   ...fileOptions,
   username: text({ doc: "The account, unless it stands before the host." }),
   password: text({ secret: true, doc: "Its password." }),
-  privateKeyFile: text({ aliases: ["privateKeyUri"], doc: "The file of its private key." }),
+  privateKeyFile: text({
+    aliases: ["privateKeyUri"],
+    doc: "The file of its private key, in OpenSSH's form, PEM, PKCS #8 or PuTTY's version 2.",
+  }),
   privateKeyPassphrase: text({ secret: true, aliases: ["privateKeyFilePassphrase"], doc: "Unlocks that key." }),
   knownHostsFile: text({
     aliases: ["knownHostsUri"],
@@ -24,6 +28,7 @@ export const sftpOptions = {
     default: "yes",
     doc: "`no` trusts any server that is not known under another key.",
   }),
+  ...algorithmOptions,
   connectTimeout: duration({ default: "10s", doc: "How long connecting and logging in may take." }),
   serverAliveInterval: duration({
     default: "15s",
@@ -51,6 +56,9 @@ const CONNECTION_OPTIONS = [
   "privateKeyPassphrase",
   "hostKeyFingerprint",
   "strictHostKeyChecking",
+  "ciphers",
+  "keyExchangeProtocols",
+  "serverHostKeys",
   "connectTimeout",
   "serverAliveInterval",
   "serverAliveCountMax",

@@ -1,10 +1,11 @@
 import { dirname } from "node:path/posix";
 import { Readable } from "node:stream";
-import { isLazyBody, keepStream } from "caravanserai/camel-core";
+import { isLazyBody, isOutage, keepStream } from "caravanserai/camel-core";
 import {
   codeOf,
   ifMissing,
   MAX_NOTE,
+  type Access,
   type Content,
   type Entry,
   type FileInfo,
@@ -16,15 +17,42 @@ import type { Ask, Connection } from "./connection.ts";
 /** Every server takes requests of this size. Many are in flight, or each would wait out a round trip. */
 const BLOCK = 32_000;
 const BLOCKS_IN_FLIGHT = 64;
+const KIND_BITS = 0o170000;
 
-const infoOf = (stats: Stats): FileInfo => ({ isFile: stats.isFile(), size: stats.size, modified: stats.mtime * 1000 });
-const kindOf = (stats: Stats): Entry["kind"] => {
-  if (stats.isFile()) return "file";
-  if (stats.isDirectory()) return "folder";
-  return stats.isSymbolicLink() ? "link" : "other";
-};
+/** Every attribute is optional in SFTP. */
+function infoOf(stats: Stats): FileInfo {
+  const { mode, size = 0, mtime = 0 } = stats as Partial<Stats>;
+  const access = mode === undefined ? undefined : { mode: mode & 0o777, isInherited: true };
+  return { isFile: hasKind(stats) ? stats.isFile() : true, size, modified: mtime * 1000, ...(access && { access }) };
+}
+
+function hasKind({ mode }: Stats): boolean {
+  return (mode & KIND_BITS) !== 0;
+}
+
+function kindOf({ attrs, longname }: FileEntryWithStats): Entry["kind"] {
+  // The long name is a line as `ls -l` prints it.
+  if (!hasKind(attrs)) return longname.startsWith("d") ? "folder" : "file";
+  if (attrs.isFile()) return "file";
+  if (attrs.isDirectory()) return "folder";
+  return attrs.isSymbolicLink() ? "link" : "other";
+}
+
+function entryOf(listed: FileEntryWithStats): Entry {
+  const entry = { name: listed.filename, kind: kindOf(listed) };
+  // A name that is not in UTF-8 cannot be sent back. The scan finds that out when it asks about the file.
+  return entry.name.includes("\uFFFD") ? entry : { ...entry, info: infoOf(listed.attrs) };
+}
+
 const ifUnsupported = (error: unknown): undefined | Promise<never> =>
   codeOf(error) === "ENOTSUP" ? undefined : Promise.reject(error);
+
+/** Many servers have no permissions to set. That fails a write only if the route itself asks for some. */
+function unlessInherited({ isInherited }: Access): (error: unknown) => void {
+  return (error) => {
+    if (!isInherited || isOutage(error)) throw error;
+  };
+}
 
 async function readBlock(ask: Ask, path: string, handle: Buffer, position: number, length: number): Promise<Buffer> {
   const block = Buffer.allocUnsafe(length);
@@ -37,16 +65,25 @@ async function readBlock(ask: Ask, path: string, handle: Buffer, position: numbe
   return block.subarray(0, filled);
 }
 
-async function* readBlocks(ask: Ask, path: string, handle: Buffer, size: number): AsyncIterable<Buffer> {
+/** Reads until the server says that the file has ended. The listed size only says how much to ask for at first. */
+async function* readBlocks(ask: Ask, path: string, handle: Buffer, listedSize: number): AsyncIterable<Buffer> {
   const inFlight: Promise<Buffer>[] = [];
-  for (let position = 0; position < size || inFlight.length > 0;) {
-    for (; position < size && inFlight.length < BLOCKS_IN_FLIGHT; position += BLOCK) {
-      const block = readBlock(ask, path, handle, position, Math.min(BLOCK, size - position));
-      // The first failure is the one that is reported.
-      block.catch(() => undefined);
-      inFlight.push(block);
+  let asked = 0;
+  try {
+    for (let read = 0; ; read += BLOCK) {
+      const expected = read <= listedSize ? listedSize : 2 * read;
+      for (; asked <= expected && inFlight.length < BLOCKS_IN_FLIGHT; asked += BLOCK) {
+        const block = readBlock(ask, path, handle, asked, BLOCK);
+        // The first failure is the one that is reported.
+        block.catch(() => undefined);
+        inFlight.push(block);
+      }
+      const block = await inFlight.shift()!;
+      yield block;
+      if (block.length < BLOCK) return;
     }
-    yield await inFlight.shift()!;
+  } finally {
+    await Promise.allSettled(inFlight);
   }
 }
 
@@ -83,7 +120,7 @@ export function sftpStore(connection: Connection, label: string, download: boole
 
   function withFile<T>(
     path: string,
-    flags: "r" | "wx" | "a",
+    flags: "r" | "w" | "wx" | "a",
     use: (ask: Ask, handle: Buffer) => Promise<T>,
   ): Promise<T> {
     return connection.use(async (inSession) => {
@@ -105,7 +142,7 @@ export function sftpStore(connection: Connection, label: string, download: boole
       const entries = await ask<FileEntryWithStats[]>(folder, (sftp, done) => sftp.readdir(folder, done));
       // A server's word is no reason to leave the folder.
       const named = entries.filter(({ filename }) => !filename.includes("/") && !["", ".", ".."].includes(filename));
-      return named.map(({ filename, attrs }) => ({ name: filename, kind: kindOf(attrs), info: infoOf(attrs) }));
+      return named.map(entryOf);
     },
     stat: (path) => ask<Stats>(path, (sftp, done) => sftp.stat(path, done)).then(infoOf, ifMissing),
     realPath: (path) => ask<string>(path, (sftp, done) => sftp.realpath(path, done)),
@@ -119,10 +156,13 @@ export function sftpStore(connection: Connection, label: string, download: boole
         },
       );
     },
-    create: (path, content, { flush, mode } = {}) =>
-      withFile(path, "wx", async (inSession, handle) => {
+    create: (path, content, { flush, access, overwrite } = {}) =>
+      withFile(path, overwrite ? "w" : "wx", async (inSession, handle) => {
         try {
-          if (mode !== undefined) await inSession(path, (sftp, done) => sftp.fchmod(handle, mode, done));
+          if (access)
+            await inSession(path, (sftp, done) => sftp.fchmod(handle, access.mode, done)).catch(
+              unlessInherited(access),
+            );
           await writeBlocks(inSession, path, handle, content, 0);
           if (flush) await sync(inSession, path, handle);
         } catch (error) {

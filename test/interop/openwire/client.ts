@@ -7,7 +7,7 @@ let compiled;
 /** One JVM that runs the scenarios of `java/` one after another. `run` gives the lines that a scenario printed. */
 export async function startJavaClient() {
   compiled ??= compileJava(join(import.meta.dirname, "java"));
- const program = (await compiled).start("Client");
+  const program = (await compiled).start("Client");
   return {
     ...program,
     async run(scenario, url, ...args) {

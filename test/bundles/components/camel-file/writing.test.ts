@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, statSync, symlinkSync, truncateSync } from "node:fs";
+import { chmodSync, mkdirSync, rmSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { expect } from "chai";
 import { QUICK, route, to, useFlows } from "../../../support/flows.ts";
 import { rejection, until } from "../../../support/index.ts";
@@ -19,6 +19,31 @@ describe("writing files", () => {
     expect(flows.list("out/day")).to.deep.equal(["a.txt", "a.txt.done"]);
     expect(statSync(flows.path("out/day/a.txt")).mode & 0o777).to.equal(0o640);
     expect((await rejection(write(null))).message).to.contain("no body");
+  });
+
+  it("keeps the permissions of a file that it replaces, with text or with a copy", async () => {
+    flows.write({ "out/a.txt": "old", "out/b.txt": "old", "copied/b.txt": "new" });
+    for (const name of ["a.txt", "b.txt"]) chmodSync(flows.path("out", name), 0o600);
+    await (
+      await writer("")
+    )("new");
+    await flows.deploy(route(`file:copied?${QUICK}`, to("file:out")));
+    await until(() => flows.read("out/b.txt") === "new");
+    const modes = ["a.txt", "b.txt"].map((name) => statSync(flows.path("out", name)).mode & 0o777);
+    expect(modes).to.deep.equal([0o600, 0o600]);
+  });
+
+  it("lets no part of a split replace another's file, unless Override is written", async () => {
+    const splitTo = (uri) => flows.through(`<split><simple>\${body}</simple>${to(uri)}</split>`);
+    const careful = await splitTo("file:out?fileName=a.txt");
+    expect((await rejection(careful("one,two"))).message).to.contain("another part of the same split");
+    expect(flows.read("out/a.txt")).to.equal("one");
+    await careful("again");
+    expect(flows.read("out/a.txt")).to.equal("again");
+    await (
+      await splitTo("file:out?fileName=a.txt&fileExist=Override")
+    )("one,two");
+    expect(flows.read("out/a.txt")).to.equal("two");
   });
 
   it("does what fileExist says", async () => {

@@ -11,8 +11,8 @@ const evaluate = (text, xml = SHOP) => compileXPath(text, { namespaces }).evalua
 describe("XPath", () => {
   let reference;
   before(() => {
- reference = XmlDocument.fromString(SHOP);
-});
+    reference = XmlDocument.fromString(SHOP);
+  });
   after(() => reference.dispose());
 
   it("selects the nodes that libxml2 selects, in the same order", () => {
