@@ -17,6 +17,7 @@ import type { Configured, ContextDefinition, Exchange, Expression, Step } from "
 import { beanCall } from "../beans/invoke.ts";
 import { findBean } from "../beans/lookup.ts";
 import type { Engine } from "../engine.ts";
+import { holdFor } from "../runtime/admission.ts";
 import type { Deployment } from "../runtime/deployment.ts";
 import { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
@@ -244,6 +245,10 @@ export class RouteSite implements CompilerSite {
     const x = new RouteExchange(body);
     x.route = this.route;
     return x;
+  }
+
+  hold(copy: RouteExchange): (error?: unknown) => void {
+    return holdFor(copy, this.route);
   }
 
   onStart(action: () => unknown): void {

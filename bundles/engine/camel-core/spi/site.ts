@@ -78,6 +78,8 @@ export interface RunningSite extends Site {
   /** Sends to another endpoint, such as one for rejected rows. Name it at `prepare` too, with `checkEndpoint`. */
   producer(uri: string): Promise<Processor>;
   createExchange(body?: unknown): Exchange;
+  /** Keeps a copy's source unacknowledged, and this bundle's drain waiting, until the result is called, with its failure if any. */
+  hold(copy: Exchange): (error?: unknown) => void;
 }
 
 export interface PreparingSite extends Site {

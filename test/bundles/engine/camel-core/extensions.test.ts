@@ -36,7 +36,8 @@ const batch = stepKind({
     return async (x) => {
       const item = await itemOf(x);
       const due = await flushes?.(x);
-      held.push({ item, copy: x.copy(), release: x.unit.hold() });
+      const copy = x.copy();
+      held.push({ item, copy, release: site.hold(copy) });
       if (held.length >= size || due) await flush();
     };
   },
@@ -62,9 +63,9 @@ const relay = component({
     inlets.set(path, inlet);
     return { resume() {}, pause() {} };
   },
-  produce: ({ path }) => (x) => {
+  produce: ({ path }, site) => (x) => {
     const copy = x.copy();
-    const release = x.unit.hold();
+    const release = site.hold(copy);
     setImmediate(async () => {
       await inlets.get(path).enter(copy);
       release(copy.exception);
