@@ -61,7 +61,7 @@ async function whenChanged(name: string, folders: readonly string[], step: () =>
 }
 
 async function buildContainer(): Promise<void> {
-  for (const old of readdirSync(dist).filter((name) => name.endsWith(".js"))) rmSync(join(dist, old));
+  for (const old of readdirSync(dist).filter((name) => /\.js(\.map)?$/.test(name))) rmSync(join(dist, old));
   const entries = {
     serai: "shell/serai.ts",
     index: "shell/index.ts",
@@ -70,7 +70,7 @@ async function buildContainer(): Promise<void> {
     "watchdog-thread": "core/loader/watchdog-thread.ts",
   };
   const entryPoints = Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path))));
-  await build({ ...forNode, entryPoints, splitting: true, outdir: dist });
+  await build({ ...forNode, entryPoints, splitting: true, sourcemap: "external", sourcesContent: false, outdir: dist });
   if (entryPoints.serai) chmodSync(join(dist, "serai.js"), 0o755);
 }
 

@@ -163,12 +163,16 @@ export class Budget {
     return [...this.#uses.values()];
   }
 
-  /** Call it before content is read into one Buffer or string. `subject` starts the message, as in "The file a.csv". */
-  checkWhole(bytes: number, subject: string): void {
-    if (bytes <= this.limit) return;
+  /**
+   * Call it before content is read into one Buffer or string. `subject` starts the message, as in "The file a.csv".
+   * `weight` is for content that grows far more than most when it is parsed: it counts that many times.
+   */
+  checkWhole(bytes: number, subject: string, weight = 1): void {
+    if (bytes * weight <= this.limit) return;
+    const counted = weight === 1 ? "That is" : `Parsed, it counts ${weight} times, which is`;
     throw permanent(
       new Problem("LIMIT_EXCEEDED", {
-        message: `${subject} has ${megabytes(bytes)}, and a step needs it whole. That is more than memoryBudget, ${megabytes(this.limit)}.`,
+        message: `${subject} has ${megabytes(bytes)}, and a step needs it whole. ${counted} more than memoryBudget, ${megabytes(this.limit)}.`,
         hint: 'Read it in parts, with a split that has streaming="true" (and CSV with lazyLoad="true"). Or raise memoryBudget in etc/serai.cfg, and the heap with it.',
       }),
     );

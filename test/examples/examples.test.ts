@@ -7,6 +7,8 @@ import { freePort, projectRoot, until, writeFiles } from "../support/index.ts";
 import { copyOfExample, PATIENCE_MS, useExamples } from "./support.ts";
 
 describe("the examples", function () {
+  const servers = [];
+  after(() => servers.forEach((server) => server.close()));
   this.timeout(2 * PATIENCE_MS);
   const run = useExamples();
   const read = (...path) => readFileSync(join(...path), "utf8");
@@ -99,7 +101,7 @@ describe("the examples", function () {
       onData,
     });
     await new Promise((resolve) => server.listen(mailPort, "127.0.0.1", resolve));
-    after(() => server.close());
+    servers.push(server);
     const folder = copyOfExample("orders");
     writeFiles(folder, {
       "orders.cfg": read(folder, "orders.cfg").replace(

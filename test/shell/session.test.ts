@@ -127,7 +127,7 @@ describe("a shell session", () => {
     "grep x": "has nothing to read",
     "echo a | grep '['": "Invalid regular expression",
     "echo aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa! | grep '^(a+)+$'": "takes over 1000 ms",
-    "source latin1.script": "not UTF-8",
+    "source latin1.script": "not valid UTF-8",
     "echo a | grep -q b": "No line matches",
     "cat absent.txt": "Cannot read absent.txt",
     "other:rows": "[COMMAND_FAILED]",

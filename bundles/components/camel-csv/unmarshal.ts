@@ -1,22 +1,15 @@
 import type { Logger } from "caravanserai";
-import {
-  Batch,
-  bodyName,
-  COLUMN_NAMES,
-  isLazyBody,
-  malformed,
-  textChunks,
-  type Processor,
-} from "caravanserai/camel-core";
+import { Batch, bodyName, COLUMN_NAMES, malformed, textChunks, type Processor } from "caravanserai/camel-core";
 import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
+import { sizeOf } from "caravanserai/values";
 import type { CsvOptions } from "./options.ts";
 import { CsvReader, type BadRow, type Row } from "./reader.ts";
 
 /** Rows that wait to be routed are kept few, so that they die young. */
 const PIECE = 32 * 1024;
 /** Rows take some ten times the memory of their text, and the budget allows for a few times only. */
-const ROWS_TO_TEXT = 2;
+const ROWS_WEIGHT = 3;
 
 export function unmarshalCsv(
   options: CsvOptions,
@@ -71,7 +64,7 @@ export function unmarshalCsv(
 
   async function readAll(x: Exchange): Promise<Row[]> {
     const rows: Row[] = [];
-    budget.checkWhole((isLazyBody(x.body) ? (x.body.size ?? 0) : 0) * ROWS_TO_TEXT, `The table in ${bodyName(x)}`);
+    budget.checkWhole(sizeOf(x.body), `The CSV in ${bodyName(x)}`, ROWS_WEIGHT);
     for await (const { items } of read(textChunks(x), x, bodyName(x))) for (const row of items) rows.push(row);
     return rows;
   }

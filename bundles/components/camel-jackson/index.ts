@@ -2,6 +2,7 @@ import { Readable } from "node:stream";
 import { choice, flag, list, text, type BundleContext } from "caravanserai";
 import { DataFormat, dataFormat, isAsyncIterable, isBatch, isLazyBody, registerNamed } from "caravanserai/camel-core";
 import { entriesInOrder, orderedObject, stringifyJson } from "caravanserai/json";
+import type { Exchange } from "caravanserai/routes";
 
 const NO_CLASSES = "Accepted for Camel's sake: the result is plain objects and lists.";
 
@@ -21,6 +22,11 @@ async function* streamList(items: AsyncIterable<unknown>, write: (value: unknown
     before = ",";
   }
   yield Buffer.from(before === "[" ? "[]" : "]");
+}
+
+/** An empty line in a file of JSON Lines is no record. */
+function isBlankPart(x: Exchange): boolean {
+  return typeof x.body === "string" && !/\S/.test(x.body) && x.properties.has("CamelSplitIndex");
 }
 
 const json = dataFormat({
@@ -58,7 +64,11 @@ const json = dataFormat({
         if (!isAsyncIterable(body)) return write(isLazyBody(body) ? x.text() : body);
         return Readable.from(streamList(body, write), { objectMode: false });
       },
-      unmarshal: (x) => x.json(),
+      unmarshal(x) {
+        if (!isBlankPart(x)) return x.json();
+        x.stop();
+        return null;
+      },
     };
   },
 });

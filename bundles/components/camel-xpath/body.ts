@@ -1,23 +1,26 @@
 import { Problem } from "caravanserai";
+import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
-import { bodyName, bodyText, isLazyBody, malformed } from "caravanserai/values";
+import { bodyName, bodyText, malformed, sizeOf } from "caravanserai/values";
 import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 
 /** A tree takes up to thirty times the memory of its text. */
 const MAX_DOCUMENT = 64 * 1024 * 1024;
+const TREE_WEIGHT = 6;
 
 export const asXmlFault = (error: unknown): unknown => malformed(error, "org.xml.sax.SAXParseException");
 
-function refuseOverlong(size: number | undefined, x: Exchange): void {
-  if (size === undefined || size <= MAX_DOCUMENT) return;
+function refuseOverlong(size: number, x: Exchange): void {
+  if (size <= MAX_DOCUMENT) return;
   const hint = "Split it with xtokenize, which streams, and query the parts.";
   const message = "The XML is larger than 64 MB, the most that is held as one document.";
   throw asXmlFault(new Problem("XML_MALFORMED", { at: { file: bodyName(x) }, message, hint }));
 }
 
 export function xmlText(x: Exchange): string {
-  const { body } = x;
-  refuseOverlong(isLazyBody(body) ? body.size : (body as string | Uint8Array | undefined)?.length, x);
+  const size = sizeOf(x.body);
+  refuseOverlong(size, x);
+  budget.checkWhole(size, "The XML", TREE_WEIGHT);
   return bodyText(x);
 }
 

@@ -49,6 +49,12 @@ export function bytesView(value: unknown): Buffer | undefined {
   return isAnyArrayBuffer(value) ? Buffer.from(value) : undefined;
 }
 
+/** The length of text or bytes. 0 for anything else, and where it is not known. */
+export function sizeOf(body: unknown): number {
+  if (isLazyBody(body)) return body.size ?? 0;
+  return typeof body === "string" || body instanceof Uint8Array ? body.length : 0;
+}
+
 /** A stream of bytes, as opposed to one of objects. */
 export function isByteStream(value: unknown): value is Readable {
   return (

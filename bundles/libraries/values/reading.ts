@@ -1,7 +1,8 @@
-import { text } from "caravanserai";
+import { isProblem, text } from "caravanserai";
 import type { Exchange } from "caravanserai/routes";
 import { isLazyBody, type LazyBody } from "./body.ts";
 import { charsetOfBody, decodeStream, decodeText } from "./decoding.ts";
+import { isValidationError } from "./exceptions.ts";
 import { toBytes, toContent, toText } from "./text.ts";
 
 /** The property that holds the names of a table's columns. Simple finds those keys of a row in any letter case. */
@@ -10,6 +11,14 @@ export const COLUMN_NAMES = "CamelColumnNames";
 /** What errors call the body: its file, if it came from one. */
 export function bodyName(x: Exchange): string {
   return toText(x.headers.get("CamelFileName") ?? "body");
+}
+
+const IN_PART = /, part \d+$/;
+
+/** A parser counts lines from the start of what it is given. For a part of a split, the place says which part that was. */
+export function placeInPart(error: unknown, index: number): void {
+  if (!isValidationError(error) || !isProblem(error) || !error.at || IN_PART.test(error.at.file)) return;
+  Object.assign(error, { at: { ...error.at, file: `${error.at.file}, part ${index + 1}` } });
 }
 
 /** The charset that the body's source has stated, else the one that the route states. */

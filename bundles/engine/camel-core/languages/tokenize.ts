@@ -1,5 +1,5 @@
-import { flag, text, type Values } from "caravanserai";
-import { escapeRegExp } from "caravanserai/internal";
+import { flag, Problem, text, type Values } from "caravanserai";
+import { budget, escapeRegExp, permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { Batch, isLazyBody, javaRegExp, sourceReader, textChunks, toText } from "caravanserai/values";
 import { RouteExchange } from "../runtime/exchange.ts";
@@ -27,9 +27,15 @@ const OPTIONS = {
 /** Takes text piece by piece and gives the parts that are complete. */
 type Cutter = (chunk: string, last: boolean) => string[];
 
+function longestPart(): number {
+  return Math.min(MAX_PART_CHARACTERS, budget.limit);
+}
+
 function refuseEndless(rest: string): void {
-  if (rest.length > MAX_PART_CHARACTERS)
-    throw new RangeError("A part is longer than 64 MB. Check that the token is the one that the content uses.");
+  if (rest.length <= longestPart()) return;
+  const message = "A part is longer than its limit, which is 64 MB, or memoryBudget if that is less.";
+  const hint = "Check that the token is the one that the content uses.";
+  throw permanent(new Problem("LIMIT_EXCEEDED", { message, hint }));
 }
 
 /** As Java's Scanner: a separator at the very start or end makes no empty part. */
@@ -77,7 +83,7 @@ function amortised(cut: Cutter): Cutter {
   return (chunk, last) => {
     const piece = held + chunk;
     const waits =
-      !last && uncut > LONG_PART_CHARACTERS && piece.length < uncut / 2 && uncut + piece.length <= MAX_PART_CHARACTERS;
+      !last && uncut > LONG_PART_CHARACTERS && piece.length < uncut / 2 && uncut + piece.length <= longestPart();
     held = waits ? piece : "";
     if (waits) return [];
     const parts = cut(piece, last);

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { isLazyBody, bodyName, malformed, bodyText, toBytes, toText } from "caravanserai/values";
+import { isLazyBody, bodyName, malformed, bodyText, placeInPart, toBytes, toText } from "caravanserai/values";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
 import type { RoutePlace, StepPlace, Visit } from "./places.ts";
@@ -164,6 +164,7 @@ export class RouteExchange implements Exchange {
   }
 
   fail(error: unknown): void {
+    if (this.#whole) placeInPart(error, this.#index);
     this.exception = error ?? new Error("A step failed without giving a reason.");
     this.exhausted = false;
   }

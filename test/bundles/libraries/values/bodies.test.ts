@@ -100,6 +100,17 @@ describe("bodies", () => {
     expect(flows.list("lost")).to.deep.equal([]);
   });
 
+  it("passes over the blank lines of JSON Lines, and names the part that is broken", async () => {
+    const each = `<unmarshal><json/></unmarshal>${to("mock:record")}`;
+    const send = await flows.through(
+      `<split streaming="true"><tokenize token="\\n"/>${each}</split>${to("mock:after")}`,
+    );
+    await send('{"a":1}\r\n\r\n{"a":2}\r\n\r\n');
+    expect([flows.bodies("record"), flows.bodies("after").length]).to.deep.equal([[{ a: 1 }, { a: 2 }], 1]);
+    const { at } = await rejection(send('{"a":1}\n{"a":2}\n{"a":3,}\n', { CamelFileName: "a.jsonl" }));
+    expect(at).to.deep.equal({ file: "a.jsonl, part 3", line: 1, column: 8 });
+  });
+
   it("writes numbers in plain digits", async () => {
     const json = '{"amount":12500000.75,"rate":0.0000005,"huge":1e21}';
     const written = async (steps) => (await (await flows.through(`<unmarshal><json/></unmarshal>${steps}`))(json)).body;
