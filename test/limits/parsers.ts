@@ -21,7 +21,14 @@ import { parse } from "../../shell/session/grammar.ts";
 const words = (text) => [" ", ...text.split(" ").map((word) => word.replaceAll("·", " "))];
 const home = { root: "/no-home", base: "/no-home", etc: "/no-home/etc", data: "/no-home/data" };
 const later = () => () => null;
-const simpleHost = { contextId: "c", property: () => "p", laterBean: later, laterCall: later, laterExpression: later };
+const simpleHost = {
+  contextId: "c",
+  property: () => "p",
+  laterBean: later,
+  laterCall: later,
+  laterExpression: later,
+  predicate: (source, outer) => compilePredicate(source, { ...simpleHost, outer }),
+};
 const document = parseDocument("<a b='1'><a>2</a></a>");
 const csv = (options) => (text) =>
   new CsvReader(readOptions(csvOptions, Object.entries(options), { subject: "csv" }), "in.csv").push(text, true);
