@@ -73,7 +73,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
       configured = false;
       // An edit stops the old revision first; only a real stop closes the connectors.
       owner.afterChange(() =>
-        configured || core!.closed ? undefined : core!.configure({ ...core!.settings, connectors: [] }),
+        configured || core!.closed ? undefined : core!.configure({ ...core!.configuration, connectors: [] }),
       );
     });
   };

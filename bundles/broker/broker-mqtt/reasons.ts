@@ -7,6 +7,7 @@ export const Reason = {
   unspecified: 0x80,
   malformed: 0x81,
   protocolError: 0x82,
+  implementationSpecific: 0x83,
   unsupportedVersion: 0x84,
   badClientId: 0x85,
   badLogin: 0x86,
@@ -33,6 +34,7 @@ const BY_CODE: Record<string, number> = {
   CONNECTOR_CLOSED: Reason.shuttingDown,
   BROKER_CLOSED: Reason.shuttingDown,
   BROKER_FULL: Reason.quotaExceeded,
+  MESSAGE_TOO_LARGE: Reason.implementationSpecific,
   CLIENT_ID_IN_USE: Reason.badClientId,
   DESTINATION_INVALID: Reason.badTopic,
 };

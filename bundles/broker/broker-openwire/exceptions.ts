@@ -11,6 +11,7 @@ const CLASSES: Readonly<Record<string, string>> = {
   DESTINATION_INVALID: "javax.jms.InvalidDestinationException",
   DESTINATION_UNKNOWN: "javax.jms.InvalidDestinationException",
   MESSAGE_INVALID: "javax.jms.MessageFormatException",
+  MESSAGE_TOO_LARGE: "javax.jms.MessageFormatException",
   BROKER_FULL: "javax.jms.ResourceAllocationException",
   TRANSACTION_ROLLED_BACK: "javax.jms.TransactionRolledBackException",
 };

@@ -1,5 +1,5 @@
 import type { Destination, Message } from "caravanserai/messages";
-import type { Filter } from "./session.ts";
+import type { Filter } from "./filter.ts";
 
 /** A queue's own settings. They are stored with it and go before the configuration's policy. */
 export interface QueueSettings {
@@ -79,6 +79,21 @@ export interface ScheduledInfo {
   readonly message: Message;
 }
 
+export interface DeadLetter {
+  /** The queue that holds it. */
+  readonly queue: string;
+  /** Tells it from every other message, through restarts too. */
+  readonly key: number;
+  /** The queue or topic in which it failed. */
+  readonly origin: Destination;
+  /** For a topic's named subscription: `CLIENT/NAME`, or the name of a shared one. */
+  readonly subscription: string | undefined;
+  readonly cause: string;
+  /** Milliseconds since 1970. */
+  readonly time: number;
+  readonly message: Message;
+}
+
 export interface BrokerUsage {
   /** Messages that are held only in memory. */
   readonly memoryBytes: number;
@@ -91,6 +106,9 @@ export interface BrokerUsage {
 export interface Choice {
   readonly selector?: string;
   readonly id?: string;
+  /** As in `DeadLetter.key`. These are found without reading the others. */
+  readonly keys?: readonly number[];
+  readonly filter?: (message: Message) => boolean;
   readonly limit?: number;
 }
 
@@ -106,6 +124,9 @@ export interface BrokerAdmin {
   connections(): ConnectionInfo[];
   scheduled(): IterableIterator<ScheduledInfo>;
   usage(): BrokerUsage;
+  /** Those of every queue, read lazily. A dead letter has an `originalDestination` and the property `DEAD_LETTER_CAUSE`. */
+  deadLetters(): IterableIterator<DeadLetter>;
+  deadLetter(queue: string, key: number): DeadLetter | undefined;
   /** Makes the queue if it is missing. Settings, if given, replace those it has. */
   declareQueue(name: string, settings?: QueueSettings): DestinationInfo;
   /** With its messages. Its consumers are closed. */

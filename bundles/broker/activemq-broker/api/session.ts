@@ -3,6 +3,9 @@ import type { DurableMap } from "caravanserai/journal";
 import type { Destination, Message, SubscriptionName } from "caravanserai/messages";
 import type { BrokerAdmin } from "./admin.ts";
 import type { BrokerConfiguration } from "./configuration.ts";
+import type { Filter } from "./filter.ts";
+
+export type { Filter };
 
 /** The one API behind every protocol and the `jms:` component. What it refuses is thrown, or called back, as a `Problem`. */
 export interface Broker {
@@ -71,6 +74,8 @@ export interface ConnectionOptions {
   readonly remoteAddress?: string;
   /** Asked for each send and consumer, and for each member of a composite. A refusal is `ACCESS_DENIED`. */
   readonly authorise?: (right: Right, destination: Destination) => boolean;
+  /** Asked for each message before it is delivered or browsed. One that it refuses stays for other consumers. */
+  readonly mayReceive?: (message: Message) => boolean;
   /** Read from the socket again: `send` had returned false. */
   readonly onWritable?: () => void;
   /** Sends are waiting at a limit, and why; `undefined` when they flow again. */
@@ -85,7 +90,8 @@ export interface Connection {
   readonly closed: boolean;
   /**
    * Never throws. `done` is called once the message is on disk, at once if it need not be, or with the refusal; always in
-   * the order of sending. At a limit the send waits, then fails with `BROKER_FULL`. Without `done` a refusal is logged.
+   * the order of sending. At a limit the send waits, then fails with `BROKER_FULL`. A refusal that waiting cannot mend,
+   * such as `MESSAGE_TOO_LARGE` or `ACCESS_DENIED`, is marked as permanent. Without `done` a refusal is logged.
    * False means that much is waiting: stop reading from the socket until `onWritable`. `admitted` is called in the same run
    * as the message is written, so that what it writes to `Broker.state` is atomic with it.
    */
@@ -120,20 +126,6 @@ export interface Transaction {
   commit(done: Confirm, admitted?: () => void): void;
   /** Its acked messages are unsettled again with their consumers; with `redeliver` they are given back as failed instead. */
   rollback(redeliver?: boolean): void;
-}
-
-/** One topic pattern of a subscription. A message that several filters match arrives once. */
-export interface Filter {
-  readonly destination: Destination;
-  readonly selector?: string;
-  /** Text properties compare as numbers and booleans, as STOMP needs. */
-  readonly convertStrings?: boolean;
-  /** Leaves out what this connection, or one with its client id, sends. */
-  readonly noLocal?: boolean;
-  /** As in MQTT, a leading wildcard does not match a name that starts with `$`. */
-  readonly hideDollar?: boolean;
-  /** The protocol's own, such as a QoS. It is stored with a durable subscription. */
-  readonly data?: unknown;
 }
 
 export interface ConsumerOptions extends Omit<Partial<Filter>, "destination"> {

@@ -1,7 +1,7 @@
 import { command, flag, integer, Problem, text, type Command } from "caravanserai";
 import { formatDestination } from "caravanserai/messages";
+import { DEAD_LETTER_QUEUE } from "../api/origins.ts";
 import type { Core } from "../core/core.ts";
-import { DEAD_LETTER_QUEUE } from "../core/settings.ts";
 import { CHOICE } from "./messages.ts";
 import { queueArgument, queueName, readDestination } from "./names.ts";
 
@@ -12,10 +12,8 @@ const SOME = {
 const messages = (count: number): string => `${count} ${count === 1 ? "message" : "messages"}`;
 
 export function changeCommands(core: Core): Command[] {
-  const {
-    admin,
-    storage: { store },
-  } = core;
+  const { admin } = core;
+  const { store } = core.context.storage;
   const queue = queueArgument(core);
   const left = (name: string): number => core.queues.byName.get(name)?.depth ?? 0;
   const pausing = (verb: "pause" | "resume", summary: string): Command =>

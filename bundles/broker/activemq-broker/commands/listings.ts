@@ -2,7 +2,7 @@ import { choice, command, flag, text, type Command } from "caravanserai";
 import { formatDestination, isQueue, matchesName } from "caravanserai/messages";
 import type { DestinationInfo } from "../api/admin.ts";
 import type { Core } from "../core/core.ts";
-import { DEAD_LETTER_QUEUE } from "../core/settings.ts";
+import { DEAD_LETTER_QUEUE } from "../api/origins.ts";
 import { queueArgument, queueName } from "./names.ts";
 
 const pattern = text({ default: ">", doc: "Which names to list, such as orders.>" });
@@ -176,7 +176,7 @@ export function listingCommands(core: Core): Command[] {
       role: "viewer",
       summary: "Shows the broker's totals and limits.",
       run() {
-        const { brokerName, limits } = core.settings;
+        const { brokerName, limits } = core.configuration;
         const { memoryBytes, storeBytes, temporaryBytes, diskBytes } = admin.usage();
         const connections = admin.connections();
         return {

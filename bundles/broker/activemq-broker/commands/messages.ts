@@ -18,6 +18,7 @@ import {
   type Message,
   type Value,
 } from "caravanserai/messages";
+import { hasId } from "../core/admin.ts";
 import { failuresOf } from "../core/entry.ts";
 import { inspect } from "../core/browse.ts";
 import type { Core } from "../core/core.ts";
@@ -258,9 +259,11 @@ export function messageCommands(core: Core): Command[] {
         const wanted = compileSelector(selector);
         // Without a selector, what is skipped need not be read from disk.
         let unshown = wanted ? skip : 0;
-        for (const found of inspect(core, core.queues.existing(queueName(core, queue)), wanted, skip - unshown)) {
-          const matches = found && (id === undefined || found[1].id === id) && unshown-- <= 0;
-          if (matches && shown.push(describe(found[1], failuresOf(found[0]), cut)) === limit) break;
+        const search = { selector: wanted, skip: skip - unshown };
+        for (const found of inspect(core.queues.existing(queueName(core, queue)), search)) {
+          const matches = found && hasId(found.message, id) && unshown-- <= 0;
+          if (matches) shown.push(describe(found.message, failuresOf(found.entry), cut));
+          if (shown.length === limit) break;
           if (++seen % 1000 === 0) await nextTurn(undefined, { signal });
         }
         return shown;

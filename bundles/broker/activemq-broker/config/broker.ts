@@ -1,4 +1,5 @@
 import { duration, flag, integer, size, text, type Home } from "caravanserai";
+import { budget } from "caravanserai/internal";
 import { compileSelector } from "caravanserai/messages";
 import {
   DEFAULT_SETTINGS,
@@ -97,7 +98,7 @@ function refuseAny(parent: Tag, names: string, reason: string): void {
 }
 
 function readLimits(usage: Tag | undefined): Limits {
-  const { limits } = DEFAULT_SETTINGS;
+  const limits = { ...DEFAULT_SETTINGS.limits, memory: Math.min(DEFAULT_SETTINGS.limits.memory, budget.limit) };
   if (!usage) return limits;
   const { sendFailIfNoSpace, sendFailIfNoSpaceAfterTimeout } = usage.values({
     sendFailIfNoSpace: flag({ doc: "Refuses a send at a limit at once." }),
@@ -115,13 +116,13 @@ function readLimits(usage: Tag | undefined): Limits {
   const share =
     memory?.percentOfJvmHeap &&
     Math.floor(process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit / 100) * memory.percentOfJvmHeap;
+  const usualTimeout = sendFailIfNoSpace ? 0 : limits.sendTimeout;
   usage.idle("jobSchedulerUsage", "scheduled messages count towards storeUsage");
   return {
     memory: (memory?.limit ?? share ?? limits.memory) || Infinity,
     store: limitOf("storeUsage", limits.store),
     temporary: limitOf("tempUsage", limits.temporary),
-    patience:
-      sendFailIfNoSpaceAfterTimeout > 0 ? sendFailIfNoSpaceAfterTimeout : sendFailIfNoSpace ? 0 : limits.patience,
+    sendTimeout: sendFailIfNoSpaceAfterTimeout > 0 ? sendFailIfNoSpaceAfterTimeout : usualTimeout,
   };
 }
 

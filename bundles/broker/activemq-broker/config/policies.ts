@@ -1,7 +1,7 @@
 import { decimal, duration, flag, integer, size, text } from "caravanserai";
 import { parseDestination, type Destination } from "caravanserai/messages";
+import { DEAD_LETTER_QUEUE } from "../api/origins.ts";
 import {
-  DEAD_LETTER_QUEUE,
   DEFAULT_POLICY,
   type DeadLetterPolicy,
   type Patterned,
@@ -152,7 +152,8 @@ function readDeadLetters(entry: Tag): DeadLetterPolicy | undefined {
       expiration: lifetime,
     } = tag.values(DEAD_LETTERS, AUDIT);
     const named = tag.one("deadLetterQueue", "queue|topic");
-    const target = tag.name.startsWith("discarding") ? undefined : named ? destinationsOf(named)[0] : DEAD_LETTER_QUEUE;
+    const kept = named ? destinationsOf(named)[0] : DEAD_LETTER_QUEUE;
+    const target = tag.name.startsWith("discarding") ? undefined : kept;
     return { target: () => target, expired, nonPersistent, lifetime };
   }
   const values = tag.values(

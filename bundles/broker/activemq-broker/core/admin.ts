@@ -6,7 +6,6 @@ import {
   formatDestination,
   isQueue,
   isTemporary,
-  isWildcard,
   topic,
   type Destination,
   type Message,
@@ -16,66 +15,88 @@ import type {
   BrokerUsage,
   Choice,
   ConnectionInfo,
+  DeadLetter,
   DestinationInfo,
   QueueSettings,
   ScheduledInfo,
   SubscriptionInfo,
 } from "../api/admin.ts";
-import { IN_FLIGHT, type Entry } from "./entry.ts";
+import { isDeadLetter } from "../api/origins.ts";
 import { inspect } from "./browse.ts";
-import type { Core } from "./core.ts";
-import { brokerFull, type Plan } from "./plan.ts";
-import type { Queue } from "./queue.ts";
-import { checkName } from "./router.ts";
+import type { BrokerConnection } from "./connection.ts";
+import type { Context } from "./context.ts";
+import { describeDeadLetter, originalIdOf, type DeadLetters } from "./dead-letters.ts";
+import { describeDestination, topicNames, type DescribeNeeds } from "./describe.ts";
+import { IN_FLIGHT, type Entry } from "./entry.ts";
+import type { Plan } from "./plan.ts";
+import { refusalFor } from "./refusals.ts";
+import { checkName, type Router } from "./router.ts";
 import { subscriptionKey } from "./subscription.ts";
 
 /** Handled between two flushes, so that an operation on a long queue holds up nobody. */
 const BATCH_MESSAGES = 1000;
 const BATCH_BYTES = 1 << 20;
 
-export class Admin implements BrokerAdmin {
-  readonly #core: Core;
+interface Needs extends DescribeNeeds {
+  readonly context: Pick<Context, "storage" | "settings">;
+  readonly router: Router;
+  readonly deadLetters: DeadLetters;
+  readonly connections: ReadonlySet<BrokerConnection>;
+  readonly closed: boolean;
+}
 
-  constructor(core: Core) {
-    this.#core = core;
+/** The id of a message also finds the dead letters of its copies. Without an id, any message will do. */
+export function hasId(message: Message, id: string | undefined): boolean {
+  return id === undefined || message.id === id || originalIdOf(message) === id;
+}
+
+export class Admin implements BrokerAdmin {
+  readonly #needs: Needs;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
   }
 
   destinations(): DestinationInfo[] {
-    const temporary = [...this.#core.temporaries.all.values()]
+    const temporary = [...this.#needs.temporaries.all.values()]
       .map(({ destination }) => destination)
       .filter((destination) => !isQueue(destination));
     return [
       ...this.queues(),
-      ...[...[...this.#topicNames()].map(topic), ...temporary].map((destination) => this.#describe(destination)),
+      ...[...[...topicNames(this.#needs)].map(topic), ...temporary].map((destination) =>
+        describeDestination(this.#needs, destination),
+      ),
     ];
   }
 
   queues(): DestinationInfo[] {
-    const { queues, temporaries } = this.#core;
+    const { queues, temporaries } = this.#needs;
     return [...queues.byName.values(), ...temporaries.all.values()]
       .map(({ destination }) => destination)
       .filter(isQueue)
-      .map((destination) => this.#describe(destination));
+      .map((destination) => describeDestination(this.#needs, destination));
   }
 
   destination(destination: Destination): DestinationInfo | undefined {
-    const { queues, temporaries } = this.#core;
+    const { queues, temporaries } = this.#needs;
     if (isTemporary(destination))
-      return temporaries.all.has(formatDestination(destination)) ? this.#describe(destination) : undefined;
-    return (destination.kind === "queue" ? queues.byName : this.#topicNames()).has(destination.name)
-      ? this.#describe(destination)
+      return temporaries.all.has(formatDestination(destination))
+        ? describeDestination(this.#needs, destination)
+        : undefined;
+    return (destination.kind === "queue" ? queues.byName : topicNames(this.#needs)).has(destination.name)
+      ? describeDestination(this.#needs, destination)
       : undefined;
   }
 
   reaches(destination: Destination): boolean {
-    const { router, temporaries } = this.#core;
+    const { router, temporaries } = this.#needs;
     return isTemporary(destination)
       ? temporaries.all.has(formatDestination(destination))
       : !router.wouldCreate(destination);
   }
 
   subscriptions(): SubscriptionInfo[] {
-    return [...this.#core.topics.subscriptions].map(
+    return [...this.#needs.topics.subscriptions].map(
       ({ clientId, name, filters, queue: { feed, depth, bodyBytes: bytes, discarded } }) => ({
         clientId,
         name: name?.name,
@@ -91,41 +112,52 @@ export class Admin implements BrokerAdmin {
   }
 
   connections(): ConnectionInfo[] {
-    return [...this.#core.connections].map(
-      ({ id, options: { protocol, clientId, user, remoteAddress }, consumers, outbox }) => ({
+    return [...this.#needs.connections].map(
+      ({ id, options: { protocol, clientId, user, remoteAddress }, consumers, sends }) => ({
         id,
         protocol,
         clientId,
         user,
         remoteAddress,
         consumers: consumers.size,
-        blocked: outbox.blocked,
+        blocked: sends.blocked,
       }),
     );
   }
 
   scheduled(): IterableIterator<ScheduledInfo> {
-    return this.#core.scheduler.list();
+    return this.#needs.scheduler.list();
   }
 
   usage(): BrokerUsage {
-    const {
-      memoryBytes,
-      subscriberBytes,
-      openTransactionBytes,
-      storage: { store, temporaryBytes },
-    } = this.#core;
-    const storeBytes = Math.max(0, store.liveBytes - store.mapBytes - temporaryBytes);
+    const { storage } = this.#needs.context;
     return {
-      memoryBytes: memoryBytes + subscriberBytes + openTransactionBytes,
-      storeBytes,
-      diskBytes: store.diskBytes,
-      temporaryBytes,
+      memoryBytes: storage.queueBytes + storage.subscriberBytes + storage.transactionBytes,
+      storeBytes: storage.storedBytes,
+      diskBytes: storage.store.diskBytes,
+      temporaryBytes: storage.temporaryBytes,
     };
   }
 
+  *deadLetters(): IterableIterator<DeadLetter> {
+    for (const queue of [...this.#needs.queues.byName.values()].filter((each) => each.holdsDeadLetters)) {
+      for (const found of inspect(queue, { filter: isDeadLetter })) {
+        if (found) yield describeDeadLetter(queue, found.entry, found.message);
+      }
+    }
+  }
+
+  deadLetter(name: string, key: number): DeadLetter | undefined {
+    const queue = this.#needs.queues.byName.get(name);
+    if (!queue) return undefined;
+    for (const found of inspect(queue, { filter: isDeadLetter, keys: [key] })) {
+      if (found) return describeDeadLetter(queue, found.entry, found.message);
+    }
+    return undefined;
+  }
+
   declareQueue(name: string, settings?: QueueSettings): DestinationInfo {
-    const { queues } = this.#core;
+    const { queues } = this.#needs;
     checkName({ kind: "queue", name });
     const queue = queues.obtain(name, settings);
     if (settings && queue.settings !== settings) {
@@ -138,11 +170,11 @@ export class Admin implements BrokerAdmin {
       queue.configure();
       queues.save(queue);
     }
-    return this.#describe(queue.destination);
+    return describeDestination(this.#needs, queue.destination);
   }
 
   async deleteDestination(destination: Destination): Promise<number> {
-    const { queues, topics, temporaries, scheduler, storage } = this.#core;
+    const { queues, topics, temporaries, scheduler, context } = this.#needs;
     let count = 0;
     if (destination.kind === "queue") {
       const queue = queues.existing(destination.name);
@@ -154,24 +186,24 @@ export class Admin implements BrokerAdmin {
       topics.history.forget(destination.name);
     } else temporaries.delete(temporaries.existing(destination));
     scheduler.cancelFor(destination);
-    await storage.store.flushed();
+    await context.storage.store.flushed();
     return count;
   }
 
   deleteSubscription(clientId: string | undefined, name: string): boolean {
-    const subscription = this.#core.topics.named(subscriptionKey(clientId, name));
-    if (subscription) this.#core.topics.delete(subscription);
+    const subscription = this.#needs.topics.named(subscriptionKey(clientId, name));
+    if (subscription) this.#needs.topics.delete(subscription);
     return subscription !== undefined;
   }
 
   unschedule(job: string): boolean {
-    return this.#core.scheduler.cancel(job);
+    return this.#needs.scheduler.cancel(job);
   }
 
   setPaused(name: string, paused: boolean): void {
-    const queue = this.#core.queues.existing(name);
+    const queue = this.#needs.queues.existing(name);
     queue.paused = paused;
-    this.#core.queues.save(queue);
+    this.#needs.queues.save(queue);
     queue.feed.wake();
   }
 
@@ -181,7 +213,7 @@ export class Admin implements BrokerAdmin {
 
   move(name: string, to: Destination, choice: Choice = {}): Promise<number> {
     return this.#transfer(name, choice, (plan, message) => {
-      this.#core.router.route(plan, createMessage(to, message.body, message), undefined);
+      this.#needs.router.route(plan, createMessage(to, message.body, message), undefined);
       if (plan.routed > 0) return true;
       throw new Problem("DESTINATION_INVALID", {
         message: `Nothing would receive the message ${message.id} at ${formatDestination(to)}, so it stays in ${name}.`,
@@ -191,101 +223,48 @@ export class Admin implements BrokerAdmin {
 
   retry(name: string, choice: Choice = {}): Promise<number> {
     return this.#transfer(name, choice, (plan, letter) => {
-      const revived = this.#core.deadLetters.revive(letter);
-      if (revived) plan.place(revived.queue, revived.message);
-      return revived !== undefined;
+      const original = this.#needs.deadLetters.original(letter);
+      if (original) plan.place(original.queue, original.message);
+      return original !== undefined;
     });
   }
 
   /** Removes each chosen message that `accept` agrees to. */
-  async take(
-    name: string,
-    { selector, id, limit = Infinity }: Choice,
-    accept: (message: Message, entry: Entry) => boolean,
-  ): Promise<number> {
-    const core = this.#core;
-    const queue = core.queues.existing(name);
+  async take(name: string, choice: Choice, accept: (message: Message, entry: Entry) => boolean): Promise<number> {
+    const { selector, id, keys, filter, limit = Infinity } = choice;
+    const { store } = this.#needs.context.storage;
+    const queue = this.#needs.queues.existing(name);
     let taken = 0;
     let seen = 0;
-    for (const found of inspect(core, queue, compileSelector(selector))) {
-      if (taken >= limit || core.closed) break;
-      if (
-        found &&
-        found[0].status !== IN_FLIGHT &&
-        (id === undefined || found[1].id === id) &&
-        accept(found[1], found[0])
-      ) {
-        queue.remove(found[0]);
+    for (const found of inspect(queue, { selector: compileSelector(selector), keys, filter })) {
+      const chosen = found && found.entry.status !== IN_FLIGHT && hasId(found.message, id);
+      if (chosen && taken < limit && accept(found.message, found.entry)) {
+        queue.remove(found.entry);
         queue.dequeued++;
         taken++;
       }
-      if (++seen % BATCH_MESSAGES === 0 || core.storage.store.unflushedBytes > BATCH_BYTES)
-        await core.storage.store.flushed().then(() => nextTurn());
+      if (++seen % BATCH_MESSAGES === 0 || store.unflushedBytes > BATCH_BYTES) {
+        await store.flushed();
+        await nextTurn();
+      }
+      if (taken >= limit || this.#needs.closed) break;
     }
-    await core.storage.store.flushed();
+    await store.flushed();
     return taken;
   }
 
   #transfer(name: string, choice: Choice, place: (plan: Plan, message: Message) => boolean): Promise<number> {
     return this.take(name, choice, (message, entry) => {
-      const plan = this.#core.router.plan();
+      const plan = this.#needs.router.plan();
       if (!place(plan, message)) return false;
       // The old copy's disk comes back only later, so a move needs room for the new one.
-      if (entry.record !== 0 && !this.#core.storage.store.hasRoom(entry.size)) throw brokerFull("the disk is full");
+      const { store } = this.#needs.context.storage;
+      if (entry.record !== 0 && !store.hasRoom(entry.size)) {
+        plan.abandon();
+        throw refusalFor({ reason: store.shortage, kind: "full" });
+      }
       plan.commit();
       return true;
     });
-  }
-
-  #topicNames(): Set<string> {
-    const { topics, settings } = this.#core;
-    const named = [
-      ...settings.destinations,
-      ...[...topics.subscriptions].flatMap(({ filters }) => filters.map(({ destination }) => destination)),
-    ];
-    const literal = named.filter(({ kind, name }) => kind === "topic" && !isWildcard(name)).map(({ name }) => name);
-    return new Set([...topics.known.keys(), ...topics.history.retainedTopics(), ...literal]);
-  }
-
-  /** A topic's figures are the sums over the subscriptions that match it. */
-  #describe(destination: Destination): DestinationInfo {
-    const { queues, topics, temporaries, scheduler } = this.#core;
-    const { kind, name } = destination;
-    const own =
-      kind === "queue"
-        ? queues.byName.get(name)
-        : kind === "temp-queue"
-          ? temporaries.existing(destination).queue
-          : undefined;
-    const filters = own ? [] : topics.filtersFor(destination);
-    const parts = own ? [own] : [...new Set(filters.map(({ subscription }) => subscription.queue))];
-    const published = kind === "topic" ? topics.known.get(name) : undefined;
-    // A wildcard's subscriber may be older than the topic.
-    const subscribedAt = filters
-      .filter((filter) => filter.destination.name === name)
-      .map(({ subscription }) => subscription.queue.createdAt);
-    const firstUse = subscribedAt.reduce((first, time) => Math.min(first, time), published?.createdAt ?? Infinity);
-    const sum = (figure: (queue: Queue) => number): number => parts.reduce((total, queue) => total + figure(queue), 0);
-    return {
-      kind,
-      name,
-      depth: sum((queue) => queue.depth),
-      bytes: sum((queue) => queue.bodyBytes),
-      inFlight: sum((queue) => queue.inFlight),
-      scheduled: scheduler.countFor(destination),
-      consumers: sum((queue) => queue.feed.attachments.length),
-      enqueued: own?.enqueued ?? (kind === "topic" ? (published?.enqueued ?? 0) : sum((queue) => queue.enqueued)),
-      dequeued: sum((queue) => queue.dequeued),
-      expired: sum((queue) => queue.expired),
-      deadLettered: sum((queue) => queue.deadLettered),
-      discarded: sum((queue) => queue.discarded),
-      paused: own?.paused ?? false,
-      createdAt: own?.createdAt ?? (firstUse < Infinity ? firstUse : undefined),
-      updatedAt:
-        (kind === "topic"
-          ? published?.updatedAt
-          : parts.reduce((latest, queue) => Math.max(latest, queue.updatedAt), 0)) || undefined,
-      settings: own?.settings ?? {},
-    };
   }
 }

@@ -1,73 +1,52 @@
 import { Problem } from "caravanserai";
-import { compileSelector, formatDestination, isTemporary, type Destination, type Message } from "caravanserai/messages";
-import {
-  RIGHT_VERBS,
-  type Confirm,
-  type Connection,
-  type ConnectionOptions,
-  type Consumer,
-  type ConsumerOptions,
-  type Right,
-  type Transaction,
-} from "../api/session.ts";
+import { compileSelector, formatDestination, type Destination, type Message } from "caravanserai/messages";
+import type { Confirm, Connection, ConnectionOptions, Consumer, ConsumerOptions, Transaction } from "../api/session.ts";
 import { browse } from "./browse.ts";
+import { Client } from "./client.ts";
 import type { QueueConsumer } from "./consumer.ts";
-import type { Core } from "./core.ts";
-import { asProblem, Outbox } from "./outbox.ts";
+import type { Context } from "./context.ts";
+import { asRefusal } from "./refusals.ts";
 import { checkName } from "./router.ts";
-import { subscribe } from "./subscribe.ts";
+import { SendQueue, type SendNeeds } from "./send-queue.ts";
+import { subscribe, type SubscribeNeeds } from "./subscribe.ts";
 import { subscriptionKey } from "./subscription.ts";
 import type { Temporary } from "./temporaries.ts";
 import { BrokerTransaction } from "./transaction.ts";
 
-export class BrokerConnection implements Connection {
-  readonly #core: Core;
+export interface ConnectionNeeds extends SendNeeds, SubscribeNeeds {
+  readonly context: Context;
+  /** The connection has closed. */
+  forget(connection: BrokerConnection): void;
+}
+
+export class BrokerConnection extends Client implements Connection {
+  readonly #needs: ConnectionNeeds;
   readonly #temporaries = new Set<Temporary>();
-  #serial = 0;
-  readonly options: ConnectionOptions;
-  readonly id: string;
-  readonly clientId: string | undefined;
-  readonly outbox: Outbox;
+  readonly #transactions = new Set<BrokerTransaction>();
+  readonly sends: SendQueue;
   readonly consumers = new Set<QueueConsumer>();
-  readonly transactions = new Set<BrokerTransaction>();
-  closed = false;
 
-  constructor(core: Core, options: ConnectionOptions) {
-    this.#core = core;
-    this.options = options;
-    this.id = core.newId();
-    this.clientId = options.clientId;
-    this.outbox = new Outbox(core, this, options);
-  }
-
-  get label(): string {
-    const { protocol, clientId, remoteAddress } = this.options;
-    return `the ${protocol} client ${clientId ?? remoteAddress ?? this.id}`;
+  constructor(needs: ConnectionNeeds, options: ConnectionOptions) {
+    super(needs, options);
+    this.#needs = needs;
+    this.sends = new SendQueue(needs, this);
   }
 
   send(message: Message, done?: Confirm, admitted?: () => void): boolean {
     let refusal: Problem | undefined;
     try {
-      this.vet(message);
+      this.prepare(message);
     } catch (error) {
-      refusal = asProblem(error);
+      refusal = asRefusal(error);
     }
-    return this.outbox.submit({ messages: refusal ? [] : [message], acks: undefined, done, admitted, refusal });
-  }
-
-  /** Checks the right to send a message, and fills in what the broker gives it. */
-  vet(message: Message): void {
-    this.#checkOpen();
-    if (this.options.authorise) this.#mayWrite(message.destination);
-    if (message.id === "") message.id = `${this.id}:1:1:${++this.#serial}`;
-    if (message.priority >>> 0 !== message.priority || message.priority > 9)
-      message.priority = Math.min(9, Math.max(0, Math.trunc(message.priority) || 0));
-    if (this.#core.settings.stampUser) message.userId = this.options.user;
+    const messages = refusal ? [] : [message];
+    return this.sends.submit({ messages, acks: undefined, keepsAcks: false, done, admitted, refusal });
   }
 
   consume(options: ConsumerOptions): Consumer {
-    this.#checkOpen();
-    const consumer = subscribe(this.#core, this, options);
+    this.checkOpen();
+    const consumer = subscribe(this.#needs, this, options);
+    consumer.onClose = () => this.consumers.delete(consumer);
     this.consumers.add(consumer);
     return consumer;
   }
@@ -82,53 +61,57 @@ export class BrokerConnection implements Connection {
     convertStrings?: boolean,
     goOn?: () => void,
   ): IterableIterator<Message | undefined> {
-    this.#checkOpen();
-    for (const member of destination.members ?? [destination]) this.mayRead(member);
-    return browse(this.#core, destination, compileSelector(selector, convertStrings), goOn);
+    this.checkOpen();
+    for (const member of destination.members ?? [destination]) this.demandRead(member);
+    const search = { selector: compileSelector(selector, convertStrings), filter: this.options.mayReceive };
+    return browse(this.#needs, destination, search, goOn && (() => this.#needs.context.reporter.guard(goOn)));
   }
 
   begin(keepsAcks = false): Transaction {
-    this.#checkOpen();
-    const transaction = new BrokerTransaction(this.#core, this, keepsAcks);
-    this.transactions.add(transaction);
+    this.checkOpen();
+    const transaction = new BrokerTransaction(this.#needs.context, this, this.sends, this.#transactions, keepsAcks);
+    this.#transactions.add(transaction);
     return transaction;
   }
 
-  createTemporary(kind: "temp-queue" | "temp-topic", name = `${this.id}:${++this.#serial}`): Destination {
+  createTemporary(kind: "temp-queue" | "temp-topic", name = `${this.id}:${this.nextSerial()}`): Destination {
     const destination = { kind, name };
-    this.#checkOpen();
+    this.checkOpen();
     checkName(destination);
     this.demand("create", destination);
-    this.#temporaries.add(this.#core.temporaries.create(destination, this));
+    this.#temporaries.add(this.#needs.temporaries.create(destination, this));
     return destination;
   }
 
   deleteTemporary(destination: Destination): void {
-    if (!this.#core.temporaries.all.has(formatDestination(destination))) return;
-    const temporary = this.#core.temporaries.ownedBy(destination, this);
+    const { temporaries } = this.#needs;
+    if (!temporaries.all.has(formatDestination(destination))) return;
+    const temporary = temporaries.ownedBy(destination, this);
     this.#temporaries.delete(temporary);
-    this.#core.temporaries.delete(temporary);
+    temporaries.delete(temporary);
   }
 
   unsubscribe(name: string, shared = false): boolean {
-    this.#checkOpen();
-    const subscription = this.#core.topics.named(subscriptionKey(shared ? undefined : this.clientId, name));
+    this.checkOpen();
+    const { topics } = this.#needs;
+    const subscription = topics.named(subscriptionKey(shared ? undefined : this.clientId, name));
     if (!subscription) return false;
-    if (subscription.queue.feed.attachments.length > 0)
+    if (subscription.queue.feed.attachments.length > 0) {
       throw new Problem("DESTINATION_IN_USE", { message: `The subscription "${name}" still has a consumer.` });
+    }
     for (const { destination } of subscription.filters) this.demand("read", destination);
-    this.#core.topics.delete(subscription);
+    topics.delete(subscription);
     return true;
   }
 
   close(lost = false): void {
     if (this.closed) return;
     this.closed = true;
-    for (const transaction of this.transactions) transaction.rollback();
+    for (const transaction of this.#transactions) transaction.rollback();
     for (const consumer of this.consumers) consumer.close(lost);
-    for (const temporary of this.#temporaries) this.#core.temporaries.delete(temporary);
-    this.#core.forget(this);
-    this.outbox.close(
+    for (const temporary of this.#temporaries) this.#needs.temporaries.delete(temporary);
+    this.#needs.forget(this);
+    this.sends.close(
       new Problem("BROKER_CLOSED", { message: "The connection closed while the message waited for room." }),
     );
   }
@@ -137,30 +120,6 @@ export class BrokerConnection implements Connection {
   evict(reason: Problem): void {
     if (this.closed) return;
     this.close();
-    this.#core.guard(() => this.options.onClosed?.(reason));
-  }
-
-  mayRead(destination: Destination): void {
-    checkName(destination);
-    this.demand("read", destination);
-    if (isTemporary(destination)) this.#core.temporaries.ownedBy(destination, this);
-  }
-
-  demand(right: Right, destination: Destination): void {
-    if (this.options.authorise?.(right, destination) !== false) return;
-    const who = this.options.user === undefined ? "This client" : `The user "${this.options.user}"`;
-    throw new Problem("ACCESS_DENIED", {
-      message: `${who} may not ${RIGHT_VERBS[right]} ${formatDestination(destination)}.`,
-    });
-  }
-
-  #mayWrite(destination: Destination): void {
-    if (destination.members) return destination.members.forEach((member) => this.#mayWrite(member));
-    this.demand("write", destination);
-    if (this.#core.router.wouldCreate(destination)) this.demand("create", destination);
-  }
-
-  #checkOpen(): void {
-    if (this.closed) throw new Problem("BROKER_CLOSED", { message: "The connection to the broker is closed." });
+    this.#needs.context.reporter.guard(() => this.options.onClosed?.(reason));
   }
 }

@@ -1,60 +1,66 @@
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import type { Destination, Selector } from "caravanserai/messages";
+import type { Destination, Message, Selector } from "caravanserai/messages";
 import type { Consumer, ConsumerOptions, Delivery, Filter, Transaction } from "../api/session.ts";
-import type { BrokerConnection } from "./connection.ts";
-import type { Core } from "./core.ts";
-import type { QueueDelivery } from "./delivery.ts";
-import type { Attachment } from "./feed.ts";
+import type { Client } from "./client.ts";
+import type { Context } from "./context.ts";
+import { QueueDelivery, type DeliveryNeeds, type Holder } from "./delivery.ts";
+import type { Attachment, Offer } from "./feed.ts";
 import type { Queue } from "./queue.ts";
+import type { QueueReader, Queues } from "./queues.ts";
 import type { Subscription } from "./subscription.ts";
 
+export interface ConsumerNeeds extends DeliveryNeeds {
+  readonly context: Pick<Context, "storage" | "dispatcher" | "reporter">;
+  readonly queues: Queues;
+}
+
 /** Reads from any number of queues, and from one subscription. */
-export class QueueConsumer implements Consumer {
-  readonly #core: Core;
-  readonly #connection: BrokerConnection;
+export class QueueConsumer implements Consumer, QueueReader, Holder {
+  readonly #needs: ConsumerNeeds;
+  readonly #client: Client;
   readonly #options: ConsumerOptions;
-  readonly #attachments: Attachment[] = [];
+  readonly #attachments: Attachment<Queue>[] = [];
   #unsettled = new Set<QueueDelivery>();
   #disordered = false;
   #filling = 0;
   #prefetch: number;
   #paused = false;
-  /** A delivery waits for the inquest, and later ones must not overtake it. */
-  #detained = false;
+  /** A delivery waits for the poison detector, and later ones must not overtake it. */
+  #waiting = false;
   readonly selector: Selector | undefined;
   readonly priority: number;
-  readonly exclusive: boolean;
+  readonly mayReceive: ((message: Message) => boolean) | undefined;
   readonly autoAck: boolean;
-  /** The wildcard names of the queues that it reads. */
   readonly patterns: string[] = [];
   subscription: Subscription | undefined;
   resumed = false;
   credit: number;
   delivered = 0;
   closed = false;
+  onClose: (() => void) | undefined;
 
   constructor(
-    core: Core,
-    connection: BrokerConnection,
+    needs: ConsumerNeeds,
+    client: Client,
     options: ConsumerOptions,
     selector: Selector | undefined,
     prefetch: number,
   ) {
-    this.#core = core;
-    this.#connection = connection;
+    this.#needs = needs;
+    this.#client = client;
     this.#options = options;
     this.#prefetch = options.onMessage ? prefetch : 0;
     this.selector = selector;
     this.priority = options.priority ?? 0;
-    this.exclusive = options.exclusive ?? false;
+    this.mayReceive = client.options.mayReceive;
     this.autoAck = options.autoAck ?? false;
     this.credit = options.credit ?? Infinity;
-    if (options.onIdle) core.dispatcher.reportIdle(this);
+    if (options.onIdle) needs.context.dispatcher.reportIdle(this);
   }
 
-  get hungry(): boolean {
-    return this.#filling < this.#prefetch && this.credit > 0 && !this.#paused && !this.#detained;
+  get ready(): boolean {
+    return this.#filling < this.#prefetch && this.credit > 0 && !this.#paused && !this.#waiting;
   }
 
   get filters(): readonly Filter[] {
@@ -64,23 +70,26 @@ export class QueueConsumer implements Consumer {
   attach(queue: Queue): void {
     if (this.#attachments.some((attachment) => attachment.queue === queue)) return;
     // A subscription has applied its selectors already.
-    this.#attachments.push(queue.feed.attach(this, queue.subscription ? undefined : this.selector));
+    const selector = queue.subscription ? undefined : this.selector;
+    const exclusive = this.#options.exclusive === true || queue.policy.exclusive;
+    this.#attachments.push(queue.feed.attach(this, selector, exclusive));
   }
 
   /** Its queue is being deleted. A consumer of a pattern goes on with the others. */
-  evict(queue: Queue, reason: Problem): void {
-    const index = this.#attachments.findIndex((attachment) => attachment.queue === queue);
-    queue.feed.detach(this.#attachments.splice(index, 1)[0]!);
+  evict(attachment: Attachment<Queue>, reason: Problem): void {
+    const { queue } = attachment;
+    this.#attachments.splice(this.#attachments.indexOf(attachment), 1);
+    queue.feed.detach(attachment);
     for (const delivery of this.#unsettled) if (delivery.queue === queue) this.letGo(delivery);
     if (this.patterns.length > 0 && !queue.subscription) return;
     this.close();
-    this.#core.later(() => this.#options.onClosed?.(reason));
+    this.#needs.context.reporter.later(() => this.#options.onClosed?.(reason));
   }
 
   addFilter(filter: Filter, retained: "always" | "if-new" | "never" = "never"): boolean {
     if (!this.subscription || this.closed)
       throw new Problem("DESTINATION_INVALID", { message: "Only an open topic consumer takes filters." });
-    this.#connection.mayRead(filter.destination);
+    this.#client.demandRead(filter.destination);
     const replaced = this.subscription.addFilter(filter);
     if (retained === "always" || (retained === "if-new" && !replaced))
       this.subscription.catchUp(filter.destination, false);
@@ -112,43 +121,41 @@ export class QueueConsumer implements Consumer {
 
   pull(): Delivery | undefined {
     for (const attachment of this.#rotated()) {
-      const delivery = attachment.queue.feed.take(attachment, false);
-      if (!delivery) continue;
-      this.#accept(delivery);
-      return delivery;
+      const offer = attachment.queue.feed.take(attachment, false);
+      if (offer) return this.#accept(offer);
     }
     return undefined;
   }
 
-  push(delivery: QueueDelivery): void {
-    this.#accept(delivery);
-    if (this.#connection.options.remoteAddress !== undefined) {
-      this.#handOver(delivery);
+  push(offer: Offer<Queue>): void {
+    const delivery = this.#accept(offer);
+    if (this.#client.options.remoteAddress !== undefined) {
+      this.#deliver(delivery);
       return delivery.leaveBodyOnDisk();
     }
-    if (this.autoAck || !this.#core.inquest.concerns(delivery)) return this.#handOver(delivery);
-    this.#detained = true;
-    this.#core.inquest.watch(delivery, () => {
-      this.#detained = false;
+    if (this.autoAck || !this.#needs.poisonDetector.concerns(delivery)) return this.#deliver(delivery);
+    this.#waiting = true;
+    this.#needs.poisonDetector.watch(delivery, () => {
+      this.#waiting = false;
       if (this.#paused || this.credit <= 0) delivery.release({ unseen: true });
-      if (!delivery.settled) this.#handOver(delivery);
+      if (!delivery.settled) this.#deliver(delivery);
       this.#wake();
     });
   }
 
-  #handOver(delivery: QueueDelivery): void {
+  #deliver(delivery: QueueDelivery): void {
     this.credit--;
-    if (this.#options.onIdle) this.#core.dispatcher.reportIdle(this);
+    if (this.#options.onIdle) this.#needs.context.dispatcher.reportIdle(this);
     try {
       this.#options.onMessage!(delivery);
     } catch (error) {
-      this.#core.fault(error);
+      this.#needs.context.reporter.fault(error);
       delivery.release({ failed: true, cause: messageOf(error) });
     }
   }
 
   idle(): void {
-    if (this.hungry && !this.closed) this.#options.onIdle!();
+    if (this.ready && !this.closed) this.#options.onIdle!();
   }
 
   unsettled(): QueueDelivery[] {
@@ -174,7 +181,6 @@ export class QueueConsumer implements Consumer {
     if (this.#filling-- === this.#prefetch) this.#wake();
   }
 
-  /** Its ack was rolled back. */
   takeBack(delivery: QueueDelivery): void {
     if (this.closed) return delivery.giveBack({});
     delivery.settled = false;
@@ -193,19 +199,22 @@ export class QueueConsumer implements Consumer {
       ),
     );
     for (const attachment of this.#attachments.splice(0)) attachment.queue.feed.detach(attachment);
-    this.#core.queues.forgetPatterns(this);
+    this.#needs.queues.forgetPatterns(this);
     this.subscription?.leave();
-    this.#connection.consumers.delete(this);
+    this.onClose?.();
   }
 
-  #accept(delivery: QueueDelivery): void {
+  #accept(offer: Offer<Queue>): QueueDelivery {
+    const delivery = new QueueDelivery(this.#needs, this, offer);
     if (this.autoAck) {
       delivery.settled = true;
-      return delivery.consume();
+      delivery.consume();
+    } else {
+      delivery.counted = true;
+      this.#filling++;
+      this.#unsettled.add(delivery);
     }
-    delivery.counted = true;
-    this.#filling++;
-    this.#unsettled.add(delivery);
+    return delivery;
   }
 
   #inOrder(): Set<QueueDelivery> {
@@ -215,14 +224,14 @@ export class QueueConsumer implements Consumer {
   }
 
   /** Each of several queues comes first in turn. */
-  #rotated(): readonly Attachment[] {
+  #rotated(): readonly Attachment<Queue>[] {
     if (this.#attachments.length > 1) this.#attachments.push(this.#attachments.shift()!);
     return this.#attachments;
   }
 
   #wake(): void {
-    if (!this.hungry) return;
+    if (!this.ready) return;
     for (const { queue } of this.#rotated()) queue.feed.wake();
-    if (this.#options.onIdle) this.#core.dispatcher.reportIdle(this);
+    if (this.#options.onIdle) this.#needs.context.dispatcher.reportIdle(this);
   }
 }

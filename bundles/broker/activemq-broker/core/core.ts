@@ -1,4 +1,4 @@
-import { Problem, type Logger, type Workload } from "caravanserai";
+import { Problem, type Workload } from "caravanserai";
 import type { DurableMap, Store } from "caravanserai/journal";
 import type { Destination } from "caravanserai/messages";
 import type { BrokerConfiguration } from "../api/configuration.ts";
@@ -12,91 +12,75 @@ import type {
   TopicBinder,
 } from "../api/session.ts";
 import { Admin } from "./admin.ts";
-import { Clock } from "./clock.ts";
 import { BrokerConnection } from "./connection.ts";
+import { createContext, type Context } from "./context.ts";
 import { DeadLetters } from "./dead-letters.ts";
-import { Dispatcher } from "./dispatcher.ts";
-import { Inquest } from "./inquest.ts";
-import type { Queue } from "./queue.ts";
+import { PoisonDetector } from "./poison-detector.ts";
+import { Queue, type GiveUp } from "./queue.ts";
 import { Queues } from "./queues.ts";
+import type { Surroundings } from "./reporter.ts";
 import { checkFormat, restore } from "./restore.ts";
 import { Router } from "./router.ts";
 import { Scheduler } from "./scheduler.ts";
 import type { BrokerSettings } from "./settings.ts";
-import { FIRST_QUEUE_TAG, Storage } from "./storage.ts";
 import { Temporaries } from "./temporaries.ts";
 import { Topics } from "./topics.ts";
 
-const WARNING_GAP_MS = 10_000;
+type Watcher = (configuration: BrokerConfiguration) => unknown;
 
-export interface Surroundings {
-  readonly log: Pick<Logger, "warn" | "error">;
-  /** Why sends are waiting, or `undefined` when none is. */
-  blocked(reason: string | undefined): void;
+function isBusy({ arriving, inFlight, delayed, feed }: Queue): boolean {
+  return arriving + inFlight > 0 || (delayed > 0 && feed.attachments.length > 0);
 }
 
-/** The broker: its parts, and the state that they share. */
+/** The broker. It makes its parts in order, each from those before it. */
 export class Core implements Broker {
-  readonly #surroundings: Surroundings;
   readonly #byClientId = new Map<string, BrokerConnection>();
-  readonly #watchers = new Set<(configuration: BrokerConfiguration) => unknown>();
-  readonly #blocked = new Map<object, string>();
-  readonly #warnedAt = new Map<string, number>();
-  readonly #idPrefix = `ID:serai-${Math.random().toString(36).slice(2, 10)}-${Date.now()}-1`;
-  #ids = 0;
-  readonly fault = (error: unknown): void =>
-    this.#surroundings.log.error(error, "Unexpected failure in the broker or one of its clients");
-  readonly clock = new Clock(this.fault);
-  readonly dispatcher = new Dispatcher(this.fault);
-  readonly router = new Router(this);
-  readonly scheduler = new Scheduler(this);
-  readonly deadLetters = new DeadLetters(this);
-  readonly temporaries = new Temporaries(this);
-  readonly admin = new Admin(this);
-  readonly connections = new Set<BrokerConnection>();
-  readonly storage: Storage;
-  readonly inquest: Inquest;
+  readonly #watchers = new Set<Watcher>();
+  readonly context: Context;
+  readonly poisonDetector: PoisonDetector;
   readonly queues: Queues;
   readonly topics: Topics;
-  settings: BrokerSettings;
-  /** Numbers entries in their order of arrival. */
-  sequence = 0;
-  nextTag = FIRST_QUEUE_TAG;
-  /** Of messages that only memory holds: in queues, in subscriptions and in transactions. */
-  memoryBytes = 0;
-  subscriberBytes = 0;
-  openTransactionBytes = 0;
+  readonly temporaries: Temporaries;
+  readonly router: Router;
+  readonly scheduler: Scheduler;
+  readonly deadLetters: DeadLetters;
+  readonly connections = new Set<BrokerConnection>();
+  readonly admin: Admin;
   closed = false;
 
   constructor(store: Store, settings: BrokerSettings, surroundings: Surroundings) {
-    this.#surroundings = surroundings;
-    this.settings = settings;
-    this.storage = new Storage(store);
     checkFormat(store);
-    this.inquest = new Inquest(this);
-    this.queues = new Queues(this);
-    this.topics = new Topics(this);
+    const context = createContext(store, settings, surroundings);
+    // The one call from below to above: a queue gives up a message, which then has to be routed.
+    const giveUp: GiveUp = (...letter) => this.deadLetters.add(...letter);
+    const newQueue = (destination: Destination, tag: number): Queue => {
+      if (tag !== 0) this.poisonDetector.begin();
+      return new Queue(context, giveUp, destination, tag);
+    };
+    this.context = context;
+    this.poisonDetector = new PoisonDetector(context);
+    this.queues = new Queues(context, newQueue);
+    this.topics = new Topics(context, newQueue, this.queues);
+    this.temporaries = new Temporaries(context, newQueue);
+    this.router = new Router(this);
+    this.scheduler = new Scheduler(context, this.router);
+    this.deadLetters = new DeadLetters(this);
+    this.admin = new Admin(this);
     restore(this);
     this.#adopt(settings);
   }
 
-  get configuration(): BrokerConfiguration {
-    return this.settings;
+  get configuration(): BrokerSettings {
+    return this.context.settings;
   }
 
   readonly workload: Workload = {
-    busy: () =>
-      this.dispatcher.running ||
-      this.#allQueues().some(
-        ({ arriving, inFlight, delayed, feed }) =>
-          arriving + inFlight > 0 || (delayed > 0 && feed.attachments.length > 0),
-      ),
+    busy: () => this.context.dispatcher.running || this.#allQueues().some(isBusy),
     failed: () => this.deadLetters.failed,
     undelivered: () =>
-      this.#allQueues().reduce(
-        (count, { tag, depth, arriving }) => count + (tag === 0 ? 0 : depth + arriving),
-        this.scheduler.size,
-      ),
+      this.#allQueues()
+        .filter(({ tag }) => tag !== 0)
+        .reduce((count, { depth, arriving }) => count + depth + arriving, this.scheduler.size),
   };
 
   connect(options: ConnectionOptions): Connection {
@@ -125,23 +109,19 @@ export class Core implements Broker {
 
   /** If a watcher refuses the settings, the earlier ones are back in force when this rejects. */
   async configure(settings: BrokerSettings): Promise<void> {
-    const earlier = this.settings;
-    this.settings = settings;
+    const earlier = this.context.settings;
+    this.context.settings = settings;
     try {
       for (const apply of [...this.#watchers]) await apply(settings);
     } catch (error) {
-      this.#adopt(earlier);
-      for (const apply of [...this.#watchers])
-        await Promise.resolve()
-          .then(() => apply(earlier))
-          .catch(this.fault);
+      await this.#goBackTo(earlier);
       throw error;
     }
     this.#adopt(settings);
   }
 
-  async watchConfiguration(apply: (configuration: BrokerConfiguration) => unknown): Promise<() => void> {
-    await apply(this.settings);
+  async watchConfiguration(apply: Watcher): Promise<() => void> {
+    await apply(this.context.settings);
     this.#watchers.add(apply);
     return () => this.#watchers.delete(apply);
   }
@@ -151,11 +131,11 @@ export class Core implements Broker {
   }
 
   state<T>(name: string): DurableMap<T> {
-    return this.storage.store.map(`state/${name}`);
+    return this.context.storage.store.map(`state/${name}`);
   }
 
   flush(done: Confirm): void {
-    this.storage.store.flush(done);
+    this.context.storage.store.flush(done);
   }
 
   bindTopics(binder: TopicBinder): () => void {
@@ -174,50 +154,30 @@ export class Core implements Broker {
   }
 
   async close(): Promise<void> {
+    const { deadlines, delays, storage } = this.context;
     this.closed = true;
-    for (const connection of this.connections)
+    for (const connection of this.connections) {
       connection.evict(new Problem("BROKER_CLOSED", { message: "The broker is stopping." }));
-    this.clock.stop();
-    this.inquest.end();
-    await this.storage.store.close();
-  }
-
-  newId(): string {
-    return `${this.#idPrefix}:${++this.#ids}`;
-  }
-
-  /** Calls a client's code, which must not be able to break off the broker's own work. */
-  guard(action: () => unknown): void {
-    try {
-      action();
-    } catch (error) {
-      this.fault(error);
     }
+    deadlines.stop();
+    delays.stop();
+    this.poisonDetector.end();
+    await storage.store.close();
   }
 
-  later(action: () => unknown): void {
-    queueMicrotask(() => this.guard(action));
-  }
-
-  warnRarely(topic: string, message: string): void {
-    const now = Date.now();
-    if (now - (this.#warnedAt.get(topic) ?? 0) < WARNING_GAP_MS) return;
-    if (this.#warnedAt.size > 1000) this.#warnedAt.clear();
-    this.#warnedAt.set(topic, now);
-    this.#surroundings.log.warn("%s", message);
-  }
-
-  setBlocked(sender: object, reason: string | undefined): void {
-    if (reason === undefined && !this.#blocked.delete(sender)) return;
-    if (reason !== undefined) {
-      this.#blocked.set(sender, reason);
-      this.warnRarely(reason, `Sends are waiting because ${reason}.`);
+  async #goBackTo(earlier: BrokerSettings): Promise<void> {
+    this.#adopt(earlier);
+    for (const apply of [...this.#watchers]) {
+      try {
+        await apply(earlier);
+      } catch (error) {
+        this.context.reporter.fault(error);
+      }
     }
-    this.#surroundings.blocked(this.#blocked.values().next().value);
   }
 
   #adopt(settings: BrokerSettings): void {
-    this.settings = settings;
+    this.context.settings = settings;
     for (const { kind, name } of settings.destinations) if (kind === "queue") this.queues.obtain(name);
     this.queues.configure();
     for (const { queue } of this.topics.subscriptions) queue.configure();

@@ -1,32 +1,48 @@
 import { Problem } from "caravanserai";
 import { createMessage, NO_BODY, type Body, type Message } from "caravanserai/messages";
 import type { Delivery, Filter, ReleaseOptions, Transaction } from "../api/session.ts";
-import {
-  DELIVERED,
-  failuresOf,
-  GONE,
-  IN_FLIGHT,
-  MAX_FAILURES,
-  ONE_FAILURE,
-  RETAINED,
-  STARTED,
-  type Entry,
-} from "./entry.ts";
-import type { QueueConsumer } from "./consumer.ts";
-import type { Core } from "./core.ts";
-import type { Attachment, Group } from "./feed.ts";
+import type { Context } from "./context.ts";
+import { DELIVERED, failuresOf, GONE, MAX_FAILURES, ONE_FAILURE, RETAINED, STARTED, type Entry } from "./entry.ts";
+import type { Offer } from "./feed.ts";
+import type { Group } from "./groups.ts";
+import type { PoisonDetector } from "./poison-detector.ts";
 import type { Queue } from "./queue.ts";
 import { redeliveryDelay } from "./settings.ts";
-import type { BrokerTransaction } from "./transaction.ts";
 
 /** Up to this size, a whole prefetch of bodies is little memory. */
 const KEPT_BODY_BYTES = 16 << 10;
 
+export interface DeliveryNeeds {
+  readonly context: Pick<Context, "storage">;
+  readonly poisonDetector: PoisonDetector;
+}
+
+/** What a delivery needs of its consumer. */
+export interface Holder {
+  readonly autoAck: boolean;
+  /** How many it has been given. */
+  delivered: number;
+  letGo(delivery: QueueDelivery): void;
+  stopCounting(delivery: QueueDelivery): void;
+  /** Its ack was rolled back. */
+  takeBack(delivery: QueueDelivery): void;
+}
+
+/** What a delivery needs of a transaction. */
+export interface AckCollector extends Transaction {
+  enlist(delivery: QueueDelivery): void;
+}
+
+function describeFailures(failures: number, cause: string | undefined): string {
+  const failed = `Delivery failed ${failures} ${failures === 1 ? "time" : "times"}`;
+  return cause === undefined ? `${failed}.` : `${failed}: ${cause}`;
+}
+
 /** One message in one consumer's hands. */
 export class QueueDelivery implements Delivery {
-  readonly #core: Core;
+  readonly #needs: DeliveryNeeds;
   readonly #group: Group | undefined;
-  readonly consumer: QueueConsumer;
+  readonly holder: Holder;
   readonly queue: Queue;
   readonly entry: Entry;
   message: Message;
@@ -40,28 +56,19 @@ export class QueueDelivery implements Delivery {
   /** It fills a place in the prefetch. */
   counted = false;
 
-  constructor(
-    core: Core,
-    { consumer, queue }: Attachment,
-    entry: Entry,
-    message: Message,
-    group: Group | undefined,
-    firstOfGroup: boolean,
-  ) {
-    this.#core = core;
+  constructor(needs: DeliveryNeeds, holder: Holder, { queue, entry, message, group, firstOfGroup }: Offer<Queue>) {
+    this.#needs = needs;
     this.#group = group;
-    this.consumer = consumer;
+    this.holder = holder;
     this.queue = queue;
     this.entry = entry;
     this.message = message;
     this.key = queue.keyOf(entry);
-    this.order = ++consumer.delivered;
+    this.order = ++holder.delivered;
     this.redelivered = (entry.mark & DELIVERED) !== 0;
     this.firstOfGroup = firstOfGroup;
     this.count = failuresOf(entry) + 1;
-    queue.setStatus(entry, IN_FLIGHT);
-    if (group) group.inFlight++;
-    if (!consumer.autoAck) core.storage.setMark(entry, entry.mark | DELIVERED);
+    if (!holder.autoAck) needs.context.storage.setMark(entry, entry.mark | DELIVERED);
   }
 
   get retained(): boolean {
@@ -74,31 +81,31 @@ export class QueueDelivery implements Delivery {
 
   ack(transaction?: Transaction): boolean {
     if (this.settled) return false;
-    (transaction as BrokerTransaction | undefined)?.enlist(this);
-    this.consumer.letGo(this);
+    (transaction as AckCollector | undefined)?.enlist(this);
+    this.holder.letGo(this);
     if (!transaction) this.consume();
     return true;
   }
 
   release(options: ReleaseOptions = {}): boolean {
     if (this.settled) return false;
-    this.consumer.letGo(this);
+    this.holder.letGo(this);
     this.giveBack(options);
     return true;
   }
 
   reject(cause = "The consumer rejected it."): boolean {
     if (this.settled) return false;
-    this.consumer.letGo(this);
-    if (this.#end() && !this.#core.deadLetters.bury(this.queue, this.entry, this.message, "rejected", cause)) {
+    this.holder.letGo(this);
+    if (this.#end() && !this.queue.giveUp(this.entry, this.message, "rejected", cause)) {
       this.queue.feed.putBack(this.entry, this.#group, this.queue.redelivery.delay, false);
     }
     return true;
   }
 
   hold(): void {
-    this.consumer.stopCounting(this);
-    this.#core.inquest.held(this);
+    this.holder.stopCounting(this);
+    this.#needs.poisonDetector.held(this);
   }
 
   countFailure(): void {
@@ -109,7 +116,7 @@ export class QueueDelivery implements Delivery {
   leaveBodyOnDisk(): void {
     const { entry } = this;
     if (entry.bodySize <= KEPT_BODY_BYTES || entry.record === 0 || this.settled) return;
-    const { storage } = this.#core;
+    const { storage } = this.#needs.context;
     const { id, destination } = this.message;
     const get = (): Body => {
       const stored = storage.load(entry);
@@ -124,6 +131,7 @@ export class QueueDelivery implements Delivery {
     if (!this.#end()) return;
     this.queue.dequeued++;
     this.queue.remove(this.entry);
+    if (this.#group) this.queue.feed.forgetIfClosed(this.#group);
   }
 
   /** After the consumer has let go of it. */
@@ -133,15 +141,12 @@ export class QueueDelivery implements Delivery {
     if (failed) {
       this.#countFailure();
       const { limit } = queue.redelivery;
-      const why = `Delivery failed ${failuresOf(entry)} ${failuresOf(entry) === 1 ? "time" : "times"}${cause === undefined ? "." : `: ${cause}`}`;
-      if (
-        limit >= 0 &&
-        failuresOf(entry) > limit &&
-        this.#core.deadLetters.bury(queue, entry, this.message, "redeliveries", why)
-      )
-        return;
-    } else if (unseen && !this.redelivered && failuresOf(entry) === 0)
-      this.#core.storage.setMark(entry, entry.mark & ~DELIVERED);
+      const failures = failuresOf(entry);
+      const usedUp = limit >= 0 && failures > limit;
+      if (usedUp && queue.giveUp(entry, this.message, "redeliveries", describeFailures(failures, cause))) return;
+    } else if (unseen && !this.redelivered && failuresOf(entry) === 0) {
+      this.#needs.context.storage.setMark(entry, entry.mark & ~DELIVERED);
+    }
     const wait = delay ?? (failed ? redeliveryDelay(queue.redelivery, failuresOf(entry)) : 0);
     queue.feed.putBack(entry, this.#group, wait, failed === true && queue.settings.orderedRetry !== false);
   }
@@ -149,14 +154,14 @@ export class QueueDelivery implements Delivery {
   #countFailure(): void {
     const { entry } = this;
     if (entry.status !== GONE && failuresOf(entry) < MAX_FAILURES)
-      this.#core.storage.setMark(entry, entry.mark + ONE_FAILURE);
+      this.#needs.context.storage.setMark(entry, entry.mark + ONE_FAILURE);
     this.count = failuresOf(entry) + 1;
   }
 
   /** False if its queue was deleted or emptied meanwhile. */
   #end(): boolean {
     if (this.#group) this.#group.inFlight--;
-    if (this.entry.mark & STARTED) this.#core.inquest.acquit(this);
+    if (this.entry.mark & STARTED) this.#needs.poisonDetector.ended(this);
     return this.entry.status !== GONE;
   }
 }

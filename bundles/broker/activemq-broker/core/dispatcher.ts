@@ -1,31 +1,42 @@
-import type { QueueConsumer } from "./consumer.ts";
-import type { Feed } from "./feed.ts";
 import { Fifo } from "caravanserai/internal";
 
 /** Messages looked at before the event loop gets a turn. */
-const RATION = 1000;
+const MESSAGES_PER_TURN = 1000;
+
+export interface Deliverer {
+  /** It is in the dispatcher's line. */
+  awake: boolean;
+  /** False when there is nothing to deliver. */
+  deliverNext(): boolean;
+}
+
+export interface IdleWatcher {
+  idle(): void;
+}
 
 /** Runs deliveries outside every caller's stack, soon, and without starving timers and sockets. */
 export class Dispatcher {
-  readonly #awake = new Fifo<Feed>();
-  readonly #watchingIdle = new Set<QueueConsumer>();
+  readonly #awake = new Fifo<Deliverer>();
+  readonly #watchingIdle = new Set<IdleWatcher>();
   readonly #fault: (error: unknown) => void;
-  ration = RATION;
+  /** How many more messages may be looked at in this turn. */
+  allowance = MESSAGES_PER_TURN;
   running = false;
 
   constructor(fault: (error: unknown) => void) {
     this.#fault = fault;
   }
 
-  wake(feed: Feed): void {
-    feed.awake = true;
-    this.#awake.push(feed);
+  wake(deliverer: Deliverer): void {
+    if (deliverer.awake) return;
+    deliverer.awake = true;
+    this.#awake.push(deliverer);
     this.#schedule();
   }
 
-  /** Tells the consumer once nothing more can be delivered. */
-  reportIdle(consumer: QueueConsumer): void {
-    this.#watchingIdle.add(consumer);
+  /** Tells the watcher once nothing more can be delivered. */
+  reportIdle(watcher: IdleWatcher): void {
+    this.#watchingIdle.add(watcher);
     this.#schedule();
   }
 
@@ -36,13 +47,14 @@ export class Dispatcher {
   }
 
   readonly #nextTurn = (): void => {
-    this.ration = RATION;
+    this.allowance = MESSAGES_PER_TURN;
     this.#run();
   };
 
   readonly #run = (): void => {
     try {
       this.#deliver();
+      this.#tellIdle();
     } catch (error) {
       this.#fault(error);
     }
@@ -51,16 +63,21 @@ export class Dispatcher {
   };
 
   #deliver(): void {
-    for (let feed; this.ration > 0 && (feed = this.#awake.shift());) {
-      feed.awake = false;
-      while (this.ration > 0 && feed.deliverNext());
-      if (this.ration <= 0) feed.wake();
+    while (this.allowance > 0 && this.#awake.length > 0) {
+      const deliverer = this.#awake.shift()!;
+      deliverer.awake = false;
+      let delivered = true;
+      while (delivered && this.allowance > 0) delivered = deliverer.deliverNext();
+      if (this.allowance <= 0) this.wake(deliverer);
     }
+  }
+
+  #tellIdle(): void {
     if (this.#awake.length > 0 || this.#watchingIdle.size === 0) return;
-    for (const consumer of [...this.#watchingIdle]) {
+    for (const watcher of [...this.#watchingIdle]) {
       if (this.#awake.length > 0) return;
-      this.#watchingIdle.delete(consumer);
-      consumer.idle();
+      this.#watchingIdle.delete(watcher);
+      watcher.idle();
     }
   }
 }

@@ -7,6 +7,8 @@ export const DELAYED = 2;
 /** Waits for its group's consumer. */
 export const SET_ASIDE = 3;
 export const GONE = 4;
+/** Stands for a run of entries, which its `block` holds. */
+export const PACKED = 5;
 
 /** The bits of an entry's mark, which the journal keeps with its record. The upper half counts failures. */
 export const PRIORITY_BITS = 15;
@@ -23,8 +25,19 @@ export const STARTED = 512;
 export const SUSPECT = 1024;
 /** The process has died while it and other suspects were started. */
 export const ISOLATED = 2048;
+export const DEAD_LETTER = 4096;
 export const ONE_FAILURE = 1 << 16;
 export const MAX_FAILURES = 0x3fff;
+
+/** Waiting entries as numbers. */
+export interface Block {
+  readonly large: Float64Array;
+  readonly small: Int32Array;
+  readonly earliestExpiration: number;
+  /** The lowest and the highest id of their records. */
+  readonly firstRecord: number;
+  readonly lastRecord: number;
+}
 
 /** One message's place in one queue. */
 export interface Entry {
@@ -32,6 +45,8 @@ export interface Entry {
   status: number;
   /** Its id in the journal, or 0. */
   record: number;
+  /** The record of the body that it refers to, or 0. */
+  sharedBody: number;
   /** Absent while only the journal has it. */
   message: Message | undefined;
   /** What it takes on disk or in memory. */
@@ -42,6 +57,7 @@ export interface Entry {
   expiration: number | undefined;
   previous: Entry | undefined;
   next: Entry | undefined;
+  block: Block | undefined;
 }
 
 export function newEntry(
@@ -55,6 +71,7 @@ export function newEntry(
     sequence: 0,
     status: READY,
     record,
+    sharedBody: 0,
     message,
     size,
     bodySize,
@@ -62,6 +79,7 @@ export function newEntry(
     expiration: undefined,
     previous: undefined,
     next: undefined,
+    block: undefined,
   };
 }
 

@@ -1,6 +1,6 @@
+import { clock, Fifo } from "caravanserai/internal";
 import type { Message } from "caravanserai/messages";
-import type { Core } from "./core.ts";
-import { Fifo } from "caravanserai/internal";
+import type { Context } from "./context.ts";
 import { NameMap } from "./name-map.ts";
 import type { Recovery } from "./settings.ts";
 import { RETAINED_TAG } from "./storage.ts";
@@ -20,15 +20,15 @@ interface Window {
 
 /** Topics' past: the retained message of each, on disk, and the recent ones that a recovery policy keeps, in memory. */
 export class History {
-  readonly #core: Core;
+  readonly #context: Pick<Context, "storage" | "settings">;
   readonly #retained = new NameMap<number>();
   /** The least recently used first. */
   readonly #windows = new NameMap<Window>();
   #windowBytes = 0;
   #order = 0;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(context: Pick<Context, "storage" | "settings">) {
+    this.#context = context;
   }
 
   retainedTopics(): IterableIterator<string> {
@@ -37,18 +37,18 @@ export class History {
 
   /** Without bytes, it clears the topic's retained message. */
   retain(name: string, bytes: Buffer | undefined): void {
-    this.#replace(name, bytes && this.#core.storage.store.add(RETAINED_TAG, bytes));
+    this.#replace(name, bytes && this.#context.storage.store.add(RETAINED_TAG, bytes));
   }
 
   restore(record: number): void {
-    const message = this.#core.storage.read(record);
+    const message = this.#context.storage.read(record);
     if (message) this.#replace(message.destination.name, record);
   }
 
   *retained(pattern: string): Generator<Message, void> {
     for (const [name, record] of this.#retained.matching(pattern)) {
-      const message = this.#core.storage.read(record);
-      if (!message || (message.expiration > 0 && message.expiration <= Date.now())) this.retain(name, undefined);
+      const message = this.#context.storage.read(record);
+      if (!message || (message.expiration > 0 && message.expiration <= clock.now())) this.retain(name, undefined);
       else yield message;
     }
   }
@@ -59,11 +59,11 @@ export class History {
     this.#windows.delete(name);
     this.#windows.set(name, window);
     window.recovery = recovery;
-    window.kept.push({ message, size, time: Date.now(), order: this.#order++ });
+    window.kept.push({ message, size, time: clock.monotonic(), order: this.#order++ });
     window.bytes += size;
     this.#windowBytes += size;
     this.#trim(window);
-    while (this.#windowBytes > this.#core.settings.limits.memory / 2) {
+    while (this.#windowBytes > this.#context.settings.limits.memory / 2) {
       const [oldestName, oldest] = this.#windows.entries().next().value!;
       if (oldest.kept.length > 0) this.#shift(oldest);
       else this.#windows.delete(oldestName);
@@ -83,14 +83,14 @@ export class History {
 
   #replace(name: string, record: number | undefined): void {
     const earlier = this.#retained.get(name);
-    if (earlier !== undefined) this.#core.storage.store.remove(earlier);
+    if (earlier !== undefined) this.#context.storage.store.remove(earlier);
     if (record === undefined) this.#retained.delete(name);
     else this.#retained.set(name, record);
   }
 
   #trim(window: Window): Window {
     const { kept, recovery } = window;
-    const earliest = Date.now() - recovery.age;
+    const earliest = clock.monotonic() - recovery.age;
     while (
       kept.length > 0 &&
       (kept.length > recovery.count || window.bytes > recovery.bytes || kept.peekFront()!.time < earliest)

@@ -12,18 +12,18 @@ export class NameMap<T> extends Map<string, T> {
   #root: Node | undefined;
 
   override set(name: string, value: T): this {
-    if (this.#root && !this.has(name)) plant(this.#root, name);
+    if (this.#root && !this.has(name)) insert(this.#root, name);
     return super.set(name, value);
   }
 
   override delete(name: string): boolean {
-    if (this.#root && this.has(name)) uproot(this.#root, name);
+    if (this.#root && this.has(name)) remove(this.#root, name);
     return super.delete(name);
   }
 
   matching(pattern: string): [string, T][] {
-    const names = isWildcard(pattern) ? this.#covered(pattern.split(".")) : this.has(pattern) ? [pattern] : [];
-    return names.map((name) => [name, this.get(name)!]);
+    const names = isWildcard(pattern) ? this.#covered(pattern.split(".")) : [pattern];
+    return names.filter((name) => this.has(name)).map((name) => [name, this.get(name)!]);
   }
 
   #covered(segments: string[]): string[] {
@@ -39,13 +39,14 @@ export class NameMap<T> extends Map<string, T> {
   }
 
   #index(): Node {
-    const root = (this.#root = new Node());
-    for (const name of this.keys()) plant(root, name);
+    const root = new Node();
+    this.#root = root;
+    for (const name of this.keys()) insert(root, name);
     return root;
   }
 }
 
-function plant(root: Node, name: string): void {
+function insert(root: Node, name: string): void {
   let node = root;
   for (const segment of name.split(".")) {
     node.children ??= new Map<string, Node>();
@@ -55,7 +56,7 @@ function plant(root: Node, name: string): void {
   node.name = name;
 }
 
-function uproot(root: Node, name: string): void {
+function remove(root: Node, name: string): void {
   const segments = name.split(".");
   const path = [root];
   for (const segment of segments) path.push(path.at(-1)!.children!.get(segment)!);

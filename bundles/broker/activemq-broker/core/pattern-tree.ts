@@ -17,7 +17,8 @@ export class PatternTree<T> {
       const children = node.children;
       node = children.get(segment) ?? children.set(segment, new Node<T>()).get(segment)!;
     }
-    (node[end] ??= new Set()).add(item);
+    node[end] ??= new Set();
+    node[end].add(item);
   }
 
   delete(pattern: string, item: T): void {

@@ -1,13 +1,17 @@
-import { Problem } from "caravanserai";
+import { budget, clock } from "caravanserai/internal";
 import { bodySizeOf, createMessage, weigh, type Message } from "caravanserai/messages";
+import type { Context } from "./context.ts";
 import type { Entry } from "./entry.ts";
-import type { Core } from "./core.ts";
+import type { History } from "./history.ts";
 import type { Queue } from "./queue.ts";
+import { megabytes, type Obstacle } from "./refusals.ts";
 import { SHARED_BODY_TAG } from "./storage.ts";
 import type { Topic } from "./topics.ts";
 
 /** Below this, a copy for each subscription costs less than a shared body. */
 const LEAST_SHARED_BYTES = 256;
+/** Senders who do not wait for the disk get no further ahead of it than this. */
+const MAX_UNFLUSHED_BYTES = 64 << 20;
 
 interface Placement {
   readonly queue: Queue;
@@ -18,13 +22,7 @@ interface Placement {
   entry: Entry | undefined;
 }
 
-export interface Obstacle {
-  readonly reason: string;
-  /** Waiting cannot help. */
-  readonly final: boolean;
-}
-
-const megabytes = (bytes: number): string => `${Number((bytes / 2 ** 20).toPrecision(3))} MB`;
+type Needs = Pick<Context, "storage" | "settings">;
 
 /** One stuck queue must not stop another that is keeping up, such as one for replies. */
 function isKeepingUp({ depth, arriving, feed }: Queue): boolean {
@@ -36,7 +34,7 @@ function isKeepingUp({ depth, arriving, feed }: Queue): boolean {
  * journal keeps atomic; and `release` shows the messages to consumers once they are on disk.
  */
 export class Plan {
-  readonly #core: Core;
+  readonly #context: Needs;
   readonly #placements: Placement[] = [];
   #effects: (() => void)[] | undefined;
   #topic: Topic | undefined;
@@ -47,18 +45,18 @@ export class Plan {
   durable = false;
   routed = 0;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(context: Needs) {
+    this.#context = context;
   }
 
   place(queue: Queue, sent: Message): void {
     const { ttl } = queue.settings;
-    const deadline = ttl === undefined ? 0 : Date.now() + Math.max(ttl, 1);
+    const deadline = ttl === undefined ? 0 : clock.now() + Math.max(ttl, 1);
     const sooner = deadline > 0 && !(sent.expiration > 0 && sent.expiration < deadline);
     const message = sooner ? createMessage(sent.destination, sent.body, { ...sent, expiration: deadline }) : sent;
     const previous = this.#placements.at(-1);
     this.routed++;
-    if (queue.tag === 0 || !message.persistent || !this.#core.settings.persistent) {
+    if (queue.tag === 0 || !message.persistent || !this.#context.settings.persistent) {
       const size = previous?.message === message ? previous.size : weigh(message);
       if (!queue.subscription) this.#memoryBytes += size;
       this.#placements.push({ queue, message, size, bytes: undefined, entry: undefined });
@@ -69,8 +67,7 @@ export class Plan {
     this.#placements.push(this.#lastEncoded);
   }
 
-  publish(topic: Topic, message: Message): void {
-    const { history } = this.#core.topics;
+  publish(topic: Topic, message: Message, history: History): void {
     const { recovery } = topic;
     if (this.#topic) this.also(() => countPublished(topic));
     else this.#topic = topic;
@@ -89,7 +86,7 @@ export class Plan {
 
   /** For a record that `also` will add. */
   encode(message: Message, durable: boolean): Buffer {
-    const bytes = this.#core.storage.encoder.encode(message);
+    const bytes = this.#context.storage.encoder.encode(message);
     this.#storeBytes += bytes.length;
     this.durable ||= durable;
     return bytes;
@@ -108,55 +105,11 @@ export class Plan {
   }
 
   obstacle(): Obstacle | undefined {
-    const {
-      settings: { limits },
-      storage,
-      memoryBytes,
-      openTransactionBytes,
-    } = this.#core;
-    if (this.#storeBytes > 0) {
-      if (
-        storage.store.liveBytes - storage.store.mapBytes - storage.temporaryBytes + this.#storeBytes > limits.store &&
-        !this.#drainsStore()
-      ) {
-        return {
-          reason: `the store has reached its limit of ${megabytes(limits.store)} (storeUsage)`,
-          final: this.#storeBytes > limits.store,
-        };
-      }
-      if (!storage.store.hasRoom(this.#storeBytes)) return { reason: "the disk is full", final: false };
-    }
-    const overMemory = this.#memoryBytes > 0 && memoryBytes + openTransactionBytes + this.#memoryBytes > limits.memory;
-    for (const { queue, message, size, bytes } of this.#placements) {
-      if (queue.subscription) continue;
-      const { name } = queue.destination;
-      const { maxLength, maxBytes, overflow } = queue.settings;
-      if (
-        (maxLength ?? maxBytes) !== undefined &&
-        overflow !== "drop-oldest" &&
-        queue.isOverfull(queue.arriving + this.#countFor(queue), bodySizeOf(message))
-      ) {
-        return { reason: `the queue ${name} is at its own limit`, final: true };
-      }
-      if (bytes) continue;
-      if (overMemory && !(isKeepingUp(queue) && this.#memoryBytes <= limits.memory)) {
-        return {
-          reason: `messages that are not persistent fill the ${megabytes(limits.memory)} of memory (memoryUsage)`,
-          final: this.#memoryBytes > limits.memory,
-        };
-      }
-      if (queue.memoryBytes > 0 && queue.memoryBytes + size > queue.policy.memoryLimit) {
-        return {
-          reason: `the queue ${name} has reached its memoryLimit of ${megabytes(queue.policy.memoryLimit)}`,
-          final: false,
-        };
-      }
-    }
-    return undefined;
+    return this.#sizeObstacle() ?? this.#queueLimitObstacle() ?? this.#storeObstacle() ?? this.#memoryObstacle();
   }
 
   write(): void {
-    const { storage } = this.#core;
+    const { storage } = this.#context;
     const placements = this.#placements;
     let shared: Buffer | undefined;
     let body = 0;
@@ -169,13 +122,10 @@ export class Plan {
         body = storage.store.add(SHARED_BODY_TAG, bytes);
       }
       if (!bytes) placement.entry = storage.inMemory(message, size);
-      else
-        placement.entry =
-          bytes === shared
-            ? storage.referring(queue.tag, message, body, size)
-            : storage.stored(queue.tag, message, bytes);
+      else if (bytes === shared) placement.entry = storage.referring(queue.tag, message, body, size);
+      else placement.entry = storage.stored(queue.tag, message, bytes);
     }
-    this.#core.memoryBytes += Math.max(0, this.#memoryBytes);
+    this.#context.storage.queueBytes += Math.max(0, this.#memoryBytes);
     if (this.#topic) countPublished(this.#topic);
     if (this.#effects) for (const effect of this.#effects) effect();
     this.abandon();
@@ -183,47 +133,100 @@ export class Plan {
 
   /** Frees the encoded bytes, whether they were written or not. */
   abandon(): void {
-    this.#core.storage.encoder.reset();
+    this.#context.storage.encoder.reset();
   }
 
   /** After a failed flush nobody gets the messages: their sender is told that they were refused. */
   release(flushed: boolean): void {
-    this.#core.memoryBytes -= Math.max(0, this.#memoryBytes);
+    this.#context.storage.queueBytes -= Math.max(0, this.#memoryBytes);
     for (const { queue, entry } of this.#placements) {
       queue.arriving--;
       if (flushed) queue.append(entry!);
-      else this.#core.storage.drop(entry!);
+      else this.#context.storage.drop(entry!);
     }
   }
 
   /** For the broker's own moves, which no limit holds up. */
   commit(): void {
-    const core = this.#core;
     this.write();
-    core.flush((error) => this.release(!error));
+    this.#context.storage.store.flush((error) => this.release(!error));
+  }
+
+  #sizeObstacle(): Obstacle | undefined {
+    const { store, memory } = this.#context.settings.limits;
+    if (this.#storeBytes > store) {
+      return { reason: `it is larger than the store's limit of ${megabytes(store)} (storeUsage)`, kind: "too large" };
+    }
+    if (this.#memoryBytes <= memory) return undefined;
+    const reason = `it is not persistent, and larger than the ${megabytes(memory)} of memory (memoryUsage)`;
+    return { reason, kind: "too large" };
+  }
+
+  #queueLimitObstacle(): Obstacle | undefined {
+    let totals: Map<Queue, { count: number; bytes: number }> | undefined;
+    for (const { queue, message } of this.#placements) {
+      const { maxLength, maxBytes, overflow } = queue.settings;
+      if ((maxLength ?? maxBytes) === undefined || overflow === "drop-oldest") continue;
+      const { count, bytes } = totals?.get(queue) ?? { count: 0, bytes: 0 };
+      totals ??= new Map();
+      totals.set(queue, { count: count + 1, bytes: bytes + bodySizeOf(message) });
+    }
+    if (!totals) return undefined;
+    let obstacle: Obstacle | undefined;
+    for (const [queue, { count, bytes }] of totals) {
+      const { maxLength = Infinity, maxBytes = Infinity } = queue.settings;
+      const { name } = queue.destination;
+      if (count > maxLength || bytes > maxBytes) {
+        return { reason: `it is more than the queue ${name} holds when empty`, kind: "too large" };
+      }
+      if (queue.isOverfull(queue.arriving + count, bytes)) {
+        obstacle = { reason: `the queue ${name} is at its own limit`, kind: "full" };
+      }
+    }
+    return obstacle;
+  }
+
+  #storeObstacle(): Obstacle | undefined {
+    const { storage, settings } = this.#context;
+    const { store } = storage;
+    if (this.durable && store.unflushedBytes > Math.min(MAX_UNFLUSHED_BYTES, budget.limit)) {
+      return { reason: "the disk is not keeping up", kind: "delay" };
+    }
+    if (this.#storeBytes <= 0) return undefined;
+    const limit = settings.limits.store;
+    if (storage.storedBytes + this.#storeBytes > limit && !this.#drainsStore()) {
+      return { reason: `the store has reached its limit of ${megabytes(limit)} (storeUsage)`, kind: "wait" };
+    }
+    return store.hasRoom(this.#storeBytes) ? undefined : { reason: store.shortage, kind: "wait" };
+  }
+
+  #memoryObstacle(): Obstacle | undefined {
+    const { storage, settings } = this.#context;
+    const { memory } = settings.limits;
+    const full = this.#memoryBytes > 0 && storage.queueBytes + storage.transactionBytes + this.#memoryBytes > memory;
+    for (const { queue, size, bytes } of this.#placements) {
+      if (queue.subscription || bytes) continue;
+      if (full && !isKeepingUp(queue)) {
+        const reason = `messages that are not persistent fill the ${megabytes(memory)} of memory (memoryUsage)`;
+        return { reason, kind: "wait" };
+      }
+      const { memoryLimit } = queue.policy;
+      if (queue.memoryBytes > 0 && queue.memoryBytes + size > memoryLimit) {
+        const reason = `the queue ${queue.destination.name} has reached its memoryLimit of ${megabytes(memoryLimit)}`;
+        return { reason, kind: "wait" };
+      }
+    }
+    return undefined;
   }
 
   /** A route that moves a backlog on acknowledges only after its send, so at the limit that send is the only way to make room. */
   #drainsStore(): boolean {
     const stored = this.#placements.filter(({ bytes }) => bytes);
-    return (
-      stored.length > 0 &&
-      stored.every(({ queue }) => isKeepingUp(queue)) &&
-      this.#storeBytes <= this.#core.settings.limits.store
-    );
+    return stored.length > 0 && stored.every(({ queue }) => isKeepingUp(queue));
   }
-
-  #countFor(queue: Queue): number {
-    return this.#placements.reduce((count, placement) => count + Number(placement.queue === queue), 0);
-  }
-}
-
-export function brokerFull(reason: string): Problem {
-  const hint = "Consume or purge messages, or raise the limit; then send it again.";
-  return new Problem("BROKER_FULL", { message: `The broker cannot take the message: ${reason}.`, hint });
 }
 
 function countPublished(topic: Topic): void {
   topic.enqueued++;
-  topic.updatedAt = Date.now();
+  topic.updatedAt = clock.now();
 }

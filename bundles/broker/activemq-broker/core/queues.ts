@@ -3,9 +3,9 @@ import { didYouMean } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
 import { compileSelector, isWildcard, matchesName, queue as queueNamed, type Selector } from "caravanserai/messages";
 import type { QueueSettings } from "../api/admin.ts";
-import type { QueueConsumer } from "./consumer.ts";
-import type { Core } from "./core.ts";
-import { Queue } from "./queue.ts";
+import type { Context } from "./context.ts";
+import type { Taker } from "./feed.ts";
+import type { NewQueue, Queue } from "./queue.ts";
 import type { VirtualTopic } from "./settings.ts";
 import { virtualPart, VirtualQueues } from "./virtual-queues.ts";
 
@@ -19,20 +19,28 @@ interface StoredQueue {
   readonly selectors: readonly (string | undefined)[];
 }
 
+export interface QueueReader extends Taker<Queue> {
+  attach(queue: Queue): void;
+}
+
+type Needs = Pick<Context, "storage" | "settings">;
+
 /** The named queues, and what is stored about them. */
 export class Queues {
-  readonly #core: Core;
+  readonly #context: Needs;
+  readonly #newQueue: NewQueue;
   readonly #stored: DurableMap<StoredQueue>;
-  readonly #patternConsumers = new Set<QueueConsumer>();
+  readonly #patternConsumers = new Set<QueueReader>();
   readonly byName = new Map<string, Queue>();
   virtual: VirtualQueues;
   /** Rises when a virtual topic's queue comes or goes, or the settings change. */
   version = 0;
 
-  constructor(core: Core) {
-    this.#core = core;
-    this.#stored = core.storage.store.map("queues");
-    this.virtual = new VirtualQueues(core.settings.virtualTopics);
+  constructor(context: Needs, newQueue: NewQueue) {
+    this.#context = context;
+    this.#newQueue = newQueue;
+    this.#stored = context.storage.store.map("queues");
+    this.virtual = new VirtualQueues(context.settings.virtualTopics);
   }
 
   restore(): void {
@@ -56,7 +64,7 @@ export class Queues {
   obtain(name: string, settings: QueueSettings = {}): Queue {
     let queue = this.byName.get(name);
     if (queue) return queue;
-    queue = this.#add(name, settings.durable === false ? 0 : this.#core.nextTag++, settings);
+    queue = this.#add(name, settings.durable === false ? 0 : this.#context.storage.nextTag++, settings);
     this.save(queue);
     return queue;
   }
@@ -78,14 +86,7 @@ export class Queues {
     this.byName.delete(name);
     this.#stored.delete(name);
     if (this.virtual.delete(queue)) this.version++;
-    this.destroy(queue, () => new Problem("DESTINATION_UNKNOWN", { message: `The queue "${name}" was deleted.` }));
-  }
-
-  /** Ends a queue of any kind, with its messages and consumers. */
-  destroy(queue: Queue, reason: () => Problem): void {
-    queue.deleted = true;
-    queue.clear();
-    for (const { consumer } of [...queue.feed.attachments]) consumer.evict(queue, reason());
+    queue.destroy(() => new Problem("DESTINATION_UNKNOWN", { message: `The queue "${name}" was deleted.` }));
   }
 
   /** Whether a consumer's name stands for one queue. A virtual topic's consumer may have wildcards in its queue's own name. */
@@ -97,7 +98,7 @@ export class Queues {
     return [...this.byName.values()].filter(({ destination }) => matchesName(pattern, destination.name));
   }
 
-  consumeFrom(name: string, consumer: QueueConsumer): void {
+  consumeFrom(name: string, consumer: QueueReader): void {
     if (this.isLiteral(name)) {
       const queue = this.obtain(name);
       consumer.attach(queue);
@@ -108,13 +109,13 @@ export class Queues {
     for (const queue of this.matching(name)) consumer.attach(queue);
   }
 
-  forgetPatterns(consumer: QueueConsumer): void {
+  forgetPatterns(consumer: QueueReader): void {
     this.#patternConsumers.delete(consumer);
   }
 
   configure(): void {
     this.version++;
-    this.virtual = new VirtualQueues(this.#core.settings.virtualTopics);
+    this.virtual = new VirtualQueues(this.#context.settings.virtualTopics);
     for (const queue of this.byName.values()) {
       this.virtual.add(queue);
       queue.configure();
@@ -124,7 +125,7 @@ export class Queues {
   }
 
   #virtualTopicsOf(name: string): VirtualTopic[] {
-    return this.#core.settings.virtualTopics.filter((rule) => {
+    return this.#context.settings.virtualTopics.filter((rule) => {
       const part = virtualPart(rule, name);
       return part !== undefined && (matchesName(rule.name, part) || matchesName(part, rule.name));
     });
@@ -146,7 +147,7 @@ export class Queues {
   }
 
   #add(name: string, tag: number, settings: QueueSettings): Queue {
-    const queue = new Queue(this.#core, queueNamed(name), tag);
+    const queue = this.#newQueue(queueNamed(name), tag);
     queue.settings = settings;
     queue.configure();
     this.byName.set(name, queue);

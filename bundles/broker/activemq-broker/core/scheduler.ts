@@ -1,6 +1,5 @@
 import { Problem } from "caravanserai";
-import { explain, messageOf } from "caravanserai/internal";
-import type { Cron } from "croner";
+import { clock, explain, messageOf } from "caravanserai/internal";
 import {
   createMessage,
   formatDestination,
@@ -9,37 +8,48 @@ import {
   type Message,
   type Value,
 } from "caravanserai/messages";
+import type { Cron } from "croner";
 import type { ScheduledInfo } from "../api/admin.ts";
-import type { Alarm } from "./clock.ts";
-import type { Core } from "./core.ts";
+import type { Alarm } from "./alarms.ts";
+import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
+import type { Router } from "./router.ts";
 import { SCHEDULED_TAG } from "./storage.ts";
 
 const DELAY = "AMQ_SCHEDULED_DELAY";
 const PERIOD = "AMQ_SCHEDULED_PERIOD";
 const REPEAT = "AMQ_SCHEDULED_REPEAT";
 const CRON = "AMQ_SCHEDULED_CRON";
+const SCHEDULING = [DELAY, PERIOD, REPEAT, CRON];
 const JOB_ID = "scheduledJobId";
-/** The extra that holds a stored message's `Job`. */
+/** The extra that holds a stored message's job, as a list of these fields. */
 const JOB = "broker.job";
+const JOB_FIELDS = ["id", "due", "period", "repeats", "cron", "delay", "lifetime", "delivered"] as const;
 const RETRY_MS = 1000;
 
-/** `lifetime` is the time to live of each delivery, or 0 to keep the message's own expiration. */
-type Job = [
-  id: string,
-  due: number,
-  period: number,
-  repeats: number,
-  cron: string | null,
-  delay: number,
-  lifetime: number,
-  delivered: boolean,
-];
+interface Job {
+  readonly id: string;
+  readonly due: number;
+  readonly period: number;
+  readonly repeats: number;
+  readonly cron: string | null;
+  readonly delay: number;
+  /** The time to live of each delivery, or 0 to keep the message's own expiration. */
+  readonly lifetime: number;
+  readonly delivered: boolean;
+}
 
 interface Pending {
   readonly record: number;
-  readonly alarm: Alarm;
   readonly destination: string;
+  alarm: Alarm;
+}
+
+type Needs = Pick<Context, "storage" | "deadlines" | "reporter" | "newId">;
+
+function jobOf({ extras }: Message): Job {
+  const values = extras!.get(JOB) as readonly Value[];
+  return Object.fromEntries(JOB_FIELDS.map((field, index) => [field, values[index]])) as unknown as Job;
 }
 
 function wholeNumber({ properties }: Message, name: string, least: number): number {
@@ -53,14 +63,16 @@ function wholeNumber({ properties }: Message, name: string, least: number): numb
 
 /** Delayed, repeated and cron deliveries. A job is one record, replaced in the same write as each of its deliveries. */
 export class Scheduler {
-  readonly #core: Core;
+  readonly #context: Needs;
+  readonly #router: Router;
   readonly #pending = new Map<string, Pending>();
   readonly #counts = new Map<string, number>();
   #cron: typeof Cron | undefined;
   #loading = false;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(context: Needs, router: Router) {
+    this.#context = context;
+    this.#router = router;
   }
 
   get size(): number {
@@ -79,43 +91,42 @@ export class Scheduler {
   /** Plans a job in place of the message, if the message asks for one. */
   defer(plan: Plan, message: Message): boolean {
     const { properties, deliveryTime, destination, expiration, timestamp } = message;
-    const asked =
-      properties.size > 0 &&
-      (properties.has(DELAY) || properties.has(PERIOD) || properties.has(REPEAT) || properties.has(CRON));
-    if (!asked && (deliveryTime === 0 || deliveryTime <= Date.now())) return false;
+    const asked = properties.size > 0 && SCHEDULING.some((name) => properties.has(name));
+    if (!asked && (deliveryTime === 0 || deliveryTime <= clock.now())) return false;
     const delay = wholeNumber(message, DELAY, 0);
     const period = wholeNumber(message, PERIOD, 0);
     const repeats = wholeNumber(message, REPEAT, -1);
-    if (repeats === -1 && period === 0)
+    if (repeats === -1 && period === 0) {
       throw new Problem("MESSAGE_INVALID", { message: `${REPEAT} of -1, for ever, needs an ${PERIOD}.` });
+    }
     const cron = valueText(properties.get(CRON) ?? "").trim() || null;
-    const due = cron ? this.#nextRun(cron) : Math.max(deliveryTime, Date.now() + delay);
-    if (due === undefined)
+    const due = cron ? this.#nextCronRun(cron) : Math.max(deliveryTime, clock.now() + delay);
+    if (due === undefined) {
       throw new Problem("MESSAGE_INVALID", { message: `${CRON} "${cron}" names no time in the future.` });
-    for (const member of destination.members ?? [destination])
-      if (this.#core.router.wouldCreate(member)) this.#core.router.newQueue(member);
+    }
+    for (const member of destination.members ?? [destination]) {
+      if (this.#router.wouldCreate(member)) this.#router.newQueue(member);
+    }
     const lifetime = asked && expiration > 0 && timestamp > 0 ? Math.max(1, expiration - timestamp) : 0;
-    const rest = new Map([...properties].filter(([name]) => ![DELAY, PERIOD, REPEAT, CRON].includes(name)));
-    const id = this.#core.newId();
-    const stripped = createMessage(destination, message.body, {
-      ...message,
-      properties: asked ? rest.set(JOB_ID, id) : rest,
-    });
-    this.#store(plan, stripped, [id, due, period, repeats, cron, delay, lifetime, false]);
+    const id = this.#context.newId();
+    const rest = new Map([...properties].filter(([name]) => !SCHEDULING.includes(name)));
+    if (asked) rest.set(JOB_ID, id);
+    const stripped = createMessage(destination, message.body, { ...message, properties: rest });
+    this.#store(plan, stripped, { id, due, period, repeats, cron, delay, lifetime, delivered: false });
     plan.routed++;
     return true;
   }
 
   restore(record: number): void {
-    const message = this.#core.storage.read(record);
-    if (message) this.#arm(record, message.destination, message.extras!.get(JOB) as Job);
+    const message = this.#context.storage.read(record);
+    if (message) this.#arm(record, message.destination, jobOf(message));
   }
 
   *list(): Generator<ScheduledInfo, void> {
     for (const [job, { record, alarm }] of [...this.#pending].sort(([, a], [, b]) => a.alarm.due - b.alarm.due)) {
-      const message = this.#pending.get(job)?.record === record ? this.#core.storage.read(record) : undefined;
+      const message = this.#pending.get(job)?.record === record ? this.#context.storage.read(record) : undefined;
       if (!message) continue;
-      const [, , , repeats, cron] = message.extras!.get(JOB) as Job;
+      const { repeats, cron } = jobOf(message);
       yield { job, due: alarm.due, repeats: cron ? -1 : repeats, message };
     }
   }
@@ -123,31 +134,31 @@ export class Scheduler {
   cancel(id: string): boolean {
     const pending = this.#pending.get(id);
     if (!pending) return false;
-    pending.alarm.ring = undefined;
+    pending.alarm.cancel();
     this.#pending.delete(id);
     this.#count(pending.destination, -1);
-    this.#core.storage.store.remove(pending.record);
+    this.#context.storage.store.remove(pending.record);
     return true;
   }
 
   cancelFor(destination: Destination): void {
     const name = formatDestination(destination);
-    if (this.#counts.has(name))
-      for (const [id, pending] of this.#pending) if (pending.destination === name) this.cancel(id);
+    if (!this.#counts.has(name)) return;
+    for (const [id, pending] of this.#pending) if (pending.destination === name) this.cancel(id);
   }
 
   #store(plan: Plan, message: Message, job: Job): void {
-    const extras = new Map<string, Value>(message.extras).set(JOB, job);
-    const bytes = plan.encode(
-      createMessage(message.destination, message.body, { ...message, extras }),
-      message.persistent,
-    );
-    plan.also(() => this.#arm(this.#core.storage.store.add(SCHEDULED_TAG, bytes), message.destination, job));
+    const { destination } = message;
+    const fields = JOB_FIELDS.map((field) => job[field]);
+    const extras = new Map<string, Value>(message.extras).set(JOB, fields);
+    const bytes = plan.encode(createMessage(destination, message.body, { ...message, extras }), message.persistent);
+    plan.also(() => this.#arm(this.#context.storage.store.add(SCHEDULED_TAG, bytes), destination, job));
   }
 
-  #arm(record: number, destination: Destination, [id, due]: Job): void {
+  #arm(record: number, destination: Destination, { id, due }: Job): void {
     const name = formatDestination(destination);
-    this.#pending.set(id, { record, destination: name, alarm: this.#core.clock.at(due, () => this.#fire(id)) });
+    const alarm = this.#context.deadlines.at(due, () => this.#fire(id));
+    this.#pending.set(id, { record, destination: name, alarm });
     this.#count(name, 1);
   }
 
@@ -158,30 +169,19 @@ export class Scheduler {
   }
 
   #fire(id: string): void {
-    const core = this.#core;
     const pending = this.#pending.get(id)!;
-    const stored = core.storage.read(pending.record);
-    if (!stored) {
-      this.cancel(id);
-      return;
-    }
-    const job = stored.extras!.get(JOB) as Job;
-    const plan = core.router.plan();
+    const stored = this.#context.storage.read(pending.record);
+    const plan = this.#router.plan();
     try {
-      const ready = job[4] === null || this.#hasCron();
-      if (ready) this.#planRun(plan, stored, job);
-      plan.frees({ record: pending.record, size: 0 });
-      if (!ready || ((job[3] !== 0 || job[4] !== null || !stored.persistent) && plan.obstacle())) {
+      if (stored && !this.#planRun(plan, stored, pending.record)) {
         plan.abandon();
-        this.#pending.set(id, {
-          ...pending,
-          alarm: core.clock.at(Date.now() + RETRY_MS, () => this.#fire(id)),
-        });
+        pending.alarm = this.#context.deadlines.after(RETRY_MS, () => this.#fire(id));
         return;
       }
     } catch (error) {
       plan.abandon();
-      core.warnRarely("scheduler", `The scheduled message ${stored.id} was dropped: ${explain(error)}`);
+      const warning = `The scheduled message ${stored?.id} was dropped: ${explain(error)}`;
+      this.#context.reporter.warnRarely("scheduler", warning);
       this.cancel(id);
       return;
     }
@@ -189,46 +189,42 @@ export class Scheduler {
     plan.commit();
   }
 
-  /** Each run of a cron job starts the delay and repeats afresh, as a job of its own. */
-  #planRun(plan: Plan, stored: Message, [id, due, period, repeats, cron, delay, lifetime, delivered]: Job): void {
-    const core = this.#core;
-    const now = Date.now();
-    const extras = new Map([...stored.extras!].filter(([name]) => name !== JOB));
-    const expiration = lifetime > 0 ? now + lifetime : stored.expiration;
-    // Clients drop a message whose id they have seen, so each further delivery gets its own.
-    const fields = {
-      ...stored,
-      id: delivered ? `${core.newId()}:1:1:1` : stored.id,
-      expiration,
-      extras: extras.size > 0 ? extras : undefined,
-    };
-    const message = createMessage(stored.destination, stored.body, fields);
-    if (cron && (delay > 0 || repeats !== 0))
-      this.#store(plan, message, [core.newId(), now + delay, period, repeats, null, 0, lifetime, false]);
-    else core.router.route(plan, message, undefined);
-    const next = cron
-      ? this.#nextRun(cron)
-      : repeats === 0
-        ? undefined
-        : due + period > now
-          ? due + period
-          : now + period;
-    if (next !== undefined)
-      this.#store(plan, message, [
-        id,
-        next,
-        period,
-        cron || repeats < 0 ? repeats : repeats - 1,
-        cron,
-        delay,
-        lifetime,
-        true,
-      ]);
+  /** False if the run has to wait. */
+  #planRun(plan: Plan, stored: Message, record: number): boolean {
+    const job = jobOf(stored);
+    const { period, repeats, cron, delay } = job;
+    if (cron !== null && !this.#hasCron()) return false;
+    const message = this.#deliveryOf(stored, job);
+    if (cron && (delay > 0 || repeats !== 0)) {
+      // Each run of a cron job starts the delay and repeats afresh, as a job of its own.
+      const own = { id: this.#context.newId(), due: clock.now() + delay, cron: null, delay: 0, delivered: false };
+      this.#store(plan, message, { ...job, ...own });
+    } else {
+      this.#router.route(plan, message, undefined);
+    }
+    const due = cron ? this.#nextCronRun(cron) : nextRepeat(job.due, period, repeats);
+    const repeatsLeft = cron || repeats < 0 ? repeats : repeats - 1;
+    if (due !== undefined) this.#store(plan, message, { ...job, due, repeats: repeatsLeft, delivered: true });
+    plan.frees({ record, size: 0 });
+    // The last delivery of a stored message takes only the room that its job frees.
+    const grows = repeats !== 0 || cron !== null || !stored.persistent;
+    return !grows || plan.obstacle() === undefined;
   }
 
-  #nextRun(pattern: string): number | undefined {
+  #deliveryOf(stored: Message, { lifetime, delivered }: Job): Message {
+    const extras = new Map([...stored.extras!].filter(([name]) => name !== JOB));
+    return createMessage(stored.destination, stored.body, {
+      ...stored,
+      // Clients drop a message whose id they have seen, so each further delivery gets its own.
+      id: delivered ? `${this.#context.newId()}:1:1:1` : stored.id,
+      expiration: lifetime > 0 ? clock.now() + lifetime : stored.expiration,
+      extras: extras.size > 0 ? extras : undefined,
+    });
+  }
+
+  #nextCronRun(pattern: string): number | undefined {
     try {
-      return new this.#cron!(pattern).nextRun()?.getTime();
+      return new this.#cron!(pattern).nextRun(new Date(clock.now()))?.getTime();
     } catch (error) {
       throw new Problem("MESSAGE_INVALID", {
         message: `${CRON} "${pattern}" is not a cron expression: ${messageOf(error)}`,
@@ -237,8 +233,25 @@ export class Scheduler {
   }
 
   #hasCron(): boolean {
-    if (!this.#loading) import("croner").then((library) => (this.#cron = library.Cron), this.#core.fault);
-    this.#loading = true;
-    return this.#cron !== undefined;
+    if (this.#cron) return true;
+    if (!this.#loading) void this.#loadCron();
+    return false;
   }
+
+  async #loadCron(): Promise<void> {
+    this.#loading = true;
+    try {
+      this.#cron = (await import("croner")).Cron;
+    } catch (error) {
+      this.#context.reporter.warnRarely("cron", `The cron library could not be loaded: ${messageOf(error)}`);
+      this.#loading = false;
+    }
+  }
+}
+
+/** Periods that were missed are not made up in a burst. */
+function nextRepeat(due: number, period: number, repeats: number): number | undefined {
+  if (repeats === 0) return undefined;
+  const now = clock.now();
+  return due + period > now ? due + period : now + period;
 }

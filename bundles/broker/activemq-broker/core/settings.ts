@@ -1,5 +1,7 @@
+import { backoffDelay } from "caravanserai/internal";
 import { matchesName, type Destination, type Selector } from "caravanserai/messages";
 import type { BrokerConfiguration } from "../api/configuration.ts";
+import { DEAD_LETTER_QUEUE } from "../api/origins.ts";
 
 export interface Redelivery {
   /** -1 is for ever. */
@@ -63,7 +65,7 @@ export interface Limits {
   readonly store: number;
   readonly temporary: number;
   /** Milliseconds that a send waits at a limit before it is refused. */
-  readonly patience: number;
+  readonly sendTimeout: number;
 }
 
 export interface Patterned<T> {
@@ -83,7 +85,6 @@ export interface BrokerSettings extends BrokerConfiguration {
   readonly destinations: readonly Destination[];
 }
 
-export const DEAD_LETTER_QUEUE: Destination = { kind: "queue", name: "ActiveMQ.DLQ" };
 export const DEFAULT_REDELIVERY: Redelivery = {
   limit: 6,
   firstDelay: 1000,
@@ -114,7 +115,7 @@ export const DEFAULT_SETTINGS: BrokerSettings = {
   anonymous: undefined,
   persistent: true,
   stampUser: false,
-  limits: { memory: 256 * 2 ** 20, store: 100 * 2 ** 30, temporary: 2 ** 30, patience: 30_000 },
+  limits: { memory: 256 * 2 ** 20, store: 100 * 2 ** 30, temporary: 2 ** 30, sendTimeout: 30_000 },
   policies: [],
   redeliveries: [],
   virtualTopics: [{ name: "VirtualTopic.>", prefix: "Consumer.*.", postfix: "", selectorAware: false }],
@@ -143,11 +144,10 @@ export function bestMatch<T>(entries: readonly Patterned<T>[], { kind, name }: D
   return best?.value;
 }
 
-export function redeliveryDelay(
-  { firstDelay, delay, multiplier, maxDelay, jitter }: Redelivery,
-  failures: number,
-): number {
-  const plain =
-    failures <= 1 ? firstDelay : multiplier > 1 ? (firstDelay || delay) * multiplier ** (failures - 1) : delay;
-  return Math.min(plain, maxDelay, Number.MAX_SAFE_INTEGER / 4) * (1 + jitter * (2 * Math.random() - 1));
+export function redeliveryDelay(redelivery: Redelivery, failures: number): number {
+  const { firstDelay, delay, multiplier, maxDelay, jitter } = redelivery;
+  const laterDelay = multiplier > 1 ? firstDelay || delay : delay;
+  const firstMs = failures <= 1 ? firstDelay : laterDelay;
+  const longestMs = Math.min(maxDelay, Number.MAX_SAFE_INTEGER / 4);
+  return backoffDelay({ firstMs, longestMs, multiplier, jitter }, Math.max(1, failures));
 }

@@ -1,7 +1,9 @@
 import { isProblem } from "caravanserai";
+import { budget } from "caravanserai/internal";
 import type { Store } from "caravanserai/journal";
 import { bodySizeOf, decodeMessage, MessageEncoder, storedExpiration, type Message } from "caravanserai/messages";
-import { EXPIRES, newEntry, REFERENCE, SPILLED, type Entry } from "./entry.ts";
+import { isDeadLetter } from "../api/origins.ts";
+import { DEAD_LETTER, EXPIRES, newEntry, REFERENCE, SPILLED, type Entry } from "./entry.ts";
 
 /** The journal's tags. Each durable queue and subscription has one of its own, from `FIRST_QUEUE_TAG`. */
 export const SHARED_BODY_TAG = 1;
@@ -17,21 +19,33 @@ const CACHE_BYTES = 32 << 20;
 const LEAST_SPILLED_BYTES = 1024;
 
 function markOf(message: Message): number {
-  return message.priority | (message.expiration > 0 ? EXPIRES : 0);
+  return message.priority | (message.expiration > 0 ? EXPIRES : 0) | (isDeadLetter(message) ? DEAD_LETTER : 0);
 }
 
 /** Where an entry's message is kept: in memory, in the journal, or both. */
 export class Storage {
   readonly store: Store;
   readonly encoder = new MessageEncoder();
-  /** By shared body, the entries that refer to it. */
+  /** By shared body, how many entries refer to it. */
   readonly #references = new Map<number, number>();
-  readonly #bodies = new Map<number, number>();
   #cachedBytes = 0;
+  /** Numbers entries in their order of arrival. */
+  sequence = 0;
+  nextTag = FIRST_QUEUE_TAG;
+  /** Of messages that only memory holds: in queues, in subscriptions and in open transactions. */
+  queueBytes = 0;
+  subscriberBytes = 0;
+  transactionBytes = 0;
+  /** Of spilled messages. */
   temporaryBytes = 0;
 
   constructor(store: Store) {
     this.store = store;
+  }
+
+  /** What counts towards `storeUsage`. The maps are mostly the routes'. */
+  get storedBytes(): number {
+    return Math.max(0, this.store.liveBytes - this.store.mapBytes - this.temporaryBytes);
   }
 
   inMemory(message: Message, size: number): Entry {
@@ -53,7 +67,7 @@ export class Storage {
     const mark = markOf(message) | REFERENCE;
     this.#cachedBytes += size;
     const entry = this.#entry(this.store.add(tag, reference, mark), message, size, mark);
-    this.#refer(entry.record, body);
+    this.#refer(entry, body);
     return entry;
   }
 
@@ -64,7 +78,7 @@ export class Storage {
     if (mark & EXPIRES) entry.expiration = storedExpiration(bytes);
     if (mark & REFERENCE) {
       entry.size = bytes.readUInt32LE(15);
-      this.#refer(record, bytes.readUIntLE(9, 6));
+      this.#refer(entry, bytes.readUIntLE(9, 6));
     }
     return entry;
   }
@@ -75,7 +89,7 @@ export class Storage {
 
   /** Leaves a stored entry's message to the journal, unless it is about to be delivered and the cache has room. */
   trim(entry: Entry, dueSoon: boolean): void {
-    if (!entry.message || (dueSoon && this.#cachedBytes <= CACHE_BYTES)) return;
+    if (!entry.message || (dueSoon && this.#cachedBytes <= Math.min(CACHE_BYTES, budget.limit / 4))) return;
     this.#cachedBytes -= entry.size;
     entry.message = undefined;
   }
@@ -91,7 +105,7 @@ export class Storage {
 
   /** Nothing if its record is damaged, which the journal has reported. */
   load(entry: Entry): Message | undefined {
-    return entry.message ?? this.read(entry.mark & REFERENCE ? (this.#bodies.get(entry.record) ?? 0) : entry.record);
+    return entry.message ?? this.read(entry.mark & REFERENCE ? entry.sharedBody : entry.record);
   }
 
   read(record: number): Message | undefined {
@@ -109,7 +123,7 @@ export class Storage {
       this.trim(entry, false);
       this.store.remove(entry.record);
       if (entry.mark & SPILLED) this.temporaryBytes -= Math.max(entry.size, LEAST_SPILLED_BYTES);
-      if (entry.mark & REFERENCE) this.#forgetReference(entry.record);
+      if (entry.sharedBody !== 0) this.#forgetReference(entry.sharedBody);
     }
     entry.message = undefined;
   }
@@ -129,17 +143,18 @@ export class Storage {
     return entry;
   }
 
-  #refer(record: number, body: number): void {
-    this.#bodies.set(record, body);
+  #refer(entry: Entry, body: number): void {
+    entry.sharedBody = body;
     this.#references.set(body, (this.#references.get(body) ?? 0) + 1);
   }
 
-  #forgetReference(record: number): void {
-    const body = this.#bodies.get(record);
-    if (body === undefined) return;
+  #forgetReference(body: number): void {
     const left = this.#references.get(body)! - 1;
-    this.#bodies.delete(record);
-    if (left > 0) this.#references.set(body, left);
-    else if (this.#references.delete(body)) this.store.remove(body);
+    if (left > 0) {
+      this.#references.set(body, left);
+    } else {
+      this.#references.delete(body);
+      this.store.remove(body);
+    }
   }
 }

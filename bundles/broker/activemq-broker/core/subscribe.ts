@@ -1,11 +1,19 @@
 import { Problem } from "caravanserai";
 import { compileSelector, formatDestination, isQueue, type Destination } from "caravanserai/messages";
 import type { ConsumerOptions, Filter } from "../api/session.ts";
-import type { BrokerConnection } from "./connection.ts";
-import { QueueConsumer } from "./consumer.ts";
-import type { Core } from "./core.ts";
+import type { Client } from "./client.ts";
+import { QueueConsumer, type ConsumerNeeds } from "./consumer.ts";
+import type { Context } from "./context.ts";
 import { bestMatch, DEFAULT_POLICY } from "./settings.ts";
 import { subscriptionKey, type Subscription } from "./subscription.ts";
+import type { Temporaries } from "./temporaries.ts";
+import type { Topics } from "./topics.ts";
+
+export interface SubscribeNeeds extends ConsumerNeeds {
+  readonly context: ConsumerNeeds["context"] & Pick<Context, "settings">;
+  readonly topics: Topics;
+  readonly temporaries: Temporaries;
+}
 
 function signature(filters: readonly Filter[]): string {
   const parts = filters.map(({ destination, selector, noLocal }) => [
@@ -24,7 +32,7 @@ function topicsOf(filters: readonly Pick<Filter, "destination">[]): string {
 }
 
 /** Makes a consumer. Everything is checked before anything is changed. */
-export function subscribe(core: Core, connection: BrokerConnection, options: ConsumerOptions): QueueConsumer {
+export function subscribe(needs: SubscribeNeeds, connection: Client, options: ConsumerOptions): QueueConsumer {
   const { destination, selector, convertStrings, noLocal, hideDollar, data } = options;
   const members = destination ? (destination.members ?? [destination]) : [];
   const queues = members.filter(isQueue);
@@ -33,19 +41,19 @@ export function subscribe(core: Core, connection: BrokerConnection, options: Con
     .map((member) => ({ destination: member, selector, convertStrings, noLocal, hideDollar, data }));
   const compiled = compileSelector(selector, convertStrings);
   for (const member of members) {
-    connection.mayRead(member);
-    if (member.kind === "queue" && core.queues.isLiteral(member.name) && !core.queues.byName.has(member.name))
+    connection.demandRead(member);
+    if (member.kind === "queue" && needs.queues.isLiteral(member.name) && !needs.queues.byName.has(member.name))
       connection.demand("create", member);
   }
-  const existing = findSubscription(core, connection, options, members, filters);
-  const policy = (members[0] && bestMatch(core.settings.policies, members[0])) ?? DEFAULT_POLICY;
-  const consumer = new QueueConsumer(core, connection, options, compiled, options.prefetch ?? policy.prefetch);
+  const existing = findSubscription(needs, connection, options, members, filters);
+  const policy = (members[0] && bestMatch(needs.context.settings.policies, members[0])) ?? DEFAULT_POLICY;
+  const consumer = new QueueConsumer(needs, connection, options, compiled, options.prefetch ?? policy.prefetch);
   for (const member of queues) {
-    if (member.kind === "queue") core.queues.consumeFrom(member.name, consumer);
-    else consumer.attach(core.temporaries.existing(member).queue!);
+    if (member.kind === "queue") needs.queues.consumeFrom(member.name, consumer);
+    else consumer.attach(needs.temporaries.existing(member).queue!);
   }
   if (destination && filters.length === 0) return consumer;
-  const subscription = existing ?? core.topics.create(connection.clientId, options.subscription);
+  const subscription = existing ?? needs.topics.create(connection.clientId, options.subscription);
   subscription.connection = connection;
   consumer.subscription = subscription;
   consumer.resumed = existing !== undefined;
@@ -59,8 +67,8 @@ export function subscribe(core: Core, connection: BrokerConnection, options: Con
 
 /** The named subscription to resume. One that is asked for with other topics or another selector is deleted. */
 function findSubscription(
-  core: Core,
-  connection: BrokerConnection,
+  needs: SubscribeNeeds,
+  connection: Client,
   options: ConsumerOptions,
   members: readonly Destination[],
   filters: readonly Filter[],
@@ -77,7 +85,7 @@ function findSubscription(
     throw new Problem("DESTINATION_INVALID", {
       message: `A named subscription is to topics, not to ${formatDestination(unfit)}.`,
     });
-  const existing = core.topics.named(subscriptionKey(name.shared ? undefined : connection.clientId, name.name));
+  const existing = needs.topics.named(subscriptionKey(name.shared ? undefined : connection.clientId, name.name));
   if (!existing) return undefined;
   const changed =
     existing.name!.durable !== name.durable ||
@@ -91,10 +99,10 @@ function findSubscription(
   if (!changed || (options.keepsMessages && sameTopics)) return existing;
   const { depth } = existing.queue;
   if (depth > 0)
-    core.warnRarely(
+    needs.context.reporter.warnRarely(
       `emptied ${existing.key}`,
       `The subscription "${name.name}" has another topic or selector now, so its ${depth} messages were dropped.`,
     );
-  core.topics.delete(existing);
+  needs.topics.delete(existing);
   return undefined;
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { isProblem, Problem } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import {
   compileSelector,
   formatDestination,
   isQueue,
   matchesName,
-  topic,
   weigh,
   type Destination,
   type Message,
@@ -13,10 +13,10 @@ import {
   type SubscriptionName,
 } from "caravanserai/messages";
 import type { Filter } from "../api/session.ts";
+import type { Context } from "./context.ts";
 import { RETAINED, type Entry } from "./entry.ts";
-import type { BrokerConnection } from "./connection.ts";
-import type { Core } from "./core.ts";
-import { Queue } from "./queue.ts";
+import type { History } from "./history.ts";
+import type { Queue, QueueSubscription } from "./queue.ts";
 
 /** What one subscriber may have waiting in memory before the rest goes to disk; less when all together have too much. */
 const MEMORY_SHARE = 4 << 20;
@@ -31,6 +31,22 @@ export interface ActiveFilter {
   readonly selector: Selector | undefined;
 }
 
+/** A connection, as far as `noLocal` cares. */
+export interface Sender {
+  readonly clientId: string | undefined;
+}
+
+/** What a subscription needs of the collection that it is in. */
+export interface SubscriptionHost {
+  readonly history: History;
+  addFilter(filter: ActiveFilter, save: boolean): void;
+  removeFilter(filter: ActiveFilter): void;
+  filtersFor(destination: Destination): ActiveFilter[];
+  delete(subscription: Subscription): void;
+}
+
+type Needs = Pick<Context, "storage" | "settings" | "reporter">;
+
 export function subscriptionKey(clientId: string | undefined, name: string): string {
   return JSON.stringify([clientId ?? null, name]);
 }
@@ -42,8 +58,9 @@ export function admits({ written, destination, selector }: ActiveFilter, message
 }
 
 /** A set of topic patterns, and the queue that collects what they match. */
-export class Subscription {
-  readonly #core: Core;
+export class Subscription implements QueueSubscription {
+  readonly #context: Needs;
+  readonly #host: SubscriptionHost;
   readonly #filters = new Map<string, ActiveFilter>();
   readonly queue: Queue;
   readonly name: SubscriptionName | undefined;
@@ -51,16 +68,23 @@ export class Subscription {
   readonly clientId: string | undefined;
   /** Absent for one that has no name. */
   readonly key: string | undefined;
-  connection: BrokerConnection | undefined;
+  connection: Sender | undefined;
   /** The last send that it matched, so that overlapping filters give one copy. */
   lastRouted = 0;
 
-  constructor(core: Core, clientId: string | undefined, name: SubscriptionName | undefined, tag: number) {
-    this.#core = core;
+  constructor(
+    context: Needs,
+    host: SubscriptionHost,
+    queue: Queue,
+    clientId: string | undefined,
+    name: SubscriptionName | undefined,
+  ) {
+    this.#context = context;
+    this.#host = host;
     this.name = name;
     this.clientId = name?.shared ? undefined : clientId;
     this.key = name && subscriptionKey(this.clientId, name.name);
-    this.queue = new Queue(core, topic(name?.name ?? ""), tag);
+    this.queue = queue;
     this.queue.subscription = this;
   }
 
@@ -68,7 +92,6 @@ export class Subscription {
     return [...this.#filters.values()];
   }
 
-  /** The topic whose policy it follows. */
   get subject(): Destination | undefined {
     return this.#filters.values().next().value?.destination;
   }
@@ -89,7 +112,7 @@ export class Subscription {
       selector: compileSelector(written.selector, written.convertStrings),
     };
     const replaced = this.removeFilter(destination);
-    this.#core.topics.addFilter(filter, save);
+    this.#host.addFilter(filter, save);
     this.#filters.set(formatDestination(destination), filter);
     if (this.#filters.size === 1) this.queue.configure();
     return replaced;
@@ -97,7 +120,7 @@ export class Subscription {
 
   removeFilter(destination: Destination): boolean {
     const filter = this.#filters.get(formatDestination(destination));
-    if (filter) this.#core.topics.removeFilter(filter);
+    if (filter) this.#host.removeFilter(filter);
     return this.#filters.delete(formatDestination(destination));
   }
 
@@ -105,12 +128,12 @@ export class Subscription {
     const { destination } = message;
     const candidates =
       this.#filters.size > FEW_FILTERS
-        ? this.#core.topics.filtersFor(destination).filter(({ subscription }) => subscription === this)
+        ? this.#host.filtersFor(destination).filter(({ subscription }) => subscription === this)
         : this.filters.filter((filter) => matchesName(filter.destination.name, destination.name));
     return candidates.filter((filter) => admits(filter, message)).map(({ written }) => written);
   }
 
-  isLocal(sender: BrokerConnection | undefined): boolean {
+  isLocal(sender: Sender | undefined): boolean {
     return (
       sender !== undefined &&
       (sender === this.connection || (this.clientId !== undefined && sender.clientId === this.clientId))
@@ -119,14 +142,14 @@ export class Subscription {
 
   /** Queues the retained messages that one of its filters matches, and with `history` what the recovery policy kept. */
   catchUp(destination: Destination, history: boolean): void {
-    const { topics, storage } = this.#core;
+    const { storage } = this.#context;
     const { queue } = this;
     const filter = this.#filters.get(formatDestination(destination))!;
     if (destination.kind !== "topic") return;
-    const recent = history ? topics.history.recent(destination.name) : [];
+    const recent = history ? this.#host.history.recent(destination.name) : [];
     const recentIds = new Set(recent.map(({ id }) => id));
     const add = (message: Message, flags: number): void => {
-      if (!admits(filter, message) || (message.expiration > 0 && message.expiration <= Date.now())) return;
+      if (!admits(filter, message) || (message.expiration > 0 && message.expiration <= clock.now())) return;
       const durable = queue.tag !== 0 && message.persistent;
       const entry = durable
         ? storage.stored(queue.tag, message, storage.encoder.encode(message), flags)
@@ -135,24 +158,21 @@ export class Subscription {
       entry.mark |= flags;
       queue.append(entry);
     };
-    for (const message of topics.history.retained(destination.name))
+    for (const message of this.#host.history.retained(destination.name))
       if (!recentIds.has(message.id)) add(message, RETAINED);
     for (const message of recent) add(message, 0);
   }
 
   /** A subscriber that falls behind holds up nobody: its messages go to disk, and past the limits its oldest are dropped. */
   makeRoom(entry: Entry): void {
-    const core = this.#core;
+    const { storage, settings } = this.#context;
     const { queue } = this;
-    if (!this.name?.durable) while (queue.depth - queue.inFlight >= queue.policy.pendingLimit && this.#dropOldest());
-    while (
-      queue.memoryBytes > (core.subscriberBytes > core.settings.limits.memory / 2 ? SMALL_MEMORY_SHARE : MEMORY_SHARE)
-    ) {
-      if (
-        core.storage.temporaryBytes + entry.size <= core.settings.limits.temporary &&
-        core.storage.store.hasRoom(entry.size)
-      )
-        return this.#spill(entry);
+    const pendingLimit = this.name?.durable ? Infinity : queue.policy.pendingLimit;
+    while (queue.depth - queue.inFlight >= pendingLimit) if (!this.#dropOldest()) break;
+    const share = storage.subscriberBytes > settings.limits.memory / 2 ? SMALL_MEMORY_SHARE : MEMORY_SHARE;
+    while (queue.memoryBytes > share) {
+      const fits = storage.temporaryBytes + entry.size <= settings.limits.temporary;
+      if (fits && storage.store.hasRoom(entry.size)) return this.#spill(entry);
       if (!this.#dropOldest()) return;
     }
   }
@@ -161,12 +181,12 @@ export class Subscription {
   leave(): void {
     if (this.queue.feed.attachments.length > 0) return;
     this.connection = undefined;
-    if (!this.name?.durable) this.#core.topics.delete(this);
+    if (!this.name?.durable) this.#host.delete(this);
   }
 
   #spill(entry: Entry): void {
     try {
-      this.#core.storage.spill(entry);
+      this.#context.storage.spill(entry);
     } catch (error) {
       // An in-process body that cannot be serialised stays in memory.
       if (!isProblem(error)) throw error;
@@ -176,10 +196,9 @@ export class Subscription {
   #dropOldest(): boolean {
     const oldest = this.queue.oldestWaiting();
     if (!oldest) return false;
-    this.queue.remove(oldest);
-    this.queue.discarded++;
+    this.queue.discard(oldest);
     const warning = `A subscriber to ${this.subject?.name} is too slow, so its oldest messages are dropped; activemq:subscriptions counts them.`;
-    this.#core.warnRarely("slow subscriber", warning);
+    this.#context.reporter.warnRarely("slow subscriber", warning);
     return true;
   }
 }

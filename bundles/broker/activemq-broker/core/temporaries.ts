@@ -1,12 +1,12 @@
 import { Problem } from "caravanserai";
 import { formatDestination, type Destination } from "caravanserai/messages";
-import type { BrokerConnection } from "./connection.ts";
-import type { Core } from "./core.ts";
-import { Queue } from "./queue.ts";
+import type { Context } from "./context.ts";
+import type { NewQueue, Queue } from "./queue.ts";
 
 export interface Temporary {
   readonly destination: Destination;
-  readonly owner: BrokerConnection;
+  /** The connection that made it. */
+  readonly owner: object;
   /** Absent for a topic. */
   readonly queue: Queue | undefined;
 }
@@ -15,15 +15,17 @@ type Listener = (destination: Destination, exists: boolean) => void;
 
 /** Destinations that end with the connection that made them. */
 export class Temporaries {
-  readonly #core: Core;
+  readonly #context: Pick<Context, "reporter">;
+  readonly #newQueue: NewQueue;
   readonly #listeners = new Set<Listener>();
   readonly all = new Map<string, Temporary>();
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(context: Pick<Context, "reporter">, newQueue: NewQueue) {
+    this.#context = context;
+    this.#newQueue = newQueue;
   }
 
-  create(destination: Destination, owner: BrokerConnection): Temporary {
+  create(destination: Destination, owner: object): Temporary {
     const key = formatDestination(destination);
     let temporary = this.all.get(key);
     if (temporary && temporary.owner !== owner)
@@ -32,7 +34,7 @@ export class Temporaries {
     temporary = {
       destination,
       owner,
-      queue: destination.kind === "temp-queue" ? new Queue(this.#core, destination, 0) : undefined,
+      queue: destination.kind === "temp-queue" ? this.#newQueue(destination, 0) : undefined,
     };
     this.all.set(key, temporary);
     this.#tell(destination, true);
@@ -49,7 +51,7 @@ export class Temporaries {
     return temporary;
   }
 
-  ownedBy(destination: Destination, connection: BrokerConnection): Temporary {
+  ownedBy(destination: Destination, connection: object): Temporary {
     const temporary = this.existing(destination);
     if (temporary.owner === connection) return temporary;
     throw new Problem("ACCESS_DENIED", {
@@ -60,8 +62,7 @@ export class Temporaries {
   delete({ destination, queue }: Temporary): void {
     const key = formatDestination(destination);
     if (!this.all.delete(key)) return;
-    if (queue)
-      this.#core.queues.destroy(queue, () => new Problem("DESTINATION_UNKNOWN", { message: `${key} was deleted.` }));
+    queue?.destroy(() => new Problem("DESTINATION_UNKNOWN", { message: `${key} was deleted.` }));
     this.#tell(destination, false);
   }
 
@@ -72,6 +73,6 @@ export class Temporaries {
   }
 
   #tell(destination: Destination, exists: boolean): void {
-    for (const listener of this.#listeners) this.#core.guard(() => listener(destination, exists));
+    for (const listener of this.#listeners) this.#context.reporter.guard(() => listener(destination, exists));
   }
 }

@@ -1,13 +1,16 @@
 import { Problem } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
-import type { Destination, SubscriptionName } from "caravanserai/messages";
+import { topic as topicNamed, type Destination, type SubscriptionName } from "caravanserai/messages";
 import type { Filter } from "../api/session.ts";
-import type { Core } from "./core.ts";
+import type { Context } from "./context.ts";
 import { History } from "./history.ts";
 import { PatternTree } from "./pattern-tree.ts";
+import type { NewQueue } from "./queue.ts";
+import type { Queues } from "./queues.ts";
 import { bestMatch, type Recovery } from "./settings.ts";
-import { Subscription, type ActiveFilter } from "./subscription.ts";
-import type { Tap } from "./virtual-queues.ts";
+import { Subscription, type ActiveFilter, type SubscriptionHost } from "./subscription.ts";
+import type { VirtualQueue } from "./virtual-queues.ts";
 
 /** Topics are not objects that must exist, so only the most recent are remembered. */
 const MAX_KNOWN_TOPICS = 20_000;
@@ -26,12 +29,16 @@ export interface Topic {
   version: number;
   filters: readonly ActiveFilter[];
   virtualVersion: number;
-  virtualQueues: readonly Tap[];
+  virtualQueues: readonly VirtualQueue[];
   recovery: Recovery | undefined;
 }
 
-export class Topics {
-  readonly #core: Core;
+type Needs = Pick<Context, "storage" | "settings" | "reporter">;
+
+export class Topics implements SubscriptionHost {
+  readonly #context: Needs;
+  readonly #newQueue: NewQueue;
+  readonly #queues: Queues;
   readonly #stored: DurableMap<StoredSubscription>;
   /** Each under a key of its own, since a device may have thousands. */
   readonly #storedFilters: DurableMap<[subscription: string, filter: Filter]>;
@@ -42,16 +49,17 @@ export class Topics {
   readonly subscriptions = new Set<Subscription>();
   readonly known = new Map<string, Topic>();
 
-  constructor(core: Core) {
-    this.#core = core;
-    this.#stored = core.storage.store.map("subscriptions");
-    this.#storedFilters = core.storage.store.map("filters");
-    this.history = new History(core);
+  constructor(context: Needs, newQueue: NewQueue, queues: Queues) {
+    this.#context = context;
+    this.#newQueue = newQueue;
+    this.#queues = queues;
+    this.#stored = context.storage.store.map("subscriptions");
+    this.#storedFilters = context.storage.store.map("filters");
+    this.history = new History(context);
   }
 
   restore(): void {
-    for (const [, { tag, clientId, name }] of this.#stored.entries())
-      this.#register(new Subscription(this.#core, clientId, name, tag));
+    for (const [, { tag, clientId, name }] of this.#stored.entries()) this.#add(clientId, name, tag);
     for (const [key, [owner, filter]] of this.#storedFilters.entries()) {
       if (this.#named.has(owner)) this.#named.get(owner)!.addFilter(filter, false);
       else this.#storedFilters.delete(key);
@@ -63,9 +71,7 @@ export class Topics {
   }
 
   create(clientId: string | undefined, name: SubscriptionName | undefined): Subscription {
-    const subscription = this.#register(
-      new Subscription(this.#core, clientId, name, name?.durable ? this.#core.nextTag++ : 0),
-    );
+    const subscription = this.#add(clientId, name, name?.durable ? this.#context.storage.nextTag++ : 0);
     if (name?.durable)
       this.#stored.set(subscription.key!, { tag: subscription.queue.tag, clientId: subscription.clientId, name });
     return subscription;
@@ -78,10 +84,7 @@ export class Topics {
       this.#named.delete(subscription.key);
       this.#stored.delete(subscription.key);
     }
-    this.#core.queues.destroy(
-      subscription.queue,
-      () => new Problem("DESTINATION_UNKNOWN", { message: "The subscription was deleted." }),
-    );
+    subscription.queue.destroy(() => new Problem("DESTINATION_UNKNOWN", { message: "The subscription was deleted." }));
   }
 
   addFilter(filter: ActiveFilter, save: boolean): void {
@@ -104,13 +107,13 @@ export class Topics {
   }
 
   lookUp(destination: Destination): Topic {
-    const { queues, settings } = this.#core;
+    const queues = this.#queues;
     let topic = this.known.get(destination.name);
     if (!topic) {
       if (this.known.size >= MAX_KNOWN_TOPICS)
         for (const name of [...this.known.keys()].slice(0, MAX_KNOWN_TOPICS / 10)) this.known.delete(name);
       topic = {
-        createdAt: Date.now(),
+        createdAt: clock.now(),
         updatedAt: 0,
         enqueued: 0,
         version: -1,
@@ -128,12 +131,14 @@ export class Topics {
     if (topic.virtualVersion !== queues.version) {
       topic.virtualVersion = queues.version;
       topic.virtualQueues = queues.virtual.fedBy(destination.name);
-      topic.recovery = bestMatch(settings.policies, destination)?.recovery;
+      topic.recovery = bestMatch(this.#context.settings.policies, destination)?.recovery;
     }
     return topic;
   }
 
-  #register(subscription: Subscription): Subscription {
+  #add(clientId: string | undefined, name: SubscriptionName | undefined, tag: number): Subscription {
+    const queue = this.#newQueue(topicNamed(name?.name ?? ""), tag);
+    const subscription = new Subscription(this.#context, this, queue, clientId, name);
     this.subscriptions.add(subscription);
     if (subscription.key !== undefined) this.#named.set(subscription.key, subscription);
     return subscription;

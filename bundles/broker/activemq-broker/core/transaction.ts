@@ -1,54 +1,65 @@
 import { Problem } from "caravanserai";
 import { weigh, type Message } from "caravanserai/messages";
 import type { Confirm, Transaction } from "../api/session.ts";
-import type { BrokerConnection } from "./connection.ts";
-import type { Core } from "./core.ts";
-import type { QueueDelivery } from "./delivery.ts";
-import { brokerFull } from "./plan.ts";
+import type { Client } from "./client.ts";
+import type { Context } from "./context.ts";
+import type { AckCollector, QueueDelivery } from "./delivery.ts";
+import { asRefusal, megabytes, refusalFor } from "./refusals.ts";
+import type { SendQueue } from "./send-queue.ts";
+
+type Needs = Pick<Context, "settings" | "storage">;
+
+function ended(): Problem {
+  return new Problem("BROKER_CLOSED", {
+    message: "The transaction has ended: it was committed or rolled back, or its connection closed.",
+  });
+}
 
 /** Holds sends and acks in memory. Nothing reaches the journal before the commit, which is one atomic write. */
-export class BrokerTransaction implements Transaction {
-  readonly #core: Core;
-  readonly #connection: BrokerConnection;
+export class BrokerTransaction implements Transaction, AckCollector {
+  readonly #context: Needs;
+  readonly #client: Client;
+  readonly #sends: SendQueue;
+  /** Its connection's open transactions. It has ended once it is not among them. */
+  readonly #open: Set<BrokerTransaction>;
   readonly #messages: Message[] = [];
   readonly #acks: QueueDelivery[] = [];
   readonly #keepsAcks: boolean;
   #bytes = 0;
-  #ended = false;
 
-  constructor(core: Core, connection: BrokerConnection, keepsAcks: boolean) {
+  constructor(context: Needs, client: Client, sends: SendQueue, open: Set<BrokerTransaction>, keepsAcks: boolean) {
+    this.#context = context;
+    this.#client = client;
+    this.#sends = sends;
+    this.#open = open;
     this.#keepsAcks = keepsAcks;
-    this.#core = core;
-    this.#connection = connection;
   }
 
   send(message: Message): void {
-    if (this.#ended) throw ended();
-    this.#connection.vet(message);
-    const size = weigh(message);
-    if (this.#core.openTransactionBytes + size > this.#core.settings.limits.memory)
-      throw brokerFull("open transactions fill the memory limit (memoryUsage)");
-    this.#bytes += size;
-    this.#core.openTransactionBytes += size;
+    if (!this.#open.has(this)) throw ended();
+    try {
+      this.#client.prepare(message);
+    } catch (error) {
+      throw asRefusal(error);
+    }
+    this.#count(weigh(message));
     this.#messages.push(message);
   }
 
   enlist(delivery: QueueDelivery): void {
-    if (this.#ended) throw ended();
+    if (!this.#open.has(this)) throw ended();
     this.#acks.push(delivery);
   }
 
   commit(done: Confirm, admitted?: () => void): void {
-    const work = this.#end()
-      ? { messages: this.#messages, acks: this.#acks, refusal: undefined }
-      : { messages: [], acks: undefined, refusal: ended() };
-    this.#connection.outbox.submit({
-      messages: work.messages,
-      acks: work.acks,
+    const wasOpen = this.#end();
+    this.#sends.submit({
+      messages: wasOpen ? this.#messages : [],
+      acks: wasOpen ? this.#acks : undefined,
+      keepsAcks: this.#keepsAcks,
       done,
       admitted,
-      refusal: work.refusal,
-      keepsAcks: this.#keepsAcks,
+      refusal: wasOpen ? undefined : ended(),
     });
   }
 
@@ -56,21 +67,27 @@ export class BrokerTransaction implements Transaction {
     if (!this.#end()) return;
     for (const delivery of this.#acks) {
       if (redeliver) delivery.giveBack({ failed: true, cause: "its transaction was rolled back" });
-      else delivery.consumer.takeBack(delivery);
+      else delivery.holder.takeBack(delivery);
     }
   }
 
+  #count(size: number): void {
+    const { storage, settings } = this.#context;
+    const { memory } = settings.limits;
+    if (this.#bytes + size > memory) {
+      const reason = `its transaction alone is larger than the ${megabytes(memory)} of memory (memoryUsage)`;
+      throw refusalFor({ reason, kind: "too large" });
+    }
+    if (storage.transactionBytes + size > memory) {
+      throw refusalFor({ reason: "open transactions fill the memory limit (memoryUsage)", kind: "full" });
+    }
+    this.#bytes += size;
+    storage.transactionBytes += size;
+  }
+
   #end(): boolean {
-    if (this.#ended) return false;
-    this.#ended = true;
-    this.#core.openTransactionBytes -= this.#bytes;
-    this.#connection.transactions.delete(this);
+    if (!this.#open.delete(this)) return false;
+    this.#context.storage.transactionBytes -= this.#bytes;
     return true;
   }
-}
-
-function ended(): Problem {
-  return new Problem("BROKER_CLOSED", {
-    message: "The transaction has ended: it was committed or rolled back, or its connection closed.",
-  });
 }

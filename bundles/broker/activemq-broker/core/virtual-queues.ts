@@ -3,7 +3,7 @@ import { PatternTree } from "./pattern-tree.ts";
 import type { Queue } from "./queue.ts";
 import type { VirtualTopic } from "./settings.ts";
 
-export interface Tap {
+export interface VirtualQueue {
   readonly queue: Queue;
   readonly rule: VirtualTopic;
   /** The topics that the queue's name asks for. */
@@ -37,8 +37,8 @@ export function virtualPart({ prefix, postfix }: VirtualTopic, name: string): st
 /** The queues that virtual topics fill, by the topics that they ask for. */
 export class VirtualQueues {
   readonly #rules: readonly VirtualTopic[];
-  readonly #tree = new PatternTree<Tap>();
-  readonly #taps = new Map<Queue, Tap[]>();
+  readonly #tree = new PatternTree<VirtualQueue>();
+  readonly #links = new Map<Queue, VirtualQueue[]>();
 
   constructor(rules: readonly VirtualTopic[]) {
     this.#rules = rules;
@@ -46,23 +46,23 @@ export class VirtualQueues {
 
   /** Returns whether it is one of them. */
   add(queue: Queue): boolean {
-    const taps = this.#rules.flatMap((rule) => {
+    const links = this.#rules.flatMap((rule) => {
       const pattern = virtualPart(rule, queue.destination.name);
       return pattern === undefined ? [] : [{ queue, rule, pattern }];
     });
-    for (const tap of taps) this.#tree.add(tap.pattern, tap);
-    if (taps.length > 0) this.#taps.set(queue, taps);
-    return taps.length > 0;
+    for (const link of links) this.#tree.add(link.pattern, link);
+    if (links.length > 0) this.#links.set(queue, links);
+    return links.length > 0;
   }
 
   delete(queue: Queue): boolean {
-    for (const tap of this.#taps.get(queue) ?? []) this.#tree.delete(tap.pattern, tap);
-    return this.#taps.delete(queue);
+    for (const link of this.#links.get(queue) ?? []) this.#tree.delete(link.pattern, link);
+    return this.#links.delete(queue);
   }
 
   /** Each queue once, under the first rule that fits. */
-  fedBy(topic: string): Tap[] {
+  fedBy(topic: string): VirtualQueue[] {
     const fitting = new Set(this.#tree.match(topic).filter(({ rule }) => matchesName(rule.name, topic)));
-    return [...fitting].filter((tap) => this.#taps.get(tap.queue)!.find((other) => fitting.has(other)) === tap);
+    return [...fitting].filter((link) => this.#links.get(link.queue)!.find((other) => fitting.has(other)) === link);
   }
 }

@@ -12,6 +12,7 @@ const BY_PROBLEM: Readonly<Record<string, string>> = {
   SELECTOR_INVALID: "invalid-field",
   DESTINATION_INVALID: "invalid-field",
   MESSAGE_INVALID: "invalid-field",
+  MESSAGE_TOO_LARGE: "link:message-size-exceeded",
   BROKER_FULL: "resource-limit-exceeded",
   CLIENT_SILENT: "resource-limit-exceeded",
   FRAME_INVALID: "decode-error",

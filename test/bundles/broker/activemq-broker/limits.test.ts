@@ -53,6 +53,42 @@ describe("the broker's limits", () => {
     });
   }
 
+  it("tell a refusal that is final from one for want of room, through transactions too, and fail no other send", async () => {
+    const b = await startBroker(brokerXml(usage(1, { storeUsage: "2 mb", memoryUsage: "1 mb" })));
+    const { connection, send } = b.client({
+      independentSends: true,
+      authorise: (_right, { name }) => name !== "secret",
+    });
+    b.broker.admin.declareQueue("short", { maxLength: 2, maxBytes: 100 });
+    await b.sendAll("short", range(2));
+    await b.sendAll("full", padded(10, 100_000), { persistent: false });
+    const inTransaction = async (...sent) => {
+      const transaction = connection.begin();
+      try {
+        transaction.send(message(...sent));
+        await confirmed((done) => transaction.commit(done));
+      } finally {
+        transaction.rollback();
+      }
+    };
+    const cases = [
+      ["MESSAGE_TOO_LARGE", true, "q", "x".repeat(3_000_000)],
+      ["MESSAGE_TOO_LARGE", true, "q", "x".repeat(1_500_000), { persistent: false }],
+      ["MESSAGE_TOO_LARGE", true, "short", "x".repeat(101)],
+      ["ACCESS_DENIED", true, "secret", "x"],
+      ["DESTINATION_INVALID", true, "orders.>", "x"],
+      ["BROKER_FULL", undefined, "short", "x"],
+      ["BROKER_FULL", undefined, "full", "x".repeat(100_000), { persistent: false }],
+    ];
+    for (const sender of [send, inTransaction]) {
+      for (const [code, permanent, ...sent] of cases) {
+        const [refusal] = await Promise.all([rejection(sender(...sent)), sender("other", "fine")]);
+        expect([refusal.code, refusal.permanent]).to.eql([code, permanent]);
+      }
+    }
+    expect(b.info("other").depth).to.equal(2 * cases.length);
+  });
+
   it("let a transaction move a message, and a reply through, while the limits are reached", async () => {
     const b = await startBroker(brokerXml(usage(1, { storeUsage: "1 mb", memoryUsage: "1 mb" })));
     const body = "x".repeat(100_000);
@@ -77,7 +113,7 @@ describe("the broker's limits", () => {
       segmentBytes: 64_000,
       reserveBytes: 32_000,
     });
-    const settings = { ...DEFAULT_SETTINGS, limits: { ...DEFAULT_SETTINGS.limits, patience: 50 } };
+    const settings = { ...DEFAULT_SETTINGS, limits: { ...DEFAULT_SETTINGS.limits, sendTimeout: 50 } };
     const core = new Core(journal.open("broker"), settings, { log: { warn() {}, error: expect.fail }, blocked() {} });
     const client = clientOf(core);
     const outcomes = await Promise.allSettled(padded(100, 5000).map((text) => client.send("q", text)));

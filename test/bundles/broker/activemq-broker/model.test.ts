@@ -27,8 +27,8 @@ async function open(folder) {
     core,
     reader: clientOf(core),
     async settle() {
-      do await core.storage.store.flushed();
-      while (core.dispatcher.running || [...core.queues.byName.values()].some(({ arriving }) => arriving > 0));
+      do await core.context.storage.store.flushed();
+      while (core.context.dispatcher.running || [...core.queues.byName.values()].some(({ arriving }) => arriving > 0));
     },
     async close() {
       await core.close();
