@@ -84,8 +84,8 @@ export interface DeadLetter {
   readonly queue: string;
   /** Tells it from every other message, through restarts too. */
   readonly key: number;
-  /** The queue or topic in which it failed. */
-  readonly origin: Destination;
+  /** The queue or topic in which it failed; absent if it came from elsewhere. */
+  readonly origin: Destination | undefined;
   /** For a topic's named subscription: `CLIENT/NAME`, or the name of a shared one. */
   readonly subscription: string | undefined;
   readonly cause: string;
@@ -124,7 +124,7 @@ export interface BrokerAdmin {
   connections(): ConnectionInfo[];
   scheduled(): IterableIterator<ScheduledInfo>;
   usage(): BrokerUsage;
-  /** Those of every queue, read lazily. A dead letter has an `originalDestination` and the property `DEAD_LETTER_CAUSE`. */
+  /** Those of every queue, read lazily. A dead letter has the property `DEAD_LETTER_CAUSE`. */
   deadLetters(): IterableIterator<DeadLetter>;
   deadLetter(queue: string, key: number): DeadLetter | undefined;
   /** Makes the queue if it is missing. Settings, if given, replace those it has. */

@@ -4,6 +4,8 @@ import { formatDestination, parseDestination, type Destination, type Message, ty
 export const DEAD_LETTER_QUEUE: Destination = { kind: "queue", name: "ActiveMQ.DLQ" };
 /** The property that says why a message became a dead letter. */
 export const DEAD_LETTER_CAUSE = "dlqDeliveryFailureCause";
+/** The extra in which a route that makes a dead letter may keep the message as it arrived, encoded. A retry sends that. */
+export const ORIGINAL_MESSAGE = "broker.original";
 /** The extra that holds what `originalDestination` was before a message became a dead letter. */
 export const EARLIER_ORIGIN = "broker.origin";
 /** The extra that lists any further origins, each as its kind and name. */
@@ -11,9 +13,8 @@ const FURTHER_ORIGINS = "broker.via";
 
 type StoredOrigin = readonly [kind: Destination["kind"], name: string];
 
-/** Whether it says where it failed, and why. */
-export function isDeadLetter({ originalDestination, properties }: Message): boolean {
-  return originalDestination !== undefined && properties.has(DEAD_LETTER_CAUSE);
+export function isDeadLetter({ properties }: Message): boolean {
+  return properties.size > 0 && properties.has(DEAD_LETTER_CAUSE);
 }
 
 /** The destinations of which this message is a copy. A sender's own list, such as `A,B`, is none: it sent to each. */

@@ -1,6 +1,7 @@
 import { clock, explain } from "caravanserai/internal";
 import {
   createMessage,
+  decodeMessage,
   formatDestination,
   parseDestination,
   type Destination,
@@ -8,7 +9,14 @@ import {
   type Value,
 } from "caravanserai/messages";
 import type { DeadLetter } from "../api/admin.ts";
-import { DEAD_LETTER_CAUSE, EARLIER_ORIGIN, isDeadLetter, originsOf, withOrigins } from "../api/origins.ts";
+import {
+  DEAD_LETTER_CAUSE,
+  EARLIER_ORIGIN,
+  isDeadLetter,
+  ORIGINAL_MESSAGE,
+  originsOf,
+  withOrigins,
+} from "../api/origins.ts";
 import type { DeadLetterListener, DeadLetterReason, DeadLetterRouter } from "../api/session.ts";
 import type { Context } from "./context.ts";
 import type { Entry } from "./entry.ts";
@@ -58,8 +66,8 @@ function targetOf(queue: Queue, message: Message, reason: DeadLetterReason): Des
 function isAlreadyThere(queue: Queue, message: Message, target: Destination): boolean {
   const source = sourceOf(queue, message);
   if (target.kind === source.kind && target.name === source.name) return true;
-  if (queue.settings.deadLetter !== undefined || !isDeadLetter(message)) return false;
-  return queue.policy.deadLetters.target(message.originalDestination!)?.name === source.name;
+  if (queue.settings.deadLetter !== undefined || !isDeadLetter(message) || !message.originalDestination) return false;
+  return queue.policy.deadLetters.target(message.originalDestination)?.name === source.name;
 }
 
 /** The id that it was sent with. A copy has another among the dead letters. */
@@ -73,7 +81,7 @@ export function describeDeadLetter(queue: Queue, entry: Entry, message: Message)
   return {
     queue: queue.destination.name,
     key: queue.keyOf(entry),
-    origin: message.originalDestination!,
+    origin: message.originalDestination,
     subscription: names?.filter((name) => name !== null).join("/"),
     cause: String(message.properties.get(DEAD_LETTER_CAUSE)),
     time: (message.extras?.get(TIME) as number | undefined) ?? message.timestamp,
@@ -127,6 +135,8 @@ export class DeadLetters {
   original(letter: Message): { queue: Queue; message: Message } | undefined {
     const queue = isDeadLetter(letter) ? this.#queueOfOrigin(letter) : undefined;
     if (!queue) return undefined;
+    const arrived = letter.extras?.get(ORIGINAL_MESSAGE) as Buffer | undefined;
+    if (arrived) return { queue, message: { ...decodeMessage(arrived), expiration: 0 } };
     const origin = letter.extras?.get(EARLIER_ORIGIN) as string | undefined;
     const extras = without(letter.extras, OWN_EXTRAS);
     const message = createMessage(letter.originalDestination!, letter.body, {
@@ -141,7 +151,8 @@ export class DeadLetters {
   }
 
   #queueOfOrigin({ originalDestination: source, extras }: Message): Queue | undefined {
-    if (source!.kind === "queue") return this.#needs.queues.obtain(source!.name);
+    if (!source) return undefined;
+    if (source.kind === "queue") return this.#needs.queues.obtain(source.name);
     const key = extras?.get(SUBSCRIPTION) as string | undefined;
     return key === undefined ? undefined : this.#needs.topics.named(key)?.queue;
   }
