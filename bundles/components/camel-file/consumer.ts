@@ -126,11 +126,14 @@ export function pollFolder(inbox: Inbox): Poller {
       for (const file of (await patientScan(inbox, signal, ({ ready }) => ready.length > 0)).ready) {
         const delivery = await inbox.take(file, () => !signal.aborted, into);
         if (!delivery) continue;
-        into.unit.addLast({
-          commit: () => delivery.settle({ status: "done" }),
-          rollback: (error) =>
-            delivery.settle({ status: into.unit.aborted || isOutage(error) ? "aborted" : "failed", error }),
-        });
+        into.unit.add(
+          {
+            commit: () => delivery.settle({ status: "done" }),
+            rollback: (error) =>
+              delivery.settle({ status: into.unit.aborted || isOutage(error) ? "aborted" : "failed", error }),
+          },
+          "acknowledge",
+        );
         return delivery.x;
       }
       const left = deadline - performance.now();

@@ -61,6 +61,7 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     keepsBody: true,
     options: OPTIONS,
     lenient: true,
+    staysInside: true,
 
     async prepare(endpoint, site, role) {
       checkUndescribed(

@@ -7,7 +7,7 @@ import type { Exchange } from "caravanserai/routes";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
 import { destinationOf } from "./settings.ts";
-import { PendingSends, type JmsSource } from "./transaction.ts";
+import { pendingSends, repliesAtCommit, type JmsSource } from "./transaction.ts";
 
 export async function consume(
   link: Link,
@@ -58,7 +58,8 @@ export async function consume(
     const source: JmsSource = { jms: message, link, received, finalSends, committed: false };
     x.unit.source = source;
     if (replyTo) x.pattern = "InOut";
-    if (settings.transacted) new PendingSends(x.unit, link);
+    x.unit.transacted = settings.transacted;
+    if (settings.transacted && replyTo) pendingSends(x.unit, x.unit, link);
 
     function settle({ status, error }: Outcome): unknown {
       settling = true;
@@ -78,7 +79,7 @@ export async function consume(
     // A step has taken a hold: the reply need not wait for it, and neither need the next message.
     function routed(): void {
       if (settling || x.exception !== undefined) return;
-      if (replyTo && !PendingSends.of(x.unit, link)) {
+      if (replyTo && !repliesAtCommit(x.unit, link)) {
         replying = sendReply(x, message, replyTo);
         replying.catch(() => undefined);
       }

@@ -2,7 +2,6 @@ import type { Poller, RunningSite } from "caravanserai/camel-core";
 import { refuse, type Link, type Received, type ReceiveOptions } from "caravanserai/jms-client";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
-import { PendingSends } from "./transaction.ts";
 
 /** A message takes a moment to arrive even when it is there, so "no wait" waits this long. */
 const SHORTEST_WAIT_MS = 50;
@@ -45,12 +44,13 @@ export async function poll(
     });
     if (!received) return undefined;
     received.hold();
-    // A transaction takes its place in the order of commits first, so that the acknowledgement follows it.
-    PendingSends.of(into.unit, link);
-    into.unit.addLast({
-      commit: () => received.ack(),
-      rollback: (error) => (into.unit.aborted ? received.giveBack() : refuse(received, error)),
-    });
+    into.unit.add(
+      {
+        commit: () => received.ack(),
+        rollback: (error) => (into.unit.aborted ? received.giveBack() : refuse(received, error)),
+      },
+      "acknowledge",
+    );
     const x = site.createExchange();
     binding.read(x, received.message, received);
     return x;

@@ -1,12 +1,12 @@
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
-import { DEAD_LETTER_CAUSE, javaError, OUTBOX, type Outbox, type Processor } from "caravanserai/camel-core";
+import { DEAD_LETTER_CAUSE, javaError, type Processor } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
 import { outboxEntry } from "./outbox.ts";
 import { destinationOf } from "./settings.ts";
-import { PendingSends } from "./transaction.ts";
+import { sendAtCommit } from "./transaction.ts";
 
 /** Past this many unconfirmed sends, `useAsyncSend` waits too. */
 const MOST_UNCONFIRMED = 1000;
@@ -42,6 +42,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
       exclusive: settings.replyToType === "Exclusive",
       byMessageId: settings.useMessageIDAsCorrelationID,
     };
+    await x.flushed();
     const reply = await link.request(outgoing, how);
     if (!reply)
       throw javaError(
@@ -53,7 +54,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
   }
 
   function sendWithoutWaiting(x: Exchange, sent: Promise<void>): void {
-    const release = x.unit.hold();
+    const release = x.unit.hold(true);
     const done = (error?: unknown): void => {
       unconfirmed--;
       release(error);
@@ -62,11 +63,16 @@ export function produce(link: Link, destination: Destination, settings: Settings
     sent.then(() => done(), done);
   }
 
-  function send(x: Exchange, outgoing: Outgoing): Promise<void> | void {
-    const pending = PendingSends.of(x.unit, link);
-    if (pending) return pending.add(outgoing, x.transaction);
+  function sendNow(x: Exchange, outgoing: Outgoing): Promise<void> | void {
     const sent = link.send(outgoing);
     return settings.useAsyncSend && unconfirmed < MOST_UNCONFIRMED ? sendWithoutWaiting(x, sent) : sent;
+  }
+
+  function send(x: Exchange, outgoing: Outgoing): Promise<void> | void {
+    const scope = x.sendScope;
+    if (scope) return sendAtCommit(x, scope, link, outgoing);
+    const flushing = x.flushed();
+    return flushing ? flushing.then(() => sendNow(x, outgoing)) : sendNow(x, outgoing);
   }
 
   return (x) => {
@@ -80,8 +86,11 @@ export function produce(link: Link, destination: Destination, settings: Settings
       const header = x.headers.get("JMSReplyTo");
       message.replyTo = header ? destinationOf(String(header)) : replyTo;
     }
-    if (settings.includeSentJMSMessageID) x.headers.set("JMSMessageID", (message.id = link.nextId()));
-    const outbox = x.transaction?.resources.get(OUTBOX) as Outbox | undefined;
+    if (settings.includeSentJMSMessageID) {
+      message.id = link.nextId();
+      x.headers.set("JMSMessageID", message.id);
+    }
+    const outbox = x.transaction?.outbox;
     return outbox ? outbox(outboxEntry(link, outgoing)) : send(x, outgoing);
   };
 }

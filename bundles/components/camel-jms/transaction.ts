@@ -1,7 +1,6 @@
 import type { Message } from "caravanserai/activemq-broker";
-import { TRANSACTED } from "caravanserai/camel-core";
 import type { Link, Outgoing, Received } from "caravanserai/jms-client";
-import type { Synchronization, Transaction, UnitOfWork } from "caravanserai/routes";
+import type { CommitScope, Exchange, Participant, Stage, UnitOfWork } from "caravanserai/routes";
 
 /** The `source` of a unit of work that a message started. */
 export interface JmsSource {
@@ -18,47 +17,66 @@ export function sourceOf({ source }: UnitOfWork): JmsSource | undefined {
   return (source as Partial<JmsSource> | undefined)?.jms ? (source as JmsSource) : undefined;
 }
 
-/**
- * Sends to one broker that wait for the end of their unit of work, and its source's acknowledgement if that came from there.
- * They commit after a database and before an idempotent consumer's key, so a crash between two commits repeats work and loses none.
- */
-export class PendingSends implements Synchronization {
-  readonly #link: Link;
-  readonly #source: JmsSource | undefined;
-  readonly #sends = new Set<Outgoing>();
-  #open = true;
+/** Sends to one broker that wait for a commit, with the source's acknowledgement if that is part of it. */
+abstract class PendingSends implements Participant {
+  readonly sends = new Set<Outgoing>();
+  protected readonly link: Link;
+  protected readonly source: JmsSource | undefined;
 
-  constructor(unit: UnitOfWork, link: Link) {
-    const source = sourceOf(unit);
-    this.#source = source?.link.label === link.label ? source : undefined;
-    this.#link = this.#source?.link ?? link;
-    unit.resources.set(link.label, this);
-    unit.addLast(this);
-  }
-
-  /** Nothing unless the unit of work is transacted. */
-  static of(unit: UnitOfWork, link: Link): PendingSends | undefined {
-    const pending = unit.resources.get(link.label) as PendingSends | undefined;
-    if (pending) return pending.#open ? pending : undefined;
-    return unit.resources.has(TRANSACTED) ? new PendingSends(unit, link) : undefined;
-  }
-
-  /** It is dropped if `transaction` rolls back, even when the unit of work then ends well, as after a dead letter channel. */
-  add(outgoing: Outgoing, transaction: Transaction | undefined): void {
-    this.#sends.add(outgoing);
-    transaction?.add({ rollback: () => this.#sends.delete(outgoing) });
-  }
-
-  async commit(): Promise<void> {
-    const source = this.#source;
-    const sends = [...this.#sends, ...(source?.finalSends() ?? [])];
-    this.#open = false;
-    if (sends.length === 0) return;
-    await this.#link.commit(sends, source?.received);
-    if (source) source.committed = true;
+  constructor(link: Link, source: JmsSource | undefined) {
+    this.link = source?.link ?? link;
+    this.source = source;
   }
 
   rollback(): void {
-    this.#open = false;
+    this.sends.clear();
   }
+
+  protected all(): Outgoing[] {
+    return [...this.sends, ...(this.source?.finalSends() ?? [])];
+  }
+}
+
+class OutsideSends extends PendingSends {
+  async commit(): Promise<void> {
+    const sends = this.all();
+    if (sends.length === 0) return;
+    await this.link.commit(sends, this.source?.received);
+    if (this.source) this.source.committed = true;
+  }
+}
+
+function keyOf(link: Link): unknown {
+  return link.label;
+}
+
+function stageOf(source: JmsSource | undefined): Stage {
+  return source ? "acknowledging-send" : "send";
+}
+
+/** `scope` is the unit itself, or a transaction in it. */
+export function pendingSends(unit: UnitOfWork, scope: CommitScope, link: Link): PendingSends {
+  const key = keyOf(link);
+  const found = scope === unit && !unit.detached ? sourceOf(unit) : undefined;
+  const source = found && keyOf(found.link) === key ? found : undefined;
+  const create = (): PendingSends => new OutsideSends(link, source);
+  return scope.enlist(key, create, stageOf(source));
+}
+
+/** Whether the source's reply is to be part of a transaction. */
+export function repliesAtCommit(unit: UnitOfWork, link: Link): boolean {
+  return unit.find(keyOf(link)) !== undefined;
+}
+
+/** Keeps a send for the commit of `scope`. */
+export function sendAtCommit(
+  { unit, transaction }: Exchange,
+  scope: CommitScope,
+  link: Link,
+  outgoing: Outgoing,
+): void {
+  const { sends } = pendingSends(unit, scope, link);
+  sends.add(outgoing);
+  // The unit may end well although the transaction was rolled back, as after a dead letter channel.
+  if (transaction && scope === unit) transaction.add({ rollback: () => sends.delete(outgoing) }, "journal");
 }

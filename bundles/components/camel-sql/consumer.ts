@@ -21,25 +21,20 @@ export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataS
   function route(rows: Row[], stop: () => void): { readonly routed: unknown; readonly settled: Promise<boolean> } {
     const x = inlet.createExchange();
     const body = statements.bodyOf(rows, !options.useIterator);
-    const transaction = options.transacted ? beginTransaction(x) : undefined;
+    x.unit.add({ commit: () => statements.consumed(x, rows) }, "acknowledge");
+    if (options.transacted) beginTransaction(x);
     if (options.outputHeader === undefined) x.body = body;
     else x.headers.set(options.outputHeader, body);
     nameColumns(x, rows[0]);
     x.headers.set("CamelSqlRowCount", rows.length);
 
-    async function settle({ status, error }: Outcome): Promise<boolean> {
+    async function settle({ status }: Outcome): Promise<boolean> {
       try {
-        if (status === "done") {
-          await statements.consumed(x, rows);
-          await transaction?.commit();
-          return true;
-        }
-        if (status !== "failed" || options.transacted) stop();
-        await transaction?.rollback(error);
+        if (status === "done") return true;
+        if (status !== "failed" || options.transacted || options.breakBatchOnConsumeFail) stop();
         if (status === "failed") await statements.failed(x, rows);
         if (status === "failed") for (const row of rows) failures.count(row);
       } catch (refusal) {
-        await transaction?.rollback(refusal);
         if (isOutage(refusal) || options.breakBatchOnConsumeFail) stop();
         if (!isOutage(refusal)) for (const row of rows) failures.count(row);
         inlet.log.warn(

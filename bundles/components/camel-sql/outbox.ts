@@ -64,9 +64,7 @@ export class DatabaseOutbox {
       commit: () => this.#sendAll(entries),
       rollback: () => entries.forEach((_entry, id) => underWay.delete(id)),
     };
-    transaction.add(relay);
-    // It must follow its database, which commits last for the keys' sake.
-    transaction.commitLast(relay);
+    transaction.add(relay, "send");
     return (entry) => {
       const id = idOf(++serial);
       database.atCommit(INSERT, [id, FORMAT, this.#owner, clock.now(), entry.target, entry.record]);

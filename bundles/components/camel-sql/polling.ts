@@ -76,10 +76,13 @@ export async function poller(endpoint: SqlEndpoint, site: RunningSite, source: D
       if (rows.length > 0) {
         const x = site.createExchange(statements.bodyOf(rows, !useIterator));
         nameColumns(into, rows[0]);
-        into.unit.addLast({
-          commit: () => statements.consumed(x, rows),
-          rollback: (error) => !isOutage(error) && !into.unit.aborted && statements.failed(x, rows),
-        });
+        into.unit.add(
+          {
+            commit: () => statements.consumed(x, rows),
+            rollback: (error) => !isOutage(error) && !into.unit.aborted && statements.failed(x, rows),
+          },
+          "acknowledge",
+        );
         return x;
       }
       if (clock.monotonic() >= deadline) break;

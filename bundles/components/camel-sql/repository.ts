@@ -1,7 +1,7 @@
 // Idempotent keys in Camel's own table, written in the transaction of the steps that they stand for.
 import { createHash } from "node:crypto";
 import { Problem, type BundleContext } from "caravanserai";
-import { OUTBOX, type IdempotentRepository, type RepositoryKind } from "caravanserai/camel-core";
+import type { IdempotentRepository, RepositoryKind } from "caravanserai/camel-core";
 import type { DataSource, Queryable, SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { DatabaseOutbox } from "./outbox.ts";
@@ -81,9 +81,8 @@ export class DatabaseKeys implements IdempotentRepository {
     const insert = `insert into ${this.#table} (processorName, messageId, createdAt) values (?, ?, current_timestamp)`;
     const transaction = x?.transaction;
     // Were the key safe before rows in another database, a failure between the two commits would lose them.
-    transaction?.commitLast(enlist(transaction, this.#source));
-    if (transaction && !transaction.resources.has(OUTBOX))
-      transaction.resources.set(OUTBOX, this.#outbox.of(transaction));
+    transaction?.add(enlist(transaction, this.#source), "keyed-store");
+    if (transaction) transaction.outbox ??= this.#outbox.of(transaction);
     if (this.#skipsConflicts) return (await database.query(`${insert} on conflict do nothing`, values)).count > 0;
     if (await this.contains(key, x)) return false;
     return database.query(insert, values).then(

@@ -7,10 +7,5 @@ export function databaseFor({ transaction }: Exchange, source: DataSource): Quer
 }
 
 export function enlist(transaction: Transaction, source: DataSource): DatabaseTransaction {
-  const known = transaction.resources.get(source) as DatabaseTransaction | undefined;
-  if (known) return known;
-  const begun = source.begin();
-  transaction.resources.set(source, begun);
-  transaction.add(begun);
-  return begun;
+  return transaction.enlist(source, () => source.begin());
 }

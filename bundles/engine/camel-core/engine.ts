@@ -3,7 +3,9 @@ import { DirectEndpoints } from "./components/direct-endpoints.ts";
 import { Mocks } from "./components/mocks.ts";
 import type { Deployment, DeploymentHost } from "./runtime/deployment.ts";
 import { Waiters } from "./runtime/flow.ts";
+import { KeysInFlight } from "./runtime/keys-in-flight.ts";
 import { Watch } from "./runtime/watch.ts";
+import { RouteStore } from "./state/store.ts";
 
 /** All that the routes of a container share, and that outlasts a redeploy. */
 export class Engine implements DeploymentHost {
@@ -14,6 +16,8 @@ export class Engine implements DeploymentHost {
   readonly traffic = { ended: 0, failed: 0, milliseconds: 0, failedUnits: 0 };
   readonly globals = new Map<number, Map<string, Map<string, unknown>>>();
   readonly direct = new DirectEndpoints();
+  readonly store = new RouteStore();
+  readonly keysInFlight = new KeysInFlight();
   readonly mocks = new Mocks();
   readonly #routeNumbers = new Map<string, number>();
 

@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import type { CommitScope, Transaction, UnitOfWork } from "./unit.ts";
 
 /** Message headers. Names ignore letter case and keep the spelling that they were first set with. */
 export interface Headers extends Iterable<[name: string, value: unknown]> {
@@ -13,42 +14,6 @@ export interface Headers extends Iterable<[name: string, value: unknown]> {
   clear(): void;
   keys(): string[];
   toObject(): Record<string, unknown>;
-}
-
-/** Work that must be made final, or undone, before the source is settled. */
-export interface Synchronization {
-  /** Runs in the order of adding. A throw fails the unit, and rolls back this one and those after it. */
-  commit?(): unknown;
-  rollback?(error: unknown): unknown;
-}
-
-/** Everything that one message from a source set in motion. Copies of an exchange share it. */
-export interface UnitOfWork {
-  /** Its source delivers the message again if it is not settled. */
-  readonly redelivers: boolean;
-  /** Set once a drain has passed its deadline: no further step runs and the source is left unsettled. */
-  readonly aborted: boolean;
-  /** For what steps share while the unit lasts, such as an open transaction. */
-  readonly resources: Map<unknown, unknown>;
-  /** What the consumer that started it leaves for producers of its own kind. */
-  source: unknown;
-  add(synchronization: Synchronization): void;
-  /** Commits only after all that `add` was given, whenever that was. */
-  addLast(synchronization: Synchronization): void;
-  /** Frees something once the source is settled, whatever the outcome. */
-  afterwards(action: () => unknown): void;
-  /** Keeps the source unsettled, but not the reply waiting, until the returned function is called. Passing it an error fails the unit. */
-  hold(): (error?: unknown) => void;
-}
-
-/** What the steps of a `transacted` block make final together, before the source is settled. */
-export interface Transaction {
-  /** For what its steps share, such as a connection. */
-  readonly resources: Map<unknown, unknown>;
-  /** Members commit in the order of adding. If one fails, all are told to roll back. */
-  add(member: Synchronization): void;
-  /** Makes a member commit after the others, as one must that records their work as done. Several such keep their order. */
-  commitLast(member: Synchronization): void;
 }
 
 /** One message on its way through routes. */
@@ -71,6 +36,12 @@ export interface Exchange<Body = unknown> {
   readonly unit: UnitOfWork;
   /** The open transaction that it is in. Copies share it. */
   readonly transaction: Transaction | undefined;
+  /** What a send that is made now commits with: the transaction in force, or the unit of work. None if it leaves at once. */
+  readonly sendScope: CommitScope | undefined;
+  /** Aborts when the work is cut off. Pass it to whatever waits. */
+  readonly signal: AbortSignal;
+  /** Gives a promise while an earlier step's write to the journal, such as a send, has yet to reach the disk. */
+  flushed(): Promise<void> | undefined;
   /** The body as text; empty when there is none. Bytes are in the charset that their source states, or the property `CamelCharsetName`, else UTF-8. */
   text(): string;
   bytes(): Buffer;

@@ -6,7 +6,7 @@ import { findComponent, schemeOf } from "../compile/endpoints.ts";
 import type { RouteSite } from "../compile/site.ts";
 import { replyOf } from "../components/mocks.ts";
 import type { Engine } from "../engine.ts";
-import { admit } from "../runtime/admission.ts";
+import { admitInline } from "../runtime/admission.ts";
 import type { RunningContext } from "../runtime/deployment.ts";
 import { RouteExchange } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
@@ -27,7 +27,7 @@ export function exchangeOf({ body, headers, properties }: Request, pattern: Rout
 }
 
 export function run(x: RouteExchange, route: Route, flow: Flow): Promise<Reply> {
-  const wait = admit(x, route, flow);
+  const wait = admitInline(x, route, flow);
   if (wait === undefined) return Promise.resolve(replyOf(x));
   return wait.then(() => (x.exception === undefined ? replyOf(x) : Promise.reject(x.exception)));
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Unmet } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
-import type { Expression } from "caravanserai/routes";
+import type { Exchange, Expression } from "caravanserai/routes";
 import { isTrue } from "caravanserai/values";
 import { andThen, awaitable } from "../runtime/flow.ts";
 import { converterOrSame } from "../spi/conversion.ts";
@@ -45,13 +45,19 @@ async function atItsPlace<T>(
   }
 }
 
+/** The user's code may act outside the journal, so the exchange's earlier sends must be on disk first. */
+function callFunction(run: Evaluator, x: Exchange): unknown {
+  const flushing = x.flushed();
+  return flushing ? flushing.then(() => run(x)) : awaitable(run(x));
+}
+
 export async function compileExpression(
   outer: CompilerSite,
   definition: Expression,
   use: LanguageSource["use"],
 ): Promise<Evaluator> {
   const { run } = definition;
-  if (run) return (x) => awaitable(run(x));
+  if (run) return (x) => callFunction(run, x);
   const compiled = await atItsPlace(outer, definition, async (site): Promise<Evaluator> => {
     const [language, source] = await sourceOf(site, definition, use);
     const evaluate = await language.expression(source, site);
@@ -64,7 +70,7 @@ export async function compileExpression(
 
 export async function compileTest(outer: CompilerSite, definition: Expression): Promise<Predicate> {
   const { run } = definition;
-  if (run) return (x) => andThen(awaitable(run(x)), Boolean);
+  if (run) return (x) => andThen(callFunction(run, x), Boolean);
   const compiled = await atItsPlace(outer, definition, async (site): Promise<Predicate> => {
     const [language, source] = await sourceOf(site, definition, "value");
     if (language.predicate) return language.predicate(source, site);

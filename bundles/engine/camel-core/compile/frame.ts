@@ -19,6 +19,8 @@ export interface Frame {
   readonly route: Route;
   /** The step being compiled; children are added below it. */
   readonly node: StepNode;
+  /** The step that runs it, if it is a clause. */
+  readonly holder?: StepNode | undefined;
   readonly at: Place | undefined;
   /** Names the route in stored state: its id, or else its source. */
   readonly routeKey: string;

@@ -1,4 +1,5 @@
 import { canonicalUri } from "caravanserai/values";
+import { after } from "../runtime/flow.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { withPattern } from "../spi/producers.ts";
 import { dereference, findComponent, resolveEndpoint, schemeOf, unknownScheme } from "./endpoints.ts";
@@ -14,7 +15,9 @@ export async function staticProducer(site: CompilerSite, written: string, dynami
   const canonical = canonicalUri(endpoint.label);
   const send = withPattern((x) => {
     x.toEndpoint = canonical;
-    return produce(x);
+    if (component.staysInside) return produce(x);
+    x.unit.acted = true;
+    return x.awaitsFlush ? after(x.flushed(), () => produce(x)) : produce(x);
   }, pattern);
   return site.frame.interceptSend?.(uri, send) ?? send;
 }

@@ -153,7 +153,14 @@ export class RouteSite implements CompilerSite {
   }
 
   bean<T = unknown>(reference: string): Promise<() => T> {
+    this.#callsOut();
     return findBean(this, reference) as Promise<() => T>;
+  }
+
+  /** A clause such as `when` is run by the step that holds it. */
+  #callsOut(): void {
+    this.node.callsOut = true;
+    if (this.frame.holder) this.frame.holder.callsOut = true;
   }
 
   hasBean(id: string): boolean {
@@ -225,6 +232,7 @@ export class RouteSite implements CompilerSite {
   }
 
   async poller(uri: string, how: { readonly dynamic?: boolean } = {}): Promise<Poller> {
+    this.#callsOut();
     const { component, endpoint } = await resolveEndpoint(this, uri, "poll", how);
     return this.running ? component.poll!(endpoint, this) : () => undefined;
   }
@@ -266,7 +274,7 @@ export class RouteSite implements CompilerSite {
   }
 
   clause<O extends Options>(step: Step, kind: StepKind<O>): { site: StepSite; options: Values<O> } {
-    const site = enterStep(this, step, kind);
+    const site = enterStep(this, step, kind).with({ holder: this.node });
     return { site, options: stepOptions(site, step, kind) };
   }
 }

@@ -44,6 +44,7 @@ export const direct = component({
   syntax: "direct:name",
   pathParameters: "name",
   keepsPattern: true,
+  staysInside: true,
   options: {
     block: flag({ doc: "Waits for a consumer that is not there.", default: true }),
     timeout: duration({ doc: "How long to wait for it.", default: "30s" }),
@@ -95,7 +96,8 @@ export const direct = component({
           return true;
         }
       };
-      await routeChanges.until(over, options.timeout, site.deployment.signal);
+      await routeChanges.until(over, options.timeout, x.signal);
+      x.unit.throwIfAborted();
       const inlet = ready(x);
       if (inlet) await inlet.enter(x);
       else if (options.failIfNoConsumers) throw endpoints.missing(name, target);

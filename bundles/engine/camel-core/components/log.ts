@@ -104,6 +104,7 @@ export const log = component({
   pathParameters: "loggerName",
   keepsBody: true,
   keepsPattern: true,
+  staysInside: true,
   options: OPTIONS,
   produce({ path, options }, site) {
     const logger = site.ctx.logger(path || site.routeId);

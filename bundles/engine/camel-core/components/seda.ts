@@ -91,6 +91,7 @@ export const seda = component({
   syntax: "seda:name",
   pathParameters: "name",
   keepsBody: true,
+  staysInside: true,
   options: OPTIONS,
   prepare(endpoint, outer, role) {
     const site = outer as RouteSite;
@@ -135,7 +136,7 @@ export const seda = component({
       if (written.has("blockWhenFull") ? !options.blockWhenFull : chosenSize !== undefined) throw full();
       const patience = options.offerTimeout || (options.blockWhenFull ? -1 : DEFAULT_WAIT_FOR_ROOM_MS);
       return queue.changes
-        .until(hasRoom, patience, site.deployment.signal)
+        .until(hasRoom, patience, x.signal)
         .then((room) => (room ? enqueue(queue, x, site, options, label) : Promise.reject(full())));
     };
   },

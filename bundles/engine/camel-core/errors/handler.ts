@@ -1,10 +1,10 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type FailureHandler, type Flow, type StepNode } from "../runtime/step-node.ts";
-import { abandonTransactions } from "../runtime/transaction.ts";
+import { abandonTransactions } from "../runtime/propagation.ts";
 import { DEAD_LETTER_CAUSE } from "../spi/extensions.ts";
 import type { Predicate } from "../spi/site.ts";
 import { isInstance } from "caravanserai/values";
@@ -86,6 +86,8 @@ export class ErrorHandler implements FailureHandler {
   async #treat(x: RouteExchange, action: Action, saved: SavedMessage | undefined): Promise<void> {
     const settings = this.#settings;
     const node = x.failedAt;
+    // Its predicates and processors may be the user's own code.
+    await x.flushed();
     for (let tries = 1; x.exception !== undefined && !x.exhausted && !this.#passesBy(x); tries++) {
       this.#noteFailure(x);
       const clause = await closestCatcher(settings.clauses, x.exception, x);
@@ -95,7 +97,8 @@ export class ErrorHandler implements FailureHandler {
         return this.#giveUp(x, clause, policy, tries - 1);
       const pause = Number(x.headers.get("CamelRedeliveryDelay") ?? pauseBefore(policy, tries));
       this.#logRetry(x, policy, tries, pause);
-      await (pause > 0 ? this.#route.deployment.sleep(pause) : yieldToEventLoop());
+      await (pause > 0 ? clock.sleep(pause, x.signal) : yieldToEventLoop());
+      x.unit.throwIfAborted();
       if (saved) x.restore(saved);
       markRedelivery(x, policy, tries);
       x.recover();

@@ -22,6 +22,7 @@ export const processStep = stepKind({
     const processor = expression
       ? processorOf(expression.run ?? (await site.expression(expression)))
       : await beanProcessor(site, ref);
+    site.node.callsOut = true;
     if (!processor) throw routeInvalid("<process> needs a ref.");
     return processor;
   },

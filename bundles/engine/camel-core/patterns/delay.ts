@@ -1,5 +1,5 @@
 import { flag } from "caravanserai";
-import { parseDuration } from "caravanserai/internal";
+import { clock, parseDuration } from "caravanserai/internal";
 import { isNothing, javaError, toText } from "caravanserai/values";
 import { after, andThen } from "../runtime/flow.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
@@ -29,7 +29,7 @@ export const delay = stepKind({
     };
     return (x) =>
       andThen(evaluate(x), (value) =>
-        after(millisecondsOf(value) > 0 ? site.deployment.sleep(millisecondsOf(value)) : undefined, () => flow(x)),
+        after(millisecondsOf(value) > 0 ? clock.sleep(millisecondsOf(value), x.signal) : undefined, () => flow(x)),
       );
   },
 });

@@ -62,7 +62,7 @@ export const enrich = stepKind({
     return withVariables((x) => {
       const resource = Object.assign(x.copy(), { pattern: "InOut" as const });
       return after(attempt(send, resource), () => {
-        resource.handOver(x);
+        resource.passFinishers(x);
         const failed = resource.exception !== undefined;
         return strategy && (options.aggregateOnException || (!failed && !resource.handled))
           ? mergeInto(x, resource, strategy)
@@ -96,7 +96,7 @@ function polling(name: string, defaultTimeout: number, shape: StepShape): StepKi
       const fixed = typeof target === "string" ? await site.poller(target) : undefined;
       const pollers = new EndpointCache(site, (inner, uri) => inner.poller(uri, { dynamic: true }), options.cacheSize);
       const take = async (x: RouteExchange, poll: Poller): Promise<void> => {
-        const found = (await poll(x, options.timeout, site.deployment.signal)) as RouteExchange | undefined;
+        const found = (await poll(x, options.timeout, x.signal)) as RouteExchange | undefined;
         // A polled file is moved away before the reply is written.
         if (found && isLazyBody(found.body) && x.pattern === "InOut") found.body = await keepCopy(found.body, x);
         if (strategy) return mergeInto(x, found, strategy);

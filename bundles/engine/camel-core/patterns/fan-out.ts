@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import { useOriginal, type Strategy } from "../beans/strategies.ts";
 import { holdFor, outageOf, reportFailure } from "../runtime/admission.ts";
 import { after, andThen, Waiters, type Wait } from "../runtime/flow.ts";
@@ -28,6 +29,8 @@ export class FanOut {
   readonly #settings: FanOutSettings;
   readonly #strategy: Strategy | undefined;
   readonly #deadline: number;
+  /** No send of the steps before it has yet to reach the disk. */
+  readonly #startsFlushed: boolean;
   #result: RouteExchange | undefined;
   /** The first branch whose failure the exchange will end with. */
   #failed: RouteExchange | undefined;
@@ -43,12 +46,16 @@ export class FanOut {
   constructor(x: RouteExchange, settings: FanOutSettings) {
     this.#x = x;
     this.#settings = settings;
+    this.#startsFlushed = !x.awaitsFlush;
     this.#strategy = settings.strategy === useOriginal ? undefined : settings.strategy;
-    this.#deadline = settings.timeout > 0 && settings.concurrency > 1 ? Date.now() + settings.timeout : Infinity;
+    this.#deadline = settings.timeout > 0 && settings.concurrency > 1 ? clock.monotonic() + settings.timeout : Infinity;
   }
 
   /** Returns a promise when the next branch must wait. */
   send(branch: RouteExchange, flow: Flow): Wait {
+    if (branch.unit.aborted) this.over = true;
+    // The parts of a split do not wait for each other's sends. What follows the split waits for all.
+    if (branch.isPart && this.#startsFlushed) branch.ignoredWrites = branch.unit.writes;
     if (this.#settings.shareUnitOfWork) branch.original = this.#x.original;
     else if (this.#settings.route.deployment.keepsOriginals) branch.original = branch.save();
     if (this.#settings.concurrency > 1) return this.#sendBeside(branch, flow);
@@ -134,7 +141,7 @@ export class FanOut {
   }
 
   #timeLeft(): number {
-    return this.#deadline === Infinity ? -1 : Math.max(0, this.#deadline - Date.now());
+    return this.#deadline === Infinity ? -1 : Math.max(0, this.#deadline - clock.monotonic());
   }
 
   async #awaitBranches(): Promise<void> {

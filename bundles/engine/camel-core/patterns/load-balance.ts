@@ -130,7 +130,7 @@ const failover = balancer("failover", {
           return andThen(copy.finish(), () => true);
         }
         if (copy.exception === undefined) lastGood = index;
-        copy.handOver(x);
+        copy.passFinishers(x);
         x.adopt(copy);
         return false;
       };

@@ -4,7 +4,7 @@ import { Waiters } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
 import type { GroupMerger, SharedInput, SharedInputs, SharedInputsKind } from "../spi/shared-inputs.ts";
-import { decodeMessage, encodeMessage, journalAggregations, STORED_ELSEWHERE } from "../state/aggregations.ts";
+import { decodeMessage, encodeMessage, journalAggregations } from "../state/aggregations.ts";
 import { GroupLedger, type Group, type Ledger } from "../state/groups.ts";
 import { Aggregator, inputOf, type AggregatorSettings } from "./aggregator.ts";
 
@@ -75,8 +75,8 @@ export class SharedAggregator implements GroupMerger {
       return stored;
     };
     // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
-    unit.add({ commit: store, rollback: () => (unit.redelivers ? undefined : store()) }, "journal");
-    unit.resources.set(this, STORED_ELSEWHERE);
+    unit.add({ keepsOrder: true, commit: store, rollback: () => (unit.redelivers ? undefined : store()) }, "send");
+    unit.handsOn = true;
     return undefined;
   }
 

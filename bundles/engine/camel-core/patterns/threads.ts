@@ -41,7 +41,7 @@ export const threads = stepKind({
     const gate = new Semaphore();
     const { route } = site;
     return (x) =>
-      after(gate.enter(limit), () => {
+      after(gate.enter(limit, x.unit), () => {
         // A source that waits for no reply is freed for its next message, and settles this one when it is done.
         const frees =
           x.pattern === "InOnly" &&
@@ -52,7 +52,7 @@ export const threads = stepKind({
         if (!frees) return after(flow(x), () => gate.leave());
         const copy = x.copy();
         const release = holdFor(copy, route);
-        x.handOver(copy);
+        x.passFinishers(copy);
         void after(runDetached(copy, route, flow), () => {
           gate.leave();
           release(copy.exception);

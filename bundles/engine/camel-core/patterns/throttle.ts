@@ -1,4 +1,5 @@
 import { choice, duration, flag, integer } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import { javaError, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
@@ -43,9 +44,9 @@ export const throttle = stepKind({
         gate.leave();
         if (gate.inside === 0) gates.delete(key);
       };
-      return after(gate.enter(limit), () => {
+      return after(gate.enter(limit, x.unit), () => {
         if (options.mode === "ConcurrentRequests") x.onFinish(leave);
-        else setTimeout(leave, options.timePeriodMillis).unref();
+        else clock.after(options.timePeriodMillis, leave, { background: true });
         return flow(x);
       });
     };

@@ -3,9 +3,8 @@ import { javaError } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
-import { inNewTransaction, inTransaction } from "../runtime/transaction.ts";
-import { finallyDo } from "../spi/producers.ts";
-import { stepKind } from "../spi/step.ts";
+import { inNewTransaction, inTransaction, outsideTransaction } from "../runtime/propagation.ts";
+import { stepKind, type StepSite } from "../spi/step.ts";
 
 /** A SpringTransactionPolicy, or a policy of the user's own. */
 interface Policy {
@@ -14,30 +13,24 @@ interface Policy {
   around?(x: RouteExchange, proceed: () => Promise<void>): unknown;
 }
 
-function outsideTransaction(x: RouteExchange, flow: Flow): unknown {
-  const outer = x.enclosing;
-  x.enclosing = undefined;
-  return finallyDo(flow, x, () => {
-    x.enclosing = outer;
-  });
-}
-
 function refuse(reason: string): never {
   throw javaError("org.springframework.transaction.IllegalTransactionStateException", reason);
 }
 
-const PROPAGATIONS: Readonly<Record<string, (x: RouteExchange, flow: Flow) => unknown>> = {
+const PROPAGATIONS: Readonly<Record<string, (x: RouteExchange, flow: Flow, endsUnit: boolean) => unknown>> = {
   PROPAGATION_REQUIRED: inTransaction,
   PROPAGATION_REQUIRES_NEW: inNewTransaction,
-  PROPAGATION_NOT_SUPPORTED: outsideTransaction,
+  PROPAGATION_NOT_SUPPORTED: (x, flow) => outsideTransaction(x, flow),
   PROPAGATION_SUPPORTS: (x, flow): Wait => flow(x),
   PROPAGATION_MANDATORY: (x, flow) =>
     x.transaction ? flow(x) : refuse("These steps need a transaction, and there is none."),
   PROPAGATION_NEVER: (x, flow) => (x.transaction ? refuse("These steps must not run in a transaction.") : flow(x)),
 };
 
-function propagate(name: string | undefined, x: RouteExchange, flow: Flow): unknown {
-  return (PROPAGATIONS[name ?? "PROPAGATION_REQUIRED"] ?? refuse(`${name} is not supported.`))(x, flow);
+function propagate(name: string | undefined, x: RouteExchange, flow: Flow, { route, node }: StepSite): unknown {
+  const propagation = PROPAGATIONS[name ?? "PROPAGATION_REQUIRED"] ?? refuse(`${name} is not supported.`);
+  const endsUnit = !x.isCopy && x.fromRoute === route && route.root.children.at(-1) === node;
+  return propagation(x, flow, endsUnit);
 }
 
 export const transacted = stepKind({
@@ -49,9 +42,9 @@ export const transacted = stepKind({
   async compile(step, { ref }, site) {
     const flow = await site.steps(step.steps);
     if (ref === undefined || (Object.hasOwn(PROPAGATIONS, ref) && !site.hasBean(ref)))
-      return (x) => propagate(ref, x, flow);
+      return (x) => propagate(ref, x, flow, site);
     const bean = await site.bean<Policy | undefined>(ref);
-    return (x) => propagate(bean()?.propagationBehaviorName, x, flow);
+    return (x) => propagate(bean()?.propagationBehaviorName, x, flow, site);
   },
 });
 
@@ -68,7 +61,7 @@ export const policy = stepKind({
       const given = bean();
       if (given?.around) return Promise.resolve(given.around(x, async () => flow(x)));
       return (given?.propagationBehaviorName ?? given?.transactionManager)
-        ? propagate(given?.propagationBehaviorName, x, flow)
+        ? propagate(given?.propagationBehaviorName, x, flow, site)
         : flow(x);
     };
   },

@@ -65,6 +65,6 @@ export const wireTap = stepKind({
     return (x) =>
       inFlight < MAX_TAPS_IN_FLIGHT
         ? tap(x)
-        : room.until(() => inFlight < MAX_TAPS_IN_FLIGHT, -1, site.deployment.signal).then(() => tap(x));
+        : room.until(() => inFlight < MAX_TAPS_IN_FLIGHT, -1, x.signal).then(() => tap(x));
   },
 });

@@ -1,10 +1,11 @@
-import type { Outcome } from "../spi/component.ts";
-import { isOutage } from "caravanserai/values";
-import { after, type Wait } from "./flow.ts";
+// Takes a unit of work from its first step to its source: routing, holds, commit, flush, reply and acknowledgement.
+import type { Outcome } from "caravanserai/delivery";
+import { isOutage } from "caravanserai/internal";
 import type { RouteExchange } from "./exchange.ts";
+import { after, type Wait } from "./flow.ts";
 import type { Route } from "./route.ts";
 import type { Flow } from "./step-node.ts";
-import { DONE } from "./unit.ts";
+import { DONE, type Unit } from "./unit.ts";
 
 export type Settle = (outcome: Outcome) => unknown;
 
@@ -15,53 +16,84 @@ export function outageOf(x: RouteExchange): unknown {
 
 /** Logs and keeps the failure that an exchange has ended with. An outage that pauses the source is told of there instead. */
 export function reportFailure(x: RouteExchange, route: Route): void {
-  const node = x.failedAt ?? route.root;
   if (x.exception === undefined || x.unit.aborted || outageOf(x)) return;
-  route.watch.recordFailure(x, node, x.exception, "failed");
+  route.watch.recordFailure(x, x.failedAt ?? route.root, x.exception, "failed");
 }
 
 function warner(x: RouteExchange): (error: unknown) => void {
   return (error) => x.route?.log.warn(error, "Finishing exchange %s failed", x.id);
 }
 
+/** The journal is written in order, so an acknowledgement in it cannot reach the disk before the work does. */
+function settlesWithoutFlush(unit: Unit): boolean {
+  return unit.acknowledgesInJournal || unit.writes === unit.flushedWrites;
+}
+
+/** An abort ends the wait even while a step hangs. */
+async function awaitSteps(x: RouteExchange, steps: Promise<void>): Promise<void> {
+  let routed = false;
+  const end = (): void => {
+    routed = true;
+    x.unit.wake();
+  };
+  steps.then(end, (error: unknown) => {
+    x.fail(error);
+    end();
+  });
+  await x.unit.until(() => routed);
+}
+
+/** Commits what is enlisted by now, and waits for the disk if the source must. `free` lets the source take its next message. */
+async function commit(x: RouteExchange, route: Route, free: (() => void) | undefined): Promise<void> {
+  const { unit } = x;
+  const earlier = unit.failure;
+  unit.onlyWaiting = free;
+  const committing = unit.commit(warner(x));
+  if (committing) await committing;
+  if (!settlesWithoutFlush(unit)) {
+    if (unit.failure === undefined && !unit.aborted) free?.();
+    await unit.flush()?.catch((error: unknown) => {
+      unit.failure ??= error;
+    });
+  }
+  if (unit.failure === earlier) return;
+  x.fail(unit.failure);
+  reportFailure(x, route);
+}
+
+/** `pending` is the steps, or a commit that has begun after them. */
 async function conclude(
   x: RouteExchange,
   route: Route,
-  steps: Wait,
+  pending: Wait,
   settle: Settle | undefined,
   reply: () => void,
 ): Promise<void> {
   const { unit } = x;
   const end = route.deployment.begin(x, route);
   try {
-    if (steps) {
-      // As a hold, so that a drain's deadline ends the unit even while a step hangs.
-      const release = unit.hold();
-      unit.routing = true;
-      const routed = (): void => {
-        reportFailure(x, route);
-        unit.routing = false;
-        release(x.exception);
-        if (unit.holds > 0) reply();
-      };
-      void steps.then(routed, (error: unknown) => {
-        x.fail(error);
-        routed();
-      });
-    } else {
-      reportFailure(x, route);
-      if (unit.holds > 0) reply();
+    if (pending) await awaitSteps(x, pending);
+    reportFailure(x, route);
+    unit.failure = x.exception ?? unit.failure;
+    if (!unit.redelivers && unit.holds > 0) {
+      // The caller will not ask again, so what it is told of must be safe first.
+      await unit.until(() => unit.replyHolds === 0);
+      await commit(x, route, undefined);
+      x.exception ??= unit.failure ?? unit.abortReason;
     }
-    // A source that waits for no reply goes on meanwhile, so that its messages share flushes.
-    const flushing = (): void => (unit.redelivers && x.pattern === "InOnly" ? reply() : undefined);
-    const outcome = await unit.end(steps ? undefined : x.exception, warner(x), flushing);
-    if (outcome.status === "aborted") x.exception ??= new Error("The work was cut off at the deadline of a drain.");
-    else if (unit.refusedCommit) {
-      x.fail(outcome.error);
-      reportFailure(x, route);
+    if (unit.holds > 0 && !unit.aborted) {
+      reply();
+      await unit.until(() => unit.holds === 0);
+    } else if (!unit.redelivers) {
+      x.exception ??= unit.failure;
     }
-    if (outcome.status === "failed" || (outcome.status === "outage" && !unit.redelivers))
-      route.deployment.engine.traffic.failedUnits++;
+    // A source that waits for no reply goes on during the flush, so that its messages share flushes.
+    const free = unit.redelivers && x.pattern === "InOnly" ? reply : undefined;
+    if (unit.hasParticipants || !settlesWithoutFlush(unit)) await commit(x, route, free);
+    const { outcome } = unit;
+    if (unit.aborted) x.exception ??= unit.abortReason;
+    const counts = outcome.status === "failed" || (outcome.status === "outage" && !unit.redelivers);
+    if (counts && !unit.detached) route.deployment.engine.traffic.failedUnits++;
     const settling = settle?.(outcome);
     reply();
     await settling;
@@ -83,20 +115,56 @@ function settleAtOnce(x: RouteExchange, route: Route, settle: Settle): void {
   }
 }
 
-/** Runs a new unit of work. The promise, if there is one, resolves when the reply is ready; `settle` is told when the unit has ended. */
-export function admit(x: RouteExchange, route: Route, flow: Flow, settle?: Settle): Wait {
-  route.watch.refresh();
-  const wait = flow(x);
-  const steps = wait === undefined ? x.finish() : after(wait, () => x.finish());
-  if (steps !== undefined || x.exception !== undefined || !x.unit.plain)
-    return new Promise((reply) => {
-      void conclude(x, route, steps, settle, reply);
-    });
-  if (settle) settleAtOnce(x, route, settle);
-  return undefined;
+/** For a unit whose participants all write to the journal, as its source does. It waits only if the broker makes it. */
+function commitAtOnce(x: RouteExchange): Wait {
+  const { unit } = x;
+  const adoptRefusal = (): void => {
+    if (unit.failure !== undefined) x.fail(unit.failure);
+  };
+  return after(unit.commit(warner(x)), adoptRefusal);
 }
 
-/** Keeps the source unsettled, and a drain waiting, while a copy goes its own way. Pass the function the copy's failure, if it should count. */
+function run(x: RouteExchange, flow: Flow): Wait {
+  const wait = flow(x);
+  return wait === undefined ? x.finish() : wait.then(() => x.finish());
+}
+
+/** `admit` in the caller's own async context. */
+export function admitInline(x: RouteExchange, route: Route, flow: Flow, settle?: Settle): Wait {
+  const { unit } = x;
+  const { store } = route.deployment.engine;
+  route.watch.refresh();
+  unit.journal = store;
+  // Such a source never waits for the disk, so nothing else would keep it from running far ahead of a slow one.
+  const waitsForDisk = unit.acknowledgesInJournal && !unit.detached && store.congested;
+  let pending = waitsForDisk ? store.flushed().then(() => run(x, flow)) : run(x, flow);
+  const routed = pending === undefined && x.exception === undefined;
+  if (routed && unit.plain && settlesWithoutFlush(unit)) {
+    if (settle) settleAtOnce(x, route, settle);
+    return undefined;
+  }
+  if (routed && unit.acknowledgesInJournal && unit.holds === 0 && unit.onlyJournal) {
+    pending = commitAtOnce(x);
+    if (pending === undefined && x.exception === undefined && !unit.aborted) {
+      if (settle) settleAtOnce(x, route, settle);
+      unit.cleanUp(warner(x));
+      return undefined;
+    }
+  }
+  return new Promise((reply) => {
+    void conclude(x, route, pending, settle, reply);
+  });
+}
+
+/**
+ * Runs a new unit of work, in an async context of its own. The promise, if there is one, resolves when the reply may be given
+ * and the source may take its next message. `settle` is told when the unit has ended.
+ */
+export function admit(x: RouteExchange, route: Route, flow: Flow, settle?: Settle): Wait {
+  return route.deployment.inNewAsyncContext(() => admitInline(x, route, flow, settle));
+}
+
+/** Keeps the source unsettled, and a drain waiting, while a copy in the same unit goes on. Pass the function the copy's failure, if it should count. */
 export function holdFor(copy: RouteExchange, route: Route): (error?: unknown) => void {
   const release = copy.unit.hold();
   const end = route.deployment.begin(copy, route);
@@ -106,8 +174,8 @@ export function holdFor(copy: RouteExchange, route: Route): (error?: unknown) =>
   };
 }
 
-/** Takes a copy through steps of its own to its end. */
+/** Takes such a copy through steps of its own to its end. */
 export function runDetached(copy: RouteExchange, route: Route, flow: Flow): Wait {
   if (copy.unit.aborted) return undefined;
-  return after(flow(copy), () => after(copy.finish(), () => reportFailure(copy, route)));
+  return after(run(copy, flow), () => reportFailure(copy, route));
 }

@@ -1,4 +1,4 @@
-import { setMaxListeners } from "node:events";
+import { AsyncResource } from "node:async_hooks";
 import type { BundleContext, BundleIdentity } from "caravanserai";
 import { clock, Roster } from "caravanserai/internal";
 import type { GroupInfo } from "../spi/admin.ts";
@@ -64,26 +64,17 @@ export class Deployment implements RouteHost {
   keepsOriginals = false;
   /** Its sources take nothing: during a change, and at the start until every route is ready. */
   paused = true;
-  #cutOff = Deployment.#controller();
+  /** The async context in which the bundle started. */
+  readonly #startContext = new AsyncResource("Deployment");
 
   constructor(engine: DeploymentHost, bundle: BundleIdentity) {
     this.engine = engine;
     this.bundle = bundle;
   }
 
-  static #controller(): AbortController {
-    const controller = new AbortController();
-    setMaxListeners(0, controller.signal);
-    return controller;
-  }
-
-  /** Aborted when work in flight is abandoned. */
-  get signal(): AbortSignal {
-    return this.#cutOff.signal;
-  }
-
-  sleep(milliseconds: number): Promise<void> {
-    return clock.sleep(milliseconds, this.signal);
+  /** What one message puts in an AsyncLocalStorage must not show in the next. */
+  inNewAsyncContext<T>(work: () => T): T {
+    return this.#startContext.runInAsyncScope(() => new AsyncResource("Exchange").runInAsyncScope(work));
   }
 
   globals(contextId: string): Map<string, unknown> {
@@ -165,8 +156,6 @@ export class Deployment implements RouteHost {
   abandonWork(): void {
     for (const { x } of this.work) x.unit.abort();
     this.work.clear();
-    this.#cutOff.abort();
-    this.#cutOff = Deployment.#controller();
     this.engine.workEnds.wake();
   }
 }

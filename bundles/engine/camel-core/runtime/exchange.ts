@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
-import type { Exchange } from "caravanserai/routes";
 import { isLazyBody, bodyName, malformed, bodyText, placeInPart, toBytes, toText } from "caravanserai/values";
+import type { CommitScope, Exchange } from "caravanserai/routes";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
 import type { RoutePlace, StepPlace, Visit } from "./places.ts";
@@ -48,6 +48,10 @@ export class RouteExchange implements Exchange {
   /** The error handlers whose own steps it is in. */
   handling: readonly unknown[] | undefined;
   enclosing: RouteTransaction | undefined;
+  /** It is in steps that stand outside the source's transaction. */
+  suspended = false;
+  /** So many of its unit's writes to the journal need not be waited for: they were made by other parts of a split. */
+  ignoredWrites = 0;
   route: RoutePlace | undefined;
   fromRoute: RoutePlace | undefined;
   step: StepPlace | undefined;
@@ -83,6 +87,10 @@ export class RouteExchange implements Exchange {
     return this.#serial !== this.#rootSerial;
   }
 
+  get isPart(): boolean {
+    return this.#whole !== undefined;
+  }
+
   get routeId(): string | undefined {
     return this.route?.id;
   }
@@ -92,6 +100,25 @@ export class RouteExchange implements Exchange {
     if (!enclosing?.open) return undefined;
     enclosing.holdsHandlersWork ||= this.handling !== undefined && enclosing.owner !== this;
     return enclosing;
+  }
+
+  get sendScope(): CommitScope | undefined {
+    const { transaction, unit } = this;
+    if (transaction) return transaction.sendsWithUnit ? unit : transaction;
+    return unit.transacted && !this.suspended ? unit : undefined;
+  }
+
+  get signal(): AbortSignal {
+    return this.unit.signal;
+  }
+
+  get awaitsFlush(): boolean {
+    const { writes, flushedWrites } = this.unit;
+    return writes > flushedWrites && writes > this.ignoredWrites;
+  }
+
+  flushed(): Wait {
+    return this.awaitsFlush ? this.unit.flush()?.then(() => this.unit.throwIfAborted()) : undefined;
   }
 
   get halted(): boolean {
@@ -186,7 +213,11 @@ export class RouteExchange implements Exchange {
     copy.visit = this.visit;
     copy.completing = this.completing;
     copy.handling = this.handling;
-    if (unit === this.unit) copy.enclosing = this.enclosing;
+    if (unit === this.unit) {
+      copy.enclosing = this.enclosing;
+      copy.suspended = this.suspended;
+      copy.ignoredWrites = this.ignoredWrites;
+    }
     copy.#rootSerial = this.#rootSerial;
     return copy;
   }
@@ -249,7 +280,7 @@ export class RouteExchange implements Exchange {
   }
 
   /** Hands its finishers to the exchange that goes on in its place. */
-  handOver(successor: RouteExchange): void {
+  passFinishers(successor: RouteExchange): void {
     for (const action of this.#finishers?.splice(0) ?? []) successor.onFinish(action);
   }
 

@@ -28,6 +28,7 @@ export interface Traffic {
 export interface RouteServices {
   readonly watch: Watch;
   readonly traffic: Traffic;
+  readonly store: { readonly congested: boolean; flushed(): Promise<void> };
   /** Woken whenever a route or a deployment changes state. */
   readonly routeChanges: Waiters;
 }
@@ -36,7 +37,7 @@ export interface RouteServices {
 export interface RouteHost extends BundlePlace {
   readonly engine: RouteServices;
   readonly keepsOriginals: boolean;
-  sleep(milliseconds: number): Promise<void>;
+  inNewAsyncContext<T>(work: () => T): T;
   begin(x: RouteExchange, route: Route): () => void;
   drainRoute(route: Route, deadline: AbortSignal): Promise<void>;
 }

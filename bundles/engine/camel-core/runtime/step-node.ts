@@ -1,7 +1,7 @@
 import type { Place } from "caravanserai";
 import { clock } from "caravanserai/internal";
 import type { Timing } from "../spi/admin.ts";
-import { after, ignore, type Wait } from "./flow.ts";
+import { after, attempt, ignore, type Wait } from "./flow.ts";
 import type { RouteExchange, SavedMessage } from "./exchange.ts";
 import type { RoutePlace, StepPlace } from "./places.ts";
 import type { Watch } from "./watch.ts";
@@ -39,6 +39,10 @@ export interface FailureHandler {
   handle(x: RouteExchange, action: Action, saved: SavedMessage | undefined): Wait;
 }
 
+function cutOff(x: RouteExchange): undefined {
+  x.exception ??= x.unit.abortReason;
+}
+
 /** One compiled step: it counts, hands failures to the error handler, and shows itself to whoever watches. */
 export class StepNode implements StepPlace {
   readonly route: RoutePlace;
@@ -51,6 +55,8 @@ export class StepNode implements StepPlace {
   handler: FailureHandler | undefined;
   /** The handler may try the step again, from the message as it was. */
   retries = false;
+  /** It runs code that may act outside the journal, so the exchange's earlier sends must be on disk first. */
+  callsOut = false;
   total = 0;
   failed = 0;
   stopwatch: Stopwatch | undefined;
@@ -72,6 +78,20 @@ export class StepNode implements StepPlace {
   }
 
   run(x: RouteExchange): Wait {
+    if (x.unit.aborted) return cutOff(x);
+    if (this.callsOut) {
+      if (x.awaitsFlush) return this.#runAfterFlush(x);
+      x.unit.acted = true;
+    }
+    return this.#start(x);
+  }
+
+  async #runAfterFlush(x: RouteExchange): Promise<void> {
+    await attempt(() => x.flushed(), x);
+    if (x.exception === undefined) await this.#start(x);
+  }
+
+  #start(x: RouteExchange): Wait {
     this.total++;
     x.step = this;
     return this.#watch.on ? this.#watched(x) : this.perform(this.action, x);
@@ -91,7 +111,7 @@ export class StepNode implements StepPlace {
 
   #await(result: Promise<unknown>, action: Action, x: RouteExchange, saved: SavedMessage | undefined): Promise<void> {
     const check = (): Wait => {
-      if (x.unit.aborted) x.exception ??= new Error("The work was cut off at the deadline of a drain.");
+      if (x.unit.aborted) cutOff(x);
       return x.exception === undefined ? undefined : this.#failed(action, x, saved);
     };
     return result.then(check, (error: unknown) => {

@@ -1,68 +1,100 @@
-import type { Synchronization, UnitOfWork } from "caravanserai/routes";
-import type { Outcome } from "../spi/component.ts";
-import { isOutage } from "caravanserai/values";
+import { setMaxListeners } from "node:events";
+import { outcomeOf, type Outcome } from "caravanserai/delivery";
+import type { Participant, Stage, UnitOfWork } from "caravanserai/routes";
+import type { Wait } from "./flow.ts";
+import { Participants, type Committer } from "./participants.ts";
 
 export const DONE: Outcome = { status: "done" };
 const ABORTED: Outcome = { status: "aborted" };
 
-function outcomeOf(error: unknown): Outcome {
-  return error === undefined ? DONE : { status: isOutage(error) ? "outage" : "failed", error };
+/** What a unit of work uses of the journal. */
+export interface Flusher {
+  flushed(): Promise<void>;
 }
 
-/**
- * The order of committing. The `journal` ones start together, which makes their writes one transaction with one flush.
- * `keys` are idempotent keys in other repositories, which must not be safe before the work that they stand for.
- */
-export type Phase = "first" | "last" | "journal" | "keys";
+type AbortListener = (reason: unknown) => void;
 
-function together(synchronizations: readonly Synchronization[], started: () => void): Synchronization[] {
-  const commit = (): Promise<unknown> => {
-    const flushes = synchronizations.map((synchronization) => synchronization.commit?.());
-    started();
-    return Promise.all(flushes);
-  };
-  const rollback = (error: unknown): Promise<unknown> =>
-    Promise.all(synchronizations.map(async (synchronization) => synchronization.rollback?.(error)));
-  return synchronizations.length === 0 ? [] : [{ commit, rollback }];
-}
-
-export class Unit implements UnitOfWork {
+export class Unit extends Participants implements UnitOfWork, Committer {
   redelivers = false;
+  detached = false;
   aborted = false;
+  acknowledgesInJournal = false;
+  transacted = false;
   source: unknown;
-  holds = 0;
-  /** One of the holds is the first exchange's own, while it waits on its way. */
-  routing = false;
-  refusedCommit = false;
-  /** Nothing has been added or held, so it can end without a promise. */
+  /** Set when it is admitted. */
+  journal: Flusher | undefined;
+  /** The unit of the source's message, for a detached copy. */
+  root: Unit = this;
+  /** Nothing has been enlisted or held, so there is nothing to commit or to wait for. */
   plain = true;
-  #resources: Map<unknown, unknown> | undefined;
-  #phases: Record<Phase, Synchronization[]> | undefined;
+  /** A step may have had an effect outside the exchange. */
+  acted = false;
+  /** A step has taken over a message, whose work is safe only once this unit has committed. */
+  handsOn = false;
+  /** Counts its writes to the journal, and those of them that are known to be on disk. */
+  writes = 0;
+  flushedWrites = 0;
+  holds = 0;
+  /** Those of the holds that the reply waits for. */
+  replyHolds = 0;
+  /** The first failure of its steps, its held work or its commit. */
+  failure: unknown;
+  abortReason: unknown;
+  /** Told when a commit has nothing left that the source's next message could overtake. */
+  onlyWaiting: (() => void) | undefined;
+  #abandoned = false;
+  #queued = 0;
+  #controller: AbortController | undefined;
+  #abortListeners: Set<AbortListener> | undefined;
   #cleanUps: (() => unknown)[] | undefined;
-  #error: unknown;
-  #wake: (() => void) | undefined;
+  #changed: (() => void) | undefined;
 
-  get heldBySteps(): boolean {
-    return this.holds > Number(this.routing);
+  /** Made on first use, since most exchanges never wait. */
+  get signal(): AbortSignal {
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      // The parallel parts of a split all listen to it.
+      setMaxListeners(0, this.#controller.signal);
+      if (this.aborted) this.#controller.abort(this.abortReason);
+    }
+    return this.#controller.signal;
   }
 
-  /** Some of its work becomes safe only when it ends. */
-  get unfinished(): boolean {
-    return this.heldBySteps || (this.#phases?.journal.length ?? 0) > 0;
+  get outcome(): Outcome {
+    return this.aborted ? ABORTED : outcomeOf(this.failure);
   }
 
-  get resources(): Map<unknown, unknown> {
-    this.#resources ??= new Map();
-    return this.#resources;
+  /** Some of its work is not safe yet, so no key may say that it is. */
+  get hasPendingWork(): boolean {
+    return this.holds > 0 || this.working > 0;
   }
 
-  add(synchronization: Synchronization, phase: Phase = "first"): void {
+  override add(participant: Participant, stage?: Stage): void {
     this.plain = false;
-    (this.#phases ??= { first: [], last: [], journal: [], keys: [] })[phase].push(synchronization);
+    super.add(participant, stage);
   }
 
-  addLast(synchronization: Synchronization): void {
-    this.add(synchronization, "last");
+  /** The unit of a detached copy. It inherits no participant and no transaction. */
+  child(): Unit {
+    const child = new Unit();
+    child.detached = true;
+    child.root = this.root;
+    child.source = this.source;
+    child.journal = this.journal;
+    return child;
+  }
+
+  wrote(): void {
+    this.writes++;
+    this.acted = true;
+  }
+
+  flush(): Wait {
+    const { writes } = this;
+    if (writes === this.flushedWrites) return undefined;
+    return this.journal?.flushed().then(() => {
+      this.flushedWrites = Math.max(this.flushedWrites, writes);
+    });
   }
 
   afterwards(action: () => unknown): void {
@@ -71,56 +103,92 @@ export class Unit implements UnitOfWork {
     this.#cleanUps.push(action);
   }
 
-  hold(): (error?: unknown) => void {
+  hold(delaysReply = false): (error?: unknown) => void {
     let held = true;
     this.plain = false;
     this.holds++;
+    if (delaysReply) this.replyHolds++;
     return (error) => {
       if (!held) return;
       held = false;
-      this.#error ??= error;
-      if (--this.holds === 0) this.#wake?.();
+      this.failure ??= error;
+      this.holds--;
+      if (delaysReply) this.replyHolds--;
+      this.wake();
     };
   }
 
-  abort(): void {
+  abort(reason: unknown = new Error("The work was cut off at the deadline of a drain.")): void {
+    if (this.aborted) return;
     this.aborted = true;
-    this.#wake?.();
+    this.plain = false;
+    this.abortReason = reason;
+    this.#controller?.abort(reason);
+    for (const listener of this.#abortListeners ?? []) listener(reason);
+    this.wake();
   }
 
-  /** Waits for the holds, then commits or rolls back. `warn` gets what a rollback throws; `flushing` is told when only the disk is waited for. */
-  async end(failure: unknown, warn: (error: unknown) => void, flushing: () => void): Promise<Outcome> {
-    if (this.holds > 0 && !this.aborted)
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-      });
-    if (!this.#phases) return this.aborted ? ABORTED : outcomeOf(failure ?? this.#error);
-    const { first, last, journal, keys } = this.#phases;
-    const pending = [...first, ...last, ...together(journal, flushing), ...keys];
-    let error = failure ?? this.#error;
-    let committed = 0;
+  abandon(): void {
+    this.#abandoned = true;
+    if (this.#queued > 0 && !this.acted) this.abort(new Error("The caller left before the work began."));
+  }
+
+  /** One of its exchanges waits for a place, as in a throttle, until the returned function is called. */
+  queue(): () => void {
+    this.#queued++;
+    if (this.#abandoned) this.abandon();
+    return () => {
+      this.#queued--;
+    };
+  }
+
+  onAbort(listener: AbortListener): () => void {
+    if (this.aborted) listener(this.abortReason);
+    this.#abortListeners ??= new Set();
+    const listeners = this.#abortListeners.add(listener);
+    return () => listeners.delete(listener);
+  }
+
+  throwIfAborted(): void {
+    if (this.aborted) throw this.abortReason;
+  }
+
+  /** Waits until the condition holds, or the unit is aborted. Only the unit's own end waits so. */
+  until(condition: () => boolean): Wait {
+    if (this.aborted || condition()) return undefined;
+    return new Promise((resolve) => {
+      this.#changed = () => {
+        if (this.aborted || condition()) resolve();
+      };
+    });
+  }
+
+  wake(): void {
+    this.#changed?.();
+  }
+
+  /** Commits what is enlisted, or rolls it back after a failure or an abort. A refusal is left in `failure`. */
+  commit(warn: (problem: unknown) => void): Wait {
+    if (!this.hasParticipants) return undefined;
+    if (this.aborted || this.failure !== undefined) return this.rollBackAll(this.failure, warn);
+    const refused = (error: unknown): Wait => {
+      if (!this.aborted) this.failure ??= error;
+      return this.rollBackAll(this.failure, warn);
+    };
     try {
-      for (; error === undefined && !this.aborted && committed < pending.length; committed++)
-        await pending[committed]!.commit?.();
-    } catch (refusal) {
-      error = refusal;
-      this.refusedCommit = true;
+      return this.commitAll(this)?.catch(refused);
+    } catch (error) {
+      return refused(error);
     }
-    for (const synchronization of pending.slice(committed)) {
-      try {
-        await synchronization.rollback?.(error);
-      } catch (problem) {
-        warn(problem);
-      }
-    }
-    return this.aborted ? ABORTED : outcomeOf(error);
   }
 
   /** A turn later, so that whoever replies has opened what it needs. */
   cleanUp(warn: (error: unknown) => void): void {
-    for (const action of this.#cleanUps?.splice(0) ?? [])
-      setImmediate(() => {
-        Promise.resolve().then(action).catch(warn);
-      });
+    const actions = this.#cleanUps;
+    if (!actions) return;
+    this.#cleanUps = undefined;
+    setImmediate(() => {
+      for (const action of actions) Promise.resolve().then(action).catch(warn);
+    });
   }
 }

@@ -92,6 +92,8 @@ export interface Component<O extends Options = Options> {
   readonly options: O;
   /** Camel's other options, which get a warning or are refused. */
   readonly omitted?: readonly Omitted[];
+  /** Sending has no effect outside the process and its journal, or the producer calls `x.flushed()` itself before one. */
+  readonly staysInside?: boolean;
   /** Passes unknown options on in `extra` instead of refusing them. */
   readonly lenient?: boolean;
   /** Where the options start, when the path may hold a `?` of its own; -1 for none. */

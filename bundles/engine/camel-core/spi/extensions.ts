@@ -46,9 +46,6 @@ export interface DataFormat<O extends Options = Options> extends Described<O> {
   create(options: Values<O>, site: RunningSite): Awaitable<Codec>;
 }
 
-/** A `transacted` step leaves this key in the unit of work's resources, so that later sends wait for its end. */
-export const TRANSACTED = "camel.transacted";
-
 /** The property that holds the failure, as masked text, while an exchange is sent to a dead letter channel. */
 export const DEAD_LETTER_CAUSE = "SeraiDeadLetterCause";
 

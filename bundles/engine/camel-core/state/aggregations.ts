@@ -28,9 +28,6 @@ export interface AggregationRepository {
 /** Stands for Camel's memory repository: groups last through a redeploy, but not through a restart. */
 export const IN_MEMORY = { inMemory: true } as const;
 
-/** Among a unit's resources when it has fed a group whose repository is not the journal. */
-export const STORED_ELSEWHERE = Symbol("stored elsewhere");
-
 const mapOf = (step: string): string => `aggregate/1 ${step}`;
 
 /** Every step that has ever stored a group. */

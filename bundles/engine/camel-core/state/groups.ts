@@ -1,6 +1,6 @@
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
-import { journalAggregations, STORED_ELSEWHERE, type AggregationRepository, type StoredInput } from "./aggregations.ts";
+import { type AggregationRepository, type StoredInput } from "./aggregations.ts";
 
 export interface Group {
   readonly id: string;
@@ -80,12 +80,13 @@ export class GroupLedger {
       // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
       unit.add(
         {
+          keepsOrder: true,
           commit: () => this.#write(unit),
           rollback: () => (unit.redelivers ? this.#unwritten.delete(unit) : this.#write(unit)),
         },
-        "journal",
+        "send",
       );
-      unit.resources.set(this, this.#repository === journalAggregations || STORED_ELSEWHERE);
+      unit.handsOn = true;
     }
     const input: Unwritten = [group.nextIndex++, encode];
     if (ofUnit.get(group)?.push(input) === undefined) ofUnit.set(group, [input]);

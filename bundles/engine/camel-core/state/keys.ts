@@ -1,4 +1,4 @@
-import { forgetOldest } from "caravanserai/internal";
+import { clock, forgetOldest } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
 import type { Awaitable } from "../spi/site.ts";
@@ -69,11 +69,16 @@ export class JournalKeys implements IdempotentRepository {
   }
 
   confirm(key: string): Promise<void> {
+    this.write(key);
+    return routeStore().flushed();
+  }
+
+  /** Confirms a key without waiting for the disk. */
+  write(key: string): void {
     const stored = this.#stored;
     reserved.delete(`${this.#name}\n${key}`);
-    stored.set(key, Date.now());
+    stored.set(key, clock.now());
     forgetOldest(stored, MAX_STORED_KEYS);
-    return routeStore().flushed();
   }
 
   remove(key: string): void {

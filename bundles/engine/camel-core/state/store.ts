@@ -10,6 +10,19 @@ export function routeStore(): Store {
   return store;
 }
 
+/** Past this, sources that do not wait for the disk are made to. */
+const MOST_UNFLUSHED_BYTES = 8 << 20;
+
+export class RouteStore {
+  get congested(): boolean {
+    return routeStore().unflushedBytes > MOST_UNFLUSHED_BYTES;
+  }
+
+  flushed(): Promise<void> {
+    return routeStore().flushed();
+  }
+}
+
 export interface StepState<T> {
   readonly map: DurableMap<T>;
   /** Resolves once what has been changed is on disk. */
