@@ -49,13 +49,20 @@ export interface PoolStatistics {
   readonly outage: string | undefined;
 }
 
+/** Work that may be given up: an `AbortSignal`, or an exchange's unit of work. */
+export interface Abortable {
+  readonly aborted: boolean;
+}
+
 export interface DataSource extends Queryable {
   /** Without its login and options. */
   readonly url: string;
   /** Loads the driver without connecting. Call it in `start`: it throws `Unmet` while the driver is missing, so the bundle waits. */
   ready(): Promise<Dialect>;
-  /** Takes a connection at its first statement. */
-  begin(): DatabaseTransaction;
+  /** Its statements are cancelled in the database once `work` is aborted. */
+  cancelledWith(work: Abortable): Queryable;
+  /** Takes a connection at its first statement. Its statements are cancelled once `work` is aborted. */
+  begin(work?: Abortable): DatabaseTransaction;
   /** Commits if `work` resolves, else rolls back. */
   transaction<T>(work: (transaction: DatabaseTransaction) => Promise<T>): Promise<T>;
   /** A connection of the caller's own, for advisory locks and the like. It counts against the pool's size. */
@@ -99,6 +106,7 @@ export interface ConnectionSettings {
   readonly connectTimeout: number;
   /** 0 for none. */
   readonly queryTimeout: number;
+  readonly dateOrder: "DMY" | "MDY" | undefined;
 }
 
 /** An INSERT that is `head`, then `count` times `row`, joined by commas. */
@@ -114,6 +122,10 @@ export interface Connection {
   query(sql: string, parameters: readonly unknown[], shape?: RepeatedRow): Promise<Result>;
   /** Only for dialects without `cursors`. No other statement is sent meanwhile. */
   stream?(sql: string, parameters: readonly unknown[], size: number): AsyncIterable<Row[]>;
+  /** Asks the database to end the statement under way, which then fails. It must not reject. */
+  cancel?(): Promise<void>;
+  /** Opens another connection to the same server, where the database has several. */
+  connectAgain?(): Promise<Connection>;
   /** Also while a statement runs. */
   close(): unknown;
 }
@@ -123,7 +135,26 @@ export interface Database {
   connect(lost: (cause: unknown) => void): Promise<Connection>;
   /** It has one connection at most. */
   readonly single?: boolean;
+  /** Housekeeping, outside any transaction, about once a second while statements run and while it resolves to true. */
+  maintain?(connection: Connection): Promise<boolean>;
   close?(): unknown;
+}
+
+/** What an error tells besides its SQLSTATE. */
+export interface ErrorDetails {
+  readonly note?: string;
+  /** These two count from 1 within the statement. */
+  readonly parameter?: number;
+  readonly row?: number;
+  /** The statement can never pass with these values. */
+  readonly permanent?: boolean;
+  /** For an outage: completes "The database …", where it can be reached but is unwell. */
+  readonly trouble?: string;
+  /** `select 1` works meanwhile, so it cannot tell when the outage is over. */
+  readonly answersProbe?: boolean;
+  readonly refusedLogin?: boolean;
+  /** It takes no further connection, but those that are open work. */
+  readonly crowded?: boolean;
 }
 
 /** A kind of database. A bundle adds one by registering it. */
@@ -138,14 +169,15 @@ export interface Dialect {
   readonly cursors?: boolean;
   /** A failed INSERT of several rows leaves none in any kind of table, so inserts of different callers may be joined. */
   readonly atomicInserts?: boolean;
+  /** It converts values itself. Otherwise it gets only null, text, numbers, bigints, booleans, dates, bytes and lists. */
+  readonly bindsByType?: boolean;
   /** Selects `schema`, `name` and `type` of the user's tables. */
   readonly tablesQuery?: string;
   /** Loads the driver and checks the URL, but does not connect. Throws `Unmet` while the driver is missing. */
   open(settings: ConnectionSettings, ignore: (urlOption: string) => void): Promise<Database>;
-  /** The SQLSTATE of a driver's error. Class 08 means that the database cannot be reached. */
+  /** The SQLSTATE of a driver's error. Class 08 means that the database is unwell. */
   stateOf(error: unknown): string;
-  /** What else an error tells. `parameter` and `row` count from 1 within the statement. */
-  detailsOf?(error: unknown): { readonly note?: string; readonly parameter?: number; readonly row?: number };
+  detailsOf?(error: unknown): ErrorDetails;
 }
 
 export const Dialect: ServiceKey<Dialect> = serviceKey("serai.SqlDialect");

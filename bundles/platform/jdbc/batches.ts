@@ -1,6 +1,7 @@
-import type { RepeatedRow, Result, SqlError } from "./api.ts";
+import type { ErrorDetails, RepeatedRow, Result, SqlError } from "./api.ts";
 import type { PooledConnection } from "./pooled-connection.ts";
 import { plainInsert, textOf } from "./sql-text.ts";
+import { Refusal } from "./values.ts";
 
 export const MAX_ROWS_A_STATEMENT = 1000;
 export const MAX_PARAMETERS = 30_000;
@@ -46,8 +47,10 @@ export function statementsOf(sql: string, rows: readonly (readonly unknown[])[])
 
 function withRow(error: Partial<SqlError>, [, parameters, rows]: Statement, { driver }: PooledConnection): unknown {
   if (!rows || !/^2[23]/.test(error.sqlState ?? "")) return error;
-  const { parameter, row = parameter && Math.ceil((parameter * rows.count) / parameters.length) } =
-    driver.dialect.detailsOf?.(error.driverError) ?? {};
+  const { driverError } = error;
+  const details: ErrorDetails =
+    driverError instanceof Refusal ? driverError : (driver.dialect.detailsOf?.(driverError) ?? {});
+  const { parameter, row = parameter && Math.ceil((parameter * rows.count) / parameters.length) } = details;
   return Object.assign(error, { row: rows.count === 1 ? rows.first : row && rows.first + row - 1 });
 }
 

@@ -1,5 +1,6 @@
 // The properties of Java's data sources and pools, as beans and Karaf's org.ops4j.datasource-NAME.cfg give them.
 import { OPTIONS } from "./settings.ts";
+import { ABOUT_TLS } from "./tls.ts";
 
 const KNOWN = new Set(
   Object.entries(OPTIONS)
@@ -26,7 +27,10 @@ export function fromJava(
   // DBCP writes "no limit" as a negative number.
   const unlimited = (name: string, value: string): boolean => /max(?:Active|Total)$/.test(name) && Number(value) <= 0;
   const ignored = all
-    .filter(([name, value]) => unlimited(name, value) || (!KNOWN.has(name.toLowerCase()) && TUNING.test(name)))
+    .filter(
+      ([name, value]) =>
+        unlimited(name, value) || (!KNOWN.has(name.toLowerCase()) && TUNING.test(name) && !ABOUT_TLS.test(name)),
+    )
     .map(([name]) => name);
   return { written: all.filter(([name]) => !ignored.includes(name)), ignored };
 }

@@ -1,21 +1,27 @@
 // Group commit: plain inserts that different callers make in one turn of the event loop become one statement and one flush.
 import { isOutage } from "caravanserai/internal";
-import type { Result } from "./api.ts";
+import type { Abortable, Result } from "./api.ts";
 import { MAX_BYTES_A_STATEMENT, MAX_PARAMETERS, MAX_ROWS_A_STATEMENT, weightOf } from "./batches.ts";
 import type { Pool } from "./pool.ts";
-import type { PooledConnection } from "./pooled-connection.ts";
+import { abortError, type PooledConnection } from "./pooled-connection.ts";
 import type { PlainInsert } from "./sql-text.ts";
 
 interface Member {
   readonly row: string;
   readonly parameters: readonly unknown[];
+  readonly work: Abortable | undefined;
   readonly resolve: (result: Result | Promise<Result>) => void;
 }
 
-class Group {
+class Group implements Abortable {
   readonly members: Member[] = [];
   parameters = 0;
   weight = 0;
+
+  /** Cancelling the statement stores none of its rows, and then those that are still wanted are tried alone. */
+  get aborted(): boolean {
+    return this.members.some(({ work }) => work?.aborted);
+  }
 
   get full(): boolean {
     return (
@@ -34,12 +40,12 @@ export class JoinedInserts {
     this.#pool = pool;
   }
 
-  insert({ head, row }: PlainInsert, parameters: readonly unknown[]): Promise<Result> {
+  insert({ head, row }: PlainInsert, parameters: readonly unknown[], work: Abortable | undefined): Promise<Result> {
     const known = this.#open.get(head);
     const group = known && !known.full ? known : this.#start(head);
     group.weight += row.length + weightOf(parameters);
     group.parameters += parameters.length;
-    return new Promise((resolve) => group.members.push({ row, parameters, resolve }));
+    return new Promise((resolve) => group.members.push({ row, parameters, work, resolve }));
   }
 
   #start(head: string): Group {
@@ -55,7 +61,7 @@ export class JoinedInserts {
     this.#pool
       .use((pooled) => {
         close();
-        return this.#send(pooled, head, group.members);
+        return this.#send(pooled, head, group);
       })
       .catch((error: unknown) => {
         close();
@@ -64,20 +70,30 @@ export class JoinedInserts {
       });
   }
 
-  async #send(pooled: PooledConnection, head: string, members: readonly Member[]): Promise<void> {
+  async #send(pooled: PooledConnection, head: string, group: Group): Promise<void> {
+    const { members } = group;
+    if (members.length === 1 || group.aborted) return this.#sendSingly(pooled, head, members);
     const parameters: unknown[] = [];
     for (const member of members) for (const value of member.parameters) parameters.push(value);
+    const rows = members.map(({ row }) => row);
+    const shape = rows.every((row) => row === rows[0]) ? { head, row: rows[0]!, count: rows.length } : undefined;
     try {
-      const rows = members.map(({ row }) => row);
-      const shape = rows.every((row) => row === rows[0]) ? { head, row: rows[0]!, count: rows.length } : undefined;
+      pooled.work = group;
       const { count } = await pooled.run(`${head} ${rows.join(",")}`, parameters, shape);
       for (const { resolve } of members) resolve({ rows: [], count: Math.min(count, 1) });
     } catch (error) {
-      if (members.length === 1 || isOutage(error)) throw error;
+      if (isOutage(error)) throw error;
       // Nothing was stored, so each is tried alone and only those at fault fail.
-      const tries = members.map((member) => pooled.run(`${head} ${member.row}`, member.parameters));
-      await Promise.allSettled(tries);
-      for (const [index, { resolve }] of members.entries()) resolve(tries[index]!);
+      await this.#sendSingly(pooled, head, members);
+    }
+  }
+
+  async #sendSingly(pooled: PooledConnection, head: string, members: readonly Member[]): Promise<void> {
+    for (const { row, parameters, work, resolve } of members) {
+      pooled.work = work;
+      const result = work?.aborted ? Promise.reject(abortError()) : pooled.run(`${head} ${row}`, parameters);
+      resolve(result);
+      await result.catch(() => undefined);
     }
   }
 }

@@ -1,10 +1,12 @@
 import { clock, messageOf, Outage, type Timer } from "caravanserai/internal";
-import type { PoolStatistics } from "./api.ts";
-import { PooledConnection, type Driver } from "./pooled-connection.ts";
+import type { Abortable, ErrorDetails, PoolStatistics } from "./api.ts";
+import { abortError, PooledConnection, type Driver } from "./pooled-connection.ts";
 import { withoutSecrets, type Settings } from "./settings.ts";
 import { hangUpIfSilent } from "./silence.ts";
 
 const SWEEP_EVERY_MS = 1000;
+/** Looking now and then costs a statement nothing, where listening to a signal would cost each one. */
+const ABORT_CHECK_MS = 50;
 
 /** Opens connections when they are wanted, and hands them out in the order of asking. */
 export class Pool {
@@ -15,16 +17,23 @@ export class Pool {
   #max: number;
   #outage: string | undefined;
   #closed = false;
+  #crowdedUntil = 0;
   readonly #all = new Set<PooledConnection>();
   readonly #idle: PooledConnection[] = [];
   readonly #waiting = new Set<(pooled: PooledConnection | Promise<PooledConnection>) => void>();
   readonly #closing = new Set<Promise<unknown>>();
+  readonly #warn: (error: unknown) => void;
   #sweeper: Timer;
+  #abortCheck: Timer | undefined;
+  /** The count of statements at which the database last had no housekeeping left. */
+  #maintainedAt = 0;
 
   constructor(
     public settings: Settings,
     readonly load: () => Promise<Driver>,
+    warn: (error: unknown) => void,
   ) {
+    this.#warn = warn;
     this.url = withoutSecrets(settings.url);
     this.#max = settings.maxConnections;
     this.#sweeper = this.#scheduleSweep();
@@ -52,24 +61,52 @@ export class Pool {
     for (const pooled of this.#all) pooled.destroy();
   }
 
-  unreachable(cause: unknown): Outage {
-    return new Outage(`The database ${this.url}`, cause, () => this.use((pooled) => pooled.run("select 1")));
+  unreachable(cause: unknown, { trouble, refusedLogin, answersProbe }: ErrorDetails = {}): Outage {
+    const probe = answersProbe ? undefined : (): Promise<unknown> => this.use((pooled) => pooled.run("select 1"));
+    return new Outage(`The database ${this.url}`, cause, probe, { trouble, refusedLogin });
   }
 
-  async acquire(): Promise<PooledConnection> {
-    const idle = this.#idle.pop();
-    if (idle) return idle;
+  /** A statement that runs on the connection is cancelled once `work` is aborted. */
+  async acquire(work?: Abortable): Promise<PooledConnection> {
+    const pooled = this.#idle.pop() ?? (await this.#obtain());
+    if (work?.aborted) {
+      pooled.release();
+      throw abortError();
+    }
+    pooled.work = work;
+    return pooled;
+  }
+
+  async #obtain(): Promise<PooledConnection> {
     const driver = await this.driver().catch((error: unknown) => Promise.reject(this.unreachable(error)));
     if (this.#closed) throw this.unreachable(new Error("its data source has been closed"));
-    return this.#idle.pop() ?? (this.#all.size < this.#max ? this.#connect(driver) : this.#wait());
+    return this.#idle.pop() ?? (this.#hasRoom() ? this.#connect(driver) : this.#wait());
   }
 
-  async use<T>(work: (pooled: PooledConnection) => Promise<T>): Promise<T> {
-    const pooled = await this.acquire();
+  /** A server that has just refused a further connection is not asked again at once. */
+  #hasRoom(): boolean {
+    return this.#all.size === 0 || (this.#all.size < this.#max && clock.monotonic() >= this.#crowdedUntil);
+  }
+
+  async use<T>(action: (pooled: PooledConnection) => Promise<T>, work?: Abortable): Promise<T> {
+    const pooled = await this.acquire(work);
     try {
-      return await work(pooled);
+      return await action(pooled);
     } finally {
       pooled.release();
+    }
+  }
+
+  watchForAborts(): void {
+    this.#abortCheck ??= clock.after(ABORT_CHECK_MS, () => this.#cancelAborted(), { background: true });
+  }
+
+  #cancelAborted(): void {
+    this.#abortCheck = undefined;
+    for (const { running, work, connection } of this.#all) {
+      if (running === 0 || !work) continue;
+      if (work.aborted) void connection.cancel?.();
+      this.watchForAborts();
     }
   }
 
@@ -85,7 +122,7 @@ export class Pool {
     this.#all.delete(pooled);
     this.#hangUp(pooled);
     const [next] = this.#waiting;
-    next?.(this.#connect(pooled.driver));
+    if (next && this.#hasRoom()) next(this.#connect(pooled.driver));
   }
 
   statistics(): PoolStatistics {
@@ -106,6 +143,7 @@ export class Pool {
     const reason = new Error("its data source has been closed");
     this.#closed = true;
     this.#sweeper.cancel();
+    this.#abortCheck?.cancel();
     for (const waiter of this.#waiting) waiter(Promise.reject(this.unreachable(reason)));
     for (const pooled of this.#all) pooled.destroy(reason);
     await Promise.all(this.#closing);
@@ -130,12 +168,16 @@ export class Pool {
       this.#outage = undefined;
       return pooled;
     } catch (error) {
-      // A wrong password is no fault of a message either. Those who wait would each fail in turn, a time-out apart.
-      const outage = this.unreachable(error);
-      const connected = [...this.#all].some((other) => other.connection !== undefined);
-      if (!connected) for (const waiter of this.#waiting) waiter(Promise.reject(outage));
+      const details = driver.dialect.detailsOf?.(error) ?? {};
+      const outage = this.unreachable(error, details);
+      const othersConnected = [...this.#all].some((other) => other !== pooled && other.connection !== undefined);
+      const othersWillServe = details.crowded && this.#all.size > 1;
+      if (othersWillServe) this.#crowdedUntil = clock.monotonic() + SWEEP_EVERY_MS;
+      // Those who wait would each fail in turn, a time-out apart.
+      else if (!othersConnected) for (const waiter of this.#waiting) waiter(Promise.reject(outage));
       if (pooled.lost.signal.aborted) this.#hangUp(pooled);
       pooled.destroy(error);
+      if (othersWillServe) return this.#idle.pop() ?? this.#wait();
       this.#outage = messageOf(error);
       throw outage;
     }
@@ -162,8 +204,23 @@ export class Pool {
     return clock.after(SWEEP_EVERY_MS, () => this.#sweep(), { background: true });
   }
 
+  /** It never opens a connection of its own. */
+  async #maintain(): Promise<void> {
+    const [open] = this.#all;
+    const { statements } = this;
+    if (!open?.connection || !open.driver.database.maintain || statements === this.#maintainedAt) return;
+    try {
+      const unfinished = await this.use(({ driver, connection }) => driver.database.maintain!(connection));
+      if (!unfinished) this.#maintainedAt = statements;
+    } catch (error) {
+      if (!this.#closed) this.#warn(error);
+      this.#maintainedAt = statements;
+    }
+  }
+
   async #sweep(): Promise<void> {
     const { minConnections, idleTimeout, connectTimeout } = this.settings;
+    await this.#maintain();
     const now = clock.monotonic();
     const expired = this.#idle.filter(({ silentSince }) => idleTimeout > 0 && now - silentSince >= idleTimeout);
     for (const pooled of expired) if (this.#all.size > minConnections) pooled.destroy();

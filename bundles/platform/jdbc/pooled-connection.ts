@@ -1,11 +1,16 @@
-import { clock, messageOf, type Outage } from "caravanserai/internal";
+import { clock, messageOf, permanent, type Outage } from "caravanserai/internal";
 import { javaError } from "caravanserai/values";
-import type { Connection, Database, Dialect, RepeatedRow, Result, SqlError } from "./api.ts";
-import { toParameter } from "./values.ts";
+import type { Abortable, Connection, Database, Dialect, ErrorDetails, RepeatedRow, Result, SqlError } from "./api.ts";
+import { Refusal, toParameter } from "./values.ts";
+
+export function abortError(): Error {
+  return javaError("java.util.concurrent.CancellationException", "The statement's work has been aborted.");
+}
 
 const CLASS_BY_STATE: Readonly<Record<string, string>> = {
   22: "SQLDataException",
   23: "SQLIntegrityConstraintViolationException",
+  40: "SQLTransactionRollbackException",
   42: "SQLSyntaxErrorException",
 };
 
@@ -18,7 +23,8 @@ export interface Driver {
 interface Owner {
   statements: number;
   failures: number;
-  unreachable(cause: unknown): Outage;
+  unreachable(cause: unknown, details?: ErrorDetails): Outage;
+  watchForAborts(): void;
   takeBack(pooled: PooledConnection): void;
   forget(pooled: PooledConnection): void;
 }
@@ -32,6 +38,8 @@ export class PooledConnection {
   running = 0;
   /** When its present silence began, by the monotonic clock. */
   silentSince = clock.monotonic();
+  /** The work for which it is in use. */
+  work: Abortable | undefined;
   readonly #pool: Owner;
 
   constructor(pool: Owner, driver: Driver) {
@@ -40,7 +48,8 @@ export class PooledConnection {
   }
 
   async run(sql: string, parameters: readonly unknown[] = [], shape?: RepeatedRow): Promise<Result> {
-    const values = parameters.map(toParameter);
+    const values = this.prepared(parameters);
+    if (this.work) this.#pool.watchForAborts();
     this.#pool.statements++;
     if (this.running === 0) this.silentSince = clock.monotonic();
     this.running++;
@@ -55,21 +64,30 @@ export class PooledConnection {
     }
   }
 
+  prepared(parameters: readonly unknown[]): readonly unknown[] {
+    return this.driver.dialect.bindsByType ? parameters : parameters.map(toParameter);
+  }
+
   failure(error: unknown): Outage | SqlError {
-    const sqlState = this.driver.dialect.stateOf(error);
+    const { dialect } = this.driver;
+    const refused = error instanceof Refusal;
+    const sqlState = refused ? error.sqlState : dialect.stateOf(error);
+    const details = refused ? { permanent: true } : (dialect.detailsOf?.(error) ?? {});
     this.#pool.failures++;
-    if (sqlState.startsWith("08") || this.lost.signal.aborted) {
+    if (!refused && (sqlState.startsWith("08") || this.lost.signal.aborted)) {
       const cause: unknown = this.lost.signal.reason ?? error;
-      this.destroy(cause);
-      return this.#pool.unreachable(cause);
+      // After a failover, a new connection may find the primary. The embedded database would only restart.
+      if (!details.trouble || !this.driver.database.single) this.destroy(cause);
+      return this.#pool.unreachable(cause, details);
     }
     const className = `java.sql.${CLASS_BY_STATE[sqlState.slice(0, 2)] ?? "SQLException"}`;
-    const note = this.driver.dialect.detailsOf?.(error).note;
-    const message = `${messageOf(error)} (SQLSTATE ${sqlState})${note ? `. ${note}` : ""}`;
-    return Object.assign(javaError(className, message), { sqlState, driverError: error });
+    const message = `${messageOf(error)} (SQLSTATE ${sqlState})${details.note ? `. ${details.note}` : ""}`;
+    const failure = Object.assign(javaError(className, message), { sqlState, driverError: error });
+    return details.permanent ? permanent(failure) : failure;
   }
 
   release(): void {
+    this.work = undefined;
     if (!this.lost.signal.aborted) this.#pool.takeBack(this);
   }
 

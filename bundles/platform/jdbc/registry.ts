@@ -1,6 +1,6 @@
 import { BackupSource, Unmet, type BundleContext, type Scope, type ServiceRegistration } from "caravanserai";
-import { readOptions } from "caravanserai/internal";
-import { Dialect, type DataSource, type DataSources } from "./api.ts";
+import { messageOf, readOptions } from "caravanserai/internal";
+import { Dialect, type ConnectionSettings, type DataSource, type DataSources } from "./api.ts";
 import { PooledDataSource } from "./data-source.ts";
 import { embeddedBackup } from "./operations.ts";
 import { Pool } from "./pool.ts";
@@ -16,6 +16,16 @@ interface Shared {
   readonly backup: ServiceRegistration | undefined;
   users: number;
   dialect?: Dialect;
+}
+
+/** An embedded database's pool takes up edits, so what each statement needs is read when it runs. */
+function connectionSettings(pool: Pool): ConnectionSettings {
+  return {
+    ...pool.settings,
+    get dateOrder() {
+      return pool.settings.dateOrder;
+    },
+  };
 }
 
 /** Every pool of the container. */
@@ -77,12 +87,14 @@ export class Registry implements DataSources {
       const dialect = this.#dialectFor(schemeOf(settings.url));
       shared.dialect = dialect;
       const ignored: string[] = [];
-      const database = await dialect.open(settings, (option) => ignored.push(option));
+      const database = await dialect.open(connectionSettings(pool), (option) => ignored.push(option));
       if (ignored.length > 0)
         this.#ctx.log.warn("In the URL of %s, these options have no effect: %s", pool.url, ignored.join(", "));
       return { dialect, database };
     };
-    const pool = new Pool(settings, load);
+    const pool = new Pool(settings, load, (error) =>
+      this.#ctx.log.warn("The housekeeping of %s failed: %s", pool.url, messageOf(error)),
+    );
     const backup =
       schemeOf(settings.url) === "pglite" ? this.#ctx.services.register(BackupSource, embeddedBackup(pool)) : undefined;
     const shared: Shared = { backup, pool, source: new PooledDataSource(pool), users: 0 };

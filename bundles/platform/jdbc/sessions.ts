@@ -1,23 +1,30 @@
 // Statements that share one connection: a session's, or a transaction's.
 import { isOutage, Mutex } from "caravanserai/internal";
-import type { DatabaseTransaction, Queryable, Result, Row, Session, SqlError } from "./api.ts";
+import type { Abortable, DatabaseTransaction, Queryable, Result, Row, Session, SqlError } from "./api.ts";
 import { pipeline, statementsOf, type Statement } from "./batches.ts";
 import type { Pool } from "./pool.ts";
 import type { PooledConnection } from "./pooled-connection.ts";
 import { isQuery } from "./sql-text.ts";
-import { toParameter } from "./values.ts";
 
 export const ROWS_A_FETCH = 1000;
 const SAVEPOINT = "serai_statement";
 const BEGIN: Statement = ["begin", []];
 const COMMIT: Statement = ["commit", []];
 
-export async function* allAtOnce(
+async function* allAtOnce(
   from: Queryable,
   sql: string,
   parameters: readonly unknown[] | undefined,
 ): AsyncGenerator<Row[], void> {
   yield (await from.query(sql, parameters)).rows;
+}
+
+export async function* fetchAll(from: Queryable, cursor: string, size: number): AsyncGenerator<Row[], void> {
+  for (let more = true; more;) {
+    const { rows } = await from.query(`fetch ${size} from ${cursor}`);
+    more = rows.length === size;
+    yield rows;
+  }
 }
 
 export function sessionOn(pooled: PooledConnection): Session {
@@ -33,6 +40,7 @@ export function sessionOn(pooled: PooledConnection): Session {
 
 export class PooledTransaction implements DatabaseTransaction {
   readonly #pool: Pool;
+  readonly #work: Abortable | undefined;
   #pooled: PooledConnection | undefined;
   readonly #mutex = new Mutex();
   #begun = false;
@@ -43,7 +51,8 @@ export class PooledTransaction implements DatabaseTransaction {
   #cursors = 0;
   readonly #atCommit: Statement[] = [];
 
-  constructor(pool: Pool) {
+  constructor(pool: Pool, work: Abortable | undefined) {
+    this.#work = work;
     this.#pool = pool;
   }
 
@@ -60,16 +69,12 @@ export class PooledTransaction implements DatabaseTransaction {
     if (!(await this.#pool.driver()).dialect.cursors || !isQuery(sql)) return yield* allAtOnce(this, sql, parameters);
     const cursor = `serai_cursor_${++this.#cursors}`;
     await this.query(`declare ${cursor} no scroll cursor for ${sql}`, parameters);
-    for (let more = true; more;) {
-      const { rows } = await this.query(`fetch ${size} from ${cursor}`);
-      more = rows.length === size;
-      yield rows;
-    }
+    yield* fetchAll(this, cursor, size);
   }
 
   atCommit(sql: string, parameters: readonly unknown[]): void {
     if (this.#ended) throw new Error("The transaction has ended.");
-    this.#atCommit.push([sql, parameters.map(toParameter)]);
+    this.#atCommit.push([sql, parameters]);
   }
 
   commit(): Promise<void> {
@@ -77,8 +82,10 @@ export class PooledTransaction implements DatabaseTransaction {
       try {
         if (this.#rollbackCause !== undefined) throw this.#rollbackCause;
         if (!this.#begun && this.#atCommit.length === 0) return;
-        this.#pooled ??= await this.#pool.acquire();
+        this.#pooled ??= await this.#pool.acquire(this.#work);
         const opening = this.#begun ? [] : [BEGIN];
+        // A COMMIT that is cancelled may or may not have happened.
+        this.#pooled.work = undefined;
         // After a failure the pipelined COMMIT still runs, but then it only rolls back.
         await pipeline(this.#pooled, [...opening, ...this.#atCommit, COMMIT]);
         this.#begun = false;
@@ -98,7 +105,7 @@ export class PooledTransaction implements DatabaseTransaction {
     this.#ended = true;
     this.#rollbackCause ??= new Error("The transaction has been rolled back.");
     // A statement that hangs must not hold up a drain. Hanging up rolls back too.
-    if (this.#pooled?.running) this.#pooled.destroy();
+    if (this.#pooled?.running && !this.#pooled.driver.database.single) this.#pooled.destroy();
     await this.#mutex.idle();
     await this.#release();
   }
@@ -112,13 +119,14 @@ export class PooledTransaction implements DatabaseTransaction {
   async #release(): Promise<void> {
     const pooled = this.#pooled;
     this.#pooled = undefined;
+    if (pooled) pooled.work = undefined;
     if (this.#begun) await pooled?.run("rollback").catch((error: unknown) => pooled.destroy(error));
     pooled?.release();
   }
 
   /** Runs `work` so that its failure undoes nothing else. `several` says that it is more than one statement. */
   async #attempt(work: (pooled: PooledConnection) => Promise<Result>, several: boolean): Promise<Result> {
-    if (this.#rollbackCause === undefined) this.#pooled ??= await this.#pool.acquire();
+    if (this.#rollbackCause === undefined) this.#pooled ??= await this.#pool.acquire(this.#work);
     if (this.#rollbackCause !== undefined) throw this.#rollbackCause;
     const pooled = this.#pooled!;
     const first = !this.#begun;

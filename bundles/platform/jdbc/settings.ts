@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { configuration, duration, flag, integer, Problem, text, type Values } from "caravanserai";
+import { choice, configuration, duration, flag, integer, Problem, text, type Values } from "caravanserai";
+import { serverAddress } from "./servers.ts";
 
 export const OPTIONS = {
   url: text({
@@ -33,8 +34,11 @@ export const OPTIONS = {
   }),
   connectTimeout: duration({ doc: "How long to wait for the database to accept a connection.", default: "10s" }),
   queryTimeout: duration({ doc: "When the database cancels a statement; 0 for never.", default: 0 }),
+  dateOrder: choice(["DMY", "MDY"] as const, {
+    doc: "How to read a date such as 04/03/2026. Without it, one that has two readings is refused.",
+  }),
   joinInserts: flag({
-    doc: "Sends plain INSERTs that are made at the same moment as one statement (PostgreSQL).",
+    doc: "Sends plain INSERTs that are made at the same moment as one statement or transaction (PostgreSQL).",
     default: true,
   }),
   dataSourceName: text({ doc: "Its name, if not the one in the file's name.", aliases: ["osgi.jndi.service.name"] }),
@@ -91,34 +95,5 @@ export function normalUrl(written: string, base: string): string {
 }
 
 export function withoutSecrets(url: string): string {
-  return url.replace(/\/\/[^/]*@/, "//").replace(/[?;][^]*/, "");
-}
-
-export interface ServerAddress {
-  readonly host: string;
-  readonly port: number | undefined;
-  readonly database: string | undefined;
-  readonly user: string | undefined;
-  readonly password: string | undefined;
-  readonly options: URLSearchParams;
-}
-
-export function serverAddress({ url, user, password }: Pick<Settings, "url" | "user" | "password">): ServerAddress {
-  // JDBC lets a local database be named alone.
-  const parsed = URL.parse(url.replace(/^([^:]+):(?!\/\/)\/?/, "$1://localhost/"));
-  if (!parsed || parsed.hostname.includes(",")) {
-    const hint = "Write SCHEME://HOST:PORT/DATABASE with one host, and give the login as user and password.";
-    throw new Problem("OPTION_INVALID", { message: `This ${schemeOf(url)} URL cannot be read.`, hint });
-  }
-  const part = (encoded: string): string | undefined =>
-    decodeURIComponent(encoded.replaceAll(/%(?![\da-f]{2})/gi, "%25")) || undefined;
-  const options = parsed.searchParams;
-  return {
-    host: part(parsed.hostname)?.replaceAll(/^\[|\]$/g, "") ?? "localhost",
-    port: Number(parsed.port) || undefined,
-    database: part(parsed.pathname.slice(1)),
-    user: user ?? part(parsed.username) ?? options.get("user") ?? undefined,
-    password: password ?? part(parsed.password) ?? options.get("password") ?? undefined,
-    options,
-  };
+  return url.replace(/\/\/[^?]*@/, "//").replace(/[?;][^]*/, "");
 }

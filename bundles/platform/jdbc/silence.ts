@@ -10,11 +10,11 @@ export async function hangUpIfSilent(connections: Iterable<PooledConnection>, pa
   const waiting = [...connections].filter(
     ({ running, silentSince }) => running > 0 && began - silentSince > patienceMs,
   );
-  const database = waiting[0]?.driver.database;
-  if (!database || database.single) return;
+  const [first] = waiting;
+  if (!first || first.driver.database.single) return;
   let silent = false;
   try {
-    const probe = await database.connect(() => undefined);
+    const probe = await (first.connection.connectAgain?.() ?? first.driver.database.connect(() => undefined));
     await probe.close();
   } catch (error) {
     // A server that refuses the connection has answered.

@@ -1,21 +1,97 @@
-import { javaError, materialize } from "caravanserai/values";
+// How a value of a message becomes a parameter, whatever the database.
+import { messageOf } from "caravanserai/internal";
 import { stringifyJson } from "caravanserai/json";
+import {
+  bytesView,
+  isLazyBody,
+  isRow,
+  javaError,
+  materialize,
+  toBytes,
+  toContent,
+  toText,
+  wellFormed,
+  isNumeric,
+} from "caravanserai/values";
 
-export function exactInteger(digits: string): number | bigint {
-  const value = Number(digits);
-  return Number.isSafeInteger(value) ? value : BigInt(digits);
+/** What a parameter stands for, as far as that decides how its value is sent. */
+export type ParameterKind = "bytes" | "json" | "date" | "instant" | "boolean" | "integer" | "decimal" | "other";
+
+/** A statement that we refuse ourselves, because the database would change a value or cannot take it. */
+export class Refusal extends Error {
+  readonly sqlState: string;
+  /** Counted from 1 within the statement. */
+  parameter: number | undefined;
+
+  constructor(sqlState: string, message: string) {
+    super(message);
+    this.sqlState = sqlState;
+  }
 }
 
-/** Leaves only what every driver knows: null, text, numbers, bigints, booleans, dates, bytes and lists. Maps become JSON. */
+/** Converts every parameter. `width` is the number in one row, of which a batch repeats many. */
+export function convertEach<T>(
+  parameters: readonly unknown[],
+  width: number,
+  convert: (value: unknown, column: number) => T,
+): (T | null)[] {
+  const converted: (T | null)[] = [];
+  try {
+    for (const value of parameters)
+      converted.push(value === null || value === undefined ? null : convert(value, converted.length % width));
+    return converted;
+  } catch (error) {
+    const sqlState = error instanceof Refusal ? error.sqlState : "22000";
+    const refusal = new Refusal(sqlState, `Parameter ${(converted.length % width) + 1}: ${messageOf(error)}`);
+    refusal.parameter = converted.length + 1;
+    throw refusal;
+  }
+}
+
+export function isBytes(value: unknown): boolean {
+  return typeof value === "object" && (bytesView(value) !== undefined || isLazyBody(value));
+}
+
+export function asBytes(value: unknown): Buffer {
+  return isBytes(value) ? toBytes(value) : Buffer.from(asText(value));
+}
+
+/** Bytes are decoded, and lists and maps become JSON. */
+export function asText(value: unknown): string {
+  if (typeof value === "string") return wellFormed(value);
+  if (typeof value !== "object") return toContent(value);
+  if (value instanceof Date) return validDate(value).toISOString();
+  const isStructure = Array.isArray(value) || value instanceof Set || (!isBytes(value) && isRow(value));
+  return isStructure ? stringifyJson(value) : toText(value);
+}
+
+/** Text is taken for JSON that is written already, since that is how a JSON column is read. */
+export function asJson(value: unknown): string {
+  if (value instanceof Date) return JSON.stringify(validDate(value));
+  return asText(value);
+}
+
+/** `3.0` and `1e7` are whole numbers, though no database reads that text as an integer. */
+export function asInteger(value: unknown): string {
+  if (typeof value === "boolean") return String(Number(value));
+  const text = asText(value);
+  if (typeof value !== "object" || !isNumeric(value)) return text;
+  if (/^-?\d+\.0+$/.test(text)) return text.slice(0, text.indexOf("."));
+  return /e/i.test(text) && Number.isSafeInteger(Number(text)) ? String(Number(text)) : text;
+}
+
+export function validDate(date: Date): Date {
+  if (Number.isNaN(date.getTime())) throw new Refusal("22007", "It is an invalid Date.");
+  return date;
+}
+
+/** For a dialect that does not bind by type: leaves only null, text, numbers, bigints, booleans, dates, bytes and lists. */
 export function toParameter(value: unknown): unknown {
-  if (typeof value !== "object") return value ?? null;
+  if (typeof value !== "object" || value === null) return value ?? null;
   if (value instanceof Date && Number.isNaN(value.getTime()))
     throw javaError("java.sql.SQLDataException", "A parameter is an invalid Date.");
-  if (value === null || value instanceof Date || Buffer.isBuffer(value)) return value;
-  if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.length);
+  if (value instanceof Date) return value;
   if (Array.isArray(value)) return value.map(toParameter);
-  const content = materialize(value);
-  if (content !== value) return content;
-  const printable = typeof value.toString === "function" && value.toString !== Object.prototype.toString;
-  return printable ? value.toString() : stringifyJson(value);
+  if (isLazyBody(value)) return materialize(value);
+  return isBytes(value) ? asBytes(value) : asText(value);
 }

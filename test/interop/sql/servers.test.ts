@@ -6,6 +6,7 @@ import { expect } from "chai";
 import { makeCertificate } from "../../support/certificates.ts";
 import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { behavesLikeADatabase, context, route, sourceIn, to } from "../../support/sql.ts";
+import { carriesValues } from "../../support/sql-values.ts";
 import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
 import { startPostgres } from "../peers/postgres.ts";
 
@@ -95,6 +96,8 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
     }
 
     describe("like every database", () => behavesLikeADatabase(() => box, family));
+
+    carriesValues(() => box, family);
 
     describe("its pools", () => {
       afterEach(() => box.undeploy("flow.xml"));

@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { Duplex } from "node:stream";
 import { Worker } from "node:worker_threads";
 import { claimFolder } from "caravanserai/internal";
-import type { Connection, Database, Dialect } from "../api.ts";
+import type { Connection, ConnectionSettings, Database, Dialect } from "../api.ts";
+import { Maintenance } from "./pglite-maintenance.ts";
+import { PostgresContext } from "./postgres-connection.ts";
 import { connectClient, postgres } from "./postgres.ts";
 
 class WorkerSocket extends Duplex {
@@ -38,26 +40,36 @@ class Embedded implements Database {
   readonly single = true;
   #ended: Promise<unknown> = Promise.resolve();
 
-  constructor(
-    readonly folder: string,
-    readonly script: string,
-  ) {}
+  readonly #maintenance = new Maintenance();
+  readonly #settings: ConnectionSettings;
+  readonly #script: string;
+
+  constructor(settings: ConnectionSettings, script: string) {
+    this.#settings = settings;
+    this.#script = script;
+  }
 
   async connect(lost: (cause: unknown) => void): Promise<Connection> {
     await this.#ended;
-    const lock = await claimFolder(join(this.folder, "lock"));
+    const folder = this.#settings.url.slice("pglite:".length);
+    const lock = await claimFolder(join(folder, "lock"));
     if (!lock) throw new Error("another process has it open");
-    const worker = new Worker(this.script, { workerData: this.folder, execArgv: [] });
+    const worker = new Worker(this.#script, { workerData: folder, execArgv: [] });
     const stop = (): void => worker.postMessage("stop");
     this.#ended = new Promise((exited) => worker.once("exit", exited)).then(() => lock.release());
     try {
       await once(worker, "message");
       const stream = new WorkerSocket(worker).once("close", stop);
-      return await connectClient({ user: "postgres", database: "postgres", ssl: false, stream: () => stream }, lost);
+      const config = { user: "postgres", database: "postgres", ssl: false, stream: () => stream };
+      return await connectClient(config, new PostgresContext(this.#settings), lost);
     } catch (error) {
       stop();
       throw error;
     }
+  }
+
+  maintain(connection: Connection): Promise<boolean> {
+    return this.#maintenance.run(connection);
   }
 
   close(): Promise<unknown> {
@@ -69,6 +81,6 @@ export function pglite(bundleRoot: string): Dialect {
   return {
     ...postgres,
     schemes: ["pglite"],
-    open: async ({ url }) => new Embedded(url.slice("pglite:".length), join(bundleRoot, "pglite-worker.js")),
+    open: async (settings) => new Embedded(settings, join(bundleRoot, "pglite-worker.js")),
   };
 }

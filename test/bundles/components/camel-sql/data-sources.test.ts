@@ -26,7 +26,7 @@ describe("data sources", () => {
   it("have their url looked at by serai check", async () => {
     const files = {
       "datasource-a.cfg": "user = x\nurl = shop",
-      "datasource-b.cfg": "url = postgres://one,two/shop",
+      "datasource-b.cfg": "url = postgres://one:two/shop",
       "datasource-c.cfg": "url = jdbc:postgresql:shop",
     };
     const { stdout } = await serai(["check", "--json", ...Object.keys(files)], { cwd: temporaryFolder(files) });

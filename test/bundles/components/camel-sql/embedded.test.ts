@@ -1,7 +1,8 @@
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { temporaryFolder } from "../../../support/index.ts";
+import { temporaryFolder, until } from "../../../support/index.ts";
 import { behavesLikeADatabase, sourceIn } from "../../../support/sql.ts";
+import { carriesValues } from "../../../support/sql-values.ts";
 
 describe("the embedded database", function () {
   this.timeout(90_000);
@@ -13,6 +14,27 @@ describe("the embedded database", function () {
   after(() => box.stop());
 
   behavesLikeADatabase(() => box, "postgres");
+  carriesValues(() => box, "postgres");
+
+  it("binds to a domain as to the type that it rests on", async () => {
+    await sourceIn(box).query("create domain lines as jsonb; create type mood as enum ('ok')");
+    const { rows } = await sourceIn(box).query("select ?::lines as lines, ?::mood[]::text as moods", [[], ["ok"]]);
+    expect(rows).to.deep.equal([{ lines: "[]", moods: "{ok}" }]);
+  });
+
+  it("vacuums and checkpoints by itself", async () => {
+    const value = async (sql) => Object.values((await sourceIn(box).query(sql)).rows[0])[0];
+    for (const setting of ["autovacuum_naptime = '1s'", "max_wal_size = '32MB'"])
+      await sourceIn(box).query(`alter system set ${setting}`);
+    // It reads its settings when it starts, which it does with its connection.
+    (await sourceIn(box).session()).close();
+    const checkpoint = "select redo_lsn::text from pg_control_checkpoint()";
+    const before = await value(checkpoint);
+    await sourceIn(box).query("create table churn as select repeat('x', 1000) from generate_series(1, 10000)");
+    await sourceIn(box).query("delete from churn");
+    await until(async () => (await value("select pg_relation_size('churn')")) === 0, "the vacuum");
+    await until(async () => (await value(checkpoint)) !== before, "the checkpoint");
+  });
 
   it("takes up an edit of its pool's settings", async () => {
     await box.exec("config:property-set -p datasource-db maxWait 200ms");

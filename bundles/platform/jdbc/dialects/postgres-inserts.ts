@@ -10,13 +10,9 @@ const FEWEST_ROWS = 8 * ROWS_A_RUN;
 const BIND = 0x42;
 const EXECUTE = Buffer.from("E\0\0\0\x09\0\0\0\0\0", "latin1");
 const SHORT_TEXT = 64;
+const BYTEA = 17;
 
-type Value = string | null;
-
-/** The part of `pg` that turns a date, a list or the like into text. */
-interface Conversion {
-  readonly utils: { prepareValue(value: unknown): Value };
-}
+type Value = string | Buffer | null;
 
 /** What a failed `insertRows` adds to the driver's error, whose parameters count from the start of one run. */
 export interface RunFailure {
@@ -33,38 +29,57 @@ function writeText(into: Buffer, text: string, at: number): number {
   return text.length;
 }
 
-/** A Bind and an Execute for each `width` values, all in text format. `pg` would make two native calls for each value. */
-function runsOf(values: readonly Value[], width: number): Buffer {
-  let most = (values.length / width) * (13 + EXECUTE.length);
+function repeated<T>(items: readonly T[], times: number): T[] {
+  return Array.from({ length: times }, () => items).flat();
+}
+
+/** The start of a Bind message, after its length: the unnamed portal and statement, the formats, and the number of values. */
+function bindHeader(binary: readonly boolean[]): Buffer {
+  const formats = binary.includes(true) ? binary.map(Number) : [];
+  const words = [0, formats.length, ...formats, binary.length];
+  const header = Buffer.alloc(words.length * 2);
+  for (const [index, word] of words.entries()) header.writeUInt16BE(word, index * 2);
+  return header;
+}
+
+function writeValue(into: Buffer, value: Value, at: number): number {
+  if (value === null) return into.writeInt32BE(-1, at);
+  const length = typeof value === "string" ? writeText(into, value, at + 4) : value.copy(into, at + 4);
+  return into.writeInt32BE(length, at) + length;
+}
+
+/** A Bind and an Execute for each run's values. `pg` would make two native calls for each value. */
+function runsOf(values: readonly Value[], binary: readonly boolean[]): Buffer {
+  const header = bindHeader(binary);
+  const width = binary.length;
+  let most = (values.length / width) * (7 + header.length + EXECUTE.length);
   for (const value of values) most += 4 + (value?.length ?? 0) * 3;
   const runs = Buffer.allocUnsafe(most);
   let at = 0;
-  for (let next = 0; next < values.length;) {
+  for (let first = 0; first < values.length; first += width) {
     const start = at;
-    at = runs.writeUInt16BE(width, runs.writeUInt32BE(0, start + 5));
-    for (const end = next + width; next < end; next++) {
-      const length = values[next] === null ? -1 : writeText(runs, values[next]!, at + 4);
-      at = runs.writeInt32BE(length, at) + Math.max(length, 0);
-    }
-    at = runs.writeUInt16BE(0, at);
     runs[start] = BIND;
+    at += 5 + header.copy(runs, start + 5);
+    for (let index = first; index < first + width; index++) at = writeValue(runs, values[index]!, at);
+    at = runs.writeUInt16BE(0, at);
     runs.writeInt32BE(at - start - 1, start + 1);
     at += EXECUTE.copy(runs, at);
   }
   return runs.subarray(0, at);
 }
 
-/** Gives nothing unless there are many rows, and no bytes in them. */
+/** Gives nothing unless there are many rows. `declared` has the types of one row's parameters, with 0 for the server's choice. */
 export function insertRows(
   driver: typeof pg,
   client: pg.Client,
   shape: RepeatedRow,
-  parameters: readonly unknown[],
+  values: readonly Value[],
+  declared: readonly number[],
 ): Promise<Result> | undefined {
-  if (shape.count < FEWEST_ROWS || parameters.length === 0 || parameters.some(Buffer.isBuffer)) return undefined;
-  const { utils } = driver as unknown as Conversion;
-  const texts = parameters.map((value) => (typeof value === "string" ? value : utils.prepareValue(value)));
-  const width = parameters.length / shape.count;
+  if (shape.count < FEWEST_ROWS) return undefined;
+  const width = declared.length;
+  // Each row has its bytes in the same places, so those are the parameters in binary format.
+  const binary = declared.map((oid) => oid === BYTEA);
   const rest = shape.count % ROWS_A_RUN;
   const whole = (shape.count - rest) * width;
   let runs = 0;
@@ -77,13 +92,14 @@ export function insertRows(
     client.query(
       Object.assign(new driver.Query("", ended), {
         submit(connection: pg.Connection): void {
-          for (const [rows, values] of [
-            [ROWS_A_RUN, texts.slice(0, whole)],
-            [rest, texts.slice(whole)],
+          for (const [rows, part] of [
+            [ROWS_A_RUN, values.slice(0, whole)],
+            [rest, values.slice(whole)],
           ] as const) {
             if (rows === 0) continue;
-            connection.parse({ name: "", types: [], text: numbered(textOf({ ...shape, count: rows })) }, true);
-            connection.stream.write(runsOf(values, rows * width));
+            const types = repeated(declared, rows) as unknown as string[];
+            connection.parse({ name: "", types, text: numbered(textOf({ ...shape, count: rows })) }, true);
+            connection.stream.write(runsOf(part, repeated(binary, rows)));
           }
           connection.sync();
         },
