@@ -10,6 +10,11 @@ export interface XmlAttribute {
   readonly value: string;
 }
 
+export interface XmlInstruction {
+  readonly target: string;
+  readonly body: string;
+}
+
 /** An element of a definition file, with its place. */
 export interface XmlElement {
   /** The local name. */
@@ -21,8 +26,8 @@ export interface XmlElement {
   /** By qualified name, without namespace declarations. */
   readonly attributes: ReadonlyMap<string, XmlAttribute>;
   readonly children: XmlElement[];
-  /** Text and child elements in document order. */
-  readonly content: (string | XmlElement)[];
+  /** Text, child elements and processing instructions in document order. */
+  readonly content: (string | XmlElement | XmlInstruction)[];
   /** Its own text and CDATA, untrimmed. */
   text: string;
   readonly at: Required<Place>;
@@ -127,6 +132,7 @@ export function parseXml(source: string, file: string): XmlElement {
   });
   parser.on("text", addText);
   parser.on("cdata", addText);
+  parser.on("processinginstruction", (instruction) => open.at(-1)?.content.push(instruction));
   try {
     parser.write(source.slice(skipped)).close();
   } catch (error) {

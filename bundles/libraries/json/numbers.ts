@@ -43,6 +43,13 @@ export function parseNumber(digits: string): number | bigint | ExactNumber {
   return lossless().isSafeNumber(digits) ? value : new ExactNumber(digits);
 }
 
+/** As `parseNumber`, but `12.50` and `1e3` also keep their spelling. */
+export function numberAsWritten(digits: string): number | bigint | ExactNumber {
+  const value = parseNumber(digits);
+  const isSpeltOtherwise = typeof value === "number" && (String(value) !== digits || digits.includes("e"));
+  return isSpeltOtherwise ? new ExactNumber(digits) : value;
+}
+
 /** A number with no exponent, which XPath, XML Schema's decimals and many a partner cannot read. */
 export function plainDigits(value: number): string {
   const text = String(value);

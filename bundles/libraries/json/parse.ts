@@ -1,6 +1,6 @@
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { lossless, MAY_LOSE_DIGITS, parseNumber } from "./numbers.ts";
+import { lossless, MAY_LOSE_DIGITS, numberAsWritten, parseNumber } from "./numbers.ts";
 import { orderedObject } from "./order.ts";
 
 const EACH_LONG_NUMBER = new RegExp(String.raw`(?:${MAY_LOSE_DIGITS.source})[\d.eE+-]*`, "g");
@@ -9,7 +9,12 @@ const BEFORE_VALUE = /[\s:,[]/;
 const MAY_HAVE_NUMBER_KEY = /\d" ?:/;
 /** In well-formed JSON this can only be a key. One that starts with the mark is marked too, so that it keeps its own. */
 const NUMBER_KEY = /([{,]\s*")(?=[#\\]|\d+"\s*:)(?=(?:[^"\\]|\\.)*"\s*:)/g;
+/** A zero at the end of a fraction, many at its start, or an exponent. */
+const MAY_CHANGE_SPELLING = /[\s:,[]-?\d+(?:\.\d*0(?!\d)|\.0{6}|(?:\.\d+)?[eE])|^-?\d/;
 const MAX_DEPTH = 1000;
+
+/** `asWritten` is for a document that is passed on, in which `12.50` must stay so. */
+type NumberForm = "value" | "asWritten";
 
 /** For code that walks a value by recursion: `JSON.parse` itself takes any depth. */
 export function checkNesting(depth: number): void {
@@ -17,9 +22,9 @@ export function checkNesting(depth: number): void {
   throw new Problem("JSON_MALFORMED", { message: `The value is nested more than ${MAX_DEPTH} deep, or holds itself.` });
 }
 
-function parseExactly(text: string, file: string): unknown {
+function parseExactly(text: string, file: string, readNumber = parseNumber): unknown {
   try {
-    return lossless().parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
+    return lossless().parse(text, null, { parseNumber: readNumber, onDuplicateKey: ({ newValue }) => newValue });
   } catch (error) {
     const [, cause = "it is nested too deeply", position] = /^([^]*) at position (\d+)$/.exec(messageOf(error)) ?? [];
     const lines = text.slice(0, Number(position ?? 0)).split(/\r\n?|\n/);
@@ -41,7 +46,8 @@ function losesDigits(text: string): boolean {
   return false;
 }
 
-function parseValues(text: string, file: string): unknown {
+function parseValues(text: string, file: string, numbers: NumberForm): unknown {
+  if (numbers === "asWritten" && MAY_CHANGE_SPELLING.test(text)) return parseExactly(text, file, numberAsWritten);
   if (losesDigits(text)) return parseExactly(text, file);
   try {
     return JSON.parse(text);
@@ -61,10 +67,10 @@ function withoutMarks(value: unknown, depth: number): unknown {
 }
 
 /** Malformed text throws `JSON_MALFORMED` with its line and column in `file`. */
-export function parseJson(written: string, file = "body"): unknown {
+export function parseJson(written: string, file = "body", numbers: NumberForm = "value"): unknown {
   const text = written.charCodeAt(0) === 0xfeff ? written.slice(1) : written;
-  const value = parseValues(text, file);
+  const value = parseValues(text, file, numbers);
   if (!MAY_HAVE_NUMBER_KEY.test(text) || !/"\d+" ?:/.test(text)) return value;
   // Keys that are numbers have lost their order. Behind a mark they keep it.
-  return withoutMarks(parseValues(text.replace(NUMBER_KEY, "$1#"), file), 0);
+  return withoutMarks(parseValues(text.replace(NUMBER_KEY, "$1#"), file, numbers), 0);
 }

@@ -2,6 +2,7 @@
 import { Problem, serviceKey, type BundleContext, type NeedDetails, type Place, type ServiceKey } from "caravanserai";
 import { escapeFilter, type XmlElement } from "caravanserai/internal";
 import type { XmlNode } from "caravanserai/xml";
+import type { Value } from "./message/fragment.ts";
 
 export type Kind =
   | "sequence"
@@ -23,13 +24,14 @@ export interface Reference {
 export interface Definition extends Reference {
   readonly element: XmlElement;
   /** A local entry's content. */
-  value?: XmlNode | string;
+  value?: XmlNode | Value;
 }
 
 /** What one revision of a bundle defines, and what it expects of others. Both are by `keyOf`. */
 export interface Declaration {
   readonly defines: ReadonlyMap<string, Definition>;
   readonly wants: ReadonlyMap<string, Reference>;
+  readonly registryFolders: readonly string[];
 }
 
 /** A running definition. A bundle that refers to it needs this service, so it waits for it and is drained before it. */
@@ -52,6 +54,7 @@ export function needOf({ kind, name, at }: Reference): NeedDetails {
 class Directory {
   readonly #declared = new Map<number, Declaration>();
   readonly #running = new Map<string, Definition>();
+  readonly #registries = new Set<Declaration>();
 
   /** At `prepare`, whether or not the bundle can start yet. */
   declare(bundleId: number, declaration: Declaration): void {
@@ -89,6 +92,8 @@ class Directory {
   /** Makes the definitions available until the bundle stops. */
   run(ctx: BundleContext, declaration: Declaration): void {
     this.declare(ctx.bundle.id, declaration);
+    this.#registries.add(declaration);
+    ctx.onStop(() => ctx.afterChange(() => this.#registries.delete(declaration)));
     for (const [key, definition] of declaration.defines) {
       const { kind, name, at } = definition;
       const holder = ctx.services.get(DefinitionService, needOf(definition).filter);
@@ -108,11 +113,15 @@ class Directory {
       this.#running.delete(key);
   }
 
+  get registryFolders(): string[] {
+    return [...this.#registries].flatMap(({ registryFolders }) => registryFolders);
+  }
+
   isRunning(kind: Kind, name: string): boolean {
     return this.#running.has(keyOf(kind, name));
   }
 
-  entry(name: string): XmlNode | string | undefined {
+  entry(name: string): XmlNode | Value | undefined {
     return this.#running.get(keyOf("localEntry", name))?.value;
   }
 }

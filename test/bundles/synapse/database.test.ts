@@ -47,6 +47,7 @@ describe("Synapse's database mediators", function () {
       "o'; drop table prices; --|1234567890123456.78",
     );
     expect((await send("Find", order("twice"))).text).to.equal("|");
+    expect((await send("Add", order(""))).status, "empty text is NULL, which no key may be").to.equal(500);
   });
 
   it("opens a pool of its own, and answers 503 while that database is down", async () => {

@@ -1,5 +1,5 @@
 import { isProblem, Problem, type Place } from "caravanserai";
-import { didYouMean, messageOf } from "caravanserai/internal";
+import { didYouMean, isPermanent, messageOf } from "caravanserai/internal";
 import { XML_NAMESPACE, type XmlNode } from "../node.ts";
 import { CORE_FUNCTIONS } from "./functions.ts";
 import { compilePredicates, compileSteps, type Compiler, type Evaluate } from "./paths.ts";
@@ -145,7 +145,8 @@ class ExpressionCompiler<C> implements Compiler<C> {
 /** Compiles XPath 1.0 into closures. A mistake throws `XPATH_INVALID`. */
 export function compileXPath<C = void>(text: string, settings: XPathSettings<C> = {}): XPath<C> {
   const refuse = (error: unknown): never => {
-    if (isProblem(error)) throw error;
+    // A variable or a function of the caller's may find the message at fault, which is no mistake in the XPath.
+    if (isProblem(error) || isPermanent(error)) throw error;
     const { cause } = error as Error;
     const message = `The XPath "${text}" is wrong: ${messageOf(error)}.`;
     throw new Problem("XPATH_INVALID", {

@@ -3,14 +3,20 @@ import { escapeRegExp, type XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import { replyText, type HttpCall } from "caravanserai/http-server";
 import type { RouteDefinition, Step } from "caravanserai/routes";
+import { directory } from "../directory.ts";
+import { callerOf } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
 import type { HttpSource } from "../flow/http-source.ts";
 import { compile, step } from "../flow/steps.ts";
+import { protocolOf } from "../message/properties.ts";
 import { CALL } from "../message/state.ts";
-import { attributesOf, childrenOf, invalid, unsupported, type Reading } from "../read/reading.ts";
+import { attributesOf, childrenOf, invalid, significantChildren, unsupported } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readSequences, SEQUENCE_ELEMENTS, sequenceAttributes } from "./proxy.ts";
 
+/** The sequence that gets a request which no resource takes. */
+const MISMATCH_HANDLER = "_resource_mismatch_handler_";
 /** Behind any template. Of two wildcards, the longer goes first. */
 const WILDCARD_RANK = 2000;
 
@@ -67,6 +73,26 @@ function matcherOf(written: string): Resource["match"] {
   };
 }
 
+function words(text: string | undefined): string[] {
+  return text?.split(/[\s,]+/).filter(Boolean) ?? [];
+}
+
+function protocolsOf(element: XmlElement, written: string | undefined): string[] {
+  const protocols = words(written?.toLowerCase());
+  if (protocols.every((protocol) => /^https?$/.test(protocol))) return protocols;
+  throw invalid(element, `An API is served over http and https, not "${written}".`);
+}
+
+/** What is meant for another listener must not turn up on this one. */
+function checkBinding(element: XmlElement, listeners: readonly string[]): void {
+  if (listeners.length > 0 && !listeners.includes("default"))
+    throw unsupported(
+      element,
+      'To serve it on the ports of etc/synapse.cfg, add "default".',
+      "Binding to an inbound endpoint",
+    );
+}
+
 function rankOf(path: string): number {
   if (path.includes("*")) return WILDCARD_RANK - path.length;
   if (path.includes("?")) return -1;
@@ -82,7 +108,8 @@ function readResource(element: XmlElement, reading: Reading): Resource {
     "url-mapping": { ...optionalText, aliases: ["url-pattern"] },
     "binds-to": list({ doc: "" }),
   });
-  const words = (text: string | undefined): string[] => text?.split(/[\s,]+/).filter(Boolean) ?? [];
+  checkBinding(element, written["binds-to"]);
+  if (written["uri-template"]) reading.ignore(element, "url-mapping", "there is a uri-template");
   const path = written["uri-template"] ?? written["url-mapping"] ?? "/*";
   const flow = flowStep(
     element,
@@ -91,7 +118,7 @@ function readResource(element: XmlElement, reading: Reading): Resource {
   );
   return {
     methods: words(written.methods?.toUpperCase()),
-    protocols: words(written.protocol?.toLowerCase()),
+    protocols: protocolsOf(element, written.protocol),
     rank: rankOf(path),
     match: matcherOf(path),
     flow,
@@ -102,10 +129,11 @@ function dispatcher(
   resources: readonly (Resource & { readonly run: Processor })[],
   name: string,
   context: string,
+  onMismatch: Processor,
 ): Processor {
   return (x) => {
     const call = CALL.get(x)!;
-    const protocol = "encrypted" in call.request.socket ? "https" : "http";
+    const protocol = protocolOf(call.request);
     const allowed = new Set<string>();
     for (const { methods, protocols, match, run } of resources) {
       const variables = (protocols.length === 0 || protocols.includes(protocol)) && match(call);
@@ -120,9 +148,12 @@ function dispatcher(
         x.properties.set(variable.startsWith("uri.var.") ? variable : `uri.var.${variable}`, value);
       return run(x);
     }
+    const headers = { Allow: [...allowed].join(", ") };
+    if (allowed.size > 0 && call.request.method === "OPTIONS") return replyText(call.response, 200, "", headers);
+    if (directory.isRunning("sequence", MISMATCH_HANDLER)) return onMismatch(x);
     return allowed.size === 0
       ? replyText(call.response, 404, "Not Found")
-      : replyText(call.response, 405, "Method Not Allowed", { Allow: [...allowed].join(", ") });
+      : replyText(call.response, 405, "Method Not Allowed", headers);
   };
 }
 
@@ -142,19 +173,18 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
     context: requiredText("The path that it answers under."),
     version: optionalText,
     "version-type": choice(["url", "context", "none"], { doc: "", default: "url" }),
-    transports: optionalText,
+    transports: { ...optionalText, aliases: ["transport"] },
     hostname: optionalText,
     port: integer({ doc: "" }),
-    publishSwagger: optionalText,
     "binds-to": list({ doc: "" }),
   });
   const { name, version } = written;
   const children = childrenOf(element, "resource", "handlers");
-  const handler = children.handlers.flatMap((each) => each.children)[0];
+  const handler = children.handlers.flatMap(significantChildren)[0];
   if (handler) throw unsupported(handler, "Do its work in the resources' sequences, with a class mediator.");
   if (!written.context.startsWith("/"))
     throw invalid(element, `The context "${written.context}" must start with a slash.`);
-  if (written.publishSwagger) reading.warn(element, "publishSwagger has no effect here.");
+  checkBinding(element, written["binds-to"]);
   const versioned =
     written["version-type"] === "url"
       ? `${written.context}/${version}`
@@ -163,17 +193,25 @@ export function readApi(element: XmlElement, reading: Reading, id: string): Rout
   const resources = children.resource
     .flatMap((child) => reading.guard(child, () => readResource(child, reading)) ?? [])
     .sort((a, b) => a.rank - b.rank);
+  const callHandler = step(element, MISMATCH_HANDLER, {
+    create(site) {
+      const call = callerOf(site, "sequence");
+      return (x) => call(x, MISMATCH_HANDLER);
+    },
+  });
+  const mismatch = flowStep(element, "mismatch", { request: [callHandler] });
   const dispatch = step(element, name, {
-    steps: resources.map(({ flow }) => flow),
+    steps: [...resources.map(({ flow }) => flow), mismatch],
     async create(site) {
       const compiled: (Resource & { run: Processor })[] = [];
       for (const resource of resources) compiled.push({ ...resource, run: await compile(site, resource.flow) });
-      const dispatchCall = dispatcher(compiled, name, context);
+      const dispatchCall = dispatcher(compiled, name, context, await compile(site, mismatch));
       return (x) =>
         isFor(CALL.get(x)!, written) ? dispatchCall(x) : replyText(CALL.get(x)!.response, 404, "Not Found");
     },
   });
-  const data: HttpSource = { paths: [context], transports: written.transports?.split(/[\s,]+/) };
+  const transports = protocolsOf(element, written.transports);
+  const data: HttpSource = { paths: [context], transports: transports.length > 0 ? transports : undefined };
   return {
     id,
     at: element.at,

@@ -11,18 +11,20 @@ import { flowStep } from "../flow/entry.ts";
 import type { HttpSource } from "../flow/http-source.ts";
 import { MEDIATORS } from "../mediators/index.ts";
 import { readSequence, templateParameters } from "../mediators/sequences.ts";
+import { literalValue, type Value } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";
+import { readDocument } from "../read/documents.ts";
 import {
   attribute,
   attributesOf,
   childrenOf,
   invalid,
-  readDocument,
   required,
   significantChildren,
+  takeWhole,
   unsupported,
-  type Reading,
-} from "../read/reading.ts";
+} from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText } from "../read/values.ts";
 import { readApi } from "./api.ts";
 import { readProcessor } from "./processors.ts";
@@ -42,9 +44,12 @@ const KINDS: readonly string[] = [
   "messageProcessor",
 ] satisfies Kind[];
 
-function entryValue(element: XmlElement, reading: Reading): XmlNode | string {
+function entryValue(element: XmlElement, reading: Reading): XmlNode | Value {
   const { src } = attributesOf(element, { key: optionalText, src: optionalText });
-  if (src === undefined) return inlineValue(element);
+  if (src === undefined) {
+    const inline = inlineValue(element);
+    return typeof inline === "string" ? literalValue(inline) : inline;
+  }
   const path = reading.findFile(src);
   if (!path)
     throw new Unmet("REFERENCE_MISSING", {
@@ -53,7 +58,7 @@ function entryValue(element: XmlElement, reading: Reading): XmlNode | string {
       hint: "Put it in the bundle's folder, or below the home.",
     });
   const text = readDocument(path);
-  return text.trimStart().startsWith("<") ? parseDocument(text.trimStart(), src).elements[0]! : text;
+  return text.trimStart().startsWith("<") ? parseDocument(text.trimStart(), src).elements[0]! : literalValue(text);
 }
 
 function routesOf(definition: Definition, reading: Reading): (RouteDefinition | undefined)[] {
@@ -80,14 +85,13 @@ function routesOf(definition: Definition, reading: Reading): (RouteDefinition | 
       return [];
     case "template": {
       const { parameter, sequence, endpoint } = childrenOf(element, "parameter", "sequence", "endpoint");
-      return endpoint.length > 0
-        ? []
-        : [
-            called(
-              templateParameters(element, parameter),
-              readSequence(required(element, "sequence", sequence), reading),
-            ),
-          ];
+      // An endpoint template is read where it is used.
+      if (endpoint[0]) {
+        for (const child of [endpoint[0], ...parameter]) takeWhole(child);
+        return [];
+      }
+      const body = readSequence(required(element, "sequence", sequence), reading);
+      return [called(templateParameters(element, parameter), body)];
     }
   }
 }
@@ -130,11 +134,13 @@ function topLevelOf(root: XmlElement): XmlElement[] {
 
 function define(element: XmlElement, reading: Reading): void {
   if (element.name === "registry") {
-    reading.registryRoot = parametersOf(childrenOf(element, "parameter").parameter).root?.replace(/^file:(\/\/)?/, "");
+    const { root, ...others } = parametersOf(childrenOf(element, "parameter").parameter);
+    if (/^https?:/i.test(root ?? ""))
+      throw unsupported(element, "Copy its files into a folder.", "A registry on a server");
+    reading.registryRoot = root?.replace(/^file:(\/\/)?/, "");
+    reading.unusedParameters(element, Object.keys(others));
     return;
   }
-  if (element.name === "taskManager")
-    return reading.warn(element, "<taskManager> has no effect: tasks are timer routes.");
   if (!KINDS.includes(element.name)) throw unsupported(element, didYouMean(element.name, KINDS));
   const kind = element.name as Kind;
   const nameAttribute = kind === "localEntry" ? "key" : "name";
@@ -153,5 +159,6 @@ export function readDefinitions(roots: readonly XmlElement[], reading: Reading):
   const routes = [...reading.defines.values()].flatMap(
     (definition) => reading.guard(definition.element, () => routesOf(definition, reading)) ?? [],
   );
+  for (const root of roots) reading.reportUnread(root);
   return routes.filter((route) => route !== undefined);
 }

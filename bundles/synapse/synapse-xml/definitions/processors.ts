@@ -1,5 +1,5 @@
 // Message processors are the consumers of a store's queue.
-import { flag, integer, type Values } from "caravanserai";
+import { flag, integer, type Options, type Values } from "caravanserai";
 import { readOptions, type XmlElement } from "caravanserai/internal";
 import { CamelAdmin, isOutage, toText, type Processor } from "caravanserai/camel-core";
 import type { Exchange, RouteDefinition, Step } from "caravanserai/routes";
@@ -7,10 +7,11 @@ import { DELIVERY } from "../endpoints/delivery.ts";
 import { callerOf, reference } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
 import { attempt } from "../flow/flow.ts";
-import { compileOptional, step } from "../flow/steps.ts";
+import { compileOptional, engineStep, step } from "../flow/steps.ts";
 import { BACK_END_STATUS } from "../message/state.ts";
 import { restoreState } from "../message/stored.ts";
-import { attributesOf, childrenOf, invalid, unsupported, type Reading } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, unsupported } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { parametersOf } from "./proxy.ts";
 import { queueUri } from "./stores.ts";
@@ -18,26 +19,40 @@ import { queueUri } from "./stores.ts";
 /** Where the failover processor forwards to. */
 const TARGET_STORE = "message.target.store.name";
 
-const processorParameters = {
-  [TARGET_STORE]: optionalText,
-  sequence: optionalText,
-  interval: integer({ doc: "", default: 1000, min: 0, aliases: ["sampling.interval"] }),
-  targetEndpoint: { ...optionalText, aliases: ["target.endpoint"] },
+const commonParameters = {
   "max.deliver.attempts": integer({ doc: "", aliases: ["max.delivery.attempts"] }),
   "retry.interval": integer({ doc: "", default: 1000, min: 0, aliases: ["client.retry.interval"] }),
+  "is.active": flag({ doc: "", default: true }),
+};
+
+const samplerParameters = {
+  ...commonParameters,
+  sequence: requiredText("The sequence that gets the messages."),
+  interval: integer({ doc: "", default: 1000, min: 0, aliases: ["sampling.interval"] }),
+  concurrency: integer({ doc: "", default: 1, min: 1, aliases: ["sampling.concurrency"] }),
+};
+
+const forwarderParameters = {
+  ...commonParameters,
+  [TARGET_STORE]: optionalText,
+  targetEndpoint: { ...optionalText, aliases: ["target.endpoint"] },
   "max.deliver.drop": { ...optionalText, aliases: ["max.delivery.drop"] },
   "non.retry.status.codes": optionalText,
   "message.processor.reply.sequence": optionalText,
   "message.processor.fault.sequence": optionalText,
   "message.processor.deactivate.sequence": optionalText,
-  "is.active": flag({ doc: "", default: true }),
 };
 
-type ProcessorSettings = Values<typeof processorParameters>;
+interface Consumption {
+  readonly settings: Values<typeof commonParameters>;
+  readonly steps: readonly Step[];
+  /** A message is never given up. */
+  readonly endless: boolean;
+}
 
 function forwardStep(
   element: XmlElement,
-  settings: ProcessorSettings,
+  settings: Values<typeof forwarderParameters>,
   stopsAfter: number | undefined,
   reading: Reading,
 ): Step {
@@ -93,6 +108,40 @@ function forwardStep(
   });
 }
 
+function settingsOf<O extends Options>(element: XmlElement, options: O, reading: Reading): Values<O> {
+  const parameters = parametersOf(childrenOf(element, "parameter").parameter);
+  const targetEndpoint = attribute(element, "targetEndpoint");
+  const given = Object.entries(targetEndpoint ? { ...parameters, targetEndpoint } : parameters);
+  return readOptions(
+    options,
+    given.filter(([, value]) => value !== ""),
+    { subject: `<${element.name}>`, at: element.at, onUnknown: (name) => reading.unusedParameters(element, [name]) },
+  );
+}
+
+function readForwarder(element: XmlElement, name: string, reading: Reading): Consumption {
+  const settings = settingsOf(element, forwarderParameters, reading);
+  const attempts = settings["max.deliver.attempts"] ?? 0;
+  const drops = /^(true|enabled)$/i.test(settings["max.deliver.drop"] ?? "");
+  const stopsAfter = attempts > 0 && !drops ? attempts : undefined;
+  const flow = flowStep(element, name, {
+    request: [forwardStep(element, settings, stopsAfter, reading)],
+    unguarded: true,
+  });
+  return { settings, steps: [flow], endless: attempts === -1 || stopsAfter !== undefined };
+}
+
+/** A sampler is there to slow messages down. */
+function readSampler(element: XmlElement, name: string, reading: Reading): Consumption {
+  const settings = settingsOf(element, samplerParameters, reading);
+  const pace = engineStep(element, "throttle", {
+    expression: { language: "constant", text: String(settings.concurrency) },
+    options: { timePeriodMillis: String(settings.interval) },
+  });
+  const flow = flowStep(element, name, { request: [reference("sequence", settings.sequence, element, reading)] });
+  return { settings, steps: settings.interval === 0 ? [flow] : [pace, flow], endless: false };
+}
+
 export function readProcessor(element: XmlElement, reading: Reading, id: string): RouteDefinition | undefined {
   const written = attributesOf(element, {
     name: requiredText("Its name."),
@@ -107,49 +156,21 @@ export function readProcessor(element: XmlElement, reading: Reading, id: string)
       "There are the forwarding and the sampling processor.",
       `The processor ${written.class}`,
     );
-  const ignored: string[] = [];
-  const given = Object.entries({
-    ...parametersOf(childrenOf(element, "parameter").parameter),
-    ...(written.targetEndpoint ? { targetEndpoint: written.targetEndpoint } : {}),
-  });
-  const settings = readOptions(
-    processorParameters,
-    given.filter(([, value]) => value !== ""),
-    { subject: written.name, at: element.at, onUnknown: (name) => ignored.push(name) },
-  );
-  if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
-  if (!forwards && settings.sequence === undefined)
-    throw invalid(element, 'A sampling processor needs the parameter "sequence".');
-  const attempts = (settings["max.deliver.attempts"] ?? 0) > 0 ? settings["max.deliver.attempts"] : undefined;
-  const endless = forwards && settings["max.deliver.attempts"] === -1;
-  const stopsAfter = forwards && !/^(true|enabled)$/i.test(settings["max.deliver.drop"] ?? "") ? attempts : undefined;
-  const work = forwards
-    ? forwardStep(element, settings, stopsAfter, reading)
-    : reference("sequence", settings.sequence!, element, reading);
+  const { settings, steps, endless } = (forwards ? readForwarder : readSampler)(element, written.name, reading);
   const definition = reading.lookUp("messageStore", written.messageStore, element);
   if (!definition) return undefined;
+  const attempts = settings["max.deliver.attempts"] ?? 0;
+  const redeliveries = attempts > 0 ? attempts - 1 : undefined;
   const uri = queueUri(definition.element, reading, {
-    "redeliveryPolicy.maximumRedeliveries": endless || stopsAfter !== undefined ? -1 : attempts && attempts - 1,
+    "redeliveryPolicy.maximumRedeliveries": endless ? -1 : redeliveries,
     "redeliveryPolicy.redeliveryDelay": settings["retry.interval"],
     disableReplyTo: "true",
   });
-  // A sampler is there to slow messages down. A forwarder sends each as soon as it is stored.
-  const pace = {
-    kind: "throttle",
-    at: element.at,
-    expression: { language: "constant", text: "1" },
-    options: { timePeriodMillis: String(settings.interval) },
-  };
-  const steps = [
-    ...(forwards || settings.interval === 0 ? [] : [pace]),
-    step(element, "restore", restoreState),
-    flowStep(element, written.name, { request: [work], unguarded: forwards }),
-  ];
   return {
     id,
     at: element.at,
     options: settings["is.active"] ? undefined : { autoStartup: "false" },
     from: [{ uri, at: element.at }],
-    steps,
+    steps: [step(element, "restore", restoreState), ...steps],
   };
 }

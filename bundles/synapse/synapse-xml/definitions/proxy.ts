@@ -11,7 +11,8 @@ import { consumerUri, resolveAddress } from "../jms/uris.ts";
 import { sendStep } from "../mediators/sending.ts";
 import { namedOrInline } from "../mediators/sequences.ts";
 import { CALL } from "../message/state.ts";
-import { attribute, attributesOf, childrenOf, invalid, required, single, type Reading } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, invalid, required, single, takeWhole, textIn } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readWsdl } from "./wsdl.ts";
 
@@ -29,8 +30,7 @@ export function readSequences(
   reading: Reading,
 ): FlowSteps {
   // Editors leave an empty element for each sequence that is not used.
-  const isUsed = ({ children, attributes }: XmlElement): boolean =>
-    children.length > 0 || Boolean(attributes.get("key")?.value);
+  const isEmpty = (sequence: XmlElement): boolean => sequence.children.length === 0 && !attribute(sequence, "key");
   // An out-sequence that only returns the reply is the same as none.
   const onlyReturns = ({ name, attributes, children: [only, second] }: XmlElement): boolean =>
     name === "outSequence" &&
@@ -38,14 +38,15 @@ export function readSequences(
     !second &&
     only?.name === "send" &&
     only.children.length + only.attributes.size === 0;
-  const [request, out, fault] = SEQUENCE_ELEMENTS.map((name) =>
-    namedOrInline(
+  const [request, out, fault] = SEQUENCE_ELEMENTS.map((name) => {
+    const idle = inline[name].filter((each) => isEmpty(each) || onlyReturns(each)).map(takeWhole);
+    return namedOrInline(
       parent,
       named[name],
-      inline[name].filter((each) => isUsed(each) && !onlyReturns(each)),
+      inline[name].filter((each) => !idle.includes(each)),
       reading,
-    ),
-  );
+    );
+  });
   return { request: request ? [request] : [], out, fault };
 }
 
@@ -59,27 +60,26 @@ function readTarget(element: XmlElement, reading: Reading): FlowSteps {
       throw invalid(element, "<target> needs an inSequence or an endpoint.");
     return sequences;
   }
-  const endpoint = inline ? readEndpoint(inline, reading) : reference("endpoint", named.endpoint!, element, reading);
+  const endpoint =
+    named.endpoint === undefined
+      ? readEndpoint(inline!, reading)
+      : reference("endpoint", named.endpoint, element, reading);
   return { ...sequences, request: [...sequences.request, sendStep(element, endpoint, undefined, true)] };
 }
 
 export function parametersOf(elements: readonly XmlElement[]): Record<string, string> {
   return Object.fromEntries(
     elements.map((element) => {
-      const { name, value } = attributesOf(element, {
-        name: requiredText("The parameter's name."),
-        value: optionalText,
-        locked: optionalText,
-        expression: optionalText,
-      });
-      return [name, value ?? element.text.trim()];
+      const name = attribute(element, "name");
+      if (!name) throw invalid(element, '<parameter> needs "name".');
+      return [name, attribute(element, "value") ?? textIn(element)];
     }),
   );
 }
 
 /** Gives a queue's message its content type: by the parameter's text or `rules`, else by the message, else by the kind of its body. */
 function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): Step {
-  const rules = parameter?.children[0]?.children ?? [];
+  const rules = parameter?.children[0] ? takeWhole(parameter.children[0]).children : [];
   const fixed = rules.length === 0 ? parameter?.text.trim() : undefined;
   return step(parameter ?? proxy, "content type", (x) => {
     if (CALL.get(x) || !x.headers.has("JMSMessageID")) return;
@@ -98,7 +98,7 @@ function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): 
 
 function sendsTo(element: XmlElement, queue: string): boolean {
   return (
-    attribute(element, "uri")?.split("?")[0] === `jms:/${queue}` ||
+    element.attributes.get("uri")?.value.split("?")[0] === `jms:/${queue}` ||
     element.children.some((child) => sendsTo(child, queue))
   );
 }
@@ -119,18 +119,10 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
     name: requiredText("The proxy's name."),
     transports: optionalText,
     startOnLoad: flag({ doc: "", default: true }),
-    serviceGroup: optionalText,
-    pinnedServers: optionalText,
   });
-  reading.ignore(element, "pinnedServers", "it runs wherever it is deployed");
   const { name } = written;
   const { at } = element;
-  const children = childrenOf(element, "target", "publishWSDL", "parameter", "enableAddressing");
-  if (children.enableAddressing[0])
-    reading.warn(
-      children.enableAddressing[0],
-      "<enableAddressing> has no effect on a proxy: it answers on the request's connection.",
-    );
+  const children = childrenOf(element, "target", "publishWSDL", "parameter");
   const listed = written.transports
     ?.toLowerCase()
     .split(/[\s,]+/)
@@ -166,8 +158,7 @@ export function readProxy(element: XmlElement, reading: Reading): RouteDefinitio
         children.parameter.find((child) => attribute(child, "name") === "transport.jms.ContentType"),
       ),
     );
-  } else if (children.parameter[0])
-    reading.warn(children.parameter[0], `${Object.keys(parameters).join(", ")} has no effect here.`);
+  } else reading.unusedParameters(element, Object.keys(parameters));
   from.push({ uri: uriOf("proxy", name), at });
   steps.push(flowStep(element, name, readTarget(required(element, "target", children.target), reading)));
   return { id: name, at, options: written.startOnLoad ? undefined : { autoStartup: "false" }, from, steps };

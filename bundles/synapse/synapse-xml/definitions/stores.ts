@@ -2,14 +2,17 @@
 import type { XmlElement } from "caravanserai/internal";
 import type { Step } from "caravanserai/routes";
 import { reference } from "../flow/calls.ts";
-import { PENDING_FAILURE } from "../flow/flow.ts";
-import { compile, step } from "../flow/steps.ts";
+import { PENDING_FAILURE, takeOver } from "../flow/flow.ts";
+import { block, compile, step } from "../flow/steps.ts";
 import { forQueue } from "../jms/sender.ts";
 import { jmsUri, resolveAddress, type UriOptions } from "../jms/uris.ts";
 import { saveState } from "../message/stored.ts";
-import { attribute, attributesOf, childrenOf, unsupported, type Reading } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, unsupported } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { parametersOf } from "./proxy.ts";
+
+const UNUSED_BY_JMS = /^store\.(?!jms\.(destination|connection\.factory|username|password)$)/;
 
 export function queueUri(definition: XmlElement, reading: Reading, options?: UriOptions): string {
   const { "store.jms.destination": destination, ...others } = parametersOf(
@@ -43,6 +46,9 @@ export function readStore(element: XmlElement, reading: Reading): Step {
   if (/Resequenc/i.test(className)) throw unsupported(element, undefined, `The store ${className}`);
   if (className !== "" && !/InMemory|Jms/i.test(className))
     reading.warn(element, `${className} is not used: the store is a queue of the embedded broker.`);
+  const isJms = /Jms/i.test(className);
+  const names = Object.keys(parametersOf(childrenOf(element, "parameter").parameter));
+  reading.unusedParameters(element, isJms ? names.filter((name) => UNUSED_BY_JMS.test(name)) : names);
   const uri = queueUri(element, reading, { exchangePattern: "InOnly" });
   return step(element, attribute(element, "name"), {
     prepare: (site) => site.checkEndpoint(uri),
@@ -63,9 +69,21 @@ export function store(element: XmlElement, reading: Reading): Step {
     messageStore: requiredText("The store's name."),
     sequence: optionalText,
   });
-  const steps = [
-    ...(sequence === undefined ? [] : [reference("sequence", sequence, element, reading)]),
-    reference("messageStore", messageStore, element, reading),
-  ];
-  return step(element, messageStore, { steps, create: (site) => compile(site, ...steps) });
+  const put = reference("messageStore", messageStore, element, reading);
+  if (sequence === undefined) return put;
+  const before = reference("sequence", sequence, element, reading);
+  // The message is stored even if that sequence halts.
+  const mediate = step(element, sequence, {
+    steps: [before],
+    async create(site) {
+      const run = await compile(site, before);
+      return async (x) => {
+        const copy = x.copy();
+        await run(copy);
+        if (copy.exception !== undefined) throw copy.exception;
+        takeOver(x, copy);
+      };
+    },
+  });
+  return block(element, [mediate, put]);
 }

@@ -9,20 +9,24 @@ import { convert } from "../message/convert.ts";
 import { formatOf, isSoap, type Format } from "../message/envelope.ts";
 import { inlineValue } from "../message/inline.ts";
 import { ACTION, TO } from "../message/state.ts";
-import { attribute, attributesOf, childrenOf, invalid, required, type Reading } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, invalid, required } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 
 const INJECTOR = "org.apache.synapse.startup.tasks.MessageInjector";
 const MESSAGE_TYPES: Partial<Record<Format, string>> = { json: "application/json", text: "text/plain" };
 
-function triggerUri(trigger: XmlElement, name: string): string {
+function triggerUri(trigger: XmlElement, name: string, reading: Reading): string {
   const { interval, count, once, cron } = attributesOf(trigger, {
     interval: decimal({ doc: "", min: 0 }),
     count: integer({ doc: "" }),
     once: optionalFlag,
     cron: optionalText,
   });
-  if (cron !== undefined) return `quartz:${encodeURIComponent(name)}?cron=${encodeURIComponent(cron)}`;
+  if (cron !== undefined) {
+    for (const other of ["interval", "count", "once"]) reading.ignore(trigger, other, "the cron expression says when");
+    return `quartz:${encodeURIComponent(name)}?cron=${encodeURIComponent(cron)}`;
+  }
   const times = once ? 1 : Math.max(0, count ?? 0);
   if (!interval && times !== 1) throw invalid(trigger, '<trigger> needs "interval" in seconds, "cron" or once="true".');
   return `timer:${encodeURIComponent(name)}?delay=0&period=${Math.round((interval || 1) * 1000)}${times > 0 ? `&repeatCount=${times}` : ""}`;
@@ -53,7 +57,7 @@ function injectorSteps(task: XmlElement, properties: readonly XmlElement[], read
     written,
     { subject: "MessageInjector", at: task.at },
   );
-  const format = /^(soap1[12]|pox|get)$/i.exec(writtenFormat ?? "")?.[0].toLowerCase();
+  const format = /^(soap1[12]|pox)$/i.exec(writtenFormat ?? "")?.[0].toLowerCase();
   if (writtenFormat && !format)
     reading.warn(
       task,
@@ -80,12 +84,9 @@ export function readTask(element: XmlElement, reading: Reading, id: string): Rou
   const { name, class: className = INJECTOR } = attributesOf(element, {
     name: requiredText("The task's name."),
     class: optionalText,
-    group: optionalText,
-    pinnedServers: optionalText,
   });
-  reading.ignore(element, "pinnedServers", "it runs wherever it is deployed");
   const { trigger, property } = childrenOf(element, "trigger", "property");
-  const uri = triggerUri(required(element, "trigger", trigger), name);
+  const uri = triggerUri(required(element, "trigger", trigger), name, reading);
   const steps =
     className === INJECTOR
       ? injectorSteps(element, property, reading)

@@ -1,11 +1,15 @@
 import type { XmlElement } from "caravanserai/internal";
-import { clientFor, originOf, sendReply, wireBody } from "caravanserai/camel-http";
+import { charsetOf, clientFor, originOf, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall } from "caravanserai/http-server";
+import { decodeText } from "caravanserai/values";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
 import type { HttpSource } from "../flow/http-source.ts";
 import { inlineXml } from "../message/inline.ts";
-import { attribute, attributesOf, invalid, readDocument, type Reading } from "../read/reading.ts";
-import { optionalFlag, optionalText } from "../read/values.ts";
+import { protocolOf } from "../message/properties.ts";
+import { readDocument } from "../read/documents.ts";
+import { attributesOf, invalid, significantChildren } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
+import { optionalText } from "../read/values.ts";
 
 const FETCH_TIMEOUT_MS = 10_000;
 
@@ -19,10 +23,7 @@ function publish({ request, response, path, rest }: HttpCall, wsdl: string | und
   if (wsdl === undefined) throw new HttpRefusal(404, "This proxy publishes no WSDL.");
   const document = parseDocument(wsdl);
   const host = request.headers.host ?? "localhost";
-  relocate(
-    document,
-    `${"encrypted" in request.socket ? "https" : "http"}://${host}${path.slice(0, path.length - rest.length)}`,
-  );
+  relocate(document, `${protocolOf(request)}://${host}${path.slice(0, path.length - rest.length)}`);
   const headers = {};
   void sendReply(
     response,
@@ -45,30 +46,21 @@ function remote(url: URL): HttpSource["wsdl"] {
         .send({ origin: originOf(url), method: "GET", path: url.pathname + url.search, headers: {}, body: undefined })
         .catch(() => undefined);
       if (reply?.status !== 200) throw new HttpRefusal(502, "The back end has not given its WSDL.");
-      publish(call, reply.body?.toString());
+      publish(call, reply.body && decodeText(reply.body, charsetOf(reply.headers["content-type"]), url.pathname));
     };
 }
 
 export function readWsdl(element: XmlElement, reading: Reading): HttpSource["wsdl"] {
-  const { uri, key } = attributesOf(element, { uri: optionalText, key: optionalText, preservePolicy: optionalFlag });
-  const resource = element.children.find(({ name }) => name === "resource");
-  if (resource)
-    reading.warn(
-      resource,
-      `The import ${attribute(resource, "location")} is not served; the WSDL keeps that location.`,
-    );
+  const { uri, key } = attributesOf(element, { uri: optionalText, key: optionalText });
   if (uri !== undefined && /^https?:/i.test(uri) && URL.canParse(uri)) return remote(new URL(uri));
   if (key !== undefined) {
     const read = reading.resource(key, element);
     return () => (call) => publish(call, read().text);
   }
   const path = uri === undefined ? undefined : reading.findFile(uri);
-  const text =
-    path === undefined
-      ? inlineXml(element)
-          .find(({ name }) => name !== "resource")
-          ?.toString()
-      : readDocument(path);
+  const inline =
+    uri === undefined ? inlineXml({ ...element, children: significantChildren(element).slice(0, 1) })[0] : undefined;
+  const text = path === undefined ? inline?.toString() : readDocument(path);
   if (uri === undefined && text === undefined)
     throw invalid(element, '<publishWSDL> needs "uri", "key" or the WSDL inside it.');
   if (text === undefined)

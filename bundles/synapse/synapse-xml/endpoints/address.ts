@@ -10,10 +10,20 @@ import { step, type Work } from "../flow/steps.ts";
 import { jmsSender } from "../jms/sender.ts";
 import { applyMessageType, convert } from "../message/convert.ts";
 import { actionOf, changeEnvelope, declareFormat, formatOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
-import { ADDRESSING } from "../message/properties.ts";
-import { ACTION, axis2, TO } from "../message/state.ts";
-import { attributesOf, childrenOf, required, single, unsupported, type Reading } from "../read/reading.ts";
-import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
+import { ADDRESSING, protocolOf } from "../message/properties.ts";
+import { ACTION, axis2, CALL, TO } from "../message/state.ts";
+import {
+  attributesOf,
+  childrenOf,
+  invalid,
+  required,
+  significantChildren,
+  single,
+  textIn,
+  unsupported,
+} from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
+import { optionalText, requiredText } from "../read/values.ts";
 import { HEALTH_ELEMENTS, httpTimeoutOf, readHealthRules, withSuspension, type HealthRules } from "./health.ts";
 import { httpSender, type HttpEndpoint } from "./http.ts";
 import { compileUriTemplate } from "./uri-template.ts";
@@ -21,7 +31,6 @@ import { compileUriTemplate } from "./uri-template.ts";
 const OLD_ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
 const common = {
   format: choice(["soap11", "soap12", "pox", "get", "rest"], { doc: "" }),
-  optimize: optionalText,
   encoding: optionalText,
 };
 
@@ -108,7 +117,7 @@ function fromEnvironment(written: string, { ctx }: Reading): string {
 }
 
 function readAuthorization(element: XmlElement | undefined, reading: Reading): string | undefined {
-  if (!element?.children[0]) return undefined;
+  if (!element || significantChildren(element).length === 0) return undefined;
   const login = required(element, "basicAuth", childrenOf(element, "basicAuth").basicAuth);
   const children = childrenOf(login, "username", "password");
   const [username, password] = (["username", "password"] as const).map((name) => {
@@ -119,27 +128,21 @@ function readAuthorization(element: XmlElement | undefined, reading: Reading): s
         "Write the text itself, or $SYSTEM:NAME for an environment variable.",
         `An expression in <${name}>`,
       );
-    return fromEnvironment(child.text, reading);
+    return fromEnvironment(textIn(child), reading);
   });
   return basicAuthorization(username!, password!);
 }
 
 function readManner(
   element: XmlElement,
-  written: { format: Manner["format"]; optimize?: string; encoding?: string },
+  written: { format: Manner["format"]; encoding?: string },
   reading: Reading,
 ): Manner {
   const children = childrenOf(element, ...HEALTH_ELEMENTS, "enableAddressing", "authentication");
-  if (written.optimize)
-    reading.warn(element, `optimize="${written.optimize}" has no effect: binary content stays inline, as base64.`);
   if (written.encoding && !/^utf-?8$/i.test(written.encoding))
     reading.warn(element, `encoding="${written.encoding}" has no effect: changed messages go as UTF-8.`);
   const enabled = single(children.enableAddressing);
-  const { version, separateListener } = enabled
-    ? attributesOf(enabled, { version: optionalText, separateListener: optionalFlag })
-    : { version: undefined, separateListener: false };
-  if (separateListener)
-    reading.warn(enabled!, "separateListener has no effect: the reply is expected on the request's connection.");
+  const version = enabled && attributesOf(enabled, { version: choice(["final", "submission"], { doc: "" }) }).version;
   const addressing = enabled && (version === "submission" ? OLD_ADDRESSING : ADDRESSING);
   return {
     format: written.format,
@@ -166,6 +169,7 @@ export function addressStep(
 ): Step {
   const uri = fromEnvironment(written, reading);
   const scheme = /^([a-z][\w+.-]*):/i.exec(uri)?.[1]?.toLowerCase();
+  if (scheme === "jms" && manner.authorization) reading.warn(element, "<authentication> has no effect on a queue.");
   if (scheme === "jms")
     return suspendable(
       element,
@@ -203,26 +207,29 @@ export function toAddressStep(element: XmlElement, manner: Manner = { rules: rea
 }
 
 export function readAddress(element: XmlElement, reading: Reading): Step {
-  const written = attributesOf(element, { uri: requiredText("The address."), method: optionalText, ...common });
-  reading.ignore(element, "method", "only an <http> endpoint has one");
+  const written = attributesOf(element, { uri: requiredText("The address."), ...common });
   return addressStep(element, written.uri, reading, readManner(element, written, reading));
 }
 
-/** A server of a cluster, which gets the request at the path that the caller has used. */
+/** A server of a cluster, which gets the request at the path and over the protocol that the caller has used. */
 export function readMember(element: XmlElement): Step {
-  const { hostName, httpPort } = attributesOf(element, {
+  const { hostName, httpPort, httpsPort } = attributesOf(element, {
     hostName: requiredText("Its host."),
-    httpPort: requiredText("Its port."),
+    httpPort: optionalText,
     httpsPort: optionalText,
   });
-  const origin = `http://${hostName}:${httpPort}`;
-  const manner = { rules: readHealthRules({}) };
-  return suspendable(
-    element,
-    origin,
-    manner,
-    httpWork(compileUriTemplate(`${origin}{+REST_FULL_REQUEST_PATH}`), manner, { appendsPostfix: false }),
+  const plain = httpPort && `http://${hostName}:${httpPort}`;
+  const secure = httpsPort && `https://${hostName}:${httpsPort}`;
+  if (!plain && !secure) throw invalid(element, '<member> needs "httpPort" or "httpsPort".');
+  const [overHttp, overHttps] = [plain ?? secure, secure ?? plain].map((origin) =>
+    compileUriTemplate(`${origin}{+REST_FULL_REQUEST_PATH}`, element),
   );
+  const address = (x: Exchange): string => {
+    const call = CALL.get(x);
+    return (call && protocolOf(call.request) === "https" ? overHttps : overHttp)!(x);
+  };
+  const manner = { rules: readHealthRules({}) };
+  return suspendable(element, hostName, manner, httpWork(address, manner, { appendsPostfix: false }));
 }
 
 export function readDefault(element: XmlElement, reading: Reading): Step {
@@ -232,17 +239,17 @@ export function readDefault(element: XmlElement, reading: Reading): Step {
 export function readHttp(element: XmlElement, reading: Reading): Step {
   const written = attributesOf(element, {
     "uri-template": requiredText("The address, with {uri.var.NAME} for properties."),
-    method: optionalText,
+    method: choice(["GET", "POST", "PUT", "DELETE", "HEAD", "PATCH", "OPTIONS"], { doc: "" }),
     ...common,
   });
   const template = fromEnvironment(written["uri-template"], reading);
   const manner = readManner(element, written, reading);
   if (!/^(legacy-encoding:)?(https?:\/\/|\{)/i.test(template)) warnOfAddress(element, template, reading);
-  const address = template.includes("{") ? compileUriTemplate(template) : template;
+  const address = template.includes("{") ? compileUriTemplate(template, element) : template;
   return suspendable(
     element,
     labelOf(template),
     manner,
-    httpWork(address, manner, { method: written.method?.toUpperCase(), appendsPostfix: false }),
+    httpWork(address, manner, { method: written.method, appendsPostfix: false }),
   );
 }

@@ -4,7 +4,8 @@ import { reference } from "../flow/calls.ts";
 import { attempt } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
 import { copyHeaders } from "../message/copying.ts";
-import { attribute, attributesOf, childrenOf, invalid, type Reading } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, invalid } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText } from "../read/values.ts";
 import { readAddress, readDefault, readHttp } from "./address.ts";
 import { DELIVERY } from "./delivery.ts";
@@ -27,18 +28,24 @@ function substitute(element: XmlElement, values: ReadonlyMap<string, string>): X
 /** An endpoint template is filled in where it is used. */
 function fromTemplate(element: XmlElement, name: string, reading: Reading): Step {
   const template = reading.lookUp("template", name, element);
+  const given = childrenOf(element, "parameter").parameter.map((child) =>
+    attributesOf(child, { name: requiredText("Its name."), value: requiredText("Its value.") }),
+  );
   if (!template) return block(element, []);
   const pattern = template.element.children.find((child) => child.name === "endpoint");
   if (!pattern || attribute(pattern, "template") !== undefined)
     throw invalid(element, `The template "${name}" holds no plain endpoint.`);
-  const given = childrenOf(element, "parameter").parameter.map((child) =>
-    attributesOf(child, { name: requiredText("Its name."), value: requiredText("Its value.") }),
-  );
   const own = ["name", "uri"].map((key) => [key, attribute(element, key) ?? ""] as const);
-  return readEndpoint(
-    substitute(pattern, new Map([...own, ...given.map((each) => [each.name, each.value] as const)])),
-    reading,
-  );
+  const declared = template.element.children.filter((child) => child.name === "parameter");
+  const defaults = declared.flatMap((child) => {
+    const value = attribute(child, "defaultValue") ?? attribute(child, "default");
+    return value === undefined ? [] : [[attribute(child, "name") ?? "", value] as const];
+  });
+  const values = new Map([...own, ...defaults, ...given.map((each) => [each.name, each.value] as const)]);
+  const filled = substitute(pattern, values);
+  const endpoint = readEndpoint(filled, reading);
+  reading.reportUnread(filled);
+  return endpoint;
 }
 
 export function readEndpoint(element: XmlElement, reading: Reading): Step {
@@ -52,6 +59,7 @@ export function readEndpoint(element: XmlElement, reading: Reading): Step {
   const key = written["key-expression"] === undefined ? written.key : `{${written["key-expression"]}}`;
   if (key !== undefined) return reference("endpoint", key, element, reading);
   if (written.template !== undefined) return fromTemplate(element, written.template, reading);
+  reading.ignore(element, "uri", "it is for an endpoint that has a template");
   const { property, ...kinds } = childrenOf(
     element,
     "address",

@@ -4,8 +4,8 @@ import type { Exchange, Settings, Step } from "caravanserai/routes";
 import { isOutage, Outage } from "caravanserai/values";
 import { errorCodeOf } from "../flow/flow.ts";
 import { compile, computed, engineStep, step } from "../flow/steps.ts";
-import { attribute, attributesOf, childrenOf, invalid, unsupported } from "../read/reading.ts";
-import { optionalFlag, optionalText } from "../read/values.ts";
+import { attribute, attributesOf, childrenOf, invalid, unsupported } from "../read/elements.ts";
+import { optionalText } from "../read/values.ts";
 import { readMember } from "./address.ts";
 import { DELIVERY, ErrorCode, withCode } from "./delivery.ts";
 import { FINAL } from "./health.ts";
@@ -62,7 +62,7 @@ function group(element: XmlElement, members: readonly Step[], order: Settings, f
 }
 
 export function readFailover(element: XmlElement, read: (member: XmlElement) => Step): Step {
-  const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }), buildMessage: optionalFlag });
+  const { dynamic } = attributesOf(element, { dynamic: flag({ doc: "", default: true }) });
   return group(element, childrenOf(element, "endpoint").endpoint.map(read), { sticky: String(!dynamic) });
 }
 
@@ -79,7 +79,6 @@ export function readLoadBalance(element: XmlElement, read: (member: XmlElement) 
     algorithm: optionalText,
     policy: optionalText,
     failover: flag({ doc: "", default: true }),
-    buildMessage: optionalFlag,
   });
   const algorithm = written.algorithm ?? written.policy ?? "roundRobin";
   if (!/(^|\.)(weighted)?roundRobin$/i.test(algorithm))

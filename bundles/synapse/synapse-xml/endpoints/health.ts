@@ -1,9 +1,9 @@
-import { choice, decimal, integer, list, type Logger, type Options, type Values } from "caravanserai";
-import { messageOf, readOptions, type XmlElement } from "caravanserai/internal";
+import { choice, decimal, integer, list, type Logger } from "caravanserai";
+import { messageOf, type XmlElement } from "caravanserai/internal";
 import { Circuit, Outage, type CircuitRules, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { errorCodeOf } from "../flow/flow.ts";
-import { single } from "../read/reading.ts";
+import { settingsOf, single, textIn } from "../read/elements.ts";
 import { optionalText, wholeNumber } from "../read/values.ts";
 import { DELIVERY, ErrorCode, withCode, type Search } from "./delivery.ts";
 
@@ -39,43 +39,38 @@ export interface HealthRules {
   readonly retries: (code: string) => boolean;
 }
 
-/** Synapse writes these settings as child elements. */
-function settingsOf<O extends Options>(children: readonly XmlElement[], options: O): Values<O> {
-  const element = single(children);
-  const written = (element?.children ?? []).filter(({ text }) => text.trim() !== "");
-  const at = (name: string): XmlElement["at"] | undefined => written.find((child) => child.name === name)?.at;
-  return readOptions(
-    options,
-    written.map(({ name, text }) => [name, text.trim()] as const),
-    { subject: `<${element?.name}>`, at },
-  );
-}
+/** Separated by commas or spaces. */
+const codes = {
+  ...list({ doc: "" }),
+  parse: (written: string): readonly string[] => written.split(/[\s,]+/).filter(Boolean),
+};
 
 export function readHealthRules(children: Partial<HealthElements>): HealthRules {
   const number = integer({ doc: "" });
-  const timeout = settingsOf(children.timeout ?? [], {
+  const timeout = settingsOf(single(children.timeout ?? []), {
     duration: optionalText,
     responseAction: choice(["fault", "discard", "never"], { doc: "", aliases: ["action"] }),
   });
   const durationOf = timeout.duration === undefined ? undefined : wholeNumber(timeout.duration, children.timeout![0]!);
   const isComputed = timeout.duration?.startsWith("{") ?? false;
   const duration = isComputed ? 0 : Number(timeout.duration ?? 0);
-  const suspension = settingsOf(children.suspendOnFailure ?? [], {
-    errorCodes: list({ doc: "" }),
+  const suspension = settingsOf(single(children.suspendOnFailure ?? []), {
+    errorCodes: codes,
     initialDuration: number,
     progressionFactor: decimal({ doc: "", default: 1 }),
     maximumDuration: integer({ doc: "", default: -1 }),
   });
-  const marking = settingsOf(children.markForSuspension ?? [], {
-    errorCodes: list({ doc: "" }),
+  const marking = settingsOf(single(children.markForSuspension ?? []), {
+    errorCodes: codes,
     retriesBeforeSuspension: number,
     retryDelay: number,
   });
-  const retry = settingsOf(children.retryConfig ?? [], {
-    disabledErrorCodes: list({ doc: "" }),
-    enabledErrorCodes: list({ doc: "" }),
+  const retry = settingsOf(single(children.retryConfig ?? []), {
+    disabledErrorCodes: codes,
+    enabledErrorCodes: codes,
   });
-  const seconds = Number(single(children.suspendDurationOnFailure ?? [])?.text ?? NaN);
+  const inSeconds = single(children.suspendDurationOnFailure ?? []);
+  const seconds = inSeconds ? Number(textIn(inSeconds)) : NaN;
   const written = suspension.initialDuration ?? (Number.isNaN(seconds) ? -1 : seconds * 1000);
   return {
     computedTimeout: isComputed ? (x) => Math.max(0, durationOf!(x)) || undefined : undefined,

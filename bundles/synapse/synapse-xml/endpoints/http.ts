@@ -18,6 +18,7 @@ import {
 import type { Exchange } from "caravanserai/routes";
 import { SynapseTransport } from "../flow/http-source.ts";
 import { bodyOf, envelopeOf, formatOf, isSoap } from "../message/envelope.ts";
+import { xmlToForm } from "../message/json-xml.ts";
 import { axis2, BACK_END_STATUS, isSet, REWRITTEN } from "../message/state.ts";
 import { becomeReply, DELIVERY, ErrorCode, refusal, withCode, type Delivery } from "./delivery.ts";
 import type { HealthRules } from "./health.ts";
@@ -52,8 +53,7 @@ const calledSource = (kind: HeaderKind, name: string): string | undefined =>
 function postfixOf(x: Exchange, endpoint: HttpEndpoint, soap: boolean): string {
   if (!endpoint.asQuery) return endpoint.appendsPostfix && !soap ? toText(axis2.get(x, "REST_URL_POSTFIX")) : "";
   const [payload] = bodyOf(envelopeOf(x)).elements;
-  const fields = new URLSearchParams(payload?.elements.map(({ name, text }): [string, string] => [name, text]));
-  return payload ? `${payload.name}?${fields.toString()}` : toText(axis2.get(x, "REST_URL_POSTFIX"));
+  return payload ? `${payload.name}?${xmlToForm(payload)}` : toText(axis2.get(x, "REST_URL_POSTFIX"));
 }
 
 function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWay }: Delivery): HttpRequest {

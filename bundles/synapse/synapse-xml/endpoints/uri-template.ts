@@ -1,7 +1,9 @@
+import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import { CLIMBS, encodeLoosely } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { SCOPES } from "../message/properties.ts";
+import { unsupported } from "../read/elements.ts";
 
 const readProperty = SCOPES.get("default")!;
 
@@ -25,11 +27,13 @@ function expand(x: Exchange, operator: string, names: readonly string[], leading
  * Fills `{name}`, `{+name}`, `{?a,b}` and `{&a}` from properties. A value stays one path segment or parameter, unless it has a `+`
  * or is the start of the address.
  */
-export function compileUriTemplate(template: string): (x: Exchange) => string {
+export function compileUriTemplate(template: string, element: XmlElement): (x: Exchange) => string {
   const pieces = template.replace(/^legacy-encoding:/, "").split(/\{([^}]*)\}/);
   const fillers = pieces.map((piece, index): ((x: Exchange) => string) => {
     if (index % 2 === 0) return () => piece;
     const [, operator, names] = /^([+?&]?)(.*)$/s.exec(piece)!;
+    if (/^[#./;]|\*|:\d/.test(names!))
+      throw unsupported(element, "Write {name}, {+name}, {?name} or {&name}.", `{${piece}} in an address`);
     return (x) =>
       expand(
         x,

@@ -1,8 +1,11 @@
 import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
+import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
+import { isRow } from "caravanserai/values";
 import { directory } from "../directory.ts";
+import { setBody } from "../message/envelope.ts";
 import { CALL, InternalProperty } from "../message/state.ts";
 import { callerOf } from "./calls.ts";
 import { FLOW, flowOf, HANDLERS, runBranch, type FaultHandler, type Flow } from "./flow.ts";
@@ -67,7 +70,9 @@ async function runForSender(
   const keepReply = (answer: Exchange): void => {
     reply = answer.copy();
   };
-  await run(x.copy(), newFlow(x, out, waits ? keepReply : undefined));
+  const request = x.copy();
+  if (isRow(x.body) || Array.isArray(x.body)) setBody(request, stringifyJson(x.body), "json");
+  await run(request, newFlow(request, out, waits ? keepReply : undefined));
   if (!waits) return;
   x.body = reply?.body ?? null;
   x.headers.delete("Content-Type");

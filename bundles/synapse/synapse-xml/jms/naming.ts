@@ -1,8 +1,9 @@
 // Names of connection factories and destinations, from jndi.properties and the JMS section of axis2.xml.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Problem, Unmet, type Home } from "caravanserai";
 import { didYouMean, parseProperties, parseXml } from "caravanserai/internal";
+import { readDocument } from "../read/documents.ts";
 import type { BrokerLogin, NamedDestination } from "./entries.ts";
 import { CONNECTION_HINT, isConnectionUrl, readConnectionUrl, readDestination } from "./qpid.ts";
 
@@ -146,7 +147,7 @@ export class Naming {
     const path = pathOf(written);
     const name = basename(path);
     const first = (...paths: string[]): string | undefined =>
-      paths.filter(existsSync).map((found) => readFileSync(found, "utf8").replace(/^\uFEFF/, ""))[0];
+      paths.filter(existsSync).map((found) => readDocument(found))[0];
     const inBundle = first(
       join(this.#bundleRoot, path),
       join(this.#bundleRoot, name),

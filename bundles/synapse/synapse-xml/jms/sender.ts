@@ -6,7 +6,8 @@ import { becomeReply, DELIVERY, ErrorCode, withCode } from "../endpoints/deliver
 import type { HealthRules } from "../endpoints/health.ts";
 import type { Work } from "../flow/steps.ts";
 import { BACK_END_STATUS, REWRITTEN } from "../message/state.ts";
-import { invalid, type Reading } from "../read/reading.ts";
+import { invalid } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { jmsUri, replyQueueOf, resolveAddress } from "./uris.ts";
 
 const REPLY_TIMEOUT_MS = 30_000;

@@ -1,7 +1,8 @@
 // Synapse's JMS parameters as endpoints of the jms: component.
 import { isProblem, isUnmet } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
-import { invalid, type Reading } from "../read/reading.ts";
+import { invalid } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import type { NamedDestination } from "./entries.ts";
 import { lookUpDestination, type NamingEnvironment, type Parameters } from "./naming.ts";
 
@@ -16,7 +17,6 @@ const UNDERSTOOD = new RegExp(
     "(Max)?ConcurrentConsumers",
     "SubscriptionDurable",
     "DurableSubscriber(Name|ClientID)",
-    "Session(Transacted|Acknowledgement)",
   ].join("|")})$)`,
 );
 
@@ -47,8 +47,10 @@ function environmentOf(own: Parameters, { at }: XmlElement, reading: Reading): N
 
 /** Looks `name` up, unless the parameters name another destination. */
 export function resolveAddress(name: string, own: Parameters, element: XmlElement, reading: Reading): JmsAddress {
-  const ignored = Object.keys(own).filter((key) => !UNDERSTOOD.test(key));
-  if (ignored.length > 0) reading.warn(element, `${ignored.join(", ")} has no effect here.`);
+  reading.unusedParameters(
+    element,
+    Object.keys(own).filter((key) => !UNDERSTOOD.test(key)),
+  );
   const environment = environmentOf(own, element, reading);
   const { "transport.jms.DestinationType": type, "transport.jms.ConnectionFactoryType": factoryType } =
     environment.parameters;

@@ -7,15 +7,8 @@ import { JOINED, PART, type Part } from "../flow/split.ts";
 import { block, compile, compileOptional, step } from "../flow/steps.ts";
 import { copyBody } from "../message/copying.ts";
 import { compileExpression } from "../message/expressions.ts";
-import {
-  attributesOf,
-  childrenOf,
-  invalid,
-  required,
-  significantChildren,
-  single,
-  type Reading,
-} from "../read/reading.ts";
+import { attributesOf, childrenOf, invalid, required, significantChildren, single } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText, wholeNumber } from "../read/values.ts";
 import { partsMeeting, requestsGathering, type Completion } from "./gathering.ts";
 import { merge, type Merging } from "./merging.ts";

@@ -14,14 +14,15 @@ import {
   setBody,
   textOf,
 } from "../message/envelope.ts";
-import { compileExpression, Fragment } from "../message/expressions.ts";
+import { compileExpression } from "../message/expressions.ts";
+import { Fragment } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";
 import { axis2 } from "../message/state.ts";
-import { attributesOf, invalid } from "../read/reading.ts";
+import { attributesOf, invalid, textIn } from "../read/elements.ts";
 import { optionalText } from "../read/values.ts";
 
 function contentOf(element: XmlElement): string {
-  const content = element.text.trim();
+  const content = textIn(element);
   if (content === "") throw invalid(element, `<${element.name}> needs a property's name or an expression as its text.`);
   return content;
 }

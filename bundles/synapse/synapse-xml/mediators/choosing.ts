@@ -5,15 +5,8 @@ import { reference } from "../flow/calls.ts";
 import { block, computed, engineStep, step } from "../flow/steps.ts";
 import { compileExpression } from "../message/expressions.ts";
 import { InternalProperty, isResponse } from "../message/state.ts";
-import {
-  attributesOf,
-  childrenOf,
-  invalid,
-  significantChildren,
-  single,
-  type MediatorReader,
-  type Reading,
-} from "../read/reading.ts";
+import { attributesOf, childrenOf, invalid, significantChildren, single } from "../read/elements.ts";
+import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalText, requiredText, wholeMatch } from "../read/values.ts";
 
 const SWITCHED_ON = new InternalProperty<string>("SwitchedOn");

@@ -5,7 +5,8 @@ import type { Exchange, Step } from "caravanserai/routes";
 import { step } from "../flow/steps.ts";
 import { compileExpression } from "../message/expressions.ts";
 import { inlineValue } from "../message/inline.ts";
-import { attributesOf, childrenOf, type Reading } from "../read/reading.ts";
+import { attributesOf, childrenOf } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText, requiredText, valueAttributes } from "../read/values.ts";
 
 type Instance = Record<string, unknown>;
@@ -41,7 +42,7 @@ export function classStep(
     return {
       name,
       value: value ?? inlineValue(child),
-      computed: expression === undefined ? undefined : compileExpression(expression, child),
+      computed: expression === undefined || value ? undefined : compileExpression(expression, child),
     };
   });
   const path = reading.modules.fileOf(className);

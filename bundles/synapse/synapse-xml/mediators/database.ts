@@ -1,19 +1,15 @@
 import { serviceKey, text } from "caravanserai";
-import { escapeFilter, readOptions, type XmlElement } from "caravanserai/internal";
-import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
+import { escapeFilter, type XmlElement } from "caravanserai/internal";
+import type { RunningSite, Site } from "caravanserai/camel-core";
 import type { DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
+import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
+import { fieldText, isRow } from "caravanserai/values";
 import { step } from "../flow/steps.ts";
-import {
-  attribute,
-  attributesOf,
-  childrenOf,
-  invalid,
-  required,
-  type MediatorReader,
-  type Reading,
-} from "../read/reading.ts";
-import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
+import { Fragment } from "../message/fragment.ts";
+import { attributesOf, childrenOf, invalid, required, settingsOf, textIn } from "../read/elements.ts";
+import type { MediatorReader } from "../read/reading.ts";
+import { optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 
 // By name, since the feature jdbc is installed only once a file needs it.
 const DATA_SOURCE = serviceKey<DataSource>("javax.sql.DataSource");
@@ -28,28 +24,10 @@ interface Statement {
 /** Asks for what it needs, and gives what opens the data source once the bundle starts. */
 type Opener = (site: Site) => (running: RunningSite) => DataSource;
 
-function readPool(connection: XmlElement, reading: Reading): Opener {
+function readPool(connection: XmlElement): Opener {
   const pool = required(connection, "pool", childrenOf(connection, "pool").pool);
-  const tuning = pool.children.filter(({ name }) => name === "property");
-  if (tuning[0])
-    reading.warn(
-      tuning[0],
-      `${tuning.map((each) => attribute(each, "name")).join(", ")} has no effect here.`,
-      "OPTION_IGNORED",
-      "Tune a pool in etc/datasource-NAME.cfg.",
-    );
-  const written = pool.children
-    .filter((child) => !tuning.includes(child))
-    .map(({ name, text: value }) => [name, value.trim()] as const);
-  const described = {
-    dsName: optionalText,
-    icClass: optionalText,
-    driver: optionalText,
-    url: optionalText,
-    user: optionalText,
-    password: optionalText,
-  };
-  const { dsName, url, user, password } = readOptions(described, written, { subject: "<pool>", at: pool.at });
+  const described = { dsName: optionalText, url: optionalText, user: optionalText, password: optionalText };
+  const { dsName, url, user, password } = settingsOf(pool, described);
   if (dsName !== undefined) {
     const bare = dsName.split("/").at(-1)!;
     const filter = `(|(name=${escapeFilter(dsName)})(name=${escapeFilter(bare)}))`;
@@ -71,11 +49,12 @@ function readStatement(element: XmlElement): Statement {
   const parameters = children.parameter.map((child) => {
     const written = attributesOf(child, { ...valueAttributes, type: text({ doc: "", default: "VARCHAR" }) });
     const source = valueSource(child, written);
+    if (/BINARY|BLOB/i.test(written.type)) throw invalid(child, `Text cannot be bound as ${written.type}.`);
     const isText = /CHAR|CLOB/i.test(written.type);
-    // The database converts text to the column's type, and keeps every digit.
+    // The database converts text to the column's type, and keeps every digit. As in Synapse, empty text is NULL.
     return (x: Exchange): unknown => {
       const value = String(source(x));
-      return isText ? value : value.trim() || null;
+      return (isText ? value : value.trim()) || null;
     };
   });
   const results = children.result.map((child) =>
@@ -84,7 +63,7 @@ function readStatement(element: XmlElement): Statement {
       column: requiredText("The column's name, or its number from 1."),
     }),
   );
-  return { sql: required(element, "sql", children.sql).text.trim(), parameters, results };
+  return { sql: textIn(required(element, "sql", children.sql)), parameters, results };
 }
 
 function takeResults(x: Exchange, { results }: Statement, { rows: [row], columns = [] }: Result): void {
@@ -95,15 +74,16 @@ function takeResults(x: Exchange, { results }: Statement, { rows: [row], columns
     if (key === undefined) throw new Error(`The query has no column "${column}", only ${columns.join(", ")}.`);
     const value = row![key];
     if (value === null) x.properties.delete(name);
-    else x.properties.set(name, value instanceof Date ? value.toISOString() : toText(value));
+    else if (isRow(value) || Array.isArray(value)) x.properties.set(name, new Fragment("json", stringifyJson(value)));
+    else x.properties.set(name, fieldText(value));
   }
 }
 
-function databaseMediator(element: XmlElement, reading: Reading): Step {
+function databaseMediator(element: XmlElement): Step {
   const writes = element.name === "dbreport";
-  attributesOf(element, { useTransaction: optionalFlag });
+  attributesOf(element, {});
   const children = childrenOf(element, "connection", "statement");
-  const opener = readPool(required(element, "connection", children.connection), reading);
+  const opener = readPool(required(element, "connection", children.connection));
   const statements = children.statement.map(readStatement);
   if (statements.length === 0) throw invalid(element, `<${element.name}> needs a <statement>.`);
   const runAll = async (database: Queryable, x: Exchange): Promise<void> => {

@@ -1,7 +1,7 @@
 import { choice, flag } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
-import { parseJson, stringifyJson } from "caravanserai/json";
+import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 import { directory } from "../directory.ts";
@@ -11,23 +11,19 @@ import {
   changeEnvelope,
   envelopeOf,
   formatOf,
+  isXml,
   jsonOf,
   setBody,
   setEnvelope,
   textOf,
 } from "../message/envelope.ts";
-import {
-  compileExpression,
-  Fragment,
-  JSON_EVAL,
-  nodesOf,
-  valueOfJson,
-  type SynapseExpression,
-} from "../message/expressions.ts";
+import { compileExpression, JSON_EVAL, nodesOf, valueOfJson, type SynapseExpression } from "../message/expressions.ts";
+import { Fragment, readJson } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";
-import { jsonToXml, xmlToJson } from "../message/json-xml.ts";
+import { copyOf, isObject, jsonToXml, xmlToJson } from "../message/json-xml.ts";
 import { fromShorthand } from "../message/shorthand.ts";
-import { attribute, attributesOf, childrenOf, invalid, required, type Reading } from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, invalid, required } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalText } from "../read/values.ts";
 import { compileRemovals } from "./json-removal.ts";
 
@@ -37,8 +33,16 @@ type Action = "replace" | "child" | "sibling" | "remove";
 
 export const PLAIN_PATH = /^\$?(\.?[\w-]|\[(\d+|'[\w-]+')\])*\.?$/;
 
+const SOURCE_ATTRIBUTES = {
+  type: choice(["custom", "envelope", "body", "property", "inline"], { doc: "", default: "custom" }),
+  xpath: optionalText,
+  property: optionalText,
+  key: optionalText,
+  clone: flag({ doc: "", default: true }),
+};
+
 function contentOf(value: unknown): Content {
-  if (isXmlNode(value)) return [value.clone()];
+  if (isXmlNode(value)) return [copyOf(value)];
   if (value instanceof Fragment)
     return value.kind === "xml" ? parseDocument(`<all>${value.text}</all>`).elements[0]!.elements : value;
   return toText(value);
@@ -49,6 +53,11 @@ function needed<T>(value: T | undefined, element: XmlElement, name: string): T {
   return value;
 }
 
+function ignoreOtherTypes(element: XmlElement, type: string, reading: Reading): void {
+  for (const [name, usedBy] of Object.entries({ xpath: "custom", property: "property", key: "inline" }))
+    if (type !== usedBy) reading.ignore(element, name, `the type is not "${usedBy}"`);
+}
+
 function copySelected(expression: SynapseExpression, x: Exchange): Content {
   if (expression.jsonPath !== undefined) return valueOfJson(expression.select(x));
   const selected = expression.select(x);
@@ -56,24 +65,25 @@ function copySelected(expression: SynapseExpression, x: Exchange): Content {
   const nodes = nodesOf(selected);
   if (nodes.length === 0) throw new Error("The source of <enrich> selects nothing.");
   return nodes.every(({ kind }) => kind === "element")
-    ? nodes.map((node) => node.clone())
+    ? nodes.map((node) => copyOf(node))
     : nodes.map(({ text }) => text).join("");
 }
 
-function readSource(element: XmlElement, reading: Reading, removing: boolean): (x: Exchange) => Content {
-  const { type, xpath, property, key, clone } = attributesOf(element, {
-    type: choice(["custom", "envelope", "body", "property", "inline"], { doc: "", default: "custom" }),
-    xpath: optionalText,
-    property: optionalText,
-    key: optionalText,
-    clone: flag({ doc: "", default: true }),
-  });
+/** `mayMove` is false where the target is a property: an element that is only kept there stays in the message. */
+function readSource(
+  element: XmlElement,
+  reading: Reading,
+  removing: boolean,
+  mayMove: boolean,
+): (x: Exchange) => Content {
+  const { type, xpath, property, key, clone } = attributesOf(element, SOURCE_ATTRIBUTES);
+  ignoreOtherTypes(element, type, reading);
   if (type === "envelope") return (x) => [envelopeOf(x).clone()];
   if (type === "body")
     return (x) =>
       formatOf(x) === "json"
         ? new Fragment("json", textOf(x))
-        : bodyOf(envelopeOf(x)).elements.map((node) => node.clone());
+        : bodyOf(envelopeOf(x)).elements.map((node) => copyOf(node));
   if (type === "property") {
     const name = needed(property, element, "property");
     return (x) => contentOf(x.properties.get(name));
@@ -82,26 +92,26 @@ function readSource(element: XmlElement, reading: Reading, removing: boolean): (
     if (key !== undefined) reading.want("localEntry", key, element);
     const inline = inlineValue(element);
     const written =
-      typeof inline === "string" && /^[{[]/.test(inline) ? valueOfJson(parseJson(inline, element.at.file)) : inline;
+      typeof inline === "string" && /^[{[]/.test(inline) ? valueOfJson(readJson(inline, element.at.file)) : inline;
     return () => contentOf(key === undefined ? written : directory.entry(key));
   }
   const expression = compileExpression(needed(xpath, element, "xpath"), element);
   return (x) => {
     const content = removing ? "" : copySelected(expression, x);
-    if (removing || (!clone && Array.isArray(content)))
+    if (removing || (mayMove && !clone && Array.isArray(content)))
       changeEnvelope(x, (envelope) => nodesOf(expression.select(x, envelope)).forEach((node) => node.remove()));
     return content;
   };
 }
 
 function asNodes(content: Content): (XmlNode | string)[] {
-  if (content instanceof Fragment) return [jsonToXml(parseJson(content.text))];
+  if (content instanceof Fragment) return [jsonToXml(readJson(content.text))];
   return typeof content === "string" ? [content] : content;
 }
 
 function asJson(content: Content): unknown {
   if (Array.isArray(content)) return content.length === 1 ? xmlToJson(content[0]!) : content.map(xmlToJson);
-  return content instanceof Fragment ? parseJson(content.text) : content;
+  return content instanceof Fragment ? readJson(content.text) : content;
 }
 
 function place(spot: XmlNode | undefined, action: Action, content: Content): void {
@@ -114,7 +124,7 @@ function place(spot: XmlNode | undefined, action: Action, content: Content): voi
 }
 
 export function changeJson(x: Exchange, path: string, action: Action, content: Content): void {
-  const root: Record<string, unknown> = { $: parseJson(stringifyJson(jsonOf(x))) };
+  const root: Record<string, unknown> = { $: readJson(stringifyJson(jsonOf(x))) };
   const names = ["$", ...(path.match(/[\w-]+/g) ?? [])];
   const last = names.pop()!;
   const member = (holder: unknown, name: string): unknown =>
@@ -128,15 +138,17 @@ export function changeJson(x: Exchange, path: string, action: Action, content: C
   else if (action === "remove") Reflect.deleteProperty(container, last);
   else if (action === "replace") Reflect.set(container, last, value);
   else if (Array.isArray(container)) container.push(value);
-  else if (typeof value === "object" && !Array.isArray(value)) Object.assign(container, value);
+  else if (isObject(value)) Object.defineProperties(container, Object.getOwnPropertyDescriptors(value));
   else throw new Error(`Only an object's members can be added to the object at ${path}.`);
   setBody(x, stringifyJson(root.$), "json");
 }
 
 function changeProperty(x: Exchange, name: string, action: Action, content: Content): void {
   const present = x.properties.get(name);
-  if (action !== "replace" && isXmlNode(present)) {
-    x.properties.set(name, present.clone().append(...asNodes(content)));
+  if (action === "child" && present !== undefined) {
+    const [parent] = nodesOf(contentOf(present));
+    if (!parent) throw new Error(`The property ${name} holds no element to add a child to.`);
+    x.properties.set(name, parent.append(...asNodes(content)));
     return;
   }
   if (!Array.isArray(content)) x.properties.set(name, content);
@@ -146,11 +158,12 @@ function changeProperty(x: Exchange, name: string, action: Action, content: Cont
 function changeBody(x: Exchange, action: Action, content: Content): void {
   if (content instanceof Fragment)
     return action === "replace" ? setBody(x, content.text, "json") : changeJson(x, "$", "child", content);
-  if (typeof content === "string" && action === "replace") return setBody(x, content, "text");
+  const setsText = typeof content === "string" && action === "replace";
+  if (setsText && !isXml(formatOf(x))) return setBody(x, content, "text");
   changeEnvelope(x, (envelope) => {
     const body = bodyOf(envelope);
     const [payload] = body.elements;
-    if (payload && action !== "replace") place(payload, action, content);
+    if (payload && (setsText || action !== "replace")) place(payload, action, content);
     else body.replaceChildren(...asNodes(content));
   });
 }
@@ -164,7 +177,7 @@ function replaceEnvelope(x: Exchange, content: Content): void {
 /** Removes from the JSON of a property, or else of the body. */
 function jsonRemover(remove: (root: unknown) => void, property: string | undefined): (x: Exchange) => void {
   return (x) => {
-    const root = parseJson(property === undefined ? stringifyJson(jsonOf(x)) : toText(x.properties.get(property)));
+    const root = readJson(property === undefined ? stringifyJson(jsonOf(x)) : toText(x.properties.get(property)));
     remove(root);
     if (property === undefined) setBody(x, stringifyJson(root), "json");
     else x.properties.set(property, new Fragment("json", stringifyJson(root)));
@@ -181,15 +194,20 @@ export function enrich(element: XmlElement, reading: Reading): Step {
     xpath: optionalText,
     property: optionalText,
   });
+  ignoreOtherTypes(target, type, reading);
   const origin = required(element, "source", children.source);
   const holder = type === "property" ? needed(property, target, "property") : undefined;
   const removed =
     action === "remove" ? JSON_EVAL.exec(fromShorthand(attribute(origin, "xpath") ?? "", origin))?.[1] : undefined;
-  if (removed !== undefined) return step(element, action, jsonRemover(compileRemovals(removed, origin), holder));
+  if (removed !== undefined) {
+    attributesOf(origin, SOURCE_ATTRIBUTES);
+    return step(element, action, jsonRemover(compileRemovals(removed, origin), holder));
+  }
   if (action === "remove" && holder !== undefined)
     throw invalid(target, "Only a json-eval path can be removed from a property.");
-  const source = readSource(origin, reading, action === "remove");
+  const source = readSource(origin, reading, action === "remove", holder === undefined);
   if (action === "remove") return step(element, action, source);
+  if (type === "envelope" && action !== "replace") throw invalid(target, "An envelope can only be replaced.");
   if (type === "envelope") return step(element, type, (x) => replaceEnvelope(x, source(x)));
   if (type === "body") return step(element, type, (x) => changeBody(x, action, source(x)));
   if (holder !== undefined) return step(element, holder, (x) => changeProperty(x, holder, action, source(x)));

@@ -2,7 +2,7 @@
 import type { XmlElement } from "caravanserai/internal";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
 import { ExactNumber } from "caravanserai/json";
-import { invalid } from "../read/reading.ts";
+import { invalid } from "../read/elements.ts";
 
 const LAST_STEP = /^(\$.*?)(\.{0,2})(?:(?<=\.)([\w-]+)|\['([^']*)'\]|\[(\d+)\]|(\*|\[\*\]|\[\?\([^\]]*\)\]))$/s;
 

@@ -3,12 +3,12 @@ import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { step } from "../flow/steps.ts";
-import { envelopeOf, formatOf, headerOf, isSoap, isXml } from "../message/envelope.ts";
+import { envelopeOf, formatOf, headerOf, isSoap, isXml, textOf } from "../message/envelope.ts";
 import { compileExpression } from "../message/expressions.ts";
 import { SCOPES } from "../message/properties.ts";
 import { INLINE_SHORTHAND } from "../message/shorthand.ts";
 import { isResponse } from "../message/state.ts";
-import { attributesOf, childrenOf, single } from "../read/reading.ts";
+import { attributesOf, childrenOf, single, textIn } from "../read/elements.ts";
 import { optionalFlag, optionalText, requiredText, valueAttributes, valueSource } from "../read/values.ts";
 
 function summaryOf(x: Exchange): string[] {
@@ -23,8 +23,12 @@ function summaryOf(x: Exchange): string[] {
 
 function contentOf(x: Exchange): string {
   const format = formatOf(x);
-  if (format === "binary") return `Payload: ${x.bytes().length} bytes`;
-  return `${isXml(format) ? "Envelope" : "Payload"}: ${typeof x.body === "string" ? x.body : x.bytes().toString()}`;
+  try {
+    if (format !== "binary") return `${isXml(format) ? "Envelope" : "Payload"}: ${textOf(x)}`;
+  } catch {
+    // Logging a message must not fail it.
+  }
+  return `Payload: ${x.bytes().length} bytes`;
 }
 
 function messageIdOf(x: Exchange): string {
@@ -32,7 +36,7 @@ function messageIdOf(x: Exchange): string {
 }
 
 function compileMessage(element: XmlElement): (x: Exchange) => string {
-  const pieces = element.text.trim().split(new RegExp(`(${INLINE_SHORTHAND.source})`));
+  const pieces = textIn(element).split(new RegExp(`(${INLINE_SHORTHAND.source})`));
   const parts = pieces.map((piece, position) =>
     position % 2 === 0 ? (): string => piece : compileExpression(piece, element).value,
   );

@@ -4,7 +4,7 @@ import type { Exchange } from "caravanserai/routes";
 import { XmlNode } from "caravanserai/xml";
 import { bodyOf, changeEnvelope, setBody } from "../message/envelope.ts";
 import { nodesOf, type SynapseExpression } from "../message/expressions.ts";
-import { appendAll, isObject } from "../message/json-xml.ts";
+import { appendAll, copyOf, isObject } from "../message/json-xml.ts";
 
 export interface Merging {
   readonly selection: SynapseExpression;
@@ -38,7 +38,7 @@ export function merge(x: Exchange, members: readonly Exchange[], merging: Mergin
     const merged = intoObject ? values.reduce(mergeObjects, {}) : values;
     return setBody(x, stringifyJson(enclosing ? { [enclosing.name]: merged } : merged), "json");
   }
-  const pieces = members.flatMap((member) => nodesOf(selection.select(member)).map((node) => node.clone()));
+  const pieces = members.flatMap((member) => nodesOf(selection.select(member)).map((node) => copyOf(node)));
   changeEnvelope(x, (envelope) => {
     const body = bodyOf(envelope);
     if (enclosing) {

@@ -3,8 +3,10 @@ import type { XmlElement } from "caravanserai/internal";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { bodyOf, formatOf, isSoap, parseEnvelope, setBody, setEnvelope } from "../message/envelope.ts";
-import { compileExpression, Fragment, nodesOf, type SynapseExpression } from "../message/expressions.ts";
-import { invalid } from "../read/reading.ts";
+import { compileExpression, nodesOf, type SynapseExpression } from "../message/expressions.ts";
+import { Fragment } from "../message/fragment.ts";
+import { copyOf } from "../message/json-xml.ts";
+import { invalid } from "../read/elements.ts";
 import { changeJson, PLAIN_PATH } from "./enrich.ts";
 
 /** Turns a copy of the whole message into one part, when that part's turn has come. */
@@ -34,7 +36,7 @@ function xmlParts(x: Exchange, expression: SynapseExpression, attachPath: Synaps
   const envelope = parseEnvelope(x);
   const selected = nodesOf(expression.select(x, envelope));
   if (selected.length === 0) return [];
-  const items = selected.map((node) => node.clone());
+  const items = selected.map((node) => copyOf(node));
   const spot = attachPath ? nodesOf(attachPath.select(x, envelope))[0] : bodyOf(envelope).replaceChildren();
   if (!spot) throw new Error("The attachPath of <iterate> selects nothing.");
   if (attachPath) for (const node of selected) node.remove();

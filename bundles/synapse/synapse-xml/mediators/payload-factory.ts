@@ -4,51 +4,80 @@ import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { escapeAttribute, escapeText, parseDocument } from "caravanserai/xml";
 import { step } from "../flow/steps.ts";
-import { bodyOf, changeEnvelope, formatOf, isSoap, setBody, setEnvelope, SOAP } from "../message/envelope.ts";
-import { compileExpression, Fragment, jsonExpression, type Value } from "../message/expressions.ts";
+import {
+  bodyOf,
+  changeEnvelope,
+  formatOf,
+  formatOfType,
+  isSoap,
+  isXml,
+  setBody,
+  setEnvelope,
+  SOAP,
+} from "../message/envelope.ts";
+import { compileExpression, jsonExpression, type SynapseExpression } from "../message/expressions.ts";
+import { Fragment, readJson, type Value } from "../message/fragment.ts";
 import { inlineValue } from "../message/inline.ts";
-import { xmlToJson } from "../message/json-xml.ts";
+import { JSON_NUMBER, jsonToXml, xmlToJson } from "../message/json-xml.ts";
 import { INLINE_SHORTHAND } from "../message/shorthand.ts";
 import { axis2 } from "../message/state.ts";
-import { attributesOf, childrenOf, invalid, required, single, type Reading } from "../read/reading.ts";
+import { attributesOf, childrenOf, invalid, required, single } from "../read/elements.ts";
+import type { Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, valueAttributes, valueSource } from "../read/values.ts";
 
 type MediaType = "xml" | "json" | "text";
-type Argument = { readonly value: (x: Exchange) => Value; readonly literal: boolean };
 
-const PLACEHOLDER = new RegExp(String.raw`(\$\d+|\$ctx:[\w.-]*\w|${INLINE_SHORTHAND.source})`);
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+interface Argument {
+  readonly value: (x: Exchange) => Value;
+  readonly isJsonPath: boolean;
+  /** It goes in as text, whatever it is. */
+  readonly literal: boolean;
 }
 
-/** Outside quotes a value is one JSON value, so it can never add members beside itself. */
+const PLACEHOLDER = new RegExp(String.raw`(\$\d+|\$ctx:[\w.-]*\w|${INLINE_SHORTHAND.source})`);
+const COMPLETE_MARKUP = /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(?![!?])(?:[^>"']|"[^"]*"|'[^']*')*>/g;
+
+/** Outside quotes a value is one JSON value. Text may stand for a number or a truth value, and never for more. */
 function asJsonValue(value: Value): string {
   if (value instanceof Fragment)
     return value.kind === "json"
       ? value.text
       : stringifyJson(xmlToJson(parseDocument(`<jsonObject>${value.text}</jsonObject>`).elements[0]!));
   if (value === "") return "null";
-  return isJson(value) ? value : JSON.stringify(value);
+  return JSON_NUMBER.test(value.trim()) || /^(true|false|null)$/.test(value.trim()) ? value : JSON.stringify(value);
+}
+
+/** As in WSO2's Synapse, JSON becomes elements only where a JSON path has selected it. */
+function asXmlContent(value: Value, { isJsonPath }: Argument): string {
+  if (value instanceof Fragment && value.kind === "xml") return value.text;
+  if (value instanceof Fragment && isJsonPath) return jsonToXml(readJson(value.text)).elements.join("");
+  return escapeText(String(value));
 }
 
 /** How a value is written at the end of `before`, which is the format up to its place. */
-function writerAt(before: string, type: MediaType): (value: Value) => string {
-  if (type === "text") return String;
+function writerAt(before: string, type: MediaType, element: XmlElement): (value: Value, argument: Argument) => string {
+  if (type === "text") return (value) => String(value);
   if (type === "json") {
     const inString = (before.replaceAll(/\\./g, "").match(/"/g)?.length ?? 0) % 2 === 1;
     return inString ? (value) => JSON.stringify(String(value)).slice(1, -1) : asJsonValue;
   }
-  if (before.lastIndexOf("<![CDATA[") > before.lastIndexOf("]]>"))
-    return (value) => String(value).replaceAll("]]>", "]]]]><![CDATA[>");
-  if (before.lastIndexOf("<") > before.lastIndexOf(">"))
+  const [open] = /<[^]*/.exec(before.replaceAll(COMPLETE_MARKUP, "")) ?? [];
+  if (open === undefined) return asXmlContent;
+  if (open.startsWith("<![CDATA[")) return (value) => `]]>${escapeText(String(value))}<![CDATA[`;
+  if (open.startsWith("<!--")) return () => "";
+  if (/^<[^!?]/.test(open) && /["']/.test(open.replaceAll(/"[^"]*"|'[^']*'/g, "")))
     return (value) => escapeAttribute(String(value)).replaceAll("'", "&apos;");
-  return (value) => (value instanceof Fragment && value.kind === "xml" ? value.text : escapeText(String(value)));
+  throw invalid(element, "A value can go into an element's text or an attribute, not into a name or other markup.");
+}
+
+function argumentOf({ value, jsonPath }: SynapseExpression, literal = false): Argument {
+  return { value, isJsonPath: jsonPath !== undefined, literal };
+}
+
+/** For a format that is nothing but a value. */
+function oneElement(xml: string): string {
+  if (parseDocument(`<all>${xml}</all>`).elements[0]!.elements.length === 1) return xml;
+  throw new Error('The payload is not one XML element. To read text as XML, set it as a property of type "OM".');
 }
 
 /** Fills `$1`, `$2` and so on, `$ctx:NAME` and `${…}`. */
@@ -60,10 +89,7 @@ function compileFormat(
 ): (x: Exchange) => string {
   const pieces = format.split(PLACEHOLDER);
   const properties = [...new Set(pieces.filter((piece, position) => position % 2 === 1 && !/^\$\d/.test(piece)))];
-  const args = [
-    ...listed,
-    ...properties.map((name) => ({ literal: false, value: compileExpression(name, element).value })),
-  ];
+  const args = [...listed, ...properties.map((name) => argumentOf(compileExpression(name, element)))];
   const writers = pieces.map((piece, position): ((values: readonly Value[]) => string) => {
     if (position % 2 === 0) return () => piece;
     const isProperty = properties.includes(piece);
@@ -79,8 +105,10 @@ function compileFormat(
         .filter((_piece, at) => at % 2 === 0)
         .join("1"),
       type,
+      element,
     );
-    return args[index]!.literal ? (values) => write(String(values[index]!)) : (values) => write(values[index]!);
+    const argument = args[index]!;
+    return (values) => write(argument.literal ? String(values[index]) : values[index]!, argument);
   });
   const fill = (values: readonly Value[]): string => writers.map((write) => write(values)).join("");
   try {
@@ -94,7 +122,8 @@ function compileFormat(
       type === "xml" ? 'For JSON or text, set "media-type".' : undefined,
     );
   }
-  return (x) => fill(args.map(({ value }) => value(x)));
+  const filled = (x: Exchange): string => fill(args.map(({ value }) => value(x)));
+  return type === "xml" && !format.startsWith("<") ? (x) => oneElement(filled(x)) : filled;
 }
 
 function setXml(x: Exchange, xml: string): void {
@@ -104,28 +133,30 @@ function setXml(x: Exchange, xml: string): void {
   else setBody(x, xml, "pox");
 }
 
+/** What was set for the payload before does not hold for the new one. A kind of XML stays the kind that XML is sent as. */
+function forgetOldType(x: Exchange, type: MediaType): void {
+  const keeps = type === "xml" && isXml(formatOfType(String(axis2.get(x, "messageType") ?? "application/xml")));
+  for (const name of keeps ? ["NO_ENTITY_BODY"] : ["NO_ENTITY_BODY", "messageType", "ContentType"])
+    if (axis2.get(x, name) !== undefined) axis2.set(x, name, undefined);
+}
+
 function readArgument(element: XmlElement): Argument {
   const written = attributesOf(element, {
     ...valueAttributes,
     evaluator: choice(["xml", "json"], { doc: "" }),
     literal: optionalFlag,
-    deepCheck: optionalFlag,
   });
-  const isBarePath =
-    written.evaluator === "json" &&
-    written.expression !== undefined &&
-    !/json-eval\(|^\s*\$\{/.test(written.expression);
-  return {
-    literal: written.literal,
-    value: isBarePath ? jsonExpression(written.expression!, element).value : valueSource(element, written),
-  };
+  const { expression, evaluator, literal } = written;
+  if (expression === undefined || written.value)
+    return { value: valueSource(element, written), isJsonPath: false, literal };
+  const isBarePath = evaluator === "json" && !/json-eval\(|^\s*\$\{/.test(expression);
+  return argumentOf((isBarePath ? jsonExpression : compileExpression)(expression, element), literal);
 }
 
 export function payloadFactory(element: XmlElement, reading: Reading): Step {
   const { "media-type": type } = attributesOf(element, {
     "media-type": choice(["xml", "json", "text"], { doc: "", default: "xml" }),
     "template-type": choice(["default"], { doc: "" }),
-    escapeXmlChars: optionalFlag,
   });
   const children = childrenOf(element, "format", "args");
   const format = required(element, "format", children.format);
@@ -139,9 +170,9 @@ export function payloadFactory(element: XmlElement, reading: Reading): Step {
       const fill = inline ?? compileFormat(stored!().text.trim(), type, args, format);
       return (x) => {
         const body = fill(x);
-        if (type === "xml") return setXml(x, body);
-        setBody(x, body, type);
-        if (type === "json") axis2.set(x, "messageType", undefined);
+        if (type === "xml") setXml(x, body);
+        else setBody(x, body, type);
+        forgetOldType(x, type);
       };
     },
   });

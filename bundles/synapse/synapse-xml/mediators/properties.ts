@@ -1,19 +1,22 @@
 // Mediators that set what travels beside the body.
 import { choice, integer } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
-import { toText } from "caravanserai/camel-core";
 import { INTERNAL_NAME } from "caravanserai/camel-http";
-import { parseJson, parseNumber } from "caravanserai/json";
+import { numberAsWritten, parseJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
+import { charsetOfBody, toText } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { flowOf } from "../flow/flow.ts";
 import { block, step } from "../flow/steps.ts";
 import { changeEnvelope, declareFormat, formatOf, headerOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
-import { compileExpression, dynamicPart, Fragment, nodesOf } from "../message/expressions.ts";
-import { inlineXml } from "../message/inline.ts";
+import { compileExpression, dynamicPart, nodesOf } from "../message/expressions.ts";
+import { Fragment } from "../message/fragment.ts";
+import { inlineValue, inlineXml } from "../message/inline.ts";
 import { ADDRESSING } from "../message/properties.ts";
 import { ACTION, axis2, isSet, TO } from "../message/state.ts";
-import { attributesOf, childrenOf, invalid, type MediatorReader, type Reading } from "../read/reading.ts";
+import { attributesOf, childrenOf, invalid } from "../read/elements.ts";
+import { noMeaning } from "../read/no-meaning.ts";
+import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalText, requiredText, valueAttributes, valueSource, wholeMatch } from "../read/values.ts";
 
 const action = choice(["set", "remove"], { doc: "", default: "set" });
@@ -30,6 +33,9 @@ const CONTROLS = new Map([
 const WS_ADDRESSING = new Set(["From", "ReplyTo", "FaultTo", "RelatesTo", "MessageID"]);
 
 function write(x: Exchange, scope: (typeof SCOPE_NAMES)[number], name: string, value: unknown): void {
+  // Under another content type, bytes would lose the name of their charset.
+  if (charsetOfBody(x.body) && /^(messageType|Content-?Type)$/i.test(name) && formatOf(x) !== "binary")
+    x.body = textOf(x);
   if (scope === "operation") x.unit.resources.set(`synapse.operation.${name}`, value);
   else if (scope === "default" || scope === "transport") {
     const holder = scope === "default" ? x.properties : x.headers;
@@ -46,14 +52,14 @@ function write(x: Exchange, scope: (typeof SCOPE_NAMES)[number], name: string, v
 function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
   if (type === "STRING") return value;
   const written = toText(value).trim();
-  if (type === "BOOLEAN") return isSet(written);
+  if (type === "BOOLEAN") return /^(true|yes|1)$/i.test(written);
   if (type === "OM") return written === "" ? undefined : parseDocument(written).elements[0];
   if (type === "JSON") return parseJson(written) === undefined ? undefined : new Fragment("json", written);
-  const isNumber = (
-    type === "DOUBLE" || type === "FLOAT" ? /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/
-  ).test(written);
+  const isDecimal = type === "DOUBLE" || type === "FLOAT";
+  const isNumber = (isDecimal ? /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/).test(written);
   if (!isNumber) throw new Error(`"${written}" is not a number of type ${type}.`);
-  return parseNumber(written.replace(/^\+|\.0$/g, ""));
+  const digits = written.replace(/^\+?(-?)0*(?=\d)|^\+/, "$1").replace(/^(-?)\./, (_all, sign: string) => `${sign}0.`);
+  return numberAsWritten(digits.replace(isDecimal ? /\.(?!\d)/ : /\.0$/, ""));
 }
 
 /** A name that comes from a message must not reach what steers the flow. */
@@ -76,13 +82,16 @@ function property(element: XmlElement, reading: Reading): Step {
   const home = CONTROLS.get(name);
   if (home && home !== scope)
     reading.warn(element, `${name} has no effect in the scope ${scope}.`, "OPTION_IGNORED", `Write scope="${home}".`);
+  const control = noMeaning("property name", name);
+  if (control?.warns && written.action === "set") reading.warn(element, `${name} has no effect: ${control.reason}.`);
+  if (written.pattern === undefined && group > 0) reading.ignore(element, "group", "there is no pattern");
   const computedName = dynamicPart(name, element);
   const set = (x: Exchange, value: unknown): void =>
     write(x, scope, computedName ? checkedName(String(computedName.value(x))) : name, value);
   if (written.action === "remove") return step(element, `remove ${name}`, (x) => set(x, undefined));
-  const [inline] = inlineXml(element);
-  if (inline) return step(element, name, (x) => set(x, inline.clone()));
-  if (type === "OM" && expression !== undefined) {
+  const inline = written.value ? "" : inlineValue(element);
+  if (typeof inline !== "string") return step(element, name, (x) => set(x, inline.clone()));
+  if (type === "OM" && expression !== undefined && !written.value) {
     const compiled = compileExpression(expression, element);
     const elementOf = (x: Exchange): XmlNode | undefined =>
       nodesOf(compiled.select(x)).find(({ kind }) => kind === "element");
@@ -103,14 +112,15 @@ function setAction(x: Exchange, value: string): void {
   declareFormat(x, format);
 }
 
-/** Replaces the SOAP header blocks of that name; with no `block` it removes them. */
+/** Adds a SOAP header block, or without one removes those of that name. Of WS-Addressing's there is only one of each. */
 function setBlock(x: Exchange, name: string, namespace: string, replacement: XmlNode | undefined): void {
   if (!replacement && !isSoap(formatOf(x))) return;
   changeEnvelope(x, (envelope) => {
     const isSame = (old: XmlNode): boolean =>
       old.name === name &&
       (old.namespace === namespace || (namespace === ADDRESSING && old.namespace.endsWith("/addressing")));
-    for (const old of headerOf(envelope)?.elements.filter(isSame) ?? []) old.remove();
+    const replaces = !replacement || namespace.endsWith("/addressing");
+    for (const old of headerOf(envelope)?.elements ?? []) if (replaces && isSame(old)) old.remove();
     if (replacement) makeHeader(envelope).append(replacement);
   });
 }
@@ -120,9 +130,9 @@ function header(element: XmlElement): Step {
     name: optionalText,
     action,
     ...valueAttributes,
-    scope: choice(["default", "transport"], { doc: "", default: "default" }),
+    scope: choice(["default", "soap", "transport"], { doc: "", default: "default" }),
   });
-  const blocks = inlineXml(element);
+  const blocks = written.action === "set" ? inlineXml(element) : [];
   if (blocks.length > 0)
     return step(element, blocks[0]!.name, (x) =>
       blocks.forEach((each) => setBlock(x, each.name, each.namespace, each.clone())),

@@ -2,6 +2,7 @@
 import type { XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
+import { directory } from "../directory.ts";
 import { addressStep, toAddressStep } from "../endpoints/address.ts";
 import { DELIVERY, refusal, type Delivery } from "../endpoints/delivery.ts";
 import { readEndpoint } from "../endpoints/endpoint.ts";
@@ -31,7 +32,8 @@ import {
   InternalProperty,
   TO,
 } from "../message/state.ts";
-import { attributesOf, childrenOf, invalid, single, type MediatorReader, type Reading } from "../read/reading.ts";
+import { attributesOf, childrenOf, invalid, single } from "../read/elements.ts";
+import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText } from "../read/values.ts";
 import { readCallSource, readCallTarget } from "./call-ends.ts";
 
@@ -100,7 +102,7 @@ function optionalEndpoint(children: readonly XmlElement[], reading: Reading): St
 }
 
 function send(element: XmlElement, reading: Reading): Step {
-  const { receive } = attributesOf(element, { receive: optionalText, buildmessage: optionalFlag });
+  const { receive } = attributesOf(element, { receive: optionalText });
   const endpoint = optionalEndpoint(childrenOf(element, "endpoint").endpoint, reading);
   return sendStep(
     element,
@@ -110,13 +112,7 @@ function send(element: XmlElement, reading: Reading): Step {
 }
 
 function call(element: XmlElement, reading: Reading): Step {
-  const { blocking } = attributesOf(element, {
-    blocking: optionalFlag,
-    initAxis2ClientOptions: optionalFlag,
-    axis2xml: optionalText,
-    repository: optionalText,
-  });
-  for (const name of ["axis2xml", "repository"]) reading.ignore(element, name, "there is no Axis2 repository");
+  const { blocking } = attributesOf(element, { blocking: optionalFlag });
   const children = childrenOf(element, "endpoint", "source", "target");
   const endpoint = optionalEndpoint(children.endpoint, reading) ?? toAddressStep(element);
   const takeSource = readCallSource(single(children.source));
@@ -154,20 +150,30 @@ interface Spot {
 function readSpot(children: readonly XmlElement[]): Spot | undefined {
   const element = single(children);
   if (!element) return undefined;
-  const { xpath, key } = attributesOf(element, { xpath: optionalText, key: optionalText, type: optionalText });
-  return xpath === undefined && key === undefined
-    ? undefined
-    : { expression: xpath === undefined ? undefined : compileExpression(xpath, element), key };
+  const { xpath, key, type } = attributesOf(element, { xpath: optionalText, key: optionalText, type: optionalText });
+  if (type === "envelope") return undefined;
+  if (xpath === undefined && key === undefined)
+    throw invalid(element, `<${element.name}> needs "xpath", "key" or type="envelope".`);
+  return { expression: xpath === undefined ? undefined : compileExpression(xpath, element), key };
 }
 
-function calloutRequest(x: Exchange, source: Spot | undefined, action: string | undefined): Exchange {
+function calloutRequest(
+  x: Exchange,
+  source: Spot | undefined,
+  action: string | undefined,
+  passHeaders: boolean,
+): Exchange {
   const request = x.copy();
   const format = formatOf(x);
   if (action !== undefined) ACTION.set(request, action);
   if (source) {
-    const [payload] = nodesOf(source.expression?.select(x) ?? [x.properties.get(source.key!)]);
+    const [payload] = nodesOf(
+      source.expression?.select(x) ?? [x.properties.get(source.key!) ?? directory.entry(source.key!)],
+    );
     if (!payload) throw new Error("The source of <callout> selects nothing.");
-    setEnvelope(request, newEnvelope(isSoap(format) ? format : "soap11", [payload.clone()]));
+    const envelope = passHeaders ? parseEnvelope(x) : newEnvelope(isSoap(format) ? format : "soap11", []);
+    bodyOf(envelope).replaceChildren(payload.clone());
+    setEnvelope(request, envelope);
   } else if (action !== undefined && isSoap(format)) declareFormat(request, format);
   return request;
 }
@@ -186,16 +192,13 @@ function placeReply(x: Exchange, reply: Exchange, target: Spot): void {
 }
 
 function callout(element: XmlElement, reading: Reading): Step {
-  const { serviceURL, endpointKey, action } = attributesOf(element, {
+  const { serviceURL, endpointKey, action, passHeaders } = attributesOf(element, {
     serviceURL: optionalText,
     endpointKey: optionalText,
     action: optionalText,
     passHeaders: optionalFlag,
-    initAxis2ClientOptions: optionalFlag,
   });
-  const children = childrenOf(element, "source", "target", "endpoint", "configuration");
-  if (children.configuration[0])
-    reading.warn(children.configuration[0], "<configuration> has no effect: there is no Axis2 repository.");
+  const children = childrenOf(element, "source", "target", "endpoint");
   const source = readSpot(children.source);
   const target = readSpot(children.target);
   if ([serviceURL, endpointKey, children.endpoint[0]].filter((given) => given !== undefined).length > 1)
@@ -209,7 +212,7 @@ function callout(element: XmlElement, reading: Reading): Step {
       const deliver = await compile(site, endpoint);
       return async (x) => {
         const oneWay = isOneWay(x);
-        const reply = await exchangeWith(deliver, calloutRequest(x, source, action), {
+        const reply = await exchangeWith(deliver, calloutRequest(x, source, action, passHeaders), {
           oneWay,
           bridging: false,
           needsSuccess: true,

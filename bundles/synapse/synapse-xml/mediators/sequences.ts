@@ -6,16 +6,10 @@ import { reference } from "../flow/calls.ts";
 import { HANDLERS } from "../flow/flow.ts";
 import { block, compile, step } from "../flow/steps.ts";
 import { DEFERRED_ARGUMENTS, dynamicPart } from "../message/expressions.ts";
+import { literalValue } from "../message/fragment.ts";
 import { TEMPLATE_ARGUMENTS } from "../message/state.ts";
-import {
-  attributesOf,
-  childrenOf,
-  invalid,
-  significantChildren,
-  single,
-  type MediatorReader,
-  type Reading,
-} from "../read/reading.ts";
+import { attributesOf, childrenOf, invalid, significantChildren, single } from "../read/elements.ts";
+import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText } from "../read/values.ts";
 
 /** Runs `steps`, and `leave` after them unless they have failed or halted. */
@@ -62,6 +56,7 @@ export function readSequence(element: XmlElement, reading: Reading): Step {
   const children = significantChildren(element);
   if (key === undefined) return withFaultHandler(element, reading.mediators(children), onError, reading);
   if (children.length > 0) throw invalid(element, `<${element.name}> has both a key and mediators of its own.`);
+  reading.ignore(element, "onError", "the sequence that the key names has its own");
   return reference("sequence", key, element, reading);
 }
 
@@ -73,8 +68,6 @@ export function namedOrInline(
   reading: Reading,
 ): Step | undefined {
   const inline = single(children);
-  if (inline && name !== undefined)
-    reading.warn(inline, `<${inline.name}> has no effect: <${parent.name}> names the sequence "${name}".`);
   return name === undefined ? inline && readSequence(inline, reading) : reference("sequence", name, parent, reading);
 }
 
@@ -110,7 +103,7 @@ function callTemplate(element: XmlElement, reading: Reading): Step {
         x,
         new Map(
           parameters.map(({ name, value, deferred, expression }) => {
-            const now = expression && !deferred ? expression.value(x) : value;
+            const now = expression && !deferred ? expression.value(x) : literalValue(value);
             return [name, deferred && expression ? expression.value : () => now];
           }),
         ),
@@ -146,7 +139,7 @@ export function templateParameters(template: XmlElement, elements: readonly XmlE
       (parameter) => !given.has(parameter.name),
     )) {
       if (mandatory && defaultValue === undefined) throw new Error(`The template needs the parameter "${name}".`);
-      const value = computed?.value(x) ?? defaultValue;
+      const value = computed?.value(x) ?? (defaultValue && literalValue(defaultValue));
       given.set(name, () => value);
     }
     TEMPLATE_ARGUMENTS.set(x, given);

@@ -10,16 +10,8 @@ import { branchOff, flowOf, PENDING_FAILURE, takeOver } from "../flow/flow.ts";
 import { JOINED, PART, Split } from "../flow/split.ts";
 import { block, compile, computed, engineStep, step } from "../flow/steps.ts";
 import { ACTION, CALLED, InternalProperty, TO } from "../message/state.ts";
-import {
-  attribute,
-  attributesOf,
-  childrenOf,
-  invalid,
-  required,
-  single,
-  type MediatorReader,
-  type Reading,
-} from "../read/reading.ts";
+import { attribute, attributesOf, childrenOf, invalid, required, single } from "../read/elements.ts";
+import type { MediatorReader, Reading } from "../read/reading.ts";
 import { optionalFlag, optionalText, requiredText, wholeNumber } from "../read/values.ts";
 import { readParts, type Filler } from "./parts.ts";
 import { sendStep } from "./sending.ts";
@@ -57,6 +49,7 @@ function readTarget(element: XmlElement, reading: Reading): Step {
   const [own] = children.sequence;
   const isBlank =
     own?.children.length === 0 && !attribute(own, "key") && (endpoint !== undefined || written.sequence !== undefined);
+  if (isBlank) attributesOf(own, { name: optionalText });
   if (own && !isBlank) reading.ignore(element, "sequence", "<target> has a sequence of its own");
   const sequence = namedOrInline(
     element,
@@ -191,7 +184,6 @@ function clone(element: XmlElement, reading: Reading, following: () => Step[]): 
     const unchanged = targets.map((): Filler => () => undefined);
     return splitter(element, written, () => unchanged, engineStep(element, "multicast", { steps }), following);
   }
-  if (targets.length > 1) reading.warn(element, 'With "iterations", only the first <target> is used.');
   const countOf = wholeNumber(written.iterations, element);
   const fanOut = splitStep(element, targets[0], written.iterations, reading);
   return splitter(element, written, (x) => iterations(countOf(x)), fanOut, following);

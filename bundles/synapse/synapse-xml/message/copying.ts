@@ -16,9 +16,6 @@ export function copyHeaders(x: Exchange, from: Exchange): void {
 /** With all that says how it is to be read. */
 export function copyBody(x: Exchange, from: Exchange): void {
   x.body = from.body;
-  const charset = from.properties.get("CamelCharsetName");
-  if (charset === undefined) x.properties.delete("CamelCharsetName");
-  else x.properties.set("CamelCharsetName", charset);
   copyHeader(x, from, "Content-Type");
   copyHeader(x, from, "SOAPAction");
 }

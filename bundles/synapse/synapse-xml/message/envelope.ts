@@ -1,12 +1,13 @@
 // A body stays the bytes that arrived. Only a mediator that looks into it gets the SOAP envelope that Synapse wraps everything in.
 import { isProblem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { decodeText, toBytes, validationError } from "caravanserai/camel-core";
 import { charsetOf, contentTypeOf, FORM } from "caravanserai/camel-http";
-import { parseJson, stringifyJson } from "caravanserai/json";
+import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { bodyText, charsetOfBody, toBytes, validationError } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
-import { appendAll, jsonToXml, xmlToJson } from "./json-xml.ts";
+import { readJson } from "./fragment.ts";
+import { appendAll, formToXml, jsonToXml, xmlToForm, xmlToJson } from "./json-xml.ts";
 import { ACTION, axis2, REWRITTEN } from "./state.ts";
 
 export const SOAP = {
@@ -107,8 +108,8 @@ function reading<T>(read: () => T): T {
 }
 
 export function textOf(x: Exchange): string {
-  if (!(x.body instanceof Uint8Array)) return x.text();
-  return reading(() => decodeText(x.bytes(), charsetOf(contentTypeOf(x.headers))));
+  if (typeof x.body === "string") return x.body;
+  return reading(() => bodyText(x, charsetOfBody(x.body) ?? charsetOf(contentTypeOf(x.headers))));
 }
 
 function payloadOf(x: Exchange, format: Format): XmlNode[] {
@@ -116,14 +117,8 @@ function payloadOf(x: Exchange, format: Format): XmlNode[] {
   if (format === "binary") return [XmlNode.element("binary", PAYLOAD_NAMESPACE, x.bytes().toString("base64"))];
   const text = textOf(x);
   if (format === "text") return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
-  if (format === "json") return [jsonToXml(reading(() => parseJson(text)))];
-  if (format !== "form") return reading(() => parseDocument(text)).elements;
-  return [
-    appendAll(
-      XmlNode.element("xformValues"),
-      [...new URLSearchParams(text)].map(([name, value]) => new XmlNode("element", name).append(value)),
-    ),
-  ];
+  if (format === "json") return [jsonToXml(reading(() => readJson(text)))];
+  return format === "form" ? [formToXml(new URLSearchParams(text))] : reading(() => parseDocument(text)).elements;
 }
 
 /** An envelope of the caller's own, to change or take apart. */
@@ -140,7 +135,7 @@ export function envelopeOf(x: Exchange): XmlNode {
 
 export function jsonOf(x: Exchange): unknown {
   return x.parsed("synapse json", () => {
-    if (formatOf(x) === "json") return reading(() => parseJson(textOf(x)));
+    if (formatOf(x) === "json") return reading(() => readJson(textOf(x)));
     const [payload] = bodyOf(envelopeOf(x)).elements;
     return payload ? xmlToJson(payload) : {};
   });
@@ -162,7 +157,6 @@ export function declareFormat(x: Exchange, format: Exclude<Format, "none">): voi
 
 export function setBody(x: Exchange, body: string | Buffer | null, format: Format): void {
   x.body = body;
-  x.properties.delete("CamelCharsetName");
   REWRITTEN.set(x, true);
   if (format !== "none") declareFormat(x, format);
 }
@@ -188,12 +182,7 @@ export function detached(payload: XmlNode): XmlNode {
 export function setPayload(x: Exchange, payload: XmlNode | undefined, format = bareFormat(payload)): void {
   if (!payload) setBody(x, null, "none");
   else if (format === "json") setBody(x, stringifyJson(xmlToJson(payload)), format);
-  else if (format === "form")
-    setBody(
-      x,
-      new URLSearchParams(payload.elements.map(({ name, text }): [string, string] => [name, text])).toString(),
-      format,
-    );
+  else if (format === "form") setBody(x, xmlToForm(payload), format);
   else if (format === "binary") setBody(x, Buffer.from(payload.text, "base64"), format);
   else
     setBody(

@@ -1,8 +1,8 @@
 import { isProblem, Problem } from "caravanserai";
-import { didYouMean, type XmlElement } from "caravanserai/internal";
+import type { XmlElement } from "caravanserai/internal";
 import { toText } from "caravanserai/camel-core";
 import { compileJsonPath } from "caravanserai/camel-jsonpath";
-import { ExactNumber, parseJson, stringifyJson } from "caravanserai/json";
+import { ExactNumber, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import {
   asBoolean,
@@ -10,12 +10,14 @@ import {
   compileXPath,
   isXmlNode,
   XmlNode,
-  type XPathFunction,
   type XPathNames,
   type XPathValue,
 } from "caravanserai/xml";
 import { bodyOf, detached, envelopeOf, formatOf, headerOf, isXml, jsonOf, SOAP, textOf } from "./envelope.ts";
-import { ADDRESSING, formatDate, queryParameter, SCOPES } from "./properties.ts";
+import { Fragment, readJson, type Value } from "./fragment.ts";
+import { functionOf, toXPathValue } from "./functions.ts";
+import { ownText } from "./json-xml.ts";
+import { ADDRESSING, queryParameter, SCOPES } from "./properties.ts";
 import { fromShorthand } from "./shorthand.ts";
 import { InternalProperty } from "./state.ts";
 
@@ -28,23 +30,6 @@ const VARIABLE_SCOPES = new Map([
   ["sys", "system"],
 ]);
 const NO_DOCUMENT = new XmlNode("document");
-
-/** A piece of a message that has structure. Unlike text, it is not escaped when it goes into a payload of its own kind. */
-export class Fragment {
-  readonly kind: "xml" | "json";
-  readonly text: string;
-
-  constructor(kind: "xml" | "json", text: string) {
-    this.kind = kind;
-    this.text = text;
-  }
-
-  toString(): string {
-    return this.text;
-  }
-}
-
-export type Value = string | Fragment;
 
 export interface SynapseExpression {
   /** The path, if it is a `json-eval`. */
@@ -63,29 +48,18 @@ export function nodesOf(selected: unknown): readonly XmlNode[] {
   return Array.isArray(selected) ? selected.filter(isXmlNode) : [];
 }
 
-function ownText(node: XmlNode): string {
-  return node.kind === "element"
-    ? node.children.map((child) => (child.kind === "text" ? child.value : "")).join("")
-    : node.text;
-}
-
 function valueOf(selected: XPathValue): Value {
   if (typeof selected !== "object") return asString(selected);
   const isStructure = (node: XmlNode): boolean =>
     node.kind === "element" && node.elements.length > 0 && ownText(node).trim() === "";
-  const text = selected.map((node) => (isStructure(node) ? node.toString() : ownText(node))).join("");
+  const textOfNode = (node: XmlNode): string => (node.kind === "element" ? ownText(node) : node.text);
+  const text = selected.map((node) => (isStructure(node) ? node.toString() : textOfNode(node))).join("");
   return selected.length > 0 && selected.every(isStructure) ? new Fragment("xml", text) : text;
 }
 
 export function valueOfJson(selected: unknown): Value {
   const isStructure = typeof selected === "object" && selected !== null && !(selected instanceof ExactNumber);
   return isStructure ? new Fragment("json", stringifyJson(selected)) : toText(selected);
-}
-
-function toXPathValue(value: unknown): XPathValue {
-  if (isXmlNode(value)) return [value];
-  if (value === undefined || value === null) return [];
-  return typeof value === "boolean" || typeof value === "number" ? value : toText(value);
 }
 
 /** What a template's argument in double braces selects, if that is nodes. */
@@ -104,52 +78,13 @@ function variable({ prefix, local }: XPathNames): ((x: Exchange) => XPathValue) 
   return read && ((x) => (prefix === "func" && deferredNodes(x, local)) || toXPathValue(read(x, local) ?? ""));
 }
 
-function getProperty(x: Exchange, first: string, second: string | undefined): unknown {
-  if (second === undefined) return SCOPES.get("default")!(x, first);
-  if (first === "SYSTEM_TIME") return SCOPES.get("default")!(x, first);
-  return first === "SYSTEM_DATE" ? formatDate(second) : SCOPES.get(first)?.(x, second);
-}
-
-const TEXT_FUNCTIONS = new Map<string, (text: string, other: string) => XPathValue>(
-  Object.entries({
-    base64Encode: (text) => Buffer.from(text).toString("base64"),
-    base64Decode: (text) => Buffer.from(text, "base64").toString(),
-    "url-encode": (text) => encodeURI(text),
-    "upper-case": (text) => text.toUpperCase(),
-    "lower-case": (text) => text.toLowerCase(),
-    "ends-with": (text, end) => text.endsWith(end),
-  } satisfies Record<string, (text: string, other: string) => XPathValue>),
-);
-
-function functionOf(
-  { local }: XPathNames,
-  literals: readonly (string | number | undefined)[],
-): XPathFunction<Exchange> | undefined {
-  const onText = TEXT_FUNCTIONS.get(local);
-  if (onText) return (_x, [text = "", other = ""]) => onText(asString(text), asString(other));
-  if (local === "replace")
-    return (_x, [text = "", pattern = "", by = ""]) =>
-      asString(text).replaceAll(new RegExp(asString(pattern), "g"), asString(by));
-  if (local === "string-join")
-    return (_x, [items = "", by = ""]) =>
-      typeof items === "object" ? items.map((node) => node.text).join(asString(by)) : asString(items);
-  if (local !== "get-property") return undefined;
-  const [scope] = literals;
-  if (literals.length < 1 || literals.length > 2) throw new Error("get-property() takes a name, or a scope and a name");
-  if (literals.length === 2 && typeof scope === "string" && !/^SYSTEM_(DATE|TIME)$/.test(scope) && !SCOPES.has(scope)) {
-    throw new Error(`there is no scope "${scope}"`, { cause: didYouMean(scope, SCOPES.keys()) });
-  }
-  return (x, [first, second]) =>
-    toXPathValue(getProperty(x, asString(first!), second === undefined ? undefined : asString(second)) ?? "");
-}
-
 /** The reader of an expression that is nothing but one property, whose value may be a `Fragment`. */
 function loneProperty(text: string): ((x: Exchange) => unknown) | undefined {
-  const [, prefix = "ctx", variableName, argument] =
-    /^\s*(?:\$(ctx|func):([\w.-]+)|get-property\(\s*['"]([^'"]+)['"]\s*\))\s*$/.exec(text) ?? [];
-  const name = variableName ?? argument;
-  const read = SCOPES.get(VARIABLE_SCOPES.get(prefix)!)!;
-  return name === undefined ? undefined : (x) => read(x, name);
+  const asVariable = /^\s*\$(ctx|func):([\w.-]+)\s*$/.exec(text);
+  const asCall = /^\s*get-property\(\s*(?:['"](\w+)['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*$/.exec(text);
+  const [, scope = "default", name] = asVariable ?? asCall ?? [];
+  const read = SCOPES.get(VARIABLE_SCOPES.get(scope) ?? scope);
+  return name === undefined || !read ? undefined : (x) => read(x, name);
 }
 
 /** A path starts at the body, or as `$ctx:NAME.path` at the JSON in a property. */
@@ -157,7 +92,7 @@ function jsonRootOf(written: string): [root: (x: Exchange) => unknown, path: str
   const [, prefix, name, rest] = /^\$(ctx|trp|axis2|func):([\w-]+)(.*)$/s.exec(written) ?? [];
   if (prefix === undefined) return [jsonOf, written.replace(/^(?!\$)/, "$.").replace(/^\$\.$/, "$")];
   const read = SCOPES.get(VARIABLE_SCOPES.get(prefix)!)!;
-  return [(x) => parseJson(toText(read(x, name!)) || "null"), `$${rest}`];
+  return [(x) => readJson(toText(read(x, name!)) || "null"), `$${rest}`];
 }
 
 /** In a path, `{$ctx:NAME}` is that property: a name, a position or a value to compare with, and never more path. */

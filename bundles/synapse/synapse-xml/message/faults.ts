@@ -15,6 +15,8 @@ export interface Fault {
   readonly code: FaultCode;
   readonly subcode?: FaultCode;
   readonly reason: string;
+  /** SOAP 1.1 has only the actor. */
+  readonly node?: string;
   readonly actor?: string;
   readonly detail?: readonly (XmlNode | string)[];
 }
@@ -26,7 +28,7 @@ export function soapCode(name: "Sender" | "Receiver"): FaultCode {
 /** Reads a qualified name such as `soap:Server`. */
 export function faultCodeOf(written: string, namespaces: Readonly<Record<string, string>>): FaultCode {
   const [name = "", prefix = ""] = written.trim().split(":").reverse();
-  return { name, prefix, namespace: prefix === "" ? "" : (namespaces[prefix] ?? "") };
+  return { name, prefix, namespace: Object.hasOwn(namespaces, prefix) ? namespaces[prefix]! : "" };
 }
 
 function isStandard({ namespace }: FaultCode): boolean {
@@ -37,18 +39,19 @@ function withCode(element: XmlNode, code: FaultCode, version: SoapVersion): XmlN
   if (isStandard(code))
     return element.append(`soapenv:${(version === "soap11" ? SOAP11_CODES : SOAP12_CODES)[code.name] ?? code.name}`);
   if (code.namespace === "") return element.append(code.name);
-  const prefix = code.prefix === "soapenv" ? "code" : code.prefix;
+  const prefix = code.prefix === "soapenv" || code.prefix === "" ? "code" : code.prefix;
   element.declarations = { [prefix]: code.namespace };
   return element.append(`${prefix}:${code.name}`);
 }
 
 /** The `Fault` element, with its code in this version's words. */
-export function faultElement(version: SoapVersion, { code, subcode, reason, actor, detail }: Fault): XmlNode {
+export function faultElement(version: SoapVersion, { code, subcode, reason, node, actor, detail }: Fault): XmlNode {
   const soap = (name: string, ...content: (XmlNode | string)[]): XmlNode =>
     XmlNode.element(`soapenv:${name}`, SOAP[version], ...content);
   const plain = (name: string, ...content: (XmlNode | string)[]): XmlNode => XmlNode.element(name, "", ...content);
   if (version === "soap11") {
-    const optional = [actor ? plain("faultactor", actor) : "", detail ? plain("detail", ...detail) : ""];
+    const origin = actor ?? node;
+    const optional = [origin ? plain("faultactor", origin) : "", detail ? plain("detail", ...detail) : ""];
     return soap(
       "Fault",
       withCode(plain("faultcode"), subcode ?? code, version),
@@ -68,6 +71,7 @@ export function faultElement(version: SoapVersion, { code, subcode, reason, acto
     "Fault",
     codes,
     soap("Reason", text),
+    node ? soap("Node", node) : "",
     actor ? soap("Role", actor) : "",
     detail ? soap("Detail", ...detail) : "",
   );
@@ -84,6 +88,7 @@ export function readFault(element: XmlNode): Fault {
     code: codeIn(child(element, "faultcode") ?? child(codes, "Value")) ?? soapCode("Receiver"),
     subcode: codeIn(child(child(codes, "Subcode"), "Value")),
     reason: (child(element, "faultstring") ?? child(child(element, "Reason"), "Text"))?.text ?? "",
+    node: child(element, "Node")?.text,
     actor: child(element, "faultactor", "Role")?.text,
     detail: child(element, "detail", "Detail")?.children,
   };

@@ -1,35 +1,20 @@
-// JSON as XPath sees it, and XML as a JSON consumer gets it, in WSO2's mapping.
-import { ExactNumber, parseNumber } from "caravanserai/json";
+// JSON and forms as XPath sees them, and XML as their consumers get it, in WSO2's mapping.
+import { entriesInOrder, ExactNumber, keysInOrder, numberAsWritten, orderedObject } from "caravanserai/json";
+import { toText } from "caravanserai/values";
 import { XmlNode } from "caravanserai/xml";
+import { keyOf, xmlNameOf } from "./names.ts";
 
-const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+export const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 const LITERALS = new Map<string, unknown>([
   ["true", true],
   ["false", false],
 ]);
 
-/** What an element stood for in JSON, so that a tree that was changed in one place goes back with the rest as it was. */
-const origins = new WeakMap<XmlNode, { readonly value: unknown; readonly inList: boolean }>();
+/** What a node stood for in JSON, so that a tree that was changed in one place goes back with the rest as it was. */
+const origins = new WeakMap<XmlNode, unknown>();
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
-}
-
-function elementOf(name: string, value: unknown, inList: boolean): XmlNode {
-  const element = new XmlNode("element", name);
-  origins.set(element, { value, inList });
-  if (Array.isArray(value))
-    return appendAll(
-      element,
-      value.map((item) => elementOf("jsonElement", item, true)),
-    );
-  if (!isObject(value)) return element.append(value === null ? "" : String(value));
-  const members = Object.entries(value).flatMap(([key, item]) => {
-    return Array.isArray(item) && item.length > 0
-      ? item.map((each) => elementOf(key, each, true))
-      : elementOf(key, item, false);
-  });
-  return appendAll(element, members);
 }
 
 /** Spreading a long list into `append` would overflow the stack. */
@@ -38,42 +23,107 @@ export function appendAll(parent: XmlNode, nodes: readonly XmlNode[]): XmlNode {
   return parent;
 }
 
-export function jsonToXml(value: unknown): XmlNode {
-  if (Array.isArray(value)) return elementOf("jsonArray", value, false);
-  return elementOf(isObject(value) ? "jsonObject" : "jsonValue", value, false);
+export function ownText({ children }: XmlNode): string {
+  return children.map(({ kind, value }) => (kind === "text" ? value : "")).join("");
 }
 
-function scalarOf(element: XmlNode): unknown {
-  const { text } = element;
-  const origin = origins.get(element);
-  if (typeof origin?.value === "string") return text;
-  if (text === "") {
-    if (Array.isArray(origin?.value)) return [];
-    return isObject(origin?.value) ? {} : null;
+/** A clone that still knows what it stood for in JSON. */
+export function copyOf(node: XmlNode, copy = node.clone()): XmlNode {
+  if (!origins.has(node)) return copy;
+  origins.set(copy, origins.get(node));
+  node.attributes.forEach((attribute, index) => copyOf(attribute, copy.attributes[index]));
+  node.children.forEach((child, index) => copyOf(child, copy.children[index]));
+  return copy;
+}
+
+/** `@name` is an attribute and `$` the element's own text, if they hold a plain value. */
+function addMarked(element: XmlNode, key: string, value: unknown): boolean {
+  const name = key.slice(1);
+  const isAttribute = key.startsWith("@") && xmlNameOf(name) === name && name !== "xmlns";
+  if (!(isAttribute || key === "$") || value === null || isObject(value) || Array.isArray(value)) return false;
+  if (isAttribute) origins.set(element.setAttribute(name, toText(value)).attributes.at(-1)!, value);
+  else if (toText(value).trim() === "") return false;
+  else element.append(toText(value));
+  return true;
+}
+
+function elementOf(name: string, value: unknown, isRoot = false): XmlNode {
+  const element = new XmlNode("element", name);
+  origins.set(element, value);
+  if (Array.isArray(value))
+    return appendAll(
+      element,
+      value.map((item) => elementOf("jsonElement", item)),
+    );
+  if (!isObject(value)) return element.append(toText(value));
+  const members: XmlNode[][] = [];
+  for (const [key, item] of entriesInOrder(value) as [string, unknown][]) {
+    // The root is often left out, and would take its attributes with it.
+    if (!isRoot && addMarked(element, key, item)) continue;
+    members.push((Array.isArray(item) ? item : [item]).map((each) => elementOf(xmlNameOf(key), each)));
   }
-  return JSON_NUMBER.test(text) ? parseNumber(text) : (LITERALS.get(text) ?? text);
+  return appendAll(element, members.flat());
+}
+
+export function jsonToXml(value: unknown): XmlNode {
+  if (Array.isArray(value)) return elementOf("jsonArray", value);
+  return elementOf(isObject(value) ? "jsonObject" : "jsonValue", value, true);
+}
+
+function scalarOf(text: string, origin: unknown): unknown {
+  if (typeof origin === "string") return text;
+  if (text === "") return Array.isArray(origin) ? [] : null;
+  return JSON_NUMBER.test(text) ? numberAsWritten(text) : (LITERALS.get(text) ?? text);
+}
+
+/** The members that are lists even with one item or none: those that were, and those that `<?xml-multiple NAME?>` marks. */
+function listsIn({ children }: XmlNode, origin: Record<string, unknown>): Set<string> {
+  const lists = new Set(Object.keys(origin).filter((key) => Array.isArray(origin[key])));
+  for (const [index, { kind, name, value }] of children.entries()) {
+    if (kind !== "instruction" || name !== "xml-multiple") continue;
+    const marked =
+      value.trim().split(":").at(-1) || children.slice(index).find((next) => next.kind === "element")?.name;
+    if (marked) lists.add(keyOf(marked));
+  }
+  return lists;
 }
 
 function valueOf(element: XmlNode): unknown {
   const { elements, attributes } = element;
-  if (elements.length === 0 && attributes.length === 0) return scalarOf(element);
-  if (elements.length > 0 && elements.every(({ name }) => name === "jsonElement")) return elements.map(valueOf);
-  const groups = new Map<string, XmlNode[]>();
-  for (const child of elements) (groups.get(child.name) ?? groups.set(child.name, []).get(child.name)!).push(child);
-  const ownText = element.children
-    .filter(({ kind }) => kind === "text")
-    .map(({ value }) => value)
-    .join("");
-  return Object.fromEntries([
-    ...attributes.map(({ name, value }) => [`@${name}`, value]),
-    ...[...groups].map(([name, members]) => [
-      name,
-      members.length > 1 || origins.get(members[0]!)?.inList ? members.map(valueOf) : valueOf(members[0]!),
-    ]),
-    ...(ownText.trim() === "" ? [] : [["$", ownText]]),
-  ]);
+  const origin = origins.get(element);
+  const before = isObject(origin) ? origin : {};
+  const lists = listsIn(element, before);
+  const text = ownText(element);
+  const isLeaf = elements.length + attributes.length + lists.size === 0;
+  if (isLeaf && !(isObject(origin) && (text === "" || "$" in origin))) return scalarOf(text, origin);
+  const names = [...elements.map(({ name }) => name), ...lists];
+  if (!isObject(origin) && names.length > 0 && names.every((name) => name === "jsonElement"))
+    return elements.map(valueOf);
+  const members = new Map(keysInOrder(before).map((key): [string, unknown[]] => [key, []]));
+  const add = (key: string, ...values: unknown[]): void => {
+    if (members.has(key)) members.get(key)!.push(...values);
+    else members.set(key, values);
+  };
+  for (const each of attributes)
+    add(`@${each.name}`, origins.has(each) ? scalarOf(each.value, origins.get(each)) : each.value);
+  for (const child of elements) add(keyOf(child.name), valueOf(child));
+  for (const key of lists) add(key);
+  if (text.trim() !== "") add("$", "$" in before ? scalarOf(text, before.$) : text);
+  const present = [...members].filter(([key, values]) => values.length > 0 || lists.has(key));
+  return orderedObject(present.map(([key, values]) => [key, values.length > 1 || lists.has(key) ? values : values[0]]));
 }
 
 export function xmlToJson(element: XmlNode): unknown {
-  return /^json(Object|Array|Value)$/.test(element.name) ? valueOf(element) : { [element.name]: valueOf(element) };
+  if (element.name === "jsonArray" && element.elements.length === 0) return [];
+  const value = valueOf(element);
+  return /^json(Object|Array|Value)$/.test(element.name) ? value : { [keyOf(element.name)]: value };
+}
+
+export function formToXml(fields: Iterable<readonly [string, string]>): XmlNode {
+  const elements = Array.from(fields, ([key, value]) => new XmlNode("element", xmlNameOf(key)).append(value));
+  return appendAll(XmlNode.element("xformValues"), elements);
+}
+
+export function xmlToForm({ elements }: XmlNode): string {
+  return new URLSearchParams(elements.map(({ name, text }): [string, string] => [keyOf(name), text])).toString();
 }

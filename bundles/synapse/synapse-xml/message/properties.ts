@@ -1,9 +1,12 @@
+import type { IncomingMessage } from "node:http";
 import { clock } from "caravanserai/internal";
 import { dateFormatter } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { directory } from "../directory.ts";
+import { readRegistry } from "../read/documents.ts";
 import { actionOf, bodyOf, envelopeOf, formatOf, headerOf, isSoap, isXml } from "./envelope.ts";
+import { literalValue } from "./fragment.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isResponse, TEMPLATE_ARGUMENTS, TO } from "./state.ts";
 
 export const ADDRESSING = "http://www.w3.org/2005/08/addressing";
@@ -22,8 +25,19 @@ function requestTarget(x: Exchange): string | undefined {
   return call && (call.query === "" ? call.path : `${call.path}?${call.query}`);
 }
 
+/** As in Synapse, the name may be in another letter case. */
 export function queryParameter(x: Exchange, name: string): string | undefined {
-  return new URLSearchParams(CALL.get(x)?.query).get(name) ?? undefined;
+  const parameters = new URLSearchParams(CALL.get(x)?.query);
+  return parameters.get(name) ?? [...parameters].find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
+}
+
+function callersOrigin(x: Exchange): string | undefined {
+  const request = CALL.get(x)?.request;
+  return request && `${protocolOf(request)}://${request.headers.host}`;
+}
+
+export function protocolOf({ socket }: IncomingMessage): "http" | "https" {
+  return "encrypted" in socket ? "https" : "http";
 }
 
 function hasFault(x: Exchange): boolean {
@@ -46,11 +60,13 @@ const SPECIAL = new Map<string, Reader>(
     FAULT: (x) => (hasFault(x) ? "TRUE" : undefined),
     MESSAGE_FORMAT: (x) => (isXml(formatOf(x)) ? formatOf(x) : "rest"),
     OperationName: (x) => (isXml(formatOf(x)) ? bodyOf(envelopeOf(x)).elements[0]?.name : undefined),
+    OperationNamespace: (x) => (isXml(formatOf(x)) ? bodyOf(envelopeOf(x)).elements[0]?.namespace : undefined),
     SYSTEM_TIME: () => String(clock.now()),
     SYSTEM_DATE: () => formatDate(),
     SERVER_IP: (x) => CALL.get(x)?.request.socket.localAddress,
     REST_METHOD: (x) => CALL.get(x)?.request.method,
     REST_FULL_REQUEST_PATH: requestTarget,
+    REST_URL_PREFIX: callersOrigin,
   } satisfies Record<string, Reader>),
 );
 
@@ -62,21 +78,28 @@ const TRANSPORT_FACTS = new Map<string, Reader>(
     REMOTE_ADDR: (x) => CALL.get(x)?.request.socket.remoteAddress,
     REMOTE_HOST: (x) => CALL.get(x)?.request.socket.remoteAddress,
     TransportInURL: requestTarget,
-    SERVICE_PREFIX(x) {
-      const request = CALL.get(x)?.request;
-      return request && `${"encrypted" in request.socket ? "https" : "http"}://${request.headers.host}/`;
-    },
+    SERVICE_PREFIX: (x) => callersOrigin(x)?.concat("/"),
   } satisfies Record<string, Reader>),
 );
 
 function readDefault(x: Exchange, name: string): unknown {
   if (name.startsWith("query.param."))
-    return x.properties.get(name) ?? queryParameter(x, name.slice("query.param.".length));
+    return (
+      x.properties.get(name) ??
+      new URLSearchParams(CALL.get(x)?.query).get(name.slice("query.param.".length)) ??
+      undefined
+    );
   return x.properties.get(name) ?? SPECIAL.get(name)?.(x, name) ?? directory.entry(name);
 }
 
 function readAxis2(x: Exchange, name: string): unknown {
   return axis2.get(x, name) ?? TRANSPORT_FACTS.get(name)?.(x, name);
+}
+
+/** As in Synapse, the lines of a file that is not XML are joined. */
+function registryValue(key: string): unknown {
+  const text = readRegistry(directory.registryFolders, key);
+  return text === undefined || text.trimStart().startsWith("<") ? text : literalValue(text.replaceAll(/[\r\n]/g, ""));
 }
 
 /** The scopes that `get-property` reads. */
@@ -90,7 +113,7 @@ export const SCOPES = new Map<string, Reader>(
       (kindOf(name) === "connection" ? CALL.get(x)?.request.headers[name.toLowerCase()] : undefined),
     operation: (x, name) => x.unit.resources.get(`synapse.operation.${name}`),
     func: (x, name) => TEMPLATE_ARGUMENTS.get(x)?.get(name)?.(x),
-    registry: (_x, name) => directory.entry(name),
+    registry: (_x, name) => directory.entry(name) ?? registryValue(name),
     system: (_x, name) => process.env[name],
     env: (_x, name) => process.env[name],
   } satisfies Record<string, Reader>),

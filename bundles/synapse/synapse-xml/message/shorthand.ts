@@ -1,6 +1,6 @@
 // WSO2's `${…}` expressions, as far as they name a value. Each stands for an XPath or a json-eval.
 import type { XmlElement } from "caravanserai/internal";
-import { unsupported } from "../read/reading.ts";
+import { unsupported } from "../read/elements.ts";
 
 const STEPS = String.raw`(?:\.\.?(?:\w+|\*)|\[[^\]]*\])*`;
 const NAME = String.raw`(?:\.([\w.-]+)|\[['"]([\w.-]+)['"]\])`;

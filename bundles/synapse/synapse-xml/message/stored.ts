@@ -2,7 +2,7 @@
 import type { Exchange } from "caravanserai/routes";
 import { toText } from "caravanserai/values";
 import { isXmlNode, parseDocument } from "caravanserai/xml";
-import { Fragment } from "./expressions.ts";
+import { Fragment } from "./fragment.ts";
 import { ACTION, axis2, TO } from "./state.ts";
 
 const STATE = "SynapseState";

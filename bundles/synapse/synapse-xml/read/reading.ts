@@ -1,71 +1,13 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { isProblem, Problem, type Need, type Options, type PrepareContext, type Values } from "caravanserai";
-import { didYouMean, readOptions, type XmlElement } from "caravanserai/internal";
-import { decodeText } from "caravanserai/camel-core";
+import { isProblem, Problem, type Need, type PrepareContext } from "caravanserai";
+import { didYouMean, type XmlElement } from "caravanserai/internal";
 import type { Modules } from "caravanserai/camel-dsl";
 import type { Step } from "caravanserai/routes";
 import { directory, keyOf, type Definition, type Kind, type Reference } from "../directory.ts";
 import { Naming } from "../jms/naming.ts";
-
-/** Notes for people, and switches for Synapse's own tracing and statistics, which every route has here. */
-const REMARKS = new Set(["description", "trace", "statistics"]);
-
-/** Editors leave unused attributes empty. Only in these does empty text mean something. */
-const MAY_BE_EMPTY = new Set(["value", "defaultValue", "regex", "separator", "action", "soapAction"]);
-
-export function invalid(element: XmlElement, message: string, hint?: string): Problem {
-  return new Problem("SYNAPSE_INVALID", { at: element.at, message, hint });
-}
-
-export function unsupported(element: XmlElement, hint?: string, what = `<${element.name}>`): Problem {
-  return new Problem("SYNAPSE_UNSUPPORTED", { at: element.at, message: `${what} is not supported.`, hint });
-}
-
-export function attribute(element: XmlElement, name: string): string | undefined {
-  return element.attributes.get(name)?.value;
-}
-
-export function attributesOf<O extends Options>(element: XmlElement, options: O): Values<O> {
-  const written = [...element.attributes.values()].filter(
-    ({ name, namespace, value }) => namespace === "" && !REMARKS.has(name) && (value !== "" || MAY_BE_EMPTY.has(name)),
-  );
-  return readOptions(
-    options,
-    written.map(({ name, value }) => [name, value] as const),
-    { subject: `<${element.name}>`, at: element.at },
-  );
-}
-
-export function significantChildren(element: XmlElement): XmlElement[] {
-  return element.children.filter(({ name }) => name !== "description");
-}
-
-/** Its children by name. Any other child is refused. */
-export function childrenOf<const N extends string>(
-  element: XmlElement,
-  ...names: readonly N[]
-): Record<N, XmlElement[]> {
-  const found = Object.fromEntries(names.map((name) => [name, [] as XmlElement[]])) as Record<N, XmlElement[]>;
-  for (const child of significantChildren(element)) {
-    if (!names.includes(child.name as N))
-      throw unsupported(child, didYouMean(child.name, names), `<${child.name}> inside <${element.name}>`);
-    found[child.name as N].push(child);
-  }
-  return found;
-}
-
-/** The one child, where there may be no second. */
-export function single(children: readonly XmlElement[]): XmlElement | undefined {
-  if (children[1]) throw invalid(children[1], `There can be only one <${children[1].name}> here.`);
-  return children[0];
-}
-
-export function required(parent: XmlElement, name: string, children: readonly XmlElement[]): XmlElement {
-  const child = single(children);
-  if (!child) throw invalid(parent, `<${parent.name}> needs a <${name}>.`);
-  return child;
-}
+import { isFile, readDocument } from "./documents.ts";
+import { attribute, unreadIn, unsupported } from "./elements.ts";
+import { noMeaning } from "./no-meaning.ts";
 
 export interface Resource {
   readonly text: string;
@@ -89,6 +31,7 @@ export class Reading {
   readonly #readers: ReadonlyMap<string, MediatorReader>;
   readonly #borrowed: { kind: Kind; name: string; found: Definition | undefined }[] = [];
   readonly #stepNames = new Map<string, number>();
+  #failed = false;
   #naming: Naming | undefined;
 
   constructor(ctx: PrepareContext, modules: Modules, readers: ReadonlyMap<string, MediatorReader>) {
@@ -120,6 +63,7 @@ export class Reading {
       return read();
     } catch (error) {
       if (!isProblem(error)) throw error;
+      this.#failed = true;
       this.ctx.report(error.at ? error : Object.assign(error, { at: element.at }));
       return undefined;
     }
@@ -132,6 +76,24 @@ export class Reading {
   /** Warns of an attribute that was written and changes nothing. */
   ignore(element: XmlElement, name: string, reason: string): void {
     if (attribute(element, name)) this.warn(element, `"${name}" has no effect: ${reason}.`);
+  }
+
+  /** Warns of what was written on `parent` and is not used, unless that makes no difference. */
+  #unused(parent: XmlElement, names: readonly string[], at: XmlElement): void {
+    const shown = names.filter((name) => noMeaning(parent.name, name)?.warns ?? true);
+    const reason = shown.length === 1 ? noMeaning(parent.name, shown[0]!)?.reason : undefined;
+    const subject = `${shown.map((name) => `"${name}"`).join(", ")} of <${parent.name}>`;
+    if (shown.length > 0) this.warn(at, `${subject} has no effect${reason ? `: ${reason}` : " here"}.`);
+  }
+
+  unusedParameters(parent: XmlElement, names: readonly string[]): void {
+    const first = parent.children.find(({ attributes }) => attributes.get("name")?.value === names[0]);
+    this.#unused(parent, names, first ?? parent);
+  }
+
+  /** After an error much is left unread, and that is no news. */
+  reportUnread(element: XmlElement): void {
+    if (!this.#failed) for (const { parent, name, at } of unreadIn(element)) this.#unused(parent, [name], at);
   }
 
   mediators(elements: readonly XmlElement[]): Step[] {
@@ -177,16 +139,20 @@ export class Reading {
     return found;
   }
 
+  /** Where `get-property('registry', key)` looks. A key may come from a message, so the home itself is not among them. */
+  get registryFolders(): string[] {
+    const { bundle, home } = this.ctx;
+    const root = this.registryRoot;
+    return [...(root ? [resolve(bundle.root, root), resolve(home.base, root)] : []), join(bundle.root, "resources")];
+  }
+
   /** The path of a `file:` address or a registry key: in the bundle, else below the home. */
   findFile(written: string): string | undefined {
     const path = written.replace(/^(file:(\/\/)?|(conf|gov):\/*)/, "");
-    const folders = [this.ctx.bundle.root, this.ctx.home.base];
-    const roots = [
-      ...folders,
-      ...(this.registryRoot ? folders.map((folder) => resolve(folder, this.registryRoot!)) : []),
-    ];
+    const { bundle, home } = this.ctx;
+    const roots = [bundle.root, home.base, ...this.registryFolders];
     const candidates = roots.flatMap((root) => [resolve(root, path), join(root, "resources", path)]);
-    return candidates.find((candidate) => existsSync(candidate) && statSync(candidate).isFile());
+    return candidates.find(isFile);
   }
 
   /** A local entry, or a file of that name. The content can be asked for once the bundle starts. */
@@ -196,9 +162,4 @@ export class Reading {
     this.want("localEntry", key, element);
     return () => ({ text: String(directory.find("localEntry", key)?.value ?? "") });
   }
-}
-
-export function readDocument(path: string): string {
-  const bytes = readFileSync(path);
-  return decodeText(bytes);
 }

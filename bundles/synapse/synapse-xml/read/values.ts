@@ -2,22 +2,24 @@ import { flag, text, type Option, type Values } from "caravanserai";
 import { messageOf, type XmlElement } from "caravanserai/internal";
 import { javaRegExp } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { compileExpression, dynamicPart, type Value } from "../message/expressions.ts";
-import { invalid } from "./reading.ts";
+import { compileExpression, dynamicPart } from "../message/expressions.ts";
+import { literalValue, type Value } from "../message/fragment.ts";
+import { invalid } from "./elements.ts";
 
 export const valueAttributes = {
   value: text({ doc: "A literal." }),
   expression: text({ doc: "XPath, or json-eval(path)." }),
 };
 
-/** Reads the `value` or the `expression` of an element. */
+/** Reads the `value` of an element, or else its `expression`. */
 export function valueSource(
   element: XmlElement,
   { value, expression }: Values<typeof valueAttributes>,
 ): (x: Exchange) => Value {
-  if (expression !== undefined) return compileExpression(expression, element).value;
+  if (expression !== undefined && !value) return compileExpression(expression, element).value;
   if (value === undefined) throw invalid(element, `<${element.name}> needs "value" or "expression".`);
-  return () => value;
+  const literal = literalValue(value);
+  return () => literal;
 }
 
 /** Reads a whole number, or in braces an expression that gives one. */
