@@ -29,7 +29,7 @@ export class Admission {
     this.accounts.supplement({ users, grants });
   }
 
-  admitsAnonymous(settings: Settings, address: string): boolean {
+  admitsAnonymous(settings: Pick<Settings, "allowAnonymous">, address: string): boolean {
     const { exist } = this.accounts;
     if (this.#plugins.anonymous) return exist || isLoopback(address);
     return isLoopback(address) && (settings.allowAnonymous || !(exist || this.#plugins.loginRequired));
@@ -40,7 +40,11 @@ export class Admission {
   }
 
   /** Nothing stands for a client that may stay without an account. */
-  async identify(settings: Settings, address: string, credentials: Credentials): Promise<Identity | undefined> {
+  async identify(
+    settings: Pick<Settings, "allowAnonymous">,
+    address: string,
+    credentials: Credentials,
+  ): Promise<Identity | undefined> {
     const name = "accessKeyId" in credentials ? credentials.accessKeyId : credentials.user;
     if (!this.accounts.exist || !name) {
       if (this.admitsAnonymous(settings, address)) return undefined;

@@ -99,3 +99,11 @@ export interface Connectors {
 }
 
 export const Connectors: ServiceKey<Connectors> = serviceKey("serai.broker.Connectors");
+
+/** The broker's rules on who gets in, for a way to it that is no connector. */
+export interface SignIn {
+  /** Rejects with `SIGN_IN_REFUSED`. `allowAnonymous` is as a connector's option of that name. */
+  admit(address: string, credentials: Credentials, allowAnonymous: boolean): Promise<Identity>;
+}
+
+export const SignIn: ServiceKey<SignIn> = serviceKey("serai.broker.SignIn");

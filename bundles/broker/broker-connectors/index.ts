@@ -2,7 +2,7 @@ import { Command, type Bound, type BundleContext } from "caravanserai";
 import { Accounts } from "caravanserai/accounts";
 import { Broker } from "caravanserai/activemq-broker";
 import { Admission } from "./admission.ts";
-import { Connectors, Protocol } from "./api.ts";
+import { Connectors, Protocol, SignIn } from "./api.ts";
 import { connectorCommands } from "./commands.ts";
 import { Switchboard } from "./switchboard.ts";
 
@@ -27,6 +27,10 @@ export async function start(ctx: BundleContext, { broker, accounts }: Bound<type
     }),
   );
   running = true;
+  ctx.services.register(SignIn, {
+    admit: async (address, credentials, allowAnonymous) =>
+      (await admission.identify({ allowAnonymous }, address, credentials)) ?? admission.anonymous(),
+  });
   ctx.onStop(
     admission.accounts.onChange(() => {
       void switchboard.refresh();

@@ -1,4 +1,4 @@
-import { configuration, integer, list, size, text } from "caravanserai";
+import { configuration, flag, integer, list, size, text } from "caravanserai";
 import { tlsOptions } from "caravanserai/http-server";
 
 export const synapseConfig = configuration({
@@ -20,6 +20,9 @@ export const synapseConfig = configuration({
     }),
     backEndKeyStore: text({ doc: "PKCS #12 file with the client certificate for https back ends." }),
     backEndKeyPassword: text({ doc: "The password of backEndKeyStore.", secret: true }),
+    allowAnonymous: flag({
+      doc: "Lets callers on loopback use WS-Eventing without a login, even when accounts exist.",
+    }),
     allowedSinks: list({
       doc: "Hosts, or host:port, outside loopback that WS-Eventing may deliver to. A name may start with *.",
     }),

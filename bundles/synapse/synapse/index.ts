@@ -1,12 +1,13 @@
 // The ports that Synapse proxies and APIs are served on, and the event broker.
 import { Problem, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
 import { Broker } from "caravanserai/activemq-broker";
+import { SignIn } from "caravanserai/broker-connectors";
 import { hasIdentity, HttpServer, loadTls } from "caravanserai/http-server";
 import { SynapseTransport } from "caravanserai/synapse-xml";
 import { synapseConfig } from "./config.ts";
 import { serveEventing } from "./eventing/service.ts";
 
-export const needs = { server: HttpServer, broker: Broker } as const;
+export const needs = { server: HttpServer, broker: Broker, signIn: SignIn } as const;
 
 async function transportOf(ctx: BundleContext | PrepareContext): Promise<SynapseTransport> {
   const values = ctx.config.get(synapseConfig);
@@ -37,8 +38,8 @@ export async function prepare(ctx: PrepareContext): Promise<void> {
   await transportOf(ctx);
 }
 
-export async function start(ctx: BundleContext, { server, broker }: Bound<typeof needs>): Promise<void> {
+export async function start(ctx: BundleContext, services: Bound<typeof needs>): Promise<void> {
   const transport = await transportOf(ctx);
-  await serveEventing(ctx, server, broker, transport, ctx.config.get(synapseConfig).allowedSinks);
+  await serveEventing(ctx, services, transport, ctx.config.get(synapseConfig));
   ctx.services.register(SynapseTransport, transport);
 }

@@ -93,6 +93,26 @@ describe("WS-Eventing", () => {
     expect((await ask("Renew", "", id)).text).to.contain("wse:UnableToRenew");
   });
 
+  it("asks for the broker's login and rights once there is an account", async () => {
+    await box.exec('jaas:user-add --roles shop ana pw; jaas:right-add shop write "topic://shop.>"');
+    const as = (login, topic) =>
+      post(service(`/publish/${topic}`), "application/xml", "<n/>", { Authorization: `Basic ${btoa(login)}` });
+    const anonymous = await subscribe(sink.url, "#");
+    expect([anonymous.status, anonymous.headers["www-authenticate"]]).to.eql([
+      401,
+      'Basic realm="events", charset="UTF-8"',
+    ]);
+    const replies = [
+      await as("ana:pw", "shop/a"),
+      await as("ana:pw", "bank"),
+      await as("ana:pw", "shop/a,bank"),
+      await as("ana:no", "shop/a"),
+    ];
+    expect(replies.map(({ status }) => status)).to.eql([202, 403, 403, 401]);
+    await box.container.config.set("synapse", { allowAnonymous: "true" });
+    await until(async () => (await subscribe(sink.url, "#")).status === 403);
+  });
+
   it("takes a sink outside loopback only if it is allowed", async () => {
     // Nothing is published, so none of these addresses is ever called.
     for (const host of [

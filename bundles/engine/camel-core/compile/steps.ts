@@ -113,7 +113,7 @@ async function compileStep(outer: CompilerSite, step: Step, kind: StepKind | und
   if (!site.running) await checkLeftOut(site, step);
   node.action = intercept ? (x) => after(intercept(x), () => (x.halted ? undefined : action(x))) : action;
   if (kind?.errorHandler !== "never") node.handler = (kind?.errorHandler === "always" ? outer : site).frame.handler;
-  node.callsOut ||= step.data !== undefined || !site.build.builtIns.has(`step:${step.kind}`);
+  if (!kind?.staysInside) node.callsOut ||= step.data !== undefined || !site.build.builtIns.has(`step:${step.kind}`);
   node.retries = node.handler?.retries === true;
   return node;
 }

@@ -91,6 +91,8 @@ export interface StepKind<O extends Options = Options> extends Described<O> {
   readonly shape?: StepShape;
   /** Whether the route's error handler sees the step's own failures: `never`, or `always`, whatever `inheritErrorHandler` says. */
   readonly errorHandler?: "never" | "always";
+  /** Its steps do not wait for earlier sends to reach the disk. One that acts outside the exchange sets `site.node.callsOut`. */
+  readonly staysInside?: boolean;
   /** Runs twice: at `prepare`, to find problems and needs, and at `start`. It acquires nothing unless `site.running`. */
   compile?(step: Step, options: Values<O>, site: StepSite): Awaitable<Action>;
   /** Runs at `start` only. At `prepare` the engine checks the step's expressions and children, and calls `prepare`. */

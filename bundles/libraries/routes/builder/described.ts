@@ -249,7 +249,7 @@ export interface DescribedOptions {
   idempotentConsumer: {
     /** Where keys are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database. */
     readonly idempotentRepository?: Bean;
-    /** Reserves the key before the steps run, so that a duplicate in flight is seen. */
+    /** Reserves the key before the steps run, so that a duplicate waits for their outcome. */
     readonly eager?: boolean;
     /** Confirms the key after its own steps, not when the exchange ends. */
     readonly completionEager?: boolean;

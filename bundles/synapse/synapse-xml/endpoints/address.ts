@@ -102,7 +102,7 @@ function httpWork(address: string | ((x: Exchange) => string), manner: Manner, s
     shape: shaperOf(manner, addressOf),
     ...settings,
   };
-  return { create: (site) => httpSender(endpoint, site) };
+  return { callsOut: true, create: (site) => httpSender(endpoint, site) };
 }
 
 function suspendable(element: XmlElement, label: string, { rules }: Manner, work: Work): Step {

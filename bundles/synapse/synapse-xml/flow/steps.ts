@@ -13,6 +13,8 @@ import type { ExchangeFunction, Expression, Step } from "caravanserai/routes";
 export interface Work {
   /** The steps inside it, which `create` compiles through its site. */
   readonly steps?: readonly (Step | undefined)[];
+  /** It acts on an outside system or answers the caller, so what the flow has sent so far must be on disk first. */
+  readonly callsOut?: boolean;
   prepare?(site: PreparingSite): unknown;
   create(site: StepSite): Awaitable<Processor>;
 }
@@ -21,8 +23,12 @@ export const synapseStep: StepKind = stepKind({
   names: ["synapse"],
   summary: "A mediator or endpoint of a Synapse file. It cannot be written in a route.",
   options: {},
+  staysInside: true,
   prepare: ({ data }, _options, site) => (data as Work).prepare?.(site),
-  create: ({ data }, _options, site) => (data as Work).create(site),
+  create({ data }, _options, site) {
+    site.node.callsOut ||= (data as Work).callsOut === true;
+    return (data as Work).create(site);
+  },
 });
 
 /** `detail` follows the element's name in lists and traces. */

@@ -56,6 +56,7 @@ export function classStep(
   }
   let exported: unknown;
   return step(element, className, {
+    callsOut: true,
     async prepare() {
       if (path) exported = await reading.modules.exportOf(className, path, element.at);
     },

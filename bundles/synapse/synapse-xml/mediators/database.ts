@@ -98,6 +98,7 @@ function databaseMediator(element: XmlElement): Step {
       );
   };
   return step(element, undefined, {
+    callsOut: true,
     async prepare(site) {
       await site.provide(`service:${DATA_SOURCE.name}`);
       opener(site);

@@ -75,6 +75,7 @@ export function sendStep(element: XmlElement, endpoint: Step | undefined, receiv
   const target = endpoint ?? toAddressStep(element);
   return step(element, element.name === "send" ? undefined : "send", {
     steps: [target, receive],
+    callsOut: !endpoint,
     async create(site) {
       const deliver = await compile(site, target);
       const onReply = (await compileOptional(site, receive)) ?? sendBack;
@@ -227,14 +228,15 @@ function callout(element: XmlElement, reading: Reading): Step {
   });
 }
 
-function halting(before: (x: Exchange) => void): MediatorReader {
+function halting(before?: (x: Exchange) => void): MediatorReader {
   return (element) => {
     attributesOf(element, {});
     childrenOf(element);
-    return step(element, undefined, (x) => {
-      before(x);
+    const halt: Processor = (x) => {
+      before?.(x);
       x.stop();
-    });
+    };
+    return step(element, undefined, { callsOut: before !== undefined, create: () => halt });
   };
 }
 
@@ -252,7 +254,7 @@ export const sendingMediators: Record<string, MediatorReader> = {
   send,
   call,
   callout,
-  drop: halting(() => undefined),
+  drop: halting(),
   respond: halting((x) => answer(x, true)),
   loopback: halting(loopBack),
 };

@@ -1,6 +1,8 @@
 import { Command, command, isProblem, type BundleContext } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
+import type { Identity } from "caravanserai/accounts";
 import { createMessage, topic, type Broker } from "caravanserai/activemq-broker";
+import type { SignIn } from "caravanserai/broker-connectors";
 import { charsetOf, clientFor, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall, type HttpServer } from "caravanserai/http-server";
 import {
@@ -14,6 +16,7 @@ import {
 } from "caravanserai/synapse-xml";
 import { decodeText } from "caravanserai/values";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
+import { identify, requireRight } from "./access.ts";
 import {
   EVENTING,
   EventingFault,
@@ -51,7 +54,12 @@ function readXml({ request, body = Buffer.alloc(0) }: HttpCall): XmlNode {
   }
 }
 
-async function subscribe(subscriptions: Subscriptions, envelope: XmlNode, call: HttpCall): Promise<XmlNode> {
+async function subscribe(
+  subscriptions: Subscriptions,
+  envelope: XmlNode,
+  call: HttpCall,
+  identity: Identity,
+): Promise<XmlNode> {
   const request = find(bodyOf(envelope), "Subscribe");
   const delivery = find(request, "Delivery");
   const filter = find(request, "Filter");
@@ -70,6 +78,7 @@ async function subscribe(subscriptions: Subscriptions, envelope: XmlNode, call: 
       "Filter must name a topic, with the Dialect http://synapse.apache.org/eventing/dialect/topicFilter.",
     );
   }
+  requireRight(identity, "read", name);
   const expiry = expiryOf(find(request, "Expires"));
   const references = ["ReferenceParameters", "ReferenceProperties"]
     .flatMap((holder) => find(notifyTo, holder)?.elements ?? [])
@@ -120,7 +129,7 @@ async function publish(
   void sendReply(response, 202, {}, undefined);
 }
 
-async function handle(subscriptions: Subscriptions, call: HttpCall): Promise<void> {
+async function handle(subscriptions: Subscriptions, call: HttpCall, identity: Identity): Promise<void> {
   const root = readXml(call);
   const envelope =
     root.name === "Envelope" && Object.values<string>(SOAP).includes(root.namespace) && find(root, "Body")
@@ -130,15 +139,17 @@ async function handle(subscriptions: Subscriptions, call: HttpCall): Promise<voi
     ? new URLSearchParams(`topic=${call.rest.slice(PUBLISH.length)}`).get("topic")
     : undefined;
   const written = inPath ?? find(envelope && headerOf(envelope), "topic")?.text;
-  if (written !== undefined)
+  if (written !== undefined) {
+    requireRight(identity, "write", topicName(written));
     return publish(subscriptions, written, envelope ? bodyOf(envelope).elements : [root], call);
+  }
   if (!envelope) throw new HttpRefusal(400, `Send a SOAP envelope, or publish to ${PATH}${PUBLISH}TOPIC.`);
   const version = versionOf(envelope);
   const operation =
     operationOf(envelope, (call.request.headers.soapaction as string | undefined)?.replaceAll('"', "")) ?? "";
   try {
     const content = await (operation === "Subscribe"
-      ? subscribe(subscriptions, envelope, call)
+      ? subscribe(subscriptions, envelope, call, identity)
       : manage(subscriptions, operation, envelope));
     sendSoap(call, 200, version, replyText(version, envelope, `${EVENTING}/${operation}Response`, content));
   } catch (error) {
@@ -153,10 +164,9 @@ async function handle(subscriptions: Subscriptions, call: HttpCall): Promise<voi
 
 export async function serveEventing(
   ctx: BundleContext,
-  server: HttpServer,
-  broker: Broker,
+  { server, broker, signIn }: { server: HttpServer; broker: Broker; signIn: SignIn },
   transport: SynapseTransport,
-  allowedSinks: readonly string[],
+  { allowedSinks, allowAnonymous }: { allowedSinks: readonly string[]; allowAnonymous: boolean },
 ): Promise<void> {
   const client = clientFor(ctx, {
     connectTimeout: SINK_TIMEOUT_MS,
@@ -174,7 +184,10 @@ export async function serveEventing(
       label: "the event broker",
       at: { file: "etc/synapse.cfg" },
     };
-    const mount = await server.mount(ctx, { ...spec, handle: (call) => handle(subscriptions, call) });
+    const mount = await server.mount(ctx, {
+      ...spec,
+      handle: async (call) => handle(subscriptions, call, await identify(call, signIn, allowAnonymous)),
+    });
     ctx.onPause(() => mount.pause());
     ctx.onDrain((deadline) => mount.drain(deadline));
     ctx.onResume(() => mount.resume());
