@@ -1,97 +1,114 @@
 import { isUnmet, type Problem } from "./api/index.ts";
 import type { DeployFolder } from "./deploy/deploy-folder.ts";
 import type { Features } from "./features/features.ts";
+import type { BundleTable } from "./lifecycle/bundle-table.ts";
+import type { Bundle } from "./lifecycle/bundle.ts";
+import { summarise, type Change } from "./lifecycle/change.ts";
+import type { Changes } from "./lifecycle/changes.ts";
 import { finishesWithin } from "./lifecycle/deadline.ts";
+import { describeBundle } from "./lifecycle/describe.ts";
 import type { Runtime } from "./lifecycle/runtime.ts";
-import { settle, startsEnded } from "./lifecycle/starting.ts";
-import { applyChange, summarise } from "./lifecycle/transaction.ts";
-import { fallBackToGood } from "./lifecycle/updates.ts";
+import type { Releases } from "./releases/releases.ts";
 
 /** How long readiness waits for bundles that are slow to start. */
 const SLOW_START_MS = 5000;
 /** How long the other bundles wait for one whose dependencies are being fetched. */
 const SLOW_FETCH_MS = 15_000;
 
+export interface BootParts {
+  readonly runtime: Runtime;
+  readonly changes: Changes;
+  readonly releases: Releases;
+  readonly features: Features;
+  readonly folder: DeployFolder;
+  followOwnConfig(): Promise<void>;
+}
+
 /** Leaves only what `deploy/` and `etc/` will ask for again. Bundles' data stays. */
-async function forgetManualChanges(runtime: Runtime): Promise<void> {
-  const bundles = [...runtime.bundles.values()];
-  const { repositories, requests } = runtime.ledger;
-  await applyChange(runtime, {
-    remove: bundles.filter(({ record }) => record.origin === "manual").map(({ id }) => id),
-    put: bundles
-      .filter(({ record }) => record.origin !== "manual")
-      .map(({ record }) => ({
+function withoutManualChanges(bundles: BundleTable): Change {
+  const records = bundles.all().map(({ record }) => record);
+  const { repositories, requests } = bundles.record;
+  return {
+    remove: records.filter(({ origin }) => origin === "manual").map(({ id }) => id),
+    put: records
+      .filter(({ origin }) => origin !== "manual")
+      .map((record) => ({
         ...record,
         started: record.started || record.origin === "deploy",
         good: undefined,
         held: undefined,
-        beneath: record.beneath?.origin === "manual" ? undefined : record.beneath,
+        overridden: record.overridden?.origin === "manual" ? undefined : record.overridden,
       })),
-    ledger: {
+    record: {
       startLevel: 100,
       seen: {},
       repositories: repositories.filter(({ origin }) => origin !== "user"),
       requests: requests.filter(({ origin }) => origin !== "user"),
     },
     force: true,
-  });
+  };
 }
 
-export function standingProblems(runtime: Runtime, features: Features, folder: DeployFolder): Problem[] {
-  const ofBundles = [...runtime.bundles.values()].flatMap((bundle) => [
-    ...bundle.slot.problems,
-    ...(runtime.describe(bundle).update?.problems ?? []),
-  ]);
-  const ofFiles = [...folder.reconciler.failures.values(), ...runtime.config.refused.values()].map(
-    ({ problem }) => problem,
-  );
-  return [...new Set([...features.bootProblems.keys(), ...ofFiles, ...ofBundles])].filter(
-    ({ severity }) => severity === "error",
-  );
+/** The errors that keep something in the home from running. */
+export function currentErrors({ runtime, features, folder }: BootParts): Problem[] {
+  const ofBundles = runtime.bundles
+    .all()
+    .flatMap((bundle) => [...bundle.problems, ...(describeBundle(runtime, bundle).update?.problems ?? [])]);
+  const ofConfigs = [...runtime.config.refused.values()].map(({ problem }) => problem);
+  const all = new Set([...features.bootProblems.keys(), ...folder.problems(), ...ofConfigs, ...ofBundles]);
+  return [...all].filter(({ severity }) => severity === "error");
 }
 
 /** Runs no bundle's code, so the outcome does not depend on what changed while the container was down. */
-export async function installHome(
-  runtime: Runtime,
-  features: Features,
-  folder: DeployFolder,
-  followOwnConfig: () => Promise<void>,
-): Promise<void> {
-  const { host, options } = runtime;
-  await folder.reconcileNow(folder.scanner.configPaths());
+export async function installHome({
+  runtime,
+  changes,
+  releases,
+  features,
+  folder,
+  followOwnConfig,
+}: BootParts): Promise<void> {
+  const { bundles, options } = runtime;
+  await folder.readConfiguration();
   await followOwnConfig();
-  if (options.strict) await host.transact(() => forgetManualChanges(runtime));
+  if (options.strict) await changes.inTurn(() => changes.apply(() => withoutManualChanges(bundles)));
   await features.followBootConfig();
-  await host.transact(() => features.align());
-  await folder.reconcileNow();
+  await changes.inTurn(() => features.align());
+  await folder.readAll();
   // A scratch folder means a build.
-  if (options.strict || options.scratch) await folder.reconciler.fetches.ended();
-  else await finishesWithin(SLOW_FETCH_MS, folder.reconciler.fetches.ended());
+  if (options.strict || options.scratch) await folder.fetchesEnded();
+  else await finishesWithin(SLOW_FETCH_MS, folder.fetchesEnded());
+  await changes.inTurn(() => {
+    releases.restore();
+    return releases.retry();
+  });
 }
 
-export async function boot(
-  runtime: Runtime,
-  features: Features,
-  folder: DeployFolder,
-  followOwnConfig: () => Promise<void>,
-): Promise<void> {
-  const { host, options } = runtime;
-  await installHome(runtime, features, folder, followOwnConfig);
+/** Whether it has a revision that arrived while the container was down. */
+function isUnproven({ record }: Bundle): boolean {
+  return record.good !== undefined && record.good !== record.revision;
+}
+
+export async function boot(parts: BootParts): Promise<void> {
+  const { runtime, changes, releases } = parts;
+  const { bundles, options } = runtime;
+  const { reconciler } = changes;
+  await installHome(parts);
   runtime.revisions.prebuilt = undefined;
-  await host.transact(async () => {
-    runtime.admits = "shipped";
-    await settle(runtime);
-    runtime.admits = options.safe ? "shipped" : "all";
-    await settle(runtime, { awaited: ({ record }) => record.good !== undefined && record.good !== record.revision });
-    await fallBackToGood(runtime);
+  await changes.inTurn(async () => {
+    bundles.admits = "shipped";
+    await reconciler.reconcile();
+    bundles.admits = options.safe ? "shipped" : "all";
+    await reconciler.reconcile({ awaited: isUnproven, provisional: bundles.all().filter(isUnproven).length > 1 });
+    await releases.fallBackToGood().finally(() => reconciler.commit());
   });
-  if (options.strict) await startsEnded(runtime, () => true);
-  else
-    await finishesWithin(
-      SLOW_START_MS,
-      startsEnded(runtime, () => true),
-    );
-  const problems = options.strict ? standingProblems(runtime, features, folder) : [];
+  const started = reconciler.startsEnded(() => true);
+  if (!options.strict) {
+    await finishesWithin(SLOW_START_MS, started);
+    return;
+  }
+  await started;
+  const problems = currentErrors(parts);
   if (problems.length > 0)
     throw summarise(problems.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right))));
 }

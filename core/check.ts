@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Problem, type ConfigDescription } from "./api/index.ts";
 import { readOptions } from "./internal/index.ts";
-import { DEFAULT_START_LEVEL } from "./bundles/admin.ts";
 import { normalLocation } from "./bundles/locations.ts";
 import { shippedLocations } from "./bundles/revision.ts";
 import { pidOf } from "./config/store.ts";
@@ -12,15 +11,16 @@ import { fetchRepositories, locationIn } from "./features/repositories.ts";
 import { offersOf, pick, solve, type Offer } from "./features/solver.ts";
 import type { Features } from "./features/features.ts";
 import type { CheckedFile } from "./kernel-api.ts";
-import { Bundle, type Slot } from "./lifecycle/bundle.ts";
+import { DEFAULT_START_LEVEL } from "./home/state.ts";
+import { Bundle } from "./lifecycle/bundle.ts";
+import type { Installation } from "./lifecycle/installation.ts";
 import { prepare } from "./lifecycle/prepare.ts";
 import type { Runtime } from "./lifecycle/runtime.ts";
 import { asProblem } from "./loader/stacks.ts";
 import { featuresConfig } from "./settings.ts";
 
 /** Prepares the files as one set, and starts none. Meant for a throwaway home. */
-export function checkFiles(features: Features, paths: readonly string[]): Promise<CheckedFile[]> {
-  const { runtime } = features;
+export function checkFiles(runtime: Runtime, features: Features, paths: readonly string[]): Promise<CheckedFile[]> {
   const { ready } = new Scanner(runtime).scan(
     0,
     paths.map((path) => resolve(path)),
@@ -38,7 +38,7 @@ export function checkFiles(features: Features, paths: readonly string[]): Promis
       }
     }
   };
-  const slots = new Map<string, Slot>();
+  const installations = new Map<string, Installation>();
   return runtime.revisions.hold(() =>
     runtime.queue.run(async () => {
       await each("config", ({ path }) => {
@@ -46,14 +46,14 @@ export function checkFiles(features: Features, paths: readonly string[]): Promis
         runtime.config.put(pidOf(path), file);
         if (file?.problem) throw file.problem;
       });
-      await each("bundle", async (found) => slots.set(found.path, await enter(runtime, found)));
+      await each("bundle", async (found) => installations.set(found.path, await enter(runtime, found)));
       await each("bundle", async ({ path }) =>
-        problems.get(path)!.push(...(await prepare(runtime, slots.get(path)!, "check"))),
+        problems.get(path)!.push(...(await prepare(runtime, installations.get(path)!, "check"))),
       );
       await each("bundle", ({ path }) =>
         problems
           .get(path)!
-          .push(...(slots.get(path)!.prepared?.parts.flatMap((part) => part.crossCheck?.() ?? []) ?? [])),
+          .push(...(installations.get(path)!.prepared?.parts.flatMap((part) => part.crossCheck?.() ?? []) ?? [])),
       );
       let descriptions: ConfigDescription[] | undefined;
       await each("config", async ({ path }) => {
@@ -96,10 +96,10 @@ export function checkFiles(features: Features, paths: readonly string[]): Promis
 
 /** Evaluates the shipped bundles too, without starting them: a `.cfg` may be meant for a feature that is installed by name. */
 async function everyDescription(runtime: Runtime): Promise<ConfigDescription[]> {
-  const installed = new Set(runtime.slots().map(({ record }) => record.location));
+  const installed = new Set(runtime.bundles.installations().map(({ record }) => record.location));
   for (const location of shippedLocations()) if (!installed.has(location)) place(runtime, location, location);
-  for (const { load } of runtime.slots()) if (load.shipped) await load.module("index.ts");
-  return runtime.slots().flatMap(({ load }) => [...load.configurations.values()]);
+  for (const { load } of runtime.bundles.installations()) if (load.shipped) await load.module("index.ts");
+  return runtime.bundles.installations().flatMap(({ load }) => [...load.configurations.values()]);
 }
 
 /** What would have to be fetched is taken on trust. */
@@ -133,9 +133,9 @@ function checkBootFeatures({ config }: Runtime, offers: readonly Offer[]): void 
     for (const entry of featuresBoot) pick(offers, { ...bootReference(entry), at: written.get("featuresBoot")?.at });
 }
 
-function place(runtime: Runtime, location: string, revision: string): Slot {
-  const slot = runtime.slotFor({
-    id: runtime.nextId++,
+function place(runtime: Runtime, location: string, revision: string): Installation {
+  const installation = runtime.newInstallation({
+    id: runtime.bundles.nextId++,
     location,
     revision,
     origin: "manual",
@@ -143,12 +143,12 @@ function place(runtime: Runtime, location: string, revision: string): Slot {
     started: false,
     dataName: revision,
   });
-  runtime.bundles.set(slot.record.id, new Bundle(slot.record.id, slot));
-  return slot;
+  runtime.bundles.add(new Bundle(installation));
+  return installation;
 }
 
 /** Installed but not started, so that the others can import it. Files of one name may stand side by side here. */
-async function enter(runtime: Runtime, { artifact, id, location }: Found): Promise<Slot> {
+async function enter(runtime: Runtime, { artifact, id, location }: Found): Promise<Installation> {
   await runtime.revisions.store(artifact!, id, location);
   return place(runtime, location, id);
 }

@@ -10,7 +10,10 @@ import type {
   ServiceEvent,
   Services,
 } from "./api/index.ts";
-import { boot } from "./boot.ts";
+import { boot, type BootParts } from "./boot.ts";
+import { repairRecord } from "./bundles/repair.ts";
+import { ConfigUse } from "./config/watchers.ts";
+import { readState, type StoredState } from "./home/state.ts";
 import { bundleAdmin, checkLevel } from "./bundles/admin.ts";
 import { configAdmin } from "./config/admin.ts";
 import { DeployFolder } from "./deploy/deploy-folder.ts";
@@ -21,12 +24,10 @@ import { completeHome, makeHome } from "./home/layout.ts";
 import { claimHome, type HomeLock } from "./home/lock.ts";
 import type { CheckedFile, ContainerOptions, Kernel } from "./kernel-api.ts";
 import { budget, connectionCap } from "./internal/index.ts";
-import { handleCrash } from "./lifecycle/crashes.ts";
-import { Runtime } from "./lifecycle/runtime.ts";
-import { settle } from "./lifecycle/starting.ts";
-import { pauseAndDrain, stopBundles, withDependents } from "./lifecycle/stopping.ts";
-import { applyChange } from "./lifecycle/transaction.ts";
-import { retryPendingUpdates } from "./lifecycle/updates.ts";
+import { Bundle } from "./lifecycle/bundle.ts";
+import { Changes } from "./lifecycle/changes.ts";
+import { Runtime, type RuntimeHost } from "./lifecycle/runtime.ts";
+import { Releases } from "./releases/releases.ts";
 import { guardProcess } from "./loader/process-guard.ts";
 import { logAdmin } from "./log/admin.ts";
 import { logConfig } from "./log/log.ts";
@@ -44,42 +45,48 @@ class ContainerKernel implements Kernel {
   readonly log: LogAdmin;
   readonly stopped: Promise<void>;
   readonly #runtime: Runtime;
+  readonly #changes: Changes;
+  readonly #releases: Releases;
   readonly #features: Features;
   readonly #scope = new Scope();
   readonly #lock: HomeLock;
   #stopping: Promise<void> | undefined;
   #markStopped!: () => void;
-  #pendingTriedAt = -1;
-  #settleRequested = false;
-
   constructor(
     readonly home: Home,
     options: ContainerOptions,
     lock: HomeLock,
+    state: StoredState,
   ) {
     this.#lock = lock;
     this.stopped = new Promise((resolve) => {
       this.#markStopped = resolve;
     });
-    const runtime: Runtime = (this.#runtime = new Runtime(home, options, {
+    const host: RuntimeHost = {
       container: this,
-      provide: (slot, capabilities) => this.#features.provide(slot, capabilities),
-      transact: (change) => this.#transact(change),
-      crash: (load, error) => handleCrash(runtime, load, error),
-    }));
-    finishFileChanges(home, runtime.generation);
-    this.#features = new Features(runtime);
+      provide: (installation, capabilities) => this.#features.provide(installation, capabilities),
+      inBackground: (step) => this.#changes.inBackground(step),
+      crash: (load, error) => this.#changes.starter.crash(load, error),
+    };
+    const runtime = new Runtime(home, options, host, state);
+    const changes = new Changes(runtime, () => this.#followUp());
+    const releases = new Releases(runtime, changes);
+    const features = new Features(runtime, changes, releases.history);
+    this.#runtime = runtime;
+    this.#changes = changes;
+    this.#releases = releases;
+    this.#features = features;
     this.services = servicesFor(runtime.registry, {
       bundleId: 0,
       scope: this.#scope,
       onError: (error) => runtime.log.error(error),
     });
-    this.deploy = new DeployFolder(runtime, this.#features);
-    this.bundles = bundleAdmin(runtime, () => {
-      void this.deploy.watch();
+    this.deploy = new DeployFolder(runtime, { changes, releases, features });
+    this.bundles = bundleAdmin(runtime, changes, releases, () => {
+      this.deploy.watch().catch((error: unknown) => runtime.log.error(error));
     });
-    this.features = featureAdmin(this.#features);
-    this.config = configAdmin(runtime);
+    this.features = featureAdmin(features);
+    this.config = configAdmin(runtime, changes, releases);
     this.log = logAdmin(runtime.logs, this.config, home);
     runtime.registry.listen(undefined, (event) => this.#noticeServiceChange(event));
     if (options.ownsProcess)
@@ -91,9 +98,20 @@ class ContainerKernel implements Kernel {
       );
   }
 
+  /** Takes up the stored bundles, rebuilding damaged copies. */
+  async load({ bundles: records }: StoredState): Promise<void> {
+    const runtime = this.#runtime;
+    for (const stored of records) {
+      const record = await repairRecord(runtime.revisions, stored, runtime.log);
+      if (record) runtime.bundles.add(new Bundle(runtime.newInstallation(record)));
+      // Its file is then taken as new.
+      if (record !== stored && (!record || record.held)) runtime.bundles.markSeen({ [stored.location]: "" });
+    }
+  }
+
   async boot(): Promise<void> {
     const runtime = this.#runtime;
-    await boot(runtime, this.#features, this.deploy, () => this.#followOwnConfig());
+    await boot(this.#bootParts());
     if (this.#stopping) return;
     if (runtime.options.watch !== false) await this.deploy.watch();
     runtime.log.info(
@@ -106,23 +124,23 @@ class ContainerKernel implements Kernel {
   }
 
   async check(paths: readonly string[]): Promise<CheckedFile[]> {
-    return (await import("./check.ts")).checkFiles(this.#features, paths);
+    return (await import("./check.ts")).checkFiles(this.#runtime, this.#features, paths);
   }
 
   async build(): Promise<readonly Problem[]> {
-    return (await import("./build-home.ts")).buildHome(this.#features, this.deploy, () => this.#followOwnConfig());
+    return (await import("./build-home.ts")).buildHome(this.#bootParts());
   }
 
   leaks(): string[] {
-    return [...this.#runtime.leaks];
+    return [...this.#changes.stopper.leaks];
   }
 
   startLevel(): number {
-    return this.#runtime.ledger.startLevel;
+    return this.#runtime.bundles.record.startLevel;
   }
 
-  setStartLevel(level: number): Promise<void> {
-    return this.#transact(() => applyChange(this.#runtime, { ledger: { startLevel: checkLevel(level) } }));
+  async setStartLevel(level: number): Promise<void> {
+    await this.#changes.inTurn(() => this.#changes.apply(() => ({ record: { startLevel: checkLevel(level) } })));
   }
 
   onBundleEvent(listener: (event: BundleEvent) => void): () => void {
@@ -141,16 +159,7 @@ class ContainerKernel implements Kernel {
   }
 
   quiesce<T>(action: () => Promise<T>): Promise<T> {
-    const runtime = this.#runtime;
-    return this.#transact(async () => {
-      const ordered = withDependents(runtime, runtime.bundles.values()).filter(({ active }) => active);
-      await pauseAndDrain(runtime, ordered);
-      try {
-        return await action();
-      } finally {
-        for (const { activation } of ordered.reverse()) await activation?.run("resume");
-      }
-    });
+    return this.#changes.quiesce(action);
   }
 
   stop(): Promise<void> {
@@ -160,27 +169,26 @@ class ContainerKernel implements Kernel {
 
   async #shutDown(): Promise<void> {
     const runtime = this.#runtime;
+    this.#changes.close();
     await this.deploy.close();
-    // Users' bundles go first, so that what they release after the change still finds the shipped ones running.
-    for (const shipped of [false, true]) {
-      await runtime.queue.run(async () => {
-        runtime.admits = "none";
-        await stopBundles(
-          runtime,
-          [...runtime.bundles.values()].filter(({ record }) => shipped || !record.shipped),
-        );
-      });
-    }
-    for (const { slot, retry } of runtime.bundles.values()) {
-      clearTimeout(retry.timer);
-      slot.load.dispose();
-    }
+    await this.#changes.stopAll();
     await this.#scope.close().catch((error: unknown) => runtime.log.error(error));
     await runtime.watchdog.stop();
     runtime.log.info("Caravanserai has stopped");
     runtime.logs.file.close();
     this.#lock.release();
     this.#markStopped();
+  }
+
+  #bootParts(): BootParts {
+    return {
+      runtime: this.#runtime,
+      changes: this.#changes,
+      releases: this.#releases,
+      features: this.#features,
+      folder: this.deploy,
+      followOwnConfig: () => this.#followOwnConfig(),
+    };
   }
 
   async #followOwnConfig(): Promise<void> {
@@ -191,8 +199,7 @@ class ContainerKernel implements Kernel {
       scope: this.#scope,
       onError,
       log: runtime.log,
-      reads: new Map(),
-      watched: new Set(),
+      use: new ConfigUse(),
     });
     // A mistake in one of these leaves its defaults in force, so that the shell is there to mend it.
     const refuse =
@@ -211,47 +218,45 @@ class ContainerKernel implements Kernel {
       .catch(refuse("serai"));
     await config
       .watch(featuresConfig, () => {
-        if (runtime.admits !== "none") void this.#features.followBootConfig();
+        if (runtime.bundles.admits !== "none") void this.#features.followBootConfig();
       })
       .catch(refuse("features"));
   }
 
   /** A service may come or go at any time, not only while its bundle starts or stops. */
   #noticeServiceChange({ reference }: ServiceEvent): void {
-    const runtime = this.#runtime;
+    const { bundles } = this.#runtime;
     // The end of a start or a stop is followed up anyway.
-    if (runtime.bundles.get(reference.bundleId)?.active === false) return;
-    runtime.epoch++;
-    if (this.#settleRequested) return;
-    this.#settleRequested = true;
-    this.#transact(async () => {
-      this.#settleRequested = false;
-    }).catch((error: unknown) => runtime.log.debug(error));
+    if (bundles.get(reference.bundleId)?.running === false) return;
+    bundles.wake();
+    this.#changes.inBackground();
   }
 
-  #transact<T>(change: () => Promise<T>): Promise<T> {
-    const runtime = this.#runtime;
-    return runtime.queue.run(async () => {
-      if (this.#stopping) throw new Problem("CHANGE_FAILED", { message: "The container is stopping." });
-      try {
-        return await change();
-      } finally {
-        if (runtime.admits !== "none")
-          await this.#tidy().catch((error: unknown) =>
-            runtime.log.error(error, "The state could not be brought up to date"),
-          );
-      }
-    });
-  }
-
-  async #tidy(): Promise<void> {
-    const runtime = this.#runtime;
-    await settle(runtime);
-    if (this.#pendingTriedAt !== runtime.epoch) await retryPendingUpdates(runtime);
-    runtime.persist();
+  /** Ends each turn of the queue. */
+  async #followUp(): Promise<void> {
+    await this.#releases.retry();
+    this.#runtime.bundles.persist();
     await this.#features.align();
-    this.#pendingTriedAt = runtime.epoch;
-    setImmediate(() => !this.#stopping && !runtime.queue.running && runtime.sweepRevisions());
+    setImmediate(() => this.#sweepRevisions());
+  }
+
+  #sweepRevisions(): void {
+    const { bundles, revisions, queue, log } = this.#runtime;
+    if (this.#stopping || queue.running) return;
+    const ofBundles = bundles
+      .all()
+      .flatMap(({ record }) => [
+        record.revision,
+        record.previous,
+        record.good,
+        record.held?.revision,
+        record.overridden?.revision,
+      ]);
+    try {
+      revisions.sweep(new Set([...ofBundles, ...this.#releases.revisions()]));
+    } catch (error) {
+      log.warn(error, "Old revisions could not be removed");
+    }
   }
 }
 
@@ -267,7 +272,11 @@ export async function openKernel(options: ContainerOptions = {}): Promise<Kernel
   try {
     completeHome(home);
     guardProcess();
-    return new ContainerKernel(home, options, lock);
+    const state = readState(home);
+    finishFileChanges(home, state.generation);
+    const kernel = new ContainerKernel(home, options, lock, state);
+    await kernel.load(state);
+    return kernel;
   } catch (error) {
     lock.release();
     throw error;

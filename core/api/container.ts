@@ -13,7 +13,15 @@ export interface Home {
   readonly base: string;
 }
 
-export type BundleState = "Installed" | "Resolved" | "Starting" | "Active" | "Stopping" | "Waiting" | "Failure";
+export type BundleState =
+  | "Installed"
+  | "Resolved"
+  | "Starting"
+  | "Active"
+  | "Draining"
+  | "Stopping"
+  | "Waiting"
+  | "Failure";
 
 export interface BundleWire {
   readonly name: string;
@@ -34,6 +42,8 @@ export interface BundleInfo {
   readonly revision: string;
   readonly previousVersion?: string;
   readonly state: BundleState;
+  /** While it is Draining: for which change, and what it waits for. */
+  readonly draining?: string;
   readonly level: number;
   /** Whether it is meant to run. */
   readonly started: boolean;
@@ -69,7 +79,12 @@ export interface BundleEvent {
   readonly bundle: BundleInfo;
 }
 
-export interface ChangeOptions {
+export interface Authored {
+  /** Who asks for the change, for `deploy:history`. */
+  readonly author?: string;
+}
+
+export interface ChangeOptions extends Authored {
   readonly progress?: (step: string) => void;
   /** Gives up the fetching that comes before a change. */
   readonly signal?: AbortSignal;
@@ -174,29 +189,68 @@ export interface ConfigAdmin {
   /** One key as written, unmasked, for appending to it. */
   written(pid: string, key: string): string | undefined;
   /** Changes only these keys' lines; `undefined` removes a key. A refused edit leaves the file as it was. */
-  set(pid: string, changes: Readonly<Record<string, string | undefined>>): Promise<void>;
-  delete(pid: string): Promise<void>;
+  set(pid: string, changes: Readonly<Record<string, string | undefined>>, options?: Authored): Promise<void>;
+  delete(pid: string, options?: Authored): Promise<void>;
 }
 
 export interface DeployedFile {
   /** Its name in `deploy/`. */
   readonly name: string;
-  /** `waiting`: installed, or pending as an update, with something unmet. `failed`: this content does not run. */
-  readonly state: "deployed" | "waiting" | "failed";
+  /**
+   * Only `deployed` content is in force. `waiting`: something is unmet, or it is on its way in. `failed`: it was refused or
+   * does not start. The others follow from a command: `bundle:stop`, a rollback, or an uninstall.
+   */
+  readonly state: "deployed" | "waiting" | "failed" | "stopped" | "rolled back" | "ignored";
   readonly bundleId?: number;
   readonly problems: readonly Problem[];
 }
 
+/** A file, or a folder of files by relative path. */
+export type DeployContent = string | Uint8Array | Readonly<Record<string, string | Uint8Array>>;
+
+export interface ReleaseOptions extends Authored {
+  /** Also runs content that was rolled back, stopped or uninstalled by hand. */
+  readonly force?: boolean;
+}
+
+export interface ReleasePreview {
+  readonly steps: readonly PlanStep[];
+  /** Why the files would not all run. */
+  readonly problems: readonly Problem[];
+}
+
+export interface RecordedItem {
+  /** A file or a feature. */
+  readonly name: string;
+  readonly action: "install" | "update" | "remove" | "restart" | "rollback";
+  readonly outcome: "applied" | "not running" | "pending" | "held back" | "refused";
+  readonly reason?: string;
+}
+
+export interface ChangeRecord {
+  readonly id: number;
+  /** Milliseconds since 1970. */
+  readonly time: number;
+  readonly author: string;
+  readonly outcome: "applied" | "partly applied" | "pending" | "refused" | "rolled back";
+  readonly items: readonly RecordedItem[];
+}
+
 export interface DeployAdmin {
   files(): DeployedFile[];
-  /** Reconciles `etc/` and `deploy/` now, and resolves once no bundle is Starting. */
+  /** Takes up `etc/` and `deploy/` now, and resolves once no bundle is Starting. */
   sync(): Promise<void>;
-  /** Writes a file, or a folder of files by relative path, whole; then syncs. */
-  put(
-    name: string,
-    content: string | Uint8Array | Readonly<Record<string, string | Uint8Array>>,
-  ): Promise<DeployedFile>;
-  remove(name: string): Promise<void>;
+  /** Writes it whole into `deploy/`, and waits for the outcome. */
+  put(name: string, content: DeployContent, options?: Authored): Promise<DeployedFile>;
+  remove(name: string, options?: Authored): Promise<void>;
+  /** Copies files and folders into `deploy/` and `etc/` as one change, and waits for the outcome. */
+  release(paths: readonly string[], options?: ReleaseOptions): Promise<DeployedFile[]>;
+  /** What `release` would do. Nothing is copied, stopped or started. */
+  preview(paths: readonly string[], options?: ReleaseOptions): Promise<ReleasePreview>;
+  /** Oldest first. */
+  history(): ChangeRecord[];
+  /** Undoes the last change that is still in force, whole or not at all, and returns it. */
+  rollback(options?: Authored): Promise<ChangeRecord>;
 }
 
 export interface Container {

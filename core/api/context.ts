@@ -49,10 +49,18 @@ export interface BundleContext extends CommonContext {
   readonly dataFolder: string;
   /** A change asked for from a lifecycle hook is queued; awaiting it there is an error. */
   readonly container: Container;
-  /** Stop taking new work at the sources. Every bundle in a change is paused before any drains. */
-  onPause(hook: () => unknown): void;
-  /** Resolve once work in flight has finished. When `deadline` aborts, abandon that work unsettled. */
-  onDrain(hook: (deadline: AbortSignal) => unknown): void;
+  /** Stop taking new work at the sources. Every bundle in a change is paused before any drains, and all get the same `deadline`. */
+  onPause(hook: (deadline: AbortSignal) => unknown): void;
+  /**
+   * Resolve once work in flight has finished. When `deadline` aborts, abandon that work unsettled.
+   * `waitsFor` says what is left, as in "3 orders", for `bundle:list` to show.
+   */
+  onDrain(hook: (deadline: AbortSignal) => unknown, waitsFor?: () => string | undefined): void;
+  /**
+   * Runs `action` now, or, if the bundle starts as one of several updates, once all of them have started. If the change
+   * goes back it never runs. Begin to take work here, so that no caller is served by half of a release.
+   */
+  onCommit(action: () => unknown): Promise<void>;
   /** Take work again: the pause did not end in a stop. */
   onResume(hook: () => unknown): void;
   /** Adds to the bundle's scope. */

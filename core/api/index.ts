@@ -9,22 +9,28 @@ export {
   type RawConfig,
 } from "./config.ts";
 export type {
+  Authored,
   BundleAdmin,
   BundleEvent,
   BundleInfo,
   BundleState,
   BundleWire,
   ChangeOptions,
+  ChangeRecord,
   ConfigAdmin,
   ConfigInfo,
   Container,
   DeployAdmin,
+  DeployContent,
   DeployedFile,
   FeatureAdmin,
   FeatureChangeOptions,
   FeatureInfo,
   Home,
   PlanStep,
+  RecordedItem,
+  ReleaseOptions,
+  ReleasePreview,
   RepositoryInfo,
 } from "./container.ts";
 export { Workload, type Activator, type BundleContext, type BundleIdentity, type PrepareContext } from "./context.ts";

@@ -1,15 +1,16 @@
 import { isUnmet, Problem, type BundleAdmin, type BundleInfo } from "../api/index.ts";
-import type { BundleRecord } from "../home/state.ts";
+import { DEFAULT_START_LEVEL, type BundleRecord } from "../home/state.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
+import { summarise, type Change } from "../lifecycle/change.ts";
+import type { Changes } from "../lifecycle/changes.ts";
+import { describeBundle } from "../lifecycle/describe.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
-import type { Change } from "../lifecycle/staging.ts";
-import { startsEnded } from "../lifecycle/starting.ts";
-import { applyChange, summarise } from "../lifecycle/transaction.ts";
-import { hold, updateBundle } from "../lifecycle/updates.ts";
 import { CONTAINER_IDENTITY } from "../log/log.ts";
+import { concernsConfig, holdBundle, updateOf, type Member } from "../releases/members.ts";
+import type { Releases } from "../releases/releases.ts";
 import { normalLocation } from "./locations.ts";
 
-export const DEFAULT_START_LEVEL = 80;
+type AdminRuntime = Pick<Runtime, "home" | "options" | "bundles" | "revisions" | "config" | "host">;
 
 const CONTAINER_INFO: BundleInfo = {
   ...CONTAINER_IDENTITY,
@@ -35,25 +36,58 @@ export function checkLevel(level: number): number {
   throw new Problem("OPTION_INVALID", { message: `A start level is a whole number from 1, not ${level}.` });
 }
 
-export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): BundleAdmin {
-  const { bundles, revisions, host } = runtime;
-  const find = (id: number): Bundle => {
-    const message = id === 0 ? "Bundle 0 is the container itself." : `There is no bundle ${id}.`;
-    if (!bundles.has(id))
-      throw new Problem("BUNDLE_UNKNOWN", {
-        message,
-        hint: id === 0 ? "To stop it, run system:shutdown." : "bundle:list shows the ids.",
-      });
-    return bundles.get(id)!;
+function unknownBundle(id: number): Problem {
+  if (id === 0)
+    return new Problem("BUNDLE_UNKNOWN", {
+      message: "Bundle 0 is the container itself.",
+      hint: "To stop it, run system:shutdown.",
+    });
+  return new Problem("BUNDLE_UNKNOWN", { message: `There is no bundle ${id}.`, hint: "bundle:list shows the ids." });
+}
+
+/** Loads the bundle anew even if its content is the same. Its caller hears of a refusal, so only an update that waits is kept. */
+function updateByHand({ bundles }: AdminRuntime, bundle: Bundle, revision: string, location: string): Member {
+  // A bundle from deploy/ stays tied to its file, so that deleting or changing the file still counts.
+  const update = updateOf(bundles, bundle, revision, bundle.record.origin === "deploy" ? {} : { location });
+  return {
+    ...update,
+    async change() {
+      const change = await update.change();
+      return change && { ...change, reload: [bundle.id] };
+    },
+    hold(hold) {
+      if (isUnmet(hold.problem) || concernsConfig(hold.problem)) return update.hold(hold);
+      holdBundle(bundle, hold, {});
+      return false;
+    },
   };
-  const change = (build: () => Change): Promise<void> => host.transact(() => applyChange(runtime, build()));
+}
+
+export function bundleAdmin(
+  runtime: AdminRuntime,
+  changes: Changes,
+  releases: Releases,
+  onWatchChange: () => void,
+): BundleAdmin {
+  const { home, bundles, revisions } = runtime;
+  const find = (id: number): Bundle => {
+    const bundle = bundles.get(id);
+    if (!bundle) throw unknownBundle(id);
+    return bundle;
+  };
+  const change = (plan: () => Change, afterwards?: () => void): Promise<void> =>
+    changes.inTurn(async () => {
+      await changes.apply(plan);
+      afterwards?.();
+    });
   const amended = (ids: readonly number[], fields: Partial<BundleRecord>): BundleRecord[] =>
     ids.map((id) => ({ ...find(id).record, ...fields }));
 
   /** Outside the queue, so that a slow start holds up only its caller. */
   const reportStarts = async (ids: readonly number[]): Promise<void> => {
-    await startsEnded(runtime, ({ id }) => ids.includes(id));
-    for (const { slot } of ids.flatMap((id) => bundles.get(id) ?? [])) if (slot.failed) throw summarise(slot.problems);
+    await changes.reconciler.startsEnded(({ id }) => ids.includes(id));
+    const failed = ids.map((id) => bundles.get(id)).find((bundle) => bundle?.failed);
+    if (failed) throw summarise(failed.problems);
   };
   const setStarted = (
     ids: readonly number[],
@@ -66,50 +100,61 @@ export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): Bundle
       for (const id of ids) find(id).startedForNow = transient ? started : undefined;
       return { put, restart: ids.filter((id) => restart(find(id))), force: true };
     });
+  const refuseFeatureBundles = (ids: readonly number[]): void => {
+    const listed = ids.map(find).find(({ record }) => record.origin === "feature");
+    if (!listed) return;
+    const owners = runtime.host.container.features
+      .list()
+      .filter(({ bundleIds, installed }) => installed && bundleIds.includes(listed.id));
+    throw new Problem("BUNDLE_IN_USE", {
+      message: `${listed.installation.title} belongs to the feature ${owners.map(({ name }) => name).join(", ")}.`,
+      hint: "Uninstall the feature, or stop the bundle.",
+    });
+  };
 
   return {
-    list: () => [
-      CONTAINER_INFO,
-      ...[...bundles.values()].sort((left, right) => left.id - right.id).map((bundle) => runtime.describe(bundle)),
-    ],
-    get: (id) => {
+    list() {
+      const byId = bundles.all().sort((left, right) => left.id - right.id);
+      return [CONTAINER_INFO, ...byId.map((bundle) => describeBundle(runtime, bundle))];
+    },
+    get(id) {
       if (id === 0) return CONTAINER_INFO;
-      return bundles.has(id) ? runtime.describe(find(id)) : undefined;
+      const bundle = bundles.get(id);
+      return bundle && describeBundle(runtime, bundle);
     },
 
     install: (written, { start = false, level = DEFAULT_START_LEVEL, cwd, ...fetching } = {}) =>
       revisions.hold(async () => {
-        const locations = written.map((location) => normalLocation(runtime.home, location, cwd));
-        const installed = (location: string): Bundle | undefined =>
-          [...bundles.values()].find(({ record }) => record.location === location);
+        const locations = written.map((location) => normalLocation(home, location, cwd));
         const fetched = new Map<string, string>();
-        for (const location of locations)
-          fetched.set(location, installed(location)?.record.revision ?? (await revisions.fetch(location, fetching)).id);
-        await change(() => ({
-          add: [...fetched]
-            .filter(([location]) => !installed(location))
-            .map(([location, revision]) => ({
+        for (const location of locations) {
+          fetched.set(
+            location,
+            bundles.at(location)?.record.revision ?? (await revisions.fetch(location, fetching)).id,
+          );
+        }
+        await change(() => {
+          const fresh = [...fetched].filter(([location]) => !bundles.at(location));
+          const present = locations.flatMap((location) => bundles.at(location)?.id ?? []);
+          return {
+            add: fresh.map(([location, revision]) => ({
               location,
               revision,
               origin: "manual",
               level: checkLevel(level),
               started: start,
             })),
-          put: start
-            ? amended(
-                [...fetched.keys()].flatMap((location) => installed(location)?.id ?? []),
-                { started: true },
-              )
-            : [],
-          addedMust: "compile",
-        }));
-        const ids = locations.map((location) => installed(location)!.id);
+            put: start ? amended(present, { started: true }) : [],
+            addedMust: "compile",
+          };
+        });
+        const ids = locations.map((location) => bundles.at(location)!.id);
         await reportStarts(ids);
         return ids;
       }),
 
     async start(ids, { transient } = {}) {
-      await setStarted(ids, true, transient, ({ activation }) => !activation);
+      await setStarted(ids, true, transient, ({ status }) => status.state !== "active" && status.state !== "starting");
       await reportStarts(ids);
     },
     stop: (ids, { transient } = {}) => setStarted(ids, false, transient, () => true),
@@ -118,63 +163,59 @@ export function bundleAdmin(runtime: Runtime, onWatchChange: () => void): Bundle
       await reportStarts(ids);
     },
 
-    update: (id, { location: written, cwd, ...fetching } = {}) =>
+    update: (id, { location: written, cwd, author, ...fetching } = {}) =>
       revisions.hold(async () => {
-        const location = written === undefined ? find(id).record.location : normalLocation(runtime.home, written, cwd);
-        const revision = await revisions.fetch(location, fetching).catch((error: Problem) => {
-          if (written === undefined) hold(find(id), undefined, error);
-          throw error;
+        const location = written === undefined ? find(id).record.location : normalLocation(home, written, cwd);
+        const revision = await revisions.fetch(location, fetching).catch((problem: Problem) => {
+          if (written === undefined) holdBundle(find(id), { problem, dependsOn: [] }, {});
+          throw problem;
         });
-        await host.transact(async () => {
-          const { record } = find(id);
-          // A bundle from deploy/ stays tied to its file, so that deleting or changing the file still counts.
-          const next = record.origin === "deploy" ? record : { ...record, location };
-          await updateBundle(runtime, find(id), next, revision.id, { reload: [id] }).catch((error: Problem) => {
-            throw isUnmet(error)
-              ? summarise([error], ["The update is pending, and the old revision runs until then."])
-              : error;
-          });
-        });
+        try {
+          await changes.inTurn(() => releases.applyOne(updateByHand(runtime, find(id), revision.id, location), author));
+        } catch (error) {
+          throw isUnmet(error)
+            ? summarise([error], ["The update is pending, and the old revision runs until then."])
+            : error;
+        }
         await reportStarts([id]);
       }),
 
-    rollback: (id) =>
-      change(() => {
-        const { record, title } = find(id).slot;
+    rollback(id) {
+      const plan = (): Change => {
+        const { record, title } = find(id).installation;
         if (record.previous === undefined)
           throw new Problem("ROLLBACK_IMPOSSIBLE", { message: `${title} has no previous revision.` });
+        revisions.requireIntact(record.previous, record.location);
         return { put: [{ ...record, revision: record.previous, previous: record.revision, held: undefined }] };
-      }),
+      };
+      return change(plan, () => releases.forget(find(id).record.location));
+    },
     refresh: (ids) =>
-      change(() => ({
-        reload: ids?.length
-          ? ids.map((id) => find(id).id)
-          : [...bundles.values()].filter(({ slot }) => slot.load.wiring.refreshable).map(({ id }) => id),
-      })),
-    uninstall: (ids) =>
       change(() => {
-        const listed = ids.map(find).find(({ record }) => record.origin === "feature");
-        if (listed) {
-          const owners = host.container.features
-            .list()
-            .filter(({ bundleIds, installed }) => installed && bundleIds.includes(listed.id))
-            .map(({ name }) => name);
-          throw new Problem("BUNDLE_IN_USE", {
-            message: `${listed.slot.title} belongs to the feature ${owners.join(", ")}.`,
-            hint: "Uninstall the feature, or stop the bundle.",
-          });
-        }
-        return { remove: ids, force: true };
+        const chosen = ids?.length
+          ? ids.map(find)
+          : bundles.all().filter(({ installation }) => installation.load.wiring.refreshable);
+        return { reload: chosen.map(({ id }) => id) };
       }),
+    uninstall(ids) {
+      let locations: string[] = [];
+      const plan = (): Change => {
+        refuseFeatureBundles(ids);
+        locations = ids.map((id) => find(id).record.location);
+        return { remove: ids, force: true };
+      };
+      return change(plan, () => locations.forEach((location) => releases.forget(location)));
+    },
     setLevel: (id, level) => change(() => ({ put: amended([id], { level: checkLevel(level) }) })),
     setDynamicImport: (id, dynamicImport) =>
       change(() => ({ put: amended([id], { dynamicImport }), force: !dynamicImport })),
     async setWatched(id, watched) {
       const bundle = find(id);
-      if (!bundle.record.location.startsWith("file:"))
+      if (!bundle.record.location.startsWith("file:")) {
         throw new Problem("LOCATION_UNSUPPORTED", {
-          message: `Only a file: location can be watched, and ${bundle.slot.title} has none.`,
+          message: `Only a file: location can be watched, and ${bundle.installation.title} has none.`,
         });
+      }
       bundle.watched = watched;
       onWatchChange();
     },

@@ -116,8 +116,13 @@ export function scanArtifact(path: string, settings: Settings, inUse = false): A
   return { path, kind, inUse, files, signature, changedAt, size };
 }
 
+/** The id of a file that is deployed alone. */
+export function loneFileId(path: string): string {
+  return contentId({ kind: "file", path, files: new Map([[basename(path), { path, stats: statSync(path) }]]) });
+}
+
 /** The id that the content has as a revision. An archive's own name does not count, since its manifest names the bundle. */
-export function contentId({ kind, files, path }: Artifact): string {
+export function contentId({ kind, files, path }: Pick<Artifact, "kind" | "files" | "path">): string {
   const hash = createHash("sha256").update(kind === "folder" && !files.has("package.json") ? basename(path) : "");
   for (const [name, file] of files)
     hash.update(`${kind === "archive" ? "" : name}\0${file.stats.size}\0`).update(readFileSync(file.path));

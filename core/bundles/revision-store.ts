@@ -13,6 +13,7 @@ import { Problem, type ChangeOptions, type Home } from "../api/index.ts";
 import { flushPath, writeFileAtomic } from "../internal/index.ts";
 import type { Settings } from "../settings.ts";
 import { ARCHIVE_ENDING, contentId, dependencyFolders, scanArtifact, type Artifact } from "./artifact.ts";
+import { CHECKSUMS, damageOf, writeChecksums } from "./integrity.ts";
 import { displayLocation, download, isRemote, pathOfLocation } from "./locations.ts";
 import { Prebuilt } from "./prebuilt.ts";
 import { filesBelow, readRevision, shippedRevision, type Revision } from "./revision.ts";
@@ -55,24 +56,47 @@ export class RevisionStore {
 
   /** While `action` runs nothing is swept, so what it fetches is still there when its change has its turn. */
   async hold<T>(action: () => Promise<T>): Promise<T> {
-    this.#holds++;
+    const letGo = this.keepAll();
     try {
       return await action();
     } finally {
-      this.#holds--;
+      letGo();
     }
+  }
+
+  /** Nothing is swept until the returned function is called. */
+  keepAll(): () => void {
+    this.#holds++;
+    return () => {
+      this.#holds--;
+    };
+  }
+
+  /** Throws if the stored copy is not what was stored. */
+  requireIntact(id: string, location: string): void {
+    const damage = id.startsWith("serai:") ? undefined : damageOf(id, join(this.folder, id));
+    if (damage === undefined) return;
+    throw new Problem("REVISION_DAMAGED", {
+      message: `The stored copy of ${displayLocation(location)} in data/revisions/${id} is damaged: ${damage}.`,
+      hint: "Deploying that content again rebuilds it. Check the disk.",
+    });
   }
 
   sweep(inUse: ReadonlySet<string | undefined>): void {
     if (this.#holds > 0) return;
-    for (const id of readdirSync(this.folder).filter((name) => name !== "package.json" && !inUse.has(name))) {
-      this.#read.delete(id);
-      // Renamed first, so that a crash cannot leave half a revision under its id.
-      const doomed = join(this.folder, `.${id}`);
-      renameSync(join(this.folder, id), doomed);
-      for (const folder of [doomed, join(this.cacheFolder, id)])
-        rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-    }
+    const ids = new Set(readdirSync(this.folder).map((name) => basename(name, CHECKSUMS)));
+    for (const id of ids) if (id !== "package.json" && !inUse.has(id)) this.#discard(id);
+  }
+
+  #discard(id: string): void {
+    this.#read.delete(id);
+    const root = join(this.folder, id);
+    // Renamed first, so that a crash cannot leave half a revision under its id.
+    const renamed = join(this.folder, `.${id}`);
+    rmSync(renamed, { recursive: true, force: true });
+    if (existsSync(root)) renameSync(root, renamed);
+    for (const path of [renamed, root + CHECKSUMS, join(this.cacheFolder, id)])
+      rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   }
 
   /** Calls `use` with the location's content as a local file or folder. */
@@ -110,7 +134,8 @@ export class RevisionStore {
     { progress, signal }: Fetching = {},
   ): Promise<Revision> {
     const target = join(this.folder, id);
-    if (existsSync(target)) return this.get(id, location);
+    if (existsSync(target) && damageOf(id, target) === undefined) return this.get(id, location);
+    if (existsSync(target)) this.#discard(id);
     await this.#inScratch(async (scratch) => {
       const shown = displayLocation(location);
       const root =
@@ -127,7 +152,9 @@ export class RevisionStore {
         progress?.(`Fetching the dependencies of ${name}`, name);
         await (await import("./npm.ts")).installDependencies(root, `the dependencies of ${name}`, signal);
       }
-      const files = filesBelow(root, undefined).map((path) => join(root, path));
+      const names = filesBelow(root, undefined);
+      if (!loneFile && !existsSync(target)) writeChecksums(root, names, target);
+      const files = names.map((path) => join(root, path));
       for (const path of new Set([...files, ...files.map(dirname)])) flushPath(path);
       if (!existsSync(target)) renameSync(root, target);
       flushPath(this.folder);

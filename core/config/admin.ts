@@ -2,9 +2,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { Problem, type ConfigAdmin, type ConfigInfo } from "../api/index.ts";
 import { decodeText } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
+import { configSubject } from "../lifecycle/change.ts";
+import type { Changes } from "../lifecycle/changes.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
-import { applyChange } from "../lifecycle/transaction.ts";
-import { succeeds, updatesAwaiting } from "../lifecycle/updates.ts";
+import type { Member } from "../releases/members.ts";
+import type { Releases } from "../releases/releases.ts";
 import { isSecretKey } from "../log/mask.ts";
 
 /** A PID names a file, so it must not name a path. OSGi writes a factory's instance as `factory~name`. */
@@ -18,7 +20,7 @@ export function checkPid(written: string): string {
 }
 
 export async function editedFile(
-  runtime: Runtime,
+  runtime: Pick<Runtime, "home" | "config">,
   pid: string,
   changes: Readonly<Record<string, string | undefined>>,
 ): Promise<[string, string]> {
@@ -27,12 +29,32 @@ export async function editedFile(
   return [path, (await import("./edit.ts")).editProperties(source, changes)];
 }
 
-export function configAdmin(runtime: Runtime): ConfigAdmin {
-  const { config, configWatchers, host } = runtime;
+export function configAdmin(
+  runtime: Pick<Runtime, "home" | "config" | "configWatchers" | "bundles" | "logs">,
+  changes: Changes,
+  releases: Releases,
+): ConfigAdmin {
+  const { config, configWatchers } = runtime;
+  /** A refused command leaves the file as it was, so there is nothing to hold. */
+  const edit = (
+    pid: string,
+    action: Member["action"],
+    author: string | undefined,
+    change: Member["change"],
+  ): Promise<void> =>
+    changes.inTurn(() => {
+      const file = portablePath(runtime.home, config.pathOf(checkPid(pid)));
+      return releases.applyOne(
+        { subjects: [configSubject(checkPid(pid))], file, action, change, hold: () => false },
+        author,
+      );
+    });
   const descriptions: ConfigAdmin["descriptions"] = () => {
-    const read = [...runtime.bundles.values()].flatMap(({ slot }) =>
-      [...slot.reads.values()].map((description) => ({ description, factory: false })),
-    );
+    const read = runtime.bundles
+      .all()
+      .flatMap(({ installation }) =>
+        [...installation.config.read.values()].map((description) => ({ description, factory: false })),
+      );
     const described = [...read, ...configWatchers.all].flatMap(({ description, factory }) =>
       description ? [{ ...description, factory }] : [],
     );
@@ -65,23 +87,18 @@ export function configAdmin(runtime: Runtime): ConfigAdmin {
     descriptions,
     list: () => [...new Set([...config.files.keys(), ...config.refused.keys()])].sort().map(infoOf),
     written: (pid, key) => config.read(config.pathOf(checkPid(pid)))?.written.get(key)?.value,
-    set: (pid, changes) =>
-      host.transact(async () => {
-        const files = new Map([await editedFile(runtime, pid, changes)]);
-        // The key may be meant for a revision that waits for it.
-        const put = updatesAwaiting(runtime, checkPid(pid));
-        if (put.length === 0 || !(await succeeds(applyChange(runtime, { files, put }))))
-          await applyChange(runtime, { files });
-      }),
-    delete: (pid) =>
-      host.transact(async () => {
+    set: (pid, values, { author } = {}) =>
+      edit(pid, "update", author, async () => ({ files: new Map([await editedFile(runtime, pid, values)]) })),
+    delete: (pid, { author } = {}) =>
+      edit(pid, "remove", author, () => {
         const path = config.pathOf(checkPid(pid));
-        if (!existsSync(path))
+        if (!existsSync(path)) {
           throw new Problem("CONFIG_INVALID", {
             message: `There is no configuration ${pid}.`,
             hint: "config:list shows them.",
           });
-        await applyChange(runtime, { files: new Map([[path, undefined]]), force: true });
+        }
+        return { files: new Map([[path, undefined]]), deleted: [configSubject(checkPid(pid))], force: true };
       }),
   };
 }

@@ -1,11 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Problem, type Home, type Place } from "../api/index.ts";
-import { didYouMean, isInside } from "../internal/index.ts";
+import { decodeText, didYouMean, isInside } from "../internal/index.ts";
 
 export interface Surroundings {
   readonly home: Home;
   readonly onSecret: (value: string) => void;
+  /** Hears of each file in which a secret is looked for, before it is read. */
+  readonly onSecretFile?: (path: string) => void;
 }
 
 const MAX_DEPTH = 50;
@@ -18,13 +20,16 @@ function homeVariables({ root, etc, data }: Home): Map<string, string> {
   );
 }
 
-function readSecret(name: string, { home, onSecret }: Surroundings): string | undefined {
+function readSecret(name: string, { home, onSecret, onSecretFile }: Surroundings): string | undefined {
   const folders = process.env.SERAI_SECRETS ? [process.env.SERAI_SECRETS] : [join(home.etc, "secrets"), home.etc];
-  const folder = folders.find(
-    (candidate) => isInside(candidate, join(candidate, name)) && existsSync(join(candidate, name)),
-  );
-  if (folder === undefined || name === "") return undefined;
-  const secret = readFileSync(join(folder, name), "utf8").replace(/\r?\n$/, "");
+  const paths =
+    name === ""
+      ? []
+      : folders.filter((folder) => isInside(folder, join(folder, name))).map((folder) => join(folder, name));
+  for (const candidate of paths) onSecretFile?.(candidate);
+  const path = paths.find(existsSync);
+  if (path === undefined) return undefined;
+  const secret = decodeText(readFileSync(path), path).replace(/\r?\n$/, "");
   onSecret(secret);
   return secret;
 }

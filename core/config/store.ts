@@ -17,10 +17,14 @@ import { portablePath } from "../home/layout.ts";
 import { isSecretKey, type Masker } from "../log/mask.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { expandPlaceholders, type Surroundings } from "./placeholders.ts";
+import { fingerprintOf, type SecretFiles } from "./secret-files.ts";
 
 /** One `.cfg` file as it was read. */
 export interface ConfigFile {
   readonly path: string;
+  /** Absent if it cannot be read as text. */
+  readonly text?: string;
+  readonly secretFiles: SecretFiles;
   readonly written: ReadonlyMap<string, Property>;
   readonly values: RawConfig;
   readonly problem?: Problem;
@@ -38,15 +42,11 @@ export class ConfigStore {
   readonly files = new Map<string, ConfigFile>();
   /** Edits that are on file but not in force. */
   readonly refused = new Map<string, ConfigFile & { readonly problem: Problem }>();
-  readonly #around: Surroundings;
-
   constructor(
     readonly home: Home,
     readonly masker: Masker,
     readonly overrides: Readonly<Record<string, RawConfig>> = {},
-  ) {
-    this.#around = { home, onSecret: (secret) => masker.remember(secret) };
-  }
+  ) {}
 
   pathOf(pid: string): string {
     return (this.refused.get(pid) ?? this.files.get(pid))?.path ?? join(this.home.etc, `${pid}.cfg`);
@@ -60,17 +60,30 @@ export class ConfigStore {
   read(path: string): ConfigFile | undefined {
     if (!existsSync(path)) return undefined;
     const file = portablePath(this.home, path);
+    const secretFiles: SecretFiles = new Map();
+    let text: string | undefined;
     let written = new Map<string, Property>();
     try {
-      written = parseProperties(decodeText(readFileSync(path), file), file);
+      text = decodeText(readFileSync(path), file);
+      written = parseProperties(text, file);
       const variables = new Map([...written].map(([key, { value }]) => [key, value]));
       const values = Object.fromEntries(
-        [...written].map(([key, { value, at }]) => [key, expandPlaceholders(value, variables, this.#around, at)]),
+        [...written].map(([key, { value, at }]) => [
+          key,
+          expandPlaceholders(value, variables, this.#surroundings(secretFiles), at),
+        ]),
       );
       for (const [key, value] of Object.entries(values)) if (isSecretKey(key)) this.masker.remember(value);
-      return { path, written, values };
+      return { path, text, secretFiles, written, values };
     } catch (error) {
-      return { path, written, values: {}, problem: asProblem(error, "CONFIG_INVALID", `${file} cannot be read`) };
+      return {
+        path,
+        text,
+        secretFiles,
+        written,
+        values: {},
+        problem: asProblem(error, "CONFIG_INVALID", `${file} cannot be read`),
+      };
     }
   }
 
@@ -79,8 +92,20 @@ export class ConfigStore {
     else this.files.delete(pid);
   }
 
-  expand(template: string, variables: RawConfig = {}): string {
-    return expandPlaceholders(template, new Map(Object.entries(variables)), this.#around);
+  /** Adds the files of the secrets that it reads to `secretFiles`. */
+  expand(template: string, variables: RawConfig = {}, secretFiles: SecretFiles = new Map()): string {
+    return expandPlaceholders(template, new Map(Object.entries(variables)), this.#surroundings(secretFiles));
+  }
+
+  #surroundings(secretFiles: SecretFiles): Surroundings {
+    return {
+      home: this.home,
+      onSecret: (secret) => this.masker.remember(secret),
+      onSecretFile: (path) => {
+        // The first reading counts, since what was made of it may still be in use.
+        if (!secretFiles.has(path)) secretFiles.set(path, fingerprintOf(path));
+      },
+    };
   }
 
   raw(pid: string): RawConfig {

@@ -10,6 +10,7 @@ import type {
 } from "../api/index.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { servicesFor, type Registry, type ServiceOwner } from "../services/registry.ts";
+import type { SecretFiles } from "./secret-files.ts";
 import type { ConfigStore } from "./store.ts";
 
 /** Applies edits to a running bundle without restarting it. */
@@ -25,27 +26,41 @@ export interface ConfigWatcher {
   apply(pid: string): Promise<unknown>;
 }
 
-/** What a revision has read, by PID. */
-export type ConfigReads = Map<string, ConfigDescription | undefined>;
+/** What one installation has asked of the configuration. */
+export class ConfigUse {
+  /** Values that were read once, by PID: an edit restarts the bundle. */
+  readonly read = new Map<string, ConfigDescription | undefined>();
+  /** PIDs that were watched: an edit gives a failed start another try. */
+  readonly watched = new Set<string>();
+  /** The PIDs of the factories that it runs. */
+  readonly factories = new Set<string>();
+  /** Secrets that it read itself, not through a `.cfg`. */
+  readonly secretFiles: SecretFiles = new Map();
+
+  pids(): string[] {
+    return [...this.read.keys(), ...this.watched];
+  }
+
+  uses(pid: string): boolean {
+    return this.pids().includes(pid) || [...this.factories].some((factory) => pid.startsWith(`${factory}-`));
+  }
+}
 
 export interface ConfigUser extends ServiceOwner {
   readonly log: Logger;
-  /** Values that were read once: an edit restarts the bundle. */
-  readonly reads: ConfigReads;
-  /** PIDs that were watched: an edit gives a failed start another try. */
-  readonly watched: Set<string>;
+  readonly use: ConfigUse;
 }
 
 const split = (subject: ConfigDescription | string): [string, ConfigDescription | undefined] =>
   typeof subject === "string" ? [subject, undefined] : [subject.pid, subject];
 
-export function configReader(store: ConfigStore, reads: ConfigReads): ConfigReader {
+export function configReader(store: ConfigStore, use: ConfigUse): ConfigReader {
   return {
     get: ((subject: ConfigDescription | string) => {
-      reads.set(...split(subject));
+      use.read.set(...split(subject));
       return store.values(subject);
     }) as ConfigReader["get"],
-    expand: (template, variables) => store.expand(template, variables),
+    expand: (template, variables) => store.expand(template, variables, use.secretFiles),
   };
 }
 
@@ -61,9 +76,16 @@ export class ConfigWatchers {
     return [...this.all].filter((watcher) => watcher.covers(pid));
   }
 
+  /** The services that factories' instances have registered, each with its PID. */
+  instanceServices(): Map<ServiceReference, string> {
+    const servicesOf = (pid: string): ServiceReference[] =>
+      this.of(pid).flatMap((watcher) => [...watcher.servicesOf(pid)]);
+    return new Map(this.store.pids().flatMap((pid) => servicesOf(pid).map((service) => [service, pid] as const)));
+  }
+
   configFor(user: ConfigUser): Config {
     return {
-      ...configReader(this.store, user.reads),
+      ...configReader(this.store, user.use),
       watch: ((subject: ConfigDescription | string, apply: (values: unknown) => unknown) =>
         this.#watch(user, subject, apply)) as Config["watch"],
       factory: (description, create) => this.#factory(user, description, create),
@@ -82,7 +104,7 @@ export class ConfigWatchers {
   ): Promise<void> {
     const [pid, description] = split(subject);
     const apply = async (): Promise<unknown> => listener(this.store.values(subject));
-    user.watched.add(pid);
+    user.use.watched.add(pid);
     this.#add(user.scope, {
       bundleId: user.bundleId,
       description,
@@ -101,6 +123,7 @@ export class ConfigWatchers {
     create: (instance: FactoryInstance<O>) => unknown,
   ): Promise<void> {
     const prefix = `${description.pid}-`;
+    user.use.factories.add(description.pid);
     const instances = new Map<string, { scope: Scope; registered: Set<ServiceReference> }>();
     const exists = (pid: string): boolean => this.store.pids().includes(pid);
     const watcher: ConfigWatcher = {

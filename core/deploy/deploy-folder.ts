@@ -1,160 +1,264 @@
-import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import type { FSWatcher } from "chokidar";
-import { isUnmet, Problem, Unmet, type DeployAdmin, type DeployedFile } from "../api/index.ts";
-import { isInside, writeFileAtomic } from "../internal/index.ts";
-import type { Features } from "../features/features.ts";
-import type { Runtime } from "../lifecycle/runtime.ts";
-import { startsEnded } from "../lifecycle/starting.ts";
-import { Reconciler } from "./reconciler.ts";
-import { locationOfPath, Scanner, type Scan } from "./scanner.ts";
+import { rmSync } from "node:fs";
+import { userInfo } from "node:os";
+import { basename, join, resolve } from "node:path";
+import type { Authored, ChangeRecord, DeployAdmin, DeployContent, DeployedFile, Problem, ReleaseOptions, ReleasePreview } from "../api/index.ts";
+import { clock, isInside, Mutex } from "../internal/index.ts";
+import type { Bundle } from "../lifecycle/bundle.ts";
+import { asProblem } from "../loader/stacks.ts";
+import { rollBack } from "../releases/rollback.ts";
+import { describeFile, notInForce, type FileSources } from "./describe.ts";
+import { FolderSync, type Collaborators, type PassOptions, type SyncRuntime } from "./folder-sync.ts";
+import { pathWithin, place, placementOfContent, placementOfFile, sourcesByTarget, type Placement } from "./placement.ts";
+import { locationOfPath, Scanner, type Found, type Scan, type ScannerRuntime } from "./scanner.ts";
+import { requireDescriptors, ShortageWatch } from "./shortage-watch.ts";
+import { Watcher } from "./watcher.ts";
+
+type FolderRuntime = SyncRuntime & ScannerRuntime;
 
 /** Editors and scripts delete a file and write it anew, and that must not count as an uninstall. */
 const DELETION_GRACE_MS = 200;
 
-/** Watches the files, and reconciles one scan at a time. */
+/** The file system does not say who wrote a file, so its owner stands for the author. */
+function ownerOf(files: readonly Found[]): string {
+  const uid = [...(files[0]?.artifact?.files.values() ?? [])][0]?.stats.uid;
+  if (uid === undefined) return "files";
+  try {
+    if (uid === process.getuid?.()) return `files of ${userInfo().username}`;
+  } catch {
+    // A user of an image may have no name.
+  }
+  return `files of uid ${uid}`;
+}
+
+/** Keeps the container in line with `deploy/` and `etc/`. */
 export class DeployFolder implements DeployAdmin {
-  readonly scanner: Scanner;
-  readonly reconciler: Reconciler;
-  #passes: Promise<unknown> = Promise.resolve();
-  #latestPass = async (): Promise<void> => undefined;
+  readonly #runtime: FolderRuntime;
+  readonly #collaborators: Collaborators;
+  readonly #scanner: Scanner;
+  readonly #sync: FolderSync;
+  readonly #shortage: ShortageWatch;
+  readonly #scans = new Mutex();
+  #watcher: Watcher | undefined;
   #missingSince = new Map<string, number>();
-  #watcher: FSWatcher | undefined;
-  #timer: NodeJS.Timeout | undefined;
+  /** Why the last scan failed. */
+  #unreadable: Problem | undefined;
   #closed = false;
 
-  constructor(readonly runtime: Runtime, features: Features) {
-    this.scanner = new Scanner(runtime);
-    this.reconciler = new Reconciler(runtime, features, () => this.#inTurn(() => this.#latestPass()).catch((error: unknown) => runtime.log.error(error)));
+  constructor(runtime: FolderRuntime, collaborators: Collaborators) {
+    this.#runtime = runtime;
+    this.#collaborators = collaborators;
+    this.#scanner = new Scanner(runtime);
+    this.#sync = new FolderSync(runtime, collaborators, (options) => this.#passAgain(options));
+    this.#shortage = new ShortageWatch(runtime.home.data, () => {
+      void this.#passAgain({ again: this.#sync.states.keptOutByShortage() });
+    });
   }
 
   files(): DeployedFile[] {
-    return this.scanner.deployPaths().map((path) => this.#describe(path));
+    try {
+      const files = this.#scanner.deployPaths().map((path) => this.#describe(path));
+      return this.#unreadable ? [{ name: "deploy/", state: "waiting", problems: [this.#unreadable] }, ...files] : files;
+    } catch (error) {
+      return [{ name: "deploy/", state: "waiting", problems: [asProblem(error, "LOCATION_UNREADABLE", "It cannot be read")] }];
+    }
+  }
+
+  /** Why files that no bundle speaks for are not in force. */
+  problems(): Problem[] {
+    return this.#sync.states.problems();
+  }
+
+  /** For the boot: the container's own settings come before anything else. */
+  readConfiguration(): Promise<void> {
+    return this.#pass(() => this.#scanner.scan(0, this.#scanner.configPaths()), { partial: true });
   }
 
   /** Takes the files as they are now, finished or not. Those that need the network go on in the background. */
-  reconcileNow(paths?: string[]): Promise<void> {
-    return this.#inTurn(() => this.#reconcile(this.scanner.scan(0, paths), () => paths === undefined));
+  readAll(): Promise<void> {
+    return this.#pass(() => this.#scanner.scan(0), {});
+  }
+
+  fetchesEnded(): Promise<void> {
+    return this.#sync.fetches.ended();
   }
 
   async sync(): Promise<void> {
-    await this.reconcileNow();
-    await this.reconciler.fetches.ended();
-    await startsEnded(this.runtime, () => true);
+    await this.readAll();
+    await Promise.allSettled(this.#sync.underWay());
+    await this.fetchesEnded();
+    await this.#collaborators.changes.reconciler.startsEnded(() => true);
   }
 
-  async put(name: string, content: Parameters<DeployAdmin["put"]>[1]): Promise<DeployedFile> {
-    const path = this.#pathOf(name);
-    await this.#inTurn(async () => {
-      if (typeof content === "string" || content instanceof Uint8Array) return writeFileAtomic(path, content);
-      const scratch = mkdtempSync(join(dirname(path), ".put-"));
-      try {
-        for (const [file, text] of Object.entries(content)) writeFileAtomic(this.#pathOf(file, scratch), text);
-        rmSync(path, { recursive: true, force: true });
-        renameSync(scratch, path);
-      } finally {
-        rmSync(scratch, { recursive: true, force: true });
+  async put(name: string, content: DeployContent, { author }: Authored = {}): Promise<DeployedFile> {
+    const placement = placementOfContent(this.#runtime.home, name, content);
+    const [file] = await this.#change([this.#topOf(name)], () => place([placement]), { author });
+    return file!;
+  }
+
+  async remove(name: string, { author }: Authored = {}): Promise<void> {
+    const path = pathWithin(this.#runtime.home.deploy, name);
+    await this.#change([this.#topOf(name)], () => rmSync(path, { recursive: true }), { author });
+  }
+
+  async release(paths: readonly string[], options: ReleaseOptions = {}): Promise<DeployedFile[]> {
+    const sources = this.#sourcesOf(paths);
+    const placements = [...sources].flatMap(([target, source]): Placement[] => [placementOfFile(target, source) ?? []].flat());
+    return this.#change([...sources.keys()], () => place(placements), options);
+  }
+
+  preview(paths: readonly string[], { force }: ReleaseOptions = {}): Promise<ReleasePreview> {
+    const { home, revisions, bundles } = this.#runtime;
+    const { changes, releases, features } = this.#collaborators;
+    return revisions.hold(async () => {
+      const sources = this.#sourcesOf(paths);
+      const targets = new Map([...sources].map(([target, source]) => [source, target]));
+      const { ready, unfinished } = new Scanner(this.#runtime).scan(0, [...targets.keys()]);
+      const files = ready.map((found) => ({ ...found, location: locationOfPath(home, targets.get(found.path)!) }));
+      const unchanged = files.filter(({ location, id }) => !force && bundles.record.seen[location] === id && !bundles.at(location)?.record.held);
+      const empty = [...targets.keys()].filter((path) => !ready.some((found) => found.path === path));
+      const present = new Set(this.#scanner.deployPaths().map((path) => locationOfPath(home, path)));
+      const changed = files.filter((found) => !unchanged.includes(found));
+      const members = await this.#sync.preview(changed, { ready, unfinished, present, rotated: new Map() });
+      const preview = await changes.inTurn(() => releases.preview(members));
+      const steps = [...preview.steps];
+      const problems = [...preview.problems];
+      for (const { path, location } of changed.filter(({ kind }) => kind === "descriptor")) {
+        await features.previewRepository(locationOfPath(home, path), location).then(
+          (planned) => steps.push(...planned),
+          (error: unknown) => problems.push(asProblem(error, "CHANGE_FAILED", `${basename(path)} cannot be read`)),
+        );
       }
+      for (const { path } of unchanged) problems.push(...this.#describe(targets.get(path)!).problems);
+      for (const path of empty) problems.push(...notInForce("waiting", `${basename(path)} is empty.`).problems);
+      return { steps, problems };
     });
-    return this.#syncFile(name);
   }
 
-  async remove(name: string): Promise<void> {
-    rmSync(this.#pathOf(name), { recursive: true });
-    await this.#syncFile(name);
+  history(): ChangeRecord[] {
+    return this.#collaborators.releases.history.list();
+  }
+
+  rollback({ author = "program" }: Authored = {}): Promise<ChangeRecord> {
+    const { changes, releases } = this.#collaborators;
+    return changes.inTurn(() => rollBack(this.#runtime, changes, releases, author));
   }
 
   /** Starts watching, or takes in the paths that have been added since. */
-  async watch(): Promise<void> {
-    const { home, options, log } = this.runtime;
-    const paths = [home.etc, home.deploy, ...(options.artifacts ?? []).map((path) => resolve(path)), ...this.scanner.followedPaths().filter((path) => !isInside(home.etc, path))];
-    const { watch } = await import("chokidar");
-    if (this.#closed) return;
-    if (this.#watcher) {
-this.#watcher.add(paths);
-return;
-}
-    const ignored = (path: string): boolean => [".git", "node_modules"].includes(basename(path));
-    this.#watcher = watch(paths, { ignoreInitial: true, atomic: false, ignored });
-    // Raw events too, since chokidar drops a change that follows another within 50 ms.
-    for (const event of ["all", "raw", "ready"] as const) this.#watcher.on(event, () => this.#scanSoon());
-    this.#watcher.on("error", (error) => log.error(error, "deploy/ and etc/ cannot be watched"));
+  watch(): Promise<void> {
+    if (this.#closed) return Promise.resolve();
+    const { home, options, log } = this.#runtime;
+    this.#watcher ??= new Watcher({
+      log,
+      paths: () => [
+        home.etc,
+        home.deploy,
+        ...(options.artifacts ?? []).map((path) => resolve(path)),
+        ...this.#scanner.followedPaths().filter((path) => !isInside(home.etc, path)),
+      ],
+      quietMs: () => this.#runtime.settings.quietPeriod,
+      scan: () => this.#rescan(),
+    });
+    return this.#watcher.follow();
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    clearTimeout(this.#timer);
-    this.reconciler.fetches.abandon(() => true);
-    this.reconciler.room.cancel();
+    this.#sync.fetches.abandon(() => true);
+    this.#shortage.cancel();
     await this.#watcher?.close();
   }
 
-  /** Does not wait for other files' slow starts and fetches, unless this one may be waiting for them. */
-  async #syncFile(name: string): Promise<DeployedFile> {
-    const { runtime, reconciler } = this;
-    const path = join(runtime.home.deploy, name.split("/")[0]!);
-    const location = locationOfPath(runtime, path);
-    let earlier = new Set<unknown>();
-    await this.#inTurn(() => {
-      earlier = new Set([...runtime.bundles.values()].map(({ pendingStart }) => pendingStart));
-      return this.#reconcile(this.scanner.scan(0), () => true);
-    });
-    await reconciler.fetches.of(location)?.ended;
-    const waits = (): boolean => reconciler.bundleAt(location)?.state === "Waiting";
-    await startsEnded(runtime, ({ record, pendingStart }) => pendingStart !== undefined && (record.location === location || !earlier.has(pendingStart) || waits()));
-    return this.#describe(path);
+  #topOf(name: string): string {
+    return join(this.#runtime.home.deploy, name.split("/")[0]!);
   }
 
-  #reconcile(scan: Scan, isGone: (location: string) => boolean): Promise<void> {
-    this.#latestPass = async () => (this.#closed ? undefined : this.reconciler.reconcile(scan, isGone));
-    return this.#latestPass();
-  }
-
-  #inTurn(pass: () => Promise<void>): Promise<void> {
-    const result = this.#passes.then(pass);
-    this.#passes = result.catch(() => undefined);
-    return result;
-  }
-
-  #scanSoon(): void {
-    if (this.#timer || this.#closed) return;
-    const { quietPeriod } = this.runtime.settings;
-    this.#timer = setTimeout(() => {
-      this.#inTurn(() => this.#scanQuietFiles(quietPeriod)).catch((error: unknown) => this.runtime.log.error(error, "deploy/ cannot be read"));
-    }, quietPeriod + 2);
-  }
-
-  async #scanQuietFiles(quietPeriod: number): Promise<void> {
-    this.#timer = undefined;
-    if (this.#closed) return;
-    // Somebody may have removed the folder itself.
-    mkdirSync(this.runtime.home.deploy, { recursive: true });
-    const scan = this.scanner.scan(quietPeriod);
-    const earlier = this.#missingSince;
-const now = performance.now();
-    this.#missingSince = new Map();
-    await this.#reconcile(scan, (location) => {
-      const since = earlier.get(location) ?? now;
-      const gone = now - since >= Math.max(DELETION_GRACE_MS, quietPeriod);
-      if (!gone) this.#missingSince.set(location, since);
-      return gone;
-    });
-    if (scan.unsettled || this.#missingSince.size > 0) this.#scanSoon();
-  }
-
-  #pathOf(name: string, folder = this.runtime.home.deploy): string {
-    const path = join(folder, name);
-    if (path !== folder && isInside(folder, path) && !name.startsWith("/")) return path;
-    throw new Problem("LOCATION_UNSUPPORTED", { message: `"${name}" is not a name within deploy/.` });
+  #sourcesOf(paths: readonly string[]): Map<string, string> {
+    const { home } = this.#runtime;
+    return sourcesByTarget(home, paths.map((path) => resolve(home.base, path)), this.#scanner.followedPaths());
   }
 
   #describe(path: string): DeployedFile {
-    const location = locationOfPath(this.runtime, path);
-    const bundle = this.reconciler.bundleAt(location);
-    const info = bundle && this.runtime.describe(bundle);
-    const step = this.reconciler.fetches.of(location)?.step ?? (this.scanner.isEmpty(path) ? "It is empty, and is read once it has content" : undefined);
-    const failure = step ? new Unmet("FILE_PENDING", { message: `${step}.`, severity: "warning" }) : this.reconciler.failureAt(location);
-    const problems = failure ? [failure] : bundle?.record.held ? info!.update!.problems : (info?.problems ?? []);
-    return { name: basename(path), bundleId: bundle?.id, problems, state: problems.length === 0 ? "deployed" : problems.every(isUnmet) ? "waiting" : "failed" };
+    const sources: FileSources = { runtime: this.#runtime, scanner: this.#scanner, sync: this.#sync, history: this.#collaborators.releases.history };
+    return describeFile(sources, path);
+  }
+
+  /** Changes files between two scans and waits for them. It waits for other files' slow starts only if these may need them. */
+  async #change(paths: readonly string[], write: () => void, { author = "program", force = false }: ReleaseOptions): Promise<DeployedFile[]> {
+    const { home, bundles } = this.#runtime;
+    const locations = paths.map((path) => locationOfPath(home, path));
+    const earlierStarts = new Set(bundles.all().map(({ pendingStart }) => pendingStart));
+    // What was refused gets another try. A rollback, a stop and an uninstall hold, unless they are overruled.
+    const wasRefused = (location: string): boolean => bundles.at(location)?.record.held !== undefined || this.#sync.states.failureAt(location) !== undefined;
+    const again = force ? locations : locations.filter(wasRefused);
+    const scan = (): Scan => {
+      write();
+      return this.#scanner.scan(0);
+    };
+    await this.#pass(scan, { author, again, start: force });
+    for (const location of locations) {
+      await Promise.allSettled(this.#sync.underWay(location));
+      await this.#sync.fetches.of(location)?.ended;
+    }
+    const waits = (): boolean => locations.some((location) => bundles.at(location)?.state === "Waiting");
+    const matters = ({ record, pendingStart }: Bundle): boolean => locations.includes(record.location) || !earlierStarts.has(pendingStart) || waits();
+    await this.#collaborators.changes.reconciler.startsEnded(matters);
+    return paths.map((path) => {
+      const scanned = this.#scanner.known(path) !== undefined;
+      return scanned ? this.#describe(path) : { name: basename(path), ...notInForce("ignored", "Files with such a name, and all files in safe mode, are not deployed.") };
+    });
+  }
+
+  /** One scan, and the release of what it finds. The next scan need not wait for that release. */
+  async #pass(scan: () => Scan | undefined, options: PassOptions): Promise<void> {
+    const begun = await this.#scans.run(() => {
+      requireDescriptors();
+      const found = scan();
+      this.#unreadable = undefined;
+      return found && this.#sync.begin(found, options, ownerOf);
+    });
+    await begun?.ended;
+    if (this.#sync.states.keptOutByShortage().length > 0 && !this.#closed) this.#shortage.expect();
+    else this.#shortage.cancel();
+  }
+
+  async #passAgain(options: PassOptions = {}): Promise<void> {
+    const scan = (): Scan | undefined => (this.#watcher ? this.#scanQuietFiles() : this.#scanner.scan(0));
+    if (!this.#closed) await this.#pass(scan, options).catch((error: unknown) => this.#noteUnreadable(error));
+  }
+
+  /** Resolves when the scan has ended, with how long it took. */
+  #rescan(): Promise<number> {
+    return new Promise((scanned) => {
+      const scan = (): Scan | undefined => {
+        const began = clock.monotonic();
+        const found = this.#scanQuietFiles();
+        // The first look at a file includes hashing it, which says nothing of the next look.
+        scanned(found?.ready.some((file) => this.#sync.states.isNew(file)) ? 0 : clock.monotonic() - began);
+        return found;
+      };
+      void this.#pass(scan, {})
+        .catch((error: unknown) => this.#noteUnreadable(error))
+        .finally(() => scanned(0));
+    });
+  }
+
+  /** Returns nothing while a file that has just gone may yet come back. */
+  #scanQuietFiles(): Scan | undefined {
+    if (this.#closed) return undefined;
+    const { quietPeriod } = this.#runtime.settings;
+    const scan = this.#scanner.scan(quietPeriod);
+    const now = clock.monotonic();
+    this.#missingSince = new Map(this.#sync.missing(scan).map((location) => [location, this.#missingSince.get(location) ?? now]));
+    const inGrace = [...this.#missingSince.values()].some((since) => now - since < Math.max(DELETION_GRACE_MS, quietPeriod));
+    if (inGrace || scan.unfinished.length > 0) this.#watcher?.scanSoon();
+    return inGrace ? undefined : scan;
+  }
+
+  #noteUnreadable(error: unknown): void {
+    if (this.#closed) return;
+    const problem = asProblem(error, "LOCATION_UNREADABLE", "deploy/ and etc/ cannot be read");
+    if (problem.message !== this.#unreadable?.message) this.#runtime.log.error(problem, "Nothing is deployed or undeployed until this is over");
+    this.#unreadable = problem;
+    if (!this.#watcher) this.#shortage.expect();
   }
 }

@@ -1,118 +1,186 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import type { Problem } from "../api/index.ts";
-import { isInside, parseProperties } from "../internal/index.ts";
+import { Problem, type Home } from "../api/index.ts";
 import { contentId, isTemporary, scanArtifact, type Artifact } from "../bundles/artifact.ts";
 import { normalLocation, pathOfLocation } from "../bundles/locations.ts";
+import { isBeingWritten, rotationOf, type SecretFiles } from "../config/secret-files.ts";
 import { isConfigFile, pidOf } from "../config/store.ts";
 import { looksLikeDescriptor } from "../features/descriptor.ts";
 import { portablePath } from "../home/layout.ts";
+import { clock, decodeText, isInside, isShortage, parseProperties } from "../internal/index.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { asProblem } from "../loader/stacks.ts";
+
+export type ScannerRuntime = Pick<Runtime, "home" | "options" | "settings" | "bundles" | "config">;
 
 export interface Found {
   readonly path: string;
   readonly location: string;
   readonly kind: "bundle" | "descriptor" | "config";
-  /** Of its content; for a file that cannot be read, of the reason. */
+  /** Of its content, with that of a configuration's secrets. For a file that cannot be read, of the reason. */
   readonly id: string;
   readonly artifact?: Artifact;
+  readonly secretFiles?: SecretFiles;
   readonly problem?: Problem;
 }
 
 export interface Scan {
   /** Those that have stopped changing. */
-  readonly ready: Found[];
+  readonly ready: readonly Found[];
+  /** The paths of those that are still being written. */
+  readonly unfinished: readonly string[];
   /** The locations of all that are there, also the empty and the unfinished. */
-  readonly present: Set<string>;
-  readonly unsettled: boolean;
+  readonly present: ReadonlySet<string>;
+  /** The bundles that have read a secret which has been replaced since, by id, with the new fingerprints. */
+  readonly rotated: ReadonlyMap<number, string>;
 }
 
 /** Half a `.cfg` is a valid one, so a file that has lost its end gets this long to be finished. */
 const CUT_SHORT_MS = 2000;
 
-const listed = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder).sort().filter((name) => !isTemporary(name)).map((name) => join(folder, name)) : []);
+/** Unlike `existsSync`, it is true of a link that leads nowhere. */
+function hasEntry(path: string): boolean {
+  try {
+    lstatSync(path);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function listed(folder: string): string[] {
+  if (existsSync(folder)) return readdirSync(folder).sort().filter((name) => !isTemporary(name)).map((name) => join(folder, name));
+  if (!hasEntry(folder)) return [];
+  // A release that is not there yet, or a volume that is not mounted, is no reason to undeploy everything.
+  throw new Problem("LOCATION_UNREADABLE", { message: `${folder} is a link to nothing.`, hint: "Point it at a folder." });
+}
+
+/** Goes by the name alone. */
+export function isDeployable(path: string): boolean {
+  return !isTemporary(basename(path)) && !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path));
+}
 
 export function deployableFiles(folder: string): string[] {
-  return listed(folder).filter((path) => !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path)));
+  return listed(folder).filter(isDeployable);
 }
 
 /** The `etc/*.cfg` of a home or a project. */
 export const configFilesOf = (folder: string): string[] => listed(join(folder, "etc")).filter(isConfigFile);
 
-export const locationOfPath = (runtime: Runtime, path: string): string => `file:${portablePath(runtime.home, path)}`;
+export const locationOfPath = (home: Home, path: string): string => `file:${portablePath(home, path)}`;
+
+function kindOf({ kind, path }: Artifact): Found["kind"] {
+  if (kind !== "file") return "bundle";
+  if (isConfigFile(path)) return "config";
+  return /\.(xml|json)$/i.test(path) && looksLikeDescriptor(readFileSync(path, "utf8"), path) ? "descriptor" : "bundle";
+}
 
 /** Finds what `deploy/`, `etc/` and the watched locations hold. A file is hashed again only when it may have changed. */
 export class Scanner {
+  readonly #runtime: ScannerRuntime;
   #known = new Map<string, Found>();
 
-  constructor(readonly runtime: Runtime) {}
+  constructor(runtime: ScannerRuntime) {
+    this.#runtime = runtime;
+  }
 
   configPaths(): string[] {
-    return configFilesOf(this.runtime.home.root);
+    return configFilesOf(this.#runtime.home.root);
   }
 
   /** What is deployed by being there. */
   deployPaths(): string[] {
-    const { home, options } = this.runtime;
-    return options.safe ? [] : [...deployableFiles(home.deploy), ...this.#artifacts(), ...(options.configureArtifacts ? this.#artifacts().flatMap(configFilesOf) : [])];
-  }
-
-  #artifacts(): string[] {
-    return (this.runtime.options.artifacts ?? []).map((path) => resolve(path)).filter(existsSync);
+    const { home, options } = this.#runtime;
+    if (options.safe) return [];
+    const artifacts = this.#artifacts();
+    return [...deployableFiles(home.deploy), ...artifacts, ...(options.configureArtifacts ? artifacts.flatMap(configFilesOf) : [])];
   }
 
   /** Bundles that were installed some other way, and follow their files. */
   followedPaths(): string[] {
-    const { home, bundles } = this.runtime;
-    return [...bundles.values()].flatMap(({ record, watched }) => {
+    const { home, bundles } = this.#runtime;
+    return bundles.all().flatMap(({ record, watched }) => {
       const path = record.origin === "deploy" ? undefined : pathOfLocation(home, record.location);
       return path !== undefined && (watched || isInside(home.etc, path)) && existsSync(path) ? [path] : [];
     });
   }
 
+  /** Throws when descriptors or memory run short, since that says nothing about the files. */
   scan(quietMs: number, paths = [...this.configPaths(), ...this.deployPaths(), ...this.followedPaths()]): Scan {
-    const all = [...new Set(paths)].map((path) => this.#read(path, quietMs) ?? path);
-    const found = all.filter((entry) => typeof entry !== "string");
+    const { home, bundles } = this.#runtime;
+    const found = [...new Set(paths)].flatMap((path) => this.#read(path, quietMs) ?? []);
     this.#known = new Map(found.map((entry) => [entry.path, entry]));
-    const ready = found.filter(({ path }) => !this.isEmpty(path));
-    return { ready, present: new Set(paths.map((path) => locationOfPath(this.runtime, path))), unsettled: found.length < all.length };
+    const rotated = bundles.all().flatMap(({ id, installation: { config } }) => {
+      const rotation = rotationOf(config.secretFiles);
+      return rotation === undefined || this.#awaitsSecrets(config.secretFiles, quietMs) ? [] : [[id, rotation] as const];
+    });
+    return {
+      ready: found.filter(({ path }) => !this.isEmpty(path)),
+      unfinished: paths.filter((path) => !this.#known.has(path)),
+      present: new Set(paths.map((path) => locationOfPath(home, path))),
+      rotated: new Map(rotated),
+    };
   }
 
-  /** At the last scan. An empty file is one that is about to be written. */
+  /** As of the last scan. */
+  known(path: string): Found | undefined {
+    return this.#known.get(path);
+  }
+
+  /** As of the last scan. An empty file is one that is about to be written. */
   isEmpty(path: string): boolean {
     const found = this.#known.get(path);
     return found?.artifact?.size === 0 && found.kind !== "config";
   }
 
+  #artifacts(): string[] {
+    return (this.#runtime.options.artifacts ?? []).map((path) => resolve(path)).filter(existsSync);
+  }
+
+  #awaitsSecrets(files: SecretFiles, quietMs: number): boolean {
+    return quietMs > 0 && isBeingWritten(files, quietMs, CUT_SHORT_MS);
+  }
+
   #looksCutShort(path: string): boolean {
-    const text = readFileSync(path, "utf8");
-    let now: ReturnType<typeof parseProperties>;
+    const bytes = readFileSync(path);
     try {
-      now = parseProperties(text.trimStart(), path);
+      const text = decodeText(bytes, path);
+      const now = parseProperties(text, path);
+      const lastKey = /[\r\n]$/.test(text) ? undefined : [...now.keys()].at(-1);
+      const isCut = (key: string, before: string): boolean => {
+        const value = now.get(key)?.value;
+        return value === undefined || (key === lastKey && before !== value && before.startsWith(value));
+      };
+      const earlier = this.#runtime.config.files.get(pidOf(path))?.written ?? [];
+      return text === "" || [...earlier].some(([key, { value }]) => isCut(key, value));
     } catch {
       // It may end in half an escape. If it stays so, the configuration store says what is wrong.
       return true;
     }
-    const lastKey = /[\r\n]$/.test(text) ? undefined : [...now.keys()].at(-1);
-    const isCut = (key: string, before: string): boolean => !now.has(key) || (key === lastKey && before !== now.get(key)!.value && before.startsWith(now.get(key)!.value));
-    return text === "" || [...(this.runtime.config.files.get(pidOf(path))?.written ?? [])].some(([key, { value }]) => isCut(key, value));
   }
 
+  /** Returns nothing while it is being written. */
   #read(path: string, quietMs: number): Found | undefined {
-    const location = locationOfPath(this.runtime, path);
+    const { home, settings, config } = this.#runtime;
+    const location = locationOfPath(home, path);
     try {
-      normalLocation(this.runtime.home, location);
-      const artifact = scanArtifact(path, this.runtime.settings, path === process.cwd() && this.#artifacts().includes(path));
+      normalLocation(home, location);
+      const artifact = scanArtifact(path, settings, path === process.cwd() && this.#artifacts().includes(path));
       const known = this.#known.get(path);
-      if (known?.artifact?.signature === artifact.signature) return known;
-      const age = Math.abs(Date.now() - artifact.changedAt);
-      if (age < quietMs || (quietMs > 0 && age < CUT_SHORT_MS && artifact.kind === "file" && isConfigFile(path) && this.#looksCutShort(path))) return undefined;
-      const isDescriptor = artifact.kind === "file" && /\.(xml|json)$/i.test(path) && looksLikeDescriptor(readFileSync(path, "utf8"), path);
-      const kind = artifact.kind === "file" && isConfigFile(path) ? "config" : isDescriptor ? "descriptor" : "bundle";
-      return { path, location, kind, artifact, id: contentId(artifact) };
+      if (known?.artifact?.signature === artifact.signature && rotationOf(known.secretFiles ?? new Map()) === undefined) return known;
+      const age = Math.abs(clock.now() - artifact.changedAt);
+      if (age < quietMs) return undefined;
+      const kind = kindOf(artifact);
+      if (kind !== "config") return { path, location, kind, artifact, id: contentId(artifact) };
+      if (quietMs > 0 && age < CUT_SHORT_MS && this.#looksCutShort(path)) return undefined;
+      const secretFiles = config.read(path)?.secretFiles ?? new Map<string, string>();
+      if (this.#awaitsSecrets(secretFiles, quietMs)) return undefined;
+      return { path, location, kind, artifact, secretFiles, id: [contentId(artifact), ...secretFiles.values()].join() };
     } catch (error) {
-      const problem = asProblem(error, "LOCATION_UNREADABLE", `${portablePath(this.runtime.home, path)} cannot be read`);
+      if (isShortage(error)) throw error;
+      // It was there when its folder was listed, so it is being replaced or deleted.
+      if (quietMs > 0 && !hasEntry(path)) return undefined;
+      const problem = asProblem(error, "LOCATION_UNREADABLE", `${portablePath(home, path)} cannot be read`);
       // Its readers must fail with it: on their defaults, an unreadable users.cfg would mean that nobody has to sign in.
       const isClosedConfig = isConfigFile(path) && (error as NodeJS.ErrnoException).code === "EACCES";
       return { path, location, kind: isClosedConfig ? "config" : "bundle", id: problem.message, problem };

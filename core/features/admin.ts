@@ -1,10 +1,10 @@
 import { Problem, type FeatureAdmin, type FeatureInfo } from "../api/index.ts";
 import { displayLocation, normalLocation } from "../bundles/locations.ts";
 import { satisfies } from "../bundles/versions.ts";
-import type { FeatureRequest } from "../home/state.ts";
+import type { FeatureRequest, Wish } from "../home/state.ts";
 import { parseReference, type Repository } from "./descriptor.ts";
 import { sameRequest, type Features } from "./features.ts";
-import { holds, type Wish } from "./planner.ts";
+import { holds } from "./planner.ts";
 import { fetchRepositories, locationIn, mergeRepositories, shippedRepositories } from "./repositories.ts";
 import { pick, titleOf, type Offer } from "./solver.ts";
 
@@ -30,7 +30,7 @@ export function featureAdmin(features: Features): FeatureAdmin {
       mask(location),
       displayLocation(location),
     ];
-    const all = runtime.ledger.repositories;
+    const all = runtime.bundles.record.repositories;
     const found =
       all.find((repository) => spellings(repository).includes(word)) ??
       all.find(({ location }) => location === normalLocation(runtime.home, word));
@@ -57,11 +57,12 @@ export function featureAdmin(features: Features): FeatureAdmin {
       capabilities,
       installed,
       repository: repository.name,
-      requested: installed && runtime.ledger.requests.some((request) => meets(request, offer)),
+      requested: installed && runtime.bundles.record.requests.some((request) => meets(request, offer)),
       features: offer.features.map((nested) => (nested.range === "*" ? nested.name : `${nested.name}/${nested.range}`)),
       bundles: offer.bundles.map(({ location }) => mask(location)),
       bundleIds: locations.flatMap(
-        (location) => runtime.slots().find((slot) => holds(slot, location))?.record.id ?? [],
+        (location) =>
+          runtime.bundles.installations().find((installation) => holds(installation, location))?.record.id ?? [],
       ),
       configs: [...offer.configs.map(({ pid }) => pid), ...offer.configFiles.map(({ target }) => target)],
     };
@@ -87,8 +88,8 @@ export function featureAdmin(features: Features): FeatureAdmin {
         `More than one version of ${name} is installed.`,
         `Name one: ${installed.map(({ feature }) => titleOf(feature)).join(" or ")}.`,
       );
-    const users = runtime
-      .slots()
+    const users = runtime.bundles
+      .installations()
       .filter(({ record }) => record.features?.includes(name))
       .map(({ title }) => `it is needed by the bundle ${title}`);
     if (requests.length === 0)
@@ -110,7 +111,7 @@ export function featureAdmin(features: Features): FeatureAdmin {
     },
     bootProblems: () => [...features.bootProblems].flatMap(([problem, isPresent]) => (isPresent() ? [] : [problem])),
     repositories: () =>
-      [...shippedRepositories(), ...runtime.ledger.repositories].map(({ name, location }) => ({
+      [...shippedRepositories(), ...runtime.bundles.record.repositories].map(({ name, location }) => ({
         name,
         location: mask(location),
       })),
@@ -142,7 +143,7 @@ export function featureAdmin(features: Features): FeatureAdmin {
     async refreshRepository(word, options = {}) {
       const chosen =
         word === undefined
-          ? runtime.ledger.repositories.filter(({ origin }) => origin !== "nested")
+          ? runtime.bundles.record.repositories.filter(({ origin }) => origin !== "nested")
           : [findRepository(word)];
       const fresh = (
         await Promise.all(chosen.map(({ location, origin }) => fetchRepositories(runtime, location, origin, options)))

@@ -3,14 +3,13 @@ import { join, resolve } from "node:path";
 import { Problem } from "../api/index.ts";
 import { decodeText, isInside, parseProperties } from "../internal/index.ts";
 import { checkPid, editedFile } from "../config/admin.ts";
-import type { Runtime } from "../lifecycle/runtime.ts";
-import { locationIn, placed } from "./repositories.ts";
+import { locationIn, placed, type RepositoryRuntime } from "./repositories.ts";
 import type { Offer } from "./solver.ts";
 import type { FeatureContent } from "./descriptor.ts";
 
 /** The configuration that a newly installed feature writes. What the user has wins, unless the feature overrides it. */
 export async function filesOf(
-  runtime: Runtime,
+  runtime: RepositoryRuntime,
   { repository }: Offer,
   content: FeatureContent,
   read: (location: string) => Promise<Buffer>,

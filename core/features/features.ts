@@ -1,18 +1,30 @@
-import type { ChangeOptions, FeatureChangeOptions, PlanStep, Problem } from "../api/index.ts";
+import type { FeatureChangeOptions, PlanStep, Problem } from "../api/index.ts";
 import { normalLocation } from "../bundles/locations.ts";
 import { satisfies } from "../bundles/versions.ts";
-import type { FeatureRequest } from "../home/state.ts";
-import { Bundle, type Slot } from "../lifecycle/bundle.ts";
+import { isConfigFile, pidOf } from "../config/store.ts";
+import type { FeatureRequest, Wish } from "../home/state.ts";
+import { Bundle } from "../lifecycle/bundle.ts";
+import type { Change } from "../lifecycle/change.ts";
+import type { Changes } from "../lifecycle/changes.ts";
+import type { Installation } from "../lifecycle/installation.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
-import { describeStaging, stage } from "../lifecycle/staging.ts";
-import { settle } from "../lifecycle/starting.ts";
-import { applyChange, checkAdded } from "../lifecycle/transaction.ts";
+import { checkAdded, describeStaging, stage } from "../lifecycle/staging.ts";
+import { Report, type History } from "../releases/history.ts";
 import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
 import { featuresConfig } from "../settings.ts";
 import { bootReference, type Repository } from "./descriptor.ts";
-import { Planner, selectFeatures, type Wish } from "./planner.ts";
+import { Planner, selectFeatures, type PlannerRuntime } from "./planner.ts";
 import { fetchRepositories, mergeRepositories, shippedRepositories } from "./repositories.ts";
 import { offersOf, solve, type Offer, type Selected } from "./solver.ts";
+
+type FeaturesRuntime = PlannerRuntime & Pick<Runtime, "newInstallation" | "log" | "logs">;
+
+interface WishOptions extends FeatureChangeOptions {
+  readonly start?: boolean;
+  readonly force?: boolean;
+  /** Takes what is needed to undo it, where it is part of a larger change. */
+  readonly report?: Report;
+}
 
 export const sameRequest = (left: FeatureRequest, right: FeatureRequest): boolean =>
   left.name === right.name && left.range === right.range;
@@ -23,16 +35,26 @@ export class Features {
   bootProblems = new Map<Problem, () => boolean>();
   #alignedFor = "";
 
-  constructor(readonly runtime: Runtime) {}
+  readonly #changes: Changes;
+  readonly #history: History;
 
-  offers(repositories = this.runtime.ledger.repositories): Offer[] {
+  constructor(
+    readonly runtime: FeaturesRuntime,
+    changes: Changes,
+    history: History,
+  ) {
+    this.#changes = changes;
+    this.#history = history;
+  }
+
+  offers(repositories = this.runtime.bundles.record.repositories): Offer[] {
     return offersOf([...shippedRepositories(), ...repositories]);
   }
 
   installed(): Selected[] {
     // A later version of the product may ship a feature no more.
     const offered = new Set(this.offers().map(({ name }) => name));
-    const { repositories, requests } = this.runtime.ledger;
+    const { repositories, requests } = this.runtime.bundles.record;
     return selectFeatures(this.runtime, { repositories, requests: requests.filter(({ name }) => offered.has(name)) });
   }
 
@@ -41,29 +63,30 @@ export class Features {
     return new Set(onDemandFeatures().flatMap(({ bundles }) => bundles.map(({ location }) => location)));
   }
 
-  /** Fetches, then makes the change in its turn. `wishOf` is asked both times, since the ledger may change in between. */
-  change(
-    wishOf: (now: Wish) => Wish,
-    options: FeatureChangeOptions & { readonly start?: boolean; readonly force?: boolean } = {},
-  ): Promise<PlanStep[]> {
+  /** Fetches, then makes the change in its turn. `wishOf` is asked both times, since the requests may change in between. */
+  change(wishOf: (now: Wish) => Wish, options: WishOptions = {}): Promise<PlanStep[]> {
     const { runtime } = this;
     const planner = new Planner(runtime, options);
     return runtime.revisions.hold(async () => {
-      await planner.plan(wishOf(runtime.ledger), this.installed());
+      await planner.plan(wishOf(runtime.bundles.record), this.installed());
       options.signal?.throwIfAborted();
-      return runtime.host.transact(() => this.#apply(planner, wishOf(runtime.ledger), options));
+      return this.#changes.inTurn(() =>
+        options.dryRun ? this.#preview(planner, wishOf) : this.#apply(planner, wishOf, options),
+      );
     });
   }
 
   /** Installs the shipped features that a bundle is found to need, in the midst of preparing it. */
-  async provide(slot: Slot, capabilities: Iterable<string>): Promise<string[]> {
+  async provide(installation: Installation, capabilities: Iterable<string>): Promise<string[]> {
     const { runtime } = this;
     const needed = [...capabilities].map((capability) => [capability, featureFor(capability)] as const);
-    const news = needed.flatMap(([, feature]) => (feature && !slot.features.has(feature.name) ? [feature.name] : []));
+    const news = needed.flatMap(([, feature]) =>
+      feature && !installation.features.has(feature.name) ? [feature.name] : [],
+    );
     if (news.length > 0) {
       const before = this.installed();
       // A feature that a configuration file has just asked for is selected before its bundles are there.
-      const present = new Set([...runtime.bundles.values()].map(({ record }) => record.location));
+      const present = new Set(runtime.bundles.all().map(({ record }) => record.location));
       const known = new Set(
         before
           .filter(({ feature }) =>
@@ -71,30 +94,34 @@ export class Features {
           )
           .map(({ feature }) => feature.name),
       );
-      for (const name of news) slot.features.add(name);
+      for (const name of news) installation.features.add(name);
       if (!news.every((name) => known.has(name))) {
-        const { change } = await new Planner(runtime).plan(runtime.ledger, before);
-        const { added } = stage(runtime, { add: change.add?.filter(({ shipped }) => shipped) }, []);
-        runtime.nextId += added.length;
-        runtime.epoch++;
-        for (const fresh of added) runtime.bundles.set(fresh.record.id, new Bundle(fresh.record.id, fresh));
-        slot.log.debug(`Installed for it: ${news.join(", ")}`);
+        const { change } = await new Planner(runtime).plan(runtime.bundles.record, before, installation.features);
+        const { added, staged } = stage(runtime, { add: change.add?.filter(({ shipped }) => shipped) }, []);
+        staged.clear();
+        runtime.bundles.nextId += added.length;
+        for (const fresh of added) runtime.bundles.add(new Bundle(fresh));
+        runtime.bundles.wake();
+        installation.log.debug(`Installed for it: ${news.join(", ")}`);
       }
-      await settle(runtime, { onlyShipped: true });
+      await this.#changes.reconciler.startShipped();
     }
     return needed.filter(([, feature]) => !feature).map(([capability]) => capability);
   }
 
-  /** Adds and removes the shipped bundles that were installed on demand. Call it only inside `transact`. */
+  /** Adds and removes the shipped bundles that were installed on demand. Call it only in a turn of the queue. */
   async align(): Promise<void> {
     const { runtime } = this;
     const installed = this.installed();
     const key = (): string =>
-      `${installed.map(({ feature }) => feature.name).join()} ${[...runtime.bundles.values()].filter(({ record }) => record.shipped).length}`;
+      `${installed.map(({ feature }) => feature.name).join()} ${runtime.bundles.all().filter(({ record }) => record.shipped).length}`;
     if (key() === this.#alignedFor) return;
-    const { change } = await new Planner(runtime).plan(runtime.ledger, installed);
-    if (change.add?.length || change.remove?.length)
-      await applyChange(runtime, { add: change.add, remove: change.remove, force: true });
+    const plan = async (): Promise<Change> => {
+      const { change } = await new Planner(runtime).plan(runtime.bundles.record, this.installed());
+      return { add: change.add, remove: change.remove, force: true };
+    };
+    const { add = [], remove = [] } = await plan();
+    if (add.length + remove.length > 0) await this.#changes.apply(plan);
     this.#alignedFor = key();
   }
 
@@ -113,7 +140,7 @@ export class Features {
       for (const location of locations) {
         await attempt(
           () => this.addRepository(location, "boot"),
-          () => runtime.ledger.repositories.some((known) => known.location === location),
+          () => runtime.bundles.record.repositories.some((known) => known.location === location),
         );
       }
       const requests = featuresBoot.map((written) => ({ ...bootReference(written), origin: "boot" }));
@@ -124,7 +151,7 @@ export class Features {
             offered.has(old.name) && (old.origin !== "boot" || requests.some((request) => sameRequest(request, old))),
         );
       for (const request of requests) {
-        if (runtime.ledger.requests.some((old) => old.origin === "boot" && sameRequest(request, old))) continue;
+        if (runtime.bundles.record.requests.some((old) => old.origin === "boot" && sameRequest(request, old))) continue;
         const isInstalled = (): boolean =>
           this.installed().some(
             ({ feature }) => feature.name === request.name && satisfies(feature.version, request.range),
@@ -134,10 +161,11 @@ export class Features {
           isInstalled,
         );
       }
-      const dropped = runtime.ledger.repositories
+      const dropped = runtime.bundles.record.repositories
         .filter(({ origin, location }) => origin === "boot" && !locations.includes(location))
         .map(({ location }) => location);
-      if (dropped.length === 0 && kept(runtime.ledger).length === runtime.ledger.requests.length) return;
+      if (dropped.length === 0 && kept(runtime.bundles.record).length === runtime.bundles.record.requests.length)
+        return;
       await this.change(
         (now) => ({ repositories: mergeRepositories(now.repositories, [], dropped), requests: kept(now) }),
         { force: true },
@@ -150,50 +178,67 @@ export class Features {
   async addRepository(
     location: string,
     origin: string,
-    options: ChangeOptions & { readonly requestAs?: string } = {},
+    options: WishOptions & { readonly requestAs?: string } = {},
   ): Promise<Repository> {
-    const { requestAs } = options;
     const fresh = await fetchRepositories(this.runtime, location, origin, options);
-    const requested =
-      requestAs === undefined ? [] : fresh[0]!.features.filter(({ automatic }) => automatic || origin !== "deploy");
-    await this.change(
-      (now) => ({
-        repositories: mergeRepositories(now.repositories, fresh),
-        requests: [
-          ...now.requests.filter((request) => request.origin !== location),
-          ...requested.map(({ name, version }) => ({ name, range: version, origin: requestAs! })),
-        ],
-      }),
-      options,
-    );
+    await this.change((now) => withRepository(now, fresh, options.requestAs), options);
     return fresh[0]!;
+  }
+
+  /** What the descriptor at `source` would do if it stood in `deploy/` at `location`. */
+  async previewRepository(source: string, location: string): Promise<PlanStep[]> {
+    const fresh = await fetchRepositories(this.runtime, source, "deploy");
+    const moved = [{ ...fresh[0]!, location }, ...fresh.slice(1)];
+    return this.change((now) => withRepository(now, moved, location), { dryRun: true });
+  }
+
+  async #preview(planner: Planner, wishOf: (now: Wish) => Wish): Promise<PlanStep[]> {
+    const { runtime } = this;
+    const { change, steps } = await planner.plan(wishOf(runtime.bundles.record), this.installed());
+    const staging = stage(runtime, change, [...change.files!.keys()].filter(isConfigFile).map(pidOf));
+    const replaced = runtime.bundles.all().filter(({ id }) => staging.staged.has(id));
+    const allSteps = [...steps, ...describeStaging(runtime.bundles, staging, runtime.bundles.withDependents(replaced))];
+    await checkAdded(change, staging);
+    return allSteps;
   }
 
   async #apply(
     planner: Planner,
-    wish: Wish,
-    { dryRun, force, progress }: FeatureChangeOptions & { readonly force?: boolean },
+    wishOf: (now: Wish) => Wish,
+    { force, progress, author, report }: WishOptions,
   ): Promise<PlanStep[]> {
-    const { runtime } = this;
-    const { change, steps } = await planner.plan(
-      { repositories: wish.repositories, requests: wish.requests },
-      this.installed(),
-    );
-    const staging = stage(
-      runtime,
-      change,
-      [...change.files!.keys()].map((path) => path.replace(/.*\/|\.cfg$/g, "")),
-    );
-    const allSteps = [...steps, ...describeStaging(runtime, staging)];
-    if (dryRun) {
-      await checkAdded(runtime, change, staging);
-    } else {
-      for (const { action, subject } of steps.filter(({ kind }) => kind === "feature"))
+    let steps: PlanStep[] = [];
+    const features = (): PlanStep[] => steps.filter(({ kind }) => kind === "feature");
+    const applied = await this.#changes.apply(async () => {
+      const plan = await planner.plan(wishOf(this.runtime.bundles.record), this.installed());
+      steps = plan.steps;
+      for (const { action, subject } of features())
         progress?.(`${action === "install" ? "Installing" : "Uninstalling"} ${subject}`);
-      await applyChange(runtime, { ...change, force });
+      return { ...plan.change, force };
+    });
+    report?.keep(applied.undo);
+    if (author !== undefined) {
+      const own = new Report(author);
+      own.keep(applied.undo);
+      for (const { action, subject } of features())
+        own.add({ name: `feature ${subject}`, action: action === "install" ? action : "remove", outcome: "applied" });
+      this.#history.record(own);
     }
-    return allSteps;
+    return [...steps, ...applied.steps];
   }
+}
+
+/** `fresh` is a descriptor and those that it names. Its requests take the place of the ones that it made before. */
+function withRepository(now: Wish, fresh: readonly Repository[], requestAs: string | undefined): Wish {
+  const { location, origin, features } = fresh[0]!;
+  const requested = requestAs === undefined ? [] : features.filter(({ automatic }) => automatic || origin !== "deploy");
+  return {
+    repositories: mergeRepositories(now.repositories, fresh),
+    requests: [
+      ...now.requests.filter((request) => request.origin !== location),
+      ...requested.map(({ name, version }) => ({ name, range: version, origin: requestAs! })),
+    ],
+  };
 }
 
 /** Those with capabilities, and what they need. Any other may open a port. */

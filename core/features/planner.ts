@@ -1,20 +1,18 @@
 // Turns a wish for other repositories or requests into a change to the bundles.
 import type { ChangeOptions, PlanStep } from "../api/index.ts";
-import { DEFAULT_START_LEVEL } from "../bundles/admin.ts";
 import { standsFor, type Revision } from "../bundles/revision.ts";
 import { satisfies } from "../bundles/versions.ts";
 import { portablePath } from "../home/layout.ts";
-import type { BundleRecord, Ledger } from "../home/state.ts";
-import type { Slot } from "../lifecycle/bundle.ts";
+import { DEFAULT_START_LEVEL, type BundleRecord, type Wish } from "../home/state.ts";
+import { withRevision, type Change, type NewRecord } from "../lifecycle/change.ts";
+import type { Installation } from "../lifecycle/installation.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
-import type { Change, NewRecord } from "../lifecycle/staging.ts";
-import { withRevision } from "../lifecycle/updates.ts";
 import type { FeatureContent } from "./descriptor.ts";
 import { filesOf } from "./feature-files.ts";
 import { locationIn, placed, readBytes, shippedRepositories } from "./repositories.ts";
 import { offersOf, solve, titleOf, type Selected } from "./solver.ts";
 
-export type Wish = Pick<Ledger, "repositories" | "requests">;
+export type PlannerRuntime = Pick<Runtime, "home" | "config" | "revisions" | "bundles">;
 
 export interface Plan {
   readonly change: Change;
@@ -33,9 +31,16 @@ interface Wanted extends Omit<FeatureContent["bundles"][number], "level"> {
 const SHIPPED_START_LEVEL = 30;
 
 /** The features that are asked for, by the wish or by bundles, and all that those need. */
-export function selectFeatures(runtime: Runtime, { repositories, requests }: Wish): Selected[] {
+export function selectFeatures(
+  runtime: PlannerRuntime,
+  { repositories, requests }: Wish,
+  alsoImplied: Iterable<string> = [],
+): Selected[] {
   const shipped = offersOf(shippedRepositories());
-  const implied = new Set(runtime.slots().flatMap(({ record, features }) => [...(record.features ?? []), ...features]));
+  const implied = new Set(
+    runtime.bundles.installations().flatMap(({ record, features }) => [...(record.features ?? []), ...features]),
+  );
+  for (const name of alsoImplied) implied.add(name);
   const configured = new Set(runtime.config.pids().map((pid) => `config:${pid.split("-")[0]}`));
   const wanted = shipped.filter(
     ({ name, capabilities }) => implied.has(name) || capabilities.some((capability) => configured.has(capability)),
@@ -44,7 +49,7 @@ export function selectFeatures(runtime: Runtime, { repositories, requests }: Wis
   return solve([...shipped, ...offersOf(repositories)], [...requests, ...forBundles]);
 }
 
-export function holds({ record }: Slot, location: string): boolean {
+export function holds({ record }: Installation, location: string): boolean {
   return record.location === location || (record.listedAs?.includes(location) ?? false);
 }
 
@@ -53,17 +58,15 @@ export class Planner {
   readonly #fetched = new Map<string, Promise<unknown>>();
 
   constructor(
-    readonly runtime: Runtime,
+    readonly runtime: PlannerRuntime,
     readonly options: ChangeOptions & { readonly start?: boolean } = {},
   ) {}
 
-  /** `before` is what counts as installed already. */
-  async plan(wish: Wish, before: readonly Selected[]): Promise<Plan> {
-    const selected = selectFeatures(this.runtime, wish);
-    const [titlesBefore, titles] = [before, selected].map((all) => all.map(({ feature }) => titleOf(feature))) as [
-      string[],
-      string[],
-    ];
+  /** `before` is what counts as installed already. `alsoImplied` are the features of a bundle that is only staged. */
+  async plan(wish: Wish, before: readonly Selected[], alsoImplied?: Iterable<string>): Promise<Plan> {
+    const selected = selectFeatures(this.runtime, wish, alsoImplied);
+    const titlesBefore = before.map(({ feature }) => titleOf(feature));
+    const titles = selected.map(({ feature }) => titleOf(feature));
     const contentsBefore = new Set(
       before.flatMap(({ contents }) =>
         contents.map((content) => JSON.stringify([content.bundles, content.configs, content.configFiles])),
@@ -107,7 +110,13 @@ export class Planner {
     const reasons = new Map([...wanted].map(([location, bundle]) => [location, bundle.reasons]));
     return {
       steps,
-      change: { ...(await this.#bundleChanges(wanted)), ledger: wish, files, reasons, addedMust: "start" },
+      change: {
+        ...(await this.#bundleChanges(wanted)),
+        record: { repositories: wish.repositories, requests: wish.requests },
+        files,
+        reasons,
+        addedMust: "start",
+      },
     };
   }
 
@@ -123,22 +132,27 @@ export class Planner {
   }
 
   async #bundleChanges(wanted: ReadonlyMap<string, Wanted>): Promise<Change> {
-    const slots = this.runtime.slots();
-    const isWanted = (slot: Slot): boolean => [...wanted.keys()].some((location) => holds(slot, location));
-    const spare = new Set(slots.filter((slot) => slot.record.origin === "feature" && !isWanted(slot)));
+    const installations = this.runtime.bundles.installations();
+    const isWanted = (installation: Installation): boolean =>
+      [...wanted.keys()].some((location) => holds(installation, location));
+    const spare = new Set(
+      installations.filter((installation) => installation.record.origin === "feature" && !isWanted(installation)),
+    );
     const put = new Map<number, BundleRecord>();
     const add = new Map<string, NewRecord>();
-    for (const { record } of slots.filter((slot) => slot.record.beneath?.origin === "feature" && !isWanted(slot)))
-      put.set(record.id, { ...record, beneath: undefined, listedAs: undefined });
+    for (const { record } of installations.filter(
+      (installation) => installation.record.overridden?.origin === "feature" && !isWanted(installation),
+    ))
+      put.set(record.id, { ...record, overridden: undefined, listedAs: undefined });
     for (const bundle of wanted.values()) {
       const { location, level, shipped, fresh } = bundle;
-      const holder = slots.find((slot) => holds(slot, location));
+      const holder = installations.find((installation) => holds(installation, location));
       // A file may have been rebuilt under its old name for the feature's new version.
       if (
         holder &&
         !(
           fresh &&
-          (holder.record.beneath ?? holder.record).origin === "feature" &&
+          (holder.record.overridden ?? holder.record).origin === "feature" &&
           location.startsWith("file:") &&
           !shipped
         )
@@ -147,23 +161,25 @@ export class Planner {
       // Only an install fetches: a bundle that was supplied some other way and has gone is waited for.
       if (!holder && !fresh && !shipped) continue;
       const revision = await this.#revisionOf(bundle);
-      const namesakes = slots.filter((slot) => slot.revision.name === revision.name);
-      const replaced = holder ?? namesakes.find((slot) => spare.has(slot));
+      const namesakes = installations.filter((installation) => installation.revision.name === revision.name);
+      const replaced = holder ?? namesakes.find((installation) => spare.has(installation));
       const standIn = namesakes.find(
-        (slot) =>
-          !spare.has(slot) &&
-          slot !== holder &&
-          satisfies(slot.revision.version, bundle.dependency ? `^${revision.version}` : revision.version),
+        (installation) =>
+          !spare.has(installation) &&
+          installation !== holder &&
+          satisfies(installation.revision.version, bundle.dependency ? `^${revision.version}` : revision.version),
       );
       const key = `${revision.name}/${revision.version}`;
       const over = shipped
         ? undefined
-        : namesakes.find((slot) => slot.record.origin === "deploy" && standsFor(slot.revision, revision));
+        : namesakes.find(
+            (installation) => installation.record.origin === "deploy" && standsFor(installation.revision, revision),
+          );
       if (over) {
         put.set(over.record.id, {
           ...over.record,
           listedAs: [location],
-          beneath: { location, origin: "feature", revision: revision.id },
+          overridden: { location, origin: "feature", revision: revision.id },
         });
       } else if (standIn) {
         const record = put.get(standIn.record.id) ?? standIn.record;

@@ -8,6 +8,8 @@ import type { Runtime } from "../lifecycle/runtime.ts";
 import { product } from "../product.ts";
 import { parseDescriptor, type Descriptor, type Repository } from "./descriptor.ts";
 
+export type RepositoryRuntime = Pick<Runtime, "home" | "config" | "revisions">;
+
 let shipped: Repository[] | undefined;
 
 /** Read from the product and never stored, so that a new version of it brings its own. */
@@ -44,7 +46,7 @@ export function placed(error: unknown, at: Place | undefined, reasons: readonly 
 
 /** A location in a descriptor may hold placeholders, and is relative to the descriptor, or failing that to the home. */
 export function locationIn(
-  runtime: Runtime,
+  runtime: RepositoryRuntime,
   descriptor: Pick<Descriptor, "location">,
   written: string,
   at?: Place,
@@ -62,7 +64,7 @@ export function locationIn(
   }
 }
 
-export function readBytes(runtime: Runtime, location: string, fetching: Fetching): Promise<Buffer> {
+export function readBytes(runtime: RepositoryRuntime, location: string, fetching: Fetching): Promise<Buffer> {
   return runtime.revisions.withLocalCopy(location, fetching, (path) => {
     if (!existsSync(path))
       throw new Problem("LOCATION_UNREADABLE", { message: `There is no file ${displayLocation(location)}.` });
@@ -72,7 +74,7 @@ export function readBytes(runtime: Runtime, location: string, fetching: Fetching
 
 /** The descriptor first, then those that it names. */
 export async function fetchRepositories(
-  runtime: Runtime,
+  runtime: RepositoryRuntime,
   location: string,
   origin: string,
   fetching: Fetching = {},

@@ -3,6 +3,7 @@ import { existsSync, linkSync, readFileSync, realpathSync, renameSync, rmSync, s
 import { basename, dirname, join, resolve } from "node:path";
 import type { Home } from "../api/index.ts";
 import { writeFileAtomic } from "../internal/index.ts";
+import { holdsSecret } from "../log/mask.ts";
 import { portablePath } from "./layout.ts";
 
 /** New content by absolute path; `undefined` deletes. */
@@ -16,7 +17,15 @@ interface UndoRecord {
 const undoFile = (home: Home): string => join(home.data, "undo.json");
 const backupOf = (path: string): string => join(dirname(path), `.${basename(path)}.before`);
 
+/** The mode for a file's new content: that of the old file, but closed to others if the content holds a secret. */
+export function modeFor(path: string, content: string | Uint8Array): number | undefined {
+  const mode = statSync(path, { throwIfNoEntry: false })?.mode;
+  return holdsSecret(path, content) ? 0o600 : mode;
+}
+
 export function beginFileChanges(home: Home, changes: FileChanges, generation: number): void {
+  // An earlier change may have been unable to.
+  finishFileChanges(home, generation);
   if (changes.size === 0) return;
   const targets = [...changes].map(([path, content]) => {
     const existed = existsSync(path);
@@ -30,7 +39,7 @@ export function beginFileChanges(home: Home, changes: FileChanges, generation: n
   for (const { path, existed, content } of targets) {
     if (existed) linkSync(path, backupOf(path));
     if (content === undefined) rmSync(path, { force: true });
-    else writeFileAtomic(path, content, existed ? statSync(path).mode : undefined);
+    else writeFileAtomic(path, content, modeFor(path, content));
   }
 }
 

@@ -6,9 +6,22 @@ import type { Repository } from "../features/descriptor.ts";
 
 const FORMAT = 1;
 
+export const DEFAULT_START_LEVEL = 80;
+
 export interface StoredProblem extends Omit<ProblemDetails, "cause"> {
   readonly code: string;
   readonly unmet: boolean;
+}
+
+/** An update or a removal that was asked for and has not been made: pending if all its problems are unmet needs, else refused. */
+export interface HeldChange {
+  /** Set if there is a revision to try again. */
+  readonly revision?: string;
+  readonly removal?: true;
+  /** The part of its release that holds it back. */
+  readonly by?: string;
+  readonly dependsOn?: readonly string[];
+  readonly problems: readonly StoredProblem[];
 }
 
 export interface BundleRecord {
@@ -22,8 +35,7 @@ export interface BundleRecord {
   readonly previous?: string;
   /** The last revision that was seen to run. */
   readonly good?: string;
-  /** A newer revision that does not run: pending if all its problems are unmet needs, else refused. `revision` is set if it is to be tried again. */
-  readonly held?: { readonly revision?: string; readonly problems: readonly StoredProblem[] };
+  readonly held?: HeldChange;
   readonly level: number;
   readonly started: boolean;
   readonly dynamicImport?: boolean;
@@ -31,7 +43,7 @@ export interface BundleRecord {
   /** The locations under which features list it. */
   readonly listedAs?: readonly string[];
   /** What a file in `deploy/` stands over, and the bundle returns to when that file goes. */
-  readonly beneath?: Pick<BundleRecord, "location" | "origin" | "revision">;
+  readonly overridden?: Pick<BundleRecord, "location" | "origin" | "revision">;
   /** Shipped features that were installed for it. */
   readonly features?: readonly string[];
 }
@@ -43,15 +55,19 @@ export interface FeatureRequest {
   readonly origin: string;
 }
 
-export interface Ledger {
-  readonly startLevel: number;
+/** The descriptors that were added, and the features that were asked for. */
+export interface Wish {
   readonly repositories: readonly Repository[];
   readonly requests: readonly FeatureRequest[];
+}
+
+export interface ContainerRecord extends Wish {
+  readonly startLevel: number;
   /** The content last acted on, by location: whatever came of it holds until the content changes. */
   readonly seen: Readonly<Record<string, string>>;
 }
 
-export interface StoredState extends Ledger {
+export interface StoredState extends ContainerRecord {
   /** Counts writes, so that recovery can tell whether a change was committed. */
   readonly generation: number;
   readonly nextId: number;
@@ -68,13 +84,18 @@ const EMPTY_STATE: StoredState = {
   seen: {},
 };
 
+/** Version 0.1.0 stored `overridden` under another name. */
+function fromVersion010({ beneath, ...record }: BundleRecord & { beneath?: BundleRecord["overridden"] }): BundleRecord {
+  return beneath ? { ...record, overridden: beneath } : record;
+}
+
 export function readState(home: Home): StoredState {
   const file = join(home.data, "state.json");
   if (!existsSync(file)) return EMPTY_STATE;
   try {
     const { format, ...state } = JSON.parse(readFileSync(file, "utf8")) as StoredState & { format: unknown };
     if (format !== FORMAT) throw new Error(`it has format ${format}, and this version reads format ${FORMAT}`);
-    return state;
+    return { ...state, bundles: state.bundles.map(fromVersion010) };
   } catch (error) {
     throw new Problem("STATE_UNREADABLE", {
       at: { file },

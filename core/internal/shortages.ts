@@ -10,7 +10,9 @@ const SHORTAGES = new Map([
 
 /** What a system call lacked, as in "the disk is full"; nothing for any other error. */
 export function shortageOf(error: unknown): string | undefined {
-  return SHORTAGES.get((error as NodeJS.ErrnoException | undefined)?.code ?? "");
+  const { code = "", name, cause } = (error ?? {}) as NodeJS.ErrnoException;
+  // A problem has a code of its own, and the system's error as its cause.
+  return SHORTAGES.get(code) ?? (name === "Problem" ? shortageOf(cause) : undefined);
 }
 
 export function isShortage(error: unknown): boolean {

@@ -1,144 +1,161 @@
-import { isUnmet } from "../api/index.ts";
-import type {
-  BundleIdentity,
-  BundleInfo,
-  BundleSource,
-  BundleState,
-  Logger,
-  PreparedPart,
-  Problem,
-  ServiceReference,
-} from "../api/index.ts";
-import type { Revision } from "../bundles/revision.ts";
-import type { ConfigReads } from "../config/watchers.ts";
-import { reviveProblem, type BundleRecord } from "../home/state.ts";
-import type { Load } from "../loader/load.ts";
-import type { Exports } from "../loader/namespaces.ts";
+import { isUnmet, type BundleState, type Problem } from "../api/index.ts";
+import type { BundleRecord } from "../home/state.ts";
+import type { Timer } from "../internal/index.ts";
 import type { Activation } from "./activation.ts";
+import type { Drain } from "./drain.ts";
+import type { Installation } from "./installation.ts";
 
-export interface Prepared {
-  /** Empty for a library. */
-  readonly parts: readonly PreparedPart[];
-  /** The deployers and extenders that made the parts. */
-  readonly makers: readonly ServiceReference[];
-}
+/**
+ *     idle → preparing → starting → active ⇄ draining → stopping → idle
+ *                ├→ loading → idle      (a slow top-level await)
+ *                ├→ waiting → idle      (when something arrives; from starting too)
+ *                └→ failed  → idle      (when it is retried; from starting too, and after a crash)
+ */
+export type Status =
+  /** The next reconcile tries it, if it should run. `problems` are those of the last try, shown until then. */
+  | { readonly state: "idle"; readonly problems: readonly Problem[] }
+  | { readonly state: "preparing"; readonly problems: readonly Problem[] }
+  | { readonly state: "loading"; readonly ended: Promise<void> }
+  | { readonly state: "waiting"; readonly problems: readonly Problem[] }
+  | { readonly state: "failed"; readonly problems: readonly Problem[]; readonly crashed: boolean; retry?: Timer }
+  | { readonly state: "starting"; readonly activation: Activation; readonly ended: Promise<void> }
+  | { readonly state: "active"; readonly activation: Activation }
+  | { readonly state: "draining"; readonly activation: Activation; readonly drain: Drain }
+  | { readonly state: "stopping"; readonly activation: Activation };
 
-/** One attempt at running a revision. A change builds new slots beside the old ones, and can put the old ones back. */
-export class Slot {
-  prepared: Prepared | undefined;
-  /** Why it does not run. Anything but unmet needs is a failure, which stays until something changes. */
-  problems: readonly Problem[] = [];
-  /** The world as it was at the last attempt; a waiting slot is tried again only in a newer one. */
-  triedAt = -1;
-  /** Its entry module's top-level `await`, which a `prepare` gave up waiting for and the next one takes up. */
-  evaluation: Promise<Exports> | undefined;
-  /** Set until that has ended. */
-  loading: Promise<void> | undefined;
-  readonly reads: ConfigReads = new Map();
-  readonly watchedPids = new Set<string>();
-  /** Shipped features that were installed for it. */
-  readonly features = new Set<string>();
+const IDLE: Status = { state: "idle", problems: [] };
 
-  constructor(
-    public record: BundleRecord,
-    public load: Load,
-    readonly log: Logger,
-  ) {}
+const SHOWN_STATES: Partial<Record<Status["state"], BundleState>> = {
+  loading: "Starting",
+  starting: "Starting",
+  active: "Active",
+  draining: "Draining",
+  stopping: "Stopping",
+  failed: "Failure",
+};
 
-  get revision(): Revision {
-    return this.load.revision;
-  }
-
-  get source(): BundleSource {
-    return this.load.host.source;
-  }
-
-  get identity(): BundleIdentity {
-    const { name, version, root } = this.revision;
-    return { id: this.record.id, name, version, root };
-  }
-
-  get title(): string {
-    return `${this.revision.name} ${this.revision.version}`;
-  }
-
-  get failed(): boolean {
-    return !this.problems.every(isUnmet);
-  }
-}
-
+/** An installed bundle. Its status changes only through the transitions below. */
 export class Bundle {
-  activation: Activation | undefined;
   /** A start or stop that is not remembered. */
   startedForNow: boolean | undefined;
   watched = false;
-  preparing = false;
-  /** Its held update is tried again only once this configuration has been edited. */
-  updateAwaitsPid: string | undefined;
-  /** How many of its lifecycle hooks are running. */
-  hooks = 0;
-  readonly retry: { count: number; timer?: NodeJS.Timeout } = { count: 0 };
+  /** How often in a row it has failed, which sets the wait before the next try. */
+  failures = 0;
+  #installation: Installation;
+  #status = IDLE;
 
-  constructor(
-    readonly id: number,
-    public slot: Slot,
-  ) {}
-
-  get record(): BundleRecord {
-    return this.slot.record;
+  constructor(installation: Installation) {
+    this.#installation = installation;
   }
 
-  get active(): boolean {
-    return this.activation?.phase === "Active";
+  get id(): number {
+    return this.record.id;
+  }
+
+  get installation(): Installation {
+    return this.#installation;
+  }
+
+  get record(): BundleRecord {
+    return this.#installation.record;
+  }
+
+  get status(): Status {
+    return this.#status;
+  }
+
+  get activation(): Activation | undefined {
+    return "activation" in this.#status ? this.#status.activation : undefined;
+  }
+
+  /** It has started, and is not yet being stopped. */
+  get running(): boolean {
+    return this.#status.state === "active" || this.#status.state === "draining";
+  }
+
+  get failed(): boolean {
+    return this.#status.state === "failed";
+  }
+
+  /** Why it does not run. */
+  get problems(): readonly Problem[] {
+    return "problems" in this.#status ? this.#status.problems : [];
   }
 
   /** A start that goes on in the background. */
   get pendingStart(): Promise<void> | undefined {
-    return this.activation?.phase === "Starting" ? this.activation.settled : this.slot.loading;
+    return "ended" in this.#status ? this.#status.ended : undefined;
   }
 
+  /** As the shell shows it. */
   get state(): BundleState {
-    const { problems, failed, load, loading } = this.slot;
-    if (this.activation) return this.activation.phase;
-    if (loading) return "Starting";
-    if (failed) return "Failure";
-    if (problems.some(({ severity }) => severity === "error")) return "Waiting";
-    return load.wiring.linked && problems.length === 0 ? "Resolved" : "Installed";
+    const shown = SHOWN_STATES[this.#status.state];
+    if (shown) return shown;
+    if (this.problems.some(({ severity }) => severity === "error")) return "Waiting";
+    return this.#installation.load.wiring.linked && this.problems.length === 0 ? "Resolved" : "Installed";
   }
 
-  info(previousVersion: string | undefined, configRefusals: readonly Problem[]): BundleInfo {
-    const { record, revision, load, problems, prepared } = this.slot;
-    const held = [...(record.held?.problems.map(reviveProblem) ?? []), ...configRefusals];
-    const wires = [...load.wiring.wires.values()].map(({ provider, ...wire }) => ({
-      ...wire,
-      provider: provider && { id: provider.host.bundleId, version: provider.version },
-    }));
-    return {
-      id: this.id,
-      name: revision.name,
-      version: revision.version,
-      description: revision.description,
-      manifest: revision.manifest,
-      location: record.location,
-      revision: record.revision,
-      previousVersion,
-      level: record.level,
-      started: this.startedForNow ?? record.started,
-      state: this.state,
-      problems,
-      wires,
-      refreshable: load.wiring.refreshable,
-      library: prepared
-        ? prepared.parts.length === 0
-        : revision.activator === undefined && revision.loneFile === undefined,
-      dynamicImport: load.host.dynamicImport,
-      watched: this.watched,
-      update:
-        held.length > 0
-          ? { state: record.held?.revision && held.every(isUnmet) ? "pending" : "refused", problems: held }
-          : undefined,
-      conditions: [...(this.activation?.conditions ?? [])].map(([topic, condition]) => ({ topic, ...condition })),
-      usedServices: this.activation?.bindings.flatMap(({ reference }) => reference?.id ?? []) ?? [],
-    };
+  beginPreparing(): void {
+    this.#move(["idle"], { state: "preparing", problems: this.problems });
+  }
+
+  beginLoading(ended: Promise<void>): void {
+    this.#move(["preparing"], { state: "loading", ended });
+  }
+
+  beginStarting(activation: Activation, ended: Promise<void>): void {
+    this.#move(["preparing"], { state: "starting", activation, ended });
+  }
+
+  /** It waits if all that is wrong is something missing, and has failed otherwise. */
+  block(problems: readonly Problem[]): void {
+    const waits = problems.every(isUnmet);
+    this.#move(
+      ["preparing", "starting"],
+      waits ? { state: "waiting", problems } : { state: "failed", problems, crashed: false },
+    );
+  }
+
+  activate(): void {
+    this.#move(["starting", "draining"], { state: "active", activation: this.activation! });
+  }
+
+  beginDraining(drain: Drain): void {
+    this.#move(["active"], { state: "draining", activation: this.activation!, drain });
+  }
+
+  beginStopping(): void {
+    this.#move(["active", "draining"], { state: "stopping", activation: this.activation! });
+  }
+
+  stopped(): void {
+    this.#move(["starting", "stopping"], IDLE);
+  }
+
+  crashed(problem: Problem): void {
+    this.#move(["idle"], { state: "failed", problems: [problem], crashed: true });
+  }
+
+  /** Something has arrived, which may be what it waits for. */
+  wake(): void {
+    if (this.#status.state === "waiting") this.#move(["waiting"], { state: "idle", problems: this.problems });
+  }
+
+  /** Forgets why it did not run. */
+  reset(): void {
+    this.#move(["idle", "loading", "waiting", "failed"], IDLE);
+  }
+
+  replace(installation: Installation): void {
+    this.reset();
+    this.#installation = installation;
+    this.failures = 0;
+  }
+
+  #move(from: readonly Status["state"][], to: Status): void {
+    const old = this.#status;
+    if (!from.includes(old.state)) throw new Error(`Bundle ${this.id} cannot go from ${old.state} to ${to.state}.`);
+    if (old.state === "failed") old.retry?.cancel();
+    this.#status = to;
   }
 }

@@ -2,96 +2,102 @@ import { mkdirSync } from "node:fs";
 import { Problem, type BundleContext, type Container, type PrepareContext } from "../api/index.ts";
 import { servicesFor } from "../services/registry.ts";
 import type { Activation } from "./activation.ts";
-import type { Bundle, Slot } from "./bundle.ts";
 import { withDeadline } from "./deadline.ts";
+import type { Installation } from "./installation.ts";
 import type { Runtime } from "./runtime.ts";
 
+export type ContextRuntime = Pick<
+  Runtime,
+  "home" | "logs" | "registry" | "configWatchers" | "bundles" | "queue" | "settings" | "host"
+>;
+
+const ADMINS = new Set<PropertyKey>(["bundles", "features", "config", "deploy", "log"]);
+
 export function commonContext(
-  runtime: Runtime,
-  slot: Slot,
+  { home, logs }: Pick<Runtime, "home" | "logs">,
+  installation: Installation,
 ): Pick<PrepareContext, "bundle" | "home" | "log" | "logger" | "import"> {
-  const { root: _, ...identity } = slot.identity;
+  const { root: _, ...identity } = installation.identity;
   return {
-    bundle: slot.identity,
-    home: runtime.home,
-    log: slot.log,
-    logger: (name) => runtime.logs.logger(name, identity),
-    import: <T>(specifier: string) => slot.load.import(specifier) as Promise<T>,
+    bundle: installation.identity,
+    home,
+    log: installation.log,
+    logger: (name) => logs.logger(name, identity),
+    import: <T>(specifier: string) => installation.load.import(specifier) as Promise<T>,
   };
 }
 
 /** The change waits for the hook that asked for it, so a hook that waited for the change would never end. */
-function refuseAwaitInHook(change: Promise<unknown>, bundle: Bundle): unknown {
-  change.catch((error: unknown) => bundle.slot.log.error(error, "A change that it asked for failed"));
+function refuseAwaitInHook(change: Promise<unknown>, activation: Activation): unknown {
+  const { log, title } = activation.installation;
+  change.catch((error: unknown) => log.error(error, "A change that it asked for failed"));
   const refusal = (): Promise<never> =>
     Promise.reject(
       new Problem("CHANGE_AWAITED_IN_HOOK", {
-        message: `${bundle.slot.title} awaits a change to the container inside a lifecycle hook, and changes run one at a time.`,
+        message: `${title} awaits a change to the container inside a lifecycle hook, and changes run one at a time.`,
         hint: "Ask for it without await: it runs when the present change has ended.",
       }),
     );
   return {
     // oxlint-disable-next-line unicorn/no-thenable
-    then: (...handlers: []) => (bundle.hooks > 0 ? refusal() : change).then(...handlers),
+    then: (...handlers: []) => (activation.inHook ? refusal() : change).then(...handlers),
     catch: change.catch.bind(change),
     finally: change.finally.bind(change),
   };
 }
 
-function containerFor(container: Container, bundle: Bundle): Container {
+function containerFor(container: Container, activation: Activation): Container {
   const guard = <T extends object>(admin: T): T =>
     new Proxy(admin, {
       get(target, key) {
         const member: unknown = Reflect.get(target, key);
-        if (key === "bundles" || key === "features" || key === "config" || key === "deploy" || key === "log")
-          return guard(member as object);
-        if (typeof member !== "function") return member;
+        if (typeof member !== "function") return ADMINS.has(key) ? guard(member as object) : member;
         return (...values: unknown[]) => {
           const result: unknown = member.apply(target, values);
-          return result instanceof Promise && bundle.hooks > 0 ? refuseAwaitInHook(result, bundle) : result;
+          return result instanceof Promise && activation.inHook ? refuseAwaitInHook(result, activation) : result;
         };
       },
     });
   return guard(container);
 }
 
-export function bundleContext(runtime: Runtime, bundle: Bundle, activation: Activation): BundleContext {
-  const { slot, scope, hooks, conditions } = activation;
-  const onError = (error: unknown): void => slot.log.error(error, "A listener or clean-up step failed");
-  const owner = { bundleId: bundle.id, scope, onError };
+export function bundleContext(runtime: ContextRuntime, activation: Activation): BundleContext {
+  const { installation, scope, hooks, conditions } = activation;
+  const { log } = installation;
+  const onError = (error: unknown): void => log.error(error, "A listener or clean-up step failed");
+  const owner = { bundleId: installation.record.id, scope, onError };
   return {
-    ...commonContext(runtime, slot),
+    ...commonContext(runtime, installation),
     scope,
     signal: activation.aborter.signal,
     services: servicesFor(runtime.registry, owner),
-    config: runtime.configWatchers.configFor({ ...owner, log: slot.log, reads: slot.reads, watched: slot.watchedPids }),
-    container: containerFor(runtime.host.container, bundle),
+    config: runtime.configWatchers.configFor({ ...owner, log, use: installation.config }),
+    container: containerFor(runtime.host.container, activation),
     get dataFolder() {
-      const folder = runtime.dataFolderOf(slot.record);
+      const folder = runtime.bundles.dataFolderOf(installation.record);
       mkdirSync(folder, { recursive: true });
       return folder;
     },
-    onPause: (hook) => {
+    onPause(hook) {
       hooks.pause.push(hook);
     },
-    onDrain: (hook) => {
+    onDrain(hook, waitsFor) {
       hooks.drain.push(hook);
+      if (waitsFor) activation.drainReporters.push(waitsFor);
     },
-    onResume: (hook) => {
+    onResume(hook) {
       hooks.resume.push(hook);
     },
-    onStop: (hook) => {
+    onCommit: (action) => activation.onCommit(action),
+    onStop(hook) {
       scope.own("a stop hook", hook);
     },
     afterChange: (action) =>
       runtime.queue.afterChange(async () => {
-        await withDeadline(
-          runtime.settings.startTimeout,
-          "An action after a change",
-          Promise.resolve().then(action),
-        ).catch(onError);
+        const { startTimeout } = runtime.settings;
+        await withDeadline(startTimeout, "An action after a change", Promise.resolve().then(action)).catch(onError);
       }),
-    onBundleEvent: (listener) => {
+    onBundleEvent(listener) {
       scope.own("a bundle listener", runtime.host.container.onBundleEvent(listener));
     },
     setCondition(topic, reason, kind = "outage") {

@@ -1,18 +1,19 @@
 import { Problem } from "../api/index.ts";
+import { clock, type Timer } from "../internal/clock.ts";
 
-/** After this long a start goes on in the background, unless the change depends on how it ends. */
+/** After this long, a slow start or drain goes on in the background and other changes get their turn. */
 export const PATIENCE_MS = 300;
 
-/** Whether the work settled in time. It rejects if the work does. */
+/** Whether the work ended in time. It rejects if the work does. */
 export async function finishesWithin(milliseconds: number, work: unknown): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
+  let timer: Timer | undefined;
+  const timedOut = new Promise<boolean>((resolve) => {
+    timer = clock.after(milliseconds, () => resolve(false));
+  });
   try {
-    return await Promise.race([
-      Promise.resolve(work).then(() => true),
-      new Promise<boolean>((resolve) => (timer = setTimeout(resolve, milliseconds, false))),
-    ]);
+    return await Promise.race([Promise.resolve(work).then(() => true), timedOut]);
   } finally {
-    clearTimeout(timer);
+    timer?.cancel();
   }
 }
 

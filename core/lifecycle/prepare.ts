@@ -6,11 +6,14 @@ import { configReader } from "../config/watchers.ts";
 import type { Exports } from "../loader/namespaces.ts";
 import { runAs } from "../loader/process-guard.ts";
 import { asProblem } from "../loader/stacks.ts";
-import type { Slot } from "./bundle.ts";
+import { unmetNeeds } from "../services/needs.ts";
+import type { Installation } from "./installation.ts";
 import { kindsOfFiles, loneXmlRoot } from "./capabilities.ts";
 import { commonContext } from "./context.ts";
 import { finishesWithin, PATIENCE_MS, withDeadline } from "./deadline.ts";
 import type { Runtime } from "./runtime.ts";
+
+export type PrepareRuntime = Pick<Runtime, "home" | "logs" | "registry" | "config" | "watchdog" | "settings" | "host">;
 
 /** Nothing depends on how a first start ends, so the queue does not wait for a slow one. */
 type Occasion = "change" | "first start" | "check";
@@ -44,8 +47,8 @@ function hooksOf(exports: Exports): Exports {
   return typeof inner === "object" && inner?.start && !exports.start ? { ...exports, ...inner } : exports;
 }
 
-function unrecognised(slot: Slot, root: XmlElement | undefined): Unmet {
-  const file = slot.source.display(slot.revision.loneFile!);
+function unrecognised(installation: Installation, root: XmlElement | undefined): Unmet {
+  const file = installation.source.display(installation.revision.loneFile!);
   const kind = root
     ? `XML with the root <${root.name}>${root.namespace && ` in ${root.namespace}`}`
     : "this kind of file";
@@ -60,7 +63,7 @@ function unrecognised(slot: Slot, root: XmlElement | undefined): Unmet {
 
 /** A module that nothing runs is a library, or a script that has done its work, unless it looks like a slip. */
 function reportIdle(
-  { title, source, revision }: Slot,
+  { title, source, revision }: Installation,
   exported: readonly string[],
   buildsRoutes: boolean,
   report: PrepareContext["report"],
@@ -80,32 +83,36 @@ function reportIdle(
   );
 }
 
-/** Returns nothing if it goes on in the background, as `slot.evaluation`. */
+/** Returns nothing if it goes on in the background, as `installation.evaluation`. */
 async function evaluate(
-  runtime: Runtime,
-  slot: Slot,
+  runtime: PrepareRuntime,
+  installation: Installation,
   occasion: Occasion,
   earlier: Promise<Exports> | undefined,
 ): Promise<Exports | undefined> {
   const evaluation =
     earlier ??
-    withDeadline(runtime.settings.startTimeout, `Loading ${slot.title}`, slot.load.module(slot.revision.activator!));
+    withDeadline(
+      runtime.settings.startTimeout,
+      `Loading ${installation.title}`,
+      installation.load.module(installation.revision.activator!),
+    );
   if (occasion !== "first start" || (await finishesWithin(PATIENCE_MS, evaluation))) return hooksOf(await evaluation);
-  slot.evaluation = evaluation;
+  installation.evaluation = evaluation;
   return undefined;
 }
 
 async function readParts(
-  runtime: Runtime,
-  slot: Slot,
+  runtime: PrepareRuntime,
+  installation: Installation,
   makers: ServiceReference[],
   occasion: Occasion,
   report: PrepareContext["report"],
 ): Promise<Part[]> {
-  const { evaluation } = slot;
-  slot.evaluation = undefined;
-  const { load, revision, source } = slot;
-  const provide = (capabilities: string[]): Promise<unknown> => runtime.host.provide(slot, capabilities);
+  const { evaluation } = installation;
+  installation.evaluation = undefined;
+  const { load, revision, source } = installation;
+  const provide = (capabilities: string[]): Promise<unknown> => runtime.host.provide(installation, capabilities);
   const parts: Part[] = [];
   const take = (part: Part, maker: ServiceReference): void => {
     parts.push(part);
@@ -114,19 +121,19 @@ async function readParts(
   if (!revision.shipped && !(source.lone && revision.activator)) {
     const root = loneXmlRoot(source);
     // A shipped feature brings the deployer for its own file, and must not be kept installed by that file.
-    if (!slot.record.shipped) await provide(kindsOfFiles(source, root));
+    if (!installation.record.shipped) await provide(kindsOfFiles(source, root));
     for (const deployer of runtime.registry.references(Deployer)) {
       const part = await deployer.service.read(source);
       if (part) take(part, deployer);
     }
-    if (source.lone && parts.length === 0) throw unrecognised(slot, root);
+    if (source.lone && parts.length === 0) throw unrecognised(installation, root);
   }
   const shippedImports = await load.compile(parts.flatMap(({ modules }) => modules ?? []));
   if (!revision.shipped) await provide(shippedImports.map((name) => `bundle:${name}`));
   load.wiring.link();
   if (revision.activator === undefined) return parts;
   if (!revision.shipped) await runtime.watchdog.start(runtime.settings.blockedThreshold);
-  const exports = await evaluate(runtime, slot, occasion, evaluation);
+  const exports = await evaluate(runtime, installation, occasion, evaluation);
   if (!exports) return [];
   if (!revision.shipped) await provide(Object.keys(exports).map((name) => `export:${name}`));
   for (const extender of revision.shipped ? [] : runtime.registry.references(Extender)) {
@@ -136,7 +143,7 @@ async function readParts(
   parts.unshift(...activatorPart(exports, source.display(revision.activator)));
   if (parts.length === 0)
     reportIdle(
-      slot,
+      installation,
       Object.keys(exports),
       shippedImports.some((name) => name.endsWith("/routes")),
       report,
@@ -144,43 +151,67 @@ async function readParts(
   return parts;
 }
 
-/** Sets `slot.prepared` unless something stands in the way. Returns all that was found, warnings too. */
-export async function prepare(runtime: Runtime, slot: Slot, occasion: Occasion): Promise<Problem[]> {
+/** Those that keep a revision from starting, with failures before what is only missing. */
+export function blocking(found: readonly Problem[]): Problem[] {
+  return found
+    .filter((problem) => problem.severity === "error" || isUnmet(problem))
+    .sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right)));
+}
+
+/** The services that its prepared parts need and that are not there. */
+export function unmetByParts({ registry }: Pick<Runtime, "registry">, { prepared, title }: Installation): Problem[] {
+  try {
+    const unmet = prepared?.parts.flatMap(({ needs }) => unmetNeeds(registry, needs)) ?? [];
+    return [...new Map(unmet.map((problem) => [problem.message, problem])).values()];
+  } catch (error) {
+    return [asProblem(error, "START_FAILED", `The needs of ${title} cannot be read`)];
+  }
+}
+
+/** Sets `installation.prepared` unless something stands in the way. Returns all that was found, warnings too. */
+export async function prepare(
+  runtime: PrepareRuntime,
+  installation: Installation,
+  occasion: Occasion,
+): Promise<Problem[]> {
   const checking = occasion === "check";
   const found: Problem[] = [];
   const makers: ServiceReference[] = [];
   const parts: PreparedPart[] = [];
+  const references: PrepareContext["services"]["references"] = (name, filter) => {
+    const matches = runtime.registry.references(name, filter);
+    // A look through all services of a kind, such as the components, says nothing of which are used.
+    if (matches.length === 1) installation.consulted.add(matches[0]!.bundleId);
+    return matches;
+  };
   const ctx: PrepareContext = {
-    ...commonContext(runtime, slot),
+    ...commonContext(runtime, installation),
     checking,
-    services: {
-      get: (name, filter) => runtime.registry.references(name, filter)[0]?.service,
-      references: (name, filter) => runtime.registry.references(name, filter),
-    },
-    config: configReader(runtime.config, slot.reads),
+    services: { get: (name, filter) => references(name, filter)[0]?.service, references },
+    config: configReader(runtime.config, installation.config),
     report: (problem) => {
       found.push(problem);
     },
-    provide: (capabilities) => runtime.host.provide(slot, capabilities),
-    module: (path) => slot.load.module(path),
+    provide: (capabilities) => runtime.host.provide(installation, capabilities),
+    module: (path) => installation.load.module(path),
   };
   const prepareAll = async (): Promise<void> => {
-    for (const part of await readParts(runtime, slot, makers, occasion, ctx.report))
+    for (const part of await readParts(runtime, installation, makers, occasion, ctx.report))
       parts.push(await part.prepare(ctx));
   };
   try {
     await withDeadline(
       runtime.settings.startTimeout,
-      `Loading ${slot.title}`,
-      runAs(slot.load, runtime.settings.traceErrors, prepareAll),
+      `Loading ${installation.title}`,
+      runAs(installation.load, runtime.settings.traceErrors, prepareAll),
     );
   } catch (error) {
-    const problem = asProblem(error, "START_FAILED", `${slot.title} could not be loaded`);
+    const problem = asProblem(error, "START_FAILED", `${installation.title} could not be loaded`);
     if (!found.includes(problem)) found.push(problem);
   }
-  const blocking = found.filter((problem) => problem.severity === "error" || isUnmet(problem));
-  slot.problems = blocking.sort((left, right) => Number(isUnmet(left)) - Number(isUnmet(right)));
-  slot.prepared = (blocking.length === 0 && !slot.evaluation) || checking ? { parts, makers } : undefined;
-  for (const warning of found) if (!blocking.includes(warning)) slot.log.warn(warning);
+  const obstacles = blocking(found);
+  const ready = obstacles.length === 0 && !installation.evaluation;
+  installation.prepared = ready || checking ? { parts, makers } : undefined;
+  for (const warning of found) if (!obstacles.includes(warning)) installation.log.warn(warning);
   return found;
 }

@@ -1,32 +1,67 @@
-/** Runs changes one at a time, in the order asked. */
+import { Mutex } from "../internal/index.ts";
+
+type Action = () => Promise<void>;
+
+interface Turn {
+  readonly afterwards: Action[];
+  end(): void;
+}
+
+/** Gives changes their turns, one at a time and in the order asked. */
 export class ChangeQueue {
-  #tail: Promise<unknown> = Promise.resolve();
-  #afterwards: (() => Promise<void>)[] | undefined;
+  readonly #mutex = new Mutex();
+  #turn: Turn | undefined;
+  #waiting = 0;
 
   get running(): boolean {
-    return this.#afterwards !== undefined;
+    return this.#turn !== undefined;
   }
 
-  run<T>(change: () => Promise<T>): Promise<T> {
-    const result = this.#tail.then(async () => {
-      const afterwards: (() => Promise<void>)[] = (this.#afterwards = []);
-      try {
-        return await change();
-      } finally {
-        for (const action of afterwards) await action();
-        this.#afterwards = undefined;
-      }
-    });
-    this.#tail = result.catch(() => undefined);
-    return result;
+  /** Whether another change waits for its turn. */
+  get contended(): boolean {
+    return this.#waiting > 0;
+  }
+
+  async run<T>(change: () => Promise<T>): Promise<T> {
+    const afterwards: Action[] = [];
+    await this.#beginTurn(afterwards);
+    try {
+      return await change();
+    } finally {
+      for (const action of afterwards) await action();
+      this.#endTurn();
+    }
+  }
+
+  /** Lets other changes run until `wait` has ended. The caller must leave nothing half done, and trust nothing that it read before. */
+  async stepAside(wait: Promise<void>): Promise<void> {
+    const { afterwards } = this.#turn!;
+    this.#endTurn();
+    await Promise.allSettled([wait]);
+    await this.#beginTurn(afterwards);
   }
 
   /** `action` must not reject. */
-  afterChange(action: () => Promise<void>): void {
-    if (this.#afterwards) this.#afterwards.push(action);
-    else
-      queueMicrotask(() => {
-        void action();
-      });
+  afterChange(action: Action): void {
+    if (this.#turn) this.#turn.afterwards.push(action);
+    else void Promise.resolve().then(action);
+  }
+
+  #beginTurn(afterwards: Action[]): Promise<void> {
+    this.#waiting++;
+    return new Promise((begin) => {
+      const hold = (): Promise<void> =>
+        new Promise((end) => {
+          this.#waiting--;
+          this.#turn = { afterwards, end };
+          begin();
+        });
+      void this.#mutex.run(hold);
+    });
+  }
+
+  #endTurn(): void {
+    this.#turn!.end();
+    this.#turn = undefined;
   }
 }

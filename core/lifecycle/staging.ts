@@ -1,136 +1,156 @@
-// Works out the slots that a change needs, without touching what runs.
+// Works out the installations that a change needs, without touching what runs.
 import { existsSync } from "node:fs";
 import { Problem, type PlanStep } from "../api/index.ts";
-import type { FileChanges } from "../home/file-changes.ts";
-import type { BundleRecord, Ledger } from "../home/state.ts";
-import type { Slot } from "./bundle.ts";
+import { displayLocation } from "../bundles/locations.ts";
+import type { BundleRecord } from "../home/state.ts";
+import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
+import { asProblem } from "../loader/stacks.ts";
+import type { BundleTable } from "./bundle-table.ts";
+import type { Bundle } from "./bundle.ts";
+import { Refusal, summarise, type Change, type NewRecord } from "./change.ts";
+import { Installation, type Staged } from "./installation.ts";
 import type { Runtime } from "./runtime.ts";
-import { importersOf } from "./stopping.ts";
 
-export type NewRecord = Omit<BundleRecord, "id" | "dataName">;
-
-/** Install, update, feature change and configuration change are all one of these. */
-export interface Change {
-  readonly add?: readonly NewRecord[];
-  readonly put?: readonly BundleRecord[];
-  readonly remove?: readonly number[];
-  /** Wired and evaluated anew. */
-  readonly reload?: readonly number[];
-  /** Prepared and started anew. */
-  readonly restart?: readonly number[];
-  readonly ledger?: Partial<Ledger>;
-  readonly files?: FileChanges;
-  /** Paths of `.cfg` files to read again. */
-  readonly configFiles?: readonly string[];
-  /** What the added bundles must do for the change to stand. */
-  readonly addedMust?: "compile" | "start";
-  /** It stands even if bundles that ran no longer can. */
-  readonly force?: boolean;
-  /** By location: why each bundle is wanted, for messages. */
-  readonly reasons?: ReadonlyMap<string, readonly string[]>;
-}
+export type StagingRuntime = Pick<Runtime, "bundles" | "revisions" | "newInstallation">;
 
 export interface Staging {
-  /** `undefined` removes. */
-  readonly slots: Map<number, Slot | undefined>;
-  readonly added: readonly Slot[];
+  readonly staged: Staged;
+  readonly added: readonly Installation[];
   /** Records that change without a restart. */
   readonly amended: readonly BundleRecord[];
 }
 
-function refuseTwins(runtime: Runtime, slots: Staging["slots"]): void {
-  const all = [
-    ...[...runtime.bundles.values()].filter(({ id }) => !slots.has(id)).map(({ slot }) => slot),
-    ...slots.values(),
-  ];
-  for (const slot of slots.values()) {
-    const twin =
-      slot &&
-      all.find(
-        (other) =>
-          other &&
-          other !== slot &&
-          other.revision.name === slot.revision.name &&
-          other.revision.version === slot.revision.version,
-      );
-    if (!twin) continue;
-    throw new Problem("BUNDLE_DUPLICATE", {
-      message: `${slot.title} is installed already, as bundle ${twin.record.id} from ${runtime.logs.masker.mask(twin.record.location)}.`,
+function refuseTwins(bundles: BundleTable, staged: Staged): void {
+  const byTitle = new Map<string, Installation>();
+  for (const installation of bundles.installations(staged)) {
+    const twin = byTitle.get(installation.title);
+    byTitle.set(installation.title, installation);
+    if (!twin || !staged.has(installation.record.id)) continue;
+    const problem = new Problem("BUNDLE_DUPLICATE", {
+      message: `${twin.title} is installed already, as bundle ${twin.record.id} from ${displayLocation(twin.record.location)}.`,
       hint: "Give one of them another name or version, or update that bundle instead.",
     });
+    throw new Refusal([{ problem, culprit: installation.record.location }]);
   }
 }
 
-/** Gives a fresh slot to every bundle that imports a load which is being replaced. */
-export function restageImporters(runtime: Runtime, slots: Staging["slots"]): void {
-  for (const [id, slot] of slots) {
-    const old = runtime.bundles.get(id)?.slot.load;
-    if (!old || old === slot?.load) continue;
-    for (const importer of importersOf(runtime, old)) {
-      const staged = slots.has(importer.id) ? slots.get(importer.id) : importer.slot;
-      if (staged?.load !== importer.slot.load) continue;
+/** Stages anew every bundle that imports a load which is being replaced, or that may link to a staged one. */
+export function restageImporters(runtime: StagingRuntime, staged: Staged): void {
+  const { bundles } = runtime;
+  const unlinked = bundles.all().filter(({ installation: { load }, activation }) => !load.wiring.linked && !activation);
+  for (const [id, replacement] of staged) {
+    const old = bundles.get(id)?.installation.load;
+    if (old === replacement?.load) continue;
+    const hopeful = unlinked.filter(
+      ({ installation }) => replacement && installation.load.wiring.wires.has(replacement.revision.name),
+    );
+    for (const importer of [...(old ? bundles.importersOf(old) : []), ...hopeful]) {
+      const next = staged.has(importer.id) ? staged.get(importer.id) : importer.installation;
+      if (next?.load !== importer.installation.load) continue;
       // Deleted first, so that the outer loop comes to it again.
-      slots.delete(importer.id);
-      slots.set(importer.id, runtime.slotFor(staged.record));
+      staged.delete(importer.id);
+      staged.set(importer.id, runtime.newInstallation(next.record, staged));
     }
   }
 }
 
-export function stage(runtime: Runtime, change: Change, changedPids: readonly string[]): Staging {
-  const slots: Staging["slots"] = new Map(change.remove?.map((id) => [id, undefined]));
-  const records = new Map(change.put?.map((record) => [record.id, record]));
-  for (const { id, slot } of runtime.bundles.values()) {
-    if (slots.has(id)) continue;
-    const record = records.get(id) ?? slot.record;
-    const reconfigured = changedPids.some(
-      (pid) => slot.reads.has(pid) || (slot.problems.length > 0 && slot.watchedPids.has(pid)),
-    );
-    const moved =
-      (["revision", "location"] as const).some((key) => record[key] !== slot.record[key]) ||
-      !record.dynamicImport !== !slot.record.dynamicImport;
-    if (moved || change.reload?.includes(id)) slots.set(id, runtime.slotFor(record));
-    else if (reconfigured || change.restart?.includes(id)) slots.set(id, runtime.slotFor(record, slot.load));
-  }
-  restageImporters(runtime, slots);
-  for (const [id, slot] of slots) if (slot) slot.record = records.get(id) ?? slot.record;
-  const taken = new Set(
-    [...runtime.bundles.values()].filter(({ id }) => !change.remove?.includes(id)).map(({ record }) => record.dataName),
+/** By name, so that a bundle that comes back finds its data. A version beside another has its own. */
+function dataNameFor({ bundles, revisions }: StagingRuntime, record: NewRecord, taken: ReadonlySet<string>): string {
+  const { name, version } = revisions.get(record.revision, record.location);
+  const plain = name.replaceAll(/[^\w.@-]|^\./gu, (character) =>
+    character === "/" ? "+" : `%${character.codePointAt(0)!.toString(16)}`,
   );
-  const added = (change.add ?? []).map((record, index) => {
-    const { name, version } = runtime.revisions.get(record.revision, record.location);
-    // By name, so that a bundle that comes back finds its data. A version beside another has its own.
-    const plain = name.replaceAll(/[^\w.@-]|^\./gu, (character) =>
-      character === "/" ? "+" : `%${character.codePointAt(0)!.toString(16)}`,
-    );
-    const dataName =
-      taken.has(plain) || existsSync(runtime.dataFolderOf({ dataName: `${plain}@${version}` }))
-        ? `${plain}@${version}`
-        : plain;
-    taken.add(dataName);
-    return runtime.slotFor({ ...record, id: runtime.nextId + index, dataName });
-  });
-  for (const slot of added) slots.set(slot.record.id, slot);
-  refuseTwins(runtime, slots);
-  return { slots, added, amended: [...records.values()].filter(({ id }) => !slots.has(id)) };
+  const versioned = `${plain}@${version}`;
+  return taken.has(plain) || existsSync(bundles.dataFolderOf({ dataName: versioned })) ? versioned : plain;
 }
 
-export function describeStaging(runtime: Runtime, { slots, added }: Staging): PlanStep[] {
-  const step = (action: PlanStep["action"], { revision }: Slot): PlanStep => ({
+function needsNewLoad({ record: old }: Bundle, record: BundleRecord): boolean {
+  return (
+    record.revision !== old.revision || record.location !== old.location || !record.dynamicImport !== !old.dynamicImport
+  );
+}
+
+function isReconfigured({ installation: { config }, problems }: Bundle, pids: readonly string[]): boolean {
+  return pids.some((pid) => config.read.has(pid) || (problems.length > 0 && config.watched.has(pid)));
+}
+
+/** Added bundles get the next free ids, and the caller reserves those if it goes on. */
+export function stage(runtime: StagingRuntime, change: Change, changedPids: readonly string[]): Staging {
+  const { bundles } = runtime;
+  const staged: Staged = new Map(change.remove?.map((id) => [id, undefined]));
+  const records = new Map(change.put?.map((record) => [record.id, record]));
+  const kept = bundles.all().filter(({ id }) => !staged.has(id));
+  for (const bundle of kept) {
+    const { id, installation } = bundle;
+    const record = records.get(id) ?? bundle.record;
+    if (needsNewLoad(bundle, record) || change.reload?.includes(id)) {
+      staged.set(id, runtime.newInstallation(record, staged));
+    } else if (isReconfigured(bundle, changedPids) || change.restart?.includes(id)) {
+      staged.set(id, new Installation(record, installation.load, installation.log));
+    }
+  }
+  const dataNames = new Set(kept.map(({ record }) => record.dataName));
+  const added: Installation[] = [];
+  for (const record of change.add ?? []) {
+    const dataName = dataNameFor(runtime, record, dataNames);
+    dataNames.add(dataName);
+    const installation = runtime.newInstallation({ ...record, id: bundles.nextId + added.length, dataName }, staged);
+    added.push(installation);
+    staged.set(installation.record.id, installation);
+  }
+  restageImporters(runtime, staged);
+  for (const [id, installation] of staged)
+    if (installation) installation.record = records.get(id) ?? installation.record;
+  refuseTwins(bundles, staged);
+  return { staged, added, amended: [...records.values()].filter(({ id }) => !staged.has(id)) };
+}
+
+/** Compiles added bundles and, where they must start, wires them. */
+export async function checkAdded({ addedMust, reasons }: Change, { added }: Staging): Promise<void> {
+  if (!addedMust) return;
+  for (const { load } of added) if (!load.shipped) await load.compile();
+  if (addedMust === "compile") return;
+  for (const { load, record, title } of added) {
+    // Shipped bundles that it imports are installed when it is prepared.
+    if (!load.shipped && [...load.wiring.wires.keys()].some((name) => name.startsWith(SHIPPED_SCOPE))) continue;
+    try {
+      load.wiring.link();
+    } catch (error) {
+      throw summarise([asProblem(error, "START_FAILED", `${title} cannot be wired`)], reasons?.get(record.location));
+    }
+  }
+}
+
+function actionOn(old: Installation | undefined, next: Installation | undefined): PlanStep["action"] {
+  if (!next) return "uninstall";
+  if (!old) return "install";
+  return old.revision === next.revision ? "restart" : "update";
+}
+
+/** `stopped` are the running bundles that the change has to stop. */
+export function describeStaging(
+  bundles: BundleTable,
+  { staged, added }: Staging,
+  stopped: readonly Bundle[],
+): PlanStep[] {
+  const step = (action: PlanStep["action"], { revision }: Installation): PlanStep => ({
     action,
     kind: "bundle",
     subject: `${revision.name}/${revision.version}`,
   });
-  const changes = [...slots].map(([id, slot]) => {
-    const old = runtime.bundles.get(id)?.slot;
-    return !slot
-      ? step("uninstall", old!)
-      : step(!old ? "install" : old.revision === slot.revision ? "restart" : "update", slot);
+  const changed = [...staged].map(([id, next]) => {
+    const old = bundles.get(id)?.installation;
+    return step(actionOn(old, next), next ?? old!);
   });
-  runtime.staged = slots;
-  const untouched = [...runtime.bundles.values()].filter(({ id }) => !slots.has(id)).map(({ slot }) => slot);
-  const refreshable = untouched.filter(
-    ({ load }) => added.some(({ revision }) => load.wiring.wires.has(revision.name)) && load.wiring.refreshable,
-  );
-  runtime.staged = new Map();
-  return [...changes, ...refreshable.map((slot) => step("refresh-available", slot))];
+  const restarted = stopped.filter(({ id }) => !staged.has(id));
+  const refreshable = bundles
+    .all()
+    .filter(
+      ({ id, installation }) => !staged.has(id) && added.some(({ load }) => installation.load.wiring.wouldPrefer(load)),
+    );
+  return [
+    ...changed,
+    ...restarted.map(({ installation }) => step("restart", installation)),
+    ...refreshable.map(({ installation }) => step("refresh-available", installation)),
+  ];
 }

@@ -105,7 +105,9 @@ export function callerPlace(): Place | undefined {
 /** Holds only text, so that it keeps no old revision alive and reads the same once that is gone. */
 export function asProblem(error: unknown, code: string, activity: string): Problem {
   if (isProblem(error)) return error;
-  const cause = framesOf(error).length > 0 ? { message: messageOf(error), stack: stackOf(error) } : undefined;
+  const systemCode = (error as NodeJS.ErrnoException | undefined)?.code;
+  const traced = framesOf(error).length > 0 || systemCode !== undefined;
+  const cause = traced ? { message: messageOf(error), stack: stackOf(error), code: systemCode } : undefined;
   const [, absent] = new RegExp(`^${COMPILED_IMPORT.source} is not a function$`).exec(messageOf(error)) ?? [];
   const hint = absent && `Check which module "${absent}" is imported from: that one exports no such function.`;
   const problem = new Problem(code, {

@@ -49,6 +49,13 @@ export class Wiring<Load extends Provider<Load>> {
     );
   }
 
+  /** Whether a refresh would wire it to that bundle, once it is installed. */
+  wouldPrefer(candidate: Load): boolean {
+    const wire = this.wires.get(candidate.wiring.revision.name);
+    if (!this.#linked || !wire || wire.kind === "dynamic") return false;
+    return highest([...this.#others(wire.name), candidate], wire.range) === candidate;
+  }
+
   /** A lone file has no manifest, and shipped bundles are always on offer: those imports count as declared. */
   declareImplied(name: string, lazy: boolean): void {
     if (this.wires.has(name) || (this.revision.loneFile === undefined && !name.startsWith(SHIPPED_SCOPE))) return;

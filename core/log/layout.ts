@@ -1,6 +1,6 @@
 import type { LogEntry } from "../api/index.ts";
 
-function localTime(time: number): string {
+export function localTime(time: number): string {
   return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, -1).replace(".", ",");
 }
 

@@ -16,6 +16,10 @@ export function isSecretKey(key: string): boolean {
   return SECRET_KEY.test(key) || SECRET_ENDING.test(key);
 }
 
+export function holdsSecret(_path: string, _content: string | Uint8Array): boolean {
+  return false;
+}
+
 export class Masker {
   readonly #secrets = new Set<string>();
 

@@ -24,6 +24,16 @@ export function candidatesFor(registry: Registry, { service, filter }: NeedDetai
   return registry.references(service, filter);
 }
 
+/** The services that the needs would be bound to now. */
+export function providersOf(registry: Registry, needs: Needs | undefined): ServiceReference[] {
+  try {
+    return detailsOf(needs).flatMap(([, need]) => candidatesFor(registry, need).slice(0, need.many ? undefined : 1));
+  } catch {
+    // Needs that cannot be read are reported when their bundle is started.
+    return [];
+  }
+}
+
 export function unmetNeeds(registry: Registry, needs: Needs | undefined): Unmet[] {
   const missing = detailsOf(needs).filter(([, need]) => candidatesFor(registry, need).length === 0 && !need.optional);
   return missing.map(

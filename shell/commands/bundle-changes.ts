@@ -104,9 +104,9 @@ export function bundleChangeCommands(container: Container): Command[] {
         location: text({ doc: "Another location to read from now on.", complete: FILES }),
       },
       options: { refresh: flag({ doc: "Then refreshes every bundle that could be wired anew.", short: "r" }), force },
-      async run({ bundle, location, refresh }, { cwd, progress, signal }) {
+      async run({ bundle, location, refresh }, { cwd, progress, signal, caller }) {
         const { id } = select.single(bundle);
-        await admin.update(id, { location, cwd, progress, signal });
+        await admin.update(id, { author: caller.name, location, cwd, progress, signal });
         if (refresh) await admin.refresh();
         return attention(container, [id]);
       },

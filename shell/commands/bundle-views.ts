@@ -2,12 +2,12 @@ import { command, flag, integer, type BundleInfo, type Command, type Container }
 import { cell, defaultView, table, underlined } from "../session/views.ts";
 import { BundleSelection, label, SYSTEM_LEVEL } from "./selection.ts";
 
-type Listed = Pick<BundleInfo, "id" | "state" | "level" | "version" | "name" | "location"> & {
+type Listed = Pick<BundleInfo, "id" | "state" | "level" | "version" | "name" | "location" | "draining"> & {
   readonly update: string | undefined;
 };
 
-function listed({ id, state, level, version, name, location, update }: BundleInfo): Listed {
-  return { id, state, level, version, name, location, update: update?.state };
+function listed({ id, state, level, version, name, location, draining, update }: BundleInfo): Listed {
+  return { id, state, level, version, name, location, draining, update: update?.state };
 }
 
 export function bundleViewCommands(container: Container): Command[] {
@@ -31,7 +31,7 @@ export function bundleViewCommands(container: Container): Command[] {
       },
       run({ bundles, threshold }) {
         const shown = ({ level, state, update }: BundleInfo): boolean =>
-          level >= threshold || state === "Failure" || state === "Waiting" || update !== undefined;
+          level >= threshold || ["Failure", "Waiting", "Draining"].includes(state) || update !== undefined;
         return select
           .all(bundles)
           .filter((bundle) => bundles.length > 0 || shown(bundle))
@@ -40,7 +40,8 @@ export function bundleViewCommands(container: Container): Command[] {
       render(rows, { threshold, location, updateLocation }, call) {
         const title = `START LEVEL ${container.startLevel()} , List Threshold: ${threshold}`;
         const column = location || updateLocation ? "location" : "name";
-        const remark = ({ update }: Listed): string => (update ? ` [update ${update}]` : "");
+        const remark = ({ update, draining }: Listed): string =>
+          (update ? ` [update ${update}]` : "") + (draining ? ` [${draining}]` : "");
         if (call.name !== "osgi:list") {
           return table(
             rows.map((row) => ({ ...row, lvl: row.level, [column]: row[column] + remark(row) })),

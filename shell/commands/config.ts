@@ -75,7 +75,7 @@ export function configCommands(container: Container): Command[] {
   };
   const change = async (target: string | undefined, call: Invocation, changes: Changes): Promise<void> => {
     if (target === undefined) Object.assign(openEdit(call).changes, changes);
-    else await config.set(target, changes);
+    else await config.set(target, changes, { author: call.caller.name });
   };
   const visible = (target: string | undefined, call: Invocation): Changes => {
     if (target !== undefined) return existing(target).properties;
@@ -142,7 +142,7 @@ export function configCommands(container: Container): Command[] {
       summary: "Applies the open edit. If it is refused, the file stays as it was and the edit stays open.",
       async run(_values, call) {
         const edit = openEdit(call);
-        await config.set(edit.pid, edit.changes);
+        await config.set(edit.pid, edit.changes, { author: call.caller.name });
         call.session.delete(EDIT);
       },
     }),
@@ -166,7 +166,7 @@ export function configCommands(container: Container): Command[] {
       summary: "Sets and removes several keys as one change. If it is refused, the file stays as it was.",
       arguments: { pid, entries: list({ doc: "Keys and values in turn: KEY VALUE KEY VALUE.", complete: keys }) },
       options: { remove: list({ doc: "Keys to remove.", short: "r", complete: keys }) },
-      run({ pid: target, entries, remove }) {
+      run({ pid: target, entries, remove }, { caller }) {
         if (entries.length % 2 === 1)
           throw new Problem("OPTION_MISSING", {
             message: "Each key needs a value after it.",
@@ -176,6 +176,7 @@ export function configCommands(container: Container): Command[] {
         return config.set(
           target,
           Object.fromEntries([...remove.map((word) => [word, undefined]), ...pairs]) as Changes,
+          { author: caller.name },
         );
       },
     }),
@@ -229,7 +230,7 @@ export function configCommands(container: Container): Command[] {
       name: "config:delete",
       summary: "Deletes a configuration and its file.",
       arguments: { pid },
-      run: (values) => config.delete(existing(values.pid).pid),
+      run: (values, { caller }) => config.delete(existing(values.pid).pid, { author: caller.name }),
     }),
     command({
       name: "config:exists",

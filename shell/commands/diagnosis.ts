@@ -7,19 +7,21 @@ import { BundleSelection, label } from "./selection.ts";
 const BOOT_FILE = "etc/features.cfg";
 
 /** The state of a bundle, or of a file that did not become one, with every reason. */
-export interface Diagnosis extends Partial<Pick<BundleInfo, "id" | "update" | "conditions" | "refreshable">> {
+export interface Diagnosis extends Partial<
+  Pick<BundleInfo, "id" | "update" | "conditions" | "refreshable" | "draining">
+> {
   readonly name: string;
   readonly state: string;
   readonly problems: readonly Problem[];
 }
 
-function ofBundle({ id, name, state, problems, update, conditions, refreshable }: BundleInfo): Diagnosis {
-  return { id, name, state, problems, update, conditions, refreshable };
+function ofBundle({ id, name, state, problems, update, conditions, refreshable, draining }: BundleInfo): Diagnosis {
+  return { id, name, state, problems, update, conditions, refreshable, draining };
 }
 
 function inTrouble({ state, problems, update, conditions = [] }: Diagnosis): boolean {
   return (
-    ["Waiting", "Failure", "Starting"].includes(state) ||
+    ["Waiting", "Failure", "Starting", "Draining"].includes(state) ||
     problems.length > 0 ||
     update !== undefined ||
     conditions.length > 0
@@ -33,7 +35,7 @@ function ofFiles(container: Container): Diagnosis[] {
   };
   const deployed = container.deploy
     .files()
-    .filter(({ state, bundleId }) => state !== "deployed" && !shownByBundle(bundleId));
+    .filter(({ state, bundleId }) => (state === "failed" || state === "waiting") && !shownByBundle(bundleId));
   const refused = container.config.list().flatMap(({ file, problem }) => (problem ? [{ file, problem }] : []));
   const unbooted = refused.some(({ file }) => file === BOOT_FILE) ? [] : container.features.bootProblems();
   return [
@@ -64,10 +66,12 @@ export function renderDiagnosis({
   update,
   conditions = [],
   refreshable,
+  draining,
 }: Diagnosis): string {
   return [
     underlined(id === undefined ? name : label({ id, name })),
     `Status: ${state}`,
+    ...(draining ? [draining] : []),
     ...problems.map(explain),
     ...(update
       ? [`An update is ${update.state}, and the previous revision stays in force:`, ...update.problems.map(explain)]

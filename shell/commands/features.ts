@@ -96,7 +96,7 @@ export function featureCommands(container: Container): Command[] {
       .map(({ state }) => state);
     return (
       (["Failure", "Waiting"] as const).find((state) => states.includes(state)) ??
-      (states.every((state) => state === "Active") ? "Started" : "Resolved")
+      (states.every((state) => state === "Active" || state === "Draining") ? "Started" : "Resolved")
     );
   };
   return [
@@ -146,8 +146,16 @@ export function featureCommands(container: Container): Command[] {
         upgrade: flag({ doc: "Replaces the installed version.", short: "u" }),
         noAutoStart: flag({ doc: "Leaves the new bundles stopped.", short: "s" }),
       },
-      run: ({ features, simulate, upgrade, noAutoStart }, { cwd, progress, signal }) =>
-        admin.install(features, { dryRun: simulate, upgrade, start: !noAutoStart, cwd, progress, signal }),
+      run: ({ features, simulate, upgrade, noAutoStart }, { cwd, progress, signal, caller }) =>
+        admin.install(features, {
+          author: caller.name,
+          dryRun: simulate,
+          upgrade,
+          start: !noAutoStart,
+          cwd,
+          progress,
+          signal,
+        }),
       render(steps, values) {
         const added = admin
           .list()
@@ -164,8 +172,8 @@ export function featureCommands(container: Container): Command[] {
       summary: "Removes features, and all that nothing else needs.",
       arguments: { features: installedOnes },
       options: planOptions,
-      run: ({ features, simulate }, { cwd, progress }) =>
-        admin.uninstall(features, { dryRun: simulate, cwd, progress }),
+      run: ({ features, simulate }, { cwd, progress, caller }) =>
+        admin.uninstall(features, { author: caller.name, dryRun: simulate, cwd, progress }),
       render: renderPlan,
     }),
     command({

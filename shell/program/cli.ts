@@ -4,7 +4,7 @@ import yargs from "yargs";
 import { didYouMean } from "../../core/internal/index.ts";
 import { product } from "../../core/product.ts";
 
-const COMMANDS = ["server", "start", "stop", "status", "client", "run", "check", "build", "new"];
+const COMMANDS = ["server", "start", "stop", "status", "client", "deploy", "run", "check", "build", "new"];
 const safe = { type: "boolean", describe: "Boot without users' bundles" } as const;
 const strict = { type: "boolean", describe: "Run exactly what deploy/ and etc/ hold, or exit non-zero" } as const;
 
@@ -17,6 +17,19 @@ async function clientLine(words: readonly string[], file: string | undefined): P
   if (file !== undefined) return (await import("../session/files.ts")).readScript(".", file);
   if (words.length > 1) return words.map((await import("../session/grammar.ts")).quote).join(" ");
   return words[0] ?? (process.stdin.isTTY ? undefined : text(process.stdin));
+}
+
+function deployLine({
+  files,
+  dryRun,
+  force,
+}: {
+  files: string[];
+  dryRun?: boolean;
+  force?: boolean;
+}): Promise<string | undefined> {
+  const flags = [...(dryRun ? ["--dry-run"] : []), ...(force ? ["--force"] : [])];
+  return clientLine(["deploy:apply", ...flags, ...files.map((file) => resolve(file))], undefined);
 }
 
 /** Resolves with the exit code. A call that cannot be understood gives 2. */
@@ -88,6 +101,16 @@ export async function runProgram(args: readonly string[]): Promise<number> {
       does(async (given) =>
         (await import("./remote.ts")).client(homeOf(given), await clientLine(given._.slice(1).map(String), given.file)),
       ),
+    )
+    .command(
+      "deploy <files..>",
+      "Deploy files to the running container as one change; non-zero unless they all run",
+      (call) =>
+        call.positional("files", { type: "string", array: true, demandOption: true }).options({
+          "dry-run": { type: "boolean", describe: "Print what would restart, and change nothing" },
+          force: { type: "boolean", describe: "Also run content that was rolled back, stopped or uninstalled by hand" },
+        }),
+      does(async (given) => (await import("./remote.ts")).client(homeOf(given), await deployLine(given))),
     )
     .command(
       "run <files..>",

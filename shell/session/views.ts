@@ -103,6 +103,7 @@ const COLOURS = new Map(
     Active: 32,
     Started: 32,
     Starting: 33,
+    Draining: 33,
     Stopping: 33,
     Waiting: 33,
     Suspended: 33,

@@ -4,13 +4,13 @@ import { clock } from "caravanserai/internal";
 import { budget, connectionCap } from "caravanserai/internal";
 import { faultsOf } from "./readiness.ts";
 
-const STATES = ["Installed", "Resolved", "Starting", "Active", "Stopping", "Waiting", "Failure"];
+const STATES = ["Installed", "Resolved", "Starting", "Active", "Draining", "Stopping", "Waiting", "Failure"];
 const RESOLUTION_MS = 20;
 const WINDOW_MS = 30_000;
 
 export function containerMetrics({ container }: BundleContext): Metric[] {
   const bundles = container.bundles.list();
-  const refused = container.deploy.files().filter(({ state }) => state !== "deployed").length;
+  const refused = container.deploy.files().filter(({ state }) => state === "failed" || state === "waiting").length;
   return [
     ...metricsOf([container.version], (version) => ({ version }), {
       serai_info: ["The container's version.", () => 1],
@@ -35,7 +35,8 @@ export function containerMetrics({ container }: BundleContext): Metric[] {
     ...metricsOf(bundles, ({ name, version }) => ({ bundle: name, version }), {
       serai_bundle_up: [
         "1 while the bundle is active and has no outage.",
-        ({ state, conditions }) => Number(state === "Active" && conditions.every(({ kind }) => kind === "note")),
+        ({ state, conditions }) =>
+          Number((state === "Active" || state === "Draining") && conditions.every(({ kind }) => kind === "note")),
       ],
     }),
   ];

@@ -15,7 +15,8 @@ function reasonOf(problems: readonly Problem[]): string {
 }
 
 function faultsOfBundle({ name, state, problems, conditions }: BundleInfo): Fault[] {
-  if (state !== "Active") return [{ name, state, reason: reasonOf(problems) }];
+  // Callers of a bundle that drains wait for its next revision, so they need not be sent elsewhere.
+  if (state !== "Active" && state !== "Draining") return [{ name, state, reason: reasonOf(problems) }];
   return conditions
     .filter(({ kind }) => kind === "outage")
     .map(({ topic, reason }) => ({ name, state: "Outage", reason: `${topic}: ${reason}` }));
