@@ -72,7 +72,7 @@ export class History {
 
   /** Oldest first. */
   list(): ChangeRecord[] {
-    return this.#changes.map(({ undo: _, ...change }) => change);
+    return this.#changes.map(({ id, time, author, outcome, items }) => ({ id, time, author, outcome, items }));
   }
 
   lastUndoable(): StoredChange | undefined {
