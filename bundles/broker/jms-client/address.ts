@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import { isQueue, isWildcard } from "caravanserai/activemq-broker";
+import { isQueue, isWildcard } from "caravanserai/messages";
 import type { Ability, ReceiveOptions } from "./api.ts";
 
 export interface BrokerUrl {

@@ -1,7 +1,6 @@
 import { serviceKey, type BundleContext, type Scope, type ServiceKey } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
-import type { Destination, Message, SubscriptionName } from "caravanserai/activemq-broker";
-import { isOutage, type Outcome } from "caravanserai/camel-core";
+import type { Received as ReceivedMessage, RetryPolicy } from "caravanserai/delivery";
+import type { Destination, Message, SubscriptionName } from "caravanserai/messages";
 
 export interface BrokerAddress {
   /** `vm://…`, `tcp://…`, `ssl://…`, `failover:(…)`, `amqp://…` or `amqps://…`. */
@@ -21,12 +20,8 @@ export type Ability =
   | "wildcardQueue"
   | "compositeConsumer";
 
-export interface RedeliveryPolicy {
-  /** -1 is for ever. */
-  readonly maximum: number;
-  /** The wait after this many failures, in milliseconds. */
-  delay(failures: number): number;
-}
+export type RedeliveryPolicy = RetryPolicy;
+export type Received = ReceivedMessage<Message>;
 
 export interface ReceiveOptions {
   readonly destination: Destination;
@@ -34,7 +29,7 @@ export interface ReceiveOptions {
   readonly subscription?: SubscriptionName;
   /** The most messages that are out at once, neither settled nor held. Those of one group never are. */
   readonly concurrency: number;
-  /** How many an outside broker sends ahead. */
+  /** How many an outside broker sends ahead. By default that follows the pace at which they are settled. */
   readonly prefetch?: number;
   readonly exclusive?: boolean;
   readonly priority?: number;
@@ -42,31 +37,6 @@ export interface ReceiveOptions {
   readonly noLocal?: boolean;
   /** Without one, the embedded broker's own applies; on an outside broker, 6 more tries a second apart. */
   readonly redelivery?: RedeliveryPolicy;
-}
-
-/** Settle it once. After its connection is lost these do nothing, and the message comes again. */
-export interface Received {
-  readonly message: Message;
-  /** 1, plus the failures so far. */
-  readonly count: number;
-  readonly redelivered: boolean;
-  ack(): void;
-  /** It comes again after a delay, or becomes a dead letter once its tries are used up. */
-  fail(cause: string): void;
-  /** It comes again, with no try used up. */
-  giveBack(): void;
-  /** Lets the next message come while this one is unsettled. */
-  hold(): void;
-}
-
-/** Only a failure of the message itself uses up a try. */
-export function refuse(
-  received: Received,
-  error: unknown,
-  status: Outcome["status"] = isOutage(error) ? "outage" : "failed",
-): void {
-  if (status === "failed") received.fail(messageOf(error));
-  else received.giveBack();
 }
 
 export interface Outgoing {
@@ -107,6 +77,8 @@ export interface Holder {
 export interface Link {
   /** The URL without login or options. */
   readonly label: string;
+  /** It is the broker in this process. */
+  readonly embedded: boolean;
   /** Throws `BROKER_UNSUPPORTED`. */
   require(ability: Ability): void;
   /** For a message whose id must be known before it is sent. */

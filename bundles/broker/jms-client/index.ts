@@ -11,7 +11,6 @@ import { connectEmbedded } from "./providers/embedded.ts";
 
 export * from "./address.ts";
 export * from "./api.ts";
-export { Backlog } from "./backlog.ts";
 
 export const needs = { broker: { service: Broker, optional: true } } as const;
 

@@ -1,45 +1,59 @@
 import { randomUUID } from "node:crypto";
 import { isProblem, type BundleContext } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
-import type { Message } from "caravanserai/activemq-broker";
-import { Outage } from "caravanserai/values";
+import { Reconnector } from "caravanserai/delivery";
+import { isPermanent, Outage } from "caravanserai/internal";
+import { formatDestination, type Message } from "caravanserai/messages";
 import { abilitiesToReceive, requireAbility, type BrokerUrl } from "./address.ts";
 import type { Ability, Holder, Link, Outgoing, Received, ReceiveOptions, RequestOptions, Subscription } from "./api.ts";
 import type { Session, SessionEvents } from "./provider.ts";
 import { Requests } from "./requests.ts";
 import { Subscriptions } from "./subscriptions.ts";
 
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 5000;
-/** Refusals that are no fault of the message. */
-const PASSING = new Set(["BROKER_FULL", "BROKER_CLOSED", "JOURNAL_FAILED"]);
+/** Refusals of a broker that is there, and has no room for now. */
+const NO_ROOM = new Set(["BROKER_FULL", "JOURNAL_FAILED"]);
+
+interface Live {
+  readonly session: Session;
+  readonly requests: Requests;
+}
+
+function refusesLogin(cause: unknown): boolean {
+  if (cause instanceof AggregateError) return cause.errors.some(refusesLogin);
+  return isProblem(cause) && cause.code === "ACCESS_DENIED";
+}
 
 export class ReconnectingLink implements Link {
   readonly label: string;
   readonly holders = new Set<Holder>();
   /** An edit of the embedded broker's connectors can change which broker it names. */
   readonly #url: () => BrokerUrl;
-  readonly #ctx: BundleContext;
-  readonly #connect: (events: SessionEvents) => Promise<Session>;
+  readonly #reconnector: Reconnector<Live>;
   readonly #subscriptions: Subscriptions;
   readonly #idPrefix = `ID:serai-${randomUUID()}:1:1:`;
   #sent = 0;
-  #live: { readonly session: Session; readonly requests: Requests } | undefined;
-  #attempt: Promise<void> | undefined;
-  #failure: unknown;
-  #retry: NodeJS.Timeout | undefined;
-  #retryDelay = FIRST_RETRY_MS;
-  #closed = false;
+  #live: Live | undefined;
 
   constructor(url: () => BrokerUrl, ctx: BundleContext, connect: (events: SessionEvents) => Promise<Session>) {
     this.label = url().label;
     this.#url = url;
-    this.#ctx = ctx;
-    this.#connect = connect;
     this.#subscriptions = new Subscriptions(ctx, (options) =>
       abilitiesToReceive(options).forEach((ability) => this.require(ability)),
     );
-    this.#tryConnecting();
+    this.#reconnector = new Reconnector({
+      subject: `The broker at ${this.label}`,
+      log: ctx.log,
+      connect: async (lost) => {
+        const session = await connect({ lost, blocked: (reason) => this.#showBlocked(reason) });
+        return { session, requests: new Requests(session, ctx.log) };
+      },
+      disconnect: ({ session }) => session.close(),
+      refusesLogin,
+      changed: (live, cause) => this.#changed(live, cause),
+    });
+  }
+
+  get embedded(): boolean {
+    return this.#url().kind === "embedded";
   }
 
   require(ability: Ability): void {
@@ -50,25 +64,24 @@ export class ReconnectingLink implements Link {
     return this.#idPrefix + ++this.#sent;
   }
 
-  async ready(): Promise<void> {
-    await this.#attempt;
-    if (!this.#live) throw this.#outage(this.#failure);
+  ready(): Promise<unknown> {
+    return this.#reconnector.ready();
   }
 
   send(outgoing: Outgoing): Promise<void> {
     this.#identify(outgoing.message);
-    return this.#whenLive(({ session }) => session.send(outgoing));
+    return this.#whenLive(({ session }) => session.send(outgoing), outgoing);
   }
 
   commit(outgoing: readonly Outgoing[], received?: Received): Promise<void> {
     for (const { message } of outgoing) this.#identify(message);
-    return this.#whenLive(({ session }) => session.commit(outgoing, received));
+    return this.#whenLive(({ session }) => session.commit(outgoing, received), outgoing[0]);
   }
 
   request(outgoing: Outgoing, options: RequestOptions): Promise<Message | undefined> {
     this.#identify(outgoing.message);
     if (options.replyTo && !options.exclusive) this.require("selector");
-    return this.#whenLive(({ requests }) => requests.ask(outgoing, options));
+    return this.#whenLive(({ requests }) => requests.ask(outgoing, options), outgoing);
   }
 
   async subscribe(
@@ -77,89 +90,63 @@ export class ReconnectingLink implements Link {
     onMessage: (received: Received) => void,
   ): Promise<Subscription> {
     this.#subscriptions.check(options);
-    await this.#attempt;
+    await this.#reconnector.attempted();
     return this.#subscriptions.add(options, holder, onMessage);
   }
 
   get isDown(): boolean {
-    return !this.#live && this.#failure !== undefined;
+    return this.#reconnector.outage !== undefined;
   }
 
   showState(): void {
-    const reason = this.isDown ? `${this.#outage(this.#failure).message} Trying again.` : undefined;
-    for (const { ctx } of this.holders) ctx.setCondition(this.label, reason);
+    const { outage } = this.#reconnector;
+    for (const { ctx } of this.holders) ctx.setCondition(this.label, outage && `${outage.message} Trying again.`);
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
-    this.#failure = new Error("The connection was closed.");
-    clearTimeout(this.#retry);
-    const live = this.#live;
+    const live = this.#reconnector.stop();
     this.#live = undefined;
-    live?.requests.abandon(this.#failure);
+    live?.requests.abandon(new Error("The connection was closed."));
     await this.#subscriptions.close();
     await live?.session.close();
   }
 
   /** After `close`: resolves once an attempt that was under way has ended too. */
-  async gone(): Promise<void> {
-    await this.#attempt;
+  gone(): Promise<void> {
+    return this.#reconnector.attempted();
   }
 
   #identify(message: Message): void {
     message.id ||= this.nextId();
   }
 
-  #whenLive<T>(action: (live: { session: Session; requests: Requests }) => Promise<T>): Promise<T> {
-    return this.#live ? action(this.#live).catch(this.#classify) : this.ready().then(() => this.#whenLive(action));
-  }
-
-  readonly #classify = (error: unknown): never => {
-    throw isProblem(error) && !PASSING.has(error.code) ? error : this.#outage(error);
-  };
-
-  #outage(cause: unknown): Outage {
-    return new Outage(`The broker at ${this.label}`, messageOf(cause).replace(/\.?$/, "."), () => this.ready());
-  }
-
-  #tryConnecting(): void {
-    let session: Session | undefined;
-    let lostEarly: unknown;
-    const events: SessionEvents = {
-      lost: (cause) => {
-        lostEarly ??= cause;
-        if (session && this.#live?.session === session) this.#lose(cause);
-      },
-      blocked: (reason) => this.#showBlocked(reason),
-    };
-    const connecting = this.#connect(events).then(async (made) => {
-      session = made;
-      if (this.#closed) return made.close();
-      if (lostEarly) throw lostEarly;
-      if (this.#failure !== undefined) this.#ctx.log.info("Connected to the broker at %s.", this.label);
-      this.#live = { session, requests: new Requests(session, this.#ctx.log) };
-      this.#retryDelay = FIRST_RETRY_MS;
-      this.#subscriptions.attach(session);
-      this.showState();
+  #whenLive<T>(action: (live: Live) => Promise<T>, outgoing: Outgoing | undefined): Promise<T> {
+    if (!this.#live) return this.ready().then(() => this.#whenLive(action, outgoing));
+    return action(this.#live).catch((error: unknown) => {
+      throw this.#classify(error, outgoing);
     });
-    this.#attempt = connecting.catch((cause: unknown) => this.#lose(cause));
+  }
+
+  #classify(error: unknown, outgoing: Outgoing | undefined): unknown {
+    if (isPermanent(error)) return error;
+    if (!isProblem(error)) return this.#reconnector.outageOf(error);
+    if (!NO_ROOM.has(error.code) && error.code !== "BROKER_CLOSED") return error;
+    // The connection may be well, so only a send can tell whether this has passed. One full queue is no reason to spare another.
+    const destination = outgoing ? formatDestination(outgoing.message.destination) : "";
+    const details = { trouble: "takes no messages for now", target: `${this.label} ${destination}` };
+    return new Outage(`The broker at ${this.label}`, error, undefined, NO_ROOM.has(error.code) ? details : {});
+  }
+
+  #changed(live: Live | undefined, cause: unknown): void {
+    this.#live?.requests.abandon(cause);
+    this.#live = live;
+    this.#subscriptions.attach(live?.session);
+    this.#showBlocked(undefined);
+    this.showState();
   }
 
   #showBlocked(reason: string | undefined): void {
     for (const { ctx } of this.holders)
       ctx.setCondition(`${this.label} sends`, reason && `The broker at ${this.label} holds back sends: ${reason}`);
-  }
-
-  #lose(cause: unknown): void {
-    if (this.#closed) return;
-    if (this.#live || this.#failure === undefined) this.#ctx.log.warn(this.#outage(cause).message);
-    this.#live?.requests.abandon(cause);
-    this.#live = undefined;
-    this.#failure = cause;
-    this.#subscriptions.attach(undefined);
-    this.#showBlocked(undefined);
-    this.showState();
-    this.#retry = setTimeout(() => this.#tryConnecting(), this.#retryDelay);
-    this.#retryDelay = Math.min(this.#retryDelay * 2, LONGEST_RETRY_MS);
   }
 }

@@ -1,8 +1,8 @@
 // What each kind of broker supplies. Reconnecting, sharing and request-reply are written once, on top of it.
-import type { Destination } from "caravanserai/activemq-broker";
+import type { Pace, Prefetched, PrefetchWindow } from "caravanserai/delivery";
+import { clock } from "caravanserai/internal";
+import type { Destination, Message } from "caravanserai/messages";
 import type { Outgoing, Received, ReceiveOptions } from "./api.ts";
-
-export type Pace = Pick<ReceiveOptions, "concurrency" | "redelivery">;
 
 /** Starts paused. */
 export interface Receiver {
@@ -38,4 +38,56 @@ export interface SessionEvents {
 }
 
 export const CONNECT_TIMEOUT_MS = 10_000;
-export const DEFAULT_PREFETCH = 500;
+export const DEAD_LETTERS = "ActiveMQ.DLQ";
+export const LONGEST_CAUSE = 10_000;
+const GOODBYE_MS = 2000;
+
+/** For closing: a broker that is short of memory or disk may not answer for as long as that lasts. */
+export async function waitBriefly(work: Iterable<Promise<unknown>>): Promise<void> {
+  const over = new AbortController();
+  await Promise.race([Promise.allSettled(work), clock.sleep(GOODBYE_MS, over.signal).catch(() => undefined)]);
+  over.abort();
+}
+
+/** A message that an outside broker has sent ahead. */
+export abstract class BrokerMessage implements Prefetched<Message> {
+  abstract readonly count: number;
+  abstract readonly redelivered: boolean;
+  readonly message: Message;
+  readonly #window: PrefetchWindow | undefined;
+  #held = false;
+
+  constructor(message: Message, window: PrefetchWindow | undefined) {
+    this.message = message;
+    this.#window = window;
+  }
+
+  get key(): string {
+    return this.message.id;
+  }
+
+  get group(): string | undefined {
+    return this.message.groupId;
+  }
+
+  abstract ack(): void;
+  abstract park(cause: string): void;
+
+  hold(): void {
+    if (!this.#held) this.#window?.held();
+    this.#held = true;
+  }
+
+  dismiss(): boolean {
+    const { expiration, persistent } = this.message;
+    if (expiration <= 0 || expiration > clock.now()) return false;
+    if (persistent) this.park("It expired.");
+    else this.ack();
+    return true;
+  }
+
+  protected release(): void {
+    if (this.#held) this.#window?.released();
+    this.#held = false;
+  }
+}

@@ -1,5 +1,6 @@
 import type { Logger } from "caravanserai";
-import { formatDestination, type Destination, type Message } from "caravanserai/activemq-broker";
+import { clock } from "caravanserai/internal";
+import { formatDestination, type Destination, type Message } from "caravanserai/messages";
 import type { Outgoing, Received, RequestOptions } from "./api.ts";
 import type { Receiver, Session } from "./provider.ts";
 
@@ -31,9 +32,11 @@ export class Requests {
     const key = usable ? message.correlationId! : message.id;
     if (!byMessageId) message.correlationId = key;
     let waiter!: Waiter;
-    const reply = new Promise<Message | undefined>((resolve, reject) => (waiter = { resolve, reject }));
+    const reply = new Promise<Message | undefined>((resolve, reject) => {
+waiter = { resolve, reject };
+});
     this.#waiters.set(key, waiter);
-    const timer = timeout > 0 ? setTimeout(() => waiter.resolve(undefined), timeout) : undefined;
+    const timer = timeout > 0 ? clock.after(timeout, () => waiter.resolve(undefined)) : undefined;
     const selecting =
       replyTo && !exclusive
         ? this.#listen(replyTo, `JMSCorrelationID = '${key.replaceAll("'", "''")}'`, waiter.reject)
@@ -47,7 +50,7 @@ export class Requests {
     try {
       return await reply;
     } finally {
-      clearTimeout(timer);
+      timer?.cancel();
       this.#waiters.delete(key);
       selecting?.then((receiver) => receiver.close()).catch(() => undefined);
     }

@@ -1,6 +1,6 @@
 import { isProblem, type BundleContext } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
-import { formatDestination, isQueue } from "caravanserai/activemq-broker";
+import { clock, messageOf, Mutex, type Timer } from "caravanserai/internal";
+import { formatDestination, isQueue } from "caravanserai/messages";
 import type { Holder, Received, ReceiveOptions, Subscription } from "./api.ts";
 import type { Receiver, Session } from "./provider.ts";
 
@@ -23,7 +23,7 @@ function identityOf(options: ReceiveOptions): unknown {
 }
 
 /** Keeps one receiver open on whatever session there is. */
-class Standing implements Subscription {
+class KeptSubscription implements Subscription {
   readonly key: string;
   readonly #check: Check;
   options: ReceiveOptions;
@@ -32,9 +32,9 @@ class Standing implements Subscription {
   routeId: string | undefined;
   #session: Session | undefined;
   #receiver: Receiver | undefined;
-  #state: "running" | "paused" | "resting" = "paused";
-  #timer: NodeJS.Timeout | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  #state: "running" | "paused" | "released" = "paused";
+  #timer: Timer | undefined;
+  readonly #changing = new Mutex();
 
   constructor(key: string, options: ReceiveOptions, check: Check) {
     this.#check = check;
@@ -55,17 +55,17 @@ class Standing implements Subscription {
   }
 
   pause(lasting = false): void {
-    this.#state = lasting && isQueue(this.options.destination) ? "resting" : "paused";
+    this.#state = lasting && isQueue(this.options.destination) ? "released" : "paused";
     this.#receiver?.pause();
-    this.#restWhenIdle();
+    this.#releaseWhenIdle();
   }
 
   /** Rejects with what the broker refuses. */
   open(session: Session | undefined): Promise<void> {
     if (session !== this.#session) this.#drop();
     this.#session = session;
-    const opened = this.#turn.then(async () => {
-      if (!session || session !== this.#session || this.#receiver || this.#state === "resting") return;
+    return this.#changing.run(async () => {
+      if (!session || session !== this.#session || this.#receiver || this.#state === "released") return;
       this.#check(this.options);
       const ended = (cause: unknown): void => this.#reopenLater(session, cause);
       const receiver = await session.receive(
@@ -78,8 +78,6 @@ class Standing implements Subscription {
       this.show(undefined);
       if (this.#state === "running") receiver.resume();
     });
-    this.#turn = opened.catch(() => undefined);
-    return opened;
   }
 
   keepOpen(session: Session | undefined): void {
@@ -98,17 +96,18 @@ class Standing implements Subscription {
     );
   }
 
-  #restWhenIdle(): void {
-    if (this.#state !== "resting" || !this.#receiver) return;
+  #releaseWhenIdle(): void {
+    if (this.#state !== "released" || !this.#receiver) return;
     if (this.#receiver.idle) return this.#drop();
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#restWhenIdle(), IDLE_CHECK_MS);
+    this.#timer?.cancel();
+    this.#timer = clock.after(IDLE_CHECK_MS, () => this.#releaseWhenIdle());
   }
 
   #drop(): void {
-    clearTimeout(this.#timer);
+    this.#timer?.cancel();
     // A receiver whose connection has failed has nothing left to give back.
-    this.#turn = Promise.allSettled([this.#turn, this.#receiver?.close()]);
+    const closing = Promise.allSettled([this.#receiver?.close()]);
+    void this.#changing.run(() => closing);
     this.#receiver = undefined;
   }
 
@@ -116,7 +115,7 @@ class Standing implements Subscription {
     if (session !== this.#session) return;
     this.#drop();
     this.show(cause);
-    this.#timer = setTimeout(() => this.keepOpen(this.#session), REOPEN_MS);
+    this.#timer = clock.after(REOPEN_MS, () => this.keepOpen(this.#session));
   }
 }
 
@@ -124,7 +123,7 @@ class Standing implements Subscription {
 export class Subscriptions {
   readonly #ctx: BundleContext;
   readonly check: Check;
-  readonly #all = new Set<Standing>();
+  readonly #all = new Set<KeptSubscription>();
   #session: Session | undefined;
 
   constructor(ctx: BundleContext, check: Check) {
@@ -134,20 +133,20 @@ export class Subscriptions {
 
   attach(session: Session | undefined): void {
     this.#session = session;
-    for (const standing of this.#all) standing.keepOpen(session);
+    for (const kept of this.#all) kept.keepOpen(session);
   }
 
   async add(options: ReceiveOptions, holder: Holder, onMessage: (received: Received) => void): Promise<Subscription> {
     const key = JSON.stringify([holder.ctx.bundle.name, identityOf(options)]);
-    const parked = [...this.#all].filter(({ user }) => !user);
-    const equals = parked.filter((candidate) => candidate.key === key);
-    const standing =
-      equals.find(({ routeId }) => routeId === holder.routeId) ?? equals[0] ?? new Standing(key, options, this.check);
-    standing.retune(options);
-    standing.routeId = holder.routeId;
-    standing.user = { holder, onMessage };
+    const unused = [...this.#all].filter(({ user }) => !user);
+    const equals = unused.filter((candidate) => candidate.key === key);
+    const kept =
+      equals.find(({ routeId }) => routeId === holder.routeId) ?? equals[0] ?? new KeptSubscription(key, options, this.check);
+    kept.retune(options);
+    kept.routeId = holder.routeId;
+    kept.user = { holder, onMessage };
     // What the last revision had prefetched, or a subscription name that it used, must be free first.
-    const rivals = parked.filter(
+    const rivals = unused.filter(
       (old) =>
         !old.user &&
         (options.subscription
@@ -156,26 +155,26 @@ export class Subscriptions {
             formatDestination(old.options.destination) === formatDestination(options.destination)),
     );
     await Promise.all(rivals.map((rival) => this.#remove(rival)));
-    this.#all.add(standing);
+    this.#all.add(kept);
     holder.scope.own(`consumer of ${formatDestination(options.destination)}`, () => {
-      standing.pause();
-      standing.show(undefined);
-      standing.user = undefined;
-      this.#ctx.afterChange(() => (standing.user ? undefined : this.#remove(standing)));
+      kept.pause();
+      kept.show(undefined);
+      kept.user = undefined;
+      this.#ctx.afterChange(() => (kept.user ? undefined : this.#remove(kept)));
     });
-    await standing.open(this.#session).catch((error: unknown) => {
+    await kept.open(this.#session).catch((error: unknown) => {
       if (isProblem(error) && error.code !== "DESTINATION_IN_USE") throw error;
-      standing.keepOpen(this.#session);
+      kept.keepOpen(this.#session);
     });
-    return standing;
+    return kept;
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#all].map((standing) => this.#remove(standing)));
+    await Promise.all([...this.#all].map((kept) => this.#remove(kept)));
   }
 
-  #remove(standing: Standing): Promise<void> {
-    this.#all.delete(standing);
-    return standing.close();
+  #remove(kept: KeptSubscription): Promise<void> {
+    this.#all.delete(kept);
+    return kept.close();
   }
 }

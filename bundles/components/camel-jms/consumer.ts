@@ -2,7 +2,8 @@ import { isProblem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import { formatDestination, isTemporary, type Destination, type Message } from "caravanserai/activemq-broker";
 import type { Consumer, Inlet, Outcome } from "caravanserai/camel-core";
-import { refuse, type Link, type Outgoing, type Received, type ReceiveOptions } from "caravanserai/jms-client";
+import { outcomeOf } from "caravanserai/delivery";
+import type { Link, Outgoing, Received, ReceiveOptions } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
@@ -49,7 +50,7 @@ export async function consume(
     try {
       binding.read(x, message, received);
     } catch (error) {
-      return refuse(received, error);
+      return received.settle(outcomeOf(error));
     }
     let replying: Promise<void> | undefined;
     let settling = false;
@@ -61,17 +62,15 @@ export async function consume(
     x.unit.transacted = settings.transacted;
     if (settings.transacted && replyTo) pendingSends(x.unit, x.unit, link);
 
-    function settle({ status, error }: Outcome): unknown {
+    function settle(outcome: Outcome): unknown {
       settling = true;
-      // The engine pauses too, but only after this message could have come again.
-      if (status === "outage") subscription.pause();
-      if (status !== "done") return refuse(received, error, status);
+      if (outcome.status !== "done") return received.settle(outcome);
       if (!replyTo || (source.committed && !isTemporary(replyTo))) return received.ack();
       return (replying ?? sendReply(x, message, replyTo)).then(
         () => received.ack(),
         (failure: unknown) => {
           inlet.log.warn("Message %s was routed, but its reply failed: %s", message.id, messageOf(failure));
-          refuse(received, failure);
+          received.settle(outcomeOf(failure));
         },
       );
     }
@@ -86,7 +85,7 @@ export async function consume(
       received.hold();
     }
 
-    const running = inlet.run(x, settle);
+    const running = inlet.run(x, settle, received);
     if (running) void running.then(routed);
     else routed();
   }
@@ -94,6 +93,7 @@ export async function consume(
   const subscription = await link.subscribe(options, inlet, route);
   return {
     redelivers: true,
+    countsCrashes: link.embedded,
     resume: () => subscription.resume(),
     pause: (reason) => subscription.pause(reason === "suspend"),
   };

@@ -1,5 +1,7 @@
 import type { Poller, RunningSite } from "caravanserai/camel-core";
-import { refuse, type Link, type Received, type ReceiveOptions } from "caravanserai/jms-client";
+import { outcomeOf } from "caravanserai/delivery";
+import { clock } from "caravanserai/internal";
+import type { Link, Received, ReceiveOptions } from "caravanserai/jms-client";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./options.ts";
 
@@ -29,9 +31,9 @@ export async function poll(
     await link.ready();
     const received = await new Promise<Received | undefined>((resolve) => {
       const giveUp = (): void => take(undefined);
-      const timer = timeoutMs < 0 ? undefined : setTimeout(giveUp, Math.max(timeoutMs, SHORTEST_WAIT_MS));
+      const timer = timeoutMs < 0 ? undefined : clock.after(Math.max(timeoutMs, SHORTEST_WAIT_MS), giveUp);
       function take(taken: Received | undefined): void {
-        clearTimeout(timer);
+        timer?.cancel();
         signal.removeEventListener("abort", giveUp);
         waiting.delete(take);
         if (waiting.size === 0) subscription.pause();
@@ -47,7 +49,7 @@ export async function poll(
     into.unit.add(
       {
         commit: () => received.ack(),
-        rollback: (error) => (into.unit.aborted ? received.giveBack() : refuse(received, error)),
+        rollback: (error) => (into.unit.aborted ? received.giveBack() : received.settle(outcomeOf(error))),
       },
       "acknowledge",
     );

@@ -1,96 +1,177 @@
-import { Problem, type Logger } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
-import { Outage } from "caravanserai/camel-core";
-import type { Holder } from "caravanserai/jms-client";
+import { Problem, type BundleContext, type Logger } from "caravanserai";
+import { Reconnector, SendQueue } from "caravanserai/delivery";
+import { clock, messageOf, Outage, permanent } from "caravanserai/internal";
 import { connect, type IClientOptions, type IClientPublishOptions, type MqttClient } from "mqtt";
 import { ACKNOWLEDGED_LATER, Intake } from "./intake.ts";
 import type { Qos } from "./options.ts";
 
-const RECONNECT_MS = 1000;
 const GOODBYE_MS = 2000;
 const REFUSED = 0x80;
+/** Bad user name or password, not authorised, and banned: MQTT 3's codes, then MQTT 5's. */
+const LOGIN_REFUSALS = new Set([4, 5, 0x86, 0x87, 0x8a]);
+/** Server unavailable, server busy, and quota exceeded. */
+const NO_ROOM = new Set([0x88, 0x89, 0x97]);
+/** Topic name invalid, packet too large, and payload format invalid. */
+const NEVER_PASSES = new Set([0x90, 0x95, 0x99]);
+/** A send that is finished in the resumed session is given up after so many lost connections, since it may be their cause. */
+const MOST_RESUMPTIONS = 3;
+
+interface Unconfirmed {
+  /** How many more connections it may outlast. */
+  resumptions: number;
+  readonly reject: (error: unknown) => void;
+}
+
+function reasonCodeOf(error: unknown): number {
+  return Number((error as { code?: unknown } | undefined)?.code);
+}
 
 /** One client, shared by its producers and at most one consumer. It outlives a redeploy and reconnects by itself. */
 export class MqttConnection {
   readonly label: string;
-  readonly holders = new Set<Holder>();
+  readonly holders = new Set<{ readonly ctx: BundleContext }>();
   readonly intake: Intake;
   readonly #client: MqttClient;
-  readonly #log: Logger;
-  readonly #firstAttempt: Promise<unknown>;
-  readonly #unconfirmed = new Set<(error: unknown) => void>();
+  readonly #reconnector: Reconnector<MqttClient>;
+  readonly #sends = new SendQueue();
+  /** By the function that the library calls with the answer. */
+  readonly #unconfirmed = new Map<unknown, Unconfirmed>();
   #wanted = new Map<string, Qos>();
   #subscribed = new Map<string, Qos>();
-  #failure: unknown;
+  /** Filters that the session may still have from an earlier start. */
+  #former: readonly string[] = [];
+  #lastError: unknown;
+  #accepted = false;
+  #refusal: string | undefined;
 
   constructor(server: URL, options: IClientOptions, log: Logger) {
     this.label = `${server.protocol}//${server.host}`;
-    this.#log = log;
-    const client = connect(server.href, {
-      ...options,
-      reconnectPeriod: RECONNECT_MS,
-      reconnectOnConnackError: true,
-      resubscribe: false,
-      queueQoSZero: false,
-    });
+    const own = { manualConnect: true, reconnectPeriod: 0, resubscribe: false, queueQoSZero: false };
+    const client = connect(server.href, { ...options, ...own });
     this.#client = client;
     this.intake = new Intake(client, log);
-    let lastError: unknown;
-    client.on("error", (error) => error === ACKNOWLEDGED_LATER || (lastError = error));
-    client.on("close", () => this.#lose(lastError ?? new Error("It closed the connection.")));
-    client.on("connect", ({ sessionPresent }) => {
-      lastError = undefined;
-      (client.stream as { setNoDelay?(on: boolean): void }).setNoDelay?.(true);
-      if (!sessionPresent) this.#subscribed.clear();
-      this.#show(undefined);
-      this.#subscribe().catch((error: unknown) => this.#show(error));
+    client.on("error", (error) => {
+      if (error !== ACKNOWLEDGED_LATER) this.#lastError = error;
     });
-    this.#firstAttempt = new Promise<void>((resolve) => client.once("connect", () => resolve()).once("close", resolve));
-  }
-
-  async ready(): Promise<void> {
-    await this.#firstAttempt;
-    if (!this.#client.connected) throw this.#outage(this.#failure);
+    client.on("packetreceive", (packet) => {
+      if (packet.cmd !== "connack") return;
+      this.#accepted = !packet.returnCode && !packet.reasonCode;
+      if (this.#accepted && !packet.sessionPresent) this.#subscribed.clear();
+    });
+    client.on("close", () => this.#giveUpSends());
+    this.#reconnector = new Reconnector({
+      subject: `The MQTT broker at ${this.label}`,
+      log,
+      connect: (lost) => this.#connect(lost),
+      disconnect: () => client.stream.destroy(),
+      refusesLogin: (cause) => LOGIN_REFUSALS.has(reasonCodeOf(cause)),
+      changed: (connected) => this.#changed(connected !== undefined),
+    });
   }
 
   /** Replaces the filters. Rejects if the broker is there and refuses one. */
-  async want(filters: readonly string[], qos: Qos): Promise<void> {
-    await this.#firstAttempt;
+  async want(filters: readonly string[], qos: Qos, former: readonly string[]): Promise<void> {
+    await this.#reconnector.attempted();
     this.#wanted = new Map(filters.map((filter) => [filter, qos]));
-    if (this.#client.connected) await this.#subscribe();
+    this.#former = former;
+    this.#refusal = undefined;
+    if (this.#reconnector.connection) await this.#subscribe();
   }
 
-  async publish(topic: string, payload: Buffer, options: IClientPublishOptions): Promise<void> {
-    if (!this.#client.connected) await this.ready();
-    await new Promise<void>((resolve, reject) => {
-      // The library finishes this one in the resumed session, and a retry by the route would be a second message.
-      if (options.qos !== 2 || this.#client.options.clean) this.#unconfirmed.add(reject);
-      this.#client.publish(topic, payload, options, (error) => {
-        this.#unconfirmed.delete(reject);
-        if (error) reject(this.#client.connected ? error : this.#outage(error));
-        else resolve();
-      });
-    });
+  publish(topic: string, payload: Buffer, options: IClientPublishOptions): Promise<void> {
+    const send = (): Promise<void> => this.#publish(topic, payload, options);
+    // Before MQTT 5 a broker can refuse a message only by closing the connection.
+    return options.qos === 0 ? send() : this.#sends.run(payload.length + topic.length, send);
   }
 
   showState(): void {
-    const reason = this.#failure === undefined ? undefined : this.#outage(this.#failure).message;
+    const reason = this.#reconnector.outage?.message ?? this.#refusal;
     for (const { ctx } of this.holders) ctx.setCondition(this.label, reason);
   }
 
   async close(): Promise<void> {
+    const client = this.#client;
+    this.#reconnector.stop();
     await this.intake.close();
-    const giveUp = setTimeout(() => this.#client.stream.destroy(), GOODBYE_MS);
-    await this.#client
-      .endAsync(!this.#client.connected || Object.keys(this.#client.outgoing).length > 0)
-      .catch(() => undefined);
-    clearTimeout(giveUp);
+    const giveUp = clock.after(GOODBYE_MS, () => client.stream.destroy());
+    await client.endAsync(!client.connected || Object.keys(client.outgoing).length > 0).catch(() => undefined);
+    giveUp.cancel();
+  }
+
+  #connect(lost: (cause: unknown) => void): Promise<MqttClient> {
+    const client = this.#client;
+    this.#lastError = undefined;
+    return new Promise((resolve, reject) => {
+      const connected = (): void => resolve(client);
+      client.once("connect", connected).once("close", () => {
+        client.off("connect", connected);
+        reject(this.#causeOfLoss());
+        lost(this.#causeOfLoss());
+      });
+      client.connect();
+      (client.stream as { setNoDelay?(on: boolean): void }).setNoDelay?.(true);
+    });
+  }
+
+  #causeOfLoss(): unknown {
+    return this.#lastError ?? new Error("It closed the connection.");
+  }
+
+  #changed(connected: boolean): void {
+    this.#refusal = undefined;
+    this.showState();
+    if (!connected) return;
+    this.#subscribe().catch((error: unknown) => {
+      this.#refusal = messageOf(error);
+      this.showState();
+    });
+  }
+
+  async #publish(topic: string, payload: Buffer, options: IClientPublishOptions): Promise<void> {
+    const client = this.#reconnector.connection ?? (await this.#reconnector.ready());
+    const stopReading = this.intake.keepReading();
+    await new Promise<void>((resolve, reject) => {
+      const answered = (error?: Error): void => {
+        this.#unconfirmed.delete(answered);
+        if (error) reject(this.#classify(error));
+        else resolve();
+      };
+      // The library finishes QoS 2 in the resumed session, where a retry by the route would be a second message.
+      const resumptions = options.qos === 2 && !client.options.clean ? MOST_RESUMPTIONS : 0;
+      this.#unconfirmed.set(answered, { resumptions, reject });
+      client.publish(topic, payload, options, answered);
+    }).finally(stopReading);
+  }
+
+  #classify(error: Error): unknown {
+    if (!this.#client.connected) return this.#reconnector.outageOf(error);
+    const code = reasonCodeOf(error);
+    if (NO_ROOM.has(code))
+      return new Outage(`The MQTT broker at ${this.label}`, error, undefined, { trouble: "takes no messages for now" });
+    return NEVER_PASSES.has(code) || /Maximum Packet Size/.test(error.message) ? permanent(error) : error;
+  }
+
+  /** The library would send them again on each new connection, even one that the broker answers by closing that too. */
+  #giveUpSends(): void {
+    const client = this.#client;
+    if (!this.#accepted) return;
+    this.#accepted = false;
+    const idsByCallback = new Map(Object.entries(client.outgoing).map(([id, { cb }]) => [cb as unknown, Number(id)]));
+    for (const [answered, send] of this.#unconfirmed) {
+      send.resumptions--;
+      if (send.resumptions >= 0) continue;
+      this.#unconfirmed.delete(answered);
+      send.reject(this.#reconnector.outageOf(this.#causeOfLoss()));
+      const id = idsByCallback.get(answered);
+      if (id !== undefined) client.removeOutgoingMessage(id);
+    }
   }
 
   async #subscribe(): Promise<void> {
     const client = this.#client;
-    const stale = [...this.#subscribed.keys()].filter((filter) => !this.#wanted.has(filter));
+    const stale = [...new Set([...this.#subscribed.keys(), ...this.#former])].filter((filter) => !this.#wanted.has(filter));
     const missing = [...this.#wanted].filter(([filter, qos]) => this.#subscribed.get(filter) !== qos);
+    const stopReading = this.intake.keepReading();
     try {
       for (const [filter, qos] of missing) {
         const [granted] = await client.subscribeAsync(filter, { qos });
@@ -98,30 +179,15 @@ export class MqttConnection {
       }
       if (stale.length > 0) await client.unsubscribeAsync(stale);
       this.#subscribed = new Map(this.#wanted);
+      this.#former = [];
     } catch (error) {
       // After a lost connection the next one subscribes.
       if (client.connected)
         throw new Problem("ACCESS_DENIED", {
           message: `${this.label} refused the subscription to ${[...this.#wanted.keys()].join(", ")}: ${messageOf(error)}`,
         });
+    } finally {
+      stopReading();
     }
-  }
-
-  #outage(cause: unknown): Outage {
-    return new Outage(`The MQTT broker at ${this.label}`, cause, () => this.ready());
-  }
-
-  #show(failure: unknown): void {
-    if (failure !== undefined && this.#failure === undefined) this.#log.warn(this.#outage(failure).message);
-    if (failure === undefined && this.#failure !== undefined)
-      this.#log.info("Connected to the MQTT broker at %s.", this.label);
-    this.#failure = failure;
-    this.showState();
-  }
-
-  #lose(cause: unknown): void {
-    if (!this.#client.disconnecting) this.#show(cause);
-    for (const reject of this.#unconfirmed) reject(this.#outage(cause));
-    this.#unconfirmed.clear();
   }
 }

@@ -1,13 +1,11 @@
-import { createHash, randomBytes } from "node:crypto";
-import { hostname } from "node:os";
+import { randomBytes } from "node:crypto";
 import { Problem, type BundleContext } from "caravanserai";
-import { createMessage, queue, type Message } from "caravanserai/activemq-broker";
 import type { Consumer, Inlet, Processor, RunningSite } from "caravanserai/camel-core";
-import { refuse, type JmsClient, type Received } from "caravanserai/jms-client";
-import type { Exchange } from "caravanserai/routes";
 import type { IClientOptions } from "mqtt";
 import { MqttConnection } from "./connection.ts";
 import { checkTopic, filtersOf, qosOf, serverOf, versionOf, type Qos, type Settings } from "./options.ts";
+import { routeReceiver } from "./receiver.ts";
+import { clientIdFor, formerFilters } from "./sessions.ts";
 
 const TRACE_CONTEXT = ["traceparent", "tracestate"];
 
@@ -17,76 +15,32 @@ export interface Target {
   readonly settings: Settings;
 }
 
-function fill(
-  x: Exchange,
-  { destination, properties, extras, contentType }: Message,
-  { count, redelivered }: Received,
-): void {
-  const { headers } = x;
-  for (const [name, value] of properties) if (!/^(Camel|org\.apache\.camel)/i.test(name)) headers.set(name, value);
-  if (contentType !== undefined) headers.set("Content-Type", contentType);
-  headers.set("CamelMqttTopic", destination.name);
-  headers.set("CamelMQTTSubscribeTopic", destination.name);
-  headers.set("CamelMqttQoS", extras!.get("mqtt.qos"));
-  headers.set("CamelMqttRetained", extras!.get("mqtt.retained"));
-  headers.set("CamelMqttRedelivered", redelivered);
-  headers.set("CamelMqttDeliveryCount", count);
-}
-
 export class Endpoints {
   readonly #ctx: BundleContext;
-  readonly #jms: JmsClient;
   readonly #connections = new Map<string, { readonly connection: MqttConnection; readonly fingerprint: string }>();
 
-  constructor(ctx: BundleContext, jms: JmsClient) {
+  constructor(ctx: BundleContext) {
     this.#ctx = ctx;
-    this.#jms = jms;
     ctx.onStop(() => Promise.all([...this.#connections.values()].map(({ connection }) => connection.close())));
   }
 
   async consume(target: Target, inlet: Inlet): Promise<Consumer> {
     const { path, settings } = target;
     const filters = filtersOf(path, settings);
-    const deadLetters = this.#jms.open({ url: "vm://localhost" }, inlet);
-    let connection: MqttConnection;
-    // Routes of one bundle on the same topics are told apart by their order.
-    for (let twin = 0; ; twin++) {
-      const digest = createHash("sha256")
-        .update(JSON.stringify([hostname(), inlet.home.root, inlet.ctx.bundle.name, filters, twin]))
-        .digest("hex");
-      connection = await this.#open(target, settings.clientId ?? `serai${digest.slice(0, 18)}`, inlet);
-      if (!connection.intake.taker) break;
-      if (settings.clientId !== undefined)
-        throw new Problem("CLIENT_ID_IN_USE", {
-          message: `Another route consumes with the MQTT client id "${settings.clientId}".`,
-        });
-    }
+    const { host } = serverOf(settings);
+    const inUse = (id: string): boolean => this.#connections.get(`${host} ${id}`)?.connection.intake.receiver !== undefined;
+    const clientId = settings.clientId ?? (await clientIdFor(inlet, filters, inUse));
+    const connection = await this.#open(target, clientId, inlet);
+    if (inUse(clientId))
+      throw new Problem("CLIENT_ID_IN_USE", { message: `Another route consumes with the MQTT client id "${clientId}".` });
+    const former = await formerFilters(`${host} ${clientId}`, filters);
     const { intake } = connection;
-    intake.taker = {
-      take(received) {
-        const x = inlet.createExchange(Buffer.from(received.message.body.data as Buffer));
-        fill(x, received.message, received);
-        const running = inlet.run(x, ({ status, error }) =>
-          status === "done" ? received.ack() : refuse(received, error, status),
-        );
-        if (running) void running.then(() => received.hold());
-        else received.hold();
-      },
-      bury({ destination, body, properties, contentType }, cause) {
-        const marked = new Map(properties)
-          .set("dlqDeliveryFailureCause", cause)
-          .set("mqttTopic", destination.name)
-          .set("mqttBroker", connection.label);
-        return deadLetters.send({
-          message: createMessage(queue("ActiveMQ.DLQ"), body, { properties: marked, contentType }),
-        });
-      },
-    };
+    intake.receiver = routeReceiver(inlet, { broker: connection.label, filters, former });
     inlet.scope.own("MQTT consumer", () => {
       intake.backlog.pause();
-      intake.taker = undefined;
+      intake.receiver = undefined;
     });
-    await connection.want(filters, qosOf(settings.qos));
+    await connection.want(filters, qosOf(settings.qos), former);
     return { redelivers: true, resume: () => intake.backlog.resume(), pause: () => intake.backlog.pause() };
   }
 
@@ -159,7 +113,7 @@ export class Endpoints {
         { ...options, clientId: clientId ?? `serai${randomBytes(9).toString("hex")}` },
         this.#ctx.log,
       );
-    const holder = { ctx: site.ctx, scope: site.scope };
+    const holder = { ctx: site.ctx };
     this.#connections.set(key, { connection, fingerprint });
     connection.holders.add(holder);
     connection.showState();
@@ -173,11 +127,8 @@ export class Endpoints {
   }
 
   async #closeUnused(key: string, connection: MqttConnection): Promise<void> {
-    if (
-      connection.holders.size === 0 &&
-      this.#connections.get(key)?.connection === connection &&
-      this.#connections.delete(key)
-    )
-      await connection.close();
+    if (connection.holders.size > 0 || this.#connections.get(key)?.connection !== connection) return;
+    this.#connections.delete(key);
+    await connection.close();
   }
 }

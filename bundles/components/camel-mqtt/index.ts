@@ -1,11 +1,8 @@
-import type { Bound, BundleContext } from "caravanserai";
+import type { BundleContext } from "caravanserai";
 import { readOptions } from "caravanserai/internal";
 import { component, LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
-import { JmsClient } from "caravanserai/jms-client";
 import type { Endpoints, Target } from "./endpoints.ts";
 import { checkTopic, filtersOf, OPTIONS, serverOf, type MqttEndpoint, type Settings } from "./options.ts";
-
-export const needs = { jms: JmsClient } as const;
 
 /** The URI's options go before those of a component bean. */
 function targetOf({ scheme, path, options, written, configuration }: MqttEndpoint): Target {
@@ -13,10 +10,10 @@ function targetOf({ scheme, path, options, written, configuration }: MqttEndpoin
   return { scheme, path, settings: { ...options, ...(configuration as Settings | undefined), ...own } };
 }
 
-export function start(ctx: BundleContext, { jms }: Bound<typeof needs>): void {
+export function start(ctx: BundleContext): void {
   let loading: Promise<Endpoints> | undefined;
   const endpoints = (): Promise<Endpoints> => {
-    loading ??= import("./endpoints.ts").then(({ Endpoints }) => new Endpoints(ctx, jms));
+    loading ??= import("./endpoints.ts").then(({ Endpoints }) => new Endpoints(ctx));
     return loading;
   };
 

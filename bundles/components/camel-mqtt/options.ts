@@ -10,7 +10,7 @@ export const OPTIONS = {
   userName: text({ doc: "The login." }),
   password: text({ secret: true, doc: "Its password." }),
   clientId: text({
-    doc: "Names the session on the broker. A consumer's is by default derived from this machine, home, bundle and topic.",
+    doc: "Names the session on the broker. By default a consumer gets one of its own, which is kept under data/.",
   }),
   cleanSession: flag({ aliases: ["cleanStart"], doc: "The broker keeps nothing for a consumer while it is away." }),
   sessionExpiryInterval: integer({

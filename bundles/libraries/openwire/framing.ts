@@ -29,6 +29,8 @@ function notOpenWire(): Problem {
 
 /** One end of a connection: the greeting, then commands in the version that both sides know. */
 export class Framing {
+  /** The largest frame that the other side takes, without its length. It closes the connection on a larger one. */
+  theirLargestFrame = Infinity;
   readonly #options: FramingOptions;
   #version: number | undefined;
 
@@ -82,7 +84,9 @@ export class Framing {
       });
     }
     this.#version = Math.min(version, NEWEST_VERSION);
-    const theirs = Number((greeting.options && decodeMap(greeting.options).get("MaxInactivityDuration")) ?? 0);
+    const options = greeting.options && decodeMap(greeting.options);
+    this.theirLargestFrame = Number(options?.get("MaxFrameSize") ?? Infinity);
+    const theirs = Number(options?.get("MaxInactivityDuration") ?? 0);
     this.#options.greeted(theirs > 0 ? Math.min(theirs, this.#options.maxInactivity) : 0);
   }
 }

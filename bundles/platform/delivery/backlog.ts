@@ -178,11 +178,6 @@ export class Backlog<Message> {
     return this.unsettled === 0;
   }
 
-  /** It could start a message, and has none that may start. */
-  get starved(): boolean {
-    return !this.#paused && this.#vacancies > 0 && !this.#scheduled;
-  }
-
   add(prefetched: Prefetched<Message>): void {
     const { count, redelivered } = prefetched;
     this.#waiting.push({ prefetched, order: this.#arrived++, count, redelivered });

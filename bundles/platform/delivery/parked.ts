@@ -78,8 +78,7 @@ export async function actOnParked(action: "replay" | "discard", chosen: readonly
 /** A message whose source cannot keep it, such as MQTT's. */
 export interface DeadLetter {
   readonly body: Buffer;
-  readonly contentType?: string | undefined;
-  readonly headers: ReadonlyMap<string, string | number | boolean>;
+  readonly headers: ReadonlyMap<string, unknown>;
   readonly cause: string;
   readonly origin: string;
   /** `CONTEXT/ROUTE`: where a replay sends it. */

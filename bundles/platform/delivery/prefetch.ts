@@ -32,7 +32,7 @@ export class PrefetchWindow {
     if (needed > this.size) this.#set(Math.max(this.size, Math.min(2 * needed, LARGEST_WITH_HELD)));
   }
 
-  /** A message that was held waits for its next try. */
+  /** A message that was held is about to be settled. */
   released(): void {
     this.#held--;
   }

@@ -1,10 +1,12 @@
 import type { Logger } from "caravanserai";
-import { clock, messageOf, Outage, type Timer } from "caravanserai/internal";
+import { clock, messageOf, Outage } from "caravanserai/internal";
 import { outageBackoff } from "./policy.ts";
 
 const RECONNECTING = { firstMs: 100, longestMs: 5000 };
 /** A connection that is lost sooner does not reset the back-off. */
 const STABLE_AFTER_MS = 1000;
+/** Callers wait for the first attempt after a loss if it comes this soon, since the server may well be there. */
+const SOON_MS = 1000;
 
 export interface Connector<Connection> {
   /** Completes "… cannot be reached", such as "The broker at tcp://host:61616". */
@@ -26,8 +28,7 @@ export class Reconnector<Connection> {
   readonly #backoff = outageBackoff(RECONNECTING);
   #attempt: Promise<void>;
   #failure: unknown;
-  #retry: Timer | undefined;
-  #closed = false;
+  readonly #stopping = new AbortController();
 
   constructor(connector: Connector<Connection>) {
     this.#connector = connector;
@@ -59,9 +60,8 @@ export class Reconnector<Connection> {
   /** Makes no further attempt, and gives the connection for the caller to close. */
   stop(): Connection | undefined {
     const { connection } = this;
-    this.#closed = true;
+    this.#stopping.abort();
     this.#failure = new Error("The connection was closed.");
-    this.#retry?.cancel();
     this.connection = undefined;
     return connection;
   }
@@ -79,7 +79,7 @@ export class Reconnector<Connection> {
     };
     try {
       const connection = await connector.connect(lost);
-      if (this.#closed || lostFor !== undefined) {
+      if (this.#stopping.signal.aborted || lostFor !== undefined) {
         await connector.disconnect(connection);
         throw lostFor;
       }
@@ -93,16 +93,22 @@ export class Reconnector<Connection> {
   }
 
   #lose(cause: unknown): void {
-    if (this.#closed) return;
+    if (this.#stopping.signal.aborted) return;
     const connector = this.#connector;
-    if (this.connection || this.#failure === undefined) connector.log.warn("%s", this.outageOf(cause).message);
+    const wasConnected = this.connection !== undefined;
+    if (wasConnected || this.#failure === undefined) connector.log.warn("%s", this.outageOf(cause).message);
     this.connection = undefined;
     this.#failure = cause;
     connector.changed(undefined, cause);
     const refusedLogin = connector.refusesLogin(cause);
     const wait = this.#backoff.next(new Outage(connector.subject, cause, undefined, { refusedLogin }));
-    this.#retry = clock.after(wait, () => {
-      this.#attempt = this.#connect();
-    });
+    const retry = clock.sleep(wait, this.#stopping.signal).then(
+      () => {
+        this.#attempt = this.#connect();
+        return this.#attempt;
+      },
+      () => undefined,
+    );
+    if (wasConnected && wait <= SOON_MS) this.#attempt = retry;
   }
 }

@@ -1,12 +1,15 @@
 import { connect, type Socket } from "node:net";
 import { Problem } from "caravanserai";
 import { Inbox } from "caravanserai/broker-connectors";
+import { clock, permanent, type Timer } from "caravanserai/internal";
 import { Framing, type Command, type JavaException, type Structure } from "caravanserai/openwire";
 import { hostOf, portOf } from "../own-connector.ts";
 import { CONNECT_TIMEOUT_MS } from "../provider.ts";
 
 export const LARGEST_FRAME = 256 * 1024 * 1024;
 const MAX_INACTIVITY_MS = 30_000;
+/** ActiveMQ does not say that it holds a send back. One that is unanswered at two looks, this far apart, is taken to be. */
+const LOOK_EVERY_MS = 2500;
 
 const CODES: readonly (readonly [RegExp, string])[] = [
   [/SecurityException/, "ACCESS_DENIED"],
@@ -26,9 +29,10 @@ function refusal({ className = "", message = "" }: JavaException = {}): Problem 
   return new Problem(code, { message: `ActiveMQ refused: ${message} (${className})` });
 }
 
-interface Listener {
+export interface Listener {
   dispatch(dispatch: Structure<"MessageDispatch">): void;
   lost(cause: unknown): void;
+  blocked?(reason: string | undefined): void;
 }
 
 /** A client's end of an OpenWire connection: the greeting, keep-alives, and responses matched to their commands. */
@@ -39,8 +43,12 @@ export class OpenWireSocket {
   readonly #listener: Listener;
   readonly #inbox = new Inbox();
   readonly #pending = new Map<number, { resolve(): void; reject(cause: unknown): void }>();
-  #watchdog: NodeJS.Timeout | undefined;
-  #heartbeat: NodeJS.Timeout | undefined;
+  #watchdog: Timer | undefined;
+  #heartbeat: Timer | undefined;
+  #looking: Timer | undefined;
+  #lastHeard = clock.monotonic();
+  #oldestAtLastLook: number | undefined;
+  #blocked = false;
   #commandId = 0;
   #failure: unknown;
 
@@ -72,8 +80,14 @@ export class OpenWireSocket {
   /** Commands of one turn leave in one system call. */
   tell(command: Command): void {
     if (this.#failure !== undefined) return;
-    command.commandId = this.#commandId = (this.#commandId % 0x7fffffff) + 1;
+    this.#commandId = (this.#commandId % 0x7fffffff) + 1;
+    command.commandId = this.#commandId;
     const frame = this.#framing.encode(command);
+    const largest = this.#framing.theirLargestFrame;
+    if (frame.length - 4 > largest) {
+      const message = `The message takes ${frame.length} bytes, and ActiveMQ's wireFormat.maxFrameSize is ${largest}.`;
+      throw permanent(new Problem("MESSAGE_TOO_LARGE", { message }));
+    }
     if (this.#socket.writableCorked === 0) {
       this.#socket.cork();
       process.nextTick(() => this.#socket.uncork());
@@ -92,20 +106,19 @@ export class OpenWireSocket {
 
   /** Says goodbye after the broker has answered `last`, or gives up on it. */
   async end(last: Command): Promise<void> {
-    const giveUp = setTimeout(() => this.destroy(new Error("It did not answer.")), CONNECT_TIMEOUT_MS);
+    const giveUp = clock.after(this.#blocked ? 0 : CONNECT_TIMEOUT_MS, () => this.destroy(new Error("It did not answer.")));
     await this.ask(last).then(
       () => new Promise<void>((resolve) => this.#socket.end(this.#framing.encode({ type: "ShutdownInfo" }), resolve)),
       () => undefined,
     );
-    clearTimeout(giveUp);
+    giveUp.cancel();
     this.destroy(new Error("The connection was closed."));
   }
 
   destroy(cause: unknown): void {
     if (this.#failure !== undefined) return;
     this.#failure = cause;
-    clearTimeout(this.#watchdog);
-    clearInterval(this.#heartbeat);
+    for (const timer of [this.#watchdog, this.#heartbeat, this.#looking]) timer?.cancel();
     this.#socket.destroy();
     for (const { reject } of this.#pending.values()) reject(cause);
     this.#pending.clear();
@@ -113,17 +126,27 @@ export class OpenWireSocket {
   }
 
   #expectWithin(milliseconds: number): void {
-    clearTimeout(this.#watchdog);
-    this.#watchdog =
-      milliseconds > 0
-        ? setTimeout(() => this.destroy(new Error(`It has been silent for ${milliseconds} ms.`)), milliseconds)
-        : undefined;
+    this.#watchdog?.cancel();
+    if (milliseconds <= 0) return;
+    const left = this.#lastHeard + milliseconds - clock.monotonic();
+    if (left > 0) this.#watchdog = clock.after(left, () => this.#expectWithin(milliseconds));
+    else this.destroy(new Error(`It has been silent for ${milliseconds} ms.`));
+  }
+
+  #look(): void {
+    const [oldest] = this.#pending.keys();
+    const blocked = oldest !== undefined && oldest === this.#oldestAtLastLook;
+    this.#oldestAtLastLook = oldest;
+    if (blocked !== this.#blocked)
+      this.#listener.blocked?.(blocked ? "it leaves a send unanswered, as it does at a memory or store limit." : undefined);
+    this.#blocked = blocked;
   }
 
   #greet(maxInactivity: number): void {
     // ActiveMQ starts its keep-alives only after ten seconds.
     this.#expectWithin(maxInactivity && maxInactivity + CONNECT_TIMEOUT_MS);
-    if (maxInactivity > 0) this.#heartbeat = setInterval(() => this.tell({ type: "KeepAliveInfo" }), maxInactivity / 3);
+    if (maxInactivity > 0) this.#heartbeat = clock.every(maxInactivity / 3, () => this.tell({ type: "KeepAliveInfo" }));
+    this.#looking = clock.every(LOOK_EVERY_MS, () => this.#look());
     this.#answer(0, undefined);
   }
 
@@ -135,7 +158,7 @@ export class OpenWireSocket {
   }
 
   #read(chunk: Buffer): void {
-    this.#watchdog?.refresh();
+    this.#lastHeard = clock.monotonic();
     const inbox = this.#inbox;
     inbox.add(chunk);
     try {

@@ -9,12 +9,13 @@ import {
   type Message,
   type Transaction,
 } from "caravanserai/activemq-broker";
+import { Attempt, Backlog, type Outcome, type Pace, type Prefetched } from "caravanserai/delivery";
+import { isPermanent, messageOf } from "caravanserai/internal";
 import type { Received, ReceiveOptions } from "../api.ts";
-import { Attempt, Backlog, type Prefetched } from "../backlog.ts";
-import type { Pace, Receiver, Session, SessionEvents } from "../provider.ts";
+import type { Receiver, Session, SessionEvents } from "../provider.ts";
 
 /** One consumer, and how many messages it may have out. */
-class Lane {
+class EmbeddedConsumer {
   readonly consumer: Consumer;
   #width: number;
 
@@ -37,28 +38,36 @@ class Lane {
   }
 }
 
-class Delivered implements Received, Prefetched {
+class Delivered implements Received, Prefetched<Message> {
   readonly message: Message;
   readonly count: number;
   readonly redelivered: boolean;
-  readonly #lane: Lane;
+  readonly #consumer: EmbeddedConsumer;
   readonly #delivery: Delivery;
   #held = false;
   #narrowed = false;
 
-  constructor(lane: Lane, delivery: Delivery) {
-    this.#lane = lane;
+  constructor(consumer: EmbeddedConsumer, delivery: Delivery) {
+    this.#consumer = consumer;
     this.#delivery = delivery;
     this.message = delivery.message;
     this.count = delivery.count;
     this.redelivered = delivery.redelivered;
   }
 
+  get key(): string {
+    return String(this.#delivery.key);
+  }
+
+  get group(): string | undefined {
+    return this.message.groupId;
+  }
+
   /** The broker frees its place at once. That stays closed until the message is settled, since the commit may yet fail. */
   ackWithin(transaction: Transaction): boolean {
     if (!this.#held && !this.#narrowed) {
       this.#narrowed = true;
-      this.#lane.widen(-1);
+      this.#consumer.widen(-1);
     }
     return this.#delivery.ack(transaction);
   }
@@ -68,8 +77,13 @@ class Delivered implements Received, Prefetched {
     this.#vacate();
   }
 
-  fail(cause: string): void {
-    this.#delivery.release({ failed: true, cause });
+  /** The broker counts the tries, by the queue's own policy. */
+  settle({ status, error, uncountedTries = 0 }: Outcome): void {
+    if (status === "done") return this.ack();
+    if (status !== "failed") return this.giveBack();
+    if (isPermanent(error)) return this.park(messageOf(error));
+    for (let counted = 0; counted < uncountedTries; counted++) this.countFailure();
+    this.#delivery.release({ failed: true, cause: messageOf(error) });
     this.#vacate();
   }
 
@@ -78,7 +92,7 @@ class Delivered implements Received, Prefetched {
     this.#vacate();
   }
 
-  deadLetter(cause: string): void {
+  park(cause: string): void {
     this.#delivery.reject(cause);
     this.#vacate();
   }
@@ -94,7 +108,7 @@ class Delivered implements Received, Prefetched {
   }
 
   #vacate(): void {
-    if (this.#narrowed) this.#lane.widen(1);
+    if (this.#narrowed) this.#consumer.widen(1);
     this.#narrowed = false;
   }
 }
@@ -104,11 +118,11 @@ function confirmed(action: (done: Confirm) => void): Promise<void> {
 }
 
 class EmbeddedReceiver implements Receiver {
-  readonly #lanes: Lane[] = [];
+  readonly #consumers: EmbeddedConsumer[] = [];
   readonly #onMessage: (received: Received) => void;
   #concurrency: number;
   /** A policy of the client's own overrides the broker's, so the retries then happen on this side. */
-  #backlog: Backlog | undefined;
+  #backlog: Backlog<Message> | undefined;
 
   constructor(
     connection: Connection,
@@ -117,42 +131,42 @@ class EmbeddedReceiver implements Receiver {
     onClosed: (cause: unknown) => void,
   ) {
     const take = (delivered: Delivered): void => (this.#backlog ? this.#backlog.add(delivered) : onMessage(delivered));
-    // On a queue each lane is a consumer of its own, which keeps message groups apart. On a topic that would multiply the messages.
+    // On a queue each message at once has a consumer of its own, which keeps message groups apart. On a topic that would multiply the messages.
     const count = isQueue(options.destination) ? options.concurrency : 1;
     this.#onMessage = onMessage;
     this.#concurrency = options.concurrency;
-    while (this.#lanes.length < count)
-      this.#lanes.push(new Lane(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take));
+    while (this.#consumers.length < count)
+      this.#consumers.push(new EmbeddedConsumer(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take));
     this.pause();
     this.retune(options);
   }
 
   get idle(): boolean {
-    return this.#backlog?.idle ?? this.#lanes.every(({ consumer }) => consumer.unsettled().length === 0);
+    return this.#backlog?.idle ?? this.#consumers.every(({ consumer }) => consumer.unsettled().length === 0);
   }
 
   pause(): void {
     this.#backlog?.pause();
-    for (const { consumer } of this.#lanes) consumer.pause();
+    for (const { consumer } of this.#consumers) consumer.pause();
   }
 
   resume(): void {
     this.#backlog?.resume();
-    for (const { consumer } of this.#lanes) consumer.resume();
+    for (const { consumer } of this.#consumers) consumer.resume();
   }
 
   retune(pace: Pace): void {
-    this.#lanes[0]!.widen(pace.concurrency - this.#concurrency);
+    this.#consumers[0]!.widen(pace.concurrency - this.#concurrency);
     this.#concurrency = pace.concurrency;
     if (this.#backlog && pace.redelivery) return this.#backlog.retune(pace);
     void this.#backlog?.close();
     const giveBackAll = (): void =>
-      this.#lanes.forEach(({ consumer }) => consumer.unsettled().forEach((delivery) => delivery.release()));
+      this.#consumers.forEach(({ consumer }) => consumer.unsettled().forEach((delivery) => delivery.release()));
     this.#backlog = pace.redelivery && new Backlog(pace, this.#onMessage, giveBackAll);
   }
 
   close(): void {
-    for (const { consumer } of this.#lanes) consumer.close();
+    for (const { consumer } of this.#consumers) consumer.close();
     void this.#backlog?.close();
   }
 }

@@ -1,6 +1,6 @@
 // An outside broker carries a JavaScript value as JSON. A property marks it, so that a route gets the value back.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { bodyText, plainValue, type Body, type Message, type Value } from "caravanserai/activemq-broker";
+import { bodyText, plainValue, type Body, type Message, type Value } from "caravanserai/messages";
 import { fromStorable, toStorable } from "caravanserai/values";
 import { checkNesting, parseJson, stringifyJson } from "caravanserai/json";
 
@@ -17,20 +17,17 @@ function mapLeaves(value: unknown, change: (leaf: unknown) => unknown, depth = 0
   return Object.fromEntries(Object.entries(plain!).map(([key, item]) => [key, mapLeaves(item, change, depth + 1)]));
 }
 
+function letterOf(leaf: unknown): string {
+  if (typeof leaf === "string") return "s";
+  if (leaf instanceof Uint8Array) return "b";
+  return leaf instanceof Date && leaf.toJSON() ? "d" : "";
+}
+
 function markFor(value: unknown): Value {
   let kinds = "";
-  mapLeaves(
-    value,
-    (leaf) =>
-      (kinds +=
-        typeof leaf === "string"
-          ? "s"
-          : leaf instanceof Uint8Array
-            ? "b"
-            : leaf instanceof Date && leaf.toJSON()
-              ? "d"
-              : ""),
-  );
+  mapLeaves(value, (leaf) => {
+    kinds += letterOf(leaf);
+  });
   return /[bd]/.test(kinds) ? deflateRawSync(kinds).toString("base64") : true;
 }
 

@@ -4,7 +4,8 @@
 import type { Socket } from "node:net";
 import type { Channel, ChannelModel, ConfirmChannel, Message as AmqpMessage } from "amqplib";
 import { Problem } from "caravanserai";
-import { NO_PROPERTIES } from "caravanserai/activemq-broker";
+import { permanent } from "caravanserai/internal";
+import { NO_PROPERTIES } from "caravanserai/messages";
 import {
   FRAME_OVERHEAD,
   Reader,
@@ -64,6 +65,11 @@ export function takeOverMessages(model: ChannelModel): void {
   keepHeaderFrames(connection);
 }
 
+/** Ends a connection that RabbitMQ does not read from, as during an alarm. */
+export function cutOff(model: ChannelModel): void {
+  (model.connection as unknown as Connection).stream.destroy(new Error("The connection was closed."));
+}
+
 /** With their exact values and types. */
 export function headersOf({ properties }: AmqpMessage): Table {
   const { frame } = properties as { frame?: Buffer };
@@ -77,7 +83,7 @@ export function acknowledge(channel: Channel, tag: number, multiple: boolean): v
 }
 
 function unwritable(reason: string): Problem {
-  return new Problem("MESSAGE_INVALID", { message: `AMQP cannot carry this message: ${reason}.` });
+  return permanent(new Problem("MESSAGE_INVALID", { message: `AMQP cannot carry this message: ${reason}.` }));
 }
 
 /** The writer would cut it short. */

@@ -1,38 +1,99 @@
+import { createHash } from "node:crypto";
 import type { Channel, ConsumeMessage } from "amqplib";
-import { formatDestination, queue, type Destination, type Message } from "caravanserai/activemq-broker";
-import type { Prefetched } from "../backlog.ts";
+import { Backlog, PrefetchWindow } from "caravanserai/delivery";
+import { messageOf, Mutex } from "caravanserai/internal";
+import { formatDestination, isQueue, queue, topic, type Destination, type Message } from "caravanserai/messages";
+import type { Received, ReceiveOptions } from "../api.ts";
+import { BrokerMessage, DEAD_LETTERS, LONGEST_CAUSE, waitBriefly } from "../provider.ts";
 import { acknowledge, headersOf } from "./rabbitmq-connection.ts";
 import { fromAmqp } from "./rabbitmq-messages.ts";
 import type { Publisher } from "./rabbitmq-publisher.ts";
-import { DEAD_LETTERS } from "./rabbitmq-queues.ts";
+
+/** AMQP has 16 bits for it. */
+const LARGEST_PREFETCH = 0xffff;
+/** Another consumer would take over while the prefetch changed, so an exclusive one keeps this. */
+const EXCLUSIVE_PREFETCH = 20;
 
 /** One consumer's channel. */
 export class Inflow {
+  readonly backlog: Backlog<Message>;
+  readonly window: PrefetchWindow | undefined;
   readonly #channel: Channel;
+  readonly #queue: string;
+  readonly #options: ReceiveOptions;
   readonly #publisher: Publisher;
   readonly #ended: (cause: unknown) => void;
-  readonly #burying = new Set<Promise<unknown>>();
+  readonly #parking = new Set<Promise<unknown>>();
   readonly #outstanding = new Set<number>();
   readonly #acked: number[] = [];
+  readonly #subscribing = new Mutex();
+  #consumer: { readonly tag: string; readonly prefetch: number } | undefined;
   #open = true;
 
-  constructor(channel: Channel, publisher: Publisher, ended: (cause: unknown) => void) {
+  constructor(
+    { channel, name, publisher }: { channel: Channel; name: string; publisher: Publisher },
+    options: ReceiveOptions,
+    onMessage: (received: Received) => void,
+    ended: (cause: unknown) => void,
+  ) {
     this.#channel = channel;
+    this.#queue = name;
+    this.#options = options;
     this.#publisher = publisher;
     this.#ended = ended;
+    this.backlog = new Backlog(options, onMessage, () => this.#close());
+    if (options.prefetch === undefined && !options.exclusive) {
+      this.window = new PrefetchWindow(options.concurrency, () => {
+        this.subscribe().catch((error: unknown) => this.#open && ended(error));
+      });
+    }
     channel.on("error", ended);
     channel.on("close", () => {
       this.#open = false;
     });
   }
 
-  arrived(raw: ConsumeMessage): void {
-    this.#outstanding.add(raw.fields.deliveryTag);
+  /** A consumer's prefetch is fixed when it starts, so a new size takes a new consumer. What the old one was sent stays here. */
+  subscribe(): Promise<void> {
+    return this.#subscribing.run(async () => {
+      const { concurrency, priority, prefetch: fixed = EXCLUSIVE_PREFETCH } = this.#options;
+      const prefetch = Math.min(LARGEST_PREFETCH, Math.max(this.window?.size ?? fixed, concurrency));
+      const old = this.#consumer;
+      if (!this.#open || prefetch === old?.prefetch) return;
+      await this.#channel.prefetch(prefetch);
+      const { consumerTag } = await this.#channel.consume(this.#queue, (raw) => this.#arrive(raw), {
+        priority: priority || undefined,
+      });
+      this.#consumer = { tag: consumerTag, prefetch };
+      // Only now, since a queue may delete itself when it has no consumer.
+      if (old) await this.#channel.cancel(old.tag);
+    });
   }
 
   ack(raw: ConsumeMessage): void {
     this.#outstanding.delete(raw.fields.deliveryTag);
     if (this.#acked.push(raw.fields.deliveryTag) === 1) process.nextTick(this.#sendAcks);
+    this.window?.settled(raw.content.length);
+  }
+
+  /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */
+  park(raw: ConsumeMessage, from: Destination, cause: string): void {
+    const parking = this.#copyToDeadLetters(raw, from, cause)
+      .then(() => this.ack(raw), this.#ended)
+      .finally(() => this.#parking.delete(parking));
+    this.#parking.add(parking);
+  }
+
+  #arrive(raw: ConsumeMessage | null): void {
+    if (raw === null) return this.#ended(new Error(`RabbitMQ cancelled the consumer of ${this.#queue}.`));
+    this.#outstanding.add(raw.fields.deliveryTag);
+    const { destination } = this.#options;
+    const from = isQueue(destination) ? destination : topic(raw.fields.routingKey);
+    try {
+      this.backlog.add(new Consumed(this, raw, from));
+    } catch (error) {
+      this.park(raw, from, `It cannot be read: ${messageOf(error)}`);
+    }
   }
 
   /** One frame covers all that are older than the oldest outstanding message. */
@@ -49,29 +110,22 @@ export class Inflow {
     if (through > 0) acknowledge(this.#channel, through, true);
   };
 
-  /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */
-  deadLetter(raw: ConsumeMessage, from: Destination, cause: string): void {
-    const burial = this.#bury(raw, from, cause)
-      .then(() => this.ack(raw), this.#ended)
-      .finally(() => this.#burying.delete(burial));
-    this.#burying.add(burial);
-  }
-
-  async #bury(raw: ConsumeMessage, from: Destination, cause: string): Promise<void> {
+  async #copyToDeadLetters(raw: ConsumeMessage, from: Destination, cause: string): Promise<void> {
     const headers = new Map(headersOf(raw))
-      .set("dlqDeliveryFailureCause", cause.slice(0, 10_000))
+      .set("dlqDeliveryFailureCause", cause.slice(0, LONGEST_CAUSE))
       .set("JMSOriginalDestination", formatDestination(from));
     for (const name of ["JMSExpiration", "x-delivery-count", "CC"]) headers.delete(name);
     await this.#publisher.publish(queue(DEAD_LETTERS), raw.content, {
       ...raw.properties,
       headers,
+      deliveryMode: 2,
       expiration: undefined,
       userId: undefined,
     });
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.#burying);
+  async #close(): Promise<void> {
+    await waitBriefly(this.#parking);
     this.#sendAcks();
     if (!this.#open) return;
     this.#open = false;
@@ -79,8 +133,7 @@ export class Inflow {
   }
 }
 
-export class Consumed implements Prefetched {
-  readonly message: Message;
+class Consumed extends BrokerMessage {
   /** RabbitMQ's own count includes returns that were no failure. */
   readonly count = 1;
   readonly redelivered: boolean;
@@ -88,17 +141,24 @@ export class Consumed implements Prefetched {
   readonly #raw: ConsumeMessage;
 
   constructor(inflow: Inflow, raw: ConsumeMessage, destination: Destination) {
+    super(fromAmqp(raw, destination), inflow.window);
     this.#inflow = inflow;
     this.#raw = raw;
-    this.message = fromAmqp(raw, destination);
     this.redelivered = raw.fields.redelivered;
   }
 
+  /** Many AMQP clients give their messages no id. */
+  override get key(): string {
+    return this.message.id || createHash("sha256").update(this.#raw.content).digest("hex").slice(0, 32);
+  }
+
   ack(): void {
+    this.release();
     this.#inflow.ack(this.#raw);
   }
 
-  deadLetter(cause: string): void {
-    this.#inflow.deadLetter(this.#raw, this.message.destination, cause);
+  park(cause: string): void {
+    this.release();
+    this.#inflow.park(this.#raw, this.message.destination, cause);
   }
 }

@@ -15,8 +15,9 @@ import {
   type Destination,
   type Message,
   type Value,
-} from "caravanserai/activemq-broker";
+} from "caravanserai/messages";
 import type { Properties } from "caravanserai/amqp-codec";
+import { clock } from "caravanserai/internal";
 import { markedAsJson, restoreValue } from "./marked-body.ts";
 import { headersOf } from "./rabbitmq-connection.ts";
 
@@ -52,7 +53,7 @@ export function toAmqp(original: Message, compress: boolean): { content: Buffer;
       message.replyTo && (message.replyTo.kind === "topic" ? formatDestination(message.replyTo) : message.replyTo.name),
     type: message.type,
     timestamp: message.timestamp > 0 ? Math.floor(message.timestamp / 1000) : undefined,
-    expiration: message.expiration > 0 ? String(Math.max(0, Math.round(message.expiration - Date.now()))) : undefined,
+    expiration: message.expiration > 0 ? String(Math.max(0, Math.round(message.expiration - clock.now()))) : undefined,
     contentType: contentTypeOf(message) ?? (kind === "bytes" ? "application/octet-stream" : undefined),
     contentEncoding: compress ? "deflate" : undefined,
   };
@@ -61,10 +62,8 @@ export function toAmqp(original: Message, compress: boolean): { content: Buffer;
 
 function bodyOf(content: Buffer, contentType: string | undefined): Body {
   if (content.length === 0 && contentType === undefined) return NO_BODY;
-  return {
-    kind: isTextType(contentType) && isUtf8(content) ? "text" : contentType === JAVA_OBJECT ? "object" : "bytes",
-    data: content,
-  };
+  if (isTextType(contentType) && isUtf8(content)) return { kind: "text", data: content };
+  return { kind: contentType === JAVA_OBJECT ? "object" : "bytes", data: content };
 }
 
 /** RabbitMQ names the queues that it makes for clients `amq.gen-…` or `amq.rabbitmq.reply-to.…`. */

@@ -1,85 +1,126 @@
 import type { ChannelModel, Message as AmqpMessage } from "amqplib";
-import { Problem } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
-import { isQueue, type Destination } from "caravanserai/activemq-broker";
+import { isProblem, Problem } from "caravanserai";
 import type { Properties } from "caravanserai/amqp-codec";
+import { SendQueue } from "caravanserai/delivery";
+import { messageOf, Mutex } from "caravanserai/internal";
+import { isQueue, type Destination } from "caravanserai/messages";
 import { Outflow } from "./rabbitmq-connection.ts";
 import { asRefusal, ensureQueue, TOPICS } from "./rabbitmq-queues.ts";
 
-interface Lane {
-  readonly outflow: Outflow;
-  /** The queues that a message came back from. RabbitMQ returns a message before it confirms it. */
-  readonly missing: Set<string>;
-  failure?: unknown;
+interface Publication {
+  readonly destination: Destination;
+  readonly content: Buffer;
+  readonly properties: Properties;
 }
+
+interface ConfirmChannel {
+  readonly outflow: Outflow;
+  /** The messages that came back for want of a queue. RabbitMQ returns a message before it confirms it. */
+  readonly returned: Set<string>;
+  unconfirmed: number;
+  /** Why RabbitMQ closed it, and whether more than one message may be the reason. */
+  refusal?: { readonly error: unknown; readonly shared: boolean };
+}
+
+/** A send that is to be made again, alone. */
+class Repeat extends Error {}
 
 /** Publishes with confirms, in the order of the calls, and never to a queue that is not there. */
 export class Publisher {
   readonly #model: ChannelModel;
   readonly #declared = new Set<string>();
-  #lane: Lane | undefined;
-  #line: Promise<unknown> = Promise.resolve();
-  #inLine = 0;
+  readonly #sends = new SendQueue();
+  /** Sends go through it while a queue is declared or the channel opened, so that none overtakes. */
+  readonly #preparing = new Mutex();
+  #channel: ConfirmChannel | undefined;
 
   constructor(model: ChannelModel) {
     this.#model = model;
   }
 
   publish(destination: Destination, content: Buffer, properties: Properties): Promise<void> {
-    const undeclared = (): boolean => destination.kind === "queue" && !this.#declared.has(destination.name);
-    if (this.#inLine === 0 && this.#lane && !undeclared())
-      return this.#confirmed(this.#lane, destination, content, properties);
-    this.#inLine++;
+    return this.#publish({ destination, content, properties }, content.length);
+  }
+
+  #publish(publication: Publication, bytes: number): Promise<void> {
+    return this.#sends
+      .run(bytes, () => this.#attempt(publication))
+      .catch((error: unknown) => {
+        if (error instanceof Repeat) return this.#publish(publication, Infinity);
+        throw error;
+      });
+  }
+
+  #attempt(publication: Publication): Promise<void> {
+    const { destination } = publication;
+    if (this.#channel && !this.#preparing.busy && !this.#isUndeclared(destination))
+      return this.#confirmed(this.#channel, publication);
     return new Promise((resolve, reject) => {
-      this.#line = this.#line
-        .then(async () => {
-          if (undeclared())
-            await ensureQueue(this.#model, destination.name).then(() => this.#declared.add(destination.name));
-          resolve(this.#confirmed(this.#lane ?? (await this.#openLane()), destination, content, properties));
-        })
-        .catch((error: unknown) => reject(asRefusal(error)))
-        .finally(() => this.#inLine--);
+      this.#preparing
+        .run(async () => resolve(this.#confirmed(await this.#prepare(destination), publication)))
+        .catch((error: unknown) => reject(asRefusal(error)));
     });
   }
 
-  async #openLane(): Promise<Lane> {
+  #isUndeclared({ kind, name }: Destination): boolean {
+    return kind === "queue" && !this.#declared.has(name);
+  }
+
+  async #prepare(destination: Destination): Promise<ConfirmChannel> {
+    if (this.#isUndeclared(destination)) {
+      await ensureQueue(this.#model, destination.name);
+      this.#declared.add(destination.name);
+    }
+    this.#channel ??= await this.#openChannel();
+    return this.#channel;
+  }
+
+  async #openChannel(): Promise<ConfirmChannel> {
     const channel = await this.#model.createConfirmChannel();
-    const lane: Lane = { outflow: new Outflow(channel), missing: new Set() };
+    const opened: ConfirmChannel = { outflow: new Outflow(channel), returned: new Set(), unconfirmed: 0 };
     channel.on("error", (error) => {
-      lane.failure = error;
+      opened.refusal = { error: asRefusal(error), shared: opened.unconfirmed > 1 };
     });
     channel.on("close", () => {
-      this.#lane = undefined;
+      this.#channel = undefined;
     });
     channel.on("return", ({ fields, properties }: AmqpMessage) =>
-      lane.missing.add(`${fields.routingKey} ${properties.messageId}`),
+      opened.returned.add(`${fields.routingKey} ${properties.messageId}`),
     );
-    this.#lane = lane;
-    return this.#lane;
+    return opened;
   }
 
-  #confirmed(lane: Lane, destination: Destination, content: Buffer, properties: Properties): Promise<void> {
+  #confirmed(channel: ConfirmChannel, publication: Publication): Promise<void> {
+    const { destination, content, properties } = publication;
     const { name } = destination;
     return new Promise((resolve, reject) => {
       const answered = (error: unknown): void => {
-        if (lane.missing.size > 0 && lane.missing.delete(`${name} ${properties.messageId}`)) {
-          // A queue that was deleted meanwhile is made again, as on first use.
-          this.#declared.delete(name);
-          if (destination.kind === "queue") resolve(this.publish(destination, content, properties));
-          else reject(new Problem("DESTINATION_UNKNOWN", { message: `The temporary queue ${name} no longer exists.` }));
-        } else if (!error) resolve();
-        else if (/nack/.test(messageOf(error)))
-          reject(new Problem("BROKER_FULL", { message: `RabbitMQ did not take a message for ${name}.` }));
-        else reject(asRefusal(lane.failure ?? error));
+        channel.unconfirmed--;
+        const returned = channel.returned.size > 0 && channel.returned.delete(`${name} ${properties.messageId}`);
+        if (returned) reject(this.#missing(destination));
+        else if (error) reject(failureOf(error, channel, name));
+        else resolve();
       };
       // Direct reply-to addresses are no queues, and count as unroutable.
       const mandatory = isQueue(destination) && !name.startsWith("amq.rabbitmq.reply-to");
-      lane.outflow.publish(
-        { exchange: isQueue(destination) ? "" : TOPICS, key: name, mandatory },
-        properties,
-        content,
-        answered,
-      );
+      const exchange = isQueue(destination) ? "" : TOPICS;
+      channel.outflow.publish({ exchange, key: name, mandatory }, properties, content, answered);
+      channel.unconfirmed++;
     });
   }
+
+  /** A queue that was deleted meanwhile is made again, as on first use. */
+  #missing({ kind, name }: Destination): Error {
+    this.#declared.delete(name);
+    if (kind === "queue") return new Repeat();
+    return new Problem("DESTINATION_UNKNOWN", { message: `The temporary queue ${name} no longer exists.` });
+  }
+}
+
+function failureOf(error: unknown, { refusal }: ConfirmChannel, name: string): unknown {
+  if (/nack/.test(messageOf(error)))
+    return new Problem("BROKER_FULL", { message: `RabbitMQ did not take a message for ${name}.` });
+  // A refusal closes the channel without saying which message it is for.
+  if (refusal?.shared && isProblem(refusal.error)) return new Repeat();
+  return refusal?.error ?? error;
 }

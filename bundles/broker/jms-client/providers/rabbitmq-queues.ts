@@ -1,12 +1,12 @@
 // How destinations stand in RabbitMQ: a queue is a quorum queue, and a topic a routing key of the exchange amq.topic.
 import type { Channel, ChannelModel } from "amqplib";
 import { Problem } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
-import { isQueue } from "caravanserai/activemq-broker";
+import { messageOf, permanent } from "caravanserai/internal";
+import { isQueue } from "caravanserai/messages";
 import type { ReceiveOptions } from "../api.ts";
+import { DEAD_LETTERS } from "../provider.ts";
 
 export const TOPICS = "amq.topic";
-export const DEAD_LETTERS = "ActiveMQ.DLQ";
 /** RabbitMQ counts each return of a message, even unseen, so this only stops one that keeps killing its consumer. */
 const RETURN_LIMIT = 50;
 const CODES: Readonly<Record<number, string>> = {
@@ -18,6 +18,8 @@ const CODES: Readonly<Record<number, string>> = {
 
 /** A channel's error as a refusal; any other stays as it is. */
 export function asRefusal(error: unknown): unknown {
+  if (/message size \d+ is larger than/.test(messageOf(error)))
+    return permanent(new Problem("MESSAGE_TOO_LARGE", { message: `RabbitMQ refused: ${messageOf(error)}`, cause: error }));
   const code = /exclusive use/.test(messageOf(error))
     ? "DESTINATION_IN_USE"
     : CODES[(error as { code?: number }).code ?? 0];

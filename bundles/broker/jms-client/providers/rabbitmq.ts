@@ -1,12 +1,12 @@
 import { connect as openModel, credentials, type ChannelModel } from "amqplib";
 import { Problem } from "caravanserai";
+import type { Attempt } from "caravanserai/delivery";
 import { messageOf } from "caravanserai/internal";
-import { isQueue, topic } from "caravanserai/activemq-broker";
+import type { Message } from "caravanserai/messages";
 import type { BrokerAddress, Outgoing, Received, ReceiveOptions } from "../api.ts";
-import { Backlog, type Attempt } from "../backlog.ts";
-import { CONNECT_TIMEOUT_MS, DEFAULT_PREFETCH, type Receiver, type Session, type SessionEvents } from "../provider.ts";
-import { takeOverMessages } from "./rabbitmq-connection.ts";
-import { Consumed, Inflow } from "./rabbitmq-inflow.ts";
+import { CONNECT_TIMEOUT_MS, waitBriefly, type Receiver, type Session, type SessionEvents } from "../provider.ts";
+import { cutOff, takeOverMessages } from "./rabbitmq-connection.ts";
+import { Inflow } from "./rabbitmq-inflow.ts";
 import { toAmqp } from "./rabbitmq-messages.ts";
 import { Publisher } from "./rabbitmq-publisher.ts";
 import { asRefusal, createTemporaryQueue, queueToConsume } from "./rabbitmq-queues.ts";
@@ -15,8 +15,25 @@ const HEARTBEAT_SECONDS = 15;
 const WRITE_BATCH_BYTES = 64 * 1024;
 const SCHEDULING = ["AMQ_SCHEDULED_DELAY", "AMQ_SCHEDULED_PERIOD", "AMQ_SCHEDULED_CRON"];
 
-function openSession(model: ChannelModel, clientId: string | undefined): Session {
-  const publisher = new Publisher(model);
+/** During an alarm RabbitMQ reads nothing from a connection that publishes. Consumers, who would end the alarm, have their own. */
+interface Connections {
+  readonly consuming: ChannelModel;
+  readonly publishing: ChannelModel;
+}
+
+async function close(model: ChannelModel): Promise<void> {
+  await waitBriefly([model.close()]);
+  cutOff(model);
+}
+
+function openSession({ consuming, publishing }: Connections, clientId: string | undefined, events: SessionEvents): Session {
+  const publisher = new Publisher(publishing);
+  let alarm: string | undefined;
+  const showAlarm = (reason?: string): void => {
+    alarm = reason;
+    events.blocked(reason);
+  };
+  publishing.on("blocked", showAlarm).on("unblocked", () => showAlarm(undefined));
 
   async function send({ message, compress = false }: Outgoing): Promise<void> {
     if (
@@ -25,6 +42,7 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
     ) {
       throw new Problem("BROKER_UNSUPPORTED", { message: "RabbitMQ cannot delay or schedule a message." });
     }
+    if (alarm !== undefined) throw new Problem("BROKER_FULL", { message: `RabbitMQ is ${alarm}.` });
     const { content, properties } = toAmqp(message, compress);
     const { members } = message.destination;
     if (members) await Promise.all(members.map((member) => publisher.publish(member, content, properties)));
@@ -36,45 +54,36 @@ function openSession(model: ChannelModel, clientId: string | undefined): Session
     onMessage: (received: Received) => void,
     ended: (cause: unknown) => void,
   ): Promise<Receiver> {
-    const name = await queueToConsume(model, options, clientId);
-    const channel = await model.createChannel();
-    const inflow = new Inflow(channel, publisher, ended);
-    const backlog = new Backlog(options, onMessage, () => inflow.close());
-    await channel.prefetch(Math.min(0xffff, Math.max(options.prefetch ?? DEFAULT_PREFETCH, options.concurrency)));
-    await channel.consume(
-      name,
-      (raw) => {
-        if (raw === null) return ended(new Error(`RabbitMQ cancelled the consumer of ${name}.`));
-        inflow.arrived(raw);
-        const destination = isQueue(options.destination) ? options.destination : topic(raw.fields.routingKey);
-        try {
-          backlog.add(new Consumed(inflow, raw, destination));
-        } catch (error) {
-          inflow.deadLetter(raw, destination, `It cannot be read: ${messageOf(error)}`);
-        }
-      },
-      { priority: options.priority || undefined },
-    );
-    return backlog;
+    const name = await queueToConsume(consuming, options, clientId);
+    const channel = await consuming.createChannel();
+    const inflow = new Inflow({ channel, name, publisher }, options, onMessage, ended);
+    await inflow.subscribe();
+    return inflow.backlog;
   }
 
   return {
     send,
     // RabbitMQ's own tx.commit keeps the acknowledgement even when a queue refuses a send. Acknowledging last may repeat a send, and never loses one.
     async commit(outgoing, received) {
-      if (received && !(received as Attempt).prefetched) throw new Error("The message has gone back to its queue.");
+      if (received && !(received as Attempt<Message>).prefetched) throw new Error("The message has gone back to its queue.");
       await Promise.all(outgoing.map(send));
       received?.ack();
     },
     receive: (...parameters) => receive(...parameters).catch((error: unknown) => Promise.reject(asRefusal(error))),
-    createTemporaryQueue: async () => ({ kind: "temp-queue", name: await createTemporaryQueue(model) }),
-    close: () => model.close().catch(() => undefined),
+    createTemporaryQueue: async () => ({ kind: "temp-queue", name: await createTemporaryQueue(consuming) }),
+    async close() {
+// The acknowledgements go first.
+await close(consuming);
+await close(publishing);
+},
   };
 }
 
 /** When a virtual host is refused, amqplib drops the broker's own words. */
 function connectAmqp(url: string, socketOptions: object): Promise<ChannelModel> {
   return openModel(url, socketOptions).catch((error: unknown) => {
+    if (/ACCESS.REFUSED/.test(messageOf(error)))
+      throw new Problem("ACCESS_DENIED", { message: messageOf(error), cause: error });
     if (!messageOf(error).startsWith("Expected ConnectionOpenOk")) throw error;
     throw new Error(
       `It has no virtual host "${new URL(url).pathname.slice(1) || "/"}", or this account may not use it.`,
@@ -96,14 +105,21 @@ export async function connect(
     writableHighWaterMark: WRITE_BATCH_BYTES,
     timeout: CONNECT_TIMEOUT_MS,
   };
-  const model = await connectAmqp(url.href, {
-    ...socketOptions,
-    clientProperties: { connection_name: clientId ?? "Caravanserai" },
+  async function open(purpose: string): Promise<ChannelModel> {
+    const clientProperties = { connection_name: `${clientId ?? "Caravanserai"} (${purpose})` };
+    const model = await connectAmqp(url.href, { ...socketOptions, clientProperties });
+    takeOverMessages(model);
+    model.on("error", () => undefined);
+    model.on("close", (error) => events.lost(error ?? new Error("It closed the connection.")));
+    return model;
+  }
+
+  const consuming = await open("consuming");
+  const publishing = await open("publishing").catch(async (error: unknown) => {
+    await close(consuming);
+    throw error;
   });
-  takeOverMessages(model);
-  model.on("error", () => undefined);
-  model.on("close", (error) => events.lost(error ?? new Error("It closed the connection.")));
-  model.on("blocked", events.blocked);
-  model.on("unblocked", () => events.blocked(undefined));
-  return openSession(model, clientId);
+  consuming.on("close", (error) => error && cutOff(publishing));
+  publishing.on("close", (error) => error && cutOff(consuming));
+  return openSession({ consuming, publishing }, clientId, events);
 }
