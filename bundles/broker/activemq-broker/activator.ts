@@ -10,6 +10,7 @@ import {
   type BundleContext,
   type BundleSource,
 } from "caravanserai";
+import { DeadLetterQueue } from "caravanserai/delivery";
 import { withoutXmlComments } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
 import { Broker } from "./api/session.ts";
@@ -21,6 +22,7 @@ import { readBrokerFile } from "./config/file.ts";
 import { Core } from "./core/core.ts";
 import type { BrokerSettings } from "./core/settings.ts";
 import { brokerMetrics } from "./metrics.ts";
+import { deadLetterQueue } from "./parked.ts";
 
 const FILE_NAME = "activemq-broker.xml";
 const OWN_LOCATION = /[/:.]etc\}?\/activemq-broker\.xml$/;
@@ -53,6 +55,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     for (const description of withKarafForms(opened, commands)) ctx.services.register(Command, description);
     ctx.services.register(Workload, opened.workload);
     ctx.services.register(MetricSource, { collect: () => brokerMetrics(opened.admin) });
+    ctx.services.register(DeadLetterQueue, deadLetterQueue(opened));
     ctx.services.register(Broker, opened);
     return opened;
   };

@@ -57,7 +57,7 @@ export function routeReceiver(inlet: Inlet, { broker, filters, former }: Subscri
         headers,
         cause,
         origin: `${broker}/${packet.topic}`,
-        route: `${inlet.contextId}/${inlet.routeId}`,
+        route: inlet.routeAddress,
       });
     },
   };

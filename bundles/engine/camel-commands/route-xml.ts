@@ -30,11 +30,8 @@ function configured(name: string, { options }: Configured, children?: readonly E
 }
 
 function expression({ language, text, run, value, options }: Expression): Element {
-  return {
-    name: language,
-    attributes: options,
-    text: run || value !== undefined ? shown(run ?? value) : options?.trim === undefined ? text?.trim() : text,
-  };
+  const written = options?.trim === undefined ? text?.trim() : text;
+  return { name: language, attributes: options, text: run || value !== undefined ? shown(run ?? value) : written };
 }
 
 function step({ kind, id, description, options, ...held }: Step): Element {

@@ -1,5 +1,5 @@
 import { Extender, MetricSource, Workload, type Bound, type BundleContext } from "caravanserai";
-import { ParkedSource } from "caravanserai/delivery";
+import { ParkedSource, RouteReplay } from "caravanserai/delivery";
 import { Journal } from "caravanserai/journal";
 import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
@@ -10,6 +10,7 @@ import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
 import { PARKED_IN_PLACE, parkedInPlace } from "./sources/parked-in-place.ts";
+import { routeReplay } from "./sources/replay.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
 import { Language, registerNamed } from "./spi/extensions.ts";
@@ -64,5 +65,6 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     ParkedSource,
     parkedInPlace(() => engineState(PARKED_IN_PLACE)),
   );
+  services.register(RouteReplay, routeReplay(engine.deployments));
   services.register(Extender, routesExtender);
 }

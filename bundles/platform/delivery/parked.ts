@@ -75,14 +75,21 @@ export async function actOnParked(action: "replay" | "discard", chosen: readonly
   if (failures.length > 0) throw failures[0];
 }
 
+export interface RouteAddress {
+  /** For people. A route without an id of its own may have another after a restart. */
+  readonly id: string;
+  /** The same through redeploys and restarts. */
+  readonly address: string;
+}
+
 /** A message whose source cannot keep it, such as MQTT's. */
 export interface DeadLetter {
   readonly body: Buffer;
   readonly headers: ReadonlyMap<string, unknown>;
   readonly cause: string;
   readonly origin: string;
-  /** `CONTEXT/ROUTE`: where a replay sends it. */
-  readonly route: string;
+  /** Where a replay sends it. */
+  readonly route: RouteAddress;
 }
 
 /** The embedded broker's `ActiveMQ.DLQ`. */
@@ -95,8 +102,8 @@ export const DeadLetterQueue: ServiceKey<DeadLetterQueue> = serviceKey("serai.De
 
 /** Lets a dead letter that has no queue to go back to be replayed into its route. */
 export interface RouteReplay {
-  /** `route` is `CONTEXT/ROUTE`. Resolves once the route has finished with the message, and rejects if it failed. */
-  run(route: string, message: ParkedContent): Promise<void>;
+  /** Resolves once the route has finished with the message, and rejects if it failed. */
+  run(route: RouteAddress, message: ParkedContent): Promise<void>;
 }
 
 export const RouteReplay: ServiceKey<RouteReplay> = serviceKey("serai.RouteReplay");

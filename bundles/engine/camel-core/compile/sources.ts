@@ -1,10 +1,11 @@
 import type { Scope } from "caravanserai";
-import { CrashCounts } from "caravanserai/delivery";
+import { CrashCounts, type RouteAddress } from "caravanserai/delivery";
 import type { Exchange, FromDefinition } from "caravanserai/routes";
 import { admit, type Settle } from "../runtime/admission.ts";
 import { after, type Wait } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
+import { digest } from "../sources/parked-in-place.ts";
 import { SupervisedSource } from "../sources/supervised.ts";
 import type { Consumer, Inlet, MessageIdentity } from "../spi/component.ts";
 import { stepState } from "../state/store.ts";
@@ -26,6 +27,10 @@ export class RouteInlet extends RouteSite implements Inlet {
   constructor(frame: Frame, enter: Flow) {
     super(frame);
     this.enter = enter;
+  }
+
+  get routeAddress(): RouteAddress {
+    return { id: this.route.id, address: this.route.address };
   }
 
   run(exchange: Exchange, settle?: Settle, message?: MessageIdentity): Wait {
@@ -68,6 +73,8 @@ export async function compileSource(
   const { route } = outer;
   const frame = { ...outer.frame, at: from.at ?? outer.at };
   const uri = dereference(outer, from.uri);
+  // A route without an id is known by its source, which may hold secrets.
+  route.address = digest(`${route.deployment.bundle.name}/${frame.routeKey}`, 24);
   const intercept = before(uri);
   const intercepted: Flow | undefined =
     intercept && ((x) => after(intercept(x), () => (x.halted ? undefined : route.flow(x))));

@@ -12,6 +12,7 @@ export interface BundlePlace {
 
 export interface RoutePlace {
   readonly id: string;
+  readonly address: string;
   readonly contextId: string;
   readonly definition: RouteDefinition;
   readonly log: Logger;

@@ -67,6 +67,8 @@ export class Route implements RoutePlace {
   readonly sources: ((scope: Scope) => Promise<Consumer>)[] = [];
   flow: Flow = () => undefined;
   ctx: BundleContext | undefined;
+  /** Names it in stored messages. */
+  address = "";
   autoStartup = true;
   startupOrder = 1000;
   state: RouteState = "Stopped";

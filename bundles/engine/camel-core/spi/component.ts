@@ -1,5 +1,5 @@
 import { serviceKey, type Options, type Scope, type ServiceKey, type Services, type Values } from "caravanserai";
-import type { Outcome } from "caravanserai/delivery";
+import type { Outcome, RouteAddress } from "caravanserai/delivery";
 import type { ContextDefinition, Exchange, RouteDefinition } from "caravanserai/routes";
 import type { Omitted } from "./options.ts";
 import type { Awaitable, PreparingSite, Processor, RunningSite } from "./site.ts";
@@ -43,6 +43,8 @@ export type PauseReason = "drain" | "suspend" | "outage";
 
 /** The way into a route. */
 export interface Inlet extends RunningSite {
+  /** For a dead letter that is to be replayed into this route. */
+  readonly routeAddress: RouteAddress;
   /**
    * Routes an exchange from `createExchange`, and never throws. When it returns, or its promise resolves, the reply is in
    * `x` or the failure in `x.exception`, and the consumer is free for the next message. `settle` is called once, when the
