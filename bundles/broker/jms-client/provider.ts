@@ -74,6 +74,10 @@ export abstract class BrokerMessage implements Prefetched<Message> {
   abstract park(cause: string): void;
 
   hold(): void {
+    this.passedOver();
+  }
+
+  passedOver(): void {
     if (!this.#held) this.#window?.held();
     this.#held = true;
   }

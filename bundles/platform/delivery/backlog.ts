@@ -38,6 +38,8 @@ export interface Prefetched<Message> {
   /** These two tell the source, where it can be told. */
   hold?(): void;
   countFailure?(): void;
+  /** It waits for its group, while a message of another could start. */
+  passedOver?(): void;
   park(cause: string): void;
   /** Asked before each try. True if the message has been dealt with otherwise, as when it has expired. */
   dismiss?(): boolean;
@@ -250,7 +252,9 @@ export class Backlog<Message> {
     const waiting = this.#waiting;
     if (this.#busyGroups.size === 0) return waiting.shift();
     for (let index = 0; index < waiting.length; index++) {
-      if (!this.#busyGroups.has(waiting.peekAt(index)!.prefetched.group)) return waiting.removeOne(index);
+      const { prefetched } = waiting.peekAt(index)!;
+      if (!this.#busyGroups.has(prefetched.group)) return waiting.removeOne(index);
+      prefetched.passedOver?.();
     }
     return undefined;
   }

@@ -75,8 +75,7 @@ class Dispatched extends BrokerMessage {
   readonly #consuming: Consuming;
 
   constructor(consuming: Consuming, dispatch: Dispatch, wire: WireMessage) {
-    // A held message leaves ActiveMQ's prefetch by an acknowledgement of its own kind, so the window need not make room.
-    super(readDispatched(wire), undefined);
+    super(readDispatched(wire), consuming.window);
     this.#consuming = consuming;
     this.dispatch = dispatch;
     this.count = Math.max(dispatch.redeliveryCounter ?? 0, wire.redeliveryCounter ?? 0) + 1;
@@ -89,9 +88,11 @@ class Dispatched extends BrokerMessage {
   }
 
   settled(): void {
+    this.release();
     this.#consuming.window?.settled(this.dispatch.message!.content?.length ?? 0);
   }
 
+  /** This takes it out of ActiveMQ's prefetch, so the window need not make room. */
   override hold(): void {
     this.#tell(ACK.delivered);
   }
@@ -104,6 +105,7 @@ class Dispatched extends BrokerMessage {
   /** ActiveMQ keeps a refused message only if it is persistent and from a queue. Any other is copied by us. */
   park(cause: string): void {
     const { message } = this;
+    this.release();
     if (message.persistent && this.dispatch.destination?.type === "Queue")
       return this.#consuming.socket.tell(poison(this.dispatch, cause));
     const properties = new Map(message.properties).set("dlqDeliveryFailureCause", cause.slice(0, LONGEST_CAUSE));
