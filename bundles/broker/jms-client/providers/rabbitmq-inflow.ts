@@ -13,6 +13,16 @@ import type { Publisher } from "./rabbitmq-publisher.ts";
 const LARGEST_PREFETCH = 0xffff;
 /** Another consumer would take over while the prefetch changed, so an exclusive one keeps this. */
 const EXCLUSIVE_PREFETCH = 20;
+/** So does a queue that would delete itself meanwhile. Such a queue counts no deliveries. */
+const AUTO_DELETE_PREFETCH = 500;
+
+export interface Source {
+  readonly channel: Channel;
+  /** The queue's. */
+  readonly name: string;
+  readonly autoDelete: boolean;
+  readonly publisher: Publisher;
+}
 
 /** One consumer's channel. */
 export class Inflow {
@@ -31,7 +41,7 @@ export class Inflow {
   #open = true;
 
   constructor(
-    { channel, name, publisher }: { channel: Channel; name: string; publisher: Publisher },
+    { channel, name, autoDelete, publisher }: Source,
     options: ReceiveOptions,
     onMessage: (received: Received) => void,
     ended: (cause: unknown) => void,
@@ -42,12 +52,13 @@ export class Inflow {
     this.#publisher = publisher;
     this.#ended = ended;
     this.backlog = new Backlog(options, onMessage, () => this.#close());
-    if (options.prefetch === undefined && !options.exclusive) {
+    if (options.prefetch === undefined && !options.exclusive && !autoDelete) {
       this.window = new PrefetchWindow(options.concurrency, () => {
-        this.subscribe().catch((error: unknown) => this.#open && ended(error));
+        // A refusal closes the channel, and is told of there.
+this.subscribe().catch(() => undefined);
       });
     }
-    channel.on("error", ended);
+    channel.on("error", (error: { code?: number }) => ended(error.code === 404 ? this.#cancelled() : error));
     channel.on("close", () => {
       this.#open = false;
     });
@@ -56,17 +67,18 @@ export class Inflow {
   /** A consumer's prefetch is fixed when it starts, so a new size takes a new consumer. What the old one was sent stays here. */
   subscribe(): Promise<void> {
     return this.#subscribing.run(async () => {
-      const { concurrency, priority, prefetch: fixed = EXCLUSIVE_PREFETCH } = this.#options;
+      const { concurrency, priority, exclusive } = this.#options;
+      const fixed = this.#options.prefetch ?? (exclusive ? EXCLUSIVE_PREFETCH : AUTO_DELETE_PREFETCH);
       const prefetch = Math.min(LARGEST_PREFETCH, Math.max(this.window?.size ?? fixed, concurrency));
       const old = this.#consumer;
       if (!this.#open || prefetch === old?.prefetch) return;
+      // The old one ends first: RabbitMQ keeps no order between two consumers.
+      if (old) await this.#channel.cancel(old.tag);
       await this.#channel.prefetch(prefetch);
       const { consumerTag } = await this.#channel.consume(this.#queue, (raw) => this.#arrive(raw), {
         priority: priority || undefined,
       });
       this.#consumer = { tag: consumerTag, prefetch };
-      // Only now, since a queue may delete itself when it has no consumer.
-      if (old) await this.#channel.cancel(old.tag);
     });
   }
 
@@ -84,8 +96,12 @@ export class Inflow {
     this.#parking.add(parking);
   }
 
+  #cancelled(): Error {
+    return new Error(`RabbitMQ cancelled the consumer of ${this.#queue}.`);
+  }
+
   #arrive(raw: ConsumeMessage | null): void {
-    if (raw === null) return this.#ended(new Error(`RabbitMQ cancelled the consumer of ${this.#queue}.`));
+    if (raw === null) return this.#ended(this.#cancelled());
     this.#outstanding.add(raw.fields.deliveryTag);
     const { destination } = this.#options;
     const from = isQueue(destination) ? destination : topic(raw.fields.routingKey);

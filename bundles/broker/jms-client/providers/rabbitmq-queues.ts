@@ -39,6 +39,29 @@ function topicKey(name: string): string {
   return name.replace(/(^|\.)>$/, "$1#");
 }
 
+function argumentsOf(name: string): Record<string, unknown> {
+  if (name === DEAD_LETTERS) return { "x-queue-type": "quorum", "x-delivery-limit": 2 ** 31 - 1 };
+  return {
+    "x-queue-type": "quorum",
+    "x-delivery-limit": RETURN_LIMIT,
+    "x-dead-letter-exchange": "",
+    "x-dead-letter-routing-key": DEAD_LETTERS,
+    "x-dead-letter-strategy": "at-least-once",
+    "x-overflow": "reject-publish",
+  };
+}
+
+/** AMQP cannot ask how a queue was declared. A declaration that differs is refused, and names the first difference. */
+export async function mayDeleteItself(model: ChannelModel, name: string, options: ReceiveOptions): Promise<boolean> {
+  if (options.destination.kind !== "queue") return options.subscription?.durable !== true;
+  try {
+    await errand(model, (channel) => channel.assertQueue(name, { durable: true, arguments: argumentsOf(name) }));
+    return false;
+  } catch (error) {
+    return /inequivalent arg '(durable|auto_delete)'/.test(messageOf(error));
+  }
+}
+
 /** Makes a queue unless it exists: one that an operator declared keeps its own type and arguments. */
 export async function ensureQueue(
   model: ChannelModel,
@@ -53,18 +76,8 @@ export async function ensureQueue(
     if (code === 405) return;
     if (code !== 404) throw error;
     if (name !== DEAD_LETTERS) await ensureQueue(model, DEAD_LETTERS);
-    const deadLetters =
-      name === DEAD_LETTERS
-        ? { "x-delivery-limit": 2 ** 31 - 1 }
-        : {
-            "x-delivery-limit": RETURN_LIMIT,
-            "x-dead-letter-exchange": "",
-            "x-dead-letter-routing-key": DEAD_LETTERS,
-            "x-dead-letter-strategy": "at-least-once",
-            "x-overflow": "reject-publish",
-          };
     await errand(model, (channel) =>
-      channel.assertQueue(name, { durable: true, arguments: { "x-queue-type": "quorum", ...deadLetters, ...extra } }),
+      channel.assertQueue(name, { durable: true, arguments: { ...argumentsOf(name), ...extra } }),
     );
   }
 }

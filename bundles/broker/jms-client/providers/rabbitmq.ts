@@ -9,7 +9,7 @@ import { cutOff, takeOverMessages } from "./rabbitmq-connection.ts";
 import { Inflow } from "./rabbitmq-inflow.ts";
 import { toAmqp } from "./rabbitmq-messages.ts";
 import { Publisher } from "./rabbitmq-publisher.ts";
-import { asRefusal, createTemporaryQueue, queueToConsume } from "./rabbitmq-queues.ts";
+import { asRefusal, createTemporaryQueue, mayDeleteItself, queueToConsume } from "./rabbitmq-queues.ts";
 
 const HEARTBEAT_SECONDS = 15;
 const WRITE_BATCH_BYTES = 64 * 1024;
@@ -55,8 +55,9 @@ function openSession({ consuming, publishing }: Connections, clientId: string | 
     ended: (cause: unknown) => void,
   ): Promise<Receiver> {
     const name = await queueToConsume(consuming, options, clientId);
+    const autoDelete = await mayDeleteItself(consuming, name, options);
     const channel = await consuming.createChannel();
-    const inflow = new Inflow({ channel, name, publisher }, options, onMessage, ended);
+    const inflow = new Inflow({ channel, name, autoDelete, publisher }, options, onMessage, ended);
     await inflow.subscribe();
     return inflow.backlog;
   }
