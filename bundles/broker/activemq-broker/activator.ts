@@ -10,7 +10,7 @@ import {
   type BundleContext,
   type BundleSource,
 } from "caravanserai";
-import { DeadLetterQueue } from "caravanserai/delivery";
+import { DeadLetterQueue, ParkedSource } from "caravanserai/delivery";
 import { withoutXmlComments } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
 import { Broker } from "./api/session.ts";
@@ -22,7 +22,7 @@ import { readBrokerFile } from "./config/file.ts";
 import { Core } from "./core/core.ts";
 import type { BrokerSettings } from "./core/settings.ts";
 import { brokerMetrics } from "./metrics.ts";
-import { deadLetterQueue } from "./parked.ts";
+import { deadLetterQueue, parkedMessages } from "./parked.ts";
 
 const FILE_NAME = "activemq-broker.xml";
 const OWN_LOCATION = /[/:.]etc\}?\/activemq-broker\.xml$/;
@@ -56,6 +56,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     ctx.services.register(Workload, opened.workload);
     ctx.services.register(MetricSource, { collect: () => brokerMetrics(opened.admin) });
     ctx.services.register(DeadLetterQueue, deadLetterQueue(opened));
+    ctx.services.register(ParkedSource, parkedMessages(opened.admin, ctx.services));
     ctx.services.register(Broker, opened);
     return opened;
   };

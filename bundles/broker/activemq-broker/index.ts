@@ -4,3 +4,4 @@ export type * from "./api/configuration.ts";
 export { DEAD_LETTER_CAUSE, DEAD_LETTER_QUEUE, isDeadLetter, ORIGINAL_MESSAGE, originsOf } from "./api/origins.ts";
 export * from "./api/session.ts";
 export { needs, start } from "./activator.ts";
+export { routeExtras } from "./parked.ts";

@@ -1,10 +1,44 @@
 // The broker's part in the parked list: its dead letters, and a place for those of sources that cannot keep their own.
-import type { DeadLetter, DeadLetterQueue } from "caravanserai/delivery";
-import { createMessage, queue, type Value } from "caravanserai/messages";
+import { Problem, type Services } from "caravanserai";
+import {
+  RouteReplay,
+  type DeadLetterQueue,
+  type ParkedContent,
+  type ParkedItem,
+  type ParkedSource,
+  type RouteAddress,
+} from "caravanserai/delivery";
+import {
+  bodyText,
+  createMessage,
+  decodeMessage,
+  formatDestination,
+  plainValue,
+  type Body,
+  type Message,
+  type Value,
+} from "caravanserai/messages";
+import type { BrokerAdmin, DeadLetter } from "./api/admin.ts";
+import { DEAD_LETTER_CAUSE, DEAD_LETTER_QUEUE, ORIGINAL_MESSAGE } from "./api/origins.ts";
 import type { Broker } from "./api/session.ts";
 
-const CAUSE = "dlqDeliveryFailureCause";
 const LONGEST_CAUSE = 4000;
+const ROUTE_ID = "route.id";
+const ROUTE_ADDRESS = "route.address";
+const ROUTE_ORIGIN = "route.origin";
+
+/** The extras of a dead letter that can be replayed into a route. */
+export function routeExtras({ id, address }: RouteAddress): Map<string, Value> {
+  return new Map([
+    [ROUTE_ID, id],
+    [ROUTE_ADDRESS, address],
+  ]);
+}
+
+function routeOf({ extras }: Message): RouteAddress | undefined {
+  const address = extras?.get(ROUTE_ADDRESS) as string | undefined;
+  return address === undefined ? undefined : { id: extras!.get(ROUTE_ID) as string, address };
+}
 
 function isPlain(value: unknown): value is Value {
   return typeof value === "string" || typeof value === "number" || typeof value === "boolean";
@@ -12,21 +46,117 @@ function isPlain(value: unknown): value is Value {
 
 export function deadLetterQueue(broker: Broker): DeadLetterQueue {
   return {
-    add({ body, headers, cause, origin, route }: DeadLetter) {
+    add({ body, headers, cause, origin, route }) {
       const properties = new Map([...headers].filter((header): header is [string, Value] => isPlain(header[1])));
       const contentType = properties.get("Content-Type") as string | undefined;
       properties.delete("Content-Type");
-      properties.set(CAUSE, cause.slice(0, LONGEST_CAUSE));
-      const extras = new Map([
-        ["route.origin", origin],
-        ["route.id", route.id],
-        ["route.address", route.address],
-      ]);
-      const letter = createMessage(queue("ActiveMQ.DLQ"), { kind: "bytes", data: body }, { properties, contentType, extras });
+      properties.set(DEAD_LETTER_CAUSE, cause.slice(0, LONGEST_CAUSE));
+      const fields = { properties, contentType, extras: routeExtras(route).set(ROUTE_ORIGIN, origin) };
+      const letter = createMessage(DEAD_LETTER_QUEUE, { kind: "bytes", data: body }, fields);
       const connection = broker.connect({ protocol: "vm" });
       return new Promise<void>((resolve, reject) => {
         connection.send(letter, (error) => (error ? reject(error) : resolve()));
       }).finally(() => connection.close());
+    },
+  };
+}
+
+function plainBody(body: Body): unknown {
+  if (body.kind === "text") return bodyText(body);
+  if (body.kind === "map" || body.kind === "stream") return plainValue(body.data);
+  return body.kind === "value" ? structuredClone(body.data) : body.data && Buffer.from(body.data);
+}
+
+/** A route wrote its headers' dots and hyphens as Camel's JMS component does. */
+function headerName(property: string): string {
+  return property.replaceAll("_DOT_", ".").replaceAll("_HYPHEN_", "-");
+}
+
+function contentOf({ properties, body, contentType, correlationId }: Message): ParkedContent {
+  const named = [...properties].filter(([name]) => name !== DEAD_LETTER_CAUSE);
+  const headers = Object.fromEntries(named.map(([name, value]) => [headerName(name), plainValue(value)]));
+  if (contentType !== undefined) headers["Content-Type"] = contentType;
+  if (correlationId !== undefined) headers.JMSCorrelationID = correlationId;
+  return { headers, body: plainBody(body) };
+}
+
+/** A sender's own properties never steer a component, so a replay passes on only those of Camel's that a source has set. */
+function replayedContent(letter: Message): ParkedContent {
+  const arrived = letter.extras?.get(ORIGINAL_MESSAGE) as Buffer | undefined;
+  const { headers, body } = contentOf(arrived ? decodeMessage(arrived) : letter);
+  const harmless = Object.entries(headers!).filter(([name]) => !/^(Camel(?!File|Mqtt)|org\.apache\.camel)/i.test(name));
+  return { headers: Object.fromEntries(harmless), body };
+}
+
+function describe({ queue, key, origin, subscription, cause, time, message }: DeadLetter): ParkedItem {
+  const route = routeOf(message)?.id;
+  const from = origin ? formatDestination(origin) : (message.extras?.get(ROUTE_ORIGIN) as string | undefined);
+  const tries = /^(?:It|Delivery) failed (\d+) time/.exec(cause)?.[1];
+  return {
+    id: `${key}@${encodeURIComponent(queue)}`,
+    name: message.id,
+    origin: subscription === undefined ? (from ?? "a dead letter channel") : `${from} for ${subscription}`,
+    route,
+    cause,
+    tries: tries === undefined ? undefined : Number(tries),
+    parkedAt: time,
+    location: `queue://${queue}`,
+  };
+}
+
+function placeOf(id: string): { queue: string; key: number } {
+  const [key, queue] = id.split("@");
+  return { queue: decodeURIComponent(queue!), key: Number(key) };
+}
+
+function keysByQueue(ids: readonly string[]): Map<string, number[]> {
+  const byQueue = new Map<string, number[]>();
+  for (const { queue, key } of ids.map(placeOf)) {
+    const keys = byQueue.get(queue) ?? [];
+    keys.push(key);
+    byQueue.set(queue, keys);
+  }
+  return byQueue;
+}
+
+export function parkedMessages(admin: BrokerAdmin, services: Pick<Services, "get">): ParkedSource {
+  /** For one that has no queue to go back to. */
+  async function replayIntoRoute({ queue, key, message }: DeadLetter): Promise<void> {
+    const route = routeOf(message);
+    const routes = services.get(RouteReplay);
+    if (!route || !routes) {
+      throw new Problem("PARKED_NOT_REPLAYED", {
+        message: `The message ${message.id} stays in ${queue}: it is in flight, or has no queue, subscription or route to return to.`,
+        hint: "activemq:move sends it to a queue of your choice.",
+      });
+    }
+    await routes.run(route, replayedContent(message));
+    await admin.purge(queue, { keys: [key] });
+  }
+
+  return {
+    kind: "message",
+    *list() {
+      for (const letter of admin.deadLetters()) yield describe(letter);
+    },
+    content(id) {
+      const { queue, key } = placeOf(id);
+      const letter = admin.deadLetter(queue, key);
+      return letter && contentOf(letter.message);
+    },
+    async replay(ids) {
+      const failures: unknown[] = [];
+      for (const [queue, keys] of keysByQueue(ids)) {
+        await admin.retry(queue, { keys });
+        for (const key of keys) {
+          const left = admin.deadLetter(queue, key);
+          if (left) await replayIntoRoute(left).catch((error: unknown) => failures.push(error));
+        }
+      }
+      if (failures.length > 0) throw failures[0];
+    },
+    async discard(ids) {
+      for (const [queue, keys] of keysByQueue(ids)) await admin.purge(queue, { keys });
     },
   };
 }

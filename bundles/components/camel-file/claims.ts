@@ -5,6 +5,7 @@ import { readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path/posix";
 import type { Scope } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import { LONGEST_STEM } from "./names.ts";
 import type { FileOptions } from "./options.ts";
 import { codeOf, ifMissing, type Store } from "./store.ts";
@@ -71,13 +72,10 @@ export class Claims {
     this.#options = options;
     this.#usesMarkers = options.readLockMarkerFile && options.readLock !== "none" && !options.noop;
     if (!this.#usesMarkers) return;
-    const renewal = setInterval(
-      () => {
-        for (const path of this.#held) store.setModified(markerFor(path), Date.now()).catch(() => undefined);
-      },
-      Math.min(options.readLockOrphanAge / 6, 10_000),
-    );
-    scope.own("file claims", () => clearInterval(renewal));
+    const renewal = clock.every(Math.min(options.readLockOrphanAge / 6, 10_000), () => {
+      for (const path of this.#held) store.setModified(markerFor(path), clock.now()).catch(() => undefined);
+    });
+    scope.own("file claims", () => renewal.cancel());
   }
 
   isHeld(path: string): boolean {
@@ -122,9 +120,9 @@ export class Claims {
       const seen = await this.#look(marker);
       if (!seen) continue;
       const before = this.#watched.get(marker);
-      const watched = before?.state === seen.state ? before : { state: seen.state, since: performance.now() };
+      const watched = before?.state === seen.state ? before : { state: seen.state, since: clock.monotonic() };
       this.#watched.set(marker, watched);
-      if (!hasDied(seen.owner) && performance.now() - watched.since < this.#options.readLockOrphanAge) continue;
+      if (!hasDied(seen.owner) && clock.monotonic() - watched.since < this.#options.readLockOrphanAge) continue;
       // Two may find the same orphan. Only the one who claims the marker itself may remove it, and only if it is still that orphan.
       if (!(await this.#mark(markerFor(marker)))) continue;
       try {

@@ -88,7 +88,7 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     },
     async consume(endpoint, inlet) {
       const schedule = await scanSchedule(optionsOf(endpoint), endpoint.written);
-      return consumeFolder(await openInbox(endpoint, inlet, "consume"), schedule, endpoint.label, inlet);
+      return consumeFolder(await openInbox(endpoint, inlet, "consume"), schedule, inlet);
     },
     poll: async (endpoint, site) => pollFolder(await openInbox(endpoint, site, "poll")),
     async produce(endpoint, site) {

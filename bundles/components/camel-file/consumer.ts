@@ -1,15 +1,15 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "caravanserai/internal";
 import {
   intervalSchedule,
-  isOutage,
-  Ticker,
-  type Schedule,
+  pollingSource,
   type Consumer,
   type Inlet,
   type Poller,
+  type Round as Poll,
+  type Schedule,
 } from "caravanserai/camel-core";
 import { cronSchedule } from "caravanserai/camel-timer";
+import { outcomeOf } from "caravanserai/delivery";
+import { clock } from "caravanserai/internal";
 import type { Inbox, Round } from "./inbox.ts";
 import type { FileOptions } from "./options.ts";
 
@@ -28,117 +28,105 @@ export async function scanSchedule(options: FileOptions, written: ReadonlySet<st
   return intervalSchedule(inUnit("initialDelay"), inUnit("delay"), !options.useFixedDelay);
 }
 
+/** False if the signal ended the wait. */
+function waited(ms: number, signal: AbortSignal): Promise<boolean> {
+  return clock.sleep(ms, signal).then(
+    () => true,
+    () => false,
+  );
+}
+
 /** A scan that takes a second look at new files, for callers whose next scan may be far off or never come. */
 async function patientScan(inbox: Inbox, signal: AbortSignal, enough: (round: Round) => boolean): Promise<Round> {
   const round = await inbox.scan();
   if (enough(round) || round.nextIn > inbox.options.readLockCheckInterval + 1000) return round;
-  const waited = await sleep(Math.max(round.nextIn, inbox.options.readLockCheckInterval) + GRACE_MS, true, {
-    signal,
-  }).catch(() => false);
-  return waited ? inbox.scan() : round;
+  const wait = Math.max(round.nextIn, inbox.options.readLockCheckInterval) + GRACE_MS;
+  return (await waited(wait, signal)) ? inbox.scan() : round;
 }
 
-export function consumeFolder(inbox: Inbox, schedule: Schedule, label: string, inlet: Inlet): Consumer {
+export function consumeFolder(inbox: Inbox, schedule: Schedule, inlet: Inlet): Consumer {
   const { options } = inbox;
   const seldom =
     options["scheduler.cron"] !== undefined ||
     options.repeatCount > 0 ||
     options.timeUnit !== "MILLISECONDS" ||
     options.delay > 5000;
-  let pausing = new AbortController();
   let firstLook: Promise<unknown> | undefined;
   let filesRemain = false;
   let leftOver: { readonly round: Round; readonly until: number } | undefined;
 
-  async function nextRound(): Promise<NonNullable<typeof leftOver>> {
-    const began = performance.now();
+  async function nextRound(signal: AbortSignal): Promise<NonNullable<typeof leftOver>> {
+    const began = clock.monotonic();
     if (leftOver && leftOver.round.ready.length > LONG_LIST && began < leftOver.until) return leftOver;
-    if (seldom) return { round: await patientScan(inbox, pausing.signal, () => false), until: 0 };
-    return { round: await inbox.scan(), until: performance.now() + (performance.now() - began) * REST_FOR_EACH_SCAN };
+    if (seldom) return { round: await patientScan(inbox, signal, () => false), until: 0 };
+    return { round: await inbox.scan(), until: clock.monotonic() + (clock.monotonic() - began) * REST_FOR_EACH_SCAN };
   }
 
   /** True if it took a file. */
-  async function takeRound(): Promise<boolean> {
-    const {
-      round: { ready, nextIn },
-      until,
-    } = await nextRound();
+  async function poll({ signal, deliver }: Poll): Promise<boolean> {
+    await firstLook;
+    filesRemain = false;
+    const { round, until } = await nextRound(signal);
+    const { ready, nextIn } = round;
     leftOver = undefined;
-    inlet.outage(undefined);
     const size = Math.min(ready.length, options.maxMessagesPerPoll > 0 ? options.maxMessagesPerPoll : Infinity);
     let taken = 0;
     for (const [index, file] of ready.entries()) {
-      if (taken === size) leftOver = { round: { ready: ready.slice(index), nextIn }, until };
-      if (ticker.paused || taken === size) break;
-      const delivery = await inbox.take(file, () => !ticker.paused);
+      if (signal.aborted) break;
+      if (taken === size) {
+        leftOver = { round: { ready: ready.slice(index), nextIn }, until };
+        break;
+      }
+      const delivery = await inbox.take(file, () => !signal.aborted);
       if (!delivery) continue;
-      const complete = ++taken === size || index === ready.length - 1;
+      taken++;
       delivery.x.properties
         .set("CamelBatchIndex", taken - 1)
         .set("CamelBatchSize", size)
-        .set("CamelBatchComplete", complete);
-      await inlet.run(delivery.x, delivery.settle);
+        .set("CamelBatchComplete", taken === size || index === ready.length - 1);
+      await deliver(delivery.x, delivery.settlement).routed;
     }
     // A file that has just failed, or was passed over, shows at the next scan.
     filesRemain = nextIn < Infinity || (taken > 0 && (!options.noop || inbox.plan.idempotent));
-    if (ready.length === 0 && nextIn === Infinity && options.sendEmptyMessageWhenIdle && !ticker.paused)
+    if (ready.length === 0 && nextIn === Infinity && options.sendEmptyMessageWhenIdle && !signal.aborted)
       await inlet.run(inlet.createExchange(null));
     return taken > 0;
   }
 
-  function report(error: unknown): void {
-    filesRemain = false;
-    inlet.outage(isOutage(error) ? error.message : `${label} cannot be read: ${messageOf(error)}`);
-  }
-
-  const ticker: Ticker = new Ticker(inlet.scope, schedule, options.repeatCount, async () => {
-    try {
-      await firstLook;
-      while ((await takeRound()) && options.greedy && !ticker.paused);
-    } catch (error) {
-      report(error);
-    }
-  });
-
+  const { repeatCount, greedy } = options;
+  const source = pollingSource(inlet, { ...inbox.polled, messages: inbox.messages, schedule, repeatCount, greedy, poll });
   return {
     redelivers: true,
     resume() {
-      pausing = new AbortController();
       // The files that are there already are watched during the initial delay.
-      firstLook ??= inbox.scan().catch(report);
-      ticker.resume();
+      firstLook ??= inbox.scan().catch((error: unknown) => source.failed(error));
+      source.resume();
     },
-    pause() {
-      ticker.pause();
-      pausing.abort();
-    },
-    drain: () => Promise.all([firstLook, ticker.drain()]),
-    busy: () =>
-      !ticker.ended && (filesRemain || ticker.count === 0 || options.repeatCount > 0 || ticker.drain() !== undefined),
+    pause: (reason) => source.pause(reason),
+    drain: (deadline) => Promise.all([firstLook, source.drain?.(deadline)]),
+    busy: () => source.busy?.() === true || (filesRemain && repeatCount === 0),
   };
 }
 
 /** For `pollEnrich`. A file that is there is taken once it is seen to lie still, even if that outlasts the timeout. */
 export function pollFolder(inbox: Inbox): Poller {
   return async (into, timeoutMs, signal) => {
-    const deadline = timeoutMs < 0 ? Infinity : performance.now() + timeoutMs;
+    const deadline = timeoutMs < 0 ? Infinity : clock.monotonic() + timeoutMs;
     for (;;) {
       for (const file of (await patientScan(inbox, signal, ({ ready }) => ready.length > 0)).ready) {
         const delivery = await inbox.take(file, () => !signal.aborted, into);
         if (!delivery) continue;
-        into.unit.add(
-          {
-            commit: () => delivery.settle({ status: "done" }),
-            rollback: (error) =>
-              delivery.settle({ status: into.unit.aborted || isOutage(error) ? "aborted" : "failed", error }),
-          },
-          "acknowledge",
-        );
+        const { messages } = inbox;
+        const { settlement } = delivery;
+        messages.begin(settlement.key);
+        into.unit.add({
+          commit: () => messages.settle(settlement, outcomeOf(undefined)),
+          rollback: (error) => messages.settle(settlement, into.unit.aborted ? { status: "aborted" } : outcomeOf(error)),
+        }, "acknowledge");
         return delivery.x;
       }
-      const left = deadline - performance.now();
-      if (left <= 0 || !(await sleep(Math.min(inbox.options.delay, left), true, { signal }).catch(() => false)))
-        return undefined;
+      const left = deadline - clock.monotonic();
+      if (left <= 0 || !(await waited(Math.min(inbox.options.delay, left), signal))) return undefined;
     }
   };
 }

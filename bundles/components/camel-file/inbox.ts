@@ -1,18 +1,24 @@
-import { lacksRoom, messageOf } from "caravanserai/internal";
-import { isOutage, type Outcome, type RunningSite } from "caravanserai/camel-core";
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { PolledMessages, stepState, type PolledOptions, type RunningSite } from "caravanserai/camel-core";
+import { outcomeOf, type RetryPolicy } from "caravanserai/delivery";
+import { backoffDelay, clock, isOutage, lacksRoom, messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { ArchiveWatch } from "./archive-watch.ts";
 import { Claims, type Move } from "./claims.ts";
-import { parkingPlaces, type ParkingPlace } from "./commands.ts";
+import { FetchedFiles } from "./fetched.ts";
 import { keeping, memoryFor, type Memory } from "./memory.ts";
-import { doneFileFor, isBelow, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
+import { doneFileFor, isBelow, keyOf, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";
+import { watchParking } from "./parked-files.ts";
 import { Parking, type ParkedFile } from "./parking.ts";
 import type { ReadingPlan } from "./plan.ts";
 import { isUnchanged, Readiness } from "./readiness.ts";
 import { scanFolder } from "./scan.ts";
-import { Settlement } from "./settlement.ts";
-import { codeOf, type Folder, type Store } from "./store.ts";
+import { Settlement, type Reading } from "./settlement.ts";
+import { classify, codeOf, type Folder, type Store } from "./store.ts";
+
+const LONGEST_RETRY_DELAY_MS = 3_600_000;
 
 export interface Round {
   /** In the order to take them. */
@@ -21,14 +27,39 @@ export interface Round {
   readonly nextIn: number;
 }
 
-export interface Delivery {
+export interface Taken {
   readonly x: Exchange;
-  settle(outcome: Outcome): Promise<void>;
+  readonly settlement: Settlement;
+}
+
+/** With `moveFailed`, the first failure moves the file. */
+function retryPolicyOf({ maxAttempts, retryDelay, moveFailed }: FileOptions): RetryPolicy {
+  return {
+    maximum: moveFailed === undefined ? maxAttempts - 1 : 0,
+    delay: (failures) => backoffDelay({ firstMs: retryDelay, longestMs: LONGEST_RETRY_DELAY_MS }, failures),
+  };
+}
+
+function fetchedFiles(server: Store, site: RunningSite, label: string): FetchedFiles {
+  const name = createHash("sha256").update(`${site.stepId} ${label}`).digest("hex").slice(0, 16);
+  return new FetchedFiles(server, join(site.ctx.dataFolder, "fetched", name), stepState(site, `files-fetched/1 ${label}`));
+}
+
+/** Format 1 kept the files that were parked in place in a map of each endpoint's own. */
+function migrateParked(site: RunningSite, label: string, messages: PolledMessages): void {
+  const { map } = stepState<{ parked: ParkedFile; content: string }>(site, `files-parked/1 ${label}`);
+  for (const [path, { parked, content }] of [...map.entries()]) {
+    const { name, location, reason: cause, attempts: tries, parkedAt } = parked;
+    messages.record(`${path}\n${content}`, { name, location, cause, tries, parkedAt: Date.parse(parkedAt) });
+    map.delete(path);
+  }
 }
 
 /** A folder that is being read: finds the files that are ready, claims them, and settles them. Consumers and pollers share it. */
-export class Inbox implements ParkingPlace {
-  readonly parking: Parking;
+export class Inbox implements Reading {
+  readonly polled: PolledOptions;
+  readonly messages: PolledMessages;
+  readonly fetched: FetchedFiles | undefined;
   readonly store: Store;
   readonly options: FileOptions;
   readonly plan: ReadingPlan;
@@ -37,15 +68,12 @@ export class Inbox implements ParkingPlace {
   readonly readiness: Readiness;
   readonly memory: Memory;
   readonly archived: ArchiveWatch;
-  /** Settlements that the store refused, by path. Their files stay claimed, and are not read again. */
   readonly unfinished = new Map<string, Settlement>();
-  /** The files that each done file stands for. */
   awaitingDone = new Map<string, Set<string>>();
   readonly #folder: Folder;
   readonly #label: string;
   #obstacles = new Map<string, string>();
-  #counted = false;
-  #lastParked: readonly ParkedFile[] = [];
+  #watchesParking = false;
 
   constructor(
     folder: Folder,
@@ -57,19 +85,20 @@ export class Inbox implements ParkingPlace {
   ) {
     this.#folder = folder;
     this.#label = label.split("?")[0]!;
-    this.store = folder.store;
+    this.fetched = folder.store.prefix === "" ? undefined : fetchedFiles(folder.store, site, this.#label);
+    this.store = this.fetched?.store ?? folder.store;
     this.options = options;
     this.plan = plan;
     this.site = site;
     const keep = keeping(role, site, this.#label);
-    this.parking = new Parking(folder, site.routeId, options.noop ? keep("files-parked/1") : undefined);
+    this.polled = { kind: "file", origin: this.#label, retry: retryPolicyOf(options), forgetsAtStop: role === "poll" };
+    this.messages = new PolledMessages(site, this.polled);
+    if (options.noop) migrateParked(site, this.#label, this.messages);
     this.claims = new Claims(folder.store, options, site.scope);
     this.readiness = new Readiness(options);
     this.memory = memoryFor(plan, site, keep);
     this.archived = new ArchiveWatch(folder.store, site.log, options.readLockCheckInterval);
-    parkingPlaces.add(this);
     site.scope.own(`inbox ${this.#label}`, async () => {
-      parkingPlaces.delete(this);
       await this.#retryUnfinished();
       await this.claims.close();
       for (const topic of ["parked", "left", "unfinished"]) this.#show(topic, undefined);
@@ -78,8 +107,9 @@ export class Inbox implements ParkingPlace {
 
   async scan(): Promise<Round> {
     const { store, options, plan, site } = this;
-    const began = performance.now();
+    const began = clock.monotonic();
     const root = await this.#folder.root();
+    this.messages.beginPoll();
     await this.#retryUnfinished();
     await this.archived.putBackGrown();
     const look = (): ReturnType<typeof scanFolder> =>
@@ -94,17 +124,16 @@ export class Inbox implements ParkingPlace {
     const restored = await this.claims.breakOrphans(markers, (move) => this.#restore(root, move));
     const present = new Set(files.map(({ path }) => path));
     this.readiness.keepOnly((path) => present.has(path) || this.claims.isHeld(path));
-    if (this.parking.releaseChanged(files)) this.#counted = false;
     const round = await this.#withoutOpenFiles(root, await this.#sift(files, began), obstacles);
     // A file that could not be claimed stays on show until it is.
     for (const { path } of round.ready) if (this.#obstacles.has(path)) obstacles.set(path, this.#obstacles.get(path)!);
     this.#showObstacles(obstacles);
-    if (!this.#counted) await this.recount();
+    if (!this.#watchesParking) await this.#watchParking(root);
     return restored ? { ...round, nextIn: 0 } : round;
   }
 
   /** Undefined when the file has gone, has changed, is another's, or `wanted` no longer holds. `owner` keeps a downloaded body alive. */
-  async take(file: FoundFile, wanted: () => boolean, owner?: Exchange): Promise<Delivery | undefined> {
+  async take(file: FoundFile, wanted: () => boolean, owner?: Exchange): Promise<Taken | undefined> {
     const { store, options, plan, site } = this;
     const x = setFileHeaders(site.createExchange(null), file, options.flatten);
     let moveTo: string | undefined;
@@ -127,7 +156,7 @@ export class Inbox implements ParkingPlace {
     try {
       const fresh = isUnchanged(file, await store.stat(file.path)) && !(await this.memory.knows(file));
       if (!fresh || !wanted()) {
-        await settlement.settle({ status: "aborted" });
+        await settlement.giveBack();
         return undefined;
       }
       if (moveTo !== undefined) {
@@ -136,32 +165,23 @@ export class Inbox implements ParkingPlace {
         for (const name of ["CamelFilePath", "CamelFileAbsolutePath"]) x.headers.set(name, moveTo);
       }
       x.body = await store.body(settlement.place, file, options.charset, owner ?? x);
-      return { x, settle: (outcome) => settlement.settle(outcome) };
+      return { x, settlement };
     } catch (error) {
-      await settlement.settle({ status: isOutage(error) ? "outage" : "failed", error });
-      if (isOutage(error)) throw error;
+      const failure = classify(error, store.prefix + file.root);
+      await this.messages.settle(settlement, outcomeOf(failure));
+      if (isOutage(failure)) throw failure;
       return undefined;
     }
   }
 
-  parked(): Promise<readonly ParkedFile[]> {
-    return this.parking
-      .list()
-      .catch((error: unknown) => (isOutage(error) ? this.#lastParked : Promise.reject(error as Error)));
-  }
-
-  async recount(): Promise<void> {
-    const parked = await this.parking.list().catch(() => undefined);
-    if (!parked) return;
-    this.#counted = true;
-    this.#lastParked = parked;
-    const count = parked.length === 1 ? "1 file is" : `${parked.length} files are`;
-    this.#show(
-      "parked",
-      parked.length > 0
-        ? `${count} parked at ${this.#label}. file:parked says why, and file:replay tries again.`
-        : undefined,
-    );
+  #watchParking(root: string): Promise<void> {
+    const showCount = (count: number): void => {
+      const files = count === 1 ? "1 file is" : `${count} files are`;
+      const note = `${files} parked at ${this.#label}. parked:list says why, and parked:replay tries again.`;
+      this.#show("parked", count > 0 ? note : undefined);
+    };
+    this.#watchesParking = true;
+    return watchParking(this.site.scope, { parking: new Parking(this.#folder.store, root), showCount });
   }
 
   showUnfinished(): void {
@@ -174,25 +194,28 @@ export class Inbox implements ParkingPlace {
   }
 
   async #sift(files: FoundFile[], began: number): Promise<Round> {
-    const { options, plan } = this;
+    const { options, plan, messages, fetched } = this;
     const ready: FoundFile[] = [];
     const awaitingDone = new Map<string, Set<string>>();
     let nextIn = Infinity;
     for (const file of files) {
-      if (this.parking.holdsInPlace(file) || (plan.idempotent && (await this.memory.knows(file)))) continue;
+      if (plan.idempotent && (await this.memory.knows(file))) continue;
+      const wanted = messages.wants(keyOf(file));
+      if (!wanted && fetched && messages.isDiscarded(keyOf(file))) await fetched.drop(file.path);
       const wait = this.readiness.waitFor(file, began);
       if (options.doneFileName !== undefined) {
         const done = doneFileFor(options.doneFileName, file.path);
         if (!awaitingDone.has(done) && !(await this.store.stat(done))) continue;
         awaitingDone.set(done, (awaitingDone.get(done) ?? new Set<string>()).add(file.path));
       }
-      if (file.size < options.readLockMinLength || this.claims.isHeld(file.path)) continue;
+      if (!wanted || file.size < options.readLockMinLength || this.claims.isHeld(file.path)) continue;
       if (wait === 0) ready.push(file);
       else nextIn = Math.min(nextIn, wait);
     }
     this.memory.endScan?.();
+    messages.sawAll();
     this.awaitingDone = awaitingDone;
-    return { ready: plan.selection.sort(ready, this.site), nextIn };
+    return { ready: plan.selection.sort(ready, this.site), nextIn: Math.min(nextIn, messages.nextRetryIn) };
   }
 
   /** A file may lie still only because its writer has paused. */

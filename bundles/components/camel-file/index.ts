@@ -1,9 +1,11 @@
 import type { BundleContext } from "caravanserai";
 import { registerComponent } from "caravanserai/camel-core";
+import { ParkedSource } from "caravanserai/delivery";
 import { registerCommands } from "./commands.ts";
 import { folderComponent } from "./component.ts";
 import { localFolder } from "./local.ts";
 import { fileOptions } from "./options.ts";
+import { parkedFiles } from "./parked-files.ts";
 
 export { folderComponent } from "./component.ts";
 export { fileOptions } from "./options.ts";
@@ -29,5 +31,6 @@ export function start(ctx: BundleContext): void {
     open: ({ path }, site) => localFolder(site.home, path),
   });
   registerComponent(ctx.services, file);
+  ctx.services.register(ParkedSource, parkedFiles);
   registerCommands(ctx.services);
 }

@@ -121,7 +121,18 @@ async function append(path: string, content: Content, mode: number | undefined):
   await nextTurn();
 }
 
-const local: Store = {
+/** A drop folder may be written and not listed, so it cannot be opened to be flushed. Its file is there all the same. */
+async function flush(path: string): Promise<void> {
+  const sync = (file: FileHandle): Promise<void> => file.sync();
+  try {
+    await withFile(path, "r", sync);
+  } catch (error) {
+    if (codeOf(error) !== "EACCES") throw error;
+    if ((await stat(path)).isFile()) await withFile(path, constants.O_WRONLY, sync);
+  }
+}
+
+export const local: Store = {
   prefix: "",
   list: async (folder) =>
     (await readdir(folder, { withFileTypes: true })).map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
@@ -148,18 +159,18 @@ const local: Store = {
   async makeFolder(path, mode) {
     await mkdir(path, { recursive: true, mode });
   },
-  async create(path, content, { flush, access, overwrite } = {}) {
+  async create(path, content, { flush: flushes, access, overwrite } = {}) {
     // A copy has its source's permissions from its first byte on.
     if (!Buffer.isBuffer(content) && content.path !== undefined && !access && !overwrite) {
       await copyFile(content.path, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-      if (flush) await local.flush(path);
+      if (flushes) await local.flush(path);
       return;
     }
     await withFile(path, overwrite ? OVERWRITE : "wx", async (file) => {
       try {
         if (access) await grant(file, access);
         await writeFile(file, Buffer.isBuffer(content) ? content : content.stream());
-        if (flush) await file.sync();
+        if (flushes) await file.sync();
       } catch (error) {
         await unlink(path).catch(() => undefined);
         throw error;
@@ -167,7 +178,7 @@ const local: Store = {
     });
   },
   append,
-  flush: (path) => withFile(path, "r", (file) => file.sync()),
+  flush,
   rename: (from, to, replace) =>
     renameWithin(from, to, replace).catch((error: unknown) =>
       codeOf(error) === "EXDEV" ? renameAcrossDisks(from, to, replace) : Promise.reject(error),

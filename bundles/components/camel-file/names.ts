@@ -3,7 +3,7 @@ import { Problem } from "caravanserai";
 import { isInside } from "caravanserai/internal";
 import { toText, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
-import { ifMissing, type FileInfo, type Store } from "./store.ts";
+import { ifMissing, versionOf, type FileInfo, type Store } from "./store.ts";
 
 /** A file below an endpoint's folder. Filter and sorter beans receive these. */
 export interface FoundFile extends FileInfo {
@@ -21,6 +21,11 @@ export const isBelow = (folder: string, path: string): boolean => path !== folde
 
 export function fileAt(root: string, path: string, info: FileInfo): FoundFile {
   return { ...info, root, path, name: relative(root, path) };
+}
+
+/** Names one content of a file, so a file that is replaced gets a fresh count of tries. */
+export function keyOf(file: FoundFile): string {
+  return `${file.path}\n${versionOf(file)}`;
 }
 
 export function setFileHeaders(x: Exchange, file: FoundFile, flatten = false): Exchange {

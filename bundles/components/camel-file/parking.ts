@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
-import type { StepState } from "caravanserai/camel-core";
+import { clock } from "caravanserai/internal";
 import { isBelow, leavesFolder, type FoundFile } from "./names.ts";
-import { codeOf, ifMissing, versionOf, type Folder } from "./store.ts";
+import { codeOf, ifMissing, type Store } from "./store.ts";
 
 const PARKED = ".parked";
 const NOTE_ENDING = ".json";
-const MAX_REASON = 4000;
 
 export interface ParkedFile {
   readonly id: string;
@@ -22,123 +21,93 @@ export interface ParkedFile {
 
 type Note = Omit<ParkedFile, "id" | "location"> & { readonly version: 1 };
 
-/** By path, each with the size and time of the file that failed. */
-type InPlace = StepState<{ readonly parked: ParkedFile; readonly content: string }>;
-
 /**
- * Files that have used up their tries. Each is kept as `.parked/ID-NAME` below its folder, with `.parked/ID.json` saying why,
- * so it outlives the route and the container. A route that may not move files parks them where they lie, with notes in the journal.
+ * The files of one folder that have used up their tries. Each is kept as `.parked/ID-NAME` below it, with `.parked/ID.json` saying
+ * why, so it outlives the route and the container.
  */
 export class Parking {
-  readonly #folder: Folder;
-  readonly #route: string;
-  readonly #inPlace: InPlace | undefined;
+  readonly store: Store;
+  readonly root: string;
 
-  constructor(folder: Folder, route: string, inPlace: InPlace | undefined) {
-    this.#inPlace = inPlace;
-    this.#folder = folder;
-    this.#route = route;
+  constructor(store: Store, root: string) {
+    this.store = store;
+    this.root = root;
+  }
+
+  get label(): string {
+    return this.store.prefix + this.root;
   }
 
   /** `at` is where the file is now. */
-  async park(file: FoundFile, at: string, attempts: number, reason: string): Promise<string> {
-    const { store } = this.#folder;
+  async park(file: FoundFile, at: string, why: Pick<Note, "route" | "attempts" | "reason">): Promise<ParkedFile> {
+    const { store } = this;
     const id = randomBytes(4).toString("hex");
-    if (this.#inPlace) {
-      this.#inPlace.map.set(file.path, {
-        parked: shown(this.#note(file, attempts, reason), id, store.prefix + file.path),
-        content: versionOf(file),
-      });
-      await this.#inPlace.flushed();
-      return id;
-    }
-    const notePath = join(file.root, PARKED, id + NOTE_ENDING);
-    await store.makeFolder(dirname(notePath));
-    await store.create(notePath, Buffer.from(`${JSON.stringify(this.#note(file, attempts, reason), null, 2)}\n`), {
-      flush: true,
-    });
+    const note: Note = { version: 1, name: file.name, parkedAt: new Date(clock.now()).toISOString(), ...why };
+    await store.makeFolder(join(this.root, PARKED));
+    await store.create(this.#noteOf(id), Buffer.from(`${JSON.stringify(note, null, 2)}\n`), { flush: true });
     try {
-      await store.rename(at, placeOf(file.root, id, file.name), true);
+      await store.rename(at, this.placeOf({ id, name: file.name }), true);
     } catch (error) {
-      await store.remove(notePath);
+      await store.remove(this.#noteOf(id));
       throw error;
     }
-    return id;
+    return this.#describe(id, note);
   }
 
-  holdsInPlace(file: FoundFile): boolean {
-    return this.#inPlace?.map.has(file.path) === true;
-  }
-
-  /** Lets go of the files parked in place that have changed or gone. True if there were any. */
-  releaseChanged(present: readonly FoundFile[]): boolean {
-    const map = this.#inPlace?.map;
-    if (!map?.size) return false;
-    const contents = new Map(present.map((file) => [file.path, versionOf(file)]));
-    const changed = [...map.entries()].filter(([path, { content }]) => contents.get(path) !== content);
-    for (const [path] of changed) map.delete(path);
-    return changed.length > 0;
-  }
-
-  async list(): Promise<ParkedFile[]> {
-    const { store } = this.#folder;
-    const root = await this.#folder.root();
-    const entries = (await store.list(join(root, PARKED)).catch(ifMissing)) ?? [];
+  /** Reads only the notes that `known` cannot give. */
+  async list(known: (id: string) => ParkedFile | undefined): Promise<ParkedFile[]> {
+    const entries = (await this.store.list(join(this.root, PARKED)).catch(ifMissing)) ?? [];
     const present = new Set(entries.map(({ name }) => name));
-    const parked = [...(this.#inPlace?.map.entries() ?? [])].map(([, item]) => item.parked);
-    for (const { name } of entries.filter((entry) => entry.kind === "file" && /^[\da-f]{8}\.json$/.test(entry.name))) {
+    const parked: ParkedFile[] = [];
+    for (const { name, kind } of entries) {
+      if (kind !== "file" || !/^[\da-f]{8}\.json$/.test(name)) continue;
       const id = name.slice(0, -NOTE_ENDING.length);
-      const note = await store
-        .readNote(join(root, PARKED, name))
-        .then((text) => JSON.parse(text) as Note | null)
-        .catch(ifUnreadable);
-      if (typeof note?.name !== "string") continue;
-      const place = placeOf(root, id, note.name);
-      if (present.has(basename(place))) parked.push(shown(note, id, store.prefix + place));
+      const file = known(id) ?? (await this.#read(id));
+      if (file && present.has(basename(this.placeOf(file)))) parked.push(file);
     }
     return parked;
   }
 
   /** Puts the file back for the next scan. */
-  async replay({ id, name }: ParkedFile): Promise<void> {
-    const { store } = this.#folder;
-    const root = await this.#folder.root();
-    const path = resolve(root, name);
-    if (this.#inPlace?.map.get(path)?.parked.id === id) {
-      this.#inPlace.map.delete(path);
-      return this.#inPlace.flushed();
-    }
-    if (!isBelow(root, path)) throw leavesFolder(name, root);
+  async replay(file: ParkedFile): Promise<void> {
+    const { store, root } = this;
+    const path = resolve(root, file.name);
+    if (!isBelow(root, path)) throw leavesFolder(file.name, root);
     await store.makeFolder(dirname(path));
-    await store.rename(placeOf(root, id, name), path, false).catch((error: unknown) => {
-      throw codeOf(error) === "EEXIST"
-        ? new Error(`A newer ${name} is waiting in ${store.prefix}${root}. Replay ${id} once that one is finished.`)
-        : error;
+    await store.rename(this.placeOf(file), path, false).catch((error: unknown) => {
+      if (codeOf(error) !== "EEXIST") throw error;
+      throw new Error(`A newer ${file.name} is waiting in ${this.label}. Replay ${file.id} once that one is finished.`);
     });
-    await store.remove(join(root, PARKED, id + NOTE_ENDING));
+    await store.remove(this.#noteOf(file.id));
   }
 
-  #note(file: FoundFile, attempts: number, reason: string): Note {
-    return {
-      version: 1,
-      name: file.name,
-      route: this.#route,
-      attempts,
-      parkedAt: new Date().toISOString(),
-      reason: reason.slice(0, MAX_REASON),
-    };
+  async discard(file: ParkedFile): Promise<void> {
+    await this.store.remove(this.placeOf(file));
+    await this.store.remove(this.#noteOf(file.id));
   }
-}
 
-/** The end of the name is enough to know a file by, and always fits. */
-function placeOf(root: string, id: string, name: string): string {
-  return join(root, PARKED, `${id}-${Array.from(basename(name)).slice(-60).join("")}`);
-}
+  /** The end of the name is enough to know a file by, and always fits. */
+  placeOf({ id, name }: Pick<ParkedFile, "id" | "name">): string {
+    return join(this.root, PARKED, `${id}-${Array.from(basename(name)).slice(-60).join("")}`);
+  }
 
-function shown({ name, route, attempts, parkedAt, reason }: Note, id: string, location: string): ParkedFile {
-  return { id, name, route, attempts, parkedAt, reason, location };
-}
+  #noteOf(id: string): string {
+    return join(this.root, PARKED, id + NOTE_ENDING);
+  }
 
-function ifUnreadable(error: unknown): undefined {
-  return error instanceof SyntaxError ? undefined : ifMissing(error);
+  /** Anybody who can write to the folder can write a note. */
+  async #read(id: string): Promise<ParkedFile | undefined> {
+    try {
+      const note = JSON.parse(await this.store.readNote(this.#noteOf(id))) as Note | null;
+      const isWhole = typeof note?.name === "string" && !Number.isNaN(Date.parse(note.parkedAt));
+      return isWhole ? this.#describe(id, note) : undefined;
+    } catch (error) {
+      return error instanceof SyntaxError ? undefined : ifMissing(error);
+    }
+  }
+
+  #describe(id: string, { name, route, attempts, parkedAt, reason }: Note): ParkedFile {
+    const location = this.store.prefix + this.placeOf({ id, name });
+    return { id, name, route, attempts, parkedAt, reason: String(reason), location };
+  }
 }

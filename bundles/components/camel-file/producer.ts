@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
 import { messageOf } from "caravanserai/internal";
-import { isOutage, Outage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
+import { isOutage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
 import {
@@ -17,9 +17,8 @@ import {
 import type { FileOptions } from "./options.ts";
 import { checkDoneFileName, refuseOption } from "./plan.ts";
 import { SplitParts } from "./split-parts.ts";
-import { codeOf, ifMissing, type Content, type Creation, type FileInfo, type Folder, type Store } from "./store.ts";
+import { classify, codeOf, ifMissing, type Content, type Creation, type FileInfo, type Folder, type Store } from "./store.ts";
 
-const DISK_FAULTS = new Set(["ENOSPC", "EDQUOT", "EROFS", "EIO", "ESTALE"]);
 const UNFLUSHED = Symbol("paths to flush");
 const NOTHING = Buffer.alloc(0);
 const lastWriteTo = new Map<string, Promise<unknown>>();
@@ -36,7 +35,7 @@ function flushAtCommit(x: Exchange, store: Store, path: string): void {
   const paths = (x.unit.resources.get(UNFLUSHED) as Set<string> | undefined) ?? new Set<string>();
   if (paths.has(store.prefix + path)) return;
   x.unit.resources.set(UNFLUSHED, paths.add(store.prefix + path));
-  x.unit.add({ commit: () => store.flush(path).catch(ifMissing) });
+  x.unit.add({ commit: () => store.flush(path).catch(ifMissing).catch((error: unknown) => Promise.reject(classify(error, store.prefix + path))) });
 }
 
 function explainRenaming(error: unknown): never {
@@ -189,7 +188,7 @@ export async function planWriting(
     try {
       await inTurn(store.prefix + path, () => write(store, root, path, x));
     } catch (error) {
-      throw DISK_FAULTS.has(codeOf(error)!) ? new Outage(`The disk of ${root}`, error) : error;
+      throw classify(error, store.prefix + root);
     }
     x.headers.set("CamelFileNameProduced", path);
   };

@@ -71,12 +71,9 @@ export async function compileSelection(options: FileOptions, site: Site): Promis
   const exclude = wholeName("exclude", options.exclude);
   const antInclude = await globs(options.antInclude, options.antFilterCaseSensitive);
   const antExclude = await globs(options.antExclude, options.antFilterCaseSensitive);
-  const onlyName =
-    options.fileName === undefined
-      ? undefined
-      : isTemplate(options.fileName)
-        ? site.simple(options.fileName)
-        : () => options.fileName;
+  const { fileName } = options;
+  const template = fileName !== undefined && isTemplate(fileName) ? site.simple(fileName) : undefined;
+  const onlyName = fileName === undefined ? undefined : (template ?? (() => fileName));
   const filterFile = options.filterFile === undefined ? undefined : site.simplePredicate(options.filterFile);
   const filterDirectory =
     options.filterDirectory === undefined ? undefined : site.simplePredicate(options.filterDirectory);

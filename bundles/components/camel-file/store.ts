@@ -1,5 +1,6 @@
 import type { Readable } from "node:stream";
 import type { LazyBody } from "caravanserai/camel-core";
+import { isShortage, Outage, permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 
 export interface FileInfo {
@@ -84,6 +85,16 @@ export interface Folder {
 export const MAX_NOTE = 64 * 1024;
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
+
+/** Read-only, broken, or a network share that has gone. */
+const DISK_FAULTS = new Set<string | undefined>(["EROFS", "EIO", "ESTALE"]);
+
+/** Says which class of failure an error in this folder is. A full disk has no probe, since a small file may fit where a large one does not. */
+export function classify(error: unknown, folder: string): unknown {
+  if (codeOf(error) === "EFBIG") return permanent(error as Error);
+  if (!isShortage(error) && !DISK_FAULTS.has(codeOf(error))) return error;
+  return new Outage(`The disk of ${folder}`, error, undefined, { trouble: "cannot be used" });
+}
 
 /** For `catch`: something that is not there gives undefined. */
 export function ifMissing(error: unknown): undefined {

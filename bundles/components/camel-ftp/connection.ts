@@ -1,4 +1,5 @@
-import { Outage } from "caravanserai/camel-core";
+import { outageBackoff } from "caravanserai/delivery";
+import { clock, Outage, type Timer } from "caravanserai/internal";
 import type { Client, SFTPWrapper } from "ssh2";
 import { algorithmsOf } from "./algorithms.ts";
 import { trustFor } from "./host-keys.ts";
@@ -7,16 +8,24 @@ import { readPrivateKey } from "./private-key.ts";
 
 const IDLE_MS = 300_000;
 const BRIEF_IDLE_MS = 500;
-const CODES: Record<number, string> = { 2: "ENOENT", 3: "EACCES", 8: "ENOTSUP" };
+/** The failure policy waits as long, and its timer may fire a moment early. */
+const TIMER_SLACK_MS = 50;
+const BACKGROUND = { background: true };
+/** SFTP's status numbers. Those from 12 on belong to its later versions, and some servers use them in version 3. */
+const CODES: Record<number, string> = { 2: "ENOENT", 3: "EACCES", 8: "ENOTSUP", 12: "EROFS", 14: "ENOSPC", 15: "EDQUOT" };
+/** "No connection" and "connection lost": a gateway says so of the server behind it. */
+const SERVER_GONE = new Set([6, 7]);
 
 export type Request<T> = (sftp: SFTPWrapper, done: (error?: Error | null, result?: T) => void) => void;
 /** `subject` names the file in an error. */
 export type Ask = <T = void>(subject: string, request: Request<T>) => Promise<T>;
 
-function reasonOf({ level, message }: Error & { level?: string }, username: string): string {
-  if (level === "client-authentication") return `it refuses the login of ${username}`;
-  if (!message.includes("no matching")) return message;
-  return `${message}. Name what the server offers in keyExchangeProtocols, ciphers or serverHostKeys`;
+class LoginRefused extends Error {}
+
+function failureOf({ level, message }: Error & { level?: string }, username: string): Error {
+  if (level === "client-authentication") return new LoginRefused(`it refuses the login of ${username}`);
+  if (!message.includes("no matching")) return new Error(message);
+  return new Error(`${message}. Name what the server offers in keyExchangeProtocols, ciphers or serverHostKeys`);
 }
 
 /** One connection to a server: made when first needed, made again after it is lost, and closed when idle. */
@@ -25,7 +34,10 @@ export class Connection {
   #session: Promise<{ client: Client; sftp: SFTPWrapper }> | undefined;
   #client: Client | undefined;
   #users = 0;
-  #idle: NodeJS.Timeout | undefined;
+  #idle: Timer | undefined;
+  readonly #backoff = outageBackoff();
+  /** After a refused login nobody tries again before this time, or the account would be locked. */
+  #refused: { readonly outage: Outage; readonly until: number } | undefined;
   #closed = false;
 
   constructor(server: Server) {
@@ -35,27 +47,43 @@ export class Connection {
   /** All requests of `work` go to one session, since a file's handle means nothing in the next. */
   async use<T>(work: (ask: Ask) => Promise<T>): Promise<T> {
     this.#users++;
-    clearTimeout(this.#idle);
+    this.#idle?.cancel();
     try {
-      const { client, sftp } = await (this.#session ??= this.#connect().catch((error: unknown) => {
-        this.#session = undefined;
-        throw this.#outage(error);
-      }));
+      this.#session ??= this.#open();
+      const { client, sftp } = await this.#session;
       return await work((subject, request) => this.#ask(client, sftp, subject, request));
     } finally {
       const wait = this.#server.options.disconnect ? BRIEF_IDLE_MS : IDLE_MS;
-      if (--this.#users === 0 && this.#client) this.#idle = setTimeout(() => this.#drop(this.#client), wait).unref();
+      this.#users--;
+      if (this.#users === 0 && this.#client) this.#idle = clock.after(wait, () => this.#drop(this.#client), BACKGROUND);
     }
   }
 
   close(): void {
     this.#closed = true;
-    clearTimeout(this.#idle);
+    this.#idle?.cancel();
     this.#drop(this.#client);
   }
 
   #outage(cause: unknown): Outage {
-    return new Outage(`The SFTP server ${this.#server.label}`, cause, () => this.use(() => Promise.resolve()));
+    const probe = (): Promise<void> => this.use(() => Promise.resolve());
+    return new Outage(`The SFTP server ${this.#server.label}`, cause, probe, { refusedLogin: cause instanceof LoginRefused });
+  }
+
+  #open(): Promise<{ client: Client; sftp: SFTPWrapper }> {
+    if (this.#refused && clock.monotonic() < this.#refused.until) throw this.#refused.outage;
+    return this.#connect().then(
+      (session) => {
+        this.#backoff.reset();
+        return session;
+      },
+      (error: unknown) => {
+        const outage = this.#outage(error);
+        this.#session = undefined;
+        if (outage.refusedLogin) this.#refused = { outage, until: clock.monotonic() + this.#backoff.next(outage) - TIMER_SLACK_MS };
+        throw outage;
+      },
+    );
   }
 
   #drop(client: Client | undefined): void {
@@ -75,14 +103,14 @@ export class Connection {
         reject(this.#outage(cause));
       };
       const timer =
-        timeout > 0 ? setTimeout(() => lose(`it did not answer within ${timeout} ms`), timeout).unref() : undefined;
+        timeout > 0 ? clock.after(timeout, () => lose(`it did not answer within ${timeout} ms`), BACKGROUND) : undefined;
       try {
         request(sftp, (error, result) => {
-          clearTimeout(timer);
+          timer?.cancel();
           const status = (error as { code?: unknown } | undefined)?.code;
           // The server's refusals have a status number. Any other error is the connection's.
           if (!error) resolve(result as T);
-          else if (typeof status !== "number") lose(error);
+          else if (typeof status !== "number" || SERVER_GONE.has(status)) lose(error);
           else
             reject(
               Object.assign(new Error(`${this.#server.label}${subject}: ${error.message}`), {
@@ -93,7 +121,7 @@ export class Connection {
         });
       } catch (error) {
         // ssh2 throws when the server lacks an extension.
-        clearTimeout(timer);
+        timer?.cancel();
         reject(Object.assign(error as Error, { code: "ENOTSUP" }));
       }
     });
@@ -108,18 +136,17 @@ export class Connection {
     ]);
     const algorithms = await algorithmsOf(options, trust.algorithms);
     if (this.#closed) throw new Error("its route has stopped");
-    const client = (this.#client = new ssh2.Client());
+    const client = new ssh2.Client();
+    this.#client = client;
     let objection: string | undefined;
     return new Promise((resolve, reject) => {
       const fail = (error: Error & { level?: string }): void => {
-        clearTimeout(deadline);
+        deadline.cancel();
         this.#drop(client);
-        reject(new Error(objection ?? reasonOf(error, username)));
+        reject(objection === undefined ? failureOf(error, username) : new Error(objection));
       };
-      const deadline = setTimeout(
-        () => fail(new Error(`it did not answer within ${options.connectTimeout} ms`)),
-        options.connectTimeout,
-      ).unref();
+      const tooSlow = new Error(`it did not answer within ${options.connectTimeout} ms`);
+      const deadline = clock.after(options.connectTimeout, () => fail(tooSlow), BACKGROUND);
       client.on("error", fail).on("close", () => fail(new Error("it closed the connection")));
       client.on("keyboard-interactive", (_name, _instructions, _language, prompts, answer) =>
         answer(prompts.map(() => password ?? "")),
@@ -127,7 +154,7 @@ export class Connection {
       client.on("ready", () =>
         client.setNoDelay(true).sftp((error, sftp) => {
           if (error) return fail(error);
-          clearTimeout(deadline);
+          deadline.cancel();
           resolve({ client, sftp: sftp.on("error", fail).on("close", () => this.#drop(client)) });
         }),
       );
@@ -143,7 +170,10 @@ export class Connection {
         keepaliveInterval: options.serverAliveInterval,
         keepaliveCountMax: options.serverAliveCountMax,
         algorithms,
-        hostVerifier: (key: Buffer) => (objection = trust.objection(key)) === undefined,
+        hostVerifier: (key: Buffer) => {
+objection = trust.objection(key);
+return objection === undefined;
+},
       });
     });
   }

@@ -1,6 +1,7 @@
 import { dirname } from "node:path/posix";
 import { Readable } from "node:stream";
 import { isLazyBody, isOutage, keepStream } from "caravanserai/camel-core";
+import { messageOf } from "caravanserai/internal";
 import {
   codeOf,
   ifMissing,
@@ -101,6 +102,10 @@ async function writeBlocks(ask: Ask, path: string, handle: Buffer, content: Cont
       }
     }
     await Promise.all(inFlight);
+  } catch (error) {
+    // SFTP 3 has no status for a full disk or quota. OpenSSH answers "failure", and little else fails a write to an open file.
+    if (codeOf(error) !== "EFAILED") throw error;
+    throw Object.assign(new Error(`${messageOf(error)} while writing, as when the server's disk is full`), { code: "ENOSPC" });
   } finally {
     await Promise.allSettled(inFlight);
   }

@@ -1,8 +1,9 @@
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
-import { DEAD_LETTER_CAUSE, javaError, type Processor } from "caravanserai/camel-core";
+import { javaError, type Processor } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { Binding } from "./binding.ts";
+import { markDeadLetter } from "./dead-letter.ts";
 import type { Settings } from "./options.ts";
 import { outboxEntry } from "./outbox.ts";
 import { destinationOf } from "./settings.ts";
@@ -10,7 +11,6 @@ import { sendAtCommit } from "./transaction.ts";
 
 /** Past this many unconfirmed sends, `useAsyncSend` waits too. */
 const MOST_UNCONFIRMED = 1000;
-const MAX_CAUSE_LENGTH = 4000;
 
 export function keepsReplyAddress(settings: Settings): boolean {
   return !settings.disableReplyTo && (settings.preserveMessageQos || settings.explicitQosEnabled);
@@ -79,9 +79,7 @@ export function produce(link: Link, destination: Destination, settings: Settings
     const outgoing = binding.write(x, targetOf(x));
     const { message } = outgoing;
     if (x.pattern === "InOut" && !settings.disableReplyTo) return request(x, outgoing);
-    const cause = x.properties.get(DEAD_LETTER_CAUSE) as string | undefined;
-    if (cause !== undefined)
-      message.properties = new Map(message.properties).set("dlqDeliveryFailureCause", cause.slice(0, MAX_CAUSE_LENGTH));
+    markDeadLetter(x, message, link);
     if (keepsReplyAddress(settings)) {
       const header = x.headers.get("JMSReplyTo");
       message.replyTo = header ? destinationOf(String(header)) : replyTo;

@@ -76,7 +76,7 @@ export function changeCommands(core: Core): Command[] {
       },
       render: ({ retried, left: rest }, { id, selector, limit }) => {
         const why =
-          " Those are in flight, new, or have no queue or subscription to return to; activemq:move takes them.";
+          " Those are in flight, new, or have no queue or subscription to return to; try parked:replay, or activemq:move.";
         const stuck = rest > 0 && (id ?? selector ?? limit) === undefined ? why : "";
         return `Retried ${messages(retried)}; ${rest} left.${stuck}`;
       },

@@ -5,7 +5,7 @@ import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type FailureHandler, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { abandonTransactions } from "../runtime/propagation.ts";
-import { DEAD_LETTER_CAUSE } from "../spi/extensions.ts";
+import { DEAD_LETTER_CAUSE, DEAD_LETTER_ROUTE } from "../spi/extensions.ts";
 import type { Predicate } from "../spi/site.ts";
 import { isInstance } from "caravanserai/values";
 import { closestCatcher, type Catcher } from "./matching.ts";
@@ -153,7 +153,7 @@ export class ErrorHandler implements FailureHandler {
       x.restore(original === "body" ? { body: x.original.body, headers: x.headers } : x.original);
     if (clause) clause.node.total++;
     if (handled) await abandonTransactions(x, error);
-    if (deadLetter && !continued) x.properties.set(DEAD_LETTER_CAUSE, this.#route.watch.mask(messageOf(error)));
+    if (deadLetter && !continued) markDeadLetter(x, this.#route.watch.mask(messageOf(error)));
     const outer = x.handling;
     x.handling = [...(outer ?? []), this];
     await attempt(async () => {
@@ -162,6 +162,7 @@ export class ErrorHandler implements FailureHandler {
     }, x);
     x.handling = outer;
     x.properties.delete(DEAD_LETTER_CAUSE);
+    x.properties.delete(DEAD_LETTER_ROUTE);
     if (x.exception !== undefined) {
       const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? !x.unit.redelivers);
       this.#route.log.warn(
@@ -193,6 +194,12 @@ export class ErrorHandler implements FailureHandler {
       x.failedAt = failedAt;
     }
   }
+}
+
+function markDeadLetter(x: RouteExchange, cause: string): void {
+  const isWhole = !x.isCopy && !x.properties.has("CamelAggregatedSize");
+  x.properties.set(DEAD_LETTER_CAUSE, cause);
+  if (isWhole && x.fromRoute) x.properties.set(DEAD_LETTER_ROUTE, { id: x.fromRoute.id, address: x.fromRoute.address });
 }
 
 function markRedelivery(x: RouteExchange, policy: Policy, count: number): void {

@@ -19,8 +19,8 @@ export interface PolledMessage extends Pick<MessageIdentity, "key"> {
   acknowledge(): unknown;
   /** Called after any other end, unless `park` is. */
   giveBack?(outcome: Outcome): unknown;
-  /** Moves it out of the polls' way, and lists it by itself. Without this it is parked where it lies. */
-  park?(cause: string, tries: number): unknown;
+  /** Moves it out of the polls' way, and lists it by itself. Without this, or if it gives false, it is parked where it lies. */
+  park?(cause: string, tries: number): Promise<boolean>;
 }
 
 export interface PolledOptions {
@@ -29,6 +29,8 @@ export interface PolledOptions {
   /** The folder or table, with secrets masked. */
   readonly origin: string;
   readonly retry: RetryPolicy;
+  /** What it parks in place is passed over only while it runs, as for a step that reads a lookup table at each start. */
+  readonly forgetsAtStop?: boolean;
 }
 
 interface Failing {
@@ -55,7 +57,10 @@ export class PolledMessages {
     this.#site = site;
     this.#options = options;
     this.#prefix = digest(`${site.ctx.bundle.name}/${site.stepId} ${options.origin}`, 6);
-    site.scope.own("parked messages", () => this.#showParked(0));
+    site.scope.own("parked messages", () => {
+      if (options.forgetsAtStop) for (const id of this.#ownIds()) this.#records.map.delete(id);
+      this.#showParked(0);
+    });
   }
 
   /** How long until a message that this poll has passed over is due again. Infinity if there is none. */
@@ -84,6 +89,10 @@ export class PolledMessages {
     if (!failing || failing.retryAt <= clock.monotonic()) return true;
     this.#nextRetryAt = Math.min(this.#nextRetryAt, failing.retryAt);
     return false;
+  }
+
+  isDiscarded(key: string): boolean {
+    return this.#records.map.size > 0 && this.#records.map.get(this.#idOf(key))?.discarded === true;
   }
 
   /** The poll has asked `wants` of all that is there, so what it has not met has gone or changed. */
@@ -168,14 +177,13 @@ export class PolledMessages {
       await message.giveBack?.(outcome);
       return;
     }
-    if (message.park) await message.park(cause, tries);
-    else await this.#parkInPlace(message, outcome, cause, tries);
+    if (!(await message.park?.(cause, tries))) await this.#parkInPlace(message, outcome, cause, tries);
     this.#failing.delete(key);
   }
 
   async #parkInPlace(message: PolledMessage, outcome: Outcome, cause: string, tries: number): Promise<void> {
-    const { key, name, location } = message;
     await message.giveBack?.(outcome);
+    const { key, name, location } = message;
     const content = message.content && { body: message.content() };
     const id = this.record(key, { name, location, cause, tries, parkedAt: clock.now(), content });
     await this.#records.flushed();

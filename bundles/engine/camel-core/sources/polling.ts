@@ -22,7 +22,7 @@ export interface Round {
   wants(key: string): boolean;
   /** Says that this poll has asked `wants` of all that is there, so that messages which have gone are forgotten. */
   sawAll(): void;
-  deliver(x: Exchange, message: PolledMessage): Delivery;
+  readonly deliver: (x: Exchange, message: PolledMessage) => Delivery;
 }
 
 export interface PollingOptions extends PolledOptions {
@@ -37,7 +37,12 @@ export interface PollingOptions extends PolledOptions {
   poll(round: Round): Promise<boolean>;
 }
 
-class PollingSource implements Consumer {
+export interface PollingConsumer extends Consumer {
+  /** For a look at the source outside a poll: treats its error as a poll's. */
+  failed(error: unknown): void;
+}
+
+class PollingSource implements PollingConsumer {
   readonly redelivers = true;
   readonly #inlet: Inlet;
   readonly #options: PollingOptions;
@@ -81,9 +86,13 @@ class PollingSource implements Consumer {
       this.#backoff.reset();
       this.#show(undefined);
     } catch (error) {
-      if (isOutage(error)) this.#ticker.postpone(this.#backoff.next(error));
-      this.#show(isOutage(error) ? error.message : `${this.#options.origin} cannot be read: ${messageOf(error)}`);
+      this.failed(error);
     }
+  }
+
+  failed(error: unknown): void {
+    if (isOutage(error)) this.#ticker.postpone(this.#backoff.next(error));
+    this.#show(isOutage(error) ? error.message : `${this.#options.origin} cannot be read: ${messageOf(error)}`);
   }
 
   async #poll(): Promise<boolean> {
@@ -131,6 +140,6 @@ class PollingSource implements Consumer {
   }
 }
 
-export function pollingSource(inlet: Inlet, options: PollingOptions): Required<Omit<Consumer, "countsCrashes">> {
+export function pollingSource(inlet: Inlet, options: PollingOptions): PollingConsumer {
   return new PollingSource(inlet, options);
 }

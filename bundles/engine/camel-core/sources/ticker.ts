@@ -45,7 +45,7 @@ export class Ticker implements Consumer {
     this.#timer?.cancel();
   }
 
-  /** During a firing: the next one comes no sooner than this. */
+  /** The next firing comes no sooner than this. */
   postpone(ms: number): void {
     this.#notBefore = this.#now() + ms;
   }
@@ -78,7 +78,7 @@ export class Ticker implements Consumer {
   }
 
   #wake(): void {
-    const due = this.#due!;
+    const due = Math.max(this.#due!, this.#notBefore);
     const late = this.#now() - due;
     if (late < 0) return this.#wait();
     this.#lastDue = due;

@@ -48,6 +48,8 @@ export interface DataFormat<O extends Options = Options> extends Described<O> {
 
 /** The property that holds the failure, as masked text, while an exchange is sent to a dead letter channel. */
 export const DEAD_LETTER_CAUSE = "SeraiDeadLetterCause";
+/** Set with it: the `RouteAddress` of the route that took the message in. Absent for a part, a copy or an aggregate, which no route starts with. */
+export const DEAD_LETTER_ROUTE = "SeraiDeadLetterRoute";
 
 /** Serves `idempotentRepository="NAME:where"`. */
 export interface RepositoryKind {
