@@ -28,14 +28,14 @@ function toItem(value: unknown): Value | undefined {
   return Buffer.isBuffer(value) ? Buffer.from(value) : undefined;
 }
 
+function entriesOf(body: unknown): Iterable<[unknown, unknown]> | undefined {
+  if (body instanceof Map) return body;
+  return Object.getPrototypeOf(body ?? 0) === Object.prototype ? Object.entries(body!) : undefined;
+}
+
 /** Nothing unless JMS can hold every key and value. */
 function toMap(body: unknown, original: Body | undefined): Body | undefined {
-  const entries: Iterable<[unknown, unknown]> | undefined =
-    body instanceof Map
-      ? body
-      : Object.getPrototypeOf(body ?? 0) === Object.prototype
-        ? Object.entries(body!)
-        : undefined;
+  const entries = entriesOf(body);
   // The keys of a map message have no order.
   if (!entries || hasOwnOrder(body!)) return undefined;
   const data = new Map<string, Value>();
@@ -71,14 +71,9 @@ function toForcedType(x: Exchange, type: string, settings: Settings, original: B
   const kind = type.toLowerCase();
   if (kind === "text") return { kind, data: wellFormed(bodyText(x)) };
   if (kind === "bytes") return { kind, data: settings.copyMessageOnSend ? Buffer.from(x.bytes()) : x.bytes() };
-  const body =
-    kind === "object"
-      ? toValue(x.body, settings)
-      : kind === "map"
-        ? toMap(x.body, original)
-        : kind === "stream"
-          ? toStream(x.body, original)
-          : undefined;
+  if (kind === "object") return toValue(x.body, settings);
+  const convert = { map: toMap, stream: toStream }[kind];
+  const body = convert?.(x.body, original);
   if (!body) throw badFormat(`The body cannot be sent as a ${type} message.`);
   return body;
 }

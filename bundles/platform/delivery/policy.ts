@@ -48,9 +48,10 @@ export function outageBackoff(usual: BackoffPolicy = AFTER_OUTAGE): OutageBackof
   let outages = 0;
   let refusedLogins = 0;
   return {
-    next({ refusedLogin, retryAfterMs = 0 }) {
+    next({ refusedLogin, retryAfterMs }) {
       const wait = refusedLogin ? backoffDelay(AFTER_REFUSED_LOGIN, ++refusedLogins) : backoffDelay(usual, ++outages);
-      return Math.max(wait, retryAfterMs);
+      // An outage is told by its name, so a bundle's own may lack the field.
+      return retryAfterMs > wait ? retryAfterMs : wait;
     },
     reset() {
       outages = 0;

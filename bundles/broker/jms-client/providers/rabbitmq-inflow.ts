@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Channel, ConsumeMessage } from "amqplib";
 import { Backlog, PrefetchWindow } from "caravanserai/delivery";
-import { messageOf, Mutex } from "caravanserai/internal";
+import { clock, messageOf, type Timer } from "caravanserai/internal";
 import { formatDestination, isQueue, queue, topic, type Destination, type Message } from "caravanserai/messages";
 import type { Received, ReceiveOptions } from "../api.ts";
 import { BrokerMessage, DEAD_LETTERS, LONGEST_CAUSE, waitBriefly } from "../provider.ts";
@@ -15,6 +15,10 @@ const LARGEST_PREFETCH = 0xffff;
 const EXCLUSIVE_PREFETCH = 20;
 /** So does a queue that would delete itself meanwhile. Such a queue counts no deliveries. */
 const AUTO_DELETE_PREFETCH = 500;
+
+/** How long acknowledgements are kept back for a window to fill. If it does not, the queue is empty, and its size matters little. */
+const FILLING_MS = 50;
+const RESIZE_AGAIN_EVERY = 256;
 
 export interface Source {
   readonly channel: Channel;
@@ -36,8 +40,15 @@ export class Inflow {
   readonly #parking = new Set<Promise<unknown>>();
   readonly #outstanding = new Set<number>();
   readonly #acked: number[] = [];
-  readonly #subscribing = new Mutex();
-  #consumer: { readonly tag: string; readonly prefetch: number } | undefined;
+  #consumerTag: string | undefined;
+  #prefetch = 0;
+  /** The last delivery tag of earlier consumers, and the last of all. */
+  #earlierTags = 0;
+  #lastTag = 0;
+  /** The present consumer's messages that RabbitMQ knows as unacknowledged. */
+  #unacknowledged = 0;
+  #filling: Timer | undefined;
+  #changing = false;
   #open = true;
 
   constructor(
@@ -53,10 +64,7 @@ export class Inflow {
     this.#ended = ended;
     this.backlog = new Backlog(options, onMessage, () => this.#close());
     if (options.prefetch === undefined && !options.exclusive && !autoDelete) {
-      this.window = new PrefetchWindow(options.concurrency, () => {
-        // A refusal closes the channel, and is told of there.
-this.subscribe().catch(() => undefined);
-      });
+      this.window = new PrefetchWindow(options.concurrency, () => this.#resize());
     }
     channel.on("error", (error: { code?: number }) => ended(error.code === 404 ? this.#cancelled() : error));
     channel.on("close", () => {
@@ -64,28 +72,24 @@ this.subscribe().catch(() => undefined);
     });
   }
 
-  /** A consumer's prefetch is fixed when it starts, so a new size takes a new consumer. What the old one was sent stays here. */
-  subscribe(): Promise<void> {
-    return this.#subscribing.run(async () => {
-      const { concurrency, priority, exclusive } = this.#options;
-      const fixed = this.#options.prefetch ?? (exclusive ? EXCLUSIVE_PREFETCH : AUTO_DELETE_PREFETCH);
-      const prefetch = Math.min(LARGEST_PREFETCH, Math.max(this.window?.size ?? fixed, concurrency));
-      const old = this.#consumer;
-      if (!this.#open || prefetch === old?.prefetch) return;
-      // The old one ends first: RabbitMQ keeps no order between two consumers.
-      if (old) await this.#channel.cancel(old.tag);
-      await this.#channel.prefetch(prefetch);
-      const { consumerTag } = await this.#channel.consume(this.#queue, (raw) => this.#arrive(raw), {
-        priority: priority || undefined,
-      });
-      this.#consumer = { tag: consumerTag, prefetch };
-    });
+  async subscribe(): Promise<void> {
+    const { concurrency, priority, exclusive } = this.#options;
+    const fixed = this.#options.prefetch ?? (exclusive ? EXCLUSIVE_PREFETCH : AUTO_DELETE_PREFETCH);
+    this.#prefetch = Math.min(LARGEST_PREFETCH, Math.max(this.window?.size ?? fixed, concurrency));
+    this.#earlierTags = this.#lastTag;
+    this.#unacknowledged = 0;
+    await this.#channel.prefetch(this.#prefetch);
+    const how = { priority: priority || undefined };
+    const { consumerTag } = await this.#channel.consume(this.#queue, (raw) => this.#arrive(raw), how);
+    this.#consumerTag = consumerTag;
   }
 
   ack(raw: ConsumeMessage): void {
     this.#outstanding.delete(raw.fields.deliveryTag);
     if (this.#acked.push(raw.fields.deliveryTag) === 1) process.nextTick(this.#sendAcks);
     this.window?.settled(raw.content.length);
+    // A quick route empties the window as it fills, so a change that has not come about is asked for again.
+    if (raw.fields.deliveryTag % RESIZE_AGAIN_EVERY === 0 && this.window && this.window.size > this.#prefetch) this.#resize();
   }
 
   /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */
@@ -96,13 +100,47 @@ this.subscribe().catch(() => undefined);
     this.#parking.add(parking);
   }
 
+  /**
+   * A consumer's prefetch is fixed when it starts, so a new size takes a new consumer. RabbitMQ keeps no order between two, and counts
+   * as returned what is on its way to one that ends. So the change waits until the window is full, and nothing can be on its way.
+   */
+  #resize(): void {
+    this.#filling ??= clock.after(FILLING_MS, () => this.#endFilling());
+    this.#changeIfFull();
+  }
+
+  #endFilling(): void {
+    this.#filling?.cancel();
+    this.#filling = undefined;
+    this.#sendAcks();
+  }
+
+  #changeIfFull(): void {
+    const differs = this.window !== undefined && this.window.size !== this.#prefetch;
+    if (!differs || this.#changing || this.#unacknowledged < this.#prefetch || this.#consumerTag === undefined) return;
+    this.#changing = true;
+    // A refusal closes the channel, and is told of there.
+    this.#change(this.#consumerTag).catch(() => undefined);
+  }
+
+  async #change(old: string): Promise<void> {
+    await this.#channel.cancel(old);
+    await this.subscribe();
+    this.#changing = false;
+    this.#endFilling();
+    this.#changeIfFull();
+  }
+
   #cancelled(): Error {
     return new Error(`RabbitMQ cancelled the consumer of ${this.#queue}.`);
   }
 
   #arrive(raw: ConsumeMessage | null): void {
     if (raw === null) return this.#ended(this.#cancelled());
-    this.#outstanding.add(raw.fields.deliveryTag);
+    this.#lastTag = raw.fields.deliveryTag;
+    this.#outstanding.add(this.#lastTag);
+    this.#unacknowledged++;
+    this.#changeIfFull();
     const { destination } = this.#options;
     const from = isQueue(destination) ? destination : topic(raw.fields.routingKey);
     try {
@@ -114,12 +152,14 @@ this.subscribe().catch(() => undefined);
 
   /** One frame covers all that are older than the oldest outstanding message. */
   readonly #sendAcks = (): void => {
+    if (this.#filling || this.#changing) return;
     const [oldest = Infinity] = this.#outstanding;
     const tags = this.#acked.splice(0);
     // A closed channel's messages come again.
     if (!this.#open) return;
     let through = 0;
     for (const tag of tags) {
+      if (tag > this.#earlierTags) this.#unacknowledged--;
       if (tag > oldest) acknowledge(this.#channel, tag, false);
       else through = Math.max(through, tag);
     }
@@ -142,7 +182,8 @@ this.subscribe().catch(() => undefined);
 
   async #close(): Promise<void> {
     await waitBriefly(this.#parking);
-    this.#sendAcks();
+    this.#changing = false;
+    this.#endFilling();
     if (!this.#open) return;
     this.#open = false;
     await this.#channel.close();

@@ -15,7 +15,10 @@ describe("reading files", () => {
   const read = (options, steps = "") =>
     flows.deploy(route(`file:in?${QUICK}&${options}`.replace(/&$/, ""), AS_TEXT + steps + to("mock:out")));
   const names = () => flows.box.mock("out").received.map(({ headers }) => headers.CamelFileName);
-  afterEach(() => rmSync(flows.path("in"), { recursive: true, force: true }));
+  afterEach(async () => {
+    await flows.box.exec("parked:discard --all");
+    rmSync(flows.path("in"), { recursive: true, force: true });
+  });
 
   it("sets Camel's headers, skips hidden files, and keeps every finished file", async () => {
     flows.write({ "in/a.txt": "first", "in/.hidden": "x", "in/sub/b.txt": "x" });

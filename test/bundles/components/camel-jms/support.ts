@@ -14,7 +14,9 @@ export function newProbe() {
 
 function gate() {
   let resolve;
-  const promise = new Promise((settle) => (resolve = settle));
+  const promise = new Promise((settle) => {
+resolve = settle;
+});
   return { promise, resolve };
 }
 

@@ -83,7 +83,9 @@ describe("the camel commands", () => {
 
   async function whileSending(line) {
     let printed;
-    const running = box.exec(line).then((text) => (printed = text));
+    const running = box.exec(line).then((text) => {
+printed = text;
+});
     await until(async () => {
       for (const body of ["other", "traced"]) await box.request("direct:greet", { body });
       return printed;
