@@ -33,8 +33,8 @@ export class Requests {
     if (!byMessageId) message.correlationId = key;
     let waiter!: Waiter;
     const reply = new Promise<Message | undefined>((resolve, reject) => {
-waiter = { resolve, reject };
-});
+      waiter = { resolve, reject };
+    });
     this.#waiters.set(key, waiter);
     const timer = timeout > 0 ? clock.after(timeout, () => waiter.resolve(undefined)) : undefined;
     const selecting =

@@ -141,7 +141,9 @@ export class Subscriptions {
     const unused = [...this.#all].filter(({ user }) => !user);
     const equals = unused.filter((candidate) => candidate.key === key);
     const kept =
-      equals.find(({ routeId }) => routeId === holder.routeId) ?? equals[0] ?? new KeptSubscription(key, options, this.check);
+      equals.find(({ routeId }) => routeId === holder.routeId) ??
+      equals[0] ??
+      new KeptSubscription(key, options, this.check);
     kept.retune(options);
     kept.routeId = holder.routeId;
     kept.user = { holder, onMessage };

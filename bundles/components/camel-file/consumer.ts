@@ -94,7 +94,14 @@ export function consumeFolder(inbox: Inbox, schedule: Schedule, inlet: Inlet): C
   }
 
   const { repeatCount, greedy } = options;
-  const source = pollingSource(inlet, { ...inbox.polled, messages: inbox.messages, schedule, repeatCount, greedy, poll });
+  const source = pollingSource(inlet, {
+    ...inbox.polled,
+    messages: inbox.messages,
+    schedule,
+    repeatCount,
+    greedy,
+    poll,
+  });
   return {
     redelivers: true,
     resume() {
@@ -119,10 +126,14 @@ export function pollFolder(inbox: Inbox): Poller {
         const { messages } = inbox;
         const { settlement } = delivery;
         messages.begin(settlement.key);
-        into.unit.add({
-          commit: () => messages.settle(settlement, outcomeOf(undefined)),
-          rollback: (error) => messages.settle(settlement, into.unit.aborted ? { status: "aborted" } : outcomeOf(error)),
-        }, "acknowledge");
+        into.unit.add(
+          {
+            commit: () => messages.settle(settlement, outcomeOf(undefined)),
+            rollback: (error) =>
+              messages.settle(settlement, into.unit.aborted ? { status: "aborted" } : outcomeOf(error)),
+          },
+          "acknowledge",
+        );
         return delivery.x;
       }
       const left = deadline - clock.monotonic();

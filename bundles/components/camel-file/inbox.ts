@@ -42,7 +42,11 @@ function retryPolicyOf({ maxAttempts, retryDelay, moveFailed }: FileOptions): Re
 
 function fetchedFiles(server: Store, site: RunningSite, label: string): FetchedFiles {
   const name = createHash("sha256").update(`${site.stepId} ${label}`).digest("hex").slice(0, 16);
-  return new FetchedFiles(server, join(site.ctx.dataFolder, "fetched", name), stepState(site, `files-fetched/1 ${label}`));
+  return new FetchedFiles(
+    server,
+    join(site.ctx.dataFolder, "fetched", name),
+    stepState(site, `files-fetched/1 ${label}`),
+  );
 }
 
 /** Format 1 kept the files that were parked in place in a map of each endpoint's own. */

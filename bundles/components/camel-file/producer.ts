@@ -17,7 +17,16 @@ import {
 import type { FileOptions } from "./options.ts";
 import { checkDoneFileName, refuseOption } from "./plan.ts";
 import { SplitParts } from "./split-parts.ts";
-import { classify, codeOf, ifMissing, type Content, type Creation, type FileInfo, type Folder, type Store } from "./store.ts";
+import {
+  classify,
+  codeOf,
+  ifMissing,
+  type Content,
+  type Creation,
+  type FileInfo,
+  type Folder,
+  type Store,
+} from "./store.ts";
 
 const UNFLUSHED = Symbol("paths to flush");
 const NOTHING = Buffer.alloc(0);
@@ -35,7 +44,13 @@ function flushAtCommit(x: Exchange, store: Store, path: string): void {
   const paths = (x.unit.resources.get(UNFLUSHED) as Set<string> | undefined) ?? new Set<string>();
   if (paths.has(store.prefix + path)) return;
   x.unit.resources.set(UNFLUSHED, paths.add(store.prefix + path));
-  x.unit.add({ commit: () => store.flush(path).catch(ifMissing).catch((error: unknown) => Promise.reject(classify(error, store.prefix + path))) });
+  x.unit.add({
+    commit: () =>
+      store
+        .flush(path)
+        .catch(ifMissing)
+        .catch((error: unknown) => Promise.reject(classify(error, store.prefix + path))),
+  });
 }
 
 function explainRenaming(error: unknown): never {

@@ -12,7 +12,14 @@ const BRIEF_IDLE_MS = 500;
 const TIMER_SLACK_MS = 50;
 const BACKGROUND = { background: true };
 /** SFTP's status numbers. Those from 12 on belong to its later versions, and some servers use them in version 3. */
-const CODES: Record<number, string> = { 2: "ENOENT", 3: "EACCES", 8: "ENOTSUP", 12: "EROFS", 14: "ENOSPC", 15: "EDQUOT" };
+const CODES: Record<number, string> = {
+  2: "ENOENT",
+  3: "EACCES",
+  8: "ENOTSUP",
+  12: "EROFS",
+  14: "ENOSPC",
+  15: "EDQUOT",
+};
 /** "No connection" and "connection lost": a gateway says so of the server behind it. */
 const SERVER_GONE = new Set([6, 7]);
 
@@ -67,7 +74,9 @@ export class Connection {
 
   #outage(cause: unknown): Outage {
     const probe = (): Promise<void> => this.use(() => Promise.resolve());
-    return new Outage(`The SFTP server ${this.#server.label}`, cause, probe, { refusedLogin: cause instanceof LoginRefused });
+    return new Outage(`The SFTP server ${this.#server.label}`, cause, probe, {
+      refusedLogin: cause instanceof LoginRefused,
+    });
   }
 
   #open(): Promise<{ client: Client; sftp: SFTPWrapper }> {
@@ -80,7 +89,8 @@ export class Connection {
       (error: unknown) => {
         const outage = this.#outage(error);
         this.#session = undefined;
-        if (outage.refusedLogin) this.#refused = { outage, until: clock.monotonic() + this.#backoff.next(outage) - TIMER_SLACK_MS };
+        if (outage.refusedLogin)
+          this.#refused = { outage, until: clock.monotonic() + this.#backoff.next(outage) - TIMER_SLACK_MS };
         throw outage;
       },
     );
@@ -103,7 +113,9 @@ export class Connection {
         reject(this.#outage(cause));
       };
       const timer =
-        timeout > 0 ? clock.after(timeout, () => lose(`it did not answer within ${timeout} ms`), BACKGROUND) : undefined;
+        timeout > 0
+          ? clock.after(timeout, () => lose(`it did not answer within ${timeout} ms`), BACKGROUND)
+          : undefined;
       try {
         request(sftp, (error, result) => {
           timer?.cancel();
@@ -171,9 +183,9 @@ export class Connection {
         keepaliveCountMax: options.serverAliveCountMax,
         algorithms,
         hostVerifier: (key: Buffer) => {
-objection = trust.objection(key);
-return objection === undefined;
-},
+          objection = trust.objection(key);
+          return objection === undefined;
+        },
       });
     });
   }

@@ -105,7 +105,9 @@ async function writeBlocks(ask: Ask, path: string, handle: Buffer, content: Cont
   } catch (error) {
     // SFTP 3 has no status for a full disk or quota. OpenSSH answers "failure", and little else fails a write to an open file.
     if (codeOf(error) !== "EFAILED") throw error;
-    throw Object.assign(new Error(`${messageOf(error)} while writing, as when the server's disk is full`), { code: "ENOSPC" });
+    throw Object.assign(new Error(`${messageOf(error)} while writing, as when the server's disk is full`), {
+      code: "ENOSPC",
+    });
   } finally {
     await Promise.allSettled(inFlight);
   }

@@ -169,7 +169,9 @@ export class MqttConnection {
 
   async #subscribe(): Promise<void> {
     const client = this.#client;
-    const stale = [...new Set([...this.#subscribed.keys(), ...this.#former])].filter((filter) => !this.#wanted.has(filter));
+    const stale = [...new Set([...this.#subscribed.keys(), ...this.#former])].filter(
+      (filter) => !this.#wanted.has(filter),
+    );
     const missing = [...this.#wanted].filter(([filter, qos]) => this.#subscribed.get(filter) !== qos);
     const stopReading = this.intake.keepReading();
     try {

@@ -28,11 +28,14 @@ export class Endpoints {
     const { path, settings } = target;
     const filters = filtersOf(path, settings);
     const { host } = serverOf(settings);
-    const inUse = (id: string): boolean => this.#connections.get(`${host} ${id}`)?.connection.intake.receiver !== undefined;
+    const inUse = (id: string): boolean =>
+      this.#connections.get(`${host} ${id}`)?.connection.intake.receiver !== undefined;
     const clientId = settings.clientId ?? (await clientIdFor(inlet, filters, inUse));
     const connection = await this.#open(target, clientId, inlet);
     if (inUse(clientId))
-      throw new Problem("CLIENT_ID_IN_USE", { message: `Another route consumes with the MQTT client id "${clientId}".` });
+      throw new Problem("CLIENT_ID_IN_USE", {
+        message: `Another route consumes with the MQTT client id "${clientId}".`,
+      });
     const former = await formerFilters(`${host} ${clientId}`, filters);
     const { intake } = connection;
     intake.receiver = routeReceiver(inlet, { broker: connection.label, filters, former });

@@ -8,9 +8,16 @@ import { matches } from "./sessions.ts";
 const STEERING = /^(Camel|org\.apache\.camel)/i;
 
 function headersOf({ topic, qos, retain, properties }: IPublishPacket): [name: string, value: unknown][] {
-  const headers: [string, unknown][] = Object.entries(properties?.userProperties ?? {}).filter(([name]) => !STEERING.test(name));
+  const headers: [string, unknown][] = Object.entries(properties?.userProperties ?? {}).filter(
+    ([name]) => !STEERING.test(name),
+  );
   if (properties?.contentType !== undefined) headers.push(["Content-Type", properties.contentType]);
-  headers.push(["CamelMqttTopic", topic], ["CamelMQTTSubscribeTopic", topic], ["CamelMqttQoS", qos], ["CamelMqttRetained", retain]);
+  headers.push(
+    ["CamelMqttTopic", topic],
+    ["CamelMQTTSubscribeTopic", topic],
+    ["CamelMqttQoS", qos],
+    ["CamelMqttRetained", retain],
+  );
   return headers;
 }
 
@@ -31,7 +38,11 @@ export function routeReceiver(inlet: Inlet, { broker, filters, former }: Subscri
       const given = former.find((filter) => matches(filter, topic));
       if (given === undefined || filters.some((filter) => matches(filter, topic))) return true;
       if (!reported.has(given))
-        inlet.log.warn("Route %s no longer reads %s, so messages that were kept for that filter are dropped.", inlet.routeId, given);
+        inlet.log.warn(
+          "Route %s no longer reads %s, so messages that were kept for that filter are dropped.",
+          inlet.routeId,
+          given,
+        );
       reported.add(given);
       return false;
     },

@@ -59,6 +59,8 @@ export function matches(filter: string, topic: string): boolean {
   const wanted = filter.replace(/^\$share\/[^/]+\//, "").split("/");
   const levels = topic.split("/");
   if (topic.startsWith("$") && (wanted[0] === "#" || wanted[0] === "+")) return false;
-  const fits = wanted.every((level, index) => level === "#" || (level === "+" && index < levels.length) || level === levels[index]);
+  const fits = wanted.every(
+    (level, index) => level === "#" || (level === "+" && index < levels.length) || level === levels[index],
+  );
   return fits && (wanted.at(-1) === "#" || wanted.length === levels.length);
 }

@@ -176,7 +176,8 @@ export class Plan {
     for (const [queue, { count, bytes }] of totals) {
       const { maxLength = Infinity, maxBytes = Infinity } = queue.settings;
       const { name } = queue.destination;
-      if (count > maxLength || bytes > maxBytes) {
+      // A length of 0 closes the queue to every message, so it says nothing of this one.
+      if ((maxLength > 0 && count > maxLength) || bytes > maxBytes) {
         return { reason: `it is more than the queue ${name} holds when empty`, kind: "too large" };
       }
       if (queue.isOverfull(queue.arriving + count, bytes)) {

@@ -106,7 +106,9 @@ export class OpenWireSocket {
 
   /** Says goodbye after the broker has answered `last`, or gives up on it. */
   async end(last: Command): Promise<void> {
-    const giveUp = clock.after(this.#blocked ? 0 : CONNECT_TIMEOUT_MS, () => this.destroy(new Error("It did not answer.")));
+    const giveUp = clock.after(this.#blocked ? 0 : CONNECT_TIMEOUT_MS, () =>
+      this.destroy(new Error("It did not answer.")),
+    );
     await this.ask(last).then(
       () => new Promise<void>((resolve) => this.#socket.end(this.#framing.encode({ type: "ShutdownInfo" }), resolve)),
       () => undefined,
@@ -138,7 +140,9 @@ export class OpenWireSocket {
     const blocked = oldest !== undefined && oldest === this.#oldestAtLastLook;
     this.#oldestAtLastLook = oldest;
     if (blocked !== this.#blocked)
-      this.#listener.blocked?.(blocked ? "it leaves a send unanswered, as it does at a memory or store limit." : undefined);
+      this.#listener.blocked?.(
+        blocked ? "it leaves a send unanswered, as it does at a memory or store limit." : undefined,
+      );
     this.#blocked = blocked;
   }
 

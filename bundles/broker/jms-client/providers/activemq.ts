@@ -188,10 +188,12 @@ export async function connect(server: URL, address: BrokerAddress, events: Sessi
   const main = await openConnection(server, address, listener);
   connections.push(main);
   // When its store is full, ActiveMQ stops reading from a connection that sends. The acknowledgements that make room must get through.
-  const sending = await openConnection(server, { ...address, clientId: undefined }, listener).catch((error: unknown) => {
-    lost(error);
-    throw error;
-  });
+  const sending = await openConnection(server, { ...address, clientId: undefined }, listener).catch(
+    (error: unknown) => {
+      lost(error);
+      throw error;
+    },
+  );
   connections.push(sending);
   const { name, socket } = main;
   const connectionId = { type: "ConnectionId", value: name } as const;
@@ -226,7 +228,11 @@ export async function connect(server: URL, address: BrokerAddress, events: Sessi
     attempt?.finish();
   }
 
-  async function receive(options: ReceiveOptions, onMessage: (received: Received) => void, ended: (cause: unknown) => void): Promise<Receiver> {
+  async function receive(
+    options: ReceiveOptions,
+    onMessage: (received: Received) => void,
+    ended: (cause: unknown) => void,
+  ): Promise<Receiver> {
     const { destination, selector, subscription, exclusive, retroactive, noLocal, priority } = options;
     const consumerId = { type: "ConsumerId", connectionId: name, sessionId: 1, value: ++serial } as const;
     const wireDestination = writeDestination(destination);

@@ -136,7 +136,9 @@ class EmbeddedReceiver implements Receiver {
     this.#onMessage = onMessage;
     this.#concurrency = options.concurrency;
     while (this.#consumers.length < count)
-      this.#consumers.push(new EmbeddedConsumer(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take));
+      this.#consumers.push(
+        new EmbeddedConsumer(connection, { ...options, prefetch: options.concurrency / count, onClosed }, take),
+      );
     this.pause();
     this.retune(options);
   }

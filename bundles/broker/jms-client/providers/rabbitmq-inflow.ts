@@ -89,7 +89,8 @@ export class Inflow {
     if (this.#acked.push(raw.fields.deliveryTag) === 1) process.nextTick(this.#sendAcks);
     this.window?.settled(raw.content.length);
     // A quick route empties the window as it fills, so a change that has not come about is asked for again.
-    if (raw.fields.deliveryTag % RESIZE_AGAIN_EVERY === 0 && this.window && this.window.size > this.#prefetch) this.#resize();
+    if (raw.fields.deliveryTag % RESIZE_AGAIN_EVERY === 0 && this.window && this.window.size > this.#prefetch)
+      this.#resize();
   }
 
   /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */

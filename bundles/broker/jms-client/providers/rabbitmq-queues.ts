@@ -19,7 +19,9 @@ const CODES: Readonly<Record<number, string>> = {
 /** A channel's error as a refusal; any other stays as it is. */
 export function asRefusal(error: unknown): unknown {
   if (/message size \d+ is larger than/.test(messageOf(error)))
-    return permanent(new Problem("MESSAGE_TOO_LARGE", { message: `RabbitMQ refused: ${messageOf(error)}`, cause: error }));
+    return permanent(
+      new Problem("MESSAGE_TOO_LARGE", { message: `RabbitMQ refused: ${messageOf(error)}`, cause: error }),
+    );
   const code = /exclusive use/.test(messageOf(error))
     ? "DESTINATION_IN_USE"
     : CODES[(error as { code?: number }).code ?? 0];

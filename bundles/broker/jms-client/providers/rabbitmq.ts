@@ -26,7 +26,11 @@ async function close(model: ChannelModel): Promise<void> {
   cutOff(model);
 }
 
-function openSession({ consuming, publishing }: Connections, clientId: string | undefined, events: SessionEvents): Session {
+function openSession(
+  { consuming, publishing }: Connections,
+  clientId: string | undefined,
+  events: SessionEvents,
+): Session {
   const publisher = new Publisher(publishing);
   let alarm: string | undefined;
   const showAlarm = (reason?: string): void => {
@@ -66,17 +70,18 @@ function openSession({ consuming, publishing }: Connections, clientId: string | 
     send,
     // RabbitMQ's own tx.commit keeps the acknowledgement even when a queue refuses a send. Acknowledging last may repeat a send, and never loses one.
     async commit(outgoing, received) {
-      if (received && !(received as Attempt<Message>).prefetched) throw new Error("The message has gone back to its queue.");
+      if (received && !(received as Attempt<Message>).prefetched)
+        throw new Error("The message has gone back to its queue.");
       await Promise.all(outgoing.map(send));
       received?.ack();
     },
     receive: (...parameters) => receive(...parameters).catch((error: unknown) => Promise.reject(asRefusal(error))),
     createTemporaryQueue: async () => ({ kind: "temp-queue", name: await createTemporaryQueue(consuming) }),
     async close() {
-// The acknowledgements go first.
-await close(consuming);
-await close(publishing);
-},
+      // The acknowledgements go first.
+      await close(consuming);
+      await close(publishing);
+    },
   };
 }
 

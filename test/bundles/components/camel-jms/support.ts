@@ -15,8 +15,8 @@ export function newProbe() {
 function gate() {
   let resolve;
   const promise = new Promise((settle) => {
-resolve = settle;
-});
+    resolve = settle;
+  });
   return { promise, resolve };
 }
 

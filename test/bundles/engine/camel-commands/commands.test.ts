@@ -84,8 +84,8 @@ describe("the camel commands", () => {
   async function whileSending(line) {
     let printed;
     const running = box.exec(line).then((text) => {
-printed = text;
-});
+      printed = text;
+    });
     await until(async () => {
       for (const body of ["other", "traced"]) await box.request("direct:greet", { body });
       return printed;
