@@ -15,6 +15,7 @@ export * from "./decoding.ts";
 export * from "./errors.ts";
 export * from "./failures.ts";
 export * from "./files.ts";
+export * from "./idle-timer.ts";
 export * from "./mutex.ts";
 export * from "./properties.ts";
 export * from "./read-options.ts";

@@ -38,7 +38,7 @@ export async function stompPair(port, { persistent }) {
     consumer,
     `SUBSCRIBE\nid:0\n${destination}\nack:client-individual\nactivemq.prefetchSize:1000\nreceipt:0\n\n\0`,
   );
-  const frame = `SEND\n${destination}\n${persistent ? "persistent:true\nreceipt:1\n" : ""}content-length:1024\n\n${BODY}\0`;
+  const frame = `SEND\n${destination}\n${persistent ? "persistent:true\nreceipt:1\n" : "persistent:false\n"}content-length:1024\n\n${BODY}\0`;
   const batch = Buffer.from(frame.repeat(MOST_BETWEEN));
   const pair = {
     confirms: persistent,

@@ -189,7 +189,8 @@ export const workloads = [
       );
       atPeak();
       await box.exec("activemq:connections");
-      for (let round = 0; round < 5; round++) clients[0].write("SEND", { destination: "/topic/news" }, "News");
+      for (let round = 0; round < 5; round++)
+        clients[0].write("SEND", { destination: "/topic/news", persistent: false }, "News");
       await until(() => clients.every(({ frames }) => frames.length === 5), "the news", PATIENCE_MS);
       await inLanes(size, (id) => clients[id].end(), 100);
     },

@@ -13,6 +13,7 @@ import {
 import { DeadLetterQueue, ParkedSource } from "caravanserai/delivery";
 import { withoutXmlComments } from "caravanserai/internal";
 import { Journal } from "caravanserai/journal";
+import { CONNECTOR_CAPABILITY } from "./api/configuration.ts";
 import { Broker } from "./api/session.ts";
 import { changeCommands } from "./commands/changes.ts";
 import { withKarafForms } from "./commands/karaf.ts";
@@ -40,6 +41,13 @@ function brokerFile(source: BundleSource): string | undefined {
     // Beside routes, a <broker> is the route deployer's to warn of.
     return holds("broker") && !holds("camelContext") && text.includes("//activemq.apache.org/schema/core");
   });
+}
+
+function offeredSchemes({ container }: BundleContext): string[] {
+  const capabilities = container.features.list().flatMap((feature) => feature.capabilities);
+  return capabilities
+    .filter((name) => name.startsWith(CONNECTOR_CAPABILITY))
+    .map((name) => name.slice(CONNECTOR_CAPABILITY.length));
 }
 
 /** The core starts with the first configuration, so that no message is routed without one, and then outlives every edit. */
@@ -87,7 +95,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
       if (path === undefined) return undefined;
       return {
         prepare(preparing) {
-          const settings = readBrokerFile(source.text(path), source.display(path), preparing);
+          const settings = readBrokerFile(source.text(path), source.display(path), preparing, offeredSchemes(ctx));
           return { start: (owner) => apply(owner, settings, source.display(path)) };
         },
       };

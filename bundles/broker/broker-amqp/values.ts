@@ -21,11 +21,7 @@ export function isAmended({ properties }: Message): boolean {
 
 /** A whole number of any width; NaN for anything else. */
 export function wholeOf(value: Value | undefined): number {
-  const number =
-    typeof value === "object" && value !== null && "value" in value
-      ? value.value
-      : typeof value === "bigint"
-        ? Number(value)
-        : value;
+  const plain = typeof value === "object" && value !== null && "value" in value ? value.value : value;
+  const number = typeof plain === "bigint" ? Number(plain) : plain;
   return typeof number === "number" && Number.isSafeInteger(number) ? number : NaN;
 }

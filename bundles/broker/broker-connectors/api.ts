@@ -36,6 +36,11 @@ export interface Wire extends Peer {
   resume(): void;
   /** A pause that does not count up: on when `Connection.send` returns false, and off in `onWritable`. */
   throttle(on: boolean): void;
+  /**
+   * For a protocol that joins frames into messages: how many bytes its unfinished messages take. They count against the memory
+   * budget. With `exact`, that is their announced size and not what has arrived so far.
+   */
+  assembling(bytes: number, exact: boolean): void;
   /** Pauses until the step has settled, and closes the connection if it fails. */
   hold(step: Promise<unknown>): void;
   /** Closes after `readMs` of silence, and calls `beat` whenever nothing was written for `writeMs`. 0 turns either off. */
@@ -67,6 +72,8 @@ export interface Protocol {
   readonly name: string;
   /** By URI scheme. */
   readonly schemes: Readonly<Record<string, Transport>>;
+  /** By scheme, a warning for whoever opens a connector with it. */
+  readonly warnings?: Readonly<Record<string, string>>;
   /** Its own options in a connector's URI. */
   readonly options?: Options;
   /** Also serves it on `ws://` and `wss://` connectors. With `text`, frames that are valid UTF-8 go as text messages. */

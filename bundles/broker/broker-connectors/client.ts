@@ -1,6 +1,7 @@
+import type { IncomingHttpHeaders } from "node:http";
 import type { Socket } from "node:net";
 import { isProblem, Problem, type Logger } from "caravanserai";
-import { explain } from "caravanserai/internal";
+import { clock, explain, type Timer } from "caravanserai/internal";
 import type { Identity } from "caravanserai/accounts";
 import { signInRefused, type Admission } from "./admission.ts";
 import type { Credentials, Peer, Protocol, Wire } from "./api.ts";
@@ -8,6 +9,7 @@ import { revokedSource } from "./rights.ts";
 import type { Settings } from "./settings.ts";
 
 const FRAME_SIZE_BEFORE_SIGN_IN = 1024 * 1024;
+const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-real-ip", "via"];
 const LINGER_MS = 2000;
 
 export interface ClientHome {
@@ -23,7 +25,7 @@ export function remoteOf(socket: Socket): string {
 
 /** One accepted socket, from before any TLS or HTTP handshake until it has closed. */
 export class Client implements Peer {
-  readonly since = Date.now();
+  readonly since = clock.now();
   readonly remote: string;
   readonly connector: string;
   readonly options: Settings;
@@ -34,10 +36,10 @@ export class Client implements Peer {
   wire: Wire | undefined;
   readonly #home: ClientHome;
   readonly #socket: Socket;
-  readonly #address: string;
+  #address: string;
   #anonymous = false;
   #leaving = false;
-  #deadline: NodeJS.Timeout;
+  #deadline: Timer;
 
   constructor(home: ClientHome, socket: Socket) {
     this.#home = home;
@@ -53,15 +55,20 @@ export class Client implements Peer {
       this.close(
         new Problem("CLIENT_SILENT", { message: `The client did not sign in within ${handshakeTimeout} ms.` }),
       );
-    this.#deadline = setTimeout(late, handshakeTimeout).unref();
-    socket.on("close", () => clearTimeout(this.#deadline));
+    this.#deadline = clock.after(handshakeTimeout, late, { background: true });
+    socket.on("close", () => this.#deadline.cancel());
+  }
+
+  /** A proxy on this machine must not make its clients local ones. */
+  noteRequest(headers: IncomingHttpHeaders): void {
+    if (PROXY_HEADERS.some((name) => name in headers)) this.#address = `a proxy at ${this.#socket.remoteAddress}`;
   }
 
   async admit(credentials: Credentials): Promise<Identity> {
     const { admission, settings } = this.#home;
     const identity = await admission.identify(settings, this.#address, credentials);
     if (this.#leaving) throw signInRefused("The connection closed while the client was signing in.");
-    clearTimeout(this.#deadline);
+    this.#deadline.cancel();
     this.maxFrameSize = this.options.maxFrameSize;
     this.#anonymous = identity === undefined;
     this.identity = identity ?? admission.anonymous();
@@ -93,8 +100,8 @@ export class Client implements Peer {
   /** Gives the client a moment to read our last frames. */
   linger(cause: unknown): void {
     this.#report(cause);
-    clearTimeout(this.#deadline);
-    if (!this.#socket.destroyed) this.#deadline = setTimeout(() => this.destroy(), LINGER_MS).unref();
+    this.#deadline.cancel();
+    if (!this.#socket.destroyed) this.#deadline = clock.after(LINGER_MS, () => this.destroy(), { background: true });
   }
 
   destroy(): void {

@@ -1,15 +1,15 @@
 import { command, Problem, text, type Command } from "caravanserai";
-import type { Switchboard } from "./switchboard.ts";
+import type { ConnectorSet } from "./connector-set.ts";
 
-export function connectorCommands(switchboard: Switchboard): Command[] {
+export function connectorCommands(connectors: ConnectorSet): Command[] {
   return [
     command({
       name: "activemq:connectors",
       summary: "Lists the broker's connectors, and why any is not open.",
       role: "viewer",
       async run() {
-        await switchboard.settled();
-        return switchboard.list().map(({ name, uri, port, state, connections, reason }) => ({
+        await connectors.settled();
+        return connectors.list().map(({ name, uri, port, state, connections, reason }) => ({
           name,
           uri: uri.replace(/:0$/, `:${port}`),
           state,
@@ -23,7 +23,7 @@ export function connectorCommands(switchboard: Switchboard): Command[] {
       summary: "Lists the clients that are connected to the broker.",
       role: "viewer",
       run: () =>
-        switchboard.clients().map(({ remote, connector, protocol, identity, since, wire }) => ({
+        connectors.clients().map(({ remote, connector, protocol, identity, since, wire }) => ({
           remote,
           connector,
           protocol: protocol?.name ?? "",
@@ -40,11 +40,11 @@ export function connectorCommands(switchboard: Switchboard): Command[] {
         remote: text({
           required: true,
           doc: "Its address and port.",
-          complete: () => switchboard.clients().map(({ remote }) => remote),
+          complete: () => connectors.clients().map(({ remote }) => remote),
         }),
       },
       run({ remote }) {
-        const client = switchboard.clients().find((candidate) => candidate.remote === remote);
+        const client = connectors.clients().find((candidate) => candidate.remote === remote);
         if (!client)
           throw new Problem("OPTION_INVALID", {
             message: `No client is connected from ${remote}.`,

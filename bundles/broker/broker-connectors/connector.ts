@@ -1,16 +1,17 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Server, type Socket } from "node:net";
 import { Problem, type Logger } from "caravanserai";
-import { isLoopback, messageOf } from "caravanserai/internal";
+import { clock, connectionCap, isLoopback, messageOf } from "caravanserai/internal";
 import type { TransportConnector } from "caravanserai/activemq-broker";
 import type { Admission } from "./admission.ts";
 import type { Protocol } from "./api.ts";
 import { Client, remoteOf, type ClientHome } from "./client.ts";
-import type { Doorway, Site } from "./doorway.ts";
-import { schemeOf, type Settings } from "./settings.ts";
+import type { Acceptor, Site } from "./acceptor.ts";
+import type { Settings } from "./settings.ts";
 
 const PROBE_IDLE_PEERS_AFTER_MS = 60_000;
 const BACKLOG = 4096;
+const WARNING_GAP_MS = 10_000;
 
 const closedProblem = (): Problem =>
   new Problem("CONNECTOR_CLOSED", { message: "The broker is closing this connector." });
@@ -34,9 +35,9 @@ export class Connector implements ClientHome, Site {
   settings!: Settings;
   /** Why it is not open. */
   blocked: string | undefined;
-  #doorway!: Doorway;
+  #acceptor!: Acceptor;
   #server: Server | undefined;
-  #lastFullWarning = 0;
+  #warnedAt = -Infinity;
 
   constructor(address: TransportConnector, admission: Admission, log: Logger) {
     this.address = address;
@@ -53,10 +54,10 @@ export class Connector implements ClientHome, Site {
   }
 
   /** Clients that are connected keep the limits that they came in with. */
-  configure(name: string, settings: Settings, doorway: Doorway): void {
+  configure(name: string, settings: Settings, acceptor: Acceptor): void {
     this.name = name;
     this.settings = settings;
-    this.#doorway = doorway;
+    this.#acceptor = acceptor;
     for (const client of this.clients.values()) client.recheck();
   }
 
@@ -88,7 +89,7 @@ export class Connector implements ClientHome, Site {
       this.log.error(error, 'Connector "%s" could not accept a client', this.name),
     );
     this.blocked = undefined;
-    this.log.info('Connector "%s" is listening on %s://%s:%d', this.name, schemeOf(this.address), host, this.port);
+    this.log.info('Connector "%s" is listening on %s://%s:%d', this.name, this.address.scheme, host, this.port);
   }
 
   /** Ends the connections of one protocol now, while its bundle can still say goodbye. */
@@ -116,25 +117,27 @@ export class Connector implements ClientHome, Site {
       socket.destroy();
       return;
     }
-    if (this.clients.size >= this.settings.maximumConnections) return this.#turnAway(socket);
+    const { maximumConnections } = this.settings;
+    if (this.clients.size >= maximumConnections) {
+      return this.#turnAway(socket, `it has its maximumConnections of ${maximumConnections}`);
+    }
+    if (!connectionCap.admit(socket)) {
+      return this.#turnAway(socket, `the container has its maxConnections of ${connectionCap.limit}`);
+    }
     const client = new Client(this, socket);
     this.clients.set(client.remote, client);
     socket.on("close", () => this.clients.get(client.remote) === client && this.clients.delete(client.remote));
     try {
-      this.#doorway(socket);
+      this.#acceptor(socket);
     } catch (error) {
       client.close(error);
     }
   }
 
-  #turnAway(socket: Socket): void {
+  #turnAway(socket: Socket, reason: string): void {
     socket.destroy();
-    if (Date.now() - this.#lastFullWarning < 10_000) return;
-    this.#lastFullWarning = Date.now();
-    this.log.warn(
-      'Connector "%s" is turning clients away: it has its maximumConnections of %d.',
-      this.name,
-      this.settings.maximumConnections,
-    );
+    if (clock.monotonic() - this.#warnedAt < WARNING_GAP_MS) return;
+    this.#warnedAt = clock.monotonic();
+    this.log.warn('Connector "%s" is turning clients away: %s.', this.name, reason);
   }
 }

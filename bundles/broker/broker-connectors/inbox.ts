@@ -16,7 +16,8 @@ export class Inbox {
   add(chunk: Buffer): void {
     const { size } = this;
     if (size === 0) {
-      this.buffer = this.#store = chunk;
+      this.buffer = chunk;
+      this.#store = chunk;
       this.start = 0;
       return;
     }
@@ -33,7 +34,8 @@ export class Inbox {
 
   /** Lets an idle connection hold no buffer. */
   clear(): void {
-    this.buffer = this.#store = EMPTY;
+    this.buffer = EMPTY;
+    this.#store = EMPTY;
     this.start = 0;
   }
 }

@@ -4,10 +4,10 @@ import { Broker } from "caravanserai/activemq-broker";
 import { Admission } from "./admission.ts";
 import { Connectors, Protocol, SignIn } from "./api.ts";
 import { connectorCommands } from "./commands.ts";
-import { Switchboard } from "./switchboard.ts";
+import { ConnectorSet } from "./connector-set.ts";
 
 export * from "./api.ts";
-export { actingAs } from "./rights.ts";
+export { actingAs, type Acting } from "./rights.ts";
 export { Inbox } from "./inbox.ts";
 
 export const needs = { broker: Broker, accounts: Accounts } as const;
@@ -15,15 +15,15 @@ export const needs = { broker: Broker, accounts: Accounts } as const;
 export async function start(ctx: BundleContext, { broker, accounts }: Bound<typeof needs>): Promise<void> {
   const admission = new Admission(accounts.supplemented());
   ctx.onStop(() => admission.accounts.close());
-  const switchboard = new Switchboard(ctx, admission);
-  ctx.scope.own("connectors", () => switchboard.apply({ connectors: [], sslContext: undefined }));
+  const connectors = new ConnectorSet(ctx, admission);
+  ctx.scope.own("connectors", () => connectors.apply({ connectors: [], sslContext: undefined }));
   let running = false;
   ctx.onStop(
     await broker.watchConfiguration(async (configuration) => {
       // A faulty edit is refused. At a start there is nothing to go back to, so the sound connectors open and the others say why not.
-      if (running) await switchboard.check(configuration);
+      if (running) await connectors.check(configuration);
       admission.configure(configuration);
-      await switchboard.apply(configuration);
+      await connectors.apply(configuration);
     }),
   );
   running = true;
@@ -33,13 +33,13 @@ export async function start(ctx: BundleContext, { broker, accounts }: Bound<type
   });
   ctx.onStop(
     admission.accounts.onChange(() => {
-      void switchboard.refresh();
+      void connectors.refresh();
     }),
   );
   ctx.services.track(Protocol, {
-    added: (protocol) => switchboard.add(protocol),
-    removed: (protocol) => switchboard.remove(protocol),
+    added: (protocol) => connectors.add(protocol),
+    removed: (protocol) => connectors.remove(protocol),
   });
-  ctx.services.register(Connectors, switchboard);
-  for (const description of connectorCommands(switchboard)) ctx.services.register(Command, description);
+  ctx.services.register(Connectors, connectors);
+  for (const description of connectorCommands(connectors)) ctx.services.register(Command, description);
 }

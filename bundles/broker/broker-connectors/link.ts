@@ -8,13 +8,16 @@ const FLUSH_AT = 64 * 1024;
 export interface Link {
   /** About how many bytes were written that the system has not taken yet. */
   readonly backlog: number;
+  /** What it has received of a message that it passes on only whole. */
+  readonly collected: number;
   write(head: FramePart, body: FramePart | undefined, tail: FramePart | undefined): void;
   flush(): void;
   pause(): void;
   resume(): void;
   /** Flushes, and says goodbye. */
   end(): void;
-  listen(data: (chunk: Buffer) => void, ended: () => void): void;
+  /** `collecting` is told of bytes that add to `collected`. */
+  listen(data: (chunk: Buffer) => void, ended: () => void, collecting: (bytes: number) => void): void;
 }
 
 /** Joins the small parts of a turn into one buffer. */
@@ -22,6 +25,7 @@ export class SocketLink implements Link {
   readonly #socket: Socket;
   #parts: FramePart[] = [];
   #size = 0;
+  readonly collected = 0;
 
   constructor(socket: Socket) {
     this.#socket = socket;

@@ -1,5 +1,5 @@
 import { duration, flag, integer, list, Problem, size, type Options, type Values } from "caravanserai";
-import { LONGEST_TIMER_MS, readOptions } from "caravanserai/internal";
+import { readOptions } from "caravanserai/internal";
 import type { TransportConnector } from "caravanserai/activemq-broker";
 
 export const connectorOptions = {
@@ -40,10 +40,6 @@ export type Settings = Values<typeof connectorOptions> & Readonly<Record<string,
 const JAVA_TUNING =
   /^((wireFormat|transport|socket|websocket)\.|(wantClientAuth|trace|soTimeout|socketBufferSize|ioBufferSize|backlog|tcpNoDelay|keepAlive|daemon)$)/i;
 
-export function schemeOf({ uri }: TransportConnector): string {
-  return uri.slice(0, uri.indexOf(":")).toLowerCase();
-}
-
 /** Also returns the names of the options that mean nothing here. */
 export function readSettings(
   definition: TransportConnector,
@@ -57,9 +53,9 @@ export function readSettings(
     else readOptions(options, [[name, value]], how);
   };
   const settings = readOptions(options, new URLSearchParams(/\?.*/s.exec(definition.uri)?.[0]), { ...how, onUnknown });
-  if (settings.handshakeTimeout > 0 && settings.handshakeTimeout <= LONGEST_TIMER_MS) return [settings, ignored];
+  if (settings.handshakeTimeout > 0) return [settings, ignored];
   throw new Problem("CONNECTOR_INVALID", {
     at: definition.at,
-    message: `The handshakeTimeout of ${how.subject} must be between 1 ms and 24 days.`,
+    message: `The handshakeTimeout of ${how.subject} must be at least 1 ms.`,
   });
 }

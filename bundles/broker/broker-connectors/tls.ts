@@ -4,7 +4,7 @@ import { createSecureContext, createServer, type SecureContextOptions, type Secu
 import { Problem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
-import type { Doorway, Site } from "./doorway.ts";
+import type { Acceptor, Site } from "./acceptor.ts";
 import type { Settings } from "./settings.ts";
 
 const VERSIONS: readonly SecureVersion[] = ["TLSv1.2", "TLSv1.3"];
@@ -49,14 +49,14 @@ function stampOf(material: SslContext): string {
   return paths.map((path) => statSync(path, { throwIfNoEntry: false })?.ctimeMs).join();
 }
 
-/** Puts TLS in front of a doorway. Renewed files are picked up by the next connection. */
+/** Puts TLS in front of an acceptor. Renewed files are picked up by the next connection. */
 export function behindTls(
-  inner: Doorway,
+  inner: Acceptor,
   site: Site,
   definition: TransportConnector,
   settings: Settings,
   material: SslContext | undefined,
-): Doorway {
+): Acceptor {
   const read = (): SecureContextOptions => {
     try {
       if (!material) throw new Error("The broker has no <sslContext>.");
@@ -84,7 +84,9 @@ export function behindTls(
   });
   return (socket: Socket) => {
     try {
-      if (stamp !== (stamp = stampOf(material!))) server.setSecureContext(read());
+      const earlier = stamp;
+      stamp = stampOf(material!);
+      if (stamp !== earlier) server.setSecureContext(read());
     } catch (error) {
       site.log.warn("%s The previous certificate stays in use.", messageOf(error));
     }

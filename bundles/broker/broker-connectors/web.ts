@@ -5,7 +5,7 @@ import { Problem } from "caravanserai";
 import type { WebSocket } from "ws";
 import type { FramePart, Protocol } from "./api.ts";
 import type { Client } from "./client.ts";
-import type { Doorway, Site } from "./doorway.ts";
+import type { Acceptor, Site } from "./acceptor.ts";
 import type { Link } from "./link.ts";
 import type { Settings } from "./settings.ts";
 import { FramedWire, frameTooLarge } from "./wire.ts";
@@ -15,6 +15,7 @@ const PLAIN_TEXT = {
   "x-content-type-options": "nosniff",
   connection: "close",
 };
+const CONTROL_HEADER_BYTES = 6;
 const GOING_AWAY = 1001;
 const IDLE_HTTP_MS = 120_000;
 
@@ -24,6 +25,7 @@ class WebSocketLink implements Link {
   readonly #socket: Socket;
   readonly #text: boolean;
   #corked = false;
+  collected = 0;
 
   constructor(webSocket: WebSocket, socket: Socket, text: boolean) {
     this.#webSocket = webSocket;
@@ -62,8 +64,19 @@ class WebSocketLink implements Link {
     this.#webSocket.close(GOING_AWAY);
   }
 
-  listen(data: (chunk: Buffer) => void, ended: () => void): void {
-    this.#webSocket.on("message", data).on("close", ended);
+  listen(data: (chunk: Buffer) => void, ended: () => void, collecting: (bytes: number) => void): void {
+    const reset = (): void => {
+      this.collected = 0;
+    };
+    const discount = ({ length }: Buffer): void => {
+      this.collected = Math.max(0, this.collected - length - CONTROL_HEADER_BYTES);
+    };
+    this.#webSocket.on("ping", discount).on("pong", discount);
+    this.#webSocket.on("message", reset).on("message", data).on("close", ended);
+    this.#socket.prependListener("data", ({ length }: Buffer) => {
+      this.collected += length;
+      collecting(length);
+    });
   }
 }
 
@@ -94,11 +107,11 @@ function limitUntilAdmitted(client: Client, socket: Socket): void {
   socket.on("data", count);
 }
 
-export async function webSocketDoorway(
+export async function webSocketAcceptor(
   site: Site,
   settings: Settings,
   protocols: readonly Protocol[],
-): Promise<Doorway> {
+): Promise<Acceptor> {
   const { WebSocketServer } = await import("ws");
   const spoken = new Map(
     protocols.flatMap((protocol) => protocol.webSocket!.subprotocols.map((name) => [name, protocol] as const)),
@@ -124,6 +137,7 @@ export async function webSocketDoorway(
     if (!site.admission.admitsOrigin(settings, request.headers))
       return turnAway(client, socket, 403, originRefused(request));
     if (!protocol) return turnAway(client, socket, 400, new Problem("FRAME_INVALID", { message: advice }));
+    client.noteRequest(request.headers);
     upgrader.handleUpgrade(request, socket, head, (webSocket) => {
       client.wire = new FramedWire(
         client,
@@ -145,7 +159,7 @@ export async function webSocketDoorway(
   return (socket) => server.emit("connection", socket);
 }
 
-export function httpDoorway(site: Site, settings: Settings, protocol: Protocol): Doorway {
+export function httpAcceptor(site: Site, settings: Settings, protocol: Protocol): Acceptor {
   const server = createServer((request, response) => {
     const client = site.clientOf(request.socket);
     if (!client) {
@@ -154,6 +168,7 @@ export function httpDoorway(site: Site, settings: Settings, protocol: Protocol):
     }
     if (!site.admission.admitsOrigin(settings, request.headers))
       return turnAway(client, request.socket, 403, originRefused(request));
+    client.noteRequest(request.headers);
     client.protocol = protocol;
     // A signature covers the body, so the body is read before the client is known.
     client.maxFrameSize = settings.maxFrameSize;

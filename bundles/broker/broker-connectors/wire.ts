@@ -1,15 +1,16 @@
 import type { Duplex } from "node:stream";
 import { Problem } from "caravanserai";
-import { LONGEST_TIMER_MS } from "caravanserai/internal";
+import { IdleTimer } from "caravanserai/internal";
 import type { Identity } from "caravanserai/accounts";
 import type { Credentials, FramePart, Protocol, Wire, WireHandler } from "./api.ts";
 import type { Client } from "./client.ts";
 import { Inbox } from "./inbox.ts";
 import type { Link } from "./link.ts";
+import { Reservation } from "./reservation.ts";
 
 const FULL_AT = 1024 * 1024;
 /** A client that keeps asking without reading the answers is not read from past this backlog. */
-const CHOKED_AT = 16 * 1024 * 1024;
+const BACKED_UP_AT = 16 * 1024 * 1024;
 
 export function frameTooLarge(limit: number, admitted: boolean): Problem {
   const hint = admitted
@@ -32,16 +33,21 @@ export class FramedWire implements Wire {
   readonly #link: Link;
   readonly #inbox = new Inbox();
   readonly #handler: WireHandler;
+  readonly #reservation = new Reservation(this, () => this.#pauses > (this.#backedUp ? 1 : 0));
+  #assembling = 0;
+  #assemblingExact = true;
+  /** A message has ended since the reservation was made. */
+  #completed = false;
   #pauses = 0;
   #reading = false;
   #ended = false;
   #closing = false;
-  #choked = false;
+  #backedUp = false;
   #throttled = false;
   #flushDue = false;
   #heard = false;
-  #silence: NodeJS.Timeout | undefined;
-  #heartbeat: NodeJS.Timeout | undefined;
+  #silence: IdleTimer | undefined;
+  #heartbeat: IdleTimer | undefined;
 
   constructor(client: Client, socket: Duplex, link: Link, protocol: Protocol) {
     this.#client = client;
@@ -54,6 +60,7 @@ export class FramedWire implements Wire {
     link.listen(
       (chunk) => this.#receive(chunk),
       () => this.#end(),
+      (bytes) => this.#collect(bytes),
     );
     socket.on("drain", () => this.#drain());
   }
@@ -71,8 +78,8 @@ export class FramedWire implements Wire {
     this.#link.write(head, body, tail);
     const { backlog } = this.#link;
     if (backlog >= FULL_AT) this.full = true;
-    if (backlog >= CHOKED_AT && !this.#choked) {
-      this.#choked = true;
+    if (backlog >= BACKED_UP_AT && !this.#backedUp) {
+      this.#backedUp = true;
       this.pause();
     }
     if (this.#flushDue) return;
@@ -89,7 +96,7 @@ export class FramedWire implements Wire {
   resume(): void {
     if (--this.#pauses > 0 || !this.open) return;
     this.#link.resume();
-    this.#silence?.refresh();
+    this.#silence?.touch();
     this.#readFrames();
   }
 
@@ -98,6 +105,12 @@ export class FramedWire implements Wire {
     this.#throttled = on;
     if (on) this.pause();
     else this.resume();
+  }
+
+  assembling(bytes: number, exact: boolean): void {
+    if (bytes < this.#assembling) this.#completed = true;
+    this.#assembling = bytes;
+    this.#assemblingExact = exact;
   }
 
   hold(step: Promise<unknown>): void {
@@ -109,10 +122,10 @@ export class FramedWire implements Wire {
   }
 
   keepAlive({ readMs = 0, writeMs = 0, beat }: Parameters<Wire["keepAlive"]>[0]): void {
-    clearTimeout(this.#silence);
-    clearTimeout(this.#heartbeat);
-    const after = (ms: number, action: () => void): NodeJS.Timeout | undefined =>
-      ms > 0 && this.open ? setTimeout(action, Math.min(ms, LONGEST_TIMER_MS)).unref() : undefined;
+    this.#silence?.cancel();
+    this.#heartbeat?.cancel();
+    const after = (ms: number, action: () => void): IdleTimer | undefined =>
+      ms > 0 && this.open ? new IdleTimer(ms, action) : undefined;
     this.#silence = after(readMs, () => this.#checkSilence(readMs));
     this.#heartbeat = beat && after(writeMs, beat);
   }
@@ -124,6 +137,7 @@ export class FramedWire implements Wire {
     this.open = false;
     this.keepAlive({});
     this.#inbox.clear();
+    this.#reservation.release();
     this.#link.end();
     // What still arrives is read and dropped: closing with unread input would reset the connection and lose our last words.
     this.#link.resume();
@@ -138,13 +152,14 @@ export class FramedWire implements Wire {
   readonly #endTurn = (): void => {
     this.#flushDue = false;
     this.#flush();
-    this.#heartbeat?.refresh();
+    this.#heartbeat?.touch();
   };
 
   #receive(chunk: Buffer): void {
     if (!this.open) return;
     this.#heard = true;
-    this.#silence?.refresh();
+    this.#silence?.touch();
+    this.#reservation.received += chunk.length;
     this.#inbox.add(chunk);
     this.#readFrames();
   }
@@ -160,31 +175,53 @@ export class FramedWire implements Wire {
         if (end < 0 && -end > this.maxFrameSize)
           throw frameTooLarge(this.maxFrameSize, this.#client.identity !== undefined);
         inbox.needed = end < 0 ? Math.max(-end, inbox.size + 1) : 1;
-        if (end >= 0) inbox.start = end;
+        if (end < 0) continue;
+        inbox.start = end;
+        if (this.#assembling === 0) this.#completed = true;
       }
       if (inbox.size === 0) inbox.clear();
     } catch (error) {
       this.close(error);
     }
     this.#reading = false;
+    this.#reserve();
     if (this.#ended && this.#pauses === 0) this.close();
+  }
+
+  #collect(bytes: number): void {
+    this.#reservation.received += bytes;
+    this.#reserve();
+  }
+
+  /** A message that waits at one of the broker's limits is still in memory, so a paused wire keeps what it has reserved. */
+  #reserve(): void {
+    if (this.#pauses > 0 || !this.open || this.#ended) return;
+    if (this.#completed) this.#reservation.release();
+    this.#completed = false;
+    const { needed, size } = this.#inbox;
+    const { collected } = this.#link;
+    if (this.#assembling > needed) this.#reservation.need(this.#assembling, this.#assemblingExact);
+    else if (collected > needed) this.#reservation.need(collected, false);
+    else this.#reservation.need(needed, needed > size + 1);
   }
 
   #end(): void {
     this.#ended = true;
-    if (this.#choked) this.#unchoke();
+    // No more will come, so there is no room to wait for.
+    this.#reservation.release();
+    if (this.#backedUp) this.#endBackUp();
     this.#readFrames();
   }
 
   #drain(): void {
-    if (this.#choked) this.#unchoke();
+    if (this.#backedUp) this.#endBackUp();
     if (!this.full || !this.open) return;
     this.full = false;
     this.#guard(() => this.#handler.drained?.());
   }
 
-  #unchoke(): void {
-    this.#choked = false;
+  #endBackUp(): void {
+    this.#backedUp = false;
     this.resume();
   }
 
@@ -192,7 +229,7 @@ export class FramedWire implements Wire {
   #checkSilence(readMs: number): void {
     this.#heard = false;
     setImmediate(() => {
-      if (this.#heard || this.#pauses > (this.#choked ? 1 : 0)) this.#silence?.refresh();
+      if (this.#heard || this.#pauses > (this.#backedUp ? 1 : 0)) this.#silence?.touch();
       else
         this.close(
           new Problem("CLIENT_SILENT", {

@@ -145,13 +145,15 @@ export class MqttClient implements WireHandler {
       clientId,
       ...acting,
       // The subscriptions check each filter and each message themselves.
-      authorise: (right, destination) => right === "read" || acting.authorise!(right, destination),
+      authorise: (right, destination) => right === "read" || acting.authorise(right, destination),
       onWritable: () => wire.throttle(false),
       onClosed: (reason) => wire.close(reason),
     });
-    const expiry = version === 5 ? (properties.sessionExpiry ?? 0) : cleanStart ? 0 : NEVER_EXPIRES;
+    const olderExpiry = cleanStart ? 0 : NEVER_EXPIRES;
+    const expiry = version === 5 ? (properties.sessionExpiry ?? 0) : olderExpiry;
     const [session, present] = this.#sessions.join(clientId, wire, cleanStart, { user: identity.name, expiry, will });
-    const line = (this.#line = { wire, broker: this.#broker, connection, session, version });
+    const line = { wire, broker: this.#broker, connection, session, version };
+    this.#line = line;
     const options = wire.options as Values<typeof mqttOptions>;
     this.#inbound = new Inbound(line, options.receiveMaximum);
     this.#outbound = new Outbound(line, properties);

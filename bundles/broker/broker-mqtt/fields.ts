@@ -73,7 +73,8 @@ export class Reader {
 
   #take(length: number): number {
     if (this.#at + length > this.#end) throw violation(Reason.malformed, "A packet ends in the middle of a field.");
-    return (this.#at += length) - length;
+    this.#at += length;
+    return this.#at - length;
   }
 
   byte(): number {
@@ -138,8 +139,12 @@ export class Reader {
       const value = inner[type]();
       if (type === "byte" && (value as number) > 1)
         throw violation(Reason.protocolError, `The property ${name} must be 0 or 1.`);
-      if (type === "pair" || type === "varint") ((properties[name] ??= []) as unknown[]).push(value);
-      else properties[name] = value;
+      if (type === "pair" || type === "varint") {
+        properties[name] ??= [];
+        (properties[name] as unknown[]).push(value);
+      } else {
+        properties[name] = value;
+      }
     }
     return properties as Properties;
   }
@@ -169,14 +174,14 @@ function checkFieldLength(length: number): number {
   );
 }
 
+const WIDTHS = { byte: 1, short: 2, long: 4 } as const;
+
 export function encodeField(type: FieldType, value: unknown): Buffer {
   if (type === "pair") return Buffer.concat((value as string[]).map((text) => encodeField("text", text)));
   if (type === "text") return encodeField("binary", Buffer.from((value as string).replaceAll("\0", "\uFFFD")));
   if (type === "binary")
     return Buffer.concat([encodeField("short", checkFieldLength((value as Buffer).length)), value as Buffer]);
-  const buffer = Buffer.allocUnsafe(
-    type === "byte" ? 1 : type === "short" ? 2 : type === "long" ? 4 : varintSize(value as number),
-  );
+  const buffer = Buffer.allocUnsafe(type === "varint" ? varintSize(value as number) : WIDTHS[type]);
   if (type === "varint") writeVarint(buffer, value as number, 0);
   else buffer.writeUIntBE(value as number, 0, buffer.length);
   return buffer;

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { clock } from "caravanserai/internal";
 import {
   contentTypeOf,
   createMessage,
@@ -61,7 +62,7 @@ export function propertiesOf(message: Message): Properties {
   if (correlationData) properties.correlationData = correlationData;
   if (replyTo) properties.responseTopic = topicOf(replyTo.members?.[0] ?? replyTo);
   if (expiration > 0)
-    properties.messageExpiry = Math.min(Math.max(Math.ceil((expiration - Date.now()) / 1000), 1), 0xffffffff);
+    properties.messageExpiry = Math.min(Math.max(Math.ceil((expiration - clock.now()) / 1000), 1), 0xffffffff);
   if (message.properties.size > 0) {
     const repeated = extras?.get(USER_PROPERTIES) as [string, string][] | undefined;
     properties.user =

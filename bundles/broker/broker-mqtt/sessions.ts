@@ -1,5 +1,5 @@
 import { Problem, type Logger } from "caravanserai";
-import { explain, LONGEST_TIMER_MS } from "caravanserai/internal";
+import { clock, explain, type Timer } from "caravanserai/internal";
 import type { Identity } from "caravanserai/accounts";
 import { createMessage, type Broker, type Connection, type Message } from "caravanserai/activemq-broker";
 import type { Wire } from "caravanserai/broker-connectors";
@@ -43,7 +43,7 @@ export interface Session {
   /** Messages that the client has not finished with: the delivery's key, or `RELEASED`. */
   readonly sent: PacketIds;
   wire: Wire | undefined;
-  timer: NodeJS.Timeout | undefined;
+  timer: Timer | undefined;
 }
 
 /** What outlives a connection: sessions until they expire, and wills until they are due. */
@@ -56,7 +56,7 @@ export class Sessions {
   readonly #sessions = new Map<string, Session>();
   /** How many sessions are in each shared subscription. */
   readonly #members = new Map<string, number>();
-  #executor: Connection | undefined;
+  #willSender: Connection | undefined;
 
   constructor(broker: Broker, log: Logger) {
     this.#broker = broker;
@@ -113,7 +113,7 @@ export class Sessions {
     const session = present
       ? previous
       : this.#add(clientId, { format: FORMAT, ...fresh, leftAt: undefined, shares: new Map() });
-    clearTimeout(session.timer);
+    session.timer?.cancel();
     Object.assign(session.record, fresh, { leftAt: undefined });
     session.wire = wire;
     this.#save(session);
@@ -123,7 +123,7 @@ export class Sessions {
   leave(session: Session): void {
     session.wire = undefined;
     if (session.record.leftAt === undefined) {
-      session.record.leftAt = Date.now();
+      session.record.leftAt = clock.now();
       if (session.record.expiry > 0) this.#save(session);
     }
     this.#review(session);
@@ -146,9 +146,9 @@ export class Sessions {
   }
 
   async close(): Promise<void> {
-    for (const { timer } of this.#sessions.values()) clearTimeout(timer);
+    for (const { timer } of this.#sessions.values()) timer?.cancel();
     await new Promise((resolve) => this.#broker.flush(resolve));
-    this.#executor?.close();
+    this.#willSender?.close();
   }
 
   #add(clientId: string, record: SessionRecord): Session {
@@ -167,7 +167,7 @@ export class Sessions {
   /** Does what is due for a session that is away, and waits for the rest. */
   #review(session: Session): void {
     const { record } = session;
-    const left = (seconds: number): number => (seconds === 0 ? 0 : record.leftAt! + seconds * 1000 - Date.now());
+    const left = (seconds: number): number => (seconds === 0 ? 0 : record.leftAt! + seconds * 1000 - clock.now());
     const untilEnd = record.expiry === NEVER_EXPIRES ? Infinity : left(record.expiry);
     if (untilEnd <= 0) return this.#end(session);
     if (record.will && left(record.will.delay) <= 0) {
@@ -175,12 +175,11 @@ export class Sessions {
       this.#save(session);
     }
     const wait = Math.min(untilEnd, record.will ? left(record.will.delay) : Infinity);
-    if (wait < Infinity)
-      session.timer = setTimeout(() => this.#review(session), Math.min(wait, LONGEST_TIMER_MS)).unref();
+    if (wait < Infinity) session.timer = clock.after(wait, () => this.#review(session), { background: true });
   }
 
   #end(session: Session): void {
-    clearTimeout(session.timer);
+    session.timer?.cancel();
     for (const filter of [...session.record.shares.keys()]) this.unshare(session, filter);
     if (session.durable) this.#broker.admin.deleteSubscription(session.clientId, SUBSCRIPTION);
     this.#sendWill(session);
@@ -195,11 +194,11 @@ export class Sessions {
     const message = record.will?.message;
     if (!message) return;
     record.will = undefined;
-    const timestamp = Date.now();
+    const timestamp = clock.now();
     const expiration = message.expiration && message.expiration - message.timestamp + timestamp;
-    if (!this.#executor || this.#executor.closed)
-      this.#executor = this.#broker.connect({ protocol: "mqtt", user: "wills" });
-    this.#executor.send(
+    if (!this.#willSender || this.#willSender.closed)
+      this.#willSender = this.#broker.connect({ protocol: "mqtt", user: "wills", independentSends: true });
+    this.#willSender.send(
       createMessage(message.destination, message.body, { ...message, timestamp, expiration }),
       (error) => {
         if (error)

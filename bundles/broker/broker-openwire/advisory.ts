@@ -1,8 +1,8 @@
 // Java refuses to send to another connection's temporary destination unless these topics have announced it.
 import { createMessage, NO_BODY, topic, type Destination } from "caravanserai/activemq-broker";
 import { DESTINATION, writeDestination, type Structure } from "caravanserai/openwire";
-import { dispatchOf, type Outlet } from "./consumers.ts";
-import type { Conversation } from "./conversation.ts";
+import { dispatchOf, type Outlet } from "./outlet.ts";
+import type { Client } from "./client.ts";
 
 const TOPICS: Readonly<Record<string, string>> = {
   "temp-queue": "ActiveMQ.Advisory.TempQueue",
@@ -15,12 +15,8 @@ export function isTemporaryAdvisory(destination: Destination): boolean {
   );
 }
 
-export function watchTemporaries(
-  conversation: Conversation,
-  info: Structure<"ConsumerInfo">,
-  watched: Destination,
-): Outlet {
-  const { server } = conversation;
+export function watchTemporaries(client: Client, info: Structure<"ConsumerInfo">, watched: Destination): Outlet {
+  const { server } = client;
   const close = server.broker.watchTemporaries((destination, exists) => {
     const name = TOPICS[destination.kind]!;
     if (!(watched.members ?? [watched]).some((member) => member.name === name)) return;
@@ -31,7 +27,7 @@ export function watchTemporaries(
       destination: writeDestination(destination),
       operation: exists ? DESTINATION.add : DESTINATION.remove,
     };
-    conversation.send(dispatch);
+    client.send(dispatch);
   });
   return { close };
 }

@@ -1,11 +1,11 @@
 import type { Connection, Destination, Message } from "caravanserai/activemq-broker";
 import type { Structure } from "caravanserai/openwire";
-import { dispatchOf, type Outlet } from "./consumers.ts";
-import type { Conversation } from "./conversation.ts";
+import { dispatchOf, type Outlet } from "./outlet.ts";
+import type { Client } from "./client.ts";
 
 /** Shows a queue's messages a window at a time, then an empty dispatch. */
 export class Browser implements Outlet {
-  readonly #conversation: Conversation;
+  readonly #client: Client;
   readonly #info: Structure<"ConsumerInfo">;
   #messages: Iterator<Message | undefined, undefined> | undefined;
   /** The sequence numbers of those not yet acknowledged. */
@@ -13,13 +13,8 @@ export class Browser implements Outlet {
   #prefetch: number;
   #pulled = false;
 
-  constructor(
-    conversation: Conversation,
-    connection: Connection,
-    info: Structure<"ConsumerInfo">,
-    destination: Destination,
-  ) {
-    this.#conversation = conversation;
+  constructor(client: Client, connection: Connection, info: Structure<"ConsumerInfo">, destination: Destination) {
+    this.#client = client;
     this.#info = info;
     this.#prefetch = info.prefetchSize!;
     this.#messages = connection.browseInTurns(destination, info.selector || undefined, false, () => this.flow());
@@ -42,13 +37,13 @@ export class Browser implements Outlet {
   }
 
   flow(): void {
-    const conversation = this.#conversation;
-    while (this.#messages && !conversation.wire.full && (this.#outstanding.length < this.#prefetch || this.#pulled)) {
+    const client = this.#client;
+    while (this.#messages && !client.wire.full && (this.#outstanding.length < this.#prefetch || this.#pulled)) {
       const { done, value: message } = this.#messages.next();
       if (!done && !message) return;
       if (this.#outstanding.length >= this.#prefetch) this.#pulled = false;
-      const id = message && conversation.server.dispatchId(message);
-      conversation.send(dispatchOf(this.#info, message, id));
+      const id = message && client.server.dispatchId(message);
+      client.send(dispatchOf(this.#info, message, id));
       if (id) this.#outstanding.push(id.brokerSequenceId!);
       else this.close();
     }

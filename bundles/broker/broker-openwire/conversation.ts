@@ -1,20 +1,22 @@
-import { isProblem, Problem } from "caravanserai";
+import { isProblem, Problem, type Logger } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
+import type { Broker } from "caravanserai/activemq-broker";
 import { actingAs, type Wire, type WireHandler } from "caravanserai/broker-connectors";
 import { Framing, type Command, type Structure } from "caravanserai/openwire";
+import type { Client } from "./client.ts";
 import { outOfTurn, toJava } from "./exceptions.ts";
-import type { Server } from "./server.ts";
+import { Server } from "./server.ts";
 import { SignedIn } from "./signed-in.ts";
 
 /** Java starts its keep-alives only after this long. */
 const INITIAL_DELAY_MS = 10_000;
 
 /** One socket: the greeting, signing in, and an answer to each command that asks for one. */
-export class Conversation implements WireHandler {
+export class Conversation implements WireHandler, Client {
   readonly server: Server;
   readonly wire: Wire;
   readonly #framing: Framing;
-  #client: SignedIn | undefined;
+  #signedIn: SignedIn | undefined;
   #identity: { readonly connectionId: string; readonly user: string | undefined } | undefined;
   #leaving = false;
 
@@ -44,7 +46,7 @@ export class Conversation implements WireHandler {
   }
 
   drained(): void {
-    this.#client?.consumers.flow();
+    this.#signedIn?.consumers.flow();
   }
 
   refuse(cause: unknown): void {
@@ -60,7 +62,6 @@ export class Conversation implements WireHandler {
     this.wire.write(this.#framing.encode(command));
   }
 
-  /** A failure is reported even when no answer was asked for. */
   answer(command: Command, error?: unknown): void {
     const correlationId = command.commandId;
     if (command.responseRequired)
@@ -115,9 +116,9 @@ export class Conversation implements WireHandler {
     }
     // Java sends it also after a refused sign-in.
     if (command.type === "RemoveInfo" && command.objectId?.type === "ConnectionId") return this.#leave(command);
-    if (!this.#client) return this.#turnAway(command, outOfTurn(`A ${command.type} came before the ConnectionInfo.`));
+    if (!this.#signedIn) return this.#turnAway(command, outOfTurn(`A ${command.type} came before the ConnectionInfo.`));
     try {
-      this.#client.handle(command);
+      this.#signedIn.handle(command);
     } catch (error) {
       if (!isProblem(error)) throw error;
       this.answer(command, error);
@@ -133,11 +134,11 @@ export class Conversation implements WireHandler {
     if (!wire.open) return;
     // The client has given up on its old socket, which may not have been seen to fail yet.
     const earlier = server.resumable.get(connectionId);
-    if (earlier && earlier.#identity?.user === rights.user)
+    if (earlier?.user === rights.user)
       earlier.wire.close(new Problem("CLIENT_SILENT", { message: "The client has connected again." }));
-    this.#client = new SignedIn(this, info, rights);
+    this.#signedIn = new SignedIn(this, info, rights);
     this.#identity = { connectionId, user: rights.user };
-    if (info.faultTolerant) server.resumable.set(connectionId, this);
+    if (info.faultTolerant) server.resumable.set(connectionId, { wire, user: rights.user });
   }
 
   /** After a client id in use, Java may try again on the same socket. */
@@ -148,7 +149,7 @@ export class Conversation implements WireHandler {
 
   /** What the client sent without waiting is safe before its `close` returns. */
   #leave(command: Structure<"RemoveInfo">): void {
-    const client = this.#client;
+    const client = this.#signedIn;
     client?.consumers.remove(() => true, command.lastDeliveredSequenceId);
     this.wire.hold(
       new Promise<void>((resolve) => {
@@ -163,10 +164,16 @@ export class Conversation implements WireHandler {
   }
 
   #signOut(lost: boolean): void {
-    this.#client?.close(lost, this.wire.open);
+    this.#signedIn?.close(lost, this.wire.open);
     const connectionId = this.#identity?.connectionId ?? "";
-    if (this.server.resumable.get(connectionId) === this) this.server.resumable.delete(connectionId);
-    this.#client = undefined;
+    if (this.server.resumable.get(connectionId)?.wire === this.wire) this.server.resumable.delete(connectionId);
+    this.#signedIn = undefined;
     this.#identity = undefined;
   }
+}
+
+/** Returns what takes each new socket. */
+export function openWireServer(broker: Broker, log: Logger): (wire: Wire) => WireHandler {
+  const server = new Server(broker, log);
+  return (wire) => new Conversation(server, wire);
 }

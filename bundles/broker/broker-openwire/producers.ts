@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import type { Connection } from "caravanserai/activemq-broker";
 import { formatProducerId, readMessage, type Structure, type WireMessage } from "caravanserai/openwire";
-import type { Conversation } from "./conversation.ts";
+import type { Client } from "./client.ts";
 import type { Transactions } from "./transactions.ts";
 
 /** What Java adds to a message's content and properties when it counts it against its window. */
@@ -11,7 +11,7 @@ const MOST_PRODUCERS = 100_000;
 type ProducerId = Structure<"ProducerId">;
 
 export class Producers {
-  readonly #conversation: Conversation;
+  readonly #client: Client;
   readonly #connection: Connection;
   readonly #transactions: Transactions;
   readonly #failover: boolean;
@@ -20,8 +20,8 @@ export class Producers {
   #unconfirmed = 0;
   #whenConfirmed: (() => void) | undefined;
 
-  constructor(conversation: Conversation, connection: Connection, transactions: Transactions, failover: boolean) {
-    this.#conversation = conversation;
+  constructor(client: Client, connection: Connection, transactions: Transactions, failover: boolean) {
+    this.#client = client;
     this.#connection = connection;
     this.#transactions = transactions;
     this.#failover = failover;
@@ -38,7 +38,7 @@ export class Producers {
     for (const [key, { id }] of this.#known) {
       if (!chosen(id)) continue;
       this.#known.delete(key);
-      if (this.#failover) this.#conversation.server.resends.forget(key);
+      if (this.#failover) this.#client.server.resends.forget(key);
     }
   }
 
@@ -50,7 +50,7 @@ export class Producers {
   send(wire: WireMessage): void {
     const producer = this.#known.size > 0 ? formatProducerId(wire.producerId) : undefined;
     const done = (error?: unknown): void => {
-      this.#conversation.answer(wire, error);
+      this.#client.answer(wire, error);
       if (producer !== undefined && !wire.responseRequired && this.#known.get(producer)?.windowed)
         this.#openWindow(wire);
       if (--this.#unconfirmed === 0) this.#whenConfirmed?.();
@@ -59,7 +59,7 @@ export class Producers {
     try {
       if (!wire.transactionId) return this.#sendAlone(wire, this.#failover ? producer : undefined, done);
       this.#transactions.within(wire.transactionId, ({ transaction }) =>
-        transaction.send(readMessage(wire, this.#conversation.wire.maxFrameSize)),
+        transaction.send(readMessage(wire, this.#client.wire.maxFrameSize)),
       );
     } catch (error) {
       return done(error);
@@ -71,7 +71,7 @@ export class Producers {
     const {
       server: { resends, broker },
       wire: socket,
-    } = this.#conversation;
+    } = this.#client;
     const message = readMessage(wire, socket.maxFrameSize);
     const sequence = wire.messageId?.producerSequenceId ?? 0;
     if (producer !== undefined && resends.isRepeat(producer, sequence, message.persistent)) return broker.flush(done);
@@ -80,7 +80,7 @@ export class Producers {
   }
 
   #openWindow({ producerId, content, properties }: WireMessage): void {
-    this.#conversation.send({
+    this.#client.send({
       type: "ProducerAck",
       producerId,
       size: MESSAGE_OVERHEAD + (content?.length ?? 0) + (properties?.length ?? 0),

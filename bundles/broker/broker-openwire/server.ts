@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import type { Broker, Message } from "caravanserai/activemq-broker";
-import type { Wire, WireHandler } from "caravanserai/broker-connectors";
+import type { Wire } from "caravanserai/broker-connectors";
 import { parseMessageId, type Structure } from "caravanserai/openwire";
-import { Conversation } from "./conversation.ts";
 import { Resends } from "./resends.ts";
 
 /** What all OpenWire connections share. */
@@ -13,18 +13,14 @@ export class Server {
   readonly resends: Resends;
   readonly id = `ID:serai-${randomUUID()}`;
   /** Those of failover clients, by connection id. */
-  readonly resumable = new Map<string, Conversation>();
+  readonly resumable = new Map<string, { readonly wire: Wire; readonly user: string }>();
   /** A failover client may acknowledge what an earlier process sent it, so these never repeat. */
-  #sequence = Date.now() * 1000;
+  #sequence = clock.now() * 1000;
 
   constructor(broker: Broker, log: Logger) {
     this.broker = broker;
     this.log = log;
     this.resends = new Resends(broker);
-  }
-
-  accept(wire: Wire): WireHandler {
-    return new Conversation(this, wire);
   }
 
   /** The client echoes the whole id in its acknowledgements, so its broker sequence number names this one dispatch. */

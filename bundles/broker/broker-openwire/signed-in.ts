@@ -3,31 +3,29 @@ import {
   formatDestination,
   isTemporary,
   type Connection,
-  type ConnectionOptions,
   type Destination,
   type Right,
 } from "caravanserai/activemq-broker";
+import type { Acting } from "caravanserai/broker-connectors";
 import { DESTINATION, readDestination, type Command, type Structure } from "caravanserai/openwire";
 import { Consumers } from "./consumers.ts";
-import type { Conversation } from "./conversation.ts";
+import type { Client } from "./client.ts";
 import { unsupported } from "./exceptions.ts";
 import { Producers } from "./producers.ts";
 import { Transactions } from "./transactions.ts";
-
-type Rights = Pick<ConnectionOptions, "user" | "remoteAddress" | "authorise">;
 
 /** One JMS connection, with what its commands have made. */
 export class SignedIn {
   readonly consumers: Consumers;
   readonly producers: Producers;
-  readonly #conversation: Conversation;
+  readonly #client: Client;
   readonly #connection: Connection;
   readonly #transactions: Transactions;
-  readonly #rights: Rights;
+  readonly #rights: Acting;
 
-  constructor(conversation: Conversation, info: Structure<"ConnectionInfo">, rights: Rights) {
-    const { wire, server } = conversation;
-    this.#conversation = conversation;
+  constructor(client: Client, info: Structure<"ConnectionInfo">, rights: Acting) {
+    const { wire, server } = client;
+    this.#client = client;
     this.#rights = rights;
     this.#connection = server.broker.connect({
       protocol: "openwire",
@@ -37,15 +35,14 @@ export class SignedIn {
       onClosed: (reason) => wire.close(reason),
     });
     this.#transactions = new Transactions(this.#connection);
-    this.consumers = new Consumers(conversation, this.#connection, this.#transactions);
-    this.producers = new Producers(conversation, this.#connection, this.#transactions, info.faultTolerant === true);
+    this.consumers = new Consumers(client, this.#connection, this.#transactions);
+    this.producers = new Producers(client, this.#connection, this.#transactions, info.faultTolerant === true);
   }
 
   /** Answers now or later, or throws the refusal. */
   handle(command: Command): void {
-    const answer = (error?: unknown): void => this.#conversation.answer(command, error);
-    const onceStored = (): void =>
-      command.responseRequired ? this.#conversation.server.broker.flush(answer) : undefined;
+    const answer = (error?: unknown): void => this.#client.answer(command, error);
+    const onceStored = (): void => (command.responseRequired ? this.#client.server.broker.flush(answer) : undefined);
     switch (command.type) {
       case "TextMessage":
       case "BytesMessage":
@@ -100,7 +97,7 @@ export class SignedIn {
 
   #require(right: Right, destination: Destination): void {
     const denied = (destination.members ?? [destination]).find(
-      (member) => !isTemporary(member) && this.#rights.authorise?.(right, member) === false,
+      (member) => !isTemporary(member) && this.#rights.authorise(right, member) === false,
     );
     if (denied)
       throw new Problem("ACCESS_DENIED", {
@@ -113,10 +110,12 @@ export class SignedIn {
     const { kind, name } = destination;
     const adding = command.operation === DESTINATION.add;
     if (kind === "temp-queue" || kind === "temp-topic") {
-      return adding ? void this.#connection.createTemporary(kind, name) : this.#connection.deleteTemporary(destination);
+      if (adding) this.#connection.createTemporary(kind, name);
+      else this.#connection.deleteTemporary(destination);
+      return;
     }
     this.#require("admin", destination);
-    const { admin } = this.#conversation.server.broker;
+    const { admin } = this.#client.server.broker;
     if (adding && kind === "queue") admin.declareQueue(name);
     if (adding) return;
     if (admin.destination(destination)?.consumers)

@@ -1,27 +1,22 @@
-import { LONGEST_TIMER_MS, messageOf } from "caravanserai/internal";
+import { clock, messageOf, type Timer } from "caravanserai/internal";
 import type { Connection, Consumer, Delivery, Destination } from "caravanserai/activemq-broker";
 import type { Structure } from "caravanserai/openwire";
-import { dispatchOf, type Outlet } from "./consumers.ts";
-import type { Conversation } from "./conversation.ts";
+import { dispatchOf, type Outlet } from "./outlet.ts";
+import type { Client } from "./client.ts";
 import type { Transactions } from "./transactions.ts";
 import { Unacknowledged } from "./unacknowledged.ts";
 
 /** A consumer of a queue or topic. With no prefetch it has credit only while a pull waits. */
 export class Subscriber implements Outlet {
-  readonly #conversation: Conversation;
+  readonly #client: Client;
   readonly #info: Structure<"ConsumerInfo">;
   readonly #consumer: Consumer;
   readonly #unacknowledged = new Unacknowledged();
-  #pullTimer: NodeJS.Timeout | undefined;
+  #pullTimer: Timer | undefined;
 
-  constructor(
-    conversation: Conversation,
-    connection: Connection,
-    info: Structure<"ConsumerInfo">,
-    destination: Destination,
-  ) {
+  constructor(client: Client, connection: Connection, info: Structure<"ConsumerInfo">, destination: Destination) {
     const { prefetchSize = 0, subscriptionName: name, selector, noLocal, exclusive, retroactive, priority } = info;
-    this.#conversation = conversation;
+    this.#client = client;
     this.#info = info;
     this.#consumer = connection.consume({
       destination,
@@ -35,7 +30,7 @@ export class Subscriber implements Outlet {
       credit: prefetchSize > 0 ? Infinity : 0,
       onMessage: (delivery) => this.#deliver(delivery),
       // A listener would not notice that only its consumer had closed.
-      onClosed: (reason) => conversation.wire.close(reason),
+      onClosed: (reason) => client.wire.close(reason),
     });
   }
 
@@ -45,12 +40,12 @@ export class Subscriber implements Outlet {
 
   pull(timeout: number): void {
     if (this.#consumer.credit === Infinity) return;
-    clearTimeout(this.#pullTimer);
+    this.#pullTimer?.cancel();
     const delivery = this.#consumer.pull();
     this.#consumer.setCredit(delivery || timeout < 0 ? 0 : 1);
     if (delivery) this.#deliver(delivery);
-    else if (timeout < 0) this.#conversation.send(dispatchOf(this.#info));
-    else if (timeout > 0) this.#pullTimer = setTimeout(() => this.pull(-1), Math.min(timeout, LONGEST_TIMER_MS));
+    else if (timeout < 0) this.#client.send(dispatchOf(this.#info));
+    else if (timeout > 0) this.#pullTimer = clock.after(timeout, () => this.pull(-1));
   }
 
   /** A failover client comes back with no prefetch, and restores it once it has cleared what it held. */
@@ -64,28 +59,28 @@ export class Subscriber implements Outlet {
   }
 
   close(lastSeen: number | undefined): void {
-    clearTimeout(this.#pullTimer);
+    this.#pullTimer?.cancel();
     this.#consumer.pause();
     this.#unacknowledged.giveBack(lastSeen);
     this.#consumer.close();
   }
 
   abandon(lost: boolean): void {
-    clearTimeout(this.#pullTimer);
+    this.#pullTimer?.cancel();
     this.#unacknowledged.countOwed(lost);
   }
 
   #deliver(delivery: Delivery): void {
-    const conversation = this.#conversation;
-    const id = conversation.server.dispatchId(delivery.message, delivery.key);
+    const client = this.#client;
+    const id = client.server.dispatchId(delivery.message, delivery.key);
     try {
-      conversation.send(dispatchOf(this.#info, delivery.message, id, delivery));
+      client.send(dispatchOf(this.#info, delivery.message, id, delivery));
     } catch (error) {
       delivery.reject(`It cannot be sent over OpenWire: ${messageOf(error)}`);
       return;
     }
-    if (this.#pullTimer) clearTimeout(this.#pullTimer);
+    this.#pullTimer?.cancel();
     this.#unacknowledged.add(id, delivery);
-    if (conversation.wire.full) this.#consumer.pause();
+    if (client.wire.full) this.#consumer.pause();
   }
 }

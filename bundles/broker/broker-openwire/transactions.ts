@@ -33,7 +33,7 @@ export class Transactions {
     this.#connection = connection;
   }
 
-  /** A throw dooms the transaction. */
+  /** After a throw the transaction can only be rolled back. */
   within(id: TransactionId, action: (open: Open) => void): void {
     const open = this.#open.get(numberOf(id));
     if (!open) throw rolledBack("it is not open on this connection.");

@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import type { Delivery } from "caravanserai/activemq-broker";
 import { ACK, formatMessageId, type Structure } from "caravanserai/openwire";
 import { rolledBack, type Open, type Transactions } from "./transactions.ts";
@@ -27,7 +28,7 @@ function noteFailure(entry: Entry): void {
 
 function expire({ delivery }: Entry): void {
   // The broker's own rules apply, unless only the client's clock says that it is time.
-  if (delivery.message.expiration <= Date.now()) delivery.release({ unseen: true });
+  if (delivery.message.expiration <= clock.now()) delivery.release({ unseen: true });
   else if (delivery.message.persistent) delivery.reject("It expired.");
   else delivery.ack();
 }
@@ -45,8 +46,13 @@ export class Unacknowledged {
   acknowledge(ack: Ack, transactions: Transactions): void {
     const range = this.#range(ack);
     if (ack.ackType === ACK.delivered) return range.forEach((entry) => this.#hold(entry));
-    if (ack.ackType === ACK.redelivered)
-      return range.forEach((entry) => (entry.rolledBack ? (entry.rolledBack = false) : noteFailure(entry)));
+    if (ack.ackType === ACK.redelivered) {
+      for (const entry of range) {
+        if (!entry.rolledBack) noteFailure(entry);
+        entry.rolledBack = false;
+      }
+      return;
+    }
     const count = ack.ackType === ACK.individual ? 1 : ack.messageCount!;
     if (ack.transactionId && ack.ackType !== ACK.poison && ack.ackType !== ACK.expired) {
       return transactions.within(ack.transactionId, (open) => this.#consumeWithin(open, range, count));

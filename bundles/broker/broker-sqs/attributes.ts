@@ -1,7 +1,9 @@
 // A queue's attributes, which are stored among the broker's settings for it.
+import { clock } from "caravanserai/internal";
 import { queue, type DestinationInfo, type QueueSettings } from "caravanserai/activemq-broker";
 import { existingQueue, nameInArn, type Call } from "./call.ts";
 import { fault } from "./faults.ts";
+import { isFifo } from "./groups.ts";
 
 export type Attributes = Readonly<Record<string, string>>;
 
@@ -43,8 +45,6 @@ const UNSUPPORTED = new Set([
   "SqsManagedSseEnabled",
 ]);
 
-export const isFifo = (name: string): boolean => name.endsWith(".fifo");
-
 export function isAttributeName(name: string): boolean {
   return (
     RANGES.has(name) ||
@@ -64,6 +64,7 @@ export function attributesOf({ name, settings }: Pick<DestinationInfo, "name" | 
 }
 
 function redrive(call: Call, source: string, written: string): QueueSettings {
+  if (written === "") return { deadLetter: undefined, maxRedeliveries: undefined };
   const invalid = (): Error =>
     fault(
       "InvalidParameterValue",
@@ -106,7 +107,7 @@ function check(queueName: string, name: string, value: string): void {
 export function withAttributes(call: Call, name: string, settings: QueueSettings, changes: Attributes): QueueSettings {
   for (const [attribute, value] of Object.entries(changes)) check(name, attribute, value);
   const { RedrivePolicy: policy, MessageRetentionPeriod: retention } = changes;
-  const now = String(Math.floor(Date.now() / 1000));
+  const now = String(Math.floor(clock.now() / 1000));
   const all = {
     CreatedTimestamp: now,
     ...(settings.attributes?.sqs as Attributes | undefined),
@@ -115,11 +116,7 @@ export function withAttributes(call: Call, name: string, settings: QueueSettings
   };
   return {
     ...settings,
-    ...(policy === undefined
-      ? {}
-      : policy === ""
-        ? { deadLetter: undefined, maxRedeliveries: undefined }
-        : redrive(call, name, policy)),
+    ...(policy === undefined ? {} : redrive(call, name, policy)),
     ...(retention === undefined ? {} : { ttl: Number(retention) * 1000 }),
     attributes: {
       ...settings.attributes,

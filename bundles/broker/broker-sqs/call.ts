@@ -1,12 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { Logger } from "caravanserai";
-import {
-  queue,
-  type Broker,
-  type ConnectionOptions,
-  type DestinationInfo,
-  type Right,
-} from "caravanserai/activemq-broker";
+import { queue, type Broker, type DestinationInfo, type Right } from "caravanserai/activemq-broker";
+import type { Acting } from "caravanserai/broker-connectors";
 import type { Deduplication } from "./deduplication.ts";
 import { fault } from "./faults.ts";
 import type { Input } from "./input.ts";
@@ -24,7 +19,7 @@ export interface Service {
 /** One request of a client that was let in. */
 export interface Call extends Service {
   readonly input: Input;
-  readonly acting: Pick<ConnectionOptions, "user" | "remoteAddress" | "authorise">;
+  readonly acting: Acting;
   /** Scheme, host and port, as the client wrote them. */
   readonly origin: string;
   readonly region: string;
@@ -39,7 +34,7 @@ export const nameInArn = (arn: string): string => arn.replace(/^arn:(?:[^:]*:){4
 
 /** `create` stands for any right. */
 export function demand({ acting }: Call, right: Right, name: string): void {
-  if (acting.authorise!(right, queue(name))) return;
+  if (acting.authorise(right, queue(name))) return;
   throw fault(
     "AccessDenied",
     `The user "${acting.user}" has no ${right === "create" ? "" : `${right} `}right to the queue ${name}.`,

@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import type { Broker } from "caravanserai/activemq-broker";
 
 const WINDOW_MS = 5 * 60_000;
@@ -27,7 +28,7 @@ export class Deduplication {
     id: string,
     send: (sequence: string, admitted: () => void) => Promise<void>,
   ): Promise<Sent> {
-    const now = Date.now();
+    const now = clock.now();
     for (const [old, { at }] of this.#sent.entries()) {
       if (at > now - WINDOW_MS) break;
       this.#sent.delete(old);

@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { isProblem } from "caravanserai";
+import { clock } from "caravanserai/internal";
 import {
   createMessage,
   flushed,
@@ -8,16 +9,10 @@ import {
   type DestinationInfo,
   type Value,
 } from "caravanserai/activemq-broker";
-import {
-  attributesOf,
-  isFifo,
-  LARGEST_MESSAGE,
-  LONGEST_DELAY,
-  LONGEST_VISIBILITY,
-  LONGEST_WAIT,
-} from "./attributes.ts";
+import { attributesOf, LARGEST_MESSAGE, LONGEST_DELAY, LONGEST_VISIBILITY, LONGEST_WAIT } from "./attributes.ts";
 import { addressedQueue, type Action, type Call } from "./call.ts";
 import { describeFault, fault } from "./faults.ts";
+import { isFifo } from "./groups.ts";
 import type { Input } from "./input.ts";
 import { contentOf, md5, md5OfAttributes, readAttributes, receivedForm, sizeOf, SYSTEM } from "./messages.ts";
 import type { Received } from "./receivers.ts";
@@ -59,7 +54,7 @@ async function send(call: Call, connection: Connection, info: DestinationInfo, e
   }
   const { body, properties, extras } = contentOf(text, attributes);
   const system = new Map<string, Value>([
-    ["SenderId", call.acting.user ?? ""],
+    ["SenderId", call.acting.user],
     ...traces.map(([name, { StringValue = "" }]) => [name, StringValue] as const),
   ]);
   const id = randomUUID();
@@ -67,7 +62,7 @@ async function send(call: Call, connection: Connection, info: DestinationInfo, e
     id,
     properties,
     groupId,
-    deliveryTime: delay && Date.now() + delay * 1000,
+    deliveryTime: delay && clock.now() + delay * 1000,
     extras: extras.set(SYSTEM, system),
   });
   const store = (admitted?: () => void): Promise<void> =>
@@ -161,7 +156,7 @@ async function receive(call: Call): Promise<object> {
   };
   if (response.destroyed) return {};
   const received = await new Promise<Received>((answer) =>
-    response.once("close", call.receivers.obtain(info.name).receive({ ...poll, answer })),
+    response.once("close", call.receivers.obtain(info.name).receive({ ...poll, acting: call.acting, answer })),
   );
   return received.length === 0
     ? {}

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { flushed, queue, type DestinationInfo, type QueueSettings } from "caravanserai/activemq-broker";
-import { attributesOf, isAttributeName, isFifo, withAttributes, type Attributes } from "./attributes.ts";
+import { attributesOf, isAttributeName, withAttributes, type Attributes } from "./attributes.ts";
 import { addressedQueue, arnOf, demand, existingQueue, nameInArn, urlOf, type Action, type Call } from "./call.ts";
 import { fault } from "./faults.ts";
+import { isFifo } from "./groups.ts";
 
 const MOST_TAGS = 50;
 const MOST_LISTED = 1000;
@@ -36,7 +37,7 @@ function page(
   const visible = call.broker.admin
     .destinations()
     .filter(
-      (info) => info.kind === "queue" && info.name > after && wanted(info) && call.acting.authorise!("create", info),
+      (info) => info.kind === "queue" && info.name > after && wanted(info) && call.acting.authorise("create", info),
     );
   const names = visible
     .map(({ name }) => name)
@@ -101,21 +102,21 @@ export const queueActions: Readonly<Record<string, Action>> = {
 
   async PurgeQueue(call) {
     const { name } = addressedQueue(call, "read");
-    call.receivers.find(name)?.discardAll();
+    call.receivers.find(name)?.discardAll(call.acting.mayReceive);
     const { admin } = call.broker;
     for (const {
       job,
       message: { destination },
     } of [...admin.scheduled()])
       if (destination.kind === "queue" && destination.name === name) admin.unschedule(job);
-    await admin.purge(name);
+    await admin.purge(name, { filter: call.acting.mayReceive });
     await flushed(call.broker);
     return {};
   },
 
   GetQueueAttributes(call) {
     const info = addressedQueue(call, "create");
-    const invisible = info.inFlight - (call.receivers.find(info.name)?.parked ?? 0);
+    const invisible = info.inFlight - (call.receivers.find(info.name)?.waiting ?? 0);
     const all: Attributes = {
       ...attributesOf(info),
       QueueArn: arnOf(call, info.name),
@@ -166,7 +167,9 @@ export const queueActions: Readonly<Record<string, Action>> = {
     const { name } = existingQueue(call, "admin", nameInArn(call.input.required("SourceArn")));
     const target = call.input.text("DestinationArn");
     const { admin } = call.broker;
-    await (target ? admin.move(name, queue(existingQueue(call, "write", nameInArn(target)).name)) : admin.retry(name));
+    const choice = { filter: call.acting.mayReceive };
+    if (target) await admin.move(name, queue(existingQueue(call, "write", nameInArn(target)).name), choice);
+    else await admin.retry(name, choice);
     return { TaskHandle: randomUUID() };
   },
 };

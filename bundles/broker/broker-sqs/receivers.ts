@@ -1,8 +1,16 @@
 import { randomUUID } from "node:crypto";
-import { queue, type Broker, type Connection, type Consumer, type Delivery } from "caravanserai/activemq-broker";
-import { isFifo } from "./attributes.ts";
+import { clock, IdleTimer, type Timer } from "caravanserai/internal";
+import {
+  isDeadLetter,
+  queue,
+  type Broker,
+  type Connection,
+  type Consumer,
+  type Delivery,
+} from "caravanserai/activemq-broker";
+import type { Acting } from "caravanserai/broker-connectors";
 import { fault } from "./faults.ts";
-import { Groups } from "./groups.ts";
+import { Groups, isFifo } from "./groups.ts";
 import { SYSTEM } from "./messages.ts";
 
 const MOST_INVISIBLE = 120_000;
@@ -13,10 +21,19 @@ const IDLE_MS = 2000;
 export type Received = readonly { readonly handle: string; readonly delivery: Delivery }[];
 
 export interface Poll {
+  readonly acting: Acting;
   readonly most: number;
   readonly visibilityMs: number;
   readonly waitMs: number;
   readonly answer: (received: Received) => void;
+}
+
+/** The consumer of an account that may not read all that is in the queue. */
+interface Restricted {
+  readonly connection: Connection;
+  readonly consumer: Consumer;
+  /** From its latest receive. */
+  acting: Acting;
 }
 
 /** The one consumer behind all receives from a queue, and the messages that it keeps invisible. */
@@ -24,26 +41,21 @@ class Receiver {
   readonly #all: Receivers;
   readonly #name: string;
   readonly #consumer: Consumer;
+  readonly #restricted = new Map<string, Restricted>();
   readonly #groups: Groups | undefined;
-  readonly #invisible = new Map<string, { delivery: Delivery; timer: NodeJS.Timeout }>();
-  readonly #polls = new Map<Poll, NodeJS.Timeout>();
-  readonly #idle = setTimeout(() => this.#polls.size + this.#invisible.size === 0 && this.close(), IDLE_MS).unref();
+  readonly #invisible = new Map<string, { delivery: Delivery; timer: Timer }>();
+  readonly #polls = new Map<Poll, Timer>();
+  readonly #idle = new IdleTimer(IDLE_MS, () => this.#polls.size + this.#invisible.size === 0 && this.close());
 
   constructor(all: Receivers, connection: Connection, name: string) {
     this.#all = all;
     this.#name = name;
     this.#groups = isFifo(name) ? new Groups() : undefined;
-    this.#consumer = connection.consume({
-      destination: queue(name),
-      prefetch: Infinity,
-      credit: 0,
-      onMessage: (delivery) => this.#serve(delivery),
-      onClosed: () => this.close(),
-    });
+    this.#consumer = this.#consume(connection);
   }
 
-  get parked(): number {
-    return this.#groups?.parked ?? 0;
+  get waiting(): number {
+    return this.#groups?.waiting ?? 0;
   }
 
   /** Returns a function that ends the wait, for a client that has gone. */
@@ -56,7 +68,9 @@ class Receiver {
     const end = (): void => {
       if (this.#polls.has(poll)) this.#answer(poll, []);
     };
-    this.#polls.set(poll, setTimeout(end, poll.waitMs).unref());
+    const restricted = this.#restricted.get(poll.acting.user);
+    if (restricted) restricted.acting = poll.acting;
+    this.#polls.set(poll, clock.after(poll.waitMs, end, { background: true }));
     this.#serve();
     if (poll.waitMs === 0) end();
     return end;
@@ -72,56 +86,92 @@ class Receiver {
   setVisibility(handle: string, ms: number): boolean {
     const held = this.#invisible.get(handle);
     if (!held) return false;
-    clearTimeout(held.timer);
+    held.timer.cancel();
     if (ms === 0) this.#lapse(handle);
-    else held.timer = setTimeout(() => this.#lapse(handle), ms).unref();
+    else held.timer = clock.after(ms, () => this.#lapse(handle), { background: true });
     return true;
   }
 
-  discardAll(): void {
-    for (const handle of [...this.#invisible.keys()]) this.#take(handle, false)!.ack();
-    for (const delivery of this.#groups?.clear() ?? []) delivery.ack();
+  /** What the caller may not read becomes visible again. */
+  discardAll(mayReceive: Acting["mayReceive"]): void {
+    const invisible = [...this.#invisible.keys()].map((handle) => this.#take(handle, false)!);
+    for (const delivery of [...invisible, ...(this.#groups?.clear() ?? [])]) {
+      if (mayReceive(delivery.message)) delivery.ack();
+      else delivery.release();
+    }
     this.#regulate();
   }
 
   close(): void {
     for (const poll of this.#polls.keys()) this.#answer(poll, []);
-    for (const { timer } of this.#invisible.values()) clearTimeout(timer);
+    for (const { timer } of this.#invisible.values()) timer.cancel();
     for (const delivery of this.#groups?.clear() ?? []) delivery.release({ unseen: true });
-    clearTimeout(this.#idle);
+    this.#idle.cancel();
     this.#consumer.close();
+    for (const { connection } of this.#restricted.values()) connection.close();
     this.#all.forget(this.#name, this);
   }
 
-  /** Answers the waiting polls, oldest first, for as long as there are messages. */
-  #serve(pushed?: Delivery): void {
+  #consume(connection: Connection): Consumer {
+    const consumer: Consumer = connection.consume({
+      destination: queue(this.#name),
+      prefetch: Infinity,
+      credit: 0,
+      onMessage: (delivery) => this.#serve(new Map([[consumer, delivery]])),
+      onClosed: () => this.close(),
+    });
+    return consumer;
+  }
+
+  #consumerFor({ acting }: Poll): Consumer {
+    return this.#restricted.get(acting.user)?.consumer ?? this.#consumer;
+  }
+
+  /** Answers the waiting polls, oldest first, for as long as there are messages. `pushed` has what a consumer was just given. */
+  #serve(pushed?: Map<Consumer, Delivery>): void {
     const groups = this.#groups;
-    let next = pushed;
     for (const poll of this.#polls.keys()) {
       const batch: Delivery[] = [];
-      groups?.unpark(batch, poll.most);
-      for (
-        ;
-        batch.length < poll.most && (next ??= groups?.full ? undefined : this.#consumer.pull());
-        next = undefined
-      ) {
+      groups?.takeWaiting(batch, poll.most, poll.acting.mayReceive);
+      while (batch.length < poll.most && !groups?.full) {
+        const next = this.#next(poll, pushed);
+        if (!next) break;
         if (groups) groups.offer(next, batch);
         else batch.push(next);
       }
-      if (batch.length === 0) break;
-      this.#answer(poll, batch);
+      if (batch.length > 0) this.#answer(poll, batch);
+      else if (this.#restricted.size === 0) break;
     }
-    next?.release({ unseen: true });
+    for (const delivery of pushed?.values() ?? []) delivery.release({ unseen: true });
     this.#regulate();
   }
 
+  /** An account that meets a message which it may not read gets a consumer of its own, so that the broker passes those over. */
+  #next(poll: Poll, pushed: Map<Consumer, Delivery> | undefined): Delivery | undefined {
+    const { acting } = poll;
+    const source = this.#consumerFor(poll);
+    const delivery = pushed?.get(source) ?? source.pull();
+    pushed?.delete(source);
+    if (!delivery || acting.mayReceive(delivery.message)) return delivery;
+    delivery.release({ unseen: true });
+    if (source !== this.#consumer) return undefined;
+    const connection = this.#all.connect((message) => restricted.acting.mayReceive(message));
+    const restricted: Restricted = { connection, consumer: this.#consume(connection), acting };
+    this.#restricted.set(acting.user, restricted);
+    return restricted.consumer.pull();
+  }
+
   #regulate(): void {
-    this.#consumer.setCredit(this.#polls.size > 0 && !this.#groups?.full ? 1 : 0);
-    this.#idle.refresh();
+    const wanted = this.#polls.size > 0 && !this.#groups?.full;
+    this.#idle.touch();
+    if (this.#restricted.size === 0) return this.#consumer.setCredit(wanted ? 1 : 0);
+    const asked = new Set([...this.#polls.keys()].map((poll) => this.#consumerFor(poll)));
+    const consumers = [this.#consumer, ...[...this.#restricted.values()].map(({ consumer }) => consumer)];
+    for (const consumer of consumers) consumer.setCredit(wanted && asked.has(consumer) ? 1 : 0);
   }
 
   #answer(poll: Poll, batch: readonly Delivery[]): void {
-    clearTimeout(this.#polls.get(poll));
+    this.#polls.get(poll)?.cancel();
     this.#polls.delete(poll);
     this.#regulate();
     poll.answer(
@@ -129,7 +179,7 @@ class Receiver {
         const handle = this.#all.newHandle();
         this.#invisible.set(handle, {
           delivery,
-          timer: setTimeout(() => this.#lapse(handle), poll.visibilityMs).unref(),
+          timer: clock.after(poll.visibilityMs, () => this.#lapse(handle), { background: true }),
         });
         return { handle, delivery };
       }),
@@ -139,7 +189,7 @@ class Receiver {
   #take(handle: string, returns: boolean): Delivery | undefined {
     const held = this.#invisible.get(handle);
     if (!held) return undefined;
-    clearTimeout(held.timer);
+    held.timer.cancel();
     this.#invisible.delete(handle);
     this.#groups?.leave(held.delivery, returns);
     return held.delivery;
@@ -148,7 +198,7 @@ class Receiver {
   #lapse(handle: string): void {
     const delivery = this.#take(handle, true)!;
     delivery.release({
-      failed: !this.#all.rests(this.#name, delivery),
+      failed: !this.#all.staysAfterLapse(this.#name, delivery),
       delay: 0,
       cause: "it was received over SQS and not deleted in time",
     });
@@ -168,6 +218,10 @@ export class Receivers {
   constructor(broker: Broker) {
     this.#broker = broker;
     this.#connection = broker.connect({ protocol: "sqs" });
+  }
+
+  connect(mayReceive: Acting["mayReceive"]): Connection {
+    return this.#broker.connect({ protocol: "sqs", mayReceive });
   }
 
   find(name: string): Receiver | undefined {
@@ -197,11 +251,8 @@ export class Receivers {
   }
 
   /** Looking at a dead letter must not move it on, unless its queue has a redrive policy of its own. */
-  rests(name: string, { message }: Delivery): boolean {
-    return (
-      message.properties.has("dlqDeliveryFailureCause") &&
-      !this.#broker.admin.destination(queue(name))?.settings.deadLetter
-    );
+  staysAfterLapse(name: string, { message }: Delivery): boolean {
+    return isDeadLetter(message) && !this.#broker.admin.destination(queue(name))?.settings.deadLetter;
   }
 
   lapsed(name: string, handle: string, { message }: Delivery): void {

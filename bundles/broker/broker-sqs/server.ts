@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isProblem } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { budget, messageOf } from "caravanserai/internal";
 import { actingAs, type Peer } from "caravanserai/broker-connectors";
 import type { Action, Service } from "./call.ts";
 import { describeFault, fault } from "./faults.ts";
@@ -12,6 +12,8 @@ import { credentialsOf } from "./signature.ts";
 
 /** Room for 1 MiB of messages whose every character is escaped. */
 const LARGEST_REQUEST = 8 << 20;
+const SMALL_REQUEST = 64 << 10;
+const account = budget.account("broker");
 const ACTIONS = new Map<string, Action>(
   Object.entries({ ...queueActions, ...messageActions }).map(([name, action]) => [`AmazonSQS.${name}`, action]),
 );
@@ -19,13 +21,30 @@ const QUERY_PROTOCOL =
   "<ErrorResponse><Error><Type>Sender</Type><Code>InvalidAction</Code>" +
   "<Message>This broker speaks the JSON protocol of SQS. Use an AWS SDK of November 2023 or later.</Message></Error></ErrorResponse>";
 
+/** A large body stays unread until the memory budget has room, and counts until it is answered. */
+async function reserve(request: IncomingMessage, response: ServerResponse, limit: number): Promise<void> {
+  const bytes = Number(request.headers["content-length"] ?? limit);
+  if (bytes <= SMALL_REQUEST || bytes > limit) return;
+  await account.acquire(bytes);
+  if (!response.closed) {
+    response.once("close", () => account.release(bytes));
+    return;
+  }
+  account.release(bytes);
+  throw fault("InvalidParameterValue", "The request was cut off.");
+}
+
 function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
     const refuse = (): void => reject(fault("RequestEntityTooLarge", `A request may have ${limit} bytes.`));
     if (Number(request.headers["content-length"]) > limit) return refuse();
-    request.on("data", (chunk: Buffer) => ((size += chunk.length) > limit ? refuse() : chunks.push(chunk)));
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > limit) refuse();
+      else chunks.push(chunk);
+    });
     request.on("end", () => resolve(Buffer.concat(chunks)));
     request.on("error", () => reject(fault("InvalidParameterValue", "The request was cut off.")));
   });
@@ -46,7 +65,9 @@ async function perform(
   peer: Peer,
 ): Promise<object> {
   const { host, authorization, "x-amz-target": target } = request.headers;
-  const body = await readBody(request, Math.min(peer.maxFrameSize, LARGEST_REQUEST));
+  const limit = Math.min(peer.maxFrameSize, LARGEST_REQUEST);
+  await reserve(request, response, limit);
+  const body = await readBody(request, limit);
   const identity = await peer.admit(credentialsOf(request, body));
   const action = ACTIONS.get(String(target));
   if (!action) throw fault("UnsupportedOperation", `This broker does not have the action ${String(target)}.`);

@@ -1,5 +1,6 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
+import { clock } from "caravanserai/internal";
 import type { Credentials } from "caravanserai/broker-connectors";
 import { fault } from "./faults.ts";
 
@@ -50,7 +51,7 @@ export function credentialsOf(request: IncomingMessage, body: Buffer): Credentia
     if (!timingSafeEqual(expected, Buffer.from(signature, "hex"))) return false;
     if (!["host", "x-amz-target"].every((name) => signed.split(";").includes(name)))
       throw fault("IncompleteSignature", "Host and X-Amz-Target must be signed.");
-    if (!(Math.abs(Date.now() - time) <= MOST_SKEW_MS))
+    if (!(Math.abs(clock.now() - time) <= MOST_SKEW_MS))
       throw fault(
         "SignatureDoesNotMatch",
         `Signature expired: ${date} is more than 15 minutes from the broker's time.`,

@@ -117,7 +117,8 @@ export class FrameReader {
       const before = buffer[at - 1] === CR ? at - 2 : at - 1;
       if (buffer[before] !== LF) continue;
       this.#parseHead(buffer.toString("utf8", start, before + 1));
-      this.#scanned = this.#bodyAt = at + 1 - start;
+      this.#bodyAt = at + 1 - start;
+      this.#scanned = this.#bodyAt;
       return true;
     }
     this.#scanned = last - start;
@@ -151,8 +152,14 @@ export class FrameReader {
       let name = head.slice(from, colon);
       let value = head.slice(colon + 1, head.charCodeAt(end - 1) === CR ? end - 1 : end);
       // The examples of STOMP 1.0 put a space after the colon, and its clients follow them.
-      if (this.version === "1.0") [name, value] = [name.trim(), value.trim()];
-      if (escaped) [name, value] = [unescapeHeader(name), unescapeHeader(value)];
+      if (this.version === "1.0") {
+        name = name.trim();
+        value = value.trim();
+      }
+      if (escaped) {
+        name = unescapeHeader(name);
+        value = unescapeHeader(value);
+      }
       if (!headers.has(name)) headers.set(name, value);
     }
     const length = headers.get("content-length");

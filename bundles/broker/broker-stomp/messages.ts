@@ -79,11 +79,8 @@ function bodyOf({ headers, body }: Frame, contentType: string | undefined): Body
   const stated = headers.get("amq-msg-type")?.toLowerCase();
   if (stated !== undefined && stated !== "text" && stated !== "bytes")
     throw invalidFrame(`amq-msg-type must be text or bytes, not ${quote(stated)}.`);
-  const text = stated
-    ? stated === "text"
-    : contentType === undefined
-      ? !headers.has("content-length")
-      : isTextType(contentType);
+  const implied = contentType === undefined ? !headers.has("content-length") : isTextType(contentType);
+  const text = stated ? stated === "text" : implied;
   // Decoding anything else as text would change it.
   return { kind: text && isUtf8(data) ? "text" : "bytes", data };
 }
@@ -101,7 +98,7 @@ export function messageFrom(frame: Frame, names: Names): Message {
   return createMessage(names.read(requiredHeader(frame, "destination")), bodyOf(frame, contentType), {
     properties,
     contentType,
-    persistent: flagHeader(frame, "persistent") ?? false,
+    persistent: flagHeader(frame, "persistent") ?? true,
     priority: wholeHeader(frame, "priority", 0, 9),
     expiration: wholeHeader(frame, "expires"),
     correlationId: headers.get("correlation-id"),

@@ -29,13 +29,11 @@ function reaches(host: string, listening: string): boolean {
 
 /** The connector of the embedded broker that a URL names, unless it names other servers too. */
 export function ownConnector(url: BrokerUrl, broker: Broker): TransportConnector | undefined {
-  const protocol = url.kind === "rabbitmq" ? "amqp" : "openwire";
+  const schemes = url.kind === "rabbitmq" ? /^amqp/ : /^(tcp|nio|auto|ssl)\b/;
   const named = url.servers.map((server) =>
     broker.configuration.connectors.find(
       (connector) =>
-        connector.protocols.includes(protocol) &&
-        connector.port === portOf(server) &&
-        reaches(hostOf(server), connector.host),
+        schemes.test(connector.scheme) && connector.port === portOf(server) && reaches(hostOf(server), connector.host),
     ),
   );
   return named.includes(undefined) ? undefined : named[0];

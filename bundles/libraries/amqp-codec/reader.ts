@@ -81,7 +81,8 @@ export class Reader {
 
   #take(bytes: number): number {
     if (this.#at + bytes > this.#end) throw invalidFrame("A field goes past the end of its frame.");
-    return (this.#at += bytes) - bytes;
+    this.#at += bytes;
+    return this.#at - bytes;
   }
 
   #long(): number {

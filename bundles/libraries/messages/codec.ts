@@ -126,12 +126,9 @@ export class MessageEncoder {
 
   #value(value: Value, depth: number): void {
     const type = valueType(value);
-    const code =
-      typeof value === "bigint"
-        ? BIG_LONG
-        : type === "double" && typeof value === "number"
-          ? PLAIN_DOUBLE
-          : VALUE_TYPES.indexOf(type);
+    let code: number = VALUE_TYPES.indexOf(type);
+    if (typeof value === "bigint") code = BIG_LONG;
+    else if (type === "double" && typeof value === "number") code = PLAIN_DOUBLE;
     if (code < 0) throw new Error("a property or item is not text, a number, a boolean, bytes, a list or a Map");
     if (depth > MAX_NESTING) throw new Error(`its values are nested more than ${MAX_NESTING} deep`);
     this.#byte(code);
@@ -286,21 +283,27 @@ class MessageDecoder {
   }
 
   #int(): number {
-    return this.#record.readInt32LE((this.#at += 4) - 4);
+    return this.#record.readInt32LE(this.#take(4));
   }
 
   #double(): number {
-    return this.#record.readDoubleLE((this.#at += 8) - 8);
+    return this.#record.readDoubleLE(this.#take(8));
   }
 
   #text(): string {
-    const length = this.#int();
-    return this.#record.toString("utf8", this.#at, (this.#at += length));
+    const start = this.#take(this.#int());
+    return this.#record.toString("utf8", start, this.#at);
   }
 
   #bytes(): Buffer {
-    const length = this.#int();
-    return this.#record.subarray(this.#at, (this.#at += length));
+    const start = this.#take(this.#int());
+    return this.#record.subarray(start, this.#at);
+  }
+
+  /** Moves past so many bytes, and returns where they begin. */
+  #take(bytes: number): number {
+    this.#at += bytes;
+    return this.#at - bytes;
   }
 }
 

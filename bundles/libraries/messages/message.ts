@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import { stringifyJson } from "caravanserai/json";
 import type { Destination } from "./destination.ts";
 
@@ -79,7 +80,7 @@ export function createMessage(destination: Destination, body: Body, fields: Read
     properties: fields.properties ?? NO_PROPERTIES,
     persistent: fields.persistent ?? true,
     priority: fields.priority ?? 4,
-    timestamp: fields.timestamp ?? Date.now(),
+    timestamp: fields.timestamp ?? clock.now(),
     expiration: fields.expiration ?? 0,
     deliveryTime: fields.deliveryTime ?? 0,
     correlationId: fields.correlationId,

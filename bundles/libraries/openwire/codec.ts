@@ -74,7 +74,9 @@ class Codec {
   #compiledFor(code: number): Compiled {
     const type = TYPE_OF_CODE.get(code);
     if (!type) throw malformed(`the unknown type ${code}`);
-    return (this.#byCode[code] = this.#compiled(type));
+    const compiled = this.#compiled(type);
+    this.#byCode[code] = compiled;
+    return compiled;
   }
 
   read(reader: Reader, depth: number, allowed?: readonly string[]): Structure {
@@ -143,12 +145,17 @@ function isPresent<T>(writer: Writer, value: T | undefined): value is T {
 
 const codecs: Codec[] = [];
 
+function codecFor(version: number): Codec {
+  codecs[version] ??= new Codec(version);
+  return codecs[version];
+}
+
 /** Appends one frame: its length, then the structure. Appends nothing if it throws. */
 export function writeFrame(writer: Writer, structure: Structure, version: number): void {
   const start = writer.length;
   try {
     writer.int(0);
-    (codecs[version] ??= new Codec(version)).write(writer, structure);
+    codecFor(version).write(writer, structure);
     writer.patchInt(start, writer.length - start - 4);
   } catch (error) {
     writer.truncate(start);
@@ -159,7 +166,7 @@ export function writeFrame(writer: Writer, structure: Structure, version: number
 /** Decodes a frame without its length. Byte fields are views of `frame`. */
 export function readFrame(frame: Buffer, version: number): Structure {
   const reader = new Reader(frame);
-  const structure = (codecs[version] ??= new Codec(version)).read(reader, 0);
+  const structure = codecFor(version).read(reader, 0);
   if (reader.remaining > 0) throw malformed(`${reader.remaining} bytes after a ${structure.type}`);
   return structure;
 }

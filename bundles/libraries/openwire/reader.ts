@@ -89,7 +89,8 @@ function decodeModifiedUtf8(bytes: Buffer): string {
   let written = 0;
   for (let at = 0; at < bytes.length;) {
     const lead = bytes[at++]!;
-    let following = lead < 0x80 ? 0 : lead >= 0xe0 ? 2 : 1;
+    let following = lead < 0x80 ? 0 : 1;
+    if (lead >= 0xe0) following = 2;
     if ((lead & 0xc0) === 0x80 || lead >= 0xf0) throw malformed("text that is not UTF-8");
     let unit = following === 0 ? lead : lead & (following === 1 ? 0x1f : 0x0f);
     for (; following > 0; following--) {

@@ -28,6 +28,8 @@ export interface Identity {
   may(action: Action, target: Target): boolean;
   /** Whether it can be allowed on some part of a wildcard. The caller must then ask `may` of each message. */
   mayPartly(action: Action, target: Target): boolean;
+  /** Whether a `deny` names it. That also covers copies of its messages, wherever they are. */
+  isDenied(target: Target): boolean;
 }
 
 /** Each check resolves to nothing on failure. Failures slow further attempts for that name from that address. */

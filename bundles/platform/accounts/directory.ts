@@ -1,7 +1,7 @@
 import type { Logger, Role } from "caravanserai";
 import type { Accounts, Action, Identity, Supplement, SupplementedAccounts, Target } from "./api.ts";
 import { PasswordChecker } from "./passwords.ts";
-import { readRealm, rolesOf, supplementRealm, type Realm, type User } from "./realm.ts";
+import { grantsAny, readRealm, rolesOf, supplementRealm, type Realm, type User } from "./realm.ts";
 import { Rights } from "./rights.ts";
 import { Throttle } from "./throttle.ts";
 
@@ -21,7 +21,7 @@ function rightsOf(realm: Realm, user: User | undefined, roles: readonly string[]
   const holders = new Set(["role.everyone", ...roles.map((role) => `role.${role}`), user ? `user.${user.name}` : ""]);
   const rules = realm.rules.filter(({ holder }) => holders.has(holder));
   const onlyViews = roles.length === 1 && roles[0] === "viewer";
-  const nothingGranted = !realm.restricted && realm.rules.every(({ effect }) => effect === "deny");
+  const nothingGranted = !realm.restricted && !grantsAny(realm);
   return new Rights(
     rules,
     nothingGranted && !onlyViews,
@@ -81,6 +81,10 @@ class LiveIdentity implements Identity {
 
   mayPartly(action: Action, target: Target): boolean {
     return this.#now.rights.allow(action, target, "part");
+  }
+
+  isDenied(target: Target): boolean {
+    return this.#now.rights.deny(target);
   }
 }
 

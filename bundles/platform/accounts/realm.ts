@@ -124,7 +124,7 @@ export const REALM_CONFIG = configuration({
 });
 
 /** `include` holds further lines, so that a whole realm can come from one secret. The file's own lines win. */
-export function readRealm({ include = "", ...own }: RawConfig, placeOf?: (key: string) => Place): Realm {
+export function readRealm({ include = "", restricted, ...own }: RawConfig, placeOf?: (key: string) => Place): Realm {
   const realm: Realm = { users: new Map(), groups: new Map(), rules: [], included: new Map(), ownKeys: new Map() };
   const refuse = (key: string, message: string): Problem =>
     new Problem("ACCOUNT_INVALID", { at: placeOf?.(key) ?? { file: FILE }, message });
@@ -178,7 +178,13 @@ export function readRealm({ include = "", ...own }: RawConfig, placeOf?: (key: s
       throw refuse(keyOf(name, "id"), `"${name}" and "${owners.get(accessKeyId)}" have the same accessKeyId.`);
     if (accessKeyId) owners.set(accessKeyId, name);
   }
-  return realm;
+  if (restricted === undefined) return realm;
+  if (!/^(true|false)$/i.test(restricted.trim())) throw refuse("restricted", '"restricted" must be true or false.');
+  return { ...realm, restricted: restricted.trim().toLowerCase() === "true" };
+}
+
+export function grantsAny({ rules }: Realm): boolean {
+  return rules.some(({ effect }) => effect !== "deny");
 }
 
 export function rolesOf(realm: Realm, user: User): string[] {
@@ -202,6 +208,6 @@ export function supplementRealm(realm: Realm, { users, grants }: Supplement): Re
     ...realm,
     users: new Map([...added, ...realm.users]),
     rules: [...realm.rules, ...rules],
-    restricted: grants !== undefined,
+    restricted: realm.restricted || grants !== undefined,
   };
 }

@@ -69,6 +69,14 @@ export class Rights {
     this.#temporariesOpen = temporariesOpen;
   }
 
+  deny(target: Target): boolean {
+    if (target.kind === "temp-queue" || target.kind === "temp-topic") return false;
+    return this.#rules.some(
+      ({ kind = target.kind, effect, segments }) =>
+        effect === "deny" && kind === target.kind && overlaps(segments, target.name.split(".")),
+    );
+  }
+
   allow(action: Action, target: Target, extent: "whole" | "part"): boolean {
     const temporary = target.kind === "temp-queue" || target.kind === "temp-topic";
     let allowed = temporary ? this.#temporariesOpen : this.#open;

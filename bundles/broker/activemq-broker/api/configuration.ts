@@ -1,16 +1,15 @@
 import type { Place } from "caravanserai";
 import type { Destination } from "caravanserai/messages";
 
-export type Protocol = "openwire" | "stomp" | "mqtt" | "amqp" | "sqs";
+/** A feature that has a protocol declares each of its schemes, as in `connector:stomp`. */
+export const CONNECTOR_CAPABILITY = "connector:";
 
 export interface TransportConnector {
   readonly name: string;
   /** With placeholders filled. Its query is for whoever opens the connector. */
   readonly uri: string;
-  /** `ws://` and `wss://` give `["stomp", "mqtt"]`, told apart by the subprotocol; every other scheme gives one. */
-  readonly protocols: readonly Protocol[];
-  readonly secure: boolean;
-  readonly webSocket: boolean;
+  /** In lower case, as in `stomp+ssl`. The protocol that has registered it opens the connector. */
+  readonly scheme: string;
   /** Without an IPv6 address's brackets. */
   readonly host: string;
   readonly port: number;

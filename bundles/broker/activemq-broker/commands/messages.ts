@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { command, duration, flag, integer, list, Problem, text, type Command, type Invocation } from "caravanserai";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import { parseJson } from "caravanserai/json";
 import {
   bodyText,
@@ -211,8 +211,8 @@ export function messageCommands(core: Core): Command[] {
             type,
             groupId: group,
             contentType,
-            expiration: ttl ? Date.now() + delay + ttl : 0,
-            deliveryTime: delay && Date.now() + delay,
+            expiration: ttl ? clock.now() + delay + ttl : 0,
+            deliveryTime: delay && clock.now() + delay,
             replyTo: replyTo === undefined ? undefined : readDestination(core, replyTo),
           },
         );

@@ -1,40 +1,33 @@
 import { resolve } from "node:path";
 import { flag, list, text, type Home } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
-import type {
-  AuthorizationEntry,
-  BrokerConfiguration,
-  Protocol,
-  SslContext,
-  TransportConnector,
-} from "../api/configuration.ts";
+import type { AuthorizationEntry, BrokerConfiguration, SslContext, TransportConnector } from "../api/configuration.ts";
 import { SCOPE, scopeOf } from "./policies.ts";
 import type { Tag } from "./tag.ts";
 
-const PROTOCOLS = new Map<string, readonly Protocol[]>(
-  Object.entries({
-    tcp: ["openwire"],
-    nio: ["openwire"],
-    ssl: ["openwire"],
-    auto: ["openwire"],
-    stomp: ["stomp"],
-    mqtt: ["mqtt"],
-    amqp: ["amqp"],
-    amqps: ["amqp"],
-    sqs: ["sqs"],
-    ws: ["stomp", "mqtt"],
-    wss: ["stomp", "mqtt"],
-  } as const),
-);
+/** Any bundle may register a scheme, at any time, so only one that looks like a slip is refused. */
+function checkScheme(tag: Tag, scheme: string, offered: readonly string[]): void {
+  if (offered.includes(scheme)) return;
+  const slip = didYouMean(
+    scheme,
+    offered.filter((other) => other[0] === scheme[0]),
+  );
+  const declare = `For a protocol of your own, give its feature the capability connector:${scheme}.`;
+  if (slip) tag.refuse(`The broker has no protocol "${scheme}".`, `${slip} ${declare}`);
+  tag.warn(`No feature offers the scheme "${scheme}". The connector opens once a bundle registers it.`, declare);
+}
 
-export function readConnectors(broker: Tag): TransportConnector[] {
+/** `offered` holds the schemes that features declare, without their variants. */
+export function readConnectors(broker: Tag, offered: readonly string[]): TransportConnector[] {
   const connectors: TransportConnector[] = [];
   for (const tag of broker.all("transportConnectors", "transportConnector")) {
     const { uri, name = uri } = tag.values({
       name: text({ doc: "Shown in listings." }),
       uri: text({ required: true, doc: "Such as tcp://127.0.0.1:61616." }),
     });
-    const match = /^([a-z]+)((?:\+(?:nio|ssl))*):\/\/(\[[^\]]+\]|[^/:?[\]]+):(\d{1,5})(?:[/?].*)?$/is.exec(uri);
+    const match = /^([a-z][a-z0-9.-]*)((?:\+(?:nio|ssl))*):\/\/(\[[^\]]+\]|[^/:?[\]]+):(\d{1,5})(?:[/?].*)?$/is.exec(
+      uri,
+    );
     if (/^vm:/i.test(uri)) {
       tag.warn("A vm: connector has no effect here: routes always reach the broker in process.");
       continue;
@@ -46,32 +39,15 @@ export function readConnectors(broker: Tag): TransportConnector[] {
       );
     const [scheme, variant, host] = match!.slice(1, 4).map((part) => part.toLowerCase()) as [string, string, string];
     const port = Number(match![4]);
-    const protocols =
-      PROTOCOLS.get(scheme) ??
-      tag.refuse(
-        `The broker has no protocol "${scheme}".`,
-        didYouMean(scheme, PROTOCOLS.keys()) ?? `It has ${[...PROTOCOLS.keys()].join(", ")}.`,
-      );
+    checkScheme(tag, scheme, offered);
     const address = host.replaceAll(/[[\]]/g, "");
     const twin = connectors.find(
       (other) => other.name === name || (port !== 0 && other.port === port && other.host === address),
     );
     if (twin)
       tag.refuse(`The connector of line ${twin.at.line} has the same ${twin.name === name ? "name" : "address"}.`);
-    if (scheme === "auto")
-      tag.warn("An auto: connector speaks only OpenWire here.", "Add a connector for each other protocol.");
     tag.idle("publishedAddressPolicy", "the broker advertises no addresses");
-    const secure = variant.includes("ssl") || ["ssl", "wss", "amqps"].includes(scheme);
-    connectors.push({
-      name,
-      uri,
-      protocols,
-      secure,
-      webSocket: scheme.startsWith("ws"),
-      host: address,
-      port,
-      at: tag.at,
-    });
+    connectors.push({ name, uri, scheme: scheme + variant, host: address, port, at: tag.at });
   }
   return connectors;
 }

@@ -20,7 +20,7 @@ const BROKER = {
   persistent: flag({ default: true, doc: "With false, queues hold their messages only in memory." }),
   useVirtualTopics: flag({
     default: true,
-    doc: "Whether VirtualTopic.> is a virtual topic when no other virtual destination is set.",
+    doc: "Whether VirtualTopic.> is a virtual topic when no other is set.",
   }),
   populateJMSXUserID: flag({
     aliases: ["useAuthenticatedPrincipalForJMSXUserID"],
@@ -32,7 +32,7 @@ const BROKER = {
   deleteAllMessagesOnStartup: flag({ doc: "Always off." }),
 } as const;
 
-export function readBroker(broker: Tag, home: Home): BrokerSettings {
+export function readBroker(broker: Tag, home: Home, schemes: readonly string[]): BrokerSettings {
   const values = broker.values(BROKER);
   for (const name of ["schedulerSupport", "advisorySupport", "useJmx", "deleteAllMessagesOnStartup"] as const) {
     if (values[name] !== BROKER[name].default)
@@ -69,11 +69,12 @@ export function readBroker(broker: Tag, home: Home): BrokerSettings {
   const discardAll =
     discarding?.values({ dropAll: flag({ default: true, doc: "Discards every dead letter." }) }).dropAll ?? false;
   const virtual = broker.all("destinationInterceptors", "virtualDestinationInterceptor", "virtualDestinations");
+  const virtualTopics = virtual.flatMap((tag) => tag.all("virtualTopic").flatMap(readVirtualTopic));
   return {
     brokerName: values.brokerName,
     persistent: values.persistent,
     stampUser: values.populateJMSXUserID,
-    connectors: readConnectors(broker),
+    connectors: readConnectors(broker, schemes),
     sslContext: readSslContext(broker, home),
     ...readAuthentication(broker),
     authorization: readAuthorization(broker),
@@ -81,9 +82,7 @@ export function readBroker(broker: Tag, home: Home): BrokerSettings {
     policies: readPolicies(broker, discardAll),
     redeliveries: readRedeliveries(broker.one("plugins", "redeliveryPlugin")),
     virtualTopics:
-      virtual.length === 0 && values.useVirtualTopics
-        ? DEFAULT_SETTINGS.virtualTopics
-        : virtual.flatMap((tag) => tag.all("virtualTopic").flatMap(readVirtualTopic)),
+      virtualTopics.length === 0 && values.useVirtualTopics ? DEFAULT_SETTINGS.virtualTopics : virtualTopics,
     composites: virtual.flatMap((tag) => tag.all("compositeQueue|compositeTopic").map(readComposite)),
     destinations: broker.all("destinations", "queue|topic").flatMap(destinationsOf),
   };

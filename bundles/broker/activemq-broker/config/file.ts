@@ -72,7 +72,12 @@ function placeholders(
 }
 
 /** Reads a `<broker>`, alone or inside Spring's `<beans>` or a `<blueprint>`. It throws the first error that stops it, and reports the rest. */
-export function readBrokerFile(source: string, file: string, surroundings: Surroundings): BrokerSettings {
+export function readBrokerFile(
+  source: string,
+  file: string,
+  surroundings: Surroundings,
+  schemes: readonly string[],
+): BrokerSettings {
   const root = parseXml(source, file);
   const siblings = root.name === "broker" ? [root] : root.children;
   const [element, second] = siblings.filter(({ name }) => name === "broker");
@@ -101,7 +106,7 @@ export function readBrokerFile(source: string, file: string, surroundings: Surro
       expand: placeholders(siblings.filter(isPlaceholderSource), surroundings),
       report: (problem) => surroundings.report(problem),
     });
-    const settings = readBroker(broker, surroundings.home);
+    const settings = readBroker(broker, surroundings.home, schemes);
     broker.finish();
     return settings;
   } catch (error) {

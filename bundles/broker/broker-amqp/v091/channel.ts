@@ -8,7 +8,7 @@ import {
   type Method,
   type MethodName,
 } from "caravanserai/amqp-codec";
-import type { Client } from "./client.ts";
+import type { ChannelEnd, Client } from "./client.ts";
 import { Consumers, type Held } from "./consumers.ts";
 import {
   changeBinding,
@@ -22,7 +22,7 @@ import { Publisher } from "./publisher.ts";
 
 const NACKED = "An AMQP client refused it.";
 
-export class Channel {
+export class Channel implements ChannelEnd {
   readonly id: number;
   readonly publisher: Publisher;
   readonly consumers: Consumers;
@@ -43,6 +43,10 @@ export class Channel {
 
   send<Name extends MethodName>(name: Name, fields?: Partial<Fields<Name>>): void {
     if (this.open) this.#client.send(this.id, name, fields);
+  }
+
+  replyQueue(): string {
+    return this.consumers.replyQueue();
   }
 
   fail(cause: unknown, method: MethodName): void {
@@ -141,10 +145,9 @@ export class Channel {
         break;
       }
       case "queue.declare": {
-        const queue = (this.#lastQueue = declareQueue(
-          client,
-          method.passive && method.queue === "" ? { ...method, queue: this.#lastQueue } : method,
-        ));
+        const implied = method.passive && method.queue === "";
+        const queue = declareQueue(client, implied ? { ...method, queue: this.#lastQueue } : method);
+        this.#lastQueue = queue;
         return this.#onceStored(method, () => {
           const { queues } = client.topology;
           const info = queues.existing(queue, client.connection);

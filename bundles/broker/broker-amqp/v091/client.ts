@@ -6,6 +6,7 @@ import {
   type ConnectionOptions,
   type Destination,
   type Right,
+  type Transaction,
 } from "caravanserai/activemq-broker";
 import {
   BODY_FRAME,
@@ -28,6 +29,17 @@ export function guardOf(exchange: string, key = "#"): Destination {
   return topic(exchange === TOPIC_EXCHANGE ? key.replace(/(^|\.)#(\..*)?$/s, "$1>") || ">" : exchange);
 }
 
+/** What a channel's consumers and its publisher need of it. */
+export interface ChannelEnd {
+  readonly id: number;
+  readonly open: boolean;
+  readonly transaction: Transaction | undefined;
+  send<Name extends MethodName>(name: Name, fields?: Partial<Fields<Name>>): void;
+  fail(cause: unknown, method: MethodName): void;
+  /** The name of the queue behind direct reply-to. */
+  replyQueue(): string;
+}
+
 /** What the channels of one signed-in connection share. */
 export class Client {
   readonly wire: Wire;
@@ -37,6 +49,7 @@ export class Client {
   readonly frameMax: number;
   readonly sends = new Sends();
   readonly #acting: Pick<ConnectionOptions, "user" | "authorise">;
+  readonly mayReceive: ConnectionOptions["mayReceive"];
   hearsCancels = false;
   /** Of the messages whose bodies are still arriving. */
   arrivingBytes = 0;
@@ -48,11 +61,17 @@ export class Client {
     this.frameMax = frameMax;
     this.login = login;
     this.#acting = options;
+    this.mayReceive = options.mayReceive;
     // A publisher needs the right to its exchange, which `demand` checks, and none to the queues behind that.
     this.connection = topology.broker.connect({
       ...options,
       authorise: (right, target) => right === "write" || options.authorise!(right, target),
     });
+  }
+
+  countArriving(bytes: number): void {
+    this.arrivingBytes += bytes;
+    this.wire.assembling(this.arrivingBytes, true);
   }
 
   demand(right: Right, destination: Destination): void {

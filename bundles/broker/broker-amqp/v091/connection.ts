@@ -132,8 +132,10 @@ export class ClassicConnection implements WireHandler {
     this.#current = method.name;
     if (id === 0) return this.#control(method);
     if (method.name === "channel.open") return this.#openChannel(id);
-    if (method.name === "channel.close-ok")
-      return this.#channels.get(id)?.open ? undefined : void this.#channels.delete(id);
+    if (method.name === "channel.close-ok") {
+      if (!this.#channels.get(id)?.open) this.#channels.delete(id);
+      return;
+    }
     const channel = this.#channel(id);
     if (method.name === "channel.close") return this.#wire.hold(this.#closeChannel(channel));
     try {

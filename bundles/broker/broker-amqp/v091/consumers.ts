@@ -1,32 +1,13 @@
 import { randomUUID } from "node:crypto";
-import {
-  bodyBytes,
-  type Consumer,
-  type ConsumerOptions,
-  type Delivery,
-  type Destination,
-} from "caravanserai/activemq-broker";
+import { bodyBytes, type ConsumerOptions, type Delivery, type Destination } from "caravanserai/activemq-broker";
 import { FRAME_OVERHEAD, refusal, type Fields } from "caravanserai/amqp-codec";
 import { MOST_CONSUMERS, MOST_UNSETTLED } from "../limits.ts";
 import { wholeOf } from "../values.ts";
-import type { Channel } from "./channel.ts";
-import type { Client } from "./client.ts";
+import type { ChannelEnd, Client } from "./client.ts";
 import { encodedPropertiesOf, originOf } from "./messages.ts";
-import { declaredOf } from "./queues.ts";
+import { declaredOf, type Subscriber } from "./queues.ts";
 
 export const DIRECT_REPLY_TO = "amq.rabbitmq.reply-to";
-
-/** It outlives its cancel, or its `basic.get`, for as long as the channel holds messages of it. */
-export interface Subscriber {
-  readonly queue: string;
-  readonly consumer: Consumer;
-  /** Empty for a get. */
-  readonly tag: string;
-  readonly noAck: boolean;
-  readonly exclusive: boolean;
-  active: boolean;
-  holding: number;
-}
 
 export interface Held {
   readonly tag: number;
@@ -36,7 +17,7 @@ export interface Held {
 
 /** One channel's consumers, and the messages that it has yet to settle. */
 export class Consumers {
-  readonly #channel: Channel;
+  readonly #channel: ChannelEnd;
   readonly #client: Client;
   readonly #byTag = new Map<string, Subscriber>();
   readonly #getters = new Map<string, Subscriber>();
@@ -49,7 +30,7 @@ export class Consumers {
   #replies: Destination | undefined;
   #flowing = true;
 
-  constructor(channel: Channel, client: Client) {
+  constructor(channel: ChannelEnd, client: Client) {
     this.#channel = channel;
     this.#client = client;
   }
@@ -82,10 +63,9 @@ export class Consumers {
     } = this.#client;
     const tag = consumer || `amq.ctag-${randomUUID()}`;
     if (this.#byTag.has(tag)) throw refusal("NOT_ALLOWED", `The consumer tag '${tag}' is in use on this channel.`);
-    const name =
-      written === DIRECT_REPLY_TO
-        ? (this.#replies ??= connection.createTemporary("temp-queue", `${written}.${randomUUID()}`)).name
-        : written;
+    const direct = written === DIRECT_REPLY_TO;
+    if (direct) this.#replies ??= connection.createTemporary("temp-queue", `${written}.${randomUUID()}`);
+    const name = direct ? this.replyQueue() : written;
     const info = queues.existing(name, connection);
     if (
       exclusive

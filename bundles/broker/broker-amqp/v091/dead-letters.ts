@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import {
   createMessage,
   isQueue,
@@ -31,7 +32,7 @@ function deathsOf(message: Message, source: string, reason: string): Table[] {
     new Map<string, Value>([
       ["reason", reason],
       ["queue", source],
-      ["time", BigInt(Date.now())],
+      ["time", BigInt(clock.now())],
       ["exchange", exchange],
       ["routing-keys", [key]],
       ...(expiration === undefined ? [] : [["original-expiration", expiration] as const]),

@@ -21,7 +21,10 @@ function checkUnreserved(kind: string, name: string): void {
 
 export function declareExchange(client: Client, fields: Fields<"exchange.declare">): void {
   const { exchange: name, type, durable, autoDelete, internal } = fields;
-  if (fields.passive) return name === "" ? undefined : void client.topology.exchange(name);
+  if (fields.passive) {
+    if (name !== "") client.topology.exchange(name);
+    return;
+  }
   if (!EXCHANGE_TYPES.includes(type))
     throw refusal("COMMAND_INVALID", `An exchange's type is one of ${EXCHANGE_TYPES.join(", ")}, not '${type}'.`);
   const alternate = valueText(fields.arguments.get("alternate-exchange") ?? "") || undefined;
@@ -146,7 +149,7 @@ export function declareQueue(client: Client, fields: Fields<"queue.declare">): s
 export async function purgeQueue(client: Client, name: string): Promise<number> {
   const info = client.topology.queues.existing(name, client.connection);
   client.demand("read", info);
-  if (info.kind === "queue") return client.topology.broker.admin.purge(name);
+  if (info.kind === "queue") return client.topology.broker.admin.purge(name, { filter: client.mayReceive });
   const consumer = client.connection.consume({ destination: { kind: info.kind, name }, autoAck: true });
   let count = 0;
   while (consumer.pull()) count++;

@@ -1,3 +1,4 @@
+import { clock } from "caravanserai/internal";
 import {
   contentTypeOf,
   createMessage,
@@ -92,7 +93,7 @@ export function propertiesOf(message: Message): Properties {
   const sent = sentProperties(message);
   const headers = new Map(message.properties);
   if (groupId !== undefined) headers.set("JMSXGroupID", groupId).set("JMSXGroupSeq", message.groupSequence);
-  const remaining = expiration > 0 ? String(Math.max(0, Math.round(expiration - Date.now()))) : undefined;
+  const remaining = expiration > 0 ? String(Math.max(0, Math.round(expiration - clock.now()))) : undefined;
   if (sent) return { ...sent, headers, expiration: remaining };
   return {
     contentType: contentTypeOf(message),

@@ -17,14 +17,14 @@ import {
   type Properties,
   type Table,
 } from "caravanserai/amqp-codec";
-import type { Channel } from "./channel.ts";
-import { guardOf, type Client } from "./client.ts";
+import { guardOf, type ChannelEnd, type Client } from "./client.ts";
 import { DIRECT_REPLY_TO } from "./consumers.ts";
 import { messageFrom, TOPIC_EXCHANGE, type Content } from "./messages.ts";
 
 type Publish = Fields<"basic.publish">;
 
 const HIGHEST_LEVEL = 9;
+const NO_BYTES = Buffer.alloc(0);
 
 /** The routing keys in the headers CC and BCC. */
 function furtherKeys(headers: Table): string[] {
@@ -43,19 +43,19 @@ function levelOf(priority: number, highest: number): number {
 
 /** One channel's messages on their way in, from their frames to their confirms. */
 export class Publisher {
-  readonly #channel: Channel;
+  readonly #channel: ChannelEnd;
   readonly #client: Client;
   #publish: Publish | undefined;
   #properties: Properties | undefined;
   #encoded!: Buffer;
-  #body!: Buffer;
+  #body = NO_BYTES;
   #filled = 0;
   #published = 0;
   /** The confirms up to this one leave as one frame. */
   #due = 0;
   confirms = false;
 
-  constructor(channel: Channel, client: Client) {
+  constructor(channel: ChannelEnd, client: Client) {
     this.#channel = channel;
     this.#client = client;
   }
@@ -87,7 +87,7 @@ export class Publisher {
     buffer.copy(this.#encoded, 0, start + 12, end);
     this.#body = Buffer.allocUnsafe(size);
     this.#filled = 0;
-    client.arrivingBytes += size;
+    client.countArriving(size);
     if (size === 0) this.#complete();
   }
 
@@ -99,9 +99,11 @@ export class Publisher {
   }
 
   abandon(): void {
-    if (this.#properties) this.#client.arrivingBytes -= this.#body.length;
+    if (this.#properties) this.#client.countArriving(-this.#body.length);
     this.#publish = undefined;
     this.#properties = undefined;
+    // An idle channel must not keep its last body.
+    this.#body = NO_BYTES;
   }
 
   readonly sendConfirms = (): void => {
@@ -150,7 +152,7 @@ export class Publisher {
       : this.#targetsOf(exchange, key, headers);
     if (targets.length === 0) return undefined;
     const direct = properties.replyTo === DIRECT_REPLY_TO;
-    if (direct) properties.replyTo = this.#channel.consumers.replyQueue();
+    if (direct) properties.replyTo = this.#channel.replyQueue();
     if (copied) properties.headers = new Map([...headers].filter(([name]) => name !== "BCC"));
     const sent =
       direct || copied ? { ...content, encoded: Buffer.from(writer.properties(properties).take()) } : content;

@@ -82,17 +82,13 @@ export function demandSame<Settings extends object>(subject: string, received: S
 export function settingsFor(declared: Declared): QueueSettings {
   const maxLength = declared["x-max-length"];
   const maxBytes = declared["x-max-length-bytes"];
+  const overflow = declared["x-overflow"] === "reject-publish" ? "refuse" : "drop-oldest";
   const settings: QueueSettings = {
     durable: declared.durable,
     ttl: declared["x-message-ttl"] === 0 ? AT_ONCE_MS : declared["x-message-ttl"],
     maxLength,
     maxBytes,
-    overflow:
-      (maxLength ?? maxBytes) === undefined
-        ? undefined
-        : declared["x-overflow"] === "reject-publish"
-          ? "refuse"
-          : "drop-oldest",
+    overflow: (maxLength ?? maxBytes) === undefined ? undefined : overflow,
     // As in RabbitMQ, a message that was given back holds up no other.
     orderedRetry: false,
     maxRedeliveries: declared["x-delivery-limit"],

@@ -1,9 +1,34 @@
-import { LONGEST_TIMER_MS, messageOf } from "caravanserai/internal";
-import { queue, type Connection, type Destination, type DestinationInfo } from "caravanserai/activemq-broker";
+import { IdleTimer, messageOf } from "caravanserai/internal";
+import {
+  queue,
+  type Broker,
+  type Connection,
+  type Consumer,
+  type Destination,
+  type DestinationInfo,
+} from "caravanserai/activemq-broker";
 import { refusal } from "caravanserai/amqp-codec";
-import type { Subscriber } from "./consumers.ts";
 import type { Declared } from "./queue-arguments.ts";
-import type { Topology } from "./topology.ts";
+
+/** It outlives its cancel, or its `basic.get`, for as long as the channel holds messages of it. */
+export interface Subscriber {
+  readonly queue: string;
+  readonly consumer: Consumer;
+  /** Empty for a get. */
+  readonly tag: string;
+  readonly noAck: boolean;
+  readonly exclusive: boolean;
+  active: boolean;
+  holding: number;
+}
+
+/** What the queues need of the exchanges and bindings. */
+interface Topology {
+  readonly broker: Broker;
+  destination(name: string): Destination;
+  unbindAll(kind: "queue", name: string): void;
+  warnOnce(subject: string, text: string): void;
+}
 
 export function declaredOf(info: DestinationInfo | undefined): Declared | undefined {
   return info?.settings.attributes?.amqp as Declared | undefined;
@@ -14,7 +39,7 @@ export class Queues {
   readonly #topology: Topology;
   readonly #owners = new Map<string, { connection: Connection; autoDelete: boolean }>();
   readonly #subscribers = new Map<string, Set<Subscriber>>();
-  readonly #expiries = new Map<string, NodeJS.Timeout>();
+  readonly #expiries = new Map<string, IdleTimer>();
   /** Each one's `x-max-priority`. In these a message without a priority ranks lowest, rather than as JMS's 4. */
   readonly prioritized = new Map<string, number>();
 
@@ -25,7 +50,7 @@ export class Queues {
   }
 
   close(): void {
-    for (const timer of this.#expiries.values()) clearTimeout(timer);
+    for (const timer of this.#expiries.values()) timer.cancel();
   }
 
   /** Asking counts as a use for `x-expires`. */
@@ -35,7 +60,7 @@ export class Queues {
     const owner = info && this.#owners.get(name)?.connection;
     if (owner && owner !== connection)
       throw refusal("RESOURCE_LOCKED", `The queue '${name}' is exclusive to another connection.`);
-    this.#expiries.get(name)?.refresh();
+    this.#expiries.get(name)?.touch();
     return info;
   }
 
@@ -62,13 +87,12 @@ export class Queues {
     if (owner) this.#owners.set(name, { connection: owner, autoDelete: declared!.autoDelete });
     if (declared?.["x-max-priority"]) this.prioritized.set(name, declared["x-max-priority"]);
     const expires = declared?.["x-expires"];
-    if (expires)
-      this.#expiries.set(name, setTimeout(() => this.#expire(name), Math.min(expires, LONGEST_TIMER_MS)).unref());
+    if (expires) this.#expiries.set(name, new IdleTimer(expires, () => this.#expire(name)));
   }
 
   /** Drops what was known of an earlier queue of this name. */
   forget(name: string): void {
-    clearTimeout(this.#expiries.get(name));
+    this.#expiries.get(name)?.cancel();
     for (const known of [this.#expiries, this.#owners, this.prioritized]) known.delete(name);
     this.#topology.unbindAll("queue", name);
   }
@@ -90,7 +114,7 @@ export class Queues {
     const { queue: name } = subscriber;
     const others = this.#subscribers.get(name);
     if (others?.delete(subscriber) && others.size === 0) this.#subscribers.delete(name);
-    this.#expiries.get(name)?.refresh();
+    this.#expiries.get(name)?.touch();
     const info = mayEnd ? this.#topology.broker.admin.destination(this.#topology.destination(name)) : undefined;
     if (info && (this.#owners.get(name) ?? declaredOf(info))?.autoDelete && this.consumersOf(info) === 0)
       this.#discard(info);
@@ -108,7 +132,7 @@ export class Queues {
   #expire(name: string): void {
     const info = this.#topology.broker.admin.destination(queue(name));
     if (!declaredOf(info)?.["x-expires"]) this.#expiries.delete(name);
-    else if (info!.consumers > 0) this.#expiries.get(name)!.refresh();
+    else if (info!.consumers > 0) this.#expiries.get(name)!.touch();
     else this.#discard(info!);
   }
 

@@ -196,7 +196,9 @@ export function readComposite(typed: Typed | undefined): Composite | undefined {
   for (let index = 0; index < Math.min(items.length, layout.fields.length); index++) {
     const item = items[index] as Typed;
     const [name, type] = layout.fields[index]!;
-    if (item.value !== null && (composite[name] = readField(type, item)) === undefined) {
+    if (item.value === null) continue;
+    composite[name] = readField(type, item);
+    if (composite[name] === undefined) {
       throw invalidFrame(`The field ${name} of ${layout.kind} must be a ${type}, not ${item.type.name}.`);
     }
   }

@@ -3,7 +3,7 @@ import { addressOf, destinationOf, kindOf } from "./addresses.ts";
 import { readComposite, required, typedComposite, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";
 import { messageFrom } from "./messages.ts";
-import type { Link, Session } from "./session.ts";
+import type { Link, LinkSession } from "./link.ts";
 
 const CREDIT = 1000;
 
@@ -19,7 +19,7 @@ interface Arriving {
 export class Inbound implements Link {
   readonly handle: number;
   readonly answer: Fields<"attach">;
-  readonly #session: Session;
+  readonly #session: LinkSession;
   readonly #destination: Destination | undefined;
   readonly #dynamic: boolean;
   #deliveryCount: number;
@@ -28,7 +28,7 @@ export class Inbound implements Link {
   #arriving: Arriving | undefined;
   #open = true;
 
-  constructor(session: Session, handle: number, attach: Fields<"attach">) {
+  constructor(session: LinkSession, handle: number, attach: Fields<"attach">) {
     const { connection, broker, authorise, wire } = session.client;
     const target = readComposite(attach.target) ?? { kind: "target" };
     if (target.kind !== "target")
@@ -38,11 +38,9 @@ export class Inbound implements Link {
       );
     const kind = kindOf(target.capabilities);
     this.#dynamic = target.dynamic === true;
-    const destination = this.#dynamic
-      ? connection.createTemporary(kind.endsWith("topic") ? "temp-topic" : "temp-queue")
-      : target.address
-        ? destinationOf(target.address, kind)
-        : undefined;
+    let destination: Destination | undefined;
+    if (this.#dynamic) destination = connection.createTemporary(kind.endsWith("topic") ? "temp-topic" : "temp-queue");
+    else if (target.address) destination = destinationOf(target.address, kind);
     for (const member of destination?.members ?? (destination ? [destination] : [])) {
       if (!authorise!("write", member))
         throw refusal("unauthorized-access", `This client may not write to ${formatDestination(member)}.`);
@@ -89,6 +87,7 @@ export class Inbound implements Link {
         `A message is past the connector's maxFrameSize of ${client.wire.maxFrameSize} bytes.`,
       );
     }
+    client.wire.assembling(client.arrivingBytes, false);
     if (transfer.more && !transfer.aborted) return;
     this.#forgetArriving();
     this.#deliveryCount = (this.#deliveryCount + 1) >>> 0;
@@ -104,7 +103,9 @@ export class Inbound implements Link {
   }
 
   #forgetArriving(): void {
-    this.#session.client.arrivingBytes -= this.#arriving?.bytes ?? 0;
+    const { client } = this.#session;
+    client.arrivingBytes -= this.#arriving?.bytes ?? 0;
+    client.wire.assembling(client.arrivingBytes, false);
     this.#arriving = undefined;
   }
 

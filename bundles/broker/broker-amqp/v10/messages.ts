@@ -1,4 +1,5 @@
 // The JMS mapping of AMQP 1.0 messages.
+import { clock } from "caravanserai/internal";
 import {
   bodyBytes,
   bodyText,
@@ -63,7 +64,8 @@ function idText(id: Typed | undefined): string | undefined {
   if (id === undefined) return undefined;
   const value = valueOf(id);
   if (Buffer.isBuffer(value)) return `ID:AMQP_BINARY:${value.toString("hex").toUpperCase()}`;
-  return `${id.type.name === "Uuid" ? "ID:AMQP_UUID:" : /ulong/i.test(id.type.name) ? "ID:AMQP_ULONG:" : ""}${valueText(value)}`;
+  if (id.type.name === "Uuid") return `ID:AMQP_UUID:${valueText(value)}`;
+  return /ulong/i.test(id.type.name) ? `ID:AMQP_ULONG:${valueText(value)}` : valueText(value);
 }
 
 function typedId(text: string | undefined): Typed | undefined {
@@ -87,12 +89,8 @@ function readBody(
     const data = Buffer.concat(sections.map(({ value }) => value as Buffer));
     return contentType === JAVA_OBJECT ? { kind: "object", data } : bodyOf(data, contentType, contentEncoding);
   }
-  const value =
-    code === SEQUENCE
-      ? ((sections.map(valueOf) as unknown[]).flat() as Value[])
-      : sections[0]
-        ? valueOf(sections[0])
-        : null;
+  if (code === SEQUENCE) return { kind: "stream", data: (sections.map(valueOf) as unknown[]).flat() as Value[] };
+  const value = sections[0] ? valueOf(sections[0]) : null;
   if (value === null) return NO_BODY;
   if (Buffer.isBuffer(value)) return bodyOf(value, contentType, contentEncoding);
   if (value instanceof Map) return { kind: "map", data: value };
@@ -154,8 +152,8 @@ export function messageFrom(payload: Buffer, destination: Destination | undefine
     persistent: header.durable ?? false,
     priority: header.priority,
     timestamp: fields.creationTime || undefined,
-    expiration: fields.expiryTime || (header.ttl ? Date.now() + header.ttl : 0),
-    deliveryTime: wholeOf(annotations.get("x-opt-delivery-time")) || (delay > 0 ? Date.now() + delay : 0),
+    expiration: fields.expiryTime || (header.ttl ? clock.now() + header.ttl : 0),
+    deliveryTime: wholeOf(annotations.get("x-opt-delivery-time")) || (delay > 0 ? clock.now() + delay : 0),
     correlationId: idText(fields.correlationId),
     replyTo: fields.replyTo ? named(fields.replyTo, "x-opt-jms-reply-to") : undefined,
     type: fields.subject,
@@ -207,12 +205,13 @@ function bodySection(body: Body, asData: boolean): Typed {
   if (asData || body.kind === "bytes" || body.kind === "object")
     return described(DATA, types.wrap_binary(bodyBytes(body)));
   if (body.kind === "stream") return described(SEQUENCE, typedOf(body.data));
-  return described(VALUE, typedOf(body.kind === "none" ? null : body.kind === "map" ? body.data : bodyText(body)));
+  if (body.kind === "none") return described(VALUE, typedOf(null));
+  return described(VALUE, typedOf(body.kind === "map" ? body.data : bodyText(body)));
 }
 
 export function encodeMessage(message: Message, failures: number): Buffer {
   const { extras, expiration } = message;
-  const ttl = expiration > 0 ? Math.min(Math.max(1, Math.round(expiration - Date.now())), 0xffffffff) : undefined;
+  const ttl = expiration > 0 ? Math.min(Math.max(1, Math.round(expiration - clock.now())), 0xffffffff) : undefined;
   const header = encode([
     typedComposite("header", {
       durable: message.persistent,

@@ -3,16 +3,16 @@ import { MOST_UNSETTLED } from "../limits.ts";
 import { readAs, readComposite, typedComposite, type Composite, type Fields } from "./composites.ts";
 import { refusal } from "./conditions.ts";
 import { encodeMessage } from "./messages.ts";
-import type { Ending, Link, Session } from "./session.ts";
+import type { Ending, LinkSession, SendingLink } from "./link.ts";
 import { readSource, type Source } from "./source.ts";
 
 const SETTLED_MODE = 1;
 
 /** A link on which the client receives. */
-export class Outbound implements Link {
+export class Outbound implements SendingLink {
   readonly handle: number;
   readonly answer: Fields<"attach">;
-  readonly #session: Session;
+  readonly #session: LinkSession;
   readonly #source: Source;
   readonly #consumer: Consumer | undefined;
   readonly #presettled: boolean;
@@ -24,9 +24,10 @@ export class Outbound implements Link {
   #credit = 0;
   #draining = false;
 
-  constructor(session: Session, handle: number, attach: Fields<"attach">) {
+  constructor(session: LinkSession, handle: number, attach: Fields<"attach">) {
     const { connection } = session.client;
-    const { fields, options } = (this.#source = readSource(session.client, attach));
+    this.#source = readSource(session.client, attach);
+    const { fields, options } = this.#source;
     this.handle = handle;
     this.#session = session;
     this.#presettled = attach.senderSettleMode === SETTLED_MODE;

@@ -13,33 +13,22 @@ import {
 } from "./composites.ts";
 import { errorOf, refusal } from "./conditions.ts";
 import { Inbound } from "./inbound.ts";
+import type { Ending, Link, LinkSession, SendingLink } from "./link.ts";
 import { Outbound } from "./outbound.ts";
 
 /** Links' credit is the only limit on what a client sends. */
 const WINDOW = 2 ** 31 - 1;
 const TRANSFER_OVERHEAD = 64;
 
-/** `closed` is for good, and so deletes a durable subscription. */
-export type Ending = "closed" | "detached" | "lost";
-
-export interface Link {
-  readonly handle: number;
-  /** Its part of the answering attach. */
-  readonly answer: Fields<"attach">;
-  attached(): void;
-  flow(flow: Fields<"flow">): void;
-  close(how: Ending): void;
-}
-
 /** One AMQP 1.0 session. It answers with the client's own channel and handle numbers. */
-export class Session {
+export class Session implements LinkSession {
   readonly client: Client;
   readonly #channel: number;
   /** A link that the broker has detached keeps its handle, without a value, until the client answers. */
   readonly #links = new Map<number, Inbound | Outbound | undefined>();
-  readonly #unsettled = new Map<number, { link: Outbound; delivery: Delivery }>();
+  readonly #unsettled = new Map<number, { link: SendingLink; delivery: Delivery }>();
   /** The rest of a message for which the client's window had no room. */
-  #sending: { link: Outbound; fields: Fields<"transfer">; rest: Buffer } | undefined;
+  #sending: { link: SendingLink; fields: Fields<"transfer">; rest: Buffer } | undefined;
   #accepted: { first: number; last: number } | undefined;
   #nextIncomingId: number;
   #nextOutgoingId = 0;
@@ -83,7 +72,7 @@ export class Session {
   }
 
   /** The broker's own decision. */
-  detach(link: Inbound | Outbound, cause: unknown): void {
+  detach(link: Link, cause: unknown): void {
     if (this.#links.get(link.handle) !== link) return;
     this.#links.set(link.handle, undefined);
     this.#drop(link, "detached");
@@ -111,11 +100,12 @@ export class Session {
         state: typedComposite("rejected", { error: errorOf(refused) }),
       });
     if (!this.#accepted) process.nextTick(() => this.#sendAccepted());
-    (this.#accepted ??= { first: id, last: id }).last = id;
+    this.#accepted ??= { first: id, last: id };
+    this.#accepted.last = id;
   }
 
   /** Only while `writable`. */
-  transfer(link: Outbound, payload: Buffer, delivery: Delivery | undefined, settled: boolean): void {
+  transfer(link: SendingLink, payload: Buffer, delivery: Delivery | undefined, settled: boolean): void {
     const deliveryId = this.#nextDeliveryId;
     this.#nextDeliveryId = (deliveryId + 1) >>> 0;
     if (delivery) this.#unsettled.set(deliveryId, { link, delivery });
@@ -129,7 +119,8 @@ export class Session {
 
   regulate(): void {
     const most = this.client.maxFrameSize - TRANSFER_OVERHEAD;
-    for (let sending; (sending = this.#sending) && this.#window > 0; this.#window--) {
+    for (; this.#sending && this.#window > 0; this.#window--) {
+      const sending = this.#sending;
       sending.fields.more = sending.rest.length > most;
       this.#send("transfer", sending.fields, sending.rest.subarray(0, most));
       this.#nextOutgoingId = (this.#nextOutgoingId + 1) >>> 0;

@@ -164,11 +164,8 @@ export function valueOf(typed: Typed): Value {
     case "Long":
     case "SmallLong":
     case "Timestamp": {
-      const whole = !Buffer.isBuffer(value)
-        ? BigInt(number)
-        : name === "Long"
-          ? value.readBigInt64BE()
-          : value.readBigUInt64BE();
+      const read = name === "Long" ? "readBigInt64BE" : "readBigUInt64BE";
+      const whole = Buffer.isBuffer(value) ? value[read]() : BigInt(number);
       return BigInt.asIntN(64, whole) === whole ? whole : String(whole);
     }
     default:

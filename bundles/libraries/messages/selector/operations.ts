@@ -81,19 +81,26 @@ export function compare(comparator: Comparator, left: Value, right: Value): bool
   }
 }
 
+function apply(operator: Operator, x: bigint, y: bigint): bigint;
+function apply(operator: Operator, x: number, y: number): number;
+function apply(operator: Operator, left: number | bigint, right: number | bigint): number | bigint {
+  // The operators work on two bigints as they do on two numbers.
+  const x = left as number;
+  const y = right as number;
+  if (operator === "+") return x + y;
+  if (operator === "-") return x - y;
+  return operator === "*" ? x * y : x / y;
+}
+
 /** Whole numbers are worked as Java longs, so that 7 / 2 is 3. Dividing by zero gives an infinity, as in ActiveMQ. */
 export function calculate(operator: Operator, left: Value, right: Value): Value {
   const a = magnitude(left);
   const b = magnitude(right);
   if (a === undefined || b === undefined) return null;
   if (isWhole(left) && isWhole(right) && !(operator === "/" && Number(b) === 0)) {
-    const x = BigInt(a);
-    const y = BigInt(b);
-    return BigInt.asIntN(64, operator === "+" ? x + y : operator === "-" ? x - y : operator === "*" ? x * y : x / y);
+    return BigInt.asIntN(64, apply(operator, BigInt(a), BigInt(b)));
   }
-  const x = Number(a);
-  const y = Number(b);
-  const value = operator === "+" ? x + y : operator === "-" ? x - y : operator === "*" ? x * y : x / y;
+  const value = apply(operator, Number(a), Number(b));
   return [left, right].every((side) => isFloat(side) || isWhole(side))
     ? { type: "float", value: Math.fround(value) }
     : { type: "double", value };

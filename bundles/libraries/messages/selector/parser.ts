@@ -68,11 +68,8 @@ export class SelectorParser {
 
   #expected(what: string): Error {
     const { kind, text, offset } = this.#next;
-    return selectorProblem(
-      this.#source,
-      offset,
-      `expected ${what}, but found ${kind === "end" ? "the end" : kind === "string" ? `'${text}'` : text}`,
-    );
+    const written = kind === "string" ? `'${text}'` : text;
+    return selectorProblem(this.#source, offset, `expected ${what}, but found ${kind === "end" ? "the end" : written}`);
   }
 
   #as(type: Type, { type: actual, evaluate, offset }: Expression): Evaluate {
@@ -203,7 +200,7 @@ export class SelectorParser {
   #arithmetic(operators: Operator[], operand: () => Expression): Expression {
     const first = operand();
     const rest: [Operator, Evaluate][] = [];
-    for (let operator; (operator = this.#take(...operators));)
+    for (let operator = this.#take(...operators); operator; operator = this.#take(...operators))
       rest.push([operator as Operator, this.#as("number", operand())]);
     if (rest.length === 0) return first;
     const start = this.#as("number", first);

@@ -39,15 +39,13 @@ describe("etc/activemq-broker.xml", () => {
 
   it("starts as a template with five connectors on loopback, and no warning", async () => {
     const b = await startBroker(null);
-    expect(b.broker.configuration.connectors.map(({ protocols, host, port }) => `${protocols} ${host} ${port}`)).to.eql(
-      [
-        "openwire 127.0.0.1 61616",
-        "stomp 127.0.0.1 61613",
-        "mqtt 127.0.0.1 1883",
-        "amqp 127.0.0.1 5672",
-        "sqs 127.0.0.1 9324",
-      ],
-    );
+    expect(b.broker.configuration.connectors.map(({ scheme, host, port }) => `${scheme} ${host} ${port}`)).to.eql([
+      "tcp 127.0.0.1 61616",
+      "stomp 127.0.0.1 61613",
+      "mqtt 127.0.0.1 1883",
+      "amqp 127.0.0.1 5672",
+      "sqs 127.0.0.1 9324",
+    ]);
     expect(await b.box.exec("log:display")).not.to.match(/WARN|ERROR/);
   });
 
@@ -71,7 +69,7 @@ describe("etc/activemq-broker.xml", () => {
       ["B", ["users", "admins"]],
     ]);
     expect(sslContext.keyStore).to.equal(join(b.box.home, "etc/broker.p12"));
-    expect(connector).to.deep.include({ protocols: ["stomp"], secure: true, host: "::1", port: 4000 });
+    expect(connector).to.deep.include({ scheme: "stomp+nio+ssl", host: "::1", port: 4000 });
     expect(await b.box.exec("log:display"))
       .to.include("dataDirectory of <broker> has no effect")
       .and.include("<kahaDB> has no effect")
@@ -138,7 +136,8 @@ describe("etc/activemq-broker.xml", () => {
     const b = await startBroker(brokerXml("", 'brokerName="good"'));
     let applied;
     await b.broker.watchConfiguration(({ brokerName }) => {
-      if ((applied = brokerName) === "bad") throw new Error("The port is taken.");
+      applied = brokerName;
+      if (applied === "bad") throw new Error("The port is taken.");
     });
     await b.edit(brokerXml("", 'brokerName="bad"'));
     expect([applied, b.broker.configuration.brokerName]).to.eql(["good", "good"]);

@@ -29,7 +29,7 @@ const state = core.state("crash");
 
 function contents(consumer) {
   const deliveries = [];
-  for (let delivery; (delivery = consumer.pull());) deliveries.push(delivery);
+  for (let delivery = consumer.pull(); delivery; delivery = consumer.pull()) deliveries.push(delivery);
   for (const delivery of deliveries) delivery.release();
   return deliveries.map((delivery) => numberOf(delivery.message));
 }
@@ -49,12 +49,12 @@ say({
 
 function publish() {
   const transaction = connection.begin();
-  for (let left = 1 + (next % 5); left > 0; left--, next++) {
+  const end = next + 1 + (next % 5);
+  for (; next < end; next++) {
     transaction.send(message("in,twin,topic://t", next));
     // Messages that nobody takes are what compaction has to carry forward.
     if (next % 1000 === 0) transaction.send(message("pinned", next));
   }
-  const end = next;
   transaction.commit(
     (error) => publish(say(error ? { error: error.message } : { confirmed: end })),
     () => state.set("next", end),
@@ -63,8 +63,10 @@ function publish() {
 
 function move() {
   const transaction = connection.begin();
-  for (let delivery; (delivery = source.pull()); delivery.ack(transaction))
+  for (let delivery = source.pull(); delivery; delivery = source.pull()) {
     transaction.send(message("out", numberOf(delivery.message)));
+    delivery.ack(transaction);
+  }
   let taken;
   for (let spare = core.queues.byName.get("out").depth - BACKLOG; spare > 0; spare--) {
     for (const sink of sinks) {

@@ -83,7 +83,7 @@ describe("the broker's core", () => {
         let clients = SELECTORS.map(join);
         const inQueue = (name) =>
           items.filter((item) => item.queue === name).sort((a, b) => (name === "ranked" ? b.priority - a.priority : 0));
-        const drop = (item) => (items = items.filter((other) => other !== item));
+        const drop = (item) => items.splice(items.indexOf(item), 1);
         const giveBack = (client, item, failed) => {
           client.held = client.held.filter((other) => other !== item);
           Object.assign(item, { delivery: undefined, acked: false, failures: item.failures + Number(failed) });

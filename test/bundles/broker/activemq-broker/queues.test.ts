@@ -291,7 +291,12 @@ describe("the broker's queues", () => {
     const workload = b.box.container.services.get("serai.Workload");
     await b.sendAll("q", range(2));
     let reason;
-    const listener = b.listen("q", { prefetch: 1, onClosed: (problem) => (reason = problem) });
+    const listener = b.listen("q", {
+      prefetch: 1,
+      onClosed: (problem) => {
+        reason = problem;
+      },
+    });
     await listener.got(1);
     expect([workload.busy(), workload.undelivered()]).to.eql([true, 2]);
     expect(await b.broker.admin.deleteDestination(queue("q"))).to.equal(2);

@@ -9,6 +9,30 @@ const durable = { subscription: { name: "s", durable: true } };
 describe("the broker's topics", () => {
   afterEach(stopBrokers);
 
+  it("give each failed copy of a message an id of its own among the dead letters, and the first one back at a retry", async () => {
+    const b = await startBroker();
+    const [first, second] = ["a", "b"].map((clientId) =>
+      b.client({ clientId }).listen("topic://VirtualTopic.t", { subscription: { name: "s", durable: true } }),
+    );
+    const group = b.listen("Consumer.g.VirtualTopic.t");
+    await b.send("topic://VirtualTopic.t", "once", { id: "ID:sent" });
+    await b.idle();
+    for (const { deliveries } of [first, second, group]) deliveries[0].reject("No.");
+    await b.idle();
+    const letters = [...b.broker.admin.deadLetters()];
+    expect(new Set(letters.map(({ message }) => message.id)).size).to.equal(3);
+    expect(letters.map(({ origin, subscription, cause }) => [origin.name, subscription, cause])).to.eql([
+      ["VirtualTopic.t", "a/s", "No."],
+      ["VirtualTopic.t", "b/s", "No."],
+      ["Consumer.g.VirtualTopic.t", undefined, "No."],
+    ]);
+    await b.box.exec(`activemq:retry --id ${letters[1].message.id}`);
+    await b.idle();
+    expect([first, second, group].map(({ deliveries }) => deliveries.length)).to.eql([1, 2, 1]);
+    expect(second.deliveries[1].message.id).to.equal("ID:sent");
+    expect(await b.box.exec("activemq:purge ActiveMQ.DLQ --id ID:sent")).to.include("Purged 2 messages");
+  });
+
   it("copy to each present subscriber whose pattern and selector match", async () => {
     const b = await startBroker();
     await b.send("topic://A", "early");

@@ -22,7 +22,10 @@ describe("AMQP 0-9-1", () => {
   describe("with the rest of the broker", () => {
     let client;
     let inside;
-    beforeEach(async () => ([client, inside] = [await amqpClient(box.ports.amqp), clientOf(box.broker)]));
+    beforeEach(async () => {
+      client = await amqpClient(box.ports.amqp);
+      inside = clientOf(box.broker);
+    });
     afterEach(() => client.close());
 
     it("shares topics through amq.topic, in both directions", async () => {
@@ -114,8 +117,10 @@ describe("AMQP 0-9-1", () => {
 
 describe("AMQP 0-9-1 in a broker of its own", () => {
   let box;
-  const start = async (options) =>
-    (box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, ...options }));
+  const start = async (options) => {
+    box = await startBroker({ features: ["broker-amqp"], connectors: { amqp: "amqp" }, ...options });
+    return box;
+  };
   afterEach(() => box.stop());
 
   for (const [limit, persistent] of [

@@ -10,7 +10,11 @@ const padded = (number) => `${number}`.padEnd(500);
 /** Each lane sends the next number once its last is confirmed, until the broker goes. */
 function load(state, lanes, send) {
   const lane = async () => {
-    for (let number; ; state.confirmed.push(number)) await send((number = state.next++));
+    for (;;) {
+      const number = state.next++;
+      await send(number);
+      state.confirmed.push(number);
+    }
   };
   for (let count = 0; count < lanes; count++) lane().catch(() => undefined);
 }

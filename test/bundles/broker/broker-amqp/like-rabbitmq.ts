@@ -22,7 +22,10 @@ export function behavesLikeRabbitMq(port) {
     return queue;
   };
 
-  beforeEach(async () => ({ channel } = client = await amqpClient(port())));
+  beforeEach(async () => {
+    client = await amqpClient(port());
+    channel = client.channel;
+  });
   afterEach(() => client.close());
 
   it("passes every property, and bodies of no frame or many", async () => {

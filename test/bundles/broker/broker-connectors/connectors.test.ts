@@ -14,8 +14,10 @@ import { stompClient, stompSocket } from "../../../support/stomp.ts";
 
 describe("connectors", () => {
   let box;
-  const start = async (connectors, rest) =>
-    (box = await startBroker({ features: ["broker-stomp"], connectors, ...rest }));
+  const start = async (connectors, rest) => {
+    box = await startBroker({ features: ["broker-stomp"], connectors, ...rest });
+    return box;
+  };
   const stateOf = (name) => box.connectors.list().find((connector) => connector.name === name);
   const conditions = () => box.container.bundles.list().flatMap((bundle) => bundle.conditions);
   const refusal = async (promise) => (await rejection(promise)).message;
@@ -207,6 +209,14 @@ describe("connectors", () => {
     await edit({ stomp: "stomp+ssl" }, context(java));
     expect(await box.exec("bundle:diag")).to.include("keytool -importkeystore");
     await as(trusted);
+  });
+
+  it("takes no client behind a proxy on this machine for a local one", async () => {
+    await start({ ws: "ws" });
+    for (const headers of [{ "x-forwarded-for": "203.0.113.9" }, { forwarded: "for=203.0.113.9" }]) {
+      const socket = await webSocket(`ws://127.0.0.1:${box.ports.ws}`, "stomp", { headers });
+      expect(await refusal(stompClient(0, {}, socket))).to.include("SIGN_IN_REFUSED");
+    }
   });
 
   it("keeps web pages of other origins out while no sign-in is needed", async () => {

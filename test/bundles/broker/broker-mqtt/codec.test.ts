@@ -38,10 +38,14 @@ function readAll(stream, version, size = stream.length) {
   const reader = Object.assign(new PacketReader(), { version });
   const inbox = new Inbox();
   const packets = [];
-  for (let at = 0; at < stream.length;) {
-    inbox.add(stream.subarray(at, (at += size)));
-    for (let end; inbox.size > 0 && (end = reader.read(inbox.buffer, inbox.start, 1e6)) >= 0; inbox.start = end)
+  for (let at = 0; at < stream.length; at += size) {
+    inbox.add(stream.subarray(at, at + size));
+    while (inbox.size > 0) {
+      const end = reader.read(inbox.buffer, inbox.start, 1e6);
+      if (end < 0) break;
+      inbox.start = end;
       packets.push(reader.packet);
+    }
   }
   return packets;
 }

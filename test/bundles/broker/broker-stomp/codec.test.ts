@@ -15,8 +15,13 @@ function readAll(stream, sizes = [stream.length], version = "1.2") {
   const inbox = new Inbox();
   const frames = [];
   for (let at = 0, turn = 0; at < stream.length; turn++) {
-    inbox.add(stream.subarray(at, (at += sizes[turn % sizes.length])));
-    for (let end; inbox.size > 0 && (end = reader.read(inbox.buffer, inbox.start, 1e6)) >= 0; inbox.start = end) {
+    const size = sizes[turn % sizes.length];
+    inbox.add(stream.subarray(at, at + size));
+    at += size;
+    while (inbox.size > 0) {
+      const end = reader.read(inbox.buffer, inbox.start, 1e6);
+      if (end < 0) break;
+      inbox.start = end;
       if (reader.frame) frames.push(reader.frame);
     }
   }

@@ -62,6 +62,14 @@ describe("STOMP", () => {
     });
   }
 
+  it("stores a message unless it says persistent:false", async () => {
+    const client = await open();
+    await client.request("SEND", { destination: "kept" }, "unsaid");
+    await client.request("SEND", { destination: "kept", persistent: false }, "said");
+    const kept = box.broker.connect({ protocol: "vm" }).browse({ kind: "queue", name: "kept" });
+    expect([...kept].map(({ persistent }) => persistent)).to.eql([true, false]);
+  });
+
   it("tells text from bytes, and changes neither", async () => {
     const cases = [
       [{}, "ünï", "text"],
@@ -259,13 +267,13 @@ describe("STOMP at a memory limit", () => {
     try {
       const producer = await stompClient(box.ports.stomp);
       for (let receipt = 0; receipt < 100; receipt++)
-        producer.write("SEND", { destination: "full", receipt }, "x".repeat(50_000));
+        producer.write("SEND", { destination: "full", persistent: false, receipt }, "x".repeat(50_000));
       const { headers } = await producer.failure();
       expect(headers).to.include({ code: "BROKER_FULL", "receipt-id": String(producer.frames.length) });
       const consumer = await stompClient(box.ports.stomp);
       consumer.write("SUBSCRIBE", { id: 0, destination: "full" });
       await consumer.take(producer.frames.length);
-      await consumer.request("SEND", { destination: "full" }, "x".repeat(50_000));
+      await consumer.request("SEND", { destination: "full", persistent: false }, "x".repeat(50_000));
     } finally {
       await box.stop();
     }

@@ -1,12 +1,13 @@
 import type { BundleContext } from "caravanserai";
-import { explain } from "caravanserai/internal";
-import type { SslContext, TransportConnector } from "caravanserai/activemq-broker";
+import { clock, explain, Mutex, type Timer } from "caravanserai/internal";
+import { CONNECTOR_CAPABILITY, type SslContext, type TransportConnector } from "caravanserai/activemq-broker";
+import type { Acceptor } from "./acceptor.ts";
 import type { Admission } from "./admission.ts";
 import type { ConnectorInfo, Connectors, Protocol } from "./api.ts";
 import type { Client } from "./client.ts";
 import { Connector } from "./connector.ts";
-import { buildDoorway, serviceFor, type Doorway } from "./doorway.ts";
-import { readSettings, schemeOf, type Settings } from "./settings.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { buildAcceptor, serviceFor } from "./transports.ts";
 
 const RETRY_MS = 2000;
 
@@ -21,30 +22,20 @@ interface Planned {
   /** Equal keys keep their listener and its clients through an edit. */
   readonly key: string;
   connector?: Connector;
-  ready?: { readonly settings: Settings; readonly doorway: Doorway; readonly ignored: readonly string[] };
+  ready?: { readonly settings: Settings; readonly acceptor: Acceptor; readonly notes: readonly string[] };
   problem?: unknown;
 }
 
-function stateOf({ definition, connector, ready, problem }: Planned): Pick<ConnectorInfo, "state" | "reason"> {
-  if (problem) return { state: "blocked", reason: explain(problem) };
-  if (ready)
-    return connector!.blocked ? { state: "blocked", reason: connector!.blocked } : { state: "open", reason: "" };
-  return {
-    state: "idle",
-    reason: `Opens once the feature ${definition.protocols.map((protocol) => `broker-${protocol}`).join(" or ")} is installed.`,
-  };
-}
-
 /** Keeps the open connectors in step with the configuration, the installed protocols and the accounts. */
-export class Switchboard implements Connectors {
+export class ConnectorSet implements Connectors {
   readonly #ctx: BundleContext;
   readonly #admission: Admission;
   readonly #conditions = new Map<string, string>();
   #protocols: Protocol[] = [];
   #layout: Layout = { connectors: [], sslContext: undefined };
   #current: Planned[] = [];
-  #turn: Promise<void> = Promise.resolve();
-  #retry: NodeJS.Timeout | undefined;
+  readonly #changes = new Mutex();
+  #retry: Timer | undefined;
 
   constructor(ctx: BundleContext, admission: Admission) {
     this.#ctx = ctx;
@@ -63,7 +54,7 @@ export class Switchboard implements Connectors {
         uri,
         host,
         port: connector?.port ?? port,
-        ...stateOf(planned),
+        ...this.#stateOf(planned),
         connections: connector?.clients.size ?? 0,
       };
     });
@@ -74,7 +65,7 @@ export class Switchboard implements Connectors {
   }
 
   settled(): Promise<void> {
-    return this.#turn;
+    return this.#changes.idle();
   }
 
   /** Throws what is wrong with a layout, and changes nothing. */
@@ -100,17 +91,29 @@ export class Switchboard implements Connectors {
   }
 
   refresh(): Promise<void> {
-    this.#turn = this.#turn
-      .then(() => this.#reconcile())
+    return this.#changes
+      .run(() => this.#reconcile())
       .catch((error: unknown) => this.#ctx.log.error(error, "The connectors could not be updated"));
-    return this.#turn;
+  }
+
+  #stateOf({ definition, connector, ready, problem }: Planned): Pick<ConnectorInfo, "state" | "reason"> {
+    const blocked = problem ? explain(problem) : ready && connector!.blocked;
+    if (blocked) return { state: "blocked", reason: blocked };
+    if (ready) return { state: "open", reason: "" };
+    const [scheme] = definition.scheme.split("+");
+    const features = this.#ctx.container.features
+      .list()
+      .filter(({ capabilities }) => capabilities.includes(CONNECTOR_CAPABILITY + scheme))
+      .map(({ name }) => name);
+    if (features.length === 0) return { state: "idle", reason: `Opens once a bundle registers the scheme ${scheme}.` };
+    return { state: "idle", reason: `Opens once the feature ${features.join(" or ")} is installed.` };
   }
 
   async #plan({ connectors, sslContext }: Layout): Promise<Planned[]> {
     const plan: Planned[] = [];
     for (const definition of connectors) {
       const { name, host, port } = definition;
-      const uri = `${schemeOf(definition)}://${host.includes(":") ? `[${host}]` : host}:${port}`;
+      const uri = `${definition.scheme}://${host.includes(":") ? `[${host}]` : host}:${port}`;
       const planned: Planned = { definition, uri, key: port === 0 ? `${uri} ${name}` : uri };
       plan.push(planned);
       try {
@@ -123,10 +126,12 @@ export class Switchboard implements Connectors {
           definition,
           Object.fromEntries(service.protocols.flatMap(({ options }) => Object.entries(options ?? {}))),
         );
+        const notes = service.protocols.flatMap(({ warnings }) => warnings?.[definition.scheme] ?? []);
+        if (ignored.length > 0) notes.push(`These options have no effect here: ${ignored.join(", ")}.`);
         planned.ready = {
           settings,
-          ignored,
-          doorway: await buildDoorway(planned.connector, definition, service, settings, sslContext),
+          notes,
+          acceptor: await buildAcceptor(planned.connector, definition, service, settings, sslContext),
         };
       } catch (error) {
         planned.problem = error;
@@ -136,35 +141,31 @@ export class Switchboard implements Connectors {
   }
 
   async #reconcile(): Promise<void> {
-    clearTimeout(this.#retry);
+    this.#retry?.cancel();
     const plan = await this.#plan(this.#layout);
     for (const { connector } of this.#current)
       if (!plan.some((planned) => planned.connector === connector)) await connector?.close();
     for (const { definition, connector, ready } of plan) {
       // One whose key file is being replaced goes on as it was.
       if (!ready) continue;
-      connector!.configure(definition.name, ready.settings, ready.doorway);
+      connector!.configure(definition.name, ready.settings, ready.acceptor);
       await connector!.open();
     }
     this.#current = plan;
     this.#showConditions();
     if (plan.some(({ problem, connector }) => problem ?? connector?.blocked))
-      this.#retry = setTimeout(() => {
-        void this.refresh();
-      }, RETRY_MS).unref();
+      this.#retry = clock.after(RETRY_MS, () => this.refresh(), { background: true });
   }
 
   #showConditions(): void {
     const gone = new Set(this.#conditions.keys());
     for (const planned of this.#current) {
-      const { state, reason } = stateOf(planned);
-      const ignored = planned.ready?.ignored ?? [];
-      if (state !== "blocked" && ignored.length === 0) continue;
+      if (!planned.ready && !planned.problem) continue;
+      const { state, reason } = this.#stateOf(planned);
+      const notes = planned.ready?.notes ?? [];
+      if (state !== "blocked" && notes.length === 0) continue;
       const topic = `connector ${planned.definition.name}`;
-      const text =
-        state === "blocked"
-          ? `${planned.uri} is not open. ${reason}`
-          : `These options have no effect here: ${ignored.join(", ")}.`;
+      const text = state === "blocked" ? `${planned.uri} is not open. ${reason}` : notes.join(" ");
       gone.delete(topic);
       if (this.#conditions.get(topic) === text) continue;
       this.#conditions.set(topic, text);
