@@ -1,11 +1,10 @@
 import type { BundleContext } from "caravanserai";
 import { registerComponent } from "caravanserai/camel-core";
-import { ParkedSource } from "caravanserai/delivery";
 import { registerCommands } from "./commands.ts";
 import { folderComponent } from "./component.ts";
 import { localFolder } from "./local.ts";
 import { fileOptions } from "./options.ts";
-import { parkedFiles } from "./parked-files.ts";
+import { registerParkedFiles } from "./parked-files.ts";
 
 export { folderComponent } from "./component.ts";
 export { fileOptions } from "./options.ts";
@@ -31,6 +30,6 @@ export function start(ctx: BundleContext): void {
     open: ({ path }, site) => localFolder(site.home, path),
   });
   registerComponent(ctx.services, file);
-  ctx.services.register(ParkedSource, parkedFiles);
+  registerParkedFiles(ctx);
   registerCommands(ctx.services);
 }

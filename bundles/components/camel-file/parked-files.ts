@@ -1,8 +1,8 @@
 // The parked files of all folders, for the parked list. The folders hold the truth; the journal remembers it as last seen,
 // so that they are listed while their route is stopped or their server is down.
-import { Problem, type Scope } from "caravanserai";
+import { Problem, type BundleContext, type Scope } from "caravanserai";
 import { engineState, type StepState } from "caravanserai/camel-core";
-import type { ParkedContent, ParkedItem, ParkedSource } from "caravanserai/delivery";
+import { ParkedSource, type ParkedContent, type ParkedItem } from "caravanserai/delivery";
 import { local } from "./local.ts";
 import { Parking, type ParkedFile } from "./parking.ts";
 
@@ -18,12 +18,13 @@ interface Reader {
   readonly showCount: (count: number) => void;
 }
 
+let context: BundleContext;
 const readers = new Set<Reader>();
 /** By the folder's label. */
 const counts = new Map<string, number>();
 
 function remembered(): StepState<Remembered>["map"] {
-  return engineState<Remembered>("parked-files/1").map;
+  return engineState<Remembered>(context, "parked-files/1").map;
 }
 
 function showCount(label: string, count: number): void {
@@ -88,7 +89,12 @@ async function act(action: "replay" | "discard", ids: readonly string[]): Promis
   if (failures.length > 0) throw failures[0];
 }
 
-export const parkedFiles: ParkedSource = {
+export function registerParkedFiles(ctx: BundleContext): void {
+  context = ctx;
+  ctx.services.register(ParkedSource, parkedFiles);
+}
+
+const parkedFiles: ParkedSource = {
   kind: "file",
   async *list(): AsyncIterable<ParkedItem> {
     const folders = new Map([...readers].map(({ parking }) => [parking.label, parking]));

@@ -36,7 +36,7 @@ export class Endpoints {
       throw new Problem("CLIENT_ID_IN_USE", {
         message: `Another route consumes with the MQTT client id "${clientId}".`,
       });
-    const former = await formerFilters(`${host} ${clientId}`, filters);
+    const former = await formerFilters(inlet, `${host} ${clientId}`, filters);
     const { intake } = connection;
     intake.receiver = routeReceiver(inlet, { broker: connection.label, filters, former });
     inlet.scope.own("MQTT consumer", () => {

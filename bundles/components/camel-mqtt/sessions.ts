@@ -22,7 +22,7 @@ export async function clientIdFor(
   filters: readonly string[],
   inUse: (clientId: string) => boolean,
 ): Promise<string> {
-  const owners = engineState<Owner>("mqtt-client-ids/1");
+  const owners = engineState<Owner>(site.ctx, "mqtt-client-ids/1");
   const owner: Owner = { bundle: site.ctx.bundle.name, step: site.stepId, filters };
   const sameFilters = (other: Owner): boolean => other.filters.join("\n") === filters.join("\n");
   const free = [...owners.map.entries()].filter(([id, { bundle }]) => bundle === owner.bundle && !inUse(id));
@@ -47,8 +47,12 @@ function newClientId(site: RunningSite, filters: readonly string[], taken: (clie
 }
 
 /** Notes a session's filters, and gives those that it has had before and has no more. MQTT cannot list them. */
-export async function formerFilters(session: string, filters: readonly string[]): Promise<string[]> {
-  const sessions = engineState<string[]>("mqtt-filters/1");
+export async function formerFilters(
+  { ctx }: RunningSite,
+  session: string,
+  filters: readonly string[],
+): Promise<string[]> {
+  const sessions = engineState<string[]>(ctx, "mqtt-filters/1");
   const former = (sessions.map.get(session) ?? []).filter((filter) => !filters.includes(filter)).slice(-MOST_FORMER);
   sessions.map.set(session, [...former, ...filters]);
   await sessions.flushed();

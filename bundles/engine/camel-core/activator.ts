@@ -5,7 +5,6 @@ import { createAdmin } from "./admin/admin.ts";
 import { Gateway } from "./admin/gateway.ts";
 import { routeMetrics } from "./admin/metrics.ts";
 import { COMPONENTS } from "./components/index.ts";
-import { forgetQueues } from "./components/seda-queue.ts";
 import { Engine, EngineService } from "./engine.ts";
 import { routesExtender } from "./extender.ts";
 import { LANGUAGES } from "./languages/built-in.ts";
@@ -14,20 +13,21 @@ import { routeReplay } from "./sources/replay.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
 import { Language, registerNamed } from "./spi/extensions.ts";
-import { handedOver } from "./state/groups.ts";
-import { engineState, useJournal } from "./state/store.ts";
+import { engineState, RouteStoreService } from "./state/store.ts";
 
 export const needs = { journal: Journal } as const;
 
-function workloadOf({ deployments, traffic }: Engine): Workload {
+function workloadOf({ deployments, traffic, handOvers }: Engine): Workload {
   return {
     busy: () =>
+      handOvers.busy ||
       [...deployments].some(
         ({ work, routes, busyChecks }) =>
           work.size > 0 || routes.some((route) => route.busy()) || busyChecks.some((check) => check()),
       ),
     failed: () => traffic.failedUnits,
-    undelivered: () => [...deployments].flatMap(({ backlogs }) => backlogs).reduce((sum, count) => sum + count(), 0),
+    undelivered: () =>
+      [...deployments].flatMap(({ backlogs }) => backlogs).reduce((sum, count) => sum + count(), handOvers.undelivered),
   };
 }
 
@@ -36,21 +36,19 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     services,
     container: { log },
   } = ctx;
-  const engine = new Engine();
+  const engine = new Engine(journal);
   const { watch, mocks } = engine;
-  ctx.scope.own("route state", useJournal(journal));
+  ctx.scope.own("route state", () => engine.store.close());
   watch.stepLog = ctx.logger("org.apache.camel.Tracing");
   watch.mask = (text) => log.mask(text);
   watch.stackOf = (error) => (error instanceof Error ? log.stackOf(error) : undefined);
   ctx.onBundleEvent(({ type, bundle }) => {
-    if (type !== "uninstalled") return;
-    engine.forget(bundle.id);
-    forgetQueues(bundle.id);
-    handedOver.forget(bundle.id);
+    if (type === "uninstalled") engine.forget(bundle.id);
   });
   for (const description of COMPONENTS) registerComponent(services, description);
   for (const description of LANGUAGES) registerNamed(services, Language, description);
   services.register(EngineService, engine);
+  services.register(RouteStoreService, engine.store);
   const gateway = new Gateway(engine, ctx);
   services.register(Workload, workloadOf(engine));
   services.register(MetricSource, routeMetrics(engine));
@@ -63,8 +61,9 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   });
   services.register(
     ParkedSource,
-    parkedInPlace(() => engineState(PARKED_IN_PLACE)),
+    parkedInPlace(() => engineState(ctx, PARKED_IN_PLACE)),
   );
   services.register(RouteReplay, routeReplay(engine.deployments));
+  for (const source of [engine.groups, engine.handOvers, engine.stranded]) services.register(ParkedSource, source);
   services.register(Extender, routesExtender);
 }

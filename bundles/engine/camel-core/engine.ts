@@ -1,11 +1,16 @@
 import { serviceKey, type ServiceKey } from "caravanserai";
+import type { Journal } from "caravanserai/journal";
 import { DirectEndpoints } from "./components/direct-endpoints.ts";
 import { Mocks } from "./components/mocks.ts";
+import { SedaQueues } from "./components/seda-queue.ts";
 import type { Deployment, DeploymentHost } from "./runtime/deployment.ts";
 import { Waiters } from "./runtime/flow.ts";
 import { KeysInFlight } from "./runtime/keys-in-flight.ts";
 import { Watch } from "./runtime/watch.ts";
+import { AllGroups } from "./state/all-groups.ts";
+import { HandOverQueues } from "./state/hand-over-queues.ts";
 import { RouteStore } from "./state/store.ts";
+import { StrandedState } from "./state/stranded.ts";
 
 /** All that the routes of a container share, and that outlasts a redeploy. */
 export class Engine implements DeploymentHost {
@@ -16,10 +21,23 @@ export class Engine implements DeploymentHost {
   readonly traffic = { ended: 0, failed: 0, milliseconds: 0, failedUnits: 0 };
   readonly globals = new Map<number, Map<string, Map<string, unknown>>>();
   readonly direct = new DirectEndpoints();
-  readonly store = new RouteStore();
   readonly keysInFlight = new KeysInFlight();
   readonly mocks = new Mocks();
+  readonly seda = new SedaQueues();
+  readonly groups = new AllGroups();
+  readonly store: RouteStore;
+  readonly handOvers: HandOverQueues;
+  readonly stranded: StrandedState;
   readonly #routeNumbers = new Map<string, number>();
+
+  /** Routes that are only checked need no journal. */
+  constructor(journal?: Journal) {
+    this.store = new RouteStore(journal);
+    this.handOvers = new HandOverQueues(this.store);
+    this.stranded = new StrandedState(this.store, this.deployments, (kind, name) => {
+      if (kind === "aggregate") this.groups.byName.delete(name);
+    });
+  }
 
   /** A route with no id is numbered across the container, and keeps its number through a redeploy. */
   numberedRouteId(identity: string): string {
@@ -30,6 +48,8 @@ export class Engine implements DeploymentHost {
   /** Drops what an uninstalled bundle has left in memory. */
   forget(bundleId: number): void {
     this.globals.delete(bundleId);
+    this.seda.forget(bundleId);
+    this.groups.forget(bundleId);
   }
 }
 

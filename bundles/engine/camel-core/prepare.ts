@@ -6,7 +6,6 @@ import { compileContext } from "./compile/context.ts";
 import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
 import { SharedState } from "./spi/shared-inputs.ts";
-import { showStrandedGroups } from "./state/stranded.ts";
 
 /** Checks contexts that share an environment, reporting every problem through `ctx`, and returns the part that runs them. */
 export async function prepareContexts(
@@ -44,7 +43,7 @@ function runner(
       );
       for (const context of contexts) await compileContext(build, context);
       await build.deployment.start(ctx);
-      ctx.afterChange(() => showStrandedGroups(ctx, build.engine.deployments));
+      ctx.afterChange(() => build.engine.stranded.inspect(ctx));
     },
   };
 }

@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import { clock } from "caravanserai/internal";
 import type { Engine } from "../engine.ts";
-import type { Deployment, GroupKeeper } from "../runtime/deployment.ts";
+import type { Deployment } from "../runtime/deployment.ts";
 import type { Route } from "../runtime/route.ts";
 import type { StepNode } from "../runtime/step-node.ts";
 import { selects, type Watch } from "../runtime/watch.ts";
@@ -124,10 +124,6 @@ function inflight({ deployments }: Engine, selector?: RouteSelector): InflightIn
   return [...byExchange.values()];
 }
 
-function groupKeepers({ deployments }: Engine): GroupKeeper[] {
-  return [...deployments].flatMap((deployment) => deployment.groupKeepers);
-}
-
 function reset(node: StepNode): void {
   Object.assign(node, { total: 0, failed: 0, stopwatch: undefined });
   node.children.forEach(reset);
@@ -187,12 +183,8 @@ export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
       }
     },
     groups: (selector) =>
-      groupKeepers(engine)
-        .flatMap((keeper) => keeper.groups())
-        .filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
-    async settleGroup(action, id) {
-      for (const keeper of groupKeepers(engine)) await keeper.resolve(action, id);
-    },
+      engine.groups.describe().filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
+    settleGroup: (action, id) => engine.groups.resolve(action, id),
     send: (uri, request, how) => gateway.send(uri, request, how?.pattern, how?.contextId),
   };
 }

@@ -1,9 +1,11 @@
-import { IN_MEMORY, journalAggregations } from "../state/aggregations.ts";
+import type { BundleContext } from "caravanserai";
+import { IN_JOURNAL, IN_MEMORY } from "../state/aggregations.ts";
 import { JournalKeys, MemoryKeys } from "../state/keys.ts";
+import { routeStoreOf } from "../state/store.ts";
 import { simpleName, toText } from "caravanserai/values";
 import { groupedBodies, groupedExchanges, joinedText, useLatest, useOriginal } from "./strategies.ts";
 
-type Create = (properties: Readonly<Record<string, unknown>>) => unknown;
+type Create = (properties: Readonly<Record<string, unknown>>, ctx: BundleContext) => unknown;
 
 const CLASSES = new Map<string, Create>(
   Object.entries<Create>({
@@ -14,10 +16,10 @@ const CLASSES = new Map<string, Create>(
     GroupedMessageAggregationStrategy: () => groupedExchanges,
     StringAggregationStrategy: ({ delimiter }) => joinedText(toText(delimiter)),
     MemoryIdempotentRepository: ({ cacheSize }) => new MemoryKeys(Number(cacheSize ?? 1000)),
-    FileIdempotentRepository: ({ fileStore }) => new JournalKeys(`file ${toText(fileStore)}`),
+    FileIdempotentRepository: ({ fileStore }, ctx) => new JournalKeys(routeStoreOf(ctx), `file ${toText(fileStore)}`),
     MemoryAggregationRepository: () => IN_MEMORY,
-    LevelDBAggregationRepository: () => journalAggregations,
-    HawtDBAggregationRepository: () => journalAggregations,
+    LevelDBAggregationRepository: () => IN_JOURNAL,
+    HawtDBAggregationRepository: () => IN_JOURNAL,
   }),
 );
 

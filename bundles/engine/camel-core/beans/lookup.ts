@@ -10,7 +10,7 @@ async function instanceOf(site: CompilerSite, className: string): Promise<() => 
   const { environment, running } = site.build;
   const builtIn = builtInClass(className);
   if (builtIn) {
-    const instance = running && builtIn({});
+    const instance = running && builtIn({}, running.ctx);
     return () => instance;
   }
   if (!environment.requireClass) {

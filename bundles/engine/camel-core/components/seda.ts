@@ -1,15 +1,20 @@
-import { choice, duration, flag, integer, type Values } from "caravanserai";
-import { routeInvalid } from "../spi/problems.ts";
-import type { RouteSite } from "../compile/site.ts";
-import type { RouteInlet } from "../compile/sources.ts";
-import { holdFor } from "../runtime/admission.ts";
-import type { RouteExchange } from "../runtime/exchange.ts";
-import { Unit } from "../runtime/unit.ts";
-import { component, type Endpoint } from "../spi/component.ts";
+import { choice, duration, flag, integer } from "caravanserai";
+import { outcomeOf } from "caravanserai/delivery";
+import { clock, weigh } from "caravanserai/internal";
 import { javaError, materialize } from "caravanserai/values";
-import { allQueues, claimQueue, findQueue, type Entry, type SedaQueue } from "./seda-queue.ts";
+import type { RouteInlet } from "../compile/sources.ts";
+import { detach, detachedCopy, DURABLE } from "../patterns/detach.ts";
+import { holdFor } from "../runtime/admission.ts";
+import { DetachedWork } from "../runtime/detached.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
+import type { Wait } from "../runtime/flow.ts";
+import { component, type Endpoint } from "../spi/component.ts";
+import { routeInvalid } from "../spi/problems.ts";
+import type { StepSite } from "../spi/step.ts";
+import type { Entry, SedaQueue } from "./seda-queue.ts";
 
 const OPTIONS = {
+  ...DURABLE,
   size: integer({ doc: "The most messages that may wait.", default: 1000, min: 1, aliases: ["queueSize"] }),
   concurrentConsumers: integer({ doc: "How many messages are worked on at once.", default: 1, min: 1 }),
   multipleConsumers: flag({ doc: "Gives each consuming route a copy." }),
@@ -29,127 +34,174 @@ const OPTIONS = {
 };
 const DEFAULT_WAIT_FOR_ROOM_MS = 30_000;
 
-const nameOf = ({ scheme, path }: Endpoint<typeof OPTIONS>): string => `${scheme}:${path}`;
-const sizes = new WeakMap<SedaQueue, number>();
+type SedaEndpoint = Endpoint<typeof OPTIONS>;
 
-/** A drain cannot work off a queue that nobody consumes. A source that can takes its message back; other messages wait on, holding nothing. */
-function letGoOfUnserved(bundleId: number): void {
-  for (const queue of allQueues().filter(({ served }) => !served)) {
-    queue.entries = queue.entries.flatMap((entry): Entry[] => {
-      if (entry.senderId !== bundleId || entry.awaited) return [entry];
-      const { redelivers } = entry.x.unit;
-      const kept = redelivers
-        ? undefined
-        : Object.assign(entry.x.copy(new Unit()), { body: materialize(entry.x.body), visit: undefined });
-      if (redelivers) entry.x.unit.abort();
-      entry.done(entry.x);
-      return kept ? [{ x: kept, senderId: bundleId, awaited: false, done: () => undefined }] : [];
-    });
-  }
+function nameOf({ scheme, path }: SedaEndpoint): string {
+  return `${scheme}:${path}`;
 }
 
-function enqueue(
-  queue: SedaQueue,
-  x: RouteExchange,
-  site: RouteSite,
-  options: Values<typeof OPTIONS>,
-  label: string,
-): Promise<void> | undefined {
+function letGoOfUnserved({ engine, deployment }: StepSite): void {
+  for (const queue of engine.seda.all())
+    if (!queue.served) queue.letGo((_work, senderId) => senderId === deployment.bundle.id);
+}
+
+/** Works off the queue's stored messages too, and those that were sent while no bundle had it. */
+function claim(endpoint: SedaEndpoint, site: StepSite, ready: () => boolean): { queue: SedaQueue; wake: () => void } {
+  const { engine, deployment, route, scope } = site;
+  const queue = engine.seda.claim(nameOf(endpoint), deployment.bundle);
+  const stored = [...new Set([queue.storedName, `/${queue.name}`])].map((name) => engine.handOvers.named(name));
+  const resume = (work: DetachedWork): void =>
+    queue.add({ x: work.x, work, senderId: deployment.bundle.id, bytes: weigh(work.x.body) });
+  for (const handOvers of stored) handOvers.attach({ route, scope, ready, resume });
+  return { queue, wake: () => stored.forEach((handOvers) => handOvers.wake()) };
+}
+
+function handOver(queue: SedaQueue, x: RouteExchange, site: StepSite, durable: boolean, bytes: number): void {
+  const handOvers = durable && !x.unit.redelivers ? site.engine.handOvers.named(queue.storedName) : undefined;
+  const work = detach(x, detachedCopy(x), { site, queue: handOvers, failsSource: true });
+  if (work) queue.add({ x: work.x, work, senderId: site.deployment.bundle.id, bytes });
+  if (site.deployment.paused) letGoOfUnserved(site);
+}
+
+/** The sender waits for the result, so the copy stays in its unit of work. It has no part in its transaction. */
+function ask(queue: SedaQueue, x: RouteExchange, site: StepSite, endpoint: SedaEndpoint, bytes: number): Promise<void> {
+  const { timeout } = endpoint.options;
   const copy = x.copy();
-  const senderId = site.deployment.bundle.id;
+  copy.enclosing = undefined;
+  copy.suspended = true;
   const release = holdFor(copy, site.route);
-  if (
-    options.waitForTaskToComplete === "Never" ||
-    (options.waitForTaskToComplete === "IfReplyExpected" && x.pattern === "InOnly")
-  ) {
-    queue.add({ x: copy, senderId, awaited: false, done: (result) => release(result.exception) });
-    if (site.deployment.paused) letGoOfUnserved(senderId);
-    return undefined;
-  }
   return new Promise((resolve, reject) => {
     let late = false;
-    const giveUp = (): void => {
+    const giveUp = (error: unknown): void => {
       late = true;
-      if (queue.remove(queue.entries.indexOf(entry))) release();
-      reject(javaError("ExchangeTimedOutException", `${label} gave no reply within ${options.timeout} ms.`));
+      timer?.cancel();
+      if (queue.remove(entry)) release();
+      reject(error);
     };
-    const timer = options.timeout > 0 ? setTimeout(giveUp, options.timeout).unref() : undefined;
-    const done = (result: RouteExchange): void => {
-      clearTimeout(timer);
-      if (!late) x.adopt(result);
+    const timedOut = (): void =>
+      giveUp(javaError("ExchangeTimedOutException", `${endpoint.label} gave no reply within ${timeout} ms.`));
+    const timer = timeout > 0 ? clock.after(timeout, timedOut, { background: true }) : undefined;
+    const reply = (): void => {
+      timer?.cancel();
+      stopListening();
+      dequeue();
+      if (!late) x.adopt(copy);
       release();
       resolve();
     };
-    const entry: Entry = { x: copy, senderId, awaited: true, done };
+    const entry: Entry = { x: copy, senderId: site.deployment.bundle.id, bytes, work: { reply } };
     queue.add(entry);
+    const stopListening = x.unit.onAbort(giveUp);
+    const dequeue = x.unit.queue();
   });
+}
+
+function send(x: RouteExchange, endpoint: SedaEndpoint, site: StepSite): Wait {
+  const { options, written, label } = endpoint;
+  const queue = site.engine.seda.find(nameOf(endpoint), site.deployment.bundle.id);
+  if (queue.takers.size === 0 && options.failIfNoConsumers)
+    throw javaError("SedaConsumerNotAvailableException", `No consumers available on endpoint ${label}.`);
+  if (queue.takers.size === 0 && options.discardIfNoConsumers) return undefined;
+  const bytes = weigh(x.body);
+  const chosenSize = written.has("size") ? options.size : queue.size;
+  const isFull = (): boolean => queue.entries.size >= (chosenSize ?? options.size);
+  const hasRoom = (): boolean => !isFull() && queue.account.hasRoom(bytes);
+  const enqueue = (): Wait => {
+    const { waitForTaskToComplete: waits } = options;
+    if (waits === "Always" || (waits === "IfReplyExpected" && x.pattern === "InOut"))
+      return ask(queue, x, site, endpoint, bytes);
+    handOver(queue, x, site, options.durable, bytes);
+    return undefined;
+  };
+  if (hasRoom()) return enqueue();
+  if (options.discardWhenFull && isFull()) return undefined;
+  const full = (): Error =>
+    javaError("IllegalStateException", `Queue full: ${label} holds ${queue.entries.size} messages.`);
+  if (isFull() && (written.has("blockWhenFull") ? !options.blockWhenFull : chosenSize !== undefined)) throw full();
+  const patience = options.offerTimeout || (options.blockWhenFull ? -1 : DEFAULT_WAIT_FOR_ROOM_MS);
+  const deadline = patience < 0 ? Infinity : clock.monotonic() + patience;
+  const waitForRoom = async (): Promise<void> => {
+    const dequeue = x.unit.queue();
+    // All who wait are woken together, and the first may have filled the queue again.
+    while (!hasRoom()) {
+      const left = patience < 0 ? -1 : Math.max(0, deadline - clock.monotonic());
+      if (!(await queue.changes.until(hasRoom, left, x.signal))) break;
+    }
+    dequeue();
+    x.unit.throwIfAborted();
+    if (!hasRoom()) throw full();
+    await enqueue();
+  };
+  return waitForRoom();
+}
+
+/** The message is done once the exchange that took it has committed. */
+async function takeInto(into: RouteExchange, { x, work }: Entry): Promise<RouteExchange> {
+  x.body = materialize(x.body);
+  await x.finish();
+  if (!(work instanceof DetachedWork)) work.reply();
+  // A message that waits for its own copy could never commit.
+  else if (x.unit.root === into.unit.root) work.end();
+  else {
+    const rollback = (error: unknown): void => work.end(into.unit.aborted ? { status: "aborted" } : outcomeOf(error));
+    into.unit.add({ commit: () => work.end(), rollback }, "acknowledge");
+  }
+  return x;
 }
 
 export const seda = component({
   schemes: ["seda", "vm"],
-  summary: "A queue in memory. The source of a waiting message stays unsettled until the message is done.",
+  summary: "A queue in memory. A waiting message keeps its source unsettled, or is kept in the journal.",
   syntax: "seda:name",
   pathParameters: "name",
   keepsBody: true,
   staysInside: true,
   options: OPTIONS,
   prepare(endpoint, outer, role) {
-    const site = outer as RouteSite;
+    const site = outer as StepSite;
     if (endpoint.path === "") throw routeInvalid(`${endpoint.scheme}: needs a name.`);
     if (!site.running) return;
-    const { id } = site.deployment.bundle;
-    const queue = role === "produce" ? undefined : claimQueue(nameOf(endpoint), id);
-    if (queue && endpoint.written.has("size")) sizes.set(queue, endpoint.options.size);
-    if (role === "produce" && !site.deployment.claimed.has("seda senders"))
-      site.deployment.flushers.push(() => letGoOfUnserved(id));
-    if (role === "produce") site.deployment.claimed.add("seda senders");
+    const { deployment } = site;
+    if (role !== "produce") {
+      const queue = site.engine.seda.claim(nameOf(endpoint), deployment.bundle);
+      if (endpoint.written.has("size")) queue.size = endpoint.options.size;
+      deployment.claimed.add(`hand-over ${queue.storedName}`);
+    }
+    if (!deployment.claimed.has("seda")) deployment.flushers.push(() => letGoOfUnserved(site));
+    deployment.claimed.add("seda");
   },
   consume(endpoint, outer) {
     const inlet = outer as RouteInlet;
-    const queue = claimQueue(nameOf(endpoint), inlet.deployment.bundle.id);
-    const taker = {
-      inlet,
-      concurrency: endpoint.options.concurrentConsumers,
-      subscribes: endpoint.options.multipleConsumers,
-      working: 0,
-    };
+    const { route, deployment } = inlet;
+    const { concurrentConsumers: concurrency, multipleConsumers: subscribes } = endpoint.options;
+    const { queue, wake } = claim(endpoint, inlet, () => route.state === "Started" && !deployment.paused);
+    const taker = { inlet, concurrency, subscribes, working: 0 };
     queue.takers.add(taker);
     inlet.scope.own(endpoint.label, () => queue.takers.delete(taker));
-    return { resume: () => queue.dispatch(), pause: () => undefined, busy: () => queue.entries.length > 0 };
-  },
-  produce(endpoint, outer) {
-    const site = outer as RouteSite;
-    const name = nameOf(endpoint);
-    const { options, written, label } = endpoint;
-    return (exchange) => {
-      const x = exchange as RouteExchange;
-      const queue = findQueue(name, site.deployment.bundle.id);
-      if (queue.takers.size === 0 && options.failIfNoConsumers)
-        throw javaError("SedaConsumerNotAvailableException", `No consumers available on endpoint ${label}.`);
-      if (queue.takers.size === 0 && options.discardIfNoConsumers) return undefined;
-      const chosenSize = written.has("size") ? options.size : sizes.get(queue);
-      const hasRoom = (): boolean => queue.entries.length < (chosenSize ?? options.size);
-      if (hasRoom()) return enqueue(queue, x, site, options, label);
-      if (options.discardWhenFull) return undefined;
-      const full = (): Error =>
-        javaError("IllegalStateException", `Queue full: ${label} holds ${queue.entries.length} messages.`);
-      if (written.has("blockWhenFull") ? !options.blockWhenFull : chosenSize !== undefined) throw full();
-      const patience = options.offerTimeout || (options.blockWhenFull ? -1 : DEFAULT_WAIT_FOR_ROOM_MS);
-      return queue.changes
-        .until(hasRoom, patience, x.signal)
-        .then((room) => (room ? enqueue(queue, x, site, options, label) : Promise.reject(full())));
+    return {
+      resume() {
+        queue.dispatch();
+        wake();
+      },
+      pause: () => undefined,
+      // A route that is being stopped takes nothing more, so its drain would wait in vain.
+      drain: () => route.state === "Started" || queue.letGo((work) => work.route === route),
+      busy: () => queue.entries.size > 0,
     };
   },
+  produce: (endpoint, site) => (x) => send(x as RouteExchange, endpoint, site as StepSite),
   poll(endpoint, outer) {
-    const queue = claimQueue(nameOf(endpoint), (outer as RouteSite).deployment.bundle.id);
-    return async (_into, timeoutMs, signal) => {
-      const entry = await queue.changes.until(() => queue.entries.shift(), timeoutMs, signal);
-      if (!entry) return undefined;
-      entry.x.body = materialize(entry.x.body);
-      await entry.x.finish();
-      entry.done(entry.x);
-      queue.changes.wake();
-      return entry.x;
+    const site = outer as StepSite;
+    const { queue, wake } = claim(endpoint, site, () => !site.deployment.paused);
+    site.deployment.resumers.push(wake);
+    return async (into, timeoutMs, signal) => {
+      const deadline = timeoutMs < 0 ? Infinity : clock.monotonic() + timeoutMs;
+      for (;;) {
+        const entry = queue.take(() => true);
+        if (entry) return takeInto(into as RouteExchange, entry);
+        const left = timeoutMs < 0 ? -1 : Math.max(0, deadline - clock.monotonic());
+        if (!(await queue.changes.until(() => queue.entries.size > 0, left, signal))) return undefined;
+      }
     };
   },
 });

@@ -13,7 +13,9 @@ export const AGGREGATE_OPTIONS = {
   completionInterval: duration({ doc: "Completes all groups this often." }),
   completionFromBatchConsumer: flag({ doc: "Completes all groups at the end of the source's batch." }),
   completionOnNewCorrelationGroup: flag({ doc: "Completes all other groups when a new one starts." }),
-  completionTimeoutCheckerInterval: duration({ doc: "Each group has a timer of its own." }),
+  completionTimeoutCheckerInterval: duration({
+    doc: "A group completes when its time is up, with no interval between checks.",
+  }),
   eagerCheckCompletion: flag({ doc: "Tests the incoming message for completion, not the merged one." }),
   ignoreInvalidCorrelationKeys: flag({ doc: "Drops a message that has no key." }),
   closeCorrelationKeyOnCompletion: integer({
@@ -25,7 +27,13 @@ export const AGGREGATE_OPTIONS = {
     doc: "Completes all groups at a drain, instead of handing them on.",
     aliases: ["completeAllOnStop"],
   }),
-  parallelProcessing: flag({ doc: "Does not keep the last message's sender waiting for the group's steps." }),
+  parallelProcessing: flag({
+    doc: "Does not keep the last message's sender waiting for the group's steps, and runs those of 10 groups at once.",
+  }),
+  executorService: text({
+    doc: "A thread pool, whose size is how many groups are sent at once.",
+    aliases: ["executorServiceRef"],
+  }),
 };
 
 export type AggregateOptions = Values<typeof AGGREGATE_OPTIONS>;

@@ -10,11 +10,17 @@ import { routeInvalid } from "../spi/problems.ts";
 import { SharedInputsKind } from "../spi/shared-inputs.ts";
 import type { Evaluator } from "../spi/site.ts";
 import { namedPredicate, stepKind, type StepSite } from "../spi/step.ts";
-import { IN_MEMORY, journalAggregations, type AggregationRepository } from "../state/aggregations.ts";
-import { repositoryName } from "../state/placement.ts";
+import type { AggregationRepository, IN_JOURNAL, IN_MEMORY } from "../state/aggregations.ts";
+import { expressionIdentity, repositoryName, stateName, type StateName } from "../state/placement.ts";
 import { AGGREGATE_OPTIONS, type AggregateOptions } from "./aggregate-options.ts";
-import { Aggregator, takeSignal, type AggregatorSettings, type Completion } from "./aggregator.ts";
+import { journalGroups, memoryGroups, outsideGroups } from "./aggregate-state.ts";
+import { Aggregator, takeSignal, type AggregatorSettings } from "./aggregator.ts";
+import type { Completion } from "./group-merger.ts";
 import { SharedAggregator } from "./shared-aggregator.ts";
+import { poolSize } from "./threads.ts";
+
+/** As many as Camel's default pool has threads. */
+const PARALLEL_GROUPS = 10;
 
 async function completionOf(site: StepSite, step: Step, options: AggregateOptions): Promise<Completion> {
   const named = async (name: string): Promise<Evaluator | undefined> => {
@@ -49,6 +55,7 @@ async function completionOf(site: StepSite, step: Step, options: AggregateOption
     );
   }
   return {
+    needsMessages: (predicate ?? sizeOf ?? timeoutOf) !== undefined,
     reason: (x, size) =>
       takeSignal(x, "CamelAggregationCompleteCurrentGroup")
         ? "strategy"
@@ -69,7 +76,8 @@ async function completionOf(site: StepSite, step: Step, options: AggregateOption
 /** None at `prepare`. */
 async function aggregatorOf(
   site: StepSite,
-  settings: Omit<AggregatorSettings, "repository">,
+  settings: AggregatorSettings,
+  name: StateName,
 ): Promise<{ add(x: RouteExchange, key: string): unknown } | undefined> {
   const { aggregationRepository, completionFromBatchConsumer } = settings.options;
   // A batch is one container's, so its groups are complete there.
@@ -87,19 +95,27 @@ async function aggregatorOf(
       await kind.prepare(where, site);
       return undefined;
     }
-    const shared = new SharedAggregator(site, settings);
+    const shared = new SharedAggregator(site, settings, name);
     site.onStart(() => shared.start(kind, where));
     return shared;
   }
-  const named = written ? await site.bean<AggregationRepository | typeof IN_MEMORY>(written) : undefined;
+  const named = written
+    ? await site.bean<AggregationRepository | typeof IN_MEMORY | typeof IN_JOURNAL>(written)
+    : undefined;
   if (!site.running) return undefined;
-  const repository = named?.() ?? journalAggregations;
-  const aggregator = new Aggregator(site, {
-    ...settings,
-    repository: "inMemory" in repository ? undefined : repository,
+  const repository = named?.();
+  let aggregator: Aggregator;
+  site.onStart(async () => {
+    if (repository && !("keptIn" in repository)) {
+      const outside = { repository, step: name.name };
+      aggregator = new Aggregator(site, settings, await outsideGroups(site, name, repository), { outside });
+    } else {
+      const groups = repository?.keptIn === "memory" ? memoryGroups(site, name) : await journalGroups(site, name);
+      aggregator = new Aggregator(site, settings, groups);
+    }
+    await aggregator.start();
   });
-  site.onStart(() => aggregator.start());
-  return aggregator;
+  return { add: (x, key) => aggregator.add(x, key) };
 }
 
 export const aggregate = stepKind({
@@ -119,7 +135,7 @@ export const aggregate = stepKind({
 
   options: AGGREGATE_OPTIONS,
   omitted: [
-    noEffect(NO_THREADS, "executorService", "timeoutCheckerExecutorService"),
+    noEffect(NO_THREADS, "timeoutCheckerExecutorService"),
     noEffect("A group has one owner at a time.", "optimisticLocking"),
     noEffect("The camel:* commands list and complete groups.", "aggregateController"),
   ],
@@ -135,7 +151,10 @@ export const aggregate = stepKind({
         "<aggregate> needs an aggregationStrategy.",
         "To collect the bodies, use #class:GroupedBodyAggregationStrategy.",
       );
-    const aggregator = await aggregatorOf(site, { options, strategy, completion, flow });
+    const parallel = options.parallelProcessing ? PARALLEL_GROUPS : 1;
+    const concurrency = (await poolSize(site, options.executorService)) ?? parallel;
+    const name = stateName(site, step, expressionIdentity(correlation));
+    const aggregator = await aggregatorOf(site, { options, strategy, completion, flow, concurrency }, name);
     if (!aggregator) return () => undefined;
     return (x) =>
       andThen(keyOf(x), (value) => {

@@ -1,41 +1,39 @@
-import { forgetOldest, messageOf } from "caravanserai/internal";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { clock, forgetOldest, isOutage, type Timer } from "caravanserai/internal";
+import { isTrue, javaError, materialize } from "caravanserai/values";
 import type { Strategy } from "../beans/strategies.ts";
-import type { StepSite } from "../spi/step.ts";
-import { admit } from "../runtime/admission.ts";
-import type { GroupKeeper } from "../runtime/deployment.ts";
-import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { attempt, type Flow } from "../runtime/step-node.ts";
-import { Unit } from "../runtime/unit.ts";
-import type { GroupInfo } from "../spi/admin.ts";
-import type { Outcome } from "../spi/component.ts";
+import { after, andThen, type Wait } from "../runtime/flow.ts";
+import type { Flow } from "../runtime/step-node.ts";
 import type { Awaitable } from "../spi/site.ts";
-import {
-  captureMessage,
-  decodeMessage,
-  journalAggregations,
-  type AggregationRepository,
-} from "../state/aggregations.ts";
-import { GroupLedger, handedOver, newGroup, type Group, type Ledger } from "../state/groups.ts";
-import { javaError, isTrue, materialize } from "caravanserai/values";
+import type { StepSite } from "../spi/step.ts";
+import { OPEN, PARKED, QUEUED, SENDING } from "../state/group-table.ts";
+import { GroupWriter, type GroupKeeper, type OutsideRepository } from "../state/group-writer.ts";
+import type { Group, Groups } from "../state/groups.ts";
+import { captureMessage } from "../state/stored-message.ts";
 import type { AggregateOptions } from "./aggregate-options.ts";
+import { Merger, type Completion, type Verdict } from "./group-merger.ts";
+import { GroupSender } from "./group-sender.ts";
 
-const RETRY_PAUSE_MS = 5000;
-const MAX_TRIES = 4;
-
-export interface Completion {
-  /** Why a group of this size is complete, judged by this exchange. */
-  reason(x: RouteExchange, size: number): Awaitable<string | undefined>;
-  timeout(x: RouteExchange): Awaitable<number | undefined>;
-}
+/** So many stored groups are merged again before the step starts. The rest follow while it runs, if they must. */
+const REVIEWED_AT_START = 1000;
+const REVIEWS_BETWEEN_YIELDS = 256;
+const MOST_DUE_AT_ONCE = 10_000;
+/** Finding what is due reads every row, so a large table is read less often. */
+const ROWS_PER_MILLISECOND_OF_PAUSE = 10_000;
 
 export interface AggregatorSettings {
   readonly options: AggregateOptions;
   readonly strategy: Strategy;
   readonly completion: Completion;
   readonly flow: Flow;
-  /** None when groups are kept only in memory. */
-  readonly repository: AggregationRepository | undefined;
+  readonly concurrency: number;
+}
+
+/** Where the messages are kept, if not in the journal or in memory alone. */
+export interface Keeping {
+  readonly outside?: OutsideRepository;
+  readonly keeper?: GroupKeeper;
 }
 
 /** Takes a property or a header by which a route or a strategy asks for completion. */
@@ -54,310 +52,314 @@ export function inputOf(x: RouteExchange): RouteExchange {
   return input;
 }
 
-/** One `aggregate` step's groups, from their first message until their steps have succeeded. */
-export class Aggregator implements GroupKeeper {
+/** One revision of an `aggregate` step: it puts messages in groups, and decides when those are complete. */
+export class Aggregator {
   readonly #site: StepSite;
   readonly #settings: AggregatorSettings;
-  readonly #name: string;
-  readonly #ledger: Ledger | undefined;
-  readonly #open = new Map<string, Group>();
-  /** Complete, but not yet sent with success. */
-  readonly #complete = new Set<Group>();
-  readonly #parked = new Set<Group>();
-  /** The open and the complete ones. */
-  readonly #byId = new Map<string, Group>();
-  readonly #closedKeys = new Set<string>();
-  /** What fell due during a pause. */
-  readonly #postponed: (() => unknown)[] = [];
-  #merging: Promise<unknown> | undefined;
+  readonly #groups: Groups;
+  readonly #writer: GroupWriter | undefined;
+  readonly #keeper: GroupKeeper | undefined;
+  readonly #merger: Merger;
+  readonly #sender: GroupSender;
+  #timer: Timer | undefined;
+  #timerDue = Infinity;
+  #interval: Timer | undefined;
   #batchCount = 0;
-  #lastParkedFor: string | undefined;
 
-  constructor(site: StepSite, settings: AggregatorSettings, ledger?: Ledger) {
+  constructor(site: StepSite, settings: AggregatorSettings, groups: Groups, { outside, keeper }: Keeping = {}) {
+    const { strategy, completion, options } = settings;
     this.#site = site;
     this.#settings = settings;
-    this.#name = `${site.deployment.bundle.name}/${site.stepId}`;
-    this.#ledger = ledger ?? (settings.repository && new GroupLedger(settings.repository, this.#name));
-  }
-
-  async start(): Promise<void> {
-    const { deployment, scope } = this.#site;
-    const { completionInterval, forceCompletionOnStop } = this.#settings.options;
-    const completeAll = (reason: string): void => {
-      void andThen(
-        this.#inTurn(() => this.#completeAll(reason)),
-        (groups) => this.#sendAll(groups),
-      );
-    };
-    const interval = completionInterval
-      ? setInterval(() => deployment.paused || completeAll("interval"), completionInterval)
-      : undefined;
-    if (this.#settings.repository === journalAggregations) deployment.claimed.add(`groups of ${this.#name}`);
-    scope.own("aggregation", () => this.#stop(interval));
-    deployment.resumers.push(() => this.#postponed.splice(0).forEach((action) => action()));
-    const isDueLater = (group: Group): boolean =>
-      group.timer !== undefined || (interval !== undefined && !group.completedBy);
-    deployment.busyChecks.push(() => [...this.#open.values(), ...this.#complete].some(isDueLater));
-    deployment.backlogs.push(() =>
-      [...this.#open.values(), ...this.#complete].reduce((sum, { size }) => sum + size, 0),
-    );
-    deployment.groupKeepers.push(this);
-    if (forceCompletionOnStop)
-      deployment.flushers.push(() => {
-        void this.#sendAll(this.#completeAll("force"));
-      });
-    await this.#restore();
-  }
-
-  groups(): GroupInfo[] {
-    const { contextId, routeId, node } = this.#site;
-    return [...this.#complete, ...this.#open.values()].map((group) => {
-      const { id, key, size, tries, error } = group;
-      return {
-        id,
-        contextId,
-        routeId,
-        stepId: node.id,
-        key: this.#site.mask(key),
-        size,
-        tries,
-        error,
-        state: stateOf(group),
-      };
+    this.#groups = groups;
+    if (groups.journal || outside) this.#writer = new GroupWriter(groups, outside, (group) => this.#dropIfEmpty(group));
+    this.#keeper = keeper ?? this.#writer;
+    const merging = { strategy, completion, eager: options.eagerCheckCompletion, route: site.route };
+    this.#merger = new Merger(groups, merging, (group) => this.#writer?.read(group) ?? []);
+    this.#sender = new GroupSender(site, groups, {
+      ...settings,
+      load: (row) => this.#merger.inTurn(() => this.#load(row)),
+      remove: (group, unflushed) => this.#remove(group, unflushed),
+      due: (time) => this.#wakeAt(time),
     });
-  }
-
-  async resolve(action: "replay" | "purge", id: string): Promise<void> {
-    const group = await this.#inTurn(() => {
-      const found = this.#byId.get(id);
-      if (!found || stateOf(found) === "complete") return undefined;
-      if (this.#site.deployment.paused)
-        throw new Error(`The bundle of route ${this.#site.routeId} is changing. Try again in a moment.`);
-      found.tries = 0;
-      this.#parked.delete(found);
-      return found.completedBy ? found : this.#close(found, "force");
-    });
-    if (!group) return;
-    this.#showParked();
-    await (action === "purge" ? this.#forget(group) : this.#send(group));
-  }
-
-  /** For another container to build them again from their stored messages. */
-  dropGroups(): void {
-    for (const group of [...this.#complete, ...this.#open.values()]) {
-      clearTimeout(group.timer);
-      group.timer = undefined;
-    }
-    for (const groups of [this.#complete, this.#open, this.#parked, this.#byId]) groups.clear();
-    this.#showParked();
-  }
-
-  async #stop(interval: NodeJS.Timeout | undefined): Promise<void> {
-    const groups = [...this.#complete, ...this.#open.values()];
-    clearInterval(interval);
-    for (const group of groups) clearTimeout(group.timer);
-    if (this.#ledger) await this.#ledger.writeAll();
-    else handedOver.put(this.#site.deployment.bundle.id, this.#name, groups);
   }
 
   /** Takes over the groups of the revision or the process before. */
-  async #restore(): Promise<void> {
-    for (const group of handedOver.take(this.#site.deployment.bundle.id, this.#name)) {
-      group.timer = undefined;
-      this.#byId.set(group.id, group);
-      if (group.completedBy) this.#complete.add(group);
-      else this.#keepOpen(group, await this.#settings.completion.timeout(group.result!));
-    }
-    for (const inputs of (await this.#ledger?.load()) ?? []) {
-      const group = newGroup(inputs[0]!.key, inputs[0]!.group);
-      const earlier = this.#open.get(group.key);
-      if (earlier) this.#close(earlier, "timeout");
-      let verdict: Verdict = {};
-      for (const input of inputs)
-        verdict = await this.#merge(group, Object.assign(decodeMessage(input.message), { route: this.#site.route }));
-      group.nextIndex = inputs.at(-1)!.index + 1;
-      if (verdict.reason) this.#close(group, verdict.reason);
-      else this.#keepOpen(group, verdict.timeout);
-    }
-    const due = [...this.#complete];
-    for (const group of due) group.tries = 0;
-    this.#postponed.push(() => this.#sendAll(due));
-  }
-
-  /** A strategy that waits must not be overtaken by the next message. */
-  #inTurn<T>(work: () => Awaitable<T>): Awaitable<T> {
-    const result = this.#merging ? this.#merging.then(work) : work();
-    if (!(result instanceof Promise)) return result;
-    const merging: Promise<unknown> = result
-      .catch(() => undefined)
-      .then(() => this.#merging === merging && (this.#merging = undefined));
-    this.#merging = merging;
-    return result;
+  async start(): Promise<void> {
+    const { deployment, scope } = this.#site;
+    const { table, owner } = this.#groups;
+    const { completionInterval, forceCompletionOnStop } = this.#settings.options;
+    scope.own("aggregation", () => this.#stop());
+    owner.resolve = (action, row) => this.#resolve(action, row);
+    deployment.resumers.push(() => {
+      this.#sender.sendWaiting();
+      this.#wakeAt(table.nextDue());
+    });
+    const comesByItself = (state: number, row: number): boolean =>
+      state === OPEN ? Boolean(completionInterval) || table.due[row]! < Infinity : state !== PARKED;
+    deployment.busyChecks.push(() => table.rows(comesByItself, 1).length > 0);
+    deployment.backlogs.push(() => table.sum((row) => table.size[row]!));
+    if (forceCompletionOnStop) deployment.flushers.push(() => this.#completeForStop());
+    const unsent = table.rows((state) => state !== OPEN);
+    for (const row of unsent) table.tries[row] = 0;
+    this.#sender.enqueue(unsent);
+    if (completionInterval) this.#startInterval(completionInterval);
+    await this.#reviewOpenGroups();
   }
 
   add(x: RouteExchange, key: string): Wait {
     const input = inputOf(x);
-    return after(undefined, () =>
-      andThen(
-        this.#inTurn(() => this.#take(x, input, key)),
-        (groups) => {
-          const sending = this.#sendAll(groups);
-          return this.#settings.options.parallelProcessing ? undefined : sending;
-        },
-      ),
-    );
+    const sendComplete = (rows: readonly number[]): unknown => {
+      if (rows.length === 0) return undefined;
+      return this.#settings.options.parallelProcessing
+        ? this.#sender.enqueue(rows)
+        : this.#sender.sendNow(rows, x.unit);
+    };
+    x.unit.acted = true;
+    const taking = this.#merger.inTurn(() => this.#take(x, input, key));
+    return after(undefined, () => andThen(taking, sendComplete));
   }
 
-  /** Returns the groups that this message completes. */
-  #take(x: RouteExchange, input: RouteExchange, key: string): Awaitable<Group[]> {
-    const { options } = this.#settings;
-    if (this.#closedKeys.has(key))
+  /** For another container to build them again from their stored messages. */
+  dropGroups(): void {
+    for (const group of [...this.#groups.loaded]) this.#groups.remove(group);
+    this.#sender.clear();
+  }
+
+  /** Returns the rows of the groups that this message completes. */
+  #take(x: RouteExchange, input: RouteExchange, key: string): Awaitable<number[]> {
+    const groups = this.#groups;
+    x.unit.throwIfAborted();
+    if (groups.closedKeys.has(key))
       throw javaError("ClosedCorrelationKeyException", `The correlation key "${key}" has been closed.`);
     if (takeSignal(x, "CamelAggregationCompleteAllGroups")) return this.#completeAll("force");
     const completesAll = takeSignal(input, "CamelAggregationCompleteAllGroupsInclusive");
-    const known = this.#open.get(key);
-    const group = known ?? newGroup(key);
-    const stored = this.#ledger && captureMessage(input);
-    const accept = ({ reason, timeout }: Verdict): Group[] => {
-      const others = !known && options.completionOnNewCorrelationGroup ? this.#completeAll("force") : [];
-      if (stored) this.#ledger!.add(group, stored, x.unit);
-      if (reason) return [...others, this.#close(group, reason)];
-      this.#keepOpen(group, timeout);
-      const batchEnds =
-        options.completionFromBatchConsumer && ++this.#batchCount >= Number(x.property("CamelBatchSize") ?? Infinity);
-      if (batchEnds) this.#batchCount = 0;
-      return batchEnds || completesAll ? [...others, ...this.#completeAll(batchEnds ? "consumer" : "force")] : others;
+    const encode = this.#keeper && captureMessage(input);
+    this.#trim();
+    const known = groups.findOpen(key);
+    const group =
+      known === undefined ? groups.open(this.#site.engine.store.stamp(clock.now()), key) : groups.get(known);
+    const accept = (verdict: Verdict): number[] => {
+      groups.table.size[group.row]!++;
+      groups.table.lastAt[group.row] = clock.now();
+      if (encode) this.#keeper!.add(group, encode, x);
+      return this.#completedBy(x, group, verdict, known === undefined, completesAll);
     };
-    if (!options.discardOnAggregationFailure) return andThen(this.#merge(group, input), accept);
-    return (async () => this.#merge(group, input))().then(accept, () => {
-      this.#forget(this.#close(group, "failure"));
-      return [];
+    const refuse = (error: unknown): number[] => {
+      const discards = this.#settings.options.discardOnAggregationFailure && !isOutage(error);
+      if (discards) this.#complete(group.row, "failure");
+      if (discards || known === undefined) this.#discard(group);
+      if (discards) return [];
+      throw error;
+    };
+    let merging: Awaitable<Verdict>;
+    try {
+      merging = andThen(this.#merger.refresh(group), () =>
+        this.#merger.merge(group, input, groups.table.size[group.row]! + 1),
+      );
+    } catch (error) {
+      return refuse(error);
+    }
+    return merging instanceof Promise ? merging.then(accept, refuse) : accept(merging);
+  }
+
+  #completedBy(x: RouteExchange, { row }: Group, verdict: Verdict, isNew: boolean, completesAll: boolean): number[] {
+    const { options } = this.#settings;
+    const others = isNew && options.completionOnNewCorrelationGroup ? this.#completeAll("force", row) : [];
+    if (verdict.reason) return [...others, this.#complete(row, verdict.reason)];
+    this.#setTimeout(row, verdict.timeout, 0);
+    if (options.completionFromBatchConsumer) this.#batchCount++;
+    const batchEnds = this.#batchCount > 0 && this.#batchCount >= Number(x.property("CamelBatchSize") ?? Infinity);
+    if (batchEnds) this.#batchCount = 0;
+    return batchEnds || completesAll ? [...others, ...this.#completeAll(batchEnds ? "consumer" : "force")] : others;
+  }
+
+  #load(row: number): Awaitable<Group> {
+    this.#trim();
+    const group = this.#groups.get(row);
+    return andThen(this.#merger.refresh(group), () => group);
+  }
+
+  #trim(): void {
+    this.#groups.trim((group) => {
+      if (group.unwritten.length > 0) this.#site.engine.store.requireRoom(group.bytes);
+      this.#writer!.save(group);
     });
   }
 
-  #merge(group: Group, input: RouteExchange): Awaitable<Verdict> {
-    const { strategy, completion, options } = this.#settings;
-    const size = group.size + 1;
-    const judge = (x: RouteExchange): Awaitable<Verdict> => {
-      x.properties.set("CamelAggregatedSize", size);
-      return andThen(completion.reason(x, size), (reason) =>
-        andThen(completion.timeout(x), (timeout) => ({ reason, timeout })),
-      );
-    };
-    return andThen(options.eagerCheckCompletion ? judge(input) : undefined, (early) =>
-      andThen(strategy.aggregate(group.result, input), (result) => {
-        if (!result)
-          throw javaError(
-            "CamelExchangeException",
-            "The aggregation strategy returned nothing. It must return one of the exchanges.",
-          );
-        // An open group must not keep its messages' units, and through them their sources' deliveries.
-        input.unit = result.unit = new Unit();
-        group.result = result;
-        group.size = size;
-        return early ?? judge(result);
+  #complete(row: number, reason: string): number {
+    const { closedKeys, table } = this.#groups;
+    const limit = this.#settings.options.closeCorrelationKeyOnCompletion;
+    if (limit !== undefined) closedKeys.add(this.#groups.keyOf(row));
+    if (limit && limit > 0) forgetOldest(closedKeys, limit);
+    table.complete(row, reason);
+    return row;
+  }
+
+  #completeAll(reason: string, except?: number): number[] {
+    const open = this.#groups.table.rows((state, row) => state === OPEN && row !== except);
+    return open.map((row) => this.#complete(row, reason));
+  }
+
+  #remove(group: Group, unflushed: boolean): unknown {
+    const removing = this.#keeper?.remove(group, unflushed);
+    this.#groups.remove(group);
+    return removing;
+  }
+
+  /** For a removal that nobody waits for. If it fails, the group is found again at the next start. */
+  #discard(group: Group): void {
+    const removing = this.#remove(group, false);
+    if (removing instanceof Promise)
+      removing.catch((error: unknown) => this.#site.log.warn(error, "A group stays stored"));
+  }
+
+  #dropIfEmpty(group: Group): void {
+    const { table } = this.#groups;
+    // Not at once, since the step may be in the middle of this group.
+    queueMicrotask(() =>
+      this.#inBackground(() => {
+        if (this.#groups.has(group) && table.size[group.row] === 0 && table.state[group.row] === OPEN)
+          this.#discard(group);
       }),
     );
   }
 
-  #later(group: Group, milliseconds: number, action: () => unknown): void {
-    clearTimeout(group.timer);
-    const timer = (group.timer = setTimeout(() => {
-      const run = (): unknown => this.#inTurn(() => group.timer === timer && void action());
-      if (this.#site.deployment.paused) this.#postponed.push(run);
-      else run();
-    }, milliseconds));
+  #inBackground(work: () => unknown): void {
+    const run = async (): Promise<unknown> => this.#merger.inTurn(() => this.#site.scope.closed || work());
+    run().catch((error: unknown) => this.#site.log.error(error, "The groups of route %s", this.#site.routeId));
   }
 
-  #keepOpen(group: Group, timeout: number | undefined): void {
-    this.#open.set(group.key, group);
-    this.#byId.set(group.id, group);
+  #setTimeout(row: number, timeout: number | undefined, elapsed: number): void {
     if (!timeout || timeout < 0) return;
-    this.#later(group, timeout, () => {
-      this.#close(group, "timeout");
-      return this.#settings.options.discardOnCompletionTimeout ? this.#forget(group) : this.#send(group);
+    const due = clock.monotonic() + timeout - elapsed;
+    this.#groups.table.due[row] = due;
+    this.#wakeAt(due);
+  }
+
+  #wakeAt(due: number): void {
+    if (due >= this.#timerDue || this.#site.scope.closed) return;
+    const pause = this.#groups.table.end / ROWS_PER_MILLISECOND_OF_PAUSE;
+    this.#timer?.cancel();
+    this.#timerDue = due;
+    this.#timer = clock.after(Math.ceil(Math.max(due - clock.monotonic(), pause)), () => {
+      this.#timerDue = Infinity;
+      if (!this.#site.deployment.paused) this.#inBackground(() => this.#sendDue());
     });
   }
 
-  #close(group: Group, reason: string): Group {
-    const limit = this.#settings.options.closeCorrelationKeyOnCompletion;
-    clearTimeout(group.timer);
-    group.timer = undefined;
-    group.completedBy = reason;
-    this.#open.delete(group.key);
-    this.#complete.add(group);
-    this.#byId.set(group.id, group);
-    if (limit !== undefined) this.#closedKeys.add(group.key);
-    if (limit && limit > 0) forgetOldest(this.#closedKeys, limit);
-    return group;
+  #sendDue(): void {
+    const { table } = this.#groups;
+    const now = clock.monotonic();
+    const due = table.rows((_state, row) => table.due[row]! <= now, MOST_DUE_AT_ONCE);
+    due.sort((first, second) => table.due[first]! - table.due[second]!);
+    try {
+      for (const row of due) {
+        const timedOut = table.state[row] === OPEN;
+        if (timedOut) this.#complete(row, "timeout");
+        if (timedOut && this.#settings.options.discardOnCompletionTimeout) this.#discard(this.#groups.get(row));
+        else table.state[row] = QUEUED;
+      }
+    } finally {
+      this.#sender.enqueue(due.filter((row) => table.state[row] === QUEUED));
+      this.#wakeAt(table.nextDue());
+    }
   }
 
-  #completeAll(reason: string): Group[] {
-    return [...this.#open.values()].map((group) => this.#close(group, reason));
+  /** A redeploy must not put the end of a long interval off, so the first is counted from the oldest group. */
+  #startInterval(interval: number): void {
+    const { table } = this.#groups;
+    const [oldest] = table.rows((state) => state === OPEN);
+    const waited = oldest === undefined ? 0 : Math.max(0, clock.now() - table.id[oldest]! / 1000);
+    const tick = (): void => {
+      this.#interval = clock.after(interval, tick);
+      this.#inBackground(() => this.#sender.enqueue(this.#completeAll("interval")));
+    };
+    this.#interval = clock.after(interval - waited, tick);
   }
 
-  #forget(group: Group): unknown {
-    this.#complete.delete(group);
-    this.#byId.delete(group.id);
-    return this.#ledger?.remove(group);
+  #completeForStop(): void {
+    const { deployment, route } = this.#site;
+    const end = deployment.begin(this.#site.createExchange(), route);
+    const completeAll = async (): Promise<void> => {
+      const rows = await this.#merger.inTurn(() => this.#completeAll("force"));
+      await this.#sender.sendNow(rows);
+    };
+    void completeAll().finally(end);
   }
 
-  #sendAll(groups: readonly Group[]): Wait {
-    return groups.reduce<Wait>((wait, group) => after(wait, () => this.#send(group)), undefined);
+  /** This revision may complete groups by other rules than the one that opened them. */
+  async #reviewOpenGroups(): Promise<void> {
+    const { table } = this.#groups;
+    const { completion, options } = this.#settings;
+    const open = table.rows((state) => state === OPEN);
+    for (const row of open) table.due[row] = Infinity;
+    const rest = open.splice(REVIEWED_AT_START);
+    for (const row of open) await this.#review(row);
+    if (completion.needsMessages) {
+      void this.#reviewInBackground(rest);
+      return;
+    }
+    for (const row of rest) {
+      const isFull = table.size[row]! >= (options.completionSize || Infinity);
+      this.#applyVerdict(row, { reason: isFull ? "size" : undefined, timeout: options.completionTimeout });
+    }
   }
 
-  /** The group's steps are a unit of work of their own, whose source is the repository. */
-  #send(group: Group): Wait {
-    if (!this.#complete.has(group)) return undefined;
-    const { route, deployment } = this.#site;
-    const { strategy, flow } = this.#settings;
-    const output = group.result!.copy(Object.assign(new Unit(), { redelivers: true }));
-    group.timer = undefined;
-    Object.assign(output, { route, visit: { deployment, outer: undefined }, original: undefined });
-    output.properties
-      .set("CamelAggregatedSize", group.size)
-      .set("CamelAggregatedCompletedBy", group.completedBy)
-      .set("CamelAggregatedCorrelationKey", group.key);
-    const steps: Flow = (x) =>
-      after(
-        attempt(() => strategy.onCompletion?.(x), x),
-        () => {
-          if (deployment.keepsOriginals) x.original = x.save();
-          return x.halted ? undefined : flow(x);
-        },
-      );
-    return admit(output, route, steps, (outcome) => this.#sent(group, outcome));
+  async #reviewInBackground(rows: readonly number[]): Promise<void> {
+    const { table } = this.#groups;
+    const { scope, log, routeId } = this.#site;
+    for (const [index, row] of rows.entries()) {
+      if (index % REVIEWS_BETWEEN_YIELDS === 0) await yieldToEventLoop();
+      if (scope.closed) return;
+      try {
+        await this.#merger.inTurn(() => (table.state[row] === OPEN ? this.#review(row) : undefined));
+      } catch (error) {
+        log.error(error, "Route %s cannot merge the stored group %s", routeId, table.id[row]);
+      }
+    }
   }
 
-  #sent(group: Group, outcome: Outcome): unknown {
-    const { route, scope } = this.#site;
-    if (scope.closed) return undefined;
-    route.settled(outcome);
-    if (outcome.status === "done") return this.#forget(group);
-    if (!this.#complete.has(group)) return undefined;
-    if (outcome.error !== undefined) group.error = this.#site.mask(messageOf(outcome.error));
-    if (outcome.status !== "failed" || ++group.tries < MAX_TRIES)
-      return this.#later(group, RETRY_PAUSE_MS, () => this.#send(group));
-    this.#parked.add(group);
-    this.#lastParkedFor = group.error;
-    return this.#showParked();
+  async #review(row: number): Promise<void> {
+    this.#trim();
+    const group = this.#groups.get(row);
+    const verdict = await this.#merger.refresh(group);
+    if (!group.result) return this.#discard(group);
+    this.#applyVerdict(row, verdict ?? { timeout: await this.#settings.completion.timeout(group.result) });
   }
 
-  #showParked(): void {
-    const { ctx, route, node } = this.#site;
-    const { size } = this.#parked;
-    const count = size === 1 ? "1 group is" : `${size} groups are`;
-    const reason = `${count} parked after ${MAX_TRIES} tries, the last with "${this.#lastParkedFor}". camel:group-list shows them.`;
-    ctx.setCondition(`${node.id} of route ${route.id}`, size > 0 ? reason : undefined, "note");
+  #applyVerdict(row: number, { reason, timeout }: Verdict): void {
+    // A clock that was set back must not lengthen the wait beyond the timeout.
+    if (!reason) this.#setTimeout(row, timeout, Math.max(0, clock.now() - this.#groups.table.lastAt[row]!));
+    else this.#sender.enqueue([this.#complete(row, reason)]);
   }
-}
 
-function stateOf({ completedBy, tries }: Group): GroupInfo["state"] {
-  if (completedBy === undefined) return "open";
-  return tries < MAX_TRIES ? "complete" : "parked";
-}
+  async #resolve(action: "replay" | "purge", row: number): Promise<void> {
+    const { table } = this.#groups;
+    const id = table.id[row];
+    const group = await this.#merger.inTurn(() => {
+      const state = table.state[row];
+      if (table.id[row] !== id || (state !== OPEN && state !== PARKED)) return undefined;
+      if (this.#site.deployment.paused)
+        throw new Error(`The bundle of route ${this.#site.routeId} is changing. Try again in a moment.`);
+      if (state === OPEN) this.#complete(row, "force");
+      this.#sender.unpark(row);
+      // So that a stale place in the line cannot send it first.
+      if (action === "purge") table.state[row] = SENDING;
+      return this.#groups.get(row);
+    });
+    if (!group) return;
+    await (action === "purge" ? this.#remove(group, false) : this.#sender.sendNow([row]));
+    await this.#site.engine.store.flushed();
+  }
 
-interface Verdict {
-  readonly reason?: string | undefined;
-  readonly timeout?: number | undefined;
+  async #stop(): Promise<void> {
+    const groups = this.#groups;
+    groups.owner.resolve = undefined;
+    this.#timer?.cancel();
+    this.#interval?.cancel();
+    this.#sender.clear();
+    await this.#writer?.saveAll();
+    // The next revision merges them with its own strategy.
+    if (groups.journal) for (const { row } of groups.loaded) groups.unload(row);
+  }
 }

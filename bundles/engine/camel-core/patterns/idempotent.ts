@@ -5,19 +5,26 @@ import { after, andThen, attempt, ignore } from "../runtime/flow.ts";
 import { inTransaction } from "../runtime/propagation.ts";
 import { RepositoryKind } from "../spi/extensions.ts";
 import { expressionOf, stepKind, type StepSite } from "../spi/step.ts";
-import { JournalKeys, withEarlierKeys, type IdempotentRepository } from "../state/keys.ts";
-import { repositoryName } from "../state/placement.ts";
+import { JournalKeys, MemoryKeys, withEarlierKeys, type IdempotentRepository } from "../state/keys.ts";
+import { claimState, expressionIdentity, repositoryName, stateName, type StateName } from "../state/placement.ts";
 import { KeyReservation } from "./key-reservation.ts";
 
-async function repositoryOf(site: StepSite, named: string | undefined): Promise<() => IdempotentRepository> {
+async function repositoryOf(
+  site: StepSite,
+  named: string | undefined,
+  name: StateName,
+): Promise<() => IdempotentRepository> {
   const written = repositoryName(site, named);
-  const name = `${site.deployment.bundle.name}/${site.stepId}`;
   const [, scheme, where = ""] = /^(\w+):(.*)/.exec(written ?? "") ?? [];
   const kind = scheme === undefined ? undefined : await site.extension(RepositoryKind, "repository", scheme);
   if (written && !kind) return site.bean<IdempotentRepository>(written);
-  if (kind && !site.running) await kind.prepare(where, site);
-  const keys = kind && site.running ? await kind.create(where, name, site) : new JournalKeys(name);
-  const known = named || keys instanceof JournalKeys ? keys : withEarlierKeys(keys, new JournalKeys(name));
+  if (!site.running) {
+    await kind?.prepare(where, site);
+    return () => new MemoryKeys(0);
+  }
+  const own = new JournalKeys(site.engine.store, claimState(site, "idempotent", name));
+  const outside = await kind?.create(where, name.name, site, name.formerName);
+  const known = outside && !named ? withEarlierKeys(outside, own) : (outside ?? own);
   return () => known;
 }
 
@@ -45,7 +52,8 @@ export const idempotentConsumer = stepKind({
   async compile(step, options, site) {
     const keyOf = await site.expression(expressionOf(step));
     const flow = await site.steps(step.steps);
-    const repository = await repositoryOf(site, options.idempotentRepository);
+    const name = stateName(site, step, expressionIdentity(expressionOf(step)));
+    const repository = await repositoryOf(site, options.idempotentRepository, name);
     const { keysInFlight } = site.engine;
     // Steps that name one bean share its keys.
     const named = options.idempotentRepository;

@@ -1,12 +1,15 @@
 import { duration, flag, integer, type Values } from "caravanserai";
+import { budget, clock, Mutex, weigh, type Timer } from "caravanserai/internal";
 import { compare, isNothing, javaError, toText } from "caravanserai/values";
-import { holdFor, runDetached } from "../runtime/admission.ts";
+import type { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { andThen } from "../runtime/flow.ts";
+import { after, andThen, attempt } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { toCount } from "../spi/conversion.ts";
 import { noEffect } from "../spi/options.ts";
 import { expressionOf, partOf, stepKind, type StepSite } from "../spi/step.ts";
+import { expressionIdentity } from "../state/placement.ts";
+import { detach, detachedCopy, DURABLE, stepHandOvers } from "./detach.ts";
 
 const INVALID = { ignoreInvalidExchanges: flag({ doc: "Drops a message that has no place in the order." }) };
 
@@ -33,50 +36,45 @@ const STREAM_CONFIG = {
 };
 
 interface Held {
-  readonly x: RouteExchange;
+  readonly work: DetachedWork;
   readonly key: unknown;
   readonly since: number;
-  readonly release: (error?: unknown) => void;
 }
 
-/** Holds messages, with their sources unsettled, and sends them on one at a time. */
+/** Holds messages, and sends them on one at a time. */
 abstract class Resequencer {
   readonly #site: StepSite;
   readonly #flow: Flow;
-  #sending: Promise<void> = Promise.resolve();
-  #timer: NodeJS.Timeout | undefined;
+  readonly #sending = new Mutex();
+  #timer: Timer | undefined;
   #timerDue: number | undefined;
 
   constructor(site: StepSite, flow: Flow) {
     this.#site = site;
     this.#flow = flow;
     site.deployment.flushers.push(() => this.review(true));
-    if (site.running) site.scope.own("resequencer", () => clearTimeout(this.#timer));
+    if (site.running) site.scope.own("resequencer", () => this.#timer?.cancel());
   }
 
   /** Sends what is due, or everything, and gives the time at which to look again. */
   protected abstract sendDue(everything: boolean): number | undefined;
 
-  protected review(everything = false): void {
+  review(everything = false): void {
     const next = this.sendDue(everything);
     // During a drain, what is still coming in gets a moment to be sorted with the rest.
     const draining = this.#site.deployment.paused;
     if (next !== undefined && next === this.#timerDue && !draining) return;
-    clearTimeout(this.#timer);
+    this.#timer?.cancel();
     this.#timerDue = draining ? undefined : next;
     const lookAgain = (): void => {
       this.#timerDue = undefined;
       this.review(draining);
     };
-    if (next !== undefined) this.#timer = setTimeout(lookAgain, draining ? 10 : Math.max(1, next - performance.now()));
+    if (next !== undefined) this.#timer = clock.after(draining ? 10 : Math.max(1, next - clock.monotonic()), lookAgain);
   }
 
-  protected hold(x: RouteExchange, key: unknown): Held {
-    const copy = x.copy();
-    return { x: copy, key, since: performance.now(), release: holdFor(copy, this.#site.route) };
-  }
-
-  protected dropDuplicate(key: unknown): void {
+  protected dropDuplicate({ work, key }: Held): void {
+    work.end();
     this.#site.log.warn(
       "Route %s dropped a second message with the key %s at %s.",
       this.#site.routeId,
@@ -85,10 +83,15 @@ abstract class Resequencer {
     );
   }
 
-  protected send({ x, release }: Held): void {
-    this.#sending = this.#sending
-      .then(() => runDetached(x, this.#site.route, this.#flow))
-      .then(() => release(x.exception), release);
+  protected send({ work }: Held): void {
+    void this.#sending.run(() => work.run(this.#site.route, this.#flow));
+  }
+
+  abstract add(held: Held): void;
+
+  /** The key as it is ordered by. It throws for a message that must be refused. */
+  check(key: unknown): unknown {
+    return key;
   }
 }
 
@@ -96,8 +99,8 @@ class BatchResequencer extends Resequencer {
   options!: Values<typeof BATCH>;
   readonly #waiting: Held[] = [];
 
-  add(x: RouteExchange, key: unknown): void {
-    this.#waiting.push(this.hold(x, key));
+  add(held: Held): void {
+    this.#waiting.push(held);
     this.review();
   }
 
@@ -105,14 +108,17 @@ class BatchResequencer extends Resequencer {
     const { batchSize, batchTimeout, allowDuplicates, reverse } = this.options;
     if (this.#waiting.length === 0) return undefined;
     const due = this.#waiting[0]!.since + batchTimeout;
-    if (!everything && this.#waiting.length < batchSize && performance.now() < due) return due;
-    const sorted = this.#waiting.splice(0).sort((first, second) => (reverse ? -1 : 1) * compare(first.key, second.key));
+    if (!everything && this.#waiting.length < batchSize && clock.monotonic() < due) return due;
+    // One that was aborted comes again, and must not make that look like a duplicate.
+    const sorted = this.#waiting
+      .splice(0)
+      .filter(({ work }) => !work.x.unit.aborted)
+      .sort((first, second) => (reverse ? -1 : 1) * compare(first.key, second.key));
     for (const [index, held] of sorted.entries()) {
       if (allowDuplicates || index === 0 || compare(held.key, sorted[index - 1]!.key) !== 0) {
         this.send(held);
       } else {
-        this.dropDuplicate(held.key);
-        held.release();
+        this.dropDuplicate(held);
       }
     }
     return undefined;
@@ -126,14 +132,20 @@ class StreamResequencer extends Resequencer {
   readonly #keys: number[] = [];
   #last: number | undefined;
 
-  add(x: RouteExchange, value: unknown): void {
+  override check(value: unknown): number {
     const key = toCount(value)!;
     if (this.options.rejectOld && this.#last !== undefined && key < this.#last) {
       throw javaError("MessageRejectedException", `Message ${key} came after ${this.#last} was sent.`);
     }
-    if (this.#waiting.has(key)) return this.dropDuplicate(key);
-    this.#waiting.set(key, this.hold(x, key));
-    this.#keys.splice(this.#positionOf(key), 0, key);
+    return key;
+  }
+
+  add(held: Held): void {
+    const key = toCount(held.key)!;
+    const earlier = this.#waiting.get(key);
+    if (earlier && !earlier.work.x.unit.aborted) return this.dropDuplicate(held);
+    this.#waiting.set(key, { ...held, key });
+    if (!earlier) this.#keys.splice(this.#positionOf(key), 0, key);
     this.review();
   }
 
@@ -153,7 +165,7 @@ class StreamResequencer extends Resequencer {
       const first = this.#waiting.get(this.#keys.at(-1)!)!;
       const due = first.since + this.options.timeout;
       const follows = this.#last !== undefined && first.key === this.#last + 1;
-      if (!everything && !follows && this.#keys.length < this.options.capacity && performance.now() < due) return due;
+      if (!everything && !follows && this.#keys.length < this.options.capacity && clock.monotonic() < due) return due;
       this.#last = this.#keys.pop()!;
       this.#waiting.delete(this.#last);
       this.send(first);
@@ -171,8 +183,8 @@ export const resequence = stepKind({
     parts: { batchConfig: BATCH_CONFIG, streamConfig: STREAM_CONFIG },
   },
 
-  options: {},
-  async compile(step, _options, site) {
+  options: DURABLE,
+  async compile(step, options, site) {
     const keyOf = await site.expression(expressionOf(step));
     const flow = await site.steps(step.steps);
     const stream = partOf(site, step, "streamConfig", STREAM_CONFIG);
@@ -181,11 +193,36 @@ export const resequence = stepKind({
     const resequencer = stream
       ? Object.assign(new StreamResequencer(site, flow), { options: stream })
       : Object.assign(new BatchResequencer(site, flow), { options: batch });
+    const hold = (work: DetachedWork, key: unknown): void => resequencer.add({ work, key, since: clock.monotonic() });
+    const resume = (work: DetachedWork): void => {
+      const holding = attempt((x) => andThen(keyOf(x), (key) => hold(work, key)), work.x);
+      void after(
+        holding,
+        () => work.x.exception === undefined || work.end({ status: "failed", error: work.x.exception }),
+      );
+    };
+    const stored = stepHandOvers(site, step, expressionIdentity(expressionOf(step)), resume);
+    const how = { site, queue: options.durable ? stored : undefined, failsSource: true };
+    const account = budget.account("resequence");
+    const take = (x: RouteExchange, key: unknown): unknown => {
+      const bytes = weigh(x.body);
+      if (!account.hasRoom(bytes)) {
+        // Nothing more can come, so what is held need not wait for it.
+        resequencer.review(true);
+      }
+      return after(account.hasRoom(bytes) ? undefined : account.acquire(0, x.signal), () => {
+        const work = detach(x, detachedCopy(x), how);
+        if (!work) return;
+        account.charge(bytes);
+        work.onEnd(() => account.release(bytes));
+        hold(work, key);
+      });
+    };
     return (x) =>
       andThen(keyOf(x), (key) => {
-        if (!isNothing(key)) resequencer.add(x, key);
-        else if (!resequencer.options.ignoreInvalidExchanges)
-          throw javaError("CamelExchangeException", "The message has no key to be ordered by.");
+        if (!isNothing(key)) return take(x, resequencer.check(key));
+        if (resequencer.options.ignoreInvalidExchanges) return undefined;
+        throw javaError("CamelExchangeException", "The message has no key to be ordered by.");
       });
   },
 });

@@ -4,13 +4,19 @@ import { Waiters } from "../runtime/flow.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
 import type { GroupMerger, SharedInput, SharedInputs, SharedInputsKind } from "../spi/shared-inputs.ts";
-import { decodeMessage, encodeMessage, journalAggregations } from "../state/aggregations.ts";
-import { GroupLedger, type Group, type Ledger } from "../state/groups.ts";
+import { JournalInputs } from "../state/aggregations.ts";
+import { byGroup } from "../state/group-index.ts";
+import type { GroupKeeper } from "../state/group-writer.ts";
+import type { Group } from "../state/groups.ts";
+import { claimState, type StateName } from "../state/placement.ts";
+import { decodeMessage, encodeMessage } from "../state/stored-message.ts";
+import { passingGroups } from "./aggregate-state.ts";
 import { Aggregator, inputOf, type AggregatorSettings } from "./aggregator.ts";
 
 /** An `aggregate` step that only stores its messages, and merges all containers' messages while it is fed them. */
 export class SharedAggregator implements GroupMerger {
   readonly #site: StepSite;
+  readonly #name: StateName;
   readonly #aggregator: Aggregator;
   readonly #idsOf = new WeakMap<Group, string[]>();
   /** The stored message that each unit being merged stands for, until a group has it. */
@@ -20,11 +26,9 @@ export class SharedAggregator implements GroupMerger {
   #inputs!: SharedInputs;
   #refused = 0;
 
-  constructor(site: StepSite, settings: Omit<AggregatorSettings, "repository">) {
-    const ledger: Ledger = {
-      load: async () => [],
-      writeAll: async () => undefined,
-      add: (group, _message, unit) => {
+  constructor(site: StepSite, settings: AggregatorSettings, name: StateName) {
+    const keeper: GroupKeeper = {
+      add: (group, _message, { unit }) => {
         if (!this.#idsOf.has(group)) this.#idsOf.set(group, []);
         this.#idsOf.get(group)!.push(this.#unclaimed.get(unit)!);
         this.#unclaimed.delete(unit);
@@ -41,7 +45,8 @@ export class SharedAggregator implements GroupMerger {
       return settings.flow(x);
     };
     this.#site = site;
-    this.#aggregator = new Aggregator(site, { ...settings, flow, repository: undefined }, ledger);
+    this.#aggregator = new Aggregator(site, { ...settings, flow }, passingGroups(site, name), { keeper });
+    this.#name = name;
   }
 
   get paused(): boolean {
@@ -49,19 +54,22 @@ export class SharedAggregator implements GroupMerger {
   }
 
   async start(kind: SharedInputsKind, where: string): Promise<void> {
-    const { deployment, stepId } = this.#site;
-    const step = `${deployment.bundle.name}/${stepId}`;
     await this.#aggregator.start();
-    this.#inputs = await kind.create(where, step, this, this.#site);
-    await this.#shareEarlierGroups(step);
+    this.#inputs = await kind.create(where, this.#name.name, this, this.#site, this.#name.formerName);
+    await this.#shareEarlierGroups();
   }
 
   /** Those that this container opened before it joined the cluster. */
-  async #shareEarlierGroups(step: string): Promise<void> {
-    for (const inputs of await new GroupLedger(journalAggregations, step).load()) {
+  async #shareEarlierGroups(): Promise<void> {
+    const { store, groups } = this.#site.engine;
+    const name = claimState(this.#site, "aggregate", this.#name);
+    const journal = new JournalInputs(store, name);
+    groups.byName.delete(name);
+    for (const inputs of byGroup(journal.all())) {
       const last = inputs.at(-1)!;
       await Promise.all(inputs.map((input) => this.#inputs.add(input)));
-      await journalAggregations.remove(step, last.group, last.index + 1);
+      journal.remove(Number(last.group), last.index + 1);
+      await store.flushed();
     }
   }
 
@@ -85,7 +93,8 @@ export class SharedAggregator implements GroupMerger {
     let unit: Unit | undefined;
     try {
       const x = Object.assign(decodeMessage(message), { route });
-      this.#unclaimed.set((unit = x.unit), id);
+      unit = x.unit;
+      this.#unclaimed.set(unit, id);
       await this.#aggregator.add(x, key);
       // It only asked for completion, or was discarded.
       if (this.#unclaimed.has(unit)) await this.#inputs.remove([id]);

@@ -1,5 +1,5 @@
 import { choice, duration, flag, integer } from "caravanserai";
-import { clock } from "caravanserai/internal";
+import { budget, clock, weigh } from "caravanserai/internal";
 import { javaError, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
@@ -35,6 +35,14 @@ export const throttle = stepKind({
     const flow = await site.steps(step.steps);
     const gates = new Map<string, Semaphore>();
     let lastLimit: number | null = null;
+    const account = budget.account("throttle");
+    // The message itself is counted by its source.
+    const counted = (x: RouteExchange, waiting: Wait): Wait => {
+      if (!waiting || !x.isCopy) return waiting;
+      const bytes = weigh(x.body);
+      account.charge(bytes);
+      return waiting.finally(() => account.release(bytes));
+    };
     const pass = (x: RouteExchange, key: string, limit: number): Wait => {
       const gate = gates.get(key) ?? new Semaphore();
       gates.set(key, gate);
@@ -44,7 +52,7 @@ export const throttle = stepKind({
         gate.leave();
         if (gate.inside === 0) gates.delete(key);
       };
-      return after(gate.enter(limit, x.unit), () => {
+      return after(counted(x, gate.enter(limit, x.unit)), () => {
         if (options.mode === "ConcurrentRequests") x.onFinish(leave);
         else clock.after(options.timePeriodMillis, leave, { background: true });
         return flow(x);

@@ -1,10 +1,12 @@
 import { flag } from "caravanserai";
+import { budget, weigh } from "caravanserai/internal";
 import { beanProcessor, setBody } from "../beans/invoke.ts";
-import { holdFor, outageOf, runDetached } from "../runtime/admission.ts";
+import type { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
-import { after, Waiters } from "../runtime/flow.ts";
+import { after, attempt, type Wait } from "../runtime/flow.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
 import { stepKind } from "../spi/step.ts";
+import { detach, detachedCopy, DURABLE, stepHandOvers } from "./detach.ts";
 import {
   COMPUTED,
   COMPUTED_OMITTED,
@@ -14,6 +16,7 @@ import {
   uriOf,
   withVariables,
 } from "./send-options.ts";
+import { Semaphore } from "./semaphore.ts";
 
 const MAX_TAPS_IN_FLIGHT = 1000;
 
@@ -26,6 +29,7 @@ export const wireTap = stepKind({
     ...TARGET,
     ...COMPUTED,
     ...ON_PREPARE,
+    ...DURABLE,
     copy: flag({ doc: "Starts from a copy of the message, not from an empty one.", default: true }),
     dynamicUri: flag({ doc: "Reads the uri as Simple.", default: true }),
   },
@@ -39,32 +43,46 @@ export const wireTap = stepKind({
     const body = step.expressions?.body && (await site.expression(step.expressions.body));
     const setHeaders = await site.steps(step.steps);
     const prepare = await beanProcessor(site, options.onPrepare);
-    const deliver = async (copy: RouteExchange): Promise<void> => {
-      if (body) await setBody(copy, body(copy));
-      await setHeaders(copy);
-      await prepare?.(copy);
-      await send(copy);
-    };
-    const room = new Waiters();
-    let inFlight = 0;
-    const tap = (x: RouteExchange): void => {
-      const copy = Object.assign(x.copy(), { pattern: "InOnly" as const });
-      if (!options.copy) copy.restore(site.createExchange());
-      const release = holdFor(copy, site.route);
-      inFlight++;
-      // The tap's failure is logged, and is no failure of the message.
-      void after(
-        runDetached(copy, site.route, (tapped) => site.node.perform(deliver, tapped)),
-        () => {
-          inFlight--;
-          release(outageOf(copy));
-          room.wake();
-        },
+    const prepareAndSend = (copy: RouteExchange): Wait => after(prepare?.(copy), () => send(copy));
+    const deliver = (copy: RouteExchange): Wait =>
+      after(body && setBody(copy, body(copy)), () =>
+        after(setHeaders(copy), () => (copy.halted ? undefined : prepareAndSend(copy))),
       );
+    const run = (work: DetachedWork): void => {
+      work.x.step = site.node;
+      void work.run(site.route, (copy) => site.node.perform(deliver, copy));
+    };
+    const stored = stepHandOvers(site, step, uri.split("?")[0]!, run);
+    // The tap's failure is logged, and is no failure of the message.
+    const how = { site, queue: options.durable ? stored : undefined, failsSource: false };
+    const inFlight = new Semaphore();
+    const account = budget.account("wireTap");
+    const tap = (x: RouteExchange, leave: () => void): void => {
+      const copy = detachedCopy(x);
+      copy.pattern = "InOnly";
+      if (!options.copy) copy.restore(site.createExchange());
+      const work = detach(x, copy, how);
+      if (!work) return leave();
+      work.onEnd(leave);
+      run(work);
     };
     return (x) =>
-      inFlight < MAX_TAPS_IN_FLIGHT
-        ? tap(x)
-        : room.until(() => inFlight < MAX_TAPS_IN_FLIGHT, -1, x.signal).then(() => tap(x));
+      after(inFlight.enter(MAX_TAPS_IN_FLIGHT, x.unit), () => {
+        let bytes = 0;
+        const leave = (): void => {
+          account.release(bytes);
+          inFlight.leave();
+        };
+        const wanted = weigh(x.body);
+        const tapping = attempt(
+          () =>
+            after(account.tryAcquire(wanted) || account.acquire(wanted, x.signal), () => {
+              bytes = wanted;
+              tap(x, leave);
+            }),
+          x,
+        );
+        return after(tapping, () => x.exception === undefined || leave());
+      });
   },
 });

@@ -1,7 +1,6 @@
 import { AsyncResource } from "node:async_hooks";
 import type { BundleContext, BundleIdentity } from "caravanserai";
 import { clock, Roster } from "caravanserai/internal";
-import type { GroupInfo } from "../spi/admin.ts";
 import type { Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
 import type { Route, RouteHost, RouteServices } from "./route.ts";
@@ -31,13 +30,6 @@ export interface Work {
   readonly since: number;
 }
 
-/** An `aggregate` step, as an operator sees it. */
-export interface GroupKeeper {
-  groups(): GroupInfo[];
-  /** Does nothing for a group that it does not have. */
-  resolve(action: "replay" | "purge", id: string): unknown;
-}
-
 /** The routes of one revision of a bundle, and their work in flight. */
 export class Deployment implements RouteHost {
   readonly engine: DeploymentHost;
@@ -56,8 +48,7 @@ export class Deployment implements RouteHost {
   readonly busyChecks: (() => boolean)[] = [];
   /** Each gives the number of stored messages that a step has not passed on. */
   readonly backlogs: (() => number)[] = [];
-  readonly groupKeepers: GroupKeeper[] = [];
-  /** The names that its routes take, of in-memory sources and of stored groups. */
+  /** The names that its routes take, of in-memory sources and of stored state. */
   readonly claimed = new Set<string>();
   readonly startedAt = clock.now();
   /** Some handler asks for the message as it arrived. */

@@ -42,7 +42,7 @@ interface Failing {
 export class PolledMessages {
   readonly #site: RunningSite;
   readonly #options: PolledOptions;
-  readonly #records: ParkedRecords = engineState(PARKED_IN_PLACE);
+  readonly #records: ParkedRecords;
   /** Begins the ids of this source's parked messages. */
   readonly #prefix: string;
   readonly #underWay = new Set<string>();
@@ -55,6 +55,7 @@ export class PolledMessages {
 
   constructor(site: RunningSite, options: PolledOptions) {
     this.#site = site;
+    this.#records = engineState(site.ctx, PARKED_IN_PLACE);
     this.#options = options;
     this.#prefix = digest(`${site.ctx.bundle.name}/${site.stepId} ${options.origin}`, 6);
     site.scope.own("parked messages", () => {

@@ -1,5 +1,5 @@
 // Puts a source that can deliver again under the failure policy and the budget of bytes.
-import { Outages, type CrashCounts, type Outcome } from "caravanserai/delivery";
+import { Outages, type CrashCounts, type InterruptedTry, type Outcome } from "caravanserai/delivery";
 import { budget, isOutage, weigh, type Outage } from "caravanserai/internal";
 import { admit, type Settle } from "../runtime/admission.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
@@ -28,6 +28,16 @@ function watchPassing(step: StepNode): () => boolean {
   const route = step.route as Route;
   const before = step.total - step.failed;
   return () => step.total - step.failed - route.inflight > before;
+}
+
+/** What the route shows of the target that a try could not reach. */
+export function describeTry(x: RouteExchange, outage: Outage): Pick<InterruptedTry, "computed" | "servedOthers"> {
+  const step = failedStep(x, outage);
+  const varies = outage.computed || (step !== undefined && COMPUTING.has(step.kind));
+  return {
+    computed: varies || (step !== undefined && isConditional(step, (step.route as Route).root)),
+    servedOthers: step && !varies ? watchPassing(step) : undefined,
+  };
 }
 
 function failWith(error: Error): Flow {
@@ -139,12 +149,10 @@ export class SupervisedSource implements Consumer {
     message: MessageIdentity | undefined,
   ): Promise<unknown> {
     const step = failedStep(x, outage);
-    const varies = outage.computed || (step !== undefined && COMPUTING.has(step.kind));
     return new Promise((resolve, reject) => {
       this.#outages.interrupted(outage, {
         key: message?.key,
-        computed: varies || (step !== undefined && isConditional(step, (step.route as Route).root)),
-        servedOthers: step && !varies ? watchPassing(step) : undefined,
+        ...describeTry(x, outage),
         waitAside: message?.hold && (() => message.hold!()),
         settle: (outcome) => {
           if (outcome.status === "failed") this.#recordFailure(x, step, outage);

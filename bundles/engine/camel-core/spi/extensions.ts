@@ -55,8 +55,8 @@ export const DEAD_LETTER_ROUTE = "SeraiDeadLetterRoute";
 export interface RepositoryKind {
   readonly names: readonly string[];
   prepare(where: string, site: PreparingSite): unknown;
-  /** `name` tells this step's keys from those of others. */
-  create(where: string, name: string, site: RunningSite): Awaitable<IdempotentRepository>;
+  /** `name` tells this step's keys from those of others. Keys that are stored under `formerName` must be moved to it. */
+  create(where: string, name: string, site: RunningSite, formerName?: string): Awaitable<IdempotentRepository>;
 }
 
 export interface LibraryBean {

@@ -31,8 +31,14 @@ export interface SharedInputs {
 export interface SharedInputsKind {
   readonly names: readonly string[];
   prepare(where: string, site: PreparingSite): unknown;
-  /** `step` is the same in every container and revision. */
-  create(where: string, step: string, merger: GroupMerger, site: RunningSite): Awaitable<SharedInputs>;
+  /** `step` is the same in every container and revision. Messages that are stored under `formerName` must be moved to it. */
+  create(
+    where: string,
+    step: string,
+    merger: GroupMerger,
+    site: RunningSite,
+    formerName?: string,
+  ): Awaitable<SharedInputs>;
 }
 
 export const SharedInputsKind: ServiceKey<SharedInputsKind> = serviceKey("camel.SharedInputsKind");

@@ -1,118 +1,168 @@
+import { budget, LRUCache } from "caravanserai/internal";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
-import { type AggregationRepository, type StoredInput } from "./aggregations.ts";
+import type { GroupInfo } from "../spi/admin.ts";
+import type { JournalInputs } from "./aggregations.ts";
+import { GroupTable, OPEN, PARKED } from "./group-table.ts";
 
-export interface Group {
-  readonly id: string;
+/** To rebuild a group of this many for each further message would cost too much, so it stays in memory. */
+const SIZE_THAT_STAYS_LOADED = 100;
+/** Of the budget of bytes, for one step's groups that could be read back from the journal. */
+const SHARE_OF_BUDGET = 1 / 2;
+const REMEMBERED_ERRORS = 10_000;
+
+/** A message that is merged, and is stored when its unit of work commits. */
+export interface UnwrittenInput {
+  readonly unit: Unit;
+  readonly index: number;
+  readonly at: number;
+  readonly encode: () => Uint8Array;
+}
+
+/** The part of a group that is in the heap, while it is loaded. */
+export class Group {
+  readonly row: number;
+  readonly id: number;
   readonly key: string;
   result: RouteExchange | undefined;
-  size: number;
-  /** The index of its next stored message. */
-  nextIndex: number;
-  completedBy: string | undefined;
-  /** How often its steps have failed. */
-  tries: number;
-  /** Why they last did. */
-  error?: string;
-  timer: NodeJS.Timeout | undefined;
+  /** The result holds a message that has been taken back, or lacks those on disk. */
+  stale = false;
+  unwritten: UnwrittenInput[] = [];
+  /** Its repository has some of it. */
+  written = false;
+  bytes = 0;
+
+  constructor(row: number, id: number, key: string) {
+    this.row = row;
+    this.id = id;
+    this.key = key;
+  }
 }
 
-let lastStamp = 0;
-
-export function newGroup(key: string, id = String((lastStamp = Math.max(lastStamp + 1, Date.now() * 1000)))): Group {
-  return { id, key, result: undefined, size: 0, nextIndex: 0, completedBy: undefined, tries: 0, timer: undefined };
+export interface GroupOwner {
+  readonly bundleId: number;
+  readonly contextId: string;
+  readonly routeId: string;
+  readonly stepId: string;
+  mask(text: string): string;
+  /** Sends a parked or open group now, or drops it. Absent while the step's bundle is not running. */
+  resolve?: ((action: "replay" | "purge", row: number) => Promise<void>) | undefined;
 }
 
-const inMemory = new Map<number, Map<string, readonly Group[]>>();
+/** One `aggregate` step's groups, from their first message until their steps have succeeded. It outlasts a redeploy. */
+export class Groups {
+  readonly table = new GroupTable();
+  /** Where groups are read back from. Without it they all stay loaded. */
+  readonly journal: JournalInputs | undefined;
+  readonly closedKeys = new Set<string>();
+  owner: GroupOwner;
+  lastError: string | undefined;
+  readonly #errors = new LRUCache<number, string>({ maxSize: REMEMBERED_ERRORS, sizeCalculation: () => 1 });
+  readonly #loaded = new Map<number, Group>();
+  /** Those that may be unloaded, the least recently loaded first. */
+  readonly #cached = new Set<Group>();
+  #cachedBytes = 0;
 
-/** The groups that a revision with a memory repository leaves for the next. */
-export const handedOver = {
-  put(bundleId: number, step: string, groups: readonly Group[]): void {
-    if (groups.length > 0)
-      inMemory.set(bundleId, (inMemory.get(bundleId) ?? new Map<string, readonly Group[]>()).set(step, groups));
-  },
-  take(bundleId: number, step: string): readonly Group[] {
-    const groups = inMemory.get(bundleId)?.get(step) ?? [];
-    inMemory.get(bundleId)?.delete(step);
-    return groups;
-  },
-  forget: (bundleId: number): boolean => inMemory.delete(bundleId),
-};
-
-type Unwritten = readonly [index: number, encode: () => Uint8Array];
-
-export type Ledger = Pick<GroupLedger, "load" | "add" | "writeAll" | "remove">;
-
-/**
- * Writes a group's messages to its repository just before their sources are settled. Until then a crash brings them again
- * from there, and a group that completes first, as the parts of a split do, is never written at all.
- */
-export class GroupLedger {
-  readonly #repository: AggregationRepository;
-  readonly #step: string;
-  readonly #unwritten = new Map<Unit, Map<Group, Unwritten[]>>();
-  /** The ids of the groups that the repository has something of. */
-  readonly #written = new Set<string>();
-  #writing: Promise<unknown> = Promise.resolve();
-
-  constructor(repository: AggregationRepository, step: string) {
-    this.#repository = repository;
-    this.#step = step;
+  constructor(owner: GroupOwner, journal: JournalInputs | undefined) {
+    this.owner = owner;
+    this.journal = journal;
   }
 
-  /** Each group's messages in order, the oldest group first. */
-  async load(): Promise<StoredInput[][]> {
-    const groups = new Map<string, StoredInput[]>();
-    const inputs = [...(await this.#repository.load(this.#step))].sort(
-      (first, second) => Number(first.group) - Number(second.group) || first.index - second.index,
-    );
-    for (const input of inputs)
-      if (groups.get(input.group)?.push(input) === undefined) groups.set(input.group, [input]);
-    for (const id of groups.keys()) this.#written.add(id);
-    return [...groups.values()];
+  get loaded(): Iterable<Group> {
+    return this.#loaded.values();
   }
 
-  add(group: Group, encode: () => Uint8Array, unit: Unit): void {
-    let ofUnit = this.#unwritten.get(unit);
-    if (!ofUnit) {
-      ofUnit = new Map();
-      this.#unwritten.set(unit, ofUnit);
-      // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
-      unit.add(
-        {
-          keepsOrder: true,
-          commit: () => this.#write(unit),
-          rollback: () => (unit.redelivers ? this.#unwritten.delete(unit) : this.#write(unit)),
-        },
-        "send",
-      );
-      unit.handsOn = true;
+  open(id: number, key: string): Group {
+    const group = new Group(this.table.add(id, key), id, key);
+    this.#loaded.set(group.row, group);
+    return group;
+  }
+
+  findOpen(key: string): number | undefined {
+    return this.table.findOpen(key, (row) => this.keyOf(row) === key);
+  }
+
+  keyOf(row: number): string {
+    const loaded = this.#loaded.get(row);
+    if (loaded) return loaded.key;
+    const [first] = this.journal!.of(this.table.id[row]!, this.table.nextIndex[row]!);
+    return first?.key ?? "";
+  }
+
+  /** One that was not loaded is stale, until its messages have been merged again. */
+  get(row: number): Group {
+    let group = this.#loaded.get(row);
+    if (group) return group;
+    group = new Group(row, this.table.id[row]!, this.keyOf(row));
+    group.stale = true;
+    group.written = true;
+    this.#loaded.set(row, group);
+    return group;
+  }
+
+  /** False once it has been removed, when its row may be another's. */
+  has({ row, id }: Group): boolean {
+    return this.table.id[row] === id;
+  }
+
+  /** Notes how much memory a group takes. */
+  weigh(group: Group, bytes: number): void {
+    if (!this.journal) return;
+    if (this.#cached.has(group)) this.#cachedBytes -= group.bytes;
+    group.bytes = bytes;
+    if (this.table.size[group.row]! >= SIZE_THAT_STAYS_LOADED) {
+      this.#cached.delete(group);
+      return;
     }
-    const input: Unwritten = [group.nextIndex++, encode];
-    if (ofUnit.get(group)?.push(input) === undefined) ofUnit.set(group, [input]);
+    this.#cached.add(group);
+    this.#cachedBytes += bytes;
   }
 
-  #write(unit: Unit): unknown {
-    const groups = this.#unwritten.get(unit);
-    if (!groups) return this.#writing;
-    this.#unwritten.delete(unit);
-    for (const group of groups.keys()) this.#written.add(group.id);
-    const inputs = [...groups].flatMap(([{ id, key }, unwritten]) =>
-      unwritten.map(([index, encode]) => ({ group: id, index, key, message: encode() })),
-    );
-    return inputs.length > 0 ? this.#repository.add(this.#step, inputs) : undefined;
+  /** Unloads groups if they take too much memory, a quarter of them at a time. `save` must write what is unwritten. */
+  trim(save: (group: Group) => void): void {
+    const limit = budget.limit * SHARE_OF_BUDGET;
+    if (this.#cachedBytes <= limit) return;
+    for (const group of this.#cached) {
+      if (this.#cachedBytes <= limit * 0.75) return;
+      save(group);
+      this.unload(group.row);
+    }
   }
 
-  /** For the next revision, when another bundle's work that fed a group is still in flight. */
-  async writeAll(): Promise<void> {
-    this.#writing = Promise.all(
-      [...this.#unwritten.keys()].filter((unit) => !unit.aborted).map(async (unit) => this.#write(unit)),
-    );
-    await this.#writing;
+  unload(row: number): void {
+    const group = this.#loaded.get(row);
+    this.#loaded.delete(row);
+    if (group && this.#cached.delete(group)) this.#cachedBytes -= group.bytes;
   }
 
-  remove(group: Group): unknown {
-    for (const groups of this.#unwritten.values()) groups.delete(group);
-    return this.#written.delete(group.id) ? this.#repository.remove(this.#step, group.id, group.nextIndex) : undefined;
+  remove(group: Group): void {
+    if (!this.has(group)) return;
+    if (this.lastError !== undefined) this.#errors.delete(group.id);
+    this.unload(group.row);
+    this.table.remove(group.row);
+  }
+
+  noteError(row: number, error: string): void {
+    this.lastError = error;
+    this.#errors.set(this.table.id[row]!, error);
+  }
+
+  describe(row: number): GroupInfo {
+    const { table } = this;
+    const { contextId, routeId, stepId } = this.owner;
+    const id = table.id[row]!;
+    const tries = table.tries[row]!;
+    const complete = table.state[row] === PARKED ? "parked" : "complete";
+    return {
+      id: String(id),
+      contextId,
+      routeId,
+      stepId,
+      key: this.owner.mask(this.keyOf(row)),
+      size: table.size[row]!,
+      tries,
+      error: this.#errors.get(id) ?? (tries > 0 ? this.lastError : undefined),
+      state: table.state[row] === OPEN ? "open" : complete,
+    };
   }
 }

@@ -2,7 +2,7 @@ import { clock, forgetOldest } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
 import type { Exchange } from "caravanserai/routes";
 import type { Awaitable } from "../spi/site.ts";
-import { routeStore } from "./store.ts";
+import type { RouteStore } from "./store.ts";
 
 const MAX_STORED_KEYS = 1_000_000;
 
@@ -43,46 +43,44 @@ export class MemoryKeys implements IdempotentRepository {
   }
 }
 
-/** Keys of work in flight, by repository. They outlive a redeploy but not a crash, after which that work is done again. */
-const reserved = new Set<string>();
-
 /** Format 1: a map from each key to the time of its confirmation. */
 export class JournalKeys implements IdempotentRepository {
+  readonly #store: RouteStore;
   readonly #name: string;
+  readonly #stored: DurableMap<number>;
 
-  constructor(name: string) {
-    this.#name = `idempotent/1 ${name}`;
-  }
-
-  get #stored(): DurableMap<number> {
-    return routeStore().map(this.#name);
+  constructor(store: RouteStore, name: string) {
+    this.#store = store;
+    this.#name = name;
+    this.#stored = store.stateOf("idempotent", name);
   }
 
   contains(key: string): boolean {
-    return reserved.has(`${this.#name}\n${key}`) || this.#stored.has(key);
+    return this.#store.reservedKeys.has(`${this.#name}\n${key}`) || this.#stored.has(key);
   }
 
   add(key: string): boolean {
     if (this.contains(key)) return false;
-    reserved.add(`${this.#name}\n${key}`);
+    this.#store.reservedKeys.add(`${this.#name}\n${key}`);
     return true;
   }
 
   confirm(key: string): Promise<void> {
     this.write(key);
-    return routeStore().flushed();
+    return this.#store.flushed();
   }
 
   /** Confirms a key without waiting for the disk. */
   write(key: string): void {
     const stored = this.#stored;
-    reserved.delete(`${this.#name}\n${key}`);
+    this.#store.reservedKeys.delete(`${this.#name}\n${key}`);
+    this.#store.register("idempotent", this.#name);
     stored.set(key, clock.now());
     forgetOldest(stored, MAX_STORED_KEYS);
   }
 
   remove(key: string): void {
-    reserved.delete(`${this.#name}\n${key}`);
+    this.#store.reservedKeys.delete(`${this.#name}\n${key}`);
     this.#stored.delete(key);
   }
 }

@@ -1,26 +1,91 @@
+import { serviceKey, type BundleContext, type ServiceKey } from "caravanserai";
+import { Outage } from "caravanserai/internal";
 import type { DurableMap, Journal, Store } from "caravanserai/journal";
 import type { RunningSite } from "../spi/site.ts";
-
-let journal: Journal | undefined;
-let store: Store | undefined;
-
-/** One store for all routes and the broker, so that one write can hold both. It is opened on first use. */
-export function routeStore(): Store {
-  store ??= journal!.shared();
-  return store;
-}
 
 /** Past this, sources that do not wait for the disk are made to. */
 const MOST_UNFLUSHED_BYTES = 8 << 20;
 
+/** The kinds of state that a step keeps under its name. */
+export const STATE_KINDS = ["aggregate", "idempotent", "hand-over"] as const;
+export type StateKind = (typeof STATE_KINDS)[number];
+
+/** The routes' part of the store that they share with the broker, so that one write can hold both. */
 export class RouteStore {
+  /** Idempotent keys of work in flight. They outlive a redeploy but not a crash, after which that work is done again. */
+  readonly reservedKeys = new Set<string>();
+  readonly #journal: Journal | undefined;
+  #store: Store | undefined;
+  #lastStamp = 0;
+
+  /** Routes that are only checked have no journal. */
+  constructor(journal: Journal | undefined) {
+    this.#journal = journal;
+  }
+
+  get #open(): Store {
+    this.#store ??= this.#journal!.shared();
+    return this.#store;
+  }
+
   get congested(): boolean {
-    return routeStore().unflushedBytes > MOST_UNFLUSHED_BYTES;
+    return this.#open.unflushedBytes > MOST_UNFLUSHED_BYTES;
+  }
+
+  map<T>(name: string): DurableMap<T> {
+    return this.#open.map(name);
+  }
+
+  stateOf<T>(kind: StateKind, name: string): DurableMap<T> {
+    return this.map(`${kind}/1 ${name}`);
+  }
+
+  /** Every name under which state of this kind has been written. */
+  names(kind: StateKind): DurableMap<true> {
+    return this.map(`${kind}-steps/1`);
+  }
+
+  /** Call it with each write, so that state which later loses its step can be found. */
+  register(kind: StateKind, name: string): void {
+    const names = this.names(kind);
+    if (!names.has(name)) names.set(name, true);
+  }
+
+  /** A new id for something stored: the time in microseconds, and higher than the one before. */
+  stamp(now: number): number {
+    this.#lastStamp = Math.max(this.#lastStamp + 1, now * 1000);
+    return this.#lastStamp;
+  }
+
+  /** Ids go on from a stored one, even if the clock has been set back since. */
+  seen(stamp: number): void {
+    this.#lastStamp = Math.max(this.#lastStamp, stamp);
+  }
+
+  requireRoom(bytes: number): void {
+    if (this.#open.hasRoom(bytes)) return;
+    throw new Outage("The journal", new Error(this.#open.shortage), undefined, { trouble: "takes nothing for now" });
   }
 
   flushed(): Promise<void> {
-    return routeStore().flushed();
+    return new Promise((resolve, reject) => {
+      this.#open.flush((error) => {
+        if (error) reject(new Outage("The journal", error, undefined, { trouble: "cannot be written" }));
+        else resolve();
+      });
+    });
   }
+
+  async close(): Promise<void> {
+    await this.#store?.close();
+  }
+}
+
+export const RouteStoreService: ServiceKey<RouteStore> = serviceKey("camel.RouteStore");
+
+/** For a bundle that holds routes, and so starts after the engine. */
+export function routeStoreOf(ctx: BundleContext): RouteStore {
+  return ctx.services.get(RouteStoreService)!;
 }
 
 export interface StepState<T> {
@@ -30,22 +95,12 @@ export interface StepState<T> {
 }
 
 /** State that belongs to no one step. `format` names the content and its version. */
-export function engineState<T>(format: string): StepState<T> {
-  return { map: routeStore().map<T>(format), flushed: () => routeStore().flushed() };
+export function engineState<T>(ctx: BundleContext, format: string): StepState<T> {
+  const store = routeStoreOf(ctx);
+  return { map: store.map<T>(format), flushed: () => store.flushed() };
 }
 
 /** What a step or a source remembers from one revision, and one start, to the next. `format` names the content and its version. */
 export function stepState<T>({ ctx, stepId }: RunningSite, format: string): StepState<T> {
-  return engineState(`${format} ${ctx.bundle.name}/${stepId}`);
-}
-
-/** Returns the function that closes the store. */
-export function useJournal(service: Journal): () => Promise<void> {
-  journal = service;
-  return async () => {
-    const open = store;
-    journal = undefined;
-    store = undefined;
-    await open?.close();
-  };
+  return engineState(ctx, `${format} ${ctx.bundle.name}/${stepId}`);
 }

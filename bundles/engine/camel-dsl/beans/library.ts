@@ -53,7 +53,7 @@ const CLASSES = new Map<string, Create>(
 export function libraryBinding(className: string, configured: boolean): Binding | undefined {
   if (!/^(javax?|jakarta|org\.(apache\.camel|springframework|xml))\./.test(className)) return undefined;
   const builtIn = builtInClass(className);
-  if (builtIn) return { kind: "library", create: ({ properties }) => builtIn(properties) };
+  if (builtIn) return { kind: "library", create: ({ properties }, ctx) => builtIn(properties, ctx) };
   if (CLASSES.has(className)) return { kind: "library", create: CLASSES.get(className)! };
   if (/(Exception|Error|Throwable)$/.test(className))
     return { kind: "library", create: (bean) => javaError(className, String(first(bean) ?? simpleName(className))) };

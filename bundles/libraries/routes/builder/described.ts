@@ -55,6 +55,8 @@ export interface DescribedOptions {
     readonly ignoreInvalidEndpoints?: boolean;
     /** A processor to run on each copy first. */
     readonly onPrepare?: Bean;
+    /** Keeps the message in the journal if its source cannot deliver again, as an HTTP caller or a timer cannot. */
+    readonly durable?: boolean;
     /** Starts from a copy of the message, not from an empty one. */
     readonly copy?: boolean;
     /** Reads the uri as Simple. */
@@ -229,7 +231,7 @@ export interface DescribedOptions {
     readonly completionFromBatchConsumer?: boolean;
     /** Completes all other groups when a new one starts. */
     readonly completionOnNewCorrelationGroup?: boolean;
-    /** Each group has a timer of its own. */
+    /** A group completes when its time is up, with no interval between checks. */
     readonly completionTimeoutCheckerInterval?: Duration;
     /** Tests the incoming message for completion, not the merged one. */
     readonly eagerCheckCompletion?: boolean;
@@ -243,8 +245,10 @@ export interface DescribedOptions {
     readonly discardOnAggregationFailure?: boolean;
     /** Completes all groups at a drain, instead of handing them on. */
     readonly forceCompletionOnStop?: boolean;
-    /** Does not keep the last message's sender waiting for the group's steps. */
+    /** Does not keep the last message's sender waiting for the group's steps, and runs those of 10 groups at once. */
     readonly parallelProcessing?: boolean;
+    /** A thread pool, whose size is how many groups are sent at once. */
+    readonly executorService?: string;
   };
   idempotentConsumer: {
     /** Where keys are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database. */
