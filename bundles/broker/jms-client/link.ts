@@ -53,7 +53,7 @@ export class ReconnectingLink implements Link {
   }
 
   get embedded(): boolean {
-    return this.#url().kind === "embedded";
+    return this.#live ? this.#live.session.journal !== undefined : this.#url().kind === "embedded";
   }
 
   require(ability: Ability): void {
@@ -76,6 +76,34 @@ export class ReconnectingLink implements Link {
   commit(outgoing: readonly Outgoing[], received?: Received): Promise<void> {
     for (const { message } of outgoing) this.#identify(message);
     return this.#whenLive(({ session }) => session.commit(outgoing, received), outgoing[0]);
+  }
+
+  check(outgoing: Outgoing): void {
+    try {
+      this.#live?.session.journal?.check(outgoing);
+    } catch (error) {
+      throw this.#classify(error, outgoing);
+    }
+  }
+
+  accept(outgoing: Outgoing): Promise<void> | undefined {
+    const journal = this.#live?.session.journal;
+    if (!journal) return this.send(outgoing);
+    this.#identify(outgoing.message);
+    return this.#classified(journal.accept(outgoing), outgoing);
+  }
+
+  write(outgoing: readonly Outgoing[], received: Received | undefined, written: () => void): Promise<void> | undefined {
+    const journal = this.#live?.session.journal;
+    if (!journal) return this.commit(outgoing, received).then(written);
+    for (const { message } of outgoing) this.#identify(message);
+    return this.#classified(journal.write(outgoing, received, written), outgoing[0]);
+  }
+
+  #classified(waiting: Promise<void> | undefined, outgoing: Outgoing | undefined): Promise<void> | undefined {
+    return waiting?.catch((error: unknown) => {
+      throw this.#classify(error, outgoing);
+    });
   }
 
   request(outgoing: Outgoing, options: RequestOptions): Promise<Message | undefined> {

@@ -16,8 +16,16 @@ export interface Receiver {
   close(): Promise<void> | void;
 }
 
+/** What only the embedded broker can do. See `Link`. */
+export interface JournalWrites {
+  check(outgoing: Outgoing): void;
+  accept(outgoing: Outgoing): Promise<void> | undefined;
+  write(outgoing: readonly Outgoing[], received: Received | undefined, written: () => void): Promise<void> | undefined;
+}
+
 /** One live connection. What the broker refuses is a `Problem`; any other error means that the connection failed. */
 export interface Session {
+  readonly journal?: JournalWrites;
   send(outgoing: Outgoing): Promise<void>;
   commit(outgoing: readonly Outgoing[], received: Received | undefined): Promise<void>;
   /** `ended` tells that the broker closed this receiver, as when its queue is deleted. */

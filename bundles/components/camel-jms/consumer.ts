@@ -60,6 +60,8 @@ export async function consume(
     x.unit.source = source;
     if (replyTo) x.pattern = "InOut";
     x.unit.transacted = settings.transacted;
+    // A reply must not leave before the work is on disk.
+    x.unit.acknowledgesInJournal = link.embedded && !replyTo;
     if (settings.transacted && replyTo) pendingSends(x.unit, x.unit, link);
 
     function settle(outcome: Outcome): unknown {

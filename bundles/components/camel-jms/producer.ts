@@ -63,15 +63,17 @@ export function produce(link: Link, destination: Destination, settings: Settings
     sent.then(() => done(), done);
   }
 
+  /** The embedded broker takes a send at once, or refuses it. The engine waits for the disk later, once for all sends. */
   function sendNow(x: Exchange, outgoing: Outgoing): Promise<void> | void {
-    const sent = link.send(outgoing);
+    const sent = link.embedded ? link.accept(outgoing) : link.send(outgoing);
+    if (sent === undefined) return x.unit.wrote();
     return settings.useAsyncSend && unconfirmed < MOST_UNCONFIRMED ? sendWithoutWaiting(x, sent) : sent;
   }
 
   function send(x: Exchange, outgoing: Outgoing): Promise<void> | void {
     const scope = x.sendScope;
     if (scope) return sendAtCommit(x, scope, link, outgoing);
-    const flushing = x.flushed();
+    const flushing = link.embedded ? undefined : x.flushed();
     return flushing ? flushing.then(() => sendNow(x, outgoing)) : sendNow(x, outgoing);
   }
 

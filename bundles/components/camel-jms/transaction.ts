@@ -2,6 +2,9 @@ import type { Message } from "caravanserai/activemq-broker";
 import type { Link, Outgoing, Received } from "caravanserai/jms-client";
 import type { CommitScope, Exchange, Participant, Stage, UnitOfWork } from "caravanserai/routes";
 
+/** However many connections lead to the embedded broker, one transaction holds all sends to it. */
+const EMBEDDED = Symbol("the embedded broker");
+
 /** The `source` of a unit of work that a message started. */
 export interface JmsSource {
   readonly jms: Message;
@@ -46,11 +49,34 @@ class OutsideSends extends PendingSends {
   }
 }
 
-function keyOf(link: Link): unknown {
-  return link.label;
+/** They reach the journal in one write with the unit's keys, groups and hand-overs. */
+class EmbeddedSends extends PendingSends {
+  readonly #unit: UnitOfWork;
+
+  constructor(link: Link, source: JmsSource | undefined, unit: UnitOfWork) {
+    super(link, source);
+    this.#unit = unit;
+  }
+
+  admit(writeOthers: () => void): Promise<void> | undefined {
+    const sends = this.all();
+    const written = (): void => {
+      this.#unit.wrote();
+      if (this.source) this.source.committed = true;
+      writeOthers();
+    };
+    if (sends.length > 0) return this.link.write(sends, this.source?.received, written);
+    writeOthers();
+    return undefined;
+  }
 }
 
-function stageOf(source: JmsSource | undefined): Stage {
+function keyOf(link: Link): unknown {
+  return link.embedded ? EMBEDDED : link.label;
+}
+
+function stageOf(link: Link, source: JmsSource | undefined): Stage {
+  if (link.embedded) return "journal";
   return source ? "acknowledging-send" : "send";
 }
 
@@ -59,8 +85,9 @@ export function pendingSends(unit: UnitOfWork, scope: CommitScope, link: Link): 
   const key = keyOf(link);
   const found = scope === unit && !unit.detached ? sourceOf(unit) : undefined;
   const source = found && keyOf(found.link) === key ? found : undefined;
-  const create = (): PendingSends => new OutsideSends(link, source);
-  return scope.enlist(key, create, stageOf(source));
+  const create = (): PendingSends =>
+    link.embedded ? new EmbeddedSends(link, source, unit) : new OutsideSends(link, source);
+  return scope.enlist(key, create, stageOf(link, source));
 }
 
 /** Whether the source's reply is to be part of a transaction. */
@@ -75,6 +102,8 @@ export function sendAtCommit(
   link: Link,
   outgoing: Outgoing,
 ): void {
+  // A refusal that can be known now still reaches the route's error handlers.
+  link.check(outgoing);
   const { sends } = pendingSends(unit, scope, link);
   sends.add(outgoing);
   // The unit may end well although the transaction was rolled back, as after a dead letter channel.

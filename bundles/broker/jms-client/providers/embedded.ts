@@ -11,8 +11,8 @@ import {
 } from "caravanserai/activemq-broker";
 import { Attempt, Backlog, type Outcome, type Pace, type Prefetched } from "caravanserai/delivery";
 import { isPermanent, messageOf } from "caravanserai/internal";
-import type { Received, ReceiveOptions } from "../api.ts";
-import type { Receiver, Session, SessionEvents } from "../provider.ts";
+import type { Outgoing, Received, ReceiveOptions } from "../api.ts";
+import type { JournalWrites, Receiver, Session, SessionEvents } from "../provider.ts";
 
 /** One consumer, and how many messages it may have out. */
 class EmbeddedConsumer {
@@ -173,6 +173,64 @@ class EmbeddedReceiver implements Receiver {
   }
 }
 
+function transactionOf(connection: Connection, outgoing: readonly Outgoing[], received?: Received): Transaction {
+  const delivered = (received instanceof Attempt ? received.prefetched : received) as Delivered | undefined;
+  const transaction = connection.begin(true);
+  try {
+    for (const { message } of outgoing) transaction.send(message);
+    if (received && !delivered?.ackWithin(transaction)) throw new Error("The message has gone back to its queue.");
+  } catch (error) {
+    transaction.rollback();
+    throw error;
+  }
+  return transaction;
+}
+
+/** `submit` says whether the broker took the work at once. Only otherwise is its confirmation waited for. */
+function unlessTaken(submit: (done: Confirm) => boolean): Promise<void> | undefined {
+  let answer: { readonly error: unknown } | undefined;
+  let waiting: Confirm | undefined;
+  const taken = submit((error) => {
+    if (waiting) waiting(error);
+    else answer = { error };
+  });
+  if (answer?.error) return Promise.reject(answer.error);
+  if (taken || answer) return undefined;
+  return confirmed((done) => {
+    waiting = done;
+  });
+}
+
+function journalWrites(connection: Connection): JournalWrites {
+  return {
+    check: (outgoing) => transactionOf(connection, [outgoing]).rollback(),
+    accept: ({ message }) =>
+      unlessTaken((done) => {
+        let admitted = false;
+        const writable = connection.send(message, done, () => {
+          admitted = true;
+        });
+        return admitted && writable;
+      }),
+    write(outgoing, received, written) {
+      let admitted = false;
+      const admit = (): void => {
+        admitted = true;
+        written();
+      };
+      try {
+        const transaction = transactionOf(connection, outgoing, received);
+        return unlessTaken((done) => {
+          transaction.commit(done, admit);
+          return admitted;
+        });
+      } catch (error) {
+        return Promise.reject(error);
+      }
+    },
+  };
+}
+
 /** Plain calls: nothing is serialised, and no login is needed. */
 export function connectEmbedded(broker: Broker, clientId: string | undefined, events: SessionEvents): Session {
   const connection = broker.connect({
@@ -185,18 +243,11 @@ export function connectEmbedded(broker: Broker, clientId: string | undefined, ev
   return {
     send: ({ message }) => confirmed((done) => connection.send(message, done)),
     async commit(outgoing, received) {
-      const delivered = (received instanceof Attempt ? received.prefetched : received) as Delivered | undefined;
-      const transaction = connection.begin(true);
-      try {
-        for (const { message } of outgoing) transaction.send(message);
-        if (received && !delivered?.ackWithin(transaction)) throw new Error("The message has gone back to its queue.");
-      } catch (error) {
-        transaction.rollback();
-        throw error;
-      }
+      const transaction = transactionOf(connection, outgoing, received);
       await confirmed((done) => transaction.commit(done));
       received?.ack();
     },
+    journal: journalWrites(connection),
     receive: async (options, onMessage, ended) => new EmbeddedReceiver(connection, options, onMessage, ended),
     createTemporaryQueue: async () => connection.createTemporary("temp-queue"),
     close: async () => connection.close(),
