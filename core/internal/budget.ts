@@ -58,7 +58,7 @@ export class BudgetAccount {
 
   /** Whether so many more bytes may be taken now. Those who wait already go first. */
   hasRoom(bytes = 0): boolean {
-    return this.#waiters.size === 0 && this.#fits(bytes);
+    return this.#waiters.size === 0 && this.fits(bytes);
   }
 
   /** Counts the bytes if there is room for them. */
@@ -106,14 +106,15 @@ export class BudgetAccount {
   /** The budget calls this whenever there may be new room. */
   grantWaiters(): void {
     for (const waiter of this.#waiters) {
-      if (!this.#fits(waiter.bytes)) return;
+      if (!this.fits(waiter.bytes)) return;
       this.#forget(waiter);
       this.charge(waiter.bytes);
       waiter.grant();
     }
   }
 
-  #fits(bytes: number): boolean {
+  /** Like `hasRoom`, but ahead of those who wait: for a message that is partly read already. */
+  fits(bytes: number): boolean {
     if (this.#held === 0) return true;
     const free = this.#pool.limit - this.#pool.used - bytes;
     return this.#held + bytes <= Math.min(this.#most, HELD_TO_FREE * free);

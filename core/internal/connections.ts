@@ -26,6 +26,7 @@ class ConnectionCap {
   open = 0;
   refused = 0;
   #limit: number | undefined;
+  readonly #roomMakers = new Set<() => boolean>();
 
   get limit(): number {
     this.#limit ??= defaultLimit();
@@ -39,7 +40,7 @@ class ConnectionCap {
 
   /** Counts an accepted socket until it closes. At the cap it returns false, and the caller closes the socket. */
   admit(socket: Socket): boolean {
-    if (this.open >= this.limit) {
+    if (this.open >= this.limit && !this.#makeRoom()) {
       this.refused++;
       return false;
     }
@@ -57,6 +58,17 @@ class ConnectionCap {
       socket.destroy();
       onRefused?.();
     });
+  }
+
+  /** At the cap, `closeIdle` is asked to close a connection that nobody uses, and says if it did. Returns the undo. */
+  makeRoomBy(closeIdle: () => boolean): () => void {
+    this.#roomMakers.add(closeIdle);
+    return () => this.#roomMakers.delete(closeIdle);
+  }
+
+  #makeRoom(): boolean {
+    for (const closeIdle of this.#roomMakers) if (closeIdle()) return true;
+    return false;
   }
 }
 

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import * as http from "node:http";
 import * as https from "node:https";
+import * as net from "node:net";
 
 /** One request with exactly these headers and this target. Gives `{ status, headers, bytes, text }`. */
 export function call(url, { method, headers, body, agent = false, ...tls } = {}) {
@@ -91,3 +92,58 @@ export function routeXml(uri, steps, id = "") {
 export const toXml = (uri) => `<to uri="${uri.replaceAll("&", "&amp;")}"/>`;
 export const bodyXml = (simple) => `<setBody><simple>${simple}</simple></setBody>`;
 export const headerXml = (name, simple) => `<setHeader name="${name}"><simple>${simple}</simple></setHeader>`;
+
+/** A server that writes its replies byte for byte. `answer(request, socket)` gets each request as text. */
+export async function startRawServer(answer) {
+  const sockets = new Set();
+  const requests = [];
+  const server = net.createServer((socket) => {
+    let text = "";
+    sockets.add(socket);
+    socket.on("error", () => undefined);
+    socket.on("data", (chunk) => {
+      text += chunk.toString("latin1");
+      const bodyStart = text.indexOf("\r\n\r\n") + 4;
+      const length = Number(/^content-length: (\d+)/im.exec(text)?.[1] ?? 0);
+      if (bodyStart < 4 || text.length < bodyStart + length || !socket.writable) return;
+      requests.push(text);
+      text = "";
+      answer(requests.at(-1), socket);
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const stop = () => {
+    for (const socket of sockets) socket.destroy();
+    return new Promise((resolve) => server.close(resolve));
+  };
+  return { requests, stop, port: server.address().port, url: `http://127.0.0.1:${server.address().port}` };
+}
+
+/** A forward proxy for loopback that wants the login ann:pw. It keeps the request lines that it has `passed`. */
+export async function startProxy() {
+  const passed = [];
+  const tunnels = new Set();
+  const admits = ({ headers }) => headers["proxy-authorization"] === `Basic ${btoa("ann:pw")}`;
+  const server = http.createServer((request, response) => {
+    if (!admits(request)) return response.writeHead(407).end();
+    const { "proxy-authorization": _login, ...headers } = request.headers;
+    const passOn = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+    passed.push(`${request.method} ${request.url}`);
+    request.pipe(http.request(request.url, { method: request.method, headers, agent: false }, passOn));
+  });
+  server.on("connect", (request, socket) => {
+    tunnels.add(socket.on("error", () => undefined));
+    if (!admits(request)) return socket.end("HTTP/1.1 407 Who are you\r\n\r\n");
+    const target = net.connect(Number(request.url.split(":")[1]), "127.0.0.1").on("error", () => socket.destroy());
+    passed.push(`CONNECT ${request.url}`);
+    tunnels.add(target);
+    socket.write("HTTP/1.1 200 Connected\r\n\r\n");
+    socket.pipe(target).pipe(socket);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const stop = () => {
+    for (const socket of tunnels) socket.destroy();
+    return new Promise((resolve) => server.close(resolve).closeAllConnections());
+  };
+  return { passed, stop, port: server.address().port };
+}

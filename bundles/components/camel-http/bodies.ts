@@ -1,47 +1,111 @@
 import { isUtf8 } from "node:buffer";
 import type { OutgoingHttpHeaders } from "node:http";
-import { isLazyBody, toText, type LazyBody } from "caravanserai/camel-core";
+import { Readable } from "node:stream";
 import { charsetFor, isUtf8Name } from "caravanserai/internal";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { forUtf8, withCharset } from "caravanserai/values";
+import {
+  bytesView,
+  charsetOfBody,
+  charsetOfType,
+  fieldText,
+  forUtf8,
+  isBatch,
+  isLazyBody,
+  isNothing,
+  isRow,
+  toBytes,
+  toContent,
+  unsuitable,
+  withCharset,
+  type LazyBody,
+} from "caravanserai/values";
 
-const CHARSET = /;\s*charset="?([^";\s]+)"?/i;
+const CHARSET_PARAMETER = /;\s*charset\s*=\s*"?[^";\s]+"?/i;
 const TEXTUAL = /^text\/|json|xml|x-www-form-urlencoded/i;
-const UTF_8 = /^utf-?8$/i;
 const BYTE_ORDER_MARK = 0xef;
 
 export const FORM = /^application\/x-www-form-urlencoded/i;
 
-export function charsetOf(contentType: string | undefined): string | undefined {
-  return contentType && CHARSET.exec(contentType)?.[1];
+export { charsetOfType as charsetOf };
+
+function isText(bytes: Buffer, contentType: string | undefined, charset: string | undefined): boolean {
+  if (contentType !== undefined && !TEXTUAL.test(contentType)) return false;
+  return bytes[0] !== BYTE_ORDER_MARK && isUtf8Name(charsetFor(bytes, charset)) && isUtf8(bytes);
 }
 
 /** Text in UTF-8 becomes a string. Anything else stays bytes, so that it can be passed on unchanged. */
-export function takeBody(x: Exchange, bytes: Buffer | undefined, contentType: string | undefined): void {
-  const charset = charsetOf(contentType);
-  if (bytes === undefined) {
-    x.body = null;
-    return;
-  }
-  const isText =
-    isUtf8Name(charsetFor(bytes, charset)) &&
-    (contentType === undefined || TEXTUAL.test(contentType)) &&
-    bytes[0] !== BYTE_ORDER_MARK &&
-    isUtf8(bytes);
-  x.body = isText ? bytes.toString() : withCharset(bytes, charset);
+export function takeBody(x: Exchange, body: Buffer | LazyBody | undefined, contentType: string | undefined): void {
+  const charset = charsetOfType(contentType);
+  if (body === undefined) x.body = null;
+  else if (Buffer.isBuffer(body) && isText(body, contentType, charset)) x.body = body.toString();
+  else x.body = withCharset(body, charset);
 }
 
 export type WireBody = string | Uint8Array | LazyBody;
 
+/** A list or an object, as opposed to content. */
 export function isData(value: unknown): value is object {
-  if (typeof value !== "object" || value === null || isLazyBody(value) || Symbol.asyncIterator in value) return false;
-  return Array.isArray(value) || value.toString === Object.prototype.toString || value.toString === undefined;
+  return Array.isArray(value) || value instanceof Set || isRow(value);
 }
 
-function describe(headers: OutgoingHttpHeaders, contentType: string, length: number | undefined): void {
-  headers["Content-Type"] = contentType;
-  if (length !== undefined) headers["Content-Length"] = length;
+/** Content that is sent in pieces. It may last no longer than its unit of work. */
+export function isStreamed(body: unknown): body is LazyBody | AsyncIterable<unknown> {
+  return typeof body === "object" && body !== null && (Symbol.asyncIterator in body || isLazyBody(body));
+}
+
+/** Content that passes through as it arrives, and is kept nowhere. */
+export function readableOnce(label: string, size: number | undefined, open: () => Readable): LazyBody {
+  let opened = false;
+  const refuse = (): never => {
+    throw unsuitable(
+      `A step needs ${label} whole or a second time, but it is passed on as it arrives.`,
+      "Send it straight to a file, to a split with streaming, or to the HTTP caller. Or leave streamResponse off.",
+    );
+  };
+  const stream = (): Readable => {
+    if (opened) refuse();
+    opened = true;
+    return open();
+  };
+  const body = { lazy: true as const, once: true, label, size, bytes: refuse, stream };
+  return body;
+}
+
+export function isReadableOnce(body: WireBody | undefined): boolean {
+  return isLazyBody(body) && "once" in body;
+}
+
+async function* bytesOf(items: AsyncIterable<unknown>): AsyncIterable<Buffer> {
+  for await (const item of items) yield isBatch(item) ? Buffer.concat(item.items.map(toBytes)) : toBytes(item);
+}
+
+function contentOf(body: unknown): Buffer | LazyBody | undefined {
+  if (!isStreamed(body)) return bytesView(body);
+  if (isLazyBody(body)) return body;
+  return readableOnce("a stream of items", undefined, () => Readable.from(bytesOf(body), { objectMode: false }));
+}
+
+/** A list is a field that is repeated. */
+function formOf(fields: object): string {
+  const form = new URLSearchParams();
+  for (const [name, value] of fields instanceof Map ? fields : Object.entries(fields))
+    for (const item of [value].flat()) form.append(toContent(name), forUtf8(fieldText(item)));
+  return form.toString();
+}
+
+/** Makes a stated charset say what the content is in. Where none is stated, one is added only if it is not UTF-8. */
+function stating(contentType: string, charset: string): string {
+  const stated = charsetOfType(contentType);
+  if (stated === undefined) return isUtf8Name(charset) ? contentType : `${contentType}; charset=${charset}`;
+  const agrees = stated === charset || (isUtf8Name(stated) && isUtf8Name(charset));
+  return agrees ? contentType : contentType.replace(CHARSET_PARAMETER, `; charset=${charset}`);
+}
+
+function wireText(text: string, contentType: string | undefined, headers: OutgoingHttpHeaders): string {
+  headers["Content-Type"] = contentType === undefined ? "text/plain; charset=utf-8" : stating(contentType, "utf-8");
+  headers["Content-Length"] = Buffer.byteLength(text);
+  return text;
 }
 
 /** Makes a body ready to send, and adds its type and length to `headers`. Lists and objects go as JSON, or as a form if that is the type. */
@@ -50,25 +114,17 @@ export function wireBody(
   contentType: string | undefined,
   headers: OutgoingHttpHeaders,
 ): WireBody | undefined {
-  if (body === null || body === undefined) return undefined;
-  if (body instanceof Uint8Array || isLazyBody(body)) {
-    describe(headers, contentType ?? "application/octet-stream", body instanceof Uint8Array ? body.length : body.size);
-    return body;
+  if (typeof body === "string") return wireText(forUtf8(body), contentType, headers);
+  if (isNothing(body)) return undefined;
+  const content = contentOf(body);
+  if (content) {
+    const charset = contentType && TEXTUAL.test(contentType) ? charsetOfBody(content) : undefined;
+    const length = isLazyBody(content) ? content.size : content.length;
+    headers["Content-Type"] = charset ? stating(contentType!, charset) : (contentType ?? "application/octet-stream");
+    if (length !== undefined) headers["Content-Length"] = length;
+    return content;
   }
-  let text: string;
-  if (!isData(body)) text = forUtf8(toText(body));
-  else if (contentType && FORM.test(contentType)) {
-    const fields = body instanceof Map ? [...(body as Map<unknown, unknown>)] : Object.entries(body);
-    text = new URLSearchParams(
-      fields.map(([name, value]): [string, string] => [toText(name), toText(value)]),
-    ).toString();
-  } else {
-    text = stringifyJson(body);
-    if (!contentType?.includes("json")) contentType = "application/json";
-  }
-  const charset = charsetOf(contentType);
-  const declared =
-    charset === undefined || UTF_8.test(charset) ? contentType : contentType!.replace(CHARSET, "; charset=utf-8");
-  describe(headers, declared ?? "text/plain; charset=utf-8", Buffer.byteLength(text));
-  return text;
+  if (!isData(body)) return wireText(forUtf8(toContent(body)), contentType, headers);
+  if (contentType && FORM.test(contentType) && isRow(body)) return wireText(formOf(body), contentType, headers);
+  return wireText(stringifyJson(body), contentType?.includes("json") ? contentType : "application/json", headers);
 }

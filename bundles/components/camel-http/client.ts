@@ -1,196 +1,109 @@
-import {
-  Agent,
-  request as plainRequest,
-  type IncomingHttpHeaders,
-  type IncomingMessage,
-  type OutgoingHttpHeaders,
-} from "node:http";
-import type { TLSSocket } from "node:tls";
-import { messageOf } from "caravanserai/internal";
-import { isLazyBody } from "caravanserai/camel-core";
-import { ownCalls, readBody, type TlsMaterial } from "caravanserai/http-server";
-import type { WireBody } from "./bodies.ts";
+import { clock, Roster } from "caravanserai/internal";
+import { ownCalls } from "caravanserai/http-server";
+import type { Exchange } from "caravanserai/routes";
+import { Attempt, whenConnected, type Limits } from "./attempt.ts";
+import { isReadableOnce } from "./bodies.ts";
+import { HttpCallFailure, isIdempotent, type FailureKind, type HttpReply, type HttpRequest } from "./call.ts";
+import { hostAt, type Host } from "./hosts.ts";
+import { Transport, type TransportSettings } from "./transport.ts";
 
-/** Below the 5 s after which common servers close an idle connection. */
-const POOL = { keepAlive: true, timeout: 4000 };
-const IDEMPOTENT = new Set(["GET", "HEAD", "PUT", "DELETE", "OPTIONS"]);
+const LONGEST_PROBE_MS = 5000;
+/** What a gateway answers for a server that is down. */
+const GATEWAY_FAILURES = new Set([502, 503, 504]);
 
-export interface Origin {
-  readonly secure: boolean;
-  readonly hostname: string;
-  readonly port: number;
-  /** As in `https://host:port`. */
-  readonly name: string;
-}
-
-export function originOf(url: URL): Origin {
-  const secure = url.protocol === "https:";
-  return {
-    secure,
-    hostname: url.hostname.replaceAll(/^\[|\]$/g, ""),
-    port: Number(url.port) || (secure ? 443 : 80),
-    name: url.origin,
-  };
-}
-
-export interface HttpRequest {
-  readonly origin: Origin;
-  readonly method: string;
-  /** With the query. */
-  readonly path: string;
-  readonly headers: OutgoingHttpHeaders;
-  readonly body: WireBody | undefined;
-  /** In place of the client's. */
-  readonly responseTimeout?: number;
-}
-
-export interface HttpReply {
-  readonly status: number;
-  readonly statusText: string;
-  readonly headers: IncomingHttpHeaders;
-  /** Names and values in turn, with the names as the server wrote them. */
-  readonly rawHeaders: readonly string[];
-  /** Uncompressed. */
-  readonly body: Buffer | undefined;
-}
-
-/** `unreachable` means that nothing of the request was sent. */
-export class HttpCallFailure extends Error {
-  override readonly name = "HttpCallFailure";
-  readonly kind: "unreachable" | "timeout" | "broken";
-
-  constructor(kind: HttpCallFailure["kind"], message: string, cause?: unknown) {
-    super(message, { cause });
-    this.kind = kind;
-  }
-}
-
-export interface ClientSettings {
-  readonly connectTimeout: number;
-  /** For the whole reply; 0 waits for ever. */
-  readonly responseTimeout: number;
-  readonly maxResponseSize: number;
-  readonly tls?: TlsMaterial;
-  /** Whether the sender's bundle is being drained. Each client has a function of its own. */
+export interface ClientSettings extends Limits, TransportSettings {
+  /** Whether the sender's bundle is being drained. */
   readonly draining: () => boolean;
 }
 
-interface Transport {
-  readonly agent: Agent;
-  readonly request: typeof plainRequest;
-}
-
-const plain: Transport = { agent: new Agent(POOL), request: plainRequest };
-
-/** Closes the plain connections, which all clients share. */
-export function closeSharedConnections(): void {
-  plain.agent.destroy();
-}
-
-/** Sends requests over kept-alive connections, and reads each reply whole. */
+/** Sends requests over kept-alive connections. */
 export class HttpClient {
   readonly #settings: ClientSettings;
-  #secure: Promise<Transport> | undefined;
+  readonly #transport: Transport;
+  readonly #underWay = new Roster<{ abort(reason: unknown): void }>();
 
   constructor(settings: ClientSettings) {
     this.#settings = settings;
+    this.#transport = new Transport(settings);
   }
 
-  /** Rejects with an `HttpCallFailure`. Any status is a reply. */
-  send(request: HttpRequest): Promise<HttpReply> {
-    if (!request.origin.secure) return this.#send(plain, request);
-    this.#secure ??= import("node:https").then((https) => ({
-      agent: new https.Agent({ ...POOL, ...this.#settings.tls }),
-      request: https.request,
-    }));
-    return this.#secure.then((transport) => this.#send(transport, request));
+  /**
+   * Any status is a reply. A failure of the server or the network is an `HttpCallFailure`. With the exchange that it is
+   * sent for, the call is cancelled when that is aborted, and a large reply goes to disk.
+   */
+  send(request: HttpRequest, x?: Exchange): Promise<HttpReply> {
+    const host = hostAt(request.origin.name);
+    const { settling } = host;
+    if (!settling || isIdempotent(request.method)) return this.#attempt(request, host, x);
+    return settling.then(() => this.#attempt(request, host, x));
   }
 
   /** Abandons the calls that are under way. */
-  async close(): Promise<void> {
-    for (const { call, draining } of ownCalls)
-      if (draining === this.#settings.draining) call.destroy(new Error("the sender has stopped"));
-    (await this.#secure)?.agent.destroy();
+  close(): void {
+    for (const call of this.#underWay) call.abort(new Error("The HTTP call is cancelled: its sender has stopped."));
+    this.#transport.close();
   }
 
-  #send(transport: Transport, request: HttpRequest): Promise<HttpReply> {
-    const { connectTimeout, maxResponseSize, draining } = this.#settings;
-    const { origin, method, path, headers, body, responseTimeout = this.#settings.responseTimeout } = request;
+  #attempt(request: HttpRequest, host: Host, x: Exchange | undefined): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
-      const call = transport.request({
-        agent: transport.agent,
-        hostname: origin.hostname,
-        port: origin.port,
-        method,
-        path,
-        headers,
-      });
-      const forget = ownCalls.add({ call, draining });
-      let connected = call.reusedSocket;
-      let reply: IncomingMessage | undefined;
-      let timer: NodeJS.Timeout | undefined;
-      const end = (): boolean => {
-        clearTimeout(timer);
-        return forget();
+      if (x?.unit.aborted) x.signal.throwIfAborted();
+      const call = this.#transport.open(request);
+      const attempt = new Attempt(call, request, this.#settings, x);
+      const forgetOwn = ownCalls.add({ call, draining: this.#settings.draining });
+      const forgetAttempt = this.#underWay.add(attempt);
+      const stopListening = x?.unit.onAbort((reason) => attempt.abort(reason));
+      const ended = (): void => {
+        stopListening?.();
+        forgetOwn();
+        forgetAttempt();
       };
-      const fail = (kind: HttpCallFailure["kind"], message: string, cause?: unknown): void => {
-        if (!end()) return;
+      attempt.start({
+        replied(reply) {
+          ended();
+          if (reply.status < 300) host.accepted++;
+          if (call.socket) host.watch(call.socket);
+          resolve(reply);
+        },
+        failed: (kind, message, cause, stale) => {
+          ended();
+          // The server may close a pooled connection just as it is picked up again.
+          const repeats = stale && isIdempotent(request.method) && !isReadableOnce(request.body);
+          if (repeats) resolve(this.#attempt(request, host, x));
+          else reject(new HttpCallFailure(kind, message, { request, cause, probe: () => this.#probe(request, kind) }));
+        },
+        rejected(error) {
+          ended();
+          reject(error);
+        },
+      });
+    });
+  }
+
+  /**
+   * A server that could not be reached is well once it takes a connection. One that took the call and gave no answer must
+   * answer `OPTIONS *`, which touches no resource: a port forwarder takes connections for a server that is down.
+   */
+  #probe({ origin, responseTimeout = this.#settings.responseTimeout }: HttpRequest, kind: FailureKind): Promise<void> {
+    const patience = kind === "unreachable" ? this.#settings.connectTimeout : responseTimeout;
+    const headers = { Connection: "close" };
+    return new Promise((resolve, reject) => {
+      const call = this.#transport.open({ origin, method: "OPTIONS", path: "*", headers, body: undefined });
+      const end = (error?: unknown): void => {
+        if (!forget()) return;
+        timer.cancel();
         call.destroy();
-        reject(new HttpCallFailure(kind, message, cause));
+        if (error === undefined) resolve();
+        else reject(error);
       };
-      const awaitReply = (): void => {
-        connected = true;
-        clearTimeout(timer);
-        if (responseTimeout > 0)
-          timer = setTimeout(
-            () => fail("timeout", `${origin.name} did not answer within ${responseTimeout} ms.`),
-            responseTimeout,
-          );
-      };
-      const broken = (error: NodeJS.ErrnoException): void => {
-        // The server may close a pooled connection just as it is picked up again.
-        const stale = call.reusedSocket && !reply && error.code === "ECONNRESET" && IDEMPOTENT.has(method);
-        if (stale && end()) resolve(this.#send(transport, request));
-        else if (connected) fail("broken", `The call to ${origin.name} broke off: ${messageOf(error)}`, error);
-        else fail("unreachable", `Cannot reach ${origin.name}: ${messageOf(error)}`, error);
-      };
-      if (connected) awaitReply();
-      else {
-        if (connectTimeout > 0)
-          timer = setTimeout(() => broken(new Error(`no connection within ${connectTimeout} ms`)), connectTimeout);
-        call.once("socket", (socket) =>
-          socket.connecting
-            ? socket.once((socket as TLSSocket).encrypted ? "secureConnect" : "connect", awaitReply)
-            : awaitReply(),
-        );
-      }
-      call.on("error", (error) => reply?.complete === true || broken(error));
-      call.on("response", (message) => {
-        reply = message;
-        readBody(
-          message,
-          maxResponseSize,
-          (bytes) => {
-            end();
-            resolve({
-              status: message.statusCode!,
-              statusText: message.statusMessage ?? "",
-              headers: message.headers,
-              rawHeaders: message.rawHeaders,
-              body: bytes,
-            });
-          },
-          broken,
-        );
+      const forget = this.#underWay.add({ abort: end });
+      const waitMs = Math.min(patience || LONGEST_PROBE_MS, LONGEST_PROBE_MS);
+      const timer = clock.after(waitMs, () => end(new Error(`no answer within ${waitMs} ms`)));
+      call.on("error", end);
+      if (kind === "unreachable") return whenConnected(call, end);
+      call.on("response", ({ statusCode }) => {
+        end(GATEWAY_FAILURES.has(statusCode!) ? new Error(`it answers ${statusCode}`) : undefined);
       });
-      if (!isLazyBody(body)) {
-        call.end(body);
-        return;
-      }
-      const content = body
-        .stream()
-        .on("error", (error) => fail("broken", `Cannot read ${body.label}: ${messageOf(error)}`, error));
-      content.pipe(call.on("close", () => content.destroy()));
+      call.end();
     });
   }
 }

@@ -18,7 +18,9 @@ function clientsOf(ctx: BundleContext): BundleClients {
   ctx.onResume(() => {
     clients.draining = false;
   });
-  ctx.scope.own("HTTP clients", () => Promise.all([...clients.byKey.values()].map((client) => client.close())));
+  ctx.scope.own("HTTP clients", () => {
+    for (const client of clients.byKey.values()) client.close();
+  });
   byBundle.set(ctx, clients);
   return clients;
 }

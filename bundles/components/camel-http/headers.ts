@@ -47,6 +47,8 @@ export const Source = {
 interface HttpMessage {
   readonly rawHeaders: readonly string[];
   readonly headers: Readonly<Record<string, unknown>>;
+  /** A header that is taken although its kind is not. */
+  readonly keeps?: string | undefined;
 }
 
 /** Copies a request's or reply's headers into a message. `sourceOf` gives nothing for those to leave out. */
@@ -55,14 +57,13 @@ export function takeHeaders(
   into: Headers,
   sourceOf: (kind: HeaderKind, lowerCaseName: string) => string | undefined,
 ): void {
-  const { rawHeaders, headers } = message;
+  const { rawHeaders, headers, keeps } = message;
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const name = rawHeaders[index]!;
     const lowerCaseName = name.toLowerCase();
-    const kind = kindOf(name);
-    // The body has been uncompressed.
-    const source =
-      kind === "internal" || lowerCaseName === "content-encoding" ? undefined : sourceOf(kind, lowerCaseName);
+    const kind = lowerCaseName === keeps ? "plain" : kindOf(name);
+    const wasUncompressed = lowerCaseName === "content-encoding" && keeps !== lowerCaseName;
+    const source = kind === "internal" || wasUncompressed ? undefined : sourceOf(kind, lowerCaseName);
     if (source !== undefined) into.setFrom(source, name, headers[lowerCaseName]);
   }
 }

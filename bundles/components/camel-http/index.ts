@@ -1,12 +1,15 @@
 import type { BundleContext } from "caravanserai";
 import { component, registerComponent } from "caravanserai/camel-core";
-import { closeSharedConnections } from "./client.ts";
 import { clientOptions } from "./options.ts";
 import { prepareCall, produceCall } from "./producer.ts";
+import { closeSharedConnections } from "./transport.ts";
 
 export * from "./bodies.ts";
-export { HttpCallFailure, originOf, type HttpClient, type HttpReply, type HttpRequest, type Origin } from "./client.ts";
+export * from "./call.ts";
+export type { HttpClient } from "./client.ts";
 export * from "./clients.ts";
+export { callFailure, pendingOutage, statusFailure } from "./failures.ts";
+export * from "./forms.ts";
 export * from "./headers.ts";
 export * from "./options.ts";
 export * from "./producer.ts";

@@ -1,7 +1,10 @@
-import { duration, flag, Problem, size, text, type Values } from "caravanserai";
+import { isIPv6 } from "node:net";
+import { choice, duration, flag, integer, list, Problem, size, text, type Values } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
 import type { Endpoint, Site } from "caravanserai/camel-core";
 import { loadTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
+import { basicAuthorization, originOf } from "./call.ts";
+import type { TransportSettings } from "./transport.ts";
 
 const NO_EFFECT = "Accepted for Camel's sake; it changes nothing here.";
 
@@ -22,7 +25,9 @@ export const clientOptions = {
   }),
   throwExceptionOnFailure: flag({ doc: "Fails the exchange when the status is not an OK one.", default: true }),
   okStatusCodeRange: text({ doc: "The OK statuses, such as 200-299,304.", default: "200-299" }),
-  followRedirects: flag({ doc: "Follows up to 5 redirects. Credentials go to the first host only." }),
+  followRedirects: flag({
+    doc: "Follows up to 5 redirects. Another origin gets no credentials and no custom headers.",
+  }),
   connectTimeout: duration({
     doc: "How long to try to connect.",
     default: "10s",
@@ -42,6 +47,22 @@ export const clientOptions = {
     ],
   }),
   maxResponseSize: size({ doc: "A larger reply fails the exchange.", default: "256mb" }),
+  streamResponse: flag({
+    doc: "Goes on when the reply's head has come. Its body, of any size, can be read once: by a file, a streaming split or the HTTP caller.",
+  }),
+  proxyHost: text({ doc: "The forward proxy to call through.", aliases: ["proxyAuthHost"] }),
+  proxyPort: integer({
+    doc: "Its port; that of its scheme by default.",
+    min: 1,
+    max: 65_535,
+    aliases: ["proxyAuthPort"],
+  }),
+  proxyAuthScheme: choice(["http", "https"], { doc: "How the proxy itself is spoken to.", default: "http" }),
+  proxyAuthUsername: text({ doc: "The user for HTTP Basic at the proxy." }),
+  proxyAuthPassword: text({ doc: "The password of proxyAuthUsername.", secret: true }),
+  proxyAuthMethod: choice(["Basic"], { doc: "The one kind of login at a proxy." }),
+  useSystemProperties: flag({ doc: "Takes the proxy from http_proxy, https_proxy and no_proxy in the environment." }),
+  authHost: list({ doc: "Hosts in CamelHttpUri that get the endpoint's credentials too; * for any." }),
   authUsername: text({ doc: "The user for HTTP Basic." }),
   authPassword: text({ doc: "The password of authUsername.", secret: true }),
   authBearerToken: text({ doc: "A token to send as Authorization: Bearer.", secret: true, aliases: ["bearerToken"] }),
@@ -70,7 +91,7 @@ export type ClientEndpoint = Endpoint<typeof clientOptions>;
 
 /** Camel's options that are not built. Left alone they would be sent to the back end as parameters. */
 const UNSUPPORTED =
-  /^(httpClient|httpBinding|proxy(Auth|Host|Port)|auth(Domain|Host|MethodPriority)|oauth2|cookie(Handler|Store)|headerFilterStrategy|x509|transferException|urlRewrite)/;
+  /^(httpClient|httpBinding|proxyAuth|auth(Domain|MethodPriority)|oauth2|cookie(Handler|Store)|headerFilterStrategy|x509|transferException|urlRewrite)/;
 const MIN_TELLING_NAME = 10;
 
 /** Any other name is a query parameter, unless it is plainly meant as an option. */
@@ -95,6 +116,26 @@ export function checkClientOptions({ extra, options, scheme }: ClientEndpoint): 
       message: `"authMethod" of ${scheme}: must be Basic or Bearer, not "${options.authMethod}".`,
     });
   }
+}
+
+export function proxyOf(options: ClientEndpoint["options"]): TransportSettings["proxy"] {
+  const { proxyHost, proxyPort, proxyAuthScheme, proxyAuthUsername, proxyAuthPassword } = options;
+  if (proxyHost === undefined) {
+    if ((proxyPort ?? proxyAuthUsername ?? proxyAuthPassword) !== undefined)
+      throw new Problem("OPTION_MISSING", { message: 'A proxy\'s port or login needs "proxyHost".' });
+    return options.useSystemProperties ? "environment" : undefined;
+  }
+  const host = isIPv6(proxyHost) ? `[${proxyHost}]` : proxyHost;
+  const address = `${proxyAuthScheme}://${host}:${proxyPort ?? ""}`;
+  if (/[/@]/.test(proxyHost) || !URL.canParse(address))
+    throw new Problem("OPTION_INVALID", {
+      message: '"proxyHost" must be a bare name or address.',
+      hint: 'Give its port in "proxyPort".',
+    });
+  return {
+    origin: originOf(new URL(address)),
+    authorization: proxyAuthUsername && basicAuthorization(proxyAuthUsername, proxyAuthPassword ?? ""),
+  };
 }
 
 type SecureValues = Values<typeof secureOptions>;

@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import { javaError, toText } from "caravanserai/camel-core";
 import type { Headers } from "caravanserai/routes";
-import { originOf, type Origin } from "./client.ts";
+import { authorizationIn, originOf, type Origin } from "./call.ts";
 import { Source } from "./headers.ts";
 import type { ClientEndpoint } from "./options.ts";
 
@@ -10,6 +10,8 @@ export interface Target {
   readonly path: string;
   /** Without the `?`. */
   readonly query: string;
+  /** From the credentials in an address that the message has named. */
+  readonly authorization?: string | undefined;
 }
 
 const UNENCODED = /[^\w!$&'()*+,./:;=@~%[\]?-]+/g;
@@ -60,12 +62,14 @@ export function steer(fixed: Target, headers: Headers, bridging: boolean): Targe
   if (uri === "" && rest === "" && query === "") return fixed;
   if (uri !== "" && !(/^https?:\/\//i.test(uri) && URL.canParse(uri)))
     throw javaError("java.net.MalformedURLException", "The header CamelHttpUri is not an HTTP address.");
-  const base = uri === "" ? fixed : targetOf(new URL(uri));
+  const named = uri === "" ? undefined : new URL(uri);
+  const base = named ? targetOf(named) : fixed;
   // A caller adds to the endpoint's own parameters; the route replaces them.
   const kept = query === "" || headers.sourceOf("CamelHttpQuery") === Source.caller ? base.query : "";
   return {
     origin: base.origin,
     path: joinPaths(base.path, rest),
     query: [kept, encodeLoosely(query)].filter(Boolean).join("&"),
+    authorization: named && authorizationIn(named),
   };
 }

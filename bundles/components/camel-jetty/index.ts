@@ -5,7 +5,7 @@ import { jettyComponent } from "./jetty.ts";
 import { httpConfig } from "./options.ts";
 import { restComponent } from "./rest/component.ts";
 
-export type { Attachment } from "./request.ts";
+export type { Attachment } from "./multipart.ts";
 
 export async function prepare(ctx: PrepareContext): Promise<void> {
   await loadTls(ctx.config.get(httpConfig), ctx.home.base, { file: "etc/http.cfg" });

@@ -31,6 +31,10 @@ export const serverOptions = {
     doc: "The caller gets 504 when the route takes longer; 0 for no limit. The route goes on.",
     default: "30s",
   }),
+  maxWait: duration({
+    doc: "In overload, or while memory is short, the surplus of callers gets 503 within this time. 0 lets all wait.",
+    default: "1s",
+  }),
   enableCORS: flag({ doc: "Lets pages of other origins call it." }),
   corsOrigins: list({ doc: "With enableCORS, the only origins that may; all by default." }),
   muteException: flag({

@@ -1,20 +1,21 @@
 import type { TLSSocket } from "node:tls";
-import { callerSource, FORM, INTERNAL_NAME, Source, takeBody, takeHeaders } from "caravanserai/camel-http";
-import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
+import {
+  callerSource,
+  FORM,
+  INTERNAL_NAME,
+  readForm,
+  readQuery,
+  Source,
+  takeBody,
+  takeHeaders,
+  type Field,
+} from "caravanserai/camel-http";
+import type { HttpCall } from "caravanserai/http-server";
 import type { Exchange, Headers } from "caravanserai/routes";
 import type { Identity } from "./auth.ts";
+import { readMultipart } from "./multipart.ts";
 
-const MAX_PARAMETERS = 1000;
 const MULTIPART = /^multipart\/form-data/i;
-/** curl calls whatever it posts a form. */
-const DOCUMENT = /^\s*[<{[]/;
-
-export interface Attachment {
-  readonly field: string;
-  readonly fileName: string;
-  readonly contentType: string;
-  readonly body: Buffer;
-}
 
 /** A repeated parameter becomes a list. None replaces a request header, which a gateway in front may have vouched for. */
 function takeParameter(headers: Headers, name: string, value: string): void {
@@ -26,33 +27,13 @@ function takeParameter(headers: Headers, name: string, value: string): void {
   else if (name.toLowerCase() === "host") headers.setFrom(Source.parameter, name, value);
 }
 
-function tooManyParameters(): HttpRefusal {
-  return new HttpRefusal(400, `The request has more than ${MAX_PARAMETERS} parameters.`);
-}
-
-function takeParameters(headers: Headers, encoded: string): void {
-  if (encoded.length > MAX_PARAMETERS && encoded.split("&", MAX_PARAMETERS + 1).length > MAX_PARAMETERS)
-    throw tooManyParameters();
-  new URLSearchParams(encoded).forEach((value, name) => takeParameter(headers, name, value));
+function takeFields(headers: Headers, fields: readonly Field[]): void {
+  for (const [name, value] of fields) takeParameter(headers, name, value);
 }
 
 async function takeMultipart(x: Exchange, body: Buffer, contentType: string): Promise<void> {
-  const form = await new Response(body, { headers: { "Content-Type": contentType } }).formData().catch(() => {
-    throw new HttpRefusal(400, "The multipart body is malformed.");
-  });
-  const fields = [...form];
-  if (fields.length > MAX_PARAMETERS) throw tooManyParameters();
-  const attachments: Attachment[] = [];
-  for (const [field, value] of fields) {
-    if (typeof value === "string") takeParameter(x.headers, field, value);
-    else
-      attachments.push({
-        field,
-        fileName: value.name.split(/[/\\]/).at(-1)!,
-        contentType: value.type,
-        body: Buffer.from(await value.arrayBuffer()),
-      });
-  }
+  const { fields, attachments } = await readMultipart(body, contentType);
+  takeFields(x.headers, fields);
   x.properties.set("CamelAttachments", attachments);
 }
 
@@ -70,11 +51,10 @@ export function takeRequest(
   takeBody(x, body, contentType);
   takeHeaders(request, headers, callerSource);
   if (query !== "") {
-    takeParameters(headers, query);
+    takeFields(headers, readQuery(query));
     headers.setFrom(Source.caller, "CamelHttpQuery", query);
   }
-  if (body && contentType && FORM.test(contentType) && !DOCUMENT.test(body.toString("latin1", 0, 64)))
-    takeParameters(headers, body.toString());
+  if (body && contentType && FORM.test(contentType)) takeFields(headers, readForm(body, contentType));
   for (const name in params) headers.setFrom(Source.path, name, params[name]);
   headers.setFrom(Source.caller, "CamelHttpMethod", request.method);
   headers.setFrom(Source.caller, "CamelHttpUri", call.path);

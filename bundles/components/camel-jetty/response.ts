@@ -1,7 +1,15 @@
 import type { ServerResponse } from "node:http";
-import { messageOf } from "caravanserai/internal";
+import { messageOf, type Outage } from "caravanserai/internal";
 import { classesOf, isOutage, isValidationError } from "caravanserai/camel-core";
-import { contentTypeOf, outgoingHeaders, sendReply, Source, wireBody, type HeaderKind } from "caravanserai/camel-http";
+import {
+  contentTypeOf,
+  describeHead,
+  outgoingHeaders,
+  sendReply,
+  Source,
+  wireBody,
+  type HeaderKind,
+} from "caravanserai/camel-http";
 import { replyText } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
 
@@ -9,6 +17,7 @@ import type { Exchange } from "caravanserai/routes";
 const ECHOED_TYPE =
   /^(application\/([\w.-]+\+)?json|(application|text)\/xml|application\/soap\+xml|text\/csv|image\/(png|jpeg|gif)|application\/pdf)\s*(;|$)/i;
 const UNREADABLE_BODY = ["JsonParseException", "SAXParseException", "CharacterCodingException"];
+const OUTAGE_RETRY_SECONDS = 5;
 const STATUS_BY_CLASS = new Map([
   ["SocketTimeoutException", [504, "Gateway Timeout"] as const],
   ["ExchangeTimedOutException", [504, "Gateway Timeout"] as const],
@@ -46,6 +55,7 @@ export function sendMessage(
 ): Promise<void> | undefined {
   const status = statusOf(x);
   const headers = outgoingHeaders(x.headers, leaves);
+  describeHead(response, x, headers);
   return sendReply(
     response,
     status,
@@ -57,6 +67,11 @@ export function sendMessage(
 export function sendInvalid(response: ServerResponse, error: string, fields: readonly unknown[]): void {
   const headers = {};
   void sendReply(response, 400, headers, wireBody({ error, fields }, undefined, headers));
+}
+
+/** In seconds: what the target has asked for, if anything. */
+function retryAfterOf({ retryAfterMs }: Outage): number {
+  return retryAfterMs > 0 ? Math.ceil(retryAfterMs / 1000) : OUTAGE_RETRY_SECONDS;
 }
 
 /** Tells the caller what is its own fault; for the rest it gets the id under which the log has the cause. */
@@ -73,7 +88,7 @@ export function sendFailure(response: ServerResponse, x: Exchange, bodyIsCallers
   if (bodyIsCallers && UNREADABLE_BODY.some((name) => classes.includes(name)))
     return sendInvalid(response, messageOf(error), []);
   if (isOutage(error))
-    return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": "5" });
+    return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": retryAfterOf(error) });
   const [status, text] = classes.map((name) => STATUS_BY_CLASS.get(name)).find(Boolean) ?? [
     500,
     "Internal Server Error",

@@ -1,7 +1,7 @@
 import { Problem } from "caravanserai";
 import { clock } from "caravanserai/internal";
-import { isLazyBody, type Awaitable, type Consumer, type Inlet, type PreparingSite } from "caravanserai/camel-core";
-import { checkTls, consumerOf, ownerOf, tlsOf } from "caravanserai/camel-http";
+import type { Awaitable, Consumer, Inlet, Outcome, PreparingSite } from "caravanserai/camel-core";
+import { abandonIfCallerLeaves, checkTls, consumerOf, isStreamed, ownerOf, tlsOf } from "caravanserai/camel-http";
 import {
   hasIdentity,
   HttpRefusal,
@@ -92,18 +92,26 @@ function exchanger(
   };
   const run = (call: HttpCall, x: Exchange): Awaitable<void> => {
     const received = x.body;
-    // A file that is the reply may be moved or removed once the unit of work is over.
-    const running = inlet.run(x, ({ status }) =>
-      status === "done" && isLazyBody(x.body) ? reply(call, x, received) : undefined,
-    );
-    if (!running) return reply(call, x, received);
+    let sending: Awaitable<void>;
+    const replyOnce = (): Awaitable<void> => {
+      sending ??= reply(call, x, received);
+      return sending;
+    };
+    // A file that is the reply may be moved or removed once the unit of work is over. The mount reports a failure.
+    const replyWithinUnit = ({ status }: Outcome): Promise<void> | undefined => {
+      if (status !== "done" || !isStreamed(x.body)) return undefined;
+      return Promise.resolve(replyOnce()).catch(() => undefined);
+    };
+    const running = inlet.run(x, replyWithinUnit);
+    if (!running) return replyOnce();
+    abandonIfCallerLeaves(call.response, x);
     const giveUp = (): void => {
       if (!call.response.headersSent) replyText(call.response, 504, `Gateway Timeout (exchange ${x.id})`);
     };
     const timer = continuationTimeout > 0 ? clock.after(continuationTimeout, giveUp, { background: true }) : undefined;
     return running.then(() => {
       timer?.cancel();
-      return reply(call, x, received);
+      return replyOnce();
     });
   };
   const bind = (call: HttpCall, x: Exchange): Awaitable<void> => {
@@ -156,6 +164,7 @@ export async function serve(service: HttpService, inlet: Inlet, binding?: Bindin
     tls,
     prefix: options.matchOnUriPrefix,
     maxBody: options.maxRequestSize,
+    maxWait: options.maxWait,
     label: `route ${inlet.routeId}`,
     at: inlet.at,
     paused: true,

@@ -42,7 +42,8 @@ export async function start(ctx: BundleContext, { server, accounts, shell }: Bou
       checkProvenance(call.request, settings);
       return serve(call);
     };
-  const common = { host, port, tls, label: "the web console", at: { file: "etc/webconsole.cfg" } };
+  // An operator needs the console most when the container is overloaded, so its calls wait and are never refused.
+  const common = { host, port, tls, maxWait: 0, label: "the web console", at: { file: "etc/webconsole.cfg" } };
   const maxBody = (request: IncomingMessage): number => calls.bodyLimit(request, settings.maxUploadSize);
   await server.mount(ctx, {
     ...common,

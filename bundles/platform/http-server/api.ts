@@ -31,6 +31,8 @@ export interface MountSpec {
   readonly methods?: readonly string[];
   /** A larger request gets 413. `MAX_BODY` by default; a function decides by the request's headers. */
   readonly maxBody?: number | ((request: IncomingMessage) => number);
+  /** In overload, or while memory is short, a caller gets 503 within so many ms. 1,000 by default; 0 lets all wait. */
+  readonly maxWait?: number;
   /** Several mounts may ask for the same requests; the oldest serves them. */
   readonly shared?: boolean;
   /** Requests wait until the first `resume`. */
@@ -61,6 +63,8 @@ export interface MountInfo {
   readonly state: string;
   readonly bundle: string;
   readonly label: string;
+  /** Calls that got 503 for overload or for want of memory. */
+  readonly refused: number;
 }
 
 /** Listeners that bundles share by host and port, and that outlive a redeploy. */

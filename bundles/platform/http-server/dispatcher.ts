@@ -1,18 +1,14 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { clock, type Timer } from "caravanserai/internal";
-import type { HttpCall } from "./api.ts";
-import { isRefusal, MAX_BODY, readBody } from "./body.ts";
+import { Call } from "./call.ts";
 import type { Mount } from "./mount.ts";
-import { comesFromDrainingWork } from "./own-calls.ts";
-import { PathPattern, splitTarget, WHOLE_PATH, type PathMatch } from "./paths.ts";
+import { PathPattern, type PathMatch } from "./paths.ts";
+import { afterEarlierReplies } from "./pipelining.ts";
 import { replyText } from "./reply.ts";
-import { afterReading } from "./turn.ts";
 
 const MAX_HELD = 10_000;
 /** A drain and a start may each take 30 s. */
 const MAX_HOLD_MS = 65_000;
-
-type Call = { -readonly [K in keyof HttpCall]: HttpCall[K] } & { unread: boolean };
 
 interface Candidate {
   readonly mount: Mount;
@@ -56,18 +52,15 @@ export class Dispatcher {
     this.release();
   }
 
-  receive(request: IncomingMessage, response: ServerResponse): void {
-    const { headers } = request;
-    const unread = headers["transfer-encoding"] !== undefined || (headers["content-length"] ?? "0") !== "0";
+  receive(request: IncomingMessage, response: ServerResponse, expectsContinue: boolean): void {
+    let call: Call;
     try {
-      const [path, query] = splitTarget(request.url!);
-      const call = { request, response, path, query, params: WHOLE_PATH.params, rest: "", body: undefined, unread };
-      // A pipelined body must not overtake an earlier one that is still being read as a stream.
-      if (unread && !response.socket) this.#dispatch(call);
-      else afterReading(() => this.#dispatch(call));
+      call = new Call(request, response, expectsContinue);
     } catch {
-      replyText(response, 400, "The request's path is malformed.");
+      return replyText(response, 400, "The request's path is malformed.");
     }
+    if (response.socket) this.dispatch(call);
+    else afterEarlierReplies(call, (next) => this.dispatch(next));
   }
 
   /** Looks again at every request that waits. */
@@ -75,7 +68,7 @@ export class Dispatcher {
     for (const [call, timer] of [...this.#held]) {
       timer.cancel();
       this.#held.delete(call);
-      if (!call.request.socket.destroyed) this.#dispatch(call);
+      if (!call.request.socket.destroyed) this.dispatch(call);
     }
   }
 
@@ -84,7 +77,7 @@ export class Dispatcher {
     for (const call of [...this.#held.keys()]) this.#unavailable(call);
   }
 
-  #dispatch(call: Call): void {
+  dispatch(call: Call): void {
     const method = call.request.method!;
     let mount: Mount | undefined;
     try {
@@ -94,12 +87,8 @@ export class Dispatcher {
       return replyText(call.response, 400, "The request's path has a broken percent escape.");
     }
     if (mount.state === "refusing") return this.#unavailable(call);
-    const passes = mount.state === "open" || (mount.state === "paused" && comesFromDrainingWork(call.request));
-    if (!passes || mount.provisional) return this.#hold(call);
-    // The body is read before the handler is chosen for good, so that a slow upload holds up no drain.
-    const { maxBody = MAX_BODY } = mount.spec;
-    if (call.unread) this.#read(call, typeof maxBody === "number" ? maxBody : maxBody(call.request));
-    else mount.serve(call);
+    if (mount.takes(call)) mount.intake.offer(call);
+    else this.#hold(call);
   }
 
   #find(call: Call, method: string): Mount | undefined {
@@ -124,17 +113,6 @@ export class Dispatcher {
     return mount;
   }
 
-  #read(call: Call, limit: number): void {
-    const read = (body: Buffer | undefined): void => {
-      call.body = body;
-      call.unread = false;
-      this.#dispatch(call);
-    };
-    readBody(call.request, limit, read, (error) => {
-      if (isRefusal(error)) replyText(call.response, error.status, error.message);
-    });
-  }
-
   #refuse({ path, response }: Call): void {
     const allowed = new Set(
       this.#mounts.filter((mount) => mount.pattern.match(path)).flatMap((mount) => mount.spec.methods ?? []),
@@ -144,6 +122,7 @@ export class Dispatcher {
   }
 
   #hold(call: Call): void {
+    call.admitted = true;
     if (this.#held.size >= MAX_HELD) this.#unavailable(call);
     else
       this.#held.set(
@@ -155,6 +134,6 @@ export class Dispatcher {
   #unavailable(call: Call): void {
     this.#held.get(call)?.cancel();
     this.#held.delete(call);
-    replyText(call.response, 503, "Service Unavailable", { "Retry-After": "1" });
+    replyText(call.response, 503, "Service Unavailable");
   }
 }

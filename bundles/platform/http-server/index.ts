@@ -1,17 +1,27 @@
-import { Command, command, type BundleContext } from "caravanserai";
+import { Command, command, MetricSource, metricsOf, type BundleContext } from "caravanserai";
 import { HttpServer } from "./api.ts";
 import { Listeners } from "./listeners.ts";
 
 export * from "./api.ts";
-export * from "./body.ts";
+export { MAX_BODY } from "./body.ts";
+export * from "./encodings.ts";
+export { STALLED_READER_MS } from "./intake.ts";
 export { ownCalls } from "./own-calls.ts";
-export * from "./reply.ts";
+export * from "./refusal.ts";
+export { replyText } from "./reply.ts";
 export * from "./tls.ts";
+export { TurnQueue } from "./turn.ts";
 
 export function start(ctx: BundleContext): void {
   const listeners = new Listeners(ctx.log);
   ctx.onStop(() => listeners.close());
   ctx.services.register(HttpServer, listeners);
+  ctx.services.register(MetricSource, {
+    collect: () =>
+      metricsOf(listeners.list(), ({ url, methods, label }) => ({ url, methods, label }), {
+        serai_http_refused_total: ["Calls that got 503 for overload or for want of memory.", ({ refused }) => refused],
+      }),
+  });
   ctx.services.register(
     Command,
     command({

@@ -1,17 +1,19 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { Server as SecureServer } from "node:https";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { Problem, type Logger } from "caravanserai";
-import { clock, messageOf } from "caravanserai/internal";
+import { clock, connectionCap, messageOf } from "caravanserai/internal";
 import type { MountSpec } from "./api.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { IdleConnections } from "./idle.ts";
 import type { TlsMaterial } from "./tls.ts";
+import { noteAcceptedConnection } from "./turn.ts";
 
 const CLOSE_GRACE_MS = 3000;
 const CLOSE_SWEEP_MS = 20;
+const HANDSHAKE_MS = 10_000;
 const BACKLOG = 4096;
 
 const LISTEN_HINTS: Readonly<Record<string, string>> = {
@@ -31,6 +33,7 @@ export class Listener {
   readonly dispatcher: Dispatcher;
   readonly #server: Server | SecureServer;
   readonly #idle = new IdleConnections();
+  readonly #stopMakingRoom = connectionCap.makeRoomBy(() => this.#idle.closeOne());
   #tls: TlsMaterial | undefined;
 
   private constructor(spec: MountSpec, server: Server | SecureServer, dispatcher: Dispatcher) {
@@ -40,16 +43,25 @@ export class Listener {
     this.dispatcher = dispatcher;
     this.#server = server;
     this.#tls = spec.tls;
-    server.on("request", (request: IncomingMessage, response: ServerResponse) => {
+    const receiver = (expectsContinue: boolean) => (request: IncomingMessage, response: ServerResponse) => {
       this.#idle.used(request, response);
-      dispatcher.receive(request, response);
-    });
+      dispatcher.receive(request, response, expectsContinue);
+    };
+    connectionCap.guard(server);
+    server.on("connection", noteAcceptedConnection);
+    server.on(spec.tls ? "secureConnection" : "connection", (socket: Socket) => this.#idle.opened(socket));
+    server.on("request", receiver(false));
+    server.on("checkContinue", receiver(true));
   }
 
   static async open(spec: MountSpec, dispatcher: Dispatcher, log: Logger): Promise<Listener> {
     const { host, port, tls, at } = spec;
     const server = tls
-      ? (await import("node:https")).createServer({ ...tls, requestCert: tls.ca !== undefined })
+      ? (await import("node:https")).createServer({
+          ...tls,
+          requestCert: tls.ca !== undefined,
+          handshakeTimeout: HANDSHAKE_MS,
+        })
       : createServer();
     server.keepAliveTimeout = 0;
     try {
@@ -90,6 +102,7 @@ export class Listener {
   /** Frees the port at once, and resolves when the last replies are out. */
   async close(): Promise<void> {
     this.#idle.stop();
+    this.#stopMakingRoom();
     this.dispatcher.turnAway();
     const sweep = clock.every(CLOSE_SWEEP_MS, () => this.#server.closeIdleConnections());
     const cutOff = clock.after(CLOSE_GRACE_MS, () => this.#server.closeAllConnections());

@@ -31,17 +31,21 @@ export class Listeners implements HttpServer {
   }
 
   mount(owner: MountOwner, spec: MountSpec): Promise<Mounted> {
-    return this.#mounting.run(async () => this.#attach(await this.#listenerFor(spec), new Mount(owner, spec)));
+    return this.#mounting.run(async () => {
+      const listener = await this.#listenerFor(spec);
+      return this.#attach(listener, new Mount(owner, spec, (call) => listener.dispatcher.dispatch(call)));
+    });
   }
 
   list(): MountInfo[] {
     return [...this.#open].flatMap((listener) =>
-      liveMounts(listener).map(({ spec, state, owner }) => ({
+      liveMounts(listener).map(({ spec, state, owner, intake }) => ({
         url: listener.origin + (spec.prefix ? spec.path.replace(/\/?$/, "/*") : spec.path),
         methods: spec.methods?.join(",") ?? "*",
         state,
         bundle: owner.bundle.name,
         label: spec.label,
+        refused: intake.refused,
       })),
     );
   }

@@ -1,6 +1,9 @@
 import type { HttpCall, MountOwner, MountSpec } from "./api.ts";
-import { isRefusal } from "./body.ts";
+import type { Call } from "./call.ts";
+import { Intake } from "./intake.ts";
+import { comesFromDrainingWork } from "./own-calls.ts";
 import { PathPattern } from "./paths.ts";
+import { isRefusal } from "./refusal.ts";
 import { replyText } from "./reply.ts";
 
 /** A `new` mount has never been open. A `vacated` one keeps its place until the change ends. */
@@ -11,17 +14,29 @@ export class Mount {
   readonly owner: MountOwner;
   readonly spec: MountSpec;
   readonly pattern: PathPattern;
+  readonly intake: Intake;
   state: MountState;
   /** It has replaced a mount in a change that may yet go back. */
   provisional = false;
   #inFlight = 0;
   #whenIdle: (() => void)[] = [];
 
-  constructor(owner: MountOwner, spec: MountSpec) {
+  constructor(owner: MountOwner, spec: MountSpec, dispatch: (call: Call) => void) {
     this.owner = owner;
     this.spec = spec;
     this.state = spec.paused ? "new" : "open";
     this.pattern = new PathPattern(spec.path, spec.prefix ?? false);
+    this.intake = new Intake(owner, spec, {
+      takes: (call) => this.takes(call),
+      serve: (call) => this.#serve(call),
+      dispatch,
+    });
+  }
+
+  /** False while the call has to wait for a change to end. */
+  takes({ request }: Call): boolean {
+    if (this.provisional) return false;
+    return this.state === "open" || (this.state === "paused" && comesFromDrainingWork(request));
   }
 
   accepts(method: string): boolean {
@@ -36,17 +51,18 @@ export class Mount {
     return mine && theirs ? mine.some((method) => theirs.includes(method)) : mine === theirs;
   }
 
-  serve(call: HttpCall): void {
+  #serve(call: HttpCall): Promise<void> | undefined {
     try {
       const pending = this.spec.handle(call);
-      if (!pending) return;
+      if (!pending) return undefined;
       this.#inFlight++;
-      pending.then(this.#finished, (error: unknown) => {
+      return pending.then(this.#finished, (error: unknown) => {
         this.#fail(call, error);
         this.#finished();
       });
     } catch (error) {
       this.#fail(call, error);
+      return undefined;
     }
   }
 

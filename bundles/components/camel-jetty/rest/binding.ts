@@ -1,7 +1,6 @@
 import { messageOf, readOptions } from "caravanserai/internal";
 import {
   DataFormat,
-  isLazyBody,
   simpleName,
   toText,
   type Codec,
@@ -9,7 +8,7 @@ import {
   type RunningSite,
   type Site,
 } from "caravanserai/camel-core";
-import { contentTypeOf, FORM, isData, Source } from "caravanserai/camel-http";
+import { contentTypeOf, FORM, isData, isStreamed, Source } from "caravanserai/camel-http";
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
@@ -115,7 +114,7 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
         body === null ||
         body === undefined ||
         body instanceof Uint8Array ||
-        isLazyBody(body)
+        isStreamed(body)
       )
         return;
       if (values.skipBindingOnErrorCode && statusOf(x) >= 300) return;

@@ -3,7 +3,8 @@ import { component, type Component, type Endpoint } from "caravanserai/camel-cor
 import type { HttpDefaults } from "../options.ts";
 import { prepareService, serve } from "../service.ts";
 import { bindingOf, xmlFormatOf } from "./binding.ts";
-import { operationOf, restRoutes, type Operation } from "./operations.ts";
+import { operationOf, type Operation } from "./operations.ts";
+import { restRoutes } from "./routes.ts";
 
 const options = {
   consumes: text({ doc: "The content types of requests." }),

@@ -1,15 +1,9 @@
 import type { Values } from "caravanserai";
 import { readOptions } from "caravanserai/internal";
-import type {
-  ContextDefinition,
-  RestConfigurationDefinition,
-  RestVerbDefinition,
-  RouteDefinition,
-} from "caravanserai/routes";
+import type { RestConfigurationDefinition, RestVerbDefinition } from "caravanserai/routes";
 import { serverOptions, type HttpDefaults } from "../options.ts";
 import type { HttpService } from "../service.ts";
-import { openApiRoute } from "./open-api.ts";
-import { configurationOptions, paramOptions, readElement, restOptions, verbOptions, type Param } from "./options.ts";
+import { configurationOptions, paramOptions, readElement, verbOptions, type Param } from "./options.ts";
 
 /** One verb of the REST DSL, with everything that it inherits. */
 export interface Operation {
@@ -75,26 +69,4 @@ export function operationOf(
     ([name, value]) => name.endsWith("prettyPrint") && value === "true",
   );
   return { service, verb, values, params, path, indent: pretty ? 2 : undefined };
-}
-
-function routeOf(operation: Operation): RouteDefinition {
-  const { verb, values, service } = operation;
-  const from = { uri: `rest:${verb.method}:${service.path}`, at: verb.at, data: operation };
-  return { id: values.routeId ?? verb.id, description: verb.description, at: verb.at, from: [from], steps: verb.steps };
-}
-
-export function restRoutes(context: ContextDefinition, defaults: HttpDefaults): RouteDefinition[] {
-  const configuration = context.restConfiguration ?? {};
-  const operations = (context.rests ?? []).flatMap((rest) => {
-    const { path } = readElement(restOptions, "rest", rest);
-    return rest.verbs
-      .map((verb) => operationOf(verb, path, [configuration, rest], defaults))
-      .filter(({ values }) => !values.disabled);
-  });
-  const { apiContextPath } = readElement(configurationOptions, "restConfiguration", configuration);
-  const description =
-    apiContextPath === undefined
-      ? []
-      : [operationOf(openApiRoute(apiContextPath, operations, configuration), "", [configuration], defaults)];
-  return [...operations, ...description].map(routeOf);
 }

@@ -46,7 +46,10 @@ function remote(url: URL): HttpSource["wsdl"] {
         .send({ origin: originOf(url), method: "GET", path: url.pathname + url.search, headers: {}, body: undefined })
         .catch(() => undefined);
       if (reply?.status !== 200) throw new HttpRefusal(502, "The back end has not given its WSDL.");
-      publish(call, reply.body && decodeText(reply.body, charsetOf(reply.headers["content-type"]), url.pathname));
+      publish(
+        call,
+        reply.body && decodeText(reply.body as Buffer, charsetOf(reply.headers["content-type"]), url.pathname),
+      );
     };
 }
 

@@ -1,0 +1,66 @@
+// Queries and URL-encoded forms. Their escapes stand for bytes, which the one decoder turns into text or refuses.
+import { messageOf } from "caravanserai/internal";
+import { HttpRefusal } from "caravanserai/http-server";
+import { charsetOfType, decodeText } from "caravanserai/values";
+
+export const MAX_PARAMETERS = 1000;
+/** A browser fills a hidden field of this name with the form's charset. */
+export const CHARSET_FIELD = "_charset_";
+const STATED_CHARSET = /(?:^|&)_charset_=([\w.:-]+)(?:&|$)/;
+const DOCUMENT = /^\s*[<{[]/;
+const STARTS_WITH_FIELD = /^[\w%+.:$*[\]-]+[=&]/;
+const NEEDS_DECODING = /[%+\u0080-\u00ff]/;
+
+export type Field = readonly [name: string, value: string];
+
+export function tooManyParameters(): HttpRefusal {
+  return new HttpRefusal(400, `The request has more than ${MAX_PARAMETERS} parameters.`);
+}
+
+/** The bytes that text with percent escapes stands for. A stray percent sign stays. */
+export function unescaped(text: string): Buffer {
+  const byteOf = (_escape: string, hex: string): string => String.fromCharCode(Number.parseInt(hex, 16));
+  return Buffer.from(text.replaceAll(/%([\da-f]{2})/gi, byteOf), "latin1");
+}
+
+/** `subject` names the bytes in the refusal. */
+export function decodeField(bytes: Uint8Array, charset: string | undefined, subject: string): string {
+  try {
+    return decodeText(bytes, charset ?? "UTF-8");
+  } catch (error) {
+    throw new HttpRefusal(400, `${subject} cannot be read. ${messageOf(error)}`);
+  }
+}
+
+/** Each character of `encoded` stands for one byte. */
+function readFields(encoded: string, charset: string | undefined): Field[] {
+  const decode = (part: string, subject: string): string =>
+    NEEDS_DECODING.test(part) ? decodeField(unescaped(part.replaceAll("+", " ")), charset, subject) : part;
+  const pairs = encoded.split("&", MAX_PARAMETERS + 1);
+  if (pairs.length > MAX_PARAMETERS) throw tooManyParameters();
+  const fields: Field[] = [];
+  for (const pair of pairs) {
+    if (pair === "") continue;
+    const mark = pair.indexOf("=");
+    const name = decode(mark < 0 ? pair : pair.slice(0, mark), "A parameter's name");
+    fields.push([name, mark < 0 ? "" : decode(pair.slice(mark + 1), `The parameter "${name.slice(0, 80)}"`)]);
+  }
+  return fields;
+}
+
+export function readQuery(query: string): Field[] {
+  return readFields(query, STATED_CHARSET.exec(query)?.[1]);
+}
+
+/** curl calls whatever it posts a form. A document or a binary file has no fields, and is not refused for them. */
+export function readForm(body: Buffer, contentType: string): Field[] {
+  const start = body.toString("latin1", 0, 256);
+  if (DOCUMENT.test(start)) return [];
+  const encoded = body.toString("latin1");
+  try {
+    return readFields(encoded, charsetOfType(contentType) ?? STATED_CHARSET.exec(encoded)?.[1]);
+  } catch (error) {
+    if (STARTS_WITH_FIELD.test(start)) throw error;
+    return [];
+  }
+}

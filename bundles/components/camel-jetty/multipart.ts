@@ -1,0 +1,113 @@
+// Multipart forms (RFC 7578). Busboy's scanner cuts the parts. Its form layer is not used, since that decodes fields
+// with replacement characters, and skips a part that it cannot name without a word.
+import {
+  CHARSET_FIELD,
+  decodeField,
+  MAX_PARAMETERS,
+  tooManyParameters,
+  unescaped,
+  type Field,
+} from "caravanserai/camel-http";
+import { HttpRefusal } from "caravanserai/http-server";
+import { charsetOfType, withCharset } from "caravanserai/values";
+
+const PARAMETER = /;\s*([\w*-]+)\s*=\s*(?:"((?:\\"(?!\s*(?:;|$))|[^"])*)"|([^;]*))/g;
+const EXTENDED_VALUE = /^([\w-]+)'[\w-]*'(.*)$/;
+/** How browsers write a quote or a line break in a name. */
+const BROWSER_ESCAPE = /%(22|0d|0a)/gi;
+
+export interface Attachment {
+  readonly field: string;
+  readonly fileName: string;
+  readonly contentType: string;
+  readonly body: Buffer;
+}
+
+interface Part {
+  headers: Readonly<Record<string, readonly string[] | undefined>>;
+  readonly chunks: Buffer[];
+}
+
+function malformed(why: string): HttpRefusal {
+  return new HttpRefusal(400, `The multipart body is malformed: ${why}.`);
+}
+
+/** A backslash escapes only a quote, since old browsers send Windows paths as they are. */
+function parametersOf(header: string | undefined): Map<string, string> {
+  const parameters = new Map<string, string>();
+  for (const [, name, quoted, bare] of (header ?? "").matchAll(PARAMETER))
+    parameters.set(name!.toLowerCase(), quoted?.replaceAll('\\"', '"') ?? bare!.trim());
+  return parameters;
+}
+
+async function cutParts(body: Buffer, boundary: string): Promise<Part[]> {
+  const { Dicer } = await import("@fastify/busboy");
+  const parts: Part[] = [];
+  return new Promise((resolve, reject) => {
+    const fail = (): void => reject(malformed("it ends before its last boundary"));
+    const scanner = new Dicer({ boundary });
+    scanner.on("part", (stream) => {
+      const part: Part = { headers: {}, chunks: [] };
+      stream.on("error", fail);
+      // Without a listener for parts, the scanner skips the rest.
+      if (parts.push(part) > MAX_PARAMETERS) scanner.removeAllListeners("part");
+      stream.on("header", (headers) => {
+        part.headers = headers as Part["headers"];
+      });
+      stream.on("data", (chunk: Buffer) => part.chunks.push(chunk));
+    });
+    scanner.on("error", fail);
+    // An empty part's end is not waited for by the scanner, and its last data may still be on its way.
+    scanner.on("finish", () => setImmediate(resolve, parts));
+    scanner.end(body);
+  });
+}
+
+/** `name*` (RFC 8187) wins over `name`. */
+function nameIn(disposition: Map<string, string>, key: string, charset: string | undefined): string | undefined {
+  const [, ownCharset, escaped] = EXTENDED_VALUE.exec(disposition.get(`${key}*`) ?? "") ?? [];
+  if (escaped !== undefined) return decodeField(unescaped(escaped), ownCharset, `A part's ${key}`);
+  const written = disposition.get(key)?.replaceAll(BROWSER_ESCAPE, decodeURIComponent);
+  return written && decodeField(Buffer.from(written, "latin1"), charset, `A part's ${key}`);
+}
+
+function contentOf({ headers, chunks }: Part): Buffer {
+  const bytes = Buffer.concat(chunks);
+  const isBase64 = headers["content-transfer-encoding"]?.[0]?.trim().toLowerCase() === "base64";
+  return isBase64 ? Buffer.from(bytes.toString("latin1"), "base64") : bytes;
+}
+
+export async function readMultipart(
+  body: Buffer,
+  contentType: string,
+): Promise<{ fields: Field[]; attachments: Attachment[] }> {
+  const boundary = parametersOf(contentType).get("boundary");
+  if (!boundary) throw malformed("its content type names no boundary");
+  const parts = await cutParts(body, boundary);
+  if (parts.length > MAX_PARAMETERS) throw tooManyParameters();
+  const dispositions = parts.map(({ headers }) => parametersOf(headers["content-disposition"]?.[0]));
+  const charsetPart = parts[dispositions.findIndex((disposition) => disposition.get("name") === CHARSET_FIELD)];
+  const formCharset = (charsetPart && contentOf(charsetPart).toString("latin1")) || charsetOfType(contentType);
+  const fields: Field[] = [];
+  const attachments: Attachment[] = [];
+  for (const [index, part] of parts.entries()) {
+    const field = nameIn(dispositions[index]!, "name", formCharset);
+    if (field === undefined) throw malformed(`part ${index + 1} has no name`);
+    const path = nameIn(dispositions[index]!, "filename", formCharset);
+    const type = part.headers["content-type"]?.[0]?.trim();
+    const content = contentOf(part);
+    // Some clients send a file as bytes without a file's name.
+    if (path === undefined && !type?.startsWith("application/octet-stream")) {
+      fields.push([field, decodeField(content, charsetOfType(type) ?? formCharset, `The field "${field}"`)]);
+    } else {
+      const fileName = path?.split(/[/\\]/).at(-1) ?? "";
+      attachments.push({
+        field,
+        fileName,
+        contentType: type ?? "text/plain",
+        body: withCharset(content, charsetOfType(type)),
+      });
+    }
+  }
+  return { fields, attachments };
+}
