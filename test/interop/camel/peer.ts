@@ -1,0 +1,37 @@
+// Real Camel, fetched by Maven as pom.xml says.
+import { execFile } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+import { temporaryFolder } from "../../support/index.ts";
+
+const run = promisify(execFile);
+const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
+const AS_IN_OUR_TESTS = ["-Dfile.encoding=UTF-8", "-Duser.timezone=UTC", "-Duser.language=en"];
+
+let resolved;
+
+/** The paths of Camel's jars. */
+export function camelJars() {
+  resolved ??= (async () => {
+    const list = join(temporaryFolder(), "jars.txt");
+    const pom = join(import.meta.dirname, "pom.xml");
+    const env = { ...process.env, MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ""} ${QUICK_START.join(" ")}` };
+    await run("mvn", ["-B", "-q", "-f", pom, "dependency:build-classpath", `-Dmdep.outputFile=${list}`], { env }).catch((error) => {
+      throw new Error(`Maven could not fetch Camel: ${error.stdout || error.message}`);
+    });
+    return readFileSync(list, "utf8").trim().split(delimiter);
+  })();
+  return resolved;
+}
+
+/** Runs java/Judge.java on the input, with `folder` as its current folder. */
+export async function askCamel(input, folder) {
+  const exchanged = temporaryFolder();
+  const files = [join(exchanged, "input.json"), join(exchanged, "output.json")];
+  writeFileSync(files[0], JSON.stringify({ properties: {}, cases: [], schedules: [], ...input }));
+  const classPath = (await camelJars()).join(delimiter);
+  const judge = join(import.meta.dirname, "java", "Judge.java");
+  await run("java", [...QUICK_START, ...AS_IN_OUR_TESTS, "-cp", classPath, judge, ...files], { cwd: folder, maxBuffer: Infinity });
+  return JSON.parse(readFileSync(files[1], "utf8"));
+}
