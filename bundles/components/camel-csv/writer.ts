@@ -37,7 +37,8 @@ function cellWriter(options: CsvOptions, delimiter: string): (value: unknown) =>
     "gu",
   );
   return (value) => {
-    if (value === null || value === undefined) return quoteMode === "ALL" && quote ? quote + missing + quote : missing;
+    if (value === null || value === undefined)
+      return quoteMode === "ALL" && quote && missing ? quote + missing + quote : missing;
     const isNumber = isNumeric(value);
     let text = Array.isArray(value) || value instanceof Set || isRow(value) ? stringifyJson(value) : fieldText(value);
     if (escapeFormulas && !isNumber && FORMULA.test(text) && !HARMLESS.test(text)) text = `'${text}`;

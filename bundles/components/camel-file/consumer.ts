@@ -22,7 +22,11 @@ const REST_FOR_EACH_SCAN = 10;
 
 export async function scanSchedule(options: FileOptions, written: ReadonlySet<string>): Promise<Schedule> {
   if (options["scheduler.cron"] !== undefined)
-    return cronSchedule(options["scheduler.cron"], options["scheduler.timeZone"]);
+    return cronSchedule(
+      options["scheduler.cron"],
+      options["scheduler.timeZone"],
+      options.scheduler === "spring" ? "spring" : "quartz",
+    );
   const inUnit = (name: "delay" | "initialDelay"): number =>
     options[name] * (written.has(name) ? UNIT_MS[options.timeUnit] : 1);
   return intervalSchedule(inUnit("initialDelay"), inUnit("delay"), !options.useFixedDelay);

@@ -41,6 +41,7 @@ export function setFileHeaders(x: Exchange, file: FoundFile, flatten = false): E
   headers.set("CamelFileParent", dirname(file.path));
   headers.set("CamelFileLength", file.size);
   headers.set("CamelFileLastModified", Math.floor(file.modified));
+  headers.set("CamelMessageTimestamp", Math.floor(file.modified));
   return x;
 }
 

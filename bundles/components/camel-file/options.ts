@@ -39,7 +39,7 @@ const scanning = {
   repeatCount: integer({ default: 0, min: 0, doc: "How many scans to make; 0 for no end." }),
   scheduler: choice(["none", "quartz", "quartz2", "spring"], {
     default: "none",
-    doc: "Accepted beside `scheduler.cron`, which is enough.",
+    doc: "Whose rules `scheduler.cron` follows: Quartz's by default, in which Sunday is 1, or Spring's, in which Monday is.",
   }),
   "scheduler.cron": text({ doc: "Scans on this cron schedule instead of `delay`." }),
   "scheduler.timeZone": text({ doc: "The zone of `scheduler.cron`." }),

@@ -56,12 +56,16 @@ export class Endpoints {
       const { headers } = x;
       const topic = String(
         headers.get("CamelPahoOverrideTopic") ??
+          headers.get("CamelPahoMqtt5OverrideTopic") ??
           headers.get("CamelMQTTPublishTopic") ??
           settings.publishTopicName ??
           path,
       );
-      const qos = headers.has("CamelPahoMsgQos") ? qosOf(headers.get("CamelPahoMsgQos")) : usualQos;
-      const retain = String(headers.get("CamelPahoMsgRetained") ?? settings.retained) === "true";
+      const ownQos = headers.get("CamelPahoQos") ?? headers.get("CamelPahoMqtt5Qos");
+      const qos = ownQos === undefined ? usualQos : qosOf(ownQos);
+      const retain =
+        String(headers.get("CamelPahoRetained") ?? headers.get("CamelPahoMqtt5Retained") ?? settings.retained) ===
+        "true";
       const trace = withProperties
         ? TRACE_CONTEXT.filter((name) => headers.has(name)).map((name) => [name, String(headers.get(name))] as const)
         : [];

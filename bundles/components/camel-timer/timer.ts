@@ -53,6 +53,7 @@ export const timer = component({
             .set("CamelTimerFiredTime", now);
           x.headers.set("firedTime", now);
           x.headers.set("CamelTimerFiredTime", now);
+          x.headers.set("CamelMessageTimestamp", now.getTime());
         }
         return inlet.run(x);
       },

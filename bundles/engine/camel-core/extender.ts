@@ -25,7 +25,7 @@ export const routesExtender: Extender = {
       const properties = bundleProperties(ctx);
       const lookup = (key: string): string | undefined => configuredValue(properties, key);
       return prepareContexts(ctx, [{ at, ...mergeShares(items.map((item) => item.toContext())) }], {
-        fill: (text, place) => fillPlaceholders(text, lookup, ctx, place),
+        fill: (text, place, isUri) => fillPlaceholders(text, lookup, ctx, place, { isUri }),
         property: (key) => placeholderValue(key, lookup, ctx),
       });
     },

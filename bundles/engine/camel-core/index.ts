@@ -14,6 +14,7 @@ export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
 export * from "./spi/step.ts";
 export * from "./activator.ts";
+export { encodeOption, markValue, protectValues, withoutMarks } from "./uri-values.ts";
 export { BUILT_IN_STEPS } from "./patterns/index.ts";
 // What the built-in steps are written with.
 export { beanProcessor, beanStep, setBody } from "./beans/invoke.ts";

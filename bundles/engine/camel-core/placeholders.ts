@@ -1,4 +1,5 @@
 import { Problem, Unmet, type Place, type PrepareContext, type RawConfig } from "caravanserai";
+import { markValue, protectValues, withoutMarks } from "./uri-values.ts";
 
 export type PropertyLookup = (key: string) => string | undefined;
 
@@ -72,13 +73,14 @@ export function fillPlaceholders(
   lookup: PropertyLookup,
   ctx: PrepareContext,
   at: Place | undefined,
-  pid?: string,
+  { pid, isUri = false }: { readonly pid?: string; readonly isUri?: boolean } = {},
 ): string {
   let count = 0;
   const fill = (template: string, through: readonly string[], depth: number): string => {
     if (depth > MAX_DEPTH)
       throw new Problem("DEFINITION_INVALID", { at, message: `Placeholders are nested more than ${MAX_DEPTH} deep.` });
-    const filled = template.replaceAll(INNERMOST, (written, content: string) => {
+    const filled = template.replaceAll(INNERMOST, (written, marked: string) => {
+      const content = withoutMarks(marked);
       // Braces before a quote are data.
       if (/^\s*["']/.test(content)) return written;
       if (++count > MAX_FILLED)
@@ -101,21 +103,20 @@ export function fillPlaceholders(
       const whole = /^(env|secret):/.test(key)
         ? value.replaceAll("{{", "{\u0001{")
         : fill(value, [...through, key], depth + 1);
-      return mark === "!" ? String(whole.trim().toLowerCase() !== "true") : whole;
+      if (mark === "!") return String(withoutMarks(whole).trim().toLowerCase() !== "true");
+      return isUri ? markValue(whole) : whole;
     });
     return filled === template ? filled : fill(filled, through, depth + 1);
   };
   const filled = fill(text, [], 0).replaceAll("{\u0001{", "{{");
-  return filled.includes("\0") ? withoutUnsetOptions(filled) : filled;
+  const whole = isUri ? protectValues(filled) : filled;
+  return whole.includes("\0") ? withoutUnsetOptions(whole) : whole;
 }
 
 /** An optional placeholder with no value takes its URI option with it. */
 function withoutUnsetOptions(uri: string): string {
-  const start = uri.indexOf("?");
-  if (start < 0) return uri.replaceAll("\0", "");
-  const kept = uri
-    .slice(start + 1)
-    .split("&")
-    .filter((option) => !option.endsWith("=\0"));
-  return (uri.slice(0, start) + (kept.length > 0 ? `?${kept.join("&")}` : "")).replaceAll("\0", "");
+  return uri
+    .replaceAll(/(?<=[?&])[^?&=]+=\0(?:&|$)/g, "")
+    .replace(/[?&]$/, "")
+    .replaceAll("\0", "");
 }

@@ -3,9 +3,12 @@ import {
   bundleProperties,
   configuredValue,
   fillPlaceholders,
+  markValue,
   missingProperty,
   placeholderValue,
+  protectValues,
   splitPlaceholder,
+  withoutMarks,
 } from "caravanserai/camel-core";
 import { invalid, type Node, type Report } from "./node.ts";
 
@@ -58,16 +61,19 @@ export class Properties {
     return value === undefined ? undefined : this.#expand(value, undefined, [key], (_key, written) => written);
   };
 
-  readonly fill = (text: string, at: Place | undefined): string =>
-    fillPlaceholders(text, this.get, this.#ctx, at, this.pid);
+  readonly fill = (text: string, at: Place | undefined, isUri?: boolean): string =>
+    fillPlaceholders(text, this.get, this.#ctx, at, { pid: this.pid, isUri });
 
   /** Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and becomes `{{key}}`, which the engine knows to be unfilled. */
-  expand(text: string, at: Place, report: Report): string {
+  expand(text: string, at: Place, report: Report, isUri = false): string {
+    const missing: Missing = (key, written) => {
+      report(missingProperty(key, written, this.#ctx, at, this.pid));
+      return `{{${key}}}`;
+    };
     try {
-      return this.#expand(text, at, [], (key, written) => {
-        report(missingProperty(key, written, this.#ctx, at, this.pid));
-        return `{{${key}}}`;
-      });
+      return isUri
+        ? protectValues(this.#expand(text, at, [], missing, markValue))
+        : this.#expand(text, at, [], missing);
     } catch (error) {
       if (!isProblem(error)) throw error;
       report(error);
@@ -77,7 +83,10 @@ export class Properties {
 
   expandAttributes(node: Node, report: Report, deep = false): Node {
     const attributes = Object.fromEntries(
-      Object.entries(node.attributes).map(([name, value]) => [name, this.expand(value, node.at, report)]),
+      Object.entries(node.attributes).map(([name, value]) => [
+        name,
+        this.expand(value, node.at, report, /^uri$|Uri$/.test(name)),
+      ]),
     );
     return {
       ...node,
@@ -86,7 +95,13 @@ export class Properties {
     };
   }
 
-  #expand(text: string, at: Place | undefined, through: readonly string[], missing: Missing): string {
+  #expand(
+    text: string,
+    at: Place | undefined,
+    through: readonly string[],
+    missing: Missing,
+    mark: (value: string) => string = String,
+  ): string {
     let result = text;
     for (const [prefix, suffix] of this.#delimiters) {
       // From the last opening backwards, so that inner placeholders come first and values are not scanned twice.
@@ -98,10 +113,9 @@ export class Properties {
         const end = result.indexOf(suffix, start + prefix.length);
         if (end < 0) continue;
         const written = result.slice(start, end + suffix.length);
-        result =
-          result.slice(0, start) +
-          this.#valueOf(written, result.slice(start + prefix.length, end), at, through, missing) +
-          result.slice(end + suffix.length);
+        const content = withoutMarks(result.slice(start + prefix.length, end));
+        const value = this.#valueOf(written, content, at, through, missing, mark);
+        result = result.slice(0, start) + (value === written ? value : mark(value)) + result.slice(end + suffix.length);
       }
     }
     return result;
@@ -113,6 +127,7 @@ export class Properties {
     at: Place | undefined,
     through: readonly string[],
     missing: Missing,
+    mark: (value: string) => string,
   ): string {
     const [key, fallback] = splitPlaceholder(content);
     if (SIMPLE.test(content) && this.#written(content) === undefined) return written;
@@ -126,7 +141,7 @@ export class Properties {
     const value =
       own === undefined
         ? (placeholderValue(key, this.#written, this.#ctx) ?? process.env[key])
-        : this.#expand(own, at, [...through, key], missing);
+        : this.#expand(own, at, [...through, key], missing, mark);
     if (value !== undefined || fallback !== undefined) return value ?? fallback!.replace(/^-(?!\d+$)/, "");
     return missing(key, written);
   }

@@ -1,8 +1,6 @@
-/** Keeps a value whole inside a URI's options. */
-function protect(value: string): string {
-  if (!/[&+%]/.test(value) || /^RAW[({]/.test(value)) return value;
-  return value.includes(")&") ? value.replaceAll(/[&+%]/g, encodeURIComponent) : `RAW(${value})`;
-}
+import { encodeOption } from "caravanserai/camel-core";
+
+const protect = (value: string): string => (/^RAW[({]/.test(value) ? value : encodeOption(value));
 
 export function withParameters(uri: string, parameters: readonly (readonly [name: string, value: string])[]): string {
   if (parameters.length === 0) return uri;

@@ -58,3 +58,10 @@ export function compare(leftValue: unknown, rightValue: unknown): number {
     ? order(leftNumber, rightNumber)
     : order(toText(left), toText(right));
 }
+
+/** As in Java, texts sort as text even when they hold numbers. */
+export function naturalOrder(first: unknown, second: unknown): number {
+  return typeof first === "string" && typeof second === "string"
+    ? Number(first > second) - Number(first < second)
+    : compare(first, second);
+}

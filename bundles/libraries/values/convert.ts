@@ -149,6 +149,17 @@ export function converterFor(type: string): Converter | undefined {
 
 const SCALAR = ["Comparable", "Serializable"];
 
+const declaredClasses = new WeakMap<object, string>();
+
+/** Notes the Java class that a route says a plain object stands for, such as an `unmarshalType`. */
+export function declareClass(value: object, className: string): void {
+  declaredClasses.set(value, className);
+}
+
+export function declaredClass(value: object): string | undefined {
+  return declaredClasses.get(value);
+}
+
 /** The Java class that would hold a value, then its supertypes. */
 export function typesOf(value: unknown): string[] {
   if (typeof value === "string") return ["java.lang.String", "CharSequence", ...SCALAR];
@@ -160,6 +171,7 @@ export function typesOf(value: unknown): string[] {
   if (value instanceof Uint8Array) return ["byte[]"];
   if (value instanceof Date) return ["java.util.Date"];
   if (isLazyBody(value)) return ["java.io.File", "InputStream"];
+  if (isPlainObject(value) && declaredClass(value)) return [declaredClass(value)!];
   if (isPlainObject(value) || value instanceof Map) return ["java.util.LinkedHashMap", "HashMap", "Map"];
   return [(value as { javaClass?: string }).javaClass ?? (value as object).constructor.name];
 }

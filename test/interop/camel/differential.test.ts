@@ -18,9 +18,14 @@ const cases = CASES.filter(({ id }) => chosen.test(id)).map(isolated);
 /** Answers with what it was asked, under the status that the path starts with. */
 async function echo(request, response) {
   const { authorization = "", "x-order": order = "" } = request.headers;
-  const reply = [request.method, decodeURIComponent(request.url), authorization, order, await text(request)].join(" | ");
+  const reply = [request.method, decodeURIComponent(request.url), authorization, order, await text(request)].join(
+    " | ",
+  );
   response.sendDate = false;
-  response.writeHead(Number(/^\/(\d{3})/.exec(request.url)?.[1] ?? 200), { "Content-Type": "text/plain", "X-Echo": "yes" });
+  response.writeHead(Number(/^\/(\d{3})/.exec(request.url)?.[1] ?? 200), {
+    "Content-Type": "text/plain",
+    "X-Echo": "yes",
+  });
   response.end(reply);
 }
 
@@ -41,7 +46,10 @@ describe("routes, with real Camel as the judge", function () {
     }
     box = await startContainer({ home: folders.here, features: ["camel-core"], config: { case: properties } });
     await box.deploy("tools.ts", TOOLS);
-    [{ results: camels }, ours] = await Promise.all([askCamel({ properties, cases: cases.map(forCamel) }, folders.camel), runHere(box, cases)]);
+    [{ results: camels }, ours] = await Promise.all([
+      askCamel({ properties, cases: cases.map(forCamel) }, folders.camel),
+      runHere(box, cases),
+    ]);
   });
 
   after(async () => {
@@ -56,7 +64,12 @@ describe("routes, with real Camel as the judge", function () {
     it(one.differs ? `${one.id} (differs: ${one.differs})` : one.id, () => {
       const camel = comparable(camels[index], one, folders.camel);
       const here = comparable(ours[index], one, folders.here);
-      const account = JSON.stringify({ route: one.routes ?? one.yaml, send: one.send, camel: camels[index], here: ours[index] });
+      const account = JSON.stringify({
+        route: one.routes ?? one.yaml,
+        send: one.send,
+        camel: camels[index],
+        here: ours[index],
+      });
       if (one.differs) {
         expect(DIFFERENCES).to.include(`\n| ${one.differs} |`);
         expect(here, account).to.not.eql(camel);

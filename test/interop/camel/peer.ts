@@ -17,9 +17,11 @@ export function camelJars() {
     const list = join(temporaryFolder(), "jars.txt");
     const pom = join(import.meta.dirname, "pom.xml");
     const env = { ...process.env, MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ""} ${QUICK_START.join(" ")}` };
-    await run("mvn", ["-B", "-q", "-f", pom, "dependency:build-classpath", `-Dmdep.outputFile=${list}`], { env }).catch((error) => {
-      throw new Error(`Maven could not fetch Camel: ${error.stdout || error.message}`);
-    });
+    await run("mvn", ["-B", "-q", "-f", pom, "dependency:build-classpath", `-Dmdep.outputFile=${list}`], { env }).catch(
+      (error) => {
+        throw new Error(`Maven could not fetch Camel: ${error.stdout || error.message}`);
+      },
+    );
     return readFileSync(list, "utf8").trim().split(delimiter);
   })();
   return resolved;
@@ -32,6 +34,9 @@ export async function askCamel(input, folder) {
   writeFileSync(files[0], JSON.stringify({ properties: {}, cases: [], schedules: [], ...input }));
   const classPath = (await camelJars()).join(delimiter);
   const judge = join(import.meta.dirname, "java", "Judge.java");
-  await run("java", [...QUICK_START, ...AS_IN_OUR_TESTS, "-cp", classPath, judge, ...files], { cwd: folder, maxBuffer: Infinity });
+  await run("java", [...QUICK_START, ...AS_IN_OUR_TESTS, "-cp", classPath, judge, ...files], {
+    cwd: folder,
+    maxBuffer: Infinity,
+  });
   return JSON.parse(readFileSync(files[1], "utf8"));
 }

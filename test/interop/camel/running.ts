@@ -21,7 +21,8 @@ export function isolated({ routes, yaml, send, awaited = {}, files = {}, ...rest
     .replaceAll(/\b(direct|seda|mock|timer):(?=[\w$])|(?<!\{)\b(file):(?=in\b|out\b)/g, `$1$2:${prefix}`)
     .replaceAll(/<route id=\\"/g, `$&${prefix}`);
   const own = JSON.parse(renamed);
-  const prefixed = (table, before) => Object.fromEntries(Object.entries(table).map(([name, value]) => [before + name, value]));
+  const prefixed = (table, before) =>
+    Object.fromEntries(Object.entries(table).map(([name, value]) => [before + name, value]));
   return {
     ...rest,
     ...own,
@@ -32,12 +33,18 @@ export function isolated({ routes, yaml, send, awaited = {}, files = {}, ...rest
   };
 }
 
-export const forCamel = ({ routes, yaml, send, mocks, awaited }) => ({ xml: routes && routesXml(routes), yaml, send, mocks, awaited });
+export const forCamel = ({ routes, yaml, send, mocks, awaited }) => ({
+  xml: routes && routesXml(routes),
+  yaml,
+  send,
+  mocks,
+  awaited,
+});
 
 function plain(value) {
   if (value === null || value === undefined) return null;
   if (Array.isArray(value) || value instanceof Set) return Array.from(value, plain);
-  if (typeof value.copy === "function") return plain(value.body);
+  if (typeof value.text === "function" && value.headers) return plain(value.body);
   if (isLazyBody(value) || !(value instanceof Map || isPlainObject(value))) return toText(value);
   const entries = value instanceof Map ? [...value] : Object.entries(value);
   return Object.fromEntries(entries.map(([key, item]) => [key, plain(item)]));
@@ -59,7 +66,9 @@ async function exercise(box, { prefix, send, mocks, awaited }) {
 
 /** Many cases share a file. One that is refused is found by halving. */
 async function runTogether(box, cases) {
-  const [name, text] = cases[0].yaml ? ["case.yaml", cases[0].yaml] : ["case.xml", routesXml(...cases.map(({ routes }) => routes))];
+  const [name, text] = cases[0].yaml
+    ? ["case.yaml", cases[0].yaml]
+    : ["case.xml", routesXml(...cases.map(({ routes }) => routes))];
   const refusal = await box.deploy(name, text).then(
     () => undefined,
     (error) => error,
@@ -92,14 +101,17 @@ function filesIn(folder) {
   return Object.fromEntries(paths.map((path) => [path.slice(folder.length + 1), readFileSync(path, "latin1")]));
 }
 
-/** What must agree. Failing every message and refusing the route count alike, and the wording of a failure is free. */
-export function comparable({ refused, replies, mocks }, { prefix, unordered, varying = [] }, folder) {
+/**
+ * What must agree. Failing every message and refusing the route count alike, and the wording of a failure is free.
+ * A case's `varying` headers must be there with any value, and its `unshared` ones are left out.
+ */
+export function comparable({ refused, replies, mocks }, { prefix, unordered, varying = [], unshared = [] }, folder) {
   const nothingSent = Object.values(mocks ?? {}).every((messages) => messages.length === 0);
   if (refused || (nothingSent && replies.length > 0 && replies.every(({ failed }) => failed))) return "fails";
   const message = ({ failed, body, headers }) => {
     if (failed) return "fails";
     // A header whose value is null reads as one that is absent.
-    const present = Object.entries(headers).filter(([, value]) => value !== null);
+    const present = Object.entries(headers).filter(([name, value]) => value !== null && !unshared.includes(name));
     const entries = present.map(([name, value]) => [name.toLowerCase(), varying.includes(name) ? "varies" : value]);
     return { body, headers: Object.fromEntries(entries) };
   };
@@ -108,5 +120,9 @@ export function comparable({ refused, replies, mocks }, { prefix, unordered, var
     name.slice(prefix.length),
     (unordered ? messages.toSorted(byBody) : messages).map(message),
   ]);
-  return { replies: replies.map(message), mocks: Object.fromEntries(received), files: filesIn(join(folder, `${prefix}out`)) };
+  return {
+    replies: replies.map(message),
+    mocks: Object.fromEntries(received),
+    files: filesIn(join(folder, `${prefix}out`)),
+  };
 }

@@ -1,5 +1,5 @@
 import { isProblem, isUnmet, Problem, Unmet } from "caravanserai";
-import { escapeFilter, formatPlace, messageOf } from "caravanserai/internal";
+import { escapeFilter, formatPlace, messageOf, Mutex } from "caravanserai/internal";
 import type { BundleContext, Need, NeedDetails, Place, PrepareContext, ServiceKey } from "caravanserai";
 import { Engine, EngineService } from "../engine.ts";
 import { Deployment } from "../runtime/deployment.ts";
@@ -42,7 +42,8 @@ export class Build {
   sharedState: { readonly found: SharedState | undefined } | undefined;
   readonly #objects: unknown[] = [];
   readonly #keyCounts = new Map<string, number>();
-  readonly #provided = new Map<string, boolean>();
+  readonly #provided = new Map<string, Promise<boolean>>();
+  readonly #providing = new Mutex();
   readonly #reported = new Set<string>();
   readonly #pending: Promise<unknown>[] = [];
 
@@ -97,10 +98,15 @@ export class Build {
     return () => value;
   }
 
+  /** One at a time: two features that are staged at once would both bring a bundle that they share. */
   async provide(capability: string): Promise<boolean> {
-    if (!("provide" in this.ctx)) return true;
+    const { ctx } = this;
+    if (!("provide" in ctx)) return true;
     if (!this.#provided.has(capability))
-      this.#provided.set(capability, (await this.ctx.provide([capability])).length === 0);
+      this.#provided.set(
+        capability,
+        this.#providing.run(async () => (await ctx.provide([capability])).length === 0),
+      );
     return this.#provided.get(capability)!;
   }
 

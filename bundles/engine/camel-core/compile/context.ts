@@ -12,7 +12,8 @@ import type { StepKind } from "../spi/step.ts";
 import type { Build } from "./build.ts";
 import { findComponent, unknownScheme } from "./endpoints.ts";
 import type { ContextScope } from "./frame.ts";
-import { fillDefinition, readSettings } from "./settings.ts";
+import { fillDefinition } from "./filling.ts";
+import { isSetTo, readSettings } from "./settings.ts";
 import { RouteSite } from "./site.ts";
 import { compileSource } from "./sources.ts";
 
@@ -118,7 +119,8 @@ async function compileRoute(
   route.autoStartup = inherited.autoStartup && options?.autoStartup !== false;
   route.startupOrder = options?.startupOrder ?? route.startupOrder;
   const ofKind = (steps: readonly Step[] | undefined, kind: string): Step[] =>
-    steps?.filter((step) => step.kind.startsWith(kind) && isHandler(build, step)) ?? [];
+    steps?.filter((step) => step.kind.startsWith(kind) && isHandler(build, step) && !isSetTo(step, "disabled", true)) ??
+    [];
   const own = definition.steps;
   const shared = context.definition.handlers;
   const handler = await compileErrorHandler(bare, {

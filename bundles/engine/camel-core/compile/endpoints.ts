@@ -3,6 +3,7 @@ import { didYouMean, readOptions } from "caravanserai/internal";
 import { Component, type Endpoint } from "../spi/component.ts";
 import { exchangePattern, NO_THREADS, noEffect, type Omitted } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
+import { decodeOption } from "../uri-values.ts";
 import type { CompilerSite } from "./frame.ts";
 import { reportOmitted } from "./settings.ts";
 
@@ -30,13 +31,7 @@ export function schemeOf(uri: string): string | undefined {
   return /^([\w+.-]+):/.exec(uri)?.[1];
 }
 
-/** A `%` that starts no escape stands for itself. */
-function decode(text: string): string {
-  return text
-    .trim()
-    .replaceAll("+", " ")
-    .replaceAll(/(?:%[0-9a-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
-}
+const decode = (text: string): string => decodeOption(text.trim());
 
 /** Follows `ref:id`, or a bare id, to the context's endpoint of that id. */
 export function dereference(site: CompilerSite, written: string): string {

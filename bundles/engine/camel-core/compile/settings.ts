@@ -64,37 +64,3 @@ export function readSettings<O extends Options>(
 export function isSetTo(source: Configured, name: string, value: boolean): boolean {
   return String(source.options?.[name]).trim().toLowerCase() === String(value);
 }
-
-const LEFT_ALONE = new Set(["at", "data", "namespaces"]);
-
-/** A copy of a definition with its `{{placeholders}}` filled. */
-export function fillDefinition<T>(build: Build, definition: T, outer?: Configured["at"]): T {
-  if (typeof definition === "string") {
-    try {
-      return (
-        definition.includes("{{") ? (build.environment.fill?.(definition, outer) ?? definition) : definition
-      ) as T;
-    } catch (error) {
-      const repeated = build.unfilled.delete(outer);
-      build.report(error, outer);
-      if (repeated || outer) build.unfilled.add(outer);
-      return definition;
-    }
-  }
-  if (Array.isArray(definition)) return definition.map((item: unknown) => fillDefinition(build, item, outer)) as T;
-  if (typeof definition !== "object" || definition === null) return definition;
-  const at = (definition as Configured).at ?? outer;
-  const isText = (value: unknown): boolean =>
-    typeof value === "string" || (Array.isArray(value) && value.every(isText));
-  // An option that is an object is a bean, which must keep its identity.
-  const fillOptions = (options: object): object =>
-    Object.fromEntries(
-      Object.entries(options).map(([name, value]) => [name, isText(value) ? fillDefinition(build, value, at) : value]),
-    );
-  const filled: Record<string, unknown> = { ...(definition as object) };
-  for (const [key, value] of Object.entries(filled)) {
-    if (!value || LEFT_ALONE.has(key) || (key === "value" && "language" in definition)) continue;
-    filled[key] = key === "options" ? fillOptions(value) : fillDefinition(build, value, at);
-  }
-  return filled as T;
-}

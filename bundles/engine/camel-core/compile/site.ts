@@ -105,6 +105,9 @@ export class RouteSite implements CompilerSite {
     return {
       contextId: this.contextId,
       property: (key) => this.property(key),
+      keepOriginals: () => {
+        this.deployment.keepsOriginals = true;
+      },
       predicate: (source, outer) => compilePredicate(source, { ...this.#simpleHost, outer }),
       laterBean: (reference) => {
         const getter = this.build.later(this.bean(reference));

@@ -77,11 +77,18 @@ function checkShape(site: CompilerSite, step: Step, shape: StepShape): void {
   if (shape.steps === "expected") site.report(new Problem("NO_EFFECT", { ...details, severity: "warning" }));
 }
 
+/** A parent compiles its clauses, such as `when`, itself, so it must not see those that are turned off. */
+function withoutDisabled(step: Step): Step {
+  const disabled = step.steps?.filter((child) => isSetTo(child, "disabled", true)) ?? [];
+  if (disabled.length === 0) return step;
+  return { ...step, steps: step.steps!.filter((child) => !disabled.includes(child)) };
+}
+
 async function actionOf(site: CompilerSite, step: Step, kind: StepKind | undefined): Promise<Action> {
   if (!kind) throw unknownStep(site, step);
   checkShape(site, step, shapeOf(kind));
   const options = stepOptions(site, step, kind);
-  if (kind.compile) return kind.compile(step, options, site);
+  if (kind.compile) return kind.compile(withoutDisabled(step), options, site);
   if (!kind.create) throw routeInvalid(`The kind of step "${step.kind}" has neither compile nor create.`);
   if (site.running) return kind.create(step, options, site);
   for (const expression of [step.expression, ...Object.values(step.expressions ?? {})])
@@ -97,6 +104,7 @@ function findKind(site: CompilerSite, step: Step): Promise<StepKind | undefined>
 /** Under `serai check`, a step that is wrong must not hide what is wrong inside it. */
 async function checkLeftOut(site: CompilerSite, step: Step): Promise<void> {
   for (const child of step.steps ?? []) {
+    if (isSetTo(child, "disabled", true)) continue;
     const parent = (await findKind(site, child))?.shape?.parent;
     const isClause = parent !== undefined && parent !== "route";
     if (site.frame.visited.has(child) || isClause) await checkLeftOut(site, child);

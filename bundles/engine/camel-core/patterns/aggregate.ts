@@ -132,7 +132,6 @@ export const aggregate = stepKind({
       "completionTimeout",
     ],
   },
-
   options: AGGREGATE_OPTIONS,
   omitted: [
     noEffect(NO_THREADS, "timeoutCheckerExecutorService"),

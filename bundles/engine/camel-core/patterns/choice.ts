@@ -47,7 +47,6 @@ export const choose = stepKind({
   names: ["choice"],
   summary: "Takes the first branch whose predicate holds.",
   shape: { steps: "optional" },
-
   options: { precondition: flag({ doc: "The branch is still chosen for each message." }) },
   async compile({ steps = [] }, _options, site) {
     const branches: Branch[] = [];

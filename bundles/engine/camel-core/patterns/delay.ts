@@ -14,7 +14,6 @@ export const delay = stepKind({
   names: ["delay"],
   summary: "Waits for as long as an expression says.",
   shape: { expression: "required", steps: "optional" },
-
   options: NEVER_BLOCKS,
   omitted: [noEffect(NO_THREADS, "executorService")],
   async compile(step, _options, site) {

@@ -1,3 +1,4 @@
+import { isInstance } from "caravanserai/values";
 import type { Step } from "caravanserai/routes";
 import { catchesClass, type Catcher } from "../errors/matching.ts";
 import { outageOf } from "../runtime/admission.ts";
@@ -52,7 +53,9 @@ async function catchFailure(x: RouteExchange, catches: readonly Catch[]): Promis
     if (clause.onWhen && !(await clause.onWhen(x))) continue;
     x.recover();
     x.properties.set("CamelExceptionCaught", error);
-    const rethrows = clause.handled !== undefined && !(await clause.handled(x));
+    // A rollback that ended here would let the transaction commit after all.
+    const isRollback = isInstance(error, "RollbackExchangeException");
+    const rethrows = isRollback || (clause.handled !== undefined && !(await clause.handled(x)));
     await clause.flow(x);
     if (rethrows && x.exception === undefined) Object.assign(x, { exception: error, failedAt });
     return;

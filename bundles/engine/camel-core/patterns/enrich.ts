@@ -43,8 +43,7 @@ async function targetOf(
 export const enrich = stepKind({
   names: ["enrich"],
   summary: "Asks another endpoint, and merges its reply in.",
-  shape: { expression: "optional", label: ["uri", "ref"] },
-
+  shape: { expression: "optional", givesEndpoints: true, label: ["uri", "ref"] },
   options: OPTIONS,
   omitted: [COMPUTED_OMITTED, noEffect("The call is always part of the message's unit of work.", "shareUnitOfWork")],
   async compile(step, options, site) {
@@ -113,5 +112,9 @@ function polling(name: string, defaultTimeout: number, shape: StepShape): StepKi
   });
 }
 
-export const pollEnrich = polling("pollEnrich", -1, { expression: "optional", label: ["uri", "ref"] });
+export const pollEnrich = polling("pollEnrich", -1, {
+  expression: "optional",
+  givesEndpoints: true,
+  label: ["uri", "ref"],
+});
 export const poll = polling("poll", 20_000, { shorthand: "uri" });

@@ -1,4 +1,6 @@
 import { duration, flag, integer, text, type Values } from "caravanserai";
+import type { Step } from "caravanserai/routes";
+import type { Flow } from "../runtime/step-node.ts";
 import { beanProcessor } from "../beans/invoke.ts";
 import { STRATEGY_OPTIONS, strategyOf, type Strategy } from "../beans/strategies.ts";
 import { repeat, type Wait } from "../runtime/flow.ts";
@@ -52,4 +54,9 @@ export function sendEach(fan: FanOut, count: number, send: (index: number) => Wa
     if (index >= count || fan.over) return false;
     return send(index++)?.then(() => true) ?? true;
   });
+}
+
+/** A failure that leaves a `doTry` has met no error handler yet. It meets it within its branch, so that the other branches go on. */
+export function handledInBranch(site: StepSite, steps: readonly Step[], flow: Flow): Flow {
+  return steps.some(({ kind }) => kind === "doTry") ? (branch) => site.node.perform(flow, branch) : flow;
 }

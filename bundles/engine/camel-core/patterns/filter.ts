@@ -6,7 +6,6 @@ export const filter = stepKind({
   names: ["filter"],
   summary: "Lets only matching messages into its steps. All go on after it.",
   shape: { expression: "required", steps: "expected" },
-
   options: { statusPropertyName: text({ doc: "A property that gets whether the message passed." }) },
   async compile(step, { statusPropertyName }, site) {
     const test = await site.predicate(expressionOf(step));

@@ -32,7 +32,6 @@ export const idempotentConsumer = stepKind({
   names: ["idempotentConsumer"],
   summary: "Lets a message into its steps only if none with its key has passed them before.",
   shape: { expression: "required", steps: "required" },
-
   options: {
     idempotentRepository: text({
       doc: "Where keys are kept: a bean, jdbc:DATASOURCE or journal:. By default the journal, or a cluster's database.",

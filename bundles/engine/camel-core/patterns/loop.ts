@@ -23,7 +23,6 @@ export const loop = stepKind({
   names: ["loop"],
   summary: "Runs its steps a number of times, or while a predicate holds.",
   shape: { expression: "required", steps: "expected" },
-
   options: {
     copy: flag({ doc: "Starts each round from the message as it came." }),
     doWhile: flag({ doc: "The expression is a predicate that is tested before each round." }),

@@ -1,7 +1,7 @@
 import { flag, text, Unmet } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
 import type { DataFormatDefinition, Step } from "caravanserai/routes";
-import { isNothing, toText } from "caravanserai/values";
+import { declareClass, isPlainObject, isNothing, toText } from "caravanserai/values";
 import { beanStep, setBody } from "../beans/invoke.ts";
 import { andThen } from "../runtime/flow.ts";
 import type { Action } from "../runtime/step-node.ts";
@@ -23,12 +23,18 @@ function namedFormat(site: StepSite, step: Step, ref: string | undefined): DataF
   return Object.hasOwn(named, id) ? named[id]! : { name: "ref", options: { ref: id } };
 }
 
+/** What is read stays plain data, and `${body} is` knows it by the class that the route names. */
+function asClass(value: unknown, className: string): unknown {
+  for (const item of Array.isArray(value) ? (value as unknown[]) : [value])
+    if (isPlainObject(item)) declareClass(item, className.replace(/\[\]$/, ""));
+  return value;
+}
+
 function coder(direction: "marshal" | "unmarshal", summary: string): StepKind {
   return stepKind({
     names: [direction],
     summary,
     shape: { dataFormat: true, label: ["ref"] },
-
     options: {
       ...VARIABLE_OPTIONS,
       ref: text({ doc: "The id of a data format." }),
@@ -51,10 +57,11 @@ function coder(direction: "marshal" | "unmarshal", summary: string): StepKind {
       if (!site.running) return andThen(format.prepare?.(options, site), () => () => undefined);
       const codec = await format.create(options, site);
       if (!codec[direction]) throw routeInvalid(`The data format "${definition.name}" cannot ${direction}.`);
-      return withVariables(
-        (x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, codec[direction]!(x))),
-        variables,
-      );
+      const convert = codec[direction].bind(codec);
+      const className = direction === "unmarshal" ? options.unmarshalType : undefined;
+      const run: Action =
+        typeof className === "string" ? (x) => andThen(convert(x), (value) => asClass(value, className)) : convert;
+      return withVariables((x) => (allowNullBody && isNothing(x.body) ? undefined : setBody(x, run(x))), variables);
     },
   });
 }

@@ -3,7 +3,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, type Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { stepKind } from "../spi/step.ts";
-import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, sendEach } from "./fan-out-options.ts";
+import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, handledInBranch, sendEach } from "./fan-out-options.ts";
 import { FanOut, type FanOutSettings } from "./fan-out.ts";
 
 function branchOf(x: RouteExchange, index: number, count: number): RouteExchange {
@@ -24,11 +24,11 @@ export const multicast = stepKind({
   names: ["multicast"],
   summary: "Gives each of its steps a copy of the message.",
   shape: { steps: "required" },
-
   options: FAN_OUT_OPTIONS,
   omitted: FAN_OUT_OMITTED,
   async compile(step, options, site) {
-    const flows = await site.branches(step.steps);
+    const branches = await site.branches(step.steps);
+    const flows = branches.map((flow) => handledInBranch(site, step.steps!, flow));
     const settings = await fanOutSettings(site, options, useLatest);
     return (x) => broadcast(x, settings, flows);
   },

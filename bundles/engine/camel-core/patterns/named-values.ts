@@ -52,7 +52,6 @@ function setter(values: NamedValues): StepKind {
     names: [`set${values.noun}`],
     summary: `Sets a ${values.noun.toLowerCase()} to the value of an expression.`,
     shape: { expression: "required", label: ["name"] },
-
     options: nameOption(values),
     async compile(step, { name }, site) {
       const evaluate = await site.expression(expressionOf(step));
@@ -74,7 +73,6 @@ function remover(values: NamedValues): StepKind {
     names: [`remove${values.noun}`],
     summary: `Removes a ${values.noun.toLowerCase()}.`,
     shape: { shorthand: "name" },
-
     options: nameOption(values),
     compile:
       (_step, { name }) =>
@@ -88,7 +86,6 @@ function patternRemover(name: string, values: NamedValues): StepKind {
     names: [name],
     summary: `Removes each ${values.noun.toLowerCase()} whose name matches.`,
     shape: { shorthand: "pattern" },
-
     options: {
       pattern: text({
         doc: "The names to remove: exactly, by a trailing * or as a regular expression.",
@@ -114,7 +111,6 @@ function converter(values: NamedValues): StepKind {
     names: [`convert${values.noun}To`],
     summary: `Converts a ${values.noun.toLowerCase()} to another type.`,
     shape: { label: ["name", "type"] },
-
     options: {
       ...nameOption(values),
       ...CONVERSION,

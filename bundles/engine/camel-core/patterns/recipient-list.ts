@@ -12,8 +12,7 @@ import { COMPUTED, endpointList } from "./send-options.ts";
 export const recipientList = stepKind({
   names: ["recipientList"],
   summary: "Sends a copy of the message to each endpoint that an expression gives.",
-  shape: { expression: "required" },
-
+  shape: { expression: "required", givesEndpoints: true },
   options: {
     ...FAN_OUT_OPTIONS,
     ...COMPUTED,

@@ -182,7 +182,6 @@ export const resequence = stepKind({
     steps: "following",
     parts: { batchConfig: BATCH_CONFIG, streamConfig: STREAM_CONFIG },
   },
-
   options: DURABLE,
   async compile(step, options, site) {
     const keyOf = await site.expression(expressionOf(step));

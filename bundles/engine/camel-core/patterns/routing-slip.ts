@@ -10,7 +10,7 @@ function slip(name: string, summary: string, repeats: boolean): StepKind {
   return stepKind({
     names: [name],
     summary,
-    shape: { expression: "required" },
+    shape: { expression: "required", givesEndpoints: true },
     options: { ...COMPUTED, uriDelimiter: text({ doc: "What separates the endpoints.", default: "," }) },
     async compile(step, options, site) {
       const list = await endpointList(site, step, options.uriDelimiter);

@@ -17,7 +17,6 @@ export const sample = stepKind({
   names: ["sample"],
   summary: "Lets one message pass in each period, and stops the others.",
   shape: { steps: "following" },
-
   options: {
     samplePeriod: text({ doc: "Lets one message pass in each such period.", default: "1s" }),
     units: choice(Object.keys(UNITS) as (keyof typeof UNITS)[], { doc: "The unit of a bare number." }),

@@ -5,7 +5,6 @@ export const bodySetter = stepKind({
   names: ["setBody", "transform"],
   summary: "Makes the value of an expression the body.",
   shape: { expression: "required" },
-
   options: {},
   async compile(step, _options, site) {
     const evaluate = await site.expression(expressionOf(step));

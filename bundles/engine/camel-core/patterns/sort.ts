@@ -1,15 +1,8 @@
 import { text } from "caravanserai";
-import { compare, itemsOf } from "caravanserai/values";
+import { compare, naturalOrder, itemsOf } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { andThen } from "../runtime/flow.ts";
 import { stepKind } from "../spi/step.ts";
-
-/** As in Java, texts sort as text even when they hold numbers. */
-function naturalOrder(first: unknown, second: unknown): number {
-  return typeof first === "string" && typeof second === "string"
-    ? Number(first > second) - Number(first < second)
-    : compare(first, second);
-}
 
 export const sort = stepKind({
   names: ["sort"],

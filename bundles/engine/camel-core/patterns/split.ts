@@ -4,7 +4,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
-import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, sendEach } from "./fan-out-options.ts";
+import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, handledInBranch, sendEach } from "./fan-out-options.ts";
 import { FanOut } from "./fan-out.ts";
 
 const ITEMS_PER_BATCH = 256;
@@ -49,7 +49,6 @@ export const split = stepKind({
   names: ["split"],
   summary: "Runs its steps for each part of what an expression gives.",
   shape: { expression: "required", steps: "required" },
-
   options: {
     ...FAN_OUT_OPTIONS,
     delimiter: text({
@@ -60,7 +59,7 @@ export const split = stepKind({
   omitted: FAN_OUT_OMITTED,
   async compile(step, options, site) {
     const evaluate = await site.expression(expressionOf(step), "parts");
-    const flow = await site.steps(step.steps);
+    const flow = handledInBranch(site, step.steps!, await site.steps(step.steps));
     const settings = await fanOutSettings(site, options);
     const splitList = (x: RouteExchange, items: readonly unknown[]): Wait => {
       const fan = new FanOut(x, settings);

@@ -17,7 +17,6 @@ export const threads = stepKind({
   names: ["threads"],
   summary: "Runs the following steps for several messages at once.",
   shape: { steps: "following" },
-
   options: {
     poolSize: integer({ doc: "How many messages the following steps work on at once; 10 by default.", min: 1 }),
     maxPoolSize: integer({ doc: "Stands before poolSize.", min: 1 }),

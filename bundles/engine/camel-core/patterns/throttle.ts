@@ -13,7 +13,6 @@ export const throttle = stepKind({
   names: ["throttle"],
   summary: "Limits how many messages pass in a period, or at once.",
   shape: { expression: "optional", steps: "optional", expressions: ["correlationExpression"] },
-
   options: {
     ...NEVER_BLOCKS,
     timePeriodMillis: duration({ doc: "The period in which that many may pass.", default: "1s" }),

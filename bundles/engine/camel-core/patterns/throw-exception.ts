@@ -7,7 +7,6 @@ export const throwException = stepKind({
   names: ["throwException"],
   summary: "Fails the message.",
   shape: { label: ["ref", "message"] },
-
   options: {
     exceptionType: text({ doc: "A Java class name, by which handlers know the failure." }),
     message: text({ doc: "Its message, in Simple.", default: "" }),
@@ -26,7 +25,6 @@ export const rollback = stepKind({
   names: ["rollback"],
   summary: "Fails the message, so that its transaction is rolled back.",
   shape: { shorthand: "message" },
-
   options: {
     message: text({ doc: "The reason.", default: "Intended rollback" }),
     markRollbackOnly: flag({ doc: "Passes by the error handlers.", aliases: ["markRollbackOnlyLast"] }),

@@ -24,7 +24,6 @@ export const toD = stepKind({
   names: ["toD"],
   summary: "Sends to the endpoint that a Simple template gives for each message.",
   shape: { shorthand: "uri", label: ["uri", "ref", "pattern"] },
-
   options: { ...TARGET, ...COMPUTED },
   omitted: [COMPUTED_OMITTED],
   compile: async (step, options, site) =>

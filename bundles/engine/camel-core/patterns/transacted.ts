@@ -37,7 +37,6 @@ export const transacted = stepKind({
   names: ["transacted"],
   summary: "Makes one transaction of its steps, or of the rest of the route.",
   shape: { steps: "following", shorthand: "ref" },
-
   options: { ref: text({ doc: "A transaction policy, or a propagation such as PROPAGATION_REQUIRES_NEW." }) },
   async compile(step, { ref }, site) {
     const flow = await site.steps(step.steps);
@@ -52,7 +51,6 @@ export const policy = stepKind({
   names: ["policy"],
   summary: "Runs its steps, or the rest of the route, within a policy.",
   shape: { steps: "following", shorthand: "ref" },
-
   options: { ref: text({ doc: "A transaction policy, or a bean with around(exchange, proceed).", required: true }) },
   async compile(step, { ref }, site) {
     const bean = await site.bean<Policy | undefined>(ref);

@@ -59,7 +59,6 @@ export const validate = stepKind({
   names: ["validate"],
   summary: "Fails a message that a predicate or a schema does not accept.",
   shape: { expression: "optional" },
-
   options: { schema: text({ doc: "A JSON Schema or XSD file, in place of a predicate." }) },
   omitted: [noEffect("The failure is always a PredicateValidationException.", "predicateExceptionFactory")],
   async compile(step, { schema }, site) {

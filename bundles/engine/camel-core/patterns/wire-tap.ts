@@ -24,7 +24,6 @@ export const wireTap = stepKind({
   names: ["wireTap"],
   summary: "Sends a copy, and goes on without waiting for it.",
   shape: { shorthand: "uri", label: ["uri", "ref", "pattern"], expressions: ["body"], steps: "optional" },
-
   options: {
     ...TARGET,
     ...COMPUTED,

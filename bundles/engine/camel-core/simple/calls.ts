@@ -1,5 +1,17 @@
 import { createHash, randomUUID } from "node:crypto";
-import { converterFor, isNothing, isPlainObject, itemsOf, toBytes, toText } from "caravanserai/values";
+import { stringifyJson } from "caravanserai/json";
+import {
+  naturalOrder,
+  isNumeric,
+  javaError,
+  converterFor,
+  isNothing,
+  isPlainObject,
+  itemsOf,
+  toBytes,
+  toText,
+} from "caravanserai/values";
+import { split } from "./java-methods.ts";
 
 interface Call {
   /** The least and the most arguments. */
@@ -22,6 +34,59 @@ const onNumbers = (fold: (numbers: number[]) => number): Call => ({
   run: (values) =>
     fold(values.flatMap((value) => itemsOf(value, ",")).map((item) => Number(converterFor("Number")!(item)))),
 });
+/** The last arguments are the function's own. One more before them is its subject, which otherwise is the body. */
+const onSubject = (count: number, run: (subject: unknown, ...values: string[]) => unknown): Call => ({
+  takes: [count, count + 1],
+  run: (values, body) =>
+    values.length > count
+      ? run(values[0], ...values.slice(1).map((value) => toText(value)))
+      : run(body, ...values.map((value) => toText(value))),
+});
+const matching = (pattern: RegExp): Call =>
+  onSubject(0, (subject) => !isNothing(subject) && pattern.test(toText(subject)));
+const onItems = (change: (items: unknown[]) => unknown[]): Call => ({
+  takes: [0, Infinity],
+  run: (values, body) => change((values.length > 0 ? values : [body]).flatMap((value) => itemsOf(value, ","))),
+});
+
+function textBetween(subject: unknown, start: string | undefined, end: string | undefined): string | null {
+  if (isNothing(subject)) return null;
+  const text = toText(subject);
+  const found = text.indexOf(start ?? "");
+  if (found < 0) return null;
+  const rest = text.slice(found + (start?.length ?? 0));
+  if (end === undefined) return rest;
+  return rest.includes(end) ? rest.slice(0, rest.indexOf(end)) : null;
+}
+
+function kindOf(value: unknown): string {
+  if (isNothing(value)) return "null";
+  if (isNumeric(value)) return "number";
+  if (Array.isArray(value)) return "array";
+  return typeof value === "string" || typeof value === "boolean" ? typeof value : "object";
+}
+
+function isEmpty(value: unknown): boolean {
+  if (Array.isArray(value)) return value.length === 0;
+  return isPlainObject(value) ? Object.keys(value).length === 0 : toText(value).trim() === "";
+}
+
+const unquoted = (text: string): string => text.replace(/^(['"])([^]*)\1$/, "$2");
+
+/** Text is taken to be JSON already. */
+export function toJson(value: unknown): string | null {
+  if (isNothing(value)) return null;
+  return Array.isArray(value) || isPlainObject(value) || value instanceof Map ? stringifyJson(value) : toText(value);
+}
+
+/** A message may give the bounds. */
+const LONGEST_MADE = 1_000_000;
+
+function bounded(length: number): number {
+  if (length <= LONGEST_MADE) return length;
+  throw javaError("IllegalArgumentException", `Simple makes no list or padding longer than ${LONGEST_MADE}.`);
+}
+
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 const EMPTY: Readonly<Record<string, () => unknown>> = {
   string: () => "",
@@ -109,6 +174,59 @@ export const CALLS = new Map<string, Call>(
       run: (values) =>
         Object.fromEntries(values.flatMap((key, index) => (index % 2 === 0 ? [[toText(key), values[index + 1]]] : []))),
     },
+    range: {
+      takes: [1, 2],
+      run: (values) => {
+        const [from = 1, to = 1] = values.length === 1 ? [1, whole(values[0])] : values.map(whole);
+        return Array.from({ length: bounded(to - from) }, (_item, index) => from + index);
+      },
+    },
+    pad: {
+      takes: [2, 3],
+      run: ([subject, width, filler = " "]) => {
+        const length = bounded(Math.abs(whole(width)));
+        return toText(subject)[whole(width) < 0 ? "padStart" : "padEnd"](length, toText(filler));
+      },
+    },
+    split: {
+      takes: [0, 2],
+      run: (values, body) => {
+        const subject = values.length === 2 ? values[0] : body;
+        return isNothing(subject) ? null : split(toText(subject), values.at(-1) ?? ",");
+      },
+    },
+    sort: {
+      takes: [0, 2],
+      run: (values, body) => {
+        const reverse = typeof values.at(-1) === "boolean" ? values.at(-1) : false;
+        const subject = values.length === 0 || typeof values[0] === "boolean" ? body : values[0];
+        return itemsOf(subject, ",").toSorted((first, second) => (reverse ? -1 : 1) * naturalOrder(first, second));
+      },
+    },
+    throwException: {
+      takes: [1, 2],
+      run: ([message, type = "java.lang.IllegalArgumentException"]) => {
+        throw javaError(toText(type), toText(message));
+      },
+    },
+    distinct: onItems((items) => [...new Map(items.map((item) => [toText(item), item])).values()]),
+    reverse: onItems((items) => items.toReversed()),
+    substringBefore: onSubject(1, (subject, end) => textBetween(subject, undefined, end)),
+    substringAfter: onSubject(1, (subject, start) => textBetween(subject, start, undefined)),
+    substringBetween: onSubject(2, (subject, start, end) => textBetween(subject, start, end)),
+    contains: onSubject(1, (subject, part) => toText(subject).toLowerCase().includes(part!.toLowerCase())),
+    isEmpty: onSubject(0, isEmpty),
+    isAlpha: matching(/^\p{L}+$/u),
+    isNumeric: matching(/^\p{Nd}+$/u),
+    isAlphaNumeric: matching(/^[\p{L}\p{Nd}]+$/u),
+    kindOfType: onSubject(0, kindOf),
+    toJson: onSubject(0, toJson),
+    val: onSubject(0, (subject) => subject),
+    quote: onText((text) => `"${unquoted(text)}"`),
+    unquote: onText(unquoted),
+    safeQuote: onSubject(0, (subject) =>
+      ["null", "number", "boolean"].includes(kindOf(subject)) ? subject : `"${unquoted(toText(subject))}"`,
+    ),
     empty,
     newEmpty: empty,
     trim: onText((text) => text.trim()),

@@ -2,14 +2,16 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { Unmet } from "caravanserai";
 import { didYouMean, messageOf } from "caravanserai/internal";
+import { exchangeConstant } from "../exchange-constants.ts";
 import { headerKey } from "../runtime/headers.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { readProperty, readVariable } from "../runtime/variables.ts";
 import { converterFor, isNothing, typesOf, javaError } from "caravanserai/values";
-import { CALLS } from "./calls.ts";
+import { CALLS, toJson } from "./calls.ts";
+import { compileConditional } from "./conditions.ts";
 import { dateFunction, fileFunction } from "./file-and-date.ts";
 import { compileArgument, exchangeView, navigate } from "./navigation.ts";
-import { invalid, splitArguments, unquote, type Nested, type Read, type SimpleHost } from "./syntax.ts";
+import { invalid, MARKS, splitArguments, unquote, type Nested, type Read, type SimpleHost } from "./syntax.ts";
 
 type Lookup = (x: RouteExchange, name: string) => unknown;
 type Rule = readonly [RegExp, (groups: readonly string[], nested: Nested, host: SimpleHost) => Read];
@@ -23,6 +25,7 @@ const LOOKUPS: Readonly<Record<string, Lookup>> = {
   variable: readVariable,
 };
 const failure: Read = (x) => x.exception ?? x.property("CamelExceptionCaught");
+const stackTrace: Read = (x) => (failure(x) as Error | undefined)?.stack;
 const allHeaders: Read = (x) =>
   Object.fromEntries([...x.headers].sort(([first], [second]) => (first.toLowerCase() < second.toLowerCase() ? -1 : 1)));
 const headerCount: Read = (x) => x.headers.size;
@@ -50,6 +53,7 @@ const WORDS = new Map<string, Read>(
     exchangeId: (x) => x.id,
     uuid: () => randomUUID(),
     hostname,
+    hostName: hostname,
     threadName: () => "main",
     threadId: () => 1,
     routeId: (x) => x.routeId,
@@ -58,7 +62,7 @@ const WORDS = new Map<string, Read>(
     routeGroup: (x) => x.route?.definition.options?.group,
     messageTimestamp: (x) => x.headers.get("CamelMessageTimestamp") ?? 0,
     bodyOneLine: (x) => (isNothing(x.body) ? null : x.text().replaceAll(/\r?\n/g, "")),
-    originalBody: (x) => x.original?.body,
+    toJsonBody: (x) => toJson(x.body),
     bodyType: (x) => (isNothing(x.body) ? null : typesOf(x.body)[0]),
     prettyBody: (x) =>
       typeof x.body === "object" || /^\s*[[{]/.test(x.text()) ? JSON.stringify(x.json(), undefined, 2) : x.text(),
@@ -75,7 +79,8 @@ const WORDS = new Map<string, Read>(
       if (isNothing(failure(x))) return null;
       return failure(x) instanceof Error ? (failure(x) as Error).message : messageOf(failure(x));
     },
-    "exception.stacktrace": (x) => (failure(x) as Error | undefined)?.stack,
+    "exception.stacktrace": stackTrace,
+    "exception.stackTrace": stackTrace,
   }),
 );
 
@@ -127,26 +132,13 @@ function beanCall([written = ""]: readonly string[], nested: Nested, host: Simpl
   return navigate(host.laterBean(bean), `.${method}`, nested);
 }
 
-function choose([written = ""]: readonly string[], nested: Nested, host: SimpleHost): Read {
-  const [condition, yes, no] = splitArguments(written);
-  if (no === undefined) throw invalid("iif() takes a predicate and two values.");
-  const test = host.predicate(
-    condition!.replaceAll(/\uE000\d+\uE001/g, (mark) => `\${${mark}}`),
-    nested,
-  );
-  const whenTrue = compileArgument(yes!, nested);
-  const whenFalse = compileArgument(no, nested);
-  return (x) => (test(x) ? whenTrue(x) : whenFalse(x));
-}
-
 function environment([name = ""]: readonly string[], nested: Nested): Read {
   return nested.derive(name, (key) => process.env[key] ?? process.env[key.toUpperCase().replaceAll(/[-.]/g, "_")]);
 }
 
-/** `FILE_NAME` stands for `CamelFileName`, and `CONTENT_TYPE` for `Content-Type`. */
-function exchangeConstant(constant: string): string {
-  const words = constant.split("_").map((word) => word.charAt(0) + word.slice(1).toLowerCase());
-  return /^(?:CONTENT|TRANSFER)_/.test(constant) ? words.join("-") : `Camel${words.join("")}`;
+function originalBody(_groups: readonly string[], _nested: Nested, host: SimpleHost): Read {
+  host.keepOriginals();
+  return (x) => x.original?.body;
 }
 
 const PATH = String.raw`((?:[.[?][^]*)?)$`;
@@ -196,9 +188,10 @@ const RULES: readonly Rule[] = [
   ],
   [
     /^type:(?:org\.apache\.camel\.)?Exchange\.([A-Z_]+)$/,
-    ([constant]) =>
-      () =>
-        exchangeConstant(constant!),
+    ([constant]) => {
+      const name = exchangeConstant(`Exchange.${constant}`, true);
+      return () => name;
+    },
   ],
   [
     /^type:java\.lang\.(Boolean\.(?:TRUE|FALSE)|(?:Integer|Long)\.M(?:IN|AX)_VALUE)$/,
@@ -208,7 +201,12 @@ const RULES: readonly Rule[] = [
   ],
   [/^ref:(.+)$/, ([name], _nested, host) => host.laterBean(name!)],
   [/^bean:([^]+)$/, beanCall],
-  [/^iif\(([^]*)\)$/, choose],
+  [/^originalBody$/, originalBody],
+  [
+    new RegExp(String.raw`^convertTo\((?:([^,]+),)?([^,)]+)\)${PATH}`),
+    ([value, type, path], nested) =>
+      navigate(converted(value ? compileArgument(value.trim(), nested) : (x) => x.body, type!), path!, nested),
+  ],
   [
     /^(xpath|jsonpath|jq)\(([^]+?)(?:,\s*([A-Za-z.]+))?\)$/,
     ([language, text, type], _nested, host) => host.laterExpression(language!, text!, type),
@@ -235,6 +233,8 @@ const NAMES = [
 export function compileFunction(written: string, nested: Nested, host: SimpleHost): Read {
   const known = WORDS.get(written) ?? host.outer?.value(written);
   if (known) return known;
+  const conditional = compileConditional(written, nested, host, (inner) => compileFunction(inner, nested, host));
+  if (conditional) return conditional;
   for (const [pattern, compile] of RULES) {
     const match = pattern.exec(written);
     if (match) return compile(match.slice(1), nested, host);
@@ -246,7 +246,7 @@ export function compileFunction(written: string, nested: Nested, host: SimpleHos
       ? `A header is \${header.${written}}, and a setting is {{${written}}}.`
       : undefined;
     throw invalid(
-      `Simple has no function "\${${written}}".`,
+      `Simple has no function "\${${written.replaceAll(MARKS, "…")}}".`,
       didYouMean(/^\w*/.exec(written.trim())![0], NAMES) ?? otherMeanings,
     );
   }

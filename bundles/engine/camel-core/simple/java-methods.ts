@@ -24,7 +24,7 @@ function within(index: number, limit: number, className: string): number {
   throw javaError(className, `Index ${index} is out of bounds: the last is ${limit}.`);
 }
 
-function split(text: string, pattern: unknown, most: unknown = 0): string[] {
+export function split(text: string, pattern: unknown, most: unknown = 0): string[] {
   const limit = whole(most);
   const items: string[] = [];
   let start = 0;

@@ -31,6 +31,8 @@ export function literalValue(written: string): unknown {
 export function compileArgument(written: string, nested: Nested): Read {
   const inner = nested.value(written);
   if (inner) return inner;
+  // After ~> the body is what the function before it gave.
+  if (written === "$param") return (x) => x.body;
   if (!/^(?:-?\d+(?:\.\d+)?|true|false|null)$/.test(written)) return nested.text(unquote(written));
   const value = literalValue(written);
   return () => value;

@@ -4,6 +4,9 @@ import {
   equals,
   readable,
   converterFor,
+  declaredClass,
+  isPlainObject,
+  javaError,
   isNothing,
   typesOf,
   WHOLE_NUMBER,
@@ -16,7 +19,7 @@ import {
 } from "caravanserai/values";
 import { literalValue } from "./navigation.ts";
 import { invalid, type Read, type SimpleHost } from "./syntax.ts";
-import { joinParts, matchAt, readFunction, readParts } from "./template.ts";
+import { joinParts, LITERAL, matchAt, readFunction, readParts } from "./template.ts";
 
 interface Operand {
   readonly read: Read;
@@ -73,7 +76,16 @@ const instance: Operator = (right) => {
     throw invalid(`"${name}" is not a known type.`);
   const namesOf = (value: unknown): string[] =>
     value instanceof Error ? classesOf(value) : typesOf(value).map(simpleName);
-  return (left) => !isNothing(left) && (name === "Object" || namesOf(left).includes(name));
+  const isOwnClass = !converterFor(name) && !/^javax?\.|(Exception|Error)$/.test(toText(right));
+  return (left) => {
+    if (isNothing(left)) return false;
+    if (name === "Object" || namesOf(left).includes(name)) return true;
+    if (!isOwnClass || !isPlainObject(left) || declaredClass(left)) return false;
+    throw javaError(
+      "IllegalArgumentException",
+      `Whether this map is a ${toText(right)} is not known. Name its class in unmarshalType, or test a field.`,
+    );
+  };
 };
 const startsWith = present(true, (left, right) => toText(left).startsWith(toText(right)));
 const endsWith = present(true, (left, right) => toText(left).endsWith(toText(right)));
@@ -108,7 +120,6 @@ const OPERATORS = new Map<string, Operator>([
   ]),
 ]);
 
-const LITERAL = /(?:-?(?:\d*\.\d+|\d+)|true|false|null)(?=\s|$)/y;
 const WORD = /\s+((?:not |starts |ends )?\S+)\s*/y;
 const LOGICAL = /\s+(&&|\|\||and|or)\s+/y;
 

@@ -12,6 +12,8 @@ export interface SimpleHost {
   property(key: string): string | undefined;
   /** Compiles a predicate that stands inside a function. */
   predicate(source: string, outer: Nested): Read<boolean>;
+  /** Makes exchanges keep their message as it arrived. */
+  keepOriginals(): void;
   /** The function is ready once the route is compiled. */
   laterBean(reference: string): () => unknown;
   laterCall(bean: string, method: string | undefined): Read;
@@ -20,6 +22,13 @@ export interface SimpleHost {
 
 export function invalid(message: string, hint?: string): Problem {
   return new Problem("EXPRESSION_INVALID", { message, hint });
+}
+
+/** Evaluates something with another value in the place of the body. */
+export function withBody<T>(x: RouteExchange, body: unknown, read: Read<T>): T {
+  const copy = x.copy();
+  copy.body = body;
+  return read(copy);
 }
 
 export function unquote(text: string): string {
@@ -39,6 +48,7 @@ export function splitArguments(text: string): string[] {
   return text.trim() === "" ? [] : items.map((item) => item.trim());
 }
 
+export const MARKS = /\uE000\d+\uE001/g;
 const MARK = /\uE000(\d+)\uE001/;
 
 /**

@@ -1,10 +1,13 @@
 import { converterFor, isNothing, javaError, toText } from "caravanserai/values";
 import { compileFunction } from "./functions.ts";
-import { invalid, Nested, type Read, type SimpleHost } from "./syntax.ts";
+import { literalValue } from "./navigation.ts";
+import { invalid, Nested, withBody, type Read, type SimpleHost } from "./syntax.ts";
 
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", r: "\r", "}": "}" };
 const FUNCTION_START = /\$(?:simple)?\{/y;
 const INCREMENT = /(\+\+|--)(?=\s|$)/y;
+const OPERATOR = / +(\?:|\??~>) +/y;
+export const LITERAL = /(?:-?(?:\d*\.\d+|\d+)|true|false|null)(?=\s|$)/y;
 const MAX_DEPTH = 100;
 const toLong = converterFor("Long")!;
 
@@ -34,9 +37,10 @@ export function readParts(
     const escaped = source[position] === "\\" ? ESCAPES[source[position + 1] ?? ""] : undefined;
     const found = source[position] === "$" ? readFunction(source, position, host, depth) : undefined;
     if (found) {
-      parts.push(text, found[0]);
+      const [read, end] = depth === 0 && closer === undefined ? readOperators(source, found, host) : found;
+      parts.push(text, read);
       text = "";
-      position = found[1];
+      position = end;
     } else {
       text += escaped ?? source[position];
       position += escaped ? 2 : 1;
@@ -71,6 +75,37 @@ export function readFunction(source: string, start: number, host: SimpleHost, de
     return typeof value === "string" ? String(result) : result;
   };
   return [increment, end + 2];
+}
+
+function isVacant(value: unknown): boolean {
+  return isNothing(value) || value === false || value === 0 || (typeof value === "string" && value.trim() === "");
+}
+
+/** A function, or a quoted text, or a literal. */
+function readOperand(source: string, start: number, host: SimpleHost): [Read, number] | undefined {
+  const quote = source[start];
+  if (quote === "'" || quote === '"') {
+    const [parts, end] = readParts(source, start + 1, quote, host);
+    return [joinParts(parts), end];
+  }
+  const literal = matchAt(LITERAL, source, start)?.[0];
+  if (literal === undefined) return readFunction(source, start, host);
+  const value = literalValue(literal);
+  return [() => value, start + literal.length];
+}
+
+/** Reads the `?:`, `~>` and `?~>` that follow a function, with their right-hand sides. */
+function readOperators(source: string, [left, start]: [Read, number], host: SimpleHost): [Read, number] {
+  const [written, operator] = matchAt(OPERATOR, source, start) ?? [];
+  if (written === undefined) return [left, start];
+  const [right, end] = readOperand(source, start + written.length, host) ?? [];
+  if (!right) throw invalid(`${operator} needs a function or a quoted text after it, in "${source}".`);
+  const combined: Read = (x) => {
+    const value = left(x);
+    if (operator === "?:") return isVacant(value) ? right(x) : value;
+    return operator === "?~>" && isNothing(value) ? null : withBody(x, value, right);
+  };
+  return readOperators(source, [combined, end!], host);
 }
 
 /** Always text, in which null prints as nothing. */

@@ -10,8 +10,8 @@ export interface Beans {
 
 /** What surrounds a bundle's contexts: placeholders and beans. A front end makes one at `prepare`. */
 export interface Environment {
-  /** Fills `{{placeholders}}`. The engine calls it on every text that holds `{{`, and reports what it throws. */
-  fill?(text: string, at: Place | undefined): string;
+  /** Fills `{{placeholders}}`. The engine calls it on every text that holds `{{`, and reports what it throws. In a URI, an option's value stays one value. */
+  fill?(text: string, at: Place | undefined, isUri?: boolean): string;
   property?(key: string): string | undefined;
   /** By id. `scheme` is that of the bean's `LibraryClass`. */
   readonly beans?: ReadonlyMap<string, { readonly scheme?: string }>;

@@ -25,6 +25,8 @@ export interface StepPart<O extends Options = Options> extends Described<O> {
 export interface StepShape {
   /** It has one unnamed expression. */
   readonly expression?: "required" | "optional";
+  /** That expression gives endpoints, so its placeholders are filled as those of a URI are. */
+  readonly givesEndpoints?: boolean;
   /** Child elements that wrap a named expression. */
   readonly expressions?: readonly string[];
   /**

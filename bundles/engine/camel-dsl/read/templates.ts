@@ -1,4 +1,5 @@
 import { Problem } from "caravanserai";
+import { markValue, protectValues } from "caravanserai/camel-core";
 import { didYouMean, splitList } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
 import { HANDLERS } from "../elements.ts";
@@ -15,13 +16,19 @@ import {
 import { readErrorHandler, readRoute } from "./routes.ts";
 import { readStep, type Reading } from "./steps.ts";
 
-function substitute(node: Node, fill: (text: string) => string): Node {
-  const attributes = Object.fromEntries(Object.entries(node.attributes).map(([name, value]) => [name, fill(value)]));
+function substitute(node: Node, values: ReadonlyMap<string, string>): Node {
+  const fill = (text: string, mark: (value: string) => string = String): string =>
+    text.replaceAll(/\{\{\??([^{}:]+)(?::[^{}]*)?\}\}/g, (written, key: string) =>
+      values.has(key) ? mark(values.get(key)!) : written,
+    );
+  const attributes = Object.entries(node.attributes).map(
+    ([name, value]) => [name, name === "uri" ? protectValues(fill(value, markValue)) : fill(value)] as const,
+  );
   return {
     ...node,
-    attributes,
+    attributes: Object.fromEntries(attributes),
     text: fill(node.text),
-    children: node.children.map((child) => substitute(child, fill)),
+    children: node.children.map((child) => substitute(child, values)),
   };
 }
 
@@ -62,11 +69,9 @@ export function expandTemplate(use: Node, templates: readonly Node[], report: Re
   }
   const route = allowChildren(template, ["templateParameter", "route"], report).find((child) => child.name === "route");
   if (!route) report(invalid(template.at, `The template "${name}" holds no route.`));
-  const fill = (text: string): string =>
-    text.replaceAll(/\{\{\??([^{}:]+)(?::[^{}]*)?\}\}/g, (written, key: string) => values.get(key) ?? written);
   const { routeId, group } = use.attributes;
   const own = { ...(routeId && { id: routeId }), ...(group && { group }) };
-  return (route ? [substitute(route, fill)] : []).map((made) => ({
+  return (route ? [substitute(route, values)] : []).map((made) => ({
     ...made,
     attributes: { ...made.attributes, ...own },
   }));

@@ -49,6 +49,21 @@ describe("timers and streams", () => {
       ).to.equal(`2050-${next}:00.000Z`);
   });
 
+  it("takes Quartz's L-2 and ranges over the end, and numbers Spring's weekdays from Monday", async () => {
+    const saturday = Date.parse("2050-01-01T12:00:00Z");
+    for (const [schedule, dialect, next] of [
+      ["0 0 6 L-2 * ?", "quartz", "01-29T06:00"],
+      ["0 15 22-2 * * ?", "quartz", "01-01T22:15"],
+      ["0 0 6 ? * FRI-SUN", "quartz", "01-02T06:00"],
+      ["0 0 6 * * 1", "quartz", "01-02T06:00"],
+      ["0 0 6 * * 1", "spring", "01-03T06:00"],
+      ["0 0 6 10 * 7", "spring", "04-10T06:00"],
+    ]) {
+      const time = (await cronSchedule(schedule, "UTC", dialect)).next(undefined, saturday);
+      expect(new Date(time).toISOString(), schedule).to.equal(`2050-${next}:00.000Z`);
+    }
+  });
+
   it("follows a growing file across its rotation, and appends lines to another", async () => {
     flows.write({ "app.log": "one\r\ntw" });
     await flows.deploy(

@@ -19,7 +19,8 @@ export const setHeader = (name, text) => element("setHeader", { name }, simple(t
 export const setProperty = (name, text) => element("setProperty", { name }, simple(text));
 export const setVariable = (name, text) => element("setVariable", { name }, simple(text));
 export const mock = (name = "out") => `<to uri="mock:${name}"/>`;
-export const raise = (type = "java.lang.IllegalStateException") => element("throwException", { exceptionType: type, message: "no ${body}" });
+export const raise = (type = "java.lang.IllegalStateException") =>
+  element("throwException", { exceptionType: type, message: "no ${body}" });
 export const raiseOn = (body, type) => block("filter", simple(`\${body} == '${body}'`), raise(type));
 export const exception = (type = "java.lang.Exception") => block("exception", type);
 export const handled = block("handled", constant(true));
@@ -29,5 +30,11 @@ const messageOf = (given) => (given?.body !== undefined || given?.headers ? give
 
 /** Sends each message, or bare body, through the steps. `more` may hold further `routes`. Unless it `fails`, Camel must run it. */
 export function flow(id, steps, messages = ["a"], { routes = "", ...more } = {}) {
-  return { id, routes: route("direct:in", [steps].flat().join("")) + routes, send: messages.map(messageOf), fails: false, ...more };
+  return {
+    id,
+    routes: route("direct:in", [steps].flat().join("")) + routes,
+    send: messages.map(messageOf),
+    fails: false,
+    ...more,
+  };
 }

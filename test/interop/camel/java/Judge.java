@@ -52,8 +52,14 @@ public class Judge {
     List<Object> results = new ArrayList<>();
     for (Case one : input.cases()) results.add(judge.run(one));
     List<Object> firings = input.schedules().stream().map(Judge::firings).toList();
-    json.writeValue(new File(arguments[1]), Map.of("results", results, "firings", firings));
+    json.writeValue(new File(arguments[1]), Map.of("results", results, "firings", firings, "constants", constants()));
     Runtime.getRuntime().halt(0);
+  }
+
+  private static Map<String, Object> constants() throws IllegalAccessException {
+    Map<String, Object> constants = new HashMap<>();
+    for (var field : Exchange.class.getFields()) constants.put(field.getName(), field.get(null));
+    return constants;
   }
 
   private static Object firings(Schedule schedule) {

@@ -1,0 +1,103 @@
+import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import fc from "fast-check";
+import { decodeOption, markValue, protectValues } from "../../../../bundles/engine/camel-core/uri-values.ts";
+import { route, to } from "../../../support/route-xml.ts";
+import { routesXml } from "./support.ts";
+
+const TOKEN = "a+b/c==&more=%41)&";
+const ECHO = `import { component, registerComponent } from "caravanserai/camel-core";
+export const start = (ctx) => registerComponent(ctx.services, component({
+  schemes: ["echo"], summary: "", options: {}, lenient: true,
+  produce: ({ path, extra }) => (x) => { x.body = { path, ...Object.fromEntries(extra) }; },
+}));`;
+
+describe("names and values in routes", () => {
+  let box;
+  before(async () => {
+    const values = { token: TOKEN, whole: "echo:p?a={{token}}&b=x+y", options: "a=1&b=2", raw: "RAW(a+b)" };
+    box = await startContainer({ features: ["camel-core"], config: { case: values } });
+    await box.deploy("echo.ts", ECHO);
+  });
+  after(() => box.stop());
+
+  async function replyTo(name, text, body = "") {
+    try {
+      await box.deploy(name, text);
+      return await box.request("direct:in", { body });
+    } finally {
+      await box.undeploy(name);
+    }
+  }
+  const through = (steps, body) => replyTo("case.xml", routesXml(route("direct:in", steps)), body);
+
+  for (const [steps, expected] of [
+    [to("echo:p?a={{token}}&b=2"), { a: TOKEN, b: "2" }],
+    [to("echo:p?a=x+{{token}}%21"), { a: `x ${TOKEN}!` }],
+    [to("echo:p?a=RAW(x+{{token}})&b=2"), { a: `x+${TOKEN}`, b: "2" }],
+    [to("{{whole}}"), { a: TOKEN, b: "x y" }],
+    [to("echo:p?{{options}}"), { a: "1", b: "2" }],
+    [to("echo:p?a={{raw}}&b={{?unset}}&c={{unset:1+1}}"), { a: "a+b", c: "1+1" }],
+    [to("echo://me:{{token}}@host"), { path: `me:${encodeURIComponent(TOKEN)}@host` }],
+    ['<toD uri="echo:p?a={{token}}&amp;b=${body}"/>', { a: TOKEN, b: "" }],
+    ["<enrich><constant>echo:p?a={{token}}</constant></enrich>", { a: TOKEN }],
+  ]) {
+    it(`a placeholder is one value in ${steps}`, async () => {
+      expect((await through(steps)).body).to.eql({ path: "p", ...expected });
+    });
+  }
+
+  it("a placeholder is one value in YAML's parameters, a named endpoint and a route template", async () => {
+    const yaml = '- from: { uri: "direct:in", steps: [{ to: { uri: "echo:p", parameters: { a: "{{token}}" } } }] }';
+    const named = `<camelContext><endpoint id="e" uri="echo:p?a=\${token}"/>${route("direct:in", to("ref:e"))}</camelContext>`;
+    const template = `<camel><routeTemplate id="t"><templateParameter name="v"/>${route("direct:in", to("echo:p?a={{v}}"))}</routeTemplate>
+      <templatedRoute routeTemplateRef="t"><parameter name="v" value="${TOKEN.replaceAll("&", "&amp;")}"/></templatedRoute></camel>`;
+    for (const [name, text] of [
+      ["case.yaml", yaml],
+      ["case.xml", named],
+      ["case.xml", template],
+    ])
+      expect((await replyTo(name, text)).body, text).to.eql({ path: "p", a: TOKEN });
+  });
+
+  it("a placeholder in a body is left as it is", async () => {
+    const { body } = await through("<setBody><constant>echo:p?a={{token}}</constant></setBody>");
+    expect(body).to.equal(`echo:p?a=${TOKEN}`);
+  });
+
+  it("any value is read back whole from an option", () => {
+    const values = fc.string({ unit: fc.constantFrom(..."a+&%41=?() }é".split(""), "RAW(") }).map((text) => `x${text}`);
+    fc.assert(
+      fc.property(values, (value) => {
+        const [, raw, plain] = /^a:b\?o=(?:RAW\(([^]*?)\)\s*|([^&]*))&next=1$/.exec(
+          protectValues(`a:b?o=${markValue(value)}&next=1`),
+        );
+        expect(raw ?? decodeOption(plain.trim())).to.equal(value);
+      }),
+      { seed: 1, numRuns: 500 },
+    );
+  });
+
+  it("Exchange's constants are names, and an unknown one is refused", async () => {
+    const set = (name) => `<setHeader name="${name}"><constant>v</constant></setHeader>`;
+    const { headers } = await through(set("Exchange.FILE_NAME") + set("Exchange.CONTENT_TYPE"));
+    expect(headers).to.eql({ CamelFileName: "v", "Content-Type": "v" });
+    expect(await through(set("Exchange.FILE_NAM")).catch(String)).to.match(/Exchange.FILE_NAM[^]*"FILE_NAME"/);
+  });
+
+  it("is knows the class that was unmarshalled to, and never guesses one", async () => {
+    const test = (attribute, name) =>
+      through(
+        `<unmarshal><json ${attribute}/></unmarshal><setBody><simple resultType="Boolean">\${body} is 'com.acme.${name}'</simple></setBody>`,
+        "{}",
+      );
+    expect((await test('unmarshalType="com.acme.Order"', "Order")).body).to.equal(true);
+    expect((await test('unmarshalType="com.acme.Order"', "Invoice")).body).to.equal(false);
+    expect(await test("", "Order").catch(String)).to.include("com.acme.Order is not known");
+  });
+
+  it("a disabled clause is left out", async () => {
+    const when = '<when disabled="true"><constant>true</constant><setBody><constant>on</constant></setBody></when>';
+    expect((await through(`<choice>${when}</choice>`, "off")).body).to.equal("off");
+  });
+});
