@@ -6,6 +6,8 @@ import type { ContainerOptions, Kernel } from "../core/kernel-api.ts";
 import { openContainer } from "./container.ts";
 import { makeThrowawayHome, portlessFeatures, removeHome } from "./throwaway.ts";
 
+export { sourceConformance, type ConformanceCase, type SourceUnderTest } from "./source-conformance.ts";
+
 type Content = string | Uint8Array;
 
 export interface TestMessage {

@@ -8,7 +8,7 @@ const { OK, EOF, NO_SUCH_FILE, PERMISSION_DENIED, FAILURE } = ssh2.utils.sftp.ST
 const { CREAT, EXCL, TRUNC } = ssh2.utils.sftp.OPEN_MODE;
 const usualAttributes = (_name, bytes) => ({ mode: 0o100644, size: bytes.length, atime: 1e9, mtime: 1e9 });
 
-function serveFiles(sftp, files, { attributes = usualAttributes, mayRename = true, listedOnly = [] }) {
+function serveFiles(sftp, files, { attributes = usualAttributes, mayRename = true, listedOnly = [], readOnce, isFull }) {
   const opened = [];
   const handleOf = (entry) => Buffer.from(String(opened.push(entry) - 1));
   const stat = (id, path) => {
@@ -38,15 +38,20 @@ function serveFiles(sftp, files, { attributes = usualAttributes, mayRename = tru
     sftp.handle(id, handleOf({ name }));
   });
   sftp.on("READ", (id, handle, offset, length) => {
+    opened[handle].wasRead = true;
     const bytes = files.get(opened[handle].name).subarray(offset, offset + length);
     return bytes.length > 0 ? sftp.data(id, bytes) : sftp.status(id, EOF);
   });
   sftp.on("WRITE", (id, handle, offset, bytes) => {
     const { name } = opened[handle];
+    if (isFull?.()) return sftp.status(id, FAILURE);
     files.set(name, Buffer.concat([files.get(name).subarray(0, offset), bytes]));
     sftp.status(id, OK);
   });
-  sftp.on("CLOSE", (id) => sftp.status(id, OK));
+  sftp.on("CLOSE", (id, handle) => {
+ if (readOnce && opened[handle].wasRead) files.delete(opened[handle].name);
+ sftp.status(id, OK);
+});
   sftp.on("REMOVE", (id, path) => sftp.status(id, files.delete(basename(path)) ? OK : NO_SUCH_FILE));
   sftp.on("RENAME", (id, from, to) => {
     if (!mayRename) return sftp.status(id, PERMISSION_DENIED);
@@ -73,6 +78,7 @@ export async function startSftpServer(files, { algorithms, checksKey, ...quirks 
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     uri: `sftp://partner@127.0.0.1:${server.address().port}/?strictHostKeyChecking=no&useUserKnownHostsFile=false`,
+    connections: () => clients.length,
     stop() {
       for (const client of clients) client.end();
       server.close();

@@ -28,7 +28,6 @@ import {
   type Store,
 } from "./store.ts";
 
-const UNFLUSHED = Symbol("paths to flush");
 const NOTHING = Buffer.alloc(0);
 const lastWriteTo = new Map<string, Promise<unknown>>();
 
@@ -39,18 +38,24 @@ function inTurn(name: string, write: () => Promise<void>): Promise<void> {
   return mine.finally(() => lastWriteTo.get(name) === mine && lastWriteTo.delete(name));
 }
 
-/** Once for each path, just before the source is settled, so that a split into a million appends pays for one flush. */
+/** Flushes each path once, at the commit, so that a split into a million appends pays for one flush. */
+class Unflushed {
+  readonly #paths = new Map<string, () => Promise<void>>();
+
+  add(store: Store, path: string): void {
+    this.#paths.set(store.prefix + path, () => store.flush(path).catch(ifMissing));
+  }
+
+  async commit(): Promise<void> {
+    for (const [label, flush] of this.#paths) {
+      this.#paths.delete(label);
+      await flush().catch((error: unknown) => Promise.reject(classify(error, label)));
+    }
+  }
+}
+
 function flushAtCommit(x: Exchange, store: Store, path: string): void {
-  const paths = (x.unit.resources.get(UNFLUSHED) as Set<string> | undefined) ?? new Set<string>();
-  if (paths.has(store.prefix + path)) return;
-  x.unit.resources.set(UNFLUSHED, paths.add(store.prefix + path));
-  x.unit.add({
-    commit: () =>
-      store
-        .flush(path)
-        .catch(ifMissing)
-        .catch((error: unknown) => Promise.reject(classify(error, store.prefix + path))),
-  });
+  (x.transaction ?? x.unit).enlist(Unflushed, () => new Unflushed()).add(store, path);
 }
 
 function explainRenaming(error: unknown): never {

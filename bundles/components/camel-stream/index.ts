@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import { appendFile, mkdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { duration, flag, integer, Problem, text, type BundleContext } from "caravanserai";
 import { component, isLazyBody, registerComponent } from "caravanserai/camel-core";
 import { bodyText, forUtf8 } from "caravanserai/values";
+import { clock } from "caravanserai/internal";
 import { consumeLines, followFile } from "./lines.ts";
 
 const READABLE = ["in", "file"];
@@ -67,7 +67,7 @@ const stream = component({
         : appendFile(file, data);
     const ending = options.appendNewLine ? "\n" : "";
     return async (x) => {
-      if (options.delay > 0) await sleep(options.delay);
+      if (options.delay > 0) await clock.sleep(options.delay, x.signal);
       if (x.body === null || x.body === undefined) return;
       if (!isLazyBody(x.body)) return write(x.body instanceof Uint8Array ? x.bytes() : forUtf8(bodyText(x)) + ending);
       for await (const chunk of x.stream()) await write(chunk as Buffer);

@@ -1,7 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { open, stat, type FileHandle } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import type { Consumer, Inlet } from "caravanserai/camel-core";
 import { decodeStream } from "caravanserai/values";
 
@@ -42,7 +41,7 @@ export async function* followFile(
         position = 0;
       } else {
         atEnd();
-        await sleep(delay, undefined, { signal });
+        await clock.sleep(delay, signal);
       }
     }
   } finally {

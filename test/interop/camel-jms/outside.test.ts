@@ -2,7 +2,7 @@ import { connect } from "amqplib";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { brokerContract } from "../../bundles/components/camel-jms/contract.ts";
-import { bodies, newProbe, received, routes, send, SENDER } from "../../bundles/components/camel-jms/support.ts";
+import { bodies, newProbe, numbers, received, routes, send, SENDER } from "../../bundles/components/camel-jms/support.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
 import { startJavaClient } from "../openwire/client.ts";
 import { startActiveMq } from "../peers/activemq.ts";
@@ -27,6 +27,17 @@ describe("jms: on ActiveMQ", () => {
   describe("the contract", () => brokerContract(() => peer));
   after(() => peer.kill());
 
+  it("keeps as dead letters a topic's message and a non-persistent one, which ActiveMQ would drop", async () => {
+    await withContainer(peer.url, async (box) => {
+      const failing = (name) => `from("jms:${name}?redeliveryPolicy.maximumRedeliveries=0").rollback()`;
+      const dead = 'from("jms:ActiveMQ.DLQ").filter((x) => x.body === "dropped").to("mock:dead")';
+      await box.deploy("flow.ts", routes(failing("topic:brief"), failing("light"), dead));
+      for (const uri of ["jms:topic:brief", "jms:light?deliveryPersistent=false"]) await send(box, uri, "dropped");
+      const origins = (await received(box, "dead", 2)).map(({ headers }) => headers.JMSOriginalDestination);
+      expect(origins).to.have.members(["topic://brief", "queue://light"]);
+    });
+  });
+
   it("finds the live member of a failover: URL, and relays Java's messages with their types", async () => {
     const java = await startJavaClient();
     await withContainer(`failover:(tcp://127.0.0.1:${await freePort()},${peer.url})?randomize=false`, async (box) => {
@@ -45,7 +56,7 @@ describe("jms: on ActiveMQ", () => {
 describe("jms: on RabbitMQ", () => {
   let peer;
   before(async () => {
-    peer = await startRabbitMq();
+    peer = await startRabbitMq("max_message_size = 4000000");
   });
   describe("the contract", () => brokerContract(() => peer, { selectors: false }));
   after(() => peer.end());
@@ -116,6 +127,57 @@ describe("jms: on RabbitMQ", () => {
         true,
         true,
       ]);
+    });
+  });
+
+  it("refuses only the message that is larger than RabbitMQ takes, and repeats no other", async () => {
+    await withContainer(peer.url, async (box) => {
+      await box.deploy("flow.ts", routes('from("jms:sized").to("mock:out")'));
+      const texts = [...numbers(10), "x".repeat(4_100_000), ...numbers(20).slice(10)];
+      const ends = await Promise.allSettled(texts.map((text) => send(box, "jms:sized", text)));
+      const refusals = ends.filter(({ reason }) => reason).map(({ reason }) => [reason.code, reason.permanent]);
+      expect(refusals).to.deep.equal([["MESSAGE_TOO_LARGE", true]]);
+      await send(box, "jms:sized", "end");
+      expect(await bodies(box, "out", 21)).to.deep.equal([...numbers(20), "end"]);
+    });
+  });
+
+  it("costs no message its delivery limit by taking it ahead of a slow route", async () => {
+    const model = await connect(peer.url);
+    const channel = await model.createConfirmChannel();
+    await channel.assertQueue("limited", { durable: true, arguments: { "x-queue-type": "quorum", "x-delivery-limit": 2 } });
+    for (const text of numbers(100)) channel.sendToQueue("limited", Buffer.from(text), { contentType: "text/plain" });
+    await channel.waitForConfirms();
+    await withContainer(peer.url, async (box) => {
+      await box.deploy("flow.ts", routes('from("jms:limited").routeId("slow").delay(100).to("mock:out")'));
+      for (let round = 1; round <= 4; round++) {
+        await received(box, "out", box.mock("out").received.length + 4);
+        await box.exec("camel:route-suspend slow");
+        await until(async () => (await channel.checkQueue("limited")).consumerCount === 0);
+        if (round < 4) await box.exec("camel:route-resume slow");
+      }
+      await until(async () => (await channel.checkQueue("limited")).messageCount + box.mock("out").received.length === 100);
+    });
+    await model.close();
+  });
+
+  it("goes on consuming during an alarm, and takes it for an outage of sends", async () => {
+    await withContainer(peer.url, async (box) => {
+      await Promise.all(numbers(700).map((text) => send(box, "jms:backlog", text)));
+      await peer.control("set_vm_memory_high_watermark", "0");
+      const sends = [];
+      try {
+        await until(async () => {
+          sends.push(send(box, "jms:backlog", "late").catch(String));
+          return (await box.exec("bundle:diag")).includes("holds back sends");
+        });
+        expect((await rejection(send(box, "jms:backlog", "refused"))).name).to.equal("Outage");
+        await box.deploy("flow.ts", routes('from("jms:backlog").to("mock:out")'));
+        await received(box, "out", 700);
+      } finally {
+        await peer.control("set_vm_memory_high_watermark", "0.4");
+        await Promise.all(sends);
+      }
     });
   });
 

@@ -1,5 +1,7 @@
 import { once } from "node:events";
+import { renameSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
+import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import {
@@ -11,7 +13,8 @@ import {
   send,
   SENDER,
 } from "../../bundles/components/camel-jms/support.ts";
-import { rejection, until } from "../../support/index.ts";
+import { conforms } from "../../support/conformance.ts";
+import { rejection, temporaryFolder, until } from "../../support/index.ts";
 import { startMosquitto } from "../peers/mosquitto.ts";
 
 describe("paho: and mqtt: on Mosquitto", () => {
@@ -33,12 +36,78 @@ describe("paho: and mqtt: on Mosquitto", () => {
   });
   afterEach(async () => {
     probe.gate.resolve();
-    await box.undeploy("flow.ts");
+    if (box.container.deploy.files().some(({ name }) => name === "flow.ts")) await box.undeploy("flow.ts");
   });
   after(async () => {
     await box.stop();
     await peer.stop();
   });
+
+  conforms(
+    () => box,
+    (name) => ({ uri: on(`paho:${name}`), send: (text) => send(box, on(`paho:${name}`), text) }),
+  );
+
+  for (const clientId of ["", "?clientId=plant1"]) {
+    it(`keeps its session when the home is moved, and drops the filter that the route gives up (${clientId})`, async () => {
+      const root = temporaryFolder();
+      const topic = `moving${clientId.length}`;
+      const flow = (names) =>
+        routes(`${reading(`mqtt:any${clientId}`).replace("brokerUrl", `subscribeTopicNames=${names}&brokerUrl`)}.routeId("in").to("mock:out")`);
+      let other = await startContainer({ home: join(root, "first") });
+      try {
+        await other.deploy("flow.ts", flow(`${topic}/kept,${topic}/old/#`));
+        await other.stop();
+        for (const name of ["old/a", "kept"]) await peer.publish(`${topic}/${name}`, name);
+        renameSync(join(root, "first"), join(root, "second"));
+        writeFileSync(join(root, "second/deploy/flow.ts"), flow(`${topic}/kept,${topic}/new`));
+        other = await startContainer({ home: join(root, "second") });
+        await received(other, "out", 1);
+        for (const name of ["old/b", "new"]) await peer.publish(`${topic}/${name}`, name);
+        expect(await bodies(other, "out", 2)).to.deep.equal(["kept", "new"]);
+      } finally {
+        await other.stop();
+      }
+    });
+  }
+
+  it("holds no more than memoryBudget of a backlog, and loses none of it", async () => {
+    const small = await startContainer({ etc: { "serai.cfg": "memoryBudget = 2mb\n" } });
+    const held = () => probe.budget.uses().find(({ kind }) => kind === "mqtt").bytes;
+    try {
+      probe.count = 0;
+      await small.deploy("look.ts", 'import { budget } from "caravanserai/internal"; globalThis.jmsProbe.budget = budget; export function start() {}');
+      await small.deploy("flow.ts", routes(`from("${on("paho:heavy?qos=0")}").process(() => probe.gate.promise.then(() => void probe.count++))`));
+      for (let sent = 0; sent < 40; sent++) await send(box, on("paho:heavy"), Buffer.alloc(250_000));
+      await until(() => held() > 1_000_000);
+      expect(held()).to.be.below(2_400_000);
+      probe.gate.resolve();
+      await until(() => probe.count === 40);
+    } finally {
+      probe.gate.resolve();
+      await small.stop();
+      probe.budget?.setLimit(undefined);
+    }
+  });
+
+  for (const scheme of ["paho", "paho-mqtt5"]) {
+    it(`parks a message that is larger than the broker takes, and fails no other (${scheme})`, async () => {
+      const strict = await startMosquitto(["max_packet_size 2000"]);
+      const uri = `${scheme}:sized?brokerUrl=${strict.url}`;
+      try {
+        await deploy(
+          `from("jms:sized?concurrentConsumers=4&redeliveryPolicy.maximumRedeliveries=2&redeliveryPolicy.redeliveryDelay=10").to("${uri}").to("mock:out")`,
+        );
+        await Promise.all(["a", "x".repeat(5000), "b", "c"].map((text) => send(box, "jms:sized", text)));
+        await until(async () => (await box.exec("parked:list --origin sized")).includes("message:"));
+        expect(await bodies(box, "out", 3)).to.have.members(["a", "b", "c"]);
+        await box.exec("parked:discard --all");
+        await box.undeploy("flow.ts");
+      } finally {
+        await strict.stop();
+      }
+    });
+  }
 
   it("subscribes and publishes, in both components' spellings and at each quality of service", async () => {
     await deploy(

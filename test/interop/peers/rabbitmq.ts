@@ -1,6 +1,7 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { connect } from "amqplib";
 import { freePort, temporaryFolder } from "../../support/index.ts";
 import { accepts, startProcess } from "./process.ts";
@@ -13,11 +14,11 @@ const program = execFileSync("dpkg", ["-L", "rabbitmq-server"], { encoding: "utf
  * Debian's RabbitMQ on free loopback ports, with the account guest. `stop` and `start` keep the port and the durable messages.
  * `pid` is that of the Erlang machine. `end` also stops its port mapper.
  */
-export async function startRabbitMq() {
+export async function startRabbitMq(settings = "") {
   const port = await freePort();
   const mapperPort = await freePort();
   const nodePort = await freePort();
-  const folder = temporaryFolder({ "rabbitmq.conf": `listeners.tcp.1 = 127.0.0.1:${port}\n`, plugins: "[].\n" });
+  const folder = temporaryFolder({ "rabbitmq.conf": `listeners.tcp.1 = 127.0.0.1:${port}\n${settings}\n`, plugins: "[].\n" });
   const url = `amqp://127.0.0.1:${port}`;
   const mapper = await startProcess("epmd", ["-address", "127.0.0.1", "-port", String(mapperPort)], {
     ready: () => accepts(mapperPort),
@@ -53,6 +54,7 @@ export async function startRabbitMq() {
       server = await startProcess(program, [], { cwd: folder, env, ready });
     },
     stop: () => server.stop(),
+    control: (...words) => promisify(execFile)(join(dirname(program), "rabbitmqctl"), words, { cwd: folder, env }),
     async restart() {
       await peer.stop();
       await peer.start();

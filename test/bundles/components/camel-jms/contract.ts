@@ -1,6 +1,7 @@
 // What routes can rely on, whichever broker is behind `jms:`. Only the URL in etc/jms.cfg differs.
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
+import { conforms } from "../../../support/conformance.ts";
 import { rejection, until } from "../../../support/index.ts";
 import { bodies, newProbe, numbers, received, routes, send, SENDER } from "./support.ts";
 
@@ -39,6 +40,15 @@ export function brokerContract(broker, { selectors = true, restarts = true } = {
     if (box.container.deploy.files().some(({ name }) => name === "flow.ts")) await box.undeploy("flow.ts");
   });
   after(() => box.stop());
+
+  conforms(
+    () => box,
+    (name) => ({
+      uri: `jms:${name}?${QUICK}`,
+      send: (text) => send(box, `jms:${name}`, text),
+      listsParked: broker().url.startsWith("vm:"),
+    }),
+  );
 
   it("keeps a queue's messages, in order, until a route takes them", async () => {
     await sendAll("jms:queue:ordered", numbers(30));

@@ -1,0 +1,102 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { startContainer } from "caravanserai/testing";
+import { expect } from "chai";
+import { QUICK } from "../../../support/flows.ts";
+import { rejection, temporaryFolder, until, writeFiles } from "../../../support/index.ts";
+
+const ROUTES = `import { deadLetterChannel, from } from "caravanserai/routes";
+  const check = () => { if (!globalThis.parkedTestMended) throw new Error("not yet"); };
+  const channel = deadLetterChannel("jms:queue:dead");
+  const once = "redeliveryPolicy.maximumRedeliveries=0";
+  export const routes = [
+    from("jms:plain?" + once).routeId("plain").process(check).to("mock:out"),
+    from("jms:topic:news?durableSubscriptionName=a&" + once).routeId("a").process(check).setBody("for a").to("mock:out"),
+    from("jms:topic:news?durableSubscriptionName=b&" + once).routeId("b").process(check).setBody("for b").to("mock:out"),
+    from("jms:billing").routeId("billing").errorHandler(channel).setBody((x) => x.body + "!").process(check).to("mock:out"),
+    from("file:drop?${QUICK}").routeId("drop").errorHandler(channel).process(check).convertBodyTo("String").to("mock:out"),
+    from("file:in?${QUICK}&maxAttempts=1").routeId("in").process(check).convertBodyTo("String").to("mock:out"),
+    from("file:kept?${QUICK}&maxAttempts=1&noop=true").routeId("kept").process(check).convertBodyTo("String").to("mock:out"),
+    from("direct:parts").split((x) => x.body.split(",")).to("direct:part"),
+    from("direct:part").errorHandler(channel).process(check),
+  ];`;
+
+describe("the parked list", () => {
+  const home = temporaryFolder();
+  let box;
+  const list = async (filter = "") => JSON.parse(await box.exec(`parked:list --json ${filter}`));
+  const parked = (count) => until(async () => (await list()).length === count, `${count} parked things`);
+  const bodies = () => box.mock("out").received.map(({ body }) => body);
+
+  before(async () => {
+    box = await startContainer({ home });
+    await box.deploy("flows.ts", ROUTES);
+  });
+  beforeEach(() => {
+    globalThis.parkedTestMended = false;
+  });
+  after(() => box.stop());
+
+  it("holds every kind with its origin, through a restart with the routes stopped, and gives each back to its own route", async () => {
+    await box.exec("activemq:send plain order; activemq:send topic://news item; activemq:send billing invoice");
+    writeFiles(home, { "drop/a.txt": "dropped", "in/b.txt": "moved", "kept/c.txt": "left" });
+    await parked(7);
+    await box.exec("bundle:stop flows.ts");
+    await box.stop();
+    box = await startContainer({ home });
+    const all = await list();
+    expect(new Set(all.map(({ id }) => id)).size).to.equal(7);
+    expect(all.every(({ cause }) => cause.includes("not yet"))).to.equal(true);
+    expect(await list("--origin topic://news")).to.have.length(2);
+    expect((await list("--kind file")).map(({ name }) => name)).to.have.members(["b.txt", "c.txt"]);
+    const [dropped] = await list("--route drop");
+    expect(await box.exec(`parked:show ${dropped.id}`))
+      .to.include("CamelFileName: a.txt")
+      .and.include("dropped");
+    expect((await rejection(box.exec(`parked:replay ${dropped.id}`))).code).to.equal("PARKED_NOT_REPLAYED");
+
+    globalThis.parkedTestMended = true;
+    await box.exec("bundle:start flows.ts");
+    await box.exec("parked:replay --all");
+    await until(() => bodies().length === 7);
+    expect(bodies()).to.have.members(["order", "for a", "for b", "invoice!", "dropped", "moved", "left"]);
+    expect(await box.exec("parked:list")).to.equal("Nothing is parked.");
+  });
+
+  it("lets activemq:retry return a dead letter channel's message as it arrived", async () => {
+    await box.exec("activemq:send billing second");
+    await parked(1);
+    globalThis.parkedTestMended = true;
+    expect(await box.exec("activemq:retry dead")).to.include("Retried 1 message");
+    await until(() => bodies().includes("second!"));
+  });
+
+  it("discards for good, and leaves a file that it may not move", async () => {
+    await box.exec("activemq:send plain unwanted");
+    writeFiles(home, { "in/d.txt": "x", "kept/e.txt": "x" });
+    await parked(3);
+    const { location } = (await list("--route in"))[0];
+    globalThis.parkedTestMended = true;
+    await box.exec("parked:discard --all");
+    writeFiles(home, { "kept/f.txt": "next" });
+    await until(() => bodies().includes("next"));
+    expect([await list(), existsSync(location), existsSync(join(home, "kept/e.txt"))]).to.eql([[], false, true]);
+    expect(bodies()).to.not.include.members(["x"]);
+  });
+
+  it("does not take a part of a split for a whole message", async () => {
+    await box.request("direct:parts", { body: "p" });
+    await parked(1);
+    expect((await rejection(box.exec("parked:replay --all"))).message).to.include("activemq:move");
+    await box.exec("parked:discard --all");
+  });
+
+  it("acts on nothing if an id is unknown, or none is given", async () => {
+    await box.exec("activemq:send plain stays");
+    await parked(1);
+    const [{ id }] = await list();
+    for (const words of [`${id} message:0@none`, "", `${id} --all`])
+      expect((await rejection(box.exec(`parked:discard ${words}`))).code).to.equal("PARKED_UNKNOWN");
+    expect(await list()).to.have.length(1);
+  });
+});
