@@ -178,7 +178,8 @@ const CASES: Readonly<Record<string, (trial: Trial) => Promise<void>>> = {
   async "lets other messages pass those whose own target is down, and parks none"(trial) {
     let down = true;
     const probe = (): Promise<void> => (down ? Promise.reject(new Error("down")) : Promise.resolve());
-    trial.step = (text) => text < "b" && down && Promise.reject(new Outage(trial.id, "down", probe, { computed: true }));
+    trial.step = (text) =>
+      text < "b" && down && Promise.reject(new Outage(trial.id, "down", probe, { computed: true }));
     await trial.send("a1", "a2", "b");
     await trial.passes("b");
     down = false;
@@ -188,7 +189,9 @@ const CASES: Readonly<Record<string, (trial: Trial) => Promise<void>>> = {
 };
 
 /** `open` is called once for each case, with a name of letters and digits that nothing has yet. */
-export function sourceConformance(open: (name: string) => SourceUnderTest | Promise<SourceUnderTest>): ConformanceCase[] {
+export function sourceConformance(
+  open: (name: string) => SourceUnderTest | Promise<SourceUnderTest>,
+): ConformanceCase[] {
   return Object.entries(CASES).map(([name, check]) => ({
     name,
     async run(box) {

@@ -8,7 +8,11 @@ const { OK, EOF, NO_SUCH_FILE, PERMISSION_DENIED, FAILURE } = ssh2.utils.sftp.ST
 const { CREAT, EXCL, TRUNC } = ssh2.utils.sftp.OPEN_MODE;
 const usualAttributes = (_name, bytes) => ({ mode: 0o100644, size: bytes.length, atime: 1e9, mtime: 1e9 });
 
-function serveFiles(sftp, files, { attributes = usualAttributes, mayRename = true, listedOnly = [], readOnce, isFull }) {
+function serveFiles(
+  sftp,
+  files,
+  { attributes = usualAttributes, mayRename = true, listedOnly = [], readOnce, isFull },
+) {
   const opened = [];
   const handleOf = (entry) => Buffer.from(String(opened.push(entry) - 1));
   const stat = (id, path) => {
@@ -49,9 +53,9 @@ function serveFiles(sftp, files, { attributes = usualAttributes, mayRename = tru
     sftp.status(id, OK);
   });
   sftp.on("CLOSE", (id, handle) => {
- if (readOnce && opened[handle].wasRead) files.delete(opened[handle].name);
- sftp.status(id, OK);
-});
+    if (readOnce && opened[handle].wasRead) files.delete(opened[handle].name);
+    sftp.status(id, OK);
+  });
   sftp.on("REMOVE", (id, path) => sftp.status(id, files.delete(basename(path)) ? OK : NO_SUCH_FILE));
   sftp.on("RENAME", (id, from, to) => {
     if (!mayRename) return sftp.status(id, PERMISSION_DENIED);

@@ -51,6 +51,7 @@ export {
   isInstance,
   isLazyBody,
   isOutage,
+  permanent,
   isTrue,
   isValidationError,
   javaError,

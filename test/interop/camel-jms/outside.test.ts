@@ -2,7 +2,15 @@ import { connect } from "amqplib";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { brokerContract } from "../../bundles/components/camel-jms/contract.ts";
-import { bodies, newProbe, numbers, received, routes, send, SENDER } from "../../bundles/components/camel-jms/support.ts";
+import {
+  bodies,
+  newProbe,
+  numbers,
+  received,
+  routes,
+  send,
+  SENDER,
+} from "../../bundles/components/camel-jms/support.ts";
 import { freePort, rejection, until } from "../../support/index.ts";
 import { startJavaClient } from "../openwire/client.ts";
 import { startActiveMq } from "../peers/activemq.ts";
@@ -145,7 +153,10 @@ describe("jms: on RabbitMQ", () => {
   it("costs no message its delivery limit by taking it ahead of a slow route", async () => {
     const model = await connect(peer.url);
     const channel = await model.createConfirmChannel();
-    await channel.assertQueue("limited", { durable: true, arguments: { "x-queue-type": "quorum", "x-delivery-limit": 2 } });
+    await channel.assertQueue("limited", {
+      durable: true,
+      arguments: { "x-queue-type": "quorum", "x-delivery-limit": 2 },
+    });
     for (const text of numbers(100)) channel.sendToQueue("limited", Buffer.from(text), { contentType: "text/plain" });
     await channel.waitForConfirms();
     await withContainer(peer.url, async (box) => {
@@ -156,7 +167,9 @@ describe("jms: on RabbitMQ", () => {
         await until(async () => (await channel.checkQueue("limited")).consumerCount === 0);
         if (round < 4) await box.exec("camel:route-resume slow");
       }
-      await until(async () => (await channel.checkQueue("limited")).messageCount + box.mock("out").received.length === 100);
+      await until(
+        async () => (await channel.checkQueue("limited")).messageCount + box.mock("out").received.length === 100,
+      );
     });
     await model.close();
   });

@@ -53,7 +53,9 @@ describe("paho: and mqtt: on Mosquitto", () => {
       const root = temporaryFolder();
       const topic = `moving${clientId.length}`;
       const flow = (names) =>
-        routes(`${reading(`mqtt:any${clientId}`).replace("brokerUrl", `subscribeTopicNames=${names}&brokerUrl`)}.routeId("in").to("mock:out")`);
+        routes(
+          `${reading(`mqtt:any${clientId}`).replace("brokerUrl", `subscribeTopicNames=${names}&brokerUrl`)}.routeId("in").to("mock:out")`,
+        );
       let other = await startContainer({ home: join(root, "first") });
       try {
         await other.deploy("flow.ts", flow(`${topic}/kept,${topic}/old/#`));
@@ -76,8 +78,14 @@ describe("paho: and mqtt: on Mosquitto", () => {
     const held = () => probe.budget.uses().find(({ kind }) => kind === "mqtt").bytes;
     try {
       probe.count = 0;
-      await small.deploy("look.ts", 'import { budget } from "caravanserai/internal"; globalThis.jmsProbe.budget = budget; export function start() {}');
-      await small.deploy("flow.ts", routes(`from("${on("paho:heavy?qos=0")}").process(() => probe.gate.promise.then(() => void probe.count++))`));
+      await small.deploy(
+        "look.ts",
+        'import { budget } from "caravanserai/internal"; globalThis.jmsProbe.budget = budget; export function start() {}',
+      );
+      await small.deploy(
+        "flow.ts",
+        routes(`from("${on("paho:heavy?qos=0")}").process(() => probe.gate.promise.then(() => void probe.count++))`),
+      );
       for (let sent = 0; sent < 40; sent++) await send(box, on("paho:heavy"), Buffer.alloc(250_000));
       await until(() => held() > 1_000_000);
       expect(held()).to.be.below(2_400_000);

@@ -18,7 +18,10 @@ export async function startRabbitMq(settings = "") {
   const port = await freePort();
   const mapperPort = await freePort();
   const nodePort = await freePort();
-  const folder = temporaryFolder({ "rabbitmq.conf": `listeners.tcp.1 = 127.0.0.1:${port}\n${settings}\n`, plugins: "[].\n" });
+  const folder = temporaryFolder({
+    "rabbitmq.conf": `listeners.tcp.1 = 127.0.0.1:${port}\n${settings}\n`,
+    plugins: "[].\n",
+  });
   const url = `amqp://127.0.0.1:${port}`;
   const mapper = await startProcess("epmd", ["-address", "127.0.0.1", "-port", String(mapperPort)], {
     ready: () => accepts(mapperPort),

@@ -42,7 +42,9 @@ describe("files that fail", () => {
     // The tests may run as root, whom no mode refuses.
     promises.open = (path, ...rest) => (path === flows.path("drop") ? refuse() : open(path, ...rest));
     try {
-      await (await flows.through(to("file:drop")))("total");
+      await (
+        await flows.through(to("file:drop"))
+      )("total");
     } finally {
       promises.open = open;
     }
@@ -81,7 +83,13 @@ describe("files that fail", () => {
     try {
       writeFiles(home, { "in/a.txt": "bad", "in/b.txt": "good" });
       const path = join(home, "in/a.txt");
-      const parked = { id: "0a1b2c3d", name: "a.txt", attempts: 4, parkedAt: "2026-01-01T00:00:00.000Z", reason: "old" };
+      const parked = {
+        id: "0a1b2c3d",
+        name: "a.txt",
+        attempts: 4,
+        parkedAt: "2026-01-01T00:00:00.000Z",
+        reason: "old",
+      };
       const store = box.container.services.get("serai.Journal").shared();
       store.map("files-parked/1 file:in flow.xml/r/from").set(path, { parked, content: `3:${statSync(path).mtimeMs}` });
       await store.close();

@@ -19,7 +19,9 @@ describe("failures over SFTP", () => {
   const read = (options) =>
     box.deploy(
       "flow.ts",
-      routes(`from("${server.uri}&password=made-up&${QUICK}&delete=true&${options}").process((x) => probe.step(x.text()))`),
+      routes(
+        `from("${server.uri}&password=made-up&${QUICK}&delete=true&${options}").process((x) => probe.step(x.text()))`,
+      ),
     );
   const copies = () =>
     readdirSync(join(home, "data"), { recursive: true }).filter((path) => /fetched\/\w+\/./.test(path));

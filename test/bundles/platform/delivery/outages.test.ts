@@ -72,7 +72,9 @@ describe("the failure policy in an outage", () => {
   });
 
   it("tries no message while the probe fails", async () => {
-    const { tries, reason } = await simulate(names("m", 5), 600, () => fail("db", () => Promise.reject(new Error("no"))));
+    const { tries, reason } = await simulate(names("m", 5), 600, () =>
+      fail("db", () => Promise.reject(new Error("no"))),
+    );
     expect(tries).to.eql(["m0"]);
     expect(reason).to.equal("db cannot be reached: down");
   });
@@ -95,7 +97,9 @@ describe("the failure policy in an outage", () => {
 
   for (const details of [{ retryAfterMs: 1000 }, { refusedLogin: true }]) {
     it(`never blames a message for ${Object.keys(details)[0]}`, async () => {
-      const { parked, tries } = await simulate(names("m", 2), 3600, () => fail("shop", () => Promise.resolve(), details));
+      const { parked, tries } = await simulate(names("m", 2), 3600, () =>
+        fail("shop", () => Promise.resolve(), details),
+      );
       expect(parked).to.eql([]);
       expect(new Set(tries)).to.eql(new Set(["m0"]));
     });
@@ -112,7 +116,9 @@ describe("the failure policy in an outage", () => {
 
   it("keeps at most a thousand messages waiting, and sends them in order when their target is back", async () => {
     const all = names("m", 1200);
-    const { done, tries } = await simulate(all, 600, (_key, second) => second < 100 && fail("hook"), { computed: true });
+    const { done, tries } = await simulate(all, 600, (_key, second) => second < 100 && fail("hook"), {
+      computed: true,
+    });
     expect(done).to.eql(all);
     expect(tries.length).to.be.below(1200 + 1000 + 60);
   });

@@ -53,7 +53,9 @@ describe("the parts of a source", () => {
       if (name === "huge") throw new Error("too large");
     };
     const sizes = { first: 10, a: 10, b: 5, huge: 99, c: 10, d: 10 };
-    const ends = await Promise.allSettled(Object.entries(sizes).map(([name, size]) => queue.run(size, () => send(name))));
+    const ends = await Promise.allSettled(
+      Object.entries(sizes).map(([name, size]) => queue.run(size, () => send(name))),
+    );
     expect(seen).to.eql(["first", "a", "a,b", "huge", "c", "c,d"]);
     expect(ends.filter(({ status }) => status === "rejected")).to.have.length(1);
   });
