@@ -1,8 +1,9 @@
 import type { Socket } from "node:net";
 import { Shell, type Caller, type ShellSession } from "../core/api/index.ts";
-import { clock } from "../core/internal/index.ts";
+import { clock, explain, requireDescriptors } from "../core/internal/index.ts";
 import type { ContainerOptions } from "../core/kernel-api.ts";
 import { openKernel } from "../core/kernel.ts";
+import { send } from "./control/protocol.ts";
 import type { HostedContainer } from "./hosted.ts";
 import type { ShellHost } from "./session/host.ts";
 import type { Session } from "./session/session.ts";
@@ -10,8 +11,11 @@ import type { Session } from "./session/session.ts";
 export async function openContainer(options: ContainerOptions, restart?: () => void): Promise<HostedContainer> {
   const kernel = await openKernel(options);
   const host: ShellHost = { container: kernel, startedAt: clock.monotonic(), restart };
+  let shellLoaded = false;
   const openSession = async (caller: Caller, cwd: string, local: boolean): Promise<Session> => {
+    if (!shellLoaded) requireDescriptors();
     const { Session } = await import("./session/session.ts");
+    shellLoaded = true;
     return new Session(host, caller, cwd, local);
   };
   let ready = false;
@@ -45,9 +49,11 @@ export async function openContainer(options: ContainerOptions, restart?: () => v
   void kernel.stopped.then(() => setImmediate(() => clients.forEach((socket) => socket.destroySoon())));
   kernel.acceptControl((socket) => {
     clients.add(socket.on("close", () => clients.delete(socket)));
-    import("./control/server.ts")
-      .then(({ serveControl }) => serveControl(socket, hosted))
-      .catch(() => socket.destroy());
+    const serve = async (): Promise<void> => {
+      if (!shellLoaded) requireDescriptors();
+      (await import("./control/server.ts")).serveControl(socket, hosted);
+    };
+    serve().catch((error: unknown) => send(socket.resume(), { type: "done", exitCode: 1, error: explain(error) }, () => socket.end()));
   });
   return hosted;
 }

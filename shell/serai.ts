@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 
+const LAST_LINES_MS = 3000;
 const PLAIN_OPTIONS = { home: { type: "string" }, safe: { type: "boolean" }, strict: { type: "boolean" } } as const;
 
 /** Runs the calls whose speed matters without loading yargs. Anything else, and every mistake, is left to it. */
@@ -35,7 +36,10 @@ async function main(args: string[]): Promise<number> {
   }
 }
 
-const exitCode = await main(process.argv.slice(2));
+const args = process.argv.slice(2);
+const exitCode = await main(args);
+// A server must end when it is told to, even if nobody reads its log any more.
+if (args.includes("server")) setTimeout(() => process.exit(exitCode), LAST_LINES_MS);
 // A library's forgotten handle must not keep the process, but what was written to a pipe must get out first.
 const flushed = (stream: NodeJS.WriteStream): unknown =>
   stream.writableLength > 0 && new Promise((done) => stream.write("", done));

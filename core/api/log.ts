@@ -46,8 +46,10 @@ export interface LogAdmin {
   levelOf(logger: string): LogLevel;
   /** Acts at once. Resolves with whether it is saved in `etc/log.cfg`, which a read-only home prevents. */
   setLevel(logger: string, level: LogLevel | "DEFAULT"): Promise<boolean>;
-  /** Hides passwords in URLs and `key=value` text, and every secret that configuration has delivered. */
+  /** Hides secrets by where they stand, as in URLs and `key=value` text, and those that configuration has delivered. */
   mask(text: string): string;
+  /** Like `mask`, but these names stay whole even if one equals a secret. */
+  maskKeeping(text: string, names: ReadonlySet<string>): string;
   /** A stack trace with TypeScript lines. */
   stackOf(error: unknown): string;
 }

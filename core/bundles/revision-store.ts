@@ -1,4 +1,5 @@
 import {
+  chmodSync,
   copyFileSync,
   existsSync,
   mkdirSync,
@@ -6,6 +7,7 @@ import {
   readdirSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -39,6 +41,11 @@ export class RevisionStore {
     this.folder = join(home.data, "revisions");
     this.prebuilt = new Prebuilt(home);
     this.cacheFolder = join(home.data, "cache", "compiled");
+    // They hold copies of users' files, and what those hold.
+    for (const folder of [this.folder, dirname(this.cacheFolder)]) {
+      mkdirSync(folder, { recursive: true });
+      if (statSync(folder).uid === process.getuid?.()) chmodSync(folder, 0o700);
+    }
     // Without it, a package.json above the home would decide how a lone .js file is read.
     if (!existsSync(join(this.folder, "package.json"))) writeFileAtomic(join(this.folder, "package.json"), "{}");
   }

@@ -1,13 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
-import { Problem, type ConfigAdmin, type ConfigInfo } from "../api/index.ts";
-import { decodeText } from "../internal/index.ts";
+import { Problem, type ConfigAdmin, type ConfigDescription, type ConfigInfo } from "../api/index.ts";
+import { decodeText, isPlaceholder, isSecretKey } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
 import { configSubject } from "../lifecycle/change.ts";
 import type { Changes } from "../lifecycle/changes.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import type { Member } from "../releases/members.ts";
 import type { Releases } from "../releases/releases.ts";
-import { isSecretKey } from "../log/mask.ts";
+
 
 /** A PID names a file, so it must not name a path. OSGi writes a factory's instance as `factory~name`. */
 export function checkPid(written: string): string {
@@ -17,6 +17,11 @@ export function checkPid(written: string): string {
     message: `"${written}" is not a PID.`,
     hint: "Use letters, digits, dots and hyphens.",
   });
+}
+
+function isSecret(description: ConfigDescription | undefined, key: string): boolean {
+  const declared = Object.entries(description?.options ?? {}).flatMap(([name, { secret, aliases = [] }]) => (secret ? [name, ...aliases] : []));
+  return isSecretKey(key) || declared.some((spelling) => spelling.toLowerCase() === key.toLowerCase());
 }
 
 export async function editedFile(
@@ -60,19 +65,13 @@ export function configAdmin(
     );
     return [...new Map(described.map((description) => [description.pid, description])).values()];
   };
+  const descriptionOf = (pid: string): ReturnType<typeof descriptions>[number] | undefined =>
+    descriptions().find((candidate) => (candidate.factory ? pid.startsWith(`${candidate.pid}-`) : pid === candidate.pid));
   const infoOf = (pid: string): ConfigInfo => {
     const file = (config.refused.get(pid) ?? config.files.get(pid))!;
-    const description = descriptions().find((candidate) =>
-      candidate.factory ? pid.startsWith(`${candidate.pid}-`) : pid === candidate.pid,
-    );
-    const declaredSecret = (key: string): boolean =>
-      Object.entries(description?.options ?? {}).some(
-        ([name, { secret, aliases = [] }]) =>
-          secret && [name, ...aliases].some((spelling) => spelling.toLowerCase() === key.toLowerCase()),
-      );
+    const description = descriptionOf(pid);
     const properties = [...file.written].map(
-      ([key, { value }]) =>
-        [key, runtime.logs.masker.maskValue(value, isSecretKey(key) || declaredSecret(key))] as const,
+      ([key, { value }]) => [key, runtime.logs.masker.maskValue(value, isSecret(description, key))] as const,
     );
     const factoryPid = description?.factory ? description.pid : undefined;
     return {
@@ -88,7 +87,12 @@ export function configAdmin(
     list: () => [...new Set([...config.files.keys(), ...config.refused.keys()])].sort().map(infoOf),
     written: (pid, key) => config.read(config.pathOf(checkPid(pid)))?.written.get(key)?.value,
     set: (pid, values, { author } = {}) =>
-      edit(pid, "update", author, async () => ({ files: new Map([await editedFile(runtime, pid, values)]) })),
+      edit(pid, "update", author, async () => {
+        const [path, content] = await editedFile(runtime, pid, values);
+        const description = descriptionOf(checkPid(pid));
+        const setsSecret = Object.entries(values).some(([key, value]) => value && isSecret(description, key) && !isPlaceholder(value));
+        return { files: new Map([[path, content]]), privateFiles: setsSecret ? [path] : [] };
+      }),
     delete: (pid, { author } = {}) =>
       edit(pid, "remove", author, () => {
         const path = config.pathOf(checkPid(pid));

@@ -12,9 +12,9 @@ import {
   type RawConfig,
   type Values,
 } from "../api/index.ts";
-import { decodeText, parseProperties, readOptions, type Property } from "../internal/index.ts";
+import { decodeText, isSecretKey, parseProperties, readOptions, type Property } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
-import { isSecretKey, type Masker } from "../log/mask.ts";
+import type { Masker } from "../log/masker.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { expandPlaceholders, type Surroundings } from "./placeholders.ts";
 import { fingerprintOf, type SecretFiles } from "./secret-files.ts";
@@ -29,6 +29,8 @@ export interface ConfigFile {
   readonly values: RawConfig;
   readonly problem?: Problem;
 }
+
+const NAME_KEY = /^(user|username|name|database)$/i;
 
 export const isConfigFile = (path: string): boolean => /\.cfg$/i.test(path);
 export const pidOf = (path: string): string => basename(path).slice(0, -".cfg".length);
@@ -73,7 +75,11 @@ export class ConfigStore {
           expandPlaceholders(value, variables, this.#surroundings(secretFiles), at),
         ]),
       );
-      for (const [key, value] of Object.entries(values)) if (isSecretKey(key)) this.masker.remember(value);
+      this.masker.addName(pidOf(path));
+      for (const [key, value] of Object.entries(values)) {
+        if (isSecretKey(key)) this.masker.remember(value);
+        if (NAME_KEY.test(key)) this.masker.addName(value);
+      }
       return { path, text, secretFiles, written, values };
     } catch (error) {
       return {

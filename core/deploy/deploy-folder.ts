@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { userInfo } from "node:os";
 import { basename, join, resolve } from "node:path";
 import type { Authored, ChangeRecord, DeployAdmin, DeployContent, DeployedFile, Problem, ReleaseOptions, ReleasePreview } from "../api/index.ts";
-import { clock, isInside, Mutex } from "../internal/index.ts";
+import { clock, isInside, Mutex, requireDescriptors } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { rollBack } from "../releases/rollback.ts";
@@ -10,7 +10,7 @@ import { describeFile, notInForce, type FileSources } from "./describe.ts";
 import { FolderSync, type Collaborators, type PassOptions, type SyncRuntime } from "./folder-sync.ts";
 import { pathWithin, place, placementOfContent, placementOfFile, sourcesByTarget, type Placement } from "./placement.ts";
 import { locationOfPath, Scanner, type Found, type Scan, type ScannerRuntime } from "./scanner.ts";
-import { requireDescriptors, ShortageWatch } from "./shortage-watch.ts";
+import { ShortageWatch } from "./shortage-watch.ts";
 import { Watcher } from "./watcher.ts";
 
 type FolderRuntime = SyncRuntime & ScannerRuntime;
@@ -50,7 +50,7 @@ export class DeployFolder implements DeployAdmin {
     this.#scanner = new Scanner(runtime);
     this.#sync = new FolderSync(runtime, collaborators, (options) => this.#passAgain(options));
     this.#shortage = new ShortageWatch(runtime.home.data, () => {
-      void this.#passAgain({ again: this.#sync.states.keptOutByShortage() });
+      void this.#afterShortage();
     });
   }
 
@@ -217,8 +217,15 @@ export class DeployFolder implements DeployAdmin {
       return found && this.#sync.begin(found, options, ownerOf);
     });
     await begun?.ended;
-    if (this.#sync.states.keptOutByShortage().length > 0 && !this.#closed) this.#shortage.expect();
+    const isShort = this.#sync.states.keptOutByShortage().length > 0 || this.#collaborators.releases.awaitsRelief;
+    if (isShort && !this.#closed) this.#shortage.expect();
     else this.#shortage.cancel();
+  }
+
+  async #afterShortage(): Promise<void> {
+    await this.#passAgain({ again: this.#sync.states.keptOutByShortage() });
+    // What is left is deletions and replaced secrets, which no file stands for.
+    if (this.#collaborators.releases.awaitsRelief) this.#collaborators.releases.relieve();
   }
 
   async #passAgain(options: PassOptions = {}): Promise<void> {

@@ -3,6 +3,7 @@ import type { Problem } from "../api/index.ts";
 import { displayLocation } from "../bundles/locations.ts";
 import { standsFor, type Revision } from "../bundles/revision.ts";
 import { DEFAULT_START_LEVEL, type BundleRecord } from "../home/state.ts";
+import { isShortage } from "../internal/index.ts";
 import type { BundleTable } from "../lifecycle/bundle-table.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { holdBundle, updateOf, type Member } from "../releases/members.ts";
@@ -92,7 +93,7 @@ export function restartOf(bundles: BundleTable, { id, record: { location } }: Bu
     change: () => bundles.get(id) && { restart: [id] },
     hold({ problem }) {
       bundles.get(id)?.activation?.conditions.set("secret", { kind: "note", reason: `A new secret was refused, and the old one is in use: ${problem.message}` });
-      return false;
+      return isShortage(problem);
     },
   };
 }

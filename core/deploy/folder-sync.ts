@@ -67,7 +67,7 @@ export class FolderSync {
   /** The releases that have begun and not ended, by location. Later passes go on beside one that waits for a drain. */
   readonly #underWay = new Map<string, UnderWay>();
   /** The secrets last acted on, by bundle id. */
-  readonly #rotations = new Map<number, string>();
+  #rotations: ReadonlyMap<number, string> = new Map();
 
   /** `passAgain` scans and syncs once more, and must not reject. */
   constructor(runtime: SyncRuntime, { changes, releases, features }: Collaborators, passAgain: (options?: PassOptions) => Promise<void>) {
@@ -132,7 +132,7 @@ export class FolderSync {
       return !present.has(location) && (!entry || entry.id !== undefined);
     };
     const deletions = findDeletions(this.#runtime, isGone);
-    const isHeld = (path: string): boolean => this.#runtime.config.refused.get(pidOf(path))?.problem.code === "HELD_BACK";
+    const isHeld = (path: string): boolean => this.#releases.holdsRemovalOf(configSubject(pidOf(path)));
     const isAwaited = ({ installation }: Bundle): boolean => this.fetches.brings(installation.revision.name);
     return { ...deletions, bundles: deletions.bundles.filter((bundle) => !isAwaited(bundle)), configs: deletions.configs.filter((path) => !isHeld(path)) };
   }
@@ -156,7 +156,7 @@ export class FolderSync {
     const blockers = [...unfinished.map((path) => subjectOfPath(runtime, path)), ...fetching.map(subjectOf), ...this.fetches.locations()];
     const waiting = awaiting(runtime, subjects, blockers);
     const rotated = [...scan.rotated].filter(([id, fingerprints]) => this.#rotations.get(id) !== fingerprints);
-    for (const [id, fingerprints] of rotated) this.#rotations.set(id, fingerprints);
+    this.#rotations = scan.rotated;
     const staying = deletions.bundles.filter(({ record }) => waiting.has(record.location));
     return {
       scan,
@@ -184,6 +184,7 @@ export class FolderSync {
   async #release(work: Work, report: Report): Promise<boolean> {
     const { bundles } = this.#runtime;
     const atBoot = bundles.admits === "none";
+    const isFirstBoot = atBoot && bundles.generation === 0;
     await this.#changes.inTurn(async () => {
       const members = this.#membersOf(work);
       if (members.length > 0) await this.#releases.apply(members, report);
@@ -191,6 +192,8 @@ export class FolderSync {
     });
     await this.#releaseDescriptors(work, report);
     const changed = [...report.items.values()].some(({ outcome }) => outcome === "applied" || outcome === "not running");
+    // Before the first boot there was nothing to go back to.
+    if (isFirstBoot) report.undo.length = 0;
     // A boot reads every configuration, and cannot tell which of them were edited.
     this.#releases.history.record(atBoot ? report.withoutConfigs() : report);
     return changed;

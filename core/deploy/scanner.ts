@@ -72,7 +72,14 @@ export const locationOfPath = (home: Home, path: string): string => `file:${port
 function kindOf({ kind, path }: Artifact): Found["kind"] {
   if (kind !== "file") return "bundle";
   if (isConfigFile(path)) return "config";
-  return /\.(xml|json)$/i.test(path) && looksLikeDescriptor(readFileSync(path, "utf8"), path) ? "descriptor" : "bundle";
+  if (!/\.(xml|json)$/i.test(path)) return "bundle";
+  const bytes = readFileSync(path);
+  try {
+    return looksLikeDescriptor(decodeText(bytes, path), path) ? "descriptor" : "bundle";
+  } catch {
+    // The deployer that reads it says where the bad bytes are.
+    return "bundle";
+  }
 }
 
 /** Finds what `deploy/`, `etc/` and the watched locations hold. A file is hashed again only when it may have changed. */

@@ -1,21 +1,8 @@
-import { closeSync, openSync } from "node:fs";
 import { statfs } from "node:fs/promises";
-import { devNull } from "node:os";
-import { Backoff, clock, type Timer } from "../internal/index.ts";
+import { Backoff, clock, requireDescriptors, type Timer } from "../internal/index.ts";
 
 const ENOUGH_BYTES = 1 << 20;
-const ENOUGH_DESCRIPTORS = 16;
 const LOOK_EVERY_MS = 1000;
-
-/** Throws unless a few files can be opened. Node remembers a module that it could not read as broken, so none is loaded without. */
-export function requireDescriptors(): void {
-  const opened: number[] = [];
-  try {
-    while (opened.length < ENOUGH_DESCRIPTORS) opened.push(openSync(devNull, "r"));
-  } finally {
-    for (const descriptor of opened) closeSync(descriptor);
-  }
-}
 
 /** Says when a change that met a shortage of disk, memory or descriptors is worth another try. */
 export class ShortageWatch {

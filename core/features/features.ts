@@ -212,8 +212,8 @@ export class Features {
     const applied = await this.#changes.apply(async () => {
       const plan = await planner.plan(wishOf(this.runtime.bundles.record), this.installed());
       steps = plan.steps;
-      for (const { action, subject } of features())
-        progress?.(`${action === "install" ? "Installing" : "Uninstalling"} ${subject}`);
+      // To deploy/, progress means that a file has turned to the network.
+      for (const { action, subject } of report ? [] : features()) progress?.(`${action === "install" ? "Installing" : "Uninstalling"} ${subject}`);
       return { ...plan.change, force };
     });
     report?.keep(applied.undo);

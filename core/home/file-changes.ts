@@ -2,8 +2,7 @@
 import { existsSync, linkSync, readFileSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Home } from "../api/index.ts";
-import { writeFileAtomic } from "../internal/index.ts";
-import { holdsSecret } from "../log/mask.ts";
+import { isPlaceholder, isSecretKey, maskByPlace, writeFileAtomic } from "../internal/index.ts";
 import { portablePath } from "./layout.ts";
 
 /** New content by absolute path; `undefined` deletes. */
@@ -17,29 +16,42 @@ interface UndoRecord {
 const undoFile = (home: Home): string => join(home.data, "undo.json");
 const backupOf = (path: string): string => join(dirname(path), `.${basename(path)}.before`);
 
-/** The mode for a file's new content: that of the old file, but closed to others if the content holds a secret. */
-export function modeFor(path: string, content: string | Uint8Array): number | undefined {
-  const mode = statSync(path, { throwIfNoEntry: false })?.mode;
-  return holdsSecret(path, content) ? 0o600 : mode;
+const OWNER_ONLY = 0o600;
+/** Definitions are smaller. What is larger is an archive or data, which cannot be looked into. */
+const LARGEST_SEARCHED = 4 << 20;
+
+function holdsSecret(content: string | Uint8Array): boolean {
+  if (content.length > LARGEST_SEARCHED) return false;
+  // Every byte is a character in Latin-1, and the keys that give a secret away are ASCII.
+  const text = typeof content === "string" ? content : Buffer.from(content).toString("latin1").replaceAll("\0", "");
+  const settings = [...text.matchAll(/^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*(\S.*)/gm)];
+  const hasSecretKey = settings.some(([, key, value]) => isSecretKey(key!) && !isPlaceholder(value!.trim()));
+  return hasSecretKey || text.includes("PRIVATE KEY-----") || maskByPlace(text) !== text;
 }
 
-export function beginFileChanges(home: Home, changes: FileChanges, generation: number): void {
+/** The mode for a file's new content: that of the old file, but closed to others if the content holds a secret. */
+export function modeFor(path: string, content: string | Uint8Array): number | undefined {
+  return holdsSecret(content) ? OWNER_ONLY : statSync(path, { throwIfNoEntry: false })?.mode;
+}
+
+export function beginFileChanges(home: Home, changes: FileChanges, generation: number, privateFiles: readonly string[] = []): void {
   // An earlier change may have been unable to.
   finishFileChanges(home, generation);
   if (changes.size === 0) return;
   const targets = [...changes].map(([path, content]) => {
     const existed = existsSync(path);
-    return { path: existed && content !== undefined ? realpathSync(path) : path, existed, content };
+    const mode = privateFiles.includes(path) ? OWNER_ONLY : undefined;
+    return { path: existed && content !== undefined ? realpathSync(path) : path, existed, content, mode };
   });
   const record: UndoRecord = {
     generation,
     files: targets.map(({ path, existed }) => ({ path: portablePath(home, path), existed })),
   };
   writeFileAtomic(undoFile(home), JSON.stringify(record));
-  for (const { path, existed, content } of targets) {
+  for (const { path, existed, content, mode } of targets) {
     if (existed) linkSync(path, backupOf(path));
     if (content === undefined) rmSync(path, { force: true });
-    else writeFileAtomic(path, content, modeFor(path, content));
+    else writeFileAtomic(path, content, mode ?? modeFor(path, content));
   }
 }
 

@@ -94,6 +94,8 @@ export async function claimFolder(folder: string): Promise<HomeLock | undefined>
         server.once("error", reject).listen(join(shortPath, socketName), listening),
       ),
   );
+  // An accept fails while descriptors are short, and the next one may not.
+  server.on("error", () => undefined);
   const release = (): void => {
     server.close();
     rmSync(join(folder, socketName), { force: true });

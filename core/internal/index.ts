@@ -20,6 +20,7 @@ export * from "./mutex.ts";
 export * from "./properties.ts";
 export * from "./read-options.ts";
 export * from "./roster.ts";
+export * from "./secrets.ts";
 export * from "./shortages.ts";
 export * from "./text.ts";
 export * from "./units.ts";

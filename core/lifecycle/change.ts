@@ -28,6 +28,8 @@ export interface Change {
   /** The content that it acts on, by location; `undefined` for a file that has gone. */
   readonly seen?: Readonly<Record<string, string | undefined>>;
   readonly files?: FileChanges;
+  /** Those of `files` that hold a secret which their text does not give away. */
+  readonly privateFiles?: readonly string[];
   /** Paths of `.cfg` files to read again. */
   readonly configFiles?: readonly string[];
   /** What the added bundles must do for the change to stand. */
@@ -60,6 +62,7 @@ export function mergeChanges(changes: readonly Change[]): Change {
     restart: changes.flatMap(({ restart = [] }) => restart),
     seen: Object.fromEntries(changes.flatMap(({ seen = {} }) => Object.entries(seen))),
     files: new Map(changes.flatMap(({ files }) => [...(files ?? [])])),
+    privateFiles: changes.flatMap(({ privateFiles = [] }) => privateFiles),
     configFiles: changes.flatMap(({ configFiles = [] }) => configFiles),
     deleted: changes.flatMap(({ deleted = [] }) => deleted),
     obstacles: changes.flatMap(({ obstacles = [] }) => obstacles),

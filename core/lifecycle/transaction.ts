@@ -2,6 +2,7 @@
 import { isUnmet, Problem, type PlanStep } from "../api/index.ts";
 import { beginFileChanges, finishFileChanges } from "../home/file-changes.ts";
 import type { BundleRecord, ContainerRecord } from "../home/state.ts";
+import { requireDescriptors } from "../internal/index.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { Bundle } from "./bundle.ts";
 import { Refusal, summarise, type Change, type Obstacle, type Undo } from "./change.ts";
@@ -66,8 +67,10 @@ export class Transaction {
   run(drain: DrainStep): Promise<Outcome> {
     return this.#orGoBack(async () => {
       const { bundles, home } = this.#runtime;
-      const { files = new Map() } = this.#change;
-      beginFileChanges(home, files, bundles.generation);
+      const { files = new Map(), privateFiles } = this.#change;
+      // A change that began without could stop a bundle and then be unable to start either revision.
+      requireDescriptors();
+      beginFileChanges(home, files, bundles.generation, privateFiles);
       const steps = await this.#prepare(false);
       await drain(this.#toStop(this.#staging.staged), this.#purpose());
       await this.#swapAndStart();

@@ -14,6 +14,7 @@ export function logAdmin(logs: Log, config: ConfigAdmin, home: Home): LogAdmin {
     levels: () => logs.levels(),
     levelOf: (logger) => logs.levelOf(logger),
     mask: (text) => logs.masker.mask(text),
+    maskKeeping: (text, names) => logs.masker.mask(text, names),
     async setLevel(logger, level) {
       const isRoot = logger.toUpperCase() === "ROOT";
       if (isRoot && level === "DEFAULT")

@@ -1,13 +1,12 @@
-import { createRequire } from "node:module";
 import { join } from "node:path";
-import type { pino as Pino } from "pino";
-import { choice, configuration, integer, isProblem, size } from "../api/index.ts";
-import { explain, LOG_LEVELS, messageOf, readOptions } from "../internal/index.ts";
+import { choice, configuration, integer, size } from "../api/index.ts";
 import type { Home, LogEntry, Logger, LogLevel, LogMethod, Place, Values } from "../api/index.ts";
-import { stackOf } from "../loader/stacks.ts";
+import { clock, LOG_LEVELS, readOptions } from "../internal/index.ts";
 import { product } from "../product.ts";
+import { LogBacklog } from "./backlog.ts";
+import { EntryReader } from "./entry.ts";
 import { jsonLine, textLine } from "./layout.ts";
-import { isSecretKey, Masker } from "./mask.ts";
+import { Masker } from "./masker.ts";
 import { RollingFile } from "./rolling-file.ts";
 
 const levelOption = choice(LOG_LEVELS, {
@@ -23,7 +22,7 @@ export const logConfig = configuration({
     format: choice(["text", "json"], { default: "text", doc: "Karaf's readable layout, or one JSON object a line." }),
     maxFileSize: size({ default: "16mb", doc: "The size at which the file rolls." }),
     maxFiles: integer({ default: 10, min: 1, doc: "How many rolled files are kept." }),
-    bufferSize: integer({ default: 2000, min: 1, doc: "How many entries log:display can show." }),
+    bufferSize: integer({ default: 2000, min: 1, doc: "How many entries log:display can show, within 8 MB." }),
   },
   check: loggerLevels,
 });
@@ -40,7 +39,6 @@ function loggerLevels(values: object, at?: (key: string) => Place): [string, Log
 }
 
 export const CONTAINER_IDENTITY: LogEntry["bundle"] = { id: 0, name: "caravanserai", version: product.version };
-const MAX_MESSAGE_LENGTH = 65_536;
 const RANKS = { trace: 0, debug: 1, info: 2, warn: 3, error: 4, fatal: 5 };
 
 export class Log {
@@ -48,11 +46,11 @@ export class Log {
   readonly file: RollingFile;
   #levels = new Map<string, LogLevel>([["ROOT", "INFO"]]);
   #layout = textLine;
-  #bufferSize = 2000;
-  #buffer: LogEntry[] = [];
+  readonly #recent = new LogBacklog(2000);
+  readonly #reader = new EntryReader(this.masker);
   readonly #listeners = new Set<(entry: LogEntry) => void>();
-  #pino: ReturnType<typeof Pino> | undefined;
-  #serialised = "";
+  /** The entries that the file has refused since it last took one. */
+  #unwritten = 0;
 
   constructor(home: Home) {
     this.file = new RollingFile(join(home.data, "log", "serai.log"));
@@ -61,7 +59,7 @@ export class Log {
   configure(values: Values<typeof logConfig.options>): void {
     this.#levels = new Map([["ROOT", values.level], ...loggerLevels(values)]);
     this.#layout = values.format === "json" ? jsonLine : textLine;
-    this.#bufferSize = values.bufferSize;
+    this.#recent.mostEntries = values.bufferSize;
     this.file.limits = values;
   }
 
@@ -85,11 +83,11 @@ export class Log {
   }
 
   entries(): LogEntry[] {
-    return this.#buffer.slice(-this.#bufferSize);
+    return this.#recent.toArray();
   }
 
   clear(): void {
-    this.#buffer = [];
+    this.#recent.clear();
   }
 
   format(entry: LogEntry): string {
@@ -104,6 +102,7 @@ export class Log {
   }
 
   logger(name: string, bundle = CONTAINER_IDENTITY, console?: true): Logger {
+    this.masker.addName(name);
     let levelsSeen: unknown;
     let threshold = 0;
     const isLevelEnabled = (level: keyof typeof RANKS): boolean => {
@@ -118,12 +117,12 @@ export class Log {
       (...call: unknown[]) => {
         if (isLevelEnabled(level))
           this.#publish({
-            time: Date.now(),
+            time: clock.now(),
             level: LOG_LEVELS[RANKS[level]]!,
             logger: name,
             bundle,
             console,
-            ...this.#read(call),
+            ...this.#reader.read(call),
           });
       };
     return {
@@ -137,59 +136,24 @@ export class Log {
     };
   }
 
-  #read(call: unknown[]): Pick<LogEntry, "message" | "stack" | "fields"> {
-    const [first] = call;
-    if (call.length === 1 && typeof first === "string") return { message: this.#safe(first) };
-    // pino would drop the error in `log.error("It failed", error)`.
-    if (call.length === 2 && typeof first === "string" && !first.includes("%") && call[1] instanceof Error)
-      return this.#read([call[1], first]);
-    const error = first instanceof Error ? first : (first as { err?: unknown } | undefined)?.err;
-    this.#pino ??= (createRequire(import.meta.url)("pino") as typeof Pino)(
-      {
-        base: null,
-        timestamp: false,
-        formatters: { level: () => ({ pinoLevel: 0 }) },
-        serializers: { err: () => undefined },
-      },
-      {
-        write: (line) => {
-          this.#serialised = line;
-        },
-      },
-    );
-    this.#pino.info(...(call as [object, string]));
-    const hide = (key: string, value: unknown): unknown =>
-      typeof value === "string" || (typeof value === "number" && isSecretKey(key))
-        ? this.masker.maskValue(String(value), isSecretKey(key))
-        : value;
-    const {
-      msg,
-      pinoLevel: _,
-      ...fields
-    } = JSON.parse(this.#serialised, (key, value) => (key === "msg" ? value : hide(key, value))) as Record<
-      string,
-      unknown
-    >;
-    const stated = error === undefined || msg !== messageOf(error) ? String(msg ?? "") : "";
-    // A text that ends by quoting the problem would say it twice.
-    const lead =
-      isProblem(error) && stated.endsWith(`: ${error.message}`) ? stated.slice(0, -error.message.length - 2) : stated;
-    const message =
-      isProblem(error) || (error !== undefined && !stated) ? [lead, explain(error)].filter(Boolean).join(": ") : stated;
-    const traced = isProblem(error) ? error.cause : error;
-    const stack = traced === undefined ? undefined : this.#safe(stackOf(traced));
-    return { message: this.#safe(message), stack, fields: Object.keys(fields).length > 0 ? fields : undefined };
-  }
-
-  #safe(text: string): string {
-    return this.masker.mask(
-      text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH)}… (${text.length} characters)` : text,
-    );
-  }
-
   #publish(entry: LogEntry): void {
-    if (this.#buffer.push(entry) >= 2 * this.#bufferSize) this.#buffer = this.entries();
-    this.file.write(this.#layout(entry));
-    for (const listener of this.#listeners) listener(entry);
+    this.#recent.add(entry);
+    this.#writeToFile(entry);
+    for (const listener of this.#listeners) {
+      try {
+        listener(entry);
+      } catch {
+        // Its fault must not reach whoever logged, and logging it would call the listener again.
+      }
+    }
+  }
+
+  #writeToFile(entry: LogEntry): void {
+    if (this.#unwritten > 0) {
+      const message = `${this.#unwritten} entries could not be written to this file. log:display may still have them.`;
+      const gap = { time: entry.time, level: "WARN", logger: "caravanserai", bundle: CONTAINER_IDENTITY, message } as const;
+      if (this.file.write(this.#layout(gap))) this.#unwritten = 0;
+    }
+    if (this.#unwritten > 0 || !this.file.write(this.#layout(entry))) this.#unwritten++;
   }
 }

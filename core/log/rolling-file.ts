@@ -11,7 +11,8 @@ export class RollingFile {
 
   constructor(readonly path: string) {}
 
-  write(line: string): void {
+  /** Returns whether the file took the whole line. It never throws: a shortage must not fail the work that was being logged. */
+  write(line: string): boolean {
     try {
       if (this.#size >= this.limits.maxFileSize) this.#roll();
       if (this.#descriptor === undefined) {
@@ -23,15 +24,23 @@ export class RollingFile {
       const written = writeSync(this.#descriptor, text);
       this.#size += written;
       this.#torn = written < Buffer.byteLength(text);
+    return !this.#torn;
     } catch {
-      // A full disk must not fail the work that was being logged. The memory buffer still has the entry.
+      // To make room, an operator may delete the file, and its space is freed only once it is closed.
+      this.close();
+      return false;
     }
   }
 
   close(): void {
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    const descriptor = this.#descriptor;
     this.#descriptor = undefined;
     this.#size = 0;
+    try {
+      if (descriptor !== undefined) closeSync(descriptor);
+    } catch {
+      // A network file system reports a failed write here. The descriptor is free all the same.
+    }
   }
 
   #roll(): void {

@@ -1,6 +1,7 @@
 // Changes that arrive together are made together. One that fails holds back those wired to it, and the rest go on.
 import { isUnmet, Unmet, type Problem, type RecordedItem, type ReleasePreview } from "../api/index.ts";
 import { reviveProblem } from "../home/state.ts";
+import { isShortage } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { mergeChanges, summarise, type Change, type Obstacle, type Subject } from "../lifecycle/change.ts";
 import type { Changes } from "../lifecycle/changes.ts";
@@ -32,7 +33,7 @@ function heldBackBy(file: string, { message }: Problem): Unmet {
   });
 }
 
-/** Call its methods only in a turn of the queue. */
+/** Call the methods that change something only in a turn of the queue. */
 export class Releases {
   readonly history: History;
   readonly #runtime: ReleaseRuntime;
@@ -55,6 +56,24 @@ export class Releases {
   /** What was asked for is no longer wanted. */
   forget(subject: Subject): void {
     this.#held.delete(subject);
+  }
+
+  holdsRemovalOf(subject: Subject): boolean {
+    return this.#held.get(subject)?.member.action === "remove";
+  }
+
+  /** Whether something is held only because disk, memory or descriptors ran short. */
+  get awaitsRelief(): boolean {
+    return [...this.#held.values()].some(({ problem }) => isShortage(problem));
+  }
+
+  /** Has the next turn try those again. */
+  relieve(): void {
+    for (const [key, held] of this.#held) {
+      if (isShortage(held.problem) && !held.member.hopeless) this.#held.set(key, { ...held, pending: true });
+    }
+    this.#runtime.bundles.updatesDue = true;
+    this.#changes.inBackground();
   }
 
   /** Returns why each member that is not in force is not. */

@@ -11,6 +11,7 @@ import {
   type LogLevel,
 } from "../../core/api/index.ts";
 import { LOG_LEVELS } from "../../core/internal/index.ts";
+import { LogBacklog } from "../../core/log/backlog.ts";
 import { unlessAborted } from "../session/streams.ts";
 import { table } from "../session/views.ts";
 
@@ -40,13 +41,13 @@ function recent(log: LogAdmin, query: Query): LogEntry[] {
 
 async function* follow(log: LogAdmin, query: Query, signal: AbortSignal): AsyncGenerator<LogEntry> {
   const wanted = matches(query);
-  const backlog = recent(log, query);
+  const backlog = new LogBacklog(TAIL_BACKLOG);
+  for (const entry of recent(log, query)) backlog.add(entry);
   let skipped = 0;
   let wake = (): void => undefined;
   const unsubscribe = log.subscribe((entry) => {
     if (!wanted(entry)) return;
-    if (backlog.length < TAIL_BACKLOG) backlog.push(entry);
-    else skipped++;
+    skipped += backlog.add(entry);
     wake();
   });
   try {
@@ -58,10 +59,11 @@ async function* follow(log: LogAdmin, query: Query, signal: AbortSignal): AsyncG
           }),
           signal,
         );
-      const batch = backlog.splice(0);
+      const batch = backlog.toArray();
+      backlog.clear();
       if (skipped > 0)
-        batch.push({
-          ...batch.at(-1)!,
+        batch.unshift({
+          ...batch[0]!,
           level: "WARN",
           stack: undefined,
           message: `log:tail fell behind and skipped ${skipped} entries; the log file has them.`,

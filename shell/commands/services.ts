@@ -8,9 +8,7 @@ import {
   type Container,
   type ServiceReference,
 } from "../../core/api/index.ts";
-import { clock } from "../../core/internal/index.ts";
-import { isSecretKey } from "../../core/log/mask.ts";
-import { HIDDEN } from "../session/access.ts";
+import { clock, isSecretKey, MASK } from "../../core/internal/index.ts";
 import { cell, underlined } from "../session/views.ts";
 import { BundleSelection, label } from "./selection.ts";
 
@@ -44,7 +42,7 @@ export function serviceCommands(container: Container): Command[] {
         properties: Object.fromEntries(
           Object.entries(properties)
             .filter(([key]) => key !== "objectClass")
-            .map(([key, value]) => [key, isSecretKey(key) ? HIDDEN : cell(value)]),
+            .map(([key, value]) => [key, isSecretKey(key) ? MASK : cell(value)]),
         ),
         provider: label(bundles.find((bundle) => bundle.id === bundleId) ?? { id: bundleId, name: "uninstalled" }),
         users: bundles.filter(({ usedServices }) => usedServices.includes(id)).map(label),

@@ -3,6 +3,7 @@ import type { ContainerOptions } from "../../core/kernel-api.ts";
 import { connectToOwner } from "../../core/home/lock.ts";
 import { renderDiagnosis, troubles } from "../commands/diagnosis.ts";
 import { attach } from "../control/client.ts";
+import { logWriter } from "../session/log-output.ts";
 import { host } from "./host.ts";
 
 /** A bare `serai`: the container with its shell in this terminal, or the shell of the one that already runs. */
@@ -15,7 +16,8 @@ export async function foreground(options: ContainerOptions & { readonly home: st
   let failures = 0;
   await host(options, async (container) => {
     const { kernel } = container;
-    const unsubscribe = kernel.log.subscribe((entry) => entry.console && stdout.write(`${entry.message}\n`));
+    const write = logWriter(stdout);
+    const unsubscribe = kernel.log.subscribe((entry) => entry.console && write(entry.message));
     await container.boot().finally(unsubscribe);
     if (terminal)
       for (const trouble of troubles(kernel)) stdout.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n\n`);

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Container } from "../../core/api/index.ts";
+import type { Container, LogEntry } from "../../core/api/index.ts";
 import { explain } from "../../core/internal/index.ts";
 import type { ContainerOptions } from "../../core/kernel-api.ts";
 import { openContainer } from "../container.ts";
 import type { HostedContainer } from "../hosted.ts";
+import { logWriter } from "../session/log-output.ts";
 
 /** The first signal asks for a drain, and a second one ends the process at once. */
 export function onStopSignal(stop: () => void): void {
@@ -19,9 +20,8 @@ export function onStopSignal(stop: () => void): void {
 }
 
 export function printLog({ log }: Container): void {
-  const print = (entry: Parameters<typeof log.format>[0]): void => {
-    process.stdout.write(`${log.format(entry).trimEnd()}\n`);
-  };
+  const write = logWriter(process.stdout);
+  const print = (entry: LogEntry): void => write(log.format(entry).trimEnd());
   // The file still gets the log when the reader of our output has left.
   process.stdout.on("error", () => undefined);
   log.entries().forEach(print);

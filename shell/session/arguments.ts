@@ -1,6 +1,6 @@
 import { Parser } from "yargs/helpers";
 import { flag, Problem, type Command, type Option, type Options, type Values } from "../../core/api/index.ts";
-import { didYouMean, readOptions } from "../../core/internal/index.ts";
+import { didYouMean, MASK, readOptions } from "../../core/internal/index.ts";
 
 /** Every command takes these, unless it has its own of the same name. */
 const VIEW_OPTIONS = {
@@ -16,8 +16,7 @@ export interface CommandLine {
   readonly view: View;
   /** Checks and converts the words; not needed for `--help`. */
   values(): Values<Options>;
-  /** What was given for options and arguments that are described as secret. */
-  readonly secrets: readonly string[];
+  
 }
 
 export function longName(key: string): string {
@@ -65,7 +64,6 @@ export function readCommandLine(command: Command, name: string, words: readonly 
   const placed = slots.slice(0, positional.length).map(([key], index) => [key, positional[index]!] as const);
   const remaining = positional.slice(slots.length);
   const described = { ...command.options, ...command.arguments };
-  const secrets = [...own, ...placed].filter(([key]) => described[key]!.secret).map(([, value]) => value);
   const values = (): Values<Options> => {
     if (!rest && remaining.length > 0) {
       const most =
@@ -82,7 +80,38 @@ export function readCommandLine(command: Command, name: string, words: readonly 
     // Each word is one item, commas and all.
     return listed ? { ...read, [restKey]: remaining } : read;
   };
-  return { view, values, secrets: rest?.secret ? [...secrets, ...remaining] : secrets };
+  return { view, values };
+}
+
+/** The words, with those hidden that stand where the command's description has a secret. */
+export function withoutDescribedSecrets(command: Command, words: readonly string[]): string[] {
+  const spellings = spellingsOf(optionsOf(command));
+  const places = Object.values(command.arguments ?? {});
+  let awaited: Option | undefined;
+  let position = 0;
+  let optionsEnded = false;
+  const show = (word: string): string => {
+    if (awaited) {
+      const { secret } = awaited;
+      awaited = undefined;
+      return secret ? MASK : word;
+    }
+    if (optionsEnded || !/^-\D/.test(word)) {
+      const place = places[Math.min(position++, places.length - 1)];
+      return place?.secret ? MASK : word;
+    }
+    optionsEnded = word === "--";
+    const [, written = "", value] = /^([^=]*)(=[^]*)?/.exec(word)!;
+    // Short options may be run together, as in -vp SECRET, and one may have its value attached.
+    const letters = /^-\w/.test(word) && !spellings.has(written.slice(1)) ? word.slice(1).split("") : [];
+    const taker = letters.findIndex((letter) => spellings.get(letter)?.option.kind !== "flag");
+    const option = spellings.get(letters[taker] ?? written.replace(/^--?/, ""))?.option;
+    const lead = taker < 0 ? written + (value ? "=" : "") : word.slice(0, taker + 2);
+    if (lead !== word) return option?.secret ? lead + MASK : word;
+    awaited = option?.kind === "flag" ? undefined : option;
+    return word;
+  };
+  return words.map(show);
 }
 
 function splitWords(

@@ -13,8 +13,8 @@ import {
 import { explain, messageOf } from "../../core/internal/index.ts";
 import { containerCommands } from "../commands/index.ts";
 import { sessionCommands } from "../commands/session.ts";
-import { hasRole, requireRole, withoutContent, withoutSecrets } from "./access.ts";
-import { readCommandLine } from "./arguments.ts";
+import { hasRole, namesIn, requireRole, withoutContent, withoutSecrets } from "./access.ts";
+import { readCommandLine, withoutDescribedSecrets } from "./arguments.ts";
 import { Catalog } from "./catalog.ts";
 import { complete } from "./completion.ts";
 import { quote } from "./grammar.ts";
@@ -115,14 +115,12 @@ export class Session implements ShellSession {
     role: Role,
     what: string,
     words: readonly string[],
-    secrets: readonly string[] = [],
     content: readonly (string | undefined)[] = [],
   ): void {
-    const shown = withoutSecrets(this.container, words, secrets);
-    this.sawSecret ||= shown.some((word, index) => word !== words[index]);
+    this.sawSecret ||= withoutSecrets(this.container, words).some((word, index) => word !== words[index]);
     if (role === "viewer") return;
     const audit = this.container.log.logger("serai.audit");
-    const logged = withoutSecrets(this.container, withoutContent(words, content), secrets);
+    const logged = withoutSecrets(this.container, withoutContent(words, content));
     const line = logged
       .map((word) => quote(word.length > LOGGED_WORD_LENGTH ? `${word.slice(0, LOGGED_WORD_LENGTH)}…` : word))
       .join(" ");
@@ -140,17 +138,19 @@ export class Session implements ShellSession {
     const line = readCommandLine(command, name, words);
     const { help, json, noFormat, color } = line.view;
     const values = help ? {} : line.values();
-    const authorize = (role: Role, what: string): void =>
-      this.authorize(role, what, [name, ...words], line.secrets, command.confidential?.(values));
+    const shown = withoutDescribedSecrets(command, words);
+    this.sawSecret ||= shown.some((word, index) => word !== words[index]);
+    const authorize = (role: Role, what: string): void => this.authorize(role, what, [name, ...shown], command.confidential?.(values));
     if (!help) authorize(command.role ?? "admin", name);
     // An allowed call above a viewer's is in the log already.
     const requireMore = (role: Role, what: string): void =>
       hasRole(this.caller, role) && command.role !== "viewer" ? undefined : authorize(role, what);
     // The text tools pass on what the caller typed or what was masked before them.
-    const mask =
-      command.revealsSecret || (command.name.startsWith("shell:") && this.#builtIn.includes(command))
-        ? (text: string): string => text
-        : this.#mask;
+    const reveals = command.revealsSecret || (command.name.startsWith("shell:") && this.#builtIn.includes(command));
+    const maskFor = (item: unknown): ((text: string) => string) => {
+      const names = reveals ? undefined : namesIn(item);
+      return (text) => (names ? this.container.log.maskKeeping(text, names) : text);
+    };
     const invocation = ({ signal, progress }: RunContext, input?: AsyncIterable<string>): Invocation => ({
       name,
       caller: this.caller,
@@ -166,7 +166,7 @@ export class Session implements ShellSession {
     return {
       data: async (context) => {
         const result = await run(invocation(context));
-        const plain = (item: unknown): unknown => (item === undefined ? undefined : JSON.parse(toJson(item, mask)));
+        const plain = (item: unknown): unknown => (item === undefined ? undefined : JSON.parse(toJson(item, maskFor(item))));
         return isStream(result) ? mapStream(result, plain) : plain(result);
       },
       print: async (context, input) => {
@@ -175,6 +175,7 @@ export class Session implements ShellSession {
         const streams = isStream(result);
         this.#colourWanted = color && !json && !noFormat;
         const show = (item: unknown): string => {
+          const mask = maskFor(item);
           if (json) return toJson(item, mask, streams ? undefined : 2);
           const render = (): string =>
             help ? renderHelp(item as CommandHelp) : (command.render?.(item, values, call) ?? defaultView(item));

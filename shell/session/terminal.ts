@@ -4,6 +4,7 @@ import type { Readable, Writable } from "node:stream";
 import type { LogEntry, ShellSession } from "../../core/api/index.ts";
 import { explain } from "../../core/internal/index.ts";
 import { HISTORY_SIZE, remember, storedHistory, type HistoryOwner } from "./history.ts";
+import { MOST_UNREAD_BYTES } from "./log-output.ts";
 import { forScreen, inColour } from "./views.ts";
 
 /** What a terminal needs of its session. */
@@ -48,7 +49,8 @@ export async function interact(
     editor.close();
   };
   const showConsole = (entry: LogEntry): void => {
-    if (!entry.console) return;
+    // A terminal that is not being read goes without. The log has it.
+    if (!entry.console || output.writableLength > MOST_UNREAD_BYTES) return;
     write(`${forScreen(entry.message, false)}\n`);
     if (!running) prompt();
   };

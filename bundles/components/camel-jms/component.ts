@@ -1,4 +1,4 @@
-import { compileSelector } from "caravanserai/activemq-broker";
+import { compileSelector, formatDestination } from "caravanserai/activemq-broker";
 import { component, type Component, type RunningSite } from "caravanserai/camel-core";
 import {
   abilitiesToReceive,
@@ -85,6 +85,7 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     async consume(endpoint, inlet) {
       const settings = await settingsFor(endpoint, inlet);
       const options = receiveOptionsOf(endpoint.path, settings);
+      inlet.answers(formatDestination(destinationOf(endpoint.path)));
       return consume(await open(settings, inlet, options), options, settings, inlet);
     },
 
@@ -105,7 +106,7 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
       const settings = await settingsFor(endpoint, site);
       const link = await open(settings, site);
       for (const ability of abilitiesToSend(settings)) link.require(ability);
-      return produce(link, destinationOf(endpoint.path), settings);
+      return produce(link, destinationOf(endpoint.path), settings, site);
     },
   });
 }

@@ -1,5 +1,5 @@
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
-import { javaError, type Processor } from "caravanserai/camel-core";
+import { javaError, type Processor, type RunningSite } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { Binding } from "./binding.ts";
@@ -16,7 +16,7 @@ export function keepsReplyAddress(settings: Settings): boolean {
   return !settings.disableReplyTo && (settings.preserveMessageQos || settings.explicitQosEnabled);
 }
 
-export function produce(link: Link, destination: Destination, settings: Settings): Processor {
+export function produce(link: Link, destination: Destination, settings: Settings, site: RunningSite): Processor {
   const binding = new Binding(settings);
   const replyTo = settings.replyTo === undefined ? undefined : destinationOf(settings.replyTo);
   let unconfirmed = 0;
@@ -80,7 +80,9 @@ export function produce(link: Link, destination: Destination, settings: Settings
   return (x) => {
     const outgoing = binding.write(x, targetOf(x));
     const { message } = outgoing;
-    if (x.pattern === "InOut" && !settings.disableReplyTo) return request(x, outgoing);
+    if (x.pattern === "InOut" && !settings.disableReplyTo) {
+      return site.awaitReply(x, formatDestination(message.destination), request(x, outgoing));
+    }
     markDeadLetter(x, message, link);
     if (keepsReplyAddress(settings)) {
       const header = x.headers.get("JMSReplyTo");

@@ -3,6 +3,7 @@ import type { Journal } from "caravanserai/journal";
 import { DirectEndpoints } from "./components/direct-endpoints.ts";
 import { Mocks } from "./components/mocks.ts";
 import { SedaQueues } from "./components/seda-queue.ts";
+import { AwaitedReplies } from "./runtime/awaited-replies.ts";
 import type { Deployment, DeploymentHost } from "./runtime/deployment.ts";
 import { Waiters } from "./runtime/flow.ts";
 import { KeysInFlight } from "./runtime/keys-in-flight.ts";
@@ -18,6 +19,7 @@ export class Engine implements DeploymentHost {
   readonly deployments = new Set<Deployment>();
   readonly routeChanges = new Waiters();
   readonly workEnds = new Waiters();
+  readonly replies = new AwaitedReplies();
   readonly traffic = { ended: 0, failed: 0, milliseconds: 0, failedUnits: 0 };
   readonly globals = new Map<number, Map<string, Map<string, unknown>>>();
   readonly direct = new DirectEndpoints();

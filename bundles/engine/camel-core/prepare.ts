@@ -16,7 +16,11 @@ export async function prepareContexts(
   const check = new Build(ctx, environment, BUILT_INS);
   check.need(CamelAdmin);
   for (const context of contexts) await compileContext(check, context);
-  const part = runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks);
+  const part = {
+    ...runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks),
+    serves: [...check.deployment.serves],
+    calls: [...check.deployment.calls],
+  };
   return check.sharedState ? { ...part, outdated: movedFrom(check.sharedState.found, ctx) } : part;
 }
 

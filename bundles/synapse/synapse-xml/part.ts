@@ -63,6 +63,7 @@ async function prepareFiles(
   // Fault sequences deal with failures, and sources with retries.
   const prepared = await prepareContexts(ctx, [{ routes, errorHandler: { type: "none" } }]);
   return {
+    ...prepared,
     needs: { ...prepared.needs, ...needsOf(reading) },
     start(running, services) {
       directory.run(running, reading);

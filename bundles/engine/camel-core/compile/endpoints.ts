@@ -1,9 +1,10 @@
 import { Unmet } from "caravanserai";
-import { didYouMean, readOptions } from "caravanserai/internal";
+import { didYouMean, readOptions, MASK } from "caravanserai/internal";
 import { Component, type Endpoint } from "../spi/component.ts";
 import { exchangePattern, NO_THREADS, noEffect, type Omitted } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import { decodeOption } from "../uri-values.ts";
+import { addressOf } from "./addresses.ts";
 import type { CompilerSite } from "./frame.ts";
 import { reportOmitted } from "./settings.ts";
 
@@ -99,7 +100,7 @@ function describe(
     const bare = written.startsWith("%") ? written : decode(written).replace(/^consumer\./, "");
     const key = names.get(bare.toLowerCase());
     const value = raw ?? braced ?? decode(plain);
-    if (key !== undefined && component.options[key]!.secret) label = label.replace(whole, `${written}=***`);
+    if (key !== undefined && component.options[key]!.secret) label = label.replace(whole, () => `${written}=${MASK}`);
     if (key !== undefined) pairs.push([key, value]);
     else if (bare === "exchangePattern")
       pattern = readOptions(PATTERN, [[bare, value]], { subject, at: site.at }).exchangePattern;
@@ -141,5 +142,6 @@ export async function resolveEndpoint(
   if (!site.running || site.build.builtIns.has(`scheme:${scheme}`))
     await component.prepare?.(resolved.endpoint, site, role);
   if (!how.dynamic) site.frame.context.endpoints.add(resolved.endpoint.label);
+  if (!site.running) site.deployment[role === "consume" ? "serves" : "calls"].add(addressOf(component, resolved.endpoint));
   return resolved;
 }

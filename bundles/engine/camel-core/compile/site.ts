@@ -72,6 +72,10 @@ export class RouteSite implements CompilerSite {
     return new RouteSite({ ...this.frame, ...changes });
   }
 
+  awaitReply(x: Exchange, address: string, reply: Promise<unknown>): Promise<void> {
+    return this.engine.replies.wait(x as RouteExchange, address, reply);
+  }
+
   get stepId(): string {
     return `${this.frame.routeKey}/${this.node.id}`;
   }

@@ -44,6 +44,10 @@ export class RouteInlet extends RouteSite implements Inlet {
     return opener(this.frame, this.enter, uri);
   }
 
+  answers(address: string): void {
+    this.engine.replies.addAnswerer(this.route, address);
+  }
+
   drainRoute(deadline: AbortSignal): Promise<void> {
     return this.deployment.drainRoute(this.route, deadline);
   }

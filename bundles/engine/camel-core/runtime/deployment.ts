@@ -1,6 +1,7 @@
 import { AsyncResource } from "node:async_hooks";
 import type { BundleContext, BundleIdentity } from "caravanserai";
 import { clock, Roster } from "caravanserai/internal";
+import { isBeingDrained, type AwaitedReplies } from "./awaited-replies.ts";
 import type { Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
 import type { Route, RouteHost, RouteServices } from "./route.ts";
@@ -11,6 +12,7 @@ export interface DeploymentHost extends RouteServices {
   readonly deployments: Set<Deployment>;
   /** Woken whenever work in flight ends. */
   readonly workEnds: Waiters;
+  readonly replies: AwaitedReplies;
   /** The `global:` variables, by bundle id and context id. */
   readonly globals: Map<number, Map<string, Map<string, unknown>>>;
 }
@@ -55,6 +57,11 @@ export class Deployment implements RouteHost {
   keepsOriginals = false;
   /** Its sources take nothing: during a change, and at the start until every route is ready. */
   paused = true;
+  /** The addresses of the endpoints that its routes consume, and of those that they send to or poll. */
+  readonly serves = new Set<string>();
+  readonly calls = new Set<string>();
+  /** The deadline of the drain that it is paused for. The bundles of one change share it. */
+  #drainedBy: AbortSignal | undefined;
   /** The async context in which the bundle started. */
   readonly #startContext = new AsyncResource("Deployment");
 
@@ -87,14 +94,19 @@ export class Deployment implements RouteHost {
 
   /** During a pause only work that a paused bundle has already admitted may enter; the rest waits for the next revision. */
   admits(x: RouteExchange): boolean {
-    if (!this.paused) return true;
-    for (let visit = x.visit; visit; visit = visit.outer) if (visit.deployment.paused) return true;
-    return false;
+    // Another bundle of its release may call it from its `start`, which the release waits for.
+    const awaitsRelease = this.#drainedBy === undefined && this.engine.deployments.has(this);
+    return !this.paused || isBeingDrained(x) || (awaitsRelease && x.visit === undefined);
+  }
+
+  keepsClosed(route: Route): boolean {
+    return this.paused && !(this.#drainedBy && this.engine.replies.needsOpen(route));
   }
 
   async start(ctx: BundleContext): Promise<void> {
     ctx.onStop(() => {
       this.abandonWork();
+      this.engine.replies.listeners.delete(this.#followReplies);
       this.engine.deployments.delete(this);
       this.engine.routeChanges.wake();
     });
@@ -102,18 +114,37 @@ export class Deployment implements RouteHost {
     this.engine.deployments.add(this);
     const ordered = this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder);
     for (const route of ordered) if (route.autoStartup) await route.open();
-    ctx.onPause(() => this.#pause());
-    ctx.onDrain((deadline) => this.#drain(deadline));
+    ctx.onPause((deadline) => this.#pause(deadline));
+    ctx.onDrain(
+      (deadline) => this.#drain(deadline),
+      () => this.#describeWork(),
+    );
     ctx.onResume(() => this.#resume());
-    await this.#resume();
+    await ctx.onCommit(() => this.#resume());
   }
 
-  async #pause(): Promise<void> {
+  async #pause(deadline: AbortSignal): Promise<void> {
     this.paused = true;
+    this.#drainedBy = deadline;
+    this.engine.replies.listeners.add(this.#followReplies);
+    // Its work in flight may wait for a bundle that was paused just before.
+    this.engine.replies.notify();
+    await this.#adjustRoutes();
+  }
+
+  readonly #followReplies = (): void => {
+    for (const route of this.routes) {
+      route.adjust().catch((error: unknown) => route.log.error(error, "Route %s could not pause or resume", route.id));
+    }
+  };
+
+  async #adjustRoutes(): Promise<void> {
     await Promise.all(this.routes.map((route) => route.adjust()));
   }
 
   async #resume(): Promise<void> {
+    this.engine.replies.listeners.delete(this.#followReplies);
+    this.#drainedBy = undefined;
     this.paused = false;
     for (const resumer of this.resumers) resumer();
     for (const route of this.routes.toSorted((first, second) => first.startupOrder - second.startupOrder))
@@ -121,17 +152,35 @@ export class Deployment implements RouteHost {
     this.engine.routeChanges.wake();
   }
 
+  /** Bundles in the same change may still call this one, so it waits for their work too. */
+  #drainedTogether(): Deployment[] {
+    return [...this.engine.deployments].filter((deployment) => deployment.#drainedBy === this.#drainedBy);
+  }
+
   async #drain(deadline: AbortSignal): Promise<void> {
-    // Bundles in the same change may still call this one, so it waits for their work too.
-    const pausedOnes = (): Deployment[] => [...this.engine.deployments].filter((deployment) => deployment.paused);
-    for (const flush of pausedOnes().flatMap((deployment) => deployment.flushers)) flush();
-    const idle = (): Promise<unknown> =>
-      this.engine.workEnds.until(() => pausedOnes().every((deployment) => deployment.work.size === 0), -1, deadline);
+    const together = this.#drainedTogether();
+    for (const flush of together.flatMap((deployment) => deployment.flushers)) flush();
+    const isIdle = (): boolean => together.every((deployment) => deployment.work.size === 0);
+    const idle = (): Promise<unknown> => this.engine.workEnds.until(isIdle, -1, deadline);
     const cutOff = (): void => this.abandonWork();
     deadline.addEventListener("abort", cutOff);
     await Promise.all([idle(), ...this.routes.map((route) => route.drainSources(deadline))]);
-    await idle();
+    // A source that stayed open for a reply may take one more message before it has closed.
+    do {
+      await idle();
+      await this.#adjustRoutes();
+    } while (!isIdle() && !deadline.aborted);
     deadline.removeEventListener("abort", cutOff);
+  }
+
+  #describeWork(): string | undefined {
+    const own = [...this.work];
+    const work = own.length > 0 ? own : this.#drainedTogether().flatMap((deployment) => [...deployment.work]);
+    if (work.length === 0) return undefined;
+    const routes = [...new Set(work.map(({ route }) => route.id))];
+    const oldest = work.reduce((earliest, { since }) => Math.min(earliest, since), Infinity);
+    const count = work.length === 1 ? "1 exchange" : `${work.length} exchanges`;
+    return `${count} in ${routes.join(", ")} (the oldest began ${Math.round((clock.monotonic() - oldest) / 1000)} s ago)`;
   }
 
   /** Waits for one route's work, and abandons what is left at the deadline. */

@@ -37,6 +37,8 @@ export interface RouteServices {
 export interface RouteHost extends BundlePlace {
   readonly engine: RouteServices;
   readonly keepsOriginals: boolean;
+  /** Whether the route's sources must take nothing, because of a change. */
+  keepsClosed(route: Route): boolean;
   inNewAsyncContext<T>(work: () => T): T;
   begin(x: RouteExchange, route: Route): () => void;
   drainRoute(route: Route, deadline: AbortSignal): Promise<void>;
@@ -197,7 +199,7 @@ export class Route implements RoutePlace {
 
   #reasonToPause(): PauseReason | undefined {
     if (this.state === "Suspended") return "suspend";
-    if (this.deployment.paused || this.state === "Stopped") return "drain";
+    if (this.state === "Stopped" || this.deployment.keepsClosed(this)) return "drain";
     return this.#storedWorkOutages.paused ? "outage" : undefined;
   }
 

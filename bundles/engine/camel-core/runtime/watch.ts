@@ -1,5 +1,5 @@
 import type { Logger } from "caravanserai";
-import { clock, messageOf } from "caravanserai/internal";
+import { clock, messageOf, MASK, mentionsSecret } from "caravanserai/internal";
 import type { Failure, RouteEvent, RouteSelector, Snapshot } from "../spi/admin.ts";
 import {
   isLazyBody,
@@ -16,7 +16,7 @@ import type { StepPlace } from "./places.ts";
 
 const MAX_SHOWN_CHARACTERS = 8192;
 const MAX_FAILURES = 100;
-const CREDENTIAL = /authorization|cookie|password|passphrase|secret|token|api[-_]?key/i;
+
 
 function jsonOf(value: unknown): string {
   try {
@@ -75,7 +75,7 @@ export class Watch {
 
   previewEntries(entries: Iterable<readonly [string, unknown]>): Record<string, string> {
     return Object.fromEntries(
-      Array.from(entries, ([name, value]) => [name, CREDENTIAL.test(name) ? "***" : this.mask(preview(value))]),
+      Array.from(entries, ([name, value]) => [name, mentionsSecret(name) ? MASK : this.mask(preview(value))]),
     );
   }
 

@@ -57,6 +57,8 @@ export interface Inlet extends RunningSite {
   outage(reason: string | undefined): void;
   /** For a component that stands before another. Each call of the result makes that one's consumer; a message that `admits` refuses is given back. */
   source(uri: string): Promise<(scope: Scope, admits: () => boolean) => Promise<Consumer>>;
+  /** Says that requests to this address, as `awaitReply` names it, may be answered by this route. */
+  answers(address: string): void;
   /** Waits for the route's work in flight, and abandons it unsettled at the deadline. */
   drainRoute(deadline: AbortSignal): Promise<void>;
 }

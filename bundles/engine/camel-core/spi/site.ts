@@ -71,6 +71,8 @@ export interface Site {
 
 /** A site in a bundle that is starting. */
 export interface RunningSite extends Site {
+  /** Waits for a reply that a route of this container may have to give. A drain then keeps that route's source open. */
+  awaitReply(x: Exchange, address: string, reply: Promise<unknown>): Promise<void>;
   /** The context of the bundle that holds the route. */
   readonly ctx: BundleContext;
   /** A consumer's is closed when its route stops; any other when the bundle stops. */

@@ -270,9 +270,9 @@ describe("the route engine", () => {
     end();
     await rejection(ask("Bob", { fail: true }));
     expect(seen.map(({ stepId, body, headers }) => [stepId, body, headers.Authorization])).to.deep.equal([
-      ["from", "Ada", "***"],
-      ["greet", "Hello Ada", "***"],
-      ["filter1", "Hello Ada", "***"],
+      ["from", "Ada", "********"],
+      ["greet", "Hello Ada", "********"],
+      ["filter1", "Hello Ada", "********"],
     ]);
     expect(admin().routes({ routeId: "watched" })[0].statistics).to.include({
       total: 2,
