@@ -53,7 +53,9 @@ export async function openContainer(options: ContainerOptions, restart?: () => v
       if (!shellLoaded) requireDescriptors();
       (await import("./control/server.ts")).serveControl(socket, hosted);
     };
-    serve().catch((error: unknown) => send(socket.resume(), { type: "done", exitCode: 1, error: explain(error) }, () => socket.end()));
+    serve().catch((error: unknown) =>
+      send(socket.resume(), { type: "done", exitCode: 1, error: explain(error) }, () => socket.end()),
+    );
   });
   return hosted;
 }

@@ -8,7 +8,6 @@ import type { Runtime } from "../lifecycle/runtime.ts";
 import type { Member } from "../releases/members.ts";
 import type { Releases } from "../releases/releases.ts";
 
-
 /** A PID names a file, so it must not name a path. OSGi writes a factory's instance as `factory~name`. */
 export function checkPid(written: string): string {
   const pid = written.replace("~", "-");
@@ -20,7 +19,9 @@ export function checkPid(written: string): string {
 }
 
 function isSecret(description: ConfigDescription | undefined, key: string): boolean {
-  const declared = Object.entries(description?.options ?? {}).flatMap(([name, { secret, aliases = [] }]) => (secret ? [name, ...aliases] : []));
+  const declared = Object.entries(description?.options ?? {}).flatMap(([name, { secret, aliases = [] }]) =>
+    secret ? [name, ...aliases] : [],
+  );
   return isSecretKey(key) || declared.some((spelling) => spelling.toLowerCase() === key.toLowerCase());
 }
 
@@ -66,7 +67,9 @@ export function configAdmin(
     return [...new Map(described.map((description) => [description.pid, description])).values()];
   };
   const descriptionOf = (pid: string): ReturnType<typeof descriptions>[number] | undefined =>
-    descriptions().find((candidate) => (candidate.factory ? pid.startsWith(`${candidate.pid}-`) : pid === candidate.pid));
+    descriptions().find((candidate) =>
+      candidate.factory ? pid.startsWith(`${candidate.pid}-`) : pid === candidate.pid,
+    );
   const infoOf = (pid: string): ConfigInfo => {
     const file = (config.refused.get(pid) ?? config.files.get(pid))!;
     const description = descriptionOf(pid);
@@ -90,7 +93,9 @@ export function configAdmin(
       edit(pid, "update", author, async () => {
         const [path, content] = await editedFile(runtime, pid, values);
         const description = descriptionOf(checkPid(pid));
-        const setsSecret = Object.entries(values).some(([key, value]) => value && isSecret(description, key) && !isPlaceholder(value));
+        const setsSecret = Object.entries(values).some(
+          ([key, value]) => value && isSecret(description, key) && !isPlaceholder(value),
+        );
         return { files: new Map([[path, content]]), privateFiles: setsSecret ? [path] : [] };
       }),
     delete: (pid, { author } = {}) =>

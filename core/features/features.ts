@@ -213,7 +213,8 @@ export class Features {
       const plan = await planner.plan(wishOf(this.runtime.bundles.record), this.installed());
       steps = plan.steps;
       // To deploy/, progress means that a file has turned to the network.
-      for (const { action, subject } of report ? [] : features()) progress?.(`${action === "install" ? "Installing" : "Uninstalling"} ${subject}`);
+      for (const { action, subject } of report ? [] : features())
+        progress?.(`${action === "install" ? "Installing" : "Uninstalling"} ${subject}`);
       return { ...plan.change, force };
     });
     report?.keep(applied.undo);

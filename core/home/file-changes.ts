@@ -23,7 +23,9 @@ const LARGEST_SEARCHED = 4 << 20;
 function holdsSecret(content: string | Uint8Array): boolean {
   if (content.length > LARGEST_SEARCHED) return false;
   // Every byte is a character in Latin-1, and the keys that give a secret away are ASCII.
-  const text = typeof content === "string" ? content : Buffer.from(content).toString("latin1").replaceAll("\0", "");
+  const written = typeof content === "string" ? content : Buffer.from(content).toString("latin1");
+  // Without the zeros of UTF-16, and the escapes of a .cfg.
+  const text = written.replaceAll("\0", "").replaceAll("\\", "");
   const settings = [...text.matchAll(/^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*(\S.*)/gm)];
   const hasSecretKey = settings.some(([, key, value]) => isSecretKey(key!) && !isPlaceholder(value!.trim()));
   return hasSecretKey || text.includes("PRIVATE KEY-----") || maskByPlace(text) !== text;
@@ -34,7 +36,12 @@ export function modeFor(path: string, content: string | Uint8Array): number | un
   return holdsSecret(content) ? OWNER_ONLY : statSync(path, { throwIfNoEntry: false })?.mode;
 }
 
-export function beginFileChanges(home: Home, changes: FileChanges, generation: number, privateFiles: readonly string[] = []): void {
+export function beginFileChanges(
+  home: Home,
+  changes: FileChanges,
+  generation: number,
+  privateFiles: readonly string[] = [],
+): void {
   // An earlier change may have been unable to.
   finishFileChanges(home, generation);
   if (changes.size === 0) return;

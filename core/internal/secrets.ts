@@ -15,7 +15,7 @@ const PLACEHOLDER = /^(?:\$[{[](?:env|secret):[\w.-]+[}\]]|\{\{(?:env:|secret:)?
 
 const KEY = String.raw`(?:${SECRET_WORDS}|(?<![a-z])(?:pwd|pass))`;
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?`;
-const RAW = String.raw`RAW\(.*?\)(?=[&\s"'\]]|$)|RAW\{.*?\}(?=[&\s"'\]]|$)`;
+const RAW = String.raw`RAW[({].{0,1000}?[)}](?=&)|RAW[({].{0,1000}?[)}](?=[\s"'\]]|$)`;
 /** What follows a value and is not part of it: the next key, or the quotes and brackets around the whole. */
 const VALUE_END = String.raw`(?=[&;,](?:amp;)?[\w.-]+=|"[,/>]|["')\]};,&]{0,8}(?:\s|$))`;
 
@@ -31,7 +31,10 @@ const PLACES = [
   // A line of YAML or properties, where the value is the rest of the line.
   new RegExp(String.raw`(^[ \t-]{0,80}[\w.-]{0,60}${KEY}(?::[ \t]+|[ \t]+=[ \t]*))([^\s"'].*)`, "gim"),
   // password=secret, in a query, a connection string or a sentence
-  new RegExp(String.raw`(${KEY}(?: = ?|=))(${RAW}|${QUOTED}|\{[^{}\n]*\}(?=;|\s|$)|(?![&;,][\w.-]+=)\S+?${VALUE_END})`, "gi"),
+  new RegExp(
+    String.raw`(${KEY}(?: = ?|=))(${RAW}|${QUOTED}|\{[^{}\n]*\}(?=;|\s|$)|(?![&;,][\w.-]+=)\S+?${VALUE_END})`,
+    "gi",
+  ),
   // jdbc:oracle:thin:user/secret@host
   /(\bjdbc:oracle:\w+:[\w$#]+\/)(\S+)(?=@)/gi,
   // A digit or an inner capital tells a token from a word, as in "Basic authentication".

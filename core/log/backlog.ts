@@ -36,7 +36,10 @@ export class LogBacklog {
 
   /** Oldest first. */
   toArray(): LogEntry[] {
-    return this.#entries.toArray().map(({ entry }) => entry).slice(-this.mostEntries);
+    return this.#entries
+      .toArray()
+      .map(({ entry }) => entry)
+      .slice(-this.mostEntries);
   }
 
   clear(): void {

@@ -54,7 +54,12 @@ export class EntryReader {
       this.#serialised = line;
     };
     this.#pino ??= (createRequire(import.meta.url)("pino") as typeof Pino)(
-      { base: null, timestamp: false, formatters: { level: () => ({ pinoLevel: 0 }) }, serializers: { err: () => undefined } },
+      {
+        base: null,
+        timestamp: false,
+        formatters: { level: () => ({ pinoLevel: 0 }) },
+        serializers: { err: () => undefined },
+      },
       { write: keep },
     );
     this.#pino.info(...(call as [object, string]));

@@ -151,7 +151,13 @@ export class Log {
   #writeToFile(entry: LogEntry): void {
     if (this.#unwritten > 0) {
       const message = `${this.#unwritten} entries could not be written to this file. log:display may still have them.`;
-      const gap = { time: entry.time, level: "WARN", logger: "caravanserai", bundle: CONTAINER_IDENTITY, message } as const;
+      const gap = {
+        time: entry.time,
+        level: "WARN",
+        logger: "caravanserai",
+        bundle: CONTAINER_IDENTITY,
+        message,
+      } as const;
       if (this.file.write(this.#layout(gap))) this.#unwritten = 0;
     }
     if (this.#unwritten > 0 || !this.file.write(this.#layout(entry))) this.#unwritten++;

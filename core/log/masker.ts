@@ -69,4 +69,3 @@ export class Masker {
     this.#pattern = hidden.length > 0 ? new RegExp(longestFirst.map(patternOf).join("|"), "g") : undefined;
   }
 }
-

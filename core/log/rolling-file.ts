@@ -24,7 +24,7 @@ export class RollingFile {
       const written = writeSync(this.#descriptor, text);
       this.#size += written;
       this.#torn = written < Buffer.byteLength(text);
-    return !this.#torn;
+      return !this.#torn;
     } catch {
       // To make room, an operator may delete the file, and its space is freed only once it is closed.
       this.close();

@@ -21,9 +21,14 @@ export function requireRole(caller: Caller, role: Role, what: string): void {
 
 /** The words with secrets hidden: the value after a secret's key, and those that the log would hide. */
 export function withoutSecrets({ config, log }: Container, words: readonly string[]): string[] {
-  const described = config.descriptions().flatMap(({ options }) => Object.keys(options).filter((key) => options[key]!.secret));
-  const namesSecret = (word = ""): boolean => /^-{0,2}\w[\w.-]*$/.test(word) && (described.includes(word) || isSecretKey(word));
-  return words.map((word, index) => (namesSecret(words[index - 1]) && !isPlaceholder(word) ? MASK : log.mask(maskByPlace(word, true))));
+  const described = config
+    .descriptions()
+    .flatMap(({ options }) => Object.keys(options).filter((key) => options[key]!.secret));
+  const namesSecret = (word = ""): boolean =>
+    /^-{0,2}\w[\w.-]*$/.test(word) && (described.includes(word) || isSecretKey(word));
+  return words.map((word, index) =>
+    namesSecret(words[index - 1]) && !isPlaceholder(word) ? MASK : log.mask(maskByPlace(word, true)),
+  );
 }
 
 /** The names in a command's result, which stay whole even if one equals a secret. */
@@ -39,7 +44,9 @@ export function namesIn(value: unknown, names = new Set<string>(), key = "", dep
 export function withoutContent(words: readonly string[], content: readonly (string | undefined)[]): string[] {
   const shown = [...words];
   for (const piece of content.filter(Boolean) as string[]) {
-    const index = shown.includes(piece) ? shown.lastIndexOf(piece) : shown.findLastIndex((word) => word.includes(piece));
+    const index = shown.includes(piece)
+      ? shown.lastIndexOf(piece)
+      : shown.findLastIndex((word) => word.includes(piece));
     if (index > 0) shown[index] = shown[index]!.replace(piece, `[length ${piece.length}]`);
   }
   return shown;

@@ -16,7 +16,6 @@ export interface CommandLine {
   readonly view: View;
   /** Checks and converts the words; not needed for `--help`. */
   values(): Values<Options>;
-  
 }
 
 export function longName(key: string): string {

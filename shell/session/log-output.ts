@@ -21,7 +21,9 @@ export function logWriter(stream: Writable): (line: string) => void {
   const reportDropped = (): void => {
     const count = dropped;
     dropped = 0;
-    send(`${count} log entries were dropped here, because this output was not being read. data/log/serai.log has them.\n`);
+    send(
+      `${count} log entries were dropped here, because this output was not being read. data/log/serai.log has them.\n`,
+    );
   };
   return (line) => {
     if (!stream.writable) return;

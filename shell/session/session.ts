@@ -111,12 +111,7 @@ export class Session implements ShellSession {
   }
 
   /** Refuses a caller below the role. Whatever needs more than a viewer is a change, and is logged with its caller. */
-  authorize(
-    role: Role,
-    what: string,
-    words: readonly string[],
-    content: readonly (string | undefined)[] = [],
-  ): void {
+  authorize(role: Role, what: string, words: readonly string[], content: readonly (string | undefined)[] = []): void {
     this.sawSecret ||= withoutSecrets(this.container, words).some((word, index) => word !== words[index]);
     if (role === "viewer") return;
     const audit = this.container.log.logger("serai.audit");
@@ -140,7 +135,8 @@ export class Session implements ShellSession {
     const values = help ? {} : line.values();
     const shown = withoutDescribedSecrets(command, words);
     this.sawSecret ||= shown.some((word, index) => word !== words[index]);
-    const authorize = (role: Role, what: string): void => this.authorize(role, what, [name, ...shown], command.confidential?.(values));
+    const authorize = (role: Role, what: string): void =>
+      this.authorize(role, what, [name, ...shown], command.confidential?.(values));
     if (!help) authorize(command.role ?? "admin", name);
     // An allowed call above a viewer's is in the log already.
     const requireMore = (role: Role, what: string): void =>
@@ -166,7 +162,8 @@ export class Session implements ShellSession {
     return {
       data: async (context) => {
         const result = await run(invocation(context));
-        const plain = (item: unknown): unknown => (item === undefined ? undefined : JSON.parse(toJson(item, maskFor(item))));
+        const plain = (item: unknown): unknown =>
+          item === undefined ? undefined : JSON.parse(toJson(item, maskFor(item)));
         return isStream(result) ? mapStream(result, plain) : plain(result);
       },
       print: async (context, input) => {

@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync, truncateSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  truncateSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { rejection, temporaryFolder, until, writeFiles } from "../support/index.ts";
@@ -14,7 +23,8 @@ describe("a release", () => {
   const { start, notes } = useContainers();
   const starts = () => notes.filter((note) => !note.startsWith("stop"));
   const states = (box) => Object.fromEntries(box.container.deploy.files().map(({ name, state }) => [name, state]));
-  const allDeployed = (box) => expect(Object.values(states(box))).to.satisfy((all) => all.every((state) => state === "deployed"));
+  const allDeployed = (box) =>
+    expect(Object.values(states(box))).to.satisfy((all) => all.every((state) => state === "deployed"));
   async function running(files = FIRST, options = {}) {
     const box = await start({ home: temporaryFolder(files), ...options });
     notes.length = 0;
@@ -26,14 +36,25 @@ describe("a release", () => {
   }
 
   it("swaps a service, its user and their configuration in one restart each", async () => {
-    const box = await running({ ...FIRST, "deploy/reader.ts": reader(1), "etc/shop.cfg": "word = a\n" }, { watch: true });
-    writeFiles(box.home, { "etc/shop.cfg": "word = b\n", "deploy/user.ts": user(2), "deploy/reader.ts": reader(2), "deploy/service.ts": service(2) });
+    const box = await running(
+      { ...FIRST, "deploy/reader.ts": reader(1), "etc/shop.cfg": "word = a\n" },
+      { watch: true },
+    );
+    writeFiles(box.home, {
+      "etc/shop.cfg": "word = b\n",
+      "deploy/user.ts": user(2),
+      "deploy/reader.ts": reader(2),
+      "deploy/service.ts": service(2),
+    });
     await until(() => box.container.deploy.history().length === 2);
     expect(starts()).to.have.members(["start service2", "start user2", "reader2 b"]);
     expect(box.container.deploy.history().at(-1)).to.include({ outcome: "applied" });
   });
 
-  for (const order of [["service", "user"], ["user", "service"]]) {
+  for (const order of [
+    ["service", "user"],
+    ["user", "service"],
+  ]) {
     it(`ends the same when the ${order[1]} comes long after the ${order[0]}`, async () => {
       const box = await running();
       for (const name of order) await release(box, { [`deploy/${name}.ts`]: { service, user }[name](2) });
@@ -44,10 +65,17 @@ describe("a release", () => {
 
   const faults = { "does not compile": BROKEN, "does not start": noting("bad", `throw new Error("no luck");`) };
   for (const [fault, source] of Object.entries(faults)) {
-    for (const [broken, held] of [["service", "user"], ["user", "service"]]) {
+    for (const [broken, held] of [
+      ["service", "user"],
+      ["user", "service"],
+    ]) {
       it(`holds back the ${held} and nothing else while the ${broken} ${fault}, through a restart too`, async () => {
         const first = await running();
-        const good = { "deploy/service.ts": service(2), "deploy/user.ts": user(2), "deploy/other.ts": noting("other2") };
+        const good = {
+          "deploy/service.ts": service(2),
+          "deploy/user.ts": user(2),
+          "deploy/other.ts": noting("other2"),
+        };
         await release(first, { ...good, [`deploy/${broken}.ts`]: source });
         const expected = { [`${broken}.ts`]: "failed", [`${held}.ts`]: "waiting", "other.ts": "deployed" };
         expect(states(first)).to.deep.equal(expected);
@@ -55,7 +83,10 @@ describe("a release", () => {
         await first.stop();
         notes.length = 0;
         const box = await start({ home: first.home });
-        expect([starts().sort(), states(box)]).to.deep.equal([["start other2", "start service1", "start user1"], expected]);
+        expect([starts().sort(), states(box)]).to.deep.equal([
+          ["start other2", "start service1", "start user1"],
+          expected,
+        ]);
         await release(box, good);
         expect(starts().slice(-2)).to.deep.equal(["start service2", "start user2"]);
         allDeployed(box);
@@ -66,7 +97,11 @@ describe("a release", () => {
   it("goes back whole at a boot, when it arrived during downtime", async () => {
     const first = await running();
     await first.stop();
-    writeFiles(first.home, { "deploy/service.ts": service(2), "deploy/user.ts": user(3), "deploy/other.ts": noting("other2") });
+    writeFiles(first.home, {
+      "deploy/service.ts": service(2),
+      "deploy/user.ts": user(3),
+      "deploy/other.ts": noting("other2"),
+    });
     const box = await start({ home: first.home });
     expect(box.container.services.get("Prices")).to.have.keys("quote1");
     expect([box.states(), states(box)]).to.deep.equal([
@@ -106,7 +141,12 @@ describe("a release", () => {
   });
 
   it("is found when deploy/ is a link that is pointed elsewhere, and a link to nothing undeploys nothing", async () => {
-    const home = temporaryFolder({ "r1/service.ts": service(1), "r1/user.ts": user(1), "r2/service.ts": service(2), "r2/user.ts": user(2) });
+    const home = temporaryFolder({
+      "r1/service.ts": service(1),
+      "r1/user.ts": user(1),
+      "r2/service.ts": service(2),
+      "r2/user.ts": user(2),
+    });
     const point = (target) => {
       symlinkSync(target, join(home, "next"));
       renameSync(join(home, "next"), join(home, "deploy"));
@@ -115,7 +155,9 @@ describe("a release", () => {
     const box = await start({ home, watch: true });
     point("nowhere");
     await until(() => box.logged().includes("is a link to nothing"));
-    expect([box.states(), await box.exec("bundle:diag")]).to.satisfy(([bundles, diag]) => bundles.user === "Active" && diag.includes("link to nothing"));
+    expect([box.states(), await box.exec("bundle:diag")]).to.satisfy(
+      ([bundles, diag]) => bundles.user === "Active" && diag.includes("link to nothing"),
+    );
     point("r2");
     await until(() => notes.includes("start user2"));
     writeFiles(home, { "r2/more.ts": noting("more") });
@@ -125,11 +167,18 @@ describe("a release", () => {
   it("is rolled back whole, one change after another, and the files are not called deployed", async () => {
     const first = await running({ ...FIRST, "deploy/reader.ts": reader(1), "etc/shop.cfg": "# Words\nword = a\n" });
     rmSync(join(first.home, "deploy/other.ts"));
-    await release(first, { "deploy/service.ts": service(2), "deploy/user.ts": user(2), "deploy/new.ts": noting("new"), "etc/shop.cfg": "word = b" });
+    await release(first, {
+      "deploy/service.ts": service(2),
+      "deploy/user.ts": user(2),
+      "deploy/new.ts": noting("new"),
+      "etc/shop.cfg": "word = b",
+    });
     await first.exec("config:set shop word c");
     await first.stop();
     const box = await start({ home: first.home });
-    expect(await box.exec("deploy:history")).to.match(/2 \| \d{4}-.* \| files of .* \| applied +\| update etc\/shop.cfg[^]*remove deploy\/other.ts[^]*3 \|.*\| test +\| applied/);
+    expect(await box.exec("deploy:history")).to.match(
+      /2 \| \d{4}-.* \| files of .* \| applied +\| update etc\/shop.cfg[^]*remove deploy\/other.ts[^]*3 \|.*\| test +\| applied/,
+    );
     await box.exec("deploy:rollback");
     expect(notes.at(-1)).to.equal("reader1 b");
     notes.length = 0;
@@ -137,7 +186,12 @@ describe("a release", () => {
     await box.container.deploy.sync();
     expect(starts()).to.have.members(["start service1", "start user1", "start other1", "reader1 a"]);
     expect(readFileSync(join(box.home, "etc/shop.cfg"), "utf8")).to.equal("# Words\nword = a\n");
-    expect(states(box)).to.deep.equal({ "new.ts": "rolled back", "reader.ts": "deployed", "service.ts": "rolled back", "user.ts": "rolled back" });
+    expect(states(box)).to.deep.equal({
+      "new.ts": "rolled back",
+      "reader.ts": "deployed",
+      "service.ts": "rolled back",
+      "user.ts": "rolled back",
+    });
     expect(await box.exec(`deploy:put service.ts '${service(2)}'`)).to.include("rolled back");
     await box.exec("deploy:apply --force deploy/service.ts deploy/user.ts deploy/new.ts");
     allDeployed(box);
@@ -145,7 +199,10 @@ describe("a release", () => {
 
   it("is not rolled back over a later edit, and brings back the features of a descriptor", async () => {
     const box = await running({ "lib/a.ts": noting("a"), "etc/shop.cfg": "word = a" });
-    await release(box, { "deploy/f.xml": `<features><feature name="f"><bundle>file:lib/a.ts</bundle></feature></features>`, "etc/shop.cfg": "word = b" });
+    await release(box, {
+      "deploy/f.xml": `<features><feature name="f"><bundle>file:lib/a.ts</bundle></feature></features>`,
+      "etc/shop.cfg": "word = b",
+    });
     writeFiles(box.home, { "etc/shop.cfg": "word = mine" });
     expect((await rejection(box.exec("deploy:rollback"))).code).to.equal("ROLLBACK_IMPOSSIBLE");
     expect(box.states()).to.deep.equal({ a: "Active" });
@@ -163,15 +220,32 @@ describe("a release", () => {
 
   it("is tried dry, which lists what would restart and changes nothing", async () => {
     const box = await running();
-    const next = temporaryFolder({ "service.ts": service(2), "other.ts": noting("other1"), "shop.cfg": "word = a", "bad.ts": BROKEN });
-    expect(await box.exec(`deploy:apply --dry-run ${next}/service.ts ${next}/other.ts ${next}/shop.cfg`)).to.equal("update bundle service/0.0.0\nrestart bundle user/0.0.0");
+    const next = temporaryFolder({
+      "service.ts": service(2),
+      "other.ts": noting("other1"),
+      "shop.cfg": "word = a",
+      "bad.ts": BROKEN,
+    });
+    expect(await box.exec(`deploy:apply --dry-run ${next}/service.ts ${next}/other.ts ${next}/shop.cfg`)).to.equal(
+      "update bundle service/0.0.0\nrestart bundle user/0.0.0",
+    );
     expect((await rejection(box.exec(`deploy:apply --dry-run ${next}/bad.ts`))).message).to.include("deploy/bad.ts:1");
-    expect([notes, readdirSync(join(box.home, "deploy")).length, box.container.config.list().some(({ pid }) => pid === "shop")]).to.deep.equal([[], 3, false]);
+    expect([
+      notes,
+      readdirSync(join(box.home, "deploy")).length,
+      box.container.config.list().some(({ pid }) => pid === "shop"),
+    ]).to.deep.equal([[], 3, false]);
   });
 
   it("takes a replaced secret like an edit, in a configuration and in a bundle that reads it itself", async () => {
     const direct = `export const start = (ctx) => note("direct " + ctx.config.expand("\${secret:pin}"));`;
-    const files = { "deploy/reader.ts": reader(1), "deploy/direct.ts": direct, "etc/shop.cfg": "word = ${secret:word}", "etc/secrets/word": "one\n", "etc/secrets/pin": "1" };
+    const files = {
+      "deploy/reader.ts": reader(1),
+      "deploy/direct.ts": direct,
+      "etc/shop.cfg": "word = ${secret:word}",
+      "etc/secrets/word": "one\n",
+      "etc/secrets/pin": "1",
+    };
     const box = await running(files, { watch: true });
     writeFiles(box.home, { "etc/secrets/word": "two\n", "etc/secrets/pin": "2" });
     await until(() => notes.length === 2);
@@ -198,8 +272,14 @@ describe("a release", () => {
       damage(folders[1], "index.ts");
       rmSync(join(first.home, "data/cache"), { recursive: true });
       const box = await start({ home: first.home });
-      expect([box.states(), box.bundle("b").id, folders.every(existsSync)]).to.deep.equal([{ a: "Active", b: "Active" }, 2, true]);
-      expect(box.logged()).to.match(/stored copy of deploy\/a.ts in data\/revisions\/file-\w+ is damaged[^]*rebuilt from lib\/b/);
+      expect([box.states(), box.bundle("b").id, folders.every(existsSync)]).to.deep.equal([
+        { a: "Active", b: "Active" },
+        2,
+        true,
+      ]);
+      expect(box.logged()).to.match(
+        /stored copy of deploy\/a.ts in data\/revisions\/file-\w+ is damaged[^]*rebuilt from lib\/b/,
+      );
     });
   }
 
@@ -208,14 +288,16 @@ describe("a release", () => {
     const { revision } = box.bundle("other");
     await box.deploy("other.ts", noting("other2"));
     truncateSync(join(box.home, "data/revisions", revision, "other.ts"), 5);
-    for (const line of ["bundle:rollback other", "deploy:rollback"]) expect((await rejection(box.exec(line))).code).to.equal("REVISION_DAMAGED");
+    for (const line of ["bundle:rollback other", "deploy:rollback"])
+      expect((await rejection(box.exec(line))).code).to.equal("REVISION_DAMAGED");
     expect(notes).to.deep.equal(["stop other1", "start other2"]);
   });
 });
 
 describe("a slow drain", () => {
   const { start, notes } = useContainers();
-  const slow = (label) => noting(label, `ctx.onDrain(() => gate, () => "3 orders"); ctx.onResume(() => note("resume ${label}"));`);
+  const slow = (label) =>
+    noting(label, `ctx.onDrain(() => gate, () => "3 orders"); ctx.onResume(() => note("resume ${label}"));`);
   let open;
   beforeEach(() => {
     globalThis.gate = new Promise((resolve) => {

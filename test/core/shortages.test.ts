@@ -31,13 +31,19 @@ describe("a shortage", () => {
       execFileSync("prlimit", ["--pid", String(server.child.pid), "--nofile=200"]);
       writeFiles(home, { short: "" });
       await until(() => server.output.includes("all taken"));
-      writeFiles(home, { "deploy/a.ts": saying("second"), "deploy/b/index.ts": saying("new"), "etc/shop.cfg": "word = edited" });
+      writeFiles(home, {
+        "deploy/a.ts": saying("second"),
+        "deploy/b/index.ts": saying("new"),
+        "etc/shop.cfg": "word = edited",
+      });
       await until(() => server.output.includes("Nothing is deployed or undeployed"));
       expect((await serai(["client", "--home", home, "list"])).code).to.equal(1);
       expect(server.output).to.not.include("Stopped");
       rmSync(join(home, "short"));
       await until(() => server.output.includes("second runs") && server.output.includes("new runs"));
-      expect((await serai(["client", "--home", home, "config:list shop; bundle:diag"])).stdout).to.match(/word = edited\n$/);
+      expect((await serai(["client", "--home", home, "config:list shop; bundle:diag"])).stdout).to.match(
+        /word = edited\n$/,
+      );
       expect(readFileSync(join(home, "data/log/serai.log"), "utf8")).to.include("new runs");
     } finally {
       server.child.kill("SIGKILL");
@@ -81,6 +87,8 @@ describe("a shortage", () => {
     revoke();
     log.error(proxy, "still said");
     log.info({ rows: Array.from({ length: 50_000 }, (_, n) => n) }, "many fields");
-    expect(box.logged()).to.include("still said").and.match(/many fields.*characters\)/);
+    expect(box.logged())
+      .to.include("still said")
+      .and.match(/many fields.*characters\)/);
   });
 });

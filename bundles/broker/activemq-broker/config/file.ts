@@ -63,7 +63,9 @@ function placeholders(
             severity: "warning",
           }),
         );
-      else for (const [key, { value }] of parseProperties(decodeText(readFileSync(path), path), path)) variables[key] = value;
+      else
+        for (const [key, { value }] of parseProperties(decodeText(readFileSync(path), path), path))
+          variables[key] = value;
     }
     const pid = attribute(source, "persistent-id");
     if (pid !== undefined) Object.assign(variables, config.get(pid));

@@ -142,6 +142,7 @@ export async function resolveEndpoint(
   if (!site.running || site.build.builtIns.has(`scheme:${scheme}`))
     await component.prepare?.(resolved.endpoint, site, role);
   if (!how.dynamic) site.frame.context.endpoints.add(resolved.endpoint.label);
-  if (!site.running) site.deployment[role === "consume" ? "serves" : "calls"].add(addressOf(component, resolved.endpoint));
+  if (!site.running)
+    site.deployment[role === "consume" ? "serves" : "calls"].add(addressOf(component, resolved.endpoint));
   return resolved;
 }

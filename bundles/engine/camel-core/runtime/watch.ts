@@ -17,7 +17,6 @@ import type { StepPlace } from "./places.ts";
 const MAX_SHOWN_CHARACTERS = 8192;
 const MAX_FAILURES = 100;
 
-
 function jsonOf(value: unknown): string {
   try {
     return JSON.stringify(value, (_key, item: unknown) => (typeof item === "bigint" ? String(item) : item));

@@ -16,7 +16,9 @@ describe("routes in a change", () => {
   });
   afterEach(async () => {
     for (const { name } of box.container.deploy.files()) await box.undeploy(name);
-    expect(box.container.log.entries().filter(({ message }) => message.includes("aborted unsettled"))).to.deep.equal([]);
+    expect(box.container.log.entries().filter(({ message }) => message.includes("aborted unsettled"))).to.deep.equal(
+      [],
+    );
   });
   after(() => box.stop());
   const front = (steps) => route(`jetty:${url}/front`, answer("ask") + delay(10) + steps);
@@ -46,10 +48,14 @@ describe("routes in a change", () => {
     "direct:": (reply) => [to("direct:back"), route("direct:back", reply)],
     "vm:": (reply) => [to("vm:back"), route("vm:back", reply)],
     "a queue": (reply) => [to("activemq:back"), route("activemq:back", reply)],
-    "two queues in a row": (reply) => [to("activemq:middle"), route("activemq:middle", to("activemq:back")) + route("activemq:back", reply)],
+    "two queues in a row": (reply) => [
+      to("activemq:middle"),
+      route("activemq:middle", to("activemq:back")) + route("activemq:back", reply),
+    ],
     "a queue that passes the request on": (reply) => [
       to("activemq:first"),
-      route("activemq:first?disableReplyTo=true", to("activemq:second?preserveMessageQos=true")) + route("activemq:second", reply),
+      route("activemq:first?disableReplyTo=true", to("activemq:second?preserveMessageQos=true")) +
+        route("activemq:second", reply),
     ],
     "its own listener": (reply) => [to(`${url}/back?bridgeEndpoint=true`), route(`jetty:${url}/back`, reply)],
   };
@@ -57,13 +63,18 @@ describe("routes in a change", () => {
     it(`answer work in flight over ${way}, in a redeploy, a release of two files and a backup`, async () => {
       const parts = (version) => make(delay(5) + answer(version));
       const oneFile = (version) => ({ "app.xml": routesXml(front(parts(version)[0]), parts(version)[1]) });
-      const twoFiles = (version) => ({ "app.xml": routesXml(front(parts(version)[0]), `<!-- ${version} -->`), "back.xml": routesXml(parts(version)[1]) });
+      const twoFiles = (version) => ({
+        "app.xml": routesXml(front(parts(version)[0]), `<!-- ${version} -->`),
+        "back.xml": routesXml(parts(version)[1]),
+      });
       await release(oneFile("v1"));
       const answers = await answersDuring(async () => {
         for (const files of [oneFile("v2"), twoFiles("v3"), twoFiles("v4")]) await release(files);
         await box.container.quiesce(async () => undefined);
       });
-      expect(answers).to.include.members(["v1", "v4"]).and.satisfy((all) => all.every((text) => /^v\d$/.test(text)));
+      expect(answers)
+        .to.include.members(["v1", "v4"])
+        .and.satisfy((all) => all.every((text) => /^v\d$/.test(text)));
     });
   }
 
@@ -73,7 +84,9 @@ describe("routes in a change", () => {
       export const routes = [from("direct:back").setBody("back")]; export async function start() { ${start} }`;
     await release({ "a-front.xml": tagged("old"), "back.ts": back("") });
     const failing = back(`await new Promise((resolve) => setTimeout(resolve, 100)); throw new Error("no luck");`);
-    expect(await answersDuring(() => release({ "a-front.xml": tagged("new"), "back.ts": failing }))).to.deep.equal(["old back"]);
+    expect(await answersDuring(() => release({ "a-front.xml": tagged("new"), "back.ts": failing }))).to.deep.equal([
+      "old back",
+    ]);
     expect(box.container.deploy.files().map(({ state }) => state)).to.deep.equal(["waiting", "failed"]);
   });
 
