@@ -5,7 +5,7 @@
 //            heap's live part, sampled after forced collections in a second, untimed load.
 //   literal: its first quarter, as one INSERT text for each line through jdbc:, in a parallel split with the default concurrency.
 // Partners: 20,000 XML reports wait on a durable queue; 64 consumers read four values by XPath, insert a row and send a durable reply.
-// "Exactly once" adds an idempotent key and the outbox, and so a transaction for each of 4,000 messages. Every count is checked.
+// "Exactly once" adds an idempotent key and the outbox, with its own warm-up. Every count is checked.
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
@@ -151,7 +151,15 @@ export default async function* rows() {
       peer,
       target: { ratio: 1 },
     };
-    yield { name: "Partner flow, exactly once", unit: "msg/s", ours: await partners(box, postgres, 4000, true), peer };
+    await partners(box, postgres, 10_000, true);
+    await postgres.query("truncate camel_messageprocessed");
+    yield {
+      name: "Partner flow, exactly once",
+      unit: "msg/s",
+      ours: await partners(box, postgres, 20_000, true),
+      peer,
+      target: { ratio: 1 },
+    };
     yield {
       name: "50 MB log, growth of the live heap",
       unit: "MB",

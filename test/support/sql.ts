@@ -330,13 +330,14 @@ export function behavesLikeADatabase(current, family) {
       expect(bodies("out")).to.deep.equal([{ id: 1 }, { id: 3 }]);
     });
 
-    it("undoes a failed row's writes, sets it aside after its tries, and goes on", async () => {
+    it("undoes a failed row's writes, parks it after its tries, and goes on", async () => {
       await fill(3);
       const copy = to("sql:insert into item (id, state) values (10 + :#id, 'copy')");
       await deploy(route(`${POLL}&transacted=true&maximumRedeliveries=2`, to("mock:tries") + copy + failSecond));
       await until(async () => (await states()) === "done,,done,copy,copy");
       expect(bodies("tries").map(({ id }) => id)).to.deep.equal([1, 2, 2, 2, 3]);
-      await until(async () => (await box.exec("bundle:diag flow.xml")).includes("1 of its rows kept failing"));
+      await until(async () => (await box.exec("bundle:diag flow.xml")).includes("1 row is parked"));
+      await box.exec(`parked:discard ${JSON.parse(await box.exec("parked:list --json"))[0].id}`);
     });
   });
 

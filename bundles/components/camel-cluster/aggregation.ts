@@ -31,7 +31,7 @@ export const databaseInputs: SharedInputsKind = {
     await lookUp(site, where || undefined);
     site.need(cluster);
   },
-  async create(where, step, merger, site) {
+  async create(where, step, merger, site, formerName) {
     const source = await dataSourceOf(site, where || undefined);
     if (source.url.startsWith("pglite:") || (await source.ready()).family !== "postgres") {
       throw new Problem("CLUSTER_UNSUPPORTED", {
@@ -39,7 +39,7 @@ export const databaseInputs: SharedInputsKind = {
         hint: "Without aggregationRepository they are kept in the journal.",
       });
     }
-    const table = new InputTable(source, step);
+    const table = new InputTable(source, step, formerName);
     const reader = new InputReader(table, merger, site);
     // Now, since later transactions may hold every connection.
     site.ctx.afterChange(() => {

@@ -1,4 +1,4 @@
-import { tableMaker } from "caravanserai/camel-sql";
+import { onceItWorks, tableMaker } from "caravanserai/camel-sql";
 import type { SharedInput } from "caravanserai/camel-core";
 import type { DataSource, Queryable } from "caravanserai/jdbc";
 
@@ -14,10 +14,15 @@ export class InputTable {
   readonly #source: DataSource;
   readonly #step: string;
 
-  constructor(source: DataSource, step: string) {
+  constructor(source: DataSource, step: string, formerName: string | undefined) {
     this.#source = source;
     this.#step = step;
-    this.ready = tableMaker(source, "serai_aggregate_inputs", () => COLUMNS);
+    const makeTable = tableMaker(source, "serai_aggregate_inputs", () => COLUMNS);
+    this.ready = onceItWorks(async () => {
+      await makeTable();
+      if (formerName !== undefined)
+        await source.query("update serai_aggregate_inputs set step = ? where step = ?", [step, formerName]);
+    });
   }
 
   /** All or none. Keys are bytes, since PostgreSQL's text cannot hold every character. */

@@ -1,10 +1,11 @@
 // Well-known classes of Spring, Camel and the pools.
 import { Problem, type BundleContext } from "caravanserai";
-import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";
-import { fromJava, type DataSource, type DataSources, type Result } from "caravanserai/jdbc";
+import { currentExchange, type LibraryBean, type LibraryClass } from "caravanserai/camel-core";
+import { fromJava, type DataSource, type DataSources, type Queryable, type Result } from "caravanserai/jdbc";
 import { DatabaseKeys } from "./repository.ts";
 import { selectOne } from "./results.ts";
 import { asDataSource, beanSources } from "./sources.ts";
+import { databaseFor } from "./transactions.ts";
 
 function settingsOf(
   { id, at, className, properties, arguments: given }: LibraryBean,
@@ -25,16 +26,21 @@ function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource
   return asDataSource(properties.dataSource ?? dataSource ?? given[0], `The dataSource of the bean ${id}`);
 }
 
-/** The commonest of Spring's methods. Each returns a promise. */
-function jdbcTemplate(bean: LibraryBean): object {
+/** The commonest of Spring's methods. Each returns a promise, and joins the transaction of the exchange that calls it. */
+function jdbcTemplate(bean: LibraryBean, ctx: BundleContext): object {
   const dataSource = sourceIn(bean);
+  const exchange = currentExchange.follow(ctx.scope);
+  const database = (): Queryable => {
+    const x = exchange();
+    return x ? databaseFor(x, dataSource) : dataSource;
+  };
   const run = (sql: string, values: unknown[]): Promise<Result> =>
-    dataSource.query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
+    database().query(sql, values.length === 1 && Array.isArray(values[0]) ? values[0] : values);
   return {
     dataSource,
     execute: (sql: string) => run(sql, []).then(() => undefined),
     update: async (sql: string, ...values: unknown[]) => (await run(sql, values)).count,
-    batchUpdate: async (sql: string, rows: unknown[][]) => (await dataSource.batch(sql, rows)).count,
+    batchUpdate: async (sql: string, rows: unknown[][]) => (await database().batch(sql, rows)).count,
     queryForList: async (sql: string, ...values: unknown[]) => (await run(sql, values)).rows,
     queryForObject: async (sql: string, ...values: unknown[]) => selectOne(await run(sql, values)),
   };
@@ -110,7 +116,10 @@ export function libraryClasses(sources: DataSources): LibraryClass[] {
         const hint = "It has dataSource, processorName and tableName.";
         if (unknown)
           throw new Problem("OPTION_UNKNOWN", { message: `The bean ${bean.id} has no property "${unknown}".`, hint });
-        return new DatabaseKeys(sourceIn(bean), ctx, String(processorName), tableName as string | undefined);
+        return new DatabaseKeys(sourceIn(bean), ctx, {
+          name: String(processorName),
+          table: tableName as string | undefined,
+        });
       },
     },
   ];

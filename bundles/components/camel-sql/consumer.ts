@@ -1,126 +1,183 @@
-import { clock, messageOf, type Timer } from "caravanserai/internal";
-import { beginTransaction, isOutage, type Consumer, type Inlet, type Outcome } from "caravanserai/camel-core";
+// The table poller. Pacing, retries and parking are those of every polled source.
+import { createHash } from "node:crypto";
+import {
+  beginTransaction,
+  intervalSchedule,
+  PolledMessages,
+  pollingSource,
+  type Consumer,
+  type Delivery,
+  type Inlet,
+  type PolledMessage,
+  type Round,
+} from "caravanserai/camel-core";
+import { clock } from "caravanserai/internal";
 import type { DataSource, Row } from "caravanserai/jdbc";
-import { Failures } from "./failures.ts";
-import type { SqlEndpoint } from "./options.ts";
-import { statementsOf } from "./polling.ts";
+import { keysInOrder } from "caravanserai/json";
+import { ClaimedRows } from "./claims.ts";
+import type { SqlEndpoint, SqlOptions } from "./options.ts";
+import { statementsOf, type PollingStatements } from "./polling.ts";
 import { nameColumns } from "./results.ts";
+
+const LONGEST_NAME = 80;
+
+interface Found {
+  readonly key: string;
+  readonly row: Row;
+}
+
+function withBigInts(_column: string, value: unknown): unknown {
+  return typeof value === "bigint" ? String(value) : value;
+}
+
+/** A row is known by its content, so one that is changed counts as new. Equal rows of one poll are numbered. */
+function rowKeys(): (row: Row) => string {
+  const counts = new Map<string, number>();
+  return (row) => {
+    const hash = createHash("sha256").update(JSON.stringify(row, withBigInts)).digest("base64url");
+    const count = counts.get(hash) ?? 0;
+    counts.set(hash, count + 1);
+    return `${hash} ${count}`;
+  };
+}
+
+/** By its first column, which is most often its id. */
+function nameOf(row: Row | undefined): string {
+  const [column] = row ? keysInOrder(row) : [];
+  return column === undefined ? "An empty result" : `${column}=${String(row![column])}`.slice(0, LONGEST_NAME);
+}
+
+class TablePoller {
+  readonly #inlet: Inlet;
+  readonly #options: SqlOptions;
+  readonly #statements: PollingStatements;
+  readonly #messages: PolledMessages;
+  readonly #claimed: ClaimedRows | undefined;
+  /** A failure has ended the present poll. */
+  #stopped = false;
+
+  constructor(
+    inlet: Inlet,
+    options: SqlOptions,
+    statements: PollingStatements,
+    messages: PolledMessages,
+    claimed: ClaimedRows | undefined,
+  ) {
+    this.#inlet = inlet;
+    this.#options = options;
+    this.#statements = statements;
+    this.#messages = messages;
+    this.#claimed = claimed;
+  }
+
+  /** It ends only when every row of this poll is settled, since the next would find the others again. */
+  async poll(round: Round): Promise<boolean> {
+    const { useIterator, routeEmptyResultSet, breakBatchOnConsumeFail } = this.#options;
+    const found = await (this.#claimed ? this.#claim(round, this.#claimed) : this.#select(round));
+    const groups = useIterator ? found.map((one) => [one]) : [found].filter(({ length }) => length > 0);
+    if (found.length === 0 && routeEmptyResultSet) groups.push([]);
+    const endings: Delivery["ended"][] = [];
+    this.#stopped = false;
+    for (const group of groups) {
+      if (round.signal.aborted || this.#stopped) break;
+      const { routed, ended } = this.#deliver(round, group);
+      endings.push(ended);
+      await routed;
+      if (breakBatchOnConsumeFail) await ended;
+    }
+    const outcomes = await Promise.all(endings);
+    if (found.length === 0 || round.signal.aborted || this.#stopped) return false;
+    await this.#statements.batchComplete(this.#inlet.createExchange());
+    return outcomes.every(({ status }) => status === "done");
+  }
+
+  async #select(round: Round): Promise<Found[]> {
+    const { maxMessagesPerPoll } = this.#options;
+    const keyOf = rowKeys();
+    const found: Found[] = [];
+    for await (const rows of this.#statements.select(this.#inlet.createExchange(), maxMessagesPerPoll)) {
+      for (const row of rows) {
+        const key = keyOf(row);
+        if (!round.wants(key)) continue;
+        if (found.length === maxMessagesPerPoll && maxMessagesPerPoll > 0) return found;
+        found.push({ key, row });
+      }
+    }
+    round.sawAll();
+    return found;
+  }
+
+  /** Rows that were claimed before go first, and only then are more claimed. */
+  async #claim(round: Round, claimed: ClaimedRows): Promise<Found[]> {
+    const { maxMessagesPerPoll } = this.#options;
+    const wanted = (): string[] => [...claimed.keys()].filter((key) => round.wants(key));
+    let keys = wanted();
+    if (keys.length === 0) {
+      await claimed.claim(this.#statements.bind(this.#inlet.createExchange()));
+      keys = wanted();
+    }
+    round.sawAll();
+    return keys
+      .slice(0, maxMessagesPerPoll > 0 ? maxMessagesPerPoll : undefined)
+      .map((key) => ({ key, row: claimed.get(key) }));
+  }
+
+  #deliver(round: Round, group: readonly Found[]): Delivery {
+    const { useIterator, outputHeader, transacted, breakBatchOnConsumeFail } = this.#options;
+    const statements = this.#statements;
+    const rows = group.map(({ row }) => row);
+    const x = this.#inlet.createExchange();
+    const body = statements.bodyOf(rows, !useIterator);
+    if (outputHeader === undefined) x.body = body;
+    else x.headers.set(outputHeader, body);
+    nameColumns(x, rows[0]);
+    x.headers.set("CamelSqlRowCount", rows.length);
+    let marking = false;
+    const mark = (): Promise<void> => {
+      marking = true;
+      return statements.consumed(x, rows);
+    };
+    // The mark comes first, so that it is the last statement of the transaction that commits after it.
+    x.unit.add({ commit: mark }, "acknowledge");
+    if (transacted) beginTransaction(x);
+    const giveBack: PolledMessage["giveBack"] = async ({ status }) => {
+      if (status !== "failed" || transacted || (marking && breakBatchOnConsumeFail)) this.#stopped = true;
+      if (status === "failed" && (transacted || !marking)) await statements.failed(x, rows);
+    };
+    const parkEach: PolledMessage["park"] = async (cause, tries) => {
+      await giveBack({ status: "failed" });
+      for (const { key, row } of group)
+        this.#messages.record(key, { name: nameOf(row), cause, tries, parkedAt: clock.now(), content: { body: row } });
+      if (group.length > 0)
+        this.#inlet.log.error("%d rows are parked, and parked:list shows them: %s", group.length, cause);
+    };
+    return round.deliver(x, {
+      // The tries of a list are counted under its first row.
+      key: group[0]?.key ?? "",
+      name: nameOf(rows[0]),
+      content: () => rows[0],
+      acknowledge: () => this.#claimed?.remove(group.map(({ key }) => key)),
+      giveBack,
+      park: group.length === 1 ? undefined : parkEach,
+    });
+  }
+}
 
 export async function consume(endpoint: SqlEndpoint, inlet: Inlet, source: DataSource): Promise<Consumer> {
   const { options } = endpoint;
   const statements = await statementsOf(endpoint, inlet, source);
-  const failures = new Failures(options.onConsume === undefined ? -1 : options.maximumRedeliveries);
-  const topic = `rows of route ${inlet.routeId}`;
-  let paused = true;
-  let polls = 0;
-  let lastProblem: string | undefined;
-  let timer: Timer | undefined;
-  let polling: Promise<void> | undefined;
-
-  /** `settled` tells whether the rows are done with. */
-  function route(rows: Row[], stop: () => void): { readonly routed: unknown; readonly settled: Promise<boolean> } {
-    const x = inlet.createExchange();
-    const body = statements.bodyOf(rows, !options.useIterator);
-    x.unit.add({ commit: () => statements.consumed(x, rows) }, "acknowledge");
-    if (options.transacted) beginTransaction(x);
-    if (options.outputHeader === undefined) x.body = body;
-    else x.headers.set(options.outputHeader, body);
-    nameColumns(x, rows[0]);
-    x.headers.set("CamelSqlRowCount", rows.length);
-
-    async function settle({ status }: Outcome): Promise<boolean> {
-      try {
-        if (status === "done") return true;
-        if (status !== "failed" || options.transacted || options.breakBatchOnConsumeFail) stop();
-        if (status === "failed") await statements.failed(x, rows);
-        if (status === "failed") for (const row of rows) failures.count(row);
-      } catch (refusal) {
-        if (isOutage(refusal) || options.breakBatchOnConsumeFail) stop();
-        if (!isOutage(refusal)) for (const row of rows) failures.count(row);
-        inlet.log.warn(
-          "A row of route %s could not be marked, so it will come again: %s",
-          inlet.routeId,
-          messageOf(refusal),
-        );
-      }
-      return false;
-    }
-
-    let routed: unknown;
-    const settled = new Promise<boolean>((resolve) => {
-      routed = inlet.run(x, (outcome) => settle(outcome).then(resolve));
-    });
-    return { routed, settled };
-  }
-
-  /** The next poll starts only when every row of this one is settled, since it would find the others again. */
-  async function poll(): Promise<boolean> {
-    const rows = await statements.select(inlet.createExchange(), options.maxMessagesPerPoll, (row) =>
-      failures.wanted(row),
-    );
-    lastProblem = undefined;
-    inlet.outage(lastProblem);
-    failures.prune();
-    const groups = options.useIterator ? rows.map((row) => [row]) : [rows].filter(({ length }) => length > 0);
-    if (rows.length === 0 && options.routeEmptyResultSet) groups.push([]);
-    const settling: Promise<boolean>[] = [];
-    let stopped = false;
-    for (const group of groups) {
-      if (paused || stopped) break;
-      const { routed, settled } = route(group, () => {
-        stopped = true;
-      });
-      settling.push(settled);
-      await routed;
-      if (options.breakBatchOnConsumeFail) await settled;
-    }
-    const outcomes = await Promise.all(settling);
-    if (rows.length > 0 && !paused && !stopped) await statements.batchComplete(inlet.createExchange());
-    const { setAside } = failures;
-    const note = `${setAside} of its rows kept failing, and are skipped until they change or the route restarts.`;
-    inlet.ctx.setCondition(topic, setAside > 0 ? note : undefined, "note");
-    return rows.length > 0 && outcomes.every(Boolean);
-  }
-
-  function report(error: unknown): boolean {
-    if (messageOf(error) !== lastProblem) inlet.log.warn("Route %s cannot poll: %s", inlet.routeId, messageOf(error));
-    lastProblem = messageOf(error);
-    inlet.outage(lastProblem);
-    return false;
-  }
-
-  const more = (): boolean => options.repeatCount === 0 || polls < options.repeatCount;
-  function schedule(delay: number): void {
-    timer?.cancel();
-    if (paused || polling || !more()) return;
-    timer = clock.after(delay, () => {
-      polling = poll()
-        .catch(report)
-        .then((consumed) => {
-          polls++;
-          polling = undefined;
-          schedule(consumed && options.greedy ? 0 : options.delay);
-        });
-    });
-  }
-
-  function pause(): void {
-    paused = true;
-    timer?.cancel();
-  }
-
-  inlet.scope.own("polling", () => {
-    pause();
-    inlet.ctx.setCondition(topic, undefined);
+  // A row that failed is tried again by the next poll.
+  const retry = { maximum: options.maximumRedeliveries, delay: () => 0 };
+  const polled = { kind: "row", origin: `sql:${statements.label}`, retry };
+  const messages = new PolledMessages(inlet, polled);
+  const claimed = statements.claims ? new ClaimedRows(source, inlet) : undefined;
+  const poller = new TablePoller(inlet, options, statements, messages, claimed);
+  return pollingSource(inlet, {
+    ...polled,
+    messages,
+    schedule: intervalSchedule(options.initialDelay, options.delay, false),
+    repeatCount: options.repeatCount,
+    greedy: options.greedy,
+    poll: (round) => poller.poll(round),
   });
-  return {
-    redelivers: true,
-    pause,
-    resume() {
-      paused = false;
-      schedule(polls === 0 ? options.initialDelay : 0);
-    },
-    drain: () => polling,
-    busy: () => polling !== undefined || polls === 0 || (options.repeatCount > 0 && more()),
-  };
 }

@@ -1,13 +1,15 @@
 import type { Bound, BundleContext } from "caravanserai";
 import { LibraryClass, registerComponent, registerNamed, RepositoryKind } from "caravanserai/camel-core";
+import { ParkedSource } from "caravanserai/delivery";
 import { DataSources } from "caravanserai/jdbc";
 import { libraryClasses } from "./beans.ts";
 import { jdbc } from "./jdbc.ts";
+import { parkedEntries } from "./parked-entries.ts";
 import { jdbcRepository } from "./repository.ts";
 import { sql } from "./sql.ts";
 
 export { dataSourceOf, lookUp } from "./sources.ts";
-export { tableMaker } from "./tables.ts";
+export { onceItWorks, tableMaker } from "./tables.ts";
 export { databaseFor } from "./transactions.ts";
 
 export const needs = { sources: DataSources } as const;
@@ -15,6 +17,7 @@ export const needs = { sources: DataSources } as const;
 export function start(ctx: BundleContext, { sources }: Bound<typeof needs>): void {
   for (const description of [sql, jdbc]) registerComponent(ctx.services, description);
   registerNamed(ctx.services, RepositoryKind, jdbcRepository);
+  ctx.services.register(ParkedSource, parkedEntries(ctx));
   // Blueprint files hand ServiceMix's transaction manager to their policies. `transacted` needs none.
   ctx.services.register(
     ["org.springframework.transaction.PlatformTransactionManager", "javax.transaction.TransactionManager"],

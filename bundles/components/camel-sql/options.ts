@@ -43,10 +43,11 @@ export const OPTIONS = {
     doc: "Consumer: each row's statements and its onConsume are one transaction, and a failure ends the poll.",
   }),
   maximumRedeliveries: integer({
-    doc: "Consumer: further tries of a failing row, when there is no onConsumeFailed; -1 for ever.",
+    doc: "Consumer: further tries of a failing row before it is parked; -1 for ever.",
     default: 6,
     min: -1,
   }),
+  everyContainer: flag({ doc: "Consumer: in a cluster, polls in every container instead of in one." }),
   delay: duration({ doc: "Consumer: the pause between polls.", default: "500ms" }),
   initialDelay: duration({ doc: "Consumer: the pause before the first poll.", default: "1s" }),
   greedy: flag({ doc: "Consumer: polls again at once after a poll that consumed rows." }),

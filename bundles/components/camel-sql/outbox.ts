@@ -2,12 +2,13 @@
 import { createHash, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import type { BundleContext } from "caravanserai";
-import { clock, messageOf, Mutex } from "caravanserai/internal";
+import { DEFAULT_RETRY, fateOf, outcomeOf } from "caravanserai/delivery";
+import { clock, messageOf, Mutex, Outage } from "caravanserai/internal";
 import { isOutage, OutboxRelay, type Outbox, type OutboxEntry } from "caravanserai/camel-core";
-import type { DataSource } from "caravanserai/jdbc";
+import type { DatabaseTransaction, DataSource } from "caravanserai/jdbc";
 import type { Transaction } from "caravanserai/routes";
+import { parkEntry } from "./parked-entries.ts";
 import { tableMaker } from "./tables.ts";
-import { enlist } from "./transactions.ts";
 
 const TABLE = "serai_outbox";
 const FORMAT = 1;
@@ -17,6 +18,7 @@ const SWEEP_EVERY_MS = 5000;
 const ABANDONED_AFTER_MS = 60_000;
 const ROWS_A_SWEEP = 200;
 const DELETE_DELAY_MS = 20;
+const NO_CONNECTION = "no route is connected to it";
 
 const PROCESS = randomUUID().slice(0, 18);
 let serial = 0;
@@ -30,6 +32,8 @@ export class DatabaseOutbox {
   readonly #ctx: BundleContext;
   readonly #owner: string;
   readonly #topic: string;
+  /** The failed tries of entries whose broker is well. */
+  readonly #tries = new Map<string, number>();
   #sent: string[] = [];
   #deleting: Promise<void> | undefined;
   readonly #sweeps = new Mutex();
@@ -57,8 +61,7 @@ export class DatabaseOutbox {
   }
 
   /** The outbox of one transaction. */
-  of(transaction: Transaction): Outbox {
-    const database = enlist(transaction, this.#source);
+  of(transaction: Transaction, database: DatabaseTransaction): Outbox {
     const entries = new Map<string, OutboxEntry>();
     const relay = {
       commit: () => this.#sendAll(entries),
@@ -74,19 +77,30 @@ export class DatabaseOutbox {
   }
 
   /** The rows are committed, so a send that fails now is no failure of the exchange: the sweep tries it again. */
-  async #sendAll(entries: Iterable<readonly [string, Pick<OutboxEntry, "send">]>): Promise<void> {
-    await Promise.all(
-      [...entries].map(async ([id, entry]) => {
-        try {
-          await entry.send();
-          this.#sent.push(id);
-          this.#deleting ??= this.#deleteSent();
-        } catch (error) {
-          underWay.delete(id);
-          this.#show(error);
-        }
-      }),
-    );
+  async #sendAll(entries: Iterable<readonly [string, OutboxEntry]>): Promise<void> {
+    await Promise.all(Array.from(entries, ([id, entry]) => this.#send(id, entry)));
+  }
+
+  async #send(id: string, entry: OutboxEntry): Promise<void> {
+    try {
+      await entry.send().catch((error: unknown) => this.#parkOrThrow(id, entry, error));
+      this.#tries.delete(id);
+      this.#sent.push(id);
+      this.#deleting ??= this.#deleteSent();
+    } catch (error) {
+      underWay.delete(id);
+      this.#show(error);
+    }
+  }
+
+  async #parkOrThrow(id: string, { target, record }: OutboxEntry, error: unknown): Promise<void> {
+    const tries = (this.#tries.get(id) ?? 0) + 1;
+    const fate = this.#ctx.scope.closed ? "giveBack" : fateOf(outcomeOf(error), tries, DEFAULT_RETRY);
+    if (fate === "retry") this.#tries.set(id, tries);
+    if (fate !== "park") throw error;
+    const cause = this.#ctx.container.log.mask(messageOf(error));
+    await parkEntry(this.#ctx, id, { origin: this.#topic, target, record, cause, tries, parkedAt: clock.now() });
+    this.#ctx.log.error('A message of the %s is parked until "parked:replay outbox:%s": %s', this.#topic, id, cause);
   }
 
   async #deleteSent(): Promise<void> {
@@ -94,7 +108,7 @@ export class DatabaseOutbox {
     try {
       while (this.#sent.length > 0) {
         const ids = this.#sent.slice(0, 1000);
-        await this.#source.query(`delete from ${TABLE} where id in (${ids.map(() => "?").join()})`, ids);
+        await this.#delete(ids);
         this.#sent = this.#sent.slice(ids.length);
         for (const id of ids) underWay.delete(id);
       }
@@ -103,6 +117,12 @@ export class DatabaseOutbox {
       this.#show(error);
     }
     this.#deleting = undefined;
+  }
+
+  async #delete(ids: readonly string[]): Promise<unknown> {
+    const { family } = await this.#source.ready();
+    if (family === "postgres") return this.#source.query(`delete from ${TABLE} where id = any(?)`, [ids]);
+    return this.#source.query(`delete from ${TABLE} where id in (${ids.map(() => "?").join()})`, ids);
   }
 
   async #sweep(): Promise<void> {
@@ -120,17 +140,19 @@ export class DatabaseOutbox {
         !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);
       const left = (rows as { id: string; target: string; message: Buffer }[]).filter(({ id }) => isLeft(id));
       for (const { id } of left) underWay.add(id);
-      await this.#sendAll(left.map(({ id, target, message }) => [id, { send: () => this.#relay(target, message) }]));
+      await this.#sendAll(left.map(({ id, target, message }) => [id, this.#storedEntry(target, message)]));
       if (rows.length < ROWS_A_SWEEP) return;
       last = rows.at(-1)!.id as string;
     }
   }
 
-  #relay(target: string, record: Buffer): Promise<void> {
-    return (
-      this.#ctx.services.get(OutboxRelay)?.send(target, record) ??
-      Promise.reject(new Error(`No route is connected to ${target}.`))
-    );
+  #storedEntry(target: string, record: Buffer): OutboxEntry {
+    const send = async (): Promise<void> => {
+      const sending = this.#ctx.services.get(OutboxRelay)?.send(target, record);
+      if (!sending) throw new Outage(target, new Error(NO_CONNECTION));
+      await sending;
+    };
+    return { target, record, send };
   }
 
   #show(error: unknown): void {
@@ -138,7 +160,7 @@ export class DatabaseOutbox {
       this.#ctx.setCondition(
         this.#topic,
         `Its messages wait: ${messageOf(error)}`,
-        isOutage(error) ? "outage" : "note",
+        isOutage(error) && messageOf(error.cause) !== NO_CONNECTION ? "outage" : "note",
       );
   }
 }

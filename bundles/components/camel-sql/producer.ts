@@ -80,7 +80,7 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
         count: results.reduce((sum, { count }) => sum + count, 0),
       };
     };
-    return x.transaction ? sendAll(databaseFor(x, source)) : source.transaction(sendAll);
+    return x.transaction ? sendAll(databaseFor(x, source)) : source.transaction(sendAll, x.unit);
   }
 
   function deliver(x: Exchange, result: Result, wantsKeys: boolean): void {

@@ -2,12 +2,14 @@
 import { createHash } from "node:crypto";
 import { Problem, type BundleContext } from "caravanserai";
 import type { IdempotentRepository, RepositoryKind } from "caravanserai/camel-core";
-import type { DataSource, Queryable, SqlError } from "caravanserai/jdbc";
+import type { DatabaseTransaction, DataSource, Queryable, SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
+import { GroupCommit } from "./group-commit.ts";
+import { GroupMember, type KeyStatements } from "./group-member.ts";
 import { DatabaseOutbox } from "./outbox.ts";
 import { dataSourceOf, lookUp } from "./sources.ts";
 import { onceItWorks, tableMaker } from "./tables.ts";
-import { databaseFor, enlist } from "./transactions.ts";
+import { databaseFor } from "./transactions.ts";
 
 /** The width of Camel's column. */
 const LONGEST_KEY = 100;
@@ -31,8 +33,41 @@ function stored(key: string): string {
 export const jdbcRepository: RepositoryKind = {
   names: ["jdbc"],
   prepare: (where, site) => lookUp(site, where || undefined),
-  create: async (where, name, site) => new DatabaseKeys(await dataSourceOf(site, where || undefined), site.ctx, name),
+  async create(where, name, site, formerName) {
+    return new DatabaseKeys(await dataSourceOf(site, where || undefined), site.ctx, { name, formerName });
+  },
 };
+
+interface KeysPlace {
+  /** The `processorName` of its rows. */
+  readonly name: string;
+  /** Rows of this name are renamed. */
+  readonly formerName?: string | undefined;
+  readonly table?: string | undefined;
+}
+
+function columnsFor(family: string): string {
+  const exact = family === "mysql" ? " character set utf8mb4 collate utf8mb4_bin" : "";
+  return `processorName varchar(255)${exact} not null, messageId varchar(${LONGEST_KEY})${exact} not null,
+    createdAt timestamp default current_timestamp, primary key (processorName, messageId)`;
+}
+
+/** For PostgreSQL, and a table with a unique index. A key that is in flight elsewhere makes these wait for its outcome. */
+function skippingConflicts(table: string, name: string): KeyStatements {
+  const into = `insert into ${table} (processorName, messageId, createdAt)`;
+  const one = `${into} values (?, ?, current_timestamp) on conflict do nothing`;
+  const many = `${into} select ?, unnest(?::text[]), current_timestamp on conflict do nothing returning messageId as id`;
+  return {
+    insert: async (database, key) => (await database.query(one, [name, key])).count > 0,
+    async insertAll(database, keys) {
+      // In one order everywhere, so that two groups cannot wait for each other's keys.
+      const { rows } = await database.query(many, [name, keys.toSorted()]);
+      return new Set(rows.map(({ id }) => id as string));
+    },
+    deleteAll: (database, keys) =>
+      database.query(`delete from ${table} where processorName = ? and messageId = any(?::text[])`, [name, keys]),
+  };
+}
 
 export class DatabaseKeys implements IdempotentRepository {
   readonly transactional = true;
@@ -41,27 +76,26 @@ export class DatabaseKeys implements IdempotentRepository {
   readonly #table: string;
   readonly #outbox: DatabaseOutbox;
   readonly #ready: () => Promise<void>;
-  #skipsConflicts = false;
+  #statements: KeyStatements | undefined;
+  #groups: GroupCommit | undefined;
 
-  constructor(source: DataSource, ctx: BundleContext, name: string, table = "CAMEL_MESSAGEPROCESSED") {
+  constructor(
+    source: DataSource,
+    ctx: BundleContext,
+    { name, formerName, table = "CAMEL_MESSAGEPROCESSED" }: KeysPlace,
+  ) {
     if (!/^\w+(?:\.\w+)?$/.test(table))
       throw new Problem("OPTION_INVALID", { message: `"${table}" is not the name of a table.` });
     this.#source = source;
     this.#name = name;
     this.#table = table;
     this.#outbox = outboxOf(source, ctx);
-    const keys = tableMaker(source, table, (family) => {
-      const exact = family === "mysql" ? " character set utf8mb4 collate utf8mb4_bin" : "";
-      return `processorName varchar(255)${exact} not null, messageId varchar(${LONGEST_KEY})${exact} not null,
-        createdAt timestamp default current_timestamp, primary key (processorName, messageId)`;
-    });
+    const makeTable = tableMaker(source, table, columnsFor);
     this.#ready = onceItWorks(async () => {
-      await keys();
+      await makeTable();
       await this.#outbox.ready();
-      // A table from an older Camel has no primary key.
-      const unique = "select 1 from pg_index where indrelid = ?::regclass and indisunique";
-      this.#skipsConflicts =
-        (await source.ready()).family === "postgres" && (await source.query(unique, [table])).count > 0;
+      if (formerName !== undefined) await this.#rename(formerName);
+      await this.#chooseStatements();
     });
     // Now, since later a transaction may hold the only connection.
     ctx.afterChange(() => {
@@ -69,23 +103,54 @@ export class DatabaseKeys implements IdempotentRepository {
     });
   }
 
+  async #rename(formerName: string): Promise<void> {
+    const table = this.#table;
+    // An account that has no such rows may also lack the right to update.
+    const { count } = await this.#source.query(`select 1 from ${table} where processorName = ? limit 1`, [formerName]);
+    if (count === 0) return;
+    // MySQL reads the table that it updates only through a derived one.
+    const renamed = `select 1 from (select distinct messageId as id from ${table} where processorName = ?) known where id = messageId`;
+    const rename = `update ${table} set processorName = ? where processorName = ? and not exists (${renamed})`;
+    await this.#source.query(rename, [this.#name, formerName, this.#name]);
+  }
+
+  async #chooseStatements(): Promise<void> {
+    const source = this.#source;
+    if ((await source.ready()).family !== "postgres") return;
+    // A table from an older Camel has no primary key.
+    const unique = await source.query("select 1 from pg_index where indrelid = ?::regclass and indisunique", [
+      this.#table,
+    ]);
+    if (unique.count === 0) return;
+    this.#statements = skippingConflicts(this.#table, this.#name);
+    this.#groups = new GroupCommit(source, this.#statements);
+  }
+
   async #database(x: Exchange | undefined): Promise<Queryable> {
     await this.#ready();
     return x ? databaseFor(x, this.#source) : this.#source;
   }
 
-  /** A duplicate that is still in flight elsewhere makes this wait for that transaction's end. */
   async add(key: string, x?: Exchange): Promise<boolean> {
-    const database = await this.#database(x);
-    const values = [this.#name, stored(key)];
-    const insert = `insert into ${this.#table} (processorName, messageId, createdAt) values (?, ?, current_timestamp)`;
+    await this.#ready();
+    const source = this.#source;
     const transaction = x?.transaction;
+    if (!transaction) return this.#insert(key, x);
+    const canShare = source.joinsInserts && !transaction.find(source);
+    const member = canShare ? this.#groups?.begin(stored(key), x.unit) : undefined;
+    const database = transaction.enlist<DatabaseTransaction>(source, () => member ?? source.begin(x.unit));
     // Were the key safe before rows in another database, a failure between the two commits would lose them.
-    transaction?.add(enlist(transaction, this.#source), "keyed-store");
-    if (transaction) transaction.outbox ??= this.#outbox.of(transaction);
-    if (this.#skipsConflicts) return (await database.query(`${insert} on conflict do nothing`, values)).count > 0;
+    transaction.add(database, "keyed-store");
+    transaction.outbox ??= this.#outbox.of(transaction, database);
+    return member ? member.fresh : this.#insert(key, x);
+  }
+
+  async #insert(key: string, x: Exchange | undefined): Promise<boolean> {
+    const database = await this.#database(x);
+    if (this.#statements) return this.#statements.insert(database, stored(key));
     if (await this.contains(key, x)) return false;
-    return database.query(insert, values).then(
+    const insert = `insert into ${this.#table} (processorName, messageId, createdAt) values (?, ?, current_timestamp)`;
+    return database.query(insert, [this.#name, stored(key)]).then(
       () => true,
       (error: Partial<SqlError>) => {
         if (error.sqlState !== "23505") throw error;
@@ -100,8 +165,11 @@ export class DatabaseKeys implements IdempotentRepository {
   }
 
   async remove(key: string, x?: Exchange): Promise<void> {
-    await (
-      await this.#database(x)
-    ).query(`delete from ${this.#table} where processorName = ? and messageId = ?`, [this.#name, stored(key)]);
+    const database = await this.#database(x);
+    const remove = `delete from ${this.#table} where processorName = ? and messageId = ?`;
+    const values = [this.#name, stored(key)];
+    await (database instanceof GroupMember
+      ? database.queryUnlessRolledBack(remove, values)
+      : database.query(remove, values));
   }
 }

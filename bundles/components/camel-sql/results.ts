@@ -1,4 +1,5 @@
 import { Batch, COLUMN_NAMES, javaError } from "caravanserai/camel-core";
+import { isPermanent, permanent } from "caravanserai/internal";
 import { withoutQuoted, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 
@@ -54,6 +55,7 @@ const SPRING_CLASSES: readonly (readonly [state: string, name: string])[] = [
   ["23505", "dao.DuplicateKeyException"],
   ["23", "dao.DataIntegrityViolationException"],
   ["22", "dao.DataIntegrityViolationException"],
+  ["40", "dao.DeadlockLoserDataAccessException"],
   ["42", "jdbc.BadSqlGrammarException"],
   ["", "jdbc.UncategorizedSQLException"],
 ];
@@ -63,7 +65,8 @@ export function asSpringError(error: unknown): unknown {
   const { sqlState, message } = error as Partial<SqlError>;
   if (sqlState === undefined) return error;
   const [, name] = SPRING_CLASSES.find(([state]) => sqlState.startsWith(state))!;
-  return Object.assign(javaError(`org.springframework.${name}`, message!, error), { sqlState });
+  const wrapped = Object.assign(javaError(`org.springframework.${name}`, message!, error), { sqlState });
+  return isPermanent(error) ? permanent(wrapped) : wrapped;
 }
 
 /** A header that steers a statement, unless a caller from outside has sent it. */

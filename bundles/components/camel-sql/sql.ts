@@ -1,6 +1,6 @@
 import { Problem } from "caravanserai";
 import { component, type RunningSite } from "caravanserai/camel-core";
-import type { DataSource } from "caravanserai/jdbc";
+import { changesRows, type DataSource } from "caravanserai/jdbc";
 import { mainStatement, OPTIONS, optionsStart, statementOf, type SqlEndpoint } from "./options.ts";
 import { produce } from "./producer.ts";
 import { rowMapper } from "./rows.ts";
@@ -32,6 +32,10 @@ export const sql = component({
     await rowMapper(site, options);
     await lookUp(site, options.dataSource);
   },
+  // A statement that claims its rows gives each to one container.
+  oneAtATime: (endpoint, site) =>
+    !endpoint.options.everyContainer && !changesRows(mainStatement(endpoint, site).written),
+  isLocal: async (endpoint, site) => (await sourceOf(endpoint, site)).url.startsWith("pglite:"),
   produce: async (endpoint, site) => produce(endpoint, site, await sourceOf(endpoint, site)),
   consume: async (endpoint, inlet) =>
     (await import("./consumer.ts")).consume(endpoint, inlet, await sourceOf(endpoint, inlet)),

@@ -84,11 +84,13 @@ export class Statement {
   readonly #parameters: Parameter[] = [];
   readonly #positional: number;
   readonly #computes: boolean;
+  readonly written: string;
   /** Absent when it depends on the length of a list. */
   readonly text: string | undefined;
 
   /** Throws for what looks like a misspelt parameter. */
   constructor(written: string, site: Site, { placeholder, named, expressions }: Syntax) {
+    this.written = written;
     // An expression may hold quotes and braces of its own.
     const code = withoutQuoted(
       written.replaceAll(SIMPLE, (whole) => whole.replace(/\{[^]*/, (braced) => `${"_".repeat(braced.length - 1)}}`)),

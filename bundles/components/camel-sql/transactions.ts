@@ -1,11 +1,8 @@
 import type { DatabaseTransaction, DataSource, Queryable } from "caravanserai/jdbc";
-import type { Exchange, Transaction } from "caravanserai/routes";
+import type { Exchange } from "caravanserai/routes";
 
-/** Where an exchange's statements go: into its transaction on this data source if it is in `transacted`, else straight to the pool. */
-export function databaseFor({ transaction }: Exchange, source: DataSource): Queryable {
-  return transaction ? enlist(transaction, source) : source;
-}
-
-export function enlist(transaction: Transaction, source: DataSource): DatabaseTransaction {
-  return transaction.enlist(source, () => source.begin());
+/** Where an exchange's statements go: into its transaction if it is in one, else to the pool. An abort cancels them. */
+export function databaseFor({ transaction, unit }: Exchange, source: DataSource): Queryable {
+  if (!transaction) return source.cancelledWith(unit);
+  return transaction.enlist<DatabaseTransaction>(source, () => source.begin(unit));
 }

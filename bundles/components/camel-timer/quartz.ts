@@ -18,6 +18,7 @@ const timeZone = text({
   aliases: ["trigger.timeZone"],
   doc: "The schedule's zone, such as `Europe/Paris`. By default the machine's.",
 });
+const everyContainer = flag({ doc: "In a cluster, fires in every container instead of in one." });
 const NO_JOB_STORE = "Accepted for Camel's sake: there is no job store.";
 
 export const quartz = component({
@@ -28,6 +29,7 @@ export const quartz = component({
   options: {
     cron: text({ doc: "Second, minute, hour, day, month, weekday and an optional year, joined by `+`." }),
     timeZone,
+    everyContainer,
     "trigger.repeatInterval": duration({ default: "1s", doc: "Without `cron`, the time between firings." }),
     "trigger.repeatCount": integer({ default: -1, doc: "Without `cron`, the firings after the first; -1 for no end." }),
     triggerStartDelay: duration({ default: "500ms", doc: "Without `cron`, the wait before the first firing." }),
@@ -37,6 +39,7 @@ export const quartz = component({
     durableJob: flag({ doc: NO_JOB_STORE }),
     pauseJob: flag({ doc: NO_JOB_STORE }),
   },
+  oneAtATime: ({ options }) => !options.everyContainer,
   prepare: ({ options }) => options.cron !== undefined && cronSchedule(options.cron, options.timeZone),
   async consume({ path, options }, inlet) {
     if (options.cron !== undefined) return trigger(path, await cronSchedule(options.cron, options.timeZone), 0, inlet);
@@ -57,7 +60,9 @@ export const cron = component({
   options: {
     schedule: text({ required: true, doc: "Unix's five fields, or Quartz's six or seven, joined by `+`." }),
     timeZone,
+    everyContainer,
   },
+  oneAtATime: ({ options }) => !options.everyContainer,
   prepare: ({ options }) => cronSchedule(options.schedule, options.timeZone),
   consume: async ({ path, options }, inlet) =>
     trigger(path, await cronSchedule(options.schedule, options.timeZone), 0, inlet),

@@ -27,10 +27,14 @@ const SUBCLASSES: Readonly<Record<string, string>> = {
   "com.fasterxml.jackson.core.JsonProcessingException": "com.fasterxml.jackson.core.JsonParseException",
   "org.xml.sax.SAXException": "org.xml.sax.SAXParseException",
   "org.springframework.dao.DataAccessException": `org.springframework.dao.DataIntegrityViolationException org.springframework.jdbc.BadSqlGrammarException
-    org.springframework.jdbc.UncategorizedSQLException`,
+    org.springframework.jdbc.UncategorizedSQLException org.springframework.dao.TransientDataAccessException`,
+  "org.springframework.dao.TransientDataAccessException": "org.springframework.dao.ConcurrencyFailureException",
+  "org.springframework.dao.ConcurrencyFailureException": "org.springframework.dao.PessimisticLockingFailureException",
+  "org.springframework.dao.PessimisticLockingFailureException":
+    "org.springframework.dao.DeadlockLoserDataAccessException",
   "org.springframework.dao.DataIntegrityViolationException": "org.springframework.dao.DuplicateKeyException",
   "java.sql.SQLException":
-    "java.sql.SQLIntegrityConstraintViolationException java.sql.SQLSyntaxErrorException java.sql.SQLDataException",
+    "java.sql.SQLIntegrityConstraintViolationException java.sql.SQLSyntaxErrorException java.sql.SQLDataException java.sql.SQLTransactionRollbackException",
   "org.apache.camel.CamelException":
     "org.apache.camel.CamelExchangeException org.apache.camel.http.base.HttpOperationFailedException",
   "org.apache.camel.CamelExchangeException": `org.apache.camel.ValidationException org.apache.camel.ExchangeTimedOutException

@@ -2,7 +2,7 @@ import type { BundleContext, Scope } from "caravanserai";
 import { clock, messageOf, type Timer } from "caravanserai/internal";
 import type { DataSource, Session } from "caravanserai/jdbc";
 import type { Candidate, Cluster, Term } from "./api.ts";
-import { join, leave, lock, renew, unlock, vacant, type Identity, type NodeDetails } from "./registry.ts";
+import { createTable, leave, renewAndTake, type Identity, type NodeDetails } from "./registry.ts";
 import { Candidacy } from "./candidacy.ts";
 
 // Shares of the lease, counted from the sending of the last renewal that was confirmed. Others wait for all of it, by the database's clock.
@@ -10,18 +10,14 @@ const RENEW_AT = 0.1;
 const STOP_TAKING_AT = 0.6;
 const ABANDON_AT = 0.8;
 
-/** One connection with its locks. Every term that began on it ends with it. */
+/** One connection to the database. Every term that began on it ends with it. */
 interface Membership extends Term {
   readonly session: Session;
-  readonly locks: Set<string>;
   renewedAt: number;
   timer?: Timer;
 }
 
-/**
- * This container's part in the cluster. An advisory lock picks each leader. The server may free a lock before its holder learns of
- * that, so the next holder also waits until the last one has given up its lease or let it run out.
- */
+/** This container's part in the cluster. It leads a lock while its lease names it, and takes one that no running lease names. */
 export class Member implements Cluster {
   readonly #ctx: BundleContext;
   readonly #source: DataSource;
@@ -89,7 +85,6 @@ export class Member implements Cluster {
     const session = await this.#source.session();
     const membership: Membership = {
       session,
-      locks: new Set(),
       renewedAt: clock.monotonic(),
       holds: () => {
         if (clock.monotonic() - membership.renewedAt >= this.#identity.lease * STOP_TAKING_AT)
@@ -100,7 +95,7 @@ export class Member implements Cluster {
     this.#membership = membership;
     this.#renewed(membership, membership.renewedAt);
     session.lost.addEventListener("abort", () => this.#lose(membership, messageOf(session.lost.reason)));
-    await join(session, this.#identity);
+    await createTable(session);
     return membership;
   }
 
@@ -114,24 +109,16 @@ export class Member implements Cluster {
   async #runRound(): Promise<void> {
     const identity = this.#identity;
     const membership = this.#membership ?? (await this.#connect());
-    const { session, locks } = membership;
     const idle = (): Candidacy[] =>
       [...this.#candidacies].filter(({ term, retryAt }) => !term && retryAt <= clock.monotonic() && !this.#closed);
     const wanted = [...new Set(idle().map(({ name }) => name))];
-    const unlocked = wanted.filter((name) => !locks.has(name));
-    for (const name of await lock(session, identity, unlocked)) locks.add(name);
-    const locked = wanted.filter((name) => locks.has(name));
-    const gained = await vacant(session, identity, locked);
-    const leads = new Set([...gained, ...[...this.#candidacies].filter(({ term }) => term).map(({ name }) => name)]);
+    const leads = [...new Set([...this.#candidacies].filter(({ term }) => term).map(({ name }) => name))];
     const sentAt = clock.monotonic();
-    await renew(session, identity, [...leads], this.#details());
+    const gained = await renewAndTake(membership.session, identity, { leads, wanted }, this.#details());
     if (!membership.holds()) return;
     this.#renewed(membership, sentAt);
     this.#ctx.setCondition("database", undefined);
     for (const candidacy of idle()) if (gained.includes(candidacy.name)) void this.#begin(candidacy, membership);
-    const needless = [...locks].filter((name) => !leads.has(name) && !wanted.includes(name));
-    for (const name of needless) locks.delete(name);
-    await unlock(session, identity, needless);
   }
 
   async #begin(candidacy: Candidacy, membership: Membership): Promise<void> {

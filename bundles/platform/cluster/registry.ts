@@ -1,6 +1,5 @@
 // The cluster's statements. Leases are judged by the database's clock alone.
-import { Problem } from "caravanserai";
-import type { Queryable, Session, SqlError } from "caravanserai/jdbc";
+import type { Queryable, Session } from "caravanserai/jdbc";
 
 const FORMAT = 1;
 const TABLE = `create table if not exists serai_cluster_nodes (id text primary key, format int not null, cluster text not null, name text not null,
@@ -32,15 +31,7 @@ export interface Identity {
   readonly lease: number;
 }
 
-/** Makes the server end a session that has gone silent, and with it its locks. */
-export async function join(session: Session, { lease }: Identity): Promise<void> {
-  await session
-    .query("select set_config('idle_session_timeout', ?, false)", [String(lease)])
-    .catch((error: Partial<SqlError>) => {
-      throw error.sqlState === "42704"
-        ? new Problem("CLUSTER_UNSUPPORTED", { message: "A cluster needs PostgreSQL 14 or later." })
-        : error;
-    });
+export async function createTable(session: Session): Promise<void> {
   const {
     rows: [found],
   } = await session.query("select to_regclass('serai_cluster_nodes') is null as missing");
@@ -51,24 +42,40 @@ export async function join(session: Session, { lease }: Identity): Promise<void>
   );
 }
 
-const lockKey = "hashtextextended('serai/' || ?::text || '/' || name, 0)";
-
-export async function lock(session: Session, { cluster }: Identity, names: readonly string[]): Promise<string[]> {
-  if (names.length === 0) return [];
-  const { rows } = await session.query(
-    `select name from unnest(?::text[]) as name where pg_try_advisory_lock(${lockKey})`,
-    [names, cluster],
+/**
+ * Renews this container's lease on what it `leads`, and takes those of the `wanted` locks that are free. It is one transaction
+ * and leaves nothing on the connection, so it works through a pooler.
+ */
+export async function renewAndTake(
+  session: Session,
+  identity: Identity,
+  { leads, wanted }: { readonly leads: readonly string[]; readonly wanted: readonly string[] },
+  details: NodeDetails,
+): Promise<string[]> {
+  if (wanted.length === 0) {
+    await renew(session, identity, leads, details);
+    return [];
+  }
+  // The time-out ends the transaction of a container that freezes in it.
+  await session.query(
+    `begin isolation level read committed; set local idle_in_transaction_session_timeout = ${Math.ceil(identity.lease)}`,
   );
+  const gained = await vacant(session, identity, await lock(session, identity, wanted));
+  await renew(session, identity, [...new Set([...leads, ...gained])], details);
+  await session.query("commit");
+  return gained;
+}
+
+/** Until the transaction ends, so that two containers cannot both find a name vacant. */
+async function lock(session: Session, { cluster }: Identity, names: readonly string[]): Promise<string[]> {
+  const key = "hashtextextended('serai/' || ?::text || '/' || name, 0)";
+  const locked = `select name from unnest(?::text[]) as name where pg_try_advisory_xact_lock(${key})`;
+  const { rows } = await session.query(locked, [names, cluster]);
   return rows.map(({ name }) => name as string);
 }
 
-export async function unlock(session: Session, { cluster }: Identity, names: readonly string[]): Promise<void> {
-  if (names.length > 0)
-    await session.query(`select pg_advisory_unlock(${lockKey}) from unnest(?::text[]) as name`, [cluster, names]);
-}
-
 /** Those of the names on which no other container's lease still runs. */
-export async function vacant(session: Session, { id, cluster }: Identity, names: readonly string[]): Promise<string[]> {
+async function vacant(session: Session, { id, cluster }: Identity, names: readonly string[]): Promise<string[]> {
   if (names.length === 0) return [];
   const taken =
     "select from serai_cluster_nodes as node where cluster = ? and id <> ? and expires > now() and wanted = any(leads)";
@@ -80,7 +87,7 @@ export async function vacant(session: Session, { id, cluster }: Identity, names:
   return rows.map(({ wanted }) => wanted as string);
 }
 
-export async function renew(
+async function renew(
   session: Session,
   { id, cluster, name, lease }: Identity,
   leads: readonly string[],

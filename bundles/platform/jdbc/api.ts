@@ -38,6 +38,13 @@ export interface DatabaseTransaction extends Queryable {
   rollback(): Promise<void>;
 }
 
+export interface UndoableTransaction extends DatabaseTransaction {
+  /** Sets a savepoint after the statements so far, of which there must be one. It goes out with the next. */
+  mark(): void;
+  /** Undoes what has run since the last `mark`. */
+  undoToMark(): Promise<void>;
+}
+
 export interface PoolStatistics {
   readonly active: number;
   readonly idle: number;
@@ -57,14 +64,16 @@ export interface Abortable {
 export interface DataSource extends Queryable {
   /** Without its login and options. */
   readonly url: string;
+  /** Its setting `joinInserts`. */
+  readonly joinsInserts: boolean;
   /** Loads the driver without connecting. Call it in `start`: it throws `Unmet` while the driver is missing, so the bundle waits. */
   ready(): Promise<Dialect>;
   /** Its statements are cancelled in the database once `work` is aborted. */
   cancelledWith(work: Abortable): Queryable;
   /** Takes a connection at its first statement. Its statements are cancelled once `work` is aborted. */
-  begin(work?: Abortable): DatabaseTransaction;
-  /** Commits if `work` resolves, else rolls back. */
-  transaction<T>(work: (transaction: DatabaseTransaction) => Promise<T>): Promise<T>;
+  begin(work?: Abortable): UndoableTransaction;
+  /** Commits if `action` resolves, else rolls back. */
+  transaction<T>(action: (transaction: DatabaseTransaction) => Promise<T>, work?: Abortable): Promise<T>;
   /** A connection of the caller's own, for advisory locks and the like. It counts against the pool's size. */
   session(): Promise<Session>;
   statistics(): PoolStatistics;

@@ -9,6 +9,7 @@ import type {
   Result,
   Row,
   Session,
+  UndoableTransaction,
 } from "./api.ts";
 import { pipeline, statementsOf } from "./batches.ts";
 import { JoinedInserts } from "./joined-inserts.ts";
@@ -40,6 +41,10 @@ export class PooledDataSource implements DataSource {
     this.url = pool.url;
   }
 
+  get joinsInserts(): boolean {
+    return this.#pool.settings.joinInserts;
+  }
+
   async ready(): Promise<Dialect> {
     const { dialect } = await this.#pool.driver();
     if (dialect.atomicInserts) this.#inserts ??= new JoinedInserts(this.#pool);
@@ -55,7 +60,7 @@ export class PooledDataSource implements DataSource {
   }
 
   query(sql: string, parameters: readonly unknown[] = [], work?: Abortable): Promise<Result> {
-    const insert = this.#inserts && this.#pool.settings.joinInserts && plainInsert(sql);
+    const insert = this.#inserts && this.joinsInserts && plainInsert(sql);
     if (insert && parameters.length === insert.width) return this.#inserts!.insert(insert, parameters, work);
     if (STEERS_TRANSACTION.test(sql)) {
       const hint = "Use transacted in a route, or transaction() in TypeScript.";
@@ -141,7 +146,7 @@ export class PooledDataSource implements DataSource {
     }
   }
 
-  begin(work?: Abortable): DatabaseTransaction {
+  begin(work?: Abortable): UndoableTransaction {
     return new PooledTransaction(this.#pool, work);
   }
 

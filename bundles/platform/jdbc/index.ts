@@ -13,7 +13,8 @@ import { CONFIGURATION, KARAF_CONFIGURATION, OPTIONS, type Settings } from "./se
 
 export * from "./api.ts";
 export { fromJava } from "./java-settings.ts";
-export { isQuery, withoutQuoted } from "./sql-text.ts";
+export { changesRows, isPlainInsert, isQuery, withoutQuoted } from "./sql-text.ts";
+export { snapshotOf } from "./values.ts";
 
 export async function start(ctx: BundleContext): Promise<void> {
   for (const dialect of [postgres, pglite(ctx.bundle.root), mysql(ctx)]) ctx.services.register(Dialect, dialect);

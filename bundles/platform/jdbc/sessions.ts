@@ -1,6 +1,6 @@
 // Statements that share one connection: a session's, or a transaction's.
 import { isOutage, Mutex } from "caravanserai/internal";
-import type { Abortable, DatabaseTransaction, Queryable, Result, Row, Session, SqlError } from "./api.ts";
+import type { Abortable, Queryable, Result, Row, Session, SqlError, UndoableTransaction } from "./api.ts";
 import { pipeline, statementsOf, type Statement } from "./batches.ts";
 import type { Pool } from "./pool.ts";
 import type { PooledConnection } from "./pooled-connection.ts";
@@ -8,6 +8,7 @@ import { isQuery } from "./sql-text.ts";
 
 export const ROWS_A_FETCH = 1000;
 const SAVEPOINT = "serai_statement";
+const MARK = "serai_mark";
 const BEGIN: Statement = ["begin", []];
 const COMMIT: Statement = ["commit", []];
 
@@ -38,18 +39,20 @@ export function sessionOn(pooled: PooledConnection): Session {
   return session;
 }
 
-export class PooledTransaction implements DatabaseTransaction {
+export class PooledTransaction implements UndoableTransaction {
   readonly #pool: Pool;
   readonly #work: Abortable | undefined;
   #pooled: PooledConnection | undefined;
   readonly #mutex = new Mutex();
   #begun = false;
   #hasSavepoint = false;
+  #markIsDue = false;
   #ended = false;
   /** Why the work so far is gone. */
   #rollbackCause: unknown;
   #cursors = 0;
-  readonly #atCommit: Statement[] = [];
+  /** Runs of one statement, each with its lists of parameters. */
+  readonly #atCommit: { readonly sql: string; readonly rows: (readonly unknown[])[] }[] = [];
 
   constructor(pool: Pool, work: Abortable | undefined) {
     this.#work = work;
@@ -72,9 +75,25 @@ export class PooledTransaction implements DatabaseTransaction {
     yield* fetchAll(this, cursor, size);
   }
 
+  mark(): void {
+    this.#markIsDue = true;
+  }
+
+  undoToMark(): Promise<void> {
+    return this.#inTurn(async () => {
+      if (this.#rollbackCause !== undefined) throw this.#rollbackCause;
+      if (this.#markIsDue) return;
+      // That drops the later savepoints too.
+      this.#hasSavepoint = false;
+      await this.#pooled?.run(`rollback to ${MARK}`);
+    });
+  }
+
   atCommit(sql: string, parameters: readonly unknown[]): void {
     if (this.#ended) throw new Error("The transaction has ended.");
-    this.#atCommit.push([sql, parameters]);
+    const last = this.#atCommit.at(-1);
+    if (last?.sql === sql) last.rows.push(parameters);
+    else this.#atCommit.push({ sql, rows: [parameters] });
   }
 
   commit(): Promise<void> {
@@ -84,10 +103,11 @@ export class PooledTransaction implements DatabaseTransaction {
         if (!this.#begun && this.#atCommit.length === 0) return;
         this.#pooled ??= await this.#pool.acquire(this.#work);
         const opening = this.#begun ? [] : [BEGIN];
+        const statements = this.#atCommit.flatMap(({ sql, rows }) => statementsOf(sql, rows));
         // A COMMIT that is cancelled may or may not have happened.
         this.#pooled.work = undefined;
         // After a failure the pipelined COMMIT still runs, but then it only rolls back.
-        await pipeline(this.#pooled, [...opening, ...this.#atCommit, COMMIT]);
+        await pipeline(this.#pooled, [...opening, ...statements, COMMIT]);
         this.#begun = false;
       } catch (error) {
         this.#begun = true;
@@ -132,7 +152,8 @@ export class PooledTransaction implements DatabaseTransaction {
     const first = !this.#begun;
     const { opening, undo } = this.#guardFor(pooled.driver.dialect.savepoints ?? false, several);
     // The opening goes out with the work, so it costs no round trip.
-    const [opened, done] = await Promise.allSettled([opening && pooled.run(opening), work(pooled)]);
+    const opens = Promise.all(opening.map((sql) => pooled.run(sql)));
+    const [opened, done] = await Promise.allSettled([opens, work(pooled)]);
     if (opened.status === "rejected") throw this.#markRolledBack(opened.reason);
     if (done.status === "fulfilled") return done.value;
     const error: unknown = done.reason;
@@ -144,16 +165,20 @@ export class PooledTransaction implements DatabaseTransaction {
     throw error;
   }
 
-  /** The statement that goes before the next work, and the one that undoes that work alone. */
-  #guardFor(needsSavepoints: boolean, several: boolean): { readonly opening?: string; readonly undo?: string } {
+  /** The statements that go before the next work, and the one that undoes that work alone. */
+  #guardFor(needsSavepoints: boolean, several: boolean): { readonly opening: string[]; readonly undo?: string } {
     if (!this.#begun) {
       this.#begun = true;
-      return { opening: "begin", undo: "rollback" };
+      return { opening: ["begin"], undo: "rollback" };
     }
-    if (!needsSavepoints && !several) return {};
-    const release = this.#hasSavepoint && needsSavepoints ? `release ${SAVEPOINT}; ` : "";
+    const mark = this.#markIsDue ? [`savepoint ${MARK}`] : [];
+    this.#markIsDue = false;
+    if (!needsSavepoints && !several) return { opening: mark };
+    const release = this.#hasSavepoint && needsSavepoints ? [`release ${SAVEPOINT}`] : [];
+    const opening = [...release, ...mark, `savepoint ${SAVEPOINT}`];
     this.#hasSavepoint = true;
-    return { opening: `${release}savepoint ${SAVEPOINT}`, undo: `rollback to ${SAVEPOINT}` };
+    // A database that needs savepoints takes several statements at once.
+    return { opening: needsSavepoints ? [opening.join("; ")] : opening, undo: `rollback to ${SAVEPOINT}` };
   }
 
   #markRolledBack(cause: unknown): unknown {

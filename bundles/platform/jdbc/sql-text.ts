@@ -42,7 +42,7 @@ export interface PlainInsert {
 
 const MAX_PLAIN_LENGTH = 16_384;
 const NAME = String.raw`(?:[\w.]|"[\w ]+"|` + "`[\\w ]+`)+";
-const ATOM = String.raw`(?:'[^'\\]*')+|\?|-?[\w.]+(?:\(\))?`;
+const ATOM = String.raw`(?:'[^'\\]*')+|\?|(?!lastval\()-?[\w.]+(?:\(\))?`;
 const VALUE = String.raw`(?:${ATOM}|cast\((?:${ATOM}) as \w+\))(?:::\w+)?`;
 const PLAIN_INSERT = new RegExp(
   String.raw`^\s*(insert\s+into\s+${NAME}(?:\s*\(\s*${NAME}(?:\s*,\s*${NAME})*\s*\)\s*|\s+)values)\s*(\(\s*${VALUE}(?:\s*,\s*${VALUE})*\s*\))\s*(?:;\s*)?$`,
@@ -58,6 +58,11 @@ export function plainInsert(sql: string): PlainInsert | undefined {
   return lastRead.insert;
 }
 
+/** Whether it is such an INSERT, and means the same when other callers' statements run on its connection. */
+export function isPlainInsert(sql: string, parameters: readonly unknown[]): boolean {
+  return plainInsert(sql)?.width === parameters.length;
+}
+
 export function textOf({ head, row, count }: RepeatedRow): string {
   return `${head} ${`${row},`.repeat(count - 1)}${row}`;
 }
@@ -66,11 +71,15 @@ function parameterCount(sql: string): number {
   return !sql.includes("?") ? 0 : withoutQuoted(sql).split("?").length - 1;
 }
 
+const WRITES = /(?<!\bfor\s+(?:no\s+key\s+)?|[:#?.])\b(?:insert|update|delete|merge)\b(?!\s*\()/i;
+
+/** Whether it inserts, updates or deletes, also within a WITH. */
+export function changesRows(sql: string): boolean {
+  return WRITES.test(withoutQuoted(sql));
+}
+
 /** Whether it only reads, so that a cursor can run it. */
 export function isQuery(sql: string): boolean {
   const code = withoutQuoted(sql);
-  return (
-    /^[\s(]*(?:select|values|table|with)\b/i.test(code) &&
-    !/(?<!\bfor\s+(?:no\s+key\s+)?)\b(?:insert|update|delete|merge|into)\b/i.test(code)
-  );
+  return /^[\s(]*(?:select|values|table|with)\b/i.test(code) && !WRITES.test(code) && !/\binto\b/i.test(code);
 }

@@ -85,6 +85,18 @@ export function validDate(date: Date): Date {
   return date;
 }
 
+/** Parameters that will bind the same later, whatever steps do to the message meanwhile. Nothing if there is no such copy. */
+export function snapshotOf(parameters: readonly unknown[]): unknown[] | undefined {
+  const copies: unknown[] = [];
+  for (const value of parameters) {
+    if (typeof value !== "object" || value === null || Buffer.isBuffer(value) || isNumeric(value)) copies.push(value);
+    else if (value instanceof Date) copies.push(new Date(value));
+    else if (isRow(value)) copies.push(asText(value));
+    else return undefined;
+  }
+  return copies;
+}
+
 /** For a dialect that does not bind by type: leaves only null, text, numbers, bigints, booleans, dates, bytes and lists. */
 export function toParameter(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value ?? null;

@@ -4,6 +4,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { routesXml, routeXml, toXml } from "../../support/http.ts";
 import { rejection, until } from "../../support/index.ts";
+import { startPgBouncer } from "../peers/pgbouncer.ts";
 import { startPostgres } from "../peers/postgres.ts";
 import { clusterEtc, startNode } from "./support.ts";
 
@@ -155,6 +156,38 @@ describe("a cluster on PostgreSQL", () => {
     });
   });
 
+  describe("a table poller or a cron schedule", () => {
+    const counts = (boxes, name) => boxes.map((box) => box.mock(name).received.length);
+
+    it("runs in one container at a time, also through PgBouncer, unless it says otherwise", async () => {
+      await postgres.query("create table ticks (id int, done boolean default false)");
+      const bouncer = await startPgBouncer(postgres);
+      endings.push(() => bouncer.stop());
+      const poll =
+        "sql:select id from ticks where not done?dataSource=#db&amp;delay=20&amp;initialDelay=0&amp;onConsume=update ticks set done = true where id = :#id";
+      const routes = routesXml(
+        `<route><from uri="${poll}"/><delay><constant>10</constant></delay>${toXml("mock:rows")}</route>`,
+        routeXml("cron:one?schedule=*+*+*+*+*+*", toXml("mock:one")),
+        `<route><from uri="quartz:all?cron=*+*+*+*+*+?&amp;everyContainer=true"/>${toXml("mock:all")}</route>`,
+      );
+      const boxes = [await join("a", bouncer.url), await join("b", bouncer.url)];
+      await boxes[0].deploy("work.xml", routes);
+      await until(async () => (await nodesOf(boxes[0]))[0].leads.length === 2);
+      await boxes[1].deploy("work.xml", routes);
+      const addRows = async (first) => {
+        await postgres.query(`insert into ticks select generate_series(${first}, ${first + 19})`);
+        await until(async () => (await postgres.query("select from ticks where not done")).length === 0);
+      };
+      await addRows(1);
+      await until(() => counts(boxes, "all")[1] > 1 && counts(boxes, "one")[0] > 0);
+      expect([counts(boxes, "rows"), counts(boxes, "one")[1]]).to.eql([[20, 0], 0]);
+      await boxes[0].exec("bundle:stop work.xml");
+      await addRows(21);
+      await until(() => counts(boxes, "one")[1] > 0);
+      expect(counts(boxes, "rows")).to.eql([20, 20]);
+    });
+  });
+
   describe("shared state", () => {
     const aggregate = (
       completion,
@@ -187,6 +220,27 @@ describe("a cluster on PostgreSQL", () => {
       );
       await until(async () => groupsOf(...boxes).length >= 50 && (await stored()) === 0);
       expect(groupsOf(...boxes)).to.have.deep.members(orders);
+    });
+
+    it("runs a step outside the transaction once for duplicates on two containers, while their neighbours fail", async () => {
+      await postgres.query("create table ticks (n int)");
+      const failing = "<filter><simple>${body} == 'bad'</simple><rollback/></filter>";
+      const steps = `<idempotentConsumer idempotentRepository="jdbc:db"><header>order</header>${toXml("mock:out")}
+        ${toXml("sql:insert into ticks values (:#order)?dataSource=#db")}${failing}</idempotentConsumer>`;
+      const boxes = [await join("a"), await join("b")];
+      for (const [index, box] of boxes.entries()) {
+        await box.deploy("twice.xml", routesXml(routeXml("direct:in", steps, "twice")));
+        await send(box, -1 - index, "first");
+      }
+      const orders = Array.from({ length: 60 }, (_, order) => order);
+      await Promise.all(
+        boxes.flatMap((box) =>
+          orders.map((order) => (order % 10 === 0 ? rejection(send(box, order, "bad")) : send(box, order, order))),
+        ),
+      );
+      const good = orders.filter((order) => order % 10 !== 0);
+      expect(groupsOf(...boxes).filter(Number.isInteger)).to.have.members(good);
+      expect((await postgres.query("select n from ticks where n >= 0 order by n")).map(({ n }) => n)).to.eql(good);
     });
 
     const unnamed = (

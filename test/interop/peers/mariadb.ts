@@ -23,7 +23,7 @@ export function deployMysqlDriver(home) {
 }
 
 /** A MariaDB of its own on a free loopback port, with the database `test`. `stop` and `start` make an outage on the same port and data. */
-export async function startMariaDb() {
+export async function startMariaDb(...options) {
   const details = {
     host: "127.0.0.1",
     port: await freePort(),
@@ -33,7 +33,7 @@ export async function startMariaDb() {
   };
   const folder = temporaryFolder({
     "init.sql": `flush privileges; create database if not exists test character set utf8mb4;
-      create or replace user serai@'127.0.0.1' identified by '${details.password}'; grant all on test.* to serai@'127.0.0.1';`.replaceAll(
+      create or replace user serai@'127.0.0.1' identified by '${details.password}'; grant all on *.* to serai@'127.0.0.1' with grant option;`.replaceAll(
       /;\s*/g,
       ";\n",
     ),
@@ -60,6 +60,7 @@ export async function startMariaDb() {
     "--bind-address=127.0.0.1",
     "--skip-name-resolve",
     `--socket=${folder}/socket`,
+    ...options,
     `--init-file=${folder}/init.sql`,
   ];
   let server;

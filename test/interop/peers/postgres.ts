@@ -14,7 +14,7 @@ function program(name) {
 }
 
 /** PostgreSQL refuses to run as root. */
-function serverAccount() {
+export function serverAccount() {
   const id = (flag) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
   return process.getuid() === 0 ? { uid: id("-u"), gid: id("-g") } : {};
 }

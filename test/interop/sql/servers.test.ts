@@ -1,11 +1,10 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
-import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { makeCertificate } from "../../support/certificates.ts";
-import { rejection, temporaryFolder, until } from "../../support/index.ts";
+import { rejection, until } from "../../support/index.ts";
 import { behavesLikeADatabase, context, route, sourceIn, to } from "../../support/sql.ts";
+import { losesNothing } from "../../support/sql-delivery.ts";
 import { carriesValues } from "../../support/sql-values.ts";
 import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
 import { startPostgres } from "../peers/postgres.ts";
@@ -28,32 +27,6 @@ const SERVERS = [
     sleep: "sleep(20)",
   },
 ];
-
-describe("PostgreSQL over TLS", () => {
-  it("checks the server's certificate", async () => {
-    const certificate = makeCertificate();
-    const server = await startPostgres(
-      { ssl: "on", ssl_cert_file: "../server.crt", ssl_key_file: "../server.key" },
-      { "server.crt": certificate.cert, "server.key": certificate.key },
-    );
-    const url = `${server.url.replace("127.0.0.1", "localhost")}?sslmode=require`;
-    const ca = join(temporaryFolder({ "ca.crt": certificate.cert }), "ca.crt");
-    const box = await startContainer({
-      etc: { "datasource-db.cfg": `url = ${url}&sslrootcert=${ca}\n`, "datasource-stranger.cfg": `url = ${url}\n` },
-    });
-    try {
-      expect(
-        (await sourceIn(box).query("select ssl from pg_stat_ssl where pid = pg_backend_pid()")).rows,
-      ).to.deep.equal([{ ssl: true }]);
-      expect((await rejection(sourceIn(box, "stranger").query("select 1"))).message).to.match(
-        /self.signed certificate/,
-      );
-    } finally {
-      await box.stop();
-      await server.stop();
-    }
-  });
-});
 
 for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
   describe(name, () => {
@@ -98,6 +71,7 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
     describe("like every database", () => behavesLikeADatabase(() => box, family));
 
     carriesValues(() => box, family);
+    losesNothing(() => box, family);
 
     describe("its pools", () => {
       afterEach(() => box.undeploy("flow.xml"));

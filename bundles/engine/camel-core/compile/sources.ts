@@ -1,4 +1,3 @@
-import type { Scope } from "caravanserai";
 import { CrashCounts, type RouteAddress } from "caravanserai/delivery";
 import type { Exchange, FromDefinition } from "caravanserai/routes";
 import { admit, type Settle } from "../runtime/admission.ts";
@@ -7,7 +6,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { digest } from "../sources/parked-in-place.ts";
 import { SupervisedSource } from "../sources/supervised.ts";
-import type { Consumer, Inlet, MessageIdentity } from "../spi/component.ts";
+import type { Component, Consumer, Endpoint, Inlet, MessageIdentity, SourceOpener } from "../spi/component.ts";
 import { stepState } from "../state/store.ts";
 import { placed } from "./build.ts";
 import { dereference, resolveEndpoint } from "./endpoints.ts";
@@ -40,8 +39,8 @@ export class RouteInlet extends RouteSite implements Inlet {
     return this.supervised ? this.supervised.run(x, settle, message) : admit(x, this.route, this.enter, settle);
   }
 
-  source(uri: string): Promise<Opener> {
-    return opener(this.frame, this.enter, uri);
+  async source(uri: string): Promise<SourceOpener> {
+    return (await resolveSource(this.frame, this.enter, uri)).open;
   }
 
   answers(address: string): void {
@@ -87,16 +86,33 @@ export async function compileSource(
     if (outer.running) outer.engine.mocks.addSource(uri, new RouteInlet(frame, enter));
     return;
   }
-  route.sources.push(await opener(frame, enter, uri, from.data));
+  route.sources.push(clustered(await resolveSource(frame, enter, uri, from.data), frame, enter));
 }
 
-type Opener = (scope: Scope, admits?: () => boolean) => Promise<Consumer>;
+interface ResolvedSource {
+  readonly component: Component;
+  readonly endpoint: Endpoint;
+  readonly open: SourceOpener;
+}
 
-async function opener(frame: Frame, enter: Flow, uri: string, data?: unknown): Promise<Opener> {
+/** The same files run in every container of a cluster, so a table or a schedule would be served by each. */
+function clustered({ component, endpoint, open }: ResolvedSource, frame: Frame, enter: Flow): SourceOpener {
+  const site = new RouteInlet(frame, enter);
+  const shared = component.oneAtATime?.(endpoint, site) ? site.sharedState() : undefined;
+  if (!shared) return open;
+  shared.prepareLock(site);
+  return async (scope) => {
+    const inlet = new RouteInlet({ ...frame, scope }, enter);
+    if (await component.isLocal?.(endpoint, inlet)) return open(scope);
+    return shared.oneAtATime(`${inlet.ctx.bundle.name}/${inlet.stepId}`, inlet, open);
+  };
+}
+
+async function resolveSource(frame: Frame, enter: Flow, uri: string, data?: unknown): Promise<ResolvedSource> {
   const { component, endpoint, pattern } = await resolveEndpoint(new RouteInlet(frame, enter), uri, "consume", {
     data,
   });
-  return async (scope, admits) => {
+  const open: SourceOpener = async (scope, admits) => {
     const inlet = new RouteInlet({ ...frame, scope }, enter);
     inlet.admits = admits;
     scope.own("condition", () => inlet.outage(undefined));
@@ -108,6 +124,7 @@ async function opener(frame: Frame, enter: Flow, uri: string, data?: unknown): P
       throw placed(error, frame.at, "START_FAILED");
     }
   };
+  return { component, endpoint, open };
 }
 
 async function supervise(consumer: Consumer, inlet: RouteInlet, label: string): Promise<Consumer> {

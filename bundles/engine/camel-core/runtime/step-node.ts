@@ -1,6 +1,7 @@
 import type { Place } from "caravanserai";
 import { clock } from "caravanserai/internal";
 import type { Timing } from "../spi/admin.ts";
+import { currentExchange } from "./current-exchange.ts";
 import { after, attempt, ignore, type Wait } from "./flow.ts";
 import type { RouteExchange, SavedMessage } from "./exchange.ts";
 import type { RoutePlace, StepPlace } from "./places.ts";
@@ -101,7 +102,7 @@ export class StepNode implements StepPlace {
   perform(action: Action, x: RouteExchange): Wait {
     const saved = this.retries ? x.save() : undefined;
     try {
-      const result = action(x);
+      const result = this.callsOut && currentExchange.followed ? currentExchange.run(x, () => action(x)) : action(x);
       if (result !== undefined && result instanceof Promise) return this.#await(result, action, x, saved);
     } catch (error) {
       x.fail(error);

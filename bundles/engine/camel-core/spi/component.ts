@@ -2,7 +2,7 @@ import { serviceKey, type Options, type Scope, type ServiceKey, type Services, t
 import type { Outcome, RouteAddress } from "caravanserai/delivery";
 import type { ContextDefinition, Exchange, RouteDefinition } from "caravanserai/routes";
 import type { Omitted } from "./options.ts";
-import type { Awaitable, PreparingSite, Processor, RunningSite } from "./site.ts";
+import type { Awaitable, PreparingSite, Processor, RunningSite, Site } from "./site.ts";
 
 export interface Endpoint<O extends Options = Options> {
   /** With placeholders filled, so it may hold secrets. */
@@ -41,6 +41,9 @@ export interface MessageIdentity {
 
 export type PauseReason = "drain" | "suspend" | "outage";
 
+/** Makes a consumer, which gives back any message that `admits` refuses. */
+export type SourceOpener = (scope: Scope, admits?: () => boolean) => Promise<Consumer>;
+
 /** The way into a route. */
 export interface Inlet extends RunningSite {
   /** For a dead letter that is to be replayed into this route. */
@@ -56,7 +59,7 @@ export interface Inlet extends RunningSite {
   /** Shows in `bundle:diag` that the source itself cannot be reached, until it is cleared with `undefined`. */
   outage(reason: string | undefined): void;
   /** For a component that stands before another. Each call of the result makes that one's consumer; a message that `admits` refuses is given back. */
-  source(uri: string): Promise<(scope: Scope, admits: () => boolean) => Promise<Consumer>>;
+  source(uri: string): Promise<SourceOpener>;
   /** Says that requests to this address, as `awaitReply` names it, may be answered by this route. */
   answers(address: string): void;
   /** Waits for the route's work in flight, and abandons it unsettled at the deadline. */
@@ -104,6 +107,10 @@ export interface Component<O extends Options = Options> {
   optionsStart?(uri: string): number;
   /** Checks what the options' description cannot, and asks for beans and services. Acquire nothing. */
   prepare?(endpoint: Endpoint<O>, site: PreparingSite, role: "consume" | "produce" | "poll"): unknown;
+  /** In a cluster, only one container at a time consumes from this endpoint, as after `master:`. */
+  oneAtATime?(endpoint: Endpoint<O>, site: Site): boolean;
+  /** Overrules `oneAtATime` once the bundle starts: each container has such a source of its own. */
+  isLocal?(endpoint: Endpoint<O>, site: RunningSite): Awaitable<boolean>;
   consume?(endpoint: Endpoint<O>, inlet: Inlet): Awaitable<Consumer>;
   produce?(endpoint: Endpoint<O>, site: RunningSite): Awaitable<Processor>;
   poll?(endpoint: Endpoint<O>, site: RunningSite): Awaitable<Poller>;

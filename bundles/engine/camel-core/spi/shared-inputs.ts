@@ -1,7 +1,8 @@
 // An `aggregate` step whose messages arrive at several containers.
 import { serviceKey, type ServiceKey } from "caravanserai";
 import type { Exchange } from "caravanserai/routes";
-import type { Awaitable, PreparingSite, RunningSite } from "./site.ts";
+import type { Consumer, Inlet, SourceOpener } from "./component.ts";
+import type { Awaitable, PreparingSite, RunningSite, Site } from "./site.ts";
 
 export interface SharedInput {
   /** The correlation key. */
@@ -43,9 +44,13 @@ export interface SharedInputsKind {
 
 export const SharedInputsKind: ServiceKey<SharedInputsKind> = serviceKey("camel.SharedInputsKind");
 
-/** While it is registered, `aggregate` and `idempotentConsumer` steps that name no repository use this one. */
+/** While it is registered, `aggregate` and `idempotentConsumer` steps that name no repository use this one, and some sources take turns. */
 export interface SharedState {
   readonly repository: string;
+  /** Asks for what `oneAtATime` needs. */
+  prepareLock(site: Site): unknown;
+  /** A consumer that has the one from `open` only while this container leads the lock. */
+  oneAtATime(lock: string, inlet: Inlet, open: SourceOpener): Consumer;
 }
 
 export const SharedState: ServiceKey<SharedState> = serviceKey("camel.SharedState");

@@ -28,10 +28,22 @@ describe("data sources", () => {
       "datasource-a.cfg": "user = x\nurl = shop",
       "datasource-b.cfg": "url = postgres://one:two/shop",
       "datasource-c.cfg": "url = jdbc:postgresql:shop",
+      "datasource-d.cfg": "url = jdbc:postgresql://one:5432,[::1]/shop?targetServerType=primary&sslMode=VERIFY_CA",
+      "datasource-e.cfg": "url = postgres://one/shop?tls=true",
+      "datasource-f.cfg": "url = mysql://one/shop?sslMode=requird",
+      "datasource-g.cfg": "url = jdbc:mysql:loadbalance://one,two/shop",
+      "datasource-h.cfg": "url = postgres://shop:12/34@one/shop",
     };
     const { stdout } = await serai(["check", "--json", ...Object.keys(files)], { cwd: temporaryFolder(files) });
     expect(JSON.parse(stdout).map(({ problems }) => problems.map(({ code, line }) => `${code} ${line}`))).to.deep.equal(
-      [["OPTION_INVALID 2"], ["OPTION_INVALID 1"], []],
+      [
+        ["OPTION_INVALID 2"],
+        ["OPTION_INVALID 1"],
+        [],
+        [],
+        ["OPTION_UNKNOWN 1"],
+        ...Array(3).fill(["OPTION_INVALID 1"]),
+      ],
     );
   });
 

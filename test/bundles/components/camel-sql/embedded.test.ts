@@ -2,6 +2,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { temporaryFolder, until } from "../../../support/index.ts";
 import { behavesLikeADatabase, sourceIn } from "../../../support/sql.ts";
+import { losesNothing } from "../../../support/sql-delivery.ts";
 import { carriesValues } from "../../../support/sql-values.ts";
 
 describe("the embedded database", function () {
@@ -13,8 +14,9 @@ describe("the embedded database", function () {
   });
   after(() => box.stop());
 
-  behavesLikeADatabase(() => box, "postgres");
+  describe("like every database", () => behavesLikeADatabase(() => box, "postgres"));
   carriesValues(() => box, "postgres");
+  losesNothing(() => box, "postgres");
 
   it("binds to a domain as to the type that it rests on", async () => {
     await sourceIn(box).query("create domain lines as jsonb; create type mood as enum ('ok')");
@@ -34,6 +36,8 @@ describe("the embedded database", function () {
     await sourceIn(box).query("delete from churn");
     await until(async () => (await value("select pg_relation_size('churn')")) === 0, "the vacuum");
     await until(async () => (await value(checkpoint)) !== before, "the checkpoint");
+    await sourceIn(box).query("alter system reset all");
+    (await sourceIn(box).session()).close();
   });
 
   it("takes up an edit of its pool's settings", async () => {
