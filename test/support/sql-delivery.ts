@@ -1,4 +1,5 @@
 // What every database must do so that nothing is lost. The embedded one runs these in `npm test`, real servers in the interop suite.
+import { createMessage, MessageEncoder } from "caravanserai/messages";
 import { expect } from "chai";
 import fc from "fast-check";
 import { rejection, until } from "./index.ts";
@@ -12,7 +13,8 @@ export function losesNothing(current, family) {
     (await rows(`select id from job where ${where} order by id`)).map(({ id }) => id);
   const deploy = (routes, beans) => box.deploy("flow.xml", context(routes, beans));
   const bodies = (name) => box.mock(name).received.map(({ body }) => body);
-  const parked = async () => JSON.parse(await box.exec("parked:list --json"));
+  const parked = async () =>
+    JSON.parse(await box.exec("parked:list --json")).filter(({ id }) => !id.startsWith("state:"));
   const failWhen = (test) => `<filter><simple>${test}</simple>${fail}</filter>`;
 
   describe("delivery", () => {
@@ -77,6 +79,10 @@ export function losesNothing(current, family) {
         await deploy(route(claim, failWhen("${body[id]} == 2") + to("mock:out"), 'id="claims"'));
         await until(async () => bodies("out").length === 3 && (await parked()).length === 1);
         expect(await ids()).to.deep.equal([]);
+        await deploy(route(claim, to("mock:out"), 'id="renamed"'));
+        expect((await parked()).filter(({ id }) => id.startsWith("claim:")).map(({ name }) => name)).to.deep.equal([
+          "id=2",
+        ]);
         await deploy(route(claim, to("mock:out"), 'id="claims"'));
         await box.exec(`parked:replay ${(await parked())[0].id}`);
         await until(() => bodies("out").length === 4);
@@ -173,15 +179,27 @@ export function losesNothing(current, family) {
         for (const { headers } of box.mock("after").received) expect(headers.seen ?? 1).to.equal(1);
       });
 
-      it("parks a message of the outbox that its broker can never take", async () => {
-        await deploy(once(`${INSERT}<to uri="jms:queue:no.*.wildcards" pattern="InOnly"/>`));
+      it("sends what was left in the outbox, and parks what its broker can never take", async () => {
+        const flow = once(INSERT) + route("jms:left", to("mock:sent"));
+        await deploy(flow);
         await send(1);
-        await until(async () => (await rows("select id from serai_outbox")).length === 0);
+        for (const name of ["no.*.wildcards", "left"]) {
+          const message = createMessage({ kind: "queue", name }, { kind: "text", data: name }, { id: `ID:${name}` });
+          const record = Buffer.from(new MessageEncoder().encode(message));
+          await sourceIn(box).query("insert into serai_outbox values (?, 1, 'gone', 0, 'vm://localhost', ?)", [
+            `old-${name.length}`,
+            record,
+          ]);
+        }
+        await deploy(`${flow} `);
+        await until(
+          async () => (await rows("select id from serai_outbox")).length === 0 && bodies("sent").length === 1,
+        );
         const [entry] = await parked();
-        expect(entry.id).to.match(/^outbox:/);
-        expect(entry.name).to.include("no.*.wildcards");
+        expect(entry.id).to.equal("outbox:old-14");
+        expect(await box.exec(`parked:show ${entry.id}`)).to.include("no.*.wildcards");
         await rejection(box.exec(`parked:replay ${entry.id}`));
-        expect([await ids(), (await parked()).length]).to.deep.equal([[1], 1]);
+        expect([bodies("sent"), (await parked()).length]).to.deep.equal([["left"], 1]);
       });
 
       if (family !== "postgres") return;

@@ -337,7 +337,9 @@ export function behavesLikeADatabase(current, family) {
       await until(async () => (await states()) === "done,,done,copy,copy");
       expect(bodies("tries").map(({ id }) => id)).to.deep.equal([1, 2, 2, 2, 3]);
       await until(async () => (await box.exec("bundle:diag flow.xml")).includes("1 row is parked"));
-      await box.exec(`parked:discard ${JSON.parse(await box.exec("parked:list --json"))[0].id}`);
+      await box.exec(
+        `parked:discard ${JSON.parse(await box.exec("parked:list --json")).find(({ name }) => name === "id=2").id}`,
+      );
     });
   });
 

@@ -9,7 +9,8 @@ export function outboxEntry(link: Link, outgoing: Outgoing): OutboxEntry {
   // A message that a crash makes leave twice has the same id both times.
   outgoing.message.id ||= link.nextId();
   encoder.reset();
-  return { target: link.label, record: Buffer.from(encoder.encode(outgoing.message)), send: () => link.send(outgoing) };
+  const record = Buffer.from(encoder.encode(outgoing.message));
+  return { target: link.label, record, embedded: link.embedded, send: () => link.send(outgoing) };
 }
 
 export function outboxRelay(client: JmsClient): OutboxRelay {

@@ -93,6 +93,8 @@ export function produce(link: Link, destination: Destination, settings: Settings
       x.headers.set("JMSMessageID", message.id);
     }
     const outbox = x.transaction?.outbox;
-    return outbox ? outbox(outboxEntry(link, outgoing)) : send(x, outgoing);
+    if (!outbox) return send(x, outgoing);
+    link.check(outgoing);
+    return outbox(outboxEntry(link, outgoing));
   };
 }

@@ -13,13 +13,10 @@ import {
 } from "caravanserai/camel-core";
 import { clock } from "caravanserai/internal";
 import type { DataSource, Row } from "caravanserai/jdbc";
-import { keysInOrder } from "caravanserai/json";
 import { ClaimedRows } from "./claims.ts";
 import type { SqlEndpoint, SqlOptions } from "./options.ts";
 import { statementsOf, type PollingStatements } from "./polling.ts";
-import { nameColumns } from "./results.ts";
-
-const LONGEST_NAME = 80;
+import { nameColumns, nameOf } from "./results.ts";
 
 interface Found {
   readonly key: string;
@@ -39,12 +36,6 @@ function rowKeys(): (row: Row) => string {
     counts.set(hash, count + 1);
     return `${hash} ${count}`;
   };
-}
-
-/** By its first column, which is most often its id. */
-function nameOf(row: Row | undefined): string {
-  const [column] = row ? keysInOrder(row) : [];
-  return column === undefined ? "An empty result" : `${column}=${String(row![column])}`.slice(0, LONGEST_NAME);
 }
 
 class TablePoller {
@@ -150,6 +141,7 @@ class TablePoller {
         this.#messages.record(key, { name: nameOf(row), cause, tries, parkedAt: clock.now(), content: { body: row } });
       if (group.length > 0)
         this.#inlet.log.error("%d rows are parked, and parked:list shows them: %s", group.length, cause);
+      return true;
     };
     return round.deliver(x, {
       // The tries of a list are counted under its first row.

@@ -3,6 +3,7 @@ import { LibraryClass, registerComponent, registerNamed, RepositoryKind } from "
 import { ParkedSource } from "caravanserai/delivery";
 import { DataSources } from "caravanserai/jdbc";
 import { libraryClasses } from "./beans.ts";
+import { ownerlessClaims } from "./claims.ts";
 import { jdbc } from "./jdbc.ts";
 import { parkedEntries } from "./parked-entries.ts";
 import { jdbcRepository } from "./repository.ts";
@@ -18,6 +19,7 @@ export function start(ctx: BundleContext, { sources }: Bound<typeof needs>): voi
   for (const description of [sql, jdbc]) registerComponent(ctx.services, description);
   registerNamed(ctx.services, RepositoryKind, jdbcRepository);
   ctx.services.register(ParkedSource, parkedEntries(ctx));
+  ctx.services.register(ParkedSource, ownerlessClaims(ctx));
   // Blueprint files hand ServiceMix's transaction manager to their policies. `transacted` needs none.
   ctx.services.register(
     ["org.springframework.transaction.PlatformTransactionManager", "javax.transaction.TransactionManager"],

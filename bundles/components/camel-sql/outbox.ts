@@ -1,5 +1,6 @@
 // Messages that commit with a route's rows, and leave afterwards. What a crash leaves behind is found by a sweep.
 import { createHash, randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { hostname } from "node:os";
 import type { BundleContext } from "caravanserai";
 import { DEFAULT_RETRY, fateOf, outcomeOf } from "caravanserai/delivery";
@@ -18,6 +19,8 @@ const SWEEP_EVERY_MS = 5000;
 const ABANDONED_AFTER_MS = 60_000;
 const ROWS_A_SWEEP = 200;
 const DELETE_DELAY_MS = 20;
+const STOP_GRACE_MS = 1000;
+const MOST_UNCONFIRMED = 1000;
 const NO_CONNECTION = "no route is connected to it";
 
 const PROCESS = randomUUID().slice(0, 18);
@@ -34,6 +37,7 @@ export class DatabaseOutbox {
   readonly #topic: string;
   /** The failed tries of entries whose broker is well. */
   readonly #tries = new Map<string, number>();
+  readonly #sending = new Set<Promise<void>>();
   #sent: string[] = [];
   #deleting: Promise<void> | undefined;
   readonly #sweeps = new Mutex();
@@ -54,9 +58,11 @@ export class DatabaseOutbox {
     };
     const timer = clock.every(SWEEP_EVERY_MS, sweep);
     ctx.afterChange(() => ctx.scope.closed || sweep());
-    ctx.onStop(() => {
+    ctx.onStop(async () => {
       timer.cancel();
-      return this.#deleting;
+      // A full queue may keep a send waiting. It stays in the table for the next start.
+      await Promise.race([Promise.all(this.#sending), once(AbortSignal.timeout(STOP_GRACE_MS), "abort")]);
+      await this.#deleting;
     });
   }
 
@@ -64,7 +70,7 @@ export class DatabaseOutbox {
   of(transaction: Transaction, database: DatabaseTransaction): Outbox {
     const entries = new Map<string, OutboxEntry>();
     const relay = {
-      commit: () => this.#sendAll(entries),
+      commit: () => this.#relay(entries),
       rollback: () => entries.forEach((_entry, id) => underWay.delete(id)),
     };
     transaction.add(relay, "send");
@@ -76,12 +82,26 @@ export class DatabaseOutbox {
     };
   }
 
-  /** The rows are committed, so a send that fails now is no failure of the exchange: the sweep tries it again. */
-  async #sendAll(entries: Iterable<readonly [string, OutboxEntry]>): Promise<void> {
-    await Promise.all(Array.from(entries, ([id, entry]) => this.#send(id, entry)));
+  /** The table has them safe, so the exchange need not wait for the embedded broker's flush. */
+  #relay(entries: ReadonlyMap<string, OutboxEntry>): Promise<unknown> | undefined {
+    const waits: Promise<void>[] = [];
+    for (const [id, entry] of entries) {
+      const sending = this.#send(id, entry);
+      if (!entry.embedded || this.#sending.size > MOST_UNCONFIRMED) waits.push(sending);
+    }
+    return waits.length > 0 ? Promise.all(waits) : undefined;
   }
 
-  async #send(id: string, entry: OutboxEntry): Promise<void> {
+  /** The rows are committed, so a send that fails now is no failure of the exchange: the sweep tries it again. */
+  #send(id: string, entry: OutboxEntry): Promise<void> {
+    const sending = this.#trySending(id, entry).then(() => {
+      this.#sending.delete(sending);
+    });
+    this.#sending.add(sending);
+    return sending;
+  }
+
+  async #trySending(id: string, entry: OutboxEntry): Promise<void> {
     try {
       await entry.send().catch((error: unknown) => this.#parkOrThrow(id, entry, error));
       this.#tries.delete(id);
@@ -140,7 +160,7 @@ export class DatabaseOutbox {
         !before.has(id) && !underWay.has(id) && !(id.startsWith(PROCESS) && id > newest);
       const left = (rows as { id: string; target: string; message: Buffer }[]).filter(({ id }) => isLeft(id));
       for (const { id } of left) underWay.add(id);
-      await this.#sendAll(left.map(({ id, target, message }) => [id, this.#storedEntry(target, message)]));
+      await Promise.all(left.map(({ id, target, message }) => this.#send(id, this.#storedEntry(target, message))));
       if (rows.length < ROWS_A_SWEEP) return;
       last = rows.at(-1)!.id as string;
     }

@@ -1,7 +1,10 @@
 import { Batch, COLUMN_NAMES, javaError } from "caravanserai/camel-core";
 import { isPermanent, permanent } from "caravanserai/internal";
 import { withoutQuoted, type Dialect, type Result, type Row, type SqlError } from "caravanserai/jdbc";
+import { keysInOrder } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+
+const LONGEST_NAME = 80;
 
 export const OUTPUT_TYPES = ["SelectList", "SelectOne", "StreamList"] as const;
 
@@ -11,6 +14,12 @@ export function nameColumns({ properties }: Exchange, row: Row | undefined): voi
     properties.set(COLUMN_NAMES, [
       ...new Set([...((properties.get(COLUMN_NAMES) ?? []) as string[]), ...Object.keys(row)]),
     ]);
+}
+
+/** What a person knows a row by: its first column, which is most often its id. */
+export function nameOf(row: Row | undefined): string {
+  const [column] = row ? keysInOrder(row) : [];
+  return column === undefined ? "An empty result" : `${column}=${String(row![column])}`.slice(0, LONGEST_NAME);
 }
 
 /** A row of one column stands for its value. */

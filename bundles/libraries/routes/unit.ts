@@ -74,6 +74,8 @@ export interface OutboxEntry {
   /** Names the connection that it leaves on. */
   readonly target: string;
   readonly record: Buffer;
+  /** It goes to the broker in this process, whose journal keeps it ahead of whatever the route writes next. */
+  readonly embedded?: boolean;
   /** Resolves once the receiver has it safe. */
   send(): Promise<void>;
 }

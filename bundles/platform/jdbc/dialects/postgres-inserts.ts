@@ -5,8 +5,8 @@ import type { RepeatedRow, Result } from "../api.ts";
 import { numbered, textOf } from "../sql-text.ts";
 
 const ROWS_A_RUN = 10;
-/** The server plans the first five runs anew. */
-const FEWEST_ROWS = 8 * ROWS_A_RUN;
+/** The server plans the first five runs anew, so fewer rows than this go as one run. */
+const FEWEST_TO_SPLIT = 8 * ROWS_A_RUN;
 const BIND = 0x42;
 const EXECUTE = Buffer.from("E\0\0\0\x09\0\0\0\0\0", "latin1");
 const SHORT_TEXT = 64;
@@ -30,7 +30,9 @@ function writeText(into: Buffer, text: string, at: number): number {
 }
 
 function repeated<T>(items: readonly T[], times: number): T[] {
-  return Array.from({ length: times }, () => items).flat();
+  const all: T[] = [];
+  for (let round = 0; round < times; round++) all.push(...items);
+  return all;
 }
 
 /** The start of a Bind message, after its length: the unnamed portal and statement, the formats, and the number of values. */
@@ -76,11 +78,11 @@ export function insertRows(
   values: readonly Value[],
   declared: readonly number[],
 ): Promise<Result> | undefined {
-  if (shape.count < FEWEST_ROWS) return undefined;
+  if (shape.count < ROWS_A_RUN) return undefined;
   const width = declared.length;
   // Each row has its bytes in the same places, so those are the parameters in binary format.
   const binary = declared.map((oid) => oid === BYTEA);
-  const rest = shape.count % ROWS_A_RUN;
+  const rest = shape.count < FEWEST_TO_SPLIT ? shape.count : shape.count % ROWS_A_RUN;
   const whole = (shape.count - rest) * width;
   let runs = 0;
   let count = 0;
@@ -93,7 +95,7 @@ export function insertRows(
       Object.assign(new driver.Query("", ended), {
         submit(connection: pg.Connection): void {
           for (const [rows, part] of [
-            [ROWS_A_RUN, values.slice(0, whole)],
+            [whole > 0 ? ROWS_A_RUN : 0, values.slice(0, whole)],
             [rest, values.slice(whole)],
           ] as const) {
             if (rows === 0) continue;
