@@ -2,8 +2,24 @@
 import { createMessage, MessageEncoder } from "caravanserai/messages";
 import { expect } from "chai";
 import fc from "fast-check";
+import { conforms } from "./conformance.ts";
 import { rejection, until } from "./index.ts";
 import { context, fail, route, sourceIn, to } from "./sql.ts";
+
+/** The suite for sources, on a table. `options` are added to the poller's URI. */
+export function pollsLikeASource(current, options = "") {
+  conforms(current, async (table) => {
+    const source = sourceIn(current());
+    await source.query(`create table ${table} (id serial, body text)`);
+    const mark = `onConsume=delete from ${table} where id = :#id`;
+    return {
+      uri: `sql:select id, body from ${table} order by id?initialDelay=0&delay=10&${mark}${options}`,
+      send: (text) => source.query(`insert into ${table} (body) values (?)`, [text]),
+      textOf: ({ body }) => body,
+      retriesInPlace: options.includes("transacted"),
+    };
+  });
+}
 
 /** `current()` gives a container whose only data source is `db`. */
 export function losesNothing(current, family) {

@@ -4,7 +4,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { rejection, until } from "../../support/index.ts";
 import { behavesLikeADatabase, context, route, sourceIn, to } from "../../support/sql.ts";
-import { losesNothing } from "../../support/sql-delivery.ts";
+import { losesNothing, pollsLikeASource } from "../../support/sql-delivery.ts";
 import { carriesValues } from "../../support/sql-values.ts";
 import { deployMysqlDriver, startMariaDb } from "../peers/mariadb.ts";
 import { startPostgres } from "../peers/postgres.ts";
@@ -72,6 +72,7 @@ for (const { name, family, scheme, start, connection, sleep } of SERVERS) {
 
     carriesValues(() => box, family);
     losesNothing(() => box, family);
+    pollsLikeASource(() => box, "&transacted=true");
 
     describe("its pools", () => {
       afterEach(() => box.undeploy("flow.xml"));

@@ -2,7 +2,7 @@ import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
 import { temporaryFolder, until } from "../../../support/index.ts";
 import { behavesLikeADatabase, sourceIn } from "../../../support/sql.ts";
-import { losesNothing } from "../../../support/sql-delivery.ts";
+import { losesNothing, pollsLikeASource } from "../../../support/sql-delivery.ts";
 import { carriesValues } from "../../../support/sql-values.ts";
 
 describe("the embedded database", function () {
@@ -17,6 +17,7 @@ describe("the embedded database", function () {
   describe("like every database", () => behavesLikeADatabase(() => box, "postgres"));
   carriesValues(() => box, "postgres");
   losesNothing(() => box, "postgres");
+  pollsLikeASource(() => box);
 
   it("binds to a domain as to the type that it rests on", async () => {
     await sourceIn(box).query("create domain lines as jsonb; create type mood as enum ('ok')");
