@@ -72,16 +72,13 @@ export class Output {
     file.flushedSize = file.segment.size;
   }
 
-  /** Nothing may be appended meanwhile. */
-  async flush(): Promise<void> {
-    const file = this.#file!;
-    const { device } = this.#disk;
-    if (!this.#folderFlushed) await this.#flushFolders();
-    if (this.#dropped) device.write(file.descriptor, this.#dropped, file.flushedSize);
-    this.#dropped = undefined;
-    const error = await new Promise<Error | null>((resolve) => device.flush(file.descriptor, resolve));
-    if (error) throw this.#afterFailedFlush(file, error);
-    file.flushedSize = file.segment.size;
+  /**
+   * Nothing may be appended meanwhile. It calls back rather than resolve a promise: from a microtask, the senders' confirmations
+   * would leave only after the deliveries, and they would stand idle meanwhile.
+   */
+  flush(done: (error?: unknown) => void): void {
+    if (this.flushIsSimple) this.#flushData(done);
+    else this.#prepareFlush().then(() => this.#flushData(done), done);
   }
 
   close(): void {
@@ -107,6 +104,22 @@ export class Output {
     return this.#file;
   }
 
+  #flushData(done: (error?: unknown) => void): void {
+    const file = this.#file!;
+    this.#disk.device.flush(file.descriptor, (error) => {
+      if (error) return done(this.#afterFailedFlush(file, error));
+      file.flushedSize = file.segment.size;
+      done();
+    });
+  }
+
+  async #prepareFlush(): Promise<void> {
+    const { descriptor, flushedSize } = this.#file!;
+    if (!this.#folderFlushed) await this.#flushFolders();
+    if (this.#dropped) this.#disk.device.write(descriptor, this.#dropped, flushedSize);
+    this.#dropped = undefined;
+  }
+
   async #flushFolders(): Promise<void> {
     if (!this.#parentsFlushed) await Promise.all([this.#disk.folder, dirname(this.#disk.folder)].map(flushFolder));
     this.#parentsFlushed = true;
@@ -120,12 +133,18 @@ export class Output {
    */
   #afterFailedFlush({ segment, descriptor, flushedSize }: OpenSegment, error: unknown): unknown {
     if (!isShortage(error)) return error;
-    const content = Buffer.alloc(segment.size);
-    readSync(descriptor, content, flushedSize, segment.size - flushedSize, flushedSize);
+    const lost = new Error(`${messageOf(error)}, and the system has dropped what was written`);
+    let content: Buffer;
+    try {
+      content = Buffer.alloc(segment.size);
+      readSync(descriptor, content, flushedSize, segment.size - flushedSize, flushedSize);
+    } catch {
+      return lost;
+    }
     if (flushedSize === 0) content.set(segmentHeader(segment.number, segment.previousLength));
     for (let offset = Math.max(flushedSize, SEGMENT_HEADER); offset < segment.size;) {
       const length = frameLength(content, segment.number, offset);
-      if (length === 0) return new Error(`${messageOf(error)}, and the system has dropped what was written`);
+      if (length === 0) return lost;
       offset += length;
     }
     this.#dropped = content.subarray(flushedSize);

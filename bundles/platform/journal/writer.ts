@@ -122,7 +122,7 @@ export class Writer {
     const output = this.#output;
     if (this.#failure) return this.#finish(this.#takeWaiters());
     if (this.length > 0 && !output.mayAppendTo(this.segment!)) {
-      output.flush().then(this.#commit, (error: unknown) => this.#retryOrFail(error, []));
+      output.flush((error) => (error ? this.#retryOrFail(error, []) : this.#commit()));
       return;
     }
     try {
@@ -163,7 +163,7 @@ export class Writer {
       this.#finish(waiters);
     };
     if (!onMain) {
-      this.#output.flush().then(succeed, (error: unknown) => this.#retryOrFail(error, waiters));
+      this.#output.flush((error) => (error ? this.#retryOrFail(error, waiters) : succeed()));
       return;
     }
     try {
