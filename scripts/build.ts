@@ -67,6 +67,7 @@ async function buildContainer(): Promise<void> {
     index: "shell/index.ts",
     testing: "shell/testing.ts",
     routes: "bundles/libraries/routes/index.ts",
+    "typescript-thread": "core/loader/typescript-thread.ts",
     "watchdog-thread": "core/loader/watchdog-thread.ts",
   };
   const entryPoints = Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path))));
@@ -83,6 +84,7 @@ async function buildBundle(folder: string): Promise<void> {
     root: source,
     entries: ["index.ts"],
     outside: new Set(),
+    shipped: true,
     display: (path) => `${folder}/${path}`,
   });
   rmSync(target, { recursive: true, force: true });

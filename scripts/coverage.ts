@@ -25,19 +25,18 @@ function sourceFolderOf(built: string): string {
   return folders.find((folder) => existsSync(join(folder, "package.json")))!;
 }
 
-/** A copy of a built file as V8 saw it, with a map that c8 can follow. A bundle has a line of the loader's before it. */
+/** A copy of a built file as V8 saw it, with a map that c8 can follow. A bundle has the loader's function head before it. */
 function mappedCopyOf(built: string, lengthRun: number): string {
   const copy = join(reports, "code", relative(dist, built));
   if (existsSync(copy)) return copy;
   const code = readFileSync(built, "utf8");
-  const map = JSON.parse(readFileSync(`${built}.map`, "utf8")) as { sources: string[]; mappings: string };
+  const map = JSON.parse(readFileSync(`${built}.map`, "utf8")) as { sources: string[] };
   const isWrapped = dirname(built) !== dist;
-  const start = isWrapped ? "\n".padStart(lengthRun - code.length - WRAPPER_END.length) : "";
+  const start = isWrapped ? " ".repeat(lengthRun - code.length - WRAPPER_END.length) : "";
   const sources = map.sources.map((source) => resolve(sourceFolderOf(built), source));
   const sourcesContent = sources.map((source) => (existsSync(source) ? readFileSync(source, "utf8") : "\n"));
-  const mappings = isWrapped ? `;${map.mappings}` : map.mappings;
   mkdirSync(dirname(copy), { recursive: true });
-  writeFileSync(`${copy}.map`, JSON.stringify({ ...map, sources, sourcesContent, mappings }));
+  writeFileSync(`${copy}.map`, JSON.stringify({ ...map, sources, sourcesContent }));
   writeFileSync(copy, `${start}${code}\n\n//# sourceMappingURL=${basename(copy)}.map`);
   return copy;
 }

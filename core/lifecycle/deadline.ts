@@ -1,5 +1,6 @@
 import { Problem } from "../api/index.ts";
 import { clock, type Timer } from "../internal/clock.ts";
+import { isBeingDebugged } from "../loader/debugging.ts";
 
 /** After this long, a slow start or drain goes on in the background and other changes get their turn. */
 export const PATIENCE_MS = 300;
@@ -19,6 +20,7 @@ export async function finishesWithin(milliseconds: number, work: unknown): Promi
 
 export async function withDeadline<T>(milliseconds: number, activity: string, work: T | Promise<T>): Promise<T> {
   if (!(work instanceof Promise) || (await finishesWithin(milliseconds, work))) return work;
+  if (isBeingDebugged()) return work;
   throw new Problem("DEADLINE_PASSED", {
     message: `${activity} did not finish within ${milliseconds} ms.`,
     hint: "Let long work go on in the background, or raise startTimeout in etc/serai.cfg.",

@@ -6,6 +6,7 @@ import { ConfigWatchers } from "../config/watchers.ts";
 import type { BundleRecord, StoredState } from "../home/state.ts";
 import { readOptions } from "../internal/index.ts";
 import type { ContainerOptions } from "../kernel-api.ts";
+import { pathOfLocation } from "../bundles/locations.ts";
 import { consoleFor } from "../loader/bundle-console.ts";
 import { Load } from "../loader/load.ts";
 import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
@@ -67,6 +68,7 @@ export class Runtime {
       bundleId: record.id,
       dynamicImport: record.dynamicImport === true || revision.dynamicImport === true,
       source: sourceOf(revision, record.location),
+      origin: pathOfLocation(this.home, record.location),
       cacheFolder: this.revisions.cacheFolder,
       console: consoleFor(this.logs.logger(loggerName, identity, true)),
       providersOf: (name) =>

@@ -4,19 +4,24 @@ import { join } from "node:path";
 import { writeFileAtomic } from "../internal/index.ts";
 import type { Revision } from "../bundles/revision.ts";
 import { product } from "../product.ts";
-import type { CompiledImport, CompileRequest } from "./compile.ts";
+import type { Compiled, CompiledImport, CompileRequest } from "./compile.ts";
 
 export interface Code {
   readonly code: string;
   readonly imports: readonly CompiledImport[];
+  readonly files: readonly string[];
   map(): string;
 }
+
+/** Rises when compiled code needs something else of its host. */
+const CODE_FORMAT = 2;
 
 function shippedCode({ root, manifest }: Revision): Code {
   const read = (name: string): string => readFileSync(join(root, name), "utf8");
   return {
     code: read("code.js"),
     imports: manifest.compiledImports as CompiledImport[],
+    files: [],
     map: () => read("code.js.map"),
   };
 }
@@ -25,18 +30,14 @@ function shippedCode({ root, manifest }: Revision): Code {
 export async function compiledCodeOf(revision: Revision, request: CompileRequest, cacheFolder: string): Promise<Code> {
   if (revision.shipped) return shippedCode(revision);
   const key = createHash("sha256")
-    .update(JSON.stringify([product.version, request.entries]))
+    .update(JSON.stringify([product.version, CODE_FORMAT, request.entries]))
     .digest("hex")
     .slice(0, 12);
   const file = join(cacheFolder, revision.id, `${key}.json`);
-  const withMap = ({ code, imports, map }: Omit<Code, "map"> & { map: string }): Code => ({
-    code,
-    imports,
-    map: () => map,
-  });
+  const withMap = (compiled: Compiled): Code => ({ ...compiled, map: () => compiled.map });
   if (existsSync(file)) {
     try {
-      return withMap(JSON.parse(readFileSync(file, "utf8")) as Parameters<typeof withMap>[0]);
+      return withMap(JSON.parse(readFileSync(file, "utf8")) as Compiled);
     } catch {
       // A damaged entry is compiled again.
     }

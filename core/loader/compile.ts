@@ -1,12 +1,15 @@
 // Compiles a bundle's modules into the body of one async function, which reaches the outside only through `__host`.
 import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
-import { dirname, extname, join, relative } from "node:path";
-import type { BuildFailure, Message, Plugin } from "esbuild";
+import { basename, dirname, join, relative } from "node:path";
+import type { BuildFailure, Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { Problem, type Place } from "../api/index.ts";
 import { decodeText, isInside } from "../internal/index.ts";
+import { compiler, OF_EACH_FILE, passingNamespaces } from "./compiler.ts";
 import { withCycleSafeWaits } from "./cycles.ts";
-import { CONTAINER_MODULES, findPackage, isBare, isCommonJs, resolveWithin, splitSpecifier } from "./specifiers.ts";
+import { CONTAINER_MODULES, findPackage, isBare, isDependency, loaderFor, splitSpecifier } from "./specifiers.ts";
+import { hasExports, isComputed, withOwnImports } from "./syntax.ts";
+import { readTypeScriptSettings, type TypeScriptSettings } from "./tsconfig.ts";
 
 export interface CompileRequest {
   readonly root: string;
@@ -14,6 +17,8 @@ export interface CompileRequest {
   readonly entries: readonly string[];
   /** Names that always come from outside, even if the bundle holds a copy. */
   readonly outside: ReadonlySet<string>;
+  /** The product's own code: nothing asks for its classes by name, or for its files by a computed one. */
+  readonly shipped?: boolean;
   display(path: string): string;
 }
 
@@ -27,49 +32,97 @@ export interface Compiled {
   readonly code: string;
   readonly map: string;
   readonly imports: readonly CompiledImport[];
+  /** The dependencies' files that it imports statically, below the root. */
+  readonly files: readonly string[];
+}
+
+interface Found {
+  /** Each specifier from outside, with whether it is lazy. */
+  readonly imports: Map<string, boolean>;
+  readonly files: Set<string>;
 }
 
 const HOST = "serai-host";
-const IDLE_MS = 60_000;
-let idleTimer: NodeJS.Timeout | undefined;
+const TEXT_FILES = { ".txt": "text", ".html": "text", ".sql": "text", ".xml": "text", ".xsd": "text" } as const;
+/** Marks the plug-in's own questions to the compiler. */
+const ASKED_HERE = Symbol("asked here");
+/** Spelt out in each place, so that a function still works when its text is sent to another thread or a browser. */
+const SET_NAME = '((f, value) => Object.defineProperty(f, "name", { value, configurable: true }))(';
 
-function hostPlugin({ root, outside, display }: CompileRequest, imports: Map<string, boolean>): Plugin {
-  const viaHost = (call: string, argument: string): { path: string; namespace: string } => ({
-    path: `${call}(${JSON.stringify(argument)})`,
-    namespace: HOST,
-  });
-  return {
-    name: HOST,
-    setup(build) {
-      build.onLoad({ filter: /^/, namespace: HOST }, ({ path }) => ({ contents: `module.exports = __host.${path};` }));
-      build.onResolve({ filter: /^[^./#]|\.node$/ }, ({ path: specifier, importer, kind }) => {
-        if (isBuiltin(specifier) || CONTAINER_MODULES.includes(specifier)) return viaHost("require", specifier);
-        const { name } = splitSpecifier(specifier);
-        if (!isBare(specifier) || (!outside.has(name) && findPackage(root, dirname(importer), name))) {
-          // CommonJS dependencies run from their own files, where __dirname and computed requires work.
-          const path = resolveWithin(root, importer, specifier);
-          return path !== undefined && isCommonJs(path) ? viaHost("file", relative(root, path)) : undefined;
-        }
-        imports.set(specifier, kind !== "import-statement" && (imports.get(specifier) ?? true));
-        return viaHost(kind === "dynamic-import" ? "importLater" : "require", specifier);
-      });
-      build.onLoad({ filter: /\.([cm]?[jt]s|json)$/, namespace: "file" }, async ({ path }) => {
-        if (!isInside(root, path))
-          return { errors: [{ text: "A bundle cannot import a file outside its own folder." }] };
-        const source = decodeText(await readFile(path), display(relative(root, path)));
-        const loader = extname(path).replace(/^\.[cm]?/, "") as "js" | "ts" | "json";
-        if (loader === "json" || !/import\.meta|__dirname|__filename/.test(source)) return { contents: source, loader };
-        // These differ from file to file, and `define` is one for the whole build.
-        const define = { "import.meta": "__meta", __dirname: "__meta.dirname", __filename: "__meta.filename" };
-        const banner = `var __meta = __host.meta(${JSON.stringify(relative(root, path))});`;
-        const transformed = await build.esbuild
-          .transform(source, { loader, define, banner, target: "node20", sourcemap: "inline", sourcefile: path })
-          .catch(() => undefined);
-        // The build reports a syntax error with its place.
-        return transformed ? { contents: transformed.code, loader: "js" } : { contents: source, loader };
-      });
-    },
+function viaHost(call: string, argument: string): OnResolveResult {
+  return { path: `${call}(${JSON.stringify(argument)})`, namespace: HOST };
+}
+
+/** The bundle's own files are compiled in. All else is left to the host, and noted. */
+class HostPlugin implements Plugin {
+  readonly name = HOST;
+  readonly #request: CompileRequest;
+  readonly #typeScript: TypeScriptSettings;
+  readonly #found: Found;
+
+  constructor(request: CompileRequest, typeScript: TypeScriptSettings, found: Found) {
+    this.#request = request;
+    this.#typeScript = typeScript;
+    this.#found = found;
+  }
+
+  readonly setup = (build: PluginBuild): void => {
+    build.onLoad({ filter: /^/, namespace: HOST }, ({ path }) => ({ contents: `module.exports = __host.${path};` }));
+    build.onResolve({ filter: /^/, namespace: "file" }, (asked) => this.#resolve(asked, build));
+    build.onLoad({ filter: /\.([cm]?[jt]sx?|json)$/, namespace: "file" }, ({ path }) => this.#load(path, build));
   };
+
+  async #resolve(asked: OnResolveArgs, build: PluginBuild): Promise<OnResolveResult | undefined> {
+    const { root, outside, entries } = this.#request;
+    const { path: specifier, importer, kind, resolveDir } = asked;
+    if (asked.pluginData === ASKED_HERE) return undefined;
+    if (isBuiltin(specifier) || CONTAINER_MODULES.includes(specifier)) return viaHost("require", specifier);
+    const find = (path: string): Promise<OnResolveResult> =>
+      build.resolve(path, { kind, resolveDir, importer, pluginData: ASKED_HERE });
+    const { name } = splitSpecifier(specifier);
+    const isOwn = isBare(specifier) && !outside.has(name) && !isDependency(root, importer);
+    for (const candidate of isOwn ? this.#typeScript.candidatesFor(specifier) : []) {
+      const { path } = await find(candidate);
+      if (path) return { path };
+    }
+    if (isBare(specifier) && (outside.has(name) || !findPackage(root, dirname(importer), name))) {
+      this.#found.imports.set(specifier, kind !== "import-statement" && (this.#found.imports.get(specifier) ?? true));
+      return viaHost(kind === "dynamic-import" ? "importLater" : "require", specifier);
+    }
+    const { path } = await find(specifier);
+    const file = path && isInside(root, path) && relative(root, path);
+    if (!file || entries.includes(file) || /\.(txt|html|sql|xml|xsd)$/.test(file)) return undefined;
+    if (!isDependency(root, path) && !file.endsWith(".node")) return undefined;
+    // Dependencies run from their own files, where they find their assets and plug-ins as they do under Node.
+    if (kind === "import-statement") this.#found.files.add(file);
+    return viaHost(kind === "dynamic-import" ? "fileLater" : "file", file);
+  }
+
+  async #load(path: string, build: PluginBuild): Promise<OnLoadResult> {
+    const { root, display, shipped } = this.#request;
+    if (!isInside(root, path)) return { errors: [{ text: "A bundle cannot import a file outside its own folder." }] };
+    const file = relative(root, path);
+    const written = decodeText(await readFile(path), display(file));
+    if (path.endsWith(".json")) return { contents: written, loader: "json" };
+    this.#typeScript.check(written, display(file));
+    const loader = loaderFor(path);
+    let source = withOwnImports(written, isComputed);
+    // What imports this file by a computed name must get this same module.
+    if (!shipped && !/\.c[jt]s$/.test(path) && hasExports(written)) {
+      const own = JSON.stringify(`./${basename(path)}`);
+      source += `\nimport * as $self from ${own}; __host.register(${JSON.stringify(file)}, $self);`;
+    }
+    if (!Object.keys(OF_EACH_FILE).some((name) => source.includes(name))) return { contents: source, loader };
+    const banner = `var __meta = __host.meta(${JSON.stringify(shipped ? "code.js" : file)});`;
+    const how = { loader, banner, define: OF_EACH_FILE, tsconfigRaw: this.#typeScript.raw, sourcefile: path };
+    try {
+      const { code } = await build.esbuild.transform(source, { ...how, sourcemap: "inline" });
+      return { contents: code, loader: "js" };
+    } catch {
+      // The build reports a syntax error with its place.
+      return { contents: source, loader };
+    }
+  }
 }
 
 function problemOf([first, ...others]: Message[], { display }: CompileRequest): Error {
@@ -89,17 +142,12 @@ function problemOf([first, ...others]: Message[], { display }: CompileRequest): 
 }
 
 export async function compile(request: CompileRequest): Promise<Compiled> {
-  const esbuild = await import("esbuild");
-  const { root, entries } = request;
-  const imports = new Map<string, boolean>();
+  const { root, entries, shipped } = request;
+  const found: Found = { imports: new Map(), files: new Set() };
+  const typeScript = readTypeScriptSettings(root);
   const loaders = entries.map((entry) => `${JSON.stringify(entry)}: () => import(${JSON.stringify(`./${entry}`)})`);
-  // The compiler is a process of its own, which an idle container can do without.
-  clearTimeout(idleTimer);
-  idleTimer = setTimeout(() => {
-    void esbuild.stop();
-  }, IDLE_MS).unref();
   try {
-    const { outputFiles } = await esbuild.build({
+    const { outputFiles } = await compiler().build({
       stdin: { contents: `__host.publish({ ${loaders.join(", ")} });`, resolveDir: root },
       absWorkingDir: root,
       outfile: join(root, "out.js"),
@@ -113,19 +161,18 @@ export async function compile(request: CompileRequest): Promise<Compiled> {
       define: { "process.exit": "__host.exit", "Promise.reject": "__host.reject" },
       sourcemap: "external",
       sourcesContent: false,
-      tsconfigRaw: {},
-      keepNames: false,
+      tsconfigRaw: typeScript.raw,
+      keepNames: !shipped,
+      // Naming any leaves out "module", which Node does not know.
+      conditions: ["module-sync", "node-addons"],
       legalComments: "none",
-      loader: { ".txt": "text", ".html": "text", ".sql": "text", ".xml": "text", ".xsd": "text" },
-      plugins: [hostPlugin(request, imports)],
+      loader: TEXT_FILES,
+      plugins: [new HostPlugin(request, typeScript, found)],
     });
     const textOf = (suffix: string): string => outputFiles.find(({ path }) => path.endsWith(suffix))!.text;
-    // Another bundle's exports are a namespace already: wrapping them again would hide their default export.
-    const code = withCycleSafeWaits(textOf(".js")).replace(
-      "var __toESM = ",
-      "var __toESM = (mod, node) => __host.isNamespace(mod) ? mod : __wrapCommonJs(mod, node), __wrapCommonJs = ",
-    );
-    return { code, map: textOf(".map"), imports: [...imports].map(([specifier, lazy]) => ({ specifier, lazy })) };
+    const code = passingNamespaces(withCycleSafeWaits(textOf(".js"))).replaceAll(/(?<![\w$.])__name\(/g, SET_NAME);
+    const imports = [...found.imports].map(([specifier, lazy]) => ({ specifier, lazy }));
+    return { code, map: textOf(".map"), imports, files: [...found.files] };
   } catch (error) {
     throw (error as BuildFailure).errors ? problemOf((error as BuildFailure).errors, request) : error;
   }

@@ -1,15 +1,16 @@
 import { createRequire, isBuiltin } from "node:module";
-import { dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { join } from "node:path";
 import * as api from "../api/index.ts";
 import * as internal from "../internal/index.ts";
 import { isScript } from "../bundles/artifact.ts";
 import { publicEntries, unlistedEntry } from "../bundles/entries.ts";
 import type { Revision } from "../bundles/revision.ts";
 import { compiledCodeOf, type Code } from "./code-cache.ts";
-import { CommonJsLoader, compileBody } from "./commonjs.ts";
-import { cycleSafeInitialiser } from "./cycles.ts";
-import { asNamespace, isNamespace, later, markNamespace, type Exports } from "./namespaces.ts";
+import { builtinsFor } from "./builtins.ts";
+import { sourceMapComment } from "./debugging.ts";
+import { runCompiled, type EntryLoaders } from "./evaluate.ts";
+import { ModuleLoader } from "./modules.ts";
+import { later, markNamespace, type Exports } from "./namespaces.ts";
 import { standIns } from "./process-guard.ts";
 import { isCommonJs, SHIPPED_SCOPE, splitSpecifier } from "./specifiers.ts";
 import { nameScript, setOwner, type CodeOwner } from "./stacks.ts";
@@ -22,6 +23,8 @@ export interface LoadHost extends WiringRules<Load> {
   readonly source: api.BundleSource;
   readonly cacheFolder: string;
   readonly console: Console;
+  /** The file or folder that the user edits, if that is on this machine. */
+  readonly origin: string | undefined;
   isRetired(load: Load): boolean;
   crash(load: Load, error: unknown): void;
 }
@@ -43,13 +46,14 @@ export class Load implements CodeOwner {
       this.configurations.set(description.pid, description) && description,
   });
   readonly #script: string;
+  readonly #builtin: (specifier: string) => unknown;
   readonly #modules = new Map<string, Exports>();
   readonly #libraries = new Map<string, unknown>();
   readonly #extraEntries = new Set<string>();
   #entries: Map<string, string> | undefined;
   #code: Code | undefined;
-  #loaders: Promise<Record<string, () => Promise<Exports>>> | undefined;
-  #commonJs: CommonJsLoader | undefined;
+  #loaders: Promise<EntryLoaders> | undefined;
+  #moduleLoader: ModuleLoader | undefined;
 
   constructor(
     readonly revision: Revision,
@@ -59,11 +63,17 @@ export class Load implements CodeOwner {
     this.wiring = new Wiring(revision, host);
     this.resources = revision.activator === undefined ? undefined : this.#newTracker();
     this.#script = nameScript(revision.name);
+    this.#builtin = builtinsFor({
+      root: this.root,
+      cacheFolder: host.cacheFolder,
+      requireFrom: (from) => this.#files.requireFrom(from),
+      noteWorker: (worker) => this.resources?.noteWorker(worker),
+    });
   }
 
   /** Whether any of its code has run, or been tried. */
   get evaluated(): boolean {
-    return this.#loaders !== undefined || this.#commonJs !== undefined;
+    return this.#loaders !== undefined || this.#moduleLoader !== undefined;
   }
 
   display(path: string): string {
@@ -139,9 +149,8 @@ export class Load implements CodeOwner {
   }
 
   /** As `import()` would inside the bundle. */
-  async import(specifier: string): Promise<Exports> {
-    if (this.#isShippedLibrary(specifier) || isBuiltin(specifier)) return import(specifier) as Promise<Exports>;
-    return asNamespace(await this.#files.requireFrom(join(this.root, "package.json"))(specifier));
+  import(specifier: string): Promise<Exports> {
+    return this.#files.import(specifier, join(this.root, "package.json"));
   }
 
   get #publicEntries(): Map<string, string> {
@@ -153,16 +162,19 @@ export class Load implements CodeOwner {
     return { ...this.resources?.timerFunctions, console: this.host.console };
   }
 
-  get #files(): CommonJsLoader {
+  get #files(): ModuleLoader {
     setOwner(this.#script, this);
-    const outside = new Set(["caravanserai", ...this.revision.peers.keys()]);
-    this.#commonJs ??= new CommonJsLoader({
+    this.#moduleLoader ??= new ModuleLoader({
       root: this.root,
-      outside,
+      cacheFolder: this.host.cacheFolder,
+      outside: new Set(["caravanserai", ...this.revision.peers.keys()]),
       globals: this.#globals,
+      standIns: standIns(this),
       requireOutside: (specifier) => this.#require(specifier),
+      importOutside: async (specifier) =>
+        this.#isShippedLibrary(specifier) ? import(specifier) : this.#require(specifier),
     });
-    return this.#commonJs;
+    return this.#moduleLoader;
   }
 
   #newTracker(): ResourceTracker {
@@ -196,7 +208,7 @@ export class Load implements CodeOwner {
       return { ...process.getBuiltinModule("timers"), ...this.resources?.timerFunctions };
     if (/^(node:)?timers\/promises$/.test(specifier) && this.resources && !this.shipped)
       return this.resources.promisedTimers;
-    if (isBuiltin(specifier)) return process.getBuiltinModule(specifier);
+    if (isBuiltin(specifier)) return this.shipped ? process.getBuiltinModule(specifier) : this.#builtin(specifier);
     if (this.#isShippedLibrary(specifier))
       return this.#libraries.get(specifier) ?? createRequire(import.meta.url)(specifier);
     const { name, subpath } = splitSpecifier(specifier);
@@ -229,31 +241,25 @@ export class Load implements CodeOwner {
     }
   }
 
-  async #evaluate(trail: readonly Load[]): Promise<Record<string, () => Promise<Exports>>> {
+  async #evaluate(trail: readonly Load[]): Promise<EntryLoaders> {
+    const { root, shipped } = this;
+    const files = this.#files;
     await this.#preload(trail);
-    let loaders = {};
-    const host = {
-      ...standIns(this),
-      isNamespace,
-      initialise: cycleSafeInitialiser(),
-      publish: (published: object) => {
-        loaders = published;
-      },
-      require: (specifier: string) => this.#require(specifier),
-      importLater: (specifier: string) => later(() => this.import(specifier)),
-      file: (path: string) => this.#files.load(join(this.root, path)),
-      meta: (path: string) => {
-        const filename = join(this.root, this.shipped ? "code.js" : path);
-        return { filename, dirname: dirname(filename), url: pathToFileURL(filename).href };
-      },
-    };
-    const require = this.#files.requireFrom(join(this.root, "package.json"));
-    await compileBody(
-      'async function (__host, require) { "use strict";',
-      this.#code?.code ?? "",
-      this.#script,
+    await files.prepare((this.#code?.files ?? []).map((file) => join(root, file)));
+    let code = this.#code?.code ?? "";
+    const { origin = root } = this.host;
+    const originOf = (path: string): string =>
+      path === this.revision.loneFile && origin !== root ? origin : join(origin, path);
+    // A library from a registry may be large, and is seldom stepped through.
+    if (this.#code && !shipped && this.resources) code += sourceMapComment(this.#code.map(), root, originOf);
+    // Packages that find their plug-ins from their caller's file need a script's name to be a path.
+    const script = shipped ? this.#script : join(root, this.#script);
+    return runCompiled(
+      code,
+      script,
       this.#globals,
-    )(host, require);
-    return loaders;
+      files.forCompiledCode,
+      files.requireFrom(join(root, "package.json")),
+    );
   }
 }

@@ -1,7 +1,8 @@
-// Timers and servers that a bundle makes without asking its scope. They are noted, so that a stop can end them.
+// Timers, servers and threads that a bundle makes without asking its scope. They are noted, so that a stop can end them.
 import type { Server, Socket } from "node:net";
 import promisedTimers from "node:timers/promises";
 import { promisify } from "node:util";
+import type { Worker } from "node:worker_threads";
 
 type Callback = (...values: unknown[]) => unknown;
 type Timer = NodeJS.Timeout & { _destroyed?: boolean };
@@ -14,6 +15,7 @@ export class ResourceTracker {
   postponed: (() => void)[] | undefined;
   readonly #timers = new Map<Timer, "interval" | "timeout">();
   readonly #servers = new Map<Server, Set<Socket>>();
+  readonly #workers = new Set<Worker>();
   #pruneAt = 1024;
   #clears = 0;
 
@@ -67,6 +69,11 @@ export class ResourceTracker {
     server.on("connection", noteSocket).once("close", () => this.#servers.delete(server.off("connection", noteSocket)));
   }
 
+  noteWorker(worker: Worker): void {
+    this.#workers.add(worker);
+    worker.once("exit", () => this.#workers.delete(worker));
+  }
+
   /** Ends them all, and describes those that would have kept working. */
   clear(): { readonly any: boolean; readonly left: string[] } {
     const timers = [...this.#timers].filter(([timer]) => !timer._destroyed);
@@ -80,10 +87,14 @@ export class ResourceTracker {
       server.close(() => undefined);
       for (const socket of sockets) socket.destroy();
     }
+    const workers = [...this.#workers];
+    // A pool would take the end for a crash, and start another thread.
+    for (const worker of workers) void worker.removeAllListeners("exit").terminate();
+    this.#workers.clear();
     this.#clears++;
     this.#timers.clear();
     this.#servers.clear();
-    return { any: timers.length + left.length > 0, left };
+    return { any: timers.length + left.length + workers.length > 0, left };
   }
 
   async *#untilCleared(ticks: AsyncIterable<unknown>): AsyncIterable<unknown> {

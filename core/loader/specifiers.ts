@@ -1,6 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import { isInside } from "../internal/files.ts";
 
 export const SHIPPED_SCOPE = "@caravanserai/";
@@ -24,14 +23,13 @@ export function findPackage(root: string, folder: string, name: string): string 
   return folder === root || !isInside(root, folder) ? undefined : findPackage(root, dirname(folder), name);
 }
 
-/** What `require` would load from `importer`, if that lies within `root`. */
-export function resolveWithin(root: string, importer: string, specifier: string): string | undefined {
-  try {
-    const path = createRequire(importer).resolve(specifier);
-    return isInside(root, path) ? path : undefined;
-  } catch {
-    return undefined;
-  }
+/** Whether a file belongs to one of the bundle's dependencies, and not to the bundle itself. */
+export function isDependency(root: string, path: string): boolean {
+  return relative(root, path).split(sep).includes("node_modules");
+}
+
+export function loaderFor(path: string): "js" | "jsx" | "ts" | "tsx" {
+  return (/\.[cm]?(jsx|tsx?)$/.exec(path)?.[1] ?? "js") as "js" | "jsx" | "ts" | "tsx";
 }
 
 function packageType(folder: string): unknown {
@@ -40,19 +38,11 @@ function packageType(folder: string): unknown {
   return dirname(folder) === folder ? undefined : packageType(dirname(folder));
 }
 
-/** Whether the file's package has an ES module form as well. */
-export function hasModuleTwin(path: string): boolean {
-  const folder = dirname(path);
-  const manifest = join(dirname(path), "package.json");
-  const { name, exports = "" } = existsSync(manifest)
-    ? (JSON.parse(readFileSync(manifest, "utf8").trim()) as { name?: string; exports?: unknown })
-    : {};
-  return name === undefined && folder !== path
-    ? hasModuleTwin(folder)
-    : /"(import|require)":/.test(JSON.stringify(exports));
-}
-
 /** Whether a file can be run as it is, with no compiler. */
 export function isCommonJs(path: string): boolean {
-  return !/\.(mjs|[cm]?ts|tsx)$/.test(path) && (!path.endsWith(".js") || packageType(dirname(path)) !== "module");
+  return (
+    loaderFor(path) === "js" &&
+    !path.endsWith(".mjs") &&
+    (!path.endsWith(".js") || packageType(dirname(path)) !== "module")
+  );
 }

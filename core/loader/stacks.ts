@@ -56,13 +56,14 @@ export function sourcePlace(script: string, line: number, column: number): Requi
 /** With TypeScript lines, and the causes below. */
 export function stackOf(error: unknown, depth = 0): string {
   const { stack, cause } = (error ?? {}) as Error;
-  const own = (typeof stack === "string" ? stack : messageOf(error)).replaceAll(
-    SCRIPT_FRAME,
-    (frame, script: string, line: string, column: string) => {
-      const place = sourcePlace(script, Number(line), Number(column));
-      return place ? `${place.file}:${place.line}:${place.column}` : frame;
-    },
-  );
+  let text = typeof stack === "string" ? stack : messageOf(error);
+  for (const [, script] of text.matchAll(SCRIPT_FRAME)) {
+    text = text.replaceAll(`${owners.get(script!)?.root}/${script}`, script!);
+  }
+  const own = text.replaceAll(SCRIPT_FRAME, (frame, script: string, line: string, column: string) => {
+    const place = sourcePlace(script, Number(line), Number(column));
+    return place ? `${place.file}:${place.line}:${place.column}` : frame;
+  });
   return cause === undefined || depth >= 5 ? own : `${own}\nCaused by: ${stackOf(cause, depth + 1)}`;
 }
 

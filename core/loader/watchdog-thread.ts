@@ -1,17 +1,24 @@
 // Runs in a worker. When the main thread's pulse stops, it looks at that thread's stack through the inspector.
 import { appendFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { parentPort, workerData } from "node:worker_threads";
 import { textLine } from "../log/layout.ts";
 import type { Blockage, WatchdogData } from "./watchdog.ts";
 
 const { pulse, thresholdMs, logFile } = workerData as WatchdogData;
 
+/** The inspector gives a user's script as the URL of a path, which ends in the script's name. */
+function scriptOf(url: string): string {
+  const path = url.startsWith("file:") ? fileURLToPath(url.replaceAll("#", "%23")) : url;
+  return path.slice(Math.max(0, path.indexOf("serai-bundle:")));
+}
+
 async function findBlockage(): Promise<Blockage | undefined> {
   const { Session } = await import("node:inspector");
   const session = new Session();
   const scripts = new Map<string, string>();
   session.connectToMainThread();
-  session.on("Debugger.scriptParsed", ({ params }) => scripts.set(params.scriptId, params.url));
+  session.on("Debugger.scriptParsed", ({ params }) => scripts.set(params.scriptId, scriptOf(params.url)));
   return new Promise((resolve) => {
     session.once("Debugger.paused", ({ params }) => {
       const frames = params.callFrames.map(({ location }) => ({
@@ -52,5 +59,7 @@ setInterval(() => {
   const now = Atomics.load(pulse, 0);
   unchanged = now === last ? unchanged + 1 : 0;
   last = now;
-  if (unchanged === CHECKS) void report(now);
+  // Looking at the stack would resume a thread that stands at a breakpoint.
+  const isDebugged = Atomics.load(pulse, 1) === 1;
+  if (unchanged === CHECKS && !isDebugged) void report(now);
 }, thresholdMs / CHECKS);

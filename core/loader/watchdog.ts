@@ -3,10 +3,11 @@ import type { Worker } from "node:worker_threads";
 import type { Logger } from "../api/index.ts";
 import { formatPlace } from "../internal/index.ts";
 import { product } from "../product.ts";
+import { isBeingDebugged } from "./debugging.ts";
 import { sourcePlace } from "./stacks.ts";
 
 export interface WatchdogData {
-  /** Counts up while the main thread turns. */
+  /** The first number counts up while the main thread turns. The second is 1 while a debugger may stop it. */
   readonly pulse: Int32Array;
   readonly thresholdMs: number;
   readonly logFile: string;
@@ -45,11 +46,16 @@ export class Watchdog {
   async #launch(thresholdMs: number): Promise<Worker> {
     const { Worker } = await import("node:worker_threads");
     const workerData: WatchdogData = {
-      pulse: new Int32Array(new SharedArrayBuffer(4)),
+      pulse: new Int32Array(new SharedArrayBuffer(8)),
       thresholdMs,
       logFile: this.logFile,
     };
-    this.#timer = setInterval(() => Atomics.add(workerData.pulse, 0, 1), Math.min(PULSE_MS, thresholdMs / 4)).unref();
+    const beat = (): void => {
+      Atomics.add(workerData.pulse, 0, 1);
+      Atomics.store(workerData.pulse, 1, Number(isBeingDebugged()));
+    };
+    beat();
+    this.#timer = setInterval(beat, Math.min(PULSE_MS, thresholdMs / 4)).unref();
     const worker = new Worker(join(product.root, "dist", "watchdog-thread.js"), { workerData, execArgv: [] });
     worker.on("error", (error) => this.log.warn(error, "Blocked threads are no longer watched for"));
     worker.on("message", ({ bundle, script, line, column }: Blockage) => {

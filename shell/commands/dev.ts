@@ -1,8 +1,7 @@
-import { join } from "node:path";
-import { command, flag, Problem, text, type Command, type Container } from "../../core/api/index.ts";
+import { command, flag, Problem, type Command, type Container } from "../../core/api/index.ts";
 import { writeFileAtomic } from "../../core/internal/index.ts";
-import { FILES, resolvePath } from "../session/files.ts";
 import { table, toJson } from "../session/views.ts";
+import { outputFile, outputPath } from "./debugging.ts";
 import { BundleSelection, label } from "./selection.ts";
 
 export function devCommands(container: Container): Command[] {
@@ -63,13 +62,10 @@ export function devCommands(container: Container): Command[] {
       aliases: ["dev:create-dump"],
       summary:
         "Writes bundles, features, services, configuration and the recent log to one JSON file, with secrets masked.",
-      arguments: { file: text({ doc: "Where to write it; in data/ by default.", complete: FILES }) },
+      arguments: { file: outputFile },
       run({ file }, { cwd }) {
         const time = new Date().toISOString();
-        const path =
-          file === undefined
-            ? join(container.home.data, `dump-${time.replaceAll(":", "")}.json`)
-            : resolvePath(cwd, file);
+        const path = outputPath(container, cwd, file, "dump.json");
         const dump = {
           time,
           version: container.version,

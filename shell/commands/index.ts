@@ -5,6 +5,7 @@ import { bundleChangeCommands } from "./bundle-changes.ts";
 import { bundleViewCommands } from "./bundle-views.ts";
 import { configCommands } from "./config.ts";
 import { deployCommands } from "./deploy.ts";
+import { debuggingCommands } from "./debugging.ts";
 import { devCommands } from "./dev.ts";
 import { diagnosisCommands } from "./diagnosis.ts";
 import { featureCommands } from "./features.ts";
@@ -22,6 +23,7 @@ const AREAS = [
   deployCommands,
   wiringCommands,
   devCommands,
+  debuggingCommands,
   featureCommands,
   repositoryCommands,
   serviceCommands,

@@ -113,6 +113,7 @@ describe("unusual bundles", () => {
         "node_modules/dual",
         library("dual", "1.0.0", source, { exports: { import: "./index.mjs", require: "./index.js" } }),
       ),
+      "node_modules/dual/index.mjs": `export default "inner";`,
       ...below("node_modules/plain", library("plain", "1.0.0", source)),
     });
     expect(notes).to.deep.equal([["inner", "inner"]]);
