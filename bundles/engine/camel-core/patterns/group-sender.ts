@@ -124,6 +124,7 @@ export class GroupSender {
     if (!group.result) return after(this.#settings.remove(group, false), () => undefined);
     const output = this.#outputOf(group, group.result);
     const { unit } = output;
+    if (sender && sender.writes > sender.flushedWrites) unit.wrote();
     const settle = (outcome: Outcome): unknown => {
       const unflushed = unit.writes > unit.flushedWrites;
       if (unflushed) sender?.wrote();
