@@ -47,6 +47,13 @@ export class Engine implements DeploymentHost {
     return `route${this.#routeNumbers.get(identity)}`;
   }
 
+  /** Lets go of what a bundle's earlier revision had, and this one has not claimed. */
+  takeOver(deployment: Deployment): void {
+    const { id } = deployment.bundle;
+    const own = [deployment, ...this.deployments].filter(({ bundle }) => bundle.id === id);
+    this.seda.release(id, (queue) => own.some(({ claimed }) => claimed.has(`hand-over ${queue.storedName}`)));
+  }
+
   /** Drops what an uninstalled bundle has left in memory. */
   forget(bundleId: number): void {
     this.globals.delete(bundleId);

@@ -46,6 +46,7 @@ function runner(
         BUILT_INS,
       );
       for (const context of contexts) await compileContext(build, context);
+      build.engine.takeOver(build.deployment);
       await build.deployment.start(ctx);
       ctx.afterChange(() => build.engine.stranded.inspect(ctx));
     },

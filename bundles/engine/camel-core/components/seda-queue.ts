@@ -165,6 +165,22 @@ export class SedaQueues {
     throw javaError("SedaConsumerNotAvailableException", message);
   }
 
+  /** Frees the queues that a bundle's new revision does not consume, so that its sends find the bundle that does. */
+  release(bundleId: number, isClaimed: (queue: SedaQueue) => boolean): void {
+    for (const [name, all] of this.#queues) {
+      const left = all.find((queue) => queue.owner?.id === bundleId && queue.takers.size === 0 && !isClaimed(queue));
+      if (!left) continue;
+      left.owner = undefined;
+      const others = all.filter((queue) => queue !== left);
+      if (others.length === 0) continue;
+      this.#queues.set(name, others);
+      for (const entry of left.entries) {
+        left.remove(entry);
+        others[0]!.add(entry);
+      }
+    }
+  }
+
   /** Frees an uninstalled bundle's queues for the next that consumes them, without what that bundle itself left in memory. */
   forget(bundleId: number): void {
     for (const [name, all] of this.#queues) {

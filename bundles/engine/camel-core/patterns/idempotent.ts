@@ -74,7 +74,7 @@ export const idempotentConsumer = stepKind({
       // A failure may yet be caught inside a wider transaction.
       const failed = x.exception !== undefined || x.handled;
       // Work that a seda queue or an aggregator still holds would be lost in a crash, if the key were found after it.
-      const postponed = !failed && (unit.holds > 0 || unit.handsOn);
+      const postponed = !failed && (unit.holds > 0 || unit.handsOn || unit.failure !== undefined);
       const add = (): unknown => keys.add(key);
       if (failed || postponed) await keys.remove(key, x);
       if (failed && options.eager && !options.removeOnFailure)

@@ -64,9 +64,9 @@ export class Unit extends Participants implements UnitOfWork, Committer {
     return this.aborted ? ABORTED : outcomeOf(this.failure);
   }
 
-  /** Some of its work is not safe yet, so no key may say that it is. */
+  /** Some of its work is not safe yet, or has failed, so no key may say that it is. */
   get hasPendingWork(): boolean {
-    return this.holds > 0 || this.working > 0;
+    return this.holds > 0 || this.working > 0 || this.failure !== undefined;
   }
 
   override add(participant: Participant, stage?: Stage): void {

@@ -133,13 +133,17 @@ describe("the unit of work", () => {
       expect(seen).to.deep.equal([2000]);
     });
 
-    for (const begin of ["", "<transacted/>"]) {
-      it(`no send that the broker refuses, and tells the route's handlers ${begin}`, async () => {
-        const send = '<setHeader name="CamelJmsDestinationName"><constant>a.*</constant></setHeader>';
+    const refusals = {
+      "at once": ["", (x) => x.headers.set("CamelJmsDestinationName", "a.*")],
+      "in a transaction": ["<transacted/>", (x) => Object.assign(x, { body: "x".repeat(9 << 20) })],
+    };
+    for (const [when, [begin, spoil]] of Object.entries(refusals)) {
+      it(`no send that the broker refuses ${when}, and tells the route's handlers`, async () => {
         const caught = '<doCatch><exception>java.lang.Exception</exception><to uri="mock:refused"/></doCatch>';
+        probe.run = spoil;
         await deploy(
           "refusal.xml",
-          route("jms:queue:refusing", `${begin}<doTry>${send}${queue("out")}${caught}</doTry>`),
+          route("jms:queue:refusing", `${begin}${TO_PROBE}<doTry>${queue("out")}${caught}</doTry>`),
         );
         await box.request("jms:queue:refusing?exchangePattern=InOnly", { body: "x" });
         await until(() => bodies(box, "refused").length === 1);
@@ -186,6 +190,15 @@ describe("the unit of work", () => {
       expect(events).to.deep.equal(["worked"]);
     });
 
+    it("to a seda: consumer that has moved to another bundle", async () => {
+      const sender = route("direct:in", '<to uri="seda:moved" pattern="InOnly"/>');
+      await deploy("first.xml", sender, route("seda:moved", '<to uri="mock:old"/>'));
+      await deploy("second.xml", route("seda:moved", '<to uri="mock:new"/>'));
+      await deploy("first.xml", sender);
+      await box.request("direct:in", { body: "x" });
+      await until(() => bodies(box, "new").length === 1);
+    });
+
     it("nothing with durable=false", async () => {
       probe.run = () => Promise.reject(new Error("Lost"));
       await deploy("lossy.xml", route("direct:in", '<wireTap uri="direct:probe" durable="false"/>', "lossy"));
@@ -218,6 +231,22 @@ describe("the unit of work", () => {
       await deploy("crossed.xml", route("direct:in", `<transacted/><split><tokenize token=","/>${each}</split>`));
       const outcomes = await Promise.allSettled(["a,b", "b,a"].map((body) => box.request("direct:in", { body })));
       expect(outcomes.map(({ status }) => status)).to.have.members(["fulfilled", "rejected"]);
+    });
+
+    it("of no message whose seda: copy has failed before its own steps ended", async () => {
+      const arrived = [];
+      const { promise, open } = gate();
+      let failures = 1;
+      probe.run = (x) => {
+        if (x.body === "main") return promise;
+        if (failures-- === 0) return arrived.push(x.body);
+        setImmediate(open);
+        throw new Error("once");
+      };
+      const steps = `<to uri="seda:copy"/><setBody><constant>main</constant></setBody>${TO_PROBE}`;
+      await deploy("copy.xml", route("jms:queue:copied", once("id", steps)), route("seda:copy", TO_PROBE));
+      await box.request("jms:queue:copied?exchangePattern=InOnly", { body: "copy", headers: { id: "A" } });
+      await until(() => arrived.length === 1);
     });
 
     it("of no message that was dead-lettered", async () => {

@@ -5,7 +5,7 @@ import { simulateDisk } from "../../../support/disk.ts";
 import { runRound } from "./model/round.ts";
 
 const FIRST_SEED = Number(process.env.MODEL_SEED ?? 1);
-const ROUNDS = Number(process.env.MODEL_ROUNDS ?? 3);
+const ROUNDS = Number(process.env.MODEL_ROUNDS ?? 5);
 
 describe("generated routes under faults", function () {
   this.timeout(120_000);

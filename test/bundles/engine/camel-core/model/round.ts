@@ -159,6 +159,7 @@ export async function runRound(seed) {
   let home = newHome(scenarios);
   let revision = 0;
   for (let crashes = 0; ; crashes++) {
+    world.onHang = undefined;
     const box = await boot(home);
     const { life } = world;
     const changes = new Set();

@@ -19,8 +19,8 @@ export class World {
   counts = { failures: 0, outages: 0, cutOffs: 0 };
   /** Called at every stage of every message. */
   onEvent = () => undefined;
-  /** Asked to cut off a scenario's work, by a redeploy. */
-  onHang = (_scenario) => undefined;
+  /** Asked to cut off a scenario's work, by a redeploy. Unset while a container boots. */
+  onHang;
   #deliveries = new Set();
   #random;
   #leaves = new Map();
@@ -144,7 +144,8 @@ export class World {
   async #hang(life, state, x) {
     state.fault = {};
     this.counts.cutOffs++;
-    this.onHang(state.scenario);
+    while (life === this.life && !this.onHang) await sleep(5);
+    if (life === this.life) this.onHang(state.scenario);
     while (life === this.life && !x.unit.aborted) await sleep(5);
   }
 
