@@ -71,12 +71,25 @@ describe("WS-Eventing", () => {
     await subscribe(sink.url);
     await sink.stop();
     for (const number of [1, 2]) await publish(number);
-    await until(async () => (await box.exec("bundle:diag")).includes("Cannot reach"));
+    await until(async () => (await box.exec("bundle:diag")).includes("cannot be reached"));
     await box.stop();
     sink = await startBackEnd({ port: sink.port });
     box = await startSynapse({ home, port: box.port });
     await publish(3);
     await until(() => numbers() === "1,2,3");
+  });
+
+  it("parks an event that its sink can never take, and waits as long as a sink asks", async () => {
+    const answers = [{ status: 413 }, { status: 429, headers: { "Retry-After": "0.6" } }];
+    sink.answer = () => answers.shift() ?? {};
+    await subscribe(sink.url);
+    for (const number of [1, 2, 3]) await publish(number);
+    await until(async () => (await box.exec("bundle:diag")).includes("429"));
+    await until(() => numbers() === "1,2,2,3");
+    const [parked, ...others] = JSON.parse(await box.exec("parked:list --json"));
+    expect([parked.cause, others]).to.eql([`HTTP operation failed invoking ${sink.url}/ with statusCode: 413`, []]);
+    await box.exec(`parked:replay ${parked.id}`);
+    await until(() => numbers() === "1,2,2,3,1");
   });
 
   it("renews a subscription, and ends it when it expires", async () => {

@@ -193,6 +193,18 @@ describe("values in Synapse flows", () => {
       expect(box.logged().join()).to.contain("Payload: 8 bytes");
     });
 
+    it("reads a form in its charset, and refuses a form, a query or a path with bad bytes", async () => {
+      const api = `<api name="A" context="/a"><resource uri-template="/{id}">${inSequence("<respond/>")}</resource></api>`;
+      await deploy(textOf("//a", "$url:q"), api);
+      expect(await answer("a=%E9", `${FORM}; charset=ISO-8859-1`, "P?q=%C3%A9")).to.equal("é|é");
+      const replies = [
+        await send("a=%E9", FORM),
+        await send("{}", JSON_TYPE, "P?q=%E9"),
+        await call(`${box.base}/a/%E9`),
+      ];
+      expect(replies.map(({ status }) => status)).to.eql([400, 400, 400]);
+    });
+
     it("gives functions their charset", async () => {
       await deploy(
         textOf(

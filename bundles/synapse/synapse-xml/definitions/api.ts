@@ -1,14 +1,16 @@
 import { choice, integer, list } from "caravanserai";
 import { escapeRegExp, type XmlElement } from "caravanserai/internal";
 import type { Processor } from "caravanserai/camel-core";
+import { decodeField, unescaped } from "caravanserai/camel-http";
 import { replyText, type HttpCall } from "caravanserai/http-server";
-import type { RouteDefinition, Step } from "caravanserai/routes";
+import type { Exchange, RouteDefinition, Step } from "caravanserai/routes";
 import { directory } from "../directory.ts";
 import { callerOf } from "../flow/calls.ts";
 import { flowStep } from "../flow/entry.ts";
 import type { HttpSource } from "../flow/http-source.ts";
 import { compile, step } from "../flow/steps.ts";
-import { protocolOf } from "../message/properties.ts";
+import { readingMessage } from "../message/envelope.ts";
+import { protocolOf, queryOf } from "../message/properties.ts";
 import { CALL } from "../message/state.ts";
 import { attributesOf, childrenOf, invalid, significantChildren, unsupported } from "../read/elements.ts";
 import type { Reading } from "../read/reading.ts";
@@ -28,12 +30,12 @@ interface Resource {
   readonly protocols: readonly string[];
   /** Lower goes first: literal paths, then templates, then wildcards. */
   readonly rank: number;
-  match(call: HttpCall): Variables | undefined;
+  match(x: Exchange): Variables | undefined;
   readonly flow: Step;
 }
 
-function decode(text: string): string {
-  return new URLSearchParams(`v=${text.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get("v")!;
+function decode(name: string, text: string): string {
+  return readingMessage(() => decodeField(unescaped(text), undefined, `The path's ${name}`));
 }
 
 /** Reads `/orders/{id}`, `/files/{+path}`, `/a/*`, `*.json`, `/find?q={term}` and `/find{?a,b}`. */
@@ -52,12 +54,12 @@ function matcherOf(written: string): Resource["match"] {
     });
   const shape = new RegExp(`^${pattern.join("")}/?$`);
   const demanded = [...new URLSearchParams(query)];
-  return ({ rest, query: given }) => {
-    const values = shape.exec(rest);
+  return (x) => {
+    const values = shape.exec(CALL.get(x)!.rest);
     if (!values) return undefined;
-    const variables = names.map((name, index) => [name, decode(values[index + 1]!)] as const);
+    const variables = names.map((name, index) => [name, decode(name, values[index + 1]!)] as const);
     if (query === "" && optional === "") return variables;
-    const parameters = new URLSearchParams(given);
+    const parameters = queryOf(x);
     if (
       !demanded.every(([key, value]) => (value.startsWith("{") ? parameters.has(key) : parameters.get(key) === value))
     )
@@ -136,7 +138,7 @@ function dispatcher(
     const protocol = protocolOf(call.request);
     const allowed = new Set<string>();
     for (const { methods, protocols, match, run } of resources) {
-      const variables = (protocols.length === 0 || protocols.includes(protocol)) && match(call);
+      const variables = (protocols.length === 0 || protocols.includes(protocol)) && match(x);
       if (!variables) continue;
       for (const method of methods) allowed.add(method);
       if (methods.length > 0 && !methods.includes(call.request.method!)) continue;

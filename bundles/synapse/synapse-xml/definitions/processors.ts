@@ -1,6 +1,6 @@
 // Message processors are the consumers of a store's queue.
 import { flag, integer, type Options, type Values } from "caravanserai";
-import { readOptions, type XmlElement } from "caravanserai/internal";
+import { isPermanent, messageOf, readOptions, type XmlElement } from "caravanserai/internal";
 import { CamelAdmin, isOutage, toText, type Processor } from "caravanserai/camel-core";
 import type { Exchange, RouteDefinition, Step } from "caravanserai/routes";
 import { DELIVERY } from "../endpoints/delivery.ts";
@@ -50,6 +50,17 @@ interface Consumption {
   readonly endless: boolean;
 }
 
+/** An outage is no fault of the message, unless the failure policy has counted the one before against it. */
+function faultJudge(): (x: Exchange, error: unknown) => boolean {
+  let latest: { readonly id: unknown; readonly count: number } | undefined;
+  return ({ headers }, error) => {
+    const before = latest;
+    const now = { id: headers.get("JMSMessageID"), count: Number(headers.get("JMSXDeliveryCount")) };
+    latest = isOutage(error) ? now : undefined;
+    return latest === undefined || (before !== undefined && before.id === now.id && before.count < now.count);
+  };
+}
+
 function forwardStep(
   element: XmlElement,
   settings: Values<typeof forwarderParameters>,
@@ -65,7 +76,7 @@ function forwardStep(
   const others = (["reply", "fault", "deactivate"] as const).map((name) =>
     sequence(settings[`message.processor.${name}.sequence`]),
   );
-  const acceptedStatuses = new Set(settings["non.retry.status.codes"]?.split(/[\s,]+/).map(Number));
+  const accepts = new Set(settings["non.retry.status.codes"]?.split(/[\s,]+/).map(Number));
   return step(element, "forward", {
     steps: [endpoint, ...others],
     async create(site) {
@@ -76,21 +87,30 @@ function forwardStep(
       const onReply = await compileOptional(site, others[0]);
       const onFault = await compileOptional(site, others[1]);
       const onDeactivate = await compileOptional(site, others[2]);
-      const aside = (run: Processor | undefined, x: Exchange): unknown => run && attempt(run, x.copy());
+      // What becomes of the message is decided by then, so such a sequence's own failure is only told of.
+      const aside = async (run: Processor | undefined, x: Exchange): Promise<void> => {
+        const copy = x.copy();
+        if (run) await attempt(run, copy);
+        if (copy.exception !== undefined)
+          site.log.warn("A sequence of %s has failed: %s", site.routeId, messageOf(copy.exception));
+      };
+      const isMessagesFault = faultJudge();
       let failures = 0;
       return async (x) => {
         const sent = x.copy();
-        DELIVERY.set(sent, { oneWay: !onReply, bridging: false, needsSuccess: true });
+        DELIVERY.set(sent, { oneWay: !onReply, bridging: false, needsSuccess: true, accepts });
         await attempt(deliver, sent);
-        const error = sent.exception as { statusCode?: number; message?: string } | undefined;
-        if (error === undefined || acceptedStatuses.has(error.statusCode ?? 0)) {
+        const error = sent.exception;
+        if (error === undefined) {
           failures = 0;
-          return error === undefined && BACK_END_STATUS.get(sent) !== 202 ? aside(onReply, sent) : undefined;
+          return onReply && BACK_END_STATUS.get(sent) !== 202 ? aside(onReply, sent) : undefined;
         }
-        if (isOutage(error)) throw error;
-        x.properties.set("ERROR_MESSAGE", error.message);
+        if (!isMessagesFault(x, error)) throw error;
+        x.properties.set("ERROR_MESSAGE", messageOf(error));
         await aside(onFault, x);
-        if (stopsAfter === undefined || ++failures < stopsAfter) throw error;
+        // A message that can never pass is parked at once, and says nothing about the others.
+        failures = isPermanent(error) ? 0 : failures + 1;
+        if (stopsAfter === undefined || failures < stopsAfter) throw error;
         failures = 0;
         await aside(onDeactivate, x);
         site.log.warn(

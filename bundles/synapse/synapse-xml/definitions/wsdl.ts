@@ -1,7 +1,7 @@
 import type { XmlElement } from "caravanserai/internal";
 import { charsetOf, clientFor, originOf, sendReply, wireBody } from "caravanserai/camel-http";
 import { HttpRefusal, MAX_BODY, type HttpCall } from "caravanserai/http-server";
-import { decodeText } from "caravanserai/values";
+import { decodeText, toBytes } from "caravanserai/values";
 import { parseDocument, type XmlNode } from "caravanserai/xml";
 import type { HttpSource } from "../flow/http-source.ts";
 import { inlineXml } from "../message/inline.ts";
@@ -48,7 +48,7 @@ function remote(url: URL): HttpSource["wsdl"] {
       if (reply?.status !== 200) throw new HttpRefusal(502, "The back end has not given its WSDL.");
       publish(
         call,
-        reply.body && decodeText(reply.body as Buffer, charsetOf(reply.headers["content-type"]), url.pathname),
+        reply.body && decodeText(toBytes(reply.body), charsetOf(reply.headers["content-type"]), url.pathname),
       );
     };
 }

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { choice, Problem } from "caravanserai";
 import type { XmlElement } from "caravanserai/internal";
 import type { Processor, StepSite } from "caravanserai/camel-core";
-import { basicAuthorization, targetOf, type Target } from "caravanserai/camel-http";
+import { authorizationIn, basicAuthorization, targetOf, type Target } from "caravanserai/camel-http";
 import type { Exchange, Step } from "caravanserai/routes";
 import { XmlNode } from "caravanserai/xml";
 import { step, type Work } from "../flow/steps.ts";
@@ -29,6 +29,7 @@ import { httpSender, type HttpEndpoint } from "./http.ts";
 import { compileUriTemplate } from "./uri-template.ts";
 
 const OLD_ADDRESSING = "http://schemas.xmlsoap.org/ws/2004/08/addressing";
+const FIXED_HOST = /^[^{]*\/\/[^/{]*([/?]|\{\?|$)/;
 const common = {
   format: choice(["soap11", "soap12", "pox", "get", "rest"], { doc: "" }),
   encoding: optionalText,
@@ -91,14 +92,13 @@ function httpWork(address: string | ((x: Exchange) => string), manner: Manner, s
   const addressOf = typeof address === "string" ? (): string => address : address;
   const endpoint: HttpEndpoint = {
     target: (x) => fixedTarget ?? parseTarget(addressOf(x)),
+    computed: false,
     method: manner.format === "pox" ? "POST" : undefined,
     appendsPostfix: true,
     asQuery: manner.format === "get",
     timeout: httpTimeoutOf(manner.rules),
     computedTimeout: manner.rules.computedTimeout,
-    authorization: fixed?.username
-      ? basicAuthorization(decodeURIComponent(fixed.username), decodeURIComponent(fixed.password))
-      : manner.authorization,
+    authorization: (fixed && authorizationIn(fixed)) ?? manner.authorization,
     shape: shaperOf(manner, addressOf),
     ...settings,
   };
@@ -203,7 +203,11 @@ function addressInMessage(x: Exchange): string {
 
 /** Sends to the address that a `header` mediator has set. */
 export function toAddressStep(element: XmlElement, manner: Manner = { rules: readHealthRules({}) }): Step {
-  return step(element, "to the address in To", httpWork(addressInMessage, manner, { appendsPostfix: false }));
+  return step(
+    element,
+    "to the address in To",
+    httpWork(addressInMessage, manner, { appendsPostfix: false, computed: true }),
+  );
 }
 
 export function readAddress(element: XmlElement, reading: Reading): Step {
@@ -250,6 +254,6 @@ export function readHttp(element: XmlElement, reading: Reading): Step {
     element,
     labelOf(template),
     manner,
-    httpWork(address, manner, { method: written.method, appendsPostfix: false }),
+    httpWork(address, manner, { method: written.method, appendsPostfix: false, computed: !FIXED_HOST.test(template) }),
   );
 }

@@ -1,5 +1,5 @@
 // An endpoint is a step that turns a request into its reply. If it fails or is one-way, the request stays as it was.
-import { javaError, Outage, type Circuit } from "caravanserai/camel-core";
+import type { Circuit } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { ACTION, axis2, FAULT, RESPONSE, InternalProperty, TO } from "../message/state.ts";
 
@@ -19,11 +19,15 @@ export interface Delivery {
   readonly bridging: boolean;
   /** A status other than 2xx is a failure, not a reply. */
   readonly needsSuccess: boolean;
+  /** Statuses that count as success all the same. */
+  readonly accepts?: ReadonlySet<number>;
   readonly search?: Search;
 }
 
 /** One message's way through the members of a group, and of the groups within it. */
 export interface Search {
+  /** Names the outermost group. */
+  readonly group: string;
   readonly failures: Error[];
   /** Members that were passed over because they are suspended. */
   readonly skipped: Set<Circuit>;
@@ -32,24 +36,18 @@ export interface Search {
 }
 
 export const DELIVERY = new InternalProperty<Delivery>("Delivery");
+/** For a reply that is not 2xx: the failure that it is, if the flow does nothing about it. */
+export const REFUSAL = new InternalProperty<() => Error>("Refusal");
 
 export function withCode<E extends Error>(error: E, errorCode: number): E {
   return Object.assign(error, { errorCode });
-}
-
-/** The failure that a status stands for. 502 and 503 come from a gateway in front of a back end that is down. */
-export function refusal(backEnd: string, status: number): Error {
-  if (status === 502 || status === 503)
-    return withCode(new Outage(backEnd, `it answers ${status}`), ErrorCode.cannotConnect);
-  return Object.assign(javaError("HttpOperationFailedException", `${backEnd} answered ${status}.`), {
-    statusCode: status,
-  });
 }
 
 /** Drops what belonged to the request alone. */
 export function becomeReply(x: Exchange): void {
   axis2.clear(x);
   RESPONSE.set(x, true);
+  REFUSAL.set(x, undefined);
   FAULT.set(x, undefined);
   TO.set(x, undefined);
   ACTION.set(x, undefined);

@@ -45,7 +45,7 @@ function group(element: XmlElement, members: readonly Step[], order: Settings, f
       const balance = await compile(site, balancer);
       return async (x) => {
         const delivery = DELIVERY.get(x)!;
-        const search = delivery.search ?? { failures: [], skipped: new Set(), lastResort: false };
+        const search = delivery.search ?? { group: site.stepId, failures: [], skipped: new Set(), lastResort: false };
         DELIVERY.set(x, { ...delivery, search });
         await balance(x);
         if (!delivery.search && search.skipped.size > 0 && goesOn(x)) {

@@ -1,11 +1,14 @@
-import { javaError, Outage, toText, type Processor, type RunningSite } from "caravanserai/camel-core";
+import type { Processor, RunningSite } from "caravanserai/camel-core";
 import {
+  callFailure,
   clientFor,
   contentTypeOf,
   encodeLoosely,
   joinPaths,
   outgoingHeaders,
+  pendingOutage,
   Source,
+  statusFailure,
   takeBody,
   takeHeaders,
   wireBody,
@@ -16,19 +19,24 @@ import {
   type Target,
 } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
+import { isOutage, toText } from "caravanserai/values";
 import { SynapseTransport } from "../flow/http-source.ts";
+import { claimHeader } from "../message/credentials.ts";
 import { bodyOf, envelopeOf, formatOf, isSoap } from "../message/envelope.ts";
 import { xmlToForm } from "../message/json-xml.ts";
 import { axis2, BACK_END_STATUS, isSet, REWRITTEN } from "../message/state.ts";
-import { becomeReply, DELIVERY, ErrorCode, refusal, withCode, type Delivery } from "./delivery.ts";
+import { becomeReply, DELIVERY, ErrorCode, REFUSAL, withCode, type Delivery } from "./delivery.ts";
 import type { HealthRules } from "./health.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_REPLY = 256 * 1024 * 1024;
 const NOT_TAKEN = new Set(["date", "server"]);
+const CODES = { unreachable: ErrorCode.cannotConnect, timeout: ErrorCode.timedOut, broken: ErrorCode.connectionClosed };
 
 export interface HttpEndpoint {
   readonly target: (x: Exchange) => Target;
+  /** The message chooses the host. */
+  readonly computed: boolean;
   readonly method: string | undefined;
   /** The rest of the caller's path and its query are added. */
   readonly appendsPostfix: boolean;
@@ -56,7 +64,7 @@ function postfixOf(x: Exchange, endpoint: HttpEndpoint, soap: boolean): string {
   return payload ? `${payload.name}?${xmlToForm(payload)}` : toText(axis2.get(x, "REST_URL_POSTFIX"));
 }
 
-function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWay }: Delivery): HttpRequest {
+function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWay, search }: Delivery): HttpRequest {
   const x = endpoint.shape(original);
   const { origin, path, query } = endpoint.target(x);
   const callersMethod = toText(axis2.get(x, "HTTP_METHOD") ?? "POST").toUpperCase();
@@ -67,7 +75,15 @@ function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWa
   const fullPath = joinPaths(path, mark < 0 ? postfix : postfix.slice(0, mark));
   const fullQuery = mark < 0 ? query : [query, encodeLoosely(postfix.slice(mark + 1))].filter(Boolean).join("&");
   const method = endpoint.asQuery ? "GET" : (endpoint.method ?? (soap ? "POST" : callersMethod));
-  const headers = outgoingHeaders(x.headers, bridging ? leavesBridging : leavesCalling);
+  let ownCredentials = false;
+  const headers = outgoingHeaders(x.headers, (kind, source, name) => {
+    if (!(bridging ? leavesBridging : leavesCalling)(kind, source)) return false;
+    if (kind !== "credential") return true;
+    if (endpoint.authorization && name.toLowerCase() === "authorization") return false;
+    if (source === undefined && !claimHeader(x, name, search?.group ?? origin.name)) return false;
+    ownCredentials = !endpoint.authorization;
+    return true;
+  });
   if (endpoint.authorization) headers.authorization = endpoint.authorization;
   const bodiless = method === "GET" || method === "HEAD" || isSet(axis2.get(x, "NO_ENTITY_BODY"));
   const body = bodiless
@@ -80,20 +96,20 @@ function requestOf(original: Exchange, endpoint: HttpEndpoint, { bridging, oneWa
     path: fullQuery === "" ? fullPath : `${fullPath}?${fullQuery}`,
     headers,
     body,
+    computed: endpoint.computed,
+    ownCredentials,
     responseTimeout: endpoint.computedTimeout?.(x),
   };
 }
 
-/** A connection that breaks is how a back end behind a port forwarder looks while it is down. */
-function asFailure(error: unknown, { origin }: HttpRequest): unknown {
-  const { name, kind, message, cause } = error as HttpCallFailure;
-  if (name !== "HttpCallFailure") return error;
-  if (kind === "timeout") return withCode(javaError("java.net.SocketTimeoutException", message), ErrorCode.timedOut);
-  if ((cause as Error | undefined)?.name === "HttpRefusal") return error;
-  return withCode(
-    new Outage(`The back end at ${origin.name}`, cause),
-    kind === "unreachable" ? ErrorCode.cannotConnect : ErrorCode.connectionClosed,
-  );
+/** camel-http says which class a failure is of. Synapse's code for it steers groups and suspension. */
+async function codedFailure(error: unknown, x: Exchange): Promise<unknown> {
+  const failure = await callFailure(error, x);
+  return failure === error ? error : withCode(failure as Error, CODES[(error as HttpCallFailure).kind]);
+}
+
+function codedRefusal(failure: Error): Error {
+  return isOutage(failure) ? withCode(failure, ErrorCode.cannotConnect) : failure;
 }
 
 function takeReply(x: Exchange, reply: HttpReply, bridging: boolean): void {
@@ -119,14 +135,19 @@ export function httpSender(endpoint: HttpEndpoint, site: RunningSite): Processor
   return async (x) => {
     const delivery = DELIVERY.get(x)!;
     const request = requestOf(x, endpoint, delivery);
+    const waiting = pendingOutage(request, x);
+    if (waiting) throw codedRefusal(waiting);
     let reply: HttpReply;
     try {
-      reply = await client.send(request);
+      reply = await client.send(request, x);
     } catch (error) {
-      throw asFailure(error, request);
+      throw await codedFailure(error, x);
     }
-    if (delivery.needsSuccess && reply.status >= 300)
-      throw refusal(`The back end at ${request.origin.name}`, reply.status);
-    if (!delivery.oneWay) takeReply(x, reply, delivery.bridging);
+    const isRefused = reply.status >= 300 && !delivery.accepts?.has(reply.status);
+    const refusal = isRefused ? (): Error => codedRefusal(statusFailure(request, reply)) : undefined;
+    if (refusal && delivery.needsSuccess) throw refusal();
+    if (delivery.oneWay) return;
+    takeReply(x, reply, delivery.bridging);
+    REFUSAL.set(x, refusal);
   };
 }

@@ -1,11 +1,12 @@
 // A flow is all that one request sets in motion. A send does not block in Synapse, so a flow has branches, and ends with the last.
 import { messageOf } from "caravanserai/internal";
-import { isOutage, type Processor } from "caravanserai/camel-core";
+import type { Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
+import { isOutage, isValidationError, permanent } from "caravanserai/values";
 import { applyMessageType, convert } from "../message/convert.ts";
 import { copyHeaders } from "../message/copying.ts";
 import { formatOf, formatOfBody, isSoap, isXml, type SoapVersion } from "../message/envelope.ts";
-import { axis2, FAULT, isSet, REWRITTEN, InternalProperty } from "../message/state.ts";
+import { axis2, BACK_END_STATUS, FAULT, isSet, REWRITTEN, InternalProperty } from "../message/state.ts";
 
 export interface Flow {
   /** The request as it came, whose form a reply may have to take. */
@@ -54,6 +55,12 @@ function fail(flow: Flow, error: unknown): void {
   if (flow.failure === undefined || isOutage(error)) flow.failure = error;
 }
 
+/** What is wrong with a back end's reply is not the caller's to mend, and sending again would not mend it either. */
+function afterReply(error: unknown): unknown {
+  if (!isValidationError(error)) return error;
+  return permanent(new Error(`The back end's reply cannot be used: ${error.message}`, { cause: error }));
+}
+
 /** Runs a processor to its end, leaving a failure in `x.exception` however it arose. */
 export async function attempt(work: Processor, x: Exchange): Promise<void> {
   try {
@@ -94,7 +101,7 @@ export async function runBranch(x: Exchange, work: Processor): Promise<void> {
   }
   const last = x.exception === undefined ? x : await handleFault(x);
   const pending = PENDING_FAILURE.get(last);
-  if (pending !== undefined) fail(flow, pending);
+  if (pending !== undefined) fail(flow, BACK_END_STATUS.get(last) === undefined ? pending : afterReply(pending));
   else if (x.unit.redelivers && isSet(axis2.get(last, "SET_ROLLBACK_ONLY")))
     fail(flow, new Error("The flow has set SET_ROLLBACK_ONLY."));
   for (const branch of branches) await branch;

@@ -1,8 +1,11 @@
 import type { ServerResponse } from "node:http";
-import { classesOf, isOutage, isValidationError, type Outcome } from "caravanserai/camel-core";
-import { contentTypeOf, outgoingHeaders, sendReply, Source, wireBody, type HeaderKind } from "caravanserai/camel-http";
+import type { Outcome } from "caravanserai/camel-core";
+import { contentTypeOf, describeHead, outgoingHeaders, sendReply, Source, wireBody } from "caravanserai/camel-http";
 import { replyText } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
+import { classesOf, isOutage, isValidationError } from "caravanserai/values";
+import { ErrorCode } from "../endpoints/delivery.ts";
+import { claimHeader } from "../message/credentials.ts";
 import { newEnvelope, setBody } from "../message/envelope.ts";
 import { faultElement, soapCode } from "../message/faults.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isSet } from "../message/state.ts";
@@ -10,10 +13,9 @@ import { errorCodeOf, FLOW, soapVersionOf } from "./flow.ts";
 
 /** A caller who has its own body echoed does not get to have it run as a page. */
 const ACTIVE_TYPE = /html|svg|multipart/i;
-const TIMED_OUT = 101_504;
 
-function leaves(_kind: HeaderKind, source: string | undefined, name: string): boolean {
-  return (source === undefined || source === Source.backEnd) && name !== "SOAPAction";
+function leaves(x: Exchange, source: string | undefined, name: string): boolean {
+  return name !== "SOAPAction" && (source === undefined ? claimHeader(x, name, undefined) : source === Source.backEnd);
 }
 
 function statusOf(x: Exchange, hasBody: boolean): number {
@@ -32,22 +34,25 @@ export function replyOverHttp(x: Exchange): void {
   if (response.headersSent) return;
   const content = isSet(axis2.get(x, "NO_ENTITY_BODY")) ? null : x.body;
   const status = statusOf(x, content !== null);
-  const headers = outgoingHeaders(x.headers, leaves);
+  const headers = outgoingHeaders(x.headers, (_kind, source, name) => leaves(x, source, name));
+  describeHead(response, x, headers);
   const type = (axis2.get(x, "ContentType") as string | undefined) ?? contentTypeOf(x.headers);
   const harmless =
     x.headers.sourceOf("Content-Type") === Source.caller && ACTIVE_TYPE.test(type ?? "") ? undefined : type;
-  void sendReply(
-    response,
-    status,
-    headers,
-    status === 204 || status === 304 ? undefined : wireBody(content, harmless, headers),
-  );
+  const body = status === 204 || status === 304 ? undefined : wireBody(content, harmless, headers);
+  const streaming = sendReply(response, status, headers, body);
+  if (!streaming) return;
+  // Until a large reply is under way, the end of the flow must not answer in its place.
+  const release = x.unit.hold(true);
+  streaming.then(() => release(), release);
 }
 
 function describe({ status, error }: Outcome): [status: number, text: string] {
   if (isValidationError(error)) return [400, error.message];
-  if (status === "aborted" || isOutage(error)) return [503, "Service Unavailable"];
-  return errorCodeOf(error) === TIMED_OUT || classesOf(error).includes("ExchangeTimedOutException")
+  const code = errorCodeOf(error);
+  if (status === "aborted" || isOutage(error) || code === ErrorCode.connectionClosed)
+    return [503, "Service Unavailable"];
+  return code === ErrorCode.timedOut || classesOf(error).includes("ExchangeTimedOutException")
     ? [504, "Gateway Timeout"]
     : [500, "Internal Server Error"];
 }
@@ -63,8 +68,9 @@ export function concludeOverHttp(response: ServerResponse, x: Exchange, outcome:
   const reason = `${text} (exchange ${x.id})`;
   const flow = FLOW.get(x);
   const format = flow && soapVersionOf(flow);
-  if (!format) return replyText(response, status, reason);
-  const headers = {};
+  const waitMs = isOutage(outcome.error) ? outcome.error.retryAfterMs : 0;
+  const headers = waitMs > 0 ? { "Retry-After": Math.ceil(waitMs / 1000) } : {};
+  if (!format) return replyText(response, status, reason, headers);
   setBody(
     x,
     newEnvelope(format, [

@@ -1,5 +1,6 @@
 import type { Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
+import { separateCredentials } from "../message/credentials.ts";
 import { CALLED, InternalProperty } from "../message/state.ts";
 import { runBranch } from "./flow.ts";
 
@@ -36,6 +37,7 @@ export class Split {
   run(x: Exchange, index: number, work: Processor): Promise<void> {
     return new Promise((release) => {
       PART.set(x, { split: this, index, release });
+      separateCredentials(x);
       CALLED.set(x, undefined);
       JOINED.set(x, undefined);
       x.properties.set(this.id ? `messageSequence.${this.id}` : "messageSequence", `${index}/${this.size}`);

@@ -74,7 +74,8 @@ function storable(x: Exchange): Exchange {
   const input = x.copy();
   saveState(input);
   for (const [name, value] of input.properties)
-    if (!name.startsWith("Camel") || typeof value === "object") input.properties.delete(name);
+    if (!name.startsWith("Camel") || typeof value === "object" || typeof value === "function")
+      input.properties.delete(name);
   return input;
 }
 

@@ -8,6 +8,7 @@ import { charsetOfBody, toText } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { flowOf } from "../flow/flow.ts";
 import { block, step } from "../flow/steps.ts";
+import { noteHeader } from "../message/credentials.ts";
 import { changeEnvelope, declareFormat, formatOf, headerOf, isSoap, makeHeader, textOf } from "../message/envelope.ts";
 import { compileExpression, dynamicPart, nodesOf } from "../message/expressions.ts";
 import { Fragment } from "../message/fragment.ts";
@@ -41,6 +42,7 @@ function write(x: Exchange, scope: (typeof SCOPE_NAMES)[number], name: string, v
     const holder = scope === "default" ? x.properties : x.headers;
     if (value === undefined) holder.delete(name);
     else holder.set(name, scope === "default" || typeof value !== "object" ? value : toText(value));
+    if (scope === "transport") noteHeader(x, name);
   } else if (name === "TRANSPORT_HEADERS") {
     for (const header of x.headers.keys()) if (header.toLowerCase() !== "content-type") x.headers.delete(header);
   } else {

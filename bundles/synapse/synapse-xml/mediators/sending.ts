@@ -4,7 +4,7 @@ import type { Processor } from "caravanserai/camel-core";
 import type { Exchange, Step } from "caravanserai/routes";
 import { directory } from "../directory.ts";
 import { addressStep, toAddressStep } from "../endpoints/address.ts";
-import { DELIVERY, refusal, type Delivery } from "../endpoints/delivery.ts";
+import { DELIVERY, REFUSAL, type Delivery } from "../endpoints/delivery.ts";
 import { readEndpoint } from "../endpoints/endpoint.ts";
 import { reference } from "../flow/calls.ts";
 import { answer, attempt, branchOff, flowOf, sendBack, PENDING_FAILURE } from "../flow/flow.ts";
@@ -67,7 +67,7 @@ async function handOn(endpoint: Processor, x: Exchange): Promise<void> {
 function noteRefusal(x: Exchange): void {
   const status = BACK_END_STATUS.get(x) ?? 200;
   const { mustDeliver, accepted } = flowOf(x);
-  PENDING_FAILURE.set(x, status >= (mustDeliver || accepted ? 300 : 500) ? refusal("The back end", status) : undefined);
+  PENDING_FAILURE.set(x, status >= (mustDeliver || accepted ? 300 : 500) ? REFUSAL.get(x)?.() : undefined);
 }
 
 /** `last` says that no step follows, so that the message itself can go in place of a copy. */

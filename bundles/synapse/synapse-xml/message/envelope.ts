@@ -1,7 +1,7 @@
 // A body stays the bytes that arrived. Only a mediator that looks into it gets the SOAP envelope that Synapse wraps everything in.
 import { isProblem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { charsetOf, contentTypeOf, FORM } from "caravanserai/camel-http";
+import { charsetOf, contentTypeOf, FORM, readForm } from "caravanserai/camel-http";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { bodyText, charsetOfBody, toBytes, validationError } from "caravanserai/values";
@@ -97,8 +97,8 @@ export function makeHeader(envelope: XmlNode): XmlNode {
   return header;
 }
 
-/** A body that cannot be read is the message's own fault. */
-function reading<T>(read: () => T): T {
+/** A body or a query that cannot be read is the message's own fault. */
+export function readingMessage<T>(read: () => T): T {
   try {
     return read();
   } catch (error) {
@@ -109,16 +109,17 @@ function reading<T>(read: () => T): T {
 
 export function textOf(x: Exchange): string {
   if (typeof x.body === "string") return x.body;
-  return reading(() => bodyText(x, charsetOfBody(x.body) ?? charsetOf(contentTypeOf(x.headers))));
+  return readingMessage(() => bodyText(x, charsetOfBody(x.body) ?? charsetOf(contentTypeOf(x.headers))));
 }
 
 function payloadOf(x: Exchange, format: Format): XmlNode[] {
   if (format === "none") return [];
   if (format === "binary") return [XmlNode.element("binary", PAYLOAD_NAMESPACE, x.bytes().toString("base64"))];
+  if (format === "form") return [formToXml(readingMessage(() => readForm(x.bytes(), contentTypeOf(x.headers)!)))];
   const text = textOf(x);
   if (format === "text") return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
-  if (format === "json") return [jsonToXml(reading(() => readJson(text)))];
-  return format === "form" ? [formToXml(new URLSearchParams(text))] : reading(() => parseDocument(text)).elements;
+  if (format === "json") return [jsonToXml(readingMessage(() => readJson(text)))];
+  return readingMessage(() => parseDocument(text)).elements;
 }
 
 /** An envelope of the caller's own, to change or take apart. */
@@ -135,7 +136,7 @@ export function envelopeOf(x: Exchange): XmlNode {
 
 export function jsonOf(x: Exchange): unknown {
   return x.parsed("synapse json", () => {
-    if (formatOf(x) === "json") return reading(() => readJson(textOf(x)));
+    if (formatOf(x) === "json") return readingMessage(() => readJson(textOf(x)));
     const [payload] = bodyOf(envelopeOf(x)).elements;
     return payload ? xmlToJson(payload) : {};
   });

@@ -1,11 +1,11 @@
 import type { IncomingMessage } from "node:http";
 import { clock } from "caravanserai/internal";
 import { dateFormatter } from "caravanserai/camel-core";
-import { contentTypeOf, kindOf } from "caravanserai/camel-http";
+import { contentTypeOf, kindOf, readQuery } from "caravanserai/camel-http";
 import type { Exchange } from "caravanserai/routes";
 import { directory } from "../directory.ts";
 import { readRegistry } from "../read/documents.ts";
-import { actionOf, bodyOf, envelopeOf, formatOf, headerOf, isSoap, isXml } from "./envelope.ts";
+import { actionOf, bodyOf, envelopeOf, formatOf, headerOf, isSoap, isXml, readingMessage } from "./envelope.ts";
 import { literalValue } from "./fragment.ts";
 import { axis2, BACK_END_STATUS, CALL, FAULT, isResponse, TEMPLATE_ARGUMENTS, TO } from "./state.ts";
 
@@ -25,9 +25,13 @@ function requestTarget(x: Exchange): string | undefined {
   return call && (call.query === "" ? call.path : `${call.path}?${call.query}`);
 }
 
+export function queryOf(x: Exchange): URLSearchParams {
+  return new URLSearchParams(readingMessage(() => readQuery(CALL.get(x)?.query ?? "")) as [string, string][]);
+}
+
 /** As in Synapse, the name may be in another letter case. */
 export function queryParameter(x: Exchange, name: string): string | undefined {
-  const parameters = new URLSearchParams(CALL.get(x)?.query);
+  const parameters = queryOf(x);
   return parameters.get(name) ?? [...parameters].find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
 }
 
@@ -84,11 +88,7 @@ const TRANSPORT_FACTS = new Map<string, Reader>(
 
 function readDefault(x: Exchange, name: string): unknown {
   if (name.startsWith("query.param."))
-    return (
-      x.properties.get(name) ??
-      new URLSearchParams(CALL.get(x)?.query).get(name.slice("query.param.".length)) ??
-      undefined
-    );
+    return x.properties.get(name) ?? queryOf(x).get(name.slice("query.param.".length)) ?? undefined;
   return x.properties.get(name) ?? SPECIAL.get(name)?.(x, name) ?? directory.entry(name);
 }
 

@@ -174,7 +174,7 @@ export async function serveEventing(
     maxResponseSize: MAX_BODY,
     tls: transport.backEndTls,
   });
-  const subscriptions = new Subscriptions(ctx, broker, client, allowedSinks);
+  const subscriptions = new Subscriptions(ctx, broker, { client, allowedSinks });
   for (const listener of [transport.http, transport.https].filter((each) => each !== undefined)) {
     const spec = {
       ...listener,

@@ -1,0 +1,25 @@
+// A credential that a mediator has set belongs to the first back end that it is sent to, until it is set again.
+import { kindOf } from "caravanserai/camel-http";
+import type { Exchange } from "caravanserai/routes";
+import { InternalProperty } from "./state.ts";
+
+/** By the header's name in lower case. A `send` works on a copy, which shares these objects with its original. */
+const USES = new InternalProperty<ReadonlyMap<string, { backEnd?: string }>>("Credentials");
+
+export function noteHeader(x: Exchange, name: string): void {
+  if (kindOf(name) === "credential") USES.set(x, new Map(USES.get(x)).set(name.toLowerCase(), {}));
+}
+
+/** Each part of a split may send them to a back end of its own. */
+export function separateCredentials(part: Exchange): void {
+  const uses = USES.get(part);
+  if (uses) USES.set(part, new Map([...uses].map(([name, use]) => [name, { ...use }])));
+}
+
+/** Whether a header that a mediator has set may go to this back end, or without one to the caller. */
+export function claimHeader(x: Exchange, name: string, backEnd: string | undefined): boolean {
+  const use = USES.get(x)?.get(name.toLowerCase());
+  if (!use) return true;
+  use.backEnd ??= backEnd;
+  return use.backEnd === backEnd;
+}
