@@ -105,6 +105,7 @@ export function withSuspension(send: Processor, rules: HealthRules, label: strin
     if (rules.toleratedCodes.includes(code)) return circuit.failed();
     return rules.suspendingCodes.length === 0 || rules.suspendingCodes.includes(code) ? circuit.trip() : 0;
   };
+  const succeeded = (): void => circuit.succeeded();
   const failed = (error: Error, search: Search | undefined): never => {
     const code = errorCodeOf(error)?.toString();
     if (code === undefined) throw error;
@@ -128,9 +129,12 @@ export function withSuspension(send: Processor, rules: HealthRules, label: strin
       if (rules.explicit && !search?.lastResort) search?.failures.push(outage);
       throw withCode(outage, ErrorCode.suspended);
     }
-    return Promise.resolve(send(x)).then(
-      () => circuit.succeeded(),
-      (error: unknown) => failed(error as Error, search),
-    );
+    try {
+      const sending = send(x);
+      if (!(sending instanceof Promise)) return succeeded();
+      return sending.then(succeeded, (error: unknown) => failed(error as Error, search));
+    } catch (error) {
+      return failed(error as Error, search);
+    }
   };
 }

@@ -1,12 +1,12 @@
 import type { XmlElement } from "caravanserai/internal";
-import type { Processor } from "caravanserai/camel-core";
+import { after, type Processor, type Wait } from "caravanserai/camel-core";
 import { contentTypeOf, kindOf, Source } from "caravanserai/camel-http";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
 import { isRow } from "caravanserai/values";
 import { directory } from "../directory.ts";
 import { setBody } from "../message/envelope.ts";
-import { CALL, InternalProperty } from "../message/state.ts";
+import { CALL } from "../message/state.ts";
 import { callerOf } from "./calls.ts";
 import { FLOW, flowOf, HANDLERS, runBranch, type FaultHandler, type Flow } from "./flow.ts";
 import { replyOverHttp } from "./http-reply.ts";
@@ -21,13 +21,20 @@ export interface FlowSteps {
   readonly unguarded?: boolean;
 }
 
-/** Which proxy, resource or task a message has come in by. Unlike its flow, this can be stored. */
-const ENTRY = new InternalProperty<string>("Entry");
-const entries = new Map<string, { readonly out: Processor | undefined; readonly handler: FaultHandler | undefined }>();
+/** What all flows of one proxy, resource or task share. */
+interface Entry {
+  readonly name: string;
+  readonly out?: Processor | undefined;
+  readonly handler?: FaultHandler | undefined;
+}
 
-function newFlow(x: Exchange, out: Processor | undefined, reply: Flow["reply"]): Flow {
+/** By name, for messages that were stored. */
+const entries = new Map<string, Entry>();
+
+function newFlow(x: Exchange, { name, out }: Entry, reply: Flow["reply"]): Flow {
   const mustDeliver = x.unit.redelivers && !reply;
   return {
+    entry: name,
     body: x.body,
     contentType: contentTypeOf(x.headers),
     out,
@@ -40,31 +47,27 @@ function newFlow(x: Exchange, out: Processor | undefined, reply: Flow["reply"]):
 }
 
 /** Fails if the message was neither answered nor handed on after a fault. */
-function runFlow(x: Exchange, flow: Flow, handler: FaultHandler | undefined, work: Processor): Promise<void> {
+function runFlow(x: Exchange, flow: Flow, handler: FaultHandler | undefined, work: Processor): Wait {
   FLOW.set(x, flow);
   HANDLERS.set(x, handler);
-  return runBranch(x, work).then(() => {
+  return after(runBranch(x, work), () => {
     x.exception = undefined;
     if (flow.failure !== undefined) throw flow.failure;
   });
 }
 
 /** Runs a stored message in a new flow, with the sequences of its old one. `sender` is its request, if that still waits. */
-export function resumeFlow(x: Exchange, sender: Exchange | undefined, work: Processor): Promise<void> {
+export function resumeFlow(x: Exchange, name: string, sender: Exchange | undefined, work: Processor): Wait {
   if (!sender) {
-    const entry = entries.get(ENTRY.get(x) ?? "");
-    return runFlow(x, newFlow(x, entry?.out, undefined), entry?.handler, work);
+    const entry = entries.get(name) ?? { name };
+    return runFlow(x, newFlow(x, entry, undefined), entry.handler, work);
   }
-  for (const [name, value] of sender.properties) x.properties.set(name, value);
+  for (const [key, value] of sender.properties) x.properties.set(key, value);
   return runFlow(x, { ...flowOf(sender), failure: undefined }, HANDLERS.get(sender), work);
 }
 
 /** A queue's consumer, or a route that calls a proxy, takes its reply from the exchange that it passed in. */
-async function runForSender(
-  x: Exchange,
-  out: Processor | undefined,
-  run: (request: Exchange, flow: Flow) => Promise<void>,
-): Promise<void> {
+async function runForSender(x: Exchange, entry: Entry, work: Processor): Promise<void> {
   let reply: Exchange | undefined;
   const waits = x.pattern === "InOut";
   const keepReply = (answer: Exchange): void => {
@@ -72,7 +75,7 @@ async function runForSender(
   };
   const request = x.copy();
   if (isRow(x.body) || Array.isArray(x.body)) setBody(request, stringifyJson(x.body), "json");
-  await run(request, newFlow(request, out, waits ? keepReply : undefined));
+  await runFlow(request, newFlow(request, entry, waits ? keepReply : undefined), entry.handler, work);
   if (!waits) return;
   x.body = reply?.body ?? null;
   x.headers.delete("Content-Type");
@@ -95,14 +98,11 @@ export function flowStep(element: XmlElement, detail: string | undefined, steps:
       const handler = steps.unguarded
         ? undefined
         : { run: (await compileOptional(site, steps.fault)) ?? stockFault, outer: undefined };
-      const name = `${site.routeId} ${detail ?? ""}`;
-      entries.set(name, { out, handler });
-      site.scope.own("flow", () => entries.delete(name));
-      const run = (x: Exchange, flow: Flow): Promise<void> => {
-        ENTRY.set(x, name);
-        return runFlow(x, flow, handler, request);
-      };
-      return (x) => (CALL.get(x) ? run(x, newFlow(x, out, replyOverHttp)) : runForSender(x, out, run));
+      const entry = { name: `${site.routeId} ${detail ?? ""}`, out, handler };
+      entries.set(entry.name, entry);
+      site.scope.own("flow", () => entries.delete(entry.name));
+      return (x) =>
+        CALL.get(x) ? runFlow(x, newFlow(x, entry, replyOverHttp), handler, request) : runForSender(x, entry, request);
     },
   });
 }

@@ -1,6 +1,12 @@
 // A flow is all that one request sets in motion. A send does not block in Synapse, so a flow has branches, and ends with the last.
 import { messageOf } from "caravanserai/internal";
-import type { Processor } from "caravanserai/camel-core";
+import {
+  after,
+  attempt as attemptAction,
+  type Processor,
+  type RouteExchange,
+  type Wait,
+} from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { isOutage, isValidationError, permanent } from "caravanserai/values";
 import { applyMessageType, convert } from "../message/convert.ts";
@@ -9,6 +15,8 @@ import { formatOf, formatOfBody, isSoap, isXml, type SoapVersion } from "../mess
 import { axis2, BACK_END_STATUS, FAULT, isSet, REWRITTEN, InternalProperty } from "../message/state.ts";
 
 export interface Flow {
+  /** The proxy, resource or task that it runs in. */
+  readonly entry: string;
   /** The request as it came, whose form a reply may have to take. */
   readonly body: unknown;
   readonly contentType: string | undefined;
@@ -62,12 +70,8 @@ function afterReply(error: unknown): unknown {
 }
 
 /** Runs a processor to its end, leaving a failure in `x.exception` however it arose. */
-export async function attempt(work: Processor, x: Exchange): Promise<void> {
-  try {
-    await work(x);
-  } catch (error) {
-    x.exception = error;
-  }
+export function attempt(work: Processor, x: Exchange): Wait {
+  return attemptAction(work, x as RouteExchange);
 }
 
 /** Returns the exchange that the last handler worked on. */
@@ -89,29 +93,31 @@ async function handleFault(failed: Exchange): Promise<Exchange> {
   return x.exception === undefined ? x : handleFault(x);
 }
 
-/** Runs a branch on an exchange of its own, with its fault handlers and every branch that it starts. It never rejects. */
-export async function runBranch(x: Exchange, work: Processor): Promise<void> {
-  const flow = flowOf(x);
+/** `last` is the branch's exchange, or that of its last fault handler. */
+function endBranch(last: Exchange, branches: readonly Promise<void>[]): unknown {
+  const pending = PENDING_FAILURE.get(last);
+  if (pending !== undefined)
+    fail(flowOf(last), BACK_END_STATUS.get(last) === undefined ? pending : afterReply(pending));
+  else if (last.unit.redelivers && isSet(axis2.get(last, "SET_ROLLBACK_ONLY")))
+    fail(flowOf(last), new Error("The flow has set SET_ROLLBACK_ONLY."));
+  return branches.length > 0 && Promise.all(branches);
+}
+
+/** Runs a branch on an exchange of its own, with its fault handlers and every branch that it starts. It never fails. */
+export function runBranch(x: Exchange, work: Processor): Wait {
   const branches: Promise<void>[] = [];
   BRANCHES.set(x, branches);
-  try {
-    await work(x);
-  } catch (error) {
-    x.exception = error;
-  }
-  const last = x.exception === undefined ? x : await handleFault(x);
-  const pending = PENDING_FAILURE.get(last);
-  if (pending !== undefined) fail(flow, BACK_END_STATUS.get(last) === undefined ? pending : afterReply(pending));
-  else if (x.unit.redelivers && isSet(axis2.get(last, "SET_ROLLBACK_ONLY")))
-    fail(flow, new Error("The flow has set SET_ROLLBACK_ONLY."));
-  for (const branch of branches) await branch;
+  return after(attempt(work, x), () =>
+    x.exception === undefined ? endBranch(x, branches) : handleFault(x).then((last) => endBranch(last, branches)),
+  );
 }
 
 /** Hands a copy of the message to a branch that runs beside this one, and that takes over its pending failure. */
 export function branchOff(x: Exchange, work: Processor): void {
   const copy = x.copy();
   PENDING_FAILURE.set(x, undefined);
-  BRANCHES.get(x)!.push(runBranch(copy, work));
+  const running = runBranch(copy, work);
+  if (running) BRANCHES.get(x)!.push(running);
 }
 
 /** Goes on with the message that another branch has come to. */

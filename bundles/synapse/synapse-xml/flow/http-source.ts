@@ -1,15 +1,7 @@
 // The `synapse:` component: the HTTP paths of a proxy or an API, on the listeners of the feature `synapse`.
 import { serviceKey, type ServiceKey } from "caravanserai";
 import { component, type Component, type Inlet } from "caravanserai/camel-core";
-import {
-  abandonIfCallerLeaves,
-  callerSource,
-  consumerOf,
-  ownerOf,
-  takeBody,
-  takeHeaders,
-  type HeaderKind,
-} from "caravanserai/camel-http";
+import { callerSource, consumerOf, ownerOf, takeBody, takeHeaders, type HeaderKind } from "caravanserai/camel-http";
 import { HttpServer, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
 import { axis2, CALL } from "../message/state.ts";
 import { concludeOverHttp } from "./http-reply.ts";
@@ -52,9 +44,7 @@ function handlerOf({ wsdl }: HttpSource, inlet: Inlet): MountSpec["handle"] {
     CALL.set(x, call);
     axis2.set(x, "HTTP_METHOD", request.method);
     axis2.set(x, "REST_URL_POSTFIX", query === "" ? rest : `${rest}?${query}`);
-    const running = inlet.run(x, (outcome) => concludeOverHttp(response, x, outcome));
-    if (running) abandonIfCallerLeaves(response, x);
-    return running;
+    return inlet.run(x, (outcome) => concludeOverHttp(response, x, outcome));
   };
 }
 

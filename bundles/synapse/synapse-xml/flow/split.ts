@@ -1,4 +1,4 @@
-import type { Processor } from "caravanserai/camel-core";
+import { after, type Processor } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { separateCredentials } from "../message/credentials.ts";
 import { CALLED, InternalProperty } from "../message/state.ts";
@@ -41,7 +41,8 @@ export class Split {
       CALLED.set(x, undefined);
       JOINED.set(x, undefined);
       x.properties.set(this.id ? `messageSequence.${this.id}` : "messageSequence", `${index}/${this.size}`);
-      this.#branches.push(runBranch(x, work).then(release));
+      const running = after(runBranch(x, work), release);
+      if (running) this.#branches.push(running);
     });
   }
 

@@ -52,12 +52,15 @@ export function jmsSender(
     async create(site) {
       const produce = await site.producer(uri);
       // The producer reads the pattern before it waits.
-      const send = (message: Exchange, wanted: Exchange["pattern"]): Promise<unknown> => {
+      const send = (message: Exchange, wanted: Exchange["pattern"]): unknown => {
         const { pattern } = message;
         message.pattern = wanted;
         if (typeProperty !== undefined) message.headers.set(typeProperty, contentTypeOf(message.headers));
         try {
-          return Promise.resolve(produce(message)).catch(throwCoded);
+          const sending = produce(message);
+          return sending instanceof Promise ? sending.catch(throwCoded) : undefined;
+        } catch (error) {
+          return throwCoded(error);
         } finally {
           message.pattern = pattern;
         }

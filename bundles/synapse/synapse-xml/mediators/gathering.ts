@@ -52,6 +52,7 @@ export function partsMeeting({
 /** Stored with each request. */
 interface Arrival {
   readonly id: string;
+  readonly entry: string;
   readonly key: string;
   readonly count: number;
   readonly at: number;
@@ -93,7 +94,8 @@ export function requestsGathering(
   const complete: Processor = (group) => {
     const x = group.copy();
     restoreState(x);
-    return resumeFlow(x, senders.get(ARRIVAL.get(group)!.id), () => onComplete(x, MEMBERS.get(group)!));
+    const last = ARRIVAL.get(group)!;
+    return resumeFlow(x, last.entry, senders.get(last.id), () => onComplete(x, MEMBERS.get(group)!));
   };
   const aggregator = engineStep(element, "aggregate", {
     id,
@@ -111,7 +113,13 @@ export function requestsGathering(
       const add = await compile(site, aggregator);
       return async (x) => {
         const input = storable(x);
-        const arrival = { id: x.id, key: String(correlation.value(x)), count: count(x), at: clock.now() };
+        const arrival = {
+          id: x.id,
+          entry: flowOf(x).entry,
+          key: String(correlation.value(x)),
+          count: count(x),
+          at: clock.now(),
+        };
         if (timeout === 0 && arrival.count === Infinity)
           throw new Error("<aggregate> needs a messageCount or a timeout to gather separate requests.");
         ARRIVAL.set(input, arrival);

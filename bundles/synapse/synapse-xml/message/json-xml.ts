@@ -24,7 +24,9 @@ export function appendAll(parent: XmlNode, nodes: readonly XmlNode[]): XmlNode {
 }
 
 export function ownText({ children }: XmlNode): string {
-  return children.map(({ kind, value }) => (kind === "text" ? value : "")).join("");
+  let text = "";
+  for (const { kind, value } of children) if (kind === "text") text += value;
+  return text;
 }
 
 /** A clone that still knows what it stood for in JSON. */
@@ -76,41 +78,45 @@ function scalarOf(text: string, origin: unknown): unknown {
   return JSON_NUMBER.test(text) ? numberAsWritten(text) : (LITERALS.get(text) ?? text);
 }
 
-/** The members that are lists even with one item or none: those that were, and those that `<?xml-multiple NAME?>` marks. */
-function listsIn({ children }: XmlNode, origin: Record<string, unknown>): Set<string> {
-  const lists = new Set(Object.keys(origin).filter((key) => Array.isArray(origin[key])));
-  for (const [index, { kind, name, value }] of children.entries()) {
-    if (kind !== "instruction" || name !== "xml-multiple") continue;
-    const marked =
-      value.trim().split(":").at(-1) || children.slice(index).find((next) => next.kind === "element")?.name;
-    if (marked) lists.add(keyOf(marked));
+/** The names that `<?xml-multiple NAME?>` marks as lists. Without a name it marks the next element. */
+function markedLists({ children }: XmlNode): string[] {
+  return children.flatMap(({ kind, name, value }, index) => {
+    if (kind !== "instruction" || name !== "xml-multiple") return [];
+    return (
+      value.trim().split(":").at(-1) || (children.slice(index).find((next) => next.kind === "element")?.name ?? [])
+    );
+  });
+}
+
+/** `before` is the object that the element stood for. Its members keep their order, and its lists stay lists. */
+function objectOf(element: XmlNode, before: Record<string, unknown> | undefined, marked: readonly string[]): unknown {
+  const members = new Map<string, unknown[]>(before && keysInOrder(before).map((key) => [key, []]));
+  const valuesOf = (key: string): unknown[] => members.get(key) ?? members.set(key, []).get(key)!;
+  for (const each of element.attributes)
+    valuesOf(`@${each.name}`).push(origins.has(each) ? scalarOf(each.value, origins.get(each)) : each.value);
+  for (const child of element.children) if (child.kind === "element") valuesOf(keyOf(child.name)).push(valueOf(child));
+  for (const key of marked) valuesOf(key);
+  const text = ownText(element);
+  if (text.trim() !== "") valuesOf("$").push(before && "$" in before ? scalarOf(text, before.$) : text);
+  const entries: [string, unknown][] = [];
+  for (const [key, values] of members) {
+    if (values.length > 1 || marked.includes(key) || Array.isArray(before?.[key])) entries.push([key, values]);
+    else if (values.length === 1) entries.push([key, values[0]]);
   }
-  return lists;
+  return orderedObject(entries);
 }
 
 function valueOf(element: XmlNode): unknown {
-  const { elements, attributes } = element;
+  const { children, attributes } = element;
   const origin = origins.get(element);
-  const before = isObject(origin) ? origin : {};
-  const lists = listsIn(element, before);
-  const text = ownText(element);
-  const isLeaf = elements.length + attributes.length + lists.size === 0;
-  if (isLeaf && !(isObject(origin) && (text === "" || "$" in origin))) return scalarOf(text, origin);
-  const names = [...elements.map(({ name }) => name), ...lists];
-  if (!isObject(origin) && names.length > 0 && names.every((name) => name === "jsonElement"))
-    return elements.map(valueOf);
-  const members = new Map(keysInOrder(before).map((key): [string, unknown[]] => [key, []]));
-  const add = (key: string, ...values: unknown[]): void => {
-    if (members.has(key)) members.get(key)!.push(...values);
-    else members.set(key, values);
-  };
-  for (const each of attributes)
-    add(`@${each.name}`, origins.has(each) ? scalarOf(each.value, origins.get(each)) : each.value);
-  for (const child of elements) add(keyOf(child.name), valueOf(child));
-  for (const key of lists) add(key);
-  if (text.trim() !== "") add("$", "$" in before ? scalarOf(text, before.$) : text);
-  const present = [...members].filter(([key, values]) => values.length > 0 || lists.has(key));
-  return orderedObject(present.map(([key, values]) => [key, values.length > 1 || lists.has(key) ? values : values[0]]));
+  const marked = children.some(({ kind }) => kind === "instruction") ? markedLists(element).map(keyOf) : [];
+  const isLeaf = attributes.length + marked.length === 0 && !children.some(({ kind }) => kind === "element");
+  if (isLeaf && !(isObject(origin) && (children.length === 0 || "$" in origin)))
+    return scalarOf(ownText(element), origin);
+  if (isObject(origin)) return objectOf(element, origin, marked);
+  const isList = (marked[0] ?? children.find(({ kind }) => kind === "element")?.name) === "jsonElement";
+  if (isList && element.elements.every(({ name }) => name === "jsonElement")) return element.elements.map(valueOf);
+  return objectOf(element, undefined, marked);
 }
 
 export function xmlToJson(element: XmlNode): unknown {

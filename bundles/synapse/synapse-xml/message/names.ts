@@ -15,6 +15,7 @@ export function xmlNameOf(key: string): string {
 }
 
 export function keyOf(name: string): string {
+  if (!name.includes(MARK)) return name;
   return name.replace(ESCAPED, (_all, code: string) => {
     if (code === "PD") return "";
     return code === "PS" ? "$" : String.fromCharCode(Number(code));
