@@ -83,7 +83,7 @@ describe("a release", () => {
         await first.stop();
         notes.length = 0;
         const box = await start({ home: first.home });
-        expect([starts().sort(), states(box)]).to.deep.equal([
+        expect([starts().sort((a, b) => a.localeCompare(b)), states(box)]).to.deep.equal([
           ["start other2", "start service1", "start user1"],
           expected,
         ]);

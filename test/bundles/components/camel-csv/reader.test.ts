@@ -87,7 +87,7 @@ describe("reading CSV", () => {
       [";", "Name, Vorname", ["Smith, Ann", "Jones, Bob"]],
       [",", "title", ["Home | Acme", "Shop | Acme"]],
     ]) {
-      const { rows } = maps([name, ...values].join("\r\n"), { delimiter });
+      const { rows } = maps([name, values].flat().join("\r\n"), { delimiter });
       expect(rows).to.deep.equal(values.map((value) => ({ [name]: value })));
     }
     expect(maps("1;2\n3;4\n", { delimiter: ",", header: "a,b" }).bad[0].reason).to.include('separated by ";"');

@@ -41,7 +41,7 @@ describe("routes in a change", () => {
     await until(() => answers.length >= target);
     asking = false;
     await Promise.all(callers);
-    return [...new Set(answers)].sort();
+    return [...new Set(answers)].sort((a, b) => a.localeCompare(b));
   }
 
   const ways = {
