@@ -7,7 +7,13 @@ import { projectRoot } from "../support/index.ts";
 
 export const BUILDER_TYPES = "bundles/libraries/routes/builder/described.ts";
 
-const TYPES = { flag: "boolean", integer: "Count", decimal: "Count", duration: "Duration" };
+const TYPES = {
+  list: "string | readonly string[]",
+  flag: "boolean",
+  integer: "Count",
+  decimal: "Count",
+  duration: "Duration",
+};
 /** Where a file names a bean, TypeScript may give the object. */
 const BEANS = {
   aggregationStrategy: "Strategy",

@@ -29,6 +29,21 @@ const HEAD = ["Option", "Type", "Default", "Meaning"];
 const COMMON_OPTIONS = ["help", "json", "no-format", "color"];
 const optionTable = (options) => table(HEAD, optionRows(describeOptions(options, (name) => name)));
 
+function omittedTable({ omitted = [], omittedHeaders = [], options }) {
+  const rows = [...omitted, ...omittedHeaders].map(({ names, verdict, text }) => [
+    names
+      .filter((name) => !(name in options))
+      .map(code)
+      .join(", "),
+    verdict === "refused" ? "Refused" : "No effect",
+    text,
+  ]);
+  return table(
+    ["Left out of Camel's", "Written", "Why, or what to do"],
+    rows.filter(([names]) => names !== ""),
+  );
+}
+
 function commandSection({ name, aliases, summary, role, arguments: given, options }) {
   const own = options.filter((option) => !COMMON_OPTIONS.includes(option.name));
   const rows = [
@@ -59,17 +74,21 @@ export async function generatedFiles() {
         ({ names, schemes }) => (names ?? schemes)[0],
       );
     const named = (key, level) =>
-      described(key).map(({ names, schemes, syntax, summary, options }) => [
+      described(key).map(({ names, schemes, syntax, summary, options, ...rest }) => [
         `${level} ${(names ?? schemes).join(", ")}`,
         [syntax && `${code(syntax)}.`, summary].filter(Boolean).join(" "),
         ...optionTable(options),
+        ...omittedTable({ options, ...rest }),
       ]);
-    const steps = sortedBy(BUILT_IN_STEPS, ({ names }) => names[0]).map(({ names, summary, options, shape }) => [
-      `### ${names.join(", ")}`,
-      summary,
-      ...optionTable(options),
-      ...Object.entries(shape.parts ?? {}).flatMap(([name, part]) => [`#### ${name}`, ...optionTable(part.options)]),
-    ]);
+    const steps = sortedBy(BUILT_IN_STEPS, ({ names }) => names[0]).map(
+      ({ names, summary, options, shape, omitted }) => [
+        `### ${names.join(", ")}`,
+        summary,
+        ...optionTable(options),
+        ...omittedTable({ options, omitted }),
+        ...Object.entries(shape.parts ?? {}).flatMap(([name, part]) => [`#### ${name}`, ...optionTable(part.options)]),
+      ],
+    );
     const commands = sortedBy(JSON.parse(await box.exec("help --json")), ({ name }) => name);
     return {
       [BUILDER_TYPES]: builderTypes(described("camel.Component")),

@@ -30,10 +30,6 @@ export const csvOptions = {
   }),
   captureHeaderRecord: flag({ doc: "Puts the column names in the header `CamelCsvHeaderRecord`." }),
   writeHeader: flag({ doc: "Writes the keys of the rows as a header row, when `header` is not given." }),
-  autogenColumns: flag({
-    default: true,
-    doc: "Accepted for Camel's sake: without `header`, columns always come from the rows' keys.",
-  }),
   useMaps: flag({ aliases: ["useOrderedMaps"], doc: "Gives each row as an object, keyed by the header." }),
   ignoreHeaderCase: flag({
     doc: "The keys of a row can be read in any letter case, and with spaces, `_` and `-` alike.",

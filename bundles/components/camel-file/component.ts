@@ -10,7 +10,7 @@ import type { Folder } from "./store.ts";
 
 export interface FolderKind<O extends typeof fileOptions> extends Pick<
   Component<O>,
-  "schemes" | "summary" | "syntax" | "pathParameters" | "options" | "omitted"
+  "schemes" | "summary" | "syntax" | "pathParameters" | "options" | "omitted" | "omittedHeaders"
 > {
   /** Checks what is particular to this store. */
   check?(endpoint: Endpoint<O>, site: Site): unknown;
@@ -77,6 +77,7 @@ export function folderComponent<O extends typeof fileOptions>(kind: FolderKind<O
     keepsBody: true,
     options: kind.options,
     omitted: kind.omitted,
+    omittedHeaders: kind.omittedHeaders,
     async prepare(endpoint, site, role) {
       if (endpoint.path === "") refuseOption(`${endpoint.label} names no folder.`, `Write it as ${kind.syntax}.`);
       if (isTemplate(endpoint.path))

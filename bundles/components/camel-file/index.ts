@@ -6,6 +6,7 @@ import { localFolder } from "./local.ts";
 import { fileOptions } from "./options.ts";
 import { registerParkedFiles } from "./parked-files.ts";
 
+export { FOLDER_OMITTED, FOLDER_OMITTED_HEADERS } from "./omitted.ts";
 export { folderComponent } from "./component.ts";
 export { fileOptions } from "./options.ts";
 export {
@@ -19,6 +20,7 @@ export {
   type Folder,
   type Store,
 } from "./store.ts";
+import { FILE_OMITTED, FOLDER_OMITTED_HEADERS } from "./omitted.ts";
 
 export function start(ctx: BundleContext): void {
   const file = folderComponent({
@@ -27,6 +29,8 @@ export function start(ctx: BundleContext): void {
     syntax: "file:folder",
     pathParameters: "directoryName",
     options: fileOptions,
+    omitted: FILE_OMITTED,
+    omittedHeaders: FOLDER_OMITTED_HEADERS,
     open: ({ path }, site) => localFolder(site.home, path),
   });
   registerComponent(ctx.services, file);

@@ -1,7 +1,6 @@
 import { choice, duration, flag, integer, list, size, text, type Values } from "caravanserai";
 import { unmappableOption } from "caravanserai/charsets";
 
-const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
 const LOCKS = [
   "changed",
   "none",
@@ -24,7 +23,6 @@ const both = {
   autoCreate: flag({ default: true, doc: "Makes folders that are missing." }),
   flatten: flag({ doc: "Drops the folders from a file's name." }),
   jailStartingDirectory: flag({ default: true, doc: "Refuses names and links that lead out of the folder." }),
-  bufferSize: size({ doc: NO_EFFECT }),
 };
 
 const scanning = {
@@ -48,7 +46,6 @@ const scanning = {
     aliases: ["directoryMustExist"],
     doc: "A missing folder is an outage, and is not made.",
   }),
-  runLoggingLevel: text({ doc: NO_EFFECT }),
 };
 
 const choosing = {
@@ -77,9 +74,6 @@ const choosing = {
   sorter: text({ doc: "A bean with `compare(a, b)`, or a function, that orders files." }),
   shuffle: flag({ doc: "Takes a scan's files in random order." }),
   maxMessagesPerPoll: integer({ default: 0, doc: "The most files that one scan takes; 0 for all." }),
-  eagerMaxMessagesPerPoll: flag({
-    doc: "Accepted for Camel's sake: files are always sorted before the limit applies.",
-  }),
   idempotent: flag({ doc: "Takes no file whose key has been seen. It is on with `noop`." }),
   idempotentKey: text({
     doc: "The key, in Simple, such as `${file:name}-${file:modified}`. By default the file's path.",
@@ -104,8 +98,6 @@ const claiming = {
     doc: "How long a claim from another machine must go unrenewed to be broken.",
   }),
   readLockDeleteOrphanLockFiles: flag({ default: true, doc: "Breaks the claims of processes that have died." }),
-  readLockTimeout: duration({ doc: "Accepted for Camel's sake: a changing file holds up no other." }),
-  readLockLoggingLevel: text({ doc: NO_EFFECT }),
 };
 
 const settling = {
@@ -145,7 +137,6 @@ const writing = {
   chmodDirectory: text({ doc: "The permissions of folders that are made, such as `750`." }),
   keepLastModified: flag({ doc: "Gives the file the time in the header `CamelFileLastModified`." }),
   forceWrites: flag({ default: true, doc: "Flushes to disk before the message's source is settled." }),
-  eagerDeleteTargetFile: flag({ doc: "Accepted for Camel's sake: the old file is replaced in one step." }),
 };
 
 export const fileOptions = { ...both, ...scanning, ...choosing, ...claiming, ...settling, ...writing };

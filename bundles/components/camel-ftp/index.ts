@@ -6,6 +6,7 @@ import { algorithmsOf } from "./algorithms.ts";
 import { Connection } from "./connection.ts";
 import { targetOf, sftpOptions } from "./options.ts";
 import { sftpStore } from "./store.ts";
+import { SFTP_OMITTED, SFTP_OMITTED_HEADERS } from "./omitted.ts";
 
 const connections = new Shared<Connection>();
 
@@ -15,6 +16,8 @@ const sftp = folderComponent({
   syntax: "sftp://user@host:port/folder",
   pathParameters: "host:port/directoryName",
   options: sftpOptions,
+  omitted: SFTP_OMITTED,
+  omittedHeaders: SFTP_OMITTED_HEADERS,
   check: (endpoint, site) => algorithmsOf(targetOf(endpoint, site).server.options),
   open(endpoint, site) {
     const { server, folder } = targetOf(endpoint, site);

@@ -5,10 +5,6 @@ import type { Endpoint, Site } from "caravanserai/camel-core";
 import { fileOptions } from "caravanserai/camel-file";
 import { algorithmOptions } from "./algorithms.ts";
 
-const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
-const ALWAYS_RECONNECTS =
-  "Accepted for Camel's sake: a server that cannot be reached is an outage, and is tried until it answers.";
-
 export const sftpOptions = {
   ...fileOptions,
   username: text({ doc: "The account, unless it stands before the host." }),
@@ -38,18 +34,6 @@ export const sftpOptions = {
   timeout: duration({ default: "60s", aliases: ["soTimeout"], doc: "How long one request may go unanswered." }),
   disconnect: flag({ doc: "Closes the connection as soon as it is idle, and not after five minutes." }),
   download: flag({ default: true, doc: "Fetches each file's content. Without it a message has only the headers." }),
-  binary: flag({ doc: "Accepted for Camel's sake: SFTP never changes content." }),
-  passiveMode: flag({ doc: NO_EFFECT }),
-  stepwise: flag({ doc: NO_EFFECT }),
-  streamDownload: flag({ doc: "Accepted for Camel's sake: a large file always goes through a temporary file." }),
-  localWorkDirectory: text({ doc: "Accepted for Camel's sake: the system's temporary folder is used." }),
-  separator: text({ doc: NO_EFFECT }),
-  fastExistsCheck: flag({ doc: NO_EFFECT }),
-  jschLoggingLevel: text({ doc: NO_EFFECT }),
-  preferredAuthentications: text({ doc: "Accepted for Camel's sake: the password and the key are both tried." }),
-  maximumReconnectAttempts: integer({ doc: ALWAYS_RECONNECTS }),
-  reconnectDelay: duration({ doc: ALWAYS_RECONNECTS }),
-  throwExceptionOnConnectFailed: flag({ doc: ALWAYS_RECONNECTS }),
 };
 
 const CONNECTION_OPTIONS = [

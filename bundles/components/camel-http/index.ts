@@ -3,6 +3,7 @@ import { component, registerComponent } from "caravanserai/camel-core";
 import { clientOptions } from "./options.ts";
 import { prepareCall, produceCall } from "./producer.ts";
 import { closeSharedConnections } from "./transport.ts";
+import { CLIENT_OMITTED, CLIENT_OMITTED_HEADERS } from "./omitted.ts";
 
 export * from "./bodies.ts";
 export * from "./call.ts";
@@ -11,6 +12,7 @@ export * from "./clients.ts";
 export { callFailure, pendingOutage, statusFailure } from "./failures.ts";
 export * from "./forms.ts";
 export * from "./headers.ts";
+export * from "./omitted.ts";
 export * from "./options.ts";
 export * from "./producer.ts";
 export * from "./serving.ts";
@@ -22,6 +24,8 @@ const http = component({
   syntax: "http://host:port/path",
   pathParameters: "httpUri",
   options: clientOptions,
+  omitted: CLIENT_OMITTED,
+  omittedHeaders: CLIENT_OMITTED_HEADERS,
   lenient: true,
   prepare: prepareCall,
   produce: produceCall,

@@ -6,8 +6,6 @@ import { loadTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server"
 import { basicAuthorization, originOf } from "./call.ts";
 import type { TransportSettings } from "./transport.ts";
 
-const NO_EFFECT = "Accepted for Camel's sake; it changes nothing here.";
-
 export const secureOptions = {
   ...tlsOptions,
   sslContextParameters: text({
@@ -69,7 +67,6 @@ export const clientOptions = {
   authMethod: text({
     doc: "Basic or Bearer. It follows from the credentials, which always go with the first request.",
   }),
-  authenticationPreemptive: flag({ doc: NO_EFFECT }),
   connectionClose: flag({ doc: "Closes the connection after each call." }),
   skipRequestHeaders: flag({ doc: "Sends none of the message's headers but Content-Type." }),
   skipResponseHeaders: flag({ doc: "Takes none of the reply's headers but Content-Type." }),
@@ -78,20 +75,13 @@ export const clientOptions = {
   getWithBody: flag({ doc: "Sends the body with a GET too." }),
   deleteWithBody: flag({ doc: "Sends the body with a DELETE too." }),
   ignoreResponseBody: flag({ doc: "Leaves the body empty." }),
-  disableStreamCache: flag({ doc: NO_EFFECT }),
-  chunked: flag({ doc: NO_EFFECT }),
-  maxTotalConnections: text({
-    doc: NO_EFFECT,
-    aliases: ["connectionsPerRoute", "connectionRequestTimeout", "httpClient.connectionRequestTimeout"],
-  }),
   ...secureOptions,
 };
 
 export type ClientEndpoint = Endpoint<typeof clientOptions>;
 
-/** Camel's options that are not built. Left alone they would be sent to the back end as parameters. */
-const UNSUPPORTED =
-  /^(httpClient|httpBinding|proxyAuth|auth(Domain|MethodPriority)|oauth2|cookie(Handler|Store)|headerFilterStrategy|x509|transferException|urlRewrite)/;
+/** Families of Camel's options, with names of their own. Left alone they would be sent to the back end as parameters. */
+const UNSUPPORTED = /^(httpClient|httpConnection|httpBinding|oauth2|urlRewrite)/;
 const MIN_TELLING_NAME = 10;
 
 /** Any other name is a query parameter, unless it is plainly meant as an option. */

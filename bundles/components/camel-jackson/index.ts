@@ -1,10 +1,17 @@
 import { Readable } from "node:stream";
 import { choice, flag, list, text, type BundleContext } from "caravanserai";
-import { DataFormat, dataFormat, isAsyncIterable, isBatch, isLazyBody, registerNamed } from "caravanserai/camel-core";
+import {
+  noEffect,
+  refused,
+  DataFormat,
+  dataFormat,
+  isAsyncIterable,
+  isBatch,
+  isLazyBody,
+  registerNamed,
+} from "caravanserai/camel-core";
 import { entriesInOrder, orderedObject, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-
-const NO_CLASSES = "Accepted for Camel's sake: the result is plain objects and lists.";
 
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
@@ -40,18 +47,32 @@ const json = dataFormat({
     }),
     contentTypeHeader: flag({ default: true, doc: "Sets `Content-Type` on writing." }),
     library: choice(["Jackson", "Gson", "Fastjson", "Johnzon", "Jsonb", "XStream"], {
-      doc: "Accepted for Camel's sake: all give the same JSON.",
+      doc: "Camel's name for the format. All give the same JSON.",
     }),
-    unmarshalType: text({ aliases: ["unmarshalTypeName"], doc: NO_CLASSES }),
-    collectionType: text({ aliases: ["collectionTypeName"], doc: NO_CLASSES }),
-    useList: flag({ doc: NO_CLASSES }),
-    allowUnmarshallType: flag({ doc: NO_CLASSES }),
-    allowJmsType: flag({ doc: NO_CLASSES }),
+    unmarshalType: text({
+      aliases: ["unmarshalTypeName"],
+      doc: "The class that `${body} is` takes the result for. It stays a plain object.",
+    }),
+    useList: flag({ doc: "A JSON array is always read as a list." }),
     enableFeatures: list({
-      doc: "Of Jackson's features, `INDENT_OUTPUT` is `prettyPrint`. The others bind classes, and have no effect.",
+      doc: "Of Jackson's features, `INDENT_OUTPUT` is `prettyPrint`. The others bind Java classes.",
     }),
-    disableFeatures: list({ doc: NO_CLASSES }),
   },
+  omitted: [
+    noEffect(
+      "It binds Java classes, and the result is plain objects and lists.",
+      `collectionType collectionTypeName allowUnmarshallType allowJmsType disableFeatures useDefaultObjectMapper
+    autoDiscoverObjectMapper autoDiscoverSchemaResolver schemaResolver moduleClassNames moduleRefs`,
+    ),
+    noEffect(
+      "Characters are written as they are, and the size of a body is limited as a whole.",
+      "combineUnicodeSurrogates maxStringLength",
+    ),
+    refused(
+      "Shape the object in a step before marshal.",
+      "objectMapper jsonView namingStrategy timezone dateFormatPattern",
+    ),
+  ],
   create(options) {
     const indent =
       options.prettyPrint || options.enableFeatures.some((name) => name.endsWith("INDENT_OUTPUT")) ? 2 : undefined;

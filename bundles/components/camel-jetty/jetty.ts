@@ -4,6 +4,7 @@ import { component, type Component, type Endpoint } from "caravanserai/camel-cor
 import { clientOptions, prepareCall, produceCall } from "caravanserai/camel-http";
 import { serverOptions, type HttpDefaults } from "./options.ts";
 import { prepareService, serve, type HttpService } from "./service.ts";
+import { SERVER_OMITTED, SERVER_OMITTED_HEADERS } from "./omitted.ts";
 
 const options = { ...clientOptions, ...serverOptions };
 const ADDRESS = /^(https?):\/\/(\[[\da-f:.]+\]|[^\s:/@]+)(?::(\d{1,5}))?(\/.*)?$/i;
@@ -60,6 +61,8 @@ export function jettyComponent(defaults: HttpDefaults): Component {
     syntax: "jetty:http://host:port/path",
     pathParameters: { jetty: "httpUri", undertow: "httpUri", "platform-http": "path" },
     options,
+    omitted: SERVER_OMITTED,
+    omittedHeaders: SERVER_OMITTED_HEADERS,
     lenient: true,
     prepare(endpoint, site, role) {
       refuseMisplacedOptions(endpoint, role === "consume" ? role : "produce");

@@ -3,8 +3,6 @@ import { secureOptions } from "caravanserai/camel-http";
 import { tlsOptions } from "caravanserai/http-server";
 import { authOptions } from "./auth.ts";
 
-const NO_EFFECT = "Accepted for Camel's sake; it changes nothing here.";
-
 export const httpConfig = configuration({
   pid: "http",
   summary:
@@ -41,12 +39,6 @@ export const serverOptions = {
     doc: "When false, a 500 holds the failure's message. It never holds a stack trace.",
     default: true,
   }),
-  useContinuation: flag({
-    doc: NO_EFFECT,
-    aliases: ["async", "sendServerVersion", "optionsEnabled", "enableMultipartFilter", "attachmentMultipartBinding"],
-  }),
-  sessionSupport: flag({ doc: "Accepted with a warning: no session is kept." }),
-  servletName: text({ doc: NO_EFFECT }),
   ...authOptions,
   ...secureOptions,
 };

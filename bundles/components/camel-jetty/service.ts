@@ -41,16 +41,6 @@ export interface Binding {
 
 export async function prepareService({ secure, options, defaults }: HttpService, site: PreparingSite): Promise<void> {
   site.need(HttpServer);
-  if (options.sessionSupport) {
-    const hint = "Keep what a caller needs in a token, or under a cookie that the route sets.";
-    site.report(
-      new Problem("NO_EFFECT", {
-        severity: "warning",
-        message: '"sessionSupport" has no effect here: no session is kept.',
-        hint,
-      }),
-    );
-  }
   await guardOf(options, site.home.base, site.log, site.at);
   await checkTls(options, site);
   const hasOwn = Boolean(options.sslContextParameters ?? options.certificate ?? options.keyStore);

@@ -14,7 +14,6 @@ import { poll } from "./poller.ts";
 import { keepsReplyAddress, produce } from "./producer.ts";
 import {
   addressOf,
-  checkUndescribed,
   checkUrl,
   destinationOf,
   mergeSettings,
@@ -22,6 +21,7 @@ import {
   type DefaultBroker,
   type JmsEndpoint,
 } from "./settings.ts";
+import { JMS_OMITTED, JMS_OMITTED_HEADERS } from "./omitted.ts";
 
 function abilitiesToSend(settings: Settings): Ability[] {
   const oneWay = settings.disableReplyTo || keepsReplyAddress(settings);
@@ -60,16 +60,11 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     pathParameters: "destinationType:destinationName",
     keepsBody: true,
     options: OPTIONS,
-    lenient: true,
+    omitted: JMS_OMITTED,
+    omittedHeaders: JMS_OMITTED_HEADERS,
     staysInside: true,
 
     async prepare(endpoint, site, role) {
-      checkUndescribed(
-        endpoint.extra.map(([name]) => name),
-        `${endpoint.scheme}:`,
-        site.at,
-        (warning) => site.report(warning),
-      );
       const { connectionFactory, brokerURL, replyTo, selector } = endpoint.options;
       if (connectionFactory !== undefined) await site.bean(connectionFactory);
       if (brokerURL !== undefined) checkUrl(brokerURL, site.at, (warning) => site.report(warning));
@@ -96,13 +91,6 @@ export function jmsComponent(client: JmsClient, fallback: DefaultBroker): Compon
     },
 
     async produce(endpoint, site) {
-      if (endpoint.dynamic)
-        checkUndescribed(
-          endpoint.extra.map(([name]) => name),
-          `${endpoint.scheme}:`,
-          site.at,
-          () => undefined,
-        );
       const settings = await settingsFor(endpoint, site);
       const link = await open(settings, site);
       for (const ability of abilitiesToSend(settings)) link.require(ability);

@@ -135,19 +135,3 @@ export const OPTIONS = {
 };
 
 export type Settings = Values<typeof OPTIONS>;
-
-/** They tune Java's threads, pools, caches and acknowledgement timing, or serialise Java objects. Each is accepted with a warning. */
-export const WITHOUT_EFFECT = new Set(
-  `acknowledgementMode acknowledgementModeName cacheLevel cacheLevelName consumerType receiveTimeout recoveryInterval
-  idleConsumerLimit idleTaskExecutionLimit maxMessagesPerTask taskExecutor lazyCreateTransactionManager transactionTimeout transactionName
-  asyncStartListener asyncStopListener acceptMessagesWhileStopping exposeListenerSession eagerLoadingOfProperties alwaysCopyMessage mapJmsMessage
-  requestTimeoutCheckerInterval replyToConcurrentConsumers replyToMaxConcurrentConsumers replyToCacheLevelName includeAllJMSXProperties
-  forceSendOriginalMessage messageIdEnabled synchronous usePooledConnection useSingleConnection trustAllPackages trustedPackages watchTopicAdvisories
-  alwaysSessionAsync alwaysSyncSend dispatchAsync optimizeAcknowledge optimizedMessageDispatch closeTimeout producerWindowSize statsEnabled
-  maxConnections maximumActive maximumActiveSessionPerConnection idleTimeout expiryTimeout blockIfSessionPoolIsFull blockIfSessionPoolIsFullTimeout
-  createConnectionOnStartup timeBetweenExpirationCheckMillis reconnectOnException sessionCacheSize cacheProducers cacheConsumers resourceName
-  destination.consumer.dispatchAsync prefetchPolicy.topicPrefetch prefetchPolicy.durableTopicPrefetch prefetchPolicy.queueBrowserPrefetch
-  errorHandlerLogStackTrace errorHandlerLoggingLevel redeliveryPolicy.useCollisionAvoidance redeliveryPolicy.collisionAvoidancePercent`
-    .toLowerCase()
-    .split(/\s+/),
-);

@@ -8,14 +8,15 @@ import {
   type Destination,
   type DestinationKind,
 } from "caravanserai/activemq-broker";
-import type { Endpoint } from "caravanserai/camel-core";
+import { findOmitted, type Endpoint } from "caravanserai/camel-core";
 import {
   parseBrokerUrl,
   type BrokerAddress,
   type ReceiveOptions,
   type RedeliveryPolicy,
 } from "caravanserai/jms-client";
-import { OPTIONS, WITHOUT_EFFECT, type DEFAULT_BROKER, type Settings } from "./options.ts";
+import { JMS_OMITTED } from "./omitted.ts";
+import { OPTIONS, type DEFAULT_BROKER, type Settings } from "./options.ts";
 
 export type JmsEndpoint = Endpoint<typeof OPTIONS>;
 export type DefaultBroker = Values<typeof DEFAULT_BROKER.options>;
@@ -38,7 +39,7 @@ export function checkUndescribed(
   at: Place | undefined,
   warn: (problem: Problem) => void,
 ): void {
-  const unknown = names.find((name) => !WITHOUT_EFFECT.has(name.toLowerCase()));
+  const unknown = names.find((name) => findOmitted(JMS_OMITTED, name)?.verdict !== "no effect");
   if (unknown)
     throw new Problem("OPTION_UNKNOWN", {
       at,

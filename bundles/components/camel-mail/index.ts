@@ -5,6 +5,7 @@ import { component, Outage, registerComponent, Shared, type Endpoint } from "car
 import type { Mail, SMTPPoolOptions, SMTPPoolSentMessageInfo } from "nodemailer";
 import { composeMail } from "./message.ts";
 import { mailOptions } from "./options.ts";
+import { MAIL_OMITTED, MAIL_OMITTED_HEADERS } from "./omitted.ts";
 
 /** Nodemailer's codes for failures that no other message would escape. */
 const SERVER_FAULTS = new Set(["ECONNECTION", "ETIMEDOUT", "ESOCKET", "EDNS", "ETLS", "EPROTOCOL", "EAUTH", "ENOAUTH"]);
@@ -34,6 +35,8 @@ const smtp = component({
   pathParameters: "host:port",
   keepsBody: true,
   options: mailOptions,
+  omitted: MAIL_OMITTED,
+  omittedHeaders: MAIL_OMITTED_HEADERS,
   prepare(endpoint, site) {
     serverOf(endpoint);
     if (endpoint.options.caFile !== undefined) site.resource(endpoint.options.caFile);

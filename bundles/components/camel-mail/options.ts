@@ -27,8 +27,6 @@ export const mailOptions = {
   caFile: text({ doc: "Certificates to trust, in PEM, in place of the system's." }),
   connectionTimeout: duration({ default: "30s", doc: "How long connecting and the greeting may take." }),
   maxConnections: integer({ default: 5, min: 1, doc: "How many connections are kept to the server." }),
-  "mail.smtp.auth": flag({ aliases: ["mail.smtps.auth"], doc: "Accepted for Camel's sake: a password is enough." }),
-  debugMode: flag({ doc: "Accepted for Camel's sake; it has no effect." }),
 };
 
 export type MailOptions = Values<typeof mailOptions>;

@@ -1,6 +1,6 @@
 import type { BundleContext } from "caravanserai";
 import { readOptions } from "caravanserai/internal";
-import { component, LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
+import { noEffect, refused, component, LibraryClass, registerComponent, registerNamed } from "caravanserai/camel-core";
 import type { Endpoints, Target } from "./endpoints.ts";
 import { checkTopic, filtersOf, OPTIONS, serverOf, type MqttEndpoint, type Settings } from "./options.ts";
 
@@ -25,6 +25,20 @@ export function start(ctx: BundleContext): void {
       syntax: "paho:topic",
       pathParameters: "topic",
       options: OPTIONS,
+      omitted: [
+        noEffect(
+          "It tunes Paho's client. The session is kept in the journal, and a message is acknowledged after its route.",
+          `filePersistenceDirectory maxInflight maxReconnectDelay persistence manualAcksEnabled executorServiceTimeout
+    receiveMaximum`,
+        ),
+        refused(
+          "Name one broker in brokerUrl, and use the TLS options of this endpoint.",
+          `serverURIs client customWebSocketHeaders httpsHostnameVerificationEnabled socketFactory sslClientProps
+    sslHostnameVerifier`,
+        ),
+        refused("Put it in the payload of the will.", "willMqttProperties"),
+      ],
+      omittedHeaders: [refused("Put it in the payload.", "CamelPahoMqtt5MsgProperties")],
       prepare({ path, options }, _site, role) {
         serverOf(options);
         if (role === "produce") checkTopic(options.publishTopicName ?? path);

@@ -1,5 +1,5 @@
 import { choice, flag, integer, text } from "caravanserai";
-import { component, isTrue, javaError } from "caravanserai/camel-core";
+import { refused, JAVA_CLASSES, component, isTrue, javaError } from "caravanserai/camel-core";
 import { isQuery, type Result } from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import {
@@ -50,6 +50,10 @@ export const jdbc = component({
   syntax: "jdbc:dataSource",
   pathParameters: "dataSourceName",
   options: OPTIONS,
+  omitted: [
+    refused(JAVA_CLASSES, "outputClass beanRowMapper connectionStrategy prepareStatementStrategy"),
+    refused("Limit the rows with readSize.", "parameters"),
+  ],
   prepare: ({ path, options }, site) =>
     lookUp(site, options.dataSource ?? path).catch((error: unknown) => {
       if (options.dataSource !== undefined || !DEFAULT_NAMES.has(path)) throw error;

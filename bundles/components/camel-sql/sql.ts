@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import { component, type RunningSite } from "caravanserai/camel-core";
+import { noEffect, refused, JAVA_CLASSES, POLLING_OMITTED, component, type RunningSite } from "caravanserai/camel-core";
 import { changesRows, type DataSource } from "caravanserai/jdbc";
 import { mainStatement, OPTIONS, optionsStart, statementOf, type SqlEndpoint } from "./options.ts";
 import { produce } from "./producer.ts";
@@ -18,6 +18,17 @@ export const sql = component({
   syntax: "sql:statement",
   pathParameters: "query",
   options: OPTIONS,
+  omitted: [
+    ...POLLING_OMITTED,
+    noEffect(
+      "A batch is always one transaction, and parameters are counted in the statement.",
+      "batchAutoCommitDisabled parametersCount",
+    ),
+    refused(JAVA_CLASSES, "processingStrategy prepareStatementStrategy rowMapperFactory templateOptions"),
+    refused("Write the unit in delay, as in 5s.", "timeUnit"),
+    refused("Start the route from timer:, and send to sql:.", "sendEmptyMessageWhenIdle"),
+  ],
+  omittedHeaders: [refused("Compute the endpoint: toD with ?dataSource=${header.name}.", "CamelSqlDataSource")],
   optionsStart,
   async prepare(endpoint, site, role) {
     const { options } = endpoint;

@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { appendFile, mkdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { duration, flag, integer, Problem, text, type BundleContext } from "caravanserai";
-import { component, isLazyBody, registerComponent } from "caravanserai/camel-core";
+import { noEffect, refused, component, isLazyBody, registerComponent } from "caravanserai/camel-core";
 import { bodyText, forUtf8 } from "caravanserai/values";
 import { clock } from "caravanserai/internal";
 import { consumeLines, followFile } from "./lines.ts";
@@ -26,12 +26,15 @@ const stream = component({
     promptMessage: text({ doc: "Printed before each line is read from `stream:in`." }),
     scanStream: flag({ doc: "Follows the file as it grows, is cut short or is replaced." }),
     scanStreamDelay: duration({ default: "250ms", doc: "With `scanStream`, the wait at the file's end." }),
-    retry: flag({ doc: "Accepted for Camel's sake: `scanStream` always reopens the file." }),
-    fileWatcher: flag({ doc: "Accepted for Camel's sake: `scanStream` always notices a new file." }),
-    promptDelay: duration({ doc: "Accepted for Camel's sake; it has no effect." }),
-    initialPromptDelay: duration({ doc: "Accepted for Camel's sake; it has no effect." }),
-    closeOnDone: flag({ doc: "Accepted for Camel's sake: a file is closed after each write." }),
   },
+  omitted: [
+    noEffect("scanStream always notices a new file, and reopens it.", "retry fileWatcher"),
+    noEffect("A file is closed after each write.", "closeOnDone autoCloseCount"),
+    noEffect("The prompt is shown at once.", "promptDelay initialPromptDelay"),
+    refused("Use an http: endpoint.", "httpHeaders httpUrl readTimeout"),
+    refused("Input is read by lines. Join them with groupLines or aggregate.", "groupStrategy readLine"),
+  ],
+  omittedHeaders: [noEffect("A stream that is followed has no last line.", "CamelStreamComplete")],
   prepare({ path, options }, _site, role) {
     const kinds = role === "produce" ? WRITABLE : READABLE;
     if (!kinds.includes(path))

@@ -1,5 +1,13 @@
 import { duration, flag, integer, text } from "caravanserai";
-import { component, intervalSchedule, Ticker, type Inlet, type Schedule } from "caravanserai/camel-core";
+import {
+  noEffect,
+  refused,
+  component,
+  intervalSchedule,
+  Ticker,
+  type Inlet,
+  type Schedule,
+} from "caravanserai/camel-core";
 import { cronSchedule } from "./schedule.ts";
 
 function trigger(path: string, schedule: Schedule, limit: number, inlet: Inlet): Ticker {
@@ -19,7 +27,6 @@ const timeZone = text({
   doc: "The schedule's zone, such as `Europe/Paris`. By default the machine's.",
 });
 const everyContainer = flag({ doc: "In a cluster, fires in every container instead of in one." });
-const NO_JOB_STORE = "Accepted for Camel's sake: there is no job store.";
 
 export const quartz = component({
   schemes: ["quartz", "quartz2"],
@@ -34,12 +41,20 @@ export const quartz = component({
     "trigger.repeatCount": integer({ default: -1, doc: "Without `cron`, the firings after the first; -1 for no end." }),
     triggerStartDelay: duration({ default: "500ms", doc: "Without `cron`, the wait before the first firing." }),
     fireNow: flag({ doc: "Without `cron`, fires at once." }),
-    stateful: flag({ doc: "Accepted for Camel's sake: firings never overlap." }),
-    deleteJob: flag({ default: true, doc: NO_JOB_STORE }),
-    durableJob: flag({ doc: NO_JOB_STORE }),
-    pauseJob: flag({ doc: NO_JOB_STORE }),
   },
   oneAtATime: ({ options }) => !options.everyContainer,
+  omitted: [
+    noEffect("Firings never overlap.", "stateful"),
+    noEffect(
+      "There is no job store.",
+      `deleteJob durableJob pauseJob recoverableJob jobParameters prefixJobNameWithEndpointId
+    usingFixedCamelContextName`,
+    ),
+    refused("Leave days out with a filter in the route.", "customCalendar"),
+    refused("Remove a schedule that has no time left.", "ignoreExpiredNextFireTime"),
+    refused("Write each as trigger.NAME.", "triggerParameters"),
+    refused('Set autoStartup="false" on the route.', "autoStartScheduler"),
+  ],
   prepare: ({ options }) => options.cron !== undefined && cronSchedule(options.cron, options.timeZone),
   async consume({ path, options }, inlet) {
     if (options.cron !== undefined) return trigger(path, await cronSchedule(options.cron, options.timeZone), 0, inlet);

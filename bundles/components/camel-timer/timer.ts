@@ -1,5 +1,5 @@
 import { duration, flag, integer, Problem, text } from "caravanserai";
-import { component, intervalSchedule, Ticker } from "caravanserai/camel-core";
+import { noEffect, refused, NO_THREADS, component, intervalSchedule, Ticker } from "caravanserai/camel-core";
 import { clock } from "caravanserai/internal";
 
 function startTime(written: string): number {
@@ -26,9 +26,11 @@ export const timer = component({
     repeatCount: integer({ default: 0, doc: "How often it fires; 0 for no end." }),
     time: text({ doc: "When it first fires, such as `2030-01-31 06:00:00`." }),
     includeMetadata: flag({ default: true, doc: "Sets the `CamelTimer…` properties and the header `firedTime`." }),
-    daemon: flag({ default: true, doc: "Accepted for Camel's sake: there are no threads." }),
-    synchronous: flag({ doc: "Accepted for Camel's sake: firings never overlap." }),
   },
+  omitted: [
+    noEffect(NO_THREADS, "daemon timer runLoggingLevel"),
+    refused("Write time as 2030-01-31 06:00:00.", "pattern"),
+  ],
   prepare: ({ options }) => options.time !== undefined && startTime(options.time),
   consume({ path, options, written }, inlet) {
     const { period, time } = options;

@@ -1,5 +1,8 @@
 import { flag, text, type BundleContext } from "caravanserai";
 import {
+  noEffect,
+  refused,
+  JAVA_CLASSES,
   bodyName,
   component,
   registerComponent,
@@ -24,7 +27,6 @@ const options = {
   headerName: text({ doc: "Validates this header instead of the body." }),
   failOnNullBody: flag({ default: true, doc: "A message with no body fails." }),
   failOnNullHeader: flag({ default: true, doc: "With `headerName`, a message without that header fails." }),
-  contentCache: flag({ default: true, doc: "Accepted for Camel's sake: the schema is read when the route starts." }),
 };
 
 interface Check {
@@ -69,6 +71,13 @@ const jsonValidator = component({
   pathParameters: "resourceUri",
   keepsBody: true,
   options,
+  omitted: [
+    noEffect("The schema is read once, when the route starts.", "contentCache allowContextMapAll"),
+    refused(
+      JAVA_CLASSES,
+      `errorHandler objectMapper uriSchemaLoader disabledDeserializationFeatures enabledDeserializationFeatures`,
+    ),
+  ],
   prepare: ({ path }, site) => compileJsonSchema(site.resource(path)),
   async produce({ path, options: settings }, site) {
     const check = await compileJsonSchema(site.resource(path));
@@ -89,8 +98,12 @@ const xsdValidator = component({
   keepsBody: true,
   options: {
     ...options,
-    useSharedSchema: flag({ default: true, doc: "Accepted for Camel's sake; it has no effect." }),
   },
+  omitted: [
+    noEffect("The schema is read once, when the route starts.", "contentCache useSharedSchema"),
+    refused(JAVA_CLASSES, "errorHandler resourceResolver resourceResolverFactory schemaFactory"),
+    refused("Write the schema as an XSD.", "schemaLanguage"),
+  ],
   prepare: async ({ path }, site) => (await compileXsd({ path: site.resource(path) })).dispose(),
   async produce({ path, options: settings }, site) {
     const xsd = await compileXsd({ path: site.resource(path) });

@@ -1,5 +1,6 @@
-import { choice, flag, text } from "caravanserai";
+import { choice } from "caravanserai";
 import {
+  noEffect,
   language,
   simpleName,
   sourceOption,
@@ -30,16 +31,10 @@ const CAMEL_PREFIXES = {
   env: `${CAMEL}variables/environment-variables`,
 };
 const NO_DOCUMENT = new XmlNode("document");
-const NO_EFFECT = "Accepted for Camel's sake; it has no effect.";
 
 const options = {
   source: sourceOption,
   resultQName: choice(["NODESET", "NODE", "STRING", "NUMBER", "BOOLEAN"], { doc: "The XPath type of the result." }),
-  documentType: text({ aliases: ["documentTypeName"], doc: NO_EFFECT }),
-  saxon: flag({ doc: "Accepted for Camel's sake: the language is XPath 1.0 with a few functions of 2.0." }),
-  logNamespaces: flag({ doc: NO_EFFECT }),
-  threadSafety: flag({ doc: NO_EFFECT }),
-  preCompile: flag({ default: true, doc: NO_EFFECT }),
 };
 
 /** Several selected nodes. As text they follow each other, as in Camel; a split takes them one by one. */
@@ -157,6 +152,12 @@ export const xpath = language({
   names: ["xpath"],
   summary: "XPath 1.0 on an XML body.",
   options,
+  omitted: [
+    noEffect(
+      "One engine evaluates XPath 1.0, with a few functions of 2.0.",
+      "documentType documentTypeName saxon factory objectModel logNamespaces threadSafety preCompile",
+    ),
+  ],
   expression(source, site) {
     const evaluate = compile(source, site);
     const convert = converter(source);

@@ -1,6 +1,6 @@
 import { choice, integer, Problem } from "caravanserai";
 import { wildcardSource } from "caravanserai/internal";
-import { Batch, bodyName, language, textChunks } from "caravanserai/camel-core";
+import { refused, Batch, bodyName, language, textChunks } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { TreeBuilder, XmlNode } from "caravanserai/xml";
 import { asXmlFault } from "./body.ts";
@@ -70,6 +70,7 @@ export const xtokenize = language({
     }),
     group: integer({ default: 1, min: 1, doc: "Puts this many elements in each part, inside a `group` element." }),
   },
+  omitted: [refused("Make that value the body first.", "source")],
   expression({ text, namespaces, use, options: { mode, group } }) {
     const matches = pathMatcher(text, namespaces);
 

@@ -1,13 +1,11 @@
-import { flag, list, Problem, text, type BundleContext } from "caravanserai";
-import { DataFormat, dataFormat, registerNamed, type Site } from "caravanserai/camel-core";
+import { flag, list, text, type BundleContext } from "caravanserai";
+import { noEffect, refused, DataFormat, dataFormat, registerNamed, type Site } from "caravanserai/camel-core";
 import { documentOf } from "caravanserai/camel-xpath";
 import type { Exchange } from "caravanserai/routes";
 import type { XmlNode } from "caravanserai/xml";
 import { fromElement, fromXStream } from "./read.ts";
 import { checkName, marshalWith, namedStyle, xstreamStyle } from "./write.ts";
 
-const NO_CLASSES = "Accepted for Camel's sake: no class is ever made from XML.";
-const FOR_CLASSES = "Accepted for Camel's sake, with a warning: it applies to Java classes.";
 const contentTypeHeader = flag({ default: true, doc: "Sets `Content-Type` on writing." });
 const prettyPrint = flag({ doc: "Indents what it writes." });
 
@@ -37,12 +35,19 @@ const jacksonXml = dataFormat({
     prettyPrint,
     contentTypeHeader,
     useList: flag({ doc: "Reads the outer element's children as a list." }),
-    unmarshalType: text({ aliases: ["unmarshalTypeName"], doc: NO_CLASSES }),
-    collectionType: text({ aliases: ["collectionTypeName"], doc: NO_CLASSES }),
-    allowUnmarshallType: flag({ doc: NO_CLASSES }),
-    enableFeatures: list({ doc: NO_CLASSES }),
-    disableFeatures: list({ doc: NO_CLASSES }),
+    unmarshalType: text({
+      aliases: ["unmarshalTypeName"],
+      doc: "The class that `${body} is` takes the result for. It stays a plain object.",
+    }),
   },
+  omitted: [
+    noEffect(
+      "It binds Java classes, and no class is ever made from XML.",
+      `collectionType collectionTypeName allowUnmarshallType allowJmsType enableFeatures disableFeatures
+    enableJaxbAnnotationModule moduleClassNames moduleRefs maxStringLength`,
+    ),
+    refused("Shape the object in a step before marshal.", "xmlMapper jsonView include timezone"),
+  ],
   prepare: ({ rootName, itemName }) => [rootName, itemName].forEach(checkName),
   create: (options) => ({
     marshal: marshalWith(namedStyle(options.rootName, options.itemName), options),
@@ -63,32 +68,20 @@ const xstream = dataFormat({
     itemName: text({ doc: "The element for each item of a list. Keys then name the elements." }),
     prettyPrint,
     contentTypeHeader,
-    encoding: text({ doc: "Accepted for Camel's sake: the endpoint that writes the text chooses its charset." }),
-    permissions: text({ doc: NO_CLASSES }),
-    mode: text({ doc: "Accepted for Camel's sake: references are never written." }),
-    aliases: text({ doc: FOR_CLASSES }),
-    converters: text({ doc: FOR_CLASSES }),
-    implicitCollections: text({ doc: FOR_CLASSES }),
     omitFields: text({
       doc: "Keys that are never written, joined by commas. In Camel's table by class, every class's fields count.",
     }),
   },
+  omitted: [
+    noEffect("The endpoint that writes the text chooses its charset.", "encoding"),
+    noEffect(
+      "Bodies are plain objects, not Java classes. Name elements with rootName and itemName.",
+      "permissions mode aliases converters implicitCollections",
+    ),
+  ],
   async prepare(options, site) {
     [options.rootName, options.itemName].forEach(checkName);
     await omittedKeys(options.omitFields, site);
-    for (const name of (["aliases", "converters", "implicitCollections"] as const).filter(
-      (option) => options[option] !== undefined,
-    )) {
-      const message = `"${name}" of xstream has no effect here: bodies are plain objects, not Java classes.`;
-      site.report(
-        new Problem("OPTION_IGNORED", {
-          severity: "warning",
-          at: site.at,
-          message,
-          hint: 'Name elements with "rootName" and "itemName".',
-        }),
-      );
-    }
   },
   create: async (options, site) => ({
     marshal: marshalWith(

@@ -5,6 +5,7 @@ import { prepareService, serve } from "../service.ts";
 import { bindingOf, xmlFormatOf } from "./binding.ts";
 import { operationOf, type Operation } from "./operations.ts";
 import { restRoutes } from "./routes.ts";
+import { REST_OMITTED, SERVER_OMITTED_HEADERS } from "../omitted.ts";
 
 const options = {
   consumes: text({ doc: "The content types of requests." }),
@@ -35,6 +36,8 @@ export function restComponent(defaults: HttpDefaults): Component {
     syntax: "rest:method:path",
     pathParameters: "method:path:uriTemplate",
     options,
+    omitted: REST_OMITTED,
+    omittedHeaders: SERVER_OMITTED_HEADERS,
     restRoutes: (context) => restRoutes(context, defaults),
     async prepare(endpoint, site) {
       const operation = operationAt(endpoint);

@@ -5,7 +5,7 @@ import { compileIntercepts } from "../patterns/intercept.ts";
 import { compileCompletion } from "../patterns/on-completion.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { Route } from "../runtime/route.ts";
-import { noEffect } from "../spi/options.ts";
+import { refused, noEffect } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import { ProducerCache } from "../spi/producers.ts";
 import type { StepKind } from "../spi/step.ts";
@@ -20,11 +20,6 @@ import { compileSource } from "./sources.ts";
 const SHARED_OPTIONS = {
   autoStartup: flag({ doc: "Starts with the bundle.", default: true }),
   errorHandlerRef: text({ doc: "The id of an error handler." }),
-  // Bodies can always be read again, a stop always drains, and camel:trace needs no switch.
-  streamCache: text({ doc: "Always on.", aliases: ["streamCaching"] }),
-  shutdownRoute: text({ doc: "A stop always lets work in flight finish." }),
-  shutdownRunningTask: text({ doc: "A stop always lets work in flight finish." }),
-  trace: flag({ doc: "Tracing is turned on at run time, with camel:trace." }),
 };
 const ROUTE_OPTIONS = {
   ...SHARED_OPTIONS,
@@ -32,20 +27,21 @@ const ROUTE_OPTIONS = {
   group: text({ doc: "A name for related routes." }),
 };
 const JAVA_ONLY = "It tunes Camel's Java engine.";
-const SHARED_OMITTED = noEffect(
-  JAVA_ONLY,
-  "messageHistory",
-  "logMask",
-  "delayer",
-  "handleFault",
-  "routePolicy",
-  "nodePrefixId",
-);
-export const ROUTE = { options: ROUTE_OPTIONS, omitted: [SHARED_OMITTED] };
+const SHARED_OMITTED = [
+  noEffect("A body can always be read again.", "streamCache streamCaching"),
+  noEffect("A stop always lets work in flight finish.", "shutdownRoute shutdownRunningTask"),
+  noEffect("Tracing is turned on at run time, with camel:trace.", "trace messageHistory"),
+  noEffect("Route policies are Java classes. Use throttle, master: or a schedule on the source.", "routePolicy"),
+  noEffect(JAVA_ONLY, "logMask delayer handleFault nodePrefixId"),
+];
+export const ROUTE = {
+  options: ROUTE_OPTIONS,
+  omitted: [...SHARED_OMITTED, refused("Give autoStartup a placeholder.", "precondition")],
+};
 export const CONTEXT = {
   options: SHARED_OPTIONS,
   omitted: [
-    SHARED_OMITTED,
+    ...SHARED_OMITTED,
     noEffect(
       JAVA_ONLY,
       "useMDCLogging",

@@ -6,6 +6,7 @@ import { routeInvalid } from "../spi/problems.ts";
 import { decodeOption } from "../uri-values.ts";
 import { addressOf } from "./addresses.ts";
 import type { CompilerSite } from "./frame.ts";
+import { reportOmittedHeaders } from "./omitted-headers.ts";
 import { reportOmitted } from "./settings.ts";
 
 export type Role = "consume" | "produce" | "poll";
@@ -22,6 +23,7 @@ export const ENDPOINT_OMITTED: readonly Omitted[] = [
   noEffect(NO_THREADS, "synchronous"),
   noEffect("A producer connects when it first sends.", "lazyStartProducer"),
   noEffect("A source's own failure pauses it, and shows in bundle:diag.", "bridgeErrorHandler", "exceptionHandler"),
+  noEffect("There is no browsing of endpoints.", "browseLimit"),
   noEffect("Options are read by their description.", "basicPropertyBinding"),
 ];
 const OPTION = /([^&=]+)(?:=\s*(?:RAW\(([^]*?)\)\s*(?=&|$)|RAW\{([^]*?)\}\s*(?=&|$)|([^&]*)))?/g;
@@ -138,6 +140,7 @@ export async function resolveEndpoint(
   if (!component) throw unknownScheme(site, scheme);
   if (!component[role]) throw routeInvalid(`A ${scheme}: endpoint cannot ${VERBS[role]}.`);
   const resolved = describe(site, component, uri, { dynamic: how.dynamic === true, data: how.data });
+  if (!site.running && component.omittedHeaders) reportOmittedHeaders(site, component.omittedHeaders, scheme);
   // The engine's own components also use this hook, at start, to make themselves known before any route runs.
   if (!site.running || site.build.builtIns.has(`scheme:${scheme}`))
     await component.prepare?.(resolved.endpoint, site, role);

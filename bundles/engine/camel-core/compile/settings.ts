@@ -1,7 +1,7 @@
 import { Problem, type Options, type Place, type Values } from "caravanserai";
 import { readOptions } from "caravanserai/internal";
 import type { Configured } from "caravanserai/routes";
-import type { Described, Omitted } from "../spi/options.ts";
+import { findOmitted, type Described, type Omitted } from "../spi/options.ts";
 import type { Build } from "./build.ts";
 
 /** Attributes that any element may have, and that change nothing about what it does. */
@@ -12,12 +12,6 @@ function textOf(value: unknown, build: Build): string {
   return typeof value === "object" || typeof value === "function" ? build.nameObject(value) : String(value);
 }
 
-function omission(omitted: readonly Omitted[], name: string): Omitted | undefined {
-  // Camel 2 wrote `executorServiceRef` for `executorService`.
-  const spellings = [name.toLowerCase(), name.toLowerCase().replace(/ref$/, "")];
-  return omitted.find(({ names }) => names.some((candidate) => spellings.includes(candidate.toLowerCase())));
-}
-
 /** Warns of an option that a description leaves out, or refuses it. False if it is not one of those. */
 export function reportOmitted(
   build: Build,
@@ -26,7 +20,7 @@ export function reportOmitted(
   subject: string,
   at: Place | undefined,
 ): boolean {
-  const found = omission(omitted ?? [], name);
+  const found = findOmitted(omitted ?? [], name);
   if (!found) return false;
   if (found.verdict === "refused")
     throw new Problem("OPTION_UNSUPPORTED", {

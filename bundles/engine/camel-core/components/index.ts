@@ -6,6 +6,7 @@ import { direct } from "./direct.ts";
 import { log } from "./log.ts";
 import { mock } from "./mock.ts";
 import { seda } from "./seda.ts";
+import { noEffect, refused } from "../spi/options.ts";
 
 function callOf({ scheme, path, options }: Endpoint, site: Site): Promise<Processor> {
   return beanStep(
@@ -23,8 +24,11 @@ const bean = component({
   keepsPattern: true,
   options: {
     method: text({ doc: "The method, with or without parameters; needed if the bean has several." }),
-    scope: text({ doc: "One instance serves all messages.", aliases: ["cache"] }),
   },
+  omitted: [
+    noEffect("One instance serves all messages.", "scope cache"),
+    refused("Set the properties where the bean is defined.", "parameters"),
+  ],
   async prepare(endpoint, site) {
     if (!site.running) await callOf(endpoint, site);
   },

@@ -7,6 +7,7 @@ import { component } from "../spi/component.ts";
 import type { StepSite } from "../spi/step.ts";
 import type { Processor, RunningSite } from "../spi/site.ts";
 import { isLazyBody, isNothing, toText } from "caravanserai/values";
+import { noEffect } from "../spi/options.ts";
 
 const OPTIONS = {
   level: choice(LEVELS, { doc: "The level of the entries.", default: "INFO" }),
@@ -106,6 +107,12 @@ export const log = component({
   keepsPattern: true,
   staysInside: true,
   options: OPTIONS,
+  omitted: [
+    noEffect(
+      "The line has one form, and the logger is the one that the path names.",
+      "sourceLocationLoggerName exchangeFormatter showFuture showRouteGroup",
+    ),
+  ],
   produce({ path, options }, site) {
     const logger = site.ctx.logger(path || site.routeId);
     if (options.groupSize || options.groupInterval) return throughput(logger, options, site);

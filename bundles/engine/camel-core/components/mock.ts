@@ -2,6 +2,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { component } from "../spi/component.ts";
 import type { StepSite } from "../spi/step.ts";
 import { replyOf } from "./mocks.ts";
+import { noEffect } from "../spi/options.ts";
 
 const MAX_RECEIVED = 100_000;
 
@@ -13,6 +14,13 @@ export const mock = component({
   keepsBody: true,
   keepsPattern: true,
   options: {},
+  omitted: [
+    noEffect(
+      "A mock only keeps what it receives; the test does the asserting.",
+      `assertPeriod expectedCount copyOnExchange failFast log reportGroup resultMinimumWaitTime resultWaitTime
+    retainFirst retainLast sleepForEmptyTest`,
+    ),
+  ],
   lenient: true,
   produce({ path }, site) {
     const { received, senders } = (site as StepSite).engine.mocks.named(path);

@@ -12,6 +12,7 @@ import { component, type Endpoint } from "../spi/component.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { StepSite } from "../spi/step.ts";
 import type { Entry, SedaQueue } from "./seda-queue.ts";
+import { noEffect, refused, NO_THREADS } from "../spi/options.ts";
 
 const OPTIONS = {
   ...DURABLE,
@@ -28,9 +29,6 @@ const OPTIONS = {
   timeout: duration({ doc: "How long it waits; 0 for no limit.", default: "30s" }),
   failIfNoConsumers: flag({ doc: "Fails when no route consumes the queue." }),
   discardIfNoConsumers: flag({ doc: "Drops the message when no route consumes the queue." }),
-  purgeWhenStopping: flag({ doc: "Waiting messages are worked off by a drain, never dropped." }),
-  limitConcurrentConsumers: flag({ doc: "There is no limit to lift." }),
-  pollTimeout: duration({ doc: "Consumers are woken, so they do not poll." }),
 };
 const DEFAULT_WAIT_FOR_ROOM_MS = 30_000;
 
@@ -157,6 +155,11 @@ export const seda = component({
   keepsBody: true,
   staysInside: true,
   options: OPTIONS,
+  omitted: [
+    noEffect(NO_THREADS, "virtualThreadPerTask limitConcurrentConsumers pollTimeout"),
+    noEffect("Waiting messages are worked off by a drain, never dropped.", "purgeWhenStopping"),
+    refused("For another order, use resequence after the queue.", "queue"),
+  ],
   prepare(endpoint, outer, role) {
     const site = outer as StepSite;
     if (endpoint.path === "") throw routeInvalid(`${endpoint.scheme}: needs a name.`);

@@ -2,7 +2,7 @@ import { flag, text, Unmet, type Values } from "caravanserai";
 import { didYouMean, readOptions } from "caravanserai/internal";
 import type { Configured, ErrorHandlerDefinition, Step } from "caravanserai/routes";
 import { beanProcessor } from "../beans/invoke.ts";
-import { NO_THREADS, noEffect } from "../spi/options.ts";
+import { findOmitted, NO_THREADS, noEffect } from "../spi/options.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import { withPattern } from "../spi/producers.ts";
 import { classesCaught, namedPredicate, stepKind, type StepSite } from "../spi/step.ts";
@@ -26,7 +26,7 @@ const HANDLER_OPTIONS = {
     aliases: ["onPrepareFailure"],
   }),
 };
-const ERROR_HANDLER = {
+export const ERROR_HANDLER = {
   options: { ...HANDLER_OPTIONS, type: text({ doc: "Camel 2's name for the kind of handler." }) },
   omitted: [
     noEffect(NO_THREADS, "executorService"),
@@ -47,7 +47,10 @@ const ERROR_HANDLER = {
 };
 const REDELIVERY_POLICY = {
   options: POLICY_OPTIONS,
-  omitted: [noEffect("A failure that nothing handles is always logged, once, with its stack.", ...POLICY_INERT)],
+  omitted: [
+    noEffect("A failure that nothing handles is always logged, once, with its stack.", ...POLICY_INERT),
+    noEffect(NO_THREADS, "asyncDelayedRedelivery"),
+  ],
 };
 
 export const onException = stepKind({
@@ -79,7 +82,7 @@ function readPolicy(site: StepSite, written: readonly (Configured | undefined)[]
   for (const layer of layers) site.settings(layer, REDELIVERY_POLICY, "<redeliveryPolicy>");
   // Each layer has been warned of at its own place.
   const entries = layers.flatMap((layer) => Object.entries(layer.options ?? {}));
-  const options = Object.fromEntries(entries.filter(([name]) => !POLICY_INERT.includes(name.replace(/Ref$/, ""))));
+  const options = Object.fromEntries(entries.filter(([name]) => !findOmitted(REDELIVERY_POLICY.omitted, name)));
   return site.settings({ options }, REDELIVERY_POLICY, "<redeliveryPolicy>");
 }
 

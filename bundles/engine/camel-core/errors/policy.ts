@@ -18,7 +18,6 @@ export const POLICY_OPTIONS = {
   logRetryAttempted: flag({ doc: "Logs each try.", default: true }),
   logHandled: flag({ doc: "Logs failures that are handled." }),
   logContinued: flag({ doc: "Logs failures that the route continues after." }),
-  asyncDelayedRedelivery: flag({ doc: "A pause never blocks other work." }),
 };
 
 /** A failure that nothing handles is always logged, once, with its stack. */

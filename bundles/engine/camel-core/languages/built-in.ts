@@ -9,11 +9,17 @@ import { withBareFunction } from "../simple/template.ts";
 import { language, type Language } from "../spi/extensions.ts";
 import type { Evaluator } from "../spi/site.ts";
 import { tokenize } from "./tokenize.ts";
+import { noEffect, refused } from "../spi/options.ts";
 
 const simple = language({
   names: ["simple"],
   summary: "Text with ${functions}, and predicates on them.",
   options: {},
+  omitted: [
+    refused("Add ~> ${trim()} after the function.", "trimResult"),
+    refused("Use ${prettyBody}, or marshal with prettyPrint.", "pretty"),
+    refused("What a message holds is never read as Simple. Nest the functions: ${header.${header.pick}}.", "nested"),
+  ],
   expression({ text: source, resultType }, site) {
     return /^(java\.lang\.)?boolean$/i.test(resultType ?? "")
       ? site.simplePredicate(withBareFunction(source))
@@ -58,10 +64,13 @@ export const BEAN_OPTIONS = {
   ref: text({ doc: "A bean of the context, or a service.", aliases: ["bean"] }),
   beanType: text({ doc: "A class to make the bean of." }),
   method: text({ doc: "The method, with or without parameters; needed if the bean has several." }),
-  scope: text({ doc: "One instance serves all messages.", aliases: ["cache"] }),
   multiParameterArray: flag({ doc: "Passes the items of a list body as the parameters." }),
-  validate: text({ doc: "The method is always checked when the route starts." }),
 };
+
+export const BEAN_OMITTED = [
+  noEffect("One instance serves all messages.", "scope cache"),
+  noEffect("The method is always checked when the route starts.", "validate"),
+];
 
 export function beanReference({
   ref,
@@ -78,6 +87,7 @@ const method = language({
   names: ["method", "bean"],
   summary: "What a bean's method returns.",
   options: BEAN_OPTIONS,
+  omitted: BEAN_OMITTED,
   expression({ text: written, options }, site) {
     const [, ref, name] = /^([^.?]+)(?:(?:\.|\?method=)([^]+))?$/.exec(written) ?? [];
     return beanCall(

@@ -13,9 +13,6 @@ export const AGGREGATE_OPTIONS = {
   completionInterval: duration({ doc: "Completes all groups this often." }),
   completionFromBatchConsumer: flag({ doc: "Completes all groups at the end of the source's batch." }),
   completionOnNewCorrelationGroup: flag({ doc: "Completes all other groups when a new one starts." }),
-  completionTimeoutCheckerInterval: duration({
-    doc: "A group completes when its time is up, with no interval between checks.",
-  }),
   eagerCheckCompletion: flag({ doc: "Tests the incoming message for completion, not the merged one." }),
   ignoreInvalidCorrelationKeys: flag({ doc: "Drops a message that has no key." }),
   closeCorrelationKeyOnCompletion: integer({

@@ -134,8 +134,12 @@ export const aggregate = stepKind({
   },
   options: AGGREGATE_OPTIONS,
   omitted: [
+    noEffect("Each group is timed by itself.", "completionTimeoutCheckerInterval"),
     noEffect(NO_THREADS, "timeoutCheckerExecutorService"),
-    noEffect("A group has one owner at a time.", "optimisticLocking"),
+    noEffect(
+      "A group has one owner at a time.",
+      "optimisticLocking optimisticLockingSyncRetry optimisticLockRetryPolicy",
+    ),
     noEffect("The camel:* commands list and complete groups.", "aggregateController"),
   ],
   async compile(step, options, site) {

@@ -1,6 +1,6 @@
 import { text } from "caravanserai";
 import { beanProcessor, beanStep, processorOf } from "../beans/invoke.ts";
-import { BEAN_OPTIONS, beanReference } from "../languages/built-in.ts";
+import { BEAN_OMITTED, BEAN_OPTIONS, beanReference } from "../languages/built-in.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import { stepKind } from "../spi/step.ts";
 
@@ -9,6 +9,7 @@ export const bean = stepKind({
   summary: "Calls a method of a bean or a service. What it returns becomes the body.",
   shape: { shorthand: "ref", label: ["ref", "beanType", "method"] },
   options: BEAN_OPTIONS,
+  omitted: BEAN_OMITTED,
   compile: (_step, options, site) =>
     beanStep(site, beanReference(options), options.method, options.multiParameterArray),
 });

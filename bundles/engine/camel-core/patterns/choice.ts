@@ -1,4 +1,3 @@
-import { flag } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
@@ -6,6 +5,7 @@ import type { Flow, StepNode } from "../runtime/step-node.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { Predicate } from "../spi/site.ts";
 import { expressionOf, stepKind, type StepSite } from "../spi/step.ts";
+import { noEffect } from "../spi/options.ts";
 
 export const when = stepKind({
   names: ["when"],
@@ -47,7 +47,8 @@ export const choose = stepKind({
   names: ["choice"],
   summary: "Takes the first branch whose predicate holds.",
   shape: { steps: "optional" },
-  options: { precondition: flag({ doc: "The branch is still chosen for each message." }) },
+  options: {},
+  omitted: [noEffect("The branch is chosen for each message.", "precondition")],
   async compile({ steps = [] }, _options, site) {
     const branches: Branch[] = [];
     const otherwiseLast = steps.toSorted(

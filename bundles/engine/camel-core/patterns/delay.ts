@@ -1,21 +1,17 @@
-import { flag } from "caravanserai";
 import { clock, parseDuration } from "caravanserai/internal";
 import { isNothing, javaError, toText } from "caravanserai/values";
 import { after, andThen } from "../runtime/flow.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
 
-export const NEVER_BLOCKS = {
-  asyncDelayed: flag({ doc: "A wait never blocks other work." }),
-  callerRunsWhenRejected: flag({ doc: "A wait is never rejected." }),
-};
+export const NEVER_BLOCKS = noEffect(NO_THREADS, "asyncDelayed callerRunsWhenRejected executorService");
 
 export const delay = stepKind({
   names: ["delay"],
   summary: "Waits for as long as an expression says.",
   shape: { expression: "required", steps: "optional" },
-  options: NEVER_BLOCKS,
-  omitted: [noEffect(NO_THREADS, "executorService")],
+  options: {},
+  omitted: [NEVER_BLOCKS],
   async compile(step, _options, site) {
     const evaluate = await site.expression(expressionOf(step));
     const flow = await site.steps(step.steps);

@@ -49,7 +49,7 @@ export const enrich = stepKind({
   async compile(step, options, site) {
     const target = await targetOf(site, step, options);
     const strategy = await strategyOf(site, options);
-    const producers = new ProducerCache(site, options.cacheSize);
+    const producers = new ProducerCache(site, options);
     const lenient = options.ignoreInvalidEndpoints;
     const send: Action =
       typeof target === "string" && !lenient
@@ -93,7 +93,7 @@ function polling(name: string, defaultTimeout: number, shape: StepShape): StepKi
       const target = await targetOf(site, step, options);
       const strategy = await strategyOf(site, options);
       const fixed = typeof target === "string" ? await site.poller(target) : undefined;
-      const pollers = new EndpointCache(site, (inner, uri) => inner.poller(uri, { dynamic: true }), options.cacheSize);
+      const pollers = new EndpointCache(site, (inner, uri) => inner.poller(uri, { dynamic: true }), options);
       const take = async (x: RouteExchange, poll: Poller): Promise<void> => {
         const found = (await poll(x, options.timeout, x.signal)) as RouteExchange | undefined;
         // A polled file is moved away before the reply is written.

@@ -9,6 +9,7 @@ import type { Action, Flow } from "../runtime/step-node.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { Awaitable } from "../spi/site.ts";
 import { classesCaught, namedPredicate, partOf, stepKind, type StepPart, type StepSite } from "../spi/step.ts";
+import { noEffect } from "../spi/options.ts";
 
 const MAX_STICKY_KEYS = 100_000;
 
@@ -94,8 +95,8 @@ const failover = balancer("failover", {
     sticky: flag({ doc: "Starts each message at the last branch that worked, and goes round." }),
     turns: text({ doc: "With roundRobin, how many messages in a row start at each branch, such as 3,1." }),
     maximumFailoverAttempts: integer({ doc: "The most further branches to try; -1 for no limit.", default: -1 }),
-    inheritErrorHandler: flag({ doc: "Belongs on <loadBalance>." }),
   },
+  omitted: [noEffect("It belongs on <loadBalance>.", "inheritErrorHandler")],
   holds: ["exception", "onWhen"],
   async create(branches, options, step, site) {
     const classes = classesCaught(step);

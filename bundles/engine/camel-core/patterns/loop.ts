@@ -4,6 +4,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { andThen, repeat, type Wait } from "../runtime/flow.ts";
 import { toCount } from "../spi/conversion.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
+import { refused } from "../spi/options.ts";
 
 /** Nothing that the round before has set is left. */
 function startAgain(x: RouteExchange, start: RouteExchange): void {
@@ -28,6 +29,7 @@ export const loop = stepKind({
     doWhile: flag({ doc: "The expression is a predicate that is tested before each round." }),
     breakOnShutdown: flag({ doc: "Ends the loop when a drain begins." }),
   },
+  omitted: [refused("Make the processor the first step of the loop.", "onPrepare")],
   async compile(step, { copy, doWhile, breakOnShutdown }, site) {
     const evaluate = await (doWhile ? site.predicate(expressionOf(step)) : site.expression(expressionOf(step)));
     const flow = await site.steps(step.steps);

@@ -22,7 +22,7 @@ export const recipientList = stepKind({
   async compile(step, options, site) {
     const list = await endpointList(site, step, options.delimiter);
     const settings = await fanOutSettings(site, options, useLatest);
-    const producers = new ProducerCache(site, options.cacheSize);
+    const producers = new ProducerCache(site, options);
     const recipient =
       (uri: string): Flow =>
       (branch) => {

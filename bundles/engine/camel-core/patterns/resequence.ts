@@ -6,7 +6,7 @@ import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, attempt } from "../runtime/flow.ts";
 import type { Flow } from "../runtime/step-node.ts";
 import { toCount } from "../spi/conversion.ts";
-import { noEffect } from "../spi/options.ts";
+import { refused, noEffect } from "../spi/options.ts";
 import { expressionOf, partOf, stepKind, type StepSite } from "../spi/step.ts";
 import { expressionIdentity } from "../state/placement.ts";
 import { detach, detachedCopy, DURABLE, stepHandOvers } from "./detach.ts";
@@ -31,7 +31,10 @@ const STREAM = {
 const BATCH_CONFIG = { options: BATCH, aliases: ["batch-config"] };
 const STREAM_CONFIG = {
   options: STREAM,
-  omitted: [noEffect("A message is sent as soon as it is due.", "deliveryAttemptInterval")],
+  omitted: [
+    refused("Let the expression give a whole number that counts up.", "comparator"),
+    noEffect("A message is sent as soon as it is due.", "deliveryAttemptInterval"),
+  ],
   aliases: ["stream-config"],
 };
 

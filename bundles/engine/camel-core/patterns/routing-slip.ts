@@ -14,7 +14,7 @@ function slip(name: string, summary: string, repeats: boolean): StepKind {
     options: { ...COMPUTED, uriDelimiter: text({ doc: "What separates the endpoints.", default: "," }) },
     async compile(step, options, site) {
       const list = await endpointList(site, step, options.uriDelimiter);
-      const producers = new ProducerCache(site, options.cacheSize);
+      const producers = new ProducerCache(site, options);
       const follow = (x: RouteExchange, uris: readonly string[]): Wait => {
         let index = 0;
         return repeat(() => {

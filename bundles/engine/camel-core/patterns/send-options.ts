@@ -1,4 +1,4 @@
-import { flag, integer, text, type Values } from "caravanserai";
+import { list, flag, integer, text, type Values } from "caravanserai";
 import type { Step } from "caravanserai/routes";
 import { itemsOf, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
@@ -24,6 +24,7 @@ export const TARGET = {
   pattern: exchangePattern({ doc: "Whether to ask for a reply." }),
 };
 export const COMPUTED = {
+  allowedSchemes: list({ doc: "The only schemes that a computed endpoint may have." }),
   cacheSize: integer({ doc: "How many computed endpoints are kept open." }),
   ignoreInvalidEndpoints: flag({ doc: "Skips an endpoint that cannot be made.", aliases: ["ignoreInvalidEndpoint"] }),
 };
@@ -66,7 +67,7 @@ export async function templatedSender(
 ): Promise<Action> {
   if (!hasFunction(template) && !options.ignoreInvalidEndpoints) return site.producer(template);
   const uri = site.uriTemplate(template);
-  const producers = new ProducerCache(site, options.cacheSize);
+  const producers = new ProducerCache(site, options);
   await site.provideSchemes(template, !options.ignoreInvalidEndpoints);
   return (x) => {
     const target = uri(x).trim();

@@ -6,6 +6,7 @@ import type { Flow } from "../runtime/step-node.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
 import { FAN_OUT_OMITTED, FAN_OUT_OPTIONS, fanOutSettings, handledInBranch, sendEach } from "./fan-out-options.ts";
 import { FanOut } from "./fan-out.ts";
+import { refused } from "../spi/options.ts";
 
 const ITEMS_PER_BATCH = 256;
 
@@ -56,7 +57,12 @@ export const split = stepKind({
       default: ",",
     }),
   },
-  omitted: FAN_OUT_OMITTED,
+  omitted: [
+    ...FAN_OUT_OMITTED,
+    refused("Split ${collate(N)}, or give tokenize a group.", "group"),
+    refused("Use stopOnException, or catch the parts' failures with doTry.", "errorThreshold maxFailedRecords"),
+    refused("Skip the parts that are done with idempotentConsumer.", "resumeStrategy watermarkKey watermarkExpression"),
+  ],
   async compile(step, options, site) {
     const evaluate = await site.expression(expressionOf(step), "parts");
     const flow = handledInBranch(site, step.steps!, await site.steps(step.steps));

@@ -4,7 +4,6 @@ import { javaError, toText } from "caravanserai/values";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, andThen, type Wait } from "../runtime/flow.ts";
 import { toCount } from "../spi/conversion.ts";
-import { NO_THREADS, noEffect } from "../spi/options.ts";
 import { expressionOf, stepKind } from "../spi/step.ts";
 import { NEVER_BLOCKS } from "./delay.ts";
 import { Semaphore } from "./semaphore.ts";
@@ -14,7 +13,6 @@ export const throttle = stepKind({
   summary: "Limits how many messages pass in a period, or at once.",
   shape: { expression: "optional", steps: "optional", expressions: ["correlationExpression"] },
   options: {
-    ...NEVER_BLOCKS,
     timePeriodMillis: duration({ doc: "The period in which that many may pass.", default: "1s" }),
     rejectExecution: flag({ doc: "Fails a message that would have to wait." }),
     maximumRequestsPerPeriod: integer({ doc: "The limit, in place of an expression.", min: 1 }),
@@ -23,7 +21,7 @@ export const throttle = stepKind({
       default: "TotalRequests",
     }),
   },
-  omitted: [noEffect(NO_THREADS, "executorService")],
+  omitted: [NEVER_BLOCKS],
   async compile(step, options, site) {
     const limitOf = options.maximumRequestsPerPeriod
       ? () => options.maximumRequestsPerPeriod

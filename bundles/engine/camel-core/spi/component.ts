@@ -101,6 +101,8 @@ export interface Component<O extends Options = Options> {
   readonly omitted?: readonly Omitted[];
   /** Sending has no effect outside the process and its journal, or the producer calls `x.flushed()` itself before one. */
   readonly staysInside?: boolean;
+  /** Camel's headers that it neither sets nor obeys. A context that names one gets the warning, or is refused if it sets it. */
+  readonly omittedHeaders?: readonly Omitted[];
   /** Passes unknown options on in `extra` instead of refusing them. */
   readonly lenient?: boolean;
   /** Where the options start, when the path may hold a `?` of its own; -1 for none. */

@@ -42,6 +42,12 @@ export function withPattern(send: Action, pattern: RouteExchange["pattern"] | un
   };
 }
 
+export interface CacheSettings {
+  readonly cacheSize?: number | undefined;
+  /** None allows all. */
+  readonly allowedSchemes?: readonly string[];
+}
+
 interface Cached<T> {
   value: Awaitable<T>;
   readonly scope: Scope;
@@ -55,9 +61,18 @@ export class EndpointCache<T> {
   readonly #size: number;
   readonly #entries = new Map<string, Cached<T>>();
 
-  constructor(site: StepSite, create: (site: StepSite, uri: string) => Promise<T>, size = 0) {
+  constructor(
+    site: StepSite,
+    create: (site: StepSite, uri: string) => Promise<T>,
+    { cacheSize: size = 0, allowedSchemes = [] }: CacheSettings = {},
+  ) {
     this.#site = site;
-    this.#create = create;
+    this.#create = async (inner, uri) => {
+      const scheme = uri.trim().split(":", 1)[0]!.toLowerCase();
+      if (allowedSchemes.length === 0 || allowedSchemes.some((allowed) => allowed.toLowerCase() === scheme))
+        return create(inner, uri);
+      throw new Error(`allowedSchemes has only ${allowedSchemes.join(", ")}.`);
+    };
     this.#size = size > 0 ? size : DEFAULT_CACHE_SIZE;
   }
 
@@ -111,8 +126,8 @@ export class EndpointCache<T> {
 }
 
 export class ProducerCache extends EndpointCache<Action> {
-  constructor(site: StepSite, size?: number) {
-    super(site, (inner, uri) => inner.producer(uri, { dynamic: true }), size);
+  constructor(site: StepSite, settings?: CacheSettings) {
+    super(site, (inner, uri) => inner.producer(uri, { dynamic: true }), settings);
   }
 
   send(uri: string, x: RouteExchange, lenient = false): Wait {

@@ -31,6 +31,8 @@ export interface DescribedOptions {
     readonly ref?: string;
     /** Whether to ask for a reply. */
     readonly pattern?: "InOnly" | "InOut";
+    /** The only schemes that a computed endpoint may have. */
+    readonly allowedSchemes?: string | readonly string[];
     /** How many computed endpoints are kept open. */
     readonly cacheSize?: Count;
     /** Skips an endpoint that cannot be made. */
@@ -49,6 +51,8 @@ export interface DescribedOptions {
     readonly ref?: string;
     /** Whether to ask for a reply. */
     readonly pattern?: "InOnly" | "InOut";
+    /** The only schemes that a computed endpoint may have. */
+    readonly allowedSchemes?: string | readonly string[];
     /** How many computed endpoints are kept open. */
     readonly cacheSize?: Count;
     /** Skips an endpoint that cannot be made. */
@@ -63,6 +67,8 @@ export interface DescribedOptions {
     readonly dynamicUri?: boolean;
   };
   routingSlip: {
+    /** The only schemes that a computed endpoint may have. */
+    readonly allowedSchemes?: string | readonly string[];
     /** How many computed endpoints are kept open. */
     readonly cacheSize?: Count;
     /** Skips an endpoint that cannot be made. */
@@ -77,6 +83,8 @@ export interface DescribedOptions {
     readonly aggregationStrategyMethodName?: string;
     /** Calls that method for the first message too. */
     readonly aggregationStrategyMethodAllowNull?: boolean;
+    /** The only schemes that a computed endpoint may have. */
+    readonly allowedSchemes?: string | readonly string[];
     /** How many computed endpoints are kept open. */
     readonly cacheSize?: Count;
     /** Skips an endpoint that cannot be made. */
@@ -117,10 +125,6 @@ export interface DescribedOptions {
     readonly breakOnShutdown?: boolean;
   };
   throttle: {
-    /** A wait never blocks other work. */
-    readonly asyncDelayed?: boolean;
-    /** A wait is never rejected. */
-    readonly callerRunsWhenRejected?: boolean;
     /** The period in which that many may pass. */
     readonly timePeriodMillis?: Duration;
     /** Fails a message that would have to wait. */
@@ -203,6 +207,8 @@ export interface DescribedOptions {
     readonly shareUnitOfWork?: boolean;
     /** How long to wait for parallel branches; 0 for no limit. */
     readonly timeout?: Duration;
+    /** The only schemes that a computed endpoint may have. */
+    readonly allowedSchemes?: string | readonly string[];
     /** How many computed endpoints are kept open. */
     readonly cacheSize?: Count;
     /** Skips an endpoint that cannot be made. */
@@ -231,8 +237,6 @@ export interface DescribedOptions {
     readonly completionFromBatchConsumer?: boolean;
     /** Completes all other groups when a new one starts. */
     readonly completionOnNewCorrelationGroup?: boolean;
-    /** A group completes when its time is up, with no interval between checks. */
-    readonly completionTimeoutCheckerInterval?: Duration;
     /** Tests the incoming message for completion, not the merged one. */
     readonly eagerCheckCompletion?: boolean;
     /** Drops a message that has no key. */
@@ -293,8 +297,6 @@ export interface DescribedOptions {
     readonly turns?: string;
     /** The most further branches to try; -1 for no limit. */
     readonly maximumFailoverAttempts?: Count;
-    /** Belongs on <loadBalance>. */
-    readonly inheritErrorHandler?: boolean;
   };
   onCompletion: {
     /** Runs only after a success. */
@@ -337,7 +339,5 @@ export interface DescribedOptions {
     readonly logHandled?: boolean;
     /** Logs failures that the route continues after. */
     readonly logContinued?: boolean;
-    /** A pause never blocks other work. */
-    readonly asyncDelayedRedelivery?: boolean;
   };
 }

@@ -6,9 +6,10 @@ import { route, to } from "../../../support/route-xml.ts";
 import { routesXml } from "./support.ts";
 
 const TOKEN = "a+b/c==&more=%41)&";
-const ECHO = `import { component, registerComponent } from "caravanserai/camel-core";
+const ECHO = `import { component, noEffect, refused, registerComponent } from "caravanserai/camel-core";
 export const start = (ctx) => registerComponent(ctx.services, component({
   schemes: ["echo"], summary: "", options: {}, lenient: true,
+  omitted: [noEffect("Idle.", "idle"), refused("Use another.", "lacking")], omittedHeaders: [refused("Use toD.", "CamelEchoTarget")],
   produce: ({ path, extra }) => (x) => { x.body = { path, ...Object.fromEntries(extra) }; },
 }));`;
 
@@ -94,6 +95,27 @@ describe("names and values in routes", () => {
     expect((await test('unmarshalType="com.acme.Order"', "Order")).body).to.equal(true);
     expect((await test('unmarshalType="com.acme.Order"', "Invoice")).body).to.equal(false);
     expect(await test("", "Order").catch(String)).to.include("com.acme.Order is not known");
+  });
+
+  it("a computed endpoint has only the allowed schemes", async () => {
+    const steps = '<toD uri="${body}" allowedSchemes="echo"/>';
+    expect((await through(steps, "echo:p")).body).to.eql({ path: "p" });
+    expect(await through(steps, "log:p").catch(String)).to.include("allowedSchemes has only echo");
+  });
+
+  it("an option or a header that a component omits gives a warning or a refusal", async () => {
+    const set = (name) => `<setHeader name="${name}"><constant>v</constant></setHeader>`;
+    const saidOf = async (steps) => {
+      await box.exec("log:clear");
+      return through(steps).then(() => box.exec("log:display"), String);
+    };
+    expect(await saidOf(to("echo:p?idle=1"))).to.match(/WARN.*"idle" of echo: has no effect[^]*Idle\./);
+    expect(await saidOf(to("echo:p?lackingRef=1"))).to.match(/OPTION_UNSUPPORTED[^]*Use another/);
+    expect(await saidOf(set("CamelEchoTarget") + to("echo:p"))).to.match(/OPTION_UNSUPPORTED[^]*Use toD/);
+    expect(await saidOf(`${to("echo:p")}<log message="\${header.CamelEchoTarget}"/>`)).to.match(
+      /WARN.*CamelEchoTarget/,
+    );
+    expect(await saidOf(set("CamelEchoTarget"))).to.not.include("WARN");
   });
 
   it("a disabled clause is left out", async () => {
