@@ -17,6 +17,15 @@ export * from "./activator.ts";
 export { encodeOption, markValue, protectValues, withoutMarks } from "./uri-values.ts";
 export { BUILT_IN_STEPS } from "./patterns/index.ts";
 // What the built-in steps are written with.
+export { catchesClass } from "./errors/matching.ts";
+export { detach, detachedCopy, DURABLE } from "./patterns/detach.ts";
+export { FanOut } from "./patterns/fan-out.ts";
+export { FAN_OUT_OPTIONS, fanOutSettings } from "./patterns/fan-out-options.ts";
+export type { DetachedWork } from "./runtime/detached.ts";
+export { inNewTransaction, inTransaction, outsideTransaction } from "./runtime/propagation.ts";
+export { readVariable, writeVariable } from "./runtime/variables.ts";
+export { claimState, expressionIdentity, stateName } from "./state/placement.ts";
+export { captureMessage, decodeMessage, encodeMessage } from "./state/stored-message.ts";
 export { beanProcessor, beanStep, setBody } from "./beans/invoke.ts";
 export { STRATEGY_OPTIONS, strategyOf, type Strategy } from "./beans/strategies.ts";
 export { admit, holdFor, runDetached } from "./runtime/admission.ts";

@@ -2,13 +2,12 @@ import { choice, duration, flag, integer } from "caravanserai";
 import { outcomeOf } from "caravanserai/delivery";
 import { clock, weigh } from "caravanserai/internal";
 import { javaError, materialize } from "caravanserai/values";
-import type { RouteInlet } from "../compile/sources.ts";
 import { detach, detachedCopy, DURABLE } from "../patterns/detach.ts";
 import { holdFor } from "../runtime/admission.ts";
 import { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
-import { component, type Endpoint } from "../spi/component.ts";
+import { component, type Endpoint, type Inlet } from "../spi/component.ts";
 import { routeInvalid } from "../spi/problems.ts";
 import type { StepSite } from "../spi/step.ts";
 import type { Entry, SedaQueue } from "./seda-queue.ts";
@@ -174,7 +173,7 @@ export const seda = component({
     deployment.claimed.add("seda");
   },
   consume(endpoint, outer) {
-    const inlet = outer as RouteInlet;
+    const inlet = outer as Inlet & StepSite;
     const { route, deployment } = inlet;
     const { concurrentConsumers: concurrency, multipleConsumers: subscribes } = endpoint.options;
     const { queue, wake } = claim(endpoint, inlet, () => route.state === "Started" && !deployment.paused);
