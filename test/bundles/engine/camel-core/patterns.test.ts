@@ -172,6 +172,14 @@ const CASES = [
     ["down"],
     sub("a", failOn("bad") + fail("IllegalStateException")),
   ],
+  [
+    "failover on a failure that passes onWhen only",
+    `<loadBalance><failover><onWhen>${simple("${body} == 'down'")}</onWhen></failover><to uri="direct:a"/>${OUT}</loadBalance>`,
+    ["bad", "down"],
+    [FAILS, "down"],
+    ["down"],
+    sub("a", fail("IllegalStateException")),
+  ],
   ["a topic balancer", `<loadBalance><topic/>${OUT}${set("y")}${OUT}</loadBalance>`, ["x"], ["x"], ["x", "x"]],
   [
     "a while loop",
