@@ -104,11 +104,9 @@ export const queueActions: Readonly<Record<string, Action>> = {
     const { name } = addressedQueue(call, "read");
     call.receivers.find(name)?.discardAll(call.acting.mayReceive);
     const { admin } = call.broker;
-    for (const {
-      job,
-      message: { destination },
-    } of [...admin.scheduled()])
-      if (destination.kind === "queue" && destination.name === name) admin.unschedule(job);
+    for (const { job, message } of admin.destination(queue(name))!.scheduled > 0 ? admin.scheduled() : []) {
+      if (message.destination.kind === "queue" && message.destination.name === name) admin.unschedule(job);
+    }
     await admin.purge(name, { filter: call.acting.mayReceive });
     await flushed(call.broker);
     return {};

@@ -1,5 +1,6 @@
 import { Problem } from "caravanserai";
 import { clock, explain, messageOf } from "caravanserai/internal";
+import type { DurableMap } from "caravanserai/journal";
 import {
   createMessage,
   formatDestination,
@@ -15,6 +16,7 @@ import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
 import type { Router } from "./router.ts";
 import { SCHEDULED_TAG } from "./storage.ts";
+import { Timetable } from "./timetable.ts";
 
 const DELAY = "AMQ_SCHEDULED_DELAY";
 const PERIOD = "AMQ_SCHEDULED_PERIOD";
@@ -26,6 +28,7 @@ const JOB_ID = "scheduledJobId";
 const JOB = "broker.job";
 const JOB_FIELDS = ["id", "due", "period", "repeats", "cron", "delay", "lifetime", "delivered"] as const;
 const RETRY_MS = 1000;
+const RUNS_PER_TURN = 1000;
 
 interface Job {
   readonly id: string;
@@ -37,12 +40,6 @@ interface Job {
   /** The time to live of each delivery, or 0 to keep the message's own expiration. */
   readonly lifetime: number;
   readonly delivered: boolean;
-}
-
-interface Pending {
-  readonly record: number;
-  readonly destination: string;
-  alarm: Alarm;
 }
 
 type Needs = Pick<Context, "storage" | "deadlines" | "reporter" | "newId">;
@@ -65,7 +62,11 @@ function wholeNumber({ properties }: Message, name: string, least: number): numb
 export class Scheduler {
   readonly #context: Needs;
   readonly #router: Router;
-  readonly #pending = new Map<string, Pending>();
+  /** Each job's record, by its id. */
+  readonly #records: DurableMap<number>;
+  /** It also holds the records of cancelled jobs, until they are due. */
+  readonly #timetable = new Timetable();
+  #alarm: Alarm | undefined;
   readonly #counts = new Map<string, number>();
   #cron: typeof Cron | undefined;
   #loading = false;
@@ -73,10 +74,11 @@ export class Scheduler {
   constructor(context: Needs, router: Router) {
     this.#context = context;
     this.#router = router;
+    this.#records = context.storage.store.map("jobs");
   }
 
   get size(): number {
-    return this.#pending.size;
+    return [...this.#counts.values()].reduce((sum, count) => sum + count, 0);
   }
 
   countFor(destination: Destination): number {
@@ -119,32 +121,31 @@ export class Scheduler {
 
   restore(record: number): void {
     const message = this.#context.storage.read(record);
-    if (message) this.#arm(record, message.destination, jobOf(message));
+    if (message) this.#add(record, message.destination, jobOf(message));
   }
 
   *list(): Generator<ScheduledInfo, void> {
-    for (const [job, { record, alarm }] of [...this.#pending].sort(([, a], [, b]) => a.alarm.due - b.alarm.due)) {
-      const message = this.#pending.get(job)?.record === record ? this.#context.storage.read(record) : undefined;
+    for (const { due, record } of this.#timetable.inOrder()) {
+      const message = this.#context.storage.read(record);
       if (!message) continue;
-      const { repeats, cron } = jobOf(message);
-      yield { job, due: alarm.due, repeats: cron ? -1 : repeats, message };
+      const { id, repeats, cron } = jobOf(message);
+      yield { job: id, due, repeats: cron ? -1 : repeats, message };
     }
   }
 
   cancel(id: string): boolean {
-    const pending = this.#pending.get(id);
-    if (!pending) return false;
-    pending.alarm.cancel();
-    this.#pending.delete(id);
-    this.#count(pending.destination, -1);
-    this.#context.storage.store.remove(pending.record);
-    return true;
+    const record = this.#records.get(id);
+    const message = record === undefined ? undefined : this.#context.storage.read(record);
+    if (message) this.#remove(record!, message);
+    return message !== undefined;
   }
 
   cancelFor(destination: Destination): void {
     const name = formatDestination(destination);
-    if (!this.#counts.has(name)) return;
-    for (const [id, pending] of this.#pending) if (pending.destination === name) this.cancel(id);
+    for (const { job, message } of this.#counts.has(name) ? this.list() : []) {
+      if (formatDestination(message.destination) === name) this.cancel(job);
+      if (!this.#counts.has(name)) return;
+    }
   }
 
   #store(plan: Plan, message: Message, job: Job): void {
@@ -152,14 +153,37 @@ export class Scheduler {
     const fields = JOB_FIELDS.map((field) => job[field]);
     const extras = new Map<string, Value>(message.extras).set(JOB, fields);
     const bytes = plan.encode(createMessage(destination, message.body, { ...message, extras }), message.persistent);
-    plan.also(() => this.#arm(this.#context.storage.store.add(SCHEDULED_TAG, bytes), destination, job));
+    plan.also(() => this.#add(this.#context.storage.store.add(SCHEDULED_TAG, bytes), destination, job));
   }
 
-  #arm(record: number, destination: Destination, { id, due }: Job): void {
-    const name = formatDestination(destination);
-    const alarm = this.#context.deadlines.at(due, () => this.#fire(id));
-    this.#pending.set(id, { record, destination: name, alarm });
-    this.#count(name, 1);
+  #add(record: number, destination: Destination, { id, due }: Job): void {
+    // After a restart the map has it already, unless the first release stored it.
+    if (!this.#records.has(id)) this.#records.set(id, record);
+    this.#count(formatDestination(destination), 1);
+    this.#timetable.add(due, record);
+    if (due < (this.#alarm?.due ?? Infinity)) this.#setAlarm(due);
+  }
+
+  #remove(record: number, stored: Message): void {
+    this.#records.delete(jobOf(stored).id);
+    this.#count(formatDestination(stored.destination), -1);
+    this.#context.storage.store.remove(record);
+  }
+
+  #setAlarm(due: number): void {
+    this.#alarm?.cancel();
+    this.#alarm = due < Infinity ? this.#context.deadlines.at(due, () => this.#runDue()) : undefined;
+  }
+
+  #runDue(): void {
+    const now = clock.now();
+    for (let runs = 0; runs < RUNS_PER_TURN && this.#timetable.firstDue <= now; runs++) {
+      // Read before it leaves the timetable, since the read may meet an outage.
+      const stored = this.#context.storage.read(this.#timetable.firstRecord);
+      const { record } = this.#timetable.takeFirst();
+      if (stored) this.#run(record, stored);
+    }
+    this.#setAlarm(Math.max(this.#timetable.firstDue, now + 1));
   }
 
   #count(destination: string, change: number): void {
@@ -168,24 +192,22 @@ export class Scheduler {
     else this.#counts.set(destination, count);
   }
 
-  #fire(id: string): void {
-    const pending = this.#pending.get(id)!;
-    const stored = this.#context.storage.read(pending.record);
+  #run(record: number, stored: Message): void {
     const plan = this.#router.plan();
     try {
-      if (stored && !this.#planRun(plan, stored, pending.record)) {
+      if (!this.#planRun(plan, stored, record)) {
         plan.abandon();
-        pending.alarm = this.#context.deadlines.after(RETRY_MS, () => this.#fire(id));
+        this.#timetable.add(clock.now() + RETRY_MS, record);
         return;
       }
     } catch (error) {
       plan.abandon();
-      const warning = `The scheduled message ${stored?.id} was dropped: ${explain(error)}`;
+      const warning = `The scheduled message ${stored.id} was dropped: ${explain(error)}`;
       this.#context.reporter.warnRarely("scheduler", warning);
-      this.cancel(id);
+      this.#remove(record, stored);
       return;
     }
-    this.cancel(id);
+    this.#remove(record, stored);
     plan.commit();
   }
 

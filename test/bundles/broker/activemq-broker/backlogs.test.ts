@@ -63,6 +63,27 @@ describe("a long backlog", () => {
     expect((heapUsed() - before) / count).to.be.below(25);
   });
 
+  it("of scheduled messages stays out of the heap, in the order of their times, through a restart", async () => {
+    const first = open();
+    const count = 30_000;
+    const later = Date.now() + 3_600_000;
+    const fieldsOf = (n) => ({ deliveryTime: later + ((n * 7919) % 1000) });
+    await fill(first, "warm-up", 2000, fieldsOf);
+    await first.core.admin.deleteDestination(queue("warm-up"));
+    const before = heapUsed();
+    await fill(first, "q", count, fieldsOf);
+    expect((heapUsed() - before) / count).to.be.below(40);
+    await closeAll();
+    const b = open(first.folder);
+    const jobs = [...b.core.admin.scheduled()];
+    const inOrder = range(count).sort((one, other) => fieldsOf(one).deliveryTime - fieldsOf(other).deliveryTime);
+    expect(jobs.map(({ message }) => textOf(message))).to.eql(inOrder);
+    expect([b.core.admin.unschedule(jobs[5].job), b.core.admin.unschedule(jobs[5].job)]).to.eql([true, false]);
+    await b.send("q", "soon", { deliveryTime: Date.now() + 20 });
+    expect(await b.listen("q").got(1)).to.eql(["soon"]);
+    expect(b.core.admin.destination(queue("q")).scheduled).to.equal(count - 1);
+  });
+
   it("agrees with a model while selectors, purges and returns work all along it", async () => {
     const step = fc.tuple(fc.constantFrom("pull", "pull", "release", "ack", "purge", "send"), fc.nat(3), fc.nat(3000));
     const selectors = [undefined, "colour = 1", "colour = 2", "colour = 3"];
