@@ -42,6 +42,7 @@ function withoutManualChanges(bundles: BundleTable): Change {
     record: {
       startLevel: 100,
       seen: {},
+      heldConfigs: undefined,
       repositories: repositories.filter(({ origin }) => origin !== "user"),
       requests: requests.filter(({ origin }) => origin !== "user"),
     },
@@ -69,6 +70,7 @@ export async function installHome({
   followOwnConfig,
 }: BootParts): Promise<void> {
   const { bundles, options } = runtime;
+  if (!options.strict && !options.scratch) releases.restoreConfigs();
   await folder.readConfiguration();
   await followOwnConfig();
   if (options.strict) await changes.inTurn(() => changes.apply(() => withoutManualChanges(bundles)));

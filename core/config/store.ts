@@ -58,15 +58,15 @@ export class ConfigStore {
     return [...new Set([...this.files.keys(), ...Object.keys(this.overrides)])].sort();
   }
 
-  /** Reads a file without putting it in force. */
-  read(path: string): ConfigFile | undefined {
-    if (!existsSync(path)) return undefined;
+  /** Reads a file, or `earlierText` in its place, without putting it in force. */
+  read(path: string, earlierText?: string): ConfigFile | undefined {
+    if (earlierText === undefined && !existsSync(path)) return undefined;
     const file = portablePath(this.home, path);
     const secretFiles: SecretFiles = new Map();
     let text: string | undefined;
     let written = new Map<string, Property>();
     try {
-      text = decodeText(readFileSync(path), file);
+      text = earlierText ?? decodeText(readFileSync(path), file);
       written = parseProperties(text, file);
       const variables = new Map([...written].map(([key, { value }]) => [key, value]));
       const values = Object.fromEntries(

@@ -12,6 +12,7 @@ import { pathWithin, place, placementOfContent, placementOfFile, sourcesByTarget
 import { locationOfPath, Scanner, type Found, type Scan, type ScannerRuntime } from "./scanner.ts";
 import { ShortageWatch } from "./shortage-watch.ts";
 import { Watcher } from "./watcher.ts";
+import { withoutOpenFiles } from "./writers.ts";
 
 type FolderRuntime = SyncRuntime & ScannerRuntime;
 
@@ -209,10 +210,10 @@ export class DeployFolder implements DeployAdmin {
   }
 
   /** One scan, and the release of what it finds. The next scan need not wait for that release. */
-  async #pass(scan: () => Scan | undefined, options: PassOptions): Promise<void> {
-    const begun = await this.#scans.run(() => {
+  async #pass(scan: () => Scan | Promise<Scan | undefined>, options: PassOptions): Promise<void> {
+    const begun = await this.#scans.run(async () => {
       requireDescriptors();
-      const found = scan();
+      const found = await scan();
       this.#unreadable = undefined;
       return found && this.#sync.begin(found, options, ownerOf);
     });
@@ -229,36 +230,33 @@ export class DeployFolder implements DeployAdmin {
   }
 
   async #passAgain(options: PassOptions = {}): Promise<void> {
-    const scan = (): Scan | undefined => (this.#watcher ? this.#scanQuietFiles() : this.#scanner.scan(0));
+    const scan = async (): Promise<Scan | undefined> => (this.#watcher ? this.#scanFinishedFiles() : this.#scanner.scan(0));
     if (!this.#closed) await this.#pass(scan, options).catch((error: unknown) => this.#noteUnreadable(error));
   }
 
   /** Resolves when the scan has ended, with how long it took. */
   #rescan(): Promise<number> {
     return new Promise((scanned) => {
-      const scan = (): Scan | undefined => {
-        const began = clock.monotonic();
-        const found = this.#scanQuietFiles();
-        // The first look at a file includes hashing it, which says nothing of the next look.
-        scanned(found?.ready.some((file) => this.#sync.states.isNew(file)) ? 0 : clock.monotonic() - began);
-        return found;
-      };
-      void this.#pass(scan, {})
+      void this.#pass(() => this.#scanFinishedFiles(scanned), {})
         .catch((error: unknown) => this.#noteUnreadable(error))
         .finally(() => scanned(0));
     });
   }
 
-  /** Returns nothing while a file that has just gone may yet come back. */
-  #scanQuietFiles(): Scan | undefined {
+  /** Returns nothing while a file that has just gone may yet come back. `onScanned` hears how long a scan that found nothing new took. */
+  async #scanFinishedFiles(onScanned?: (ms: number) => void): Promise<Scan | undefined> {
     if (this.#closed) return undefined;
     const { quietPeriod } = this.#runtime.settings;
+    const began = clock.monotonic();
     const scan = this.#scanner.scan(quietPeriod);
     const now = clock.monotonic();
+    const fresh = scan.ready.filter((found) => this.#sync.awaitsRelease(found));
+    // The first look at a file includes hashing it, which says nothing of the next look.
+    onScanned?.(fresh.length > 0 ? 0 : now - began);
     this.#missingSince = new Map(this.#sync.missing(scan).map((location) => [location, this.#missingSince.get(location) ?? now]));
     const inGrace = [...this.#missingSince.values()].some((since) => now - since < Math.max(DELETION_GRACE_MS, quietPeriod));
     if (inGrace || scan.unfinished.length > 0) this.#watcher?.scanSoon();
-    return inGrace ? undefined : scan;
+    return inGrace ? undefined : withoutOpenFiles(scan, fresh);
   }
 
   #noteUnreadable(error: unknown): void {

@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { isUnmet, Problem, Unmet, type DeployedFile } from "../api/index.ts";
 import { displayLocation } from "../bundles/locations.ts";
+import { pidOf } from "../config/store.ts";
 import { reviveProblem } from "../home/state.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { describeBundle } from "../lifecycle/describe.ts";
@@ -52,11 +53,13 @@ function verdictOn(sources: FileSources, path: string, location: string): Verdic
   if (step) return pending(`${step}.`);
   if (scanner.isEmpty(path)) return pending("It is empty, and is read once it has content.");
   if (!found) return pending("It has not been read yet, or is still being written.");
-  if (sync.states.isNew(found)) return pending("It waits for a drain, or for another file of its release.");
+  if (sync.states.isNew(found)) return pending("It is on its way in, and waits for its writer to close it, for another file of its release, or for a drain.");
   const failure = sync.states.failureAt(location);
   if (failure) return troubled([failure]);
   const bundle = runtime.bundles.at(location);
   if (bundle) return verdictOnBundle(sources, bundle, found);
+  const refusal = found.kind === "config" ? runtime.config.refused.get(pidOf(path)) : undefined;
+  if (refusal) return troubled([refusal.problem]);
   if (found.kind === "config") return { state: "deployed", problems: [] };
   if (history.isRolledBack(displayLocation(location))) return notInForce("rolled back", "It is not in force: its release was rolled back.", FORCE);
   if (sync.descriptors.isInForce(location)) return { state: "deployed", problems: [] };

@@ -85,6 +85,11 @@ export class FolderSync {
     return [...this.#underWay].filter(([other]) => location === undefined || other === location).map(([, { ended }]) => ended);
   }
 
+  /** Whether the next pass would take the file up. */
+  awaitsRelease(found: Found): boolean {
+    return this.#needsAction(found, {});
+  }
+
   /** The locations of the files that have gone, and that something is still deployed from. */
   missing(scan: Scan): string[] {
     return locationsOf(this.#runtime, this.#deletionsIn(scan));
@@ -255,6 +260,10 @@ export class FolderSync {
     const rival = isTaken ? displayLocation(other) : earlier.find(({ subjects }) => subjects[0] === configSubject(pid))?.file;
     if (rival !== undefined) {
       this.states.failed(found, new Problem("CONFIG_DUPLICATE", { message: `${rival} configures ${pid} already.`, hint: "Keep one of the two files." }));
+      return undefined;
+    }
+    if (this.#runtime.bundles.admits === "none" && this.#releases.isHeldBack(configSubject(pid))) {
+      this.states.succeeded(found);
       return undefined;
     }
     if (!known) return configOf(config, found.path, "install");

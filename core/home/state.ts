@@ -24,6 +24,15 @@ export interface HeldChange {
   readonly problems: readonly StoredProblem[];
 }
 
+/** A `.cfg` whose edit is held back with its release. Its old text is kept until then, or a restart would let half of the release in. */
+export interface HeldConfig {
+  readonly file: string;
+  readonly by: string;
+  /** None if the file is new. */
+  readonly textInForce?: string;
+  readonly problem: StoredProblem;
+}
+
 export interface BundleRecord {
   readonly id: number;
   readonly location: string;
@@ -63,6 +72,7 @@ export interface Wish {
 
 export interface ContainerRecord extends Wish {
   readonly startLevel: number;
+  readonly heldConfigs?: readonly HeldConfig[];
   /** The content last acted on, by location: whatever came of it holds until the content changes. */
   readonly seen: Readonly<Record<string, string>>;
 }

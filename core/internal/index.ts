@@ -17,6 +17,7 @@ export * from "./failures.ts";
 export * from "./files.ts";
 export * from "./idle-timer.ts";
 export * from "./mutex.ts";
+export * from "./open-files.ts";
 export * from "./properties.ts";
 export * from "./read-options.ts";
 export * from "./roster.ts";

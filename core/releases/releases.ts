@@ -1,6 +1,9 @@
 // Changes that arrive together are made together. One that fails holds back those wired to it, and the rest go on.
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { isUnmet, Unmet, type Problem, type RecordedItem, type ReleasePreview } from "../api/index.ts";
-import { reviveProblem } from "../home/state.ts";
+import { isConfigFile, pidOf } from "../config/store.ts";
+import { reviveProblem, storeProblem } from "../home/state.ts";
 import { isShortage } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { mergeChanges, summarise, type Change, type Obstacle, type Subject } from "../lifecycle/change.ts";
@@ -10,9 +13,9 @@ import type { Runtime } from "../lifecycle/runtime.ts";
 import type { Outcome } from "../lifecycle/transaction.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { History, Report } from "./history.ts";
-import { concernsConfig, removalOf, updateOf, type Hold, type Member } from "./members.ts";
+import { concernsConfig, configOf, removalOf, updateOf, type Hold, type Member } from "./members.ts";
 
-type ReleaseRuntime = DependencyRuntime & Pick<Runtime, "home" | "log" | "logs">;
+type ReleaseRuntime = DependencyRuntime & Pick<Runtime, "home" | "log" | "logs" | "config">;
 
 interface Held extends Hold {
   readonly member: Member;
@@ -58,6 +61,11 @@ export class Releases {
     this.#held.delete(subject);
   }
 
+  /** Whether another part of its release keeps it out. */
+  isHeldBack(subject: Subject): boolean {
+    return this.#held.get(subject)?.by !== undefined;
+  }
+
   holdsRemovalOf(subject: Subject): boolean {
     return this.#held.get(subject)?.member.action === "remove";
   }
@@ -101,6 +109,7 @@ export class Releases {
       }
       members = members.filter((member) => taking.includes(member) && !holds.has(member));
     }
+    this.#recordHeldConfigs();
     return refused;
   }
 
@@ -138,7 +147,20 @@ export class Releases {
     if (report.undo.length > 0) this.history.record(report);
   }
 
-  /** At a boot, takes up what the stored records say is held. */
+  /** At a boot, before `etc/` is read: puts the old text in force where an edit is held back. */
+  restoreConfigs(): void {
+    const { bundles, config, home } = this.#runtime;
+    for (const { file, by, textInForce, problem: stored } of bundles.record.heldConfigs ?? []) {
+      const path = resolve(home.root, file);
+      const member = configOf(config, path, existsSync(path) ? "update" : "remove");
+      const hold = { problem: reviveProblem(stored), by, dependsOn: [] };
+      if (textInForce !== undefined) config.put(pidOf(path), config.read(path, textInForce));
+      member.hold(hold);
+      this.#held.set(keyOf(member), { ...hold, member, pending: false });
+    }
+  }
+
+  /** At a boot, takes up what the bundles' records say is held. */
   restore(): void {
     const { bundles } = this.#runtime;
     for (const bundle of bundles.all()) {
@@ -258,6 +280,16 @@ export class Releases {
       for (const member of group) if (!holds.has(member)) holds.set(member, { ...hold, dependsOn: dependsOn(member) });
     }
     return holds;
+  }
+
+  #recordHeldConfigs(): void {
+    const { bundles, config } = this.#runtime;
+    const held = [...this.#held.values()].flatMap(({ member: { file }, by, problem }) =>
+      by !== undefined && isConfigFile(file)
+        ? [{ file, by, textInForce: config.files.get(pidOf(file))?.text, problem: storeProblem(problem) }]
+        : [],
+    );
+    bundles.record = { ...bundles.record, heldConfigs: held.length > 0 ? held : undefined };
   }
 
   #noteApplied(member: Member, report: Report): void {

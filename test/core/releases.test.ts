@@ -1,4 +1,7 @@
 import {
+  closeSync,
+  openSync,
+  writeSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -118,6 +121,35 @@ describe("a release", () => {
     expect(notes).to.deep.equal([]);
     await release(box, { "etc/shop.cfg": "word = c" });
     expect([notes, await box.exec("bundle:diag")]).to.deep.equal([["reader2 c"], ""]);
+  });
+
+  it("keeps an edit held back through a restart, and lets it in with a reader that was mended meanwhile", async () => {
+    const first = await running({ "deploy/reader.ts": reader(1), "etc/shop.cfg": "word = a" });
+    await release(first, { "deploy/reader.ts": BROKEN, "etc/shop.cfg": "word = b" });
+    await first.stop();
+    const second = await start({ home: first.home });
+    await second.container.deploy.sync();
+    expect(await second.exec("bundle:diag")).to.include("came together with deploy/reader.ts");
+    await second.stop();
+    writeFiles(first.home, { "deploy/reader.ts": reader(2) });
+    const third = await start({ home: first.home });
+    expect([notes, await third.exec("bundle:diag")]).to.deep.equal([["reader1 a", "reader2 b"], ""]);
+  });
+
+  it("waits for a file that is still open for writing, with what is wired to it and nothing else", async function () {
+    if (process.platform !== "linux") this.skip();
+    const box = await running(FIRST, { watch: true });
+    const writer = openSync(join(box.home, "deploy/service.ts"), "w");
+    writeSync(writer, service(2));
+    writeFiles(box.home, { "deploy/user.ts": user(2), "deploy/other.ts": noting("other2") });
+    await until(() => box.container.deploy.history().length === 2);
+    expect([starts(), states(box)]).to.deep.equal([
+      ["start other2"],
+      { "other.ts": "deployed", "service.ts": "waiting", "user.ts": "waiting" },
+    ]);
+    closeSync(writer);
+    await until(() => notes.includes("start user2"));
+    expect(starts()).to.deep.equal(["start other2", "start service2", "start user2"]);
   });
 
   it("keeps a deleted service for as long as the update that does without it is broken", async () => {

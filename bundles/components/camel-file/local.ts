@@ -30,7 +30,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Home } from "caravanserai";
 import { fileBody } from "caravanserai/camel-core";
-import { writersOf } from "./open-files.ts";
+import { writersOf } from "caravanserai/internal";
 import {
   codeOf,
   ifMissing,
