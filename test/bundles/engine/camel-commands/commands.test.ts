@@ -90,7 +90,8 @@ describe("the camel commands", () => {
       for (const body of ["other", "traced"]) await box.request("direct:greet", { body });
       return printed;
     });
-    return running;
+    await running;
+    return printed;
   }
 
   it("traces each step's headers and body live", async () => {
