@@ -29,6 +29,8 @@ export interface CrashStore {
 
 export class CrashCounts {
   readonly #store: CrashStore;
+  /** Noted in this run, so no crash has come since. Equal messages with no id share a key, and may be under way at once. */
+  readonly #underWay = new Set<string>();
   #toWatch = 0;
   #crashed = false;
 
@@ -56,7 +58,7 @@ export class CrashCounts {
 
   /** The permanent failure of a message that has crashed the process too often. */
   failureOf(key: string, name: string): Problem | undefined {
-    const crashes = this.#store.map.get(key) ?? 0;
+    const crashes = this.#crashesOf(key);
     if (crashes < NOTED_CRASHES) return undefined;
     return permanent(
       new Problem("MESSAGE_CRASHES", {
@@ -68,11 +70,12 @@ export class CrashCounts {
 
   /** Notes the message on disk, then starts it. Call `ended` once it is settled. */
   async guard(key: string, start: () => Promise<void> | undefined): Promise<void> {
-    const crashes = this.#store.map.get(key) ?? 0;
+    const crashes = this.#crashesOf(key);
     this.#toWatch--;
     const endTurn = crashes > 0 ? await takeTurn() : undefined;
     try {
       this.#store.map.set(key, crashes + 1);
+      this.#underWay.add(key);
       await this.#flush();
       await start();
     } finally {
@@ -82,6 +85,11 @@ export class CrashCounts {
 
   ended(key: string): void {
     this.#store.map.delete(key);
+    this.#underWay.delete(key);
+  }
+
+  #crashesOf(key: string): number {
+    return (this.#store.map.get(key) ?? 0) - Number(this.#underWay.has(key));
   }
 
   /** A full disk is reported by the journal, and must not stop a source that does not need it. */

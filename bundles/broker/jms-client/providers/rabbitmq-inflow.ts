@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { inspect } from "node:util";
 import type { Channel, ConsumeMessage } from "amqplib";
 import { Backlog, PrefetchWindow } from "caravanserai/delivery";
 import { clock, messageOf, type Timer } from "caravanserai/internal";
@@ -207,7 +208,14 @@ class Consumed extends BrokerMessage {
 
   /** Many AMQP clients give their messages no id. */
   override get key(): string {
-    return this.message.id || createHash("sha256").update(this.#raw.content).digest("hex").slice(0, 32);
+    if (this.message.id) return this.message.id;
+    const { content, properties } = this.#raw;
+    // The broker's own headers change from one delivery to the next.
+    const headers = Object.entries(properties.headers ?? {}).filter(([name]) => !name.startsWith("x-"));
+    const hash = createHash("sha256")
+      .update(content)
+      .update(inspect([properties.correlationId, headers]));
+    return hash.digest("hex").slice(0, 32);
   }
 
   ack(): void {
