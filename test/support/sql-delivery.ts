@@ -195,6 +195,18 @@ export function losesNothing(current, family) {
         for (const { headers } of box.mock("after").received) expect(headers.seen ?? 1).to.equal(1);
       });
 
+      it("takes over the keys that were stored under a step's position", async () => {
+        await deploy(once(INSERT));
+        await send(1);
+        await rows(
+          "insert into CAMEL_MESSAGEPROCESSED (processorName, messageId) values ('flow.xml/old/idempotentConsumer1', '2')",
+        );
+        const unnamed = `<idempotentConsumer idempotentRepository="jdbc:db"><header>key</header>${INSERT}</idempotentConsumer>`;
+        await deploy(route("direct:in", unnamed, 'id="old"'));
+        for (const id of [2, 3]) await send(id);
+        expect(await ids()).to.deep.equal([1, 3]);
+      });
+
       it("sends what was left in the outbox, and parks what its broker can never take", async () => {
         const flow = once(INSERT) + route("jms:left", to("mock:sent"));
         await deploy(flow);

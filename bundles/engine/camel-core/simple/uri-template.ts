@@ -5,6 +5,9 @@ import { joinParts, readParts, type Part } from "./template.ts";
 const SCHEME = /^\s*[\w+.-]+:/;
 const HTTP = /^\s*(?:https?4?|jetty|undertow|netty4?-http):/;
 const IN_VALUE = /\?(?:.*&)?[\w.-]+=(RAW[({])?[^&]*$/;
+const IN_SQL_OPTION = /^\s*sql:[^]*[?&](?:consumer\.)?onConsume\w*=[^&]+$/i;
+const NAME_OR_NUMBER = String.raw`-?[\p{L}\p{N}_.]+(?: (?:asc|desc))?`;
+const NAMES_OR_NUMBERS = new RegExp(`^${NAME_OR_NUMBER}(?:, ?${NAME_OR_NUMBER})*$`, "iu");
 
 type Guard = (value: string) => string;
 
@@ -26,13 +29,34 @@ function escapingNames(startsName: boolean): Guard {
     value.replaceAll(startsName || /^[^/?]*=/.test(value) ? /(?<=^|[?&])\s*[a-z+]/gi : /(?<=[?&])\s*[a-z+]/gi, escape);
 }
 
+/** In a statement, a value stays text between quotes. Elsewhere it may be only names or numbers, such as a table or `a, b desc`. */
+function sqlGuard(before: string): Guard {
+  const what = "change the SQL statement. Bind it as a parameter with :#name";
+  const inQuotes = before.split("'").length % 2 === 0;
+  // After a minus sign, a second one would begin a comment.
+  if (!inQuotes)
+    return refusing((value) => !NAMES_OR_NUMBERS.test(value) || (before.endsWith("-") && value.startsWith("-")), what);
+  // Databases differ in what a backslash means there.
+  const noBackslash = refusing((value) => value.includes("\\"), what);
+  return (value) => noBackslash(value).replaceAll("'", "''");
+}
+
 /** What keeps a function's value in the part of the endpoint where it is written. `before` is the endpoint's text up to there. */
 function guardAfter(before: string): Guard {
   const inValue = IN_VALUE.exec(before);
+  if (inValue && !inValue[1] && IN_SQL_OPTION.test(before)) {
+    const guard = sqlGuard(inValue[0].slice(inValue[0].lastIndexOf("&") + 1));
+    return (value) => encodeURIComponent(guard(value));
+  }
   if (inValue) return inValue[1] ? refusing((value) => /[)}]\s*&/.test(value), "add options") : encodeURIComponent;
   if (HTTP.test(before)) return escapingNames(/[?&]$/.test(before));
   // A statement may hold question marks of its own.
-  if (/^\s*sql:/.test(before)) return refusing((value) => /\?\s*[\w.]+=/.test(value), "add options");
+  if (/^\s*sql:/.test(before)) {
+    const noOptions = refusing((value) => /\?\s*[\w.]+=/.test(value), "add options");
+    const isWholeStatement = /^\s*sql:\s*$/.test(before);
+    const guard = sqlGuard(before);
+    return isWholeStatement ? noOptions : (value) => guard(noOptions(value));
+  }
   return refusing((value) => !before.includes("?") && value.includes("?"), "add options");
 }
 

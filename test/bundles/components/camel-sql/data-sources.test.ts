@@ -128,6 +128,18 @@ describe("data sources", () => {
       expect((await box.request("direct:find", { headers: { id: 1 } })).body.shout()).to.include("SELECT 5, ?");
     });
 
+    it("keep what a message puts into a toD as text, or as a name", async () => {
+      const uri = "sql:select '${header.text}' from ${header.table}";
+      await box.deploy("flow.xml", context(route("direct:in", `<toD uri="${uri}"/>`)));
+      const send = (text, table) => box.request("direct:in", { headers: { text, table } });
+      expect((await send("O'Neil", "shop.orders")).body[0].sql).to.equal("select 'O''Neil' from shop.orders");
+      for (const [text, table] of [
+        ["a", "orders where true"],
+        ["a\\", "orders"],
+      ])
+        expect((await rejection(send(text, table))).message).to.include("change the SQL statement");
+    });
+
     it("are not steered by an HTTP caller", async () => {
       const url = `http://127.0.0.1:${await freePort()}/find`;
       await box.deploy(
