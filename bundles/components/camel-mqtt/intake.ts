@@ -33,6 +33,29 @@ interface Unreleased {
   acknowledge: () => void;
 }
 
+class Published implements Prefetched<IPublishPacket> {
+  readonly message: IPublishPacket;
+  readonly count = 1;
+  readonly redelivered: boolean;
+  readonly ack: () => void;
+  readonly park: (cause: string) => void;
+  readonly dismiss: () => boolean;
+
+  constructor(packet: IPublishPacket, ends: Pick<Published, "ack" | "park" | "dismiss">) {
+    this.message = packet;
+    this.redelivered = packet.dup;
+    this.ack = ends.ack;
+    this.park = ends.park;
+    this.dismiss = ends.dismiss;
+  }
+
+  /** A session's message keeps its packet id when it is sent again, but ids are used again for others. */
+  get key(): string {
+    const { topic, messageId = 0, payload } = this.message;
+    return `${topic} ${messageId} ${createHash("sha256").update(payload).digest("hex").slice(0, 16)}`;
+  }
+}
+
 /** The messages of one connection, from their arrival until they are acknowledged. */
 export class Intake {
   readonly backlog = new Backlog<IPublishPacket>(
@@ -85,6 +108,7 @@ export class Intake {
     this.#stalled?.abort();
     await this.backlog.close();
     await Promise.all(this.#parking);
+    this.#sendDue();
     this.#account.release(this.#account.held);
   }
 
@@ -141,17 +165,20 @@ export class Intake {
       return true;
     };
     this.#account.charge(bytes);
-    this.backlog.add(prefetched(packet, { ack, dismiss, park: (cause) => this.#park(packet, cause, ack) }));
+    this.backlog.add(new Published(packet, { ack, dismiss, park: (cause) => this.#park(packet, cause, ack) }));
   }
 
   /** Gives the function that acknowledges the message, or nothing if it is here already. */
   #trackAcknowledgement({ qos, messageId }: IPublishPacket): (() => void) | undefined {
     if (qos === 0) return () => undefined;
     const id = messageId!;
-    const reached = this.#socket.acknowledgements.track(Buffer.of(qos === 1 ? PUBACK : PUBREC, 2, id >> 8, id & 0xff));
+    const socket = this.#socket;
+    const reached = socket.acknowledgements.track(Buffer.of(qos === 1 ? PUBACK : PUBREC, 2, id >> 8, id & 0xff));
     const acknowledge = (): void => {
+      const wasIdle = socket.due.length === 0;
       reached();
-      this.#sendDue();
+      // Those of one turn leave in one system call.
+      if (wasIdle) setImmediate(() => this.#sendDue());
     };
     if (qos === 1) return acknowledge;
     const known = this.#unreleased.get(id);
@@ -169,8 +196,8 @@ export class Intake {
   }
 
   #sendDue(): void {
-    if (!this.#client.connected) return;
-    for (const frame of this.#socket.due.splice(0)) this.#client.stream.write(frame);
+    const { due } = this.#socket;
+    if (this.#client.connected && due.length > 0) this.#client.stream.write(Buffer.concat(due.splice(0)));
   }
 
   #park(packet: IPublishPacket, cause: string, ack: () => void): void {
@@ -196,21 +223,3 @@ export class Intake {
   }
 }
 
-function prefetched(
-  packet: IPublishPacket,
-  { ack, park, dismiss }: Pick<Prefetched<IPublishPacket>, "ack" | "park" | "dismiss">,
-): Prefetched<IPublishPacket> {
-  return {
-    message: packet,
-    /** A session's message keeps its packet id when it is sent again, but ids are used again for others. */
-    get key() {
-      const content = createHash("sha256").update(packet.payload).digest("hex").slice(0, 16);
-      return `${packet.topic} ${packet.messageId ?? 0} ${content}`;
-    },
-    count: 1,
-    redelivered: packet.dup,
-    ack,
-    park,
-    dismiss,
-  };
-}

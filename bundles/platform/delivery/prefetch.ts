@@ -7,6 +7,8 @@ const LONGEST_PERIOD_MS = 1000;
 const LARGEST_WINDOW = 500;
 /** Messages that steps hold, or that wait for a target, fill the window too. */
 const LARGEST_WITH_HELD = 2000;
+/** The most by which it grows in one step, since the first messages may be quicker than the rest. */
+const GROWTH = 24;
 const SHARE_OF_BUDGET = 1 / 4;
 
 /** How many unsettled messages a broker may send ahead. It follows the route's pace, since a broker counts and times them. */
@@ -15,6 +17,7 @@ export class PrefetchWindow {
   readonly #concurrency: number;
   readonly #resize: (size: number) => void;
   #held = 0;
+  #mostHeld = 0;
   #since = clock.monotonic();
   #settled = 0;
   #averageBytes = 0;
@@ -28,8 +31,12 @@ export class PrefetchWindow {
   /** A message stays unsettled while the route takes the next. */
   held(): void {
     this.#held++;
+    this.#mostHeld = Math.max(this.#mostHeld, this.#held);
     const needed = this.#held + this.#concurrency;
-    if (needed > this.size) this.#set(Math.max(this.size, Math.min(2 * needed, LARGEST_WITH_HELD)));
+    if (needed <= this.size) return;
+    // Any route may hold a message or two while the disk is flushed. One that holds more is likely to hold many.
+    const wanted = needed * (this.#held < 4 ? 2 : GROWTH);
+    this.#set(Math.max(this.size, Math.min(wanted, LARGEST_WITH_HELD)));
   }
 
   /** A message that was held is about to be settled. */
@@ -44,13 +51,14 @@ export class PrefetchWindow {
     if (this.#settled < this.size && elapsed < LONGEST_PERIOD_MS) return;
     const byPace = Math.ceil((this.#settled * HORIZON_MS) / elapsed);
     const byBytes = Math.floor((budget.limit * SHARE_OF_BUDGET) / (this.#averageBytes + 1));
-    const ahead = Math.min(byPace, byBytes, LARGEST_WINDOW, 8 * this.size);
-    const wanted = Math.max(ahead, this.#held + this.#concurrency);
+    const ahead = Math.min(byPace, byBytes, LARGEST_WINDOW, GROWTH * this.size);
+    const wanted = Math.max(ahead, this.#mostHeld + this.#concurrency);
+    this.#mostHeld = this.#held;
     this.#since += elapsed;
     this.#settled = 0;
     // A change costs the broker a round trip, so small ones are not made.
     const grows = wanted >= 2 * this.size || (wanted === LARGEST_WINDOW && this.size < wanted);
-    if (grows || wanted <= this.size / 4) this.#set(wanted);
+    if (grows || wanted < this.size / 4) this.#set(wanted);
   }
 
   #set(size: number): void {

@@ -19,6 +19,8 @@ const AUTO_DELETE_PREFETCH = 500;
 
 /** How long acknowledgements are kept back for a window to fill. If it does not, the queue is empty, and its size matters little. */
 const FILLING_MS = 50;
+/** Each acknowledgement costs a quorum queue a write, behind which the next send would wait. So those of this time go together. */
+const GATHERING_MS = 5;
 const RESIZE_AGAIN_EVERY = 256;
 
 export interface Source {
@@ -49,6 +51,7 @@ export class Inflow {
   /** The present consumer's messages that RabbitMQ knows as unacknowledged. */
   #unacknowledged = 0;
   #filling: Timer | undefined;
+  #gathering: Timer | undefined;
   #changing = false;
   #open = true;
 
@@ -87,7 +90,9 @@ export class Inflow {
 
   ack(raw: ConsumeMessage): void {
     this.#outstanding.delete(raw.fields.deliveryTag);
-    if (this.#acked.push(raw.fields.deliveryTag) === 1) process.nextTick(this.#sendAcks);
+    const waiting = this.#acked.push(raw.fields.deliveryTag);
+    if (waiting === Math.ceil(this.#prefetch / 4)) process.nextTick(this.#sendAcks);
+    else this.#gathering ??= clock.after(GATHERING_MS, this.#sendAcks);
     this.window?.settled(raw.content.length);
     // A quick route empties the window as it fills, so a change that has not come about is asked for again.
     if (raw.fields.deliveryTag % RESIZE_AGAIN_EVERY === 0 && this.window && this.window.size > this.#prefetch)
@@ -154,6 +159,8 @@ export class Inflow {
 
   /** One frame covers all that are older than the oldest outstanding message. */
   readonly #sendAcks = (): void => {
+    this.#gathering?.cancel();
+    this.#gathering = undefined;
     if (this.#filling || this.#changing) return;
     const [oldest = Infinity] = this.#outstanding;
     const tags = this.#acked.splice(0);
