@@ -18,6 +18,18 @@ export interface FolderKind<O extends typeof fileOptions> extends Pick<
   open(endpoint: Endpoint<O>, site: RunningSite): Folder;
 }
 
+const TEMPLATE_OPTIONS = [
+  "fileName",
+  "tempFileName",
+  "move",
+  "preMove",
+  "moveFailed",
+  "moveExisting",
+  "idempotentKey",
+  "filterFile",
+  "filterDirectory",
+] as const;
+
 /** What a message put into an endpoint must neither climb out of a folder nor be run as Simple. */
 function checkComputed(
   { dynamic, path, label }: Pick<Endpoint, "dynamic" | "path" | "label">,
@@ -33,28 +45,7 @@ function checkComputed(
   if (options.jailStartingDirectory && path.split("/").includes("..")) {
     refuse('".."', "Put the part that varies in fileName, or set jailStartingDirectory=false.");
   }
-  const {
-    fileName,
-    tempFileName,
-    move,
-    preMove,
-    moveFailed,
-    moveExisting,
-    idempotentKey,
-    filterFile,
-    filterDirectory,
-  } = options;
-  const templates = [
-    fileName,
-    tempFileName,
-    move,
-    preMove,
-    moveFailed,
-    moveExisting,
-    idempotentKey,
-    filterFile,
-    filterDirectory,
-  ];
+  const templates = TEMPLATE_OPTIONS.map((name) => options[name]);
   if (templates.some((text) => text !== undefined && isTemplate(text)))
     refuse("${…}", "Fill it in where the endpoint is computed.");
 }

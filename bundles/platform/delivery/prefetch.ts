@@ -58,7 +58,8 @@ export class PrefetchWindow {
     this.#settled = 0;
     // A change costs the broker a round trip, so small ones are not made.
     const grows = wanted >= 2 * this.size || (wanted === LARGEST_WINDOW && this.size < wanted);
-    if (grows || wanted < this.size / 4) this.#set(wanted);
+    const shrinks = wanted < this.size / 4 || (this.size > byBytes && wanted < this.size);
+    if (grows || shrinks) this.#set(wanted);
   }
 
   #set(size: number): void {
