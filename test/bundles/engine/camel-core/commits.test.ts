@@ -240,7 +240,7 @@ describe("the unit of work", () => {
       probe.run = (x) => {
         if (x.body === "main") return promise;
         if (failures-- === 0) return arrived.push(x.body);
-        setImmediate(open);
+        setImmediate(() => open());
         throw new Error("once");
       };
       const steps = `<to uri="seda:copy"/><setBody><constant>main</constant></setBody>${TO_PROBE}`;
