@@ -45,10 +45,15 @@ async function atItsPlace<T>(
   }
 }
 
+async function callAfter(flushing: Promise<void>, run: Evaluator, x: Exchange): Promise<unknown> {
+  await flushing;
+  return run(x);
+}
+
 /** The user's code may act outside the journal, so the exchange's earlier sends must be on disk first. */
 function callFunction(run: Evaluator, x: Exchange): unknown {
   const flushing = x.flushed();
-  return flushing ? flushing.then(() => run(x)) : awaitable(run(x));
+  return flushing ? callAfter(flushing, run, x) : awaitable(run(x));
 }
 
 export async function compileExpression(

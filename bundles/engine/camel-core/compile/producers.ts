@@ -1,9 +1,14 @@
 import { canonicalUri } from "caravanserai/values";
-import { after } from "../runtime/flow.ts";
+import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Action } from "../runtime/step-node.ts";
 import { withPattern } from "../spi/producers.ts";
 import { dereference, findComponent, resolveEndpoint, schemeOf, unknownScheme } from "./endpoints.ts";
 import type { CompilerSite } from "./frame.ts";
+
+async function afterFlush(produce: Action, x: RouteExchange): Promise<void> {
+  await x.flushed();
+  await produce(x);
+}
 
 /** The sending to one endpoint, with the route's intercepts and a test's replacements. */
 export async function staticProducer(site: CompilerSite, written: string, dynamic = false): Promise<Action> {
@@ -17,7 +22,7 @@ export async function staticProducer(site: CompilerSite, written: string, dynami
     x.toEndpoint = canonical;
     if (component.staysInside) return produce(x);
     x.unit.acted = true;
-    return x.awaitsFlush ? after(x.flushed(), () => produce(x)) : produce(x);
+    return x.awaitsFlush ? afterFlush(produce, x) : produce(x);
   }, pattern);
   return site.frame.interceptSend?.(uri, send) ?? send;
 }

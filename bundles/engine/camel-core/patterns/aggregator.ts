@@ -38,7 +38,8 @@ export interface Keeping {
 
 /** Takes a property or a header by which a route or a strategy asks for completion. */
 export function takeSignal(x: RouteExchange, name: string): boolean {
-  const asked = isTrue(x.property(name) ?? x.headers.get(name));
+  const value = x.property(name) ?? x.headers.get(name);
+  const asked = value !== undefined && isTrue(value);
   if (asked && !x.properties.delete(name)) x.headers.delete(name);
   return asked;
 }

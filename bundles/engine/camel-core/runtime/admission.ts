@@ -47,8 +47,7 @@ async function awaitSteps(x: RouteExchange, steps: Promise<void>): Promise<void>
 async function commit(x: RouteExchange, route: Route, free: (() => void) | undefined): Promise<void> {
   const { unit } = x;
   const earlier = unit.failure;
-  unit.onlyWaiting = free;
-  const committing = unit.commit(warner(x));
+  const committing = unit.commit(warner(x), free);
   if (committing) await committing;
   if (!settlesWithoutFlush(unit)) {
     if (unit.failure === undefined && !unit.aborted) free?.();
@@ -126,7 +125,23 @@ function commitAtOnce(x: RouteExchange): Wait {
 
 function run(x: RouteExchange, flow: Flow): Wait {
   const wait = flow(x);
-  return wait === undefined ? x.finish() : wait.then(() => x.finish());
+  return wait === undefined ? x.finish() : finishAfter(wait, x);
+}
+
+// These stand apart since a closure costs its function an allocation on every call, and most exchanges need none of them.
+function finishAfter(wait: Promise<void>, x: RouteExchange): Promise<void> {
+  return wait.then(() => x.finish());
+}
+
+async function runAfterFlush(x: RouteExchange, flow: Flow): Promise<void> {
+  await x.unit.journal!.flushed();
+  await run(x, flow);
+}
+
+function concludeLater(x: RouteExchange, route: Route, pending: Wait, settle: Settle | undefined): Promise<void> {
+  return new Promise((reply) => {
+    void conclude(x, route, pending, settle, reply);
+  });
 }
 
 /** `admit` in the caller's own async context. */
@@ -137,7 +152,7 @@ export function admitInline(x: RouteExchange, route: Route, flow: Flow, settle?:
   unit.journal = store;
   // Such a source never waits for the disk, so nothing else would keep it from running far ahead of a slow one.
   const waitsForDisk = unit.acknowledgesInJournal && !unit.detached && store.congested;
-  let pending = waitsForDisk ? store.flushed().then(() => run(x, flow)) : run(x, flow);
+  let pending = waitsForDisk ? runAfterFlush(x, flow) : run(x, flow);
   const routed = pending === undefined && x.exception === undefined;
   if (routed && unit.plain && settlesWithoutFlush(unit)) {
     if (settle) settleAtOnce(x, route, settle);
@@ -151,9 +166,7 @@ export function admitInline(x: RouteExchange, route: Route, flow: Flow, settle?:
       return undefined;
     }
   }
-  return new Promise((reply) => {
-    void conclude(x, route, pending, settle, reply);
-  });
+  return concludeLater(x, route, pending, settle);
 }
 
 /**

@@ -50,7 +50,7 @@ export class RouteExchange implements Exchange {
   enclosing: RouteTransaction | undefined;
   /** It is in steps that stand outside the source's transaction. */
   suspended = false;
-  /** So many of its unit's writes to the journal need not be waited for: they were made by other parts of a split. */
+  /** So many of its unit's writes to the journal need not be waited for: they were made by other parts of a split, or parallel branches. */
   ignoredWrites = 0;
   route: RoutePlace | undefined;
   fromRoute: RoutePlace | undefined;
@@ -118,7 +118,15 @@ export class RouteExchange implements Exchange {
   }
 
   flushed(): Wait {
-    return this.awaitsFlush ? this.unit.flush()?.then(() => this.unit.throwIfAborted()) : undefined;
+    return this.awaitsFlush ? this.#awaitFlush() : undefined;
+  }
+
+  async #awaitFlush(): Promise<void> {
+    const { unit } = this;
+    await unit.flush();
+    // What has been written meanwhile is the work of parallel branches.
+    this.ignoredWrites = unit.writes;
+    unit.throwIfAborted();
   }
 
   get halted(): boolean {
@@ -142,8 +150,8 @@ export class RouteExchange implements Exchange {
     return this.#variables;
   }
 
-  get #hasVariables(): boolean {
-    return this.#variables ? this.#variables.size > 0 : this.#whole !== undefined && this.#whole.#hasVariables;
+  get hasVariables(): boolean {
+    return this.#variables ? this.#variables.size > 0 : this.#whole !== undefined && this.#whole.hasVariables;
   }
 
   property(name: string): unknown {
@@ -225,7 +233,7 @@ export class RouteExchange implements Exchange {
   copy(unit = this.unit): RouteExchange {
     const copy = this.#derive(this.body, unit);
     if (this.#properties || this.#whole) copy.#properties = new Map(this.properties);
-    if (this.#hasVariables) copy.#variables = new Map(this.variables);
+    if (this.hasVariables) copy.#variables = new Map(this.variables);
     copy.original = this.original;
     return copy;
   }
@@ -266,7 +274,7 @@ export class RouteExchange implements Exchange {
     this.adoptState(result);
     for (const [name, value] of result.properties)
       if (!SPLIT_PROPERTIES.includes(name)) this.properties.set(name, value);
-    if (result.#hasVariables) for (const [name, value] of result.variables) this.variables.set(name, value);
+    if (result.hasVariables) for (const [name, value] of result.variables) this.variables.set(name, value);
   }
 
   /** Runs, newest first, when this exchange (not its whole unit) has been through its last step. */

@@ -108,6 +108,18 @@ export class HeaderMap implements Headers {
     return entries.values();
   }
 
+  /** Each header's name, its value, and its source if it has one. */
+  withSources(): [name: string, value: unknown, source?: string][] {
+    const fields = this.#fields;
+    const headers: [string, unknown, string?][] = [];
+    for (let index = 0; index < fields.length; index += STRIDE) {
+      const name = fields[index + 1] as string;
+      const source = fields[index + 3] as string | undefined;
+      headers.push(source === undefined ? [name, fields[index + 2]] : [name, fields[index + 2], source]);
+    }
+    return headers;
+  }
+
   toObject(): Record<string, unknown> {
     const fields = this.#fields;
     const object: Record<string, unknown> = {};

@@ -9,8 +9,6 @@ export interface Committer {
   /** Gives a promise while writes to the journal have yet to reach the disk. */
   flush(): Wait;
   throwIfAborted(): void;
-  /** Nothing that is left can be overtaken by the source's next message. */
-  onlyWaiting?(): void;
 }
 
 /** The participants of a unit of work or a transaction, and the order in which they commit. Each is told once. */
@@ -70,8 +68,8 @@ export class Participants implements CommitScope {
   }
 
   /** If it throws or rejects, those that have not committed are still enlisted, to be rolled back. */
-  protected commitAll(committer: Committer): Wait {
-    return this.onlyJournal ? this.#writeFrame() : this.#commitStages(committer);
+  protected commitAll(committer: Committer, onlyWaiting?: () => void): Wait {
+    return this.onlyJournal ? this.#writeFrame() : this.#commitStages(committer, onlyWaiting);
   }
 
   /** It goes on past a rollback that fails, and never rejects. */
@@ -97,21 +95,21 @@ export class Participants implements CommitScope {
     return found;
   }
 
-  async #commitStages(committer: Committer): Promise<void> {
-    await this.#commitEach(BEFORE_JOURNAL, committer);
+  async #commitStages(committer: Committer, onlyWaiting?: () => void): Promise<void> {
+    await this.#commitEach(BEFORE_JOURNAL, committer, onlyWaiting);
     committer.throwIfAborted();
     await this.#writeFrame();
-    if (!this.#some((_participant, stage) => stage === "acknowledging-send")) committer.onlyWaiting?.();
-    await this.#commitEach(AFTER_JOURNAL, committer);
+    if (!this.#some((_participant, stage) => stage === "acknowledging-send")) onlyWaiting?.();
+    await this.#commitEach(AFTER_JOURNAL, committer, onlyWaiting);
   }
 
-  async #commitEach(stages: readonly Stage[], committer: Committer): Promise<void> {
+  async #commitEach(stages: readonly Stage[], committer: Committer, onlyWaiting?: () => void): Promise<void> {
     for (const participant of stages.flatMap((stage) => this.#inStage(stage))) {
       if (participant.commit) {
         await committer.flush();
         committer.throwIfAborted();
         const committing = participant.commit();
-        if (participant.keepsOrder && !this.#some(couldBeOvertaken)) committer.onlyWaiting?.();
+        if (participant.keepsOrder && !this.#some(couldBeOvertaken)) onlyWaiting?.();
         await committing;
       }
       this.remove(participant);

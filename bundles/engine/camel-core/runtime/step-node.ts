@@ -44,6 +44,11 @@ function cutOff(x: RouteExchange): undefined {
   x.exception ??= x.unit.abortReason;
 }
 
+/** Apart from `perform`, where a closure would cost every step an allocation. */
+function asCurrent(action: Action, x: RouteExchange): unknown {
+  return currentExchange.run(x, () => action(x));
+}
+
 /** One compiled step: it counts, hands failures to the error handler, and shows itself to whoever watches. */
 export class StepNode implements StepPlace {
   readonly route: RoutePlace;
@@ -84,25 +89,21 @@ export class StepNode implements StepPlace {
       if (x.awaitsFlush) return this.#runAfterFlush(x);
       x.unit.acted = true;
     }
-    return this.#start(x);
+    this.total++;
+    x.step = this;
+    return this.#watch.on ? this.#watched(x) : this.perform(this.action, x);
   }
 
   async #runAfterFlush(x: RouteExchange): Promise<void> {
     await attempt(() => x.flushed(), x);
-    if (x.exception === undefined) await this.#start(x);
-  }
-
-  #start(x: RouteExchange): Wait {
-    this.total++;
-    x.step = this;
-    return this.#watch.on ? this.#watched(x) : this.perform(this.action, x);
+    if (x.exception === undefined) await this.run(x);
   }
 
   /** Runs an action under this step's error handler. */
   perform(action: Action, x: RouteExchange): Wait {
     const saved = this.retries ? x.save() : undefined;
     try {
-      const result = this.callsOut && currentExchange.followed ? currentExchange.run(x, () => action(x)) : action(x);
+      const result = this.callsOut && currentExchange.followed ? asCurrent(action, x) : action(x);
       if (result !== undefined && result instanceof Promise) return this.#await(result, action, x, saved);
     } catch (error) {
       x.fail(error);

@@ -42,7 +42,7 @@ export class RouteTransaction extends Participants implements Transaction {
         throw error;
       });
     try {
-      return this.commitAll({ flush: () => unit.flush(), throwIfAborted: () => unit.throwIfAborted() })?.catch(refused);
+      return this.commitAll(unit)?.catch(refused);
     } catch (error) {
       return refused(error);
     }

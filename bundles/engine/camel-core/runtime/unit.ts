@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { outcomeOf, type Outcome } from "caravanserai/delivery";
 import type { Participant, Stage, UnitOfWork } from "caravanserai/routes";
 import type { Wait } from "./flow.ts";
-import { Participants, type Committer } from "./participants.ts";
+import { Participants } from "./participants.ts";
 
 export const DONE: Outcome = { status: "done" };
 const ABORTED: Outcome = { status: "aborted" };
@@ -14,7 +14,19 @@ export interface Flusher {
 
 type AbortListener = (reason: unknown) => void;
 
-export class Unit extends Participants implements UnitOfWork, Committer {
+/** What only a unit that waits has. A plain exchange is so quick that setting these up would show. */
+class Waiting {
+  abandoned = false;
+  queued = 0;
+  replyHolds = 0;
+  abortReason: unknown;
+  controller: AbortController | undefined;
+  abortListeners: Set<AbortListener> | undefined;
+  cleanUps: (() => unknown)[] | undefined;
+  changed: (() => void) | undefined;
+}
+
+export class Unit extends Participants implements UnitOfWork {
   redelivers = false;
   detached = false;
   aborted = false;
@@ -35,29 +47,33 @@ export class Unit extends Participants implements UnitOfWork, Committer {
   writes = 0;
   flushedWrites = 0;
   holds = 0;
-  /** Those of the holds that the reply waits for. */
-  replyHolds = 0;
   /** The first failure of its steps, its held work or its commit. */
   failure: unknown;
-  abortReason: unknown;
-  /** Told when a commit has nothing left that the source's next message could overtake. */
-  onlyWaiting: (() => void) | undefined;
-  #abandoned = false;
-  #queued = 0;
-  #controller: AbortController | undefined;
-  #abortListeners: Set<AbortListener> | undefined;
-  #cleanUps: (() => unknown)[] | undefined;
-  #changed: (() => void) | undefined;
+  #ifWaiting: Waiting | undefined;
+
+  get #waiting(): Waiting {
+    this.#ifWaiting ??= new Waiting();
+    return this.#ifWaiting;
+  }
+
+  get abortReason(): unknown {
+    return this.#ifWaiting?.abortReason;
+  }
+
+  /** Those of the holds that the reply waits for. */
+  get replyHolds(): number {
+    return this.#ifWaiting?.replyHolds ?? 0;
+  }
 
   /** Made on first use, since most exchanges never wait. */
   get signal(): AbortSignal {
-    if (!this.#controller) {
-      this.#controller = new AbortController();
+    if (!this.#waiting.controller) {
+      this.#waiting.controller = new AbortController();
       // The parallel parts of a split all listen to it.
-      setMaxListeners(0, this.#controller.signal);
-      if (this.aborted) this.#controller.abort(this.abortReason);
+      setMaxListeners(0, this.#waiting.controller.signal);
+      if (this.aborted) this.#waiting.controller.abort(this.abortReason);
     }
-    return this.#controller.signal;
+    return this.#waiting.controller.signal;
   }
 
   get outcome(): Outcome {
@@ -99,21 +115,21 @@ export class Unit extends Participants implements UnitOfWork, Committer {
 
   afterwards(action: () => unknown): void {
     this.plain = false;
-    this.#cleanUps ??= [];
-    this.#cleanUps.push(action);
+    this.#waiting.cleanUps ??= [];
+    this.#waiting.cleanUps.push(action);
   }
 
   hold(delaysReply = false): (error?: unknown) => void {
     let held = true;
     this.plain = false;
     this.holds++;
-    if (delaysReply) this.replyHolds++;
+    if (delaysReply) this.#waiting.replyHolds++;
     return (error) => {
       if (!held) return;
       held = false;
       this.failure ??= error;
       this.holds--;
-      if (delaysReply) this.replyHolds--;
+      if (delaysReply) this.#waiting.replyHolds--;
       this.wake();
     };
   }
@@ -122,30 +138,30 @@ export class Unit extends Participants implements UnitOfWork, Committer {
     if (this.aborted) return;
     this.aborted = true;
     this.plain = false;
-    this.abortReason = reason;
-    this.#controller?.abort(reason);
-    for (const listener of this.#abortListeners ?? []) listener(reason);
+    this.#waiting.abortReason = reason;
+    this.#waiting.controller?.abort(reason);
+    for (const listener of this.#waiting.abortListeners ?? []) listener(reason);
     this.wake();
   }
 
   abandon(): void {
-    this.#abandoned = true;
-    if (this.#queued > 0 && !this.acted) this.abort(new Error("The caller left before the work began."));
+    this.#waiting.abandoned = true;
+    if (this.#waiting.queued > 0 && !this.acted) this.abort(new Error("The caller left before the work began."));
   }
 
   /** One of its exchanges waits for a place, as in a throttle, until the returned function is called. */
   queue(): () => void {
-    this.#queued++;
-    if (this.#abandoned) this.abandon();
+    this.#waiting.queued++;
+    if (this.#waiting.abandoned) this.abandon();
     return () => {
-      this.#queued--;
+      this.#waiting.queued--;
     };
   }
 
   onAbort(listener: AbortListener): () => void {
     if (this.aborted) listener(this.abortReason);
-    this.#abortListeners ??= new Set();
-    const listeners = this.#abortListeners.add(listener);
+    this.#waiting.abortListeners ??= new Set();
+    const listeners = this.#waiting.abortListeners.add(listener);
     return () => listeners.delete(listener);
   }
 
@@ -157,18 +173,21 @@ export class Unit extends Participants implements UnitOfWork, Committer {
   until(condition: () => boolean): Wait {
     if (this.aborted || condition()) return undefined;
     return new Promise((resolve) => {
-      this.#changed = () => {
+      this.#waiting.changed = () => {
         if (this.aborted || condition()) resolve();
       };
     });
   }
 
   wake(): void {
-    this.#changed?.();
+    this.#waiting.changed?.();
   }
 
-  /** Commits what is enlisted, or rolls it back after a failure or an abort. A refusal is left in `failure`. */
-  commit(warn: (problem: unknown) => void): Wait {
+  /**
+   * Commits what is enlisted, or rolls it back after a failure or an abort. A refusal is left in `failure`.
+   * `onlyWaiting` is told when nothing is left that the source's next message could overtake.
+   */
+  commit(warn: (problem: unknown) => void, onlyWaiting?: () => void): Wait {
     if (!this.hasParticipants) return undefined;
     if (this.aborted || this.failure !== undefined) return this.rollBackAll(this.failure, warn);
     const refused = (error: unknown): Wait => {
@@ -176,7 +195,7 @@ export class Unit extends Participants implements UnitOfWork, Committer {
       return this.rollBackAll(this.failure, warn);
     };
     try {
-      return this.commitAll(this)?.catch(refused);
+      return this.commitAll(this, onlyWaiting)?.catch(refused);
     } catch (error) {
       return refused(error);
     }
@@ -184,9 +203,9 @@ export class Unit extends Participants implements UnitOfWork, Committer {
 
   /** A turn later, so that whoever replies has opened what it needs. */
   cleanUp(warn: (error: unknown) => void): void {
-    const actions = this.#cleanUps;
+    const actions = this.#ifWaiting?.cleanUps;
     if (!actions) return;
-    this.#cleanUps = undefined;
+    this.#waiting.cleanUps = undefined;
     setImmediate(() => {
       for (const action of actions) Promise.resolve().then(action).catch(warn);
     });

@@ -30,11 +30,37 @@ export const IN_MEMORY = { keptIn: "memory" } as const;
 /** Stands for Camel's repositories on disk. */
 export const IN_JOURNAL = { keptIn: "journal" } as const;
 
+type Heading = [key: string, at: number, completedBy: string | null];
+
+/** A line of JSON, and then the message. */
+function recordOf({ key, at, completedBy, message }: StoredInput): Buffer {
+  const heading = `${JSON.stringify([key, at!, completedBy ?? null] satisfies Heading)}\n`;
+  const record = Buffer.allocUnsafe(Buffer.byteLength(heading) + message.length);
+  record.set(message, record.write(heading));
+  return record;
+}
+
+/** Version 0.1 stored the input itself. */
+function inputOf(place: string, record: StoredInput | Buffer): StoredInput {
+  if (!Buffer.isBuffer(record)) return record;
+  const end = record.indexOf(0x0a);
+  const [key, at, completedBy] = JSON.parse(record.toString("utf8", 0, end)) as Heading;
+  const [group, index] = place.split("/");
+  return {
+    group: group!,
+    index: Number(index),
+    key,
+    at,
+    completedBy: completedBy ?? undefined,
+    message: record.subarray(end + 1),
+  };
+}
+
 /** One step's messages in the journal. Writes do not wait for the disk: the unit of work does, where it must. */
 export class JournalInputs {
   readonly store: RouteStore;
   readonly #name: string;
-  readonly #inputs: DurableMap<StoredInput>;
+  readonly #inputs: DurableMap<StoredInput | Buffer>;
 
   constructor(store: RouteStore, name: string) {
     this.store = store;
@@ -43,20 +69,21 @@ export class JournalInputs {
   }
 
   *all(): Iterable<StoredInput> {
-    for (const [, input] of this.#inputs.entries()) yield input;
+    for (const [place, record] of this.#inputs.entries()) yield inputOf(place, record);
   }
 
   /** A group's messages in order, read as they are asked for. */
   *of(group: number, nextIndex: number): Iterable<StoredInput> {
     for (let index = 0; index < nextIndex; index++) {
-      const input = this.#inputs.get(`${group}/${index}`);
-      if (input) yield input;
+      const place = `${group}/${index}`;
+      const record = this.#inputs.get(place);
+      if (record) yield inputOf(place, record);
     }
   }
 
   add(inputs: readonly StoredInput[]): void {
-    this.store.register("aggregate", this.#name);
-    for (const input of inputs) this.#inputs.set(`${input.group}/${input.index}`, input);
+    if (this.#inputs.size === 0) this.store.register("aggregate", this.#name);
+    for (const input of inputs) this.#inputs.set(`${input.group}/${input.index}`, recordOf(input));
   }
 
   remove(group: number, nextIndex: number): void {

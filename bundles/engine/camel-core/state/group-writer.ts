@@ -106,9 +106,9 @@ export class GroupWriter implements GroupKeeper {
       for (const group of groups) this.#takeBack(group, own);
     };
     const requireRoom = (): void => {
-      const inputs = [...groups].flatMap((group) => group.unwritten.filter(own));
-      if (inputs.length > 0)
-        this.#groups.journal?.store.requireRoom(inputs.reduce((sum, { encode }) => sum + encode().length, 0));
+      let bytes = 0;
+      for (const group of groups) for (const input of group.unwritten) if (own(input)) bytes += input.encode().length;
+      if (bytes > 0) this.#groups.journal?.store.requireRoom(bytes);
     };
     // A source that cannot deliver again has only this copy, so it is kept even if the rest of its work fails.
     return {

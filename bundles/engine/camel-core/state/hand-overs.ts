@@ -91,7 +91,7 @@ export class HandOverQueue {
   }
 
   write(id: number, message: Buffer): void {
-    this.#store.register("hand-over", this.name);
+    if (this.#messages.size === 0) this.#store.register("hand-over", this.name);
     this.#messages.set(String(id), message);
   }
 

@@ -48,6 +48,7 @@ export class JournalKeys implements IdempotentRepository {
   readonly #store: RouteStore;
   readonly #name: string;
   readonly #stored: DurableMap<number>;
+  #registered = false;
 
   constructor(store: RouteStore, name: string) {
     this.#store = store;
@@ -74,7 +75,8 @@ export class JournalKeys implements IdempotentRepository {
   write(key: string): void {
     const stored = this.#stored;
     this.#store.reservedKeys.delete(`${this.#name}\n${key}`);
-    this.#store.register("idempotent", this.#name);
+    if (!this.#registered) this.#store.register("idempotent", this.#name);
+    this.#registered = true;
     stored.set(key, clock.now());
     forgetOldest(stored, MAX_STORED_KEYS);
   }

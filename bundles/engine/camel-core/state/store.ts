@@ -45,7 +45,7 @@ export class RouteStore {
     return this.map(`${kind}-steps/1`);
   }
 
-  /** Call it with each write, so that state which later loses its step can be found. */
+  /** Call it with the first write, so that state which later loses its step can be found. */
   register(kind: StateKind, name: string): void {
     const names = this.names(kind);
     if (!names.has(name)) names.set(name, true);

@@ -6,10 +6,13 @@ import { RouteExchange } from "../runtime/exchange.ts";
 
 type Encoded = [
   body: unknown,
-  headers: [string, unknown, string | undefined][],
+  headers: [string, unknown, string?][],
   properties: [string, unknown][],
   variables: [string, unknown][],
 ];
+
+/** Begins a message in JSON. Any other is in V8's wire format, which is several times slower to write. */
+const OPENING_BRACKET = 0x5b;
 
 const encode = (value: unknown): Buffer => serialize(toStorable(value));
 
@@ -23,7 +26,7 @@ function isStorable([, value]: readonly [string, unknown, ...unknown[]]): boolea
 
 /** Headers and properties that are live objects, such as functions, are left out. */
 export function encodeMessage(x: RouteExchange): Buffer {
-  const headers = Array.from(x.headers, ([name, value]): Encoded[1][number] => [name, value, x.headers.sourceOf(name)]);
+  const headers = x.headers.withSources();
   try {
     return encode([x.body, headers, [...x.properties], [...x.variables]] satisfies Encoded);
   } catch (error) {
@@ -38,29 +41,40 @@ export function encodeMessage(x: RouteExchange): Buffer {
   }
 }
 
-const isPrimitive = (value: unknown): boolean =>
-  value === null || (typeof value !== "object" && typeof value !== "function" && typeof value !== "symbol");
+function isJsonScalar(value: unknown): boolean {
+  if (typeof value === "number") return Number.isFinite(value) && !Object.is(value, -0);
+  return typeof value === "string" || typeof value === "boolean" || value === null;
+}
+
+function holdsScalar([, value]: readonly [string, unknown]): boolean {
+  return isJsonScalar(value);
+}
 
 /** The message as it is now. Most are never written, so one that holds nothing that could change or be refused is encoded only when asked for. */
 export function captureMessage(x: RouteExchange): () => Buffer {
-  if (
-    isPrimitive(x.body) &&
-    x.headers.every(isPrimitive) &&
-    [...x.properties.values(), ...x.variables.values()].every(isPrimitive)
-  ) {
-    const kept = x.copy();
-    let bytes: Buffer | undefined;
-    return () => {
-      bytes ??= encodeMessage(kept);
-      return bytes;
-    };
-  }
-  const encoded = encodeMessage(x);
-  return () => encoded;
+  const { body } = x;
+  const properties = [...x.properties];
+  const variables = x.hasVariables ? [...x.variables] : [];
+  const isPlain =
+    isJsonScalar(body) &&
+    x.headers.every(isJsonScalar) &&
+    properties.every(holdsScalar) &&
+    variables.every(holdsScalar);
+  const { headers } = x.save();
+  let bytes = isPlain ? undefined : encodeMessage(x);
+  return () => {
+    bytes ??= Buffer.from(JSON.stringify([body, headers.withSources(), properties, variables] satisfies Encoded));
+    return bytes;
+  };
+}
+
+function parse(bytes: Uint8Array): unknown {
+  if (bytes[0] !== OPENING_BRACKET) return fromStorable(deserialize(bytes));
+  return JSON.parse(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString());
 }
 
 export function decodeMessage(bytes: Uint8Array): RouteExchange {
-  const [body, headers, properties, variables] = fromStorable(deserialize(bytes)) as Encoded;
+  const [body, headers, properties, variables] = parse(bytes) as Encoded;
   const x = new RouteExchange(body);
   for (const [name, value, source] of headers) {
     if (source === undefined) x.headers.set(name, value);

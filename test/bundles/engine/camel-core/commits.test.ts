@@ -2,8 +2,10 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { cpSync } from "node:fs";
 import { expect } from "chai";
 import { startContainer } from "caravanserai/testing";
+import { brokerXml } from "../../../support/broker.ts";
 import { cutPower, simulateDisk } from "../../../support/disk.ts";
 import { rejection, temporaryFolder, until } from "../../../support/index.ts";
+import { usage } from "../../broker/activemq-broker/support.ts";
 import { bodies, routesXml } from "./support.ts";
 
 const FEATURES = ["camel-core", "camel-jms", "activemq-broker"];
@@ -57,7 +59,10 @@ describe("the unit of work", () => {
     restoreDisk = simulateDisk({ flushMs: 5, powerCuts: true });
     box = await startContainer({
       features: FEATURES,
-      etc: { "serai.cfg": "drainTimeout = 200ms\nmemoryBudget = 8mb\n" },
+      etc: {
+        "serai.cfg": "drainTimeout = 200ms\nmemoryBudget = 8mb\n",
+        "activemq-broker.xml": brokerXml({}, usage(100, { memoryUsage: "1 mb" })),
+      },
     });
     await box.deploy("probe.ts", PROBE);
   });
@@ -135,7 +140,7 @@ describe("the unit of work", () => {
 
     const refusals = {
       "at once": ["", (x) => x.headers.set("CamelJmsDestinationName", "a.*")],
-      "in a transaction": ["<transacted/>", (x) => Object.assign(x, { body: "x".repeat(9 << 20) })],
+      "in a transaction": ["<transacted/>", (x) => Object.assign(x, { body: "x".repeat(2 << 20) })],
     };
     for (const [when, [begin, spoil]] of Object.entries(refusals)) {
       it(`no send that the broker refuses ${when}, and tells the route's handlers`, async () => {
