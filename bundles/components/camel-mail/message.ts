@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import { Problem } from "caravanserai";
-import { toText } from "caravanserai/camel-core";
+import { permanent } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
+import { bodyText, forUtf8, toText } from "caravanserai/values";
 import type { SendMailOptions } from "nodemailer";
 import type { MailOptions } from "./options.ts";
 
@@ -30,13 +31,15 @@ export function composeMail(x: Exchange, options: MailOptions): SendMailOptions 
   };
   for (const [name, value] of Object.entries(addresses)) {
     if (value !== undefined && /[\r\n]/.test(value))
-      throw new Problem("MAIL_REFUSED", { message: `The mail's "${name}" holds a line break.` });
+      throw permanent(new Problem("MAIL_REFUSED", { message: `The mail's "${name}" holds a line break.` }));
   }
   if (!to && !cc && !bcc) {
-    throw new Problem("MAIL_REFUSED", {
-      message: "The mail has no recipient.",
-      hint: 'Set the option "to", or the header "To".',
-    });
+    throw permanent(
+      new Problem("MAIL_REFUSED", {
+        message: "The mail has no recipient.",
+        hint: 'Set the option "to", or the header "To".',
+      }),
+    );
   }
   const mail = { ...addresses, subject: either(options.subject, "Subject")?.replaceAll(/[\r\n]+/g, " ") };
   const alternative = header(options.alternativeBodyHeader);
@@ -48,6 +51,6 @@ export function composeMail(x: Exchange, options: MailOptions): SendMailOptions 
     };
   }
   return /^text\/html/i.test(either(options.contentType, "contentType") ?? "")
-    ? { ...mail, html: x.text(), text: alternative }
-    : { ...mail, text: x.text() };
+    ? { ...mail, html: forUtf8(bodyText(x)), text: alternative }
+    : { ...mail, text: forUtf8(bodyText(x)) };
 }

@@ -102,6 +102,99 @@ describe("smtp:", () => {
     ).to.contain("certificate");
   });
 
+  const refusal = (responseCode, text) => Object.assign(new Error(text), { responseCode });
+  const parked = async () => JSON.parse(await flows.box.exec("parked:list --json"));
+  const recipients = () => mails.map((mail) => mail.to.join());
+
+  it("gives each answer its class", async () => {
+    let answers = {};
+    await listen({
+      onMailFrom: (_address, _session, done) => done(answers.from),
+      onRcptTo: (_address, _session, done) => done(answers.to),
+      onData: (stream, _session, done) => stream.resume().on("end", () => done(answers.data)),
+    });
+    const classOf = ({ name, permanent, refusedLogin }) => [name, permanent && "permanent", refusedLogin && "login"];
+    const send = await flows.through(to(`smtp://127.0.0.1:${port}?to=a@shop.test`));
+    const cases = [
+      [{ from: refusal(451, "4.3.0 Try later") }, "Outage"],
+      [{ to: refusal(450, "4.2.0 Greylisted") }, "Outage"],
+      [{ to: refusal(552, "5.5.3 Too many recipients") }, "Outage"],
+      [{ data: refusal(452, "4.3.1 Disk full") }, "Outage"],
+      [{ from: refusal(530, "5.7.0 Log in first") }, "Outage login"],
+      [{ data: refusal(552, "5.3.4 Too big") }, "Problem permanent"],
+      [{ to: refusal(552, "5.2.2 Mailbox full") }, "Problem"],
+      [{ data: refusal(554, "5.7.1 Spam") }, "Problem"],
+    ];
+    for (const [given, expected] of cases) {
+      answers = given;
+      const error = await rejection(send("x"));
+      expect(classOf(error).filter(Boolean).join(" "), error.message).to.equal(expected);
+    }
+  });
+
+  it("counts the tries of a mail on which the server hangs up, and sends the next", async () => {
+    let copies = 0;
+    await listen({
+      onData: async (stream, _session, done) => {
+        if (!(await text(stream)).includes("odd")) return done(null, String(mails.push({ to: ["plain"] })));
+        copies++;
+        for (const connection of server.connections) connection._socket.destroy();
+      },
+    });
+    flows.write({ "odd/a.txt": "odd", "odd/b.txt": "plain" });
+    const target = to(`smtp://127.0.0.1:${port}?to=a@shop.test`);
+    await flows.deploy(route(`file:odd?${QUICK}&maxAttempts=2&retryDelay=10`, target));
+    await until(async () => (await parked()).length === 1 && mails.length === 1);
+    expect(copies).to.equal(2);
+    await flows.box.exec("parked:discard --all");
+  });
+
+  it("sends later to those who were told so, through a redeploy, and to the others once", async () => {
+    let busy = true;
+    await listen({
+      onRcptTo: ({ address }, _session, done) => done(busy && address.startsWith("bob") ? refusal(450, "Later") : undefined),
+    });
+    const target = to(`smtp://127.0.0.1:${port}?to=ann@shop.test,bob@shop.test`);
+    const { headers } = await (await flows.through(target))("invoice");
+    expect([headers.CamelMailDeferred, recipients()]).to.eql([["bob@shop.test"], ["ann@shop.test"]]);
+    await flows.through(to(`smtp://127.0.0.1:${await freePort()}`));
+    expect((await parked()).map(({ name }) => name)).to.eql(["A mail to bob@shop.test"]);
+    busy = false;
+    await flows.through(target);
+    await until(() => mails.length === 2);
+    expect([recipients(), await parked()]).to.eql([["ann@shop.test", "bob@shop.test"], []]);
+    expect(mails[1].raw).to.equal(mails[0].raw);
+  });
+
+  it("parks what is left of a mail when the server refuses it for good, and replays that", async () => {
+    const answers = [refusal(450, "Later"), refusal(550, "5.2.3 Too big for this mailbox")];
+    await listen({
+      onRcptTo: ({ address }, _session, done) => done(address.startsWith("bob") ? answers.shift() : undefined),
+    });
+    await (
+      await flows.through(to(`smtp://127.0.0.1:${port}?to=ann@shop.test,bob@shop.test`))
+    )("invoice");
+    const { id, cause } = await until(async () => (await parked())[0]);
+    expect(cause).to.contain("Too big");
+    await flows.box.exec(`parked:replay ${id}`);
+    await until(() => mails.length === 2);
+    expect(recipients()).to.eql(["ann@shop.test", "bob@shop.test"]);
+  });
+
+  it("sends other mails while one recipient's mailbox is full", async () => {
+    let full = true;
+    await listen({
+      onRcptTo: ({ address }, _session, done) => done(full && address.startsWith("bob") ? refusal(452, "Full") : undefined),
+    });
+    flows.write({ "full/a.txt": "bob@shop.test", "full/b.txt": "ann@shop.test" });
+    const addressing = '<setHeader name="To"><simple>${bodyAs(String)}</simple></setHeader>';
+    await flows.deploy(route(`file:full?${QUICK}&maxAttempts=1`, addressing + to(`smtp://127.0.0.1:${port}`)));
+    await until(() => flows.exists("full/.camel/a.txt"));
+    expect(recipients()).to.eql(["ann@shop.test"]);
+    full = false;
+    await until(() => mails.length === 2);
+  });
+
   it("waits out a server that is down, and uses up no tries", async () => {
     flows.write({ "mail/a.txt": "waiting" });
     await flows.deploy(route(`file:mail?${QUICK}&maxAttempts=1`, to(`smtp://127.0.0.1:${port}?to=a@shop.test`)));
