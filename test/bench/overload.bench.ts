@@ -70,8 +70,20 @@ export default async function* () {
     try {
       const best = await bestRate(base + path, agent);
       const { usefulRate, slowestRefusal, unanswered } = await offer(base + path, agent, 3 * best);
-      yield { name, unit: "useful/s", ours: usefulRate, peer: { name: "its best", value: best }, target: { ratio: 0.8 } };
-      yield { name: "… the slowest 503", unit: "ms", ours: slowestRefusal, lowerIsBetter: true, target: { value: 1000 } };
+      yield {
+        name,
+        unit: "useful/s",
+        ours: usefulRate,
+        peer: { name: "its best", value: best },
+        target: { ratio: 0.8 },
+      };
+      yield {
+        name: "… the slowest 503",
+        unit: "ms",
+        ours: slowestRefusal,
+        lowerIsBetter: true,
+        target: { value: 1000 },
+      };
       yield { name: "… callers who gave up", unit: "calls", ours: unanswered };
     } finally {
       agent.destroy();

@@ -8,6 +8,7 @@ const LONGEST_BODY = 64 * 1024;
 
 const FILTERS = {
   kind: text({ short: "k", doc: "Only this kind, such as `message`, `file`, `row` or `group`." }),
+  except: list({ short: "x", doc: "Not these kinds." }),
   route: text({ short: "r", doc: "Only those of this route." }),
   origin: text({ short: "o", doc: "Only those whose origin holds this text." }),
 };
@@ -19,6 +20,7 @@ const ACTIONS = [
 
 interface Filter {
   readonly kind?: string | undefined;
+  readonly except?: readonly string[];
   readonly route?: string | undefined;
   readonly origin?: string | undefined;
 }
@@ -32,8 +34,8 @@ function describe(parked: Parked): { id: string; parkedAt: string } & Omit<Parke
   return { id: idOf(parked), name, origin, route, tries, parkedAt: new Date(parkedAt).toISOString(), cause, location };
 }
 
-async function* matching(services: Services, { kind, route, origin = "" }: Filter): AsyncIterable<Parked> {
-  for await (const parked of everyParked(services, kind)) {
+async function* matching(services: Services, { kind, except, route, origin = "" }: Filter): AsyncIterable<Parked> {
+  for await (const parked of everyParked(services, kind, except)) {
     if ((route === undefined || parked.item.route === route) && parked.item.origin.includes(origin)) yield parked;
   }
 }

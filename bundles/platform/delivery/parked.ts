@@ -46,12 +46,17 @@ export interface Parked {
 }
 
 /** Everything that is parked, or all of one kind, read lazily. */
-export async function* everyParked(services: Pick<Services, "references">, kind?: string): AsyncIterable<Parked> {
+export async function* everyParked(
+  services: Pick<Services, "references">,
+  kind?: string,
+  except: readonly string[] = [],
+): AsyncIterable<Parked> {
   for (const { service: source } of services.references(ParkedSource)) {
     if (kind !== undefined && (source.kind ?? kind) !== kind) continue;
+    if (except.includes(source.kind ?? "")) continue;
     for await (const item of await source.list()) {
       const itsKind = item.kind ?? source.kind ?? "thing";
-      if (kind === undefined || itsKind === kind) yield { source, kind: itsKind, item };
+      if ((kind ?? itsKind) === itsKind && !except.includes(itsKind)) yield { source, kind: itsKind, item };
     }
   }
 }

@@ -131,6 +131,21 @@ describe("the console in Chromium", () => {
     await shows(/^2$/, page.locator("[data-step=to1] .total"));
   });
 
+  it("lists parked work of any kind, and replays it", async () => {
+    const item = { id: "7", name: "order-7", origin: "a table", cause: "No such customer", parkedAt: Date.now() };
+    await box.deploy(
+      "rows.ts",
+      `let items = [${JSON.stringify(item)}];
+      export const start = (ctx) => { ctx.services.register("serai.ParkedSource", { kind: "row", list: () => items, replay() { items = []; } }); };`,
+    );
+    await visit("dead-letters");
+    await shows("No such customer");
+    await page.getByRole("row", { name: "order-7" }).getByRole("button", { name: "Replay" }).click();
+    await shows("order-7 is tried again.");
+    expect(await box.exec("parked:list --kind row")).to.contain("Nothing is parked.");
+    await box.undeploy("rows.ts");
+  });
+
   it("shows a dead letter with its cause, and retries it", async () => {
     await box.deploy("pay.xml", payments(DECLINE));
     await openAs("operator");

@@ -129,21 +129,15 @@ export interface Message {
   bodyLength?: number;
 }
 
-export interface ParkedFile {
+export interface Parked {
+  /** Starts with its kind, as in `file:…`. */
   id: string;
   name: string;
-  route: string;
-  attempts: number;
+  origin: string;
+  route?: string;
+  tries?: number;
   parkedAt: string;
-  reason: string;
-}
-export interface ParkedGroup {
-  id: string;
-  route: string;
-  key: string;
-  size: number;
-  tries: number;
-  error: string;
+  cause: string;
 }
 export interface LogEntry {
   time: number;

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { href } from "../address.ts";
-import type { ParkedFile, ParkedGroup, Queue, RouteRow } from "../data.ts";
+import type { Parked, Queue, RouteRow } from "../data.ts";
 import { moment, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Action } from "../parts/action.tsx";
@@ -9,48 +9,40 @@ import { Alert, Card, Empty, Loaded, Page } from "../parts/layout.tsx";
 import { Messages } from "../parts/messages.tsx";
 import { Table, type Column } from "../parts/table.tsx";
 
-const FILE_COLUMNS: readonly Column<ParkedFile>[] = [
-  { title: "Parked", show: (file) => moment(file.parkedAt), kind: "muted" },
-  { title: "File", value: (file) => file.name },
-  { title: "Route", value: (file) => file.route },
-  { title: "Cause", value: (file) => file.reason, kind: "prose" },
-  { title: "Tries", value: (file) => file.attempts, kind: "number" },
-  {
-    title: "",
-    kind: "controls",
-    show: (file) => (
-      <Action
-        label="Replay"
-        command="file:replay"
-        words={["--", file.id]}
-        done={() => `${file.name} will be read again.`}
-      />
-    ),
-  },
-];
+/** Dead letters are shown by their queues. */
+export const PARKED_LIST = ["parked:list", "--except=message"];
 
-function replayed([group]: { error?: string }[]): string {
-  if (group?.error) throw new Error(`It failed again: ${group.error}`);
-  return "Replayed the aggregation.";
+function Controls({ id, name }: Parked): VNode {
+  return (
+    <>
+      <Action label="Replay" command="parked:replay" words={["--", id]} done={() => `${name} is tried again.`} />
+      <Action
+        label="Discard"
+        look="danger"
+        command="parked:discard"
+        words={["--", id]}
+        ask={`Discard ${name}?`}
+        done={() => `Discarded ${name}.`}
+      >
+        <p>It is dropped for good.</p>
+      </Action>
+    </>
+  );
 }
 
-const GROUP_COLUMNS: readonly Column<ParkedGroup>[] = [
-  { title: "Key", value: (group) => group.key },
-  { title: "Route", value: (group) => group.route },
-  { title: "Cause", value: (group) => group.error, kind: "prose" },
-  { title: "Messages", value: (group) => group.size, kind: "number" },
-  { title: "Tries", value: (group) => group.tries, kind: "number" },
-  {
-    title: "",
-    kind: "controls",
-    show: ({ id }) => <Action label="Replay" command="camel:group-replay" words={["--", id]} done={replayed} />,
-  },
+const PARKED_COLUMNS: readonly Column<Parked>[] = [
+  { title: "Parked", show: (item) => moment(item.parkedAt), kind: "muted" },
+  { title: "Kind", value: (item) => item.id.split(":", 1)[0] },
+  { title: "Name", value: (item) => item.name },
+  { title: "From", value: (item) => item.route ?? item.origin },
+  { title: "Cause", value: (item) => item.cause, kind: "prose" },
+  { title: "Tries", value: (item) => item.tries, kind: "number" },
+  { title: "", kind: "controls", show: (item) => <Controls {...item} /> },
 ];
 
 export function DeadLetters(): VNode {
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
-  const { data: parked = [], problem } = useCommand<ParkedFile[]>(["file:parked"], { every: 5000 });
-  const groups = useCommand<ParkedGroup[]>(["camel:group-list", "--parked"], { every: 5000 }).data ?? [];
+  const { data: parked = [], problem } = useCommand<Parked[]>(PARKED_LIST, { every: 5000 });
   const routes = useCommand<RouteRow[]>(["camel:route-list"], { every: 5000 }).data;
   const filled = queues.data?.filter(({ takesDeadLetters, depth }) => takesDeadLetters && depth > 0) ?? [];
   return (
@@ -76,18 +68,13 @@ export function DeadLetters(): VNode {
         </Card>
       )}
       {parked.length > 0 && (
-        <Card title="Parked files">
-          <Table rows={parked} rowKey={(file) => file.id} columns={FILE_COLUMNS} empty="" />
+        <Card title="Parked work">
+          <Table rows={parked} rowKey={(item) => item.id} columns={PARKED_COLUMNS} empty="" />
         </Card>
       )}
       {problem && !["COMMAND_UNKNOWN", "UNREACHABLE"].includes(problem.code) && (
-        <Card title="Parked files">
+        <Card title="Parked work">
           <Alert problem={problem} />
-        </Card>
-      )}
-      {groups.length > 0 && (
-        <Card title="Parked aggregations">
-          <Table rows={groups} rowKey={(group) => group.id} columns={GROUP_COLUMNS} empty="" />
         </Card>
       )}
       {routes && (

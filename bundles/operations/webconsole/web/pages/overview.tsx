@@ -1,12 +1,13 @@
 import type { ComponentChildren, VNode } from "preact";
 import { href } from "../address.ts";
-import type { Diagnosis, ParkedFile, ParkedGroup, Queue, RouteRow } from "../data.ts";
+import type { Diagnosis, Parked, Queue, RouteRow } from "../data.ts";
 import { brief, bytes, milliseconds, plural } from "../format.ts";
 import { useCommand } from "../live.ts";
 import { Chart } from "../parts/chart.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Card, Loaded, Page, Reasons, State } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
+import { PARKED_LIST } from "./dead-letters.tsx";
 import { NO_QUEUES, QUEUE_COLUMNS } from "./queues.tsx";
 import { NO_ROUTES, ROUTE_COLUMNS } from "./routes.tsx";
 
@@ -53,17 +54,7 @@ function linkTo({ id, name }: Diagnosis): string {
   return pid ? href("configuration", pid) : href("bundles", id ?? "files");
 }
 
-function Health({
-  diagnoses,
-  queues,
-  files,
-  groups,
-}: {
-  diagnoses: Diagnosis[];
-  queues: Queue[];
-  files: number;
-  groups: number;
-}): VNode {
+function Health({ diagnoses, queues, parked }: { diagnoses: Diagnosis[]; queues: Queue[]; parked: number }): VNode {
   const concerns: Concern[] = [
     ...diagnoses.map((one) => ({
       state: stateOf(one),
@@ -87,20 +78,11 @@ function Health({
         link: href("queues", "queue", name),
         reason: `The queue delivers nothing, and holds ${plural(depth, "message")}.`,
       })),
-    ...(
-      [
-        ["file", files],
-        ["aggregation", groups],
-      ] as const
-    )
-      .filter(([, parked]) => parked > 0)
-      .map(([noun, parked]) => ({
-        state: "Failed",
-        name: `Parked ${noun}s`,
-        link: href("dead-letters"),
-        reason: `Routes gave up on ${plural(parked, noun)}.`,
-      })),
   ];
+  if (parked > 0) {
+    const reason = `Routes gave up on ${plural(parked, "item")}.`;
+    concerns.push({ state: "Failed", name: "Parked work", link: href("dead-letters"), reason });
+  }
   if (concerns.length === 0)
     return (
       <p class="alert good">
@@ -174,8 +156,7 @@ export function Overview(): VNode {
   const history = useCommand<Sample[]>(["metrics:history"]);
   const routes = useCommand<RouteRow[]>(["camel:route-list"]);
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
-  const files = useCommand<ParkedFile[]>(["file:parked"], { every: 10_000 }).data?.length ?? 0;
-  const groups = useCommand<ParkedGroup[]>(["camel:group-list", "--parked"], { every: 10_000 }).data?.length ?? 0;
+  const parked = useCommand<Parked[]>(PARKED_LIST, { every: 10_000 }).data?.length ?? 0;
   // Parked files may be on a slow server, and their bundle's note tells of them meanwhile.
   const settled = queues.data ?? queues.problem;
   const about =
@@ -184,7 +165,7 @@ export function Overview(): VNode {
   return (
     <Page title="Overview" about={about ?? "\u00A0"}>
       <Loaded live={settled ? diagnoses : {}}>
-        {(found) => <Health diagnoses={found} queues={queues.data ?? []} files={files} groups={groups} />}
+        {(found) => <Health diagnoses={found} queues={queues.data ?? []} parked={parked} />}
       </Loaded>
       <Loaded live={history} feature="health">
         {(samples) => <Charts samples={samples} />}
