@@ -1,7 +1,8 @@
 // What happens to the container. No client may notice one that is `gentle`. One that `kills` is left out of the last stretch.
+// One that `needs` something of the machine is left out where the home lacks that.
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../support/index.ts";
-import { brokerFile, dataSourceFile, intakeFile, ordersFile } from "./flows.ts";
+import { brokerFile, dataSourceFile, intakeFile, ordersFile, releaseFiles, SLOW_RATE } from "./flows.ts";
 
 const OUTAGE_MS = 8000;
 const THROWS = 'export function start() { throw new Error("broken on purpose"); }';
@@ -13,6 +14,35 @@ async function keepFull(home) {
 async function killAndStart(home) {
   await home.stop("SIGKILL");
   home.start();
+}
+
+/** Asks all through a change which releases answer, and fails if a caller is served by half of one. */
+async function neverHalf(home, change) {
+  let changing = true;
+  const answers = new Set();
+  const asking = (async () => {
+    for (; changing; await sleep(5)) answers.add(await home.get("release"));
+  })();
+  await change().finally(() => {
+    changing = false;
+  });
+  await asking;
+  const mixed = [...answers].filter((answer) => !/^(\d+) \1$/.test(answer));
+  if (mixed.length > 0) throw new Error(`Half of a release has answered: ${mixed.join("; ")}`);
+}
+
+/** Ten minutes is within what SQS allows a signature's clock to be off. */
+function clockStep(name, seconds) {
+  return {
+    name,
+    gentle: true,
+    needs: "fakeTime",
+    async run({ home }) {
+      home.write({ "clock-offset": seconds < 0 ? `${seconds}` : `+${seconds}` });
+      const offset = async () => (Number(await home.get("now")) - Date.now()) / 1000;
+      await until(async () => Math.abs((await offset()) - seconds) < 5, "the clock to step");
+    },
+  };
 }
 
 const redeployXml = {
@@ -42,12 +72,53 @@ export const DISTURBANCES = [
     run: ({ home, turn }) =>
       home.change({ "deploy/intake.ts": intakeFile(home, `bad ${turn}`, THROWS) }, /broken on purpose/),
   },
+  {
+    name: "overload",
+    gentle: true,
+    async run({ home, traffic }) {
+      const offered = 3 * SLOW_RATE;
+      const seconds = OUTAGE_MS / 1000;
+      const refused = await traffic.flood(`http://127.0.0.1:${home.ports.http}/slow-orders`, offered, seconds);
+      const share = refused / (offered * seconds);
+      if (share < 0.4 || share > 0.8) throw new Error(`At three times overload, ${refused} calls were refused`);
+    },
+  },
+  clockStep("clock set back", -600),
+  {
+    name: "release of several files",
+    gentle: true,
+    run: ({ home }) =>
+      neverHalf(home, () => {
+        home.write({
+          ...releaseFiles(home, ++home.wanted.release),
+          "etc/orders.cfg": `label = ${++home.wanted.label}\n`,
+        });
+        return home.runsWhatIsWanted();
+      }),
+  },
+  {
+    name: "release that fails to start",
+    gentle: true,
+    run: ({ home, turn }) =>
+      neverHalf(home, () => home.change(releaseFiles(home, `bad${turn}`, THROWS), /broken on purpose/)),
+  },
+  {
+    name: "shortage of descriptors",
+    needs: "canLimitFiles",
+    async run(soak) {
+      const before = soak.home.limitFiles(16);
+      redeployXml.run(soak);
+      await sleep(OUTAGE_MS);
+      soak.home.limitFiles(before);
+    },
+  },
+  clockStep("clock set forward", 0),
   kill,
   redeployXml,
   redeployTypeScript,
   {
     name: "full disk",
-    fills: true,
+    needs: "hasOwnDisk",
     async run({ home }) {
       await keepFull(home);
       home.freeDisk();
@@ -108,7 +179,7 @@ export const DISTURBANCES = [
   {
     name: "kill -9 and a start on a full disk",
     kills: true,
-    fills: true,
+    needs: "hasOwnDisk",
     async run({ home }) {
       await keepFull(home);
       await killAndStart(home);
@@ -120,7 +191,7 @@ export const DISTURBANCES = [
   },
   {
     name: "redeploy on a full disk",
-    fills: true,
+    needs: "hasOwnDisk",
     async run(soak) {
       soak.home.fillDisk();
       redeployXml.run(soak);

@@ -23,9 +23,13 @@ export function brokerFile({ ports }, memoryMb) {
 
 export const dataSourceFile = (postgres, maxWait) => `url = ${postgres.url}\nmaxWait = ${maxWait}\n`;
 
+/** Orders a second that /slow-orders can take. */
+export const SLOW_RATE = 40;
+
 export const intakeFile = ({ ports }, revision, more = "") => `import { from } from "caravanserai/routes";
 export const routes = [
   from("jetty:http://127.0.0.1:${ports.http}/orders").to("jms:orders").setBody(() => "accepted"),
+  from("jetty:http://127.0.0.1:${ports.http}/slow-orders").threads(4).delay(100).to("jms:orders").setBody(() => "accepted"),
   from("file:data/inbox?delete=true&delay=200&readLockCheckInterval=200").to("jms:orders"),
   from("jetty:http://127.0.0.1:${ports.http}/intake").setBody(() => "${revision}"),
 ];
@@ -50,6 +54,14 @@ export function ordersFile({ ports }, revision, more = "") {
   );
 }
 
+/** A service and a route that work only with each other's release. The route answers with both numbers. */
+export const releaseFiles = ({ ports }, release, more = "") => ({
+  "deploy/prices.ts": `export function start(ctx) { ctx.services.register("soak.Prices", { release: () => "${release}" }); }`,
+  "deploy/shop.ts": `import { from } from "caravanserai/routes";
+export const routes = [from("jetty:http://127.0.0.1:${ports.http}/release").bean("soak.Prices", "release").setBody((x) => x.body + " ${release}")];
+${more}`,
+});
+
 /** Reports on the process from inside, after a full collection. */
 export const gaugeFile = ({ ports }) => `import { readdirSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
@@ -57,7 +69,7 @@ import { runInNewContext } from "node:vm";
 import { from } from "caravanserai/routes";
 setFlagsFromString("--expose-gc");
 const collect = runInNewContext("gc");
-export const routes = [from("jetty:http://127.0.0.1:${ports.http}/gauge").setBody(() => {
+export const routes = [from("jetty:http://127.0.0.1:${ports.http}/now").setBody(() => Date.now()), from("jetty:http://127.0.0.1:${ports.http}/gauge").setBody(() => {
   collect();
   const { heapUsed, external, rss } = process.memoryUsage();
   const { user, system } = process.cpuUsage();

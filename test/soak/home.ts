@@ -1,11 +1,18 @@
-import { spawnSync } from "node:child_process";
-import { appendFileSync, mkdirSync, rmSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { freePort, temporaryFolder, until, writeFiles } from "../support/index.ts";
 import { launchSerai, serai } from "../support/serai.ts";
-import { brokerFile, dataSourceFile, FEATURES, gaugeFile, intakeFile, ordersFile } from "./flows.ts";
+import { brokerFile, dataSourceFile, FEATURES, gaugeFile, intakeFile, ordersFile, releaseFiles } from "./flows.ts";
 
 const DISK_SIZE = "128m";
+const HEAP_MB = 256;
+
+/** Debian's libfaketime, which moves the wall clock of one process. */
+function findFakeTime() {
+  const candidates = readdirSync("/usr/lib").map((folder) => join("/usr/lib", folder, "faketime/libfaketimeMT.so.1"));
+  return candidates.find((path) => existsSync(path));
+}
 
 /** The soaked container's home and process. Where mounting is allowed, `data/` is a small disk of its own. */
 export class Home {
@@ -15,7 +22,9 @@ export class Home {
   outbox = join(this.data, "outbox");
   ports = {};
   /** What the files that work say, which is what must be running. */
-  wanted = { intake: 0, orders: 0, label: 0 };
+  wanted = { intake: 0, orders: 0, label: 0, release: 0 };
+  fakeTime = findFakeTime();
+  canLimitFiles = spawnSync("prlimit", ["--version"]).status === 0;
   #earlierLog = "";
 
   static async create(postgres) {
@@ -36,6 +45,8 @@ export class Home {
       "deploy/intake.ts": intakeFile(home, 0),
       "deploy/orders.xml": ordersFile(home, 0),
       "deploy/gauge.ts": gaugeFile(home),
+      ...releaseFiles(home, 0),
+      "clock-offset": "+0",
     });
     return home;
   }
@@ -54,7 +65,24 @@ export class Home {
 
   start() {
     this.#earlierLog = this.log;
-    this.server = launchSerai(["server", "--home", this.root]);
+    const clock = this.fakeTime && {
+      LD_PRELOAD: this.fakeTime,
+      FAKETIME_TIMESTAMP_FILE: join(this.root, "clock-offset"),
+      FAKETIME_CACHE_DURATION: "1",
+      FAKETIME_DONT_FAKE_MONOTONIC: "1",
+      NO_FAKE_STAT: "1",
+    };
+    const env = { ...process.env, ...clock, NODE_OPTIONS: `--max-old-space-size=${HEAP_MB}` };
+    this.server = launchSerai(["server", "--home", this.root], { env });
+  }
+
+  /** Sets the soft limit on the container's open files, and returns the one before. */
+  limitFiles(count) {
+    const prlimit = (...words) =>
+      execFileSync("prlimit", [`--pid=${this.server.child.pid}`, ...words], { encoding: "utf8" });
+    const before = prlimit("--nofile", "--output=SOFT", "--noheadings").trim();
+    prlimit(`--nofile=${count}:`);
+    return before;
   }
 
   stop(signal) {
@@ -73,9 +101,11 @@ export class Home {
   }
 
   runsWhatIsWanted() {
-    const { intake, orders, label } = this.wanted;
+    const { intake, orders, label, release } = this.wanted;
     const matches = async () =>
-      (await this.get("intake")) === `${intake}` && (await this.get("revision")) === `${orders} ${label}`;
+      (await this.get("intake")) === `${intake}` &&
+      (await this.get("revision")) === `${orders} ${label}` &&
+      (await this.get("release")) === `${release} ${release}`;
     return until(matches, `the revisions ${JSON.stringify(this.wanted)} to answer`, 90_000);
   }
 

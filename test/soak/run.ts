@@ -28,7 +28,7 @@ const faults = [];
 
 async function disturb(disturbance, turn) {
   traffic.excused = !disturbance.gentle;
-  await disturbance.run({ home, postgres, turn });
+  await disturbance.run({ home, postgres, traffic, turn });
   await home.runsWhatIsWanted();
   await traffic.flowing();
   traffic.excused = false;
@@ -41,7 +41,7 @@ async function soak() {
   for (let turn = 0; progress() < 1; turn++) {
     const disturbance = DISTURBANCES[turn % DISTURBANCES.length];
     const killing = progress() < SHARE_WITH_KILLS;
-    if ((disturbance.kills && !killing) || (disturbance.fills && !home.hasOwnDisk)) continue;
+    if ((disturbance.kills && !killing) || (disturbance.needs && !home[disturbance.needs])) continue;
     process.stdout.write(`${((Date.now() - began) / 1000).toFixed(0).padStart(5)} s  ${disturbance.name.padEnd(36)}`);
     await disturb(disturbance, turn);
     await sleep(2000);
@@ -81,6 +81,8 @@ try {
   console.table(gauges);
   if (!judged) console.log("The run was too short to judge flatness.");
   if (!home.hasOwnDisk) console.log("The disk was never filled: mounting a tmpfs needs root on Linux.");
+  if (!home.fakeTime) console.log("The clock was never stepped: that needs libfaketime.");
+  if (!home.canLimitFiles) console.log("Descriptors never ran short: that needs prlimit.");
 } catch (error) {
   faults.push(error.message, await home.exec("bundle:diag").catch((failure) => failure.message));
 }

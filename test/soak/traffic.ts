@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { call } from "../support/http.ts";
 import { until } from "../support/index.ts";
 import { CLIENTS, WAYS } from "./clients.ts";
 
@@ -48,6 +49,7 @@ export class Traffic {
   #open = true;
   #counts = Object.fromEntries(WAYS.map((way) => [way, { connections: 0, sent: 0, accepted: 0, received: 0 }]));
   #loops;
+  #flooded = 0;
 
   constructor(home) {
     this.#loops = WAYS.map((way) => this.#keepGoing(way, home));
@@ -68,6 +70,27 @@ export class Traffic {
     await until(() => stuck().length === 0, "", 90_000).catch(() =>
       Promise.reject(new Error(`Nothing moves over ${stuck().join(", ")}`)),
     );
+  }
+
+  /** Sends orders at a fixed rate whatever the answers, and gives how many were refused. A refused one must leave no trace. */
+  async flood(url, perSecond, seconds) {
+    const calls = [];
+    for (const began = performance.now(); calls.length < perSecond * seconds; await sleep(5))
+      while (calls.length < ((performance.now() - began) * perSecond) / 1000) calls.push(this.#offer(url));
+    const statuses = await Promise.all(calls);
+    this.unexcused.push(
+      ...statuses.filter((status) => status !== 200 && status !== 503).map((status) => `flood: ${status}`),
+    );
+    return statuses.filter((status) => status === 503).length;
+  }
+
+  async #offer(url) {
+    const id = `flood-${this.#flooded++}`;
+    this.sent.add(id);
+    const { status } = await call(url, { body: orderText(id) }).catch((error) => ({ status: error.message }));
+    if (status === 200) this.accepted.add(id);
+    if (status === 503) this.sent.delete(id);
+    return status;
   }
 
   async close() {
