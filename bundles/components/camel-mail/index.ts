@@ -15,7 +15,7 @@ function smtpComponent(later: DeferredMails): Component {
     keepsBody: true,
     options: mailOptions,
     omitted: MAIL_OMITTED,
-  omittedHeaders: MAIL_OMITTED_HEADERS,
+    omittedHeaders: MAIL_OMITTED_HEADERS,
     prepare(endpoint, site) {
       addressOf(endpoint);
       if (endpoint.options.caFile !== undefined) site.resource(endpoint.options.caFile);

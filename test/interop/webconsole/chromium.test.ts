@@ -138,12 +138,12 @@ describe("the console in Chromium", () => {
       `let items = [${JSON.stringify(item)}];
       export const start = (ctx) => { ctx.services.register("serai.ParkedSource", { kind: "row", list: () => items, replay() { items = []; } }); };`,
     );
+    await openAs("operator");
     await visit("dead-letters");
     await shows("No such customer");
     await page.getByRole("row", { name: "order-7" }).getByRole("button", { name: "Replay" }).click();
     await shows("order-7 is tried again.");
     expect(await box.exec("parked:list --kind row")).to.contain("Nothing is parked.");
-    await box.undeploy("rows.ts");
   });
 
   it("shows a dead letter with its cause, and retries it", async () => {
