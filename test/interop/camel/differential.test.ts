@@ -4,9 +4,10 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { startContainer } from "caravanserai/testing";
 import { expect } from "chai";
-import { projectRoot, temporaryFolder, writeFiles } from "../../support/index.ts";
+import { startBroker } from "../../support/broker.ts";
+import { freePort, projectRoot, temporaryFolder, writeFiles } from "../../support/index.ts";
+import { startPostgres } from "../peers/postgres.ts";
 import { CASES, PROPERTIES } from "./cases/index.ts";
 import { askCamel } from "./peer.ts";
 import { comparable, forCamel, isolated, runHere, TOOLS } from "./running.ts";
@@ -34,28 +35,46 @@ describe("routes, with real Camel as the judge", function () {
   const folders = {};
   const zone = process.env.TZ;
   const backEnd = createServer(echo);
-  let box, camels, ours;
+  let box, postgres, camels, ours;
 
   before(async () => {
     process.env.TZ = "UTC";
     await once(backEnd.listen(0, "127.0.0.1"), "listening");
-    const properties = { ...PROPERTIES, backEnd: `127.0.0.1:${backEnd.address().port}` };
+    postgres = await startPostgres();
+    const properties = {};
+    // Each side has a folder, a database, a port and queues of its own. Both use our broker.
     for (const side of ["camel", "here"]) {
       folders[side] = temporaryFolder();
       for (const { files } of cases) writeFiles(folders[side], files);
+      await postgres.query(`create database ${side}`);
+      const database = `jdbc:postgresql://${postgres.host}:${postgres.port}/${side}?user=${postgres.user}&password=${postgres.password}`;
+      properties[side] = {
+        ...PROPERTIES,
+        side,
+        database,
+        backEnd: `127.0.0.1:${backEnd.address().port}`,
+        own: `127.0.0.1:${await freePort()}`,
+      };
     }
-    box = await startContainer({ home: folders.here, features: ["camel-core"], config: { case: properties } });
+    box = await startBroker({
+      home: folders.here,
+      features: ["camel-core", "broker-openwire"],
+      connectors: { openwire: "tcp" },
+      config: { case: properties.here, "datasource-db": { url: properties.here.database } },
+    });
     await box.deploy("tools.ts", TOOLS);
-    [{ results: camels }, ours] = await Promise.all([
-      askCamel({ properties, cases: cases.map(forCamel) }, folders.camel),
-      runHere(box, cases),
-    ]);
+    const input = {
+      properties: { ...properties.camel, broker: `tcp://127.0.0.1:${box.ports.openwire}` },
+      cases: cases.map(forCamel),
+    };
+    [{ results: camels }, ours] = await Promise.all([askCamel(input, folders.camel), runHere(box, cases)]);
   });
 
   after(async () => {
     if (zone === undefined) delete process.env.TZ;
     else process.env.TZ = zone;
     await box?.stop();
+    await postgres?.stop();
     backEnd.closeAllConnections();
     backEnd.close();
   });

@@ -24,6 +24,11 @@
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-jackson</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-http</artifactId></dependency>
     <dependency><groupId>org.apache.camel</groupId><artifactId>camel-quartz</artifactId></dependency>
+    <dependency><groupId>org.apache.camel</groupId><artifactId>camel-sql</artifactId></dependency>
+    <dependency><groupId>org.apache.camel</groupId><artifactId>camel-jdbc</artifactId></dependency>
+    <dependency><groupId>org.apache.camel</groupId><artifactId>camel-activemq</artifactId></dependency>
+    <dependency><groupId>org.apache.camel</groupId><artifactId>camel-netty-http</artifactId></dependency>
+    <dependency><groupId>org.postgresql</groupId><artifactId>postgresql</artifactId><version>42.7.15</version></dependency>
   </dependencies>
   <build>
     <plugins>

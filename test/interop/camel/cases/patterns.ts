@@ -776,4 +776,55 @@ const inYaml = [
   ),
 ];
 
-export const PATTERN_CASES = [...content, ...routing, ...fanOut, ...state, ...failures, ...inYaml];
+/** A route with a configuration of its own, which holds what a context would. */
+const configured = (id, configuration, list, send) =>
+  yaml(
+    id,
+    JSON.stringify(
+      [
+        { routeConfiguration: { id, ...configuration } },
+        { route: { routeConfigurationId: id, from: { uri: "direct:in", steps: list } } },
+      ],
+      undefined,
+      1,
+    ),
+    send,
+  );
+const mark = (text) => ({ setBody: { simple: `\${body}${text}` } });
+const FAIL = { throwException: { exceptionType: "java.io.IOException", message: "no" } };
+const SEEN = { to: "mock:seen" };
+const handlers = [
+  configured("intercept", { intercept: [{ intercept: { steps: [SEEN] } }] }, [mark("1"), mark("2")]),
+  configured(
+    "interceptFrom",
+    { interceptFrom: [{ interceptFrom: { steps: [mark("i"), { removeHeaders: "Camel*" }] } }] },
+    [mark("1")],
+  ),
+  ...[false, true].map((skipSendToOriginalEndpoint) =>
+    configured(
+      `interceptSend-${skipSendToOriginalEndpoint}`,
+      {
+        interceptSendToEndpoint: [
+          {
+            interceptSendToEndpoint: {
+              uri: "mock:out",
+              skipSendToOriginalEndpoint,
+              steps: [mark("i"), { removeHeaders: "Camel*" }],
+            },
+          },
+        ],
+      },
+      [{ to: "mock:out" }, { to: "mock:other" }],
+    ),
+  ),
+  ...[{}, { useOriginalMessage: true }, { redeliveryPolicy: { maximumRedeliveries: 2, redeliveryDelay: 0 } }].map(
+    (settings, index) =>
+      configured(
+        `deadLetterChannel-${index}`,
+        { errorHandler: { deadLetterChannel: { deadLetterUri: "mock:dead", ...settings } } },
+        [mark("1"), FAIL, SEEN],
+      ),
+  ),
+];
+
+export const PATTERN_CASES = [...handlers, ...content, ...routing, ...fanOut, ...state, ...failures, ...inYaml];

@@ -4,6 +4,7 @@ import java.io.StringReader;
 import java.time.Instant;
 import java.util.*;
 import org.apache.camel.*;
+import org.apache.camel.component.activemq.ActiveMQComponent;
 import org.apache.camel.component.mock.MockEndpoint;
 import org.apache.camel.impl.DefaultCamelContext;
 import org.apache.camel.support.PluginHelper;
@@ -81,6 +82,14 @@ public class Judge {
   private void start(Map<String, String> properties) {
     properties.forEach(camel.getPropertiesComponent()::addInitialProperty);
     camel.getRegistry().bind("tools", new Tools());
+    if (properties.containsKey("database")) {
+      var database = new org.postgresql.ds.PGSimpleDataSource();
+      database.setUrl(properties.get("database"));
+      camel.getRegistry().bind("db", database);
+      var broker = camel.getComponent("activemq", ActiveMQComponent.class);
+      broker.setBrokerURL(properties.get("broker"));
+      broker.setUsePooledConnection(false);
+    }
     camel.setAllowUseOriginalMessage(true);
     camel.setStreamCaching(true);
     camel.start();
