@@ -186,9 +186,13 @@ export function bundleAdmin(
         if (record.previous === undefined)
           throw new Problem("ROLLBACK_IMPOSSIBLE", { message: `${title} has no previous revision.` });
         revisions.requireIntact(record.previous, record.location);
-        return { put: [{ ...record, revision: record.previous, previous: record.revision, held: undefined }] };
+        const held = releases.holdsBackOthers(record.location) ? record.held : undefined;
+        return { put: [{ ...record, revision: record.previous, previous: record.revision, held }] };
       };
-      return change(plan, () => releases.forget(find(id).record.location));
+      return change(plan, () => {
+        const { held, location } = find(id).record;
+        if (!held) releases.forget(location);
+      });
     },
     refresh: (ids) =>
       change(() => {

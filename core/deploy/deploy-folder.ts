@@ -4,6 +4,7 @@ import { basename, join, resolve } from "node:path";
 import type { Authored, ChangeRecord, DeployAdmin, DeployContent, DeployedFile, Problem, ReleaseOptions, ReleasePreview } from "../api/index.ts";
 import { clock, isInside, Mutex, requireDescriptors } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
+import { summarise } from "../lifecycle/change.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { rollBack } from "../releases/rollback.ts";
 import { describeFile, notInForce, type FileSources } from "./describe.ts";
@@ -129,7 +130,10 @@ export class DeployFolder implements DeployAdmin {
           (error: unknown) => problems.push(asProblem(error, "CHANGE_FAILED", `${basename(path)} cannot be read`)),
         );
       }
-      for (const { path } of unchanged) problems.push(...this.#describe(targets.get(path)!).problems);
+      for (const { path } of unchanged) {
+        const file = this.#describe(targets.get(path)!);
+        problems.push(...file.problems.map((problem) => summarise([problem], [`the file is ${file.name}`])));
+      }
       for (const path of empty) problems.push(...notInForce("waiting", `${basename(path)} is empty.`).problems);
       return { steps, problems };
     });

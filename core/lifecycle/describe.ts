@@ -21,7 +21,9 @@ function refusedEdits(config: ConfigStore, { running, installation }: Bundle): P
 
 function updateOf(config: ConfigStore, bundle: Bundle): BundleInfo["update"] {
   const { held } = bundle.record;
-  const problems = [...(held?.problems.map(reviveProblem) ?? []), ...refusedEdits(config, bundle)];
+  // An edit that is held back with this bundle's own update would only repeat that one's reason.
+  const edits = refusedEdits(config, bundle).filter(({ code }) => !held || code !== "HELD_BACK");
+  const problems = [...(held?.problems.map(reviveProblem) ?? []), ...edits];
   if (problems.length === 0) return undefined;
   const pending = (held?.revision !== undefined || held?.by !== undefined) && problems.every(isUnmet);
   return { state: pending ? "pending" : "refused", problems };

@@ -32,7 +32,7 @@ function heldBackBy(file: string, { message }: Problem): Unmet {
   return new Unmet("HELD_BACK", {
     message: `It came together with ${file} and is wired to it, and that is not in force.`,
     chain: [`${file}: ${message}`],
-    hint: `Mend ${file}, or put its old content back. Both then go in together.`,
+    hint: `Mend ${file}, and both go in together.`,
   });
 }
 
@@ -59,6 +59,11 @@ export class Releases {
   /** What was asked for is no longer wanted. */
   forget(subject: Subject): void {
     this.#held.delete(subject);
+  }
+
+  /** Whether it keeps other parts of its release out. A rollback must leave such a hold, or they would go in without it. */
+  holdsBackOthers(subject: Subject): boolean {
+    return [...this.#held.values()].some(({ by }) => by === subject);
   }
 
   /** Whether another part of its release keeps it out. */

@@ -18,6 +18,7 @@ function firstOfEach<T>(entries: readonly T[], keyOf: (entry: T) => unknown): T[
 
 function undoBundles(
   { bundles, revisions }: RollbackRuntime,
+  releases: Releases,
   undos: readonly Undo[],
 ): Required<Pick<Change, "add" | "put" | "remove" | "deleted">> {
   const add: NewRecord[] = [];
@@ -38,7 +39,8 @@ function undoBundles(
       // A bundle from deploy/ stays tied to the file that is there now.
       const tie =
         now.origin === "deploy" || before.origin === "deploy" ? now : { ...before, id: now.id, dataName: now.dataName };
-      put.push({ ...tie, revision: before.revision, previous: now.revision, held: undefined });
+      const held = releases.holdsBackOthers(now.location) ? now.held : undefined;
+      put.push({ ...tie, revision: before.revision, previous: now.revision, held });
     }
   }
   return { add, put, remove: removed.map(({ id }) => id), deleted: removed.map(({ location }) => location) };
@@ -96,7 +98,7 @@ export async function rollBack(
         hint: "See deploy:history.",
       });
     }
-    const bundles = undoBundles(runtime, undos);
+    const bundles = undoBundles(runtime, releases, undos);
     const files = undoConfigs(runtime, undos);
     const deletedConfigs = [...files].flatMap(([path, text]) =>
       text === undefined ? [configSubject(pidOf(path))] : [],
@@ -108,6 +110,8 @@ export async function rollBack(
       record: wish && undoWish(runtime, wish),
     };
   });
-  for (const { location } of undos.flatMap(({ bundles }) => bundles)) releases.forget(location);
+  for (const { location } of undos.flatMap(({ bundles }) => bundles)) {
+    if (!runtime.bundles.at(location)?.record.held) releases.forget(location);
+  }
   return releases.history.recordRollback(last, author);
 }

@@ -47,7 +47,7 @@ function ofFiles(container: Container): Diagnosis[] {
     })),
     ...refused.map(({ file, problem }) => ({
       name: file.startsWith("/") ? relative(container.home.root, file) : file,
-      state: "Failure",
+      state: problem.code === "HELD_BACK" ? "Waiting" : "Failure",
       problems: [problem],
     })),
   ];

@@ -244,6 +244,18 @@ describe("a release", () => {
     expect((await rejection(box.exec("deploy:rollback"))).message).to.include("no change to undo");
   });
 
+  for (const line of ["deploy:rollback", "bundle:rollback service"]) {
+    it(`stays held back when ${line} takes the broken bundle further back`, async () => {
+      const box = await running();
+      await release(box, { "deploy/service.ts": `${service(1)} // mended` });
+      await release(box, { "deploy/service.ts": BROKEN, "deploy/user.ts": `${user(1)} // needs the new service` });
+      await box.exec(line);
+      expect(states(box)).to.include({ "service.ts": "failed", "user.ts": "waiting" });
+      await release(box, { "deploy/service.ts": `${service(1)} // new` });
+      allDeployed(box);
+    });
+  }
+
   it("says of a stopped and of an uninstalled file that it is not in force", async () => {
     const box = await running();
     await box.exec("bundle:stop other; bundle:uninstall service");
