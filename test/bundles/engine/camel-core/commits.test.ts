@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { cpSync } from "node:fs";
+import { serialize } from "node:v8";
 import { expect } from "chai";
 import { startContainer } from "caravanserai/testing";
 import { brokerXml } from "../../../support/broker.ts";
@@ -345,6 +346,45 @@ describe("the unit of work", () => {
         });
       });
     }
+  });
+
+  it("opens what 0.1.0 stored for steps without ids, and leaves it with those steps", async () => {
+    const store = box.container.services.get("serai.Journal").shared();
+    const steps = once("order", aggregate('completionSize="2"', '<to uri="mock:pair"/>'));
+    const name = "former.xml";
+    const message = serialize(["a", [], [], []]);
+    store.map(`idempotent/1 ${name}/orders/idempotentConsumer1`).set("1", 0);
+    store.map(`aggregate/1 ${name}/orders/aggregate1`).set("7/0", { group: "7", index: 0, key: "all", message });
+    await deploy("former.xml", route("direct:in", steps, "orders"));
+    await deploy("former.xml", route("direct:in", once("customer", '<to uri="mock:new"/>') + steps, "orders"));
+    for (const order of ["1", "2"])
+      await box.request("direct:in", { body: order, headers: { order, customer: order } });
+    expect([bodies(box, "new"), bodies(box, "pair")]).to.deep.equal([["1", "2"], ["a2"]]);
+  });
+
+  it("keeps groups in a repository of the user's own", async () => {
+    const inputs = new Map();
+    const repository = {
+      load: async (step) => [...inputs.values()].filter((input) => input.step === step),
+      add: async (step, added) =>
+        added.forEach((input) => inputs.set(`${input.group}/${input.index}`, { ...input, step })),
+      remove: async (_step, group) => inputs.forEach((input, place) => input.group === group && inputs.delete(place)),
+    };
+    probe.repository = repository;
+    await box.deploy(
+      "repository.ts",
+      'export const start = (ctx) => ctx.services.register("own", (globalThis as any).commitProbe.repository);',
+    );
+    const routes = route(
+      "direct:in",
+      aggregate('completionSize="3" aggregationRepository="own"', '<to uri="mock:own"/>'),
+    );
+    await deploy("own.xml", routes);
+    for (const body of ["a", "b"]) await box.request("direct:in", { body });
+    expect(inputs.size).to.equal(2);
+    await deploy("own.xml", routes, route("direct:more", "<stop/>"));
+    await box.request("direct:in", { body: "c" });
+    expect([bodies(box, "own"), inputs.size]).to.deep.equal([["abc"], 0]);
   });
 
   describe("waits", () => {
