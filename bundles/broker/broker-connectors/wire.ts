@@ -8,6 +8,8 @@ import { Inbox } from "./inbox.ts";
 import type { Link } from "./link.ts";
 import { Reservation } from "./reservation.ts";
 
+/** Node reads up to 2 MB from a socket in one turn, which can be 100,000 frames. After this many, others get their turn. */
+const FRAMES_PER_TURN = 4096;
 const FULL_AT = 1024 * 1024;
 /** A client that keeps asking without reading the answers is not read from past this backlog. */
 const BACKED_UP_AT = 16 * 1024 * 1024;
@@ -39,6 +41,7 @@ export class FramedWire implements Wire {
   /** A message has ended since the reservation was made. */
   #completed = false;
   #pauses = 0;
+  #frames = 0;
   #reading = false;
   #ended = false;
   #closing = false;
@@ -178,6 +181,7 @@ export class FramedWire implements Wire {
         if (end < 0) continue;
         inbox.start = end;
         if (this.#assembling === 0) this.#completed = true;
+        if (++this.#frames === FRAMES_PER_TURN) this.#yieldTurn();
       }
       if (inbox.size === 0) inbox.clear();
     } catch (error) {
@@ -186,6 +190,12 @@ export class FramedWire implements Wire {
     this.#reading = false;
     this.#reserve();
     if (this.#ended && this.#pauses === 0) this.close();
+  }
+
+  #yieldTurn(): void {
+    this.#frames = 0;
+    this.pause();
+    setImmediate(() => this.resume());
   }
 
   #collect(bytes: number): void {

@@ -12,6 +12,8 @@ import type { Scheduler } from "./scheduler.ts";
 
 /** A sender is asked to pause when this much waits for the disk, or at a limit. */
 const HIGH_WATER_BYTES = 1 << 20;
+/** What a waiting send takes beside its messages, with its callbacks. In a flood of tiny messages, that is most of the heap. */
+const WAITING_OVERHEAD_BYTES = 1024;
 const RETRY_MS = 20;
 const LONGEST_DELAY_MS = 30_000;
 const LOADING_CRON: Obstacle = { reason: "the cron library is not loaded", kind: "delay" };
@@ -62,7 +64,7 @@ export class SendQueue {
     const behindOthers = this.#lines.size > 0 && this.#lines.has(this.#lineOf(work));
     const obstacle = behindOthers ? undefined : this.#attempt(work, 0);
     if (obstacle || behindOthers) {
-      const size = work.messages.reduce((sum, message) => sum + weigh(message), 0);
+      const size = work.messages.reduce((sum, message) => sum + weigh(message), WAITING_OVERHEAD_BYTES);
       const key = this.#lineOf(work);
       const first = this.#lines.size === 0;
       if (!this.#lines.has(key)) this.#lines.set(key, new Fifo());

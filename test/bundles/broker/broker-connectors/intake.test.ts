@@ -78,6 +78,20 @@ describe("what clients send to the broker", () => {
     await amqp.close();
   });
 
+  it("is read a few thousand frames at a time, so that a flood leaves others their turn", async () => {
+    const device = await mqttClient(box.ports.mqtt);
+    const published = () => box.broker.admin.destination({ kind: "topic", name: "flood" })?.enqueued ?? 0;
+    const count = 60_000;
+    device.socket.write(Buffer.concat(Array(count).fill(generate({ cmd: "publish", topic: "flood", payload: "" }))));
+    let mostInOneTurn = 0;
+    for (let before = 0; before < count; before = published()) {
+      await new Promise(setImmediate);
+      mostInOneTurn = Math.max(mostInOneTurn, published() - before);
+    }
+    expect(mostInOneTurn).to.be.at.most(2 * 4096);
+    await device.end();
+  });
+
   it("comes over no more connections than the container's cap, on all connectors together", async () => {
     const connections = () => box.connectors.list().reduce((sum, connector) => sum + connector.connections, 0);
     await until(() => connections() === 0);
