@@ -35,15 +35,20 @@ export function convertEach<T>(
   width: number,
   convert: (value: unknown, column: number) => T,
 ): (T | null)[] {
-  const converted: (T | null)[] = [];
+  const converted = parameters.slice() as (T | null)[];
+  let index = 0;
+  let column = 0;
   try {
-    for (const value of parameters)
-      converted.push(value === null || value === undefined ? null : convert(value, converted.length % width));
+    for (; index < parameters.length; index++) {
+      const value = parameters[index];
+      converted[index] = value === null || value === undefined ? null : convert(value, column);
+      column = column + 1 === width ? 0 : column + 1;
+    }
     return converted;
   } catch (error) {
     const sqlState = error instanceof Refusal ? error.sqlState : "22000";
-    const refusal = new Refusal(sqlState, `Parameter ${(converted.length % width) + 1}: ${messageOf(error)}`);
-    refusal.parameter = converted.length + 1;
+    const refusal = new Refusal(sqlState, `Parameter ${column + 1}: ${messageOf(error)}`);
+    refusal.parameter = index + 1;
     throw refusal;
   }
 }

@@ -95,7 +95,7 @@ export function insertRows(
       Object.assign(new driver.Query("", ended), {
         submit(connection: pg.Connection): void {
           for (const [rows, part] of [
-            [whole > 0 ? ROWS_A_RUN : 0, values.slice(0, whole)],
+            [whole > 0 ? ROWS_A_RUN : 0, rest === 0 ? values : values.slice(0, whole)],
             [rest, values.slice(whole)],
           ] as const) {
             if (rows === 0) continue;

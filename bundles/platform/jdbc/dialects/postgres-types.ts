@@ -1,5 +1,5 @@
 // Values to and from PostgreSQL's types.
-import { isNumeric, wholeNumber } from "caravanserai/values";
+import { isNumeric, wellFormed, wholeNumber } from "caravanserai/values";
 import type pg from "pg";
 import type { ConnectionSettings } from "../api.ts";
 import { unambiguousDate } from "../dates.ts";
@@ -66,6 +66,7 @@ export class Encoder {
 
   /** Only `bytea` goes as bytes: any other type would take them for its binary form, so that "1234" became 825373492. */
   encode(value: unknown, { kind, array }: ParameterType): string | Buffer {
+    if (typeof value === "string" && (kind === "other" || kind === "integer")) return wellFormed(value);
     if (!array) return kind === "bytes" ? asBytes(value) : this.#text(value, kind);
     const isList = Array.isArray(value) || value instanceof Set;
     return isList ? this.#arrayText(value as Iterable<unknown>, kind) : asText(value);
