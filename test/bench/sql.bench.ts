@@ -5,7 +5,7 @@
 //            heap's live part, sampled after forced collections in a second, untimed load.
 //   literal: its first quarter, as one INSERT text for each line through jdbc:, in a parallel split with the default concurrency.
 // Partners: 20,000 XML reports wait on a durable queue; 64 consumers read four values by XPath, insert a row and send a durable reply.
-// "Exactly once" adds an idempotent key and the outbox, with its own warm-up. Every count is checked.
+// "Exactly once" adds an idempotent key and the outbox, and has its own warm-up. Every count is checked.
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
