@@ -7,12 +7,14 @@ export { LRUCache };
 
 /** Computes each key's value once, for what is costly to make and is asked for with every message. */
 export function memoize<T>(compute: (key: string) => T, max = 1000): (key: string) => T {
-  const cache = new LRUCache<string, NonNullable<T>>({ max });
+  // Keeping the order of use would cost each hit more than an occasional second computation does.
+  const cache = new Map<string, T>();
   return (key) => {
     const cached = cache.get(key);
     if (cached !== undefined) return cached;
     const value = compute(key);
-    cache.set(key, value as NonNullable<T>);
+    cache.set(key, value);
+    forgetOldest(cache, max);
     return value;
   };
 }

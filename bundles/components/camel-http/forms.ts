@@ -32,24 +32,32 @@ export function decodeField(bytes: Uint8Array, charset: string | undefined, subj
   }
 }
 
-/** Each character of `encoded` stands for one byte. */
-function readFields(encoded: string, charset: string | undefined): Field[] {
+function decoded([writtenName, value]: Field, charset: string | undefined): Field {
   const decode = (part: string, subject: string): string =>
     NEEDS_DECODING.test(part) ? decodeField(unescaped(part.replaceAll("+", " ")), charset, subject) : part;
-  const pairs = encoded.split("&", MAX_PARAMETERS + 1);
-  if (pairs.length > MAX_PARAMETERS) throw tooManyParameters();
+  const name = decode(writtenName, "A parameter's name");
+  return [name, decode(value, `The parameter "${name.slice(0, 80)}"`)];
+}
+
+/** Each character of `encoded` stands for one byte. */
+function readFields(encoded: string, charset: string | undefined): Field[] {
+  const isPlain = !NEEDS_DECODING.test(encoded);
   const fields: Field[] = [];
-  for (const pair of pairs) {
+  for (let start = 0; start < encoded.length;) {
+    const next = encoded.indexOf("&", start);
+    const pair = encoded.slice(start, next < 0 ? encoded.length : next);
+    start += pair.length + 1;
     if (pair === "") continue;
+    if (fields.length === MAX_PARAMETERS) throw tooManyParameters();
     const mark = pair.indexOf("=");
-    const name = decode(mark < 0 ? pair : pair.slice(0, mark), "A parameter's name");
-    fields.push([name, mark < 0 ? "" : decode(pair.slice(mark + 1), `The parameter "${name.slice(0, 80)}"`)]);
+    const field: Field = mark < 0 ? [pair, ""] : [pair.slice(0, mark), pair.slice(mark + 1)];
+    fields.push(isPlain ? field : decoded(field, charset));
   }
   return fields;
 }
 
 export function readQuery(query: string): Field[] {
-  return readFields(query, STATED_CHARSET.exec(query)?.[1]);
+  return readFields(query, query.includes(CHARSET_FIELD) ? STATED_CHARSET.exec(query)?.[1] : undefined);
 }
 
 /** curl calls whatever it posts a form. A document or a binary file has no fields, and is not refused for them. */
