@@ -5,8 +5,6 @@ const HORIZON_MS = 200;
 /** A slow route's pace is judged this often at least. */
 const LONGEST_PERIOD_MS = 1000;
 const LARGEST_WINDOW = 500;
-/** Messages that steps hold, or that wait for a target, fill the window too. */
-const LARGEST_WITH_HELD = 2000;
 /** The most by which it grows in one step, since the first messages may be quicker than the rest. */
 const GROWTH = 24;
 const SHARE_OF_BUDGET = 1 / 4;
@@ -36,7 +34,7 @@ export class PrefetchWindow {
     if (needed <= this.size) return;
     // Any route may hold a message or two while the disk is flushed. One that holds more is likely to hold many.
     const wanted = needed * (this.#held < 4 ? 2 : GROWTH);
-    this.#set(Math.max(this.size, Math.min(wanted, LARGEST_WITH_HELD)));
+    this.#set(Math.max(this.size, Math.min(wanted, LARGEST_WINDOW)));
   }
 
   /** A message that was held is about to be settled. */
@@ -52,7 +50,7 @@ export class PrefetchWindow {
     const byPace = Math.ceil((this.#settled * HORIZON_MS) / elapsed);
     const byBytes = Math.floor((budget.limit * SHARE_OF_BUDGET) / (this.#averageBytes + 1));
     const ahead = Math.min(byPace, byBytes, LARGEST_WINDOW, GROWTH * this.size);
-    const wanted = Math.max(ahead, this.#mostHeld + this.#concurrency);
+    const wanted = Math.max(ahead, this.#concurrency, Math.min(this.#mostHeld + this.#concurrency, LARGEST_WINDOW));
     this.#mostHeld = this.#held;
     this.#since += elapsed;
     this.#settled = 0;

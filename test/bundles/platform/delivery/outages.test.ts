@@ -54,6 +54,7 @@ async function simulate(messages, seconds, step, { computed = false } = {}) {
     }
     return { ...result, reason: outages.reason, note: outages.note };
   } finally {
+    outages.clear();
     restore();
   }
 }
