@@ -10,7 +10,7 @@ import { FetchedFiles } from "./fetched.ts";
 import { keeping, memoryFor, type Memory } from "./memory.ts";
 import { doneFileFor, isBelow, keyOf, moveKeepingBoth, setFileHeaders, type FoundFile } from "./names.ts";
 import type { FileOptions } from "./options.ts";
-import { watchParking } from "./parked-files.ts";
+import { lendStore, watchParking } from "./parked-files.ts";
 import { Parking, type ParkedFile } from "./parking.ts";
 import type { ReadingPlan } from "./plan.ts";
 import { isUnchanged, Readiness } from "./readiness.ts";
@@ -98,6 +98,7 @@ export class Inbox implements Reading {
     this.polled = { kind: "file", origin: this.#label, retry: retryPolicyOf(options), forgetsAtStop: role === "poll" };
     this.messages = new PolledMessages(site, this.polled);
     if (options.noop) migrateParked(site, this.#label, this.messages);
+    lendStore(site.scope, folder.store);
     this.claims = new Claims(folder.store, options, site.scope);
     this.readiness = new Readiness(options);
     this.memory = memoryFor(plan, site, keep);

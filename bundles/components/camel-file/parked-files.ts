@@ -5,6 +5,7 @@ import { engineState, type StepState } from "caravanserai/camel-core";
 import { ParkedSource, type ParkedContent, type ParkedItem } from "caravanserai/delivery";
 import { local } from "./local.ts";
 import { Parking, type ParkedFile } from "./parking.ts";
+import type { Store } from "./store.ts";
 
 interface Remembered {
   readonly file: ParkedFile;
@@ -20,6 +21,8 @@ interface Reader {
 
 let context: BundleContext;
 const readers = new Set<Reader>();
+/** The stores of the endpoints that run. */
+const stores = new Set<{ readonly store: Store }>();
 /** By the folder's label. */
 const counts = new Map<string, number>();
 
@@ -52,7 +55,15 @@ async function refresh(parking: Parking): Promise<void> {
 /** A local folder needs no route to be reached. */
 function parkingOf({ prefix, root }: Remembered): Parking | undefined {
   if (prefix === "") return new Parking(local, root);
-  return [...readers].find(({ parking }) => parking.label === prefix + root)?.parking;
+  const running = [...stores].find(({ store }) => store.prefix === prefix);
+  return running && new Parking(running.store, root);
+}
+
+/** Lets parked files be reached through an endpoint's connection, even before its first scan. */
+export function lendStore(scope: Scope, store: Store): void {
+  const lent = { store };
+  stores.add(lent);
+  scope.own("store for parked files", () => stores.delete(lent));
 }
 
 export async function watchParking(scope: Scope, reader: Reader): Promise<void> {
