@@ -7,7 +7,7 @@ const LEFT_TO_RUN_TIME = new Set(["PLACEHOLDER_INVALID", "OPTION_MISSING", "REFE
 
 /** Fetches and compiles all that the home holds, and starts no user's bundle. */
 export function buildHome(parts: BootParts): Promise<Problem[]> {
-  const { runtime, features } = parts;
+  const { runtime, features, folder } = parts;
   const { revisions, bundles } = runtime;
   return revisions.hold(async () => {
     revisions.prebuilt!.beginBuild();
@@ -23,8 +23,10 @@ export function buildHome(parts: BootParts): Promise<Problem[]> {
         revisions.prebuilt!.keepRevision(installation.revision.id, installation.revision.root, revisions.cacheFolder);
       }
     });
-    return [...new Set([...currentErrors(parts), ...found])].filter(
-      ({ code, severity }) => severity === "error" && !LEFT_TO_RUN_TIME.has(code),
-    );
+    // A feature that could not be installed has had none of its bundles fetched, whatever the cause.
+    const unfetched = new Set([...features.bootProblems.keys(), ...folder.problems("descriptor")]);
+    const stopsBuild = (problem: Problem): boolean => unfetched.has(problem) || !LEFT_TO_RUN_TIME.has(problem.code);
+    const errors = [...new Set([...currentErrors(parts), ...found])].filter(({ severity }) => severity === "error");
+    return errors.filter(stopsBuild);
   });
 }

@@ -1,10 +1,10 @@
 // A file or folder as the user left it, before it is stored as a revision.
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync, type Stats } from "node:fs";
-import { basename, join, relative } from "node:path";
+import { basename, join } from "node:path";
 import { Problem } from "../api/index.ts";
-import { findPackage } from "../loader/specifiers.ts";
 import type { Settings } from "../settings.ts";
+import { dependencyTree, manifestIn } from "./dependency-tree.ts";
 import { isProjectFile } from "./project.ts";
 
 export const ARCHIVE_ENDING = /\.(tgz|tar\.gz)$/i;
@@ -45,42 +45,6 @@ export function refuseJava(location: string): never {
   });
 }
 
-/** The names under these keys of the folder's package.json. */
-function declared(folder: string, keys: readonly string[]): string[] {
-  try {
-    const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8").trim()) as Record<
-      string,
-      object | undefined
-    >;
-    return keys
-      .map((key) => manifest[key] ?? {})
-      .flatMap((names) => (Array.isArray(names) ? names.map(String) : Object.keys(names)));
-  } catch {
-    // A bundle's own manifest is reported when it is read in earnest.
-    return [];
-  }
-}
-
-/** The installed packages that the bundle needs to run, so not its development tools. `missing` are those it lacks. */
-export function dependencyFolders(root: string): { found: string[]; missing: string[] } {
-  const folders = new Set([root]);
-  const missing: string[] = [];
-  const outside = ["caravanserai", ...declared(root, ["peerDependencies"])];
-  for (const folder of folders) {
-    const optional = declared(folder, ["optionalDependencies"]);
-    for (const name of [...declared(folder, ["dependencies"]), ...optional].filter(
-      (dependency) => !outside.includes(dependency),
-    )) {
-      const found = findPackage(root, folder, name);
-      if (found) folders.add(found);
-      // Optional ones, such as an addon's builds for each platform, count only while nothing has been installed.
-      else if (folder === root && !(optional.includes(name) && existsSync(join(root, "node_modules"))))
-        missing.push(name);
-    }
-  }
-  return { found: [...folders].slice(1), missing };
-}
-
 function kindOf(path: string): Artifact["kind"] {
   if (statSync(path).isDirectory()) return "folder";
   return ARCHIVE_ENDING.test(path) ? "archive" : "file";
@@ -90,26 +54,26 @@ export function scanArtifact(path: string, settings: Settings, inUse = false): A
   const files = new Map<string, { path: string; stats: Stats }>();
   let size = 0;
   let changedAt = 0;
-  const listed = inUse ? declared(path, ["files"]) : [];
-  const counts = (entry: string): boolean =>
-    !inUse || isProjectFile(relative(path, entry), ["node_modules", ...listed]);
-  const visit = (entry: string, above: readonly number[]): void => {
+  const { files: listed } = inUse ? manifestIn(path) : {};
+  const sources = ["node_modules", ...(Array.isArray(listed) ? listed.map(String) : [])];
+  const visit = (entry: string, place: string, above: readonly number[]): void => {
     const stats = statSync(entry, { throwIfNoEntry: entry === path });
     if (!stats || above.includes(stats.ino)) return;
-    if (counts(entry)) changedAt = Math.max(changedAt, stats.ctimeMs);
+    const counts = !inUse || isProjectFile(place, sources);
+    if (counts) changedAt = Math.max(changedAt, stats.ctimeMs);
     if (stats.isDirectory()) {
-      for (const name of readdirSync(entry).sort())
-        if (name !== "node_modules" && !isTemporary(name)) visit(join(entry, name), [...above, stats.ino]);
-    } else if (stats.isFile() && counts(entry)) {
-      files.set(relative(path, entry) || basename(path), { path: entry, stats });
+      const names = readdirSync(entry).filter((name) => name !== "node_modules" && !isTemporary(name));
+      for (const name of names.sort()) visit(join(entry, name), join(place, name), [...above, stats.ino]);
+    } else if (stats.isFile() && counts) {
+      files.set(place || basename(path), { path: entry, stats });
       size += stats.size;
       if (size > settings.maxBundleSize || files.size > settings.maxBundleFiles) throw tooLarge(path, settings);
     }
   };
   if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file or folder ${path}.` });
-  visit(path, []);
+  visit(path, "", []);
   const kind = kindOf(path);
-  if (kind === "folder") for (const folder of dependencyFolders(path).found) visit(folder, []);
+  if (kind === "folder") for (const [place, folder] of dependencyTree(path).packages) visit(folder, place, []);
   const signature = [...files]
     .map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":"))
     .join("\n");

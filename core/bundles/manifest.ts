@@ -14,11 +14,13 @@ export interface Manifest {
   readonly activator: string | undefined;
   /** It may import any installed library, as after `dev:dynamic-import`. */
   readonly dynamicImport?: boolean;
+  /** The dependencies whose install scripts may run. */
+  readonly allowScripts?: readonly string[];
   readonly peers: ReadonlyMap<string, Peer>;
   readonly manifest: Readonly<Record<string, unknown>>;
 }
 
-const BUNDLE_KEYS = ["activator", "dynamicImport"];
+const BUNDLE_KEYS = ["activator", "dynamicImport", "allowScripts"];
 
 /** JSON, with the line of a mistake. Editors' comments and trailing commas are mistakes too, as they are to npm. */
 export function parseJson(text: string, file: string): unknown {
@@ -48,7 +50,8 @@ function firstBadOffset(text: string): number {
   let bad = text.length + 1;
   while (bad - good > 1) {
     const middle = (good + bad) >> 1;
-    [good, bad] = unfinished(middle) ? [middle, bad] : [good, middle];
+    if (unfinished(middle)) good = middle;
+    else bad = middle;
   }
   return good;
 }
@@ -93,12 +96,18 @@ export function readManifest(bytes: Uint8Array, file: string, fallbackName: stri
       return [name, { range, optional: (meta[name] as Partial<Peer> | undefined)?.optional === true }];
     });
   recordOf("dependencies");
+  const { allowScripts = [] } = bundle;
+  const isPackageName = (name: unknown): boolean => typeof name === "string" && /^(@\w[\w.-]*\/)?\w[\w.-]*$/.test(name);
+  if (!Array.isArray(allowScripts) || !allowScripts.every(isPackageName)) {
+    refuse("allowScripts", '"allowScripts" must be a list of package names.');
+  }
   return {
     name: textOf(manifest, "name") || fallbackName,
     version: normalVersion(textOf(manifest, "version") ?? "0.0.0", at("version")),
     description: textOf(manifest, "description") ?? "",
     activator: textOf(bundle, "activator")?.replace(/^\.\//, ""),
     dynamicImport: bundle.dynamicImport === true,
+    allowScripts: allowScripts as string[],
     peers: new Map(peers),
     manifest,
   };

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Problem } from "../api/index.ts";
@@ -40,7 +40,7 @@ async function npm(
     const hint =
       "Check the name, the range and npm's own settings. A file in deploy/ is tried again when it is touched.";
     throw new Problem("NPM_FAILED", {
-      message: `npm could not fetch ${subject}: ${cause}`,
+      message: `npm could not ${subject}: ${cause}`,
       chain: more.slice(0, 3),
       hint,
     });
@@ -60,30 +60,31 @@ export async function packFromRegistry(
       hint: "Write npm:NAME or npm:NAME@RANGE.",
     });
   }
-  return join(folder, (await npm(folder, specifier, ["pack", "--", specifier], signal)).trim().split("\n").at(-1)!);
+  return join(
+    folder,
+    (await npm(folder, `fetch ${specifier}`, ["pack", "--", specifier], signal)).trim().split("\n").at(-1)!,
+  );
 }
 
-/** Installs `dependencies` alone: peers come from other bundles, and a development tool that is gone must not fail this. */
 export async function installDependencies(
   root: string,
   subject: string,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const file = join(root, "package.json");
-  const original = readFileSync(file);
-  const { dependencies, optionalDependencies, overrides, peerDependencies } = JSON.parse(
-    original.toString().trim(),
-  ) as Record<string, object | undefined>;
-  const own = Object.entries(dependencies ?? {}).filter(
-    ([name]) => name !== "caravanserai" && !Object.hasOwn(peerDependencies ?? {}, name),
-  );
-  writeFileSync(file, JSON.stringify({ dependencies: Object.fromEntries(own), optionalDependencies, overrides }));
-  await npm(
-    root,
-    subject,
-    ["install", "--legacy-peer-deps", "--no-bin-links", "--no-save", "--prefer-offline", "--install-links"],
-    signal,
-  );
-  writeFileSync(file, original);
-  if (existsSync(join(root, "node_modules"))) rmSync(join(root, "node_modules", ".package-lock.json"), { force: true });
+  const words = ["install", "--legacy-peer-deps", "--no-bin-links", "--no-save", "--install-links"];
+  await npm(root, `fetch ${subject}`, words, signal);
+  rmSync(join(root, "node_modules", ".package-lock.json"), { force: true });
+}
+
+export async function runInstallScripts(
+  root: string,
+  names: readonly string[],
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const subject = `run the install scripts of ${names.join(", ")}`;
+  // A script may call the programs of other packages, which this links and does not run.
+  await npm(root, subject, ["rebuild"], signal);
+  await npm(root, subject, ["rebuild", "--ignore-scripts=false", "--", ...names], signal);
+  for (const name of [".bin", ".package-lock.json"])
+    rmSync(join(root, "node_modules", name), { recursive: true, force: true });
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Home } from "../api/index.ts";
+import { COMPILED_MODULES } from "../loader/transform.ts";
 import { filesBelow } from "./revision.ts";
 
 /** What `serai build` fetched and compiled. It stands beside `data/`, which an image replaces with an empty volume. */
@@ -24,7 +25,8 @@ export class Prebuilt {
 
   keepRevision(id: string, root: string, cacheFolder: string): void {
     cpSync(root, join(this.#folder, "revisions", id), { recursive: true });
-    copyIfPresent(join(cacheFolder, id), join(this.#folder, "compiled", id));
+    for (const name of [id, COMPILED_MODULES])
+      copyIfPresent(join(cacheFolder, name), join(this.#folder, "compiled", name));
   }
 
   download(location: string): string | undefined {
@@ -34,7 +36,8 @@ export class Prebuilt {
 
   /** Returns `root` if the revision was there to be copied into it. */
   restore(id: string, root: string, cacheFolder: string): string | undefined {
-    copyIfPresent(join(this.#folder, "compiled", id), join(cacheFolder, id));
+    const lacking = [id, COMPILED_MODULES].filter((name) => !existsSync(join(cacheFolder, name)));
+    for (const name of lacking) copyIfPresent(join(this.#folder, "compiled", name), join(cacheFolder, name));
     return copyIfPresent(join(this.#folder, "revisions", id), root) ? root : undefined;
   }
 

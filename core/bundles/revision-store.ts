@@ -12,9 +12,10 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Problem, type ChangeOptions, type Home } from "../api/index.ts";
-import { flushPath, writeFileAtomic } from "../internal/index.ts";
+import { flushAll, writeFileAtomic } from "../internal/index.ts";
 import type { Settings } from "../settings.ts";
-import { ARCHIVE_ENDING, contentId, dependencyFolders, scanArtifact, type Artifact } from "./artifact.ts";
+import { ARCHIVE_ENDING, contentId, scanArtifact, type Artifact } from "./artifact.ts";
+import { supplyDependencies } from "./dependencies.ts";
 import { CHECKSUMS, damageOf, writeChecksums } from "./integrity.ts";
 import { displayLocation, download, isRemote, pathOfLocation } from "./locations.ts";
 import { Prebuilt } from "./prebuilt.ts";
@@ -145,28 +146,42 @@ export class RevisionStore {
     if (existsSync(target)) this.#discard(id);
     await this.#inScratch(async (scratch) => {
       const shown = displayLocation(location);
-      const root =
-        this.prebuilt?.restore(id, join(scratch, "content"), this.cacheFolder) ??
-        (await this.#unpack(artifact, join(scratch, "content"), shown));
+      const restored = this.prebuilt?.restore(id, join(scratch, "content"), this.cacheFolder);
+      const root = restored ?? (await this.#unpack(artifact, join(scratch, "content"), shown));
       if (scanArtifact(artifact.path, this.settings(), artifact.inUse).signature !== artifact.signature) {
         throw new Problem("LOCATION_UNREADABLE", {
           at: { file: shown },
           message: "It changed while it was being read.",
         });
       }
-      const { name, loneFile } = readRevision(id, root, shown);
-      if (!loneFile && dependencyFolders(root).missing.length > 0) {
-        progress?.(`Fetching the dependencies of ${name}`, name);
-        await (await import("./npm.ts")).installDependencies(root, `the dependencies of ${name}`, signal);
+      const { name, loneFile, allowScripts = [] } = readRevision(id, root, shown);
+      if (!loneFile && restored === undefined) {
+        await supplyDependencies({
+          root,
+          source: artifact.kind === "folder" ? artifact.path : undefined,
+          shown,
+          allowScripts,
+          signal,
+          findStored: (test) => this.#findIntact(test),
+          beforeFetching: () => progress?.(`Fetching the dependencies of ${name}`, name),
+        });
       }
       const names = filesBelow(root, undefined);
       if (!loneFile && !existsSync(target)) writeChecksums(root, names, target);
       const files = names.map((path) => join(root, path));
-      for (const path of new Set([...files, ...files.map(dirname)])) flushPath(path);
+      // A file with a second name is an earlier revision's, and on disk already.
+      await flushAll([...files.filter((path) => statSync(path).nlink === 1), ...new Set(files.map(dirname))]);
       if (!existsSync(target)) renameSync(root, target);
-      flushPath(this.folder);
+      await flushAll([this.folder]);
     });
     return this.get(id, location);
+  }
+
+  #findIntact(test: (root: string) => boolean): string | undefined {
+    const isFit = (id: string): boolean =>
+      test(join(this.folder, id)) && damageOf(id, join(this.folder, id)) === undefined;
+    const found = readdirSync(this.folder).find((id) => id.startsWith("package-") && isFit(id));
+    return found && join(this.folder, found);
   }
 
   async #unpack(artifact: Artifact, folder: string, shown: string): Promise<string> {

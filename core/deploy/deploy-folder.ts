@@ -66,8 +66,8 @@ export class DeployFolder implements DeployAdmin {
   }
 
   /** Why files that no bundle speaks for are not in force. */
-  problems(): Problem[] {
-    return this.#sync.states.problems();
+  problems(kind?: Found["kind"]): Problem[] {
+    return this.#sync.states.problems(kind);
   }
 
   /** For the boot: the container's own settings come before anything else. */

@@ -41,8 +41,9 @@ export class FileStates {
     return this.#runtime.config.refused.get(pidOf(location))?.problem;
   }
 
-  problems(): Problem[] {
-    return [...this.#failures.keys()].flatMap((location) => this.failureAt(location) ?? []);
+  problems(kind?: Found["kind"]): Problem[] {
+    const failures = [...this.#failures].filter(([, { found }]) => kind === undefined || found.kind === kind);
+    return failures.flatMap(([location]) => this.failureAt(location) ?? []);
   }
 
   curable(): string[] {

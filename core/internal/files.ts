@@ -2,6 +2,10 @@ import { randomUUID } from "node:crypto";
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import pLimit from "p-limit";
+
+/** Node has four threads for files, and the journal needs one of them. */
+const FLUSHES_AT_ONCE = 3;
 
 /** Makes a file's content, or a folder's entries, survive a power cut. */
 export function flushPath(path: string): void {
@@ -21,6 +25,11 @@ export async function flushFolder(path: string): Promise<void> {
   } finally {
     await folder.close();
   }
+}
+
+/** Flushes many files and folders off the main thread, several at a time so that they share the disk's flushes. */
+export async function flushAll(paths: readonly string[]): Promise<void> {
+  await pLimit(FLUSHES_AT_ONCE).map(paths, flushFolder);
 }
 
 /** Replaces a file whole or not at all, and flushes it. */

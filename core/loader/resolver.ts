@@ -5,7 +5,7 @@ import { dirname, isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type * as ImportMetaResolve from "import-meta-resolve";
 import { isInside } from "../internal/files.ts";
-import { findPackage, isBare, isDependency, splitSpecifier } from "./specifiers.ts";
+import { findPackage, isBare, isDependency, loaderFor, splitSpecifier } from "./specifiers.ts";
 import { readTypeScriptSettings, type TypeScriptSettings } from "./tsconfig.ts";
 
 export type Resolution =
@@ -49,7 +49,9 @@ export class Resolver {
     if (isBuiltin(specifier) || this.#outside.has(name)) return { kind: "outside", specifier };
     const isUrl = /^(file|data):/.test(specifier);
     const isPackage = isBare(specifier) && !isUrl;
-    const path = isDependency(this.#root, importer) ? undefined : this.#asTypeScript(specifier, importer, isPackage);
+    // A package from a workspace may be TypeScript too.
+    const isPlain = isDependency(this.#root, importer) && (isPackage || loaderFor(importer) === "js");
+    const path = isPlain ? undefined : this.#asTypeScript(specifier, importer, isPackage);
     if (path !== undefined) return { kind: "file", path };
     let found: string | undefined;
     try {

@@ -1,8 +1,11 @@
 // Each evaluated revision has a script name of its own, by which a stack frame leads back to its bundle and its source.
+import { existsSync, readFileSync } from "node:fs";
 import { SourceMap, type SourceMapPayload } from "node:module";
+import { join } from "node:path";
 import { isProblem, Problem, type Place } from "../api/index.ts";
 import { messageOf } from "../internal/errors.ts";
 import type { ResourceTracker } from "./resources.ts";
+import { SCRIPTS_SKIPPED } from "./specifiers.ts";
 
 export interface CodeOwner {
   /** The folder of its CommonJS files. */
@@ -16,6 +19,7 @@ export interface CodeOwner {
 }
 
 const SCRIPT_FRAME = /(serai-bundle:[^\s()]*?#\d+):(\d+):(\d+)/g;
+const PACKAGE_FRAME = /\/.*\/node_modules\/(?:@[^/]+\/)?[^/]+/;
 /** How the compiler spells the call of an imported function, which V8 quotes in its errors. */
 const COMPILED_IMPORT = /\(0 , import_\w+\.([\w$]+)\)/g;
 const owners = new Map<string, CodeOwner>();
@@ -103,6 +107,15 @@ export function callerPlace(): Place | undefined {
   };
 }
 
+/** For an error that passed through a package whose install scripts were not run. */
+function skippedScriptsHint(error: unknown): string | undefined {
+  const folders = framesOf(error).flatMap((frame) => PACKAGE_FRAME.exec(frame)?.[0] ?? []);
+  const mark = folders.map((folder) => join(folder, SCRIPTS_SKIPPED)).find((path) => existsSync(path));
+  if (mark === undefined) return undefined;
+  const name = readFileSync(mark, "utf8");
+  return `${name} has install scripts, which were not run. If it needs them, put "allowScripts": ["${name}"] under "bundle" in package.json.`;
+}
+
 /** Holds only text, so that it keeps no old revision alive and reads the same once that is gone. */
 export function asProblem(error: unknown, code: string, activity: string): Problem {
   if (isProblem(error)) return error;
@@ -110,7 +123,9 @@ export function asProblem(error: unknown, code: string, activity: string): Probl
   const traced = framesOf(error).length > 0 || systemCode !== undefined;
   const cause = traced ? { message: messageOf(error), stack: stackOf(error), code: systemCode } : undefined;
   const [, absent] = new RegExp(`^${COMPILED_IMPORT.source} is not a function$`).exec(messageOf(error)) ?? [];
-  const hint = absent && `Check which module "${absent}" is imported from: that one exports no such function.`;
+  const hint = absent
+    ? `Check which module "${absent}" is imported from: that one exports no such function.`
+    : skippedScriptsHint(error);
   const problem = new Problem(code, {
     message: `${activity}: ${messageOf(error).replaceAll(COMPILED_IMPORT, "$1")}`,
     hint,

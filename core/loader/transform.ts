@@ -16,6 +16,9 @@ export interface Transformed {
   readonly imports: readonly string[];
 }
 
+/** The folder in the cache that all revisions share. */
+export const COMPILED_MODULES = "modules";
+
 /** Code that is written for both module systems looks for these, and must find that it is an ES module. */
 const NOT_IN_A_MODULE = Object.fromEntries(
   ["require", "module", "exports", "__dirname", "__filename"].map((name) => [name, "undefined"]),
@@ -46,7 +49,7 @@ export class Transformer {
   readonly #tsconfig: () => TsconfigRaw;
 
   constructor(cacheFolder: string, tsconfig: () => TsconfigRaw) {
-    this.#cacheFolder = join(cacheFolder, "modules");
+    this.#cacheFolder = join(cacheFolder, COMPILED_MODULES);
     this.#tsconfig = tsconfig;
   }
 

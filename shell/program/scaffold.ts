@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { Problem } from "../../core/api/index.ts";
+import { PACKED_LOCKFILE } from "../../core/bundles/lockfile.ts";
 import { PROJECT_FILES } from "../../core/bundles/project.ts";
 import { product } from "../../core/product.ts";
 
@@ -44,6 +45,22 @@ function productSpecifier(folder: string): string {
     : specifier;
 }
 
+/** For VS Code. The source maps come with the running code, so there are no files to look for them in. */
+function launchConfiguration(words: readonly string[]): object {
+  const common = {
+    type: "node",
+    resolveSourceMapLocations: null,
+    runtimeSourcemapPausePatterns: ["**/serai-bundle*", "**/serai-bundle*/**"],
+    skipFiles: ["<node_internals>/**"],
+  };
+  const program = "${workspaceFolder}/node_modules/caravanserai/dist/serai.js";
+  const configurations = [
+    { name: "Run", request: "launch", program, args: words, console: "integratedTerminal", ...common },
+    { name: "Attach, after dev:inspect", request: "attach", port: 9229, ...common },
+  ];
+  return { version: "0.2.0", configurations };
+}
+
 function projectFiles(name: string, caravanserai: string): Record<string, string> {
   const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
   return {
@@ -52,8 +69,14 @@ function projectFiles(name: string, caravanserai: string): Record<string, string
       version: "0.1.0",
       type: "module",
       bundle: { activator: "./index.ts" },
-      files: [...PROJECT_FILES, "!test", "!tsconfig.json"],
-      scripts: { start: "serai run .", test: "node --test", typecheck: "tsc" },
+      files: [...PROJECT_FILES, "!test"],
+      scripts: {
+        start: "serai run .",
+        test: "node --test",
+        typecheck: "tsc",
+        prepack: `node -e "fs.existsSync('package-lock.json') && fs.copyFileSync('package-lock.json', '${PACKED_LOCKFILE}')"`,
+        postpack: `node -e "fs.rmSync('${PACKED_LOCKFILE}', { force: true })"`,
+      },
       devDependencies: { "@types/node": "^20.19.0", caravanserai, typescript: "^7.1.0" },
     }),
     "tsconfig.json": json({
@@ -67,6 +90,7 @@ function projectFiles(name: string, caravanserai: string): Record<string, string
         skipLibCheck: true,
       },
     }),
+    ".vscode/launch.json": json(launchConfiguration(["run", "."])),
     "index.ts": ACTIVATOR,
     "test/bundle.test.js": test(name),
     ".gitignore": "node_modules\n*.tgz\n/data\n",

@@ -1,0 +1,130 @@
+import { execFile } from "node:child_process";
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect } from "chai";
+import { rejection, temporaryFolder, writeFiles } from "../support/index.ts";
+import { useRegistry } from "../support/registry.ts";
+import { serai } from "../support/serai.ts";
+import { app, below, library, tarball, useContainers } from "./support.ts";
+
+const npm = (cwd, ...words) => promisify(execFile)("npm", [...words, "--no-audit", "--no-fund"], { cwd });
+const using = (name, label = "") => `import value from "${name}"; export const start = () => note(value + "${label}");`;
+
+describe("a bundle's dependencies", () => {
+  const registry = useRegistry();
+  const { start, notes } = useContainers();
+
+  it("are fetched once for a change of code, and anew for a version that npm has not seen", async () => {
+    const box = await start();
+    const deploy = (range, label) =>
+      box.deploy("shop", app("shop", "1.0.0", using("rules", label), { dependencies: { rules: range } }));
+    registry.publish("rules", "1.0.0");
+    await deploy("^1.0.0", "a");
+    registry.publish("rules", "1.1.0");
+    registry.requests = 0;
+    await deploy("^1.0.0", "b");
+    expect(registry.requests).to.equal(0);
+    await deploy("^1.1.0", "c");
+    expect(notes).to.deep.equal(["1.0.0a", "1.0.0b", "1.1.0c"]);
+  });
+
+  it("are those of the lockfile through serai new and npm pack, and an outgrown lockfile is refused", async () => {
+    const project = join(temporaryFolder(), "shop");
+    await serai(["new", project]);
+    const manifest = { ...JSON.parse(readFileSync(join(project, "package.json"))), devDependencies: {} };
+    const write = (range) =>
+      writeFiles(project, {
+        "package.json": JSON.stringify({ ...manifest, dependencies: { locked: range } }),
+        "index.ts": using("locked"),
+      });
+    write("^1.0.0");
+    registry.publish("locked", "1.0.0");
+    await npm(project, "install", "--package-lock-only");
+    registry.publish("locked", "1.1.0");
+    await npm(project, "pack");
+    const box = await start();
+    await box.deploy("shop.tgz", readFileSync(join(project, "shop-0.1.0.tgz")));
+    expect(notes).to.deep.equal(["1.0.0"]);
+    write("^1.1.0");
+    const { message } = await rejection(box.exec(`install -s ${project}`));
+    expect(message).to.contain("package-lock.json").and.contain("out of date").and.contain("locked@1.1.0");
+  });
+
+  it("come from a workspace, where members may be TypeScript and need other versions", async () => {
+    const workspace = temporaryFolder({
+      "package.json": JSON.stringify({ private: true, workspaces: ["packages/*"] }),
+      "package-lock.json": "{}",
+      ...below("node_modules/money", library("money", "1.0.0", 'module.exports = "one";')),
+      ...below("packages/shop/node_modules/money", library("money", "2.0.0", 'module.exports = "two";')),
+      "packages/prices/package.json": JSON.stringify({
+        name: "prices",
+        main: "index.ts",
+        dependencies: { money: "1" },
+      }),
+      "packages/prices/index.ts": 'export { price } from "./price";',
+      "packages/prices/price.ts": 'import money from "money"; export const price: string = money;',
+      ...below(
+        "packages/shop",
+        app(
+          "shop",
+          "1.0.0",
+          'import money from "money"; import { price } from "prices"; export const start = () => note([money, price]);',
+          {
+            dependencies: { money: "2", prices: "*" },
+          },
+        ),
+      ),
+    });
+    const box = await start();
+    await box.exec(`install -s ${workspace}/packages/shop`);
+    expect(notes).to.deep.equal([["two", "one"]]);
+    rmSync(join(workspace, "node_modules"), { recursive: true });
+    expect((await rejection(box.exec("bundle:update shop"))).message).to.contain(`Run "npm install" in ${workspace}`);
+  });
+
+  it("come from a file: folder beside the bundle, which an archive must bring along", async () => {
+    const files = app("shop", "1.0.0", using("common"), { dependencies: { common: "file:../common" } });
+    const folder = temporaryFolder({
+      ...below("shop", files),
+      ...below("common", library("common", "1.0.0", 'module.exports = "near";')),
+    });
+    const box = await start();
+    expect((await rejection(box.deploy("shop.tgz", tarball(files)))).message).to.contain("bundleDependencies");
+    await box.exec(`install -s ${folder}/shop`);
+    expect(notes).to.deep.equal(["near"]);
+  });
+
+  it("run their install scripts only when they are allowed by name, and say so when they fail without", async () => {
+    const install = `node -e "fs.writeFileSync('built.js', 'module.exports = 4')"`;
+    registry.publish(
+      "native",
+      "1.0.0",
+      { scripts: { install } },
+      { "index.js": 'module.exports = require("./built.js");' },
+    );
+    const deploy = (box, bundle) =>
+      box.deploy(
+        "shop",
+        app("shop", "1.0.0", using("native"), {
+          dependencies: { native: "1" },
+          bundle: { activator: "./index.ts", ...bundle },
+        }),
+      );
+    const box = await start();
+    expect((await rejection(deploy(box, {}))).message).to.contain('"allowScripts": ["native"]');
+    await deploy(box, { allowScripts: ["native"] });
+    expect(notes).to.deep.equal(["4"]);
+  });
+
+  it("fail serai build when a feature's could not be fetched", async () => {
+    const feature = '<config name="shop">url = ${env:NOT_SET_ANYWHERE}</config><bundle>../shop</bundle>';
+    const home = temporaryFolder({
+      "etc/features.cfg": "featuresBoot =\n",
+      "deploy/shop.xml": `<features name="shop"><feature name="shop" version="1.0.0">${feature}</feature></features>`,
+      ...below("shop", app("shop", "1.0.0", "export function start() {}")),
+    });
+    const { code, stderr } = await serai(["build", "--home", home]);
+    expect([code, stderr.includes("NOT_SET_ANYWHERE")]).to.deep.equal([1, true]);
+  });
+});
