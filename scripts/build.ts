@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, join, relative } from "node:path";
-import { build, type BuildOptions } from "esbuild";
+import { build, type BuildOptions, type Plugin } from "esbuild";
 import { explain } from "../core/internal/index.ts";
 import { filesBelow } from "../core/bundles/revision.ts";
 import { compile } from "../core/loader/compile.ts";
@@ -43,6 +43,18 @@ const forNode: BuildOptions = {
   logLevel: "warning",
 };
 
+/** A bundle is also built as a plain module, for unit tests to import. It finds the product's other modules beside it. */
+const siblings: Plugin = {
+  name: "siblings",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^caravanserai(\/|$)/ }, ({ path }) => {
+      const [, name = "index"] = path.split("/");
+      const isContainer = name === "index" || name === "internal";
+      return { path: isContainer ? `../../${name}.js` : `../${name}/module.js`, external: true };
+    });
+  },
+};
+
 /** Skips a step whose sources have not changed since it last ran. */
 async function whenChanged(name: string, folders: readonly string[], step: () => Promise<void>): Promise<void> {
   const files = [
@@ -66,7 +78,7 @@ async function buildContainer(): Promise<void> {
     serai: "shell/serai.ts",
     index: "shell/index.ts",
     testing: "shell/testing.ts",
-    routes: "bundles/libraries/routes/index.ts",
+    internal: "core/internal/index.ts",
     "typescript-thread": "core/loader/typescript-thread.ts",
     "watchdog-thread": "core/loader/watchdog-thread.ts",
   };
@@ -99,6 +111,12 @@ async function buildBundle(folder: string): Promise<void> {
       2,
     ),
   );
+  await build({
+    ...forNode,
+    entryPoints: [join(source, "index.ts")],
+    outfile: join(target, "module.js"),
+    plugins: [siblings],
+  });
   for (const asset of assets) cpSync(join(source, asset), join(target, asset), { recursive: true });
   const flat = { outdir: target, entryNames: "[name]" };
   if (workers.length > 0) await build({ ...forNode, ...flat, entryPoints: workers.map((path) => join(source, path)) });
@@ -138,7 +156,7 @@ const names = bundleFolders.map((folder) => basename(folder));
 for (const old of readdirSync(join(dist, "bundles")).filter((name) => !names.includes(name)))
   rmSync(join(dist, "bundles", old), { recursive: true });
 const outcomes = await Promise.allSettled([
-  whenChanged("container", ["core", "shell", "bundles/libraries/routes"], buildContainer),
+  whenChanged("container", ["core", "shell"], buildContainer),
   ...bundleFolders.map((folder) => whenChanged(`bundle-${basename(folder)}`, [folder], () => buildBundle(folder))),
 ]);
 for (const outcome of outcomes.filter((candidate) => candidate.status === "rejected")) {

@@ -30,6 +30,8 @@ export interface PrepareContext extends CommonContext {
   readonly config: ConfigReader;
   /** True under `serai check`: the bundle will not be started. */
   readonly checking: boolean;
+  /** Its activator has a `start`, which runs before its other parts start and may register services for them. */
+  readonly hasStart: boolean;
   /** Records one of several problems. An error refuses the revision, an `Unmet` makes it wait, a warning is logged. */
   report(problem: Problem): void;
   /** Installs the shipped features that offer these capabilities, as this bundle's dependencies. Returns those that none offers. */

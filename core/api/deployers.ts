@@ -49,7 +49,8 @@ export const Deployer: ServiceKey<Deployer> = serviceKey("serai.Deployer");
 /** Acts on one export of entry modules, such as `routes`. Its feature declares the capability `export:NAME`. */
 export interface Extender {
   readonly exportName: string;
-  read(value: unknown, source: BundleSource): Part;
+  /** `needs` are those that the same module exports. */
+  read(value: unknown, source: BundleSource, needs: Needs | undefined): Part;
 }
 
 export const Extender: ServiceKey<Extender> = serviceKey("serai.Extender");

@@ -22,6 +22,7 @@ export class Installation {
   readonly consulted = new Set<number>();
   /** Shipped features that were installed for it. */
   readonly features = new Set<string>();
+  #identity: BundleIdentity | undefined;
 
   constructor(
     public record: BundleRecord,
@@ -37,9 +38,11 @@ export class Installation {
     return this.load.host.source;
   }
 
+  /** The same object for each `prepare` and `start`, so that a part can remember something by it. */
   get identity(): BundleIdentity {
     const { name, version, root } = this.revision;
-    return { id: this.record.id, name, version, root };
+    if (this.#identity?.root !== root) this.#identity = { id: this.record.id, name, version, root };
+    return this.#identity;
   }
 
   get title(): string {

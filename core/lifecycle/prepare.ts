@@ -20,7 +20,7 @@ type Occasion = "change" | "first start" | "check";
 
 const NEAR_MISS = /^(start|routes?|activate|default)$/i;
 
-function activatorPart(activator: Activator, file: string): Part[] {
+function activatorPart(activator: Activator, file: string): (Part & { readonly hasStart: boolean })[] {
   const wrong = (["prepare", "start", "stop"] as const).find(
     (hook) => activator[hook] !== undefined && typeof activator[hook] !== "function",
   );
@@ -33,6 +33,7 @@ function activatorPart(activator: Activator, file: string): Part[] {
   };
   return [
     {
+      hasStart: activator.start !== undefined,
       async prepare(ctx) {
         await activator.prepare?.(ctx);
         return { needs: activator.needs, start };
@@ -138,7 +139,7 @@ async function readParts(
   if (!revision.shipped) await provide(Object.keys(exports).map((name) => `export:${name}`));
   for (const extender of revision.shipped ? [] : runtime.registry.references(Extender)) {
     const value = exports[extender.service.exportName];
-    if (value !== undefined) take(extender.service.read(value, source), extender);
+    if (value !== undefined) take(extender.service.read(value, source, (exports as Activator).needs), extender);
   }
   parts.unshift(...activatorPart(exports, source.display(revision.activator)));
   if (parts.length === 0)
@@ -187,6 +188,7 @@ export async function prepare(
   const ctx: PrepareContext = {
     ...commonContext(runtime, installation),
     checking,
+    hasStart: false,
     services: { get: (name, filter) => references(name, filter)[0]?.service, references },
     config: configReader(runtime.config, installation.config),
     report: (problem) => {
@@ -196,8 +198,9 @@ export async function prepare(
     module: (path) => installation.load.module(path),
   };
   const prepareAll = async (): Promise<void> => {
-    for (const part of await readParts(runtime, installation, makers, occasion, ctx.report))
-      parts.push(await part.prepare(ctx));
+    const read = await readParts(runtime, installation, makers, occasion, ctx.report);
+    const hasStart = read.some((part) => "hasStart" in part && part.hasStart);
+    for (const part of read) parts.push(await part.prepare({ ...ctx, hasStart }));
   };
   try {
     await withDeadline(

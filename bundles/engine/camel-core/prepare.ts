@@ -3,6 +3,7 @@ import type { ContextDefinition } from "caravanserai/routes";
 import { BUILT_INS } from "./built-ins.ts";
 import { Build } from "./compile/build.ts";
 import { compileContext } from "./compile/context.ts";
+import type { OwnServices } from "./compile/own-services.ts";
 import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
 import { SharedState } from "./spi/shared-inputs.ts";
@@ -16,17 +17,19 @@ export async function prepareContexts(
   const check = new Build(ctx, environment, BUILT_INS);
   check.need(CamelAdmin);
   for (const context of contexts) await compileContext(check, context);
-  const part = {
-    ...runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks),
+  const own = check.own!;
+  return {
+    ...runner(contexts, environment, { ...environment.needs, ...check.needs }, check.crossChecks, own),
+    outdated: whenOutdated(own, check.sharedState, ctx),
     serves: [...check.deployment.serves],
     calls: [...check.deployment.calls],
   };
-  return check.sharedState ? { ...part, outdated: movedFrom(check.sharedState.found, ctx) } : part;
 }
 
-/** Joining or leaving a cluster changes what steps need. */
-function movedFrom(found: SharedState | undefined, { services }: PrepareContext): () => boolean {
-  return () => services.get(SharedState)?.repository !== found?.repository;
+function whenOutdated(own: OwnServices, asked: Build["sharedState"], { services }: PrepareContext): () => boolean {
+  // Joining or leaving a cluster changes what steps need.
+  const moved = (): boolean => asked !== undefined && services.get(SharedState)?.repository !== asked.found?.repository;
+  return () => moved() || own.outdated();
 }
 
 // Apart from the check, so that what the check compiled is not kept alive.
@@ -35,11 +38,13 @@ function runner(
   environment: Environment,
   needs: PreparedPart["needs"],
   crossChecks: Build["crossChecks"],
+  own: OwnServices,
 ): PreparedPart {
   return {
     needs,
     crossCheck: () => crossChecks.flatMap((check) => check() ?? []),
     async start(ctx, services) {
+      own.noteMissing();
       const build = new Build(
         { ctx, services, beans: await environment.start?.(ctx, services) },
         environment,

@@ -1,4 +1,4 @@
-import type { Place } from "caravanserai";
+import type { Bound, Needs, Place, PrepareContext } from "caravanserai";
 import type { ExchangeFunction } from "./exchange.ts";
 
 /**
@@ -116,3 +116,17 @@ export interface ContextDefinition extends Configured {
 export interface ContextShare {
   toContext(): Partial<ContextDefinition>;
 }
+
+/** What a `routes` function may use. It runs before the bundle's `start`, so it acquires nothing. */
+export type RoutesContext = Pick<
+  PrepareContext,
+  "bundle" | "home" | "log" | "logger" | "import" | "config" | "services"
+>;
+
+export type RouteList = ContextShare | readonly RouteList[];
+
+/** The `routes` export as a function: `Routes<typeof needs>`. */
+export type Routes<N extends Needs = Needs> = (
+  ctx: RoutesContext,
+  services: Bound<N>,
+) => RouteList | Promise<RouteList>;

@@ -1,4 +1,4 @@
-import { Problem, Unmet } from "caravanserai";
+import { Problem, Unmet, type PrepareContext, type ServiceReference } from "caravanserai";
 import { didYouMean, escapeFilter } from "caravanserai/internal";
 import type { CompilerSite } from "../compile/frame.ts";
 import { builtInClass } from "./built-in-classes.ts";
@@ -24,14 +24,18 @@ async function instanceOf(site: CompilerSite, className: string): Promise<() => 
   return () => instance;
 }
 
-function serviceNamed(site: CompilerSite, id: string): (() => unknown) | undefined {
-  const { services } = site.build.ctx;
-  if (services.references(id).length > 0) return site.need(id);
-  const filter = `(|${NAMING_PROPERTIES.map((property) => `(${property}=${escapeFilter(id)})`).join("")})`;
-  const found = services
-    .references(undefined, filter)
-    .find(({ names }) => !/^camel\.(?:Language|DataFormat|StepKind|RepositoryKind|LibraryClass)$/.test(names[0]!));
-  return found && site.need({ service: found.names[0]!, filter });
+function namingFilter(id: string): string {
+  return `(|${NAMING_PROPERTIES.map((property) => `(${property}=${escapeFilter(id)})`).join("")})`;
+}
+
+/** Finds the services of that name, and then those that a property names so. */
+function searchFor(services: PrepareContext["services"], id: string): () => ServiceReference[] {
+  const isExtension = /^camel\.(?:Language|DataFormat|StepKind|RepositoryKind|LibraryClass)$/;
+  return () => {
+    const named = services.references(id);
+    if (named.length > 0) return named;
+    return services.references(undefined, namingFilter(id)).filter(({ names }) => !isExtension.test(names[0]!));
+  };
 }
 
 /** A context's bean, else a service. */
@@ -41,11 +45,24 @@ export async function findBean(site: CompilerSite, reference: string): Promise<(
   const [, kind, id = ""] = /^#?(?:(class|type|bean):)?([^]*)$/.exec(reference.trim())!;
   if (kind === "class") return instanceOf(site, id);
   if (site.hasBean(id)) return () => site.build.running!.beans!.get(id);
-  const service = serviceNamed(site, id);
-  if (service) return service;
-  if (/^(?:[a-z]\w*\.)+[A-Z]\w*$/.test(id)) return instanceOf(site, id);
+  const { build } = site;
+  const search = searchFor(build.ctx.services, id);
+  const [found] = build.usable(search());
+  if (found) return site.need(found.names.includes(id) ? id : { service: found.names[0]!, filter: namingFilter(id) });
+  const isClassName = /^(?:[a-z]\w*\.)+[A-Z]\w*$/.test(id);
+  if (isClassName && (build.environment.requireClass || builtInClass(id))) return instanceOf(site, id);
   const hint =
-    didYouMean(id, site.build.environment.beans?.keys() ?? []) ??
+    didYouMean(id, build.environment.beans?.keys() ?? []) ??
     "Define the bean, or deploy a bundle that registers a service of that name.";
-  throw new Unmet("REFERENCE_MISSING", { message: `There is no bean or service "${id}".`, hint });
+  const missing = new Unmet("REFERENCE_MISSING", {
+    at: site.at,
+    message: `There is no bean or service "${id}".`,
+    hint,
+  });
+  if (build.own?.expect(`bean:${id}`, search)) {
+    build.own.warnUnderCheck(missing);
+    return () => undefined;
+  }
+  if (isClassName) return instanceOf(site, id);
+  throw missing;
 }

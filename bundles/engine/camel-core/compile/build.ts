@@ -1,10 +1,20 @@
 import { isProblem, isUnmet, Problem, Unmet } from "caravanserai";
 import { escapeFilter, formatPlace, messageOf, Mutex } from "caravanserai/internal";
-import type { BundleContext, Need, NeedDetails, Place, PrepareContext, ServiceKey } from "caravanserai";
+import type {
+  BundleContext,
+  Need,
+  Place,
+  PrepareContext,
+  ProblemDetails,
+  ServiceKey,
+  ServiceReference,
+} from "caravanserai";
 import { Engine, EngineService } from "../engine.ts";
+import { detailsOf } from "../needed-services.ts";
 import { Deployment } from "../runtime/deployment.ts";
 import type { Beans, Environment } from "../spi/front-end.ts";
 import type { SharedState } from "../spi/shared-inputs.ts";
+import { OwnServices } from "./own-services.ts";
 
 /** Gives whatever was thrown a place, and a code if it has none. */
 export function placed(error: unknown, at: Place | undefined, code = "ROUTE_INVALID"): Problem {
@@ -14,8 +24,17 @@ export function placed(error: unknown, at: Place | undefined, code = "ROUTE_INVA
   return new (isUnmet(error) ? Unmet : Problem)(error.code, { at, message, hint, chain, severity, cause });
 }
 
-function detailsOf<T>(need: Need<T>): NeedDetails<T> {
-  return typeof need === "object" && "service" in need ? need : { service: need };
+function extensionFilter(kind: string, name: string): string {
+  return `(${kind === "scheme" ? "scheme" : "name"}=${escapeFilter(name)})`;
+}
+
+// Apart from the build, which the search must not keep alive.
+function extensionSearch(
+  services: PrepareContext["services"],
+  key: ServiceKey<unknown>,
+  filter: string,
+): () => ServiceReference[] {
+  return () => services.references(key, filter);
 }
 
 export interface Running {
@@ -31,6 +50,8 @@ export class Build {
   /** The engine's own extensions, by capability. */
   readonly builtIns: ReadonlyMap<string, unknown>;
   readonly running: Running | undefined;
+  /** Only at `prepare`. */
+  readonly own: OwnServices | undefined;
   readonly engine: Engine;
   readonly deployment: Deployment;
   readonly needs: Record<string, Need> = {};
@@ -45,12 +66,15 @@ export class Build {
   readonly #provided = new Map<string, Promise<boolean>>();
   readonly #providing = new Mutex();
   readonly #reported = new Set<string>();
+  /** The messages of the problems that the bundle's own `start` may yet solve. */
+  readonly #leftToStart = new Set<string>();
   readonly #pending: Promise<unknown>[] = [];
 
   constructor(phase: PrepareContext | Running, environment: Environment, builtIns: ReadonlyMap<string, unknown>) {
     this.builtIns = builtIns;
     this.running = "report" in phase ? undefined : phase;
     this.ctx = "report" in phase ? phase : phase.ctx;
+    this.own = "report" in phase ? new OwnServices(phase) : undefined;
     this.environment = environment;
     // At boot a bundle may be checked before the engine has started. What the check compiles never runs.
     this.engine = this.ctx.services.get(EngineService) ?? new Engine();
@@ -71,7 +95,8 @@ export class Build {
     const identity = `${problem.at && formatPlace(problem.at)} ${problem.message}`;
     if (this.#reported.has(identity) || this.unfilled.has(at) || this.unfilled.has(problem.at)) return;
     this.#reported.add(identity);
-    this.ctx.report(problem);
+    if (this.#leftToStart.has(problem.message)) this.own?.warnUnderCheck(problem);
+    else this.ctx.report(problem);
   }
 
   /** Runs one piece of the compilation, so that its failure does not hide those of the others. */
@@ -129,10 +154,29 @@ export class Build {
   async extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined> {
     const builtIn = this.builtIns.get(`${kind}:${name}`);
     if (builtIn) return builtIn as T;
-    const filter = `(${kind === "scheme" ? "scheme" : "name"}=${escapeFilter(name)})`;
+    const filter = extensionFilter(kind, name);
     await this.provide(`${kind}:${name}`);
-    const offered = this.ctx.services.references(key, filter)[0];
-    return offered && this.need({ service: key, filter })();
+    const [offered] = this.usable(this.ctx.services.references(key, filter));
+    if (!offered) return undefined;
+    const needed = this.need({ service: key, filter });
+    return this.running ? needed() : offered.service;
+  }
+
+  /** The problem of an extension that nobody offers. It is no obstacle at `prepare` if the bundle may register that itself. */
+  missingExtension(key: ServiceKey<unknown>, kind: string, name: string, details: ProblemDetails): Unmet {
+    const search = extensionSearch(this.ctx.services, key, extensionFilter(kind, name));
+    if (this.own?.expect(`${kind}:${name}`, search)) this.#leftToStart.add(details.message);
+    return new Unmet("COMPONENT_UNKNOWN", details);
+  }
+
+  /** The services that will be there when the routes start. */
+  usable<T>(references: ServiceReference<T>[]): ServiceReference<T>[] {
+    return this.own?.ofOthers(references) ?? references;
+  }
+
+  registeredItself(key: ServiceKey<unknown>, service: unknown): boolean {
+    const { services, bundle } = this.ctx;
+    return services.references(key).some((found) => found.service === service && found.bundleId === bundle.id);
   }
 
   /** The names that extensions of a kind are offered under, for "did you mean". */

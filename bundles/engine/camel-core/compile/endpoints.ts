@@ -73,7 +73,7 @@ export function unknownScheme(site: CompilerSite, scheme: string): Unmet {
     (site.running
       ? "Install its feature with feature:install."
       : "A URI starts with a scheme from docs/reference/components.md, such as http: or smtp:. For any other, deploy a bundle that registers its component.");
-  return new Unmet("COMPONENT_UNKNOWN", { message: `No component serves "${scheme}:".`, hint });
+  return site.missingExtension(Component, "scheme", scheme, { message: `No component serves "${scheme}:".`, hint });
 }
 
 function describe(
@@ -142,7 +142,9 @@ export async function resolveEndpoint(
   const resolved = describe(site, component, uri, { dynamic: how.dynamic === true, data: how.data });
   if (!site.running && component.omittedHeaders) reportOmittedHeaders(site, component.omittedHeaders, scheme);
   // The engine's own components also use this hook, at start, to make themselves known before any route runs.
-  if (!site.running || site.build.builtIns.has(`scheme:${scheme}`))
+  const isBuiltIn = site.build.builtIns.has(`scheme:${scheme}`);
+  // The bundle's own component was not there yet when the routes were checked.
+  if (!site.running || isBuiltIn || (!how.dynamic && site.build.registeredItself(Component, component)))
     await component.prepare?.(resolved.endpoint, site, role);
   if (!how.dynamic) site.frame.context.endpoints.add(resolved.endpoint.label);
   if (!site.running)

@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { Unmet } from "caravanserai";
 import { decodeText, didYouMean } from "caravanserai/internal";
 import type { Exchange, Expression } from "caravanserai/routes";
 import { isTrue } from "caravanserai/values";
@@ -20,7 +19,10 @@ async function sourceOf(
   const language = await site.extension(Language, "language", name);
   if (!language) {
     const hint = didYouMean(name, site.offered(Language, "language")) ?? "Write it in Simple, or as a TypeScript bean.";
-    throw new Unmet("COMPONENT_UNKNOWN", { message: `No feature has the language "${name}".`, hint });
+    throw site.missingExtension(Language, "language", name, {
+      message: `No feature has the language "${name}".`,
+      hint,
+    });
   }
   const written = definition.text ?? "";
   const resource = /^\s*resource:(\S+)\s*$/.exec(written)?.[1];

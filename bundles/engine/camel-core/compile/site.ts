@@ -9,6 +9,7 @@ import {
   type Options,
   type Place,
   type Problem,
+  type ProblemDetails,
   type Scope,
   type ServiceKey,
   type Values,
@@ -181,6 +182,10 @@ export class RouteSite implements CompilerSite {
 
   extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined> {
     return this.build.extension(key, kind, name);
+  }
+
+  missingExtension(key: ServiceKey<unknown>, kind: string, name: string, details: ProblemDetails): Problem {
+    return this.build.missingExtension(key, kind, name, details);
   }
 
   offered(key: ServiceKey<unknown>, kind: string): string[] {

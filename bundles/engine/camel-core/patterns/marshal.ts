@@ -1,4 +1,4 @@
-import { flag, text, Unmet } from "caravanserai";
+import { flag, text } from "caravanserai";
 import { didYouMean } from "caravanserai/internal";
 import type { DataFormatDefinition, Step } from "caravanserai/routes";
 import { declareClass, isPlainObject, isNothing, toText } from "caravanserai/values";
@@ -48,7 +48,7 @@ function coder(direction: "marshal" | "unmarshal", summary: string): StepKind {
       const format = await site.extension(DataFormat, "dataformat", definition.name);
       const hint = didYouMean(definition.name, site.offered(DataFormat, "dataformat"));
       if (!format)
-        throw new Unmet("COMPONENT_UNKNOWN", {
+        throw site.missingExtension(DataFormat, "dataformat", definition.name, {
           at: site.at,
           message: `No feature has the data format "${definition.name}".`,
           hint,

@@ -1,4 +1,5 @@
 import { serviceKey, type Options, type Place, type Scope, type ServiceKey, type Values } from "caravanserai";
+import type { Problem, ProblemDetails } from "caravanserai";
 import type { ContextDefinition, Exchange, Expression, Step } from "caravanserai/routes";
 import { simpleName } from "caravanserai/values";
 import type { Engine } from "../engine.ts";
@@ -81,6 +82,8 @@ export interface StepSite extends RunningSite, PreparingSite {
   uriTemplate(text: string, delimiter?: string): (x: RouteExchange) => string;
   /** Installs the components that a computed endpoint is seen to use, since none can be installed during an exchange. */
   provideSchemes(template: string | undefined, required: boolean): Promise<void>;
+  /** What to throw when `extension` finds none. At `prepare` it is no obstacle if the bundle's own `start` may register one. */
+  missingExtension(key: ServiceKey<unknown>, kind: string, name: string, details: ProblemDetails): Problem;
   /** Where the cluster keeps steps' state, if the container is in one. The bundle is prepared again when that changes. */
   sharedState(): SharedState | undefined;
 }
