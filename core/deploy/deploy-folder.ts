@@ -1,7 +1,16 @@
 import { rmSync } from "node:fs";
 import { userInfo } from "node:os";
 import { basename, join, resolve } from "node:path";
-import type { Authored, ChangeRecord, DeployAdmin, DeployContent, DeployedFile, Problem, ReleaseOptions, ReleasePreview } from "../api/index.ts";
+import type {
+  Authored,
+  ChangeRecord,
+  DeployAdmin,
+  DeployContent,
+  DeployedFile,
+  Problem,
+  ReleaseOptions,
+  ReleasePreview,
+} from "../api/index.ts";
 import { clock, isInside, Mutex, requireDescriptors } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { summarise } from "../lifecycle/change.ts";
@@ -9,7 +18,14 @@ import { asProblem } from "../loader/stacks.ts";
 import { rollBack } from "../releases/rollback.ts";
 import { describeFile, notInForce, type FileSources } from "./describe.ts";
 import { FolderSync, type Collaborators, type PassOptions, type SyncRuntime } from "./folder-sync.ts";
-import { pathWithin, place, placementOfContent, placementOfFile, sourcesByTarget, type Placement } from "./placement.ts";
+import {
+  pathWithin,
+  place,
+  placementOfContent,
+  placementOfFile,
+  sourcesByTarget,
+  type Placement,
+} from "./placement.ts";
 import { locationOfPath, Scanner, type Found, type Scan, type ScannerRuntime } from "./scanner.ts";
 import { ShortageWatch } from "./shortage-watch.ts";
 import { Watcher } from "./watcher.ts";
@@ -61,7 +77,9 @@ export class DeployFolder implements DeployAdmin {
       const files = this.#scanner.deployPaths().map((path) => this.#describe(path));
       return this.#unreadable ? [{ name: "deploy/", state: "waiting", problems: [this.#unreadable] }, ...files] : files;
     } catch (error) {
-      return [{ name: "deploy/", state: "waiting", problems: [asProblem(error, "LOCATION_UNREADABLE", "It cannot be read")] }];
+      return [
+        { name: "deploy/", state: "waiting", problems: [asProblem(error, "LOCATION_UNREADABLE", "It cannot be read")] },
+      ];
     }
   }
 
@@ -104,7 +122,9 @@ export class DeployFolder implements DeployAdmin {
 
   async release(paths: readonly string[], options: ReleaseOptions = {}): Promise<DeployedFile[]> {
     const sources = this.#sourcesOf(paths);
-    const placements = [...sources].flatMap(([target, source]): Placement[] => [placementOfFile(target, source) ?? []].flat());
+    const placements = [...sources].flatMap(([target, source]): Placement[] =>
+      [placementOfFile(target, source) ?? []].flat(),
+    );
     return this.#change([...sources.keys()], () => place(placements), options);
   }
 
@@ -116,7 +136,9 @@ export class DeployFolder implements DeployAdmin {
       const targets = new Map([...sources].map(([target, source]) => [source, target]));
       const { ready, unfinished } = new Scanner(this.#runtime).scan(0, [...targets.keys()]);
       const files = ready.map((found) => ({ ...found, location: locationOfPath(home, targets.get(found.path)!) }));
-      const unchanged = files.filter(({ location, id }) => !force && bundles.record.seen[location] === id && !bundles.at(location)?.record.held);
+      const unchanged = files.filter(
+        ({ location, id }) => !force && bundles.record.seen[location] === id && !bundles.at(location)?.record.held,
+      );
       const empty = [...targets.keys()].filter((path) => !ready.some((found) => found.path === path));
       const present = new Set(this.#scanner.deployPaths().map((path) => locationOfPath(home, path)));
       const changed = files.filter((found) => !unchanged.includes(found));
@@ -179,21 +201,35 @@ export class DeployFolder implements DeployAdmin {
 
   #sourcesOf(paths: readonly string[]): Map<string, string> {
     const { home } = this.#runtime;
-    return sourcesByTarget(home, paths.map((path) => resolve(home.base, path)), this.#scanner.followedPaths());
+    return sourcesByTarget(
+      home,
+      paths.map((path) => resolve(home.base, path)),
+      this.#scanner.followedPaths(),
+    );
   }
 
   #describe(path: string): DeployedFile {
-    const sources: FileSources = { runtime: this.#runtime, scanner: this.#scanner, sync: this.#sync, history: this.#collaborators.releases.history };
+    const sources: FileSources = {
+      runtime: this.#runtime,
+      scanner: this.#scanner,
+      sync: this.#sync,
+      history: this.#collaborators.releases.history,
+    };
     return describeFile(sources, path);
   }
 
   /** Changes files between two scans and waits for them. It waits for other files' slow starts only if these may need them. */
-  async #change(paths: readonly string[], write: () => void, { author = "program", force = false }: ReleaseOptions): Promise<DeployedFile[]> {
+  async #change(
+    paths: readonly string[],
+    write: () => void,
+    { author = "program", force = false }: ReleaseOptions,
+  ): Promise<DeployedFile[]> {
     const { home, bundles } = this.#runtime;
     const locations = paths.map((path) => locationOfPath(home, path));
     const earlierStarts = new Set(bundles.all().map(({ pendingStart }) => pendingStart));
     // What was refused gets another try. A rollback, a stop and an uninstall hold, unless they are overruled.
-    const wasRefused = (location: string): boolean => bundles.at(location)?.record.held !== undefined || this.#sync.states.failureAt(location) !== undefined;
+    const wasRefused = (location: string): boolean =>
+      bundles.at(location)?.record.held !== undefined || this.#sync.states.failureAt(location) !== undefined;
     const again = force ? locations : locations.filter(wasRefused);
     const scan = (): Scan => {
       write();
@@ -205,11 +241,17 @@ export class DeployFolder implements DeployAdmin {
       await this.#sync.fetches.of(location)?.ended;
     }
     const waits = (): boolean => locations.some((location) => bundles.at(location)?.state === "Waiting");
-    const matters = ({ record, pendingStart }: Bundle): boolean => locations.includes(record.location) || !earlierStarts.has(pendingStart) || waits();
+    const matters = ({ record, pendingStart }: Bundle): boolean =>
+      locations.includes(record.location) || !earlierStarts.has(pendingStart) || waits();
     await this.#collaborators.changes.reconciler.startsEnded(matters);
     return paths.map((path) => {
       const scanned = this.#scanner.known(path) !== undefined;
-      return scanned ? this.#describe(path) : { name: basename(path), ...notInForce("ignored", "Files with such a name, and all files in safe mode, are not deployed.") };
+      return scanned
+        ? this.#describe(path)
+        : {
+            name: basename(path),
+            ...notInForce("ignored", "Files with such a name, and all files in safe mode, are not deployed."),
+          };
     });
   }
 
@@ -234,7 +276,8 @@ export class DeployFolder implements DeployAdmin {
   }
 
   async #passAgain(options: PassOptions = {}): Promise<void> {
-    const scan = async (): Promise<Scan | undefined> => (this.#watcher ? this.#scanFinishedFiles() : this.#scanner.scan(0));
+    const scan = async (): Promise<Scan | undefined> =>
+      this.#watcher ? this.#scanFinishedFiles() : this.#scanner.scan(0);
     if (!this.#closed) await this.#pass(scan, options).catch((error: unknown) => this.#noteUnreadable(error));
   }
 
@@ -257,8 +300,12 @@ export class DeployFolder implements DeployAdmin {
     const fresh = scan.ready.filter((found) => this.#sync.awaitsRelease(found));
     // The first look at a file includes hashing it, which says nothing of the next look.
     onScanned?.(fresh.length > 0 ? 0 : now - began);
-    this.#missingSince = new Map(this.#sync.missing(scan).map((location) => [location, this.#missingSince.get(location) ?? now]));
-    const inGrace = [...this.#missingSince.values()].some((since) => now - since < Math.max(DELETION_GRACE_MS, quietPeriod));
+    this.#missingSince = new Map(
+      this.#sync.missing(scan).map((location) => [location, this.#missingSince.get(location) ?? now]),
+    );
+    const inGrace = [...this.#missingSince.values()].some(
+      (since) => now - since < Math.max(DELETION_GRACE_MS, quietPeriod),
+    );
     if (inGrace || scan.unfinished.length > 0) this.#watcher?.scanSoon();
     return inGrace ? undefined : withoutOpenFiles(scan, fresh);
   }
@@ -266,7 +313,8 @@ export class DeployFolder implements DeployAdmin {
   #noteUnreadable(error: unknown): void {
     if (this.#closed) return;
     const problem = asProblem(error, "LOCATION_UNREADABLE", "deploy/ and etc/ cannot be read");
-    if (problem.message !== this.#unreadable?.message) this.#runtime.log.error(problem, "Nothing is deployed or undeployed until this is over");
+    if (problem.message !== this.#unreadable?.message)
+      this.#runtime.log.error(problem, "Nothing is deployed or undeployed until this is over");
     this.#unreadable = problem;
     if (!this.#watcher) this.#shortage.expect();
   }

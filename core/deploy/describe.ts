@@ -37,11 +37,17 @@ function troubled(problems: readonly Problem[]): Verdict {
 function verdictOnBundle({ runtime }: FileSources, bundle: Bundle, { id }: Found): Verdict {
   const { record, problems, pendingStart } = bundle;
   if (record.held) return troubled(record.held.problems.map(reviveProblem));
-  if (record.revision !== id) return notInForce("rolled back", "It is not in force: the bundle was rolled back, or updated from elsewhere.", FORCE);
+  if (record.revision !== id)
+    return notInForce(
+      "rolled back",
+      "It is not in force: the bundle was rolled back, or updated from elsewhere.",
+      FORCE,
+    );
   if (problems.length > 0) return troubled(problems);
   if (pendingStart) return pending("It is starting.");
   const { started, conditions } = describeBundle(runtime, bundle);
-  if (!started) return notInForce("stopped", "It was stopped by hand, and does not run.", `Run bundle:start ${bundle.id}.`);
+  if (!started)
+    return notInForce("stopped", "It was stopped by hand, and does not run.", `Run bundle:start ${bundle.id}.`);
   if (record.level > runtime.bundles.record.startLevel) return notInForce("stopped", conditions[0]!.reason);
   return { state: "deployed", problems: [] };
 }
@@ -53,7 +59,10 @@ function verdictOn(sources: FileSources, path: string, location: string): Verdic
   if (step) return pending(`${step}.`);
   if (scanner.isEmpty(path)) return pending("It is empty, and is read once it has content.");
   if (!found) return pending("It has not been read yet, or is still being written.");
-  if (sync.states.isNew(found)) return pending("It is on its way in, and waits for its writer to close it, for another file of its release, or for a drain.");
+  if (sync.states.isNew(found))
+    return pending(
+      "It is on its way in, and waits for its writer to close it, for another file of its release, or for a drain.",
+    );
   const failure = sync.states.failureAt(location);
   if (failure) return troubled([failure]);
   const bundle = runtime.bundles.at(location);
@@ -61,12 +70,17 @@ function verdictOn(sources: FileSources, path: string, location: string): Verdic
   const refusal = found.kind === "config" ? runtime.config.refused.get(pidOf(path)) : undefined;
   if (refusal) return troubled([refusal.problem]);
   if (found.kind === "config") return { state: "deployed", problems: [] };
-  if (history.isRolledBack(displayLocation(location))) return notInForce("rolled back", "It is not in force: its release was rolled back.", FORCE);
+  if (history.isRolledBack(displayLocation(location)))
+    return notInForce("rolled back", "It is not in force: its release was rolled back.", FORCE);
   if (sync.descriptors.isInForce(location)) return { state: "deployed", problems: [] };
   return notInForce("ignored", "It is not in force: what it installed was removed by hand.", FORCE);
 }
 
 export function describeFile(sources: FileSources, path: string): DeployedFile {
   const location = locationOfPath(sources.runtime.home, path);
-  return { name: basename(path), bundleId: sources.runtime.bundles.at(location)?.id, ...verdictOn(sources, path, location) };
+  return {
+    name: basename(path),
+    bundleId: sources.runtime.bundles.at(location)?.id,
+    ...verdictOn(sources, path, location),
+  };
 }

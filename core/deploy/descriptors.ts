@@ -22,7 +22,9 @@ export class Descriptors {
   }
 
   isInForce(location: string): boolean {
-    return this.#bundles.record.repositories.some((repository) => repository.origin === "deploy" && repository.location === location);
+    return this.#bundles.record.repositories.some(
+      (repository) => repository.origin === "deploy" && repository.location === location,
+    );
   }
 
   /** Returns why it was refused, if it was. */
@@ -45,7 +47,12 @@ export class Descriptors {
     );
   }
 
-  async #reported(report: Report, location: string, action: RecordedItem["action"], change: () => Promise<unknown>): Promise<Problem | undefined> {
+  async #reported(
+    report: Report,
+    location: string,
+    action: RecordedItem["action"],
+    change: () => Promise<unknown>,
+  ): Promise<Problem | undefined> {
     const name = displayLocation(location);
     try {
       await change();

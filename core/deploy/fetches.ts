@@ -60,7 +60,11 @@ export class Fetches {
   }
 
   /** Resolves when the work has ended, or with true when it has turned to the network. `afterBackground` then follows it. */
-  run({ location, id, kind }: Found, work: (fetching: Required<Fetching>) => Promise<void>, afterBackground: () => void): Promise<boolean> {
+  run(
+    { location, id, kind }: Found,
+    work: (fetching: Required<Fetching>) => Promise<void>,
+    afterBackground: () => void,
+  ): Promise<boolean> {
     const { revisions, log } = this.#runtime;
     const aborter = new AbortController();
     const { signal } = aborter;

@@ -9,14 +9,25 @@ import type { Bundle } from "../lifecycle/bundle.ts";
 import { holdBundle, updateOf, type Member } from "../releases/members.ts";
 
 /** The bundle that a file updates, so that nothing is lost in between. `isGone` says whether a bundle's own file has been deleted. */
-export function bundleUpdatedBy(bundles: BundleTable, location: string, revision: Revision, isGone: (bundle: Bundle) => boolean): Bundle | undefined {
-  const namesakes = bundles.all().filter(({ record, installation }) => installation.revision.name === revision.name && !record.shipped);
+export function bundleUpdatedBy(
+  bundles: BundleTable,
+  location: string,
+  revision: Revision,
+  isGone: (bundle: Bundle) => boolean,
+): Bundle | undefined {
+  const namesakes = bundles
+    .all()
+    .filter(({ record, installation }) => installation.revision.name === revision.name && !record.shipped);
   return (
     bundles.at(location) ??
     // app-1.1.tgz in place of app-1.0.tgz
     namesakes.find((bundle) => bundle.record.origin === "deploy" && isGone(bundle)) ??
-    namesakes.find(({ record, installation }) => record.origin !== "deploy" && installation.revision.version === revision.version) ??
-    namesakes.find(({ record, installation }) => record.origin === "feature" && standsFor(installation.revision, revision))
+    namesakes.find(
+      ({ record, installation }) => record.origin !== "deploy" && installation.revision.version === revision.version,
+    ) ??
+    namesakes.find(
+      ({ record, installation }) => record.origin === "feature" && standsFor(installation.revision, revision),
+    )
   );
 }
 
@@ -35,13 +46,20 @@ export function installOfFile(bundles: BundleTable, location: string, { id }: Re
 /** How the bundle is tied to the file from now on, whether or not this content gets in. */
 function tieOf({ record }: Bundle, location: string, inDeploy: boolean): Partial<BundleRecord> {
   if (!inDeploy) return {};
-  if (record.origin === "deploy" || record.location === location) return record.origin === "feature" ? {} : { location, origin: "deploy" };
+  if (record.origin === "deploy" || record.location === location)
+    return record.origin === "feature" ? {} : { location, origin: "deploy" };
   const { origin, revision } = record;
   return { location, origin: "deploy", overridden: { location: record.location, origin, revision } };
 }
 
 /** `inDeploy` is false for a file that a bundle only follows. `start` also ends a stop by hand, which new content always does. */
-export function updateOfFile(bundles: BundleTable, bundle: Bundle, location: string, { id }: Revision, { inDeploy, start }: { inDeploy: boolean; start: boolean }): Member {
+export function updateOfFile(
+  bundles: BundleTable,
+  bundle: Bundle,
+  location: string,
+  { id }: Revision,
+  { inDeploy, start }: { inDeploy: boolean; start: boolean },
+): Member {
   const tie = tieOf(bundle, location, inDeploy);
   const starts = inDeploy && (start || id !== bundle.record.revision || tie.overridden !== undefined);
   const update = updateOf(bundles, bundle, id, starts ? { ...tie, started: true } : tie);
@@ -92,7 +110,10 @@ export function restartOf(bundles: BundleTable, { id, record: { location } }: Bu
     action: "restart",
     change: () => bundles.get(id) && { restart: [id] },
     hold({ problem }) {
-      bundles.get(id)?.activation?.conditions.set("secret", { kind: "note", reason: `A new secret was refused, and the old one is in use: ${problem.message}` });
+      bundles.get(id)?.activation?.conditions.set("secret", {
+        kind: "note",
+        reason: `A new secret was refused, and the old one is in use: ${problem.message}`,
+      });
       return isShortage(problem);
     },
   };

@@ -6,7 +6,13 @@ import type { Runtime } from "../lifecycle/runtime.ts";
 import type { Found } from "./scanner.ts";
 
 /** What another file's arrival or removal may cure. */
-const CURABLE = new Set(["BUNDLE_DUPLICATE", "FEATURE_UNKNOWN", "LOCATION_UNREADABLE", "MODULE_NOT_FOUND", "CONFIG_DUPLICATE"]);
+const CURABLE = new Set([
+  "BUNDLE_DUPLICATE",
+  "FEATURE_UNKNOWN",
+  "LOCATION_UNREADABLE",
+  "MODULE_NOT_FOUND",
+  "CONFIG_DUPLICATE",
+]);
 
 interface Failure {
   readonly found: Found;
@@ -27,7 +33,8 @@ export class FileStates {
 
   isNew({ location, id, kind, artifact }: Found): boolean {
     const failure = this.#failures.get(location);
-    if (!failure) return id !== (kind === "config" ? this.#configSeen.get(location) : this.#runtime.bundles.record.seen[location]);
+    if (!failure)
+      return id !== (kind === "config" ? this.#configSeen.get(location) : this.#runtime.bundles.record.seen[location]);
     if (failure.found.id !== id) return true;
     // Where the cause lay outside the file, a touch asks for another try.
     const { code } = failure.problem;
@@ -63,13 +70,16 @@ export class FileStates {
     const { bundles, log } = this.#runtime;
     const { location } = found;
     const told = [this.#failures.get(location)?.problem, bundles.at(location)?.record.held?.problems[0]];
-    if (!told.some((old) => old?.message === problem.message)) log.warn(problem, `${displayLocation(location)} is not in force`);
+    if (!told.some((old) => old?.message === problem.message))
+      log.warn(problem, `${displayLocation(location)} is not in force`);
     this.#failures.set(location, { found, problem });
   }
 
   /** Returns the files that had failed and are no longer there. */
   keepOnly(present: ReadonlySet<string>): Found[] {
-    const gone = [...this.#failures.values()].map(({ found }) => found).filter(({ location }) => !present.has(location));
+    const gone = [...this.#failures.values()]
+      .map(({ found }) => found)
+      .filter(({ location }) => !present.has(location));
     for (const { location } of gone) this.#failures.delete(location);
     for (const location of this.#configSeen.keys()) if (!present.has(location)) this.#configSeen.delete(location);
     return gone;

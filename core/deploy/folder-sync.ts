@@ -14,7 +14,16 @@ import { Report } from "../releases/history.ts";
 import { configOf, removalOf, type Member } from "../releases/members.ts";
 import type { Releases } from "../releases/releases.ts";
 import { Descriptors } from "./descriptors.ts";
-import { awaiting, findDeletions, locationsOf, NO_DELETIONS, subjectOf, subjectOfPath, type Deletions, type DifferenceRuntime } from "./differences.ts";
+import {
+  awaiting,
+  findDeletions,
+  locationsOf,
+  NO_DELETIONS,
+  subjectOf,
+  subjectOfPath,
+  type Deletions,
+  type DifferenceRuntime,
+} from "./differences.ts";
 import { Fetches } from "./fetches.ts";
 import { brokenFile, bundleUpdatedBy, installOfFile, restartOf, updateOfFile } from "./file-members.ts";
 import { FileStates } from "./file-states.ts";
@@ -70,7 +79,11 @@ export class FolderSync {
   #rotations: ReadonlyMap<number, string> = new Map();
 
   /** `passAgain` scans and syncs once more, and must not reject. */
-  constructor(runtime: SyncRuntime, { changes, releases, features }: Collaborators, passAgain: (options?: PassOptions) => Promise<void>) {
+  constructor(
+    runtime: SyncRuntime,
+    { changes, releases, features }: Collaborators,
+    passAgain: (options?: PassOptions) => Promise<void>,
+  ) {
     this.#runtime = runtime;
     this.#changes = changes;
     this.#releases = releases;
@@ -82,7 +95,9 @@ export class FolderSync {
 
   /** The end of the release that a file is part of, while there is one. Without a location, of all of them. */
   underWay(location?: string): Promise<void>[] {
-    return [...this.#underWay].filter(([other]) => location === undefined || other === location).map(([, { ended }]) => ended);
+    return [...this.#underWay]
+      .filter(([other]) => location === undefined || other === location)
+      .map(([, { ended }]) => ended);
   }
 
   /** Whether the next pass would take the file up. */
@@ -96,7 +111,11 @@ export class FolderSync {
   }
 
   /** Resolves once the files are stored, with the end of their release. Run one at a time. */
-  async begin(scan: Scan, options: PassOptions, authorOf: (files: readonly Found[]) => string): Promise<{ ended: Promise<void> }> {
+  async begin(
+    scan: Scan,
+    options: PassOptions,
+    authorOf: (files: readonly Found[]) => string,
+  ): Promise<{ ended: Promise<void> }> {
     const letGo = this.#runtime.revisions.keepAll();
     try {
       const work = await this.#workIn(scan, options);
@@ -106,7 +125,10 @@ export class FolderSync {
       ]);
       if (contents.size + work.rotated.length === 0) return { ended: Promise.resolve() };
       const letGoLater = this.#runtime.revisions.keepAll();
-      const released: Promise<boolean> = this.#release(work, new Report(options.author ?? authorOf(work.arrivals))).finally(() => {
+      const released: Promise<boolean> = this.#release(
+        work,
+        new Report(options.author ?? authorOf(work.arrivals)),
+      ).finally(() => {
         letGoLater();
         for (const [location, entry] of this.#underWay) if (entry.ended === ended) this.#underWay.delete(location);
       });
@@ -122,8 +144,13 @@ export class FolderSync {
   async preview(files: readonly Found[], scan: Scan): Promise<Member[]> {
     const stored = new Map<Found, Revision | Problem>();
     for (const found of files.filter(({ kind }) => kind === "bundle")) {
-      const storing = async (): Promise<Revision> => this.#runtime.revisions.store(found.artifact!, found.id, found.location);
-      stored.set(found, found.problem ?? (await storing().catch((error: unknown) => asProblem(error, "CHANGE_FAILED", "It could not be stored"))));
+      const storing = async (): Promise<Revision> =>
+        this.#runtime.revisions.store(found.artifact!, found.id, found.location);
+      stored.set(
+        found,
+        found.problem ??
+          (await storing().catch((error: unknown) => asProblem(error, "CHANGE_FAILED", "It could not be stored"))),
+      );
     }
     return files.flatMap((found) => {
       if (found.kind === "config") return [configOf(this.#runtime.config, found.path, "update")];
@@ -139,15 +166,23 @@ export class FolderSync {
     const deletions = findDeletions(this.#runtime, isGone);
     const isHeld = (path: string): boolean => this.#releases.holdsRemovalOf(configSubject(pidOf(path)));
     const isAwaited = ({ installation }: Bundle): boolean => this.fetches.brings(installation.revision.name);
-    return { ...deletions, bundles: deletions.bundles.filter((bundle) => !isAwaited(bundle)), configs: deletions.configs.filter((path) => !isHeld(path)) };
+    return {
+      ...deletions,
+      bundles: deletions.bundles.filter((bundle) => !isAwaited(bundle)),
+      configs: deletions.configs.filter((path) => !isHeld(path)),
+    };
   }
 
   async #workIn(scan: Scan, options: PassOptions): Promise<Work> {
     const runtime = this.#runtime;
     const { ready, present, unfinished } = scan;
     if (!options.partial) {
-      for (const gone of this.states.keepOnly(present)) if (!runtime.bundles.at(gone.location)) this.#releases.forget(subjectOf(gone));
-      this.fetches.abandon((location, id) => !present.has(location) || ready.some((found) => found.location === location && found.id !== id));
+      for (const gone of this.states.keepOnly(present))
+        if (!runtime.bundles.at(gone.location)) this.#releases.forget(subjectOf(gone));
+      this.fetches.abandon(
+        (location, id) =>
+          !present.has(location) || ready.some((found) => found.location === location && found.id !== id),
+      );
     }
     const candidates = ready.filter((found) => this.#needsAction(found, options));
     const stored = new Map<Found, Revision | Problem>();
@@ -157,8 +192,16 @@ export class FolderSync {
     }
     const fetching = candidates.filter((found) => found.kind === "bundle" && !stored.has(found));
     const deletions = options.partial ? NO_DELETIONS : this.#deletionsIn(scan);
-    const subjects = [...candidates.map(subjectOf), ...deletions.bundles.map(({ record }) => record.location), ...deletions.configs.map((path) => subjectOfPath(runtime, path))];
-    const blockers = [...unfinished.map((path) => subjectOfPath(runtime, path)), ...fetching.map(subjectOf), ...this.fetches.locations()];
+    const subjects = [
+      ...candidates.map(subjectOf),
+      ...deletions.bundles.map(({ record }) => record.location),
+      ...deletions.configs.map((path) => subjectOfPath(runtime, path)),
+    ];
+    const blockers = [
+      ...unfinished.map((path) => subjectOfPath(runtime, path)),
+      ...fetching.map(subjectOf),
+      ...this.fetches.locations(),
+    ];
     const waiting = awaiting(runtime, subjects, blockers);
     const rotated = [...scan.rotated].filter(([id, fingerprints]) => this.#rotations.get(id) !== fingerprints);
     this.#rotations = scan.rotated;
@@ -196,7 +239,9 @@ export class FolderSync {
       bundles.markSeen(Object.fromEntries(work.deletions.seen.map((location) => [location, undefined])));
     });
     await this.#releaseDescriptors(work, report);
-    const changed = [...report.items.values()].some(({ outcome }) => outcome === "applied" || outcome === "not running");
+    const changed = [...report.items.values()].some(
+      ({ outcome }) => outcome === "applied" || outcome === "not running",
+    );
     // Before the first boot there was nothing to go back to.
     if (isFirstBoot) report.undo.length = 0;
     // A boot reads every configuration, and cannot tell which of them were edited.
@@ -208,17 +253,24 @@ export class FolderSync {
     const { bundles, log } = this.#runtime;
     // A descriptor stays in force over a broken file of its name, but not over another kind that works.
     const replaced = arrivals
-      .filter(({ kind, location }) => kind === "bundle" && this.descriptors.isInForce(location) && bundles.at(location)?.problems.length === 0)
+      .filter(
+        ({ kind, location }) =>
+          kind === "bundle" && this.descriptors.isInForce(location) && bundles.at(location)?.problems.length === 0,
+      )
       .map(({ location }) => location);
     for (const found of arrivals.filter(({ kind }) => kind === "descriptor")) {
       // It has a report of its own, since it may go on in the background after the release has been recorded.
       const own = new Report(report.author);
-      const inBackground = await this.fetches.run(found, async (fetching) => {
-        const problem = await this.descriptors.add(found, fetching, own);
-        if (fetching.signal.aborted) return;
-        if (problem) this.states.failed(found, problem);
-        else this.states.succeeded(found);
-      }, () => this.#releases.history.record(own));
+      const inBackground = await this.fetches.run(
+        found,
+        async (fetching) => {
+          const problem = await this.descriptors.add(found, fetching, own);
+          if (fetching.signal.aborted) return;
+          if (problem) this.states.failed(found, problem);
+          else this.states.succeeded(found);
+        },
+        () => this.#releases.history.record(own),
+      );
       if (!inBackground) report.include(own);
     }
     for (const location of [...deletions.descriptors, ...replaced]) {
@@ -257,9 +309,17 @@ export class FolderSync {
     const known = config.files.get(pid);
     const other = locationOfPath(home, config.pathOf(pid));
     const isTaken = other !== found.location && present.has(other) && (known !== undefined || config.refused.has(pid));
-    const rival = isTaken ? displayLocation(other) : earlier.find(({ subjects }) => subjects[0] === configSubject(pid))?.file;
+    const rival = isTaken
+      ? displayLocation(other)
+      : earlier.find(({ subjects }) => subjects[0] === configSubject(pid))?.file;
     if (rival !== undefined) {
-      this.states.failed(found, new Problem("CONFIG_DUPLICATE", { message: `${rival} configures ${pid} already.`, hint: "Keep one of the two files." }));
+      this.states.failed(
+        found,
+        new Problem("CONFIG_DUPLICATE", {
+          message: `${rival} configures ${pid} already.`,
+          hint: "Keep one of the two files.",
+        }),
+      );
       return undefined;
     }
     if (this.#runtime.bundles.admits === "none" && this.#releases.isHeldBack(configSubject(pid))) {
@@ -270,18 +330,31 @@ export class FolderSync {
     const file = config.read(found.path);
     const same = file?.text === known.text && sameValues(file, known);
     // A command has written it, or a refused edit has been taken back.
-    if (!same || config.refused.has(pid) || known.path !== found.path) return configOf(config, found.path, same ? "keep" : "update");
+    if (!same || config.refused.has(pid) || known.path !== found.path)
+      return configOf(config, found.path, same ? "keep" : "update");
     this.states.succeeded(found);
     return undefined;
   }
 
-  #bundleMember({ location }: Found, stored: Revision | Problem, { present }: Scan, earlier: readonly Member[], start: boolean): Member {
+  #bundleMember(
+    { location }: Found,
+    stored: Revision | Problem,
+    { present }: Scan,
+    earlier: readonly Member[],
+    start: boolean,
+  ): Member {
     const { bundles } = this.#runtime;
     if (stored instanceof Error) return brokenFile(bundles, location, stored);
     const isGone = ({ record }: Bundle): boolean => !present.has(record.location);
-    const bundle = bundleUpdatedBy(bundles, location, stored, (other) => isGone(other) && !isAmong(earlier, other.record.location));
+    const bundle = bundleUpdatedBy(
+      bundles,
+      location,
+      stored,
+      (other) => isGone(other) && !isAmong(earlier, other.record.location),
+    );
     if (!bundle || isAmong(earlier, bundle.record.location)) return installOfFile(bundles, location, stored);
-    const followed = bundle.record.location === location && bundle.record.origin !== "deploy" && !location.startsWith("file:deploy/");
+    const followed =
+      bundle.record.location === location && bundle.record.origin !== "deploy" && !location.startsWith("file:deploy/");
     return updateOfFile(bundles, bundle, location, stored, { inDeploy: !followed, start });
   }
 

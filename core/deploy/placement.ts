@@ -1,5 +1,15 @@
 // Puts files into deploy/ and etc/: each whole, and all at one moment.
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Problem, type DeployContent, type Home } from "../api/index.ts";
 import { isTemporary } from "../bundles/artifact.ts";
@@ -25,9 +35,11 @@ export function placementOfContent(home: Home, name: string, content: DeployCont
   return {
     target,
     write(path) {
-      if (typeof content === "string" || content instanceof Uint8Array) return writeFileAtomic(path, content, modeFor(target, content));
+      if (typeof content === "string" || content instanceof Uint8Array)
+        return writeFileAtomic(path, content, modeFor(target, content));
       mkdirSync(path);
-      for (const [file, text] of Object.entries(content)) writeFileAtomic(pathWithin(path, file), text, modeFor(join(target, file), text));
+      for (const [file, text] of Object.entries(content))
+        writeFileAtomic(pathWithin(path, file), text, modeFor(join(target, file), text));
     },
   };
 }
@@ -40,7 +52,11 @@ function targetOf(home: Home, source: string, followed: readonly string[]): stri
 }
 
 /** The files that were named, by target. A folder that holds `deploy/` stands for what is in that, and for its `etc/*.cfg`. */
-export function sourcesByTarget(home: Home, named: readonly string[], followed: readonly string[]): Map<string, string> {
+export function sourcesByTarget(
+  home: Home,
+  named: readonly string[],
+  followed: readonly string[],
+): Map<string, string> {
   const sources = new Map<string, string>();
   const refuse = (message: string, hint?: string): never => {
     throw new Problem("FILE_UNUSABLE", { message, hint });
@@ -48,12 +64,19 @@ export function sourcesByTarget(home: Home, named: readonly string[], followed: 
   for (const path of named) {
     if (!existsSync(path)) refuse(`There is no file or folder ${path}.`);
     const inEtc = followed.map((file) => join(path, "etc", basename(file))).filter(existsSync);
-    const files = existsSync(join(path, "deploy")) ? [...configFilesOf(path), ...inEtc, ...deployableFiles(join(path, "deploy"))] : [path];
+    const files = existsSync(join(path, "deploy"))
+      ? [...configFilesOf(path), ...inEtc, ...deployableFiles(join(path, "deploy"))]
+      : [path];
     for (const source of files) {
       const target = targetOf(home, source, followed);
-      if (!isDeployable(source)) refuse(`A file named ${basename(source)} is never deployed: it counts as hidden, temporary or a note.`, "Give it another name.");
+      if (!isDeployable(source))
+        refuse(
+          `A file named ${basename(source)} is never deployed: it counts as hidden, temporary or a note.`,
+          "Give it another name.",
+        );
       if (isInside(source, home.data)) refuse(`${source} holds the container's own data.`, "Name the files in it.");
-      if (sources.has(target) && sources.get(target) !== source) refuse(`${sources.get(target)} and ${source} have the same name.`, "Deploy one of them.");
+      if (sources.has(target) && sources.get(target) !== source)
+        refuse(`${sources.get(target)} and ${source} have the same name.`, "Deploy one of them.");
       sources.set(target, source);
     }
   }
@@ -62,11 +85,13 @@ export function sourcesByTarget(home: Home, named: readonly string[], followed: 
 
 export function placementOfFile(target: string, source: string): Placement | undefined {
   if (existsSync(target) && realpathSync(target) === realpathSync(source)) return undefined;
-  const isWanted = (path: string): boolean => path === source || path.includes("/node_modules/") || !isTemporary(basename(path));
+  const isWanted = (path: string): boolean =>
+    path === source || path.includes("/node_modules/") || !isTemporary(basename(path));
   return {
     target,
     write(path) {
-      if (statSync(source).isDirectory()) return cpSync(source, path, { recursive: true, dereference: true, filter: isWanted });
+      if (statSync(source).isDirectory())
+        return cpSync(source, path, { recursive: true, dereference: true, filter: isWanted });
       const content = readFileSync(source);
       writeFileAtomic(path, content, modeFor(target, content));
     },

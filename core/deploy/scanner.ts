@@ -49,15 +49,24 @@ function hasEntry(path: string): boolean {
 }
 
 function listed(folder: string): string[] {
-  if (existsSync(folder)) return readdirSync(folder).sort().filter((name) => !isTemporary(name)).map((name) => join(folder, name));
+  if (existsSync(folder))
+    return readdirSync(folder)
+      .sort()
+      .filter((name) => !isTemporary(name))
+      .map((name) => join(folder, name));
   if (!hasEntry(folder)) return [];
   // A release that is not there yet, or a volume that is not mounted, is no reason to undeploy everything.
-  throw new Problem("LOCATION_UNREADABLE", { message: `${folder} is a link to nothing.`, hint: "Point it at a folder." });
+  throw new Problem("LOCATION_UNREADABLE", {
+    message: `${folder} is a link to nothing.`,
+    hint: "Point it at a folder.",
+  });
 }
 
 /** Goes by the name alone. */
 export function isDeployable(path: string): boolean {
-  return !isTemporary(basename(path)) && !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path));
+  return (
+    !isTemporary(basename(path)) && !/^(readme(\..*)?|.*\.md|node_modules|lost\+found|__MACOSX)$/i.test(basename(path))
+  );
 }
 
 export function deployableFiles(folder: string): string[] {
@@ -100,7 +109,11 @@ export class Scanner {
     const { home, options } = this.#runtime;
     if (options.safe) return [];
     const artifacts = this.#artifacts();
-    return [...deployableFiles(home.deploy), ...artifacts, ...(options.configureArtifacts ? artifacts.flatMap(configFilesOf) : [])];
+    return [
+      ...deployableFiles(home.deploy),
+      ...artifacts,
+      ...(options.configureArtifacts ? artifacts.flatMap(configFilesOf) : []),
+    ];
   }
 
   /** Bundles that were installed some other way, and follow their files. */
@@ -119,7 +132,9 @@ export class Scanner {
     this.#known = new Map(found.map((entry) => [entry.path, entry]));
     const rotated = bundles.all().flatMap(({ id, installation: { config } }) => {
       const rotation = rotationOf(config.secretFiles);
-      return rotation === undefined || this.#awaitsSecrets(config.secretFiles, quietMs) ? [] : [[id, rotation] as const];
+      return rotation === undefined || this.#awaitsSecrets(config.secretFiles, quietMs)
+        ? []
+        : [[id, rotation] as const];
     });
     return {
       ready: found.filter(({ path }) => !this.isEmpty(path)),
@@ -174,7 +189,8 @@ export class Scanner {
       normalLocation(home, location);
       const artifact = scanArtifact(path, settings, path === process.cwd() && this.#artifacts().includes(path));
       const known = this.#known.get(path);
-      if (known?.artifact?.signature === artifact.signature && rotationOf(known.secretFiles ?? new Map()) === undefined) return known;
+      if (known?.artifact?.signature === artifact.signature && rotationOf(known.secretFiles ?? new Map()) === undefined)
+        return known;
       const age = Math.abs(clock.now() - artifact.changedAt);
       if (age < quietMs) return undefined;
       const kind = kindOf(artifact);

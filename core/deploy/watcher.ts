@@ -89,6 +89,7 @@ export class Watcher {
     this.#burstBegan = undefined;
     const tookMs = await this.#target.scan();
     await this.follow().catch((error: unknown) => this.#target.log.debug(error));
-    if (this.#burstBegan === undefined) this.#scanIn(Math.min(LONGEST_RESCAN_MS, Math.max(RESCAN_MS, tookMs * RESCAN_SHARE)));
+    if (this.#burstBegan === undefined)
+      this.#scanIn(Math.min(LONGEST_RESCAN_MS, Math.max(RESCAN_MS, tookMs * RESCAN_SHARE)));
   }
 }

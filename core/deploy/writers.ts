@@ -3,7 +3,9 @@ import { writersOf } from "../internal/index.ts";
 import type { Found, Scan } from "./scanner.ts";
 
 function realPathsOf({ artifact, secretFiles }: Found): string[] {
-  const own = [...(artifact?.files ?? [])].filter(([name]) => !name.startsWith("node_modules/")).map(([, { path }]) => path);
+  const own = [...(artifact?.files ?? [])]
+    .filter(([name]) => !name.startsWith("node_modules/"))
+    .map(([, { path }]) => path);
   return [...own, ...(secretFiles?.keys() ?? [])].flatMap((path) => {
     try {
       return realpathSync.native(path);
