@@ -1,6 +1,6 @@
 import type { Message } from "caravanserai/activemq-broker";
 import type { Link, Outgoing, Received } from "caravanserai/jms-client";
-import type { CommitScope, Exchange, Participant, Stage, UnitOfWork } from "caravanserai/routes";
+import type { CommitScope, Exchange, Participant, Stage, Transaction, UnitOfWork } from "caravanserai/routes";
 
 /** However many connections lead to the embedded broker, one transaction holds all sends to it. */
 const EMBEDDED = Symbol("the embedded broker");
@@ -22,7 +22,7 @@ export function sourceOf({ source }: UnitOfWork): JmsSource | undefined {
 
 /** Sends to one broker that wait for a commit, with the source's acknowledgement if that is part of it. */
 abstract class PendingSends implements Participant {
-  readonly sends = new Set<Outgoing>();
+  readonly sends: { readonly outgoing: Outgoing; readonly transaction: Transaction | undefined }[] = [];
   protected readonly link: Link;
   protected readonly source: JmsSource | undefined;
 
@@ -32,11 +32,14 @@ abstract class PendingSends implements Participant {
   }
 
   rollback(): void {
-    this.sends.clear();
+    this.sends.length = 0;
   }
 
   protected all(): Outgoing[] {
-    return [...this.sends, ...(this.source?.finalSends() ?? [])];
+    // The unit may end well although a transaction in it was rolled back, as after a dead letter channel.
+    const standing = this.sends.filter(({ transaction }) => !transaction?.rolledBack).map(({ outgoing }) => outgoing);
+    const final = this.source?.finalSends();
+    return final?.length ? standing.concat(final) : standing;
   }
 }
 
@@ -104,8 +107,5 @@ export function sendAtCommit(
 ): void {
   // A refusal that can be known now still reaches the route's error handlers.
   link.check(outgoing);
-  const { sends } = pendingSends(unit, scope, link);
-  sends.add(outgoing);
-  // The unit may end well although the transaction was rolled back, as after a dead letter channel.
-  if (transaction && scope === unit) transaction.add({ rollback: () => sends.delete(outgoing) }, "journal");
+  pendingSends(unit, scope, link).sends.push({ outgoing, transaction });
 }

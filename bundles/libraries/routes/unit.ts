@@ -87,4 +87,5 @@ export type Outbox = (entry: OutboxEntry) => void;
 export interface Transaction extends CommitScope {
   /** Where its sends go, once a database has offered to store them. */
   outbox: Outbox | undefined;
+  readonly rolledBack: boolean;
 }

@@ -16,7 +16,7 @@ export class Participants implements CommitScope {
   /** One of them holds work that commits after the journal, as a table poller's transaction does. */
   workFollowsJournal = false;
   /** How many of them are more than keys. */
-  protected working = 0;
+  working = 0;
   #stages: Map<Participant, Stage> | undefined;
   #byKey: Map<unknown, Participant> | undefined;
   #resources: Map<unknown, unknown> | undefined;
@@ -68,12 +68,12 @@ export class Participants implements CommitScope {
   }
 
   /** If it throws or rejects, those that have not committed are still enlisted, to be rolled back. */
-  protected commitAll(committer: Committer, onlyWaiting?: () => void): Wait {
+  commitAll(committer: Committer, onlyWaiting?: () => void): Wait {
     return this.onlyJournal ? this.#writeFrame() : this.#commitStages(committer, onlyWaiting);
   }
 
   /** It goes on past a rollback that fails, and never rejects. */
-  protected rollBackAll(error: unknown, warn: (problem: unknown) => void): Wait {
+  rollBackAll(error: unknown, warn: (problem: unknown) => void): Wait {
     const waits: Promise<unknown>[] = [];
     const participants = [...(this.#stages?.keys() ?? [])];
     this.#stages?.clear();

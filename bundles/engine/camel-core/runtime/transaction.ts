@@ -12,6 +12,7 @@ export class RouteTransaction extends Participants implements Transaction {
   readonly sendsWithUnit: boolean;
   outbox: Outbox | undefined;
   open = true;
+  rolledBack = false;
   /** An error handler's steps have worked in it, as when a part of a split was dead-lettered. That must not be undone silently. */
   holdsHandlersWork = false;
   /** Rolls it back when the unit is aborted while the block's steps hang. */
@@ -37,10 +38,12 @@ export class RouteTransaction extends Participants implements Transaction {
     const { unit } = this.owner;
     this.#close();
     if (!this.hasParticipants) return undefined;
-    const refused = (error: unknown): Wait =>
-      after(this.rollBackAll(error, ignore), () => {
+    const refused = (error: unknown): Wait => {
+      this.rolledBack = true;
+      return after(this.rollBackAll(error, ignore), () => {
         throw error;
       });
+    };
     try {
       return this.commitAll(unit)?.catch(refused);
     } catch (error) {
@@ -49,6 +52,7 @@ export class RouteTransaction extends Participants implements Transaction {
   }
 
   rollback(error: unknown): Wait {
+    this.rolledBack ||= this.open;
     this.#close();
     return this.rollBackAll(error, ignore);
   }

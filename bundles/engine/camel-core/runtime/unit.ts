@@ -26,7 +26,7 @@ class Waiting {
   changed: (() => void) | undefined;
 }
 
-export class Unit extends Participants implements UnitOfWork {
+export class Unit implements UnitOfWork {
   redelivers = false;
   detached = false;
   aborted = false;
@@ -50,6 +50,28 @@ export class Unit extends Participants implements UnitOfWork {
   /** The first failure of its steps, its held work or its commit. */
   failure: unknown;
   #ifWaiting: Waiting | undefined;
+  #participants: Participants | undefined;
+
+  get #enlisted(): Participants {
+    this.#participants ??= new Participants();
+    return this.#participants;
+  }
+
+  get resources(): Map<unknown, unknown> {
+    return this.#enlisted.resources;
+  }
+
+  get hasParticipants(): boolean {
+    return this.#participants?.hasParticipants === true;
+  }
+
+  get onlyJournal(): boolean {
+    return this.#participants?.onlyJournal !== false;
+  }
+
+  get workFollowsJournal(): boolean {
+    return this.#participants?.workFollowsJournal === true;
+  }
 
   get #waiting(): Waiting {
     this.#ifWaiting ??= new Waiting();
@@ -82,12 +104,25 @@ export class Unit extends Participants implements UnitOfWork {
 
   /** Some of its work is not safe yet, or has failed, so no key may say that it is. */
   get hasPendingWork(): boolean {
-    return this.holds > 0 || this.working > 0 || this.failure !== undefined;
+    return this.holds > 0 || this.#enlisted.working > 0 || this.failure !== undefined;
   }
 
-  override add(participant: Participant, stage?: Stage): void {
+  add(participant: Participant, stage?: Stage): void {
     this.plain = false;
-    super.add(participant, stage);
+    this.#enlisted.add(participant, stage);
+  }
+
+  enlist<P extends Participant>(key: unknown, create: () => P, stage?: Stage): P {
+    this.plain = false;
+    return this.#enlisted.enlist(key, create, stage);
+  }
+
+  find<P extends Participant>(key: unknown): P | undefined {
+    return this.#participants?.find(key);
+  }
+
+  remove(participant: Participant): void {
+    this.#participants?.remove(participant);
   }
 
   /** The unit of a detached copy. It inherits no participant and no transaction. */
@@ -189,13 +224,13 @@ export class Unit extends Participants implements UnitOfWork {
    */
   commit(warn: (problem: unknown) => void, onlyWaiting?: () => void): Wait {
     if (!this.hasParticipants) return undefined;
-    if (this.aborted || this.failure !== undefined) return this.rollBackAll(this.failure, warn);
+    if (this.aborted || this.failure !== undefined) return this.#enlisted.rollBackAll(this.failure, warn);
     const refused = (error: unknown): Wait => {
       if (!this.aborted) this.failure ??= error;
-      return this.rollBackAll(this.failure, warn);
+      return this.#enlisted.rollBackAll(this.failure, warn);
     };
     try {
-      return this.commitAll(this, onlyWaiting)?.catch(refused);
+      return this.#enlisted.commitAll(this, onlyWaiting)?.catch(refused);
     } catch (error) {
       return refused(error);
     }
