@@ -102,7 +102,7 @@ export async function supplyDependencies(request: DependencyRequest): Promise<vo
   const { missing, installedFrom } = dependencyTree(source ?? root);
   if (installedFrom !== undefined) {
     if (missing.length === 0) return;
-    const message = `It lacks ${missing.join(", ")}, and its dependencies are settled outside its own folder.`;
+    const message = `It lacks ${missing.join(", ")}, and its dependencies are resolved outside its own folder.`;
     refuse(shown, message, `Run "npm install" in ${installedFrom}, then touch its package.json.`);
   }
   const manifest = manifestForNpm(root);

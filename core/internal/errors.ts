@@ -12,11 +12,6 @@ export function messageOf(error: unknown): string {
     : String(error);
 }
 
-/** Whether a full disk or quota is the cause. It goes by the message, which outlasts being wrapped in a `Problem`. */
-export function lacksRoom(error: unknown): boolean {
-  return /\b(ENOSPC|EDQUOT)\b/.test(messageOf(error));
-}
-
 export function formatPlace(at: Place): string {
   return [at.file, at.line, at.line === undefined ? undefined : at.column]
     .filter((part) => part !== undefined)

@@ -5,9 +5,11 @@ import { devNull } from "node:os";
 
 const ENOUGH_DESCRIPTORS = 16;
 
+export const DISK_FULL = "the disk is full";
+
 const SHORTAGES = new Map([
-  ["ENOSPC", "the disk is full"],
-  ["EDQUOT", "the disk is full"],
+  ["ENOSPC", DISK_FULL],
+  ["EDQUOT", DISK_FULL],
   ["EMFILE", "the process has no file descriptor left"],
   ["ENFILE", "the machine has no file descriptor left"],
   ["ENOMEM", "the machine is short of memory"],

@@ -58,15 +58,17 @@ export function readCommandLine(command: Command, name: string, words: readonly 
     { subject: name },
   );
   const own = given.filter(([key]) => command.options?.[key]);
-  const slots = Object.entries(command.arguments ?? {});
-  const [restKey, rest] = slots.at(-1)?.[1].kind === "list" ? slots.pop()! : [];
-  const placed = slots.slice(0, positional.length).map(([key], index) => [key, positional[index]!] as const);
-  const remaining = positional.slice(slots.length);
+  const parameters = Object.entries(command.arguments ?? {});
+  const [restKey, rest] = parameters.at(-1)?.[1].kind === "list" ? parameters.pop()! : [];
+  const placed = parameters.slice(0, positional.length).map(([key], index) => [key, positional[index]!] as const);
+  const remaining = positional.slice(parameters.length);
   const described = { ...command.options, ...command.arguments };
   const values = (): Values<Options> => {
     if (!rest && remaining.length > 0) {
       const most =
-        slots.length === 0 ? "no arguments" : `only ${slots.map(([key]) => longName(key).toUpperCase()).join(" ")}`;
+        parameters.length === 0
+          ? "no arguments"
+          : `only ${parameters.map(([key]) => longName(key).toUpperCase()).join(" ")}`;
       throw new Problem("OPTION_UNKNOWN", {
         message: `${name} takes ${most}, but got ${positional.length}.`,
         hint: "Put quotes around an argument that holds spaces.",

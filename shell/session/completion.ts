@@ -57,8 +57,8 @@ function optionAt(command: Command, words: readonly string[]): Option | undefine
     if (!awaited && !word.startsWith("-")) position++;
     awaited = option?.kind === "flag" ? undefined : option;
   }
-  const slots = Object.values(command.arguments ?? {});
-  return awaited ?? slots[position] ?? (slots.at(-1)?.kind === "list" ? slots.at(-1) : undefined);
+  const parameters = Object.values(command.arguments ?? {});
+  return awaited ?? parameters[position] ?? (parameters.at(-1)?.kind === "list" ? parameters.at(-1) : undefined);
 }
 
 function files(session: CompletionContext, word: string): string[] {

@@ -25,7 +25,7 @@ for (const archive of readdirSync(import.meta.dirname).filter((name) => name.end
     before(async () => {
       box = await open(archive);
       const connectors = box.container.services.get("serai.broker.Connectors");
-      await connectors.settled();
+      await connectors.idle();
       ports = Object.fromEntries(connectors.list().map(({ name, port }) => [name, port]));
     });
     after(() => box.stop());

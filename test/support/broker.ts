@@ -25,7 +25,7 @@ export async function startBroker({ features, connectors, inside = "", etc = {},
     ...rest,
   });
   const service = (name) => box.container.services.get(name);
-  await (await until(() => service("serai.broker.Connectors"), "the connectors")).settled();
+  await (await until(() => service("serai.broker.Connectors"), "the connectors")).idle();
   return Object.defineProperties(box, {
     broker: { get: () => service("serai.Broker") },
     connectors: { get: () => service("serai.broker.Connectors") },

@@ -23,5 +23,5 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
     },
     accept: (wire) => new Greeting(wire, topology),
   });
-  await connectors.settled();
+  await connectors.idle();
 }

@@ -17,7 +17,7 @@ export class Sends {
     if (--this.#open === 0) this.#waiter?.();
   }
 
-  async settled(broker: Broker): Promise<void> {
+  async flush(broker: Broker): Promise<void> {
     if (this.#open > 0)
       await new Promise<void>((resolve) => {
         this.#waiter = resolve;

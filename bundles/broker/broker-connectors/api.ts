@@ -102,7 +102,7 @@ export interface ConnectorInfo {
 export interface Connectors {
   list(): ConnectorInfo[];
   /** Resolves once no connector is being opened or closed. */
-  settled(): Promise<void>;
+  idle(): Promise<void>;
 }
 
 export const Connectors: ServiceKey<Connectors> = serviceKey("serai.broker.Connectors");

@@ -8,7 +8,7 @@ export function connectorCommands(connectors: ConnectorSet): Command[] {
       summary: "Lists the broker's connectors, and why any is not open.",
       role: "viewer",
       async run() {
-        await connectors.settled();
+        await connectors.idle();
         return connectors.list().map(({ name, uri, port, state, connections, reason }) => ({
           name,
           uri: uri.replace(/:0$/, `:${port}`),

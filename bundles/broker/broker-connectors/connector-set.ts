@@ -64,7 +64,7 @@ export class ConnectorSet implements Connectors {
     return this.#current.flatMap(({ connector }) => [...(connector?.clients.values() ?? [])]);
   }
 
-  settled(): Promise<void> {
+  idle(): Promise<void> {
     return this.#changes.idle();
   }
 

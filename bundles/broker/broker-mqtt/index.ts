@@ -18,5 +18,5 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
   });
   // Its clients leave while the sessions can still send their wills.
   ctx.onStop(() => registration.unregister());
-  await connectors.settled();
+  await connectors.idle();
 }

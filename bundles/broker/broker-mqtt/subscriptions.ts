@@ -1,6 +1,7 @@
 import { isProblem, Problem } from "caravanserai";
 import type { Identity } from "caravanserai/accounts";
 import type { Consumer, Delivery } from "caravanserai/activemq-broker";
+import { forgetOldest } from "caravanserai/internal";
 import type { Line } from "./inbound.ts";
 import { MOST_IN_FLIGHT, type Outbound } from "./outbound.ts";
 import type { Request } from "./packets.ts";
@@ -95,9 +96,9 @@ export class Subscriptions {
     const { destination } = delivery.message;
     let grants = this.#grantsByTopic.get(destination.name);
     if (!grants) {
-      if (this.#grantsByTopic.size >= MOST_REMEMBERED_TOPICS) this.#grantsByTopic.clear();
       grants = delivery.matchingFilters().map(({ data }) => data as Grant);
       this.#grantsByTopic.set(destination.name, grants);
+      forgetOldest(this.#grantsByTopic, MOST_REMEMBERED_TOPICS);
     }
     // A wildcard may take in topics that are denied.
     if (grants.length === 0 || !this.#identity.may("read", destination)) delivery.ack();

@@ -15,5 +15,5 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
     schemes: { sqs: "http", "sqs+ssl": "https" },
     serve: (request, response, peer) => serve(service, request, response, peer),
   });
-  await connectors.settled();
+  await connectors.idle();
 }

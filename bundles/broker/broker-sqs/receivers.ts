@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { clock, IdleTimer, type Timer } from "caravanserai/internal";
+import { clock, forgetOldest, IdleTimer, type Timer } from "caravanserai/internal";
 import {
   isDeadLetter,
   queue,
@@ -258,8 +258,8 @@ export class Receivers {
   lapsed(name: string, handle: string, { message }: Delivery): void {
     // An id that a client chose may belong to other messages too.
     if (!message.extras?.has(SYSTEM) && !message.id.startsWith("ID:")) return;
-    if (this.#lapsed.size >= MOST_LAPSED) this.#lapsed.delete(this.#lapsed.keys().next().value!);
     this.#lapsed.set(handle + name, message.id);
+    forgetOldest(this.#lapsed, MOST_LAPSED);
   }
 
   /** A late delete still works, unless someone has received the message again. */

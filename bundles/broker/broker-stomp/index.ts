@@ -12,5 +12,5 @@ export async function start(ctx: BundleContext, { broker, connectors }: Bound<ty
     webSocket: { subprotocols: ["v12.stomp", "v11.stomp", "v10.stomp", "stomp"], text: true },
     accept: (wire) => new StompSession(wire, broker, ctx.log),
   });
-  await connectors.settled();
+  await connectors.idle();
 }

@@ -74,7 +74,7 @@ export interface Holder {
  * A shared connection that comes back by itself. While the broker cannot be reached or is full, calls reject with an `Outage`;
  * what it refuses is a `Problem`.
  */
-export interface Link {
+export interface Link extends JournalWrites {
   /** The URL without login or options. */
   readonly label: string;
   /** It is the broker in this process. */
@@ -89,16 +89,20 @@ export interface Link {
   send(outgoing: Outgoing): Promise<void>;
   /** Sends, and acknowledges `received`, as one transaction: atomic, or on RabbitMQ with the acknowledgement last. If it rejects, `received` is still to be settled. */
   commit(outgoing: readonly Outgoing[], received?: Received): Promise<void>;
-  /** Throws a refusal that the embedded broker can give beforehand, such as for the size. */
-  check(outgoing: Outgoing): void;
-  /** `send` for the embedded broker, without the wait for the disk. It gives a promise only if the message is refused, or must wait for room. */
-  accept(outgoing: Outgoing): Promise<void> | undefined;
-  /** `commit` in the same way. `written` is called in the same run as the write, so that what it adds to the journal is part of it. */
-  write(outgoing: readonly Outgoing[], received: Received | undefined, written: () => void): Promise<void> | undefined;
   /** Sets the message's reply address, sends it, and gives the reply, or nothing after the time-out. */
   request(outgoing: Outgoing, options: RequestOptions): Promise<Message | undefined>;
   /** A bundle's next revision takes over an equal subscription, so a topic loses nothing in a redeploy. */
   subscribe(options: ReceiveOptions, holder: Holder, onMessage: (received: Received) => void): Promise<Subscription>;
+}
+
+/** What only the embedded broker can do. */
+export interface JournalWrites {
+  /** Throws a refusal that the embedded broker can give beforehand, such as for the size. */
+  check(outgoing: Outgoing): void;
+  /** `Link.send`, without the wait for the disk. It gives a promise only if the message is refused, or must wait for room. */
+  accept(outgoing: Outgoing): Promise<void> | undefined;
+  /** `Link.commit` in the same way. `written` is called in the same run as the write, so that what it adds to the journal is part of it. */
+  write(outgoing: readonly Outgoing[], received: Received | undefined, written: () => void): Promise<void> | undefined;
 }
 
 export interface JmsClient {

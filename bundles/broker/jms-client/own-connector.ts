@@ -57,7 +57,7 @@ export async function refuseToGuess(
   connectors: Connectors | undefined,
 ): Promise<void> {
   const isOpen = async (): Promise<boolean> => {
-    await connectors?.settled();
+    await connectors?.idle();
     return connectors?.list().some((connector) => connector.name === name && connector.state === "open") ?? false;
   };
   // Asked twice, since it may have been our own connector that opened meanwhile and answered.

@@ -2,7 +2,7 @@
 import type { Pace, Prefetched, PrefetchWindow } from "caravanserai/delivery";
 import { clock } from "caravanserai/internal";
 import type { Destination, Message } from "caravanserai/messages";
-import type { Outgoing, Received, ReceiveOptions } from "./api.ts";
+import type { JournalWrites, Outgoing, Received, ReceiveOptions } from "./api.ts";
 
 /** Starts paused. */
 export interface Receiver {
@@ -14,13 +14,6 @@ export interface Receiver {
   retune(options: Pace): void;
   /** Gives back what is unsettled. */
   close(): Promise<void> | void;
-}
-
-/** What only the embedded broker can do. See `Link`. */
-export interface JournalWrites {
-  check(outgoing: Outgoing): void;
-  accept(outgoing: Outgoing): Promise<void> | undefined;
-  write(outgoing: readonly Outgoing[], received: Received | undefined, written: () => void): Promise<void> | undefined;
 }
 
 /** One live connection. What the broker refuses is a `Problem`; any other error means that the connection failed. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { PolledMessages, stepState, type PolledOptions, type RunningSite } from "caravanserai/camel-core";
 import { outcomeOf, type RetryPolicy } from "caravanserai/delivery";
-import { backoffDelay, clock, isOutage, lacksRoom, messageOf } from "caravanserai/internal";
+import { backoffDelay, clock, DISK_FULL, isOutage, messageOf, shortageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { ArchiveWatch } from "./archive-watch.ts";
 import { Claims, type Move } from "./claims.ts";
@@ -148,9 +148,10 @@ export class Inbox implements Reading {
         return undefined;
     } catch (error) {
       if (isOutage(error)) throw error;
-      const remedy = lacksRoom(error)
-        ? "It is taken once the disk has room."
-        : "Where nothing may be written, use noop=true or readLockMarkerFile=false.";
+      const remedy =
+        shortageOf(error) === DISK_FULL
+          ? "It is taken once the disk has room."
+          : "Where nothing may be written, use noop=true or readLockMarkerFile=false.";
       const reason = `it cannot be claimed (${messageOf(error)}). ${remedy}`;
       this.#showObstacles(new Map(this.#obstacles).set(file.path, reason));
       return undefined;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { basename, dirname, join, resolve } from "node:path/posix";
-import { messageOf } from "caravanserai/internal";
+import { messageOf, Mutex } from "caravanserai/internal";
 import { isOutage, toText, type Evaluator, type Site } from "caravanserai/camel-core";
 import type { Exchange } from "caravanserai/routes";
 import { contentMaker, notWritten } from "./content.ts";
@@ -29,13 +29,17 @@ import {
 } from "./store.ts";
 
 const NOTHING = Buffer.alloc(0);
-const lastWriteTo = new Map<string, Promise<unknown>>();
+const writersByName = new Map<string, Mutex>();
 
 /** Writes to one name follow each other, so that appends never interleave. */
-function inTurn(name: string, write: () => Promise<void>): Promise<void> {
-  const mine = lastWriteTo.get(name)?.then(write, write) ?? write();
-  lastWriteTo.set(name, mine);
-  return mine.finally(() => lastWriteTo.get(name) === mine && lastWriteTo.delete(name));
+async function inTurn(name: string, write: () => Promise<void>): Promise<void> {
+  const writers = writersByName.get(name) ?? new Mutex();
+  writersByName.set(name, writers);
+  try {
+    await writers.run(write);
+  } finally {
+    if (writersByName.get(name)?.busy === false) writersByName.delete(name);
+  }
 }
 
 /** Flushes each path once, at the commit, so that a split into a million appends pays for one flush. */

@@ -2,7 +2,7 @@ import { command, flag, list, Problem, text, type Command } from "caravanserai";
 import type { CamelAdmin, GroupInfo } from "caravanserai/camel-core";
 import { contextArgument, routeArgument, selectRoutes } from "./select.ts";
 
-const SETTLEMENTS = [
+const ACTIONS = [
   ["replay", "Sends parked groups through their steps again, or completes open ones now.", "Sent"],
   ["purge", "Drops parked or open groups, with their messages.", "Dropped"],
 ] as const;
@@ -20,12 +20,12 @@ function refuse(message: string): never {
 
 function chosen(groups: readonly GroupInfo[], ids: readonly string[], all: boolean): GroupInfo[] {
   if (ids.length === 0 && !all) refuse("Name the groups, or give --all.");
-  const settled = groups.filter(({ state }) => state !== "complete");
-  const known = new Set(settled.map(({ id }) => id));
+  const waiting = groups.filter(({ state }) => state !== "complete");
+  const known = new Set(waiting.map(({ id }) => id));
   const named = new Set(ids);
   const unknown = ids.find((id) => !known.has(id));
   if (unknown !== undefined) refuse(`No parked or open group has the id "${unknown}".`);
-  return settled.filter(({ id, state }) => named.has(id) || (all && state === "parked"));
+  return waiting.filter(({ id, state }) => named.has(id) || (all && state === "parked"));
 }
 
 export function groupCommands(admin: CamelAdmin): Command[] {
@@ -45,7 +45,7 @@ export function groupCommands(admin: CamelAdmin): Command[] {
             return { id, route, step, key, size, state, tries, error };
           }),
     }),
-    ...SETTLEMENTS.map(([action, summary, done]) =>
+    ...ACTIONS.map(([action, summary, done]) =>
       command({
         name: `camel:group-${action}`,
         summary,
@@ -58,8 +58,8 @@ export function groupCommands(admin: CamelAdmin): Command[] {
         async run({ groups: ids, all, route }) {
           const groups = chosen(groupsOf(admin, { route }), ids, all);
           // Purges share a flush; replays keep their order.
-          if (action === "purge") await Promise.all(groups.map(({ id }) => admin.settleGroup(action, id)));
-          else for (const { id } of groups) await admin.settleGroup(action, id);
+          if (action === "purge") await Promise.all(groups.map(({ id }) => admin.resolveGroup(action, id)));
+          else for (const { id } of groups) await admin.resolveGroup(action, id);
           const errors = new Map(admin.groups().map(({ id, error }) => [id, error]));
           return groups.map(({ id, key, size }) => ({ id, key, size, error: errors.get(id) }));
         },

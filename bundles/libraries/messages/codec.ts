@@ -310,7 +310,7 @@ class MessageDecoder {
 const MESSAGE_OVERHEAD = 256;
 
 /** Roughly the memory that a message takes. */
-export function weigh({ body, properties, extras }: Message): number {
+export function weighMessage({ body, properties, extras }: Message): number {
   return (
     MESSAGE_OVERHEAD +
     weighValue(body.data, 0) +

@@ -39,7 +39,7 @@ export function compress(type: WireMessage["type"], content: Buffer): Buffer {
   return Buffer.concat([length, deflateSync(content)]);
 }
 
-function decodeText(content: Buffer): Body {
+function textBody(content: Buffer): Body {
   const reader = new Reader(content);
   const length = reader.int();
   if (length < 0) return NO_BODY;
@@ -61,7 +61,7 @@ export function decodeBody({ type, content: stored, compressed }: WireMessage, l
   const content = stored?.length && compressed ? inflate(type, stored, limit) : (stored ?? EMPTY);
   switch (type) {
     case "TextMessage":
-      return content.length === 0 ? NO_BODY : decodeText(content);
+      return content.length === 0 ? NO_BODY : textBody(content);
     case "BytesMessage":
       return { kind: "bytes", data: content };
     case "MapMessage":

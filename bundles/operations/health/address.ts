@@ -1,6 +1,6 @@
 import { configuration, integer, Problem, serviceKey, text, type BundleContext, type Scope } from "caravanserai";
 import { explain, readOptions } from "caravanserai/internal";
-import { hasIdentity, loadTls, tlsOptions, type HttpServer, type MountSpec } from "caravanserai/http-server";
+import { loadServerTls, tlsOptions, type HttpServer, type MountSpec } from "caravanserai/http-server";
 import type { Endpoints } from "./endpoints.ts";
 
 type Address = Pick<MountSpec, "host" | "port" | "tls">;
@@ -86,9 +86,7 @@ async function followConsole(
 export async function serve(ctx: BundleContext, http: HttpServer, endpoints: Endpoints): Promise<void> {
   const values = ctx.config.get(healthConfig);
   const at = { file: "etc/health.cfg" };
-  const tls = await loadTls(values, ctx.home.root, at);
-  if (tls && !hasIdentity(tls))
-    throw new Problem("TLS_INVALID", { at, message: '"trust" needs a certificate or a keyStore beside it.' });
+  const tls = await loadServerTls(values, ctx.home.root, at);
   if (values.port !== undefined)
     return mountAt(ctx, http, endpoints, { host: values.host, port: values.port, tls }, ctx.scope);
   if (tls || values.host !== host.default) {

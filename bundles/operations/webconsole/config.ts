@@ -10,7 +10,7 @@ import {
   type PrepareContext,
   type Values,
 } from "caravanserai";
-import { hasIdentity, loadTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
+import { loadServerTls, tlsOptions, type TlsMaterial } from "caravanserai/http-server";
 
 const consoleConfig = configuration({
   pid: "webconsole",
@@ -42,9 +42,7 @@ export type Settings = Values<typeof consoleConfig.options> & {
 export async function readSettings(ctx: BundleContext | PrepareContext): Promise<Settings> {
   const values = ctx.config.get(consoleConfig);
   const at = { file: "etc/webconsole.cfg" };
-  const tls = await loadTls(values, ctx.home.base, at);
-  if (tls && !hasIdentity(tls))
-    throw new Problem("TLS_INVALID", { at, message: '"trust" needs a "certificate" or a "keyStore".' });
+  const tls = await loadServerTls(values, ctx.home.base, at);
   const url = values.publicUrl ? URL.parse(values.publicUrl.replace(/\/?$/, "/")) : undefined;
   if (url === null || (url && !/^https?:$/.test(url.protocol))) {
     throw new Problem("OPTION_INVALID", {

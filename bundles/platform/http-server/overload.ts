@@ -107,8 +107,8 @@ export class OverloadLimit {
   #showsOverload({ served, abandoned, quickestMs, meanMs, wasIdle }: Period, now: number): boolean {
     const inFlight = this.#inFlight;
     const last = this.#backlog;
-    const hasSettled = last !== undefined && now - last.at > Math.max(CALM_MS, 3 * last.quickestMs);
-    this.#baseMs = wasIdle || hasSettled ? meanMs : Math.min(this.#baseMs, meanMs);
+    const isCalm = last !== undefined && now - last.at > Math.max(CALM_MS, 3 * last.quickestMs);
+    this.#baseMs = wasIdle || isCalm ? meanMs : Math.min(this.#baseMs, meanMs);
     const stepMs = Math.max(this.#stepMs, this.#baseMs / 4);
     const isQueue = quickestMs > this.#baseMs + stepMs && quickestMs > meanMs * LEAST_EVENNESS;
     if (!isQueue || (last && quickestMs < last.quickestMs * LEAST_EVENNESS)) {

@@ -64,3 +64,15 @@ export async function loadTls(
 export function hasIdentity(material: TlsMaterial | undefined): material is TlsMaterial {
   return material?.cert !== undefined || material?.pfx !== undefined;
 }
+
+/** `loadTls` for a port's settings, where trusting clients is of no use without an identity. */
+export async function loadServerTls(
+  values: Values<typeof tlsOptions>,
+  base: string,
+  at: Place,
+  hint?: string,
+): Promise<TlsMaterial | undefined> {
+  const tls = await loadTls(values, base, at);
+  if (tls === undefined || hasIdentity(tls)) return tls;
+  throw new Problem("TLS_INVALID", { at, message: '"trust" needs a "certificate" or a "keyStore".', hint });
+}

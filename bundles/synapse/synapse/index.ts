@@ -1,8 +1,8 @@
 // The ports that Synapse proxies and APIs are served on, and the event broker.
-import { Problem, type Bound, type BundleContext, type PrepareContext } from "caravanserai";
+import { type Bound, type BundleContext, type PrepareContext } from "caravanserai";
 import { Broker } from "caravanserai/activemq-broker";
 import { SignIn } from "caravanserai/broker-connectors";
-import { hasIdentity, HttpServer, loadTls } from "caravanserai/http-server";
+import { HttpServer, loadServerTls, loadTls } from "caravanserai/http-server";
 import { SynapseTransport } from "caravanserai/synapse-xml";
 import { synapseConfig } from "./config.ts";
 import { serveEventing } from "./eventing/service.ts";
@@ -13,13 +13,7 @@ async function transportOf(ctx: BundleContext | PrepareContext): Promise<Synapse
   const values = ctx.config.get(synapseConfig);
   const { host, port, httpsPort, maxRequestSize: maxBody } = values;
   const at = { file: "etc/synapse.cfg" };
-  const tls = await loadTls(values, ctx.home.base, at);
-  if (tls && !hasIdentity(tls))
-    throw new Problem("TLS_INVALID", {
-      at,
-      message: '"trust" needs a "certificate" or a "keyStore".',
-      hint: 'For back ends, set "backEndTrust".',
-    });
+  const tls = await loadServerTls(values, ctx.home.base, at, 'For back ends, set "backEndTrust".');
   const client = {
     certificate: undefined,
     privateKey: undefined,

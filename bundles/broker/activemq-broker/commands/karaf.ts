@@ -26,18 +26,20 @@ function karafOptions({ name, options = {} }: Command): Options {
 /** The same command under a `jms:` name, where a connection factory may come before its arguments. */
 function karafForm({ queues }: Core, base: Command, name: string): Command {
   const own = Object.entries(base.arguments ?? {});
-  const slots = ["connectionFactory", ...own.map(([key]) => key)];
+  const parameters = ["connectionFactory", ...own.map(([key]) => key)];
   const least = own.filter(([, { required }]) => required).length;
 
   function argumentsOf(values: Readonly<Record<string, unknown>>, piped: boolean): Record<string, unknown> {
-    const words = slots.map((slot) => values[slot] as string | undefined).filter((word) => word !== undefined);
+    const words = parameters
+      .map((parameter) => values[parameter] as string | undefined)
+      .filter((word) => word !== undefined);
     const [first = ""] = words;
     const needed = least + Number("body" in (base.arguments ?? {}) && values.file === undefined && !piped);
     if (words.length > needed ? FACTORY.test(first) : JNDI_NAME.test(first) && !queues.byName.has(first)) words.shift();
     else if (words.length > own.length) {
       const message = `${name} has one argument too many, and "${first}" is no connection factory.`;
       throw new Problem("OPTION_INVALID", { message, hint: `Quote an argument that has spaces. ${FACTORY_HINT}` });
-    } else if (slots.includes("pattern") && words.length > 0 && !isWildcard(first)) {
+    } else if (parameters.includes("pattern") && words.length > 0 && !isWildcard(first)) {
       throw new Problem("OPTION_INVALID", {
         message: `"${first}" is neither a connection factory nor a pattern such as ${first}.>`,
         hint: FACTORY_HINT,
@@ -61,7 +63,7 @@ function karafForm({ queues }: Core, base: Command, name: string): Command {
       connectionFactory: text({ doc: FACTORY_DOC, complete: own[0]?.[1].complete }),
       ...Object.fromEntries(optional),
     },
-    // Without a factory, each word stands one slot early.
+    // Without a factory, each word stands one place early.
     confidential:
       base.confidential &&
       ((values) =>

@@ -13,7 +13,7 @@ import {
   isTextType,
   plainValue,
   valueText,
-  weigh,
+  weighMessage,
   type Body,
   type Message,
   type Value,
@@ -222,7 +222,7 @@ export function messageCommands(core: Core): Command[] {
         call.signal.addEventListener("abort", () => connection.close(), { once: true });
         try {
           if (count === 1) return await send(message);
-          const batch = Math.ceil(BATCH_BYTES / weigh(message));
+          const batch = Math.ceil(BATCH_BYTES / weighMessage(message));
           for (let sent = 0; sent < count; sent += batch) {
             await Promise.all(
               Array.from({ length: Math.min(batch, count - sent) }, () =>

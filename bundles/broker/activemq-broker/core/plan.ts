@@ -1,5 +1,5 @@
 import { budget, clock } from "caravanserai/internal";
-import { bodySizeOf, createMessage, weigh, type Message } from "caravanserai/messages";
+import { bodySizeOf, createMessage, weighMessage, type Message } from "caravanserai/messages";
 import type { Context } from "./context.ts";
 import type { Entry } from "./entry.ts";
 import type { History } from "./history.ts";
@@ -57,7 +57,7 @@ export class Plan {
     const previous = this.#placements.at(-1);
     this.routed++;
     if (queue.tag === 0 || !message.persistent || !this.#context.settings.persistent) {
-      const size = previous?.message === message ? previous.size : weigh(message);
+      const size = previous?.message === message ? previous.size : weighMessage(message);
       if (!queue.subscription) this.#memoryBytes += size;
       this.#placements.push({ queue, message, size, bytes: undefined, entry: undefined });
       return;
@@ -71,7 +71,7 @@ export class Plan {
     const { recovery } = topic;
     if (this.#topic) this.also(() => countPublished(topic));
     else this.#topic = topic;
-    if (recovery) this.also(() => history.remember(message, weigh(message), recovery));
+    if (recovery) this.also(() => history.remember(message, weighMessage(message), recovery));
     if (
       !message.retain &&
       !(message.properties.size > 0 && String(message.properties.get("ActiveMQ.Retain")) === "true")

@@ -1,6 +1,6 @@
 import type { Problem } from "caravanserai";
 import { clock, explain, Fifo, isPermanent } from "caravanserai/internal";
-import { formatDestination, weigh, type Message } from "caravanserai/messages";
+import { formatDestination, weighMessage, type Message } from "caravanserai/messages";
 import type { Confirm } from "../api/session.ts";
 import type { Client } from "./client.ts";
 import type { Context } from "./context.ts";
@@ -64,7 +64,7 @@ export class SendQueue {
     const behindOthers = this.#lines.size > 0 && this.#lines.has(this.#lineOf(work));
     const obstacle = behindOthers ? undefined : this.#attempt(work, 0);
     if (obstacle || behindOthers) {
-      const size = work.messages.reduce((sum, message) => sum + weigh(message), WAITING_OVERHEAD_BYTES);
+      const size = work.messages.reduce((sum, message) => sum + weighMessage(message), WAITING_OVERHEAD_BYTES);
       const key = this.#lineOf(work);
       const first = this.#lines.size === 0;
       if (!this.#lines.has(key)) this.#lines.set(key, new Fifo());

@@ -6,7 +6,7 @@ import {
   formatDestination,
   isQueue,
   matchesName,
-  weigh,
+  weighMessage,
   type Destination,
   type Message,
   type Selector,
@@ -153,7 +153,7 @@ export class Subscription implements QueueSubscription {
       const durable = queue.tag !== 0 && message.persistent;
       const entry = durable
         ? storage.stored(queue.tag, message, storage.encoder.encode(message), flags)
-        : storage.inMemory(message, weigh(message));
+        : storage.inMemory(message, weighMessage(message));
       storage.encoder.reset();
       entry.mark |= flags;
       queue.append(entry);

@@ -1,5 +1,5 @@
 import { Problem } from "caravanserai";
-import { weigh, type Message } from "caravanserai/messages";
+import { weighMessage, type Message } from "caravanserai/messages";
 import type { Confirm, Transaction } from "../api/session.ts";
 import type { Client } from "./client.ts";
 import type { Context } from "./context.ts";
@@ -42,7 +42,7 @@ export class BrokerTransaction implements Transaction, AckCollector {
     } catch (error) {
       throw asRefusal(error);
     }
-    this.#count(weigh(message));
+    this.#count(weighMessage(message));
     this.#messages.push(message);
   }
 

@@ -159,7 +159,7 @@ export class ClassicConnection implements WireHandler {
   /** A goodbye is answered once what came before it is on disk, or was refused in so many words. */
   async #finish(channels: readonly Channel[]): Promise<void> {
     for (const { consumers } of channels) consumers.setFlowing(false);
-    await this.#client?.sends.settled(this.#topology.broker);
+    await this.#client?.sends.flush(this.#topology.broker);
     for (const channel of channels) channel.close();
   }
 

@@ -1,5 +1,6 @@
 import { plainValue, valueText, type Value } from "caravanserai/activemq-broker";
 import type { Table } from "caravanserai/amqp-codec";
+import { forgetOldest } from "caravanserai/internal";
 
 export const EXCHANGE_TYPES: readonly string[] = ["direct", "fanout", "topic", "headers"];
 const MOST_CACHED_KEYS = 10_000;
@@ -104,9 +105,9 @@ export class Exchange {
     const cacheKey = type === "topic" ? key : "";
     let bindings = this.#cache.get(cacheKey);
     if (!bindings) {
-      if (this.#cache.size >= MOST_CACHED_KEYS) this.#cache.clear();
       bindings = this.bindings.filter((binding) => type !== "topic" || matchesKey(binding.key, key));
       this.#cache.set(cacheKey, bindings);
+      forgetOldest(this.#cache, MOST_CACHED_KEYS);
     }
     return type === "headers" ? bindings.filter((binding) => matchesHeaders(binding.arguments, headers)) : bindings;
   }

@@ -180,7 +180,7 @@ export class ModernConnection implements WireHandler {
   }
 
   async #leave({ sends }: Client): Promise<void> {
-    await sends.settled(this.#broker);
+    await sends.flush(this.#broker);
     for (const session of this.#sessions.values()) session.close("detached");
     writeFrame(this.#wire, 0, "close", {});
     this.#wire.close();

@@ -11,8 +11,8 @@ import {
 } from "caravanserai/activemq-broker";
 import { Attempt, Backlog, type Outcome, type Pace, type Prefetched } from "caravanserai/delivery";
 import { isPermanent, messageOf } from "caravanserai/internal";
-import type { Outgoing, Received, ReceiveOptions } from "../api.ts";
-import type { JournalWrites, Receiver, Session, SessionEvents } from "../provider.ts";
+import type { JournalWrites, Outgoing, Received, ReceiveOptions } from "../api.ts";
+import type { Receiver, Session, SessionEvents } from "../provider.ts";
 
 /** One consumer, and how many messages it may have out. */
 class EmbeddedConsumer {

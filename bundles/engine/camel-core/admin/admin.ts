@@ -184,7 +184,7 @@ export function createAdmin(engine: Engine, gateway: Gateway): CamelAdmin {
     },
     groups: (selector) =>
       engine.groups.describe().filter(({ contextId, routeId }) => selects(selector, contextId, routeId)),
-    settleGroup: (action, id) => engine.groups.resolve(action, id),
+    resolveGroup: (action, id) => engine.groups.resolve(action, id),
     send: (uri, request, how) => gateway.send(uri, request, how?.pattern, how?.contextId),
   };
 }

@@ -1,19 +1,14 @@
+import { memoize } from "caravanserai/internal";
 import type { Headers } from "caravanserai/routes";
 
 const MAX_REMEMBERED_NAMES = 4096;
 const STRIDE = 4;
-const keysByName = new Map<string, string>();
 
 /** A name in lower case. Equal keys are nearly always the same string, so comparing them is comparing pointers. */
-export function headerKey(name: string): string {
-  let key = keysByName.get(name);
-  if (key === undefined) {
-    if (keysByName.size >= MAX_REMEMBERED_NAMES) keysByName.clear();
-    key = Object.keys({ [name.toLowerCase()]: true })[0]!;
-    keysByName.set(name, key);
-  }
-  return key;
-}
+export const headerKey: (name: string) => string = memoize(
+  (name) => Object.keys({ [name.toLowerCase()]: true })[0]!,
+  MAX_REMEMBERED_NAMES,
+);
 
 /** Key, name, value and source in one flat array, which beats a Map at the sizes that messages have. Copies share it until one is written. */
 export class HeaderMap implements Headers {

@@ -156,7 +156,7 @@ export interface CamelAdmin {
   failures(selector?: RouteSelector): Failure[];
   groups(selector?: RouteSelector): GroupInfo[];
   /** Sends a parked or open group through its steps now, or drops it. Resolves when that is over. */
-  settleGroup(action: "replay" | "purge", id: string): Promise<void>;
+  resolveGroup(action: "replay" | "purge", id: string): Promise<void>;
   /** Sends to any endpoint, as the context would (by default one that knows the endpoint). Rejects on failure. */
   send(
     uri: string,

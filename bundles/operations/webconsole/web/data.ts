@@ -120,7 +120,7 @@ export interface Queue extends Record<
   takesDeadLetters: boolean;
 }
 
-export interface Message {
+export interface MessageRow {
   id: string;
   timestamp?: string;
   originalDestination?: string;

@@ -4,7 +4,7 @@ import type { XmlElement } from "caravanserai/internal";
 import { INTERNAL_NAME } from "caravanserai/camel-http";
 import { numberAsWritten, parseJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
-import { charsetOfBody, toText } from "caravanserai/values";
+import { ANY_NUMBER, charsetOfBody, toText } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { flowOf } from "../flow/flow.ts";
 import { block, step } from "../flow/steps.ts";
@@ -58,7 +58,7 @@ function typed(value: unknown, type: (typeof TYPES)[number]): unknown {
   if (type === "OM") return written === "" ? undefined : parseDocument(written).elements[0];
   if (type === "JSON") return parseJson(written) === undefined ? undefined : new Fragment("json", written);
   const isDecimal = type === "DOUBLE" || type === "FLOAT";
-  const isNumber = (isDecimal ? /^[+-]?(\d+(?:\.\d*)?|\.\d+)(e[+-]?\d+)?$/i : /^[+-]?\d+(\.0)?$/).test(written);
+  const isNumber = (isDecimal ? ANY_NUMBER : /^[+-]?\d+(\.0)?$/).test(written);
   if (!isNumber) throw new Error(`"${written}" is not a number of type ${type}.`);
   const digits = written.replace(/^\+?(-?)0*(?=\d)|^\+/, "$1").replace(/^(-?)\./, (_all, sign: string) => `${sign}0.`);
   return numberAsWritten(digits.replace(isDecimal ? /\.(?!\d)/ : /\.0$/, ""));

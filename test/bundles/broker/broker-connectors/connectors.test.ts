@@ -42,7 +42,7 @@ describe("connectors", () => {
     const mqtt = await mqttClient(port, { protocolVersion: 5 });
     const stomp = await stompClient(box.ports.stomp);
     await box.exec("feature:uninstall broker-mqtt");
-    await box.connectors.settled();
+    await box.connectors.idle();
     expect([(await mqtt.next("disconnect")).reasonCode, await accepts(port)]).to.deep.equal([0x8b, false]);
     await stomp.end();
   });
@@ -250,7 +250,7 @@ describe("connectors", () => {
     await start({ sqs: "sqs" });
     const serve = async (_request, response, peer) => response.end((await peer.admit({})).name);
     box.container.services.register("serai.broker.Protocol", { name: "Echo", schemes: { sqs: "http" }, serve });
-    await box.connectors.settled();
+    await box.connectors.idle();
     const ask = (headers) => fetch(`http://127.0.0.1:${box.ports.sqs}/`, { method: "POST", headers });
     expect([await (await ask()).text(), (await ask({ origin: "https://other.example" })).status]).to.deep.equal([
       "anonymous",

@@ -49,7 +49,7 @@ describe("a protocol of the user's own", () => {
     try {
       expect(await box.exec("activemq:connectors")).to.match(/idle.*registers the scheme lines/);
       await box.deploy("lines.ts", LINES);
-      await box.connectors.settled();
+      await box.connectors.idle();
       const socket = connect(box.ports.mine, "127.0.0.1");
       const answers = [];
       createInterface(socket).on("line", (line) => answers.push(line));

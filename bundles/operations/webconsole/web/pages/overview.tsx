@@ -158,13 +158,13 @@ export function Overview(): VNode {
   const queues = useCommand<Queue[]>(["activemq:queues", "--long"]);
   const parked = useCommand<Parked[]>(PARKED_LIST, { every: 10_000 }).data?.length ?? 0;
   // Parked files may be on a slow server, and their bundle's note tells of them meanwhile.
-  const settled = queues.data ?? queues.problem;
+  const answered = queues.data ?? queues.problem;
   const about =
     system &&
     `Version ${system.version} on Node ${system.node.slice(1)} · up ${uptime(system.uptimeSeconds)} · ${plural(system.bundles, "bundle")}`;
   return (
     <Page title="Overview" about={about ?? "\u00A0"}>
-      <Loaded live={settled ? diagnoses : {}}>
+      <Loaded live={answered ? diagnoses : {}}>
         {(found) => <Health diagnoses={found} queues={queues.data ?? []} parked={parked} />}
       </Loaded>
       <Loaded live={history} feature="health">

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Message, Queue } from "../data.ts";
+import type { MessageRow, Queue } from "../data.ts";
 import { asText, count, heading, lines, moment, plural } from "../format.ts";
 import { useReading } from "../live.ts";
 import { announceChange, option } from "../server.ts";
@@ -114,7 +114,7 @@ function Changes({
   );
 }
 
-function MessageView({ queue, message }: { queue: Queue; message: Message }): VNode {
+function MessageView({ queue, message }: { queue: Queue; message: MessageRow }): VNode {
   const {
     properties: { [CAUSE]: failure, ...properties },
     body,
@@ -187,7 +187,7 @@ export function Messages({ queue }: { queue: Queue }): VNode {
     queue.name,
   ];
   // A full page holds still for its reader; one with room follows the queue.
-  const page = useReading<Message[]>(
+  const page = useReading<MessageRow[]>(
     refusal ? undefined : words,
     selector ? 0 : Math.min(queue.depth, skip + PAGE_MESSAGES + 1),
   );
