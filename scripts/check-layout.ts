@@ -83,8 +83,9 @@ function checkLibraryImport(file: string, name: string): string | undefined {
   const project = manifestOf(".");
   // What a page in the browser uses is compiled into it, so the product does not install it.
   if (file.startsWith(`${home}/web/`)) return undefined;
-  // The types of a library that it finds by dynamic import.
-  if (own?.bundle?.dynamicImport && Object.hasOwn(project.devDependencies ?? {}, name)) return undefined;
+  // A library that comes as a bundle of its own, and whose types the project has.
+  const isBundle = own?.bundle?.dynamicImport || Object.hasOwn(own?.peerDependencies ?? {}, name);
+  if (isBundle && Object.hasOwn(project.devDependencies ?? {}, name)) return undefined;
   if (own && !Object.hasOwn(own.dependencies ?? {}, name)) return `${home} does not declare it as a dependency`;
   return Object.hasOwn(project.dependencies ?? {}, name) ? undefined : "the product does not depend on it";
 }

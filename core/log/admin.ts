@@ -9,6 +9,7 @@ export function logAdmin(logs: Log, config: ConfigAdmin, home: Home): LogAdmin {
     logger: (name) => logs.logger(name),
     entries: () => logs.entries(),
     subscribe: (listener) => logs.subscribe(listener),
+    addFields: (source) => logs.addFields(source),
     clear: () => logs.clear(),
     format: (entry) => logs.format(entry),
     levels: () => logs.levels(),

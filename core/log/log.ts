@@ -4,7 +4,7 @@ import type { Home, LogEntry, Logger, LogLevel, LogMethod, Place, Values } from 
 import { clock, LOG_LEVELS, readOptions } from "../internal/index.ts";
 import { product } from "../product.ts";
 import { LogBacklog } from "./backlog.ts";
-import { EntryReader } from "./entry.ts";
+import { EntryReader, type EntryText } from "./entry.ts";
 import { jsonLine, textLine } from "./layout.ts";
 import { Masker } from "./masker.ts";
 import { RollingFile } from "./rolling-file.ts";
@@ -49,6 +49,7 @@ export class Log {
   readonly #recent = new LogBacklog(2000);
   readonly #reader = new EntryReader(this.masker);
   readonly #listeners = new Set<(entry: LogEntry) => void>();
+  readonly #fieldSources = new Set<() => LogEntry["fields"]>();
   /** The entries that the file has refused since it last took one. */
   #unwritten = 0;
 
@@ -101,6 +102,13 @@ export class Log {
     };
   }
 
+  addFields(source: () => LogEntry["fields"]): () => void {
+    this.#fieldSources.add(source);
+    return () => {
+      this.#fieldSources.delete(source);
+    };
+  }
+
   logger(name: string, bundle = CONTAINER_IDENTITY, console?: true): Logger {
     this.masker.addName(name);
     let levelsSeen: unknown;
@@ -122,7 +130,7 @@ export class Log {
             logger: name,
             bundle,
             console,
-            ...this.#reader.read(call),
+            ...this.#withAddedFields(this.#reader.read(call)),
           });
       };
     return {
@@ -134,6 +142,19 @@ export class Log {
       error: method("error"),
       fatal: method("fatal"),
     };
+  }
+
+  #withAddedFields(text: EntryText): EntryText {
+    let { fields } = text;
+    for (const source of this.#fieldSources) {
+      try {
+        const added = source();
+        if (added) fields = { ...added, ...fields };
+      } catch {
+        // Its fault must not reach whoever logged.
+      }
+    }
+    return fields === text.fields ? text : { ...text, fields };
   }
 
   #publish(entry: LogEntry): void {

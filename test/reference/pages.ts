@@ -1,4 +1,4 @@
-// The reference pages, made from the descriptions in a container that has every feature installed.
+// The reference pages, made from the descriptions in a container that has the features installed.
 import { startContainer } from "caravanserai/testing";
 import { BUILT_IN_STEPS } from "../../bundles/engine/camel-core/patterns/index.ts";
 import { describeOptions } from "../../shell/session/help.ts";
@@ -67,7 +67,9 @@ export async function generatedFiles() {
   });
   try {
     const { features, services, config } = box.container;
-    await features.install(features.list().map(({ name }) => name));
+    // That one would fetch its SDK, and has nothing to describe.
+    const names = features.list().map(({ name }) => name);
+    await features.install(names.filter((name) => name !== "opentelemetry"));
     const described = (key) =>
       sortedBy(
         [...new Set(services.references(key).map(({ service }) => service))],

@@ -33,11 +33,12 @@ export function serai(words, options) {
 }
 
 /** `serai server` in this home, once it is ready. */
-export async function startServer(home, words = [], options = {}) {
+export async function startServer(home, words = [], { readyWithinMs, ...options } = {}) {
   const server = launchSerai(["server", "--home", home, ...words], options);
   await until(
     async () => server.child.exitCode !== null || (await serai(["status", "--home", home])).code === 0,
     "the container to be ready",
+    readyWithinMs,
   );
   if (server.child.exitCode !== null) throw new Error(`The container did not start:\n${server.stdout}${server.stderr}`);
   return Object.assign(server, {

@@ -1,4 +1,5 @@
 import { clock, Roster } from "caravanserai/internal";
+import { tracing } from "caravanserai/camel-core";
 import { ownCalls } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
 import { Attempt, whenConnected, type Limits } from "./attempt.ts";
@@ -32,16 +33,21 @@ export class HttpClient {
    * sent for, the call is cancelled when that is aborted, and a large reply goes to disk.
    */
   send(request: HttpRequest, x?: Exchange): Promise<HttpReply> {
-    const host = hostAt(request.origin.name);
-    const { settling } = host;
-    if (!settling || isIdempotent(request.method)) return this.#attempt(request, host, x);
-    return settling.then(() => this.#attempt(request, host, x));
+    if (x && tracing.tracer) return tracing.tracer.call(x, request, (traced) => this.#send(traced, x));
+    return this.#send(request, x);
   }
 
   /** Abandons the calls that are under way. */
   close(): void {
     for (const call of this.#underWay) call.abort(new Error("The HTTP call is cancelled: its sender has stopped."));
     this.#transport.close();
+  }
+
+  #send(request: HttpRequest, x: Exchange | undefined): Promise<HttpReply> {
+    const host = hostAt(request.origin.name);
+    const { settling } = host;
+    if (!settling || isIdempotent(request.method)) return this.#attempt(request, host, x);
+    return settling.then(() => this.#attempt(request, host, x));
   }
 
   #attempt(request: HttpRequest, host: Host, x: Exchange | undefined): Promise<HttpReply> {

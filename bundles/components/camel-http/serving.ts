@@ -15,6 +15,11 @@ export function callerSource(kind: HeaderKind): string {
   return kind === "credential" ? Source.callersCredential : Source.caller;
 }
 
+/** Names, in a trace, all the paths below one. */
+export function prefixTemplate(path: string): string {
+  return path.endsWith("/") ? `${path}*` : `${path}/*`;
+}
+
 /** A route's mounts end when the route stops, which may be before its bundle does. */
 export function ownerOf({ ctx, log, scope }: Inlet): MountOwner {
   return { bundle: ctx.bundle, log, scope, afterChange: (action) => ctx.afterChange(action) };

@@ -1,7 +1,22 @@
 import { Problem } from "caravanserai";
 import { clock } from "caravanserai/internal";
-import type { Awaitable, Consumer, Inlet, Outcome, PreparingSite } from "caravanserai/camel-core";
-import { abandonIfCallerLeaves, checkTls, consumerOf, isStreamed, ownerOf, tlsOf } from "caravanserai/camel-http";
+import {
+  tracing,
+  type Awaitable,
+  type Consumer,
+  type Inlet,
+  type Outcome,
+  type PreparingSite,
+} from "caravanserai/camel-core";
+import {
+  abandonIfCallerLeaves,
+  checkTls,
+  consumerOf,
+  isStreamed,
+  ownerOf,
+  prefixTemplate,
+  tlsOf,
+} from "caravanserai/camel-http";
 import {
   hasIdentity,
   HttpRefusal,
@@ -65,11 +80,12 @@ async function identityOf({ options, defaults }: HttpService, inlet: Inlet): Pro
 }
 
 function exchanger(
-  { options }: HttpService,
+  { options, path }: HttpService,
   inlet: Inlet,
   binding: Binding | undefined,
 ): (call: HttpCall, identity?: Identity) => Awaitable<void> {
   const { produces, continuationTimeout, muteException } = options;
+  const template = options.matchOnUriPrefix ? prefixTemplate(path) : path;
   const reply = (call: HttpCall, x: Exchange, received: unknown): Awaitable<void> => {
     const { response, request } = call;
     if (response.headersSent) return;
@@ -111,6 +127,7 @@ function exchanger(
   };
   return (call, identity) => {
     const x = inlet.createExchange();
+    tracing.tracer?.serve(x, call, template);
     const reading = takeRequest(x, call, binding ? call.path.slice(binding.contextLength) : call.rest, identity);
     return reading ? reading.then(() => bind(call, x)) : bind(call, x);
   };

@@ -3,13 +3,15 @@ import { memoize } from "caravanserai/internal";
 import {
   createMessage,
   formatDestination,
+  isTemporary,
   NO_PROPERTIES,
   plainValue,
   type Destination,
   type Message,
   type Value,
 } from "caravanserai/activemq-broker";
-import type { Outgoing } from "caravanserai/jms-client";
+import type { TracedMessage } from "caravanserai/camel-core";
+import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
 import { charsetOfType, withCharset } from "caravanserai/values";
 import { isSimple, readBody, retyped, writeBody } from "./bodies.ts";
@@ -24,9 +26,15 @@ const NO_PROPERTY = /^(JMS(?!_)|Content-(Type|Length)$)/i;
 /** The HTTP components' marks for credentials, and ours for the JMS headers, which they then send to nobody. */
 const CREDENTIALS = new Set<string | undefined>(["credential", "private"]);
 const FROM_JMS = "jms";
+const RABBITMQ_URL = /^(failover:\()?amqp/;
 
 function textOf(value: unknown): string | undefined {
   return value === undefined || value === null ? undefined : String(value);
+}
+
+export function tracedDestination({ label }: Link, destination: Destination): TracedMessage {
+  const system = RABBITMQ_URL.test(label) ? "rabbitmq" : "activemq";
+  return { system, broker: label, destination: destination.name, temporary: isTemporary(destination) };
 }
 
 export class Binding {

@@ -1,11 +1,11 @@
 import { isProblem } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
 import { formatDestination, isTemporary, type Destination, type Message } from "caravanserai/activemq-broker";
-import type { Consumer, Inlet, Outcome } from "caravanserai/camel-core";
+import { tracing, type Consumer, type Inlet, type Outcome } from "caravanserai/camel-core";
 import { outcomeOf } from "caravanserai/delivery";
 import type { Link, Outgoing, Received, ReceiveOptions } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
-import { Binding } from "./binding.ts";
+import { Binding, tracedDestination } from "./binding.ts";
 import type { Settings } from "./options.ts";
 import { destinationOf } from "./settings.ts";
 import { pendingSends, repliesAtCommit, type JmsSource } from "./transaction.ts";
@@ -87,7 +87,9 @@ export async function consume(
       received.hold();
     }
 
-    const running = inlet.run(x, settle, received);
+    const { destination, id, correlationId } = message;
+    const traced = tracing.tracer?.process(x, { ...tracedDestination(link, destination), id, correlationId }, settle);
+    const running = inlet.run(x, traced ?? settle, received);
     if (running) void running.then(routed);
     else routed();
   }

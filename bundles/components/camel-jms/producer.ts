@@ -1,8 +1,8 @@
 import { formatDestination, type Destination } from "caravanserai/activemq-broker";
-import { javaError, type Processor, type RunningSite } from "caravanserai/camel-core";
+import { javaError, tracing, type Processor, type RunningSite } from "caravanserai/camel-core";
 import type { Link, Outgoing } from "caravanserai/jms-client";
 import type { Exchange } from "caravanserai/routes";
-import { Binding } from "./binding.ts";
+import { Binding, tracedDestination } from "./binding.ts";
 import { markDeadLetter } from "./dead-letter.ts";
 import type { Settings } from "./options.ts";
 import { outboxEntry } from "./outbox.ts";
@@ -77,8 +77,8 @@ export function produce(link: Link, destination: Destination, settings: Settings
     return flushing ? flushing.then(() => sendNow(x, outgoing)) : sendNow(x, outgoing);
   }
 
-  return (x) => {
-    const outgoing = binding.write(x, targetOf(x));
+  function dispatch(x: Exchange, target: Destination): unknown {
+    const outgoing = binding.write(x, target);
     const { message } = outgoing;
     if (x.pattern === "InOut" && !settings.disableReplyTo) {
       return site.awaitReply(x, formatDestination(message.destination), request(x, outgoing));
@@ -96,5 +96,11 @@ export function produce(link: Link, destination: Destination, settings: Settings
     if (!outbox) return send(x, outgoing);
     link.check(outgoing);
     return outbox(outboxEntry(link, outgoing));
+  }
+
+  return (x) => {
+    const target = targetOf(x);
+    if (!tracing.tracer) return dispatch(x, target);
+    return tracing.tracer.send(x, tracedDestination(link, target), () => dispatch(x, target));
   };
 }

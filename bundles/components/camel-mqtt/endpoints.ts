@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Problem, type BundleContext } from "caravanserai";
-import type { Consumer, Inlet, Processor, RunningSite } from "caravanserai/camel-core";
+import { tracing, type Consumer, type Inlet, type Processor, type RunningSite } from "caravanserai/camel-core";
+import type { Exchange } from "caravanserai/routes";
 import type { IClientOptions } from "mqtt";
 import { MqttConnection } from "./connection.ts";
 import { checkTopic, filtersOf, qosOf, serverOf, versionOf, type Qos, type Settings } from "./options.ts";
@@ -52,15 +53,9 @@ export class Endpoints {
     const connection = await this.#open(target, settings.clientId, site);
     const withProperties = versionOf(settings, scheme) === 5;
     const usualQos = qosOf(settings.qos);
-    return (x) => {
+    const usualTopic = settings.publishTopicName ?? path;
+    const publish = (x: Exchange, topic: string): unknown => {
       const { headers } = x;
-      const topic = String(
-        headers.get("CamelPahoOverrideTopic") ??
-          headers.get("CamelPahoMqtt5OverrideTopic") ??
-          headers.get("CamelMQTTPublishTopic") ??
-          settings.publishTopicName ??
-          path,
-      );
       const ownQos = headers.get("CamelPahoQos") ?? headers.get("CamelPahoMqtt5Qos");
       const qos = ownQos === undefined ? usualQos : qosOf(ownQos);
       const retain =
@@ -74,6 +69,18 @@ export class Endpoints {
         retain,
         properties: trace.length > 0 ? { userProperties: Object.fromEntries(trace) } : undefined,
       });
+    };
+    return (x) => {
+      const { headers } = x;
+      const topic = String(
+        headers.get("CamelPahoOverrideTopic") ??
+          headers.get("CamelPahoMqtt5OverrideTopic") ??
+          headers.get("CamelMQTTPublishTopic") ??
+          usualTopic,
+      );
+      if (!tracing.tracer) return publish(x, topic);
+      const message = { system: "mqtt", broker: connection.label, destination: topic, template: usualTopic };
+      return tracing.tracer.send(x, message, () => publish(x, topic));
     };
   }
 

@@ -1,4 +1,4 @@
-import type { Inlet } from "caravanserai/camel-core";
+import { tracing, type Inlet, type Outcome } from "caravanserai/camel-core";
 import { DeadLetterQueue, type Received } from "caravanserai/delivery";
 import type { IPublishPacket } from "mqtt";
 import type { Receiver } from "./intake.ts";
@@ -32,6 +32,7 @@ export interface Subscription {
 /** Takes a connection's messages into a route. */
 export function routeReceiver(inlet: Inlet, { broker, filters, former }: Subscription): Receiver {
   const reported = new Set<string>();
+  const source = { system: "mqtt", broker, template: filters.join(",") };
 
   return {
     wants(topic) {
@@ -52,7 +53,9 @@ export function routeReceiver(inlet: Inlet, { broker, filters, former }: Subscri
       for (const [name, value] of headersOf(received.message)) x.headers.set(name, value);
       x.headers.set("CamelMqttRedelivered", received.redelivered);
       x.headers.set("CamelMqttDeliveryCount", received.count);
-      const running = inlet.run(x, (outcome) => received.settle(outcome), received);
+      const settle = (outcome: Outcome): unknown => received.settle(outcome);
+      const traced = tracing.tracer?.process(x, { ...source, destination: received.message.topic }, settle);
+      const running = inlet.run(x, traced ?? settle, received);
       // A message that has failed keeps its place, so that no later one passes it.
       const routed = (): void => (x.exception === undefined ? received.hold() : undefined);
       if (running) void running.then(routed);

@@ -6,7 +6,7 @@ import { compile, mainStatement, type SqlEndpoint } from "./options.ts";
 import { asSpringError, generatedKeys, nameColumns, returningKeys, steering, streamedRows } from "./results.ts";
 import { outputOf, rowMapper, type RowMapper } from "./rows.ts";
 import type { Statement } from "./statement.ts";
-import { databaseFor } from "./transactions.ts";
+import { databaseFor, traced } from "./transactions.ts";
 
 const ROWS_A_ROUND = 5000;
 
@@ -80,7 +80,8 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
         count: results.reduce((sum, { count }) => sum + count, 0),
       };
     };
-    return x.transaction ? sendAll(databaseFor(x, source)) : source.transaction(sendAll, x.unit);
+    if (x.transaction) return sendAll(databaseFor(x, source));
+    return source.transaction((own) => sendAll(traced(x, source, own)), x.unit);
   }
 
   function deliver(x: Exchange, result: Result, wantsKeys: boolean): void {

@@ -13,6 +13,7 @@ import { routeReplay } from "./sources/replay.ts";
 import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
 import { Language, registerNamed } from "./spi/extensions.ts";
+import { Tracer, tracing } from "./spi/tracing.ts";
 import { engineState, RouteStoreService } from "./state/store.ts";
 
 export const needs = { journal: Journal } as const;
@@ -47,6 +48,10 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
   });
   for (const description of COMPONENTS) registerComponent(services, description);
   for (const description of LANGUAGES) registerNamed(services, Language, description);
+  const chooseTracer = (gone?: Tracer): void => {
+    tracing.tracer = services.references(Tracer).find(({ service }) => service !== gone)?.service;
+  };
+  services.track(Tracer, { added: () => chooseTracer(), removed: (tracer) => chooseTracer(tracer) });
   services.register(EngineService, engine);
   services.register(RouteStoreService, engine.store);
   const gateway = new Gateway(engine, ctx);

@@ -13,6 +13,7 @@ export * from "./spi/shared.ts";
 export * from "./spi/shared-inputs.ts";
 export type * from "./spi/site.ts";
 export * from "./spi/step.ts";
+export * from "./spi/tracing.ts";
 export * from "./activator.ts";
 export { encodeOption, markValue, protectValues, withoutMarks } from "./uri-values.ts";
 export { BUILT_IN_STEPS } from "./patterns/index.ts";

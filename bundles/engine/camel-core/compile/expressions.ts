@@ -6,6 +6,7 @@ import { andThen, awaitable } from "../runtime/flow.ts";
 import { converterOrSame } from "../spi/conversion.ts";
 import { Language, type LanguageSource } from "../spi/extensions.ts";
 import type { Evaluator, Predicate } from "../spi/site.ts";
+import { withinTrace } from "../runtime/step-node.ts";
 import { placed } from "./build.ts";
 import type { CompilerSite } from "./frame.ts";
 import { isSetTo, readSettings } from "./settings.ts";
@@ -49,13 +50,13 @@ async function atItsPlace<T>(
 
 async function callAfter(flushing: Promise<void>, run: Evaluator, x: Exchange): Promise<unknown> {
   await flushing;
-  return run(x);
+  return withinTrace(run, x);
 }
 
 /** The user's code may act outside the journal, so the exchange's earlier sends must be on disk first. */
 function callFunction(run: Evaluator, x: Exchange): unknown {
   const flushing = x.flushed();
-  return flushing ? callAfter(flushing, run, x) : awaitable(run(x));
+  return flushing ? callAfter(flushing, run, x) : awaitable(withinTrace(run, x));
 }
 
 export async function compileExpression(

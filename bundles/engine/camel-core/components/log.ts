@@ -2,6 +2,7 @@ import { choice, duration, flag, integer, text, type Logger, type Values } from 
 import { clock, messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import { LEVELS } from "../errors/policy.ts";
+import { RouteExchange } from "../runtime/exchange.ts";
 import { preview, typeName, type Watch } from "../runtime/watch.ts";
 import { component } from "../spi/component.ts";
 import type { StepSite } from "../spi/step.ts";
@@ -45,7 +46,10 @@ export function lineWriter<T>(
   if (level === "OFF") return () => undefined;
   const method = level.toLowerCase() as Lowercase<typeof level>;
   return (subject) => {
-    if (logger.isLevelEnabled(method)) logger[method](line(subject));
+    if (!logger.isLevelEnabled(method)) return;
+    const trace = subject instanceof RouteExchange ? subject.trace : undefined;
+    if (trace) logger[method](trace.logFields, "%s", line(subject));
+    else logger[method](line(subject));
   };
 }
 

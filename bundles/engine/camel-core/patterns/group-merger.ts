@@ -6,6 +6,7 @@ import { andThen, ignore, repeat } from "../runtime/flow.ts";
 import type { RoutePlace } from "../runtime/places.ts";
 import { Unit } from "../runtime/unit.ts";
 import type { Awaitable } from "../spi/site.ts";
+import { tracing } from "../spi/tracing.ts";
 import type { Group, Groups } from "../state/groups.ts";
 import { decodeMessage } from "../state/stored-message.ts";
 
@@ -78,6 +79,7 @@ export class Merger {
         input.unit = this.#noUnit;
         input.enclosing = undefined;
         result.unit = this.#noUnit;
+        result.trace = tracing.tracer?.merge(group.result?.trace, input.trace);
         group.result = result;
         this.#groups.weigh(group, bytes);
         return early ?? this.#judge(result, size);

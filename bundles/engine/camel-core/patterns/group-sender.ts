@@ -9,6 +9,7 @@ import { Unit } from "../runtime/unit.ts";
 import { describeTry } from "../sources/supervised.ts";
 import type { Awaitable } from "../spi/site.ts";
 import type { StepSite } from "../spi/step.ts";
+import { tracing } from "../spi/tracing.ts";
 import { PARKED, QUEUED, RETRYING, SENDING } from "../state/group-table.ts";
 import type { Group, Groups } from "../state/groups.ts";
 
@@ -130,7 +131,7 @@ export class GroupSender {
       if (unflushed) sender?.wrote();
       return this.#ended(group, output, outcome, unflushed);
     };
-    const routing = admit(output, this.#site.route, this.#steps, settle);
+    const routing = admit(output, this.#site.route, this.#tracedSteps, settle);
     // Its source may be freed before the disk has what the steps wrote.
     return routing?.then(() => {
       if (unit.writes > unit.flushedWrites) sender?.wrote();
@@ -153,6 +154,11 @@ export class GroupSender {
       .set("CamelAggregatedCorrelationKey", key);
     return output;
   }
+
+  readonly #tracedSteps: Flow = (x) => {
+    const { route, node } = this.#site;
+    return tracing.tracer ? tracing.tracer.route(x, route, this.#steps, node.id) : this.#steps(x);
+  };
 
   readonly #steps: Flow = (x) =>
     after(

@@ -2,6 +2,7 @@ import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
 import { isLazyBody, bodyName, malformed, bodyText, placeInPart, toBytes, toText } from "caravanserai/values";
 import type { CommitScope, Exchange } from "caravanserai/routes";
+import type { Trace } from "../spi/tracing.ts";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";
 import { HeaderMap } from "./headers.ts";
 import type { RoutePlace, StepPlace, Visit } from "./places.ts";
@@ -59,6 +60,8 @@ export class RouteExchange implements Exchange {
   visit: Visit | undefined;
   toEndpoint: string | undefined;
   original: SavedMessage | undefined;
+  /** Set only while there is a tracer. */
+  trace: Trace | undefined;
   #serial = ++lastSerial;
   #rootSerial = this.#serial;
   #properties: Map<string, unknown> | undefined;
@@ -221,6 +224,7 @@ export class RouteExchange implements Exchange {
     copy.visit = this.visit;
     copy.completing = this.completing;
     copy.handling = this.handling;
+    copy.trace = this.trace;
     if (unit === this.unit) {
       copy.enclosing = this.enclosing;
       copy.suspended = this.suspended;

@@ -4,6 +4,7 @@ import { clock, isOutage, Mutex } from "caravanserai/internal";
 import type { RouteDefinition } from "caravanserai/routes";
 import type { RouteState } from "../spi/admin.ts";
 import type { Consumer, PauseReason } from "../spi/component.ts";
+import { tracing } from "../spi/tracing.ts";
 import { after, type Wait, type Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
 import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
@@ -119,7 +120,8 @@ export class Route implements RoutePlace {
     const standsFor = ++this.#untimed < this.#timingStride ? 0 : this.#untimed;
     const started = standsFor === 0 ? 0 : clock.monotonic();
     if (standsFor > 0) this.#untimed = 0;
-    const wait = this.watch.on ? this.#watched(x, flow) : flow(x);
+    const steps = this.watch.on ? this.#watched(flow) : flow;
+    const wait = tracing.tracer ? tracing.tracer.route(x, this, steps) : steps(x);
     if (wait === undefined) return this.#leave(x, caller, visit, started, standsFor);
     const end = crossing ? this.deployment.begin(x, this) : undefined;
     this.inflight++;
@@ -130,13 +132,15 @@ export class Route implements RoutePlace {
     });
   }
 
-  #watched(x: RouteExchange, flow: Flow): Wait {
-    const started = clock.monotonic();
-    this.watch.show(x, this.root);
-    return after(flow(x), () => {
-      this.root.stopwatch ??= new Stopwatch();
-      this.root.stopwatch.record(clock.monotonic() - started);
-    });
+  #watched(flow: Flow): Flow {
+    return (x) => {
+      const started = clock.monotonic();
+      this.watch.show(x, this.root);
+      return after(flow(x), () => {
+        this.root.stopwatch ??= new Stopwatch();
+        this.root.stopwatch.record(clock.monotonic() - started);
+      });
+    };
   }
 
   #leave(

@@ -1,6 +1,8 @@
 import type { Place } from "caravanserai";
 import { clock } from "caravanserai/internal";
+import type { Exchange } from "caravanserai/routes";
 import type { Timing } from "../spi/admin.ts";
+import { tracing } from "../spi/tracing.ts";
 import { currentExchange } from "./current-exchange.ts";
 import { after, attempt, ignore, type Wait } from "./flow.ts";
 import type { RouteExchange, SavedMessage } from "./exchange.ts";
@@ -46,7 +48,16 @@ function cutOff(x: RouteExchange): undefined {
 
 /** Apart from `perform`, where a closure would cost every step an allocation. */
 function asCurrent(action: Action, x: RouteExchange): unknown {
-  return currentExchange.run(x, () => action(x));
+  return currentExchange.run(x, () => withinTrace(action, x));
+}
+
+/** Runs the user's code so that the libraries it calls can find the exchange's trace. */
+export function withinTrace<X extends Exchange>(code: (x: X) => unknown, x: X): unknown {
+  return tracing.tracer ? tracing.tracer.activate(x, code) : code(x);
+}
+
+function callOut(action: Action, x: RouteExchange): unknown {
+  return currentExchange.followed ? asCurrent(action, x) : withinTrace(action, x);
 }
 
 /** One compiled step: it counts, hands failures to the error handler, and shows itself to whoever watches. */
@@ -103,7 +114,7 @@ export class StepNode implements StepPlace {
   perform(action: Action, x: RouteExchange): Wait {
     const saved = this.retries ? x.save() : undefined;
     try {
-      const result = this.callsOut && currentExchange.followed ? asCurrent(action, x) : action(x);
+      const result = this.callsOut ? callOut(action, x) : action(x);
       if (result !== undefined && result instanceof Promise) return this.#await(result, action, x, saved);
     } catch (error) {
       x.fail(error);

@@ -137,8 +137,10 @@ export class Watch {
     if (this.failures.push(failure) > MAX_FAILURES) this.failures.shift();
     const place = node.at ? ` (${node.at.file}:${node.at.line ?? 1})` : "";
     const message = `Route ${failure.routeId} failed at ${node.id} ${node.label}${place}, correlation id ${x.correlationId}: ${text}`;
-    if (outcome === "failed") node.route.log.error(/\n/.test(failure.stack ?? "") ? error : {}, "%s", message);
-    else node.route.log.warn("%s", `${message} The message went to the dead letter channel.`);
+    const fields = x.trace?.logFields ?? {};
+    const hasStack = /\n/.test(failure.stack ?? "");
+    if (outcome === "failed") node.route.log.error({ ...fields, err: hasStack ? error : undefined }, "%s", message);
+    else node.route.log.warn(fields, "%s", `${message} The message went to the dead letter channel.`);
     this.announce({ type: outcome === "failed" ? "exchange-failed" : "dead-letter", failure });
   }
 }

@@ -3,12 +3,14 @@ import { deserialize, serialize } from "node:v8";
 import { messageOf } from "caravanserai/internal";
 import { fromStorable, toStorable } from "caravanserai/values";
 import { RouteExchange } from "../runtime/exchange.ts";
+import { tracing, type TraceHeaders } from "../spi/tracing.ts";
 
 type Encoded = [
   body: unknown,
   headers: [string, unknown, string?][],
   properties: [string, unknown][],
   variables: [string, unknown][],
+  trace?: TraceHeaders,
 ];
 
 /** Begins a message in JSON. Any other is in V8's wire format, which is several times slower to write. */
@@ -24,11 +26,17 @@ function isStorable([, value]: readonly [string, unknown, ...unknown[]]): boolea
   }
 }
 
+/** The last element, which a message without a trace does not have. */
+function storedTrace({ trace }: RouteExchange): [TraceHeaders?] {
+  return trace ? [trace.headers] : [];
+}
+
 /** Headers and properties that are live objects, such as functions, are left out. */
 export function encodeMessage(x: RouteExchange): Buffer {
   const headers = x.headers.withSources();
+  const trace = storedTrace(x);
   try {
-    return encode([x.body, headers, [...x.properties], [...x.variables]] satisfies Encoded);
+    return encode([x.body, headers, [...x.properties], [...x.variables], ...trace] satisfies Encoded);
   } catch (error) {
     if (!isStorable(["body", x.body]))
       throw new TypeError(`The body cannot be stored (${messageOf(error)}). Convert it, or name a memory repository.`);
@@ -37,6 +45,7 @@ export function encodeMessage(x: RouteExchange): Buffer {
       headers.filter(isStorable),
       [...x.properties].filter(isStorable),
       [...x.variables].filter(isStorable),
+      ...trace,
     ] satisfies Encoded);
   }
 }
@@ -61,9 +70,12 @@ export function captureMessage(x: RouteExchange): () => Buffer {
     properties.every(holdsScalar) &&
     variables.every(holdsScalar);
   const { headers } = x.save();
+  const trace = storedTrace(x);
   let bytes = isPlain ? undefined : encodeMessage(x);
   return () => {
-    bytes ??= Buffer.from(JSON.stringify([body, headers.withSources(), properties, variables] satisfies Encoded));
+    bytes ??= Buffer.from(
+      JSON.stringify([body, headers.withSources(), properties, variables, ...trace] satisfies Encoded),
+    );
     return bytes;
   };
 }
@@ -74,7 +86,7 @@ function parse(bytes: Uint8Array): unknown {
 }
 
 export function decodeMessage(bytes: Uint8Array): RouteExchange {
-  const [body, headers, properties, variables] = parse(bytes) as Encoded;
+  const [body, headers, properties, variables, trace] = parse(bytes) as Encoded;
   const x = new RouteExchange(body);
   for (const [name, value, source] of headers) {
     if (source === undefined) x.headers.set(name, value);
@@ -82,5 +94,6 @@ export function decodeMessage(bytes: Uint8Array): RouteExchange {
   }
   for (const [name, value] of properties) x.properties.set(name, value);
   for (const [name, value] of variables) x.variables.set(name, value);
+  if (trace) x.trace = tracing.tracer?.resume(trace);
   return x;
 }

@@ -1,7 +1,15 @@
 // The `synapse:` component: the HTTP paths of a proxy or an API, on the listeners of the feature `synapse`.
 import { serviceKey, type ServiceKey } from "caravanserai";
-import { component, type Component, type Inlet } from "caravanserai/camel-core";
-import { callerSource, consumerOf, ownerOf, takeBody, takeHeaders, type HeaderKind } from "caravanserai/camel-http";
+import { component, tracing, type Component, type Inlet } from "caravanserai/camel-core";
+import {
+  callerSource,
+  consumerOf,
+  ownerOf,
+  prefixTemplate,
+  takeBody,
+  takeHeaders,
+  type HeaderKind,
+} from "caravanserai/camel-http";
 import { HttpServer, type HttpCall, type Mounted, type MountSpec } from "caravanserai/http-server";
 import { axis2, CALL } from "../message/state.ts";
 import { concludeOverHttp } from "./http-reply.ts";
@@ -32,12 +40,16 @@ function sourceOf(kind: HeaderKind): string | undefined {
   return kind === "connection" ? undefined : callerSource(kind);
 }
 
-function handlerOf({ wsdl }: HttpSource, inlet: Inlet): MountSpec["handle"] {
+function handlerOf(
+  { wsdl }: HttpSource,
+  inlet: Inlet,
+): (call: HttpCall, template: string) => ReturnType<MountSpec["handle"]> {
   const describe = wsdl?.(inlet);
-  return (call: HttpCall) => {
+  return (call, template) => {
     const { request, response, query, rest } = call;
     if (describe && request.method === "GET" && query.toLowerCase() === "wsdl") return describe(call);
     const x = inlet.createExchange();
+    tracing.tracer?.serve(x, call, template);
     x.pattern = "InOut";
     takeBody(x, call.body, request.headers["content-type"]);
     takeHeaders(request, x.headers, sourceOf);
@@ -60,11 +72,13 @@ export const httpSource: Component = component({
     const source = endpoint.data as HttpSource;
     const transport = inlet.ctx.services.get(SynapseTransport)!;
     const label = `route ${inlet.routeId}`;
-    const handle = handlerOf(source, inlet);
+    const answer = handlerOf(source, inlet);
     const mounts: Mounted[] = [];
     for (const name of ["http", "https"] as const) {
       const listener = source.transports?.includes(name) === false ? undefined : transport[name];
       for (const path of listener ? source.paths : []) {
+        const template = prefixTemplate(path);
+        const handle: MountSpec["handle"] = (call) => answer(call, template);
         mounts.push(
           await inlet
             .need(HttpServer)()

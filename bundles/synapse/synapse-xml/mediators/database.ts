@@ -1,6 +1,6 @@
 import { serviceKey, text } from "caravanserai";
 import { escapeFilter, type XmlElement } from "caravanserai/internal";
-import type { RunningSite, Site } from "caravanserai/camel-core";
+import { tracing, type RunningSite, type Site } from "caravanserai/camel-core";
 import type { DataSource, DataSources, Queryable, Result } from "caravanserai/jdbc";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange, Step } from "caravanserai/routes";
@@ -107,9 +107,9 @@ function databaseMediator(element: XmlElement): Step {
       const source = opener(site)(site);
       await source.ready();
       return async (x) => {
-        await (writes && statements.length > 1
-          ? source.transaction((transaction) => runAll(transaction, x))
-          : runAll(source, x));
+        const runOn = (database: Queryable): Promise<void> =>
+          runAll(tracing.tracer?.database(x, source.url, database) ?? database, x);
+        await (writes && statements.length > 1 ? source.transaction(runOn) : runOn(source));
       };
     },
   });
