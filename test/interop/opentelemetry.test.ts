@@ -210,7 +210,7 @@ describe("the feature opentelemetry", () => {
     const spans = await receiver.trace(traceId, 3);
     expect(spans.map(({ name, failed, attributes }) => [name, failed, attributes["error.type"]])).to.have.deep.members([
       ["POST", true, "404"],
-      ["route fail", true, "org.apache.camel.http.base.HttpOperationFailedException"],
+      ["route fail", true, "HttpOperationFailedException"],
       ["POST /fail", true, "500"],
     ]);
     expect(logged(traceId).join()).to.include("Route fail failed");
