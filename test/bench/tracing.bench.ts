@@ -1,43 +1,39 @@
-// `GET /hello?name=Bob` answered by a jetty route in `serai server`, with the feature opentelemetry and without it, each in its own process.
-// One route answers by a Simple template and one by an async TypeScript function. Spans go as protobuf to a receiver on loopback.
-// `wrk -t1 -c50`; medians of 7 runs of 1 s, taken in turns after 2 s of warm-up each.
+// `GET /NAME?name=Bob` answered by a jetty route in `serai server`, with the feature opentelemetry and without it, each in its own process.
+// Spans go as protobuf to a receiver on loopback. `wrk -t1 -c50`; medians of 7 runs of 1 s, taken in turns after 2 s of warm-up each.
 import { call } from "../support/http.ts";
-import { freePort } from "../support/index.ts";
+import { freePort, until } from "../support/index.ts";
 import { startReceiver } from "../support/otlp.ts";
 import { bareHome, startServer } from "../support/serai.ts";
 import { ratesOf } from "./wrk.ts";
 
-const BODIES = {
-  template: 'simple("Hello ${header.name}")',
-  function: 'async (x) => `Hello ${x.headers.get("name")}`',
-};
 const ONE_IN_100 = { OTEL_TRACES_SAMPLER: "parentbased_traceidratio", OTEL_TRACES_SAMPLER_ARG: "0.01" };
+/** In this order: once the function has run, the process follows async calls. */
+const ROUTES = ["template", "function"];
 
-async function startHello(body, features, env) {
+const hello = (origin) => `import { from, simple } from "caravanserai/routes";
+export const routes = [
+  from("jetty:${origin}/template").setBody(simple("Hello \${header.name}")),
+  from("jetty:${origin}/function").setBody(async (x) => "Hello " + x.headers.get("name")),
+];`;
+
+async function startHello(features, env) {
   const origin = `http://127.0.0.1:${await freePort()}`;
-  const home = bareHome({
-    "etc/features.cfg": `featuresBoot = ${features}\n`,
-    "deploy/hello.ts": `import { from, simple } from "caravanserai/routes";
-      export const routes = [from("jetty:${origin}/hello").setBody(${body})];`,
-  });
-  const server = await startServer(home, [], { env, readyWithinMs: 150_000 });
-  const url = `${origin}/hello?name=Bob`;
-  if ((await call(url)).text !== "Hello Bob") throw new Error(`${url} gives the wrong answer`);
-  return { url, stop: () => server.stop() };
+  const home = bareHome({ "etc/features.cfg": `featuresBoot = ${features}\n`, "deploy/hello.ts": hello(origin) });
+  return Object.assign(await startServer(home, [], { env, readyWithinMs: 150_000 }), { origin });
 }
 
 export default async function* () {
   const receiver = await startReceiver();
+  const servers = [
+    await startHello("", receiver.env),
+    await startHello("opentelemetry", { ...receiver.env, ...ONE_IN_100 }),
+  ];
   try {
-    for (const [name, body] of Object.entries(BODIES)) {
-      const servers = [
-        await startHello(body, "", receiver.env),
-        await startHello(body, "opentelemetry", { ...receiver.env, ...ONE_IN_100 }),
-      ];
-      const urls = servers.map(({ url }) => url);
+    for (const name of ROUTES) {
+      const urls = servers.map(({ origin }) => `${origin}/${name}?name=Bob`);
+      for (const url of urls) if ((await call(url)).text !== "Hello Bob") throw new Error(`${url} answers wrongly`);
       const [off, sampled] = await ratesOf(urls, { rounds: 7, warmUp: 2 });
-      await Promise.all(servers.map((server) => server.stop()));
-      if (receiver.requests.splice(0).length === 0) throw new Error("No span was exported.");
+      await until(() => receiver.requests.some(({ body }) => body.includes(`GET /${name}`)), "exported spans");
       yield {
         name: `HTTP route with a ${name}, tracing 1 in 100`,
         unit: "requests/s",
@@ -47,6 +43,7 @@ export default async function* () {
       };
     }
   } finally {
+    await Promise.all(servers.map((server) => server.stop()));
     await receiver.stop();
   }
 }
