@@ -27,7 +27,9 @@ const LAYERS_BELOW: Readonly<Record<string, readonly string[]>> = {
 /** The one component whose job is to join routes to the broker. */
 const BROKER_COMPONENT = "bundles/components/camel-jms";
 
-const IMPORT = /^(?:(?:import|export)\b[^;"'`]*?\bfrom|import) "([^"]+)"|^[^"'`\n]*\bimport\("([^"]+)"\)/gm;
+const STATIC_IMPORT = /^(?:(?:import|export)\b[^;"'`]*?\bfrom|import) "([^"]+)"/gm;
+/** Only whole strings may stand before it on its line, since a hint may quote an `import()`. */
+const DYNAMIC_IMPORT = /\bimport\((?<=^(?:[^"'`\n]|"[^"\n]*")*)"([^"]+)"\)/gm;
 
 const root = process.argv[2] ?? product.root;
 const files = ["core", "shell", "bundles"]
@@ -51,7 +53,7 @@ function layerOf(home: string): string {
 function importsOf(file: string): string[] {
   // Template literals hold the code that `serai new` writes, which is not this file's.
   const code = readFileSync(join(root, file), "utf8").replaceAll(/ `(\\?\n)?import [^]*?(?<!\\)`/g, "");
-  return [...code.matchAll(IMPORT)].map(([, fixed, computed]) => (fixed ?? computed)!);
+  return [...code.matchAll(STATIC_IMPORT), ...code.matchAll(DYNAMIC_IMPORT)].map(([, specifier]) => specifier!);
 }
 
 const bundleHomes = new Set(files.filter((file) => file.startsWith("bundles/")).map(homeOf));
@@ -99,6 +101,13 @@ function checkImport(file: string, specifier: string): string | undefined {
   return name.startsWith(SHIPPED_SCOPE) ? checkBundleImport(homeOf(file), name) : checkLibraryImport(file, name);
 }
 
+/** The project's file that an import leads to. */
+function fileOf(importer: string, specifier: string): string | undefined {
+  if (specifier.startsWith(".")) return posix.join(dirname(importer), specifier);
+  const home = homesByName.get(splitSpecifier(specifier).name);
+  return home && `${home}/index.ts`;
+}
+
 /** Imports of types count too: a circle of them means that no file in it can be understood first. */
 function findCircles(targets: ReadonlyMap<string, readonly string[]>): string[][] {
   const circles: string[][] = [];
@@ -121,8 +130,7 @@ for (const file of files.filter((path) => /\.tsx?$/.test(path))) {
     const reason = checkImport(file, specifier);
     if (reason !== undefined) faults.push(`${file}: imports "${specifier}", but ${reason}.`);
   }
-  const relative = specifiers.filter((specifier) => specifier.startsWith("."));
-  targets.set(file, [...new Set(relative.map((specifier) => posix.join(dirname(file), specifier)))]);
+  targets.set(file, [...new Set(specifiers.flatMap((specifier) => fileOf(file, specifier) ?? []))]);
 }
 for (const circle of findCircles(targets)) faults.push(`A circle of imports: ${circle.join(" → ")}`);
 for (const fault of faults) console.error(fault);

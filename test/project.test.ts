@@ -53,6 +53,19 @@ describe("the project", () => {
     ]);
   });
 
+  it("fails a circle between bundles of one layer, also through an import() behind a string", () => {
+    const root = temporaryFolder({
+      "package.json": "{}",
+      "bundles/platform/a/package.json": '{ "peerDependencies": { "@caravanserai/b": "*" } }',
+      "bundles/platform/a/index.ts": 'import "caravanserai/b";',
+      "bundles/platform/b/package.json": '{ "peerDependencies": { "@caravanserai/a": "*" } }',
+      "bundles/platform/b/index.ts": 'if (kind === "a") await import("caravanserai/a");',
+    });
+    expect(checkLayout(root).stderr.trim()).to.equal(
+      "A circle of imports: bundles/platform/a/index.ts → bundles/platform/b/index.ts → bundles/platform/a/index.ts",
+    );
+  });
+
   it("lists each error code, and no other, in the manual", () => {
     const files = ["core", "shell", "bundles"]
       .flatMap((top) => filesBelow(projectRoot, "node_modules", top))

@@ -2,7 +2,7 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { decodeText } from "../internal/index.ts";
+import { decodeDefinition } from "../internal/index.ts";
 import { dependencyTree, manifestIn } from "./dependency-tree.ts";
 import { parseJson } from "./manifest.ts";
 
@@ -26,7 +26,9 @@ export function readLockfile(root: string, shown: string): Lockfile | undefined 
   const name = LOCKFILES.find((candidate) => existsSync(join(root, candidate)));
   if (name === undefined) return undefined;
   const file = `${shown}/${name}`;
-  const content = Object(parseJson(decodeText(readFileSync(join(root, name)), file), file)) as Lockfile["content"];
+  const content = Object(
+    parseJson(decodeDefinition(readFileSync(join(root, name)), file), file),
+  ) as Lockfile["content"];
   if (!content.packages) return { name, content };
   // npm would follow a link to a tool that is not on this machine.
   const kept = Object.entries(content.packages).filter(

@@ -1,5 +1,5 @@
 import { Problem, type Place } from "../api/index.ts";
-import { decodeText, didYouMean, messageOf } from "../internal/index.ts";
+import { decodeDefinition, didYouMean, messageOf } from "../internal/index.ts";
 import { normalRange, normalVersion } from "./versions.ts";
 
 export interface Peer {
@@ -66,7 +66,7 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function readManifest(bytes: Uint8Array, file: string, fallbackName: string): Manifest {
-  const text = decodeText(bytes, file);
+  const text = decodeDefinition(bytes, file);
   const manifest = parseJson(text, file);
   const at = (key: string): Place => placeInJson(text, file, key);
   const refuse = (key: string, message: string, hint?: string): never => {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Problem, type BundleSource } from "../api/index.ts";
-import { decodeText } from "../internal/index.ts";
+import { decodeDefinition } from "../internal/index.ts";
 import { product } from "../product.ts";
 import { isScript } from "./artifact.ts";
 import { displayLocation } from "./locations.ts";
@@ -96,6 +96,6 @@ export function sourceOf({ root, loneFile, shipped }: Revision, location: string
     },
     bytes,
     display,
-    text: (path) => decodeText(bytes(path), display(path)),
+    text: (path) => decodeDefinition(bytes(path), display(path)),
   };
 }

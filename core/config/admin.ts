@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { Problem, type ConfigAdmin, type ConfigDescription, type ConfigInfo } from "../api/index.ts";
-import { decodeText, isPlaceholder, isSecretKey } from "../internal/index.ts";
+import { decodeDefinition, isPlaceholder, isSecretKey } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
 import { configSubject } from "../lifecycle/change.ts";
 import type { Changes } from "../lifecycle/changes.ts";
@@ -31,7 +31,7 @@ export async function editedFile(
   changes: Readonly<Record<string, string | undefined>>,
 ): Promise<[string, string]> {
   const path = runtime.config.pathOf(checkPid(pid));
-  const source = existsSync(path) ? decodeText(readFileSync(path), portablePath(runtime.home, path)) : "";
+  const source = existsSync(path) ? decodeDefinition(readFileSync(path), portablePath(runtime.home, path)) : "";
   return [path, (await import("./edit.ts")).editProperties(source, changes)];
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Problem, type Home, type Place } from "../api/index.ts";
-import { decodeText, didYouMean, isInside } from "../internal/index.ts";
+import { decodeDefinition, didYouMean, isInside } from "../internal/index.ts";
 
 export interface Surroundings {
   readonly home: Home;
@@ -29,7 +29,7 @@ function readSecret(name: string, { home, onSecret, onSecretFile }: Surroundings
   for (const candidate of paths) onSecretFile?.(candidate);
   const path = paths.find(existsSync);
   if (path === undefined) return undefined;
-  const secret = decodeText(readFileSync(path), path).replace(/\r?\n$/, "");
+  const secret = decodeDefinition(readFileSync(path), path).replace(/\r?\n$/, "");
   onSecret(secret);
   return secret;
 }

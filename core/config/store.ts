@@ -12,7 +12,7 @@ import {
   type RawConfig,
   type Values,
 } from "../api/index.ts";
-import { decodeText, isSecretKey, parseProperties, readOptions, type Property } from "../internal/index.ts";
+import { decodeDefinition, isSecretKey, parseProperties, readOptions, type Property } from "../internal/index.ts";
 import { portablePath } from "../home/layout.ts";
 import type { Masker } from "../log/masker.ts";
 import { asProblem } from "../loader/stacks.ts";
@@ -66,7 +66,7 @@ export class ConfigStore {
     let text: string | undefined;
     let written = new Map<string, Property>();
     try {
-      text = earlierText ?? decodeText(readFileSync(path), file);
+      text = earlierText ?? decodeDefinition(readFileSync(path), file);
       written = parseProperties(text, file);
       const variables = new Map([...written].map(([key, { value }]) => [key, value]));
       const values = Object.fromEntries(

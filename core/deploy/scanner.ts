@@ -7,7 +7,7 @@ import { isBeingWritten, rotationOf, type SecretFiles } from "../config/secret-f
 import { isConfigFile, pidOf } from "../config/store.ts";
 import { looksLikeDescriptor } from "../features/descriptor.ts";
 import { portablePath } from "../home/layout.ts";
-import { clock, decodeText, isInside, isShortage, parseProperties } from "../internal/index.ts";
+import { clock, decodeDefinition, isInside, isShortage, parseProperties } from "../internal/index.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { asProblem } from "../loader/stacks.ts";
 
@@ -84,7 +84,7 @@ function kindOf({ kind, path }: Artifact): Found["kind"] {
   if (!/\.(xml|json)$/i.test(path)) return "bundle";
   const bytes = readFileSync(path);
   try {
-    return looksLikeDescriptor(decodeText(bytes, path), path) ? "descriptor" : "bundle";
+    return looksLikeDescriptor(decodeDefinition(bytes, path), path) ? "descriptor" : "bundle";
   } catch {
     // The deployer that reads it says where the bad bytes are.
     return "bundle";
@@ -166,7 +166,7 @@ export class Scanner {
   #looksCutShort(path: string): boolean {
     const bytes = readFileSync(path);
     try {
-      const text = decodeText(bytes, path);
+      const text = decodeDefinition(bytes, path);
       const now = parseProperties(text, path);
       const lastKey = /[\r\n]$/.test(text) ? undefined : [...now.keys()].at(-1);
       const isCut = (key: string, before: string): boolean => {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Problem } from "../api/index.ts";
-import { decodeText, isInside, parseProperties } from "../internal/index.ts";
+import { decodeDefinition, isInside, parseProperties } from "../internal/index.ts";
 import { checkPid, editedFile } from "../config/admin.ts";
 import { locationIn, placed, type RepositoryRuntime } from "./repositories.ts";
 import type { Offer } from "./solver.ts";
@@ -19,7 +19,7 @@ export async function filesOf(
   for (const { pid, text, location, append, override } of content.configs) {
     const path = config.pathOf(checkPid(pid));
     if (existsSync(path) && !override && !append) continue;
-    const source = text ?? decodeText(await read(locationIn(runtime, repository, location!)), location!);
+    const source = text ?? decodeDefinition(await read(locationIn(runtime, repository, location!)), location!);
     const present = existsSync(path) && !override ? config.read(path)!.written : undefined;
     const lacking = [...parseProperties(source, path)]
       .filter(([key]) => !present?.has(key))

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isProblem, Problem, type Place } from "../api/index.ts";
-import { decodeText } from "../internal/index.ts";
+import { decodeDefinition } from "../internal/index.ts";
 import { displayLocation, normalLocation, pathOfLocation } from "../bundles/locations.ts";
 import type { Fetching } from "../bundles/revision-store.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
@@ -83,7 +83,7 @@ export async function fetchRepositories(
   const locations = new Set([location]);
   for (const next of locations) {
     const file = displayLocation(next);
-    const descriptor = parseDescriptor(decodeText(await readBytes(runtime, next, fetching), file), next, file);
+    const descriptor = parseDescriptor(decodeDefinition(await readBytes(runtime, next, fetching), file), next, file);
     const repositories = descriptor.repositories.map((nested) => locationIn(runtime, descriptor, nested, { file }));
     for (const nested of repositories) locations.add(nested);
     found.push({ ...descriptor, repositories, origin: next === location ? origin : "nested" });

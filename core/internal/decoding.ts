@@ -127,6 +127,6 @@ function refuseDefinition(at: Place, message: string): Problem {
 }
 
 /** The text of a definition: a route file, a configuration, a script, a template. */
-export function decodeText(bytes: Uint8Array, file: string): string {
+export function decodeDefinition(bytes: Uint8Array, file: string): string {
   return decodeWhole(bytes, { file, refuse: refuseDefinition });
 }

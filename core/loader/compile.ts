@@ -4,7 +4,7 @@ import { isBuiltin } from "node:module";
 import { basename, dirname, join, relative } from "node:path";
 import type { BuildFailure, Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { Problem, type Place } from "../api/index.ts";
-import { decodeText, isInside } from "../internal/index.ts";
+import { decodeDefinition, isInside } from "../internal/index.ts";
 import { compiler, OF_EACH_FILE, passingNamespaces } from "./compiler.ts";
 import { withCycleSafeWaits } from "./cycles.ts";
 import { CONTAINER_MODULES, findPackage, isBare, isDependency, loaderFor, splitSpecifier } from "./specifiers.ts";
@@ -102,7 +102,7 @@ class HostPlugin implements Plugin {
     const { root, display, shipped } = this.#request;
     if (!isInside(root, path)) return { errors: [{ text: "A bundle cannot import a file outside its own folder." }] };
     const file = relative(root, path);
-    const written = decodeText(await readFile(path), display(file));
+    const written = decodeDefinition(await readFile(path), display(file));
     if (path.endsWith(".json")) return { contents: written, loader: "json" };
     this.#typeScript.check(written, display(file));
     const loader = loaderFor(path);

@@ -20,7 +20,7 @@ export interface TypeScriptSettings {
 const DECORATOR = /^[ \t]*(?:export\s+)?@[A-Za-z_$][\w$.]*[(\s]/m;
 const BLOCK_COMMENT = /\/\*[^]*?\*\//g;
 
-export const NO_SETTINGS: TypeScriptSettings = { raw: {}, candidatesFor: () => [], check: () => undefined };
+const NO_SETTINGS: TypeScriptSettings = { raw: {}, candidatesFor: () => [], check: () => undefined };
 
 /** Nothing else in a source depends on what we cannot honour, so a bundle with no decorator runs all the same. */
 function refusingDecorators(reason: string, hint: string): TypeScriptSettings["check"] {

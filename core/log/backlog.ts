@@ -2,7 +2,7 @@ import type { LogEntry } from "../api/index.ts";
 import { Fifo } from "../internal/index.ts";
 
 /** The most text that one output of the log keeps in memory. */
-export const MOST_LOG_BYTES = 8 << 20;
+const MOST_LOG_BYTES = 8 << 20;
 
 const BYTES_PER_ENTRY = 200;
 

@@ -2,7 +2,7 @@ import { open, stat, type FileHandle } from "node:fs/promises";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { Problem } from "../../core/api/index.ts";
-import { decodeText, messageOf } from "../../core/internal/index.ts";
+import { decodeDefinition, messageOf } from "../../core/internal/index.ts";
 
 /** As an option's `complete`, it stands for the files below the caller's folder. */
 export const FILES = (): string[] => [];
@@ -53,5 +53,5 @@ export async function* fileLines(cwd: string, path: string): AsyncGenerator<stri
 
 export async function readScript(cwd: string, path: string): Promise<string> {
   const file = await openForInput(cwd, path);
-  return decodeText(await file.readFile().finally(() => file.close()), path);
+  return decodeDefinition(await file.readFile().finally(() => file.close()), path);
 }

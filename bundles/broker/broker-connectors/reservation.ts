@@ -3,7 +3,7 @@ import { budget, clock, type Timer } from "caravanserai/internal";
 import type { Wire } from "./api.ts";
 
 /** A connection may hold this much of an unfinished message without asking. */
-export const FREE_BYTES = 64 << 10;
+const FREE_BYTES = 64 << 10;
 /** What is reserved first for a message that does not announce its size. */
 const FIRST_GUESS_BYTES = 1 << 20;
 /** While others wait for room, a client that holds some must send `FREE_BYTES` in this time. */

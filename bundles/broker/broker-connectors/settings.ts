@@ -2,7 +2,7 @@ import { duration, flag, integer, list, Problem, size, type Options, type Values
 import { readOptions } from "caravanserai/internal";
 import type { TransportConnector } from "caravanserai/activemq-broker";
 
-export const connectorOptions = {
+const connectorOptions = {
   maximumConnections: integer({
     default: 10_000,
     min: 1,

@@ -1,4 +1,4 @@
-import { clock, Roster } from "caravanserai/internal";
+import { Bag, clock } from "caravanserai/internal";
 import { tracing } from "caravanserai/camel-core";
 import { ownCalls } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
@@ -21,7 +21,7 @@ export interface ClientSettings extends Limits, TransportSettings {
 export class HttpClient {
   readonly #settings: ClientSettings;
   readonly #transport: Transport;
-  readonly #underWay = new Roster<{ abort(reason: unknown): void }>();
+  readonly #underWay = new Bag<{ abort(reason: unknown): void }>();
 
   constructor(settings: ClientSettings) {
     this.#settings = settings;

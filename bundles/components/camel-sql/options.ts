@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { choice, duration, flag, integer, Problem, text, type Values } from "caravanserai";
-import { decodeText } from "caravanserai/internal";
+import { decodeDefinition } from "caravanserai/internal";
 import type { Endpoint, Site } from "caravanserai/camel-core";
 import { OUTPUT_TYPES } from "./results.ts";
 import { Statement } from "./statement.ts";
@@ -72,7 +72,7 @@ function unescaped(written: string): string {
 /** `written` is SQL, or names a file of it. */
 export function statementOf(written: string, site: Site, options: SqlOptions): Statement {
   const file = /^(?:classpath|file):/.test(written) ? site.resource(written) : undefined;
-  const sql = file === undefined ? written : site.fill(decodeText(readFileSync(file), written));
+  const sql = file === undefined ? written : site.fill(decodeDefinition(readFileSync(file), written));
   if (sql.trim() === "")
     throw new Problem("SQL_INVALID", {
       message: "The statement is empty.",

@@ -1,6 +1,14 @@
 import { messageOf } from "caravanserai/internal";
 import { isBatch, isTrue, javaError, toText, type Processor, type RunningSite } from "caravanserai/camel-core";
-import { isQuery, type DataSource, type Queryable, type Result, type Row, type SqlError } from "caravanserai/jdbc";
+import {
+  combineResults,
+  isQuery,
+  type DataSource,
+  type Queryable,
+  type Result,
+  type Row,
+  type SqlError,
+} from "caravanserai/jdbc";
 import type { Exchange } from "caravanserai/routes";
 import { compile, mainStatement, type SqlEndpoint } from "./options.ts";
 import { asSpringError, generatedKeys, nameColumns, returningKeys, steering, streamedRows } from "./results.ts";
@@ -74,11 +82,7 @@ export async function produce(endpoint: SqlEndpoint, site: RunningSite, source: 
     const sendAll = async (to: Queryable): Promise<Result> => {
       const results: Result[] = [];
       for await (const rows of roundsOf(body as AsyncIterable<unknown>)) results.push(await send(to, rows));
-      return {
-        ...results[0],
-        rows: results.flatMap(({ rows }) => rows),
-        count: results.reduce((sum, { count }) => sum + count, 0),
-      };
+      return combineResults(results);
     };
     if (x.transaction) return sendAll(databaseFor(x, source));
     return source.transaction((own) => sendAll(traced(x, source, own)), x.unit);

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Ajv, AnySchemaObject, ErrorObject, Options } from "ajv";
 import { isProblem, Problem } from "caravanserai";
-import { decodeText, messageOf } from "caravanserai/internal";
+import { decodeDefinition, messageOf } from "caravanserai/internal";
 import type { FieldError } from "caravanserai/camel-core";
 import { ExactNumber, parseJson } from "caravanserai/json";
 
@@ -44,7 +44,7 @@ function fieldOf({ instancePath, keyword, params, message = "is not valid" }: Er
 }
 
 const readSchema = (path: string): AnySchemaObject =>
-  withDoubles(parseJson(decodeText(readFileSync(path), path), path)) as AnySchemaObject;
+  withDoubles(parseJson(decodeDefinition(readFileSync(path), path), path)) as AnySchemaObject;
 
 /** Drafts 4 to 2020-12, by `$schema`; draft 7 without one. A `$ref` may name another local file, and nothing is fetched. */
 export async function compileJsonSchema(path: string): Promise<(value: unknown) => FieldError[]> {

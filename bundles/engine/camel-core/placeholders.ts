@@ -14,7 +14,7 @@ const SYSTEM_NAMES: Readonly<Record<string, "root" | "etc" | "data">> = {
 };
 
 /** The PID of `etc/BUNDLE.cfg`, which fills the placeholders of a bundle's routes. */
-export function bundlePid(ctx: PrepareContext): string {
+function bundlePid(ctx: PrepareContext): string {
   return ctx.bundle.name.replace(/^@|\.(xml|ya?ml)$/gi, "").replaceAll("/", ".");
 }
 
@@ -31,7 +31,7 @@ export function configuredValue(config: RawConfig, key: string): string | undefi
 }
 
 /** What Java would find among the system properties: `serai.home`, `karaf.etc` and the like. */
-export function systemProperty(key: string, ctx: PrepareContext): string | undefined {
+function systemProperty(key: string, ctx: PrepareContext): string | undefined {
   if (key === "user.dir") return ctx.home.base;
   const folder = SYSTEM_NAMES[/^(?:serai|karaf|servicemix)\.(\w+)$/.exec(key)?.[1] ?? ""];
   return typeof folder === "string" ? ctx.home[folder] : undefined;

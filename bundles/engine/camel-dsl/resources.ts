@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, posix, relative, resolve } from "node:path";
 import { Unmet, type BundleSource, type Place, type PrepareContext } from "caravanserai";
-import { decodeText, escapeRegExp } from "caravanserai/internal";
+import { decodeDefinition, escapeRegExp } from "caravanserai/internal";
 
 export interface Resource {
   /** The name to show in problems. */
@@ -53,7 +53,7 @@ export function findResources(location: string, from: Resource, source: BundleSo
       file: shown.startsWith("..") ? found : shown,
       path: found,
       inBundle: false,
-      text: () => decodeText(readFileSync(found), found),
+      text: () => decodeDefinition(readFileSync(found), found),
     },
   ];
 }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Problem, type Logger, type ShellSession } from "caravanserai";
-import { decodeText, explain } from "caravanserai/internal";
+import { decodeDefinition, explain } from "caravanserai/internal";
 import type { ServerChannel, Session } from "ssh2";
 
 const CTRL_C = 3;
@@ -17,7 +17,7 @@ async function readScript(channel: ServerChannel): Promise<string> {
       throw new Problem("COMMAND_FAILED", { message: "A script over SSH may be 1 MB at most." });
     chunks.push(chunk);
   }
-  return decodeText(Buffer.concat(chunks), "the script");
+  return decodeDefinition(Buffer.concat(chunks), "the script");
 }
 
 /** One SSH session: the prompt on a terminal, else a command, else the script on its input. Forwarding and SFTP are refused, having no listener. */

@@ -1,11 +1,11 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
-import { Roster } from "caravanserai/internal";
+import { Bag } from "caravanserai/internal";
 
 /**
  * Requests that this container has sent and that are still unanswered, each with a test of whether its sender is being
  * drained. Such a request is work already admitted: holding it at one of our own listeners would stall that drain.
  */
-export const ownCalls = new Roster<{ readonly call: ClientRequest; readonly draining: () => boolean }>();
+export const ownCalls = new Bag<{ readonly call: ClientRequest; readonly draining: () => boolean }>();
 
 export function comesFromDrainingWork({ socket: accepted }: IncomingMessage): boolean {
   for (const {

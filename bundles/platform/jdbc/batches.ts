@@ -68,6 +68,11 @@ export async function pipeline(pooled: PooledConnection, statements: readonly St
       results.push(outcome.value);
     }
   }
+  return combineResults(results);
+}
+
+/** The results of a batch's parts as one. */
+export function combineResults(results: readonly Result[]): Result {
   return {
     ...results[0],
     rows: results.flatMap(({ rows }) => rows),

@@ -12,6 +12,7 @@ import { Registry } from "./registry.ts";
 import { CONFIGURATION, KARAF_CONFIGURATION, OPTIONS, type Settings } from "./settings.ts";
 
 export * from "./api.ts";
+export { combineResults } from "./batches.ts";
 export { fromJava } from "./java-settings.ts";
 export { changesRows, isPlainInsert, isQuery, withoutQuoted } from "./sql-text.ts";
 export { snapshotOf } from "./values.ts";

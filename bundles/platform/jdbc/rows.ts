@@ -8,7 +8,7 @@ import { Refusal } from "./values.ts";
 const BYTES_A_VALUE = 32;
 
 /** The first column of a name keeps it, as in JDBC. Later ones become `id_2`, `id_3` and so on. */
-export function distinctNames(names: readonly string[]): string[] {
+function distinctNames(names: readonly string[]): string[] {
   const taken = new Set(names);
   return names.map((name, index) => {
     if (names.indexOf(name) === index) return name;

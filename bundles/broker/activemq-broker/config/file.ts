@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isProblem, Problem, type PrepareContext } from "caravanserai";
-import { parseProperties, parseXml, type XmlElement, decodeText } from "caravanserai/internal";
+import { decodeDefinition, parseProperties, parseXml, type XmlElement } from "caravanserai/internal";
 import type { BrokerSettings } from "../core/settings.ts";
 import { resolveLocation } from "./access.ts";
 import { readBroker } from "./broker.ts";
@@ -64,7 +64,7 @@ function placeholders(
           }),
         );
       else
-        for (const [key, { value }] of parseProperties(decodeText(readFileSync(path), path), path))
+        for (const [key, { value }] of parseProperties(decodeDefinition(readFileSync(path), path), path))
           variables[key] = value;
     }
     const pid = attribute(source, "persistent-id");

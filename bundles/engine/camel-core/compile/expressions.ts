@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { decodeText, didYouMean } from "caravanserai/internal";
+import { decodeDefinition, didYouMean } from "caravanserai/internal";
 import type { Exchange, Expression } from "caravanserai/routes";
 import { isTrue } from "caravanserai/values";
 import { andThen, awaitable } from "../runtime/flow.ts";
@@ -27,7 +27,7 @@ async function sourceOf(
   }
   const written = definition.text ?? "";
   const resource = /^\s*resource:(\S+)\s*$/.exec(written)?.[1];
-  const whole = resource ? decodeText(readFileSync(site.resource(resource)), resource) : written;
+  const whole = resource ? decodeDefinition(readFileSync(site.resource(resource)), resource) : written;
   const options = readSettings(site.build, definition, language, `<${name}>`, ["trim", "resultType", "resultTypeName"]);
   const resultType = (definition.options?.resultType ?? definition.options?.resultTypeName) as string | undefined;
   const text = isSetTo(definition, "trim", false) ? whole : whole.trim();

@@ -1,4 +1,4 @@
-import { Roster } from "caravanserai/internal";
+import { Bag } from "caravanserai/internal";
 import type { RouteExchange } from "./exchange.ts";
 import type { RoutePlace } from "./places.ts";
 
@@ -15,7 +15,7 @@ export function isBeingDrained(x: RouteExchange): boolean {
 export class AwaitedReplies {
   /** Called when what must stay open may have changed. */
   readonly listeners = new Set<() => void>();
-  readonly #waits = new Roster<{ readonly x: RouteExchange; readonly address: string }>();
+  readonly #waits = new Bag<{ readonly x: RouteExchange; readonly address: string }>();
   readonly #answered = new WeakMap<RoutePlace, Set<string>>();
   /** The routes whose own messages have led to a request. */
   readonly #requesters = new WeakSet<RoutePlace>();

@@ -1,6 +1,6 @@
 import { AsyncResource } from "node:async_hooks";
 import type { BundleContext, BundleIdentity } from "caravanserai";
-import { clock, Roster } from "caravanserai/internal";
+import { Bag, clock } from "caravanserai/internal";
 import { isBeingDrained, type AwaitedReplies } from "./awaited-replies.ts";
 import type { Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
@@ -39,7 +39,7 @@ export class Deployment implements RouteHost {
   readonly contexts: RunningContext[] = [];
   readonly routes: Route[] = [];
   /** The exchanges that are waiting for something. One that runs through without a wait is never listed. */
-  readonly work = new Roster<Work>();
+  readonly work = new Bag<Work>();
   /** Run when every route is compiled, before any source starts. */
   readonly starters: (() => unknown)[] = [];
   /** Run when a drain begins, to let go of messages that steps are holding. */

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 
-export const FREE = 0;
+const FREE = 0;
 export const OPEN = 1;
 /** Complete, and in line to be sent. */
 export const QUEUED = 2;

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { decodeText } from "caravanserai/internal";
+import { decodeDefinition } from "caravanserai/internal";
 
 export function readDocument(path: string): string {
-  return decodeText(readFileSync(path), path);
+  return decodeDefinition(readFileSync(path), path);
 }
 
 /** The file of that key in the first folder that has it. No key leads out of a folder. */
