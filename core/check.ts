@@ -94,7 +94,10 @@ export function checkFiles(runtime: Runtime, features: Features, paths: readonly
   );
 }
 
-/** Evaluates the shipped bundles too, without starting them: a `.cfg` may be meant for a feature that is installed by name. */
+/**
+ * Evaluates the shipped bundles too, without starting them: a `.cfg` may be meant for a feature that is installed by
+ * name.
+ */
 async function everyDescription(runtime: Runtime): Promise<ConfigDescription[]> {
   const installed = new Set(runtime.bundles.installations().map(({ record }) => record.location));
   for (const location of shippedLocations()) if (!installed.has(location)) place(runtime, location, location);

@@ -20,7 +20,9 @@ export interface ContainerOptions {
   readonly configureArtifacts?: boolean;
   /** Values by PID that stand over those in `etc/` and are never written. */
   readonly config?: Readonly<Record<string, Readonly<Record<string, string>>>>;
-  /** Keeps the process alive after an uncaught error that belongs to no bundle, and logs it. For a process of our own. */
+  /**
+   * Keeps the process alive after an uncaught error that belongs to no bundle, and logs it. For a process of our own.
+   */
   readonly ownsProcess?: boolean;
 }
 
@@ -39,7 +41,10 @@ export interface Kernel extends Container {
   acceptControl(handler: (socket: Socket) => void): void;
   /** Prepares files or folders as one set, and starts none. `.cfg` files among them configure the others. */
   check(paths: readonly string[]): Promise<CheckedFile[]>;
-  /** In place of `boot`, with a `scratch` folder: fetches and compiles what the home holds into its `prebuilt/`. Returns what stands in the way. */
+  /**
+   * In place of `boot`, with a `scratch` folder: fetches and compiles what the home holds into its `prebuilt/`. Returns
+   * what stands in the way.
+   */
   build(): Promise<readonly Problem[]>;
   /** The timers and servers that bundles left behind when they stopped. */
   leaks(): string[];

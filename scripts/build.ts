@@ -43,7 +43,9 @@ const forNode: BuildOptions = {
   logLevel: "warning",
 };
 
-/** A bundle is also built as a plain module, for unit tests to import. It finds the product's other modules beside it. */
+/**
+ * A bundle is also built as a plain module, for unit tests to import. It finds the product's other modules beside it.
+ */
 const siblings: Plugin = {
   name: "siblings",
   setup(plugin) {

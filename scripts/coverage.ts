@@ -25,7 +25,10 @@ function sourceFolderOf(built: string): string {
   return folders.find((folder) => existsSync(join(folder, "package.json")))!;
 }
 
-/** A copy of a built file as V8 saw it, with a map that c8 can follow. A bundle has the loader's function head before it. */
+/**
+ * A copy of a built file as V8 saw it, with a map that c8 can follow. A bundle has the loader's function head before
+ * it.
+ */
 function mappedCopyOf(built: string, lengthRun: number): string {
   const copy = join(reports, "code", relative(dist, built));
   if (existsSync(copy)) return copy;

@@ -20,7 +20,10 @@ export interface SourceUnderTest {
   textOf?(body: unknown): string;
   /** False if later messages may pass one that waits for its next try, as with files. */
   readonly retriesInPlace?: boolean;
-  /** False if what it parks is kept outside the container, as on another broker. The cases then only look that it has gone. */
+  /**
+   * False if what it parks is kept outside the container, as on another broker. The cases then only look that it has
+   * gone.
+   */
   readonly listsParked?: boolean;
 }
 

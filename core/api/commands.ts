@@ -29,7 +29,8 @@ export interface Invocation {
 
 /**
  * A command returns data: anything that JSON can hold, or an async iterable of such items to stream them. The terminal
- * shows text as it is, an array of objects as a table and an object as `key: value` lines, unless `render` says otherwise.
+ * shows text as it is, an array of objects as a table and an object as `key: value` lines, unless `render` says
+ * otherwise.
  */
 export interface Command<O extends Options = Options, A extends Options = Options, R = unknown> {
   /** `scope:name`. */

@@ -32,12 +32,18 @@ export interface ConfigReader {
   get<O extends Options>(description: ConfigDescription<O>): Values<O>;
   /** The same, untyped; empty when there is no such file. */
   get(pid: string): RawConfig;
-  /** Fills `${env:X:-default}`, `${secret:NAME}` and `${serai.home}`, and other names from `variables`. An unknown one throws. */
+  /**
+   * Fills `${env:X:-default}`, `${secret:NAME}` and `${serai.home}`, and other names from `variables`. An unknown one
+   * throws.
+   */
   expand(template: string, variables?: RawConfig): string;
 }
 
 export interface Config extends ConfigReader {
-  /** Calls `apply` now and after each edit, with no restart. If it throws, the edit is refused and the old values are applied again. */
+  /**
+   * Calls `apply` now and after each edit, with no restart. If it throws, the edit is refused and the old values are
+   * applied again.
+   */
   watch<O extends Options>(description: ConfigDescription<O>, apply: (values: Values<O>) => unknown): Promise<void>;
   watch(pid: string, apply: (values: RawConfig) => unknown): Promise<void>;
   /**

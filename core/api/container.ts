@@ -197,8 +197,8 @@ export interface DeployedFile {
   /** Its name in `deploy/`. */
   readonly name: string;
   /**
-   * Only `deployed` content is in force. `waiting`: something is unmet, or it is on its way in. `failed`: it was refused or
-   * does not start. The others follow from a command: `bundle:stop`, a rollback, or an uninstall.
+   * Only `deployed` content is in force. `waiting`: something is unmet, or it is on its way in. `failed`: it was
+   * refused or does not start. The others follow from a command: `bundle:stop`, a rollback, or an uninstall.
    */
   readonly state: "deployed" | "waiting" | "failed" | "stopped" | "rolled back" | "ignored";
   readonly bundleId?: number;

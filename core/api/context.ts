@@ -20,7 +20,9 @@ interface CommonContext {
   readonly log: Logger;
   /** A logger with a dotted name of its own. */
   logger(name: string): Logger;
-  /** Loads a package as `import()` would inside the bundle. A missing one throws `Unmet`, which says how to supply it. */
+  /**
+   * Loads a package as `import()` would inside the bundle. A missing one throws `Unmet`, which says how to supply it.
+   */
   import<T = unknown>(specifier: string): Promise<T>;
 }
 
@@ -34,7 +36,10 @@ export interface PrepareContext extends CommonContext {
   readonly hasStart: boolean;
   /** Records one of several problems. An error refuses the revision, an `Unmet` makes it wait, a warning is logged. */
   report(problem: Problem): void;
-  /** Installs the shipped features that offer these capabilities, as this bundle's dependencies. Returns those that none offers. */
+  /**
+   * Installs the shipped features that offer these capabilities, as this bundle's dependencies. Returns those that none
+   * offers.
+   */
   provide(capabilities: Iterable<string>): Promise<string[]>;
   /** The exports of one of the files that a `Part` listed in `modules`. */
   module(path: string): Promise<Readonly<Record<string, unknown>>>;
@@ -47,11 +52,17 @@ export interface BundleContext extends CommonContext {
   readonly scope: Scope;
   /** Aborted when the bundle stops, or its start or drain passes the deadline. */
   readonly signal: AbortSignal;
-  /** The bundle's own folder under `data/`, made on first use. It outlives updates and the deletion of the bundle's file. */
+  /**
+   * The bundle's own folder under `data/`, made on first use. It outlives updates and the deletion of the bundle's
+   * file.
+   */
   readonly dataFolder: string;
   /** A change asked for from a lifecycle hook is queued; awaiting it there is an error. */
   readonly container: Container;
-  /** Stop taking new work at the sources. Every bundle in a change is paused before any drains, and all get the same `deadline`. */
+  /**
+   * Stop taking new work at the sources. Every bundle in a change is paused before any drains, and all get the same
+   * `deadline`.
+   */
   onPause(hook: (deadline: AbortSignal) => unknown): void;
   /**
    * Resolve once work in flight has finished. When `deadline` aborts, abandon that work unsettled.
@@ -67,7 +78,10 @@ export interface BundleContext extends CommonContext {
   onResume(hook: () => unknown): void;
   /** Adds to the bundle's scope. */
   onStop(hook: Undo): void;
-  /** Runs once the change in progress has committed or gone back, or soon if there is none. Release shared listeners and pools here. */
+  /**
+   * Runs once the change in progress has committed or gone back, or soon if there is none. Release shared listeners and
+   * pools here.
+   */
   afterChange(action: () => unknown): void;
   onBundleEvent(listener: (event: BundleEvent) => void): void;
   /** Shows an outage in `bundle:diag` and fails readiness until it is cleared with `undefined`. A `note` only shows. */

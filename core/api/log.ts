@@ -38,7 +38,10 @@ export interface LogAdmin {
   entries(): LogEntry[];
   subscribe(listener: (entry: LogEntry) => void): () => void;
   clear(): void;
-  /** Every entry gets the fields that `source` gives at that moment, until the returned function is called. Its own fields win. */
+  /**
+   * Every entry gets the fields that `source` gives at that moment, until the returned function is called. Its own
+   * fields win.
+   */
   addFields(source: () => LogEntry["fields"]): () => void;
   /** The line in Karaf's layout, with its stack trace below. */
   format(entry: LogEntry): string;

@@ -14,7 +14,10 @@ export interface Metric {
   readonly samples: readonly MetricSample[];
 }
 
-/** Adds figures to `/metrics`, which needs no sign-in. The feature `health` asks every two seconds, so `collect` must be quick. */
+/**
+ * Adds figures to `/metrics`, which needs no sign-in. The feature `health` asks every two seconds, so `collect` must be
+ * quick.
+ */
 export interface MetricSource {
   collect(): readonly Metric[];
 }
@@ -36,7 +39,10 @@ export function metricsOf<T>(
   }));
 }
 
-/** A folder that changes even while every bundle is drained, so that `system:backup` must leave its copying to its owner. */
+/**
+ * A folder that changes even while every bundle is drained, so that `system:backup` must leave its copying to its
+ * owner.
+ */
 export interface BackupSource {
   /** Absolute. */
   readonly folder: string;

@@ -85,7 +85,9 @@ export function loneFileId(path: string): string {
   return contentId({ kind: "file", path, files: new Map([[basename(path), { path, stats: statSync(path) }]]) });
 }
 
-/** The id that the content has as a revision. An archive's own name does not count, since its manifest names the bundle. */
+/**
+ * The id that the content has as a revision. An archive's own name does not count, since its manifest names the bundle.
+ */
 export function contentId({ kind, files, path }: Pick<Artifact, "kind" | "files" | "path">): string {
   const hash = createHash("sha256").update(kind === "folder" && !files.has("package.json") ? basename(path) : "");
   for (const [name, file] of files)

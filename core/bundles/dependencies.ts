@@ -27,7 +27,9 @@ export interface DependencyRequest {
 
 type Ranges = Record<string, string>;
 
-/** `dependencies` alone: peers come from other bundles, and a development tool that is gone must not fail the install. */
+/**
+ * `dependencies` alone: peers come from other bundles, and a development tool that is gone must not fail the install.
+ */
 function manifestForNpm(root: string): { dependencies: Ranges } {
   const { dependencies, optionalDependencies, overrides, peerDependencies } = manifestIn(root) as Record<
     string,

@@ -8,7 +8,9 @@ import { findPackage } from "../loader/specifiers.ts";
 export interface DependencyTree {
   /** Each package's folder, by its place in the bundle, such as `node_modules/zod`. */
   readonly packages: ReadonlyMap<string, string>;
-  /** The names of those that the bundle, or a package on this machine that it uses, asks for and that are not installed. */
+  /**
+   * The names of those that the bundle, or a package on this machine that it uses, asks for and that are not installed.
+   */
   readonly missing: readonly string[];
   /** The folder whose `npm install` supplies them, if npm could not do so from a copy of the bundle alone. */
   readonly installedFrom: string | undefined;
@@ -48,7 +50,10 @@ function workspaceOf(member: string): Workspace | undefined {
   return undefined;
 }
 
-/** Where a package goes so that `from` finds it: nowhere if it does already, else as high as no other of its name stands. */
+/**
+ * Where a package goes so that `from` finds it: nowhere if it does already, else as high as no other of its name
+ * stands.
+ */
 function placeFor(
   name: string,
   folder: string,

@@ -1,4 +1,5 @@
-// A bundle's folder that is also the current one, as under `serai run .`, fills with its routes' inboxes, logs and databases.
+// A bundle's folder that is also the current one, as under `serai run .`, fills with its routes' inboxes, logs and
+// databases.
 
 const CODE = ["ts", "mts", "cts", "js", "mjs", "cjs", "xsd", "sql"];
 const DEFINITIONS = ["json", "xml", "yaml", "yml", "properties"];

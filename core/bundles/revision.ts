@@ -64,7 +64,9 @@ export function readRevision(id: string, root: string, shownAs: string): Revisio
   return { ...manifest, id, root, loneFile: undefined, shipped: false };
 }
 
-/** Whether one takes the other's place rather than standing beside it. Only libraries are meant to run in two versions. */
+/**
+ * Whether one takes the other's place rather than standing beside it. Only libraries are meant to run in two versions.
+ */
 export function standsFor(left: Revision, right: Revision): boolean {
   return (
     left.name === right.name &&

@@ -49,7 +49,10 @@ function closingOf(template: string, open: number): number {
   return -1;
 }
 
-/** Fills `${name}`, `${name:-default}`, `${name:+other}` and `$[env:X;default=d]`. A backslash before `$` keeps it as text. */
+/**
+ * Fills `${name}`, `${name:-default}`, `${name:+other}` and `$[env:X;default=d]`. A backslash before `$` keeps it as
+ * text.
+ */
 export function expandPlaceholders(
   template: string,
   variables: ReadonlyMap<string, string>,

@@ -44,14 +44,20 @@ export function placementOfContent(home: Home, name: string, content: DeployCont
   };
 }
 
-/** A `.cfg` goes to `etc/`, unless `deploy/` has it already. So does a file that `etc/` has a bundle from, such as the broker's. */
+/**
+ * A `.cfg` goes to `etc/`, unless `deploy/` has it already. So does a file that `etc/` has a bundle from, such as the
+ * broker's.
+ */
 function targetOf(home: Home, source: string, followed: readonly string[]): string {
   const inDeploy = join(home.deploy, basename(source));
   const inEtc = join(home.etc, basename(source));
   return !existsSync(inDeploy) && (isConfigFile(source) || followed.includes(inEtc)) ? inEtc : inDeploy;
 }
 
-/** The files that were named, by target. A folder that holds `deploy/` stands for what is in that, and for its `etc/*.cfg`. */
+/**
+ * The files that were named, by target. A folder that holds `deploy/` stands for what is in that, and for its
+ * `etc/*.cfg`.
+ */
 export function sourcesByTarget(
   home: Home,
   named: readonly string[],

@@ -91,7 +91,9 @@ function kindOf({ kind, path }: Artifact): Found["kind"] {
   }
 }
 
-/** Finds what `deploy/`, `etc/` and the watched locations hold. A file is hashed again only when it may have changed. */
+/**
+ * Finds what `deploy/`, `etc/` and the watched locations hold. A file is hashed again only when it may have changed.
+ */
 export class Scanner {
   readonly #runtime: ScannerRuntime;
   #known = new Map<string, Found>();
@@ -204,7 +206,8 @@ export class Scanner {
       // It was there when its folder was listed, so it is being replaced or deleted.
       if (quietMs > 0 && !hasEntry(path)) return undefined;
       const problem = asProblem(error, "LOCATION_UNREADABLE", `${portablePath(home, path)} cannot be read`);
-      // Its readers must fail with it: on their defaults, an unreadable users.cfg would mean that nobody has to sign in.
+      // Its readers must fail with it: on their defaults, an unreadable users.cfg would mean that nobody has to sign
+      // in.
       const isClosedConfig = isConfigFile(path) && (error as NodeJS.ErrnoException).code === "EACCES";
       return { path, location, kind: isClosedConfig ? "config" : "bundle", id: problem.message, problem };
     }

@@ -75,7 +75,10 @@ export function claimHome(home: string): Promise<HomeLock | undefined> {
   return claimFolder(runFolder(home));
 }
 
-/** A lock between processes that ends with its holder, kept in a folder of its own. Returns nothing while another has it. */
+/**
+ * A lock between processes that ends with its holder, kept in a folder of its own. Returns nothing while another has
+ * it.
+ */
 export async function claimFolder(folder: string): Promise<HomeLock | undefined> {
   mkdirSync(folder, { recursive: true });
   chmodSync(folder, 0o700);

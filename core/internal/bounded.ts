@@ -25,7 +25,10 @@ interface Keyed {
   delete(key: string): unknown;
 }
 
-/** To find the oldest key V8 steps over all that were deleted, so a large collection may run over by a thousandth and then loses many at once. */
+/**
+ * To find the oldest key V8 steps over all that were deleted, so a large collection may run over by a thousandth and
+ * then loses many at once.
+ */
 export function forgetOldest(keyed: Keyed, limit: number): void {
   if (keyed.size <= limit + Math.floor(limit / 1024)) return;
   for (const key of keyed.keys()) {

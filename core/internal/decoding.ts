@@ -77,7 +77,9 @@ export function decodeWhole(bytes: Uint8Array, source: TextSource): string {
   }
 }
 
-/** Joins the first pieces until they show what the text says of its charset. A line is enough: a pipe may pause there. */
+/**
+ * Joins the first pieces until they show what the text says of its charset. A line is enough: a pipe may pause there.
+ */
 async function* withWholeHead(pieces: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncIterable<Uint8Array> {
   let head: Uint8Array | undefined = new Uint8Array();
   for await (const piece of pieces) {

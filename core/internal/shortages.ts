@@ -22,7 +22,10 @@ export function shortageOf(error: unknown): string | undefined {
   return SHORTAGES.get(code) ?? (name === "Problem" ? shortageOf(cause) : undefined);
 }
 
-/** Throws unless a few files can be opened. Node remembers a module that it could not read as broken, so call it before one is loaded. */
+/**
+ * Throws unless a few files can be opened. Node remembers a module that it could not read as broken, so call it before
+ * one is loaded.
+ */
 export function requireDescriptors(): void {
   const opened: number[] = [];
   try {

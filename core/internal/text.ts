@@ -10,7 +10,10 @@ export function escapeRegExp(text: string): string {
   return text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
-/** The source of a regular expression for a whole text, in which `*` stands for any text and, if asked, `?` for one character. */
+/**
+ * The source of a regular expression for a whole text, in which `*` stands for any text and, if asked, `?` for one
+ * character.
+ */
 export function wildcardSource(pattern: string, { questionMark = false } = {}): string {
   const literal = (part: string): string =>
     questionMark ? part.split("?").map(escapeRegExp).join(".") : escapeRegExp(part);

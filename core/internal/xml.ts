@@ -57,7 +57,9 @@ function placer(source: string, file: string): (offset: number) => Required<Plac
   };
 }
 
-/** The parser reports a bare "&" only at the next ";", which may be pages later. Gives the earlier of the two faults. */
+/**
+ * The parser reports a bare "&" only at the next ";", which may be pages later. Gives the earlier of the two faults.
+ */
 export function withBareAmpersand(error: unknown, source: string, file: string): unknown {
   if (!isProblem(error)) return error;
   for (const match of source.matchAll(MARKUP_OR_BARE_AMPERSAND)) {

@@ -9,7 +9,9 @@ import { Transaction, type Outcome, type TransactionRuntime } from "./transactio
 
 type ChangesRuntime = TransactionRuntime & ConstructorParameters<typeof Starter>[0];
 
-/** Says what to change. It is asked again after a wait for a drain, since other changes have had their turns by then. */
+/**
+ * Says what to change. It is asked again after a wait for a drain, since other changes have had their turns by then.
+ */
 export type Plan = () => Change | Promise<Change>;
 
 export type Applied = Extract<Outcome, { kind: "applied" }>;

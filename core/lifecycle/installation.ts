@@ -12,7 +12,10 @@ export interface Prepared {
   readonly makers: readonly ServiceReference[];
 }
 
-/** A revision as a bundle has it: loaded, configured and prepared. A change builds new ones beside the old, and can put the old back. */
+/**
+ * A revision as a bundle has it: loaded, configured and prepared. A change builds new ones beside the old, and can put
+ * the old back.
+ */
 export class Installation {
   prepared: Prepared | undefined;
   /** Its entry module's top-level `await`, which one `prepare` stopped waiting for and the next takes up. */

@@ -33,7 +33,10 @@ export class ChangeQueue {
     }
   }
 
-  /** Lets other changes run until `wait` has ended. The caller must leave nothing half done, and trust nothing that it read before. */
+  /**
+   * Lets other changes run until `wait` has ended. The caller must leave nothing half done, and trust nothing that it
+   * read before.
+   */
   async stepAside(wait: Promise<void>): Promise<void> {
     const { afterwards } = this.#turn!;
     this.#endTurn();

@@ -97,7 +97,10 @@ export class Reconciler {
     return tried;
   }
 
-  /** Whether it must restart: a service that it got has gone, or an optional one has come from a bundle that can do without it. */
+  /**
+   * Whether it must restart: a service that it got has gone, or an optional one has come from a bundle that can do
+   * without it.
+   */
   #isStale(bundle: Bundle): boolean {
     const { registry, bundles } = this.#runtime;
     const { bindings, prepared } = bundle.activation!;

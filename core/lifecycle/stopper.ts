@@ -35,7 +35,8 @@ export class Stopper {
 
   /**
    * Runs `attempt`, which may drain bundles. When a drain is slow and other changes wait, the attempt is given up, they
-   * take their turns, and it is made anew once the drain has ended. Bundles that it drained and did not stop are resumed.
+   * take their turns, and it is made anew once the drain has ended. Bundles that it drained and did not stop are
+   * resumed.
    */
   async withDrains<T>(attempt: (drain: DrainStep) => Promise<T>): Promise<T> {
     const own: Drain[] = [];
@@ -53,7 +54,10 @@ export class Stopper {
     }
   }
 
-  /** Drains and stops the bundles and their dependents. Returns those that ran, in the order in which to start them again. */
+  /**
+   * Drains and stops the bundles and their dependents. Returns those that ran, in the order in which to start them
+   * again.
+   */
   async stop(bundles: Iterable<Bundle>, purpose: string): Promise<Bundle[]> {
     const ordered = this.#runtime.bundles.withDependents(bundles);
     const drain = this.#beginDrain(ordered, purpose);
@@ -106,7 +110,8 @@ export class Stopper {
   async #drainOrPostpone(bundles: Iterable<Bundle>, purpose: string, own: Drain[]): Promise<void> {
     const { bundles: table, queue } = this.#runtime;
     const ordered = table.withDependents(bundles);
-    // The earlier change goes first. One that has drains of its own takes the bundles over, or the two could wait for each other.
+    // The earlier change goes first. One that has drains of its own takes the bundles over, or the two could wait for
+    // each other.
     const [foreign] = own.length === 0 ? drainsOf(ordered) : [];
     if (foreign) throw new Postponed(foreign.released);
     const drain = this.#beginDrain(ordered, purpose);

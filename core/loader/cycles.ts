@@ -1,4 +1,5 @@
-// esbuild wraps each module in an initialiser. Above a top-level `await`, modules that import each other would wait for each other for ever.
+// esbuild wraps each module in an initialiser. Above a top-level `await`, modules that import each other would wait for
+// each other for ever.
 type Initialiser = () => unknown;
 
 /** Sends each wait for an import through `__host.initialise`, and keeps the lines as they are. */

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 /**
- * The comment that announces a script's source map. It is there from the start, since a debugger may attach at any time.
- * Editors bind by a source's URL, so that names the file that the user edits, and is the same in every revision.
+ * The comment that announces a script's source map. It is there from the start, since a debugger may attach at any
+ * time. Editors bind by a source's URL, so that names the file that the user edits, and is the same in every revision.
  */
 export function sourceMapComment(map: string, root: string, originOf: (path: string) => string): string {
   const payload = JSON.parse(map) as { sources: string[] };

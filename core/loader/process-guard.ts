@@ -55,7 +55,10 @@ function refuseExit(crash: Crash, code: unknown): never {
   throw error;
 }
 
-/** For a bundle's `process.exit` and `Promise.reject`, which leave no line of it in a stack when passed as callbacks or given no error. */
+/**
+ * For a bundle's `process.exit` and `Promise.reject`, which leave no line of it in a stack when passed as callbacks or
+ * given no error.
+ */
 export function standIns({ resources, crash }: CodeOwner): {
   exit(code?: number): never;
   reject(reason: unknown): Promise<never>;

@@ -1,4 +1,5 @@
-// Timers, servers and threads that a bundle makes without asking its scope. They are noted, so that a stop can end them.
+// Timers, servers and threads that a bundle makes without asking its scope. They are noted, so that a stop can end
+// them.
 import type { Server, Socket } from "node:net";
 import promisedTimers from "node:timers/promises";
 import { promisify } from "node:util";

@@ -14,7 +14,10 @@ export function splitSpecifier(specifier: string): { name: string; subpath: stri
 /** The modules that the container itself offers to every bundle. */
 export const CONTAINER_MODULES: readonly string[] = ["caravanserai", "caravanserai/internal"];
 
-/** A file of this name in a dependency says that it has install scripts, which were not run. It holds the package's name. */
+/**
+ * A file of this name in a dependency says that it has install scripts, which were not run. It holds the package's
+ * name.
+ */
 export const SCRIPTS_SKIPPED = ".scripts-skipped";
 
 export const isBare = (specifier: string): boolean => !/^[./#]/.test(specifier);

@@ -80,7 +80,9 @@ function placeOf(error: unknown): Place | undefined {
   return undefined;
 }
 
-/** The line of a user's bundle from which this call came. The source map is read only when someone looks at the place. */
+/**
+ * The line of a user's bundle from which this call came. The source map is read only when someone looks at the place.
+ */
 export function callerPlace(): Place | undefined {
   const frame = [...(new Error().stack ?? "").matchAll(SCRIPT_FRAME)].find(
     ([, script]) => owners.get(script!)?.shipped === false,

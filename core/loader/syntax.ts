@@ -29,7 +29,9 @@ export function isComputed({ specifier, glob }: Lexer.DynamicImport): boolean {
   return specifier === undefined || (glob && !/^\.\.?\//.test(specifier));
 }
 
-/** Node would load what `import()` names for good, and look above the bundle. So these calls go to the bundle's loader. */
+/**
+ * Node would load what `import()` names for good, and look above the bundle. So these calls go to the bundle's loader.
+ */
 export function withOwnImports(source: string, picks: (call: Lexer.DynamicImport) => boolean = () => true): string {
   if (!/\bimport\s*\(/.test(source)) return source;
   let rewritten = "";

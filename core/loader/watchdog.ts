@@ -22,7 +22,9 @@ export interface Blockage {
 
 const PULSE_MS = 500;
 
-/** Names the bundle that holds the thread. The watching thread costs memory, so it starts with the first user's script. */
+/**
+ * Names the bundle that holds the thread. The watching thread costs memory, so it starts with the first user's script.
+ */
 export class Watchdog {
   #worker: Promise<Worker> | undefined;
   #timer: NodeJS.Timeout | undefined;

@@ -4,7 +4,10 @@ export function localTime(time: number): string {
   return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, -1).replace(".", ",");
 }
 
-/** Further lines are indented and control characters escaped, so that a message can neither forge an entry nor steer a terminal. */
+/**
+ * Further lines are indented and control characters escaped, so that a message can neither forge an entry nor steer a
+ * terminal.
+ */
 function contained(text: string): string {
   return text
     .replaceAll(/\r?\n/g, "\n\t")

@@ -11,7 +11,10 @@ export class RollingFile {
 
   constructor(readonly path: string) {}
 
-  /** Returns whether the file took the whole line. It never throws: a shortage must not fail the work that was being logged. */
+  /**
+   * Returns whether the file took the whole line. It never throws: a shortage must not fail the work that was being
+   * logged.
+   */
   write(line: string): boolean {
     try {
       if (this.#size >= this.limits.maxFileSize) this.#roll();

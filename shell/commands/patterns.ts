@@ -6,7 +6,10 @@ const MATCH_LIMIT_MS = 1000;
 const call = new Script("match()");
 let context: { match?: () => unknown } | undefined;
 
-/** Matches a caller's regular expression. One that backtracks without end is stopped, as it would hold the container's only thread. */
+/**
+ * Matches a caller's regular expression. One that backtracks without end is stopped, as it would hold the container's
+ * only thread.
+ */
 export function matcher(
   written: string,
   flags = "",

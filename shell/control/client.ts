@@ -4,7 +4,10 @@ import { receive, send, type Reply, type Request } from "./protocol.ts";
 
 const ERASE_LINE = "\r\u001B[K";
 
-/** Sends a request and prints the replies. Resolves with the exit code, or with nothing if the container went away first. */
+/**
+ * Sends a request and prints the replies. Resolves with the exit code, or with nothing if the container went away
+ * first.
+ */
 export function ask(socket: Socket, request: Request): Promise<number | undefined> {
   send(socket, request);
   const { stdout } = process;

@@ -1,4 +1,5 @@
-// The control socket carries one JSON object a line. A connection serves one request, and closing it interrupts that request.
+// The control socket carries one JSON object a line. A connection serves one request, and closing it interrupts that
+// request.
 import type { Socket } from "node:net";
 
 export type Request =

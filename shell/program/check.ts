@@ -15,7 +15,10 @@ function filesOfHome(home: string): string[] {
   return [...definitions, ...deployableFiles(join(home, "deploy"))].map((path) => relative(".", path));
 }
 
-/** `serai check`: prepares the files as one set in a throwaway home, and starts none. Without files, checks the whole home. */
+/**
+ * `serai check`: prepares the files as one set in a throwaway home, and starts none. Without files, checks the whole
+ * home.
+ */
 export async function check(files: readonly string[], home: string, json: boolean): Promise<number> {
   if (files.length === 0 && !isHome(home)) {
     throw new Problem("FILE_UNUSABLE", {
@@ -74,7 +77,8 @@ async function checkInThrowaway(
     process.exit(130);
   });
   try {
-    // Secrets and resources come along; definitions are only checked, since the throwaway would run what stands in its etc/.
+    // Secrets and resources come along; definitions are only checked, since the throwaway would run what stands in its
+    // etc/.
     const etc = checkedHome && join(checkedHome, "etc");
     if (etc && existsSync(etc))
       cpSync(etc, join(home, "etc"), {

@@ -12,7 +12,9 @@ function homeOf({ home }: { home: string | undefined }): string {
   return resolve(home ?? process.env.SERAI_HOME ?? ".");
 }
 
-/** One word is a shell line. Several are a command and its arguments, which the caller's own shell has already split. */
+/**
+ * One word is a shell line. Several are a command and its arguments, which the caller's own shell has already split.
+ */
 async function clientLine(words: readonly string[], file: string | undefined): Promise<string | undefined> {
   if (file !== undefined) return (await import("../session/files.ts")).readScript(".", file);
   if (words.length > 1) return words.map((await import("../session/grammar.ts")).quote).join(" ");

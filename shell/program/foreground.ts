@@ -22,7 +22,8 @@ export async function foreground(options: ContainerOptions & { readonly home: st
     if (terminal)
       for (const trouble of troubles(kernel)) stdout.write(`${kernel.log.mask(renderDiagnosis(trouble))}\n\n`);
     const session = await container.ownerSession(process.cwd());
-    // The shell gets a stream of its own, which can be ended when the container stops while stdin lives on for a restart.
+    // The shell gets a stream of its own, which can be ended when the container stops while stdin lives on for a
+    // restart.
     const keys = Object.assign(stdin.pipe(new PassThrough()), { setRawMode: (raw: boolean) => stdin.setRawMode(raw) });
     void kernel.stopped.then(() => {
       stdin.unpipe(keys);

@@ -40,7 +40,10 @@ export function namesIn(value: unknown, names = new Set<string>(), key = "", dep
   return names;
 }
 
-/** The words with each piece of a message replaced by its length. A piece is a whole word, or else part of one such as `--property=a=1`. */
+/**
+ * The words with each piece of a message replaced by its length. A piece is a whole word, or else part of one such as
+ * `--property=a=1`.
+ */
 export function withoutContent(words: readonly string[], content: readonly (string | undefined)[]): string[] {
   const shown = [...words];
   for (const piece of content.filter(Boolean) as string[]) {

@@ -1,7 +1,9 @@
 import { Problem, type Command } from "../../core/api/index.ts";
 import { didYouMean } from "../../core/internal/index.ts";
 
-/** A name without a scope is looked for in these first, which makes `list` and `set` mean what they did in ServiceMix. */
+/**
+ * A name without a scope is looked for in these first, which makes `list` and `set` mean what they did in ServiceMix.
+ */
 const PREFERRED_SCOPES = ["shell", "osgi", "log", "bundle"];
 
 const SHORTCUTS = new Map(

@@ -5,8 +5,8 @@ import { budget } from "../../core/internal/index.ts";
 export const MOST_UNREAD_BYTES = 4 << 20;
 
 /**
- * Returns a function that writes the log's lines to a stream. While the reader has stalled, lines are dropped rather than
- * kept or waited for, and a line then says how many. The log file has them all.
+ * Returns a function that writes the log's lines to a stream. While the reader has stalled, lines are dropped rather
+ * than kept or waited for, and a line then says how many. The log file has them all.
  */
 export function logWriter(stream: Writable): (line: string) => void {
   const account = budget.account("log");

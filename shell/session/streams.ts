@@ -54,7 +54,10 @@ export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
 
 const BATCH_LENGTH = 65_536;
 
-/** Gathers the text of one turn of the event loop into one write, so that a long output does not cost a system call a line. */
+/**
+ * Gathers the text of one turn of the event loop into one write, so that a long output does not cost a system call a
+ * line.
+ */
 export class BatchingWriter {
   readonly #write: (text: string) => unknown;
   #pending = "";

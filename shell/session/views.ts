@@ -121,7 +121,9 @@ export function inColour(code: number, text: string): string {
   return `\u001B[${code}m${text}\u001B[0m`;
 }
 
-/** Text for a screen: control characters in users' data are shown, never obeyed. States and log levels may be coloured. */
+/**
+ * Text for a screen: control characters in users' data are shown, never obeyed. States and log levels may be coloured.
+ */
 export function forScreen(text: string, colour: boolean): string {
   const harmless = text.replaceAll(
     /(?!\r\n)[^\P{Cc}\t\n]/gu,

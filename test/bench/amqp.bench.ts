@@ -1,7 +1,8 @@
-// AMQP 0-9-1, ours and Debian's RabbitMQ (a durable classic queue), each in its own process, with amqplib over loopback: persistent 1 KB
-// messages from one producer with 100 unconfirmed to one consumer that acknowledges each, at most 1,000 between them. CPU is the broker's
-// user and system time. The median of five runs of 1 s in turns, after 2 s of warm-up.
-// AMQP 1.0 (with rhea) and SQS (with Amazon's client, in batches of 10) pass the same messages for 2 s after as long a warm-up, with no peer.
+// AMQP 0-9-1, ours and Debian's RabbitMQ (a durable classic queue), each in its own process, with amqplib over
+// loopback: persistent 1 KB messages from one producer with 100 unconfirmed to one consumer that acknowledges each, at
+// most 1,000 between them. CPU is the broker's user and system time. The median of five runs of 1 s in turns, after 2 s
+// of warm-up. AMQP 1.0 (with rhea) and SQS (with Amazon's client, in batches of 10) pass the same messages for 2 s
+// after as long a warm-up, with no peer.
 import { readFileSync } from "node:fs";
 import { startRabbitMq } from "../interop/peers/rabbitmq.ts";
 import { amqpClient, rheaClient } from "../support/amqp.ts";

@@ -1,4 +1,5 @@
-// The process that broker.bench.ts measures: `node broker-process.js HOME rate|fill|drain NUMBER`. It prints one line of JSON.
+// The process that broker.bench.ts measures: `node broker-process.js HOME rate|fill|drain NUMBER`. It prints one line
+// of JSON.
 import { writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startContainer } from "caravanserai/testing";

@@ -1,9 +1,10 @@
-// In process: 1 KB persistent messages from a producer to an acknowledging consumer, through the session API in a container of its own,
-// and through ActiveMQ's vm:// with its default KahaDB (100 in flight is 100 connections there, its faster way). A figure is the
-// consumer's rate over 1.5 s, after 1 s of the same load for ours and 2.5 s for the JVM.
-// Backlog: 1,000,000 such messages are sent to one queue and the process is killed a second later. A new one is timed from `startContainer` to its first
-// delivery, against reading the same files through a 1 MB buffer, both with a warm page cache. It then takes nine messages in ten by
-// selector, which makes it compact every segment, while one send at a time goes to another queue. Memory is the peak resident size.
+// In process: 1 KB persistent messages from a producer to an acknowledging consumer, through the session API in a
+// container of its own, and through ActiveMQ's vm:// with its default KahaDB (100 in flight is 100 connections there,
+// its faster way). A figure is the consumer's rate over 1.5 s, after 1 s of the same load for ours and 2.5 s for the
+// JVM. Backlog: 1,000,000 such messages are sent to one queue and the process is killed a second later. A new one is
+// timed from `startContainer` to its first delivery, against reading the same files through a 1 MB buffer, both with a
+// warm page cache. It then takes nine messages in ten by selector, which makes it compact every segment, while one send
+// at a time goes to another queue. Memory is the peak resident size.
 import { spawnSync } from "node:child_process";
 import { closeSync, openSync, readdirSync, readSync, rmSync } from "node:fs";
 import { join } from "node:path";

@@ -1,6 +1,7 @@
-// Queue to queue on the embedded broker, with default options and a disk whose flush takes 2 ms, beside `useAsyncSend=true`.
-// Each route works off a backlog of 100-byte persistent messages, and is timed until the last result can be consumed. Every
-// result is then read back, and must be there once and in order. The best of 3 runs counts, taken in turns.
+// Queue to queue on the embedded broker, with default options and a disk whose flush takes 2 ms, beside
+// `useAsyncSend=true`. Each route works off a backlog of 100-byte persistent messages, and is timed until the last
+// result can be consumed. Every result is then read back, and must be there once and in order. The best of 3 runs
+// counts, taken in turns.
 import { startContainer } from "caravanserai/testing";
 import { simulateDisk } from "../support/disk.ts";
 import { until } from "../support/index.ts";

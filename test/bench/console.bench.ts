@@ -1,6 +1,7 @@
-// A `serai server` with 1,000 routes in 50 files and a queue of 1,000,000 stored messages, and headless Chromium on the same machine.
-// A page's time runs in the browser, from the change of address to the frame after its data is in the document: the median of 3 visits.
-// The cost compares a route that a bundle keeps busy without pause, in alternating windows with the overview open and with no page open.
+// A `serai server` with 1,000 routes in 50 files and a queue of 1,000,000 stored messages, and headless Chromium on the
+// same machine. A page's time runs in the browser, from the change of address to the frame after its data is in the
+// document: the median of 3 visits. The cost compares a route that a bundle keeps busy without pause, in alternating
+// windows with the overview open and with no page open.
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchChromium, openPage } from "../interop/peers/chromium.ts";
 import { consoleEtc } from "../support/console.ts";

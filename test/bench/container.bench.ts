@@ -1,11 +1,11 @@
-// Launch: from spawn to the first right answer of a "Hello Bob" HTTP flow, and to the "ready" line of a new home with nothing deployed.
-// Ours boots its default features (routes, broker, OpenWire on a free port). Medians of 3 warm starts, taken in turns with Node-RED's.
-// Memory: resident size, half a second after that answer.
-// Boot of 50 and 500 one-file bundles: `startContainer` on a warm home, median of 3.
-// Copy to active: from writing a changed file into a watched deploy/ to its service being there, median of 15.
-// Client: `serai client "bundle:list"` in turns with `node -e 0`, medians of 15.
-// Heap: growth of heap and external memory after forced collection, over 1,000 redeploys of a bundle whose source holds a new 1 MB text
-// each time. It runs on this Node, and on each further binary in BENCH_NODES (separated by colons).
+// Launch: from spawn to the first right answer of a "Hello Bob" HTTP flow, and to the "ready" line of a new home with
+// nothing deployed. Ours boots its default features (routes, broker, OpenWire on a free port). Medians of 3 warm
+// starts, taken in turns with Node-RED's. Memory: resident size, half a second after that answer. Boot of 50 and 500
+// one-file bundles: `startContainer` on a warm home, median of 3. Copy to active: from writing a changed file into a
+// watched deploy/ to its service being there, median of 15. Client: `serai client "bundle:list"` in turns with
+// `node -e 0`, medians of 15. Heap: growth of heap and external memory after forced collection, over 1,000 redeploys of
+// a bundle whose source holds a new 1 MB text each time. It runs on this Node, and on each further binary in
+// BENCH_NODES (separated by colons).
 import { execFile, execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { get } from "node:http";

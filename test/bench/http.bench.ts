@@ -1,6 +1,6 @@
-// `GET /hello?name=Bob` answered with "Hello Bob": by a jetty route with a Simple template in `serai server`, by a bare node:http server
-// that reads the same parameter, and by Node-RED's http in, template, http response flow. Each runs in its own process.
-// `wrk -t1 -c50` on loopback; medians of 5 runs of 1 s, taken in turns after 2 s of warm-up each.
+// `GET /hello?name=Bob` answered with "Hello Bob": by a jetty route with a Simple template in `serai server`, by a bare
+// node:http server that reads the same parameter, and by Node-RED's http in, template, http response flow. Each runs in
+// its own process. `wrk -t1 -c50` on loopback; medians of 5 runs of 1 s, taken in turns after 2 s of warm-up each.
 import { bodyXml, call, routesXml, routeXml } from "../support/http.ts";
 import { freePort } from "../support/index.ts";
 import { bareHome, startServer } from "../support/serai.ts";

@@ -1,4 +1,5 @@
-// Clients that cost little, so that a benchmark measures the broker. Each `pair` is one producer and one acknowledging consumer.
+// Clients that cost little, so that a benchmark measures the broker. Each `pair` is one producer and one acknowledging
+// consumer.
 import { once } from "node:events";
 import { connect } from "node:net";
 import { generate } from "mqtt-packet";
@@ -99,7 +100,10 @@ export async function mqttPair(port, { persistent }) {
   return pair;
 }
 
-/** Messages a second: sends for `ms` with `inFlight` unconfirmed, and counts until the last one is received and confirmed. */
+/**
+ * Messages a second: sends for `ms` with `inFlight` unconfirmed, and counts until the last one is received and
+ * confirmed.
+ */
 export function measure(pair, inFlight, ms) {
   const start = performance.now();
   let sent = 0;

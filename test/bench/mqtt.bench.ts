@@ -1,6 +1,7 @@
-// MQTT 3.1.1 at QoS 1, ours and Mosquitto (no TCP delay, 1,000 in flight), each in its own process, with the same lean client over
-// loopback: 1 KB messages from one publisher with 100 unacknowledged to one subscriber, at most 1,000 between them. For a kept
-// session we flush before each PUBACK and Mosquitto does not. The median of three runs of 0.7 s in turns, after 1.2 s of warm-up.
+// MQTT 3.1.1 at QoS 1, ours and Mosquitto (no TCP delay, 1,000 in flight), each in its own process, with the same lean
+// client over loopback: 1 KB messages from one publisher with 100 unacknowledged to one subscriber, at most 1,000
+// between them. For a kept session we flush before each PUBACK and Mosquitto does not. The median of three runs of
+// 0.7 s in turns, after 1.2 s of warm-up.
 import { startMosquitto } from "../interop/peers/mosquitto.ts";
 import { startBrokerProcess } from "../support/broker.ts";
 import { compare, mqttPair } from "./lean-clients.ts";

@@ -1,4 +1,5 @@
-// Node-RED as a peer. It is installed from npm under the temporary folder on first use, outside the project's dependencies.
+// Node-RED as a peer. It is installed from npm under the temporary folder on first use, outside the project's
+// dependencies.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, renameSync, rmSync } from "node:fs";
@@ -50,8 +51,8 @@ export const helloFlow = [
 ];
 
 /**
- * Starts Node-RED on a free loopback port with these nodes, which are put on one tab, and resolves when its flows have started.
- * `launchMs` is the time from spawn to then. `redeploy` replaces the flow through the admin API.
+ * Starts Node-RED on a free loopback port with these nodes, which are put on one tab, and resolves when its flows have
+ * started. `launchMs` is the time from spawn to then. `redeploy` replaces the flow through the admin API.
  */
 export async function startNodeRed(nodes = [], settings = {}) {
   const script = installNodeRed();

@@ -1,6 +1,8 @@
-// ActiveMQ's own Java client against `serai server` and against Debian's ActiveMQ (default KahaDB), one after the other.
-// Each connection sends 1 KB messages one at a time to one queue, and one auto-acknowledging consumer takes them, at most
-// 1,000 behind. A figure is the consumer's rate over 1.5 s, after 2.5 s of the same load. Persistent sends wait for the disk.
+// ActiveMQ's own Java client against `serai server` and against Debian's ActiveMQ (default KahaDB), one after the
+// other. Each connection sends 1 KB messages one at a time to one queue, and one auto-acknowledging consumer takes
+// them, at most
+// 1,000 behind. A figure is the consumer's rate over 1.5 s, after 2.5 s of the same load. Persistent sends wait for the
+// disk.
 import { join } from "node:path";
 import { startActiveMq, compileJava } from "../interop/peers/activemq.ts";
 import { startBrokerProcess } from "../support/broker.ts";

@@ -1,5 +1,5 @@
-// HTTP routes at three times the load that they can take, under default settings, in `serai server`. Calls arrive at a fixed
-// rate for 6 s whatever the answers, each caller gives up after 2 s, and a call is useful if it gets 200 by then.
+// HTTP routes at three times the load that they can take, under default settings, in `serai server`. Calls arrive at a
+// fixed rate for 6 s whatever the answers, each caller gives up after 2 s, and a call is useful if it gets 200 by then.
 // The best rate is that of 20 callers who each wait for their answer, for 1.5 s.
 import { Agent, request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";

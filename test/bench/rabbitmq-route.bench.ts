@@ -1,6 +1,6 @@
-// A route that moves persistent 1 KB messages between two quorum queues of Debian's RabbitMQ, beside a hand-written amqplib
-// loop that does the same: prefetch 500, publish with a confirm, acknowledge after it. Each drains a queue filled beforehand.
-// A figure is the better of two rounds, taken in turn after a shorter round of warming up.
+// A route that moves persistent 1 KB messages between two quorum queues of Debian's RabbitMQ, beside a hand-written
+// amqplib loop that does the same: prefetch 500, publish with a confirm, acknowledge after it. Each drains a queue
+// filled beforehand. A figure is the better of two rounds, taken in turn after a shorter round of warming up.
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "amqplib";
 import { startContainer } from "caravanserai/testing";

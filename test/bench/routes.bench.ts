@@ -1,8 +1,9 @@
 // The route engine, with statistics on, beside Node-RED's change, switch, template flow.
-// Ours: one caller sends request-reply to direct:in through `box.request` and awaits each reply, which is checked. The route sets a
-// header, picks one of three lanes and fills a template; (a) picks by a header in Simple, (b) by XPath on a 1 KB order.
-// Node-RED: the same work on messages that circle inside its own process, 500 in flight, so that no socket is measured.
-// Each warms up for 2 s and is counted for 3 s. Camel 3.20 ran (a) at 6.5 and (b) at 0.13 times this Node-RED flow; the goal is twice that.
+// Ours: one caller sends request-reply to direct:in through `box.request` and awaits each reply, which is checked. The
+// route sets a header, picks one of three lanes and fills a template; (a) picks by a header in Simple, (b) by XPath on
+// a 1 KB order. Node-RED: the same work on messages that circle inside its own process, 500 in flight, so that no
+// socket is measured. Each warms up for 2 s and is counted for 3 s. Camel 3.20 ran (a) at 6.5 and (b) at 0.13 times
+// this Node-RED flow; the goal is twice that.
 import { startContainer } from "caravanserai/testing";
 import { temporaryFolder } from "../support/index.ts";
 import { startNodeRed } from "./node-red.ts";

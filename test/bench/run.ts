@@ -1,5 +1,5 @@
-// `npm run bench -- WORD…` runs each `*.bench.ts` whose name holds one of the words, or all of them, each in a process of its own.
-// A benchmark's default export is an async generator of rows:
+// `npm run bench -- WORD…` runs each `*.bench.ts` whose name holds one of the words, or all of them, each in a process
+// of its own. A benchmark's default export is an async generator of rows:
 //   { name, unit, ours, peer?: { name, value }, lowerIsBetter?, target?: { ratio } | { value } }
 // `target.ratio` is how many times better than the peer ours should be.
 import { spawnSync } from "node:child_process";

@@ -1,4 +1,5 @@
-// `run(box, size, atPeak)` does the work, checks its count, calls `atPeak` while it holds the most, and leaves the container as it was.
+// `run(box, size, atPeak)` does the work, checks its count, calls `atPeak` while it holds the most, and leaves the
+// container as it was.
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { Agent, get } from "node:http";
 import { join } from "node:path";

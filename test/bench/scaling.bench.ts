@@ -1,7 +1,8 @@
-// Each workload runs at a usual size, once to warm up and once measured, and then at ten times that size, in a container of its own.
-// Time is the process's CPU time. Memory is the growth of the live heap and buffers where the workload holds the most, counted as 2 MB at least.
-// The figure is the larger of the two factors. Ten is in step with the work; the target leaves room for caches and the collector.
-// SCALING=REGEXP runs only the workloads whose names match.
+// Each workload runs at a usual size, once to warm up and once measured, and then at ten times that size, in a
+// container of its own. Time is the process's CPU time. Memory is the growth of the live heap and buffers where the
+// workload holds the most, counted as 2 MB at least. The figure is the larger of the two factors. Ten is in step with
+// the work; the target leaves room for caches and the collector. SCALING=REGEXP runs only the workloads whose names
+// match.
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";

@@ -1,11 +1,12 @@
-// Routes into PostgreSQL (on loopback, fsync on, no index), beside a plain `pg` loop that awaits one INSERT for each row, for 2 s.
-// Both warm up first: the loop for 0.5 s, the routes on 20,000 lines or 10,000 reports. The loop's rate varies twofold with how the two processes are scheduled.
-// The log has 392,492 lines of 50 MB, each cut into 8 columns by a TypeScript function. Time runs from the route's first step to its last.
+// Routes into PostgreSQL (on loopback, fsync on, no index), beside a plain `pg` loop that awaits one INSERT for each
+// row, for 2 s. Both warm up first: the loop for 0.5 s, the routes on 20,000 lines or 10,000 reports. The loop's rate
+// varies twofold with how the two processes are scheduled. The log has 392,492 lines of 50 MB, each cut into 8 columns
+// by a TypeScript function. Time runs from the route's first step to its last.
 //   batches: the whole log, in groups of 1,000 lines, four at a time, through sql: with batch=true. Its memory is the growth of the
 //            heap's live part, sampled after forced collections in a second, untimed load.
 //   literal: its first quarter, as one INSERT text for each line through jdbc:, in a parallel split with the default concurrency.
-// Partners: 20,000 XML reports wait on a durable queue; 64 consumers read four values by XPath, insert a row and send a durable reply.
-// "Exactly once" adds an idempotent key and the outbox, and has its own warm-up. Every count is checked.
+// Partners: 20,000 XML reports wait on a durable queue; 64 consumers read four values by XPath, insert a row and send a
+// durable reply. "Exactly once" adds an idempotent key and the outbox, and has its own warm-up. Every count is checked.
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";

@@ -1,6 +1,6 @@
-// STOMP, ours and Debian's ActiveMQ (KahaDB), each in its own process, with the same lean client over loopback: 1 KB messages
-// from one producer to one consumer that acknowledges each, at most 1,000 between them. "In flight" is sends without a receipt.
-// The median of three runs of 0.7 s in turns, after 1.2 s of warm-up.
+// STOMP, ours and Debian's ActiveMQ (KahaDB), each in its own process, with the same lean client over loopback: 1 KB
+// messages from one producer to one consumer that acknowledges each, at most 1,000 between them. "In flight" is sends
+// without a receipt. The median of three runs of 0.7 s in turns, after 1.2 s of warm-up.
 import { startActiveMq } from "../interop/peers/activemq.ts";
 import { startBrokerProcess } from "../support/broker.ts";
 import { compare, stompPair } from "./lean-clients.ts";

@@ -1,4 +1,5 @@
-// The components that carry messages. `source` is a second route, from there to the sink. Peers that write promise the same durability.
+// The components that carry messages. `source` is a second route, from there to the sink. Peers that write promise the
+// same durability.
 import { createWriteStream, mkdirSync } from "node:fs";
 import { open, readdir, rename, unlink, writeFile } from "node:fs/promises";
 import { request } from "node:http";

@@ -1,4 +1,5 @@
-// A workload's steps are written once, as the items of Camel's YAML, and become a YAML file and the XML file that means the same.
+// A workload's steps are written once, as the items of Camel's YAML, and become a YAML file and the XML file that means
+// the same.
 import { stringify } from "yaml";
 import { escapeXml } from "../support/sql.ts";
 

@@ -1,9 +1,10 @@
-// Every pattern, language, data format and component, as an XML, a YAML and a TypeScript route, on a small and a large input; and the shell.
-// The peer is the same work written by hand, or a library, inside a route of one `process` step, so that both pay for the request.
-// Replies are compared. A time is the best of several short turns, taken in rotation after a warm-up.
-// A row shows the size and the front end that are furthest from the peer; the furthest come first. Times are for one item, line or row.
-// Sources that only keep time (timer:, cron:, master:) have no cost for each message; mock: and event: serve tests and operators.
-// SURVEY=REGEXP runs only the workloads whose names match, and shows every size and front end.
+// Every pattern, language, data format and component, as an XML, a YAML and a TypeScript route, on a small and a large
+// input; and the shell. The peer is the same work written by hand, or a library, inside a route of one `process` step,
+// so that both pay for the request. Replies are compared. A time is the best of several short turns, taken in rotation
+// after a warm-up. A row shows the size and the front end that are furthest from the peer; the furthest come first.
+// Times are for one item, line or row. Sources that only keep time (timer:, cron:, master:) have no cost for each
+// message; mock: and event: serve tests and operators. SURVEY=REGEXP runs only the workloads whose names match, and
+// shows every size and front end.
 import { deepStrictEqual } from "node:assert";
 import { from } from "caravanserai/routes";
 import { components } from "./survey-components.ts";

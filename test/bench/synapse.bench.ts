@@ -1,8 +1,8 @@
-// A 1 KB XML order is posted by `wrk -t1` on loopback; medians of 3 runs of 1 s, taken in turns after 2 s of warm-up each.
-// Pass-through, 50 connections: a Synapse proxy in `serai server`, and a hand-written node:http proxy that pipes both ways over kept-alive
-// connections. Both call one bare node:http back end. Each has its own process.
-// Durable accept, 100 connections: a proxy that answers 202 once the order is flushed to its queue, and bare node:http, which reads the
-// body and answers 202.
+// A 1 KB XML order is posted by `wrk -t1` on loopback; medians of 3 runs of 1 s, taken in turns after 2 s of warm-up
+// each. Pass-through, 50 connections: a Synapse proxy in `serai server`, and a hand-written node:http proxy that pipes
+// both ways over kept-alive connections. Both call one bare node:http back end. Each has its own process. Durable
+// accept, 100 connections: a proxy that answers 202 once the order is flushed to its queue, and bare node:http, which
+// reads the body and answers 202.
 import { freePort } from "../support/index.ts";
 import { bareHome, startServer } from "../support/serai.ts";
 import { address, definitions, inSequence, ONE_WAY, proxy } from "../support/synapse.ts";

@@ -1,5 +1,6 @@
-// `GET /NAME?name=Bob` answered by a jetty route in `serai server`, with the feature opentelemetry and without it, each in its own process.
-// Spans go as protobuf to a receiver on loopback. `wrk -t1 -c50`; medians of 7 runs of 1 s, taken in turns after 2 s of warm-up each.
+// `GET /NAME?name=Bob` answered by a jetty route in `serai server`, with the feature opentelemetry and without it, each
+// in its own process. Spans go as protobuf to a receiver on loopback. `wrk -t1 -c50`; medians of 7 runs of 1 s, taken
+// in turns after 2 s of warm-up each.
 import { call } from "../support/http.ts";
 import { freePort, until } from "../support/index.ts";
 import { startReceiver } from "../support/otlp.ts";

@@ -36,7 +36,10 @@ export async function ratesOf(urls, { rounds = 3, warmUp = 1, ...load } = {}) {
   return rates.map(median);
 }
 
-/** A bare `node:http` server in a process of its own. `handler` is the source of its request listener, and may use `http`. */
+/**
+ * A bare `node:http` server in a process of its own. `handler` is the source of its request listener, and may use
+ * `http`.
+ */
 export async function startBareServer(handler) {
   const port = await freePort();
   const source = `const http = require("node:http"); http.createServer(${handler}).listen(${port}, "127.0.0.1", () => console.log("ready"));`;

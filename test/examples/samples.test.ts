@@ -19,7 +19,8 @@ function asModule(code) {
 
 describe("the manual's TypeScript", () => {
   it("passes the strict type check of a new project", () => {
-    // The tutorials quote examples/, which is checked with the source. The other two pages show calls on things that they leave out.
+    // The tutorials quote examples/, which is checked with the source. The other two pages show calls on things that
+    // they leave out.
     const pages = readdirSync(join(projectRoot, "docs")).filter(
       (name) => name.endsWith(".md") && !/^(tutorial|testing|production)/.test(name),
     );

@@ -21,7 +21,10 @@ export const blocksOf = (page) =>
     lines: text.trimEnd().split("\n"),
   }));
 
-/** Gives `run`, which starts a copy of an example with its README's command. What is still running is ended after each test. */
+/**
+ * Gives `run`, which starts a copy of an example with its README's command. What is still running is ended after each
+ * test.
+ */
 export function useExamples() {
   const running = [];
   afterEach(() => {

@@ -1,5 +1,6 @@
-// `npm run libraries`: does a small job with each of some sixty published libraries, under plain Node and in a bundle, and compares the results.
-// It takes their newest versions for this Node. `LIBRARIES_FOLDER` keeps the installed tree from run to run.
+// `npm run libraries`: does a small job with each of some sixty published libraries, under plain Node and in a bundle,
+// and compares the results. It takes their newest versions for this Node. `LIBRARIES_FOLDER` keeps the installed tree
+// from run to run.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync } from "node:fs";

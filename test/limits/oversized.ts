@@ -1,4 +1,5 @@
-// Run by limits.test.ts in a process with a small heap. Prints a line for each input: its name, the refusal and the processor time in milliseconds.
+// Run by limits.test.ts in a process with a small heap. Prints a line for each input: its name, the refusal and the
+// processor time in milliseconds.
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { startContainer } from "caravanserai/testing";
@@ -8,7 +9,10 @@ import { PARSERS, refusalOf } from "./parsers.ts";
 const REPEATED_LENGTH = Number(process.env.REPEATED_LENGTH ?? 40_000);
 const nest = (open, inner, close, depth) => open.repeat(depth) + inner + close.repeat(depth);
 
-/** A parser, its limit, a text of size n, and what the refusal says. At the limit the text is taken; one past it and far past it, it is not. */
+/**
+ * A parser, its limit, a text of size n, and what the refusal says. At the limit the text is taken; one past it and far
+ * past it, it is not.
+ */
 const TEXTS = [
   ["shell grammar", 20, (n) => nest("a $(", "a", ")", n), "20"],
   ["service filter", 100, (n) => nest("(!", "(a=1)", ")", n), "100 levels"],

@@ -1,4 +1,5 @@
-// Every reader of text that we wrote: the `pieces` that its syntax is made of, and `frames` in which to put them, at the "…".
+// Every reader of text that we wrote: the `pieces` that its syntax is made of, and `frames` in which to put them, at
+// the "…".
 import * as yaml from "yaml";
 import { compileSelector } from "../../bundles/libraries/messages/selector/index.ts";
 import { placed } from "../../bundles/engine/camel-core/compile/build.ts";
@@ -143,7 +144,10 @@ export const PARSERS = {
 const ENGINE_FAULT =
   /call stack|Cannot read properties|is not a function|is not iterable|Invalid (string|array) length/;
 
-/** The Problem with which the parser refuses the text, if it does. Any other failure is thrown, also one that is dressed as a Problem. */
+/**
+ * The Problem with which the parser refuses the text, if it does. Any other failure is thrown, also one that is dressed
+ * as a Problem.
+ */
 export function refusalOf(parser, text) {
   try {
     PARSERS[parser].read(text);

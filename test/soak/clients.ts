@@ -1,4 +1,5 @@
-// One client for each way in and out. `open` connects; `send` resolves once the order is accepted; what arrives goes to `receive` before it is acknowledged.
+// One client for each way in and out. `open` connects; `send` resolves once the order is accepted; what arrives goes to
+// `receive` before it is acknowledged.
 import { once } from "node:events";
 import { readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";

@@ -1,5 +1,5 @@
-// What happens to the container. No client may notice one that is `gentle`. One that `kills` is left out of the last stretch.
-// One that `needs` something of the machine is left out where the home lacks that.
+// What happens to the container. No client may notice one that is `gentle`. One that `kills` is left out of the last
+// stretch. One that `needs` something of the machine is left out where the home lacks that.
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../support/index.ts";
 import { brokerFile, dataSourceFile, intakeFile, ordersFile, releaseFiles, SLOW_RATE } from "./flows.ts";

@@ -1,5 +1,6 @@
-// npm run soak [MINUTES]: orders flow through one `serai server` by every way in and out and into PostgreSQL, while it is disturbed.
-// The first 40% of the time has kills. The rest is one process, whose memory and handles must stay flat. Exits non-zero on any fault.
+// npm run soak [MINUTES]: orders flow through one `serai server` by every way in and out and into PostgreSQL, while it
+// is disturbed. The first 40% of the time has kills. The rest is one process, whose memory and handles must stay flat.
+// Exits non-zero on any fault.
 import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

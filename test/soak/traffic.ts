@@ -4,12 +4,17 @@ import { until } from "../support/index.ts";
 import { CLIENTS, WAYS } from "./clients.ts";
 
 const PAUSE_MS = 140;
-/** Senders wait while this many orders are on their way, so a slow machine builds no backlog that would pass for a leak. */
+/**
+ * Senders wait while this many orders are on their way, so a slow machine builds no backlog that would pass for a leak.
+ */
 const MOST_UNDELIVERED = 500;
 const ORDERS_A_CONNECTION = 100;
 const PATIENCE_MS = 40_000;
 
-/** An order's whole text follows from its id, so a changed byte shows. Each way in sends to each way out, and one order in 101 is large. */
+/**
+ * An order's whole text follows from its id, so a changed byte shows. Each way in sends to each way out, and one order
+ * in 101 is large.
+ */
 export function orderText(id) {
   const number = Number(id.split("-")[1]);
   return JSON.stringify({
@@ -35,7 +40,9 @@ async function whileOpen(work, ended) {
   }
 }
 
-/** Keeps every client sending and receiving, and keeps the books. An order that was not confirmed is never sent again. */
+/**
+ * Keeps every client sending and receiving, and keeps the books. An order that was not confirmed is never sent again.
+ */
 export class Traffic {
   sent = new Set();
   accepted = new Set();
@@ -72,7 +79,10 @@ export class Traffic {
     );
   }
 
-  /** Sends orders at a fixed rate whatever the answers, and gives how many were refused. A refused one must leave no trace. */
+  /**
+   * Sends orders at a fixed rate whatever the answers, and gives how many were refused. A refused one must leave no
+   * trace.
+   */
   async flood(url, perSecond, seconds) {
     const calls = [];
     for (const began = performance.now(); calls.length < perSecond * seconds; await sleep(5))

@@ -63,7 +63,10 @@ export async function audit({ home, postgres, traffic }) {
   };
 }
 
-/** Compares medians, after the first quarter of the samples, in which code is still being loaded and compiled. A short run is not judged. */
+/**
+ * Compares medians, after the first quarter of the samples, in which code is still being loaded and compiled. A short
+ * run is not judged.
+ */
 export function flatness(samples) {
   const warm = samples.slice(samples.length >> 2);
   const third = Math.ceil(warm.length / 3);

@@ -1,4 +1,5 @@
-// npm run fixture: stores a home as this version writes it. Run it once for a release; the archives of earlier ones never change.
+// npm run fixture: stores a home as this version writes it. Run it once for a release; the archives of earlier ones
+// never change.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { product } from "../../core/product.ts";

@@ -4,7 +4,10 @@ import { startContainer } from "caravanserai/testing";
 import { accepts, startProcess } from "../interop/peers/process.ts";
 import { freePort, seraiProgram, temporaryFolder, until } from "./index.ts";
 
-/** `connectors` maps a name to a scheme, or to a scheme and its options such as `stomp?maxFrameSize=1kb`; or to a whole URI. */
+/**
+ * `connectors` maps a name to a scheme, or to a scheme and its options such as `stomp?maxFrameSize=1kb`; or to a whole
+ * URI.
+ */
 export function brokerXml(connectors, inside = "") {
   const uriOf = (written) =>
     (/^[\w+]+:/.test(written) ? written : written.replace(/^[^?]+/, "$&://127.0.0.1:0")).replaceAll("&", "&amp;");
@@ -15,8 +18,9 @@ export function brokerXml(connectors, inside = "") {
 }
 
 /**
- * A container whose broker has these connectors on free ports: `startBroker({ features: ["broker-stomp"], connectors: { stomp: "stomp" } })`.
- * `inside` is more XML for the broker element. The result is the test kit's box with `ports` by connector name, `broker` and `connectors`.
+ * A container whose broker has these connectors on free ports:
+ * `startBroker({ features: ["broker-stomp"], connectors: { stomp: "stomp" } })`. `inside` is more XML for the broker
+ * element. The result is the test kit's box with `ports` by connector name, `broker` and `connectors`.
  */
 export async function startBroker({ features, connectors, inside = "", etc = {}, ...rest }) {
   const box = await startContainer({
@@ -33,7 +37,10 @@ export async function startBroker({ features, connectors, inside = "", etc = {},
   });
 }
 
-/** The same as a `serai server` process, which can be killed: `connectors` maps a name to a scheme. `start` runs it again on the same home. */
+/**
+ * The same as a `serai server` process, which can be killed: `connectors` maps a name to a scheme. `start` runs it
+ * again on the same home.
+ */
 export async function startBrokerProcess({ features, connectors, inside = "", nodeOptions = [] }) {
   const ports = {};
   for (const name of Object.keys(connectors)) ports[name] = await freePort();

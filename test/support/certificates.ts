@@ -7,7 +7,10 @@ const DAY_MS = 86_400_000;
 const DNS_NAME = 2;
 const IP_ADDRESS = 7;
 
-/** A self-signed key for localhost: `pem` is the path of key and certificate in one file, `cert` and `key` are their texts. */
+/**
+ * A self-signed key for localhost: `pem` is the path of key and certificate in one file, `cert` and `key` are their
+ * texts.
+ */
 export function makeCertificate(name = "localhost") {
   const pair = generateKeyPairSync("rsa", { modulusLength: 2048 });
   const key = pair.privateKey.export({ type: "pkcs8", format: "pem" });

@@ -5,7 +5,10 @@ import { freePort } from "./index.ts";
 export const PASSWORD = "a long password";
 const ACCOUNTS = { ada: "admin", omar: "operator", vera: "viewer", shop: "shop" };
 
-/** The files of `etc/` for a console on this port, with an account for each role and a broker that gives up on a message at once. */
+/**
+ * The files of `etc/` for a console on this port, with an account for each role and a broker that gives up on a message
+ * at once.
+ */
 export function consoleEtc(port, settings = "") {
   return {
     "webconsole.cfg": `host = 127.0.0.1\nport = ${port}\n${settings}`,

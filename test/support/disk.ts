@@ -14,8 +14,8 @@ export function diskOptions({ flushMs = 0, powerCuts = false }) {
 }
 
 /**
- * Drops what the journal had not flushed. The home is that of a killed process, or a copy made in one synchronous run, and its
- * disk was simulated with `powerCuts`. Returns how many bytes were lost.
+ * Drops what the journal had not flushed. The home is that of a killed process, or a copy made in one synchronous run,
+ * and its disk was simulated with `powerCuts`. Returns how many bytes were lost.
  */
 export function cutPower(home) {
   const journal = join(home, "data/journal");

@@ -30,7 +30,10 @@ export function post(url, contentType, body, headers = {}) {
   return call(url, { body, headers: { "Content-Type": contentType, ...headers } });
 }
 
-/** A back end on loopback that keeps its `requests`. `answer` may be replaced; it gives `{ status, headers, body }`, or a promise of that. */
+/**
+ * A back end on loopback that keeps its `requests`. `answer` may be replaced; it gives `{ status, headers, body }`, or
+ * a promise of that.
+ */
 export async function startBackEnd({ port = 0, answer = () => ({ body: "ok" }), tls } = {}) {
   const backEnd = { requests: [], answer };
   const handle = async (request, response) => {
@@ -57,7 +60,9 @@ export async function startBackEnd({ port = 0, answer = () => ({ body: "ok" }), 
   });
 }
 
-/** Keeps `count` clients calling until `stop`, which gives how often each outcome (`STATUS TEXT`, or an error) was seen. */
+/**
+ * Keeps `count` clients calling until `stop`, which gives how often each outcome (`STATUS TEXT`, or an error) was seen.
+ */
 export function busyClients(count, url, options = {}) {
   const agent = new http.Agent({ keepAlive: true });
   const outcomes = {};

@@ -25,7 +25,10 @@ function spansOf({ resourceSpans }) {
   );
 }
 
-/** An OTLP receiver on loopback. It keeps every request, and reads the spans of those in JSON. `env` points a container at it. */
+/**
+ * An OTLP receiver on loopback. It keeps every request, and reads the spans of those in JSON. `env` points a container
+ * at it.
+ */
 export async function startReceiver() {
   const requests = [];
   const spans = [];

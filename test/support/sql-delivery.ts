@@ -1,4 +1,5 @@
-// What every database must do so that nothing is lost. The embedded one runs these in `npm test`, real servers in the interop suite.
+// What every database must do so that nothing is lost. The embedded one runs these in `npm test`, real servers in the
+// interop suite.
 import { createMessage, MessageEncoder } from "caravanserai/messages";
 import { expect } from "chai";
 import fc from "fast-check";

@@ -1,4 +1,5 @@
-// How values travel through every database. The embedded one runs these in `npm test`, real servers in the interop suite.
+// How values travel through every database. The embedded one runs these in `npm test`, real servers in the interop
+// suite.
 import { expect } from "chai";
 import fc from "fast-check";
 import { rejection } from "./index.ts";

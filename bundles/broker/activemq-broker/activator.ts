@@ -50,7 +50,9 @@ function offeredSchemes({ container }: BundleContext): string[] {
     .map((name) => name.slice(CONNECTOR_CAPABILITY.length));
 }
 
-/** The core starts with the first configuration, so that no message is routed without one, and then outlives every edit. */
+/**
+ * The core starts with the first configuration, so that no message is routed without one, and then outlives every edit.
+ */
 export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): void {
   let core: Core | undefined;
   let configured = false;

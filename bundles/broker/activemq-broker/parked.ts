@@ -80,7 +80,9 @@ function contentOf({ properties, body, contentType, correlationId }: Message): P
   return { headers, body: plainBody(body) };
 }
 
-/** A sender's own properties never steer a component, so a replay passes on only those of Camel's that a source has set. */
+/**
+ * A sender's own properties never steer a component, so a replay passes on only those of Camel's that a source has set.
+ */
 function replayedContent(letter: Message): ParkedContent {
   const arrived = letter.extras?.get(ORIGINAL_MESSAGE) as Buffer | undefined;
   const { headers, body } = contentOf(arrived ? decodeMessage(arrived) : letter);

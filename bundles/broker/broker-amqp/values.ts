@@ -14,7 +14,9 @@ export function bodyOf(data: Buffer, contentType: string | undefined, encoding: 
   return { kind: plain && isTextType(contentType) && isUtf8(data) ? "text" : "bytes", data };
 }
 
-/** The broker adds properties to a dead letter and to a scheduled copy, so what its sender encoded no longer tells all. */
+/**
+ * The broker adds properties to a dead letter and to a scheduled copy, so what its sender encoded no longer tells all.
+ */
 export function isAmended({ properties }: Message): boolean {
   return properties.size > 0 && (properties.has("dlqDeliveryFailureCause") || properties.has("scheduledJobId"));
 }

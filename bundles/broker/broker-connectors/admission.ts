@@ -68,9 +68,9 @@ export class Admission {
   }
 
   /**
-   * A browser lets any page open a WebSocket to localhost, so where no sign-in is needed the origin must be a listed one, or
-   * the connector's own loopback address, which some clients outside browsers send. A page under a name that was made to
-   * point at 127.0.0.1 has neither.
+   * A browser lets any page open a WebSocket to localhost, so where no sign-in is needed the origin must be a listed
+   * one, or the connector's own loopback address, which some clients outside browsers send. A page under a name that
+   * was made to point at 127.0.0.1 has neither.
    */
   admitsOrigin(settings: Settings, { origin, host = "" }: IncomingHttpHeaders): boolean {
     if (origin === undefined) return true;

@@ -11,7 +11,10 @@ const PROGRESS_MS = 10_000;
 
 const account = budget.account("broker");
 
-/** One connection's share of the memory budget, for the large message that it is sending. It is not read from until it has that. */
+/**
+ * One connection's share of the memory budget, for the large message that it is sending. It is not read from until it
+ * has that.
+ */
 export class Reservation {
   readonly #wire: Pick<Wire, "pause" | "resume" | "close" | "maxFrameSize">;
   readonly #isPaused: () => boolean;

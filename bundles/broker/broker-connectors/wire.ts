@@ -8,7 +8,9 @@ import { Inbox } from "./inbox.ts";
 import type { Link } from "./link.ts";
 import { Reservation } from "./reservation.ts";
 
-/** Node reads up to 2 MB from a socket in one turn, which can be 100,000 frames. After this many, others get their turn. */
+/**
+ * Node reads up to 2 MB from a socket in one turn, which can be 100,000 frames. After this many, others get their turn.
+ */
 const FRAMES_PER_TURN = 4096;
 const FULL_AT = 1024 * 1024;
 /** A client that keeps asking without reading the answers is not read from past this backlog. */
@@ -87,7 +89,8 @@ export class FramedWire implements Wire {
     }
     if (this.#flushDue) return;
     this.#flushDue = true;
-    // A turn's first answers leave at once, so that the client works while we do. Whatever follows shares one more write.
+    // A turn's first answers leave at once, so that the client works while we do. Whatever follows shares one more
+    // write.
     process.nextTick(this.#flush);
     setImmediate(this.#endTurn);
   }
@@ -142,7 +145,8 @@ export class FramedWire implements Wire {
     this.#inbox.clear();
     this.#reservation.release();
     this.#link.end();
-    // What still arrives is read and dropped: closing with unread input would reset the connection and lose our last words.
+    // What still arrives is read and dropped: closing with unread input would reset the connection and lose our last
+    // words.
     this.#link.resume();
     this.#client.linger(cause);
     this.#guard(() => this.#handler.closed((cause as Problem | undefined)?.code === "CONNECTOR_CLOSED"));
@@ -203,7 +207,9 @@ export class FramedWire implements Wire {
     this.#reserve();
   }
 
-  /** A message that waits at one of the broker's limits is still in memory, so a paused wire keeps what it has reserved. */
+  /**
+   * A message that waits at one of the broker's limits is still in memory, so a paused wire keeps what it has reserved.
+   */
   #reserve(): void {
     if (this.#pauses > 0 || !this.open || this.#ended) return;
     if (this.#completed) this.#reservation.release();

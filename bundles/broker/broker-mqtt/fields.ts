@@ -1,5 +1,5 @@
-// MQTT's data types and properties. The mqtt-packet library would not do here: it loses the order of user properties and
-// accepts ill-formed UTF-8, both of which the standard forbids a server. The tests compare the two.
+// MQTT's data types and properties. The mqtt-packet library would not do here: it loses the order of user properties
+// and accepts ill-formed UTF-8, both of which the standard forbids a server. The tests compare the two.
 import { isUtf8 } from "node:buffer";
 import { Reason, violation } from "./reasons.ts";
 

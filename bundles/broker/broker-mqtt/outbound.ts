@@ -152,7 +152,10 @@ export class Outbound {
     });
   }
 
-  /** An earlier connection's identifier is passed over once; if its message has not come by the next round, it has expired. */
+  /**
+   * An earlier connection's identifier is passed over once; if its message has not come by the next round, it has
+   * expired.
+   */
   #nextId(): number {
     const { sent } = this.#line.session;
     for (;;) {

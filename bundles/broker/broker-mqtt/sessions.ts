@@ -81,7 +81,10 @@ export class Sessions {
     for (const session of [...this.#sessions.values()]) this.leave(session);
   }
 
-  /** Closes the connection that has this client id now. Another account must not take, or discard, messages that it may not read. */
+  /**
+   * Closes the connection that has this client id now. Another account must not take, or discard, messages that it may
+   * not read.
+   */
   claim(clientId: string, identity: Identity): void {
     const session = this.#sessions.get(clientId);
     if (session && session.record.user !== identity.name) {

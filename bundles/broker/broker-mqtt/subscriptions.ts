@@ -13,7 +13,10 @@ const MOST_FILTERS = 10_000;
 const MOST_REMEMBERED_TOPICS = 1000;
 const RETAIN_HANDLING = ["always", "if-new", "never"] as const;
 
-/** A session's topic filters. Its own share one subscription in the broker, so messages keep their order and arrive once. */
+/**
+ * A session's topic filters. Its own share one subscription in the broker, so messages keep their order and arrive
+ * once.
+ */
 export class Subscriptions {
   readonly #line: Line;
   readonly #sessions: Sessions;

@@ -11,8 +11,8 @@ interface Numbers {
 }
 
 /**
- * A failover client sends again whatever it had no answer for. Each producer numbers its messages, so the last number taken
- * tells a repeat. That of a persistent message is written with it, and so holds through a crash.
+ * A failover client sends again whatever it had no answer for. Each producer numbers its messages, so the last number
+ * taken tells a repeat. That of a persistent message is written with it, and so holds through a crash.
  */
 export class Resends {
   readonly #stored: Numbers;

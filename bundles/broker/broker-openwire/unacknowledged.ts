@@ -15,7 +15,10 @@ interface Entry {
   readonly delivery: Delivery;
   /** The application is known to have had it. */
   seen: boolean;
-  /** Its latest failure is not yet counted: that waits for the next, or for its return, when the broker's own limit applies. */
+  /**
+   * Its latest failure is not yet counted: that waits for the next, or for its return, when the broker's own limit
+   * applies.
+   */
   owed: boolean;
   /** The client reports a rolled-back message a second time, as redelivered. */
   rolledBack: boolean;

@@ -12,7 +12,10 @@ export const isFifo = (name: string): boolean => name.endsWith(".fifo");
 
 const sizeOf = ({ message }: Delivery): number => bodyBytes(message.body).length;
 
-/** A FIFO queue's rule: while messages of a group are invisible, no later receive gets any of that group. Those wait here. */
+/**
+ * A FIFO queue's rule: while messages of a group are invisible, no later receive gets any of that group. Those wait
+ * here.
+ */
 export class Groups {
   readonly #groups = new Map<string, Group>();
   /** With waiting messages and none invisible. */

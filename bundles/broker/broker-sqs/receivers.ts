@@ -127,7 +127,10 @@ class Receiver {
     return this.#restricted.get(acting.user)?.consumer ?? this.#consumer;
   }
 
-  /** Answers the waiting polls, oldest first, for as long as there are messages. `pushed` has what a consumer was just given. */
+  /**
+   * Answers the waiting polls, oldest first, for as long as there are messages. `pushed` has what a consumer was just
+   * given.
+   */
   #serve(pushed?: Map<Consumer, Delivery>): void {
     const groups = this.#groups;
     for (const poll of this.#polls.keys()) {
@@ -146,7 +149,10 @@ class Receiver {
     this.#regulate();
   }
 
-  /** An account that meets a message which it may not read gets a consumer of its own, so that the broker passes those over. */
+  /**
+   * An account that meets a message which it may not read gets a consumer of its own, so that the broker passes those
+   * over.
+   */
   #next(poll: Poll, pushed: Map<Consumer, Delivery> | undefined): Delivery | undefined {
     const { acting } = poll;
     const source = this.#consumerFor(poll);

@@ -71,8 +71,8 @@ export interface Holder {
 }
 
 /**
- * A shared connection that comes back by itself. While the broker cannot be reached or is full, calls reject with an `Outage`;
- * what it refuses is a `Problem`.
+ * A shared connection that comes back by itself. While the broker cannot be reached or is full, calls reject with an
+ * `Outage`; what it refuses is a `Problem`.
  */
 export interface Link extends JournalWrites {
   /** The URL without login or options. */
@@ -85,9 +85,15 @@ export interface Link extends JournalWrites {
   nextId(): string;
   /** Resolves once connected. */
   ready(): Promise<unknown>;
-  /** Resolves once the broker has the message safe. Messages leave in the order of the calls. An empty id is filled in at once. */
+  /**
+   * Resolves once the broker has the message safe. Messages leave in the order of the calls. An empty id is filled in
+   * at once.
+   */
   send(outgoing: Outgoing): Promise<void>;
-  /** Sends, and acknowledges `received`, as one transaction: atomic, or on RabbitMQ with the acknowledgement last. If it rejects, `received` is still to be settled. */
+  /**
+   * Sends, and acknowledges `received`, as one transaction: atomic, or on RabbitMQ with the acknowledgement last. If it
+   * rejects, `received` is still to be settled.
+   */
   commit(outgoing: readonly Outgoing[], received?: Received): Promise<void>;
   /** Sets the message's reply address, sends it, and gives the reply, or nothing after the time-out. */
   request(outgoing: Outgoing, options: RequestOptions): Promise<Message | undefined>;
@@ -99,9 +105,15 @@ export interface Link extends JournalWrites {
 export interface JournalWrites {
   /** Throws a refusal that the embedded broker can give beforehand, such as for the size. */
   check(outgoing: Outgoing): void;
-  /** `Link.send`, without the wait for the disk. It gives a promise only if the message is refused, or must wait for room. */
+  /**
+   * `Link.send`, without the wait for the disk. It gives a promise only if the message is refused, or must wait for
+   * room.
+   */
   accept(outgoing: Outgoing): Promise<void> | undefined;
-  /** `Link.commit` in the same way. `written` is called in the same run as the write, so that what it adds to the journal is part of it. */
+  /**
+   * `Link.commit` in the same way. `written` is called in the same run as the write, so that what it adds to the
+   * journal is part of it.
+   */
   write(outgoing: readonly Outgoing[], received: Received | undefined, written: () => void): Promise<void> | undefined;
 }
 

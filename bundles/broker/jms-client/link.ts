@@ -159,7 +159,8 @@ export class ReconnectingLink implements Link {
     if (isPermanent(error)) return error;
     if (!isProblem(error)) return this.#reconnector.outageOf(error);
     if (!NO_ROOM.has(error.code) && error.code !== "BROKER_CLOSED") return error;
-    // The connection may be well, so only a send can tell whether this has passed. One full queue is no reason to spare another.
+    // The connection may be well, so only a send can tell whether this has passed. One full queue is no reason to spare
+    // another.
     const destination = outgoing ? formatDestination(outgoing.message.destination) : "";
     const details = { trouble: "takes no messages for now", target: `${this.label} ${destination}` };
     return new Outage(`The broker at ${this.label}`, error, undefined, NO_ROOM.has(error.code) ? details : {});

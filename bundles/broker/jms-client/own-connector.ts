@@ -50,7 +50,10 @@ function accepts(server: URL): Promise<boolean> {
   });
 }
 
-/** When another program has the port of a connector that is not open, for whatever reason, the URL could mean either broker. */
+/**
+ * When another program has the port of a connector that is not open, for whatever reason, the URL could mean either
+ * broker.
+ */
 export async function refuseToGuess(
   { servers }: BrokerUrl,
   { name, port }: TransportConnector,

@@ -10,7 +10,10 @@ const IDLE_CHECK_MS = 100;
 /** Throws if the broker cannot serve these options. */
 type Check = (options: ReceiveOptions) => void;
 
-/** A topic's messages would be lost with the old subscription, so a revision that only paces them otherwise takes it over too. */
+/**
+ * A topic's messages would be lost with the old subscription, so a revision that only paces them otherwise takes it
+ * over too.
+ */
 function identityOf(options: ReceiveOptions): unknown {
   const { concurrency, prefetch, redelivery, ...choice } = options;
   if (!isQueue(options.destination) && !options.subscription?.durable) return choice;

@@ -24,7 +24,10 @@ function inOrder(table: InputTable): (input: SharedInput) => Promise<void> {
   };
 }
 
-/** `aggregationRepository="jdbc:orders"`: every container stores its messages there, and the one that leads the step merges them. */
+/**
+ * `aggregationRepository="jdbc:orders"`: every container stores its messages there, and the one that leads the step
+ * merges them.
+ */
 export const databaseInputs: SharedInputsKind = {
   names: ["jdbc"],
   async prepare(where, site) {

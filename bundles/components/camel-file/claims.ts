@@ -1,5 +1,5 @@
-// A file is claimed by making NAME.camelLock beside it, which only one process can do. The marker names its owner and is
-// renewed while the work lasts, so that the claim of a process that died can be told from a live one.
+// A file is claimed by making NAME.camelLock beside it, which only one process can do. The marker names its owner and
+// is renewed while the work lasts, so that the claim of a process that died can be told from a live one.
 import { createHash, randomUUID } from "node:crypto";
 import { readlinkSync } from "node:fs";
 import { hostname } from "node:os";
@@ -109,7 +109,10 @@ export class Claims {
     }
   }
 
-  /** Breaks those of a scan's markers whose owner is gone, and has `restore` put back what that owner had moved. True if it broke any. */
+  /**
+   * Breaks those of a scan's markers whose owner is gone, and has `restore` put back what that owner had moved. True if
+   * it broke any.
+   */
   async breakOrphans(markers: readonly string[], restore: (move: Move) => Promise<void>): Promise<boolean> {
     if (!this.#usesMarkers || !this.#options.readLockDeleteOrphanLockFiles) return false;
     let broken = false;
@@ -123,7 +126,8 @@ export class Claims {
       const watched = before?.state === seen.state ? before : { state: seen.state, since: clock.monotonic() };
       this.#watched.set(marker, watched);
       if (!hasDied(seen.owner) && clock.monotonic() - watched.since < this.#options.readLockOrphanAge) continue;
-      // Two may find the same orphan. Only the one who claims the marker itself may remove it, and only if it is still that orphan.
+      // Two may find the same orphan. Only the one who claims the marker itself may remove it, and only if it is still
+      // that orphan.
       if (!(await this.#mark(markerFor(marker)))) continue;
       try {
         if ((await this.#look(marker))?.state !== seen.state) continue;

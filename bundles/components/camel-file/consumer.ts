@@ -16,7 +16,10 @@ import type { FileOptions } from "./options.ts";
 const UNIT_MS = { MILLISECONDS: 1, SECONDS: 1e3, MINUTES: 6e4, HOURS: 36e5, DAYS: 864e5 };
 /** How much longer than the check interval a scan waits for files that are still changing. */
 const GRACE_MS = 20;
-/** With `maxMessagesPerPoll`, a longer list than this serves further polls, so that scanning takes a tenth of the time at most. */
+/**
+ * With `maxMessagesPerPoll`, a longer list than this serves further polls, so that scanning takes a tenth of the time
+ * at most.
+ */
 const LONG_LIST = 100;
 const REST_FOR_EACH_SCAN = 10;
 

@@ -16,7 +16,9 @@ function isWrittenIn(x: Exchange, charset: string): boolean {
   return codePageOf(statedCharset(x) ?? "UTF-8").toLowerCase() === codePageOf(charset).toLowerCase();
 }
 
-/** Makes what is written for a body. Bytes pass as they are, unless the endpoint names a charset that they are not in. */
+/**
+ * Makes what is written for a body. Bytes pass as they are, unless the endpoint names a charset that they are not in.
+ */
 export function contentMaker(options: FileOptions): (x: Exchange, name: string) => Content {
   const makeEncoder = encodersFor(options.charset, options.charsetUnmappable);
   const ending =

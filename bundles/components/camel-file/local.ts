@@ -121,7 +121,9 @@ async function append(path: string, content: Content, mode: number | undefined):
   await nextTurn();
 }
 
-/** A drop folder may be written and not listed, so it cannot be opened to be flushed. Its file is there all the same. */
+/**
+ * A drop folder may be written and not listed, so it cannot be opened to be flushed. Its file is there all the same.
+ */
 async function flush(path: string): Promise<void> {
   const sync = (file: FileHandle): Promise<void> => file.sync();
   try {

@@ -13,8 +13,8 @@ export interface Memory {
 }
 
 /**
- * Format 1: a map from each key to the size and time of the file that was read. While the route runs the key alone counts, as in
- * Camel. Camel would read every file again at the next start; this reads those that have changed.
+ * Format 1: a map from each key to the size and time of the file that was read. While the route runs the key alone
+ * counts, as in Camel. Camel would read every file again at the next start; this reads those that have changed.
  */
 class StoredMemory implements Memory {
   readonly #stored: StepState<string>;
@@ -57,7 +57,10 @@ class StoredMemory implements Memory {
 
 export type Keep = <T>(format: string) => StepState<T>;
 
-/** A source remembers in the journal. A step that polls, as for a lookup table at each start, remembers only while it runs. */
+/**
+ * A source remembers in the journal. A step that polls, as for a lookup table at each start, remembers only while it
+ * runs.
+ */
 export function keeping(role: "consume" | "poll", site: RunningSite, folder: string): Keep {
   return role === "consume"
     ? (format) => stepState(site, `${format} ${folder}`)

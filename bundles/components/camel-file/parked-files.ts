@@ -1,5 +1,5 @@
-// The parked files of all folders, for the parked list. The folders hold the truth; the journal remembers it as last seen,
-// so that they are listed while their route is stopped or their server is down.
+// The parked files of all folders, for the parked list. The folders hold the truth; the journal remembers it as last
+// seen, so that they are listed while their route is stopped or their server is down.
 import { Problem, type BundleContext, type Scope } from "caravanserai";
 import { engineState, type StepState } from "caravanserai/camel-core";
 import { ParkedSource, type ParkedContent, type ParkedItem } from "caravanserai/delivery";

@@ -22,8 +22,8 @@ export interface ParkedFile {
 type Note = Omit<ParkedFile, "id" | "location"> & { readonly version: 1 };
 
 /**
- * The files of one folder that have used up their tries. Each is kept as `.parked/ID-NAME` below it, with `.parked/ID.json` saying
- * why, so it outlives the route and the container.
+ * The files of one folder that have used up their tries. Each is kept as `.parked/ID-NAME` below it, with
+ * `.parked/ID.json` saying why, so it outlives the route and the container.
  */
 export class Parking {
   readonly store: Store;

@@ -33,7 +33,9 @@ export interface Reading {
 
 type Step = () => unknown;
 
-/** What becomes of a claimed file once its work has ended. A step that the store refuses is tried again at each scan. */
+/**
+ * What becomes of a claimed file once its work has ended. A step that the store refuses is tried again at each scan.
+ */
 export class Settlement implements PolledMessage {
   readonly key: string;
   readonly name: string;

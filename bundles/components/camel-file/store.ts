@@ -40,8 +40,8 @@ export interface Entry {
 export type Content = Buffer | { readonly path?: string; stream(): Readable | AsyncIterable<Uint8Array> };
 
 /**
- * What the file logic needs of a file system. Paths are absolute and use `/`. Errors carry Node's codes `ENOENT` and `EEXIST`;
- * a store that cannot be reached throws an `Outage`.
+ * What the file logic needs of a file system. Paths are absolute and use `/`. Errors carry Node's codes `ENOENT` and
+ * `EEXIST`; a store that cannot be reached throws an `Outage`.
  */
 export interface Store {
   /** Put before a path, it names the file to people and among all stores. */
@@ -89,7 +89,10 @@ export const codeOf = (error: unknown): string | undefined => (error as NodeJS.E
 /** Read-only, broken, or a network share that has gone. */
 const DISK_FAULTS = new Set<string | undefined>(["EROFS", "EIO", "ESTALE"]);
 
-/** Says which class of failure an error in this folder is. A full disk has no probe, since a small file may fit where a large one does not. */
+/**
+ * Says which class of failure an error in this folder is. A full disk has no probe, since a small file may fit where a
+ * large one does not.
+ */
 export function classify(error: unknown, folder: string): unknown {
   if (codeOf(error) === "EFBIG") return permanent(error as Error);
   if (!isShortage(error) && !DISK_FAULTS.has(codeOf(error))) return error;

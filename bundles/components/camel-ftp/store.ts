@@ -103,7 +103,8 @@ async function writeBlocks(ask: Ask, path: string, handle: Buffer, content: Cont
     }
     await Promise.all(inFlight);
   } catch (error) {
-    // SFTP 3 has no status for a full disk or quota. OpenSSH answers "failure", and little else fails a write to an open file.
+    // SFTP 3 has no status for a full disk or quota. OpenSSH answers "failure", and little else fails a write to an
+    // open file.
     if (codeOf(error) !== "EFAILED") throw error;
     throw Object.assign(new Error(`${messageOf(error)} while writing, as when the server's disk is full`), {
       code: "ENOSPC",

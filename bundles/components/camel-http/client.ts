@@ -86,8 +86,8 @@ export class HttpClient {
   }
 
   /**
-   * A server that could not be reached is well once it takes a connection. One that took the call and gave no answer must
-   * answer `OPTIONS *`, which touches no resource: a port forwarder takes connections for a server that is down.
+   * A server that could not be reached is well once it takes a connection. One that took the call and gave no answer
+   * must answer `OPTIONS *`, which touches no resource: a port forwarder takes connections for a server that is down.
    */
   #probe({ origin, responseTimeout = this.#settings.responseTimeout }: HttpRequest, kind: FailureKind): Promise<void> {
     const patience = kind === "unreachable" ? this.#settings.connectTimeout : responseTimeout;

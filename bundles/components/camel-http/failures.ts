@@ -86,7 +86,10 @@ export function statusFailure(request: HttpRequest, reply: HttpReply): Error {
   return statusOutage(request, failure, { retryAfterMs });
 }
 
-/** A source goes on while messages for a computed host wait aside. This keeps further ones from it during its Retry-After. */
+/**
+ * A source goes on while messages for a computed host wait aside. This keeps further ones from it during its
+ * Retry-After.
+ */
 export function pendingOutage(request: HttpRequest, x: Sender): Outage | undefined {
   if (!request.computed || !x.unit.redelivers) return undefined;
   const { retryAfter } = hostAt(request.origin.name);

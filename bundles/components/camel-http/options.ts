@@ -80,7 +80,9 @@ export const clientOptions = {
 
 export type ClientEndpoint = Endpoint<typeof clientOptions>;
 
-/** Families of Camel's options, with names of their own. Left alone they would be sent to the back end as parameters. */
+/**
+ * Families of Camel's options, with names of their own. Left alone they would be sent to the back end as parameters.
+ */
 const UNSUPPORTED = /^(httpClient|httpConnection|httpBinding|oauth2|urlRewrite)/;
 const MIN_TELLING_NAME = 10;
 

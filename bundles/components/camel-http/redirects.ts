@@ -8,8 +8,8 @@ const FOR_ANY_ORIGIN =
 const DESCRIBES_CONTENT = /^(content-.*|transfer-encoding)$/i;
 
 /**
- * Only 303, and 302 after a POST, mean "done; fetch the result". The RFC lets a POST become a GET after 301 too, but that
- * says that the resource has moved, and the body would be lost.
+ * Only 303, and 302 after a POST, mean "done; fetch the result". The RFC lets a POST become a GET after 301 too, but
+ * that says that the resource has moved, and the body would be lost.
  */
 function becomesGet(method: string, status: number): boolean {
   return (status === 303 && method !== "HEAD") || (status === 302 && method === "POST");

@@ -1,4 +1,5 @@
-// Reads a reply's body: into memory while the budget allows, else to disk, or not at all if it is passed on as it arrives.
+// Reads a reply's body: into memory while the budget allows, else to disk, or not at all if it is passed on as it
+// arrives.
 import type { IncomingMessage } from "node:http";
 import { pipeline, Readable } from "node:stream";
 import { Problem } from "caravanserai";
@@ -20,7 +21,9 @@ const REAL_ENCODING = /\b(zstd|compress|gzip|deflate|br|aes128gcm)\b/;
 type Body = HttpReply["body"];
 
 const account = budget.account("http-client");
-/** The latest large reply of a unit of work stays counted until that ends. It has replaced the earlier ones as the body. */
+/**
+ * The latest large reply of a unit of work stays counted until that ends. It has replaced the earlier ones as the body.
+ */
 const heldByUnit = new WeakMap<object, number>();
 const ended = new TurnQueue<() => void>((action) => action());
 

@@ -35,7 +35,10 @@ export function consumerOf(mounts: readonly Mounted[]): Consumer {
   };
 }
 
-/** Work that still waits for its turn is dropped when its caller hangs up. Call it for an exchange that has not ended at once. */
+/**
+ * Work that still waits for its turn is dropped when its caller hangs up. Call it for an exchange that has not ended at
+ * once.
+ */
 export function abandonIfCallerLeaves(response: ServerResponse, x: Exchange): void {
   const abandon = (): void => {
     if (!response.headersSent) x.unit.abandon();
@@ -44,7 +47,10 @@ export function abandonIfCallerLeaves(response: ServerResponse, x: Exchange): vo
   else response.on("close", abandon);
 }
 
-/** `end(text)` adds an empty chunk, which turns one plain write into a vectored one that costs a small reply a tenth more. */
+/**
+ * `end(text)` adds an empty chunk, which turns one plain write into a vectored one that costs a small reply a tenth
+ * more.
+ */
 function endWithText(response: ServerResponse, text: string): undefined {
   response.write(text);
   response.socket?.uncork();

@@ -48,7 +48,10 @@ export function joinPaths(base: string, rest: string): string {
   return `${base.endsWith("/") ? base.slice(0, -1) : base}${encoded.startsWith("/") ? "" : "/"}${encoded}`;
 }
 
-/** A header that steers the call: one that the route has set, or when bridging also one that describes the caller's request. */
+/**
+ * A header that steers the call: one that the route has set, or when bridging also one that describes the caller's
+ * request.
+ */
 export function steering(headers: Headers, name: string, bridging: boolean): string {
   const value = headers.get(name);
   return value === undefined || (!bridging && headers.sourceOf(name) === Source.caller) ? "" : toText(value);

@@ -19,7 +19,9 @@ export interface Proxy {
 export interface TransportSettings {
   readonly connectTimeout: number;
   readonly tls?: TlsMaterial | undefined;
-  /** `environment` goes by `http_proxy`, `https_proxy` and `no_proxy`, as is the default if `NODE_USE_ENV_PROXY` is 1. */
+  /**
+   * `environment` goes by `http_proxy`, `https_proxy` and `no_proxy`, as is the default if `NODE_USE_ENV_PROXY` is 1.
+   */
   readonly proxy?: Proxy | "environment" | undefined;
 }
 

@@ -1,4 +1,5 @@
-// Spring's, Camel's and ActiveMQ's well-known classes. Each bean is only a list of settings, which includes those of the beans that it wraps.
+// Spring's, Camel's and ActiveMQ's well-known classes. Each bean is only a list of settings, which includes those of
+// the beans that it wraps.
 import { Problem, type BundleContext } from "caravanserai";
 import { explain, readOptions } from "caravanserai/internal";
 import type { LibraryBean, LibraryClass } from "caravanserai/camel-core";

@@ -1,5 +1,5 @@
-// Jayway's JSONPath, which Camel routes are written in. RFC 9535 libraries read the same text differently (a filter on an
-// object tests its children there) and lack its operators and functions.
+// Jayway's JSONPath, which Camel routes are written in. RFC 9535 libraries read the same text differently (a filter on
+// an object tests its children there) and lack its operators and functions.
 import { Problem, isProblem } from "caravanserai";
 import { didYouMean, messageOf } from "caravanserai/internal";
 import { parseNumber } from "caravanserai/json";
@@ -28,7 +28,8 @@ export interface JsonPath<C> {
 export type Templates<C> = (text: string) => (context: C) => unknown;
 
 const MAX_DEPTH = 100;
-// A "$" starts a template or else is a character, never both, so a quote that is not closed is found without backtracking.
+// A "$" starts a template or else is a character, never both, so a quote that is not closed is found without
+// backtracking.
 const QUOTED =
   /\s*(?:'((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^'\\$]|\\.)*)'|"((?:\$\{[^{}]*\}|\$(?!\{[^{}]*\})|[^"\\$]|\\.)*)")/y;
 const TEMPLATE = /\s*(\$(?:simple)?\{[^}]*\})/y;

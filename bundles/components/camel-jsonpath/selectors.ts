@@ -64,7 +64,10 @@ export function slice<C>(start: number | undefined, end: number | undefined): Se
   return { definite: false, select: (value, found) => Array.isArray(value) && addAll(found, value.slice(start, end)) };
 }
 
-/** It tests a list's items, but an object itself. In a deep scan each object is reached by itself, so lists are passed over. */
+/**
+ * It tests a list's items, but an object itself. In a deep scan each object is reached by itself, so lists are passed
+ * over.
+ */
 export function filter<C>(test: Evaluate<C, boolean>, deep: boolean): Selector<C> {
   return {
     definite: false,

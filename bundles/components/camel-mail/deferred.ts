@@ -1,5 +1,5 @@
-// Mails that some recipients are to get later. Sending the message again would give the others a second copy, so what is
-// left of the mail is kept in the journal and sent from there.
+// Mails that some recipients are to get later. Sending the message again would give the others a second copy, so what
+// is left of the mail is kept in the journal and sent from there.
 import { randomUUID } from "node:crypto";
 import type { BundleContext } from "caravanserai";
 import { engineState, type StepState } from "caravanserai/camel-core";

@@ -44,7 +44,9 @@ export class MailServer {
     };
   }
 
-  /** Notes a "later" for a whole mail. True if the server has taken another since the last one, and so is well itself. */
+  /**
+   * Notes a "later" for a whole mail. True if the server has taken another since the last one, and so is well itself.
+   */
   defersOnlySome(): boolean {
     const served = this.#servedSinceDeferral;
     this.#deferredLast = true;

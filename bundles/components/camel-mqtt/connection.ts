@@ -13,7 +13,10 @@ const LOGIN_REFUSALS = new Set([4, 5, 0x86, 0x87, 0x8a]);
 const NO_ROOM = new Set([0x88, 0x89, 0x97]);
 /** Topic name invalid, packet too large, and payload format invalid. */
 const NEVER_PASSES = new Set([0x90, 0x95, 0x99]);
-/** A send that is finished in the resumed session is given up after so many lost connections, since it may be their cause. */
+/**
+ * A send that is finished in the resumed session is given up after so many lost connections, since it may be their
+ * cause.
+ */
 const MOST_RESUMPTIONS = 3;
 
 interface Unconfirmed {

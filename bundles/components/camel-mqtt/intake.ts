@@ -6,7 +6,10 @@ import type { IPublishPacket, MqttClient } from "mqtt";
 
 const PUBACK = 0x40;
 const PUBREC = 0x50;
-/** Handed to the library in place of success, it skips the acknowledgement and reads on, so keep-alives still get through. */
+/**
+ * Handed to the library in place of success, it skips the acknowledgement and reads on, so keep-alives still get
+ * through.
+ */
 export const ACKNOWLEDGED_LATER = new Error("Acknowledged after the route.");
 
 /** The route that consumes. */
@@ -131,7 +134,9 @@ export class Intake {
     this.#dropping = true;
   }
 
-  /** The broker keeps what is not read. Its answers to pings are not read either, so the library must not wait for them. */
+  /**
+   * The broker keeps what is not read. Its answers to pings are not read either, so the library must not wait for them.
+   */
   async #stall(): Promise<void> {
     const client = this.#client;
     const stalled = new AbortController();

@@ -14,8 +14,8 @@ interface Owner {
 }
 
 /**
- * The client id of a consumer that names none. It stays with the route when its filters change, and with the filters when the route
- * is renamed. `inUse` tells of ids that other routes are consuming with.
+ * The client id of a consumer that names none. It stays with the route when its filters change, and with the filters
+ * when the route is renamed. `inUse` tells of ids that other routes are consuming with.
  */
 export async function clientIdFor(
   site: RunningSite,

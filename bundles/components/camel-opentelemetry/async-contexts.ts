@@ -3,15 +3,19 @@ import { EventEmitter } from "node:events";
 import { ROOT_CONTEXT, type Context, type ContextManager } from "@opentelemetry/api";
 
 /**
- * Keeps the active context across awaits. Before Node 24 the first use of an AsyncLocalStorage slows every later await and
- * request in the process. The SDK's own manager would pay that at its first export; this one waits until the user's code runs.
+ * Keeps the active context across awaits. Before Node 24 the first use of an AsyncLocalStorage slows every later await
+ * and request in the process. The SDK's own manager would pay that at its first export; this one waits until the user's
+ * code runs.
  */
 export class AsyncContexts implements ContextManager {
   readonly #storage = new AsyncLocalStorage<Context>();
   readonly #isExport: (context: Context) => boolean;
   #inUse = false;
 
-  /** `isExport` knows the context that the SDK exports in, which only keeps instrumented libraries from tracing the export. */
+  /**
+   * `isExport` knows the context that the SDK exports in, which only keeps instrumented libraries from tracing the
+   * export.
+   */
   constructor(isExport: (context: Context) => boolean) {
     this.#isExport = isExport;
   }

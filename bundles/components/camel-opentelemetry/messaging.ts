@@ -27,7 +27,9 @@ export function sendSpan(message: TracedMessage): SpanDescription {
   return { ...describe("send", message), kind: SpanKind.PRODUCER };
 }
 
-/** The conventions ask for a link to the message's context. It is the parent too, so that a queue does not end a trace. */
+/**
+ * The conventions ask for a link to the message's context. It is the parent too, so that a queue does not end a trace.
+ */
 export function processSpan(message: TracedMessage, parent: Context): SpanDescription {
   const context = spanContextIn(parent);
   return { ...describe("process", message), kind: SpanKind.CONSUMER, links: context ? [{ context }] : [] };

@@ -1,4 +1,5 @@
-// Asks the SDK's sampler before a span is described, since the SDK spends more on a span that it drops than an HTTP route can spare.
+// Asks the SDK's sampler before a span is described, since the SDK spends more on a span that it drops than an HTTP
+// route can spare.
 import { randomBytes } from "node:crypto";
 import { SpanKind, type Context } from "@opentelemetry/api";
 import { Problem } from "caravanserai";

@@ -113,7 +113,10 @@ export class Spans {
     return { trace: new SampledTrace(inside, { started: 1, omitted: 0, first: span }), span };
   }
 
-  /** A span for part of an exchange's work. An exchange with no trace yet joins that of its headers, or of the code that sent it. */
+  /**
+   * A span for part of an exchange's work. An exchange with no trace yet joins that of its headers, or of the code that
+   * sent it.
+   */
   start(x: Exchange, describe: Describe): Started {
     const outer = traceOf(x);
     if (!outer) return this.enter(this.parentOfMessage(x, context.active()), describe);

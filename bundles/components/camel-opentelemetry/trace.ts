@@ -89,7 +89,10 @@ export class SampledTrace extends ExchangeTrace {
   }
 }
 
-/** An aggregation's group. It goes on in the trace of its first sampled member, and remembers where the others came from. */
+/**
+ * An aggregation's group. It goes on in the trace of its first sampled member, and remembers where the others came
+ * from.
+ */
 export class GroupTrace extends SampledTrace {
   /** By span id, since the parts of a split share theirs. */
   readonly members = new Map<string, SpanContext>();

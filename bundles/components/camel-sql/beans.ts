@@ -26,7 +26,9 @@ function sourceIn({ id, properties, arguments: given }: LibraryBean): DataSource
   return asDataSource(properties.dataSource ?? dataSource ?? given[0], `The dataSource of the bean ${id}`);
 }
 
-/** The commonest of Spring's methods. Each returns a promise, and joins the transaction of the exchange that calls it. */
+/**
+ * The commonest of Spring's methods. Each returns a promise, and joins the transaction of the exchange that calls it.
+ */
 function jdbcTemplate(bean: LibraryBean, ctx: BundleContext): object {
   const dataSource = sourceIn(bean);
   const exchange = currentExchange.follow(ctx.scope);

@@ -1,4 +1,5 @@
-// A poll such as "update … returning" changes its rows, so no later poll finds them. They are kept in the journal until they are done.
+// A poll such as "update … returning" changes its rows, so no later poll finds them. They are kept in the journal until
+// they are done.
 import { randomUUID } from "node:crypto";
 import type { BundleContext } from "caravanserai";
 import { engineState, type RunningSite, type StepState } from "caravanserai/camel-core";

@@ -1,7 +1,9 @@
-// Exactly-once blocks that begin at the same moment share one database transaction, and so its round trips and its flush.
+// Exactly-once blocks that begin at the same moment share one database transaction, and so its round trips and its
+// flush.
 //
-// Each statement still runs when its step does, so a failure shows at that step, and no step ever runs twice. Only plain
-// INSERTs are shared: they read nothing, so they can be undone and run again unnoticed when a member has to leave.
+// Each statement still runs when its step does, so a failure shows at that step, and no step ever runs twice. Only
+// plain INSERTs are shared: they read nothing, so they can be undone and run again unnoticed when a member has to
+// leave.
 import { Backoff, clock } from "caravanserai/internal";
 import type { Abortable, DataSource } from "caravanserai/jdbc";
 import { GroupMember, type KeyStatements } from "./group-member.ts";

@@ -1,4 +1,5 @@
-// Outbox entries that their broker will not take. They move to the journal, so that they are listed while the database is away.
+// Outbox entries that their broker will not take. They move to the journal, so that they are listed while the database
+// is away.
 import type { BundleContext } from "caravanserai";
 import { engineState, OutboxRelay, type StepState } from "caravanserai/camel-core";
 import type { ParkedSource } from "caravanserai/delivery";

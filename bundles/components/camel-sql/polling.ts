@@ -75,7 +75,10 @@ export async function statementsOf(
   };
 }
 
-/** For `pollEnrich`: the first row, or all with `useIterator=false`. They are marked when the exchange's unit of work ends. */
+/**
+ * For `pollEnrich`: the first row, or all with `useIterator=false`. They are marked when the exchange's unit of work
+ * ends.
+ */
 export async function poller(endpoint: SqlEndpoint, site: RunningSite, source: DataSource): Promise<Poller> {
   const { useIterator, delay, maxMessagesPerPoll } = endpoint.options;
   const statements = await statementsOf(endpoint, site, source);

@@ -52,7 +52,9 @@ function columnsFor(family: string): string {
     createdAt timestamp default current_timestamp, primary key (processorName, messageId)`;
 }
 
-/** For PostgreSQL, and a table with a unique index. A key that is in flight elsewhere makes these wait for its outcome. */
+/**
+ * For PostgreSQL, and a table with a unique index. A key that is in flight elsewhere makes these wait for its outcome.
+ */
 function skippingConflicts(table: string, name: string): KeyStatements {
   const into = `insert into ${table} (processorName, messageId, createdAt)`;
   const one = `${into} values (?, ?, current_timestamp) on conflict do nothing`;

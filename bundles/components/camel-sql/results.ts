@@ -30,7 +30,10 @@ export function selectOne({ rows, columns = [] }: Result): unknown {
   return columns.length === 1 ? rows[0]![columns[0]!] : rows[0];
 }
 
-/** A body for `split`. The query runs now, so that it fails at its own step; its connection is freed with the unit of work at the latest. */
+/**
+ * A body for `split`. The query runs now, so that it fails at its own step; its connection is freed with the unit of
+ * work at the latest.
+ */
 export async function streamedRows(x: Exchange, rows: AsyncGenerator<Row[], void>): Promise<AsyncIterable<Batch<Row>>> {
   const first = await rows.next();
   nameColumns(x, first.value?.[0]);

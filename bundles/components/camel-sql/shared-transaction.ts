@@ -149,7 +149,10 @@ export class SharedTransaction implements Group {
     for (const run of runsOf(statements)) await this.#sendRun(run);
   }
 
-  /** A run that fails is halved until the statement at fault is found. Its cause may be a neighbour's row, so it tries again alone. */
+  /**
+   * A run that fails is halved until the statement at fault is found. Its cause may be a neighbour's row, so it tries
+   * again alone.
+   */
   async #sendRun(run: readonly SharedStatement[]): Promise<void> {
     try {
       await this.#insert(run);

@@ -73,7 +73,10 @@ function valuesIn(source: unknown, separator: string): readonly unknown[] {
   return source === "" ? [] : items.map((item) => item.trim().replace(/^'([^']*)'$/, "$1"));
 }
 
-/** The alternative of a regular expression that matches a positional placeholder. PostgreSQL's `#>` and `#-` are operators. */
+/**
+ * The alternative of a regular expression that matches a positional placeholder. PostgreSQL's `#>` and `#-` are
+ * operators.
+ */
 function markPattern(placeholder: string | undefined): string {
   if (!placeholder) return "";
   return placeholder === "#" ? String.raw`|#(?![>\-\w])` : `|${escapeRegExp(placeholder)}`;

@@ -46,7 +46,9 @@ function fieldOf({ instancePath, keyword, params, message = "is not valid" }: Er
 const readSchema = (path: string): AnySchemaObject =>
   withDoubles(parseJson(decodeDefinition(readFileSync(path), path), path)) as AnySchemaObject;
 
-/** Drafts 4 to 2020-12, by `$schema`; draft 7 without one. A `$ref` may name another local file, and nothing is fetched. */
+/**
+ * Drafts 4 to 2020-12, by `$schema`; draft 7 without one. A `$ref` may name another local file, and nothing is fetched.
+ */
 export async function compileJsonSchema(path: string): Promise<(value: unknown) => FieldError[]> {
   const load = createRequire(import.meta.url);
   try {

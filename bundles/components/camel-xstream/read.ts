@@ -7,7 +7,10 @@ const NO_ARRAYS: ReadonlySet<string> = new Set();
 const LISTS = new Set(["list", "linked-list", "set", "linked-hash-set", "tree-set", "vector"]);
 const MAPS = new Set(["map", "linked-hash-map", "tree-map", "hashtable"]);
 
-/** As Jackson reads XML: text, or an object of attributes and children in which a repeated name is a list and own text is under "". */
+/**
+ * As Jackson reads XML: text, or an object of attributes and children in which a repeated name is a list and own text
+ * is under "".
+ */
 export function fromElement(element: XmlNode, arrays: ReadonlySet<string>): unknown {
   if (element.attributes.length === 0 && element.children.length === 1 && element.children[0]!.kind === "text")
     return element.text;

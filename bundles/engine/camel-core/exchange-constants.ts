@@ -61,7 +61,10 @@ export const EXCHANGE_CONSTANTS: ReadonlyMap<string, string> = new Map([
   ...Object.entries(IRREGULAR),
 ]);
 
-/** The value of the constant that a text names, or else the text. Where only a name can be meant, an unknown constant is refused. */
+/**
+ * The value of the constant that a text names, or else the text. Where only a name can be meant, an unknown constant is
+ * refused.
+ */
 export function exchangeConstant(text: string, isName: boolean): string {
   const name = /^\s*Exchange\.([A-Z][A-Z_]*)\s*$/.exec(text)?.[1];
   if (name === undefined) return text;

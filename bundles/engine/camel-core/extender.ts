@@ -32,7 +32,10 @@ function prepareRoutes(ctx: PrepareContext, routes: unknown, at: Place): Promise
   });
 }
 
-/** The function runs at `prepare`, so that its routes are checked while the old revision serves, and again for other services. */
+/**
+ * The function runs at `prepare`, so that its routes are checked while the old revision serves, and again for other
+ * services.
+ */
 async function prepareFunction(
   ctx: PrepareContext,
   routes: RoutesFunction,

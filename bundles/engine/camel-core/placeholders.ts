@@ -67,7 +67,10 @@ export function placeholderValue(key: string, lookup: PropertyLookup, ctx: Prepa
   return lookup(name) ?? systemProperty(name, ctx);
 }
 
-/** Fills `{{key}}`, `{{key:default}}`, `{{?optional}}`, `{{!negated}}`, `{{env:NAME}}` and `{{secret:NAME}}`, also nested and within values. */
+/**
+ * Fills `{{key}}`, `{{key:default}}`, `{{?optional}}`, `{{!negated}}`, `{{env:NAME}}` and `{{secret:NAME}}`, also
+ * nested and within values.
+ */
 export function fillPlaceholders(
   text: string,
   lookup: PropertyLookup,

@@ -19,7 +19,9 @@ import { Vocabulary } from "./vocabulary.ts";
 /** A bundle's XML and YAML files share their beans and their context, though each syntax has its own deployer. */
 const filesBySource = new WeakMap<BundleSource, Map<string, Syntax>>();
 
-/** A file's text, good only for finding ASCII names in it. Unlike decoding, this cannot fail on a file that is not ours. */
+/**
+ * A file's text, good only for finding ASCII names in it. Unlike decoding, this cannot fail on a file that is not ours.
+ */
 export function sniff(source: BundleSource, path: string): string {
   return source.bytes(path).toString("latin1").replaceAll("\0", "");
 }

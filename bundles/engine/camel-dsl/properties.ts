@@ -64,7 +64,10 @@ export class Properties {
   readonly fill = (text: string, at: Place | undefined, isUri?: boolean): string =>
     fillPlaceholders(text, this.get, this.#ctx, at, { pid: this.pid, isUri });
 
-  /** Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and becomes `{{key}}`, which the engine knows to be unfilled. */
+  /**
+   * Fills `${key}`, `${key:default}` and `${key:-default}`. A missing one is reported, and becomes `{{key}}`, which the
+   * engine knows to be unfilled.
+   */
   expand(text: string, at: Place, report: Report, isUri = false): string {
     const missing: Missing = (key, written) => {
       report(missingProperty(key, written, this.#ctx, at, this.pid));

@@ -52,7 +52,9 @@ export class Vocabulary {
     return typeof names === "object" ? names[scheme] : names;
   }
 
-  /** Installs the features that have what was missed. True if there were any, so that the files should be read again. */
+  /**
+   * Installs the features that have what was missed. True if there were any, so that the files should be read again.
+   */
   async installMissed(): Promise<boolean> {
     const wanted = [...this.#missed].filter(([, asked]) => !asked).map(([capability]) => capability);
     if (wanted.length === 0) return false;

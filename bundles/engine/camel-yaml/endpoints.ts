@@ -4,7 +4,10 @@ export function camelCase(key: string): string {
   return key.replaceAll(/-([a-z])/g, (_whole, letter: string) => letter.toUpperCase());
 }
 
-/** One URI from a `uri` and its `parameters`. Graphical editors write "uri: timer", and give the path among the parameters. */
+/**
+ * One URI from a `uri` and its `parameters`. Graphical editors write "uri: timer", and give the path among the
+ * parameters.
+ */
 export function endpointUri(uri: string, written: ReadonlyMap<string, string>, vocabulary: Vocabulary): string {
   // An HTTP client's parameters may be the query, whose names are the server's.
   const parameters = /^(https?4?|\{\{)/.test(uri)

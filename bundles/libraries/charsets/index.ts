@@ -10,7 +10,9 @@ export interface Encoder {
 
 export type Unmappable = "REPORT" | "REPLACE" | "IGNORE";
 
-/** Makes the encoder for one text. `name` is what an error calls it, and `isXml` says that it must declare its charset. */
+/**
+ * Makes the encoder for one text. `name` is what an error calls it, and `isXml` says that it must declare its charset.
+ */
 export type EncoderMaker = (name: string, isXml?: boolean) => Encoder;
 
 export const unmappableOption = choice(["REPORT", "REPLACE", "IGNORE"], {
@@ -34,7 +36,8 @@ function tableEncoder(charset: string, unmappable: Unmappable, name: string): En
   let checking: Encoder | undefined;
   return {
     write(text) {
-      // With a handler iconv-lite is ten times slower. Text that takes a byte for each character, and reads back the same, needs none.
+      // With a handler iconv-lite is ten times slower. Text that takes a byte for each character, and reads back the
+      // same, needs none.
       const bytes = checking || text.includes("\uFFFD") ? undefined : iconv().encode(text, codePage);
       if (bytes?.length === text.length && iconv().decode(bytes, codePage) === text) return bytes;
       checking ??= iconv().getEncoder(codePage, { invalidCharHandler }) as Encoder;

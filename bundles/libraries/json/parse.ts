@@ -7,7 +7,9 @@ const EACH_LONG_NUMBER = new RegExp(String.raw`(?:${MAY_LOSE_DIGITS.source})[\d.
 const IN_NUMBER = /[\d.-]/;
 const BEFORE_VALUE = /[\s:,[]/;
 const MAY_HAVE_NUMBER_KEY = /\d" ?:/;
-/** In well-formed JSON this can only be a key. One that starts with the mark is marked too, so that it keeps its own. */
+/**
+ * In well-formed JSON this can only be a key. One that starts with the mark is marked too, so that it keeps its own.
+ */
 const NUMBER_KEY = /([{,]\s*")(?=[#\\]|\d+"\s*:)(?=(?:[^"\\]|\\.)*"\s*:)/g;
 /** A zero at the end of a fraction, many at its start, or an exponent. */
 const MAY_CHANGE_SPELLING = /[\s:,[]-?\d+(?:\.\d*0(?!\d)|\.0{6}|(?:\.\d+)?[eE])|^-?\d/;

@@ -4,7 +4,9 @@ import { splitList } from "caravanserai/internal";
 export const DESTINATION_KINDS = ["queue", "topic", "temp-queue", "temp-topic"] as const;
 export type DestinationKind = (typeof DESTINATION_KINDS)[number];
 
-/** Dots separate a name's segments. For consumers, `*` stands for one segment and a final `>` for all the rest, or none. */
+/**
+ * Dots separate a name's segments. For consumers, `*` stands for one segment and a final `>` for all the rest, or none.
+ */
 export interface Destination {
   readonly kind: DestinationKind;
   readonly name: string;

@@ -9,8 +9,8 @@ export interface TypedNumber {
 }
 
 /**
- * A property, or an item of a map or stream body. A plain whole `number` is an int if it fits and else a long, any other
- * a double; a `bigint` is a long.
+ * A property, or an item of a map or stream body. A plain whole `number` is an int if it fits and else a long, any
+ * other a double; a `bigint` is a long.
  */
 export type Value =
   | null
@@ -33,7 +33,9 @@ export type Body =
   | { readonly kind: "stream"; readonly data: readonly Value[] }
   /** A serialised Java object, never opened. */
   | { readonly kind: "object"; readonly data: Buffer }
-  /** A JavaScript value that `structuredClone` can copy. It is serialised only for the disk, and is JSON on the wire. */
+  /**
+   * A JavaScript value that `structuredClone` can copy. It is serialised only for the disk, and is JSON on the wire.
+   */
   | { readonly kind: "value"; readonly data: unknown };
 
 /** Made by `createMessage`. Once sent it belongs to the broker, and every consumer shares it: change nothing in it. */
@@ -63,7 +65,9 @@ export interface Message {
   originalDestination: Destination | undefined;
   /** Becomes its topic's retained message; an empty body clears that. */
   retain: boolean;
-  /** What only one protocol understands, stored with the message. Keys start with the protocol's name, as in `mqtt.qos`. */
+  /**
+   * What only one protocol understands, stored with the message. Keys start with the protocol's name, as in `mqtt.qos`.
+   */
   extras: ReadonlyMap<string, Value> | undefined;
 }
 

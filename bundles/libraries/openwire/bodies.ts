@@ -20,7 +20,9 @@ export const TYPE_OF_BODY = {
   object: "ObjectMessage",
 } as const satisfies Record<Body["kind"], WireMessage["type"]>;
 
-/** Compressed bytes follow their plain length, past which Java leaves padding. Every other body is a bare zlib stream. */
+/**
+ * Compressed bytes follow their plain length, past which Java leaves padding. Every other body is a bare zlib stream.
+ */
 function inflate(type: WireMessage["type"], content: Buffer, limit: number): Buffer {
   try {
     if (type !== "BytesMessage") return inflateSync(content, { maxOutputLength: limit });

@@ -1,5 +1,6 @@
-// OpenWire's loose encoding, without the cache of ids and without stack traces: what two sides use unless both ask for more.
-// Each structure's reader and writer are compiled from the table at first use: a loop over field names costs V8 several times as much.
+// OpenWire's loose encoding, without the cache of ids and without stack traces: what two sides use unless both ask for
+// more. Each structure's reader and writer are compiled from the table at first use: a loop over field names costs V8
+// several times as much.
 import { malformed, Reader } from "./reader.ts";
 import { FAMILIES, STRUCTURES, type JavaException, type Structure, type TypeName } from "./structures.ts";
 import type { Writer } from "./writer.ts";

@@ -1,5 +1,6 @@
-// OpenWire's structures: the type byte of each, and its fields in wire order. The codec and the types both derive from this table.
-// A field written "kind@N" exists from version N of the protocol. Fields named `unused…` concern networks of brokers.
+// OpenWire's structures: the type byte of each, and its fields in wire order. The codec and the types both derive from
+// this table. A field written "kind@N" exists from version N of the protocol. Fields named `unused…` concern networks
+// of brokers.
 
 const COMMAND = { commandId: "int", responseRequired: "boolean" } as const;
 const NAMED = { name: "string" } as const;

@@ -7,7 +7,9 @@ export interface Headers extends Iterable<[name: string, value: unknown]> {
   get(name: string): unknown;
   has(name: string): boolean;
   set(name: string, value: unknown): void;
-  /** Like `set`, and remembers where the value came from, such as an HTTP caller, until it is set again. Copies keep it. */
+  /**
+   * Like `set`, and remembers where the value came from, such as an HTTP caller, until it is set again. Copies keep it.
+   */
   setFrom(source: string, name: string, value: unknown): void;
   sourceOf(name: string): string | undefined;
   delete(name: string): boolean;
@@ -18,7 +20,10 @@ export interface Headers extends Iterable<[name: string, value: unknown]> {
 
 /** One message on its way through routes. */
 export interface Exchange<Body = unknown> {
-  /** Text, a Buffer, any value, or a handle on content that has not been read (a file). `text()` and the like read all of them. */
+  /**
+   * Text, a Buffer, any value, or a handle on content that has not been read (a file). `text()` and the like read all
+   * of them.
+   */
   body: Body;
   readonly headers: Headers;
   /** Stay with the exchange and never leave through an endpoint. Names respect letter case. */
@@ -36,13 +41,19 @@ export interface Exchange<Body = unknown> {
   readonly unit: UnitOfWork;
   /** The open transaction that it is in. Copies share it. */
   readonly transaction: Transaction | undefined;
-  /** What a send that is made now commits with: the transaction in force, or the unit of work. None if it leaves at once. */
+  /**
+   * What a send that is made now commits with: the transaction in force, or the unit of work. None if it leaves at
+   * once.
+   */
   readonly sendScope: CommitScope | undefined;
   /** Aborts when the work is cut off. Pass it to whatever waits. */
   readonly signal: AbortSignal;
   /** Gives a promise while an earlier step's write to the journal, such as a send, has yet to reach the disk. */
   flushed(): Promise<void> | undefined;
-  /** The body as text; empty when there is none. Bytes are in the charset that their source states, or the property `CamelCharsetName`, else UTF-8. */
+  /**
+   * The body as text; empty when there is none. Bytes are in the charset that their source states, or the property
+   * `CamelCharsetName`, else UTF-8.
+   */
   text(): string;
   bytes(): Buffer;
   /** A new stream over the body, each time from its start. */

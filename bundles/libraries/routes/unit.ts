@@ -20,9 +20,15 @@ export interface Participant {
   rollback?(error: unknown): unknown;
   /** In the stage `journal`: runs before any write, and throws if its own could not be made. */
   prepare?(): void;
-  /** In the stage `journal`, for one that can be refused or kept waiting. It calls `writeOthers` along with its own write. */
+  /**
+   * In the stage `journal`, for one that can be refused or kept waiting. It calls `writeOthers` along with its own
+   * write.
+   */
   admit?(writeOthers: () => void): Promise<void> | undefined;
-  /** Its commit keeps its place among other messages' commits once it has begun, so the source need not wait for its end. */
+  /**
+   * Its commit keeps its place among other messages' commits once it has begun, so the source need not wait for its
+   * end.
+   */
   readonly keepsOrder?: boolean;
   /** It only records that other work is done. */
   readonly isKey?: boolean;
@@ -39,7 +45,9 @@ export interface CommitScope {
   readonly resources: Map<unknown, unknown>;
 }
 
-/** Everything that one message from a source set in motion. Copies of an exchange share it, unless they are detached. */
+/**
+ * Everything that one message from a source set in motion. Copies of an exchange share it, unless they are detached.
+ */
 export interface UnitOfWork extends CommitScope {
   /** Its source delivers the message again if it is not acknowledged. */
   readonly redelivers: boolean;
@@ -49,11 +57,16 @@ export interface UnitOfWork extends CommitScope {
   readonly aborted: boolean;
   /** What the consumer that started it leaves for producers of its own kind. */
   source: unknown;
-  /** Set by a consumer whose acknowledgement is a write to the journal. It is then settled in the same write as the work. */
+  /**
+   * Set by a consumer whose acknowledgement is a write to the journal. It is then settled in the same write as the
+   * work.
+   */
   acknowledgesInJournal: boolean;
   /** Set by a consumer whose acknowledgement is one transaction with the route's sends. */
   transacted: boolean;
-  /** Says that a step has written to the journal, without waiting for the disk. Whatever acts outside it later waits. */
+  /**
+   * Says that a step has written to the journal, without waiting for the disk. Whatever acts outside it later waits.
+   */
   wrote(): void;
   /** Frees something once the source is settled, whatever the outcome. */
   afterwards(action: () => unknown): void;

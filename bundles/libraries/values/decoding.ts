@@ -27,7 +27,10 @@ function refuse(at: Place, message: string): unknown {
   return malformed(new Problem("TEXT_MALFORMED", { at, message, hint }), "CharacterCodingException");
 }
 
-/** A byte order mark wins, then `charset`, then an XML declaration, else UTF-8. Bad bytes are refused with their place in `file`. */
+/**
+ * A byte order mark wins, then `charset`, then an XML declaration, else UTF-8. Bad bytes are refused with their place
+ * in `file`.
+ */
 export function decodeText(bytes: Uint8Array, charset?: string, file = "body"): string {
   return decodeWhole(bytes, { file, charset, refuse });
 }

@@ -1,14 +1,18 @@
 import { memoize } from "caravanserai/internal";
 import { javaRegExp } from "./java-regexp.ts";
 
-/** For patterns that are given with each message. The expressions are shared, so their `lastIndex` must be left alone. */
+/**
+ * For patterns that are given with each message. The expressions are shared, so their `lastIndex` must be left alone.
+ */
 export const sharedRegExp = {
   first: memoize((pattern) => javaRegExp(pattern)),
   every: memoize((pattern) => javaRegExp(pattern, { flags: "g" })),
   whole: memoize((pattern) => javaRegExp(pattern, { whole: true })),
 };
 
-/** Camel's matching of names and endpoints, in any letter case: exactly, by a trailing `*`, or as a regular expression. */
+/**
+ * Camel's matching of names and endpoints, in any letter case: exactly, by a trailing `*`, or as a regular expression.
+ */
 export function nameMatcher(pattern: string): (name: string) => boolean {
   const lower = pattern.toLowerCase();
   let expression: RegExp | undefined;

@@ -15,7 +15,9 @@ export function bodyName(x: Exchange): string {
 
 const IN_PART = /, part \d+$/;
 
-/** A parser counts lines from the start of what it is given. For a part of a split, the place says which part that was. */
+/**
+ * A parser counts lines from the start of what it is given. For a part of a split, the place says which part that was.
+ */
 export function placeInPart(error: unknown, index: number): void {
   if (!isValidationError(error) || !isProblem(error) || !error.at || IN_PART.test(error.at.file)) return;
   Object.assign(error, { at: { ...error.at, file: `${error.at.file}, part ${index + 1}` } });
@@ -52,7 +54,10 @@ export const sourceOption = text({
   doc: "Queries `header:NAME`, `property:NAME` or `variable:NAME` instead of the body. A bare name is a header.",
 });
 
-/** A language's `source` option: `header:NAME`, `property:NAME`, `variable:NAME` or a header's bare name. Undefined for the body. */
+/**
+ * A language's `source` option: `header:NAME`, `property:NAME`, `variable:NAME` or a header's bare name. Undefined for
+ * the body.
+ */
 export function sourceReader(
   source: string | undefined,
 ): { readonly name: string; read(x: Exchange): unknown } | undefined {

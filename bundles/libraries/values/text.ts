@@ -60,7 +60,10 @@ function objectText(value: object, charset: string | undefined): string {
   throw unsuitable(`A ${constructor.name} has no text.`, "Turn it into text or bytes first.");
 }
 
-/** Text as Java would print it: `[a, b]` for a list, `{k=v}` for a map, but a number in plain digits. Null gives empty text. */
+/**
+ * Text as Java would print it: `[a, b]` for a list, `{k=v}` for a map, but a number in plain digits. Null gives empty
+ * text.
+ */
 export function toText(value: unknown, charset?: string): string {
   if (typeof value === "string") return value;
   if (value === null || value === undefined) return "";

@@ -9,8 +9,8 @@ const MAX_ELEMENTS = 2_000_000;
 const XMLNS_NAMESPACE = "http://www.w3.org/2000/xmlns/";
 
 /**
- * saxes keeps each handler in a new property. Past six, V8 turns the parser into a dictionary, which parses four times slower.
- * An instance of a subclass is given room for them.
+ * saxes keeps each handler in a new property. Past six, V8 turns the parser into a dictionary, which parses four times
+ * slower. An instance of a subclass is given room for them.
  */
 class RoomyParser extends SaxesParser<{ xmlns: true }> {}
 
@@ -22,7 +22,10 @@ function addChild(parent: XmlNode, child: XmlNode): void {
 
 /** Builds a tree from text that arrives in pieces. It reads no external entity and expands no declared one. */
 export class TreeBuilder {
-  /** Called at each end tag. An element for which it returns true is left out of the tree, which keeps a long document small. */
+  /**
+   * Called at each end tag. An element for which it returns true is left out of the tree, which keeps a long document
+   * small.
+   */
   onElement: ((element: XmlNode) => boolean) | undefined;
   readonly #parser = new RoomyParser({ xmlns: true });
   #open = new XmlNode("document");

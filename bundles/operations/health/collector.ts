@@ -17,7 +17,10 @@ function check({ name, help, type, samples }: Metric): void {
   }
 }
 
-/** Gathers every source's metrics, one for each name. A faulty source is left out and shown in `bundle:diag`; the others still count. */
+/**
+ * Gathers every source's metrics, one for each name. A faulty source is left out and shown in `bundle:diag`; the others
+ * still count.
+ */
 export function collect(ctx: BundleContext): Map<string, Metric> {
   const metrics = new Map<string, Metric>();
   const faults: string[] = [];

@@ -16,7 +16,9 @@ function reply(response: ServerResponse, status: number, contentType: string, te
   response.writeHead(status, headers).end(text);
 }
 
-/** By path. They need no sign-in, so they give names and states but no reasons, which may tell of hosts and accounts. */
+/**
+ * By path. They need no sign-in, so they give names and states but no reasons, which may tell of hosts and accounts.
+ */
 export function endpoints(ctx: BundleContext): Endpoints {
   return {
     "/health/live": ({ response }) => reply(response, 200, "application/json", `${JSON.stringify({ status: "UP" })}\n`),

@@ -20,7 +20,10 @@ async function readScript(channel: ServerChannel): Promise<string> {
   return decodeDefinition(Buffer.concat(chunks), "the script");
 }
 
-/** One SSH session: the prompt on a terminal, else a command, else the script on its input. Forwarding and SFTP are refused, having no listener. */
+/**
+ * One SSH session: the prompt on a terminal, else a command, else the script on its input. Forwarding and SFTP are
+ * refused, having no listener.
+ */
 export function serveSession(session: Session, shell: ShellSession, log: Logger): void {
   const interrupt = new AbortController();
   const { signal } = interrupt;

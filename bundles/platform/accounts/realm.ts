@@ -59,7 +59,10 @@ export function checkName(name: string): string {
   });
 }
 
-/** The shell's roles are known however they are typed, since a viewer who is taken for another role may use the whole broker. */
+/**
+ * The shell's roles are known however they are typed, since a viewer who is taken for another role may use the whole
+ * broker.
+ */
 export function roleName(written: string): string {
   return (
     /^(viewer|operator|admin|everyone)\.?$/.exec(written.normalize("NFKC").toLowerCase())?.[1] ?? checkName(written)

@@ -12,7 +12,10 @@ interface History {
   readonly mutex: Mutex;
 }
 
-/** Runs the attempts under one key in turn, and doubles the pause after each failure, so guessing in parallel gains nothing. */
+/**
+ * Runs the attempts under one key in turn, and doubles the pause after each failure, so guessing in parallel gains
+ * nothing.
+ */
 export class Throttle {
   readonly #histories = new LRUCache<string, History>({ max: MOST_REMEMBERED });
 

@@ -10,12 +10,18 @@ export interface Term {
 export interface Candidate {
   /** A failure gives the lead up, so that another container can try. */
   lead(term: Term): unknown;
-  /** Take no more work, and finish what is in flight. When `deadline` aborts, abandon it: another container is about to start. */
+  /**
+   * Take no more work, and finish what is in flight. When `deadline` aborts, abandon it: another container is about to
+   * start.
+   */
   stepDown(deadline: AbortSignal): unknown;
 }
 
 export interface Cluster {
-  /** Competes for the lock of this name until the scope closes. All of one container's candidates for a name lead together. */
+  /**
+   * Competes for the lock of this name until the scope closes. All of one container's candidates for a name lead
+   * together.
+   */
   campaign(name: string, scope: Scope, candidate: Candidate): void;
 }
 

@@ -5,7 +5,8 @@ import type { Candidate, Cluster, Term } from "./api.ts";
 import { createTable, leave, renewAndTake, type Identity, type NodeDetails } from "./registry.ts";
 import { Candidacy } from "./candidacy.ts";
 
-// Shares of the lease, counted from the sending of the last renewal that was confirmed. Others wait for all of it, by the database's clock.
+// Shares of the lease, counted from the sending of the last renewal that was confirmed. Others wait for all of it, by
+// the database's clock.
 const RENEW_AT = 0.1;
 const STOP_TAKING_AT = 0.6;
 const ABANDON_AT = 0.8;
@@ -17,7 +18,10 @@ interface Membership extends Term {
   timer?: Timer;
 }
 
-/** This container's part in the cluster. It leads a lock while its lease names it, and takes one that no running lease names. */
+/**
+ * This container's part in the cluster. It leads a lock while its lease names it, and takes one that no running lease
+ * names.
+ */
 export class Member implements Cluster {
   readonly #ctx: BundleContext;
   readonly #source: DataSource;

@@ -43,8 +43,8 @@ export async function createTable(session: Session): Promise<void> {
 }
 
 /**
- * Renews this container's lease on what it `leads`, and takes those of the `wanted` locks that are free. It is one transaction
- * and leaves nothing on the connection, so it works through a pooler.
+ * Renews this container's lease on what it `leads`, and takes those of the `wanted` locks that are free. It is one
+ * transaction and leaves nothing on the connection, so it works through a pooler.
  */
 export async function renewAndTake(
   session: Session,

@@ -29,7 +29,9 @@ export interface CrashStore {
 
 export class CrashCounts {
   readonly #store: CrashStore;
-  /** Noted in this run, so no crash has come since. Equal messages with no id share a key, and may be under way at once. */
+  /**
+   * Noted in this run, so no crash has come since. Equal messages with no id share a key, and may be under way at once.
+   */
   readonly #underWay = new Set<string>();
   #toWatch = 0;
   #crashed = false;

@@ -1,7 +1,10 @@
 // The failure policy: what becomes of a message after a try, and how long an unwell target is left alone.
 import { backoffDelay, isOutage, isPermanent, type BackoffPolicy, type Outage } from "caravanserai/internal";
 
-/** How a try ended. Only `failed` counts against a message's tries; after `outage` and `aborted`, give it back uncounted. */
+/**
+ * How a try ended. Only `failed` counts against a message's tries; after `outage` and `aborted`, give it back
+ * uncounted.
+ */
 export interface Outcome {
   readonly status: "done" | "failed" | "outage" | "aborted";
   readonly error?: unknown;

@@ -9,7 +9,10 @@ const LARGEST_WINDOW = 500;
 const GROWTH = 24;
 const SHARE_OF_BUDGET = 1 / 4;
 
-/** How many unsettled messages a broker may send ahead. It follows the route's pace, since a broker counts and times them. */
+/**
+ * How many unsettled messages a broker may send ahead. It follows the route's pace, since a broker counts and times
+ * them.
+ */
 export class PrefetchWindow {
   size: number;
   readonly #concurrency: number;

@@ -52,7 +52,9 @@ export class Reconnector<Connection> {
     return this.connection;
   }
 
-  /** For a call that failed because the connection did. The probe makes no login of its own, so it may be asked often. */
+  /**
+   * For a call that failed because the connection did. The probe makes no login of its own, so it may be asked often.
+   */
   outageOf(cause: unknown): Outage {
     return new Outage(this.#connector.subject, messageOf(cause).replace(/\.?$/, "."), () => this.ready());
   }

@@ -6,8 +6,9 @@ interface Send {
 }
 
 /**
- * For a target that answers a message which is too large by closing the channel or connection that all sends share. Sends
- * start in order and overlap, but one that is larger than any accepted so far goes alone, so its refusal fails no other.
+ * For a target that answers a message which is too large by closing the channel or connection that all sends share.
+ * Sends start in order and overlap, but one that is larger than any accepted so far goes alone, so its refusal fails no
+ * other.
  */
 export class SendQueue {
   readonly #waiting = new Fifo<Send>();

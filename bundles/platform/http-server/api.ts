@@ -40,7 +40,9 @@ export interface MountSpec {
   /** Names the mount in errors and listings. */
   readonly label: string;
   readonly at?: Place;
-  /** The call counts as in flight until a returned promise settles. A failure is logged and answered with a bare 500. */
+  /**
+   * The call counts as in flight until a returned promise settles. A failure is logged and answered with a bare 500.
+   */
   handle(call: HttpCall): void | Promise<unknown>;
 }
 

@@ -2,7 +2,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { clock, type Timer } from "caravanserai/internal";
 
-/** Longer than the minute for which load balancers keep an idle connection, so that they never write to a closed one. */
+/**
+ * Longer than the minute for which load balancers keep an idle connection, so that they never write to a closed one.
+ */
 const KEEP_ALIVE_MS = 65_000;
 const QUIET_SWEEPS = 13;
 /** How many connections are looked at to find one that can make room. */
@@ -15,7 +17,9 @@ interface Use {
   quietSweeps: number;
 }
 
-/** Closes connections that nobody uses. Node's own `keepAliveTimeout` would make and cancel a timer for every request. */
+/**
+ * Closes connections that nobody uses. Node's own `keepAliveTimeout` would make and cancel a timer for every request.
+ */
 export class IdleConnections {
   readonly #uses = new Map<Socket, Use>();
   readonly #sweeper: Timer;

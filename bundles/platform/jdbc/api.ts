@@ -13,7 +13,10 @@ export interface Result {
   readonly insertId?: number | bigint;
 }
 
-/** Parameters are written `?`. A database that cannot be reached rejects with an `Outage`, any other failure with an `SqlError`. */
+/**
+ * Parameters are written `?`. A database that cannot be reached rejects with an `Outage`, any other failure with an
+ * `SqlError`.
+ */
 export interface Queryable {
   query(sql: string, parameters?: readonly unknown[]): Promise<Result>;
   /** Runs the statement once for each list of parameters: all of them or none. */
@@ -32,7 +35,10 @@ export interface Session extends Queryable {
 
 /** A statement that fails is undone alone, and the transaction goes on. Either ending gives the connection back. */
 export interface DatabaseTransaction extends Queryable {
-  /** Keeps a statement for the end, where it goes out with the commit and costs no round trip. If it fails, so does the commit. */
+  /**
+   * Keeps a statement for the end, where it goes out with the commit and costs no round trip. If it fails, so does the
+   * commit.
+   */
   atCommit(sql: string, parameters: readonly unknown[]): void;
   commit(): Promise<void>;
   rollback(): Promise<void>;
@@ -66,7 +72,10 @@ export interface DataSource extends Queryable {
   readonly url: string;
   /** Its setting `joinInserts`. */
   readonly joinsInserts: boolean;
-  /** Loads the driver without connecting. Call it in `start`: it throws `Unmet` while the driver is missing, so the bundle waits. */
+  /**
+   * Loads the driver without connecting. Call it in `start`: it throws `Unmet` while the driver is missing, so the
+   * bundle waits.
+   */
   ready(): Promise<Dialect>;
   /** Its statements are cancelled in the database once `work` is aborted. */
   cancelledWith(work: Abortable): Queryable;
@@ -93,8 +102,8 @@ export function dataSource(name: string): NeedDetails<DataSource> & { readonly s
 
 export interface DataSources {
   /**
-   * `written` holds the keys of a `datasource-NAME.cfg`, in any of their spellings. Equal settings share one pool, which
-   * outlives a redeploy of its holder. Nothing connects before the first statement.
+   * `written` holds the keys of a `datasource-NAME.cfg`, in any of their spellings. Equal settings share one pool,
+   * which outlives a redeploy of its holder. Nothing connects before the first statement.
    */
   open(
     name: string,
@@ -176,9 +185,13 @@ export interface Dialect {
   readonly savepoints?: boolean;
   /** It has DECLARE and FETCH. */
   readonly cursors?: boolean;
-  /** A failed INSERT of several rows leaves none in any kind of table, so inserts of different callers may be joined. */
+  /**
+   * A failed INSERT of several rows leaves none in any kind of table, so inserts of different callers may be joined.
+   */
   readonly atomicInserts?: boolean;
-  /** It converts values itself. Otherwise it gets only null, text, numbers, bigints, booleans, dates, bytes and lists. */
+  /**
+   * It converts values itself. Otherwise it gets only null, text, numbers, bigints, booleans, dates, bytes and lists.
+   */
   readonly bindsByType?: boolean;
   /** Selects `schema`, `name` and `type` of the user's tables. */
   readonly tablesQuery?: string;

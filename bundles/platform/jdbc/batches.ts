@@ -54,10 +54,14 @@ function withRow(error: Partial<SqlError>, [, parameters, rows]: Statement, { dr
   return Object.assign(error, { row: rows.count === 1 ? rows.first : row && rows.first + row - 1 });
 }
 
-/** Sends statements without waiting for each answer, and adds up their results. The first failure is the one that is thrown. */
+/**
+ * Sends statements without waiting for each answer, and adds up their results. The first failure is the one that is
+ * thrown.
+ */
 export async function pipeline(pooled: PooledConnection, statements: readonly Statement[]): Promise<Result> {
   const results: Result[] = [];
-  // Where a failure does not stop the statements behind it, they might run after the database has ended the transaction.
+  // Where a failure does not stop the statements behind it, they might run after the database has ended the
+  // transaction.
   const window = pooled.driver.dialect.savepoints ? MAX_IN_FLIGHT : 1;
   for (let start = 0; start < statements.length; start += window) {
     for (const outcome of await Promise.allSettled(

@@ -11,7 +11,10 @@ const KNOWN = new Set(
 const TUNING =
   /^(?:initial|(?:num|connection)?test|validation|timeBetween|pool|max(?:Idle|Open|Statements|Life)|\w+Abandoned|acquire|leak|jmx|xa$|hikari\.)/i;
 
-/** `vendor` is a class name, which tells the kind of database when there is no URL. Other unknown names stay, to be refused later. */
+/**
+ * `vendor` is a class name, which tells the kind of database when there is no URL. Other unknown names stay, to be
+ * refused later.
+ */
 export function fromJava(
   properties: Readonly<Record<string, unknown>>,
   vendor: string,

@@ -1,4 +1,5 @@
-// Group commit: plain inserts that different callers make in one turn of the event loop become one statement and one flush.
+// Group commit: plain inserts that different callers make in one turn of the event loop become one statement and one
+// flush.
 import { isOutage } from "caravanserai/internal";
 import type { Abortable, Result } from "./api.ts";
 import { MAX_BYTES_A_STATEMENT, MAX_PARAMETERS, MAX_ROWS_A_STATEMENT, weightOf } from "./batches.ts";

@@ -1,9 +1,12 @@
-// The TLS options of a database's URL. PostgreSQL's and MySQL's spellings work for both, so that neither is ever ignored.
+// The TLS options of a database's URL. PostgreSQL's and MySQL's spellings work for both, so that neither is ever
+// ignored.
 import { readFileSync } from "node:fs";
 import type { ConnectionOptions } from "node:tls";
 import { Problem } from "caravanserai";
 
-/** An option like this that is not understood is refused, since ignoring it would protect less than its writer meant. */
+/**
+ * An option like this that is not understood is refused, since ignoring it would protect less than its writer meant.
+ */
 export const ABOUT_TLS = /ssl|tls|cert|trust|keystore|cipher|encrypt|gssenc|channel_?binding|require_?(?:auth|peer)/i;
 
 type Mode = "disable" | "prefer" | "no-verify" | "verify-ca" | "verify-full";

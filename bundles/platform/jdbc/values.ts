@@ -90,7 +90,10 @@ export function validDate(date: Date): Date {
   return date;
 }
 
-/** Parameters that will bind the same later, whatever steps do to the message meanwhile. Nothing if there is no such copy. */
+/**
+ * Parameters that will bind the same later, whatever steps do to the message meanwhile. Nothing if there is no such
+ * copy.
+ */
 export function snapshotOf(parameters: readonly unknown[]): unknown[] | undefined {
   const copies: unknown[] = [];
   for (const value of parameters) {
@@ -102,7 +105,9 @@ export function snapshotOf(parameters: readonly unknown[]): unknown[] | undefine
   return copies;
 }
 
-/** For a dialect that does not bind by type: leaves only null, text, numbers, bigints, booleans, dates, bytes and lists. */
+/**
+ * For a dialect that does not bind by type: leaves only null, text, numbers, bigints, booleans, dates, bytes and lists.
+ */
 export function toParameter(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value ?? null;
   if (value instanceof Date && Number.isNaN(value.getTime()))

@@ -2,7 +2,10 @@ import { clock } from "caravanserai/internal";
 
 /** A flush this quick costs less on the main thread than the trip to the thread pool does. */
 const QUICK_MS = 1;
-/** Each flush this slow on the main thread keeps later ones on the pool for `CAUTION` times its length, however quick they are. */
+/**
+ * Each flush this slow on the main thread keeps later ones on the pool for `CAUTION` times its length, however quick
+ * they are.
+ */
 const SLOW_MS = 10;
 const CAUTION = 100;
 /** So much of that is let off after a quiet time, since a busy machine makes any call slow now and then. */

@@ -11,7 +11,9 @@ const BUCKET_FACTOR = randomInt(2 ** 31) * 2 + 1;
 const digest = new Int32Array(DIGEST_WORDS);
 let digestedKey: string | undefined;
 
-/** The first 128 bits of the key's SHA-256, valid until the next call. A key is mostly asked for several times in a row. */
+/**
+ * The first 128 bits of the key's SHA-256, valid until the next call. A key is mostly asked for several times in a row.
+ */
 function digestOf(key: string): Int32Array {
   if (key === digestedKey) return digest;
   // As JSON, since UTF-8 would make all lone surrogates the same.
@@ -26,8 +28,8 @@ function digestOf(key: string): Int32Array {
 }
 
 /**
- * Finds a map's record by its key. It keeps a digest of each key and not the key, in 32 to 64 bytes outside the heap. Records must
- * be added in the order of their ids.
+ * Finds a map's record by its key. It keeps a digest of each key and not the key, in 32 to 64 bytes outside the heap.
+ * Records must be added in the order of their ids.
  */
 export class KeyIndex {
   size = 0;

@@ -11,8 +11,8 @@ export function isRouteState(map: string): boolean {
 }
 
 /**
- * Each batch is on disk in its new place before it leaves the old one, and nobody uses either until all have moved. So after a
- * crash the next start only moves the last batch again.
+ * Each batch is on disk in its new place before it leaves the old one, and nobody uses either until all have moved. So
+ * after a crash the next start only moves the last batch again.
  */
 export async function moveMap(name: string, from: Store, to: Store): Promise<void> {
   const source = from.map(name);

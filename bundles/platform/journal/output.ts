@@ -73,8 +73,8 @@ export class Output {
   }
 
   /**
-   * Nothing may be appended meanwhile. It calls back rather than resolve a promise: from a microtask, the senders' confirmations
-   * would leave only after the deliveries, and they would stand idle meanwhile.
+   * Nothing may be appended meanwhile. It calls back rather than resolve a promise: from a microtask, the senders'
+   * confirmations would leave only after the deliveries, and they would stand idle meanwhile.
    */
   flush(done: (error?: unknown) => void): void {
     if (this.flushIsSimple) this.#flushData(done);
@@ -128,8 +128,8 @@ export class Output {
   }
 
   /**
-   * After a failed flush the kernel takes the pages for written, so flushing again would prove nothing. They are read back while
-   * it still has them. Returns the error to throw, which is a shortage only if that worked.
+   * After a failed flush the kernel takes the pages for written, so flushing again would prove nothing. They are read
+   * back while it still has them. Returns the error to throw, which is a shortage only if that worked.
    */
   #afterFailedFlush({ segment, descriptor, flushedSize }: OpenSegment, error: unknown): unknown {
     if (!isShortage(error)) return error;

@@ -12,7 +12,10 @@ export const MARKING = 4;
 /** The id, less the first of its page. */
 const KEY = 5;
 
-/** Slots in the order of their keys. Its size follows its live records, so one that outlasts its neighbours costs no more. */
+/**
+ * Slots in the order of their keys. Its size follows its live records, so one that outlasts its neighbours costs no
+ * more.
+ */
 class Page {
   slots = new Uint32Array(LEAST_CAPACITY * FIELDS);
   /** Emptied slots included. */

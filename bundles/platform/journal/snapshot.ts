@@ -2,7 +2,9 @@ import { constants, copyFileSync, existsSync, linkSync, mkdirSync, readdirSync }
 import { join } from "node:path";
 import { SegmentFiles } from "./files.ts";
 
-/** Only the newest segment is still written to, so a link keeps an older one as it is, whatever compaction does next. */
+/**
+ * Only the newest segment is still written to, so a link keeps an older one as it is, whatever compaction does next.
+ */
 function keep(from: string, to: string, sealed: boolean): void {
   try {
     if (sealed) linkSync(from, to);

@@ -160,7 +160,10 @@ class StoreHandle implements Store {
   }
 }
 
-/** A store is read once and then stays open until the journal closes, so two revisions of a bundle never race for its files. */
+/**
+ * A store is read once and then stays open until the journal closes, so two revisions of a bundle never race for its
+ * files.
+ */
 export class FileJournal implements Journal {
   readonly #disk: Disk;
   readonly #events: JournalEvents;

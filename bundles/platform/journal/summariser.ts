@@ -9,7 +9,10 @@ import { summarise } from "./summary.ts";
 const FIRST_PAUSE_MS = 250;
 const PAUSE_MS = 20;
 
-/** Reads full segments that are still needed, one at a time. It writes a summary of each, or checks one that has a summary. */
+/**
+ * Reads full segments that are still needed, one at a time. It writes a summary of each, or checks one that has a
+ * summary.
+ */
 export class Summariser {
   readonly #log: Log;
   readonly #disk: Disk;

@@ -1,4 +1,5 @@
-// A summary is a full segment's operations without their bodies, so that a large backlog opens without being read. It is only a cache.
+// A summary is a full segment's operations without their bodies, so that a large backlog opens without being read. It
+// is only a cache.
 import { existsSync, readFileSync, statSync } from "node:fs";
 import type { SegmentFiles } from "./files.ts";
 import {

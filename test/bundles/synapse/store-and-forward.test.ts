@@ -1,4 +1,5 @@
-// OUTAGE_SECONDS=60 makes the outage of the crash test a long one. By default it just outlasts the broker's six redeliveries.
+// OUTAGE_SECONDS=60 makes the outage of the crash test a long one. By default it just outlasts the broker's six
+// redeliveries.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -1,5 +1,5 @@
-// Each protocol sends one text and one bytes message, and every protocol receives them all. MQTT has only topics and SQS only queues,
-// so the broker forwards from one topic and one queue to each receiver's own destination.
+// Each protocol sends one text and one bytes message, and every protocol receives them all. MQTT has only topics and
+// SQS only queues, so the broker forwards from one topic and one queue to each receiver's own destination.
 import { join } from "node:path";
 import { expect } from "chai";
 import mqtt from "mqtt";

@@ -1,4 +1,5 @@
-// Each option and header that Camel's catalogue has for what we ship is implemented, or listed as omitted with a reason or a remedy.
+// Each option and header that Camel's catalogue has for what we ship is implemented, or listed as omitted with a reason
+// or a remedy.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startContainer } from "caravanserai/testing";
@@ -25,7 +26,10 @@ const CHILDREN = {
 };
 const STAND_INS = /^(Accepted|.*Camel's sake|.*no effect)/i;
 
-/** The names in a catalogue's entry that a description says nothing of. Those that are read `elsewhere` count as implemented. */
+/**
+ * The names in a catalogue's entry that a description says nothing of. Those that are read `elsewhere` count as
+ * implemented.
+ */
 function unaccounted(entry, { options, omitted = [] }, elsewhere = []) {
   const described = Object.entries(options).flatMap(([name, { aliases = [] }]) => [name, ...aliases]);
   const known = new Set([...described, ...elsewhere].map((name) => name.toLowerCase()));

@@ -1,4 +1,5 @@
-// The same routes and messages on real Camel and on us. A case that names a row of docs/camel-differences.md must differ; any other must agree.
+// The same routes and messages on real Camel and on us. A case that names a row of docs/camel-differences.md must
+// differ; any other must agree.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";

@@ -40,8 +40,8 @@ function answersStomp(port) {
 }
 
 /**
- * Debian's ActiveMQ on free loopback ports, with its default store. `kill()` and `start()` keep the ports and the messages.
- * Pass `benchmark` for a JVM with its default, optimising settings.
+ * Debian's ActiveMQ on free loopback ports, with its default store. `kill()` and `start()` keep the ports and the
+ * messages. Pass `benchmark` for a JVM with its default, optimising settings.
  */
 export async function startActiveMq({ benchmark = false } = {}) {
   const port = await freePort();

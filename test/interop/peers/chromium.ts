@@ -20,7 +20,9 @@ export function launchChromium() {
   return chromium.launch({ executablePath, args: QUIET });
 }
 
-/** A page in a profile of its own. `faults` gathers its uncaught errors and what the content security policy blocked. */
+/**
+ * A page in a profile of its own. `faults` gathers its uncaught errors and what the content security policy blocked.
+ */
 export async function openPage(browser, url, options = {}) {
   const page = await (await browser.newContext({ viewport: { width: 1360, height: 860 }, ...options })).newPage();
   page.setDefaultTimeout(30_000);

@@ -22,7 +22,10 @@ export function deployMysqlDriver(home) {
   copy("mysql2", target);
 }
 
-/** A MariaDB of its own on a free loopback port, with the database `test`. `stop` and `start` make an outage on the same port and data. */
+/**
+ * A MariaDB of its own on a free loopback port, with the database `test`. `stop` and `start` make an outage on the same
+ * port and data.
+ */
 export async function startMariaDb(...options) {
   const details = {
     host: "127.0.0.1",

@@ -6,8 +6,9 @@ import { freePort, temporaryFolder, writeFiles } from "../../support/index.ts";
 import { accepts, startProcess } from "./process.ts";
 
 /**
- * An OpenSSH server of its own on a free loopback port. It lets the present user in by a new key, for SFTP only, starting in `root`.
- * `login` holds the options that an `sftp:` endpoint needs. `stop` also ends open sessions, and `start` brings it back.
+ * An OpenSSH server of its own on a free loopback port. It lets the present user in by a new key, for SFTP only,
+ * starting in `root`. `login` holds the options that an `sftp:` endpoint needs. `stop` also ends open sessions, and
+ * `start` brings it back.
  */
 export async function startOpenSsh() {
   const port = await freePort();

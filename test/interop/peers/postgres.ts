@@ -20,8 +20,9 @@ export function serverAccount() {
 }
 
 /**
- * A PostgreSQL of its own on a free loopback port, with a password. `settings` are server settings; `fsync` is off unless they say otherwise.
- * `files` are put beside its data folder. `stop` and `start` make an outage on the same port and data; `query` gives rows, on a connection of its own each time.
+ * A PostgreSQL of its own on a free loopback port, with a password. `settings` are server settings; `fsync` is off
+ * unless they say otherwise. `files` are put beside its data folder. `stop` and `start` make an outage on the same port
+ * and data; `query` gives rows, on a connection of its own each time.
  */
 export async function startPostgres(settings = {}, files = {}) {
   const details = {

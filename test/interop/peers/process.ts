@@ -10,7 +10,9 @@ export function accepts(port) {
   });
 }
 
-/** Runs a server until `ready` holds, and ends it with the test process at the latest. `stop` resolves once it is gone. */
+/**
+ * Runs a server until `ready` holds, and ends it with the test process at the latest. `stop` resolves once it is gone.
+ */
 export async function startProcess(program, words, { ready, stopSignal = "SIGTERM", ...options }) {
   const child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe"], ...options });
   let output = "";

@@ -11,8 +11,8 @@ const program = execFileSync("dpkg", ["-L", "rabbitmq-server"], { encoding: "utf
   .find((path) => path.endsWith("lib/rabbitmq/bin/rabbitmq-server"));
 
 /**
- * Debian's RabbitMQ on free loopback ports, with the account guest. `stop` and `start` keep the port and the durable messages.
- * `pid` is that of the Erlang machine. `end` also stops its port mapper.
+ * Debian's RabbitMQ on free loopback ports, with the account guest. `stop` and `start` keep the port and the durable
+ * messages. `pid` is that of the Erlang machine. `end` also stops its port mapper.
  */
 export async function startRabbitMq(settings = "") {
   const port = await freePort();

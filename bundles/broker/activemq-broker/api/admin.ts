@@ -112,7 +112,9 @@ export interface Choice {
   readonly limit?: number;
 }
 
-/** It checks no rights. A missing queue is `DESTINATION_UNKNOWN`. The promises give a count, once the change is on disk. */
+/**
+ * It checks no rights. A missing queue is `DESTINATION_UNKNOWN`. The promises give a count, once the change is on disk.
+ */
 export interface BrokerAdmin {
   destinations(): DestinationInfo[];
   /** Only queues, temporary ones included. Topics can be far more. */

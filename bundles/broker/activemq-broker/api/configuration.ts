@@ -30,7 +30,10 @@ export interface SslContext {
   readonly at: Place;
 }
 
-/** The roles that have each right; `*` is everyone. A `tempDestinationAuthorizationEntry` gives two, for both temporary kinds, named `>`. */
+/**
+ * The roles that have each right; `*` is everyone. A `tempDestinationAuthorizationEntry` gives two, for both temporary
+ * kinds, named `>`.
+ */
 export interface AuthorizationEntry {
   readonly destination: Destination;
   readonly read: readonly string[];

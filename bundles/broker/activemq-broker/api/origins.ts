@@ -4,7 +4,9 @@ import { formatDestination, parseDestination, type Destination, type Message, ty
 export const DEAD_LETTER_QUEUE: Destination = { kind: "queue", name: "ActiveMQ.DLQ" };
 /** The property that says why a message became a dead letter. */
 export const DEAD_LETTER_CAUSE = "dlqDeliveryFailureCause";
-/** The extra in which a route that makes a dead letter may keep the message as it arrived, encoded. A retry sends that. */
+/**
+ * The extra in which a route that makes a dead letter may keep the message as it arrived, encoded. A retry sends that.
+ */
 export const ORIGINAL_MESSAGE = "broker.original";
 /** The extra that holds what `originalDestination` was before a message became a dead letter. */
 export const EARLIER_ORIGIN = "broker.origin";

@@ -7,21 +7,35 @@ import type { Filter } from "./filter.ts";
 
 export type { Filter };
 
-/** The one API behind every protocol and the `jms:` component. What it refuses is thrown, or called back, as a `Problem`. */
+/**
+ * The one API behind every protocol and the `jms:` component. What it refuses is thrown, or called back, as a
+ * `Problem`.
+ */
 export interface Broker {
   /** Throws `CLIENT_ID_IN_USE`, unless `takeOver`. */
   connect(options: ConnectionOptions): Connection;
   readonly admin: BrokerAdmin;
   readonly configuration: BrokerConfiguration;
-  /** Calls `apply` now and after each edit. If it fails on an edit, the edit is refused and the old configuration applied again. */
+  /**
+   * Calls `apply` now and after each edit. If it fails on an edit, the edit is refused and the old configuration
+   * applied again.
+   */
   watchConfiguration(apply: (configuration: BrokerConfiguration) => unknown): Promise<() => void>;
-  /** Tells of those that exist, synchronously, and then of each one made or removed. Returns a function that ends it. */
+  /**
+   * Tells of those that exist, synchronously, and then of each one made or removed. Returns a function that ends it.
+   */
   watchTemporaries(listener: (destination: Destination, exists: boolean) => void): () => void;
-  /** A protocol's own durable state. It shares the messages' log, so a write is atomic with the acks and admitted sends beside it. */
+  /**
+   * A protocol's own durable state. It shares the messages' log, so a write is atomic with the acks and admitted sends
+   * beside it.
+   */
   state<T>(name: string): DurableMap<T>;
   /** Calls back once every earlier ack, subscription change, declaration and `state` write is on disk. */
   flush(done: Confirm): void;
-  /** Lets a protocol route dead letters itself. A router returns nothing for a queue that is not its concern, and [] to discard. */
+  /**
+   * Lets a protocol route dead letters itself. A router returns nothing for a queue that is not its concern, and [] to
+   * discard.
+   */
   routeDeadLetters(router: DeadLetterRouter): () => void;
   /** Lets a protocol name queues that get a copy of a topic's message, in the same write. */
   bindTopics(binder: TopicBinder): () => void;
@@ -48,7 +62,10 @@ export type DeadLetterRouter = (
   reason: DeadLetterReason,
 ) => readonly Message[] | undefined;
 
-/** `create` is asked for when a send or a consumer would make a queue, and for a temporary destination; `admin` is for removing one. */
+/**
+ * `create` is asked for when a send or a consumer would make a queue, and for a temporary destination; `admin` is for
+ * removing one.
+ */
 export type Right = "read" | "write" | "create" | "admin";
 
 /** Each completes "may not …" before a destination. */
@@ -68,7 +85,10 @@ export interface ConnectionOptions {
   readonly clientId?: string;
   /** Closes another connection with this client id, rather than be refused. */
   readonly takeOver?: boolean;
-  /** A send that waits at a limit holds up only later ones to the same destination. For a connection that many senders share. */
+  /**
+   * A send that waits at a limit holds up only later ones to the same destination. For a connection that many senders
+   * share.
+   */
   readonly independentSends?: boolean;
   readonly user?: string;
   readonly remoteAddress?: string;
@@ -89,32 +109,43 @@ export interface Connection {
   readonly clientId: string | undefined;
   readonly closed: boolean;
   /**
-   * Never throws. `done` is called once the message is on disk, at once if it need not be, or with the refusal; always in
-   * the order of sending. At a limit the send waits, then fails with `BROKER_FULL`. A refusal that waiting cannot mend,
-   * such as `MESSAGE_TOO_LARGE` or `ACCESS_DENIED`, is marked as permanent. Without `done` a refusal is logged.
-   * False means that much is waiting: stop reading from the socket until `onWritable`. `admitted` is called in the same run
-   * as the message is written, so that what it writes to `Broker.state` is atomic with it.
+   * Never throws. `done` is called once the message is on disk, at once if it need not be, or with the refusal; always
+   * in the order of sending. At a limit the send waits, then fails with `BROKER_FULL`. A refusal that waiting cannot
+   * mend, such as `MESSAGE_TOO_LARGE` or `ACCESS_DENIED`, is marked as permanent. Without `done` a refusal is logged.
+   * False means that much is waiting: stop reading from the socket until `onWritable`. `admitted` is called in the same
+   * run as the message is written, so that what it writes to `Broker.state` is atomic with it.
    */
   send(message: Message, done?: Confirm, admitted?: () => void): boolean;
   /** `onMessage` is never called from inside a call to the broker. */
   consume(options: ConsumerOptions): Consumer;
   /** The messages of a queue in order, read lazily. It changes nothing. */
   browse(destination: Destination, selector?: string, convertStrings?: boolean): IterableIterator<Message>;
-  /** The same without holding up the event loop: a long search for a match yields `undefined`, and calls `goOn` in the next turn. */
+  /**
+   * The same without holding up the event loop: a long search for a match yields `undefined`, and calls `goOn` in the
+   * next turn.
+   */
   browseInTurns(
     destination: Destination,
     selector: string | undefined,
     convertStrings: boolean,
     goOn: () => void,
   ): IterableIterator<Message | undefined>;
-  /** With `keepsAcks`, a failed commit leaves the acked messages unsettled with their consumers, as a plain `rollback` does. */
+  /**
+   * With `keepsAcks`, a failed commit leaves the acked messages unsettled with their consumers, as a plain `rollback`
+   * does.
+   */
   begin(keepsAcks?: boolean): Transaction;
   /** It ends with the connection, and only this connection may consume from it. */
   createTemporary(kind: "temp-queue" | "temp-topic", name?: string): Destination;
   deleteTemporary(destination: Destination): void;
-  /** Deletes a durable subscription with its messages. False if there is none; `DESTINATION_IN_USE` while it has a consumer. */
+  /**
+   * Deletes a durable subscription with its messages. False if there is none; `DESTINATION_IN_USE` while it has a
+   * consumer.
+   */
   unsubscribe(name: string, shared?: boolean): boolean;
-  /** Rolls back, and gives back what its consumers hold. When `lost`, each consumer's oldest message counts a failure. */
+  /**
+   * Rolls back, and gives back what its consumers hold. When `lost`, each consumer's oldest message counts a failure.
+   */
   close(lost?: boolean): void;
 }
 
@@ -124,14 +155,17 @@ export interface Transaction {
   send(message: Message): void;
   /** Calls back like `Connection.send`. If it fails, the transaction is rolled back with `redeliver`. */
   commit(done: Confirm, admitted?: () => void): void;
-  /** Its acked messages are unsettled again with their consumers; with `redeliver` they are given back as failed instead. */
+  /**
+   * Its acked messages are unsettled again with their consumers; with `redeliver` they are given back as failed
+   * instead.
+   */
   rollback(redeliver?: boolean): void;
 }
 
 export interface ConsumerOptions extends Omit<Partial<Filter>, "destination"> {
   /**
-   * Without one, this is a topic subscription whose filters come from `addFilter`, and a named one keeps those it has. With
-   * one, a named subscription whose topic or selector differ is emptied first.
+   * Without one, this is a topic subscription whose filters come from `addFilter`, and a named one keeps those it has.
+   * With one, a named subscription whose topic or selector differ is emptied first.
    */
   readonly destination?: Destination;
   readonly subscription?: SubscriptionName;
@@ -159,7 +193,10 @@ export interface Consumer {
   /** Whether its named subscription existed already. */
   readonly resumed: boolean;
   readonly filters: readonly Filter[];
-  /** Replaces a filter of the same destination, and returns whether there was one. `retained` queues the matching retained messages. */
+  /**
+   * Replaces a filter of the same destination, and returns whether there was one. `retained` queues the matching
+   * retained messages.
+   */
   addFilter(filter: Filter, retained?: "always" | "if-new" | "never"): boolean;
   removeFilter(destination: Destination): boolean;
   readonly credit: number;
@@ -174,7 +211,10 @@ export interface Consumer {
   unsettled(): Delivery[];
   /** Acks this delivery and every earlier unsettled one. */
   ackThrough(delivery: Delivery, transaction?: Transaction): void;
-  /** Gives back what it holds. When `lost`, the oldest counts a failure. What is acked in an open transaction stays with that. */
+  /**
+   * Gives back what it holds. When `lost`, the oldest counts a failure. What is acked in an open transaction stays with
+   * that.
+   */
   close(lost?: boolean): void;
 }
 
@@ -190,7 +230,10 @@ export interface ReleaseOptions {
 
 /** Settling one twice, or after its consumer has closed, does nothing and returns false. */
 export interface Delivery {
-  /** On a connection with a `remoteAddress`, take the body before settling: after `onMessage` a large one is left to the journal. */
+  /**
+   * On a connection with a `remoteAddress`, take the body before settling: after `onMessage` a large one is left to the
+   * journal.
+   */
   readonly message: Message;
   /** Unique in the broker. For a stored message it stays the same through redeliveries and restarts. */
   readonly key: number;

@@ -108,7 +108,9 @@ function render(messages: readonly Record<string, unknown>[], full: boolean): st
   );
 }
 
-/** `name=5` is a number and `name=true` a boolean, unless that would change how the value is spelt; quotes make it text. */
+/**
+ * `name=5` is a number and `name=true` a boolean, unless that would change how the value is spelt; quotes make it text.
+ */
 function readProperties(written: readonly string[]): Map<string, Value> {
   return new Map(
     written.map((pair) => {

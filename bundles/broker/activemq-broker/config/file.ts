@@ -73,7 +73,10 @@ function placeholders(
   return expand;
 }
 
-/** Reads a `<broker>`, alone or inside Spring's `<beans>` or a `<blueprint>`. It throws the first error that stops it, and reports the rest. */
+/**
+ * Reads a `<broker>`, alone or inside Spring's `<beans>` or a `<blueprint>`. It throws the first error that stops it,
+ * and reports the rest.
+ */
 export function readBrokerFile(
   source: string,
   file: string,

@@ -10,7 +10,10 @@ export interface Reading {
 const LOOK_ALIKES =
   /^(brokerId|useTempMirroredQueues|useVirtualDestSubs|anonymousProducerAdvisorySupport|sendFailIfNoSpaceExplicitySet|useLocalHostBrokerName)$/;
 
-/** An element being read. Whatever the reader does not ask for is reported, so nothing that a user wrote passes in silence. */
+/**
+ * An element being read. Whatever the reader does not ask for is reported, so nothing that a user wrote passes in
+ * silence.
+ */
 export class Tag {
   readonly #element: XmlElement;
   readonly #reading: Reading;
@@ -33,8 +36,8 @@ export class Tag {
   }
 
   /**
-   * Other attributes are refused if they look like a slip for one of `options`, and else have no effect, with a warning. Where a
-   * slip would change who gets what, `idle` lists all that have no effect, and any other is refused.
+   * Other attributes are refused if they look like a slip for one of `options`, and else have no effect, with a
+   * warning. Where a slip would change who gets what, `idle` lists all that have no effect, and any other is refused.
    */
   values<const O extends Options>(options: O, idle?: readonly string[]): Values<O> {
     const subject = `<${this.name}>`;

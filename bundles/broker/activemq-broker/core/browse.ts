@@ -45,7 +45,9 @@ function mayHoldAny(keys: readonly number[]): (block: Block) => boolean {
   return ({ firstRecord, lastRecord }) => firstRecord <= last && first <= lastRecord;
 }
 
-/** The messages that the queue holds now, and nothing for each that is passed over, so that the reader can take breaks. */
+/**
+ * The messages that the queue holds now, and nothing for each that is passed over, so that the reader can take breaks.
+ */
 export function* inspect(
   queue: Queue,
   { selector, filter, keys, skip = 0 }: Search,

@@ -101,7 +101,10 @@ export class DeadLetters {
     this.#needs = needs;
   }
 
-  /** Moves or discards the entry, atomically. False if it must stay, since it is in its own dead-letter queue or cannot be moved. */
+  /**
+   * Moves or discards the entry, atomically. False if it must stay, since it is in its own dead-letter queue or cannot
+   * be moved.
+   */
   add(queue: Queue, entry: Entry, message: Message, reason: DeadLetterReason, cause: string): boolean {
     const { router, context } = this.#needs;
     const failed = isFailure(reason);
@@ -131,7 +134,10 @@ export class DeadLetters {
     return true;
   }
 
-  /** The message as it was and the queue that it came from; nothing if that is unknown, or a subscription that has ended. */
+  /**
+   * The message as it was and the queue that it came from; nothing if that is unknown, or a subscription that has
+   * ended.
+   */
   original(letter: Message): { queue: Queue; message: Message } | undefined {
     const queue = isDeadLetter(letter) ? this.#queueOfOrigin(letter) : undefined;
     if (!queue) return undefined;

@@ -43,8 +43,8 @@ function unpack({ large, small }: Block): Entry[] {
 /**
  * Entries in their order of arrival. Those in flight stay in it, so one that comes back is in its place.
  *
- * In a long list, runs of waiting entries are packed into numbers outside the heap, at its end and behind each reader. They come
- * back as other objects. So an entry that is `READY` may be kept across calls only as a cursor.
+ * In a long list, runs of waiting entries are packed into numbers outside the heap, at its end and behind each reader.
+ * They come back as other objects. So an entry that is `READY` may be kept across calls only as a cursor.
  */
 export class EntryList {
   readonly head = newEntry(0, undefined, 0, 0, 0);
@@ -67,7 +67,10 @@ export class EntryList {
     if (!entry.block) this.#linked--;
   }
 
-  /** The entry that follows a cursor, even if the cursor's own has gone. Packed ones that are not `wanted` are passed over. */
+  /**
+   * The entry that follows a cursor, even if the cursor's own has gone. Packed ones that are not `wanted` are passed
+   * over.
+   */
   after(cursor: Entry, wanted?: (block: Block) => boolean): Entry | undefined {
     let entry = cursor;
     while (entry.status === GONE) entry = entry.previous!;

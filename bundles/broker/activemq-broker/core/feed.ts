@@ -42,7 +42,9 @@ export interface Taker<Q> {
   evict(attachment: Attachment<Q>, reason: Problem): void;
 }
 
-/** How far a selector has looked along each list. Consumers with the same selector share one, until their rights differ. */
+/**
+ * How far a selector has looked along each list. Consumers with the same selector share one, until their rights differ.
+ */
 interface View {
   readonly selector: Selector | undefined;
   readonly shared: boolean;
@@ -160,7 +162,9 @@ export class Feed<Q extends FedQueue> implements Deliverer {
     }
   }
 
-  /** Makes an entry that was in flight available again, now or after a delay. `ordered` keeps later messages behind it. */
+  /**
+   * Makes an entry that was in flight available again, now or after a delay. `ordered` keeps later messages behind it.
+   */
   putBack(entry: Entry, group: Group | undefined, delay: number, ordered: boolean): void {
     if (entry.expiration !== undefined) this.#queue.watchExpiry(entry.expiration);
     if (delay <= 0) return this.#makeAvailable(entry, group);

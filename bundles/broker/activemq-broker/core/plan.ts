@@ -30,8 +30,8 @@ function isKeepingUp({ depth, arriving, feed }: Queue): boolean {
 }
 
 /**
- * One send or one transaction. All that can fail happens while it is built; `write` then makes every change in one run, which the
- * journal keeps atomic; and `release` shows the messages to consumers once they are on disk.
+ * One send or one transaction. All that can fail happens while it is built; `write` then makes every change in one run,
+ * which the journal keeps atomic; and `release` shows the messages to consumers once they are on disk.
  */
 export class Plan {
   readonly #context: Needs;
@@ -220,7 +220,10 @@ export class Plan {
     return undefined;
   }
 
-  /** A route that moves a backlog on acknowledges only after its send, so at the limit that send is the only way to make room. */
+  /**
+   * A route that moves a backlog on acknowledges only after its send, so at the limit that send is the only way to make
+   * room.
+   */
   #drainsStore(): boolean {
     const stored = this.#placements.filter(({ bytes }) => bytes);
     return stored.length > 0 && stored.every(({ queue }) => isKeepingUp(queue));

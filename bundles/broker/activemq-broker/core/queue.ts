@@ -57,7 +57,10 @@ export class Queue implements FedQueue {
   settings: QueueSettings = {};
   policy: Policy = DEFAULT_POLICY;
   redelivery: Redelivery = DEFAULT_REDELIVERY;
-  /** Of its consumers, present or away, for a selector-aware virtual topic. `undefined` stands for a consumer that takes all. */
+  /**
+   * Of its consumers, present or away, for a selector-aware virtual topic. `undefined` stands for a consumer that takes
+   * all.
+   */
   selectors: (Selector | undefined)[] = [];
   /** The highest priority first. */
   lists = [new EntryList()];

@@ -89,7 +89,10 @@ export class Queues {
     queue.destroy(() => new Problem("DESTINATION_UNKNOWN", { message: `The queue "${name}" was deleted.` }));
   }
 
-  /** Whether a consumer's name stands for one queue. A virtual topic's consumer may have wildcards in its queue's own name. */
+  /**
+   * Whether a consumer's name stands for one queue. A virtual topic's consumer may have wildcards in its queue's own
+   * name.
+   */
   isLiteral(name: string): boolean {
     return !isWildcard(name) || this.byName.has(name) || this.#virtualTopicsOf(name).length > 0;
   }
@@ -131,7 +134,10 @@ export class Queues {
     });
   }
 
-  /** A new selector joins those remembered, but replaces them when it comes from the only consumer: that one has changed its mind. */
+  /**
+   * A new selector joins those remembered, but replaces them when it comes from the only consumer: that one has changed
+   * its mind.
+   */
   #rememberSelector(queue: Queue, selector: Selector | undefined): void {
     if (queue.selectors.some((known) => known?.text === selector?.text)) return;
     if (!this.#virtualTopicsOf(queue.destination.name).some(({ selectorAware }) => selectorAware)) {

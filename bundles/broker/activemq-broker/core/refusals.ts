@@ -7,7 +7,10 @@ const PASSING = new Set(["BROKER_FULL", "BROKER_CLOSED", "JOURNAL_FAILED"]);
 /** Why a send cannot be taken now. */
 export interface Obstacle {
   readonly reason: string;
-  /** `wait` holds the send back and says so; `delay` is too brief to tell of; `full` refuses at once; `too large` for good. */
+  /**
+   * `wait` holds the send back and says so; `delay` is too brief to tell of; `full` refuses at once; `too large` for
+   * good.
+   */
   readonly kind: "wait" | "delay" | "full" | "too large";
 }
 

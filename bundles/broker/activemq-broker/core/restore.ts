@@ -31,7 +31,10 @@ export function checkFormat(store: Store): void {
   }
 }
 
-/** Reading a whole backlog would hold up the start, so the rest of a long one is taken to have headers like the last that was read. */
+/**
+ * Reading a whole backlog would hold up the start, so the rest of a long one is taken to have headers like the last
+ * that was read.
+ */
 function bodyMeasurer(storage: Storage): (queue: Queue, entry: Entry) => Entry {
   const headerSizes = new Map<Queue, number>();
   let left = MEASURED_BYTES;

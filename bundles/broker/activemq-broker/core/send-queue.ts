@@ -12,7 +12,10 @@ import type { Scheduler } from "./scheduler.ts";
 
 /** A sender is asked to pause when this much waits for the disk, or at a limit. */
 const HIGH_WATER_BYTES = 1 << 20;
-/** What a waiting send takes beside its messages, with its callbacks. In a flood of tiny messages, that is most of the heap. */
+/**
+ * What a waiting send takes beside its messages, with its callbacks. In a flood of tiny messages, that is most of the
+ * heap.
+ */
 const WAITING_OVERHEAD_BYTES = 1024;
 const RETRY_MS = 20;
 const LONGEST_DELAY_MS = 30_000;

@@ -18,7 +18,9 @@ import { RETAINED, type Entry } from "./entry.ts";
 import type { History } from "./history.ts";
 import type { Queue, QueueSubscription } from "./queue.ts";
 
-/** What one subscriber may have waiting in memory before the rest goes to disk; less when all together have too much. */
+/**
+ * What one subscriber may have waiting in memory before the rest goes to disk; less when all together have too much.
+ */
 const MEMORY_SHARE = 4 << 20;
 const SMALL_MEMORY_SHARE = 64 << 10;
 /** Up to this many, trying each of its own filters is quicker than looking among everybody's. */
@@ -163,7 +165,10 @@ export class Subscription implements QueueSubscription {
     for (const message of recent) add(message, 0);
   }
 
-  /** A subscriber that falls behind holds up nobody: its messages go to disk, and past the limits its oldest are dropped. */
+  /**
+   * A subscriber that falls behind holds up nobody: its messages go to disk, and past the limits its oldest are
+   * dropped.
+   */
   makeRoom(entry: Entry): void {
     const { storage, settings } = this.#context;
     const { queue } = this;

@@ -5,7 +5,9 @@ export interface Due {
   readonly record: number;
 }
 
-/** Records by the time when they are due, and then by age: a binary heap of 16 bytes a record, outside JavaScript's own. */
+/**
+ * Records by the time when they are due, and then by age: a binary heap of 16 bytes a record, outside JavaScript's own.
+ */
 export class Timetable {
   /** Pairs of a time and a record. */
   #numbers = new Float64Array(2 * LEAST_CAPACITY);

@@ -21,7 +21,10 @@ interface StoredSubscription {
   readonly name: SubscriptionName;
 }
 
-/** A topic's count, and what a send to it needs, worked out again whenever subscriptions, queues or settings have changed. */
+/**
+ * A topic's count, and what a send to it needs, worked out again whenever subscriptions, queues or settings have
+ * changed.
+ */
 export interface Topic {
   readonly createdAt: number;
   updatedAt: number;

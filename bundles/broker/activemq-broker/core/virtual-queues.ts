@@ -10,7 +10,10 @@ export interface VirtualQueue {
   readonly pattern: string;
 }
 
-/** What follows a virtual topic's prefix in a queue's name, without the postfix; nothing if the queue is not one of its consumers'. */
+/**
+ * What follows a virtual topic's prefix in a queue's name, without the postfix; nothing if the queue is not one of its
+ * consumers'.
+ */
 export function virtualPart({ prefix, postfix }: VirtualTopic, name: string): string | undefined {
   const count = prefix.split(".").length - 1;
   const segments = name.split(".");

@@ -177,7 +177,9 @@ export class Channel implements ChannelEnd {
     if (!("noWait" in asked && asked.noWait)) this.send(name, fields);
   }
 
-  /** Reads on after the step, which runs once all before it is on disk and so also sees the messages published before. */
+  /**
+   * Reads on after the step, which runs once all before it is on disk and so also sees the messages published before.
+   */
   #onceStored({ name }: Method, step: () => unknown): void {
     const done = flushed(this.#client.topology.broker).then(() => this.open && step());
     this.#client.wire.hold(done.catch((error: unknown) => this.fail(error, name)));

@@ -34,7 +34,10 @@ function furtherKeys(headers: Table): string[] {
   });
 }
 
-/** The broker has ten levels, over which a wider range is spread. Its lowest and highest priority keep levels of their own. */
+/**
+ * The broker has ten levels, over which a wider range is spread. Its lowest and highest priority keep levels of their
+ * own.
+ */
 function levelOf(priority: number, highest: number): number {
   return priority >= highest
     ? Math.min(highest, HIGHEST_LEVEL)

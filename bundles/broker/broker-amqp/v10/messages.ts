@@ -31,7 +31,8 @@ import {
   type Typed,
 } from "./types.ts";
 
-// What the sender encoded, so that another 1.0 client gets exactly that: the sections before the body, the body, and the footer.
+// What the sender encoded, so that another 1.0 client gets exactly that: the sections before the body, the body, and
+// the footer.
 const HEAD = "amqp1.head";
 const BODY = "amqp1.body";
 const FOOTER = "amqp1.footer";

@@ -8,7 +8,9 @@ import { CONNECT_TIMEOUT_MS } from "../provider.ts";
 
 export const LARGEST_FRAME = 256 * 1024 * 1024;
 const MAX_INACTIVITY_MS = 30_000;
-/** ActiveMQ does not say that it holds a send back. One that is unanswered at two looks, this far apart, is taken to be. */
+/**
+ * ActiveMQ does not say that it holds a send back. One that is unanswered at two looks, this far apart, is taken to be.
+ */
 const LOOK_EVERY_MS = 2500;
 
 const CODES: readonly (readonly [RegExp, string])[] = [

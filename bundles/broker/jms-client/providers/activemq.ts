@@ -28,7 +28,10 @@ import { markedAsJson, restoreValue } from "./marked-body.ts";
 
 /** In place of the last message seen: the broker is to count no delivery for those that it gets back. */
 const NONE_SEEN = -1;
-/** ActiveMQ discards what a topic's subscriber is behind by, and counts no deliveries there, so that prefetch does not follow the pace. */
+/**
+ * ActiveMQ discards what a topic's subscriber is behind by, and counts no deliveries there, so that prefetch does not
+ * follow the pace.
+ */
 const TOPIC_PREFETCH = 500;
 
 type Dispatch = Structure<"MessageDispatch">;
@@ -187,7 +190,8 @@ export async function connect(server: URL, address: BrokerAddress, events: Sessi
   const listener = { dispatch, lost, blocked: events.blocked };
   const main = await openConnection(server, address, listener);
   connections.push(main);
-  // When its store is full, ActiveMQ stops reading from a connection that sends. The acknowledgements that make room must get through.
+  // When its store is full, ActiveMQ stops reading from a connection that sends. The acknowledgements that make room
+  // must get through.
   const sending = await openConnection(server, { ...address, clientId: undefined }, listener).catch(
     (error: unknown) => {
       lost(error);

@@ -63,7 +63,9 @@ class Delivered implements Received, Prefetched<Message> {
     return this.message.groupId;
   }
 
-  /** The broker frees its place at once. That stays closed until the message is settled, since the commit may yet fail. */
+  /**
+   * The broker frees its place at once. That stays closed until the message is settled, since the commit may yet fail.
+   */
   ackWithin(transaction: Transaction): boolean {
     if (!this.#held && !this.#narrowed) {
       this.#narrowed = true;
@@ -131,7 +133,8 @@ class EmbeddedReceiver implements Receiver {
     onClosed: (cause: unknown) => void,
   ) {
     const take = (delivered: Delivered): void => (this.#backlog ? this.#backlog.add(delivered) : onMessage(delivered));
-    // On a queue each message at once has a consumer of its own, which keeps message groups apart. On a topic that would multiply the messages.
+    // On a queue each message at once has a consumer of its own, which keeps message groups apart. On a topic that
+    // would multiply the messages.
     const count = isQueue(options.destination) ? options.concurrency : 1;
     this.#onMessage = onMessage;
     this.#concurrency = options.concurrency;

@@ -1,6 +1,6 @@
-// amqplib runs the connection and its channels. Messages' own bytes are written and read here, through parts of it that have no types:
-// it allocates two buffers and makes a system call for each message, and rounds 64-bit headers, which would make different ids equal.
-// Its version is therefore pinned, and the interop tests vouch for a new one.
+// amqplib runs the connection and its channels. Messages' own bytes are written and read here, through parts of it that
+// have no types: it allocates two buffers and makes a system call for each message, and rounds 64-bit headers, which
+// would make different ids equal. Its version is therefore pinned, and the interop tests vouch for a new one.
 import type { Socket } from "node:net";
 import type { Channel, ChannelModel, ConfirmChannel, Message as AmqpMessage } from "amqplib";
 import { Problem } from "caravanserai";

@@ -17,9 +17,15 @@ const EXCLUSIVE_PREFETCH = 20;
 /** So does a queue that would delete itself meanwhile. Such a queue counts no deliveries. */
 const AUTO_DELETE_PREFETCH = 500;
 
-/** How long acknowledgements are kept back for a window to fill. If it does not, the queue is empty, and its size matters little. */
+/**
+ * How long acknowledgements are kept back for a window to fill. If it does not, the queue is empty, and its size
+ * matters little.
+ */
 const FILLING_MS = 50;
-/** Each acknowledgement costs a quorum queue a write, behind which the next send would wait. So those of this time go together. */
+/**
+ * Each acknowledgement costs a quorum queue a write, behind which the next send would wait. So those of this time go
+ * together.
+ */
 const GATHERING_MS = 5;
 const RESIZE_AGAIN_EVERY = 256;
 
@@ -99,7 +105,10 @@ export class Inflow {
       this.#resize();
   }
 
-  /** Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses nothing. */
+  /**
+   * Copied by us rather than rejected, so that it carries its cause, and a queue with no dead-letter exchange loses
+   * nothing.
+   */
   park(raw: ConsumeMessage, from: Destination, cause: string): void {
     const parking = this.#copyToDeadLetters(raw, from, cause)
       .then(() => this.ack(raw), this.#ended)
@@ -108,8 +117,9 @@ export class Inflow {
   }
 
   /**
-   * A consumer's prefetch is fixed when it starts, so a new size takes a new consumer. RabbitMQ keeps no order between two, and counts
-   * as returned what is on its way to one that ends. So the change waits until the window is full, and nothing can be on its way.
+   * A consumer's prefetch is fixed when it starts, so a new size takes a new consumer. RabbitMQ keeps no order between
+   * two, and counts as returned what is on its way to one that ends. So the change waits until the window is full, and
+   * nothing can be on its way.
    */
   #resize(): void {
     this.#filling ??= clock.after(FILLING_MS, () => this.#endFilling());

@@ -99,7 +99,8 @@ export async function queueToConsume(
     if (virtualTopic) await bind(name, virtualTopic);
     return name;
   }
-  // A queue's bindings cannot be listed over AMQP, so the topic is part of its name: another topic is another subscription.
+  // A queue's bindings cannot be listed over AMQP, so the topic is part of its name: another topic is another
+  // subscription.
   let queue = subscription ? [subscription.shared ? "shared" : clientId, subscription.name, name].join(":") : "";
   if (subscription?.durable) await ensureQueue(model, queue);
   else

@@ -15,7 +15,10 @@ const HEARTBEAT_SECONDS = 15;
 const WRITE_BATCH_BYTES = 64 * 1024;
 const SCHEDULING = ["AMQ_SCHEDULED_DELAY", "AMQ_SCHEDULED_PERIOD", "AMQ_SCHEDULED_CRON"];
 
-/** During an alarm RabbitMQ reads nothing from a connection that publishes. Consumers, who would end the alarm, have their own. */
+/**
+ * During an alarm RabbitMQ reads nothing from a connection that publishes. Consumers, who would end the alarm, have
+ * their own.
+ */
 interface Connections {
   readonly consuming: ChannelModel;
   readonly publishing: ChannelModel;
@@ -68,7 +71,8 @@ function openSession(
 
   return {
     send,
-    // RabbitMQ's own tx.commit keeps the acknowledgement even when a queue refuses a send. Acknowledging last may repeat a send, and never loses one.
+    // RabbitMQ's own tx.commit keeps the acknowledgement even when a queue refuses a send. Acknowledging last may
+    // repeat a send, and never loses one.
     async commit(outgoing, received) {
       if (received && !(received as Attempt<Message>).prefetched)
         throw new Error("The message has gone back to its queue.");

@@ -24,7 +24,10 @@ const WHOLE_PARAMETERS: Readonly<Record<Extract<ParameterSource, string>, Action
   exception: (x) => x.exception ?? x.property("CamelExceptionCaught"),
 };
 
-/** Sets what a user's code returned as the body. A stream, or one of the web's types, becomes bytes that can be read again. */
+/**
+ * Sets what a user's code returned as the body. A stream, or one of the web's types, becomes bytes that can be read
+ * again.
+ */
 export function setBody(x: RouteExchange, value: unknown): Wait {
   const body = typeof value === "object" ? asBody(value, x) : value;
   if (body instanceof Promise) return body.then((settled) => setBody(x, settled));

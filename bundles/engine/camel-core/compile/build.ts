@@ -150,7 +150,9 @@ export class Build {
     return () => (this.running?.services[key] ?? this.ctx.services.get(service, filter)) as T;
   }
 
-  /** A component, language, data format or step kind. If it is another bundle's, its feature is installed if need be. */
+  /**
+   * A component, language, data format or step kind. If it is another bundle's, its feature is installed if need be.
+   */
   async extension<T>(key: ServiceKey<T>, kind: string, name: string): Promise<T | undefined> {
     const builtIn = this.builtIns.get(`${kind}:${name}`);
     if (builtIn) return builtIn as T;
@@ -162,7 +164,10 @@ export class Build {
     return this.running ? needed() : offered.service;
   }
 
-  /** The problem of an extension that nobody offers. It is no obstacle at `prepare` if the bundle may register that itself. */
+  /**
+   * The problem of an extension that nobody offers. It is no obstacle at `prepare` if the bundle may register that
+   * itself.
+   */
   missingExtension(key: ServiceKey<unknown>, kind: string, name: string, details: ProblemDetails): Unmet {
     const search = extensionSearch(this.ctx.services, key, extensionFilter(kind, name));
     if (this.own?.expect(`${kind}:${name}`, search)) this.#leftToStart.add(details.message);

@@ -6,8 +6,8 @@ type Search = () => ServiceReference[];
 const notRegistered = new WeakMap<BundleIdentity, Set<string>>();
 
 /**
- * Routes are checked before their bundle's `start` has run, so a component or bean that nobody offers may be one that it registers.
- * Those are looked for when the routes start.
+ * Routes are checked before their bundle's `start` has run, so a component or bean that nobody offers may be one that
+ * it registers. Those are looked for when the routes start.
  */
 export class OwnServices {
   readonly #ctx: PrepareContext;

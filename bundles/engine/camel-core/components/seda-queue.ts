@@ -82,7 +82,10 @@ export class SedaQueue {
     for (const taker of this.takers) if (taker.working < taker.concurrency) void this.#work(taker);
   }
 
-  /** A drain cannot work off a queue that nobody consumes. Messages go back to their source or the journal; those with neither wait on. */
+  /**
+   * A drain cannot work off a queue that nobody consumes. Messages go back to their source or the journal; those with
+   * neither wait on.
+   */
   letGo(chosen: (work: DetachedWork, senderId: number) => boolean): void {
     for (const entry of [...this.entries]) {
       const { work, x } = entry;
@@ -181,7 +184,10 @@ export class SedaQueues {
     }
   }
 
-  /** Frees an uninstalled bundle's queues for the next that consumes them, without what that bundle itself left in memory. */
+  /**
+   * Frees an uninstalled bundle's queues for the next that consumes them, without what that bundle itself left in
+   * memory.
+   */
   forget(bundleId: number): void {
     for (const [name, all] of this.#queues) {
       if (name.startsWith("vm:")) continue;

@@ -22,7 +22,10 @@ export function catchesClass(classes: readonly string[], error: unknown): boolea
   return classes.length === 0 || classChains(error).some((chain) => classes.some((name) => chain.includes(name)));
 }
 
-/** `onException`'s rule: the closest class wins; among equals the route's own clauses, then the root cause, then the first written. */
+/**
+ * `onException`'s rule: the closest class wins; among equals the route's own clauses, then the root cause, then the
+ * first written.
+ */
 export async function closestCatcher<C extends Catcher>(
   scopes: readonly (readonly C[])[],
   error: unknown,

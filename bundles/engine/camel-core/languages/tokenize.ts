@@ -76,7 +76,10 @@ function enclosed(start: string, end: string, includeTokens: boolean): Cutter {
   };
 }
 
-/** A cutter searches an unfinished part anew with each piece, so a long one gets ever larger pieces, which keeps the work linear. */
+/**
+ * A cutter searches an unfinished part anew with each piece, so a long one gets ever larger pieces, which keeps the
+ * work linear.
+ */
 function amortised(cut: Cutter): Cutter {
   let held = "";
   let uncut = 0;
@@ -109,7 +112,9 @@ function grouped(cut: Cutter, size: number, delimiter: string, skipFirst: boolea
   };
 }
 
-/** Camel reads any token as a regular expression. Here one that would match nothing at all, such as `|`, is plain text. */
+/**
+ * Camel reads any token as a regular expression. Here one that would match nothing at all, such as `|`, is plain text.
+ */
 function separatorOf(token: string, regex: boolean): string | RegExp {
   if (!regex && (token.length === 1 || !/[\\[|+*?]/.test(token))) return token;
   try {

@@ -56,7 +56,10 @@ export function sendEach(fan: FanOut, count: number, send: (index: number) => Wa
   });
 }
 
-/** A failure that leaves a `doTry` has met no error handler yet. It meets it within its branch, so that the other branches go on. */
+/**
+ * A failure that leaves a `doTry` has met no error handler yet. It meets it within its branch, so that the other
+ * branches go on.
+ */
 export function handledInBranch(site: StepSite, steps: readonly Step[], flow: Flow): Flow {
   return steps.some(({ kind }) => kind === "doTry") ? (branch) => site.node.perform(flow, branch) : flow;
 }

@@ -9,12 +9,18 @@ import { DONE, type Unit } from "./unit.ts";
 
 export type Settle = (outcome: Outcome) => unknown;
 
-/** An outage that the source will wait out. Even work whose own failure does not count must hand this on, or it would be lost unseen. */
+/**
+ * An outage that the source will wait out. Even work whose own failure does not count must hand this on, or it would be
+ * lost unseen.
+ */
 export function outageOf(x: RouteExchange): unknown {
   return x.unit.redelivers && isOutage(x.exception) ? x.exception : undefined;
 }
 
-/** Logs and keeps the failure that an exchange has ended with. An outage that pauses the source is told of there instead. */
+/**
+ * Logs and keeps the failure that an exchange has ended with. An outage that pauses the source is told of there
+ * instead.
+ */
 export function reportFailure(x: RouteExchange, route: Route): void {
   if (x.exception === undefined || x.unit.aborted || outageOf(x)) return;
   route.watch.recordFailure(x, x.failedAt ?? route.root, x.exception, "failed");
@@ -43,7 +49,10 @@ async function awaitSteps(x: RouteExchange, steps: Promise<void>): Promise<void>
   await x.unit.until(() => routed);
 }
 
-/** Commits what is enlisted by now, and waits for the disk if the source must. `free` lets the source take its next message. */
+/**
+ * Commits what is enlisted by now, and waits for the disk if the source must. `free` lets the source take its next
+ * message.
+ */
 async function commit(x: RouteExchange, route: Route, free: (() => void) | undefined): Promise<void> {
   const { unit } = x;
   const earlier = unit.failure;
@@ -128,7 +137,8 @@ function run(x: RouteExchange, flow: Flow): Wait {
   return wait === undefined ? x.finish() : finishAfter(wait, x);
 }
 
-// These stand apart since a closure costs its function an allocation on every call, and most exchanges need none of them.
+// These stand apart since a closure costs its function an allocation on every call, and most exchanges need none of
+// them.
 function finishAfter(wait: Promise<void>, x: RouteExchange): Promise<void> {
   return wait.then(() => x.finish());
 }
@@ -170,14 +180,17 @@ export function admitInline(x: RouteExchange, route: Route, flow: Flow, settle?:
 }
 
 /**
- * Runs a new unit of work, in an async context of its own. The promise, if there is one, resolves when the reply may be given
- * and the source may take its next message. `settle` is told when the unit has ended.
+ * Runs a new unit of work, in an async context of its own. The promise, if there is one, resolves when the reply may be
+ * given and the source may take its next message. `settle` is told when the unit has ended.
  */
 export function admit(x: RouteExchange, route: Route, flow: Flow, settle?: Settle): Wait {
   return route.deployment.inNewAsyncContext(() => admitInline(x, route, flow, settle));
 }
 
-/** Keeps the source unsettled, and a drain waiting, while a copy in the same unit goes on. Pass the function the copy's failure, if it should count. */
+/**
+ * Keeps the source unsettled, and a drain waiting, while a copy in the same unit goes on. Pass the function the copy's
+ * failure, if it should count.
+ */
 export function holdFor(copy: RouteExchange, route: Route): (error?: unknown) => void {
   const release = copy.unit.hold();
   const end = route.deployment.begin(copy, route);

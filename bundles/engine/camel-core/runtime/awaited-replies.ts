@@ -37,8 +37,8 @@ export class AwaitedReplies {
   }
 
   /**
-   * A request may be passed on before it is answered, so every route that could answer stays open. One that makes requests
-   * itself stays open only for those addressed to it, or new work would keep the drain from ever ending.
+   * A request may be passed on before it is answered, so every route that could answer stays open. One that makes
+   * requests itself stays open only for those addressed to it, or new work would keep the drain from ever ending.
    */
   needsOpen(route: RoutePlace): boolean {
     const addresses = this.#answered.get(route);

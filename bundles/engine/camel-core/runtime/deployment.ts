@@ -92,7 +92,9 @@ export class Deployment implements RouteHost {
     };
   }
 
-  /** During a pause only work that a paused bundle has already admitted may enter; the rest waits for the next revision. */
+  /**
+   * During a pause only work that a paused bundle has already admitted may enter; the rest waits for the next revision.
+   */
   admits(x: RouteExchange): boolean {
     // Another bundle of its release may call it from its `start`, which the release waits for.
     const awaitsRelease = this.#drainedBy === undefined && this.engine.deployments.has(this);

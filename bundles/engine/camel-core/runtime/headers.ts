@@ -10,7 +10,10 @@ export const headerKey: (name: string) => string = memoize(
   MAX_REMEMBERED_NAMES,
 );
 
-/** Key, name, value and source in one flat array, which beats a Map at the sizes that messages have. Copies share it until one is written. */
+/**
+ * Key, name, value and source in one flat array, which beats a Map at the sizes that messages have. Copies share it
+ * until one is written.
+ */
 export class HeaderMap implements Headers {
   #fields: unknown[] = [];
   #shared = false;

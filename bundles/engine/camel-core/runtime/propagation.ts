@@ -6,8 +6,8 @@ import type { Flow } from "./step-node.ts";
 import { RouteTransaction } from "./transaction.ts";
 
 /**
- * For a source whose acknowledgement is a write in the route's own transaction, as a table poller's mark is. The unit of work
- * commits it, after the sends are safe and after what is already enlisted in the stage `acknowledge`.
+ * For a source whose acknowledgement is a write in the route's own transaction, as a table poller's mark is. The unit
+ * of work commits it, after the sends are safe and after what is already enlisted in the stage `acknowledge`.
  */
 export function beginTransaction(exchange: Exchange): void {
   const x = exchange as RouteExchange;
@@ -50,7 +50,10 @@ export function outsideTransaction(x: RouteExchange, work: Flow, kept?: RouteTra
   return after(attempt(work, x), resume);
 }
 
-/** A handler is about to end the exchange: what it did before its failure is undone, and the handler's own steps stand alone. */
+/**
+ * A handler is about to end the exchange: what it did before its failure is undone, and the handler's own steps stand
+ * alone.
+ */
 export async function abandonTransactions(x: RouteExchange, error: unknown): Promise<void> {
   for (let next = x.enclosing; next?.owner === x; next = next.outer) await next.rollback(error);
 }

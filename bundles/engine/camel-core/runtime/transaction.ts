@@ -13,7 +13,10 @@ export class RouteTransaction extends Participants implements Transaction {
   outbox: Outbox | undefined;
   open = true;
   rolledBack = false;
-  /** An error handler's steps have worked in it, as when a part of a split was dead-lettered. That must not be undone silently. */
+  /**
+   * An error handler's steps have worked in it, as when a part of a split was dead-lettered. That must not be undone
+   * silently.
+   */
   holdsHandlersWork = false;
   /** Rolls it back when the unit is aborted while the block's steps hang. */
   #inUnit: Participant | undefined;

@@ -1,6 +1,9 @@
 import type { RouteExchange } from "./exchange.ts";
 
-/** Where a variable lives, and under which name: `global:` ones in the context, `route:` ones in a route, the rest in the exchange. */
+/**
+ * Where a variable lives, and under which name: `global:` ones in the context, `route:` ones in a route, the rest in
+ * the exchange.
+ */
 function variableHome(x: RouteExchange, name: string): [store: Map<string, unknown>, key: string] {
   const route = x.route;
   if (route && name.startsWith("global:"))

@@ -52,8 +52,8 @@ export const MARKS = /\uE000\d+\uE001/g;
 const MARK = /\uE000(\d+)\uE001/;
 
 /**
- * The functions nested in a function, such as the inner one of `${header.${header.pick}}`. Each is replaced by a mark before the
- * outer one is parsed, so that what a message holds can be a name or an argument but never more syntax.
+ * The functions nested in a function, such as the inner one of `${header.${header.pick}}`. Each is replaced by a mark
+ * before the outer one is parsed, so that what a message holds can be a name or an argument but never more syntax.
  */
 export class Nested {
   readonly #reads: Read[] = [];

@@ -1,4 +1,5 @@
-// What a polled source has given up on and cannot move, such as a row. A record in the journal makes its polls pass it over.
+// What a polled source has given up on and cannot move, such as a row. A record in the journal makes its polls pass it
+// over.
 import { createHash } from "node:crypto";
 import type { ParkedContent, ParkedItem, ParkedSource } from "caravanserai/delivery";
 import type { StepState } from "../state/store.ts";

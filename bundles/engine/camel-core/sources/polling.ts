@@ -1,4 +1,5 @@
-// A source that looks for its messages on a schedule. It supplies the look; pacing, back-off, retries and parking are here.
+// A source that looks for its messages on a schedule. It supplies the look; pacing, back-off, retries and parking are
+// here.
 import { outageBackoff, type Outcome } from "caravanserai/delivery";
 import { isOutage, messageOf } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
@@ -33,7 +34,10 @@ export interface PollingOptions extends PolledOptions {
   readonly greedy?: boolean;
   /** Where a poller shares the counting with code of its own. */
   readonly messages?: PolledMessages;
-  /** True if it took a message. What it throws shows in `bundle:diag`; after an `Outage` the next poll waits for the back-off. */
+  /**
+   * True if it took a message. What it throws shows in `bundle:diag`; after an `Outage` the next poll waits for the
+   * back-off.
+   */
   poll(round: Round): Promise<boolean>;
 }
 

@@ -24,7 +24,9 @@ export interface LanguageSource<O extends Options = Options> {
   readonly definition: Expression;
 }
 
-/** Both functions run at `prepare` too, so they acquire nothing. `trim`, `resultType` and `id` are the engine's options. */
+/**
+ * Both functions run at `prepare` too, so they acquire nothing. `trim`, `resultType` and `id` are the engine's options.
+ */
 export interface Language<O extends Options = Options> extends Described<O> {
   readonly names: readonly string[];
   readonly summary: string;
@@ -48,14 +50,19 @@ export interface DataFormat<O extends Options = Options> extends Described<O> {
 
 /** The property that holds the failure, as masked text, while an exchange is sent to a dead letter channel. */
 export const DEAD_LETTER_CAUSE = "SeraiDeadLetterCause";
-/** Set with it: the `RouteAddress` of the route that took the message in. Absent for a part, a copy or an aggregate, which no route starts with. */
+/**
+ * Set with it: the `RouteAddress` of the route that took the message in. Absent for a part, a copy or an aggregate,
+ * which no route starts with.
+ */
 export const DEAD_LETTER_ROUTE = "SeraiDeadLetterRoute";
 
 /** Serves `idempotentRepository="NAME:where"`. */
 export interface RepositoryKind {
   readonly names: readonly string[];
   prepare(where: string, site: PreparingSite): unknown;
-  /** `name` tells this step's keys from those of others. Keys that are stored under `formerName` must be moved to it. */
+  /**
+   * `name` tells this step's keys from those of others. Keys that are stored under `formerName` must be moved to it.
+   */
   create(where: string, name: string, site: RunningSite, formerName?: string): Awaitable<IdempotentRepository>;
 }
 
@@ -87,7 +94,8 @@ export function dataFormat<const O extends Options>(description: DataFormat<O>):
   return description as unknown as DataFormat;
 }
 
-// Each is found by the property `name`. Features declare `language:NAME`, `dataformat:NAME`, `repository:NAME` and `class:NAME`.
+// Each is found by the property `name`. Features declare `language:NAME`, `dataformat:NAME`, `repository:NAME` and
+// `class:NAME`.
 export const Language: ServiceKey<Language> = serviceKey("camel.Language");
 export const DataFormat: ServiceKey<DataFormat> = serviceKey("camel.DataFormat");
 export const RepositoryKind: ServiceKey<RepositoryKind> = serviceKey("camel.RepositoryKind");

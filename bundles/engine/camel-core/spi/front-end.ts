@@ -10,7 +10,10 @@ export interface Beans {
 
 /** What surrounds a bundle's contexts: placeholders and beans. A front end makes one at `prepare`. */
 export interface Environment {
-  /** Fills `{{placeholders}}`. The engine calls it on every text that holds `{{`, and reports what it throws. In a URI, an option's value stays one value. */
+  /**
+   * Fills `{{placeholders}}`. The engine calls it on every text that holds `{{`, and reports what it throws. In a URI,
+   * an option's value stays one value.
+   */
   fill?(text: string, at: Place | undefined, isUri?: boolean): string;
   property?(key: string): string | undefined;
   /** By id. `scheme` is that of the bean's `LibraryClass`. */
@@ -42,5 +45,8 @@ export type ParameterSource =
   | { readonly xpath: string; readonly namespaces?: Readonly<Record<string, string>>; readonly resultType?: string }
   | { readonly jsonpath: string };
 
-/** A bean's class declares `static parameters = { toSql: [{ xpath: "/partner/@id" }, { header: "user" }] }` in place of Java's annotations. */
+/**
+ * A bean's class declares `static parameters = { toSql: [{ xpath: "/partner/@id" }, { header: "user" }] }` in place of
+ * Java's annotations.
+ */
 export type BeanParameters = Readonly<Record<string, readonly ParameterSource[]>>;

@@ -30,7 +30,9 @@ export function findOmitted(omitted: readonly Omitted[], name: string): Omitted 
   return omitted.find(({ names }) => names.some((candidate) => spellings.includes(candidate.toLowerCase())));
 }
 
-/** Options that mean nothing here. The route runs, with a warning that gives the reason. A text may list several names. */
+/**
+ * Options that mean nothing here. The route runs, with a warning that gives the reason. A text may list several names.
+ */
 export function noEffect(reason: string, ...names: string[]): Omitted {
   return { names: wordsOf(names), verdict: "no effect", text: reason };
 }

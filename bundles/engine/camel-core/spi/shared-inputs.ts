@@ -32,7 +32,10 @@ export interface SharedInputs {
 export interface SharedInputsKind {
   readonly names: readonly string[];
   prepare(where: string, site: PreparingSite): unknown;
-  /** `step` is the same in every container and revision. Messages that are stored under `formerName` must be moved to it. */
+  /**
+   * `step` is the same in every container and revision. Messages that are stored under `formerName` must be moved to
+   * it.
+   */
   create(
     where: string,
     step: string,
@@ -44,7 +47,10 @@ export interface SharedInputsKind {
 
 export const SharedInputsKind: ServiceKey<SharedInputsKind> = serviceKey("camel.SharedInputsKind");
 
-/** While it is registered, `aggregate` and `idempotentConsumer` steps that name no repository use this one, and some sources take turns. */
+/**
+ * While it is registered, `aggregate` and `idempotentConsumer` steps that name no repository use this one, and some
+ * sources take turns.
+ */
 export interface SharedState {
   readonly repository: string;
   /** Asks for what `oneAtATime` needs. */

@@ -1,6 +1,9 @@
 import type { Scope } from "caravanserai";
 
-/** Connections that endpoints with the same settings share. `toD` makes an endpoint for each file name or subject, and must not connect for each. */
+/**
+ * Connections that endpoints with the same settings share. `toD` makes an endpoint for each file name or subject, and
+ * must not connect for each.
+ */
 export class Shared<T extends { close(): unknown }> {
   readonly #entries = new Map<string, { readonly value: T; users: number }>();
 

@@ -15,7 +15,9 @@ import type { Described } from "./options.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
-/** Does one step's work on the exchange. It returns a promise only when it waits, and fails by throwing or rejecting. */
+/**
+ * Does one step's work on the exchange. It returns a promise only when it waits, and fails by throwing or rejecting.
+ */
 export type Processor = (x: Exchange) => unknown;
 /** May return a promise. */
 export type Evaluator = (x: Exchange) => unknown;
@@ -23,7 +25,8 @@ export type Predicate = (x: Exchange) => Awaitable<boolean>;
 
 /**
  * The place in a route that is being compiled. Routes are compiled twice: once at `prepare`, only to find problems and
- * needs, and once at `start`. Ask for the same beans and services both times, and call their getters only after `prepare`.
+ * needs, and once at `start`. Ask for the same beans and services both times, and call their getters only after
+ * `prepare`.
  */
 export interface Site {
   readonly at: Place | undefined;
@@ -46,7 +49,9 @@ export interface Site {
   /** With `parts`, the value may be an iterable or an async iterable, to be split. */
   expression(definition: Expression, use?: "value" | "parts"): Promise<Evaluator>;
   predicate(definition: Expression): Promise<Predicate>;
-  /** `name`, `#name`, `#bean:name` or `#class:NAME`: a bean of the context, else a service, for which the bundle waits. */
+  /**
+   * `name`, `#name`, `#bean:name` or `#class:NAME`: a bean of the context, else a service, for which the bundle waits.
+   */
   bean<T = unknown>(reference: string): Promise<() => T>;
   hasBean(id: string): boolean;
   /** The user's class or object behind a bean's reference, where that is known before the beans are made. */
@@ -59,7 +64,10 @@ export interface Site {
   need<T>(need: Need<T>): () => T;
   /** Installs the shipped feature with this capability, at `prepare`. False when none has it. */
   provide(capability: string): Promise<boolean>;
-  /** The path of `classpath:x` or a bare `x` (in the bundle, else below the home) or `file:x`. Throws `Unmet` REFERENCE_MISSING. */
+  /**
+   * The path of `classpath:x` or a bare `x` (in the bundle, else below the home) or `file:x`. Throws `Unmet`
+   * REFERENCE_MISSING.
+   */
   resource(uri: string): string;
   /** The value of a `{{placeholder}}`. */
   property(key: string): string | undefined;
@@ -80,7 +88,10 @@ export interface RunningSite extends Site {
   /** Sends to another endpoint, such as one for rejected rows. Name it at `prepare` too, with `checkEndpoint`. */
   producer(uri: string): Promise<Processor>;
   createExchange(body?: unknown): Exchange;
-  /** Keeps a copy's source unacknowledged, and this bundle's drain waiting, until the result is called, with its failure if any. */
+  /**
+   * Keeps a copy's source unacknowledged, and this bundle's drain waiting, until the result is called, with its failure
+   * if any.
+   */
   hold(copy: Exchange): (error?: unknown) => void;
 }
 

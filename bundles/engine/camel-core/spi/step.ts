@@ -44,11 +44,15 @@ export interface StepShape {
   readonly shorthand?: string;
   /** The options that diagrams and traces show; by default the shorthand. */
   readonly label?: readonly string[];
-  /** It is a clause, such as `when`: it stands directly inside this kind of step, or in a `route`, which compiles it. */
+  /**
+   * It is a clause, such as `when`: it stands directly inside this kind of step, or in a `route`, which compiles it.
+   */
   readonly parent?: string;
 }
 
-/** A step's place in a route. Its members that need a started bundle (`ctx`, `scope`) work only when it is `running`. */
+/**
+ * A step's place in a route. Its members that need a started bundle (`ctx`, `scope`) work only when it is `running`.
+ */
 export interface StepSite extends RunningSite, PreparingSite {
   /** The context that holds the route, with placeholders filled. */
   readonly context: ContextDefinition;
@@ -61,7 +65,8 @@ export interface StepSite extends RunningSite, PreparingSite {
   readonly engine: Engine;
   /**
    * Compiles children of the step (they must be among its `steps`, at any depth) into a pipeline that never throws: a
-   * failure is left in `x.exception`. With `handlers: false` the route's error handlers do not see it, as inside `doTry`.
+   * failure is left in `x.exception`. With `handlers: false` the route's error handlers do not see it, as inside
+   * `doTry`.
    */
   steps(steps: readonly Step[] | undefined, how?: { readonly handlers?: boolean }): Promise<(x: Exchange) => Wait>;
   createExchange(body?: unknown): RouteExchange;
@@ -78,13 +83,22 @@ export interface StepSite extends RunningSite, PreparingSite {
   /** `dynamic` is for an endpoint that a message has given. */
   producer(uri: string, how?: { readonly dynamic?: boolean }): Promise<Processor>;
   poller(uri: string, how?: { readonly dynamic?: boolean }): Promise<Poller>;
-  /** A Simple template for an endpoint, or a list of them. What a message holds can add neither options nor endpoints. */
+  /**
+   * A Simple template for an endpoint, or a list of them. What a message holds can add neither options nor endpoints.
+   */
   uriTemplate(text: string, delimiter?: string): (x: RouteExchange) => string;
-  /** Installs the components that a computed endpoint is seen to use, since none can be installed during an exchange. */
+  /**
+   * Installs the components that a computed endpoint is seen to use, since none can be installed during an exchange.
+   */
   provideSchemes(template: string | undefined, required: boolean): Promise<void>;
-  /** What to throw when `extension` finds none. At `prepare` it is no obstacle if the bundle's own `start` may register one. */
+  /**
+   * What to throw when `extension` finds none. At `prepare` it is no obstacle if the bundle's own `start` may register
+   * one.
+   */
   missingExtension(key: ServiceKey<unknown>, kind: string, name: string, details: ProblemDetails): Problem;
-  /** Where the cluster keeps steps' state, if the container is in one. The bundle is prepared again when that changes. */
+  /**
+   * Where the cluster keeps steps' state, if the container is in one. The bundle is prepared again when that changes.
+   */
   sharedState(): SharedState | undefined;
 }
 
@@ -94,11 +108,19 @@ export interface StepKind<O extends Options = Options> extends Described<O> {
   readonly summary: string;
   /** Without one, the step may hold an expression and steps. */
   readonly shape?: StepShape;
-  /** Whether the route's error handler sees the step's own failures: `never`, or `always`, whatever `inheritErrorHandler` says. */
+  /**
+   * Whether the route's error handler sees the step's own failures: `never`, or `always`, whatever
+   * `inheritErrorHandler` says.
+   */
   readonly errorHandler?: "never" | "always";
-  /** Its steps do not wait for earlier sends to reach the disk. One that acts outside the exchange sets `site.node.callsOut`. */
+  /**
+   * Its steps do not wait for earlier sends to reach the disk. One that acts outside the exchange sets
+   * `site.node.callsOut`.
+   */
   readonly staysInside?: boolean;
-  /** Runs twice: at `prepare`, to find problems and needs, and at `start`. It acquires nothing unless `site.running`. */
+  /**
+   * Runs twice: at `prepare`, to find problems and needs, and at `start`. It acquires nothing unless `site.running`.
+   */
   compile?(step: Step, options: Values<O>, site: StepSite): Awaitable<Action>;
   /** Runs at `start` only. At `prepare` the engine checks the step's expressions and children, and calls `prepare`. */
   create?(step: Step, options: Values<O>, site: StepSite): Awaitable<Processor>;

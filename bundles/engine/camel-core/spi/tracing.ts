@@ -57,7 +57,9 @@ export interface TracedDatabase {
 type Settle = (outcome: Outcome) => unknown;
 
 export interface Tracer {
-  /** Takes an exchange through a route, or a complete group through the steps of the `aggregate` that `stepId` names. */
+  /**
+   * Takes an exchange through a route, or a complete group through the steps of the `aggregate` that `stepId` names.
+   */
   route<X extends Exchange>(
     x: X,
     route: TracedRoute,
@@ -72,7 +74,9 @@ export interface Tracer {
     request: Request,
     send: (request: Request) => Promise<Reply>,
   ): Promise<Reply>;
-  /** Before a broker's message is routed, with its headers read. Give the result to `Inlet.run` in place of `settle`. */
+  /**
+   * Before a broker's message is routed, with its headers read. Give the result to `Inlet.run` in place of `settle`.
+   */
   process(x: Exchange, message: TracedMessage, settle: Settle): Settle;
   /** Sends to a broker. The exchange has the trace's headers until `send` returns or first waits. */
   send(x: Exchange, message: TracedMessage, send: () => unknown): unknown;

@@ -7,7 +7,9 @@ import type { Groups } from "./groups.ts";
 
 const INPUTS_BETWEEN_YIELDS = 4096;
 
-/** Gives each stored group its row. Unless they can be read back from the journal, they are loaded too, but not merged. */
+/**
+ * Gives each stored group its row. Unless they can be read back from the journal, they are loaded too, but not merged.
+ */
 export async function indexGroups(groups: Groups, inputs: Iterable<StoredInput>): Promise<void> {
   const { table } = groups;
   const completeRows = new Map<number, number>();

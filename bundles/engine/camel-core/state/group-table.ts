@@ -21,8 +21,8 @@ function grown<T extends Float64Array | Int32Array | Uint8Array>(column: T, capa
 }
 
 /**
- * One row for each group of an `aggregate`, in typed arrays: 47 bytes a group, outside the heap. It holds no keys, only their
- * hashes, so whoever looks a key up must check the rows that it is offered.
+ * One row for each group of an `aggregate`, in typed arrays: 47 bytes a group, outside the heap. It holds no keys, only
+ * their hashes, so whoever looks a key up must check the rows that it is offered.
  */
 export class GroupTable {
   /** Ids rise with age. */

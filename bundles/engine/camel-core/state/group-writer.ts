@@ -28,8 +28,8 @@ interface PendingInputs extends Participant {
 }
 
 /**
- * Writes a group's messages when their units of work commit. Until then a crash brings them again from their sources, and a
- * group that completes first, as the parts of a split do, is never written at all.
+ * Writes a group's messages when their units of work commit. Until then a crash brings them again from their sources,
+ * and a group that completes first, as the parts of a split do, is never written at all.
  */
 export class GroupWriter implements GroupKeeper {
   readonly #groups: Groups;
@@ -84,7 +84,9 @@ export class GroupWriter implements GroupKeeper {
     return this.#outside!.repository.remove(this.#outside!.step, String(group.id), count);
   }
 
-  /** Writes a group's messages before their units commit, so that it can be unloaded. They can then not be taken back. */
+  /**
+   * Writes a group's messages before their units commit, so that it can be unloaded. They can then not be taken back.
+   */
   save(group: Group): unknown {
     this.#takeBack(group, ({ unit }) => unit.aborted && unit.redelivers);
     for (const { unit } of group.unwritten) unit.find<PendingInputs>(this)?.groups.delete(group);

@@ -8,7 +8,10 @@ const MAX_STORED_KEYS = 1_000_000;
 
 /** Remembers which messages have been seen. A database's can write through the exchange's transaction. */
 export interface IdempotentRepository {
-  /** Its keys commit with the transaction of the steps that they stand for, which `idempotentConsumer` then opens if there is none. */
+  /**
+   * Its keys commit with the transaction of the steps that they stand for, which `idempotentConsumer` then opens if
+   * there is none.
+   */
   readonly transactional?: boolean;
   /** Reserves a key. False if it is reserved or confirmed already. */
   add(key: string, x?: Exchange): Awaitable<boolean>;

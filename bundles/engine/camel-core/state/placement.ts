@@ -28,7 +28,10 @@ export function expressionIdentity({ language, text, value, options = {}, run }:
   return [language, text?.trim() ?? String(value), ...settings].join(" ");
 }
 
-/** A step with no id is known by its kind and by what it does, so that a step which is added before it takes nothing over. */
+/**
+ * A step with no id is known by its kind and by what it does, so that a step which is added before it takes nothing
+ * over.
+ */
 export function stateName(site: StepSite, step: Step, whatItDoes: string): StateName {
   const positional = `${site.deployment.bundle.name}/${site.stepId}`;
   if (step.id !== undefined) return { name: positional, formerName: undefined };

@@ -12,7 +12,9 @@ export type StateKind = (typeof STATE_KINDS)[number];
 
 /** The routes' part of the store that they share with the broker, so that one write can hold both. */
 export class RouteStore {
-  /** Idempotent keys of work in flight. They outlive a redeploy but not a crash, after which that work is done again. */
+  /**
+   * Idempotent keys of work in flight. They outlive a redeploy but not a crash, after which that work is done again.
+   */
   readonly reservedKeys = new Set<string>();
   readonly #journal: Journal | undefined;
   #store: Store | undefined;
@@ -100,7 +102,10 @@ export function engineState<T>(ctx: BundleContext, format: string): StepState<T>
   return { map: store.map<T>(format), flushed: () => store.flushed() };
 }
 
-/** What a step or a source remembers from one revision, and one start, to the next. `format` names the content and its version. */
+/**
+ * What a step or a source remembers from one revision, and one start, to the next. `format` names the content and its
+ * version.
+ */
 export function stepState<T>({ ctx, stepId }: RunningSite, format: string): StepState<T> {
   return engineState(ctx, `${format} ${ctx.bundle.name}/${stepId}`);
 }

@@ -59,7 +59,10 @@ function holdsScalar([, value]: readonly [string, unknown]): boolean {
   return isJsonScalar(value);
 }
 
-/** The message as it is now. Most are never written, so one that holds nothing that could change or be refused is encoded only when asked for. */
+/**
+ * The message as it is now. Most are never written, so one that holds nothing that could change or be refused is
+ * encoded only when asked for.
+ */
 export function captureMessage(x: RouteExchange): () => Buffer {
   const { body } = x;
   const properties = [...x.properties];

@@ -1,4 +1,5 @@
-// Spring converts a value to the type that the class declares. TypeScript's types are gone at run time, so they are read from its text.
+// Spring converts a value to the type that the class declares. TypeScript's types are gone at run time, so they are
+// read from its text.
 import { decimal, flag, Problem, type Place } from "caravanserai";
 import { didYouMean, messageOf } from "caravanserai/internal";
 

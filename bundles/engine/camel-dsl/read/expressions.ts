@@ -16,7 +16,9 @@ import {
 
 export const STRAY_EXPRESSION = "Put it inside a language, such as simple or constant.";
 
-/** The name among `names` that a mistyped one stands for. Reading goes on with it, so that one slip gives one problem. */
+/**
+ * The name among `names` that a mistyped one stands for. Reading goes on with it, so that one slip gives one problem.
+ */
 export function nearest(name: string, names: readonly string[]): string | undefined {
   return /"(.+)"/.exec(didYouMean(name, names) ?? "")?.[1];
 }
@@ -53,7 +55,10 @@ export function readWrapped(wrapper: Node, report: Report): Expression {
   return { language: "constant", text: "true", at: inner.at };
 }
 
-/** Nested elements become options: repeated text a list (csv's `header`), key and value pairs a table (xstream's `aliases`). */
+/**
+ * Nested elements become options: repeated text a list (csv's `header`), key and value pairs a table (xstream's
+ * `aliases`).
+ */
 export function readDataFormat(node: Node, report: Report): DataFormatDefinition {
   const options: Record<string, unknown> = optionsOf(node);
   for (const child of node.children.filter(({ name }) => name !== "description")) {

@@ -142,7 +142,10 @@ export class Steps<Body = unknown, Open = undefined> implements ContextShare {
     return this.#add({ kind: "unmarshal", dataFormat: write.formatOf(name, options) });
   }
 
-  /** With a Standard Schema, such as zod's, the body becomes the schema's output. An HTTP caller whose body fails gets 400 with the fields. */
+  /**
+   * With a Standard Schema, such as zod's, the body becomes the schema's output. An HTTP caller whose body fails gets
+   * 400 with the fields.
+   */
   validate<Output>(schema: Options.Schema<Output>): Steps<Output, Open>;
   validate(check: SchemaFile | Condition<Body>): Steps<Body, Open>;
   validate(check: SchemaFile | Options.Schema | Condition<Body>): unknown {
@@ -306,7 +309,10 @@ export class Steps<Body = unknown, Open = undefined> implements ContextShare {
     return this.#open({ kind: "filter", expression: toExpression(condition) });
   }
 
-  /** Runs the block for each part: of the body, or of what the expression gives. Afterwards the message is as it was, unless a strategy merges the parts. */
+  /**
+   * Runs the block for each part: of the body, or of what the expression gives. Afterwards the message is as it was,
+   * unless a strategy merges the parts.
+   */
   split<Whole = Body>(
     parts: Computed<Whole, Body> | undefined,
     options: Options.SplitOptions & Merging,

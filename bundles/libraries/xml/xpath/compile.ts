@@ -26,7 +26,10 @@ export interface XPathSettings<C> {
   readonly namespaces?: Readonly<Record<string, string>>;
   readonly at?: Place;
   variable?(name: XPathNames): ((context: C) => XPathValue) | undefined;
-  /** Asked for every function that XPath itself lacks. `literals` has an item for each argument: its value if it is a literal. */
+  /**
+   * Asked for every function that XPath itself lacks. `literals` has an item for each argument: its value if it is a
+   * literal.
+   */
   function?(name: XPathNames, literals: readonly (string | number | undefined)[]): XPathFunction<C> | undefined;
 }
 

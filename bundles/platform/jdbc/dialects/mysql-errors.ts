@@ -1,4 +1,5 @@
-// What MySQL's and MariaDB's answers mean. Most have the SQLSTATE HY000, so they are told by the numbers in the manuals' error lists.
+// What MySQL's and MariaDB's answers mean. Most have the SQLSTATE HY000, so they are told by the numbers in the
+// manuals' error lists.
 import { messageOf } from "caravanserai/internal";
 import type * as Mysql from "mysql2";
 import type { ErrorDetails } from "../api.ts";

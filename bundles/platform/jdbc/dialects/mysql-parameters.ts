@@ -1,4 +1,5 @@
-// MariaDB does not tell a statement's parameter types. So we find the column that each parameter meets, and ask for the columns' types.
+// MariaDB does not tell a statement's parameter types. So we find the column that each parameter meets, and ask for the
+// columns' types.
 import { withoutQuoted } from "../sql-text.ts";
 
 export interface ParameterColumns {

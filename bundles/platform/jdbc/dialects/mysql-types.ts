@@ -48,7 +48,9 @@ function shortestFloat(value: number): number {
   return value;
 }
 
-/** As in JDBC, BOOLEAN (which is TINYINT(1)) and BIT(1) are booleans. A TINYINT(1) that holds another number keeps it. */
+/**
+ * As in JDBC, BOOLEAN (which is TINYINT(1)) and BIT(1) are booleans. A TINYINT(1) that holds another number keeps it.
+ */
 export function readerFor(field: Mysql.FieldPacket, tinyIntIsBoolean: boolean): ColumnReader {
   const { columnType } = field;
   if (isBoolean(field) && columnType === BIT) return (bits: Buffer) => bits[0] === 1;

@@ -1,8 +1,12 @@
-// PGlite runs PostgreSQL as one process, with no checkpointer and no autovacuum. This does their work, by their settings.
+// PGlite runs PostgreSQL as one process, with no checkpointer and no autovacuum. This does their work, by their
+// settings.
 import { clock } from "caravanserai/internal";
 import type { Connection } from "../api.ts";
 
-/** A restart after a crash replays the log since the last checkpoint, so that is kept short whatever max_wal_size allows. */
+/**
+ * A restart after a crash replays the log since the last checkpoint, so that is kept short whatever max_wal_size
+ * allows.
+ */
 const MAX_WAL_BYTES = 64 * 2 ** 20;
 
 const STATE = `select pg_wal_lsn_diff(pg_current_wal_insert_lsn(), redo_lsn)::float8 as written,

@@ -1,5 +1,6 @@
-// PostgreSQL spends more on parsing and planning an INSERT of a thousand rows than on storing them. So a short one is parsed once and run
-// many times. All of it comes before one Sync, which makes it one transaction and leaves nothing behind on a connection that PgBouncer shares.
+// PostgreSQL spends more on parsing and planning an INSERT of a thousand rows than on storing them. So a short one is
+// parsed once and run many times. All of it comes before one Sync, which makes it one transaction and leaves nothing
+// behind on a connection that PgBouncer shares.
 import type pg from "pg";
 import type { RepeatedRow, Result } from "../api.ts";
 import { numbered, textOf } from "../sql-text.ts";
@@ -35,7 +36,10 @@ function repeated<T>(items: readonly T[], times: number): T[] {
   return all;
 }
 
-/** The start of a Bind message, after its length: the unnamed portal and statement, the formats, and the number of values. */
+/**
+ * The start of a Bind message, after its length: the unnamed portal and statement, the formats, and the number of
+ * values.
+ */
 function bindHeader(binary: readonly boolean[]): Buffer {
   const formats = binary.includes(true) ? binary.map(Number) : [];
   const words = [0, formats.length, ...formats, binary.length];
@@ -70,7 +74,10 @@ function runsOf(values: readonly Value[], binary: readonly boolean[]): Buffer {
   return runs.subarray(0, at);
 }
 
-/** Gives nothing unless there are many rows. `declared` has the types of one row's parameters, with 0 for the server's choice. */
+/**
+ * Gives nothing unless there are many rows. `declared` has the types of one row's parameters, with 0 for the server's
+ * choice.
+ */
 export function insertRows(
   driver: typeof pg,
   client: pg.Client,

@@ -34,7 +34,10 @@ export const BUILT_IN_TYPES: ReadonlyMap<number, ParameterType> = new Map(
 const BIGINT = 20;
 const TEXT_ARRAY = 1009;
 const BIGINT_ARRAY = 1016;
-/** date, timestamp, timestamptz, interval, json, jsonb, point and circle: `pg` would round them or move them to another zone. */
+/**
+ * date, timestamp, timestamptz, interval, json, jsonb, point and circle: `pg` would round them or move them to another
+ * zone.
+ */
 const KEPT_AS_TEXT = new Set([1082, 1114, 1184, 1186, 114, 3802, 600, 718]);
 const ARRAYS_KEPT_AS_TEXT = new Set([1182, 1115, 1185, 1187, 199, 3807, 1231, 1017]);
 
@@ -64,7 +67,9 @@ export class Encoder {
     this.#settings = settings;
   }
 
-  /** Only `bytea` goes as bytes: any other type would take them for its binary form, so that "1234" became 825373492. */
+  /**
+   * Only `bytea` goes as bytes: any other type would take them for its binary form, so that "1234" became 825373492.
+   */
   encode(value: unknown, { kind, array }: ParameterType): string | Buffer {
     if (typeof value === "string" && (kind === "other" || kind === "integer")) return wellFormed(value);
     if (!array) return kind === "bytes" ? asBytes(value) : this.#text(value, kind);

@@ -77,7 +77,10 @@ export function parametersOf(elements: readonly XmlElement[]): Record<string, st
   );
 }
 
-/** Gives a queue's message its content type: by the parameter's text or `rules`, else by the message, else by the kind of its body. */
+/**
+ * Gives a queue's message its content type: by the parameter's text or `rules`, else by the message, else by the kind
+ * of its body.
+ */
 function contentTypeStep(proxy: XmlElement, parameter: XmlElement | undefined): Step {
   const rules = parameter?.children[0] ? takeWhole(parameter.children[0]).children : [];
   const fixed = rules.length === 0 ? parameter?.text.trim() : undefined;

@@ -24,8 +24,8 @@ function expand(x: Exchange, operator: string, names: readonly string[], leading
 }
 
 /**
- * Fills `{name}`, `{+name}`, `{?a,b}` and `{&a}` from properties. A value stays one path segment or parameter, unless it has a `+`
- * or is the start of the address.
+ * Fills `{name}`, `{+name}`, `{?a,b}` and `{&a}` from properties. A value stays one path segment or parameter, unless
+ * it has a `+` or is the start of the address.
  */
 export function compileUriTemplate(template: string, element: XmlElement): (x: Exchange) => string {
   const pieces = template.replace(/^legacy-encoding:/, "").split(/\{([^}]*)\}/);

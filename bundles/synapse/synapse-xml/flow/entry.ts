@@ -56,7 +56,9 @@ function runFlow(x: Exchange, flow: Flow, handler: FaultHandler | undefined, wor
   });
 }
 
-/** Runs a stored message in a new flow, with the sequences of its old one. `sender` is its request, if that still waits. */
+/**
+ * Runs a stored message in a new flow, with the sequences of its old one. `sender` is its request, if that still waits.
+ */
 export function resumeFlow(x: Exchange, name: string, sender: Exchange | undefined, work: Processor): Wait {
   if (!sender) {
     const entry = entries.get(name) ?? { name };

@@ -1,4 +1,5 @@
-// A flow is all that one request sets in motion. A send does not block in Synapse, so a flow has branches, and ends with the last.
+// A flow is all that one request sets in motion. A send does not block in Synapse, so a flow has branches, and ends
+// with the last.
 import { messageOf } from "caravanserai/internal";
 import {
   after,
@@ -40,7 +41,9 @@ export interface FaultHandler {
 export const FLOW = new InternalProperty<Flow>("Flow");
 /** The nearest first. A branch inherits those of the place where it began. */
 export const HANDLERS = new InternalProperty<FaultHandler>("Handlers");
-/** A failure that stands unless the message is still handed on or answered: logging it and dropping it would lose it. */
+/**
+ * A failure that stands unless the message is still handed on or answered: logging it and dropping it would lose it.
+ */
 export const PENDING_FAILURE = new InternalProperty<unknown>("PendingFailure");
 const BRANCHES = new InternalProperty<Promise<void>[]>("Branches");
 

@@ -57,7 +57,10 @@ function describe({ status, error }: Outcome): [status: number, text: string] {
     : [500, "Internal Server Error"];
 }
 
-/** Answers a caller whom the flow has not answered: 202 if all its work is done or on disk, else an error without the cause. */
+/**
+ * Answers a caller whom the flow has not answered: 202 if all its work is done or on disk, else an error without the
+ * cause.
+ */
 export function concludeOverHttp(response: ServerResponse, x: Exchange, outcome: Outcome): void {
   if (response.headersSent) return;
   if (outcome.status === "done") {

@@ -159,7 +159,9 @@ export class Naming {
     );
   }
 
-  /** Adds to an address's or a proxy's own parameters those of its factory in axis2.xml, and the names of its JNDI file. */
+  /**
+   * Adds to an address's or a proxy's own parameters those of its factory in axis2.xml, and the names of its JNDI file.
+   */
   environment(own: Parameters): NamingEnvironment {
     const factories = this.factories;
     const factoryName = own["transport.jms.ConnectionFactory"];

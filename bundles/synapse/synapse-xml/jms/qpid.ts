@@ -16,7 +16,10 @@ export function isConnectionUrl(url: string): boolean {
   return /^amqp:.*brokerlist/is.test(url);
 }
 
-/** Reads `amqp://user:password@client/host?brokerlist='tcp://a:5672;tcp://b:5672'`. What it cannot read is refused, lest messages go to the wrong broker. */
+/**
+ * Reads `amqp://user:password@client/host?brokerlist='tcp://a:5672;tcp://b:5672'`. What it cannot read is refused, lest
+ * messages go to the wrong broker.
+ */
 export function readConnectionUrl(url: string, name: string): BrokerLogin {
   const unreadable = (): Problem =>
     new Problem("SYNAPSE_INVALID", {

@@ -7,7 +7,10 @@ const POLL_MS = 500;
 /** Lets an editor finish writing. */
 const QUIET_MS = 250;
 
-/** Loads a bundle anew when a naming file outside `deploy/` changes. If the new names are refused, the old ones stay in use. */
+/**
+ * Loads a bundle anew when a naming file outside `deploy/` changes. If the new names are refused, the old ones stay in
+ * use.
+ */
 export class NamingWatcher {
   readonly #ctx: BundleContext;
   readonly #readers = new Map<number, Naming>();

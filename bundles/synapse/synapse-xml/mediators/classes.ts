@@ -25,7 +25,10 @@ function assign(instance: Instance, name: string, value: unknown): void {
   else instance[name] = converted;
 }
 
-/** The step that calls `method` of a Java class's TypeScript stand-in: an export of the bundle, else a service of that name. */
+/**
+ * The step that calls `method` of a Java class's TypeScript stand-in: an export of the bundle, else a service of that
+ * name.
+ */
 export function classStep(
   element: XmlElement,
   className: string,

@@ -133,7 +133,9 @@ function setXml(x: Exchange, xml: string): void {
   else setBody(x, xml, "pox");
 }
 
-/** What was set for the payload before does not hold for the new one. A kind of XML stays the kind that XML is sent as. */
+/**
+ * What was set for the payload before does not hold for the new one. A kind of XML stays the kind that XML is sent as.
+ */
 function forgetOldType(x: Exchange, type: MediaType): void {
   const keeps = type === "xml" && isXml(formatOfType(String(axis2.get(x, "messageType") ?? "application/xml")));
   for (const name of keeps ? ["NO_ENTITY_BODY"] : ["NO_ENTITY_BODY", "messageType", "ContentType"])

@@ -114,7 +114,9 @@ function setAction(x: Exchange, value: string): void {
   declareFormat(x, format);
 }
 
-/** Adds a SOAP header block, or without one removes those of that name. Of WS-Addressing's there is only one of each. */
+/**
+ * Adds a SOAP header block, or without one removes those of that name. Of WS-Addressing's there is only one of each.
+ */
 function setBlock(x: Exchange, name: string, namespace: string, replacement: XmlNode | undefined): void {
   if (!replacement && !isSoap(formatOf(x))) return;
   changeEnvelope(x, (envelope) => {

@@ -1,6 +1,8 @@
 import { parseJson } from "caravanserai/json";
 
-/** A piece of a message that has structure. Unlike text, it is not escaped when it goes into a payload of its own kind. */
+/**
+ * A piece of a message that has structure. Unlike text, it is not escaped when it goes into a payload of its own kind.
+ */
 export class Fragment {
   readonly kind: "xml" | "json";
   readonly text: string;

@@ -14,7 +14,9 @@ export interface Resource {
   readonly path?: string;
 }
 
-/** A mediator that calls `following` takes over the mediators behind it, to run them for another message than its own. */
+/**
+ * A mediator that calls `following` takes over the mediators behind it, to run them for another message than its own.
+ */
 export type MediatorReader = (element: XmlElement, reading: Reading, following: () => Step[]) => Step;
 
 /** The reading of one bundle's Synapse files: what they define, and what they need from elsewhere. */
@@ -129,7 +131,9 @@ export class Reading {
     if (!this.defines.has(key) && !this.wants.has(key)) this.wants.set(key, { kind, name, at });
   }
 
-  /** A definition of this bundle or another. When it is missing the bundle waits, and is read again once it is there. */
+  /**
+   * A definition of this bundle or another. When it is missing the bundle waits, and is read again once it is there.
+   */
   lookUp(kind: Kind, name: string, element: XmlElement): Definition | undefined {
     this.want(kind, name, element);
     const own = this.defines.get(keyOf(kind, name));
@@ -139,7 +143,9 @@ export class Reading {
     return found;
   }
 
-  /** Where `get-property('registry', key)` looks. A key may come from a message, so the home itself is not among them. */
+  /**
+   * Where `get-property('registry', key)` looks. A key may come from a message, so the home itself is not among them.
+   */
   get registryFolders(): string[] {
     const { bundle, home } = this.ctx;
     const root = this.registryRoot;

@@ -1,6 +1,7 @@
 // The process that the crash tests kill. It recovers, says what it found, and then works until it dies.
-// Each number is published in a transaction to the queue "in", to "twin" and to two durable subscriptions; a second transaction moves
-// it from "in" to "out"; a third takes it from all that hold it. So after any crash, "out" + "in" and the others are the same run of numbers.
+// Each number is published in a transaction to the queue "in", to "twin" and to two durable subscriptions; a second
+// transaction moves it from "in" to "out"; a third takes it from all that hold it. So after any crash, "out" + "in" and
+// the others are the same run of numbers.
 import { writeSync } from "node:fs";
 import { Core } from "../../../../bundles/broker/activemq-broker/core/core.ts";
 import { DEFAULT_SETTINGS } from "../../../../bundles/broker/activemq-broker/core/settings.ts";

@@ -8,7 +8,10 @@ import { build } from "esbuild";
 import { temporaryFolder } from "../../../support/index.ts";
 import { segmentFiles } from "../../platform/journal/support.ts";
 
-/** Kills a loaded broker again and again, sometimes adding a torn or zeroed tail, and checks what each next process finds. */
+/**
+ * Kills a loaded broker again and again, sometimes adding a torn or zeroed tail, and checks what each next process
+ * finds.
+ */
 export async function survivesCrashes(rounds) {
   const folder = temporaryFolder();
   const program = join(temporaryFolder(), "worker.mjs");

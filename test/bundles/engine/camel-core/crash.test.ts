@@ -50,7 +50,8 @@ describe("route state under kill -9", function () {
       ).finally(() => server.child.kill("SIGKILL"));
       await server.finished;
     }
-    // A kill between a group's steps and its removal sends that group again; the message in flight may come in two groups.
+    // A kill between a group's steps and its removal sends that group again; the message in flight may come in two
+    // groups.
     const groups = [...new Set(lines("groups"))].map((line) => line.split(",").map(Number));
     expect(groups.every((group) => group.length === 10)).to.equal(true);
     const missing = Array.from({ length: MESSAGES - 30 }, (_number, index) => index + 1).filter(

@@ -1,5 +1,6 @@
 // Generated routes under failures, outages, redeploys and power cuts, judged by the invariants in docs/commits.md.
-// `npm run model` runs many rounds; MODEL_SEED and MODEL_ROUNDS choose them. A seed fixes the routes, but not the timing.
+// `npm run model` runs many rounds; MODEL_SEED and MODEL_ROUNDS choose them. A seed fixes the routes, but not the
+// timing.
 import { expect } from "chai";
 import { simulateDisk } from "../../../support/disk.ts";
 import { runRound } from "./model/round.ts";

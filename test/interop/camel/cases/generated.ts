@@ -132,7 +132,8 @@ const routes = fc.sample(fc.tuple(clause, steps).filter(isComparable), { seed, n
   }),
 );
 
-// Every operator on pairs of values. Fractions and booleans beside numbers are left out, being a row of the differences.
+// Every operator on pairs of values. Fractions and booleans beside numbers are left out, being a row of the
+// differences.
 const VALUES = [null, "", "a", "A", "ab", "b", "7", "07", "12", "-3", 7, 12, -3, "true", ["a", 7]];
 const OPERATORS = [
   "==",

@@ -28,7 +28,10 @@ export const strategy = (name) => `#class:org.apache.camel.processor.aggregate.$
 
 const messageOf = (given) => (given?.body !== undefined || given?.headers ? given : { body: given });
 
-/** Sends each message, or bare body, through the steps. `more` may hold further `routes`. Unless it `fails`, Camel must run it. */
+/**
+ * Sends each message, or bare body, through the steps. `more` may hold further `routes`. Unless it `fails`, Camel must
+ * run it.
+ */
 export function flow(id, steps, messages = ["a"], { routes = "", ...more } = {}) {
   return {
     id,

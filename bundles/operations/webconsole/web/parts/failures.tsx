@@ -10,7 +10,10 @@ import { Empty, Loaded } from "./layout.tsx";
 
 const SHOWN_FAILURES = 20;
 
-/** The latest exchanges that failed, in one route or in all. The list follows `count` until it is full, and then holds still for its reader. */
+/**
+ * The latest exchanges that failed, in one route or in all. The list follows `count` until it is full, and then holds
+ * still for its reader.
+ */
 export function Failures({ names = [], count }: { names?: readonly string[]; count: number }): VNode {
   const refusal = useRefusal("camel:failures");
   const words = ["camel:failures", `--count=${SHOWN_FAILURES}`, "--", ...names];

@@ -1,4 +1,5 @@
-// The bundle by which generated routes reach the world outside. After a crash, nothing that the old container does arrives there.
+// The bundle by which generated routes reach the world outside. After a crash, nothing that the old container does
+// arrives there.
 export const RIG = `
 import { flag } from "caravanserai";
 import { beginTransaction, component, Outage, registerComponent } from "caravanserai/camel-core";
