@@ -171,13 +171,17 @@ export class Budget {
   checkWhole(bytes: number, subject: string, weight = 1): void {
     if (bytes * weight <= this.limit) return;
     const counted = weight === 1 ? "That is" : `Parsed, it counts ${weight} times, which is`;
-    throw permanent(
-      new Problem("LIMIT_EXCEEDED", {
+    const problem = new Problem("LIMIT_EXCEEDED", {
         message: `${subject} has ${megabytes(bytes)}, and a step needs it whole. ${counted} more than memoryBudget, ${megabytes(this.limit)}.`,
         hint: 'Read it in parts, with a split that has streaming="true" (and CSV with lazyLoad="true"). Or raise memoryBudget in etc/serai.cfg, and the heap with it.',
-      }),
-    );
+      });
+    throw Object.assign(permanent(problem), { tooLargeToHold: true });
   }
+}
+
+/** Whether `checkWhole` has thrown it. */
+export function isTooLargeToHold(error: unknown): boolean {
+  return (error as { tooLargeToHold?: unknown } | undefined)?.tooLargeToHold === true;
 }
 
 /** The heap belongs to the process, so all containers in one process share it. */

@@ -1,8 +1,7 @@
 import type { Logger } from "caravanserai";
 import { Batch, bodyName, COLUMN_NAMES, malformed, textChunks, type Processor } from "caravanserai/camel-core";
-import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
-import { sizeOf } from "caravanserai/values";
+import { parseWithinBudget, sizeOf } from "caravanserai/values";
 import type { CsvOptions } from "./options.ts";
 import { CsvReader, type BadRow, type Row } from "./reader.ts";
 
@@ -64,12 +63,16 @@ export function unmarshalCsv(
 
   async function readAll(x: Exchange): Promise<Row[]> {
     const rows: Row[] = [];
-    budget.checkWhole(sizeOf(x.body), `The CSV in ${bodyName(x)}`, ROWS_WEIGHT);
     for await (const { items } of read(textChunks(x), x, bodyName(x))) for (const row of items) rows.push(row);
     return rows;
   }
 
-  if (!options.lazyLoad) return readAll;
+  if (!options.lazyLoad) {
+    return async (x) => {
+      const size = { subject: `The CSV in ${bodyName(x)}`, bytes: sizeOf(x.body), weight: ROWS_WEIGHT };
+      return parseWithinBudget(x, size, () => readAll(x));
+    };
+  }
   return (x) => {
     const chunks = textChunks(x);
     const file = bodyName(x);

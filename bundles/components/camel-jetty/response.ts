@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { messageOf, type Outage } from "caravanserai/internal";
+import { isTooLargeToHold, messageOf, type Outage } from "caravanserai/internal";
 import { classesOf, isOutage, isValidationError } from "caravanserai/camel-core";
 import {
   contentTypeOf,
@@ -87,6 +87,7 @@ export function sendFailure(response: ServerResponse, x: Exchange, bodyIsCallers
   }
   if (bodyIsCallers && UNREADABLE_BODY.some((name) => classes.includes(name)))
     return sendInvalid(response, messageOf(error), []);
+  if (bodyIsCallers && isTooLargeToHold(error)) return replyText(response, 413, messageOf(error));
   if (isOutage(error))
     return replyText(response, 503, `Service Unavailable (exchange ${x.id})`, { "Retry-After": retryAfterOf(error) });
   const [status, text] = classes.map((name) => STATUS_BY_CLASS.get(name)).find(Boolean) ?? [

@@ -1,12 +1,10 @@
 import { Problem } from "caravanserai";
 import { budget } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
-import { bodyName, bodyText, malformed, sizeOf } from "caravanserai/values";
+import { bodyName, bodyText, malformed, parseWithinBudget, sizeOf, XML_WEIGHT } from "caravanserai/values";
 import { isXmlNode, parseDocument, type XmlNode } from "caravanserai/xml";
 
-/** A tree takes up to thirty times the memory of its text. */
 const MAX_DOCUMENT = 64 * 1024 * 1024;
-const TREE_WEIGHT = 6;
 
 export const asXmlFault = (error: unknown): unknown => malformed(error, "org.xml.sax.SAXParseException");
 
@@ -20,7 +18,7 @@ function refuseOverlong(size: number, x: Exchange): void {
 export function xmlText(x: Exchange): string {
   const size = sizeOf(x.body);
   refuseOverlong(size, x);
-  budget.checkWhole(size, "The XML", TREE_WEIGHT);
+  budget.checkWhole(size, "The XML", XML_WEIGHT);
   return bodyText(x);
 }
 
@@ -32,7 +30,11 @@ export function parseText(text: string, name: string): XmlNode {
   }
 }
 
-const parseBody = (x: Exchange): XmlNode => parseText(xmlText(x), bodyName(x));
+function parseBody(x: Exchange): XmlNode {
+  const text = xmlText(x);
+  const size = { subject: "The XML", bytes: text.length, weight: XML_WEIGHT };
+  return parseWithinBudget(x, size, () => parseText(text, bodyName(x)));
+}
 
 /** The body as a document, parsed once. Steps share it, so clone it before changing it. */
 export function documentOf(x: Exchange): XmlNode {

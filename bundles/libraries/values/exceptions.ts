@@ -1,5 +1,5 @@
 import { isProblem } from "caravanserai";
-import { formatPlace } from "caravanserai/internal";
+import { formatPlace, isTooLargeToHold } from "caravanserai/internal";
 
 const SUBCLASSES: Readonly<Record<string, string>> = {
   "java.lang.Throwable": "java.lang.Exception java.lang.Error",
@@ -136,7 +136,7 @@ export function isValidationError(error: unknown): error is ValidationError {
  * `className` is what Camel would have thrown. Any other error is returned as it is.
  */
 export function malformed(error: unknown, className: string): unknown {
-  if (!isProblem(error) || "javaClass" in error) return error;
+  if (!isProblem(error) || "javaClass" in error || isTooLargeToHold(error)) return error;
   return Object.assign(error, {
     javaClass: className,
     fields: [{ path: error.at ? formatPlace(error.at) : "", message: error.message }],

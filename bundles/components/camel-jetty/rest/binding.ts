@@ -1,4 +1,4 @@
-import { messageOf, readOptions } from "caravanserai/internal";
+import { isOutage, isTooLargeToHold, messageOf, readOptions } from "caravanserai/internal";
 import {
   DataFormat,
   simpleName,
@@ -12,6 +12,7 @@ import { contentTypeOf, FORM, isData, isStreamed, Source } from "caravanserai/ca
 import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
+import { parseWithinBudget, sizeOfJson } from "caravanserai/values";
 import { firstFitting } from "../media-types.ts";
 import { sendInvalid, statusOf } from "../response.ts";
 import type { Binding } from "../service.ts";
@@ -71,6 +72,8 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
       ? produces
       : [...(bindingMode === "xml" ? [] : ["application/json"]), ...(xml ? ["application/xml", "text/xml"] : [])];
   const refuseBody = ({ response }: HttpCall, error: unknown): false => {
+    if (isTooLargeToHold(error)) throw new HttpRefusal(413, messageOf(error));
+    if (isOutage(error)) throw new HttpRefusal(503, "Service Unavailable: memoryBudget is used up.");
     sendInvalid(response, `The body cannot be read: ${messageOf(error)}`, []);
     return false;
   };
@@ -100,7 +103,9 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
         const isOther = FORM.test(type)
           ? !JSON_DOCUMENT.test(x.text())
           : bindingMode === "auto" && !type.includes("json");
-        if (!isOther) x.body = parseJson(x.text());
+        if (isOther) return true;
+        const text = x.text();
+        x.body = parseWithinBudget(x, sizeOfJson(text), () => parseJson(text));
         return true;
       } catch (error) {
         return refuseBody(call, error);

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
-import { isLazyBody, bodyName, malformed, bodyText, placeInPart, toBytes, toText } from "caravanserai/values";
+import { isLazyBody, bodyName, malformed, bodyText, parseWithinBudget, placeInPart, sizeOfJson, toBytes, toText } from "caravanserai/values";
 import type { CommitScope, Exchange } from "caravanserai/routes";
 import type { Trace } from "../spi/tracing.ts";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";
@@ -26,7 +26,8 @@ interface Parsed {
 
 function parseBody(x: Exchange): unknown {
   try {
-    return parseJson(x.text(), bodyName(x));
+    const text = x.text();
+    return parseWithinBudget(x, sizeOfJson(text), () => parseJson(text, bodyName(x)));
   } catch (error) {
     throw malformed(error, "JsonParseException");
   }

@@ -4,7 +4,7 @@ import { messageOf } from "caravanserai/internal";
 import { charsetOf, contentTypeOf, FORM, readForm } from "caravanserai/camel-http";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { bodyText, charsetOfBody, toBytes, validationError } from "caravanserai/values";
+import { bodyText, charsetOfBody, parseWithinBudget, sizeOfJson, toBytes, validationError, XML_WEIGHT } from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { readJson } from "./fragment.ts";
 import { appendAll, formToXml, jsonToXml, xmlToForm, xmlToJson } from "./json-xml.ts";
@@ -118,8 +118,11 @@ function payloadOf(x: Exchange, format: Format): XmlNode[] {
   if (format === "form") return [formToXml(readingMessage(() => readForm(x.bytes(), contentTypeOf(x.headers)!)))];
   const text = textOf(x);
   if (format === "text") return [XmlNode.element("text", PAYLOAD_NAMESPACE, text)];
-  if (format === "json") return [jsonToXml(readingMessage(() => readJson(text)))];
-  return readingMessage(() => parseDocument(text)).elements;
+  return parseWithinBudget(x, { subject: "The body", bytes: text.length, weight: XML_WEIGHT }, () =>
+    format === "json"
+      ? [jsonToXml(readingMessage(() => readJson(text)))]
+      : readingMessage(() => parseDocument(text)).elements,
+  );
 }
 
 /** An envelope of the caller's own, to change or take apart. */
@@ -136,7 +139,10 @@ export function envelopeOf(x: Exchange): XmlNode {
 
 export function jsonOf(x: Exchange): unknown {
   return x.parsed("synapse json", () => {
-    if (formatOf(x) === "json") return readingMessage(() => readJson(textOf(x)));
+    if (formatOf(x) === "json") {
+      const text = textOf(x);
+      return parseWithinBudget(x, sizeOfJson(text), () => readingMessage(() => readJson(text)));
+    }
     const [payload] = bodyOf(envelopeOf(x)).elements;
     return payload ? xmlToJson(payload) : {};
   });

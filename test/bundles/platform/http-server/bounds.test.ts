@@ -49,6 +49,7 @@ describe("the bounds of the HTTP server", () => {
         from("jetty:${base}/state").setBody(() => ({ waiting: waiting.length, made })),
         from("jetty:${base}/large").delay(1).setBody(() => Buffer.alloc(${MB}, ++made)),
         from("jetty:${base}/single").threads(1).process(hold),
+        from("jetty:${base}/json").unmarshal("json").process(hold).setBody("read"),
         from("jetty:${base}/echo").setBody((x) => "<" + x.headers.get("n") + x.text() + ">"),
       ];`,
     );
@@ -104,6 +105,22 @@ describe("the bounds of the HTTP server", () => {
   it("refuses a body that is larger than the whole budget", async () => {
     const { status, text } = await upload("/patient", 9 * MB);
     expect([status, /memoryBudget/.test(text)]).to.eql([413, true]);
+  });
+
+  it("counts a body as large as it is once parsed, alone and beside others", async () => {
+    const send = (body) => post(`${base}/json`, "application/json", body);
+    const objects = (count) => `[${"{},".repeat(count)}{}]`;
+    const tooMany = await send(objects(600_000));
+    expect([tooMany.status, /memoryBudget/.test(tooMany.text)]).to.eql([413, true]);
+    const admitted = [send(JSON.stringify(["x".repeat(2 * MB)]))];
+    await until(async () => (await state()).waiting === 1);
+    await call(`${base}/release`);
+    await until(async () => (await metric("serai_memory_budget_used_bytes", '"parsed"')) === 0);
+    admitted.push(send(objects(200_000)));
+    await until(async () => (await state()).waiting === 1);
+    expect((await send(objects(350_000))).status).to.equal(503);
+    await call(`${base}/release`);
+    expect((await Promise.all(admitted)).map(({ text }) => text)).to.eql(["read", "read"]);
   });
 
   it("takes back the room of a sender who announces much and sends little", async () => {
