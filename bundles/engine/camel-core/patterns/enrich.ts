@@ -13,6 +13,9 @@ import type { Awaitable } from "../spi/site.ts";
 import { expressionOf, stepKind, type StepKind, type StepShape, type StepSite } from "../spi/step.ts";
 import { COMPUTED, COMPUTED_OMITTED, VARIABLE_OPTIONS, withVariables } from "./send-options.ts";
 
+/** A poll sends no request, so no route consumes this address. */
+const POLLED = "";
+
 const OPTIONS = {
   ...STRATEGY_OPTIONS,
   ...COMPUTED,
@@ -95,7 +98,10 @@ function polling(name: string, defaultTimeout: number, shape: StepShape): StepKi
       const fixed = typeof target === "string" ? await site.poller(target) : undefined;
       const pollers = new EndpointCache(site, (inner, uri) => inner.poller(uri, { dynamic: true }), options);
       const take = async (x: RouteExchange, poll: Poller): Promise<void> => {
-        const found = (await poll(x, options.timeout, x.signal)) as RouteExchange | undefined;
+        const polled = Promise.resolve(poll(x, options.timeout, x.signal));
+        // The message may come from a route that a drain has paused.
+        if (options.timeout !== 0) await site.awaitReply(x, POLLED, polled);
+        const found = (await polled) as RouteExchange | undefined;
         // A polled file is moved away before the reply is written.
         if (found && isLazyBody(found.body) && x.pattern === "InOut") found.body = await keepCopy(found.body, x);
         if (strategy) return mergeInto(x, found, strategy);

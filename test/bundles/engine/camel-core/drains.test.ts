@@ -57,6 +57,10 @@ describe("routes in a change", () => {
       route("activemq:first?disableReplyTo=true", to("activemq:second?preserveMessageQos=true")) +
         route("activemq:second", reply),
     ],
+    "a queue that it polls": (reply) => [
+      `<to uri="activemq:asked" pattern="InOnly"/><pollEnrich><constant>activemq:answered</constant></pollEnrich>`,
+      route("activemq:asked", reply + to("activemq:answered")),
+    ],
     "its own listener": (reply) => [to(`${url}/back?bridgeEndpoint=true`), route(`jetty:${url}/back`, reply)],
   };
   for (const [way, make] of Object.entries(ways)) {
