@@ -43,6 +43,7 @@ function withoutManualChanges(bundles: BundleTable): Change {
       startLevel: 100,
       seen: {},
       heldConfigs: undefined,
+      heldFiles: undefined,
       repositories: repositories.filter(({ origin }) => origin !== "user"),
       requests: requests.filter(({ origin }) => origin !== "user"),
     },
@@ -70,7 +71,7 @@ export async function installHome({
   followOwnConfig,
 }: BootParts): Promise<void> {
   const { bundles, options } = runtime;
-  if (!options.strict && !options.scratch) releases.restoreConfigs();
+  if (!options.strict && !options.scratch) releases.restoreFiles();
   await folder.readConfiguration();
   await followOwnConfig();
   if (options.strict) await changes.inTurn(() => changes.apply(() => withoutManualChanges(bundles)));

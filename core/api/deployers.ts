@@ -26,6 +26,8 @@ export interface PreparedPart {
   /** The names under which other bundles reach it, such as `direct:orders`. A release keeps it together with those that call them. */
   readonly serves?: readonly string[];
   readonly calls?: readonly string[];
+  /** Those of `calls` that only a bundle can serve. */
+  readonly requires?: readonly string[];
   /** Called again, without another `prepare`, when the change goes back to this revision. */
   start(ctx: BundleContext, services: Readonly<Record<string, unknown>>): unknown;
   /** Asked before each start. True has the bundle prepared again, as when something outside it that `prepare` read has changed. */

@@ -51,8 +51,8 @@ function updateByHand({ bundles }: AdminRuntime, bundle: Bundle, revision: strin
   const update = updateOf(bundles, bundle, revision, bundle.record.origin === "deploy" ? {} : { location });
   return {
     ...update,
-    async change() {
-      const change = await update.change();
+    async change(together) {
+      const change = await update.change(together);
       return change && { ...change, reload: [bundle.id] };
     },
     hold(hold) {

@@ -130,7 +130,7 @@ export class DeployFolder implements DeployAdmin {
 
   preview(paths: readonly string[], { force }: ReleaseOptions = {}): Promise<ReleasePreview> {
     const { home, revisions, bundles } = this.#runtime;
-    const { changes, releases, features } = this.#collaborators;
+    const { changes, releases } = this.#collaborators;
     return revisions.hold(async () => {
       const sources = this.#sourcesOf(paths);
       const targets = new Map([...sources].map(([target, source]) => [source, target]));
@@ -142,15 +142,13 @@ export class DeployFolder implements DeployAdmin {
       const empty = [...targets.keys()].filter((path) => !ready.some((found) => found.path === path));
       const present = new Set(this.#scanner.deployPaths().map((path) => locationOfPath(home, path)));
       const changed = files.filter((found) => !unchanged.includes(found));
-      const members = await this.#sync.preview(changed, { ready, unfinished, present, rotated: new Map() });
-      const preview = await changes.inTurn(() => releases.preview(members));
-      const steps = [...preview.steps];
-      const problems = [...preview.problems];
-      for (const { path, location } of changed.filter(({ kind }) => kind === "descriptor")) {
-        await features.previewRepository(locationOfPath(home, path), location).then(
-          (planned) => steps.push(...planned),
-          (error: unknown) => problems.push(asProblem(error, "CHANGE_FAILED", `${basename(path)} cannot be read`)),
-        );
+      const planned = await this.#sync.preview(changed, { ready, unfinished, present, rotated: new Map() });
+      const steps = [...planned.steps];
+      const problems: Problem[] = [];
+      for (const members of planned.changes) {
+        const preview = await changes.inTurn(() => releases.preview(members));
+        steps.push(...preview.steps);
+        problems.push(...preview.problems);
       }
       for (const { path } of unchanged) {
         const file = this.#describe(targets.get(path)!);
@@ -307,7 +305,8 @@ export class DeployFolder implements DeployAdmin {
       (since) => now - since < Math.max(DELETION_GRACE_MS, quietPeriod),
     );
     if (inGrace || scan.unfinished.length > 0) this.#watcher?.scanSoon();
-    return inGrace ? undefined : withoutOpenFiles(scan, fresh);
+    const { deploy, etc } = this.#runtime.home;
+    return inGrace ? undefined : withoutOpenFiles(scan, fresh, [deploy, etc]);
   }
 
   #noteUnreadable(error: unknown): void {

@@ -1,6 +1,5 @@
 import type { Problem } from "../api/index.ts";
 import type { Fetching } from "../bundles/revision-store.ts";
-import type { Revision } from "../bundles/revision.ts";
 import type { Runtime } from "../lifecycle/runtime.ts";
 import { asProblem } from "../loader/stacks.ts";
 import type { Found } from "./scanner.ts";
@@ -18,8 +17,8 @@ export class Fetches {
   readonly #runtime: Pick<Runtime, "revisions" | "log">;
   readonly #passAgain: (options: { again: string[] }) => Promise<void>;
   readonly #byLocation = new Map<string, Fetch>();
-  /** Why a file could not be stored in the background, until the next pass takes that up. */
-  readonly #failures = new Map<string, { id: string; problem: Problem }>();
+  /** What came of a fetch in the background, until the next pass takes that up. */
+  readonly #results = new Map<string, { id: string; result: unknown }>();
   /** Each ends after the pass that follows its fetch. */
   readonly #endings = new Set<Promise<void>>();
 
@@ -41,29 +40,32 @@ export class Fetches {
     return [...this.#byLocation.values()].some((fetch) => fetch.bundleName === bundleName);
   }
 
-  /** Stores a file as a revision. Returns nothing if that goes on in the background. */
-  async store(found: Found): Promise<Revision | Problem | undefined> {
-    const { location, id, artifact } = found;
-    const failure = this.#failures.get(location);
-    this.#failures.delete(location);
-    if (failure?.id === id) return failure.problem;
-    let result: Revision | Problem | undefined;
-    const storing = async (fetching: Fetching): Promise<void> => {
-      result = await this.#runtime.revisions
-        .store(artifact!, id, location, fetching)
-        .catch((error: unknown) => asProblem(error, "CHANGE_FAILED", "It could not be stored"));
+  /** Fetches what a file needs. Returns nothing if that goes on in the background; the pass that follows it gets the result. */
+  async fetch<T>(found: Found, work: (fetching: Fetching) => Promise<T>): Promise<T | Problem | undefined> {
+    const { location, id } = found;
+    const earlier = this.#results.get(location);
+    this.#results.delete(location);
+    if (earlier?.id === id) return earlier.result as T | Problem;
+    let result: T | Problem | undefined;
+    const fetchOrFail = async (fetching: Fetching): Promise<void> => {
+      result = await work(fetching).catch((error: unknown) =>
+        asProblem(error, "CHANGE_FAILED", "It could not be stored"),
+      );
     };
-    const keepFailure = (): void => {
-      if (result instanceof Error) this.#failures.set(location, { id, problem: result });
+    const handOver = async (): Promise<void> => {
+      this.#results.set(location, { id, result });
+      await this.#passAgain({ again: [location] });
+      // What it has stored may be swept from here on.
+      if (!(result instanceof Error) && this.#results.get(location)?.result === result) this.#results.delete(location);
     };
-    return (await this.run(found, storing, keepFailure)) ? undefined : result;
+    return (await this.#run(found, fetchOrFail, handOver)) ? undefined : result;
   }
 
   /** Resolves when the work has ended, or with true when it has turned to the network. `afterBackground` then follows it. */
-  run(
-    { location, id, kind }: Found,
-    work: (fetching: Required<Fetching>) => Promise<void>,
-    afterBackground: () => void,
+  #run(
+    { location, id }: Found,
+    work: (fetching: Fetching) => Promise<void>,
+    afterBackground: () => Promise<void>,
   ): Promise<boolean> {
     const { revisions, log } = this.#runtime;
     const aborter = new AbortController();
@@ -84,8 +86,7 @@ export class Fetches {
         moveOn(false);
         if (inBackground && !signal.aborted) {
           this.#byLocation.delete(location);
-          afterBackground();
-          await this.#passAgain({ again: kind === "bundle" ? [location] : [] });
+          await afterBackground();
         }
         this.#endings.delete(ended);
       };

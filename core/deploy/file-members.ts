@@ -38,6 +38,7 @@ export function installOfFile(bundles: BundleTable, location: string, { id }: Re
     file: displayLocation(location),
     action: "install",
     revision: id,
+    content: id,
     change: () => (bundles.at(location) ? undefined : { add: [record], seen: { [location]: id } }),
     hold: () => true,
   };
@@ -65,8 +66,8 @@ export function updateOfFile(
   const update = updateOf(bundles, bundle, id, starts ? { ...tie, started: true } : tie);
   return {
     ...update,
-    async change() {
-      const change = await update.change();
+    async change(together) {
+      const change = await update.change(together);
       const restart = start && bundle.failed ? [bundle.id] : [];
       return change && { ...change, restart, seen: { [location]: id } };
     },

@@ -1,9 +1,11 @@
 // Turns what a scan has found into a release.
-import { Problem } from "../api/index.ts";
+import { Problem, type PlanStep } from "../api/index.ts";
 import { displayLocation } from "../bundles/locations.ts";
+import type { Fetching } from "../bundles/revision-store.ts";
 import type { Revision } from "../bundles/revision.ts";
 import { pidOf, sameValues } from "../config/store.ts";
 import type { Features } from "../features/features.ts";
+import type { PreparedRepository } from "../features/prepared.ts";
 import { isShortage } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { configSubject } from "../lifecycle/change.ts";
@@ -48,13 +50,19 @@ export interface PassOptions {
   readonly start?: boolean;
 }
 
+/** What has been fetched for each file, or why it could not be. */
+interface Contents {
+  readonly stored: ReadonlyMap<Found, Revision | Problem>;
+  readonly prepared: ReadonlyMap<Found, PreparedRepository | Problem>;
+}
+
+type Fetch = <T>(found: Found, work: (fetching: Fetching) => Promise<T>) => Promise<T | Problem | undefined>;
+
 /** What one pass has to do. */
-interface Work {
+interface Work extends Contents {
   readonly scan: Scan;
   readonly options: PassOptions;
   readonly arrivals: readonly Found[];
-  /** The revision of each bundle among the arrivals, or why it has none. */
-  readonly stored: ReadonlyMap<Found, Revision | Problem>;
   readonly deletions: Deletions;
   readonly rotated: readonly Bundle[];
 }
@@ -89,7 +97,7 @@ export class FolderSync {
     this.#releases = releases;
     this.#passAgain = passAgain;
     this.states = new FileStates(runtime);
-    this.descriptors = new Descriptors(runtime.bundles, changes, features);
+    this.descriptors = new Descriptors(runtime.bundles, features);
     this.fetches = new Fetches(runtime, passAgain);
   }
 
@@ -140,22 +148,50 @@ export class FolderSync {
     }
   }
 
-  /** What the release of these files would ask for. Those that need the network are fetched first. */
-  async preview(files: readonly Found[], scan: Scan): Promise<Member[]> {
+  /** What the release of these files would ask for, change by change, and its features' steps. It waits for the network. */
+  async preview(files: readonly Found[], scan: Scan): Promise<{ changes: Member[][]; steps: PlanStep[] }> {
+    const { stored, prepared } = await this.#contentsOf(files, (_, work) =>
+      work({}).catch((error: unknown) => asProblem(error, "CHANGE_FAILED", "It could not be stored")),
+    );
+    const memberOf = (found: Found): Member => {
+      if (found.kind === "config") return configOf(this.#runtime.config, found.path, "update");
+      if (found.kind === "descriptor") return this.descriptors.memberOf(found, prepared.get(found)!);
+      return this.#bundleMember(found, stored.get(found)!, scan, [], false);
+    };
+    const later = this.#descriptorsAfter({ stored, prepared }, NO_DELETIONS);
+    const changes = [files.filter((found) => !later.includes(found)), ...later.map((found) => [found])];
+    return {
+      changes: changes.map((together) => together.map(memberOf)),
+      steps: [...prepared.values()].flatMap((repository) => (repository instanceof Error ? [] : repository.steps)),
+    };
+  }
+
+  async #contentsOf(files: readonly Found[], fetch: Fetch): Promise<Contents> {
+    const { revisions } = this.#runtime;
     const stored = new Map<Found, Revision | Problem>();
+    const prepared = new Map<Found, PreparedRepository | Problem>();
     for (const found of files.filter(({ kind }) => kind === "bundle")) {
-      const storing = async (): Promise<Revision> =>
-        this.#runtime.revisions.store(found.artifact!, found.id, found.location);
-      stored.set(
-        found,
-        found.problem ??
-          (await storing().catch((error: unknown) => asProblem(error, "CHANGE_FAILED", "It could not be stored"))),
-      );
+      const { artifact, id, location, problem } = found;
+      const revision =
+        problem ?? (await fetch(found, (fetching) => revisions.store(artifact!, id, location, fetching)));
+      if (revision) stored.set(found, revision);
     }
-    return files.flatMap((found) => {
-      if (found.kind === "config") return [configOf(this.#runtime.config, found.path, "update")];
-      return found.kind === "bundle" ? [this.#bundleMember(found, stored.get(found)!, scan, [], false)] : [];
-    });
+    for (const found of files.filter(({ kind }) => kind === "descriptor")) {
+      const repository = await fetch(found, (fetching) => this.descriptors.prepare(found, files, fetching));
+      if (repository) prepared.set(found, repository);
+    }
+    return { stored, prepared };
+  }
+
+  /** A descriptor that names a bundle which a file brings or takes away too can be planned only once that file is in. */
+  #descriptorsAfter({ stored, prepared }: Contents, deletions: Deletions): Found[] {
+    // Nothing runs during a boot, so there is no release to keep whole.
+    if (this.#runtime.bundles.admits === "none") return [...prepared.keys()];
+    const revisions = [...stored.values(), ...deletions.bundles.map(({ installation }) => installation.revision)];
+    const names = new Set(revisions.flatMap((revision) => (revision instanceof Error ? [] : revision.name)));
+    return [...prepared].flatMap(([found, repository]) =>
+      repository instanceof Error || !repository.bundleNames.some((name) => names.has(name)) ? [] : found,
+    );
   }
 
   #deletionsIn({ present }: Scan): Deletions {
@@ -185,12 +221,10 @@ export class FolderSync {
       );
     }
     const candidates = ready.filter((found) => this.#needsAction(found, options));
-    const stored = new Map<Found, Revision | Problem>();
-    for (const found of candidates.filter(({ kind }) => kind === "bundle")) {
-      const result = found.problem ?? (await this.fetches.store(found));
-      if (result) stored.set(found, result);
-    }
-    const fetching = candidates.filter((found) => found.kind === "bundle" && !stored.has(found));
+    const { stored, prepared } = await this.#contentsOf(candidates, (found, work) => this.fetches.fetch(found, work));
+    const fetching = candidates.filter(
+      (found) => found.kind !== "config" && !stored.has(found) && !prepared.has(found),
+    );
     const deletions = options.partial ? NO_DELETIONS : this.#deletionsIn(scan);
     const subjects = [
       ...candidates.map(subjectOf),
@@ -210,6 +244,7 @@ export class FolderSync {
       scan,
       options,
       stored,
+      prepared,
       arrivals: candidates.filter((found) => !waiting.has(subjectOf(found))),
       deletions: {
         ...deletions,
@@ -233,12 +268,17 @@ export class FolderSync {
     const { bundles } = this.#runtime;
     const atBoot = bundles.admits === "none";
     const isFirstBoot = atBoot && bundles.generation === 0;
+    const { arrivals } = work;
+    const later = this.#descriptorsAfter(work, work.deletions).filter((found) => arrivals.includes(found));
     await this.#changes.inTurn(async () => {
-      const members = this.#membersOf(work);
-      if (members.length > 0) await this.#releases.apply(members, report);
+      await this.#apply({ ...work, arrivals: arrivals.filter((found) => !later.includes(found)) }, report);
       bundles.markSeen(Object.fromEntries(work.deletions.seen.map((location) => [location, undefined])));
     });
-    await this.#releaseDescriptors(work, report);
+    for (const found of later) {
+      const alone = { ...work, arrivals: [found], deletions: NO_DELETIONS, rotated: [] };
+      await this.#changes.inTurn(() => this.#apply(alone, report));
+    }
+    await this.#removeDescriptors(work, report);
     const changed = [...report.items.values()].some(
       ({ outcome }) => outcome === "applied" || outcome === "not running",
     );
@@ -249,7 +289,12 @@ export class FolderSync {
     return changed;
   }
 
-  async #releaseDescriptors({ arrivals, deletions }: Work, report: Report): Promise<void> {
+  async #apply(work: Work, report: Report): Promise<void> {
+    const members = this.#membersOf(work).filter((member) => !this.#releases.resume(member));
+    if (members.length > 0) await this.#releases.apply(members, report);
+  }
+
+  async #removeDescriptors({ arrivals, deletions }: Work, report: Report): Promise<void> {
     const { bundles, log } = this.#runtime;
     // A descriptor stays in force over a broken file of its name, but not over another kind that works.
     const replaced = arrivals
@@ -258,21 +303,6 @@ export class FolderSync {
           kind === "bundle" && this.descriptors.isInForce(location) && bundles.at(location)?.problems.length === 0,
       )
       .map(({ location }) => location);
-    for (const found of arrivals.filter(({ kind }) => kind === "descriptor")) {
-      // It has a report of its own, since it may go on in the background after the release has been recorded.
-      const own = new Report(report.author);
-      const inBackground = await this.fetches.run(
-        found,
-        async (fetching) => {
-          const problem = await this.descriptors.add(found, fetching, own);
-          if (fetching.signal.aborted) return;
-          if (problem) this.states.failed(found, problem);
-          else this.states.succeeded(found);
-        },
-        () => this.#releases.history.record(own),
-      );
-      if (!inBackground) report.include(own);
-    }
     for (const location of [...deletions.descriptors, ...replaced]) {
       const problem = await this.descriptors.remove(location, report);
       if (problem) log.error(problem, "A deleted file could not be undeployed");
@@ -284,7 +314,7 @@ export class FolderSync {
     if (again.length > 0 && !partial) await this.#passAgain({ author, again });
   }
 
-  #membersOf({ scan, options, arrivals, stored, deletions, rotated }: Work): Member[] {
+  #membersOf({ scan, options, arrivals, stored, prepared, deletions, rotated }: Work): Member[] {
     const { bundles, config } = this.#runtime;
     const members: Member[] = [];
     for (const found of arrivals) {
@@ -292,6 +322,7 @@ export class FolderSync {
       let member: Member | undefined;
       if (found.kind === "config") member = this.#configMember(found, scan, members);
       if (found.kind === "bundle") member = this.#bundleMember(found, stored.get(found)!, scan, members, start);
+      if (found.kind === "descriptor") member = this.descriptors.memberOf(found, prepared.get(found)!);
       if (member) members.push(this.#tracked(member, found));
     }
     const others = [
@@ -322,7 +353,7 @@ export class FolderSync {
       );
       return undefined;
     }
-    if (this.#runtime.bundles.admits === "none" && this.#releases.isHeldBack(configSubject(pid))) {
+    if (this.#releases.resume(configOf(config, found.path, "update"))) {
       this.states.succeeded(found);
       return undefined;
     }
@@ -365,7 +396,7 @@ export class FolderSync {
     const isOvertaken = (): boolean => this.#underWay.has(location) && this.#underWay.get(location)!.id !== found.id;
     return {
       ...member,
-      change: () => (isOvertaken() ? undefined : member.change()),
+      change: (together) => (isOvertaken() ? undefined : member.change(together)),
       applied: () => {
         member.applied?.();
         this.states.succeeded(found);

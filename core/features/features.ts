@@ -185,20 +185,14 @@ export class Features {
     return fresh[0]!;
   }
 
-  /** What the descriptor at `source` would do if it stood in `deploy/` at `location`. */
-  async previewRepository(source: string, location: string): Promise<PlanStep[]> {
-    const fresh = await fetchRepositories(this.runtime, source, "deploy");
-    const moved = [{ ...fresh[0]!, location }, ...fresh.slice(1)];
-    return this.change((now) => withRepository(now, moved, location), { dryRun: true });
-  }
-
   async #preview(planner: Planner, wishOf: (now: Wish) => Wish): Promise<PlanStep[]> {
     const { runtime } = this;
     const { change, steps } = await planner.plan(wishOf(runtime.bundles.record), this.installed());
     const staging = stage(runtime, change, [...change.files!.keys()].filter(isConfigFile).map(pidOf));
     const replaced = runtime.bundles.all().filter(({ id }) => staging.staged.has(id));
     const allSteps = [...steps, ...describeStaging(runtime.bundles, staging, runtime.bundles.withDependents(replaced))];
-    await checkAdded(change, staging);
+    const [obstacle] = await checkAdded(change, staging);
+    if (obstacle) throw obstacle.problem;
     return allSteps;
   }
 
@@ -212,8 +206,7 @@ export class Features {
     const applied = await this.#changes.apply(async () => {
       const plan = await planner.plan(wishOf(this.runtime.bundles.record), this.installed());
       steps = plan.steps;
-      // To deploy/, progress means that a file has turned to the network.
-      for (const { action, subject } of report ? [] : features())
+      for (const { action, subject } of features())
         progress?.(`${action === "install" ? "Installing" : "Uninstalling"} ${subject}`);
       return { ...plan.change, force };
     });
@@ -230,7 +223,7 @@ export class Features {
 }
 
 /** `fresh` is a descriptor and those that it names. Its requests take the place of the ones that it made before. */
-function withRepository(now: Wish, fresh: readonly Repository[], requestAs: string | undefined): Wish {
+export function withRepository(now: Wish, fresh: readonly Repository[], requestAs: string | undefined): Wish {
   const { location, origin, features } = fresh[0]!;
   const requested = requestAs === undefined ? [] : features.filter(({ automatic }) => automatic || origin !== "deploy");
   return {

@@ -120,6 +120,11 @@ export class Planner {
     };
   }
 
+  /** Takes over what another has fetched. */
+  reuse(other: Planner): void {
+    for (const [key, fetched] of other.#fetched) this.#fetched.set(key, fetched);
+  }
+
   #once<T>(key: string, fetch: () => Promise<T>): Promise<T> {
     if (!this.#fetched.has(key)) this.#fetched.set(key, fetch());
     return this.#fetched.get(key) as Promise<T>;

@@ -24,12 +24,23 @@ export interface HeldChange {
   readonly problems: readonly StoredProblem[];
 }
 
-/** A `.cfg` whose edit is held back with its release. Its old text is kept until then, or a restart would let half of the release in. */
+/** A `.cfg` whose edit is refused or held back. Its old text is kept, or a restart would let half of a release in. */
 export interface HeldConfig {
   readonly file: string;
-  readonly by: string;
+  readonly by?: string;
+  /** The hash of the text that was refused, if the edit failed itself. */
+  readonly refused?: string;
   /** None if the file is new. */
   readonly textInForce?: string;
+  readonly problem: StoredProblem;
+}
+
+/** A new bundle or a descriptor that is held together with other files of its release. */
+export interface HeldFile {
+  readonly location: string;
+  readonly content: string;
+  readonly by?: string;
+  readonly dependsOn: readonly string[];
   readonly problem: StoredProblem;
 }
 
@@ -73,6 +84,7 @@ export interface Wish {
 export interface ContainerRecord extends Wish {
   readonly startLevel: number;
   readonly heldConfigs?: readonly HeldConfig[];
+  readonly heldFiles?: readonly HeldFile[];
   /** The content last acted on, by location: whatever came of it holds until the content changes. */
   readonly seen: Readonly<Record<string, string>>;
 }

@@ -172,9 +172,9 @@ export class Budget {
     if (bytes * weight <= this.limit) return;
     const counted = weight === 1 ? "That is" : `Parsed, it counts ${weight} times, which is`;
     const problem = new Problem("LIMIT_EXCEEDED", {
-        message: `${subject} has ${megabytes(bytes)}, and a step needs it whole. ${counted} more than memoryBudget, ${megabytes(this.limit)}.`,
-        hint: 'Read it in parts, with a split that has streaming="true" (and CSV with lazyLoad="true"). Or raise memoryBudget in etc/serai.cfg, and the heap with it.',
-      });
+      message: `${subject} has ${megabytes(bytes)}, and a step needs it whole. ${counted} more than memoryBudget, ${megabytes(this.limit)}.`,
+      hint: 'Read it in parts, with a split that has streaming="true" (and CSV with lazyLoad="true"). Or raise memoryBudget in etc/serai.cfg, and the heap with it.',
+    });
     throw Object.assign(permanent(problem), { tooLargeToHold: true });
   }
 }

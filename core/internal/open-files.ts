@@ -1,32 +1,43 @@
 // Which files other programs still have open for writing. Linux shows that under /proc, for the processes that this
 // account may look at. Elsewhere nothing is found.
 
-import { lstat, readdir, readlink } from "node:fs/promises";
+import { lstatSync, readdirSync, readlinkSync } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 
 const OWNER_MAY_WRITE = 0o200;
-const nothing = (): undefined => undefined;
+/** /proc is in memory, so a look costs far less than a trip through the thread pool. Other work gets a turn after so many. */
+const LOOKS_PER_TURN = 500;
 
-async function writtenBy(processId: string, paths: ReadonlySet<string>): Promise<string[]> {
-  const folder = `/proc/${processId}/fd`;
-  const written: string[] = [];
-  // A process may end, or close a file, at any moment.
-  for (const descriptor of (await readdir(folder).catch(nothing)) ?? []) {
-    const path = await readlink(`${folder}/${descriptor}`).catch(nothing);
-    if (path === undefined || !paths.has(path)) continue;
-    // The link's own permissions say how the file was opened.
-    const link = await lstat(`${folder}/${descriptor}`).catch(nothing);
-    if (link && link.mode & OWNER_MAY_WRITE) written.push(path);
+function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
   }
-  return written;
+}
+
+function writtenThrough(link: string, paths: ReadonlySet<string>): string | undefined {
+  try {
+    const path = readlinkSync(link);
+    // The link's own permissions say how the file was opened.
+    return paths.has(path) && lstatSync(link).mode & OWNER_MAY_WRITE ? path : undefined;
+  } catch {
+    // A process may end, or close a file, at any moment.
+    return undefined;
+  }
 }
 
 /** The id of a process that writes, for each of these real paths that has one. */
 export async function writersOf(paths: ReadonlySet<string>): Promise<Map<string, string>> {
-  const entries = (await readdir("/proc").catch(nothing)) ?? [];
   const writers = new Map<string, string>();
-  const look = async (processId: string): Promise<void> => {
-    for (const path of await writtenBy(processId, paths)) writers.set(path, processId);
-  };
-  await Promise.all(entries.filter((name) => /^\d+$/.test(name)).map(look));
+  let looks = 0;
+  for (const processId of entriesOf("/proc").filter((name) => /^\d+$/.test(name))) {
+    for (const descriptor of entriesOf(`/proc/${processId}/fd`)) {
+      const path = writtenThrough(`/proc/${processId}/fd/${descriptor}`, paths);
+      if (path !== undefined) writers.set(path, processId);
+      looks++;
+      if (looks % LOOKS_PER_TURN === 0) await nextTurn();
+    }
+  }
   return writers;
 }

@@ -34,6 +34,8 @@ export interface Change {
   readonly configFiles?: readonly string[];
   /** What the added bundles must do for the change to stand. */
   readonly addedMust?: "compile" | "start";
+  /** The locations of the added bundles that `addedMust` does not apply to. */
+  readonly exempt?: readonly string[];
   /** It stands even if bundles that ran no longer can. */
   readonly force?: boolean;
   /** What it deletes. Bundles that need those may end up waiting, unless the change updates them too. */
@@ -67,7 +69,16 @@ export function mergeChanges(changes: readonly Change[]): Change {
     deleted: changes.flatMap(({ deleted = [] }) => deleted),
     obstacles: changes.flatMap(({ obstacles = [] }) => obstacles),
     force: changes.every(({ force }) => force),
+    record: changes.find(({ record }) => record)?.record,
+    reasons: new Map(changes.flatMap(({ reasons = [] }) => [...reasons])),
+    addedMust: changes.find(({ addedMust }) => addedMust)?.addedMust,
+    exempt: changes.flatMap(({ add = [], addedMust }) => (addedMust ? [] : add.map(({ location }) => location))),
   };
+}
+
+/** What an added bundle must do for the change to stand. */
+export function demandOn({ addedMust, exempt }: Change, { location }: NewRecord): Change["addedMust"] {
+  return addedMust && !exempt?.includes(location) ? addedMust : undefined;
 }
 
 /** A revision that never ran is nothing to roll back to. */

@@ -13,6 +13,7 @@ export type DependencyRuntime = Pick<Runtime, "bundles" | "registry" | "configWa
 export class Dependencies {
   readonly #runtime: DependencyRuntime;
   readonly #edges = new Map<Subject, Set<Subject>>();
+  readonly #unread = new Set<Subject>();
 
   constructor(runtime: DependencyRuntime) {
     this.#runtime = runtime;
@@ -41,8 +42,15 @@ export class Dependencies {
         record.location,
         wanted.flatMap((name) => offered.get(name) ?? []),
       );
+      const required = prepared?.parts.flatMap(({ requires = [] }) => requires) ?? [];
+      if (required.some((name) => !offered.has(`endpoint:${name}`))) this.add(record.location, this.#unread);
     }
     return this;
+  }
+
+  /** It is too broken to say what it offers, so it is taken to offer the endpoints that nobody else does. */
+  markUnread(subject: Subject): void {
+    this.#unread.add(subject);
   }
 
   add(subject: Subject, dependencies: Iterable<Subject>): void {

@@ -7,7 +7,7 @@ import { SHIPPED_SCOPE } from "../loader/specifiers.ts";
 import { asProblem } from "../loader/stacks.ts";
 import type { BundleTable } from "./bundle-table.ts";
 import type { Bundle } from "./bundle.ts";
-import { Refusal, summarise, type Change, type NewRecord } from "./change.ts";
+import { demandOn, Refusal, summarise, type Change, type NewRecord, type Obstacle } from "./change.ts";
 import { Installation, type Staged } from "./installation.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -105,20 +105,28 @@ export function stage(runtime: StagingRuntime, change: Change, changedPids: read
   return { staged, added, amended: [...records.values()].filter(({ id }) => !staged.has(id)) };
 }
 
-/** Compiles added bundles and, where they must start, wires them. */
-export async function checkAdded({ addedMust, reasons }: Change, { added }: Staging): Promise<void> {
-  if (!addedMust) return;
-  for (const { load } of added) if (!load.shipped) await load.compile();
-  if (addedMust === "compile") return;
-  for (const { load, record, title } of added) {
+/** Compiles added bundles and, where they must start, wires them. Returns the first obstacle, if any. */
+export async function checkAdded(change: Change, { added }: Staging): Promise<Obstacle[]> {
+  const checked = added.filter(({ record }) => demandOn(change, record));
+  for (const { load, record, title } of checked) {
+    try {
+      if (!load.shipped) await load.compile();
+    } catch (error) {
+      return [{ problem: asProblem(error, "CHANGE_FAILED", `${title} cannot be compiled`), culprit: record.location }];
+    }
+  }
+  if (change.addedMust === "compile") return [];
+  for (const { load, record, title } of checked) {
     // Shipped bundles that it imports are installed when it is prepared.
     if (!load.shipped && [...load.wiring.wires.keys()].some((name) => name.startsWith(SHIPPED_SCOPE))) continue;
     try {
       load.wiring.link();
     } catch (error) {
-      throw summarise([asProblem(error, "START_FAILED", `${title} cannot be wired`)], reasons?.get(record.location));
+      const problem = asProblem(error, "START_FAILED", `${title} cannot be wired`);
+      return [{ problem: summarise([problem], change.reasons?.get(record.location)), culprit: record.location }];
     }
   }
+  return [];
 }
 
 function actionOn(old: Installation | undefined, next: Installation | undefined): PlanStep["action"] {

@@ -5,7 +5,7 @@ import type { BundleRecord, ContainerRecord } from "../home/state.ts";
 import { requireDescriptors } from "../internal/index.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { Bundle } from "./bundle.ts";
-import { Refusal, summarise, type Change, type Obstacle, type Undo } from "./change.ts";
+import { demandOn, Refusal, summarise, type Change, type Obstacle, type Undo } from "./change.ts";
 import { ConfigEdits, type ConfigRuntime } from "./config-edits.ts";
 import { Dependencies, type DependencyRuntime } from "./dependencies.ts";
 import type { Installation, Staged } from "./installation.ts";
@@ -120,7 +120,9 @@ export class Transaction {
     const replacements = [...staged].flatMap(([id, next]) => (next && this.#ran.has(id) ? [next] : []));
     this.#updates = replacements.filter(({ record }) => record.revision !== bundles.get(record.id)!.record.revision);
     const steps = describeStaging(bundles, this.#staging, bundles.withDependents(this.#toStop(staged)));
-    await checkAdded(change, this.#staging);
+    const unfit = await checkAdded(change, this.#staging);
+    if (unfit.length > 0) throw new Refusal(unfit);
+    for (const { culprit } of change.obstacles ?? []) if (culprit) this.#dependencies.markUnread(culprit);
     if (!change.force) {
       obstacles.push(...this.#config.check((id) => !this.#updates.some(({ record }) => record.id === id)));
       obstacles.push(...(await this.#prepareAll(replacements, dryRun)));
@@ -137,11 +139,13 @@ export class Transaction {
     const shipped = added.filter(({ load }) => load.shipped);
     for (const installation of shipped) this.#place(installation.record.id, installation);
     if (shipped.length > 0) await this.#lifecycle.reconciler.startShipped();
-    const newcomers = this.#change.addedMust ? [] : added;
+    const newcomers = added.filter(({ record }) => !demandOn(this.#change, record));
     const obstacles: Obstacle[] = [];
     for (const installation of [...replacements, ...newcomers].filter(({ record }) => bundles.shouldRun(record))) {
       const problems = await this.#prepareOne(installation);
-      if (problems.length > 0) obstacles.push(this.#obstacle(installation, problems));
+      if (problems.length === 0) continue;
+      obstacles.push(this.#obstacle(installation, problems));
+      if (!installation.prepared) this.#dependencies.markUnread(installation.record.location);
     }
     if (newcomers.length > 0 || this.#change.deleted?.length) this.#dependencies.observe(this.#handled);
     // A new bundle that cannot run is installed all the same and shows why, unless an update would be half of a release without it.
@@ -212,7 +216,7 @@ export class Transaction {
   async #swapAndStart(): Promise<void> {
     const { bundles, log } = this.#runtime;
     const { staged, added, amended } = this.#staging;
-    const { record, seen = {}, force, addedMust, deleted = [] } = this.#change;
+    const { record, seen = {}, force, deleted = [] } = this.#change;
     if (!force && deleted.length > 0) this.#dependencies.observe();
     this.#swapped = true;
     const stopped = await this.#swap(staged);
@@ -227,7 +231,10 @@ export class Transaction {
     this.#refuseIfAny(failures);
     for (const { problem } of failures) log.error(problem);
     const essential = new Set(
-      added.filter((installation) => addedMust === "start" || this.#isWiredToUpdate(installation)),
+      added.filter(
+        (installation) =>
+          demandOn(this.#change, installation.record) === "start" || this.#isWiredToUpdate(installation),
+      ),
     );
     await this.#lifecycle.reconciler.reconcile({
       first: stopped,
@@ -279,7 +286,8 @@ export class Transaction {
       if (!essential.has(installation))
         return !this.#change.force && this.#ran.has(id) && (failed || this.#staging.staged.has(id));
       // A feature's bundle may wait for a service, but not for an import.
-      return failed || !this.#change.addedMust || (!installation.prepared && problems[0]!.code === "MODULE_NOT_FOUND");
+      const mayWait = demandOn(this.#change, installation.record) !== undefined;
+      return failed || !mayWait || (!installation.prepared && problems[0]!.code === "MODULE_NOT_FOUND");
     };
     const broken = bundles
       .all()

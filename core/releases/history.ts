@@ -27,11 +27,6 @@ export class Report {
     this.items.set(item.name, item);
   }
 
-  include({ items, undo }: Report): void {
-    for (const item of items.values()) this.add(item);
-    this.undo.push(...undo);
-  }
-
   withoutConfigs(): Report {
     const report = new Report(this.author);
     for (const item of this.items.values()) if (!isConfigFile(item.name)) report.add(item);

@@ -25,13 +25,23 @@ export interface Member {
   readonly action: "install" | "update" | "remove" | "restart" | "keep";
   /** The stored revision that it needs. */
   readonly revision?: string;
+  /** Further stored revisions that it needs. */
+  readonly alsoNeeds?: readonly string[];
+  /** The id of its content, where no bundle's record can remember that it is held. */
+  readonly content?: string;
   /** Its content is broken, so no other change can let it through. */
   readonly hopeless?: boolean;
-  /** Asked before each attempt. Returns nothing once it has become pointless. */
-  change(): Change | undefined | Promise<Change | undefined>;
+  /** Asked before each attempt, with all who take part in it. Returns nothing once it has become pointless. */
+  change(together: readonly Member[]): Change | undefined | Promise<Change | undefined>;
   /** Records why it is not in force. Returns whether it is to be kept for another try. */
   hold(hold: Hold): boolean;
   applied?(): void;
+}
+
+export interface Held extends Hold {
+  readonly member: Member;
+  /** It is tried again whenever a bundle or service arrives. */
+  readonly pending: boolean;
 }
 
 export function concernsConfig({ at }: Problem): boolean {

@@ -1,9 +1,6 @@
 // Changes that arrive together are made together. One that fails holds back those wired to it, and the rest go on.
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { isUnmet, Unmet, type Problem, type RecordedItem, type ReleasePreview } from "../api/index.ts";
-import { isConfigFile, pidOf } from "../config/store.ts";
-import { reviveProblem, storeProblem } from "../home/state.ts";
+import { reviveProblem, type HeldFile } from "../home/state.ts";
 import { isShortage } from "../internal/index.ts";
 import type { Bundle } from "../lifecycle/bundle.ts";
 import { mergeChanges, summarise, type Change, type Obstacle, type Subject } from "../lifecycle/change.ts";
@@ -13,15 +10,10 @@ import type { Runtime } from "../lifecycle/runtime.ts";
 import type { Outcome } from "../lifecycle/transaction.ts";
 import { asProblem } from "../loader/stacks.ts";
 import { History, Report } from "./history.ts";
-import { concernsConfig, configOf, removalOf, updateOf, type Hold, type Member } from "./members.ts";
+import { concernsConfig, removalOf, updateOf, type Held, type Hold, type Member } from "./members.ts";
+import { restoredConfigs, storedHolds } from "./stored-holds.ts";
 
 type ReleaseRuntime = DependencyRuntime & Pick<Runtime, "home" | "log" | "logs" | "config">;
-
-interface Held extends Hold {
-  readonly member: Member;
-  /** It is tried again whenever a bundle or service arrives. */
-  readonly pending: boolean;
-}
 
 /** The author of what the container does by itself, when something that an update waited for has come. */
 const CONTAINER = "container";
@@ -43,6 +35,8 @@ export class Releases {
   readonly #changes: Changes;
   /** What was asked for and is not in force. */
   readonly #held = new Map<Subject, Held>();
+  /** What the last run held, until the boot has read `deploy/` and `etc/`. */
+  #heldBefore: { configs: readonly Subject[]; files: readonly HeldFile[] } | undefined;
   #retrying = false;
 
   constructor(runtime: ReleaseRuntime, changes: Changes) {
@@ -53,7 +47,10 @@ export class Releases {
 
   /** The stored revisions that it may yet need. */
   revisions(): string[] {
-    return [...[...this.#held.values()].flatMap(({ member }) => member.revision ?? []), ...this.history.revisions()];
+    const held = [...this.#held.values()].flatMap(({ member }) =>
+      [member.revision ?? [], member.alsoNeeds ?? []].flat(),
+    );
+    return [...held, ...this.history.revisions()];
   }
 
   /** What was asked for is no longer wanted. */
@@ -66,9 +63,19 @@ export class Releases {
     return [...this.#held.values()].some(({ by }) => by === subject);
   }
 
-  /** Whether another part of its release keeps it out. */
-  isHeldBack(subject: Subject): boolean {
-    return this.#held.get(subject)?.by !== undefined;
+  /** At a boot: whether the last run held it, and still with this content. It then stays held, and is not to be applied. */
+  resume(member: Member): boolean {
+    const key = keyOf(member);
+    if (this.#heldBefore?.configs.includes(key)) return true;
+    const stored = this.#heldBefore?.files.find(
+      ({ location, content }) => location === key && content === member.content,
+    );
+    if (!stored) return false;
+    const hold = { problem: reviveProblem(stored.problem), by: stored.by, dependsOn: stored.dependsOn };
+    member.hold(hold);
+    // A restart may have cured what one failed of, so it gets a try once its release can be put back.
+    this.#held.set(key, { ...hold, member, pending: !member.hopeless });
+    return true;
   }
 
   holdsRemovalOf(subject: Subject): boolean {
@@ -114,7 +121,7 @@ export class Releases {
       }
       members = members.filter((member) => taking.includes(member) && !holds.has(member));
     }
-    this.#recordHeldConfigs();
+    this.#recordHolds();
     return refused;
   }
 
@@ -152,22 +159,16 @@ export class Releases {
     if (report.undo.length > 0) this.history.record(report);
   }
 
-  /** At a boot, before `etc/` is read: puts the old text in force where an edit is held back. */
-  restoreConfigs(): void {
-    const { bundles, config, home } = this.#runtime;
-    for (const { file, by, textInForce, problem: stored } of bundles.record.heldConfigs ?? []) {
-      const path = resolve(home.root, file);
-      const member = configOf(config, path, existsSync(path) ? "update" : "remove");
-      const hold = { problem: reviveProblem(stored), by, dependsOn: [] };
-      if (textInForce !== undefined) config.put(pidOf(path), config.read(path, textInForce));
-      member.hold(hold);
-      this.#held.set(keyOf(member), { ...hold, member, pending: false });
-    }
+  /** At a boot, before any file is read: puts the old text in force where an edit is refused or held back. */
+  restoreFiles(): void {
+    for (const held of restoredConfigs(this.#runtime)) this.#held.set(keyOf(held.member), held);
+    this.#heldBefore = { configs: [...this.#held.keys()], files: this.#runtime.bundles.record.heldFiles ?? [] };
   }
 
   /** At a boot, takes up what the bundles' records say is held. */
   restore(): void {
     const { bundles } = this.#runtime;
+    this.#heldBefore = undefined;
     for (const bundle of bundles.all()) {
       const { held, location } = bundle.record;
       if (!held || this.#held.has(location) || (held.revision === undefined && !held.removal)) continue;
@@ -177,6 +178,7 @@ export class Releases {
       const pending = isUnmet(problem) || concernsConfig(problem);
       this.#held.set(location, { member, problem, by: held.by, dependsOn: held.dependsOn ?? [], pending });
     }
+    this.#recordHolds();
   }
 
   /** After a boot: a revision that arrived while the container was down and does not run gives way to the last that did, with those wired to it. */
@@ -242,7 +244,7 @@ export class Releases {
     let taking: Member[] = [];
     const changeOf = async (member: Member): Promise<Change | undefined> => {
       try {
-        return await member.change();
+        return await member.change(members);
       } catch (error) {
         return {
           obstacles: [
@@ -287,14 +289,9 @@ export class Releases {
     return holds;
   }
 
-  #recordHeldConfigs(): void {
-    const { bundles, config } = this.#runtime;
-    const held = [...this.#held.values()].flatMap(({ member: { file }, by, problem }) =>
-      by !== undefined && isConfigFile(file)
-        ? [{ file, by, textInForce: config.files.get(pidOf(file))?.text, problem: storeProblem(problem) }]
-        : [],
-    );
-    bundles.record = { ...bundles.record, heldConfigs: held.length > 0 ? held : undefined };
+  #recordHolds(): void {
+    const { bundles } = this.#runtime;
+    if (!this.#heldBefore) bundles.record = { ...bundles.record, ...storedHolds(this.#runtime, this.#held) };
   }
 
   #noteApplied(member: Member, report: Report): void {

@@ -152,6 +152,20 @@ describe("a release", () => {
     expect(starts()).to.deep.equal(["start other2", "start service2", "start user2"]);
   });
 
+  it("waits for a file that rsync still writes under its temporary name", async function () {
+    if (process.platform !== "linux") this.skip();
+    const box = await running({ ...FIRST, "deploy/reader.ts": reader(1), "etc/shop.cfg": "word = a" }, { watch: true });
+    const temporary = join(box.home, "deploy/.reader.ts.Ab3dEf");
+    const writer = openSync(temporary, "w");
+    writeFiles(box.home, { "etc/shop.cfg": "word = b", "deploy/other.ts": noting("other2") });
+    await until(() => notes.includes("start other2"));
+    writeSync(writer, reader(2));
+    closeSync(writer);
+    renameSync(temporary, join(box.home, "deploy/reader.ts"));
+    await until(() => notes.includes("reader2 b"));
+    expect(starts()).to.deep.equal(["start other2", "reader2 b"]);
+  });
+
   it("keeps a deleted service for as long as the update that does without it is broken", async () => {
     const box = await running();
     rmSync(join(box.home, "deploy/service.ts"));

@@ -8,6 +8,8 @@ import { CamelAdmin } from "./spi/admin.ts";
 import type { Environment } from "./spi/front-end.ts";
 import { SharedState } from "./spi/shared-inputs.ts";
 
+const IN_PROCESS = /^(direct|direct-vm|seda|vm):/;
+
 /** Checks contexts that share an environment, reporting every problem through `ctx`, and returns the part that runs them. */
 export async function prepareContexts(
   ctx: PrepareContext,
@@ -23,6 +25,7 @@ export async function prepareContexts(
     outdated: whenOutdated(own, check.sharedState, ctx),
     serves: [...check.deployment.serves],
     calls: [...check.deployment.calls],
+    requires: [...check.deployment.calls].filter((address) => IN_PROCESS.test(address)),
   };
 }
 

@@ -1,6 +1,16 @@
 import { Readable } from "node:stream";
 import { parseJson } from "caravanserai/json";
-import { isLazyBody, bodyName, malformed, bodyText, parseWithinBudget, placeInPart, sizeOfJson, toBytes, toText } from "caravanserai/values";
+import {
+  isLazyBody,
+  bodyName,
+  malformed,
+  bodyText,
+  parseWithinBudget,
+  placeInPart,
+  sizeOfJson,
+  toBytes,
+  toText,
+} from "caravanserai/values";
 import type { CommitScope, Exchange } from "caravanserai/routes";
 import type { Trace } from "../spi/tracing.ts";
 import { andThen, attempt, repeat, type Wait } from "./flow.ts";

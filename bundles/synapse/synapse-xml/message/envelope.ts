@@ -4,7 +4,15 @@ import { messageOf } from "caravanserai/internal";
 import { charsetOf, contentTypeOf, FORM, readForm } from "caravanserai/camel-http";
 import { stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
-import { bodyText, charsetOfBody, parseWithinBudget, sizeOfJson, toBytes, validationError, XML_WEIGHT } from "caravanserai/values";
+import {
+  bodyText,
+  charsetOfBody,
+  parseWithinBudget,
+  sizeOfJson,
+  toBytes,
+  validationError,
+  XML_WEIGHT,
+} from "caravanserai/values";
 import { parseDocument, XmlNode } from "caravanserai/xml";
 import { readJson } from "./fragment.ts";
 import { appendAll, formToXml, jsonToXml, xmlToForm, xmlToJson } from "./json-xml.ts";
