@@ -1,10 +1,10 @@
 import { createHash, createPublicKey, timingSafeEqual } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { IncomingHttpHeaders } from "node:http";
+
 import { resolve } from "node:path";
 import { list, Problem, text, type Logger, type Place, type Values } from "caravanserai";
 import { messageOf } from "caravanserai/internal";
-import { HttpRefusal } from "caravanserai/http-server";
+import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import type { JWTPayload, JWTVerifyGetKey } from "jose";
 
 export const authOptions = {
@@ -24,19 +24,21 @@ export const authOptions = {
   jwtAudience: list({ doc: "The JWT must be meant for one of these audiences." }),
 };
 
-type AuthValues = Values<typeof authOptions>;
+export type AuthValues = Values<typeof authOptions>;
 
 export interface Identity {
-  /** The request header that proved it. */
-  readonly header: string;
+  /** The headers of the message that hold its credentials. */
+  readonly headers: readonly string[];
+  /** The query parameters that do. */
+  readonly parameters?: readonly string[];
   readonly user?: string;
   readonly claims?: JWTPayload;
 }
 
-/** Admits a caller who passes any one of the configured checks. */
 export interface Guard {
   readonly challenges: string[];
-  identify(headers: IncomingHttpHeaders): Identity | undefined | Promise<Identity | undefined>;
+  /** Gives nothing for a caller who is not admitted. */
+  identify(call: HttpCall): Identity | undefined | Promise<Identity | undefined>;
 }
 
 const CLOCK_TOLERANCE_SECONDS = 30;
@@ -52,6 +54,11 @@ function matcherOf(secrets: readonly string[]): (offered: string | Buffer) => bo
     const candidate = digest(offered);
     return digests.some((expected) => timingSafeEqual(expected, candidate));
   };
+}
+
+export function keyMatcherOf(keys: string): (offered: string) => boolean {
+  const trimmed = keys.split(",").map((key) => key.trim());
+  return matcherOf(trimmed.filter(Boolean));
 }
 
 // A placeholder that came out empty must not leave the door open.
@@ -87,7 +94,7 @@ async function jwtChecker(
   return async (token) => {
     try {
       const { payload } = await jwtVerify(token, key, demands);
-      return { header: "authorization", user: payload.sub, claims: payload };
+      return { headers: ["authorization"], user: payload.sub, claims: payload };
     } catch (error) {
       const { code = "", cause } = error as NodeJS.ErrnoException;
       if (values.jwksUri && (KEY_SET_FAILURES.has(code) || (!code && cause))) {
@@ -100,7 +107,7 @@ async function jwtChecker(
   };
 }
 
-/** Gives nothing for an endpoint that is open to all. */
+/** Admits a caller who passes any one of the configured checks. Gives nothing for an endpoint that is open to all. */
 export async function guardOf(
   values: AuthValues,
   base: string,
@@ -109,14 +116,7 @@ export async function guardOf(
 ): Promise<Guard | undefined> {
   const mistake = findMistake(values);
   if (mistake) throw new Problem("OPTION_INVALID", { at, message: mistake });
-  const isKey =
-    values.apiKey &&
-    matcherOf(
-      values.apiKey
-        .split(",")
-        .map((key) => key.trim())
-        .filter(Boolean),
-    );
+  const isKey = values.apiKey && keyMatcherOf(values.apiKey);
   const isLogin = values.authUsername && matcherOf([`${values.authUsername}:${values.authPassword}`]);
   const checkJwt =
     (values.jwtSecret ?? values.jwtPublicKey ?? values.jwksUri) &&
@@ -132,12 +132,12 @@ export async function guardOf(
     challenges: [isLogin && 'Basic realm="serai", charset="UTF-8"', checkJwt && "Bearer", isKey && "ApiKey"].filter(
       (challenge) => typeof challenge === "string",
     ),
-    identify(headers) {
+    identify({ request: { headers } }) {
       const key = headers[keyHeader];
-      if (isKey && typeof key === "string" && isKey(key)) return { header: keyHeader };
+      if (isKey && typeof key === "string" && isKey(key)) return { headers: [keyHeader] };
       const [scheme = "", credentials = ""] = headers.authorization?.split(/ +/) ?? [];
       if (isLogin && scheme.toLowerCase() === "basic" && isLogin(Buffer.from(credentials, "base64")))
-        return { header: "authorization", user: values.authUsername };
+        return { headers: ["authorization"], user: values.authUsername };
       return checkJwt && scheme.toLowerCase() === "bearer" ? checkJwt(credentials) : undefined;
     },
   };

@@ -1,5 +1,18 @@
-function essence(type: string): string {
+export const JSON_DOCUMENT = /^\s*(\{[^]*\}|\[[^]*\])\s*$/;
+
+export function essence(type: string): string {
   return type.split(";")[0]!.trim().toLowerCase();
+}
+
+export function isJson(type: string): boolean {
+  return /[/+]json$/.test(essence(type));
+}
+
+/** The most specific of `declared`, which may hold ranges such as `text/*`, that a Content-Type falls under. */
+export function declaredFor(declared: readonly string[], contentType: string): string | undefined {
+  const type = essence(contentType);
+  const ranges = [type, `${type.split("/")[0]}/*`, "*/*"];
+  return ranges.map((range) => declared.find((candidate) => essence(candidate) === range)).find(Boolean);
 }
 
 function covers(range: string, type: string): boolean {
@@ -13,4 +26,9 @@ export function firstFitting(offered: readonly string[], header: string): string
     if (fitting) return fitting;
   }
   return undefined;
+}
+
+/** The type of a reply for which the route sets none. */
+export function producedFor(produces: readonly string[], accept: string | undefined): string | undefined {
+  return produces.length > 1 ? (firstFitting(produces, accept ?? "*/*") ?? produces[0]) : produces[0];
 }

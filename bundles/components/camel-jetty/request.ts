@@ -15,7 +15,7 @@ import type { Exchange, Headers } from "caravanserai/routes";
 import type { Identity } from "./auth.ts";
 import { readMultipart } from "./multipart.ts";
 
-const MULTIPART = /^multipart\/form-data/i;
+export const MULTIPART = /^multipart\/form-data/i;
 
 /** A repeated parameter becomes a list. None replaces a request header, which a gateway in front may have vouched for. */
 function takeParameter(headers: Headers, name: string, value: string): void {
@@ -29,6 +29,13 @@ function takeParameter(headers: Headers, name: string, value: string): void {
 
 function takeFields(headers: Headers, fields: readonly Field[]): void {
   for (const [name, value] of fields) takeParameter(headers, name, value);
+}
+
+function dropParameters(headers: Headers, query: string, names: readonly string[]): void {
+  const kept = query.split("&").filter((pair) => !readQuery(pair).some(([name]) => names.includes(name)));
+  for (const name of names) headers.delete(name);
+  if (kept.length === 0) headers.delete("CamelHttpQuery");
+  else headers.setFrom(Source.caller, "CamelHttpQuery", kept.join("&"));
 }
 
 async function takeMultipart(x: Exchange, body: Buffer, contentType: string): Promise<void> {
@@ -65,7 +72,8 @@ export function takeRequest(
   );
   headers.setFrom(Source.caller, "CamelHttpPath", path);
   if (identity) {
-    headers.delete(identity.header);
+    for (const name of identity.headers) headers.delete(name);
+    if (identity.parameters?.length) dropParameters(headers, query, identity.parameters);
     if (identity.user !== undefined) headers.set("CamelHttpUser", identity.user);
     if (identity.claims) x.properties.set("CamelJwtClaims", identity.claims);
   }

@@ -40,7 +40,7 @@ export function statusOf(x: Exchange): number {
 }
 
 /** The type that the route or a back end has set, else the endpoint's, else the caller's if that is harmless. */
-function replyTypeOf(x: Exchange, produces: string | undefined): string | undefined {
+export function replyTypeOf(x: Exchange, produces: string | undefined): string | undefined {
   const contentType = contentTypeOf(x.headers);
   if (contentType === undefined) return produces;
   if (x.headers.sourceOf("Content-Type") !== Source.caller) return contentType;

@@ -27,9 +27,9 @@ import {
   type MountSpec,
 } from "caravanserai/http-server";
 import type { Exchange } from "caravanserai/routes";
-import { guardOf, type Identity } from "./auth.ts";
+import { guardOf, type Guard, type Identity } from "./auth.ts";
 import { corsOf } from "./cors.ts";
-import { firstFitting } from "./media-types.ts";
+import { firstFitting, producedFor } from "./media-types.ts";
 import type { HttpDefaults, ServerValues } from "./options.ts";
 import { takeRequest } from "./request.ts";
 import { sendFailure, sendMessage } from "./response.ts";
@@ -43,6 +43,8 @@ export interface HttpService {
   readonly options: ServerValues;
   readonly defaults: HttpDefaults;
   readonly corsHeaders?: Readonly<Record<string, string>>;
+  /** Stands in for the logins among the options. */
+  readonly guard?: Guard;
 }
 
 /** The REST DSL's work around a route. */
@@ -91,8 +93,7 @@ function exchanger(
     if (response.headersSent) return;
     if (x.unit.aborted) return replyText(response, 503, "Service Unavailable");
     if (x.exception) return sendFailure(response, x, x.body === received, muteException);
-    const type =
-      produces.length > 1 ? (firstFitting(produces, request.headers.accept ?? "*/*") ?? produces[0]) : produces[0];
+    const type = producedFor(produces, request.headers.accept);
     const binds = binding?.after(x, call);
     return binds ? binds.then(() => sendMessage(response, x, type)) : sendMessage(response, x, type);
   };
@@ -139,7 +140,7 @@ async function handlerOf(
   binding: Binding | undefined,
 ): Promise<MountSpec["handle"]> {
   const { consumes } = service.options;
-  const guard = await guardOf(service.options, inlet.home.base, inlet.log, inlet.at);
+  const guard = service.guard ?? (await guardOf(service.options, inlet.home.base, inlet.log, inlet.at));
   const exchange = exchanger(service, inlet, binding);
   const admit = (call: HttpCall, identity?: Identity): Awaitable<void> => {
     if (guard && !identity)
@@ -151,7 +152,7 @@ async function handlerOf(
   };
   if (!guard) return admit;
   return (call) => {
-    const identity = guard.identify(call.request.headers);
+    const identity = guard.identify(call);
     return identity instanceof Promise ? identity.then((known) => admit(call, known)) : admit(call, identity);
   };
 }

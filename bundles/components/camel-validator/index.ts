@@ -13,11 +13,11 @@ import {
 } from "caravanserai/camel-core";
 import { xmlText } from "caravanserai/camel-xpath";
 import { parseJson } from "caravanserai/json";
+import { compileJsonSchema } from "caravanserai/json-schema";
 import type { Exchange } from "caravanserai/routes";
-import { compileJsonSchema } from "./json-schema.ts";
 import { compileXsd } from "./xsd.ts";
 
-export { compileJsonSchema } from "./json-schema.ts";
+export { compileJsonSchema } from "caravanserai/json-schema";
 export { compileXsd, type Xsd } from "./xsd.ts";
 
 const MAX_FIELDS = 100;

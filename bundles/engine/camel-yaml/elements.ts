@@ -32,6 +32,7 @@ const TOP_LEVEL = [
 /** The option that the short form sets, for elements that are no steps. */
 const SHORTHANDS = new Map([
   ["from", "uri"],
+  ["openApi", "specification"],
   ["deadLetterChannel", "deadLetterUri"],
   ["refErrorHandler", "ref"],
   ["custom", "ref"],
@@ -228,6 +229,7 @@ function isElement(vocabulary: Vocabulary, parent: string, key: string, text: st
     key === "exception" ||
     key === "from" ||
     (key === "to" && REST_VERBS.includes(parent)) ||
+    (key === "openApi" && parent === "rest") ||
     parent === "errorHandler"
   )
     return key !== "id";

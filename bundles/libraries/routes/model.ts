@@ -89,6 +89,8 @@ export interface RestVerbDefinition extends Configured {
 export interface RestDefinition extends Configured {
   readonly id?: string;
   readonly verbs: readonly RestVerbDefinition[];
+  /** A contract whose operations it serves. Options: `specification`, `missingOperation` and others. */
+  readonly openApi?: Configured;
 }
 
 export interface RestConfigurationDefinition extends Configured {

@@ -13,9 +13,10 @@ import { HttpRefusal, type HttpCall } from "caravanserai/http-server";
 import { parseJson, stringifyJson } from "caravanserai/json";
 import type { Exchange } from "caravanserai/routes";
 import { parseWithinBudget, sizeOfJson } from "caravanserai/values";
-import { firstFitting } from "../media-types.ts";
+import { firstFitting, JSON_DOCUMENT } from "../media-types.ts";
 import { sendInvalid, statusOf } from "../response.ts";
 import type { Binding } from "../service.ts";
+import { withChecks } from "./checks.ts";
 import type { Operation } from "./operations.ts";
 import type { Param } from "./options.ts";
 
@@ -27,7 +28,6 @@ const SHAPES = new Map([
   ["number", /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i],
   ["boolean", /^(true|false)$/i],
 ]);
-const JSON_DOCUMENT = /^\s*(\{[^]*\}|\[[^]*\])\s*$/;
 
 function faultOf({ name, type, required, allowableValues, dataType }: Param, x: Exchange): FieldError[] {
   const value = type === "body" ? x.body : x.headers.get(name);
@@ -81,7 +81,7 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
     x.body = await xml!.unmarshal!(x);
     return true;
   };
-  return {
+  const binding: Binding = {
     contextLength: service.path.length - (path === "/" && service.path !== "/" ? 0 : path.length),
     before(x, call) {
       const { accept, "content-type": type = "" } = call.request.headers;
@@ -134,4 +134,5 @@ export async function bindingOf(operation: Operation, site: RunningSite): Promis
         });
     },
   };
+  return withChecks(binding, operation);
 }

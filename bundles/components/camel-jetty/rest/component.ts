@@ -38,7 +38,7 @@ export function restComponent(defaults: HttpDefaults): Component {
     options,
     omitted: REST_OMITTED,
     omittedHeaders: SERVER_OMITTED_HEADERS,
-    restRoutes: (context) => restRoutes(context, defaults),
+    restRoutes: (context, site) => restRoutes(context, defaults, site),
     async prepare(endpoint, site) {
       const operation = operationAt(endpoint);
       await xmlFormatOf(operation, site);

@@ -1,8 +1,9 @@
 import type { Values } from "caravanserai";
 import { readOptions } from "caravanserai/internal";
-import type { RestConfigurationDefinition, RestVerbDefinition } from "caravanserai/routes";
+import type { FieldError } from "caravanserai/camel-core";
+import type { Exchange, RestConfigurationDefinition, RestVerbDefinition } from "caravanserai/routes";
 import { serverOptions, type HttpDefaults } from "../options.ts";
-import type { HttpService } from "../service.ts";
+import type { Binding, HttpService } from "../service.ts";
 import { configurationOptions, paramOptions, readElement, verbOptions, type Param } from "./options.ts";
 
 /** One verb of the REST DSL, with everything that it inherits. */
@@ -14,6 +15,9 @@ export interface Operation {
   /** Without the context path. */
   readonly path: string;
   readonly indent: number | undefined;
+  /** A contract's checks of the request, and of the reply once it is bound. */
+  readonly checkRequest?: Binding["before"];
+  readonly checkReply?: (x: Exchange, type: string | undefined) => readonly FieldError[];
 }
 
 /** Pools and buffers of the Java servers. */

@@ -14,7 +14,9 @@ const inherited = {
   clientRequestValidation: flag({
     doc: "Refuses a request of the wrong type (415, 406), or without its required parameters (400).",
   }),
-  clientResponseValidation: flag({ doc: "Accepted for Camel's sake; replies are not checked." }),
+  clientResponseValidation: flag({
+    doc: "Answers 500 in place of a reply that does not fit `produces`, or the contract.",
+  }),
   enableCORS: flag({ doc: "Lets pages of other origins call it." }),
   enableNoContentResponse: flag({ doc: "Answers 204 for an empty list or object." }),
 };
@@ -57,6 +59,17 @@ export const configurationOptions = {
 };
 
 export const restOptions = shared;
+
+export const openApiOptions = {
+  specification: text({ doc: "The contract: an OpenAPI 3.0 or 3.1 file, in JSON or YAML.", required: true }),
+  missingOperation: choice(["fail", "ignore"], {
+    doc: "Whether an operation must have its direct: route in this context.",
+    default: "fail",
+  }),
+  apiContextPath: text({ doc: "Serves the contract at this path." }),
+  routeId: text({ doc: "What the ids of its routes start with; the contract's file name by default." }),
+  disabled: flag({ doc: "Leaves it out." }),
+};
 
 export const verbOptions = {
   ...shared,

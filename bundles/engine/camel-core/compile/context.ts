@@ -160,7 +160,7 @@ async function restRoutes(
   const routes = await site.build.guard(at, async () => {
     const component = await findComponent(site, "rest");
     if (!component?.restRoutes) throw unknownScheme(site, "rest");
-    return component.restRoutes(definition);
+    return component.restRoutes(definition, site);
   });
   return routes ?? [];
 }

@@ -117,7 +117,7 @@ export interface Component<O extends Options = Options> {
   produce?(endpoint: Endpoint<O>, site: RunningSite): Awaitable<Processor>;
   poll?(endpoint: Endpoint<O>, site: RunningSite): Awaitable<Poller>;
   /** The `rest` component only: the routes that serve a context's REST definitions, whose placeholders are filled. */
-  restRoutes?(context: ContextDefinition): readonly RouteDefinition[];
+  restRoutes?(context: ContextDefinition, site: Site): Awaitable<readonly RouteDefinition[]>;
 }
 
 export function component<const O extends Options>(description: Component<O>): Component {

@@ -1,3 +1,4 @@
+import { Problem } from "caravanserai";
 import type { Configured, RestConfigurationDefinition, RestDefinition, RestVerbDefinition } from "caravanserai/routes";
 import { REST_PROPERTIES, REST_VERBS } from "../elements.ts";
 import {
@@ -23,7 +24,17 @@ function warnOfSecurity(node: Node, report: Report): void {
 export function readRest(node: Node, reading: Reading): RestDefinition {
   const { report } = reading;
   warnOfSecurity(node, report);
-  const verbs = allowChildren(node, [...REST_VERBS, ...SECURITY], report).filter(({ name }) =>
+  const [contract, second] = childrenNamed(node, "openApi");
+  if (contract) allowChildren(contract, [], report);
+  if (second)
+    report(
+      new Problem("DEFINITION_INVALID", {
+        at: second.at,
+        message: "A rest has one openApi.",
+        hint: "Give each contract a rest of its own.",
+      }),
+    );
+  const verbs = allowChildren(node, [...REST_VERBS, "openApi", ...SECURITY], report).filter(({ name }) =>
     REST_VERBS.includes(name),
   );
   return {
@@ -31,6 +42,7 @@ export function readRest(node: Node, reading: Reading): RestDefinition {
     options: optionsOf(node),
     at: node.at,
     verbs: verbs.map((verb) => readVerb(verb, reading)),
+    ...(contract && { openApi: { options: optionsOf(contract), at: contract.at } }),
   };
 }
 

@@ -114,6 +114,13 @@ export interface RestOptions {
   readonly enableCORS?: boolean;
 }
 
+export interface OpenApiOptions {
+  /** `ignore` for operations whose routes are in another bundle, or not written yet. */
+  readonly missingOperation?: "fail" | "ignore";
+  /** Serves the contract itself at this path. */
+  readonly apiContextPath?: string;
+}
+
 export interface RestParameter {
   readonly name: string;
   readonly type: "query" | "header" | "path" | "body";
@@ -132,7 +139,10 @@ export interface RestConfiguration extends Omit<RestOptions, "id" | "consumes" |
   readonly host?: string;
   readonly port?: Count;
   readonly contextPath?: string;
+  /** Serves an OpenAPI description at this path. */
+  readonly apiContextPath?: string;
   readonly clientRequestValidation?: boolean;
+  readonly clientResponseValidation?: boolean;
   /** Options of the HTTP server, such as an API key. */
   readonly endpointProperties?: Readonly<Record<string, string>>;
   readonly corsHeaders?: Readonly<Record<string, string>>;

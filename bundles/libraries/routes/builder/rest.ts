@@ -1,6 +1,6 @@
-import type { ContextDefinition, ContextShare, RestVerbDefinition } from "../model.ts";
+import type { Configured, ContextDefinition, ContextShare, RestVerbDefinition } from "../model.ts";
 import { settings } from "./draft.ts";
-import type { RestConfiguration, RestOptions, VerbOptions } from "./options.ts";
+import type { OpenApiOptions, RestConfiguration, RestOptions, VerbOptions } from "./options.ts";
 import { from } from "./starts.ts";
 import type { Steps } from "./steps.ts";
 
@@ -12,10 +12,18 @@ export class Rest implements ContextShare {
   readonly #verbs: RestVerbDefinition[] = [];
   readonly #path: string;
   readonly #options: RestOptions;
+  #openApi: Configured | undefined;
 
   constructor(path: string, options: RestOptions) {
     this.#path = path;
     this.#options = options;
+  }
+
+  /** Serves each operation of an OpenAPI contract by the route `direct:OPERATION_ID`. */
+  openApi(specification: string, options: OpenApiOptions = {}): this {
+    const { at } = from("rest:openApi").toContext().routes![0]!;
+    this.#openApi = { options: settings({ specification, ...options }), at };
+    return this;
   }
 
   get(path: string, operation: Operation, options?: VerbOptions): this {
@@ -66,7 +74,9 @@ export class Rest implements ContextShare {
 
   toContext(): Partial<ContextDefinition> {
     const { id, ...options } = this.#options;
-    return { rests: [{ id, options: settings({ path: this.#path, ...options }), verbs: this.#verbs }] };
+    return {
+      rests: [{ id, options: settings({ path: this.#path, ...options }), verbs: this.#verbs, openApi: this.#openApi }],
+    };
   }
 }
 
