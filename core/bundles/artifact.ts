@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, statSync, type Stats } from "nod
 import { basename, join } from "node:path";
 import { Problem } from "../api/index.ts";
 import type { Settings } from "../settings.ts";
-import { dependencyTree, manifestIn } from "./dependency-tree.ts";
+import { dependencyTree, isInstalled, manifestIn } from "./dependency-tree.ts";
 import { isProjectFile } from "./project.ts";
 
 export const ARCHIVE_ENDING = /\.(tgz|tar\.gz)$/i;
@@ -56,14 +56,17 @@ export function scanArtifact(path: string, settings: Settings, inUse = false): A
   let changedAt = 0;
   const { files: listed } = inUse ? manifestIn(path) : {};
   const sources = ["node_modules", ...(Array.isArray(listed) ? listed.map(String) : [])];
-  const visit = (entry: string, place: string, above: readonly number[]): void => {
+  const visit = (entry: string, place: string, above: readonly number[], isWhole = false): void => {
     const stats = statSync(entry, { throwIfNoEntry: entry === path });
     if (!stats || above.includes(stats.ino)) return;
     const counts = !inUse || isProjectFile(place, sources);
     if (counts) changedAt = Math.max(changedAt, stats.ctimeMs);
     if (stats.isDirectory()) {
-      const names = readdirSync(entry).filter((name) => name !== "node_modules" && !isTemporary(name));
-      for (const name of names.sort()) visit(join(entry, name), join(place, name), [...above, stats.ino]);
+      // A published package needs all its files, whatever their names. Its dependencies are visited on their own.
+      const isKept = (name: string): boolean =>
+        isWhole ? name !== "node_modules" || above.length > 0 : name !== "node_modules" && !isTemporary(name);
+      const names = readdirSync(entry).filter(isKept);
+      for (const name of names.sort()) visit(join(entry, name), join(place, name), [...above, stats.ino], isWhole);
     } else if (stats.isFile() && counts) {
       files.set(place || basename(path), { path: entry, stats });
       size += stats.size;
@@ -73,7 +76,8 @@ export function scanArtifact(path: string, settings: Settings, inUse = false): A
   if (!existsSync(path)) throw new Problem("LOCATION_UNREADABLE", { message: `There is no file or folder ${path}.` });
   visit(path, "", []);
   const kind = kindOf(path);
-  if (kind === "folder") for (const [place, folder] of dependencyTree(path).packages) visit(folder, place, []);
+  if (kind === "folder")
+    for (const [place, folder] of dependencyTree(path).packages) visit(folder, place, [], isInstalled(folder));
   const signature = [...files]
     .map(([name, { stats }]) => [name, stats.ino, stats.size, stats.ctimeMs].join(":"))
     .join("\n");

@@ -80,18 +80,40 @@ async function withFiles(
   for (const { path, bytes } of originals) put(path, bytes);
 }
 
-async function install(request: DependencyRequest, manifest: object, lockfile: Lockfile | undefined): Promise<void> {
+/** npm is not left to add peers, since it would fetch those that other bundles supply, and the container itself. */
+function peersToFetch(root: string, lockfile: Lockfile | undefined): Ranges {
+  const { missingPeers } = dependencyTree(root);
+  const locked = lockfile?.content.packages;
+  if (!locked) return missingPeers;
+  const names = Object.keys(missingPeers).filter((name) => Object.hasOwn(locked, `node_modules/${name}`));
+  return Object.fromEntries(names.map((name) => [name, "*"]));
+}
+
+async function install(
+  request: DependencyRequest,
+  manifest: { dependencies: Ranges },
+  lockfile: Lockfile | undefined,
+): Promise<void> {
   const { root, shown, allowScripts, signal } = request;
   const { installDependencies, runInstallScripts } = await import("./npm.ts");
   const subject = `the dependencies of ${String(manifestIn(root).name ?? shown)}`;
   // npm may be set to run only the scripts that this field allows.
-  const allowing = { ...manifest, allowScripts: Object.fromEntries(allowScripts.map((name) => [name, true])) };
-  const files = { "package.json": allowing, "package-lock.json": lockfile?.content, "npm-shrinkwrap.json": undefined };
-  request.beforeFetching();
-  await withFiles(root, files, async () => {
-    await installDependencies(root, subject, signal);
-    if (allowScripts.length > 0) await runInstallScripts(root, allowScripts, signal);
+  const allowed = Object.fromEntries(allowScripts.map((name) => [name, true]));
+  const filesFor = (dependencies: Ranges): Record<string, object | undefined> => ({
+    "package.json": { ...manifest, dependencies, allowScripts: allowed },
+    "package-lock.json": lockfile?.content,
+    "npm-shrinkwrap.json": undefined,
   });
+  request.beforeFetching();
+  let asked: Ranges;
+  let wanted = manifest.dependencies;
+  do {
+    asked = wanted;
+    await withFiles(root, filesFor(asked), () => installDependencies(root, subject, signal));
+    wanted = { ...peersToFetch(root, lockfile), ...asked };
+  } while (Object.keys(wanted).length > Object.keys(asked).length);
+  if (allowScripts.length > 0)
+    await withFiles(root, filesFor(asked), () => runInstallScripts(root, allowScripts, signal));
   markSkippedScripts(root, allowScripts);
 }
 
@@ -99,14 +121,19 @@ function refuse(file: string, message: string, hint: string): never {
   throw new Problem("NPM_FAILED", { at: { file }, message, hint });
 }
 
+function requireInstalled(folder: string, installedFrom: string, missing: readonly string[], shown: string): void {
+  const hint = `Run "npm install" in ${installedFrom}, then touch its package.json.`;
+  if (missing.length > 0)
+    refuse(shown, `It lacks ${missing.join(", ")}, and its dependencies are resolved outside its own folder.`, hint);
+  const lockfile = readLockfile(installedFrom, installedFrom);
+  const stray = lockfile && notLocked(folder, lockfile, [], installedFrom);
+  if (stray) refuse(shown, `It has ${stray} installed, which ${lockfile.name} does not have.`, hint);
+}
+
 export async function supplyDependencies(request: DependencyRequest): Promise<void> {
   const { root, source, shown, allowScripts } = request;
   const { missing, installedFrom } = dependencyTree(source ?? root);
-  if (installedFrom !== undefined) {
-    if (missing.length === 0) return;
-    const message = `It lacks ${missing.join(", ")}, and its dependencies are resolved outside its own folder.`;
-    refuse(shown, message, `Run "npm install" in ${installedFrom}, then touch its package.json.`);
-  }
+  if (installedFrom !== undefined) return requireInstalled(source ?? root, installedFrom, missing, shown);
   const manifest = manifestForNpm(root);
   const lockfile = readLockfile(root, shown);
   const local = Object.keys(manifest.dependencies).filter((name) =>
@@ -124,6 +151,7 @@ export async function supplyDependencies(request: DependencyRequest): Promise<vo
     manifest,
     lockfile?.content.packages && { ...lockfile.content.packages, "": {} },
     builtFor,
+    Object.keys(Object(manifestIn(root).peerDependencies) as object),
   ]);
   const key = createHash("sha256").update(asked).digest("hex");
   const askedTheSame = (other: string): boolean =>

@@ -1,7 +1,9 @@
 // The installed packages that a bundle's folder needs to run, wherever npm, a workspace or a link has put them.
 
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join, posix, resolve } from "node:path";
+import type Picomatch from "picomatch";
 import { isInside } from "../internal/index.ts";
 import { findPackage } from "../loader/specifiers.ts";
 
@@ -12,6 +14,8 @@ export interface DependencyTree {
    * The names of those that the bundle, or a package on this machine that it uses, asks for and that are not installed.
    */
   readonly missing: readonly string[];
+  /** The ranges of the peers that those packages require, and that are neither installed nor other bundles. */
+  readonly missingPeers: Readonly<Record<string, string>>;
   /** The folder whose `npm install` supplies them, if npm could not do so from a copy of the bundle alone. */
   readonly installedFrom: string | undefined;
 }
@@ -33,17 +37,34 @@ export function manifestIn(folder: string): Record<string, unknown> {
 const rangesIn = (value: unknown): Record<string, unknown> => Object(value ?? {}) as Record<string, unknown>;
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 
-function foldersMatching(root: string, pattern: string): string[] {
-  const [, parent] = /^(.*?)\/?\*+$/.exec(pattern) ?? [];
-  if (parent === undefined) return [join(root, pattern)];
-  return isFolder(join(root, parent)) ? readdirSync(join(root, parent)).map((name) => join(root, parent, name)) : [];
+function foldersMatching(root: string, [step, ...rest]: readonly string[]): string[] {
+  if (step === undefined) return [resolve(root)];
+  if (!isFolder(root)) return [];
+  if (!step.includes("*")) return foldersMatching(join(root, step), rest);
+  const matches = (createRequire(import.meta.url)("picomatch") as typeof Picomatch)(step);
+  const names = readdirSync(root).filter((name) => name !== "node_modules" && matches(name));
+  if (step !== "**") return names.flatMap((name) => foldersMatching(join(root, name), rest));
+  return [
+    ...foldersMatching(root, rest),
+    ...names.flatMap((name) => foldersMatching(join(root, name), [step, ...rest])),
+  ];
 }
+
+/** Those that npm installs with the package. */
+function requiredPeersOf({ peerDependencies, peerDependenciesMeta }: Record<string, unknown>): [string, unknown][] {
+  const isOptional = (name: string): boolean => rangesIn(rangesIn(peerDependenciesMeta)[name]).optional === true;
+  return Object.entries(rangesIn(peerDependencies)).filter(([name]) => !isOptional(name));
+}
+
+/** Whether a package came from a registry or an archive, and is not somebody's working folder. */
+export const isInstalled = (folder: string): boolean => folder.includes("/node_modules/");
 
 function workspaceOf(member: string): Workspace | undefined {
   for (let root = dirname(member); root !== dirname(root); root = dirname(root)) {
     const { workspaces } = manifestIn(root);
-    const patterns = Array.isArray(workspaces) ? workspaces.map(String) : [];
-    const folders = patterns.flatMap((pattern) => foldersMatching(root, pattern));
+    const listed = rangesIn(workspaces).packages ?? workspaces;
+    const patterns = Array.isArray(listed) ? listed.map(String) : [];
+    const folders = patterns.flatMap((pattern) => foldersMatching(root, pattern.split("/")));
     if (!folders.includes(member)) continue;
     return { root, members: new Map(folders.map((folder) => [String(manifestIn(folder).name), folder])) };
   }
@@ -75,6 +96,7 @@ export function dependencyTree(bundleFolder: string): DependencyTree {
   const outside = ["caravanserai", ...Object.keys(rangesIn(manifestIn(root).peerDependencies))];
   const packages = new Map<string, string>();
   const missing: string[] = [];
+  const missingPeers: Record<string, string> = {};
   let installedFrom = workspace && existsSync(join(top, "package-lock.json")) ? top : undefined;
 
   function find(name: string, range: unknown, from: string): string | undefined {
@@ -86,22 +108,30 @@ export function dependencyTree(bundleFolder: string): DependencyTree {
   }
 
   const queue: (readonly [place: string, folder: string])[] = [[".", root]];
+
+  /** Returns whether the package is there, or is another bundle. */
+  function take(name: string, range: unknown, from: string, folder: string): boolean {
+    if (outside.includes(name)) return true;
+    const found = find(name, range, folder);
+    const place = found && found !== root ? placeFor(name, found, from, packages) : undefined;
+    if (place !== undefined) {
+      packages.set(place, found!);
+      queue.push([place, found!]);
+    }
+    return found !== undefined;
+  }
+
   for (const [from, folder] of queue) {
     const manifest = manifestIn(folder);
     const optional = rangesIn(manifest.optionalDependencies);
     for (const [name, range] of Object.entries({ ...rangesIn(manifest.dependencies), ...optional })) {
-      if (outside.includes(name)) continue;
-      const found = find(name, range, folder);
-      const place = found && found !== root ? placeFor(name, found, from, packages) : undefined;
-      if (place !== undefined) {
-        packages.set(place, found!);
-        queue.push([place, found!]);
-      }
       // Optional ones, such as an addon's builds for each platform, count only while nothing has been installed.
       const mayLack = Object.hasOwn(optional, name) && existsSync(join(top, "node_modules"));
-      const isOwn = folder === root || !folder.includes("/node_modules/");
-      if (!found && isOwn && !mayLack) missing.push(name);
+      const isOwn = folder === root || !isInstalled(folder);
+      if (!take(name, range, from, folder) && isOwn && !mayLack) missing.push(name);
     }
+    for (const [name, range] of requiredPeersOf(manifest))
+      if (!take(name, range, from, folder)) missingPeers[name] ??= String(range);
   }
-  return { packages, missing, installedFrom };
+  return { packages, missing, missingPeers, installedFrom };
 }

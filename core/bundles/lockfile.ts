@@ -1,9 +1,9 @@
 // What a bundle's lockfile says is what runs.
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { decodeDefinition } from "../internal/index.ts";
-import { dependencyTree, manifestIn } from "./dependency-tree.ts";
+import { decodeDefinition, isInside } from "../internal/index.ts";
+import { dependencyTree, isInstalled, manifestIn } from "./dependency-tree.ts";
 import { parseJson } from "./manifest.ts";
 
 /** `npm pack` never packs a package-lock.json, so a project from `serai new` packs a copy under this name. */
@@ -42,11 +42,19 @@ export function notLocked(
   root: string,
   { content: { packages } }: Lockfile,
   local: readonly string[],
+  lockedFolder = root,
 ): string | undefined {
   if (!packages) return undefined;
   const nameAt = (place: string): string => place.split("node_modules/").at(-1)!;
-  const locked = new Set(Object.entries(packages).map(([place, { version }]) => `${nameAt(place)}@${version}`));
-  const installed = [...dependencyTree(root).packages].filter(([place]) => !local.includes(nameAt(place)));
-  const labels = installed.map(([place, folder]) => `${nameAt(place)}@${String(manifestIn(folder).version)}`);
+  // A registry drops a leading "v" and the build number from the version in a package's own file.
+  const labelOf = (place: string, version: unknown): string =>
+    `${nameAt(place)}@${String(version).replaceAll(/^v|\+.*/g, "")}`;
+  const locked = new Set(Object.entries(packages).map(([place, { version }]) => labelOf(place, version)));
+  // A file: dependency outside that folder has its own lockfile.
+  const top = realpathSync(lockedFolder);
+  const installed = [...dependencyTree(root).packages].filter(
+    ([place, folder]) => isInstalled(folder) && isInside(top, folder) && !local.includes(nameAt(place)),
+  );
+  const labels = installed.map(([place, folder]) => labelOf(place, manifestIn(folder).version));
   return labels.find((label) => !locked.has(label));
 }

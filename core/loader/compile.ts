@@ -4,6 +4,7 @@ import { isBuiltin } from "node:module";
 import { basename, dirname, join, relative } from "node:path";
 import type { BuildFailure, Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { Problem, type Place } from "../api/index.ts";
+import { manifestIn } from "../bundles/dependency-tree.ts";
 import { decodeDefinition, isInside } from "../internal/index.ts";
 import { compiler, OF_EACH_FILE, passingNamespaces } from "./compiler.ts";
 import { withCycleSafeWaits } from "./cycles.ts";
@@ -19,6 +20,8 @@ export interface CompileRequest {
   readonly outside: ReadonlySet<string>;
   /** The product's own code: nothing asks for its classes by name, or for its files by a computed one. */
   readonly shipped?: boolean;
+  /** Leaves the bundle's other files to the host too, which may have run them already. */
+  readonly entriesAlone?: boolean;
   display(path: string): string;
 }
 
@@ -53,6 +56,12 @@ function viaHost(call: string, argument: string): OnResolveResult {
   return { path: `${call}(${JSON.stringify(argument)})`, namespace: HOST };
 }
 
+/** A package that has `exports` may import itself by its name. */
+function namesItself(root: string, name: string): boolean {
+  const manifest = manifestIn(root);
+  return manifest.name === name && manifest.exports !== undefined;
+}
+
 /** The bundle's own files are compiled in. All else is left to the host, and noted. */
 class HostPlugin implements Plugin {
   readonly name = HOST;
@@ -73,7 +82,7 @@ class HostPlugin implements Plugin {
   };
 
   async #resolve(asked: OnResolveArgs, build: PluginBuild): Promise<OnResolveResult | undefined> {
-    const { root, outside, entries } = this.#request;
+    const { root, outside, entries, entriesAlone } = this.#request;
     const { path: specifier, importer, kind, resolveDir } = asked;
     if (asked.pluginData === ASKED_HERE) return undefined;
     if (isBuiltin(specifier) || CONTAINER_MODULES.includes(specifier)) return viaHost("require", specifier);
@@ -81,18 +90,20 @@ class HostPlugin implements Plugin {
       build.resolve(path, { kind, resolveDir, importer, pluginData: ASKED_HERE });
     const { name } = splitSpecifier(specifier);
     const isOwn = isBare(specifier) && !outside.has(name) && !isDependency(root, importer);
-    for (const candidate of isOwn ? this.#typeScript.candidatesFor(specifier) : []) {
-      const { path } = await find(candidate);
-      if (path) return { path };
-    }
-    if (isBare(specifier) && (outside.has(name) || !findPackage(root, dirname(importer), name))) {
+    let aliased: string | undefined;
+    for (const candidate of isOwn ? this.#typeScript.candidatesFor(specifier) : [])
+      aliased ??= (await find(candidate)).path || undefined;
+    if (aliased !== undefined && !entriesAlone) return { path: aliased };
+    const isHere = (): boolean => findPackage(root, dirname(importer), name) !== undefined || namesItself(root, name);
+    if (isBare(specifier) && aliased === undefined && (outside.has(name) || !isHere())) {
       this.#found.imports.set(specifier, kind !== "import-statement" && (this.#found.imports.get(specifier) ?? true));
       return viaHost(kind === "dynamic-import" ? "importLater" : "require", specifier);
     }
-    const { path } = await find(specifier);
+    const path = aliased ?? (await find(specifier)).path;
     const file = path && isInside(root, path) && relative(root, path);
-    if (!file || entries.includes(file) || /\.(txt|html|sql|xml|xsd)$/.test(file)) return undefined;
-    if (!isDependency(root, path) && !file.endsWith(".node")) return undefined;
+    if (!file || entries.includes(file) || /\.(txt|html|sql|xml|xsd)$/.test(file))
+      return aliased === undefined ? undefined : { path };
+    if (!entriesAlone && !isDependency(root, path) && !file.endsWith(".node")) return undefined;
     // Dependencies run from their own files, where they find their assets and plug-ins as they do under Node.
     if (kind === "import-statement") this.#found.files.add(file);
     return viaHost(kind === "dynamic-import" ? "fileLater" : "file", file);

@@ -2,13 +2,15 @@
 // Unlike Node's loader it never looks above the bundle, and it can be collected.
 
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { createRequire, Module as NodeModule } from "node:module";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { compileBody, runCompiled, type Globals } from "./evaluate.ts";
+import { AwaitingModules } from "./awaiting.ts";
+import { compileBody, runCompiled, type EntryLoaders, type Globals } from "./evaluate.ts";
 import { asNamespace, isNamespace, later, markNamespace, type Exports } from "./namespaces.ts";
 import { Resolver, type Resolution } from "./resolver.ts";
-import { isCommonJs } from "./specifiers.ts";
+import { isCommonJs, isDependency } from "./specifiers.ts";
+import { StarExports } from "./star-exports.ts";
 import { hasModuleSyntax, IMPORT_FUNCTION, withOwnImports } from "./syntax.ts";
 import { Transformer, type Transformed } from "./transform.ts";
 
@@ -27,22 +29,47 @@ export interface ModuleHost {
 
 interface Module {
   exports: unknown;
+  loaded?: boolean;
 }
 
 const COMMON_JS_HEAD = `function (exports, require, module, __filename, __dirname, ${IMPORT_FUNCTION}) {`;
-const ES_MODULE_HEAD = `function (exports, require, module, ${IMPORT_FUNCTION}, __meta, __host) { "use strict";`;
+/** It opens a block, in which the module is free to declare the same names. */
+const ES_MODULE_HEAD = `function (exports, require, module, ${IMPORT_FUNCTION}, __meta, __host) { "use strict"; {`;
 
 const readSource = (path: string): string => readFileSync(path, "utf8").replace(/^\uFEFF/, "");
+
+const filesOf = (found: readonly Resolution[]): string[] =>
+  found.flatMap((one) => (one.kind === "file" ? [one.path] : []));
+
+/** As in Node, a .js file whose package names no type is an ES module if it cannot be CommonJS. */
+function isUndeclaredEsModule(path: string): boolean {
+  const source = path.endsWith(".js") ? readSource(path) : "";
+  if (!hasModuleSyntax(source)) return false;
+  try {
+    compileBody(COMMON_JS_HEAD, source.replace(/^#!/, "//"), path, {});
+    return false;
+  } catch {
+    return true;
+  }
+}
 
 export class ModuleLoader {
   readonly #host: ModuleHost;
   readonly #resolver: Resolver;
   readonly #transformer: Transformer;
-  readonly #modules = new Map<string, Module>();
+  /** By path. It is also `require.cache`, so a module that is deleted there runs again. */
+  readonly #modules = Object.create(null) as Record<string, Module | undefined>;
   /** ES modules that are ready to run. */
   readonly #transformed = new Map<string, Transformed>();
   readonly #transforming = new Map<string, Promise<readonly Resolution[]>>();
-  readonly #awaiting = new Map<string, Promise<void>>();
+  readonly #awaiting = new AwaitingModules(
+    (paths) => this.#compileTogether(paths),
+    (path, exports) => this.#keep(path, exports),
+  );
+  readonly #stars = new StarExports((path) => {
+    const exports = this.#modules[path]?.exports;
+    return isNamespace(exports) ? (exports as Exports) : undefined;
+  });
 
   constructor(host: ModuleHost) {
     this.#host = host;
@@ -59,8 +86,7 @@ export class ModuleLoader {
       importLater: (specifier: string) => later(() => this.#host.importOutside(specifier)),
       file: (path: string) => this.load(join(root, path)),
       fileLater: (path: string) => later(() => this.importFile(join(root, path))),
-      register: (path: string, exports: Exports) =>
-        this.#modules.set(join(root, path), { exports: markNamespace(exports) }),
+      register: (path: string, exports: Exports) => this.#keep(join(root, path), exports),
       meta: (path: string) => this.metaOf(join(root, path)),
     };
   }
@@ -85,18 +111,22 @@ export class ModuleLoader {
         ? (exports as Exports)["module.exports"]
         : exports;
     };
-    return Object.assign(require, {
-      resolve: createRequire(importer).resolve,
-      cache: {},
-      extensions: {},
-    }) as NodeJS.Require;
+    const { resolve, extensions } = createRequire(importer);
+    return Object.assign(require, { resolve, cache: this.#modules, extensions: { ...extensions } }) as NodeJS.Require;
   }
 
   async import(specifier: string, importer: string): Promise<Exports> {
     const found = this.#resolver.resolve(specifier, importer, "import");
     if (found.kind === "file") return this.importFile(found.path);
     if (found.kind === "foreign") return import(found.specifier) as Promise<Exports>;
-    return asNamespace(await this.#host.importOutside(found.specifier));
+    try {
+      return asNamespace(await this.#host.importOutside(found.specifier));
+    } catch (error) {
+      // Libraries know an absent optional package by this code.
+      const isAbsent = (error as NodeJS.ErrnoException | undefined)?.code === "MODULE_NOT_FOUND";
+      const isLibrary = isDependency(this.#host.root, importer);
+      throw isAbsent && isLibrary ? Object.assign(error as Error, { code: "ERR_MODULE_NOT_FOUND" }) : error;
+    }
   }
 
   async importFile(path: string): Promise<Exports> {
@@ -105,38 +135,43 @@ export class ModuleLoader {
   }
 
   /** Does all the waiting that these files and their static imports need, so that `load` finds them ready. */
-  async prepare(paths: readonly string[], importers: readonly string[] = []): Promise<void> {
-    const seen = new Set(importers);
-    const awaiting: string[] = [];
+  async prepare(paths: readonly string[]): Promise<void> {
+    const graph = new Map<string, { imports: string[]; awaits: boolean }>();
     const visit = async (found: Resolution): Promise<void> => {
       // What is absent throws when it is used.
       if (found.kind === "outside") await this.#host.importOutside(found.specifier).catch(() => undefined);
-      if (found.kind !== "file" || seen.has(found.path) || this.#modules.has(found.path)) return;
-      seen.add(found.path);
-      await Promise.all((await this.#importsOf(found.path)).map(visit));
-      if (this.#transformed.has(found.path) && this.#transformed.get(found.path)!.code === undefined)
-        awaiting.push(found.path);
+      if (found.kind !== "file" || graph.has(found.path) || this.#modules[found.path]) return;
+      graph.set(found.path, { imports: [], awaits: false });
+      const imports = await this.#importsOf(found.path);
+      const transformed = this.#transformed.get(found.path);
+      const awaits = transformed !== undefined && transformed.code === undefined;
+      graph.set(found.path, { imports: filesOf(imports), awaits });
+      await Promise.all(imports.map(visit));
     };
     await Promise.all(paths.map((path) => visit({ kind: "file", path })));
-    for (const path of awaiting) {
-      if (!this.#awaiting.has(path)) this.#awaiting.set(path, this.#evaluateAwaiting(path, importers));
-      await this.#awaiting.get(path);
-    }
+    await this.#awaiting.run(paths, graph);
   }
 
-  load(path: string): unknown {
-    const loaded = this.#modules.get(path);
+  load(path: string, importer = join(this.#host.root, "package.json")): unknown {
+    const loaded = this.#modules[path];
     if (loaded) return loaded.exports;
     if (path.endsWith(".node")) return createRequire(path)(path);
     try {
-      if (path.endsWith(".json")) this.#modules.set(path, { exports: JSON.parse(readSource(path)) });
-      else if (isCommonJs(path) && !this.#transformed.has(path)) this.#runCommonJs(path);
-      else this.#runEsModule(path);
-      return this.#modules.get(path)!.exports;
+      if (path.endsWith(".json")) {
+        const exports: unknown = JSON.parse(readSource(path));
+        this.#modules[path] = { exports };
+        return exports;
+      }
+      const isScript = isCommonJs(path) && !this.#transformed.has(path);
+      return (isScript ? this.#runCommonJs(path, importer) : this.#runEsModule(path)).exports;
     } catch (error) {
-      this.#modules.delete(path);
+      delete this.#modules[path];
       throw error;
     }
+  }
+
+  #keep(path: string, exports: Exports): void {
+    this.#modules[path] = { exports: markNamespace(exports) };
   }
 
   #importFrom(importer: string): (specifier: unknown) => Promise<Exports> {
@@ -144,56 +179,74 @@ export class ModuleLoader {
   }
 
   #take(found: Resolution, importer: string): unknown {
-    if (found.kind === "file") return this.load(found.path);
+    if (found.kind === "file") return this.load(found.path, importer);
     return found.kind === "outside"
       ? this.#host.requireOutside(found.specifier)
       : createRequire(importer)(found.specifier);
   }
 
+  #resolveAll(specifiers: readonly string[], importer: string): Resolution[] {
+    return specifiers.flatMap((specifier) => {
+      try {
+        return [this.#resolver.resolve(specifier, importer, "import")];
+      } catch {
+        // If it is really imported, it throws then.
+        return [];
+      }
+    });
+  }
+
   #importsOf(path: string): Promise<readonly Resolution[]> {
     const transform = async (): Promise<Resolution[]> => {
-      if (isCommonJs(path)) return [];
+      if (isCommonJs(path) && !isUndeclaredEsModule(path)) return [];
       const transformed = await this.#transformer.transform(path, readSource(path));
       this.#transformed.set(path, transformed);
-      return transformed.imports.flatMap((specifier) => {
-        try {
-          return [this.#resolver.resolve(specifier, path, "import")];
-        } catch {
-          // If it is really imported, it throws then.
-          return [];
-        }
-      });
+      return this.#resolveAll(transformed.imports, path);
     };
     if (!this.#transforming.has(path)) this.#transforming.set(path, transform());
     return this.#transforming.get(path)!;
   }
 
-  #runCommonJs(path: string): void {
+  #runCommonJs(path: string, importer: string): Module {
     const source = readSource(path).replace(/^#!/, "//");
     let body: ReturnType<typeof compileBody>;
     try {
       body = compileBody(COMMON_JS_HEAD, withOwnImports(source), path, this.#host.globals);
     } catch (error) {
-      // As in Node, a .js file whose package names no type may turn out to be an ES module.
-      if (!path.endsWith(".js") || !hasModuleSyntax(source)) throw error;
+      if (!isUndeclaredEsModule(path)) throw error;
       return this.#runEsModule(path);
     }
     const require = this.requireFrom(path);
     const folder = dirname(path);
     const paths = require.resolve.paths("any-package");
-    const module = { exports: {}, id: path, filename: path, path: folder, paths, require, parent: {}, children: [] };
-    this.#modules.set(path, module);
+    const parent = this.#modules[importer];
+    const module = {
+      __proto__: NodeModule.prototype,
+      exports: {},
+      id: path,
+      filename: path,
+      path: folder,
+      paths,
+      require,
+      loaded: false,
+      parent: parent instanceof NodeModule ? parent : { filename: importer, paths, children: [] },
+      children: [],
+    };
+    this.#modules[path] = module;
     body.call(module.exports, module.exports, require, module, path, folder, this.#importFrom(path));
+    module.loaded = true;
+    return module;
   }
 
-  #runEsModule(path: string): void {
-    const { code } = this.#transformed.get(path) ?? this.#transformer.transformNow(path, readSource(path));
+  #runEsModule(path: string): Module {
+    const { code, stars } = this.#transformed.get(path) ?? this.#transformer.transformNow(path, readSource(path));
     if (code === undefined) {
       const message = `${path} awaits at its top level, so it cannot be required. Use import().`;
       throw Object.assign(new Error(message), { code: "ERR_REQUIRE_ASYNC_MODULE" });
     }
     this.#transformed.delete(path);
     const entry: Module = { exports: markNamespace({}) };
+    const begin = (): void => this.#stars.begin(path, filesOf(this.#resolveAll(stars, path)));
     // The code sets its exports before it imports, and a module in a cycle with it may see them at once.
     const module = {
       get exports(): unknown {
@@ -201,25 +254,23 @@ export class ModuleLoader {
       },
       set exports(exports: object) {
         entry.exports = markNamespace(exports);
+        begin();
       },
     };
     const require = (specifier: string): unknown => this.#take(this.#resolver.resolve(specifier, path, "import"), path);
-    const body = compileBody(ES_MODULE_HEAD, code.replace(/^#!/, "//"), path, this.#host.globals);
-    this.#modules.set(path, entry);
+    const body = compileBody(ES_MODULE_HEAD, `${code.replace(/^#!/, "//")}\n}`, path, this.#host.globals);
+    this.#modules[path] = entry;
     body(entry.exports, require, module, this.#importFrom(path), this.metaOf(path), { isNamespace });
+    return entry;
   }
 
-  /** Only the bundling compiler has a form for a top-level await. */
-  async #evaluateAwaiting(path: string, importers: readonly string[]): Promise<void> {
+  async #compileTogether(paths: readonly string[]): Promise<EntryLoaders> {
     const { root, outside, globals } = this.#host;
-    const entry = relative(root, path);
+    const entries = paths.map((path) => relative(root, path));
     const { compile } = await import("./compile.ts");
-    const { code, files, imports } = await compile({ root, entries: [entry], outside, display: (file) => file });
-    const needed = imports.filter(({ lazy }) => !lazy);
-    await Promise.allSettled(needed.map(({ specifier }) => this.#host.importOutside(specifier)));
-    const dependencies = files.map((file) => join(root, file));
-    await this.prepare(dependencies, [...importers, path]);
-    const loaders = await runCompiled(code, path, globals, this.forCompiledCode, this.requireFrom(path));
-    this.#modules.set(path, { exports: markNamespace(await loaders[entry]!()) });
+    const { code, files } = await compile({ root, entries, outside, entriesAlone: true, display: (file) => file });
+    await this.prepare(files.map((file) => join(root, file)));
+    const loaders = await runCompiled(code, paths[0]!, globals, this.forCompiledCode, this.requireFrom(paths[0]!));
+    return Object.fromEntries(entries.map((entry) => [join(root, entry), loaders[entry]!]));
   }
 }

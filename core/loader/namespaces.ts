@@ -16,7 +16,14 @@ export function isNamespace(value: unknown): boolean {
 
 /** What `import()` gives for a module's exports. */
 export function asNamespace(exports: unknown): Exports {
-  return isNamespace(exports) ? (exports as Exports) : markNamespace({ ...(exports as object), default: exports });
+  if (isNamespace(exports)) return exports as Exports;
+  const namespace = { default: exports };
+  // A getter may load an optional package, so none is called before it is asked for.
+  for (const name of Object.keys(Object(exports) as object)) {
+    if (name === "default") continue;
+    Object.defineProperty(namespace, name, { get: () => (exports as Exports)[name], enumerable: true });
+  }
+  return markNamespace(namespace);
 }
 
 /** The compiled form of `import()` takes the result of a plain call, and waits for it if it has a `then`. */

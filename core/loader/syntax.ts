@@ -20,8 +20,15 @@ export function hasExports(source: string): boolean {
   return source.includes("export") && (lex(source)?.[1].length ?? 0) > 0;
 }
 
+export function staticImportsOf(source: string): string[] {
+  const imports = lex(source)?.[0] ?? [];
+  return imports.flatMap((found) =>
+    found.type === "dynamic" || found.type === "import-meta" || found.typeOnly ? [] : [found.specifier],
+  );
+}
+
 export function hasModuleSyntax(source: string): boolean {
-  return lex(source)?.[3] === true;
+  return /\b(im|ex)port\b/.test(source) && lex(source)?.[3] === true;
 }
 
 /** The compiler follows a fixed specifier, and a template that starts with a relative folder. */

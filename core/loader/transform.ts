@@ -7,13 +7,15 @@ import type { TransformFailure, TransformOptions, TsconfigRaw } from "esbuild";
 import { product } from "../product.ts";
 import { compiler, OF_EACH_FILE, passingNamespaces } from "./compiler.ts";
 import { loaderFor } from "./specifiers.ts";
-import { withOwnImports } from "./syntax.ts";
+import { staticImportsOf, withOwnImports } from "./syntax.ts";
 
 /** `code` is undefined for a module that awaits at its top level, which has no such form. */
 export interface Transformed {
   readonly code: string | undefined;
   /** The specifiers of its static imports. */
   readonly imports: readonly string[];
+  /** Those of its `export *`. */
+  readonly stars: readonly string[];
 }
 
 /** The folder in the cache that all revisions share. */
@@ -33,15 +35,23 @@ function optionsFor(path: string, tsconfigRaw: TsconfigRaw): TransformOptions {
 }
 
 function finish(code: string): Transformed {
-  const imports = [...code.matchAll(/\brequire\(("[^"\\\n]+")\)/g)].map(([, quoted]) => JSON.parse(quoted!) as string);
-  return { code: passingNamespaces(withOwnImports(code), "1"), imports };
+  const specifiersAt = (pattern: RegExp): string[] =>
+    [...code.matchAll(pattern)].map(([, quoted]) => JSON.parse(quoted!) as string);
+  return {
+    code: passingNamespaces(withOwnImports(code), "1"),
+    imports: specifiersAt(/\brequire\(("[^"\\\n]+")\)/g),
+    stars: specifiersAt(/^__reExport\([\w$]+, require\(("[^"\\\n]+")\)/gm),
+  };
 }
 
-function ifAwaiting(error: unknown): Transformed {
+function ifAwaiting(error: unknown, source: string): Transformed {
   const awaits = (error as TransformFailure).errors?.some(({ text }) => text.startsWith("Top-level await"));
   if (!awaits) throw new SyntaxError((error as Error).message);
-  return { code: undefined, imports: [] };
+  return { code: undefined, imports: staticImportsOf(source), stars: [] };
 }
+
+/** Rises when `Transformed` changes. */
+const CACHE_FORMAT = 2;
 
 /** Keeps results by content, so that a dependency is compiled once for all revisions. */
 export class Transformer {
@@ -58,7 +68,10 @@ export class Transformer {
     const compile = (): Promise<Transformed> =>
       compiler()
         .transform(source, options)
-        .then(({ code }) => finish(code), ifAwaiting);
+        .then(
+          ({ code }) => finish(code),
+          (error: unknown) => ifAwaiting(error, source),
+        );
     return this.#cached(file) ?? this.#keep(file, await compile());
   }
 
@@ -68,13 +81,13 @@ export class Transformer {
     try {
       return this.#cached(file) ?? this.#keep(file, finish(compiler().transformSync(source, options).code));
     } catch (error) {
-      return ifAwaiting(error);
+      return ifAwaiting(error, source);
     }
   }
 
   #plan(path: string, source: string): { options: TransformOptions; file: string } {
     const options = optionsFor(path, loaderFor(path) === "js" ? {} : this.#tsconfig());
-    const settings = JSON.stringify([product.version, options.loader, options.tsconfigRaw]);
+    const settings = JSON.stringify([product.version, CACHE_FORMAT, options.loader, options.tsconfigRaw]);
     const key = createHash("sha256").update(settings).update(source).digest("hex");
     return { options, file: join(this.#cacheFolder, key.slice(0, 2), `${key.slice(2, 32)}.json`) };
   }

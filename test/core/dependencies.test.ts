@@ -51,9 +51,34 @@ describe("a bundle's dependencies", () => {
     expect(message).to.contain("package-lock.json").and.contain("out of date").and.contain("locked@1.1.0");
   });
 
+  it("include the peers that they require, installed or locked, but not those that other bundles supply", async () => {
+    const source = { "index.js": 'module.exports = [require("engine"), require("driver")].join();' };
+    const peerDependencies = { engine: "^1", driver: "*", extra: "*" };
+    registry.publish(
+      "plugin",
+      "1.0.0",
+      { peerDependencies, peerDependenciesMeta: { extra: { optional: true } } },
+      source,
+    );
+    registry.publish("engine", "1.0.0");
+    registry.publish("driver", "1.0.0");
+    const manifest = { dependencies: { alias: "npm:plugin@1" }, peerDependencies: { driver: "*" } };
+    const project = temporaryFolder(app("shop", "1.0.0", using("alias"), manifest));
+    await npm(project, "install");
+    registry.publish("engine", "1.1.0");
+    const box = await start();
+    await box.deploy("driver", library("driver", "2.0.0", 'module.exports = "shared";'));
+    await box.exec(`install -s ${project}`);
+    for (const name of ["node_modules", "package-lock.json"]) {
+      rmSync(join(project, name), { recursive: true });
+      await box.exec("bundle:update shop");
+    }
+    expect(notes).to.deep.equal(["1.0.0,shared", "1.0.0,shared", "1.1.0,shared"]);
+  });
+
   it("come from a workspace, where members may be TypeScript and need other versions", async () => {
     const workspace = temporaryFolder({
-      "package.json": JSON.stringify({ private: true, workspaces: ["packages/*"] }),
+      "package.json": JSON.stringify({ private: true, workspaces: ["packages/s*", "./**/prices/"] }),
       "package-lock.json": "{}",
       ...below("node_modules/money", library("money", "1.0.0", 'module.exports = "one";')),
       ...below("packages/shop/node_modules/money", library("money", "2.0.0", 'module.exports = "two";')),
@@ -79,6 +104,12 @@ describe("a bundle's dependencies", () => {
     const box = await start();
     await box.exec(`install -s ${workspace}/packages/shop`);
     expect(notes).to.deep.equal([["two", "one"]]);
+    const locked = {
+      "node_modules/money": { version: "1.0.0" },
+      "packages/shop/node_modules/money": { version: "2.1.0" },
+    };
+    writeFiles(workspace, { "package-lock.json": JSON.stringify({ packages: locked }), "packages/shop/new.ts": "" });
+    expect((await rejection(box.exec("bundle:update shop"))).message).to.contain("money@2.0.0 installed");
     rmSync(join(workspace, "node_modules"), { recursive: true });
     expect((await rejection(box.exec("bundle:update shop"))).message).to.contain(`Run "npm install" in ${workspace}`);
   });

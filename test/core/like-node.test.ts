@@ -59,6 +59,88 @@ describe("what runs under Node", () => {
     expect(notes).to.deep.equal([[1, "hoisted", "undefined,undefined,undefined"]]);
   });
 
+  it("gives a cycle the names of export * as soon as Node does, and lets a module call its own things exports", async () => {
+    await deploy(
+      `import * as lib from "lib"; export const start = () => note([Object.keys(lib).sort(), new lib.Child() instanceof lib.Base]);`,
+      esModule("lib", {
+        "index.js": `export * from "./parts.js"; const exports = 1; export { exports as one };`,
+        "parts.js": `export * from "./base.js"; export * from "./child.js";`,
+        "base.js": "export class Base {} export default 1;",
+        "child.js": `import { Base } from "./index.js"; export class Child extends Base {}`,
+      }),
+    );
+    expect(notes).to.deep.equal([[["Base", "Child", "one"], true]]);
+  });
+
+  it("keeps order, cycles and single instances around a top-level await", async () => {
+    await deploy(
+      `import { cycle } from "lib"; import { state } from "./state.ts";
+      const load = (name) => import(name);
+      export async function start() {
+        await load("./plugin.ts").catch(({ message }) => note(message));
+        const [one, other] = await Promise.all([load("./plugin.ts"), load("./user.ts")]);
+        note([cycle(), one.state === state, other.state === state, state.runs]);
+      }`,
+      {
+        "state.ts": "export const state = { runs: 0 };",
+        "plugin.ts": `import { state } from "./state"; export { state }; await 0; if (++state.runs === 1) throw new Error("down");`,
+        "user.ts": `export * from "./plugin.ts";`,
+        // It names no type, as Node allows.
+        ...dependency(
+          "lib",
+          {},
+          {
+            "index.js": `import "./first.js"; export { cycle } from "./waits.js"; export const value = 4;`,
+            "first.js": `note("first");`,
+            "waits.js": `import { value } from "./index.js"; await 0; note("second"); export const cycle = () => value;`,
+          },
+        ),
+      },
+    );
+    expect(notes).to.deep.equal(["first", "second", "down", [4, true, true, 2]]);
+  });
+
+  it("gives CommonJS its cache and its parent, and an absent package the code that Node gives", async () => {
+    await deploy(
+      `import lib from "lib"; export const start = async () => note(await lib());`,
+      dependency(
+        "lib",
+        {},
+        {
+          "index.js": `module.exports = async () => {
+            const first = require("./child");
+            delete require.cache[require.resolve("./child")];
+            const { parent } = await import("./child.js");
+            return [first !== require("./child"), first.parent === module, await import("absent").catch(({ code }) => code)];
+          };`,
+          "child.js": `module.exports = { parent: module.parent, get native() { return require("absent"); } };`,
+        },
+      ),
+    );
+    expect(notes).to.deep.equal([[true, true, "ERR_MODULE_NOT_FOUND"]]);
+  });
+
+  it("lets a bundle import itself by name", async () => {
+    const source = `import price from "shop/price"; export const start = () => note(price);`;
+    const box = await start();
+    await box.deploy("shop", {
+      ...app("shop", "1.0.0", source, { exports: { "./price": "./price.ts" } }),
+      "price.ts": "export default 4;",
+    });
+    expect(notes).to.deep.equal([4]);
+  });
+
+  it("stores all of a published package's files, whatever their names", async () => {
+    const files = {
+      "index.js": `module.exports = require("./#/a") + require("./.b") + require("./dist/node_modules/c");`,
+      "#/a.js": "module.exports = 1;",
+      ".b.js": "module.exports = 2;",
+      "dist/node_modules/c/index.js": "module.exports = 4;",
+    };
+    await deploy(`import sum from "lib"; export const start = () => note(sum);`, dependency("lib", {}, files));
+    expect(notes).to.deep.equal([7]);
+  });
+
   it("lets a package find its plug-ins, its files and the bundle's own modules by computed names", async () => {
     await deploy(
       `import { load, where, version } from "host"; import { seen } from "./seen.ts";
