@@ -17,9 +17,6 @@ const MILLISECONDS: Record<string, number> = {
   days: 864e5,
 };
 
-/** Node fires a timer that is set for longer at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
 /** Milliseconds from `500`, `500ms`, `5s` or `1h30m`. */
 export function parseDuration(written: string): number {
   const compact = written.toLowerCase().replaceAll(/\s/g, "");

@@ -1,6 +1,6 @@
 // What happens in the container, put into words for whoever must act on it.
 import { serviceKey, type BundleContext, type Scope } from "caravanserai";
-import { explain, formatPlace } from "caravanserai/internal";
+import { clock, explain, formatPlace } from "caravanserai/internal";
 import type { CamelAdmin, RouteEvent } from "caravanserai/camel-core";
 
 export const EVENT_TYPES = [
@@ -111,6 +111,6 @@ export function listen(
     for (const [key, event] of now) if (!told.has(key)) tell(event);
     told = new Set(now.keys());
   };
-  const timer = setInterval(look, LOOK_EVERY_MS);
-  scope.own("failed bundles", () => clearInterval(timer));
+  const timer = clock.every(LOOK_EVERY_MS, look);
+  scope.own("failed bundles", () => timer.cancel());
 }

@@ -1,6 +1,6 @@
 // An endpoint's settings come from its URI, then its beans, then the jms.* options of the broker URL, then etc/jms.cfg.
 import { Problem, type Place, type Values } from "caravanserai";
-import { didYouMean, LONGEST_TIMER_MS, readOptions } from "caravanserai/internal";
+import { backoffDelay, didYouMean, readOptions } from "caravanserai/internal";
 import {
   composite,
   isQueue,
@@ -118,10 +118,9 @@ function redeliveryOf(settings: Settings): RedeliveryPolicy | undefined {
   const delay = (failures: number): number => {
     if (failures === 1) return first ?? later ?? 1000;
     if (!growing) return later ?? 1000;
-    return Math.min(
-      (first || later || 1000) * settings["redeliveryPolicy.backOffMultiplier"] ** (failures - 1),
-      cap < 0 ? LONGEST_TIMER_MS : cap,
-    );
+    const multiplier = settings["redeliveryPolicy.backOffMultiplier"];
+    const longestMs = cap < 0 ? Number.MAX_SAFE_INTEGER : cap;
+    return backoffDelay({ firstMs: first || later || 1000, multiplier, longestMs }, failures);
   };
   return { maximum: maximum ?? 6, delay };
 }

@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { command, duration, text, type BundleContext, type Command } from "caravanserai";
-import { formatPlace } from "caravanserai/internal";
+import { clock, formatPlace } from "caravanserai/internal";
 import type { CamelAdmin, RouteInfo, StepInfo } from "caravanserai/camel-core";
 import { ACTIONS, contextArgument, routeArgument, selectNamed, selectorOf, selectRoutes } from "./select.ts";
 import { counts, statisticsLines, stepLines, uptime } from "./views.ts";
@@ -68,9 +67,7 @@ export function routeCommands(admin: CamelAdmin, ctx: BundleContext): Command[] 
         selectRoutes(admin, values);
         const stopTiming = admin.time();
         try {
-          await sleep(values.for, undefined, { signal: AbortSignal.any([call.signal, ctx.signal]) }).catch(
-            () => undefined,
-          );
+          await clock.sleep(values.for, AbortSignal.any([call.signal, ctx.signal])).catch(() => undefined);
           return describe(selectRoutes(admin, values));
         } finally {
           stopTiming();

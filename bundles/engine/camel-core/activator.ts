@@ -14,6 +14,7 @@ import { CamelAdmin, CamelTesting } from "./spi/admin.ts";
 import { registerComponent } from "./spi/component.ts";
 import { Language, registerNamed } from "./spi/extensions.ts";
 import { Tracer, tracing } from "./spi/tracing.ts";
+import { ParkedHandOvers } from "./state/parked-hand-overs.ts";
 import { engineState, RouteStoreService } from "./state/store.ts";
 
 export const needs = { journal: Journal } as const;
@@ -69,6 +70,7 @@ export function start(ctx: BundleContext, { journal }: Bound<typeof needs>): voi
     parkedInPlace(() => engineState(ctx, PARKED_IN_PLACE)),
   );
   services.register(RouteReplay, routeReplay(engine.deployments));
-  for (const source of [engine.groups, engine.handOvers, engine.stranded]) services.register(ParkedSource, source);
+  const handOvers = new ParkedHandOvers(engine.store, engine.handOvers, () => ctx.container.bundles.list());
+  for (const source of [engine.groups, handOvers, engine.stranded]) services.register(ParkedSource, source);
   services.register(Extender, routesExtender);
 }

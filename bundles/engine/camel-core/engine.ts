@@ -36,8 +36,13 @@ export class Engine implements DeploymentHost {
   constructor(journal?: Journal) {
     this.store = new RouteStore(journal);
     this.handOvers = new HandOverQueues(this.store);
-    this.stranded = new StrandedState(this.store, this.deployments, (kind, name) => {
-      if (kind === "aggregate") this.groups.byName.delete(name);
+    this.stranded = new StrandedState(this.store, this.deployments, {
+      forget: (kind, name) => {
+        if (kind === "aggregate") this.groups.byName.delete(name);
+      },
+      passOn: (kind, name) => {
+        if (kind === "hand-over") this.handOvers.followConsumer(name);
+      },
     });
   }
 

@@ -11,6 +11,8 @@ const LOOK_AHEAD_STEP_MS = 1500;
 const FIRST_ROUND_WITH_OTHERS = 5;
 const MOST_OTHERS = 8;
 const REMEMBERED_MESSAGES = 10_000;
+/** For this long after a target has accepted a message that it refused before, it may be refusing at random. */
+const UNSTEADY_MS = 30_000;
 
 /** One try of a message that ended in an outage. */
 export interface InterruptedTry {
@@ -31,7 +33,18 @@ interface History {
   /** Its place among the messages that wait, which it keeps through its tries. */
   readonly order: number;
   readonly servedOthers: (() => boolean) | undefined;
+  /** Its target's record at the time of its latest try. */
+  readonly before: Readonly<TargetRecord>;
   atFault: boolean;
+}
+
+/** How other messages have fared with a target. It outlasts the target's outages. */
+interface TargetRecord {
+  /** Messages that met an outage for the first time. */
+  refused: number;
+  /** Messages that passed after they had met one. */
+  recovered: number;
+  recoveredAt: number;
 }
 
 interface Waiting {
@@ -81,11 +94,19 @@ function mayBeTheMessage({ retryAfterMs, refusedLogin }: Outage): boolean {
   return !retryAfterMs && !refusedLogin;
 }
 
+/** For a target without a probe. A message is not to blame while the target refuses others too, be it now and then. */
+function isRefusedAlone({ before, atFault, servedOthers }: History, now: TargetRecord): boolean {
+  if (now.recovered > before.recovered) return false;
+  const isSteady = now.refused === before.refused && clock.monotonic() - now.recoveredAt > UNSTEADY_MS;
+  return (atFault && isSteady) || servedOthers?.() === true;
+}
+
 /** The outages that one source's messages have met. `changed` is called whenever `paused` or a description may differ. */
 export class Outages {
   readonly #changed: () => void;
   readonly #targets = new Map<string, Target>();
   readonly #histories = new LRUCache<string, History>({ maxSize: REMEMBERED_MESSAGES, sizeCalculation: () => 1 });
+  readonly #records = new LRUCache<string, TargetRecord>({ maxSize: REMEMBERED_MESSAGES, sizeCalculation: () => 1 });
   #order = 0;
   #probing = 0;
   /** Messages have passed while others waited for a target, so this source feeds several. */
@@ -125,16 +146,19 @@ export class Outages {
     const name = outage.target ?? outage.message;
     const known = attempt.key === undefined ? undefined : this.#histories.get(attempt.key);
     const earlier = known?.target === name ? known : undefined;
+    const record = this.#recordOf(name);
+    if (!earlier) record.refused++;
     const history: History = {
       target: name,
       order: known?.order ?? this.#order++,
       servedOthers: outage.servedOthers ?? attempt.servedOthers,
-      atFault: earlier?.atFault ?? false,
+      before: { ...record },
+      atFault: false,
     };
     if (attempt.key !== undefined) this.#histories.set(attempt.key, history);
     if (!earlier || !mayBeTheMessage(outage)) this.#waitFor(outage, attempt, history);
-    else if (outage.probe) void this.#askProbe(outage, attempt, history);
-    else if (earlier.atFault || earlier.servedOthers?.()) this.#blame(outage, attempt, history);
+    else if (outage.probe) void this.#askProbe(outage, attempt, history, earlier);
+    else if (isRefusedAlone(earlier, record)) this.#blame(outage, attempt, history, earlier);
     else this.#waitFor(outage, attempt, history);
   }
 
@@ -142,6 +166,7 @@ export class Outages {
   ended(key: string | undefined, { status }: Outcome): void {
     const own = key === undefined ? undefined : this.#histories.get(key)?.target;
     if (key !== undefined) this.#histories.delete(key);
+    if (own !== undefined && status === "done") this.#recovered(own);
     if (this.#targets.size === 0) return;
     for (const [name, target] of this.#targets) {
       const waitsForAMessage = !target.retry && target.waiting.length === 0;
@@ -166,7 +191,20 @@ export class Outages {
   clear(): void {
     for (const [name, target] of this.#targets) this.#forget(name, target);
     this.#histories.clear();
+    this.#records.clear();
     this.#changed();
+  }
+
+  #recordOf(name: string): TargetRecord {
+    const record = this.#records.get(name) ?? { refused: 0, recovered: 0, recoveredAt: -Infinity };
+    this.#records.set(name, record);
+    return record;
+  }
+
+  #recovered(name: string): void {
+    const record = this.#recordOf(name);
+    record.recovered++;
+    record.recoveredAt = clock.monotonic();
   }
 
   #unwell(): Target[] {
@@ -189,18 +227,18 @@ export class Outages {
     else target.giveBackAll();
   }
 
-  async #askProbe(outage: Outage, attempt: InterruptedTry, history: History): Promise<void> {
+  async #askProbe(outage: Outage, attempt: InterruptedTry, history: History, earlier: History): Promise<void> {
     this.#probing++;
     this.#changed();
     const failure = await probe(outage);
     if (failure) this.#waitFor(failure, attempt, history);
-    else this.#blame(outage, attempt, history);
+    else this.#blame(outage, attempt, history, earlier);
     this.#probing--;
     this.#changed();
   }
 
-  #blame(outage: Outage, attempt: InterruptedTry, history: History): void {
-    const uncountedTries = history.atFault ? 0 : 1;
+  #blame(outage: Outage, attempt: InterruptedTry, history: History, earlier: History): void {
+    const uncountedTries = earlier.atFault ? 0 : 1;
     const target = this.#targets.get(history.target);
     history.atFault = true;
     if (target && !target.pausesSource) this.#forget(history.target, target);

@@ -50,6 +50,7 @@ export function enterStep(site: CompilerSite, step: Step, kind: StepKind | undef
     labelOf(site, step, kind),
     at,
   );
+  node.conditional = site.node.conditional || site.node.chooses;
   site.node.children.push(node);
   return site.with({ node, at, holder: undefined });
 }

@@ -2,6 +2,7 @@ import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { clock, messageOf } from "caravanserai/internal";
 import { outageOf } from "../runtime/admission.ts";
 import type { RouteExchange, SavedMessage } from "../runtime/exchange.ts";
+import { noteOutage } from "../runtime/outage-places.ts";
 import type { Route } from "../runtime/route.ts";
 import { attempt, type Action, type FailureHandler, type Flow, type StepNode } from "../runtime/step-node.ts";
 import { abandonTransactions } from "../runtime/propagation.ts";
@@ -164,6 +165,11 @@ export class ErrorHandler implements FailureHandler {
     x.properties.delete(DEAD_LETTER_CAUSE);
     x.properties.delete(DEAD_LETTER_ROUTE);
     if (x.exception !== undefined) {
+      if (deadLetter) {
+        // Only messages that fail need the dead letter channel.
+        x.failedAt ??= failedAt;
+        noteOutage(x, { step: x.failedAt, computed: true, servedOthers: undefined });
+      }
       const swallowed = deadLetter !== undefined && (settings.swallowsNewFailure ?? !x.unit.redelivers);
       this.#route.log.warn(
         "%s",

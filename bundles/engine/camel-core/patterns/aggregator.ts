@@ -100,6 +100,7 @@ export class Aggregator {
     deployment.busyChecks.push(() => table.rows(comesByItself, 1).length > 0);
     deployment.backlogs.push(() => table.sum((row) => table.size[row]!));
     if (forceCompletionOnStop) deployment.flushers.push(() => this.#completeForStop());
+    if (this.#writer) this.#sender.countCrashes();
     const unsent = table.rows((state) => state !== OPEN);
     for (const row of unsent) table.tries[row] = 0;
     this.#sender.enqueue(unsent);

@@ -1,8 +1,8 @@
 // How a step lets a copy go its own way without losing it: the source waits for the copy, or the journal keeps it.
 import { flag } from "caravanserai";
-import { clock } from "caravanserai/internal";
+import { clock, messageOf } from "caravanserai/internal";
 import type { Participant, Step } from "caravanserai/routes";
-import { isAsyncIterable, isLazyBody } from "caravanserai/values";
+import { isAsyncIterable, isLazyBody, materialize } from "caravanserai/values";
 import { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Unit } from "../runtime/unit.ts";
@@ -10,7 +10,7 @@ import type { StepSite } from "../spi/step.ts";
 import type { HandOverQueue } from "../state/hand-overs.ts";
 import { claimState, stateName } from "../state/placement.ts";
 import type { RouteStore } from "../state/store.ts";
-import { captureMessage } from "../state/stored-message.ts";
+import { captureMessage, encodeMessage } from "../state/stored-message.ts";
 
 export const DURABLE = {
   durable: flag({
@@ -96,6 +96,22 @@ function hold(parent: Unit, work: DetachedWork, { failsSource }: Detaching, dela
   });
 }
 
+/** A copy whose failure is not its message's would otherwise end nowhere. */
+function parkIfFailed(parent: Unit, work: DetachedWork, { engine, log }: StepSite, queue: HandOverQueue): void {
+  const sent = work.x.copy();
+  work.onEnd(({ status, error }) => {
+    if (status !== "failed" && (status !== "outage" || parent.redelivers)) return;
+    try {
+      sent.body = materialize(sent.body);
+      if (isAsyncIterable(sent.body)) throw new TypeError("Its body has been read.");
+      queue.park(engine.store.stamp(clock.now()), encodeMessage(sent), work, error);
+      parent.wrote();
+    } catch (problem) {
+      log.error("The failed copy of exchange %s cannot be parked: %s", sent.correlationId, messageOf(problem));
+    }
+  });
+}
+
 function store(parent: Unit, work: DetachedWork, { site }: Detaching, handOver: Unwritten): void {
   const child = work.x.unit;
   const create = (): PendingHandOvers => new PendingHandOvers(parent, site.engine.store);
@@ -129,6 +145,7 @@ export function detach(x: RouteExchange, copy: RouteExchange, how: Detaching): D
   if (!queue || !encode) {
     const work = new DetachedWork(copy, site.route);
     hold(parent, work, how, queue !== undefined && !parent.redelivers);
+    if (queue && !how.failsSource) parkIfFailed(parent, work, site, queue);
     return work;
   }
   const id = site.engine.store.stamp(clock.now());

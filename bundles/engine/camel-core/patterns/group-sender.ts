@@ -1,4 +1,4 @@
-import { fateOf, outcomeOf, Outages, type Outcome, type RetryPolicy } from "caravanserai/delivery";
+import { CrashCounts, fateOf, outcomeOf, Outages, type Outcome, type RetryPolicy } from "caravanserai/delivery";
 import { clock, Fifo, isOutage, messageOf } from "caravanserai/internal";
 import type { Strategy } from "../beans/strategies.ts";
 import { admit } from "../runtime/admission.ts";
@@ -12,6 +12,7 @@ import type { StepSite } from "../spi/step.ts";
 import { tracing } from "../spi/tracing.ts";
 import { PARKED, QUEUED, RETRYING, SENDING } from "../state/group-table.ts";
 import type { Group, Groups } from "../state/groups.ts";
+import { stepState } from "../state/store.ts";
 
 const RETRY: RetryPolicy = { maximum: 3, delay: () => 5000 };
 
@@ -33,7 +34,9 @@ export class GroupSender {
   readonly #groups: Groups;
   readonly #settings: SendSettings;
   readonly #line = new Fifo<number>();
-  readonly #outages = new Outages(() => this.sendWaiting());
+  readonly #outages = new Outages(() => this.#outagesChanged());
+  /** Groups in memory do not outlast a crash, so they have none. */
+  #crashes: CrashCounts | undefined;
   #workers = 0;
   #parked = 0;
 
@@ -41,6 +44,14 @@ export class GroupSender {
     this.#site = site;
     this.#groups = groups;
     this.#settings = settings;
+  }
+
+  /** Call it before the first group is sent. */
+  countCrashes(): void {
+    const crashes = new CrashCounts(stepState(this.#site, "group-crashes/1"));
+    this.#crashes = crashes;
+    this.#site.scope.own("crash counts", () => crashes.close());
+    void crashes.open();
   }
 
   enqueue(rows: readonly number[]): void {
@@ -79,6 +90,7 @@ export class GroupSender {
     if (state[row] === PARKED) this.#parked--;
     state[row] = QUEUED;
     tries[row] = 0;
+    this.#crashes?.ended(String(this.#groups.table.id[row]));
     this.#showParked();
   }
 
@@ -89,6 +101,15 @@ export class GroupSender {
     this.#showParked();
   }
 
+  #outagesChanged(): void {
+    const { ctx, route, node } = this.#site;
+    // An outage that every group meets is shown by the route, whose sources it pauses.
+    const text = route.outage === undefined ? (this.#outages.reason ?? this.#outages.note) : undefined;
+    const note = text && this.#site.mask(text);
+    ctx.setCondition(`targets of ${node.id} of route ${route.id}`, note, "note");
+    this.sendWaiting();
+  }
+
   #maySend(): boolean {
     const { deployment, scope } = this.#site;
     return !this.#line.isEmpty() && !deployment.paused && !scope.closed && !this.#outages.paused;
@@ -96,9 +117,30 @@ export class GroupSender {
 
   async #work(): Promise<void> {
     this.#workers++;
-    await repeat(() => this.#maySend() && andThen(this.#send(this.#line.shift()!), () => true));
+    await repeat(() => this.#maySend() && andThen(this.#sendFromLine(this.#line.shift()!), () => true));
     this.#workers--;
     this.sendWaiting();
+  }
+
+  /** A crash in a group that a message waits for is counted by that message's source instead. */
+  #sendFromLine(row: number): Wait {
+    const { table } = this.#groups;
+    const crashes = this.#crashes;
+    if (!crashes?.watching || table.state[row] !== QUEUED) return this.#send(row);
+    const id = table.id[row]!;
+    const key = String(id);
+    const error = crashes.failureOf(key, `the group ${key}`);
+    if (error) {
+      this.#failed(row, id, { status: "failed", error });
+      return undefined;
+    }
+    const send = (): Wait => {
+      if (this.#site.scope.closed || table.id[row] !== id) return undefined;
+      if (!this.#site.deployment.paused) return this.#send(row);
+      this.#line.unshift(row);
+      return undefined;
+    };
+    return crashes.guard(key, send).then(() => crashes.ended(key));
   }
 
   /** Never throws. */

@@ -205,7 +205,10 @@ export const loadBalance = stepKind({
     const step = ref && !written.parts ? { ...written, parts: { custom: { options: { ref } } } } : written;
     for (const [name, policy] of Object.entries(BALANCERS)) {
       const options = partOf(site, step, name, policy);
-      if (options) return policy.create(await site.branches(step.steps), options, step, site);
+      if (!options) continue;
+      // These two bring every message to each branch that it needs.
+      site.node.chooses = name !== "failover" && name !== "topic";
+      return policy.create(await site.branches(step.steps), options, step, site);
     }
     throw routeInvalid("<loadBalance> needs a policy.", `Add one of: ${Object.keys(BALANCERS).join(", ")}.`);
   },

@@ -4,6 +4,7 @@ import { beanProcessor, setBody } from "../beans/invoke.ts";
 import type { DetachedWork } from "../runtime/detached.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import { after, attempt, type Wait } from "../runtime/flow.ts";
+import { hasFunction } from "../simple/template.ts";
 import { NO_THREADS, noEffect } from "../spi/options.ts";
 import { stepKind } from "../spi/step.ts";
 import { detach, detachedCopy, DURABLE, stepHandOvers } from "./detach.ts";
@@ -42,6 +43,8 @@ export const wireTap = stepKind({
     const body = step.expressions?.body && (await site.expression(step.expressions.body));
     const setHeaders = await site.steps(step.steps);
     const prepare = await beanProcessor(site, options.onPrepare);
+    site.node.detaches = true;
+    site.node.computes = options.dynamicUri && hasFunction(uri);
     const prepareAndSend = (copy: RouteExchange): Wait => after(prepare?.(copy), () => send(copy));
     const deliver = (copy: RouteExchange): Wait =>
       after(body && setBody(copy, body(copy)), () =>
@@ -52,7 +55,7 @@ export const wireTap = stepKind({
       void work.run(site.route, (copy) => site.node.perform(deliver, copy));
     };
     const stored = stepHandOvers(site, step, uri.split("?")[0]!, run);
-    // The tap's failure is logged, and is no failure of the message.
+    // A tap that fails is parked, and is no failure of the message.
     const how = { site, queue: options.durable ? stored : undefined, failsSource: false };
     const inFlight = new Semaphore();
     const account = budget.account("wireTap");

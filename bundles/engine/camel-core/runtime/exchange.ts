@@ -68,6 +68,8 @@ export class RouteExchange implements Exchange {
   fromRoute: RoutePlace | undefined;
   step: StepPlace | undefined;
   failedAt: StepPlace | undefined;
+  /** The outermost step of a calling route that sent it here, and does not send every message here. */
+  chosenAt: StepPlace | undefined;
   visit: Visit | undefined;
   toEndpoint: string | undefined;
   original: SavedMessage | undefined;
@@ -232,6 +234,7 @@ export class RouteExchange implements Exchange {
     copy.route = this.route;
     copy.fromRoute = this.fromRoute;
     copy.step = this.step;
+    copy.chosenAt = this.chosenAt;
     copy.visit = this.visit;
     copy.completing = this.completing;
     copy.handling = this.handling;

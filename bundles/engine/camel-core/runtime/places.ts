@@ -25,6 +25,8 @@ export interface StepPlace {
   readonly id: string;
   readonly label: string;
   readonly at: Place | undefined;
+  /** Only some messages reach it, or each chooses where it sends. */
+  readonly dependsOnMessage: boolean;
 }
 
 /** The bundles that an exchange has entered and not left, innermost first. */

@@ -8,7 +8,7 @@ import { tracing } from "../spi/tracing.ts";
 import { after, type Wait, type Waiters } from "./flow.ts";
 import type { RouteExchange } from "./exchange.ts";
 import { StepNode, Stopwatch, type Flow } from "./step-node.ts";
-import type { BundlePlace, RoutePlace } from "./places.ts";
+import type { BundlePlace, RoutePlace, StepPlace } from "./places.ts";
 import type { Watch } from "./watch.ts";
 
 const DRAIN_DEADLINE_MS = 30_000;
@@ -110,7 +110,8 @@ export class Route implements RoutePlace {
 
   /** Takes an exchange through the steps. */
   call(x: RouteExchange, flow = this.flow): Wait {
-    const { route: caller, visit } = x;
+    const { route: caller, step, visit } = x;
+    if (step?.dependsOnMessage) x.chosenAt ??= step;
     const crossing = visit?.deployment !== this.deployment;
     if (crossing) x.visit = { deployment: this.deployment, outer: visit };
     if (this.deployment.keepsOriginals) x.original ??= x.save();
@@ -122,12 +123,12 @@ export class Route implements RoutePlace {
     if (standsFor > 0) this.#untimed = 0;
     const steps = this.watch.on ? this.#watched(flow) : flow;
     const wait = tracing.tracer ? tracing.tracer.route(x, this, steps) : steps(x);
-    if (wait === undefined) return this.#leave(x, caller, visit, started, standsFor);
+    if (wait === undefined) return this.#leave(x, caller, step, visit, started, standsFor);
     const end = crossing ? this.deployment.begin(x, this) : undefined;
     this.inflight++;
     return wait.then(() => {
       this.inflight--;
-      this.#leave(x, caller, visit, started, standsFor);
+      this.#leave(x, caller, step, visit, started, standsFor);
       end?.();
     });
   }
@@ -146,6 +147,7 @@ export class Route implements RoutePlace {
   #leave(
     x: RouteExchange,
     caller: RoutePlace | undefined,
+    step: StepPlace | undefined,
     visit: RouteExchange["visit"],
     started: number,
     standsFor: number,
@@ -160,6 +162,8 @@ export class Route implements RoutePlace {
     else this.root.failed++;
     x.route = caller ?? this;
     x.visit = visit;
+    x.step = step ?? x.step;
+    if (x.chosenAt === step) x.chosenAt = undefined;
   }
 
   #recordTime(elapsed: number, standsFor: number, outermost: boolean): void {
@@ -232,7 +236,9 @@ export class Route implements RoutePlace {
   async #stop(): Promise<void> {
     this.state = "Stopped";
     await this.adjust();
-    await this.deployment.drainRoute(this, AbortSignal.timeout(DRAIN_DEADLINE_MS));
+    const deadline = new AbortController();
+    const timer = clock.after(DRAIN_DEADLINE_MS, () => deadline.abort());
+    await this.deployment.drainRoute(this, deadline.signal).finally(() => timer.cancel());
     await this.#scope?.close();
     this.#consumers = [];
     this.startedAt = undefined;

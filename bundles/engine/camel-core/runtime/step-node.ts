@@ -1,15 +1,21 @@
 import type { Place } from "caravanserai";
-import { clock } from "caravanserai/internal";
+import { clock, isOutage } from "caravanserai/internal";
 import type { Exchange } from "caravanserai/routes";
 import type { Timing } from "../spi/admin.ts";
 import { tracing } from "../spi/tracing.ts";
 import { currentExchange } from "./current-exchange.ts";
 import { after, attempt, ignore, type Wait } from "./flow.ts";
 import type { RouteExchange, SavedMessage } from "./exchange.ts";
+import { noteOutage } from "./outage-places.ts";
 import type { RoutePlace, StepPlace } from "./places.ts";
 import type { Watch } from "./watch.ts";
 
 export { attempt } from "./flow.ts";
+
+/** Steps that compute their endpoint from the message. */
+const COMPUTING = new Set(["toD", "recipientList", "routingSlip", "dynamicRouter"]);
+/** Steps whose children only some messages reach. */
+const CHOOSING = new Set(["choice", "filter", "doCatch", "onException"]);
 
 /** A step's work. It may throw or reject, or leave a failure in `x.exception`. */
 export type Action = (x: RouteExchange) => unknown;
@@ -74,10 +80,21 @@ export class StepNode implements StepPlace {
   retries = false;
   /** It runs code that may act outside the journal, so the exchange's earlier sends must be on disk first. */
   callsOut = false;
+  /** Only some messages reach each of its children. */
+  chooses: boolean;
+  /** Its endpoint is computed from the message. */
+  computes: boolean;
+  /** It stands below a step that chooses. */
+  conditional = false;
+  /** Its own action only lets a copy go, which says nothing of the target. */
+  detaches = false;
   total = 0;
   failed = 0;
   stopwatch: Stopwatch | undefined;
   readonly #watch: Watch;
+  /** Numbers its tries as they begin, and remembers the latest of them that has passed. */
+  #begun = 0;
+  #latestPassed = 0;
 
   constructor(
     route: RoutePlace & { readonly watch: Watch },
@@ -92,6 +109,12 @@ export class StepNode implements StepPlace {
     this.kind = kind;
     this.label = label;
     this.at = at;
+    this.chooses = CHOOSING.has(kind);
+    this.computes = COMPUTING.has(kind);
+  }
+
+  get dependsOnMessage(): boolean {
+    return this.conditional || this.computes;
   }
 
   run(x: RouteExchange): Wait {
@@ -113,19 +136,26 @@ export class StepNode implements StepPlace {
   /** Runs an action under this step's error handler. */
   perform(action: Action, x: RouteExchange): Wait {
     const saved = this.retries ? x.save() : undefined;
+    const serial = this.detaches && action === this.action ? 0 : ++this.#begun;
     try {
       const result = this.callsOut ? callOut(action, x) : action(x);
-      if (result !== undefined && result instanceof Promise) return this.#await(result, action, x, saved);
+      if (result !== undefined && result instanceof Promise) return this.#await(result, action, x, saved, serial);
     } catch (error) {
       x.fail(error);
     }
-    return x.exception === undefined ? undefined : this.#failed(action, x, saved);
+    return x.exception === undefined ? this.#passed(serial) : this.#failed(action, x, saved);
   }
 
-  #await(result: Promise<unknown>, action: Action, x: RouteExchange, saved: SavedMessage | undefined): Promise<void> {
+  #await(
+    result: Promise<unknown>,
+    action: Action,
+    x: RouteExchange,
+    saved: SavedMessage | undefined,
+    serial: number,
+  ): Promise<void> {
     const check = (): Wait => {
       if (x.unit.aborted) cutOff(x);
-      return x.exception === undefined ? undefined : this.#failed(action, x, saved);
+      return x.exception === undefined ? this.#passed(serial) : this.#failed(action, x, saved);
     };
     return result.then(check, (error: unknown) => {
       x.fail(error);
@@ -133,8 +163,22 @@ export class StepNode implements StepPlace {
     });
   }
 
+  #passed(serial: number): undefined {
+    if (serial > this.#latestPassed) this.#latestPassed = serial;
+  }
+
+  #noteOutage(x: RouteExchange): void {
+    const begun = this.#begun;
+    noteOutage(x, {
+      step: this,
+      computed: this.dependsOnMessage || x.chosenAt !== undefined,
+      servedOthers: this.computes ? undefined : () => this.#latestPassed > begun,
+    });
+  }
+
   #failed(action: Action, x: RouteExchange, saved: SavedMessage | undefined): Wait {
     this.failed++;
+    if (x.failedAt === undefined && isOutage(x.exception)) this.#noteOutage(x);
     x.failedAt ??= this;
     return x.exhausted ? undefined : this.handler?.handle(x, action, saved);
   }

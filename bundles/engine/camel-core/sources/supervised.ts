@@ -4,39 +4,18 @@ import { budget, isOutage, weigh, type Outage } from "caravanserai/internal";
 import { admit, type Settle } from "../runtime/admission.ts";
 import type { RouteExchange } from "../runtime/exchange.ts";
 import type { Wait } from "../runtime/flow.ts";
+import { placeOfOutage } from "../runtime/outage-places.ts";
+import type { StepPlace } from "../runtime/places.ts";
 import type { Route } from "../runtime/route.ts";
-import type { Flow, StepNode } from "../runtime/step-node.ts";
+import type { Flow } from "../runtime/step-node.ts";
 import type { Consumer, MessageIdentity, PauseReason } from "../spi/component.ts";
-
-/** Steps that compute their endpoint from the message. */
-const COMPUTING = new Set(["toD", "recipientList", "routingSlip", "dynamicRouter"]);
-/** Steps whose children only some messages reach. */
-const CONDITIONAL = new Set(["choice", "filter"]);
-
-/** `Route` is the only implementation of the places that an exchange names. */
-function failedStep(x: RouteExchange, outage: Outage): StepNode | undefined {
-  return x.exception === outage ? (x.failedAt as StepNode | undefined) : undefined;
-}
-
-function isConditional(step: StepNode, below: StepNode, conditional = false): boolean {
-  if (below === step) return conditional;
-  return below.children.some((child) => isConditional(step, child, conditional || CONDITIONAL.has(below.kind)));
-}
-
-/** Whether a further message has passed the step, as seen later. Those still under way may yet fail, and do not count. */
-function watchPassing(step: StepNode): () => boolean {
-  const route = step.route as Route;
-  const before = step.total - step.failed;
-  return () => step.total - step.failed - route.inflight > before;
-}
 
 /** What the route shows of the target that a try could not reach. */
 export function describeTry(x: RouteExchange, outage: Outage): Pick<InterruptedTry, "computed" | "servedOthers"> {
-  const step = failedStep(x, outage);
-  const varies = outage.computed || (step !== undefined && COMPUTING.has(step.kind));
+  const place = placeOfOutage(x, outage);
   return {
-    computed: varies || (step !== undefined && isConditional(step, (step.route as Route).root)),
-    servedOthers: step && !varies ? watchPassing(step) : undefined,
+    computed: outage.computed || place?.computed === true,
+    servedOthers: outage.computed ? undefined : place?.servedOthers,
   };
 }
 
@@ -148,7 +127,7 @@ export class SupervisedSource implements Consumer {
     settle: Settle,
     message: MessageIdentity | undefined,
   ): Promise<unknown> {
-    const step = failedStep(x, outage);
+    const step = placeOfOutage(x, outage)?.step;
     return new Promise((resolve, reject) => {
       this.#outages.interrupted(outage, {
         key: message?.key,
@@ -167,7 +146,7 @@ export class SupervisedSource implements Consumer {
   }
 
   /** An outage is not recorded when it happens, since it is no failure of the message. */
-  #recordFailure(x: RouteExchange, step: StepNode | undefined, outage: Outage): void {
+  #recordFailure(x: RouteExchange, step: StepPlace | undefined, outage: Outage): void {
     const route = this.#route;
     route.deployment.engine.traffic.failedUnits++;
     route.watch.recordFailure(x, step ?? route.root, outage, "failed");

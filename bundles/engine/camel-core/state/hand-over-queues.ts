@@ -1,11 +1,8 @@
-import type { ParkedContent, ParkedItem, ParkedSource } from "caravanserai/delivery";
 import { HandOverQueue, parkedHandOvers } from "./hand-overs.ts";
 import type { RouteStore } from "./store.ts";
-import { decodeMessage } from "./stored-message.ts";
 
-/** All stored hand-overs, and the parked ones' part in the parked list. */
-export class HandOverQueues implements ParkedSource {
-  readonly kind = "hand-over";
+/** All stored hand-overs. */
+export class HandOverQueues {
   readonly #store: RouteStore;
   readonly #queues = new Map<string, HandOverQueue>();
 
@@ -32,32 +29,20 @@ export class HandOverQueues implements ParkedSource {
     return queue;
   }
 
-  *list(): Iterable<ParkedItem> {
-    for (const [id, { queue, route, cause, parkedAt }] of parkedHandOvers(this.#store).entries())
-      yield { id, name: `message ${id}`, origin: queue.replace(/^\//, ""), route, cause, parkedAt };
+  /** The queue of the same step in another bundle. None where that would be a guess between several. */
+  successorOf(queue: HandOverQueue): HandOverQueue | undefined {
+    const found = [...this.#queues.values()].filter((other) => other !== queue && other.succeeds(queue));
+    return found.length === 1 ? found[0] : undefined;
   }
 
-  content(id: string): ParkedContent | undefined {
-    const parked = parkedHandOvers(this.#store).get(id);
-    const x = parked && decodeMessage(parked.message);
-    return x && { headers: x.headers.toObject(), body: x.body };
-  }
-
-  replay(ids: readonly string[]): Promise<void> {
+  /** For a queue that its bundle has given up. If a seda: consumer has moved, its messages go where new ones do. */
+  followConsumer(name: string): void {
+    const queue = this.named(name);
+    const successor = /\/seda:[^/]*$/.test(name) ? this.successorOf(queue) : undefined;
+    if (!successor) return;
+    for (const id of queue.untaken()) queue.move(id, successor);
     const parked = parkedHandOvers(this.#store);
-    for (const id of ids) {
-      const record = parked.get(id);
-      if (!record) continue;
-      const queue = this.named(record.queue);
-      queue.write(Number(id), record.message);
-      parked.delete(id);
-      queue.enqueue(Number(id));
-    }
-    return this.#store.flushed();
-  }
-
-  discard(ids: readonly string[]): Promise<void> {
-    for (const id of ids) parkedHandOvers(this.#store).delete(id);
-    return this.#store.flushed();
+    const own = [...parked.keys()].filter((id) => parked.get(id)!.queue === name);
+    for (const id of own) parked.set(id, { ...parked.get(id)!, queue: successor.name });
   }
 }

@@ -1,6 +1,6 @@
 // Work that waits in seda:, wireTap or resequence for a source that cannot deliver again, and is kept in the journal for it.
 import type { Scope } from "caravanserai";
-import { CrashCounts, Outages, type Outcome } from "caravanserai/delivery";
+import { CrashCounts, DEFAULT_RETRY, fateOf, Outages, type Outcome } from "caravanserai/delivery";
 import { clock, Fifo, isOutage, messageOf } from "caravanserai/internal";
 import type { DurableMap } from "caravanserai/journal";
 import { DetachedWork } from "../runtime/detached.ts";
@@ -44,6 +44,8 @@ export class HandOverQueue {
   readonly #outages = new Outages(() => this.#outagesChanged());
   /** Only for messages that an earlier process left, which may be why it ended. */
   #crashes: CrashCounts | undefined;
+  /** The tries that messages have used by meeting an outage alone. */
+  readonly #tries = new Map<number, number>();
   #resumed = 0;
   /** After an outage one message tests the target before the rest follow. */
   #probes = false;
@@ -74,6 +76,37 @@ export class HandOverQueue {
 
   get busy(): boolean {
     return !this.#waiting.isEmpty() && !this.#probes && this.#taker() !== undefined;
+  }
+
+  get hasTaker(): boolean {
+    return this.#takers.size > 0;
+  }
+
+  /** The ids of the messages that wait while no running step takes from it. */
+  untaken(): number[] {
+    return this.hasTaker ? [] : this.#waiting.toArray().filter((id) => this.#messages.has(String(id)));
+  }
+
+  /** Whether it is what the other queue was, in another bundle: a running step of the same name takes from it. */
+  succeeds(other: HandOverQueue): boolean {
+    return [...this.#takers].some(({ route }) => {
+      const { name: bundle } = route.deployment.bundle;
+      return this.name.startsWith(`${bundle}/`) && other.name.endsWith(this.name.slice(bundle.length));
+    });
+  }
+
+  read(id: number): Buffer | undefined {
+    return this.#messages.get(String(id));
+  }
+
+  delete(id: number): void {
+    this.#messages.delete(String(id));
+  }
+
+  move(id: number, to: HandOverQueue): void {
+    to.write(id, this.read(id)!);
+    this.delete(id);
+    to.enqueue(id);
   }
 
   attach(taker: HandOverTaker): void {
@@ -108,8 +141,9 @@ export class HandOverQueue {
     if (outcome.status !== "outage" || !isOutage(outcome.error)) {
       if (this.#outages.any) this.#outages.ended(key, outcome);
       this.#probes = false;
+      this.#tries.delete(id);
       if (outcome.status === "done") this.#messages.delete(key);
-      else this.#park(key, work, outcome.error);
+      else this.#parkStored(id, work, outcome.error);
       return;
     }
     const tried = describeTry(work.x, outcome.error);
@@ -118,8 +152,17 @@ export class HandOverQueue {
       ...tried,
       key,
       waitAside: () => this.wake(),
-      settle: ({ status, error }) => (status === "failed" ? this.#park(key, work, error) : this.#retryFirst(id)),
+      settle: (judged) => (judged.status === "failed" ? this.#blamed(id, work, judged) : this.#retryFirst(id)),
     });
+  }
+
+  /** Lists a message as parked. It goes to this queue when it is replayed. */
+  park(id: number, message: Buffer, { x, route }: DetachedWork, error: unknown): void {
+    const cause = route.watch.mask(messageOf(error));
+    const routeId = x.failedAt?.route.id ?? route.id;
+    const parked = { queue: this.name, route: routeId, cause, parkedAt: clock.now(), message };
+    parkedHandOvers(this.#store).set(String(id), parked);
+    route.log.warn("A message of route %s is parked as hand-over:%s; parked:list shows it.", routeId, id);
   }
 
   /** Resumes waiting messages, in a later turn so that a drain's or a source's own run is not entered again. */
@@ -144,6 +187,20 @@ export class HandOverQueue {
     const first = this.#waiting.peekFront();
     if (first !== undefined && id < first) this.#waiting.unshift(id);
     else this.#waiting.push(id);
+    this.wake();
+  }
+
+  /** An outage has passed its error handler by, so it has had no tries yet. */
+  #blamed(id: number, work: DetachedWork, outcome: Outcome): void {
+    const tries = (this.#tries.get(id) ?? 0) + 1;
+    this.#probes = false;
+    if (fateOf(outcome, tries, DEFAULT_RETRY) === "park") {
+      this.#tries.delete(id);
+      this.#parkStored(id, work, outcome.error);
+    } else {
+      this.#tries.set(id, tries + (outcome.uncountedTries ?? 0));
+      clock.after(DEFAULT_RETRY.delay(tries), () => this.#retryFirst(id), { background: true });
+    }
     this.wake();
   }
 
@@ -212,14 +269,11 @@ export class HandOverQueue {
     void crashes.guard(key, run);
   }
 
-  #park(key: string, { x, route }: DetachedWork, error: unknown): void {
-    const message = this.#messages.get(key);
+  #parkStored(id: number, work: DetachedWork, error: unknown): void {
+    const message = this.#messages.get(String(id));
     if (!message) return;
-    const cause = route.watch.mask(messageOf(error));
-    const routeId = x.failedAt?.route.id ?? route.id;
-    parkedHandOvers(this.#store).set(key, { queue: this.name, route: routeId, cause, parkedAt: clock.now(), message });
-    this.#messages.delete(key);
-    route.deployment.engine.traffic.failedUnits++;
-    route.log.warn("A message of route %s is parked as hand-over:%s; parked:list shows it.", routeId, key);
+    this.park(id, message, work, error);
+    this.#messages.delete(String(id));
+    work.route.deployment.engine.traffic.failedUnits++;
   }
 }

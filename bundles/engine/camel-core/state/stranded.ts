@@ -20,20 +20,24 @@ interface Stranded {
   readonly since: number;
 }
 
-/** What is kept in memory about stored state, and must go with it. */
-type Forget = (kind: StateKind, name: string) => void;
+interface StateKeepers {
+  /** Drops what is kept in memory about stored state, and must go with it. */
+  forget(kind: StateKind, name: string): void;
+  /** Gives state that has lost its step to another, where that is no guess. */
+  passOn(kind: StateKind, name: string): void;
+}
 
 export class StrandedState implements ParkedSource {
   readonly kind = "state";
   readonly #store: RouteStore;
   readonly #deployments: ReadonlySet<Deployment>;
-  readonly #forget: Forget;
+  readonly #keepers: StateKeepers;
   readonly #byId = new Map<string, Stranded>();
 
-  constructor(store: RouteStore, deployments: ReadonlySet<Deployment>, forget: Forget) {
+  constructor(store: RouteStore, deployments: ReadonlySet<Deployment>, keepers: StateKeepers) {
     this.#store = store;
     this.#deployments = deployments;
-    this.#forget = forget;
+    this.#keepers = keepers;
   }
 
   /** Looks at a bundle that has started, and says in its diagnosis what it has left behind. */
@@ -42,8 +46,10 @@ export class StrandedState implements ParkedSource {
     const own = [...this.#deployments].filter(({ bundle }) => bundle.id === ctx.bundle.id);
     for (const kind of STATE_KINDS) {
       for (const name of this.#store.names(kind).keys()) {
-        if (!name.startsWith(`${ctx.bundle.name}/`) || this.#store.stateOf(kind, name).size === 0) continue;
+        if (!name.startsWith(`${ctx.bundle.name}/`)) continue;
         if (own.some(({ claimed }) => claimed.has(`${kind} ${name}`))) continue;
+        this.#keepers.passOn(kind, name);
+        if (this.#store.stateOf(kind, name).size === 0) continue;
         const id = createHash("sha256").update(`${kind} ${name}`).digest("hex").slice(0, 12);
         this.#byId.set(id, { ctx, kind, name, since: clock.now() });
         ctx.onStop(() => this.#byId.delete(id));
@@ -72,7 +78,7 @@ export class StrandedState implements ParkedSource {
       const stranded = this.#byId.get(id);
       if (!stranded) continue;
       this.#store.stateOf(stranded.kind, stranded.name).clear();
-      this.#forget(stranded.kind, stranded.name);
+      this.#keepers.forget(stranded.kind, stranded.name);
       this.#byId.delete(id);
       this.#show(stranded.ctx);
     }

@@ -72,6 +72,16 @@ describe("the failure policy in an outage", () => {
     expect(tries.length).to.be.below(50 + 2 * 370);
   });
 
+  it("parks nothing when a target refuses most messages at random", async () => {
+    const all = names("m", 2000);
+    let seed = 7;
+    const { done, parked } = await simulate(all, 100_000, () => {
+      seed = (seed * 48_271) % 2_147_483_647;
+      if (seed % 10 < 6) fail("shop");
+    });
+    expect([done.length, parked]).to.eql([all.length, []]);
+  });
+
   it("tries no message while the probe fails", async () => {
     const { tries, reason } = await simulate(names("m", 5), 600, () =>
       fail("db", () => Promise.reject(new Error("no"))),
